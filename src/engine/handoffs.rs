@@ -1,4 +1,4 @@
-//! Asks for handoff notes, gives them back where no hook does, and starts a fresh session from one.
+//! Asks for handoff notes, and gives them back where no hook does.
 
 use std::sync::Arc;
 
@@ -10,11 +10,9 @@ use super::inbox::Inbox;
 use super::{Effect, Engine};
 use crate::domain::Time;
 use crate::domain::answer::Message;
-use crate::domain::command::{Launch, Start};
 use crate::domain::decision::{Decision, Route, Standing};
 use crate::domain::handoff::Occasion;
 use crate::domain::identity::{Agent, Host};
-use crate::domain::plan::PlanStatus;
 use crate::domain::request::Request;
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
@@ -94,45 +92,13 @@ impl Engine {
         Ok(effects)
     }
 
-    fn recall(&mut self, occasion: Occasion<'_>, session: &Session) -> Option<Message> {
+    pub(super) fn recall(&mut self, occasion: Occasion<'_>, session: &Session) -> Option<Message> {
         let (transcript, folder) =
             (self.sessions.get(&session.key)?.sources().transcript(), self.books.folder.clone());
         let compose = |store: Option<&_>| {
             recall(occasion, (session.key.home.agent, &session.key.id), transcript, &folder, store)
         };
         Message::words(&self.books.read(|store| Ok(compose(Some(store)))).or_else(|| compose(None))?).ok()
-    }
-
-    pub(super) fn continue_afresh(&mut self, session: &Session, now: Time) -> Result<Vec<Effect>> {
-        let transcript = session
-            .transcript
-            .as_deref()
-            .filter(|_| session.progress.is_some())
-            .context("its transcript has not been read yet")?;
-        let pending = session
-            .progress
-            .as_ref()
-            .and_then(|progress| progress.plans.last())
-            .filter(|plan| plan.status == PlanStatus::Pending);
-        let open = pending.map(|plan| format!("whether to approve the plan \"{}\"", plan.title));
-        let open = open.or(session
-            .status
-            .activity
-            .clone()
-            .filter(|_| matches!(session.status.state, State::Waiting(_) | State::Idle { asks: true })));
-        let task = self
-            .recall(Occasion::Takeover(transcript, open.as_deref()), session)
-            .context("it has no handoff note, approved plan or ruling to go on from; ask for a note first")?;
-        let folder = session.place.cwd.clone().context("its folder is not known")?;
-        self.launch(
-            Launch {
-                home: session.key.home.clone(),
-                folder,
-                start: Start::Fresh { task: Some(task), worktree: None },
-                flags: Vec::new(),
-            },
-            now,
-        )
     }
 
     /// Nothing is sent to a session that waits for the user, as it would take that for their answer.

@@ -10,6 +10,7 @@ mod asks;
 mod books;
 pub mod clerk;
 mod commands;
+mod continuation;
 mod cycles;
 mod decisions;
 mod detail;
