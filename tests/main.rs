@@ -16,3 +16,4 @@ mod screens;
 mod sessions;
 mod simulation;
 mod support;
+mod typing;

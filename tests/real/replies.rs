@@ -40,6 +40,44 @@ fn awkward_replies_arrive_once_as_words_and_spare_a_draft() {
 
 #[test]
 #[ignore = "runs the real agents"]
+fn a_draft_a_stash_and_a_shell_command_outlast_a_reply() {
+    let stable = Stable::new(&["app"]);
+    let keys = json!({"enter": "chat:newline", "ctrl+enter": "chat:submit"});
+    let bindings = json!({"bindings": [{"context": "Chat", "bindings": keys}]});
+    stable.world.write(".claude/keybindings.json", bindings.to_string());
+    let pane = stable.claude("app", &[], []);
+    let send = |text: &str| {
+        idle(&stable);
+        stable.world.ok(&["send", "app", text]);
+        assert_eq!(stable.model.receives(text).trim(), text);
+    };
+    idle(&stable);
+    pane.type_in("set the limit to 100");
+    pane.press("M-b");
+    send("Beside a draft.");
+    pane.shows("❯\u{a0}set the limit to 100\n");
+
+    pane.press("C-s");
+    pane.shows("draft stashed");
+    send("Beside a stash.");
+    pane.shows("draft stashed");
+    pane.type_in("another");
+    assert_has(&stable.world.refused(&["send", "app", "Beside both."]), "both a draft and a stash");
+    pane.shows("❯\u{a0}another\n");
+    pane.press("C-u");
+    pane.shows("deleted text");
+    pane.press("C-s");
+    pane.shows("❯\u{a0}set the limit to 100\n");
+
+    pane.press("C-a");
+    pane.press("!");
+    pane.shows("shell mode");
+    send("Beside a command.");
+    pane.shows("!\u{a0}set the limit to 100\n");
+}
+
+#[test]
+#[ignore = "runs the real agents"]
 fn a_prompt_left_in_shell_mode_or_copy_mode_runs_nothing() {
     let stable = Stable::new(&["app"]);
     let pane = stable.claude("app", &[], []);

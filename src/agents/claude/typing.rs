@@ -1,71 +1,206 @@
 //! Types into a session's tmux pane, the one way in that Claude Code takes for the user's own words.
+//!
+//! The prompt is read before any key is sent. A message arrives with the user's draft and stash intact, or is refused.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::keybindings::{Bindings, Key};
+use super::prompt::{Content, Prompt, Refusal, Stash};
 use super::source::Sessions;
-use crate::agents::{Contact, Source};
+use crate::agents::{Contact, Source, Unsure};
 use crate::domain::answer::Message;
 use crate::domain::state::Reported;
 use crate::system::process;
 use crate::system::tmux::Pane;
 
-const MARK: &str = "¤";
-const RULE: &str = "──";
-/// How long the mark may take to appear.
-const ECHO: Duration = Duration::from_secs(3);
+/// How long a prompt must stay unchanged to count as left alone.
+const QUIET: Duration = Duration::from_millis(300);
+/// The same for a pane that the user has in front of them, where a pause between two keys can be longer.
+const QUIET_IN_FRONT: Duration = Duration::from_millis(1200);
+/// How many quiet periods a prompt gets in which to appear and settle.
+const ATTEMPTS: usize = 4;
+/// The effect of a key is looked for at this interval, up to [`POLLS`] times.
+const POLL: Duration = Duration::from_millis(30);
+const POLLS: usize = 50;
 /// Each of these alone ends the session.
 const EXITS: [&str; 6] = ["exit", "quit", ":q", ":q!", ":wq", ":wq!"];
 
-pub fn send(to: &Contact, message: &Message) -> Result<()> {
+/// What must be done to the prompt before a message is pasted into it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Preparation {
+    None,
+    /// The prompt is empty, but would run the message in a shell.
+    LeaveShellMode,
+    StashDraft(Key),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Method {
+    pub preparation: Preparation,
+    pub submit: Key,
+}
+
+/// How a message can be typed into this prompt without harm to a draft or a stash.
+pub fn decide(prompt: &Prompt, bindings: &Bindings) -> Result<Method, Refusal> {
+    let submit = bindings.submit.clone().ok_or(Refusal::NoSubmitKey)?;
+    let preparation = match (&prompt.content, prompt.stash) {
+        (Content::Empty, _) if prompt.is_shell => Preparation::LeaveShellMode,
+        (Content::Empty, _) => Preparation::None,
+        // There is one place for a stash, so a second would overwrite the first.
+        (_, Stash::Held) => return Err(Refusal::DraftAndStash),
+        (_, Stash::Unknown) => return Err(Refusal::StashHidden),
+        (_, Stash::Empty) => Preparation::StashDraft(bindings.stash.clone().ok_or(Refusal::NoStashKey)?),
+    };
+    Ok(Method { preparation, submit })
+}
+
+/// The terminal of one session.
+pub trait Terminal {
+    fn prompt(&mut self) -> Result<Result<Prompt, Refusal>>;
+
+    /// Fails if the session's files or its process say that keys would not go to its prompt.
+    fn ensure_ready(&mut self) -> Result<()>;
+
+    fn is_in_front(&mut self) -> bool;
+
+    fn press(&mut self, key: &Key) -> Result<()>;
+
+    fn submit(&mut self, text: &str, key: &Key) -> Result<()>;
+
+    fn wait(&mut self, time: Duration);
+}
+
+pub(super) fn send(to: &Contact, message: &Message) -> Result<()> {
     let pid = to.live.process.pid.context("its process is not known")?;
     let pane = Pane::of(pid)?;
-    let ready = || is_ready(&to.home, &to.live.id, pid);
-    ready()?;
-    pane.prepare_for_keys()?;
-    // Ctrl+S puts a draft aside until the submit. On an empty prompt it would bring an old one back, so
-    // there is always a mark, which is deleted again when the draft returns.
-    place_mark(&pane)?;
-    pane.press("C-s")?;
-    ready()?;
-    pane.paste(&typed(message), Some("Enter"))?;
-    // The message has gone, whatever becomes of the mark.
-    let _ = pane.wait_until_read().and_then(|()| ready()).and_then(|()| pane.press("BSpace"));
+    pane.ensure_takes_keys()?;
+    deliver(&mut SessionPane { to, pid, pane }, &Bindings::load(&to.home), message)
+}
+
+/// Types the message, and leaves the draft and the stash where they were.
+pub fn deliver(terminal: &mut impl Terminal, bindings: &Bindings, message: &Message) -> Result<()> {
+    terminal.ensure_ready()?;
+    let before = settled_prompt(terminal)?;
+    let method = decide(&before, bindings)?;
+    terminal.ensure_ready()?;
+    match &method.preparation {
+        Preparation::None => {}
+        Preparation::LeaveShellMode => leave_shell_mode(terminal)?,
+        Preparation::StashDraft(key) => stash_draft(terminal, &before, key)?,
+    }
+    terminal.submit(&typed(message), &method.submit)?;
+    // The message has gone. If this fails, the user's text is still in the prompt or in the stash.
+    let _ = restore(terminal, &before, bindings);
     Ok(())
 }
 
-/// Its files say nothing of a search, the transcript view or a subagent's prompt having the keyboard. So
-/// the screen is looked at, only ever to stop a message. As a paste, the mark is no command in any of them.
-fn place_mark(pane: &Pane) -> Result<()> {
-    let before = pane.screen()?;
-    let is_on_subagent = before.rsplit(RULE).next().is_some_and(|footer| footer.contains("◯ main"));
-    ensure!(!is_on_subagent, "its pane shows a subagent, which would get the message; go back to main there");
-    pane.paste(MARK, None)?;
-    let deadline = Instant::now() + ECHO;
-    loop {
-        pane.wait_until_read()?;
-        let screen = pane.screen()?;
-        if marks_in_prompt(&screen) > marks_in_prompt(&before) {
-            return Ok(());
+/// The prompt, once it has stayed the same for a moment.
+fn settled_prompt(terminal: &mut impl Terminal) -> Result<Prompt> {
+    let quiet = if terminal.is_in_front() { QUIET_IN_FRONT } else { QUIET };
+    let mut last = terminal.prompt()?;
+    for _ in 0..ATTEMPTS {
+        terminal.wait(quiet);
+        let earlier = std::mem::replace(&mut last, terminal.prompt()?);
+        match (&earlier, &last) {
+            (Ok(earlier), Ok(prompt)) if earlier == prompt => return Ok(prompt.clone()),
+            (Ok(_), Ok(Prompt { content: Content::Draft { .. }, .. })) => break,
+            _ => terminal.ensure_ready()?,
         }
-        if Instant::now() >= deadline {
-            if screen.matches(MARK).count() > before.matches(MARK).count() {
-                pane.press("BSpace")?;
+    }
+    bail!(last.err().unwrap_or(Refusal::UserIsTyping))
+}
+
+/// Whether the prompt comes to satisfy `is_wanted`. It fails as soon as a dialog opens.
+fn wait_for(terminal: &mut impl Terminal, is_wanted: impl Fn(&Prompt) -> bool) -> Result<bool> {
+    for _ in 0..POLLS {
+        let is_there = terminal.prompt()?.is_ok_and(|prompt| is_wanted(&prompt));
+        terminal.ensure_ready()?;
+        if is_there {
+            return Ok(true);
+        }
+        terminal.wait(POLL);
+    }
+    Ok(false)
+}
+
+fn leave_shell_mode(terminal: &mut impl Terminal) -> Result<()> {
+    terminal.press(&Key::BACKSPACE)?;
+    let has_left = wait_for(terminal, |prompt| !prompt.is_shell && !prompt.has_draft())?;
+    ensure!(has_left, "its prompt is in shell mode; leave that in its pane");
+    Ok(())
+}
+
+fn stash_draft(terminal: &mut impl Terminal, before: &Prompt, key: &Key) -> Result<()> {
+    const IN_STASH: &str = "the draft in its prompt is stashed, and returns with the next message";
+    terminal.press(key)?;
+    let is_stashed = |prompt: &Prompt| prompt.stash == Stash::Held && !prompt.has_draft() && !prompt.is_shell;
+    match wait_for(terminal, is_stashed) {
+        Ok(true) => Ok(()),
+        Ok(false) => match terminal.prompt()? {
+            // A draft would have been stashed, so the text is a placeholder.
+            Ok(prompt) if prompt == *before && prompt.content == Content::Unclear && !prompt.is_shell => {
+                terminal.ensure_ready()
             }
-            bail!("its prompt does not have the keyboard; close what is open in its pane");
-        }
+            Ok(prompt) if prompt.stash == Stash::Held => bail!("{}; {IN_STASH}", Refusal::UserIsTyping),
+            _ => bail!("its prompt did not stash the draft in it; send or clear that draft in its pane"),
+        },
+        Err(error) => bail!("{error:#}; {IN_STASH}"),
     }
 }
 
-/// The prompt stands between the last two rules.
-fn marks_in_prompt(screen: &str) -> usize {
-    let lines: Vec<&str> = screen.lines().collect();
-    lines
-        .rsplit(|line| line.starts_with(RULE))
-        .nth(1)
-        .map_or(0, |prompt| prompt.concat().matches(MARK).count())
+/// After a message, Claude Code moves a stashed prompt into the box, and leaves a stashed shell command in the stash.
+fn restore(terminal: &mut impl Terminal, before: &Prompt, bindings: &Bindings) -> Result<()> {
+    let (key, is_due): (_, fn(&Prompt) -> bool) = match (&before.content, before.stash) {
+        (Content::Empty, Stash::Held) => {
+            (bindings.stash.clone(), |prompt| prompt.has_draft() && prompt.stash == Stash::Empty)
+        }
+        _ if !before.is_shell => return Ok(()),
+        (Content::Empty, _) => (Some(Key::SHELL_MODE), |prompt| !prompt.has_draft() && !prompt.is_shell),
+        _ => (bindings.stash.clone(), |prompt| !prompt.has_draft() && prompt.stash == Stash::Held),
+    };
+    if let Some(key) = key
+        && wait_for(terminal, is_due)?
+        && is_due(&settled_prompt(terminal)?)
+    {
+        terminal.ensure_ready()?;
+        terminal.press(&key)?;
+    }
+    Ok(())
+}
+
+struct SessionPane<'a> {
+    to: &'a Contact,
+    pid: u32,
+    pane: Pane,
+}
+
+impl Terminal for SessionPane<'_> {
+    fn prompt(&mut self) -> Result<Result<Prompt, Refusal>> {
+        Ok(Prompt::read(&self.pane.capture()?, self.to.live.name.as_deref()))
+    }
+
+    fn ensure_ready(&mut self) -> Result<()> {
+        is_ready(&self.to.home, &self.to.live.id, self.pid)
+    }
+
+    fn is_in_front(&mut self) -> bool {
+        self.pane.is_in_front()
+    }
+
+    fn press(&mut self, key: &Key) -> Result<()> {
+        self.pane.press(key.bytes())
+    }
+
+    fn submit(&mut self, text: &str, key: &Key) -> Result<()> {
+        self.pane.paste(text, key.bytes()).and_then(|()| self.pane.wait_until_read()).context(Unsure)
+    }
+
+    fn wait(&mut self, time: Duration) {
+        std::thread::sleep(time);
+    }
 }
 
 /// In a dialog, Enter would approve. In a shell or an editor, the words would be commands.
@@ -84,7 +219,7 @@ fn is_ready(home: &Path, session: &str, pid: u32) -> Result<()> {
 }
 
 /// What keeps words from being run.
-pub fn lead_in(text: &str) -> &'static str {
+pub(super) fn lead_in(text: &str) -> &'static str {
     match () {
         // A space does not keep these from running.
         () if text.starts_with('/') || EXITS.contains(&text) => "Message: ",

@@ -1,5 +1,7 @@
 //! tmux, on whichever server a pane belongs to. Text reaches it on standard input, never as an argument.
 
+mod screen;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -10,6 +12,7 @@ use rustix::fs::{Mode, OFlags};
 
 use super::process::{self, Launch};
 use super::run;
+pub use screen::{Cell, Row, Screen};
 
 const PATIENCE: Duration = Duration::from_secs(3);
 const KEY_GAP: Duration = Duration::from_millis(20);
@@ -155,19 +158,21 @@ impl Pane {
             .is_ok_and(|answer| answer == "1")
     }
 
-    /// Leaves copy mode, which would take the keys for itself.
-    pub fn prepare_for_keys(&self) -> Result<()> {
+    /// Fails if keys would not reach this pane, or would reach others too.
+    pub fn ensure_takes_keys(&self) -> Result<()> {
         ensure!(
             self.tell("#{pane_synchronized}")? != "1",
             "its window has synchronize-panes on, so every pane would get the keys"
         );
         ensure!(self.tell("#{pane_input_off}")? != "1", "its pane has input turned off");
-        self.server.run(&["copy-mode", "-q", "-t", &self.id], "").map(drop)
+        Ok(())
     }
 
-    /// By tmux's name for it.
-    pub fn press(&self, key: &'static str) -> Result<()> {
-        self.server.run(&["send-keys", "-t", &self.id, key], "")?;
+    /// Sends the bytes of one key. It leaves copy mode first, which would take the key for itself.
+    pub fn press(&self, key: &str) -> Result<()> {
+        let pane = &*self.id;
+        self.server
+            .run(&["copy-mode", "-q", "-t", pane, ";", "send-keys", "-t", pane, "-l", "--", key], "")?;
         self.wait_until_read()
     }
 
@@ -185,30 +190,28 @@ impl Pane {
         }
     }
 
-    /// As a bracketed paste. No dialog can open between it and the key that follows.
-    pub fn paste(&self, text: &str, then: Option<&'static str>) -> Result<()> {
+    /// Sends a bracketed paste and the bytes of one key. No dialog can open between the two.
+    pub fn paste(&self, text: &str, key: &str) -> Result<()> {
         let (buffer, pane) = (&*format!("ostler-{}", std::process::id()), &*self.id);
-        let mut words = vec![
-            "load-buffer",
-            "-b",
-            buffer,
-            "-",
-            ";",
-            "paste-buffer",
-            "-p",
-            "-r",
-            "-d",
-            "-b",
-            buffer,
-            "-t",
-            pane,
+        let commands: [&[&str]; 4] = [
+            &["load-buffer", "-b", buffer, "-"],
+            &["copy-mode", "-q", "-t", pane],
+            &["paste-buffer", "-p", "-r", "-d", "-b", buffer, "-t", pane],
+            &["send-keys", "-t", pane, "-l", "--", key],
         ];
-        words.extend(then.into_iter().flat_map(|key| [";", "send-keys", "-t", pane, key]));
-        self.server.run(&words, text).map(drop)
+        self.server.run(&commands.join(&";"), text).map(drop)
     }
 
     pub fn screen(&self) -> Result<String> {
         self.server.run(&["capture-pane", "-p", "-t", &self.id], "")
+    }
+
+    /// The screen with its styles and its cursor, all from one moment.
+    pub fn capture(&self) -> Result<Screen> {
+        let (pane, format) = (&*self.id, "#{cursor_x} #{cursor_y} #{cursor_flag} #{pane_width}");
+        let words =
+            ["display-message", "-p", "-t", pane, format, ";", "capture-pane", "-e", "-p", "-t", pane];
+        Screen::parse(&self.server.run(&words, "")?).context("tmux did not describe the pane's screen")
     }
 
     /// Makes it the pane that its session shows.
