@@ -15,10 +15,12 @@ use crate::domain::answer::{Answer, Message, Scope};
 use crate::domain::checkpoint::Leave;
 use crate::domain::command::{Command, Outcome};
 use crate::domain::decision::{Decision, Standing};
+use crate::domain::form::Form;
 use crate::domain::request::{Act, Request};
 use crate::domain::snapshot::Snapshot;
 use crate::engine::clerk::Clerk;
 use crate::text::escape::visible;
+use crate::text::padding;
 use crate::text::units::elapsed;
 use crate::tui::{outside, symbols};
 
@@ -87,7 +89,12 @@ fn particulars(decision: &Decision) -> Vec<String> {
         Request::Leave(Leave::SkipReview { because }) => parts.extend(beyond_summary(because)),
         Request::Context { note } => parts.extend(note.clone()),
         Request::Drift(drift) => parts.push(format!("{}\n{}", drift.file.display(), drift.diff)),
-        Request::Turn { message, asks: true } => parts.extend(beyond_summary(message)),
+        Request::Turn { message, asks: true } => {
+            parts.extend(beyond_summary(message));
+            let form = decision.request.form();
+            let choices = (1..).zip(form.iter().flat_map(Form::choices));
+            parts.extend(choices.map(|(number, label)| format!("choice {number}: {label}")));
+        }
         Request::Turn { .. } | Request::Failure { .. } => {}
     }
     parts.extend(
@@ -96,7 +103,8 @@ fn particulars(decision: &Decision) -> Vec<String> {
             .filter(|_| decision.needs_user())
             .map(|obstacle| format!("cannot be answered here: {obstacle}")),
     );
-    parts.iter().flat_map(|part| part.trim_end_matches('\n').split('\n')).map(str::to_owned).collect()
+    let lines = parts.iter().flat_map(|part| padding::fold(part.trim_end_matches('\n'), &[]));
+    lines.map(|line| line.as_str().to_owned()).collect()
 }
 
 pub fn perform(watching: Watching, deed: Deed, output: &Output<'_>) -> Result<ExitCode> {

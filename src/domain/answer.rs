@@ -2,7 +2,8 @@
 
 use super::checkpoint::{Ruling, Settlement};
 use super::decision::{Decision, Kind};
-use super::prose::headline;
+use super::form::Form;
+use super::prose::{self, headline};
 use super::request::{Question, Request};
 
 pub const GO_AHEAD: &str = "Yes, go ahead.";
@@ -80,6 +81,11 @@ impl Message {
 impl Answer {
     pub const YES: Self = Self::Yes { scope: Scope::Once, note: None };
 
+    /// One of the choices of a turn that asks.
+    pub fn choice(label: &str) -> Self {
+        Self::Choices(vec![vec![label.to_owned()]])
+    }
+
     /// From typed words: one text for each question, or the reply to a turn.
     pub fn typed(request: &Request, texts: &[String]) -> Result<Self, String> {
         match request {
@@ -89,22 +95,46 @@ impl Answer {
             Request::Questions { questions, .. } => {
                 Err(format!("it asks {}, and takes one argument for each", questions.len()))
             }
-            _ => Message::words(&texts.join(" ")).map(Self::Reply),
+            _ => {
+                let (text, form) = (texts.join(" "), request.form());
+                let mut choices = (1..).zip(form.iter().flat_map(Form::choices));
+                let is_named = |(number, label): &(usize, &String)| {
+                    text.trim() == number.to_string() || text.trim().to_lowercase() == label.to_lowercase()
+                };
+                match choices.find(is_named) {
+                    Some((_, label)) => Ok(Self::choice(label)),
+                    None => Message::words(&text).map(Self::Reply),
+                }
+            }
         }
     }
 
     /// The answer in the form that `request` takes: to a finished turn, even yes is a message.
     pub fn fitted_to(self, request: &Request) -> Result<Self, String> {
         let reply = |opening: &str, more: &Option<String>| {
-            Message::words(&format!("{opening} {}", more.as_deref().unwrap_or_default())).map(Self::Reply)
+            let words = format!("{opening} {}", more.as_deref().unwrap_or_default());
+            Message::words(&format!("{}\n\n{}", words.trim_end(), quotation(request))).map(Self::Reply)
         };
+        let form = request.form();
         if let Self::Yes { note: Some(text), .. } | Self::No { reason: Some(text) } = &self {
             Message::words(text)?;
         }
         match (&self, request) {
-            (Self::Yes { scope: Scope::Once, note }, Request::Turn { asks: true, .. }) => {
-                reply(GO_AHEAD, note)
-            }
+            (Self::Yes { scope: Scope::Once, note }, _) if let Some(form) = &form => match form {
+                Form::YesNo => reply(GO_AHEAD, note),
+                Form::Choice(choices) => Err(format!(
+                    "yes does not answer this question; use `ostler answer` with one of: {}",
+                    choices.join(" | ")
+                )),
+                Form::Open => {
+                    Err("yes does not answer this question; use `ostler answer` with your own words"
+                        .to_owned())
+                }
+            },
+            (Self::Choices(chosen), _) if let Some(form) = &form => match &chosen.concat()[..] {
+                [label] if form.choices().contains(label) => reply(label, &None),
+                _ => Err("the question does not offer that choice".to_owned()),
+            },
             (Self::No { reason }, Request::Turn { asks: true, .. }) => reply(DO_NOT, reason),
             (Self::Yes { scope: Scope::Once, note }, Request::Failure { .. }) => reply(TRY_AGAIN, note),
             (Self::Yes { scope: Scope::Once, note: None }, Request::Context { note: None }) => Ok(self),
@@ -204,6 +234,19 @@ impl Answer {
         let words = self.words().map(|words| format!(" ({})", headline(words))).unwrap_or_default();
         format!("{verb}: {}{words}", request.summary())
     }
+}
+
+/// A rewind can take a question away without a record, so a ready-made answer names the question that it is for.
+fn quotation(request: &Request) -> String {
+    let Request::Turn { message, asks: true } = request else { return String::new() };
+    let (question, opening) =
+        (prose::question(message).unwrap_or_default(), headline(message).replace("**", ""));
+    // "Shall I go on?" may have been asked before, so the start of its message tells the two apart.
+    let place = match opening == question {
+        true => String::new(),
+        false => format!(", in your message that began \"{opening}\""),
+    };
+    format!("(This answers only your question \"{question}\"{place}.)")
 }
 
 fn answered(request: &Request, choices: &[Vec<String>]) -> String {

@@ -9,6 +9,7 @@ use serde::ser::SerializeStruct;
 use sha2::{Digest, Sha256};
 
 use super::concern::Reviewed;
+use super::form::Form;
 use super::identity::SessionKey;
 use super::request::Request;
 use super::{Time, serialize};
@@ -269,7 +270,7 @@ impl Serialize for Decision {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         #[derive(Serialize)]
         struct Since(#[serde(serialize_with = "serialize::time")] Option<Time>);
-        let mut fields = serializer.serialize_struct("Decision", 12)?;
+        let mut fields = serializer.serialize_struct("Decision", 15)?;
         fields.serialize_field("id", &self.id)?;
         fields.serialize_field("session", &self.session.id)?;
         fields.serialize_field("kind", self.kind().name())?;
@@ -281,6 +282,10 @@ impl Serialize for Decision {
         fields.serialize_field("sent", &(self.standing == Standing::Sent))?;
         fields.serialize_field("subagent", &self.asker)?;
         fields.serialize_field("review", &self.history.map(|(_, reviewed)| reviewed.to_string()))?;
+        let form = self.request.form();
+        fields.serialize_field("form", &form.as_ref().map(Form::name))?;
+        fields.serialize_field("choices", form.as_ref().map_or(&[][..], Form::choices))?;
+        fields.serialize_field("needs_you", &self.needs_user())?;
         fields.serialize_field("request", &*self.request)?;
         fields.end()
     }

@@ -16,6 +16,7 @@ pub mod doings;
 pub mod event;
 pub mod evidence;
 pub mod files;
+pub mod form;
 pub mod gate;
 pub mod handoff;
 pub mod history;

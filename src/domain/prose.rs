@@ -62,36 +62,61 @@ pub fn prose_lines(markdown: &str) -> impl Iterator<Item = &str> {
 
 /// What a turn's last message asks of the user, if it ends by asking.
 pub fn question(message: &str) -> Option<String> {
-    let mut lines: Vec<&str> =
-        prose_lines(message).filter(|line| line.chars().any(char::is_alphanumeric)).collect();
-    let last = *lines.last()?;
+    let lines = worded_lines(message);
+    let asking = asking_line(&lines)?;
+    // The last of "Shall I: 1. …, or 2. …?" says little without the words that lead up to it.
+    let lead = lines[..asking].iter().rposition(|line| !is_option(line));
+    Some(
+        match lead
+            .filter(|lead| is_option(lines[asking]) && lines[*lead].trim_end_matches('*').ends_with(':'))
+        {
+            Some(lead) => {
+                let opening = lines[lead].unicode_sentences().last().unwrap_or_default();
+                let options = lines[lead + 1..].iter().copied().take_while(|line| is_option(line));
+                headline(
+                    &[opening].into_iter().chain(options).collect::<Vec<_>>().join(" ").replace("**", ""),
+                )
+            }
+            None => summarise(lines[asking]),
+        },
+    )
+}
+
+/// The lines of prose that have a word in them.
+pub(super) fn worded_lines(message: &str) -> Vec<&str> {
+    prose_lines(message).filter(|line| line.chars().any(char::is_alphanumeric)).collect()
+}
+
+/// Which of a message's lines holds the question that it ends with.
+pub(super) fn asking_line(mut lines: &[&str]) -> Option<usize> {
+    let (last, rest) = lines.split_last()?;
     if !is_option(last) {
         if asks(last) {
-            return Some(summarise(last));
+            return Some(rest.len());
         }
         if last.len() > AFTERWORD {
             return None;
         }
-        lines.pop();
+        lines = rest;
     }
     // Options follow their question, and may themselves end it: "Shall I: 1. …, or 2. …?"
-    let options = lines.iter().rev().take_while(|line| is_option(line)).count();
-    let (before, options) = lines.split_at(lines.len() - options);
-    let lead = before.last().filter(|line| !line.starts_with('#') && ends_asking(line));
-    lead.or_else(|| options.iter().find(|line| ends_asking(line))).map(|line| summarise(line))
+    let first_option = lines.len() - lines.iter().rev().take_while(|line| is_option(line)).count();
+    let lead =
+        first_option.checked_sub(1).filter(|at| !lines[*at].starts_with('#') && ends_asking(lines[*at]));
+    lead.or_else(|| (first_option..lines.len()).find(|at| ends_asking(lines[*at])))
 }
 
-fn is_option(line: &str) -> bool {
+pub(super) fn is_option(line: &str) -> bool {
     let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let markers: &[&str] = if after_number.len() < line.len() { &[". ", ") "] } else { &["- ", "* ", "+ "] };
     markers.iter().any(|marker| after_number.starts_with(marker))
 }
 
-fn ends_asking(line: &str) -> bool {
+pub(super) fn ends_asking(line: &str) -> bool {
     line.trim_end_matches(['*', '_', ')']).ends_with(['?', '？'])
 }
 
-fn asks(line: &str) -> bool {
+pub(super) fn asks(line: &str) -> bool {
     let outside_code: String = line.split('`').step_by(2).collect::<Vec<_>>().join("code");
     let lower = outside_code.to_lowercase();
     !line.starts_with(['#', '|'])
@@ -133,7 +158,7 @@ mod tests {
             ("Done.\n\n**Ready to implement?**", "Ready to implement?"),
             ("Which store?\n\n1. SQLite\n2. Postgres", "Which store?"),
             ("Which store?\n- SQLite\n- Postgres\n\nI lean to the first.", "Which store?"),
-            ("Shall I:\n\n1. ship it, or\n2. wait?", "2. wait?"),
+            ("Shall I:\n\n1. ship it, or\n2. wait?", "Shall I: 1. ship it, or 2. wait?"),
             ("Open it with `gh pr create`?", "Open it with `gh pr create`?"),
             ("The plan is in PLAN.md. Please review it.", "The plan is in PLAN.md. Please review it."),
             ("Keep or drop it? Either is quick.", "Keep or drop it? Either is quick."),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::checkpoint::Leave;
+use super::form::Form;
 use super::prose::{self, headline};
 use super::{files, serialize};
 
@@ -120,6 +121,14 @@ impl Request {
             details: Vec::new(),
             always: Vec::new(),
         })
+    }
+
+    /// Of a turn that ends by asking.
+    pub fn form(&self) -> Option<Form> {
+        match self {
+            Self::Turn { message, asks: true } => Some(Form::of(message).unwrap_or(Form::Open)),
+            _ => None,
+        }
     }
 
     pub fn is_checkpoint(&self) -> bool {

@@ -35,15 +35,35 @@ pub fn inert(text: &str) -> Cow<'_, str> {
     Cow::Owned(plain)
 }
 
+/// Characters that take no room on screen, or look like a space, and that a model still reads.
+fn is_invisible(c: char) -> bool {
+    matches!(
+        c,
+        '\u{ad}' | '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{180b}'..='\u{180f}' | '\u{200b}'
+            | '\u{2060}'..='\u{206f}' | '\u{3164}' | '\u{fe00}'..='\u{fe0d}' | '\u{feff}' | '\u{ffa0}'
+            | '\u{fff0}'..='\u{fffb}' | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}'
+    )
+}
+
+/// Emoji and some scripts need one of these after a character. Anywhere else it can only carry hidden text.
+fn is_modifier(c: char) -> bool {
+    matches!(c, '\u{200c}' | '\u{200d}' | '\u{fe0e}' | '\u{fe0f}')
+}
+
 /// One line in which nothing is hidden, for a request that awaits approval.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    let hides = |c: char| {
-        acts(c)
-            || matches!(c, '\u{ad}' | '\u{200b}' | '\u{2060}'..='\u{2064}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
-    };
-    replace(text, hides, |c, out| match c {
-        '\t' => out.write_str(TAB),
-        _ => write!(out, "<U+{:04X}>", u32::from(c)),
+    let matches = |c: char| acts(c) || is_invisible(c) || is_modifier(c);
+    replace(text, matches, |c, out| {
+        let is_in_place = |before: char| match before {
+            '\u{fe0f}' => c == '\u{200d}',
+            '0'..='9' | '#' | '*' => c == '\u{fe0f}',
+            _ => !before.is_ascii() && !is_modifier(before),
+        };
+        match c {
+            '\t' => out.write_str(TAB),
+            _ if is_modifier(c) && out.chars().next_back().is_some_and(is_in_place) => out.write_char(c),
+            _ => write!(out, "<U+{:04X}>", u32::from(c)),
+        }
     })
 }
 
@@ -88,6 +108,8 @@ mod tests {
     #[test]
     fn a_request_hides_nothing() {
         assert_eq!(visible("ls\r\x1b[2Krm \u{202e}x"), "ls<U+000D><U+001B>[2Krm <U+202E>x");
+        assert_eq!(visible("a\u{200d}é\u{e0100}❤\u{fe0f}\u{fe0f}"), "a<U+200D>é<U+E0100>❤\u{fe0f}<U+FE0F>");
+        assert_eq!(visible("👨‍👩‍👧 ❤️‍🔥 1️⃣"), "👨‍👩‍👧 ❤️‍🔥 1️⃣");
     }
 
     #[test]

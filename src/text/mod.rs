@@ -5,6 +5,7 @@ pub mod diff;
 pub mod escape;
 pub mod markdown;
 pub mod merge;
+pub mod padding;
 pub mod shell;
 pub mod tasks;
 pub mod typing;

@@ -3,6 +3,7 @@
 mod alerts;
 mod answers;
 mod figures;
+mod forms;
 mod prose;
 mod sessions;
 mod state;

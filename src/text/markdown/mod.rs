@@ -1,6 +1,12 @@
 //! Markdown as a flat list of blocks, ready to be wrapped and styled.
 
+mod whole;
+
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+pub use whole::whole_blocks;
+
+const OPTIONS: Options =
+    Options::ENABLE_TABLES.union(Options::ENABLE_TASKLISTS).union(Options::ENABLE_STRIKETHROUGH);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Emphasis {
@@ -80,37 +86,30 @@ struct Builder {
     table: Vec<Vec<Vec<Run>>>,
 }
 
+/// For reading only. [`whole_blocks`] is for a text that awaits approval.
 pub fn blocks(markdown: &str) -> Vec<Block> {
-    let options = Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH;
     let mut builder = Builder::default();
-    let markdown = markdown.trim_start_matches('\u{feff}');
-    let mut events = Parser::new_ext(markdown, options);
-    for event in &mut events {
-        match event {
-            Event::Start(tag) => builder.start(tag),
-            Event::End(tag) => builder.end(tag),
-            Event::Code(text) => builder.push(&text, Emphasis { code: true, ..builder.emphasis }),
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
-                builder.push(&text, builder.emphasis)
-            }
-            // Agents and people alike mean a line break when they type one.
-            Event::SoftBreak | Event::HardBreak => builder.push("\n", Emphasis::default()),
-            Event::TaskListMarker(done) => {
-                builder.push(if done { "[x] " } else { "[ ] " }, Emphasis::default())
-            }
-            Event::Rule => builder.add(Content::Rule),
-            _ => {}
-        }
-    }
-    // These would otherwise be text that the agent reads and the user never sees.
-    let mut definitions: Vec<_> =
-        events.reference_definitions().iter().map(|(_, one)| one.span.clone()).collect();
-    definitions.sort_by_key(|span| span.start);
-    definitions.into_iter().for_each(|span| builder.add(Content::Code(markdown[span].trim_end().to_owned())));
+    Parser::new_ext(markdown.trim_start_matches('\u{feff}'), OPTIONS).for_each(|event| builder.take(event));
     builder.blocks
 }
 
 impl Builder {
+    fn take(&mut self, event: Event<'_>) {
+        match event {
+            Event::Start(tag) => self.start(tag),
+            Event::End(tag) => self.end(tag),
+            Event::Code(text) => self.push(&text, Emphasis { code: true, ..self.emphasis }),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
+                self.push(&text, self.emphasis)
+            }
+            // Agents and people alike mean a line break when they type one.
+            Event::SoftBreak | Event::HardBreak => self.push("\n", Emphasis::default()),
+            Event::TaskListMarker(done) => self.push(if done { "[x] " } else { "[ ] " }, Emphasis::default()),
+            Event::Rule => self.add(Content::Rule),
+            _ => {}
+        }
+    }
+
     fn start(&mut self, tag: Tag<'_>) {
         match tag {
             Tag::Strong => self.emphasis.strong = true,

@@ -1,0 +1,173 @@
+//! What kind of answer a question in prose takes. A question that is not clearly of a simpler form is open.
+
+mod alternatives;
+mod options;
+
+use super::prose::{self, ends_asking, is_option, words};
+
+/// Questions this many lines before the end of a message still wait for an answer.
+const CLOSING_LINES: usize = 12;
+/// One digit names each choice.
+const MOST_CHOICES: usize = 9;
+
+/// A question that starts with one of these asks for information.
+const INTERROGATIVES: &str = "what which where when who whom whose why how";
+/// A question that starts with one of these can be answered with yes.
+const YES_NO_OPENERS: &str = "shall should can could may do does did would will is are am was has have want wanna \
+    need ready ok okay good sound sounds look looks make makes happy agree agreed approve approved confirm proceed \
+    continue go commit push merge ship deploy apply run open start create add fix update delete remove drop keep \
+    implement retry rebase revert publish release install write";
+/// With any of these, yes leaves the agent without what it asked for.
+const NEEDS_MORE: [&str; 18] = [
+    "anything",
+    "something else",
+    "any",
+    "either",
+    "which",
+    "one of",
+    "some of",
+    "do you have",
+    "do you know",
+    "do you remember",
+    "you mind",
+    "can you",
+    "could you",
+    "would you please",
+    "will you",
+    "a preference",
+    "let me know",
+    "please choose",
+];
+/// Requests with no question mark that a yes satisfies.
+const APPROVALS: [&str; 8] = [
+    "please confirm",
+    "please approve",
+    "please review",
+    "once you approve",
+    "your approval",
+    "your go ahead",
+    "your confirmation",
+    "your ok",
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Form {
+    YesNo,
+    /// Two to nine answers, in the order in which the message gives them.
+    Choice(Vec<String>),
+    Open,
+}
+
+impl Form {
+    /// `None` if the message does not end by asking.
+    pub fn of(message: &str) -> Option<Self> {
+        let lines = prose::worded_lines(message);
+        let asking = prose::asking_line(&lines)?;
+        let list = options::offered(&lines, asking);
+        let others = (lines.len().saturating_sub(CLOSING_LINES)..lines.len())
+            .filter(|at| *at != asking && !list.as_ref().is_some_and(|list| list.lines.contains(at)));
+        if others.into_iter().any(|at| prose::asks(lines[at]) && lines[at].contains(['?', '？'])) {
+            return Some(Self::Open);
+        }
+        Some(match list {
+            Some(list) => Self::choice(list.labels),
+            None if is_option(lines[asking]) && asking > 0 && is_option(lines[asking - 1]) => Self::Open,
+            None => match Self::of_line(lines[asking]) {
+                Self::YesNo if options::may_be_answers(&lines, asking) => Self::Open,
+                form => form,
+            },
+        })
+    }
+
+    fn of_line(line: &str) -> Self {
+        let Some(sentence) = sole_question(line) else {
+            let is_approval = !line.contains(['?', '？'])
+                && has_phrase(line, &APPROVALS)
+                && !has_phrase(line, &["or", "whether", "what", "which", "how", "where"]);
+            return if is_approval { Self::YesNo } else { Self::Open };
+        };
+        let question = main_clause(&sentence);
+        let question = question.strip_suffix(" or not").map_or(question, |rest| rest.trim_end_matches(','));
+        match () {
+            () if has_phrase(&outside_code(question), &["or", "vs", "versus"]) => {
+                Self::choice(alternatives::sides(question))
+            }
+            () if starts_with_any(question, YES_NO_OPENERS)
+                && !has_phrase(&outside_code(question), &NEEDS_MORE) =>
+            {
+                Self::YesNo
+            }
+            () => Self::Open,
+        }
+    }
+
+    fn choice(labels: Vec<String>) -> Self {
+        let is_distinct = |(at, label): (usize, &String)| !label.is_empty() && !labels[..at].contains(label);
+        match (2..=MOST_CHOICES).contains(&labels.len()) && labels.iter().enumerate().all(is_distinct) {
+            true => Self::Choice(labels),
+            false => Self::Open,
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::YesNo => "yes_no",
+            Self::Choice(_) => "choice",
+            Self::Open => "open",
+        }
+    }
+
+    pub fn choices(&self) -> &[String] {
+        match self {
+            Self::Choice(choices) => choices,
+            Self::YesNo | Self::Open => &[],
+        }
+    }
+}
+
+/// The one question of a line, without its mark. "Keep it? Or drop it?" is one question.
+fn sole_question(line: &str) -> Option<String> {
+    let line = line.replace("**", "");
+    let tokens: Vec<&str> = line.split_whitespace().collect();
+    let ends_sentence = |word: &&str| {
+        (word.ends_with(['.', '!']) && !["e.g.", "i.e.", "vs."].contains(&word.trim_start_matches('(')))
+            || ends_asking(word)
+    };
+    let mut questions = tokens
+        .split_inclusive(ends_sentence)
+        .filter(|sentence| sentence.last().is_some_and(|word| ends_asking(word)))
+        .map(|sentence| sentence.join(" ").trim_end_matches(['?', '？', '*', '_']).to_owned());
+    let first = questions.next()?;
+    questions.try_fold(first, |all, next| {
+        Some(format!("{all}, or {}", next.strip_prefix("Or ").or(next.strip_prefix("Or, "))?))
+    })
+}
+
+/// Leaves out what leads up to the question, as in "The plan is ready, so shall I start".
+fn main_clause(sentence: &str) -> &str {
+    let starts = [", ", ": ", "; ", " - ", " – ", " — ", "—", " so "]
+        .into_iter()
+        .flat_map(|gap| sentence.match_indices(gap).map(|(at, gap)| at + gap.len()));
+    let is_question = |at: &usize| {
+        [INTERROGATIVES, YES_NO_OPENERS].iter().any(|table| starts_with_any(&sentence[*at..], table))
+    };
+    // A side of "A, B or C" may itself start like a question, so only a clause before the first "or" counts.
+    let before_or = |at: &usize| *at == 0 || !has_phrase(&sentence[..*at], &["or"]);
+    let start = starts.chain([0]).filter(is_question).filter(before_or).min();
+    &sentence[start.unwrap_or(0)..]
+}
+
+fn outside_code(text: &str) -> String {
+    text.split('`').step_by(2).collect::<Vec<_>>().join(" code ")
+}
+
+/// `table` holds words with spaces between them.
+fn starts_with_any(text: &str, table: &str) -> bool {
+    words(text).next().is_some_and(|first| table.split_whitespace().any(|word| word == first))
+}
+
+/// Compares whole words, in any case.
+fn has_phrase(text: &str, phrases: &[&str]) -> bool {
+    let padded = format!(" {} ", words(text).collect::<Vec<_>>().join(" "));
+    phrases.iter().any(|phrase| padded.contains(&format!(" {phrase} ")))
+}

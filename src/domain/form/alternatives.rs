@@ -1,0 +1,107 @@
+//! The sides of a question such as "Keep the table, or drop it?".
+
+use super::{INTERROGATIVES, has_phrase, starts_with_any};
+
+/// The words with which a question leads up to a side. A longer one stands before any that it starts with.
+const LEAD_INS: [&str; 27] = [
+    "would you like me to",
+    "would you like to",
+    "would you like",
+    "would you prefer that i",
+    "would you prefer i",
+    "would you prefer to",
+    "would you prefer",
+    "would you rather i",
+    "would you rather",
+    "do you want me to",
+    "do you want to",
+    "do you want",
+    "do you prefer to",
+    "do you prefer",
+    "did you mean",
+    "do you mean",
+    "want me to",
+    "want to",
+    "shall i",
+    "shall we",
+    "should i",
+    "should we",
+    "can i",
+    "may i",
+    "do i",
+    "do we",
+    "ready to",
+];
+/// A side that starts with one of these is a question of its own, and no answer.
+const AUXILIARIES: &str = "is are was were am does did would will should shall can could has have";
+/// The most words in an item of "A, B or C".
+const ITEM_WORDS: usize = 3;
+
+/// Empty if the sides cannot be told apart for sure.
+pub fn sides(question: &str) -> Vec<String> {
+    let Some(listed) = without_interrogative(question) else { return Vec::new() };
+    let separator = if listed.contains(", or ") { ", or " } else { " or " };
+    let mut sides: Vec<&str> = listed.split(separator).map(without_lead_in).collect();
+    let is_inside_brackets = |side: &&str| {
+        side.matches('`').count() % 2 == 1 || side.matches('(').count() != side.matches(')').count()
+    };
+    if sides.iter().any(is_inside_brackets) || has_phrase(listed, &["any", "anything", "something else"]) {
+        return Vec::new();
+    }
+    if let [first, last] = sides[..] {
+        sides = first.split(", ").chain([last]).collect();
+        if sides[1..].iter().any(|item| item.split(' ').count() > ITEM_WORDS) {
+            sides = vec![first, last];
+        }
+    }
+    if let Some(names) = names(&sides) {
+        sides = names;
+    }
+    let is_question = |side: &&str| {
+        starts_with_any(side, AUXILIARIES)
+            || starts_with_any(side, INTERROGATIVES)
+            || has_phrase(side, &["do you"])
+    };
+    match sides.iter().any(is_question) {
+        true => Vec::new(),
+        false => sides.into_iter().map(|side| side.trim_end_matches(',').to_owned()).collect(),
+    }
+}
+
+/// Of "Which store: SQLite or Postgres", the part that lists. "What or where" lists nothing.
+fn without_interrogative(question: &str) -> Option<&str> {
+    if !starts_with_any(question, INTERROGATIVES) {
+        return Some(question);
+    }
+    let lists = [": ", " — ", "—", " – ", " - ", ", "].into_iter().find_map(|gap| question.split_once(gap));
+    lists.map(|(_, listed)| listed).filter(|listed| !listed.starts_with("or "))
+}
+
+fn without_lead_in(side: &str) -> &str {
+    let side = side.trim();
+    let after = |lead: &str| {
+        let (start, rest) = side.split_at_checked(lead.len())?;
+        rest.strip_prefix(' ').filter(|_| start.eq_ignore_ascii_case(lead))
+    };
+    LEAD_INS.into_iter().find_map(after).unwrap_or(side)
+}
+
+/// In "the file be TOML or JSON for now", the sides are the names next to "or".
+fn names<'a>(sides: &[&'a str]) -> Option<Vec<&'a str>> {
+    let is_name = |word: &&str| {
+        word.len() > 1
+            && (word.starts_with(|c: char| c.is_uppercase() || c.is_ascii_digit())
+                || (word.starts_with('`') && word.ends_with('`')))
+    };
+    let (first, rest) = sides.split_first()?;
+    let (before, first) = first.rsplit_once(' ')?;
+    let (last, middle) = rest.split_last()?;
+    let (last, after) = last.split_once(' ').unwrap_or((last, ""));
+    // A name of several words, such as "Option A" or "Python 3", would be cut.
+    let mut neighbours =
+        before.rsplit_once(' ').map(|(_, word)| word).into_iter().chain(after.split(' ').next());
+    let names: Vec<&str> = [first].into_iter().chain(middle.iter().copied()).chain([last]).collect();
+    (names.iter().all(|name| is_name(name) && !name.contains(' '))
+        && !neighbours.any(|word| word.starts_with(|c: char| c.is_uppercase() || c.is_ascii_digit())))
+    .then_some(names)
+}

@@ -1,0 +1,122 @@
+//! The list of options that goes with a question.
+
+use std::ops::Range;
+
+use super::{INTERROGATIVES, YES_NO_OPENERS, has_phrase, main_clause, sole_question, starts_with_any};
+use crate::domain::prose::{ends_asking, headline, is_option};
+
+/// With one of these, a question asks the user to pick from a list.
+const PICKS: [&str; 10] = [
+    "which",
+    "one of",
+    "either",
+    "your call",
+    "your preference",
+    "you prefer",
+    "to proceed",
+    "to handle this",
+    "like to do",
+    "like me to do",
+];
+/// With one of these, the list after a question is what the question is about.
+const REFERS: [&str; 4] = ["these", "those", "the following", "this plan"];
+
+pub struct List {
+    pub lines: Range<usize>,
+    /// Empty if digits would not name the options as the message does.
+    pub labels: Vec<String>,
+}
+
+/// The options that the question in line `asking` asks the user to choose from.
+pub fn offered(lines: &[&str], asking: usize) -> Option<List> {
+    let list = |range: Range<usize>| Some(List { labels: labels(&lines[range.clone()]), lines: range });
+    if is_option(lines[asking]) {
+        let own = run_ending(lines, run_starting(lines, asking).end);
+        let lead = own.start.checked_sub(1).map(|at| lines[at]);
+        let is_joined = lines[own.clone()].iter().any(|line| line.ends_with(" or"));
+        return list(own).filter(|_| is_joined || lead.is_some_and(offers));
+    }
+    let question = sole_question(lines[asking]).unwrap_or_else(|| lines[asking].to_owned());
+    let question = main_clause(&question);
+    let is_yes_no = starts_with_any(question, YES_NO_OPENERS);
+    let picks = has_phrase(question, &PICKS[..if is_yes_no { 3 } else { PICKS.len() }]);
+    let after = run_starting(lines, asking + 1);
+    if after.len() > 1 {
+        let is_list_of_questions = lines[after.clone()].iter().filter(|line| ends_asking(line)).count() > 1;
+        let fits = picks || starts_with_any(question, INTERROGATIVES) || has_phrase(question, &["or"]);
+        return list(after).filter(|_| fits && !is_list_of_questions);
+    }
+    if !picks || has_phrase(question, &["or"]) {
+        return None;
+    }
+    let named: Vec<String> = lines[..asking].iter().filter_map(|line| named_option(line)).collect();
+    if named.len() > 1 {
+        return Some(List { lines: 0..0, labels: in_order(named) });
+    }
+    // One line, such as a recommendation, may stand between the list and the question.
+    let mut before = [asking, asking.saturating_sub(1)].into_iter().map(|end| run_ending(lines, end));
+    list(before.find(|run| run.len() > 1)?)
+}
+
+/// Whether a list after the question may hold its answers, so that a bare yes would not say which.
+pub fn may_be_answers(lines: &[&str], asking: usize) -> bool {
+    run_starting(lines, asking + 1).len() > 1 && !has_phrase(lines[asking], &REFERS)
+}
+
+fn run_starting(lines: &[&str], start: usize) -> Range<usize> {
+    start..start + lines[start..].iter().take_while(|line| is_option(line)).count()
+}
+
+fn run_ending(lines: &[&str], end: usize) -> Range<usize> {
+    end - lines[..end].iter().rev().take_while(|line| is_option(line)).count()..end
+}
+
+/// As "Would you like me to:" does.
+fn offers(lead: &str) -> bool {
+    let last = lead.trim_end_matches(['*', '_']).rsplit(['.', '!']).next().unwrap_or_default();
+    last.ends_with(':')
+        && has_phrase(
+            last,
+            &["me to", "shall i", "should i", "shall we", "should we", "you prefer", "you like to"],
+        )
+}
+
+/// Where a list has numbers, its bullets are remarks on the numbered items.
+fn labels(list: &[&str]) -> Vec<String> {
+    let items = list.iter().filter_map(|line| line.split_once(' '));
+    let numbered: Vec<_> =
+        items.clone().filter(|(marker, _)| marker.starts_with(|c: char| c.is_ascii_digit())).collect();
+    if numbered.is_empty() {
+        return items.map(|(_, text)| label(text)).collect();
+    }
+    let counts_from_one =
+        (1..).zip(&numbered).all(|(number, (marker, _))| marker[..marker.len() - 1] == number.to_string());
+    numbered.into_iter().filter(|_| counts_from_one).map(|(_, text)| label(text)).collect()
+}
+
+/// Of "**Rebase** - it is quick", the bold part.
+fn label(text: &str) -> String {
+    let bold = text.trim().strip_prefix("**").and_then(|rest| rest.split_once("**"));
+    let title = bold.filter(|(title, rest)| {
+        !has_phrase(title, &["option"])
+            && (title.ends_with(':') || rest.trim_start().starts_with(['-', '–', '—', ':']))
+    });
+    let text = title.map_or(text, |(title, _)| title).replace("**", "");
+    headline(text.trim().trim_end_matches(" or").trim_end_matches([',', ';', ':', '?', '？', '.']))
+}
+
+/// A line such as "### Option A: Use a queue".
+fn named_option(line: &str) -> Option<String> {
+    let text = label(line.trim_start_matches(['#', '-', ' ']));
+    let mut name = text.strip_prefix("Option ")?.chars();
+    let is_heading = name.next()?.is_ascii_alphanumeric()
+        && name.as_str().trim_start().chars().next().is_none_or(|c| ":.)(-–—".contains(c));
+    is_heading.then_some(text)
+}
+
+/// Empty unless the options are named 1, 2, 3 or A, B, C.
+fn in_order(named: Vec<String>) -> Vec<String> {
+    let starts_at =
+        |first: char| (first..).zip(&named).all(|(name, text)| text.starts_with(&format!("Option {name}")));
+    if starts_at('1') || starts_at('A') { named } else { Vec::new() }
+}

@@ -1,0 +1,64 @@
+//! Shortens blank space that would push the rest of a request out of sight, and says what was left out.
+
+use std::borrow::Cow;
+
+use super::units::thousands;
+
+/// Fewer blank lines than this are ordinary layout.
+const BLANK_LINES: usize = 4;
+/// Fewer spaces than this are ordinary indentation or alignment.
+const SPACES: usize = 80;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Line<'a> {
+    Text(Cow<'a, str>),
+    /// Stands for a run of blank lines, and says how many.
+    Folded(String),
+}
+
+/// `signs` may start a line that is otherwise blank, as in a diff.
+pub fn fold<'a>(text: &'a str, signs: &[char]) -> Vec<Line<'a>> {
+    let sign = |line: &str| line.chars().next().filter(|first| signs.contains(first));
+    let is_blank = |line: &str| line.strip_prefix(signs).unwrap_or(line).trim_matches([' ', '\t']).is_empty();
+    let lines: Vec<&str> = text.strip_suffix('\n').unwrap_or(text).split('\n').collect();
+    let mut folded = Vec::new();
+    for run in lines.chunk_by(|one, next| is_blank(one) && is_blank(next) && sign(one) == sign(next)) {
+        if run.len() >= BLANK_LINES {
+            let sign = sign(run[0]).map(String::from).unwrap_or_default();
+            folded.push(Line::Folded(format!("{sign}<{} blank lines>", thousands(run.len() as u64))));
+        } else {
+            folded.extend(run.iter().map(|line| Line::Text(fold_spaces(line))));
+        }
+    }
+    folded
+}
+
+/// The same as one text.
+pub fn folded(text: &str) -> String {
+    fold(text, &[]).iter().map(Line::as_str).collect::<Vec<_>>().join("\n")
+}
+
+fn fold_spaces(line: &str) -> Cow<'_, str> {
+    if line.len() < SPACES {
+        return Cow::Borrowed(line);
+    }
+    let characters: Vec<char> = line.chars().collect();
+    let runs = characters.chunk_by(|one, next| one.is_whitespace() && next.is_whitespace());
+    runs.fold(String::new(), |mut folded, run| {
+        match run.len() {
+            ..SPACES => folded.extend(run),
+            length => folded.push_str(&format!(" <{} spaces> ", thousands(length as u64))),
+        }
+        folded
+    })
+    .into()
+}
+
+impl Line<'_> {
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Text(text) => text,
+            Self::Folded(note) => note,
+        }
+    }
+}
