@@ -10,6 +10,7 @@ use crate::domain::answer::{Answer, Message, Scope};
 use crate::domain::checkpoint::Leave;
 use crate::domain::command::Command;
 use crate::domain::decision::{Decision, Kind, Standing, Urgency};
+use crate::domain::form::Form;
 use crate::domain::request::Request;
 use crate::engine::RELOAD_PLUGINS;
 use crate::text::units::count;
@@ -63,7 +64,9 @@ impl App {
             (Action::Reject, Some(Request::Leave(Leave::SkipReview { .. }))) => "refuse",
             (Action::Reject, Some(Request::Drift(_))) => "have it restored",
             (Action::ApproveWith, Some(Request::Leave(_))) => "yes, and say…",
-            (Action::Approve, Some(Request::Turn { asks: true, .. })) => "yes, go ahead",
+            (Action::Approve, Some(Request::Turn { .. })) if card?.turn_form == Some(Form::YesNo) => {
+                "yes, go ahead"
+            }
             (Action::Approve, Some(Request::Failure { .. })) => "try again",
             (Action::Approve, Some(Request::Questions { .. })) => match &card?.form {
                 form if form.is_complete() => "send",
@@ -89,20 +92,33 @@ impl App {
         })
     }
 
-    /// The decision, if the user has had all of it before them. Otherwise this brings it there.
-    fn read_decision(&mut self, must_be_whole: bool) -> Option<Arc<Decision>> {
-        let card = self.card.as_ref()?;
+    /// The decision, if the user has had it before them. Otherwise this brings it there.
+    ///
+    /// A key that `approves` needs every line of the request to have been on screen, and shows the next unread ones.
+    fn read_decision(&mut self, approves: bool) -> Option<Arc<Decision>> {
+        let (now, card) = (self.now.to_utc(), self.card.as_mut()?);
+        let is_bounce = approves && card.is_bounce(now);
         match card.drawn {
-            _ if card.has_just_changed(self.now.to_utc()) => {
+            _ if card.has_just_changed(now) => {
                 self.complain("the card had just changed, so that key did nothing")
             }
-            Drawn::Not => self.pane.forget_choice(),
-            Drawn::InPart if must_be_whole && !matches!(self.focus, Focus::Reading) => {
-                self.focus = Focus::Reading
+            _ if is_bounce => self.complain("that key came too soon after the last one, so nothing was sent"),
+            Drawn::Not => {
+                card.paged = Some(now);
+                self.pane.forget_choice();
+            }
+            Drawn::InPart if approves => {
+                card.paged = Some(now);
+                self.show_unread();
             }
             Drawn::InPart | Drawn::Whole => return Some(Arc::clone(&card.decision)),
         }
         None
+    }
+
+    pub(super) fn show_unread(&mut self) {
+        self.focus = Focus::Reading;
+        self.pane.go_to_unread();
     }
 
     pub(super) fn answer_with(&mut self, action: Action) -> Option<()> {
@@ -113,6 +129,18 @@ impl App {
                 Some(shown) => self.decide(Action::Reject, shown),
                 None => self.reply(),
             };
+        }
+        let asked = self.card.as_ref().filter(|card| card.decision.obstacle().is_none());
+        match asked.and_then(|card| card.turn_form.as_ref()).filter(|_| action == Action::Approve) {
+            Some(Form::Open) => return self.read_decision(false).and_then(|_| self.reply()),
+            Some(Form::Choice(choices)) => {
+                self.complain(&format!(
+                    "yes does not answer this question; choose with 1-{}, or reply",
+                    choices.len()
+                ));
+                return None;
+            }
+            Some(Form::YesNo) | None => {}
         }
         if self.meaning(action).is_none() {
             let is_answer = matches!(action, Action::Approve | Action::ApproveWith | Action::Reject);
@@ -128,7 +156,9 @@ impl App {
                 self.reply()?
             }
             _ => {
-                let shown = self.read_decision(matches!(action, Action::Approve | Action::ApproveWith))?;
+                let sends = self.card.as_ref()?.sends_on_approve();
+                let shown =
+                    self.read_decision(sends && matches!(action, Action::Approve | Action::ApproveWith))?;
                 self.decide(action, shown)?;
             }
         }
@@ -193,9 +223,16 @@ impl App {
     }
 
     pub(super) fn choose_option(&mut self, option: usize) -> Option<()> {
-        self.card.as_ref().filter(|card| card.question().is_some() && card.decision.obstacle().is_none())?;
-        self.read_decision(true)?;
-        self.card.as_mut()?.choose(option).then(|| self.send_choices())
+        let sends = self.card.as_ref().filter(|card| option < card.options())?.sends_on_digit();
+        let shown = self.read_decision(sends)?;
+        let card = self.card.as_mut()?;
+        if let Some(form) = &card.turn_form {
+            let answer = Answer::choice(form.choices().get(option)?);
+            self.issue(Command::Answer { shown, answer });
+        } else if card.choose(option) {
+            self.send_choices();
+        }
+        Some(())
     }
 
     pub(super) fn send_choices(&mut self) {

@@ -6,25 +6,33 @@ use chrono::TimeDelta;
 
 use crate::domain::Time;
 use crate::domain::decision::Decision;
+use crate::domain::form::Form as TurnForm;
 use crate::domain::request::{Question, Request};
 
 /// For this long after a card changes by itself, a key was meant for the one before.
 const GUARD: TimeDelta = TimeDelta::milliseconds(800);
+/// A second press within this is a bounce or a held key, and nobody has read what the first one showed.
+const BOUNCE: TimeDelta = TimeDelta::milliseconds(250);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Card {
     pub decision: Arc<Decision>,
     pub form: Form,
+    /// Of a turn that asks.
+    pub turn_form: Option<TurnForm>,
     pub appeared: Time,
     /// Whether the user moved to it.
     pub was_sought: bool,
-    /// Whether the last frame had it, and whether all of it.
     pub drawn: Drawn,
+    /// When an answer key last showed more of the request.
+    pub paged: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Drawn {
+    /// The last frame did not have the card.
     Not,
+    /// Some of the request has never been on screen.
     InPart,
     Whole,
 }
@@ -32,7 +40,31 @@ pub enum Drawn {
 impl Card {
     pub fn new(decision: Arc<Decision>, appeared: Time, was_sought: bool) -> Self {
         let form = Form { current: 0, chosen: vec![Vec::new(); questions(&decision).len()] };
-        Self { decision, form, appeared, was_sought, drawn: Drawn::Not }
+        let turn_form = decision.request.form();
+        Self { decision, form, turn_form, appeared, was_sought, drawn: Drawn::Not, paged: None }
+    }
+
+    /// Each bounce starts the wait again, so a key that is held down never gets through.
+    pub fn is_bounce(&mut self, now: Time) -> bool {
+        self.paged = self.paged.filter(|paged| (now - *paged).abs() < BOUNCE).map(|_| now);
+        self.paged.is_some()
+    }
+
+    /// How many options the digits stand for.
+    pub fn options(&self) -> usize {
+        let of_turn = self.turn_form.as_ref().map(|form| form.choices().len());
+        let count = of_turn.or(self.question().map(|question| question.options.len()));
+        count.filter(|_| self.decision.obstacle().is_none()).map_or(0, |count| count.min(9))
+    }
+
+    /// Whether one digit is the whole answer, and sends it.
+    pub fn sends_on_digit(&self) -> bool {
+        self.turn_form.is_some() || matches!(questions(&self.decision), [only] if !only.takes_several)
+    }
+
+    /// Whether the approve key would send an answer, and not go on to another question.
+    pub fn sends_on_approve(&self) -> bool {
+        self.turn_form.as_ref().map_or(self.form.is_complete(), |form| *form == TurnForm::YesNo)
     }
 
     pub fn has_just_changed(&self, now: Time) -> bool {
@@ -47,6 +79,7 @@ impl Card {
     pub fn choose(&mut self, option: usize) -> bool {
         let Some(question) = self.question().cloned() else { return false };
         let Some(choice) = question.options.get(option) else { return false };
+        self.outdate_answers();
         if !question.takes_several {
             return self.write_in(choice.label.clone());
         }
@@ -60,6 +93,7 @@ impl Card {
 
     /// The same, for the user's own words.
     pub fn write_in(&mut self, text: String) -> bool {
+        self.outdate_answers();
         let takes_several = self.question().is_some_and(|question| question.takes_several);
         let Some(chosen) = self.form.chosen.get_mut(self.form.current) else { return false };
         if !takes_several {
@@ -68,6 +102,13 @@ impl Card {
         chosen.push(text);
         self.form.advance();
         self.form.chosen.len() == 1
+    }
+
+    /// The answers are part of what has to be on screen before they are sent.
+    fn outdate_answers(&mut self) {
+        if self.drawn == Drawn::Whole {
+            self.drawn = Drawn::InPart;
+        }
     }
 }
 

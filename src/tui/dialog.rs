@@ -67,6 +67,8 @@ pub struct Menu {
     pub lines: Vec<String>,
     pub choices: Vec<(String, Pick)>,
     pub cursor: usize,
+    /// Whether all of `lines` have been on screen. No choice is taken before that.
+    pub is_read: bool,
 }
 
 impl Menu {
@@ -83,7 +85,7 @@ impl Menu {
     }
 
     pub fn of(title: impl Into<String>, lines: Vec<String>, choices: Vec<(String, Pick)>) -> Option<Dialog> {
-        Some(Dialog::Menu(Self { title: title.into(), lines, choices, cursor: 0 }))
+        Some(Dialog::Menu(Self { title: title.into(), is_read: lines.is_empty(), lines, choices, cursor: 0 }))
     }
 }
 
@@ -161,6 +163,11 @@ impl App {
         if let Some(Dialog::Menu(menu)) = &self.dialog
             && let Some((_, pick)) = menu.choices.get(choice).cloned()
         {
+            if !menu.is_read {
+                return self.complain(
+                    "not all of this has been on screen; if it does not fit, make the terminal larger",
+                );
+            }
             self.dialog = None;
             match pick {
                 Pick::Commands(commands) => commands.into_iter().for_each(|command| self.issue(command)),

@@ -26,6 +26,12 @@ impl App {
         }
     }
 
+    /// On the card of a turn that asks, a digit can only be an answer.
+    pub(super) fn checklist_has_digits(&self) -> bool {
+        let asks = self.card.as_ref().is_some_and(|card| card.turn_form.is_some());
+        self.shows_checklist() && !(asks && self.view() == Some(View::Decision))
+    }
+
     /// Tells the engine whose evidence is on screen.
     pub(super) fn follow_evidence(&mut self) {
         let is_whole = self.view() == Some(View::Changes);

@@ -85,7 +85,7 @@ impl App {
             Some(action) => self.act(action),
             None => {
                 let digit = dialog::digit(key).filter(|_| self.page.is_none() && self.desk.is_none())?;
-                match Topic::ALL.get(digit).filter(|_| self.shows_checklist()) {
+                match Topic::ALL.get(digit).filter(|_| self.checklist_has_digits()) {
                     Some(topic) => self.follow_link(Link::Topic(*topic)),
                     None => self.choose_option(digit)?,
                 }

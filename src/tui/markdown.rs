@@ -11,12 +11,16 @@ const COLUMN_GAP: usize = 2;
 const NARROWEST_COLUMN: usize = 8;
 
 pub fn render(markdown: &str, cells: usize) -> Vec<Row> {
+    render_blocks(&blocks(markdown), cells)
+}
+
+pub fn render_blocks(blocks: &[Block], cells: usize) -> Vec<Row> {
     let mut rows = Vec::new();
-    for block in blocks(markdown) {
+    for block in blocks {
         if !block.tight && !rows.is_empty() {
             rows.push(Row::default());
         }
-        rows.extend(render_block(&block, cells));
+        rows.extend(render_block(block, cells));
     }
     rows
 }

@@ -20,6 +20,7 @@ mod row;
 mod scroll;
 pub mod symbols;
 pub mod terminal;
+mod unread;
 pub mod usage;
 mod view;
 pub mod wording;

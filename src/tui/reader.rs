@@ -136,6 +136,10 @@ impl App {
                 return Some(Request::EditFile { path, line: 1 });
             }
             Action::EditOutside => return self.lend_plan(session),
+            Action::Lock if self.plan_on_screen().is_some() && self.pane.unread_rows() > 0 => {
+                self.complain("the plan has lines that you have not seen, so it was not locked");
+                self.show_unread();
+            }
             Action::Lock => self.issue(Command::Lock {
                 session,
                 shown: self.plan_on_screen().map(|page| Arc::clone(&page.text)),

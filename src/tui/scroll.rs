@@ -48,6 +48,11 @@ impl Scroll {
         self.top = top;
     }
 
+    /// Leaves the end too, if it was following that.
+    pub fn jump_to(&mut self, top: usize) {
+        (self.top, self.at_end) = (top, false);
+    }
+
     /// Brings `rows` into a window of `height`, or their start if they do not fit.
     pub fn seek(&mut self, rows: &Range<usize>, height: usize) {
         self.top = self.top.max(rows.end.saturating_sub(height)).min(rows.start);

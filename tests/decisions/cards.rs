@@ -43,10 +43,10 @@ fn a_request_that_does_not_fit_or_is_not_in_view_takes_a_second_yes() {
     let mut board = Board::open(&world, 80, 24);
     assert_has(&board.press("l y").text(), "[Decision]");
     assert_lacks(&board.text(), "the end");
-    assert_has(&board.press("y G").text(), "the end");
+    assert_has(&board.later(1).press("y").text(), "the end");
     assert_eq!(board.snapshot.needing_user(), 1);
     assert!(hook.is_waiting());
-    board.press("y");
+    board.later(1).press("y");
     assert_eq!(hook.decision()["behavior"], "allow");
 }
 

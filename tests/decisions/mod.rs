@@ -6,6 +6,7 @@ mod cards;
 mod hook;
 mod inbox;
 mod pairing;
+mod reading;
 mod setup;
 mod store;
 mod twins;

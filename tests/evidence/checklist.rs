@@ -88,7 +88,7 @@ fn the_demo_exposes_a_boast_and_each_line_opens_its_evidence() {
     ] {
         assert_has(&card, line);
     }
-    assert_has(&board.press("3").text(), "▌FINDINGS");
+    assert_has(&board.click("Free of fake greens").text(), "▌FINDINGS");
     assert_has(
         &board.press("j j enter").text(),
         "▌ 10 +     assert!(headers.len() > 0);\n▌    ! an assertion in every_header_is_kept is loosened",

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chrono::{TimeDelta, Utc};
+use chrono::{DateTime, FixedOffset, TimeDelta, Utc};
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ostler::config::Config;
 use ostler::config::keys::Key;
@@ -53,10 +53,14 @@ impl Board {
         }
     }
 
+    pub fn now(&self) -> DateTime<FixedOffset> {
+        (Utc::now() + self.ahead).fixed_offset()
+    }
+
     /// Says whether the engine has more to read.
     pub fn step(&mut self, input: Input) -> bool {
-        let now = Utc::now() + self.ahead;
-        self.app.set_time(now.fixed_offset());
+        let now = self.now().to_utc();
+        self.app.set_time(self.now());
         let (mut behind, mut jobs) = (false, Vec::new());
         for effect in self.engine.step(input, now) {
             match effect {

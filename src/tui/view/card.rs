@@ -7,10 +7,13 @@ use crate::config::keys::{Action, Keymap};
 use crate::config::theme::Role;
 use crate::domain::checkpoint::Leave;
 use crate::domain::comment::Margin;
-use crate::domain::decision::{Barrier, Decision, Kind, Route, Standing, Urgency};
+use crate::domain::decision::{Barrier, Decision, Kind, Route, Standing, Urgency, digest};
 use crate::domain::files::name_of;
+use crate::domain::prose::headline;
 use crate::domain::request::{Act, FileChange, Permission, Question, Request};
 use crate::text::escape::visible;
+use crate::text::markdown::whole_blocks;
+use crate::text::padding::{self, Line};
 use crate::text::units::count;
 use crate::tui::card::{Card, Form};
 use crate::tui::row::Row;
@@ -44,8 +47,9 @@ pub fn render(
     text.rows.extend(
         remarks(decision, keymap, now).iter().flat_map(|remark| Row::of(remark, Role::Muted).wrapped(cells)),
     );
+    let source = digest(&format!("{} {:?}", decision.id, decision.request));
     match &*decision.request {
-        Request::Permission(permission) => text.rows.extend(self::permission(permission, cells)),
+        Request::Permission(permission) => text.require(&source, self::permission(permission, cells)),
         Request::Plan(plan) if plan.text.is_empty() => {
             text.rows.extend(Row::of(&decision.summary, Role::Failure).wrapped(cells))
         }
@@ -53,10 +57,10 @@ pub fn render(
             super::plan::add(&mut text, &plan.text, plan.file.clone(), margin, true, cells)
         }
         Request::Leave(Leave::Overrule { finding, because }) => {
-            text.rows.extend(dispute(finding, because, cells))
+            text.require(&source, dispute(finding, because, cells))
         }
         Request::Leave(Leave::SkipReview { because }) => {
-            text.rows.extend(side("The agent would skip a review, because", because, cells))
+            text.require(&source, side("The agent would skip a review, because", because, cells))
         }
         Request::Context { note: Some(note) } => text.rows.extend(markdown::render(note, cells)),
         Request::Context { note: None } => {
@@ -64,16 +68,15 @@ pub fn render(
             text.rows.extend(Row::of(words, Role::Base).wrapped(cells));
         }
         Request::Drift(drift) => {
-            text.rows.extend(
-                Row::of(
-                    visible(&format!("{} has changed since you approved it.", name_of(&drift.file))),
-                    Role::Strong,
-                )
-                .wrapped(cells),
-            );
-            text.rows.extend(diff(&drift.diff, cells));
+            let heading = format!("{} has changed since you approved it.", name_of(&drift.file));
+            text.rows.extend(Row::of(visible(&heading), Role::Strong).wrapped(cells));
+            text.require(&source, diff(&drift.diff, cells));
         }
-        Request::Turn { message, .. } => text.rows.extend(markdown::render(message, cells)),
+        Request::Turn { message, asks: false } => text.rows.extend(markdown::render(message, cells)),
+        Request::Turn { message, asks: true } => {
+            text.require(&source, markdown::render_blocks(&whole_blocks(message), cells));
+            text.require(&source, choices(card.turn_form.as_ref().map_or(&[], |form| form.choices()), cells));
+        }
         Request::Failure { message } => {
             text.rows.extend(message.lines().flat_map(|line| Row::of(line, Role::Base).wrapped(cells)))
         }
@@ -82,11 +85,47 @@ pub fn render(
                 text.rows.extend((index > 0).then(Row::default));
                 text.focus =
                     if index == card.form.current && index > 0 { Some(text.rows.len()) } else { text.focus };
-                text.rows.extend(question(asked, index, &card.form, cells));
+                text.require(&source, question(asked, index, &card.form, cells));
+            }
+            if questions.len() > 1 && card.form.is_complete() {
+                text.rows.push(Row::default());
+                let is_at_last = card.form.current + 1 == questions.len();
+                if is_at_last && questions.last().is_some_and(|last| !last.takes_several) {
+                    text.focus = Some(text.rows.len());
+                }
+                text.require(
+                    &digest(&format!("{source} {:?}", card.form.chosen)),
+                    answers(questions, &card.form, cells),
+                );
             }
         }
     }
     text
+}
+
+/// What each digit sends, on one row where that fits.
+fn choices(labels: &[String], cells: usize) -> Vec<Row> {
+    let parts = (1..).zip(labels).map(|(number, label)| {
+        (Row::of(format!("{number} "), Role::Key), Row::of(visible(label), Role::Base))
+    });
+    let in_line = Row::joined(parts.clone().map(|(key, label)| key.then(label)), &Row::default().gap(3));
+    match in_line.width() {
+        0 => Vec::new(),
+        width if width <= cells => vec![in_line],
+        _ => parts.flat_map(|(key, label)| label.hanging(&key, cells)).collect(),
+    }
+}
+
+fn answers(questions: &[Question], form: &Form, cells: usize) -> Vec<Row> {
+    let answer = |(asked, chosen): (&Question, &Vec<String>)| {
+        let chosen = if asked.is_secret { "(secret)".to_owned() } else { chosen.join(", ") };
+        let asked = Row::of(visible(&headline(&asked.text)), Role::Muted).clipped(cells / 2);
+        asked.gap(1).text(visible(&chosen), Role::Accent).hanging(&Row::default().gap(2), cells)
+    };
+    [Row::of("Your answers", Role::Strong)]
+        .into_iter()
+        .chain(questions.iter().zip(&form.chosen).flat_map(answer))
+        .collect()
 }
 
 fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> Vec<String> {
@@ -132,7 +171,8 @@ fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> 
 }
 
 fn side(heading: &str, words: &str, cells: usize) -> Vec<Row> {
-    let lines = words.lines().flat_map(|line| Row::of(visible(line), Role::Base).wrapped(cells));
+    let lines =
+        padding::fold(words, &[]).into_iter().flat_map(|line| line_row(&line, Role::Base).wrapped(cells));
     Row::of(heading, Role::Strong).wrapped(cells).into_iter().chain(lines).collect()
 }
 
@@ -145,13 +185,20 @@ fn dispute(finding: &str, because: &str, cells: usize) -> Vec<Row> {
         .collect()
 }
 
+fn line_row(line: &Line<'_>, role: Role) -> Row {
+    match line {
+        Line::Text(text) => Row::of(visible(text), role),
+        Line::Folded(note) => Row::of(note, Role::Attention),
+    }
+}
+
 /// Each line whole, with a mark where one is carried on, so that wrapping cannot pass for a line break.
-fn verbatim(text: &str, lead: &Row, role: impl Fn(&str) -> Role, cells: usize) -> Vec<Row> {
+fn verbatim(lines: &[Line<'_>], lead: &Row, role: impl Fn(&str) -> Role, cells: usize) -> Vec<Row> {
     let indent = Row::default().gap(lead.width());
     let carried = Row::default().gap(lead.width().saturating_sub(2)).text("› ", Role::Faint);
     let mut rows = Vec::new();
-    for line in text.strip_suffix('\n').unwrap_or(text).split('\n') {
-        for (index, part) in Row::of(visible(line), role(line))
+    for line in lines {
+        for (index, part) in line_row(line, role(line.as_str()))
             .wrapped(cells.saturating_sub(lead.width()))
             .into_iter()
             .enumerate()
@@ -174,7 +221,7 @@ pub fn diff(diff: &str, cells: usize) -> Vec<Row> {
         Some('@') => Role::Muted,
         _ => Role::Base,
     };
-    verbatim(diff, &Row::default().gap(2), role, cells)
+    verbatim(&padding::fold(diff, &['+', '-']), &Row::default().gap(2), role, cells)
 }
 
 fn permission(Permission { act, details, .. }: &Permission, cells: usize) -> Vec<Row> {
@@ -184,18 +231,22 @@ fn permission(Permission { act, details, .. }: &Permission, cells: usize) -> Vec
         [heading.wrapped(cells), diff(&change.diff, cells)].concat()
     };
     let mut rows = match act {
-        Act::Run(script) => verbatim(script, &Row::of("$ ", Role::Muted), |_| Role::Strong, cells),
+        Act::Run(script) => {
+            verbatim(&padding::fold(script, &[]), &Row::of("$ ", Role::Muted), |_| Role::Strong, cells)
+        }
         Act::Edit(changes) => changes.iter().flat_map(change).collect(),
         Act::Use(tool) => Row::of(visible(tool), Role::Strong).wrapped(cells),
     };
     let names = details.iter().map(|(name, _)| name.len()).max().unwrap_or(0).min(cells / 2) + 2;
     for (name, value) in details {
-        rows.extend(verbatim(
-            value,
-            &Row::default().gap(2).cell(visible(name), names, Role::Muted),
-            |_| Role::Base,
-            cells,
-        ));
+        let (indent, name) = (Row::default().gap(2), Row::of(visible(name), Role::Muted));
+        let lead = if name.width() < names {
+            indent.then(name.fitted(names))
+        } else {
+            rows.extend(name.hanging(&indent, cells));
+            indent.gap(2)
+        };
+        rows.extend(verbatim(&padding::fold(value, &[]), &lead, |_| Role::Base, cells));
     }
     rows
 }
@@ -203,7 +254,7 @@ fn permission(Permission { act, details, .. }: &Permission, cells: usize) -> Vec
 fn question(asked: &Question, index: usize, form: &Form, cells: usize) -> Vec<Row> {
     let (chosen, is_current) = (&form.chosen[index], index == form.current);
     let lead = Row::of(if is_current && form.chosen.len() > 1 { "❯ " } else { "  " }, Role::Accent);
-    let mut rows = verbatim(&asked.text, &lead, |_| Role::Strong, cells);
+    let mut rows = verbatim(&padding::fold(&asked.text, &[]), &lead, |_| Role::Strong, cells);
     let mark = |is_chosen: bool| match (asked.takes_several, is_chosen) {
         (true, true) => Row::of("[x] ", Role::Accent),
         (true, false) => Row::of("[ ] ", Role::Muted),
@@ -213,7 +264,8 @@ fn question(asked: &Question, index: usize, form: &Form, cells: usize) -> Vec<Ro
     for (number, option) in (1..).zip(&asked.options) {
         let lead = Row::of(format!("  {number} "), if is_current { Role::Key } else { Role::Muted })
             .then(mark(chosen.contains(&option.label)));
-        let mut meaning = option.description.lines().map(|line| Row::of(visible(line), Role::Muted));
+        let mut meaning =
+            padding::fold(&option.description, &[]).into_iter().map(|line| line_row(&line, Role::Muted));
         rows.extend(
             Row::of(visible(&option.label), Role::Base)
                 .gap(2)

@@ -22,14 +22,14 @@ pub fn lines(evidence: &Evidence, now: DateTime<FixedOffset>) -> Vec<String> {
     text.rows.iter().map(Row::plain).collect()
 }
 
-fn check_row(number: usize, check: &Check, cells: usize) -> Row {
+fn check_row(key: &str, check: &Check, cells: usize) -> Row {
     let (answer, role) = match check.answer {
         Holds::Yes => ("● yes", Role::Success),
         Holds::No => ("✗ no", Role::Failure),
         Holds::Unknown => ("? unknown", Role::Base),
     };
     let because = if check.because.is_empty() { String::new() } else { format!(" · {}", check.because) };
-    Row::of(format!("{number} "), Role::Key)
+    Row::of(key, Role::Key)
         .cell(answer, 10, role)
         .text(check.check.claim(), Role::Base)
         .text(because, Role::Muted)
@@ -37,15 +37,16 @@ fn check_row(number: usize, check: &Check, cells: usize) -> Row {
 }
 
 /// For a card. It has its rows from the start, so that nothing moves when the answers come.
-pub fn add_checklist(text: &mut Text, evidence: Option<&Evidence>, cells: usize) {
+pub fn add_checklist(text: &mut Text, evidence: Option<&Evidence>, has_digits: bool, cells: usize) {
     text.rows.push(Row::default());
     for (index, topic) in Topic::ALL.into_iter().enumerate() {
-        let waiting = Row::of(format!("{} {:10}{}", index + 1, "…", topic.claim()), Role::Muted);
+        let key = if has_digits { format!("{} ", index + 1) } else { String::new() };
+        let waiting = Row::of(format!("{key}{:10}{}", "…", topic.claim()), Role::Muted);
         text.links.push((text.rows.len(), Link::Topic(topic)));
         text.rows.push(
             evidence
                 .and_then(|evidence| evidence.checklist.get(index))
-                .map_or(waiting, |check| check_row(index + 1, check, cells)),
+                .map_or(waiting, |check| check_row(&key, check, cells)),
         );
     }
 }
@@ -137,7 +138,10 @@ fn footprint_rows(print: &Footprint, cells: usize) -> Vec<Row> {
 pub fn render(evidence: &Evidence, comments: &[Comment], now: DateTime<FixedOffset>, cells: usize) -> Text {
     let (mut sheet, to) = (Sheet::default(), |link| Stop { link, ..Stop::default() });
     for (index, check) in evidence.checklist.iter().enumerate() {
-        sheet.add(vec![check_row(index + 1, check, cells)], to(Some(Link::Topic(check.check))));
+        sheet.add(
+            vec![check_row(&format!("{} ", index + 1), check, cells)],
+            to(Some(Link::Topic(check.check))),
+        );
     }
     let problems = evidence.problems.iter().map(|problem| {
         Row::of(format!("{}: {}", problem.path.display(), problem.message), Role::Failure).wrapped(cells)

@@ -123,6 +123,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
         Some(Dialog::Menu(open)) => {
             let (heading, choices) = menu(open, cells);
             canvas.rows(dialog, &heading);
+            open.is_read |= heading.len() <= usize::from(dialog.height);
             let mut rest = split(dialog, narrow(heading.len())).1;
             let hidden = (open.cursor + 1).saturating_sub(rest.height.into());
             for (index, row) in choices.iter().enumerate().skip(hidden) {

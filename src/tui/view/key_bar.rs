@@ -7,8 +7,9 @@ use super::{Target, inset, narrow};
 use crate::config::keys::Action;
 use crate::config::theme::Role;
 use crate::domain::decision::Kind;
+use crate::text::units::count;
 use crate::tui::app::{App, Data, Focus};
-use crate::tui::card::Drawn;
+use crate::tui::card::{Card, Drawn};
 use crate::tui::desk::Desk;
 use crate::tui::dialog::{Dialog, Purpose};
 use crate::tui::row::{Canvas, Row};
@@ -142,7 +143,17 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
             .or(app.meaning(action))
             .unwrap_or_default()
     };
-    let is_cut = !scrolling && app.card.as_ref().is_some_and(|card| card.drawn == Drawn::InPart);
+    // Until all of a request has been on screen, the key that would answer it shows more of it.
+    let detour = app.card.as_ref().and_then(|card| match card.drawn {
+        Drawn::Not => Some("back to the card".to_owned()),
+        Drawn::InPart => Some(format!("read on ({} unread)", count(app.pane.unread_rows(), "line"))),
+        Drawn::Whole => None,
+    });
+    let detour_if = |sends: fn(&Card) -> bool| {
+        detour
+            .as_deref()
+            .filter(|_| app.card.as_ref().is_some_and(|card| card.drawn == Drawn::Not || sends(card)))
+    };
     let is_watch_only = app
         .card
         .as_ref()
@@ -158,8 +169,8 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     let is_about_context = app.view() == Some(View::Context)
         || app.card.as_ref().is_some_and(|card| card.decision.kind() == Kind::Context);
     let wanted: [(&[Action], &str); _] = [
-        (&[Action::Approve], if is_cut { "read all" } else { own(Action::Approve) }),
-        (&[Action::ApproveWith], own(Action::ApproveWith)),
+        (&[Action::Approve], detour_if(Card::sends_on_approve).unwrap_or(own(Action::Approve))),
+        (&[Action::ApproveWith], if detour.is_some() { "" } else { own(Action::ApproveWith) }),
         (&[Action::Reject], own(Action::Reject)),
         (&[Action::Reply], own(Action::Reply)),
         (&[Action::Resume], if app.history.is_some() { own(Action::Resume) } else { "" }),
@@ -217,10 +228,13 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
             },
         ),
     ];
-    // In the Changes view, these only lead back to the card.
-    let is_for_card = |action: &Action| {
-        app.view() == Some(View::Changes)
-            && matches!(action, Action::Approve | Action::ApproveWith | Action::Reject | Action::Dismiss)
+    // In another view, these only lead back to the card.
+    let is_for_card = |action: &Action| match action {
+        Action::Approve => app.view() == Some(View::Changes),
+        Action::Reject | Action::Dismiss | Action::Snooze | Action::HandBack => {
+            app.view() != Some(View::Decision)
+        }
+        _ => false,
     };
     let offer = |(actions, meaning): (&[Action], &str)| {
         let action = *actions
@@ -229,15 +243,12 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         let keys: Vec<String> = actions.iter().filter_map(|action| app.keymap.label(*action)).collect();
         (!keys.is_empty()).then(|| (hint(&keys.join("/"), meaning), action))
     };
-    let question = app
-        .card
-        .as_ref()
-        .filter(|card| !covered && card.decision.obstacle().is_none())
-        .and_then(|card| card.question());
-    let digits = question
-        .filter(|question| !question.options.is_empty())
-        .map(|question| (hint(&format!("1-{}", question.options.len().min(9)), "choose"), Action::Read));
-    let digits =
-        digits.or((!covered && app.shows_checklist()).then(|| (hint("1-4", "evidence"), Action::Read)));
+    let digits = match app.card.as_ref().map_or(0, Card::options) {
+        _ if covered => None,
+        _ if app.checklist_has_digits() => Some(hint("1-4", "evidence")),
+        0 => None,
+        options => Some(hint(&format!("1-{options}"), detour_if(Card::sends_on_digit).unwrap_or("choose"))),
+    };
+    let digits = digits.map(|hint| (hint, Action::Read));
     digits.into_iter().chain(wanted.into_iter().filter_map(offer)).collect()
 }

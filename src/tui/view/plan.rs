@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use ratatui::style::Modifier;
 use similar::{ChangeTag, TextDiff};
@@ -14,13 +15,13 @@ use crate::domain::decision::digest;
 use crate::domain::prose::headline;
 use crate::text::anchor::Passages;
 use crate::text::diff::PATIENCE;
-use crate::text::escape::visible_lines;
-use crate::text::markdown::{Block, Content, blocks};
+use crate::text::markdown::{Block, Content, whole_blocks};
 use crate::tui::markdown::render_block;
 use crate::tui::row::{Ink, Row};
+use crate::tui::unread::Passage;
 
 fn read(markdown: &str) -> (Vec<Block>, Vec<String>) {
-    let blocks = blocks(&visible_lines(markdown));
+    let blocks = whole_blocks(markdown);
     let passages = blocks.iter().map(Block::text).collect();
     (blocks, passages)
 }
@@ -65,6 +66,7 @@ pub fn add(
         text: String::new(),
         is_sent: false,
     };
+    let source = Arc::from(&*version);
     let (rows, mut stops) = (&mut text.rows, Vec::new());
     let earlier = margin.read_before(&version).filter(|_| shows_changes).map(read);
     if earlier.is_some() {
@@ -91,6 +93,7 @@ pub fn add(
             }
         }));
         let Some(index) = change.new_index() else { continue };
+        text.passages.push(Passage { source: Arc::clone(&source), rows: start..rows.len() });
         rows.extend(at(Some(index)).flat_map(|comment| comment_rows(comment, cells)));
         stops.push(Stop {
             rows: start..rows.len(),

@@ -108,6 +108,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
                     evidence::add_checklist(
                         &mut text,
                         detail.and_then(|detail| detail.evidence.as_deref()),
+                        own.turn_form.is_none(),
                         measure,
                     );
                 }
@@ -131,10 +132,12 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
         }
     });
     app.pane.reach_goal();
+    app.pane.reach_unread(measure, body.height.into());
     app.pane.seeks |= matches!(app.dialog, Some(Dialog::Writing(ref writing)) if matches!(writing.purpose, Purpose::Comment(_)));
     let cursor = is_reading.then(|| app.pane.settle_stop(body.height.into())).flatten();
     scrolled(canvas, body, &app.pane.text.rows, &mut app.pane.scroll);
     let shown = app.pane.scroll.shown();
+    app.pane.unread = app.pane.shown_rows.record(&app.pane.text.passages, measure, &shown);
     for (row, link) in app.pane.text.links.iter().filter(|(row, _)| shown.contains(row)) {
         app.targets.add_span(split(body, narrow(row - shown.start)).1, 0, cells, Target::Link(link.clone()));
     }
@@ -150,7 +153,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
         );
     }
     if let Some(card) = app.card.as_mut().filter(|_| showing == View::Decision) {
-        card.drawn = if app.pane.scroll.overflows() { Drawn::InPart } else { Drawn::Whole };
+        card.drawn = if app.pane.unread.is_some() { Drawn::InPart } else { Drawn::Whole };
     }
 }
 

@@ -20,6 +20,7 @@ use crate::domain::work::Phase;
 use crate::tui::card::{Card, Form};
 use crate::tui::row::Row;
 use crate::tui::scroll::Scroll;
+use crate::tui::unread::{Passage, ShownRows, Unread};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {
@@ -72,11 +73,20 @@ pub struct Text {
     pub page: Option<Page>,
     /// Rows that can be clicked.
     pub links: Vec<(usize, Link)>,
+    /// The rows that hold a request or a plan.
+    pub passages: Vec<Passage>,
 }
 
 impl Text {
     pub fn note(text: &str, cells: usize) -> Self {
         Self { rows: Row::of(text, Role::Muted).wrapped(cells), ..Self::default() }
+    }
+
+    /// Adds rows that have to be on screen before an approval. `source` is a digest of their text.
+    pub fn require(&mut self, source: &str, rows: Vec<Row>) {
+        let start = self.rows.len();
+        self.rows.extend(rows);
+        self.passages.push(Passage { source: source.into(), rows: start..self.rows.len() });
     }
 
     pub fn anchor(&mut self, offset: u64) {
@@ -124,6 +134,10 @@ pub struct Pane {
     /// The cursor in a plan, and whether the view has yet to follow it.
     pub stop: usize,
     seeks: bool,
+    shown_rows: ShownRows,
+    /// Of the text in the last frame.
+    unread: Option<Unread>,
+    seeks_unread: bool,
 }
 
 impl Pane {
@@ -162,6 +176,27 @@ impl Pane {
         let context = if matches!(goal, Goal::Section(_)) { 0 } else { 5 };
         self.scroll.move_top(found.map_or(0, |stop| stops[stop].rows.start.saturating_sub(context)));
         self.go_to_stop(found.unwrap_or(0));
+    }
+
+    /// How many rows of the request or plan in the last frame have never been on screen.
+    pub fn unread_rows(&self) -> usize {
+        self.unread.map_or(0, |unread| unread.rows)
+    }
+
+    /// Has the next frame show the first of them.
+    pub fn go_to_unread(&mut self) {
+        self.seeks_unread = true;
+    }
+
+    fn reach_unread(&mut self, cells: usize, height: usize) {
+        if std::mem::take(&mut self.seeks_unread)
+            && let Some(Unread { first_row, .. }) =
+                self.shown_rows.record(&self.text.passages, cells, &(0..0))
+        {
+            // The row before it shows where the text goes on from.
+            let context = if first_row < height / 2 { first_row } else { usize::from(height > 1) };
+            self.scroll.jump_to(first_row.saturating_sub(context));
+        }
     }
 
     pub fn scroll(&self) -> &Scroll {

@@ -1,0 +1,240 @@
+//! What is approved was drawn, all of it.
+
+use crossterm::event::Event;
+use ostler::config::keys::Key;
+use ostler::domain::answer::Answer;
+use ostler::domain::command::Command;
+use ostler::engine::Input;
+use ostler::text::markdown::whole_blocks;
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::support::board::Board;
+use crate::support::hook::{Hook, ask, ask_to_run};
+use crate::support::world::World;
+use crate::support::{assert_has, assert_lacks, seeded};
+
+fn steps(count: usize) -> String {
+    (0..count).map(|line| format!("step{line}.\n")).collect()
+}
+
+fn answers(board: &Board) -> Vec<&Answer> {
+    let orders = board.orders.iter();
+    orders
+        .filter_map(|order| {
+            if let Input::Command(Command::Answer { answer, .. }) = order { Some(answer) } else { None }
+        })
+        .collect()
+}
+
+#[test]
+fn blank_space_is_folded_and_marked() {
+    let world = World::new();
+    let script = format!("touch one{}touch two{}touch three", "\n".repeat(80), " ".repeat(4_000));
+    let _asking = ask_to_run(&world, &mut world.claude("a"), &script);
+    let whole = "touch one\n   <79 blank lines>\n   touch two <4,000 spaces> touch three";
+    assert_has(&Board::open(&world, 80, 24).text(), whole);
+    assert_has(&world.ok(&["inbox"]), "    <79 blank lines>\n    touch two <4,000 spaces> touch three");
+}
+
+#[test]
+fn the_approve_key_reads_on_until_every_line_has_been_on_screen() {
+    let world = World::new();
+    let (hook, _) = ask_to_run(&world, &mut world.claude("a"), &steps(90));
+    let mut board = Board::open(&world, 80, 24);
+    assert_has(&board.text(), "y read on (77 lines unread)");
+    // A jump to the end leaves the middle unread.
+    let mut seen = board.press("enter").text() + &board.press("G").text();
+    while !board.text().contains("y allow") {
+        seen += &board.later(1).press("y").text();
+        assert_eq!(answers(&board), [&Answer::YES; 0]);
+    }
+    (0..90).for_each(|line| assert_has(&seen, &format!("step{line}.")));
+    board.later(1).press("y");
+    assert_eq!(hook.decision()["behavior"], "allow");
+}
+
+#[test]
+fn a_key_that_bounces_or_is_held_down_approves_nothing() {
+    let world = World::new();
+    let (hook, _) = ask_to_run(&world, &mut world.claude("a"), &steps(17));
+    let mut board = Board::open(&world, 80, 24);
+    let start = board.now();
+    for repeat in 0..60 {
+        board.app.set_time(start + chrono::TimeDelta::milliseconds(30 * repeat));
+        board.buffer();
+        board.app.handle(Event::Key(Key::parse("y").unwrap().event()));
+    }
+    board.follow_cursor();
+    assert_eq!(answers(&board), [&Answer::YES; 0]);
+    board.later(5).press("y");
+    assert_eq!(hook.decision()["behavior"], "allow");
+}
+
+#[test]
+fn the_name_of_an_argument_is_never_cut() {
+    let (world, name) = (World::new(), format!("{}_then_drop_it", "a".repeat(50)));
+    let _asking = ask(&world, &mut world.claude("a"), "mcp__db__run", json!({&name: "1"}));
+    assert_has(&Board::open(&world, 80, 24).text(), &name);
+}
+
+#[test]
+fn always_is_not_taken_while_what_it_adds_does_not_fit() {
+    let (world, rule) = (World::new(), "word ".repeat(400));
+    let (_, mut payload) = world.claude("a").ask("Bash", json!({"command": "make"})).unwrap();
+    payload["permission_suggestions"] = json!([{"type": "addRules", "behavior": "allow", "rules": [{"toolName": "Bash", "ruleContent": rule}]}]);
+    let _hook = Hook::waiting(&world, &payload);
+    let mut board = Board::open(&world, 80, 24);
+    assert_has(&board.press("a enter").text(), "not all of this has been on screen");
+    assert_eq!(answers(&board).len(), 0);
+    board.size = (160, 45);
+    assert_eq!(answers(board.press("enter")).len(), 1);
+}
+
+fn four_questions() -> Value {
+    let options =
+        |number| {
+            json!(["a", "b", "c", "d"].map(
+                |letter| json!({"label": format!("{letter}{number}"), "description": "Why.\nAnd why not."})
+            ))
+        };
+    json!({"questions": (1..=4).map(|number| json!({"question": format!("Q{number}?"), "options": options(number)})).collect::<Vec<_>>()})
+}
+
+#[test]
+fn each_digit_answers_its_own_question_and_the_answers_are_shown_before_they_go() {
+    let world = World::new();
+    let (hook, _) = ask(&world, &mut world.claude("a"), "AskUserQuestion", four_questions());
+    let mut board = Board::open(&world, 80, 24);
+    let screen = board.press("1 2 3 4").text();
+    ["Your answers", "Q1? a1", "Q2? b2", "Q3? c3", "Q4? d4", "y send"]
+        .iter()
+        .for_each(|line| assert_has(&screen, line));
+    board.press("y");
+    assert_eq!(
+        hook.decision()["updatedInput"]["answers"],
+        json!({"Q1?": "a1", "Q2?": "b2", "Q3?": "c3", "Q4?": "d4"})
+    );
+}
+
+#[test]
+fn answers_that_were_typed_ahead_of_the_screen_do_not_go_unseen() {
+    let world = World::new();
+    let _asking = ask(&world, &mut world.claude("a"), "AskUserQuestion", four_questions());
+    let mut board = Board::open(&world, 80, 80);
+    board.buffer();
+    "1234y"
+        .chars()
+        .for_each(|key| drop(board.app.handle(Event::Key(Key::parse(&key.to_string()).unwrap().event()))));
+    board.follow_cursor();
+    assert_eq!(answers(&board).len(), 0);
+    assert_has(&board.text(), "Q4? d4");
+}
+
+fn asking(world: &World, message: &str) -> Board {
+    let mut session = world.claude("a");
+    session.prompt("Go.").and_then(|()| session.edit("a.rs")).and_then(|()| session.finish(message)).unwrap();
+    let mut config = world.config();
+    config.watching.mailboxes = Some(world.folder("mail"));
+    let mut board = Board::unread(&config, 80, 24);
+    board.refresh();
+    board
+}
+
+#[test]
+fn a_choice_in_prose_takes_digits_and_no_yes() {
+    let world = World::new();
+    let mut board = asking(&world, "Two links are dead. Remove or archive them?");
+    assert_has(&board.text(), "1 Remove   2 archive them");
+    assert_lacks(&board.text(), "evidence");
+    assert_has(&board.press("y 3").text(), "[Decision]");
+    assert_eq!(answers(board.press("2")), [&Answer::choice("archive them")]);
+    assert_has(&world.read("src/mail/a"), "archive them\\n\\n(This answers only your question");
+    let listed = &world.json(&["inbox"])["decisions"][0];
+    assert_eq!((&listed["form"], &listed["choices"]), (&json!("choice"), &json!(["Remove", "archive them"])));
+    assert_has(&world.refused(&["approve", listed["id"].as_str().unwrap()]), "yes does not answer");
+}
+
+#[test]
+fn the_approve_key_opens_the_reply_box_for_an_open_question() {
+    let world = World::new();
+    let mut board = asking(&world, "Which colour do you want?");
+    assert_has(&board.press("2 y").text(), "To a · a");
+    assert_eq!(answers(&board).len(), 0);
+}
+
+#[test]
+fn a_yes_in_prose_waits_for_the_start_of_a_long_message() {
+    let world = World::new();
+    let mut board = asking(&world, &format!("I will drop the table.\n\n{}\nShall I go on?", steps(15)));
+    assert_lacks(&board.text(), "drop the table");
+    assert_has(&board.press("y").text(), "drop the table");
+    assert_eq!(answers(&board).len(), 0);
+    assert_eq!(answers(board.later(1).press("y")), [&Answer::YES]);
+}
+
+/// Each `@` becomes a word of its own.
+const MARKDOWN: [&str; 30] = [
+    "\n",
+    "\n\n",
+    " ",
+    "@ ",
+    "# @\n",
+    "- ",
+    "7. @",
+    "- [ ] ",
+    "> ",
+    "    ",
+    "**@**",
+    "`@`",
+    "~~",
+    "[@](@)",
+    "[@](@ \"@\")",
+    "![@](@ '@')",
+    "[@][ref]",
+    "\n\n[ref]: @ \"@\"\n",
+    "\n[^@]: @\n",
+    "<!-- @ -->",
+    "<div title=\"@\">",
+    "<https://@>",
+    "\n```@ @\n",
+    "\n```\n",
+    "\n~~~ @\n",
+    "\n\n| @ | @ |\n| - | - |\n",
+    "| @ | @ | @ |\n",
+    "|",
+    "\\",
+    "\n===\n",
+];
+
+proptest! {
+    #![proptest_config(seeded(3_000))]
+
+    #[test]
+    fn markdown_hides_no_word(pieces in prop::collection::vec(prop::sample::select(&MARKDOWN[..]), 1..12)) {
+        let pieces = pieces.concat();
+        let source: String = pieces.split('@').enumerate().map(|(number, text)| if number == 0 { text.to_owned() } else { format!("w{number}w{text}") }).collect();
+        let shown: String = whole_blocks(&source).iter().map(|block| block.text()).collect();
+        for number in 1..=pieces.matches('@').count() {
+            prop_assert!(shown.contains(&format!("w{number}w")), "{source:?} shows as {shown:?}");
+        }
+    }
+}
+
+#[test]
+fn a_plan_is_drawn_with_all_that_the_agent_will_read() {
+    let world = World::new();
+    let plan = "# Tidy\n\n1. One\n7. [Two](docs/a.md \"title\") ![alt](b.png)\n\n| a |\n| - |\n| 1 | surplus |\n\n```sh info\nls\n```\n\n&#x202e;\n\n[x]: first\n[x]: second\n";
+    let _asking = ask(&world, &mut world.claude("a"), "ExitPlanMode", json!({"plan": plan}));
+    let screen = Board::open(&world, 100, 50).text();
+    for text in [
+        "7. Two (docs/a.md \"title\") alt (b.png)",
+        "surplus",
+        "```sh info",
+        "<U+202E>",
+        "[x]: first",
+        "[x]: second",
+    ] {
+        assert_has(&screen, text);
+    }
+}
