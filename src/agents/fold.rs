@@ -79,7 +79,7 @@ impl Fold {
         Self {
             transcript: Transcript::default(),
             agent,
-            records: Records::new(agent, tail),
+            records: Records::with_inherited(agent, tail),
             helpers: Vec::new(),
             until: None,
             generation: 0,

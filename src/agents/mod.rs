@@ -47,6 +47,16 @@ pub trait Vendor: Reach + Loading + Life {
 
     /// Every transcript in a home, live or not, with its session's id. None is opened.
     fn transcripts(&self, home: &Path) -> Vec<(String, PathBuf)>;
+
+    /// The files that its session wrote before it went on in this one, oldest first.
+    fn superseded(&self, _transcript: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// The conversation that other files hold before this one's, oldest first. `None` if that cannot be told yet.
+    fn inherited(&self, _transcript: &Path) -> Option<Vec<records::Inherited>> {
+        Some(Vec::new())
+    }
 }
 
 pub fn vendor(agent: Agent) -> &'static dyn Vendor {

@@ -1,7 +1,10 @@
 //! A transcript file as a stream of events.
+//!
+//! After a rewind or a fork, a conversation may begin in other files. An event's offset counts from that beginning.
 
+use std::collections::VecDeque;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::de::IgnoredAny;
 
@@ -16,7 +19,21 @@ use crate::system::tail::{self, LINE_LIMIT, Piece, Reached, Tail};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
+/// The start of another file, which counts as written before a transcript's own records.
+pub struct Inherited {
+    /// `None` if the file cannot be found.
+    pub path: Option<PathBuf>,
+    pub bytes: u64,
+}
+
 pub struct Records {
+    agent: Agent,
+    /// The offset of the file's first byte. `None` until the first read.
+    start: Option<u64>,
+    reads_inherited: bool,
+    /// What is still to be read of the inherited files, each with its end.
+    inherited: VecDeque<(Records, u64)>,
+    lacks_inherited: bool,
     tail: Tail,
     decoder: Box<dyn Decoder>,
     damaged: Lines,
@@ -50,8 +67,24 @@ impl Lines {
 }
 
 impl Records {
+    /// Only the file's own records.
     pub fn new(agent: Agent, tail: Tail) -> Self {
-        Self { tail, decoder: vendor(agent).decoder(), damaged: Lines::default(), too_long: Lines::default() }
+        Self {
+            agent,
+            start: None,
+            reads_inherited: false,
+            inherited: VecDeque::new(),
+            lacks_inherited: false,
+            tail,
+            decoder: vendor(agent).decoder(),
+            damaged: Lines::default(),
+            too_long: Lines::default(),
+        }
+    }
+
+    /// With the records that it inherits, if `tail` is at the file's start.
+    pub fn with_inherited(agent: Agent, tail: Tail) -> Self {
+        Self { reads_inherited: tail.position() == 0, ..Self::new(agent, tail) }
     }
 
     pub fn path(&self) -> &Path {
@@ -64,10 +97,53 @@ impl Records {
 
     /// Decodes up to `budget` new bytes.
     pub fn read(&mut self, budget: u64, mut each: impl FnMut(Event, Mark)) -> io::Result<Reached> {
-        let Self { tail, decoder, damaged, too_long } = self;
+        let Some(start) = self.start.or_else(|| self.find_start()) else { return Ok(Reached::Unchanged) };
+        let budget = self.read_inherited(budget, &mut each);
+        if !self.inherited.is_empty() {
+            return Ok(Reached::Budget);
+        }
+        self.read_own(start, budget, &mut each)
+    }
+
+    fn find_start(&mut self) -> Option<u64> {
+        let mut start = 0;
+        for Inherited { path, bytes } in vendor(self.agent).inherited(self.path())? {
+            match path.filter(|_| self.reads_inherited) {
+                Some(path) => {
+                    let records = Self { start: Some(start), ..Self::new(self.agent, Tail::new(&path)) };
+                    self.inherited.push_back((records, bytes));
+                }
+                None => self.lacks_inherited |= self.reads_inherited,
+            }
+            start += bytes;
+        }
+        Some(*self.start.insert(start))
+    }
+
+    /// Gives what is left of the budget.
+    fn read_inherited(&mut self, mut budget: u64, each: &mut impl FnMut(Event, Mark)) -> u64 {
+        while let Some((records, end)) = self.inherited.front_mut().filter(|_| budget > 0) {
+            let before = records.position();
+            let reached = records.read_own(records.start.unwrap_or(0), budget.min(*end - before), each);
+            budget -= records.position() - before;
+            if records.position() == *end || !matches!(reached, Ok(Reached::Budget)) {
+                self.lacks_inherited |= records.position() < *end || records.problems().next().is_some();
+                self.inherited.pop_front();
+            }
+        }
+        budget
+    }
+
+    fn read_own(
+        &mut self,
+        start: u64,
+        budget: u64,
+        each: &mut impl FnMut(Event, Mark),
+    ) -> io::Result<Reached> {
+        let Self { tail, decoder, damaged, too_long, .. } = self;
         let reached = tail.read(budget, |piece| match piece {
             Piece::Line { number, offset, bytes } => {
-                let rest = bytes[decode(&mut **decoder, offset, bytes, &mut each)..].trim_ascii();
+                let rest = bytes[decode(&mut **decoder, start + offset, bytes, each)..].trim_ascii();
                 if !rest.is_empty()
                     && serde_json::from_slice::<IgnoredAny>(rest).is_err() | str::from_utf8(rest).is_err()
                 {
@@ -79,7 +155,7 @@ impl Records {
         // A whole record counts before its newline comes.
         let (offset, bytes) = tail.unfinished();
         if reached == Reached::End && bytes.trim_ascii_end().ends_with(b"}") {
-            let decoded = decode(&mut **decoder, offset, bytes, &mut each);
+            let decoded = decode(&mut **decoder, start + offset, bytes, each);
             tail.consume(decoded);
         }
         Ok(reached)
@@ -88,6 +164,8 @@ impl Records {
     pub fn problems(&self) -> impl Iterator<Item = Problem> {
         let too_long = self.too_long.describe(&format!("over the {} MB line limit", LINE_LIMIT / MB));
         let messages = self.damaged.describe("not valid JSON").into_iter().chain(too_long);
+        let lack = "goes on from an earlier file that is missing or damaged, so part of its conversation is left out";
+        let messages = messages.chain(self.lacks_inherited.then(|| lack.to_owned()));
         messages.map(|message| Problem::new(self.path(), message))
     }
 }
@@ -112,10 +190,20 @@ fn decode(decoder: &mut dyn Decoder, offset: u64, bytes: &[u8], each: &mut impl 
     taken
 }
 
+fn line_at(agent: Agent, transcript: &Path, mut offset: u64) -> io::Result<Vec<u8>> {
+    for Inherited { path, bytes } in vendor(agent).inherited(transcript).unwrap_or_default() {
+        match offset.checked_sub(bytes) {
+            Some(later) => offset = later,
+            None => return tail::line_at(&path.ok_or(io::ErrorKind::NotFound)?, offset),
+        }
+    }
+    tail::line_at(transcript, offset)
+}
+
 /// The events of the one record at `offset`, as far as they can be told without those before it.
 pub fn at(agent: Agent, path: &Path, offset: u64) -> io::Result<Vec<(Event, Mark)>> {
     let mut events = Vec::new();
-    decode(&mut *vendor(agent).decoder(), offset, &tail::line_at(path, offset)?, &mut |event, mark| {
+    decode(&mut *vendor(agent).decoder(), offset, &line_at(agent, path, offset)?, &mut |event, mark| {
         if mark.offset == offset {
             events.push((event, mark));
         }
@@ -125,7 +213,7 @@ pub fn at(agent: Agent, path: &Path, offset: u64) -> io::Result<Vec<(Event, Mark
 
 /// What the call in the record at `offset` asks.
 pub fn request(agent: Agent, path: &Path, offset: u64, call: &str) -> Option<Request> {
-    let line = String::from_utf8(tail::line_at(path, offset).ok()?).ok()?;
+    let line = String::from_utf8(line_at(agent, path, offset).ok()?).ok()?;
     vendor(agent).request(&Object::of(&line), call)
 }
 

@@ -58,6 +58,12 @@ pub enum Event {
         bytes: u64,
     },
     TurnEnded(Ending),
+    /// The conversation can later be taken back to here.
+    RewindPoint,
+    /// It was taken back to the earliest of this many latest points.
+    Rewound {
+        points: usize,
+    },
 
     /// Tokens in the context now.
     Used(u64),

@@ -27,6 +27,7 @@ pub mod prose;
 pub mod quota;
 pub mod request;
 pub mod review;
+pub mod rewind;
 pub mod serialize;
 pub mod session;
 pub mod snapshot;

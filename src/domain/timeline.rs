@@ -31,6 +31,7 @@ pub enum Kind {
     PullRequest,
     Compaction,
     Interrupt,
+    Rewind,
     Failure,
 }
 
@@ -50,6 +51,7 @@ impl Kind {
             Self::PullRequest => "PR",
             Self::Compaction => "context",
             Self::Interrupt => "stopped",
+            Self::Rewind => "rewind",
             Self::Failure => "failed",
         }
     }
@@ -132,6 +134,12 @@ impl Timeline {
             self.moments.iter().rposition(|moment| moment.at <= Some(at)).map_or(0, |before| before + 1);
         let offset = index.checked_sub(1).map_or(0, |before| self.moments[before].offset);
         self.moments.insert(index, Moment { at: Some(at), kind, text, words: None, offset });
+    }
+
+    /// Forgets the moments of the records from `offset` on.
+    pub fn drop_from(&mut self, offset: u64) {
+        self.moments.retain(|moment| moment.offset < offset);
+        self.edited.clear();
     }
 
     pub fn moments(&self) -> impl DoubleEndedIterator<Item = &Moment> {

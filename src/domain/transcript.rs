@@ -14,6 +14,7 @@ use super::plan::{End, Plan, PlanSource, PlanStatus};
 use super::prose::{self, headline};
 use super::quota::QuotaWindow;
 use super::request::Question;
+use super::rewind::RewindPoints;
 use super::state::State;
 use super::timeline::{Kind, Timeline};
 use super::trace::Trace;
@@ -100,6 +101,7 @@ pub struct Transcript {
     pub handoff: Option<Handoff>,
     pub quota: Option<(Vec<QuotaWindow>, Option<Time>)>,
     pub works: Works,
+    pub rewind_points: RewindPoints,
     pub timeline: Timeline,
     /// Offsets of the latest records that hold conversation.
     pub recent: VecDeque<u64>,
@@ -159,6 +161,8 @@ impl Transcript {
                 }
             }
             Event::TurnEnded(ending) => self.end_turn(ending, mark),
+            Event::RewindPoint => self.add_rewind_point(mark),
+            Event::Rewound { points } => self.rewind(points, mark),
 
             Event::Used(tokens) => {
                 let before = self.trace.grown;

@@ -8,6 +8,7 @@ use memchr::memmem;
 
 use super::Paths;
 use super::checkpoints::soon;
+use crate::agents::claude::branches;
 use crate::agents::claude::hook::{Call, Caller, PLAN_SIGNS, Payload, Tool};
 use crate::agents::effects::Effects;
 use crate::agents::fold::Fold;
@@ -154,7 +155,7 @@ fn remembered(store: Option<&mut Store>, payload: &Payload<'_>) -> Option<Standi
         .filter(|known| Stamp::of(&path).is_some_and(|file| file.len >= known.offset))?;
     let (mut tail, mut may_differ) = (Tail::from_line_at(&path, standing.offset), false);
     let look = |piece: Piece<'_>| {
-        may_differ |= !matches!(piece, Piece::Line { bytes, .. } if PLAN_SIGNS.iter().all(|sign| memmem::find(bytes, sign.as_bytes()).is_none()));
+        may_differ |= !matches!(piece, Piece::Line { bytes, .. } if !branches::may_be_input(bytes) && PLAN_SIGNS.iter().all(|sign| memmem::find(bytes, sign.as_bytes()).is_none()));
     };
     tail.read(u64::MAX, look).ok()?;
     if !may_differ && tail.position() > standing.offset + MB / 4 {

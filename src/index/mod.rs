@@ -164,7 +164,9 @@ impl Index {
             hits.retain(|entry| {
                 entry.labels.contains(word)
                     || (word.len() >= 8 && entry.past.key.id.starts_with(word))
-                    || said.as_ref().is_some_and(|said| said.contains(&entry.file))
+                    || said.as_ref().is_some_and(|said| {
+                        entry.earlier.iter().chain([&entry.file]).any(|file| said.contains(file))
+                    })
             });
         }
         Ok(hits)
@@ -198,18 +200,21 @@ impl Index {
 
 /// One session, with no cache, and when it was last prompted.
 pub fn glimpse(key: SessionKey, path: PathBuf) -> Option<(Past, Option<Time>)> {
-    let facts = reading::read(key.home.agent, &path, 0, u64::MAX, Facts::default()).facts;
+    let files = vendor(key.home.agent).superseded(&path).into_iter().chain([path.clone()]);
+    let facts = files
+        .fold(Facts::default(), |facts, file| reading::read(key.home.agent, &file, 0, u64::MAX, facts).facts);
     let title = vendor(key.home.agent).titles(&key.home.path).remove(&key.id);
     Some((tally::past(key, path, &facts, title, &mut HashMap::new())?, facts.last_prompt))
 }
 
-/// With those of subagents, which Claude Code keeps in a folder beside their parent's.
+/// With those of subagents, which Claude Code keeps in a folder beside their parent's, and those from before a rewind.
 fn transcripts(home: &Home) -> impl Iterator<Item = (String, PathBuf)> {
     vendor(home.agent).transcripts(&home.path).into_iter().flat_map(|(id, path)| {
         let beside = files::list(&path.with_extension("").join("subagents")).unwrap_or_default();
         let own =
             beside.into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
-        own.map(|path| (String::new(), path)).chain([(id, path)])
+        let files = vendor(home.agent).superseded(&path).into_iter().chain([path]);
+        own.map(|path| (String::new(), path)).chain(files.map(move |path| (id.clone(), path)))
     })
 }
 

@@ -37,6 +37,8 @@ pub struct Tally {
 pub struct Entry {
     pub past: Arc<Past>,
     pub(super) file: i64,
+    /// The files that its session wrote before a rewind.
+    pub(super) earlier: Vec<i64>,
     /// Its title, repository, branch and agent, in lower case.
     pub(super) labels: String,
 }
@@ -97,6 +99,7 @@ impl Tally {
         let mut repositories = known.clone();
         repositories.retain(|cwd, _| !Path::new(cwd).exists());
         let mut owners = HashMap::<i64, SessionKey>::new();
+        let mut sessions = HashMap::<SessionKey, Vec<(PathBuf, Row)>>::new();
         for (key, path, row) in files {
             owners.insert(
                 row.id,
@@ -105,13 +108,26 @@ impl Tally {
                     home: key.home.clone(),
                 },
             );
+            if row.parent.is_none() {
+                sessions.entry(key).or_default().push((path, row));
+            }
+        }
+        for (key, mut earlier) in sessions {
+            earlier.sort_by(|(path, row), (other_path, other)| {
+                (row.facts.last, path).cmp(&(other.facts.last, other_path))
+            });
+            let Some((path, mut row)) = earlier.pop() else { continue };
+            // A session is named after its first prompt, which a later file does not hold.
+            if let Some((_, first)) =
+                earlier.iter().find(|(_, first)| first.facts.title_rank >= row.facts.title_rank)
+            {
+                row.facts.title.clone_from(&first.facts.title);
+            }
             let title = titles
                 .entry(key.home.clone())
                 .or_insert_with(|| vendor(key.home.agent).titles(&key.home.path))
                 .remove(&key.id);
-            if let Some(past) =
-                past(key, path, &row.facts, title, &mut repositories).filter(|_| row.parent.is_none())
-            {
+            if let Some(past) = past(key, path, &row.facts, title, &mut repositories) {
                 let labels = [
                     &past.title,
                     &past.place.project(),
@@ -120,7 +136,12 @@ impl Tally {
                 ]
                 .join("\n")
                 .to_lowercase();
-                self.entries.push(Entry { past: Arc::new(past), file: row.id, labels });
+                self.entries.push(Entry {
+                    past: Arc::new(past),
+                    file: row.id,
+                    earlier: earlier.iter().map(|(_, row)| row.id).collect(),
+                    labels,
+                });
             }
         }
         for (cwd, name) in repositories.iter().filter(|(cwd, name)| known.get(*cwd) != Some(name)) {

@@ -6,5 +6,6 @@ mod daemon;
 mod identity;
 mod load;
 mod parsing;
+mod rewinds;
 mod splitting;
 mod state;

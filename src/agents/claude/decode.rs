@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::branches::{Branches, Role};
 use super::context::{self, LONG_SUFFIX};
 use super::messages;
 use super::tools::{self, Pending};
@@ -25,6 +26,7 @@ pub struct Transcript {
     branch: Latest,
     model: String,
     open: VecDeque<(String, Pending)>,
+    branches: Branches,
 }
 
 impl Decoder for Transcript {
@@ -35,7 +37,12 @@ impl Decoder for Transcript {
                 return;
             }
         }
-        events.extend(self.session.changed(record.get("sessionId")).map(Event::Identified));
+        if let Some(session) = self.session.changed(record.get("sessionId")) {
+            // Sessions that were joined into one file each have a first prompt.
+            self.branches = Branches::default();
+            events.push(Event::Identified(session));
+        }
+        self.branches.follow(record, role(record), events);
         events.extend(self.cwd.changed(record.get("cwd")).map(|cwd| Event::MovedTo(cwd.into())));
         events.extend(
             self.branch.changed(record.get("gitBranch")).filter(|name| name != "HEAD").map(Event::OnBranch),
@@ -167,6 +174,26 @@ impl Transcript {
             model.clone_into(&mut self.model);
             events.push(Event::Model(self.model.clone()));
         }
+    }
+}
+
+fn role(record: &Object<'_>) -> Role {
+    let has_result = || {
+        let mut blocks = record.object("message").get("content").items();
+        blocks.any(|block| block.object().str("type") == "tool_result")
+    };
+    match &*record.str("type") {
+        "assistant" => Role::Work,
+        "system" if record.str("subtype") == "compact_boundary" => Role::Work,
+        "user"
+            if record.get("toolUseResult").exists()
+                || record.get("isCompactSummary").is_true()
+                || has_result() =>
+        {
+            Role::Work
+        }
+        "user" if !record.get("isMeta").is_true() => Role::Input,
+        _ => Role::Other,
     }
 }
 

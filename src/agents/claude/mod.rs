@@ -1,6 +1,7 @@
 //! Claude Code: a registry file for each process, and a transcript for each session.
 
 pub mod asking;
+pub mod branches;
 mod context;
 mod decode;
 pub mod hook;

@@ -24,6 +24,10 @@ pub struct StandIn {
     id: String,
     cwd: PathBuf,
     serial: u32,
+    records: u32,
+    /// The id of the last record on the present branch, and of the one before each of its prompts.
+    last: Option<String>,
+    before_prompts: Vec<Option<String>>,
 }
 
 impl StandIn {
@@ -40,6 +44,9 @@ impl StandIn {
             id: id.to_owned(),
             cwd: cwd.to_owned(),
             serial: 0,
+            records: 0,
+            last: None,
+            before_prompts: Vec::new(),
         };
         fs::create_dir_all(home.join("sessions"))?;
         session.run_as(pid)?;
@@ -79,6 +86,12 @@ impl StandIn {
 
     /// Adds the fields that every record has.
     pub fn append(&mut self, mut record: Value) -> Result<()> {
+        if matches!(record["type"].as_str(), Some("user" | "assistant" | "system" | "attachment")) {
+            let id = format!("{}-{}", self.id, self.records);
+            record["uuid"] = json!(id);
+            record["parentUuid"] = json!(self.last.replace(id));
+            self.records += 1;
+        }
         record["sessionId"] = json!(self.id);
         record["cwd"] = json!(self.cwd);
         record["timestamp"] = json!(self.now());
@@ -97,11 +110,28 @@ impl StandIn {
     }
 
     pub fn prompt_in(&mut self, mode: &str, text: &str) -> Result<()> {
+        self.before_prompts.push(self.last.clone());
         let message = json!({"role": "user", "content": text});
         self.append(
             json!({"type": "user", "message": message, "permissionMode": mode, "origin": {"kind": "human"}}),
         )?;
         self.status("busy")
+    }
+
+    /// Goes back to before the last `prompts` prompts, or the first. Nothing is written until the next one.
+    pub fn rewind(&mut self, prompts: usize) {
+        let kept = self.before_prompts.len().saturating_sub(prompts);
+        self.before_prompts.drain(kept..).next().into_iter().for_each(|before| self.last = before);
+    }
+
+    /// Goes on under a new id, in a copy of its transcript.
+    pub fn fork(&mut self, id: &str) -> Result<()> {
+        let own = |id: &str| format!("\"sessionId\":{}", json!(id));
+        let copy = fs::read_to_string(&self.transcript)?.replace(&own(&self.id), &own(id));
+        self.transcript.set_file_name(format!("{id}.jsonl"));
+        fs::write(&self.transcript, copy)?;
+        (self.id, self.registry["sessionId"]) = (id.to_owned(), json!(id));
+        self.status("idle")
     }
 
     fn reply(&mut self, message_id: &str, block: Value, stop_reason: &str) -> Result<()> {
@@ -239,6 +269,8 @@ impl StandIn {
             model: self.model.clone(),
             id: self.id.clone(),
             cwd: self.cwd.clone(),
+            last: None,
+            before_prompts: Vec::new(),
             ..*self
         })
     }

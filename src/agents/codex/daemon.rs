@@ -144,6 +144,8 @@ impl Daemon {
                 }
             }
             ("thread/status/changed", None) => self.read(id)?,
+            // The thread goes on in a new rollout, which the next scan finds.
+            ("thread/reverted", Some(_)) => {}
             ("thread/name/updated", Some(thread)) => thread.name = params.string("threadName"),
             ("thread/closed", _) => drop(self.loaded.remove(&id)),
             ("serverRequest/resolved", Some(thread)) => {

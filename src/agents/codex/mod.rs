@@ -19,6 +19,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::json::Object;
+use super::records::Inherited;
 use super::{Contact, Decoder, Loading, Place, Reach, Receipt, Sighting, Source, Vendor};
 use crate::domain::answer::{Answer, Message};
 use crate::domain::context::{Context, Limits, Usage};
@@ -83,6 +84,14 @@ impl Vendor for Codex {
             .iter()
             .flat_map(|folder| rollouts::all(&home.join(folder)))
             .collect()
+    }
+
+    fn superseded(&self, transcript: &Path) -> Vec<PathBuf> {
+        rollouts::superseded(transcript).unwrap_or_default()
+    }
+
+    fn inherited(&self, transcript: &Path) -> Option<Vec<Inherited>> {
+        rollouts::inherited(transcript)
     }
 }
 

@@ -1,14 +1,21 @@
-//! Where a thread's rollout is, and what its first line says.
+//! Where a thread's rollouts are, and what their first lines say.
+//!
+//! A rewind goes on in a new file, `rollout-TIME-THREAD_PART.jsonl`. Its first line, like a fork's, names the file
+//! that holds the conversation so far and how many of its bytes count.
 
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, TimeDelta};
+use memchr::memmem;
 
 use crate::agents::json::Object;
+use crate::agents::records::Inherited;
 use crate::domain::Time;
 use crate::system::{files, tail};
 
 const ID_LENGTH: usize = 36;
+/// How many rewinds and forks are followed back. They could form a loop.
+const GENERATIONS: usize = 500;
 
 /// A thread's id is a UUID of version 7, which begins with the time.
 pub fn created(id: &str) -> Option<Time> {
@@ -16,35 +23,100 @@ pub fn created(id: &str) -> Option<Time> {
     DateTime::from_timestamp_millis(i64::from_str_radix(&millis, 16).ok()?)
 }
 
-/// Looks only in the folders of the day on which the thread began, in whichever time zone.
-pub fn find(sessions: &Path, id: &str) -> Option<PathBuf> {
-    let created = created(id)?;
-    let name = format!("-{id}.jsonl");
-    [0, -1, 1].into_iter().find_map(|days| {
-        let folder = sessions.join((created + TimeDelta::days(days)).format("%Y/%m/%d").to_string());
-        files::list(&folder)
-            .ok()?
-            .into_iter()
-            .find(|path| path.as_os_str().as_encoded_bytes().ends_with(name.as_bytes()))
-    })
+/// The ids of its thread and of the file itself. They are the same until a rewind, and later files have greater ids.
+pub fn ids(rollout: &Path) -> Option<(&str, &str)> {
+    let stem = rollout.file_name()?.to_str()?.strip_suffix(".jsonl")?;
+    let (before, part) = stem.split_at_checked(stem.len().saturating_sub(ID_LENGTH))?;
+    let thread =
+        before.strip_suffix('_').and_then(|before| before.get(before.len().checked_sub(ID_LENGTH)?..));
+    Some((thread.unwrap_or(part), part))
 }
 
-/// Every rollout below `folder`, with its thread's id.
+/// The folders of the days from one time to another, in whichever time zone.
+pub fn days(sessions: &Path, from: Time, to: Time) -> impl Iterator<Item = PathBuf> {
+    let days = (from - TimeDelta::days(1)).date_naive().iter_days();
+    days.take_while(move |day| *day <= (to + TimeDelta::days(1)).date_naive())
+        .map(|day| sessions.join(day.format("%Y/%m/%d").to_string()))
+}
+
+fn listed(folders: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item = PathBuf> {
+    folders.into_iter().flat_map(|folder| files::list(&folder).unwrap_or_default())
+}
+
+/// The file with this id. It is looked for only in the folders of the day on which it was made.
+pub fn find(sessions: &Path, id: &str) -> Option<PathBuf> {
+    let created = created(id)?;
+    listed(days(sessions, created, created)).find(|path| ids(path).is_some_and(|(_, part)| part == id))
+}
+
+/// A thread's files in these folders, oldest first.
+pub fn of_thread(folders: impl IntoIterator<Item = PathBuf>, id: &str) -> Vec<PathBuf> {
+    let mut own: Vec<PathBuf> =
+        listed(folders).filter(|path| ids(path).is_some_and(|(thread, _)| thread == id)).collect();
+    own.sort_by(|one, other| ids(one).cmp(&ids(other)));
+    own
+}
+
+/// The folder that holds the days' folders, for a rollout that is in one or in the archive.
+fn sessions_folder(rollout: &Path) -> Option<PathBuf> {
+    let mut folders = rollout.ancestors().take(5);
+    let top = folders.find(|folder| folder.ends_with("sessions") || folder.ends_with("archived_sessions"))?;
+    Some(top.with_file_name("sessions"))
+}
+
+/// The files that its thread wrote before the rewind that made this one, oldest first.
+pub fn superseded(rollout: &Path) -> Option<Vec<PathBuf>> {
+    let (thread, part) = ids(rollout).filter(|(thread, part)| thread != part)?;
+    let sessions = sessions_folder(rollout)?;
+    let folders = days(&sessions, created(thread)?, created(part)?)
+        .chain([sessions.with_file_name("archived_sessions")]);
+    Some(of_thread(folders, thread).into_iter().take_while(|path| path != rollout).collect())
+}
+
+/// The newest rollout of each thread below `folder`, with the thread's id.
 pub fn all(folder: &Path) -> Vec<(String, PathBuf)> {
     let mut found = Vec::new();
     let mut folders = vec![(folder.to_owned(), 0)];
     while let Some((folder, depth)) = folders.pop() {
         for path in files::list(&folder).unwrap_or_default() {
-            match path.to_str().and_then(|path| path.strip_suffix(".jsonl")) {
-                Some(stem) => found.extend(
-                    stem.get(stem.len().saturating_sub(ID_LENGTH)..).map(|id| (id.to_owned(), path.clone())),
-                ),
+            match ids(&path) {
+                Some((thread, part)) => found.push((thread.to_owned(), part.to_owned(), path)),
                 None if depth < 3 => folders.push((path, depth + 1)),
                 None => {}
             }
         }
     }
-    found
+    found.sort_unstable_by(|one, other| other.cmp(one));
+    found.dedup_by(|older, newer| older.0 == newer.0);
+    found.into_iter().map(|(thread, _, path)| (thread, path)).collect()
+}
+
+/// The conversation before this file's first record, oldest first. `None` while its first line is being written.
+pub fn inherited(rollout: &Path) -> Option<Vec<Inherited>> {
+    let mut line = tail::line_at(rollout, 0).unwrap_or_else(|_| b"\n".to_vec());
+    let is_whole = || str::from_utf8(&line).is_ok_and(|line| Object::parse(line).is_ok());
+    if !line.ends_with(b"\n") && (line.len() as u64) < tail::LINE_LIMIT && !is_whole() {
+        return None;
+    }
+    let mut chain = Vec::new();
+    while let Some((id, bytes)) = base_in(&line).filter(|_| chain.len() < GENERATIONS) {
+        let sessions = sessions_folder(rollout);
+        let elsewhere = || {
+            let archive = sessions.as_ref().map(|sessions| sessions.with_file_name("archived_sessions"));
+            listed(rollout.parent().map(Path::to_owned).into_iter().chain(archive))
+                .find(|path| ids(path).is_some_and(|(_, part)| part == id))
+        };
+        let path = sessions.as_ref().and_then(|sessions| find(sessions, &id)).or_else(elsewhere);
+        line = path.as_ref().and_then(|path| tail::line_at(path, 0).ok()).unwrap_or_default();
+        chain.insert(0, Inherited { path, bytes });
+    }
+    Some(chain)
+}
+
+fn base_in(first_line: &[u8]) -> Option<(String, u64)> {
+    memmem::find(first_line, b"\"history_base\"")?;
+    let base = Object::of(str::from_utf8(first_line).ok()?).object("payload").object("history_base");
+    Some((base.string("thread_id")?, base.get("end_byte_offset").count()?.min(u64::from(u32::MAX) << 16)))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -17,7 +17,7 @@ use crate::domain::identity::Host;
 use crate::domain::session::Process;
 use crate::domain::snapshot::Problem;
 use crate::domain::state::Reported;
-use crate::system::files::{self, Cached};
+use crate::system::files::{self, Cached, Stamp};
 use crate::system::tail::{Piece, Reached, Tail};
 use crate::system::{locks, process};
 
@@ -34,6 +34,8 @@ pub struct Threads {
     names: Names,
     daemon_pid: Cached<Option<u32>>,
     compact_at: Cached<Option<u64>>,
+    /// The latest days' folders as they were at the last scan.
+    latest_days: Vec<Option<Stamp>>,
 }
 
 enum Link {
@@ -47,6 +49,8 @@ struct Known {
     rollout: Option<PathBuf>,
     meta: Option<Meta>,
     searched_everywhere: bool,
+    /// When a newer rollout was last looked for.
+    checked: Option<Time>,
 }
 
 impl Threads {
@@ -60,6 +64,7 @@ impl Threads {
             names: Names::new(&home.join("session_index.jsonl")),
             daemon_pid: Cached::default(),
             compact_at: Cached::default(),
+            latest_days: Vec::new(),
         }
     }
 
@@ -210,10 +215,16 @@ impl Source for Threads {
         if held.iter().any(|(_, pid)| may_be_daemon(*pid)) {
             self.reach_daemon(now, &mut scan);
         }
+        let sessions = self.home.join("sessions");
+        let latest_days: Vec<_> = rollouts::days(&sessions, now, now).map(|day| Stamp::of(&day)).collect();
+        let has_new_files = std::mem::replace(&mut self.latest_days, latest_days) != self.latest_days;
         for (id, pid) in held {
             let thread = self.loaded.get(&id);
             let mut known = before.remove(&id).unwrap_or_default();
-            known.look(&self.home.join("sessions"), &id, thread);
+            known.look(&sessions, &id, thread);
+            if has_new_files || known.checked.is_none() {
+                known.follow_rewinds(&sessions, &id, now);
+            }
             let on_daemon = (pid.is_some() && pid == daemon)
                 || thread.is_some_and(|thread| thread.status != Reported::Nothing);
             scan.sightings.extend(self.sighting(&id, pid, on_daemon, &known, &limits));
@@ -228,6 +239,17 @@ impl Source for Threads {
 }
 
 impl Known {
+    /// Only a thread on the daemon tells of a rewind, so every thread is followed by its files.
+    fn follow_rewinds(&mut self, sessions: &Path, id: &str, now: Time) {
+        let Some(rollout) = &self.rollout else { return };
+        let made = || rollouts::created(rollouts::ids(rollout)?.1);
+        let since = self.checked.replace(now).or_else(made).unwrap_or(now).min(now);
+        let newest = rollouts::of_thread(rollouts::days(sessions, since, now), id).pop();
+        if let Some(newer) = newest.filter(|newest| rollouts::ids(newest) > rollouts::ids(rollout)) {
+            self.rollout = Some(newer);
+        }
+    }
+
     fn look(&mut self, sessions: &Path, id: &str, thread: Option<&Thread>) {
         if self.rollout.is_none() {
             self.rollout = thread

@@ -17,6 +17,9 @@ pub struct StandIn {
     lock: File,
     home: PathBuf,
     serial: u32,
+    meta: Value,
+    /// For each prompt of the present branch, the id of its file and its offset there.
+    prompts: Vec<Value>,
 }
 
 impl StandIn {
@@ -27,26 +30,49 @@ impl StandIn {
 
     /// `meta` is the rollout's first record, less the id.
     pub fn start_with(home: &Path, number: u32, mut meta: Value) -> Result<Self> {
-        let now = Utc::now();
-        let millis = now.timestamp_millis();
-        let id = format!("{:08x}-{:04x}-7000-8000-{number:012x}", millis >> 16, millis & 0xffff);
-        let (day, locks) =
-            (home.join(now.format("sessions/%Y/%m/%d").to_string()), home.join("thread-writer-locks"));
-        fs::create_dir_all(&day)?;
+        let (id, locks) = (new_id(number), home.join("thread-writer-locks"));
         fs::create_dir_all(&locks)?;
         meta["id"] = json!(id);
         let mut session = Self {
-            rollout: day.join(format!("rollout-{}-{id}.jsonl", now.format("%Y-%m-%dT%H-%M-%S"))),
+            rollout: new_rollout(home, &id)?,
             ago: TimeDelta::zero(),
             window: 258_400,
             lock: File::create(locks.join(format!("{id}.lock")))?,
             home: home.to_owned(),
             serial: 0,
+            meta: meta.clone(),
+            prompts: Vec::new(),
             id,
         };
         session.append("session_meta", meta)?;
         session.lock.lock()?;
         Ok(session)
+    }
+
+    /// Goes back to before the last `prompts` prompts, or the first, in a new rollout.
+    pub fn rewind(&mut self, prompts: usize) -> Result<()> {
+        let kept = self.prompts.len().saturating_sub(prompts);
+        let Some(base) = self.prompts.drain(kept..).next() else { return Ok(()) };
+        self.serial += 1;
+        // Within one millisecond, only a greater number makes it the later file.
+        let part = new_id(self.serial).replace("-8000-", "-9000-");
+        self.rollout = new_rollout(&self.home, &format!("{}_{part}", self.id))?;
+        self.meta["history_base"] = base;
+        self.append("session_meta", self.meta.clone())
+    }
+
+    /// Starts a new thread that goes on from the end of this one.
+    pub fn fork(&self, number: u32) -> Result<Self> {
+        let mut meta = self.meta.clone();
+        (meta["forked_from_id"], meta["history_base"]) = (json!(self.id), self.end()?);
+        let mut fork = Self::start_with(&self.home, number, meta)?;
+        (fork.ago, fork.prompts) = (self.ago, self.prompts.clone());
+        Ok(fork)
+    }
+
+    fn end(&self) -> Result<Value> {
+        let part = super::rollouts::ids(&self.rollout).map(|(_, part)| part);
+        Ok(json!({"thread_id": part, "end_byte_offset": fs::metadata(&self.rollout)?.len()}))
     }
 
     pub fn name(&mut self, name: &str) -> Result<()> {
@@ -66,6 +92,7 @@ impl StandIn {
     }
 
     pub fn prompt_in(&mut self, mode: &str, text: &str) -> Result<()> {
+        self.prompts.push(self.end()?);
         let started = json!({"type": "task_started", "collaboration_mode_kind": mode, "model_context_window": self.window});
         self.append("event_msg", started)?;
         self.append("turn_context", json!({"model": "gpt-6.2-sol", "approval_policy": "on-request"}))?;
@@ -136,6 +163,18 @@ impl Drop for StandIn {
     fn drop(&mut self) {
         let _ = self.lock.unlock();
     }
+}
+
+fn new_id(number: u32) -> String {
+    let millis = Utc::now().timestamp_millis();
+    format!("{:08x}-{:04x}-7000-8000-{number:012x}", millis >> 16, millis & 0xffff)
+}
+
+fn new_rollout(home: &Path, ids: &str) -> Result<PathBuf> {
+    let now = Utc::now();
+    let day = home.join(now.format("sessions/%Y/%m/%d").to_string());
+    fs::create_dir_all(&day)?;
+    Ok(day.join(format!("rollout-{}-{ids}.jsonl", now.format("%Y-%m-%dT%H-%M-%S"))))
 }
 
 fn append(path: &Path, record: &Value) -> Result<()> {

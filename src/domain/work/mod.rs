@@ -285,6 +285,16 @@ impl Works {
         work.phase = Phase::PullRequest;
     }
 
+    /// Takes over the pull request that `other` opened at `at`, unless this work has one.
+    pub fn keep_pull_request_of(&mut self, other: Work, at: Option<Time>) {
+        if !self.current.opened_pull_request {
+            self.end_approval(End::PullRequest(at));
+            let work = &mut self.current;
+            (work.opened_pull_request, work.phase) = (true, Phase::PullRequest);
+            (work.pull_request_url, work.unreviewed) = (other.pull_request_url, other.unreviewed);
+        }
+    }
+
     pub fn request_review(&mut self, name: &str, mark: Mark, timeline: &mut Timeline) {
         let subject = self.subject_of(name);
         if self.current.rounds.request(subject, mark.at) {

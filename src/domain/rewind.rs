@@ -1,0 +1,56 @@
+//! A conversation is a tree. What was asked, approved, reviewed or tested on a branch that was left no longer counts.
+//!
+//! A rewind does not always restore the files, and never closes a pull request, so edits and pull requests stay.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::event::{Ending, Mark};
+use super::files::{self, FileKind};
+use super::review::Subject;
+use super::timeline::Kind;
+use super::transcript::{Transcript, Turn};
+use super::work::Works;
+
+/// How many prompts back a rewind can be followed.
+pub const POINTS: usize = 1_000;
+
+/// The work as it stood before each prompt of the present branch.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RewindPoints(VecDeque<(Mark, Arc<Works>)>);
+
+impl Transcript {
+    pub(super) fn add_rewind_point(&mut self, mark: Mark) {
+        let points = &mut self.rewind_points.0;
+        let unchanged =
+            points.back().map(|(_, works)| Arc::clone(works)).filter(|works| **works == self.works);
+        points.drain(..points.len().saturating_sub(POINTS - 1));
+        points.push_back((mark, unchanged.unwrap_or_else(|| Arc::new(self.works.clone()))));
+    }
+
+    /// Goes back to the earliest of the last `count` points.
+    pub(super) fn rewind(&mut self, count: usize, mark: Mark) {
+        let points = &mut self.rewind_points.0;
+        let Some((point, works)) = points.drain(points.len().saturating_sub(count)..).next() else { return };
+        let left = std::mem::replace(&mut self.works, Arc::unwrap_or_clone(works)).current;
+        if left.opened_pull_request {
+            self.works.keep_pull_request_of(left, self.doings.opened_pull_request);
+        }
+        let is_left = |other: Mark| (other.at, other.offset) >= (point.at, point.offset);
+        for (path, _) in self.doings.edits.iter().filter(|(_, edit)| is_left(**edit)) {
+            match files::classify(path, self.project.as_deref(), false) {
+                FileKind::Code => self.works.current.rounds.outdate(Subject::Code),
+                FileKind::Plan => self.works.current.rounds.outdate(Subject::Plan),
+                FileKind::Scratch => {}
+            }
+        }
+        self.doings.runs.retain(|run| !is_left(Mark { at: run.at, offset: run.offset }));
+        self.recent.retain(|offset| *offset < point.offset);
+        self.timeline.drop_from(point.offset);
+        self.timeline.add(mark, Kind::Rewind, "Went back to an earlier prompt");
+        self.first_prompt.take_if(|_| self.recent.is_empty());
+        (self.last_word, self.unanswered, self.aside) = (None, None, Default::default());
+        self.open_calls.clear();
+        self.turn = Turn::Over(Ending::Interrupted);
+    }
+}
