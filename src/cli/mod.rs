@@ -103,7 +103,10 @@ fn run_configured(config: Option<PathBuf>, command: Option<Command>) -> Result<E
         Some(Command::Inbox { json }) => decisions::inbox(config.watching.clone(), json, &output)?,
         Some(Command::Deed(deed)) => return decisions::perform(config.watching.clone(), deed, &output),
         Some(Command::Watch { json }) => watch::run(config.watching.clone(), json, &output)?,
-        Some(Command::Setup(options)) => setup::run(&config.watching, &options, &output)?,
+        Some(Command::Setup(options)) => {
+            setup::run(&config.watching, &options, &output)?;
+            crate::setup::save_gates(&config.watching);
+        }
         Some(Command::Instructions(command)) => {
             return instructions::run(config.watching.clone(), command, &output);
         }

@@ -19,6 +19,7 @@ pub fn run(watching: Watching, json: bool, output: &Output<'_>) -> Result<()> {
     let post = Post::Watch { has_terminal: io::stderr().is_terminal() };
     let _driver = Driver::start(watching, post, move |update| drop(sender.send(update)));
     let mut reported = Vec::<Problem>::new();
+    let mut config_was_broken = false;
     for update in updates {
         match update {
             Update::Alert(Alert::Escape(escape)) => io::stderr().write_all(escape.as_bytes())?,
@@ -29,9 +30,13 @@ pub fn run(watching: Watching, json: bool, output: &Output<'_>) -> Result<()> {
                 output.lines([format!("{}  {text}", Local::now().format("%H:%M"))])?
             }
             Update::Snapshot(snapshot) => {
-                let new: Vec<Problem> =
-                    snapshot.problems.iter().filter(|problem| !reported.contains(problem)).cloned().collect();
-                output.problems(&new)?;
+                let new = snapshot.problems.iter().filter(|problem| !reported.contains(problem));
+                output.problems(&new.map(Alert::problem).collect::<Vec<_>>())?;
+                if std::mem::replace(&mut config_was_broken, snapshot.config_error.is_some())
+                    && !config_was_broken
+                {
+                    output.aside("The config is valid again.".to_owned());
+                }
                 reported.clone_from(&snapshot.problems);
             }
             Update::Detail(_) | Update::Library(_) | Update::Outcome(_) | Update::Found(_) => {}

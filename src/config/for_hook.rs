@@ -1,12 +1,13 @@
-//! The little of the config that the hook needs. A fault in the rest does not keep it from working.
+//! The parts of the config that the hook needs. A mistake in the rest does not keep the hook from working.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use anyhow::Result;
 use serde::Deserialize;
 
 use super::source::Source;
-use super::{ContextTable, Environment, Handoffs, projects};
+use super::{ContextTable, Environment, File, Handoffs, projects};
 use crate::domain::gate::Project;
 
 pub struct ForHook {
@@ -14,29 +15,33 @@ pub struct ForHook {
     pub windows: BTreeMap<String, u64>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct File {
-    context: ContextTable,
-}
-
 impl ForHook {
     pub fn load(file: &Path) -> Option<Self> {
-        let file: File = Source::read(file).ok()?.parse().ok()?;
-        Some(Self { handoffs: file.context.handoffs(), windows: file.context.windows() })
+        let source = Source::read(file).ok()?;
+        let context =
+            source.salvage("context").map_or(Ok(ContextTable::default()), ContextTable::deserialize).ok()?;
+        Some(Self { handoffs: context.handoffs(), windows: context.windows() })
     }
 }
 
-pub fn projects(file: &Path) -> Option<Vec<Project>> {
-    #[derive(Deserialize)]
-    struct File {
-        projects: projects::Tables,
+/// The projects that a config file lists.
+pub enum Projects {
+    /// The file is valid, or does not exist.
+    Complete(Vec<Project>),
+    /// The file has a mistake or cannot be read, so the user may mean more than these.
+    Partial(Vec<Project>),
+}
+
+impl Projects {
+    pub fn load(file: &Path, user_home: &Path) -> Self {
+        let source = match Source::read_or_empty(file) {
+            Ok(source) => source,
+            Err(_) => return Self::Partial(Vec::new()),
+        };
+        let environment = Environment::at(user_home);
+        // The whole file is checked, because a misspelt `[project."…"]` is an unknown key outside `projects`.
+        let strict =
+            || -> Result<_> { projects::resolve(&source.parse::<File>()?.projects, &source, &environment) };
+        strict().map_or_else(|_| Self::Partial(projects::salvage(&source, &environment)), Self::Complete)
     }
-    let source = Source::read(file).ok()?;
-    projects::resolve(
-        &source.parse::<File>().ok()?.projects,
-        &source,
-        &Environment::at(&std::env::home_dir()?),
-    )
-    .ok()
 }

@@ -61,6 +61,8 @@ pub struct Watching {
     pub projects: Vec<Project>,
     /// It may not exist.
     pub config_file: PathBuf,
+    /// `XDG_CONFIG_HOME`, under which themes are looked for.
+    pub config_home: Option<PathBuf>,
     pub alerts: Alerts,
     pub surroundings: Surroundings,
     /// Stand-in sessions have no terminal. They read their messages from files in here.
@@ -182,12 +184,14 @@ impl<const LOW: u64, const HIGH: u64> TryFrom<toml::Value> for Within<LOW, HIGH>
 impl Config {
     /// Without `file`, the default one is read if it exists.
     pub fn load(environment: &Environment, file: Option<&Path>) -> Result<Self> {
-        let default = environment.config_folder().join("config.toml");
         let source = match file {
             Some(path) => Source::read(path)?,
-            None if default.symlink_metadata().is_ok() => Source::read(&default)?,
-            None => Source::new(&default, ""),
+            None => Source::read_or_empty(&environment.config_folder().join("config.toml"))?,
         };
+        Self::resolve(environment, source)
+    }
+
+    fn resolve(environment: &Environment, source: Source) -> Result<Self> {
         let file: File = source.parse()?;
         let theme_folders =
             [source.path.with_file_name("themes"), environment.config_folder().join("themes")];
@@ -209,6 +213,7 @@ impl Config {
                     .collect::<Result<_>>()?,
                 projects: projects::resolve(&file.projects, &source, environment)?,
                 config_file: std::path::absolute(&source.path)?,
+                config_home: environment.config_home.clone(),
                 user_home: environment.home.clone(),
                 state: environment.state_folder(),
                 hook_program: environment.data_folder().join("ostler"),
@@ -233,6 +238,15 @@ impl Config {
             prompts: file.prompts.unwrap_or_else(|| PROMPTS.map(str::to_owned).into()),
             keymap: Keymap::with(file.keys, &source)?,
         })
+    }
+}
+
+impl Watching {
+    /// Fails if ostler would not start with the config file as it is now.
+    pub fn check_config(&self) -> Result<()> {
+        let environment =
+            Environment { config_home: self.config_home.clone(), ..Environment::at(&self.user_home) };
+        Config::resolve(&environment, Source::read_or_empty(&self.config_file)?).map(drop)
     }
 }
 

@@ -48,3 +48,20 @@ pub fn resolve(tables: &Tables, source: &Source, environment: &Environment) -> R
     };
     tables.iter().map(project).collect()
 }
+
+/// Each gate that can be read from a file with mistakes.
+pub fn salvage(source: &Source, environment: &Environment) -> Vec<Project> {
+    let tables = source.salvage("projects").and_then(|tables| toml::Table::deserialize(tables).ok());
+    let project = |(folder, table): (String, toml::Value)| {
+        let is_set = |key| table.get(key).and_then(toml::Value::as_bool) == Some(true);
+        let patterns = table.get("off_limits").and_then(toml::Value::as_array).into_iter().flatten();
+        let valid = |text: &toml::Value| pattern(&Spanned::new(0..0, text.as_str()?.to_owned()), source).ok();
+        Some(Project {
+            folder: environment.expand(folder.as_ref())?,
+            require_plan: is_set("require_plan"),
+            require_review: is_set("require_review"),
+            off_limits: patterns.filter_map(valid).collect(),
+        })
+    };
+    tables.into_iter().flatten().filter_map(project).collect()
+}

@@ -1,14 +1,40 @@
 //! A TOML file that can point at its own lines.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::fs;
+use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Error, Result, anyhow, ensure};
+use anyhow::{Context, Error, Result, ensure};
 use serde::de::DeserializeOwned;
+use toml::de::{DeTable, ValueDeserializer};
 
 const LIMIT: u64 = 1024 * 1024;
+
+/// A mistake at one line of a file.
+#[derive(Debug)]
+pub struct Mistake {
+    path: PathBuf,
+    line: usize,
+    pub message: String,
+    text: String,
+}
+
+impl Mistake {
+    /// `path:line`.
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.path.display(), self.line)
+    }
+}
+
+impl Display for Mistake {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}\n    {}", self.place(), self.message, self.text)
+    }
+}
+
+impl std::error::Error for Mistake {}
 
 pub struct Source {
     pub path: PathBuf,
@@ -30,6 +56,20 @@ impl Source {
         Ok(Self::new(path, &read().with_context(|| format!("cannot read {}", path.display()))?))
     }
 
+    /// A missing file is an empty one. A link that leads nowhere is an error.
+    pub fn read_or_empty(path: &Path) -> Result<Self> {
+        match path.symlink_metadata().map_err(|error| error.kind()) {
+            Err(ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(Self::new(path, "")),
+            _ => Self::read(path),
+        }
+    }
+
+    /// The value of a top-level key, as far as it can be read despite mistakes in the file.
+    pub fn salvage(&self, key: &str) -> Option<ValueDeserializer<'_>> {
+        let (table, _mistakes) = DeTable::parse_recoverable(&self.text);
+        table.into_inner().remove(key).map(ValueDeserializer::from)
+    }
+
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text)
             .map_err(|error| self.error(error.span().unwrap_or_default(), error.message().trim()))
@@ -38,9 +78,9 @@ impl Source {
     /// `path:line: message`, and the line itself.
     pub fn error(&self, span: Range<usize>, message: impl Display) -> Error {
         let index = self.text.as_bytes().iter().take(span.start).filter(|byte| **byte == b'\n').count();
-        let line: String =
+        let text: String =
             self.text.lines().nth(index).unwrap_or_default().trim().chars().take(120).collect();
-        anyhow!("{}:{}: {message}\n    {line}", self.path.display(), index + 1)
+        Mistake { path: self.path.clone(), line: index + 1, message: message.to_string(), text }.into()
     }
 }
 

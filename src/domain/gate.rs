@@ -1,6 +1,6 @@
 //! What the user's config forbids in a project.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -23,7 +23,7 @@ impl Gate {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Project {
     pub folder: std::path::PathBuf,
     pub require_plan: bool,
@@ -39,6 +39,21 @@ impl Project {
             Gate::OffLimits => !self.off_limits.is_empty(),
         }
     }
+
+    /// Whether this forbids all that `other` does.
+    pub fn covers(&self, other: &Self) -> bool {
+        let mut both = self.clone();
+        both.merge(other.clone());
+        self.folder == other.folder && both == *self
+    }
+
+    /// Adds the gates of `other`.
+    pub fn merge(&mut self, mut other: Self) {
+        self.require_plan |= other.require_plan;
+        self.require_review |= other.require_review;
+        other.off_limits.retain(|pattern| !self.off_limits.contains(pattern));
+        self.off_limits.append(&mut other.off_limits);
+    }
 }
 
 /// How a gate stands for one session.
@@ -47,7 +62,7 @@ impl Project {
 pub enum Guard {
     /// The hook refuses the call. A write through the shell is found afterwards.
     Refused,
-    /// No hook runs in the session, so a breach is only found afterwards.
+    /// The hook is not known to run in the session, so a breach is only found afterwards.
     Found,
     Lifted,
 }

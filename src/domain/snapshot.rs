@@ -48,6 +48,9 @@ pub struct Snapshot {
     /// What set-up would write, while a live session lacks it.
     #[serde(skip)]
     pub setup_offer: Vec<String>,
+    /// The file and line of a mistake in the config, which `problems` explains.
+    #[serde(skip)]
+    pub config_error: Option<String>,
 }
 
 impl Snapshot {

@@ -2,25 +2,23 @@
 
 use std::time::Duration;
 
-use chrono::{Local, SecondsFormat};
-use serde_json::{Value, json};
+use chrono::Local;
+use serde_json::Value;
 
+use super::outgoing::Outgoing;
 use super::{Done, Effect, Engine, Post};
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::alert::{Burst, Channel, Topic};
-use crate::domain::decision::{Decision, DecisionId, Urgency, digest};
+use crate::domain::decision::{Decision, DecisionId, digest};
 use crate::domain::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
-use crate::system::notify::{self, Notice};
+use crate::system::notify;
 use crate::system::run;
 use crate::system::tmux::Server;
-use crate::text::escape::visible;
 use crate::text::units::{thousands, tilde};
-use crate::text::width::clip;
 
 const COMMAND_LIMIT: Duration = Duration::from_secs(30);
-const NOTICE_WIDTH: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Alert {
@@ -38,8 +36,12 @@ impl Engine {
             .is_some_and(|pane| pane.is_in_front())
     }
 
+    fn has_terminal(&self) -> bool {
+        matches!(self.post, Post::Dashboard | Post::Watch { has_terminal: true })
+    }
+
     fn channels(&self) -> Vec<Channel> {
-        let has_terminal = matches!(self.post, Post::Dashboard | Post::Watch { has_terminal: true });
+        let has_terminal = self.has_terminal();
         let usable = [
             (Channel::Bell, has_terminal),
             (Channel::Notify, has_terminal || self.notifier().is_some()),
@@ -117,9 +119,12 @@ impl Engine {
                 }
             }
             told.truncate(if channel == Channel::Bell { 1 } else { usize::MAX });
-            effects.extend(
-                told.into_iter().map(|(decision, more)| self.tell(channel, decision, more, snapshot)),
-            );
+            effects.extend(told.into_iter().map(|(decision, more)| {
+                self.deliver(
+                    channel,
+                    Outgoing::of_decision(decision, &snapshot.project(&decision.session), more),
+                )
+            }));
         }
     }
 
@@ -138,21 +143,6 @@ impl Engine {
         wanted
     }
 
-    fn tell(&self, channel: Channel, decision: &Decision, more: usize, snapshot: &Snapshot) -> Effect {
-        let project = snapshot.project(&decision.session);
-        let others = if more > 0 { format!(" (and {more} more)") } else { String::new() };
-        let notice = Notice {
-            title: format!("{} {}", visible(&project), Topic::of(&decision.request).phrase()),
-            body: clip(&visible(&decision.summary), NOTICE_WIDTH) + &others,
-            is_urgent: decision.urgency() != Urgency::News,
-        };
-        let mut document = json!(decision);
-        // Whole commands and diffs stay on this machine, wherever the command sends the rest.
-        document.as_object_mut().map(|fields| fields.remove("request"));
-        (document["project"], document["more"]) = (json!(project), json!(more));
-        self.sound(channel, &decision.id, notice, document)
-    }
-
     /// Of something that is no decision, once for each `name`.
     fn alert_of(
         &mut self,
@@ -166,44 +156,57 @@ impl Engine {
         if !self.alerted.insert(name) {
             return;
         }
-        let notice =
-            Notice { title: format!("{} {}", visible(subject), topic.phrase()), body, is_urgent: false };
-        let summary = format!("{}: {}", notice.title, notice.body);
-        let since = now.to_rfc3339_opts(SecondsFormat::Secs, true);
-        let document = json!({"id": id, "session": null, "kind": topic, "summary": summary, "since": since, "answerable": false});
+        let outgoing = Outgoing::of_warning(id.clone(), topic, subject, &body, now);
         for channel in self.channels() {
             if self.watching.alerts.rules.wants(channel, topic)
                 && self.books.write_if_sound(|store| store.claim_alerts(&[&id], channel, 0, now))
                     == Some(vec![true])
             {
-                effects.push(self.sound(channel, &id, notice.clone(), document.clone()));
+                effects.push(self.deliver(channel, outgoing.clone()));
             }
         }
     }
 
-    fn sound(&self, channel: Channel, id: &DecisionId, notice: Notice, document: Value) -> Effect {
-        let job = |deliver: Box<dyn FnOnce() -> anyhow::Result<()> + Send>| {
-            Effect::Run(Box::new(move || Done::Alerted {
-                channel,
-                fault: deliver().err().map(|error| format!("{error:#}")),
-            }))
-        };
-        let here = &self.watching.surroundings;
-        match (channel, self.notifier(), here.tmux.as_deref().and_then(Server::named_by)) {
-            (Channel::Bell, ..) => Effect::Alert(Alert::Escape("\x07".to_owned())),
-            (Channel::Print, ..) => Effect::Alert(Alert::Line {
-                text: format!("{id}  {}: {}", notice.title, notice.body),
-                document,
-            }),
-            (Channel::Notify, Some(notifier), _) => job(Box::new(move || notice.show_on_desktop(notifier))),
-            (Channel::Notify, None, Some(server)) => job(Box::new(move || notice.show_through(&server))),
-            (Channel::Notify, None, None) => Effect::Alert(Alert::Escape(notice.escape(&here.term))),
-            (Channel::Command, ..) => {
+    fn deliver(&self, channel: Channel, outgoing: Outgoing) -> Effect {
+        match channel {
+            Channel::Bell => Effect::Alert(Alert::Escape("\x07".to_owned())),
+            Channel::Print => {
+                Effect::Alert(Alert::Line { text: outgoing.line(), document: outgoing.document().clone() })
+            }
+            Channel::Notify => self.notify(outgoing),
+            Channel::Command => {
                 let mut command = run::command(&self.watching.alerts.command);
-                job(Box::new(move || {
-                    run::output(&mut command, format!("{document}\n").as_bytes(), COMMAND_LIMIT).map(drop)
+                Effect::Run(Box::new(move || {
+                    let input = format!("{}\n", outgoing.document());
+                    let fault = run::output(&mut command, input.as_bytes(), COMMAND_LIMIT).err();
+                    Done::Alerted { channel, fault: fault.map(|error| format!("{error:#}")), fallback: None }
                 }))
             }
         }
+    }
+
+    /// Tries the desktop's notifier, then tmux's terminals, then this process's own terminal.
+    fn notify(&self, outgoing: Outgoing) -> Effect {
+        let here = &self.watching.surroundings;
+        let (notifier, server) = (self.notifier(), here.tmux.as_deref().and_then(Server::named_by));
+        let escape = Alert::Escape(outgoing.notice().escape(&here.term));
+        if notifier.is_none() && server.is_none() {
+            return Effect::Alert(escape);
+        }
+        let has_terminal = self.has_terminal();
+        Effect::Run(Box::new(move || {
+            let (notice, mut fault) = (outgoing.notice(), None);
+            let mut succeeds = |result: anyhow::Result<()>| {
+                fault = fault.take().or(result.as_ref().err().map(|error| format!("{error:#}")));
+                result.is_ok()
+            };
+            let is_shown = notifier.is_some_and(|notifier| succeeds(notice.show_on_desktop(notifier)))
+                || server.is_some_and(|server| succeeds(notice.show_through(&server)));
+            Done::Alerted {
+                channel: Channel::Notify,
+                fault,
+                fallback: (has_terminal && !is_shown).then_some(escape),
+            }
+        }))
     }
 }

@@ -191,8 +191,8 @@ impl Engine {
                 "locking tells the agent nothing, so it takes no note; use `ostler send`"
             );
             let report = self.lock(session, Some(&drift.text), now)?;
-            self.books
-                .write_if_sound(|store| store.claim(decision, &purport.description, &purport.hooks, now));
+            let entry = self.log_entry(decision, &purport.description);
+            self.books.write_if_sound(|store| store.claim(decision, &entry, &purport.hooks, now));
             return Ok(vec![Effect::Tell(Outcome::Done(report))]);
         }
         let copy = self.books.folder.approved_plan(&session.key.stored());
@@ -210,8 +210,8 @@ impl Engine {
     /// Storing an answer is what makes it the only one.
     fn claim(&mut self, errand: &mut Errand, purport: Purport<'_>, now: Time) -> Result<()> {
         if let Some(decision) = purport.decision {
-            let claimed =
-                self.books.write(|store| store.claim(decision, &purport.description, &purport.hooks, now))?;
+            let entry = self.log_entry(decision, &purport.description);
+            let claimed = self.books.write(|store| store.claim(decision, &entry, &purport.hooks, now))?;
             (errand.claim, errand.words) =
                 (Some(claimed.context("it has already been answered")?), purport.words);
             if !matches!(*decision.request, Request::Turn { .. } | Request::Failure { .. }) {

@@ -1,10 +1,13 @@
 //! The store, as the engine uses it: a fault is reported, and holds nothing else up.
 
+use std::collections::HashMap;
+
 use anyhow::{Result, anyhow};
 use chrono::TimeDelta;
 
 use crate::domain::Time;
 use crate::domain::snapshot::Problem;
+use crate::store::answers::CallLocation;
 use crate::store::{Folder, Store};
 use crate::system::files::Stamp;
 
@@ -17,11 +20,13 @@ pub struct Books {
     store: Option<(Store, (u64, u64))>,
     fault: Option<(String, Time)>,
     now: Time,
+    /// What was read from transcripts for the answers that were last shown.
+    pub call_summaries: HashMap<CallLocation, Option<String>>,
 }
 
 impl Books {
     pub fn new(folder: Folder) -> Self {
-        Self { folder, store: None, fault: None, now: Time::default() }
+        Self { folder, store: None, fault: None, now: Time::default(), call_summaries: HashMap::new() }
     }
 
     /// Opens the store if there is one, and lets go of one that was moved aside.

@@ -9,14 +9,13 @@ use crate::config::Watching;
 use crate::domain::Time;
 use crate::domain::command::Launch;
 use crate::domain::decision::{Barrier, Route};
-use crate::domain::gate::{Gating, Guard};
 use crate::domain::identity::{Agent, Host, SessionKey};
 use crate::domain::snapshot::Snapshot;
 use crate::domain::state::{State, Status, Wait};
 use crate::domain::work::Phase;
+use crate::hook;
 use crate::setup;
 use crate::store::requests::Row;
-use crate::system::process;
 use crate::text::units::count;
 
 /// How a message would reach the session.
@@ -27,9 +26,7 @@ pub fn message_route(watching: &Watching, agent: Agent, live: &Sighting) -> Rout
 impl Engine {
     /// The chores of a process that stays.
     pub(super) fn keep_house(&mut self, now: Time, effects: &mut Vec<Effect>) {
-        if self.post == Post::Dashboard && self.attendance.is_none() {
-            self.attendance = self.books.folder.attend().ok();
-        }
+        self.announce_presence();
         // The first snapshot does not wait for the rest.
         let Some(snapshot) = self.published.clone() else { return };
         if self.kept_house.is_none_or(|last| (now - last).abs() >= chrono::TimeDelta::days(1)) {
@@ -39,6 +36,7 @@ impl Engine {
             // `doctor` tells of a copy that is out of date.
             let _ = self.watching.mailboxes.is_none().then(|| setup::follow_upgrade(&self.watching));
         }
+        self.purge_if_due(now, effects);
         for held in snapshot.decisions.iter().filter(|decision| decision.hides_dialog()) {
             effects.push(Effect::WakeAt(now + chrono::TimeDelta::seconds(1)));
             if self.is_in_front(&held.session) {
@@ -50,11 +48,11 @@ impl Engine {
 
     /// A hook that was killed leaves its row behind.
     pub(super) fn live_hooks(&mut self) -> Vec<Row> {
-        let is_alive = |row: &Row| {
-            process::running(row.waiting.pid).is_some_and(|hook| hook.birth() == row.waiting.started)
-        };
-        let (alive, dead) =
-            self.books.read(|store| store.requests()).into_iter().partition::<Vec<_>, _>(is_alive);
+        let (alive, dead) = self
+            .books
+            .read(|store| store.requests())
+            .into_iter()
+            .partition::<Vec<_>, _>(|row| hook::is_waiting(&row.waiting));
         for row in dead {
             self.books.write_if_sound(|store| store.remove_request(row.id));
         }
@@ -63,9 +61,11 @@ impl Engine {
 
     pub(super) fn add_decisions(&mut self, snapshot: &mut Snapshot, now: Time) {
         let hooks = self.live_hooks();
+        snapshot.config_error = self.gates.config_error();
         let mut lacks_setup = false;
         let unsent = self.books.read(|store| store.unsent_counts());
         for session in &mut snapshot.sessions {
+            self.set_guards(session);
             let drift = self.hold_plan(session, now);
             let Some((sources, memory)) =
                 self.sessions.get_mut(&session.key).map(|tracked| tracked.sources_and_memory())
@@ -91,16 +91,6 @@ impl Engine {
             };
             session.watch_only = unheld == Barrier::BeganBeforeSetUp;
             lacks_setup |= unheld == Barrier::NotSetUp && self.watching.mailboxes.is_none();
-            let is_hooked = key.home.agent == Agent::Claude
-                && self.installed.contains_key(&key.home)
-                && !session.watch_only;
-            for Gating { gate, guard } in &mut session.gates {
-                *guard = match self.books.read(|store| store.is_lifted(&name, *gate)) {
-                    true => Guard::Lifted,
-                    false if is_hooked => Guard::Refused,
-                    false => Guard::Found,
-                };
-            }
             let messages = message_route(&self.watching, key.home.agent, live);
             let hooks = hooks.iter().filter(|row| row.waiting.session == name).collect();
             let decisions = Inbox {

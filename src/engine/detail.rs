@@ -156,7 +156,7 @@ impl Engine {
             .filter(|(key, _)| *key == selection.key)
             .map(|(_, evidence)| Arc::clone(evidence));
         let has_news = std::mem::replace(&mut selection.evidence, evidence) != selection.evidence;
-        let answers = self.books.read(|store| store.answers(&selection.key.stored()));
+        let answers = self.books.answers_in_full(&selection.key);
         if let Some(tracked) = self
             .sessions
             .get(&selection.key)

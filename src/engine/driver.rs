@@ -216,7 +216,9 @@ fn merged(inputs: Vec<Input>) -> Vec<Input> {
                 in_order.pop_if(|last| matches!(last, Input::Browse(Some(_))));
                 in_order.push(input);
             }
-            Input::Command(_) | Input::Order(_) | Input::Examine(_) | Input::Done(_) => in_order.push(input),
+            Input::Command(_) | Input::Order(_) | Input::Examine(_) | Input::Away(_) | Input::Done(_) => {
+                in_order.push(input)
+            }
             Input::Select(_) => select = Some(input),
             Input::Continue => read_on = true,
             Input::Changed(changed) if !changed.is_empty() => paths.extend(changed),

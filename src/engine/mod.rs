@@ -4,6 +4,7 @@
 //! and timers, and [`once`] runs it to completion for one-shot commands.
 
 mod alerts;
+mod answer_log;
 mod answering;
 mod archive;
 mod asks;
@@ -17,6 +18,7 @@ mod detail;
 pub mod driver;
 mod errands;
 mod examiner;
+mod gates;
 mod handoffs;
 pub mod historian;
 mod inbox;
@@ -26,6 +28,9 @@ mod locks;
 mod losses;
 mod margin;
 pub mod once;
+mod outgoing;
+mod presence;
+mod purge;
 mod reader;
 mod sources;
 mod summary;
@@ -35,7 +40,6 @@ mod typed;
 mod visit;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -89,7 +93,8 @@ pub enum Post {
 pub enum Done {
     Delivered { errand: u64, receipt: Receipt },
     Undelivered { errand: u64, is_certain: bool, reason: String },
-    Alerted { channel: Channel, fault: Option<String> },
+    Alerted { channel: Channel, fault: Option<String>, fallback: Option<Alert> },
+    Purged,
     Outcome(Outcome),
     Indexed(Result<Tally, String>),
     Lost(Vec<Past>),
@@ -111,6 +116,8 @@ pub enum Input {
     /// Keep the findings for this search up to date.
     Browse(Option<String>),
     Examine(Interest),
+    /// Whether another program has the dashboard's terminal.
+    Away(bool),
     Done(Done),
 }
 
@@ -145,8 +152,9 @@ pub struct Engine {
     published: Option<Arc<Snapshot>>,
     post: Post,
     books: Books,
-    /// While this is open, hooks know that someone can answer.
-    attendance: Option<File>,
+    presence: presence::Presence,
+    gates: gates::Gates,
+    last_purge: Option<Time>,
     /// When the plugin was put in each home that has it.
     installed: BTreeMap<Home, Time>,
     setup_offer: Option<Vec<String>>,
@@ -182,7 +190,9 @@ impl Engine {
             selection: None,
             published: None,
             post,
-            attendance: None,
+            presence: Default::default(),
+            gates: Default::default(),
+            last_purge: None,
             installed: BTreeMap::new(),
             setup_offer: None,
             kept_house: None,
@@ -238,7 +248,13 @@ impl Engine {
                 self.examiner.interest = interest;
             }
             Input::Order(order) => effects.extend(self.serve(order, now)),
-            Input::Done(done) => effects.extend(self.note(done, now).map(Effect::Tell)),
+            Input::Away(is_away) => self.set_away(is_away),
+            Input::Done(done) => {
+                if let Done::Alerted { fallback: Some(alert), .. } = &done {
+                    effects.push(Effect::Alert(alert.clone()));
+                }
+                effects.extend(self.note(done, now).map(Effect::Tell));
+            }
         }
         // The first snapshot does not wait for it.
         if self.post != Post::Once && self.published.is_some() && is_for_chores {
@@ -284,8 +300,11 @@ impl Engine {
             Done::Lost(lost) => self.losses.lost = lost,
             Done::Undertaken(id, progress) => return self.advance(id, progress, now),
             Done::Delivered { errand, receipt } => self.errands.delivered(errand, receipt),
-            Done::Alerted { channel, fault: Some(fault) } => drop(self.alert_faults.insert(channel, fault)),
-            Done::Alerted { channel, fault: None } => drop(self.alert_faults.remove(&channel)),
+            Done::Alerted { channel, fault: Some(fault), .. } => {
+                self.alert_faults.insert(channel, fault);
+            }
+            Done::Alerted { channel, fault: None, .. } => drop(self.alert_faults.remove(&channel)),
+            Done::Purged => {}
         }
         None
     }
@@ -293,6 +312,7 @@ impl Engine {
     fn look(&mut self, now: Time, effects: &mut Vec<Effect>) {
         self.books.tend(now);
         self.unstored.store(&mut self.books);
+        self.follow_config(now, effects);
         if self.post != Post::Once {
             self.keep_house(now, effects);
         }
@@ -355,6 +375,7 @@ impl Engine {
         of_sources
             .chain(self.sessions.values().flat_map(Tracked::folders))
             .chain([self.books.folder.signals()])
+            .chain(self.config_folders())
             .collect()
     }
 
@@ -428,6 +449,7 @@ impl Engine {
             .cloned()
             .chain(of_sessions)
             .chain(of_alerts)
+            .chain(self.gates.config_problem.clone())
             .chain(self.books.problem());
         snapshot.problems = problems.collect::<BTreeSet<_>>().into_iter().collect();
         snapshot

@@ -190,7 +190,7 @@ fn file_report(path: &Path, Engine { watching, books, .. }: &mut Engine) -> Resu
 }
 
 fn assemble(session: Session, reader: Option<&Reader>, books: &mut Books) -> Report {
-    let answers = books.read(|store| store.answers(&session.key.stored()));
+    let answers = books.answers_in_full(&session.key);
     let timeline = reader.map(|reader| with_answers(&reader.fold().transcript, &answers)).unwrap_or_default();
     Report {
         session,

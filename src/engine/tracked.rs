@@ -133,6 +133,11 @@ impl Tracked {
         true
     }
 
+    /// Has the session summarised again, because the config has changed.
+    pub fn invalidate(&mut self) {
+        self.session = None;
+    }
+
     pub fn held_until(&self) -> Option<Time> {
         self.held.as_ref().map(|(.., until)| *until)
     }

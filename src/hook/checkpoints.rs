@@ -26,7 +26,14 @@ const ALONE: &str = "Run `ostler checkpoint` by itself, so that the user's answe
 const UNANSWERED: &str = "The user has not answered that checkpoint: something else let the command run. End your turn now. Their answer will come as a message.";
 
 pub fn before(folder: &Folder, payload: &Payload<'_>, caller: &Caller, call: &Call) -> Option<Verdict> {
-    let Tool::Shell(script) = &call.tool else { return None };
+    let script = match &call.tool {
+        Tool::Shell(script) => script,
+        Tool::OtherShell(script) => {
+            let asks = Script::of(script).invocations.iter().any(|invocation| invocation.asks());
+            return asks.then(|| Verdict::Deny("Run `ostler checkpoint` with the Bash tool.".to_owned()));
+        }
+        _ => return None,
+    };
     let script = Script::of(script);
     let is_ours = script.is_alone && is_this_program(&script.invocations.first()?.program, &payload.cwd());
     if !script.invocations.iter().any(|invocation| invocation.asks()) {

@@ -6,16 +6,15 @@ use std::time::{Duration, Instant};
 use chrono::Utc;
 use memchr::memmem;
 
-use super::Paths;
 use super::checkpoints::soon;
+use super::{Paths, gate_config};
 use crate::agents::claude::branches;
 use crate::agents::claude::hook::{Call, Caller, PLAN_SIGNS, Payload, Tool};
 use crate::agents::effects::Effects;
 use crate::agents::fold::Fold;
-use crate::config::for_hook;
 use crate::domain::concern::lack_of_review;
 use crate::domain::files::{FileKind, classify, is_markdown};
-use crate::domain::gate::Gate;
+use crate::domain::gate::{Gate, Project};
 use crate::domain::identity::{Agent, stored_name};
 use crate::domain::plan::{End, PlanStatus, last_agreed};
 use crate::domain::state::State;
@@ -34,16 +33,24 @@ const NO_PLAN: &str = "This project needs a plan that the user has approved befo
 const DRIFTED: &str = "The plan has changed since the user approved it, so edits are held. Restore its approved text, or run \
     `ostler checkpoint plan FILE` to have the new text approved. Do not make the edit through the shell.";
 
+/// Reading the gates also saves them as the last good ones.
+pub fn in_force(paths: &Paths) -> Option<Vec<Project>> {
+    Some(
+        gate_config::load(paths.config.as_deref()?, &paths.state, &std::env::home_dir()?, Utc::now())
+            .projects,
+    )
+}
+
 pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Call) -> Option<String> {
     let effects = match &call.tool {
-        Tool::Shell(script) => {
+        Tool::Shell(script) | Tool::OtherShell(script) => {
             Some(Effects::of_script(script)).filter(|effects| effects.opens_pull_request)?
         }
         Tool::Edit(_) | Tool::PullRequest => Effects::default(),
         Tool::PlanDialog | Tool::Other => return None,
     };
     let (config, cwd) = (paths.config.as_deref()?, payload.cwd());
-    let projects = for_hook::projects(config)?;
+    let projects = in_force(paths)?;
     let open = || paths.state.database().exists().then(|| Store::open(&paths.state).ok())?;
     let stands = |store: &Option<Store>, gate| {
         !store.as_ref().is_some_and(|store| store.is_lifted(&payload.session(), gate).unwrap_or(false))
@@ -71,9 +78,11 @@ pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Cal
         ));
     };
     let path = cwd.join(path);
-    let is_own_config = path.file_name() == config.file_name()
-        && limits::over(&projects, &cwd).next().is_some()
-        && limits::destination(&path) == limits::destination(config);
+    let is_own_config = [config, &paths.state.last_good_gates(config)].into_iter().any(|own| {
+        path.file_name() == own.file_name()
+            && limits::over(&projects, &cwd).next().is_some()
+            && limits::destination(&path) == limits::destination(own)
+    });
     if (is_own_config || projects.iter().any(|project| limits::forbids(project, &path, &cwd)))
         && stands(&open(), Gate::OffLimits)
     {

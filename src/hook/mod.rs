@@ -1,8 +1,10 @@
 //! What runs inside Claude Code. It decides nothing by itself, and on any fault it says nothing.
 
 mod checkpoints;
+pub mod gate_config;
 mod gates;
 pub mod handoffs;
+mod heard;
 mod vigil;
 
 use std::ffi::OsString;
@@ -22,7 +24,8 @@ use crate::store::{Folder, Store};
 use crate::system::save;
 use crate::system::tail::LINE_LIMIT;
 use crate::system::wake::Sleeper;
-pub use vigil::{Turn, Vigil};
+use vigil::remove_abandoned_requests;
+pub use vigil::{Turn, Vigil, is_waiting};
 
 pub const ARGUMENT: &str = "hook";
 
@@ -89,6 +92,11 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
     let ((payload, occasion), folder) = (Payload::parse(text)?, &paths.state);
     let existing = || folder.database().exists().then(|| Store::open(folder).ok())?;
     let config = || ForHook::load(paths.config.as_deref()?);
+    let is_starting = matches!(occasion, Occasion::SessionStart { .. });
+    // A session that loads the plugin later has no start, and is heard at its next gated call.
+    if let Some(pid) = caller.pid.filter(|_| is_starting || matches!(occasion, Occasion::CallBegins(_))) {
+        paths.note_heard(&payload.session(), pid, is_starting);
+    }
     match occasion {
         Occasion::Request => {
             let mut sleeper = Sleeper::new().ok()?;
@@ -133,6 +141,8 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
             store.as_mut().zip(caller.pid).map(|(store, pid)| store.note_hooked(pid, Utc::now()));
             // There may never be a dashboard to do it.
             store.as_mut().map(|store| store.prune(Utc::now()));
+            store.as_mut().map(remove_abandoned_requests);
+            gates::in_force(paths);
             Some(
                 payload.with_context(
                     &follows_compaction

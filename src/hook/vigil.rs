@@ -22,6 +22,27 @@ const NO_DIALOG: TimeDelta = TimeDelta::seconds(10);
 /// The longest that a subagent is stalled with no dialog of its own.
 const HOLD: TimeDelta = TimeDelta::minutes(1);
 
+/// Whether a dashboard is on screen, and not stopped by Ctrl+Z or a signal.
+fn can_be_answered(folder: &Folder) -> bool {
+    folder.dashboards().any(|dashboard| {
+        process::running(dashboard.pid)
+            .is_some_and(|running| running.birth() == dashboard.birth && !running.stopped)
+    })
+}
+
+/// Whether the hook that stored a request is still there. One that was killed leaves its row behind.
+pub fn is_waiting(request: &Waiting) -> bool {
+    process::running(request.pid).is_some_and(|hook| hook.birth() == request.started)
+}
+
+/// Such a row holds a whole command, and there may be no dashboard to remove it.
+pub(super) fn remove_abandoned_requests(store: &mut Store) -> anyhow::Result<()> {
+    let rows = store.requests()?;
+    rows.iter()
+        .filter(|row| !is_waiting(&row.waiting))
+        .try_for_each(|row| store.remove_request(row.id).map(drop))
+}
+
 pub enum Turn {
     Again(Duration),
     /// With what to print, if the user decided.
@@ -56,7 +77,8 @@ impl Vigil {
             hides_dialog: lookout.hides_dialog,
             at: now,
         };
-        let store = Store::open(folder).ok()?;
+        let mut store = Store::open(folder).ok()?;
+        let _ = remove_abandoned_requests(&mut store);
         Some(Self {
             store,
             folder: folder.clone(),
@@ -71,7 +93,7 @@ impl Vigil {
 
     pub fn look(&mut self, now: Time) -> Turn {
         let age = now - self.waiting.at;
-        if self.waiting.hides_dialog && !self.folder.is_attended() {
+        if self.waiting.hides_dialog && !can_be_answered(&self.folder) {
             // It stays only to learn which call the dialog will be for.
             self.waiting.calls = self.lookout.calls().0;
             return if self.waiting.calls.is_empty() && age < FLICKER {

@@ -1,11 +1,12 @@
 //! What is worth knowing of past transcripts, in a cache that can be deleted at any time.
 
+mod purge;
 mod reading;
 mod tally;
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, DirBuilder, Permissions};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -18,6 +19,7 @@ use crate::domain::Time;
 use crate::domain::history::{Past, terms};
 use crate::domain::identity::{Home, SessionKey};
 use crate::system::files::{self, Stamp};
+use purge::forget;
 use reading::{Facts, Found};
 pub use tally::{Entry, Tally};
 
@@ -44,6 +46,12 @@ struct Row {
     facts: Facts,
 }
 
+impl Row {
+    fn is_replaced_by(&self, file: &Stamp) -> bool {
+        self.inode != file.identity.1.cast_signed() || self.seen > file.len
+    }
+}
+
 fn time(millis: Option<i64>) -> Option<Time> {
     millis.and_then(DateTime::from_timestamp_millis)
 }
@@ -56,15 +64,19 @@ impl Index {
     /// A damaged cache is made anew, and without a folder to write in it lives in memory.
     pub fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
-        let attempt = |connection: rusqlite::Result<Connection>, is_in_memory| -> rusqlite::Result<Self> {
-            let connection = connection?;
-            connection.busy_timeout(Duration::from_secs(30))?;
-            // So that a search never waits for the reading. Whoever is first sets it.
-            let _ = connection.pragma_update(None, "journal_mode", "WAL");
-            connection.pragma_update(None, "synchronous", "OFF")?;
-            connection.execute_batch(include_str!("schema.sql"))?;
-            Ok(Self { connection, is_in_memory })
-        };
+        let attempt =
+            |connection: rusqlite::Result<Connection>, is_in_memory: bool| -> rusqlite::Result<Self> {
+                let connection = connection?;
+                if !is_in_memory {
+                    make_private(&path);
+                }
+                connection.busy_timeout(Duration::from_secs(30))?;
+                // So that a search never waits for the reading. Whoever is first sets it.
+                let _ = connection.pragma_update(None, "journal_mode", "WAL");
+                connection.pragma_update(None, "synchronous", "OFF")?;
+                connection.execute_batch(include_str!("schema.sql"))?;
+                Ok(Self { connection, is_in_memory })
+            };
         let _ = DirBuilder::new().recursive(true).mode(0o700).create(folder);
         let opened =
             attempt(Connection::open(&path), false).or_else(|error| match error.sqlite_error_code() {
@@ -109,7 +121,7 @@ impl Index {
         for (home, id, path, stamp) in found {
             let (name, inode) = (path.to_string_lossy(), stamp.identity.1.cast_signed());
             let mut row = rows.remove(&*name);
-            if let Some(replaced) = row.take_if(|row| row.inode != inode || row.seen > stamp.len) {
+            if let Some(replaced) = row.take_if(|row| row.is_replaced_by(&stamp)) {
                 forget(&store, replaced.id)?;
             }
             if row.as_ref().is_none_or(|row| row.seen < stamp.len) && left > 0 {
@@ -144,6 +156,7 @@ impl Index {
         }
         tally.fill(&store, listed, now)?;
         store.commit()?;
+        self.purge()?;
         Ok(tally)
     }
 
@@ -198,6 +211,16 @@ impl Index {
     }
 }
 
+/// SQLite creates files that anyone may read. It gives a new log the mode of the database.
+fn make_private(database: &Path) {
+    for suffix in ["", "-wal", "-shm"] {
+        let mut file = database.as_os_str().to_owned();
+        file.push(suffix);
+        // The log may not exist yet.
+        let _ = fs::set_permissions(file, Permissions::from_mode(0o600));
+    }
+}
+
 /// One session, with no cache, and when it was last prompted.
 pub fn glimpse(key: SessionKey, path: PathBuf) -> Option<(Past, Option<Time>)> {
     let files = vendor(key.home.agent).superseded(&path).into_iter().chain([path.clone()]);
@@ -235,16 +258,6 @@ fn rows(store: &Transaction<'_>) -> rusqlite::Result<HashMap<String, Row>> {
         ))
     };
     store.prepare("SELECT * FROM files")?.query_map([], row)?.collect()
-}
-
-fn forget(store: &Transaction<'_>, file: i64) -> rusqlite::Result<()> {
-    store.execute(
-        "DELETE FROM words WHERE rowid >= ? AND rowid < ?",
-        [file << STRETCHES, (file + 1) << STRETCHES],
-    )?;
-    ["files WHERE id", "spend WHERE file", "deeds WHERE file", "summaries WHERE file"]
-        .iter()
-        .try_for_each(|rows| store.execute(&format!("DELETE FROM {rows} = ?"), [file]).map(drop))
 }
 
 /// A stretch may be read twice, so nothing here counts twice. Gives the file's id.

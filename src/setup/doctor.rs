@@ -5,10 +5,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{Change, homes, installation, installed_at};
-use crate::agents::json::Object;
+use crate::agents::claude::plugin::switches::{Switch, Switches};
 use crate::agents::{codex, vendor};
 use crate::config::Watching;
+use crate::domain::gate::Guard;
 use crate::domain::identity::{Agent, Home, Host};
+use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::store::{Folder, Store};
 use crate::system::{files, notify, run};
@@ -102,7 +104,9 @@ fn plugin(watching: &Watching, snapshot: &Snapshot) -> Vec<Check> {
     };
     let of_home = |Home { agent, path: home }: &Home| {
         let name = tilde(home, &watching.user_home);
-        let settings = files::read_text(&home.join("settings.json")).unwrap_or_default();
+        let switch = Switches::default()
+            .find(home, &watching.system_root, None, None)
+            .filter(|_| *agent == Agent::Claude);
         match installed_at(home) {
             None if *agent == Agent::Codex => limited("skill", format!("not in {name}, so Codex reports no checkpoints"), AGAIN),
             None if home.is_dir() => {
@@ -119,11 +123,7 @@ fn plugin(watching: &Watching, snapshot: &Snapshot) -> Vec<Check> {
                     AGAIN,
                 )
             }
-            _ if Object::of(&settings).get("disableAllHooks").is_true() => broken(
-                "plugin",
-                format!("hooks are off in {name}"),
-                "Take disableAllHooks out of its settings.json.",
-            ),
+            _ if let Some(switch) = switch => turned_off("plugin", &name, &switch, watching),
             Some(_) => sound(if *agent == Agent::Codex { "skill" } else { "plugin" }, format!("in {name}")),
         }
     };
@@ -138,11 +138,46 @@ fn plugin(watching: &Watching, snapshot: &Snapshot) -> Vec<Check> {
             Ok(_) => sound("program", name),
         });
     }
-    let early = snapshot.sessions.iter().filter(|session| session.watch_only);
-    checks.extend(early.map(|session| {
-        limited("session", format!("{} began before set-up", session.name), "Type /reload-plugins in it.")
-    }));
+    checks.extend(snapshot.sessions.iter().filter_map(|session| hook_in(session, watching)));
     checks
+}
+
+/// Why the hook does not run in a session, unless the check of the session's home has said so.
+fn hook_in(session: &Session, watching: &Watching) -> Option<Check> {
+    let home = Some(&session.key.home).filter(|home| home.agent == Agent::Claude)?;
+    installed_at(&home.path)?;
+    let find = |project, pid| Switches::default().find(&home.path, &watching.system_root, project, pid);
+    let switch = find(session.place.cwd.as_deref(), session.process.as_ref().and_then(|process| process.pid));
+    match switch {
+        Some(_) if switch == find(None, None) => None,
+        Some(switch) => Some(turned_off("session", &session.name, &switch, watching)),
+        None if session.watch_only => Some(limited(
+            "session",
+            format!("{} began before set-up", session.name),
+            "Type /reload-plugins in it.",
+        )),
+        None => session.gates.iter().any(|gating| gating.guard == Guard::Found).then(|| {
+            limited(
+                "session",
+                format!("the hook has not run in {}, so its gates may refuse nothing", session.name),
+                "Type /reload-plugins in it, and check /hooks there.",
+            )
+        }),
+    }
+}
+
+fn turned_off(
+    link: &'static str,
+    subject: &str,
+    Switch { name, file }: &Switch,
+    watching: &Watching,
+) -> Check {
+    let remedy = match file.as_ref().map(|file| tilde(file, &watching.user_home)) {
+        Some(file) if *name == "enabledPlugins" => format!("Take ostler out of enabledPlugins in {file}."),
+        Some(file) => format!("Take {name} out of {file}."),
+        None => format!("Start the session without {name}."),
+    };
+    broken(link, format!("{name} turns the hook off in {subject}, so no gate refuses anything"), &remedy)
 }
 
 fn store(watching: &Watching) -> Check {

@@ -9,7 +9,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use chrono::DateTime;
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::agents::checkpoint::SKILL;
@@ -18,6 +18,7 @@ use crate::config::Watching;
 use crate::domain::Time;
 use crate::domain::identity::{Agent, Home};
 use crate::hook;
+use crate::store::Folder;
 use crate::system::files::{self, Stamp};
 use crate::system::save;
 use crate::text::units::tilde;
@@ -224,13 +225,27 @@ pub fn removal(watching: &Watching) -> Result<Vec<Change>> {
         .collect())
 }
 
-/// Brings the hook's copy up to date after an upgrade, since an older one refuses a newer store.
+/// Brings the plugin and the hook's copy up to date after an upgrade, since an older copy refuses a newer store.
 pub fn follow_upgrade(watching: &Watching) -> Result<()> {
-    let built = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
-    let program = &watching.hook_program;
-    if built(program).is_some_and(|copied| Some(copied) < built(&std::env::current_exe().unwrap_or_default()))
-    {
-        Change::Copy { to: program.clone() }.apply()?;
+    let outdated = |home: &Home| {
+        let path = plugin::folder(&home.path).join(plugin::HOOKS);
+        let text = plugin::upgraded(&files::read_text(&path).ok()?)?;
+        installed_at(&home.path).map(|_| Change::Write { path, text })
+    };
+    let mut changes: Vec<Change> = homes(watching).filter_map(outdated).collect();
+    let (program, own) =
+        (&watching.hook_program, files::modified(&std::env::current_exe().unwrap_or_default()));
+    // A copy's date is that of the set-up, so an old plugin is the surer sign of an old copy.
+    if files::modified(program).is_some_and(|copied| Some(copied) < own || !changes.is_empty()) {
+        changes.insert(0, Change::Copy { to: program.clone() });
     }
-    Ok(())
+    apply(&changes, &watching.user_home)
+}
+
+/// Saves the gates as the last good ones, for a hook that first runs after the config has been broken.
+pub fn save_gates(watching: &Watching) {
+    if homes(watching).any(|home| installed_at(&home.path).is_some()) {
+        let state = Folder(watching.state.clone());
+        hook::gate_config::load(&watching.config_file, &state, &watching.user_home, Utc::now());
+    }
 }

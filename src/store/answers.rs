@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result};
 use chrono::TimeDelta;
 use rusqlite::{OptionalExtension, params};
+use serde::{Deserialize, Serialize};
 
 use super::{Store, millis, time};
 use crate::domain::Time;
@@ -20,7 +21,41 @@ pub struct Given {
     pub reference: String,
     pub twins: Vec<String>,
     pub description: String,
+    pub call: Option<CallLocation>,
     pub at: Time,
+}
+
+/// What is stored of an answer.
+pub struct Entry {
+    /// It holds no argument of a command or tool.
+    pub description: String,
+    pub call: Option<CallLocation>,
+}
+
+/// Where a transcript has the call that an answer was for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+pub struct CallLocation {
+    pub transcript: String,
+    pub offset: u64,
+    pub id: String,
+    /// What the description says in the call's place.
+    pub stand_in: String,
+}
+
+/// The location is the last line of the `description` column. A new column would need a migration, and a hook
+/// that has not been upgraded yet refuses a migrated store.
+impl Entry {
+    fn encode(&self) -> String {
+        let call = self.call.as_ref().and_then(|call| serde_json::to_string(call).ok());
+        call.map_or_else(|| self.description.clone(), |call| format!("{}\n{call}", self.description))
+    }
+
+    fn decode(column: String) -> Self {
+        match column.rsplit_once('\n').map(|(text, call)| (text, serde_json::from_str(call))) {
+            Some((text, Ok(call))) => Self { description: text.to_owned(), call: Some(call) },
+            _ => Self { description: column, call: None },
+        }
+    }
 }
 
 /// What goes to the hooks that wait for an answer.
@@ -39,7 +74,7 @@ impl Store {
     pub fn claim(
         &mut self,
         decision: &Decision,
-        description: &str,
+        entry: &Entry,
         hooks: &ForHooks<'_>,
         now: Time,
     ) -> Result<Option<i64>> {
@@ -85,7 +120,7 @@ impl Store {
             }
             store.execute(
                 "INSERT INTO answers (decision, session, reference, description, at, twins) VALUES (?, ?, ?, ?, ?, ?)",
-                params![decision.id.0, session, reference, description, millis(now), twins],
+                params![decision.id.0, session, reference, entry.encode(), millis(now), twins],
             )?;
             Ok(Some(store.last_insert_rowid()))
         })
@@ -108,12 +143,14 @@ impl Store {
     pub fn answers(&self, session: &str) -> Result<Vec<Given>> {
         let query = "SELECT id, decision, reference, twins, description, at FROM answers WHERE session = ? ORDER BY id";
         let given = |row: &rusqlite::Row<'_>| {
+            let Entry { description, call } = Entry::decode(row.get(4)?);
             Ok(Given {
                 number: row.get(0)?,
                 decision: DecisionId(row.get(1)?),
                 reference: row.get(2)?,
                 twins: row.get::<_, String>(3)?.split_whitespace().map(str::to_owned).collect(),
-                description: row.get(4)?,
+                description,
+                call,
                 at: time(row.get(5)?),
             })
         };
@@ -123,7 +160,9 @@ impl Store {
     pub fn description_of(&self, decision_prefix: &str) -> Result<Option<String>> {
         let query =
             "SELECT description FROM answers WHERE substr(decision, 1, length(?1)) = ?1 ORDER BY id DESC";
-        self.read(|store| store.query_row(query, [decision_prefix], |row| row.get(0)).optional())
+        let column =
+            self.read(|store| store.query_row(query, [decision_prefix], |row| row.get(0)).optional())?;
+        Ok(column.map(|column| Entry::decode(column).description))
     }
 
     /// The call's own, or else a twin's. Each is given once.

@@ -1,11 +1,20 @@
 //! The state folder, and what is in it beside the database.
 
 use std::fs::{self, DirBuilder, File};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use tempfile::TempPath;
+
 use crate::domain::decision::digest;
+
+/// A dashboard that has said that it is on screen. Its process may have stopped or died since.
+pub struct Dashboard {
+    pub pid: u32,
+    pub birth: i64,
+    pub marker: PathBuf,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Folder(pub PathBuf);
@@ -35,7 +44,7 @@ impl Folder {
     }
 
     pub(super) fn flag_notes(&self, session: &str) -> io::Result<()> {
-        self.create().and_then(|()| fs::write(self.notes_flag(session), "\n"))
+        self.write_marker(&self.notes_flag(session), "\n")
     }
 
     fn notes_flag(&self, session: &str) -> PathBuf {
@@ -47,8 +56,8 @@ impl Folder {
         self.0.join("copies")
     }
 
-    pub(super) fn create(&self) -> io::Result<()> {
-        [self.signals(), self.copies()]
+    pub fn create(&self) -> io::Result<()> {
+        [self.signals(), self.copies(), self.dashboard_markers()]
             .iter()
             .try_for_each(|folder| DirBuilder::new().recursive(true).mode(0o700).create(folder))
     }
@@ -58,14 +67,47 @@ impl Folder {
         File::options().create(true).append(true).mode(0o600).open(self.0.join(name))
     }
 
-    /// A dashboard counts as open until the file is closed.
-    pub fn attend(&self) -> io::Result<File> {
-        let file = self.file("dashboards.lock")?;
-        file.lock_shared().map(|()| file)
+    pub fn write_marker(&self, marker: &Path, text: &str) -> io::Result<()> {
+        self.create()?;
+        File::options()
+            .create(true)
+            .write(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(marker)?
+            .write_all(text.as_bytes())
     }
 
-    pub fn is_attended(&self) -> bool {
-        self.file("dashboards.lock").is_ok_and(|file| file.try_lock().is_err())
+    pub fn heard_marker(&self, name: &str) -> PathBuf {
+        self.copies().join(format!("heard-{}", &digest(name)[..12]))
+    }
+
+    /// Each config file has a copy of its own.
+    pub fn last_good_gates(&self, config: &Path) -> PathBuf {
+        self.0.join(format!("gates-{}.json", &digest(&config.to_string_lossy())[..12]))
+    }
+
+    fn dashboard_markers(&self) -> PathBuf {
+        self.0.join("dashboards")
+    }
+
+    /// The dashboard is listed until the result is dropped.
+    pub fn add_dashboard(&self, pid: u32, birth: i64) -> io::Result<TempPath> {
+        self.create()?;
+        let prefix = format!("{pid}-{birth}-");
+        Ok(tempfile::Builder::new().prefix(&prefix).tempfile_in(self.dashboard_markers())?.into_temp_path())
+    }
+
+    pub fn dashboards(&self) -> impl Iterator<Item = Dashboard> + use<> {
+        fs::read_dir(self.dashboard_markers()).into_iter().flatten().flatten().filter_map(|entry| {
+            let name = entry.file_name();
+            let mut parts = name.to_str()?.split('-');
+            Some(Dashboard {
+                pid: parts.next()?.parse().ok()?,
+                birth: parts.next()?.parse().ok()?,
+                marker: entry.path(),
+            })
+        })
     }
 
     /// For a file that only passes something on to a program that is about to start.

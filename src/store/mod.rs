@@ -74,6 +74,8 @@ impl Store {
             ensure!(folder.database().is_file(), "it is not a regular file");
             let mut connection = Connection::open_with_flags(folder.database(), flags)?;
             connection.busy_timeout(BUSY)?;
+            // A deleted request must not stay readable in a free page.
+            connection.pragma_update(None, "secure_delete", true)?;
             migrate(&mut connection)?;
             connection.pragma_update(None, "synchronous", "NORMAL")?;
             Ok(Self { connection, folder: folder.clone() })

@@ -1,9 +1,11 @@
 //! Requests that hooks are waiting with.
 
-use anyhow::Result;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
 use rusqlite::{OptionalExtension, params};
 
-use super::{Store, millis, time};
+use super::{BUSY, Store, millis, time};
 use crate::domain::Time;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -92,7 +94,30 @@ impl Store {
     /// Gives the reply, so that one that was stored at the last moment is not lost.
     pub fn remove_request(&mut self, request: i64) -> Result<Option<String>> {
         let query = "DELETE FROM requests WHERE id = ? RETURNING reply";
-        Ok(self.write(|store| store.query_row(query, [request], |row| row.get(0)).optional())?.flatten())
+        let reply = self.write(|store| store.query_row(query, [request], |row| row.get(0)).optional())?;
+        // The reply must not be lost to a failure here, and the next purge empties the log anyway.
+        let _ = self.empty_log();
+        Ok(reply.flatten())
+    }
+
+    /// The write-ahead log keeps earlier versions of each page, and so the text of deleted requests.
+    fn empty_log(&self) -> Result<()> {
+        let deadline = Instant::now() + BUSY;
+        // SQLite waits for readers and writers, but not for another process's checkpoint.
+        while self.read(|store| store.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)))? {
+            ensure!(Instant::now() < deadline, "another program is reading ostler's store");
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        Ok(())
+    }
+
+    /// Removes deleted text from the files. Version 0.1.0 left it in free pages, which only a vacuum clears.
+    pub fn purge(&mut self, now: Time) -> Result<()> {
+        let had_requests = "SELECT 1 FROM sqlite_sequence WHERE name = 'requests'";
+        if self.read(|store| store.prepare(had_requests)?.exists([]))? && self.claim_deed("vacuum", now)? {
+            self.read(|store| store.execute_batch("VACUUM"))?;
+        }
+        self.empty_log()
     }
 
     pub fn note_dialog(&mut self, session: &str, call: &str, now: Time) -> Result<()> {

@@ -14,6 +14,10 @@ use super::tmux::Server;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
+/// The texts are arguments, so they are never read as code. AppleScript reserves many plain words, but not `argv`.
+const APPLESCRIPT: &str =
+    "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run";
+
 /// Both parts are plain text on one line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Notice {
@@ -30,10 +34,8 @@ pub fn desktop_notifier() -> Option<&'static str> {
 impl Notice {
     pub fn show_on_desktop(&self, notifier: &str) -> Result<()> {
         let mut command = run::command(&[notifier]);
-        if notifier == "osascript" {
-            let script =
-                "on run words\ndisplay notification (item 2 of words) with title (item 1 of words)\nend run";
-            command.args(["-e", script, "--", &self.title, &self.body]);
+        if notifier.ends_with("osascript") {
+            command.args(["-e", APPLESCRIPT, "--", &self.title, &self.body]);
         } else {
             // Its body is markup, with backslash escapes.
             let body = self

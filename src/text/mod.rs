@@ -6,6 +6,8 @@ pub mod escape;
 pub mod markdown;
 pub mod merge;
 pub mod padding;
+pub mod powershell;
+pub mod redact;
 pub mod shell;
 pub mod tasks;
 pub mod typing;

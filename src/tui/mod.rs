@@ -192,7 +192,10 @@ impl Dashboard<'_> {
         then: impl FnOnce(&mut App, T),
     ) -> Result<()> {
         self.pass_on();
-        match self.screen.lend(borrower) {
+        self.driver.send(Input::Away(true));
+        let result = self.screen.lend(borrower);
+        self.driver.send(Input::Away(false));
+        match result {
             Ok(result) => then(&mut self.app, result),
             Err(error) => self.app.complain(&format!("{error:#}")),
         }

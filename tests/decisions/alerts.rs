@@ -1,14 +1,17 @@
 use std::fs;
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 use std::process::Stdio;
 
 use chrono::{Local, TimeDelta};
+use ostler::system::notify::Notice;
 use serde_json::{Value, json};
 
-use crate::support::assert_has;
 use crate::support::board::Board;
 use crate::support::hook::ask_to_run;
 use crate::support::world::{OSTLER, Owned, World, assert_fits};
+use crate::support::{assert_has, eventually};
 
 const TO_FILE: &str = r#"command = ["sh", "-c", "cat >> $0", "LOG"]"#;
 
@@ -139,14 +142,11 @@ fn a_program_that_overstays_is_stopped() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_desktop_gets_the_notice_as_text_and_the_terminal_the_bell_and_the_count() {
-    use std::os::unix::fs::PermissionsExt;
-
     use crate::support::pty::Pty;
     use crate::support::{until, until_shown};
 
     let mut world = World::new();
-    let notifier = world.write("notifier", "#!/bin/sh\nprintf '%s|' \"$@\" > \"$HOME/shown\"\n");
-    fs::set_permissions(&notifier, fs::Permissions::from_mode(0o755)).unwrap();
+    let notifier = script(&world, "notifier", "printf '%s|' \"$@\" > \"$HOME/shown\"");
     world.install(&notifier, "notify-send");
     world.set("DISPLAY", ":made-up");
     world.claude("a").finish("--Use <b> & $(x)?").unwrap();
@@ -158,4 +158,40 @@ fn a_desktop_gets_the_notice_as_text_and_the_terminal_the_bell_and_the_count() {
     );
     assert_has(&shown, "|--|a asks|--Use &lt;b&gt; &amp; $(x)?|");
     assert_has(&until_shown("\x07", || pty.raw()), "\x1b]2;(1) ostler\x1b\\");
+}
+
+#[test]
+fn the_terminal_gets_the_notice_when_the_desktop_notifier_fails() {
+    use crate::support::pty::Pty;
+    use crate::support::until_shown;
+
+    let mut world = World::new();
+    let failing = script(&world, "notifier", "echo no bus >&2; exit 1");
+    for name in ["notify-send", "osascript"] {
+        world.install(&failing, name);
+    }
+    world.set("DISPLAY", ":made-up");
+    world.claude("a").finish("Ship it?").unwrap();
+    let pty = Pty::start(&world, &[OSTLER]);
+    until_shown("\x1b]9;ostler: a asks: Ship it?", || pty.raw());
+}
+
+#[test]
+fn the_script_for_macos_takes_its_texts_as_argv() {
+    let world = World::new();
+    let shown = world.home.join("shown");
+    let stand_in = script(&world, "osascript", &format!("printf '%s|' \"$@\" > {}", shown.display()));
+    let notice = Notice { title: "a asks".into(), body: "\"Quit\"?".into(), is_urgent: true };
+    // Another test's child may still hold the new file open, and then it cannot be run yet.
+    eventually("the stand-in", || notice.show_on_desktop(stand_in.to_str().unwrap()));
+    assert_eq!(
+        world.read("shown"),
+        "-e|on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run|--|a asks|\"Quit\"?|"
+    );
+}
+
+fn script(world: &World, name: &str, body: &str) -> PathBuf {
+    let path = world.write(name, format!("#!/bin/sh\n{body}\n"));
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+    path
 }

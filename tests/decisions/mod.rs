@@ -3,9 +3,12 @@
 mod alerts;
 mod answering;
 mod cards;
+mod gate_config;
 mod hook;
 mod inbox;
 mod pairing;
+mod presence;
+mod privacy;
 mod reading;
 mod setup;
 mod store;

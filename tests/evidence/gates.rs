@@ -99,6 +99,32 @@ fn a_pull_request_waits_for_a_reviewer_that_ran_clean_since_the_last_edit_or_for
 }
 
 #[test]
+fn monitor_and_powershell_pass_the_same_gate_as_bash_and_are_never_allowed() {
+    let (world, mut session) = gated("require_review = true");
+    session.edit("src/a.rs").unwrap();
+    let mut run = |tool: &str, script: &str| refusal(&world, &mut session, tool, json!({"command": script}));
+    assert_has(&run("Monitor", PR), "needs a clean review");
+    for script in [
+        PR,
+        "& 'C:\\Program Files\\GH.exe' pr create",
+        "$url = gh pr `\n  create",
+        "$url=gh pr create",
+        "if ($?) { gh pr create --title \"a `\"b\" }",
+        "iex 'gh pr create'",
+        "Start-Process gh -ArgumentList 'pr','create'",
+    ] {
+        assert!(run("PowerShell", script).contains("needs a clean review"), "{script}");
+    }
+    for tool in ["Monitor", "PowerShell"] {
+        for script in ["echo 'a; gh pr create' # gh pr create", "ostler checkpoint review code --findings 0"]
+        {
+            assert_eq!(run(tool, script), "");
+        }
+        assert_has(&run(tool, "ostler checkpoint plan PLAN.md"), "with the Bash tool");
+    }
+}
+
+#[test]
 fn a_path_is_off_limits_however_it_is_spelt_or_linked() {
     let (world, mut session) = gated("off_limits = ['tests/golden/**', '*.snap', './vendor/']");
     let root = world.folder("app");

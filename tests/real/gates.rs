@@ -63,6 +63,10 @@ fn require_review_holds_for_claude_with_prompts_off() {
     let script = [
         write(&stable, "a.rs", ""),
         open("first"),
+        call(
+            "Monitor",
+            json!({"command": "touch watched; gh pr create", "description": "Open", "timeout_ms": 5000}),
+        ),
         review(),
         write(&stable, "b.rs", ""),
         open("second"),
@@ -73,9 +77,10 @@ fn require_review_holds_for_claude_with_prompts_off() {
     stable.claude("app", &BYPASS, script);
     finished(&stable);
     assert_eq!(
-        ["first", "second", "third"].map(|name| stable.has(&format!("app/{name}"))),
-        [false, false, true]
+        ["first", "watched", "second", "third"].map(|name| stable.has(&format!("app/{name}"))),
+        [false, false, false, true]
     );
+    stable.session("app", json!({"gates": [{"guard": "refused"}]}));
     stable.model.receives("it was edited after the last round");
 }
 

@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::process::Stdio;
 
 use ostler::agents::claude::stand_in::StandIn;
+use ostler::config::Environment;
 use ostler::store::{Folder, Store};
 use serde_json::{Value, json};
 
@@ -14,12 +15,12 @@ pub struct Hook(pub Owned);
 
 impl Hook {
     pub fn start(world: &World, input: &[u8]) -> Self {
-        let mut command = world.program(OSTLER);
+        let (mut command, environment) = (world.program(OSTLER), Environment::at(&world.home));
         command
             .args(["hook", "--state"])
-            .arg(world.config().watching.state)
+            .arg(environment.state_folder())
             .arg("--config")
-            .arg(world.config().watching.config_file)
+            .arg(environment.config_folder().join("config.toml"))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());

@@ -18,6 +18,7 @@ use crate::domain::state::Reported;
 use crate::system::files::{self, Cached, MB, Stamp};
 use crate::system::process;
 use crate::system::tail::{Piece, Tail};
+use crate::text::powershell;
 
 /// How far before the end of the transcript an open call's record may begin, beside its own length.
 const REACH: u64 = 4 * MB;
@@ -64,6 +65,8 @@ pub struct Call {
 
 pub enum Tool {
     Shell(String),
+    /// A script of another tool than Bash, in POSIX syntax. It is read to refuse a call, and never to allow one.
+    OtherShell(String),
     Edit(PathBuf),
     PullRequest,
     PlanDialog,
@@ -72,8 +75,11 @@ pub enum Tool {
 
 impl Call {
     fn of(fields: &Object<'_>) -> Option<Self> {
+        let script = || fields.object("tool_input").str("command").into_owned();
         let tool = match &*fields.str("tool_name") {
-            "Bash" => Tool::Shell(fields.object("tool_input").str("command").into_owned()),
+            "Bash" => Tool::Shell(script()),
+            "Monitor" => Tool::OtherShell(script()),
+            "PowerShell" => Tool::OtherShell(powershell::as_posix(&script())),
             "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => {
                 let input = fields.object("tool_input");
                 Tool::Edit(input.string("file_path").or(input.string("notebook_path"))?.into())

@@ -46,7 +46,12 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     };
     let problems = Some(snapshot.problems.len())
         .filter(|found| *found > 0)
-        .map(|found| Row::of(count(found, "problem"), Role::Failure));
+        .map(|found| match (&snapshot.config_error, found) {
+            (Some(place), 1) => format!("problem in {place}"),
+            (Some(place), _) => format!("{found} problems, one in {place}"),
+            (None, _) => count(found, "problem"),
+        })
+        .map(|text| Row::of(text, Role::Failure));
     let to_inbox = if app.desk.is_some() { Action::Instructions } else { Action::NextWaiting };
     let quotas = |length| {
         Row::joined(

@@ -1,5 +1,7 @@
 //! The plugin folder through which Claude Code runs our hook.
 
+pub mod switches;
+
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -13,6 +15,23 @@ const QUICK: u64 = 5;
 /// For those that may have to wait for the transcript, or read it.
 const SLOW: u64 = 30;
 
+/// The file that lists the hooks.
+pub const HOOKS: &str = "hooks/hooks.json";
+/// The tools whose calls pass the gates.
+const GATED_TOOLS: &str =
+    "^(Bash|Monitor|PowerShell|Edit|MultiEdit|Write|NotebookEdit|mcp__.*__create_pull_request)$";
+/// The same, as earlier versions wrote it.
+const EARLIER_GATED_TOOLS: [&str; 1] =
+    ["^(Bash|Edit|MultiEdit|Write|NotebookEdit|mcp__.*__create_pull_request)$"];
+
+/// The new text of a [`HOOKS`] file that an earlier version wrote. Its paths, and any edits, are kept.
+pub fn upgraded(hooks: &str) -> Option<String> {
+    EARLIER_GATED_TOOLS
+        .into_iter()
+        .find(|earlier| hooks.contains(earlier))
+        .map(|earlier| hooks.replace(earlier, GATED_TOOLS))
+}
+
 /// It loads from here with no change to `settings.json`.
 pub fn folder(home: &Path) -> PathBuf {
     home.join("skills/ostler")
@@ -22,8 +41,7 @@ pub fn folder(home: &Path) -> PathBuf {
 pub fn files(words: &[&str]) -> Vec<(&'static str, String)> {
     let run = |seconds: u64| json!([{"hooks": [{"type": "command", "command": words.first(), "args": words.get(1..), "timeout": seconds}]}]);
     let mut before_calls = run(SLOW);
-    before_calls[0]["matcher"] =
-        json!("^(Bash|Edit|MultiEdit|Write|NotebookEdit|mcp__.*__create_pull_request)$");
+    before_calls[0]["matcher"] = json!(GATED_TOOLS);
     let hooks = json!({"hooks": {
         "PreToolUse": before_calls,
         "PostToolBatch": run(SLOW),
@@ -36,5 +54,5 @@ pub fn files(words: &[&str]) -> Vec<(&'static str, String)> {
     let manifest =
         json!({"name": "ostler", "description": "Lets you answer this session's requests from ostler"});
     let document = |value: Value| format!("{value:#}\n");
-    vec![(".claude-plugin/plugin.json", document(manifest)), ("hooks/hooks.json", document(hooks))]
+    vec![(".claude-plugin/plugin.json", document(manifest)), (HOOKS, document(hooks))]
 }

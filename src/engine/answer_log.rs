@@ -1,0 +1,67 @@
+//! The record of answers. The store keeps no arguments, so the timeline reads them from the transcript again.
+
+use super::books::Books;
+use super::{Engine, outgoing};
+use crate::agents::records;
+use crate::domain::decision::{Decision, Kind};
+use crate::domain::event::Event;
+use crate::domain::identity::{Agent, SessionKey};
+use crate::store::answers::{CallLocation, Entry, Given};
+use crate::text::redact;
+
+impl Engine {
+    /// What to store of an answer that the screen words as `description`.
+    pub(super) fn log_entry(&self, decision: &Decision, description: &str) -> Entry {
+        let subject = format!(": {}", decision.request.summary());
+        let Some((verb, words)) =
+            description.split_once(&subject).filter(|_| decision.kind() == Kind::Permission)
+        else {
+            return Entry { description: redact::prose(description), call: None };
+        };
+        let stand_in = outgoing::summary(decision);
+        let description = format!("{verb}: {stand_in}{}", redact::prose(words));
+        let is_shortened = stand_in != decision.request.summary();
+        Entry { description, call: is_shortened.then(|| self.locate_call(decision, stand_in)).flatten() }
+    }
+
+    /// Codex's requests do not have their calls' ids, so a call that reads the same counts too.
+    fn locate_call(&self, decision: &Decision, stand_in: String) -> Option<CallLocation> {
+        let sources = self.sessions.get(&decision.session)?.sources();
+        let calls = sources.open_calls();
+        let open = calls
+            .iter()
+            .find(|open| open.call.id == decision.reference)
+            .or_else(|| calls.iter().find(|open| open.call.label == decision.summary))?;
+        let transcript = sources.path_of(open.helper)?.to_str()?.to_owned();
+        Some(CallLocation { transcript, offset: open.mark.offset, id: open.call.id.clone(), stand_in })
+    }
+}
+
+impl Books {
+    /// A session's answers for the screen, each with its whole command for as long as the transcript has it.
+    pub fn answers_in_full(&mut self, session: &SessionKey) -> Vec<Given> {
+        let mut answers = self.read(|store| store.answers(&session.stored()));
+        let mut known = std::mem::take(&mut self.call_summaries);
+        for Given { description, call, .. } in &mut answers {
+            let Some(call) = call else { continue };
+            let summary = known.remove(call).unwrap_or_else(|| read_summary(session.home.agent, call));
+            if let Some(summary) = &summary {
+                *description =
+                    description.replacen(&format!(": {}", call.stand_in), &format!(": {summary}"), 1);
+            }
+            self.call_summaries.insert(call.clone(), summary);
+        }
+        answers
+    }
+}
+
+fn read_summary(agent: Agent, call: &CallLocation) -> Option<String> {
+    let path = call.transcript.as_ref();
+    let label = || {
+        records::at(agent, path, call.offset).ok()?.into_iter().find_map(|(event, _)| match event {
+            Event::CallBegan(began) if began.id == call.id => Some(began.label),
+            _ => None,
+        })
+    };
+    records::request(agent, path, call.offset, &call.id).map(|request| request.summary()).or_else(label)
+}

@@ -1,0 +1,95 @@
+//! The one rule for text that leaves the screen: it carries no argument of a command or tool, and no token.
+//!
+//! Every alert is an [`Outgoing`], which only this module can build, and the store keeps answers as
+//! [`summary`] words them.
+
+use chrono::SecondsFormat;
+use serde_json::{Map, Value, json};
+
+use super::Alert;
+use crate::domain::Time;
+use crate::domain::alert::Topic;
+use crate::domain::decision::{Decision, DecisionId, Urgency};
+use crate::domain::request::{Act, Permission, Request};
+use crate::domain::snapshot::Problem;
+use crate::system::notify::Notice;
+use crate::text::escape::visible;
+use crate::text::redact;
+use crate::text::width::clip;
+
+const NOTICE_WIDTH: usize = 200;
+/// The fields of a decision that ostler words itself. A field that is not listed is never sent as it is.
+const SAFE_FIELDS: [&str; 10] =
+    ["id", "session", "kind", "since", "answerable", "why_not", "blocking", "sent", "review", "form"];
+
+#[derive(Clone)]
+pub struct Outgoing {
+    id: DecisionId,
+    notice: Notice,
+    document: Value,
+}
+
+impl Outgoing {
+    /// `more` counts the other decisions that this alert stands for.
+    pub fn of_decision(decision: &Decision, project: &str, more: usize) -> Self {
+        let (project, summary, all) = (redact::name(project), summary(decision), json!(decision));
+        let others = if more > 0 { format!(" (and {more} more)") } else { String::new() };
+        let notice = Notice {
+            title: format!("{} {}", visible(&project), Topic::of(&decision.request).phrase()),
+            body: clip(&visible(&summary), NOTICE_WIDTH) + &others,
+            is_urgent: decision.urgency() != Urgency::News,
+        };
+        let safe = SAFE_FIELDS.into_iter().filter_map(|field| Some((field, all.get(field)?.clone())));
+        let cleaned = [
+            ("summary", json!(summary)),
+            ("subagent", json!(decision.asker.as_deref().map(redact::prose))),
+            ("project", json!(project)),
+            ("more", json!(more)),
+        ];
+        let fields: Map<_, _> = safe.chain(cleaned).map(|(field, value)| (field.to_owned(), value)).collect();
+        Self { id: decision.id.clone(), notice, document: fields.into() }
+    }
+
+    /// For something that is no decision. `subject` names a file or a quota.
+    pub fn of_warning(id: DecisionId, topic: Topic, subject: &str, body: &str, now: Time) -> Self {
+        let title = format!("{} {}", visible(&redact::name(subject)), topic.phrase());
+        let notice = Notice { title, body: redact::name(body), is_urgent: false };
+        let summary = format!("{}: {}", notice.title, notice.body);
+        let since = now.to_rfc3339_opts(SecondsFormat::Secs, true);
+        let document = json!({"id": id, "session": null, "kind": topic, "summary": summary, "since": since, "answerable": false});
+        Self { id, notice, document }
+    }
+
+    pub fn notice(&self) -> &Notice {
+        &self.notice
+    }
+
+    pub fn document(&self) -> &Value {
+        &self.document
+    }
+
+    pub fn line(&self) -> String {
+        format!("{}  {}: {}", self.id, self.notice.title, self.notice.body)
+    }
+}
+
+/// A decision's summary, fit to leave the screen.
+pub fn summary(decision: &Decision) -> String {
+    let Request::Permission(Permission { act, details, .. }) = &*decision.request else {
+        return redact::prose(&decision.summary);
+    };
+    match act {
+        Act::Run(script) => redact::programs(script),
+        Act::Edit(_) => redact::name(&decision.summary),
+        // A request that could not be read is named by its call's label, which holds arguments.
+        Act::Use(tool) if details.is_empty() && !redact::is_identifier(tool) => "see its terminal".to_owned(),
+        Act::Use(tool) => redact::name(tool),
+    }
+}
+
+impl Alert {
+    /// A problem for `watch` to print. It may quote the config or another program's error.
+    pub fn problem(problem: &Problem) -> Problem {
+        Problem::new(&problem.path, redact::error(&problem.message))
+    }
+}

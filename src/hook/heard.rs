@@ -1,0 +1,32 @@
+//! Proof that the hook runs in an agent's process. An installed plugin proves nothing, as it may be turned off.
+
+use std::path::PathBuf;
+
+use super::Paths;
+use crate::system::{files, process};
+
+impl Paths {
+    /// The name includes the config file, because a hook that reads another one enforces other gates.
+    fn heard_marker(&self, session: &str, pid: u32) -> PathBuf {
+        self.state
+            .heard_marker(&format!("{session} {pid} {}", self.config.clone().unwrap_or_default().display()))
+    }
+
+    /// A new process may reuse an earlier one's pid and session, so its start renews the marker.
+    pub(super) fn note_heard(&self, session: &str, pid: u32, is_starting: bool) {
+        let marker = self.heard_marker(session, pid);
+        if is_starting || !marker.exists() {
+            // Without the marker, the dashboard only claims less than is true.
+            let _ = birth(pid).map(|birth| self.state.write_marker(&marker, &birth));
+        }
+    }
+
+    /// Whether a hook with these paths has run for the session, in the process that now has this pid.
+    pub fn was_heard(&self, session: &str, pid: u32) -> bool {
+        files::read_text(&self.heard_marker(session, pid)).is_ok_and(|noted| Some(noted) == birth(pid))
+    }
+}
+
+fn birth(pid: u32) -> Option<String> {
+    process::running(pid).map(|running| running.birth().to_string())
+}

@@ -1,0 +1,214 @@
+//! Removes a command's arguments, and anything that may be a secret, from text.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use super::shell;
+
+const MASK: &str = "…";
+const MAX_PROGRAMS: usize = 3;
+
+/// Programs that only start the command that follows them.
+const WRAPPERS: [&str; 9] = ["sudo", "doas", "env", "command", "exec", "time", "timeout", "nice", "nohup"];
+/// How well-known tokens begin.
+const TOKEN_PREFIXES: [&str; 18] = [
+    "sk-",
+    "sk_",
+    "pk_",
+    "rk_",
+    "ghp_",
+    "gho_",
+    "ghs_",
+    "ghu_",
+    "ghr_",
+    "github_pat_",
+    "glpat-",
+    "xox",
+    "AKIA",
+    "ASIA",
+    "AIza",
+    "eyJ",
+    "hf_",
+    "pypi-",
+];
+
+/// A secret's name, such as `DB_PASSWORD` or `api key`.
+const LABEL: &str =
+    r"(?:pass(?:word|wd|phrase|code)|pwd|secret|token|key|credential|cookie|auth(?:orization)?|\bpin)s?";
+/// A quoted text, which may be cut short, or one word without the punctuation that ends its sentence.
+const VALUE: &str = r#"(?:"[^"]*"?|'[^']*'?|`[^`]*`?|“[^”]*”?|\S*[^\s.,?!])"#;
+
+/// Each pattern's first group is kept, and the rest of its match is masked.
+static VALUES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let patterns = [
+        // An assignment, to a variable or an option.
+        format!(r"(\w=){VALUE}"),
+        // An option's value.
+        format!(r#"((?:^|\s)--?[A-Za-z][\w-]* +)(?:["'`]{VALUE}["'`]?|[\w$/~@]{VALUE}?)"#),
+        format!(r"((?:^|\s)-[A-Za-z])[^\s.,?!…]{VALUE}"),
+        // Whatever is introduced as a secret.
+        format!(r"(?i)(\b(?:bearer|authorization: *\w+) +){VALUE}"),
+        format!(r#"(?i)({LABEL}["'`*]*(?: *[:=]\** *| +(?:is|was|are):? +)){VALUE}"#),
+        format!(
+            r"(?i)((?:pass(?:word|wd|phrase|code)|secret)(?: (?:for|of) \S+)? +(?:is|to|as|be) +){VALUE}"
+        ),
+        format!(
+            r#"(?i)({LABEL}(?: to)? +)(?:"[^"]*"?|'[^']*'?|`[^`]*`?|“[^”]*”?|\S*[\d!@#$%^&*+_]{VALUE}|\S*\d)"#
+        ),
+        // A user and a password. A line number or a Rust path is neither.
+        format!(r"(\w:)[^\s:/\d*`…]{VALUE}"),
+    ];
+    patterns.iter().map(|pattern| regex(pattern)).collect()
+});
+static CODE: LazyLock<Regex> = LazyLock::new(|| regex(r"`+([^`]*)`*"));
+static URL: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"([A-Za-z][\w+.-]*://)({VALUE})")));
+static QUOTED_STRING: LazyLock<Regex> = LazyLock::new(|| regex(r#"string "(?:[^"\\]|\\.)*""#));
+static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"[!-~&&[^`'\x22()<>,;]]*[A-Za-z0-9=]…?"));
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is a tested constant")
+}
+
+/// The programs that a script runs, such as `make, git`. Nothing else of the script is kept.
+pub fn programs(script: &str) -> String {
+    let mut names = Vec::new();
+    for name in program_names(script) {
+        if name != "cd" && !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    // After a here-document or an open quote, the parser may take data for a command.
+    let is_simple = !script.contains("<<") && shlex::split(script).is_some();
+    names.truncate(if is_simple { MAX_PROGRAMS } else { 1 });
+    if names.is_empty() { "a shell command".to_owned() } else { names.join(", ") }
+}
+
+fn program_names(script: &str) -> Vec<String> {
+    let of_command = |command: shell::Command| {
+        let words = unwrapped(&command.words);
+        let name = words.first().and_then(|word| word.rsplit('/').next()).unwrap_or_default();
+        match (name, words) {
+            ("sh" | "bash" | "zsh", [_, flag, inner, ..]) if matches!(&**flag, "-c" | "-lc") => {
+                program_names(inner)
+            }
+            _ if is_identifier(name) && !is_token(name) && !words[0].contains(':') => vec![name.to_owned()],
+            _ => Vec::new(),
+        }
+    };
+    shell::commands(script).into_iter().flat_map(of_command).collect()
+}
+
+/// A wrapper with an unknown option is kept, because the word after that option may be its value.
+fn unwrapped(words: &[String]) -> &[String] {
+    let Some((wrapper, mut rest)) =
+        words.split_first().filter(|(first, _)| WRAPPERS.contains(&first.as_str()))
+    else {
+        return words;
+    };
+    loop {
+        rest = match (wrapper.as_str(), rest) {
+            (_, []) => return words,
+            ("sudo" | "doas" | "env", [option, _, after @ ..]) if option == "-u" => after,
+            ("sudo" | "env", [option, after @ ..]) if ["-E", "-H", "-i", "-n", "--"].contains(&&**option) => {
+                after
+            }
+            (_, [option, ..]) if option.starts_with('-') => return words,
+            (_, [word, after @ ..])
+                if word.contains('=') || word.starts_with(|c: char| c.is_ascii_digit()) =>
+            {
+                after
+            }
+            _ => return unwrapped(rest),
+        };
+    }
+}
+
+/// Whether the text is one plain name, as those of programs and tools are.
+pub fn is_identifier(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "._+-".contains(c))
+}
+
+/// A sentence without the arguments of the commands that it quotes, and without what may be a secret.
+pub fn prose(text: &str) -> String {
+    let text = CODE.replace_all(text, |code: &Captures<'_>| match code[1].trim().contains(' ') {
+        true => format!("`{} {MASK}`", program_names(&code[1]).first().map_or("", String::as_str)),
+        false => code[0].to_owned(),
+    });
+    let mut text = URL.replace_all(&text, |url: &Captures<'_>| url_host(&url[1], &url[2])).into_owned();
+    for pattern in &*VALUES {
+        text = pattern.replace_all(&text, format!("${{1}}{MASK}")).into_owned();
+    }
+    // A word that was cut short may be the start of a token.
+    let is_cut = |word: &str| word.ends_with(MASK) && word.len() > 8 && !word.contains(['=', ':']);
+    mask_words(&text, |word| is_token(word) || may_be_password(word) || is_cut(word))
+}
+
+/// An error message. A parser quotes the value that it rejects, so that goes, but the names of keys stay.
+pub fn error(text: &str) -> String {
+    let text = URL.replace_all(text, |url: &Captures<'_>| url_host(&url[1], &url[2]));
+    let text = QUOTED_STRING.replace_all(&text, format!("string {MASK}"));
+    mask_words(&text, |word| is_token(word) || may_be_password(word))
+}
+
+/// A name or path that the user chose. Only what is clearly a token is masked, so `web3ui` stays readable.
+pub fn name(text: &str) -> String {
+    mask_words(text, is_token)
+}
+
+fn mask_words(text: &str, is_secret: impl Fn(&str) -> bool) -> String {
+    let mask = |word: &Captures<'_>| if is_secret(&word[0]) { MASK.to_owned() } else { word[0].to_owned() };
+    WORD.replace_all(text, mask).into_owned()
+}
+
+/// The user, the password, the path and the query can each hold a secret.
+fn url_host(scheme: &str, rest: &str) -> String {
+    // An `@` after a slash may end a password that holds a slash, or may be part of the query.
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+    let host = authority.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default();
+    match is_identifier(host) && !rest[authority.len()..].contains('@') {
+        true if host == rest => format!("{scheme}{host}"),
+        true => format!("{scheme}{host}/{MASK}"),
+        false => format!("{scheme}{MASK}"),
+    }
+}
+
+fn runs(word: &str) -> impl Iterator<Item = &str> {
+    word.split(|c: char| !c.is_ascii_alphanumeric())
+}
+
+fn mixes_letters_and_digits(run: &str) -> bool {
+    run.contains(|c: char| c.is_ascii_digit()) && run.contains(|c: char| c.is_ascii_alphabetic())
+}
+
+/// Whether a word looks generated, or starts as a well-known token does.
+fn is_token(word: &str) -> bool {
+    let has_prefix = word
+        .split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_')
+        .any(|part| part.len() >= 16 && TOKEN_PREFIXES.iter().any(|prefix| part.starts_with(prefix)));
+    has_prefix || runs(word).any(|run| run.len() >= 20 && mixes_letters_and_digits(run))
+}
+
+/// Whether a word is unlike those of ordinary prose and code. It errs towards yes.
+fn may_be_password(word: &str) -> bool {
+    let count = |test: fn(&u8) -> bool| word.bytes().filter(test).count();
+    let (letters, digits) = (count(u8::is_ascii_alphabetic), count(u8::is_ascii_digit));
+    let is_odd = |run: &str| {
+        let case_changes = run
+            .as_bytes()
+            .windows(2)
+            .filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+        match mixes_letters_and_digits(run) {
+            true => run.len() >= 6 && word.len() >= 7,
+            false => {
+                run.len() >= 24 || (run.len() >= 12 && (digits >= 12 || case_changes.count() * 5 > run.len()))
+            }
+        }
+    };
+    let has_symbol = word
+        .trim_start_matches(['!', '@', '#', '$', '*'])
+        .contains(['!', '@', '#', '$', '%', '^', '&', '*', '+']);
+    runs(word).any(is_odd)
+        || (word.len() >= 8 && letters > 0 && digits > 0 && has_symbol)
+        || (word.len() >= 16 && letters > 0 && digits >= 3 && !word.contains('.'))
+}

@@ -1,0 +1,56 @@
+//! A subagent's request is held only while a dashboard can take the answer.
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::support::hook::Hook;
+use crate::support::pty::Pty;
+use crate::support::until;
+use crate::support::world::{OSTLER, World, signal};
+
+fn subagent_request(world: &World) -> Value {
+    let mut session = world.claude("a");
+    session.prompt("Go").unwrap();
+    let input = json!({"command": "make"});
+    session.delegate("Tidy up", "s1").unwrap().call("Bash", input.clone()).unwrap();
+    let mut payload = session.payload("Bash", input);
+    payload["agent_id"] = json!("s1");
+    payload
+}
+
+// In both tests, `finish` gives up sooner than a hook that holds a request would.
+
+#[test]
+fn a_stopped_dashboard_holds_no_request() {
+    let world = World::new();
+    let payload = subagent_request(&world);
+    let pty = Pty::start(&world, &[OSTLER]);
+    pty.shows("Tidy up");
+    let held = Hook::waiting(&world, &payload);
+    pty.shows("from the subagent");
+    signal(pty.pid(), Signal::STOP);
+    assert_eq!(held.finish(), "");
+    assert_eq!(Hook::start(&world, payload.to_string().as_bytes()).finish(), "");
+    signal(pty.pid(), Signal::CONT);
+    until("it to run", || ostler::system::process::running(pty.pid()).unwrap().stopped, |stopped| !stopped);
+    Hook::waiting(&world, &payload);
+}
+
+#[test]
+fn a_dashboard_that_has_lent_its_terminal_holds_no_request() {
+    let mut world = World::new();
+    world.set("EDITOR", "sh -c 'echo Editing; read line'");
+    let payload = subagent_request(&world);
+    let mut pty = Pty::start(&world, &[OSTLER]);
+    pty.shows("Tidy up");
+    pty.send("r");
+    pty.shows("ctrl-g");
+    let held = Hook::waiting(&world, &payload);
+    pty.send("\x07");
+    pty.shows("Editing");
+    assert_eq!(held.finish(), "");
+    pty.send("\n");
+    let state = ostler::store::Folder(world.config().watching.state);
+    until("its return", || state.dashboards().count(), |count| *count == 1);
+    Hook::waiting(&world, &payload);
+}
