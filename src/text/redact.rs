@@ -33,36 +33,40 @@ const TOKEN_PREFIXES: [&str; 18] = [
     "pypi-",
 ];
 
+/// Words that follow "password" in ordinary prose. Any other word there is taken for the password.
+const NOT_PASSWORDS: &str = "a and are as at be but by change check field file for from has hash hashing in input is \
+    manager must of on or policy prompt reset rules should so that the to validation was when will with";
+
 /// A secret's name, such as `DB_PASSWORD` or `api key`.
-const LABEL: &str =
-    r"(?:pass(?:word|wd|phrase|code)|pwd|secret|token|key|credential|cookie|auth(?:orization)?|\bpin)s?";
-/// A quoted text, which may be cut short, or one word without the punctuation that ends its sentence.
-const VALUE: &str = r#"(?:"[^"]*"?|'[^']*'?|`[^`]*`?|“[^”]*”?|\S*[^\s.,?!])"#;
+const LABEL: &str = r"(?i-u:(?:pass(?:word|wd|phrase|code)|pwd|secret|token|key|credential|cookie|auth(?:orization)?|\bpin)s?)";
+/// A quoted text, which may be cut short.
+const QUOTED: &str = r#"(?:"[^"]*"?|'[^']*'?|`[^`]*`?|“[^”]*”?)"#;
+/// One word, without the punctuation that ends its sentence.
+const BARE: &str = r"(?:\S*[^\s.,?!])";
 
 /// Each pattern's first group is kept, and the rest of its match is masked.
 static VALUES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let value = format!("(?:{QUOTED}|{BARE})");
     let patterns = [
         // An assignment, to a variable or an option.
-        format!(r"(\w=){VALUE}"),
+        format!(r"([^\s=]=){value}"),
         // An option's value.
-        format!(r#"((?:^|\s)--?[A-Za-z][\w-]* +)(?:["'`]{VALUE}["'`]?|[\w$/~@]{VALUE}?)"#),
-        format!(r"((?:^|\s)-[A-Za-z])[^\s.,?!…]{VALUE}"),
+        format!(r"((?:^|\s)--?[A-Za-z][[:word:]-]* +)(?:{QUOTED}|[[:word:]$/~@]{BARE}?)"),
+        format!(r"((?:^|\s)-[A-Za-z])(?:{QUOTED}|[^\s.,?!…]{BARE})"),
         // Whatever is introduced as a secret.
-        format!(r"(?i)(\b(?:bearer|authorization: *\w+) +){VALUE}"),
-        format!(r#"(?i)({LABEL}["'`*]*(?: *[:=]\** *| +(?:is|was|are):? +)){VALUE}"#),
-        format!(
-            r"(?i)((?:pass(?:word|wd|phrase|code)|secret)(?: (?:for|of) \S+)? +(?:is|to|as|be) +){VALUE}"
-        ),
-        format!(
-            r#"(?i)({LABEL}(?: to)? +)(?:"[^"]*"?|'[^']*'?|`[^`]*`?|“[^”]*”?|\S*[\d!@#$%^&*+_]{VALUE}|\S*\d)"#
-        ),
+        format!(r"((?i-u:bearer|authorization: *\w+) +){value}"),
+        format!(r#"({LABEL}["'`*]*(?: *[:：=]\** *| +(?:is|was|are):? +)){value}"#),
+        format!(r"((?i-u:pass(?:word|wd|phrase|code)|secret)(?: (?:for|of) \S+)? +(?:is|to|as|be) +){value}"),
+        format!(r"({LABEL}(?: to)? +)(?:{QUOTED}|\S*[0-9!@#$%^&*+_]{BARE}|\S*[0-9])"),
         // A user and a password. A line number or a Rust path is neither.
-        format!(r"(\w:)[^\s:/\d*`…]{VALUE}"),
+        format!(r"([[:word:]]:)[^\s:/0-9*`…]{value}"),
     ];
     patterns.iter().map(|pattern| regex(pattern)).collect()
 });
+static AFTER_PASSWORD: LazyLock<Regex> =
+    LazyLock::new(|| regex(&format!("((?i-u:pass(?:word|phrase)) +)({BARE})")));
 static CODE: LazyLock<Regex> = LazyLock::new(|| regex(r"`+([^`]*)`*"));
-static URL: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"([A-Za-z][\w+.-]*://)({VALUE})")));
+static URL: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"([A-Za-z][[:word:]+.-]*://)({BARE})")));
 static QUOTED_STRING: LazyLock<Regex> = LazyLock::new(|| regex(r#"string "(?:[^"\\]|\\.)*""#));
 static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"[!-~&&[^`'\x22()<>,;]]*[A-Za-z0-9=]…?"));
 
@@ -139,6 +143,11 @@ pub fn prose(text: &str) -> String {
     for pattern in &*VALUES {
         text = pattern.replace_all(&text, format!("${{1}}{MASK}")).into_owned();
     }
+    let text = AFTER_PASSWORD.replace_all(&text, |found: &Captures<'_>| {
+        let is_ordinary =
+            NOT_PASSWORDS.split(' ').any(|word| found[2].trim_end_matches(':').eq_ignore_ascii_case(word));
+        format!("{}{}", &found[1], if is_ordinary { &found[2] } else { MASK })
+    });
     // A word that was cut short may be the start of a token.
     let is_cut = |word: &str| word.ends_with(MASK) && word.len() > 8 && !word.contains(['=', ':']);
     mask_words(&text, |word| is_token(word) || may_be_password(word) || is_cut(word))

@@ -198,9 +198,15 @@ fn a_setting_that_turns_the_hook_off_is_named_and_no_gate_is_said_to_be_refused(
         assert_has(&format!("{checks:?}"), &format!("{name} turns the hook off"));
         fs::remove_file(path).unwrap();
     }
-    world.write(".claude/settings.json", r#"{"disableAllHooks": true}"#);
-    world.write("src/app/.claude/settings.json", r#"{"disableAllHooks": false}"#);
-    assert_eq!(guard(&config), "refused");
+    let plugins = |is_on: bool| json!({"enabledPlugins": {"ostler@skills-dir": is_on}});
+    let hooks = |is_on: bool| json!({"disableAllHooks": !is_on});
+    for (user, project, wanted) in
+        [(plugins(false), plugins(true), "refused"), (hooks(false), hooks(true), "found")]
+    {
+        world.write(".claude/settings.json", user.to_string());
+        world.write("src/app/.claude/settings.json", project.to_string());
+        assert_eq!(guard(&config), wanted, "{user}");
+    }
 }
 
 #[test]

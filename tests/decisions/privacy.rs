@@ -46,6 +46,8 @@ const MARKED: &[&str] = &[
     "I set the password to § as you asked.",
     "The passphrase is \"my §\".",
     "The API key is §.",
+    "Shall I log in with the password §?",
+    "I ran sshpass -p 'my §' ssh.",
     "Retry with --token § or stop?",
     "I ran mysql -p§ and it failed.",
     "Use postgres://me:§@db/app?",

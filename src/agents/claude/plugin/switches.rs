@@ -94,7 +94,8 @@ fn parse(text: &str, is_policy: bool) -> Layer {
         |list: Json<'_>| list.items().any(|entry| entry.object().str("source") == "skills-dir");
     let list = |name| Some(settings.get(name)).filter(|list| list.exists());
     let mut layer = vec![
-        ("disableAllHooks", settings.get("disableAllHooks").bool()),
+        // A `false` in a later layer does not turn hooks on again.
+        ("disableAllHooks", settings.get("disableAllHooks").is_true().then_some(true)),
         ("enabledPlugins", settings.object("enabledPlugins").get(PLUGIN_ID).bool().map(|enabled| !enabled)),
     ];
     if is_policy {
