@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::assert_has;
 use crate::support::board::Board;
-use crate::support::hook::{Hook, ask_to_run, told};
+use crate::support::hook::{Hook, ask_to_run, subagent_request, told};
 use crate::support::world::World;
 
 #[test]
@@ -67,12 +67,7 @@ fn it_leaves_when_the_dialog_closes_the_call_ends_or_the_agent_dies() {
 fn a_background_subagent_is_held_only_while_a_dashboard_is_open_and_for_a_minute() {
     use ostler::hook::{Turn, Vigil};
     let world = World::new();
-    let mut session = world.claude("a");
-    session.prompt("Go").unwrap();
-    let input = json!({"command": "make"});
-    session.delegate("Tidy up", "s1").unwrap().call("Bash", input.clone()).unwrap();
-    let mut payload = session.payload("Bash", input);
-    payload["agent_id"] = json!("s1");
+    let payload = subagent_request(&world);
     assert_eq!(Hook::start(&world, payload.to_string().as_bytes()).finish(), "");
 
     let mut board = Board::open(&world, 80, 24);

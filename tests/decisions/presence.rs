@@ -1,22 +1,11 @@
 //! A subagent's request is held only while a dashboard can take the answer.
 
 use rustix::process::Signal;
-use serde_json::{Value, json};
 
-use crate::support::hook::Hook;
+use crate::support::hook::{Hook, subagent_request};
 use crate::support::pty::Pty;
 use crate::support::until;
 use crate::support::world::{OSTLER, World, signal};
-
-fn subagent_request(world: &World) -> Value {
-    let mut session = world.claude("a");
-    session.prompt("Go").unwrap();
-    let input = json!({"command": "make"});
-    session.delegate("Tidy up", "s1").unwrap().call("Bash", input.clone()).unwrap();
-    let mut payload = session.payload("Bash", input);
-    payload["agent_id"] = json!("s1");
-    payload
-}
 
 // In both tests, `finish` gives up sooner than a hook that holds a request would.
 

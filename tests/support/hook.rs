@@ -78,6 +78,17 @@ pub fn ask_to_run(world: &World, session: &mut StandIn, command: &str) -> (Hook,
     ask(world, session, "Bash", json!({"command": command}))
 }
 
+/// The payload of a request from the subagent "Tidy up" of a new session.
+pub fn subagent_request(world: &World) -> Value {
+    let mut session = world.claude("a");
+    session.prompt("Go").unwrap();
+    let input = json!({"command": "make"});
+    session.delegate("Tidy up", "s1").unwrap().call("Bash", input.clone()).unwrap();
+    let mut payload = session.payload("Bash", input);
+    payload["agent_id"] = json!("s1");
+    payload
+}
+
 /// What the hook prints on an occasion for which it does not wait.
 pub fn told(world: &World, payload: &Value) -> Value {
     let printed = Hook::start(world, payload.to_string().as_bytes()).finish();
