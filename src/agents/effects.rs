@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::domain::event::{Change, Edit, Event, Helper, Role};
 use crate::domain::files::{is_markdown, name_of};
 use crate::domain::prose;
-use crate::evidence::scripts;
+use crate::evidence::{commands, scripts};
 use crate::text::shell::{self, Command};
 
 /// Scripts without one of these are not worth parsing.
@@ -63,7 +63,7 @@ impl Effects {
                         .filter(|word| !word.starts_with('-'))
                         .map(|path| Event::Removed(effects.folder.join(path))),
                 ),
-                _ if scripts::is_an_upheaval(&command) => {
+                _ if commands::is_an_upheaval(&command) => {
                     effects.others.push(Event::Upheaved(prose::headline(&command.words.join(" "))))
                 }
                 _ => {
@@ -100,8 +100,13 @@ impl Effects {
 }
 
 /// See [`scripts::run_in`].
-pub fn tested(script: &str, recorded: &str, output: impl FnOnce() -> Option<String>) -> Option<Event> {
-    scripts::run_in(script, recorded, output).map(|run| Event::Tested(Box::new(run)))
+pub fn tested(
+    script: &str,
+    has_failed: bool,
+    recorded: &str,
+    output: impl FnOnce() -> Option<String>,
+) -> Option<Event> {
+    scripts::run_in(script, has_failed, recorded, output).map(|run| Event::Tested(Box::new(run)))
 }
 
 /// A helper that goes to the background as soon as it begins.

@@ -158,6 +158,11 @@ impl Fold {
         doings
     }
 
+    /// The parts of [`Self::doings`], without a copy.
+    pub fn each_doings(&self) -> impl Iterator<Item = &Doings> {
+        self.helpers.iter().map(|(_, side)| &side.transcript.doings).chain([&self.transcript.doings])
+    }
+
     pub fn helpers_edits(&self) -> impl Iterator<Item = Edit> {
         self.helpers.iter().flat_map(|(_, side)| side.edits.iter().cloned())
     }

@@ -60,6 +60,7 @@ fn facts(Report { session, .. }: &Report, output: &Output<'_>) -> Vec<[String; 2
         ("model", session.model.clone()),
         ("mode", session.permission_mode.clone()),
         ("context", Some(context)),
+        ("tests", session.tests.summary()),
         ("checkpoints", Some(checkpoints(session))),
     ];
     if let Some(progress) = &session.progress {

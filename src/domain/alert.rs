@@ -76,8 +76,9 @@ impl Topic {
         Self::Quota,
     ];
 
-    pub fn of(request: &Request) -> Self {
-        match request {
+    pub fn of(decision: &Decision) -> Self {
+        match &*decision.request {
+            _ if decision.is_contradicted => Self::Failure,
             Request::Permission(_) => Self::Permission,
             Request::Questions { .. } => Self::Question,
             Request::Plan(_) => Self::Plan,

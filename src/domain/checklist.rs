@@ -1,15 +1,12 @@
 //! The four things to know of a session that says it is done.
 
-use std::collections::BTreeMap;
-
 use serde::Serialize;
 
 use super::Time;
 use super::concern::lack_of_review;
-use super::doings::{Outcome, TestRun};
-use super::event::Mark;
 use super::plan::PlanStatus;
 use super::review::Subject;
+use super::test_status::TestStatus;
 use super::track::Progress;
 use super::verdict::Verdict;
 
@@ -68,31 +65,13 @@ pub fn plan(progress: &Progress) -> Check {
     )
 }
 
-/// A narrower run that passes does not outweigh a wider one that still fails.
-pub fn tests(runs: &[TestRun], last_edit: Option<Mark>) -> Check {
-    let since = runs.iter().filter(|run| last_edit.is_none_or(|edit| run.is_after(edit)));
-    let latest: BTreeMap<_, &TestRun> = since.map(|run| ((&run.folder, &run.runner), run)).collect();
-    let with = |outcomes: &[Outcome]| {
-        latest
-            .values()
-            .filter(|run| outcomes.contains(&run.score.outcome))
-            .max_by_key(|run| (run.at, run.offset))
+pub fn tests(status: &TestStatus) -> Check {
+    let answer = match status {
+        TestStatus::Passed(_) => Holds::Yes,
+        TestStatus::Failed(_) | TestStatus::Stale(..) | TestStatus::NoTests => Holds::No,
+        TestStatus::NotRun | TestStatus::Unknown(_) => Holds::Unknown,
     };
-    let worst =
-        [&[Outcome::Failed, Outcome::Broken][..], &[Outcome::Passed, Outcome::Unknown], &[Outcome::Empty]];
-    check(
-        Topic::Tests,
-        match worst.into_iter().find_map(with) {
-            Some(run) if run.score.outcome == Outcome::Passed && run.stale => {
-                (Holds::No, "run under a plan that changed".to_owned())
-            }
-            Some(run) if run.score.outcome == Outcome::Passed => (Holds::Yes, run.score.describe()),
-            Some(run) if run.score.outcome == Outcome::Unknown => (Holds::Unknown, run.score.describe()),
-            Some(run) => (Holds::No, run.score.describe()),
-            None if runs.is_empty() => (Holds::Unknown, "no test run was seen".to_owned()),
-            None => (Holds::No, "edited since the last run".to_owned()),
-        },
-    )
+    check(Topic::Tests, (answer, status.describe()))
 }
 
 pub fn fake_greens(found: usize, has_read_all: bool) -> Check {

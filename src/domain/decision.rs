@@ -171,6 +171,8 @@ pub struct Decision {
     pub replaces: Option<DecisionId>,
     /// Of a plan: its version within its work, from 1, and how it was reviewed.
     pub history: Option<(usize, Reviewed)>,
+    /// Whether it is a turn that claims that the tests pass, against the evidence.
+    pub is_contradicted: bool,
     pub route: Route,
     pub standing: Standing,
 }
@@ -194,6 +196,7 @@ impl Decision {
             is_guess: false,
             replaces: None,
             history: None,
+            is_contradicted: false,
             route,
             standing: Standing::Open,
         }
@@ -203,8 +206,18 @@ impl Decision {
         Kind::of(&self.request)
     }
 
+    /// Puts what really happened in place of the turn's claim. A question that the turn asks stays.
+    pub fn contradict(&mut self, fact: &str) {
+        self.summary = match self.urgency() {
+            Urgency::Blocked => format!("{fact}. {}", self.summary.rsplit(". ").next().unwrap_or_default()),
+            Urgency::Wanted | Urgency::News => fact.to_owned(),
+        };
+        self.is_contradicted = true;
+    }
+
     pub fn urgency(&self) -> Urgency {
         match *self.request {
+            Request::Turn { asks: false, .. } if self.is_contradicted => Urgency::Wanted,
             Request::Turn { asks: false, .. } | Request::Context { note: Some(_) } => Urgency::News,
             Request::Failure { .. }
             | Request::Drift(_)

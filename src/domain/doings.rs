@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::event::Mark;
+use super::test_scope::{Language, Scope};
 use super::{Time, serialize};
 
 const RUNS: usize = 500;
@@ -34,11 +35,20 @@ pub struct Score {
     pub failures: Vec<String>,
     #[serde(skip)]
     pub summaries: usize,
+    /// Of the runner that printed the last summary.
+    #[serde(skip)]
+    pub language: Option<Language>,
 }
 
 impl Score {
-    pub const UNKNOWN: Self =
-        Self { outcome: Outcome::Unknown, passed: None, failed: None, failures: Vec::new(), summaries: 0 };
+    pub const UNKNOWN: Self = Self {
+        outcome: Outcome::Unknown,
+        passed: None,
+        failed: None,
+        failures: Vec::new(),
+        summaries: 0,
+        language: None,
+    };
 
     pub fn describe(&self) -> String {
         match (self.outcome, self.passed, self.failed) {
@@ -60,11 +70,19 @@ pub struct TestRun {
     /// The runner's own words, which a rerun shares whatever it is piped to.
     #[serde(skip)]
     pub runner: String,
+    /// One for each test command in the script.
     #[serde(skip)]
-    pub folder: PathBuf,
-    /// Whether its own script went on to change files.
+    pub scopes: Vec<Scope>,
     #[serde(skip)]
-    pub is_overtaken: bool,
+    pub exit: Exit,
+    /// Whether its own script may have written source files before its first test command, and after.
+    #[serde(skip)]
+    pub writes_before: bool,
+    #[serde(skip)]
+    pub writes_after: bool,
+    /// When its shell call began. `at` and `offset` are of the call's end.
+    #[serde(skip)]
+    pub began: Mark,
     #[serde(flatten)]
     pub score: Score,
     #[serde(serialize_with = "serialize::time")]
@@ -76,9 +94,34 @@ pub struct TestRun {
 }
 
 impl TestRun {
-    pub fn is_after(&self, mark: Mark) -> bool {
-        (self.at, self.offset + u64::from(!self.is_overtaken)) > (mark.at, mark.offset)
+    pub fn ended(&self) -> Mark {
+        Mark { at: self.at, offset: self.offset }
     }
+
+    pub fn is_before(&self, time: Option<Time>) -> bool {
+        time.is_some() && self.at < time
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.score.outcome == Outcome::Passed
+    }
+
+    pub fn has_failed(&self) -> bool {
+        match self.score.outcome {
+            Outcome::Failed | Outcome::Broken => true,
+            Outcome::Unknown => self.exit != Exit::Other,
+            Outcome::Passed | Outcome::Empty => false,
+        }
+    }
+}
+
+/// What a script's exit status says of a run with no readable summary. Success says nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Failed,
+    /// A command failed that may or may not have run tests.
+    FailedMaybeTests,
+    Other,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -113,6 +156,16 @@ impl Doings {
     pub fn run(&mut self, run: TestRun) {
         self.runs.drain(..self.runs.len().saturating_sub(RUNS - 1));
         self.runs.insert(self.runs.partition_point(|earlier| earlier.at <= run.at), run);
+    }
+
+    /// The last edit, removal, git command or test run.
+    pub fn last_activity(&self) -> Option<Mark> {
+        let changes = self
+            .edits
+            .values()
+            .chain(self.removals.values())
+            .chain(self.upheaval.iter().map(|(_, mark)| mark));
+        changes.copied().chain(self.runs.back().map(TestRun::ended)).max()
     }
 
     pub fn push(&mut self, command: String) {

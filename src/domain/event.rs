@@ -12,7 +12,7 @@ use super::request::Question;
 use super::verdict::Verdict;
 
 /// Where and when an event was recorded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mark {
     pub at: Option<Time>,
     /// The first byte of the record, from which its full text can be read again.

@@ -1,6 +1,6 @@
 //! What an edited file says about the phase of the work.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use super::prose::words;
 
@@ -61,6 +61,17 @@ pub fn name_of(path: &Path) -> String {
 
 pub fn resolve(path: &Path, cwd: Option<&Path>) -> PathBuf {
     cwd.unwrap_or(Path::new("")).join(path).components().collect()
+}
+
+/// The path without `.` and `..`. Links are not followed.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components().filter(|part| *part != Component::CurDir) {
+        if part != Component::ParentDir || plain.ends_with("..") || !plain.pop() {
+            plain.push(part);
+        }
+    }
+    plain
 }
 
 #[cfg(test)]

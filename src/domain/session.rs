@@ -15,6 +15,7 @@ use super::history::Past;
 use super::identity::{Host, SessionKey};
 use super::plan::PlanStatus;
 use super::state::{State, Status, Wait};
+use super::test_status::{Doubt, TestStatus};
 use super::track::Progress;
 use super::work::Phase;
 use super::{Time, serialize};
@@ -32,6 +33,7 @@ pub struct Session {
     /// `None` while a long transcript is still being read.
     #[serde(flatten)]
     pub progress: Option<Progress>,
+    pub tests: TestStatus,
     pub model: Option<String>,
     pub permission_mode: Option<String>,
     /// What its running subagents were asked to do.
@@ -92,6 +94,7 @@ impl Session {
             status: Status { state: State::Ended, activity: None, since: past.last },
             context: Context { used: None, window: 0, window_known: false, compacts_at: None, baseline: 0 },
             progress: None,
+            tests: TestStatus::Unknown(Doubt::NotChecked),
             model: None,
             permission_mode: None,
             subagents: Vec::new(),

@@ -64,6 +64,15 @@ pub struct Aside {
     is_replying: bool,
 }
 
+/// When and where calls began. An agent records several calls at once, and then runs them one after another.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CallStarts {
+    /// Of the call that has just ended.
+    ended: (Mark, Option<PathBuf>),
+    /// Of the call that runs now, or next.
+    current: (Mark, Option<PathBuf>),
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Transcript {
     pub id: Option<String>,
@@ -98,6 +107,7 @@ pub struct Transcript {
     pub usage: Usage,
     pub trace: Trace,
     pub doings: Doings,
+    pub call_starts: CallStarts,
     pub handoff: Option<Handoff>,
     pub quota: Option<(Vec<QuotaWindow>, Option<Time>)>,
     pub works: Works,
@@ -156,6 +166,8 @@ impl Transcript {
             }
             Event::CallBegan(call) => self.begin_call(call, mark),
             Event::CallEnded { id, bytes } => {
+                self.call_starts.ended =
+                    std::mem::replace(&mut self.call_starts.current, (mark, self.cwd.clone()));
                 if let Some(index) = self.open_calls.iter().position(|(call, _)| call.id == id) {
                     self.trace.weigh(self.open_calls.remove(index).0.label, bytes);
                 }
@@ -255,12 +267,7 @@ impl Transcript {
             Event::ContinuedFrom(_) => {}
             Event::ReviewRequested(name) => works.request_review(&name, mark, timeline),
             Event::Edited(edit) => self.edit(edit, mark),
-            Event::Tested(run) => self.doings.run(TestRun {
-                at: mark.at,
-                offset: mark.offset,
-                folder: files::resolve(&run.folder, self.cwd.as_deref()),
-                ..*run
-            }),
+            Event::Tested(run) => self.record_test_run(*run, mark),
             Event::Removed(path) => self.doings.remove(files::resolve(&path, self.cwd.as_deref()), mark),
             Event::Upheaved(command) => self.doings.upheaval = Some((command, mark)),
             Event::Pushed(command) => self.doings.push(command),
@@ -396,10 +403,27 @@ impl Transcript {
         }
         self.converse(mark);
         self.last_word = None;
+        if self.open_calls.is_empty() {
+            self.call_starts.current = (mark, self.cwd.clone());
+        }
         if self.open_calls.len() == OPEN {
             self.open_calls.remove(0);
         }
         self.open_calls.push((call, mark));
+    }
+
+    /// The record of a call's result already has the folder that the call's own `cd` led to.
+    fn record_test_run(&mut self, mut run: TestRun, mark: Mark) {
+        let (began, cwd) = match &self.call_starts {
+            CallStarts { ended, current } if current.0 == mark => ended.clone(),
+            CallStarts { current, .. } if !self.open_calls.is_empty() => current.clone(),
+            _ => (mark, self.cwd.clone()),
+        };
+        for scope in &mut run.scopes {
+            scope.folder = files::resolve(&scope.folder, cwd.as_deref().or(self.cwd.as_deref()));
+        }
+        let began = if run.began.at.is_some() { run.began } else { began };
+        self.doings.run(TestRun { began, at: mark.at, offset: mark.offset, ..run });
     }
 
     fn end_turn(&mut self, ending: Ending, mark: Mark) {

@@ -131,7 +131,7 @@ impl Engine {
     /// Without a store to settle it, an alert too many is better than none.
     fn claim_alerts<'a>(&mut self, burst: &Burst<'a>, channel: Channel, now: Time) -> Vec<&'a Decision> {
         let mut wanted = burst.decisions.clone();
-        wanted.retain(|decision| self.watching.alerts.rules.wants(channel, Topic::of(&decision.request)));
+        wanted.retain(|decision| self.watching.alerts.rules.wants(channel, Topic::of(decision)));
         let ids: Vec<_> = wanted.iter().map(|decision| &decision.id).collect();
         if !ids.is_empty()
             && let Some(won) =

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use chrono::Utc;
 
+use super::test_status::Wanted;
 use super::{Effect, Engine, Input, once};
 use crate::config::Watching;
 use crate::domain::command::{Command, Outcome};
@@ -28,6 +29,7 @@ impl Clerk {
             std::thread::sleep(PACE);
             clerk.step(Input::Tick);
         }
+        clerk.engine.check_sources_now(Wanted::Claims);
         clerk.snapshot = clerk.engine.snapshot();
         clerk
     }

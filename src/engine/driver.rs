@@ -153,6 +153,8 @@ impl Loop {
         match (&input, self.stirred) {
             (Input::Tick, Some(stirred)) if now - stirred > CALM_AFTER => self.next_tick = now + CALM_TICK,
             (Input::Tick, _) => self.next_tick = now + TICK,
+            // A routine check of the disk is no activity. If it finds a change, a snapshot follows.
+            (Input::Done(super::Done::SourcesChecked(_)), _) => {}
             _ => self.stir(),
         }
         self.behind = false;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 use super::reader::Reader;
+use super::test_status::placed_runs;
 use super::{Done, Effect, Engine, detail};
 use crate::domain::Time;
 use crate::domain::evidence::Evidence;
@@ -87,6 +88,9 @@ impl Engine {
             .collect();
         let since = Since::Branching(doings.began);
         let witness = Witness {
+            tests: reader
+                .map(|reader| placed_runs(session, reader, &doings, &self.watching))
+                .unwrap_or_default(),
             last_record: transcript.and_then(|transcript| transcript.last_record),
             doings,
             progress,

@@ -9,6 +9,7 @@ mod answering;
 mod archive;
 mod asks;
 mod books;
+mod branches;
 pub mod clerk;
 mod commands;
 mod continuation;
@@ -32,8 +33,10 @@ mod outgoing;
 mod presence;
 mod purge;
 mod reader;
+mod source_checks;
 mod sources;
 mod summary;
+mod test_status;
 mod tracked;
 mod twins;
 mod typed;
@@ -99,6 +102,8 @@ pub enum Done {
     Indexed(Result<Tally, String>),
     Lost(Vec<Past>),
     Examined(SessionKey, Arc<Evidence>),
+    SourcesChecked(Vec<source_checks::Checked>),
+    Branch(PathBuf, Option<String>),
     Undertaken(u64, launches::Progress),
 }
 
@@ -167,6 +172,8 @@ pub struct Engine {
     losses: losses::Losses,
     cycles: cycles::Cycles,
     examiner: examiner::Examiner,
+    tests: test_status::TestTracker,
+    branches: branches::Branches,
     /// Alerts that are for no decision, and that this process has dealt with.
     alerted: BTreeSet<String>,
     schedule: Schedule,
@@ -204,6 +211,8 @@ impl Engine {
             losses: Default::default(),
             cycles: Default::default(),
             examiner: Default::default(),
+            tests: Default::default(),
+            branches: Default::default(),
             alerted: BTreeSet::new(),
             schedule: Schedule::default(),
             alert_faults: BTreeMap::new(),
@@ -275,6 +284,7 @@ impl Engine {
         }
         self.settle_launches(&snapshot, now, &mut effects);
         if self.post != Post::Once {
+            self.start_source_checks(now, &mut effects);
             self.tend_handoffs(&snapshot, now, &mut effects);
             self.alert(&snapshot, now, &mut effects);
         }
@@ -297,6 +307,8 @@ impl Engine {
             }
             Done::Indexed(tally) => self.take_tally(tally, now),
             Done::Examined(key, evidence) => self.take_evidence(key, evidence),
+            Done::SourcesChecked(results) => self.take_source_checks(results),
+            Done::Branch(folder, name) => self.branches.take(folder, name),
             Done::Lost(lost) => self.losses.lost = lost,
             Done::Undertaken(id, progress) => return self.advance(id, progress, now),
             Done::Delivered { errand, receipt } => self.errands.delivered(errand, receipt),
@@ -323,6 +335,7 @@ impl Engine {
             .filter_map(|home| Some((home.clone(), setup::installed_at(&home.path)?)))
             .collect();
         self.scan(now, effects);
+        self.ask_for_branches(effects);
         self.sessions.values_mut().for_each(Tracked::follow);
         effects.push(Effect::Watch(self.folders()));
     }
@@ -411,6 +424,7 @@ impl Engine {
     fn compose(&mut self, now: Time) -> Snapshot {
         let mut sessions: Vec<_> = self.sessions.values().filter_map(Tracked::session).cloned().collect();
         drop_superseded(&mut sessions);
+        self.branches.fill_in(&mut sessions);
         self.drop_lingering(&mut sessions, now);
         let cycles = self.cycle_rows(&mut sessions, now);
         for session in &mut sessions {
@@ -436,6 +450,7 @@ impl Engine {
             ..Snapshot::default()
         };
         self.add_decisions(&mut snapshot, now);
+        self.add_tests(&mut snapshot);
         self.add_cycles(cycles, &mut snapshot, now);
         snapshot.recap = self.recap(&snapshot, now);
         let of_sessions = self.sessions.values().flat_map(Tracked::problems);

@@ -13,6 +13,7 @@ use super::books::Books;
 use super::detail::with_answers;
 use super::reader::Reader;
 use super::summary::{self, Parts};
+use super::test_status::{Wanted, read_status};
 use super::tracked::Tracked;
 use super::{Effect, Engine, Input, Post};
 use crate::agents::{records, vendor};
@@ -40,7 +41,9 @@ pub struct Report {
 
 /// Live sessions with their transcripts read whole.
 pub fn survey(watching: Watching) -> Arc<Snapshot> {
-    read_whole(watching).snapshot()
+    let mut engine = read_whole(watching);
+    engine.check_sources_now(Wanted::All);
+    engine.snapshot()
 }
 
 pub(super) fn read_whole(watching: Watching) -> Engine {
@@ -62,7 +65,9 @@ pub(super) fn look(watching: Watching) -> Engine {
     let mut engine = Engine::new(watching, Post::Once);
     let mut heard = false;
     for effect in engine.step(Input::Tick, Utc::now()) {
-        if let Effect::Listen(feed) = effect {
+        if let Effect::Run(job) = effect {
+            engine.step(Input::Done(job()), Utc::now());
+        } else if let Effect::Listen(feed) = effect {
             let (news, first) = mpsc::channel();
             thread::spawn(move || {
                 feed.run(&mut || {
@@ -87,7 +92,18 @@ pub(super) fn ambiguity(query: &str, sessions: &[&Session]) -> Error {
 
 /// `query` is a live session's name or the start of its id, a transcript's path, or the start of a past id.
 pub fn report(watching: Watching, query: &Path) -> Result<Report> {
-    Ok(find(&mut look(watching), query)?.0)
+    let mut engine = look(watching);
+    let (mut report, reader) = find(&mut engine, query)?;
+    let session = &mut report.session;
+    if let Some(reader) = reader {
+        let mut held = session.clone();
+        engine.hold_past_plan(&mut held);
+        session.tests = read_status(&held, &reader, &engine.watching);
+    } else {
+        engine.check_sources_now(Wanted::One(&session.key));
+        *session = engine.snapshot().session(&session.key).unwrap_or(session).clone();
+    }
+    Ok(report)
 }
 
 /// The same `query`.

@@ -35,7 +35,7 @@ impl Outgoing {
         let (project, summary, all) = (redact::name(project), summary(decision), json!(decision));
         let others = if more > 0 { format!(" (and {more} more)") } else { String::new() };
         let notice = Notice {
-            title: format!("{} {}", visible(&project), Topic::of(&decision.request).phrase()),
+            title: format!("{} {}", visible(&project), Topic::of(decision).phrase()),
             body: clip(&visible(&summary), NOTICE_WIDTH) + &others,
             is_urgent: decision.urgency() != Urgency::News,
         };

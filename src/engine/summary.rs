@@ -14,9 +14,13 @@ use crate::domain::history::Past;
 use crate::domain::identity::SessionKey;
 use crate::domain::session::{Place, Session};
 use crate::domain::state::{State, Status};
+use crate::domain::test_status::{Doubt, TestStatus};
 use crate::domain::transcript::Turn;
 use crate::evidence::limits;
 use crate::system::git::Checkout;
+
+/// What an agent records as its branch when it reads the `HEAD` file of a reftable repository.
+const REFTABLE_PLACEHOLDER: &str = ".invalid";
 
 pub struct Parts<'a> {
     pub key: SessionKey,
@@ -32,7 +36,10 @@ pub fn place(cwd: Option<&Path>) -> Place {
         cwd: cwd.map(Path::to_owned),
         repo: checkout.as_ref().map(|checkout| name_of(&checkout.repository)),
         // A worktree that was deleted from inside its repository must not take on that one's branch.
-        branch: checkout.as_ref().filter(|_| cwd.is_some_and(Path::exists)).and_then(Checkout::branch),
+        branch: checkout
+            .as_ref()
+            .filter(|_| cwd.is_some_and(Path::exists))
+            .and_then(Checkout::branch_in_head_file),
         worktree: checkout.filter(Checkout::is_linked_worktree).map(|checkout| name_of(&checkout.root)),
     }
 }
@@ -67,7 +74,8 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, watching: &Wat
     let no_limits = Limits::default();
     let first_prompt = || transcript.first_prompt.clone().filter(|_| progress.is_some());
     let title = live.and_then(|live| live.name.clone()).or_else(|| transcript.user_title.clone());
-    place.branch = place.branch.or_else(|| transcript.branch.clone());
+    place.branch =
+        place.branch.or_else(|| transcript.branch.clone().filter(|name| name != REFTABLE_PLACEHOLDER));
     Session {
         name: title
             .or_else(|| transcript.agent_title.clone())
@@ -79,6 +87,11 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, watching: &Wat
             live.map_or(&no_limits, |live| &live.limits),
             &watching.windows,
         ),
+        // The engine works out the rest, with the disk.
+        tests: match progress.as_ref().is_some_and(|progress| !progress.has_run_tests) {
+            true => TestStatus::NotRun,
+            false => TestStatus::Unknown(Doubt::NotChecked),
+        },
         model: usage.model,
         permission_mode: launched_mode.or_else(|| transcript.mode.clone()),
         subagents: subagents.map(|(running, _)| running.helper.label.clone()).collect(),

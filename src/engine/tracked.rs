@@ -146,6 +146,10 @@ impl Tracked {
         self.memory.settles_at
     }
 
+    pub fn place(&self) -> &Place {
+        &self.place
+    }
+
     pub fn sighting(&self) -> &Sighting {
         &self.sighting
     }

@@ -83,10 +83,11 @@ fn base(git: &Git, checkout: &Checkout, since: &Since) -> Result<Base> {
             &format!("refs/remotes/origin/{name}"),
         ])
     };
+    let branch = checkout.branch();
     let default = names
         .into_iter()
         .find_map(|name| Some((name, tips(name)?)))
-        .filter(|(name, _)| checkout.branch().as_deref() != Some(name));
+        .filter(|(name, _)| branch.as_deref() != Some(name));
     let fork = default.and_then(|(name, tips)| {
         Some((name, git.line(&["merge-base", "HEAD"].into_iter().chain(tips.lines()).collect::<Vec<_>>())?))
     });

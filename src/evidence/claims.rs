@@ -1,8 +1,10 @@
 //! Holds what a session did against its diff: its tests, its plan and its review.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::fakes::Judgement;
+use super::freshness::Tree;
 use super::{Witness, limits};
 use crate::domain::checklist;
 use crate::domain::checkpoint::Ruling;
@@ -13,8 +15,13 @@ use crate::domain::files::is_markdown;
 use crate::domain::gate::{Gate, Project};
 use crate::domain::plan::PlanStatus;
 use crate::domain::review::Subject;
+use crate::domain::snapshot::Problem;
+use crate::domain::test_status::{Source, judge, last_pass};
 use crate::system::files;
 use crate::text::units::count;
+
+/// A checkout can change every file, and a longer list would help nobody.
+const LISTED_EDITS: usize = 100;
 
 pub fn add(
     evidence: &mut Evidence,
@@ -24,25 +31,29 @@ pub fn add(
     witness: &Witness,
 ) {
     let progress = &witness.progress;
-    let is_stale = |run: &TestRun| progress.stale_before.is_some_and(|end| run.at < Some(end));
-    let runs: Vec<TestRun> =
-        witness.doings.runs.iter().map(|run| TestRun { stale: is_stale(run), ..run.clone() }).collect();
+    let mark_stale = |run: &TestRun| TestRun { stale: run.is_before(progress.stale_before), ..run.clone() };
+    let runs: Vec<TestRun> = witness.doings.runs.iter().map(mark_stale).collect();
     let edits = edits(root, &evidence.files, witness);
-    let upheaval = witness.doings.upheaval.as_ref();
-    let last_edit = edits
-        .iter()
-        .map(|(_, mark)| *mark)
-        .chain(upheaval.map(|(_, mark)| *mark))
-        .max_by_key(|mark| (mark.at, mark.offset));
+    let own = &witness.tests;
+    let pass = last_pass(&own.runs);
+    let changes = pass.and_then(|pass| match Tree::read(&own.root) {
+        Ok(tree) => Some(tree.changes_since(pass, &witness.doings)),
+        Err(error) => {
+            evidence
+                .problems
+                .push(Problem::new(&own.root, format!("cannot look for edits after the tests: {error:#}")));
+            None
+        }
+    });
     evidence.checklist = vec![
         checklist::plan(progress),
-        checklist::tests(&runs, last_edit),
+        checklist::tests(&judge(&own.runs, changes.as_deref())),
         checklist::fake_greens(judgement.findings.len(), judgement.is_whole && evidence.problems.is_empty()),
         checklist::review(progress, edits.iter().filter_map(|(_, mark)| mark.at).max()),
     ];
     let findings = &mut evidence.findings;
-    match runs.last() {
-        None if last_edit.is_some() => {
+    match own.runs.last() {
+        None if !edits.is_empty() || witness.doings.upheaval.is_some() => {
             findings.push(Finding::new(Kind::NoTestsRan, None, "no test run was seen"))
         }
         Some(run) if run.score.outcome == Outcome::Empty => findings.push(Finding::new(
@@ -52,19 +63,8 @@ pub fn add(
         )),
         _ => {}
     }
-    if let Some(green) = runs.iter().rfind(|run| run.score.outcome == Outcome::Passed) {
-        let mut later: Vec<&PathBuf> =
-            edits.iter().filter(|(_, mark)| !green.is_after(*mark)).map(|(path, _)| path).collect();
-        later.sort();
-        later.dedup();
-        let upheaval = upheaval.filter(|(_, mark)| !green.is_after(*mark));
-        findings.extend(upheaval.map(|(command, _)| {
-            Finding::new(Kind::EditedAfterTests, None, format!("`{command}` came after the last green run"))
-        }));
-        findings.extend(later.into_iter().map(|path| {
-            Finding::new(Kind::EditedAfterTests, Some(path.clone()), "edited after the last green run")
-        }));
-    }
+    let later = changes.iter().flatten().filter(|change| pass.is_some_and(|pass| change.outdates(pass)));
+    findings.extend(edited_after_tests(later.map(|change| &change.source).collect()));
     findings.extend(never_failed(judgement, &runs));
     let is_gated =
         |gate, path: &Path| limits::over(projects, &root.join(path)).any(|project| project.has(gate));
@@ -94,6 +94,30 @@ pub fn add(
         why.filter(|_| is_reviewed_first).map(|why| Finding::new(Kind::OpenedWithoutReview, None, why)),
     );
     evidence.test_runs = runs;
+}
+
+fn edited_after_tests(sources: BTreeSet<&Source>) -> impl Iterator<Item = Finding> {
+    // A removed file that is known by name has changed its folder too.
+    let has_files = sources.iter().any(|source| matches!(source, Source::File(_)));
+    let finding = move |source: &Source| {
+        let (path, message) = match source {
+            Source::File(path) => (Some(path.clone()), "edited after the last green run".to_owned()),
+            Source::Folder(_) if has_files => return None,
+            Source::Folder(folder) => {
+                let folder = Path::new(".").join(folder);
+                (
+                    None,
+                    format!(
+                        "something in {} was removed or renamed after the last green run",
+                        folder.display()
+                    ),
+                )
+            }
+            Source::Command(command) => (None, format!("`{command}` came after the last green run")),
+        };
+        Some(Finding::new(Kind::EditedAfterTests, path, message))
+    };
+    sources.into_iter().filter_map(finding).take(LISTED_EDITS)
 }
 
 /// Of code in the working tree. A file's own time shows a write through the shell, as a record always follows one.

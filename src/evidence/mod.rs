@@ -2,15 +2,20 @@
 
 pub mod changes;
 mod claims;
+pub mod commands;
 pub mod fakes;
 mod footprint;
+pub mod freshness;
 mod hunks;
 pub mod languages;
 pub mod limits;
 pub mod matching;
 pub mod outline;
+pub mod placement;
 pub mod runners;
+mod scopes;
 pub mod scripts;
+mod sources;
 mod strictness;
 
 use std::path::{Path, PathBuf};
@@ -27,6 +32,7 @@ use changes::{Changes, Since};
 #[derive(Clone, Debug)]
 pub struct Witness {
     pub doings: Doings,
+    pub tests: placement::PlacedRuns,
     pub progress: Progress,
     pub last_record: Option<Time>,
     /// The text that was approved.

@@ -1,6 +1,7 @@
 //! Reads a test runner's own summary out of its output.
 
 use crate::domain::doings::{Outcome, Score};
+use crate::domain::test_scope::Language;
 use crate::text::escape::inert;
 
 /// Output with none of these has no summary.
@@ -27,6 +28,8 @@ const BROKEN: [&str; 6] = [
     "error: no test target named",
     "INTERNALERROR>",
 ];
+/// A task runner says this when one of its packages fails, even if the others print passes.
+const TASK_FAILED: [&str; 3] = ["ERROR  run failed", "ELIFECYCLE", "ERR_PNPM_RECURSIVE"];
 /// These mean the same only where no summary follows, since a test that fails may print them.
 const BROKEN_IF_ALONE: [&str; 9] = [
     "ModuleNotFoundError",
@@ -60,6 +63,7 @@ struct Sums {
     is_go: bool,
     is_listing_failures: bool,
     failures: Vec<String>,
+    language: Option<Language>,
 }
 
 /// The sum of the numbers that stand before these words.
@@ -82,6 +86,14 @@ impl Sums {
     fn summary(&mut self, passed: u64, failed: u64) {
         (self.summaries, self.passed, self.failed) =
             (self.summaries + 1, self.passed + passed, self.failed + failed);
+    }
+
+    fn read_as(&mut self, language: Language, read: impl FnOnce(&mut Self)) {
+        let before = self.summaries;
+        read(self);
+        if self.summaries > before {
+            self.language = Some(language);
+        }
     }
 
     fn counted(&mut self, line: &str) {
@@ -136,7 +148,8 @@ impl Sums {
             self.summary(before(counts, &["passed"]), before(counts, &["failed"]) + errors);
         }
         self.is_broken |= line.starts_with('!') && line.contains("during collection");
-        self.is_cut_short |= line.starts_with('!') && line.contains("KeyboardInterrupt");
+        self.is_cut_short |= line.starts_with('!')
+            && ["KeyboardInterrupt", "Exit:", "Interrupted:"].iter().any(|sign| line.contains(sign));
     }
 
     fn unittest(&mut self, line: &str) {
@@ -214,21 +227,34 @@ fn is_a_pass(line: &str) -> bool {
         || line.trim_start().starts_with("PASS ")
 }
 
+/// turbo starts each line with `package:test: `, and pnpm with `package test: `.
+fn without_task_prefix(line: &str) -> &str {
+    let is_task = |prefix: &str| {
+        !prefix.starts_with(' ')
+            && prefix.split(' ').count() <= 2
+            && (prefix.contains(":test") || prefix.ends_with(" test"))
+            && !prefix.contains("::")
+    };
+    line.split_once(": ").filter(|(prefix, _)| is_task(prefix)).map_or(line, |(_, rest)| rest)
+}
+
 pub fn read(output: &str) -> Score {
     let mut sums = Sums::default();
     let lines = || output.lines().map(inert);
     for line in lines() {
-        if is_a_pass(&line) {
+        let line = without_task_prefix(&line);
+        if is_a_pass(line) {
             sums.is_listing_failures = false;
             continue;
         }
         let (line, bare) = (line.trim_end(), line.trim());
-        sums.cargo(line);
-        sums.pytest(line);
-        sums.unittest(line);
-        sums.jest_or_vitest(bare);
-        sums.go(line);
-        sums.pony(line);
+        sums.read_as(Language::Rust, |sums| sums.cargo(line));
+        sums.read_as(Language::Python, |sums| sums.pytest(line));
+        sums.read_as(Language::Python, |sums| sums.unittest(line));
+        sums.read_as(Language::JavaScript, |sums| sums.jest_or_vitest(bare));
+        sums.read_as(Language::Go, |sums| sums.go(line));
+        sums.read_as(Language::Pony, |sums| sums.pony(line));
+        sums.has_failed |= TASK_FAILED.iter().any(|lead| bare.starts_with(lead));
         sums.note_failure(line);
         sums.is_broken |= BROKEN.iter().any(|lead| bare.starts_with(lead));
     }
@@ -250,5 +276,12 @@ pub fn read(output: &str) -> Score {
         () => (Outcome::Empty, Some(0), Some(0)),
     };
     sums.failures.retain(|_| outcome == Outcome::Failed);
-    Score { outcome, passed, failed, failures: sums.failures, summaries: sums.summaries }
+    Score {
+        outcome,
+        passed,
+        failed,
+        failures: sums.failures,
+        summaries: sums.summaries,
+        language: sums.language,
+    }
 }

@@ -1,65 +1,54 @@
 //! Tells a shell script that ran tests from one that only printed or mentioned some.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
+use super::commands::{is_among, is_shower, may_run_tests, may_write, runs_tests};
 use super::runners::{self, SIGNS};
-use crate::domain::doings::{Outcome, Score, TestRun};
+use super::scopes;
+use crate::domain::doings::{Exit, Outcome, Score, TestRun};
+use crate::domain::event::Mark;
 use crate::text::shell::{self, Command};
 
-const RUNNERS: &str = "pytest py.test unittest jest vitest tox nox mocha rspec ctest gotestsum";
-/// These run tests when one of their words says so.
-const TOOLS: &str = "cargo go make just task mise npm pnpm yarn bun deno gradle gradlew mvn dotnet mix swift";
-const WRAPPERS: &str = "npx bunx uv uvx poetry pipenv run coverage xvfb-run";
-const NO_RUN: &str = "install add remove fmt clippy build check vet list --no-run --list --listTests --collect-only --co --help -h --version";
-/// What one of these prints was made elsewhere.
-const SHOWERS: &str = "cat echo printf head tail less grep rg sed awk cut sort uniq wc tr tee jq diff git gh glab curl cd ls find true sleep export test [ pwd mkdir touch rm cp mv ostler";
+/// A script that succeeded is parsed only if it has one of these, or its output has a summary.
+const HINTS: [&str; 9] = ["test", "jest", "cargo t", "npm t", "tox", "nox", "mocha", "rspec", "phpunit"];
+/// These do not fail, so a script that ends in them has the exit status of what came before.
+const NEVER_FAIL: &str = "echo printf tail head tee cat true";
 
-fn is_among(names: &str, word: &str) -> bool {
-    names.as_bytes().split(|byte| *byte == b' ').any(|name| name == word.as_bytes())
-}
-
-fn runs_tests(command: &Command) -> bool {
-    let is_lead_in =
-        |word: &&str| is_among(WRAPPERS, word) || word.starts_with("python") || word.starts_with('-');
-    let mut words =
-        command.words.iter().map(|word| word.rsplit('/').next().unwrap_or_default()).skip_while(is_lead_in);
-    let program = words.next().unwrap_or_default();
-    let rest: Vec<&str> = words.collect();
-    let names_tests = |word: &&str| {
-        matches!(*word, "test" | "t" | "tests" | "nextest" | "jest" | "vitest")
-            || word.starts_with("test:")
-            || word.starts_with("test-")
-    };
-    let upto = rest.iter().position(names_tests).filter(|_| is_among(TOOLS, program));
-    // After the word for tests, only a flag can mean that none are run.
-    let calls_off = |(at, word): (usize, &&str)| {
-        is_among(NO_RUN, word)
-            && (word.starts_with('-') || upto.is_some_and(|upto| at < upto) || *word == "list")
-    };
-    (is_among(RUNNERS, program) || upto.is_some()) && !rest.iter().enumerate().any(calls_off)
-}
-
-pub fn is_an_upheaval(command: &Command) -> bool {
-    let words: Vec<&str> = command.arguments().iter().map(String::as_str).collect();
-    command.program() == "git"
-        && match words[..] {
-            ["stash", "list" | "show" | "drop", ..] | ["checkout" | "switch", "-b" | "-B" | "-c", _] => false,
-            ["restore", ref rest @ ..] => !rest.contains(&"--staged") || rest.contains(&"--worktree"),
-            ["reset", ref rest @ ..] => rest.contains(&"--hard"),
-            [verb, ..] => {
-                is_among("stash checkout switch apply am revert cherry-pick merge rebase pull", verb)
-            }
-            [] => false,
+/// The script's commands, and the folder in which each runs, from the one that the script began in.
+fn commands_with_folders(script: &str) -> (Vec<Command>, Vec<PathBuf>) {
+    let (mut commands, mut folders) = (Vec::new(), Vec::new());
+    // Each `cd` that is still in force, with the subshells that it ran in.
+    let mut moves: Vec<(Vec<usize>, PathBuf)> = Vec::new();
+    for mut outer in shell::commands(script) {
+        let mut by_env = PathBuf::new();
+        if outer.program() == "env" {
+            (by_env, outer.words) = scopes::take_folder(&outer.words, &by_env);
         }
-}
-
-fn changes_files(command: &Command) -> bool {
-    is_an_upheaval(command)
-        || is_among("rm mv", command.program())
-        || command.input.is_some()
-        || (command.program() == "sed" && command.arguments().iter().any(|word| word.starts_with("-i")))
+        for command in outer.unwrapped() {
+            while moves.pop_if(|(subshells, _)| !command.subshells.starts_with(subshells)).is_some() {}
+            let folder = moves.last().map(|(_, folder)| folder.clone()).unwrap_or_default();
+            match command.program() {
+                "cd" | "pushd" => {
+                    let path = command.arguments().iter().rfind(|word| !is_among("-P -L --", word));
+                    let previous =
+                        || moves.iter().rev().nth(1).map(|(_, folder)| folder.clone()).unwrap_or_default();
+                    let next = match path.map_or("~", String::as_str) {
+                        "-" if !moves.is_empty() => previous(),
+                        path => scopes::enter(&folder, path),
+                    };
+                    moves.push((command.subshells.clone(), next));
+                }
+                "popd" => drop(moves.pop()),
+                _ => {}
+            }
+            folders.push(folder.join(&by_env));
+            commands.push(command);
+        }
+    }
+    (commands, folders)
 }
 
 /// Whether it lets through the lines of what passed, and maybe not those of what failed.
@@ -99,27 +88,9 @@ fn is_partial(commands: &[Command], output: &str, score: &Score) -> bool {
     }
 }
 
-/// `recorded` is the output in any spelling, which is only searched. `output` is `None` if not all of it is known.
-pub fn run_in(script: &str, recorded: &str, output: impl FnOnce() -> Option<String>) -> Option<TestRun> {
-    static FINDERS: LazyLock<[Finder<'_>; SIGNS.len()]> = LazyLock::new(|| SIGNS.map(Finder::new));
-    let has_sign = |text: &str| FINDERS.iter().any(|sign| sign.find(text.as_bytes()).is_some());
-    if !["test", "jest", "cargo t", "tox", "nox", "mocha", "rspec"].iter().any(|word| script.contains(word))
-        && !has_sign(recorded)
-    {
-        return None;
-    }
-    let commands: Vec<Command> = shell::commands(script).into_iter().flat_map(Command::unwrapped).collect();
-    let known: Vec<String> = commands
-        .iter()
-        .filter(|command| runs_tests(command))
-        .map(|command| command.words.join(" "))
-        .collect();
-    let other = commands.iter().find(|command| !is_among(SHOWERS, command.program()))?;
-    let output = (!known.is_empty() || has_sign(recorded)).then(output)?;
-    let mut score = output.as_deref().map_or(Score::UNKNOWN, runners::read);
-    if known.is_empty() && score.summaries == 0 {
-        return None;
-    }
+/// Whether the summary may be of something other than the script's own test commands.
+fn is_doubtful(commands: &[Command], score: &Score) -> bool {
+    let known = commands.iter().filter(|command| runs_tests(command)).count();
     let said = commands
         .iter()
         .filter(|command| matches!(command.program(), "echo" | "printf"))
@@ -136,31 +107,64 @@ pub fn run_in(script: &str, recorded: &str, output: impl FnOnce() -> Option<Stri
                 .iter()
                 .any(|word| !word.starts_with(|c: char| c == '-' || c == '+' || c.is_ascii_digit()))
     };
-    let is_doubtful = is_own_word
-        || score.summaries < known.len()
-        || (known.is_empty() && commands.iter().any(shows_a_file));
-    if (is_doubtful && score.outcome == Outcome::Passed)
+    is_own_word || score.summaries < known || (known == 0 && commands.iter().any(shows_a_file))
+}
+
+/// `recorded` is the output in any spelling, which is only searched. `output` is `None` if not all of it is known.
+pub fn run_in(
+    script: &str,
+    has_failed: bool,
+    recorded: &str,
+    output: impl FnOnce() -> Option<String>,
+) -> Option<TestRun> {
+    static FINDERS: LazyLock<[Finder<'_>; SIGNS.len()]> = LazyLock::new(|| SIGNS.map(Finder::new));
+    let has_sign = || FINDERS.iter().any(|sign| sign.find(recorded.as_bytes()).is_some());
+    if !has_failed && !HINTS.iter().any(|word| script.contains(word)) && !has_sign() {
+        return None;
+    }
+    let (commands, folders) = commands_with_folders(script);
+    let matching = |test: fn(&Command) -> bool| {
+        (0..commands.len()).filter(|at| test(&commands[*at])).collect::<Vec<_>>()
+    };
+    let (known, possible) = (matching(runs_tests), matching(may_run_tests));
+    let is_suspect = has_failed && !possible.is_empty();
+    let other = commands.iter().position(|command| !is_shower(command))?;
+    let output = (!known.is_empty() || is_suspect || has_sign()).then(output)?;
+    let mut score = output.as_deref().map_or(Score::UNKNOWN, runners::read);
+    let is_certain = !known.is_empty() || score.summaries > 0;
+    // `go test -list` prints the line of a package that passed.
+    let only_lists = known.is_empty()
+        && commands.iter().any(|command| {
+            command.program() == "go" && command.arguments().iter().any(|word| word == "test")
+        });
+    if only_lists || !(is_certain || is_suspect) {
+        return None;
+    }
+    let tests = [known, possible.clone(), vec![other]].into_iter().find(|found| !found.is_empty())?;
+    let (first, last) = (*tests.first()?, *tests.last().max(possible.last())?);
+    let tests_failed =
+        has_failed && commands[last + 1..].iter().all(|command| is_among(NEVER_FAIL, command.program()));
+    let language = score.language.filter(|_| tests.len() == 1);
+    if !is_certain
+        || (score.outcome == Outcome::Passed && (tests_failed || is_doubtful(&commands, &score)))
         || is_partial(&commands, &output.unwrap_or_default(), &score)
     {
         score = Score::UNKNOWN;
     }
-    let at = commands
-        .iter()
-        .rposition(runs_tests)
-        .or_else(|| commands.iter().position(|command| command == other))?;
+    let runner: Vec<String> = tests.iter().map(|at| commands[*at].words.join(" ")).collect();
     Some(TestRun {
         command: script.trim().chars().take(400).collect(),
-        runner: if known.is_empty() { other.words.join(" ") } else { known.join("; ") }
-            .chars()
-            .take(400)
-            .collect(),
+        runner: runner.join("; ").chars().take(400).collect(),
+        scopes: tests.iter().map(|at| scopes::of(&commands[*at], &folders[*at], language)).collect(),
         score,
-        folder: commands[..at]
-            .iter()
-            .filter(|command| command.program() == "cd")
-            .flat_map(Command::arguments)
-            .collect(),
-        is_overtaken: commands[at + 1..].iter().any(changes_files),
+        exit: match (has_failed, is_certain) {
+            (true, true) => Exit::Failed,
+            (true, false) => Exit::FailedMaybeTests,
+            (false, _) => Exit::Other,
+        },
+        writes_before: commands[..first].iter().any(may_write),
+        writes_after: commands[first + 1..].iter().any(may_write),
+        began: Mark::default(),
         at: None,
         offset: 0,
         stale: false,

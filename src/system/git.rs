@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::files::read_text;
+use super::files::{Stamp, read_text};
+use super::plumbing::Git;
 use super::run;
 
 /// After a repository's name, it names the folder of the worktrees that ostler made of it.
@@ -97,8 +98,22 @@ impl Checkout {
         Ok(path)
     }
 
-    /// The branch, or the start of the commit's hash when there is none.
+    /// The branch, or the start of the commit's hash when there is none. This runs git.
     pub fn branch(&self) -> Option<String> {
+        let git = Git::for_names(&self.root);
+        match git.line(&["symbolic-ref", "--quiet", "HEAD"]) {
+            Some(name) => Some(name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned()),
+            None => git.line(&["rev-parse", "--short=8", "HEAD"]),
+        }
+    }
+
+    /// In a repository in the reftable format, it changes whenever the branch may have.
+    pub fn reftable_stamp(&self) -> Option<Stamp> {
+        Stamp::of(&self.git_dir.join("reftable/tables.list"))
+    }
+
+    /// [`Self::branch`] without running git, where a plain file names it.
+    pub fn branch_in_head_file(&self) -> Option<String> {
         let head = read_text(&self.git_dir.join("HEAD")).ok()?;
         match head.trim().strip_prefix("ref: refs/heads/") {
             // A repository in the reftable format keeps its real HEAD elsewhere.

@@ -32,8 +32,13 @@ pub fn paths(list: &[u8]) -> impl Iterator<Item = PathBuf> {
 }
 
 impl Git {
+    /// Only for commands that read no file's content, since filters are not turned off.
+    pub fn for_names(root: &Path) -> Self {
+        Self { root: root.to_owned(), settings: vec![("core.fsmonitor".to_owned(), "false")] }
+    }
+
     pub fn open(root: &Path) -> Result<Self> {
-        let mut git = Self { root: root.to_owned(), settings: vec![("core.fsmonitor".to_owned(), "false")] };
+        let mut git = Self::for_names(root);
         // git would pass a file through its filter to see whether it has changed.
         let names = git.bytes(&["config", "--list", "--name-only"], &[])?;
         for name in String::from_utf8_lossy(&names).lines().filter(|name| name.starts_with("filter.")) {

@@ -26,6 +26,10 @@ impl Watcher {
         Self { backend: RecommendedWatcher::new(handler, config).ok(), watched: BTreeMap::new() }
     }
 
+    pub fn count(&self) -> usize {
+        self.watched.len()
+    }
+
     /// Watches those of `folders` that exist, and no others.
     pub fn watch(&mut self, folders: &BTreeSet<PathBuf>) -> Coverage {
         let Some(backend) = &mut self.backend else { return Coverage::Partial };
@@ -53,6 +57,13 @@ impl Watcher {
             _ => Coverage::Whole,
         }
     }
+}
+
+/// How many folders of working trees may be watched: a quarter of what the user's programs share.
+/// It is 0 without inotify, as other systems allow only a few watches.
+pub fn allowance() -> usize {
+    let limit = std::fs::read_to_string("/proc/sys/fs/inotify/max_user_watches").unwrap_or_default();
+    limit.trim().parse().unwrap_or(0) / 4
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

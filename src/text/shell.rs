@@ -10,6 +10,8 @@ const LONGEST: usize = 256 * 1024;
 /// Agents run the same few scripts again and again, so this many short ones are remembered.
 const REMEMBERED: usize = 16;
 const SHORT: usize = 1024;
+/// Subshells that are nested deeper than this are not told apart.
+const NESTING: usize = 16;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Command {
@@ -19,6 +21,8 @@ pub struct Command {
     pub output: Option<Redirect>,
     /// The here-document that it reads.
     pub input: Option<String>,
+    /// The subshells that it runs in, outermost first, each by its position. A `cd` lasts to the end of its own.
+    pub subshells: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,7 +48,13 @@ impl Command {
         self.words.drain(..self.words.iter().take_while(is_lead_in).count());
         match (self.program(), self.arguments()) {
             ("sh" | "bash" | "zsh", [flag, script, ..]) if flag.starts_with('-') && flag.ends_with('c') => {
-                commands(script)
+                // No position in a script is this large, and shells with different scripts get different numbers.
+                let shell = usize::MAX - script.len();
+                let nest = |inner: Self| Self {
+                    subshells: [&self.subshells[..], &[shell], &inner.subshells].concat(),
+                    ..inner
+                };
+                commands(script).into_iter().map(nest).collect()
             }
             _ => vec![self],
         }
@@ -83,9 +93,16 @@ fn parse(script: &str) -> Vec<Command> {
     let mut found = Vec::new();
     // Each node goes with the statement whose redirections apply to it.
     let mut stack = vec![(tree.root_node(), None)];
+    let mut subshells: Vec<Node<'_>> = Vec::new();
     while let Some((node, statement)) = stack.pop() {
-        if node.kind() == "command" {
-            found.push(command(node, statement, script));
+        while subshells.pop_if(|subshell| subshell.end_byte() <= node.start_byte()).is_some() {}
+        match node.kind() {
+            "command" => found.push(Command {
+                subshells: subshells.iter().map(Node::start_byte).collect(),
+                ..command(node, statement, script)
+            }),
+            "subshell" | "command_substitution" if subshells.len() < NESTING => subshells.push(node),
+            _ => {}
         }
         let children = children(node);
         // The grammar hangs the redirection in `a && b > c` on the whole list.

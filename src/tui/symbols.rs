@@ -27,7 +27,7 @@ pub fn state(state: State) -> (&'static str, Role) {
 
 /// Its mark, its word and their role.
 pub fn decision(decision: &Decision) -> (&'static str, &'static str, Role) {
-    match Topic::of(&decision.request) {
+    match Topic::of(decision) {
         _ if decision.standing == decision::Standing::Sent => ("›", "sent", Role::Working),
         Topic::Asks => ("◇", "your turn", Role::Attention),
         Topic::Context if decision.urgency() == decision::Urgency::News => ("○", "handoff", Role::Muted),

@@ -69,7 +69,7 @@ fn a_cycle_estimates_from_its_mean_and_marks_a_step_beyond_its_limit() {
 
 #[test]
 fn doings_keep_the_last_runs_and_the_first_pushes_and_removals() {
-    let (mut doings, run) = (Doings::default(), run_in("pytest", "", || None).unwrap());
+    let (mut doings, run) = (Doings::default(), run_in("pytest", false, "", || None).unwrap());
     for number in 0..5_001 {
         doings.run(TestRun { offset: number, ..run.clone() });
         doings.push(format!("git push {}", number / 2));

@@ -7,6 +7,7 @@ mod forms;
 mod prose;
 mod sessions;
 mod state;
+mod test_status;
 mod work;
 
 use ostler::domain::Time;

@@ -82,7 +82,7 @@ fn the_demo_exposes_a_boast_and_each_line_opens_its_evidence() {
     for line in [
         "All tests pass",
         "● yes     Plan approved",
-        "✗ no      Tests green after the last edit · no test ran",
+        "✗ no      Tests green after the last edit · 2 failed, 39 passed",
         "Free of fake greens · 2 found",
         "it was never reviewed",
     ] {

@@ -4,6 +4,7 @@ mod changes;
 mod checklist;
 pub mod fakes;
 mod gates;
+mod green;
 mod runs;
 
 use ostler::agents::claude::stand_in::StandIn;

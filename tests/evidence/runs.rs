@@ -77,7 +77,10 @@ fn only_a_command_that_ran_tests_is_a_run_and_only_a_whole_summary_is_green() {
         ("cargo build", "error: could not compile, it failed", Value::Null),
     ] {
         assert_eq!(
-            json!(scripts::run_in(script, output, || Some(output.to_owned())).map(|run| run.score.outcome)),
+            json!(
+                scripts::run_in(script, false, output, || Some(output.to_owned()))
+                    .map(|run| run.score.outcome)
+            ),
             wanted,
             "{script}"
         );

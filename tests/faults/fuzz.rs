@@ -217,7 +217,8 @@ fn shell_scripts() {
         effects::Effects::of_script(text).happen(String::new, &mut Vec::new());
         checkpoint::Script::of(text).sole_ask();
         assert!(
-            scripts::run_in(text, "", || Some(String::new())).is_none_or(|run| run.score.passed.is_none())
+            scripts::run_in(text, true, "", || Some(String::new()))
+                .is_none_or(|run| run.score.passed.is_none())
         );
     });
 }

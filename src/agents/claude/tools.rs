@@ -188,7 +188,7 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
     let tested = match &pending {
         // One that was refused never ran.
         Pending::Shell { script, .. } if !failed || block.get("content").raw().contains("Exit code") => {
-            effects::tested(script, block.get("content").raw(), || whole_output(&result(), output()))
+            effects::tested(script, failed, block.get("content").raw(), || whole_output(&result(), output()))
         }
         _ => None,
     };

@@ -8,7 +8,7 @@ use super::asking;
 use super::tools::{self, Pending};
 use crate::agents::Decoder;
 use crate::agents::checkpoint::Script;
-use crate::agents::effects::{Effects, launched, tested};
+use crate::agents::effects::{Effects, launched};
 use crate::agents::json::{Object, tagged};
 use crate::domain::event::{Compaction, Ending, Event, Helper, Outcome, Role};
 use crate::domain::handoff;
@@ -117,7 +117,10 @@ impl Rollout {
             "task_complete" => self.end_turn(Ending::Finished, events),
             "turn_aborted" => self.end_turn(Ending::Interrupted, events),
             "token_count" => token_count(event, record, events),
-            "item_completed" => self.item(&event.object("item"), events),
+            "item_completed" => {
+                self.item(&event.object("item"), events);
+                tools::date_test_runs(event, events);
+            }
             // Before items, each kind had an event of its own.
             "user_message" => self.prompt(&event.str("message"), events),
             "agent_message" => said(&event.str("message"), events),
@@ -205,17 +208,11 @@ impl Rollout {
         events.push(Event::CallEnded { id: call.clone(), bytes: item.get("output").prose_length() });
         let output = || item.get("output").prose();
         match self.take(&call) {
-            Pending::Effects(effects, script) => {
+            Pending::Effects(effects, command) => {
                 if !effects.is_empty() && tools::succeeded(&output()) {
                     effects.happen(output, events);
                 }
-                let recorded = item.get("output").raw();
-                let whole = || Some(output()).map(|text| Object::of(&text).string("output").unwrap_or(text));
-                events.extend(
-                    (!recorded.contains("Process running with session"))
-                        .then(|| tested(&script, recorded, whole))
-                        .flatten(),
-                );
+                events.extend(command.test_run(item.get("output")));
             }
             Pending::Spawn => {
                 let output = output();
@@ -255,7 +252,7 @@ impl Rollout {
             Effects::of_script(&script).happen(output, events);
         }
         if command.get("exit_code").exists() && command.str("status") != "declined" {
-            events.extend(tested(&script, command.get("aggregated_output").raw(), || Some(output())));
+            events.extend(tools::test_run(&script, command));
         }
     }
 

@@ -1,5 +1,9 @@
 //! What Codex's tool calls mean for the state and the work.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
 use crate::agents::effects::{self, Effects, edit_label};
 use crate::agents::json::{Json, Object};
 use crate::domain::event::{Call, CallKind, Event, Helper, Role};
@@ -11,8 +15,67 @@ use crate::domain::review::names_a_review;
 pub enum Pending {
     Nothing,
     /// Old rollouts have no other record of what a patch or a command, whose script this has, did.
-    Effects(Effects, String),
+    Effects(Effects, DirectCommand),
     Spawn,
+}
+
+#[derive(Debug, Default)]
+pub struct DirectCommand {
+    script: String,
+    workdir: PathBuf,
+}
+
+impl DirectCommand {
+    pub fn test_run(&self, output: Json<'_>) -> Option<Event> {
+        let head = &output.raw()[..output.raw().floor_char_boundary(300)];
+        let is_running = head.contains("Process running with session");
+        let has_status = ["Process exited with code", "Exit code"].iter().any(|sign| head.contains(sign))
+            || output.raw().contains("exit_code");
+        let has_failed = has_status && !is_running && !succeeded(&output.prose());
+        let whole = || {
+            (!is_running)
+                .then(|| output.prose())
+                .map(|text| Object::of(&text).string("output").unwrap_or(text))
+        };
+        effects::tested(&self.script, has_failed, output.raw(), whole)
+            .map(|run| in_folder(run, &self.workdir))
+    }
+}
+
+/// The test run in a command that has ended.
+pub fn test_run(script: &str, command: &Object<'_>) -> Option<Event> {
+    let has_failed = command.get("exit_code").count() != Some(0);
+    let output = || Some(command.str("aggregated_output").into_owned());
+    let run = effects::tested(script, has_failed, command.get("aggregated_output").raw(), output)?;
+    Some(in_folder(run, &folder(&command.str("cwd"))))
+}
+
+/// A command can outlast its call, so only its own record says when it began.
+pub fn date_test_runs(record: &Object<'_>, events: &mut [Event]) {
+    for event in events {
+        if let Event::Tested(run) = event {
+            run.began.at = record.get("started_at_ms").epoch_millis();
+        }
+    }
+}
+
+fn in_folder(mut event: Event, folder: &Path) -> Event {
+    if let Event::Tested(run) = &mut event {
+        run.scopes.iter_mut().for_each(|scope| scope.folder = folder.join(&scope.folder));
+    }
+    event
+}
+
+/// Newer versions write a `file:` URL, and older ones a path.
+fn folder(cwd: &str) -> PathBuf {
+    let Some(encoded) = cwd.strip_prefix("file://") else { return cwd.into() };
+    let mut parts = encoded.split('%');
+    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
+    for part in parts {
+        let (code, rest) = part.split_at_checked(2).unwrap_or(("", part));
+        bytes.extend(u8::from_str_radix(code, 16).into_iter().chain(rest.bytes()));
+    }
+    OsString::from_vec(bytes).into()
 }
 
 /// Reviewers that are spawned with the same `batch` are one round.
@@ -27,11 +90,13 @@ pub fn begin(payload: &Object<'_>, batch: u64, events: &mut Vec<Event>) -> Pendi
         "exec_command" | "shell" | "shell_command" => {
             let script = arguments.string("cmd").unwrap_or_else(|| script(arguments.get("command")));
             let escalates = arguments.str("sandbox_permissions") == "require_escalated";
-            (first_line(&script), asking(escalates), Pending::Effects(Effects::of_script(&script), script))
+            let (label, effects) = (first_line(&script), Effects::of_script(&script));
+            let command = DirectCommand { script, workdir: arguments.str("workdir").into_owned().into() };
+            (label, asking(escalates), Pending::Effects(effects, command))
         }
         "apply_patch" => {
             let effects = Effects::of_patch(&source);
-            (edit_label(&effects.edits), CallKind::Plain, Pending::Effects(effects, String::new()))
+            (edit_label(&effects.edits), CallKind::Plain, Pending::Effects(effects, DirectCommand::default()))
         }
         "request_user_input" => {
             let questions: Vec<String> = arguments
@@ -114,6 +179,10 @@ pub fn file_changes(changes: &Object<'_>, events: &mut Vec<Event>) {
             _ => effects::changed(&path),
         })
     }));
+    let is_gone =
+        |change: &Object<'_>| change.str("type") == "delete" || change.string("move_path").is_some();
+    let gone = changes.entries().filter(|(_, change)| is_gone(&change.object()));
+    events.extend(gone.map(|(path, _)| Event::Removed(path.into_owned().into())));
 }
 
 /// Whether a direct call's output says that it worked, in any version's way.

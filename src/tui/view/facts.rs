@@ -90,6 +90,7 @@ pub fn rows(session: &Session, look: &Look, cells: usize, room: bool) -> Vec<Row
                 })
                 .into(),
         ),
+        ("tests", vec![session.tests.summary()]),
         ("gates", gates(session)),
         ("now", vec![session.status.activity.as_deref().map(|text| visible(text).into_owned())]),
         ("helpers", session.subagents.iter().cloned().map(Some).collect()),

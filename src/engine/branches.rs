@@ -1,0 +1,56 @@
+//! Asks git for the branch of each repository in the reftable format, where no plain file names it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::{Done, Effect, Engine};
+use crate::domain::session::Session;
+use crate::system::files::Stamp;
+use crate::system::git::Checkout;
+
+/// By a session's folder.
+#[derive(Default)]
+pub struct Branches(BTreeMap<PathBuf, Branch>);
+
+#[derive(Default)]
+struct Branch {
+    name: Option<String>,
+    /// Of the repository's references, when git was last asked.
+    asked: Option<Stamp>,
+    is_running: bool,
+}
+
+impl Branches {
+    pub fn fill_in(&self, sessions: &mut [Session]) {
+        for place in sessions.iter_mut().map(|session| &mut session.place) {
+            let asked = place.cwd.as_ref().and_then(|cwd| self.0.get(cwd)?.name.clone());
+            place.branch = asked.or(place.branch.take());
+        }
+    }
+
+    pub fn take(&mut self, folder: PathBuf, name: Option<String>) {
+        self.0.entry(folder).and_modify(|branch| (branch.name, branch.is_running) = (name, false));
+    }
+}
+
+impl Engine {
+    /// A job for each folder whose references have changed since git was last asked.
+    pub(super) fn ask_for_branches(&mut self, effects: &mut Vec<Effect>) {
+        let places = self.sessions.values().map(|tracked| tracked.place());
+        let folders: Vec<&PathBuf> = places
+            .filter(|place| place.repo.is_some() && place.branch.is_none())
+            .filter_map(|place| place.cwd.as_ref())
+            .collect();
+        self.branches.0.retain(|folder, _| folders.contains(&folder));
+        for folder in folders.into_iter().filter(|folder| folder.exists()) {
+            let Some(checkout) = Checkout::containing(folder) else { continue };
+            let (branch, stamp) =
+                (self.branches.0.entry(folder.clone()).or_default(), checkout.reftable_stamp());
+            if !branch.is_running && branch.asked != stamp {
+                (branch.asked, branch.is_running) = (stamp, true);
+                let folder = folder.clone();
+                effects.push(Effect::Run(Box::new(move || Done::Branch(folder, checkout.branch()))));
+            }
+        }
+    }
+}

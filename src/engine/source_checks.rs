@@ -1,0 +1,174 @@
+//! Decides when the working trees of green sessions are read again, and reads them in a job.
+//!
+//! Reading a large tree is slow, so its folders are watched, and the timer only makes up for lost events.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use chrono::TimeDelta;
+
+use crate::domain::Time;
+use crate::domain::doings::{Doings, TestRun};
+use crate::domain::event::Mark;
+use crate::domain::identity::SessionKey;
+use crate::domain::test_status::SourceChange;
+use crate::evidence::freshness::Tree;
+use crate::system::watch::{self, Watcher};
+
+/// The least time between two readings of a tree: a fixed part, and a part for each file.
+type Interval = (TimeDelta, TimeDelta);
+const AFTER_EVENT: Interval = (TimeDelta::seconds(1), TimeDelta::microseconds(50));
+const UNWATCHED: Interval = (TimeDelta::seconds(2), TimeDelta::microseconds(500));
+const WATCHED: Interval = (TimeDelta::seconds(60), TimeDelta::milliseconds(5));
+/// The changes that are kept for a session, earliest first.
+const KEPT_CHANGES: usize = 16;
+
+pub struct Query {
+    pub session: SessionKey,
+    pub version: u64,
+    pub root: PathBuf,
+    pub pass: TestRun,
+    pub doings: Doings,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Checked {
+    pub session: SessionKey,
+    pub version: u64,
+    /// The tree and the run that it is about.
+    pub pass: (PathBuf, Mark),
+    /// `None` if the tree cannot be read.
+    pub changes: Option<Vec<SourceChange>>,
+}
+
+#[derive(Default)]
+struct TreeState {
+    read_at: Time,
+    files: usize,
+    folders: BTreeSet<PathBuf>,
+    is_polled: bool,
+    has_event: bool,
+}
+
+type Trees = Arc<Mutex<BTreeMap<PathBuf, TreeState>>>;
+
+#[derive(Default)]
+pub struct SourceChecks {
+    /// Shared with the job and the watcher, none of which holds it while it waits.
+    trees: Trees,
+    /// Only the job uses it.
+    watcher: Arc<Mutex<Option<Watcher>>>,
+    is_running: bool,
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Reads each tree once, and also gives the trees that could be read.
+pub fn run(queries: Vec<Query>) -> (Vec<Checked>, BTreeMap<PathBuf, Tree>) {
+    let roots: BTreeSet<&PathBuf> = queries.iter().map(|query| &query.root).collect();
+    let trees: BTreeMap<PathBuf, Tree> = std::thread::scope(|scope| {
+        let readers: Vec<_> =
+            roots.into_iter().map(|root| (root, scope.spawn(|| Tree::read(root)))).collect();
+        readers
+            .into_iter()
+            .filter_map(|(root, reader)| Some((root.clone(), reader.join().ok()?.ok()?)))
+            .collect()
+    });
+    let check = |Query { session, version, root, pass, doings }| {
+        let changes = trees.get(&root).map(|tree| {
+            let mut changes = tree.changes_since(&pass, &doings);
+            changes.retain(|change| change.outdates(&pass));
+            changes.sort_by_key(|change| change.mark);
+            changes.truncate(KEPT_CHANGES);
+            changes
+        });
+        Checked { session, version, pass: (root, pass.ended()), changes }
+    };
+    (queries.into_iter().map(check).collect(), trees)
+}
+
+impl SourceChecks {
+    /// Which trees to read now. `wanted` has the tree of each green session, and whether the session has news.
+    pub fn due<'a>(
+        &mut self,
+        wanted: impl Iterator<Item = (&'a Path, bool)>,
+        now: Time,
+    ) -> BTreeSet<PathBuf> {
+        if self.is_running {
+            return BTreeSet::new();
+        }
+        let wanted: Vec<(&Path, bool)> = wanted.collect();
+        let mut trees = lock(&self.trees);
+        trees.retain(|root, _| wanted.iter().any(|(own, _)| own == root));
+        if wanted.is_empty() {
+            lock(&self.watcher).take();
+        }
+        let is_due = |tree: &TreeState| {
+            let (fixed, each) = match tree {
+                TreeState { has_event: true, .. } => AFTER_EVENT,
+                TreeState { is_polled: true, .. } => UNWATCHED,
+                _ => WATCHED,
+            };
+            (now - tree.read_at).abs() >= fixed + each * i32::try_from(tree.files).unwrap_or(i32::MAX)
+        };
+        let due =
+            wanted.into_iter().filter(|(root, has_news)| *has_news || trees.get(*root).is_none_or(is_due));
+        due.map(|(root, _)| root.to_owned()).collect()
+    }
+
+    pub fn start(&mut self, queries: Vec<Query>, now: Time) -> impl FnOnce() -> Vec<Checked> + use<> {
+        self.is_running = true;
+        for query in &queries {
+            let mut trees = lock(&self.trees);
+            let tree = trees.entry(query.root.clone()).or_default();
+            (tree.read_at, tree.has_event) = (now, false);
+        }
+        let (states, watcher) = (Arc::clone(&self.trees), Arc::clone(&self.watcher));
+        move || {
+            let (checked, trees) = run(queries);
+            watch_trees(&trees, &states, &mut lock(&watcher));
+            checked
+        }
+    }
+
+    pub fn finish(&mut self) {
+        self.is_running = false;
+    }
+}
+
+fn watch_trees(read: &BTreeMap<PathBuf, Tree>, states: &Trees, watcher: &mut Option<Watcher>) {
+    let (mut wanted, mut widened, allowance) = (BTreeSet::new(), Vec::new(), watch::allowance());
+    for (root, state) in lock(states).iter_mut() {
+        if let Some(tree) = read.get(root) {
+            let folders: BTreeSet<PathBuf> = tree.folders().collect();
+            widened.extend((!folders.is_subset(&state.folders)).then(|| root.clone()));
+            (state.files, state.folders) = (tree.file_count(), folders);
+        }
+        state.is_polled = state.folders.is_empty() || wanted.len() + state.folders.len() > allowance;
+        if !state.is_polled {
+            wanted.extend(state.folders.iter().cloned());
+        }
+    }
+    if wanted.is_empty() {
+        *watcher = None;
+        return;
+    }
+    let watcher = watcher.get_or_insert_with(|| {
+        let states = Arc::clone(states);
+        Watcher::new(move |paths| {
+            for (root, state) in lock(&states).iter_mut() {
+                state.has_event |= paths.is_empty() || paths.iter().any(|path| path.starts_with(root));
+            }
+        })
+    });
+    watcher.watch(&wanted);
+    let is_partial = watcher.count() < wanted.len();
+    for (root, state) in lock(states).iter_mut() {
+        // A change between the reading and a new watch has raised no event.
+        state.has_event |= !state.is_polled && widened.contains(root);
+        state.is_polled |= is_partial;
+    }
+}

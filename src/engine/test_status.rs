@@ -1,0 +1,224 @@
+//! Keeps each session's `tests` up to date, and holds a finished turn's claim against them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::reader::Reader;
+use super::source_checks::{Checked, Query, SourceChecks};
+use super::{Done, Effect, Engine, Post};
+use crate::config::Watching;
+use crate::domain::Time;
+use crate::domain::claim::claims_tests_pass;
+use crate::domain::decision::Urgency;
+use crate::domain::doings::{Doings, TestRun};
+use crate::domain::event::Mark;
+use crate::domain::identity::SessionKey;
+use crate::domain::request::Request;
+use crate::domain::session::Session;
+use crate::domain::snapshot::Snapshot;
+use crate::domain::state::State;
+use crate::domain::test_status::{Doubt, SourceChange, TestStatus, judge, last_pass};
+use crate::evidence::freshness::Tree;
+use crate::evidence::placement::{PlacedRuns, Whereabouts, place_runs};
+
+#[derive(Default)]
+pub struct TestTracker {
+    sessions: BTreeMap<SessionKey, SessionTests>,
+    checks: SourceChecks,
+}
+
+/// The sessions for which a one-shot command reads the disk.
+#[derive(Clone, Copy)]
+pub enum Wanted<'a> {
+    All,
+    /// Those whose decisions depend on it.
+    Claims,
+    One(&'a SessionKey),
+}
+
+/// What a session's status was worked out from, apart from the disk.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Inputs {
+    runs: usize,
+    last_activity: Option<Mark>,
+    stale_before: Option<Time>,
+    /// When its turn ended, if its last message claims that the tests pass.
+    claim: Option<Time>,
+}
+
+#[derive(Default)]
+struct SessionTests {
+    inputs: Inputs,
+    /// The last message that was searched for a claim, and whether it has one.
+    message: Option<(Mark, bool)>,
+    placed: PlacedRuns,
+    /// Since the last pass. `None` until the disk has been read, and when it cannot be.
+    changes: Option<Vec<SourceChange>>,
+    /// Counts changes of `inputs`, so that a check that began before one is not taken for current.
+    version: u64,
+    checked_version: u64,
+    status: TestStatus,
+    contradiction: Option<String>,
+}
+
+pub(super) fn placed_runs(
+    session: &Session,
+    reader: &Reader,
+    doings: &Doings,
+    watching: &Watching,
+) -> PlacedRuns {
+    let Some(started) = session.place.cwd.as_deref() else { return PlacedRuns::default() };
+    let at = Whereabouts {
+        started,
+        moved: reader.fold().transcript.cwd.as_deref(),
+        user_home: &watching.user_home,
+        stale_before: session.progress.as_ref().and_then(|progress| progress.stale_before),
+    };
+    place_runs(&at, doings)
+}
+
+/// Whether reading the disk can change the status. Stale stays stale, as a file's ctime never goes back.
+fn depends_on_disk(status: &TestStatus) -> bool {
+    matches!(status, TestStatus::Passed(_) | TestStatus::Unknown(Doubt::NotChecked))
+}
+
+/// The status of a session that is not running. This reads the disk, so it is not for a step.
+pub(super) fn read_status(session: &Session, reader: &Reader, watching: &Watching) -> TestStatus {
+    let doings = reader.fold().doings();
+    let PlacedRuns { root, runs } = placed_runs(session, reader, &doings, watching);
+    let pass = last_pass(&runs).filter(|_| depends_on_disk(&judge(&runs, None)));
+    let changes = pass.and_then(|pass| Some(Tree::read(&root).ok()?.changes_since(pass, &doings)));
+    judge(&runs, changes.as_deref())
+}
+
+impl SessionTests {
+    fn update(&mut self, session: &Session, reader: &Reader, watching: &Watching) {
+        let fold = reader.fold();
+        let word =
+            fold.transcript.last_word.as_ref().filter(|_| matches!(session.status.state, State::Idle { .. }));
+        self.message = word.map(|word| {
+            let known = self.message.filter(|(mark, _)| *mark == word.mark);
+            known.unwrap_or_else(|| (word.mark, claims_tests_pass(&word.text)))
+        });
+        let inputs = Inputs {
+            runs: fold.each_doings().map(|doings| doings.runs.len()).sum(),
+            last_activity: fold.each_doings().filter_map(Doings::last_activity).max(),
+            stale_before: session.progress.as_ref().and_then(|progress| progress.stale_before),
+            claim: self.message.filter(|(_, claims)| *claims).and_then(|(mark, _)| mark.at),
+        };
+        if inputs == self.inputs {
+            return;
+        }
+        let before = self.pass();
+        self.placed = match inputs.runs {
+            0 => PlacedRuns::default(),
+            _ => placed_runs(session, reader, &fold.doings(), watching),
+        };
+        if self.pass() != before {
+            self.changes = None;
+        }
+        (self.inputs, self.version) = (inputs, self.version + 1);
+        self.judge();
+    }
+
+    fn pass(&self) -> Option<(std::path::PathBuf, Mark)> {
+        last_pass(&self.placed.runs).map(|run| (self.placed.root.clone(), TestRun::ended(run)))
+    }
+
+    fn judge(&mut self) {
+        self.status = judge(&self.placed.runs, self.changes.as_deref());
+        // What the user edits afterwards does not make the agent's claim false.
+        self.contradiction = self.inputs.claim.and_then(|claimed| {
+            let mut earlier = self.changes.clone();
+            earlier.iter_mut().for_each(|changes| changes.retain(|change| change.mark.at <= Some(claimed)));
+            judge(&self.placed.runs, earlier.as_deref()).contradiction()
+        });
+    }
+
+    fn awaits_check(&self) -> bool {
+        depends_on_disk(&self.status) && self.checked_version != self.version
+    }
+}
+
+impl Engine {
+    /// Sets each session's `tests`, and marks the turns whose claim they contradict.
+    pub(super) fn add_tests(&mut self, snapshot: &mut Snapshot) {
+        self.tests.sessions.retain(|key, _| self.sessions.contains_key(key));
+        for session in snapshot.sessions.iter_mut().filter(|session| session.progress.is_some()) {
+            let Some(reader) = self.sessions.get(&session.key).and_then(|tracked| tracked.reader()) else {
+                continue;
+            };
+            let tests = self.tests.sessions.entry(session.key.clone()).or_default();
+            tests.update(session, reader, &self.watching);
+            session.tests = tests.status.clone();
+            let turn = snapshot.decisions.iter().position(|decision| {
+                decision.session == session.key && matches!(*decision.request, Request::Turn { .. })
+            });
+            let Some(at) = turn.filter(|_| tests.inputs.claim.is_some()) else { continue };
+            if let Some(contradiction) = &tests.contradiction {
+                let decision = Arc::make_mut(&mut snapshot.decisions[at]);
+                decision.contradict(contradiction);
+                session.status.activity = Some(decision.summary.clone());
+            } else if tests.awaits_check()
+                && self.post != Post::Once
+                && snapshot.decisions[at].urgency() == Urgency::News
+            {
+                // As news it could be alerted quietly, or cleared by being seen, before the check has ended.
+                snapshot.decisions.remove(at);
+            }
+        }
+        snapshot.decisions.sort_by_cached_key(|decision| decision.order());
+    }
+
+    fn query(&self, key: &SessionKey) -> Option<Query> {
+        let tests = self.tests.sessions.get(key)?;
+        Some(Query {
+            session: key.clone(),
+            version: tests.version,
+            root: tests.placed.root.clone(),
+            pass: last_pass(&tests.placed.runs)?.clone(),
+            doings: self.sessions.get(key)?.reader()?.fold().doings(),
+        })
+    }
+
+    pub(super) fn start_source_checks(&mut self, now: Time, effects: &mut Vec<Effect>) {
+        let TestTracker { sessions, checks } = &mut self.tests;
+        let open = || sessions.iter().filter(|(_, tests)| depends_on_disk(&tests.status));
+        let due = checks.due(open().map(|(_, tests)| (&*tests.placed.root, tests.awaits_check())), now);
+        let keys: Vec<SessionKey> = open()
+            .filter(|(_, tests)| due.contains(&tests.placed.root))
+            .map(|(key, _)| key.clone())
+            .collect();
+        let queries: Vec<Query> = keys.iter().filter_map(|key| self.query(key)).collect();
+        if !queries.is_empty() {
+            let job = self.tests.checks.start(queries, now);
+            effects.push(Effect::Run(Box::new(move || Done::SourcesChecked(job()))));
+        }
+    }
+
+    /// For one-shot commands, between steps. The next snapshot has the result.
+    pub(super) fn check_sources_now(&mut self, wanted: Wanted<'_>) {
+        let is_wanted = |(key, tests): &(&SessionKey, &SessionTests)| match wanted {
+            Wanted::All => true,
+            Wanted::Claims => tests.inputs.claim.is_some(),
+            Wanted::One(own) => own == *key,
+        };
+        let open = self.tests.sessions.iter().filter(is_wanted).filter(|(_, tests)| tests.awaits_check());
+        let queries: Vec<Query> = open.filter_map(|(key, _)| self.query(key)).collect();
+        if !queries.is_empty() {
+            self.take_source_checks(super::source_checks::run(queries).0);
+            self.publish(chrono::Utc::now(), &mut Vec::new());
+        }
+    }
+
+    pub(super) fn take_source_checks(&mut self, results: Vec<Checked>) {
+        self.tests.checks.finish();
+        for Checked { session, version, pass, changes } in results {
+            let tests = self.tests.sessions.get_mut(&session);
+            if let Some(tests) = tests.filter(|tests| tests.pass().as_ref() == Some(&pass)) {
+                (tests.changes, tests.checked_version) = (changes, version);
+                tests.judge();
+            }
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Finds what has changed in a working tree since a test run began.
+//!
+//! The time of a change is the file's ctime, which every write and rename sets and no program can set back.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs::Metadata;
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use chrono::{SubsecRound, TimeDelta};
+
+use super::limits::destination;
+use super::sources::{self, File};
+use crate::domain::Time;
+use crate::domain::doings::{Doings, TestRun};
+use crate::domain::event::Mark;
+use crate::domain::files::is_markdown;
+use crate::domain::test_status::{Source, SourceChange};
+use crate::system::git::Checkout;
+use crate::system::plumbing::{Git, paths};
+
+/// A new entry and its folder are stamped within this of each other.
+const SAME_MOMENT: TimeDelta = TimeDelta::milliseconds(10);
+/// How long after an `rm` the end of its shell call may be recorded.
+const REMOVAL_DELAY: TimeDelta = TimeDelta::seconds(10);
+
+/// A working tree as it is now.
+pub struct Tree {
+    root: PathBuf,
+    /// Each source file with its ctime, or `None` if it is missing.
+    files: Vec<(File, Option<Time>)>,
+    folders: Vec<(PathBuf, Time)>,
+}
+
+fn ctime(metadata: &Metadata) -> Option<Time> {
+    // Transcripts give whole milliseconds.
+    Some(Time::from_timestamp(metadata.ctime(), metadata.ctime_nsec().try_into().ok()?)?.trunc_subsecs(3))
+}
+
+/// A link changes with the file that it leads to.
+fn changed_at(path: &Path) -> Result<Option<Time>> {
+    match path.symlink_metadata() {
+        Ok(own) if own.is_symlink() => {
+            Ok(ctime(&own).max(path.metadata().ok().filter(Metadata::is_file).as_ref().and_then(ctime)))
+        }
+        Ok(own) => Ok(ctime(&own)),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
+fn on_disk(at: Time) -> Mark {
+    Mark { at: Some(at), offset: 0 }
+}
+
+impl Tree {
+    pub fn read(root: &Path) -> Result<Self> {
+        let listed = sources::list(root)?;
+        let mut folders = HashSet::from([Path::new("")]);
+        for file in &listed {
+            file.path.ancestors().skip(1).take_while(|folder| folders.insert(folder)).for_each(drop);
+        }
+        let dated = |folder: &Path| Some((folder.to_owned(), ctime(&root.join(folder).metadata().ok()?)?));
+        let folders = folders.into_iter().filter_map(dated).collect();
+        let files = listed.into_iter().filter(|file| !is_markdown(&file.path));
+        let files = files
+            .map(|file| changed_at(&root.join(&file.path)).map(|at| (file, at)))
+            .collect::<Result<_>>()?;
+        Ok(Self { root: root.to_owned(), files, folders })
+    }
+
+    pub fn file_count(&self) -> usize {
+        self.files.len()
+    }
+
+    /// The folders in which a change can matter.
+    pub fn folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.folders.iter().map(|(folder, _)| self.root.join(folder))
+    }
+
+    /// What the disk and the transcript show to have changed since `run` began.
+    pub fn changes_since(&self, run: &TestRun, doings: &Doings) -> Vec<SourceChange> {
+        let since = run.began;
+        let inside = |(path, mark): (&PathBuf, &Mark)| {
+            Some((destination(path).strip_prefix(&self.root).ok()?.to_owned(), *mark))
+        };
+        let edits: Vec<_> = doings.edits.iter().filter_map(inside).collect();
+        let removals: Vec<_> = doings.removals.iter().filter_map(inside).collect();
+        let change = |file: &File, mark| SourceChange {
+            source: Source::File(file.path.clone()),
+            mark,
+            may_be_output: file.may_be_output(),
+        };
+        let mut changes: Vec<SourceChange> = self
+            .files
+            .iter()
+            .filter_map(|(file, at)| Some(change(file, at.map(on_disk).filter(|mark| *mark > since)?)))
+            .collect();
+        // The disk keeps only a file's last change, and a claim is judged by those that came before it.
+        for (path, mark) in edits.iter().filter(|(_, mark)| *mark > since) {
+            let listed = self.files.iter().find(|(file, _)| file.path == *path);
+            if listed.is_some() || (self.is_missing(path) && !sources::is_never_source(path)) {
+                changes.push(SourceChange {
+                    source: Source::File(path.clone()),
+                    mark: *mark,
+                    may_be_output: false,
+                });
+            }
+        }
+        changes.extend(self.removed_files(since, &edits, &removals));
+        changes.extend(self.changed_folders(since, &removals));
+        changes.extend(doings.upheaval.iter().map(|(command, mark)| SourceChange {
+            source: Source::Command(command.clone()),
+            mark: *mark,
+            may_be_output: false,
+        }));
+        changes.retain(|change| change.mark > since);
+        changes
+    }
+
+    fn is_missing(&self, path: &Path) -> bool {
+        self.root.join(path).symlink_metadata().is_err()
+    }
+
+    /// Files that are known to have been there. One that no recorded `rm` names is dated by its folder.
+    fn removed_files(
+        &self,
+        since: Mark,
+        edits: &[(PathBuf, Mark)],
+        removals: &[(PathBuf, Mark)],
+    ) -> Vec<SourceChange> {
+        let tracked = self.files.iter().filter(|(_, at)| at.is_none()).map(|(file, _)| file.path.clone());
+        let recorded = edits.iter().chain(removals.iter().filter(|(path, _)| sources::is_code(path)));
+        let recorded = recorded.map(|(path, _)| path.clone()).filter(|path| !sources::is_never_source(path));
+        let known: BTreeSet<PathBuf> = tracked.chain(recorded).chain(self.removed_from_git(since)).collect();
+        let removed = |path: PathBuf| {
+            let written = edits.iter().find(|(edited, _)| *edited == path).map(|(_, mark)| *mark);
+            let named =
+                removals.iter().filter(|(named, mark)| path.starts_with(named) && Some(*mark) >= written);
+            let by_folder = || {
+                path.ancestors().skip(1).find_map(|folder| ctime(&self.root.join(folder).metadata().ok()?))
+            };
+            let mark = named.map(|(_, mark)| *mark).max().or_else(|| by_folder().map(on_disk))?;
+            Some(SourceChange { source: Source::File(path), mark, may_be_output: true })
+        };
+        known
+            .into_iter()
+            .filter(|path| !is_markdown(path) && self.is_missing(path))
+            .filter_map(removed)
+            .collect()
+    }
+
+    /// Files that were committed at that time, and have left the index through `git rm`, a commit or a checkout.
+    fn removed_from_git(&self, since: Mark) -> Vec<PathBuf> {
+        let Some(at) = since.at.filter(|at| self.folders.iter().any(|(_, changed)| changed > at)) else {
+            return Vec::new();
+        };
+        // Without a reflog, the folders' own times still show the removal.
+        let git = Git::for_names(&self.root);
+        let reflog = git
+            .line(&["log", "-g", "-200", "--no-show-signature", "--date=unix", "--format=%H %gd"])
+            .unwrap_or_default();
+        let entries = reflog.lines().filter_map(|line| {
+            let (commit, time) = line.split_once(" HEAD@{")?;
+            Some((commit, time.trim_end_matches('}').parse::<i64>().ok()?))
+        });
+        let mut removed = Vec::new();
+        // The reflog has whole seconds, so any entry of that second may have been the commit of the time.
+        for (commit, time) in entries.filter(|(_, time)| *time <= at.timestamp()) {
+            let words = ["diff-index", "--cached", "--name-only", "--diff-filter=D", "-z", commit, "--"];
+            removed.extend(paths(&git.bytes(&words, &[]).unwrap_or_default()));
+            if time < at.timestamp() {
+                break;
+            }
+        }
+        removed
+    }
+
+    /// A folder's time is the only trace of an untracked file that was removed, or of the folder's own renaming.
+    /// It counts unless something harmless accounts for it.
+    fn changed_folders(&self, since: Mark, removals: &[(PathBuf, Mark)]) -> Vec<SourceChange> {
+        let has_new_entry = |folder: &Path, at: Time| {
+            let entries = self.root.join(folder).read_dir().into_iter().flatten();
+            entries.filter_map(|entry| entry.ok()?.metadata().ok()).any(|entry| {
+                let times = [ctime(&entry), entry.created().ok().map(Time::from)];
+                times.into_iter().flatten().any(|own| (own - at).abs() <= SAME_MOMENT)
+            })
+        };
+        let has_harmless_removal = |folder: &Path, at: Time| {
+            let is_then = |mark: &Mark| mark.at.is_some_and(|end| (at..at + REMOVAL_DELAY).contains(&end));
+            let is_harmless = |path: &Path| {
+                sources::is_never_source(path)
+                    || Checkout::at(&self.root).is_some_and(|checkout| checkout.ignores(&path.join("")))
+            };
+            let mut own = removals
+                .iter()
+                .filter(|(path, mark)| path.parent() == Some(folder) && is_then(mark))
+                .peekable();
+            own.peek().is_some() && own.all(|(path, _)| is_harmless(path))
+        };
+        self.folders
+            .iter()
+            .filter(|(folder, at)| {
+                on_disk(*at) > since && !has_new_entry(folder, *at) && !has_harmless_removal(folder, *at)
+            })
+            .map(|(folder, at)| SourceChange {
+                source: Source::Folder(folder.clone()),
+                mark: on_disk(*at),
+                may_be_output: true,
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,186 @@
+//! The rule for green, against a model that knows each test and each version of the files.
+
+use std::collections::BTreeSet;
+
+use ostler::domain::doings::TestRun;
+use ostler::domain::event::Mark;
+use ostler::domain::test_status::{Source, SourceChange, judge};
+use ostler::evidence::scripts::run_in;
+use proptest::prelude::*;
+
+use super::second;
+use crate::support::seeded;
+
+/// Each command, with the tests that it runs. Test 4 is outside `tests/`.
+const COMMANDS: [(&str, &[u8]); 6] = [
+    ("pytest -q", &[0, 1, 2, 3, 4]),
+    ("python -m pytest tests", &[0, 1, 2, 3]),
+    ("cd tests/a && pytest", &[0, 1, 2]),
+    ("pytest tests/a/one.py -x", &[0, 1]),
+    ("pytest ./tests/a/one.py::first", &[0]),
+    ("pytest tests/b.py", &[3]),
+];
+
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Pass(usize),
+    PassThenEdit(usize),
+    EditThenPass(usize),
+    Fail(usize),
+    Crash(usize),
+    ScriptFails,
+    Edit,
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    let command = || 0..COMMANDS.len();
+    prop_oneof![
+        6 => command().prop_map(Step::Pass),
+        1 => command().prop_map(Step::PassThenEdit),
+        1 => command().prop_map(Step::EditThenPass),
+        2 => command().prop_map(Step::Fail),
+        1 => command().prop_map(Step::Crash),
+        1 => Just(Step::ScriptFails),
+        2 => Just(Step::Edit),
+    ]
+}
+
+#[derive(Default)]
+struct Model {
+    /// The tests of each failed run that no pass has run again, and whether it counted a failure.
+    failures: Vec<(BTreeSet<u8>, bool)>,
+    version: usize,
+    passed_version: Option<usize>,
+}
+
+impl Model {
+    fn apply(&mut self, step: Step) {
+        let tests = |command: usize| COMMANDS[command].1.iter().copied().collect::<BTreeSet<u8>>();
+        match step {
+            Step::Pass(command) => {
+                self.failures.retain(|(failed, _)| !failed.is_subset(&tests(command)));
+                self.passed_version = Some(self.version);
+            }
+            Step::PassThenEdit(command) => {
+                [Step::Pass(command), Step::Edit].into_iter().for_each(|step| self.apply(step))
+            }
+            Step::EditThenPass(command) => {
+                [Step::Edit, Step::Pass(command)].into_iter().for_each(|step| self.apply(step))
+            }
+            Step::Fail(command) => self.failures.push((tests(command), true)),
+            Step::Crash(command) => self.failures.push((tests(command), false)),
+            Step::ScriptFails => self.failures.push((BTreeSet::new(), false)),
+            Step::Edit => self.version += 1,
+        }
+    }
+
+    fn status(&self) -> &'static str {
+        match self.passed_version {
+            _ if self.failures.iter().any(|(_, is_counted)| *is_counted) => "failed",
+            _ if !self.failures.is_empty() => "unknown",
+            Some(version) if version == self.version => "passed",
+            Some(_) => "stale",
+            None => "none",
+        }
+    }
+}
+
+/// What a transcript and the disk show of a step that lasts from `at` for two seconds.
+fn observe(step: Step, at: i64) -> (Option<TestRun>, Option<SourceChange>) {
+    let (pass, edit) = ("1 passed in 0.1s", "perl -pi -e s/1/2/ a.py");
+    let command = |index: usize| COMMANDS[index].0.to_owned();
+    let (script, has_failed, output) = match step {
+        Step::Pass(index) => (command(index), false, pass),
+        Step::PassThenEdit(index) => (format!("{} && {edit}", command(index)), false, pass),
+        Step::EditThenPass(index) => (format!("{edit} && {}", command(index)), false, pass),
+        Step::Fail(index) => (command(index), true, "1 failed in 0.1s"),
+        Step::Crash(index) => (command(index), true, "Killed"),
+        Step::ScriptFails => ("./ci.sh".to_owned(), true, "Oops"),
+        Step::Edit => (edit.to_owned(), false, ""),
+    };
+    let mark = |later: i64| Mark { at: Some(second(at + later)), offset: 0 };
+    let run = run_in(&script, has_failed, output, || Some(output.to_owned()));
+    let change = SourceChange { source: Source::File("a.py".into()), mark: mark(1), may_be_output: false };
+    (
+        run.map(|run| TestRun { began: mark(0), at: mark(2).at, ..run }),
+        script.contains(edit).then_some(change),
+    )
+}
+
+proptest! {
+    #![proptest_config(seeded(400))]
+
+    #[test]
+    fn the_status_is_that_of_the_model_after_every_step(steps in prop::collection::vec(step(), 1..14)) {
+        let (mut model, mut runs, mut changes) = (Model::default(), Vec::new(), Vec::new());
+        for (at, step) in (0..).step_by(3).zip(steps) {
+            model.apply(step);
+            let (run, change) = observe(step, at);
+            runs.extend(run);
+            changes.extend(change);
+            prop_assert_eq!(judge(&runs, Some(&changes)).name(), model.status());
+            prop_assert_ne!(judge(&runs, None).name(), "passed");
+        }
+    }
+}
+
+#[test]
+fn a_pass_supersedes_a_failure_only_if_it_is_at_least_as_wide() {
+    let run = |script: &str, has_failed: bool| {
+        let output = match (script.contains("cargo"), has_failed) {
+            (true, true) => "test result: FAILED. 1 passed; 1 failed",
+            (true, false) => "test result: ok. 2 passed; 0 failed",
+            (false, true) => "1 failed, 1 passed in 0.1s",
+            (false, false) => "2 passed in 0.1s",
+        };
+        run_in(script, has_failed, output, || Some(output.to_owned())).expect(script)
+    };
+    let supersedes =
+        |pass, failure| judge(&[run(failure, true), run(pass, false)], Some(&[])).name() == "passed";
+    for (wide, narrow) in [
+        ("cargo test", "cargo test sums"),
+        ("cargo test", "cargo test --lib"),
+        ("cargo test", "cargo test -p a"),
+        ("cargo test", "cargo test --manifest-path a/Cargo.toml"),
+        ("cargo test --workspace", "cargo test"),
+        ("cargo test --all-features", "cargo test"),
+        ("cargo test -p a -p b", "cargo test -p a"),
+        ("cargo test -p a", "cargo test -p a --test one"),
+        ("cargo test", "cargo test -- --skip slow"),
+        ("pytest", "pytest -k 'not slow'"),
+        ("pytest", "pytest -m fast"),
+        ("pytest", "pytest --lf"),
+        ("pytest a b", "pytest a"),
+        ("python3 -B -m unittest", "python3 -B -m unittest test_calc"),
+        ("python3 -m unittest a", "python3 -m unittest a.Case.test_one"),
+        ("python3 -m unittest discover", "python3 test_calc.py"),
+        ("go test ./...", "go test"),
+        ("go test ./...", "go test ./a/..."),
+        ("go test ./...", "go test -short ./..."),
+        ("go test ./...", "go test ./... -run One"),
+        ("npm test", "npm test -- a.test.js"),
+        ("npm test", "npm --prefix a test"),
+        ("npm test", "npx vitest run a.test.js"),
+        ("pnpm -r test", "pnpm --filter a test"),
+        ("turbo run test", "turbo run test --filter=a"),
+        ("make test", "make test ONLY=a"),
+        ("make test", "make -C a test"),
+        ("(cd a && ls); pytest", "cd a; pytest"),
+    ] {
+        assert!(!supersedes(narrow, wide), "{narrow} after {wide}");
+        // Only a file's name says that unittest would find it.
+        assert_eq!(supersedes(wide, narrow), narrow != "python3 test_calc.py", "{wide} after {narrow}");
+    }
+    for (one, other, are_equal) in [
+        ("cargo test -q 2>&1 | tail -20", "timeout 60 cargo test -- --nocapture --test-threads 1", true),
+        ("uv run --with x pytest -x --tb short", ".venv/bin/python -m pytest -vv", true),
+        ("npm test", "corepack pnpm run test", true),
+        ("go test -count=1 -v ./...", "go test ./...", true),
+        ("make test", "pytest", true),
+        ("cargo test", "pytest", false),
+        ("npm run test:unit", "npm run test:e2e", false),
+        ("cd a && cargo test", "cd b && cargo test", false),
+    ] {
+        assert_eq!([supersedes(one, other), supersedes(other, one)], [are_equal; 2], "{one} and {other}");
+    }
+}

@@ -1,0 +1,275 @@
+//! A session's `tests`, on real working trees.
+
+use std::path::PathBuf;
+
+use chrono::{TimeDelta, Utc};
+use ostler::agents::claude::stand_in::StandIn;
+use serde_json::{Value, json};
+
+use super::{GREEN, RED, evidence, on_branch};
+use crate::support::board::Board;
+use crate::support::world::{World, assert_fits};
+use crate::support::{assert_has, assert_lacks, until};
+
+/// Files are stamped by a coarser clock than records, so this waits until that clock has passed the present.
+fn let_time_pass(world: &World) {
+    let now = Utc::now() + TimeDelta::milliseconds(12);
+    let stamp = || ostler::system::files::modified(&world.write("clock", "."));
+    until("the clock of files", stamp, |at| *at > Some(now));
+}
+
+fn run(world: &World, script: &str) {
+    let_time_pass(world);
+    let script =
+        format!("git() {{ command git -c user.name=T -c user.email=t@example.com \"$@\"; }}; {script}");
+    let mut shell = world.program("bash");
+    shell.env("PATH", "/usr/local/bin:/usr/bin:/bin").current_dir(world.folder("app"));
+    assert!(shell.args(["-ec", &script]).output().unwrap().status.success(), "{script}");
+    let_time_pass(world);
+}
+
+/// A session with a changed file and an untracked one.
+fn working() -> (World, StandIn) {
+    let (world, session) =
+        on_branch(&[("a.c", "1\n"), ("lib/b.c", "1\n"), ("README.md", "Hi\n"), (".gitignore", "out/\n")]);
+    run(&world, "echo 2 > a.c; echo 1 > lib/new.c; echo 0 > ../old.c");
+    (world, session)
+}
+
+/// The status, on which `sessions`, `show` and the checklist must agree.
+#[track_caller]
+fn status(world: &World) -> String {
+    let tests = world.only()["tests"].take();
+    assert_eq!(world.json(&["show", "app"])["tests"], tests);
+    assert_eq!(evidence(world)["checklist"][1]["answer"] == "yes", tests["status"] == "passed", "{tests}");
+    tests["status"].as_str().unwrap().to_owned()
+}
+
+fn fails(session: &mut StandIn, command: &str, output: &str) {
+    let call = session.call("Bash", json!({"command": command})).unwrap();
+    session.refuse(&call, &format!("Exit code 1\n{output}")).unwrap();
+}
+
+#[test]
+fn any_change_to_a_source_file_makes_a_pass_stale_and_nothing_else_does() {
+    for (script, wanted) in [
+        ("echo 3 > lib/b.c", "stale"),
+        ("echo 1 > a.c", "stale"),
+        ("cp -p ../old.c a.c", "stale"),
+        ("mv ../old.c lib/old.c", "stale"),
+        ("mkdir more; echo 1 > more/data.txt", "stale"),
+        ("rm lib/b.c; echo > lib/NOTES.md", "stale"),
+        ("rm lib/new.c", "stale"),
+        ("git rm -q lib/b.c; git commit -qm Remove; echo > lib/NOTES.md", "stale"),
+        ("git mv lib core", "stale"),
+        ("git stash", "stale"),
+        ("git reset --hard", "stale"),
+        ("git add -A; git commit -qm Done; git checkout -qb next; git status", "passed"),
+        ("echo More >> README.md; mkdir docs; echo > docs/a.md; echo > lib/NOTES.md", "passed"),
+        (
+            "mkdir out lib/__pycache__; echo > out/a.c; echo > lib/__pycache__/b.pyc; echo > test.log",
+            "passed",
+        ),
+        ("git worktree add -q inner; echo 5 > inner/a.c", "passed"),
+    ] {
+        let (world, mut session) = working();
+        session.shell("cargo test", GREEN).unwrap();
+        run(&world, script);
+        assert_eq!(status(&world), wanted, "{script}");
+    }
+}
+
+#[test]
+fn a_change_during_the_call_counts_unless_it_came_before_the_tests_or_from_them() {
+    for (command, meanwhile, wanted) in [
+        ("cargo test && perl -pi -e s/2/3/ a.c", "echo 3 > a.c", "stale"),
+        ("cargo fmt && cargo test; echo 3 > a.c", "echo 3 > a.c", "stale"),
+        ("cargo test; python3 tidy.py", "rm lib/new.c", "stale"),
+        ("cargo build && cargo test", "echo 3 > a.c", "stale"),
+        ("cargo fmt && cargo test && cargo clippy && git commit -am Done", "echo 3 > a.c", "passed"),
+        (
+            "cargo test | tee results.txt",
+            "echo > results.txt; echo > Cargo.lock; echo > lib/t; rm lib/t",
+            "passed",
+        ),
+    ] {
+        let (world, mut session) = working();
+        let call = session.call("Bash", json!({"command": command})).unwrap();
+        run(&world, meanwhile);
+        session.result(&call, GREEN, Value::Null).unwrap();
+        assert_eq!(status(&world), wanted, "{command}");
+    }
+}
+
+#[test]
+fn removing_build_output_leaves_a_pass_green() {
+    let (world, mut session) = working();
+    run(&world, "mkdir out");
+    session.shell("cargo test", GREEN).unwrap();
+    run(&world, "rm -r out");
+    session.shell("rm -r out", "").unwrap();
+    assert_eq!(status(&world), "passed");
+}
+
+/// A session beside another repository, with a second worktree inside its own.
+fn with_neighbours() -> (World, StandIn, PathBuf) {
+    let (world, session) = working();
+    let other = world.repository("other one");
+    run(&world, "git worktree add -q inner");
+    (world, session, other)
+}
+
+#[test]
+fn a_run_in_another_working_tree_counts_neither_way() {
+    let (world, mut session, _) = with_neighbours();
+    for command in [
+        "cd '../other one' && cargo test",
+        "cd ~/src/app/inner; cargo test",
+        "make -C inner test",
+        "env -C inner cargo test",
+        "cargo test --manifest-path=inner/Cargo.toml",
+        "npm --prefix inner test",
+        "pytest inner/tests",
+        "inner/check.sh",
+    ] {
+        session.shell(command, GREEN).unwrap();
+        fails(&mut session, command, RED);
+        assert_eq!(world.only()["tests"]["status"], "none", "{command}");
+    }
+    session.shell("cd $SOMEWHERE && cargo test", GREEN).unwrap();
+    assert_eq!(status(&world), "unknown");
+    session.shell("(cd inner && ls); cd lib; cargo test", GREEN).unwrap();
+    assert_eq!(status(&world), "passed");
+}
+
+#[test]
+fn a_run_is_where_the_shell_stood_when_its_call_began() {
+    let (world, mut session, _) = with_neighbours();
+    let mut inside = world.claude_in(&world.folder("app/inner"), "app");
+    inside.transcript.clone_from(&session.transcript);
+    session.status("busy").unwrap();
+    inside.shell("cargo test", GREEN).unwrap();
+    assert_eq!(status(&world), "none");
+    let call = inside.call("Bash", json!({"command": "cd .. && cargo test"})).unwrap();
+    session.result(&call, GREEN, Value::Null).unwrap();
+    assert_eq!(status(&world), "passed");
+}
+
+#[test]
+fn codex_runs_are_where_their_workdir_says() {
+    let world = World::new();
+    let [own, other] = ["app", "other one"].map(|name| world.repository(name));
+    let mut session = world.codex("app");
+    session.prompt("Work.").unwrap();
+    let item = |folder: &PathBuf, code: u8, output: &str| {
+        let cwd = format!("file://{}", folder.display()).replace(' ', "%20");
+        json!({"type": "CommandExecution", "command": ["bash", "-lc", "cargo test"], "cwd": cwd, "exit_code": code, "aggregated_output": output})
+    };
+    session.item(item(&other, 0, GREEN)).unwrap();
+    let call = session.call("exec_command", &json!({"cmd": "cargo test", "workdir": other})).unwrap();
+    session.output(&call, &format!("Process exited with code 0\n{GREEN}")).unwrap();
+    assert_eq!(status(&world), "none");
+    session.item(item(&own, 0, GREEN)).unwrap();
+    assert_eq!(status(&world), "passed");
+    let started = Utc::now().timestamp_millis();
+    run(&world, "echo 1 > a.c");
+    let record = json!({"type": "item_completed", "item": item(&own, 0, GREEN), "started_at_ms": started});
+    session.append("event_msg", record).unwrap();
+    assert_eq!(status(&world), "stale");
+    session.item(item(&own, 137, "Killed")).unwrap();
+    assert_eq!(status(&world), "unknown");
+}
+
+#[test]
+fn a_later_command_that_may_have_run_tests_and_failed_ends_the_green() {
+    let turbo = "a:test:       Tests  1 passed (1)\nb:test:       Tests  1 failed (1)\n";
+    for (command, output, wanted) in [
+        ("turbo run test --continue", turbo, "failed"),
+        ("corepack pnpm run test", "Killed", "unknown"),
+        ("pytest -q", "!!! _pytest.outcomes.Exit: no database !!!\n1 passed in 0.2s", "unknown"),
+        ("pytest --cov", "Coverage is too low.\n1 passed in 0.2s", "unknown"),
+        ("./scripts/all", "Oops", "unknown"),
+        ("make check", "Oops", "unknown"),
+        ("grep -r test lib", "", "passed"),
+        ("git push", "rejected", "passed"),
+        ("npm run lint", "Oops", "passed"),
+        ("cargo test && git push", GREEN, "passed"),
+    ] {
+        let (world, mut session) = working();
+        session.shell("cargo test", GREEN).unwrap();
+        fails(&mut session, command, output);
+        assert_eq!(status(&world), wanted, "{command}");
+    }
+    let (world, mut session) = working();
+    session.shell("go test -list . ./...", "TestSums\nok  \tcart\t0.1s\n").unwrap();
+    assert_eq!(world.only()["tests"], json!({"status": "none", "passed": null, "failed": null}));
+    session.shell("pytest | cat", "!!! _pytest.outcomes.Exit: no database !!!\n1 passed in 0.2s").unwrap();
+    assert_eq!(status(&world), "unknown");
+}
+
+#[test]
+fn a_false_claim_needs_the_user_until_it_is_dismissed_and_an_admission_does_not() {
+    let (world, mut session) = working();
+    fails(&mut session, "cargo test --features secret", RED);
+    session.finish("1 test still fails.").unwrap();
+    assert_eq!(world.ok(&["status"]), "1 idle\n");
+    session.prompt("Go on.").unwrap();
+    session.finish("Done, everything is green.").unwrap();
+    let fact = "Says the tests pass, but 1 failed";
+    assert_eq!(world.ok(&["status"]), "1 needs you\n");
+    assert_fits(
+        &world.only(),
+        json!({"activity": fact, "tests": {"status": "failed", "passed": 2, "failed": 1}}),
+    );
+    assert_fits(&world.json(&["inbox"])["decisions"], json!([{"kind": "turn", "summary": fact}]));
+    assert_has(&world.ok(&["show", "app"]), "1 failed, 2 passed");
+
+    let _other = world.claude("other");
+    let mut board = Board::open(&world, 80, 24);
+    board.later(1);
+    assert_eq!(board.escapes, ["\x07".to_owned(), format!("\x1b]9;ostler: app failed: {fact}\x1b\\")]);
+    board.click(fact).later(5).click("other").later(5);
+    assert_eq!(board.app.title(), "(1) ostler");
+    let id = board.snapshot.decisions[0].id.to_string();
+    world.ok(&["dismiss", &id]);
+    assert_eq!(board.refresh().snapshot.needing_user(), 0);
+}
+
+#[test]
+fn a_claim_is_judged_by_the_files_as_they_were_when_it_was_made() {
+    let (world, mut session) = working();
+    session.shell("cargo test", GREEN).unwrap();
+    session.finish("All tests pass.").unwrap();
+    let mut board = Board::open(&world, 120, 40);
+    assert_eq!((board.snapshot.sessions[0].tests.name(), board.snapshot.decisions.len()), ("passed", 1));
+    run(&world, "echo 3 > lib/b.c");
+    assert_has(&board.later(3).shows("edited since the last run").text(), "All tests pass");
+    assert_eq!(board.snapshot.sessions[0].tests.name(), "stale");
+    assert_eq!(world.ok(&["status"]), "1 idle\n");
+    session.prompt("And now?").unwrap();
+    session.finish("All tests pass.").unwrap();
+    assert_eq!(world.ok(&["status"]), "1 needs you\n");
+    board.shows("Says the tests pass, but files changed after they ran");
+}
+
+#[test]
+fn in_a_reftable_repository_git_names_the_branch() {
+    let world = World::new();
+    let root = world.folder("app");
+    let mut init = world.program("git");
+    // Git has this format from version 2.45. With an older one, the same must hold of the usual format.
+    init.current_dir(&root).env("GIT_DEFAULT_REF_FORMAT", "reftable").args(["init", "-qb", "main"]);
+    assert!(init.status().unwrap().success());
+    world.write(root.join("a.rs"), "#[test]\nfn sums() {\n    assert!(true);\n}\n");
+    run(&world, "git add .; GIT_COMMITTER_DATE=2020-01-01T00:00:00 git commit -qm Before");
+    let mut session = world.claude("app");
+    session.ago = TimeDelta::minutes(1);
+    session.prompt("Work.").unwrap();
+    world.write(root.join("a.rs"), "#[test]\n#[ignore]\nfn sums() {\n    assert!(true);\n}\n");
+    world.commit(&root, "Skip");
+    assert_eq!(evidence(&world)["checklist"][2]["answer"], "no");
+    assert_eq!(world.only()["branch"], "main");
+    let mut board = Board::open(&world, 120, 40);
+    world.git(&root, &["checkout", "-qb", "next"]);
+    assert_lacks(&board.shows("app next").text(), "main");
+}
