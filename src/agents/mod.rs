@@ -10,6 +10,7 @@ mod life;
 mod loading;
 mod reach;
 pub mod records;
+pub mod stream;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -27,7 +28,7 @@ pub use life::{Account, Life, Stopping};
 pub use loading::{Loading, Place};
 pub use reach::{Asked, Contact, Reach, Receipt, Unsure};
 
-pub trait Vendor: Reach + Loading + Life {
+pub trait Vendor: Reach + Loading + Life + stream::Stream {
     fn tested_version(&self) -> &'static str;
 
     fn source(&self, home: &Home) -> Box<dyn Source>;

@@ -1,6 +1,5 @@
 //! Where a run stands, and what the user may have done to its work since.
 
-use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::{Result, bail, ensure};
@@ -9,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bounds::{Baseline, hash};
 use super::file::Plan;
+use super::ownership::{Disturbed, Ownership};
 use super::tree::Tree;
 use crate::domain::cycle::{Run, Status};
 use crate::store::Store;
@@ -28,14 +28,18 @@ pub struct Bookmark {
     file: Option<String>,
     /// When that file had last been saved, as the user was told to look at it.
     doubted: Option<SystemTime>,
-    /// What it left uncommitted. `None` after a crash.
-    left: Option<Vec<PathBuf>>,
 }
 
 impl Bookmark {
     /// The run to go on with, or a new one.
-    pub fn open(plan: &Plan, tree: &Tree, store: &mut Store) -> Result<(Run, Self)> {
-        let (head, branch, dirty) = (tree.head()?, tree.branch(), tree.uncommitted()?);
+    pub fn open(
+        plan: &Plan,
+        tree: &Tree,
+        ownership: &Ownership<'_>,
+        store: &mut Store,
+    ) -> Result<(Run, Self)> {
+        let (head, branch, picture) = (tree.head()?, tree.branch(), tree.picture()?);
+        let dirty = tree.uncommitted_in(&picture)?;
         let bookmark =
             store.bookmark(&plan.file)?.map(|text| serde_json::from_str::<Self>(&text)).transpose()?;
         let mut last = store.runs(&plan.file)?.pop().zip(bookmark);
@@ -51,20 +55,24 @@ impl Bookmark {
             run.status != Status::Finished
                 && run.folder == plan.folder
                 && bookmark.branch == branch
-                && tree.descends_from(&bookmark.head)
+                // After an amend or a rebase, the run goes on if it has uncommitted work.
+                && (tree.descends_from(&bookmark.head) || !dirty.is_empty())
         });
-        let foreign =
-            dirty.iter().filter(|path| !open.as_ref().is_some_and(|(_, own)| own.owns(path, &head)));
-        let foreign: Vec<String> = foreign.take(3).map(|path| path.display().to_string()).collect();
-        ensure!(
-            foreign.is_empty(),
-            "the working tree has uncommitted changes, such as {}; commit or stash them first",
-            foreign.join(", ")
-        );
-        let (mut run, mut bookmark) = open.unwrap_or_else(|| (fresh(plan), Self::default()));
-        if bookmark.head != head {
+        let mut foreign = match open {
+            Some(_) => ownership.foreign_paths(&picture)?,
+            None => dirty.iter().map(|change| change.path.clone()).collect(),
+        };
+        foreign.sort();
+        foreign.dedup();
+        ensure!(foreign.is_empty(), Disturbed::by_changes(&foreign));
+        let (mut run, mut bookmark) =
+            open.unwrap_or_else(|| (fresh(plan), Self { head: head.clone(), ..Self::default() }));
+        // The old commit may have been pruned after a rebase.
+        let committed = tree.between(&bookmark.head, &head).unwrap_or_default();
+        if !committed.is_empty() {
             bookmark.follow_commits(tree, dirty.is_empty())?;
-        } else if dirty.is_empty() {
+        }
+        if dirty.is_empty() && !committed.iter().any(|path| ownership.has_changed(path)) {
             // Whatever it had staged has been thrown away.
             run.scenarios.retain(|one| run.closed.contains(&one.feature) || !one.outcome.is_green());
             (bookmark.red, bookmark.green) = (None, None);
@@ -73,12 +81,12 @@ impl Bookmark {
         run.refactors.retain(|refactor| run.scenarios.iter().any(|one| one.name == refactor.after));
         (run.total, run.agent) =
             (plan.features.iter().map(|feature| feature.scenarios.len()).sum(), plan.green.agent);
+        ownership.start_from(&head, branch.clone(), dirty.is_empty())?;
         let (red, green, file) = (bookmark.red, bookmark.green, Some(hash(&plan.file)));
         Ok((run, Self { head, branch, red, green, file, ..Self::default() }))
     }
 
-    pub fn close(&mut self, plan: &Plan, tree: &Tree) {
-        self.left = tree.uncommitted().ok();
+    pub fn close(&mut self, plan: &Plan) {
         if self.has_same_file(plan) {
             self.file = None;
         }
@@ -102,17 +110,13 @@ impl Bookmark {
         )
     }
 
-    fn owns(&self, path: &PathBuf, head: &str) -> bool {
-        self.left.as_ref().map_or(self.head == head || self.red.is_some(), |left| left.contains(path))
-    }
-
-    /// What the user has committed they have judged. After a crash, the commits may be the agent's.
+    /// The user has accepted what is in their commits, so it is neither a breach nor part of a refactor.
     fn follow_commits(&mut self, tree: &Tree, is_clean: bool) -> Result<()> {
-        self.green = None;
-        match &mut self.red {
-            Some(_) if self.left.is_some() && is_clean => self.red = None,
-            Some(red) if self.left.is_some() => red.picture = tree.with_commits(&red.picture, &self.head)?,
-            _ => {}
+        for baseline in [&mut self.red, &mut self.green] {
+            baseline.take_if(|_| is_clean);
+            if let Some(baseline) = baseline {
+                baseline.picture = tree.with_commits(&baseline.picture, &self.head)?;
+            }
         }
         Ok(())
     }

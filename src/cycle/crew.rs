@@ -7,14 +7,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, Result};
 
 use super::file::{Hand, Plan, fill};
+use super::history::AGENT_COMMITTER;
+use super::ownership::Ownership;
 use super::prompts::{Failure, excerpt};
+use super::writes::{Target, Write, Writes};
 use crate::agents::json::Object;
 use crate::agents::{Account, vendor};
 use crate::config::Watching;
 use crate::domain::doings::{Outcome, Score};
+use crate::domain::identity::Agent;
 use crate::domain::prose::headline;
 use crate::evidence::runners;
-use crate::system::keeper::{self, Charge, Ran};
+use crate::system::keeper::{Charge, Ran};
 use crate::system::run;
 
 /// In an agent's error, these mean that another attempt would fare no better for now.
@@ -34,8 +38,15 @@ const LIMITS: [&str; 10] = [
 pub struct Crew<'a> {
     pub plan: &'a Plan,
     pub watching: &'a Watching,
+    pub ownership: &'a Ownership<'a>,
     pub lock: PathBuf,
     pub must_stop: Arc<AtomicBool>,
+}
+
+enum Job<'a> {
+    Agent(Agent),
+    Prepare { scenario: &'a str },
+    Test,
 }
 
 /// The user's word to stop, on its way up.
@@ -73,17 +84,36 @@ impl Crew<'_> {
         })
     }
 
-    fn run(&self, words: Vec<String>, input: String) -> Result<Ran> {
+    fn run(&self, job: Job<'_>, words: Vec<String>, input: String) -> Result<Ran> {
         let must_stop = || self.must_stop.load(Ordering::Relaxed);
-        let charge = Charge { words, input, folder: self.plan.folder.clone(), lock: self.lock.clone() };
-        let ran = keeper::run(&charge, self.plan.patience, must_stop)?;
+        let script = shlex::try_join(words.iter().map(String::as_str))?;
+        let (agent, mut writes) = match job {
+            Job::Agent(agent) => (Some(agent), Writes::default()),
+            Job::Prepare { .. } | Job::Test => (None, Writes::of_script(&script, &self.plan.folder)),
+        };
+        if let Job::Prepare { scenario } = job {
+            writes.list.push(Write::computed(Target::TestOf(scenario.to_owned())));
+        }
+        let committer = ("GIT_COMMITTER_NAME".to_owned(), AGENT_COMMITTER.to_owned());
+        let charge = Charge {
+            words,
+            input,
+            folder: self.plan.folder.clone(),
+            lock: self.lock.clone(),
+            variables: agent.map(|_| committer).into_iter().collect(),
+            // A server that `prepare` starts may be meant for the tests.
+            ends_daemons: agent.is_some(),
+        };
+        let ran = self.ownership.run(&charge, agent, writes, must_stop)?;
         if must_stop() { Err(Interrupted.into()) } else { Ok(ran) }
     }
 
     /// Says what went wrong, if anything did.
     pub fn prepare(&self, feature: &str, scenario: &str) -> Result<Option<String>> {
         let words: Vec<String> = self.plan.prepare.iter().map(|word| fill(word, feature, scenario)).collect();
-        let ran = (!words.is_empty()).then(|| self.run(words.clone(), String::new())).transpose()?;
+        let ran = (!words.is_empty())
+            .then(|| self.run(Job::Prepare { scenario }, words.clone(), String::new()))
+            .transpose()?;
         Ok(ran
             .filter(|ran| !ran.succeeded)
             .map(|ran| format!("`{}` failed:\n{}", words.join(" "), excerpt(&ran.output, 5))))
@@ -91,7 +121,7 @@ impl Crew<'_> {
 
     fn judge(&self, words: Vec<String>, scenario: &str) -> Result<(Outcome, bool, Failure)> {
         let command = shlex::try_join(words.iter().map(String::as_str))?;
-        let ran = self.run(words, String::new())?;
+        let ran = self.run(Job::Test, words, String::new())?;
         let score = if ran.was_ended { Score::UNKNOWN } else { runners::read(&ran.output) };
         let summary = if ran.was_ended { "it ran past the limit".to_owned() } else { score.describe() };
         Ok((
@@ -134,6 +164,7 @@ impl Crew<'_> {
     /// The flags in config are left out: an unattended agent gets only those that the cycle's file gives.
     pub fn agent(&self, hand: &Hand, prompt: String) -> Result<Account> {
         let ran = self.run(
+            Job::Agent(hand.agent),
             [self.command(hand), vendor(hand.agent).headless(hand.model.as_deref(), &hand.flags)].concat(),
             prompt,
         )?;

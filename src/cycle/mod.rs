@@ -4,9 +4,13 @@ mod bookmark;
 mod bounds;
 mod crew;
 mod file;
+mod history;
+mod ownership;
 mod prompts;
+mod recording;
 mod steps;
 mod tree;
+mod writes;
 
 use std::io::{IsTerminal, stderr};
 use std::path::Path;
@@ -23,6 +27,7 @@ use crate::store::{Folder, Store};
 use bookmark::Bookmark;
 use crew::{Crew, Interrupted};
 use file::Plan;
+use ownership::Ownership;
 use steps::Steps;
 use tree::Tree;
 
@@ -37,10 +42,12 @@ pub fn report(watching: &Watching, file: &Path) -> Result<Cycle> {
 pub fn run(watching: &Watching, file: &Path, tell: &dyn Fn(&Run, &str)) -> Result<Cycle> {
     let plan = Plan::read(file, &watching.user_home)?;
     let tree = Tree::claim(&plan.folder, &plan.file)?;
-    let crew = Crew { plan: &plan, watching, lock: tree.keepers_lock(), must_stop: Arc::default() };
+    let ownership = &Ownership::load(&plan, &tree)?;
+    let crew =
+        Crew { plan: &plan, watching, ownership, lock: tree.keepers_lock(), must_stop: Arc::default() };
     crew.check()?;
     let mut store = Store::open(&Folder(watching.state.clone()))?;
-    let (run, bookmark) = Bookmark::open(&plan, &tree, &mut store)?;
+    let (run, bookmark) = Bookmark::open(&plan, &tree, ownership, &mut store)?;
     let has_hung_up = Arc::<AtomicBool>::default();
     // With its progress going elsewhere, as under nohup, it needs no terminal.
     let has_terminal = stderr().is_terminal();
@@ -51,7 +58,7 @@ pub fn run(watching: &Watching, file: &Path, tell: &dyn Fn(&Run, &str)) -> Resul
     for signal in [SIGINT, SIGTERM].into_iter().chain(has_terminal.then_some(SIGHUP)) {
         signal_hook::flag::register(signal, Arc::clone(&crew.must_stop))?;
     }
-    let mut steps = Steps { plan: &plan, tree: &tree, crew, store, run, bookmark, tell };
+    let mut steps = Steps { plan: &plan, tree: &tree, ownership, crew, store, run, bookmark, tell };
     steps.run.status = match steps.all() {
         Ok(()) => Status::Finished,
         Err(_) if has_hung_up.load(Ordering::Relaxed) => {
@@ -60,7 +67,7 @@ pub fn run(watching: &Watching, file: &Path, tell: &dyn Fn(&Run, &str)) -> Resul
         Err(error) if error.is::<Interrupted>() => Status::Interrupted,
         Err(error) => Status::Stopped { reason: format!("{error:#}") },
     };
-    steps.bookmark.close(&plan, &tree);
+    steps.bookmark.close(&plan);
     steps.run.since = Utc::now();
     steps.save()?;
     report(watching, &plan.file)

@@ -9,6 +9,8 @@ use super::bookmark::Bookmark;
 use super::bounds::Baseline;
 use super::crew::{Crew, is_a_limit};
 use super::file::{Every, Feature, Hand, Plan, fill};
+use super::history::AgentMove;
+use super::ownership::{Disturbed, Ownership};
 use super::prompts::{self, Failure, excerpt};
 use super::tree::Tree;
 use crate::agents::Account;
@@ -21,6 +23,7 @@ use crate::text::units::count;
 pub struct Steps<'a> {
     pub plan: &'a Plan,
     pub tree: &'a Tree,
+    pub ownership: &'a Ownership<'a>,
     pub crew: Crew<'a>,
     pub store: Store,
     pub run: Run,
@@ -51,10 +54,8 @@ impl Steps<'_> {
     }
 
     pub fn all(&mut self) -> Result<()> {
-        if let Some(baseline) = self.bookmark.green.take() {
-            let kept = self.tree.restore(&baseline.picture)?;
-            self.begin(format!("took back a refactor that was cut short; `git show {kept}` has it"))?;
-        }
+        self.take_back_unfinished_refactor()?;
+        self.reopen_broken_scenarios()?;
         for feature in &self.plan.features {
             let mut is_open = !self.run.closed.contains(&feature.name);
             for name in &feature.scenarios {
@@ -69,6 +70,32 @@ impl Steps<'_> {
             }
             if is_open {
                 self.close(feature)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn take_back_unfinished_refactor(&mut self) -> Result<()> {
+        let Some(baseline) = &self.bookmark.green else { return Ok(()) };
+        let kept = self.ownership.take_back(&baseline.picture)?;
+        self.bookmark.green = None;
+        kept.map_or(Ok(()), |kept| {
+            self.begin(format!("took back a refactor that was cut short; `git show {kept}` has it"))
+        })
+    }
+
+    /// The user may have stashed or undone a part of the uncommitted work since the last stop.
+    fn reopen_broken_scenarios(&mut self) -> Result<()> {
+        // The agent of an unfinished scenario has to make the earlier ones pass too.
+        if self.bookmark.red.is_some() {
+            return Ok(());
+        }
+        for (feature, name) in self.greens(None) {
+            if !self.run.closed.contains(&feature) {
+                self.begin(format!("{name}: checking that it still passes"))?;
+                if self.crew.test(&feature, &name)?.0 != doings::Outcome::Passed {
+                    self.run.scenarios.retain(|scenario| scenario.name != name);
+                }
             }
         }
         Ok(())
@@ -107,7 +134,7 @@ impl Steps<'_> {
         let ending = self.red_and_green(feature, name, at);
         self.run.scenarios[at].seconds += began.elapsed().as_millis() as f64 / 1000.0;
         let (outcome, why) = ending?;
-        why.is_none().then(|| self.tree.stage()).transpose()?;
+        why.is_none().then(|| self.ownership.stage()).transpose()?;
         self.run.scenarios[at].outcome = outcome;
         self.bookmark.red.take_if(|_| outcome.is_green());
         why.map_or(Ok(()), |why| Err(anyhow!("{name}: {}: {why}", outcome.name())))?;
@@ -174,18 +201,16 @@ impl Steps<'_> {
     }
 
     fn work(&mut self, hand: &Hand, prompt: String) -> Result<Account> {
-        let (account, branch) = (self.crew.agent(hand, prompt), self.tree.branch());
-        if branch != self.bookmark.branch {
+        let account = self.crew.agent(hand, prompt);
+        if let Some(left @ AgentMove::LeftBranch) =
+            account.as_ref().err().and_then(|error| error.downcast_ref())
+        {
             // On another branch, nothing is ours to take back.
             let baseline = self.bookmark.green.take().or_else(|| self.bookmark.red.clone());
             let breach = baseline.map(|baseline| self.breach(&baseline)).transpose()?.flatten();
-            self.bookmark.strayed_to = branch;
-            bail!(
-                "the agent has left the branch{}",
-                breach.map(|breach| format!(", and {breach}")).unwrap_or_default()
-            );
+            self.bookmark.strayed_to = self.tree.branch();
+            bail!("{left}{}", breach.map(|breach| format!(", and {breach}")).unwrap_or_default());
         }
-        self.tree.return_to(&self.bookmark.head)?;
         account
     }
 
@@ -213,22 +238,20 @@ impl Steps<'_> {
             self.work(hand, prompts::refactor(self.plan, &fill(&hand.prompt, &feature.name, after)));
         let session = account.as_ref().ok().and_then(|account| account.session.clone());
         let verdict = account.and_then(|account| self.fault_in(account, &baseline, feature, has_suite));
-        let mut kept = String::new();
-        match (&verdict, &self.bookmark.green) {
-            (Ok(None), _) => self.tree.stage()?,
-            (_, Some(_)) if self.tree.picture()? != baseline.picture => {
-                kept = format!("; `git show {}` has it", self.tree.restore(&baseline.picture)?);
+        let fault = match verdict {
+            Ok(fault) => fault,
+            // The next run takes the refactor back, once the user has put their own work aside.
+            Err(error) if error.is::<Disturbed>() || error.is::<AgentMove>() => return Err(error),
+            Err(error) => return self.take_back_unfinished_refactor().and(Err(error)),
+        };
+        let taken_back = match fault {
+            None => self.ownership.stage().map(|_| None)?,
+            Some(why) => {
+                let kept = self.ownership.take_back(&baseline.picture)?;
+                Some(why + &kept.map(|kept| format!("; `git show {kept}` has it")).unwrap_or_default())
             }
-            _ => {}
-        }
+        };
         self.bookmark.green = None;
-        let taken_back = verdict
-            .inspect_err(|_| {
-                if !kept.is_empty() {
-                    (self.tell)(&self.run, &format!("took back a refactor that was cut short{kept}"));
-                }
-            })?
-            .map(|why| why + &kept);
         // Files that git ignores cannot be put back.
         if let Some(breach) = self.breach(&baseline)?.filter(|_| taken_back.is_some()) {
             bail!("{}: in the refactor, {breach}", feature.name);
@@ -266,13 +289,18 @@ impl Steps<'_> {
         Ok(broken.map(|failure| format!("it broke {}", failure.scenario)))
     }
 
+    fn has_staged_work(&self) -> Result<bool> {
+        let (picture, _) = self.ownership.stage()?;
+        Ok(!self.tree.uncommitted_in(&picture)?.is_empty())
+    }
+
     fn close(&mut self, feature: &Feature) -> Result<()> {
         let has_work = feature.scenarios.iter().any(|name| self.outcome_of(name) == Some(Outcome::Green));
         if let Some(last) = feature.scenarios.last().filter(|_| has_work) {
             self.refactor(Every::Feature, feature, last)?;
         }
-        self.tree.stage()?;
-        if !self.tree.uncommitted()?.is_empty() {
+        // The work is tested even if the user has committed it, as they may have committed only a part.
+        if has_work || self.has_staged_work()? {
             self.begin(format!("{}: testing before the commit", feature.name))?;
             let failure = self
                 .crew
@@ -281,13 +309,13 @@ impl Steps<'_> {
             failure.map_or(Ok(()), |failure| {
                 Err(anyhow!("{} was not committed: {}", feature.name, quoted(&failure)))
             })?;
-            self.tree.stage()?;
-            self.tree.commit(&format!(
+        }
+        if self.has_staged_work()? {
+            self.bookmark.head = self.ownership.commit(&format!(
                 "{}\n\n{}",
                 feature.name,
                 feature.scenarios.iter().map(|name| format!("- {name}\n")).collect::<String>()
             ))?;
-            self.bookmark.head = self.tree.head()?;
             (self.tell)(&self.run, &format!("{}: committed as {:.8}", feature.name, self.bookmark.head));
         }
         self.run.closed.push(feature.name.clone());

@@ -1,11 +1,13 @@
-//! The working tree that a cycle has to itself.
+//! The git operations of a cycle on its working tree.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 
+use crate::domain::Time;
 use crate::system::files::MB;
 use crate::system::git::Checkout;
 use crate::system::plumbing::paths;
@@ -13,6 +15,26 @@ use crate::system::run;
 
 /// A commit runs the user's hooks.
 const PATIENCE: Duration = Duration::from_secs(30 * 60);
+
+/// A file's mode and the id of its content. Both are zeros where there is no file.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Version {
+    mode: String,
+    id: String,
+}
+
+impl Version {
+    pub fn exists(&self) -> bool {
+        self.mode != "000000"
+    }
+}
+
+#[derive(Clone)]
+pub struct Change {
+    pub path: PathBuf,
+    pub old: Version,
+    pub new: Version,
+}
 
 pub struct Tree {
     pub checkout: Checkout,
@@ -34,7 +56,7 @@ impl Tree {
             _claim: claim,
         };
         // What the last one left running is being ended.
-        File::create(tree.keepers_lock())?.lock()?;
+        File::options().create(true).append(true).open(tree.keepers_lock())?.lock()?;
         tree.head().context("the repository needs a first commit")?;
         tree.line(&["var", "GIT_COMMITTER_IDENT"])
             .context("git does not know who commits; set user.name and user.email")?;
@@ -54,7 +76,7 @@ impl Tree {
         run::bytes(&mut command, input, PATIENCE, 64 * MB).with_context(|| format!("git {}", words[0]))
     }
 
-    fn line(&self, words: &[&str]) -> Result<String> {
+    pub fn line(&self, words: &[&str]) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.git(None, words, &[])?).trim().to_owned())
     }
 
@@ -71,14 +93,25 @@ impl Tree {
         self.line(&["merge-base", "--is-ancestor", commit, "HEAD"]).is_ok()
     }
 
-    /// The id of a tree with all that is there now. What is staged stays as it is.
-    pub fn picture(&self) -> Result<String> {
+    /// A copy of the index, which lasts as long as the folder.
+    fn scratch_index(&self) -> Result<(tempfile::TempDir, PathBuf)> {
         let scratch = tempfile::tempdir()?;
         let (real, index) = (self.checkout.git_dir.join("index"), scratch.path().join("index"));
         // By its time git knows which entries are too recent to trust.
         if std::fs::copy(&real, &index).is_ok() {
             File::open(&index)?.set_modified(real.metadata()?.modified()?)?;
         }
+        Ok((scratch, index))
+    }
+
+    pub fn index_changed(&self) -> Result<Time> {
+        let index = self.checkout.git_dir.join("index").metadata();
+        Ok(index.map_or(Ok(std::time::UNIX_EPOCH), |index| index.modified())?.into())
+    }
+
+    /// The id of a tree with all that is there now. What is staged stays as it is.
+    pub fn picture(&self) -> Result<String> {
+        let (_scratch, index) = self.scratch_index()?;
         self.git(Some(&index), &["add", "--all"], &[])?;
         self.tree_of(&index)
     }
@@ -87,22 +120,52 @@ impl Tree {
         Ok(String::from_utf8_lossy(&self.git(Some(index), &["write-tree"], &[])?).trim().to_owned())
     }
 
-    pub fn between(&self, old: &str, new: &str) -> Result<Vec<PathBuf>> {
-        Ok(paths(&self.git(None, &["diff-tree", "-r", "--name-only", "-z", old, new], &[])?).collect())
+    /// Every file that git does not ignore.
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
+        Ok(paths(&self.git(None, &["ls-files", "-z", "--cached", "--others", "--exclude-standard"], &[])?)
+            .collect())
     }
 
-    /// All that a commit would take in.
-    pub fn uncommitted(&self) -> Result<Vec<PathBuf>> {
-        let mut changed = self.between("HEAD", &self.picture()?)?;
-        changed.extend(paths(&self.git(
-            None,
-            &["diff-index", "--cached", "--name-only", "-z", "HEAD", "--"],
-            &[],
-        )?));
-        changed.retain(|path| Some(path) != self.own_file.as_ref());
-        changed.sort();
-        changed.dedup();
-        Ok(changed)
+    /// Empty where there is no file, and for a submodule.
+    pub fn text(&self, version: &Version) -> Result<String> {
+        let is_blob = version.exists() && version.mode != "160000";
+        Ok(is_blob.then(|| self.line(&["cat-file", "blob", &version.id])).transpose()?.unwrap_or_default())
+    }
+
+    /// Reads git's raw diff format, in which `:MODE MODE ID ID STATUS` comes before each path.
+    fn diff(&self, words: &[&str]) -> Result<Vec<Change>> {
+        let fields: Vec<PathBuf> = paths(&self.git(None, words, &[])?).collect();
+        let change = |[header, path]: &[PathBuf; 2]| {
+            let header: Vec<&str> = header.to_str()?.strip_prefix(':')?.split(' ').collect();
+            let [old_mode, new_mode, old_id, new_id, _] = header[..] else { return None };
+            let version = |mode: &str, id: &str| Version { mode: mode.to_owned(), id: id.to_owned() };
+            Some(Change {
+                path: path.clone(),
+                old: version(old_mode, old_id),
+                new: version(new_mode, new_id),
+            })
+        };
+        let changes: Option<_> = fields.as_chunks().0.iter().map(change).collect();
+        changes.with_context(|| format!("cannot read the output of git {}", words[0]))
+    }
+
+    pub fn changes(&self, old: &str, new: &str) -> Result<Vec<Change>> {
+        self.diff(&["diff-tree", "-r", "-z", old, new, "--"])
+    }
+
+    pub fn between(&self, old: &str, new: &str) -> Result<Vec<PathBuf>> {
+        Ok(self.changes(old, new)?.into_iter().map(|change| change.path).collect())
+    }
+
+    pub fn staged(&self) -> Result<Vec<Change>> {
+        self.diff(&["diff-index", "--cached", "--ita-invisible-in-index", "-z", "HEAD", "--"])
+    }
+
+    /// How `picture` and the index differ from `HEAD`, apart from the cycle's file.
+    pub fn uncommitted_in(&self, picture: &str) -> Result<Vec<Change>> {
+        let mut changes = [self.changes("HEAD", picture)?, self.staged()?].concat();
+        changes.retain(|change| Some(&change.path) != self.own_file.as_ref());
+        Ok(changes)
     }
 
     pub fn ignored_under(&self, folder: &Path, opens_folders: bool) -> Result<Vec<PathBuf>> {
@@ -118,57 +181,60 @@ impl Tree {
         .collect())
     }
 
-    pub fn stage(&self) -> Result<()> {
-        self.git(None, &["add", "--all"], &[])?;
-        self.own_file.iter().try_for_each(|file| {
-            self.line(&["reset", "--quiet", "--", &format!(":(literal){}", file.display())]).map(drop)
-        })
+    /// Runs a git command on exactly these paths. With no paths, git would take all of them.
+    fn for_paths(&self, index: Option<&Path>, command: &[&str], paths: &[PathBuf]) -> Result<()> {
+        let literal = |path: &PathBuf| [b":(literal)", path.as_os_str().as_encoded_bytes(), b"\0"].concat();
+        let input: Vec<u8> = paths.iter().flat_map(literal).collect();
+        let words = [command, &["--pathspec-from-file=-", "--pathspec-file-nul"]].concat();
+        (!paths.is_empty()).then(|| self.git(index, &words, &input)).transpose().map(drop)
     }
 
-    /// Makes the files that differ between `old` and `new` as they are in `new`, at least in the index.
-    fn copy_changes(&self, index: Option<&Path>, old: &str, new: &str) -> Result<()> {
-        let changed: Vec<u8> = self
-            .between(old, new)?
-            .into_iter()
-            .flat_map(|path| [b":(literal)", path.as_os_str().as_encoded_bytes(), b"\0"].concat())
-            .collect();
-        let command: &[&str] = if index.is_some() {
-            &["reset", "--quiet", new]
-        } else {
-            &["restore", "--staged", "--worktree", "--source", new]
-        };
-        let words = [command, &["--pathspec-from-file=-", "--pathspec-file-nul"]].concat();
-        (!changed.is_empty()).then(|| self.git(index, &words, &changed)).transpose().map(drop)
+    /// Stages from `picture` and not from the files, which may have changed since it was checked.
+    pub fn stage(&self, picture: &str, paths: &[PathBuf]) -> Result<()> {
+        self.for_paths(None, &["reset", "--quiet", picture], paths)
+    }
+
+    /// An index that holds the tree `base`, with `paths` as they are in the tree `source`.
+    fn index_of(&self, base: &str, source: &str, paths: &[PathBuf]) -> Result<(tempfile::TempDir, PathBuf)> {
+        let (scratch, index) = self.scratch_index()?;
+        self.git(Some(&index), &["read-tree", "--reset", base], &[])?;
+        self.for_paths(Some(&index), &["reset", "--quiet", source], paths)?;
+        Ok((scratch, index))
     }
 
     /// The picture, with the files that have been committed since `old`.
     pub fn with_commits(&self, picture: &str, old: &str) -> Result<String> {
-        let scratch = tempfile::tempdir()?;
-        let index = scratch.path().join("index");
-        self.git(Some(&index), &["read-tree", picture], &[])?;
-        self.copy_changes(Some(&index), old, "HEAD")?;
+        let (_scratch, index) = self.index_of(picture, "HEAD", &self.between(old, "HEAD")?)?;
         self.tree_of(&index)
     }
 
-    /// What it takes back is kept as a commit, whose id it gives: some of it may be the user's.
-    pub fn restore(&self, picture: &str) -> Result<String> {
+    /// Makes `paths` as they are in `picture`. What that undoes is kept as a commit, whose id it returns.
+    pub fn restore(&self, picture: &str, paths: &[PathBuf]) -> Result<String> {
         let now = self.picture()?;
         let base = self.line(&["commit-tree", "--no-gpg-sign", "-m", "Before the refactor", picture])?;
         let mut kept = self.line(&["commit-tree", "--no-gpg-sign", "-m", "Refactor", "-p", &base, &now])?;
         kept.truncate(12);
         self.line(&["update-ref", &format!("refs/ostler/taken-back/{kept}"), &kept])?;
-        self.git(None, &["add", "--all"], &[])?;
-        self.copy_changes(None, &now, picture)?;
-        self.stage().map(|()| kept)
+        // git removes a new file only if it is in the index.
+        self.stage(&now, paths)?;
+        self.for_paths(None, &["restore", "--staged", "--worktree", "--source", picture], paths)?;
+        self.stage("HEAD", self.own_file.clone().filter(|file| paths.contains(file)).as_slice())?;
+        Ok(kept)
     }
 
-    /// Takes back any commit since, and keeps its changes.
-    pub fn return_to(&self, commit: &str) -> Result<()> {
-        (self.head()? != commit).then(|| self.line(&["reset", "--soft", commit])).transpose().map(drop)
-    }
-
-    pub fn commit(&self, message: &str) -> Result<()> {
-        self.git(None, &["commit", "--quiet", "--cleanup=whitespace", "--file=-"], message.as_bytes())
-            .map(drop)
+    /// Commits `paths` as they are in `picture`, and returns the commit's id.
+    ///
+    /// It uses an index of its own, so that nothing that the user stages meanwhile gets in.
+    pub fn commit(&self, picture: &str, paths: &[PathBuf], message: &str) -> Result<String> {
+        let (_scratch, index) = self.index_of("HEAD", picture, paths)?;
+        self.git(
+            Some(&index),
+            &["commit", "--quiet", "--cleanup=whitespace", "--file=-"],
+            message.as_bytes(),
+        )?;
+        let head = self.head()?;
+        // A hook may have changed or added files.
+        let committed = [paths, &self.between(&format!("{head}^"), &head)?].concat();
+        self.stage(&head, &committed).map(|()| head)
     }
 }

@@ -5,11 +5,11 @@
 use std::fs::File;
 use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::sync::mpsc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -35,6 +35,9 @@ pub struct Charge {
     pub input: String,
     /// The keeper shares a lock on this until all has ended.
     pub lock: PathBuf,
+    pub variables: Vec<(String, String)>,
+    /// Whether to end the daemons that the program leaves behind. Only Linux can tell which those are.
+    pub ends_daemons: bool,
 }
 
 pub struct Ran {
@@ -45,8 +48,18 @@ pub struct Ran {
     pub was_ended: bool,
 }
 
-pub fn run(charge: &Charge, limit: Duration, must_end: impl Fn() -> bool) -> Result<Ran> {
-    let mut output = tempfile::tempfile()?;
+/// When the last program under this lock ended. If its keeper was killed, this is when it began.
+pub fn ended(lock: &Path) -> io::Result<SystemTime> {
+    lock.metadata()?.modified()
+}
+
+/// The program prints into `output`, an empty file.
+pub fn run(
+    charge: &Charge,
+    mut output: File,
+    limit: Duration,
+    mut must_end: impl FnMut() -> bool,
+) -> Result<Ran> {
     let mut command = Command::new(std::env::current_exe()?);
     // Python would leave files among the tests, and reuse them for a source that changes within a second.
     command.arg(ARGUMENT).env("PYTHONDONTWRITEBYTECODE", "1").process_group(0);
@@ -91,29 +104,36 @@ pub fn keep() -> Result<ExitCode> {
     input.write_all(charge.input.as_bytes())?;
     input.rewind()?;
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
+    // An orphan below the keeper then becomes the keeper's child, so a daemon is found by descent too.
+    #[cfg(target_os = "linux")]
+    if charge.ends_daemons {
+        rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    }
     let mut command = run::command(&charge.words);
     let mut child = command
         .current_dir(&charge.folder)
+        .envs(charge.variables)
         .stdin(input)
         .process_group(0)
         .spawn()
         .with_context(|| format!("cannot run {}", command.get_program().display()))?;
     let (group, (news, first)) = (Pid::from_child(&child), mpsc::channel());
-    let (pid, own, signalled) = (child.id(), news.clone(), news.clone());
+    let (own, signalled) = (news.clone(), news.clone());
     thread::spawn(move || signalled.send(signals.forever().next().and(None)));
     thread::spawn(move || own.send(child.wait().ok()));
     thread::spawn(move || news.send(io::copy(&mut io::stdin(), &mut io::sink()).ok().and(None)));
     let status = first.recv()?;
-    if status.is_none() {
-        end_family(pid);
+    if status.is_none() || charge.ends_daemons {
+        end_descendants();
     }
     let _ = kill_process_group(group, Signal::KILL);
+    lock.set_modified(SystemTime::now())?;
     Ok(if status.is_some_and(|status| status.success()) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// An agent's commands run in groups of their own, so they are found by descent.
-fn end_family(root: u32) {
-    let mut family = vec![root];
+fn end_descendants() {
+    let mut family = process::children(std::process::id());
     for at in 0.. {
         let Some(pid) = family.get(at) else { break };
         family.extend(process::children(*pid));

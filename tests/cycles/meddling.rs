@@ -11,9 +11,8 @@ fn commits_made_after_a_crash_in_a_refactor_are_not_taken_back_with_it() {
     world.write("src/app/mine", "Mine.");
     git(&world, "add mine");
     git(&world, "commit -qm Mine");
-    assert_has(&world.refused(&COMMAND), "such as started");
-    git(&world, "clean -fq started");
     assert_eq!((cycle(&world).0, world.read("src/app/mine")), ("green:1".into(), "Mine.".into()));
+    assert!(!world.folder("app").join("started").exists());
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 mod chart;
 mod meddling;
+mod property;
 mod stopping;
+mod user_work;
 
 use serde_json::{Value, json};
 
@@ -16,8 +18,20 @@ const RUNNER: &str = r#"case $1 in
   mute) ;;
   *) grep -qxF -- "$1" code && echo '1 passed in 0.1s' || printf 'no %s here\n1 failed in 0.1s\n' "$1" ;;
 esac"#;
-/// Each run of it does the next line of `~/deeds`.
-const AGENT: &str = r#"{ echo "flags: $*"; cat; echo; } >> ~/prompts; deed=$(sed -n 1p ~/deeds); sed 1d ~/deeds > ~/rest; cat ~/rest > ~/deeds; eval "$deed""#;
+/// Shell functions for an agent. `call` runs a command and reports it as Claude Code does. `user` acts as the user.
+const FUNCTIONS: &str = r#"
+started() {
+  escaped=$(printf %s "$1" | sed 's/[\\"]/\\&/g')
+  printf '{"message": {"content": [{"type": "tool_use", "id": "c", "name": "Bash", "input": {"command": "%s"}}]}}\n' "$escaped"
+}
+ended() { printf '\n{"message": {"content": [{"type": "tool_result", "tool_use_id": "c"}]}}\n'; }
+call() { started "$1"; eval "$1"; ended; }
+user() { (unset GIT_COMMITTER_NAME; eval "$1"); }
+"#;
+/// Each run of it does the next line of `~/deeds`. After ` ## ` comes what the user does before that call ends.
+const AGENT: &str = r#"{ echo "flags: $*"; cat; echo; } >> ~/prompts; deed=$(sed -n 1p ~/deeds); sed 1d ~/deeds > ~/rest; cat ~/rest > ~/deeds
+started "${deed%% ## *}"; eval "${deed%% ## *}"
+case $deed in *' ## '*) user "${deed#* ## }" ;; esac; ended"#;
 
 fn project(settings: &str, features: &[(&str, &[&str])], deeds: &[&str]) -> World {
     let world = World::new();
@@ -25,7 +39,7 @@ fn project(settings: &str, features: &[(&str, &[&str])], deeds: &[&str]) -> Worl
     world.write(".gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
     world.configure(&format!(
         "[claude]\ncommand = ['sh', {}]\nflags = ['--dangerously-skip-permissions']",
-        json!(world.write("agent", AGENT))
+        json!(world.write("agent", format!("{FUNCTIONS}{AGENT}")))
     ));
     world.write("deeds", deeds.join("\n") + "\n");
     world.write("prompts", "");
@@ -194,7 +208,9 @@ fn a_suite_that_fails_keeps_the_feature_staged_and_uncommitted() {
     assert_has(&cycle(&world).1, "First was not committed");
     assert_eq!(git(&world, "status --short code"), "M  code\n");
     world.write("src/app/code", "one\nother\n");
-    assert_eq!((cycle(&world).0, git(&world, "log -1 --format=%s")), ("green:1".into(), "First\n".into()));
+    assert_has(&world.refused(&COMMAND), "such as code;");
+    git(&world, "commit -qm Mine code");
+    assert_eq!((cycle(&world).0, git(&world, "log -1 --format=%s")), ("green:1".into(), "Mine\n".into()));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use ostler::system::{process, run};
 use serde_json::{Value, json};
 
 use crate::support::model::{Reply, call, fail, say};
-use crate::support::real::{Stable, sandboxed};
+use crate::support::real::{Stable, bash, sandboxed};
 use crate::support::world::{OSTLER, Owned, assert_fits};
 use crate::support::{assert_has, until};
 
@@ -126,4 +126,55 @@ fn a_usage_limit_stops_a_cycle_of_either_agent_at_once() {
             json!({"scenarios": [{"outcome": "interrupted", "attempts": 0}]}),
         );
     }
+}
+
+/// The agent edits with its own tool and through the shell, while the user writes a file of their own.
+fn share_the_tree(hand: &str, edits: impl Fn(&Stable) -> Vec<Reply>, files: &str) {
+    let stable = Stable::set_up(&["app"]);
+    let world = &stable.world;
+    project(&stable, hand, [edits(&stable), vec![say("Done.").held()]].concat(), vec![say("Fine.")]);
+    let mut running = Owned(
+        world.program(OSTLER).args(COMMAND).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
+    );
+    stable.model.is_holding();
+    let secret = world.write("src/app/.env", "TOKEN=made-up\n");
+    stable.model.release();
+    assert!(!running.0.wait().unwrap().success());
+    assert_has(&world.refused(&COMMAND), "such as .env;");
+    world.write("src/app/.git/info/exclude", ".env");
+    world.ok(&COMMAND);
+    let mut log = world.program("git");
+    log.current_dir(world.folder("app")).args(["log", "-1", "--name-only", "--no-renames", "--format=%s"]);
+    assert_eq!(String::from_utf8(log.output().unwrap().stdout).unwrap(), format!("Totals\n\n{files}"));
+    assert!(secret.exists());
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn claudes_edits_and_commit_are_told_from_the_users_file() {
+    let edits = |stable: &Stable| {
+        let path = stable.world.folder("app").join("sums.py");
+        vec![
+            call("Write", json!({"file_path": path, "content": COUNT})),
+            bash("echo 'from sums import *' > cart.py && git add -A && git commit -qm Agent"),
+        ]
+    };
+    share_the_tree("flags = ['--allowedTools', 'Write,Bash']", edits, "cart.py\nsums.py\n");
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn codexs_patch_and_command_are_told_from_the_users_file() {
+    let patch = |text: &str| {
+        let text = json!(format!("*** Begin Patch\n{text}\n*** End Patch"));
+        call("exec", json!(format!("text(await tools.apply_patch({text}))")))
+    };
+    let edits = |_: &Stable| {
+        vec![
+            patch("*** Add File: draft.py\n+total = sum"),
+            patch("*** Update File: draft.py\n*** Move to: sums.py\n@@\n total = sum\n+count = len"),
+            sandboxed("echo 'from sums import *' > cart.py"),
+        ]
+    };
+    share_the_tree("agent = 'codex'\nflags = ['--sandbox', 'workspace-write']", edits, "cart.py\nsums.py\n");
 }

@@ -18,6 +18,7 @@ mod skills;
 mod source;
 pub mod stand_in;
 pub mod status_line;
+mod stream;
 mod tools;
 pub mod typing;
 

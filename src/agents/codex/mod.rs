@@ -10,6 +10,7 @@ mod rollouts;
 mod rpc;
 mod source;
 pub mod stand_in;
+mod stream;
 mod terminal;
 mod tools;
 

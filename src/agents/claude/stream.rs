@@ -1,0 +1,39 @@
+//! Tool calls in the output of `claude --print --output-format stream-json`.
+
+use super::Claude;
+use crate::agents::json::Object;
+use crate::agents::stream::{CallEvent, Stream, Tool};
+
+impl Stream for Claude {
+    fn calls(&self, record: &Object<'_>) -> Vec<CallEvent> {
+        let event = |block: Object<'_>| match &*block.str("type") {
+            "tool_use" => Some(CallEvent::Started { id: block.string("id")?, tool: tool(&block)? }),
+            "tool_result" => Some(CallEvent::Ended {
+                id: block.string("tool_use_id")?,
+                // A command that ran and failed is an error too, but it has no such tag.
+                was_refused: block.get("is_error").is_true()
+                    && block.get("content").prose().starts_with("<tool_use_error>"),
+            }),
+            _ => None,
+        };
+        record.object("message").get("content").items().filter_map(|block| event(block.object())).collect()
+    }
+}
+
+fn tool(block: &Object<'_>) -> Option<Tool> {
+    let input = block.object("input");
+    match &*block.str("name") {
+        "Bash" => Some(Tool::Shell {
+            script: input.string("command")?,
+            in_background: input.get("run_in_background").is_true(),
+        }),
+        "Write" | "Edit" => Some(Tool::Edit {
+            path: input.string("file_path")?,
+            text: input.string("content").or_else(|| input.string("new_string")).unwrap_or_default(),
+        }),
+        "MultiEdit" | "NotebookEdit" => Some(Tool::Patch {
+            paths: vec![input.string("file_path").or_else(|| input.string("notebook_path"))?],
+        }),
+        _ => None,
+    }
+}

@@ -1,0 +1,31 @@
+//! The tool calls that a headless agent reports on its standard output.
+
+use super::json::Object;
+
+pub trait Stream {
+    /// The calls that start or end in one record. Tools that cannot change a file are left out.
+    fn calls(&self, record: &Object<'_>) -> Vec<CallEvent>;
+}
+
+#[derive(Debug)]
+pub enum CallEvent {
+    Started {
+        id: String,
+        tool: Tool,
+    },
+    Ended {
+        id: String,
+        /// Whether it is known that the call changed no file.
+        was_refused: bool,
+    },
+}
+
+#[derive(Debug)]
+pub enum Tool {
+    /// All that it adds to the file is in `text`.
+    Edit { path: String, text: String },
+    /// The text is not reported, nor is the new path of a file that it moves.
+    Patch { paths: Vec<String> },
+    /// A background command runs on after its call has ended.
+    Shell { script: String, in_background: bool },
+}

@@ -1,0 +1,89 @@
+//! Who moved the branch during a run, and whether an agent's commits can be folded into the feature's.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::tree::Tree;
+
+/// Agents run with this as `GIT_COMMITTER_NAME`, which git records in their commits and in the reflog.
+pub const AGENT_COMMITTER: &str = "ostler cycle agent";
+
+/// Where `HEAD` was at the start of a run.
+#[derive(Serialize, Deserialize)]
+pub struct Position {
+    head: String,
+    branch: Option<String>,
+    reflog_length: usize,
+}
+
+/// What an agent did to `HEAD` that the cycle cannot undo.
+#[derive(Debug)]
+pub enum AgentMove {
+    LeftBranch,
+    Entangled { from: String },
+}
+
+impl std::fmt::Display for AgentMove {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::LeftBranch => formatter.write_str("the agent has left the branch"),
+            Self::Entangled { from } => write!(
+                formatter,
+                "the agent moved the branch from {from:.8}, and that cannot be undone, because someone else \
+                 has committed too or another ref has its commits; review them with `git reflog`"
+            ),
+        }
+    }
+}
+
+impl std::error::Error for AgentMove {}
+
+/// Each entry of the reflog of `HEAD`, newest first: its commit, and whether an agent made the entry.
+fn reflog(tree: &Tree) -> Vec<(String, bool)> {
+    let text = tree.line(&["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gn", "HEAD", "--"]);
+    let entry = |line: &str| line.split_once(' ').map(|(id, name)| (id.to_owned(), name == AGENT_COMMITTER));
+    text.unwrap_or_default().lines().filter_map(entry).collect()
+}
+
+impl Position {
+    pub fn new(tree: &Tree, head: String, branch: Option<String>) -> Self {
+        Self { head, branch, reflog_length: reflog(tree).len() }
+    }
+
+    /// Moves the branch back here and keeps the changes, if only an agent has moved it and no other ref has
+    /// its commits. Nothing else in a cycle takes a commit off a branch.
+    pub fn fold_agent_commits(&self, tree: &Tree) -> Result<Option<AgentMove>> {
+        let (now, mut moves) = (tree.head()?, reflog(tree));
+        moves.truncate(moves.len().saturating_sub(self.reflog_length));
+        if !moves.iter().any(|(_, by_agent)| *by_agent) {
+            return Ok(None);
+        }
+        if tree.branch() != self.branch {
+            return Ok(moves.first().is_some_and(|(_, by_agent)| *by_agent).then_some(AgentMove::LeftBranch));
+        }
+        if moves.iter().all(|(commit, by_agent)| *commit == self.head || !by_agent) {
+            // A stash, for example, adds an entry and moves nothing. A reset may have dropped the user's commit.
+            let dropped = moves.iter().any(|(commit, _)| !tree.descends_from(commit));
+            return Ok(dropped.then(|| AgentMove::Entangled { from: self.head.clone() }));
+        }
+        let is_only_mover = moves.iter().all(|(commit, by_agent)| *by_agent || *commit == self.head);
+        if !is_only_mover || !self.has_only_private_agent_commits(tree, &now)? {
+            return Ok(Some(AgentMove::Entangled { from: self.head.clone() }));
+        }
+        // With the old value given, git refuses if someone has committed since it was read.
+        tree.line(&["update-ref", "-m", "ostler: fold the agent's commits", "HEAD", &self.head, &now])?;
+        Ok(None)
+    }
+
+    fn has_only_private_agent_commits(&self, tree: &Tree, now: &str) -> Result<bool> {
+        let range = format!("{}..{now}", self.head);
+        for line in tree.line(&["log", "--no-show-signature", "--format=%H %cn", &range, "--"])?.lines() {
+            let Some((commit, AGENT_COMMITTER)) = line.split_once(' ') else { return Ok(false) };
+            let refs = tree.line(&["for-each-ref", "--format=%(refname)", "--contains", commit])?;
+            if refs.lines().any(|name| Some(name) != self.branch.as_deref()) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

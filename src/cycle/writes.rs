@@ -1,0 +1,257 @@
+//! The files that a tool call or a command is known to write.
+//!
+//! A program that is not known here writes nothing, so a file that it changes counts as the user's.
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path};
+use std::sync::LazyLock;
+
+use globset::GlobBuilder;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::agents::stream::Tool;
+use crate::system::files;
+use crate::text::shell::{self, Command};
+
+/// How many levels of scripts that run scripts are read.
+const SCRIPT_DEPTH: u8 = 2;
+/// Package managers, with their manifest and their lock files.
+const PACKAGE_MANAGERS: [(&[&str], &str, &[&str]); 6] = [
+    (&["cargo"], "Cargo.toml", &["Cargo.lock"]),
+    (&["go"], "go.mod", &["go.sum"]),
+    (
+        &["npm", "pnpm", "yarn", "bun"],
+        "package.json",
+        &["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"],
+    ),
+    (&["uv", "poetry", "pdm"], "pyproject.toml", &["uv.lock", "poetry.lock", "pdm.lock"]),
+    (&["bundle"], "Gemfile", &["Gemfile.lock"]),
+    (&["composer"], "composer.json", &["composer.lock"]),
+];
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is a constant")
+}
+
+static FORMATTER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(fmt|\bformat|\b(black|isort|prettier|yapf|autopep8|goimports|stylua)|^--fix)\b")
+});
+static WRITING_CODE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?i)write|unlink|rename|remove\(|inplace|,\s*['"][wa]b?['"]"#));
+static QUOTED_PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r#"['"]([\w./@+-]+)['"]"#));
+/// The redirect of a group or a loop, which belongs to none of its commands.
+static GROUP_REDIRECT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)(?:(?:^|;)\s*(?:\}|done)|\))\s*>>?\s*([\w./-]+)\s*(?:$|[;&])"));
+static PATCHED_PATH: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^(?:(?:\+\+\+|---) (?:[ab]/)?|\*\*\* (?:\w+ File|Move to): )(\S+)"));
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Target {
+    /// A path or a shell pattern.
+    File(String),
+    /// The same, with all that is below it.
+    Tree(String),
+    /// Any file that is there before and after, and that gains and loses only words of the write's text.
+    Rewritten,
+    /// A new file, if the file at this path has gone.
+    MovedFrom(String),
+    /// A test file that mentions this scenario.
+    TestOf(String),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Write {
+    pub target: Target,
+    /// Whether every word that it adds to a file is in the text of its call.
+    pub is_literal: bool,
+}
+
+impl Write {
+    fn literal(target: Target) -> Self {
+        Self { target, is_literal: true }
+    }
+
+    pub fn computed(target: Target) -> Self {
+        Self { target, is_literal: false }
+    }
+}
+
+/// Whether `name` can mean the file at the absolute `path`.
+///
+/// The agents do not report a command's working directory, so a relative name matches at any depth.
+pub fn names(name: &str, path: &Path) -> bool {
+    let parts = Path::new(name).components();
+    let name: std::path::PathBuf =
+        parts.filter(|part| !matches!(part, Component::CurDir | Component::ParentDir)).collect();
+    let Some(text) = name.to_str().filter(|text| !text.is_empty()) else { return false };
+    let matches_glob = || {
+        let glob = if name.is_absolute() { text.to_owned() } else { format!("**/{text}") };
+        let glob = GlobBuilder::new(&glob).literal_separator(true).build();
+        glob.is_ok_and(|glob| glob.compile_matcher().is_match(path))
+    };
+    path.ends_with(&name)
+        || (text.contains(['*', '?', '[', '{']) && matches_glob())
+        || (name.is_absolute() && name.canonicalize().is_ok_and(|real| real == path))
+}
+
+/// What one call may write.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Writes {
+    pub list: Vec<Write>,
+    pub text: String,
+}
+
+impl Writes {
+    pub fn of_tool(tool: &Tool, folder: &Path) -> Self {
+        match tool {
+            // The second write is for a hook that formats the file before the call ends.
+            Tool::Edit { path, text } => {
+                Self { list: vec![Write::literal(Target::File(path.clone())); 2], text: text.clone() }
+            }
+            Tool::Patch { paths } => {
+                let targets = |path: &String| [Target::File(path.clone()), Target::MovedFrom(path.clone())];
+                Self {
+                    list: paths.iter().flat_map(targets).map(Write::computed).collect(),
+                    ..Self::default()
+                }
+            }
+            Tool::Shell { script, .. } => Self::of_script(script, folder),
+        }
+    }
+
+    pub fn of_script(script: &str, folder: &Path) -> Self {
+        let mut writes = Self::default();
+        writes.add_script(script, folder, SCRIPT_DEPTH);
+        writes
+    }
+
+    fn add_script(&mut self, script: &str, folder: &Path, depth: u8) {
+        self.text.extend([script, "\n"]);
+        let commands = shell::commands(script).into_iter();
+        let commands: Vec<Command> =
+            commands.flat_map(Command::unwrapped).flat_map(Command::unwrapped).collect();
+        // A script may write a file and then run it, so the file is not on disk yet.
+        let read = |name: &str| {
+            let writer = commands.iter().find(|one| one.output.as_ref().is_some_and(|to| to.path == name));
+            writer.and_then(|one| one.input.clone()).or_else(|| files::read_text(&folder.join(name)).ok())
+        };
+        for command in &commands {
+            self.add_redirect(command);
+            self.add_program(command);
+            self.add_package_files(command);
+            match (depth.checked_sub(1), code_of(command, &read)) {
+                (Some(depth), Some(Code::Shell(code))) => self.add_script(&code, folder, depth),
+                (Some(_), Some(Code::Other(code))) => self.add_code(&code),
+                _ => {}
+            }
+        }
+        let redirects = GROUP_REDIRECT.captures_iter(script);
+        self.list.extend(redirects.map(|found| Write::computed(Target::File(found[1].to_owned()))));
+    }
+
+    fn add_redirect(&mut self, command: &Command) {
+        let is_literal = match command.program() {
+            "echo" | "printf" => !command.words.iter().any(|word| word.contains('$')),
+            "cat" => command.input.is_some(),
+            _ => false,
+        };
+        let write = |path: &str| Write { target: Target::File(path.to_owned()), is_literal };
+        self.list.extend(command.output.iter().map(|output| write(&output.path)));
+    }
+
+    fn add_program(&mut self, command: &Command) {
+        let (mut program, mut arguments) = (command.program(), command.arguments());
+        if let ("git", [subcommand, rest @ ..]) = (program, arguments) {
+            (program, arguments) = (subcommand, rest);
+        }
+        let operands: Vec<String> = arguments.iter().filter(|word| !word.starts_with('-')).cloned().collect();
+        let files = || operands.iter().cloned().map(Target::File);
+        let trees = || operands.iter().cloned().map(Target::Tree);
+        let has = |word: &str| arguments.iter().any(|own| own == word);
+        let is_in_place = arguments.iter().any(|word| {
+            word.starts_with("--in-place")
+                || (word.starts_with('-') && !word.starts_with("--") && word.contains('i'))
+        });
+        let list = &mut self.list;
+        match program {
+            "rm" => list.extend(trees().map(Write::literal)),
+            "touch" | "chmod" | "truncate" | "unlink" | "ed" => list.extend(files().map(Write::literal)),
+            "tee" => list.extend(files().map(|target| Write { target, is_literal: command.input.is_some() })),
+            "checkout" | "restore" => list.extend(files().map(Write::computed)),
+            "mv" | "cp" | "ln" => {
+                let Some((to, sources)) = operands.split_last() else { return };
+                for source in sources {
+                    let name = Path::new(source).file_name().unwrap_or_default().to_string_lossy();
+                    let may_be_folder = !name.contains('.') && !to.ends_with('/');
+                    let renamed = if may_be_folder { Target::Tree } else { Target::File };
+                    list.extend(
+                        [renamed(to.clone()), Target::Tree(format!("{to}/{name}"))].map(Write::computed),
+                    );
+                    list.extend((program == "mv").then(|| Write::literal(Target::Tree(source.clone()))));
+                }
+            }
+            "sed" | "perl" if is_in_place => {
+                list.extend(files().map(Write::literal));
+                list.extend(operands.iter().any(|word| word.starts_with('$')).then_some(REWRITE));
+            }
+            "xargs" | "find" if has("sed") || has("perl") => list.push(REWRITE),
+            "stash" => list.push(REWRITE),
+            "patch" | "apply" | "apply_patch" => {
+                let paths = PATCHED_PATH.captures_iter(command.input.as_deref().unwrap_or_default());
+                list.extend(paths.map(|found| Write::computed(Target::File(found[1].to_owned()))));
+            }
+            "echo" | "printf" | "cat" | "grep" | "rg" | "ls" | "sed" | "head" | "tail" => {}
+            _ if command.program() != "git" && command.words.iter().any(|word| FORMATTER.is_match(word)) => {
+                let is_literal = !has("--fix");
+                list.extend(files().map(|target| Write { target, is_literal }).chain([REWRITE]));
+            }
+            _ => {}
+        }
+    }
+
+    fn add_package_files(&mut self, command: &Command) {
+        let manager = PACKAGE_MANAGERS.iter().find(|(programs, ..)| programs.contains(&command.program()));
+        let Some((_, manifest, locks)) = manager else { return };
+        let edits_manifest = command.arguments().first().is_some_and(|verb| {
+            ["add", "remove", "install", "i", "uninstall", "get", "mod", "require"].contains(&verb.as_str())
+        });
+        let names = locks.iter().chain(edits_manifest.then_some(manifest));
+        self.list.extend(names.map(|name| Write::computed(Target::File((*name).to_owned()))));
+    }
+
+    /// Code that writes files at all may write each path that it quotes.
+    fn add_code(&mut self, code: &str) {
+        if WRITING_CODE.is_match(code) {
+            let paths: BTreeSet<String> =
+                QUOTED_PATH.captures_iter(code).map(|found| found[1].to_owned()).collect();
+            self.list.extend(paths.into_iter().map(Target::File).map(Write::computed).chain([REWRITE]));
+            self.text.push_str(code);
+        }
+    }
+}
+
+enum Code {
+    Shell(String),
+    Other(String),
+}
+
+/// The code that a command has an interpreter run, inline or from a script file.
+fn code_of(command: &Command, read: &impl Fn(&str) -> Option<String>) -> Option<Code> {
+    let given = || {
+        let mut arguments = command.arguments().iter();
+        let inline = arguments.clone().skip_while(|word| *word != "-c" && *word != "-e").nth(1).cloned();
+        inline.or(command.input.clone()).or_else(|| read(arguments.find(|word| !word.starts_with('-'))?))
+    };
+    match command.program().trim_end_matches(|c: char| c == '.' || c.is_ascii_digit()) {
+        "sh" | "bash" | "zsh" => given().map(Code::Shell),
+        "python" | "node" | "ruby" | "perl" => given().map(Code::Other),
+        _ => {
+            let code = read(command.words.first().filter(|word| word.contains('/'))?)?;
+            let is_shell = code.strip_prefix("#!")?.lines().next()?.contains("sh");
+            Some(if is_shell { Code::Shell(code) } else { Code::Other(code) })
+        }
+    }
+}
+
+const REWRITE: Write = Write { target: Target::Rewritten, is_literal: true };
