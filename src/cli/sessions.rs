@@ -72,11 +72,8 @@ pub fn status(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
     let sessions =
         |test: &dyn Fn(&Session) -> bool| snapshot.sessions.iter().filter(|session| test(session)).count();
     let is_resting = |session: &Session| {
-        let needs_user = snapshot
-            .decisions
-            .iter()
-            .any(|decision| decision.session == session.key && decision.needs_user());
-        !needs_user && matches!(session.status.state, State::Idle { .. } | State::Waiting(_) | State::Failed)
+        !session.needs_you
+            && matches!(session.status.state, State::Idle { .. } | State::Waiting(_) | State::Failed)
     };
     let needing = snapshot.needing_user();
     let counts = [

@@ -51,6 +51,7 @@ pub enum Topic {
     SkipReview,
     Drift,
     Context,
+    Dialog,
     Asks,
     Failure,
     Finished,
@@ -61,7 +62,7 @@ pub enum Topic {
 }
 
 impl Topic {
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 13] = [
         Self::Permission,
         Self::Question,
         Self::Plan,
@@ -69,6 +70,7 @@ impl Topic {
         Self::SkipReview,
         Self::Drift,
         Self::Context,
+        Self::Dialog,
         Self::Asks,
         Self::Failure,
         Self::Finished,
@@ -86,6 +88,7 @@ impl Topic {
             Request::Leave(Leave::SkipReview { .. }) => Self::SkipReview,
             Request::Drift(_) => Self::Drift,
             Request::Context { .. } => Self::Context,
+            Request::Dialog { .. } => Self::Dialog,
             Request::Failure { .. } => Self::Failure,
             Request::Turn { asks: true, .. } => Self::Asks,
             Request::Turn { asks: false, .. } => Self::Finished,
@@ -102,6 +105,7 @@ impl Topic {
             Self::SkipReview => "asks to skip a review",
             Self::Drift => "changed its plan",
             Self::Context => "will soon compact",
+            Self::Dialog => "waits at a dialog",
             Self::Quota => "will run out",
             Self::Failure => "failed",
             Self::Finished => "finished",

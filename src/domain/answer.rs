@@ -1,7 +1,7 @@
 //! What the user can say to a request.
 
 use super::checkpoint::{Ruling, Settlement};
-use super::decision::{Decision, Kind};
+use super::decision::{Barrier, Decision, Kind};
 use super::form::Form;
 use super::prose::{self, headline};
 use super::request::{Question, Request};
@@ -138,6 +138,7 @@ impl Answer {
             (Self::No { reason }, Request::Turn { asks: true, .. }) => reply(DO_NOT, reason),
             (Self::Yes { scope: Scope::Once, note }, Request::Failure { .. }) => reply(TRY_AGAIN, note),
             (Self::Yes { scope: Scope::Once, note: None }, Request::Context { note: None }) => Ok(self),
+            (_, Request::Dialog { .. }) => Err(Barrier::Dialog.explain().to_owned()),
             (_, Request::Context { .. }) => {
                 Err("approve it to ask for a note, with no message, or dismiss it".to_owned())
             }

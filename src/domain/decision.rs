@@ -46,6 +46,7 @@ pub enum Kind {
     SkipReview,
     Drift,
     Context,
+    Dialog,
     Failure,
     Turn,
 }
@@ -59,6 +60,7 @@ impl Kind {
             Request::Leave(leave) => leave.kind(),
             Request::Drift(_) => Self::Drift,
             Request::Context { .. } => Self::Context,
+            Request::Dialog { .. } => Self::Dialog,
             Request::Failure { .. } => Self::Failure,
             Request::Turn { .. } => Self::Turn,
         }
@@ -73,6 +75,7 @@ impl Kind {
             Self::SkipReview => "skip_review",
             Self::Drift => "drift",
             Self::Context => "context",
+            Self::Dialog => "dialog",
             Self::Failure => "failure",
             Self::Turn => "turn",
         }
@@ -122,6 +125,7 @@ pub enum Barrier {
     Cycle,
     Suspended,
     Unsupported,
+    Dialog,
 }
 
 impl Barrier {
@@ -137,6 +141,7 @@ impl Barrier {
             Self::Headless => "a headless run takes no input",
             Self::Cycle => "a cycle takes no answer; run its command again, and it goes on where it stopped",
             Self::Suspended => "the agent is suspended, and its terminal belongs to the shell",
+            Self::Dialog => "ostler cannot read this dialog, so answer or close it in the agent's terminal",
             Self::Unsupported => "only the agent's own dialog can answer this kind of request",
         }
     }

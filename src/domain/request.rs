@@ -25,6 +25,10 @@ pub enum Request {
     Context {
         note: Option<String>,
     },
+    /// The agent's terminal shows something that only it can read. `question` is of a turn that ended behind it.
+    Dialog {
+        question: Option<String>,
+    },
     Failure {
         message: String,
     },
@@ -154,6 +158,8 @@ impl Request {
             Self::Drift(drift) => format!("{} has changed since its approval", drift.title),
             Self::Context { note: None } => "A compaction is near. Ask for a handoff note?".to_owned(),
             Self::Context { .. } => "Its handoff note is ready".to_owned(),
+            Self::Dialog { question: None } => "A dialog is open in its terminal".to_owned(),
+            Self::Dialog { question: Some(question) } => format!("Behind an open dialog: {question}"),
             Self::Failure { message } => headline(message),
             Self::Turn { message, .. } => prose::question(message).unwrap_or_else(|| headline(message)),
         }

@@ -29,6 +29,8 @@ pub struct Session {
     pub place: Place,
     #[serde(flatten)]
     pub status: Status,
+    /// Whether any of its decisions does.
+    pub needs_you: bool,
     pub context: Context,
     /// `None` while a long transcript is still being read.
     #[serde(flatten)]
@@ -92,6 +94,7 @@ impl Session {
             name: past.title.clone(),
             place: past.place.clone(),
             status: Status { state: State::Ended, activity: None, since: past.last },
+            needs_you: false,
             context: Context { used: None, window: 0, window_known: false, compacts_at: None, baseline: 0 },
             progress: None,
             tests: TestStatus::Unknown(Doubt::NotChecked),

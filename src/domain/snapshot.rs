@@ -12,6 +12,7 @@ use super::identity::{Home, SessionKey};
 use super::quota::Quota;
 use super::serialize;
 use super::session::Session;
+use super::state::State;
 
 /// Something that could not be read. The rest is shown regardless.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -54,6 +55,17 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// Rows take their word from the decisions, so that they always agree with the inbox and its count.
+    pub fn mark_sessions_in_need(&mut self) {
+        for session in &mut self.sessions {
+            let mut own = self.decisions.iter().filter(|decision| decision.session == session.key).peekable();
+            if let (State::Idle { asks }, None) = (&mut session.status.state, own.peek()) {
+                *asks = false;
+            }
+            session.needs_you = own.any(|decision| decision.needs_user());
+        }
+    }
+
     pub fn needing_user(&self) -> usize {
         self.decisions.iter().filter(|decision| decision.needs_user()).count()
     }

@@ -60,13 +60,9 @@ impl State {
         }
     }
 
-    pub fn needs_user(self) -> bool {
-        matches!(
-            self,
-            Self::Waiting(Wait::Permission | Wait::Question | Wait::Plan)
-                | Self::Idle { asks: true }
-                | Self::Failed
-        )
+    /// Whether the agent goes no further without the user. Its decisions say whether that is still to be seen to.
+    pub fn is_blocked(self) -> bool {
+        matches!(self, Self::Waiting(_) | Self::Idle { asks: true } | Self::Failed)
     }
 
     pub fn is_in_turn(self) -> bool {
@@ -108,11 +104,10 @@ impl Serialize for Status {
             State::Waiting(wait) => Some(wait),
             _ => None,
         };
-        let mut fields = serializer.serialize_struct("Status", 5)?;
+        let mut fields = serializer.serialize_struct("Status", 4)?;
         fields.serialize_field("state", self.state.name())?;
         fields.serialize_field("since", &Since(self.since))?;
         fields.serialize_field("waiting_for", &wait)?;
-        fields.serialize_field("needs_you", &self.state.needs_user())?;
         fields.serialize_field("activity", &self.activity)?;
         fields.end()
     }
@@ -132,6 +127,10 @@ pub struct Evidence<'a> {
 impl<'a> Evidence<'a> {
     pub fn status(&self) -> Status {
         let (state, activity) = match self.reported {
+            // An agent calls itself busy for as long as a subagent runs, even after its own turn has ended.
+            Reported::Busy if matches!(self.transcript.turn, Turn::Over(_)) && !self.helpers.is_empty() => {
+                self.in_background()
+            }
             Reported::Busy => (State::Working, Some(self.activity())),
             Reported::Background => self.in_background(),
             Reported::Waiting(wait) => self.wait(*wait),
@@ -182,7 +181,7 @@ impl<'a> Evidence<'a> {
 
     /// A server never ends, so what runs on after the turn must not hide a question or a failure.
     fn in_background(&self) -> (State, Option<String>) {
-        let rest = Some(self.at_rest()).filter(|(state, _)| state.needs_user());
+        let rest = Some(self.at_rest()).filter(|(state, _)| state.is_blocked());
         rest.unwrap_or_else(|| (State::Working, Some(self.activity())))
     }
 
@@ -225,7 +224,7 @@ impl<'a> Evidence<'a> {
 
     fn wait(&self, reported: Wait) -> (State, Option<String>) {
         if reported == Wait::Dialog {
-            return (State::Waiting(reported), Some("a menu is open in its terminal".to_owned()));
+            return (State::Waiting(reported), Some("open in its terminal".to_owned()));
         }
         let likeliest = self.likeliest(reported, |_| true).map(|(open, _)| open);
         let wait = match likeliest.map(|open| open.call.kind) {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use chrono::Local;
 use serde_json::Value;
 
+use super::dialogs::UserLocation;
 use super::outgoing::Outgoing;
 use super::{Done, Effect, Engine, Post};
 use crate::agents::vendor;
@@ -59,8 +60,11 @@ impl Engine {
         let mut schedule = std::mem::take(&mut self.schedule);
         let decisions = snapshot.decisions.iter().map(|decision| &**decision);
         let clock = now.with_timezone(&Local).time();
-        let bursts = schedule
-            .due(decisions, &self.watching.alerts.rules, (now, clock), |session| self.is_in_front(session));
+        let bursts = schedule.due(decisions, &self.watching.alerts.rules, (now, clock), |session| {
+            // The user may have opened a menu themselves, in a terminal that cannot tell.
+            self.user_location(session)
+                .map_or_else(|| self.is_in_front(session), |location| location == UserLocation::Unknown)
+        });
         effects.extend(schedule.next(now).map(Effect::WakeAt));
         self.schedule = schedule;
         if !self.watching.alerts.rules.is_quiet(clock) {

@@ -189,7 +189,7 @@ impl Engine {
             // A session with subagents ends many turns.
             deeds.extend((*deed == Deed::Compacted || !deeds.contains(&one)).then_some(one));
         }
-        for session in snapshot.sessions.iter().filter(|session| session.status.state.needs_user()) {
+        for session in snapshot.sessions.iter().filter(|session| session.needs_you) {
             let goings = recap.projects.entry(session.place.project()).or_default();
             goings.waits.extend(session.status.since.map(|since| since.max(recap.since)));
         }

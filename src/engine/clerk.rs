@@ -1,7 +1,6 @@
 //! Carries out one command for the command line, and stays until it knows what came of it.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use chrono::Utc;
@@ -14,24 +13,16 @@ use crate::domain::decision::Decision;
 use crate::domain::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
 
-const PACE: Duration = Duration::from_millis(20);
-
 pub struct Clerk {
     engine: Engine,
     pub snapshot: Arc<Snapshot>,
 }
 
 impl Clerk {
-    /// A wait that has only just begun gets a moment in which to show its request.
     pub fn arrive(watching: Watching) -> Self {
-        let mut clerk = Self { engine: once::read_whole(watching), snapshot: Arc::default() };
-        while clerk.engine.is_settling() {
-            std::thread::sleep(PACE);
-            clerk.step(Input::Tick);
-        }
-        clerk.engine.check_sources_now(Wanted::Claims);
-        clerk.snapshot = clerk.engine.snapshot();
-        clerk
+        let mut engine = once::read_settled(watching);
+        engine.check_sources_now(Wanted::Claims);
+        Self { snapshot: engine.snapshot(), engine }
     }
 
     /// By its id, or any start of it that no other has.
@@ -62,7 +53,7 @@ impl Clerk {
             if let Some(outcome) = self.step(std::mem::replace(&mut input, Input::Tick)) {
                 return outcome;
             }
-            std::thread::sleep(PACE);
+            std::thread::sleep(once::POLL_INTERVAL);
         }
     }
 

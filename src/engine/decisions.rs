@@ -66,7 +66,7 @@ impl Engine {
         let unsent = self.books.read(|store| store.unsent_counts());
         for session in &mut snapshot.sessions {
             self.set_guards(session);
-            let drift = self.hold_plan(session, now);
+            let (drift, user_location) = (self.hold_plan(session, now), self.user_location(&session.key));
             let Some((sources, memory)) =
                 self.sessions.get_mut(&session.key).map(|tracked| tracked.sources_and_memory())
             else {
@@ -100,6 +100,7 @@ impl Engine {
                 unheld,
                 messages,
                 drift,
+                user_location,
                 handoff_due_at: self.watching.handoffs.due_at,
                 books: &mut self.books,
                 memory,

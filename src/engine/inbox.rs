@@ -6,6 +6,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 use super::books::Books;
+use super::dialogs::UserLocation;
 use super::sources::Sources;
 use super::twins::with_unanswered_id;
 use crate::agents::claude::{asking, hook};
@@ -73,6 +74,7 @@ pub struct Inbox<'a> {
     pub messages: Route,
     pub handoff_due_at: u8,
     pub drift: Option<Arc<Request>>,
+    pub user_location: Option<UserLocation>,
     pub books: &'a mut Books,
     pub memory: &'a mut Memory,
     pub now: Time,
@@ -249,7 +251,7 @@ impl Inbox<'_> {
     fn unheld(&mut self, answers: &[Given]) -> Option<Decision> {
         let status = &self.session.status;
         let (wait, is_certain) = match status.state {
-            State::Waiting(Wait::Dialog) => return None,
+            State::Waiting(Wait::Dialog) => return self.unreadable_dialog(),
             State::Waiting(wait) => (wait, true),
             State::Unknown if self.unheld == Barrier::Embedded => (Wait::Permission, false),
             _ => return None,
@@ -369,7 +371,8 @@ impl Inbox<'_> {
             (State::Failed, _) => Arc::new(Request::Failure {
                 message: status.activity.clone().unwrap_or_else(|| "The turn failed.".to_owned()),
             }),
-            (State::Idle { .. }, Turn::Over(Ending::Finished)) => {
+            // Older agents write no end of turn, so there the question is the only sign of one.
+            (State::Idle { .. }, Turn::Over(Ending::Finished)) | (State::Idle { asks: true }, _) => {
                 let is_listed = |offset| transcript.aside.open.iter().any(|(.., mark)| mark.offset == offset);
                 let word = transcript.last_word.as_ref().filter(|word| !is_listed(word.mark.offset))?;
                 let read = || {

@@ -16,6 +16,7 @@ mod continuation;
 mod cycles;
 mod decisions;
 mod detail;
+mod dialogs;
 pub mod driver;
 mod errands;
 mod examiner;
@@ -337,6 +338,7 @@ impl Engine {
         self.scan(now, effects);
         self.ask_for_branches(effects);
         self.sessions.values_mut().for_each(Tracked::follow);
+        self.check_dialog_panes(now);
         effects.push(Effect::Watch(self.folders()));
     }
 
@@ -452,6 +454,7 @@ impl Engine {
         self.add_decisions(&mut snapshot, now);
         self.add_tests(&mut snapshot);
         self.add_cycles(cycles, &mut snapshot, now);
+        snapshot.mark_sessions_in_need();
         snapshot.recap = self.recap(&snapshot, now);
         let of_sessions = self.sessions.values().flat_map(Tracked::problems);
         let of_alerts = self

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, bail};
 use chrono::Utc;
@@ -27,6 +28,7 @@ use crate::evidence::{self, changes::Since};
 
 /// Threads that read transcripts side by side, at most.
 const READERS: usize = 8;
+pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// One session in full.
 #[derive(Debug, Serialize)]
@@ -41,9 +43,25 @@ pub struct Report {
 
 /// Live sessions with their transcripts read whole.
 pub fn survey(watching: Watching) -> Arc<Snapshot> {
-    let mut engine = read_whole(watching);
+    let mut engine = read_settled(watching);
     engine.check_sources_now(Wanted::All);
     engine.snapshot()
+}
+
+/// A wait that has only just begun gets a moment in which to show its request.
+pub(super) fn read_settled(watching: Watching) -> Engine {
+    let mut engine = read_whole(watching);
+    while engine.is_settling() {
+        thread::sleep(POLL_INTERVAL);
+        for effect in engine.step(Input::Tick, Utc::now()) {
+            match effect {
+                Effect::Run(job) => drop(engine.step(Input::Done(job()), Utc::now())),
+                Effect::Listen(feed) => drop(thread::spawn(move || feed.run(&mut || true))),
+                _ => {}
+            }
+        }
+    }
+    engine
 }
 
 pub(super) fn read_whole(watching: Watching) -> Engine {

@@ -19,8 +19,19 @@ use crate::text::width::clip;
 
 const NOTICE_WIDTH: usize = 200;
 /// The fields of a decision that ostler words itself. A field that is not listed is never sent as it is.
-const SAFE_FIELDS: [&str; 10] =
-    ["id", "session", "kind", "since", "answerable", "why_not", "blocking", "sent", "review", "form"];
+const SAFE_FIELDS: [&str; 11] = [
+    "id",
+    "session",
+    "kind",
+    "since",
+    "answerable",
+    "why_not",
+    "blocking",
+    "sent",
+    "review",
+    "form",
+    "needs_you",
+];
 
 #[derive(Clone)]
 pub struct Outgoing {

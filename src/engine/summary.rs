@@ -99,6 +99,7 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, watching: &Wat
             Turn::Over(ending) => Some(ending.clone()),
             Turn::NoneYet | Turn::Open => None,
         },
+        needs_you: false,
         watch_only: false,
         is_over_budget: false,
         cycle: None,

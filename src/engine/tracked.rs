@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
 
+use super::dialogs::UserLocation;
 use super::inbox::Memory;
 use super::locks::Comparison;
 use super::reader::Reader;
@@ -36,6 +37,8 @@ pub struct Tracked {
     session: Option<Session>,
     memory: Memory,
     pub comparison: Option<Comparison>,
+    /// While a dialog is open in it, with when that was checked.
+    pub user_location: Option<(UserLocation, Time)>,
 }
 
 impl Tracked {
@@ -50,6 +53,7 @@ impl Tracked {
             session: None,
             memory: Memory::default(),
             comparison: None,
+            user_location: None,
         }
     }
 

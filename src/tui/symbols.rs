@@ -4,6 +4,7 @@ use crate::config::theme::Role;
 use crate::domain::alert::Topic;
 use crate::domain::context::Context;
 use crate::domain::decision::{self, Decision};
+use crate::domain::session::Session;
 use crate::domain::state::State;
 use crate::domain::track::Standing;
 use crate::text::units::thousands;
@@ -23,6 +24,12 @@ pub fn state(state: State) -> (&'static str, Role) {
         State::Ended => ("·", Role::Muted),
         State::Unknown => ("?", Role::Attention),
     }
+}
+
+/// A wait that is answered, snoozed or in front of the user does not stand out.
+pub fn session(session: &Session) -> (&'static str, Role) {
+    let (mark, role) = state(session.status.state);
+    (mark, if session.status.state.is_blocked() && !session.needs_you { Role::Muted } else { role })
 }
 
 /// Its mark, its word and their role.

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod answering;
+mod blocked;
 mod cards;
 mod gate_config;
 mod hook;

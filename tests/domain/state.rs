@@ -18,7 +18,7 @@ fn status(transcript: &Transcript, reported: Reported, since: Option<i64>, sides
 
 fn spelt(status: Status) -> String {
     let wait = if let State::Waiting(wait) = status.state { wait.name() } else { status.state.name() };
-    let marks = [(status.state.needs_user(), "!"), (status.state.is_in_turn(), "…")]
+    let marks = [(status.state.is_blocked(), "!"), (status.state.is_in_turn(), "…")]
         .map(|(holds, mark)| if holds { mark } else { "" });
     format!("{wait}{} {}", marks.concat(), status.activity.unwrap_or_default())
 }

@@ -9,4 +9,5 @@ mod instructions;
 mod lives;
 mod panes;
 mod replies;
+mod rewinds;
 mod watching;

@@ -97,3 +97,18 @@ fn a_thread_whose_terminal_has_gone_is_resumed_and_not_taken_for_its_neighbour()
     stable.tmux.open(&stable.world.home, &[OSTLER, "open", &id]);
     client.shows("touch ../first");
 }
+
+#[test]
+#[ignore = "runs the real agents"]
+fn a_dialog_of_the_agents_own_is_in_the_inbox_unless_the_user_is_in_its_pane() {
+    let stable = Stable::new(&["app", "other"]);
+    let pane = stable.claude("app", &[], [say("Done.")]);
+    stable.session("app", json!({"state": "idle", "last_turn": {"outcome": "finished"}}));
+    pane.enter("/model");
+    stable.session("app", json!({"waiting_for": "dialog", "needs_you": true}));
+    let _client = attached(&stable, &stable.tmux);
+    stable.tmux.run(&["select-window", "-t", &pane.id]);
+    stable.session("app", json!({"waiting_for": "dialog", "needs_you": false}));
+    stable.tmux.open(&stable.world.folder("other"), &["claude", "--resume"]);
+    stable.session("other", json!({"waiting_for": "dialog", "needs_you": true}));
+}

@@ -140,7 +140,7 @@ fn an_open_menu_needs_nobody_and_a_new_status_is_unknown() {
     let world = World::new();
     let mut session = world.claude("a");
     session.wait_for("dialog open").unwrap();
-    assert_fits(&world.only(), json!({"state": "waiting", "waiting_for": "dialog", "needs_you": false}));
+    assert_fits(&world.only(), json!({"state": "waiting", "waiting_for": "dialog", "needs_you": true}));
     session.status("dreaming").unwrap();
     assert_fits(&world.only(), json!({"state": "unknown", "activity": "reports \"dreaming\""}));
 }

@@ -27,6 +27,8 @@ pub struct Entry {
     pub parked: Option<String>,
     /// Started ahead of time, with no session of the user's.
     pub is_spare: bool,
+    /// Whether it is the agent's own terminal interface, and no editor or app.
+    pub is_cli: bool,
     pub reported: Reported,
     pub since: Option<Time>,
     pub started: Option<Time>,
@@ -55,6 +57,7 @@ impl Entry {
             job: fields.string("jobId").filter(|id| is_plain_id(id) && !id.starts_with('-')),
             parked: fields.string("parkedJobId"),
             is_spare: fields.get("spare").is_true(),
+            is_cli: fields.str("entrypoint") == "cli",
             reported: reported(&fields),
             since: fields.get("statusUpdatedAt").epoch_millis(),
             started: fields.get("startedAt").epoch_millis(),

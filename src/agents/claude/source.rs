@@ -11,9 +11,10 @@ use super::settings::{self, Settings};
 use super::usual_transcript;
 use crate::agents::{Scan, Sighting, Source};
 use crate::domain::Time;
+use crate::domain::identity::Host;
 use crate::domain::session::Process;
 use crate::domain::snapshot::Problem;
-use crate::domain::state::Reported;
+use crate::domain::state::{Reported, Wait};
 use crate::system::files::{self, Cached};
 use crate::system::process::{self, Launch, Running};
 
@@ -21,6 +22,9 @@ use crate::system::process::{self, Launch, Running};
 const REWRITE: TimeDelta = TimeDelta::seconds(2);
 /// How often every project folder is tried for a transcript that is not in the usual one.
 const SEARCH_INTERVAL: TimeDelta = TimeDelta::seconds(5);
+
+/// How long after it registers a session may take to give its first status.
+const FIRST_STATUS: TimeDelta = TimeDelta::seconds(3);
 
 pub struct Sessions {
     home: PathBuf,
@@ -113,6 +117,14 @@ impl Registered {
         let (_, launch) = self
             .launch
             .get_or_insert_with(|| (running.started, process::launch(entry.pid, &settings::VARIABLES)));
+        // The resume picker and the other dialogs of a start come before the first status.
+        let is_held_at_start = entry.reported == Reported::Nothing
+            && (entry.is_cli && entry.host == Host::Terminal)
+            && entry.started.is_some_and(|started| {
+                now - started >= FIRST_STATUS
+                    && transcript.as_deref().and_then(files::modified) < Some(started)
+            });
+        let reported = if is_held_at_start { Reported::Waiting(Wait::Dialog) } else { entry.reported };
         Sighting {
             limits: self.settings.limits(home, entry.cwd.as_deref(), launch, problems),
             model: settings::flag(launch, "--model").map(str::to_owned),
@@ -124,8 +136,8 @@ impl Registered {
                 host: entry.host,
                 tmux: entry.tmux,
             },
-            reported: if running.stopped { Reported::Suspended } else { entry.reported },
-            reported_since: entry.since,
+            reported: if running.stopped { Reported::Suspended } else { reported },
+            reported_since: entry.since.or(entry.started.filter(|_| is_held_at_start)),
             name: entry.name,
             cwd: entry.cwd,
             job: entry.job,

@@ -4,7 +4,7 @@ mod screen;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 
@@ -14,6 +14,8 @@ use super::process::{self, Launch};
 use super::run;
 pub use screen::{Cell, Row, Screen};
 
+/// For this long after a key, someone is taken to be at a terminal.
+const IN_USE: Duration = Duration::from_secs(120);
 const PATIENCE: Duration = Duration::from_secs(3);
 const KEY_GAP: Duration = Duration::from_millis(20);
 /// In the environment of whatever runs in a pane.
@@ -156,6 +158,19 @@ impl Pane {
     pub fn is_in_front(&self) -> bool {
         self.tell("#{&&:#{pane_active},#{&&:#{window_active},#{session_attached}}}")
             .is_ok_and(|answer| answer == "1")
+    }
+
+    /// Whether a terminal shows it and has lately had a key. One that was left on it for hours has nobody in front.
+    pub fn is_in_use(&self, now: SystemTime) -> bool {
+        let format = "#{pane_id} #{client_activity} #{client_flags}";
+        let is_using = |client: &str| {
+            let [pane, activity, flags] = client.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
+            let last_key = UNIX_EPOCH.checked_add(Duration::from_secs(activity.parse().ok()?))?;
+            let is_person = !flags.split(',').any(|flag| matches!(flag, "control-mode" | "suspended"));
+            Some(pane == self.id && is_person && now.duration_since(last_key).unwrap_or_default() < IN_USE)
+        };
+        let clients = self.server.run(&["list-clients", "-F", format], "").unwrap_or_default();
+        clients.lines().any(|client| is_using(client) == Some(true))
     }
 
     /// Fails if keys would not reach this pane, or would reach others too.

@@ -77,6 +77,11 @@ pub fn render(
             text.require(&source, markdown::render_blocks(&whole_blocks(message), cells));
             text.require(&source, choices(card.turn_form.as_ref().map_or(&[], |form| form.choices()), cells));
         }
+        Request::Dialog { question: None } => {}
+        Request::Dialog { question: Some(question) } => {
+            let lead = Row::of("Its turn has ended with a question: ", Role::Muted);
+            text.rows.extend(lead.text(visible(question), Role::Base).wrapped(cells));
+        }
         Request::Failure { message } => {
             text.rows.extend(message.lines().flat_map(|line| Row::of(line, Role::Base).wrapped(cells)))
         }

@@ -151,7 +151,7 @@ fn rows(app: &App, session: &Session, columns: &Columns, selected: bool) -> Vec<
 }
 
 fn state(app: &App, session: &Session) -> Row {
-    let (mark, role) = symbols::state(session.status.state);
+    let (mark, role) = symbols::session(session);
     let time = session.status.since.map(|since| elapsed(app.now.to_utc() - since)).unwrap_or_default();
     Row::of(format!("{mark} {:<7}", session.status.state.name()), role)
         .text(format!("{time:>4}"), Role::Muted)

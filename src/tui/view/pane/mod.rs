@@ -256,7 +256,7 @@ impl Pane {
     }
 
     pub fn view(&self, session: &Session, has_card: bool) -> View {
-        let awaits_approval = session.status.state.needs_user()
+        let awaits_approval = session.status.state.is_blocked()
             && session.progress.as_ref().is_some_and(|progress| progress.phase == Phase::Approval);
         match self.chosen.filter(|view| View::offered(session, has_card).contains(view)) {
             Some(view) => view,

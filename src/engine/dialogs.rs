@@ -1,0 +1,66 @@
+//! A session behind a dialog that ostler cannot read is blocked all the same, unless the user is using its pane.
+
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+
+use super::Engine;
+use super::inbox::Inbox;
+use crate::agents::vendor;
+use crate::domain::Time;
+use crate::domain::decision::{Barrier, Decision, Route};
+use crate::domain::identity::SessionKey;
+use crate::domain::request::Request;
+use crate::domain::state::{Reported, Wait};
+
+/// How often tmux is asked about a pane while its dialog is open.
+const CHECK_INTERVAL: TimeDelta = TimeDelta::milliseconds(900);
+
+/// Where the user is, as far as a session's pane tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UserLocation {
+    InPane,
+    Elsewhere,
+    /// The session has no pane to ask about.
+    Unknown,
+}
+
+impl Engine {
+    pub(super) fn check_dialog_panes(&mut self, now: Time) {
+        let is_due = |checked: Option<(UserLocation, Time)>| {
+            checked.is_none_or(|(_, at)| (now - at).abs() >= CHECK_INTERVAL)
+        };
+        let mut due = Vec::new();
+        for (key, tracked) in &mut self.sessions {
+            if tracked.sighting().reported != Reported::Waiting(Wait::Dialog) {
+                tracked.user_location = None;
+            } else if is_due(tracked.user_location) {
+                due.push(key.clone());
+            }
+        }
+        for key in due {
+            let user_location = match self.contact(&key).ok().and_then(|to| vendor(key.home.agent).pane(&to))
+            {
+                Some(pane) if pane.is_in_use(now.into()) => UserLocation::InPane,
+                Some(_) => UserLocation::Elsewhere,
+                None => UserLocation::Unknown,
+            };
+            self.sessions.entry(key).and_modify(|tracked| tracked.user_location = Some((user_location, now)));
+        }
+    }
+
+    /// `None` unless a dialog is open in it.
+    pub(super) fn user_location(&self, session: &SessionKey) -> Option<UserLocation> {
+        Some(self.sessions.get(session)?.user_location?.0)
+    }
+}
+
+impl Inbox<'_> {
+    pub(super) fn unreadable_dialog(&self) -> Option<Decision> {
+        let since = self.session.status.since;
+        let reference = format!("dialog {}", since.map_or(0, |since| since.timestamp_millis()));
+        let request = Arc::new(Request::Dialog { question: self.sources.transcript().question() });
+        (self.user_location != Some(UserLocation::InPane))
+            .then(|| self.new_decision(&reference, request, since, Route::Closed(Barrier::Dialog)))
+    }
+}
