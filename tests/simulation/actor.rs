@@ -15,11 +15,13 @@ use serde_json::{Value, json};
 use crate::support::world::{World, append};
 
 pub const ACTORS: usize = 3;
+/// Ends the token of a question that a yes answers.
+pub const YES_NO: &str = "y";
 const PLAN: &str = "# The plan\n\n## Steps\n\n- [ ] Change a thing.\n";
 
 pub struct Question {
     pub call: String,
-    /// In the request's text, and in no other's.
+    /// In the request's text, and in no other's. So is each word that starts with it.
     pub token: String,
     fields: Value,
     vigil: Option<Vigil>,
@@ -34,6 +36,12 @@ pub struct Actor {
     /// What hooks have added after its calls.
     pub heard: Vec<String>,
     pub codex: Option<codex::stand_in::StandIn>,
+    /// The tokens of each prompt's turn on the present branch, and of the branches that its files show as left.
+    branch: Vec<Vec<String>>,
+    pub left: Vec<String>,
+    /// Those of a rewind that no prompt has followed yet.
+    rewound: Option<Vec<String>>,
+    is_at_dialog: bool,
     folder: PathBuf,
     paths: Paths,
     serial: usize,
@@ -42,7 +50,7 @@ pub struct Actor {
 type Deed = fn(&mut Actor) -> Result<()>;
 
 /// The first few can be done while it waits.
-pub const DEEDS: [(&str, Deed); 33] = [
+pub const DEEDS: [(&str, Deed); 42] = [
     ("is allowed in the terminal", |own| own.answered_in_terminal("accept")),
     ("is refused in the terminal", |own| own.answered_in_terminal("reject")),
     ("dies", Actor::die),
@@ -62,9 +70,19 @@ pub const DEEDS: [(&str, Deed); 33] = [
         fs::write(own.folder.join("PLAN.md"), format!("{PLAN}\nAnd {}.\n", own.serial))
     }),
     ("has Codex beside it", Actor::with_codex),
-    ("has its transcript cut", |own| fs::write(&own.session.transcript, "")),
-    ("is prompted", |own| own.session.prompt("Go on.")),
-    ("is prompted to plan", |own| own.session.prompt_in("plan", "Plan it.")),
+    ("has its transcript cut", |own| {
+        own.branch.clear();
+        fs::write(&own.session.transcript, "")
+    }),
+    ("is prompted", |own| own.prompt("default", "Go on.")),
+    ("is prompted to plan", |own| own.prompt("plan", "Plan it.")),
+    ("is rewound", |own| own.rewind(1)),
+    ("is rewound far", |own| own.rewind(3)),
+    ("is forked", |own| own.session.fork(&format!("{}f", own.session.id()))),
+    ("opens a dialog", |own| {
+        (own.is_at_dialog, own.blocked_since) = (true, Some(own.now()));
+        own.session.wait_for("dialog open")
+    }),
     ("writes a plan", |own| own.session.write("PLAN.md", PLAN)),
     ("edits", |own| {
         own.session
@@ -88,7 +106,14 @@ pub const DEEDS: [(&str, Deed); 33] = [
     }),
     ("opens a pull request", |own| own.session.shell("gh pr create", "https://example.com/app/pull/1")),
     ("finishes", |own| own.session.finish("All done.")),
-    ("asks in prose", |own| own.session.finish("Shall I go on?")),
+    ("asks for a yes", |own| own.ask_in_prose(|token| format!("Shall I do {token}{YES_NO}?"))),
+    ("asks for a yes at length", |own| {
+        own.ask_in_prose(|token| {
+            format!("I will do {token}a.{}\n\nShall I do {token}{YES_NO}?", "\n\nMore.".repeat(9))
+        })
+    }),
+    ("asks to choose", |own| own.ask_in_prose(|token| format!("Shall I keep {token} or drop it?"))),
+    ("asks what to do", |own| own.ask_in_prose(|token| format!("What should {token} be?"))),
     ("fails", |own| own.session.fail("Overloaded")),
     ("fills up", |own| {
         own.session.tokens = 160_000;
@@ -103,6 +128,18 @@ pub const DEEDS: [(&str, Deed); 33] = [
     ("says something new", |own| own.session.status("dreaming")),
     ("keeps its books", Actor::keep_books),
     ("asks to run", |own| own.ask("Bash", |token| json!({"command": format!("make {token}")}))),
+    ("asks to run much", |own| {
+        own.ask("Bash", |token| {
+            let padding = "true\n".repeat(20);
+            json!({"command": format!("make {token}\n{padding}rm {token}a\n{padding}{}rm {token}b", "\n".repeat(80))})
+        })
+    }),
+    ("asks several questions", |own| {
+        own.ask("AskUserQuestion", |token| {
+            let question = |end| json!({"question": format!("{token}{end}"), "options": [{"label": "One", "description": format!("{}{token}{end}z", "Why.\n".repeat(9))}]});
+            json!({"questions": [question(""), question("a")]})
+        })
+    }),
     ("asks to run", |own| own.ask("Bash", |token| json!({"command": format!("make {token}")}))),
     ("asks a question", |own| {
         own.ask(
@@ -111,7 +148,7 @@ pub const DEEDS: [(&str, Deed); 33] = [
         )
     }),
     ("proposes a plan", |own| {
-        own.ask("ExitPlanMode", |token| json!({"plan": format!("# {token}\n\nDo it.")}))
+        own.ask("ExitPlanMode", |token| json!({"plan": format!("# {token}\n\n[Do it](a \"{token}a\").")}))
     }),
     ("puts a plan", |own| {
         own.session.write("PLAN.md", PLAN)?;
@@ -148,6 +185,10 @@ impl Actor {
             is_dead: false,
             heard: Vec::new(),
             codex: None,
+            branch: vec![Vec::new()],
+            left: Vec::new(),
+            rewound: None,
+            is_at_dialog: false,
             folder,
             paths,
             serial: life * 1000,
@@ -161,9 +202,47 @@ impl Actor {
     pub fn does(&mut self, name: &str) {
         let at = DEEDS.iter().position(|(own, _)| *own == name).unwrap();
         self.serial += 1;
+        if self.question.is_none() && at >= WHILE_WAITING {
+            self.close_dialog().unwrap();
+            // After a rewind, the agent does nothing until it is prompted.
+            self.rewound.is_some().then(|| self.prompt("default", "Do it differently.").unwrap());
+        }
         if self.question.is_none() || at < WHILE_WAITING {
             DEEDS[at].1(self).unwrap();
         }
+    }
+
+    fn close_dialog(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.is_at_dialog) {
+            self.blocked_since = None;
+            self.session.status("idle")?;
+        }
+        Ok(())
+    }
+
+    pub fn prompt(&mut self, mode: &str, text: &str) -> Result<()> {
+        self.close_dialog()?;
+        self.left.extend(self.rewound.take().into_iter().flatten());
+        self.branch.push(Vec::new());
+        self.session.prompt_in(mode, text)
+    }
+
+    fn rewind(&mut self, prompts: usize) -> Result<()> {
+        let prompts = prompts.min(self.branch.len());
+        self.session.rewind(prompts);
+        self.rewound = Some(self.branch.split_off(self.branch.len() - prompts).concat());
+        self.session.status("idle")
+    }
+
+    fn new_token(&mut self) -> String {
+        let token = format!("tk{}n{}t", self.session.id().trim_end_matches('f'), self.serial);
+        self.branch.last_mut().into_iter().for_each(|turn| turn.push(token.clone()));
+        token
+    }
+
+    fn ask_in_prose(&mut self, message: fn(&str) -> String) -> Result<()> {
+        let token = self.new_token();
+        self.session.finish(&message(&token))
     }
 
     fn tell_hook(&mut self, event: &str, fields: Value) -> Option<String> {
@@ -171,7 +250,7 @@ impl Actor {
     }
 
     fn ask(&mut self, tool: &str, input: fn(&str) -> Value) -> Result<()> {
-        let token = format!("t{}n{}t", self.session.id(), self.serial);
+        let token = self.new_token();
         let (call, payload) = self.session.ask(tool, input(&token))?;
         let fields = json!({"tool_name": tool, "tool_input": input(&token), "tool_use_id": call});
         self.tell_hook("PreToolUse", fields.clone());
@@ -252,6 +331,11 @@ impl Actor {
             Ok,
         )?;
         codex.ago = self.session.ago;
+        match self.serial % 4 {
+            0 => codex.rewind(1)?,
+            1 => codex = codex.fork(number + 50_000)?,
+            _ => {}
+        }
         codex.prompt(&format!(
             "Read the approved plan at {}/PLAN.md and implement it.",
             self.folder.display()

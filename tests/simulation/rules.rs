@@ -3,13 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use chrono::TimeDelta;
+use ostler::domain::answer::{Answer, GO_AHEAD};
 use ostler::domain::command::Command;
 use ostler::domain::decision::Decision;
 use ostler::domain::snapshot::Snapshot;
 use ostler::engine::Input;
 use ostler::store::Store;
+use serde_json::{Value, json};
 
-use super::actor::Actor;
+use super::actor::{Actor, YES_NO};
 
 /// A plan's version, and a block of it.
 type Place = (String, Option<usize>);
@@ -17,8 +19,8 @@ type Place = (String, Option<usize>);
 /// What the user has seen and done, as the walk knows it.
 #[derive(Default)]
 pub struct Witness {
-    /// The tokens that were on screen when a key was pressed.
-    pub seen: HashSet<String>,
+    /// The tokens that have been on screen.
+    seen: HashSet<String>,
     /// By session, each with whether it has been delivered.
     answers: Vec<(String, Decision, bool)>,
     /// By session: how many messages it may yet get.
@@ -28,7 +30,16 @@ pub struct Witness {
     texts: HashMap<(String, Option<Place>), String>,
 }
 
+/// The words with which an agent marks each part of what it asks.
+fn tokens(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.starts_with("tks"))
+}
+
 impl Witness {
+    pub fn saw(&mut self, screen: &str) {
+        self.seen.extend(tokens(screen).map(str::to_owned));
+    }
+
     pub fn note(&mut self, order: &Input, is_by_user: bool) {
         let Input::Command(command) = order else { return };
         match command {
@@ -41,6 +52,13 @@ impl Witness {
             )),
             Command::Answer { shown, answer } => {
                 assert!(is_by_user, "no answer without the user: {answer:?}");
+                if matches!(answer, Answer::Yes { .. } | Answer::Choices(_)) {
+                    let request = serde_json::to_value(&*shown.request).unwrap();
+                    let request = crate::support::model::strings(&request).join(" ");
+                    let unseen: Vec<_> =
+                        tokens(&request).filter(|token| !self.seen.contains(*token)).collect();
+                    assert!(unseen.is_empty(), "what is approved was drawn: {unseen:?} never were");
+                }
                 self.answers.push((shown.session.id.clone(), Decision::clone(shown), false));
                 *self.messages.entry(shown.session.id.clone()).or_default() += 1;
                 self.last_answer = Some(command.clone());
@@ -63,15 +81,11 @@ impl Witness {
             panic!("none twice or to another request: {token} was told {reply}")
         };
         *is_delivered = true;
-        assert!(
-            self.seen.contains(token) || !reply.contains("allow"),
-            "none twice or to another request: {token} was allowed unseen"
-        );
         self.hook_printed(session, reply);
     }
 
     pub fn hook_printed(&mut self, session: &str, printed: &str) {
-        let printed = serde_json::from_str::<serde_json::Value>(printed).unwrap();
+        let printed = serde_json::from_str::<Value>(printed).unwrap();
         self.delivered(session, &crate::support::model::strings(&printed).concat());
     }
 
@@ -86,6 +100,18 @@ impl Witness {
         *left = left.checked_sub(1).unwrap_or_else(|| {
             panic!("no answer without the user, and none twice: {session} was sent {text}")
         });
+        if text.starts_with(GO_AHEAD) {
+            let is_for = |shown: &Decision| {
+                let asked = tokens(&shown.summary).last();
+                asked.is_some_and(|token| {
+                    token.ends_with(YES_NO) && tokens(text).any(|quoted| quoted == token)
+                })
+            };
+            assert!(
+                self.answers.iter().any(|(id, shown, _)| id == session && is_for(shown)),
+                "a yes quotes the yes-or-no question that it answers: {session} was sent {text}"
+            );
+        }
         self.delivered(session, text);
     }
 
@@ -116,5 +142,33 @@ pub fn check_inbox(actor: &Actor, snapshot: &Snapshot) {
             actor.session.id(),
             snapshot.decisions
         );
+    }
+}
+
+pub fn check_counts(snapshot: &Snapshot, screen: &str) {
+    let needing: Vec<_> = snapshot.inbox().filter(|decision| decision.needs_user()).collect();
+    for session in &snapshot.sessions {
+        let is_listed = needing.iter().any(|decision| decision.session == session.key);
+        assert_eq!(session.needs_you, is_listed, "rows, header and inbox agree: on {}", session.key.id);
+    }
+    let header = screen.lines().next().filter(|header| header.contains(" you")).unwrap_or_default();
+    if let Some(said) = header.split_once(" need").and_then(|(before, _)| before.rsplit(' ').next()) {
+        let count = if needing.is_empty() { "nobody".to_owned() } else { needing.len().to_string() };
+        assert!(said == count, "rows, header and inbox agree: {count} in {header}");
+    }
+}
+
+pub fn check_branch(actor: &Actor, snapshot: &Snapshot) {
+    let is_own = |id: &str| id == actor.session.id();
+    let asked = snapshot
+        .decisions
+        .iter()
+        .filter(|decision| is_own(&decision.session.id))
+        .map(|decision| json!(**decision));
+    let rows =
+        snapshot.sessions.iter().filter(|session| is_own(&session.key.id)).map(|session| json!(session));
+    let counted = Value::from_iter(asked.chain(rows)).to_string();
+    for token in &actor.left {
+        assert!(!counted.contains(token), "a branch that was left does not count: {token} is in {counted}");
     }
 }

@@ -10,7 +10,7 @@ pub enum Step {
     /// An actor, and the name of what it does.
     Agent(usize, &'static str),
     Act(Action),
-    /// By their names, with spaces between.
+    /// By their names, with spaces between. `pause` is a second with no key.
     Keys(&'static str),
     Paste(&'static str),
     /// In hundredths of the screen, and which way the wheel turns.
@@ -26,9 +26,13 @@ pub enum Step {
 }
 
 /// Single keys seldom get far by chance.
-const PHRASES: [&str; 33] = [
+const PHRASES: [&str; 37] = [
     "tab y",
     "tab y y",
+    "tab y pause y",
+    "tab y pause y pause y pause y",
+    "tab enter G y pause y",
+    "tab 1 1 y pause y",
     "tab n N o enter",
     "tab a enter",
     "tab a O k enter",

@@ -80,9 +80,10 @@ impl<'a> Walk<'a> {
                 let key = self.config.keymap.keys(action).next().unwrap().event();
                 self.press(key)
             }
-            Step::Keys(names) => {
-                names.split(' ').for_each(|name| self.press(Key::parse(name).unwrap().event()))
-            }
+            Step::Keys(names) => names.split(' ').for_each(|name| match name {
+                "pause" => self.step(&Step::Clock(1)),
+                _ => self.press(Key::parse(name).unwrap().event()),
+            }),
             Step::Paste(text) => drop(self.by_user(Event::Paste(text.to_owned()))),
             Step::Point(across, down, wheel) => {
                 let kind = [
@@ -101,6 +102,7 @@ impl<'a> Walk<'a> {
             Step::Clock(seconds) => {
                 self.board.ahead += chrono::TimeDelta::seconds(seconds);
                 self.actors.iter_mut().flatten().for_each(|actor| actor.session.ago = -self.board.ahead);
+                self.board.app.set_time(self.board.now());
             }
             Step::AddRule => self.files.add_rule(),
             Step::Race => self.witness.last_answer.take().into_iter().for_each(|answer| self.race(answer)),
@@ -143,9 +145,6 @@ impl<'a> Walk<'a> {
 
     /// Says whether the app asked anything of the terminal or the engine.
     fn by_user(&mut self, event: Event) -> bool {
-        let tokens = self.actors.iter().flatten().filter_map(|actor| Some(&actor.question.as_ref()?.token));
-        let unwrapped: String = self.screen.split([' ', '\n', '┃', '▌']).collect();
-        self.witness.seen.extend(tokens.filter(|token| unwrapped.contains(&token.replace(' ', ""))).cloned());
         let request = self.board.app.handle(event);
         self.board.follow_cursor();
         let has_asked = request.is_some() || !self.board.orders.is_empty();
@@ -166,6 +165,7 @@ impl<'a> Walk<'a> {
             cells.iter().map(|cell| cell.symbol()).chain(["\n"]).collect::<String>()
         };
         self.screen = buffer.content.chunks(usize::from(self.board.size.0).max(1)).map(row).collect();
+        self.witness.saw(&self.screen);
         self.coverage.saw(&self.screen, self.board.app.selected());
     }
 
@@ -191,7 +191,7 @@ impl<'a> Walk<'a> {
                     self.witness.mailed(&id, &text);
                     match actor.codex.as_mut().filter(|codex| codex.id == id) {
                         Some(codex) => codex.prompt(&text).unwrap(),
-                        None if actor.question.is_none() => actor.session.prompt(&text).unwrap(),
+                        None if actor.question.is_none() => actor.prompt("default", &text).unwrap(),
                         None => {}
                     }
                 }
@@ -200,7 +200,11 @@ impl<'a> Walk<'a> {
         self.board.refresh();
         self.note_orders(false);
         self.draw();
-        self.actors.iter().flatten().for_each(|actor| rules::check_inbox(actor, &self.board.snapshot));
+        for actor in self.actors.iter().flatten() {
+            rules::check_inbox(actor, &self.board.snapshot);
+            rules::check_branch(actor, &self.board.snapshot);
+        }
+        rules::check_counts(&self.board.snapshot, &self.screen);
         self.witness.check_texts(&self.store);
         self.coverage.listed(&self.board.snapshot);
     }
