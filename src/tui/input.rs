@@ -31,6 +31,8 @@ pub struct Keyboard(Sender<()>);
 
 impl Keyboard {
     pub fn forward(messages: Sender<Message>) -> Self {
+        // crossterm listens for resizes from its first call on, and one that came before that would be lost.
+        let _ = event::poll(Duration::ZERO);
         let (go, leave_to_read) = mpsc::channel();
         thread::spawn(move || {
             while messages.send(Message::Terminal(burst())).is_ok() && leave_to_read.recv().is_ok() {}
