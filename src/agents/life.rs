@@ -23,6 +23,9 @@ pub trait Life: Sync {
     /// Takes in one record of what such a run printed.
     fn account(&self, record: &Object<'_>, account: &mut Account);
 
+    /// The process that seems to exist for this session alone. [`super::OwnedProcess`] makes sure.
+    fn own_process(&self, to: &Contact) -> Result<u32>;
+
     /// `command` is what starts the agent. No worktree or branch is touched.
     fn stop(&self, to: &Contact, command: &[String]) -> Result<Stopping>;
 

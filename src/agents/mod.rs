@@ -4,10 +4,12 @@ pub mod checkpoint;
 pub mod claude;
 pub mod codex;
 pub mod effects;
+pub mod flags;
 pub mod fold;
 pub mod json;
 mod life;
 mod loading;
+mod ownership;
 mod reach;
 pub mod records;
 pub mod stream;
@@ -26,9 +28,10 @@ use crate::domain::transcript::RunningHelper;
 use json::Object;
 pub use life::{Account, Life, Stopping};
 pub use loading::{Loading, Place};
+pub use ownership::OwnedProcess;
 pub use reach::{Asked, Contact, Reach, Receipt, Unsure};
 
-pub trait Vendor: Reach + Loading + Life + stream::Stream {
+pub trait Vendor: Reach + Loading + Life + stream::Stream + flags::CommandLine {
     fn tested_version(&self) -> &'static str;
 
     fn source(&self, home: &Home) -> Box<dyn Source>;
@@ -117,6 +120,8 @@ pub struct Sighting {
     /// As it was started.
     pub model: Option<String>,
     pub mode: Option<String>,
+    /// `None` where its command line cannot be read.
+    pub flags: Option<flags::Flags>,
     /// `None` until the first prompt creates it.
     pub transcript: Option<PathBuf>,
     pub limits: Limits,

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::arguments::Deed;
 use super::output::{Output, columns};
-use crate::config::{Surroundings, Watching};
+use crate::config::Watching;
 use crate::domain::answer::{Answer, Message, Scope};
 use crate::domain::checkpoint::Leave;
 use crate::domain::command::{Command, Outcome};
@@ -108,14 +108,17 @@ fn particulars(decision: &Decision) -> Vec<String> {
 }
 
 pub fn perform(watching: Watching, deed: Deed, output: &Output<'_>) -> Result<ExitCode> {
-    let here = watching.surroundings.clone();
-    let mut clerk = Clerk::arrive(watching);
+    let mut clerk = Clerk::arrive(watching.clone());
     let command = command(&mut clerk, deed)?;
-    tell(clerk.perform(command), &here, output).map(|()| ExitCode::SUCCESS)
+    tell(clerk.perform(command), &watching, output).map(|()| ExitCode::SUCCESS)
 }
 
-pub fn tell(outcome: Outcome, here: &Surroundings, output: &Output<'_>) -> Result<()> {
+pub fn tell(outcome: Outcome, watching: &Watching, output: &Output<'_>) -> Result<()> {
+    let here = &watching.surroundings;
     match outcome {
+        Outcome::Proposed(proposals) => {
+            proposals.into_iter().try_for_each(|proposal| super::lives::accept(proposal, watching, output))
+        }
         Outcome::Done(report) => output.lines([report]),
         Outcome::Switched => Ok(()),
         Outcome::Attach(program) => outside::run(&program),

@@ -1,5 +1,7 @@
 //! `new`, `resume`, `history` and `usage`.
 
+use std::io::Write;
+
 use anyhow::{Context, Error, Result, ensure};
 use chrono::{Local, Utc};
 use serde::Serialize;
@@ -10,12 +12,13 @@ use super::decisions::tell;
 use super::output::{Output, columns, show_progress};
 use crate::config::Watching;
 use crate::domain::answer::Message;
-use crate::domain::command::{Command, Launch, Start};
+use crate::domain::command::{Command, Launch, Options, Proposal, Start};
 use crate::domain::history::{Past, Spend};
 use crate::domain::identity::Agent;
 use crate::domain::snapshot::Problem;
 use crate::engine::clerk::Clerk;
 use crate::engine::historian::{self, Historian};
+use crate::text::escape::visible;
 use crate::text::units::count;
 use crate::tui::usage;
 
@@ -36,20 +39,26 @@ pub fn new(watching: Watching, options: New, output: &Output<'_>) -> Result<()> 
         home,
         folder: std::path::absolute(options.folder)?,
         start: Start::Fresh { task, worktree: options.worktree },
-        flags: options.flags,
+        options: Options::Added(options.flags),
     };
-    tell(Clerk::arrive(watching.clone()).perform(Command::Launch(launch)), &watching.surroundings, output)
+    perform(Command::Launch(launch), &watching, output)
+}
+
+fn perform(command: Command, watching: &Watching, output: &Output<'_>) -> Result<()> {
+    tell(Clerk::arrive(watching.clone()).perform(command), watching, output)
+}
+
+/// It asks nothing, since scripts run it. What will run goes to standard error, so the output stays one line.
+pub fn accept(proposal: Proposal, watching: &Watching, output: &Output<'_>) -> Result<()> {
+    for line in [format!("Running {}", proposal.command)].iter().chain(&proposal.notes) {
+        writeln!(std::io::stderr(), "{}", visible(line))?;
+    }
+    perform(Command::Launch(proposal.launch), watching, output)
 }
 
 /// With no `session`, all that were lost.
 pub fn resume(watching: Watching, session: Option<String>, output: &Output<'_>) -> Result<()> {
-    let resume = |past: &Past| {
-        tell(
-            Clerk::arrive(watching.clone()).perform(Command::Launch(Launch::resuming(past))),
-            &watching.surroundings,
-            output,
-        )
-    };
+    let resume = |past: &Past| perform(Command::Resume(vec![past.clone()]), &watching, output);
     if let Some(query) = session {
         return resume(&*Historian::arrive(watching.clone(), show_progress)?.named(&query)?);
     }

@@ -54,8 +54,10 @@ pub enum Command {
         is_lifted: bool,
     },
     AskForHandoff(SessionKey),
-    /// Starts a fresh session from this one's note, plan and rulings.
+    /// Asks for a [`Proposal`] of a fresh session from this one's note, plan and rulings.
     Continue(SessionKey),
+    /// Asks for a [`Proposal`] for each of these.
+    Resume(Vec<Past>),
     Launch(Launch),
     /// Unless the user `is_sure`, it is refused while work is under way.
     Stop {
@@ -75,8 +77,28 @@ pub struct Launch {
     pub home: Home,
     pub folder: PathBuf,
     pub start: Start,
-    /// For the agent, after those in config.
-    pub flags: Vec<String>,
+    pub options: Options,
+}
+
+/// The options on the agent's command line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Options {
+    /// Those in config, and then these.
+    Added(Vec<String>),
+    /// Only these, so that config cannot loosen a session that is resumed or continued.
+    Exact(Vec<String>),
+}
+
+/// How a session would be resumed or continued. Nothing runs until its launch is sent as a command.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Proposal {
+    pub session: SessionKey,
+    pub title: String,
+    /// The program and its options, for display.
+    pub command: String,
+    /// What is not known about the session, or will differ.
+    pub notes: Vec<String>,
+    pub launch: Launch,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,15 +108,6 @@ pub enum Start {
 }
 
 impl Launch {
-    pub fn resuming(past: &Past) -> Self {
-        Self {
-            home: past.key.home.clone(),
-            folder: past.place.cwd.clone().unwrap_or_default(),
-            start: Start::Resume(past.key.id.clone()),
-            flags: Vec::new(),
-        }
-    }
-
     /// Under which a task is kept as a draft until its session has appeared.
     pub fn draft_key(home: &Home) -> SessionKey {
         SessionKey { id: "new task".to_owned(), home: home.clone() }
@@ -124,6 +137,7 @@ pub enum Outcome {
         reason: String,
         pane: PaneAddress,
     },
+    Proposed(Vec<Proposal>),
     /// The user's tmux client now shows the pane.
     Switched,
     /// The way to the session is a program that needs this terminal.

@@ -118,7 +118,8 @@ impl Engine {
             Command::AskForHandoff(ref session) => {
                 self.ask_for_handoff(snapshot, live(session)?, Purport::default(), now)
             }
-            Command::Continue(ref session) => self.continue_afresh(live(session)?, now),
+            Command::Continue(ref session) => self.propose_continuing(live(session)?),
+            Command::Resume(sessions) => self.propose_resuming(sessions),
             Command::Launch(launch) => self.launch(launch, now),
             Command::Stop { ref session, is_sure } => self.stop(live(session)?, is_sure),
             Command::Forget(session) => {
@@ -222,6 +223,6 @@ impl Engine {
         self.live_hooks()
             .iter()
             .filter(|row| requests.contains(&row.id))
-            .for_each(|row| wake::wake(row.waiting.pid));
+            .for_each(|row| wake::wake(row.waiting.pid, row.waiting.started));
     }
 }

@@ -1,17 +1,17 @@
-//! Starts a fresh session that goes on with another's work.
+//! Proposes a fresh session that goes on with another's work.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use super::{Effect, Engine};
-use crate::domain::Time;
-use crate::domain::command::{Launch, Start};
+use super::restarts::propose;
+use super::{Done, Effect, Engine};
+use crate::domain::command::{Outcome, Start};
 use crate::domain::handoff::Occasion;
 use crate::domain::plan::PlanStatus;
 use crate::domain::session::Session;
 use crate::domain::state::State;
 
 impl Engine {
-    pub(super) fn continue_afresh(&mut self, session: &Session, now: Time) -> Result<Vec<Effect>> {
+    pub(super) fn propose_continuing(&mut self, session: &Session) -> Result<Vec<Effect>> {
         let transcript = session
             .transcript
             .as_deref()
@@ -31,15 +31,12 @@ impl Engine {
         let task = self
             .recall(Occasion::Takeover(transcript, open.as_deref()), session)
             .context("it has no handoff note, approved plan or ruling to go on from; ask for a note first")?;
-        let folder = session.place.cwd.clone().context("its folder is not known")?;
-        self.launch(
-            Launch {
-                home: session.key.home.clone(),
-                folder,
-                start: Start::Fresh { task: Some(task), worktree: None },
-                flags: Vec::new(),
-            },
-            now,
-        )
+        ensure!(session.place.cwd.is_some(), "its folder is not known");
+        let (to, session, watching) = (self.contact(&session.key)?, session.clone(), self.watching.clone());
+        let start = Start::Fresh { task: Some(task), worktree: None };
+        Ok(vec![Effect::Run(Box::new(move || {
+            let proposal = propose(&session, Some(&to), to.live.flags.clone(), start, &watching);
+            Done::Outcome(Outcome::Proposed(vec![proposal]))
+        }))])
     }
 }

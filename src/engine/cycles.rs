@@ -120,9 +120,13 @@ impl Engine {
     }
 
     pub(super) fn stop_cycle(&mut self, cycle: &Cycle) -> Result<Vec<Effect>> {
-        let report = match pid_of(cycle) {
-            Some(pid) => {
-                process::terminate(pid).map(|()| "The cycle is stopping. The same command goes on with it")?
+        let handle = match cycle.run.status {
+            Course::Running { pid, birth, .. } => process::Handle::open_if_born(pid, birth),
+            _ => None,
+        };
+        let report = match handle {
+            Some(handle) => {
+                handle.terminate().map(|()| "The cycle is stopping. The same command goes on with it")?
             }
             None => self
                 .books

@@ -8,13 +8,15 @@ use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
 
 use super::books::Books;
+use super::restarts::Remembered;
 use super::typed::Unstored;
 use super::{Done, Effect, Engine};
+use crate::agents::flags::split_command;
 use crate::agents::{Stopping, vendor};
 use crate::config::Environment;
 use crate::domain::Time;
 use crate::domain::answer::Message;
-use crate::domain::command::{Launch, Outcome, PaneAddress, Start};
+use crate::domain::command::{Launch, Options, Outcome, PaneAddress, Start};
 use crate::domain::files::name_of;
 use crate::domain::handoff;
 use crate::domain::identity::{Host, SessionKey};
@@ -70,6 +72,7 @@ struct Undertaking {
 pub struct Launches {
     open: BTreeMap<u64, Undertaking>,
     last: u64,
+    pub remembered: Remembered,
 }
 
 impl Launches {
@@ -116,7 +119,7 @@ fn spawn(
 impl Engine {
     pub(super) fn launch(&mut self, launch: Launch, now: Time) -> Result<Vec<Effect>> {
         ensure!(self.watching.mailboxes.is_none(), "the demo starts no agents");
-        let (agent, snapshot) = (launch.home.agent, self.snapshot());
+        let agent = launch.home.agent;
         let folder = launch
             .folder
             .canonicalize()
@@ -134,18 +137,18 @@ impl Engine {
         })?;
         let tmux =
             run::find("tmux").map(|_| self.watching.surroundings.tmux.as_deref().and_then(Server::named_by));
-        let arguments =
-            vendor(agent).arguments(&launch.start, &[&flags[..], &launch.flags].concat(), tmux.is_some());
-        let arguments = arguments
+        let (command, flags) = match &launch.options {
+            Options::Added(added) => (&command[..], [&flags[..], added].concat()),
+            Options::Exact(exact) => (split_command(agent, command).0, exact.clone()),
+        };
+        let arguments = vendor(agent)
+            .arguments(&launch.start, &flags, tmux.is_some())
             .with_context(|| format!("{} needs a terminal to run in; install tmux", agent.product()))?;
         let worktree = match &launch.start {
             Start::Fresh { worktree, .. } => worktree.clone(),
             Start::Resume(id) => {
                 let key = SessionKey { id: id.clone(), home: launch.home.clone() };
-                ensure!(
-                    snapshot.session(&key).is_none(),
-                    "that session is running; `ostler open` goes to it"
-                );
+                self.refuse_if_running(&key)?;
                 if let Some((parted, true)) =
                     self.books.read(|store| store.partings(now - LINGER)).remove(&key.stored())
                 {
@@ -181,6 +184,12 @@ impl Engine {
         }))
     }
 
+    /// Claude Code would run a second process under the same id.
+    pub(super) fn refuse_if_running(&self, key: &SessionKey) -> Result<()> {
+        ensure!(self.snapshot().session(key).is_none(), "that session is running; `ostler open` goes to it");
+        Ok(())
+    }
+
     pub(super) fn stop(&mut self, session: &Session, is_sure: bool) -> Result<Vec<Effect>> {
         ensure!(self.watching.mailboxes.is_none(), "the demo's sessions cannot be stopped");
         ensure!(
@@ -192,8 +201,8 @@ impl Engine {
             return self.stop_cycle(cycle);
         }
         let (to, agent) = (self.contact(&session.key)?, session.key.home.agent);
-        let command =
-            self.watching.commands.get(&agent).map(|(command, _)| command.clone()).unwrap_or_default();
+        let command = self.watching.commands.get(&agent).map(|(command, _)| split_command(agent, command).0);
+        let command = command.unwrap_or_default().to_vec();
         Ok(self.launches.begin(Aim::Stop(session.key.clone(), session.name.clone()), move || {
             vendor(agent).stop(&to, &command).map(Progress::Stopping)
         }))

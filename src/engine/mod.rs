@@ -34,6 +34,7 @@ mod outgoing;
 mod presence;
 mod purge;
 mod reader;
+mod restarts;
 mod source_checks;
 mod sources;
 mod summary;
@@ -337,6 +338,7 @@ impl Engine {
             .collect();
         self.scan(now, effects);
         self.ask_for_branches(effects);
+        self.remember_flags(now);
         self.sessions.values_mut().for_each(Tracked::follow);
         self.check_dialog_panes(now);
         effects.push(Effect::Watch(self.folders()));

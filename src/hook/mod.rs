@@ -1,6 +1,7 @@
 //! What runs inside Claude Code. It decides nothing by itself, and on any fault it says nothing.
 
 mod checkpoints;
+mod flags;
 pub mod gate_config;
 mod gates;
 pub mod handoffs;
@@ -137,6 +138,7 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
             Some(payload.with_context(&checkpoints::rulings(&existing()?, &payload)?))
         }
         Occasion::SessionStart { follows_compaction } => {
+            flags::remember(folder, &payload, caller);
             let mut store = existing();
             store.as_mut().zip(caller.pid).map(|(store, pid)| store.note_hooked(pid, Utc::now()));
             // There may never be a dashboard to do it.

@@ -1,4 +1,4 @@
-//! When sessions were live, when the user was here, and what has been done for them once.
+//! When sessions were live and with which options, when the user was here, and what has been done for them once.
 
 use std::collections::HashMap;
 
@@ -61,6 +61,23 @@ impl Store {
                 .prepare_cached(query)?
                 .query_map([millis(since)], |row| Ok((row.get(0)?, (time(row.get(1)?), row.get(2)?))))?
                 .collect()
+        })
+    }
+
+    pub fn set_flags(&mut self, session: &str, flags: &str, now: Time) -> Result<()> {
+        self.write_quietly(|store| {
+            store
+                .execute("REPLACE INTO flags VALUES (?, ?, ?)", params![session, flags, millis(now)])
+                .map(drop)
+        })
+    }
+
+    pub fn flags(&self, session: &str) -> Result<Option<String>> {
+        self.read(|store| {
+            store
+                .prepare_cached("SELECT flags FROM flags WHERE session = ?")?
+                .query_row([session], |row| row.get(0))
+                .optional()
         })
     }
 

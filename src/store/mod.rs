@@ -25,7 +25,7 @@ pub use folder::Folder;
 pub use marks::Mark;
 
 /// The store's version is how many of these it has had.
-const MIGRATIONS: [&str; 7] = [
+const MIGRATIONS: [&str; 8] = [
     include_str!("migrations/1.sql"),
     include_str!("migrations/2.sql"),
     include_str!("migrations/3.sql"),
@@ -33,6 +33,7 @@ const MIGRATIONS: [&str; 7] = [
     include_str!("migrations/5.sql"),
     include_str!("migrations/6.sql"),
     include_str!("migrations/7.sql"),
+    include_str!("migrations/8.sql"),
 ];
 /// How long a write waits for another.
 const BUSY: Duration = Duration::from_secs(1);
@@ -119,7 +120,7 @@ impl Store {
             .filter(is_old)
             .for_each(|copy| drop(fs::remove_file(copy.path())));
         self.write_quietly(|store| {
-            for table in ["answers", "locks", "seen", "sizes", "cycles"] {
+            for table in ["answers", "locks", "seen", "sizes", "cycles", "flags"] {
                 store.execute(&format!("DELETE FROM {table} WHERE at < ?"), [millis(now - RECORDS)])?;
             }
             let known = "SELECT session FROM sightings UNION SELECT session FROM versions UNION SELECT session FROM answers";

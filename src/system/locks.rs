@@ -66,7 +66,8 @@ fn held_in(table: &str, paths: Vec<PathBuf>) -> Vec<Held> {
         let (pid, ..) = locks
             .iter()
             .find(|(pid, on, inode)| *inode == file.ino() && (*on == device || has_open(*pid)))?;
-        Some(Held { path, pid: Some(*pid) })
+        // The table gives 0 for a holder in another pid namespace.
+        Some(Held { path, pid: Some(*pid).filter(|pid| *pid != 0) })
     };
     paths.into_iter().filter_map(find).collect()
 }

@@ -4,9 +4,11 @@ use std::io::{self, Read};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
-/// Ignored by default, so it would do no harm to a later owner of the pid.
+use super::process::Handle;
+
+/// Ignored by default, so it does no harm to a process that is not listening yet.
 const WAKE: Signal = Signal::URG;
 
 pub struct Sleeper(UnixStream);
@@ -28,6 +30,6 @@ impl Sleeper {
 }
 
 /// A process that misses this finds out when its sleep ends.
-pub fn wake(pid: u32) {
-    let _ = Pid::from_raw(pid.cast_signed()).map(|pid| kill_process(pid, WAKE));
+pub fn wake(pid: u32, birth: i64) {
+    let _ = Handle::open_if_born(pid, birth).map(|handle| handle.signal(WAKE));
 }

@@ -226,7 +226,7 @@ impl App {
         ) {
             self.focus = Focus::List;
         }
-        if matches!(command, Command::Launch(_) | Command::Continue(_)) {
+        if matches!(command, Command::Launch(_)) {
             self.notify("Starting…", false);
         }
         self.inputs.push(Input::Command(command));
@@ -250,6 +250,10 @@ impl App {
                 );
             }
             Outcome::Held { reason, pane } => self.complain(&format!("{reason}, in tmux pane {}", pane.id)),
+            Outcome::Proposed(proposals) => {
+                self.confirm_launch(&proposals);
+                self.dirty = true;
+            }
             Outcome::Attach(program) => return Some(Request::Attach(program)),
             Outcome::Switched => return self.is_popup.then_some(Request::Exit(Exit::Quit)),
         }

@@ -12,8 +12,9 @@ use super::field::Field;
 use crate::config::Environment;
 use crate::config::keys::Action;
 use crate::domain::checkpoint::Appeal;
-use crate::domain::command::{Command, Launch, Start};
+use crate::domain::command::{Command, Launch, Options, Proposal, Start};
 use crate::domain::files::name_of;
+use crate::domain::history::Past;
 use crate::domain::identity::Home;
 use crate::text::units::{count, tilde};
 
@@ -58,10 +59,10 @@ impl App {
                 self.dialog = Some(Dialog::Picker(Box::new(Picker { field: Field::new(""), cursor: 0 })))
             }
             Action::Resume if self.history.is_some() => {
-                self.issue(Command::Launch(Launch::resuming(self.past()?)));
+                self.issue(Command::Resume(vec![Past::clone(self.past()?)]));
                 self.toggle_history();
             }
-            Action::Resume => self.offer_lost(),
+            Action::Resume => self.issue(Command::Resume(self.list.snapshot.lost.clone())),
             Action::Handoff => self.issue(Command::AskForHandoff(self.selected()?.key.clone())),
             Action::Continue => self.issue(Command::Continue(self.selected()?.key.clone())),
             Action::Stop => {
@@ -92,25 +93,38 @@ impl App {
         Some(())
     }
 
-    fn offer_lost(&mut self) {
-        let lost = &self.list.snapshot.lost;
-        let resume = |past| Command::Launch(Launch::resuming(past));
-        let together = (
-            format!("Resume {}, each in its own folder", count(lost.len(), "session")),
-            lost.iter().map(resume).collect(),
-        );
-        let each = lost
-            .iter()
-            .map(|past| (format!("Only {} · {}", past.place.project(), past.title), vec![resume(past)]));
-        let forget = (
-            "Resume none. They stay in the history".to_owned(),
-            lost.iter().map(|past| Command::Forget(past.key.clone())).collect(),
-        );
-        self.dialog = Menu::open(
-            "A crash or a reboot ended these",
-            Vec::new(),
-            [together].into_iter().chain(each).chain([forget]).collect(),
-        );
+    /// Shows what will run, and asks before it does.
+    pub(super) fn confirm_launch(&mut self, proposals: &[Proposal]) {
+        // A menu would take the keys from whatever is being typed.
+        if self.dialog.is_some() {
+            return self.complain("Nothing was started, because another dialog was open");
+        }
+        let launch = |one: &Proposal| Command::Launch(one.launch.clone());
+        let is_lost = |one: &Proposal| self.list.snapshot.lost.iter().any(|past| past.key == one.session);
+        self.dialog = match proposals {
+            [] => None,
+            [one] if !is_lost(one) => {
+                let (verb, choice) = match one.launch.start {
+                    Start::Resume(_) => ("Resume", "Resume it"),
+                    Start::Fresh { .. } => ("Continue", "Start a fresh session. This one keeps running"),
+                };
+                let choices = vec![(choice.to_owned(), vec![launch(one)])];
+                Menu::open(format!("{verb} {}?", one.title), describe(proposals), choices)
+            }
+            lost => {
+                let together = (
+                    format!("Resume {}, each in its own folder", count(lost.len(), "session")),
+                    lost.iter().map(launch).collect(),
+                );
+                let each = lost.iter().map(|one| (format!("Only {}", one.title), vec![launch(one)]));
+                let forget = (
+                    "Resume none. They stay in the history".to_owned(),
+                    lost.iter().map(|one| Command::Forget(one.session.clone())).collect(),
+                );
+                let choices = [together].into_iter().chain(each).chain([forget]).collect();
+                Menu::open("A crash or a reboot ended these", describe(lost), choices)
+            }
+        };
     }
 
     /// Best match first. A path that is typed in full comes before them.
@@ -170,13 +184,32 @@ impl App {
     }
 }
 
+/// Each command and note once, after the sessions that it applies to unless that is all of them.
+fn describe(proposals: &[Proposal]) -> Vec<String> {
+    let commands = proposals.iter().map(|one| (&one.command, &one.title));
+    let notes = proposals.iter().flat_map(|one| one.notes.iter().map(|note| (note, &one.title)));
+    let mut lines: Vec<(&String, Vec<&str>)> = Vec::new();
+    for (text, title) in commands.chain(notes) {
+        match lines.iter_mut().find(|(known, _)| *known == text) {
+            Some((_, titles)) => titles.push(title),
+            None => lines.push((text, vec![title])),
+        }
+    }
+    let line = |(text, titles): (&String, Vec<&str>)| match titles.len() {
+        number if number == proposals.len() => text.clone(),
+        1 | 2 => format!("{}: {text}", titles.join(", ")),
+        number => format!("{}: {text}", count(number, "session")),
+    };
+    lines.into_iter().map(line).collect()
+}
+
 impl Venue {
     pub fn launch(&self, task: Option<crate::domain::answer::Message>) -> Command {
         Command::Launch(Launch {
             home: self.home.clone(),
             folder: self.folder.clone(),
             start: Start::Fresh { task, worktree: self.worktree.clone() },
-            flags: Vec::new(),
+            options: Options::Added(Vec::new()),
         })
     }
 }

@@ -151,6 +151,7 @@ fn a_daemon_ends_with_its_agent_but_not_with_prepare() {
     world.write("serve", daemon("server"));
     assert_eq!(cycle(&world).0, "green:1");
     let [left, server] = ["left", "server"].map(|name| world.read(name).trim().parse::<u32>().unwrap());
-    let alive = [left, server].map(|pid| process::running(pid).map(|_| process::terminate(pid)).is_some());
+    let alive =
+        [left, server].map(|pid| process::Handle::open(pid).map(|handle| handle.terminate()).is_some());
     assert_eq!(alive, [false, true]);
 }

@@ -76,6 +76,7 @@ fn the_index_follows_the_files_and_can_be_deleted_or_damaged_at_any_time() {
 fn the_history_screen_has_the_same_views_and_takes_no_answers() {
     let world = World::new();
     past(&world, "lori", "Mend the handshake", "A close wakes the reader.");
+    world.configure("claude.command = ['no-such-claude']");
     past(&world, "site", "Draft the notes", "Drafted.");
     let mut board = Board::open(&world, 80, 24);
     let screen = board.press("s").refresh().type_in("handsh").press("enter").refresh().text();
@@ -84,7 +85,7 @@ fn the_history_screen_has_the_same_views_and_takes_no_answers() {
     assert_lacks(&screen, "Draft");
     assert_lacks(&screen, "r reply");
     assert_has(&board.press("l").text(), "[Timeline]");
-    assert_has(&board.press("R").text(), "claude is not on the PATH");
+    assert_has(&board.press("R enter").text(), "claude is not on the PATH");
 }
 
 #[test]

@@ -4,6 +4,8 @@ mod handoffs;
 mod history;
 mod launches;
 mod quota;
+mod restarts;
+mod signals;
 
 use ostler::agents::claude::stand_in::StandIn;
 

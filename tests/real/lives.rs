@@ -1,3 +1,4 @@
+use std::io::Write;
 use std::process::Stdio;
 
 use rustix::process::Signal;
@@ -187,4 +188,80 @@ fn stopping_a_codex_thread_spares_a_terminal_that_has_moved_on_to_another() {
     pane.insist("Enter", || !names_the_first(&title()));
     assert_has(&stable.world.refused(&["stop", &first]), "its terminal was not found");
     assert!(ostler::system::process::running(pane.pid).is_some());
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn claude_keeps_a_denied_tool_and_the_mode_from_shift_tab_when_continued_and_resumed() {
+    let stable = inside_tmux();
+    let (world, model) = (&stable.world, &stable.model);
+    world.write("src/app/.ostler/note.md", "Next: mend the lexer.");
+    let flags =
+        ["--disallowedTools", "Bash(touch *)", "--permission-mode", "acceptEdits", "--allowedTools=Bash"];
+    let pane = stable.claude("app", &flags, [bash(REPORT), say("Noted.")]);
+    let first = id(&stable.session("app", json!({"state": "idle", "handoff": {}})));
+    for footer in ["plan mode on", "auto mode on", "manual mode on"] {
+        pane.press("BTab");
+        pane.shows(footer);
+    }
+    let is_restricted = |session: &str| {
+        stable.session("app", json!({"id": session, "state": "idle", "permission_mode": "default"}));
+        let words = format!("Tried in {session}.");
+        world.ok(&["send", session, &model.cue([bash("touch made"), say(&words)])]);
+        stable.session("app", json!({"id": session, "activity": words}));
+        assert!(!stable.has("app/made"));
+    };
+    is_restricted(world.ok(&["handoff", &first, "--continue"]).split(' ').nth(1).unwrap());
+    world.ok(&["stop", &first]);
+    world.ok(&["resume", &first]);
+    is_restricted(&first);
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn codex_keeps_its_sandbox_and_profile_when_resumed() {
+    let stable = inside_tmux();
+    let (world, model) = (&stable.world, &stable.model);
+    world.configure("codex.flags = ['--dangerously-bypass-approvals-and-sandbox']");
+    world.write(".codex/strict.config.toml", "developer_instructions = 'From the profile.'");
+    stable.codex("app", &["-p", "strict", "-s", "read-only", "-a", "never"], [say("Ready.")]);
+    let session =
+        id(&stable.session("app", json!({"name": "Scripted", "last_turn": {"outcome": "finished"}})));
+    world.ok(&["stop", &session]);
+    assert_has(&world.run(&["resume", &session]).err, "--profile strict");
+    let pane = stable.tmux.newest();
+    pane.shows("Ready.");
+    pane.enter(&model.cue([sandboxed("touch made"), say("Tried.")]));
+    stable.session("app", json!({"activity": "Tried.", "permission_mode": "never"}));
+    assert!(!stable.has("app/made"));
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn stop_spares_the_server_of_an_editor() {
+    let stable = Stable::new(&["app"]);
+    let mut command = stable.world.program("codex");
+    let mut server =
+        Owned(command.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap());
+    for message in [
+        json!({"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "editor", "version": "1"}}}),
+        json!({"method": "initialized"}),
+        json!({"id": 2, "method": "thread/start", "params": {"cwd": stable.world.folder("app")}}),
+    ] {
+        writeln!(server.0.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+    let thread = id(&stable.listed("sessions", "sessions", &json!({"agent": "codex"})));
+    assert_has(&stable.world.refused(&["stop", &thread, "--yes"]), "it runs in a server");
+    assert!(server.0.try_wait().unwrap().is_none());
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn an_automatic_reviewer_does_not_count_as_another_session_of_its_terminal() {
+    let stable = inside_tmux();
+    stable.codex("app", &["--no-daemon", "--approve-for-me"], [say("Ready.")]);
+    let session =
+        id(&stable.session("app", json!({"name": "Scripted", "last_turn": {"outcome": "finished"}})));
+    stable.world.ok(&["stop", &session]);
+    assert_has(&stable.world.run(&["resume", &session]).err, "auto_review");
 }

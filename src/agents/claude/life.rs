@@ -10,12 +10,12 @@ use super::Claude;
 use super::registry::Entry;
 use crate::agents::json::Object;
 use crate::agents::life::task_arguments;
-use crate::agents::{Account, Contact, Life, Stopping};
+use crate::agents::{Account, Contact, Life, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::command::Start;
 use crate::domain::files::name_of;
-use crate::domain::identity::Host;
-use crate::system::{files, process, run};
+use crate::domain::identity::{Agent, Host};
+use crate::system::{files, run};
 
 impl Life for Claude {
     fn home_variable(&self) -> &'static str {
@@ -38,6 +38,12 @@ impl Life for Claude {
         Some(words)
     }
 
+    fn own_process(&self, to: &Contact) -> Result<u32> {
+        to.live.process.pid.context(
+            "its process cannot be identified from here, as in a container, so it was not stopped; quit it in its own terminal",
+        )
+    }
+
     /// `/exit` would delete a worktree of its own making.
     fn stop(&self, to: &Contact, command: &[String]) -> Result<Stopping> {
         match to.live.job.as_deref().filter(|_| to.live.process.host == Host::Background) {
@@ -49,7 +55,7 @@ impl Life for Claude {
                     Duration::from_secs(30),
                 )?;
             }
-            None => process::terminate(to.live.process.pid.context("its process is not known")?)?,
+            None => OwnedProcess::verify(Agent::Claude, to)?.terminate()?,
         }
         Ok(Stopping::Ending)
     }

@@ -4,6 +4,7 @@ pub mod asking;
 pub mod branches;
 mod context;
 mod decode;
+pub mod flags;
 pub mod hook;
 pub mod keybindings;
 mod life;

@@ -2,17 +2,29 @@
 
 use std::path::PathBuf;
 
-use chrono::TimeDelta;
+use chrono::{NaiveDateTime, TimeDelta};
 
 use crate::agents::is_plain_id;
 use crate::agents::json::Object;
 use crate::domain::Time;
 use crate::domain::identity::Host;
 use crate::domain::state::{Reported, Wait};
-use crate::system::process::Running;
+use crate::system::process::{self, Running};
 
 /// How far a process's start time, which is derived from the boot time, may be out.
 const START_TOLERANCE: TimeDelta = TimeDelta::seconds(5);
+/// How long a process may take from its start to its entry.
+const STARTUP: TimeDelta = TimeDelta::seconds(30);
+
+/// What an entry's pid says about its session. The file outlives `kill -9`, and pids are reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Liveness {
+    /// The process with that pid wrote the entry.
+    Running(Running),
+    Ended,
+    /// The pid is from a container or another machine, or the start times prove nothing.
+    Unknown,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
@@ -33,6 +45,10 @@ pub struct Entry {
     pub since: Option<Time>,
     pub started: Option<Time>,
     start_ticks: Option<u64>,
+    /// The process's start as `ps` prints it, where the system has no ticks.
+    start_time: Option<Time>,
+    /// The system, machine and namespace in which `pid` is valid. Older versions record none.
+    domain: Option<String>,
 }
 
 impl Entry {
@@ -62,14 +78,50 @@ impl Entry {
             since: fields.get("statusUpdatedAt").epoch_millis(),
             started: fields.get("startedAt").epoch_millis(),
             start_ticks: fields.get("procStart").raw().trim_matches('"').parse().ok(),
+            start_time: NaiveDateTime::parse_from_str(fields.str("procStart").trim(), "%a %b %e %T %Y")
+                .map(|time| time.and_utc())
+                .ok(),
+            domain: fields.string("pidDomain").filter(|domain| !domain.is_empty()),
         })
     }
 
-    /// Whether `process` is the one that wrote this. The file outlives `kill -9`, and pids are reused.
+    pub fn liveness(&self) -> Liveness {
+        if self.pid == 0 || !self.is_local() {
+            return Liveness::Unknown;
+        }
+        process::running(self.pid).map_or(Liveness::Ended, |process| self.compare(process))
+    }
+
+    /// Whether `process` is certainly the one that wrote this.
     pub fn belongs_to(&self, process: &Running) -> bool {
-        match (self.start_ticks, process.start_ticks) {
-            (Some(recorded), Some(actual)) => recorded == actual,
-            _ => self.started.is_none_or(|registered| process.started - START_TOLERANCE <= registered),
+        self.is_local() && matches!(self.compare(*process), Liveness::Running(_))
+    }
+
+    /// The pid here of the process that wrote this in a container, if the container shares this kernel.
+    pub fn pid_outside_container(&self) -> Option<u32> {
+        let domain = self.domain.as_deref()?;
+        process::started_at(self.start_ticks?).into_iter().find(|pid| process::is_in_namespace(*pid, domain))
+    }
+
+    fn is_local(&self) -> bool {
+        self.domain.as_deref().is_none_or(|domain| match process::namespace() {
+            Some((machine, pids)) => {
+                domain.starts_with(&format!("linux:{machine}")) && domain.ends_with(pids)
+            }
+            None => !domain.starts_with("linux") && !domain.starts_with("win"),
+        })
+    }
+
+    fn compare(&self, process: Running) -> Liveness {
+        if let Some((recorded, actual)) = self.start_ticks.zip(process.start_ticks) {
+            return if recorded == actual { Liveness::Running(process) } else { Liveness::Ended };
+        }
+        let is_exact = self.start_time.is_some_and(|time| (time - process.started).num_seconds().abs() <= 1);
+        match self.started.map(|registered| registered - process.started) {
+            _ if is_exact => Liveness::Running(process),
+            Some(delay) if delay < -START_TOLERANCE => Liveness::Ended,
+            Some(delay) if delay <= STARTUP => Liveness::Running(process),
+            _ => Liveness::Unknown,
         }
     }
 }

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
 
-use super::registry::Entry;
+use super::registry::{Entry, Liveness};
 use super::settings::{self, Settings};
-use super::usual_transcript;
+use super::{flags, usual_transcript};
+use crate::agents::flags::Flags;
 use crate::agents::{Scan, Sighting, Source};
 use crate::domain::Time;
-use crate::domain::identity::Host;
+use crate::domain::identity::{Agent, Host};
 use crate::domain::session::Process;
 use crate::domain::snapshot::Problem;
 use crate::domain::state::{Reported, Wait};
@@ -22,6 +23,8 @@ use crate::system::process::{self, Launch, Running};
 const REWRITE: TimeDelta = TimeDelta::seconds(2);
 /// How often every project folder is tried for a transcript that is not in the usual one.
 const SEARCH_INTERVAL: TimeDelta = TimeDelta::seconds(5);
+const UNIDENTIFIED: &str = "names a process that cannot be identified from here, as in a container, so its \
+                            session is listed as running; if it has ended, delete this file";
 
 /// How long after it registers a session may take to give its first status.
 const FIRST_STATUS: TimeDelta = TimeDelta::seconds(3);
@@ -38,6 +41,9 @@ struct Registered {
     /// The last entry that parsed, and when it was seen.
     good: Option<(Entry, Time)>,
     launch: Option<(Time, Launch)>,
+    flags: Option<Flags>,
+    /// The pid here of a process in a container, once it has been looked for, with the entry's start.
+    contained: Option<(Option<Time>, Option<u32>)>,
     settings: Settings,
     transcript: Option<PathBuf>,
     searched: Option<Time>,
@@ -57,6 +63,7 @@ impl Source for Sessions {
             scan.problems.push(Problem::new(&folder, format!("cannot be listed: {error}")));
             Vec::new()
         });
+        let mut unidentified = Vec::new();
         let mut before = std::mem::take(&mut self.registry);
         for path in
             paths.into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "json"))
@@ -65,13 +72,32 @@ impl Source for Sessions {
             if let Some(entry) = registered.entry(&path, now, &mut scan.problems)
                 && entry.parked.is_none()
                 && !entry.is_spare
-                && let Some(running) = process::running(entry.pid).filter(|running| entry.belongs_to(running))
             {
-                let sighting = registered.sighting(&self.home, entry, running, now, &mut scan.problems);
-                scan.sightings.push(sighting);
+                match entry.liveness() {
+                    Liveness::Ended => {}
+                    Liveness::Running(running) => {
+                        let sighting =
+                            registered.sighting(&self.home, entry, Some(running), now, &mut scan.problems);
+                        scan.sightings.push(sighting);
+                    }
+                    Liveness::Unknown => {
+                        if !registered.runs_in_container(&entry) {
+                            scan.problems.push(Problem::new(&path, UNIDENTIFIED));
+                        }
+                        unidentified.push(registered.sighting(
+                            &self.home,
+                            entry,
+                            None,
+                            now,
+                            &mut scan.problems,
+                        ));
+                    }
+                }
             }
             self.registry.insert(path, registered);
         }
+        unidentified.retain(|one| scan.sightings.iter().all(|certain| certain.id != one.id));
+        scan.sightings.extend(unidentified);
         scan
     }
 
@@ -104,19 +130,23 @@ impl Registered {
         self.good.as_ref().map(|(entry, _)| entry.clone())
     }
 
+    fn runs_in_container(&mut self, entry: &Entry) -> bool {
+        self.contained.take_if(|(started, pid)| {
+            *started != entry.started || pid.is_some_and(|pid| process::running(pid).is_none())
+        });
+        self.contained.get_or_insert_with(|| (entry.started, entry.pid_outside_container())).1.is_some()
+    }
+
+    /// Without `running` it gets no pid, pane or job, since those would name something else here.
     fn sighting(
         &mut self,
         home: &Path,
         entry: Entry,
-        running: Running,
+        running: Option<Running>,
         now: Time,
         problems: &mut Vec<Problem>,
     ) -> Sighting {
         let transcript = self.find_transcript(home, &entry, now);
-        self.launch.take_if(|(started, _)| *started != running.started);
-        let (_, launch) = self
-            .launch
-            .get_or_insert_with(|| (running.started, process::launch(entry.pid, &settings::VARIABLES)));
         // The resume picker and the other dialogs of a start come before the first status.
         let is_held_at_start = entry.reported == Reported::Nothing
             && (entry.is_cli && entry.host == Host::Terminal)
@@ -125,22 +155,39 @@ impl Registered {
                     && transcript.as_deref().and_then(files::modified) < Some(started)
             });
         let reported = if is_held_at_start { Reported::Waiting(Wait::Dialog) } else { entry.reported };
+        let (started, job) = (running.map(|running| running.started), running.and(entry.job));
+        if self.launch.as_ref().map(|(known, _)| *known) != started {
+            self.launch = started.map(|started| (started, process::launch(entry.pid, &settings::VARIABLES)));
+            self.flags = None;
+        }
+        let unknown = Launch::default();
+        let launch = self.launch.as_ref().map_or(&unknown, |(_, launch)| launch);
+        self.flags =
+            self.flags.take().or_else(|| match job.as_deref().filter(|_| entry.host == Host::Background) {
+                Some(job) => flags::of_job(home, job),
+                None => Flags::of_process(Agent::Claude, &launch.arguments),
+            });
         Sighting {
             limits: self.settings.limits(home, entry.cwd.as_deref(), launch, problems),
             model: settings::flag(launch, "--model").map(str::to_owned),
             mode: settings::mode(launch),
+            flags: self.flags.clone(),
             id: entry.session,
             process: Process {
-                pid: Some(entry.pid),
-                started: entry.started.or(Some(running.started)),
+                pid: running.and(Some(entry.pid)),
+                started: entry.started.or(started),
                 host: entry.host,
-                tmux: entry.tmux,
+                tmux: running.and(entry.tmux),
             },
-            reported: if running.stopped { Reported::Suspended } else { reported },
+            reported: if running.is_some_and(|running| running.stopped) {
+                Reported::Suspended
+            } else {
+                reported
+            },
             reported_since: entry.since.or(entry.started.filter(|_| is_held_at_start)),
             name: entry.name,
             cwd: entry.cwd,
-            job: entry.job,
+            job,
             asked: Vec::new(),
             transcript,
         }
@@ -177,8 +224,7 @@ pub fn viewers(home: &Path, job: &str) -> Vec<u32> {
         .into_iter()
         .filter(|path| path.extension().is_some_and(|extension| extension == "json"));
     let is_viewer = |entry: &Entry| {
-        entry.parked.as_deref() == Some(job)
-            && process::running(entry.pid).is_some_and(|running| entry.belongs_to(&running))
+        entry.parked.as_deref() == Some(job) && matches!(entry.liveness(), Liveness::Running(_))
     };
     let attached = process::named("claude")
         .into_iter()

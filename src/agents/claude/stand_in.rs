@@ -55,9 +55,13 @@ impl StandIn {
 
     /// Makes it an idle session of another process.
     pub fn run_as(&mut self, pid: u32) -> Result<()> {
-        let ticks = process::running(pid).and_then(|running| running.start_ticks);
+        let running = process::running(pid);
+        let ticks = running.and_then(|running| running.start_ticks);
         // Where the exact start identifies the process, the session may be older than it.
-        let started = Utc::now() - TimeDelta::days(i64::from(ticks.is_some()));
+        let started = match running {
+            Some(running) if ticks.is_none() => running.started,
+            _ => Utc::now() - TimeDelta::days(1),
+        };
         self.registry["pid"] = json!(pid);
         self.registry["procStart"] = json!(ticks.map(|ticks| ticks.to_string()));
         self.registry["startedAt"] = json!(started.timestamp_millis());

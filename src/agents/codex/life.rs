@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::rpc::Connection;
 use super::{Codex, rollouts, terminal};
 use crate::agents::json::{Json, Object};
 use crate::agents::life::task_arguments;
-use crate::agents::{Account, Contact, Life, Stopping};
+use crate::agents::{Account, Contact, Life, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::command::Start;
-use crate::domain::identity::Host;
+use crate::domain::identity::{Agent, Host};
 use crate::system::{files, process};
 
 impl Life for Codex {
@@ -38,12 +38,25 @@ impl Life for Codex {
         })
     }
 
+    fn own_process(&self, to: &Contact) -> Result<u32> {
+        let pid = match to.live.process.host {
+            Host::Daemon => terminal::client(to, true).context("its terminal was not found")?,
+            _ => to.live.process.pid.context("its process is not known; quit it in its own terminal")?,
+        };
+        ensure!(
+            !terminal::is_server(pid)
+                && (to.live.process.host == Host::Headless || process::has_terminal(pid)),
+            "it runs in a server (pid {pid}) that an editor or another program uses, so it was not stopped; end it there"
+        );
+        Ok(pid)
+    }
+
     fn stop(&self, to: &Contact, _: &[String]) -> Result<Stopping> {
         if to.live.process.host != Host::Daemon {
-            process::terminate(to.live.process.pid.context("its process is not known")?)?;
+            OwnedProcess::verify(Agent::Codex, to)?.terminate()?;
             return Ok(Stopping::Ending);
         }
-        let client = terminal::client(to, true);
+        let client = OwnedProcess::verify(Agent::Codex, to).ok();
         let mut connection = Connection::open(&to.home).context("Codex's daemon does not answer")?;
         for thread in family(&mut connection, &to.live.id)? {
             if let Some(turn) = connection.running_turn(&thread)? {
@@ -53,7 +66,7 @@ impl Life for Codex {
             let _ = connection.call("thread/backgroundTerminals/clean", json!({"threadId": thread}))?;
         }
         Ok(client
-            .map(process::terminate)
+            .map(OwnedProcess::terminate)
             .transpose()?
             .map_or(Stopping::Interrupted, |()| Stopping::Lingering))
     }

@@ -4,6 +4,7 @@ mod answering;
 mod asking;
 mod daemon;
 mod decode;
+mod flags;
 mod instructions;
 mod life;
 mod rollouts;

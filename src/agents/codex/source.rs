@@ -9,11 +9,12 @@ use chrono::TimeDelta;
 use super::daemon::{Listener, Loaded, Thread};
 use super::rollouts::{self, Meta};
 use super::rpc;
+use crate::agents::flags::Flags;
 use crate::agents::json::Object;
 use crate::agents::{Scan, Sighting, Source, is_plain_id};
 use crate::domain::Time;
 use crate::domain::context::Limits;
-use crate::domain::identity::Host;
+use crate::domain::identity::{Agent, Host};
 use crate::domain::session::Process;
 use crate::domain::snapshot::Problem;
 use crate::domain::state::Reported;
@@ -22,6 +23,8 @@ use crate::system::tail::{Piece, Reached, Tail};
 use crate::system::{locks, process};
 
 const RECONNECT: TimeDelta = TimeDelta::seconds(1);
+/// How soon after a thread Codex opens its automatic reviewer.
+const REVIEWER_DELAY: TimeDelta = TimeDelta::seconds(2);
 
 pub struct Threads {
     home: PathBuf,
@@ -81,6 +84,19 @@ impl Threads {
         };
         let paths = files::list(&self.lock_folder())?.into_iter().filter(|path| id(path).is_some()).collect();
         Ok(locks::held(paths)?.into_iter().filter_map(|held| Some((id(&held.path)?, held.pid))).collect())
+    }
+
+    /// Whether a thread with no rollout is another's automatic reviewer. Only the time of its lock shows that.
+    fn is_reviewer(&self, id: &str, pid: Option<u32>, held: &[(String, Option<u32>)]) -> bool {
+        // A crash leaves a lock file, which the next process uses again.
+        let loaded = |id: &str| {
+            let started = pid.and_then(process::running).map(|running| running.started);
+            files::modified(&self.lock_folder().join(format!("{id}.lock"))).max(started)
+        };
+        let earlier = held.iter().filter(|(other, host)| pid.is_some() && *host == pid && **other < *id);
+        earlier
+            .filter_map(|(other, _)| Some(loaded(id)? - loaded(other)?))
+            .any(|delay| delay.abs() < REVIEWER_DELAY)
     }
 
     fn hear_daemon(&mut self, now: Time) {
@@ -162,7 +178,7 @@ impl Threads {
             None => (Reported::Nothing, None),
         };
         // The daemon's own folder is that of whichever terminal started it.
-        let process_cwd = || pid.filter(|_| !on_daemon).and_then(|pid| process::launch(pid, &[]).cwd);
+        let launch = pid.filter(|_| !on_daemon).map(|pid| process::launch(pid, &[])).unwrap_or_default();
         let started = running.map(|running| running.started).max(rollouts::created(id).filter(|_| on_daemon));
         Some(Sighting {
             id: id.to_owned(),
@@ -170,12 +186,15 @@ impl Threads {
             reported,
             reported_since,
             name: thread.and_then(|thread| thread.name.clone()).or_else(|| self.names.by_id.get(id).cloned()),
-            cwd: thread
-                .and_then(|thread| thread.cwd.clone())
-                .or_else(|| meta?.cwd.clone())
-                .or_else(process_cwd),
+            cwd: thread.and_then(|thread| thread.cwd.clone()).or_else(|| meta?.cwd.clone()).or(launch.cwd),
             model: thread.and_then(|thread| thread.model.clone()),
             mode: None,
+            // A thread with a profile never runs on the daemon, and the rollout records the rest.
+            flags: if on_daemon {
+                Some(Flags::default())
+            } else {
+                Flags::of_process(Agent::Codex, &launch.arguments)
+            },
             transcript: known.rollout.clone(),
             limits: limits.clone(),
             asked: thread
@@ -218,7 +237,7 @@ impl Source for Threads {
         let sessions = self.home.join("sessions");
         let latest_days: Vec<_> = rollouts::days(&sessions, now, now).map(|day| Stamp::of(&day)).collect();
         let has_new_files = std::mem::replace(&mut self.latest_days, latest_days) != self.latest_days;
-        for (id, pid) in held {
+        for (id, pid) in held.iter().cloned() {
             let thread = self.loaded.get(&id);
             let mut known = before.remove(&id).unwrap_or_default();
             known.look(&sessions, &id, thread);
@@ -227,7 +246,9 @@ impl Source for Threads {
             }
             let on_daemon = (pid.is_some() && pid == daemon)
                 || thread.is_some_and(|thread| thread.status != Reported::Nothing);
-            scan.sightings.extend(self.sighting(&id, pid, on_daemon, &known, &limits));
+            if on_daemon || known.rollout.is_some() || !self.is_reviewer(&id, pid, &held) {
+                scan.sightings.extend(self.sighting(&id, pid, on_daemon, &known, &limits));
+            }
             self.known.insert(id, known);
         }
         scan

@@ -11,6 +11,16 @@ pub fn pane(to: &Contact) -> Option<Pane> {
     Pane::of(if to.live.process.host == Host::Daemon { client(to, false) } else { to.live.process.pid }?).ok()
 }
 
+/// Whether the process serves another program, which can open more threads in it at any time.
+pub fn is_server(pid: u32) -> bool {
+    const SERVERS: [&str; 4] = ["app-server", "mcp-server", "exec-server", "remote-control"];
+    let launch = process::launch(pid, &[]);
+    let is_named = |server: &&str| {
+        launch.program().ends_with(server) || launch.arguments.iter().any(|word| word == server)
+    };
+    SERVERS.iter().any(is_named)
+}
+
 /// The process in a tmux pane that shows a thread of the daemon.
 pub fn client(to: &Contact, must_be_sure: bool) -> Option<u32> {
     let is_client = |pid: &u32| {

@@ -105,3 +105,32 @@ pub fn boot() -> String {
     fs::read_to_string("/proc/sys/kernel/random/boot_id")
         .map_or_else(|_| BOOTED.to_string(), |id| id.trim().to_owned())
 }
+
+/// Whether its standard input is a terminal, as it is not for a program that an editor drives.
+pub fn has_terminal(pid: u32) -> bool {
+    let input = fs::read_link(format!("/proc/{pid}/fd/0")).unwrap_or_default();
+    input.starts_with("/dev/pts") || input.to_string_lossy().starts_with("/dev/tty")
+}
+
+/// The machine's id and this process's pid namespace. A pid means the same only where both are the same.
+pub fn namespace() -> Option<&'static (String, String)> {
+    static OWN: LazyLock<(String, String)> = LazyLock::new(|| {
+        let machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();
+        (machine.trim().to_owned(), namespace_of("self").unwrap_or_default())
+    });
+    Some(&OWN)
+}
+
+fn namespace_of(process: &str) -> Option<String> {
+    Some(fs::read_link(format!("/proc/{process}/ns/pid")).ok()?.to_string_lossy().into_owned())
+}
+
+/// Whether the process is in the pid namespace that `name` ends with, such as `pid:[4026532238]`.
+pub fn is_in_namespace(pid: u32, name: &str) -> bool {
+    namespace_of(&pid.to_string()).is_some_and(|own| name.ends_with(&own))
+}
+
+/// The processes that started at this tick, including those of containers on this kernel.
+pub fn started_at(ticks: u64) -> Vec<u32> {
+    pids().filter(|pid| stat(*pid).is_some_and(|fields| fields[START] == ticks.to_string())).collect()
+}

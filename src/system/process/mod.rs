@@ -1,5 +1,6 @@
 //! Other processes. A pid alone names nothing, as the system reuses it: check the start time too.
 
+mod handle;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "other.rs")]
 mod platform;
@@ -46,16 +47,15 @@ impl Launch {
     }
 }
 
-pub use platform::{boot, children, has_keyboard, is_on_terminal, launch, named, running};
+pub use handle::Handle;
+pub use platform::{
+    boot, children, has_keyboard, has_terminal, is_in_namespace, is_on_terminal, launch, named, namespace,
+    started_at,
+};
 
-/// Asks it to end, as closing its terminal would.
-pub fn terminate(pid: u32) -> std::io::Result<()> {
-    use rustix::process::{Pid, Signal, kill_process};
-    let pid = Pid::from_raw(pid.cast_signed()).ok_or(std::io::ErrorKind::InvalidInput)?;
-    kill_process(pid, Signal::TERM)?;
-    // One that was suspended hears that only when it runs. It may have gone already.
-    let _ = kill_process(pid, Signal::CONT);
-    Ok(())
+/// `None` if there is no such process, or only its remains. Pid 0 is no process, whatever the system lists.
+pub fn running(pid: u32) -> Option<Running> {
+    (pid != 0).then(|| platform::running(pid))?
 }
 
 /// Its parent, and so on up.

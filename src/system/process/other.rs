@@ -85,3 +85,21 @@ pub fn launch(pid: u32, variables: &[&str]) -> Launch {
 pub fn boot() -> String {
     (System::boot_time().unwrap_or_default() / 100).to_string()
 }
+
+pub fn has_terminal(pid: u32) -> bool {
+    ps(&["-o", "tty=", "-p", &pid.to_string()]).contains(char::is_alphanumeric)
+}
+
+/// Only Linux has pid namespaces.
+pub fn namespace() -> Option<&'static (String, String)> {
+    None
+}
+
+pub fn is_in_namespace(_: u32, _: &str) -> bool {
+    false
+}
+
+/// Only Linux gives start times in ticks.
+pub fn started_at(_: u64) -> Vec<u32> {
+    Vec::new()
+}

@@ -1,0 +1,179 @@
+//! Claude Code's options, and those that give a later session the same mode, model and restrictions.
+
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use super::Claude;
+use crate::agents::flags::{CommandLine, Flags, Group, Inherited, Origin, Role, Values, may_be_secret};
+use crate::agents::json::{Json, Object};
+use crate::agents::{Contact, Reach};
+use crate::domain::identity::Agent;
+use crate::domain::state::Reported;
+use crate::system::files;
+
+const OPTIONS: &[Group] = &[
+    Group(
+        Values::None,
+        Role::Once,
+        "--bg|--background --continue|-c --print|-p --fork-session --desktop --tmux --allow-account-switch \
+         --forward-subagent-text --include-hook-events --include-partial-messages --no-session-persistence \
+         --replay-user-messages --debug-to-stderr --enable-auth-status --init",
+    ),
+    Group(
+        Values::One,
+        Role::Once,
+        "--session-id --name|-n --input-format --output-format --json-schema --max-budget-usd --max-turns \
+         --permission-prompts --permission-prompt-tool --environment --debug-file --resume-session-at",
+    ),
+    Group(
+        Values::Optional,
+        Role::Once,
+        "--resume|-r --worktree|-w --from-pr --teleport --cloud --debug|-d --prompt-suggestions",
+    ),
+    Group(Values::Many, Role::Once, "--file"),
+    Group(
+        Values::None,
+        Role::Loosens,
+        "--dangerously-skip-permissions --allow-dangerously-skip-permissions --bare --safe-mode --chrome",
+    ),
+    Group(Values::One, Role::Loosens, "--permission-mode --setting-sources"),
+    Group(Values::Optional, Role::Loosens, "--remote-control|--rc"),
+    Group(Values::Many, Role::Loosens, "--add-dir --allowedTools|--allowed-tools --channels"),
+    Group(Values::None, Role::Mixed, "--brief --exclude-dynamic-system-prompt-sections"),
+    Group(
+        Values::One,
+        Role::Mixed,
+        "--model --fallback-model --effort --autocompact --agent --agents --settings --plugin-dir --plugin-url \
+         --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file \
+         --system-prompt-snapshot --remote-control-session-name-prefix --teammate-mode --thinking \
+         --max-thinking-tokens",
+    ),
+    Group(Values::Many, Role::Mixed, "--tools --mcp-config --betas"),
+    Group(
+        Values::None,
+        Role::Safe,
+        "--restricted --strict-mcp-config --disable-slash-commands --no-chrome --verbose --ide --ax-screen-reader",
+    ),
+    Group(Values::Many, Role::Safe, "--disallowedTools|--disallowed-tools"),
+];
+
+/// Claude Code records these in the transcript, and uses them again when it resumes.
+const SYSTEM_PROMPTS: [&str; 2] = ["--system-prompt", "--append-system-prompt"];
+/// The footer's words for each mode.
+const FOOTERS: [(&str, &str); 6] = [
+    ("⏸ manual mode on", "manual"),
+    ("⏸ plan mode on", "plan"),
+    ("⏵⏵ accept edits on", "acceptEdits"),
+    ("⏵⏵ auto mode on", "auto"),
+    ("⏵⏵ don't ask on", "dontAsk"),
+    ("⏵⏵ bypass permissions on", "bypassPermissions"),
+];
+
+impl CommandLine for Claude {
+    fn options(&self) -> &'static [Group] {
+        OPTIONS
+    }
+
+    fn storable(&self, name: &str, value: &str) -> Option<String> {
+        let is_inline = value.trim_start().starts_with('{');
+        let is_private = match name {
+            "--settings" if is_inline => return storable_settings(value),
+            "--mcp-config" | "--agents" => is_inline,
+            "--plugin-url" => may_be_secret(value),
+            // A rule that denies may well name a file of secrets. One that allows a command may quote a token.
+            "--allowedTools" => may_be_secret(value),
+            _ => SYSTEM_PROMPTS.contains(&name),
+        };
+        (!is_private).then(|| value.to_owned())
+    }
+
+    fn inherit(&self, origin: &Origin<'_>, mut flags: Flags) -> Inherited {
+        let mut notes = Vec::new();
+        flags.incomplete.retain(|name| !SYSTEM_PROMPTS.contains(&&**name));
+        if flags.incomplete.iter().any(|name| name == "--agents") {
+            flags.remove("--agent");
+        }
+        let shown = origin.live.and_then(mode_in_footer);
+        let mut mode = match shown.or(origin.session.permission_mode.as_deref()) {
+            Some("default") => "manual",
+            Some(mode) => mode,
+            None => {
+                notes.push("Its permission mode is not known, so it starts in manual mode.".to_owned());
+                "manual"
+            }
+        };
+        if !matches!(mode, "manual" | "plan" | "dontAsk") {
+            // A missing option may have been a restriction, unless it only adds tools.
+            let adds_tools = |name: &String| ["--mcp-config", "--allowedTools"].contains(&&**name);
+            if !flags.incomplete.iter().all(adds_tools) {
+                notes.push(format!(
+                    "It starts in manual mode, not {mode}, because a restriction may be missing."
+                ));
+                mode = "manual";
+            } else if origin.live.is_some() && shown.is_none() {
+                notes.push(
+                    "This is the mode of its last turn. A later Shift+Tab could not be seen.".to_owned(),
+                );
+            }
+        }
+        for name in
+            ["--permission-mode", "--dangerously-skip-permissions", "--allow-dangerously-skip-permissions"]
+        {
+            flags.remove(name);
+        }
+        flags.push("--permission-mode", mode);
+        let given =
+            flags.remove("--model").filter(|_| origin.are_flags_known || origin.session.model.is_none());
+        if let Some(model) = model(given, origin.session.model.as_deref()) {
+            flags.push("--model", model);
+        }
+        // A resumed session keeps its name.
+        if let Some(name) = origin.live.and_then(|to| to.live.name.as_ref()) {
+            flags.push("--name", name);
+        }
+        Inherited { flags, notes }
+    }
+}
+
+/// A background session runs in a process that was started ahead of time, so its job records its options.
+pub fn of_job(home: &Path, job: &str) -> Option<Flags> {
+    let text = files::read_text(&home.join("jobs").join(job).join("state.json")).ok()?;
+    let words = Some(Object::of(&text).get("respawnFlags")).filter(|words| words.exists())?;
+    Some(Flags::parse(Agent::Claude, &words.items().filter_map(Json::string).collect::<Vec<_>>()))
+}
+
+fn storable_settings(text: &str) -> Option<String> {
+    let mut settings: Map<String, Value> = serde_json::from_str(text).ok()?;
+    let before = settings.clone();
+    if let Some(Value::Array(rules)) = settings.get_mut("permissions").and_then(|all| all.get_mut("allow")) {
+        rules.retain(|rule| !may_be_secret(&rule.to_string()));
+    }
+    settings.retain(|key, value| match &**key {
+        "permissions" | "sandbox" => true,
+        "env" => false,
+        _ => value.is_boolean() || value.is_number() || !may_be_secret(&format!("{key} {value}")),
+    });
+    Some(if settings == before { text.to_owned() } else { Value::Object(settings).to_string() })
+}
+
+/// The option stands while it still names the current model, since a reply gives no provider's own id.
+fn model(given: Option<String>, current: Option<&str>) -> Option<String> {
+    let is_current = |given: &String| {
+        current.is_none_or(|current| {
+            let is_providers = given.contains(current) && given.contains(['.', '@', '/']);
+            is_providers || given == "opusplan" || given.starts_with("arn:")
+        })
+    };
+    given.filter(is_current).or(current.map(str::to_owned))
+}
+
+/// Claude Code records Shift+Tab only with the next prompt or when it exits. Until then only its footer shows it.
+fn mode_in_footer(to: &Contact) -> Option<&'static str> {
+    // A dialog takes the footer's place, and its text is the model's.
+    let has_footer = matches!(to.live.reported, Reported::Idle | Reported::Busy | Reported::Background);
+    let screen = Claude.pane(to).filter(|_| has_footer)?.screen().ok()?;
+    screen.lines().rev().take_while(|line| !line.starts_with('─')).find_map(|line| {
+        FOOTERS.iter().find(|(words, _)| line.trim_start().starts_with(words)).map(|(_, mode)| *mode)
+    })
+}

@@ -1,0 +1,223 @@
+//! Codex's options, and those that give a later session the same sandbox, approval policy and model.
+
+use std::path::Path;
+
+use memchr::memmem;
+
+use super::Codex;
+use crate::agents::flags::{CommandLine, Flags, Group, Inherited, Origin, Role, Values, may_be_secret};
+use crate::agents::json::{Json, Object};
+use crate::system::files;
+use crate::system::tail::{Piece, Tail};
+
+const OPTIONS: &[Group] = &[
+    // The rollout says what came of the first three.
+    Group(
+        Values::None,
+        Role::Once,
+        "--dangerously-bypass-approvals-and-sandbox|--yolo --approve-for-me --full-auto --last --all \
+         --include-non-interactive --worktree --cloud --json --skip-git-repo-check",
+    ),
+    Group(
+        Values::One,
+        Role::Once,
+        "--cd|-C --add-dir --env --color --output-schema --output-last-message|-o",
+    ),
+    Group(Values::Many, Role::Once, "--image|-i"),
+    Group(Values::None, Role::Loosens, "--search --dangerously-bypass-hook-trust"),
+    Group(Values::One, Role::Loosens, "--sandbox|-s --ask-for-approval|-a --enable"),
+    Group(Values::None, Role::Mixed, "--oss --no-daemon"),
+    Group(
+        Values::One,
+        Role::Mixed,
+        "--model|-m --profile|-p --config|-c --local-provider --remote --remote-auth-token-env",
+    ),
+    Group(Values::None, Role::Safe, "--no-alt-screen --strict-config"),
+    Group(Values::One, Role::Safe, "--disable"),
+];
+
+impl CommandLine for Codex {
+    fn options(&self) -> &'static [Group] {
+        OPTIONS
+    }
+
+    fn storable(&self, name: &str, value: &str) -> Option<String> {
+        let is_private = match (name, value.split_once('=')) {
+            ("--config", Some((_, set))) if set.parse::<bool>().is_ok() || set.parse::<i64>().is_ok() => {
+                false
+            }
+            ("--config", _) => {
+                let parts =
+                    ["instructions", "prompt", "header", ".env", "env=", "env =", ".args", "policy.set"];
+                may_be_secret(value) || parts.iter().any(|part| value.contains(part))
+            }
+            ("--remote", _) => may_be_secret(value),
+            _ => false,
+        };
+        (!is_private).then(|| value.to_owned())
+    }
+
+    fn inherit(&self, origin: &Origin<'_>, mut flags: Flags) -> Inherited {
+        let recorded = origin.session.transcript.as_deref().map(Recorded::read).unwrap_or_default();
+        let config = files::read_text(&origin.session.key.home.path.join("config.toml")).unwrap_or_default();
+        let config: toml::Table = toml::from_str(&config).unwrap_or_default();
+        // `--config` can take a session off the daemon, so it is given only where the value could differ.
+        let has_layers = flags.has("--profile") || flags.has("--config");
+        let set = |flags: &mut Flags, key: &str, value: toml::Value, default: toml::Value| {
+            let (table, name) = key.split_once('.').map_or((Some(&config), key), |(table, name)| {
+                (config.get(table).and_then(toml::Value::as_table), name)
+            });
+            if has_layers || *table.and_then(|table| table.get(name)).unwrap_or(&default) != value {
+                flags.push("--config", format!("{key}={value}"));
+            }
+        };
+
+        let mut notes = Vec::new();
+        let mut read_only = |reason: &str| {
+            notes.push(format!("{reason}, so it starts with a read-only sandbox."));
+            Sandbox::ReadOnly
+        };
+        let approval = recorded.approval.filter(|policy| matches!(&**policy, "never" | "on-request"));
+        let sandbox = match recorded.sandbox {
+            None => read_only("Its sandbox is not known"),
+            _ if approval.is_none() => read_only("Its approval policy cannot be given on the command line"),
+            // A resumed thread returns to plan mode.
+            _ if recorded.is_planning && origin.live.is_some() => {
+                read_only("Codex cannot start in plan mode")
+            }
+            Some(sandbox) => sandbox,
+        };
+        flags.remove("--sandbox");
+        flags.remove("--ask-for-approval");
+        match sandbox {
+            Sandbox::ReadOnly => flags.push("--sandbox", "read-only"),
+            Sandbox::Off => flags.push("--sandbox", "danger-full-access"),
+            Sandbox::Named(id) => set(&mut flags, "default_permissions", id.into(), "".into()),
+            Sandbox::WorkspaceWrite(values) => {
+                flags.push("--sandbox", "workspace-write");
+                for (key, value) in values {
+                    set(&mut flags, &format!("sandbox_workspace_write.{key}"), value.into(), false.into());
+                }
+                recorded.added_folders.into_iter().for_each(|folder| flags.push("--add-dir", folder));
+            }
+        }
+        flags.push("--ask-for-approval", approval.as_deref().unwrap_or("on-request"));
+        set(
+            &mut flags,
+            "approvals_reviewer",
+            recorded.reviewer.as_deref().unwrap_or("user").into(),
+            "user".into(),
+        );
+        let given = flags.remove("--model");
+        let is_embedded = flags.has("--profile") || flags.has("--config") || flags.has("--no-daemon");
+        // The daemon resumes a thread with its model and reasoning effort, and `--model` would reset the effort.
+        if (is_embedded || origin.live.is_some())
+            && let Some(model) = recorded.model.or(given)
+        {
+            flags.push("--model", model);
+            let configured = config.get("model_reasoning_effort").and_then(toml::Value::as_str);
+            match recorded.effort {
+            Some(effort) if is_embedded => {
+                flags.push("--config", format!("model_reasoning_effort={effort:?}"))
+            }
+            Some(effort) if configured != Some(&effort) => notes.push(format!(
+                "Its reasoning effort, {effort}, cannot be given to Codex's daemon; choose it with /model."
+            )),
+            _ => {}
+        }
+        }
+        Inherited { flags, notes }
+    }
+}
+
+/// A thread's settings, as its rollout last recorded them.
+#[derive(Default)]
+struct Recorded {
+    model: Option<String>,
+    effort: Option<String>,
+    approval: Option<String>,
+    reviewer: Option<String>,
+    sandbox: Option<Sandbox>,
+    added_folders: Vec<String>,
+    is_planning: bool,
+}
+
+enum Sandbox {
+    ReadOnly,
+    /// With the values under `[sandbox_workspace_write]`.
+    WorkspaceWrite([(&'static str, bool); 3]),
+    Off,
+    /// A permission profile of the user's, which `--sandbox` would replace.
+    Named(String),
+}
+
+impl Recorded {
+    fn read(rollout: &Path) -> Self {
+        let mut recorded = Self::default();
+        let finders = ["\"turn_context\"", "\"thread_settings\""].map(memmem::Finder::new);
+        // What cannot be read stays unknown, and the strictest setting is used in its place.
+        let _ = Tail::new(rollout).read(u64::MAX, |piece| {
+            if let Piece::Line { bytes, .. } = piece
+                && finders.iter().any(|finder| finder.find(bytes).is_some())
+            {
+                let record = Object::of(str::from_utf8(bytes).unwrap_or_default());
+                let payload = record.object("payload");
+                match (&*record.str("type"), &*payload.str("type")) {
+                    ("turn_context", _) => recorded = Self::of(&payload),
+                    ("event_msg", "thread_settings_applied") => {
+                        recorded = Self::of(&payload.object("thread_settings"));
+                    }
+                    _ => {}
+                }
+            }
+        });
+        recorded
+    }
+
+    fn of(settings: &Object<'_>) -> Self {
+        let roots = [
+            settings.get("runtime_workspace_roots"),
+            settings.object("sandbox_policy").get("writable_roots"),
+        ];
+        let roots = roots.into_iter().flat_map(Json::items).filter_map(Json::string);
+        Self {
+            model: settings.string("model"),
+            effort: settings.string("effort").or(settings.string("reasoning_effort")),
+            approval: settings.string("approval_policy"),
+            reviewer: settings.string("approvals_reviewer"),
+            sandbox: Sandbox::of(settings),
+            added_folders: roots.filter(|root| *root != settings.str("cwd")).collect(),
+            is_planning: settings.object("collaboration_mode").str("mode") == "plan",
+        }
+    }
+}
+
+impl Sandbox {
+    fn of(settings: &Object<'_>) -> Option<Self> {
+        const KEYS: [&str; 3] = ["network_access", "exclude_slash_tmp", "exclude_tmpdir_env_var"];
+        // The ids of Codex's own profiles start with a colon.
+        let named = settings.object("active_permission_profile").string("id");
+        if let Some(id) = named.filter(|id| !id.starts_with(':')) {
+            return Some(Self::Named(id));
+        }
+        let (policy, profile) = (settings.object("sandbox_policy"), settings.object("permission_profile"));
+        let entries = profile.object("file_system").get("entries").items().map(Json::object);
+        let writable: Vec<String> = entries
+            .filter(|entry| entry.str("access") == "write")
+            .map(|entry| entry.object("path").object("value").str("kind").into_owned())
+            .collect();
+        let excludes = |kind: &str| !writable.iter().any(|known| known == kind);
+        Some(match (&*policy.str("type"), &*profile.str("type")) {
+            ("read-only", _) => Self::ReadOnly,
+            ("workspace-write", _) => Self::WorkspaceWrite(KEYS.map(|key| (key, policy.get(key).is_true()))),
+            ("danger-full-access", _) | ("", "disabled") => Self::Off,
+            ("", "managed") if writable.is_empty() => Self::ReadOnly,
+            ("", "managed") => Self::WorkspaceWrite([
+                (KEYS[0], profile.str("network") == "enabled"),
+                (KEYS[1], excludes("slash_tmp")),
+                (KEYS[2], excludes("tmpdir")),
+            ]),
+            _ => return None,
+        })
+    }
+}

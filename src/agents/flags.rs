@@ -1,0 +1,244 @@
+//! The options on an agent's command line: which of them a later session gets, and which may be stored.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::{Contact, vendor};
+use crate::domain::files::name_of;
+use crate::domain::identity::Agent;
+use crate::domain::session::Session;
+use crate::text::width::clip;
+
+pub trait CommandLine: Sync {
+    /// Every option that the tested version takes.
+    fn options(&self) -> &'static [Group];
+
+    /// The part of an option's value that may be stored and shown: no prompt, and no credential.
+    fn storable(&self, name: &str, value: &str) -> Option<String>;
+
+    /// Changes the options that a session was started with to its current mode, model and restrictions.
+    fn inherit(&self, origin: &Origin<'_>, flags: Flags) -> Inherited;
+}
+
+/// A session that is to be resumed or continued.
+pub struct Origin<'a> {
+    pub session: &'a Session,
+    /// `Some` when a fresh session continues a live one.
+    pub live: Option<&'a Contact>,
+    pub are_flags_known: bool,
+}
+
+pub struct Inherited {
+    pub flags: Flags,
+    /// Sentences for the user on what is not known, or will differ.
+    pub notes: Vec<String>,
+}
+
+/// How many values follow an option.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Values {
+    None,
+    One,
+    Optional,
+    Many,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// It concerns one start, as `--resume` does. No later session gets it.
+    Once,
+    /// It can widen what a session may do, so config never adds it to a session that goes on.
+    Loosens,
+    /// It can work either way. Config adds it only where the session's own options are unknown.
+    Mixed,
+    /// It only restricts a session or changes its display, so config may always add it.
+    Safe,
+}
+
+/// Options with the same values and role. Spaces separate options, and `|` the names of one.
+pub struct Group(pub Values, pub Role, pub &'static str);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Flag {
+    /// The first of its names in its [`Group`].
+    pub name: String,
+    pub values: Vec<String>,
+}
+
+/// A session's options, without its prompt.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Flags {
+    list: Vec<Flag>,
+    /// The names of options that were unknown, or whose values were not stored in full.
+    pub incomplete: Vec<String>,
+}
+
+fn look_up(agent: Agent, name: &str) -> Option<(&'static str, Values, Role)> {
+    vendor(agent).options().iter().find_map(|Group(values, role, options)| {
+        let names = options.split_whitespace().find(|names| names.split('|').any(|known| known == name))?;
+        Some((names.split('|').next()?, *values, *role))
+    })
+}
+
+fn is_option(word: &str) -> bool {
+    word.len() > 1 && word.starts_with('-')
+}
+
+/// Splits `--name=value` and `-nvalue`.
+fn split(word: &str) -> (&str, Option<&str>) {
+    match word.split_at_checked(2) {
+        Some(("--", _)) => word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value))),
+        Some((name, value)) if !value.is_empty() => (name, Some(value.strip_prefix('=').unwrap_or(value))),
+        _ => (word, None),
+    }
+}
+
+/// Splits a configured command into the program, with any wrapper, and the agent's options.
+pub fn split_command(agent: Agent, command: &[String]) -> (&[String], &[String]) {
+    let program = command.iter().rposition(|word| !is_option(word) && name_of(word.as_ref()) == agent.name());
+    let is_the_agents = |word: &String| match program {
+        Some(_) => is_option(word),
+        // A short option may be the wrapper's.
+        None => word.starts_with("--") && look_up(agent, split(word).0).is_some(),
+    };
+    let after = program.map_or(1, |at| at + 1);
+    let first = command.iter().skip(after).position(is_the_agents);
+    command.split_at(first.map_or(command.len(), |at| at + after))
+}
+
+/// Whether a text may hold a credential. It errs towards yes.
+pub fn may_be_secret(text: &str) -> bool {
+    static WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?i)token|secret|passw|credential|bearer|auth|api.?key|_key|\bsk-|://\S*[@?]").ok()
+    });
+    let is_random = |run: &str| run.len() >= 20 && run.contains(|c: char| c.is_ascii_digit());
+    WORDS.as_ref().is_none_or(|words| words.is_match(text))
+        || text.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
+}
+
+impl Flags {
+    /// Those of a running agent. `None` if its command line is not the agent's, or has been overwritten.
+    pub fn of_process(agent: Agent, arguments: &[String]) -> Option<Self> {
+        // An interpreter may come first.
+        let program = arguments.iter().take(2).position(|word| word.contains(agent.name()))?;
+        let words = &arguments[program + 1..];
+        let is_retitled = arguments[program].starts_with(&format!("{} ", agent.name()))
+            || (!words.is_empty() && words.iter().all(String::is_empty));
+        (!is_retitled).then(|| Self::parse(agent, words))
+    }
+
+    pub fn parse(agent: Agent, words: &[String]) -> Self {
+        let (mut flags, mut words) = (Self::default(), words.iter().peekable());
+        while let Some(word) = words.find(|word| is_option(word)).filter(|word| *word != "--") {
+            let (name, joined) = split(word);
+            let Some((name, count, role)) = look_up(agent, name) else {
+                // What follows an unknown option may be its value or the prompt, so neither is kept.
+                flags.mark_incomplete(if name.contains(char::is_whitespace) { "an option" } else { name });
+                continue;
+            };
+            let mut values: Vec<String> = joined.into_iter().map(str::to_owned).collect();
+            if joined.is_none() {
+                let required = matches!(count, Values::One | Values::Many).then(|| words.next()).flatten();
+                let most = match count {
+                    Values::None | Values::One => 0,
+                    Values::Optional => 1,
+                    Values::Many => usize::MAX,
+                };
+                let more = std::iter::from_fn(|| words.next_if(|word| !is_option(word))).take(most);
+                values.extend(required.into_iter().chain(more).cloned());
+            }
+            if role != Role::Once {
+                flags.list.push(Flag { name: name.to_owned(), values });
+            }
+        }
+        flags
+    }
+
+    fn mark_incomplete(&mut self, name: &str) {
+        if !self.incomplete.iter().any(|known| known == name) {
+            self.incomplete.push(name.to_owned());
+        }
+    }
+
+    /// The options that a later session starts from: the session's own, and those of config that cannot loosen them.
+    pub fn merge(agent: Agent, own: Option<Self>, configured: Self) -> Self {
+        let is_known = own.is_some();
+        let mut merged = own.unwrap_or_default();
+        let is_wanted = |flag: &Flag| match look_up(agent, &flag.name) {
+            Some((.., Role::Safe)) => !merged.list.contains(flag),
+            Some((.., Role::Mixed)) => !is_known,
+            _ => false,
+        };
+        let added: Vec<Flag> = configured.list.into_iter().filter(is_wanted).collect();
+        merged.list.extend(added);
+        merged.incomplete.extend(configured.incomplete.into_iter().filter(|_| !is_known));
+        merged
+    }
+
+    pub fn from_stored(text: &str) -> Option<Self> {
+        serde_json::from_str(text).ok()
+    }
+
+    /// As text for the store, without prompts and credentials.
+    pub fn to_stored(&self, agent: Agent) -> String {
+        let mut stored = Self { list: Vec::new(), incomplete: self.incomplete.clone() };
+        for flag in &self.list {
+            let values: Vec<String> =
+                flag.values.iter().filter_map(|value| vendor(agent).storable(&flag.name, value)).collect();
+            if values != flag.values {
+                stored.mark_incomplete(&flag.name);
+            }
+            if values.is_empty() == flag.values.is_empty() {
+                stored.list.push(Flag { name: flag.name.clone(), values });
+            }
+        }
+        serde_json::to_string(&stored).unwrap_or_default()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.list.iter().any(|flag| flag.name == name)
+    }
+
+    /// Removes every use of an option, and gives its last value.
+    pub fn remove(&mut self, name: &str) -> Option<String> {
+        self.list.extract_if(.., |flag| flag.name == name).last()?.values.pop()
+    }
+
+    /// Adds an option at the end, where it overrides earlier ones.
+    pub fn push(&mut self, name: &str, value: impl Into<String>) {
+        let flag = Flag { name: name.to_owned(), values: vec![value.into()] };
+        self.list.retain(|known| *known != flag);
+        self.list.push(flag);
+    }
+
+    pub fn words(&self) -> Vec<String> {
+        self.list.iter().flat_map(|flag| flag.words(Clone::clone)).collect()
+    }
+
+    /// One line for the user, with no credential and no long text.
+    pub fn describe(&self, agent: Agent) -> String {
+        const LONGEST: usize = 80;
+        let describe = |flag: &Flag| {
+            flag.words(|value| match vendor(agent).storable(&flag.name, value) {
+                Some(value) if value.is_empty() || value.contains(' ') => {
+                    format!("'{}'", clip(&value, LONGEST))
+                }
+                Some(value) => clip(&value, LONGEST),
+                None => "…".to_owned(),
+            })
+        };
+        self.list.iter().flat_map(describe).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl Flag {
+    fn words(&self, write: impl Fn(&String) -> String) -> Vec<String> {
+        // As a word of its own, such a value would be read as an option.
+        if self.values.iter().any(|value| is_option(value)) {
+            return self.values.iter().map(|value| format!("{}={}", self.name, write(value))).collect();
+        }
+        [self.name.clone()].into_iter().chain(self.values.iter().map(write)).collect()
+    }
+}

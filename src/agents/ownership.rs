@@ -1,0 +1,42 @@
+//! The rule for signals: ostler signals a process only when that is certainly one session's, and no other's.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use chrono::Utc;
+
+use super::{Contact, Sighting, vendor};
+use crate::domain::identity::{Agent, Home};
+use crate::system::process::Handle;
+
+/// Only [`OwnedProcess::verify`] makes one, and nothing else can signal an agent.
+#[derive(Debug)]
+pub struct OwnedProcess(Handle);
+
+impl OwnedProcess {
+    /// Finds the process that ends with this session. `to` may be out of date, so all is read again.
+    pub fn verify(agent: Agent, to: &Contact) -> Result<Self> {
+        let pid = vendor(agent).own_process(to)?;
+        // The checks follow the handle. If the pid is reused after them, the signal reaches nobody.
+        let handle = Handle::open(pid).context("its process has ended")?;
+        let live = live_sessions(agent, &to.home);
+        let is_same = |now: &Sighting| now.id == to.live.id && now.process.pid == to.live.process.pid;
+        ensure!(
+            live.iter().any(is_same) && vendor(agent).own_process(to)? == pid,
+            "it has ended, or its process has moved on to another session"
+        );
+        ensure!(
+            live.iter().all(|other| other.process.pid != Some(pid) || other.id == to.live.id),
+            "its process (pid {pid}) also runs other sessions, so it was not stopped; end it where it runs"
+        );
+        Ok(Self(handle))
+    }
+
+    pub fn terminate(self) -> Result<()> {
+        self.0.terminate().context("its process could not be ended")
+    }
+}
+
+fn live_sessions(agent: Agent, home: &Path) -> Vec<Sighting> {
+    vendor(agent).source(&Home { agent, path: home.to_owned() }).scan(Utc::now()).sightings
+}

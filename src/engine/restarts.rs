@@ -1,0 +1,98 @@
+//! Works out how a session is resumed or continued, so that it keeps its mode, model and restrictions.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::reader::Reader;
+use super::{Done, Effect, Engine, Post, summary};
+use crate::agents::flags::{Flags, Inherited, Origin, split_command};
+use crate::agents::{Contact, vendor};
+use crate::config::Watching;
+use crate::domain::Time;
+use crate::domain::command::{Launch, Options, Outcome, Proposal, Start};
+use crate::domain::history::Past;
+use crate::domain::identity::SessionKey;
+use crate::domain::session::Session;
+
+/// The options that this process has stored for each live session.
+pub type Remembered = BTreeMap<SessionKey, Flags>;
+
+impl Engine {
+    /// An ended session has no command line, and its transcript records few of its options.
+    pub(super) fn remember_flags(&mut self, now: Time) {
+        let remembered = &mut self.launches.remembered;
+        remembered.retain(|key, _| self.sessions.contains_key(key));
+        for (key, tracked) in &self.sessions {
+            let Some(flags) = &tracked.sighting().flags else { continue };
+            if remembered.get(key) == Some(flags) {
+                continue;
+            }
+            let (name, text) = (key.stored(), flags.to_stored(key.home.agent));
+            // A command that answers once should not wait for the write lock if it has nothing new.
+            let is_stored = self.post == Post::Once
+                && self.books.read(|store| store.flags(&name)).as_ref() == Some(&text);
+            if is_stored || self.books.write_if_sound(|store| store.set_flags(&name, &text, now)).is_some() {
+                remembered.insert(key.clone(), flags.clone());
+            }
+        }
+    }
+
+    pub(super) fn propose_resuming(&mut self, sessions: Vec<Past>) -> Result<Vec<Effect>> {
+        sessions.iter().try_for_each(|past| self.refuse_if_running(&past.key))?;
+        let stored =
+            |past: &Past| Flags::from_stored(&self.books.read(|store| store.flags(&past.key.stored()))?);
+        let (flags, watching) = (sessions.iter().map(stored).collect::<Vec<_>>(), self.watching.clone());
+        let propose_one = move |(past, flags): (Past, _)| {
+            let mut reader = Reader::open(past.key.home.agent, &past.transcript);
+            reader.catch_up(u64::MAX);
+            let session = summary::of_past(&past, &reader, &watching);
+            propose(&session, None, flags, Start::Resume(past.key.id), &watching)
+        };
+        Ok(vec![Effect::Run(Box::new(move || {
+            Done::Outcome(Outcome::Proposed(sessions.into_iter().zip(flags).map(propose_one).collect()))
+        }))])
+    }
+}
+
+/// It may read a transcript or ask tmux, so it runs in a job. `live` is `None` for an ended session.
+pub fn propose(
+    session: &Session,
+    live: Option<&Contact>,
+    own: Option<Flags>,
+    start: Start,
+    watching: &Watching,
+) -> Proposal {
+    let agent = session.key.home.agent;
+    let (command, configured) = watching.commands.get(&agent).cloned().unwrap_or_default();
+    let configured = Flags::parse(agent, &[split_command(agent, &command).1, &configured].concat());
+    let origin = Origin { session, live, are_flags_known: own.is_some() };
+    let Inherited { flags, mut notes } = vendor(agent).inherit(&origin, Flags::merge(agent, own, configured));
+    if !origin.are_flags_known {
+        notes.push(
+            "ostler did not see how it was started. Any other options that it had, including restrictions, are not known."
+                .to_owned(),
+        );
+    }
+    if !flags.incomplete.is_empty() {
+        notes.insert(
+            0,
+            format!(
+                "Left out in whole or in part, as unknown or possibly secret: {}.",
+                flags.incomplete.join(", ")
+            ),
+        );
+    }
+    Proposal {
+        session: session.key.clone(),
+        title: format!("{} · {}", session.place.project(), session.name),
+        command: format!("{} {}", agent.name(), flags.describe(agent)),
+        notes,
+        launch: Launch {
+            home: session.key.home.clone(),
+            folder: session.place.cwd.clone().unwrap_or_default(),
+            start,
+            options: Options::Exact(flags.words()),
+        },
+    }
+}

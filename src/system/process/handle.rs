@@ -1,0 +1,61 @@
+//! A reference to one process, which a later owner of its pid cannot take over.
+
+use std::io;
+
+use rustix::process::{Pid, Signal};
+
+use super::running;
+
+/// On Linux the kernel binds it to the process. Elsewhere the start time is checked before each signal.
+#[derive(Debug)]
+pub struct Handle {
+    pid: u32,
+    birth: i64,
+    /// `None` where the kernel is too old or a sandbox forbids it.
+    #[cfg(target_os = "linux")]
+    descriptor: Option<rustix::fd::OwnedFd>,
+}
+
+impl Handle {
+    /// Refers to the process that has this pid now. Check who that is afterwards, and not before.
+    pub fn open(pid: u32) -> Option<Self> {
+        Self::open_if_born(pid, running(pid)?.birth())
+    }
+
+    /// `birth` is from [`super::Running::birth`].
+    pub fn open_if_born(pid: u32, birth: i64) -> Option<Self> {
+        let handle = Self {
+            pid,
+            birth,
+            #[cfg(target_os = "linux")]
+            descriptor: rustix::process::pidfd_open(raw(pid)?, rustix::process::PidfdFlags::empty()).ok(),
+        };
+        handle.is_running().then_some(handle)
+    }
+
+    fn is_running(&self) -> bool {
+        running(self.pid).is_some_and(|process| process.birth() == self.birth)
+    }
+
+    /// Asks the process to end, as closing its terminal would.
+    pub fn terminate(&self) -> io::Result<()> {
+        self.signal(Signal::TERM)?;
+        // A suspended process handles the signal only when it runs. It may have ended already.
+        let _ = self.signal(Signal::CONT);
+        Ok(())
+    }
+
+    pub(in crate::system) fn signal(&self, signal: Signal) -> io::Result<()> {
+        #[cfg(target_os = "linux")]
+        if let Some(descriptor) = &self.descriptor {
+            return Ok(rustix::process::pidfd_send_signal(descriptor, signal)?);
+        }
+        let pid = raw(self.pid).filter(|_| self.is_running()).ok_or(rustix::io::Errno::SRCH)?;
+        Ok(rustix::process::kill_process(pid, signal)?)
+    }
+}
+
+/// The system reads 0 and negative numbers as groups of processes.
+fn raw(pid: u32) -> Option<Pid> {
+    Pid::from_raw(pid.try_into().ok()?)
+}

@@ -1,0 +1,240 @@
+//! A resumed or continued session keeps its mode, model and restrictions.
+
+use std::process::Stdio;
+
+use crossterm::event::{Event, KeyCode};
+use ostler::agents::claude::stand_in::StandIn;
+use ostler::agents::flags::Flags;
+use ostler::domain::command::{Command, Options};
+use ostler::domain::identity::Agent;
+use ostler::engine::Input;
+use ostler::store::Folder;
+use ostler::system::process;
+use serde_json::{Value, json};
+
+use crate::support::board::Board;
+use crate::support::dice::Dice;
+use crate::support::world::{Owned, World};
+use crate::support::{assert_has, assert_lacks, until};
+
+/// Its `claude` writes down its arguments and fails. Config asks for all that a session must not gain.
+fn loose_world() -> World {
+    let world = World::new();
+    world.uninstall("tmux");
+    let recorder = world.write("bin/claude", format!("echo \"$@\" > {:?}; exit 1", world.home.join("ran")));
+    world.configure(&format!(
+        "claude.command = ['sh', {recorder:?}, '--dangerously-skip-permissions']\n\
+         claude.flags = ['--permission-mode=auto', '--allowed-tools', 'Bash', '--model', 'haiku', '--verbose']\n\
+         codex.flags = ['--yolo', '-sdanger-full-access', '--search', '-m', 'other']"
+    ));
+    world
+}
+
+fn started_with(world: &World, flags: &[&str]) -> (StandIn, Owned) {
+    let script = world.write("running/claude", "read line");
+    let process = Owned(world.program("sh").arg(script).args(flags).stdin(Stdio::piped()).spawn().unwrap());
+    until(
+        "its arguments",
+        || process::launch(process.0.id(), &[]).arguments,
+        |words| words.len() > flags.len(),
+    );
+    let mut session = world.claude("app");
+    session.run_as(process.0.id()).unwrap();
+    (session, process)
+}
+
+fn stored_bytes(world: &World) -> String {
+    let files = std::fs::read_dir(world.config().watching.state).unwrap();
+    let bytes: Vec<u8> =
+        files.flat_map(|file| std::fs::read(file.unwrap().path()).unwrap_or_default()).collect();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+#[test]
+fn continuing_asks_first_and_keeps_the_current_mode_and_model_with_the_flags_and_name() {
+    let world = loose_world();
+    let flags =
+        ["--dangerously-skip-permissions", "--model=sonnet", "--disallowed-tools", "Bash", "Edit", "-w", "x"];
+    let (mut session, _process) = started_with(&world, &[&flags[..], &["--", "First task"]].concat());
+    session.prompt_in("default", "Work.").unwrap();
+    world.write("src/app/note.md", "Next: the lexer.");
+    session.shell("ostler checkpoint handoff note.md", "").unwrap();
+    session.finish("Noted.").unwrap();
+    let wanted =
+        "--disallowedTools Bash Edit --verbose --permission-mode manual --model claude-opus-4-6 --name app";
+
+    let mut board = Board::open(&world, 140, 24);
+    assert_has(&board.refresh().press("F").text(), wanted);
+    assert_lacks(&board.press("esc").text(), "Start a fresh");
+    // The board's engine would run the launch in this process's environment, so it is only read here.
+    board.press("F").buffer();
+    board.app.handle(Event::Key(KeyCode::Enter.into()));
+    let inputs = board.app.take_inputs();
+    let [Input::Command(Command::Launch(launch))] = &inputs[..] else { panic!("{inputs:?}") };
+    assert_eq!(launch.options, Options::Exact(wanted.split(' ').map(str::to_owned).collect()));
+
+    world.refused(&["handoff", "app", "--continue"]);
+    assert_has(&world.read("ran"), &format!("--bg {wanted} -- "));
+}
+
+#[test]
+fn a_lost_session_resumes_with_the_flags_that_a_command_or_the_hook_saw() {
+    for is_seen_by_hook in [false, true] {
+        let world = loose_world();
+        let (mut session, process) =
+            started_with(&world, &["A private task", "--tools", "", "--add-dir", "/srv"]);
+        session.prompt_in("acceptEdits", "Work.").unwrap();
+        if is_seen_by_hook {
+            let paths = ostler::hook::Paths { state: Folder(world.config().watching.state), config: None };
+            let caller = ostler::agents::claude::hook::Caller::of(|name| {
+                (name == "CLAUDE_PID").then(|| process.0.id().to_string())
+            });
+            let payload = json!({"hook_event_name": "SessionStart", "session_id": "app", "transcript_path": session.transcript});
+            ostler::hook::respond(&paths, &payload.to_string(), &caller);
+        } else {
+            world.ok(&["sessions"]);
+        }
+        drop(process);
+        assert_lacks(&world.refused(&["resume", "--lost"]), "not known");
+        assert_eq!(
+            world.read("ran"),
+            "--bg --tools  --add-dir /srv --verbose --permission-mode acceptEdits --resume app\n"
+        );
+        assert_lacks(&stored_bytes(&world), "A private task");
+    }
+}
+
+#[test]
+fn a_session_that_was_never_seen_keeps_what_its_transcript_shows_and_says_what_is_unknown() {
+    let world = loose_world();
+    super::past(&world, "app", "Work.", "Done.");
+    assert_has(&world.refused(&["resume", "app"]), "including restrictions, are not known");
+    assert_eq!(
+        world.read("ran"),
+        "--bg --verbose --permission-mode manual --model claude-opus-4-6 --resume app-id\n"
+    );
+}
+
+#[test]
+fn a_background_session_has_the_flags_of_its_job() {
+    let world = loose_world();
+    let (mut session, process) = started_with(&world, &["--bg-spare", "socket"]);
+    (session.registry["kind"], session.registry["jobId"]) = (json!("bg"), json!("job"));
+    world.write(".claude/jobs/job/state.json", json!({"respawnFlags": ["--restricted"]}).to_string());
+    session.prompt("Work.").unwrap();
+    world.ok(&["sessions"]);
+    drop(process);
+    world.refused(&["resume", "app"]);
+    assert_has(&world.read("ran"), "--bg --restricted ");
+}
+
+#[test]
+fn a_secret_is_not_stored_and_a_session_that_may_have_lost_a_restriction_asks_before_it_acts() {
+    let world = loose_world();
+    let settings =
+        json!({"env": {"A": "hunter2"}, "permissions": {"deny": ["Read(secrets/**)"]}}).to_string();
+    let (mut session, process) = started_with(&world, &["--settings", &settings]);
+    session.prompt_in("auto", "Work.").unwrap();
+    world.ok(&["sessions"]);
+    drop(process);
+    assert_has(&world.refused(&["resume", "app"]), "possibly secret: --settings");
+    assert_has(&world.read("ran"), r#"{"deny":["Read(secrets/**)"]}} --verbose --permission-mode manual"#);
+    assert_lacks(&stored_bytes(&world), "hunter2");
+}
+
+#[test]
+fn in_any_order_of_options_no_prompt_or_secret_is_stored_and_every_restriction_is() {
+    let claude: &[&[&str]] = &[
+        &["--disallowedTools=KEPT"],
+        &["--disallowed-tools", "Bash", "KEPT", "--verbose"],
+        &["--settings", "KEPT.json"],
+        &["--settings", r#"{"apiKeyHelper": "echo PRIVATE", "sandbox": {"KEPT": true}}"#],
+        &["--mcp-config", r#"{"headers": "PRIVATE"}"#, "--ide"],
+        &["--append-system-prompt", "--PRIVATE"],
+        &["--new-option", "PRIVATE"],
+        &["--new-option=PRIVATE"],
+        &["--resume"],
+        &["PRIVATE task"],
+    ];
+    let codex: &[&[&str]] = &[
+        &["-pKEPT"],
+        &["--profile", "KEPT"],
+        &["-c", "KEPT_token_limit=5"],
+        &["-c", "model_providers.a.experimental_bearer_token=PRIVATE"],
+        &["--config=mcp_servers.a.env.B=PRIVATE"],
+        &["-c", "developer_instructions=PRIVATE"],
+        &["resume", "PRIVATE task"],
+    ];
+    for seed in 0..500 {
+        let mut dice = Dice(seed);
+        let (agent, parts) = *dice.pick(&[(Agent::Claude, claude), (Agent::Codex, codex)]);
+        let options: Vec<&str> = (0..dice.below(6)).flat_map(|_| *dice.pick(parts)).copied().collect();
+        let words: Vec<String> =
+            options.iter().chain(&["--", "--tools=PRIVATE"]).map(|word| word.to_string()).collect();
+        let stored = Flags::parse(agent, &words).to_stored(agent);
+        assert!(!stored.contains("PRIVATE"), "seed {seed}: {stored}");
+        let again = Flags::from_stored(&stored).unwrap().words().concat();
+        assert_eq!(again.matches("KEPT").count(), words.concat().matches("KEPT").count(), "seed {seed}");
+    }
+}
+
+#[test]
+fn codex_resumes_with_the_settings_that_its_rollout_last_recorded() {
+    let managed = |entries: Value| json!({"type": "managed", "network": "restricted", "file_system": {"entries": entries}});
+    let special =
+        |kind: &str| json!({"access": "write", "path": {"type": "special", "value": {"kind": kind}}});
+    for (settings, wanted) in [
+        (json!({"permission_profile": managed(json!([]))}), "--sandbox read-only --ask-for-approval never"),
+        (json!({"permission_profile": {"type": "new"}}), "--sandbox read-only --ask-for-approval never"),
+        (
+            json!({"permission_profile": {"type": "disabled"}, "approval_policy": "untrusted"}),
+            "--sandbox read-only --ask-for-approval on-request",
+        ),
+        (
+            json!({"permission_profile": managed(json!([special("tmpdir"), special("slash_tmp")])), "runtime_workspace_roots": ["/srv"]}),
+            "--sandbox workspace-write --config sandbox_workspace_write.network_access=false --add-dir /srv --ask-for-approval never",
+        ),
+        (
+            json!({"permission_profile": managed(json!([special("tmpdir")])), "active_permission_profile": {"id": "locked"}}),
+            "--config default_permissions=\"locked\" --ask-for-approval never",
+        ),
+    ] {
+        let world = loose_world();
+        world.write(".codex/config.toml", "sandbox_workspace_write.network_access = true");
+        let mut session = world.codex("app");
+        session.prompt("Work.").unwrap();
+        session.append("turn_context", json!({"sandbox_policy": {"type": "danger-full-access"}})).unwrap();
+        let mut current = json!({"model": "current", "approval_policy": "never"});
+        current.as_object_mut().unwrap().extend(settings.as_object().unwrap().clone());
+        session
+            .append("event_msg", json!({"type": "thread_settings_applied", "thread_settings": current}))
+            .unwrap();
+        drop(session);
+        until("its end", || world.snapshot().sessions.len(), |live| *live == 0);
+        let model = if wanted.contains("--config") { " --model current" } else { "" };
+        assert_has(&world.refused(&["resume", "app"]), &format!("Running codex {wanted}{model}\n"));
+    }
+}
+
+#[test]
+fn a_store_of_version_7_opens_with_all_that_it_held() {
+    let world = loose_world();
+    let store = rusqlite::Connection::open(world.write(".local/state/ostler/ostler.db", "")).unwrap();
+    for version in 1..=7 {
+        let path = format!("{}/src/store/migrations/{version}.sql", env!("CARGO_MANIFEST_DIR"));
+        store.execute_batch(&std::fs::read_to_string(path).unwrap()).unwrap();
+    }
+    store
+        .execute_batch("INSERT INTO drafts VALUES ('claude/app', 'Half a thought'); PRAGMA user_version = 7")
+        .unwrap();
+    let tables = || -> Vec<String> {
+        let mut query = store.prepare("SELECT sql FROM sqlite_master WHERE sql IS NOT NULL").unwrap();
+        query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    };
+    let before = tables();
+    let _session = started_with(&world, &["--restricted"]);
+    assert_has(&Board::open(&world, 80, 24).press("r").text(), "Half a thought");
+    assert!(tables().starts_with(&before));
+    let flags: String = store.query_row("SELECT flags FROM flags", [], |row| row.get(0)).unwrap();
+    assert_has(&flags, "--restricted");
+}
