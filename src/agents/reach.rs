@@ -28,6 +28,11 @@ pub trait Reach: Sync {
     /// For an answer that is neither a plain message nor for a hook. It fails as [`Self::send`] does.
     fn answer(&self, to: &Contact, decision: &Decision, answer: &Answer) -> Result<Receipt>;
 
+    /// Whether the dialog of a plan that was answered from outside may still be open in its terminal.
+    fn may_show_plan_dialog(&self, _: &Contact) -> bool {
+        false
+    }
+
     fn pane(&self, to: &Contact) -> Option<Pane>;
 
     /// Arguments for `env` that show the session in another terminal.
@@ -67,8 +72,8 @@ pub struct Asked {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Receipt {
     Sent,
-    /// With something that is left for the user to do.
-    SentBut(&'static str),
+    /// A plan's answer was sent, but the agent's terminal may still show its dialog.
+    DialogLeftOpen,
     /// The agent has it, and reads it when its running call ends.
     Queued,
 }

@@ -95,7 +95,10 @@ fn particulars(decision: &Decision) -> Vec<String> {
             let choices = (1..).zip(form.iter().flat_map(Form::choices));
             parts.extend(choices.map(|(number, label)| format!("choice {number}: {label}")));
         }
-        Request::Turn { .. } | Request::Failure { .. } | Request::Dialog { .. } => {}
+        Request::Turn { .. }
+        | Request::Failure { .. }
+        | Request::Dialog { .. }
+        | Request::PlanDialog { .. } => {}
     }
     parts.extend(
         decision

@@ -83,7 +83,7 @@ impl Topic {
             _ if decision.is_contradicted => Self::Failure,
             Request::Permission(_) => Self::Permission,
             Request::Questions { .. } => Self::Question,
-            Request::Plan(_) => Self::Plan,
+            Request::Plan(_) | Request::PlanDialog { .. } => Self::Plan,
             Request::Leave(Leave::Overrule { .. }) => Self::Dispute,
             Request::Leave(Leave::SkipReview { .. }) => Self::SkipReview,
             Request::Drift(_) => Self::Drift,

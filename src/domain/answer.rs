@@ -139,6 +139,7 @@ impl Answer {
             (Self::Yes { scope: Scope::Once, note }, Request::Failure { .. }) => reply(TRY_AGAIN, note),
             (Self::Yes { scope: Scope::Once, note: None }, Request::Context { note: None }) => Ok(self),
             (_, Request::Dialog { .. }) => Err(Barrier::Dialog.explain().to_owned()),
+            (_, Request::PlanDialog { .. }) => Err("press Esc in its terminal, or dismiss it".to_owned()),
             (_, Request::Context { .. }) => {
                 Err("approve it to ask for a note, with no message, or dismiss it".to_owned())
             }

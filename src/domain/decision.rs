@@ -42,6 +42,7 @@ pub enum Kind {
     Permission,
     Question,
     Plan,
+    PlanDialog,
     Dispute,
     SkipReview,
     Drift,
@@ -57,6 +58,7 @@ impl Kind {
             Request::Permission(_) => Self::Permission,
             Request::Questions { .. } => Self::Question,
             Request::Plan(_) => Self::Plan,
+            Request::PlanDialog { .. } => Self::PlanDialog,
             Request::Leave(leave) => leave.kind(),
             Request::Drift(_) => Self::Drift,
             Request::Context { .. } => Self::Context,
@@ -71,6 +73,7 @@ impl Kind {
             Self::Permission => "permission",
             Self::Question => "question",
             Self::Plan => "plan",
+            Self::PlanDialog => "plan_dialog",
             Self::Dispute => "dispute",
             Self::SkipReview => "skip_review",
             Self::Drift => "drift",
@@ -225,6 +228,7 @@ impl Decision {
             Request::Turn { asks: false, .. } if self.is_contradicted => Urgency::Wanted,
             Request::Turn { asks: false, .. } | Request::Context { note: Some(_) } => Urgency::News,
             Request::Failure { .. }
+            | Request::PlanDialog { .. }
             | Request::Drift(_)
             | Request::Context { .. }
             | Request::Questions { blocks: false, .. } => Urgency::Wanted,

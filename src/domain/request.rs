@@ -19,6 +19,10 @@ pub enum Request {
         blocks: bool,
     },
     Plan(Proposal),
+    /// A plan was answered from ostler, and the agent's terminal may still show its dialog.
+    PlanDialog {
+        title: String,
+    },
     Leave(Leave),
     Drift(Drift),
     /// A compaction is near. With the handoff note, once there is a fresh one.
@@ -154,6 +158,7 @@ impl Request {
                 &questions.iter().map(|question| question.text.as_str()).collect::<Vec<_>>().join(" "),
             ),
             Self::Plan(proposal) => prose::title(&proposal.text),
+            Self::PlanDialog { title } => format!("Press Esc in its terminal, which may still offer {title}"),
             Self::Leave(leave) => leave.summary(),
             Self::Drift(drift) => format!("{} has changed since its approval", drift.title),
             Self::Context { note: None } => "A compaction is near. Ask for a handoff note?".to_owned(),

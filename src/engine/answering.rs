@@ -7,6 +7,7 @@ use anyhow::{Context, Error, Result, bail, ensure};
 use super::decisions::message_route;
 use super::errands::Errand;
 use super::margin::work_of;
+use super::refusals::{Author, Unsent};
 use super::{Done, Effect, Engine};
 use crate::agents::claude::asking;
 use crate::agents::json::Object;
@@ -35,6 +36,13 @@ pub struct Purport<'a> {
     words: Vec<String>,
     comments: Vec<Comment>,
     hooks: ForHooks<'a>,
+    author: Author,
+}
+
+impl Purport<'_> {
+    pub(super) fn by(self, author: Author) -> Self {
+        Self { author, ..self }
+    }
 }
 
 impl Engine {
@@ -47,12 +55,14 @@ impl Engine {
     ) -> Result<Vec<Effect>> {
         let decision = self.find(snapshot, &shown.id)?;
         let session = snapshot.session(&decision.session).context("the session has ended")?;
+        let author = Author::Composed(answer.words().map(str::to_owned));
         let answer = answer.fitted_to(&decision.request).map_err(Error::msg)?;
         let is_yes = matches!(answer, Answer::Yes { .. });
         let mut purport = Purport {
             decision: Some(&decision),
             description: answer.describe(&decision.request),
             words: answer.texts(),
+            author,
             ..Purport::default()
         };
         let answer = self.with_comments(session, &decision, answer, &mut purport)?;
@@ -171,7 +181,7 @@ impl Engine {
             snapshot,
             session,
             Message::words(&text).map_err(Error::msg)?,
-            Purport { comments, ..Purport::default() },
+            Purport { comments, author: Author::Composed(None), ..Purport::default() },
             now,
         )
     }
@@ -230,19 +240,36 @@ impl Engine {
         purport: Purport<'_>,
         now: Time,
     ) -> Result<Vec<Effect>> {
+        let unsent = Unsent::new(key, &purport.author, message.text());
+        let to = self.contact(key)?;
+        if let Route::Closed(barrier) = message_route(&self.watching, key.home.agent, &to.live) {
+            let reason = self.refused(unsent, barrier.explain().to_owned(), now);
+            let text = message.text().to_owned();
+            return Ok(Vec::from_iter(reason.map(|reason| Effect::Tell(Outcome::NoRoute { reason, text }))));
+        }
+        self.start_sending(snapshot, key, message, purport, now).or_else(|error| {
+            self.refused(unsent, format!("{error:#}"), now).map_or(Ok(Vec::new()), |reason| bail!(reason))
+        })
+    }
+
+    fn start_sending(
+        &mut self,
+        snapshot: &Snapshot,
+        key: &SessionKey,
+        message: Message,
+        purport: Purport<'_>,
+        now: Time,
+    ) -> Result<Vec<Effect>> {
         let (to, session) = (self.contact(key)?, snapshot.session(key).context("the session has ended")?);
         let agent = key.home.agent;
-        if let Route::Closed(barrier) = message_route(&self.watching, agent, &to.live) {
-            let (reason, text) = (barrier.explain().to_owned(), message.text().to_owned());
-            return Ok(vec![Effect::Tell(Outcome::NoRoute { reason, text })]);
-        }
         let awaits_it = self.sessions.get(key).is_some_and(|tracked| tracked.sources().awaits_a_message());
         ensure!(
             awaits_it || !matches!(session.status.state, State::Waiting(_)),
             "a dialog is open in it; answer that first"
         );
-        let mut errand = Errand::sending(session, &message, now);
+        let mut errand = Errand::sending(session, &message, &purport.author, now);
         self.claim(&mut errand, purport, now)?;
+        self.note_message(snapshot, key, &message, now);
         let (folder, mailbox) =
             (self.books.folder.clone(), self.watching.mailboxes.as_ref().map(|folder| folder.join(&key.id)));
         Ok(self.dispatch(errand, move || {

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use chrono::TimeDelta;
 
 use super::books::Books;
+use super::plan_dialogs::left_open;
+use super::refusals::{Author, Unsent};
 use super::tracked::Tracked;
 use super::typed::Unstored;
 use crate::agents::Receipt;
@@ -31,13 +33,15 @@ pub struct Errand {
     /// Its row among the stored answers.
     pub claim: Option<i64>,
     session: SessionKey,
-    project: String,
+    pub project: String,
     /// What to say once it has arrived.
     pub report: String,
     /// The user's own text, which stays a draft until then.
     pub words: Vec<String>,
     /// These count as unsent until then.
     pub comments: Vec<Comment>,
+    /// `None` for an answer that is no message.
+    pub unsent: Option<Unsent>,
     began: Time,
     sign: Sign,
 }
@@ -57,12 +61,13 @@ impl Errand {
             report: String::new(),
             words: Vec::new(),
             comments: Vec::new(),
+            unsent: None,
             began: now,
             sign: Sign::WaitEnds { reference: decision.reference.clone(), ended: None },
         }
     }
 
-    pub fn sending(session: &Session, message: &Message, now: Time) -> Self {
+    pub fn sending(session: &Session, message: &Message, author: &Author, now: Time) -> Self {
         let from =
             session.transcript.clone().and_then(|path| Stamp::of(&path).map(|stamp| (path, stamp.len)));
         Self {
@@ -72,6 +77,7 @@ impl Errand {
             report: "It has your message".to_owned(),
             words: vec![message.text().to_owned()],
             comments: Vec::new(),
+            unsent: Some(Unsent::new(&session.key, author, message.text())),
             began: now,
             sign: Sign::Recorded { message: message.clone(), from, records: None },
         }
@@ -143,9 +149,10 @@ impl Errand {
         };
         match receipt {
             _ if is_queued => Some(Outcome::Done(format!("{project}: Queued, until its running step ends"))),
-            Receipt::SentBut(remark) if has_arrived => {
-                Some(Outcome::Done(format!("{project}: {}; {remark}", self.report)))
-            }
+            Receipt::DialogLeftOpen if has_arrived => Some(Outcome::Done(format!(
+                "{project}: {}; press Esc in its terminal, where the plan's dialog may still be open",
+                self.report
+            ))),
             _ if has_arrived => Some(Outcome::Done(format!("{project}: {}", self.report))),
             _ if (now - self.began).abs() >= CONFIRMATION => Some(Outcome::Unconfirmed(format!(
                 "sent, but {project} has not shown that it has it; look at its pane before sending again"
@@ -177,24 +184,23 @@ impl Errands {
         self.open.values().any(|(errand, _)| errand.session == *session && !errand.comments.is_empty())
     }
 
-    pub fn delivered(&mut self, errand: u64, receipt: Receipt) {
-        self.open.entry(errand).and_modify(|(_, known)| *known = Some(receipt));
+    /// Whether the message that the store records under this name has neither left nor been refused yet.
+    pub fn is_sending(&self, wanted: &str) -> bool {
+        let leaving = self.open.values().filter(|(_, receipt)| receipt.is_none());
+        let mut unsent = leaving.filter_map(|(errand, _)| errand.unsent.as_ref());
+        unsent.any(|unsent| matches!(&unsent.author, Author::Ostler { name, .. } if name == wanted))
     }
 
-    /// An answer that certainly never left is taken back, so that the user can give it again.
-    pub fn undelivered(
-        &mut self,
-        errand: u64,
-        is_certain: bool,
-        reason: &str,
-        books: &mut Books,
-    ) -> Option<Outcome> {
-        let (Errand { claim, project, .. }, _) = self.open.remove(&errand)?;
-        if !is_certain {
-            return Some(Outcome::Unconfirmed(format!("{project}: {reason}")));
+    pub fn delivered(&mut self, errand: u64, receipt: Receipt, books: &mut Books, now: Time) {
+        let Some((errand, known)) = self.open.get_mut(&errand) else { return };
+        *known = Some(receipt);
+        if let (Receipt::DialogLeftOpen, Sign::WaitEnds { reference, .. }) = (receipt, &errand.sign) {
+            books.write_if_sound(|store| store.claim_deed(&left_open(&errand.session, reference), now));
         }
-        claim.and_then(|claim| books.write_if_sound(|store| store.retract(claim)));
-        Some(Outcome::Refused(format!("not sent to {project}: {reason}")))
+    }
+
+    pub fn remove(&mut self, errand: u64) -> Option<Errand> {
+        self.open.remove(&errand).map(|(errand, _)| errand)
     }
 
     pub fn settle(
@@ -210,11 +216,8 @@ impl Errands {
             errand.follow_twin(books);
             let outcome = receipt
                 .and_then(|receipt| errand.check(receipt, sessions.get(&errand.session), snapshot, now));
-            let draft = snapshot.drafts.get(&errand.session).and_then(|draft| Message::words(draft).ok());
-            if matches!(outcome, Some(Outcome::Done(_)))
-                && draft.is_some_and(|draft| errand.words.iter().any(|words| words == draft.text()))
-            {
-                unstored.clear_draft(books, &errand.session);
+            if matches!(outcome, Some(Outcome::Done(_))) {
+                unstored.remove_from_draft(books, &errand.session, &errand.words);
             }
             if matches!(outcome, Some(Outcome::Done(_))) && !errand.comments.is_empty() {
                 unstored.mark_sent(books, &errand.session, std::mem::take(&mut errand.comments));

@@ -7,9 +7,11 @@ use chrono::TimeDelta;
 
 use super::answering::Purport;
 use super::inbox::Inbox;
+use super::refusals::{Author, Unsent};
 use super::{Effect, Engine};
 use crate::domain::Time;
 use crate::domain::answer::Message;
+use crate::domain::command::Outcome;
 use crate::domain::decision::{Decision, Route, Standing};
 use crate::domain::handoff::Occasion;
 use crate::domain::identity::{Agent, Host};
@@ -24,6 +26,22 @@ use crate::system::files::{self, Stamp};
 const STILL_USEFUL: TimeDelta = TimeDelta::minutes(30);
 
 const SETTLING: TimeDelta = TimeDelta::seconds(2);
+
+/// A message that ostler sends by itself.
+#[derive(Clone, Copy)]
+enum Notice {
+    /// Asks for a handoff note.
+    Request,
+    /// Gives the note back after a compaction.
+    Recall,
+}
+
+struct Due {
+    notice: Notice,
+    /// The name under which the store records that it was sent.
+    name: String,
+    is_ready: bool,
+}
 
 impl Inbox<'_> {
     pub(super) fn is_near_compaction(&self) -> bool {
@@ -77,19 +95,14 @@ impl Engine {
         purport: Purport<'_>,
         now: Time,
     ) -> Result<Vec<Effect>> {
-        let project = session.place.cwd.as_deref().context("its folder is not known")?;
-        let words = request(project, &session.key.id)
-            .with_context(|| format!("cannot make a folder for the note in {}", project.display()))?;
-        let effects =
-            self.send(snapshot, &session.key, Message::words(&words).map_err(Error::msg)?, purport, now)?;
-        if matches!(effects[..], [Effect::Run(_)]) {
-            let name = asking(
-                &session.key.stored(),
-                session.progress.as_ref().map_or(0, |progress| progress.compactions),
-            );
-            self.books.write_if_sound(|store| store.claim_deed(&name, now));
-        }
-        Ok(effects)
+        let message = handoff_request(session)?;
+        let name = asking(
+            &session.key.stored(),
+            session.progress.as_ref().map_or(0, |progress| progress.compactions),
+        );
+        let is_first = self.claims(&name, now);
+        let author = if is_first { Author::Ostler { name, purpose: None } } else { Author::Composed(None) };
+        self.send(snapshot, &session.key, message, purport.by(author), now)
     }
 
     pub(super) fn recall(&mut self, occasion: Occasion<'_>, session: &Session) -> Option<Message> {
@@ -103,60 +116,90 @@ impl Engine {
 
     /// Nothing is sent to a session that waits for the user, as it would take that for their answer.
     pub(super) fn tend_handoffs(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
-        for session in snapshot
-            .sessions
-            .iter()
-            .filter(|session| matches!(session.status.state, State::Working | State::Idle { asks: false }))
-        {
-            let (Some(progress), Some(tracked)) = (&session.progress, self.sessions.get(&session.key)) else {
-                continue;
-            };
-            let is_codex = session.key.home.agent == Agent::Codex;
-            let is_on_daemon = tracked.sighting().process.host == Host::Daemon;
-            // A turn that only compacts takes no message, and ends at once.
-            let has_settled = |at: Time| session.status.state != State::Working || now - at >= SETTLING;
-            if is_on_daemon
-                && tracked
-                    .sources()
-                    .transcript()
-                    .trace
-                    .compacted
-                    .is_some_and(|at| now - at < STILL_USEFUL && has_settled(at))
-            {
-                let name = format!("recall {} {}", session.key.stored(), progress.compactions);
-                if self.claims(&name, now)
-                    && let Some(message) = self.recall(Occasion::Compaction, session)
-                {
-                    effects.extend(
-                        self.send(snapshot, &session.key, message, Purport::default(), now)
-                            .unwrap_or_default(),
-                    );
+        let mut wanted = Vec::new();
+        for session in &snapshot.sessions {
+            let is_free = matches!(session.status.state, State::Working | State::Idle { asks: false });
+            for Due { notice, name, is_ready } in self.due_notices(snapshot, session, now) {
+                if is_free && is_ready && self.retries.is_due(&name, now) && self.claims(&name, now) {
+                    effects.extend(self.send_notice(snapshot, session, notice, &name, now));
                 }
-            }
-            let is_due = |decision: &Arc<Decision>| {
-                decision.session == session.key
-                    && *decision.request == Request::Context { note: None }
-                    && decision.route == Route::Message
-            };
-            // In mid-turn, Claude Code's hook asks.
-            let is_ours = is_codex
-                || session.status.state != State::Working
-                || session.watch_only
-                || !self.installed.contains_key(&session.key.home);
-            if self.watching.handoffs.is_automatic
-                && is_ours
-                && snapshot.decisions.iter().any(is_due)
-                && self.claims(&asking(&session.key.stored(), progress.compactions), now)
-            {
-                effects.extend(
-                    self.ask_for_handoff(snapshot, session, Purport::default(), now).unwrap_or_default(),
-                );
+                wanted.push(name);
             }
         }
+        self.retries.retain(|name| {
+            wanted.iter().any(|wanted| wanted == name)
+                && (self.errands.is_sending(name) || self.books.read(|store| store.deed(name)).is_none())
+        });
+    }
+
+    fn due_notices(&self, snapshot: &Snapshot, session: &Session, now: Time) -> Vec<Due> {
+        let (Some(progress), Some(tracked)) = (&session.progress, self.sessions.get(&session.key)) else {
+            return Vec::new();
+        };
+        let is_working = session.status.state == State::Working;
+        let mut due = Vec::new();
+        if tracked.sighting().process.host == Host::Daemon
+            && let Some(at) =
+                tracked.sources().transcript().trace.compacted.filter(|at| now - *at < STILL_USEFUL)
+        {
+            let name = format!("recall {} {}", session.key.stored(), progress.compactions);
+            // A turn that only compacts takes no message, and ends at once.
+            due.push(Due { notice: Notice::Recall, name, is_ready: !is_working || now - at >= SETTLING });
+        }
+        let lacks_note = |decision: &Arc<Decision>| {
+            decision.session == session.key
+                && *decision.request == Request::Context { note: None }
+                && decision.route == Route::Message
+        };
+        if self.watching.handoffs.is_automatic && snapshot.decisions.iter().any(lacks_note) {
+            // In mid-turn, Claude Code's hook asks.
+            let is_ready = session.key.home.agent == Agent::Codex
+                || !is_working
+                || session.watch_only
+                || !self.installed.contains_key(&session.key.home);
+            let name = asking(&session.key.stored(), progress.compactions);
+            due.push(Due { notice: Notice::Request, name, is_ready });
+        }
+        due
+    }
+
+    fn send_notice(
+        &mut self,
+        snapshot: &Snapshot,
+        session: &Session,
+        notice: Notice,
+        name: &str,
+        now: Time,
+    ) -> Vec<Effect> {
+        let (purpose, message) = match notice {
+            Notice::Request => ("ask for a handoff note", Some(handoff_request(session))),
+            Notice::Recall => {
+                ("give the handoff note back", self.recall(Occasion::Compaction, session).map(Ok))
+            }
+        };
+        let (key, author) = (&session.key, Author::Ostler { name: name.to_owned(), purpose: Some(purpose) });
+        let complaint = match message {
+            None => None,
+            Some(Err(error)) => self.refused(Unsent::new(key, &author, ""), format!("{error:#}"), now),
+            Some(Ok(message)) => {
+                match self.send(snapshot, key, message, Purport::default().by(author), now) {
+                    Ok(effects) => return effects,
+                    Err(error) => Some(format!("{error:#}")),
+                }
+            }
+        };
+        Vec::from_iter(complaint.map(|text| Effect::Tell(Outcome::Refused(text))))
     }
 
     fn claims(&mut self, deed: &str, now: Time) -> bool {
         self.books.read(|store| store.deed(deed)).is_none()
             && self.books.write_if_sound(|store| store.claim_deed(deed, now)) == Some(true)
     }
+}
+
+fn handoff_request(session: &Session) -> Result<Message> {
+    let project = session.place.cwd.as_deref().context("its folder is not known")?;
+    let words = request(project, &session.key.id)
+        .with_context(|| format!("cannot make a folder for the note in {}", project.display()))?;
+    Message::words(&words).map_err(Error::msg)
 }

@@ -31,10 +31,13 @@ mod losses;
 mod margin;
 pub mod once;
 mod outgoing;
+mod plan_dialogs;
 mod presence;
 mod purge;
 mod reader;
+mod refusals;
 mod restarts;
+mod retries;
 mod source_checks;
 mod sources;
 mod summary;
@@ -56,6 +59,7 @@ use crate::config::Watching;
 use crate::domain::Time;
 use crate::domain::alert::{Channel, Schedule};
 use crate::domain::command::{Command, Outcome};
+use crate::domain::decision::DecisionId;
 use crate::domain::detail::Detail;
 use crate::domain::evidence::Evidence;
 use crate::domain::history::{Findings, Past};
@@ -100,6 +104,7 @@ pub enum Done {
     Undelivered { errand: u64, is_certain: bool, reason: String },
     Alerted { channel: Channel, fault: Option<String>, fallback: Option<Alert> },
     Purged,
+    CheckedDialog { card: DecisionId, may_be_open: bool },
     Outcome(Outcome),
     Indexed(Result<Tally, String>),
     Lost(Vec<Past>),
@@ -167,6 +172,8 @@ pub struct Engine {
     setup_offer: Option<Vec<String>>,
     kept_house: Option<Time>,
     errands: Errands,
+    retries: retries::Retries,
+    dialog_checks: plan_dialogs::Checks,
     unstored: typed::Unstored,
     library: Library,
     archive: archive::Archive,
@@ -206,6 +213,8 @@ impl Engine {
             setup_offer: None,
             kept_house: None,
             errands: Errands::default(),
+            retries: Default::default(),
+            dialog_checks: Default::default(),
             unstored: Default::default(),
             library: Library::default(),
             archive: Default::default(),
@@ -288,6 +297,7 @@ impl Engine {
         if self.post != Post::Once {
             self.start_source_checks(now, &mut effects);
             self.tend_handoffs(&snapshot, now, &mut effects);
+            effects.extend(self.check_plan_dialogs(&snapshot, now));
             self.alert(&snapshot, now, &mut effects);
         }
         if self.post == Post::Dashboard {
@@ -305,7 +315,7 @@ impl Engine {
         match done {
             Done::Outcome(outcome) => return Some(outcome),
             Done::Undelivered { errand, is_certain, reason } => {
-                return self.errands.undelivered(errand, is_certain, &reason, &mut self.books);
+                return self.undelivered(errand, is_certain, &reason, now);
             }
             Done::Indexed(tally) => self.take_tally(tally, now),
             Done::Examined(key, evidence) => self.take_evidence(key, evidence),
@@ -313,12 +323,15 @@ impl Engine {
             Done::Branch(folder, name) => self.branches.take(folder, name),
             Done::Lost(lost) => self.losses.lost = lost,
             Done::Undertaken(id, progress) => return self.advance(id, progress, now),
-            Done::Delivered { errand, receipt } => self.errands.delivered(errand, receipt),
             Done::Alerted { channel, fault: Some(fault), .. } => {
                 self.alert_faults.insert(channel, fault);
             }
             Done::Alerted { channel, fault: None, .. } => drop(self.alert_faults.remove(&channel)),
             Done::Purged => {}
+            Done::Delivered { errand, receipt } => {
+                self.errands.delivered(errand, receipt, &mut self.books, now)
+            }
+            Done::CheckedDialog { card, may_be_open } => self.take_dialog_check(card, may_be_open, now),
         }
         None
     }
@@ -455,6 +468,7 @@ impl Engine {
         };
         self.add_decisions(&mut snapshot, now);
         self.add_tests(&mut snapshot);
+        self.add_plan_dialogs(&mut snapshot, now);
         self.add_cycles(cycles, &mut snapshot, now);
         snapshot.mark_sessions_in_need();
         snapshot.recap = self.recap(&snapshot, now);
@@ -470,6 +484,7 @@ impl Engine {
             .chain(of_sessions)
             .chain(of_alerts)
             .chain(self.gates.config_problem.clone())
+            .chain(self.retries.problems())
             .chain(self.books.problem());
         snapshot.problems = problems.collect::<BTreeSet<_>>().into_iter().collect();
         snapshot

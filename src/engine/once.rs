@@ -75,6 +75,7 @@ pub(super) fn read_whole(watching: Watching) -> Engine {
         work();
     });
     while engine.step(Input::Continue, Utc::now()).iter().any(|effect| matches!(effect, Effect::Continue)) {}
+    engine.check_plan_dialogs_now(Utc::now());
     engine
 }
 

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::books::Books;
 use super::{Effect, Engine};
+use crate::domain::answer::Message;
 use crate::domain::command::Outcome;
 use crate::domain::comment::Comment;
 use crate::domain::identity::SessionKey;
@@ -116,6 +117,19 @@ impl Unstored {
 
     pub fn clear_draft(&mut self, books: &mut Books, session: &SessionKey) {
         self.keep(books, Typed::Draft { session: session.stored(), text: String::new() });
+    }
+
+    /// Removes words that the agent now has, if they are the whole draft or were added to its end.
+    pub fn remove_from_draft(&mut self, books: &mut Books, session: &SessionKey, sent: &[String]) {
+        let session = session.stored();
+        let Some(draft) = self.drafts(books).remove(&session) else { return };
+        let rest = |words: &String| match Message::words(&draft) {
+            Ok(whole) if whole.text() == words => Some(""),
+            _ => draft.strip_suffix(words)?.strip_suffix("\n\n"),
+        };
+        if let Some(rest) = sent.iter().find_map(rest) {
+            self.keep(books, Typed::Draft { session, text: rest.to_owned() });
+        }
     }
 
     pub fn mark_sent(&mut self, books: &mut Books, session: &SessionKey, comments: Vec<Comment>) {

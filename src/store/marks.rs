@@ -44,6 +44,11 @@ impl Store {
         })
     }
 
+    /// Undoes [`Self::claim_deed`] for something that was not done after all.
+    pub fn release_deed(&mut self, name: &str) -> Result<()> {
+        self.write(|store| store.execute("DELETE FROM deeds WHERE name = ?", [name]).map(drop))
+    }
+
     /// For each decision, whether this is the first process to tell of it in this way.
     pub fn claim_alerts(
         &mut self,

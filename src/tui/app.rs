@@ -284,11 +284,9 @@ impl App {
     }
 
     pub fn show(&mut self, snapshot: Arc<Snapshot>) {
-        // The engine clears a draft once the agent has it.
+        // Once the engine has a draft, its copy counts: it clears what was sent, and adds what was refused.
         let earlier = &self.list.snapshot.drafts;
-        self.drafts.retain(|session, text| {
-            earlier.get(session) != Some(text) || snapshot.drafts.contains_key(session)
-        });
+        self.drafts.retain(|session, text| earlier.get(session).map_or("", String::as_str) != text);
         self.list.show(snapshot);
         self.follow_card(!self.loaded);
         if self.selected().is_none() && matches!(self.focus, Focus::Reading) {

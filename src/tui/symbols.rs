@@ -41,6 +41,7 @@ pub fn decision(decision: &Decision) -> (&'static str, &'static str, Role) {
         Topic::Finished => ("○", "finished", Role::Muted),
         Topic::Failure => ("✗", "failed", Role::Failure),
         Topic::SkipReview => ("◆", "skip review", Role::Attention),
+        Topic::Plan if decision.can_be_dismissed() => ("◇", "open dialog", Role::Attention),
         _ if decision.can_be_dismissed() => ("◇", decision.kind().name(), Role::Attention),
         _ => ("◆", decision.kind().name(), Role::Attention),
     }

@@ -4,7 +4,7 @@ use serde_json::json;
 use crate::support::model::{call, say};
 use crate::support::real::{Stable, escalated};
 use crate::support::world::{OSTLER, signal};
-use crate::support::{assert_has, until};
+use crate::support::{assert_has, assert_lacks, until};
 
 #[test]
 #[ignore = "runs the real agents"]
@@ -52,7 +52,8 @@ fn a_blocking_question_is_answered_and_a_plan_sent_back_and_approved() {
     let options = json!([{"label": "SQLite", "description": "A file."}, {"label": "Postgres", "description": "A server."}]);
     let question = json!({"questions": [{"id": "store", "header": "Store", "question": "Which store?", "options": options}]});
     let plan = |title: &str| say(&format!("<proposed_plan>\n# {title}\n\n1. Do it.\n</proposed_plan>"));
-    stable.codex_planning("app", [call("request_user_input", question), plan("First"), plan("Second")]);
+    let pane =
+        stable.codex_planning("app", [call("request_user_input", question), plan("First"), plan("Second")]);
     stable.world.ok(&[
         "answer",
         &stable.decision(json!({"kind": "question", "summary": "Which store?"})),
@@ -67,14 +68,33 @@ fn a_blocking_question_is_answered_and_a_plan_sent_back_and_approved() {
         "Add a test.",
     ]);
     stable.model.receives("Add a test.");
-    let report =
-        stable.world.ok(&["approve", &stable.decision(json!({"summary": "Second"})), "-m", "Go gently."]);
-    assert_has(&report, "press Esc in its terminal");
+    let second = stable.decision(json!({"summary": "Second"}));
+    pane.shows("Implement this plan?");
+    assert_lacks(&stable.world.ok(&["approve", &second, "-m", "Go gently."]), "press Esc");
+    assert_lacks(&pane.screen(), "Implement this plan?");
     stable.model.receives("Implement the plan.\n\nGo gently.");
     stable.session(
         "app",
         json!({"permission_mode": "on-request", "plans": [{"status": "rejected"}, {"status": "approved"}]}),
     );
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn a_plans_dialog_that_cannot_be_closed_has_a_card_and_the_status_follows_it() {
+    let stable = Stable::new(&["app"]);
+    let pane = stable.codex_planning("app", [say("<proposed_plan>\n# First\n\n1. Do it.\n</proposed_plan>")]);
+    let plan = stable.decision(json!({"kind": "plan"}));
+    pane.shows("Implement this plan?");
+    stable.tmux.run(&["select-pane", "-d", "-t", &pane.id]);
+    assert_has(&stable.world.ok(&["reject", &plan, "-m", "Not yet."]), "press Esc");
+    stable.session("app", json!({"state": "idle", "plans": [{"status": "rejected"}]}));
+    stable.listed("inbox", "decisions", &json!({"kind": "plan_dialog"}));
+
+    stable.tmux.run(&["select-pane", "-e", "-t", &pane.id]);
+    pane.press("Enter");
+    stable.session("app", json!({"plans": [{"status": "approved"}]}));
+    assert_lacks(&stable.world.ok(&["inbox", "--json"]), "plan_dialog");
 }
 
 #[test]

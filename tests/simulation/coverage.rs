@@ -13,10 +13,11 @@ use ostler::system::tail::Tail;
 use super::actor::Actor;
 
 /// Each with why. Other tests cover them.
-pub const OUT_OF_REACH: [(&str, &str); 4] = [
+pub const OUT_OF_REACH: [(&str, &str); 5] = [
     ("Action::SetUp", "it would install the test program as the hook"),
     ("Action::HandBack", "no subagent asks"),
     ("View::Cycle", "a cycle is a process of its own"),
+    ("Kind::PlanDialog", "it needs the daemon's socket, and a terminal of Codex"),
     ("an approval for Codex", "it needs the daemon's socket, and a thread that listens there"),
 ];
 const ENUMS: [(&str, &str); 6] = [

@@ -1,4 +1,6 @@
-//! Typing into Claude Code's prompt, on recorded screens and on a model of the prompt.
+//! Typing into an agent's terminal, and what follows when that is refused or not possible.
 
 mod model;
+mod plan_dialog;
+mod refusals;
 mod screens;

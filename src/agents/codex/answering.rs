@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::asking;
 use super::decode::{ACCEPTANCE, REPLY_TAG};
 use super::rpc::Connection;
+use super::{asking, plan_dialog};
 use crate::agents::json::Object;
 use crate::agents::{Contact, Receipt, Unsure};
 use crate::domain::answer::{Answer, Message};
@@ -17,7 +17,6 @@ use crate::domain::request::Request;
 /// How long the daemon may take to repeat a pending request, or to say that it is resolved.
 const PATIENCE: Duration = Duration::from_secs(2);
 const SENT_BACK: &str = "Do not implement this plan. Ask me what should change.";
-const STALE_DIALOG: &str = "press Esc in its terminal, where the plan's dialog stays open";
 
 fn connect(to: &Contact) -> Result<Connection> {
     Connection::open(&to.home).context("Codex's daemon does not answer")
@@ -34,10 +33,10 @@ pub fn answer(to: &Contact, decision: &Decision, answer: &Answer) -> Result<Rece
         (Route::Server { thread }, ..) => resolve(&mut connection, thread, decision, answer),
         (_, Request::Plan(_), Answer::Yes { note, .. }) => {
             let text = format!("{ACCEPTANCE}\n\n{}", note.as_deref().unwrap_or_default());
-            settle_plan(&mut connection, &to.live.id, text.trim(), "default")
+            settle_plan(&mut connection, to, text.trim(), "default")
         }
         (_, Request::Plan(_), Answer::No { reason }) => {
-            settle_plan(&mut connection, &to.live.id, reason.as_deref().unwrap_or(SENT_BACK), "plan")
+            settle_plan(&mut connection, to, reason.as_deref().unwrap_or(SENT_BACK), "plan")
         }
         (_, Request::Questions { questions, .. }, Answer::Choices(choices)) => {
             let replies = questions.iter().zip(choices).map(|(question, chosen)| {
@@ -74,14 +73,17 @@ fn steer(connection: &mut Connection, thread: &str, turn: &str, text: &str) -> R
     Ok(connection.call("turn/steer", params).context(Unsure)?.is_ok())
 }
 
-fn settle_plan(connection: &mut Connection, id: &str, text: &str, mode: &str) -> Result<Receipt> {
+fn settle_plan(connection: &mut Connection, to: &Contact, text: &str, mode: &str) -> Result<Receipt> {
+    let id = &to.live.id;
+    // The thread is read afterwards, since the user may have answered in the dialog meanwhile.
+    let is_closed = plan_dialog::close(to);
     let reply = connection.call("thread/read", json!({"threadId": id}))??;
     let thread = Object::of(&reply).object("thread");
     ensure!(thread.object("status").str("type") == "idle", "it was answered in the agent's terminal");
     let settings = json!({"model": thread.str("model"), "reasoning_effort": thread.string("reasoningEffort"), "developer_instructions": null});
     let params = json!({"threadId": id, "input": input(text), "collaborationMode": {"mode": mode, "settings": settings}});
     connection.call("turn/start", params).context(Unsure)??;
-    Ok(Receipt::SentBut(STALE_DIALOG))
+    Ok(if is_closed { Receipt::Sent } else { Receipt::DialogLeftOpen })
 }
 
 /// Subscribing makes the daemon repeat the request, if it is still pending.

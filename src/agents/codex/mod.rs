@@ -7,6 +7,7 @@ mod decode;
 mod flags;
 mod instructions;
 mod life;
+mod plan_dialog;
 mod rollouts;
 mod rpc;
 mod source;
@@ -124,6 +125,10 @@ impl Reach for Codex {
 
     fn answer(&self, to: &Contact, decision: &Decision, answer: &Answer) -> Result<Receipt> {
         answering::answer(to, decision, answer)
+    }
+
+    fn may_show_plan_dialog(&self, to: &Contact) -> bool {
+        plan_dialog::may_be_open(to)
     }
 
     fn pane(&self, to: &Contact) -> Option<Pane> {

@@ -21,15 +21,20 @@ pub fn is_server(pid: u32) -> bool {
     SERVERS.iter().any(is_named)
 }
 
-/// The process in a tmux pane that shows a thread of the daemon.
-pub fn client(to: &Contact, must_be_sure: bool) -> Option<u32> {
+/// The processes of Codex, other than the daemon, that use this thread's home.
+pub fn clients(to: &Contact) -> Vec<u32> {
     let is_client = |pid: &u32| {
         let launch = process::launch(*pid, &["CODEX_HOME", "HOME"]);
         let usual = || launch.variable("HOME").map(|home| Path::new(home).join(".codex"));
         let home = launch.variable("CODEX_HOME").map(Into::into).or_else(usual);
         Some(*pid) != to.live.process.pid && home.is_some_and(|home| home == to.home)
     };
-    let clients: Vec<u32> = process::named("codex").into_iter().filter(is_client).collect();
+    process::named("codex").into_iter().filter(is_client).collect()
+}
+
+/// The process in a tmux pane that shows a thread of the daemon.
+pub fn client(to: &Contact, must_be_sure: bool) -> Option<u32> {
+    let clients = clients(to);
     // One that was started on this thread may have moved on to another.
     let is_there = |pid: &&u32| {
         let launch = process::launch(**pid, &[]);

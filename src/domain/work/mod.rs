@@ -204,12 +204,16 @@ impl Works {
             .is_some()
     }
 
-    /// Settles the pending plan, if there is one.
+    /// Settles the pending plan, if there is one. A dialog that stayed open can still approve a plan that was turned down.
     pub fn answer_plan(&mut self, status: PlanStatus, mark: Mark, timeline: &mut Timeline) {
         let work = &mut self.current;
-        let Some(plan) = work.plans.last_mut().filter(|plan| plan.status == PlanStatus::Pending) else {
-            return;
+        let is_open = |plan: &&mut Plan| match plan.status {
+            PlanStatus::Rejected | PlanStatus::Answered => {
+                status == PlanStatus::Approved && matches!(plan.source, PlanSource::Record(_))
+            }
+            other => other == PlanStatus::Pending,
         };
+        let Some(plan) = work.plans.last_mut().filter(is_open) else { return };
         (plan.status, plan.at) = (status, mark.at);
         timeline.add(mark, Kind::Approval, format!("Plan {}", status.name()));
         work.phase = match status {

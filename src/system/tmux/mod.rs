@@ -183,12 +183,20 @@ impl Pane {
         Ok(())
     }
 
-    /// Sends the bytes of one key. It leaves copy mode first, which would take the key for itself.
+    /// Sends the bytes of one key.
     pub fn press(&self, key: &str) -> Result<()> {
-        let pane = &*self.id;
-        self.server
-            .run(&["copy-mode", "-q", "-t", pane, ";", "send-keys", "-t", pane, "-l", "--", key], "")?;
+        self.send(&[], "", key)?;
         self.wait_until_read()
+    }
+
+    /// Leaves copy mode, which would take the key for itself, runs `commands`, and sends the key.
+    fn send(&self, commands: &[&[&str]], input: &str, key: &str) -> Result<()> {
+        // In hexadecimal, the bytes arrive as they are whatever `extended-keys` says.
+        let bytes: Vec<String> = key.bytes().map(|byte| format!("{byte:02x}")).collect();
+        let mut send = vec!["send-keys", "-t", &self.id, "-H"];
+        send.extend(bytes.iter().map(String::as_str));
+        let leave = ["copy-mode", "-q", "-t", &self.id];
+        self.server.run(&[&[&leave[..]], commands, &[&send]].concat().join(&";"), input).map(drop)
     }
 
     /// Keys that a program reads in one piece, it takes for a paste.
@@ -208,13 +216,9 @@ impl Pane {
     /// Sends a bracketed paste and the bytes of one key. No dialog can open between the two.
     pub fn paste(&self, text: &str, key: &str) -> Result<()> {
         let (buffer, pane) = (&*format!("ostler-{}", std::process::id()), &*self.id);
-        let commands: [&[&str]; 4] = [
-            &["load-buffer", "-b", buffer, "-"],
-            &["copy-mode", "-q", "-t", pane],
-            &["paste-buffer", "-p", "-r", "-d", "-b", buffer, "-t", pane],
-            &["send-keys", "-t", pane, "-l", "--", key],
-        ];
-        self.server.run(&commands.join(&";"), text).map(drop)
+        let load = ["load-buffer", "-b", buffer, "-"];
+        let paste = ["paste-buffer", "-p", "-r", "-d", "-b", buffer, "-t", pane];
+        self.send(&[&load, &paste], text, key)
     }
 
     pub fn screen(&self) -> Result<String> {

@@ -67,6 +67,13 @@ pub fn render(
             let words = "It will soon compact. Asked now, it writes down its goal, decisions, state and next steps, and gets them back afterwards.";
             text.rows.extend(Row::of(words, Role::Base).wrapped(cells));
         }
+        Request::PlanDialog { title } => {
+            let words = format!(
+                "You answered \"{}\" here, but its terminal may still ask \"Implement this plan?\". Enter there would start the work. Press Esc there to close the dialog.",
+                visible(title)
+            );
+            text.rows.extend(Row::of(words, Role::Base).wrapped(cells));
+        }
         Request::Drift(drift) => {
             let heading = format!("{} has changed since you approved it.", name_of(&drift.file));
             text.rows.extend(Row::of(visible(&heading), Role::Strong).wrapped(cells));

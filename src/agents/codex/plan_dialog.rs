@@ -1,0 +1,96 @@
+//! The "Implement this plan?" dialog. Only Codex's terminal knows of it, so an answer through the daemon leaves it open.
+
+use std::time::Duration;
+
+use super::terminal;
+use crate::agents::Contact;
+use crate::system::process;
+use crate::system::tmux::{Pane, Screen};
+
+const ESCAPE: &str = "\x1b";
+/// After Esc, the screen is looked at with this interval, up to [`POLLS`] times.
+const POLL: Duration = Duration::from_millis(30);
+const POLLS: usize = 50;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Dialog {
+    Open,
+    Closed,
+    /// Another view or dialog covers the place.
+    Hidden,
+}
+
+impl Dialog {
+    /// The cursor is shown only in the message box, which the dialog replaces.
+    fn on(screen: &Screen) -> Self {
+        let words: Vec<&str> = screen.rows.iter().flat_map(|row| row.text.split_whitespace()).collect();
+        let text = words.join(" ");
+        // A dialog's first option is numbered 1, so the last such option tells which dialog is at the bottom.
+        let is_last =
+            |(before, _): (&str, &str)| before.trim_end_matches([' ', '›']).ends_with("Implement this plan?");
+        match () {
+            () if screen.is_cursor_shown => Self::Closed,
+            () if text.ends_with("esc back") && text.rsplit_once(" 1. ").is_some_and(is_last) => Self::Open,
+            () => Self::Hidden,
+        }
+    }
+
+    fn in_pane(pane: &Pane) -> Self {
+        pane.capture().map_or(Self::Hidden, |screen| Self::on(&screen))
+    }
+}
+
+fn own_pane(to: &Contact) -> Option<Pane> {
+    Pane::of(terminal::client(to, true)?).ok()
+}
+
+/// Presses Esc if the pane is certainly this thread's and shows the dialog. Returns whether the dialog is known to be closed.
+///
+/// Call it before the answer starts a turn, which an Esc that misses the dialog would interrupt.
+pub fn close(to: &Contact) -> bool {
+    let Some(pane) = own_pane(to) else { return !may_be_open(to) };
+    match Dialog::in_pane(&pane) {
+        Dialog::Open if pane.ensure_takes_keys().and_then(|()| pane.press(ESCAPE)).is_ok() => {
+            (0..POLLS).any(|_| {
+                std::thread::sleep(POLL);
+                Dialog::in_pane(&pane) == Dialog::Closed
+            })
+        }
+        dialog => dialog == Dialog::Closed,
+    }
+}
+
+/// Whether any terminal that could be this thread's shows the dialog, or cannot be seen.
+pub fn may_be_open(to: &Contact) -> bool {
+    let may_show = |pane: &Pane| Dialog::in_pane(pane) != Dialog::Closed;
+    if let Some(pane) = own_pane(to) {
+        return may_show(&pane);
+    }
+    let mut terminals = terminal::clients(to).into_iter().filter(|pid| process::has_keyboard(*pid));
+    terminals.any(|pid| Pane::of(pid).as_ref().map_or(true, may_show))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_plans_dialog_at_the_bottom_counts_as_open() {
+        let plan = "  Implement this plan?\n\n› 1. Yes, implement this plan\n  2. Yes, clear context\n";
+        let keys = "\n  enter select · esc back\n";
+        let cases = [
+            (0, format!("  1. Do it.\n{plan}{keys}"), Dialog::Open),
+            (0, format!("  Implement this\n  plan?\n  1. Yes\n› 2. Yes, clear\n{keys}"), Dialog::Open),
+            (0, format!("{plan}  Select a model\n› 1. Small\n{keys}"), Dialog::Hidden),
+            (0, format!("{plan}  q to quit\n"), Dialog::Hidden),
+            (1, format!("› {plan}{keys}"), Dialog::Closed),
+        ];
+        for (cursor, text, wanted) in cases {
+            assert_eq!(
+                Dialog::on(&Screen::parse(&format!("0 0 {cursor} 80\n{text}")).unwrap()),
+                wanted,
+                "{text}"
+            );
+        }
+    }
+}

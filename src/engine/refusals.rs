@@ -1,0 +1,94 @@
+//! What follows when a message was certainly not sent: the user's words are kept, and ostler's own are tried again.
+
+use super::typed::Typed;
+use super::{Engine, Post, RELOAD_PLUGINS};
+use crate::domain::Time;
+use crate::domain::command::Outcome;
+use crate::domain::identity::SessionKey;
+use crate::domain::snapshot::Problem;
+
+/// Who wrote a message.
+#[derive(Clone, Default)]
+pub enum Author {
+    /// The user wrote all of it.
+    #[default]
+    User,
+    /// ostler put it together for the user, around these words of theirs if there are any.
+    Composed(Option<String>),
+    /// ostler wrote it, and sends it once. The store records that under `name`.
+    /// It has a `purpose` if ostler also decided to send it, and then it is retried.
+    Ostler { name: String, purpose: Option<&'static str> },
+}
+
+/// What is needed to deal with a refusal of one message.
+pub struct Unsent {
+    session: SessionKey,
+    pub author: Author,
+    text: String,
+}
+
+impl Unsent {
+    pub fn new(session: &SessionKey, author: &Author, text: &str) -> Self {
+        Self { session: session.clone(), author: author.clone(), text: text.to_owned() }
+    }
+}
+
+impl Engine {
+    /// An answer that certainly never left is taken back, so that the user can give it again.
+    pub(super) fn undelivered(
+        &mut self,
+        errand: u64,
+        is_certain: bool,
+        reason: &str,
+        now: Time,
+    ) -> Option<Outcome> {
+        let errand = self.errands.remove(errand)?;
+        if !is_certain {
+            return Some(Outcome::Unconfirmed(format!("{}: {reason}", errand.project)));
+        }
+        errand.claim.and_then(|claim| self.books.write_if_sound(|store| store.retract(claim)));
+        let reason = format!("not sent to {}: {reason}", errand.project);
+        match errand.unsent {
+            Some(unsent) => self.refused(unsent, reason, now).map(Outcome::Refused),
+            None => Some(Outcome::Refused(reason)),
+        }
+    }
+
+    /// Returns what to tell the user, which is nothing when a retry fails again.
+    pub(super) fn refused(&mut self, unsent: Unsent, reason: String, now: Time) -> Option<String> {
+        let words = match unsent.author {
+            Author::User => Some(unsent.text).filter(|text| text != RELOAD_PLUGINS),
+            Author::Composed(words) => words,
+            Author::Ostler { name, purpose } => {
+                self.books.write_if_sound(|store| store.release_deed(&name));
+                let Some(purpose) = purpose else { return Some(reason) };
+                let snapshot = self.snapshot();
+                let folder = snapshot.session(&unsent.session).and_then(|session| session.place.cwd.clone());
+                let message = format!("cannot {purpose}, and will try again: {reason}");
+                let problem = Problem::new(folder.unwrap_or(unsent.session.home.path), &message);
+                return self.retries.refused(&name, problem, now).then_some(message);
+            }
+        };
+        // In the dashboard, what the user types is a draft already.
+        let is_kept =
+            self.post == Post::Once && words.is_some_and(|words| self.add_to_draft(&unsent.session, &words));
+        Some(if is_kept {
+            format!("{reason} (your text is kept as its draft in the dashboard)")
+        } else {
+            reason
+        })
+    }
+
+    /// Returns whether the store has the words.
+    fn add_to_draft(&mut self, session: &SessionKey, words: &str) -> bool {
+        let session = session.stored();
+        let text = match self.unstored.drafts(&mut self.books).remove(&session) {
+            Some(draft) if format!("\n\n{}\n\n", draft.trim()).contains(&format!("\n\n{words}\n\n")) => {
+                return true;
+            }
+            Some(draft) => format!("{draft}\n\n{words}"),
+            None => words.to_owned(),
+        };
+        self.keep_typed(Typed::Draft { session, text }).is_empty()
+    }
+}

@@ -1,0 +1,101 @@
+use std::sync::Arc;
+
+use ostler::agents::Receipt;
+use ostler::agents::codex::stand_in::StandIn;
+use ostler::domain::answer::{Answer, Message};
+use ostler::domain::command::Command;
+use ostler::domain::decision::{DecisionId, Kind};
+use ostler::domain::snapshot::Snapshot;
+use ostler::engine::{Done, Effect, Engine, Input, Post};
+use serde_json::json;
+
+use crate::support::world::{World, assert_fits};
+
+fn proposing(world: &World) -> StandIn {
+    let mut session = world.codex("a");
+    session.prompt_in("plan", "Plan it.").unwrap();
+    session.item(json!({"type": "Plan", "text": "# Cache it"})).unwrap();
+    session.finish("").unwrap();
+    session
+}
+
+#[test]
+fn a_plan_that_was_sent_back_and_then_implemented_counts_as_approved() {
+    let world = World::new();
+    let mut session = proposing(&world);
+    session.prompt_in("plan", "Not yet.").unwrap();
+    session.finish("As you wish.").unwrap();
+    assert_fits(&world.only(), json!({"plans": [{"status": "rejected"}]}));
+    session.prompt("Implement the plan.").unwrap();
+    assert_fits(&world.only(), json!({"plans": [{"status": "approved"}], "phase": "implementing"}));
+}
+
+/// An engine whose jobs are never run, so that the test decides what came of them.
+struct Stepped {
+    engine: Engine,
+    snapshot: Arc<Snapshot>,
+}
+
+impl Stepped {
+    /// Sends the plan back, and learns that its dialog could not be closed.
+    fn with_open_dialog(world: &World, session: &mut StandIn) -> Self {
+        let mut watching = world.config().watching;
+        watching.mailboxes = Some(world.home.clone());
+        let mut stepped = Self { engine: Engine::new(watching, Post::Dashboard), snapshot: Arc::default() };
+        stepped.step(Input::Tick);
+        stepped.step(Input::Continue);
+        let shown = Arc::clone(&stepped.snapshot.decisions[0]);
+        stepped.step(Input::Command(Command::Answer { shown, answer: Answer::No { reason: None } }));
+        let receipt = Receipt::DialogLeftOpen;
+        stepped.step(Input::Done(Done::Delivered { errand: 1, receipt }));
+        session.prompt_in("plan", "Not yet.").unwrap();
+        stepped
+    }
+
+    fn step(&mut self, input: Input) {
+        for effect in self.engine.step(input, chrono::Utc::now()) {
+            if let Effect::Publish(snapshot) = effect {
+                self.snapshot = snapshot;
+            }
+        }
+    }
+
+    fn card(&mut self) -> Option<DecisionId> {
+        self.step(Input::Tick);
+        let mut cards = self.snapshot.decisions.iter().filter(|card| card.kind() == Kind::PlanDialog);
+        cards.find(|card| card.needs_user()).map(|card| card.id.clone())
+    }
+}
+
+#[test]
+fn the_card_of_an_open_dialog_stays_until_it_is_seen_closed_or_dismissed() {
+    for is_dismissed in [false, true] {
+        let world = World::new();
+        let mut session = proposing(&world);
+        let mut stepped = Stepped::with_open_dialog(&world, &mut session);
+        let card = stepped.card().unwrap();
+        stepped.step(Input::Done(Done::CheckedDialog { card: card.clone(), may_be_open: true }));
+        assert!(stepped.card().is_some());
+        stepped.step(match is_dismissed {
+            true => Input::Command(Command::Dismiss(card)),
+            false => Input::Done(Done::CheckedDialog { card, may_be_open: false }),
+        });
+        assert_eq!(stepped.card(), None);
+    }
+}
+
+#[test]
+fn the_card_outlasts_a_message_from_ostler_but_not_a_prompt_from_the_terminal() {
+    let world = World::new();
+    let mut session = proposing(&world);
+    let mut stepped = Stepped::with_open_dialog(&world, &mut session);
+    session.finish("As you wish.").unwrap();
+    let message = Message::words("Think again.").unwrap();
+    let key = stepped.snapshot.sessions[0].key.clone();
+    stepped.step(Input::Command(Command::Send { session: key, message }));
+    session.prompt_in("plan", "Think again.").unwrap();
+    session.finish("I have.").unwrap();
+    assert!(stepped.card().is_some());
+    session.prompt_in("plan", "Typed there.").unwrap();
+    assert_eq!(stepped.card(), None);
+}
