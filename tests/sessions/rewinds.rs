@@ -151,7 +151,8 @@ fn an_edit_on_a_branch_that_was_left_still_outdates_a_review() {
         .unwrap();
     session.rewind(1);
     claude_turn(&mut session, 3, 2).unwrap();
-    assert_fits(&world.json(&["evidence", "a"])["checklist"][3], json!({"check": "review", "answer": "no"}));
+    session.shell("gh pr create", "https://example.com/app/pull/1").unwrap();
+    assert_has(&world.only()["warnings"].to_string(), "edited after");
 }
 
 #[test]

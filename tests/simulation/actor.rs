@@ -1,6 +1,5 @@
 //! A stand-in agent, which asks through the real hook.
 
-use std::fs;
 use std::io::Result;
 use std::path::PathBuf;
 
@@ -12,12 +11,10 @@ use ostler::hook::{Paths, Turn, Vigil, respond};
 use ostler::store::Folder;
 use serde_json::{Value, json};
 
-use crate::support::world::{World, append};
+use super::deeds::{DEEDS, WHILE_WAITING};
+use crate::support::world::World;
 
 pub const ACTORS: usize = 3;
-/// Ends the token of a question that a yes answers.
-pub const YES_NO: &str = "y";
-const PLAN: &str = "# The plan\n\n## Steps\n\n- [ ] Change a thing.\n";
 
 pub struct Question {
     pub call: String,
@@ -25,6 +22,17 @@ pub struct Question {
     pub token: String,
     fields: Value,
     vigil: Option<Vigil>,
+}
+
+/// What is really so, as far as the walk can be sure.
+#[derive(Debug, Default)]
+pub struct TestFacts {
+    /// A run has passed on the files as they are.
+    pub has_passed: bool,
+    /// The whole suite failed on the present branch, and has not passed since.
+    pub has_failed: bool,
+    /// Its last deed was to say that the tests pass.
+    pub is_claimed: bool,
 }
 
 pub struct Actor {
@@ -37,139 +45,18 @@ pub struct Actor {
     pub heard: Vec<String>,
     pub codex: Option<codex::stand_in::StandIn>,
     /// The tokens of each prompt's turn on the present branch, and of the branches that its files show as left.
-    branch: Vec<Vec<String>>,
+    pub branch: Vec<Vec<String>>,
     pub left: Vec<String>,
     /// Those of a rewind that no prompt has followed yet.
     rewound: Option<Vec<String>>,
-    is_at_dialog: bool,
-    folder: PathBuf,
+    pub is_at_dialog: bool,
+    pub tests: TestFacts,
+    /// Picks what its prompt holds, and which keys it takes.
+    pub prompt_seed: u64,
+    pub folder: PathBuf,
     paths: Paths,
-    serial: usize,
+    pub serial: usize,
 }
-
-type Deed = fn(&mut Actor) -> Result<()>;
-
-/// The first few can be done while it waits.
-pub const DEEDS: [(&str, Deed); 42] = [
-    ("is allowed in the terminal", |own| own.answered_in_terminal("accept")),
-    ("is refused in the terminal", |own| own.answered_in_terminal("reject")),
-    ("dies", Actor::die),
-    ("tears a line", |own| {
-        append(&own.session.transcript, "{\"type\": \"assistant\", \"mess\n");
-        Ok(())
-    }),
-    ("has its registry torn", |own| {
-        own.blocked_since = None;
-        fs::write(&own.session.registry_path, "{\"pid\": ")
-    }),
-    ("has its transcript replaced", |own| {
-        let text = fs::read(&own.session.transcript)?;
-        fs::remove_file(&own.session.transcript).and_then(|()| fs::write(&own.session.transcript, text))
-    }),
-    ("changes its plan", |own| {
-        fs::write(own.folder.join("PLAN.md"), format!("{PLAN}\nAnd {}.\n", own.serial))
-    }),
-    ("has Codex beside it", Actor::with_codex),
-    ("has its transcript cut", |own| {
-        own.branch.clear();
-        fs::write(&own.session.transcript, "")
-    }),
-    ("is prompted", |own| own.prompt("default", "Go on.")),
-    ("is prompted to plan", |own| own.prompt("plan", "Plan it.")),
-    ("is rewound", |own| own.rewind(1)),
-    ("is rewound far", |own| own.rewind(3)),
-    ("is forked", |own| own.session.fork(&format!("{}f", own.session.id()))),
-    ("opens a dialog", |own| {
-        (own.is_at_dialog, own.blocked_since) = (true, Some(own.now()));
-        own.session.wait_for("dialog open")
-    }),
-    ("writes a plan", |own| own.session.write("PLAN.md", PLAN)),
-    ("edits", |own| {
-        own.session
-            .write("code.rs", &format!("fn one() {{}}\n{}// {}\n", "\n".repeat(own.serial % 9), own.serial))
-    }),
-    ("is reviewed", |own| {
-        own.session
-            .review("Review it", "No findings.")
-            .and_then(|()| own.session.shell("ostler checkpoint review code --findings 0", ""))
-    }),
-    ("has its plan reviewed", |own| {
-        own.session
-            .write("PLAN.md", PLAN)
-            .and_then(|()| own.session.review("Review the plan", "Verdict: reject"))
-    }),
-    ("delegates", |own| {
-        own.session.delegate("Look", "a1")?.finish("Seen.").and_then(|()| own.session.notify("a1", "Seen."))
-    }),
-    ("tests", |own| {
-        own.session.shell("git stash; rm a; cargo test; git push", "test result: ok. 1 passed; 0 failed")
-    }),
-    ("opens a pull request", |own| own.session.shell("gh pr create", "https://example.com/app/pull/1")),
-    ("finishes", |own| own.session.finish("All done.")),
-    ("asks for a yes", |own| own.ask_in_prose(|token| format!("Shall I do {token}{YES_NO}?"))),
-    ("asks for a yes at length", |own| {
-        own.ask_in_prose(|token| {
-            format!("I will do {token}a.{}\n\nShall I do {token}{YES_NO}?", "\n\nMore.".repeat(9))
-        })
-    }),
-    ("asks to choose", |own| own.ask_in_prose(|token| format!("Shall I keep {token} or drop it?"))),
-    ("asks what to do", |own| own.ask_in_prose(|token| format!("What should {token} be?"))),
-    ("fails", |own| own.session.fail("Overloaded")),
-    ("fills up", |own| {
-        own.session.tokens = 160_000;
-        own.session.say("Still going.")
-    }),
-    ("leaves a note", |own| {
-        own.session
-            .write(".ostler/note.md", "So far.")
-            .and_then(|()| own.session.shell("ostler checkpoint handoff .ostler/note.md", ""))
-    }),
-    ("compacts", |own| own.session.compact(Some(20_000))),
-    ("says something new", |own| own.session.status("dreaming")),
-    ("keeps its books", Actor::keep_books),
-    ("asks to run", |own| own.ask("Bash", |token| json!({"command": format!("make {token}")}))),
-    ("asks to run much", |own| {
-        own.ask("Bash", |token| {
-            let padding = "true\n".repeat(20);
-            json!({"command": format!("make {token}\n{padding}rm {token}a\n{padding}{}rm {token}b", "\n".repeat(80))})
-        })
-    }),
-    ("asks several questions", |own| {
-        own.ask("AskUserQuestion", |token| {
-            let question = |end| json!({"question": format!("{token}{end}"), "options": [{"label": "One", "description": format!("{}{token}{end}z", "Why.\n".repeat(9))}]});
-            json!({"questions": [question(""), question("a")]})
-        })
-    }),
-    ("asks to run", |own| own.ask("Bash", |token| json!({"command": format!("make {token}")}))),
-    ("asks a question", |own| {
-        own.ask(
-            "AskUserQuestion",
-            |token| json!({"questions": [{"question": token, "options": [{"label": "One"}]}]}),
-        )
-    }),
-    ("proposes a plan", |own| {
-        own.ask("ExitPlanMode", |token| json!({"plan": format!("# {token}\n\n[Do it](a \"{token}a\").")}))
-    }),
-    ("puts a plan", |own| {
-        own.session.write("PLAN.md", PLAN)?;
-        own.ask("Bash", |_| json!({"command": "ostler checkpoint plan PLAN.md"}))?;
-        own.question.iter_mut().for_each(|question| question.token = "The plan".to_owned());
-        Ok(())
-    }),
-    ("disputes", |own| {
-        own.ask(
-            "Bash",
-            |token| json!({"command": format!("ostler checkpoint dispute --finding {token} --because No")}),
-        )
-    }),
-    ("asks to skip", |own| {
-        own.ask(
-            "Bash",
-            |token| json!({"command": format!("ostler checkpoint skip-review --because {token}")}),
-        )
-    }),
-];
-const WHILE_WAITING: usize = 8;
 
 impl Actor {
     pub fn start(world: &World, number: usize, life: usize, ahead: TimeDelta) -> Self {
@@ -189,6 +76,8 @@ impl Actor {
             left: Vec::new(),
             rewound: None,
             is_at_dialog: false,
+            tests: TestFacts::default(),
+            prompt_seed: 0,
             folder,
             paths,
             serial: life * 1000,
@@ -202,6 +91,7 @@ impl Actor {
     pub fn does(&mut self, name: &str) {
         let at = DEEDS.iter().position(|(own, _)| *own == name).unwrap();
         self.serial += 1;
+        self.tests.is_claimed = false;
         if self.question.is_none() && at >= WHILE_WAITING {
             self.close_dialog().unwrap();
             // After a rewind, the agent does nothing until it is prompted.
@@ -227,11 +117,20 @@ impl Actor {
         self.session.prompt_in(mode, text)
     }
 
-    fn rewind(&mut self, prompts: usize) -> Result<()> {
+    pub fn rewind(&mut self, prompts: usize) -> Result<()> {
         let prompts = prompts.min(self.branch.len());
         self.session.rewind(prompts);
+        self.tests.has_failed = false;
         self.rewound = Some(self.branch.split_off(self.branch.len() - prompts).concat());
         self.session.status("idle")
+    }
+
+    /// The run is dated by the real clock, as files are. Their times may lag behind it by a tick of the kernel.
+    pub fn test(&mut self, command: &str, output: &str) -> Result<()> {
+        let ago = std::mem::replace(&mut self.session.ago, TimeDelta::milliseconds(11));
+        self.session.shell(command, output)?;
+        self.session.ago = ago;
+        Ok(())
     }
 
     fn new_token(&mut self) -> String {
@@ -240,7 +139,7 @@ impl Actor {
         token
     }
 
-    fn ask_in_prose(&mut self, message: fn(&str) -> String) -> Result<()> {
+    pub fn ask_in_prose(&mut self, message: fn(&str) -> String) -> Result<()> {
         let token = self.new_token();
         self.session.finish(&message(&token))
     }
@@ -249,7 +148,7 @@ impl Actor {
         respond(&self.paths, &self.session.occasion(event, fields).to_string(), &Caller::default())
     }
 
-    fn ask(&mut self, tool: &str, input: fn(&str) -> Value) -> Result<()> {
+    pub fn ask(&mut self, tool: &str, input: fn(&str) -> Value) -> Result<()> {
         let token = self.new_token();
         let (call, payload) = self.session.ask(tool, input(&token))?;
         let fields = json!({"tool_name": tool, "tool_input": input(&token), "tool_use_id": call});
@@ -269,7 +168,7 @@ impl Actor {
         after_batch.map_or(Ok(()), |printed| self.session.hear(&printed))
     }
 
-    fn answered_in_terminal(&mut self, decision: &str) -> Result<()> {
+    pub fn answered_in_terminal(&mut self, decision: &str) -> Result<()> {
         let Some(mut question) = self.question.take() else { return Ok(()) };
         let block = json!({"type": "tool_result", "tool_use_id": question.call, "content": "", "is_error": decision == "reject"});
         let data = json!({"plan": question.fields["tool_input"]["plan"]});
@@ -279,7 +178,7 @@ impl Actor {
         Ok(())
     }
 
-    fn die(&mut self) -> Result<()> {
+    pub fn die(&mut self) -> Result<()> {
         (self.is_dead, self.blocked_since, self.codex) = (true, None, None);
         self.session.run_as(u32::MAX >> 2)?;
         self.question
@@ -304,7 +203,7 @@ impl Actor {
         Some((question.call, question.token, reply))
     }
 
-    fn keep_books(&mut self) -> Result<()> {
+    pub fn keep_books(&mut self) -> Result<()> {
         let typed = |text: &str| json!({"type": "user", "message": {"content": text}});
         let footer = format!(
             "If you need specific details from before exiting plan mode, read the transcript at: {}.none",
@@ -323,7 +222,7 @@ impl Actor {
         records.into_iter().try_for_each(|record| self.session.append(record))
     }
 
-    fn with_codex(&mut self) -> Result<()> {
+    pub fn with_codex(&mut self) -> Result<()> {
         let number =
             (self.session.id().bytes().map(usize::from).sum::<usize>() * 100_000 + self.serial) as u32;
         let mut codex = self.codex.take().map_or_else(

@@ -47,6 +47,8 @@ const SCREENS: [(&str, &str); 11] = [
 pub struct Coverage {
     pub steps: u64,
     pub answers: u64,
+    /// Steps after which a session's tests were shown as passed.
+    pub greens: u64,
     /// Saves, moves and undos that changed a file.
     pub changes: u64,
     reached: HashSet<String>,

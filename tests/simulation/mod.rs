@@ -4,6 +4,7 @@
 
 mod actor;
 mod coverage;
+mod deeds;
 mod files;
 mod rules;
 mod steps;
@@ -63,7 +64,10 @@ fn the_rules_always_hold_and_everything_is_reached() {
         }
     }
     println!("{} steps. The walk cannot produce: {:#?}", coverage.steps, coverage::OUT_OF_REACH);
-    assert!(coverage.steps > 0 && coverage.answers > 0 && coverage.changes > 0, "the walk did nothing");
+    assert!(
+        coverage.steps > 0 && coverage.answers > 0 && coverage.changes > 0 && coverage.greens > 0,
+        "the walk did nothing"
+    );
     assert_eq!(coverage.missing(), [""; 0], "never reached");
 }
 

@@ -1,6 +1,7 @@
 //! What must always hold. The name of each rule stands before the colon.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use chrono::TimeDelta;
 use ostler::domain::answer::{Answer, GO_AHEAD};
@@ -11,7 +12,8 @@ use ostler::engine::Input;
 use ostler::store::Store;
 use serde_json::{Value, json};
 
-use super::actor::{Actor, YES_NO};
+use super::actor::Actor;
+use super::deeds::YES_NO;
 
 /// A plan's version, and a block of it.
 type Place = (String, Option<usize>);
@@ -171,4 +173,25 @@ pub fn check_branch(actor: &Actor, snapshot: &Snapshot) {
     for token in &actor.left {
         assert!(!counted.contains(token), "a branch that was left does not count: {token} is in {counted}");
     }
+}
+
+/// Says whether the session is shown as green.
+pub fn check_tests(actor: &Actor, snapshot: &Snapshot) -> bool {
+    let (id, facts) = (actor.session.id(), &actor.tests);
+    let is_green =
+        snapshot.sessions.iter().any(|session| session.key.id == id && session.tests.name() == "passed");
+    assert!(
+        !is_green || (facts.has_passed && !facts.has_failed),
+        "green is a fact about the disk: {id} has {facts:?}"
+    );
+    if facts.is_claimed && facts.has_failed {
+        let says_so =
+            |decision: &&Arc<Decision>| decision.session.id == id && decision.summary.contains("1 failed");
+        let card = snapshot.decisions.iter().find(says_so);
+        assert!(
+            card.is_some_and(|card| card.needs_user()),
+            "a false claim needs the user: {id} has {card:?}"
+        );
+    }
+    is_green
 }

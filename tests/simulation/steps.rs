@@ -2,7 +2,8 @@
 
 use ostler::config::keys::Action;
 
-use super::actor::{ACTORS, DEEDS};
+use super::actor::ACTORS;
+use super::deeds::DEEDS;
 use crate::support::dice::Dice;
 
 #[derive(Clone, Debug)]

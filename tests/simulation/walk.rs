@@ -75,6 +75,10 @@ impl<'a> Walk<'a> {
                 place
                     .get_or_insert_with(|| Actor::start(&self.world, number, self.lives, self.board.ahead))
                     .does(deed);
+                // A dashboard reads the files again within a minute even if it gets no event.
+                if deed == "has its code edited by the user" {
+                    self.step(&Step::Clock(70));
+                }
             }
             Step::Act(action) => {
                 let key = self.config.keymap.keys(action).next().unwrap().event();
@@ -200,9 +204,11 @@ impl<'a> Walk<'a> {
         self.board.refresh();
         self.note_orders(false);
         self.draw();
-        for actor in self.actors.iter().flatten() {
+        for actor in self.actors.iter_mut().flatten() {
             rules::check_inbox(actor, &self.board.snapshot);
             rules::check_branch(actor, &self.board.snapshot);
+            self.coverage.greens += u64::from(rules::check_tests(actor, &self.board.snapshot));
+            actor.tests.is_claimed = false;
         }
         rules::check_counts(&self.board.snapshot, &self.screen);
         self.witness.check_texts(&self.store);
