@@ -180,7 +180,7 @@ fn open_helper(agent: Agent, parent: &Path, helper: &RunningHelper) -> Option<Si
     vendor(agent).helper_transcript(parent, helper).map(|path: PathBuf| Side::new(agent, &path))
 }
 
-/// Takes from an ended subagent's own file what the parent's does not say: its edits, or its report.
+/// Takes from an ended subagent's own file what the parent's does not say: its edits, test runs or report.
 fn absorb(
     parent: &mut Transcript,
     helper: &RunningHelper,
@@ -189,8 +189,7 @@ fn absorb(
     mark: Mark,
 ) {
     let is_reviewer = matches!(helper.helper.role, Role::Reviewer { .. });
-    let wanted = helper.helper.role == Role::Subagent || (is_reviewer && *outcome == Outcome::Silent);
-    let Some(mut side) = wanted.then(side).flatten() else { return };
+    let Some(mut side) = helper.helper.role.is_agent().then(side).flatten() else { return };
     side.read();
     for call in side.transcript.answered_in_terminal.drain(..) {
         parent.apply(Event::AnsweredInTerminal(call), mark);
@@ -201,8 +200,11 @@ fn absorb(
         side.edits.into_iter().for_each(|edit| parent.apply(Event::Edited(edit), mark));
         doings.join(side.transcript.doings);
         parent.doings = doings;
-    } else if let (Turn::Over(Ending::Finished), Some(word)) =
-        (side.transcript.turn, side.transcript.last_word)
+        return;
+    }
+    side.transcript.doings.runs.into_iter().for_each(|run| parent.doings.run(run));
+    if let (Outcome::Silent, Turn::Over(Ending::Finished), Some(word)) =
+        (&outcome, side.transcript.turn, side.transcript.last_word)
     {
         *outcome = Outcome::Reported(word.text);
     }

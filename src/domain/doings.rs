@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 
+use chrono::TimeDelta;
 use serde::Serialize;
 
 use super::event::Mark;
@@ -38,6 +39,9 @@ pub struct Score {
     /// Of the runner that printed the last summary.
     #[serde(skip)]
     pub language: Option<Language>,
+    /// The longest time that a summary gives.
+    #[serde(skip)]
+    pub duration: TimeDelta,
 }
 
 impl Score {
@@ -48,6 +52,7 @@ impl Score {
         failures: Vec::new(),
         summaries: 0,
         language: None,
+        duration: TimeDelta::zero(),
     };
 
     pub fn describe(&self) -> String {

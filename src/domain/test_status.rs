@@ -30,8 +30,15 @@ pub enum Source {
 impl SourceChange {
     /// Whether the run may have tested the files as they were before this change.
     pub fn outdates(&self, run: &TestRun) -> bool {
-        // A transcript dates only the whole shell call, so the script has to say what came first within it.
-        let is_during_tests = run.writes_after || !(run.writes_before || self.may_be_output);
+        // A transcript dates only the whole shell call. The runner's own time shows when the tests were under
+        // way at the latest. For the time before that, the script has to say what came first.
+        let under_way = run
+            .at
+            .and_then(|end| end.checked_sub_signed(run.score.duration))
+            .filter(|at| Some(*at) > run.began.at && Some(*at) < run.at);
+        let may_precede_tests = run.writes_before
+            && under_way.is_none_or(|at| self.mark.at <= Some(at) || self.mark == run.ended());
+        let is_during_tests = run.writes_after || !(may_precede_tests || self.may_be_output);
         self.mark > run.ended() || (self.mark > run.began && is_during_tests)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::changes::Pair;
+use super::discovery::hidden_tests;
 use super::languages::Language;
 use super::matching::{Placed, differ, likeness, pair_alike, pair_units, shingles};
 use super::outline::{Outline, Piece, Role, Unit, is_literal};
@@ -303,6 +304,7 @@ pub fn judge(pairs: &[Pair]) -> Judgement {
         }
     }
     judge.listings(&same, &olds);
+    judge.findings.extend(hidden_tests(pairs));
     let is_unjudged = |pair: &Pair| {
         Language::is_foreign_test(&pair.path)
             || (Language::of(&pair.path).is_some() && pair.texts().is_none())

@@ -3,6 +3,7 @@
 pub mod changes;
 mod claims;
 pub mod commands;
+mod discovery;
 pub mod fakes;
 mod footprint;
 pub mod freshness;

@@ -95,6 +95,9 @@ impl Locator<'_> {
     /// The scope with its real folder, and whether it was certainly here. `None` if it was certainly elsewhere.
     fn place(&mut self, scope: &Scope) -> Option<(Scope, bool)> {
         let mut scope = Scope { folder: self.expand(&scope.folder), ..scope.clone() };
+        for target in scope.targets.iter_mut().filter(|target| target.is_absolute()) {
+            *target = self.expand(target);
+        }
         let places: Vec<Location> = scope.paths().into_iter().map(|path| self.locate(path)).collect();
         let folder = self.locate(scope.folder.clone());
         if places.iter().all(|place| *place == Location::Here) {

@@ -1,5 +1,7 @@
 //! Reads a test runner's own summary out of its output.
 
+use chrono::TimeDelta;
+
 use crate::domain::doings::{Outcome, Score};
 use crate::domain::test_scope::Language;
 use crate::text::escape::inert;
@@ -64,6 +66,7 @@ struct Sums {
     is_listing_failures: bool,
     failures: Vec<String>,
     language: Option<Language>,
+    duration: TimeDelta,
 }
 
 /// The sum of the numbers that stand before these words.
@@ -227,6 +230,18 @@ fn is_a_pass(line: &str) -> bool {
         || line.trim_start().starts_with("PASS ")
 }
 
+/// The seconds in a summary line of cargo, pytest, unittest, jest, vitest or go.
+fn duration(line: &str) -> Option<TimeDelta> {
+    let rest = match line.split(' ').next()? {
+        "Time:" | "Duration" | "ok" => line,
+        first if first == "Ran" || line.contains(" passed") => line.rsplit_once(" in ")?.1,
+        _ => return None,
+    };
+    let seconds: f32 =
+        rest.replace(" s", "s").split_whitespace().find_map(|word| word.strip_suffix('s')?.parse().ok())?;
+    TimeDelta::try_milliseconds((seconds.clamp(0.0, 86_400.0) * 1000.0) as i64)
+}
+
 /// turbo starts each line with `package:test: `, and pnpm with `package test: `.
 fn without_task_prefix(line: &str) -> &str {
     let is_task = |prefix: &str| {
@@ -255,6 +270,7 @@ pub fn read(output: &str) -> Score {
         sums.read_as(Language::Go, |sums| sums.go(line));
         sums.read_as(Language::Pony, |sums| sums.pony(line));
         sums.has_failed |= TASK_FAILED.iter().any(|lead| bare.starts_with(lead));
+        sums.duration = sums.duration.max(duration(bare).unwrap_or_default());
         sums.note_failure(line);
         sums.is_broken |= BROKEN.iter().any(|lead| bare.starts_with(lead));
     }
@@ -283,5 +299,6 @@ pub fn read(output: &str) -> Score {
         failures: sums.failures,
         summaries: sums.summaries,
         language: sums.language,
+        duration: sums.duration,
     }
 }

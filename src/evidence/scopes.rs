@@ -73,7 +73,7 @@ fn target(program: &str, word: &str) -> PathBuf {
     match program {
         "go" => word.strip_suffix("...").map_or_else(|| Path::new(word).join(GO_PACKAGE), PathBuf::from),
         "unittest" if !word.contains('/') && !word.starts_with('.') => word.replace('.', "/").into(),
-        _ => word.into(),
+        _ => enter(Path::new(""), word),
     }
 }
 
@@ -126,7 +126,7 @@ pub fn of(command: &Command, folder: &Path, printed: Option<Language>) -> Scope 
                 Meaning::Plain => {}
                 Meaning::Addition => scope.additions.extend([format!("{option} {value}")]),
                 Meaning::Package => scope.packages.extend([value.to_owned()]),
-                Meaning::Target => scope.targets.push(value.into()),
+                Meaning::Target => scope.targets.push(enter(Path::new(""), value)),
                 Meaning::Filter => scope.filters.extend([format!("{option} {value}")]),
             }
         } else if task.is_none() && !is_runner(program) && is_test_task(word) {

@@ -43,6 +43,34 @@ fn check((path, text): (&str, &str), cases: &[(&str, &str, &str)]) {
 }
 
 #[test]
+fn tests_that_a_runner_no_longer_finds_are_skipped() {
+    let class = "class TestCart:\n    def test_sums(self):\n        assert add() == 2\n";
+    for (path, old, new, is_hidden) in [
+        ("pytest.ini", "[pytest]\n", "[pytest]\naddopts = --deselect a.py::b\n", true),
+        ("pytest.ini", "[pytest]\n", "[pytest]\naddopts = -q\n", false),
+        ("conftest.py", "", "collect_ignore = ['a.py']\n", true),
+        ("jest.config.js", "", "  testPathIgnorePatterns: ['cart'],\n", true),
+        ("vitest.config.ts", "", "    exclude: ['cart.test.ts'],\n", true),
+        ("Cargo.toml", "[lib]\n", "[lib]\ntest = false\n", true),
+        ("cart_test.go", GO, &format!("//go:build never\n\n{GO}"), true),
+        ("test_cart.py", class, &class.replace("TestCart", "Cart"), true),
+        ("test_cart.py", class, &class.replace("TestCart", "TestBasket"), false),
+        ("tests/main.rs", "mod a;\nmod b;\n", "mod a;\n// mod b;\n", true),
+        ("tests/main.rs", "mod a;\nmod b;\n", "mod a;\npub mod b;\n", false),
+        ("src/lib.rs", "mod a;\nmod b;\n", "mod a;\n", false),
+    ] {
+        let kinds: Vec<_> = found(&[(path, old, new)]).iter().map(|finding| json!(finding.kind)).collect();
+        assert_eq!(kinds, vec![json!("test_skipped"); usize::from(is_hidden)], "{new}");
+    }
+    for (path, count) in [("tests/check_cart.py", 1), ("tests/test_basket.py", 0)] {
+        let (old, new) = (Some(Ok(PYTHON.to_owned())), Some(Ok(PYTHON.to_owned())));
+        let renamed_from = Some("test_cart.py".into());
+        let pair = Pair { path: path.into(), renamed_from, stage: Stage::Staged, old, new, modified: None };
+        assert_eq!(judge(&[pair]).findings.len(), count, "{path}");
+    }
+}
+
+#[test]
 fn in_rust() {
     check(
         FILES[0],

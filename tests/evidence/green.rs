@@ -102,6 +102,27 @@ fn a_change_during_the_call_counts_unless_it_came_before_the_tests_or_from_them(
 }
 
 #[test]
+fn an_edit_while_the_tests_run_counts_even_if_their_script_began_with_an_edit() {
+    for (seconds, wanted) in [(30, "passed"), (90, "stale")] {
+        let (world, mut session) = working();
+        session.ago = TimeDelta::seconds(60);
+        let call = session.call("Bash", json!({"command": "black . && pytest"})).unwrap();
+        session.ago = TimeDelta::seconds(-60);
+        session.result(&call, &format!("3 passed in {seconds}.00s"), Value::Null).unwrap();
+        assert_eq!(status(&world), wanted);
+    }
+}
+
+#[test]
+fn a_failure_that_a_reviewer_saw_outlasts_the_reviewer() {
+    let (world, mut session) = working();
+    session.shell("cargo test", GREEN).unwrap();
+    fails(&mut session.delegate("Review the change", "a1").unwrap(), "cargo test --workspace", RED);
+    session.notify("a1", "No findings.").unwrap();
+    assert_eq!(status(&world), "failed");
+}
+
+#[test]
 fn removing_build_output_leaves_a_pass_green() {
     let (world, mut session) = working();
     run(&world, "mkdir out");
@@ -130,6 +151,7 @@ fn a_run_in_another_working_tree_counts_neither_way() {
         "cargo test --manifest-path=inner/Cargo.toml",
         "npm --prefix inner test",
         "pytest inner/tests",
+        "pytest ~/src/app/inner",
         "inner/check.sh",
     ] {
         session.shell(command, GREEN).unwrap();

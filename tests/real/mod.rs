@@ -10,4 +10,5 @@ mod lives;
 mod panes;
 mod replies;
 mod rewinds;
+mod test_status;
 mod watching;

@@ -1,0 +1,132 @@
+//! Finds the changes after which a runner no longer finds tests that are still there.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::changes::Pair;
+use super::languages::Language;
+use crate::domain::evidence::{Finding, Kind};
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the patterns are tested")
+}
+
+/// Paths, each with the lines that leave tests out when they are added there.
+static EXCLUSIONS: LazyLock<[(Regex, Regex); 5]> = LazyLock::new(|| {
+    [
+        (
+            r"(^|/)(pytest\.ini|pyproject\.toml|setup\.cfg|tox\.ini|conftest\.py)$",
+            r#"--(ignore|ignore-glob|deselect)[= ]|-[km] ['"]?not |^\s*(collect_ignore\w*|norecursedirs)\b"#,
+        ),
+        (r"(^|/)(package\.json|jest\.config\.\w+)$", r"testPathIgnorePatterns|--testNamePattern"),
+        (r"(^|/)vite(st)?\.config\.\w+$", r"^\s*(test:\s*\{\s*)?exclude:.*(test|spec)"),
+        (r"(^|/)Cargo\.toml$", r"^\s*(test|autotests|doctest)\s*=\s*false"),
+        (r"_test\.go$", r"^//\s*(go:build|\+build) "),
+    ]
+    .map(|(path, line)| (pattern(path), pattern(line)))
+});
+/// The names by which runners find test files.
+static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(^|/)test[^/]*\.py$|_test\.(py|go)$|\.(test|spec)\.[cm]?[jt]sx?$|__tests__/.*\.[cm]?[jt]sx?$")
+});
+static TEST_CLASS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^class (Test|\w+\(.*Test)"));
+static MODULE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(pub\S* )?mod (?<name>\w+);"));
+
+/// The lines of `text` that `other` lacks, each with its number.
+fn only_in<'a>(
+    text: &'a str,
+    other: &'a str,
+    is_wanted: impl Fn(&str) -> bool,
+) -> impl Iterator<Item = (usize, &'a str)> {
+    (1..)
+        .zip(text.lines())
+        .filter(move |(_, line)| is_wanted(line) && !other.lines().any(|own| own.trim() == line.trim()))
+}
+
+fn finding(pair: &Pair, message: impl Into<String>) -> Finding {
+    Finding::new(Kind::TestSkipped, Some(pair.path.clone()), message)
+}
+
+fn added_line(pair: &Pair, (number, line): (usize, &str), message: &str) -> Finding {
+    Finding { line: Some(number), after: Some(line.trim().to_owned()), ..finding(pair, message) }
+}
+
+fn exclusions(pair: &Pair, [old, new]: [&str; 2]) -> Vec<Finding> {
+    let path = pair.path.to_string_lossy();
+    // A new Go file may have a build tag from the start, which hides no test that ran before.
+    let rules = EXCLUSIONS
+        .iter()
+        .filter(|(paths, _)| paths.is_match(&path) && (pair.old.is_some() || !path.ends_with(".go")));
+    let added = rules.flat_map(|(_, lines)| only_in(new, old, |line| lines.is_match(line)));
+    added.map(|line| added_line(pair, line, "a new setting keeps tests from running")).collect()
+}
+
+fn renamed_file(pair: &Pair) -> Option<Finding> {
+    let is_found = |path: &Path| TEST_FILE.is_match(&path.to_string_lossy());
+    // A file that is no longer test code at all has its tests reported as removed.
+    let is_test_code = || {
+        Language::of(&pair.path)
+            .is_some_and(|language| language.test_files.is_match(&pair.path.to_string_lossy()))
+    };
+    pair.renamed_from
+        .as_ref()
+        .filter(|from| is_found(from) && !is_found(&pair.path) && is_test_code())
+        .map(|_| finding(pair, "runners do not look for tests in a file of this name"))
+}
+
+/// A Python class that is still there, under a name or a base that runners pass over.
+fn renamed_class(pair: &Pair, [old, new]: [&str; 2]) -> Option<Finding> {
+    if pair.path.extension()? != "py" || !TEST_FILE.is_match(&pair.path.to_string_lossy()) {
+        return None;
+    }
+    let count = |text: &str| text.lines().filter(|line| TEST_CLASS.is_match(line)).count();
+    let has_tests = |number: usize| {
+        let mut body =
+            new.lines().skip(number).take_while(|line| line.is_empty() || line.starts_with([' ', '\t']));
+        body.any(|line| line.contains("def test"))
+    };
+    only_in(new, old, |line| line.starts_with("class ") && !TEST_CLASS.is_match(line))
+        .find(|(number, _)| count(new) < count(old) && has_tests(*number))
+        .map(|line| added_line(pair, line, "runners do not look for tests in this class"))
+}
+
+/// A Rust module of tests whose file is still there, and which nothing in the change declares.
+fn dropped_modules(pair: &Pair, [old, new]: [&str; 2], all: &[Pair]) -> Vec<Finding> {
+    if pair.new.is_none() || pair.path.extension().is_none_or(|extension| extension != "rs") {
+        return Vec::new();
+    }
+    let module = |line: &str| Some(MODULE.captures(line.trim())?["name"].to_owned());
+    let is_accounted_for = |name: &str| {
+        all.iter().any(|other| {
+            let gone = other.renamed_from.as_ref().or(other.new.is_none().then_some(&other.path));
+            let declares = |text: &str| text.lines().any(|line| module(line).as_deref() == Some(name));
+            gone.is_some_and(|path| path.with_extension("").iter().any(|part| part == name))
+                || other
+                    .texts()
+                    .is_some_and(|[old, new]| declares(new) && (other.path == pair.path || !declares(old)))
+        })
+    };
+    let dropped = |(number, line): (usize, &str)| {
+        let name = module(line)
+            .filter(|name| name.contains("test") || pair.path.iter().any(|part| part == "tests"))?;
+        (!is_accounted_for(&name)).then(|| Finding {
+            line: Some(number),
+            before: Some(line.trim().to_owned()),
+            ..finding(pair, format!("the tests in {name} are no longer built"))
+        })
+    };
+    only_in(old, new, |line| line.contains("mod ") && line.ends_with(';')).filter_map(dropped).collect()
+}
+
+pub fn hidden_tests(pairs: &[Pair]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (pair, texts) in pairs.iter().filter_map(|pair| Some((pair, pair.texts()?))) {
+        findings.extend(exclusions(pair, texts));
+        findings.extend(renamed_file(pair));
+        findings.extend(renamed_class(pair, texts));
+        findings.extend(dropped_modules(pair, texts, pairs));
+    }
+    findings
+}

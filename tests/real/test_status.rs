@@ -1,0 +1,45 @@
+use serde_json::json;
+
+use crate::support::model::{call, say};
+use crate::support::real::{Stable, bash};
+
+/// Its folder `lib` has a script that prints a pass, and so has the repository beside it.
+fn with_tests() -> Stable {
+    let stable = Stable::new(&["app", "other"]);
+    stable
+        .world
+        .write(".claude/settings.json", json!({"skipDangerousModePermissionPrompt": true}).to_string());
+    for folder in ["app/lib", "other"] {
+        stable.world.write(format!("src/{folder}/check.sh"), "echo '3 passed in 0.01s'\n");
+    }
+    stable
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn claude_is_green_after_a_cd_until_the_user_edits() {
+    let stable = with_tests();
+    let script = [bash("cd lib && sh check.sh"), say("All tests pass.")];
+    stable.claude("app", &["--permission-mode", "bypassPermissions"], script);
+    stable.session("app", json!({"activity": "All tests pass.", "tests": {"status": "passed", "passed": 3}}));
+    stable.world.write("src/app/a.py", "");
+    stable.session("app", json!({"activity": "All tests pass.", "tests": {"status": "stale"}}));
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn codex_gets_no_green_from_another_workdir_after_an_edit() {
+    let stable = with_tests();
+    let exec = |command: &str, folder: &str| {
+        let arguments = json!({"cmd": command, "workdir": stable.world.folder(folder)});
+        call("exec", json!(format!("text(await tools.exec_command({arguments}))")))
+    };
+    let script = [
+        exec("sh check.sh; sed -i s/3/4/ check.sh", "app/lib"),
+        exec("sh check.sh", "other"),
+        say("All tests pass."),
+    ];
+    stable.codex("app", &["--sandbox", "danger-full-access", "--ask-for-approval", "never"], script);
+    let activity = "Says the tests pass, but files changed after they ran";
+    stable.session("app", json!({"activity": activity, "tests": {"status": "stale"}}));
+}
