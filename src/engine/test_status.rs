@@ -151,6 +151,8 @@ impl Engine {
             let tests = self.tests.sessions.entry(session.key.clone()).or_default();
             tests.update(session, reader, &self.watching);
             session.tests = tests.status.clone();
+            // The row does not go back to the claim once its card is dismissed.
+            session.status.activity = tests.contradiction.clone().or(session.status.activity.take());
             let turn = snapshot.decisions.iter().position(|decision| {
                 decision.session == session.key && matches!(*decision.request, Request::Turn { .. })
             });

@@ -241,7 +241,7 @@ fn a_false_claim_needs_the_user_until_it_is_dismissed_and_an_admission_does_not(
     assert_eq!(world.ok(&["status"]), "1 needs you\n");
     assert_fits(
         &world.only(),
-        json!({"activity": fact, "tests": {"status": "failed", "passed": 2, "failed": 1}}),
+        json!({"needs_you": true, "activity": fact, "tests": {"status": "failed", "passed": 2, "failed": 1}}),
     );
     assert_fits(&world.json(&["inbox"])["decisions"], json!([{"kind": "turn", "summary": fact}]));
     assert_has(&world.ok(&["show", "app"]), "1 failed, 2 passed");
@@ -255,6 +255,7 @@ fn a_false_claim_needs_the_user_until_it_is_dismissed_and_an_admission_does_not(
     let id = board.snapshot.decisions[0].id.to_string();
     world.ok(&["dismiss", &id]);
     assert_eq!(board.refresh().snapshot.needing_user(), 0);
+    assert_eq!(board.snapshot.sessions[0].status.activity.as_deref(), Some(fact));
 }
 
 #[test]
