@@ -1,51 +1,13 @@
 //! A process is signalled only when it is certainly one session's.
 
-use std::os::unix::process::ExitStatusExt;
-
-use chrono::{TimeDelta, Utc};
 use ostler::agents::claude::stand_in::StandIn;
-use ostler::domain::command::Command;
-use ostler::domain::identity::{Agent, Home, SessionKey};
-use ostler::engine::{Effect, Engine, Input, Post};
 use ostler::system::process::{self, Handle};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::dice::{Dice, setting};
-use crate::support::world::{Owned, World, assert_fits};
+use crate::support::registry::{CONTAINER, register, stop, was_signalled};
+use crate::support::world::{World, assert_fits};
 use crate::support::{assert_has, assert_lacks};
-
-const CONTAINER: &str = "linux:0123456789abcdef0123456789abcdef:pid:[1]";
-
-/// It ends the process by closing its input, so a signal that came before shows in the status.
-fn was_signalled(mut process: Owned) -> bool {
-    drop(process.0.stdin.take());
-    process.0.wait().unwrap().signal().is_some()
-}
-
-/// Writes a random entry that names the process, and says whether it proves that the process wrote it.
-fn register(session: &mut StandIn, pid: u32, dice: &mut Dice) -> bool {
-    session.run_as(pid).unwrap();
-    let started = process::running(pid).unwrap().started;
-    let after = |seconds| json!((started + TimeDelta::seconds(seconds)).timestamp_millis());
-    let exact = json!(started.format("%a %b %e %T %Y").to_string());
-    let (is_proof, changes) = match dice.below(12) {
-        0 => (false, json!({"pidDomain": CONTAINER})),
-        1 => (false, json!({"procStart": "1", "startedAt": after(-3600)})),
-        2 => (false, json!({"procStart": null, "startedAt": after(-3600)})),
-        3 => (false, json!({"procStart": null, "startedAt": after(3600)})),
-        4 => (false, json!({"procStart": null, "startedAt": null})),
-        5 => (false, json!({"pid": 0})),
-        6 => (true, json!({"procStart": null, "startedAt": after(1)})),
-        7 => (true, json!({"procStart": exact, "startedAt": after(3600)})),
-        _ => (true, json!({})),
-    };
-    session.registry["pidDomain"] = Value::Null;
-    for (key, value) in changes.as_object().unwrap() {
-        session.registry[key] = value.clone();
-    }
-    session.status("idle").unwrap();
-    is_proof
-}
 
 #[test]
 fn stop_signals_a_process_exactly_when_that_session_alone_owns_it_before_and_at_the_signal() {
@@ -61,18 +23,12 @@ fn stop_signals_a_process_exactly_when_that_session_alone_owns_it_before_and_at_
         let mut owners = sessions.each_mut().map(|session| assign(session, &mut dice));
         let seen = owners[0];
 
-        let home = Home { agent: Agent::Claude, path: world.home.join(".claude") };
-        let stop = Command::Stop { session: SessionKey { id: "a".to_owned(), home }, is_sure: true };
-        let effects = Engine::new(world.config().watching, Post::Once).step(Input::Command(stop), Utc::now());
+        let jobs = stop(&world, "a");
         // The job runs later, when any entry may have changed.
         if let Some(changed) = Some(dice.below(6)).filter(|index| *index < sessions.len()) {
             owners[changed] = assign(&mut sessions[changed], &mut dice);
         }
-        for effect in effects {
-            if let Effect::Run(job) = effect {
-                job();
-            }
-        }
+        jobs.into_iter().for_each(|job| drop(job()));
 
         let owned = seen.filter(|_| owners[0] == seen && !owners[1..].contains(&seen));
         stops += usize::from(owned.is_some());

@@ -102,6 +102,10 @@ impl Actor {
         }
     }
 
+    pub fn is_at_rest(&self) -> bool {
+        !self.is_dead && !self.is_at_dialog && self.question.is_none()
+    }
+
     fn close_dialog(&mut self) -> Result<()> {
         if std::mem::take(&mut self.is_at_dialog) {
             self.blocked_since = None;

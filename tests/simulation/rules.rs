@@ -14,6 +14,9 @@ use serde_json::{Value, json};
 
 use super::actor::Actor;
 use super::deeds::YES_NO;
+use crate::support::dice::Dice;
+use crate::support::registry;
+use crate::support::world::World;
 
 /// A plan's version, and a block of it.
 type Place = (String, Option<usize>);
@@ -194,4 +197,19 @@ pub fn check_tests(actor: &Actor, snapshot: &Snapshot) -> bool {
         );
     }
     is_green
+}
+
+/// The actor then goes on in the test's own process, as if it had been resumed.
+pub fn check_stop(actor: &mut Actor, world: &World, seed: u64) {
+    let (process, session) = (world.process(), &mut actor.session);
+    let is_its_own = registry::register(session, process.0.id(), &mut Dice(seed));
+    registry::stop(world, session.id()).into_iter().for_each(|job| drop(job()));
+    assert_eq!(
+        registry::was_signalled(process),
+        is_its_own,
+        "only a session's own process is signalled: {}",
+        session.registry
+    );
+    session.registry["pidDomain"] = Value::Null;
+    session.run_as(std::process::id()).unwrap();
 }

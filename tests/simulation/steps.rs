@@ -21,6 +21,8 @@ pub enum Step {
     Clock(i64),
     /// The last answer again, as from a second dashboard that had not yet heard of the first.
     Race,
+    /// `ostler stop` on an actor, whose registry entry names a new process. The seed decides whether it proves that.
+    Stop(usize, u64),
     /// An agent writes to the global instructions.
     AddRule,
     Restart,
@@ -75,7 +77,8 @@ pub fn rolled(seed: u64, length: usize) -> Vec<Step> {
     let dice = &mut Dice(seed);
     let roll = |_| match dice.below(100) {
         0 => Step::AddRule,
-        1..40 => Step::Agent(dice.below(ACTORS), dice.pick(&DEEDS).0),
+        1 => Step::Stop(dice.below(ACTORS), dice.below(1_000) as u64),
+        2..40 => Step::Agent(dice.below(ACTORS), dice.pick(&DEEDS).0),
         40..58 => Step::Act(*dice.pick(Action::ALL)),
         58..80 => Step::Keys(dice.pick::<&str>(&PHRASES)),
         80..82 => Step::Paste(dice.pick::<&str>(&PASTES)),

@@ -108,6 +108,11 @@ impl<'a> Walk<'a> {
                 self.actors.iter_mut().flatten().for_each(|actor| actor.session.ago = -self.board.ahead);
                 self.board.app.set_time(self.board.now());
             }
+            Step::Stop(number, seed) => {
+                if let Some(actor) = self.actors[number].as_mut().filter(|actor| actor.is_at_rest()) {
+                    rules::check_stop(actor, &self.world, seed);
+                }
+            }
             Step::AddRule => self.files.add_rule(),
             Step::Race => self.witness.last_answer.take().into_iter().for_each(|answer| self.race(answer)),
             Step::Restart => {

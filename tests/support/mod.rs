@@ -8,6 +8,7 @@ pub mod hook;
 pub mod model;
 pub mod pty;
 pub mod real;
+pub mod registry;
 pub mod tmux;
 pub mod world;
 

@@ -1,0 +1,58 @@
+//! Registry entries that do, or do not, prove which process a session runs in.
+
+use std::os::unix::process::ExitStatusExt;
+
+use chrono::{TimeDelta, Utc};
+use ostler::agents::claude::stand_in::StandIn;
+use ostler::domain::command::Command;
+use ostler::domain::identity::{Agent, Home, SessionKey};
+use ostler::engine::{Done, Effect, Engine, Input, Post};
+use ostler::system::process;
+use serde_json::{Value, json};
+
+use super::dice::Dice;
+use super::world::{Owned, World};
+
+pub const CONTAINER: &str = "linux:0123456789abcdef0123456789abcdef:pid:[1]";
+
+/// It ends the process by closing its input, so a signal that came before shows in the status.
+pub fn was_signalled(mut process: Owned) -> bool {
+    drop(process.0.stdin.take());
+    process.0.wait().unwrap().signal().is_some()
+}
+
+/// Writes a random entry that names the process, and says whether it proves that the process wrote it.
+pub fn register(session: &mut StandIn, pid: u32, dice: &mut Dice) -> bool {
+    session.run_as(pid).unwrap();
+    let started = process::running(pid).unwrap().started;
+    let after = |seconds| json!((started + TimeDelta::seconds(seconds)).timestamp_millis());
+    let exact = json!(started.format("%a %b %e %T %Y").to_string());
+    let (is_proof, changes) = match dice.below(12) {
+        0 => (false, json!({"pidDomain": CONTAINER})),
+        1 => (false, json!({"procStart": "1", "startedAt": after(-3600)})),
+        2 => (false, json!({"procStart": null, "startedAt": after(-3600)})),
+        3 => (false, json!({"procStart": null, "startedAt": after(3600)})),
+        4 => (false, json!({"procStart": null, "startedAt": null})),
+        5 => (false, json!({"pid": 0})),
+        6 => (true, json!({"procStart": null, "startedAt": after(1)})),
+        7 => (true, json!({"procStart": exact, "startedAt": after(3600)})),
+        _ => (true, json!({})),
+    };
+    session.registry["pidDomain"] = Value::Null;
+    for (key, value) in changes.as_object().unwrap() {
+        session.registry[key] = value.clone();
+    }
+    session.status("idle").unwrap();
+    is_proof
+}
+
+/// Asks for a stop, and gives the jobs that would carry it out.
+pub fn stop(world: &World, id: &str) -> Vec<Box<dyn FnOnce() -> Done + Send>> {
+    let home = Home { agent: Agent::Claude, path: world.home.join(".claude") };
+    let stop = Command::Stop { session: SessionKey { id: id.to_owned(), home }, is_sure: true };
+    let effects = Engine::new(world.config().watching, Post::Once).step(Input::Command(stop), Utc::now());
+    effects
+        .into_iter()
+        .filter_map(|effect| if let Effect::Run(job) = effect { Some(job) } else { None })
+        .collect()
+}
