@@ -41,6 +41,11 @@ impl Books {
         }
     }
 
+    /// Says so once after the store was moved to a newer version.
+    pub fn take_upgrade(&mut self) -> bool {
+        self.store.as_mut().is_some_and(|(store, _)| std::mem::take(&mut store.was_upgraded))
+    }
+
     fn open(&mut self) -> Result<&mut Store> {
         if self.store.is_none() {
             let store = Store::open(&self.folder).inspect_err(|error| self.note(error))?;

@@ -338,6 +338,10 @@ impl Engine {
 
     fn look(&mut self, now: Time, effects: &mut Vec<Effect>) {
         self.books.tend(now);
+        if self.books.take_upgrade() {
+            // The hook's copy of the program would refuse the store from now on. `doctor` tells of a failure.
+            let _ = setup::follow_upgrade(&self.watching);
+        }
         self.unstored.store(&mut self.books);
         self.follow_config(now, effects);
         if self.post != Post::Once {

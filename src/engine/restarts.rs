@@ -28,6 +28,11 @@ impl Engine {
             if remembered.get(key) == Some(flags) {
                 continue;
             }
+            // A command that only looks creates no store, unless a restriction could otherwise be lost.
+            if self.post == Post::Once && *flags == Flags::default() && !self.books.folder.database().exists()
+            {
+                continue;
+            }
             let (name, text) = (key.stored(), flags.to_stored(key.home.agent));
             // A command that answers once should not wait for the write lock if it has nothing new.
             let is_stored = self.post == Post::Once

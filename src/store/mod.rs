@@ -61,6 +61,8 @@ const RECORDS: TimeDelta = TimeDelta::days(730);
 pub struct Store {
     connection: Connection,
     folder: Folder,
+    /// Whether opening it moved it to a version that an older ostler refuses.
+    pub was_upgraded: bool,
 }
 
 impl Store {
@@ -77,9 +79,9 @@ impl Store {
             connection.busy_timeout(BUSY)?;
             // A deleted request must not stay readable in a free page.
             connection.pragma_update(None, "secure_delete", true)?;
-            migrate(&mut connection)?;
+            let was_upgraded = migrate(&mut connection)?;
             connection.pragma_update(None, "synchronous", "NORMAL")?;
-            Ok(Self { connection, folder: folder.clone() })
+            Ok(Self { connection, folder: folder.clone(), was_upgraded })
         };
         open().map_err(explain)
     }
@@ -180,16 +182,18 @@ fn schema(connection: &Connection) -> Result<usize> {
     Ok(version as usize)
 }
 
-fn migrate(connection: &mut Connection) -> Result<()> {
+/// Says whether there was anything to do.
+fn migrate(connection: &mut Connection) -> Result<bool> {
     if schema(connection)? == MIGRATIONS.len() {
-        return Ok(());
+        return Ok(false);
     }
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     for migration in &MIGRATIONS[schema(&transaction)?..] {
         transaction.execute_batch(migration)?;
     }
     transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
-    Ok(transaction.commit()?)
+    transaction.commit()?;
+    Ok(true)
 }
 
 fn damaged() -> Error {

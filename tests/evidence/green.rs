@@ -296,3 +296,14 @@ fn in_a_reftable_repository_git_names_the_branch() {
     world.git(&root, &["checkout", "-qb", "next"]);
     assert_lacks(&board.shows("app next").text(), "main");
 }
+
+#[test]
+fn a_run_through_another_shell_tool_counts_too() {
+    for (tool, wanted) in [("PowerShell", "failed"), ("Monitor", "unknown")] {
+        let (world, mut session) = working();
+        session.shell("cargo test", GREEN).unwrap();
+        let output = if tool == "Monitor" { "Monitor started." } else { RED };
+        session.run(tool, json!({"command": "cargo test"}), output).unwrap();
+        assert_eq!(status(&world), wanted);
+    }
+}

@@ -216,9 +216,7 @@ fn codex_resumes_with_the_settings_that_its_rollout_last_recorded() {
     }
 }
 
-#[test]
-fn a_store_of_version_7_opens_with_all_that_it_held() {
-    let world = loose_world();
+fn store_of_version_7(world: &World) -> rusqlite::Connection {
     let store = rusqlite::Connection::open(world.write(".local/state/ostler/ostler.db", "")).unwrap();
     for version in 1..=7 {
         let path = format!("{}/src/store/migrations/{version}.sql", env!("CARGO_MANIFEST_DIR"));
@@ -227,6 +225,23 @@ fn a_store_of_version_7_opens_with_all_that_it_held() {
     store
         .execute_batch("INSERT INTO drafts VALUES ('claude/app', 'Half a thought'); PRAGMA user_version = 7")
         .unwrap();
+    store
+}
+
+#[test]
+fn a_command_that_upgrades_the_store_also_updates_the_hooks_copy() {
+    let world = World::new();
+    store_of_version_7(&world);
+    let copy = world.write(".local/share/ostler/ostler", "old");
+    std::fs::File::open(&copy).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    world.ok(&["status"]);
+    assert!(std::fs::metadata(copy).unwrap().len() > 3);
+}
+
+#[test]
+fn a_store_of_version_7_opens_with_all_that_it_held() {
+    let world = loose_world();
+    let store = store_of_version_7(&world);
     let tables = || -> Vec<String> {
         let mut query = store.prepare("SELECT sql FROM sqlite_master WHERE sql IS NOT NULL").unwrap();
         query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()

@@ -124,3 +124,15 @@ fn a_transcript_that_is_rewritten_is_read_anew() {
         assert_eq!(board.snapshot.problems, []);
     }
 }
+
+#[test]
+fn a_registry_that_is_rewritten_after_a_long_calm_is_no_problem() {
+    let world = World::new();
+    let session = world.claude("a");
+    let mut board = Board::open(&world, 80, 24);
+    board.ahead += chrono::TimeDelta::seconds(3);
+    fs::write(&session.registry_path, "{\"pid\": ").unwrap();
+    assert_eq!(board.refresh().state(), "idle");
+    fs::write(&session.registry_path, format!("{}the old end\"}}", session.registry)).unwrap();
+    assert_eq!((world.only()["state"].as_str(), world.snapshot().problems.len()), (Some("idle"), 0));
+}

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::deeds::{DEEDS, WHILE_WAITING};
 use crate::support::world::World;
+use crate::typing::model::type_into_prompt;
 
 pub const ACTORS: usize = 3;
 
@@ -52,7 +53,7 @@ pub struct Actor {
     pub is_at_dialog: bool,
     pub tests: TestFacts,
     /// Picks what its prompt holds, and which keys it takes.
-    pub prompt_seed: u64,
+    pub prompt_seed: Option<u64>,
     pub folder: PathBuf,
     paths: Paths,
     pub serial: usize,
@@ -77,7 +78,7 @@ impl Actor {
             rewound: None,
             is_at_dialog: false,
             tests: TestFacts::default(),
-            prompt_seed: 0,
+            prompt_seed: None,
             folder,
             paths,
             serial: life * 1000,
@@ -100,6 +101,11 @@ impl Actor {
         if self.question.is_none() || at < WHILE_WAITING {
             DEEDS[at].1(self).unwrap();
         }
+    }
+
+    /// Whether a message gets past what the user has left in its prompt.
+    pub fn takes(&mut self, text: &str) -> bool {
+        self.prompt_seed.take().is_none_or(|seed| type_into_prompt(seed, text))
     }
 
     pub fn is_at_rest(&self) -> bool {

@@ -40,7 +40,7 @@ pub const DEEDS: [(&str, Deed); 49] = [
         fs::write(own.folder.join("user.rs"), own.serial.to_string())
     }),
     ("has its prompt typed in", |own| {
-        own.prompt_seed = own.serial as u64;
+        own.prompt_seed = Some(own.serial as u64);
         Ok(())
     }),
     ("has Codex beside it", Actor::with_codex),

@@ -198,10 +198,10 @@ impl<'a> Walk<'a> {
                 {
                     let text: String = serde_json::from_str(line).unwrap();
                     self.witness.mailed(&id, &text);
-                    match actor.codex.as_mut().filter(|codex| codex.id == id) {
-                        Some(codex) => codex.prompt(&text).unwrap(),
-                        None if actor.question.is_none() => actor.prompt("default", &text).unwrap(),
-                        None => {}
+                    if let Some(codex) = actor.codex.as_mut().filter(|codex| codex.id == id) {
+                        codex.prompt(&text).unwrap();
+                    } else if actor.question.is_none() && actor.takes(&text) {
+                        actor.prompt("default", &text).unwrap();
                     }
                 }
             }

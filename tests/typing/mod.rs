@@ -1,6 +1,6 @@
 //! Typing into an agent's terminal, and what follows when that is refused or not possible.
 
-mod model;
+pub mod model;
 mod plan_dialog;
 mod refusals;
 mod screens;

@@ -12,7 +12,6 @@ use serde_json::json;
 
 use crate::support::dice::Dice;
 
-const MESSAGE: &str = "Use the first one.";
 const WIDTH: usize = 60;
 const DRAFTS: [&str; 8] =
     ["", "", "", "x", "set the limit to 100", "one\n────\n❯ three", "see @src", "日本語\n"];
@@ -185,39 +184,46 @@ impl Terminal for Model {
     }
 }
 
+/// Types into the prompt that the seed makes, and says whether the words arrived. Panics if anything was lost.
+pub fn type_into_prompt(seed: u64, words: &str) -> bool {
+    let (before, bindings) = Model::random(&mut Dice(seed));
+    let mut after = before.clone();
+    let result = deliver(&mut after, &Bindings::parse(&bindings), &Message::words(words).unwrap());
+    let case = format!("a draft and a stash stay intact: seed {seed}: {result:?}\n{before:?}\n{after:?}");
+    // A lead-in or a space may be added, to keep the words from being run.
+    let is_message =
+        |text: &Text| !text.is_shell && text.words.trim().trim_start_matches("Message: ") == words.trim();
+    assert!(
+        after.received.len() == usize::from(result.is_ok()) && after.received.iter().all(is_message),
+        "{case}"
+    );
+    if before.is_user_typing {
+        assert_eq!(after.keys, 0, "{case}");
+        return result.is_ok();
+    }
+    assert_eq!(after.texts(), before.texts(), "{case}");
+    // A dialog that opens midway can leave a text on the other side of the stash key.
+    if before.dialog_in.is_some() {
+        return result.is_ok();
+    }
+    let is_unclear = !before.has_colours && (before.has_placeholder || before.is_cursor_at_start);
+    if !is_unclear {
+        // A stash that came back with completions open stays in the box, since the stash is then out of sight.
+        let stays_in_box = before.stash.is_some() && after.is_completing();
+        assert!(after.stash == before.stash || stays_in_box, "{case}");
+        let had_stash_and_shell_mode = before.stash.is_some() && before.draft.is_shell;
+        assert!(after.draft == before.draft || stays_in_box || had_stash_and_shell_mode, "{case}");
+        assert!(result.is_ok() || after.keys == 0, "{case}");
+        let can_stash = before.stash.is_none() && before.stash_key.is_some() && !before.is_completing();
+        let has_room = before.draft.words.is_empty() || can_stash;
+        let is_possible = before.view == View::Prompt && before.submit_key.is_some() && has_room;
+        assert_eq!(result.is_ok(), is_possible, "{case}");
+    }
+    result.is_ok()
+}
+
 #[test]
 fn a_message_arrives_beside_any_draft_and_stash_or_is_refused_before_a_key() {
-    let mut delivered = 0;
-    for seed in 0..1_500 {
-        let (before, bindings) = Model::random(&mut Dice(seed));
-        let mut after = before.clone();
-        let result = deliver(&mut after, &Bindings::parse(&bindings), &Message::words(MESSAGE).unwrap());
-        let case = format!("seed {seed}: {result:?}\n{before:?}\n{after:?}");
-        let message = Text { words: MESSAGE.to_owned(), is_shell: false };
-        assert_eq!(after.received, Vec::from_iter(result.is_ok().then_some(message)), "{case}");
-        if before.is_user_typing {
-            assert_eq!(after.keys, 0, "{case}");
-            continue;
-        }
-        assert_eq!(after.texts(), before.texts(), "{case}");
-        // A dialog that opens midway can leave a text on the other side of the stash key.
-        if before.dialog_in.is_some() {
-            continue;
-        }
-        let is_unclear = !before.has_colours && (before.has_placeholder || before.is_cursor_at_start);
-        if !is_unclear {
-            // A stash that came back with completions open stays in the box, since the stash is then out of sight.
-            let stays_in_box = before.stash.is_some() && after.is_completing();
-            assert!(after.stash == before.stash || stays_in_box, "{case}");
-            let had_stash_and_shell_mode = before.stash.is_some() && before.draft.is_shell;
-            assert!(after.draft == before.draft || stays_in_box || had_stash_and_shell_mode, "{case}");
-            assert!(result.is_ok() || after.keys == 0, "{case}");
-            let can_stash = before.stash.is_none() && before.stash_key.is_some() && !before.is_completing();
-            let has_room = before.draft.words.is_empty() || can_stash;
-            let is_possible = before.view == View::Prompt && before.submit_key.is_some() && has_room;
-            assert_eq!(result.is_ok(), is_possible, "{case}");
-        }
-        delivered += usize::from(result.is_ok());
-    }
+    let delivered = (0..1_500).filter(|seed| type_into_prompt(*seed, "Use the first one.")).count();
     assert!(delivered > 300, "only {delivered} were delivered");
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use chrono::{NaiveDateTime, TimeDelta};
 
 use crate::agents::is_plain_id;
-use crate::agents::json::Object;
+use crate::agents::json::{Object, Record};
 use crate::domain::Time;
 use crate::domain::identity::Host;
 use crate::domain::state::{Reported, Wait};
@@ -53,6 +53,8 @@ pub struct Entry {
 
 impl Entry {
     pub fn parse(text: &str) -> Result<Self, String> {
+        // A shorter record is written over the last one before the file is cut to its length.
+        let text = Record::leading(text).map_or(text, |(_, length)| &text[..length]);
         let fields = Object::parse(text).map_err(|error| format!("not a session record: {error}"))?;
         let host = match (&*fields.str("kind"), fields.str("entrypoint").starts_with("sdk")) {
             ("bg", _) => Host::Background,

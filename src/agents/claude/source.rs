@@ -38,8 +38,9 @@ pub struct Sessions {
 #[derive(Default)]
 struct Registered {
     file: Cached<Result<Entry, String>>,
-    /// The last entry that parsed, and when it was seen.
-    good: Option<(Entry, Time)>,
+    /// The last entry that parsed.
+    good: Option<Entry>,
+    unreadable_since: Option<Time>,
     launch: Option<(Time, Launch)>,
     flags: Option<Flags>,
     /// The pid here of a process in a container, once it has been looked for, with the entry's start.
@@ -109,8 +110,8 @@ impl Source for Sessions {
 impl Registered {
     fn entry(&mut self, path: &Path, now: Time, problems: &mut Vec<Problem>) -> Option<Entry> {
         match self.file.get(path, load) {
-            Ok(entry) => self.good = Some((entry.clone(), now)),
-            Err(_) if self.good.as_ref().is_some_and(|(_, seen)| now - *seen < REWRITE) => {}
+            Ok(entry) => (self.good, self.unreadable_since) = (Some(entry.clone()), None),
+            Err(_) if self.good.is_some() && now - *self.unreadable_since.get_or_insert(now) < REWRITE => {}
             Err(message)
                 if self.good.is_none()
                     && message.ends_with("line 1 column 0")
@@ -121,13 +122,13 @@ impl Registered {
                     problems.push(Problem::new(path, message));
                 }
                 // Its process may well be alive, but what it last said is too old to stand.
-                return self.good.clone().map(|(mut entry, _)| {
+                return self.good.clone().map(|mut entry| {
                     entry.reported = Reported::Unrecognised("nothing readable".to_owned());
                     entry
                 });
             }
         }
-        self.good.as_ref().map(|(entry, _)| entry.clone())
+        self.good.clone()
     }
 
     fn runs_in_container(&mut self, entry: &Entry) -> bool {

@@ -11,6 +11,7 @@ use crate::domain::files::name_of;
 use crate::domain::prose::{first_line, headline, title};
 use crate::domain::review::names_a_review;
 use crate::system::files::read_text;
+use crate::text::powershell;
 
 /// What is to be made of a call's result when it comes.
 #[derive(Debug)]
@@ -65,6 +66,15 @@ pub fn begin(block: &Object<'_>, batch: &str, events: &mut Vec<Event>) -> Pendin
                     checkpoints,
                 },
             )
+        }
+        // A checkpoint counts only through Bash, where the hook can ask for it.
+        "Monitor" | "PowerShell" => {
+            let written = input.str("command");
+            let script =
+                if name == "PowerShell" { powershell::as_posix(&written) } else { written.to_string() };
+            let pending =
+                Pending::Shell { effects: Effects::of_script(&script), script, checkpoints: Script::of("") };
+            (about(&first_line(&written)), CallKind::Plain, pending)
         }
         "Write" => {
             let written = effects::written(&path(), || input.str("content").into_owned());

@@ -3,9 +3,12 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{Result, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
+
+static REWINDS: AtomicU32 = AtomicU32::new(0);
 
 /// A session off the daemon, which lives until this is dropped.
 pub struct StandIn {
@@ -53,9 +56,8 @@ impl StandIn {
     pub fn rewind(&mut self, prompts: usize) -> Result<()> {
         let kept = self.prompts.len().saturating_sub(prompts);
         let Some(base) = self.prompts.drain(kept..).next() else { return Ok(()) };
-        self.serial += 1;
         // Within one millisecond, only a greater number makes it the later file.
-        let part = new_id(self.serial).replace("-8000-", "-9000-");
+        let part = new_id(REWINDS.fetch_add(1, Ordering::Relaxed)).replace("-8000-", "-9000-");
         self.rollout = new_rollout(&self.home, &format!("{}_{part}", self.id))?;
         self.meta["history_base"] = base;
         self.append("session_meta", self.meta.clone())
