@@ -12,6 +12,7 @@ mod faults;
 mod instructions;
 mod lives;
 mod real;
+mod released;
 mod screens;
 mod sessions;
 mod simulation;

@@ -1,0 +1,120 @@
+//! Restores the data that version 0.1.0 wrote into a temporary home.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use ostler::agents::claude::stand_in::StandIn;
+use regex::{Captures, Regex};
+use rusqlite::Connection;
+use serde_json::{Value, json};
+
+use crate::support::world::World;
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released/0.1.0");
+/// The time of the store's last write, in seconds since 1970.
+const LAST_WRITE: i64 = 1_798_892_289;
+/// The id of the dismissed decision is a hash of this time, so it cannot be shifted.
+const DISMISSED_TURN: &str = "2027-01-02T12:17:10.472Z";
+const PLAN_CALL: &str = "toolu_5ea59e045e454e3eabfc77f7";
+const ALLOWED_CALL: &str = "toolu_f0fa487d7b044932a620eec7";
+const SNOOZED_CALL: &str = "toolu_31c54d6a582f4abdbf2a7333";
+
+pub fn database(world: &World) -> Connection {
+    Connection::open(world.home.join(".local/state/ostler/ostler.db")).unwrap()
+}
+
+/// A home with the stored files and no sessions. No code of this build has opened the store yet.
+pub fn restore() -> World {
+    let world = World::new();
+    let projects = ["msgpack", "cart"].map(|name| world.repository(name));
+    copy(&world, &Path::new(FOLDER).join("home"), &world.home);
+    world.commit(&projects[1], "Totals");
+    world.git(&projects[0], &["add", "CLAUDE.md", ".claude"]);
+    world.git(&projects[0], &["commit", "-qm", "Add instructions"]);
+    fs::set_permissions(world.home.join(".local/state/ostler"), fs::Permissions::from_mode(0o700)).unwrap();
+    let dump = read(&world, &Path::new(FOLDER).join("store.sql"));
+    database(&world).execute_batch(&shift_times(&dump)).unwrap();
+    world
+}
+
+fn read(world: &World, file: &Path) -> String {
+    fs::read_to_string(file).unwrap().replace("@HOME@", world.home.to_str().unwrap())
+}
+
+fn copy(world: &World, from: &Path, to: &Path) {
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let name = entry.file_name().into_string().unwrap();
+        let target = to.join(name.replace("dot-", ".").trim_end_matches(".txt"));
+        if entry.path().is_dir() {
+            copy(world, &entry.path(), &target);
+        } else {
+            world.write(target, read(world, &entry.path()));
+        }
+    }
+}
+
+/// Moves every time in the dump so that the last write was just now, because the store deletes old rows.
+fn shift_times(dump: &str) -> String {
+    let shift = TimeDelta::seconds(Utc::now().timestamp() - LAST_WRITE);
+    let times = Regex::new(r"\b(\d{13})\b|\d{4}-\d\d-\d\dT[\d:.]+Z").unwrap();
+    let shifted = |time: &Captures| match time.get(1) {
+        Some(millis) => (millis.as_str().parse::<i64>().unwrap() + shift.num_milliseconds()).to_string(),
+        None => format!("{:?}", time[0].parse::<DateTime<Utc>>().unwrap() + shift),
+    };
+    times.replace_all(dump, shifted).into_owned()
+}
+
+fn session(world: &World, name: &str, number: u8) -> StandIn {
+    let id = format!("00000000-0000-4000-8000-00000000000{number}");
+    let mut session = StandIn::start(&world.home.join(".claude"), &world.folder(name), &id, name).unwrap();
+    session.ago = TimeDelta::minutes(2);
+    session.prompt("Go on.").unwrap();
+    session
+}
+
+/// Makes a shell call under the id that the store has for it.
+fn call(session: &mut StandIn, id: &str, command: &str) {
+    let generated = session.call("Bash", json!({"command": command})).unwrap();
+    let transcript = fs::read_to_string(&session.transcript).unwrap();
+    fs::write(&session.transcript, transcript.replace(&format!("\"{generated}\""), &format!("\"{id}\"")))
+        .unwrap();
+}
+
+/// The session with the locked plan, the comments, the reply draft and the lifted gate.
+pub fn msgpack(world: &World) -> StandIn {
+    let mut session = session(world, "msgpack", 1);
+    session.write("PLAN.md", &world.read("src/msgpack/PLAN.md")).unwrap();
+    call(&mut session, PLAN_CALL, "ostler checkpoint plan PLAN.md");
+    // The transcript holds what version 0.1.0 printed, which is stored data too.
+    let printed = |name| read(world, &Path::new(FOLDER).join(name));
+    session.result(PLAN_CALL, printed("checkpoint-output.txt").trim_end(), Value::Null).unwrap();
+    session.hear(&printed("hook-output.json")).unwrap();
+    session.ago = TimeDelta::minutes(1);
+    session.write("decoder.py", &world.read("src/msgpack/decoder.py")).unwrap();
+    session.finish("The decoder is written.").unwrap();
+    session
+}
+
+/// The session with an answered permission and a snoozed one.
+pub fn lori(world: &World) {
+    let mut session = session(world, "lori", 2);
+    call(&mut session, ALLOWED_CALL, "touch first");
+    session.result(ALLOWED_CALL, "", Value::Null).unwrap();
+    call(&mut session, SNOOZED_CALL, "touch released");
+    session.wait_for("permission prompt").unwrap();
+}
+
+/// The session whose question was dismissed.
+pub fn website(world: &World) {
+    let mut session = session(world, "website", 3);
+    session.finish("Two links are dead. Remove or archive them?").unwrap();
+    let redate = |line: &str| {
+        let mut record: Value = serde_json::from_str(line).unwrap();
+        record["timestamp"] = json!(DISMISSED_TURN);
+        format!("{record}\n")
+    };
+    let transcript: String = fs::read_to_string(&session.transcript).unwrap().lines().map(redate).collect();
+    fs::write(&session.transcript, transcript).unwrap();
+}
