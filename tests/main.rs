@@ -16,5 +16,6 @@ mod released;
 mod screens;
 mod sessions;
 mod simulation;
+mod snapshots;
 mod support;
 mod typing;

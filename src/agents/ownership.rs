@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use chrono::Utc;
 
 use super::{Contact, Sighting, vendor};
 use crate::domain::identity::{Agent, Home};
+use crate::system::clock;
 use crate::system::process::Handle;
 
 /// Only [`OwnedProcess::verify`] makes one, and nothing else can signal an agent.
@@ -38,5 +38,5 @@ impl OwnedProcess {
 }
 
 fn live_sessions(agent: Agent, home: &Path) -> Vec<Sighting> {
-    vendor(agent).source(&Home { agent, path: home.to_owned() }).scan(Utc::now()).sightings
+    vendor(agent).source(&Home { agent, path: home.to_owned() }).scan(clock::now()).sightings
 }

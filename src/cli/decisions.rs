@@ -5,7 +5,6 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, bail, ensure};
-use chrono::Utc;
 use serde_json::json;
 
 use super::arguments::Deed;
@@ -19,6 +18,7 @@ use crate::domain::form::Form;
 use crate::domain::request::{Act, Request};
 use crate::domain::snapshot::Snapshot;
 use crate::engine::clerk::Clerk;
+use crate::system::clock;
 use crate::text::escape::visible;
 use crate::text::padding;
 use crate::text::units::elapsed;
@@ -30,7 +30,7 @@ pub fn inbox(watching: Watching, json: bool, output: &Output<'_>) -> Result<()> 
         return output.json(&json!({"decisions": snapshot.inbox().map(|one| &**one).collect::<Vec<_>>(), "problems": snapshot.problems}));
     }
     let heading = |decision: &Arc<Decision>| {
-        let time = decision.since.map(|since| elapsed(Utc::now() - since)).unwrap_or_default();
+        let time = decision.since.map(|since| elapsed(clock::now() - since)).unwrap_or_default();
         let kind = symbols::decision(decision).1;
         let summary =
             format!("{}{}", if decision.is_guess { "~" } else { "" }, visible(&decision.description()));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use chrono::{SecondsFormat, Utc};
+use chrono::SecondsFormat;
 use serde_json::json;
 
 use super::arguments::Instructions;
@@ -19,6 +19,7 @@ use crate::instructions::change::Entry;
 use crate::instructions::check::Warning;
 use crate::instructions::document::plain;
 use crate::instructions::stack::{Layer, Skill, Stack};
+use crate::system::clock;
 use crate::text::diff;
 use crate::text::units::{thousands, tilde};
 use crate::tui::wording;
@@ -85,7 +86,7 @@ fn list(stack: &Stack, since: Option<Time>, output: &Output<'_>) -> Result<()> {
     };
     let skill = |skill: &Skill| {
         let uses = skill.uses.unwrap_or_default();
-        let last = wording::last_use(uses, Utc::now());
+        let last = wording::last_use(uses, clock::now());
         let figures = format!(
             "{:>6}  {:>10}  {:>4}",
             thousands(skill.listed),

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::{Context, Error, Result, ensure};
-use chrono::{Local, Utc};
+use chrono::Local;
 use serde::Serialize;
 use serde_json::json;
 
@@ -18,6 +18,7 @@ use crate::domain::identity::Agent;
 use crate::domain::snapshot::Problem;
 use crate::engine::clerk::Clerk;
 use crate::engine::historian::{self, Historian};
+use crate::system::clock;
 use crate::text::escape::visible;
 use crate::text::units::count;
 use crate::tui::usage;
@@ -124,12 +125,12 @@ pub fn history(watching: Watching, query: &str, json: bool, output: &Output<'_>)
 
 pub fn usage(watching: Watching, json: bool, output: &Output<'_>) -> Result<()> {
     let historian = Historian::arrive(watching, show_progress)?;
-    let (snapshot, now) = (historian.snapshot(), Utc::now());
+    let (snapshot, now) = (historian.snapshot(), clock::now());
     if json {
         let spend = |one: &Spend| json!({"session": one.session.key.id, "agent": one.session.key.home.agent, "project": one.session.place.project(), "five_hours": one.five_hours, "week": one.week});
         let shortfalls = snapshot.quotas.iter().flat_map(|quota| quota.shortfalls(now).map(|(window, end)| json!({"agent": quota.home.agent, "minutes": window.minutes, "runs_out_at": end})));
         return output.json(&json!({"quotas": snapshot.quotas, "shortfalls": shortfalls.collect::<Vec<_>>(), "spending": historian.spending().iter().map(spend).collect::<Vec<_>>(), "problems": snapshot.problems}));
     }
-    output.lines(usage::lines(&snapshot, historian.spending(), Local::now().fixed_offset()))?;
+    output.lines(usage::lines(&snapshot, historian.spending(), clock::local_now()))?;
     output.problems(&snapshot.problems)
 }

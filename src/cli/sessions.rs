@@ -1,12 +1,12 @@
 //! `sessions` and `status`.
 
 use anyhow::Result;
-use chrono::Utc;
 
 use super::output::{Output, columns};
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::state::State;
+use crate::system::clock;
 use crate::text::escape::visible;
 use crate::text::units::{count, elapsed, tilde};
 use crate::tui::symbols;
@@ -33,7 +33,7 @@ pub fn table(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
             session.name.clone(),
             session.key.home.agent.name().to_owned(),
             session.status.state.name().to_owned(),
-            session.status.since.map(|since| elapsed(Utc::now() - since)).unwrap_or_default(),
+            session.status.since.map(|since| elapsed(clock::now() - since)).unwrap_or_default(),
             checkpoints(session),
             symbols::percent(&session.context) + warning,
             activity(session),

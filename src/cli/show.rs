@@ -1,7 +1,7 @@
 //! `show`, for people.
 
 use anyhow::Result;
-use chrono::{Local, Utc};
+use chrono::Local;
 
 use super::output::{Output, columns};
 use super::sessions::{activity, checkpoints};
@@ -9,6 +9,7 @@ use crate::domain::event::Ending;
 use crate::domain::evidence::Evidence;
 use crate::domain::timeline::Moment;
 use crate::engine::once::Report;
+use crate::system::clock;
 use crate::text::units::{count, elapsed, tilde};
 use crate::tui::symbols;
 
@@ -39,8 +40,11 @@ pub fn report(report: &Report, output: &Output<'_>) -> Result<()> {
 fn facts(Report { session, .. }: &Report, output: &Output<'_>) -> Vec<[String; 2]> {
     let path =
         |path: &Option<std::path::PathBuf>| path.as_ref().map(|path| tilde(path, &output.look.user_home));
-    let since =
-        session.status.since.map(|since| format!(" for {}", elapsed(Utc::now() - since))).unwrap_or_default();
+    let since = session
+        .status
+        .since
+        .map(|since| format!(" for {}", elapsed(clock::now() - since)))
+        .unwrap_or_default();
     let last_turn = session.last_turn.as_ref().map(|ending| match ending {
         Ending::Finished => "finished".to_owned(),
         Ending::Interrupted => "interrupted".to_owned(),
@@ -104,6 +108,6 @@ pub fn evidence(evidence: &Evidence, json: bool, output: &Output<'_>) -> Result<
     if json {
         return output.json(evidence);
     }
-    output.lines(crate::tui::evidence_lines(evidence, Local::now().fixed_offset()))?;
+    output.lines(crate::tui::evidence_lines(evidence, clock::local_now()))?;
     output.problems(&evidence.problems)
 }

@@ -4,13 +4,13 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc;
 
 use anyhow::Result;
-use chrono::Local;
 
 use super::output::Output;
 use crate::config::Watching;
 use crate::domain::snapshot::Problem;
 use crate::engine::driver::{Driver, Update};
 use crate::engine::{Alert, Post};
+use crate::system::clock;
 use crate::text::escape;
 
 /// Runs until it is killed. Escapes go to standard error, so that standard output stays data.
@@ -27,7 +27,7 @@ pub fn run(watching: Watching, json: bool, output: &Output<'_>) -> Result<()> {
                 writeln!(io::stdout(), "{}", escape::json(&document.to_string()))?
             }
             Update::Alert(Alert::Line { text, .. }) => {
-                output.lines([format!("{}  {text}", Local::now().format("%H:%M"))])?
+                output.lines([format!("{}  {text}", clock::local_now().format("%H:%M"))])?
             }
             Update::Snapshot(snapshot) => {
                 let new = snapshot.problems.iter().filter(|problem| !reported.contains(problem));

@@ -3,7 +3,6 @@
 use std::time::SystemTime;
 
 use anyhow::{Result, bail, ensure};
-use chrono::Utc;
 use serde::{Deserialize, Serialize};
 
 use super::bounds::{Baseline, hash};
@@ -12,6 +11,7 @@ use super::ownership::{Disturbed, Ownership};
 use super::tree::Tree;
 use crate::domain::cycle::{Run, Status};
 use crate::store::Store;
+use crate::system::clock;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Bookmark {
@@ -103,7 +103,7 @@ impl Bookmark {
             return Ok(());
         }
         self.doubted = Some(saved);
-        store.keep_run(run, &serde_json::to_string(self)?, Utc::now())?;
+        store.keep_run(run, &serde_json::to_string(self)?, clock::now())?;
         bail!(
             "an agent may have changed {}; read it, above all its flags, then save it again",
             plan.file.display()
@@ -127,8 +127,8 @@ fn fresh(plan: &Plan) -> Run {
         file: plan.file.clone(),
         folder: plan.folder.clone(),
         agent: plan.green.agent,
-        began: Utc::now(),
-        since: Utc::now(),
+        began: clock::now(),
+        since: clock::now(),
         status: Status::Interrupted,
         total: 0,
         scenarios: Vec::new(),

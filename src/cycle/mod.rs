@@ -18,12 +18,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
-use chrono::Utc;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::config::Watching;
 use crate::domain::cycle::{Cycle, Run, Status};
 use crate::store::{Folder, Store};
+use crate::system::clock;
 use bookmark::Bookmark;
 use crew::{Crew, Interrupted};
 use file::Plan;
@@ -68,7 +68,7 @@ pub fn run(watching: &Watching, file: &Path, tell: &dyn Fn(&Run, &str)) -> Resul
         Err(error) => Status::Stopped { reason: format!("{error:#}") },
     };
     steps.bookmark.close(&plan);
-    steps.run.since = Utc::now();
+    steps.run.since = clock::now();
     steps.save()?;
     report(watching, &plan.file)
 }

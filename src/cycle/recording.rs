@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, TimeDelta};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,7 @@ use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::identity::Agent;
 use crate::evidence::limits::Patterns;
+use crate::system::clock;
 
 /// Codex reports a short command only after it has run.
 const REPORT_DELAY: TimeDelta = TimeDelta::seconds(1);
@@ -83,7 +84,7 @@ pub struct Recording {
 impl Recording {
     /// An agent reports its own calls. A command is one call, which makes `writes`.
     pub fn new(position: Position, picture: String, agent: Option<Agent>, writes: Writes) -> Self {
-        let now = Utc::now();
+        let now = clock::now();
         Self {
             position,
             picture,
@@ -107,7 +108,7 @@ impl Recording {
             line.clear();
         }
         let (start, has_events) = (self.read_at - REPORT_DELAY, !events.is_empty());
-        self.read_at = Utc::now();
+        self.read_at = clock::now();
         for event in events {
             match event {
                 CallEvent::Started { id, tool } => {
@@ -127,7 +128,7 @@ impl Recording {
 
     /// Notes each file whose stamp differs from the one in `known`, and says whether there was any.
     pub fn scan(&mut self, tree: &Tree, known: &mut Stamps) -> Result<bool> {
-        let (began, now) = (Utc::now(), stamps(tree)?);
+        let (began, now) = (clock::now(), stamps(tree)?);
         let changed: Vec<&String> = (now.keys().chain(known.keys().filter(|path| !now.contains_key(*path))))
             .filter(|path| now.get(*path).copied().flatten() != known.get(*path).copied().flatten())
             .collect();
@@ -148,7 +149,7 @@ impl Recording {
             // The file was deleted or its folder was moved, which changes a folder above it.
             _ => {
                 let folders = file.ancestors().take_while(|folder| folder.starts_with(root));
-                (self.scanned_at, folders.filter_map(stamp).max().unwrap_or_else(Utc::now))
+                (self.scanned_at, folders.filter_map(stamp).max().unwrap_or_else(clock::now))
             }
         };
         seen.push(Observation { stamp: own, earliest, latest });

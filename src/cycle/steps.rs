@@ -3,7 +3,6 @@
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, bail};
-use chrono::Utc;
 
 use super::bookmark::Bookmark;
 use super::bounds::Baseline;
@@ -17,6 +16,7 @@ use crate::agents::Account;
 use crate::domain::cycle::{Outcome, Refactor, Run, Scenario, Status};
 use crate::domain::doings;
 use crate::store::Store;
+use crate::system::clock;
 use crate::system::process;
 use crate::text::units::count;
 
@@ -40,7 +40,7 @@ fn quoted(failure: &Failure) -> String {
 
 impl Steps<'_> {
     pub fn save(&mut self) -> Result<()> {
-        self.store.keep_run(&self.run, &serde_json::to_string(&self.bookmark)?, Utc::now())
+        self.store.keep_run(&self.run, &serde_json::to_string(&self.bookmark)?, clock::now())
     }
 
     fn begin(&mut self, doing: String) -> Result<()> {
@@ -48,7 +48,7 @@ impl Steps<'_> {
         let pid = std::process::id();
         (self.run.status, self.run.since) = (
             Status::Running { pid, birth: process::running(pid).map_or(0, |own| own.birth()), doing },
-            Utc::now(),
+            clock::now(),
         );
         self.save()
     }

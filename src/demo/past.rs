@@ -2,13 +2,14 @@
 
 use std::io::{Error, Result};
 
-use chrono::{TimeDelta, Utc};
+use chrono::TimeDelta;
 
 use super::Stage;
 use super::scenes::claude_in;
 use crate::domain::identity::Agent;
 use crate::domain::quota::QuotaWindow;
 use crate::store::{Folder, Store};
+use crate::system::clock;
 
 /// The repository, the title, the task, the last word, and the hours since.
 const SESSIONS: [(&str, &str, &str, &str, i64); 4] = [
@@ -43,12 +44,12 @@ pub fn furnish(stage: &Stage) -> Result<()> {
     let window = |minutes, used_percent, hours| QuotaWindow {
         minutes,
         used_percent,
-        resets_at: Some(Utc::now() + TimeDelta::hours(hours)),
+        resets_at: Some(clock::now() + TimeDelta::hours(hours)),
     };
     let windows = [window(300, 22.0, 3), window(10_080, 46.0, 80)];
     let store = Store::open(&Folder(stage.0.state_folder()));
     store
-        .and_then(|mut store| store.note_quota(&stage.home(Agent::Claude), &windows, Utc::now()))
+        .and_then(|mut store| store.note_quota(&stage.home(Agent::Claude), &windows, clock::now()))
         .map(drop)
         .map_err(Error::other)
 }

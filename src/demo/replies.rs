@@ -4,13 +4,13 @@ use std::fs;
 use std::io::Result;
 use std::path::Path;
 
-use chrono::Utc;
 use serde_json::{Value, json};
 
 use crate::agents::claude::hook::Caller;
 use crate::agents::claude::stand_in::StandIn;
 use crate::hook::{Paths, Turn, Vigil, respond};
 use crate::store::Folder;
+use crate::system::clock;
 
 /// A session whose dialog is open.
 pub struct Asking {
@@ -43,7 +43,7 @@ impl Asking {
         );
         respond(&paths, &session.occasion("PreToolUse", fields.clone()).to_string(), &Caller::default());
         let vigil =
-            Vigil::begin(&paths.state, &payload.to_string(), &Caller::default(), Utc::now() - session.ago);
+            Vigil::begin(&paths.state, &payload.to_string(), &Caller::default(), clock::now() - session.ago);
         let mut asking = Self { call, fields, paths, vigil };
         asking.listen(session)?;
         Ok(asking)
@@ -51,7 +51,7 @@ impl Asking {
 
     /// Records the call's result once there is an answer.
     pub fn listen(&mut self, session: &mut StandIn) -> Result<Option<Heard>> {
-        let Some(Turn::Leave(reply)) = self.vigil.as_mut().map(|vigil| vigil.look(Utc::now())) else {
+        let Some(Turn::Leave(reply)) = self.vigil.as_mut().map(|vigil| vigil.look(clock::now())) else {
             return Ok(None);
         };
         self.vigil = None;

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use chrono::Utc;
 
 use super::test_status::Wanted;
 use super::{Effect, Engine, Input, once};
@@ -12,6 +11,7 @@ use crate::domain::command::{Command, Outcome};
 use crate::domain::decision::Decision;
 use crate::domain::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
+use crate::system::clock;
 
 pub struct Clerk {
     engine: Engine,
@@ -59,7 +59,7 @@ impl Clerk {
 
     fn step(&mut self, input: Input) -> Option<Outcome> {
         let mut outcome = None;
-        for effect in self.engine.step(input, Utc::now()) {
+        for effect in self.engine.step(input, clock::now()) {
             match effect {
                 Effect::Tell(told) => outcome = Some(told),
                 Effect::Run(job) => outcome = outcome.or(self.step(Input::Done(job()))),

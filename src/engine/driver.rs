@@ -5,8 +5,6 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use chrono::Utc;
-
 use super::library::{News, Order};
 use super::{Alert, Effect, Engine, Input, Post};
 use crate::config::Watching;
@@ -15,6 +13,7 @@ use crate::domain::detail::Detail;
 use crate::domain::history::Findings;
 use crate::domain::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
+use crate::system::clock;
 use crate::system::watch::{Coverage, Watcher};
 
 /// A process can die, and an agent be installed, without any event in a watched folder.
@@ -158,7 +157,7 @@ impl Loop {
             _ => self.stir(),
         }
         self.behind = false;
-        let mut effects = self.engine.step(input, Utc::now());
+        let mut effects = self.engine.step(input, clock::now());
         effects.sort_by_key(|effect| matches!(effect, Effect::Watch(_)));
         for effect in effects {
             if is_first && matches!(effect, Effect::Watch(_)) {
@@ -180,7 +179,7 @@ impl Loop {
                     self.jobs.push(thread::spawn(move || drop(inputs.send(Some(Input::Done(job()))))));
                 }
                 Effect::Continue => self.behind = true,
-                Effect::WakeAt(time) => self.tick_within((time - Utc::now()).to_std().unwrap_or_default()),
+                Effect::WakeAt(time) => self.tick_within((time - clock::now()).to_std().unwrap_or_default()),
                 Effect::Watch(folders) => match self.watcher.watch(&folders) {
                     Coverage::Whole => {}
                     Coverage::Widened => self.tick_within(Duration::ZERO),

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use chrono::Utc;
 use serde_json::value::RawValue;
 
 use super::reader::Reader;
@@ -12,6 +11,7 @@ use crate::config::Watching;
 use crate::domain::history::{Past, Spend};
 use crate::domain::snapshot::Snapshot;
 use crate::index::{Entry, Index, Tally};
+use crate::system::clock;
 
 pub struct Historian {
     engine: Engine,
@@ -21,7 +21,7 @@ pub struct Historian {
 
 /// Those that a crash or a reboot ended.
 pub fn lost(watching: Watching) -> Vec<Past> {
-    losses::search(&once::look(watching).suspects(Utc::now()))
+    losses::search(&once::look(watching).suspects(clock::now()))
 }
 
 impl Historian {

@@ -7,7 +7,6 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, bail};
-use chrono::Utc;
 use serde::Serialize;
 
 use super::books::Books;
@@ -25,6 +24,7 @@ use crate::domain::session::Session;
 use crate::domain::snapshot::{Problem, Snapshot};
 use crate::domain::timeline::Moment;
 use crate::evidence::{self, changes::Since};
+use crate::system::clock;
 
 /// Threads that read transcripts side by side, at most.
 const READERS: usize = 8;
@@ -53,9 +53,9 @@ pub(super) fn read_settled(watching: Watching) -> Engine {
     let mut engine = read_whole(watching);
     while engine.is_settling() {
         thread::sleep(POLL_INTERVAL);
-        for effect in engine.step(Input::Tick, Utc::now()) {
+        for effect in engine.step(Input::Tick, clock::now()) {
             match effect {
-                Effect::Run(job) => drop(engine.step(Input::Done(job()), Utc::now())),
+                Effect::Run(job) => drop(engine.step(Input::Done(job()), clock::now())),
                 Effect::Listen(feed) => drop(thread::spawn(move || feed.run(&mut || true))),
                 _ => {}
             }
@@ -74,8 +74,9 @@ pub(super) fn read_whole(watching: Watching) -> Engine {
         (1..cores.min(READERS)).for_each(|_| drop(scope.spawn(work)));
         work();
     });
-    while engine.step(Input::Continue, Utc::now()).iter().any(|effect| matches!(effect, Effect::Continue)) {}
-    engine.check_plan_dialogs_now(Utc::now());
+    while engine.step(Input::Continue, clock::now()).iter().any(|effect| matches!(effect, Effect::Continue)) {
+    }
+    engine.check_plan_dialogs_now(clock::now());
     engine
 }
 
@@ -83,9 +84,9 @@ pub(super) fn read_whole(watching: Watching) -> Engine {
 pub(super) fn look(watching: Watching) -> Engine {
     let mut engine = Engine::new(watching, Post::Once);
     let mut heard = false;
-    for effect in engine.step(Input::Tick, Utc::now()) {
+    for effect in engine.step(Input::Tick, clock::now()) {
         if let Effect::Run(job) = effect {
-            engine.step(Input::Done(job()), Utc::now());
+            engine.step(Input::Done(job()), clock::now());
         } else if let Effect::Listen(feed) = effect {
             let (news, first) = mpsc::channel();
             thread::spawn(move || {
@@ -98,7 +99,7 @@ pub(super) fn look(watching: Watching) -> Engine {
         }
     }
     if heard {
-        engine.step(Input::Tick, Utc::now());
+        engine.step(Input::Tick, clock::now());
     }
     engine
 }
@@ -172,7 +173,7 @@ fn find(engine: &mut Engine, query: &Path) -> Result<(Report, Option<Reader>)> {
 fn live_report(engine: &mut Engine, key: &SessionKey) -> Result<Report> {
     let tracked = engine.sessions.get_mut(key).context("the session has just ended")?;
     tracked.catch_up(u64::MAX);
-    let snapshot = engine.publish(Utc::now(), &mut Vec::new());
+    let snapshot = engine.publish(clock::now(), &mut Vec::new());
     let session = snapshot.session(key).cloned().context("the session has just ended")?;
     let mut report = assemble(session, engine.sessions.get(key).and_then(Tracked::reader), &mut engine.books);
     report.problems.extend(

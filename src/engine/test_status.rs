@@ -20,6 +20,7 @@ use crate::domain::state::State;
 use crate::domain::test_status::{Doubt, SourceChange, TestStatus, judge, last_pass};
 use crate::evidence::freshness::Tree;
 use crate::evidence::placement::{PlacedRuns, Whereabouts, place_runs};
+use crate::system::clock;
 
 #[derive(Default)]
 pub struct TestTracker {
@@ -209,7 +210,7 @@ impl Engine {
         let queries: Vec<Query> = open.filter_map(|(key, _)| self.query(key)).collect();
         if !queries.is_empty() {
             self.take_source_checks(super::source_checks::run(queries).0);
-            self.publish(chrono::Utc::now(), &mut Vec::new());
+            self.publish(clock::now(), &mut Vec::new());
         }
     }
 

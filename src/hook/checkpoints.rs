@@ -3,8 +3,6 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use chrono::Utc;
-
 use crate::agents::checkpoint::{Script, read_plan};
 use crate::agents::claude::hook::{Call, Caller, Payload, Tool, Verdict};
 use crate::agents::fold::Fold;
@@ -14,6 +12,7 @@ use crate::domain::decision::{Kind, digest};
 use crate::domain::identity::Agent;
 use crate::domain::prose::title;
 use crate::store::{Folder, Store};
+use crate::system::clock;
 use crate::system::files;
 use crate::system::tail::Tail;
 use crate::text::escape::visible;
@@ -74,7 +73,7 @@ pub fn before(folder: &Folder, payload: &Payload<'_>, caller: &Caller, call: &Ca
                     (String::new(), "Let the agent skip this review?".to_owned())
                 }
             };
-        Store::open(folder).ok()?.keep_ask(&payload.session(), &call.id, &text, Utc::now()).ok()?;
+        Store::open(folder).ok()?.keep_ask(&payload.session(), &call.id, &text, clock::now()).ok()?;
         Some(Verdict::Ask(visible(&question).into_owned()))
     };
     Some(dialog().unwrap_or(Verdict::Allow))
@@ -133,7 +132,7 @@ pub fn after(folder: &Folder, payload: &Payload<'_>, call: &Call) -> Option<Stri
     if shown.is_some_and(|shown| shown.text.trim() != text.trim()) {
         return Some(Settlement { ruling: Ruling::Void, ..settlement }.message(Kind::Plan));
     }
-    store.set_lock(&session, &call.id, file.as_deref(), &text, Utc::now()).ok()?;
+    store.set_lock(&session, &call.id, file.as_deref(), &text, clock::now()).ok()?;
     // An answer from ostler has them in its note.
     let comments = store.unsent_on_plan(&session).unwrap_or_default();
     if granted.is_none() && !comments.is_empty() && store.mark_sent(&session, &comments).is_ok() {

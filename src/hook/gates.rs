@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use chrono::Utc;
 use memchr::memmem;
 
 use super::checkpoints::soon;
@@ -22,6 +21,7 @@ use crate::domain::transcript::Transcript;
 use crate::evidence::limits;
 use crate::store::Store;
 use crate::store::gates::Standing;
+use crate::system::clock;
 use crate::system::files::{self, MB, Stamp};
 use crate::system::tail::{Piece, Tail};
 use crate::text::tasks::substance;
@@ -36,7 +36,7 @@ const DRIFTED: &str = "The plan has changed since the user approved it, so edits
 /// Reading the gates also saves them as the last good ones.
 pub fn in_force(paths: &Paths) -> Option<Vec<Project>> {
     Some(
-        gate_config::load(paths.config.as_deref()?, &paths.state, &std::env::home_dir()?, Utc::now())
+        gate_config::load(paths.config.as_deref()?, &paths.state, &std::env::home_dir()?, clock::now())
             .projects,
     )
 }
@@ -151,7 +151,7 @@ fn replayed(store: Option<&mut Store>, payload: &Payload<'_>, call: &Call) -> Op
     let (session, known) = (payload.session(), store.as_deref());
     let found = |fold: &Fold| standing_in(&fold.transcript, known, &session, fold.position());
     let (standing, will_last) = found(&fold_until(payload, call, |fold| found(fold).is_some()))?;
-    store.filter(|_| will_last).map(|store| store.keep_standing(&session, &standing, Utc::now()));
+    store.filter(|_| will_last).map(|store| store.keep_standing(&session, &standing, clock::now()));
     Some(standing)
 }
 
@@ -171,7 +171,7 @@ fn remembered(store: Option<&mut Store>, payload: &Payload<'_>) -> Option<Standi
         let _ = store.keep_standing(
             &session,
             &Standing { offset: tail.position(), ..standing.clone() },
-            Utc::now(),
+            clock::now(),
         );
     }
     (!may_differ).then_some(standing)

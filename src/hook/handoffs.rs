@@ -5,8 +5,6 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use chrono::Utc;
-
 use crate::agents::claude::hook::{Caller, Payload};
 use crate::agents::fold::Fold;
 use crate::config::for_hook::ForHook;
@@ -16,6 +14,7 @@ use crate::domain::identity::{Agent, stored_name};
 use crate::domain::plan::{PlanStatus, last_agreed};
 use crate::domain::transcript::Transcript;
 use crate::store::{Folder, Store};
+use crate::system::clock;
 use crate::system::tail::Tail;
 use crate::system::{files, save};
 use crate::text::tasks::substance;
@@ -61,7 +60,7 @@ pub(super) fn ask_if_due(
     let words = is_due.then(|| request(transcript.project.as_deref()?, &payload.id()).ok())??;
     Store::open(folder)
         .ok()?
-        .claim_deed(&asking(&payload.session(), transcript.usage.compactions), Utc::now())
+        .claim_deed(&asking(&payload.session(), transcript.usage.compactions), clock::now())
         .ok()?
         .then_some(words)
 }

@@ -13,8 +13,6 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use chrono::Utc;
-
 pub use crate::agents::checkpoint::Checkpoint;
 use crate::agents::claude::hook::{Caller, Occasion, Payload, SEPARATOR, Verdict};
 use crate::agents::claude::status_line;
@@ -22,6 +20,7 @@ use crate::agents::json::Object;
 use crate::config::for_hook::ForHook;
 use crate::domain::checkpoint::HOOK_TEXT_LIMIT;
 use crate::store::{Folder, Store};
+use crate::system::clock;
 use crate::system::save;
 use crate::system::tail::LINE_LIMIT;
 use crate::system::wake::Sleeper;
@@ -65,7 +64,7 @@ fn note_quota(folder: &Folder, home: &Path, payload: &str) -> String {
     let windows = status_line::windows(payload);
     if !windows.is_empty() {
         let _ = Store::open(folder).and_then(|mut store| {
-            store.hear_quota(home, &Object::of(payload).str("session_id"), &windows, Utc::now())
+            store.hear_quota(home, &Object::of(payload).str("session_id"), &windows, clock::now())
         });
     }
     windows
@@ -101,9 +100,9 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
     match occasion {
         Occasion::Request => {
             let mut sleeper = Sleeper::new().ok()?;
-            let mut vigil = Vigil::begin(folder, text, caller, Utc::now())?;
+            let mut vigil = Vigil::begin(folder, text, caller, clock::now())?;
             loop {
-                match vigil.look(Utc::now()) {
+                match vigil.look(clock::now()) {
                     Turn::Again(after) => sleeper.sleep(after).ok()?,
                     Turn::Leave(reply) => return reply,
                 }
@@ -140,9 +139,9 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
         Occasion::SessionStart { follows_compaction } => {
             flags::remember(folder, &payload, caller);
             let mut store = existing();
-            store.as_mut().zip(caller.pid).map(|(store, pid)| store.note_hooked(pid, Utc::now()));
+            store.as_mut().zip(caller.pid).map(|(store, pid)| store.note_hooked(pid, clock::now()));
             // There may never be a dashboard to do it.
-            store.as_mut().map(|store| store.prune(Utc::now()));
+            store.as_mut().map(|store| store.prune(clock::now()));
             store.as_mut().map(remove_abandoned_requests);
             gates::in_force(paths);
             Some(

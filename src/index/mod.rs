@@ -11,13 +11,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, TimeDelta};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior, params};
 
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::history::{Past, terms};
 use crate::domain::identity::{Home, SessionKey};
+use crate::system::clock;
 use crate::system::files::{self, Stamp};
 use purge::forget;
 use reading::{Facts, Found};
@@ -92,7 +93,7 @@ impl Index {
 
     /// Reads about `budget` bytes that it has not read before, of the newest files first.
     pub fn advance(&mut self, homes: &[Home], budget: u64) -> Result<Tally> {
-        let (now, path) = (Utc::now(), self.connection.path().map(PathBuf::from));
+        let (now, path) = (clock::now(), self.connection.path().map(PathBuf::from));
         self.try_to_advance(homes, budget, now).inspect_err(|error| {
             // Damage further in than opening looks. The next opening starts afresh.
             if error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code)

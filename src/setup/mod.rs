@@ -9,7 +9,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use chrono::{DateTime, Utc};
+use chrono::DateTime;
 use serde::{Deserialize, Serialize};
 
 use crate::agents::checkpoint::SKILL;
@@ -19,6 +19,7 @@ use crate::domain::Time;
 use crate::domain::identity::{Agent, Home};
 use crate::hook;
 use crate::store::Folder;
+use crate::system::clock;
 use crate::system::files::{self, Stamp};
 use crate::system::save;
 use crate::text::units::tilde;
@@ -246,6 +247,6 @@ pub fn follow_upgrade(watching: &Watching) -> Result<()> {
 pub fn save_gates(watching: &Watching) {
     if homes(watching).any(|home| installed_at(&home.path).is_some()) {
         let state = Folder(watching.state.clone());
-        hook::gate_config::load(&watching.config_file, &state, &watching.user_home, Utc::now());
+        hook::gate_config::load(&watching.config_file, &state, &watching.user_home, clock::now());
     }
 }

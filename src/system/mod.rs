@@ -1,5 +1,6 @@
 //! The operating system: files, processes, locks, git and tmux. All that differs by platform is here.
 
+pub mod clock;
 pub mod files;
 pub mod git;
 pub mod keeper;

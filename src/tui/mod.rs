@@ -30,12 +30,12 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use chrono::Local;
 
 use crate::config::Config;
 use crate::domain::command::Program;
 use crate::engine::driver::{Driver, Update};
 use crate::engine::{Alert, Input, Post};
+use crate::system::clock;
 use crate::text::escape::visible;
 use app::{App, Data, Request};
 use input::{Keyboard, Message, Signal, Signals};
@@ -64,7 +64,7 @@ pub fn run(config: &Config, data: Data) -> Result<Exit> {
     let driver = Driver::start(config.watching.clone(), Post::Dashboard, move |update| {
         drop(updates.send(Message::Engine(update)))
     });
-    let app = App::new(config, data, Local::now().fixed_offset());
+    let app = App::new(config, data, clock::local_now());
     let mut dashboard =
         Dashboard { app, screen, driver, keyboard: Keyboard::forward(messages), config, to_attach: None };
     let exit = dashboard.run(&queue);
@@ -108,7 +108,7 @@ impl Dashboard<'_> {
                 }
             }
             for message in first.into_iter().chain(queue.try_iter()) {
-                self.app.set_time(Local::now().fixed_offset());
+                self.app.set_time(clock::local_now());
                 let exit = self.take(message);
                 self.pass_on();
                 if let Some(exit) = exit? {
@@ -116,7 +116,7 @@ impl Dashboard<'_> {
                 }
             }
             let Dashboard { app, screen, driver, .. } = self;
-            app.set_time(Local::now().fixed_offset());
+            app.set_time(clock::local_now());
             if app.selected().map(|session| &session.key) != selected.as_ref() {
                 selected = app.selected().map(|session| session.key.clone());
                 driver.select(selected.clone());

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use chrono::{DateTime, FixedOffset, TimeDelta, Utc};
+use chrono::{DateTime, FixedOffset, TimeDelta};
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ostler::config::Config;
 use ostler::config::keys::Key;
 use ostler::domain::snapshot::Snapshot;
 use ostler::engine::{Alert, Effect, Engine, Input, Post};
+use ostler::system::clock;
 use ostler::text::width::width;
 use ostler::tui::app::{App, Data, Request};
 use ostler::tui::paint;
@@ -41,7 +42,7 @@ impl Board {
     /// Before the engine's first step.
     pub fn unread(config: &Config, columns: u16, rows: u16) -> Self {
         Self {
-            app: App::new(config, Data::Real, Utc::now().fixed_offset()),
+            app: App::new(config, Data::Real, clock::now().fixed_offset()),
             snapshot: Arc::default(),
             ahead: TimeDelta::zero(),
             size: (columns, rows),
@@ -54,7 +55,7 @@ impl Board {
     }
 
     pub fn now(&self) -> DateTime<FixedOffset> {
-        (Utc::now() + self.ahead).fixed_offset()
+        (clock::now() + self.ahead).fixed_offset()
     }
 
     /// Says whether the engine has more to read.

@@ -4,11 +4,12 @@ use std::fs::{self, OpenOptions};
 use std::io::{Result, Write};
 use std::path::{Path, PathBuf};
 
-use chrono::{TimeDelta, Utc};
+use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 use super::usual_transcript;
 use crate::domain::Time;
+use crate::system::clock;
 use crate::system::process;
 
 pub struct StandIn {
@@ -60,7 +61,7 @@ impl StandIn {
         // Where the exact start identifies the process, the session may be older than it.
         let started = match running {
             Some(running) if ticks.is_none() => running.started,
-            _ => Utc::now() - TimeDelta::days(1),
+            _ => clock::now() - TimeDelta::days(1),
         };
         self.registry["pid"] = json!(pid);
         self.registry["procStart"] = json!(ticks.map(|ticks| ticks.to_string()));
@@ -69,7 +70,7 @@ impl StandIn {
     }
 
     fn now(&self) -> Time {
-        Utc::now() - self.ago
+        clock::now() - self.ago
     }
 
     fn next_id(&mut self, prefix: &str) -> String {

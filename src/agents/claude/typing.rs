@@ -13,6 +13,7 @@ use super::source::Sessions;
 use crate::agents::{Contact, Source, Unsure};
 use crate::domain::answer::Message;
 use crate::domain::state::Reported;
+use crate::system::clock;
 use crate::system::process;
 use crate::system::tmux::Pane;
 
@@ -205,7 +206,7 @@ impl Terminal for SessionPane<'_> {
 
 /// In a dialog, Enter would approve. In a shell or an editor, the words would be commands.
 fn is_ready(home: &Path, session: &str, pid: u32) -> Result<()> {
-    let mut sightings = Sessions::new(home).scan(chrono::Utc::now()).sightings.into_iter();
+    let mut sightings = Sessions::new(home).scan(clock::now()).sightings.into_iter();
     let live = sightings
         .find(|live| live.id == session && live.process.pid == Some(pid))
         .context("the session has ended")?;

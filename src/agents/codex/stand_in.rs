@@ -5,8 +5,10 @@ use std::io::{Result, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use chrono::{TimeDelta, Utc};
+use chrono::TimeDelta;
 use serde_json::{Value, json};
+
+use crate::system::clock;
 
 static REWINDS: AtomicU32 = AtomicU32::new(0);
 
@@ -82,7 +84,10 @@ impl StandIn {
     }
 
     pub fn append(&mut self, kind: &str, payload: Value) -> Result<()> {
-        append(&self.rollout, &json!({"timestamp": Utc::now() - self.ago, "type": kind, "payload": payload}))
+        append(
+            &self.rollout,
+            &json!({"timestamp": clock::now() - self.ago, "type": kind, "payload": payload}),
+        )
     }
 
     pub fn item(&mut self, item: Value) -> Result<()> {
@@ -152,7 +157,7 @@ impl StandIn {
         let info = json!({"last_token_usage": {"total_tokens": tokens}, "model_context_window": self.window});
         let window = |index: usize| {
             quota.get(index).map(|(minutes, used, left)| {
-                json!({"window_minutes": minutes, "used_percent": used, "resets_at": (Utc::now() + *left).timestamp()})
+                json!({"window_minutes": minutes, "used_percent": used, "resets_at": (clock::now() + *left).timestamp()})
             })
         };
         let limits = json!({"primary": window(0), "secondary": window(1)});
@@ -168,12 +173,12 @@ impl Drop for StandIn {
 }
 
 fn new_id(number: u32) -> String {
-    let millis = Utc::now().timestamp_millis();
+    let millis = clock::now().timestamp_millis();
     format!("{:08x}-{:04x}-7000-8000-{number:012x}", millis >> 16, millis & 0xffff)
 }
 
 fn new_rollout(home: &Path, ids: &str) -> Result<PathBuf> {
-    let now = Utc::now();
+    let now = clock::now();
     let day = home.join(now.format("sessions/%Y/%m/%d").to_string());
     fs::create_dir_all(&day)?;
     Ok(day.join(format!("rollout-{}-{ids}.jsonl", now.format("%Y-%m-%dT%H-%M-%S"))))

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
-use chrono::Utc;
 
 use super::{Destination, Preview, Selection, Site, Wish};
 use crate::config::Watching;
@@ -15,6 +14,7 @@ use crate::instructions::document::plain;
 use crate::instructions::outline::Outline;
 use crate::instructions::probe::Probe;
 use crate::instructions::stack::Stack;
+use crate::system::clock;
 
 pub struct Librarian(Engine);
 
@@ -45,7 +45,7 @@ impl Librarian {
             .find(|home| home.agent == agent)
             .context("that agent has no folder")?
             .clone();
-        Ok(self.0.load(&Site { home, folder }, true, Utc::now()).0)
+        Ok(self.0.load(&Site { home, folder }, true, clock::now()).0)
     }
 
     pub fn plan_extraction(
@@ -67,15 +67,15 @@ impl Librarian {
         let beside = real(path.parent().unwrap_or(&path));
         let owner =
             self.stack(Agent::Claude, &beside)?.layer(&wish.from.real).and_then(|layer| layer.owner.clone());
-        self.0.plan(&owner.unwrap_or(beside), wish, Utc::now())
+        self.0.plan(&owner.unwrap_or(beside), wish, clock::now())
     }
 
     pub fn make(&mut self, changeset: &Changeset) -> Result<String> {
-        self.0.make(changeset, Utc::now())
+        self.0.make(changeset, clock::now())
     }
 
     pub fn undo(&mut self, file: Option<&Path>) -> Result<String> {
         let file = file.map(std::path::absolute).transpose()?.map(|path| real(&path));
-        self.0.undo(file.as_slice(), Utc::now())
+        self.0.undo(file.as_slice(), clock::now())
     }
 }

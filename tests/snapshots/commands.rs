@@ -1,0 +1,100 @@
+use super::{Fixture, assert_snapshot};
+
+/// Each snapshot, with the command lines that it holds. They run in order in one home, and start no agent.
+const COMMANDS: [(&str, &[&str]); 13] = [
+    ("sessions", &["sessions", "status", "sessions --json"]),
+    ("show", &["show msgpack", "show stallion --json", "show nothing"]),
+    ("inbox", &["inbox", "inbox --json"]),
+    (
+        "answering",
+        &[
+            "approve 0000",
+            "reject zz",
+            "answer 0000 Yes",
+            "dismiss 0000",
+            "snooze 0000",
+            "send nothing Hello",
+            "open nothing",
+        ],
+    ),
+    ("lifecycle", &["new src/lori Go", "handoff nothing", "stop lori", "resume nothing", "resume --lost"]),
+    ("gates", &["lock msgpack", "lift lori require_plan"]),
+    ("evidence", &["evidence stallion", "evidence stallion --json"]),
+    ("history", &["history", "history handshake --json"]),
+    ("usage", &["usage", "usage --json"]),
+    (
+        "cycle",
+        &[
+            "cycle src/cart/cycle.toml --report",
+            "cycle src/cart/cycle.toml --report --json",
+            "cycle none.toml",
+        ],
+    ),
+    (
+        "instructions",
+        &[
+            "instructions list src/msgpack",
+            "instructions list src/corral --agent codex --json",
+            "instructions check src/msgpack",
+            "instructions undo",
+        ],
+    ),
+    (
+        "checkpoint",
+        &[
+            "checkpoint review code --findings 2",
+            "checkpoint dispute --finding Slow --because Measured",
+            "checkpoint skip-review --because Typo",
+            "checkpoint plan none.md",
+        ],
+    ),
+    ("setup", &["setup --dry-run", "setup --yes", "setup --remove --yes"]),
+];
+
+fn transcript(fixture: &Fixture, line: &str) -> String {
+    let ran = fixture.world.run(&line.split(' ').collect::<Vec<_>>());
+    let errors: String = ran.err.lines().map(|line| format!("[stderr] {line}\n")).collect();
+    format!("$ ostler {line}\n{}{errors}[exit {}]\n\n", ran.out, ran.code)
+}
+
+#[test]
+fn output_of_commands() {
+    for (name, lines) in COMMANDS {
+        let fixture = Fixture::new();
+        (name == "cycle").then(|| fixture.add_cycle());
+        assert_snapshot(
+            &format!("command_{name}"),
+            &lines.iter().map(|line| transcript(&fixture, line)).collect::<String>(),
+        );
+    }
+}
+
+#[test]
+fn output_of_doctor() {
+    let fixture = Fixture::new();
+    // What is installed differs between machines.
+    fixture.world.uninstall("tmux");
+    assert_snapshot("command_doctor", &transcript(&fixture, "doctor"));
+}
+
+/// Of a command, and of each subcommand that its help lists.
+fn help(fixture: &Fixture, command: &str) -> String {
+    let own = transcript(fixture, format!("{command} --help").trim());
+    let listed = own
+        .split_once("Commands:\n")
+        .map_or("", |(_, rest)| rest)
+        .lines()
+        .take_while(|line| !line.is_empty());
+    let names =
+        listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
+    let below: String = names
+        .filter(|name| *name != "help")
+        .map(|name| help(fixture, &format!("{command} {name}")))
+        .collect();
+    own + &below
+}
+
+#[test]
+fn help_of_every_command() {
+    assert_snapshot("command_help", &help(&Fixture::new(), ""));
+}
