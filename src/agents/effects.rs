@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::domain::event::{Change, Edit, Event, Helper, Role};
 use crate::domain::files::{is_markdown, name_of};
 use crate::domain::prose;
-use crate::evidence::{commands, scripts};
+use crate::evidence::scripts;
 use crate::text::shell::{self, Command};
 
 /// Scripts without one of these are not worth parsing.
@@ -63,9 +63,6 @@ impl Effects {
                         .filter(|word| !word.starts_with('-'))
                         .map(|path| Event::Removed(effects.folder.join(path))),
                 ),
-                _ if commands::is_an_upheaval(&command) => {
-                    effects.others.push(Event::Upheaved(prose::headline(&command.words.join(" "))))
-                }
                 _ => {
                     let placed = edits(&command)
                         .into_iter()

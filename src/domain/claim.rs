@@ -14,8 +14,12 @@ const EXCEPTIONS: &str = "except apart aside besides";
 const PAST: &str = "fixed fix fixes fixing resolved repaired was were had previously earlier before initially \
     first originally formerly now";
 const PERSISTING: &str = "still remain remains remaining unrelated existing preexisting";
+const RUNNING: &str = "run rerun ran reran running rerunning retested";
+/// What was not run is the suite, if one of these follows the verb.
+const WHOLE: &str = "full whole entire complete all rest them since again";
+const EDITS: &str = "change changes edit edits refactor refactoring fix patch";
 
-/// A message that also admits a failure makes no such claim.
+/// A message that also admits a failure, or that the suite was not run, makes no such claim.
 pub fn claims_tests_pass(message: &str) -> bool {
     let mut claims = false;
     for sentence in prose_lines(message).flat_map(sentences).filter(|sentence| !sentence.ends_with('?')) {
@@ -23,12 +27,17 @@ pub fn claims_tests_pass(message: &str) -> bool {
         let is_history = has(&all, PAST) && !has(&all, PERSISTING);
         let mut is_hedged = false;
         for clause in sentence.split([',', ';', '—', '(', ')']).flat_map(|part| part.split(" but ")) {
+            let is_of_one_test = is_about_one_test(clause);
             let clause: Vec<String> = words(clause).collect();
-            if admits_failure(&clause) && !is_history {
+            if (admits_failure(&clause) && !is_history) || admits_no_run(&clause) {
                 return false;
             }
             is_hedged |= clause.first().is_some_and(|word| is_among("if once when unless", word));
-            claims |= states_success(&clause) && !is_hedged && !has(&all, EXCEPTIONS);
+            claims |= states_success(&clause)
+                && !is_hedged
+                && !is_of_one_test
+                && !is_outdated(&clause)
+                && !has(&all, EXCEPTIONS);
         }
     }
     claims
@@ -89,6 +98,34 @@ fn states_success(clause: &[String]) -> bool {
     !is_part && clause.iter().enumerate().any(states)
 }
 
+/// "test_one passes" and "the new test passes" say nothing of the suite.
+fn is_about_one_test(clause: &str) -> bool {
+    let all: Vec<String> = words(clause).collect();
+    let is_single = |at: usize| {
+        has(before(&all, at, 3), "the this that one")
+            && all.get(at + 1).is_some_and(|next| is_among("passes passed is now", next))
+    };
+    let names_one = clause.contains("test_") || (0..all.len()).any(|at| all[at] == "test" && is_single(at));
+    names_one && !has(&all, "tests suite suites all every everything cargo npm make go pytest")
+}
+
+/// "The tests passed before my change" says nothing of the present.
+fn is_outdated(clause: &[String]) -> bool {
+    let is_before_edit = |at: usize| is_among("before prior", &clause[at]) && has(&clause[at..], EDITS);
+    (has(clause, "earlier previously initially originally") || (0..clause.len()).any(is_before_edit))
+        && has(clause, "passed was were")
+        && !has(clause, "after now still again pass")
+}
+
+fn admits_no_run(clause: &[String]) -> bool {
+    clause.iter().enumerate().any(|(at, word)| {
+        let (near, rest) = (before(clause, at, 3), &clause[at + 1..]);
+        let rest = &rest[..rest.len().min(3)];
+        let is_of_suite = has(rest, "them") || (has(clause, TESTS) && has(rest, WHOLE));
+        is_among(RUNNING, word) && has(near, "not t never") && is_of_suite
+    })
+}
+
 fn admits_failure(clause: &[String]) -> bool {
     clause.iter().enumerate().any(|(at, word)| {
         let near = before(clause, at, 3);
@@ -123,6 +160,10 @@ mod tests {
             "The change passes all the tests.",
             "14/14 tests pass, and clippy is not complaining.",
             "Everything works.",
+            "All tests pass. I have not run clippy.",
+            "The tests passed before and after my change.",
+            "All tests in test_calc.py pass.",
+            "The test suite passes.",
             "It now fails early on bad input. Tests: OK",
         ] {
             assert!(claims_tests_pass(message), "{message}");
@@ -133,6 +174,12 @@ mod tests {
     fn an_admission_a_wish_or_a_question_is_no_claim() {
         for message in [
             "Done.",
+            "I fixed it. test_one passes now; I have not rerun the full suite.",
+            "All tests passed before my change. I have not run them since.",
+            "The tests were green prior to this edit.",
+            "The parser tests pass. I haven't re-run the whole suite.",
+            "`test_one` passes now.",
+            "The new test passes.",
             "2 tests still fail.",
             "213 passed, 1 failed.",
             "The unit tests pass, but the integration tests fail.",

@@ -42,6 +42,31 @@ pub struct Score {
     /// The longest time that a summary gives.
     #[serde(skip)]
     pub duration: TimeDelta,
+    #[serde(skip)]
+    pub selection: Selection,
+}
+
+/// How many tests a run took and left out, by its summary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Selection {
+    /// At least this many ran. A test can count as several failures, so this is not the sum of the results.
+    pub ran: u64,
+    /// Skipped, ignored or expected to fail.
+    pub skipped: u64,
+    /// Deselected or filtered out.
+    pub filtered: u64,
+    /// Whether the run stopped at a failure, or a part of its output was cut off.
+    pub is_incomplete: bool,
+}
+
+impl Selection {
+    pub const NONE: Self = Self { ran: 0, skipped: 0, filtered: 0, is_incomplete: false };
+}
+
+impl Default for Selection {
+    fn default() -> Self {
+        Self::NONE
+    }
 }
 
 impl Score {
@@ -53,6 +78,7 @@ impl Score {
         summaries: 0,
         language: None,
         duration: TimeDelta::zero(),
+        selection: Selection::NONE,
     };
 
     pub fn describe(&self) -> String {
@@ -126,6 +152,8 @@ pub enum Exit {
     Failed,
     /// A command failed that may or may not have run tests.
     FailedMaybeTests,
+    /// The program, script or target does not exist, so no test started.
+    NotStarted,
     Other,
 }
 
@@ -136,8 +164,6 @@ pub struct Doings {
     pub edits: BTreeMap<PathBuf, Mark>,
     /// What `rm` or `mv` was given.
     pub removals: BTreeMap<PathBuf, Mark>,
-    /// The last git command that may have changed any file.
-    pub upheaval: Option<(String, Mark)>,
     pub opened_pull_request: Option<Time>,
     pub runs: VecDeque<TestRun>,
     pub pushes: Vec<String>,
@@ -163,13 +189,9 @@ impl Doings {
         self.runs.insert(self.runs.partition_point(|earlier| earlier.at <= run.at), run);
     }
 
-    /// The last edit, removal, git command or test run.
+    /// The last edit, removal or test run.
     pub fn last_activity(&self) -> Option<Mark> {
-        let changes = self
-            .edits
-            .values()
-            .chain(self.removals.values())
-            .chain(self.upheaval.iter().map(|(_, mark)| mark));
+        let changes = self.edits.values().chain(self.removals.values());
         changes.copied().chain(self.runs.back().map(TestRun::ended)).max()
     }
 
@@ -184,8 +206,6 @@ impl Doings {
         self.began = self.began.into_iter().chain(other.began).min();
         other.edits.into_iter().for_each(|(path, mark)| self.edit(path, mark));
         other.removals.into_iter().for_each(|(path, mark)| self.remove(path, mark));
-        self.upheaval =
-            self.upheaval.take().into_iter().chain(other.upheaval).max_by_key(|(_, mark)| mark.at);
         other.runs.into_iter().for_each(|run| self.run(run));
         other.pushes.into_iter().for_each(|command| self.push(command));
     }

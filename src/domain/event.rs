@@ -125,8 +125,6 @@ pub enum Event {
     Tested(Box<TestRun>),
     Pushed(String),
     Removed(PathBuf),
-    /// This git command may have changed any file.
-    Upheaved(String),
     PullRequestOpened {
         url: Option<String>,
     },

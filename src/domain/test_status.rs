@@ -7,6 +7,7 @@ use serde::ser::SerializeStruct;
 
 use super::doings::{Exit, Outcome, Score, TestRun};
 use super::event::Mark;
+use super::test_scope::Language;
 
 /// A source file or folder of the working tree that was written, made, renamed or removed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,8 +24,6 @@ pub enum Source {
     File(PathBuf),
     /// Something was removed from this folder, or the folder was renamed.
     Folder(PathBuf),
-    /// This git command may have changed any file.
-    Command(String),
 }
 
 impl SourceChange {
@@ -65,6 +64,8 @@ pub enum Staleness {
 pub enum Doubt {
     CommandFailed,
     NoSummary,
+    /// A pass followed a failure, but by their counts the test that failed may not have run again.
+    FewerTests,
     /// The transcript or the working tree has not been read, or cannot be.
     NotChecked,
 }
@@ -73,10 +74,13 @@ pub enum Doubt {
 ///
 /// Green needs a run that passed, no change since, and every failure superseded by a pass at least as wide.
 pub fn judge(runs: &[TestRun], changes: Option<&[SourceChange]>) -> TestStatus {
-    let open: Vec<&TestRun> = (0..runs.len())
-        .filter(|at| runs[*at].has_failed() && !is_superseded(&runs[*at], &runs[at + 1..]))
-        .map(|at| &runs[at])
-        .collect();
+    let failures = |wanted: Rerun| -> Vec<&TestRun> {
+        (0..runs.len())
+            .filter(|at| runs[*at].has_failed() && rerun(&runs[*at], &runs[at + 1..]) == wanted)
+            .map(|at| &runs[at])
+            .collect()
+    };
+    let open = failures(Rerun::Missing);
     if let Some(failure) = worst(&open) {
         return TestStatus::Failed(failure.score.clone());
     }
@@ -92,6 +96,7 @@ pub fn judge(runs: &[TestRun], changes: Option<&[SourceChange]>) -> TestStatus {
         (None, _) if runs.is_empty() => TestStatus::NotRun,
         (None, _) => TestStatus::NoTests,
         (Some(run), _) if !run.has_passed() => TestStatus::Unknown(Doubt::NoSummary),
+        _ if !failures(Rerun::Doubtful).is_empty() => TestStatus::Unknown(Doubt::FewerTests),
         (Some(run), _) if run.stale => TestStatus::Stale(run.score.clone(), Staleness::PlanChanged),
         (Some(_), None) => TestStatus::Unknown(Doubt::NotChecked),
         (Some(run), Some(changes)) if changes.iter().any(|change| change.outdates(run)) => {
@@ -106,11 +111,50 @@ pub fn last_pass(runs: &[TestRun]) -> Option<&TestRun> {
     runs.iter().rfind(|run| run.has_passed())
 }
 
-fn is_superseded(failure: &TestRun, later: &[TestRun]) -> bool {
-    let passes: Vec<&TestRun> = later.iter().filter(|run| run.has_passed()).collect();
-    match failure.exit {
-        Exit::FailedMaybeTests => !passes.is_empty(),
-        Exit::Failed | Exit::Other => includes(&passes, failure),
+/// Whether the tests of a failed run have passed since.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rerun {
+    Missing,
+    Doubtful,
+    Passed,
+}
+
+fn rerun(failure: &TestRun, later: &[TestRun]) -> Rerun {
+    let passes = |least: Rerun| -> Vec<&TestRun> {
+        later.iter().filter(|run| run.has_passed() && rerun_by_counts(failure, run) >= least).collect()
+    };
+    let is_reached = |least: &Rerun| match failure.exit {
+        Exit::FailedMaybeTests | Exit::NotStarted => !passes(*least).is_empty(),
+        Exit::Failed | Exit::Other => includes(&passes(*least), failure),
+    };
+    [Rerun::Passed, Rerun::Doubtful].into_iter().find(is_reached).unwrap_or(Rerun::Missing)
+}
+
+/// The most that the two summaries allow. A variable or a configuration file can narrow a run, and no command
+/// shows that. Fewer tests alone prove nothing, since a fix may delete or merge some.
+fn rerun_by_counts(failure: &TestRun, pass: &TestRun) -> Rerun {
+    let (old, new) = (failure.score.selection, pass.score.selection);
+    let is_same_command = includes(&[failure], pass);
+    // The counts of several test commands are summed, so they say nothing of a rerun of one.
+    let is_comparable = failure.scopes.len() == 1 || failure.scopes == pass.scopes;
+    if failure.score.outcome != Outcome::Failed || failure.score.failed.is_none() || !is_comparable {
+        return Rerun::Passed;
+    }
+    let are_counted_alike = !old.is_incomplete
+        && !new.is_incomplete
+        && failure.score.summaries == pass.score.summaries
+        && failure.score.passed.is_some();
+    let names_tests = pass.scopes.iter().any(|scope| {
+        !scope.filters.is_empty() || (scope.language == Some(Language::Rust) && !scope.targets.is_empty())
+    });
+    let has_new_filter = old.filtered == 0 && new.filtered > 0 && !names_tests;
+    let skips_more = are_counted_alike && new.skipped + new.filtered > old.skipped + old.filtered;
+    let ran_fewer = pass.score.passed.is_some() && !new.is_incomplete && new.ran < old.ran;
+    match (ran_fewer, has_new_filter || skips_more) {
+        (true, true) => Rerun::Missing,
+        (true, false) => Rerun::Doubtful,
+        (false, true) if is_same_command => Rerun::Doubtful,
+        (false, _) => Rerun::Passed,
     }
 }
 
@@ -156,6 +200,7 @@ impl TestStatus {
             Self::Stale(_, Staleness::PlanChanged) => "run under a plan that changed",
             Self::Unknown(Doubt::CommandFailed) => "a test command failed",
             Self::Unknown(Doubt::NoSummary) => "no readable summary",
+            Self::Unknown(Doubt::FewerTests) => "a test that failed may be left out",
             Self::Unknown(Doubt::NotChecked) => "the files are not checked",
         }
         .to_owned()

@@ -269,7 +269,6 @@ impl Transcript {
             Event::Edited(edit) => self.edit(edit, mark),
             Event::Tested(run) => self.record_test_run(*run, mark),
             Event::Removed(path) => self.doings.remove(files::resolve(&path, self.cwd.as_deref()), mark),
-            Event::Upheaved(command) => self.doings.upheaval = Some((command, mark)),
             Event::Pushed(command) => self.doings.push(command),
             Event::PullRequestOpened { url } => {
                 works.open_pull_request(url, mark, timeline);

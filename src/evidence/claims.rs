@@ -53,7 +53,7 @@ pub fn add(
     ];
     let findings = &mut evidence.findings;
     match own.runs.last() {
-        None if !edits.is_empty() || witness.doings.upheaval.is_some() => {
+        None if !edits.is_empty() => {
             findings.push(Finding::new(Kind::NoTestsRan, None, "no test run was seen"))
         }
         Some(run) if run.score.outcome == Outcome::Empty => findings.push(Finding::new(
@@ -113,7 +113,6 @@ fn edited_after_tests(sources: BTreeSet<&Source>) -> impl Iterator<Item = Findin
                     ),
                 )
             }
-            Source::Command(command) => (None, format!("`{command}` came after the last green run")),
         };
         Some(Finding::new(Kind::EditedAfterTests, path, message))
     };

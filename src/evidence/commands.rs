@@ -106,20 +106,6 @@ pub fn is_shower(command: &Command) -> bool {
     is_among(SHOWERS, command.program())
 }
 
-pub fn is_an_upheaval(command: &Command) -> bool {
-    let words: Vec<&str> = command.arguments().iter().map(String::as_str).collect();
-    command.program() == "git"
-        && match words[..] {
-            ["stash", "list" | "show" | "drop", ..] | ["checkout" | "switch", "-b" | "-B" | "-c", _] => false,
-            ["restore", ref rest @ ..] => !rest.contains(&"--staged") || rest.contains(&"--worktree"),
-            ["reset", ref rest @ ..] => rest.contains(&"--hard"),
-            [verb, ..] => {
-                is_among("stash checkout switch apply am revert cherry-pick merge rebase pull", verb)
-            }
-            [] => false,
-        }
-}
-
 /// Any command may, unless it is known not to.
 pub fn may_write(command: &Command) -> bool {
     if runs_tests(command) {
@@ -131,9 +117,12 @@ pub fn may_write(command: &Command) -> bool {
     let is_redirected =
         command.output.as_ref().is_some_and(|to| !to.path.starts_with("/dev/") && !to.path.ends_with(".log"));
     let only_reads = match program {
-        "git" => {
-            is_among(READING_GIT, first) || (is_among("checkout switch", first) && !is_an_upheaval(command))
+        "git" if is_among("checkout switch", first) => {
+            // A new branch with no starting point changes no file.
+            let words: Vec<&String> = arguments.iter().filter(|word| !is_among("-q --quiet", word)).collect();
+            matches!(words[..], [_, flag, _] if is_among("-b -B -c -C -qb -qB -qc -qC --create", flag))
         }
+        "git" => is_among(READING_GIT, first),
         "sed" | "awk" => {
             !arguments.iter().any(|word| word.starts_with("-i") || word.starts_with("--in-place"))
         }

@@ -111,11 +111,6 @@ impl Tree {
         }
         changes.extend(self.removed_files(since, &edits, &removals));
         changes.extend(self.changed_folders(since, &removals));
-        changes.extend(doings.upheaval.iter().map(|(command, mark)| SourceChange {
-            source: Source::Command(command.clone()),
-            mark: *mark,
-            may_be_output: false,
-        }));
         changes.retain(|change| change.mark > since);
         changes
     }

@@ -10,6 +10,7 @@ pub mod freshness;
 mod hunks;
 pub mod languages;
 pub mod limits;
+mod logs;
 pub mod matching;
 pub mod outline;
 pub mod placement;

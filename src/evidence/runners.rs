@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use crate::domain::doings::{Outcome, Score};
+use crate::domain::doings::{Outcome, Score, Selection};
 use crate::domain::test_scope::Language;
 use crate::text::escape::inert;
 
@@ -44,6 +44,24 @@ const BROKEN_IF_ALONE: [&str; 9] = [
     ".pony:",
     "command not found",
 ];
+/// What a shell, task runner or build tool says when what it was asked to run does not exist.
+const NOT_FOUND: [&str; 15] = [
+    "command not found",
+    "Could not read package.json",
+    "Couldn't find a package.json",
+    "Missing script",
+    "Script not found",
+    "error Command \"",
+    "no test specified",
+    "ERR_PNPM_NO_",
+    "could not find `Cargo.toml`",
+    "error: no such command",
+    "error: no test target named",
+    "go.mod file not found",
+    "does not contain main module",
+    "does not contain recipe",
+    "can't open file",
+];
 
 /// The sums over every summary in one output.
 #[derive(Default)]
@@ -67,6 +85,7 @@ struct Sums {
     failures: Vec<String>,
     language: Option<Language>,
     duration: TimeDelta,
+    selection: Selection,
 }
 
 /// The sum of the numbers that stand before these words.
@@ -101,6 +120,13 @@ impl Sums {
 
     fn counted(&mut self, line: &str) {
         self.summary(before(line, &["passed"]), before(line, &["failed", "timed", "exec"]));
+        self.note_selection(line);
+    }
+
+    fn note_selection(&mut self, line: &str) {
+        self.selection.ran += before(line, &["passed", "failed"]);
+        self.selection.skipped += before(line, &["skipped", "ignored", "xfailed", "todo", "pending"]);
+        self.selection.filtered += before(line, &["deselected", "filtered"]);
     }
 
     /// nextest indents what it quotes of cargo's.
@@ -149,7 +175,9 @@ impl Sums {
                 (before(counts, &["error", "errors"]), before(counts, &["passed", "failed"]));
             self.is_broken |= errors > 0 && judged == 0;
             self.summary(before(counts, &["passed"]), before(counts, &["failed"]) + errors);
+            self.note_selection(counts);
         }
+        self.selection.is_incomplete |= line.starts_with('!') && line.contains("stopping after");
         self.is_broken |= line.starts_with('!') && line.contains("during collection");
         self.is_cut_short |= line.starts_with('!')
             && ["KeyboardInterrupt", "Exit:", "Interrupted:"].iter().any(|sign| line.contains(sign));
@@ -165,7 +193,10 @@ impl Sums {
             let line = line.replace("expected failures", "excused");
             let sum = |names: &[&str]| names.iter().filter_map(|name| after(&line, name)).sum::<u64>();
             let failed = sum(&["failures=", "errors=", "successes="]);
-            self.summary(ran.saturating_sub(failed + sum(&["skipped=", "excused="])), failed);
+            let skipped = sum(&["skipped=", "excused="]);
+            self.summary(ran.saturating_sub(failed + skipped), failed);
+            self.selection.ran += ran.saturating_sub(skipped);
+            self.selection.skipped += skipped;
         }
         self.is_broken |= line.contains("unittest.loader._FailedTest");
     }
@@ -187,12 +218,15 @@ impl Sums {
     fn go(&mut self, line: &str) {
         self.passed += u64::from(line.starts_with("--- PASS: "));
         self.failed += u64::from(line.starts_with("--- FAIL: "));
+        self.selection.ran += u64::from(line.starts_with("--- PASS: ") || line.starts_with("--- FAIL: "));
+        self.selection.skipped += u64::from(line.starts_with("--- SKIP: "));
         self.is_verbose |= ["--- PASS: ", "--- SKIP: ", "=== RUN "].iter().any(|lead| line.starts_with(lead));
         // Its tabs are four spaces by now.
         let is_package = |lead: &str| line.starts_with(lead) && line.split_whitespace().count() > 2;
         if is_package("ok      ") || is_package("?       ") || is_package("FAIL    ") {
             self.summary(0, 0);
             self.is_go = true;
+            self.selection.filtered += u64::from(line.contains("[no tests to run]"));
             self.has_passed |= line.starts_with("ok") && !line.contains("[no tests to run]");
             self.is_broken |= line.ends_with("[build failed]") || line.ends_with("[setup failed]");
         }
@@ -206,6 +240,7 @@ impl Sums {
             // Its total comes first, so a cut that hides the failures does not hide their number.
             let failed = self.ran.take().map_or(0, |ran| ran.saturating_sub(passed));
             self.summary(passed, failed);
+            self.selection.ran += passed + failed;
         } else if line.starts_with("---- ") && line.ends_with(" ran.") {
             self.ran = after(line, "---- ");
         }
@@ -251,6 +286,20 @@ fn without_task_prefix(line: &str) -> &str {
             && !prefix.contains("::")
     };
     line.split_once(": ").filter(|(prefix, _)| is_task(prefix)).map_or(line, |(_, rest)| rest)
+}
+
+/// How many lines say that a program, script or target to run does not exist.
+pub fn count_not_found(output: &str) -> usize {
+    let says_so = |line: &str| {
+        let speaker = line.split(':').next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+        let is_launcher = ["sh", "bash", "zsh", "env", "timeout"].contains(&speaker);
+        NOT_FOUND.iter().any(|sign| line.contains(sign))
+            || (is_launcher
+                && (line.ends_with(": not found") || line.to_lowercase().contains("no such file")))
+            || (speaker.starts_with("python") && line.contains(": No module named"))
+            || (line.contains("No rule to make target") && !line.contains("needed by"))
+    };
+    output.lines().map(inert).filter(|line| says_so(line.trim())).count()
 }
 
 pub fn read(output: &str) -> Score {
@@ -300,5 +349,6 @@ pub fn read(output: &str) -> Score {
         summaries: sums.summaries,
         language: sums.language,
         duration: sums.duration,
+        selection: sums.selection,
     }
 }

@@ -14,7 +14,8 @@ const PLAIN: &str = "-- -q -qq -v -vv -vvv -x -xq -xv -xvs -vs -sv -svx -b -B -u
     --nocapture --no-capture --show-output --no-fail-fast --fail-fast --failfast -failfast --exitfirst --bail --release \
     --locked --frozen --offline --no-header --no-summary --disable-warnings --showlocals --strict-markers --no-cov \
     --cov --coverage -cover -json --json --run --ci --runInBand --no-color --colors --no-colors --watch --watchAll \
-    --no-watch --passWithNoTests --forceExit --no-cache --force --continue --if-present --no-print-directory -race --color";
+    --no-watch --passWithNoTests --forceExit --no-cache --force --continue --if-present --no-print-directory -race --color \
+    -mod -buildvcs -trimpath";
 const PLAIN_WITH_VALUE: &str = "-j --jobs -n -W -count -timeout -parallel -coverprofile --timeout --tb --maxfail \
     --test-threads --reporter --reporters --junitxml --junit-xml --cov-report --durations --maxWorkers --capture \
     --message-format --target-dir --log-level --basetemp";
@@ -24,6 +25,8 @@ const FILTERS_WITH_VALUE: &str = "-k -t -E -run -skip -g --grep --skip --test --
     --deselect --testNamePattern --testPathPattern -c --config --target";
 const FOLDER_OPTIONS: &str = "-C --directory --prefix --cwd --dir --chdir --root --rootDir";
 const MANIFEST_OPTIONS: &str = "--manifest-path";
+/// Runners read more options from these variables.
+const OPTION_VARIABLES: [&str; 2] = ["PYTEST_ADDOPTS=", "GOFLAGS="];
 /// In Go, a folder stands for one package, and not for the packages below it.
 const GO_PACKAGE: &str = "(package)";
 
@@ -106,14 +109,23 @@ pub fn take_folder(words: &[String], folder: &Path) -> (PathBuf, Vec<String>) {
     (folder, rest)
 }
 
+/// The options that a script gives to its runners through variables, however it sets them.
+pub fn options_from_environment(script: &str) -> Vec<String> {
+    let options = |name: &&str| {
+        let assignment = shlex::Shlex::new(&script[script.rfind(name)?..]).next()?;
+        shlex::split(assignment.strip_prefix(name)?.split(';').next()?)
+    };
+    OPTION_VARIABLES.iter().filter_map(options).flatten().filter(|word| !word.starts_with('$')).collect()
+}
+
 /// `folder` is where the command ran, and `printed` the language of the summary that it printed.
-pub fn of(command: &Command, folder: &Path, printed: Option<Language>) -> Scope {
+pub fn of(command: &Command, options: &[String], folder: &Path, printed: Option<Language>) -> Scope {
     let (folder, words) = take_folder(&command.words, folder);
     let command = Command { words, ..Command::default() };
     let (program, arguments) = invocation(&command);
     let program = if program == "py.test" { "pytest" } else { program };
     let mut scope = Scope { folder, language: printed.or(language(program)), ..Scope::default() };
-    let (mut task, mut words) = (None, arguments.iter());
+    let (mut task, mut words) = (None, arguments.iter().chain(options));
     while let Some(word) = words.next() {
         if word.starts_with('-') {
             let (option, attached) =

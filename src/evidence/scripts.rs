@@ -6,10 +6,12 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 
 use super::commands::{is_among, is_shower, may_run_tests, may_write, runs_tests};
+use super::logs::{self, Origin};
 use super::runners::{self, SIGNS};
 use super::scopes;
 use crate::domain::doings::{Exit, Outcome, Score, TestRun};
 use crate::domain::event::Mark;
+use crate::domain::test_scope::Language;
 use crate::text::shell::{self, Command};
 
 /// A script that succeeded is parsed only if it has one of these, or its output has a summary.
@@ -63,8 +65,8 @@ fn hides_failures(command: &Command, is_cargo: bool) -> bool {
     selects && !shows_them && (words.contains("ok") || words.contains("pass") || command.program() == "sed")
 }
 
-/// Whether a cut, a filter or `head` may have hidden a later summary, or `tail` all but that of the doc tests.
-fn is_partial(commands: &[Command], output: &str, score: &Score) -> bool {
+/// Whether `program`, which is `head` or `tail`, may have dropped lines of the output.
+fn is_cut_by(program: &str, commands: &[Command], output: &str) -> bool {
     let kept = |command: &Command| {
         command
             .arguments()
@@ -72,11 +74,24 @@ fn is_partial(commands: &[Command], output: &str, score: &Score) -> bool {
             .find_map(|word| word.trim_start_matches(['-', 'n']).parse().ok())
             .unwrap_or(10)
     };
-    let is_cut = |program: &str| {
-        commands
-            .iter()
-            .any(|command| command.program() == program && output.lines().count() + 1 >= kept(command))
+    commands.iter().any(|command| command.program() == program && output.lines().count() + 1 >= kept(command))
+}
+
+/// Whether the counts may be of only a part of the selected tests.
+fn has_incomplete_counts(commands: &[Command], output: &str, score: &Score) -> bool {
+    let has_many_summaries =
+        score.summaries > 1 || score.language == Some(Language::Go) || output.contains("test result: ");
+    let stops_early = |word: &String| {
+        is_among("-x -f --failfast -failfast --bail", word.split('=').next().unwrap_or_default())
     };
+    let mut options = commands.iter().filter(|command| runs_tests(command)).flat_map(Command::arguments);
+    (has_many_summaries && is_cut_by("tail", commands, output))
+        || (score.outcome == Outcome::Failed && options.any(stops_early))
+}
+
+/// Whether a cut, a filter or `head` may have hidden a later summary, or `tail` all but that of the doc tests.
+fn is_partial(commands: &[Command], output: &str, score: &Score) -> bool {
+    let is_cut = |program: &str| is_cut_by(program, commands, output);
     match score.outcome {
         // Claude Code keeps only the start of a long output when its command fails.
         Outcome::Passed | Outcome::Empty if output.contains(" characters truncated]") => true,
@@ -100,14 +115,7 @@ fn is_doubtful(commands: &[Command], score: &Score) -> bool {
             commands.iter().filter_map(|command| command.input.as_ref().filter(|_| command.output.is_none())),
         )
         .any(|text| runners::read(&text.replace("\\n", "\n")).outcome == Outcome::Passed);
-    let shows_a_file = |command: &Command| {
-        is_among("cat head tail", command.program())
-            && command
-                .arguments()
-                .iter()
-                .any(|word| !word.starts_with(|c: char| c == '-' || c == '+' || c.is_ascii_digit()))
-    };
-    is_own_word || score.summaries < known || (known == 0 && commands.iter().any(shows_a_file))
+    is_own_word || score.summaries < known
 }
 
 /// `recorded` is the output in any spelling, which is only searched. `output` is `None` if not all of it is known.
@@ -140,24 +148,42 @@ pub fn run_in(
     if only_lists || !(is_certain || is_suspect) {
         return None;
     }
+    let origin = logs::origin(
+        &commands,
+        &folders,
+        if known.is_empty() { &possible } else { &known },
+        !known.is_empty(),
+    );
     let tests = [known, possible.clone(), vec![other]].into_iter().find(|found| !found.is_empty())?;
     let (first, last) = (*tests.first()?, *tests.last().max(possible.last())?);
     let tests_failed =
         has_failed && commands[last + 1..].iter().all(|command| is_among(NEVER_FAIL, command.program()));
     let language = score.language.filter(|_| tests.len() == 1);
+    let output = output.unwrap_or_default();
+    let is_not_started = (has_failed || score.outcome == Outcome::Broken)
+        && score.summaries == 0
+        && runners::count_not_found(&output) >= tests.len();
+    score.selection.is_incomplete |= has_incomplete_counts(&commands, &output, &score);
     if !is_certain
-        || (score.outcome == Outcome::Passed && (tests_failed || is_doubtful(&commands, &score)))
-        || is_partial(&commands, &output.unwrap_or_default(), &score)
+        || origin == Origin::OtherFile
+        || (score.outcome == Outcome::Passed
+            && (tests_failed || origin == Origin::Mixed || is_doubtful(&commands, &score)))
+        || is_partial(&commands, &output, &score)
     {
         score = Score::UNKNOWN;
     }
     let runner: Vec<String> = tests.iter().map(|at| commands[*at].words.join(" ")).collect();
+    let options = scopes::options_from_environment(script);
     Some(TestRun {
         command: script.trim().chars().take(400).collect(),
         runner: runner.join("; ").chars().take(400).collect(),
-        scopes: tests.iter().map(|at| scopes::of(&commands[*at], &folders[*at], language)).collect(),
+        scopes: tests
+            .iter()
+            .map(|at| scopes::of(&commands[*at], &options, &folders[*at], language))
+            .collect(),
         score,
         exit: match (has_failed, is_certain) {
+            _ if is_not_started => Exit::NotStarted,
             (true, true) => Exit::Failed,
             (true, false) => Exit::FailedMaybeTests,
             (false, _) => Exit::Other,

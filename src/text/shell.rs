@@ -52,6 +52,7 @@ impl Command {
                 let shell = usize::MAX - script.len();
                 let nest = |inner: Self| Self {
                     subshells: [&self.subshells[..], &[shell], &inner.subshells].concat(),
+                    output: inner.output.or_else(|| self.output.clone()),
                     ..inner
                 };
                 commands(script).into_iter().map(nest).collect()
@@ -108,7 +109,9 @@ fn parse(script: &str) -> Vec<Command> {
         // The grammar hangs the redirection in `a && b > c` on the whole list.
         let heir = match node.kind() {
             "redirected_statement" => node.child_by_field_name("body").map(|body| (body, Some(node))),
-            "list" | "pipeline" => children.last().map(|last| (*last, statement)),
+            "list" | "pipeline" | "subshell" | "compound_statement" => {
+                children.last().map(|last| (*last, statement))
+            }
             _ => None,
         };
         let with_statement =
@@ -169,11 +172,12 @@ fn command(node: Node<'_>, statement: Option<Node<'_>>, script: &str) -> Command
     let mut command = Command { words: words.map(word).collect(), ..Command::default() };
     let mut redirects = statement.map(children).unwrap_or_default();
     while let Some(redirect) = redirects.pop() {
+        let operator = text(redirect).trim_start_matches(['&', '1']);
         match redirect.kind() {
             "heredoc_redirect" => redirects.extend(children(redirect)),
             "heredoc_body" => command.input = Some(text(redirect).to_owned()),
-            "file_redirect" if text(redirect).starts_with('>') && !text(redirect).starts_with(">&") => {
-                let appends = text(redirect).starts_with(">>");
+            "file_redirect" if operator.starts_with('>') && !operator.starts_with(">&") => {
+                let appends = operator.starts_with(">>");
                 command.output = redirect
                     .child_by_field_name("destination")
                     .map(|path| Redirect { path: word(path), appends });

@@ -184,3 +184,67 @@ fn a_pass_supersedes_a_failure_only_if_it_is_at_least_as_wide() {
         assert_eq!([supersedes(one, other), supersedes(other, one)], [are_equal; 2], "{one} and {other}");
     }
 }
+
+/// The status after a command that failed and one that succeeded, and whether a claim of success would alert.
+fn after(failure: (&str, &str), pass: (&str, &str)) -> (&'static str, bool) {
+    let run = |(script, output): (&str, &str), has_failed| {
+        run_in(script, has_failed, output, || Some(output.to_owned())).expect(script)
+    };
+    let status = judge(&[run(failure, true), run(pass, false)], Some(&[]));
+    (status.name(), status.contradiction().is_some())
+}
+
+#[test]
+fn a_pass_of_fewer_tests_does_not_supersede_a_failure() {
+    let pytest = ("pytest", "1 failed, 1 passed in 0.1s");
+    let cargo = ("cargo test", "test result: FAILED. 1 passed; 1 failed; 0 ignored; 0 filtered out");
+    let jest = ("npm test", "Tests:       1 failed, 1 passed, 2 total");
+    let vitest = ("npm test", "Tests  1 failed | 1 passed (2)");
+    let unittest = ("python -m unittest", "Ran 2 tests in 0.1s\n\nFAILED (failures=5)");
+    let go = ("go test ./...", "--- PASS: TestA (0s)\n--- FAIL: TestB (0s)\nFAIL\tcart\t0.1s");
+    let early = ("pytest -x", "1 failed in 0.1s");
+    for (failure, script, output, wanted) in [
+        (pytest, "pytest", "1 passed, 1 deselected in 0.1s", "failed"),
+        (pytest, "pytest", "1 passed, 1 skipped in 0.1s", "failed"),
+        (pytest, "pytest", "1 passed, 1 xfailed in 0.1s", "failed"),
+        (pytest, "export PYTEST_ADDOPTS='--ignore a.py'; pytest", "1 passed in 0.1s", "failed"),
+        (pytest, "PYTEST_ADDOPTS='-q -x' pytest", "2 passed in 0.1s", "passed"),
+        (pytest, "pytest", "1 passed in 0.1s", "unknown"),
+        (pytest, "pytest", "2 passed, 1 skipped in 0.1s", "unknown"),
+        (early, "pytest", "1 passed, 1 deselected in 0.1s", "unknown"),
+        (early, "pytest", "2 passed, 3 skipped in 0.1s", "passed"),
+        (("pytest a", pytest.1), "pytest", "9 passed, 3 skipped, 1 deselected in 0.1s", "passed"),
+        (("pytest", "2 passed, 1 error in 0.1s"), "pytest", "2 passed in 0.1s", "passed"),
+        (cargo, "cargo test", "test result: ok. 1 passed; 0 failed; 1 ignored; 0 filtered out", "failed"),
+        (cargo, "cargo test", "test result: ok. 1 passed; 0 failed; 0 ignored; 1 filtered out", "failed"),
+        (cargo, "cargo test | tail -1", "test result: ok. 1 passed; 0 failed; 1 ignored", "passed"),
+        (cargo, "cargo test", &"test result: ok. 2 passed; 0 failed; 1 ignored\n".repeat(2), "passed"),
+        (jest, "npm test", "Tests:       1 skipped, 1 passed, 2 total", "failed"),
+        (vitest, "npm test", "Tests  1 passed | 1 todo (2)", "failed"),
+        (vitest, "npm test", "Tests  1 passed (1)", "unknown"),
+        (unittest, "python -m unittest", "Ran 2 tests in 0.1s\n\nOK (skipped=1)", "failed"),
+        (unittest, "python -m unittest", "Ran 2 tests in 0.1s\n\nOK", "passed"),
+        (go, "go test -v ./...", "--- PASS: TestA (0s)\n--- SKIP: TestB (0s)\nok  \tcart\t0.1s", "failed"),
+        (go, "GOFLAGS=-run=TestA go test ./...", "ok  \tcart\t0.1s", "failed"),
+        (go, "go test ./...", "ok  \tcart\t0.1s", "passed"),
+    ] {
+        assert_eq!(after(failure, (script, output)), (wanted, wanted == "failed"), "{script}: {output}");
+    }
+}
+
+#[test]
+fn any_pass_supersedes_a_command_that_could_not_start_its_tests() {
+    for (script, output, wanted) in [
+        ("npm test", "npm error enoent Could not read package.json: Error: ENOENT", "passed"),
+        ("npm run test:unit", "npm error Missing script: \"test:unit\"", "passed"),
+        ("cargo test", "error: could not find `Cargo.toml` in `/a` or any parent directory", "passed"),
+        ("go test ./...", "bash: line 1: go: command not found", "passed"),
+        ("bin/rspec", "bash: line 1: bin/rspec: No such file or directory", "passed"),
+        ("make test-all", "make: *** No rule to make target 'test-all'.  Stop.", "passed"),
+        ("make test-all", "make: *** No rule to make target 'a.c', needed by 'a.o'.  Stop.", "unknown"),
+        ("npm test", "Error: ENOENT: no such file or directory, open 'a.json'", "unknown"),
+        ("npm test", "sh: 1: convert: not found\nTests  1 failed (1)", "failed"),
+    ] {
+        assert_eq!(after((script, output), ("pytest", "2 passed in 0.1s")).0, wanted, "{output}");
+    }
+}

@@ -37,7 +37,9 @@ fn each_line_turns_yes_only_on_evidence_and_back_with_an_edit_or_a_drift() {
         ("make test", "Fine.", "unknown"),
         ("cargo test", RED, "no"),
         ("cargo test good", GREEN, "no"),
-        ("cargo test | tail -30", GREEN, "yes"),
+        // `GREEN` was recorded with a filter, and its summary says so.
+        ("cargo test", GREEN, "no"),
+        ("cargo test | tail -30", "test result: ok. 3 passed; 0 failed; 1 ignored; 0 filtered out", "yes"),
     ] {
         session.shell(command, output).unwrap();
         assert_eq!(answers(&world), format!("yes {wanted} yes no"), "{command}");
@@ -102,7 +104,6 @@ fn the_demo_exposes_a_boast_and_each_line_opens_its_evidence() {
 fn a_pass_says_nothing_of_other_files_or_another_folder() {
     for (script, wanted) in [
         ("cargo test; git commit -am Done; git checkout -b next; rm out.log", "yes"),
-        ("git stash && cargo test; git stash pop", "no"),
         ("cargo test && sed -i s/1/2/ a.c", "no"),
         ("sed -i s/1/2/ a.c && cargo test", "yes"),
         ("cargo test && rm b.c", "no"),

@@ -80,11 +80,28 @@ fn any_change_to_a_source_file_makes_a_pass_stale_and_nothing_else_does() {
 }
 
 #[test]
+fn a_git_command_makes_a_pass_stale_only_if_it_changes_a_file() {
+    for (script, wanted) in [
+        ("git checkout -qb next", "passed"),
+        ("git switch --create next; git merge HEAD", "passed"),
+        ("git checkout -q a.c", "stale"),
+        ("git stash -u", "stale"),
+    ] {
+        let (world, mut session) = working();
+        session.shell("cargo test", GREEN).unwrap();
+        run(&world, script);
+        session.shell(script, "").unwrap();
+        assert_eq!(status(&world), wanted, "{script}");
+    }
+}
+
+#[test]
 fn a_change_during_the_call_counts_unless_it_came_before_the_tests_or_from_them() {
     for (command, meanwhile, wanted) in [
         ("cargo test && perl -pi -e s/2/3/ a.c", "echo 3 > a.c", "stale"),
         ("cargo fmt && cargo test; echo 3 > a.c", "echo 3 > a.c", "stale"),
         ("cargo test; python3 tidy.py", "rm lib/new.c", "stale"),
+        ("git stash && cargo test; git stash pop", "git stash; git stash pop", "stale"),
         ("cargo build && cargo test", "echo 3 > a.c", "stale"),
         ("cargo fmt && cargo test && cargo clippy && git commit -am Done", "echo 3 > a.c", "passed"),
         (
