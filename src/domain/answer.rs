@@ -2,7 +2,7 @@
 
 use super::checkpoint::{Ruling, Settlement};
 use super::decision::{Barrier, Decision, Kind};
-use super::form::Form;
+use super::form::{Form, asks_for_a_fact};
 use super::prose::{self, headline};
 use super::request::{Question, Request};
 
@@ -116,12 +116,13 @@ impl Answer {
             Message::words(&format!("{}\n\n{}", words.trim_end(), quotation(request))).map(Self::Reply)
         };
         let form = request.form();
+        let is_about_a_fact = matches!(request, Request::Turn { message, .. } if asks_for_a_fact(message));
         if let Self::Yes { note: Some(text), .. } | Self::No { reason: Some(text) } = &self {
             Message::words(text)?;
         }
         match (&self, request) {
             (Self::Yes { scope: Scope::Once, note }, _) if let Some(form) = &form => match form {
-                Form::YesNo => reply(GO_AHEAD, note),
+                Form::YesNo => reply(if is_about_a_fact { "Yes." } else { GO_AHEAD }, note),
                 Form::Choice(choices) => Err(format!(
                     "yes does not answer this question; use `ostler answer` with one of: {}",
                     choices.join(" | ")
@@ -135,7 +136,9 @@ impl Answer {
                 [label] if form.choices().contains(label) => reply(label, &None),
                 _ => Err("the question does not offer that choice".to_owned()),
             },
-            (Self::No { reason }, Request::Turn { asks: true, .. }) => reply(DO_NOT, reason),
+            (Self::No { reason }, Request::Turn { asks: true, .. }) => {
+                reply(if is_about_a_fact { "No." } else { DO_NOT }, reason)
+            }
             (Self::Yes { scope: Scope::Once, note }, Request::Failure { .. }) => reply(TRY_AGAIN, note),
             (Self::Yes { scope: Scope::Once, note: None }, Request::Context { note: None }) => Ok(self),
             (_, Request::Dialog { .. }) => Err(Barrier::Dialog.explain().to_owned()),

@@ -18,7 +18,7 @@ const YES_NO_OPENERS: &str = "shall should can could may do does did would will 
     continue go commit push merge ship deploy apply run open start create add fix update delete remove drop keep \
     implement retry rebase revert publish release install write";
 /// With any of these, yes leaves the agent without what it asked for.
-const NEEDS_MORE: [&str; 18] = [
+const NEEDS_MORE: [&str; 29] = [
     "anything",
     "something else",
     "any",
@@ -37,6 +37,38 @@ const NEEDS_MORE: [&str; 18] = [
     "a preference",
     "let me know",
     "please choose",
+    "prefer",
+    "rather",
+    "and what",
+    "and which",
+    "and how",
+    "and where",
+    "and when",
+    "and who",
+    "and should",
+    "and do you",
+    "and is",
+];
+/// A yes-or-no question that starts with one of these asks for a fact, unless it has one of [`CONSENT`].
+const FACT_OPENERS: &str = "is are am was did does do has have will";
+const CONSENT: [&str; 17] = [
+    "want",
+    "ok",
+    "okay",
+    "good",
+    "fine",
+    "right",
+    "ready",
+    "happy",
+    "sound",
+    "look",
+    "work",
+    "acceptable",
+    "approve",
+    "approval",
+    "agree",
+    "proceed",
+    "go ahead",
 ];
 /// Requests with no question mark that a yes satisfies.
 const APPROVALS: [&str; 8] = [
@@ -73,7 +105,11 @@ impl Form {
             Some(list) => Self::choice(list.labels),
             None if is_option(lines[asking]) && asking > 0 && is_option(lines[asking - 1]) => Self::Open,
             None => match Self::of_line(lines[asking]) {
-                Self::YesNo if options::may_be_answers(&lines, asking) => Self::Open,
+                Self::YesNo
+                    if options::may_be_answers(&lines, asking) || options::are_undecided(&lines, asking) =>
+                {
+                    Self::Open
+                }
                 form => form,
             },
         })
@@ -93,7 +129,8 @@ impl Form {
                 Self::choice(alternatives::sides(question))
             }
             () if starts_with_any(question, YES_NO_OPENERS)
-                && !has_phrase(&outside_code(question), &NEEDS_MORE) =>
+                && !has_phrase(&outside_code(question), &NEEDS_MORE)
+                && !options::are_inline(question) =>
             {
                 Self::YesNo
             }
@@ -123,6 +160,15 @@ impl Form {
             Self::YesNo | Self::Open => &[],
         }
     }
+}
+
+/// Whether a yes to the message only states a fact, as to "Is this the production database?", and allows nothing.
+pub fn asks_for_a_fact(message: &str) -> bool {
+    let lines = prose::worded_lines(message);
+    prose::asking_line(&lines).and_then(|asking| sole_question(lines[asking])).is_some_and(|sentence| {
+        let question = main_clause(&sentence);
+        starts_with_any(question, FACT_OPENERS) && !has_phrase(question, &CONSENT)
+    })
 }
 
 /// The one question of a line, without its mark. "Keep it? Or drop it?" is one question.

@@ -22,6 +22,7 @@ use crate::domain::handoff;
 use crate::domain::identity::{Host, SessionKey};
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
+use crate::domain::state::{State, Wait};
 use crate::store::Folder;
 use crate::system::git::Checkout;
 use crate::system::launch::{self, Spec};
@@ -345,7 +346,10 @@ fn is_the_one(session: &Session, launch: &Launch, others: &BTreeSet<SessionKey>,
         .and_then(|process| process.pid);
     let is_in_pane =
         host.zip(pane).map(|(pid, pane)| pid == pane || process::ancestors(pid).any(|above| above == pane));
+    // A trust or login dialog may still end it.
+    let is_held = session.transcript.is_none() && session.status.state == State::Waiting(Wait::Dialog);
     session.key.home == launch.home
+        && !is_held
         && match &launch.start {
             // In the background, Claude Code may give it a new id.
             Start::Resume(id) if pane.is_some() || session.key.id == *id => session.key.id == *id,

@@ -67,7 +67,13 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     })
 }
 
-/// The same for each line of a text.
+/// The same for a command or code, where a blank that is no plain space means something else than one.
+pub fn visible_code(text: &str) -> String {
+    let is_other_blank = |c: char| (c.is_whitespace() && c != ' ') || c == '\u{2800}';
+    replace(&visible(text), is_other_blank, |c, out| write!(out, "<U+{:04X}>", u32::from(c))).into_owned()
+}
+
+/// The same as [`visible`] for each line of a text.
 pub fn visible_lines(text: &str) -> String {
     text.lines().map(visible).collect::<Vec<_>>().join("\n")
 }

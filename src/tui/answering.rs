@@ -10,13 +10,15 @@ use crate::domain::answer::{Answer, Message, Scope};
 use crate::domain::checkpoint::Leave;
 use crate::domain::command::Command;
 use crate::domain::decision::{Decision, Kind, Standing, Urgency};
-use crate::domain::form::Form;
+use crate::domain::form::{Form, asks_for_a_fact};
 use crate::domain::request::Request;
 use crate::engine::RELOAD_PLUGINS;
 use crate::text::units::count;
 
 /// A card that the cursor only passed over has not been read.
 const GLIMPSE: chrono::TimeDelta = chrono::TimeDelta::seconds(1);
+
+const REPEATED: &str = "that key was held down or pressed twice, so nothing more was sent";
 
 impl App {
     /// Keeps the card in step with the cursor. News that the user moves on from has been seen.
@@ -64,8 +66,14 @@ impl App {
             (Action::Reject, Some(Request::Leave(Leave::SkipReview { .. }))) => "refuse",
             (Action::Reject, Some(Request::Drift(_))) => "have it restored",
             (Action::ApproveWith, Some(Request::Leave(_))) => "yes, and say…",
-            (Action::Approve, Some(Request::Turn { .. })) if card?.turn_form == Some(Form::YesNo) => {
-                "yes, go ahead"
+            (Action::Approve, Some(Request::Turn { message, .. }))
+                if card?.turn_form == Some(Form::YesNo) =>
+            {
+                if asks_for_a_fact(message) {
+                    "yes"
+                } else {
+                    "yes, go ahead"
+                }
             }
             (Action::Approve, Some(Request::Failure { .. })) => "try again",
             (Action::Approve, Some(Request::Questions { .. })) => match &card?.form {
@@ -96,21 +104,14 @@ impl App {
     ///
     /// A key that `approves` needs every line of the request to have been on screen, and shows the next unread ones.
     fn read_decision(&mut self, approves: bool) -> Option<Arc<Decision>> {
-        let (now, card) = (self.now.to_utc(), self.card.as_mut()?);
-        let is_bounce = approves && card.is_bounce(now);
+        let card = self.card.as_ref()?;
         match card.drawn {
-            _ if card.has_just_changed(now) => {
+            _ if card.has_just_changed(self.now.to_utc()) => {
                 self.complain("the card had just changed, so that key did nothing")
             }
-            _ if is_bounce => self.complain("that key came too soon after the last one, so nothing was sent"),
-            Drawn::Not => {
-                card.paged = Some(now);
-                self.pane.forget_choice();
-            }
-            Drawn::InPart if approves => {
-                card.paged = Some(now);
-                self.show_unread();
-            }
+            _ if approves && self.key_repeat.is_repeating() => self.complain(REPEATED),
+            Drawn::Not => self.pane.forget_choice(),
+            Drawn::InPart if approves => self.show_unread(),
             Drawn::InPart | Drawn::Whole => return Some(Arc::clone(&card.decision)),
         }
         None
@@ -143,18 +144,21 @@ impl App {
             Some(Form::YesNo) | None => {}
         }
         if self.meaning(action).is_none() {
-            let is_answer = matches!(action, Action::Approve | Action::ApproveWith | Action::Reject);
+            let is_answer = matches!(action, Action::Approve | Action::ApproveWith | Action::Reject)
+                && !self.key_repeat.is_repeating();
             self.complain(self.card.as_ref()?.decision.obstacle().filter(|_| is_answer)?);
             return None;
         }
-        let kind = self.card.as_ref().map(|card| card.decision.kind());
+        let has_open_questions = self
+            .card
+            .as_ref()
+            .is_some_and(|card| card.decision.kind() == Kind::Question && card.decision.obstacle().is_none());
         match action {
+            Action::Dismiss | Action::Snooze if self.key_repeat.is_repeating() => self.complain(REPEATED),
             Action::SetUp => self.offer_setup(),
             Action::Open => self.issue(Command::Open(self.selected()?.key.clone())),
             Action::Prompts => self.offer_prompts()?,
-            Action::Reply if kind != Some(Kind::Question) || self.meaning(action) == Some("reply") => {
-                self.reply()?
-            }
+            Action::Reply if !has_open_questions => self.reply()?,
             _ => {
                 let sends = self.card.as_ref()?.sends_on_approve();
                 let shown =

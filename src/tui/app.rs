@@ -14,6 +14,7 @@ use super::desk::Desk;
 use super::dialog::{Dialog, Menu};
 use super::field::Field;
 use super::history::History;
+use super::key_repeat::KeyRepeat;
 use super::list::List;
 use super::reader::Reader;
 use super::scroll::Scroll;
@@ -103,6 +104,7 @@ pub struct App {
     pub(super) pane: Pane,
     pub(super) reader: Reader,
     pub(super) card: Option<Card>,
+    pub(super) key_repeat: KeyRepeat,
     pub(super) was_in_inbox: bool,
     pub(super) dialog: Option<Dialog>,
     pub(super) notice: Option<Notice>,
@@ -147,6 +149,7 @@ impl App {
             pane: Pane::default(),
             reader: Reader::default(),
             card: None,
+            key_repeat: KeyRepeat::default(),
             was_in_inbox: false,
             dialog: None,
             notice: None,

@@ -11,8 +11,6 @@ use crate::domain::request::{Question, Request};
 
 /// For this long after a card changes by itself, a key was meant for the one before.
 const GUARD: TimeDelta = TimeDelta::milliseconds(800);
-/// A second press within this is a bounce or a held key, and nobody has read what the first one showed.
-const BOUNCE: TimeDelta = TimeDelta::milliseconds(250);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Card {
@@ -24,8 +22,6 @@ pub struct Card {
     /// Whether the user moved to it.
     pub was_sought: bool,
     pub drawn: Drawn,
-    /// When an answer key last showed more of the request.
-    pub paged: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,13 +37,7 @@ impl Card {
     pub fn new(decision: Arc<Decision>, appeared: Time, was_sought: bool) -> Self {
         let form = Form { current: 0, chosen: vec![Vec::new(); questions(&decision).len()] };
         let turn_form = decision.request.form();
-        Self { decision, form, turn_form, appeared, was_sought, drawn: Drawn::Not, paged: None }
-    }
-
-    /// Each bounce starts the wait again, so a key that is held down never gets through.
-    pub fn is_bounce(&mut self, now: Time) -> bool {
-        self.paged = self.paged.filter(|paged| (now - *paged).abs() < BOUNCE).map(|_| now);
-        self.paged.is_some()
+        Self { decision, form, turn_form, appeared, was_sought, drawn: Drawn::Not }
     }
 
     /// How many options the digits stand for.

@@ -29,6 +29,7 @@ impl App {
             Event::Key(_) | Event::Paste(_) | Event::Mouse(MouseEvent { kind: MouseEventKind::Down(_), .. })
         ) {
             self.note_presence();
+            self.key_repeat.record(&event, self.now.to_utc());
         }
         let request = match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {

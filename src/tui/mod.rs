@@ -9,6 +9,7 @@ mod examining;
 mod field;
 mod history;
 mod input;
+mod key_repeat;
 mod keys;
 mod launching;
 mod list;

@@ -34,7 +34,7 @@ fn an_answer_shows_as_sent_until_the_agent_moves_and_is_kept() {
     board.press("y");
     let printed = hook.finish();
     assert_has(&board.refresh().text(), "› sent");
-    assert_has(&board.press("y").text(), "already been answered");
+    assert_has(&board.later(1).press("y").text(), "already been answered");
     session.obey(&call, &printed).unwrap();
     let screen = board.press("esc").refresh().text();
     assert_lacks(&screen, "NEEDS YOU");

@@ -72,6 +72,32 @@ fn a_key_that_bounces_or_is_held_down_approves_nothing() {
 }
 
 #[test]
+fn a_key_that_is_held_down_answers_one_request_and_not_the_next() {
+    let world = World::new();
+    let mut session = world.claude("a");
+    let (first, call) = ask_to_run(&world, &mut session, "one");
+    let mut board = Board::open(&world, 80, 24);
+    board.press("y");
+    session.obey(&call, &first.finish()).unwrap();
+    let _second = ask_to_run(&world, &mut session, "two");
+    let start = board.refresh().now();
+    for repeat in 0..100 {
+        board.app.set_time(start + chrono::TimeDelta::milliseconds(500 + 33 * repeat));
+        assert_has(&board.text(), "$ two");
+        board.app.handle(Event::Key(Key::parse("y").unwrap().event()));
+    }
+    board.follow_cursor();
+    assert_eq!(answers(&board).len(), 1);
+}
+
+#[test]
+fn a_blank_that_is_no_space_is_marked_in_a_command() {
+    let world = World::new();
+    let _asking = ask_to_run(&world, &mut world.claude("a"), "touch\u{a0}one\u{2800}");
+    assert_has(&Board::open(&world, 80, 24).text(), "$ touch<U+00A0>one<U+2800>");
+}
+
+#[test]
 fn the_name_of_an_argument_is_never_cut() {
     let (world, name) = (World::new(), format!("{}_then_drop_it", "a".repeat(50)));
     let _asking = ask(&world, &mut world.claude("a"), "mcp__db__run", json!({&name: "1"}));
@@ -224,11 +250,12 @@ proptest! {
 #[test]
 fn a_plan_is_drawn_with_all_that_the_agent_will_read() {
     let world = World::new();
-    let plan = "# Tidy\n\n1. One\n7. [Two](docs/a.md \"title\") ![alt](b.png)\n\n| a |\n| - |\n| 1 | surplus |\n\n```sh info\nls\n```\n\n&#x202e;\n\n[x]: first\n[x]: second\n";
+    let plan = "# Tidy\n\n1. One ~~not~~\n7. [Two](docs/a.md \"title\") ![alt](b.png)\n\n| a |\n| - |\n| 1 | surplus |\n\n```sh info\nls\n```\n\n&#x202e;\n\n[x]: first\n[x]: second\n";
     let _asking = ask(&world, &mut world.claude("a"), "ExitPlanMode", json!({"plan": plan}));
     let screen = Board::open(&world, 100, 50).text();
     for text in [
         "7. Two (docs/a.md \"title\") alt (b.png)",
+        "One ~~not~~",
         "surplus",
         "```sh info",
         "<U+202E>",

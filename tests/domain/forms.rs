@@ -28,6 +28,7 @@ fn a_plain_offer_takes_a_yes() {
         "Should I go on or not?",
         "Shall I delete these?\n- a.txt\n- b.txt",
         "I would:\n1. Add a cache\n2. Test it\n\nShall I proceed?",
+        "Two options:\n1. Rebase\n2. Merge\n\nI recommend the first. Shall I proceed?",
         "Do you want me to proceed? It takes a minute.",
         "The plan is in PLAN.md. Please review it.",
         "Why did it fail? The lock was stale.\n\nShall I remove it?",
@@ -81,6 +82,14 @@ fn any_other_question_is_open() {
         "Should the key be optional?\n\nAlso, shall I commit?",
         "Two questions:\n1. Is the key optional?\n2. Should I commit?",
         "Should I change the approach?\n1. Keep it\n2. Rewrite it",
+        "I can either force-push or open a new pull request. Sound good?",
+        "Two options:\n1. Rebase\n2. Merge\n\nShall I proceed?",
+        "Do you want A: keep it, B: drop it?",
+        "Would you prefer tabs/spaces?",
+        "Shall I go on, and what should it be called?",
+        "Shall I remove the tests that are flaky or slow?",
+        "Should I delete a.txt, b.txt or c.txt if they are unused?",
+        "I changed:\n1. parser.rs\n2. lexer.rs\n\nWhich branch should I push to?",
         "Which one?\n3. Third\n4. Fourth",
         "Let me know whether the key is optional.",
         "Please confirm which branch to use.",
@@ -96,6 +105,8 @@ fn a_yes_goes_only_to_a_yes_or_no_question_and_quotes_it() {
     assert!(yes.starts_with("Yes, go ahead.\n"), "{yes}");
     assert_has(&yes, "\"Shall I proceed?\"");
     assert_has(&yes, "\"The table is unused.\"");
+    assert!(sent(Answer::YES, "Is this the production database?").unwrap().starts_with("Yes.\n"));
+    assert!(sent(Answer::YES, "Is it OK to push?").unwrap().starts_with("Yes, go ahead.\n"));
     assert_has(&sent(Answer::YES, "TOML or JSON?").unwrap_err(), "TOML | JSON");
     assert_has(&sent(Answer::YES, "Which colour?").unwrap_err(), "your own words");
 }

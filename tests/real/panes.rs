@@ -111,4 +111,6 @@ fn a_dialog_of_the_agents_own_is_in_the_inbox_unless_the_user_is_in_its_pane() {
     stable.session("app", json!({"waiting_for": "dialog", "needs_you": false}));
     stable.tmux.open(&stable.world.folder("other"), &["claude", "--resume"]);
     stable.session("other", json!({"waiting_for": "dialog", "needs_you": true}));
+    stable.tmux.open(&stable.world.repository("untrusted"), &["claude"]).shows("trust");
+    stable.session("untrusted", json!({"waiting_for": "dialog", "needs_you": true}));
 }

@@ -29,7 +29,7 @@ const SCREENS: [(&str, &str); 27] = [
     ("stop_question", "G k X"),
     ("instructions", "i"),
     ("instructions_outline", "i enter"),
-    ("instructions_move", "i enter s enter W h e n enter"),
+    ("instructions_move", "i enter s enter enter W h e n enter"),
     ("instructions_warnings", "i w"),
     ("instructions_editor", "i e"),
     ("instructions_projects", "i p"),

@@ -22,6 +22,7 @@ pub mod status_line;
 mod stream;
 mod tools;
 pub mod typing;
+mod unregistered;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -8,6 +8,7 @@ use chrono::TimeDelta;
 
 use super::registry::{Entry, Liveness};
 use super::settings::{self, Settings};
+use super::unregistered::{self, START_TIMEOUT};
 use super::{flags, usual_transcript};
 use crate::agents::flags::Flags;
 use crate::agents::{Scan, Sighting, Source};
@@ -25,9 +26,6 @@ const REWRITE: TimeDelta = TimeDelta::seconds(2);
 const SEARCH_INTERVAL: TimeDelta = TimeDelta::seconds(5);
 const UNIDENTIFIED: &str = "names a process that cannot be identified from here, as in a container, so its \
                             session is listed as running; if it has ended, delete this file";
-
-/// How long after it registers a session may take to give its first status.
-const FIRST_STATUS: TimeDelta = TimeDelta::seconds(3);
 
 pub struct Sessions {
     home: PathBuf,
@@ -64,6 +62,7 @@ impl Source for Sessions {
             scan.problems.push(Problem::new(&folder, format!("cannot be listed: {error}")));
             Vec::new()
         });
+        scan.sightings.extend(unregistered::waiting(&paths, now));
         let mut unidentified = Vec::new();
         let mut before = std::mem::take(&mut self.registry);
         for path in
@@ -152,7 +151,7 @@ impl Registered {
         let is_held_at_start = entry.reported == Reported::Nothing
             && (entry.is_cli && entry.host == Host::Terminal)
             && entry.started.is_some_and(|started| {
-                now - started >= FIRST_STATUS
+                now - started >= START_TIMEOUT
                     && transcript.as_deref().and_then(files::modified) < Some(started)
             });
         let reported = if is_held_at_start { Reported::Waiting(Wait::Dialog) } else { entry.reported };

@@ -125,7 +125,7 @@ fn change(change: Json<'_>) -> FileChange {
     let (verb, diff) = match (&*kind.str("type"), kind.string("move_path")) {
         ("add", _) => ("create".to_owned(), diff::unified("", &text)),
         ("delete", _) => ("delete".to_owned(), diff::unified(&text, "")),
-        (_, Some(to)) => (format!("edit, and move to {to},"), text.into_owned()),
+        (_, Some(to)) => (format!("move to {to}, and edit"), text.into_owned()),
         (_, None) => ("edit".to_owned(), text.into_owned()),
     };
     FileChange { path: (*change.str("path")).into(), verb, diff }

@@ -34,6 +34,19 @@ const LEAD_INS: [&str; 27] = [
 ];
 /// A side that starts with one of these is a question of its own, and no answer.
 const AUXILIARIES: &str = "is are was were am does did would will should shall can could has have";
+const CLAUSES: [&str; 11] = [
+    "that are",
+    "that is",
+    "that have",
+    "that has",
+    "that were",
+    "which",
+    "who",
+    "if",
+    "when",
+    "whether",
+    "unless",
+];
 /// The most words in an item of "A, B or C".
 const ITEM_WORDS: usize = 3;
 
@@ -53,6 +66,10 @@ pub fn sides(question: &str) -> Vec<String> {
         if sides[1..].iter().any(|item| item.split(' ').count() > ITEM_WORDS) {
             sides = vec![first, last];
         }
+    }
+    // In "the tests that are flaky or slow", "or" is inside a clause, and parts nothing that the user could choose.
+    if separator == " or " && sides.iter().any(|side| side.contains(", ") || has_phrase(side, &CLAUSES)) {
+        return Vec::new();
     }
     if let Some(names) = names(&sides) {
         sides = names;

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use super::{INTERROGATIVES, YES_NO_OPENERS, has_phrase, main_clause, sole_question, starts_with_any};
-use crate::domain::prose::{ends_asking, headline, is_option};
+use super::{
+    CLOSING_LINES, INTERROGATIVES, YES_NO_OPENERS, has_phrase, main_clause, sole_question, starts_with_any,
+};
+use crate::domain::prose::{ends_asking, headline, is_option, words};
 
 /// With one of these, a question asks the user to pick from a list.
 const PICKS: [&str; 10] = [
@@ -20,6 +22,15 @@ const PICKS: [&str; 10] = [
 ];
 /// With one of these, the list after a question is what the question is about.
 const REFERS: [&str; 4] = ["these", "those", "the following", "this plan"];
+
+/// After "which", these mean one of the list, whatever it lists.
+const GENERAL_SUBJECTS: &str =
+    "one ones of option options approach way path route direction do would should shall is sounds works";
+const ALTERNATIVES: [&str; 6] = ["options", "alternatives", "choices", "ways", "approaches", "either"];
+const RECOMMENDATIONS: [&str; 6] =
+    ["recommend", "recommended", "recommendation", "suggest", "lean", "go with"];
+/// A question this short, such as "Shall I proceed", does not say with what.
+const GENERAL_QUESTION_WORDS: usize = 6;
 
 pub struct List {
     pub lines: Range<usize>,
@@ -55,7 +66,38 @@ pub fn offered(lines: &[&str], asking: usize) -> Option<List> {
     }
     // One line, such as a recommendation, may stand between the list and the question.
     let mut before = [asking, asking.saturating_sub(1)].into_iter().map(|end| run_ending(lines, end));
-    list(before.find(|run| run.len() > 1)?)
+    let run = before.find(|run| run.len() > 1)?;
+    // "Which branch?" is not about a list of files that happens to stand before it.
+    let subject = words(question).skip_while(|word| word != "which").nth(1);
+    let is_about_list = |subject: String| {
+        let mut lead = run.start.checked_sub(1).into_iter().flat_map(|at| words(lines[at]));
+        starts_with_any(&subject, GENERAL_SUBJECTS) || lead.any(|word| word.starts_with(&subject))
+    };
+    subject.is_none_or(is_about_list).then(|| list(run))?
+}
+
+/// Whether the message sets out alternatives and recommends none, and its question names none of them.
+pub fn are_undecided(lines: &[&str], asking: usize) -> bool {
+    let closing = &lines[asking.saturating_sub(CLOSING_LINES)..=asking];
+    let leads_a_list =
+        |pair: &[&str]| is_option(pair[1]) && !is_option(pair[0]) && has_phrase(pair[0], &ALTERNATIVES);
+    let has_alternatives = closing.windows(2).any(leads_a_list)
+        || closing.iter().filter_map(|line| named_option(line)).count() > 1
+        || has_phrase(lines[asking], &["can either", "could either"]);
+    let question = sole_question(lines[asking]).unwrap_or_default();
+    has_alternatives
+        && words(&question).count() <= GENERAL_QUESTION_WORDS
+        && !has_phrase(&question, &["with", "option"])
+        && !closing.iter().any(|line| has_phrase(line, &RECOMMENDATIONS))
+}
+
+/// As in "Do you want A: tabs, B: spaces".
+pub fn are_inline(question: &str) -> bool {
+    let has_label = |name: char| {
+        let labels = [format!("{name}:"), format!("{name})"), format!("({name})")];
+        question.split_whitespace().any(|word| labels.iter().any(|label| word.eq_ignore_ascii_case(label)))
+    };
+    (has_label('a') && has_label('b')) || (has_label('1') && has_label('2'))
 }
 
 /// Whether a list after the question may hold its answers, so that a bare yes would not say which.

@@ -43,7 +43,11 @@ pub fn whole_blocks(markdown: &str) -> Vec<Block> {
     let mut is_in_code = false;
     for (event, range) in Parser::new_ext(&text, OPTIONS).into_offset_iter() {
         match &event {
-            Event::Start(Tag::Strong | Tag::Emphasis | Tag::Strikethrough | Tag::TableCell) => {}
+            // Not every terminal draws a line through text, and without it "~~not~~" says the opposite.
+            Event::Start(Tag::Strikethrough) | Event::End(TagEnd::Strikethrough) => {
+                builder.push("~~", Emphasis::default())
+            }
+            Event::Start(Tag::Strong | Tag::Emphasis | Tag::TableCell) => {}
             Event::Start(Tag::Link { .. } | Tag::Image { .. }) => {}
             Event::Start(tag) => {
                 between.extend(source.omitted_before(range.start));

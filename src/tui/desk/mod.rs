@@ -382,7 +382,7 @@ impl App {
             (Action::Reorder, Some(pruning)) => pruning.reorder(),
             // From the files, these first ask which passages.
             (Action::Read | Action::NextView | Action::ToSkill | Action::ToLayer | Action::Delete, None)
-                if meaning.is_none_or(|meaning| meaning == "outline") =>
+                if action == Action::Read || meaning.is_none() =>
             {
                 desk.meaning(Action::Read)?;
                 desk.pruning =

@@ -11,7 +11,7 @@ use crate::domain::decision::{Barrier, Decision, Kind, Route, Standing, Urgency,
 use crate::domain::files::name_of;
 use crate::domain::prose::headline;
 use crate::domain::request::{Act, FileChange, Permission, Question, Request};
-use crate::text::escape::visible;
+use crate::text::escape::{visible, visible_code};
 use crate::text::markdown::whole_blocks;
 use crate::text::padding::{self, Line};
 use crate::text::units::count;
@@ -199,7 +199,7 @@ fn dispute(finding: &str, because: &str, cells: usize) -> Vec<Row> {
 
 fn line_row(line: &Line<'_>, role: Role) -> Row {
     match line {
-        Line::Text(text) => Row::of(visible(text), role),
+        Line::Text(text) => Row::of(visible_code(text), role),
         Line::Folded(note) => Row::of(note, Role::Attention),
     }
 }

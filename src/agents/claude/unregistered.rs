@@ -1,0 +1,52 @@
+//! Finds a Claude Code that waits at its trust or login dialog, which comes before it registers a session.
+//!
+//! By then it has made `sessions/<pid>.<hash>.key`. That file is a credential, so only its name and time are read.
+
+use std::path::{Path, PathBuf};
+
+use chrono::TimeDelta;
+
+use crate::agents::Sighting;
+use crate::domain::Time;
+use crate::domain::context::Limits;
+use crate::domain::identity::Host;
+use crate::domain::session::Process;
+use crate::domain::state::{Reported, Wait};
+use crate::system::{files, process};
+
+/// How long a start may take before a dialog must be the cause.
+pub const START_TIMEOUT: TimeDelta = TimeDelta::seconds(3);
+/// The file outlives `kill -9`, so it counts only for a process that started about when it was made.
+const START_TOLERANCE: TimeDelta = TimeDelta::seconds(30);
+
+/// `paths` are all the files of the registry's folder.
+pub fn waiting(paths: &[PathBuf], now: Time) -> impl Iterator<Item = Sighting> {
+    paths.iter().filter_map(move |path| {
+        let (pid, _) = path.file_name()?.to_str()?.strip_suffix(".key")?.split_once('.')?;
+        let is_registered = paths.contains(&path.with_file_name(format!("{pid}.json")));
+        (!is_registered).then(|| sighting(pid.parse().ok()?, path, now))?
+    })
+}
+
+fn sighting(pid: u32, key: &Path, now: Time) -> Option<Sighting> {
+    let made = files::modified(key).filter(|made| now - *made >= START_TIMEOUT)?;
+    let running =
+        process::running(pid).filter(|running| (made - running.started).abs() <= START_TOLERANCE)?;
+    let launch = process::launch(pid, &[]);
+    let is_agent = launch.arguments.iter().take(2).any(|word| word.contains("claude"));
+    (is_agent && process::has_terminal(pid) && !running.stopped).then(|| Sighting {
+        id: format!("starting-{pid}"),
+        process: Process { pid: Some(pid), started: Some(running.started), host: Host::Terminal, tmux: None },
+        reported: Reported::Waiting(Wait::Dialog),
+        reported_since: Some(made),
+        name: Some("starting".to_owned()),
+        cwd: launch.cwd,
+        model: None,
+        mode: None,
+        flags: None,
+        transcript: None,
+        limits: Limits::default(),
+        asked: Vec::new(),
+        job: None,
+    })
+}

@@ -1,0 +1,34 @@
+//! Tells a key that bounces or is held down from a new press. Terminals report both alike.
+
+use chrono::TimeDelta;
+use crossterm::event::Event;
+
+use crate::domain::Time;
+
+/// Nobody reads anything between two presses that come within this.
+const BOUNCE: TimeDelta = TimeDelta::milliseconds(250);
+/// A key that is being held counts as released after this. A slow link can delay its repeats.
+const RELEASE: TimeDelta = TimeDelta::milliseconds(700);
+/// After this many repeats in a row, the key is being held.
+const HELD: usize = 3;
+
+#[derive(Debug, Default)]
+pub struct KeyRepeat {
+    last: Option<(Event, Time)>,
+    repeats: usize,
+}
+
+impl KeyRepeat {
+    /// `press` is a key or a click.
+    pub fn record(&mut self, press: &Event, now: Time) {
+        let gap = if self.repeats >= HELD { RELEASE } else { BOUNCE };
+        let last = self.last.replace((press.clone(), now));
+        let is_repeat = last.is_some_and(|(last, at)| last == *press && (now - at).abs() < gap);
+        self.repeats = if is_repeat { self.repeats + 1 } else { 0 };
+    }
+
+    /// Whether the latest press only repeats the one before it.
+    pub fn is_repeating(&self) -> bool {
+        self.repeats > 0
+    }
+}
