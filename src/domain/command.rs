@@ -9,7 +9,7 @@ use super::comment::Comment;
 use super::decision::{Decision, DecisionId};
 use super::gate::Gate;
 use super::history::Past;
-use super::identity::{Home, SessionKey};
+use super::identity::{DraftKey, Home, SessionKey};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Command {
@@ -30,7 +30,7 @@ pub enum Command {
     HandBack(DecisionId),
     Open(SessionKey),
     KeepDraft {
-        session: SessionKey,
+        key: DraftKey,
         text: String,
     },
     /// Sets the unsent comment on its block, or with no text deletes it.
@@ -105,13 +105,6 @@ pub struct Proposal {
 pub enum Start {
     Fresh { task: Option<Message>, worktree: Option<String> },
     Resume(String),
-}
-
-impl Launch {
-    /// Under which a task is kept as a draft until its session has appeared.
-    pub fn draft_key(home: &Home) -> SessionKey {
-        SessionKey { id: "new task".to_owned(), home: home.clone() }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -53,6 +53,24 @@ impl SessionKey {
     }
 }
 
+/// What a text that the user has begun is for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DraftKey {
+    Reply(SessionKey),
+    /// The task of a session that has yet to start in this home.
+    Task(Home),
+}
+
+impl DraftKey {
+    /// Its name in the store.
+    pub fn stored(&self) -> String {
+        match self {
+            Self::Reply(session) => session.stored(),
+            Self::Task(home) => stored_name(home.agent, "new task"),
+        }
+    }
+}
+
 /// A session's name in the store. It leaves the home out, which a hook may know by another path.
 pub fn stored_name(agent: Agent, id: &str) -> String {
     format!("{}/{id}", agent.name())

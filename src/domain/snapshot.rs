@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::decision::{Decision, DecisionId};
 use super::history::{Past, Recap};
-use super::identity::{Home, SessionKey};
+use super::identity::{DraftKey, Home, SessionKey};
 use super::quota::Quota;
 use super::serialize;
 use super::session::Session;
@@ -37,9 +37,9 @@ pub struct Snapshot {
     /// Blocking first, oldest first. Those that are snoozed are among them.
     #[serde(skip)]
     pub decisions: Vec<Arc<Decision>>,
-    /// What the user has begun to write to each session.
+    /// What the user has begun to write to each session, and for a new one.
     #[serde(skip)]
-    pub drafts: BTreeMap<SessionKey, String>,
+    pub drafts: BTreeMap<DraftKey, String>,
     /// Sessions that a crash or a reboot ended.
     #[serde(skip)]
     pub lost: Vec<Past>,

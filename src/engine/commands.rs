@@ -86,8 +86,8 @@ impl Engine {
                     Done::Outcome(visit::go(session.home.agent, &to, &here))
                 }))])
             }
-            Command::KeepDraft { session, text } => {
-                Ok(self.keep_typed(Typed::Draft { session: session.stored(), text }))
+            Command::KeepDraft { key, text } => {
+                Ok(self.keep_typed(Typed::Draft { session: key.stored(), text }))
             }
             Command::Comment { session, comment } => {
                 let (session, work) =

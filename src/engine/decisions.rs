@@ -7,9 +7,8 @@ use super::{Effect, Engine, Post};
 use crate::agents::{Sighting, vendor};
 use crate::config::Watching;
 use crate::domain::Time;
-use crate::domain::command::Launch;
 use crate::domain::decision::{Barrier, Route};
-use crate::domain::identity::{Agent, Host, SessionKey};
+use crate::domain::identity::{Agent, DraftKey, Host};
 use crate::domain::snapshot::Snapshot;
 use crate::domain::state::{State, Status, Wait};
 use crate::domain::work::Phase;
@@ -125,10 +124,10 @@ impl Engine {
         snapshot.decisions.sort_by_cached_key(|decision| decision.order());
         if self.post == Post::Dashboard {
             let drafts = self.unstored.drafts(&mut self.books);
-            let draft = |key: &SessionKey| Some((key.clone(), drafts.get(&key.stored())?.clone()));
-            let tasks = self.watching.homes.iter().filter_map(|home| draft(&Launch::draft_key(home)));
+            let replies = snapshot.sessions.iter().map(|session| DraftKey::Reply(session.key.clone()));
+            let keys = replies.chain(self.watching.homes.iter().cloned().map(DraftKey::Task));
             snapshot.drafts =
-                snapshot.sessions.iter().filter_map(|session| draft(&session.key)).chain(tasks).collect();
+                keys.filter_map(|key| drafts.get(&key.stored()).map(|text| (key, text.clone()))).collect();
             self.setup_offer.take_if(|_| !lacks_setup);
             if lacks_setup {
                 snapshot.setup_offer = self.setup_offer.get_or_insert_with(|| offer(&self.watching)).clone();

@@ -19,7 +19,7 @@ use crate::domain::answer::Message;
 use crate::domain::command::{Launch, Options, Outcome, PaneAddress, Start};
 use crate::domain::files::name_of;
 use crate::domain::handoff;
-use crate::domain::identity::{Host, SessionKey};
+use crate::domain::identity::{DraftKey, Host, SessionKey};
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::state::{State, Wait};
@@ -372,7 +372,7 @@ fn arrived(
         books.write_if_sound(|store| store.set_parting(&session.stored(), now, false));
         return "Resumed";
     };
-    let key = Launch::draft_key(&launch.home);
+    let key = DraftKey::Task(launch.home.clone());
     if unstored.drafts(books).get(&key.stored()).is_some_and(|draft| Message::words(draft).ok() == *task) {
         unstored.clear_draft(books, &key);
     }

@@ -11,7 +11,7 @@ use super::{Effect, Engine};
 use crate::domain::answer::Message;
 use crate::domain::command::Outcome;
 use crate::domain::comment::Comment;
-use crate::domain::identity::SessionKey;
+use crate::domain::identity::{DraftKey, SessionKey};
 use crate::store::Store;
 use crate::text::diff;
 
@@ -115,8 +115,8 @@ impl Unstored {
         drafts
     }
 
-    pub fn clear_draft(&mut self, books: &mut Books, session: &SessionKey) {
-        self.keep(books, Typed::Draft { session: session.stored(), text: String::new() });
+    pub fn clear_draft(&mut self, books: &mut Books, key: &DraftKey) {
+        self.keep(books, Typed::Draft { session: key.stored(), text: String::new() });
     }
 
     /// Removes words that the agent now has, if they are the whole draft or were added to its end.

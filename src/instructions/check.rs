@@ -1,6 +1,7 @@
 //! What is worth acting on in a stack. Each warning names its place and its remedy.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
@@ -23,9 +24,34 @@ const DISTINCTIVE: usize = 80;
 /// A newer skill, or a shorter record, says nothing of whether a skill is wanted.
 const TRIAL: TimeDelta = TimeDelta::days(7);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WarningCode {
+    FileTooLarge,
+    TotalTooLarge,
+    Cut,
+    Shadowed,
+    MissingImport,
+    ImportTooDeep,
+    Duplicate,
+    BadFrontmatter,
+    MissingFrontmatter,
+    DescriptionTooLong,
+    SkillTooLong,
+    SkillListingFull,
+    UnusedSkill,
+}
+
+/// Gives the name that the JSON has.
+impl fmt::Display for WarningCode {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Warning {
-    pub code: &'static str,
+    pub code: WarningCode,
     #[serde(serialize_with = "serialize::path")]
     pub path: PathBuf,
     pub line: Option<usize>,
@@ -35,7 +61,7 @@ pub struct Warning {
 }
 
 impl Warning {
-    pub fn new(code: &'static str, path: &Path, line: Option<usize>, message: impl Into<String>) -> Self {
+    pub fn new(code: WarningCode, path: &Path, line: Option<usize>, message: impl Into<String>) -> Self {
         Self { code, path: path.to_owned(), line, message: message.into(), hint: false }
     }
 
@@ -66,7 +92,7 @@ pub fn warn(stack: &mut Stack, budget: Budget, user_home: &Path, recorded_since:
         Load::Cut { line, why } => {
             let what = if *line == 1 { "none of it loads" } else { "the rest does not load from here" };
             Some(Warning::new(
-                "cut",
+                WarningCode::Cut,
                 &layer.source.path,
                 Some(*line),
                 format!("{what}, as {why}; shorten what comes before, or move text to a skill"),
@@ -107,7 +133,7 @@ fn too_large(layer: &Layer, stack: &Stack, budget: Budget) -> Option<Warning> {
         thousands(limit)
     );
     Some(Warning::new(
-        "file_too_large",
+        WarningCode::FileTooLarge,
         &layer.source.path,
         None,
         format!("{size}; move text to a skill{remedy}"),
@@ -124,7 +150,7 @@ fn total(stack: &Stack, budget: Budget) -> Option<Warning> {
         thousands(stack.sent_chars()),
         thousands(limit)
     );
-    Some(Warning::new("total_too_large", &heaviest.source.path, None, message))
+    Some(Warning::new(WarningCode::TotalTooLarge, &heaviest.source.path, None, message))
 }
 
 /// One warning for each pair of files that can load together.
@@ -169,7 +195,7 @@ fn duplicates(stack: &Stack, user_home: &Path) -> Vec<Warning> {
             "this passage is also at {}:{at}{more}; keep one",
             tilde(&layers[earlier].source.path, user_home)
         );
-        Warning::new("duplicate", &layers[later].source.path, Some(line), message)
+        Warning::new(WarningCode::Duplicate, &layers[later].source.path, Some(line), message)
     };
     pairs.into_iter().map(warning).collect()
 }
@@ -187,7 +213,7 @@ fn of_skill(skill: &Skill, agent: Agent) -> Vec<Warning> {
         (_, Some(fault)) => {
             let effect = if fault.is_forgiven { "other tools may skip the skill" } else { consequence };
             found.push(Warning::new(
-                "bad_frontmatter",
+                WarningCode::BadFrontmatter,
                 path,
                 Some(fault.line),
                 format!("not valid YAML ({}), so {effect}; put the value in quotes", fault.reason),
@@ -196,7 +222,7 @@ fn of_skill(skill: &Skill, agent: Agent) -> Vec<Warning> {
         // A command is called by its name, and needs none.
         _ if description.is_none() && path.ends_with("SKILL.md") => {
             found.push(Warning::new(
-                "missing_frontmatter",
+                WarningCode::MissingFrontmatter,
                 path,
                 Some(1),
                 format!("it has no description, so {consequence}; add one between --- lines"),
@@ -212,7 +238,7 @@ fn of_skill(skill: &Skill, agent: Agent) -> Vec<Warning> {
             "its description has {} characters, over the limit of 1,024; shorten it",
             thousands(length as u64)
         );
-        found.push(Warning::new("description_too_long", path, line, message));
+        found.push(Warning::new(WarningCode::DescriptionTooLong, path, line, message));
     }
     let body = frontmatter::body(&text);
     let excess = match (tokens(body), body.lines().count()) {
@@ -224,7 +250,7 @@ fn of_skill(skill: &Skill, agent: Agent) -> Vec<Warning> {
     };
     found.extend(excess.map(|excess| {
         Warning::new(
-            "skill_too_long",
+            WarningCode::SkillTooLong,
             path,
             None,
             format!("{excess}; move detail into files beside it, and link to them"),
@@ -242,5 +268,5 @@ fn unused(skill: &Skill, since: Time, now: Time) -> Option<Warning> {
         )
     };
     (skill.uses?.count == 0 && skill.listed > 0 && span >= TRIAL)
-        .then(|| Warning::new("unused_skill", &skill.source.path, None, message()).as_hint())
+        .then(|| Warning::new(WarningCode::UnusedSkill, &skill.source.path, None, message()).as_hint())
 }

@@ -170,7 +170,7 @@ impl App {
     }
 
     fn decide(&mut self, action: Action, shown: Arc<Decision>) -> Option<()> {
-        let (project, session) = (self.list.snapshot.project(&shown.session), shown.session.clone());
+        let project = self.list.snapshot.project(&shown.session);
         let yes = |scope| {
             vec![Command::Answer { shown: Arc::clone(&shown), answer: Answer::Yes { scope, note: None } }]
         };
@@ -178,36 +178,24 @@ impl App {
             (Action::Dismiss, _) => self.issue(Command::Dismiss(shown.id.clone())),
             (Action::Snooze, _) => self.issue(Command::Snooze(shown.id.clone())),
             (Action::HandBack, _) => self.issue(Command::HandBack(shown.id.clone())),
-            (Action::Reject, Request::Plan(_)) => self.write(
-                format!("Send the plan back to {project}, with a note"),
-                session,
-                Purpose::Reason(shown),
-            ),
-            (Action::Reject, Request::Leave(Leave::Overrule { .. })) => self.write(
-                "Side with the reviewer, and say why if you like".to_owned(),
-                session,
-                Purpose::Reason(shown),
-            ),
+            (Action::Reject, Request::Plan(_)) => {
+                self.write(format!("Send the plan back to {project}, with a note"), Purpose::Reason(shown))
+            }
+            (Action::Reject, Request::Leave(Leave::Overrule { .. })) => self
+                .write("Side with the reviewer, and say why if you like".to_owned(), Purpose::Reason(shown)),
             (Action::Reject, Request::Drift(_)) => self.write(
                 format!("Have {project} restore the plan, with a note if you like"),
-                session,
                 Purpose::Reason(shown),
             ),
             (Action::ApproveWith, Request::Leave(_)) => {
-                self.write(format!("Say yes to {project}, and add"), session, Purpose::Note(shown))
+                self.write(format!("Say yes to {project}, and add"), Purpose::Note(shown))
             }
-            (Action::Reject, _) => self.write(
-                format!("Refuse, and tell {project} why, if you like"),
-                session,
-                Purpose::Reason(shown),
-            ),
+            (Action::Reject, _) => {
+                self.write(format!("Refuse, and tell {project} why, if you like"), Purpose::Reason(shown))
+            }
             (Action::Reply, _) => {
                 let question = self.card.as_ref()?.question()?.clone();
-                self.write(
-                    question.text,
-                    session,
-                    Purpose::OwnAnswer { shown, is_secret: question.is_secret },
-                );
+                self.write(question.text, Purpose::OwnAnswer { shown, is_secret: question.is_secret });
             }
             (Action::ApproveWith, Request::Permission(asked)) => {
                 let choices = vec![("Allow it, and add that".to_owned(), yes(Scope::Always))];
@@ -256,8 +244,7 @@ impl App {
         let turn = self.list.decision().cloned().filter(is_turn);
         self.write(
             format!("To {} · {}", session.place.project(), session.name),
-            session.key.clone(),
-            Purpose::Message(turn),
+            Purpose::Message(session.key.clone(), turn),
         );
         Some(())
     }

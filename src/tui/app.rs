@@ -26,7 +26,7 @@ use crate::domain::Time;
 use crate::domain::command::{Command, Outcome, Program};
 use crate::domain::detail::Detail;
 use crate::domain::history::{Findings, Recap};
-use crate::domain::identity::{Home, SessionKey};
+use crate::domain::identity::{DraftKey, Home};
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::library::Order;
@@ -110,7 +110,7 @@ pub struct App {
     pub(super) notice: Option<Notice>,
     pub(super) prompts: Vec<String>,
     /// What was typed here. The snapshot's drafts lag behind it.
-    pub(super) drafts: BTreeMap<SessionKey, String>,
+    pub(super) drafts: BTreeMap<DraftKey, String>,
     /// In a tmux popup, going to a pane means leaving.
     is_popup: bool,
     /// The Instructions screen, while it is open.

@@ -13,7 +13,7 @@ use crate::domain::answer::{Answer, Message, Scope};
 use crate::domain::command::Command;
 use crate::domain::comment::Comment;
 use crate::domain::decision::Decision;
-use crate::domain::identity::SessionKey;
+use crate::domain::identity::{DraftKey, SessionKey};
 
 #[derive(Debug)]
 pub enum Dialog {
@@ -37,7 +37,6 @@ pub enum Pick {
 #[derive(Debug)]
 pub struct Writing {
     pub title: String,
-    pub session: SessionKey,
     pub purpose: Purpose,
     pub field: Field,
 }
@@ -46,18 +45,32 @@ pub struct Writing {
 #[derive(Debug)]
 pub enum Purpose {
     /// To the turn that has ended, if one has.
-    Message(Option<Arc<Decision>>),
+    Message(SessionKey, Option<Arc<Decision>>),
     Reason(Arc<Decision>),
     /// To go with a yes.
     Note(Arc<Decision>),
     /// It is kept as it is typed, and sent with the plan's answer.
-    Comment(Comment),
+    Comment(SessionKey, Comment),
     Task(Venue),
     /// To the card's current question.
     OwnAnswer {
         shown: Arc<Decision>,
         is_secret: bool,
     },
+}
+
+impl Purpose {
+    /// `None` for a comment, which is kept as one, and for a secret, which is not kept.
+    fn draft_key(&self) -> Option<DraftKey> {
+        match self {
+            Self::Message(session, _) => Some(DraftKey::Reply(session.clone())),
+            Self::Reason(shown) | Self::Note(shown) | Self::OwnAnswer { shown, is_secret: false } => {
+                Some(DraftKey::Reply(shown.session.clone()))
+            }
+            Self::Task(venue) => Some(DraftKey::Task(venue.home.clone())),
+            Self::Comment(..) | Self::OwnAnswer { is_secret: true, .. } => None,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -96,11 +109,11 @@ pub fn digit(key: KeyEvent) -> Option<usize> {
 }
 
 impl App {
-    pub(super) fn write(&mut self, title: String, session: SessionKey, purpose: Purpose) {
-        let draft = self.drafts.get(&session).or(self.list.snapshot.drafts.get(&session));
-        let draft = draft.filter(|_| !matches!(purpose, Purpose::OwnAnswer { is_secret: true, .. }));
+    pub(super) fn write(&mut self, title: String, purpose: Purpose) {
+        let draft =
+            purpose.draft_key().and_then(|key| self.drafts.get(&key).or(self.list.snapshot.drafts.get(&key)));
         let field = Field::new(draft.map_or("", String::as_str));
-        self.dialog = Some(Dialog::Writing(Box::new(Writing { title, session, purpose, field })));
+        self.dialog = Some(Dialog::Writing(Box::new(Writing { title, purpose, field })));
     }
 
     pub(super) fn press_in_dialog(&mut self, key: KeyEvent) -> Option<Request> {
@@ -193,31 +206,30 @@ impl App {
             }
             _ => return,
         };
-        if change(&mut writing.field)
-            && !matches!(writing.purpose, Purpose::OwnAnswer { is_secret: true, .. })
-        {
-            let (session, text) = (writing.session.clone(), writing.field.text().to_owned());
-            match &writing.purpose {
-                Purpose::Comment(comment) => {
-                    let comment = Comment { text, ..comment.clone() };
-                    self.issue(Command::Comment { session, comment });
-                }
-                _ => self.keep_draft(session, text),
-            }
+        if !change(&mut writing.field) {
+            return;
+        }
+        let text = writing.field.text().to_owned();
+        if let Purpose::Comment(session, comment) = &writing.purpose {
+            let command =
+                Command::Comment { session: session.clone(), comment: Comment { text, ..comment.clone() } };
+            self.issue(command);
+        } else if let Some(key) = writing.purpose.draft_key() {
+            self.keep_draft(key, text);
         }
     }
 
-    fn keep_draft(&mut self, session: SessionKey, text: String) {
-        self.drafts.insert(session.clone(), text.clone());
-        self.issue(Command::KeepDraft { session, text });
+    fn keep_draft(&mut self, key: DraftKey, text: String) {
+        self.drafts.insert(key.clone(), text.clone());
+        self.issue(Command::KeepDraft { key, text });
     }
 
     /// The box closes, and its text stays a draft until the agent has it.
     fn submit(&mut self) {
         let Some(Dialog::Writing(writing)) = self.dialog.take() else { return };
-        let (text, session) = (writing.field.text(), writing.session.clone());
+        let text = writing.field.text();
         match (&writing.purpose, Message::words(text)) {
-            (Purpose::Comment(_), _) => {}
+            (Purpose::Comment(..), _) => {}
             (Purpose::Task(venue), words) if words.is_ok() || text.trim().is_empty() => {
                 self.issue(venue.launch(words.ok()))
             }
@@ -232,7 +244,7 @@ impl App {
                 let reason = words.ok().map(|words| words.text().to_owned());
                 self.issue(Command::Answer { shown: Arc::clone(shown), answer: Answer::No { reason } });
             }
-            (Purpose::Message(turn), Ok(words)) => {
+            (Purpose::Message(session, turn), Ok(words)) => {
                 let say = |message: Message| match turn {
                     Some(shown) if !message.is_command() => {
                         Command::Answer { shown: Arc::clone(shown), answer: Answer::Reply(message) }
@@ -257,7 +269,7 @@ impl App {
                             self.send_choices();
                         } else {
                             // It is on the form now, and the next question starts with an empty box.
-                            self.keep_draft(session, String::new());
+                            self.keep_draft(DraftKey::Reply(shown.session.clone()), String::new());
                         }
                     }
                     None => self.complain("the question is no longer open"),

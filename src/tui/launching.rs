@@ -180,7 +180,7 @@ impl App {
         let place = venue.worktree.as_ref().map(|name| format!(", on {name}")).unwrap_or_default();
         let title =
             format!("The task for {} in {}{place}", venue.home.agent.product(), name_of(&venue.folder));
-        self.write(title, Launch::draft_key(&venue.home), Purpose::Task(venue));
+        self.write(title, Purpose::Task(venue));
     }
 }
 

@@ -114,8 +114,7 @@ impl App {
                     (format!("On: {}", headline(&comment.passage)), Field::new(&comment.text));
                 self.dialog = Some(Dialog::Writing(Box::new(Writing {
                     title,
-                    session,
-                    purpose: Purpose::Comment(comment),
+                    purpose: Purpose::Comment(session, comment),
                     field,
                 })));
             }

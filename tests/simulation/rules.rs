@@ -48,9 +48,7 @@ impl Witness {
     pub fn note(&mut self, order: &Input, is_by_user: bool) {
         let Input::Command(command) = order else { return };
         match command {
-            Command::KeepDraft { session, text } => {
-                drop(self.texts.insert((session.stored(), None), text.clone()))
-            }
+            Command::KeepDraft { key, text } => drop(self.texts.insert((key.stored(), None), text.clone())),
             Command::Comment { session, comment } => drop(self.texts.insert(
                 (session.stored(), Some((comment.version.clone(), comment.block))),
                 comment.text.clone(),

@@ -10,7 +10,7 @@ use super::{project_folder, skills};
 use crate::agents::Place;
 use crate::agents::json::Object;
 use crate::domain::identity::Agent;
-use crate::instructions::check::Warning;
+use crate::instructions::check::{Warning, WarningCode};
 use crate::instructions::document::{line_at, plain};
 use crate::instructions::frontmatter::{self, Frontmatter};
 use crate::instructions::imports::{self, Import};
@@ -209,7 +209,7 @@ impl Loader<'_> {
             }
             () if source.bytes > LARGEST => {
                 self.warnings.push(Warning::new(
-                    "file_too_large",
+                    WarningCode::FileTooLarge,
                     path,
                     None,
                     "Claude Code skips a file over 4 MiB; split it",
@@ -238,7 +238,7 @@ impl Loader<'_> {
                 "not valid YAML ({}), so the rule loads in every session; put each pattern in quotes",
                 fault.reason
             );
-            self.warnings.push(Warning::new("bad_frontmatter", path, Some(fault.line), message));
+            self.warnings.push(Warning::new(WarningCode::BadFrontmatter, path, Some(fault.line), message));
         }
         let mut patterns = fields.list("paths");
         patterns.retain(|pattern| pattern.strip_suffix("/**").unwrap_or(pattern) != "**");
@@ -264,7 +264,7 @@ impl Loader<'_> {
                         "@{} imports nothing, as Claude Code skips this type of file; rename it to .md",
                         import.path
                     );
-                    self.warnings.push(Warning::new("missing_import", path, line, message));
+                    self.warnings.push(Warning::new(WarningCode::MissingImport, path, line, message));
                 }
                 continue;
             }
@@ -278,7 +278,7 @@ impl Loader<'_> {
             }
             if !target.exists() && import.means_a_file() {
                 self.warnings.push(Warning::new(
-                    "missing_import",
+                    WarningCode::MissingImport,
                     path,
                     line,
                     missing(&import, &target, self.place.user_home),
@@ -292,7 +292,7 @@ impl Loader<'_> {
                     "@{} is a fifth import in a row, which Claude Code does not follow; import it from higher up",
                     import.path
                 );
-                self.warnings.push(Warning::new("import_too_deep", path, line, message));
+                self.warnings.push(Warning::new(WarningCode::ImportTooDeep, path, line, message));
             }
         }
     }
@@ -334,7 +334,7 @@ impl Loader<'_> {
         let Some(source) = self.probe.read(path) else { return };
         let name = tilde(winner, self.place.user_home);
         let warning = Warning::new(
-            "shadowed",
+            WarningCode::Shadowed,
             path,
             None,
             format!(
@@ -352,7 +352,7 @@ impl Loader<'_> {
         self.files.retain(|layer| {
             let loads_anyway = layer.load.is_shadowed() && loaded.contains(&layer.source.real);
             warnings.retain(|warning| {
-                !(loads_anyway && warning.code == "shadowed" && warning.path == layer.source.path)
+                !(loads_anyway && warning.code == WarningCode::Shadowed && warning.path == layer.source.path)
             });
             !loads_anyway
         });

@@ -6,7 +6,7 @@ use super::memory::Settings;
 use crate::agents::Place;
 use crate::agents::json::{Json, Object, tagged};
 use crate::domain::files::{is_markdown, name_of};
-use crate::instructions::check::Warning;
+use crate::instructions::check::{Warning, WarningCode};
 use crate::instructions::document::plain;
 use crate::instructions::frontmatter::{self, Frontmatter};
 use crate::instructions::probe::Probe;
@@ -69,7 +69,7 @@ pub fn add(stack: &mut Stack, place: &Place<'_>, settings: &Settings, probe: &mu
             "{size}, over its {}, so some lose their descriptions; shorten this one, the longest, or remove skills",
             thousands(limit)
         );
-        stack.warnings.push(Warning::new("skill_listing_full", &longest.source.path, None, message));
+        stack.warnings.push(Warning::new(WarningCode::SkillListingFull, &longest.source.path, None, message));
     }
 }
 

@@ -8,7 +8,7 @@ use crate::agents::Place;
 use crate::agents::json::{Object, tagged};
 use crate::domain::files::name_of;
 use crate::domain::identity::Agent;
-use crate::instructions::check::Warning;
+use crate::instructions::check::{Warning, WarningCode};
 use crate::instructions::document::{BOM, line_at, plain};
 use crate::instructions::frontmatter::Frontmatter;
 use crate::instructions::probe::Probe;
@@ -110,7 +110,7 @@ fn add_first(stack: &mut Stack, sources: Vec<Source>, owner: Option<&Path>, is_u
         } else if source.path != first.path {
             let name = name_of(&first.path);
             let warning = Warning::new(
-                "shadowed",
+                WarningCode::Shadowed,
                 &source.path,
                 None,
                 format!("Codex skips it because of {name}; merge the two, or remove one"),
@@ -178,7 +178,7 @@ fn add_skills(stack: &mut Stack, place: &Place<'_>, folders: &[&Path], config: &
                 () if source.content().starts_with(BOM) => {
                     let message =
                         "it starts with a byte order mark, so Codex skips the skill; save it without one";
-                    stack.warnings.push(Warning::new("bad_frontmatter", &path, Some(1), message));
+                    stack.warnings.push(Warning::new(WarningCode::BadFrontmatter, &path, Some(1), message));
                     Load::Shadowed("skipped, as it starts with a byte order mark".to_owned())
                 }
                 () if description.is_none() => {
@@ -207,7 +207,7 @@ fn add_skills(stack: &mut Stack, place: &Place<'_>, folders: &[&Path], config: &
             thousands(stack.listing.used),
             thousands(stack.listing.limit)
         );
-        stack.warnings.push(Warning::new("skill_listing_full", &last.source.path, None, message));
+        stack.warnings.push(Warning::new(WarningCode::SkillListingFull, &last.source.path, None, message));
     }
 }
 

@@ -20,7 +20,7 @@ use crate::domain::command::Outcome;
 use crate::domain::identity::Home;
 use crate::index::Tally;
 use crate::instructions::change::{Changeset, real};
-use crate::instructions::check::{self, Budget};
+use crate::instructions::check::{self, Budget, WarningCode};
 use crate::instructions::probe::Probe;
 use crate::instructions::stack::{Load, Stack};
 use crate::store::library::Stage;
@@ -190,7 +190,7 @@ impl Engine {
                 .any(|layer| layer.source.path == path && !matches!(layer.load, Load::Conditional(_)))
         };
         let is_over = stack.warnings.iter().any(|warning| {
-            matches!(warning.code, "file_too_large" | "total_too_large" | "cut")
+            matches!(warning.code, WarningCode::FileTooLarge | WarningCode::TotalTooLarge | WarningCode::Cut)
                 && always_loads(&warning.path)
         });
         (stack, Loaded { probe, at: now, is_over })

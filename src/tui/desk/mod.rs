@@ -15,6 +15,7 @@ use super::scroll::Scroll;
 use crate::config::keys::Action;
 use crate::engine::library::{News, Order, Preview, Selection, Shelf, Site};
 use crate::instructions::change::real;
+use crate::instructions::check::WarningCode;
 use crate::instructions::document::plain;
 use crate::instructions::stack::{Layer, Scope, Skill, Slot, Source};
 pub use choosing::{Question, Step};
@@ -129,7 +130,7 @@ impl Desk {
             .stack
             .warnings
             .iter()
-            .find(|warning| warning.code == "file_too_large")
+            .find(|warning| warning.code == WarningCode::FileTooLarge)
             .map(|warning| warning.path.clone());
         self.shelf = Some(Arc::clone(&shelf));
         let (entries, wanted) = (self.entries(), was.or(worst));

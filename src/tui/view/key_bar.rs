@@ -37,7 +37,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Positi
     let (is_changed, has_selection) = editing.unwrap_or_default();
     if app.dialog.is_some() || editing.is_some() {
         let keys: &[(&str, &str)] = match &app.dialog {
-            Some(Dialog::Writing(writing)) if matches!(writing.purpose, Purpose::Comment(_)) => &[
+            Some(Dialog::Writing(writing)) if matches!(writing.purpose, Purpose::Comment(..)) => &[
                 ("enter/esc", "keep"),
                 ("alt-enter", "new line"),
                 ("ctrl-g", "$EDITOR"),

@@ -133,7 +133,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     });
     app.pane.reach_goal();
     app.pane.reach_unread(measure, body.height.into());
-    app.pane.seeks |= matches!(app.dialog, Some(Dialog::Writing(ref writing)) if matches!(writing.purpose, Purpose::Comment(_)));
+    app.pane.seeks |= matches!(app.dialog, Some(Dialog::Writing(ref writing)) if matches!(writing.purpose, Purpose::Comment(..)));
     let cursor = is_reading.then(|| app.pane.settle_stop(body.height.into())).flatten();
     scrolled(canvas, body, &app.pane.text.rows, &mut app.pane.scroll);
     let shown = app.pane.scroll.shown();
