@@ -47,10 +47,12 @@ pub fn main(words: &[OsString]) -> ExitCode {
         let text = str::from_utf8(&input).unwrap_or_default();
         // If the agent no longer listens, there is nobody to tell.
         let _ = match value("--quota") {
-            Some(home) if words.last().is_some_and(|word| word == "--pass") => io::stdout()
-                .write_all(&input)
-                .and_then(|()| io::stdout().flush())
-                .map(|()| drop(note_quota(&paths.state, &home, text))),
+            Some(home) if words.last().is_some_and(|word| word == "--pass") => {
+                // The write fails if the user's command exits without reading, and the quota still counts.
+                let passed = io::stdout().write_all(&input).and_then(|()| io::stdout().flush());
+                note_quota(&paths.state, &home, text);
+                passed
+            }
             Some(home) => writeln!(io::stdout(), "{}", note_quota(&paths.state, &home, text)),
             None => respond(&paths, text, &Caller::of(|name| std::env::var(name).ok()))
                 .map_or(Ok(()), |reply| writeln!(io::stdout(), "{reply}")),

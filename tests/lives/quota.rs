@@ -53,6 +53,16 @@ fn the_users_status_line_prints_the_same_bytes_and_its_file_comes_back_as_it_was
 }
 
 #[test]
+fn the_quota_is_recorded_when_the_users_status_line_reads_no_input() {
+    let world = World::new();
+    world.write(SETTINGS, r#"{"statusLine": {"command": "echo mine", "type": "command"}}"#);
+    world.ok(&["setup", "--yes", "--quota"]);
+    // The input is larger than a pipe's buffer, so the write always fails.
+    assert_eq!(status_line(&world, &(payload(40.0) + &" ".repeat(200_000))), b"mine\n");
+    assert_has(&world.ok(&["usage"]), "40%");
+}
+
+#[test]
 fn settings_that_do_not_parse_are_left_alone() {
     let world = World::new();
     world.write(SETTINGS, "{\"a\": 1,}");
