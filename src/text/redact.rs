@@ -39,6 +39,13 @@ const NOT_PASSWORDS: &str = "a and are as at be but by change check field file f
 
 /// A secret's name, such as `DB_PASSWORD` or `api key`.
 const LABEL: &str = r"(?i-u:(?:pass(?:word|wd|phrase|code)|pwd|secret|token|key|credential|cookie|auth(?:orization)?|\bpin)s?)";
+/// Parts of a longer name that mark its value as a secret, as in `DB_PASS` or `secretKeyBase`.
+const NAME_PARTS: &str = "pass|pw|secret|token|key|cred|auth|cookie|salt";
+/// Ordinary words that contain one of those parts.
+const NOT_NAME_PARTS: &str = "passe[ds]|passing|passage|bypass|compass|keyboard|keyword|keymap|keybinding|monkey|\
+    hotkey|tokeniz|credit|upward|authors?$|authored";
+/// Words that start a sentence after a colon, as in "The tests pass: shall I commit?".
+const SENTENCE_STARTS: &str = "all can do does how i it may no now ok shall want we what which would yes";
 /// A quoted text, which may be cut short.
 const QUOTED: &str = r#"(?:"[^"]*"?|'[^']*'?|`[^`]*`?|“[^”]*”?)"#;
 /// One word, without the punctuation that ends its sentence.
@@ -65,6 +72,17 @@ static VALUES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 });
 static AFTER_PASSWORD: LazyLock<Regex> =
     LazyLock::new(|| regex(&format!("((?i-u:pass(?:word|phrase)) +)({BARE})")));
+/// A name, what joins it to a value, and the value.
+static NAMED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    let name = format!("[[:word:]-]*(?i-u:{NAME_PARTS})[[:word:]-]*");
+    regex(&format!(
+        r#"({name})(["'`*]*(?: *(?:=>|->|[:：=→|])\** *| +(?:is|was|to):? +))({QUOTED}|[^\s:]{BARE})"#
+    ))
+});
+static ORDINARY_NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("(?i-u:{NOT_NAME_PARTS})")));
+static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("(?i-u:{NAME_PARTS})")));
+/// The words of a name in camel case.
+static CASE_PART: LazyLock<Regex> = LazyLock::new(|| regex("[A-Z]?[a-z]+|[A-Z]+"));
 static CODE: LazyLock<Regex> = LazyLock::new(|| regex(r"`+([^`]*)`*"));
 static URL: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"([A-Za-z][[:word:]+.-]*://)({BARE})")));
 static QUOTED_STRING: LazyLock<Regex> = LazyLock::new(|| regex(r#"string "(?:[^"\\]|\\.)*""#));
@@ -143,14 +161,27 @@ pub fn prose(text: &str) -> String {
     for pattern in &*VALUES {
         text = pattern.replace_all(&text, format!("${{1}}{MASK}")).into_owned();
     }
+    let text = NAMED_VALUE.replace_all(&text, |found: &Captures<'_>| {
+        let (name, joint, value) = (&found[1], &found[2], &found[3]);
+        let is_word = name.chars().skip(1).all(|c| c.is_ascii_lowercase());
+        let is_prose = is_word
+            && (joint.contains(char::is_alphabetic)
+                || is_among(NOT_PASSWORDS, value)
+                || is_among(SENTENCE_STARTS, value)
+                || value.parse::<u8>().is_ok());
+        let is_secret = !is_prose && SECRET_NAME.is_match(&ORDINARY_NAME.replace_all(name, " "));
+        format!("{name}{joint}{}", if is_secret { MASK } else { value })
+    });
     let text = AFTER_PASSWORD.replace_all(&text, |found: &Captures<'_>| {
-        let is_ordinary =
-            NOT_PASSWORDS.split(' ').any(|word| found[2].trim_end_matches(':').eq_ignore_ascii_case(word));
-        format!("{}{}", &found[1], if is_ordinary { &found[2] } else { MASK })
+        format!("{}{}", &found[1], if is_among(NOT_PASSWORDS, &found[2]) { &found[2] } else { MASK })
     });
     // A word that was cut short may be the start of a token.
     let is_cut = |word: &str| word.ends_with(MASK) && word.len() > 8 && !word.contains(['=', ':']);
     mask_words(&text, |word| is_token(word) || may_be_password(word) || is_cut(word))
+}
+
+fn is_among(words: &str, word: &str) -> bool {
+    words.split(' ').any(|known| word.trim_end_matches(':').eq_ignore_ascii_case(known))
 }
 
 /// An error message. A parser quotes the value that it rejects, so that goes, but the names of keys stay.
@@ -198,6 +229,23 @@ fn is_token(word: &str) -> bool {
     has_prefix || runs(word).any(|run| run.len() >= 20 && mixes_letters_and_digits(run))
 }
 
+/// Whether the capitals fail to split the letters into words, as they do in `getElementById` and `PostgreSQL`.
+fn has_random_case(run: &str) -> bool {
+    let parts: Vec<&str> = CASE_PART.find_iter(run).map(|part| part.as_str()).collect();
+    let is_no_word = |part: &str| {
+        part.contains(|c: char| c.is_ascii_lowercase())
+            && !part.contains(|c: char| "aeiouyAEIOUY".contains(c))
+    };
+    let stem = run.strip_suffix(|c: char| c.is_ascii_lowercase() && c != 's');
+    let has_stray_letter = stem.is_some_and(|stem| stem.chars().all(|c| c.is_ascii_uppercase()));
+    let non_words = parts.iter().filter(|part| is_no_word(part)).count();
+    run.len() >= 7
+        && (has_stray_letter
+            || (non_words >= 2 && non_words * 2 >= parts.len())
+            || (parts.len() >= 3 && parts.iter().all(|part| part.len() <= 3) && non_words > 0)
+            || (parts.len() >= 4 && parts.len() * 5 >= run.len() * 2))
+}
+
 /// Whether a word is unlike those of ordinary prose and code. It errs towards yes.
 fn may_be_password(word: &str) -> bool {
     let count = |test: fn(&u8) -> bool| word.bytes().filter(test).count();
@@ -217,7 +265,7 @@ fn may_be_password(word: &str) -> bool {
     let has_symbol = word
         .trim_start_matches(['!', '@', '#', '$', '*'])
         .contains(['!', '@', '#', '$', '%', '^', '&', '*', '+']);
-    runs(word).any(is_odd)
+    runs(word).any(|run| is_odd(run) || has_random_case(run))
         || (word.len() >= 8 && letters > 0 && digits > 0 && has_symbol)
         || (word.len() >= 16 && letters > 0 && digits >= 3 && !word.contains('.'))
 }

@@ -52,6 +52,13 @@ const MARKED: &[&str] = &[
     "I ran mysql -p§ and it failed.",
     "Use postgres://me:§@db/app?",
     "See https://example.com/hooks/§?sig=§.",
+    "DB_PASS: § is in use, keep?",
+    "Use user: bob, pass: § here?",
+    "**secretKeyBase**: § is set.",
+    "It has `SMTP_PW` = § now.",
+    "Is TOKEN_FOR_CI: § right?",
+    "The creds: § work.",
+    "DBPASS is §.",
     "Log in as admin:§?",
     "401 for Authorization: Bearer §",
     "It sent {\"secret\": \"§\"}.",
@@ -60,7 +67,8 @@ const UNMARKED: &[&str] =
     &["§", "Is § still valid?", "Use `§`?", "(§)", "トークンは§ですか？", "Found **§**, in a/b.rs.", "'§'!"];
 const PASSWORD: &str = "zq[a-zA-Z]{6,14}";
 const TOKEN: &str = "ghp_[A-Za-z0-9]{36}|sk-ant-[A-Za-z0-9_-]{40}|AKIA[A-Z0-9]{16}|[0-9a-f]{32,64}|[A-Za-z0-9+/]{40}==|\
-    [0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|eyJ[A-Za-z0-9]{20}\\.[A-Za-z0-9_-]{30}|[a-z]{6,10}[0-9]{2,4}|[a-z]{6}[0-9]-[A-Z]{7}";
+    [0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|eyJ[A-Za-z0-9]{20}\\.[A-Za-z0-9_-]{30}|[a-z]{6,10}[0-9]{2,4}|[a-z]{6}[0-9]-[A-Z]{7}|\
+    [A-Z]{7,9}[a-r]|([B-DF-H][b-df-h]{2}){3}";
 
 /// Part of a secret is a leak too.
 #[track_caller]
@@ -138,6 +146,11 @@ fn programs_are_named_and_ordinary_prose_is_kept() {
         "Bump serde to 1.0.230 - is that OK?",
         "Add a password reset page, with token refresh",
         "`Config::load` now fails at 10:30 on 2027-01-02.",
+        "All tests pass: shall I commit?",
+        "Tests passed: 12. Author: Bob. Keyboard: done",
+        "Use `KeyEvent::new` or toLocaleString in src/auth.rs?",
+        "Do the README, OAuth URLs, PostgreSQL, SQLite and XMLHttpRequest work on macOS?",
+        "The first pass is done. Is DB_PASS set in CI?",
         "続けますか？",
     ] {
         assert_eq!(redact::prose(text), text);
