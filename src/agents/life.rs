@@ -9,6 +9,7 @@ use super::Contact;
 use super::json::Object;
 use crate::domain::Time;
 use crate::domain::command::Start;
+use crate::domain::identity::SessionKey;
 
 pub trait Life: Sync {
     /// The variable that moves its home.
@@ -28,6 +29,11 @@ pub trait Life: Sync {
 
     /// `command` is what starts the agent. No worktree or branch is touched.
     fn stop(&self, to: &Contact, command: &[String]) -> Result<Stopping>;
+
+    /// Names a live session. An agent that takes a name on its command line needs nothing here.
+    fn set_name(&self, _session: &SessionKey, _name: &str) -> Result<()> {
+        Ok(())
+    }
 
     /// The ids of sessions that never ended in order, each with when it last gave a sign. Live ones are among them.
     fn remains(&self, home: &Path) -> Vec<(String, Time)>;

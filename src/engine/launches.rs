@@ -211,8 +211,6 @@ impl Engine {
 
     /// A thread that was stopped is at rest, and only its daemon has yet to let go of it.
     pub(super) fn drop_lingering(&mut self, sessions: &mut Vec<Session>, now: Time) {
-        let is_on_daemon =
-            |session: &Session| session.process.as_ref().is_some_and(|process| process.host == Host::Daemon);
         if sessions.iter().any(is_on_daemon) {
             let partings = self.books.read(|store| store.partings(now - LINGER));
             let was_prompted = |session: &Session, parted: Time| {
@@ -304,11 +302,15 @@ impl Engine {
                             pane.map(|(pane, _)| pane.outlast_program(false));
                             let verb =
                                 arrived(&mut self.books, &mut self.unstored, launch, &session.key, now);
-                            Outcome::Done(format!(
-                                "{verb} {} in {}",
-                                session.key.id,
-                                tilde(&launch.folder, &self.watching.user_home)
-                            ))
+                            let folder = tilde(&launch.folder, &self.watching.user_home);
+                            let report = format!("{verb} {} in {folder}", session.key.id);
+                            let name = predecessor(launch, snapshot)
+                                .and_then(|old| self.sessions.get(&old.key)?.sighting().name.clone());
+                            if let Some(name) = name.filter(|_| is_on_daemon(session)) {
+                                effects.push(set_name(session.key.clone(), name, report));
+                                return false;
+                            }
+                            Outcome::Done(report)
                         }
                         (None, None) if age >= PATIENCE => Outcome::Unconfirmed(
                             "no session has appeared; `claude agents` may say why".to_owned(),
@@ -335,6 +337,27 @@ impl Engine {
             }
         }
     }
+}
+
+fn is_on_daemon(session: &Session) -> bool {
+    session.process.as_ref().is_some_and(|process| process.host == Host::Daemon)
+}
+
+/// The session that a launch continues.
+fn predecessor<'a>(launch: &Launch, snapshot: &'a Snapshot) -> Option<&'a Session> {
+    let Start::Fresh { task: Some(task), .. } = &launch.start else { return None };
+    let transcript = handoff::predecessor(task.text())?;
+    snapshot.sessions.iter().find(|session| session.transcript.as_ref() == Some(&transcript))
+}
+
+/// The job reports the start, so that a command does not exit before the name is set.
+fn set_name(session: SessionKey, name: String, report: String) -> Effect {
+    Effect::Run(Box::new(move || {
+        Done::Outcome(Outcome::Done(match vendor(session.home.agent).set_name(&session, &name) {
+            Ok(()) => report,
+            Err(error) => format!("{report}, but could not name it: {error:#}. Use /rename there"),
+        }))
+    }))
 }
 
 /// A daemon's thread is tied to no terminal, so there it is the one that is new in that folder.

@@ -96,6 +96,24 @@ fn codex_is_started_handed_off_stopped_found_and_resumed() {
 
 #[test]
 #[ignore = "runs the real agents"]
+fn a_continued_codex_thread_keeps_its_name() {
+    let stable = inside_tmux();
+    let task = stable.model.cue([sandboxed(NOTE), sandboxed(REPORT), say("Noted.")]);
+    stable.world.ok(&["new", "src/app", &task, "--agent", "codex"]);
+    let pane = stable.tmux.newest();
+    pane.shows("Noted.");
+    stable.session("app", json!({"state": "idle"}));
+    pane.enter("/rename lexer work");
+    let first = id(&stable.session("app", json!({"name": "lexer work"})));
+    stable.world.ok(&["handoff", &first, "--continue"]);
+    assert_fits(
+        &stable.world.json(&["sessions"])["sessions"],
+        json!([{"name": "lexer work"}, {"name": "lexer work"}]),
+    );
+}
+
+#[test]
+#[ignore = "runs the real agents"]
 fn a_task_of_one_word_is_no_subcommand_and_a_crashed_session_comes_back() {
     let stable = inside_tmux();
     stable.world.ok(&["new", "src/app", "doctor"]);

@@ -13,7 +13,7 @@ use crate::agents::life::task_arguments;
 use crate::agents::{Account, Contact, Life, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::command::Start;
-use crate::domain::identity::{Agent, Host};
+use crate::domain::identity::{Agent, Host, SessionKey};
 use crate::system::{files, process};
 
 impl Life for Codex {
@@ -69,6 +69,13 @@ impl Life for Codex {
             .map(OwnedProcess::terminate)
             .transpose()?
             .map_or(Stopping::Interrupted, |()| Stopping::Lingering))
+    }
+
+    fn set_name(&self, session: &SessionKey, name: &str) -> Result<()> {
+        let mut connection =
+            Connection::open(&session.home.path).context("Codex's daemon does not answer")?;
+        connection.call("thread/name/set", json!({"threadId": session.id, "name": name}))??;
+        Ok(())
     }
 
     fn headless(&self, model: Option<&str>, flags: &[String]) -> Vec<String> {
