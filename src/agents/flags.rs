@@ -1,8 +1,7 @@
 //! The options on an agent's command line: which of them a later session gets, and which may be stored.
 
-use std::sync::LazyLock;
+use std::collections::BTreeSet;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::{Contact, vendor};
@@ -17,6 +16,9 @@ pub trait CommandLine: Sync {
 
     /// The part of an option's value that may be stored and shown: no prompt, and no credential.
     fn storable(&self, name: &str, value: &str) -> Option<String>;
+
+    /// Whether a session may be less restricted without this value, or without the part that is not stored.
+    fn may_restrict(&self, name: &str, value: &str) -> bool;
 
     /// Changes the options that a session was started with to its current mode, model and restrictions.
     fn inherit(&self, origin: &Origin<'_>, flags: Flags) -> Inherited;
@@ -73,6 +75,9 @@ pub struct Flags {
     list: Vec<Flag>,
     /// The names of options that were unknown, or whose values were not stored in full.
     pub incomplete: Vec<String>,
+    /// Whether one of those options may have been a restriction.
+    #[serde(default)]
+    pub may_lack_restriction: bool,
 }
 
 fn look_up(agent: Agent, name: &str) -> Option<(&'static str, Values, Role)> {
@@ -108,16 +113,6 @@ pub fn split_command(agent: Agent, command: &[String]) -> (&[String], &[String])
     command.split_at(first.map_or(command.len(), |at| at + after))
 }
 
-/// Whether a text may hold a credential. It errs towards yes.
-pub fn may_be_secret(text: &str) -> bool {
-    static WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r"(?i)token|secret|passw|credential|bearer|auth|api.?key|_key|\bsk-|://\S*[@?]").ok()
-    });
-    let is_random = |run: &str| run.len() >= 20 && run.contains(|c: char| c.is_ascii_digit());
-    WORDS.as_ref().is_none_or(|words| words.is_match(text))
-        || text.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
-}
-
 impl Flags {
     /// Those of a running agent. `None` if its command line is not the agent's, or has been overwritten.
     pub fn of_process(agent: Agent, arguments: &[String]) -> Option<Self> {
@@ -136,6 +131,7 @@ impl Flags {
             let Some((name, count, role)) = look_up(agent, name) else {
                 // What follows an unknown option may be its value or the prompt, so neither is kept.
                 flags.mark_incomplete(if name.contains(char::is_whitespace) { "an option" } else { name });
+                flags.may_lack_restriction = true;
                 continue;
             };
             let mut values: Vec<String> = joined.into_iter().map(str::to_owned).collect();
@@ -174,6 +170,7 @@ impl Flags {
         let added: Vec<Flag> = configured.list.into_iter().filter(is_wanted).collect();
         merged.list.extend(added);
         merged.incomplete.extend(configured.incomplete.into_iter().filter(|_| !is_known));
+        merged.may_lack_restriction |= configured.may_lack_restriction && !is_known;
         merged
     }
 
@@ -183,18 +180,49 @@ impl Flags {
 
     /// As text for the store, without prompts and credentials.
     pub fn to_stored(&self, agent: Agent) -> String {
-        let mut stored = Self { list: Vec::new(), incomplete: self.incomplete.clone() };
+        let mut stored = Self { list: Vec::new(), ..self.clone() };
         for flag in &self.list {
             let values: Vec<String> =
                 flag.values.iter().filter_map(|value| vendor(agent).storable(&flag.name, value)).collect();
             if values != flag.values {
                 stored.mark_incomplete(&flag.name);
+                let mut lost = flag.values.iter().filter(|value| !values.contains(value));
+                stored.may_lack_restriction |=
+                    lost.any(|value| vendor(agent).may_restrict(&flag.name, value));
             }
             if values.is_empty() == flag.values.is_empty() {
                 stored.list.push(Flag { name: flag.name.clone(), values });
             }
         }
         serde_json::to_string(&stored).unwrap_or_default()
+    }
+
+    /// Removes what grants a permission if a restriction may be missing, since that restriction may have limited it.
+    /// `without_grants` gives what is left of an option. The result is a note that names what was removed.
+    pub fn remove_grants(
+        &mut self,
+        origin: &Origin<'_>,
+        without_grants: impl Fn(&Flag) -> Option<Flag>,
+    ) -> Option<String> {
+        if origin.are_flags_known && !self.may_lack_restriction {
+            return None;
+        }
+        let mut names = BTreeSet::new();
+        for flag in std::mem::take(&mut self.list) {
+            let rest = without_grants(&flag);
+            if rest.as_ref() != Some(&flag) {
+                names.insert(flag.name);
+            }
+            self.list.extend(rest);
+        }
+        let names = Vec::from_iter(names).join(", ");
+        (!names.is_empty()).then(|| {
+            format!("A restriction may be missing, so what these options grant is left out: {names}.")
+        })
+    }
+
+    pub fn values(&self, name: &str) -> impl Iterator<Item = &String> {
+        self.list.iter().filter(move |flag| flag.name == name).flat_map(|flag| &flag.values)
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -12,6 +12,7 @@ mod loading;
 mod ownership;
 mod reach;
 pub mod records;
+mod secrets;
 pub mod stream;
 
 use std::collections::BTreeMap;

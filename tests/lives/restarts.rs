@@ -4,7 +4,8 @@ use std::process::Stdio;
 
 use crossterm::event::{Event, KeyCode};
 use ostler::agents::claude::stand_in::StandIn;
-use ostler::agents::flags::Flags;
+use ostler::agents::flags::{Flags, Origin};
+use ostler::agents::vendor;
 use ostler::domain::command::{Command, Options};
 use ostler::domain::identity::Agent;
 use ostler::engine::Input;
@@ -149,6 +150,18 @@ fn in_any_order_of_options_no_prompt_or_secret_is_stored_and_every_restriction_i
         &["--disallowed-tools", "Bash", "KEPT", "--verbose"],
         &["--settings", "KEPT.json"],
         &["--settings", r#"{"apiKeyHelper": "echo PRIVATE", "sandbox": {"KEPT": true}}"#],
+        &["--allowedTools=Bash(mysql -pPRIVATE *)"],
+        &["--allowedTools=Bash(git push *),Bash(curl -u bob:PRIVATE *) Read(KEPT)"],
+        &["--disallowedTools=Bash(db --login PRIVATE),KEPT"],
+        &[
+            "--settings",
+            r#"{"permissions": {"deny": ["Bash(A=PRIVATE b)", "Read(KEPT)"], "ask": ["Bash(echo PRIVATE)"]}}"#,
+        ],
+        &[
+            "--settings",
+            r#"{"hooks": {"Stop": [{"hooks": [{"command": "a -u b:PRIVATE"}]}, {"hooks": [{"command": "sh /KEPT"}]}]}}"#,
+        ],
+        &["--settings", r#"{"statusLine": {"command": "line PRIVATE"}}"#],
         &["--mcp-config", r#"{"headers": "PRIVATE"}"#, "--ide"],
         &["--append-system-prompt", "--PRIVATE"],
         &["--new-option", "PRIVATE"],
@@ -163,6 +176,10 @@ fn in_any_order_of_options_no_prompt_or_secret_is_stored_and_every_restriction_i
         &["-c", "model_providers.a.experimental_bearer_token=PRIVATE"],
         &["--config=mcp_servers.a.env.B=PRIVATE"],
         &["-c", "developer_instructions=PRIVATE"],
+        &["-c", r#"notify=["curl", "-u", "bob:PRIVATE"]"#],
+        &["-c", r#"hooks.Stop=[{hooks=[{command="mysql -pPRIVATE"}]}]"#],
+        &["-c", r#"mcp_servers.a={command="db", args=["-p", "PRIVATE"]}"#],
+        &["-c", r#"model_providers.a={name="My KEPT", base_url="http://127.0.0.1:80/v1"}"#],
         &["resume", "PRIVATE task"],
     ];
     for seed in 0..500 {
@@ -175,6 +192,90 @@ fn in_any_order_of_options_no_prompt_or_secret_is_stored_and_every_restriction_i
         assert!(!stored.contains("PRIVATE"), "seed {seed}: {stored}");
         let again = Flags::from_stored(&stored).unwrap().words().concat();
         assert_eq!(again.matches("KEPT").count(), words.concat().matches("KEPT").count(), "seed {seed}");
+    }
+}
+
+#[test]
+fn ordinary_rules_are_stored_as_they_are() {
+    for rule in [
+        "Bash(git push *)",
+        "Bash(rm:*)",
+        "Bash(rm -rf /*), Edit",
+        "Bash(git push --force origin*)",
+        "Bash(npm run test:e2e) Bash(python3 -m pytest:*)",
+        "Bash(cat docs/README.md)",
+        "Read(~/My Files/**)",
+        "WebFetch(domain:example.com)",
+        "mcp__db__query",
+    ] {
+        for option in ["--allowedTools", "--disallowedTools"] {
+            let flags = Flags::parse(Agent::Claude, &[option.to_owned(), rule.to_owned()]);
+            assert_eq!(Flags::from_stored(&flags.to_stored(Agent::Claude)), Some(flags));
+        }
+    }
+}
+
+#[test]
+fn no_later_command_line_grants_anything_unless_it_has_every_restriction() {
+    let world = World::new();
+    let file = world.write("rules.json", r#"{"permissions": {"allow": ["GRANT"], "deny": ["LIMIT"]}}"#);
+    let claude: &[&[&str]] = &[
+        &["--agents", r#"{"LIMIT": {"tools": ["Read"]}}"#, "--agent", "LIMIT"],
+        &["--new-option=LIMIT"],
+        &["--disallowedTools=LIMIT"],
+        &["--setting-sources=LIMIT"],
+        &["--settings", r#"{"hooks": {"PreToolUse": [{"hooks": [{"command": "check -p LIMIT"}]}]}}"#],
+        &["--settings", r#"{"permissions": {"allow": ["GRANT"], "deny": ["LIMIT"]}}"#],
+        &["--settings", file.to_str().unwrap()],
+        &["--allowedTools=GRANT"],
+        &["--add-dir=GRANT"],
+        &["--mcp-config=GRANT.json"],
+    ];
+    let codex: &[&[&str]] = &[
+        &["--new-option=LIMIT"],
+        &["--disable=LIMIT"],
+        &["-c", "features.LIMIT=false"],
+        &["-c", r#"mcp_servers.a.args=["--LIMIT"]"#],
+        &["--enable=GRANT"],
+        &["-c", "features.GRANT=true"],
+        &["-c", "mcp_servers.b.command=GRANT"],
+    ];
+    world.claude("a").prompt_in("acceptEdits", "Work.").unwrap();
+    let mut thread = world.codex("b");
+    thread.prompt("Work.").unwrap();
+    let context = json!({"sandbox_policy": {"type": "danger-full-access"}, "approval_policy": "never"});
+    thread.append("turn_context", context).unwrap();
+    let sessions = world.snapshot().sessions.clone();
+    assert_eq!(sessions.len(), 2);
+    let count = |words: &[String], marks: &[&str]| -> usize {
+        let text = words.concat().replace(file.to_str().unwrap(), "GRANT LIMIT");
+        marks.iter().map(|mark| text.matches(mark).count()).sum()
+    };
+    for seed in 0..500 {
+        let mut dice = Dice(seed);
+        let session = dice.pick(&sessions);
+        let agent = session.key.home.agent;
+        let parts = if agent == Agent::Claude { claude } else { codex };
+        let words: Vec<String> = parts
+            .iter()
+            .filter(|_| dice.below(3) == 0)
+            .flat_map(|part| *part)
+            .map(|word| word.to_string())
+            .collect();
+        let stored = Flags::from_stored(&Flags::parse(agent, &words).to_stored(agent)).unwrap();
+        let origin = Origin { session, live: None, are_flags_known: true };
+        let later = vendor(agent).inherit(&origin, stored.clone());
+        let (after, notes) = (later.flags.words(), later.notes.concat());
+        let is_complete = count(&after, &["LIMIT"]) == count(&words, &["LIMIT"]);
+        let wanted = if is_complete { count(&words, &["GRANT"]) + 1 } else { 0 };
+        assert_eq!(
+            count(&after, &["GRANT", "acceptEdits", "danger-full-access"]),
+            wanted,
+            "seed {seed}: {after:?}"
+        );
+        for option in stored.words().iter().filter(|word| word.starts_with("--") && !after.contains(word)) {
+            assert_has(&notes, option);
+        }
     }
 }
 

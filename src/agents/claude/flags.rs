@@ -5,8 +5,9 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::Claude;
-use crate::agents::flags::{CommandLine, Flags, Group, Inherited, Origin, Role, Values, may_be_secret};
+use crate::agents::flags::{CommandLine, Flag, Flags, Group, Inherited, Origin, Role, Values};
 use crate::agents::json::{Json, Object};
+use crate::agents::secrets::{is_plain_command, is_plain_setting, may_be_secret};
 use crate::agents::{Contact, Reach};
 use crate::domain::identity::Agent;
 use crate::domain::state::Reported;
@@ -60,6 +61,9 @@ const OPTIONS: &[Group] = &[
 
 /// Claude Code records these in the transcript, and uses them again when it resumes.
 const SYSTEM_PROMPTS: [&str; 2] = ["--system-prompt", "--append-system-prompt"];
+/// These only add permissions, tools or ways to send a prompt. `--bare` and the like also remove some.
+const GRANTS: [&str; 6] =
+    ["--allowedTools", "--add-dir", "--mcp-config", "--chrome", "--channels", "--remote-control"];
 /// The footer's words for each mode.
 const FOOTERS: [(&str, &str); 6] = [
     ("⏸ manual mode on", "manual"),
@@ -81,19 +85,39 @@ impl CommandLine for Claude {
             "--settings" if is_inline => return storable_settings(value),
             "--mcp-config" | "--agents" => is_inline,
             "--plugin-url" => may_be_secret(value),
-            // A rule that denies may well name a file of secrets. One that allows a command may quote a token.
-            "--allowedTools" => may_be_secret(value),
+            "--allowedTools" | "--disallowedTools" => {
+                let all = split_rules(value);
+                let is_kept = |rule: &&str| is_storable_rule(rule, name == "--allowedTools");
+                let kept: Vec<&str> = all.iter().copied().filter(is_kept).collect();
+                if kept != all {
+                    return (!kept.is_empty()).then(|| kept.join(","));
+                }
+                false
+            }
             _ => SYSTEM_PROMPTS.contains(&name),
         };
         (!is_private).then(|| value.to_owned())
     }
 
+    fn may_restrict(&self, name: &str, _: &str) -> bool {
+        !GRANTS.contains(&name) && !SYSTEM_PROMPTS.contains(&name)
+    }
+
     fn inherit(&self, origin: &Origin<'_>, mut flags: Flags) -> Inherited {
         let mut notes = Vec::new();
         flags.incomplete.retain(|name| !SYSTEM_PROMPTS.contains(&&**name));
-        if flags.incomplete.iter().any(|name| name == "--agents") {
-            flags.remove("--agent");
+        // Claude Code does not start with an agent whose definition is missing.
+        if flags.incomplete.iter().any(|name| name == "--agents") && flags.remove("--agent").is_some() {
+            notes.push("--agent is left out, because its definition may have been in --agents.".to_owned());
         }
+        let folder = origin.session.place.cwd.clone().unwrap_or_default();
+        notes.extend(flags.remove_grants(origin, |flag| match (&*flag.name, &flag.values[..]) {
+            ("--settings", [value]) => {
+                let value = settings_without_grants(value, &folder).unwrap_or_else(|| value.clone());
+                Some(Flag { name: flag.name.clone(), values: vec![value] })
+            }
+            (name, _) => (!GRANTS.contains(&name)).then(|| flag.clone()),
+        }));
         let shown = origin.live.and_then(mode_in_footer);
         let mut mode = match shown.or(origin.session.permission_mode.as_deref()) {
             Some("default") => "manual",
@@ -104,9 +128,7 @@ impl CommandLine for Claude {
             }
         };
         if !matches!(mode, "manual" | "plan" | "dontAsk") {
-            // A missing option may have been a restriction, unless it only adds tools.
-            let adds_tools = |name: &String| ["--mcp-config", "--allowedTools"].contains(&&**name);
-            if !flags.incomplete.iter().all(adds_tools) {
+            if flags.may_lack_restriction {
                 notes.push(format!(
                     "It starts in manual mode, not {mode}, because a restriction may be missing."
                 ));
@@ -143,18 +165,72 @@ pub fn of_job(home: &Path, job: &str) -> Option<Flags> {
     Some(Flags::parse(Agent::Claude, &words.items().filter_map(Json::string).collect::<Vec<_>>()))
 }
 
+/// Commas and spaces separate rules, except inside a rule's parentheses.
+fn split_rules(list: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let is_separator = |c: char| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth == 0 && (c == ',' || c.is_whitespace())
+    };
+    list.split(is_separator).filter(|rule| !rule.is_empty()).collect()
+}
+
+fn is_storable_rule(rule: &str, allows: bool) -> bool {
+    let is_plain = rule.split_once('(').is_none_or(|(tool, pattern)| {
+        ["Read", "Edit", "Write"].contains(&tool) || pattern.strip_suffix(')').is_some_and(is_plain_command)
+    });
+    // A rule that denies may well name a file of secrets. One that allows a command may quote a token.
+    is_plain && !(allows && may_be_secret(rule))
+}
+
+/// The lists directly under a key of the settings, each with its name.
+fn lists<'a>(
+    settings: &'a mut Map<String, Value>,
+    key: &str,
+) -> impl Iterator<Item = (&'a String, &'a mut Vec<Value>)> {
+    let fields = settings.get_mut(key).and_then(Value::as_object_mut).into_iter().flatten();
+    fields.filter_map(|(name, list)| Some((name, list.as_array_mut()?)))
+}
+
 fn storable_settings(text: &str) -> Option<String> {
     let mut settings: Map<String, Value> = serde_json::from_str(text).ok()?;
     let before = settings.clone();
-    if let Some(Value::Array(rules)) = settings.get_mut("permissions").and_then(|all| all.get_mut("allow")) {
-        rules.retain(|rule| !may_be_secret(&rule.to_string()));
+    let is_storable =
+        |key: &str, value: &Value| is_plain_setting(key, value) && !may_be_secret(&format!("{key} {value}"));
+    for (kind, rules) in lists(&mut settings, "permissions") {
+        rules.retain(|rule| rule.as_str().is_some_and(|rule| is_storable_rule(rule, kind == "allow")));
+    }
+    for (event, hooks) in lists(&mut settings, "hooks") {
+        hooks.retain(|hook| is_storable(event, hook));
+    }
+    for (_, commands) in lists(&mut settings, "sandbox").filter(|(name, _)| *name == "excludedCommands") {
+        commands.retain(|command| command.as_str().is_some_and(is_plain_command));
     }
     settings.retain(|key, value| match &**key {
         "permissions" | "sandbox" => true,
-        "env" => false,
-        _ => value.is_boolean() || value.is_number() || !may_be_secret(&format!("{key} {value}")),
+        _ => value.is_boolean() || value.is_number() || is_storable(key, value),
     });
     Some(if settings == before { text.to_owned() } else { Value::Object(settings).to_string() })
+}
+
+/// Inline settings in place of a `--settings` value. `None` if it grants nothing, or Claude Code would refuse it.
+fn settings_without_grants(value: &str, folder: &Path) -> Option<String> {
+    let is_inline = value.trim_start().starts_with('{');
+    let text = if is_inline { value.to_owned() } else { files::read_text(&folder.join(value)).ok()? };
+    let mut settings: Map<String, Value> = serde_json::from_str(&text).ok()?;
+    let before = settings.clone();
+    settings.retain(|key, _| !["enableAllProjectMcpServers", "enabledMcpjsonServers"].contains(&&**key));
+    for (key, name) in
+        [("permissions", "allow"), ("permissions", "additionalDirectories"), ("hooks", "PermissionRequest")]
+    {
+        settings.get_mut(key).and_then(Value::as_object_mut).map(|fields| fields.remove(name));
+    }
+    if let Some(Value::Object(sandbox)) = settings.get_mut("sandbox") {
+        // By default, a command in the sandbox runs with no dialog.
+        sandbox.insert("autoAllowBashIfSandboxed".to_owned(), false.into());
+    }
+    // Other users can read a command line, so a file's secrets must not move there.
+    (settings != before).then(|| storable_settings(&Value::Object(settings).to_string()))?
 }
 
 /// The option stands while it still names the current model, since a reply gives no provider's own id.

@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use memchr::memmem;
+use serde_json::Value;
 
 use super::Codex;
-use crate::agents::flags::{CommandLine, Flags, Group, Inherited, Origin, Role, Values, may_be_secret};
+use crate::agents::flags::{CommandLine, Flag, Flags, Group, Inherited, Origin, Role, Values};
 use crate::agents::json::{Json, Object};
+use crate::agents::secrets::{is_plain_setting, may_be_secret};
 use crate::system::files;
 use crate::system::tail::{Piece, Tail};
 
@@ -49,7 +51,10 @@ impl CommandLine for Codex {
             ("--config", _) => {
                 let parts =
                     ["instructions", "prompt", "header", ".env", "env=", "env =", ".args", "policy.set"];
-                may_be_secret(value) || parts.iter().any(|part| value.contains(part))
+                let (path, set) = setting(value);
+                may_be_secret(value)
+                    || parts.iter().any(|part| value.contains(part))
+                    || !is_plain_setting(path.last().unwrap_or(&""), &set)
             }
             ("--remote", _) => may_be_secret(value),
             _ => false,
@@ -57,10 +62,27 @@ impl CommandLine for Codex {
         (!is_private).then(|| value.to_owned())
     }
 
+    fn may_restrict(&self, name: &str, value: &str) -> bool {
+        name != "--config"
+            || !matches!(
+                setting(value).0[..],
+                [
+                    "model_providers"
+                        | "notify"
+                        | "otel"
+                        | "instructions"
+                        | "developer_instructions"
+                        | "compact_prompt",
+                    ..
+                ]
+            )
+    }
+
     fn inherit(&self, origin: &Origin<'_>, mut flags: Flags) -> Inherited {
         let recorded = origin.session.transcript.as_deref().map(Recorded::read).unwrap_or_default();
         let config = files::read_text(&origin.session.key.home.path.join("config.toml")).unwrap_or_default();
         let config: toml::Table = toml::from_str(&config).unwrap_or_default();
+        let mut notes = Vec::from_iter(remove_grants(&mut flags, origin));
         // `--config` can take a session off the daemon, so it is given only where the value could differ.
         let has_layers = flags.has("--profile") || flags.has("--config");
         let set = |flags: &mut Flags, key: &str, value: toml::Value, default: toml::Value| {
@@ -72,7 +94,6 @@ impl CommandLine for Codex {
             }
         };
 
-        let mut notes = Vec::new();
         let mut read_only = |reason: &str| {
             notes.push(format!("{reason}, so it starts with a read-only sandbox."));
             Sandbox::ReadOnly
@@ -80,6 +101,7 @@ impl CommandLine for Codex {
         let approval = recorded.approval.filter(|policy| matches!(&**policy, "never" | "on-request"));
         let sandbox = match recorded.sandbox {
             None => read_only("Its sandbox is not known"),
+            _ if flags.may_lack_restriction => read_only("A restriction may be missing"),
             _ if approval.is_none() => read_only("Its approval policy cannot be given on the command line"),
             // A resumed thread returns to plan mode.
             _ if recorded.is_planning && origin.live.is_some() => {
@@ -87,6 +109,7 @@ impl CommandLine for Codex {
             }
             Some(sandbox) => sandbox,
         };
+        let reviewer = recorded.reviewer.filter(|_| !flags.may_lack_restriction);
         flags.remove("--sandbox");
         flags.remove("--ask-for-approval");
         match sandbox {
@@ -102,12 +125,7 @@ impl CommandLine for Codex {
             }
         }
         flags.push("--ask-for-approval", approval.as_deref().unwrap_or("on-request"));
-        set(
-            &mut flags,
-            "approvals_reviewer",
-            recorded.reviewer.as_deref().unwrap_or("user").into(),
-            "user".into(),
-        );
+        set(&mut flags, "approvals_reviewer", reviewer.as_deref().unwrap_or("user").into(), "user".into());
         let given = flags.remove("--model");
         let is_embedded = flags.has("--profile") || flags.has("--config") || flags.has("--no-daemon");
         // The daemon resumes a thread with its model and reasoning effort, and `--model` would reset the effort.
@@ -128,6 +146,44 @@ impl CommandLine for Codex {
         }
         Inherited { flags, notes }
     }
+}
+
+/// The parts of a `--config` key, and its value. Codex takes a value that is not TOML as a string.
+fn setting(text: &str) -> (Vec<&str>, Value) {
+    let (key, value) = text.split_once('=').unwrap_or((text, ""));
+    let parsed = toml::from_str::<Value>(&format!("value = {value}")).ok();
+    let value = parsed.map_or_else(|| value.into(), |mut table| table["value"].take());
+    (key.trim().split('.').collect(), value)
+}
+
+fn remove_grants(flags: &mut Flags, origin: &Origin<'_>) -> Option<String> {
+    // Codex refuses the settings of a server that has no command or address, so all of them go together.
+    let added_server = |text: &String| match setting(text) {
+        (path, value) if path.len() == 2 && path[0] == "mcp_servers" => {
+            value.get("command").or(value.get("url")).map(|_| path[1].to_owned())
+        }
+        (path, _) => matches!(path[..], ["mcp_servers", _, "command" | "url"]).then(|| path[1].to_owned()),
+    };
+    let added: Vec<String> = flags.values("--config").filter_map(added_server).collect();
+    let is_grant = |text: &String| {
+        let (path, value) = setting(text);
+        match path[..] {
+            ["mcp_servers", server, ..] if added.iter().any(|name| name == server) => true,
+            ["features" | "tools", ..] | [.., "enabled" | "network_access"] => value == true,
+            ["web_search"] => value == "live",
+            [.., "writable_roots"] => true,
+            [.., "trust_level"] => value == "trusted",
+            [.., last] => last.ends_with("approval_mode") && value == "approve",
+            [] => false,
+        }
+    };
+    flags.remove_grants(origin, |flag: &Flag| {
+        let grants = match &*flag.name {
+            "--config" => flag.values.iter().any(is_grant),
+            name => ["--search", "--enable", "--dangerously-bypass-hook-trust"].contains(&name),
+        };
+        (!grants).then(|| flag.clone())
+    })
 }
 
 /// A thread's settings, as its rollout last recorded them.
