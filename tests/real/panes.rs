@@ -102,6 +102,7 @@ fn a_thread_whose_terminal_has_gone_is_resumed_and_not_taken_for_its_neighbour()
 #[ignore = "runs the real agents"]
 fn a_dialog_of_the_agents_own_is_in_the_inbox_unless_the_user_is_in_its_pane() {
     let stable = Stable::new(&["app", "other"]);
+    stable.tmux.open(&stable.world.repository("served"), &["claude", "mcp", "serve"]);
     let pane = stable.claude("app", &[], [say("Done.")]);
     stable.session("app", json!({"state": "idle", "last_turn": {"outcome": "finished"}}));
     pane.enter("/model");
@@ -113,4 +114,5 @@ fn a_dialog_of_the_agents_own_is_in_the_inbox_unless_the_user_is_in_its_pane() {
     stable.session("other", json!({"waiting_for": "dialog", "needs_you": true}));
     stable.tmux.open(&stable.world.repository("untrusted"), &["claude"]).shows("trust");
     stable.session("untrusted", json!({"waiting_for": "dialog", "needs_you": true}));
+    assert!(!stable.world.ok(&["sessions"]).contains("served"), "a subcommand is no session");
 }

@@ -18,6 +18,9 @@ use crate::system::{files, process};
 pub const START_TIMEOUT: TimeDelta = TimeDelta::seconds(3);
 /// The file outlives `kill -9`, so it counts only for a process that started about when it was made.
 const START_TOLERANCE: TimeDelta = TimeDelta::seconds(30);
+/// These can run for long and make the file too, but they never start a session.
+const SUBCOMMANDS: [&str; 10] =
+    ["mcp", "attach", "logs", "gateway", "auth", "setup-token", "ultrareview", "install", "update", "plugin"];
 
 /// `paths` are all the files of the registry's folder.
 pub fn waiting(paths: &[PathBuf], now: Time) -> impl Iterator<Item = Sighting> {
@@ -33,8 +36,10 @@ fn sighting(pid: u32, key: &Path, now: Time) -> Option<Sighting> {
     let running =
         process::running(pid).filter(|running| (made - running.started).abs() <= START_TOLERANCE)?;
     let launch = process::launch(pid, &[]);
-    let is_agent = launch.arguments.iter().take(2).any(|word| word.contains("claude"));
-    (is_agent && process::has_terminal(pid) && !running.stopped).then(|| Sighting {
+    let program = launch.arguments.iter().take(2).position(|word| word.contains("claude"))?;
+    let is_session =
+        !launch.arguments.get(program + 1).is_some_and(|word| SUBCOMMANDS.contains(&word.as_str()));
+    (is_session && process::has_terminal(pid) && !running.stopped).then(|| Sighting {
         id: format!("starting-{pid}"),
         process: Process { pid: Some(pid), started: Some(running.started), host: Host::Terminal, tmux: None },
         reported: Reported::Waiting(Wait::Dialog),
