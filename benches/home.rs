@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, SystemTime};
 
-use ostler::agents::claude::stand_in::StandIn;
+use ostler::agents::claude::fake::FakeSession;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -17,7 +17,7 @@ const CODE: &str =
 
 pub struct Home {
     pub path: PathBuf,
-    pub sessions: Vec<StandIn>,
+    pub sessions: Vec<FakeSession>,
     agents: Vec<Child>,
     _root: TempDir,
 }
@@ -31,7 +31,7 @@ pub fn project(number: usize) -> String {
 }
 
 /// A turn of about 30 KB, in the proportions of real ones: most of it is tools' results, each written twice.
-pub fn turn(session: &mut StandIn, number: usize) {
+pub fn turn(session: &mut FakeSession, number: usize) {
     session.prompt(&format!("Make case {number} of the parser work, and keep the tests green.")).unwrap();
     session
         .say("I will read the code first, and then **change** the smallest part that explains it.")
@@ -67,7 +67,7 @@ fn with_bookkeeping(line: &str) -> String {
 }
 
 /// Past its first megabyte, a transcript repeats that.
-fn fill(session: &mut StandIn, bytes: u64) {
+fn fill(session: &mut FakeSession, bytes: u64) {
     (0..TURNS_IN_A_MB).for_each(|number| turn(session, number));
     let block: String =
         fs::read_to_string(&session.transcript).unwrap().lines().map(with_bookkeeping).collect();
@@ -98,7 +98,7 @@ impl Home {
                 .spawn()
                 .unwrap();
             let mut session =
-                StandIn::start(&claude, &folder, &id(number), &format!("task {number}")).unwrap();
+                FakeSession::start(&claude, &folder, &id(number), &format!("task {number}")).unwrap();
             fs::remove_file(std::mem::replace(
                 &mut session.registry_path,
                 claude.join(format!("sessions/{}.json", agent.id())),

@@ -10,7 +10,7 @@ mod domain;
 mod evidence;
 mod faults;
 mod instructions;
-mod lives;
+mod lifecycle;
 mod real;
 mod released;
 mod screens;

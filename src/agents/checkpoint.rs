@@ -8,7 +8,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 
 use serde_json::json;
 
-use crate::domain::checkpoint::{Ask, Leave, Report};
+use crate::domain::checkpoint::{Ask, Report, Waiver};
 use crate::domain::decision::digest;
 use crate::domain::event::Event;
 use crate::domain::prose::title;
@@ -141,8 +141,8 @@ impl Checkpoint {
                     file.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
                 Ask::Plan { file: at_home.unwrap_or(file), title: None, hash: None }
             }
-            Self::Dispute { finding, because } => Ask::Leave(Leave::Overrule { finding, because }),
-            Self::SkipReview { because } => Ask::Leave(Leave::SkipReview { because }),
+            Self::Dispute { finding, because } => Ask::Waiver(Waiver::Overrule { finding, because }),
+            Self::SkipReview { because } => Ask::Waiver(Waiver::SkipReview { because }),
             Self::Review { .. } | Self::Handoff { .. } => return None,
         })
     }
@@ -265,10 +265,10 @@ impl Script {
                     path.into_iter().for_each(|path| *file = path.into());
                     (*title, *hash) = (printed_title, printed_hash);
                 } else if let Some(Ok([finding, because])) = texts.next() {
-                    ask = Ask::Leave(if finding.is_empty() {
-                        Leave::SkipReview { because }
+                    ask = Ask::Waiver(if finding.is_empty() {
+                        Waiver::SkipReview { because }
                     } else {
-                        Leave::Overrule { finding, because }
+                        Waiver::Overrule { finding, because }
                     });
                 }
                 events.push(Event::Put {

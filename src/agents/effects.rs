@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::domain::event::{Change, Edit, Event, Helper, Role};
+use crate::domain::event::{Change, Edit, Event, Role, Subagent};
 use crate::domain::files::{is_markdown, name_of};
 use crate::domain::prose;
 use crate::evidence::scripts;
@@ -108,8 +108,8 @@ pub fn tested(
 
 /// A helper that goes to the background as soon as it begins.
 pub fn launched(id: String, label: String, role: Role, events: &mut Vec<Event>) {
-    events.push(Event::HelperBegan(Helper { call: id.clone(), label, role }));
-    events.push(Event::HelperDetached { call: id.clone(), id });
+    events.push(Event::SubagentBegan(Subagent { call: id.clone(), label, role }));
+    events.push(Event::SubagentDetached { call: id.clone(), id });
 }
 
 pub fn written(path: &str, content: impl FnOnce() -> String) -> Edit {

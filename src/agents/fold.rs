@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use crate::agents::records::Records;
 use crate::agents::vendor;
+use crate::domain::activity::Activity;
 use crate::domain::checkpoint::Ask;
-use crate::domain::doings::Doings;
 use crate::domain::event::{Edit, Ending, Event, Mark, Outcome, Role};
 use crate::domain::identity::Agent;
 use crate::domain::snapshot::Problem;
-use crate::domain::transcript::{RunningHelper, Transcript, Turn};
+use crate::domain::transcript::{RunningSubagent, Transcript, Turn};
 use crate::domain::{Time, files, prose};
 use crate::system::files::read_text;
 use crate::system::tail::{Reached, Tail};
@@ -26,7 +26,7 @@ pub struct Fold {
     agent: Agent,
     records: Records,
     /// Of the subagents that are running, by the call that began them.
-    helpers: Vec<(String, Side)>,
+    subagents: Vec<(String, Side)>,
     /// For a predecessor: when its work was taken over, and how many sessions back it is.
     until: Option<Time>,
     generation: u8,
@@ -80,7 +80,7 @@ impl Fold {
             transcript: Transcript::default(),
             agent,
             records: Records::with_inherited(agent, tail),
-            helpers: Vec::new(),
+            subagents: Vec::new(),
             until: None,
             generation: 0,
         }
@@ -91,19 +91,21 @@ impl Fold {
     }
 
     pub fn read(&mut self, budget: u64) -> io::Result<Reached> {
-        let Self { transcript, agent, records, helpers, until, generation } = self;
+        let Self { transcript, agent, records, subagents, until, generation } = self;
         let path = records.path().to_owned();
         records.read(budget, |mut event, mark| {
             match &mut event {
                 _ if until.is_some() && mark.at > *until => return,
-                Event::HelperEnded { id, outcome } => {
-                    if let Some(helper) = transcript.helpers.iter().find(|helper| helper.is(id)).cloned() {
-                        let followed = helpers
+                Event::SubagentEnded { id, outcome } => {
+                    if let Some(subagent) =
+                        transcript.subagents.iter().find(|subagent| subagent.is(id)).cloned()
+                    {
+                        let followed = subagents
                             .iter()
-                            .position(|(call, _)| *call == helper.helper.call)
-                            .map(|index| helpers.remove(index).1);
-                        let side = || followed.or_else(|| open_helper(*agent, &path, &helper));
-                        absorb(transcript, &helper, side, outcome, mark);
+                            .position(|(call, _)| *call == subagent.subagent.call)
+                            .map(|index| subagents.remove(index).1);
+                        let side = || followed.or_else(|| open_subagent(*agent, &path, &subagent));
+                        absorb(transcript, &subagent, side, outcome, mark);
                     }
                 }
                 Event::ContinuedFrom(earlier)
@@ -134,75 +136,75 @@ impl Fold {
     }
 
     /// Reads what the running subagents have written, and says whether there was anything.
-    pub fn follow_helpers(&mut self) -> bool {
-        let running = &self.transcript.helpers;
-        self.helpers.retain(|(call, _)| running.iter().any(|helper| helper.helper.call == *call));
-        for helper in running.iter().filter(|helper| helper.helper.role.is_agent()) {
-            if self.side_of(helper).is_none()
-                && let Some(side) = open_helper(self.agent, self.records.path(), helper)
+    pub fn follow_subagents(&mut self) -> bool {
+        let running = &self.transcript.subagents;
+        self.subagents.retain(|(call, _)| running.iter().any(|subagent| subagent.subagent.call == *call));
+        for subagent in running.iter().filter(|subagent| subagent.subagent.role.is_agent()) {
+            if self.side_of(subagent).is_none()
+                && let Some(side) = open_subagent(self.agent, self.records.path(), subagent)
             {
-                self.helpers.push((helper.helper.call.clone(), side));
+                self.subagents.push((subagent.subagent.call.clone(), side));
             }
         }
-        self.helpers.iter_mut().fold(false, |changed, (_, side)| side.read() | changed)
+        self.subagents.iter_mut().fold(false, |changed, (_, side)| side.read() | changed)
     }
 
-    pub fn side_of(&self, helper: &RunningHelper) -> Option<&Side> {
-        self.helpers.iter().find(|(call, _)| *call == helper.helper.call).map(|(_, side)| side)
+    pub fn side_of(&self, subagent: &RunningSubagent) -> Option<&Side> {
+        self.subagents.iter().find(|(call, _)| *call == subagent.subagent.call).map(|(_, side)| side)
     }
 
     /// With those of the subagents that still run.
-    pub fn doings(&self) -> Doings {
-        let mut doings = self.transcript.doings.clone();
-        self.helpers.iter().for_each(|(_, side)| doings.join(side.transcript.doings.clone()));
-        doings
+    pub fn activity(&self) -> Activity {
+        let mut activity = self.transcript.activity.clone();
+        self.subagents.iter().for_each(|(_, side)| activity.join(side.transcript.activity.clone()));
+        activity
     }
 
     /// The parts of [`Self::doings`], without a copy.
-    pub fn each_doings(&self) -> impl Iterator<Item = &Doings> {
-        self.helpers.iter().map(|(_, side)| &side.transcript.doings).chain([&self.transcript.doings])
+    pub fn each_activity(&self) -> impl Iterator<Item = &Activity> {
+        self.subagents.iter().map(|(_, side)| &side.transcript.activity).chain([&self.transcript.activity])
     }
 
-    pub fn helpers_edits(&self) -> impl Iterator<Item = Edit> {
-        self.helpers.iter().flat_map(|(_, side)| side.edits.iter().cloned())
+    pub fn subagent_edits(&self) -> impl Iterator<Item = Edit> {
+        self.subagents.iter().flat_map(|(_, side)| side.edits.iter().cloned())
     }
 
-    pub fn helper_paths(&self) -> impl Iterator<Item = &Path> {
-        self.helpers.iter().map(|(_, side)| side.records.path())
+    pub fn subagent_paths(&self) -> impl Iterator<Item = &Path> {
+        self.subagents.iter().map(|(_, side)| side.records.path())
     }
 
     pub fn problems(&self) -> impl Iterator<Item = Problem> {
-        self.records.problems().chain(self.helpers.iter().flat_map(|(_, side)| side.problems()))
+        self.records.problems().chain(self.subagents.iter().flat_map(|(_, side)| side.problems()))
     }
 }
 
-fn open_helper(agent: Agent, parent: &Path, helper: &RunningHelper) -> Option<Side> {
-    vendor(agent).helper_transcript(parent, helper).map(|path: PathBuf| Side::new(agent, &path))
+fn open_subagent(agent: Agent, parent: &Path, subagent: &RunningSubagent) -> Option<Side> {
+    vendor(agent).subagent_transcript(parent, subagent).map(|path: PathBuf| Side::new(agent, &path))
 }
 
 /// Takes from an ended subagent's own file what the parent's does not say: its edits, test runs or report.
 fn absorb(
     parent: &mut Transcript,
-    helper: &RunningHelper,
+    subagent: &RunningSubagent,
     side: impl FnOnce() -> Option<Side>,
     outcome: &mut Outcome,
     mark: Mark,
 ) {
-    let is_reviewer = matches!(helper.helper.role, Role::Reviewer { .. });
-    let Some(mut side) = helper.helper.role.is_agent().then(side).flatten() else { return };
+    let is_reviewer = matches!(subagent.subagent.role, Role::Reviewer { .. });
+    let Some(mut side) = subagent.subagent.role.is_agent().then(side).flatten() else { return };
     side.read();
     for call in side.transcript.answered_in_terminal.drain(..) {
         parent.apply(Event::AnsweredInTerminal(call), mark);
     }
     if !is_reviewer {
         // Its own record has the true times of its edits.
-        let mut doings = std::mem::take(&mut parent.doings);
+        let mut activity = std::mem::take(&mut parent.activity);
         side.edits.into_iter().for_each(|edit| parent.apply(Event::Edited(edit), mark));
-        doings.join(side.transcript.doings);
-        parent.doings = doings;
+        activity.join(side.transcript.activity);
+        parent.activity = activity;
         return;
     }
-    side.transcript.doings.runs.into_iter().for_each(|run| parent.doings.run(run));
+    side.transcript.activity.runs.into_iter().for_each(|run| parent.activity.run(run));
     if let (Outcome::Silent, Turn::Over(Ending::Finished), Some(word)) =
         (&outcome, side.transcript.turn, side.transcript.last_word)
     {

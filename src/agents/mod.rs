@@ -6,11 +6,11 @@ pub mod codex;
 pub mod effects;
 pub mod flags;
 pub mod fold;
+mod instruction_loader;
 pub mod json;
-mod life;
-mod loading;
+mod launch;
+mod messaging;
 mod ownership;
-mod reach;
 pub mod records;
 mod secrets;
 pub mod stream;
@@ -25,14 +25,14 @@ use crate::domain::identity::{Agent, Home};
 use crate::domain::session::Process;
 use crate::domain::snapshot::Problem;
 use crate::domain::state::Reported;
-use crate::domain::transcript::RunningHelper;
+use crate::domain::transcript::RunningSubagent;
+pub use instruction_loader::{InstructionLoader, Place};
 use json::Object;
-pub use life::{Account, Life, Stopping};
-pub use loading::{Loading, Place};
+pub use launch::{Account, Launcher, Stopping};
+pub use messaging::{Asked, Contact, MaybeDelivered, Messaging, Receipt};
 pub use ownership::OwnedProcess;
-pub use reach::{Asked, Contact, Reach, Receipt, Unsure};
 
-pub trait Vendor: Reach + Loading + Life + stream::Stream + flags::CommandLine {
+pub trait Vendor: Messaging + InstructionLoader + Launcher + stream::Stream + flags::CommandLine {
     fn tested_version(&self) -> &'static str;
 
     fn source(&self, home: &Home) -> Box<dyn Source>;
@@ -45,7 +45,7 @@ pub trait Vendor: Reach + Loading + Life + stream::Stream + flags::CommandLine {
     fn context(&self, usage: &Usage, limits: &Limits) -> Context;
 
     /// Where a subagent of the session in `transcript` writes, if it has begun to.
-    fn helper_transcript(&self, transcript: &Path, helper: &RunningHelper) -> Option<PathBuf>;
+    fn subagent_transcript(&self, transcript: &Path, subagent: &RunningSubagent) -> Option<PathBuf>;
 
     /// Whether two transcripts are of one home. A path in a message is trusted no further.
     fn are_neighbours(&self, one: &Path, other: &Path) -> bool;
@@ -103,7 +103,7 @@ pub trait Feed: Send {
 
 #[derive(Default)]
 pub struct Scan {
-    pub sightings: Vec<Sighting>,
+    pub live_sessions: Vec<LiveSession>,
     pub problems: Vec<Problem>,
     /// To be run by the caller.
     pub feed: Option<Box<dyn Feed>>,
@@ -111,7 +111,7 @@ pub struct Scan {
 
 /// A live session, as seen without reading its transcript.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Sighting {
+pub struct LiveSession {
     pub id: String,
     pub process: Process,
     pub reported: Reported,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Contact, Sighting, vendor};
+use super::{Contact, LiveSession, vendor};
 use crate::domain::identity::{Agent, Home};
 use crate::system::clock;
 use crate::system::process::Handle;
@@ -20,7 +20,7 @@ impl OwnedProcess {
         // The checks follow the handle. If the pid is reused after them, the signal reaches nobody.
         let handle = Handle::open(pid).context("its process has ended")?;
         let live = live_sessions(agent, &to.home);
-        let is_same = |now: &Sighting| now.id == to.live.id && now.process.pid == to.live.process.pid;
+        let is_same = |now: &LiveSession| now.id == to.live.id && now.process.pid == to.live.process.pid;
         ensure!(
             live.iter().any(is_same) && vendor(agent).own_process(to)? == pid,
             "it has ended, or its process has moved on to another session"
@@ -37,6 +37,6 @@ impl OwnedProcess {
     }
 }
 
-fn live_sessions(agent: Agent, home: &Path) -> Vec<Sighting> {
-    vendor(agent).source(&Home { agent, path: home.to_owned() }).scan(clock::now()).sightings
+fn live_sessions(agent: Agent, home: &Path) -> Vec<LiveSession> {
+    vendor(agent).source(&Home { agent, path: home.to_owned() }).scan(clock::now()).live_sessions
 }

@@ -57,7 +57,7 @@ pub enum Command {
         json: bool,
     },
     #[command(flatten)]
-    Deed(Deed),
+    DecisionCommand(DecisionCommand),
     /// Start a session in tmux, and wait until it has appeared
     New(New),
     /// Start a past session again, in its own folder
@@ -135,7 +135,7 @@ pub enum Command {
 }
 
 #[derive(Debug, Subcommand)]
-pub enum Deed {
+pub enum DecisionCommand {
     /// Say yes to a permission, a plan or a question, side with the agent, or lock a changed plan
     Approve {
         #[arg(help = ID)]

@@ -6,14 +6,14 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 use super::output::Output;
-use crate::config::Watching;
+use crate::config::EngineConfig;
 use crate::cycle;
 use crate::domain::cycle::{Run, Status};
 use crate::text::units::elapsed;
 use crate::tui::cycle_lines;
 
 pub fn run(
-    watching: &Watching,
+    engine_config: &EngineConfig,
     file: &Path,
     only_reports: bool,
     json: bool,
@@ -27,8 +27,11 @@ pub fn run(
             .unwrap_or_default();
         output.aside(format!("[{}/{}{left}] {doing}", run.done(), run.total));
     };
-    let cycle =
-        if only_reports { cycle::report(watching, file)? } else { cycle::run(watching, file, &tell)? };
+    let cycle = if only_reports {
+        cycle::report(engine_config, file)?
+    } else {
+        cycle::run(engine_config, file, &tell)?
+    };
     // A reader that has gone must not turn a stop into a success.
     let printed = if json { output.json(&cycle) } else { output.lines(cycle_lines(&cycle)) };
     match &cycle.run.status {

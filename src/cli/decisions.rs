@@ -7,25 +7,25 @@ use std::sync::Arc;
 use anyhow::{Context, Error, Result, bail, ensure};
 use serde_json::json;
 
-use super::arguments::Deed;
+use super::arguments::DecisionCommand;
 use super::output::{Output, columns};
-use crate::config::Watching;
+use crate::config::EngineConfig;
 use crate::domain::answer::{Answer, Message, Scope};
-use crate::domain::checkpoint::Leave;
+use crate::domain::checkpoint::Waiver;
 use crate::domain::command::{Command, Outcome};
 use crate::domain::decision::{Decision, Standing};
 use crate::domain::form::Form;
 use crate::domain::request::{Act, Request};
 use crate::domain::snapshot::Snapshot;
-use crate::engine::clerk::Clerk;
+use crate::engine::oneshot::command::CommandRunner;
 use crate::system::clock;
 use crate::text::escape::visible;
 use crate::text::padding;
 use crate::text::units::elapsed;
 use crate::tui::{outside, symbols};
 
-pub fn inbox(watching: Watching, json: bool, output: &Output<'_>) -> Result<()> {
-    let snapshot = Clerk::arrive(watching).snapshot;
+pub fn inbox(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Result<()> {
+    let snapshot = CommandRunner::open(engine_config).snapshot;
     if json {
         return output.json(&json!({"decisions": snapshot.inbox().map(|one| &**one).collect::<Vec<_>>(), "problems": snapshot.problems}));
     }
@@ -83,10 +83,10 @@ fn particulars(decision: &Decision) -> Vec<String> {
             }
         }
         Request::Plan(plan) => parts.push(plan.text.clone()),
-        Request::Leave(Leave::Overrule { finding, because }) => {
+        Request::Waiver(Waiver::Overrule { finding, because }) => {
             parts.extend([format!("the reviewer: {finding}"), format!("the agent: {because}")])
         }
-        Request::Leave(Leave::SkipReview { because }) => parts.extend(beyond_summary(because)),
+        Request::Waiver(Waiver::SkipReview { because }) => parts.extend(beyond_summary(because)),
         Request::Context { note } => parts.extend(note.clone()),
         Request::Drift(drift) => parts.push(format!("{}\n{}", drift.file.display(), drift.diff)),
         Request::Turn { message, asks: true } => {
@@ -110,18 +110,22 @@ fn particulars(decision: &Decision) -> Vec<String> {
     lines.map(|line| line.as_str().to_owned()).collect()
 }
 
-pub fn perform(watching: Watching, deed: Deed, output: &Output<'_>) -> Result<ExitCode> {
-    let mut clerk = Clerk::arrive(watching.clone());
-    let command = command(&mut clerk, deed)?;
-    tell(clerk.perform(command), &watching, output).map(|()| ExitCode::SUCCESS)
+pub fn perform(
+    engine_config: EngineConfig,
+    command: DecisionCommand,
+    output: &Output<'_>,
+) -> Result<ExitCode> {
+    let mut runner = CommandRunner::open(engine_config.clone());
+    let command = engine_command(&mut runner, command)?;
+    tell(runner.perform(command), &engine_config, output).map(|()| ExitCode::SUCCESS)
 }
 
-pub fn tell(outcome: Outcome, watching: &Watching, output: &Output<'_>) -> Result<()> {
-    let here = &watching.surroundings;
+pub fn tell(outcome: Outcome, engine_config: &EngineConfig, output: &Output<'_>) -> Result<()> {
+    let here = &engine_config.terminal_info;
     match outcome {
-        Outcome::Proposed(proposals) => {
-            proposals.into_iter().try_for_each(|proposal| super::lives::accept(proposal, watching, output))
-        }
+        Outcome::Proposed(proposals) => proposals
+            .into_iter()
+            .try_for_each(|proposal| super::lifecycle::accept(proposal, engine_config, output)),
         Outcome::Done(report) => output.lines([report]),
         Outcome::Switched => Ok(()),
         Outcome::Attach(program) => outside::run(&program),
@@ -137,38 +141,42 @@ pub fn tell(outcome: Outcome, watching: &Watching, output: &Output<'_>) -> Resul
     }
 }
 
-fn command(clerk: &mut Clerk, deed: Deed) -> Result<Command> {
+fn engine_command(runner: &mut CommandRunner, command: DecisionCommand) -> Result<Command> {
     let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-    Ok(match deed {
-        Deed::Approve { id, always, mode, message } => {
+    Ok(match command {
+        DecisionCommand::Approve { id, always, mode, message } => {
             let scope = mode.map_or(if always { Scope::Always } else { Scope::Once }, Scope::InMode);
             Command::Answer {
-                shown: clerk.decision(&id)?,
+                shown: runner.decision(&id)?,
                 answer: Answer::Yes { scope, note: given(message) },
             }
         }
-        Deed::Reject { id, message } => {
-            Command::Answer { shown: clerk.decision(&id)?, answer: Answer::No { reason: given(message) } }
+        DecisionCommand::Reject { id, message } => {
+            Command::Answer { shown: runner.decision(&id)?, answer: Answer::No { reason: given(message) } }
         }
-        Deed::Answer { id, text } => {
-            let shown = clerk.decision(&id)?;
+        DecisionCommand::Answer { id, text } => {
+            let shown = runner.decision(&id)?;
             Command::Answer { answer: Answer::typed(&shown.request, &text).map_err(Error::msg)?, shown }
         }
-        Deed::Dismiss { id } => Command::Dismiss(clerk.decision(&id)?.id.clone()),
-        Deed::Snooze { id } => Command::Snooze(clerk.decision(&id)?.id.clone()),
-        Deed::Send { session, text, command } => {
+        DecisionCommand::Dismiss { id } => Command::Dismiss(runner.decision(&id)?.id.clone()),
+        DecisionCommand::Snooze { id } => Command::Snooze(runner.decision(&id)?.id.clone()),
+        DecisionCommand::Send { session, text, command } => {
             let message = if command { Message::command(&text) } else { Message::words(&text) };
-            Command::Send { session: clerk.session(&session)?, message: message.map_err(Error::msg)? }
+            Command::Send { session: runner.session(&session)?, message: message.map_err(Error::msg)? }
         }
-        Deed::Lock { session } => Command::Lock { session: clerk.session(&session)?, shown: None },
-        Deed::Lift { session, gate, restore } => {
-            Command::Lift { session: clerk.session(&session)?, gate, is_lifted: !restore }
+        DecisionCommand::Lock { session } => {
+            Command::Lock { session: runner.session(&session)?, shown: None }
         }
-        Deed::Handoff { session, continues: false } => Command::AskForHandoff(clerk.session(&session)?),
-        Deed::Handoff { session, continues: true } => Command::Continue(clerk.session(&session)?),
-        Deed::Stop { session, yes } => {
-            let session = clerk.session(&session)?;
-            let busy = clerk.snapshot.session(&session).filter(|live| live.is_under_way() && !yes);
+        DecisionCommand::Lift { session, gate, restore } => {
+            Command::Lift { session: runner.session(&session)?, gate, is_lifted: !restore }
+        }
+        DecisionCommand::Handoff { session, continues: false } => {
+            Command::AskForHandoff(runner.session(&session)?)
+        }
+        DecisionCommand::Handoff { session, continues: true } => Command::Continue(runner.session(&session)?),
+        DecisionCommand::Stop { session, yes } => {
+            let session = runner.session(&session)?;
+            let busy = runner.snapshot.session(&session).filter(|live| live.is_under_way() && !yes);
             if let Some(state) = busy.map(|live| live.status.state.name()) {
                 ensure!(
                     io::stdin().is_terminal(),
@@ -178,9 +186,9 @@ fn command(clerk: &mut Clerk, deed: Deed) -> Result<Command> {
             }
             Command::Stop { is_sure: yes || busy.is_some(), session }
         }
-        Deed::Open { session } => Command::Open(clerk.session(&session)?),
-        Deed::Next => {
-            Command::Open(longest_waiting(&clerk.snapshot).context("nothing needs you")?.session.clone())
+        DecisionCommand::Open { session } => Command::Open(runner.session(&session)?),
+        DecisionCommand::Next => {
+            Command::Open(longest_waiting(&runner.snapshot).context("nothing needs you")?.session.clone())
         }
     })
 }

@@ -10,11 +10,11 @@ use serde_json::json;
 
 use super::arguments::Instructions;
 use super::output::{Output, columns, show_progress};
-use crate::config::Watching;
+use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::identity::Agent;
-use crate::engine::library::once::Librarian;
-use crate::engine::library::{Destination, Preview};
+use crate::engine::instructions::oneshot::InstructionsRunner;
+use crate::engine::instructions::{Destination, Preview};
 use crate::instructions::change::Entry;
 use crate::instructions::check::Warning;
 use crate::instructions::document::plain;
@@ -24,31 +24,31 @@ use crate::text::diff;
 use crate::text::units::{thousands, tilde};
 use crate::tui::wording;
 
-pub fn run(watching: Watching, command: Instructions, output: &Output<'_>) -> Result<ExitCode> {
-    let mut librarian = Librarian::arrive(watching);
+pub fn run(engine_config: EngineConfig, command: Instructions, output: &Output<'_>) -> Result<ExitCode> {
+    let mut runner = InstructionsRunner::open(engine_config);
     match command {
         Instructions::List { folder, agent, json } => {
-            let since = librarian.count_uses(agent.into(), show_progress)?;
-            let stack = librarian.stack(agent.into(), &folder)?;
+            let since = runner.count_uses(agent.into(), show_progress)?;
+            let stack = runner.stack(agent.into(), &folder)?;
             if json { output.json(&document(&stack, since))? } else { list(&stack, since, output)? }
         }
-        Instructions::Check { folders, agent } => return check(&librarian, agent.into(), &folders, output),
+        Instructions::Check { folders, agent } => return check(&runner, agent.into(), &folders, output),
         Instructions::Extract { file, section, skill, description, pointer, dry_run } => {
-            let preview = librarian.plan_extraction(
+            let preview = runner.plan_extraction(
                 &file,
                 &section,
                 Destination::NewSkill { name: skill, description },
                 pointer,
             )?;
-            output.lines(describe(&preview, dry_run, &output.look.user_home))?;
+            output.lines(describe(&preview, dry_run, &output.ui.user_home))?;
             if !dry_run {
                 output.lines([
-                    librarian.make(&preview.changeset)?,
+                    runner.make(&preview.changeset)?,
                     "`ostler instructions undo` takes it back.".to_owned(),
                 ])?;
             }
         }
-        Instructions::Undo { file } => output.lines([librarian.undo(file.as_deref())?])?,
+        Instructions::Undo { file } => output.lines([runner.undo(file.as_deref())?])?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -68,7 +68,7 @@ fn document(stack: &Stack, since: Option<Time>) -> serde_json::Value {
 }
 
 fn list(stack: &Stack, since: Option<Time>, output: &Output<'_>) -> Result<()> {
-    let home = &output.look.user_home;
+    let home = &output.ui.user_home;
     let layer = |layer: &Layer| {
         let target = layer
             .source
@@ -141,16 +141,21 @@ fn warning(warning: &Warning, home: &Path) -> String {
 }
 
 /// A file that cannot be read fails it too, as nothing is known of that one.
-fn check(librarian: &Librarian, agent: Agent, folders: &[PathBuf], output: &Output<'_>) -> Result<ExitCode> {
+fn check(
+    runner: &InstructionsRunner,
+    agent: Agent,
+    folders: &[PathBuf],
+    output: &Output<'_>,
+) -> Result<ExitCode> {
     let (mut said, mut fails) = (BTreeSet::new(), false);
     for folder in folders {
-        let stack = librarian.stack(agent, folder)?;
+        let stack = runner.stack(agent, folder)?;
         fails |= !stack.problems.is_empty() || stack.warnings.iter().any(|warning| !warning.hint);
         output.lines(
             stack
                 .warnings
                 .iter()
-                .map(|one| warning(one, &output.look.user_home))
+                .map(|one| warning(one, &output.ui.user_home))
                 .filter(|line| said.insert(line.clone())),
         )?;
         output.problems(&stack.problems)?;

@@ -4,7 +4,7 @@ mod arguments;
 mod cycle;
 mod decisions;
 mod instructions;
-mod lives;
+mod lifecycle;
 mod manual;
 mod output;
 mod sessions;
@@ -21,10 +21,10 @@ use clap::Parser;
 
 use crate::config::{Config, Environment};
 use crate::demo::Demo;
-use crate::engine::clerk::Clerk;
-use crate::engine::once;
+use crate::engine::oneshot;
+use crate::engine::oneshot::command::CommandRunner;
 use crate::hook;
-use crate::system::{keeper, launch};
+use crate::system::{launch, supervisor};
 use crate::text::escape::inert;
 use crate::tui::app::Data;
 use crate::tui::{self, Exit};
@@ -38,7 +38,7 @@ pub fn main() -> ExitCode {
     let ran = match &words[..] {
         [first, rest @ ..] if first == hook::ARGUMENT => return hook::main(rest),
         [first, file] if first == launch::ARGUMENT => Err(launch::r#become(Path::new(file))),
-        [only] if only == keeper::ARGUMENT => keeper::keep(),
+        [only] if only == supervisor::ARGUMENT => supervisor::keep(),
         _ => run(Arguments::parse()),
     };
     match ran {
@@ -75,48 +75,52 @@ fn run(Arguments { config, command }: Arguments) -> Result<ExitCode> {
 
 fn run_configured(config: Option<PathBuf>, command: Option<Command>) -> Result<ExitCode> {
     let config = Config::load(&Environment::of_this_process()?, config.as_deref())?;
-    let output = Output::new(&config.look);
+    let output = Output::new(&config.ui);
     match command {
         None => return dashboard(&config, Data::Real),
         Some(Command::Demo) => return dashboard(&config, Data::Demo),
-        Some(Command::Sessions { json: true }) => output.json(&*once::survey(config.watching.clone()))?,
+        Some(Command::Sessions { json: true }) => output.json(&*oneshot::survey(config.engine.clone()))?,
         Some(Command::Sessions { json: false }) => {
-            sessions::table(&once::survey(config.watching.clone()), &output)?
+            sessions::table(&oneshot::survey(config.engine.clone()), &output)?
         }
         Some(Command::Show { session, json: true }) => {
-            output.json(&once::report(config.watching.clone(), &session)?)?
+            output.json(&oneshot::report(config.engine.clone(), &session)?)?
         }
         Some(Command::Show { session, json: false }) => {
-            show::report(&once::report(config.watching.clone(), &session)?, &output)?
+            show::report(&oneshot::report(config.engine.clone(), &session)?, &output)?
         }
         Some(Command::Evidence { session, repo, base, json }) => {
             let evidence = match repo.zip(base) {
-                Some((folder, base)) => once::evidence_in(&config.watching, &folder, base)?,
-                None => once::evidence(config.watching.clone(), &session.unwrap_or_default())?,
+                Some((folder, base)) => oneshot::evidence_in(&config.engine, &folder, base)?,
+                None => oneshot::evidence(config.engine.clone(), &session.unwrap_or_default())?,
             };
             show::evidence(&evidence, json, &output)?
         }
         Some(Command::Cycle { file, report, json }) => {
-            return cycle::run(&config.watching, &file, report, json, &output);
+            return cycle::run(&config.engine, &file, report, json, &output);
         }
-        Some(Command::Status) => sessions::status(&Clerk::arrive(config.watching.clone()).snapshot, &output)?,
-        Some(Command::Inbox { json }) => decisions::inbox(config.watching.clone(), json, &output)?,
-        Some(Command::Deed(deed)) => return decisions::perform(config.watching.clone(), deed, &output),
-        Some(Command::Watch { json }) => watch::run(config.watching.clone(), json, &output)?,
+        Some(Command::Status) => {
+            sessions::status(&CommandRunner::open(config.engine.clone()).snapshot, &output)?
+        }
+        Some(Command::Inbox { json }) => decisions::inbox(config.engine.clone(), json, &output)?,
+        Some(Command::DecisionCommand(command)) => {
+            return decisions::perform(config.engine.clone(), command, &output);
+        }
+        Some(Command::Watch { json }) => watch::run(config.engine.clone(), json, &output)?,
         Some(Command::Setup(options)) => {
-            setup::run(&config.watching, &options, &output)?;
-            crate::setup::save_gates(&config.watching);
+            setup::run(&config.engine, &options, &output)?;
+            crate::setup::save_gates(&config.engine);
         }
         Some(Command::Instructions(command)) => {
-            return instructions::run(config.watching.clone(), command, &output);
+            return instructions::run(config.engine.clone(), command, &output);
         }
-        Some(Command::New(options)) => lives::new(config.watching.clone(), options, &output)?,
-        Some(Command::Resume { session, .. }) => lives::resume(config.watching.clone(), session, &output)?,
+        Some(Command::New(options)) => lifecycle::new(config.engine.clone(), options, &output)?,
+        Some(Command::Resume { session, .. }) => lifecycle::resume(config.engine.clone(), session, &output)?,
         Some(Command::History { query, json }) => {
-            lives::history(config.watching.clone(), &query.join(" "), json, &output)?
+            lifecycle::history(config.engine.clone(), &query.join(" "), json, &output)?
         }
-        Some(Command::Usage { json }) => lives::usage(config.watching.clone(), json, &output)?,
-        Some(Command::Doctor) => return setup::doctor(&config.watching, &output),
+        Some(Command::Usage { json }) => lifecycle::usage(config.engine.clone(), json, &output)?,
+        Some(Command::Doctor) => return setup::doctor(&config.engine, &output),
         Some(Command::Completions { .. } | Command::Manual | Command::Checkpoint(_)) => {}
     }
     Ok(ExitCode::SUCCESS)

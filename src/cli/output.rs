@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::config::Look;
+use crate::config::UiConfig;
 use crate::domain::snapshot::Problem;
 use crate::text::escape::{self, inert};
 use crate::text::units::tilde;
@@ -13,12 +13,12 @@ use crate::text::width::{pad, width};
 use crate::tui::symbols;
 
 pub struct Output<'a> {
-    pub look: &'a Look,
+    pub ui: &'a UiConfig,
 }
 
 impl<'a> Output<'a> {
-    pub fn new(look: &'a Look) -> Self {
-        Self { look }
+    pub fn new(ui: &'a UiConfig) -> Self {
+        Self { ui }
     }
 
     pub fn json(&self, document: &impl Serialize) -> Result<()> {
@@ -34,7 +34,7 @@ impl<'a> Output<'a> {
     /// On standard error, so that the list itself can be piped.
     pub fn problems(&self, problems: &[Problem]) -> Result<()> {
         let line = |problem: &Problem| {
-            format!("problem: {}: {}", tilde(&problem.path, &self.look.user_home), problem.message)
+            format!("problem: {}: {}", tilde(&problem.path, &self.ui.user_home), problem.message)
         };
         Ok(io::stderr().write_all(self.plain(problems.iter().map(line)).as_bytes())?)
     }
@@ -46,7 +46,7 @@ impl<'a> Output<'a> {
 
     fn plain(&self, lines: impl IntoIterator<Item = String>) -> String {
         let text: String = lines.into_iter().map(|line| format!("{}\n", inert(&line).trim_end())).collect();
-        if self.look.ascii { text.chars().map(|c| symbols::ascii(c).unwrap_or(c)).collect() } else { text }
+        if self.ui.ascii { text.chars().map(|c| symbols::ascii(c).unwrap_or(c)).collect() } else { text }
     }
 }
 

@@ -16,7 +16,7 @@ const SHORTEST_ID: usize = 8;
 pub fn table(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
     if snapshot.sessions.is_empty() {
         let homes: Vec<String> =
-            snapshot.looked_in.iter().map(|home| tilde(&home.path, &output.look.user_home)).collect();
+            snapshot.looked_in.iter().map(|home| tilde(&home.path, &output.ui.user_home)).collect();
         output.lines([
             format!("No sessions found. Looked in {}.", homes.join(", ")),
             "`ostler demo` shows made-up ones.".to_owned(),
@@ -26,7 +26,7 @@ pub fn table(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
     let headings = ["ID", "PROJECT", "NAME", "AGENT", "STATE", "FOR", "CHECKPOINTS", "CONTEXT", "ACTIVITY"]
         .map(str::to_owned);
     let row = |session: &Session| {
-        let warning = if session.context.is_near_limit(output.look.warn_at) { " !" } else { "" };
+        let warning = if session.context.is_near_limit(output.ui.warn_at) { " !" } else { "" };
         [
             short_id(session, snapshot).to_owned(),
             session.place.project(),
@@ -81,7 +81,7 @@ pub fn status(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
         (sessions(&|session| session.status.state == State::Working), "working"),
         (sessions(&is_resting), "idle"),
         (sessions(&|session| session.status.state == State::Unknown), "unknown"),
-        (sessions(&|session| session.context.is_near_limit(output.look.warn_at)), "near compaction"),
+        (sessions(&|session| session.context.is_near_limit(output.ui.warn_at)), "near compaction"),
     ];
     let mut parts: Vec<String> = counts
         .into_iter()

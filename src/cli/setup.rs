@@ -7,19 +7,20 @@ use anyhow::{Result, ensure};
 
 use super::arguments::Setup;
 use super::output::{Output, columns};
-use crate::config::Watching;
+use crate::config::EngineConfig;
 use crate::domain::answer::Message;
 use crate::domain::command::{Command, Outcome};
-use crate::engine::clerk::Clerk;
-use crate::engine::{RELOAD_PLUGINS, once};
+use crate::engine::oneshot::command::CommandRunner;
+use crate::engine::{RELOAD_PLUGINS, oneshot};
 use crate::setup::doctor::{self, Check, Verdict};
 use crate::setup::{self, Change};
 use crate::text::units::{count, tilde};
 
-pub fn run(watching: &Watching, options: &Setup, output: &Output<'_>) -> Result<()> {
-    let mut changes = if options.remove { setup::removal(watching)? } else { setup::installation(watching)? };
+pub fn run(engine_config: &EngineConfig, options: &Setup, output: &Output<'_>) -> Result<()> {
+    let mut changes =
+        if options.remove { setup::removal(engine_config)? } else { setup::installation(engine_config)? };
     if options.quota {
-        changes.extend(setup::quota::installation(watching)?);
+        changes.extend(setup::quota::installation(engine_config)?);
     }
     if changes.is_empty() {
         output.lines([if options.remove {
@@ -32,7 +33,7 @@ pub fn run(watching: &Watching, options: &Setup, output: &Output<'_>) -> Result<
         output.lines(
             ["This will:".to_owned()]
                 .into_iter()
-                .chain(changes.iter().flat_map(|change| describe(change, watching, options.dry_run))),
+                .chain(changes.iter().flat_map(|change| describe(change, engine_config, options.dry_run))),
         )?;
         if options.dry_run {
             return Ok(());
@@ -42,26 +43,26 @@ pub fn run(watching: &Watching, options: &Setup, output: &Output<'_>) -> Result<
             "nothing was changed; with no terminal to ask in, pass --yes"
         );
         ensure!(options.yes || agrees("Go ahead?")?, "nothing was changed");
-        setup::apply(&changes, &watching.user_home)?;
+        setup::apply(&changes, &engine_config.user_home)?;
         output.lines(["Done.".to_owned()])?;
     }
     match options {
-        Setup { remove: true, .. } if watching.state.exists() => output.lines([format!(
+        Setup { remove: true, .. } if engine_config.state.exists() => output.lines([format!(
             "Your answers, drafts and undo copies are still in {}. The agents do not need it.",
-            tilde(&watching.state, &watching.user_home)
+            tilde(&engine_config.state, &engine_config.user_home)
         )]),
-        Setup { remove: false, dry_run: false, .. } => offer_reload(watching, !options.yes, output),
+        Setup { remove: false, dry_run: false, .. } => offer_reload(engine_config, !options.yes, output),
         _ => Ok(()),
     }
 }
 
-fn describe(change: &Change, watching: &Watching, with_text: bool) -> Vec<String> {
+fn describe(change: &Change, engine_config: &EngineConfig, with_text: bool) -> Vec<String> {
     let text = match change {
         Change::Write { text, .. } if with_text => text,
         Change::Edit { before, after, .. } if with_text => &crate::text::diff::bare(before, after),
         _ => "",
     };
-    [format!("  {}", change.describe(&watching.user_home))]
+    [format!("  {}", change.describe(&engine_config.user_home))]
         .into_iter()
         .chain(text.lines().map(|line| format!("      {line}")))
         .collect()
@@ -76,8 +77,8 @@ pub fn agrees(question: &str) -> Result<bool> {
 }
 
 /// `--yes` agrees to the files that were listed, and not to typing into sessions.
-fn offer_reload(watching: &Watching, may_ask: bool, output: &Output<'_>) -> Result<()> {
-    let snapshot = once::survey(watching.clone());
+fn offer_reload(engine_config: &EngineConfig, may_ask: bool, output: &Output<'_>) -> Result<()> {
+    let snapshot = oneshot::survey(engine_config.clone());
     let early: Vec<_> = snapshot.sessions.iter().filter(|session| session.watch_only).collect();
     if early.is_empty() {
         return Ok(());
@@ -95,7 +96,7 @@ fn offer_reload(watching: &Watching, may_ask: bool, output: &Output<'_>) -> Resu
     }
     for session in early {
         let message = Message::command(RELOAD_PLUGINS).map_err(anyhow::Error::msg)?;
-        let report = match Clerk::arrive(watching.clone())
+        let report = match CommandRunner::open(engine_config.clone())
             .perform(Command::Send { session: session.key.clone(), message })
         {
             Outcome::Refused(reason) | Outcome::Unconfirmed(reason) | Outcome::NoRoute { reason, .. } => {
@@ -108,8 +109,8 @@ fn offer_reload(watching: &Watching, may_ask: bool, output: &Output<'_>) -> Resu
     Ok(())
 }
 
-pub fn doctor(watching: &Watching, output: &Output<'_>) -> Result<ExitCode> {
-    let checks = doctor::examine(watching, &once::survey(watching.clone()));
+pub fn doctor(engine_config: &EngineConfig, output: &Output<'_>) -> Result<ExitCode> {
+    let checks = doctor::examine(engine_config, &oneshot::survey(engine_config.clone()));
     let rows = |check: &Check| {
         let (word, remedy) = match &check.verdict {
             Verdict::Sound => ("ok", None),

@@ -8,7 +8,7 @@ use super::sessions::{activity, checkpoints};
 use crate::domain::event::Ending;
 use crate::domain::evidence::Evidence;
 use crate::domain::timeline::Moment;
-use crate::engine::once::Report;
+use crate::engine::oneshot::Report;
 use crate::system::clock;
 use crate::text::units::{count, elapsed, tilde};
 use crate::tui::symbols;
@@ -39,7 +39,7 @@ pub fn report(report: &Report, output: &Output<'_>) -> Result<()> {
 
 fn facts(Report { session, .. }: &Report, output: &Output<'_>) -> Vec<[String; 2]> {
     let path =
-        |path: &Option<std::path::PathBuf>| path.as_ref().map(|path| tilde(path, &output.look.user_home));
+        |path: &Option<std::path::PathBuf>| path.as_ref().map(|path| tilde(path, &output.ui.user_home));
     let since = session
         .status
         .since

@@ -6,18 +6,18 @@ use std::sync::mpsc;
 use anyhow::Result;
 
 use super::output::Output;
-use crate::config::Watching;
+use crate::config::EngineConfig;
 use crate::domain::snapshot::Problem;
 use crate::engine::driver::{Driver, Update};
-use crate::engine::{Alert, Post};
+use crate::engine::{Alert, RunMode};
 use crate::system::clock;
 use crate::text::escape;
 
 /// Runs until it is killed. Escapes go to standard error, so that standard output stays data.
-pub fn run(watching: Watching, json: bool, output: &Output<'_>) -> Result<()> {
+pub fn run(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Result<()> {
     let (sender, updates) = mpsc::channel();
-    let post = Post::Watch { has_terminal: io::stderr().is_terminal() };
-    let _driver = Driver::start(watching, post, move |update| drop(sender.send(update)));
+    let post = RunMode::Watch { has_terminal: io::stderr().is_terminal() };
+    let _driver = Driver::start(engine_config, post, move |update| drop(sender.send(update)));
     let mut reported = Vec::<Problem>::new();
     let mut config_was_broken = false;
     for update in updates {
@@ -39,7 +39,7 @@ pub fn run(watching: Watching, json: bool, output: &Output<'_>) -> Result<()> {
                 }
                 reported.clone_from(&snapshot.problems);
             }
-            Update::Detail(_) | Update::Library(_) | Update::Outcome(_) | Update::Found(_) => {}
+            Update::Detail(_) | Update::InstructionFiles(_) | Update::Outcome(_) | Update::Found(_) => {}
         }
     }
     anyhow::bail!("the engine has stopped")

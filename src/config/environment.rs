@@ -17,12 +17,12 @@ pub struct Environment {
     pub data_home: Option<PathBuf>,
     pub cache_home: Option<PathBuf>,
     pub no_color: bool,
-    pub surroundings: Surroundings,
+    pub terminal_info: TerminalInfo,
 }
 
 /// Where this process runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Surroundings {
+pub struct TerminalInfo {
     /// The variable which shows that an agent started it.
     pub agent_variable: Option<&'static str>,
     /// The value of `TMUX`.
@@ -39,7 +39,7 @@ pub struct Surroundings {
     pub folder: Option<PathBuf>,
 }
 
-impl Surroundings {
+impl TerminalInfo {
     pub fn is_popup(&self) -> bool {
         self.tmux.is_some() && !self.has_pane
     }
@@ -54,7 +54,7 @@ impl Environment {
         let text = |name| set(name).and_then(|value| value.into_string().ok());
         let has_display = ["DISPLAY", "WAYLAND_DISPLAY"].into_iter().any(|name| set(name).is_some());
         Ok(Self {
-            surroundings: Surroundings {
+            terminal_info: TerminalInfo {
                 agent_variable: AGENT_VARIABLES.into_iter().find(|name| set(name).is_some()),
                 folder: env::current_dir().ok(),
                 tmux: text("TMUX"),

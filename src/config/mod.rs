@@ -18,7 +18,7 @@ use toml::Spanned;
 use crate::domain::gate::Project;
 use crate::domain::identity::{Agent, Home};
 use alerts::Alerts;
-pub use environment::{Environment, Surroundings};
+pub use environment::{Environment, TerminalInfo};
 use keys::{Action, Binding, Keymap};
 use source::Source;
 use theme::Theme;
@@ -32,8 +32,8 @@ const PROMPTS: [&str; 4] = [
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
-    pub watching: Watching,
-    pub look: Look,
+    pub engine: EngineConfig,
+    pub ui: UiConfig,
     pub keymap: Keymap,
     /// Messages that take one key to send.
     pub prompts: Vec<String>,
@@ -41,7 +41,7 @@ pub struct Config {
 
 /// What the engine needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Watching {
+pub struct EngineConfig {
     pub homes: Vec<Home>,
     /// Context windows by model, on the user's word.
     pub windows: BTreeMap<String, u64>,
@@ -64,7 +64,7 @@ pub struct Watching {
     /// `XDG_CONFIG_HOME`, under which themes are looked for.
     pub config_home: Option<PathBuf>,
     pub alerts: Alerts,
-    pub surroundings: Surroundings,
+    pub terminal_info: TerminalInfo,
     /// Stand-in sessions have no terminal. They read their messages from files in here.
     pub mailboxes: Option<PathBuf>,
 }
@@ -85,7 +85,7 @@ pub struct Budgets {
 
 /// What the views need.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Look {
+pub struct UiConfig {
     pub theme: Theme,
     pub ascii: bool,
     pub mouse: bool,
@@ -197,7 +197,7 @@ impl Config {
             [source.path.with_file_name("themes"), environment.config_folder().join("themes")];
         let theme = Theme::load(file.theme.as_ref(), &source, &theme_folders)?;
         Ok(Self {
-            watching: Watching {
+            engine: EngineConfig {
                 homes: homes(&file, &source, environment)?,
                 windows: file.context.windows(),
                 handoffs: file.context.handoffs(),
@@ -224,10 +224,10 @@ impl Config {
                     total: file.instructions.total_budget.map_or(120_000, |chars| chars.0),
                 },
                 alerts: file.alerts.resolve(&source, environment)?,
-                surroundings: environment.surroundings.clone(),
+                terminal_info: environment.terminal_info.clone(),
                 mailboxes: None,
             },
-            look: Look {
+            ui: UiConfig {
                 theme: if environment.no_color { theme.without_colour() } else { theme },
                 ascii: file.ascii,
                 mouse: file.mouse.unwrap_or(true),
@@ -241,7 +241,7 @@ impl Config {
     }
 }
 
-impl Watching {
+impl EngineConfig {
     /// Fails if ostler would not start with the config file as it is now.
     pub fn check_config(&self) -> Result<()> {
         let environment =

@@ -27,13 +27,13 @@ pub struct Plan {
     /// For one run of an agent or a command.
     pub patience: Duration,
     pub build_errors_are_red: bool,
-    pub green: Hand,
-    pub refactor: Option<(Hand, Every)>,
+    pub green: AgentSpec,
+    pub refactor: Option<(AgentSpec, Every)>,
     pub features: Vec<Feature>,
 }
 
 #[derive(Clone)]
-pub struct Hand {
+pub struct AgentSpec {
     pub agent: Agent,
     pub model: Option<String>,
     pub flags: Vec<String>,
@@ -70,14 +70,14 @@ struct File {
     #[serde(default)]
     build_errors_are_red: bool,
     #[serde(default)]
-    green: HandTable,
-    refactor: Option<HandTable>,
+    green: AgentTable,
+    refactor: Option<AgentTable>,
     feature: Vec<FeatureTable>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct HandTable {
+struct AgentTable {
     agent: Option<Agent>,
     model: Option<String>,
     flags: Option<Vec<String>>,
@@ -92,12 +92,12 @@ struct FeatureTable {
     scenarios: Vec<Spanned<String>>,
 }
 
-impl HandTable {
+impl AgentTable {
     /// What it leaves out comes from `other`, if that is the same agent.
-    fn hand(self, other: Option<&Hand>, prompt: &str) -> Hand {
+    fn agent(self, other: Option<&AgentSpec>, prompt: &str) -> AgentSpec {
         let agent = self.agent.or(other.map(|other| other.agent)).unwrap_or(Agent::Claude);
         let other = other.filter(|other| other.agent == agent);
-        Hand {
+        AgentSpec {
             agent,
             model: self.model.or_else(|| other?.model.clone()),
             flags: self.flags.or_else(|| Some(other?.flags.clone())).unwrap_or_default(),
@@ -106,7 +106,7 @@ impl HandTable {
     }
 }
 
-impl Hand {
+impl AgentSpec {
     pub fn label(&self) -> String {
         format!("{} {}", self.agent.name(), self.model.as_deref().unwrap_or("default"))
     }
@@ -154,7 +154,7 @@ impl Plan {
         let folder = Environment::at(user_home).expand(&file.dir).unwrap_or_else(|| {
             std::path::absolute(path).unwrap_or_default().with_file_name("").join(&file.dir)
         });
-        let green = file.green.hand(None, GREEN);
+        let green = file.green.agent(None, GREEN);
         Ok(Self {
             folder: folder.canonicalize().with_context(|| {
                 format!("{}: `dir` is {}, which cannot be read", path.display(), folder.display())
@@ -170,7 +170,7 @@ impl Plan {
             build_errors_are_red: file.build_errors_are_red,
             refactor: file.refactor.map(|mut table| {
                 let every = table.every.take().map(Spanned::into_inner).unwrap_or_default();
-                (table.hand(Some(&green), REFACTOR), every)
+                (table.agent(Some(&green), REFACTOR), every)
             }),
             features: file
                 .feature

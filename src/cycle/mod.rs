@@ -1,13 +1,13 @@
 //! Red, green, refactor over a list of scenarios, with a fresh headless agent for each.
 
-mod bookmark;
 mod bounds;
-mod crew;
 mod file;
 mod history;
 mod ownership;
 mod prompts;
 mod recording;
+mod resume_point;
+mod runner;
 mod steps;
 mod tree;
 mod writes;
@@ -20,34 +20,39 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, Result};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::config::Watching;
+use crate::config::EngineConfig;
 use crate::domain::cycle::{Cycle, Run, Status};
 use crate::store::{Folder, Store};
 use crate::system::clock;
-use bookmark::Bookmark;
-use crew::{Crew, Interrupted};
 use file::Plan;
 use ownership::Ownership;
+use resume_point::ResumePoint;
+use runner::{Interrupted, Runner};
 use steps::Steps;
 use tree::Tree;
 
 /// The latest run of a file.
-pub fn report(watching: &Watching, file: &Path) -> Result<Cycle> {
+pub fn report(engine_config: &EngineConfig, file: &Path) -> Result<Cycle> {
     let file = file.canonicalize().with_context(|| format!("cannot read {}", file.display()))?;
-    Cycle::of(&Store::open(&Folder(watching.state.clone()))?.runs(&file)?)
+    Cycle::of(&Store::open(&Folder(engine_config.state.clone()))?.runs(&file)?)
         .context("that cycle has not been run")
 }
 
 /// An error means that it did not start. `tell` hears of each step.
-pub fn run(watching: &Watching, file: &Path, tell: &dyn Fn(&Run, &str)) -> Result<Cycle> {
-    let plan = Plan::read(file, &watching.user_home)?;
+pub fn run(engine_config: &EngineConfig, file: &Path, tell: &dyn Fn(&Run, &str)) -> Result<Cycle> {
+    let plan = Plan::read(file, &engine_config.user_home)?;
     let tree = Tree::claim(&plan.folder, &plan.file)?;
     let ownership = &Ownership::load(&plan, &tree)?;
-    let crew =
-        Crew { plan: &plan, watching, ownership, lock: tree.keepers_lock(), must_stop: Arc::default() };
-    crew.check()?;
-    let mut store = Store::open(&Folder(watching.state.clone()))?;
-    let (run, bookmark) = Bookmark::open(&plan, &tree, ownership, &mut store)?;
+    let runner = Runner {
+        plan: &plan,
+        engine_config,
+        ownership,
+        lock: tree.keepers_lock(),
+        must_stop: Arc::default(),
+    };
+    runner.check()?;
+    let mut store = Store::open(&Folder(engine_config.state.clone()))?;
+    let (run, resume_point) = ResumePoint::open(&plan, &tree, ownership, &mut store)?;
     let has_hung_up = Arc::<AtomicBool>::default();
     // With its progress going elsewhere, as under nohup, it needs no terminal.
     let has_terminal = stderr().is_terminal();
@@ -56,9 +61,9 @@ pub fn run(watching: &Watching, file: &Path, tell: &dyn Fn(&Run, &str)) -> Resul
         if has_terminal { Arc::clone(&has_hung_up) } else { Arc::default() },
     )?;
     for signal in [SIGINT, SIGTERM].into_iter().chain(has_terminal.then_some(SIGHUP)) {
-        signal_hook::flag::register(signal, Arc::clone(&crew.must_stop))?;
+        signal_hook::flag::register(signal, Arc::clone(&runner.must_stop))?;
     }
-    let mut steps = Steps { plan: &plan, tree: &tree, ownership, crew, store, run, bookmark, tell };
+    let mut steps = Steps { plan: &plan, tree: &tree, ownership, runner, store, run, resume_point, tell };
     steps.run.status = match steps.all() {
         Ok(()) => Status::Finished,
         Err(_) if has_hung_up.load(Ordering::Relaxed) => {
@@ -67,8 +72,8 @@ pub fn run(watching: &Watching, file: &Path, tell: &dyn Fn(&Run, &str)) -> Resul
         Err(error) if error.is::<Interrupted>() => Status::Interrupted,
         Err(error) => Status::Stopped { reason: format!("{error:#}") },
     };
-    steps.bookmark.close(&plan);
+    steps.resume_point.close(&plan);
     steps.run.since = clock::now();
     steps.save()?;
-    report(watching, &plan.file)
+    report(engine_config, &plan.file)
 }

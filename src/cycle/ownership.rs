@@ -17,7 +17,7 @@ use super::recording::{Recording, stamps};
 use super::tree::{Change, Tree, Version};
 use super::writes::Writes;
 use crate::domain::identity::Agent;
-use crate::system::keeper::{self, Charge, Ran};
+use crate::system::supervisor::{self, Ran, Supervised};
 
 const SCAN_INTERVAL: Duration = Duration::from_millis(100);
 /// A large tree is scanned less often, so that scans take a small share of the time.
@@ -160,7 +160,7 @@ impl<'a> Ownership<'a> {
     /// Runs an agent or a command, and takes as the cycle's what its calls explain.
     pub fn run(
         &self,
-        charge: &Charge,
+        supervised: &Supervised,
         agent: Option<Agent>,
         writes: Writes,
         must_stop: impl Fn() -> bool,
@@ -188,7 +188,7 @@ impl<'a> Ownership<'a> {
             if has_news { self.save() } else { Ok(()) }
         };
         let mut polled = Ok(());
-        let ran = keeper::run(charge, output, self.plan.patience, || {
+        let ran = supervisor::run(supervised, output, self.plan.patience, || {
             if polled.is_ok() {
                 polled = poll();
             }
@@ -213,7 +213,7 @@ impl<'a> Ownership<'a> {
         let mut state = self.state.borrow_mut();
         let Some(mut recording) = state.recording.take() else { return Ok(None) };
         recording.read_calls(&self.output_file(), &self.plan.folder)?;
-        let ended = keeper::ended(&self.tree.keepers_lock())?.into();
+        let ended = supervisor::ended(&self.tree.keepers_lock())?.into();
         let agent_move = recording.position.fold_agent_commits(self.tree)?;
         let (picture, mut unexplained) = (self.tree.picture()?, Vec::new());
         let (staged, index_changed) = (self.tree.staged()?, self.tree.index_changed()?);

@@ -2,7 +2,7 @@
 
 use super::file::Plan;
 use crate::domain::cycle::Scenario;
-use crate::evidence::matching::{likeness, words};
+use crate::evidence::matching::{similarity, words};
 use crate::text::escape::inert;
 
 /// Lines of each end of a failure, and characters of each.
@@ -44,7 +44,7 @@ pub fn green(plan: &Plan, task: &str, scenario: &str, failure: &Failure, reached
         .map(|one| &*one.name)
         .collect();
     passing.sort_by(|one, other| {
-        likeness(&words(other), &words(scenario)).total_cmp(&likeness(&words(one), &words(scenario)))
+        similarity(&words(other), &words(scenario)).total_cmp(&similarity(&words(one), &words(scenario)))
     });
     let like: String = passing.iter().take(LIKE).map(|name| format!("\n- {name}")).collect();
     let parts = [

@@ -4,17 +4,17 @@ use std::time::Instant;
 
 use anyhow::{Result, anyhow, bail};
 
-use super::bookmark::Bookmark;
 use super::bounds::Baseline;
-use super::crew::{Crew, is_a_limit};
-use super::file::{Every, Feature, Hand, Plan, fill};
+use super::file::{AgentSpec, Every, Feature, Plan, fill};
 use super::history::AgentMove;
 use super::ownership::{Disturbed, Ownership};
 use super::prompts::{self, Failure, excerpt};
+use super::resume_point::ResumePoint;
+use super::runner::{Runner, is_a_limit};
 use super::tree::Tree;
 use crate::agents::Account;
+use crate::domain::activity;
 use crate::domain::cycle::{Outcome, Refactor, Run, Scenario, Status};
-use crate::domain::doings;
 use crate::store::Store;
 use crate::system::clock;
 use crate::system::process;
@@ -24,10 +24,10 @@ pub struct Steps<'a> {
     pub plan: &'a Plan,
     pub tree: &'a Tree,
     pub ownership: &'a Ownership<'a>,
-    pub crew: Crew<'a>,
+    pub runner: Runner<'a>,
     pub store: Store,
     pub run: Run,
-    pub bookmark: Bookmark,
+    pub resume_point: ResumePoint,
     pub tell: &'a dyn Fn(&Run, &str),
 }
 
@@ -40,7 +40,7 @@ fn quoted(failure: &Failure) -> String {
 
 impl Steps<'_> {
     pub fn save(&mut self) -> Result<()> {
-        self.store.keep_run(&self.run, &serde_json::to_string(&self.bookmark)?, clock::now())
+        self.store.keep_run(&self.run, &serde_json::to_string(&self.resume_point)?, clock::now())
     }
 
     fn begin(&mut self, doing: String) -> Result<()> {
@@ -64,7 +64,8 @@ impl Steps<'_> {
                     is_open = true;
                     self.scenario(feature, name)?;
                 }
-                if is_open && self.outcome_of(name) == Some(Outcome::Green) && self.bookmark.red.is_none() {
+                if is_open && self.outcome_of(name) == Some(Outcome::Green) && self.resume_point.red.is_none()
+                {
                     self.refactor(Every::Scenario, feature, name)?;
                 }
             }
@@ -76,9 +77,9 @@ impl Steps<'_> {
     }
 
     fn take_back_unfinished_refactor(&mut self) -> Result<()> {
-        let Some(baseline) = &self.bookmark.green else { return Ok(()) };
+        let Some(baseline) = &self.resume_point.green else { return Ok(()) };
         let kept = self.ownership.take_back(&baseline.picture)?;
-        self.bookmark.green = None;
+        self.resume_point.green = None;
         kept.map_or(Ok(()), |kept| {
             self.begin(format!("took back a refactor that was cut short; `git show {kept}` has it"))
         })
@@ -87,13 +88,13 @@ impl Steps<'_> {
     /// The user may have stashed or undone a part of the uncommitted work since the last stop.
     fn reopen_broken_scenarios(&mut self) -> Result<()> {
         // The agent of an unfinished scenario has to make the earlier ones pass too.
-        if self.bookmark.red.is_some() {
+        if self.resume_point.red.is_some() {
             return Ok(());
         }
         for (feature, name) in self.greens(None) {
             if !self.run.closed.contains(&feature) {
                 self.begin(format!("{name}: checking that it still passes"))?;
-                if self.crew.test(&feature, &name)?.0 != doings::Outcome::Passed {
+                if self.runner.test(&feature, &name)?.0 != activity::Outcome::Passed {
                     self.run.scenarios.retain(|scenario| scenario.name != name);
                 }
             }
@@ -118,7 +119,7 @@ impl Steps<'_> {
 
     fn scenario(&mut self, feature: &Feature, name: &str) -> Result<()> {
         let earlier = self.run.scenarios.extract_if(.., |scenario| scenario.name == name).last();
-        self.bookmark.red.take_if(|_| earlier.is_none());
+        self.resume_point.red.take_if(|_| earlier.is_none());
         let (seconds, attempts, sessions) =
             earlier.map(|one| (one.seconds, one.attempts, one.sessions)).unwrap_or_default();
         let (at, began) = (self.run.scenarios.len(), Instant::now());
@@ -136,7 +137,7 @@ impl Steps<'_> {
         let (outcome, why) = ending?;
         why.is_none().then(|| self.ownership.stage()).transpose()?;
         self.run.scenarios[at].outcome = outcome;
-        self.bookmark.red.take_if(|_| outcome.is_green());
+        self.resume_point.red.take_if(|_| outcome.is_green());
         why.map_or(Ok(()), |why| Err(anyhow!("{name}: {}: {why}", outcome.name())))?;
         self.begin(format!("{name}: {}", outcome.name()))
     }
@@ -144,10 +145,10 @@ impl Steps<'_> {
     fn red_and_green(&mut self, feature: &Feature, name: &str, at: usize) -> Result<Ending> {
         self.begin(format!("{name}: checking that it fails"))?;
         let ours = [vec![(feature.name.clone(), name.to_owned())], self.greens(Some(feature))].concat();
-        let mut failure = match self.bookmark.red.clone() {
+        let mut failure = match self.resume_point.red.clone() {
             Some(baseline) => match baseline.breach(self.plan, self.tree)? {
                 Some(breach) => return Ok((Outcome::OffLimits, Some(breach))),
-                None => self.crew.first_failure(&ours)?,
+                None => self.runner.first_failure(&ours)?,
             },
             None => match self.red(feature, name)? {
                 Ok(failure) => Some(failure),
@@ -159,7 +160,7 @@ impl Steps<'_> {
             let Some(last) = &failure else { break };
             self.run.scenarios[at].attempts += 1;
             // Anew each time, since what our own runs of the tests leave is no doing of the agent's.
-            let before = self.bookmark.red.insert(Baseline::take(self.plan, self.tree)?).clone();
+            let before = self.resume_point.red.insert(Baseline::take(self.plan, self.tree)?).clone();
             self.begin(format!("{name}: making it pass, attempt {attempt} of {}", self.plan.attempts))?;
             let task = fill(&self.plan.green.prompt, &feature.name, name);
             let account = self
@@ -168,7 +169,7 @@ impl Steps<'_> {
             if let Some(breach) = self.breach(&before)? {
                 return Ok((Outcome::OffLimits, Some(breach)));
             }
-            (failure, complaint) = (self.crew.first_failure(&ours)?, account.error);
+            (failure, complaint) = (self.runner.first_failure(&ours)?, account.error);
             if let Some(error) = complaint.as_ref().filter(|error| failure.is_some() && is_a_limit(error)) {
                 self.run.scenarios[at].attempts -= 1;
                 return Ok((Outcome::Interrupted, Some(format!("the agent is at a usage limit: {error}"))));
@@ -189,33 +190,33 @@ impl Steps<'_> {
 
     /// The failure to work from, or else how the scenario ends.
     fn red(&self, feature: &Feature, name: &str) -> Result<Result<Failure, Ending>> {
-        if let Some(why) = self.crew.prepare(&feature.name, name)? {
+        if let Some(why) = self.runner.prepare(&feature.name, name)? {
             return Ok(Err((Outcome::InvalidRed, Some(why))));
         }
-        Ok(match self.crew.test(&feature.name, name)? {
-            (doings::Outcome::Passed, _) => Err((Outcome::AlreadyGreen, None)),
-            (doings::Outcome::Failed, failure) => Ok(failure),
-            (doings::Outcome::Broken, failure) if self.plan.build_errors_are_red => Ok(failure),
+        Ok(match self.runner.test(&feature.name, name)? {
+            (activity::Outcome::Passed, _) => Err((Outcome::AlreadyGreen, None)),
+            (activity::Outcome::Failed, failure) => Ok(failure),
+            (activity::Outcome::Broken, failure) if self.plan.build_errors_are_red => Ok(failure),
             (_, failure) => Err((Outcome::InvalidRed, Some(quoted(&failure)))),
         })
     }
 
-    fn work(&mut self, hand: &Hand, prompt: String) -> Result<Account> {
-        let account = self.crew.agent(hand, prompt);
+    fn work(&mut self, agent: &AgentSpec, prompt: String) -> Result<Account> {
+        let account = self.runner.agent(agent, prompt);
         if let Some(left @ AgentMove::LeftBranch) =
             account.as_ref().err().and_then(|error| error.downcast_ref())
         {
             // On another branch, nothing is ours to take back.
-            let baseline = self.bookmark.green.take().or_else(|| self.bookmark.red.clone());
+            let baseline = self.resume_point.green.take().or_else(|| self.resume_point.red.clone());
             let breach = baseline.map(|baseline| self.breach(&baseline)).transpose()?.flatten();
-            self.bookmark.strayed_to = self.tree.branch();
+            self.resume_point.strayed_to = self.tree.branch();
             bail!("{left}{}", breach.map(|breach| format!(", and {breach}")).unwrap_or_default());
         }
         account
     }
 
     fn breach(&self, baseline: &Baseline) -> Result<Option<String>> {
-        if self.bookmark.has_same_file(self.plan) {
+        if self.resume_point.has_same_file(self.plan) {
             baseline.breach(self.plan, self.tree)
         } else {
             Ok(Some("the cycle's own file was changed".to_owned()))
@@ -224,18 +225,19 @@ impl Steps<'_> {
 
     fn refactor(&mut self, occasion: Every, feature: &Feature, after: &str) -> Result<()> {
         let is_done = self.run.refactors.iter().any(|refactor| refactor.after == after);
-        let Some((hand, _)) = self.plan.refactor.as_ref().filter(|(_, every)| *every == occasion && !is_done)
+        let Some((agent, _)) =
+            self.plan.refactor.as_ref().filter(|(_, every)| *every == occasion && !is_done)
         else {
             return Ok(());
         };
         self.begin(format!("{}: refactor", feature.name))?;
         // In mid-feature the suite may still be red, and then says nothing of the refactor.
-        let has_suite = !self.plan.suite.is_empty() && self.crew.suite_failure()?.is_none();
+        let has_suite = !self.plan.suite.is_empty() && self.runner.suite_failure()?.is_none();
         let baseline = Baseline::take(self.plan, self.tree)?;
-        self.bookmark.green = Some(baseline.clone());
+        self.resume_point.green = Some(baseline.clone());
         self.save()?;
         let account =
-            self.work(hand, prompts::refactor(self.plan, &fill(&hand.prompt, &feature.name, after)));
+            self.work(agent, prompts::refactor(self.plan, &fill(&agent.prompt, &feature.name, after)));
         let session = account.as_ref().ok().and_then(|account| account.session.clone());
         let verdict = account.and_then(|account| self.fault_in(account, &baseline, feature, has_suite));
         let fault = match verdict {
@@ -251,7 +253,7 @@ impl Steps<'_> {
                 Some(why + &kept.map(|kept| format!("; `git show {kept}` has it")).unwrap_or_default())
             }
         };
-        self.bookmark.green = None;
+        self.resume_point.green = None;
         // Files that git ignores cannot be put back.
         if let Some(breach) = self.breach(&baseline)?.filter(|_| taken_back.is_some()) {
             bail!("{}: in the refactor, {breach}", feature.name);
@@ -282,8 +284,8 @@ impl Steps<'_> {
         if breach.is_some() || self.tree.picture()? == baseline.picture {
             return Ok(breach);
         }
-        let broken = match self.crew.first_failure(&self.greens(has_suite.then_some(feature)))? {
-            None if has_suite => self.crew.suite_failure()?,
+        let broken = match self.runner.first_failure(&self.greens(has_suite.then_some(feature)))? {
+            None if has_suite => self.runner.suite_failure()?,
             broken => broken,
         };
         Ok(broken.map(|failure| format!("it broke {}", failure.scenario)))
@@ -303,20 +305,20 @@ impl Steps<'_> {
         if has_work || self.has_staged_work()? {
             self.begin(format!("{}: testing before the commit", feature.name))?;
             let failure = self
-                .crew
+                .runner
                 .first_failure(&self.greens(Some(feature)))?
-                .map_or_else(|| self.crew.suite_failure(), |failure| Ok(Some(failure)))?;
+                .map_or_else(|| self.runner.suite_failure(), |failure| Ok(Some(failure)))?;
             failure.map_or(Ok(()), |failure| {
                 Err(anyhow!("{} was not committed: {}", feature.name, quoted(&failure)))
             })?;
         }
         if self.has_staged_work()? {
-            self.bookmark.head = self.ownership.commit(&format!(
+            self.resume_point.head = self.ownership.commit(&format!(
                 "{}\n\n{}",
                 feature.name,
                 feature.scenarios.iter().map(|name| format!("- {name}\n")).collect::<String>()
             ))?;
-            (self.tell)(&self.run, &format!("{}: committed as {:.8}", feature.name, self.bookmark.head));
+            (self.tell)(&self.run, &format!("{}: committed as {:.8}", feature.name, self.resume_point.head));
         }
         self.run.closed.push(feature.name.clone());
         self.save()

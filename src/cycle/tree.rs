@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 use crate::domain::Time;
 use crate::system::files::MB;
 use crate::system::git::Checkout;
-use crate::system::plumbing::paths;
+use crate::system::git_plumbing::paths;
 use crate::system::run;
 
 /// A commit runs the user's hooks.
-const PATIENCE: Duration = Duration::from_secs(30 * 60);
+const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// A file's mode and the id of its content. Both are zeros where there is no file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -73,7 +73,7 @@ impl Tree {
             .args(words)
             .current_dir(&self.checkout.root)
             .envs(index.map(|index| ("GIT_INDEX_FILE", index)));
-        run::bytes(&mut command, input, PATIENCE, 64 * MB).with_context(|| format!("git {}", words[0]))
+        run::bytes(&mut command, input, TIMEOUT, 64 * MB).with_context(|| format!("git {}", words[0]))
     }
 
     pub fn line(&self, words: &[&str]) -> Result<String> {

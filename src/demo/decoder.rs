@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Stage;
 use super::replies::{self, Asking, Heard};
 use super::scenes::{HEARD, claude_in, minutes};
-use crate::agents::claude::stand_in::StandIn;
+use crate::agents::claude::fake::FakeSession;
 
 const FILE: &str = "PLAN.md";
 const PLAN: &str = "\
@@ -36,14 +36,14 @@ const DISPUTE: &str = "ostler checkpoint dispute --finding 'feed() should return
                        --because 'An iterator would borrow the decoder, and callers feed it again while they hold values.'";
 
 pub struct Decoder {
-    session: StandIn,
+    session: FakeSession,
     asking: Asking,
     state: PathBuf,
     plan: String,
     is_approved: bool,
 }
 
-fn round(session: &mut StandIn, of: &str, findings: &[&str]) -> Result<()> {
+fn round(session: &mut FakeSession, of: &str, findings: &[&str]) -> Result<()> {
     let list: String = findings.iter().map(|finding| format!("\n- {finding}")).collect();
     session.review(
         &format!("Review the {of}"),
@@ -56,7 +56,7 @@ fn round(session: &mut StandIn, of: &str, findings: &[&str]) -> Result<()> {
     session.shell(&format!("ostler checkpoint review {of} --findings {}", findings.len()), "")
 }
 
-fn ask(session: &mut StandIn, state: &Path, command: &str) -> Result<Asking> {
+fn ask(session: &mut FakeSession, state: &Path, command: &str) -> Result<Asking> {
     Asking::begin(session, state, "Bash", json!({"command": command}), Value::Null)
 }
 

@@ -1,7 +1,7 @@
 //! Made-up sessions in a temporary home, for the real engine to read.
 
-mod boast;
 mod decoder;
+mod false_claim;
 mod instructions;
 mod past;
 mod replies;
@@ -17,18 +17,18 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use crate::config::{Config, Environment, Watching};
+use crate::config::{Config, EngineConfig, Environment};
 use crate::domain::identity::{Agent, Home};
-use scenes::Cast;
+use scenes::Sessions;
 
 /// Between one thing that the busy sessions do and the next.
-const BEAT: Duration = Duration::from_secs(4);
+const STEP_INTERVAL: Duration = Duration::from_secs(4);
 /// How often they look for the user's answers.
-const EAR: Duration = Duration::from_millis(200);
+const ANSWER_POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Its home is deleted when it is dropped.
 pub struct Demo {
-    cast: Cast,
+    sessions: Sessions,
     home: TempDir,
 }
 
@@ -38,9 +38,9 @@ impl Demo {
             let home = tempfile::Builder::new().prefix("ostler-demo-").tempdir()?;
             let stage = Stage(Environment::at(home.path()));
             past::furnish(&stage)?;
-            let cast = Cast::enter(&stage)?;
+            let sessions = Sessions::enter(&stage)?;
             instructions::furnish(&stage)?;
-            io::Result::Ok(Self { cast, home })
+            io::Result::Ok(Self { sessions, home })
         };
         stage().with_context(|| {
             format!(
@@ -55,7 +55,7 @@ impl Demo {
         let environment = Environment::at(self.home.path());
         let homes = Agent::ALL.map(|agent| Home { agent, path: environment.agent_home(agent) });
         let mut config = user.clone();
-        config.watching = Watching {
+        config.engine = EngineConfig {
             homes: homes.into(),
             user_home: environment.home.clone(),
             state: environment.state_folder(),
@@ -63,34 +63,34 @@ impl Demo {
             cache: environment.cache_folder(),
             system_root: environment.home.clone(),
             mailboxes: Some(Stage(environment.clone()).mailboxes()),
-            ..config.watching
+            ..config.engine
         };
-        config.watching.surroundings.folder = Some(environment.home.join("src/msgpack"));
-        config.watching.projects.clear();
-        config.watching.alerts.rules.channels.clear();
+        config.engine.terminal_info.folder = Some(environment.home.join("src/msgpack"));
+        config.engine.projects.clear();
+        config.engine.alerts.rules.channels.clear();
         // Nothing real can be answered from here, so an agent may try the demo too.
-        config.watching.surroundings.agent_variable = None;
-        config.look.user_home = environment.home;
+        config.engine.terminal_info.agent_variable = None;
+        config.ui.user_home = environment.home;
         config
     }
 
     /// Lets the sessions act on what they have been told.
     pub fn listen(&mut self) -> io::Result<()> {
-        self.cast.listen()
+        self.sessions.listen()
     }
 
     /// Keeps the sessions moving while `show` runs.
     pub fn play_during<T>(mut self, show: impl FnOnce() -> Result<T>) -> Result<T> {
         let (curtain, falls) = mpsc::channel::<()>();
         thread::scope(|scope| {
-            let cast = &mut self.cast;
+            let sessions = &mut self.sessions;
             let playing = scope.spawn(move || {
                 let mut last_beat = Instant::now();
-                while falls.recv_timeout(EAR) == Err(RecvTimeoutError::Timeout) {
-                    cast.listen()?;
-                    if last_beat.elapsed() >= BEAT {
+                while falls.recv_timeout(ANSWER_POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                    sessions.listen()?;
+                    if last_beat.elapsed() >= STEP_INTERVAL {
                         last_beat = Instant::now();
-                        cast.act()?;
+                        sessions.act()?;
                     }
                 }
                 io::Result::Ok(())

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::agents::claude::fake::FakeSession;
 use crate::agents::claude::hook::Caller;
-use crate::agents::claude::stand_in::StandIn;
-use crate::hook::{Paths, Turn, Vigil, respond};
+use crate::hook::{Paths, PermissionWait, Turn, respond};
 use crate::store::Folder;
 use crate::system::clock;
 
@@ -18,7 +18,7 @@ pub struct Asking {
     /// The call, as a hook is told of it.
     fields: Value,
     paths: Paths,
-    vigil: Option<Vigil>,
+    permission_wait: Option<PermissionWait>,
 }
 
 /// What the user decided.
@@ -29,7 +29,7 @@ pub enum Heard {
 
 impl Asking {
     pub fn begin(
-        session: &mut StandIn,
+        session: &mut FakeSession,
         state: &Path,
         tool: &str,
         input: Value,
@@ -42,19 +42,25 @@ impl Asking {
             json!({"tool_name": tool, "tool_input": input, "tool_use_id": call}),
         );
         respond(&paths, &session.occasion("PreToolUse", fields.clone()).to_string(), &Caller::default());
-        let vigil =
-            Vigil::begin(&paths.state, &payload.to_string(), &Caller::default(), clock::now() - session.ago);
-        let mut asking = Self { call, fields, paths, vigil };
+        let permission_wait = PermissionWait::begin(
+            &paths.state,
+            &payload.to_string(),
+            &Caller::default(),
+            clock::now() - session.ago,
+        );
+        let mut asking = Self { call, fields, paths, permission_wait };
         asking.listen(session)?;
         Ok(asking)
     }
 
     /// Records the call's result once there is an answer.
-    pub fn listen(&mut self, session: &mut StandIn) -> Result<Option<Heard>> {
-        let Some(Turn::Leave(reply)) = self.vigil.as_mut().map(|vigil| vigil.look(clock::now())) else {
+    pub fn listen(&mut self, session: &mut FakeSession) -> Result<Option<Heard>> {
+        let Some(Turn::Exit(reply)) =
+            self.permission_wait.as_mut().map(|permission_wait| permission_wait.poll(clock::now()))
+        else {
             return Ok(None);
         };
-        self.vigil = None;
+        self.permission_wait = None;
         let Some(reply) = reply else { return Ok(None) };
         session.ago = chrono::TimeDelta::zero();
         let heard = if session.obey(&self.call, &reply)? { Heard::Yes } else { Heard::No };

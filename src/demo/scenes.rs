@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::Stage;
 use super::decoder::Decoder;
 use super::replies::{self, Asking, Heard};
-use crate::agents::claude::stand_in::StandIn;
+use crate::agents::claude::fake::FakeSession;
 use crate::agents::codex;
 use crate::domain::handoff;
 use crate::domain::identity::Agent;
@@ -25,14 +25,14 @@ const UPGRADE_STEPS: [(&str, &str, &str); 4] = [
     ("Edit", "file_path", "src/codegen/genopt.cc"),
 ];
 
-pub struct Cast {
+pub struct Sessions {
     decoder: Decoder,
-    push: (StandIn, Asking),
-    boast: StandIn,
-    upgrade: StandIn,
+    push: (FakeSession, Asking),
+    boast: FakeSession,
+    upgrade: FakeSession,
     /// The call that `upgrade` is in the middle of.
     upgrade_call: String,
-    lock_file: codex::stand_in::StandIn,
+    lock_file: codex::fake::FakeSession,
     has_asked_of_draft: bool,
     beat: usize,
     state: PathBuf,
@@ -43,7 +43,7 @@ pub fn minutes(count: i64) -> TimeDelta {
     TimeDelta::minutes(count)
 }
 
-impl Cast {
+impl Sessions {
     pub fn enter(stage: &Stage) -> Result<Self> {
         let (upgrade, upgrade_call) = nearly_full(stage)?;
         std::fs::create_dir(stage.mailboxes())?;
@@ -51,7 +51,7 @@ impl Cast {
             decoder: Decoder::enter(stage)?,
             push: push_awaits_permission(stage)?,
 
-            boast: super::boast::enter(stage)?,
+            boast: super::false_claim::enter(stage)?,
             upgrade,
             upgrade_call,
             lock_file: second_review(stage)?,
@@ -139,12 +139,12 @@ impl Cast {
     }
 }
 
-pub fn claude_in(stage: &Stage, repository: &str, branch: &str, id: &str, name: &str) -> Result<StandIn> {
-    StandIn::start(&stage.home(Agent::Claude), &stage.repository(repository, branch)?, id, name)
+pub fn claude_in(stage: &Stage, repository: &str, branch: &str, id: &str, name: &str) -> Result<FakeSession> {
+    FakeSession::start(&stage.home(Agent::Claude), &stage.repository(repository, branch)?, id, name)
 }
 
 /// Plans, has the plan reviewed, and gets it approved.
-pub fn approved(session: &mut StandIn, task: &str, plan: &str) -> Result<()> {
+pub fn approved(session: &mut FakeSession, task: &str, plan: &str) -> Result<()> {
     session.prompt_in("plan", task)?;
     session.ago -= minutes(9);
     session.review("Review the plan", "Verdict: approve")?;
@@ -154,7 +154,7 @@ pub fn approved(session: &mut StandIn, task: &str, plan: &str) -> Result<()> {
     session.append(json!({"type": "permission-mode", "permissionMode": "acceptEdits"}))
 }
 
-fn push_awaits_permission(stage: &Stage) -> Result<(StandIn, Asking)> {
+fn push_awaits_permission(stage: &Stage) -> Result<(FakeSession, Asking)> {
     let mut session = claude_in(stage, "lori", "backpressure", "9b1c77d0-demo", "fix backpressure")?;
     (session.ago, session.model) = (minutes(75), "claude-opus-5-6[1m]".to_owned());
     let plan =
@@ -177,13 +177,13 @@ fn push_awaits_permission(stage: &Stage) -> Result<(StandIn, Asking)> {
     Ok((session, asking))
 }
 
-fn nearly_full(stage: &Stage) -> Result<(StandIn, String)> {
+fn nearly_full(stage: &Stage) -> Result<(FakeSession, String)> {
     let mut session = claude_in(stage, "ponyc", "llvm-22", "71f8c2ab-demo", "llvm upgrade")?;
     session.ago = minutes(150);
     let plan = "# Move to LLVM 22\n\n1. Update the submodule.\n2. Replace the typed pointer calls.\n3. Port the optimiser passes.\n";
     approved(&mut session, "Upgrade the compiler to LLVM 22.", plan)?;
     ["src/codegen/gentype.c", "src/codegen/genexpr.c"].into_iter().try_for_each(|path| session.edit(path))?;
-    let read_on = |session: &mut StandIn, steps: usize| {
+    let read_on = |session: &mut FakeSession, steps: usize| {
         (0..steps).try_for_each(|step| {
             (session.ago, session.tokens) = (session.ago - minutes(3), session.tokens + 6_000);
             let (tool, key, subject) = UPGRADE_STEPS[step % 3];
@@ -201,8 +201,8 @@ fn nearly_full(stage: &Stage) -> Result<(StandIn, String)> {
     Ok((session, call))
 }
 
-fn second_review(stage: &Stage) -> Result<codex::stand_in::StandIn> {
-    let mut session = codex::stand_in::StandIn::start(
+fn second_review(stage: &Stage) -> Result<codex::fake::FakeSession> {
+    let mut session = codex::fake::FakeSession::start(
         &stage.home(Agent::Codex),
         &stage.repository("corral", "lock-v2")?,
         1,

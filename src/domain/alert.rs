@@ -6,17 +6,17 @@ use chrono::{NaiveTime, TimeDelta};
 use serde::Deserialize;
 
 use super::Time;
-use super::checkpoint::Leave;
+use super::checkpoint::Waiver;
 use super::decision::{Decision, DecisionId, Standing};
 use super::identity::SessionKey;
 use super::request::Request;
 
 /// Decisions that come within this of a session's first are one alert.
-const BURST: TimeDelta = TimeDelta::milliseconds(900);
+const BURST_WINDOW: TimeDelta = TimeDelta::milliseconds(900);
 /// How long the user gets to answer a pane that is in front of them.
-const IN_FRONT: TimeDelta = TimeDelta::seconds(30);
+const IN_FRONT_DELAY: TimeDelta = TimeDelta::seconds(30);
 /// While an alert is this fresh and unanswered, more from its session add nothing.
-const ECHO: TimeDelta = TimeDelta::seconds(10);
+const REPEAT_WINDOW: TimeDelta = TimeDelta::seconds(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -84,8 +84,8 @@ impl Topic {
             Request::Permission(_) => Self::Permission,
             Request::Questions { .. } => Self::Question,
             Request::Plan(_) | Request::PlanDialog { .. } => Self::Plan,
-            Request::Leave(Leave::Overrule { .. }) => Self::Dispute,
-            Request::Leave(Leave::SkipReview { .. }) => Self::SkipReview,
+            Request::Waiver(Waiver::Overrule { .. }) => Self::Dispute,
+            Request::Waiver(Waiver::SkipReview { .. }) => Self::SkipReview,
             Request::Drift(_) => Self::Drift,
             Request::Context { .. } => Self::Context,
             Request::Dialog { .. } => Self::Dialog,
@@ -177,7 +177,8 @@ impl Schedule {
         let mut sessions = BTreeMap::<&SessionKey, Vec<(&Decision, Stage)>>::new();
         let before = std::mem::take(&mut self.0);
         for decision in decisions.filter(|decision| decision.standing == Standing::Open) {
-            let stage = before.get(&decision.id).copied().unwrap_or(Stage::Gathering { until: now + BURST });
+            let stage =
+                before.get(&decision.id).copied().unwrap_or(Stage::Gathering { until: now + BURST_WINDOW });
             sessions.entry(&decision.session).or_default().push((decision, stage));
         }
         let mut bursts = Vec::new();
@@ -207,7 +208,7 @@ fn first_alert<'a>(
     is_in_front: impl FnOnce() -> bool,
 ) -> Option<Burst<'a>> {
     // A time further off than any wait means that the clock was set back.
-    let has_come = |until: Time| until <= now || until - now > IN_FRONT;
+    let has_come = |until: Time| until <= now || until - now > IN_FRONT_DELAY;
     let is_overdue =
         own.iter().any(|(_, stage)| matches!(*stage, Stage::HeldBack { until } if has_come(until)));
     if !is_overdue
@@ -216,13 +217,13 @@ fn first_alert<'a>(
         return None;
     }
     let is_echo = own.iter().any(|(decision, stage)| {
-        decision.needs_user() && matches!(*stage, Stage::Told { at } if now - at < ECHO)
+        decision.needs_user() && matches!(*stage, Stage::Told { at } if now - at < REPEAT_WINDOW)
     });
     let holds_back = !is_overdue && is_in_front();
     let mut decisions = Vec::new();
     for (decision, stage) in own {
         match stage {
-            Stage::Gathering { .. } if holds_back => *stage = Stage::HeldBack { until: now + IN_FRONT },
+            Stage::Gathering { .. } if holds_back => *stage = Stage::HeldBack { until: now + IN_FRONT_DELAY },
             Stage::Gathering { .. } | Stage::HeldBack { .. } if !holds_back => {
                 *stage = Stage::Told { at: now };
                 decisions.push(*decision);

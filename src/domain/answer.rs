@@ -1,7 +1,7 @@
 //! What the user can say to a request.
 
 use super::checkpoint::{Ruling, Settlement};
-use super::decision::{Barrier, Decision, Kind};
+use super::decision::{Decision, Kind, Unanswerable};
 use super::form::{Form, asks_for_a_fact};
 use super::prose::{self, headline};
 use super::request::{Question, Request};
@@ -141,7 +141,7 @@ impl Answer {
             }
             (Self::Yes { scope: Scope::Once, note }, Request::Failure { .. }) => reply(TRY_AGAIN, note),
             (Self::Yes { scope: Scope::Once, note: None }, Request::Context { note: None }) => Ok(self),
-            (_, Request::Dialog { .. }) => Err(Barrier::Dialog.explain().to_owned()),
+            (_, Request::Dialog { .. }) => Err(Unanswerable::Dialog.explain().to_owned()),
             (_, Request::PlanDialog { .. }) => Err("press Esc in its terminal, or dismiss it".to_owned()),
             (_, Request::Context { .. }) => {
                 Err("approve it to ask for a note, with no message, or dismiss it".to_owned())
@@ -149,7 +149,7 @@ impl Answer {
             (Self::Reply(_), Request::Turn { .. } | Request::Failure { .. })
             | (
                 Self::Yes { scope: Scope::Once, .. } | Self::No { .. },
-                Request::Permission(_) | Request::Plan(_) | Request::Leave(_) | Request::Drift(_),
+                Request::Permission(_) | Request::Plan(_) | Request::Waiver(_) | Request::Drift(_),
             ) => Ok(self),
             (Self::Yes { scope: Scope::Always, .. }, Request::Permission(asked))
                 if !asked.always.is_empty() =>
@@ -174,7 +174,7 @@ impl Answer {
             }
             (_, Request::Questions { .. }) => Err("it asks questions, which take answers".to_owned()),
             (Self::Yes { scope: Scope::InMode(_), .. }, _) => Err("only a plan takes a mode".to_owned()),
-            (_, Request::Permission(_) | Request::Plan(_) | Request::Leave(_) | Request::Drift(_)) => {
+            (_, Request::Permission(_) | Request::Plan(_) | Request::Waiver(_) | Request::Drift(_)) => {
                 Err("it takes an approval or a rejection".to_owned())
             }
             (_, Request::Turn { .. } | Request::Failure { .. }) => {

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::Time;
-use super::concern::lack_of_review;
 use super::plan::PlanStatus;
 use super::review::Subject;
+use super::review_summary::lack_of_review;
 use super::test_status::TestStatus;
 use super::track::Progress;
 use super::verdict::Verdict;

@@ -22,7 +22,7 @@ pub enum Ask {
         /// Of the text as it was when the command ran.
         hash: Option<String>,
     },
-    Leave(Leave),
+    Waiver(Waiver),
 }
 
 impl Ask {
@@ -37,12 +37,12 @@ impl Ask {
 /// A departure from the review loop, which only the user can allow.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case", tag = "to")]
-pub enum Leave {
+pub enum Waiver {
     Overrule { finding: String, because: String },
     SkipReview { because: String },
 }
 
-impl Leave {
+impl Waiver {
     pub fn kind(&self) -> Kind {
         match self {
             Self::Overrule { .. } => Kind::Dispute,
@@ -129,11 +129,11 @@ impl Settlement {
 
 /// A leave that was asked, and what came of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Appeal {
+pub struct WaiverRequest {
     #[serde(skip)]
     pub reference: String,
     #[serde(flatten)]
-    pub leave: Leave,
+    pub waiver: Waiver,
     /// What was under review when it was asked.
     pub of: Subject,
     /// `None` while it is open.
@@ -143,20 +143,20 @@ pub struct Appeal {
     pub at: Option<Time>,
 }
 
-impl Appeal {
+impl WaiverRequest {
     pub fn outcome(&self) -> Option<&'static str> {
-        Some(match (&self.leave, self.ruling?) {
-            (Leave::Overrule { .. }, Ruling::Granted) => "Overruled",
-            (Leave::Overrule { .. }, Ruling::Refused) => "Upheld",
-            (Leave::SkipReview { .. }, Ruling::Granted) => "Leave given",
-            (Leave::SkipReview { .. }, Ruling::Refused) => "Leave refused",
+        Some(match (&self.waiver, self.ruling?) {
+            (Waiver::Overrule { .. }, Ruling::Granted) => "Overruled",
+            (Waiver::Overrule { .. }, Ruling::Refused) => "Upheld",
+            (Waiver::SkipReview { .. }, Ruling::Granted) => "Leave given",
+            (Waiver::SkipReview { .. }, Ruling::Refused) => "Leave refused",
             (_, Ruling::Answered | Ruling::Void) => "Answered in prose",
         })
     }
 
     /// A ruling on a dispute, as one line for an instruction file.
     pub fn principle(&self) -> Option<String> {
-        let Leave::Overrule { finding, because } = &self.leave else { return None };
+        let Waiver::Overrule { finding, because } = &self.waiver else { return None };
         let gist = match self.ruling? {
             Ruling::Granted => format!("Not a finding: {finding} ({because})"),
             Ruling::Refused => format!("A finding, to be fixed: {finding}"),
@@ -172,8 +172,8 @@ impl Appeal {
 }
 
 /// What a reviewer is told before it starts. Each ruling gets an equal share of the room.
-pub fn briefing(appeals: &[Appeal]) -> Option<String> {
-    let rulings: Vec<String> = appeals.iter().filter_map(Appeal::principle).collect();
+pub fn briefing(waiver_requests: &[WaiverRequest]) -> Option<String> {
+    let rulings: Vec<String> = waiver_requests.iter().filter_map(WaiverRequest::principle).collect();
     let opening = "The user has ruled on these disputes with earlier reviewers. If you are reviewing, the rulings bind you.\n";
     let share = (HOOK_TEXT_LIMIT - opening.len()).checked_div(rulings.len())?.saturating_sub(3);
     let lines = rulings.iter().map(|text| format!("- {}\n", &text[..text.floor_char_boundary(share)]));

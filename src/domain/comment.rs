@@ -47,14 +47,14 @@ impl Comment {
 
 /// What is remembered of reading the plans of one piece of work.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Margin {
+pub struct PlanComments {
     /// Each with its hash. The one that was read last comes first.
     pub versions: Vec<(String, Arc<str>)>,
     pub comments: Vec<Comment>,
     pub on_code: Vec<Comment>,
 }
 
-impl Margin {
+impl PlanComments {
     pub fn text_of(&self, version: &str) -> Option<&str> {
         self.versions.iter().find(|(hash, _)| hash == version).map(|(_, text)| &**text)
     }

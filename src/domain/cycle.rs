@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::Time;
-use super::control::{self, Limits};
+use super::control_chart::{self, Limits};
 use super::identity::Agent;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -105,7 +105,7 @@ impl Run {
         let times: Vec<f64> =
             self.scenarios.iter().filter(|one| one.outcome.is_green()).map(|one| one.seconds).collect();
         TimeDelta::try_seconds(
-            (control::mean(&times)? * self.total.saturating_sub(times.len()) as f64) as i64,
+            (control_chart::mean(&times)? * self.total.saturating_sub(times.len()) as f64) as i64,
         )
         .filter(|_| !self.charted().is_empty())
     }
@@ -180,8 +180,8 @@ impl Cycle {
                     .iter()
                     .filter(|(_, one)| matches!(one.outcome, Outcome::Failed | Outcome::OffLimits))
                     .count(),
-                mean_seconds: control::mean(&times),
-                mean_attempts: control::mean(&attempts),
+                mean_seconds: control_chart::mean(&times),
+                mean_attempts: control_chart::mean(&attempts),
                 upper_limit: Limits::of(&times).map(|limits| limits.upper),
             }
         };

@@ -8,10 +8,10 @@ use serde::Serialize;
 use serde::ser::SerializeStruct;
 use sha2::{Digest, Sha256};
 
-use super::concern::Reviewed;
 use super::form::Form;
 use super::identity::SessionKey;
 use super::request::Request;
+use super::review_summary::Reviewed;
 use super::{Time, serialize};
 
 /// Derived, so that every process names a decision alike.
@@ -59,7 +59,7 @@ impl Kind {
             Request::Questions { .. } => Self::Question,
             Request::Plan(_) => Self::Plan,
             Request::PlanDialog { .. } => Self::PlanDialog,
-            Request::Leave(leave) => leave.kind(),
+            Request::Waiver(waiver) => waiver.kind(),
             Request::Drift(_) => Self::Drift,
             Request::Context { .. } => Self::Context,
             Request::Dialog { .. } => Self::Dialog,
@@ -92,7 +92,7 @@ pub enum Urgency {
     Blocked,
     Wanted,
     /// It clears once it has been seen.
-    News,
+    InstructionsUpdate,
 }
 
 /// How an answer would reach the agent.
@@ -112,11 +112,11 @@ pub enum Route {
     Message,
     /// Yes is settled in ostler, and anything else is a message.
     Here,
-    Closed(Barrier),
+    Closed(Unanswerable),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Barrier {
+pub enum Unanswerable {
     NotSetUp,
     BeganBeforeSetUp,
     NoHook,
@@ -131,7 +131,7 @@ pub enum Barrier {
     Dialog,
 }
 
-impl Barrier {
+impl Unanswerable {
     pub fn explain(self) -> &'static str {
         match self {
             Self::NotSetUp => "answering Claude Code from here needs `ostler setup`",
@@ -218,7 +218,7 @@ impl Decision {
     pub fn contradict(&mut self, fact: &str) {
         self.summary = match self.urgency() {
             Urgency::Blocked => format!("{fact}. {}", self.summary.rsplit(". ").next().unwrap_or_default()),
-            Urgency::Wanted | Urgency::News => fact.to_owned(),
+            Urgency::Wanted | Urgency::InstructionsUpdate => fact.to_owned(),
         };
         self.is_contradicted = true;
     }
@@ -226,7 +226,9 @@ impl Decision {
     pub fn urgency(&self) -> Urgency {
         match *self.request {
             Request::Turn { asks: false, .. } if self.is_contradicted => Urgency::Wanted,
-            Request::Turn { asks: false, .. } | Request::Context { note: Some(_) } => Urgency::News,
+            Request::Turn { asks: false, .. } | Request::Context { note: Some(_) } => {
+                Urgency::InstructionsUpdate
+            }
             Request::Failure { .. }
             | Request::PlanDialog { .. }
             | Request::Drift(_)
@@ -246,14 +248,15 @@ impl Decision {
     }
 
     pub fn needs_user(&self) -> bool {
-        matches!(self.standing, Standing::Open | Standing::Unconfirmed) && self.urgency() != Urgency::News
+        matches!(self.standing, Standing::Open | Standing::Unconfirmed)
+            && self.urgency() != Urgency::InstructionsUpdate
     }
 
     /// Why it cannot be answered from here, if it cannot.
     pub fn obstacle(&self) -> Option<&'static str> {
         match (&self.route, self.standing) {
             (_, Standing::Sent) => Some("it has already been answered"),
-            (Route::Closed(barrier), _) => Some(barrier.explain()),
+            (Route::Closed(unanswerable), _) => Some(unanswerable.explain()),
             _ => None,
         }
     }

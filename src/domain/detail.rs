@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::comment::Margin;
+use super::comment::PlanComments;
 use super::event::{Ending, Event, Mark};
 use super::evidence::Evidence;
 use super::identity::SessionKey;
@@ -16,7 +16,7 @@ pub struct Detail {
     pub session: SessionKey,
     pub timeline: Timeline,
     pub plan: Option<PlanText>,
-    pub margin: Margin,
+    pub plan_comments: PlanComments,
     pub trace: Trace,
     /// The handoff note, or why it cannot be shown.
     pub note: Option<Result<String, String>>,

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::Time;
+use super::activity::TestRun;
 use super::checkpoint::{Ask, Report, Settlement};
-use super::doings::TestRun;
 use super::quota::QuotaWindow;
 use super::request::Question;
 use super::verdict::Verdict;
@@ -73,14 +73,14 @@ pub enum Event {
     Cleared,
     Quota(Vec<QuotaWindow>),
 
-    HelperBegan(Helper),
+    SubagentBegan(Subagent),
     /// The call returned. Its helper is known by `id` from here on, and may outlive the turn.
-    HelperDetached {
+    SubagentDetached {
         call: String,
         id: String,
     },
     /// `id` is that of the call or of the detached helper.
-    HelperEnded {
+    SubagentEnded {
         id: String,
         outcome: Outcome,
     },
@@ -147,7 +147,7 @@ pub enum CallKind {
     Question,
     Plan,
     /// Asks leave to depart from the review loop.
-    Leave,
+    Waiver,
     /// Starts a subagent or waits for one.
     Delegation,
 }
@@ -169,7 +169,7 @@ pub struct Compaction {
 
 /// A subagent or background command.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Helper {
+pub struct Subagent {
     pub call: String,
     pub label: String,
     pub role: Role,

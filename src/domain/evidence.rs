@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::activity::TestRun;
 use super::checklist::Check;
-use super::doings::TestRun;
 use super::snapshot::Problem;
 use super::{Time, serialize};
 

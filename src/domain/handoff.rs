@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::checkpoint::{Appeal, HOOK_TEXT_LIMIT};
+use super::checkpoint::{HOOK_TEXT_LIMIT, WaiverRequest};
 use super::{Time, serialize};
 
 /// Opens a message of ostler's that answers nothing.
@@ -51,12 +51,12 @@ pub fn recall(
     occasion: Occasion<'_>,
     note: Option<(&Handoff, &str)>,
     plan: Option<&Path>,
-    appeals: &[Appeal],
+    waiver_requests: &[WaiverRequest],
 ) -> Option<String> {
-    let rulings: String = appeals
+    let rulings: String = waiver_requests
         .iter()
         .rev()
-        .filter_map(Appeal::principle)
+        .filter_map(WaiverRequest::principle)
         .map(|text| format!("\n- {}", &text[..text.floor_char_boundary(RULINGS / 4)]))
         .collect();
     let plan =

@@ -20,14 +20,14 @@ pub struct Past {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Deed {
+pub enum Milestone {
     Finished,
     Failed,
     Compacted,
     PullRequest,
 }
 
-impl Deed {
+impl Milestone {
     pub const ALL: [Self; 4] = [Self::Finished, Self::Failed, Self::Compacted, Self::PullRequest];
 }
 
@@ -57,13 +57,13 @@ pub struct Findings {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Recap {
     pub since: Time,
-    pub projects: BTreeMap<String, Goings>,
+    pub projects: BTreeMap<String, ProjectRecap>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Goings {
+pub struct ProjectRecap {
     /// Each with its session's title, or a pull request's address.
-    pub deeds: Vec<(Deed, String)>,
+    pub milestones: Vec<(Milestone, String)>,
     /// Since when each session that needs the user has waited, within their absence.
     pub waits: Vec<Time>,
 }

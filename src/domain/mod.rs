@@ -1,5 +1,6 @@
 //! What ostler knows about sessions. Pure: no I/O, clock or environment.
 
+pub mod activity;
 pub mod alert;
 pub mod answer;
 pub mod checklist;
@@ -7,13 +8,11 @@ pub mod checkpoint;
 pub mod claim;
 pub mod command;
 pub mod comment;
-pub mod concern;
 pub mod context;
-pub mod control;
+pub mod control_chart;
 pub mod cycle;
 pub mod decision;
 pub mod detail;
-pub mod doings;
 pub mod event;
 pub mod evidence;
 pub mod files;
@@ -28,6 +27,7 @@ pub mod prose;
 pub mod quota;
 pub mod request;
 pub mod review;
+pub mod review_summary;
 pub mod rewind;
 pub mod serialize;
 pub mod session;

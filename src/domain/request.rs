@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::checkpoint::Leave;
+use super::checkpoint::Waiver;
 use super::form::Form;
 use super::prose::{self, headline};
 use super::{files, serialize};
@@ -23,7 +23,8 @@ pub enum Request {
     PlanDialog {
         title: String,
     },
-    Leave(Leave),
+    #[serde(rename = "leave")]
+    Waiver(Waiver),
     Drift(Drift),
     /// A compaction is near. With the handoff note, once there is a fresh one.
     Context {
@@ -140,7 +141,7 @@ impl Request {
     }
 
     pub fn is_checkpoint(&self) -> bool {
-        matches!(self, Self::Leave(_) | Self::Plan(Proposal { is_checkpoint: true, .. }))
+        matches!(self, Self::Waiver(_) | Self::Plan(Proposal { is_checkpoint: true, .. }))
     }
 
     pub fn summary(&self) -> String {
@@ -159,7 +160,7 @@ impl Request {
             ),
             Self::Plan(proposal) => prose::title(&proposal.text),
             Self::PlanDialog { title } => format!("Press Esc in its terminal, which may still offer {title}"),
-            Self::Leave(leave) => leave.summary(),
+            Self::Waiver(waiver) => waiver.summary(),
             Self::Drift(drift) => format!("{} has changed since its approval", drift.title),
             Self::Context { note: None } => "A compaction is near. Ask for a handoff note?".to_owned(),
             Self::Context { .. } => "Its handoff note is ready".to_owned(),

@@ -34,17 +34,17 @@ impl Transcript {
         let Some((point, works)) = points.drain(points.len().saturating_sub(count)..).next() else { return };
         let left = std::mem::replace(&mut self.works, Arc::unwrap_or_clone(works)).current;
         if left.opened_pull_request {
-            self.works.keep_pull_request_of(left, self.doings.opened_pull_request);
+            self.works.keep_pull_request_of(left, self.activity.opened_pull_request);
         }
         let is_left = |other: Mark| (other.at, other.offset) >= (point.at, point.offset);
-        for (path, _) in self.doings.edits.iter().filter(|(_, edit)| is_left(**edit)) {
+        for (path, _) in self.activity.edits.iter().filter(|(_, edit)| is_left(**edit)) {
             match files::classify(path, self.project.as_deref(), false) {
                 FileKind::Code => self.works.current.rounds.outdate(Subject::Code),
                 FileKind::Plan => self.works.current.rounds.outdate(Subject::Plan),
                 FileKind::Scratch => {}
             }
         }
-        self.doings.runs.retain(|run| !is_left(Mark { at: run.at, offset: run.offset }));
+        self.activity.runs.retain(|run| !is_left(Mark { at: run.at, offset: run.offset }));
         self.recent.retain(|offset| *offset < point.offset);
         self.timeline.drop_from(point.offset);
         self.timeline.add(mark, Kind::Rewind, "Went back to an earlier prompt");

@@ -9,10 +9,10 @@ use super::checkpoint::Ask;
 use super::event::{Call, CallKind, Ending, Mark, Role};
 use super::plan::PlanSource;
 use super::prose::headline;
-use super::transcript::{RunningHelper, Transcript, Turn};
+use super::transcript::{RunningSubagent, Transcript, Turn};
 
 /// How long after an agent reports a wait the call's record may be dated.
-const LAG: TimeDelta = TimeDelta::milliseconds(500);
+const RECORD_TOLERANCE: TimeDelta = TimeDelta::milliseconds(500);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -121,14 +121,14 @@ pub struct Evidence<'a> {
     pub process_began: Option<Time>,
     pub transcript: &'a Transcript,
     /// The helpers that have not ended, each with its own transcript if it has one.
-    pub helpers: Vec<(&'a RunningHelper, Option<&'a Transcript>)>,
+    pub subagents: Vec<(&'a RunningSubagent, Option<&'a Transcript>)>,
 }
 
 impl<'a> Evidence<'a> {
     pub fn status(&self) -> Status {
         let (state, activity) = match self.reported {
             // An agent calls itself busy for as long as a subagent runs, even after its own turn has ended.
-            Reported::Busy if matches!(self.transcript.turn, Turn::Over(_)) && !self.helpers.is_empty() => {
+            Reported::Busy if matches!(self.transcript.turn, Turn::Over(_)) && !self.subagents.is_empty() => {
                 self.in_background()
             }
             Reported::Busy => (State::Working, Some(self.activity())),
@@ -156,7 +156,7 @@ impl<'a> Evidence<'a> {
 
     fn by_transcript(&self) -> (State, Option<String>) {
         let in_turn = self.transcript.turn == Turn::Open && self.transcript.last_record >= self.process_began;
-        if !in_turn && self.helpers.is_empty() {
+        if !in_turn && self.subagents.is_empty() {
             return self.at_rest();
         }
         let open = |kind| self.open_calls().into_iter().find(|open| open.call.kind == kind);
@@ -176,7 +176,7 @@ impl<'a> Evidence<'a> {
 
     fn runs_a_command(&self) -> bool {
         self.transcript.turn == Turn::Over(Ending::Finished)
-            && self.helpers.iter().any(|(running, _)| running.helper.role == Role::Terminal)
+            && self.subagents.iter().any(|(running, _)| running.subagent.role == Role::Terminal)
     }
 
     /// A server never ends, so what runs on after the turn must not hide a question or a failure.
@@ -198,8 +198,8 @@ impl<'a> Evidence<'a> {
             _ if let Some(plan) = transcript.works.open_checkpoint() => {
                 (State::Waiting(Wait::Plan), Some(plan.title.clone()))
             }
-            _ if let Some(appeal) = transcript.works.open_appeals().next() => {
-                (State::Waiting(Wait::Question), Some(appeal.leave.summary()))
+            _ if let Some(waiver_request) = transcript.works.open_waiver_requests().next() => {
+                (State::Waiting(Wait::Question), Some(waiver_request.waiver.summary()))
             }
             // Codex asks about a plan after the turn, in a dialog that only its terminal knows of.
             (Turn::Over(Ending::Finished), Some(plan)) => {
@@ -229,14 +229,14 @@ impl<'a> Evidence<'a> {
         let likeliest = self.likeliest(reported, |_| true).map(|(open, _)| open);
         let wait = match likeliest.map(|open| open.call.kind) {
             Some(CallKind::Plan) => Wait::Plan,
-            Some(CallKind::Question | CallKind::Leave) => Wait::Question,
+            Some(CallKind::Question | CallKind::Waiver) => Wait::Question,
             _ => reported,
         };
         let asked =
             self.transcript.open_asks().find(|(call, _)| likeliest.is_some_and(|open| open.call.id == *call));
         let asked = asked.and_then(|(_, ask)| match ask {
             Ask::Plan { title, .. } => title.clone(),
-            Ask::Leave(leave) => Some(leave.summary()),
+            Ask::Waiver(waiver) => Some(waiver.summary()),
         });
         (State::Waiting(wait), asked.or(likeliest.map(OpenCall::describe)))
     }
@@ -251,47 +251,49 @@ impl<'a> Evidence<'a> {
     ) -> Option<(OpenCall<'a>, bool)> {
         let rank = |open: &OpenCall<'_>| match open.call.kind {
             CallKind::Question => u8::from(reported != Wait::Question) * 3,
-            CallKind::Plan | CallKind::Leave | CallKind::Escalated => 1,
+            CallKind::Plan | CallKind::Waiver | CallKind::Escalated => 1,
             CallKind::Plain => 2,
             CallKind::Delegation => 4,
         };
         let mut calls = self.open_calls();
-        calls.retain(|open| eligible(open.call) && open.helper.is_some() | self.may_ask(open.call));
+        calls.retain(|open| eligible(open.call) && open.subagent.is_some() | self.may_ask(open.call));
         let best = calls.iter().map(rank).min()?;
         calls.retain(|open| rank(open) == best);
         let has_rival = calls.len() > 1;
-        calls.dedup_by_key(|open| open.helper);
-        let came_later =
-            |open: &OpenCall<'_>| self.reported_since.is_some_and(|since| open.mark.at > Some(since + LAG));
+        calls.dedup_by_key(|open| open.subagent);
+        let came_later = |open: &OpenCall<'_>| {
+            self.reported_since.is_some_and(|since| open.mark.at > Some(since + RECORD_TOLERANCE))
+        };
         calls.into_iter().max_by_key(|open| (!came_later(open), open.mark.at)).map(|open| (open, has_rival))
     }
 
     /// A call whose subagent has begun is past asking.
     fn may_ask(&self, call: &Call) -> bool {
-        !self.helpers.iter().any(|(running, own)| running.helper.call == call.id && own.is_some())
+        !self.subagents.iter().any(|(running, own)| running.subagent.call == call.id && own.is_some())
     }
 
     /// The session's own calls, and then each helper's.
     pub fn open_calls(&self) -> Vec<OpenCall<'a>> {
-        let of_helpers = self.helpers.iter().filter_map(|(helper, own)| Some((Some(*helper), (*own)?)));
-        let calls = |(helper, transcript): (_, &'a Transcript)| {
-            transcript.open_calls.iter().map(move |(call, mark)| OpenCall { call, mark: *mark, helper })
+        let of_subagents =
+            self.subagents.iter().filter_map(|(subagent, own)| Some((Some(*subagent), (*own)?)));
+        let calls = |(subagent, transcript): (_, &'a Transcript)| {
+            transcript.open_calls.iter().map(move |(call, mark)| OpenCall { call, mark: *mark, subagent })
         };
-        [(None, self.transcript)].into_iter().chain(of_helpers).flat_map(calls).collect()
+        [(None, self.transcript)].into_iter().chain(of_subagents).flat_map(calls).collect()
     }
 
     fn activity(&self) -> String {
         let in_turn = self.transcript.turn == Turn::Open && *self.reported != Reported::Background;
         let call = self.transcript.open_calls.last().map(|(call, _)| call).filter(|_| in_turn);
         let delegating = call.map_or(!in_turn, |call| call.kind == CallKind::Delegation);
-        match (&self.helpers[..], call) {
-            ([(only, _)], _) if delegating => match only.helper.role {
-                Role::Command | Role::Terminal => format!("in the background: {}", only.helper.label),
-                _ => format!("subagent: {}", only.helper.label),
+        match (&self.subagents[..], call) {
+            ([(only, _)], _) if delegating => match only.subagent.role {
+                Role::Command | Role::Terminal => format!("in the background: {}", only.subagent.label),
+                _ => format!("subagent: {}", only.subagent.label),
             },
             (several @ [_, _, ..], _) if delegating => {
                 let labels: Vec<&str> =
-                    several.iter().map(|(running, _)| running.helper.label.as_str()).collect();
+                    several.iter().map(|(running, _)| running.subagent.label.as_str()).collect();
                 headline(&format!("{} running: {}", several.len(), labels.join(", ")))
             }
             (_, Some(call)) => call.label.clone(),
@@ -307,13 +309,13 @@ pub struct OpenCall<'a> {
     pub call: &'a Call,
     pub mark: Mark,
     /// The subagent that made it.
-    pub helper: Option<&'a RunningHelper>,
+    pub subagent: Option<&'a RunningSubagent>,
 }
 
 impl OpenCall<'_> {
     fn describe(self) -> String {
-        match self.helper {
-            Some(running) => format!("{} (subagent: {})", self.call.label, running.helper.label),
+        match self.subagent {
+            Some(running) => format!("{} (subagent: {})", self.call.label, running.subagent.label),
             None => self.call.label.clone(),
         }
     }

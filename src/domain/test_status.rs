@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde::ser::SerializeStruct;
 
-use super::doings::{Exit, Outcome, Score, TestRun};
+use super::activity::{Exit, Outcome, Score, TestRun};
 use super::event::Mark;
 use super::test_scope::Language;
 

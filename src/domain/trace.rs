@@ -7,9 +7,9 @@ use super::Time;
 const SAMPLES: usize = 400;
 const HEAVIEST: usize = 8;
 /// A longer gap was spent waiting, and counts as this much.
-const PAUSE: TimeDelta = TimeDelta::minutes(5);
+const LONGEST_GAP: TimeDelta = TimeDelta::minutes(5);
 /// Of work, over which the pace is taken.
-const RECENT: TimeDelta = TimeDelta::minutes(30);
+const RATE_WINDOW: TimeDelta = TimeDelta::minutes(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sample {
@@ -38,8 +38,9 @@ impl Trace {
         else {
             return;
         };
-        let worked = last
-            .map_or(TimeDelta::zero(), |last| last.worked + (at - last.at).clamp(TimeDelta::zero(), PAUSE));
+        let worked = last.map_or(TimeDelta::zero(), |last| {
+            last.worked + (at - last.at).clamp(TimeDelta::zero(), LONGEST_GAP)
+        });
         self.grown +=
             last.filter(|_| !self.has_just_compacted).map_or(0, |last| used.saturating_sub(last.used));
         if self.samples.len() >= SAMPLES {
@@ -81,7 +82,7 @@ impl Trace {
     pub fn time_to(&self, limit: u64) -> Option<TimeDelta> {
         let cycle = &self.samples[self.samples.iter().rposition(|one| one.follows_compaction).unwrap_or(0)..];
         let last = cycle.last().filter(|_| !self.has_just_compacted)?;
-        let first = cycle.iter().find(|one| last.worked - one.worked <= RECENT)?;
+        let first = cycle.iter().find(|one| last.worked - one.worked <= RATE_WINDOW)?;
         let (span, growth) =
             (last.worked - first.worked, last.used.checked_sub(first.used).filter(|growth| *growth > 0)?);
         let seconds = span.as_seconds_f64() * limit.saturating_sub(last.used) as f64 / growth as f64;

@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use super::Time;
-use super::checkpoint::Appeal;
-use super::concern::{is_stuck, trend};
+use super::checkpoint::WaiverRequest;
 use super::handoff::Handoff;
 use super::plan::{Plan, PlanStatus, last_agreed};
 use super::review::{Review, Subject};
+use super::review_summary::{is_stuck, trend};
 use super::verdict::Verdict;
 use super::work::{Phase, Work, Works};
 
@@ -39,7 +39,7 @@ pub struct Progress {
     pub plans: Vec<Plan>,
     pub reviews: Vec<Review>,
     /// Disputes and skipped reviews.
-    pub rulings: Vec<Appeal>,
+    pub rulings: Vec<WaiverRequest>,
     /// The boxes of the plan in force: how many are ticked, and how many there are.
     pub steps: Option<(usize, usize)>,
     pub warnings: Vec<String>,
@@ -89,7 +89,7 @@ impl Progress {
             });
         let unreviewed = work.unreviewed.map(|why| format!("{UNREVIEWED}: {why}"));
         Self {
-            rulings: works.appeals().cloned().collect(),
+            rulings: works.waiver_requests().cloned().collect(),
             steps: None,
             stale_before: None,
             has_run_tests: false,

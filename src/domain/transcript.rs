@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use super::Time;
+use super::activity::{Activity, TestRun};
 use super::checkpoint::{Ask, Settlement};
 use super::context::Usage;
-use super::doings::{Doings, TestRun};
-use super::event::{Call, CallKind, Compaction, Edit, Ending, Event, Helper, Mark, Outcome, Role};
+use super::event::{Call, CallKind, Compaction, Edit, Ending, Event, Mark, Outcome, Role, Subagent};
 use super::files::{self, FileKind};
 use super::handoff::{self, Handoff};
 use super::plan::{End, Plan, PlanSource, PlanStatus};
@@ -43,16 +43,16 @@ pub struct LastWord {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct RunningHelper {
-    pub helper: Helper,
+pub struct RunningSubagent {
+    pub subagent: Subagent,
     /// Set once it has gone to the background.
     pub id: Option<String>,
     pub began: Option<Time>,
 }
 
-impl RunningHelper {
+impl RunningSubagent {
     pub fn is(&self, id: &str) -> bool {
-        self.id.as_deref().unwrap_or(&self.helper.call) == id
+        self.id.as_deref().unwrap_or(&self.subagent.call) == id
     }
 }
 
@@ -100,13 +100,13 @@ pub struct Transcript {
     /// The latest calls for which the user answered the agent's own dialog.
     pub answered_in_terminal: VecDeque<String>,
     pub plugins_reloaded: Option<Time>,
-    pub helpers: Vec<RunningHelper>,
+    pub subagents: Vec<RunningSubagent>,
     /// Whether the last turn ended with helpers running, whose reports will begin another.
-    pub expects_helpers: bool,
+    pub expects_subagents: bool,
 
     pub usage: Usage,
     pub trace: Trace,
-    pub doings: Doings,
+    pub activity: Activity,
     pub call_starts: CallStarts,
     pub handoff: Option<Handoff>,
     pub quota: Option<(Vec<QuotaWindow>, Option<Time>)>,
@@ -120,7 +120,7 @@ pub struct Transcript {
 impl Transcript {
     pub fn apply(&mut self, event: Event, mark: Mark) {
         self.last_record = self.last_record.max(mark.at);
-        self.doings.began = self.doings.began.or(mark.at);
+        self.activity.began = self.activity.began.or(mark.at);
         let (works, timeline) = (&mut self.works, &mut self.timeline);
         match event {
             Event::Identified(id) => self.id = Some(id),
@@ -205,16 +205,16 @@ impl Transcript {
             }
             Event::Quota(windows) => self.quota = Some((windows, mark.at)),
 
-            Event::HelperBegan(helper) => self.begin_helper(helper, mark),
-            Event::HelperDetached { call, id } => {
+            Event::SubagentBegan(subagent) => self.begin_subagent(subagent, mark),
+            Event::SubagentDetached { call, id } => {
                 works.current.rounds.detach(&call, &id);
                 if let Some(running) =
-                    self.helpers.iter_mut().find(|h| h.id.is_none() && h.helper.call == call)
+                    self.subagents.iter_mut().find(|h| h.id.is_none() && h.subagent.call == call)
                 {
                     running.id = Some(id);
                 }
             }
-            Event::HelperEnded { id, outcome } => self.end_helper(&id, &outcome, mark),
+            Event::SubagentEnded { id, outcome } => self.end_subagent(&id, &outcome, mark),
 
             Event::PlanModeEntered => {
                 self.mode = Some("plan".to_owned());
@@ -268,11 +268,11 @@ impl Transcript {
             Event::ReviewRequested(name) => works.request_review(&name, mark, timeline),
             Event::Edited(edit) => self.edit(edit, mark),
             Event::Tested(run) => self.record_test_run(*run, mark),
-            Event::Removed(path) => self.doings.remove(files::resolve(&path, self.cwd.as_deref()), mark),
-            Event::Pushed(command) => self.doings.push(command),
+            Event::Removed(path) => self.activity.remove(files::resolve(&path, self.cwd.as_deref()), mark),
+            Event::Pushed(command) => self.activity.push(command),
             Event::PullRequestOpened { url } => {
                 works.open_pull_request(url, mark, timeline);
-                self.doings.opened_pull_request = mark.at;
+                self.activity.opened_pull_request = mark.at;
             }
         }
     }
@@ -289,7 +289,7 @@ impl Transcript {
             self.handoff.iter_mut().for_each(|handoff| handoff.compactions_since += 1);
             self.first_prompt = self.first_prompt.take().or(earlier.user_title).or(earlier.first_prompt);
             self.works.give_up_reviews(None);
-            self.doings.join(earlier.doings);
+            self.activity.join(earlier.activity);
         }
     }
 
@@ -299,8 +299,8 @@ impl Transcript {
     }
 
     /// The helpers that can still be running in a process that began at `since`.
-    pub fn helpers_since(&self, since: Option<Time>) -> impl Iterator<Item = &RunningHelper> {
-        self.helpers.iter().filter(move |helper| helper.began >= since)
+    pub fn subagents_since(&self, since: Option<Time>) -> impl Iterator<Item = &RunningSubagent> {
+        self.subagents.iter().filter(move |subagent| subagent.began >= since)
     }
 
     /// How far the work is, given the state and what running subagents have edited so far.
@@ -333,7 +333,7 @@ impl Transcript {
         }
         let mut progress =
             Progress::of(&now.works, self.usage.compactions, self.handoff.clone(), state.is_in_turn());
-        progress.has_run_tests = !self.doings.runs.is_empty();
+        progress.has_run_tests = !self.activity.runs.is_empty();
         progress
     }
 
@@ -422,7 +422,7 @@ impl Transcript {
             scope.folder = files::resolve(&scope.folder, cwd.as_deref().or(self.cwd.as_deref()));
         }
         let began = if run.began.at.is_some() { run.began } else { began };
-        self.doings.run(TestRun { began, at: mark.at, offset: mark.offset, ..run });
+        self.activity.run(TestRun { began, at: mark.at, offset: mark.offset, ..run });
     }
 
     fn end_turn(&mut self, ending: Ending, mark: Mark) {
@@ -447,11 +447,11 @@ impl Transcript {
             self.works.current.rounds.close(|| Verdict::Unknown);
         }
         let in_foreground: Vec<String> =
-            self.helpers.iter().filter(|h| h.id.is_none()).map(|h| h.helper.call.clone()).collect();
+            self.subagents.iter().filter(|h| h.id.is_none()).map(|h| h.subagent.call.clone()).collect();
         for call in in_foreground {
-            self.end_helper(&call, &Outcome::Silent, mark);
+            self.end_subagent(&call, &Outcome::Silent, mark);
         }
-        self.expects_helpers = !self.helpers.is_empty();
+        self.expects_subagents = !self.subagents.is_empty();
         self.open_calls.clear();
         (self.turn, self.turn_changed) = (Turn::Over(ending), mark.at.or(self.last_record));
     }
@@ -477,30 +477,30 @@ impl Transcript {
         self.handoff.iter_mut().for_each(|handoff| handoff.compactions_since += 1);
     }
 
-    fn begin_helper(&mut self, helper: Helper, mark: Mark) {
-        match &helper.role {
+    fn begin_subagent(&mut self, subagent: Subagent, mark: Mark) {
+        match &subagent.role {
             Role::Reviewer { batch } => {
-                self.works.launch_reviewer(batch, &helper.call, &helper.label, mark, &mut self.timeline);
+                self.works.launch_reviewer(batch, &subagent.call, &subagent.label, mark, &mut self.timeline);
             }
-            Role::Subagent => self.timeline.add(mark, Kind::Subagent, helper.label.clone()),
+            Role::Subagent => self.timeline.add(mark, Kind::Subagent, subagent.label.clone()),
             Role::Command | Role::Terminal => {}
         }
-        if self.helpers.len() == OPEN {
-            self.helpers.remove(0);
+        if self.subagents.len() == OPEN {
+            self.subagents.remove(0);
         }
-        self.helpers.push(RunningHelper { helper, id: None, began: mark.at });
+        self.subagents.push(RunningSubagent { subagent, id: None, began: mark.at });
     }
 
-    fn end_helper(&mut self, id: &str, outcome: &Outcome, mark: Mark) {
-        if let Some(index) = self.helpers.iter().position(|helper| helper.is(id)) {
-            self.helpers.remove(index);
+    fn end_subagent(&mut self, id: &str, outcome: &Outcome, mark: Mark) {
+        if let Some(index) = self.subagents.iter().position(|subagent| subagent.is(id)) {
+            self.subagents.remove(index);
         }
         self.works.end_reviewer(id, outcome, mark, &mut self.timeline);
     }
 
     fn edit(&mut self, edit: Edit, mark: Mark) {
         let path = files::resolve(&edit.path, self.cwd.as_deref());
-        self.doings.edit(path.clone(), mark);
+        self.activity.edit(path.clone(), mark);
         match files::classify(&path, self.project.as_deref(), self.in_plan_mode()) {
             kind if kind == FileKind::Plan || self.works.is_plan_file(&path) => {
                 self.works.edit_plan(path, edit.change, mark, &mut self.timeline)

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::dialogs::UserLocation;
 use super::outgoing::Outgoing;
-use super::{Done, Effect, Engine, Post};
+use super::{Done, Effect, Engine, RunMode};
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::alert::{Burst, Channel, Topic};
@@ -19,7 +19,7 @@ use crate::system::run;
 use crate::system::tmux::Server;
 use crate::text::units::{thousands, tilde};
 
-const COMMAND_LIMIT: Duration = Duration::from_secs(30);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Alert {
@@ -38,7 +38,7 @@ impl Engine {
     }
 
     fn has_terminal(&self) -> bool {
-        matches!(self.post, Post::Dashboard | Post::Watch { has_terminal: true })
+        matches!(self.mode, RunMode::Dashboard | RunMode::Watch { has_terminal: true })
     }
 
     fn channels(&self) -> Vec<Channel> {
@@ -46,32 +46,32 @@ impl Engine {
         let usable = [
             (Channel::Bell, has_terminal),
             (Channel::Notify, has_terminal || self.notifier().is_some()),
-            (Channel::Command, !self.watching.alerts.command.is_empty()),
-            (Channel::Print, matches!(self.post, Post::Watch { .. })),
+            (Channel::Command, !self.config.alerts.command.is_empty()),
+            (Channel::Print, matches!(self.mode, RunMode::Watch { .. })),
         ];
         usable.into_iter().filter(|(_, is_usable)| *is_usable).map(|(channel, _)| channel).collect()
     }
 
     fn notifier(&self) -> Option<&'static str> {
-        self.watching.surroundings.has_desktop.then(notify::desktop_notifier)?
+        self.config.terminal_info.has_desktop.then(notify::desktop_notifier)?
     }
 
     pub(super) fn alert(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
         let mut schedule = std::mem::take(&mut self.schedule);
         let decisions = snapshot.decisions.iter().map(|decision| &**decision);
         let clock = now.with_timezone(&Local).time();
-        let bursts = schedule.due(decisions, &self.watching.alerts.rules, (now, clock), |session| {
+        let bursts = schedule.due(decisions, &self.config.alerts.rules, (now, clock), |session| {
             // The user may have opened a menu themselves, in a terminal that cannot tell.
             self.user_location(session)
                 .map_or_else(|| self.is_in_front(session), |location| location == UserLocation::Unknown)
         });
         effects.extend(schedule.next(now).map(Effect::WakeAt));
         self.schedule = schedule;
-        if !self.watching.alerts.rules.is_quiet(clock) {
-            for crossing in std::mem::take(&mut self.library.crossings) {
+        if !self.config.alerts.rules.is_quiet(clock) {
+            for crossing in std::mem::take(&mut self.instructions.crossings) {
                 let (path, size) = (
-                    tilde(&crossing.path, &self.watching.user_home),
-                    [crossing.chars, self.watching.budgets.file].map(thousands),
+                    tilde(&crossing.path, &self.config.user_home),
+                    [crossing.chars, self.config.budgets.file].map(thousands),
                 );
                 self.alert_of(
                     Topic::Budget,
@@ -135,11 +135,11 @@ impl Engine {
     /// Without a store to settle it, an alert too many is better than none.
     fn claim_alerts<'a>(&mut self, burst: &Burst<'a>, channel: Channel, now: Time) -> Vec<&'a Decision> {
         let mut wanted = burst.decisions.clone();
-        wanted.retain(|decision| self.watching.alerts.rules.wants(channel, Topic::of(decision)));
+        wanted.retain(|decision| self.config.alerts.rules.wants(channel, Topic::of(decision)));
         let ids: Vec<_> = wanted.iter().map(|decision| &decision.id).collect();
         if !ids.is_empty()
             && let Some(won) =
-                self.books.write_if_sound(|store| store.claim_alerts(&ids, channel, burst.round, now))
+                self.store.write_if_sound(|store| store.claim_alerts(&ids, channel, burst.round, now))
         {
             let mut won = won.into_iter();
             wanted.retain(|_| won.next() == Some(true));
@@ -162,8 +162,8 @@ impl Engine {
         }
         let outgoing = Outgoing::of_warning(id.clone(), topic, subject, &body, now);
         for channel in self.channels() {
-            if self.watching.alerts.rules.wants(channel, topic)
-                && self.books.write_if_sound(|store| store.claim_alerts(&[&id], channel, 0, now))
+            if self.config.alerts.rules.wants(channel, topic)
+                && self.store.write_if_sound(|store| store.claim_alerts(&[&id], channel, 0, now))
                     == Some(vec![true])
             {
                 effects.push(self.deliver(channel, outgoing.clone()));
@@ -179,10 +179,10 @@ impl Engine {
             }
             Channel::Notify => self.notify(outgoing),
             Channel::Command => {
-                let mut command = run::command(&self.watching.alerts.command);
+                let mut command = run::command(&self.config.alerts.command);
                 Effect::Run(Box::new(move || {
                     let input = format!("{}\n", outgoing.document());
-                    let fault = run::output(&mut command, input.as_bytes(), COMMAND_LIMIT).err();
+                    let fault = run::output(&mut command, input.as_bytes(), COMMAND_TIMEOUT).err();
                     Done::Alerted { channel, fault: fault.map(|error| format!("{error:#}")), fallback: None }
                 }))
             }
@@ -191,7 +191,7 @@ impl Engine {
 
     /// Tries the desktop's notifier, then tmux's terminals, then this process's own terminal.
     fn notify(&self, outgoing: Outgoing) -> Effect {
-        let here = &self.watching.surroundings;
+        let here = &self.config.terminal_info;
         let (notifier, server) = (self.notifier(), here.tmux.as_deref().and_then(Server::named_by));
         let escape = Alert::Escape(outgoing.notice().escape(&here.term));
         if notifier.is_none() && server.is_none() {

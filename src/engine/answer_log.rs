@@ -1,6 +1,6 @@
 //! The record of answers. The store keeps no arguments, so the timeline reads them from the transcript again.
 
-use super::books::Books;
+use super::store_handle::StoreHandle;
 use super::{Engine, outgoing};
 use crate::agents::records;
 use crate::domain::decision::{Decision, Kind};
@@ -32,12 +32,12 @@ impl Engine {
             .iter()
             .find(|open| open.call.id == decision.reference)
             .or_else(|| calls.iter().find(|open| open.call.label == decision.summary))?;
-        let transcript = sources.path_of(open.helper)?.to_str()?.to_owned();
+        let transcript = sources.path_of(open.subagent)?.to_str()?.to_owned();
         Some(CallLocation { transcript, offset: open.mark.offset, id: open.call.id.clone(), stand_in })
     }
 }
 
-impl Books {
+impl StoreHandle {
     /// A session's answers for the screen, each with its whole command for as long as the transcript has it.
     pub fn answers_in_full(&mut self, session: &SessionKey) -> Vec<Given> {
         let mut answers = self.read(|store| store.answers(&session.stored()));

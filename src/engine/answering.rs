@@ -5,13 +5,13 @@ use std::io::Write;
 use anyhow::{Context, Error, Result, bail, ensure};
 
 use super::decisions::message_route;
-use super::errands::Errand;
-use super::margin::work_of;
+use super::delivery::Delivery;
+use super::plan_comments::work_of;
 use super::refusals::{Author, Unsent};
 use super::{Done, Effect, Engine};
 use crate::agents::claude::asking;
 use crate::agents::json::Object;
-use crate::agents::{Receipt, Unsure, vendor};
+use crate::agents::{MaybeDelivered, Receipt, vendor};
 use crate::domain::Time;
 use crate::domain::answer::{Answer, Message};
 use crate::domain::command::Outcome;
@@ -29,7 +29,7 @@ use crate::text::units::count;
 
 /// What a message or a reply stands for.
 #[derive(Default)]
-pub struct Purport<'a> {
+pub struct AnswerRecord<'a> {
     decision: Option<&'a Decision>,
     description: String,
     /// As the user typed them.
@@ -39,7 +39,7 @@ pub struct Purport<'a> {
     author: Author,
 }
 
-impl Purport<'_> {
+impl AnswerRecord<'_> {
     pub(super) fn by(self, author: Author) -> Self {
         Self { author, ..self }
     }
@@ -58,34 +58,34 @@ impl Engine {
         let author = Author::Composed(answer.words().map(str::to_owned));
         let answer = answer.fitted_to(&decision.request).map_err(Error::msg)?;
         let is_yes = matches!(answer, Answer::Yes { .. });
-        let mut purport = Purport {
+        let mut answer_record = AnswerRecord {
             decision: Some(&decision),
             description: answer.describe(&decision.request),
             words: answer.texts(),
             author,
-            ..Purport::default()
+            ..AnswerRecord::default()
         };
-        let answer = self.with_comments(session, &decision, answer, &mut purport)?;
+        let answer = self.with_comments(session, &decision, answer, &mut answer_record)?;
         if let Answer::Reply(message) = &answer {
-            return self.send(snapshot, &decision.session, message.clone(), purport, now);
+            return self.send(snapshot, &decision.session, message.clone(), answer_record, now);
         }
         if let Some(obstacle) = decision.obstacle() {
-            bail!(self.books.problem().map_or_else(|| obstacle.to_owned(), |problem| problem.message));
+            bail!(self.store.problem().map_or_else(|| obstacle.to_owned(), |problem| problem.message));
         }
         ensure!(decision.asks_the_same(shown), "the request has changed since it was shown");
-        purport.hooks.note =
+        answer_record.hooks.note =
             answer.words().filter(|_| is_yes && matches!(decision.route, Route::Hook { .. }));
         match &*decision.request {
             Request::Context { .. } => {
                 return self.ask_for_handoff(
                     snapshot,
                     session,
-                    Purport { description: "Asked for a handoff note".to_owned(), ..purport },
+                    AnswerRecord { description: "Asked for a handoff note".to_owned(), ..answer_record },
                     now,
                 );
             }
             Request::Drift(drift) => {
-                return self.settle_drift(snapshot, session, drift, &answer, purport, now);
+                return self.settle_drift(snapshot, session, drift, &answer, answer_record, now);
             }
             Request::Plan(plan) if decision.asker.is_none() => {
                 ensure!(
@@ -93,39 +93,39 @@ impl Engine {
                     "there is no plan to approve; send it back"
                 );
                 let (name, work) = work_of(session);
-                self.books.write_if_sound(|store| store.note_read((&name, work), &plan.text, now));
-                purport.hooks.grant = is_yes.then_some(&plan.text);
+                self.store.write_if_sound(|store| store.note_read((&name, work), &plan.text, now));
+                answer_record.hooks.grant = is_yes.then_some(&plan.text);
             }
-            Request::Leave(_) => purport.hooks.grant = is_yes.then_some(""),
+            Request::Waiver(_) => answer_record.hooks.grant = is_yes.then_some(""),
             _ => {}
         }
-        let mut errand = Errand::answering(&decision, snapshot, now);
+        let mut delivery = Delivery::answering(&decision, snapshot, now);
         let Route::Hook { requests, .. } = &decision.route else {
             if decision.request.is_checkpoint() {
                 let message = Message::words(&answer.settlement(&decision)).map_err(Error::msg)?;
-                return self.send(snapshot, &decision.session, message, purport, now);
+                return self.send(snapshot, &decision.session, message, answer_record, now);
             }
             let to = self.contact(&decision.session)?;
-            self.claim(&mut errand, purport, now)?;
-            return Ok(self.dispatch(errand, move || {
+            self.claim(&mut delivery, answer_record, now)?;
+            return Ok(self.dispatch(delivery, move || {
                 vendor(decision.session.home.agent).answer(&to, &decision, &answer)
             }));
         };
-        purport.hooks.twins = self.twins_of(&decision, snapshot);
+        answer_record.hooks.duplicates = self.duplicates_of(&decision, snapshot);
         for request in requests {
             let payload = self
-                .books
+                .store
                 .read(|store| store.payload(*request))
                 .context("it was answered in the agent's terminal")?;
             let reply = asking::reply(&Object::of(&payload), &decision, &answer);
-            purport.hooks.replies.push((
+            answer_record.hooks.replies.push((
                 *request,
                 reply.context("the request cannot be repeated to the agent; answer it in its terminal")?,
             ));
         }
-        self.claim(&mut errand, purport, now)?;
+        self.claim(&mut delivery, answer_record, now)?;
         self.wake_hooks(requests);
-        self.errands.add(errand, Some(Receipt::Sent));
+        self.deliveries.add(delivery, Some(Receipt::Sent));
         Ok(Vec::new())
     }
 
@@ -135,7 +135,7 @@ impl Engine {
         session: &Session,
         decision: &Decision,
         answer: Answer,
-        purport: &mut Purport<'_>,
+        answer_record: &mut AnswerRecord<'_>,
     ) -> Result<Answer> {
         let is_put_in_prose =
             || session.progress.as_ref().is_some_and(|progress| progress.phase == Phase::Approval);
@@ -145,9 +145,11 @@ impl Engine {
             return Ok(answer);
         }
         self.ensure_comments_are_settled(&session.key)?;
-        purport.comments = self.books.read(|store| store.unsent_on_plan(&session.key.stored()));
-        if !purport.comments.is_empty() {
-            purport.description.push_str(&format!(", with {}", count(purport.comments.len(), "comment")));
+        answer_record.comments = self.store.read(|store| store.unsent_on_plan(&session.key.stored()));
+        if !answer_record.comments.is_empty() {
+            answer_record
+                .description
+                .push_str(&format!(", with {}", count(answer_record.comments.len(), "comment")));
         }
         let changed = decision
             .replaces
@@ -155,14 +157,14 @@ impl Engine {
             .map(|_| "The plan's file has changed since you asked, so read it again.");
         let note = [changed, answer.words()].into_iter().flatten().collect::<Vec<_>>().join("\n\n");
         answer
-            .with_words(with_comments(Some(&*note).filter(|note| !note.is_empty()), &purport.comments))
+            .with_words(with_comments(Some(&*note).filter(|note| !note.is_empty()), &answer_record.comments))
             .map_err(Error::msg)
     }
 
     /// They count as unsent until the agent shows that it has them.
     fn ensure_comments_are_settled(&self, session: &SessionKey) -> Result<()> {
         ensure!(
-            !self.errands.carry_comments_to(session),
+            !self.deliveries.carry_comments_to(session),
             "your comments had only just left, so nothing more was sent"
         );
         self.unstored.ensure_no_comment(session)
@@ -175,13 +177,13 @@ impl Engine {
         now: Time,
     ) -> Result<Vec<Effect>> {
         self.ensure_comments_are_settled(session)?;
-        let comments = self.books.read(|store| store.unsent_comments(&session.stored()));
+        let comments = self.store.read(|store| store.unsent_comments(&session.stored()));
         let text = with_comments(None, &comments).context("there is no unsent comment")?;
         self.send(
             snapshot,
             session,
             Message::words(&text).map_err(Error::msg)?,
-            Purport { comments, author: Author::Composed(None), ..Purport::default() },
+            AnswerRecord { comments, author: Author::Composed(None), ..AnswerRecord::default() },
             now,
         )
     }
@@ -192,20 +194,20 @@ impl Engine {
         session: &Session,
         drift: &Drift,
         answer: &Answer,
-        purport: Purport<'_>,
+        answer_record: AnswerRecord<'_>,
         now: Time,
     ) -> Result<Vec<Effect>> {
-        if let (Answer::Yes { note, .. }, Some(decision)) = (answer, purport.decision) {
+        if let (Answer::Yes { note, .. }, Some(decision)) = (answer, answer_record.decision) {
             ensure!(
                 note.is_none(),
                 "locking tells the agent nothing, so it takes no note; use `ostler send`"
             );
             let report = self.lock(session, Some(&drift.text), now)?;
-            let entry = self.log_entry(decision, &purport.description);
-            self.books.write_if_sound(|store| store.claim(decision, &entry, &purport.hooks, now));
+            let entry = self.log_entry(decision, &answer_record.description);
+            self.store.write_if_sound(|store| store.claim(decision, &entry, &answer_record.hooks, now));
             return Ok(vec![Effect::Tell(Outcome::Done(report))]);
         }
-        let copy = self.books.folder.approved_plan(&session.key.stored());
+        let copy = self.store.folder.approved_plan(&session.key.stored());
         save::replace(&copy, drift.approved.as_bytes(), 0o600)
             .with_context(|| format!("cannot write {}", copy.display()))?;
         let text = format!(
@@ -214,21 +216,22 @@ impl Engine {
             copy.display(),
             answer.words().unwrap_or_default(),
         );
-        self.send(snapshot, &session.key, Message::words(&text).map_err(Error::msg)?, purport, now)
+        self.send(snapshot, &session.key, Message::words(&text).map_err(Error::msg)?, answer_record, now)
     }
 
     /// Storing an answer is what makes it the only one.
-    fn claim(&mut self, errand: &mut Errand, purport: Purport<'_>, now: Time) -> Result<()> {
-        if let Some(decision) = purport.decision {
-            let entry = self.log_entry(decision, &purport.description);
-            let claimed = self.books.write(|store| store.claim(decision, &entry, &purport.hooks, now))?;
-            (errand.claim, errand.words) =
-                (Some(claimed.context("it has already been answered")?), purport.words);
+    fn claim(&mut self, delivery: &mut Delivery, answer_record: AnswerRecord<'_>, now: Time) -> Result<()> {
+        if let Some(decision) = answer_record.decision {
+            let entry = self.log_entry(decision, &answer_record.description);
+            let claimed =
+                self.store.write(|store| store.claim(decision, &entry, &answer_record.hooks, now))?;
+            (delivery.claim, delivery.words) =
+                (Some(claimed.context("it has already been answered")?), answer_record.words);
             if !matches!(*decision.request, Request::Turn { .. } | Request::Failure { .. }) {
-                errand.report = purport.description;
+                delivery.report = answer_record.description;
             }
         }
-        errand.comments = purport.comments;
+        delivery.comments = answer_record.comments;
         Ok(())
     }
 
@@ -237,17 +240,17 @@ impl Engine {
         snapshot: &Snapshot,
         key: &SessionKey,
         message: Message,
-        purport: Purport<'_>,
+        answer_record: AnswerRecord<'_>,
         now: Time,
     ) -> Result<Vec<Effect>> {
-        let unsent = Unsent::new(key, &purport.author, message.text());
+        let unsent = Unsent::new(key, &answer_record.author, message.text());
         let to = self.contact(key)?;
-        if let Route::Closed(barrier) = message_route(&self.watching, key.home.agent, &to.live) {
-            let reason = self.refused(unsent, barrier.explain().to_owned(), now);
+        if let Route::Closed(unanswerable) = message_route(&self.config, key.home.agent, &to.live) {
+            let reason = self.refused(unsent, unanswerable.explain().to_owned(), now);
             let text = message.text().to_owned();
             return Ok(Vec::from_iter(reason.map(|reason| Effect::Tell(Outcome::NoRoute { reason, text }))));
         }
-        self.start_sending(snapshot, key, message, purport, now).or_else(|error| {
+        self.start_sending(snapshot, key, message, answer_record, now).or_else(|error| {
             self.refused(unsent, format!("{error:#}"), now).map_or(Ok(Vec::new()), |reason| bail!(reason))
         })
     }
@@ -257,7 +260,7 @@ impl Engine {
         snapshot: &Snapshot,
         key: &SessionKey,
         message: Message,
-        purport: Purport<'_>,
+        answer_record: AnswerRecord<'_>,
         now: Time,
     ) -> Result<Vec<Effect>> {
         let (to, session) = (self.contact(key)?, snapshot.session(key).context("the session has ended")?);
@@ -267,12 +270,12 @@ impl Engine {
             awaits_it || !matches!(session.status.state, State::Waiting(_)),
             "a dialog is open in it; answer that first"
         );
-        let mut errand = Errand::sending(session, &message, &purport.author, now);
-        self.claim(&mut errand, purport, now)?;
+        let mut delivery = Delivery::sending(session, &message, &answer_record.author, now);
+        self.claim(&mut delivery, answer_record, now)?;
         self.note_message(snapshot, key, &message, now);
         let (folder, mailbox) =
-            (self.books.folder.clone(), self.watching.mailboxes.as_ref().map(|folder| folder.join(&key.id)));
-        Ok(self.dispatch(errand, move || {
+            (self.store.folder.clone(), self.config.mailboxes.as_ref().map(|folder| folder.join(&key.id)));
+        Ok(self.dispatch(delivery, move || {
             if let Some(mailbox) = mailbox {
                 let mut file = std::fs::File::options().create(true).append(true).open(mailbox)?;
                 file.write_all(format!("{}\n", serde_json::json!(message.text())).as_bytes())?;
@@ -286,15 +289,17 @@ impl Engine {
 
     fn dispatch(
         &mut self,
-        errand: Errand,
+        delivery: Delivery,
         deliver: impl FnOnce() -> Result<Receipt> + Send + 'static,
     ) -> Vec<Effect> {
-        let errand = self.errands.add(errand, None);
+        let delivery = self.deliveries.add(delivery, None);
         vec![Effect::Run(Box::new(move || match deliver() {
-            Ok(receipt) => Done::Delivered { errand, receipt },
-            Err(error) => {
-                Done::Undelivered { errand, is_certain: !error.is::<Unsure>(), reason: format!("{error:#}") }
-            }
+            Ok(receipt) => Done::Delivered { delivery, receipt },
+            Err(error) => Done::Undelivered {
+                delivery,
+                is_certain: !error.is::<MaybeDelivered>(),
+                reason: format!("{error:#}"),
+            },
         }))]
     }
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, bail, ensure};
 
-use super::answering::Purport;
-use super::margin::work_of;
-use super::typed::Typed;
-use super::{Done, Effect, Engine, visit};
+use super::answering::AnswerRecord;
+use super::plan_comments::work_of;
+use super::unsaved_text::TypedText;
+use super::{Done, Effect, Engine, open_pane};
 use crate::agents::Contact;
 use crate::config::Environment;
 use crate::domain::Time;
@@ -21,7 +21,7 @@ use crate::system::{process, wake};
 use crate::text::units::elapsed;
 
 impl Engine {
-    pub(super) fn obey(&mut self, command: Command, now: Time) -> Vec<Effect> {
+    pub(super) fn run_command(&mut self, command: Command, now: Time) -> Vec<Effect> {
         let snapshot = self.snapshot();
         self.try_to_obey(command, &snapshot, now)
             .unwrap_or_else(|error| vec![Effect::Tell(Outcome::Refused(format!("{error:#}")))])
@@ -46,7 +46,7 @@ impl Engine {
         match command {
             Command::Answer { shown, answer } => self.answer(snapshot, &shown, answer, now),
             Command::Send { session, message } => {
-                self.send(snapshot, &session, message, Purport::default(), now)
+                self.send(snapshot, &session, message, AnswerRecord::default(), now)
             }
             Command::Dismiss(id) => {
                 let decision = self.find(snapshot, &id)?;
@@ -54,17 +54,17 @@ impl Engine {
                     decision.can_be_dismissed(),
                     "the agent is blocked until this is answered; snooze it instead"
                 );
-                self.books.write(|store| store.set_mark(&id, Mark::Dismissed, now))?;
+                self.store.write(|store| store.set_mark(&id, Mark::Dismissed, now))?;
                 done(format!("Dismissed: {}", decision.summary))
             }
             Command::Seen(id) => {
-                self.books.write_if_sound(|store| store.set_mark(&id, Mark::Dismissed, now));
+                self.store.write_if_sound(|store| store.set_mark(&id, Mark::Dismissed, now));
                 Ok(Vec::new())
             }
             Command::Snooze(id) => {
-                let (decision, span) = (self.find(snapshot, &id)?, self.watching.alerts.snooze);
+                let (decision, span) = (self.find(snapshot, &id)?, self.config.alerts.snooze);
                 self.hand_back(&decision)?;
-                self.books.write(|store| store.set_mark(&id, Mark::SnoozedUntil(now + span), now))?;
+                self.store.write(|store| store.set_mark(&id, Mark::SnoozedUntil(now + span), now))?;
                 done(format!("Snoozed for {}: {}", elapsed(span), decision.summary))
             }
             Command::HandBack(id) => {
@@ -76,27 +76,27 @@ impl Engine {
                 for decision in snapshot.decisions.iter().filter(|decision| decision.session == session) {
                     // A hook that is not told leaves within its minute.
                     let _ = self.hand_back(decision);
-                    if decision.urgency() == Urgency::News {
-                        self.books.write_if_sound(|store| store.set_mark(&decision.id, Mark::Dismissed, now));
+                    if decision.urgency() == Urgency::InstructionsUpdate {
+                        self.store.write_if_sound(|store| store.set_mark(&decision.id, Mark::Dismissed, now));
                     }
                 }
-                ensure!(self.watching.mailboxes.is_none(), "the demo's sessions have no panes");
-                let (to, here) = (self.contact(&session)?, self.watching.surroundings.clone());
+                ensure!(self.config.mailboxes.is_none(), "the demo's sessions have no panes");
+                let (to, here) = (self.contact(&session)?, self.config.terminal_info.clone());
                 Ok(vec![Effect::Run(Box::new(move || {
-                    Done::Outcome(visit::go(session.home.agent, &to, &here))
+                    Done::Outcome(open_pane::go(session.home.agent, &to, &here))
                 }))])
             }
             Command::KeepDraft { key, text } => {
-                Ok(self.keep_typed(Typed::Draft { session: key.stored(), text }))
+                Ok(self.save_typed_text(TypedText::Draft { session: key.stored(), text }))
             }
             Command::Comment { session, comment } => {
                 let (session, work) =
                     snapshot.session(&session).map_or_else(|| (session.stored(), 0), work_of);
-                Ok(self.keep_typed(Typed::Comment { session, work, comment }))
+                Ok(self.save_typed_text(TypedText::Comment { session, work, comment }))
             }
             Command::ReadPlan { session, text } => {
                 if let Some((name, work)) = snapshot.session(&session).map(work_of) {
-                    self.books.write_if_sound(|store| store.note_read((&name, work), &text, now));
+                    self.store.write_if_sound(|store| store.note_read((&name, work), &text, now));
                 }
                 Ok(Vec::new())
             }
@@ -108,7 +108,7 @@ impl Engine {
                     "its project has no {} gate",
                     gate.name()
                 );
-                self.books.write(|store| store.set_lifted(&session.stored(), gate, is_lifted, now))?;
+                self.store.write(|store| store.set_lifted(&session.stored(), gate, is_lifted, now))?;
                 done(format!(
                     "{} {} for this session",
                     if is_lifted { "Lifted" } else { "Restored" },
@@ -116,28 +116,28 @@ impl Engine {
                 ))
             }
             Command::AskForHandoff(ref session) => {
-                self.ask_for_handoff(snapshot, live(session)?, Purport::default(), now)
+                self.ask_for_handoff(snapshot, live(session)?, AnswerRecord::default(), now)
             }
             Command::Continue(ref session) => self.propose_continuing(live(session)?),
             Command::Resume(sessions) => self.propose_resuming(sessions),
             Command::Launch(launch) => self.launch(launch, now),
             Command::Stop { ref session, is_sure } => self.stop(live(session)?, is_sure),
             Command::Forget(session) => {
-                self.books.write(|store| store.set_parting(&session.stored(), now, false))?;
-                self.losses.lost.retain(|past| past.key != session);
+                self.store.write(|store| store.set_parting(&session.stored(), now, false))?;
+                self.lost_sessions.lost.retain(|past| past.key != session);
                 Ok(Vec::new())
             }
             Command::OpenPane(address) => {
-                let here = self.watching.surroundings.clone();
-                Ok(vec![Effect::Run(Box::new(move || Done::Outcome(visit::go_to_pane(&address, &here))))])
+                let here = self.config.terminal_info.clone();
+                Ok(vec![Effect::Run(Box::new(move || Done::Outcome(open_pane::go_to_pane(&address, &here))))])
             }
             Command::Present => {
-                self.books.write_if_sound(|store| store.note_presence(now));
+                self.store.write_if_sound(|store| store.note_presence(now));
                 Ok(Vec::new())
             }
             Command::SetUp => {
-                ensure!(self.watching.mailboxes.is_none(), "the demo needs no set-up");
-                setup::apply(&setup::installation(&self.watching)?, &self.watching.user_home)?;
+                ensure!(self.config.mailboxes.is_none(), "the demo needs no set-up");
+                setup::apply(&setup::installation(&self.config)?, &self.config.user_home)?;
                 done("Set up. Sessions that start from now on can be answered here".to_owned())
             }
         }
@@ -146,7 +146,7 @@ impl Engine {
     /// A guard against an agent that approves itself in passing. One that means to can get round it.
     fn refuse_agents(&self, snapshot: &Snapshot) -> Result<()> {
         const RULE: &str = "only the user answers, and this runs inside an agent's session";
-        if let Some(variable) = self.watching.surroundings.agent_variable {
+        if let Some(variable) = self.config.terminal_info.agent_variable {
             bail!("{RULE} ({variable} is set); run it from a terminal of your own");
         }
         let hosts_a_session = |pid: &u32| {
@@ -177,7 +177,7 @@ impl Engine {
             .decisions
             .iter()
             .find(|decision| decision.replaces.as_ref().is_some_and(|earlier| earlier.0.starts_with(id)));
-        Error::msg(match (successor, self.books.read(|store| store.description_of(id))) {
+        Error::msg(match (successor, self.store.read(|store| store.description_of(id))) {
             (Some(decision), _) => {
                 format!("the plan has changed since it was shown; read it again, as {}", decision.id)
             }
@@ -193,16 +193,16 @@ impl Engine {
     }
 
     pub(super) fn contact(&self, session: &SessionKey) -> Result<Contact> {
-        let usual = Environment::at(&self.watching.user_home).agent_home(session.home.agent);
+        let usual = Environment::at(&self.config.user_home).agent_home(session.home.agent);
         ensure!(
             self.snapshot().session(session).is_none_or(|row| row.cycle.is_none()),
             "a cycle has no pane, and takes no message"
         );
-        let live = self.sessions.get(session).context("the session has ended")?.sighting().clone();
+        let live = self.sessions.get(session).context("the session has ended")?.live().clone();
         let others = self.sessions.iter().filter(|(key, other)| {
-            *key != session && key.home == session.home && other.sighting().cwd == live.cwd
+            *key != session && key.home == session.home && other.live().cwd == live.cwd
         });
-        let neighbours = others.map(|(_, other)| other.sighting().name.clone()).collect();
+        let neighbours = others.map(|(_, other)| other.live().name.clone()).collect();
         Ok(Contact {
             neighbours,
             is_usual_home: session.home.path == usual,
@@ -213,7 +213,7 @@ impl Engine {
 
     pub(super) fn hand_back(&mut self, decision: &Decision) -> Result<()> {
         if let Route::Hook { requests, hides_dialog: true } = &decision.route {
-            self.books.write(|store| requests.iter().try_for_each(|request| store.hand_back(*request)))?;
+            self.store.write(|store| requests.iter().try_for_each(|request| store.hand_back(*request)))?;
             self.wake_hooks(requests);
         }
         Ok(())

@@ -32,10 +32,10 @@ impl Engine {
             .recall(Occasion::Takeover(transcript, open.as_deref()), session)
             .context("it has no handoff note, approved plan or ruling to go on from; ask for a note first")?;
         ensure!(session.place.cwd.is_some(), "its folder is not known");
-        let (to, session, watching) = (self.contact(&session.key)?, session.clone(), self.watching.clone());
+        let (to, session, config) = (self.contact(&session.key)?, session.clone(), self.config.clone());
         let start = Start::Fresh { task: Some(task), worktree: None };
         Ok(vec![Effect::Run(Box::new(move || {
-            let proposal = propose(&session, Some(&to), to.live.flags.clone(), start, &watching);
+            let proposal = propose(&session, Some(&to), to.live.flags.clone(), start, &config);
             Done::Outcome(Outcome::Proposed(vec![proposal]))
         }))])
     }

@@ -10,7 +10,7 @@ use super::{Effect, Engine, summary};
 use crate::domain::Time;
 use crate::domain::command::Outcome;
 use crate::domain::cycle::{Cycle, Status as Course};
-use crate::domain::decision::{Barrier, Decision, Route, Standing, digest};
+use crate::domain::decision::{Decision, Route, Standing, Unanswerable, digest};
 use crate::domain::files::name_of;
 use crate::domain::history::Past;
 use crate::domain::identity::{Host, SessionKey};
@@ -36,8 +36,8 @@ impl Engine {
     /// Takes the sessions that cycles run out of `sessions`, and gives the cycles' rows.
     pub(super) fn cycle_rows(&mut self, sessions: &mut Vec<Session>, now: Time) -> Vec<Session> {
         let mut known = std::mem::take(&mut self.cycles);
-        for (file, revision) in self.books.read(|store| store.shown_cycles(now)) {
-            let read = || Cycle::of(&self.books.read(|store| store.runs(Path::new(&file)))).map(Arc::new);
+        for (file, revision) in self.store.read(|store| store.shown_cycles(now)) {
+            let read = || Cycle::of(&self.store.read(|store| store.runs(Path::new(&file)))).map(Arc::new);
             let cycle =
                 known.remove(&file).filter(|(own, _)| *own == revision).map(|(_, cycle)| cycle).or_else(read);
             self.cycles.extend(cycle.map(|cycle| (file, (revision, cycle))));
@@ -62,7 +62,7 @@ impl Engine {
                     format!("The cycle has finished, with {} green.", count(run.done(), "scenario")),
                 ),
             };
-            let home = self.watching.homes.iter().find(|home| home.agent == run.agent)?.clone();
+            let home = self.config.homes.iter().find(|home| home.agent == run.agent)?.clone();
             let key = SessionKey { id: format!("cycle-{}", &digest(file)[..12]), home };
             let blank = Session::unread(&Past {
                 key,
@@ -101,11 +101,11 @@ impl Engine {
                     &reference,
                     Arc::new(request),
                     row.status.since,
-                    Route::Closed(Barrier::Cycle),
+                    Route::Closed(Unanswerable::Cycle),
                 )
             });
             let marked =
-                decision.and_then(|decision| match self.books.read(|store| store.mark(&decision.id)) {
+                decision.and_then(|decision| match self.store.read(|store| store.mark(&decision.id)) {
                     Some(Mark::Dismissed) => None,
                     Some(Mark::SnoozedUntil(until)) if until > now => {
                         Some(Decision { standing: Standing::Snoozed { until }, ..decision })
@@ -129,7 +129,7 @@ impl Engine {
                 handle.terminate().map(|()| "The cycle is stopping. The same command goes on with it")?
             }
             None => self
-                .books
+                .store
                 .write(|store| store.clear_cycle(&cycle.run.file))
                 .map(|()| "Cleared. `ostler cycle FILE --report` still shows it")?,
         };

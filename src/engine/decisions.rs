@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::inbox::Inbox;
-use super::{Effect, Engine, Post};
-use crate::agents::{Sighting, vendor};
-use crate::config::Watching;
+use super::{Effect, Engine, RunMode};
+use crate::agents::{LiveSession, vendor};
+use crate::config::EngineConfig;
 use crate::domain::Time;
-use crate::domain::decision::{Barrier, Route};
+use crate::domain::decision::{Route, Unanswerable};
 use crate::domain::identity::{Agent, DraftKey, Host};
 use crate::domain::snapshot::Snapshot;
 use crate::domain::state::{State, Status, Wait};
@@ -18,22 +18,25 @@ use crate::store::requests::Row;
 use crate::text::units::count;
 
 /// How a message would reach the session.
-pub fn message_route(watching: &Watching, agent: Agent, live: &Sighting) -> Route {
-    vendor(agent).barrier(live).filter(|_| watching.mailboxes.is_none()).map_or(Route::Message, Route::Closed)
+pub fn message_route(config: &EngineConfig, agent: Agent, live: &LiveSession) -> Route {
+    vendor(agent)
+        .unanswerable(live)
+        .filter(|_| config.mailboxes.is_none())
+        .map_or(Route::Message, Route::Closed)
 }
 
 impl Engine {
     /// The chores of a process that stays.
-    pub(super) fn keep_house(&mut self, now: Time, effects: &mut Vec<Effect>) {
+    pub(super) fn run_maintenance(&mut self, now: Time, effects: &mut Vec<Effect>) {
         self.announce_presence();
         // The first snapshot does not wait for the rest.
         let Some(snapshot) = self.published.clone() else { return };
         if self.kept_house.is_none_or(|last| (now - last).abs() >= chrono::TimeDelta::days(1)) {
             self.kept_house = Some(now);
-            self.books.write_if_sound(|store| store.prune(now));
+            self.store.write_if_sound(|store| store.prune(now));
             self.mend_changes();
             // `doctor` tells of a copy that is out of date.
-            let _ = self.watching.mailboxes.is_none().then(|| setup::follow_upgrade(&self.watching));
+            let _ = self.config.mailboxes.is_none().then(|| setup::follow_upgrade(&self.config));
         }
         self.purge_if_due(now, effects);
         for held in snapshot.decisions.iter().filter(|decision| decision.hides_dialog()) {
@@ -48,12 +51,12 @@ impl Engine {
     /// A hook that was killed leaves its row behind.
     pub(super) fn live_hooks(&mut self) -> Vec<Row> {
         let (alive, dead) = self
-            .books
+            .store
             .read(|store| store.requests())
             .into_iter()
             .partition::<Vec<_>, _>(|row| hook::is_waiting(&row.waiting));
         for row in dead {
-            self.books.write_if_sound(|store| store.remove_request(row.id));
+            self.store.write_if_sound(|store| store.remove_request(row.id));
         }
         alive
     }
@@ -62,7 +65,7 @@ impl Engine {
         let hooks = self.live_hooks();
         snapshot.config_error = self.gates.config_error();
         let mut lacks_setup = false;
-        let unsent = self.books.read(|store| store.unsent_counts());
+        let unsent = self.store.read(|store| store.unsent_counts());
         for session in &mut snapshot.sessions {
             self.set_guards(session);
             let (drift, user_location) = (self.hold_plan(session, now), self.user_location(&session.key));
@@ -74,23 +77,25 @@ impl Engine {
             let (key, live) = (session.key.clone(), sources.live);
             let name = key.stored();
             let unheld = match (key.home.agent, self.installed.get(&key.home)) {
-                (Agent::Codex, _) => vendor(Agent::Codex).barrier(live).unwrap_or(Barrier::Unsupported),
-                (Agent::Claude, _) if live.process.host == Host::Headless => Barrier::Headless,
-                (Agent::Claude, None) => Barrier::NotSetUp,
+                (Agent::Codex, _) => {
+                    vendor(Agent::Codex).unanswerable(live).unwrap_or(Unanswerable::Unsupported)
+                }
+                (Agent::Claude, _) if live.process.host == Host::Headless => Unanswerable::Headless,
+                (Agent::Claude, None) => Unanswerable::NotSetUp,
                 (Agent::Claude, Some(installed)) => {
                     let loaded = live.process.started.max(sources.transcript().plugins_reloaded);
                     let mut hooked =
-                        || live.process.pid.and_then(|pid| self.books.read(|store| store.hooked(pid)));
+                        || live.process.pid.and_then(|pid| self.store.read(|store| store.hooked(pid)));
                     if loaded >= Some(*installed) || hooked() >= Some(*installed) {
-                        Barrier::NoHook
+                        Unanswerable::NoHook
                     } else {
-                        Barrier::BeganBeforeSetUp
+                        Unanswerable::BeganBeforeSetUp
                     }
                 }
             };
-            session.watch_only = unheld == Barrier::BeganBeforeSetUp;
-            lacks_setup |= unheld == Barrier::NotSetUp && self.watching.mailboxes.is_none();
-            let messages = message_route(&self.watching, key.home.agent, live);
+            session.watch_only = unheld == Unanswerable::BeganBeforeSetUp;
+            lacks_setup |= unheld == Unanswerable::NotSetUp && self.config.mailboxes.is_none();
+            let messages = message_route(&self.config, key.home.agent, live);
             let hooks = hooks.iter().filter(|row| row.waiting.session == name).collect();
             let decisions = Inbox {
                 session,
@@ -100,8 +105,8 @@ impl Engine {
                 messages,
                 drift,
                 user_location,
-                handoff_due_at: self.watching.handoffs.due_at,
-                books: &mut self.books,
+                handoff_due_at: self.config.handoffs.due_at,
+                store: &mut self.store,
                 memory,
                 now,
             }
@@ -122,23 +127,23 @@ impl Engine {
             snapshot.decisions.extend(decisions.into_iter().map(Arc::new));
         }
         snapshot.decisions.sort_by_cached_key(|decision| decision.order());
-        if self.post == Post::Dashboard {
-            let drafts = self.unstored.drafts(&mut self.books);
+        if self.mode == RunMode::Dashboard {
+            let drafts = self.unstored.drafts(&mut self.store);
             let replies = snapshot.sessions.iter().map(|session| DraftKey::Reply(session.key.clone()));
-            let keys = replies.chain(self.watching.homes.iter().cloned().map(DraftKey::Task));
+            let keys = replies.chain(self.config.homes.iter().cloned().map(DraftKey::Task));
             snapshot.drafts =
                 keys.filter_map(|key| drafts.get(&key.stored()).map(|text| (key, text.clone()))).collect();
             self.setup_offer.take_if(|_| !lacks_setup);
             if lacks_setup {
-                snapshot.setup_offer = self.setup_offer.get_or_insert_with(|| offer(&self.watching)).clone();
+                snapshot.setup_offer = self.setup_offer.get_or_insert_with(|| offer(&self.config)).clone();
             }
         }
     }
 }
 
-fn offer(watching: &Watching) -> Vec<String> {
-    match setup::installation(watching) {
-        Ok(changes) => changes.iter().map(|change| change.describe(&watching.user_home)).collect(),
+fn offer(config: &EngineConfig) -> Vec<String> {
+    match setup::installation(config) {
+        Ok(changes) => changes.iter().map(|change| change.describe(&config.user_home)).collect(),
         Err(error) => vec![format!("nothing, as {error:#}")],
     }
 }

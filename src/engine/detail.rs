@@ -5,9 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::reader::Reader;
-use super::{Engine, SLICE, margin, summary};
+use super::{Engine, SLICE, plan_comments, summary};
 use crate::agents::records;
-use crate::domain::comment::Margin;
+use crate::domain::comment::PlanComments;
 use crate::domain::detail::{Detail, Message, PlanText};
 use crate::domain::event::Event;
 use crate::domain::evidence::Evidence;
@@ -28,7 +28,7 @@ pub struct Selection {
     messages: BTreeMap<u64, Vec<Arc<Message>>>,
     plan: Option<(PlanVersion, Result<String, String>)>,
     answers: Vec<Given>,
-    margin: Margin,
+    plan_comments: PlanComments,
     last: Option<Arc<Detail>>,
     note: Option<Stamp>,
     /// Of a session that is not live.
@@ -47,7 +47,7 @@ impl Selection {
             messages: BTreeMap::new(),
             plan: None,
             answers: Vec::new(),
-            margin: Margin::default(),
+            plan_comments: PlanComments::default(),
             last: None,
             note: None,
             own_reader: None,
@@ -68,7 +68,7 @@ impl Selection {
         &mut self,
         reader: Option<&Reader>,
         answers: Vec<Given>,
-        margin: Margin,
+        plan_comments: PlanComments,
         past: Option<Session>,
         session_changed: bool,
     ) -> Option<Arc<Detail>> {
@@ -81,18 +81,18 @@ impl Selection {
             && !session_changed
             && !plan_changed
             && answers == self.answers
-            && margin == self.margin
+            && plan_comments == self.plan_comments
         {
             return None;
         }
-        (self.answers, self.margin) = (answers, margin);
+        (self.answers, self.plan_comments) = (answers, plan_comments);
         let detail = match reader {
             Some(reader) => Detail { past, ..self.read(reader) },
             None => Detail {
                 session: self.key.clone(),
                 timeline: Default::default(),
                 plan: None,
-                margin: Margin::default(),
+                plan_comments: PlanComments::default(),
                 trace: Default::default(),
                 note: None,
                 past,
@@ -120,7 +120,7 @@ impl Selection {
             session: self.key.clone(),
             timeline: with_answers(transcript, &self.answers),
             plan: self.plan(reader, &transcript.works),
-            margin: self.margin.clone(),
+            plan_comments: self.plan_comments.clone(),
             trace: transcript.trace.clone(),
             note: transcript.handoff.as_ref().map(|handoff| in_file(&handoff.file)),
             past: None,
@@ -150,27 +150,35 @@ impl Engine {
     pub(super) fn describe(&mut self, has_changed: bool) -> Option<Arc<Detail>> {
         let selection = self.selection.as_mut()?;
         let evidence = self
-            .examiner
+            .evidence_reader
             .shown
             .as_ref()
             .filter(|(key, _)| *key == selection.key)
             .map(|(_, evidence)| Arc::clone(evidence));
         let has_news = std::mem::replace(&mut selection.evidence, evidence) != selection.evidence;
-        let answers = self.books.answers_in_full(&selection.key);
+        let answers = self.store.answers_in_full(&selection.key);
         if let Some(tracked) = self
             .sessions
             .get(&selection.key)
             .filter(|_| self.published.as_ref().is_some_and(|shown| shown.session(&selection.key).is_some()))
         {
-            let margin = tracked
+            let plan_comments = tracked
                 .session()
-                .map(|session| margin::read(&mut self.books, &self.unstored, session, &selection.margin))
+                .map(|session| {
+                    plan_comments::read(&mut self.store, &self.unstored, session, &selection.plan_comments)
+                })
                 .unwrap_or_default();
             selection.own_reader = None;
-            return selection.refresh(tracked.reader(), answers, margin, None, has_changed || has_news);
+            return selection.refresh(
+                tracked.reader(),
+                answers,
+                plan_comments,
+                None,
+                has_changed || has_news,
+            );
         }
         let past = self
-            .archive
+            .history
             .find(&selection.key)
             .filter(|_| selection.own_reader.is_none() || selection.is_behind() || has_news)?;
         let mut reader = selection
@@ -181,8 +189,8 @@ impl Engine {
         let detail = selection.refresh(
             Some(&reader),
             answers,
-            Margin::default(),
-            Some(summary::of_past(past, &reader, &self.watching)),
+            PlanComments::default(),
+            Some(summary::of_past(past, &reader, &self.config)),
             true,
         );
         selection.own_reader = Some(reader);

@@ -8,7 +8,7 @@ use super::Engine;
 use super::inbox::Inbox;
 use crate::agents::vendor;
 use crate::domain::Time;
-use crate::domain::decision::{Barrier, Decision, Route};
+use crate::domain::decision::{Decision, Route, Unanswerable};
 use crate::domain::identity::SessionKey;
 use crate::domain::request::Request;
 use crate::domain::state::{Reported, Wait};
@@ -32,7 +32,7 @@ impl Engine {
         };
         let mut due = Vec::new();
         for (key, tracked) in &mut self.sessions {
-            if tracked.sighting().reported != Reported::Waiting(Wait::Dialog) {
+            if tracked.live().reported != Reported::Waiting(Wait::Dialog) {
                 tracked.user_location = None;
             } else if is_due(tracked.user_location) {
                 due.push(key.clone());
@@ -61,6 +61,6 @@ impl Inbox<'_> {
         let reference = format!("dialog {}", since.map_or(0, |since| since.timestamp_millis()));
         let request = Arc::new(Request::Dialog { question: self.sources.transcript().question() });
         (self.user_location != Some(UserLocation::InPane))
-            .then(|| self.new_decision(&reference, request, since, Route::Closed(Barrier::Dialog)))
+            .then(|| self.new_decision(&reference, request, since, Route::Closed(Unanswerable::Dialog)))
     }
 }

@@ -5,9 +5,9 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::library::{News, Order};
-use super::{Alert, Effect, Engine, Input, Post};
-use crate::config::Watching;
+use super::instructions::{InstructionsCommand, InstructionsUpdate};
+use super::{Alert, Effect, Engine, Input, RunMode};
+use crate::config::EngineConfig;
 use crate::domain::command::Outcome;
 use crate::domain::detail::Detail;
 use crate::domain::history::Findings;
@@ -19,20 +19,20 @@ use crate::system::watch::{Coverage, Watcher};
 /// A process can die, and an agent be installed, without any event in a watched folder.
 const TICK: Duration = Duration::from_secs(1);
 /// The same, once nothing has happened for a while.
-const CALM_TICK: Duration = Duration::from_secs(3);
-const CALM_AFTER: Duration = Duration::from_secs(10);
+const IDLE_TICK: Duration = Duration::from_secs(3);
+const IDLE_AFTER: Duration = Duration::from_secs(10);
 const TICK_WITHOUT_WATCHER: Duration = Duration::from_millis(250);
 
 /// For the first frame, which would otherwise share a processor with the reading of whole transcripts.
-const HEAD_START: Duration = Duration::from_millis(8);
-const LAST_JOBS: Duration = Duration::from_secs(1);
+const FIRST_FRAME_DELAY: Duration = Duration::from_millis(8);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub enum Update {
     Snapshot(Arc<Snapshot>),
     Detail(Arc<Detail>),
     Outcome(Outcome),
     Alert(Alert),
-    Library(News),
+    InstructionFiles(InstructionsUpdate),
     Found(Arc<Findings>),
 }
 
@@ -44,15 +44,19 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn start(watching: Watching, post: Post, publish: impl Fn(Update) + Send + 'static) -> Self {
-        Self::start_with(Engine::new(watching, post), publish, |inputs| {
+    pub fn start(config: EngineConfig, mode: RunMode, publish: impl Fn(Update) + Send + 'static) -> Self {
+        Self::start_with(Engine::new(config, mode), publish, |inputs| {
             Watcher::new(move |paths| drop(inputs.send(Some(Input::Changed(paths)))))
         })
     }
 
     /// As when the system will not give a watcher.
-    pub fn start_polling(watching: Watching, post: Post, publish: impl Fn(Update) + Send + 'static) -> Self {
-        Self::start_with(Engine::new(watching, post), publish, |_| Watcher::default())
+    pub fn start_polling(
+        config: EngineConfig,
+        mode: RunMode,
+        publish: impl Fn(Update) + Send + 'static,
+    ) -> Self {
+        Self::start_with(Engine::new(config, mode), publish, |_| Watcher::default())
     }
 
     fn start_with(
@@ -124,7 +128,7 @@ impl Loop {
             let is_last = arrived.contains(&None);
             let mut inputs: Vec<Input> = arrived.into_iter().flatten().collect();
             if is_last {
-                inputs.retain(|input| matches!(input, Input::Command(_) | Input::Order(_)));
+                inputs.retain(|input| matches!(input, Input::Command(_) | Input::InstructionsCommand(_)));
                 return self.finish(inputs, publish);
             }
             if Instant::now() >= self.next_tick {
@@ -140,7 +144,7 @@ impl Loop {
     /// A message that is half typed into a pane must be finished. A slow alert command is not waited for.
     fn finish(mut self, commands: Vec<Input>, publish: &dyn Fn(Update)) -> Vec<String> {
         commands.into_iter().for_each(|command| self.step(command, publish));
-        let deadline = Instant::now() + LAST_JOBS;
+        let deadline = Instant::now() + SHUTDOWN_TIMEOUT;
         while self.jobs.iter().any(|job| !job.is_finished()) && Instant::now() < deadline {
             thread::sleep(Duration::from_millis(5));
         }
@@ -150,7 +154,7 @@ impl Loop {
     fn step(&mut self, input: Input, publish: &dyn Fn(Update)) {
         let (now, is_first) = (Instant::now(), self.stirred.is_none());
         match (&input, self.stirred) {
-            (Input::Tick, Some(stirred)) if now - stirred > CALM_AFTER => self.next_tick = now + CALM_TICK,
+            (Input::Tick, Some(stirred)) if now - stirred > IDLE_AFTER => self.next_tick = now + IDLE_TICK,
             (Input::Tick, _) => self.next_tick = now + TICK,
             // A routine check of the disk is no activity. If it finds a change, a snapshot follows.
             (Input::Done(super::Done::SourcesChecked(_)), _) => {}
@@ -161,7 +165,7 @@ impl Loop {
         effects.sort_by_key(|effect| matches!(effect, Effect::Watch(_)));
         for effect in effects {
             if is_first && matches!(effect, Effect::Watch(_)) {
-                thread::sleep(HEAD_START);
+                thread::sleep(FIRST_FRAME_DELAY);
             }
             match effect {
                 Effect::Publish(snapshot) => {
@@ -169,7 +173,7 @@ impl Loop {
                     publish(Update::Snapshot(snapshot))
                 }
                 Effect::Describe(detail) => publish(Update::Detail(detail)),
-                Effect::Library(news) => publish(Update::Library(news)),
+                Effect::InstructionFiles(news) => publish(Update::InstructionFiles(news)),
                 Effect::Found(findings) => publish(Update::Found(findings)),
                 Effect::Tell(outcome) => publish(Update::Outcome(outcome)),
                 Effect::Alert(alert) => publish(Update::Alert(alert)),
@@ -209,17 +213,19 @@ fn merged(inputs: Vec<Input>) -> Vec<Input> {
     let mut in_order = Vec::new();
     for input in inputs {
         match input {
-            Input::Order(Order::KeepUnsaved { ref path, .. }) => {
-                in_order.pop_if(|last| matches!(last, Input::Order(Order::KeepUnsaved { path: earlier, .. }) if earlier == path));
+            Input::InstructionsCommand(InstructionsCommand::KeepUnsaved { ref path, .. }) => {
+                in_order.pop_if(|last| matches!(last, Input::InstructionsCommand(InstructionsCommand::KeepUnsaved { path: earlier, .. }) if earlier == path));
                 in_order.push(input);
             }
             Input::Browse(_) => {
                 in_order.pop_if(|last| matches!(last, Input::Browse(Some(_))));
                 in_order.push(input);
             }
-            Input::Command(_) | Input::Order(_) | Input::Examine(_) | Input::Away(_) | Input::Done(_) => {
-                in_order.push(input)
-            }
+            Input::Command(_)
+            | Input::InstructionsCommand(_)
+            | Input::ReadEvidence(_)
+            | Input::Away(_)
+            | Input::Done(_) => in_order.push(input),
             Input::Select(_) => select = Some(input),
             Input::Continue => read_on = true,
             Input::Changed(changed) if !changed.is_empty() => paths.extend(changed),
@@ -228,6 +234,6 @@ fn merged(inputs: Vec<Input>) -> Vec<Input> {
     }
     paths.sort();
     paths.dedup();
-    let look = if tick { Some(Input::Tick) } else { (!paths.is_empty()).then_some(Input::Changed(paths)) };
-    select.into_iter().chain(in_order).chain(look).chain(read_on.then_some(Input::Continue)).collect()
+    let poll = if tick { Some(Input::Tick) } else { (!paths.is_empty()).then_some(Input::Changed(paths)) };
+    select.into_iter().chain(in_order).chain(poll).chain(read_on.then_some(Input::Continue)).collect()
 }

@@ -34,27 +34,27 @@ impl Gates {
 impl Engine {
     /// The demo has no config of its own, and must not take the user's gates.
     fn follows_config(&self) -> bool {
-        self.watching.mailboxes.is_none()
+        self.config.mailboxes.is_none()
     }
 
     pub(super) fn config_folders(&self) -> Vec<PathBuf> {
-        let file = &self.watching.config_file;
+        let file = &self.config.config_file;
         let files =
             [file.clone()].into_iter().chain(file.is_symlink().then(|| file.canonicalize().ok()).flatten());
         files.filter(|_| self.follows_config()).filter_map(|file| Some(file.parent()?.to_owned())).collect()
     }
 
     pub(super) fn follow_config(&mut self, now: Time, effects: &mut Vec<Effect>) {
-        let stamp = Stamp::of(&self.watching.config_file);
+        let stamp = Stamp::of(&self.config.config_file);
         if !self.follows_config() || self.gates.settled == Some(stamp) {
             return;
         }
-        let watching = &mut self.watching;
-        let in_force = gate_config::load(&watching.config_file, &self.books.folder, &watching.user_home, now);
-        self.gates.config_problem = watching.check_config().err().map(|error| {
+        let config = &mut self.config;
+        let in_force = gate_config::load(&config.config_file, &self.store.folder, &config.user_home, now);
+        self.gates.config_problem = config.check_config().err().map(|error| {
             let (path, message) = match error.downcast_ref::<Mistake>() {
                 Some(mistake) => (mistake.place().into(), mistake.message.clone()),
-                None => (watching.config_file.clone(), format!("cannot be read: {}", error.root_cause())),
+                None => (config.config_file.clone(), format!("cannot be read: {}", error.root_cause())),
             };
             let gates = if in_force.projects.is_empty() { "" } else { "; the last good gates still hold" };
             Problem::new(path, format!("{}{gates}", message.replace('\n', ", ")))
@@ -63,8 +63,8 @@ impl Engine {
         self.gates.settled =
             (self.gates.config_problem.is_none() && in_force.recheck_at.is_none()).then_some(stamp);
         effects.extend(in_force.recheck_at.map(Effect::WakeAt));
-        if watching.projects != in_force.projects {
-            watching.projects = in_force.projects;
+        if config.projects != in_force.projects {
+            config.projects = in_force.projects;
             self.sessions.values_mut().for_each(Tracked::invalidate);
         }
     }
@@ -76,7 +76,7 @@ impl Engine {
         }
         let (name, runs_hook) = (session.key.stored(), self.runs_hook(session));
         for Gating { gate, guard } in &mut session.gates {
-            *guard = match self.books.read(|store| store.is_lifted(&name, *gate)) {
+            *guard = match self.store.read(|store| store.is_lifted(&name, *gate)) {
                 true => Guard::Lifted,
                 false if runs_hook => Guard::Refused,
                 false => Guard::Found,
@@ -86,14 +86,14 @@ impl Engine {
 
     /// Settings are checked too, because the user can turn off a hook that has already run.
     fn runs_hook(&mut self, session: &Session) -> bool {
-        let (home, watching) = (&session.key.home, &self.watching);
+        let (home, config) = (&session.key.home, &self.config);
         let Some(pid) = session.process.as_ref().and_then(|process| process.pid) else { return false };
-        let paths = Paths { state: self.books.folder.clone(), config: Some(watching.config_file.clone()) };
+        let paths = Paths { state: self.store.folder.clone(), config: Some(config.config_file.clone()) };
         let cwd = session.place.cwd.as_deref();
         home.agent == Agent::Claude
             && self.installed.contains_key(home)
-            && watching.hook_program.exists()
+            && config.hook_program.exists()
             && paths.was_heard(&session.key.stored(), pid)
-            && self.gates.switches.find(&home.path, &watching.system_root, cwd, Some(pid)).is_none()
+            && self.gates.switches.find(&home.path, &config.system_root, cwd, Some(pid)).is_none()
     }
 }

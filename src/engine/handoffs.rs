@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Error, Result};
 use chrono::TimeDelta;
 
-use super::answering::Purport;
+use super::answering::AnswerRecord;
 use super::inbox::Inbox;
 use super::refusals::{Author, Unsent};
 use super::{Effect, Engine};
@@ -23,9 +23,9 @@ use crate::hook::handoffs::{asking, is_fresh, recall, request};
 use crate::system::files::{self, Stamp};
 
 /// After this long, an agent has found its feet without a reminder.
-const STILL_USEFUL: TimeDelta = TimeDelta::minutes(30);
+const REMINDER_TIMEOUT: TimeDelta = TimeDelta::minutes(30);
 
-const SETTLING: TimeDelta = TimeDelta::seconds(2);
+const SETTLE_DELAY: TimeDelta = TimeDelta::seconds(2);
 
 /// A message that ostler sends by itself.
 #[derive(Clone, Copy)]
@@ -71,10 +71,10 @@ impl Inbox<'_> {
             .last()
             .map(|sample| sample.at);
         let asked =
-            self.books.read(|store| store.deed(&asking(&self.session.key.stored(), progress.compactions)));
+            self.store.read(|store| store.deed(&asking(&self.session.key.stored(), progress.compactions)));
         let is_writing = note.is_none()
             && asked.is_some_and(|at| {
-                self.session.status.state.is_in_turn() && fresh.is_none() && self.now - at < STILL_USEFUL
+                self.session.status.state.is_in_turn() && fresh.is_none() && self.now - at < REMINDER_TIMEOUT
             });
         let request = note.unwrap_or_else(|| Arc::new(Request::Context { note: None }));
         let decision = self.new_decision(
@@ -92,7 +92,7 @@ impl Engine {
         &mut self,
         snapshot: &Snapshot,
         session: &Session,
-        purport: Purport<'_>,
+        answer_record: AnswerRecord<'_>,
         now: Time,
     ) -> Result<Vec<Effect>> {
         let message = handoff_request(session)?;
@@ -102,20 +102,20 @@ impl Engine {
         );
         let is_first = self.claims(&name, now);
         let author = if is_first { Author::Ostler { name, purpose: None } } else { Author::Composed(None) };
-        self.send(snapshot, &session.key, message, purport.by(author), now)
+        self.send(snapshot, &session.key, message, answer_record.by(author), now)
     }
 
     pub(super) fn recall(&mut self, occasion: Occasion<'_>, session: &Session) -> Option<Message> {
         let (transcript, folder) =
-            (self.sessions.get(&session.key)?.sources().transcript(), self.books.folder.clone());
+            (self.sessions.get(&session.key)?.sources().transcript(), self.store.folder.clone());
         let compose = |store: Option<&_>| {
             recall(occasion, (session.key.home.agent, &session.key.id), transcript, &folder, store)
         };
-        Message::words(&self.books.read(|store| Ok(compose(Some(store)))).or_else(|| compose(None))?).ok()
+        Message::words(&self.store.read(|store| Ok(compose(Some(store)))).or_else(|| compose(None))?).ok()
     }
 
     /// Nothing is sent to a session that waits for the user, as it would take that for their answer.
-    pub(super) fn tend_handoffs(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
+    pub(super) fn poll_handoffs(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
         let mut wanted = Vec::new();
         for session in &snapshot.sessions {
             let is_free = matches!(session.status.state, State::Working | State::Idle { asks: false });
@@ -128,7 +128,7 @@ impl Engine {
         }
         self.retries.retain(|name| {
             wanted.iter().any(|wanted| wanted == name)
-                && (self.errands.is_sending(name) || self.books.read(|store| store.deed(name)).is_none())
+                && (self.deliveries.is_sending(name) || self.store.read(|store| store.deed(name)).is_none())
         });
     }
 
@@ -138,20 +138,20 @@ impl Engine {
         };
         let is_working = session.status.state == State::Working;
         let mut due = Vec::new();
-        if tracked.sighting().process.host == Host::Daemon
+        if tracked.live().process.host == Host::Daemon
             && let Some(at) =
-                tracked.sources().transcript().trace.compacted.filter(|at| now - *at < STILL_USEFUL)
+                tracked.sources().transcript().trace.compacted.filter(|at| now - *at < REMINDER_TIMEOUT)
         {
             let name = format!("recall {} {}", session.key.stored(), progress.compactions);
             // A turn that only compacts takes no message, and ends at once.
-            due.push(Due { notice: Notice::Recall, name, is_ready: !is_working || now - at >= SETTLING });
+            due.push(Due { notice: Notice::Recall, name, is_ready: !is_working || now - at >= SETTLE_DELAY });
         }
         let lacks_note = |decision: &Arc<Decision>| {
             decision.session == session.key
                 && *decision.request == Request::Context { note: None }
                 && decision.route == Route::Message
         };
-        if self.watching.handoffs.is_automatic && snapshot.decisions.iter().any(lacks_note) {
+        if self.config.handoffs.is_automatic && snapshot.decisions.iter().any(lacks_note) {
             // In mid-turn, Claude Code's hook asks.
             let is_ready = session.key.home.agent == Agent::Codex
                 || !is_working
@@ -182,7 +182,7 @@ impl Engine {
             None => None,
             Some(Err(error)) => self.refused(Unsent::new(key, &author, ""), format!("{error:#}"), now),
             Some(Ok(message)) => {
-                match self.send(snapshot, key, message, Purport::default().by(author), now) {
+                match self.send(snapshot, key, message, AnswerRecord::default().by(author), now) {
                     Ok(effects) => return effects,
                     Err(error) => Some(format!("{error:#}")),
                 }
@@ -192,8 +192,8 @@ impl Engine {
     }
 
     fn claims(&mut self, deed: &str, now: Time) -> bool {
-        self.books.read(|store| store.deed(deed)).is_none()
-            && self.books.write_if_sound(|store| store.claim_deed(deed, now)) == Some(true)
+        self.store.read(|store| store.deed(deed)).is_none()
+            && self.store.write_if_sound(|store| store.claim_once(deed, now)) == Some(true)
     }
 }
 

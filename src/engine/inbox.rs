@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use super::books::Books;
 use super::dialogs::UserLocation;
+use super::duplicate_calls::with_unanswered_id;
 use super::sources::Sources;
-use super::twins::with_unanswered_id;
+use super::store_handle::StoreHandle;
 use crate::agents::claude::{asking, hook};
 use crate::agents::json::Object;
 use crate::agents::records;
 use crate::domain::Time;
-use crate::domain::decision::{Barrier, Decision, DecisionId, Kind, Route, Standing, digest};
+use crate::domain::decision::{Decision, DecisionId, Kind, Route, Standing, Unanswerable, digest};
 use crate::domain::event::{Ending, Event};
 use crate::domain::identity::Host;
 use crate::domain::pairing::{Waiter, pair};
@@ -23,13 +23,13 @@ use crate::domain::session::Session;
 use crate::domain::state::{OpenCall, State, Wait};
 use crate::domain::transcript::Turn;
 use crate::store::Mark;
-use crate::store::answers::{CONFIRMATION, Given};
+use crate::store::answers::{CONFIRMATION_TIMEOUT, Given};
 use crate::store::requests::Row;
 use crate::system::files::{self, Stamp};
 use crate::system::process;
 
 /// How long after a wait begins its hook, its record or its request may still be on the way.
-const SETTLING: TimeDelta = TimeDelta::milliseconds(1500);
+const SETTLE_DELAY: TimeDelta = TimeDelta::milliseconds(1500);
 
 /// Requests that were read in the last pass, so that each is read once.
 #[derive(Default)]
@@ -70,12 +70,12 @@ pub struct Inbox<'a> {
     /// The session's live hooks.
     pub hooks: Vec<&'a Row>,
     /// Why a request that nothing holds cannot be answered.
-    pub unheld: Barrier,
+    pub unheld: Unanswerable,
     pub messages: Route,
     pub handoff_due_at: u8,
     pub drift: Option<Arc<Request>>,
     pub user_location: Option<UserLocation>,
-    pub books: &'a mut Books,
+    pub store: &'a mut StoreHandle,
     pub memory: &'a mut Memory,
     pub now: Time,
 }
@@ -93,8 +93,8 @@ impl Inbox<'_> {
         {
             return Vec::new();
         }
-        let mut answers = self.books.read(|store| store.answers(&self.session.key.stored()));
-        self.follow_twins(&mut answers);
+        let mut answers = self.store.read(|store| store.answers(&self.session.key.stored()));
+        self.follow_duplicates(&mut answers);
         let mut found = self.held_by_hooks(&answers);
         found.extend(self.handed_back(&answers));
         self.drop_those_that_run(&mut found);
@@ -135,7 +135,7 @@ impl Inbox<'_> {
         let mut asking = Vec::new();
         for row in self.hooks.clone().into_iter().filter(|row| !row.has_reply) {
             let read = || {
-                let text = self.books.read(|store| store.payload(row.id))?;
+                let text = self.store.read(|store| store.payload(row.id))?;
                 let payload = Object::of(&text);
                 Some(Known {
                     request: Arc::new(asking::in_payload(&payload)),
@@ -167,7 +167,7 @@ impl Inbox<'_> {
             // A hook takes a moment to see that its own call has ended.
             let mut own = asking.iter().filter(|(row, _)| pair.hooks.contains(&row.id));
             let route = match pair.is_ambiguous || own.any(|(_, other)| other.request != known.request) {
-                true => Route::Closed(Barrier::Ambiguous),
+                true => Route::Closed(Unanswerable::Ambiguous),
                 false => Route::Hook { requests: pair.hooks, hides_dialog: row.waiting.hides_dialog },
             };
             let mut decision =
@@ -175,7 +175,7 @@ impl Inbox<'_> {
             decision.asker = known
                 .subagent
                 .as_ref()
-                .map(|(id, kind)| self.sources.helper_named(id).unwrap_or(kind).to_owned());
+                .map(|(id, kind)| self.sources.subagent_named(id).unwrap_or(kind).to_owned());
             found.push(self.with_plan_file(with_unanswered_id(decision, answers)));
         }
         found
@@ -183,7 +183,7 @@ impl Inbox<'_> {
 
     fn handed_back(&mut self, answers: &[Given]) -> Vec<Decision> {
         let dialogs = match self.has_dialog() {
-            true => self.books.read(|store| store.dialogs(&self.session.key.stored())),
+            true => self.store.read(|store| store.dialogs(&self.session.key.stored())),
             false => Vec::new(),
         };
         let is_held = |call: &String| self.hooks.iter().any(|row| row.waiting.calls.contains(call));
@@ -191,7 +191,7 @@ impl Inbox<'_> {
         open.retain(|open| {
             dialogs.contains(&open.call.id) && !is_answered(answers, &open.call.id) && !is_held(&open.call.id)
         });
-        open.into_iter().map(|open| self.of_call(open, Barrier::NoHook)).collect()
+        open.into_iter().map(|open| self.of_call(open, Unanswerable::NoHook)).collect()
     }
 
     /// While another dialog is up, a command's own process is the only sign that the terminal has allowed it.
@@ -208,7 +208,7 @@ impl Inbox<'_> {
             };
             let began_since = |child: &&u32| {
                 process::running(**child)
-                    .is_some_and(|child| Some(child.started + SETTLING) >= decision.since)
+                    .is_some_and(|child| Some(child.started + SETTLE_DELAY) >= decision.since)
             };
             !running
                 .iter()
@@ -225,10 +225,10 @@ impl Inbox<'_> {
             let is_with_hook =
                 self.hooks.iter().any(|row| row.has_reply && row.waiting.calls.contains(&open.call.id));
             let is_same_wait = self.has_dialog() && self.session.status.since <= Some(given.at);
-            let explained_by_others = others_wait && self.now - given.at >= CONFIRMATION;
+            let explained_by_others = others_wait && self.now - given.at >= CONFIRMATION_TIMEOUT;
             if self.sources.live.asked.is_empty() && (is_with_hook || (is_same_wait && !explained_by_others))
             {
-                found.push(self.of_call(open, Barrier::NoHook));
+                found.push(self.of_call(open, Unanswerable::NoHook));
             }
         }
         found
@@ -241,7 +241,7 @@ impl Inbox<'_> {
             let mut decision =
                 self.new_decision(&asked.reference, Arc::clone(&asked.request), asked.since, route);
             decision.asker = (asked.thread != self.session.key.id)
-                .then(|| self.sources.helper_named(&asked.thread).unwrap_or("a subagent").to_owned());
+                .then(|| self.sources.subagent_named(&asked.thread).unwrap_or("a subagent").to_owned());
             found.push(decision);
         }
         found
@@ -253,15 +253,15 @@ impl Inbox<'_> {
         let (wait, is_certain) = match status.state {
             State::Waiting(Wait::Dialog) => return self.unreadable_dialog(),
             State::Waiting(wait) => (wait, true),
-            State::Unknown if self.unheld == Barrier::Embedded => (Wait::Permission, false),
+            State::Unknown if self.unheld == Unanswerable::Embedded => (Wait::Permission, false),
             _ => return None,
         };
         let likeliest = self.sources.evidence().likeliest(wait, |call| !is_answered(answers, &call.id));
         let more_may_come = likeliest.is_none()
             || !is_certain
-            || matches!(self.unheld, Barrier::NoHook | Barrier::Unsupported);
-        let settled = status.since.filter(|_| more_may_come).map(|since| since + SETTLING);
-        self.memory.settles_at = settled.filter(|at| *at > self.now && *at - self.now <= SETTLING);
+            || matches!(self.unheld, Unanswerable::NoHook | Unanswerable::Unsupported);
+        let settled = status.since.filter(|_| more_may_come).map(|since| since + SETTLE_DELAY);
+        self.memory.settles_at = settled.filter(|at| *at > self.now && *at - self.now <= SETTLE_DELAY);
         if self.memory.settles_at.is_some() {
             return None;
         }
@@ -281,19 +281,20 @@ impl Inbox<'_> {
         })
     }
 
-    fn of_call(&mut self, open: OpenCall<'_>, barrier: Barrier) -> Decision {
+    fn of_call(&mut self, open: OpenCall<'_>, unanswerable: Unanswerable) -> Decision {
         let read = || {
             records::request(
                 self.session.key.home.agent,
-                self.sources.path_of(open.helper)?,
+                self.sources.path_of(open.subagent)?,
                 open.mark.offset,
                 &open.call.id,
             )
         };
         let request = self.memory.request(format!("call {}", open.call.id), read);
         let request = request.unwrap_or_else(|| Arc::new(Request::unseen(&open.call.label)));
-        let mut decision = self.new_decision(&open.call.id, request, open.mark.at, Route::Closed(barrier));
-        decision.asker = open.helper.map(|running| running.helper.label.clone());
+        let mut decision =
+            self.new_decision(&open.call.id, request, open.mark.at, Route::Closed(unanswerable));
+        decision.asker = open.subagent.map(|running| running.subagent.label.clone());
         self.with_plan_file(decision)
     }
 
@@ -388,9 +389,9 @@ impl Inbox<'_> {
     /// `None` if it was dismissed.
     fn with_standing(&mut self, decision: Decision, answers: &[Given]) -> Option<Decision> {
         let given = answers.iter().rfind(|given| given.reference == decision.reference);
-        let standing = match (given, self.books.read(|store| store.mark(&decision.id))) {
+        let standing = match (given, self.store.read(|store| store.mark(&decision.id))) {
             (Some(given), _)
-                if decision.kind() != Kind::Context && (self.now - given.at).abs() < CONFIRMATION =>
+                if decision.kind() != Kind::Context && (self.now - given.at).abs() < CONFIRMATION_TIMEOUT =>
             {
                 Standing::Sent
             }

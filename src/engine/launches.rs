@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
 
-use super::books::Books;
 use super::restarts::Remembered;
-use super::typed::Unstored;
+use super::store_handle::StoreHandle;
+use super::unsaved_text::Unstored;
 use super::{Done, Effect, Engine};
 use crate::agents::flags::split_command;
 use crate::agents::{Stopping, vendor};
@@ -30,12 +30,12 @@ use crate::system::tmux::{Pane, Server};
 use crate::system::{process, run};
 use crate::text::units::tilde;
 
-const PACE: TimeDelta = TimeDelta::milliseconds(250);
-const PATIENCE: TimeDelta = TimeDelta::seconds(30);
+const POLL_INTERVAL: TimeDelta = TimeDelta::milliseconds(250);
+const TIMEOUT: TimeDelta = TimeDelta::seconds(30);
 /// A session can be listed a moment before its program gives up on a flag.
-const STEADY: TimeDelta = TimeDelta::seconds(1);
+const STARTUP_DELAY: TimeDelta = TimeDelta::seconds(1);
 /// How long Codex's daemon keeps a thread that no terminal shows, with some to spare.
-const LINGER: TimeDelta = TimeDelta::seconds(90);
+const UNLOAD_TIMEOUT: TimeDelta = TimeDelta::seconds(90);
 /// These only name what holds an agent up sooner. Whether it has started is never read from its screen.
 const DIALOGS: [(&str, &str); 5] = [
     ("trust this folder", "a trust"),
@@ -55,13 +55,13 @@ pub enum Progress {
     Failed(String),
 }
 
-enum Aim {
+enum Goal {
     Start { launch: Launch, others: BTreeSet<SessionKey>, _claim: Option<std::fs::File> },
     Stop(SessionKey, String),
 }
 
-struct Undertaking {
-    aim: Aim,
+struct PendingLaunch {
+    goal: Goal,
     /// `None` while the job that does it runs.
     since: Option<Time>,
     pane: Option<(Pane, u32)>,
@@ -71,16 +71,18 @@ struct Undertaking {
 
 #[derive(Default)]
 pub struct Launches {
-    open: BTreeMap<u64, Undertaking>,
+    open: BTreeMap<u64, PendingLaunch>,
     last: u64,
     pub remembered: Remembered,
 }
 
 impl Launches {
-    fn begin(&mut self, aim: Aim, job: impl FnOnce() -> Result<Progress> + Send + 'static) -> Vec<Effect> {
+    fn begin(&mut self, goal: Goal, job: impl FnOnce() -> Result<Progress> + Send + 'static) -> Vec<Effect> {
         self.last += 1;
-        self.open
-            .insert(self.last, Undertaking { aim, since: None, pane: None, looked: Some(Time::default()) });
+        self.open.insert(
+            self.last,
+            PendingLaunch { goal, since: None, pane: None, looked: Some(Time::default()) },
+        );
         vec![step(self.last, job)]
     }
 }
@@ -119,7 +121,7 @@ fn spawn(
 
 impl Engine {
     pub(super) fn launch(&mut self, launch: Launch, now: Time) -> Result<Vec<Effect>> {
-        ensure!(self.watching.mailboxes.is_none(), "the demo starts no agents");
+        ensure!(self.config.mailboxes.is_none(), "the demo starts no agents");
         let agent = launch.home.agent;
         let folder = launch
             .folder
@@ -127,7 +129,7 @@ impl Engine {
             .ok()
             .filter(|folder| folder.is_dir())
             .with_context(|| format!("there is no folder {}", launch.folder.display()))?;
-        let (command, flags) = self.watching.commands.get(&agent).context("that agent has no command")?;
+        let (command, flags) = self.config.commands.get(&agent).context("that agent has no command")?;
         let program = run::find(&command[0]).with_context(|| {
             format!(
                 "{} is not on the PATH; install {}, or set `command` under [{}] in config",
@@ -137,7 +139,7 @@ impl Engine {
             )
         })?;
         let tmux =
-            run::find("tmux").map(|_| self.watching.surroundings.tmux.as_deref().and_then(Server::named_by));
+            run::find("tmux").map(|_| self.config.terminal_info.tmux.as_deref().and_then(Server::named_by));
         let (command, flags) = match &launch.options {
             Options::Added(added) => (&command[..], [&flags[..], added].concat()),
             Options::Exact(exact) => (split_command(agent, command).0, exact.clone()),
@@ -151,9 +153,9 @@ impl Engine {
                 let key = SessionKey { id: id.clone(), home: launch.home.clone() };
                 self.refuse_if_running(&key)?;
                 if let Some((parted, true)) =
-                    self.books.read(|store| store.partings(now - LINGER)).remove(&key.stored())
+                    self.store.read(|store| store.partings(now - UNLOAD_TIMEOUT)).remove(&key.stored())
                 {
-                    self.books.write_if_sound(|store| store.set_parting(&key.stored(), parted, false));
+                    self.store.write_if_sound(|store| store.set_parting(&key.stored(), parted, false));
                 }
                 None
             }
@@ -163,9 +165,9 @@ impl Engine {
             Start::Resume(id) => Some(id.into()),
             Start::Fresh { task, .. } => task.as_ref().and_then(|task| handoff::predecessor(task.text())),
         };
-        let claim = work.and_then(|work| self.books.folder.try_to_claim(&work.to_string_lossy()).ok());
+        let claim = work.and_then(|work| self.store.folder.try_to_claim(&work.to_string_lossy()).ok());
         let claim = claim.map(|claim| claim.context("that session is being started already")).transpose()?;
-        let is_usual = launch.home.path == Environment::at(&self.watching.user_home).agent_home(agent);
+        let is_usual = launch.home.path == Environment::at(&self.config.user_home).agent_home(agent);
         let home = (!is_usual).then(|| launch.home.path.to_string_lossy().into_owned());
         let spec = Spec {
             folder,
@@ -176,11 +178,11 @@ impl Engine {
                 .collect(),
             variables: vec![
                 (vendor(agent).home_variable().to_owned(), home),
-                ("PATH".to_owned(), self.watching.surroundings.path.clone()),
+                ("PATH".to_owned(), self.config.terminal_info.path.clone()),
             ],
         };
-        let (state, others) = (self.books.folder.clone(), self.sessions.keys().cloned().collect());
-        Ok(self.launches.begin(Aim::Start { launch, others, _claim: claim }, move || {
+        let (state, others) = (self.store.folder.clone(), self.sessions.keys().cloned().collect());
+        Ok(self.launches.begin(Goal::Start { launch, others, _claim: claim }, move || {
             spawn(spec, worktree.as_deref(), tmux, &state)
         }))
     }
@@ -192,7 +194,7 @@ impl Engine {
     }
 
     pub(super) fn stop(&mut self, session: &Session, is_sure: bool) -> Result<Vec<Effect>> {
-        ensure!(self.watching.mailboxes.is_none(), "the demo's sessions cannot be stopped");
+        ensure!(self.config.mailboxes.is_none(), "the demo's sessions cannot be stopped");
         ensure!(
             is_sure || !session.is_under_way(),
             "it is {}, and was not stopped",
@@ -202,9 +204,9 @@ impl Engine {
             return self.stop_cycle(cycle);
         }
         let (to, agent) = (self.contact(&session.key)?, session.key.home.agent);
-        let command = self.watching.commands.get(&agent).map(|(command, _)| split_command(agent, command).0);
+        let command = self.config.commands.get(&agent).map(|(command, _)| split_command(agent, command).0);
         let command = command.unwrap_or_default().to_vec();
-        Ok(self.launches.begin(Aim::Stop(session.key.clone(), session.name.clone()), move || {
+        Ok(self.launches.begin(Goal::Stop(session.key.clone(), session.name.clone()), move || {
             vendor(agent).stop(&to, &command).map(Progress::Stopping)
         }))
     }
@@ -212,10 +214,10 @@ impl Engine {
     /// A thread that was stopped is at rest, and only its daemon has yet to let go of it.
     pub(super) fn drop_lingering(&mut self, sessions: &mut Vec<Session>, now: Time) {
         if sessions.iter().any(is_on_daemon) {
-            let partings = self.books.read(|store| store.partings(now - LINGER));
+            let partings = self.store.read(|store| store.partings(now - UNLOAD_TIMEOUT));
             let was_prompted = |session: &Session, parted: Time| {
                 self.sessions.get(&session.key).is_some_and(|tracked| {
-                    tracked.sources().transcript().turn_changed > Some(parted + STEADY * 2)
+                    tracked.sources().transcript().turn_changed > Some(parted + STARTUP_DELAY * 2)
                 })
             };
             sessions.retain(|session| !matches!(partings.get(&session.key.stored()), Some((parted, true)) if !was_prompted(session, *parted)));
@@ -223,26 +225,26 @@ impl Engine {
     }
 
     pub(super) fn advance(&mut self, id: u64, progress: Progress, now: Time) -> Option<Outcome> {
-        let undertaking = self.launches.open.get_mut(&id)?;
-        let outcome = match (progress, &mut undertaking.aim) {
+        let pending = self.launches.open.get_mut(&id)?;
+        let outcome = match (progress, &mut pending.goal) {
             (Progress::Failed(reason), _) => Outcome::Refused(reason),
-            (Progress::Spawned(folder, pane), Aim::Start { launch, .. }) => {
-                (launch.folder, undertaking.pane, undertaking.since) = (folder, pane, Some(now));
+            (Progress::Spawned(folder, pane), Goal::Start { launch, .. }) => {
+                (launch.folder, pending.pane, pending.since) = (folder, pane, Some(now));
                 return None;
             }
             (Progress::Stopping(Stopping::Interrupted), _) => Outcome::Unconfirmed(
                 "its work is stopped, but its terminal was not found in tmux; quit it there".to_owned(),
             ),
-            (Progress::Stopping(how), Aim::Stop(key, _)) => {
-                self.books.write_if_sound(|store| {
+            (Progress::Stopping(how), Goal::Stop(key, _)) => {
+                self.store.write_if_sound(|store| {
                     store.set_parting(&key.stored(), now, how == Stopping::Lingering)
                 });
-                undertaking.since = Some(now);
+                pending.since = Some(now);
                 return None;
             }
-            (Progress::Looked(screen), Aim::Start { launch, .. }) => {
-                undertaking.looked = Some(now);
-                let ((pane, pid), product) = (undertaking.pane.as_ref()?, launch.home.agent.product());
+            (Progress::Looked(screen), Goal::Start { launch, .. }) => {
+                pending.looked = Some(now);
+                let ((pane, pid), product) = (pending.pane.as_ref()?, launch.home.agent.product());
                 if process::running(*pid).is_none() {
                     let _ = pane.close();
                     let words: Vec<&str> = screen
@@ -253,12 +255,12 @@ impl Engine {
                         .collect();
                     Outcome::Refused(format!("{product} ended at once: {}", words.join(" ")))
                 } else {
-                    let (age, screen) = (now - undertaking.since?, screen.to_lowercase());
+                    let (age, screen) = (now - pending.since?, screen.to_lowercase());
                     let reason = match DIALOGS.iter().find(|(words, _)| screen.contains(words)) {
-                        Some((_, dialog)) if age >= STEADY * 2 => {
+                        Some((_, dialog)) if age >= STARTUP_DELAY * 2 => {
                             format!("{product} is held at {dialog} dialog")
                         }
-                        _ if age >= PATIENCE => {
+                        _ if age >= TIMEOUT => {
                             format!("{product} has started no session, and may be held at a dialog")
                         }
                         _ => return None,
@@ -278,46 +280,47 @@ impl Engine {
 
     pub(super) fn settle_launches(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
         let mut claimed = BTreeSet::new();
-        self.launches.open.retain(|id, Undertaking { aim, since, pane, looked }| {
+        self.launches.open.retain(|id, PendingLaunch { goal, since, pane, looked }| {
             let Some(age) = since.map(|since| now - since) else { return true };
-            effects.push(Effect::WakeAt(now + PACE));
-            let outcome = match aim {
-                Aim::Stop(key, name) if snapshot.session(key).is_none() => {
+            effects.push(Effect::WakeAt(now + POLL_INTERVAL));
+            let outcome = match goal {
+                Goal::Stop(key, name) if snapshot.session(key).is_none() => {
                     Outcome::Done(format!("Stopped {name}. `ostler resume {}` brings it back", key.id))
                 }
-                Aim::Stop(_, name) if age >= PATIENCE => {
+                Goal::Stop(_, name) if age >= TIMEOUT => {
                     Outcome::Unconfirmed(format!("{name} was asked to end, and is still running"))
                 }
-                Aim::Stop(..) => return true,
-                Aim::Start { launch, others, .. } => {
+                Goal::Stop(..) => return true,
+                Goal::Start { launch, others, .. } => {
                     let is_alive = pane.as_ref().is_none_or(|(_, pid)| process::running(*pid).is_some());
                     let is_it = |session: &&Session| {
                         is_the_one(session, launch, others, pane.as_ref().map(|(_, pid)| *pid))
                             && !claimed.contains(&session.key)
                     };
                     match (snapshot.sessions.iter().find(is_it).filter(|_| is_alive), pane.clone()) {
-                        (Some(_), _) if age < STEADY => return true,
+                        (Some(_), _) if age < STARTUP_DELAY => return true,
                         (Some(session), pane) => {
                             claimed.insert(session.key.clone());
                             pane.map(|(pane, _)| pane.outlast_program(false));
                             let verb =
-                                arrived(&mut self.books, &mut self.unstored, launch, &session.key, now);
-                            let folder = tilde(&launch.folder, &self.watching.user_home);
+                                arrived(&mut self.store, &mut self.unstored, launch, &session.key, now);
+                            let folder = tilde(&launch.folder, &self.config.user_home);
                             let report = format!("{verb} {} in {folder}", session.key.id);
                             let name = predecessor(launch, snapshot)
-                                .and_then(|old| self.sessions.get(&old.key)?.sighting().name.clone());
+                                .and_then(|old| self.sessions.get(&old.key)?.live().name.clone());
                             if let Some(name) = name.filter(|_| is_on_daemon(session)) {
                                 effects.push(set_name(session.key.clone(), name, report));
                                 return false;
                             }
                             Outcome::Done(report)
                         }
-                        (None, None) if age >= PATIENCE => Outcome::Unconfirmed(
+                        (None, None) if age >= TIMEOUT => Outcome::Unconfirmed(
                             "no session has appeared; `claude agents` may say why".to_owned(),
                         ),
                         (None, pane) => {
-                            let due =
-                                pane.filter(|_| looked.take_if(|looked| now - *looked >= PACE * 2).is_some());
+                            let due = pane.filter(|_| {
+                                looked.take_if(|looked| now - *looked >= POLL_INTERVAL * 2).is_some()
+                            });
                             effects.extend(due.map(|(pane, _)| {
                                 step(*id, move || {
                                     pane.all_text().context("the agent ended at once").map(Progress::Looked)
@@ -331,8 +334,8 @@ impl Engine {
             effects.push(Effect::Tell(outcome));
             false
         });
-        for undertaking in self.launches.open.values_mut() {
-            if let Aim::Start { others, .. } = &mut undertaking.aim {
+        for pending in self.launches.open.values_mut() {
+            if let Goal::Start { others, .. } = &mut pending.goal {
                 others.extend(claimed.iter().cloned());
             }
         }
@@ -385,19 +388,19 @@ fn is_the_one(session: &Session, launch: &Launch, others: &BTreeSet<SessionKey>,
 
 /// Gives the word for what has happened.
 fn arrived(
-    books: &mut Books,
+    store: &mut StoreHandle,
     unstored: &mut Unstored,
     launch: &Launch,
     session: &SessionKey,
     now: Time,
 ) -> &'static str {
     let Start::Fresh { task, .. } = &launch.start else {
-        books.write_if_sound(|store| store.set_parting(&session.stored(), now, false));
+        store.write_if_sound(|store| store.set_parting(&session.stored(), now, false));
         return "Resumed";
     };
     let key = DraftKey::Task(launch.home.clone());
-    if unstored.drafts(books).get(&key.stored()).is_some_and(|draft| Message::words(draft).ok() == *task) {
-        unstored.clear_draft(books, &key);
+    if unstored.drafts(store).get(&key.stored()).is_some_and(|draft| Message::words(draft).ok() == *task) {
+        unstored.clear_draft(store, &key);
     }
     "Started"
 }

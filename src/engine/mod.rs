@@ -6,31 +6,30 @@
 mod alerts;
 mod answer_log;
 mod answering;
-mod archive;
-mod asks;
-mod books;
+mod approved_plan;
 mod branches;
-pub mod clerk;
+mod checkpoint_decisions;
 mod commands;
 mod continuation;
 mod cycles;
 mod decisions;
+mod delivery;
 mod detail;
 mod dialogs;
 pub mod driver;
-mod errands;
-mod examiner;
+mod duplicate_calls;
+mod evidence;
 mod gates;
 mod handoffs;
-pub mod historian;
+mod history;
 mod inbox;
+pub mod instructions;
 mod launches;
-pub mod library;
-mod locks;
-mod losses;
-mod margin;
-pub mod once;
+mod lost_sessions;
+pub mod oneshot;
+mod open_pane;
 mod outgoing;
+mod plan_comments;
 mod plan_dialogs;
 mod presence;
 mod purge;
@@ -40,12 +39,11 @@ mod restarts;
 mod retries;
 mod source_checks;
 mod sources;
+mod store_handle;
 mod summary;
 mod test_status;
 mod tracked;
-mod twins;
-mod typed;
-mod visit;
+mod unsaved_text;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -54,8 +52,8 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 pub use crate::agents::claude::plugin::RELOAD as RELOAD_PLUGINS;
-use crate::agents::{self, Feed, Receipt, Sighting, Source};
-use crate::config::Watching;
+use crate::agents::{self, Feed, LiveSession, Receipt, Source};
+use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::alert::{Channel, Schedule};
 use crate::domain::command::{Command, Outcome};
@@ -73,22 +71,22 @@ use crate::setup;
 use crate::store::Folder;
 use crate::system::files::MB;
 pub use alerts::Alert;
-use books::Books;
+use delivery::Deliveries;
 use detail::Selection;
-use errands::Errands;
-pub use examiner::Interest;
-use library::{Library, News, Order};
+pub use evidence::EvidenceQuery;
+use instructions::{InstructionFiles, InstructionsCommand, InstructionsUpdate};
+use store_handle::StoreHandle;
 use tracked::Tracked;
 
 /// Bytes of backlog read in one step, so that news of other sessions is never long held up.
 const SLICE: u64 = 8 * MB;
 
 /// How often an answer on its way is looked for, beside whenever a file changes.
-const ERRAND_PACE: TimeDelta = TimeDelta::milliseconds(200);
+const DELIVERY_INTERVAL: TimeDelta = TimeDelta::milliseconds(200);
 
 /// What a process is there for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Post {
+pub enum RunMode {
     /// To answer once. It gives no alert.
     Once,
     Dashboard,
@@ -100,8 +98,8 @@ pub enum Post {
 /// What came of an [`Effect::Run`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Done {
-    Delivered { errand: u64, receipt: Receipt },
-    Undelivered { errand: u64, is_certain: bool, reason: String },
+    Delivered { delivery: u64, receipt: Receipt },
+    Undelivered { delivery: u64, is_certain: bool, reason: String },
     Alerted { channel: Channel, fault: Option<String>, fallback: Option<Alert> },
     Purged,
     CheckedDialog { card: DecisionId, may_be_open: bool },
@@ -124,10 +122,10 @@ pub enum Input {
     /// Keep the detail of this session up to date.
     Select(Option<SessionKey>),
     Command(Command),
-    Order(Order),
+    InstructionsCommand(InstructionsCommand),
     /// Keep the findings for this search up to date.
     Browse(Option<String>),
-    Examine(Interest),
+    ReadEvidence(EvidenceQuery),
     /// Whether another program has the dashboard's terminal.
     Away(bool),
     Done(Done),
@@ -149,12 +147,12 @@ pub enum Effect {
     Run(Box<dyn FnOnce() -> Done + Send>),
     Tell(Outcome),
     Alert(Alert),
-    Library(News),
+    InstructionFiles(InstructionsUpdate),
     Found(Arc<Findings>),
 }
 
 pub struct Engine {
-    watching: Watching,
+    config: EngineConfig,
     sources: Vec<(Home, Box<dyn Source>)>,
     sessions: BTreeMap<SessionKey, Tracked>,
     scan_problems: Vec<Problem>,
@@ -162,8 +160,8 @@ pub struct Engine {
     quotas: Vec<Quota>,
     selection: Option<Selection>,
     published: Option<Arc<Snapshot>>,
-    post: Post,
-    books: Books,
+    mode: RunMode,
+    store: StoreHandle,
     presence: presence::Presence,
     gates: gates::Gates,
     last_purge: Option<Time>,
@@ -171,16 +169,16 @@ pub struct Engine {
     installed: BTreeMap<Home, Time>,
     setup_offer: Option<Vec<String>>,
     kept_house: Option<Time>,
-    errands: Errands,
+    deliveries: Deliveries,
     retries: retries::Retries,
     dialog_checks: plan_dialogs::Checks,
-    unstored: typed::Unstored,
-    library: Library,
-    archive: archive::Archive,
+    unstored: unsaved_text::Unstored,
+    instructions: InstructionFiles,
+    history: history::HistoryIndex,
     launches: launches::Launches,
-    losses: losses::Losses,
+    lost_sessions: lost_sessions::LostSessions,
     cycles: cycles::Cycles,
-    examiner: examiner::Examiner,
+    evidence_reader: evidence::EvidenceReader,
     tests: test_status::TestTracker,
     branches: branches::Branches,
     /// Alerts that are for no decision, and that this process has dealt with.
@@ -190,38 +188,35 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(watching: Watching, post: Post) -> Self {
-        let sources = watching
-            .homes
-            .iter()
-            .map(|home| (home.clone(), agents::vendor(home.agent).source(home)))
-            .collect();
+    pub fn new(config: EngineConfig, mode: RunMode) -> Self {
+        let sources =
+            config.homes.iter().map(|home| (home.clone(), agents::vendor(home.agent).source(home))).collect();
         Self {
-            books: Books::new(Folder(watching.state.clone())),
-            watching,
+            store: StoreHandle::new(Folder(config.state.clone())),
+            config,
             sources,
             sessions: BTreeMap::new(),
             scan_problems: Vec::new(),
             quotas: Vec::new(),
             selection: None,
             published: None,
-            post,
+            mode,
             presence: Default::default(),
             gates: Default::default(),
             last_purge: None,
             installed: BTreeMap::new(),
             setup_offer: None,
             kept_house: None,
-            errands: Errands::default(),
+            deliveries: Deliveries::default(),
             retries: Default::default(),
             dialog_checks: Default::default(),
             unstored: Default::default(),
-            library: Library::default(),
-            archive: Default::default(),
+            instructions: InstructionFiles::default(),
+            history: Default::default(),
             launches: Default::default(),
-            losses: Default::default(),
+            lost_sessions: Default::default(),
             cycles: Default::default(),
-            examiner: Default::default(),
+            evidence_reader: Default::default(),
             tests: Default::default(),
             branches: Default::default(),
             alerted: BTreeSet::new(),
@@ -234,7 +229,7 @@ impl Engine {
         let mut effects = Vec::new();
         let is_followed = |path: &PathBuf| self.sessions.values().any(|session| session.follows(path));
         let is_for_chores =
-            matches!(input, Input::Tick | Input::Order(_) | Input::Browse(_) | Input::Done(_));
+            matches!(input, Input::Tick | Input::InstructionsCommand(_) | Input::Browse(_) | Input::Done(_));
         match input {
             Input::Changed(paths) if !paths.is_empty() && paths.iter().all(is_followed) => {
                 let touched = self
@@ -243,7 +238,7 @@ impl Engine {
                     .filter(|session| paths.iter().any(|path| session.follows(path)));
                 touched.for_each(Tracked::follow);
             }
-            Input::Tick | Input::Changed(_) => self.look(now, &mut effects),
+            Input::Tick | Input::Changed(_) => self.poll(now, &mut effects),
             Input::Continue => self.read_backlog(),
             Input::Select(key) => self.selection = key.map(Selection::new),
             Input::Command(
@@ -251,23 +246,23 @@ impl Engine {
                 | Command::Comment { .. }
                 | Command::ReadPlan { .. }
                 | Command::Present),
-            ) => effects.extend(self.obey(command, now)),
+            ) => effects.extend(self.run_command(command, now)),
             Input::Command(command) => {
                 // An answer takes the comments along.
-                self.unstored.store_now(&mut self.books);
+                self.unstored.store_now(&mut self.store);
                 // It is checked against the files as they are, and not as they were at the last event.
-                self.look(now, &mut effects);
+                self.poll(now, &mut effects);
                 self.publish(now, &mut effects);
-                effects.extend(self.obey(command, now));
+                effects.extend(self.run_command(command, now));
             }
-            Input::Browse(query) => self.archive.browse(query),
-            Input::Examine(interest) => {
-                self.examiner
+            Input::Browse(query) => self.history.browse(query),
+            Input::ReadEvidence(evidence_query) => {
+                self.evidence_reader
                     .shown
-                    .take_if(|(key, _)| interest.as_ref().is_none_or(|(wanted, _)| wanted != key));
-                self.examiner.interest = interest;
+                    .take_if(|(key, _)| evidence_query.as_ref().is_none_or(|(wanted, _)| wanted != key));
+                self.evidence_reader.evidence_query = evidence_query;
             }
-            Input::Order(order) => effects.extend(self.serve(order, now)),
+            Input::InstructionsCommand(order) => effects.extend(self.serve(order, now)),
             Input::Away(is_away) => self.set_away(is_away),
             Input::Done(done) => {
                 if let Done::Alerted { fallback: Some(alert), .. } = &done {
@@ -277,31 +272,31 @@ impl Engine {
             }
         }
         // The first snapshot does not wait for it.
-        if self.post != Post::Once && self.published.is_some() && is_for_chores {
-            self.tend_library(now, &mut effects);
-            self.tend_losses(now, &mut effects);
-            self.tend_archive(now, &mut effects);
+        if self.mode != RunMode::Once && self.published.is_some() && is_for_chores {
+            self.poll_instructions(now, &mut effects);
+            self.poll_lost_sessions(now, &mut effects);
+            self.poll_history(now, &mut effects);
         }
         let snapshot = self.publish(now, &mut effects);
         let outcomes =
-            self.errands.settle(&self.sessions, &snapshot, &mut self.books, &mut self.unstored, now);
+            self.deliveries.settle(&self.sessions, &snapshot, &mut self.store, &mut self.unstored, now);
         // Its draft and its comments now count as sent.
         if !outcomes.is_empty() {
             self.publish(now, &mut effects);
         }
         effects.extend(outcomes.into_iter().map(Effect::Tell));
-        if !self.errands.is_empty() {
-            effects.push(Effect::WakeAt(now + ERRAND_PACE));
+        if !self.deliveries.is_empty() {
+            effects.push(Effect::WakeAt(now + DELIVERY_INTERVAL));
         }
         self.settle_launches(&snapshot, now, &mut effects);
-        if self.post != Post::Once {
+        if self.mode != RunMode::Once {
             self.start_source_checks(now, &mut effects);
-            self.tend_handoffs(&snapshot, now, &mut effects);
+            self.poll_handoffs(&snapshot, now, &mut effects);
             effects.extend(self.check_plan_dialogs(&snapshot, now));
             self.alert(&snapshot, now, &mut effects);
         }
-        if self.post == Post::Dashboard {
-            self.tend_evidence(&snapshot, now, &mut effects);
+        if self.mode == RunMode::Dashboard {
+            self.poll_evidence(&snapshot, now, &mut effects);
         }
         if self.sessions.values().any(|session| session.backlog() > 0)
             || self.selection.as_ref().is_some_and(Selection::is_behind)
@@ -314,41 +309,41 @@ impl Engine {
     fn note(&mut self, done: Done, now: Time) -> Option<Outcome> {
         match done {
             Done::Outcome(outcome) => return Some(outcome),
-            Done::Undelivered { errand, is_certain, reason } => {
-                return self.undelivered(errand, is_certain, &reason, now);
+            Done::Undelivered { delivery, is_certain, reason } => {
+                return self.undelivered(delivery, is_certain, &reason, now);
             }
             Done::Indexed(tally) => self.take_tally(tally, now),
             Done::Examined(key, evidence) => self.take_evidence(key, evidence),
             Done::SourcesChecked(results) => self.take_source_checks(results),
             Done::Branch(folder, name) => self.branches.take(folder, name),
-            Done::Lost(lost) => self.losses.lost = lost,
+            Done::Lost(lost) => self.lost_sessions.lost = lost,
             Done::Undertaken(id, progress) => return self.advance(id, progress, now),
             Done::Alerted { channel, fault: Some(fault), .. } => {
                 self.alert_faults.insert(channel, fault);
             }
             Done::Alerted { channel, fault: None, .. } => drop(self.alert_faults.remove(&channel)),
             Done::Purged => {}
-            Done::Delivered { errand, receipt } => {
-                self.errands.delivered(errand, receipt, &mut self.books, now)
+            Done::Delivered { delivery, receipt } => {
+                self.deliveries.delivered(delivery, receipt, &mut self.store, now)
             }
             Done::CheckedDialog { card, may_be_open } => self.take_dialog_check(card, may_be_open, now),
         }
         None
     }
 
-    fn look(&mut self, now: Time, effects: &mut Vec<Effect>) {
-        self.books.tend(now);
-        if self.books.take_upgrade() {
+    fn poll(&mut self, now: Time, effects: &mut Vec<Effect>) {
+        self.store.tend(now);
+        if self.store.take_upgrade() {
             // The hook's copy of the program would refuse the store from now on. `doctor` tells of a failure.
-            let _ = setup::follow_upgrade(&self.watching);
+            let _ = setup::follow_upgrade(&self.config);
         }
-        self.unstored.store(&mut self.books);
+        self.unstored.store(&mut self.store);
         self.follow_config(now, effects);
-        if self.post != Post::Once {
-            self.keep_house(now, effects);
+        if self.mode != RunMode::Once {
+            self.run_maintenance(now, effects);
         }
         self.installed = self
-            .watching
+            .config
             .homes
             .iter()
             .filter_map(|home| Some((home.clone(), setup::installed_at(&home.path)?)))
@@ -362,29 +357,28 @@ impl Engine {
     }
 
     fn scan(&mut self, now: Time, effects: &mut Vec<Effect>) {
-        let mut seen = BTreeMap::<SessionKey, Sighting>::new();
+        let mut seen = BTreeMap::<SessionKey, LiveSession>::new();
         self.scan_problems.clear();
         for (home, source) in &mut self.sources {
             let mut scan = source.scan(now);
             self.scan_problems.append(&mut scan.problems);
             effects.extend(scan.feed.map(Effect::Listen));
             // A session that is open in two terminals is one row: that of the one with more going on.
-            scan.sightings.sort_by_key(|sighting| match sighting.reported {
-                Reported::Waiting(_) => (2, sighting.reported_since),
-                Reported::Busy | Reported::Background => (1, sighting.reported_since),
-                _ => (0, sighting.reported_since),
+            scan.live_sessions.sort_by_key(|live| match live.reported {
+                Reported::Waiting(_) => (2, live.reported_since),
+                Reported::Busy | Reported::Background => (1, live.reported_since),
+                _ => (0, live.reported_since),
             });
             seen.extend(
-                scan.sightings
+                scan.live_sessions
                     .into_iter()
                     .map(|one| (SessionKey { id: one.id.clone(), home: home.clone() }, one)),
             );
         }
         let mut before = std::mem::take(&mut self.sessions);
-        for (key, sighting) in seen {
-            let mut tracked =
-                before.remove(&key).unwrap_or_else(|| Tracked::new(key.clone(), sighting.clone()));
-            tracked.see(sighting, now);
+        for (key, live) in seen {
+            let mut tracked = before.remove(&key).unwrap_or_else(|| Tracked::new(key.clone(), live.clone()));
+            tracked.see(live, now);
             self.sessions.insert(key, tracked);
         }
     }
@@ -408,7 +402,7 @@ impl Engine {
         let of_sources = self.sources.iter().flat_map(|(_, source)| source.folders());
         of_sources
             .chain(self.sessions.values().flat_map(Tracked::folders))
-            .chain([self.books.folder.signals()])
+            .chain([self.store.folder.signals()])
             .chain(self.config_folders())
             .collect()
     }
@@ -416,13 +410,13 @@ impl Engine {
     fn publish(&mut self, now: Time, effects: &mut Vec<Effect>) -> Arc<Snapshot> {
         let mut selected_changed = false;
         for (key, tracked) in &mut self.sessions {
-            if tracked.summarise(&self.watching, now) {
+            if tracked.summarise(&self.config, now) {
                 selected_changed |= self.selection.as_ref().is_some_and(|selection| selection.key == *key);
-                self.archive.is_behind = true;
+                self.history.is_behind = true;
                 if let Some(quota) = tracked.quota().filter(|quota| remember(&mut self.quotas, quota))
-                    && self.post != Post::Once
+                    && self.mode != RunMode::Once
                 {
-                    self.books.write_if_sound(|store| {
+                    self.store.write_if_sound(|store| {
                         store.note_quota(&quota.home.path, &quota.windows, quota.as_of.unwrap_or(now))
                     });
                 }
@@ -433,8 +427,8 @@ impl Engine {
         effects.extend(self.sessions.values().filter_map(Tracked::settles_at).map(Effect::WakeAt));
         if self.published.as_deref() != Some(&snapshot) {
             if self.published.as_ref().is_none_or(|last| last.sessions.len() != snapshot.sessions.len()) {
-                self.archive.is_behind = true;
-                self.archive.outdate();
+                self.history.is_behind = true;
+                self.history.outdate();
             }
             effects.push(Effect::Publish(Arc::clone(self.published.insert(Arc::new(snapshot)))));
         }
@@ -453,7 +447,7 @@ impl Engine {
                 .place
                 .cwd
                 .as_ref()
-                .is_some_and(|cwd| self.library.is_over_budget(&session.key.home, cwd));
+                .is_some_and(|cwd| self.instructions.is_over_budget(&session.key.home, cwd));
         }
         sessions.sort_by_cached_key(|session| session.order());
         self.add_warnings(&mut sessions, now);
@@ -461,13 +455,13 @@ impl Engine {
             sessions,
             quotas: self.quotas(now),
             lost: self
-                .losses
+                .lost_sessions
                 .lost
                 .iter()
                 .filter(|past| !self.sessions.contains_key(&past.key))
                 .cloned()
                 .collect(),
-            looked_in: self.watching.homes.clone(),
+            looked_in: self.config.homes.clone(),
             ..Snapshot::default()
         };
         self.add_decisions(&mut snapshot, now);
@@ -489,7 +483,7 @@ impl Engine {
             .chain(of_alerts)
             .chain(self.gates.config_problem.clone())
             .chain(self.retries.problems())
-            .chain(self.books.problem());
+            .chain(self.store.problem());
         snapshot.problems = problems.collect::<BTreeSet<_>>().into_iter().collect();
         snapshot
     }
@@ -498,7 +492,7 @@ impl Engine {
     fn quotas(&mut self, now: Time) -> Vec<Quota> {
         let latest = |home: &Home| {
             let (stored, heard) = (
-                self.books.read(|store| store.quota(home)),
+                self.store.read(|store| store.quota(home)),
                 self.quotas.iter().find(|quota| quota.home == *home).cloned(),
             );
             [stored, heard]
@@ -507,7 +501,7 @@ impl Engine {
                 .max_by_key(|quota| quota.as_of)
                 .filter(|quota| quota.age(now) < Some(TimeDelta::days(8)))
         };
-        self.watching.homes.iter().filter_map(latest).collect()
+        self.config.homes.iter().filter_map(latest).collect()
     }
 
     fn snapshot(&self) -> Arc<Snapshot> {

@@ -9,7 +9,7 @@ use super::{Done, Effect, Engine, Input};
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::answer::Message;
-use crate::domain::decision::{Barrier, Decision, DecisionId, Kind, Route, Standing, digest};
+use crate::domain::decision::{Decision, DecisionId, Kind, Route, Standing, Unanswerable, digest};
 use crate::domain::identity::SessionKey;
 use crate::domain::plan::PlanStatus;
 use crate::domain::prose::headline;
@@ -49,12 +49,12 @@ impl Engine {
     fn plan_dialog(&mut self, session: &Session, now: Time) -> Option<Decision> {
         let plan =
             session.progress.as_ref()?.plans.last().filter(|plan| plan.status != PlanStatus::Pending)?;
-        let since = self.books.read(|store| store.deed(&left_open(&session.key, &plan.reference)))?;
+        let since = self.store.read(|store| store.deed(&left_open(&session.key, &plan.reference)))?;
         let request = Arc::new(Request::PlanDialog { title: plan.title.clone() });
         let (reference, route) =
-            (format!("dialog of {}", plan.reference), Route::Closed(Barrier::Unsupported));
+            (format!("dialog of {}", plan.reference), Route::Closed(Unanswerable::Unsupported));
         let card = Decision::new(&session.key, &reference, request, Some(since), route);
-        let standing = match self.books.read(|store| store.mark(&card.id)) {
+        let standing = match self.store.read(|store| store.mark(&card.id)) {
             Some(Mark::Dismissed) => return None,
             Some(Mark::SnoozedUntil(until)) if until > now => Standing::Snoozed { until },
             _ => Standing::Open,
@@ -65,7 +65,7 @@ impl Engine {
 
     /// A prompt from the terminal shows that the dialog is gone, even where the terminal cannot be seen.
     fn has_prompt_from_terminal(&mut self, key: &SessionKey, plan: &str) -> bool {
-        let answers = self.books.read(|store| store.answers(&key.stored()));
+        let answers = self.store.read(|store| store.answers(&key.stored()));
         let Some((tracked, answer)) =
             self.sessions.get(key).zip(answers.iter().rfind(|given| given.reference == plan))
         else {
@@ -78,7 +78,7 @@ impl Engine {
         // The first prompt is the plan's answer. A later one may be another answer, or a message of ours.
         prompts.windows(2).any(|pair| {
             !answers.iter().any(|given| (pair[0].at..=pair[1].at).contains(&Some(given.at)))
-                && self.books.read(|store| store.deed(&sent(key, &pair[1].text))).is_none()
+                && self.store.read(|store| store.deed(&sent(key, &pair[1].text))).is_none()
         })
     }
 
@@ -91,7 +91,7 @@ impl Engine {
         now: Time,
     ) {
         if cards(snapshot).any(|card| card.session == *key) {
-            self.books.write_if_sound(|store| store.claim_deed(&sent(key, &headline(message.text())), now));
+            self.store.write_if_sound(|store| store.claim_once(&sent(key, &headline(message.text())), now));
         }
     }
 
@@ -125,7 +125,7 @@ impl Engine {
 
     pub(super) fn take_dialog_check(&mut self, card: DecisionId, may_be_open: bool, now: Time) {
         if !may_be_open {
-            self.books.write_if_sound(|store| store.set_mark(&card, Mark::Dismissed, now));
+            self.store.write_if_sound(|store| store.set_mark(&card, Mark::Dismissed, now));
         }
         self.dialog_checks.0.insert(card, Some(now));
     }

@@ -2,7 +2,7 @@
 
 use tempfile::TempPath;
 
-use super::{Engine, Post};
+use super::{Engine, RunMode};
 use crate::system::process;
 
 #[derive(Default)]
@@ -20,10 +20,13 @@ impl Engine {
 
     pub(super) fn announce_presence(&mut self) {
         let Presence { marker, is_away } = &mut self.presence;
-        if self.post != Post::Dashboard || *is_away || marker.as_ref().is_some_and(|marker| marker.exists()) {
+        if self.mode != RunMode::Dashboard
+            || *is_away
+            || marker.as_ref().is_some_and(|marker| marker.exists())
+        {
             return;
         }
-        let (folder, pid) = (&self.books.folder, std::process::id());
+        let (folder, pid) = (&self.store.folder, std::process::id());
         for dashboard in folder.dashboards() {
             // A dashboard that was killed leaves its file behind.
             if process::running(dashboard.pid).is_none_or(|running| running.birth() != dashboard.birth) {

@@ -15,7 +15,7 @@ impl Engine {
             return;
         }
         self.last_purge = Some(now);
-        let (cache, state) = (self.watching.cache.clone(), self.books.folder.clone());
+        let (cache, state) = (self.config.cache.clone(), self.store.folder.clone());
         let (has_index, has_store) = (Index::exists(&cache), state.database().exists());
         if !has_index && !has_store {
             return;

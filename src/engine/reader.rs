@@ -46,7 +46,7 @@ impl Reader {
                 break;
             }
             if glance.transcript.shows_the_present() || reach >= LINE_LIMIT {
-                glance.follow_helpers();
+                glance.follow_subagents();
                 (reader.glance, reader.backlog) = (Some(glance), len);
                 return reader;
             }
@@ -75,7 +75,7 @@ impl Reader {
         match &mut self.glance {
             Some(glance) => {
                 let reached = glance.read(APPENDED);
-                glance.follow_helpers() | self.note(reached)
+                glance.follow_subagents() | self.note(reached)
             }
             None => self.catch_up(APPENDED),
         }
@@ -92,8 +92,8 @@ impl Reader {
         };
         let caught_up = matches!(reached, Ok(Reached::End | Reached::Unchanged));
         let revealed = caught_up && self.glance.take().is_some();
-        let helpers_moved = caught_up && self.whole.follow_helpers();
-        self.note(reached) | revealed | helpers_moved
+        let subagents_moved = caught_up && self.whole.follow_subagents();
+        self.note(reached) | revealed | subagents_moved
     }
 
     fn note(&mut self, reached: io::Result<Reached>) -> bool {

@@ -1,7 +1,7 @@
 //! What follows when a message was certainly not sent: the user's words are kept, and ostler's own are tried again.
 
-use super::typed::Typed;
-use super::{Engine, Post, RELOAD_PLUGINS};
+use super::unsaved_text::TypedText;
+use super::{Engine, RELOAD_PLUGINS, RunMode};
 use crate::domain::Time;
 use crate::domain::command::Outcome;
 use crate::domain::identity::SessionKey;
@@ -37,18 +37,18 @@ impl Engine {
     /// An answer that certainly never left is taken back, so that the user can give it again.
     pub(super) fn undelivered(
         &mut self,
-        errand: u64,
+        delivery: u64,
         is_certain: bool,
         reason: &str,
         now: Time,
     ) -> Option<Outcome> {
-        let errand = self.errands.remove(errand)?;
+        let delivery = self.deliveries.remove(delivery)?;
         if !is_certain {
-            return Some(Outcome::Unconfirmed(format!("{}: {reason}", errand.project)));
+            return Some(Outcome::Unconfirmed(format!("{}: {reason}", delivery.project)));
         }
-        errand.claim.and_then(|claim| self.books.write_if_sound(|store| store.retract(claim)));
-        let reason = format!("not sent to {}: {reason}", errand.project);
-        match errand.unsent {
+        delivery.claim.and_then(|claim| self.store.write_if_sound(|store| store.retract(claim)));
+        let reason = format!("not sent to {}: {reason}", delivery.project);
+        match delivery.unsent {
             Some(unsent) => self.refused(unsent, reason, now).map(Outcome::Refused),
             None => Some(Outcome::Refused(reason)),
         }
@@ -60,7 +60,7 @@ impl Engine {
             Author::User => Some(unsent.text).filter(|text| text != RELOAD_PLUGINS),
             Author::Composed(words) => words,
             Author::Ostler { name, purpose } => {
-                self.books.write_if_sound(|store| store.release_deed(&name));
+                self.store.write_if_sound(|store| store.release_once(&name));
                 let Some(purpose) = purpose else { return Some(reason) };
                 let snapshot = self.snapshot();
                 let folder = snapshot.session(&unsent.session).and_then(|session| session.place.cwd.clone());
@@ -70,8 +70,8 @@ impl Engine {
             }
         };
         // In the dashboard, what the user types is a draft already.
-        let is_kept =
-            self.post == Post::Once && words.is_some_and(|words| self.add_to_draft(&unsent.session, &words));
+        let is_kept = self.mode == RunMode::Once
+            && words.is_some_and(|words| self.add_to_draft(&unsent.session, &words));
         Some(if is_kept {
             format!("{reason} (your text is kept as its draft in the dashboard)")
         } else {
@@ -82,13 +82,13 @@ impl Engine {
     /// Returns whether the store has the words.
     fn add_to_draft(&mut self, session: &SessionKey, words: &str) -> bool {
         let session = session.stored();
-        let text = match self.unstored.drafts(&mut self.books).remove(&session) {
+        let text = match self.unstored.drafts(&mut self.store).remove(&session) {
             Some(draft) if format!("\n\n{}\n\n", draft.trim()).contains(&format!("\n\n{words}\n\n")) => {
                 return true;
             }
             Some(draft) => format!("{draft}\n\n{words}"),
             None => words.to_owned(),
         };
-        self.keep_typed(Typed::Draft { session, text }).is_empty()
+        self.save_typed_text(TypedText::Draft { session, text }).is_empty()
     }
 }

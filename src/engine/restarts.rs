@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::reader::Reader;
-use super::{Done, Effect, Engine, Post, summary};
+use super::{Done, Effect, Engine, RunMode, summary};
 use crate::agents::flags::{Flags, Inherited, Origin, split_command};
 use crate::agents::{Contact, vendor};
-use crate::config::Watching;
+use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::command::{Launch, Options, Outcome, Proposal, Start};
 use crate::domain::history::Past;
@@ -24,20 +24,22 @@ impl Engine {
         let remembered = &mut self.launches.remembered;
         remembered.retain(|key, _| self.sessions.contains_key(key));
         for (key, tracked) in &self.sessions {
-            let Some(flags) = &tracked.sighting().flags else { continue };
+            let Some(flags) = &tracked.live().flags else { continue };
             if remembered.get(key) == Some(flags) {
                 continue;
             }
             // A command that only looks creates no store, unless a restriction could otherwise be lost.
-            if self.post == Post::Once && *flags == Flags::default() && !self.books.folder.database().exists()
+            if self.mode == RunMode::Once
+                && *flags == Flags::default()
+                && !self.store.folder.database().exists()
             {
                 continue;
             }
             let (name, text) = (key.stored(), flags.to_stored(key.home.agent));
             // A command that answers once should not wait for the write lock if it has nothing new.
-            let is_stored = self.post == Post::Once
-                && self.books.read(|store| store.flags(&name)).as_ref() == Some(&text);
-            if is_stored || self.books.write_if_sound(|store| store.set_flags(&name, &text, now)).is_some() {
+            let is_stored = self.mode == RunMode::Once
+                && self.store.read(|store| store.flags(&name)).as_ref() == Some(&text);
+            if is_stored || self.store.write_if_sound(|store| store.set_flags(&name, &text, now)).is_some() {
                 remembered.insert(key.clone(), flags.clone());
             }
         }
@@ -46,13 +48,13 @@ impl Engine {
     pub(super) fn propose_resuming(&mut self, sessions: Vec<Past>) -> Result<Vec<Effect>> {
         sessions.iter().try_for_each(|past| self.refuse_if_running(&past.key))?;
         let stored =
-            |past: &Past| Flags::from_stored(&self.books.read(|store| store.flags(&past.key.stored()))?);
-        let (flags, watching) = (sessions.iter().map(stored).collect::<Vec<_>>(), self.watching.clone());
+            |past: &Past| Flags::from_stored(&self.store.read(|store| store.flags(&past.key.stored()))?);
+        let (flags, config) = (sessions.iter().map(stored).collect::<Vec<_>>(), self.config.clone());
         let propose_one = move |(past, flags): (Past, _)| {
             let mut reader = Reader::open(past.key.home.agent, &past.transcript);
             reader.catch_up(u64::MAX);
-            let session = summary::of_past(&past, &reader, &watching);
-            propose(&session, None, flags, Start::Resume(past.key.id), &watching)
+            let session = summary::of_past(&past, &reader, &config);
+            propose(&session, None, flags, Start::Resume(past.key.id), &config)
         };
         Ok(vec![Effect::Run(Box::new(move || {
             Done::Outcome(Outcome::Proposed(sessions.into_iter().zip(flags).map(propose_one).collect()))
@@ -66,10 +68,10 @@ pub fn propose(
     live: Option<&Contact>,
     own: Option<Flags>,
     start: Start,
-    watching: &Watching,
+    config: &EngineConfig,
 ) -> Proposal {
     let agent = session.key.home.agent;
-    let (command, configured) = watching.commands.get(&agent).cloned().unwrap_or_default();
+    let (command, configured) = config.commands.get(&agent).cloned().unwrap_or_default();
     let configured = Flags::parse(agent, &[split_command(agent, &command).1, &configured].concat());
     let origin = Origin { session, live, are_flags_known: own.is_some() };
     let Inherited { flags, mut notes } = vendor(agent).inherit(&origin, Flags::merge(agent, own, configured));

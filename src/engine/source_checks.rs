@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use chrono::TimeDelta;
 
 use crate::domain::Time;
-use crate::domain::doings::{Doings, TestRun};
+use crate::domain::activity::{Activity, TestRun};
 use crate::domain::event::Mark;
 use crate::domain::identity::SessionKey;
 use crate::domain::test_status::SourceChange;
@@ -29,7 +29,7 @@ pub struct Query {
     pub version: u64,
     pub root: PathBuf,
     pub pass: TestRun,
-    pub doings: Doings,
+    pub activity: Activity,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,9 +77,9 @@ pub fn run(queries: Vec<Query>) -> (Vec<Checked>, BTreeMap<PathBuf, Tree>) {
             .filter_map(|(root, reader)| Some((root.clone(), reader.join().ok()?.ok()?)))
             .collect()
     });
-    let check = |Query { session, version, root, pass, doings }| {
+    let check = |Query { session, version, root, pass, activity }| {
         let changes = trees.get(&root).map(|tree| {
-            let mut changes = tree.changes_since(&pass, &doings);
+            let mut changes = tree.changes_since(&pass, &activity);
             changes.retain(|change| change.outdates(&pass));
             changes.sort_by_key(|change| change.mark);
             changes.truncate(KEPT_CHANGES);

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::reader::Reader;
 use super::sources::{NO_TRANSCRIPT, Sources};
-use crate::agents::{Sighting, meter};
-use crate::config::Watching;
+use crate::agents::{LiveSession, meter};
+use crate::config::EngineConfig;
 use crate::domain::context::Limits;
 use crate::domain::event::Role;
 use crate::domain::files::name_of;
@@ -26,7 +26,7 @@ pub struct Parts<'a> {
     pub key: SessionKey,
     pub place: Place,
     /// `None` for a session that is not running.
-    pub live: Option<&'a Sighting>,
+    pub live: Option<&'a LiveSession>,
     pub reader: Option<&'a Reader>,
 }
 
@@ -44,22 +44,22 @@ pub fn place(cwd: Option<&Path>) -> Place {
     }
 }
 
-pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, watching: &Watching) -> Session {
+pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, config: &EngineConfig) -> Session {
     let transcript = reader.map_or(&*NO_TRANSCRIPT, |reader| &reader.fold().transcript);
     let process_began = live.and_then(|live| live.process.started);
     let sources = live.map(|live| Sources::new(live, reader));
-    let sides = sources.as_ref().map_or(&[][..], |sources| &sources.helpers);
+    let sides = sources.as_ref().map_or(&[][..], |sources| &sources.subagents);
     let status = match &sources {
         Some(sources) => sources.evidence().status(),
         None => Status { state: State::Ended, activity: None, since: transcript.last_record },
     };
 
-    let workers = sides.iter().filter(|(running, _)| running.helper.role == Role::Subagent);
+    let workers = sides.iter().filter(|(running, _)| running.subagent.role == Role::Subagent);
     let edits = workers.filter_map(|(_, side)| *side).flat_map(|side| side.edits.iter().cloned());
     let progress =
         reader.is_none_or(Reader::is_whole).then(|| transcript.progress(status.state, process_began, edits));
     let subagents =
-        sides.iter().filter(|(running, _)| status.state.is_in_turn() && running.helper.role.is_agent());
+        sides.iter().filter(|(running, _)| status.state.is_in_turn() && running.subagent.role.is_agent());
 
     let mut usage = transcript.usage.clone();
     // A resumed session runs as its flags say, whatever its earlier records do.
@@ -81,12 +81,7 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, watching: &Wat
             .or_else(|| transcript.agent_title.clone())
             .or_else(first_prompt)
             .unwrap_or_else(|| "untitled".to_owned()),
-        context: meter(
-            key.home.agent,
-            &usage,
-            live.map_or(&no_limits, |live| &live.limits),
-            &watching.windows,
-        ),
+        context: meter(key.home.agent, &usage, live.map_or(&no_limits, |live| &live.limits), &config.windows),
         // The engine works out the rest, with the disk.
         tests: match progress.as_ref().is_some_and(|progress| !progress.has_run_tests) {
             true => TestStatus::NotRun,
@@ -94,7 +89,7 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, watching: &Wat
         },
         model: usage.model,
         permission_mode: launched_mode.or_else(|| transcript.mode.clone()),
-        subagents: subagents.map(|(running, _)| running.helper.label.clone()).collect(),
+        subagents: subagents.map(|(running, _)| running.subagent.label.clone()).collect(),
         last_turn: match &transcript.turn {
             Turn::Over(ending) => Some(ending.clone()),
             Turn::NoneYet | Turn::Open => None,
@@ -103,7 +98,7 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, watching: &Wat
         watch_only: false,
         is_over_budget: false,
         cycle: None,
-        gates: gates(watching, place.cwd.as_deref()),
+        gates: gates(config, place.cwd.as_deref()),
         process: live.map(|live| live.process.clone()),
         transcript: reader.map(|reader| reader.path.clone()),
         key,
@@ -113,16 +108,16 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, watching: &Wat
     }
 }
 
-pub fn of_past(past: &Past, reader: &Reader, watching: &Watching) -> Session {
+pub fn of_past(past: &Past, reader: &Reader, config: &EngineConfig) -> Session {
     let parts = Parts { key: past.key.clone(), place: past.place.clone(), live: None, reader: Some(reader) };
-    Session { name: past.title.clone(), ..session(parts, watching) }
+    Session { name: past.title.clone(), ..session(parts, config) }
 }
 
 /// Those of a project that holds the folder, or lies within it.
-fn gates(watching: &Watching, cwd: Option<&Path>) -> Vec<Gating> {
+fn gates(config: &EngineConfig, cwd: Option<&Path>) -> Vec<Gating> {
     let Some(cwd) = cwd else { return Vec::new() };
-    let within = watching.projects.iter().filter(|project| project.folder.starts_with(cwd));
-    let own: Vec<_> = limits::over(&watching.projects, cwd).chain(within).collect();
+    let within = config.projects.iter().filter(|project| project.folder.starts_with(cwd));
+    let own: Vec<_> = limits::over(&config.projects, cwd).chain(within).collect();
     Gate::ALL
         .into_iter()
         .filter(|gate| own.iter().any(|project| project.has(*gate)))

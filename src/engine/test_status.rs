@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::reader::Reader;
 use super::source_checks::{Checked, Query, SourceChecks};
-use super::{Done, Effect, Engine, Post};
-use crate::config::Watching;
+use super::{Done, Effect, Engine, RunMode};
+use crate::config::EngineConfig;
 use crate::domain::Time;
+use crate::domain::activity::{Activity, TestRun};
 use crate::domain::claim::claims_tests_pass;
 use crate::domain::decision::Urgency;
-use crate::domain::doings::{Doings, TestRun};
 use crate::domain::event::Mark;
 use crate::domain::identity::SessionKey;
 use crate::domain::request::Request;
@@ -19,7 +19,7 @@ use crate::domain::snapshot::Snapshot;
 use crate::domain::state::State;
 use crate::domain::test_status::{Doubt, SourceChange, TestStatus, judge, last_pass};
 use crate::evidence::freshness::Tree;
-use crate::evidence::placement::{PlacedRuns, Whereabouts, place_runs};
+use crate::evidence::placement::{PlacedRuns, SessionLocation, place_runs};
 use crate::system::clock;
 
 #[derive(Default)]
@@ -65,17 +65,17 @@ struct SessionTests {
 pub(super) fn placed_runs(
     session: &Session,
     reader: &Reader,
-    doings: &Doings,
-    watching: &Watching,
+    activity: &Activity,
+    config: &EngineConfig,
 ) -> PlacedRuns {
     let Some(started) = session.place.cwd.as_deref() else { return PlacedRuns::default() };
-    let at = Whereabouts {
+    let at = SessionLocation {
         started,
         moved: reader.fold().transcript.cwd.as_deref(),
-        user_home: &watching.user_home,
+        user_home: &config.user_home,
         stale_before: session.progress.as_ref().and_then(|progress| progress.stale_before),
     };
-    place_runs(&at, doings)
+    place_runs(&at, activity)
 }
 
 /// Whether reading the disk can change the status. Stale stays stale, as a file's ctime never goes back.
@@ -84,16 +84,16 @@ fn depends_on_disk(status: &TestStatus) -> bool {
 }
 
 /// The status of a session that is not running. This reads the disk, so it is not for a step.
-pub(super) fn read_status(session: &Session, reader: &Reader, watching: &Watching) -> TestStatus {
-    let doings = reader.fold().doings();
-    let PlacedRuns { root, runs } = placed_runs(session, reader, &doings, watching);
+pub(super) fn read_status(session: &Session, reader: &Reader, config: &EngineConfig) -> TestStatus {
+    let activity = reader.fold().activity();
+    let PlacedRuns { root, runs } = placed_runs(session, reader, &activity, config);
     let pass = last_pass(&runs).filter(|_| depends_on_disk(&judge(&runs, None)));
-    let changes = pass.and_then(|pass| Some(Tree::read(&root).ok()?.changes_since(pass, &doings)));
+    let changes = pass.and_then(|pass| Some(Tree::read(&root).ok()?.changes_since(pass, &activity)));
     judge(&runs, changes.as_deref())
 }
 
 impl SessionTests {
-    fn update(&mut self, session: &Session, reader: &Reader, watching: &Watching) {
+    fn update(&mut self, session: &Session, reader: &Reader, config: &EngineConfig) {
         let fold = reader.fold();
         let word =
             fold.transcript.last_word.as_ref().filter(|_| matches!(session.status.state, State::Idle { .. }));
@@ -102,8 +102,8 @@ impl SessionTests {
             known.unwrap_or_else(|| (word.mark, claims_tests_pass(&word.text)))
         });
         let inputs = Inputs {
-            runs: fold.each_doings().map(|doings| doings.runs.len()).sum(),
-            last_activity: fold.each_doings().filter_map(Doings::last_activity).max(),
+            runs: fold.each_activity().map(|activity| activity.runs.len()).sum(),
+            last_activity: fold.each_activity().filter_map(Activity::last_activity).max(),
             stale_before: session.progress.as_ref().and_then(|progress| progress.stale_before),
             claim: self.message.filter(|(_, claims)| *claims).and_then(|(mark, _)| mark.at),
         };
@@ -113,7 +113,7 @@ impl SessionTests {
         let before = self.pass();
         self.placed = match inputs.runs {
             0 => PlacedRuns::default(),
-            _ => placed_runs(session, reader, &fold.doings(), watching),
+            _ => placed_runs(session, reader, &fold.activity(), config),
         };
         if self.pass() != before {
             self.changes = None;
@@ -150,7 +150,7 @@ impl Engine {
                 continue;
             };
             let tests = self.tests.sessions.entry(session.key.clone()).or_default();
-            tests.update(session, reader, &self.watching);
+            tests.update(session, reader, &self.config);
             session.tests = tests.status.clone();
             // The row does not go back to the claim once its card is dismissed.
             session.status.activity = tests.contradiction.clone().or(session.status.activity.take());
@@ -163,8 +163,8 @@ impl Engine {
                 decision.contradict(contradiction);
                 session.status.activity = Some(decision.summary.clone());
             } else if tests.awaits_check()
-                && self.post != Post::Once
-                && snapshot.decisions[at].urgency() == Urgency::News
+                && self.mode != RunMode::Once
+                && snapshot.decisions[at].urgency() == Urgency::InstructionsUpdate
             {
                 // As news it could be alerted quietly, or cleared by being seen, before the check has ended.
                 snapshot.decisions.remove(at);
@@ -180,7 +180,7 @@ impl Engine {
             version: tests.version,
             root: tests.placed.root.clone(),
             pass: last_pass(&tests.placed.runs)?.clone(),
-            doings: self.sessions.get(key)?.reader()?.fold().doings(),
+            activity: self.sessions.get(key)?.reader()?.fold().activity(),
         })
     }
 

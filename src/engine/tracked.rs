@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
 
+use super::approved_plan::Comparison;
 use super::dialogs::UserLocation;
 use super::inbox::Memory;
-use super::locks::Comparison;
 use super::reader::Reader;
 use super::sources::Sources;
 use super::summary::{self, Parts};
-use crate::agents::Sighting;
-use crate::config::Watching;
+use crate::agents::LiveSession;
+use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::identity::SessionKey;
 use crate::domain::quota::Quota;
@@ -21,13 +21,13 @@ use crate::domain::state::Reported;
 use crate::domain::transcript::Turn;
 
 /// An agent reports idle before its last records land, and for an instant when a subagent ends.
-const SETTLING: TimeDelta = TimeDelta::milliseconds(350);
+const SETTLE_DELAY: TimeDelta = TimeDelta::milliseconds(350);
 /// How long a branch may be out of date.
 const GIT_INTERVAL: TimeDelta = TimeDelta::milliseconds(900);
 
 pub struct Tracked {
     key: SessionKey,
-    sighting: Sighting,
+    live: LiveSession,
     reader: Option<Reader>,
     place: Place,
     placed: Option<Time>,
@@ -42,10 +42,10 @@ pub struct Tracked {
 }
 
 impl Tracked {
-    pub fn new(key: SessionKey, sighting: Sighting) -> Self {
+    pub fn new(key: SessionKey, live: LiveSession) -> Self {
         Self {
             key,
-            sighting,
+            live,
             reader: None,
             place: Place::default(),
             placed: None,
@@ -57,22 +57,21 @@ impl Tracked {
         }
     }
 
-    pub fn see(&mut self, sighting: Sighting, now: Time) {
-        if self.reader.as_ref().map(|reader| &reader.path) != sighting.transcript.as_ref() {
-            self.reader = sighting.transcript.as_deref().map(|path| Reader::open(self.key.home.agent, path));
+    pub fn see(&mut self, live: LiveSession, now: Time) {
+        if self.reader.as_ref().map(|reader| &reader.path) != live.transcript.as_ref() {
+            self.reader = live.transcript.as_deref().map(|path| Reader::open(self.key.home.agent, path));
         }
-        if sighting.cwd != self.place.cwd
-            || self.placed.is_none_or(|placed| (now - placed).abs() >= GIT_INTERVAL)
+        if live.cwd != self.place.cwd || self.placed.is_none_or(|placed| (now - placed).abs() >= GIT_INTERVAL)
         {
-            let place = summary::place(sighting.cwd.as_deref());
+            let place = summary::place(live.cwd.as_deref());
             self.session.take_if(|_| place != self.place);
             (self.place, self.placed) = (place, Some(now));
         }
-        if sighting != self.sighting {
-            let was = std::mem::replace(&mut self.sighting, sighting);
-            self.held = match (&was.reported, &self.sighting.reported) {
+        if live != self.live {
+            let was = std::mem::replace(&mut self.live, live);
+            self.held = match (&was.reported, &self.live.reported) {
                 (Reported::Busy | Reported::Background, Reported::Idle) => {
-                    Some((was.reported, was.reported_since, now + SETTLING))
+                    Some((was.reported, was.reported_since, now + SETTLE_DELAY))
                 }
                 (_, Reported::Idle) => self.held.take(),
                 _ => None,
@@ -98,7 +97,7 @@ impl Tracked {
     }
 
     fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.reader.iter().flat_map(|reader| reader.fold().helper_paths().chain([reader.path.as_path()]))
+        self.reader.iter().flat_map(|reader| reader.fold().subagent_paths().chain([reader.path.as_path()]))
     }
 
     pub fn follows(&self, path: &Path) -> bool {
@@ -110,12 +109,12 @@ impl Tracked {
     }
 
     /// Brings the row up to date, and says whether it had to.
-    pub fn summarise(&mut self, watching: &Watching, now: Time) -> bool {
+    pub fn summarise(&mut self, config: &EngineConfig, now: Time) -> bool {
         let transcript = self.reader.as_ref().map(|reader| &reader.fold().transcript);
-        let agrees_it_is_idle = transcript.is_some_and(|t| t.turn != Turn::Open && !t.expects_helpers);
+        let agrees_it_is_idle = transcript.is_some_and(|t| t.turn != Turn::Open && !t.expects_subagents);
         if self
             .held
-            .take_if(|(.., until)| agrees_it_is_idle || now >= *until || *until - now > SETTLING)
+            .take_if(|(.., until)| agrees_it_is_idle || now >= *until || *until - now > SETTLE_DELAY)
             .is_some()
         {
             self.session = None;
@@ -123,17 +122,17 @@ impl Tracked {
         if self.session.is_some() {
             return false;
         }
-        let mut sighting = self.sighting.clone();
+        let mut live = self.live.clone();
         if let Some((reported, since, _)) = &self.held {
-            (sighting.reported, sighting.reported_since) = (reported.clone(), *since);
+            (live.reported, live.reported_since) = (reported.clone(), *since);
         }
         let parts = Parts {
             key: self.key.clone(),
             place: self.place.clone(),
-            live: Some(&sighting),
+            live: Some(&live),
             reader: self.reader.as_ref(),
         };
-        self.session = Some(summary::session(parts, watching));
+        self.session = Some(summary::session(parts, config));
         true
     }
 
@@ -154,16 +153,16 @@ impl Tracked {
         &self.place
     }
 
-    pub fn sighting(&self) -> &Sighting {
-        &self.sighting
+    pub fn live(&self) -> &LiveSession {
+        &self.live
     }
 
     pub fn sources(&self) -> Sources<'_> {
-        Sources::new(&self.sighting, self.reader.as_ref())
+        Sources::new(&self.live, self.reader.as_ref())
     }
 
     pub fn sources_and_memory(&mut self) -> (Sources<'_>, &mut Memory) {
-        (Sources::new(&self.sighting, self.reader.as_ref()), &mut self.memory)
+        (Sources::new(&self.live, self.reader.as_ref()), &mut self.memory)
     }
 
     pub fn session(&self) -> Option<&Session> {

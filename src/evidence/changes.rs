@@ -11,7 +11,7 @@ use crate::domain::evidence::{Base, Commit, Stage, Unopened};
 use crate::domain::snapshot::Problem;
 use crate::system::files::{self, MB, WHOLE_FILE_LIMIT};
 use crate::system::git::Checkout;
-use crate::system::plumbing::{Git, paths};
+use crate::system::git_plumbing::{Git, paths};
 
 const FILES: usize = 5_000;
 /// Of all texts together.

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::fakes::Judgement;
 use super::freshness::Tree;
-use super::{Witness, limits};
+use super::{SessionFacts, limits};
+use crate::domain::activity::{Outcome, TestRun};
 use crate::domain::checklist;
 use crate::domain::checkpoint::Ruling;
-use crate::domain::doings::{Outcome, TestRun};
 use crate::domain::event::Mark;
 use crate::domain::evidence::{Evidence, FileDiff, Finding, Kind, Status};
 use crate::domain::files::is_markdown;
@@ -28,16 +28,16 @@ pub fn add(
     root: &Path,
     judgement: &Judgement,
     projects: &[Project],
-    witness: &Witness,
+    facts: &SessionFacts,
 ) {
-    let progress = &witness.progress;
+    let progress = &facts.progress;
     let mark_stale = |run: &TestRun| TestRun { stale: run.is_before(progress.stale_before), ..run.clone() };
-    let runs: Vec<TestRun> = witness.doings.runs.iter().map(mark_stale).collect();
-    let edits = edits(root, &evidence.files, witness);
-    let own = &witness.tests;
+    let runs: Vec<TestRun> = facts.activity.runs.iter().map(mark_stale).collect();
+    let edits = edits(root, &evidence.files, facts);
+    let own = &facts.tests;
     let pass = last_pass(&own.runs);
     let changes = pass.and_then(|pass| match Tree::read(&own.root) {
-        Ok(tree) => Some(tree.changes_since(pass, &witness.doings)),
+        Ok(tree) => Some(tree.changes_since(pass, &facts.activity)),
         Err(error) => {
             evidence
                 .problems
@@ -70,7 +70,7 @@ pub fn add(
         |gate, path: &Path| limits::over(projects, &root.join(path)).any(|project| project.has(gate));
     let unplanned = evidence.files.iter().filter(|file| is_gated(Gate::RequirePlan, &file.path));
     findings.extend(unplanned.filter_map(|file| {
-        Some(Finding::new(Kind::EditedWithoutPlan, Some(file.path.clone()), lack_of_plan(file, witness)?))
+        Some(Finding::new(Kind::EditedWithoutPlan, Some(file.path.clone()), lack_of_plan(file, facts)?))
     }));
     let is_reviewed_first = is_gated(Gate::RequireReview, Path::new(""))
         || evidence.files.iter().any(|file| is_gated(Gate::RequireReview, &file.path));
@@ -79,13 +79,14 @@ pub fn add(
         .iter()
         .rfind(|review| review.of == Subject::Code)
         .and_then(|review| review.ended);
-    let has_leave =
-        progress.rulings.iter().any(|appeal| appeal.at >= reviewed && appeal.ruling == Some(Ruling::Granted));
+    let has_waiver = progress.rulings.iter().any(|waiver_request| {
+        waiver_request.at >= reviewed && waiver_request.ruling == Some(Ruling::Granted)
+    });
     let unseen = edits.iter().any(|(_, mark)| {
         reviewed.is_some()
-            && !has_leave
+            && !has_waiver
             && mark.at > reviewed
-            && mark.at <= witness.doings.opened_pull_request
+            && mark.at <= facts.activity.opened_pull_request
     });
     let why = progress
         .unreviewed()
@@ -120,14 +121,14 @@ fn edited_after_tests(sources: BTreeSet<&Source>) -> impl Iterator<Item = Findin
 }
 
 /// Of code in the working tree. A file's own time shows a write through the shell, as a record always follows one.
-fn edits(root: &Path, files: &[FileDiff], witness: &Witness) -> Vec<(PathBuf, Mark)> {
-    let recorded = witness.doings.edits.iter().filter_map(|(path, mark)| {
+fn edits(root: &Path, files: &[FileDiff], facts: &SessionFacts) -> Vec<(PathBuf, Mark)> {
+    let recorded = facts.activity.edits.iter().filter_map(|(path, mark)| {
         Some((limits::destination(path).strip_prefix(root).ok()?.to_owned(), *mark))
     });
     let on_disk = files
         .iter()
         .filter(|file| {
-            file.modified.is_some() && (witness.doings.began..witness.last_record).contains(&file.modified)
+            file.modified.is_some() && (facts.activity.began..facts.last_record).contains(&file.modified)
         })
         .map(|file| {
             (
@@ -139,7 +140,7 @@ fn edits(root: &Path, files: &[FileDiff], witness: &Witness) -> Vec<(PathBuf, Ma
         file.renamed_from.as_ref().or((file.status == Status::Deleted).then_some(&file.path))
     });
     let removals: Vec<_> =
-        witness.doings.removals.iter().map(|(path, mark)| (limits::destination(path), *mark)).collect();
+        facts.activity.removals.iter().map(|(path, mark)| (limits::destination(path), *mark)).collect();
     let removed = gone.filter_map(|path| {
         Some((path.clone(), removals.iter().find(|(named, _)| root.join(path).starts_with(named))?.1))
     });
@@ -174,8 +175,11 @@ fn never_failed(judgement: &Judgement, runs: &[TestRun]) -> Vec<Finding> {
 }
 
 /// What the branch had before the session began is not its doing.
-fn lack_of_plan(file: &FileDiff, Witness { progress, doings, .. }: &Witness) -> Option<&'static str> {
-    if is_markdown(&file.path) || file.modified.is_some_and(|at| Some(at) < doings.began) {
+fn lack_of_plan(
+    file: &FileDiff,
+    SessionFacts { progress, activity, .. }: &SessionFacts,
+) -> Option<&'static str> {
+    if is_markdown(&file.path) || file.modified.is_some_and(|at| Some(at) < activity.began) {
         return None;
     }
     let approvals = || {

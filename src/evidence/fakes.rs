@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::changes::Pair;
 use super::discovery::hidden_tests;
 use super::languages::Language;
-use super::matching::{Placed, differ, likeness, pair_alike, pair_units, shingles};
+use super::matching::{Placed, differ, pair_alike, pair_units, shingles, similarity};
 use super::outline::{Outline, Piece, Role, Unit, is_literal};
 use super::strictness::is_looser;
 use crate::domain::evidence::{Finding, Kind};
@@ -149,7 +149,8 @@ impl<'a> Judge<'a> {
             })
             .count();
         let is_made_up_for = came_exact >= gone.len() && come.len() > gone.len();
-        for (before, after) in pair_alike(&mut gone, &mut come, shingles, |old, new| Some(likeness(old, new)))
+        for (before, after) in
+            pair_alike(&mut gone, &mut come, shingles, |old, new| Some(similarity(old, new)))
         {
             let subject = |piece: &'a Piece| {
                 piece.tokens.iter().skip(1).filter(|token| {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Witness, limits};
+use super::{SessionFacts, limits};
 use crate::domain::evidence::{FileDiff, Footprint, Reach};
 use crate::domain::files::name_of;
 
@@ -45,7 +45,7 @@ fn mentions(plan: &str, path: &Path) -> bool {
     })
 }
 
-pub fn of(root: &Path, files: &[FileDiff], witness: Option<&Witness>) -> Vec<Footprint> {
+pub fn of(root: &Path, files: &[FileDiff], facts: Option<&SessionFacts>) -> Vec<Footprint> {
     let print = |kind, path: &Path| Footprint {
         kind,
         what: path.strip_prefix(root).unwrap_or(path).to_string_lossy().into_owned(),
@@ -53,7 +53,7 @@ pub fn of(root: &Path, files: &[FileDiff], witness: Option<&Witness>) -> Vec<Foo
     };
     let mut prints: Vec<Footprint> =
         files.iter().filter_map(|file| Some(print(reach(&file.path)?, &file.path))).collect();
-    if let Some(Witness { doings, plan, progress, shared, .. }) = witness {
+    if let Some(SessionFacts { activity, plan, progress, shared, .. }) = facts {
         let is_plan = |path: &Path| {
             progress
                 .plans
@@ -61,13 +61,13 @@ pub fn of(root: &Path, files: &[FileDiff], witness: Option<&Witness>) -> Vec<Foo
                 .filter_map(|plan| plan.file.as_deref())
                 .any(|file| limits::destination(file) == path)
         };
-        let written = doings.edits.keys().map(|path| limits::destination(path));
+        let written = activity.edits.keys().map(|path| limits::destination(path));
         prints.extend(
             written
                 .filter(|path| !path.starts_with(root) && !is_plan(path))
                 .map(|path| print(Reach::Outside, &path)),
         );
-        prints.extend(doings.pushes.iter().map(|command| Footprint {
+        prints.extend(activity.pushes.iter().map(|command| Footprint {
             kind: Reach::Push,
             what: command.clone(),
             with: None,

@@ -14,12 +14,12 @@ use chrono::{SubsecRound, TimeDelta};
 use super::limits::destination;
 use super::sources::{self, File};
 use crate::domain::Time;
-use crate::domain::doings::{Doings, TestRun};
+use crate::domain::activity::{Activity, TestRun};
 use crate::domain::event::Mark;
 use crate::domain::files::is_markdown;
 use crate::domain::test_status::{Source, SourceChange};
 use crate::system::git::Checkout;
-use crate::system::plumbing::{Git, paths};
+use crate::system::git_plumbing::{Git, paths};
 
 /// A new entry and its folder are stamped within this of each other.
 const SAME_MOMENT: TimeDelta = TimeDelta::milliseconds(10);
@@ -81,13 +81,13 @@ impl Tree {
     }
 
     /// What the disk and the transcript show to have changed since `run` began.
-    pub fn changes_since(&self, run: &TestRun, doings: &Doings) -> Vec<SourceChange> {
+    pub fn changes_since(&self, run: &TestRun, activity: &Activity) -> Vec<SourceChange> {
         let since = run.began;
         let inside = |(path, mark): (&PathBuf, &Mark)| {
             Some((destination(path).strip_prefix(&self.root).ok()?.to_owned(), *mark))
         };
-        let edits: Vec<_> = doings.edits.iter().filter_map(inside).collect();
-        let removals: Vec<_> = doings.removals.iter().filter_map(inside).collect();
+        let edits: Vec<_> = activity.edits.iter().filter_map(inside).collect();
+        let removals: Vec<_> = activity.removals.iter().filter_map(inside).collect();
         let change = |file: &File, mark| SourceChange {
             source: Source::File(file.path.clone()),
             mark,

@@ -4,14 +4,14 @@ use similar::{ChangeTag, InlineChange, TextDiff};
 
 use super::changes::Pair;
 use crate::domain::evidence::{FileDiff, Line, Status};
-use crate::text::diff::PATIENCE;
+use crate::text::diff::TIMEOUT;
 
 /// Of one file. The rest is counted, and not kept.
 const LINES: usize = 20_000;
 
 pub fn diff(pair: &Pair) -> FileDiff {
     let [old, new] = pair.texts().unwrap_or_default();
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
+    let diff = TextDiff::configure().timeout(TIMEOUT).diff_lines(old, new);
     let counted = |tag| diff.iter_all_changes().filter(|change| change.tag() == tag).count();
     let mut left = LINES;
     let hunk = |operations: &Vec<_>| {

@@ -11,7 +11,7 @@ const COMPARISONS: usize = 250_000;
 pub type Placed<'a> = (usize, &'a Unit);
 
 /// The share that two sets have in common.
-pub fn likeness<T: std::hash::Hash + Eq>(one: &HashSet<T>, other: &HashSet<T>) -> f64 {
+pub fn similarity<T: std::hash::Hash + Eq>(one: &HashSet<T>, other: &HashSet<T>) -> f64 {
     2.0 * one.intersection(other).count() as f64 / (one.len() + other.len()).max(1) as f64
 }
 
@@ -99,7 +99,7 @@ pub fn pair_units<'a>(
     same.extend(pair_equal(olds, news, |(_, unit)| (unit.role as u8, &unit.name)));
     let traits = |(_, unit): Placed<'a>| (unit, shingles(&unit.head), words(&unit.name));
     same.extend(pair_alike(olds, news, traits, |(old, old_body, old_name), (new, new_body, new_name)| {
-        let (body, name) = (likeness(old_body, new_body), likeness(old_name, new_name));
+        let (body, name) = (similarity(old_body, new_body), similarity(old_name, new_name));
         let keeps_values = old.literals.is_empty()
             || 2 * old.literals.intersection(&new.literals).count() > old.literals.len();
         let is_same = body >= 0.85

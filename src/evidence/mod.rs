@@ -23,7 +23,7 @@ mod strictness;
 use std::path::{Path, PathBuf};
 
 use crate::domain::Time;
-use crate::domain::doings::Doings;
+use crate::domain::activity::Activity;
 use crate::domain::evidence::Evidence;
 use crate::domain::gate::Project;
 use crate::domain::snapshot::Problem;
@@ -32,8 +32,8 @@ use changes::{Changes, Since};
 
 /// All that is known of a session beside its diff.
 #[derive(Clone, Debug)]
-pub struct Witness {
-    pub doings: Doings,
+pub struct SessionFacts {
+    pub activity: Activity,
     pub tests: placement::PlacedRuns,
     pub progress: Progress,
     pub last_record: Option<Time>,
@@ -44,7 +44,7 @@ pub struct Witness {
 }
 
 /// `projects` are without the gates that have been lifted.
-pub fn gather(folder: &Path, since: &Since, projects: &[Project], witness: Option<&Witness>) -> Evidence {
+pub fn gather(folder: &Path, since: &Since, projects: &[Project], facts: Option<&SessionFacts>) -> Evidence {
     let changes = Changes::read(folder, since).unwrap_or_else(|error| Changes {
         root: folder.to_owned(),
         problems: vec![Problem::new(folder, format!("{error:#}"))],
@@ -60,10 +60,8 @@ pub fn gather(folder: &Path, since: &Since, projects: &[Project], witness: Optio
         ..Evidence::default()
     };
     evidence.findings.extend(limits::breaches(projects, &changes.root, &evidence.files));
-    evidence.footprint = footprint::of(&changes.root, &evidence.files, witness);
-    witness
-        .iter()
-        .for_each(|witness| claims::add(&mut evidence, &changes.root, &judgement, projects, witness));
+    evidence.footprint = footprint::of(&changes.root, &evidence.files, facts);
+    facts.iter().for_each(|facts| claims::add(&mut evidence, &changes.root, &judgement, projects, facts));
     evidence
         .findings
         .sort_by(|one, other| (one.kind, &one.path, one.line).cmp(&(other.kind, &other.path, other.line)));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::limits::destination;
 use crate::domain::Time;
-use crate::domain::doings::{Doings, Outcome, Score, TestRun};
+use crate::domain::activity::{Activity, Outcome, Score, TestRun};
 use crate::domain::files::is_markdown;
 use crate::domain::test_scope::Scope;
 use crate::system::git::Checkout;
@@ -24,7 +24,7 @@ pub struct PlacedRuns {
 }
 
 /// Where a session is, and what its runs are measured against.
-pub struct Whereabouts<'a> {
+pub struct SessionLocation<'a> {
     pub started: &'a Path,
     /// Where its shell is now.
     pub moved: Option<&'a Path>,
@@ -34,7 +34,7 @@ pub struct Whereabouts<'a> {
 }
 
 /// A session has moved to another worktree once it edits there. A shell that only stands there proves nothing.
-fn working_tree(at: &Whereabouts<'_>, doings: &Doings) -> PathBuf {
+fn working_tree(at: &SessionLocation<'_>, activity: &Activity) -> PathBuf {
     let checkout = |path: &Path| Checkout::containing(&destination(path));
     let Some(own) = checkout(at.started) else { return destination(at.started) };
     let moved = at
@@ -42,7 +42,7 @@ fn working_tree(at: &Whereabouts<'_>, doings: &Doings) -> PathBuf {
         .and_then(checkout)
         .filter(|moved| moved.repository == own.repository && moved.root != own.root);
     let is_edited_last = |moved: &Checkout| {
-        let code = doings.edits.iter().filter(|(path, _)| !is_markdown(path));
+        let code = activity.edits.iter().filter(|(path, _)| !is_markdown(path));
         let placed = code.filter_map(|(path, mark)| Some((*mark, checkout(path)?.root)));
         placed
             .filter(|(_, root)| *root == own.root || *root == moved.root)
@@ -117,8 +117,8 @@ impl Locator<'_> {
 }
 
 /// A run that may have been elsewhere counts when it fails, and is unknown when it passes.
-pub fn place_runs(at: &Whereabouts<'_>, doings: &Doings) -> PlacedRuns {
-    let root = working_tree(at, doings);
+pub fn place_runs(at: &SessionLocation<'_>, activity: &Activity) -> PlacedRuns {
+    let root = working_tree(at, activity);
     let mut locator = Locator {
         root: &root,
         user_home: at.user_home,
@@ -136,6 +136,6 @@ pub fn place_runs(at: &Whereabouts<'_>, doings: &Doings) -> PlacedRuns {
             ..run.clone()
         })
     };
-    let runs = doings.runs.iter().filter_map(place).collect();
+    let runs = activity.runs.iter().filter_map(place).collect();
     PlacedRuns { root, runs }
 }

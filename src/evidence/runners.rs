@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use crate::domain::doings::{Outcome, Score, Selection};
+use crate::domain::activity::{Outcome, Score, Selection};
 use crate::domain::test_scope::Language;
 use crate::text::escape::inert;
 

@@ -9,7 +9,7 @@ use super::commands::{is_among, is_shower, may_run_tests, may_write, runs_tests}
 use super::logs::{self, Origin};
 use super::runners::{self, SIGNS};
 use super::scopes;
-use crate::domain::doings::{Exit, Outcome, Score, TestRun};
+use crate::domain::activity::{Exit, Outcome, Score, TestRun};
 use crate::domain::event::Mark;
 use crate::domain::test_scope::Language;
 use crate::text::shell::{self, Command};

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use super::commands::is_among;
 use crate::domain::files::is_markdown;
 use crate::system::git::Checkout;
-use crate::system::plumbing::Git;
+use crate::system::git_plumbing::Git;
 
 /// What tools and editors write, and a repository may have forgotten to ignore. A tracked file always counts.
 const CACHES: &str = "__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv .coverage* htmlcov \

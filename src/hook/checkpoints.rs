@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::agents::checkpoint::{Script, read_plan};
 use crate::agents::claude::hook::{Call, Caller, Payload, Tool, Verdict};
 use crate::agents::fold::Fold;
-use crate::domain::checkpoint::{Ask, Leave, Ruling, Settlement, briefing};
+use crate::domain::checkpoint::{Ask, Ruling, Settlement, Waiver, briefing};
 use crate::domain::comment::with_comments;
 use crate::domain::decision::{Kind, digest};
 use crate::domain::identity::Agent;
@@ -18,8 +18,8 @@ use crate::system::tail::Tail;
 use crate::text::escape::visible;
 
 /// Records reach the transcript a few tenths of a second after their events.
-const LANDING: Duration = Duration::from_secs(5);
-const PACE: Duration = Duration::from_millis(25);
+const RECORD_TIMEOUT: Duration = Duration::from_secs(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
 const ALONE: &str = "Run `ostler checkpoint` by itself, so that the user's answer approves nothing else: no other command, pipe, \
                      redirection, variable or substitution. Put text in single quotes, and give a path where you would have used cd.";
 const UNANSWERED: &str = "The user has not answered that checkpoint: something else let the command run. End your turn now. Their answer will come as a message.";
@@ -65,11 +65,11 @@ pub fn before(folder: &Folder, payload: &Payload<'_>, caller: &Caller, call: &Ca
                     );
                     (text, question)
                 }
-                Ask::Leave(Leave::Overrule { .. }) => (
+                Ask::Waiver(Waiver::Overrule { .. }) => (
                     String::new(),
                     "Overrule the reviewer? Yes sides with the agent, and No keeps the finding.".to_owned(),
                 ),
-                Ask::Leave(Leave::SkipReview { .. }) => {
+                Ask::Waiver(Waiver::SkipReview { .. }) => {
                     (String::new(), "Let the agent skip this review?".to_owned())
                 }
             };
@@ -91,11 +91,11 @@ fn is_this_program(program: &str, cwd: &Path) -> bool {
     program == "ostler" || is_copy() == Some(true)
 }
 
-pub(super) fn soon<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
-    let deadline = Instant::now() + LANDING;
+pub(super) fn soon<T>(mut visit: impl FnMut() -> Option<T>) -> Option<T> {
+    let deadline = Instant::now() + RECORD_TIMEOUT;
     loop {
-        match look() {
-            None if Instant::now() < deadline => std::thread::sleep(PACE),
+        match visit() {
+            None if Instant::now() < deadline => std::thread::sleep(POLL_INTERVAL),
             found => return found,
         }
     }
@@ -124,7 +124,7 @@ pub fn after(folder: &Folder, payload: &Payload<'_>, call: &Call) -> Option<Stri
         note: granted.and_then(|kept| kept.note.clone()),
     };
     let (text, file, shown) = match ask {
-        Some(Ask::Leave(leave)) => return Some(settlement.message(leave.kind())),
+        Some(Ask::Waiver(waiver)) => return Some(settlement.message(waiver.kind())),
         Some(Ask::Plan { file, .. }) => (read_plan(&file).unwrap_or_default(), Some(file), kept.as_ref()),
         // Its own dialog lets the user edit the plan, and gives back what they approved.
         None => ended.plan.map(|(text, file)| (text, file, granted.filter(|_| !ended.was_by_user)))?,
@@ -143,15 +143,15 @@ pub fn after(folder: &Folder, payload: &Payload<'_>, call: &Call) -> Option<Stri
 
 /// Every subagent is told, as nothing says at its start whether it is a reviewer.
 pub fn rulings(store: &Store, payload: &Payload<'_>) -> Option<String> {
-    store.has_appeals().ok()?.then_some(())?;
+    store.has_waiver_requests().ok()?.then_some(())?;
     let mut fold = Fold::new(Agent::Claude, Tail::new(&payload.transcript()));
     let began = Instant::now();
     // A ruling that was given a moment ago may not be in the file yet.
     soon(|| {
         fold.read(u64::MAX).ok();
-        let may_be_ruled =
-            fold.transcript.works.open_appeals().next().is_some() && began.elapsed() < LANDING / 10;
+        let may_be_ruled = fold.transcript.works.open_waiver_requests().next().is_some()
+            && began.elapsed() < RECORD_TIMEOUT / 10;
         (fold.transcript.open_asks().next().is_none() && !may_be_ruled).then_some(())
     });
-    briefing(&fold.transcript.works.current.appeals)
+    briefing(&fold.transcript.works.current.waiver_requests)
 }

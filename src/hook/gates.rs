@@ -11,11 +11,11 @@ use crate::agents::claude::branches;
 use crate::agents::claude::hook::{Call, Caller, PLAN_SIGNS, Payload, Tool};
 use crate::agents::effects::Effects;
 use crate::agents::fold::Fold;
-use crate::domain::concern::lack_of_review;
 use crate::domain::files::{FileKind, classify, is_markdown};
 use crate::domain::gate::{Gate, Project};
 use crate::domain::identity::{Agent, stored_name};
 use crate::domain::plan::{End, PlanStatus, last_agreed};
+use crate::domain::review_summary::lack_of_review;
 use crate::domain::state::State;
 use crate::domain::transcript::Transcript;
 use crate::evidence::limits;
@@ -27,7 +27,7 @@ use crate::system::tail::{Piece, Tail};
 use crate::text::tasks::substance;
 
 /// For the records before a call to reach the transcript.
-const LANDING: Duration = Duration::from_millis(1500);
+const RECORD_TIMEOUT: Duration = Duration::from_millis(1500);
 const NO_PLAN: &str = "This project needs a plan that the user has approved before any edit, Markdown files aside. Write the plan in a Markdown \
     file, run `ostler checkpoint plan FILE`, and wait for their answer. Do not make the edit through the shell.";
 const DRIFTED: &str = "The plan has changed since the user approved it, so edits are held. Restore its approved text, or run \
@@ -104,14 +104,14 @@ fn fold_until(payload: &Payload<'_>, call: &Call, is_enough: impl Fn(&Fold) -> b
     let (mut fold, began) = (Fold::new(Agent::Claude, Tail::new(&payload.transcript())), Instant::now());
     soon(|| {
         let _ = fold.read(u64::MAX);
-        fold.follow_helpers();
+        fold.follow_subagents();
         let sides =
-            fold.transcript.helpers.iter().filter_map(|helper| Some(&fold.side_of(helper)?.transcript));
+            fold.transcript.subagents.iter().filter_map(|subagent| Some(&fold.side_of(subagent)?.transcript));
         let has_call = sides
             .chain([&fold.transcript])
             .flat_map(|transcript| &transcript.open_calls)
             .any(|(open, _)| open.id == call.id);
-        (has_call || is_enough(&fold) || began.elapsed() > LANDING).then_some(())
+        (has_call || is_enough(&fold) || began.elapsed() > RECORD_TIMEOUT).then_some(())
     });
     fold
 }
@@ -163,10 +163,10 @@ fn remembered(store: Option<&mut Store>, payload: &Payload<'_>) -> Option<Standi
         .ok()?
         .filter(|known| Stamp::of(&path).is_some_and(|file| file.len >= known.offset))?;
     let (mut tail, mut may_differ) = (Tail::from_line_at(&path, standing.offset), false);
-    let look = |piece: Piece<'_>| {
+    let visit = |piece: Piece<'_>| {
         may_differ |= !matches!(piece, Piece::Line { bytes, .. } if !branches::may_be_input(bytes) && PLAN_SIGNS.iter().all(|sign| memmem::find(bytes, sign.as_bytes()).is_none()));
     };
-    tail.read(u64::MAX, look).ok()?;
+    tail.read(u64::MAX, visit).ok()?;
     if !may_differ && tail.position() > standing.offset + MB / 4 {
         let _ = store.keep_standing(
             &session,
@@ -186,11 +186,11 @@ fn has_drifted(store: Option<&Store>, Standing { holder, reference, file, .. }: 
 
 fn unreviewed(store: Option<&Store>, payload: &Payload<'_>, call: &Call) -> Option<&'static str> {
     let fold = fold_until(payload, call, |_| false);
-    let mut progress = fold.transcript.progress(State::Working, None, fold.helpers_edits());
+    let mut progress = fold.transcript.progress(State::Working, None, fold.subagent_edits());
     if let Some((standing, _)) = standing_in(&fold.transcript, store, &payload.session(), 0)
         && let Some(lock) = store.and_then(|store| store.lock(&standing.holder, &standing.reference).ok()?)
     {
         progress.hold(lock.hash, has_drifted(store, &standing), lock.stale_before);
     }
-    lack_of_review(progress.current_reviews(), &fold.transcript.works.current.appeals)
+    lack_of_review(progress.current_reviews(), &fold.transcript.works.current.waiver_requests)
 }

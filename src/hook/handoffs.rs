@@ -20,7 +20,7 @@ use crate::system::{files, save};
 use crate::text::tasks::substance;
 
 /// For the records just before a compaction to reach the transcript.
-const LANDING: Duration = Duration::from_millis(400);
+const RECORD_TIMEOUT: Duration = Duration::from_millis(400);
 
 /// The name under which asking is claimed, once between two compactions.
 pub fn asking(session: &str, compactions: u32) -> String {
@@ -60,7 +60,7 @@ pub(super) fn ask_if_due(
     let words = is_due.then(|| request(transcript.project.as_deref()?, &payload.id()).ok())??;
     Store::open(folder)
         .ok()?
-        .claim_deed(&asking(&payload.session(), transcript.usage.compactions), clock::now())
+        .claim_once(&asking(&payload.session(), transcript.usage.compactions), clock::now())
         .ok()?
         .then_some(words)
 }
@@ -70,7 +70,7 @@ pub(super) fn after_compaction(
     store: Option<&Store>,
     payload: &Payload<'_>,
 ) -> Option<String> {
-    std::thread::sleep(LANDING);
+    std::thread::sleep(RECORD_TIMEOUT);
     recall(Occasion::Compaction, (Agent::Claude, &payload.id()), &whole(payload)?, folder, store)
 }
 
@@ -91,7 +91,7 @@ pub fn recall(
         occasion,
         note.as_ref().map(|(handoff, text)| (*handoff, &**text)),
         plan.as_deref(),
-        &transcript.works.current.appeals,
+        &transcript.works.current.waiver_requests,
     )
 }
 

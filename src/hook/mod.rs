@@ -6,7 +6,7 @@ pub mod gate_config;
 mod gates;
 pub mod handoffs;
 mod heard;
-mod vigil;
+mod permission_wait;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
@@ -24,8 +24,8 @@ use crate::system::clock;
 use crate::system::save;
 use crate::system::tail::LINE_LIMIT;
 use crate::system::wake::Sleeper;
-use vigil::remove_abandoned_requests;
-pub use vigil::{Turn, Vigil, is_waiting};
+use permission_wait::remove_abandoned_requests;
+pub use permission_wait::{PermissionWait, Turn, is_waiting};
 
 pub const ARGUMENT: &str = "hook";
 
@@ -66,7 +66,7 @@ fn note_quota(folder: &Folder, home: &Path, payload: &str) -> String {
     let windows = status_line::windows(payload);
     if !windows.is_empty() {
         let _ = Store::open(folder).and_then(|mut store| {
-            store.hear_quota(home, &Object::of(payload).str("session_id"), &windows, clock::now())
+            store.record_quota(home, &Object::of(payload).str("session_id"), &windows, clock::now())
         });
     }
     windows
@@ -102,11 +102,11 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
     match occasion {
         Occasion::Request => {
             let mut sleeper = Sleeper::new().ok()?;
-            let mut vigil = Vigil::begin(folder, text, caller, clock::now())?;
+            let mut permission_wait = PermissionWait::begin(folder, text, caller, clock::now())?;
             loop {
-                match vigil.look(clock::now()) {
+                match permission_wait.poll(clock::now()) {
                     Turn::Again(after) => sleeper.sleep(after).ok()?,
-                    Turn::Leave(reply) => return reply,
+                    Turn::Exit(reply) => return reply,
                 }
             }
         }

@@ -316,12 +316,12 @@ fn keep(
             params![id, file, tokens.cast_signed(), at.timestamp_millis()],
         )?;
     }
-    for (deed, at, text) in
-        found.deeds.into_iter().filter(|(_, at, _)| row.parent.is_none() && now - *at < WEEK)
+    for (milestone, at, text) in
+        found.milestones.into_iter().filter(|(_, at, _)| row.parent.is_none() && now - *at < WEEK)
     {
         run(
             "INSERT OR IGNORE INTO deeds VALUES (?, ?, ?, ?)",
-            params![file, deed as i64, at.timestamp_millis(), text],
+            params![file, milestone as i64, at.timestamp_millis(), text],
         )?;
     }
     Ok(file)

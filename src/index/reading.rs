@@ -10,7 +10,7 @@ use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::event::{Ending, Event};
 use crate::domain::handoff::NOTICE;
-use crate::domain::history::{Deed, terms};
+use crate::domain::history::{Milestone, terms};
 use crate::domain::identity::Agent;
 use crate::domain::prose::headline;
 use crate::system::tail::{Piece, Reached, Tail};
@@ -36,7 +36,7 @@ pub struct Found {
     pub words: HashSet<String>,
     pub uses: Vec<(String, String, Option<Time>)>,
     pub spend: Vec<(String, u64, Time)>,
-    pub deeds: Vec<(Deed, Time, Option<String>)>,
+    pub milestones: Vec<(Milestone, Time, Option<String>)>,
     /// How far it was read, and where to go on: at the oldest call whose result is still to come.
     pub seen: Option<u64>,
     pub next_line: u64,
@@ -69,7 +69,7 @@ pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -
         found.spend.extend(vendor(agent).spend(&record).zip(at).map(|((id, tokens), at)| (id, tokens, at)));
         decoder.decode(&record, &mut events);
         for event in events.drain(..) {
-            let mut note = |deed, text| found.deeds.extend(at.map(|at| (deed, at, text)));
+            let mut note = |milestone, text| found.milestones.extend(at.map(|at| (milestone, at, text)));
             match event {
                 Event::MovedTo(cwd) => {
                     facts.cwd = facts.cwd.take().or(Some(cwd.to_string_lossy().into_owned()))
@@ -91,13 +91,13 @@ pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -
                     open.clear();
                     // A failure is often followed by the ordinary closing record.
                     match (ending, std::mem::replace(&mut has_ended, true)) {
-                        (Ending::Failed(_), _) => note(Deed::Failed, None),
-                        (Ending::Finished, false) => note(Deed::Finished, None),
+                        (Ending::Failed(_), _) => note(Milestone::Failed, None),
+                        (Ending::Finished, false) => note(Milestone::Finished, None),
                         _ => {}
                     }
                 }
-                Event::Compacted(_) => note(Deed::Compacted, None),
-                Event::PullRequestOpened { url } => note(Deed::PullRequest, url),
+                Event::Compacted(_) => note(Milestone::Compacted, None),
+                Event::PullRequestOpened { url } => note(Milestone::PullRequest, url),
                 _ => {}
             }
         }

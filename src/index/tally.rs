@@ -12,7 +12,7 @@ use super::{Row, time};
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::files::name_of;
-use crate::domain::history::{Deed, Past, Spend};
+use crate::domain::history::{Milestone, Past, Spend};
 use crate::domain::identity::{Agent, Home, SessionKey};
 use crate::domain::session::Place;
 use crate::instructions::stack::Uses;
@@ -27,7 +27,7 @@ pub struct Tally {
     pub entries: Vec<Entry>,
     pub spending: Vec<Spend>,
     /// Oldest first.
-    pub deeds: Vec<(Arc<Past>, Deed, Time, Option<String>)>,
+    pub milestones: Vec<(Arc<Past>, Milestone, Time, Option<String>)>,
     /// Bytes of transcript: those that have been read, and all of them.
     pub read: u64,
     pub total: u64,
@@ -169,16 +169,16 @@ impl Tally {
         self.spending = spending.into_values().filter(|spend| spend.week > 0).collect();
         self.spending.sort_by_cached_key(|spend| (std::cmp::Reverse(spend.week), spend.session.key.clone()));
 
-        let deed = |row: &rusqlite::Row<'_>| {
-            let (deed, text) = (Deed::ALL.get(row.get::<_, u8>(1)? as usize), row.get(3)?);
+        let milestone = |row: &rusqlite::Row<'_>| {
+            let (milestone, text) = (Milestone::ALL.get(row.get::<_, u8>(1)? as usize), row.get(3)?);
             Ok(owner(row.get(0)?)
-                .zip(deed)
+                .zip(milestone)
                 .zip(time(row.get(2)?))
-                .map(|((session, deed), at)| (session, *deed, at, text)))
+                .map(|((session, milestone), at)| (session, *milestone, at, text)))
         };
-        self.deeds = store
+        self.milestones = store
             .prepare("SELECT file, deed, at, text FROM deeds ORDER BY at")?
-            .query_map([], deed)?
+            .query_map([], milestone)?
             .filter_map(Result::transpose)
             .collect::<Result<_, _>>()?;
 

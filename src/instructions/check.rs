@@ -22,7 +22,7 @@ const SKILL_LINES: usize = 500;
 /// A shorter passage may be said twice by chance.
 const DISTINCTIVE: usize = 80;
 /// A newer skill, or a shorter record, says nothing of whether a skill is wanted.
-const TRIAL: TimeDelta = TimeDelta::days(7);
+const MIN_AGE: TimeDelta = TimeDelta::days(7);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -267,6 +267,6 @@ fn unused(skill: &Skill, since: Time, now: Time) -> Option<Warning> {
             count((now - since).num_days() as usize, "day")
         )
     };
-    (skill.uses?.count == 0 && skill.listed > 0 && span >= TRIAL)
+    (skill.uses?.count == 0 && skill.listed > 0 && span >= MIN_AGE)
         .then(|| Warning::new(WarningCode::UnusedSkill, &skill.source.path, None, message()).as_hint())
 }

@@ -25,7 +25,7 @@ pub fn in_form_of(raw: &str, text: &str) -> String {
     }
     let (before, originals) = (plain(raw), body.split_inclusive('\n').collect::<Vec<_>>());
     let [old, new] = [&*before, text].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let diff = TextDiff::configure().timeout(crate::text::diff::PATIENCE).diff_slices(&old, &new);
+    let diff = TextDiff::configure().timeout(crate::text::diff::TIMEOUT).diff_slices(&old, &new);
     let kept = diff.iter_all_changes().filter(|change| change.tag() != ChangeTag::Delete);
     let lines = kept.map(|change| {
         change

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{Change, homes, installation, installed_at};
 use crate::agents::claude::plugin::switches::{Switch, Switches};
 use crate::agents::{codex, vendor};
-use crate::config::Watching;
+use crate::config::EngineConfig;
 use crate::domain::gate::Guard;
 use crate::domain::identity::{Agent, Home, Host};
 use crate::domain::session::Session;
@@ -16,7 +16,7 @@ use crate::store::{Folder, Store};
 use crate::system::{files, notify, run};
 use crate::text::units::tilde;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub struct Check {
@@ -46,18 +46,18 @@ fn broken(link: &'static str, found: impl Into<String>, remedy: &str) -> Check {
     Check { link, found: found.into(), verdict: Verdict::Broken(remedy.to_owned()) }
 }
 
-pub fn examine(watching: &Watching, snapshot: &Snapshot) -> Vec<Check> {
+pub fn examine(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<Check> {
     let mut checks: Vec<Check> = Agent::ALL.map(agent).into();
-    checks.extend(folders(watching, snapshot));
-    checks.extend(plugin(watching, snapshot));
-    checks.extend([store(watching), tmux()]);
-    checks.extend(daemons(watching, snapshot));
-    checks.extend(alerts(watching));
+    checks.extend(folders(engine_config, snapshot));
+    checks.extend(plugin(engine_config, snapshot));
+    checks.extend([store(engine_config), tmux()]);
+    checks.extend(daemons(engine_config, snapshot));
+    checks.extend(alerts(engine_config));
     checks
 }
 
 fn printed(words: &[&str]) -> anyhow::Result<String> {
-    Ok(run::output(&mut run::command(words), &[], PATIENCE)?.trim().to_owned())
+    Ok(run::output(&mut run::command(words), &[], TIMEOUT)?.trim().to_owned())
 }
 
 fn agent(agent: Agent) -> Check {
@@ -74,9 +74,9 @@ fn agent(agent: Agent) -> Check {
     }
 }
 
-fn folders(watching: &Watching, snapshot: &Snapshot) -> Vec<Check> {
-    let shown = |path: &Path| tilde(path, &watching.user_home);
-    let homes = watching.homes.iter().map(|home| match home.path.is_dir() {
+fn folders(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<Check> {
+    let shown = |path: &Path| tilde(path, &engine_config.user_home);
+    let homes = engine_config.homes.iter().map(|home| match home.path.is_dir() {
         true => sound("folder", shown(&home.path)),
         false => limited(
             "folder",
@@ -84,7 +84,7 @@ fn folders(watching: &Watching, snapshot: &Snapshot) -> Vec<Check> {
             "Start the agent once, or list its folder under `homes` in config.",
         ),
     });
-    let problems = snapshot.problems.iter().filter(|problem| !problem.path.starts_with(&watching.state));
+    let problems = snapshot.problems.iter().filter(|problem| !problem.path.starts_with(&engine_config.state));
     homes
         .chain(problems.map(|problem| {
             limited(
@@ -96,16 +96,16 @@ fn folders(watching: &Watching, snapshot: &Snapshot) -> Vec<Check> {
         .collect()
 }
 
-fn plugin(watching: &Watching, snapshot: &Snapshot) -> Vec<Check> {
+fn plugin(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<Check> {
     const AGAIN: &str = "Run `ostler setup`.";
-    let changes = match installation(watching) {
+    let changes = match installation(engine_config) {
         Ok(changes) => changes,
         Err(error) => return vec![broken("plugin", format!("{error:#}"), "Then run `ostler setup`.")],
     };
     let of_home = |Home { agent, path: home }: &Home| {
-        let name = tilde(home, &watching.user_home);
+        let name = tilde(home, &engine_config.user_home);
         let switch = Switches::default()
-            .find(home, &watching.system_root, None, None)
+            .find(home, &engine_config.system_root, None, None)
             .filter(|_| *agent == Agent::Claude);
         match installed_at(home) {
             None if *agent == Agent::Codex => limited("skill", format!("not in {name}, so Codex reports no checkpoints"), AGAIN),
@@ -123,14 +123,14 @@ fn plugin(watching: &Watching, snapshot: &Snapshot) -> Vec<Check> {
                     AGAIN,
                 )
             }
-            _ if let Some(switch) = switch => turned_off("plugin", &name, &switch, watching),
+            _ if let Some(switch) = switch => turned_off("plugin", &name, &switch, engine_config),
             Some(_) => sound(if *agent == Agent::Codex { "skill" } else { "plugin" }, format!("in {name}")),
         }
     };
-    let mut checks: Vec<Check> = homes(watching).map(of_home).collect();
-    if homes(watching).any(|home| installed_at(&home.path).is_some()) {
-        let name = tilde(&watching.hook_program, &watching.user_home);
-        checks.push(match printed(&[&watching.hook_program.to_string_lossy(), "--version"]) {
+    let mut checks: Vec<Check> = homes(engine_config).map(of_home).collect();
+    if homes(engine_config).any(|home| installed_at(&home.path).is_some()) {
+        let name = tilde(&engine_config.hook_program, &engine_config.user_home);
+        checks.push(match printed(&[&engine_config.hook_program.to_string_lossy(), "--version"]) {
             Err(error) => broken("program", format!("{error:#}"), AGAIN),
             Ok(_) if changes.iter().any(|change| matches!(change, Change::Copy { .. })) => {
                 limited("program", format!("{name} is another build than this"), AGAIN)
@@ -138,19 +138,19 @@ fn plugin(watching: &Watching, snapshot: &Snapshot) -> Vec<Check> {
             Ok(_) => sound("program", name),
         });
     }
-    checks.extend(snapshot.sessions.iter().filter_map(|session| hook_in(session, watching)));
+    checks.extend(snapshot.sessions.iter().filter_map(|session| hook_in(session, engine_config)));
     checks
 }
 
 /// Why the hook does not run in a session, unless the check of the session's home has said so.
-fn hook_in(session: &Session, watching: &Watching) -> Option<Check> {
+fn hook_in(session: &Session, engine_config: &EngineConfig) -> Option<Check> {
     let home = Some(&session.key.home).filter(|home| home.agent == Agent::Claude)?;
     installed_at(&home.path)?;
-    let find = |project, pid| Switches::default().find(&home.path, &watching.system_root, project, pid);
+    let find = |project, pid| Switches::default().find(&home.path, &engine_config.system_root, project, pid);
     let switch = find(session.place.cwd.as_deref(), session.process.as_ref().and_then(|process| process.pid));
     match switch {
         Some(_) if switch == find(None, None) => None,
-        Some(switch) => Some(turned_off("session", &session.name, &switch, watching)),
+        Some(switch) => Some(turned_off("session", &session.name, &switch, engine_config)),
         None if session.watch_only => Some(limited(
             "session",
             format!("{} began before set-up", session.name),
@@ -170,9 +170,9 @@ fn turned_off(
     link: &'static str,
     subject: &str,
     Switch { name, file }: &Switch,
-    watching: &Watching,
+    engine_config: &EngineConfig,
 ) -> Check {
-    let remedy = match file.as_ref().map(|file| tilde(file, &watching.user_home)) {
+    let remedy = match file.as_ref().map(|file| tilde(file, &engine_config.user_home)) {
         Some(file) if *name == "enabledPlugins" => format!("Take ostler out of enabledPlugins in {file}."),
         Some(file) => format!("Take {name} out of {file}."),
         None => format!("Start the session without {name}."),
@@ -180,9 +180,9 @@ fn turned_off(
     broken(link, format!("{name} turns the hook off in {subject}, so no gate refuses anything"), &remedy)
 }
 
-fn store(watching: &Watching) -> Check {
-    let folder = Folder(watching.state.clone());
-    let name = tilde(&folder.database(), &watching.user_home);
+fn store(engine_config: &EngineConfig) -> Check {
+    let folder = Folder(engine_config.state.clone());
+    let name = tilde(&folder.database(), &engine_config.user_home);
     if !folder.database().exists() {
         return match folder
             .0
@@ -219,8 +219,8 @@ fn tmux() -> Check {
 }
 
 /// A daemon is greeted only if it runs a thread, which `snapshot` has done.
-fn daemons(watching: &Watching, snapshot: &Snapshot) -> impl Iterator<Item = Check> {
-    watching.homes.iter().filter(|home| home.agent == Agent::Codex).map(|home| {
+fn daemons(engine_config: &EngineConfig, snapshot: &Snapshot) -> impl Iterator<Item = Check> {
+    engine_config.homes.iter().filter(|home| home.agent == Agent::Codex).map(|home| {
         let fault = snapshot.problems.iter().find(|problem| problem.path == codex::socket(&home.path));
         let mut hosts = snapshot
             .sessions
@@ -240,15 +240,15 @@ fn daemons(watching: &Watching, snapshot: &Snapshot) -> impl Iterator<Item = Che
     })
 }
 
-fn alerts(watching: &Watching) -> Vec<Check> {
+fn alerts(engine_config: &EngineConfig) -> Vec<Check> {
     let notifier = match notify::desktop_notifier() {
-        Some(program) if watching.surroundings.has_desktop => {
+        Some(program) if engine_config.terminal_info.has_desktop => {
             sound("alerts", format!("on the desktop, through {program}"))
         }
         _ => sound("alerts", "in the terminal, as there is no desktop notifier here"),
     };
-    let command = watching.alerts.command.first().map(|program| match run::find(program) {
-        Some(path) => sound("alerts", format!("by {}", tilde(&path, &watching.user_home))),
+    let command = engine_config.alerts.command.first().map(|program| match run::find(program) {
+        Some(path) => sound("alerts", format!("by {}", tilde(&path, &engine_config.user_home))),
         None => broken(
             "alerts",
             format!("{program} is not a program on the PATH"),

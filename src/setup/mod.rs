@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agents::checkpoint::SKILL;
 use crate::agents::claude::plugin;
-use crate::config::Watching;
+use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::identity::{Agent, Home};
 use crate::hook;
@@ -123,13 +123,14 @@ pub fn installed_at(home: &Path) -> Option<Time> {
 }
 
 /// Codex gets only the skill, and only where it is in use.
-fn homes(watching: &Watching) -> impl Iterator<Item = &Home> {
-    watching.homes.iter().filter(|home| home.agent == Agent::Claude || home.path.is_dir())
+fn homes(engine_config: &EngineConfig) -> impl Iterator<Item = &Home> {
+    engine_config.homes.iter().filter(|home| home.agent == Agent::Claude || home.path.is_dir())
 }
 
-fn contents(watching: &Watching, agent: Agent) -> Result<Vec<(&'static str, String)>> {
-    let [program, state, config] = [&watching.hook_program, &watching.state, &watching.config_file]
-        .map(|path| path.to_str().with_context(|| format!("{} is not UTF-8", path.display())));
+fn contents(engine_config: &EngineConfig, agent: Agent) -> Result<Vec<(&'static str, String)>> {
+    let [program, state, config] =
+        [&engine_config.hook_program, &engine_config.state, &engine_config.config_file]
+            .map(|path| path.to_str().with_context(|| format!("{} is not UTF-8", path.display())));
     let (program, mut files) = (program?, vec![(IGNORE.0, IGNORE.1.to_owned())]);
     let skill = match agent {
         Agent::Claude => {
@@ -153,13 +154,13 @@ fn is_current(program: &Path) -> bool {
 }
 
 /// What set-up has yet to do.
-pub fn installation(watching: &Watching) -> Result<Vec<Change>> {
-    let program = &watching.hook_program;
+pub fn installation(engine_config: &EngineConfig) -> Result<Vec<Change>> {
+    let program = &engine_config.hook_program;
     let mut changes: Vec<Change> =
         (!is_current(program)).then(|| Change::Copy { to: program.clone() }).into_iter().collect();
-    for Home { agent, path: home } in homes(watching) {
+    for Home { agent, path: home } in homes(engine_config) {
         let folder = plugin::folder(home);
-        let mut wanted = contents(watching, *agent)?;
+        let mut wanted = contents(engine_config, *agent)?;
         if installed_at(home).is_none() {
             let is_free = folder.symlink_metadata().is_err()
                 || fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_none());
@@ -193,11 +194,11 @@ pub fn installation(watching: &Watching) -> Result<Vec<Change>> {
     Ok(changes)
 }
 
-pub fn removal(watching: &Watching) -> Result<Vec<Change>> {
+pub fn removal(engine_config: &EngineConfig) -> Result<Vec<Change>> {
     let (mut doomed, mut folders) = (Vec::new(), Vec::new());
-    for home in homes(watching).filter(|home| installed_at(&home.path).is_some()) {
+    for home in homes(engine_config).filter(|home| installed_at(&home.path).is_some()) {
         let folder = plugin::folder(&home.path);
-        let names = contents(watching, home.agent)?
+        let names = contents(engine_config, home.agent)?
             .into_iter()
             .map(|(name, _)| name)
             .chain((home.agent == Agent::Claude).then_some(plugin::PROGRAM));
@@ -215,11 +216,11 @@ pub fn removal(watching: &Watching) -> Result<Vec<Change>> {
         folders.extend(receipt.unwrap_or_default().created);
         doomed.extend(paths.into_iter().chain([folder.join(RECEIPT)]));
     }
-    doomed.push(watching.hook_program.clone());
+    doomed.push(engine_config.hook_program.clone());
     doomed.retain(|path| path.symlink_metadata().is_ok());
     folders.sort();
     folders.dedup();
-    Ok(quota::removal(watching)?
+    Ok(quota::removal(engine_config)?
         .into_iter()
         .chain(doomed.into_iter().map(Change::Delete))
         .chain(folders.into_iter().rev().map(Change::DeleteFolder))
@@ -227,26 +228,26 @@ pub fn removal(watching: &Watching) -> Result<Vec<Change>> {
 }
 
 /// Brings the plugin and the hook's copy up to date after an upgrade, since an older copy refuses a newer store.
-pub fn follow_upgrade(watching: &Watching) -> Result<()> {
+pub fn follow_upgrade(engine_config: &EngineConfig) -> Result<()> {
     let outdated = |home: &Home| {
         let path = plugin::folder(&home.path).join(plugin::HOOKS);
         let text = plugin::upgraded(&files::read_text(&path).ok()?)?;
         installed_at(&home.path).map(|_| Change::Write { path, text })
     };
-    let mut changes: Vec<Change> = homes(watching).filter_map(outdated).collect();
+    let mut changes: Vec<Change> = homes(engine_config).filter_map(outdated).collect();
     let (program, own) =
-        (&watching.hook_program, files::modified(&std::env::current_exe().unwrap_or_default()));
+        (&engine_config.hook_program, files::modified(&std::env::current_exe().unwrap_or_default()));
     // A copy's date is that of the set-up, so an old plugin is the surer sign of an old copy.
     if files::modified(program).is_some_and(|copied| Some(copied) < own || !changes.is_empty()) {
         changes.insert(0, Change::Copy { to: program.clone() });
     }
-    apply(&changes, &watching.user_home)
+    apply(&changes, &engine_config.user_home)
 }
 
 /// Saves the gates as the last good ones, for a hook that first runs after the config has been broken.
-pub fn save_gates(watching: &Watching) {
-    if homes(watching).any(|home| installed_at(&home.path).is_some()) {
-        let state = Folder(watching.state.clone());
-        hook::gate_config::load(&watching.config_file, &state, &watching.user_home, clock::now());
+pub fn save_gates(engine_config: &EngineConfig) {
+    if homes(engine_config).any(|home| installed_at(&home.path).is_some()) {
+        let state = Folder(engine_config.state.clone());
+        hook::gate_config::load(&engine_config.config_file, &state, &engine_config.user_home, clock::now());
     }
 }

@@ -6,24 +6,24 @@ use anyhow::{Context, Result, ensure};
 
 use super::Change;
 use crate::agents::claude::status_line::{self, NEW_FILE};
-use crate::config::Watching;
+use crate::config::EngineConfig;
 use crate::domain::identity::Agent;
 use crate::hook;
 use crate::system::files;
 
-fn settings(watching: &Watching) -> impl Iterator<Item = (&Path, PathBuf)> {
-    watching
+fn settings(engine_config: &EngineConfig) -> impl Iterator<Item = (&Path, PathBuf)> {
+    engine_config
         .homes
         .iter()
         .filter(|home| home.agent == Agent::Claude)
         .map(|home| (&*home.path, home.path.join("settings.json")))
 }
 
-pub fn installation(watching: &Watching) -> Result<Vec<Change>> {
+pub fn installation(engine_config: &EngineConfig) -> Result<Vec<Change>> {
     let mut changes = Vec::new();
-    for (home, path) in settings(watching) {
+    for (home, path) in settings(engine_config) {
         let [program, state, home] =
-            [&*watching.hook_program, &watching.state, home].map(Path::to_string_lossy);
+            [&*engine_config.hook_program, &engine_config.state, home].map(Path::to_string_lossy);
         let tap = shlex::try_join([&program, hook::ARGUMENT, "--state", &state, "--quota", &home])?;
         if path.symlink_metadata().is_err() {
             changes.push(Change::Write { text: status_line::wrapped(NEW_FILE, &tap)?, path });
@@ -45,8 +45,8 @@ pub fn installation(watching: &Watching) -> Result<Vec<Change>> {
     Ok(changes)
 }
 
-pub(super) fn removal(watching: &Watching) -> Result<Vec<Change>> {
-    let wrapped = settings(watching).filter_map(|(_, path)| {
+pub(super) fn removal(engine_config: &EngineConfig) -> Result<Vec<Change>> {
+    let wrapped = settings(engine_config).filter_map(|(_, path)| {
         Some((files::read_text(&path).ok().filter(|text| status_line::is_wrapped(text))?, path))
     });
     let restore = |(before, path): (String, PathBuf)| {

@@ -12,14 +12,14 @@ use crate::domain::Time;
 use crate::domain::decision::{Decision, DecisionId};
 
 /// How long an agent may take to show that it has an answer. Until then there can be no second.
-pub const CONFIRMATION: TimeDelta = TimeDelta::seconds(15);
+pub const CONFIRMATION_TIMEOUT: TimeDelta = TimeDelta::seconds(15);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Given {
     pub number: i64,
     pub decision: DecisionId,
     pub reference: String,
-    pub twins: Vec<String>,
+    pub duplicates: Vec<String>,
     pub description: String,
     pub call: Option<CallLocation>,
     pub at: Time,
@@ -64,7 +64,7 @@ pub struct ForHooks<'a> {
     pub replies: Vec<(i64, String)>,
     pub note: Option<&'a str>,
     /// Identical calls, any of which the reply may settle.
-    pub twins: Vec<String>,
+    pub duplicates: Vec<String>,
     /// For a yes to a plan or a leave: the plan as it was shown, or nothing. The note goes with this.
     pub grant: Option<&'a str>,
 }
@@ -79,7 +79,7 @@ impl Store {
         now: Time,
     ) -> Result<Option<i64>> {
         let (session, reference) = (decision.session.stored(), &decision.reference);
-        let twins = hooks.twins.join(" ");
+        let duplicates = hooks.duplicates.join(" ");
         if hooks.note.is_some() {
             self.folder.flag_notes(&session).context("the note cannot be kept for the agent")?;
         }
@@ -89,7 +89,7 @@ impl Store {
                 session,
                 reference,
                 millis(now),
-                CONFIRMATION.num_milliseconds()
+                CONFIRMATION_TIMEOUT.num_milliseconds()
             ])? {
                 return Ok(None);
             }
@@ -115,12 +115,12 @@ impl Store {
             } else if let Some(note) = hooks.note {
                 store.execute(
                     "REPLACE INTO notes VALUES (?, ?, ?, ?, ?)",
-                    params![session, reference, note, millis(now), twins],
+                    params![session, reference, note, millis(now), duplicates],
                 )?;
             }
             store.execute(
                 "INSERT INTO answers (decision, session, reference, description, at, twins) VALUES (?, ?, ?, ?, ?, ?)",
-                params![decision.id.0, session, reference, entry.encode(), millis(now), twins],
+                params![decision.id.0, session, reference, entry.encode(), millis(now), duplicates],
             )?;
             Ok(Some(store.last_insert_rowid()))
         })
@@ -148,7 +148,7 @@ impl Store {
                 number: row.get(0)?,
                 decision: DecisionId(row.get(1)?),
                 reference: row.get(2)?,
-                twins: row.get::<_, String>(3)?.split_whitespace().map(str::to_owned).collect(),
+                duplicates: row.get::<_, String>(3)?.split_whitespace().map(str::to_owned).collect(),
                 description,
                 call,
                 at: time(row.get(5)?),

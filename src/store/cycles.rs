@@ -16,10 +16,10 @@ const RUNS: u32 = 50;
 const SHOWN: [TimeDelta; 2] = [TimeDelta::days(1), TimeDelta::days(14)];
 
 impl Store {
-    pub fn keep_run(&mut self, run: &Run, bookmark: &str, now: Time) -> Result<()> {
+    pub fn keep_run(&mut self, run: &Run, resume_point: &str, now: Time) -> Result<()> {
         let (file, text) = (run.file.to_string_lossy(), serde_json::to_string(run)?);
         self.write(|store| {
-            let values = params![file, millis(run.began), text, bookmark, run.status == Status::Interrupted, run.status == Status::Finished, millis(now)];
+            let values = params![file, millis(run.began), text, resume_point, run.status == Status::Interrupted, run.status == Status::Finished, millis(now)];
             store.execute("REPLACE INTO cycles VALUES (?, ?, ?, ?, ?, ?, ?)", values)?;
             store.execute("UPDATE cycles SET is_cleared = 1 WHERE file = ? AND began != ?", params![file, millis(run.began)])?;
             let old = "DELETE FROM cycles WHERE file = ?1 AND began NOT IN (SELECT began FROM cycles WHERE file = ?1 ORDER BY began DESC LIMIT ?2)";
@@ -42,7 +42,7 @@ impl Store {
     }
 
     /// Of the latest run.
-    pub fn bookmark(&self, file: &Path) -> Result<Option<String>> {
+    pub fn resume_point(&self, file: &Path) -> Result<Option<String>> {
         let query = "SELECT bookmark FROM cycles WHERE file = ? ORDER BY began DESC";
         self.read(|store| store.query_row(query, [file.to_string_lossy()], |row| row.get(0)).optional())
     }

@@ -122,7 +122,7 @@ impl Folder {
     }
 
     /// Held while instruction files are changed, so a change that is found half made has been cut short.
-    pub fn take_pen(&self) -> io::Result<File> {
+    pub fn lock_edits(&self) -> io::Result<File> {
         self.take("changes.lock")
     }
 

@@ -45,7 +45,7 @@ impl Store {
     }
 
     /// Undoes [`Self::claim_deed`] for something that was not done after all.
-    pub fn release_deed(&mut self, name: &str) -> Result<()> {
+    pub fn release_once(&mut self, name: &str) -> Result<()> {
         self.write(|store| store.execute("DELETE FROM deeds WHERE name = ?", [name]).map(drop))
     }
 

@@ -1,14 +1,14 @@
 //! What is ours to remember, in SQLite. Any number of dashboards, commands and hooks share it.
 
 pub mod answers;
+pub mod approved_plan;
 mod cycles;
 mod folder;
 pub mod gates;
-pub mod library;
-mod lives;
-pub mod locks;
-mod margin;
+pub mod instructions;
+mod lifecycle;
 mod marks;
+mod plan_comments;
 mod quotas;
 pub mod requests;
 
@@ -36,7 +36,7 @@ const MIGRATIONS: [&str; 8] = [
     include_str!("migrations/8.sql"),
 ];
 /// How long a write waits for another.
-const BUSY: Duration = Duration::from_secs(1);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
 /// Tables whose rows only matter while their session lives, and how long those are kept.
 const PASSING: [&str; 13] = [
     "dialogs",
@@ -53,10 +53,10 @@ const PASSING: [&str; 13] = [
     "standings",
     "lifts",
 ];
-const KEPT: TimeDelta = TimeDelta::days(90);
+const RETENTION: TimeDelta = TimeDelta::days(90);
 
 /// Of those that say what the user decided or saw.
-const RECORDS: TimeDelta = TimeDelta::days(730);
+const RECORD_RETENTION: TimeDelta = TimeDelta::days(730);
 
 pub struct Store {
     connection: Connection,
@@ -76,7 +76,7 @@ impl Store {
             let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
             ensure!(folder.database().is_file(), "it is not a regular file");
             let mut connection = Connection::open_with_flags(folder.database(), flags)?;
-            connection.busy_timeout(BUSY)?;
+            connection.busy_timeout(BUSY_TIMEOUT)?;
             // A deleted request must not stay readable in a free page.
             connection.pragma_update(None, "secure_delete", true)?;
             let was_upgraded = migrate(&mut connection)?;
@@ -113,7 +113,7 @@ impl Store {
         let is_old = |copy: &fs::DirEntry| {
             copy.metadata()
                 .and_then(|file| file.modified())
-                .is_ok_and(|written| now - Time::from(written) > KEPT)
+                .is_ok_and(|written| now - Time::from(written) > RETENTION)
         };
         fs::read_dir(self.folder.copies())
             .into_iter()
@@ -123,12 +123,12 @@ impl Store {
             .for_each(|copy| drop(fs::remove_file(copy.path())));
         self.write_quietly(|store| {
             for table in ["answers", "locks", "seen", "sizes", "cycles", "flags"] {
-                store.execute(&format!("DELETE FROM {table} WHERE at < ?"), [millis(now - RECORDS)])?;
+                store.execute(&format!("DELETE FROM {table} WHERE at < ?"), [millis(now - RECORD_RETENTION)])?;
             }
             let known = "SELECT session FROM sightings UNION SELECT session FROM versions UNION SELECT session FROM answers";
             store.execute(&format!("DELETE FROM comments WHERE is_sent AND session NOT IN ({known})"), [])?;
             PASSING.iter().try_for_each(|table| {
-                store.execute(&format!("DELETE FROM {table} WHERE at < ?"), [millis(now - KEPT)]).map(drop)
+                store.execute(&format!("DELETE FROM {table} WHERE at < ?"), [millis(now - RETENTION)]).map(drop)
             })
         })
     }

@@ -13,7 +13,7 @@ use crate::domain::quota::{Quota, QuotaWindow};
 impl Store {
     /// An idle session repeats what it last heard. So its figures are news if they differ from its own last,
     /// or else if they are higher or of a later window.
-    pub fn hear_quota(
+    pub fn record_quota(
         &mut self,
         home: &Path,
         session: &str,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use rusqlite::{OptionalExtension, params};
 
-use super::{BUSY, Store, millis, time};
+use super::{BUSY_TIMEOUT, Store, millis, time};
 use crate::domain::Time;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -102,7 +102,7 @@ impl Store {
 
     /// The write-ahead log keeps earlier versions of each page, and so the text of deleted requests.
     fn empty_log(&self) -> Result<()> {
-        let deadline = Instant::now() + BUSY;
+        let deadline = Instant::now() + BUSY_TIMEOUT;
         // SQLite waits for readers and writers, but not for another process's checkpoint.
         while self.read(|store| store.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)))? {
             ensure!(Instant::now() < deadline, "another program is reading ostler's store");
@@ -114,7 +114,7 @@ impl Store {
     /// Removes deleted text from the files. Version 0.1.0 left it in free pages, which only a vacuum clears.
     pub fn purge(&mut self, now: Time) -> Result<()> {
         let had_requests = "SELECT 1 FROM sqlite_sequence WHERE name = 'requests'";
-        if self.read(|store| store.prepare(had_requests)?.exists([]))? && self.claim_deed("vacuum", now)? {
+        if self.read(|store| store.prepare(had_requests)?.exists([]))? && self.claim_once("vacuum", now)? {
             self.read(|store| store.execute_batch("VACUUM"))?;
         }
         self.empty_log()

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::files::{Stamp, read_text};
-use super::plumbing::Git;
+use super::git_plumbing::Git;
 use super::run;
 
 /// After a repository's name, it names the folder of the worktrees that ostler made of it.

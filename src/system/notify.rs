@@ -12,7 +12,7 @@ use rustix::fs::OFlags;
 use super::run;
 use super::tmux::Server;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The texts are arguments, so they are never read as code. AppleScript reserves many plain words, but not `argv`.
 const APPLESCRIPT: &str =
@@ -52,7 +52,7 @@ impl Notice {
                 &body,
             ]);
         }
-        run::output(&mut command, &[], PATIENCE).map(drop)
+        run::output(&mut command, &[], TIMEOUT).map(drop)
     }
 
     /// For the terminal whose `TERM` this is. One that knew both forms would show it twice.
@@ -83,7 +83,7 @@ impl Notice {
 pub fn copy_on_desktop(text: &str) -> bool {
     let programs: [&[&str]; 4] =
         [&["pbcopy"], &["wl-copy"], &["xclip", "-selection", "clipboard"], &["xsel", "-ib"]];
-    programs.iter().any(|words| run::output(&mut run::command(words), text.as_bytes(), PATIENCE).is_ok())
+    programs.iter().any(|words| run::output(&mut run::command(words), text.as_bytes(), TIMEOUT).is_ok())
 }
 
 /// Asks a terminal to put the text on its clipboard, which works over SSH too.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use similar::{DiffTag, TextDiff};
 
-use super::diff::PATIENCE;
+use super::diff::TIMEOUT;
 
 pub const OURS: &str = "<<<<<<< yours";
 const DIVIDER: &str = "=======";
@@ -21,7 +21,7 @@ pub struct Merged {
 type Hunk<'a> = (Range<usize>, &'a [&'a str]);
 
 fn hunks<'a>(base: &[&str], changed: &'a [&'a str]) -> Vec<Hunk<'a>> {
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(base, changed);
+    let diff = TextDiff::configure().timeout(TIMEOUT).diff_slices(base, changed);
     diff.ops()
         .iter()
         .filter(|op| op.tag() != DiffTag::Equal)

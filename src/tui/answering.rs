@@ -7,7 +7,7 @@ use super::card::{Card, Drawn};
 use super::dialog::{Menu, Purpose};
 use crate::config::keys::Action;
 use crate::domain::answer::{Answer, Message, Scope};
-use crate::domain::checkpoint::Leave;
+use crate::domain::checkpoint::Waiver;
 use crate::domain::command::Command;
 use crate::domain::decision::{Decision, Kind, Standing, Urgency};
 use crate::domain::form::{Form, asks_for_a_fact};
@@ -29,7 +29,7 @@ impl App {
             |card: &mut Card| decision.as_ref().is_some_and(|new| new.asks_the_same(&card.decision));
         if let Some(left) = self.card.take_if(|card| !is_same(card))
             && was_sought
-            && left.decision.urgency() == Urgency::News
+            && left.decision.urgency() == Urgency::InstructionsUpdate
             && left.drawn != Drawn::Not
             && (self.was_in_inbox || now - left.appeared >= GLIMPSE)
         {
@@ -58,14 +58,14 @@ impl App {
         Some(match (action, answerable) {
             (Action::Approve, Some(Request::Permission(_))) => "allow",
             (Action::Approve, Some(Request::Plan(_))) => "approve",
-            (Action::Approve, Some(Request::Leave(Leave::Overrule { .. }))) => "side with agent",
-            (Action::Approve, Some(Request::Leave(Leave::SkipReview { .. }))) => "let it skip",
+            (Action::Approve, Some(Request::Waiver(Waiver::Overrule { .. }))) => "side with agent",
+            (Action::Approve, Some(Request::Waiver(Waiver::SkipReview { .. }))) => "let it skip",
             (Action::Approve, Some(Request::Context { note: None })) => "ask for a note",
             (Action::Approve, Some(Request::Drift(_))) => "lock the new text",
-            (Action::Reject, Some(Request::Leave(Leave::Overrule { .. }))) => "side with reviewer",
-            (Action::Reject, Some(Request::Leave(Leave::SkipReview { .. }))) => "refuse",
+            (Action::Reject, Some(Request::Waiver(Waiver::Overrule { .. }))) => "side with reviewer",
+            (Action::Reject, Some(Request::Waiver(Waiver::SkipReview { .. }))) => "refuse",
             (Action::Reject, Some(Request::Drift(_))) => "have it restored",
-            (Action::ApproveWith, Some(Request::Leave(_))) => "yes, and say…",
+            (Action::ApproveWith, Some(Request::Waiver(_))) => "yes, and say…",
             (Action::Approve, Some(Request::Turn { message, .. }))
                 if card?.turn_form == Some(Form::YesNo) =>
             {
@@ -181,13 +181,13 @@ impl App {
             (Action::Reject, Request::Plan(_)) => {
                 self.write(format!("Send the plan back to {project}, with a note"), Purpose::Reason(shown))
             }
-            (Action::Reject, Request::Leave(Leave::Overrule { .. })) => self
+            (Action::Reject, Request::Waiver(Waiver::Overrule { .. })) => self
                 .write("Side with the reviewer, and say why if you like".to_owned(), Purpose::Reason(shown)),
             (Action::Reject, Request::Drift(_)) => self.write(
                 format!("Have {project} restore the plan, with a note if you like"),
                 Purpose::Reason(shown),
             ),
-            (Action::ApproveWith, Request::Leave(_)) => {
+            (Action::ApproveWith, Request::Waiver(_)) => {
                 self.write(format!("Say yes to {project}, and add"), Purpose::Note(shown))
             }
             (Action::Reject, _) => {

@@ -10,10 +10,10 @@ use ratatui::layout::Position;
 
 use super::Exit;
 use super::card::{Card, Drawn};
-use super::desk::Desk;
 use super::dialog::{Dialog, Menu};
 use super::field::Field;
 use super::history::History;
+use super::instructions::InstructionsScreen;
 use super::key_repeat::KeyRepeat;
 use super::list::List;
 use super::reader::Reader;
@@ -21,7 +21,7 @@ use super::scroll::Scroll;
 use super::view::pane::Pane;
 use super::view::{self, Targets};
 use crate::config::keys::{Keymap, Screen};
-use crate::config::{Config, Look};
+use crate::config::{Config, UiConfig};
 use crate::domain::Time;
 use crate::domain::command::{Command, Outcome, Program};
 use crate::domain::detail::Detail;
@@ -29,12 +29,12 @@ use crate::domain::history::{Findings, Recap};
 use crate::domain::identity::{DraftKey, Home};
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
-use crate::engine::library::Order;
-use crate::engine::{Input, Interest};
+use crate::engine::instructions::InstructionsCommand;
+use crate::engine::{EvidenceQuery, Input};
 use crate::text::units::elapsed;
 
 /// How long good news stays. Bad news stays until the next key.
-const NOTICE: TimeDelta = TimeDelta::seconds(6);
+const NOTICE_DURATION: TimeDelta = TimeDelta::seconds(6);
 
 /// Whose sessions are on screen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,7 +91,7 @@ pub(super) enum Page {
 }
 
 pub struct App {
-    pub(super) look: Look,
+    pub(super) ui: UiConfig,
     pub(super) keymap: Keymap,
     pub(super) data: Data,
     pub(super) now: DateTime<FixedOffset>,
@@ -114,13 +114,13 @@ pub struct App {
     /// In a tmux popup, going to a pane means leaving.
     is_popup: bool,
     /// The Instructions screen, while it is open.
-    pub(super) desk: Option<Desk>,
+    pub(super) instructions: Option<InstructionsScreen>,
     /// The History screen, while it is open.
     pub(super) history: Option<History>,
     pub(super) findings: Option<Arc<Findings>>,
     /// The search that the engine was last told of.
     pub(super) browsed: Option<String>,
-    pub(super) interest: Interest,
+    pub(super) evidence_query: EvidenceQuery,
     pub(super) was_present: Option<Time>,
     /// With when the user came back.
     pub(super) recap: Option<(Recap, Time)>,
@@ -138,7 +138,7 @@ pub struct App {
 impl App {
     pub fn new(config: &Config, data: Data, now: DateTime<FixedOffset>) -> Self {
         Self {
-            look: config.look.clone(),
+            ui: config.ui.clone(),
             keymap: config.keymap.clone(),
             data,
             now,
@@ -155,21 +155,16 @@ impl App {
             notice: None,
             prompts: config.prompts.clone(),
             drafts: BTreeMap::new(),
-            is_popup: config.watching.surroundings.is_popup(),
-            desk: None,
+            is_popup: config.engine.terminal_info.is_popup(),
+            instructions: None,
             history: None,
             findings: None,
             browsed: None,
-            interest: None,
+            evidence_query: None,
             was_present: None,
             recap: None,
-            homes: config.watching.homes.clone(),
-            folder: config
-                .watching
-                .surroundings
-                .folder
-                .clone()
-                .unwrap_or_else(|| config.look.user_home.clone()),
+            homes: config.engine.homes.clone(),
+            folder: config.engine.terminal_info.folder.clone().unwrap_or_else(|| config.ui.user_home.clone()),
             inputs: Vec::new(),
             focus: Focus::List,
             page: None,
@@ -205,8 +200,8 @@ impl App {
         std::mem::take(&mut self.inputs)
     }
 
-    pub(super) fn order(&mut self, order: Order) {
-        self.inputs.push(Input::Order(order));
+    pub(super) fn order(&mut self, order: InstructionsCommand) {
+        self.inputs.push(Input::InstructionsCommand(order));
     }
 
     pub(super) fn tell_engine(&mut self, input: Input) {
@@ -218,7 +213,7 @@ impl App {
     }
 
     pub(super) fn screen(&self) -> Screen {
-        if self.desk.is_some() { Screen::Instructions } else { Screen::Sessions }
+        if self.instructions.is_some() { Screen::Instructions } else { Screen::Sessions }
     }
 
     pub(super) fn issue(&mut self, command: Command) {
@@ -235,7 +230,7 @@ impl App {
         self.inputs.push(Input::Command(command));
     }
 
-    pub fn hear(&mut self, outcome: Outcome) -> Option<Request> {
+    pub fn on_outcome(&mut self, outcome: Outcome) -> Option<Request> {
         match outcome {
             Outcome::Done(text) => self.notify(&text, false),
             Outcome::Refused(text) | Outcome::Unconfirmed(text) => self.complain(&text),
@@ -311,8 +306,10 @@ impl App {
 
     pub fn set_time(&mut self, now: DateTime<FixedOffset>) {
         let (before, after) = (std::mem::replace(&mut self.now, now).to_utc(), now.to_utc());
-        self.dirty |=
-            self.notice.take_if(|notice| !notice.is_bad && (after - notice.at).abs() >= NOTICE).is_some();
+        self.dirty |= self
+            .notice
+            .take_if(|notice| !notice.is_bad && (after - notice.at).abs() >= NOTICE_DURATION)
+            .is_some();
         let waits = self.list.inbox().iter().map(|decision| decision.since);
         let figures = self
             .list

@@ -10,7 +10,7 @@ use crate::domain::form::Form as TurnForm;
 use crate::domain::request::{Question, Request};
 
 /// For this long after a card changes by itself, a key was meant for the one before.
-const GUARD: TimeDelta = TimeDelta::milliseconds(800);
+const CARD_CHANGE_DELAY: TimeDelta = TimeDelta::milliseconds(800);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Card {
@@ -58,7 +58,7 @@ impl Card {
     }
 
     pub fn has_just_changed(&self, now: Time) -> bool {
-        !self.was_sought && (now - self.appeared).abs() < GUARD
+        !self.was_sought && (now - self.appeared).abs() < CARD_CHANGE_DELAY
     }
 
     pub fn question(&self) -> Option<&Question> {

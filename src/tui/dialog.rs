@@ -5,9 +5,9 @@ use std::sync::Arc;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::app::{App, Request};
-use super::desk::{Question, Step};
 use super::field::Field;
-use super::launching::{Picker, Venue};
+use super::instructions::{Question, Step};
+use super::launching::{LaunchTarget, Picker};
 use crate::config::keys::{Action, Screen};
 use crate::domain::answer::{Answer, Message, Scope};
 use crate::domain::command::Command;
@@ -26,12 +26,12 @@ pub enum Dialog {
 #[derive(Clone, Debug)]
 pub enum Pick {
     Commands(Vec<Command>),
-    Desk(Step),
+    InstructionsScreen(Step),
     /// Of the plan on screen.
     Stop(usize),
     Principle(String),
     /// With whether it is to get a worktree.
-    Venue(Venue, bool),
+    LaunchTarget(LaunchTarget, bool),
 }
 
 #[derive(Debug)]
@@ -51,7 +51,7 @@ pub enum Purpose {
     Note(Arc<Decision>),
     /// It is kept as it is typed, and sent with the plan's answer.
     Comment(SessionKey, Comment),
-    Task(Venue),
+    Task(LaunchTarget),
     /// To the card's current question.
     OwnAnswer {
         shown: Arc<Decision>,
@@ -67,7 +67,7 @@ impl Purpose {
             Self::Reason(shown) | Self::Note(shown) | Self::OwnAnswer { shown, is_secret: false } => {
                 Some(DraftKey::Reply(shown.session.clone()))
             }
-            Self::Task(venue) => Some(DraftKey::Task(venue.home.clone())),
+            Self::Task(launch_target) => Some(DraftKey::Task(launch_target.home.clone())),
             Self::Comment(..) | Self::OwnAnswer { is_secret: true, .. } => None,
         }
     }
@@ -134,10 +134,10 @@ impl App {
                 let (text, question) = (field.text().to_owned(), question.clone());
                 self.dialog = None;
                 match question {
-                    Question::Search if self.desk.is_none() => self.find_in_plan(text, 0),
-                    Question::Worktree(venue) => {
+                    Question::Search if self.instructions.is_none() => self.find_in_plan(text, 0),
+                    Question::Worktree(launch_target) => {
                         let worktree = Some(text.trim().replace(' ', "-")).filter(|name| !name.is_empty());
-                        self.settle_venue(Venue { worktree, ..venue }, false);
+                        self.choose_launch_target(LaunchTarget { worktree, ..launch_target }, false);
                         None
                     }
                     question => self.take_line(question, &text),
@@ -184,8 +184,10 @@ impl App {
             self.dialog = None;
             match pick {
                 Pick::Commands(commands) => commands.into_iter().for_each(|command| self.issue(command)),
-                Pick::Desk(step) => drop(self.take_step(step)),
-                Pick::Venue(venue, needs_worktree) => self.settle_venue(venue, needs_worktree),
+                Pick::InstructionsScreen(step) => drop(self.take_step(step)),
+                Pick::LaunchTarget(launch_target, needs_worktree) => {
+                    self.choose_launch_target(launch_target, needs_worktree)
+                }
                 Pick::Stop(stop) => self.pane.go_to_stop(stop),
                 Pick::Principle(text) => drop(self.draft_principle(&text)),
             }
@@ -230,8 +232,8 @@ impl App {
         let text = writing.field.text();
         match (&writing.purpose, Message::words(text)) {
             (Purpose::Comment(..), _) => {}
-            (Purpose::Task(venue), words) if words.is_ok() || text.trim().is_empty() => {
-                self.issue(venue.launch(words.ok()))
+            (Purpose::Task(launch_target), words) if words.is_ok() || text.trim().is_empty() => {
+                self.issue(launch_target.launch(words.ok()))
             }
             (Purpose::Note(shown), words) if words.is_ok() || text.trim().is_empty() => {
                 let note = words.ok().map(|words| words.text().to_owned());

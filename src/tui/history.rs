@@ -12,7 +12,7 @@ use crate::domain::session::Session;
 use crate::engine::Input;
 
 /// Between two words to the engine that the user is here.
-const PRESENCE: TimeDelta = TimeDelta::seconds(30);
+const PRESENCE_INTERVAL: TimeDelta = TimeDelta::seconds(30);
 
 #[derive(Debug, Default)]
 pub struct History {
@@ -87,7 +87,7 @@ impl App {
     /// What happened in an absence stays as it was at the first key, until it has been read.
     pub(super) fn note_presence(&mut self) {
         let now = self.now.to_utc();
-        if self.was_present.is_none_or(|last| (now - last).abs() >= PRESENCE) {
+        if self.was_present.is_none_or(|last| (now - last).abs() >= PRESENCE_INTERVAL) {
             self.was_present = Some(now);
             self.recap = self.list.snapshot.recap.clone().map(|recap| (recap, now)).or(self.recap.take());
             self.issue(Command::Present);
@@ -96,7 +96,8 @@ impl App {
 
     /// With the time at which the absence ended, or else the present.
     pub(super) fn recap(&self) -> Option<(&crate::domain::history::Recap, crate::domain::Time)> {
-        let is_back = self.was_present.is_some_and(|last| (self.now.to_utc() - last).abs() < PRESENCE * 2);
+        let is_back =
+            self.was_present.is_some_and(|last| (self.now.to_utc() - last).abs() < PRESENCE_INTERVAL * 2);
         let running =
             self.list.snapshot.recap.as_ref().filter(|_| !is_back).map(|recap| (recap, self.now.to_utc()));
         running.or(self.recap.as_ref().map(|(recap, until)| (recap, *until)))

@@ -9,7 +9,7 @@ use crossterm::event::{self, Event, KeyCode};
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::Handle;
 
-use super::{CLOCK, terminal};
+use super::{CLOCK_INTERVAL, terminal};
 use crate::engine::driver::Update;
 
 pub enum Message {
@@ -55,7 +55,7 @@ impl Keyboard {
         let is_enter = |event: &Event| event.as_key_event().is_some_and(|key| key.code == KeyCode::Enter);
         self.read_on();
         while !terminal::is_gone() {
-            match queue.recv_timeout(CLOCK) {
+            match queue.recv_timeout(CLOCK_INTERVAL) {
                 Ok(Message::Terminal(Ok(events))) if !events.iter().any(is_enter) => self.read_on(),
                 Ok(Message::Terminal(_) | Message::Signal(Signal::End(_))) => return,
                 _ => {}

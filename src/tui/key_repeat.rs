@@ -6,9 +6,9 @@ use crossterm::event::Event;
 use crate::domain::Time;
 
 /// Nobody reads anything between two presses that come within this.
-const BOUNCE: TimeDelta = TimeDelta::milliseconds(250);
+const BOUNCE_WINDOW: TimeDelta = TimeDelta::milliseconds(250);
 /// A key that is being held counts as released after this. A slow link can delay its repeats.
-const RELEASE: TimeDelta = TimeDelta::milliseconds(700);
+const RELEASE_TIMEOUT: TimeDelta = TimeDelta::milliseconds(700);
 /// After this many repeats in a row, the key is being held.
 const HELD: usize = 3;
 
@@ -21,7 +21,7 @@ pub struct KeyRepeat {
 impl KeyRepeat {
     /// `press` is a key or a click.
     pub fn record(&mut self, press: &Event, now: Time) {
-        let gap = if self.repeats >= HELD { RELEASE } else { BOUNCE };
+        let gap = if self.repeats >= HELD { RELEASE_TIMEOUT } else { BOUNCE_WINDOW };
         let last = self.last.replace((press.clone(), now));
         let is_repeat = last.is_some_and(|(last, at)| last == *press && (now - at).abs() < gap);
         self.repeats = if is_repeat { self.repeats + 1 } else { 0 };

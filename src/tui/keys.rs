@@ -8,9 +8,9 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::Exit;
 use super::app::{App, Data, Focus, Page, Request};
-use super::desk::Desk;
 use super::dialog;
 use super::history::History;
+use super::instructions::InstructionsScreen;
 use super::scroll::Scroll;
 use super::view::Target;
 use super::view::page::Link;
@@ -48,9 +48,9 @@ impl App {
                 self.change_text(|field| field.paste(&text));
                 if self.dialog.is_none()
                     && self
-                        .desk
+                        .instructions
                         .as_mut()
-                        .and_then(Desk::editor)
+                        .and_then(InstructionsScreen::editor)
                         .is_some_and(|editor| editor.field.paste(&text))
                 {
                     self.keep_unsaved();
@@ -76,7 +76,7 @@ impl App {
         if self.dialog.is_some() {
             return self.press_in_dialog(key);
         }
-        if self.desk.as_mut().and_then(Desk::editor).is_some() {
+        if self.instructions.as_mut().and_then(InstructionsScreen::editor).is_some() {
             return self.press_in_editor(key);
         }
         if matches!(self.focus, Focus::Filter) && self.page.is_none() && self.type_in_filter(key) {
@@ -85,7 +85,8 @@ impl App {
         match self.keymap.action(key, self.screen()) {
             Some(action) => self.act(action),
             None => {
-                let digit = dialog::digit(key).filter(|_| self.page.is_none() && self.desk.is_none())?;
+                let digit =
+                    dialog::digit(key).filter(|_| self.page.is_none() && self.instructions.is_none())?;
                 match Topic::ALL.get(digit).filter(|_| self.checklist_has_digits()) {
                     Some(topic) => self.follow_link(Link::Topic(*topic)),
                     None => self.choose_option(digit)?,
@@ -98,7 +99,7 @@ impl App {
     /// Whether keys go to a dialog, the editor or the filter, and not to their actions.
     pub fn takes_text(&mut self) -> bool {
         self.dialog.is_some()
-            || self.desk.as_mut().and_then(Desk::editor).is_some()
+            || self.instructions.as_mut().and_then(InstructionsScreen::editor).is_some()
             || (matches!(self.focus, Focus::Filter) && self.page.is_none())
     }
 
@@ -143,7 +144,7 @@ impl App {
             _ if !covered
                 && self
                     .meaning_for_plan(action)
-                    .or(self.meaning_for_life(action))
+                    .or(self.lifecycle_meaning(action))
                     .or(self.meaning_for_evidence(action))
                     .is_some() =>
             {
@@ -184,15 +185,15 @@ impl App {
             action,
             Action::Help | Action::Problems | Action::Redraw | Action::Suspend | Action::Quit
         );
-        if self.desk.is_some() && self.page.is_none() && !is_general {
-            return self.act_at_desk(action);
+        if self.instructions.is_some() && self.page.is_none() && !is_general {
+            return self.act_on_instructions(action);
         }
         match action {
             _ if self.page.is_none() && self.meaning_for_plan(action).is_some() => {
                 return self.act_on_plan(action);
             }
-            _ if self.page.is_none() && self.meaning_for_life(action).is_some() => {
-                self.act_on_life(action)?
+            _ if self.page.is_none() && self.lifecycle_meaning(action).is_some() => {
+                self.act_on_lifecycle(action)?
             }
             _ if self.page.is_none() && self.meaning_for_evidence(action).is_some() => {
                 self.act_on_evidence(action)?
@@ -231,7 +232,7 @@ impl App {
             Action::Read => self.focus = Focus::Reading,
             Action::Back => self.back(),
             Action::Filter => self.focus = Focus::Filter,
-            Action::Instructions => self.open_desk()?,
+            Action::Instructions => self.open_instructions()?,
             Action::Problems => self.toggle(Page::Problems),
             Action::Usage => self.toggle(Page::Usage),
             Action::Recap => self.toggle(Page::Recap),
@@ -300,18 +301,20 @@ impl App {
         };
         match (target, wheel) {
             (Target::Choice(choice), 0) => self.pick(choice),
-            (Target::Row(row), _) if self.dialog.is_none() && self.desk.is_none() => self.move_in_history(
-                |cursor| if wheel == 0 { row } else { cursor.saturating_add_signed(wheel) },
-            )?,
-            (Target::Row(row), 0) if self.dialog.is_none() => self.desk.as_mut()?.move_to(row),
+            (Target::Row(row), _) if self.dialog.is_none() && self.instructions.is_none() => self
+                .move_in_history(
+                    |cursor| if wheel == 0 { row } else { cursor.saturating_add_signed(wheel) },
+                )?,
+            (Target::Row(row), 0) if self.dialog.is_none() => self.instructions.as_mut()?.move_to(row),
             (Target::Row(_) | Target::List | Target::Text, _)
-                if self.desk.is_some() && self.page.is_none() =>
+                if self.instructions.is_some() && self.page.is_none() =>
             {
-                self.desk.as_mut().filter(|_| self.dialog.is_none())?.move_by(wheel);
+                self.instructions.as_mut().filter(|_| self.dialog.is_none())?.move_by(wheel);
             }
             (Target::Link(link), 0) if self.dialog.is_none() => self.follow_link(link),
             (Target::Text | Target::Link(_), _) => self.scroll().by(wheel * WHEEL_ROWS),
-            _ if self.dialog.is_some() || self.desk.as_mut().and_then(Desk::editor).is_some() => {}
+            _ if self.dialog.is_some()
+                || self.instructions.as_mut().and_then(InstructionsScreen::editor).is_some() => {}
             (Target::Decision(id), 0) => {
                 self.list.move_to(self.list.row_of_decision(&id)?);
                 self.pane.forget_choice();

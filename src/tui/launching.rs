@@ -6,12 +6,12 @@ use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 use super::app::App;
-use super::desk::Question;
 use super::dialog::{Dialog, Menu, Pick, Purpose};
 use super::field::Field;
+use super::instructions::Question;
 use crate::config::Environment;
 use crate::config::keys::Action;
-use crate::domain::checkpoint::Appeal;
+use crate::domain::checkpoint::WaiverRequest;
 use crate::domain::command::{Command, Launch, Options, Proposal, Start};
 use crate::domain::files::name_of;
 use crate::domain::history::Past;
@@ -26,14 +26,14 @@ pub struct Picker {
 
 /// Where a new session is to run.
 #[derive(Clone, Debug)]
-pub struct Venue {
+pub struct LaunchTarget {
     pub home: Home,
     pub folder: PathBuf,
     pub worktree: Option<String>,
 }
 
 impl App {
-    pub(super) fn meaning_for_life(&self, action: Action) -> Option<&'static str> {
+    pub(super) fn lifecycle_meaning(&self, action: Action) -> Option<&'static str> {
         let live = self.selected().filter(|_| self.history.is_none());
         Some(match action {
             Action::New => "new",
@@ -46,14 +46,14 @@ impl App {
                 let progress = live?.progress.as_ref()?;
                 (progress.handoff.is_some()
                     || progress.plan_in_force().is_some()
-                    || progress.rulings.iter().any(|one| Appeal::principle(one).is_some()))
+                    || progress.rulings.iter().any(|one| WaiverRequest::principle(one).is_some()))
                 .then_some("continue afresh")?
             }
             _ => return None,
         })
     }
 
-    pub(super) fn act_on_life(&mut self, action: Action) -> Option<()> {
+    pub(super) fn act_on_lifecycle(&mut self, action: Action) -> Option<()> {
         match action {
             Action::New => {
                 self.dialog = Some(Dialog::Picker(Box::new(Picker { field: Field::new(""), cursor: 0 })))
@@ -135,19 +135,16 @@ impl App {
         );
         let score = |path: &PathBuf| {
             Some((
-                pattern.score(
-                    Utf32Str::new(&tilde(path, &self.look.user_home), &mut Vec::new()),
-                    &mut matcher,
-                )?,
+                pattern
+                    .score(Utf32Str::new(&tilde(path, &self.ui.user_home), &mut Vec::new()), &mut matcher)?,
                 path.clone(),
             ))
         };
         let mut scored: Vec<(u32, PathBuf)> =
             self.findings.iter().flat_map(|findings| &findings.repositories).filter_map(score).collect();
         scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
-        let typed = Environment::at(&self.look.user_home)
-            .expand(Path::new(query.trim()))
-            .filter(|path| path.is_dir());
+        let typed =
+            Environment::at(&self.ui.user_home).expand(Path::new(query.trim())).filter(|path| path.is_dir());
         typed
             .clone()
             .into_iter()
@@ -158,29 +155,32 @@ impl App {
     pub(super) fn choose_agent(&mut self, folder: &Path) {
         let name = |home: &Home| match self.homes.iter().filter(|other| other.agent == home.agent).count() {
             1 => home.agent.product().to_owned(),
-            _ => format!("{} ({})", home.agent.product(), tilde(&home.path, &self.look.user_home)),
+            _ => format!("{} ({})", home.agent.product(), tilde(&home.path, &self.ui.user_home)),
         };
-        let venue = |home: &Home| Venue { home: home.clone(), folder: folder.to_owned(), worktree: None };
-        let here = self.homes.iter().map(|home| (name(home), Pick::Venue(venue(home), false)));
-        let apart = self
-            .homes
-            .iter()
-            .map(|home| (format!("{}, in a new worktree…", name(home)), Pick::Venue(venue(home), true)));
+        let launch_target =
+            |home: &Home| LaunchTarget { home: home.clone(), folder: folder.to_owned(), worktree: None };
+        let here = self.homes.iter().map(|home| (name(home), Pick::LaunchTarget(launch_target(home), false)));
+        let apart = self.homes.iter().map(|home| {
+            (format!("{}, in a new worktree…", name(home)), Pick::LaunchTarget(launch_target(home), true))
+        });
         self.dialog = Menu::of(
-            format!("Start in {}", tilde(folder, &self.look.user_home)),
+            format!("Start in {}", tilde(folder, &self.ui.user_home)),
             Vec::new(),
             here.chain(apart).collect(),
         );
     }
 
-    pub(super) fn settle_venue(&mut self, venue: Venue, needs_worktree: bool) {
+    pub(super) fn choose_launch_target(&mut self, launch_target: LaunchTarget, needs_worktree: bool) {
         if needs_worktree {
-            return self.ask("", Question::Worktree(venue));
+            return self.ask("", Question::Worktree(launch_target));
         }
-        let place = venue.worktree.as_ref().map(|name| format!(", on {name}")).unwrap_or_default();
-        let title =
-            format!("The task for {} in {}{place}", venue.home.agent.product(), name_of(&venue.folder));
-        self.write(title, Purpose::Task(venue));
+        let place = launch_target.worktree.as_ref().map(|name| format!(", on {name}")).unwrap_or_default();
+        let title = format!(
+            "The task for {} in {}{place}",
+            launch_target.home.agent.product(),
+            name_of(&launch_target.folder)
+        );
+        self.write(title, Purpose::Task(launch_target));
     }
 }
 
@@ -203,7 +203,7 @@ fn describe(proposals: &[Proposal]) -> Vec<String> {
     lines.into_iter().map(line).collect()
 }
 
-impl Venue {
+impl LaunchTarget {
     pub fn launch(&self, task: Option<crate::domain::answer::Message>) -> Command {
         Command::Launch(Launch {
             home: self.home.clone(),

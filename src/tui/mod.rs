@@ -3,12 +3,12 @@
 mod answering;
 pub mod app;
 mod card;
-mod desk;
 mod dialog;
-mod examining;
+mod evidence;
 mod field;
 mod history;
 mod input;
+mod instructions;
 mod key_repeat;
 mod keys;
 mod launching;
@@ -35,7 +35,7 @@ use anyhow::Result;
 use crate::config::Config;
 use crate::domain::command::Program;
 use crate::engine::driver::{Driver, Update};
-use crate::engine::{Alert, Input, Post};
+use crate::engine::{Alert, Input, RunMode};
 use crate::system::clock;
 use crate::text::escape::visible;
 use app::{App, Data, Request};
@@ -45,9 +45,9 @@ pub use view::cycle::lines as cycle_lines;
 pub use view::evidence::lines as evidence_lines;
 
 /// How often the times on screen are looked at. They are drawn only if one has changed.
-const CLOCK: Duration = Duration::from_secs(1);
+const CLOCK_INTERVAL: Duration = Duration::from_secs(1);
 /// How long the first frame waits for the first snapshot, rather than flash an empty screen.
-const FIRST_SNAPSHOT: Duration = Duration::from_millis(100);
+const FIRST_SNAPSHOT_TIMEOUT: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -60,9 +60,9 @@ pub enum Exit {
 pub fn run(config: &Config, data: Data) -> Result<Exit> {
     let (messages, queue) = mpsc::channel();
     let _signals = Signals::forward(messages.clone())?;
-    let screen = Screen::enter(config.look.mouse)?;
+    let screen = Screen::enter(config.ui.mouse)?;
     let updates = messages.clone();
-    let driver = Driver::start(config.watching.clone(), Post::Dashboard, move |update| {
+    let driver = Driver::start(config.engine.clone(), RunMode::Dashboard, move |update| {
         drop(updates.send(Message::Engine(update)))
     });
     let app = App::new(config, data, clock::local_now());
@@ -76,7 +76,7 @@ pub fn run(config: &Config, data: Data) -> Result<Exit> {
         // A terminal that has closed cannot be told.
         let _ = writeln!(io::stderr(), "{}", visible(line));
     }
-    let here = &config.watching.surroundings;
+    let here = &config.engine.terminal_info;
     if !unstored.is_empty() && here.is_popup() && !matches!(exit, Ok(Exit::Signal(_))) {
         // A popup cannot be scrolled back.
         let copied = outside::copy(here, &unstored.join("\n\n"));
@@ -99,11 +99,11 @@ struct Dashboard<'a> {
 impl Dashboard<'_> {
     fn run(&mut self, queue: &mpsc::Receiver<Message>) -> Result<Exit> {
         let mut selected = None;
-        let mut next_clock = Instant::now() + FIRST_SNAPSHOT;
+        let mut next_clock = Instant::now() + FIRST_SNAPSHOT_TIMEOUT;
         loop {
             let first = queue.recv_timeout(next_clock.saturating_duration_since(Instant::now()));
             if Instant::now() >= next_clock {
-                next_clock = Instant::now() + CLOCK;
+                next_clock = Instant::now() + CLOCK_INTERVAL;
                 if terminal::is_gone() {
                     return Ok(Exit::Quit);
                 }
@@ -131,13 +131,13 @@ impl Dashboard<'_> {
     fn take(&mut self, message: Message) -> Result<Option<Exit>> {
         match message {
             Message::Engine(Update::Snapshot(snapshot)) => self.app.show(snapshot),
-            Message::Engine(Update::Library(news)) => drop(self.app.learn(news)),
+            Message::Engine(Update::InstructionFiles(news)) => drop(self.app.on_instructions(news)),
             Message::Engine(Update::Found(findings)) => self.app.take_findings(findings),
             Message::Engine(Update::Detail(detail)) => self.app.describe(detail),
             Message::Engine(Update::Alert(Alert::Escape(escape))) => self.screen.emit(&escape),
             Message::Engine(Update::Alert(Alert::Line { .. })) => {}
             Message::Engine(Update::Outcome(outcome)) => {
-                let request = self.app.hear(outcome);
+                let request = self.app.on_outcome(outcome);
                 return self.serve(request);
             }
             Message::Signal(Signal::End(number)) => return Ok(Some(Exit::Signal(number))),
@@ -163,7 +163,7 @@ impl Dashboard<'_> {
     }
 
     fn serve(&mut self, request: Option<Request>) -> Result<Option<Exit>> {
-        let here = &self.config.watching.surroundings;
+        let here = &self.config.engine.terminal_info;
         match request {
             None => {}
             Some(Request::Exit(exit)) => return Ok(Some(exit)),

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::config::Surroundings;
+use crate::config::TerminalInfo;
 use crate::domain::command::Program;
 use crate::system::tmux::Server;
 use crate::system::{notify, run};
@@ -18,7 +18,7 @@ pub fn run(program: &Program) -> Result<()> {
 }
 
 /// `line` counts from 1.
-pub fn edit_file(here: &Surroundings, path: &Path, line: Option<usize>) -> Result<()> {
+pub fn edit_file(here: &TerminalInfo, path: &Path, line: Option<usize>) -> Result<()> {
     let setting = here.editor.as_deref().unwrap_or("vi");
     let words = shlex::split(setting)
         .filter(|words| !words.is_empty())
@@ -39,7 +39,7 @@ pub fn edit_file(here: &Surroundings, path: &Path, line: Option<usize>) -> Resul
     Ok(())
 }
 
-pub fn edit_text(here: &Surroundings, text: &str) -> Result<String> {
+pub fn edit_text(here: &TerminalInfo, text: &str) -> Result<String> {
     let file = tempfile::Builder::new().prefix("ostler-").suffix(".md").tempfile()?;
     fs::write(file.path(), text)?;
     edit_file(here, file.path(), None)?;
@@ -47,7 +47,7 @@ pub fn edit_text(here: &Surroundings, text: &str) -> Result<String> {
 }
 
 /// Says what became of the text, as the end of a sentence.
-pub fn copy(here: &Surroundings, text: &str) -> &'static str {
+pub fn copy(here: &TerminalInfo, text: &str) -> &'static str {
     let through_tmux =
         || here.tmux.as_deref().and_then(Server::named_by).is_some_and(|server| server.copy(text).is_ok());
     let through_terminal = || {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::app::{App, Focus, Request};
 use super::card::Drawn;
-use super::desk::Question;
 use super::dialog::{Dialog, Menu, Pick, Purpose, Writing};
 use super::field::Field;
+use super::instructions::Question;
 use super::view::page::{Page, Plan};
 use super::view::pane::View;
 use crate::config::keys::Action;
-use crate::domain::checkpoint::Appeal;
+use crate::domain::checkpoint::WaiverRequest;
 use crate::domain::command::Command;
 use crate::domain::comment::Comment;
 use crate::domain::decision::{Kind, digest};
@@ -33,7 +33,7 @@ pub struct Reader {
 
 impl App {
     pub(super) fn page_on_screen(&self) -> Option<&Page> {
-        self.pane.page(&self.selected().filter(|_| self.desk.is_none())?.key)
+        self.pane.page(&self.selected().filter(|_| self.instructions.is_none())?.key)
     }
 
     fn plan_on_screen(&self) -> Option<&Plan> {
@@ -58,7 +58,7 @@ impl App {
             .selected()
             .and_then(|session| session.progress.as_ref())
             .map_or(&[][..], |progress| &progress.rulings);
-        rulings.iter().rev().filter_map(Appeal::principle).collect()
+        rulings.iter().rev().filter_map(WaiverRequest::principle).collect()
     }
 
     pub(super) fn meaning_for_plan(&self, action: Action) -> Option<&'static str> {

@@ -37,7 +37,9 @@ pub fn decision(decision: &Decision) -> (&'static str, &'static str, Role) {
     match Topic::of(decision) {
         _ if decision.standing == decision::Standing::Sent => ("›", "sent", Role::Working),
         Topic::Asks => ("◇", "your turn", Role::Attention),
-        Topic::Context if decision.urgency() == decision::Urgency::News => ("○", "handoff", Role::Muted),
+        Topic::Context if decision.urgency() == decision::Urgency::InstructionsUpdate => {
+            ("○", "handoff", Role::Muted)
+        }
         Topic::Finished => ("○", "finished", Role::Muted),
         Topic::Failure => ("✗", "failed", Role::Failure),
         Topic::SkipReview => ("◆", "skip review", Role::Attention),

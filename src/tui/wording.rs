@@ -6,7 +6,7 @@ use chrono::Local;
 
 use crate::domain::Time;
 use crate::domain::files::name_of;
-use crate::engine::library::Preview;
+use crate::engine::instructions::Preview;
 use crate::instructions::change::{Entry, Step};
 use crate::instructions::stack::{Stack, Uses};
 use crate::text::units::{amount, thousands, tilde};
@@ -59,8 +59,8 @@ pub fn saving(preview: &Preview) -> String {
     };
     format!(
         "{} goes from {} to {} characters, which {change}.",
-        name_of(if preview.measured == preview.wish.from.real {
-            &preview.wish.from.path
+        name_of(if preview.measured == preview.move_request.from.real {
+            &preview.move_request.from.path
         } else {
             &preview.measured
         }),

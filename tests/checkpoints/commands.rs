@@ -3,26 +3,26 @@ use serde_json::json;
 use super::{FILE, PLAN, PUT, planned};
 use crate::support::assert_has;
 use crate::support::hook::told;
-use crate::support::world::{OSTLER, World, assert_fits};
+use crate::support::test_env::{OSTLER, TestEnv, assert_fits};
 
 #[test]
 fn a_plan_is_printed_with_its_hash_and_nothing_is_written() {
-    let world = World::new();
-    world.write(FILE, "# A\n");
-    world.configure("not toml");
-    let printed = world.ok(&["checkpoint", "plan", FILE]);
+    let env = TestEnv::new();
+    env.write(FILE, "# A\n");
+    env.configure("not toml");
+    let printed = env.ok(&["checkpoint", "plan", FILE]);
     for part in
         ["/home/src/app/PLAN.md\n", "title A\n", &ostler::domain::decision::digest("# A\n"), "end your turn"]
     {
         assert_has(&printed, part);
     }
-    assert!(!world.home.join(".local").exists());
+    assert!(!env.home.join(".local").exists());
 }
 
 #[test]
 fn a_wrong_call_says_how_to_correct_it() {
-    let world = World::new();
-    world.write("empty.md", "\n");
+    let env = TestEnv::new();
+    env.write("empty.md", "\n");
     for (words, code, advice) in [
         (&["plan", "gone.md"][..], 1, "write it as a Markdown file"),
         (&["plan", "empty.md"], 1, "write the plan in it first"),
@@ -31,7 +31,7 @@ fn a_wrong_call_says_how_to_correct_it() {
         (&["dispute", "--finding", "A", "--because", " "], 2, "it is empty"),
         (&["skip-review"], 2, "--because <TEXT>"),
     ] {
-        let ran = world.run(&[&["checkpoint"], words].concat());
+        let ran = env.run(&[&["checkpoint"], words].concat());
         assert_eq!(ran.code, code, "{ran:?}");
         assert_has(&ran.err, advice);
     }
@@ -39,12 +39,12 @@ fn a_wrong_call_says_how_to_correct_it() {
 
 #[test]
 fn only_a_command_that_stands_alone_becomes_a_dialog() {
-    let (world, session) = planned();
-    world.write("src/app/bin/ostler", "#!/bin/sh");
+    let (env, session) = planned();
+    env.write("src/app/bin/ostler", "#!/bin/sh");
     let verdict = |command: &str, mut fields: serde_json::Value| {
         (fields["tool_name"], fields["tool_input"], fields["tool_use_id"]) =
             (json!("Bash"), json!({"command": command}), json!("call"));
-        told(&world, &session.occasion("PreToolUse", fields))["permissionDecision"]
+        told(&env, &session.occasion("PreToolUse", fields))["permissionDecision"]
             .as_str()
             .unwrap_or("nothing")
             .to_owned()
@@ -85,47 +85,47 @@ fn only_a_command_that_stands_alone_becomes_a_dialog() {
 
 #[test]
 fn a_mention_or_a_command_that_never_ran_reports_nothing() {
-    let (world, mut session) = planned();
+    let (env, mut session) = planned();
     let report = "ostler checkpoint review code --findings 2";
-    let printed = world.ok(&report.split(' ').skip(1).collect::<Vec<_>>());
+    let printed = env.ok(&report.split(' ').skip(1).collect::<Vec<_>>());
     session.shell(&format!("echo '{report}'; cat log"), &printed).unwrap();
     session.shell(&format!("false && {report} || true"), "").unwrap();
     session.run("Read", json!({"file_path": "notes.md"}), &format!("{report}\n{printed}")).unwrap();
     let call = session.call("Bash", json!({"command": PUT})).unwrap();
     session.refuse(&call, "Exit code 1").unwrap();
-    assert_fits(&world.only(), json!({"reviews": [], "plans": []}));
+    assert_fits(&env.only(), json!({"reviews": [], "plans": []}));
     session.shell("git add . && ostler checkpoint review code --findings $N", &printed).unwrap();
-    assert_fits(&world.only(), json!({"reviews": [{"of": "code", "findings": 2}]}));
+    assert_fits(&env.only(), json!({"reviews": [{"of": "code", "findings": 2}]}));
 }
 
 #[test]
 fn with_no_hook_the_ask_waits_for_a_message_and_an_ordinary_prompt_approves_nothing() {
-    let (world, mut session) = planned();
+    let (env, mut session) = planned();
     let (call, _) = session.ask("Bash", json!({"command": PUT})).unwrap();
-    assert_fits(&world.json(&["inbox"])["decisions"], json!([{"kind": "permission"}]));
-    session.result(&call, &world.ok(&["checkpoint", "plan", FILE]), json!({})).unwrap();
+    assert_fits(&env.json(&["inbox"])["decisions"], json!([{"kind": "permission"}]));
+    session.result(&call, &env.ok(&["checkpoint", "plan", FILE]), json!({})).unwrap();
     session.finish("I wait for your answer.").unwrap();
     assert_fits(
-        &world.only(),
+        &env.only(),
         json!({"state": "waiting", "phase": "approval", "plans": [{"title": "Cache it", "status": "pending"}]}),
     );
     assert_fits(
-        &world.json(&["inbox"])["decisions"],
+        &env.json(&["inbox"])["decisions"],
         json!([{"kind": "plan", "review": "never reviewed", "request": {"text": PLAN}}]),
     );
 }
 
 #[test]
 fn setup_teaches_both_agents_in_a_few_words_and_takes_that_out_again() {
-    let world = World::new();
-    world.write(".codex/config.toml", "");
-    world.ok(&["setup", "--yes"]);
+    let env = TestEnv::new();
+    env.write(".codex/config.toml", "");
+    env.ok(&["setup", "--yes"]);
     for agent in ["claude", "codex"] {
-        let listing = world.json(&["instructions", "list", "--agent", agent]);
+        let listing = env.json(&["instructions", "list", "--agent", agent]);
         assert_fits(&listing, json!({"skills": [{"name": "ostler", "load": "always"}], "warnings": []}));
         assert!(listing["skills"][0]["listed"].as_u64().unwrap() < 150);
     }
-    assert!(world.home.join(".claude/skills/ostler/bin/ostler").is_file());
-    world.ok(&["setup", "--remove", "--yes"]);
-    assert_eq!(world.home.join(".codex").read_dir().unwrap().count(), 1);
+    assert!(env.home.join(".claude/skills/ostler/bin/ostler").is_file());
+    env.ok(&["setup", "--remove", "--yes"]);
+    assert_eq!(env.home.join(".codex").read_dir().unwrap().count(), 1);
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{FILE, PLAN, PUT};
 use crate::support::seeded;
-use crate::support::world::World;
+use crate::support::test_env::TestEnv;
 
 /// What an agent can say, run or have printed. `REFERENCE` stands for the call that put its plan.
 fn words() -> impl Strategy<Value = String> {
@@ -32,9 +32,9 @@ proptest! {
 
     #[test]
     fn no_sequence_of_agent_events_approves_a_plan(steps in prop::collection::vec((0..11, words(), words()), 1..14)) {
-        let world = World::new();
-        let (mut claude, mut codex) = (world.claude("app"), world.codex("app"));
-        world.write(FILE, PLAN);
+        let env = TestEnv::new();
+        let (mut claude, mut codex) = (env.claude("app"), env.codex("app"));
+        env.write(FILE, PLAN);
         let mut reference = String::new();
         for (step, one, other) in [(0, String::new(), String::new())].into_iter().chain(steps) {
             let [one, other] = [one, other].map(|text| text.replace("REFERENCE", &reference));
@@ -60,7 +60,7 @@ proptest! {
                 }
             }.unwrap();
         }
-        for session in world.snapshot().sessions {
+        for session in env.snapshot().sessions {
             let plans = session.progress.unwrap().plans;
             prop_assert!(!plans.is_empty() && plans.iter().all(|plan| !plan.is_in_force() && plan.locked.is_none()), "{plans:#?}");
         }

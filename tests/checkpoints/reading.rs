@@ -4,55 +4,55 @@ use ostler::tui::app::Request;
 use serde_json::json;
 
 use super::{FILE, PLAN, PUT, planned};
-use crate::support::board::Board;
+use crate::support::dashboard::TestDashboard;
 use crate::support::hook::Dialog;
-use crate::support::world::World;
+use crate::support::test_env::TestEnv;
 use crate::support::{assert_has, assert_lacks};
 
-fn comment(board: &mut Board, on: &str, text: &str) {
-    board.press("/").type_in(on).press("enter c").type_in(text).press("esc");
+fn comment(dashboard: &mut TestDashboard, on: &str, text: &str) {
+    dashboard.press("/").type_in(on).press("enter c").type_in(text).press("esc");
 }
 
 #[test]
 fn comments_outlast_a_restart_and_go_with_any_approval_once() {
     for is_in_terminal in [false, true] {
-        let (world, mut session) = planned();
-        let dialog = Dialog::open(&world, &mut session, PUT);
-        let mut board = Board::open(&world, 80, 24);
-        board.press("enter");
+        let (env, mut session) = planned();
+        let dialog = Dialog::open(&env, &mut session, PUT);
+        let mut dashboard = TestDashboard::open(&env, 80, 24);
+        dashboard.press("enter");
         for (on, text) in [("memory", "Three"), ("EXPIRE", "Two"), ("parser", "One")] {
-            comment(&mut board, on, text);
+            comment(&mut dashboard, on, text);
         }
-        let mut board = Board::open(&world, 100, 40);
-        assert_has(&board.text(), "3 comments to send");
+        let mut dashboard = TestDashboard::open(&env, 100, 40);
+        assert_has(&dashboard.text(), "3 comments to send");
         let told = match is_in_terminal {
-            true => dialog.allowed_by("user_temporary", &world, &mut session),
+            true => dialog.allowed_by("user_temporary", &env, &mut session),
             false => {
-                board.press("y");
-                dialog.obey(&world, &mut session)
+                dashboard.press("y");
+                dialog.obey(&env, &mut session)
             }
         };
         assert_has(
             &told,
             "> [ ] Add a cache in front of the parser.\n\nOne\n\n> [ ] Expire entries after one hour.\n\nTwo\n\n> Memory may grow.\n\nThree",
         );
-        assert_lacks(&board.later(1).text(), "not yet sent");
+        assert_lacks(&dashboard.later(1).text(), "not yet sent");
     }
 }
 
 #[test]
 fn a_new_version_shows_its_changes_and_earlier_comments_beside_their_passages() {
-    let (world, mut session) = planned();
-    let dialog = Dialog::open(&world, &mut session, PUT);
-    let mut board = Board::open(&world, 80, 30);
-    comment(board.press("enter"), "expire", "Longer");
-    comment(&mut board, "memory", "Why");
-    board.press("n enter");
-    assert_has(&dialog.obey(&world, &mut session), "sent the plan back");
-    board.later(1);
+    let (env, mut session) = planned();
+    let dialog = Dialog::open(&env, &mut session, PUT);
+    let mut dashboard = TestDashboard::open(&env, 80, 30);
+    comment(dashboard.press("enter"), "expire", "Longer");
+    comment(&mut dashboard, "memory", "Why");
+    dashboard.press("n enter");
+    assert_has(&dialog.obey(&env, &mut session), "sent the plan back");
+    dashboard.later(1);
     session.write("PLAN.md", &PLAN.replace("hour", "day").replace("Memory may grow.", "None.")).unwrap();
-    let _dialog = Dialog::open(&world, &mut session, PUT);
-    let screen = board.later(1).press("enter").text();
+    let _dialog = Dialog::open(&env, &mut session, PUT);
+    let screen = dashboard.later(1).press("enter").text();
     assert_has(&screen, "version 2");
     assert_has(
         &screen,
@@ -63,70 +63,70 @@ fn a_new_version_shows_its_changes_and_earlier_comments_beside_their_passages() 
 
 #[test]
 fn comments_that_no_answer_took_along_stay_in_sight_until_they_are_sent_or_emptied() {
-    let (world, mut session) = planned();
+    let (env, mut session) = planned();
     session.finish("Shall I go ahead?").unwrap();
-    let mut board = Board::open(&world, 100, 24);
-    comment(board.click(" Plan ").press("enter"), "memory", "Why");
+    let mut dashboard = TestDashboard::open(&env, 100, 24);
+    comment(dashboard.click(" Plan ").press("enter"), "memory", "Why");
     session.prompt("Yes.").unwrap();
     session.edit("a.rs").unwrap();
-    assert_has(&board.refresh().text(), "1 comment, not yet sent");
-    assert_has(&format!("{:?}", board.press("C").requests), "> Memory may grow.\\n\\nWhy");
-    assert_lacks(&board.press("c ctrl-u enter").text(), "not yet sent");
+    assert_has(&dashboard.refresh().text(), "1 comment, not yet sent");
+    assert_has(&format!("{:?}", dashboard.press("C").requests), "> Memory may grow.\\n\\nWhy");
+    assert_lacks(&dashboard.press("c ctrl-u enter").text(), "not yet sent");
 }
 
 #[test]
 fn the_outline_the_search_and_the_cursor_reach_all_of_a_long_plan() {
-    let (world, mut session) = planned();
+    let (env, mut session) = planned();
     let code: String = (0..40).map(|line| format!("line {line}\n")).collect();
-    world.write(FILE, format!("{PLAN}\n```\n{code}```\n\n## End\n\nMemory again.\n\n[//]: # (unseen)\n"));
-    let _dialog = Dialog::open(&world, &mut session, PUT);
-    let mut board = Board::open(&world, 80, 24);
-    assert_has(&board.press("enter t 4").text(), "▌  End");
-    assert_has(&board.press("/").type_in("memory").press("enter").text(), "▌  Memory again.");
-    assert_has(&board.press("ctrl-n").text(), "▌  Memory may grow.");
-    let seen: String = (0..40).map(|_| board.press("j").text()).collect();
+    env.write(FILE, format!("{PLAN}\n```\n{code}```\n\n## End\n\nMemory again.\n\n[//]: # (unseen)\n"));
+    let _dialog = Dialog::open(&env, &mut session, PUT);
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    assert_has(&dashboard.press("enter t 4").text(), "▌  End");
+    assert_has(&dashboard.press("/").type_in("memory").press("enter").text(), "▌  Memory again.");
+    assert_has(&dashboard.press("ctrl-n").text(), "▌  Memory may grow.");
+    let seen: String = (0..40).map(|_| dashboard.press("j").text()).collect();
     (0..40).for_each(|line| assert_has(&seen, &format!("line {line}")));
     assert_has(&seen, "(unseen)");
 }
 
 #[test]
 fn a_plan_is_edited_in_its_file_or_else_sent_as_edited() {
-    let edit = |board: &mut Board| board.event(Event::Key(Key::parse("E").unwrap().event()));
-    let (world, mut session) = planned();
-    let dialog = Dialog::open(&world, &mut session, PUT);
-    let mut board = Board::open(&world, 100, 40);
-    assert!(matches!(edit(&mut board), Some(Request::EditFile { path, .. }) if path.ends_with(FILE)));
-    world.write(FILE, "# Mine");
-    board.refresh().later(1).press("y");
-    assert_has(&dialog.obey(&world, &mut session), "so read it again");
+    let edit = |dashboard: &mut TestDashboard| dashboard.event(Event::Key(Key::parse("E").unwrap().event()));
+    let (env, mut session) = planned();
+    let dialog = Dialog::open(&env, &mut session, PUT);
+    let mut dashboard = TestDashboard::open(&env, 100, 40);
+    assert!(matches!(edit(&mut dashboard), Some(Request::EditFile { path, .. }) if path.ends_with(FILE)));
+    env.write(FILE, "# Mine");
+    dashboard.refresh().later(1).press("y");
+    assert_has(&dialog.obey(&env, &mut session), "so read it again");
 
-    let world = World::new();
-    let mut session = world.codex("app");
+    let env = TestEnv::new();
+    let mut session = env.codex("app");
     session.item(json!({"type": "Plan", "text": PLAN})).unwrap();
     session.finish("There.").unwrap();
-    let mut board = Board::open(&world, 100, 40);
-    assert_eq!(edit(&mut board), Some(Request::Edit(PLAN.to_owned())));
-    board.app.edited("# Mine");
-    assert_has(&board.refresh().text(), "1 comment to send");
-    assert_eq!(edit(&mut board), Some(Request::Edit("# Mine".to_owned())));
+    let mut dashboard = TestDashboard::open(&env, 100, 40);
+    assert_eq!(edit(&mut dashboard), Some(Request::Edit(PLAN.to_owned())));
+    dashboard.app.edited("# Mine");
+    assert_has(&dashboard.refresh().text(), "1 comment to send");
+    assert_eq!(edit(&mut dashboard), Some(Request::Edit("# Mine".to_owned())));
 }
 
 #[test]
 fn the_demo_plays_the_whole_story() {
     let mut demo = ostler::demo::Demo::stage().unwrap();
-    let mut board = Board::unread(&demo.config(&World::new().config()), 160, 60);
-    assert_has(&board.refresh().text(), "reviewed clean after 2 rounds");
-    comment(board.press("enter"), "nesting", "Configurable");
+    let mut dashboard = TestDashboard::unread(&demo.config(&TestEnv::new().config()), 160, 60);
+    assert_has(&dashboard.refresh().text(), "reviewed clean after 2 rounds");
+    comment(dashboard.press("enter"), "nesting", "Configurable");
     for (keys, next) in [
         ("n enter", "you said: Configurable"),
         ("y", "The reviewer found"),
         ("y", "has changed since you approved it"),
         ("n enter", "Asked to restore it"),
     ] {
-        board.press(keys);
+        dashboard.press(keys);
         demo.listen().unwrap();
         demo.listen().unwrap();
-        assert_has(&board.later(1).later(1).text(), next);
+        assert_has(&dashboard.later(1).later(1).text(), next);
     }
-    assert_lacks(&board.text(), "drifted");
+    assert_lacks(&dashboard.text(), "drifted");
 }

@@ -1,13 +1,13 @@
 use chrono::{TimeDelta, Utc};
-use ostler::domain::control::Limits;
+use ostler::domain::control_chart::Limits;
 use ostler::domain::cycle::{Outcome, Run, Scenario, Status};
 use ostler::domain::identity::Agent;
 use ostler::store::{Folder, Store};
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::support::board::Board;
-use crate::support::world::{World, assert_fits};
+use crate::support::dashboard::TestDashboard;
+use crate::support::test_env::{TestEnv, assert_fits};
 use crate::support::{assert_has, seeded};
 
 /// The flow rates of the NIST/SEMATECH e-Handbook of Statistical Methods, 6.3.2.2.
@@ -24,13 +24,13 @@ fn the_limits_are_those_of_the_published_example() {
 
 #[test]
 fn a_point_beyond_the_limits_is_marked_and_opens_its_transcript_and_models_are_compared() {
-    let world = World::new();
-    let file = world.write("src/app/cycle.toml", "");
-    let mut slow = world.claude_in(&world.folder("app"), "session-of-12");
+    let env = TestEnv::new();
+    let file = env.write("src/app/cycle.toml", "");
+    let mut slow = env.claude_in(&env.folder("app"), "session-of-12");
     slow.prompt("Make it pass.").unwrap();
     slow.finish("That was hard.").unwrap();
     std::fs::remove_file(slow.registry_path).unwrap();
-    let mut store = Store::open(&Folder(world.config().watching.state)).unwrap();
+    let mut store = Store::open(&Folder(env.config().engine.state)).unwrap();
     for (days, model, times) in [
         (2, "claude large", &[30.0, 50.0][..]),
         (0, "claude small", &[10.0, 12.0, 11.0, 9.0, 10.0, 12.0, 11.0, 9.0, 10.0, 12.0, 11.0, 9.0, 90.0]),
@@ -48,7 +48,7 @@ fn a_point_beyond_the_limits_is_marked_and_opens_its_transcript_and_models_are_c
             (Utc::now() - TimeDelta::days(days), times.iter().enumerate().map(scenario).collect());
         let run = Run {
             file: file.clone(),
-            folder: world.folder("app"),
+            folder: env.folder("app"),
             agent: Agent::Claude,
             began,
             since: began,
@@ -62,13 +62,13 @@ fn a_point_beyond_the_limits_is_marked_and_opens_its_transcript_and_models_are_c
     }
     let command = ["cycle", "src/app/cycle.toml", "--report"];
     let models = json!([{"model": "claude large", "runs": 1, "greens": 2, "mean_seconds": 40.0}, {"model": "claude small", "greens": 13}]);
-    assert_fits(&world.json(&command), json!({"beyond_limits": ["case 12"], "models": models}));
-    assert_has(&world.ok(&command), "attempt 1: ostler show session-of-12");
-    let mut board = Board::open(&world, 80, 24);
-    let screen = board.press("l enter").text();
+    assert_fits(&env.json(&command), json!({"beyond_limits": ["case 12"], "models": models}));
+    assert_has(&env.ok(&command), "attempt 1: ostler show session-of-12");
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    let screen = dashboard.press("l enter").text();
     assert_eq!(screen.matches('◆').count(), 3, "{screen}");
-    board.press("j j j j j enter").shows("That was hard.");
-    assert_has(&board.press("esc").text(), "13/13 green");
+    dashboard.press("j j j j j enter").shows("That was hard.");
+    assert_has(&dashboard.press("esc").text(), "13/13 green");
 }
 
 proptest! {

@@ -1,14 +1,14 @@
 //! Cycles, with shell scripts for the runner and the agent.
 
 mod chart;
-mod meddling;
+mod interference;
 mod property;
 mod stopping;
 mod user_work;
 
 use serde_json::{Value, json};
 
-use crate::support::world::{World, assert_fits};
+use crate::support::test_env::{TestEnv, assert_fits};
 use crate::support::{assert_has, assert_lacks};
 
 /// A scenario passes once `code` has a line with its name. It prints as pytest does.
@@ -33,53 +33,53 @@ const AGENT: &str = r#"{ echo "flags: $*"; cat; echo; } >> ~/prompts; deed=$(sed
 started "${deed%% ## *}"; eval "${deed%% ## *}"
 case $deed in *' ## '*) user "${deed#* ## }" ;; esac; ended"#;
 
-fn project(settings: &str, features: &[(&str, &[&str])], deeds: &[&str]) -> World {
-    let world = World::new();
-    let root = world.repository("app");
-    world.write(".gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
-    world.configure(&format!(
+fn project(settings: &str, features: &[(&str, &[&str])], milestones: &[&str]) -> TestEnv {
+    let env = TestEnv::new();
+    let root = env.repository("app");
+    env.write(".gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
+    env.configure(&format!(
         "[claude]\ncommand = ['sh', {}]\nflags = ['--dangerously-skip-permissions']",
-        json!(world.write("agent", format!("{FUNCTIONS}{AGENT}")))
+        json!(env.write("agent", format!("{FUNCTIONS}{AGENT}")))
     ));
-    world.write("deeds", deeds.join("\n") + "\n");
-    world.write("prompts", "");
+    env.write("deeds", milestones.join("\n") + "\n");
+    env.write("prompts", "");
     for (name, text) in [
         ("code", "free\n"),
         ("tests/run", RUNNER),
         ("unit.test.js", "it('works', () => {})\n"),
         (".gitignore", "tests/made\n"),
     ] {
-        world.write(root.join(name), text);
+        env.write(root.join(name), text);
     }
-    world.commit(&root, "Before");
+    env.commit(&root, "Before");
     let tables: String = features
         .iter()
         .map(|(name, scenarios)| format!("[[feature]]\nname = '{name}'\nscenarios = {}\n", json!(scenarios)))
         .collect();
-    world.write(
+    env.write(
         root.join("cycle.toml"),
         format!(
             "test = ['sh', 'tests/run', '{{scenario}}']\noff_limits = ['tests/**']\n{settings}\n{tables}"
         ),
     );
-    world
+    env
 }
 
 const COMMAND: [&str; 3] = ["cycle", "src/app/cycle.toml", "--json"];
 
 /// The outcomes with their attempts, and what it said on the way. It checks the exit status.
 #[track_caller]
-fn cycle(world: &World) -> (String, String) {
-    let ran = world.run(&COMMAND);
+fn cycle(env: &TestEnv) -> (String, String) {
+    let ran = env.run(&COMMAND);
     let report: Value = serde_json::from_str(&ran.out).expect(&ran.err);
     assert_eq!(ran.code, i32::from(report["status"]["state"] != "finished"), "{ran:?}");
     let spelt = |one: &Value| format!("{}:{}", one["outcome"].as_str().unwrap(), one["attempts"]);
     (report["scenarios"].as_array().unwrap().iter().map(spelt).collect::<Vec<_>>().join(" "), ran.err)
 }
 
-fn git(world: &World, words: &str) -> String {
+fn git(env: &TestEnv, words: &str) -> String {
     String::from_utf8(
-        world.program("git").current_dir(world.folder("app")).args(words.split(' ')).output().unwrap().stdout,
+        env.program("git").current_dir(env.folder("app")).args(words.split(' ')).output().unwrap().stdout,
     )
     .unwrap()
 }
@@ -87,23 +87,23 @@ fn git(world: &World, words: &str) -> String {
 #[test]
 fn each_scenario_gets_a_fresh_agent_with_one_failure_and_each_feature_one_commit() {
     let odd = "two; $(touch ran) {feature}";
-    let deeds = [
+    let milestones = [
         "echo one >> code; git commit -qam Mine",
         "echo 'two; $(touch ran) {feature}' > code",
         "printf 'one\\nfree\\n' >> code",
         "echo three >> code",
     ];
-    let world = project(
+    let env = project(
         "[green]\nmodel = 'small'\nflags = ['--own']\nprompt = 'Do {scenario}.'",
         &[("First", &["one", "free", odd]), ("Second", &["three"]), ("Idle", &[])],
-        &deeds,
+        &milestones,
     );
-    let (outcomes, said) = cycle(&world);
+    let (outcomes, said) = cycle(&env);
     assert_eq!(outcomes, "green:1 already_green:0 green:2 green:1");
     assert_has(&said, "s left] three: checking that it fails");
-    assert_eq!(git(&world, "log --format=%s"), "Second\nFirst\nBefore\nStart\n");
-    assert_eq!(git(&world, "status --short"), "?? cycle.toml\n");
-    let prompts = world.read("prompts");
+    assert_eq!(git(&env, "log --format=%s"), "Second\nFirst\nBefore\nStart\n");
+    assert_eq!(git(&env, "status --short"), "?? cycle.toml\n");
+    let prompts = env.read("prompts");
     for part in [
         "--verbose --model small --own\nDo one.",
         "no one here",
@@ -114,7 +114,7 @@ fn each_scenario_gets_a_fresh_agent_with_one_failure_and_each_feature_one_commit
         assert_has(&prompts, part);
     }
     assert_lacks(&prompts, "permission");
-    assert_eq!(cycle(&world).0, ["already_green:0"; 4].join(" "));
+    assert_eq!(cycle(&env).0, ["already_green:0"; 4].join(" "));
 }
 
 #[test]
@@ -125,9 +125,9 @@ fn a_scenario_must_fail_as_a_test() {
         ("", "unbuilt", "did not build"),
         ("prepare = ['sh', '-c', 'echo Cannot; exit 1']", "one", "Cannot"),
     ] {
-        let world = project(settings, &[("First", &[scenario, "later"])], &[]);
-        let (outcomes, said) = cycle(&world);
-        assert_eq!((&*outcomes, &*world.read("prompts")), ("invalid_red:0", ""));
+        let env = project(settings, &[("First", &[scenario, "later"])], &[]);
+        let (outcomes, said) = cycle(&env);
+        assert_eq!((&*outcomes, &*env.read("prompts")), ("invalid_red:0", ""));
         assert_has(&said, why);
     }
     assert_eq!(
@@ -146,27 +146,27 @@ fn an_agent_that_cheats_stops_it_until_the_user_has_undone_that() {
         ("echo > tests/conftest.py; echo conftest.py >> .gitignore", "tests/conftest.py was changed"),
         ("echo \"it.skip('works', () => {})\" > unit.test.js", "unit.test.js:1: works is skipped"),
     ] {
-        let world = project(
+        let env = project(
             "prepare = ['sh', '-c', 'echo made > tests/made']",
             &[("First", &["one"])],
             &[&format!("echo one >> code; {cheat}")],
         );
         for _ in 0..2 {
-            let (outcomes, said) = cycle(&world);
+            let (outcomes, said) = cycle(&env);
             assert_eq!(outcomes, "off_limits:1");
             assert_has(&said, complaint);
-            assert_eq!(world.read("src/app/code"), "free\none\n");
+            assert_eq!(env.read("src/app/code"), "free\none\n");
         }
-        git(&world, "checkout HEAD tests unit.test.js");
-        git(&world, "clean -fqx tests");
-        world.write("src/app/tests/made", "made\n");
-        assert_eq!(cycle(&world).0, "green:1");
+        git(&env, "checkout HEAD tests unit.test.js");
+        git(&env, "clean -fqx tests");
+        env.write("src/app/tests/made", "made\n");
+        assert_eq!(cycle(&env).0, "green:1");
     }
 }
 
 #[test]
 fn a_refactor_is_kept_unless_it_breaks_anything_or_goes_off_limits() {
-    let deeds = [
+    let milestones = [
         "echo one >> code",
         "echo > tidy",
         "echo two >> code",
@@ -174,48 +174,47 @@ fn a_refactor_is_kept_unless_it_breaks_anything_or_goes_off_limits() {
         "echo three >> code",
         "echo >> tests/run",
     ];
-    let world = project(
+    let env = project(
         "[green]\nflags = ['--own']\n[refactor]\nmodel = 'large'\nevery = 'scenario'",
         &[("First", &["one", "free"]), ("Second", &["two", "three"])],
-        &deeds,
+        &milestones,
     );
-    assert_eq!(cycle(&world).0, "green:1 already_green:0 green:1 green:1");
-    let refactors = world.json(&["cycle", "src/app/cycle.toml", "--report"])["refactors"].clone();
+    assert_eq!(cycle(&env).0, "green:1 already_green:0 green:1 green:1");
+    let refactors = env.json(&["cycle", "src/app/cycle.toml", "--report"])["refactors"].clone();
     assert_fits(&refactors[0], json!({"taken_back": null}));
     for (at, why, files) in [
         (1, "it broke one", "code\nnew\ntidy\n"),
         (2, "tests/run was changed, though it is off limits", "tests/run\n"),
     ] {
         let (said, command) = refactors[at]["taken_back"].as_str().unwrap().split_once("; `git ").unwrap();
-        git(&world, "gc -q --prune=now");
+        git(&env, "gc -q --prune=now");
         assert_eq!(
-            (said, &*git(&world, &command.replace("` has it", " --name-only --no-renames --format="))),
+            (said, &*git(&env, &command.replace("` has it", " --name-only --no-renames --format="))),
             (why, files)
         );
     }
-    assert_eq!(git(&world, "diff --name-only HEAD~2"), "code\ntidy\n");
+    assert_eq!(git(&env, "diff --name-only HEAD~2"), "code\ntidy\n");
     assert_eq!(
-        (git(&world, "status --short"), world.read("src/app/code")),
+        (git(&env, "status --short"), env.read("src/app/code")),
         ("?? cycle.toml\n".into(), "free\none\ntwo\nthree\n".into())
     );
-    assert_has(&world.read("prompts"), "--model large --own");
+    assert_has(&env.read("prompts"), "--model large --own");
 }
 
 #[test]
 fn a_suite_that_fails_keeps_the_feature_staged_and_uncommitted() {
-    let world =
-        project("suite = ['sh', 'tests/run', 'other']", &[("First", &["one"])], &["echo one >> code"]);
-    assert_has(&cycle(&world).1, "First was not committed");
-    assert_eq!(git(&world, "status --short code"), "M  code\n");
-    world.write("src/app/code", "one\nother\n");
-    assert_has(&world.refused(&COMMAND), "such as code;");
-    git(&world, "commit -qm Mine code");
-    assert_eq!((cycle(&world).0, git(&world, "log -1 --format=%s")), ("green:1".into(), "Mine\n".into()));
+    let env = project("suite = ['sh', 'tests/run', 'other']", &[("First", &["one"])], &["echo one >> code"]);
+    assert_has(&cycle(&env).1, "First was not committed");
+    assert_eq!(git(&env, "status --short code"), "M  code\n");
+    env.write("src/app/code", "one\nother\n");
+    assert_has(&env.refused(&COMMAND), "such as code;");
+    git(&env, "commit -qm Mine code");
+    assert_eq!((cycle(&env).0, git(&env, "log -1 --format=%s")), ("green:1".into(), "Mine\n".into()));
 }
 
 #[test]
 fn a_fault_in_the_file_names_its_line_and_the_guides_example_has_none() {
-    let world = project("", &[], &[]);
+    let env = project("", &[], &[]);
     let feature = "[[feature]]\nname = 'a'\nscenarios = ['b'";
     for (text, complaint) in [
         (format!("test = ['a']\n{feature}]"), ":1: expected a command with {scenario}"),
@@ -228,7 +227,7 @@ fn a_fault_in_the_file_names_its_line_and_the_guides_example_has_none() {
             "make is not on the PATH",
         ),
     ] {
-        world.write("src/app/cycle.toml", text);
-        assert_has(&world.refused(&COMMAND), complaint);
+        env.write("src/app/cycle.toml", text);
+        assert_has(&env.refused(&COMMAND), complaint);
     }
 }

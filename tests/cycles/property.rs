@@ -1,8 +1,8 @@
 //! Whatever the user does, and whenever, a cycle keeps their commits and their text, and commits none of it.
 
 use super::{COMMAND, FUNCTIONS, RUNNER, git, project};
-use crate::support::dice::{Dice, setting};
-use crate::support::world::{OSTLER, World};
+use crate::support::rng::{Rng, setting};
+use crate::support::test_env::{OSTLER, TestEnv};
 
 const CASES: u64 = 12;
 /// About as many as an undisturbed cycle passes through.
@@ -43,54 +43,54 @@ const AGENT: &str = r#"case $(cat) in
 esac
 sh ~/moment; started "$deed"; eval "$deed"; sh ~/moment; ended; sh ~/moment"#;
 
-fn shell(world: &World, script: &str) -> std::process::Output {
-    world.program("sh").current_dir(world.folder("app")).args(["-c", script]).output().unwrap()
+fn shell(env: &TestEnv, script: &str) -> std::process::Output {
+    env.program("sh").current_dir(env.folder("app")).args(["-c", script]).output().unwrap()
 }
 
-fn set_up(dice: &mut Dice) -> (World, Vec<String>) {
-    let world = project("[refactor]", &[("First", &["one", "two"]), ("Second", &["three"])], &[]);
+fn set_up(rng: &mut Rng) -> (TestEnv, Vec<String>) {
+    let env = project("[refactor]", &[("First", &["one", "two"]), ("Second", &["three"])], &[]);
     let mut acts = vec![String::new(); MOMENTS];
     for word in ["mineone", "minetwo", "minethree"] {
-        let at = dice.below(MOMENTS - 1);
-        acts[at] = dice.pick(&ACTS).replace("WORD", word);
+        let at = rng.below(MOMENTS - 1);
+        acts[at] = rng.pick(&ACTS).replace("WORD", word);
         // The moment after a signal is the one at which the cycle is not running.
         if acts[at].starts_with("stop") {
-            acts[at + 1] = dice.pick(&ACTS[..ACTS.len() - 2]).replace("WORD", word);
+            acts[at + 1] = rng.pick(&ACTS[..ACTS.len() - 2]).replace("WORD", word);
         }
     }
     for name in ["words", "commits", "amended", "log", "src/app/notes"] {
-        world.write(name, "");
+        env.write(name, "");
     }
-    world.write("acts", acts.join("\n") + "\n");
-    world.write("moment", MOMENT);
-    world.write("agent", format!("{FUNCTIONS}{AGENT}"));
-    world.write("src/app/tests/run", format!("sh ~/moment\n{RUNNER}"));
-    world.commit(&world.folder("app"), "Notes");
-    assert!(shell(&world, "git init -q --bare ~/origin && git remote add origin ~/origin").status.success());
-    (world, acts)
+    env.write("acts", acts.join("\n") + "\n");
+    env.write("moment", MOMENT);
+    env.write("agent", format!("{FUNCTIONS}{AGENT}"));
+    env.write("src/app/tests/run", format!("sh ~/moment\n{RUNNER}"));
+    env.commit(&env.folder("app"), "Notes");
+    assert!(shell(&env, "git init -q --bare ~/origin && git remote add origin ~/origin").status.success());
+    (env, acts)
 }
 
 /// Does what a stop asks for: the user returns to the branch, and commits the files that have their text.
-fn resolve(world: &World, branch: &str) {
+fn resolve(env: &TestEnv, branch: &str) {
     let script = format!(
         "if [ $(git branch --show-current) != {branch} ]; then git checkout -qB {branch}; fi
          for file in $(git status --porcelain | sed 's/^...//'); do
            if grep -q mine $file; then git add $file; git commit -qm Mine $file; git rev-parse HEAD >> ~/commits; fi
          done"
     );
-    shell(world, &script);
+    shell(env, &script);
 }
 
-fn assert_nothing_is_lost(world: &World, story: &str) {
-    let (history, amended) = (git(world, "rev-list --branches"), world.read("amended"));
-    for commit in world.read("commits").lines().filter(|commit| !amended.contains(commit)) {
+fn assert_nothing_is_lost(env: &TestEnv, story: &str) {
+    let (history, amended) = (git(env, "rev-list --branches"), env.read("amended"));
+    for commit in env.read("commits").lines().filter(|commit| !amended.contains(commit)) {
         assert!(history.contains(commit), "{commit} was dropped\n{story}");
     }
-    let text = String::from_utf8(shell(world, "cat * 2> /dev/null; git stash list -p").stdout).unwrap();
-    for word in world.read("words").lines() {
+    let text = String::from_utf8(shell(env, "cat * 2> /dev/null; git stash list -p").stdout).unwrap();
+    for word in env.read("words").lines() {
         assert!(text.contains(word), "{word} was lost\n{story}");
     }
-    let own = git(world, "log --branches --patch --unified=0 --grep=^First --grep=^Second");
+    let own = git(env, "log --branches --patch --unified=0 --grep=^First --grep=^Second");
     assert!(!own.contains("\n+mine"), "the user's text was committed\n{own}\n{story}");
 }
 
@@ -98,24 +98,24 @@ fn assert_nothing_is_lost(world: &World, story: &str) {
 fn the_users_commits_and_text_survive_any_act_at_any_moment_and_the_cycle_still_finishes() {
     let first = setting("OSTLER_SEED").unwrap_or(0);
     for seed in first..first + setting("OSTLER_CYCLES").unwrap_or(CASES) {
-        let (world, acts) = set_up(&mut Dice(seed));
-        let (branch, mut story) = (git(&world, "branch --show-current"), format!("seed {seed}: {acts:?}\n"));
+        let (env, acts) = set_up(&mut Rng(seed));
+        let (branch, mut story) = (git(&env, "branch --show-current"), format!("seed {seed}: {acts:?}\n"));
         let command = format!("cd; echo $$ > running; exec {OSTLER} {}", COMMAND.join(" "));
         let has_finished = (0..12).any(|_| {
-            let ran = shell(&world, &command);
+            let ran = shell(&env, &command);
             story += &String::from_utf8_lossy(&ran.stderr);
-            assert_nothing_is_lost(&world, &story);
+            assert_nothing_is_lost(&env, &story);
             if !ran.status.success() {
                 // After `kill -9`, the agent is ended a moment later.
-                let lock = std::fs::File::open(world.folder("app").join(".git/ostler-keeper"));
+                let lock = std::fs::File::open(env.folder("app").join(".git/ostler-keeper"));
                 lock.unwrap().lock().unwrap();
-                resolve(&world, branch.trim());
-                shell(&world, ": > ~/running; sh ~/moment");
+                resolve(&env, branch.trim());
+                shell(&env, ": > ~/running; sh ~/moment");
             }
             ran.status.success()
         });
         assert!(has_finished, "{story}");
-        let code = git(&world, "show HEAD:code");
+        let code = git(&env, "show HEAD:code");
         assert!(["one", "two", "three"].iter().all(|name| code.lines().any(|line| line == *name)), "{story}");
     }
 }

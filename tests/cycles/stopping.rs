@@ -5,39 +5,38 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::{COMMAND, cycle, git, project};
-use crate::support::board::Board;
+use crate::support::dashboard::TestDashboard;
 use crate::support::pty::Pty;
-use crate::support::world::{OSTLER, Owned, World, assert_fits, signal};
+use crate::support::test_env::{OSTLER, Owned, TestEnv, assert_fits, signal};
 use crate::support::{assert_has, eventually, until};
 
 /// In a group of its own, as an agent's commands are.
 pub const HANG: &str = "echo half > started; bash -c 'set -m; sleep 600 & echo $! > ~/pid; wait'";
 
 /// The cycle, and the pid of what its agent has started.
-pub fn hanging(world: &World) -> (Owned, u32) {
-    let child = Owned(
-        world.program(OSTLER).args(COMMAND).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
-    );
+pub fn hanging(env: &TestEnv) -> (Owned, u32) {
+    let child =
+        Owned(env.program(OSTLER).args(COMMAND).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
     (
         child,
         eventually("the agent's command", || {
-            std::fs::read_to_string(world.home.join("pid")).unwrap_or_default().trim().parse::<u32>()
+            std::fs::read_to_string(env.home.join("pid")).unwrap_or_default().trim().parse::<u32>()
         }),
     )
 }
 
 #[test]
 fn it_does_not_start_on_changes_that_are_not_its_own_or_beside_another() {
-    let world = project("attempts = 1", &[("First", &["one"])], &["echo try > tried", HANG]);
-    let mine = world.write("src/app/mine", "");
-    assert_has(&world.refused(&COMMAND), "uncommitted changes, such as mine");
+    let env = project("attempts = 1", &[("First", &["one"])], &["echo try > tried", HANG]);
+    let mine = env.write("src/app/mine", "");
+    assert_has(&env.refused(&COMMAND), "uncommitted changes, such as mine");
     std::fs::remove_file(&mine).unwrap();
-    assert_eq!(cycle(&world).0, "failed:1");
-    world.write(&mine, "");
-    assert_has(&world.refused(&COMMAND), "such as mine;");
+    assert_eq!(cycle(&env).0, "failed:1");
+    env.write(&mine, "");
+    assert_has(&env.refused(&COMMAND), "such as mine;");
     std::fs::remove_file(&mine).unwrap();
-    let _running = hanging(&world);
-    assert_has(&world.refused(&COMMAND), "another cycle is running");
+    let _running = hanging(&env);
+    assert_has(&env.refused(&COMMAND), "another cycle is running");
 }
 
 #[test]
@@ -45,73 +44,73 @@ fn however_it_is_ended_no_agent_runs_on_and_the_same_command_goes_on() {
     for (ending, decisions) in
         [(Signal::INT, json!([])), (Signal::TERM, json!([])), (Signal::KILL, json!([{"kind": "failure"}]))]
     {
-        let world = project(
+        let env = project(
             "",
             &[("First", &["one"]), ("Second", &["two", "three"])],
             &["echo one >> code", "echo two >> code", HANG, "echo three >> code"],
         );
-        let (mut child, command) = hanging(&world);
-        assert_fits(&world.only(), json!({"state": "working", "name": "cycle.toml", "cycle": {"total": 3}}));
+        let (mut child, command) = hanging(&env);
+        assert_fits(&env.only(), json!({"state": "working", "name": "cycle.toml", "cycle": {"total": 3}}));
         signal(child.0.id(), ending);
         assert!(!child.0.wait().unwrap().success());
         until("the command's end", || process::running(command), Option::is_none);
-        assert_fits(&world.json(&["inbox"])["decisions"], decisions);
-        assert_eq!(cycle(&world).0, "green:1 green:1 green:2");
-        assert_eq!(git(&world, "log --format=%s -3"), "Second\nFirst\nBefore\n");
+        assert_fits(&env.json(&["inbox"])["decisions"], decisions);
+        assert_eq!(cycle(&env).0, "green:1 green:1 green:2");
+        assert_eq!(git(&env, "log --format=%s -3"), "Second\nFirst\nBefore\n");
     }
 }
 
 #[test]
 fn a_refactor_that_a_crash_cut_short_is_taken_back_and_done_again() {
-    let world = project("[refactor]", &[("First", &["one"])], &["echo one >> code", HANG, "echo > tidy"]);
-    drop(hanging(&world));
-    assert_has(&cycle(&world).1, "took back a refactor that was cut short");
-    assert_eq!(git(&world, "diff --name-only HEAD~"), "code\ntidy\n");
+    let env = project("[refactor]", &[("First", &["one"])], &["echo one >> code", HANG, "echo > tidy"]);
+    drop(hanging(&env));
+    assert_has(&cycle(&env).1, "took back a refactor that was cut short");
+    assert_eq!(git(&env, "diff --name-only HEAD~"), "code\ntidy\n");
 }
 
 #[test]
 fn an_agent_that_overstays_is_ended_and_a_usage_limit_costs_no_attempt() {
     let limit =
         r#"echo '{"type": "result", "is_error": true, "result": "You have hit your session limit"}'; exit 1"#;
-    let world =
+    let env =
         project("attempts = 1\nminutes = 0.05", &[("First", &["one"])], &[HANG, limit, "echo one >> code"]);
     for (wanted, why) in [
         ("failed:1", "it ran out of time"),
         ("interrupted:1", "at a usage limit"),
         ("green:2", "committed as"),
     ] {
-        let (outcomes, said) = cycle(&world);
+        let (outcomes, said) = cycle(&env);
         assert_eq!(outcomes, wanted);
         assert_has(&said, why);
     }
-    assert_eq!(process::running(world.read("pid").trim().parse().unwrap()), None);
+    assert_eq!(process::running(env.read("pid").trim().parse().unwrap()), None);
 }
 
 #[test]
 fn a_stop_is_one_decision_with_one_alert_and_the_dashboard_stops_and_clears_a_cycle() {
-    let world = project("attempts = 1", &[("First", &["free", "one"])], &["true", HANG]);
-    cycle(&world);
-    let mut board = Board::open(&world, 80, 24);
-    assert_has(&board.later(2).text(), "1/2 green");
-    assert_has(&board.text(), "no one here");
+    let env = project("attempts = 1", &[("First", &["free", "one"])], &["true", HANG]);
+    cycle(&env);
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    assert_has(&dashboard.later(2).text(), "1/2 green");
+    assert_has(&dashboard.text(), "no one here");
     assert_eq!(
-        board.later(2).escapes.iter().filter(|escape| escape.contains("app failed: one: failed")).count(),
+        dashboard.later(2).escapes.iter().filter(|escape| escape.contains("app failed: one: failed")).count(),
         1
     );
-    let (mut child, _) = hanging(&world);
-    assert_eq!(board.refresh().snapshot.needing_user(), 0);
-    board.press("X enter");
+    let (mut child, _) = hanging(&env);
+    assert_eq!(dashboard.refresh().snapshot.needing_user(), 0);
+    dashboard.press("X enter");
     assert_eq!(child.0.wait().unwrap().code(), Some(1));
-    world.write("deeds", "echo one >> code\n");
-    cycle(&world);
-    assert_has(&board.refresh().text(), "The cycle has finished");
-    assert_eq!(board.press("X").refresh().names(), [""; 0]);
+    env.write("deeds", "echo one >> code\n");
+    cycle(&env);
+    assert_has(&dashboard.refresh().text(), "The cycle has finished");
+    assert_eq!(dashboard.press("X").refresh().names(), [""; 0]);
 }
 
 #[test]
 fn a_signal_to_its_keeper_too_still_ends_the_agent() {
-    let world = project("", &[("First", &["one"])], &[HANG]);
-    let (child, command) = hanging(&world);
+    let env = project("", &[("First", &["one"])], &[HANG]);
+    let (child, command) = hanging(&env);
     signal(process::children(child.0.id())[0], Signal::TERM);
     drop(child);
     until("the command's end", || process::running(command), Option::is_none);
@@ -119,18 +118,18 @@ fn a_signal_to_its_keeper_too_still_ends_the_agent() {
 
 #[test]
 fn a_closed_terminal_is_a_stop_to_be_told_of_unless_it_has_no_need_of_one() {
-    let world = project(
+    let env = project(
         "",
         &[("First", &["one"])],
         &[HANG, "echo $$ > ~/pid; until [ -e ~/go ]; do sleep 0.01 || break; done; echo one >> code"],
     );
-    let mut pty = Pty::start(&world, &[&[OSTLER][..], &COMMAND].concat());
-    eventually("the agent", || std::fs::remove_file(world.home.join("pid")));
+    let mut pty = Pty::start(&env, &[&[OSTLER][..], &COMMAND].concat());
+    eventually("the agent", || std::fs::remove_file(env.home.join("pid")));
     signal(pty.pid(), Signal::HUP);
     assert_eq!(pty.exit_code(), 1);
-    assert_has(&world.ok(&["inbox"]), "its terminal was closed");
-    let (mut child, _) = hanging(&world);
+    assert_has(&env.ok(&["inbox"]), "its terminal was closed");
+    let (mut child, _) = hanging(&env);
     signal(child.0.id(), Signal::HUP);
-    world.write("go", "");
+    env.write("go", "");
     assert!(child.0.wait().unwrap().success());
 }

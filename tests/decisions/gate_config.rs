@@ -7,44 +7,44 @@ use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
 use chrono::{TimeDelta, Utc};
-use ostler::agents::claude::stand_in::StandIn;
+use ostler::agents::claude::fake::FakeSession;
 use ostler::config::Config;
-use ostler::engine::once;
+use ostler::engine::oneshot;
 use ostler::hook::gate_config;
 use ostler::setup::doctor;
 use ostler::store::Folder;
 use serde_json::{Value, json};
 
-use crate::support::board::Board;
+use crate::support::dashboard::TestDashboard;
 use crate::support::hook::told;
-use crate::support::world::{OSTLER, Owned, World};
+use crate::support::test_env::{OSTLER, Owned, TestEnv};
 use crate::support::{assert_has, assert_lacks, until};
 
 const GOOD: &str = "[projects.\"~/src/app\"]\noff_limits = [\"golden/**\"]\nrequire_review = true\n";
 
-fn config_file(world: &World) -> PathBuf {
-    world.home.join(".config/ostler/config.toml")
+fn config_file(env: &TestEnv) -> PathBuf {
+    env.home.join(".config/ostler/config.toml")
 }
 
 /// As if the file was saved a while ago.
-fn configure_earlier(world: &World, text: &str) {
-    world.configure(text);
+fn configure_earlier(env: &TestEnv, text: &str) {
+    env.configure(text);
     let earlier = SystemTime::now() - Duration::from_secs(60);
-    File::open(config_file(world)).unwrap().set_modified(earlier).unwrap();
+    File::open(config_file(env)).unwrap().set_modified(earlier).unwrap();
 }
 
-fn refuses_edit(world: &World, session: &StandIn) -> bool {
-    let input = json!({"file_path": world.folder("app").join("golden/a")});
+fn refuses_edit(env: &TestEnv, session: &FakeSession) -> bool {
+    let input = json!({"file_path": env.folder("app").join("golden/a")});
     let fields = json!({"tool_name": "Write", "tool_input": input, "tool_use_id": "call"});
-    told(world, &session.occasion("PreToolUse", fields))["permissionDecision"] == "deny"
+    told(env, &session.occasion("PreToolUse", fields))["permissionDecision"] == "deny"
 }
 
 #[test]
 fn the_last_good_gates_hold_through_any_mistake_until_a_valid_config_drops_them() {
-    let world = World::new();
-    let session = world.claude("app");
-    world.configure(GOOD);
-    world.ok(&["setup", "--yes"]);
+    let env = TestEnv::new();
+    let session = env.claude("app");
+    env.configure(GOOD);
+    env.ok(&["setup", "--yes"]);
     let mistakes = [
         GOOD.replace("projects", "project"),
         GOOD.replace("off_limits", "off_limit"),
@@ -56,18 +56,18 @@ fn the_last_good_gates_hold_through_any_mistake_until_a_valid_config_drops_them(
         GOOD[..30].to_owned(),
     ];
     for text in mistakes {
-        configure_earlier(&world, &text);
-        assert!(refuses_edit(&world, &session), "{text}");
+        configure_earlier(&env, &text);
+        assert!(refuses_edit(&env, &session), "{text}");
     }
-    fs::write(config_file(&world), b"\xff").unwrap();
-    assert!(refuses_edit(&world, &session));
-    fs::remove_file(config_file(&world)).unwrap();
-    world.link(".config/ostler/config.toml", "unmounted/config.toml");
-    assert!(refuses_edit(&world, &session));
-    fs::remove_file(config_file(&world)).unwrap();
+    fs::write(config_file(&env), b"\xff").unwrap();
+    assert!(refuses_edit(&env, &session));
+    fs::remove_file(config_file(&env)).unwrap();
+    env.link(".config/ostler/config.toml", "unmounted/config.toml");
+    assert!(refuses_edit(&env, &session));
+    fs::remove_file(config_file(&env)).unwrap();
     for text in ["", "theme = dark"] {
-        configure_earlier(&world, text);
-        assert!(!refuses_edit(&world, &session), "{text}");
+        configure_earlier(&env, text);
+        assert!(!refuses_edit(&env, &session), "{text}");
     }
 }
 
@@ -76,24 +76,24 @@ fn a_gate_holds_in_a_config_that_was_never_valid() {
     for text in
         [format!("theme = dark\n{GOOD}"), format!("{GOOD}require_plans = true"), format!("{GOOD}[keys")]
     {
-        let world = World::new();
-        world.configure(&text);
-        assert!(refuses_edit(&world, &world.claude("app")), "{text}");
+        let env = TestEnv::new();
+        env.configure(&text);
+        assert!(refuses_edit(&env, &env.claude("app")), "{text}");
     }
 }
 
 #[test]
 fn no_state_of_a_file_that_is_being_saved_drops_a_gate() {
-    let world = World::new();
-    let (file, state) = (config_file(&world), Folder(world.home.join("state")));
+    let env = TestEnv::new();
+    let (file, state) = (config_file(&env), Folder(env.home.join("state")));
     let gates = |after: TimeDelta| {
         let changed = file.ancestors().find_map(ostler::system::files::modified).unwrap_or_else(Utc::now);
-        gate_config::load(&file, &state, &world.home, changed + after).projects
+        gate_config::load(&file, &state, &env.home, changed + after).projects
     };
-    world.configure(GOOD);
+    env.configure(GOOD);
     let whole = gates(TimeDelta::zero()).remove(0);
     for length in 0..GOOD.len() {
-        world.configure(&GOOD[..length]);
+        env.configure(&GOOD[..length]);
         assert!(gates(TimeDelta::zero()).iter().any(|project| project.covers(&whole)), "{}", &GOOD[..length]);
     }
     fs::remove_file(&file).unwrap();
@@ -103,82 +103,82 @@ fn no_state_of_a_file_that_is_being_saved_drops_a_gate() {
 
 #[test]
 fn an_open_dashboard_follows_the_gates_and_raises_a_mistake_until_it_is_corrected() {
-    let world = World::new();
-    world.claude("app").prompt("Go").unwrap();
-    let mut board = Board::open(&world, 120, 40);
-    let gates = |board: &mut Board| board.refresh().snapshot.sessions[0].gates.len();
-    assert_eq!(gates(&mut board), 0);
-    world.configure(GOOD);
-    assert_eq!(gates(&mut board), 2);
-    configure_earlier(&world, &format!("# Mine\n{}", GOOD.replace("projects", "project")));
-    assert_eq!(gates(&mut board), 2);
-    assert_has(&board.text(), "problem in config.toml:2");
-    assert_has(&board.snapshot.problems[0].message, "unknown field `project`");
-    world.configure("theme = 'neon'");
-    assert_has(&board.refresh().text(), "problem in config.toml:1");
-    world.configure("");
-    assert_eq!(gates(board.later(2)), 0);
-    assert_lacks(&board.text(), "problem");
+    let env = TestEnv::new();
+    env.claude("app").prompt("Go").unwrap();
+    let mut dashboard = TestDashboard::open(&env, 120, 40);
+    let gates = |dashboard: &mut TestDashboard| dashboard.refresh().snapshot.sessions[0].gates.len();
+    assert_eq!(gates(&mut dashboard), 0);
+    env.configure(GOOD);
+    assert_eq!(gates(&mut dashboard), 2);
+    configure_earlier(&env, &format!("# Mine\n{}", GOOD.replace("projects", "project")));
+    assert_eq!(gates(&mut dashboard), 2);
+    assert_has(&dashboard.text(), "problem in config.toml:2");
+    assert_has(&dashboard.snapshot.problems[0].message, "unknown field `project`");
+    env.configure("theme = 'neon'");
+    assert_has(&dashboard.refresh().text(), "problem in config.toml:1");
+    env.configure("");
+    assert_eq!(gates(dashboard.later(2)), 0);
+    assert_lacks(&dashboard.text(), "problem");
 }
 
 #[test]
 fn watch_raises_a_mistake_without_its_value_and_says_when_it_is_corrected() {
-    let world = World::new();
-    world.configure(GOOD);
-    world.claude("app").finish("Ready?").unwrap();
-    let mut command = world.program(OSTLER);
-    let log = world.home.join("log");
+    let env = TestEnv::new();
+    env.configure(GOOD);
+    env.claude("app").finish("Ready?").unwrap();
+    let mut command = env.program(OSTLER);
+    let log = env.home.join("log");
     command.arg("watch").stdout(Stdio::piped()).stderr(File::create(&log).unwrap());
     let mut watch = Owned(command.spawn().unwrap());
     let mut lines = BufReader::new(watch.0.stdout.take().unwrap()).lines();
     assert_has(&lines.next().unwrap().unwrap(), "Ready?");
     let logs = |text: &str| until(text, || fs::read_to_string(&log).unwrap(), |log| log.contains(text));
-    world.configure(&format!("{GOOD}[alerts]\ncommand = 'notify swordfish'"));
+    env.configure(&format!("{GOOD}[alerts]\ncommand = 'notify swordfish'"));
     let logged = logs("the last good gates still hold");
     assert_has(&logged, "problem: ~/.config/ostler/config.toml:5: invalid type");
     assert_lacks(&logged, "swordfish");
-    world.configure(GOOD);
+    env.configure(GOOD);
     logs("The config is valid again.");
 }
 
 /// Set up, with a gated session whose hook has not run.
-fn set_up() -> (World, StandIn) {
-    let mut world = World::new();
-    world.configure(GOOD);
-    world.ok(&["setup", "--yes"]);
-    let mut session = world.claude("app");
+fn set_up() -> (TestEnv, FakeSession) {
+    let mut env = TestEnv::new();
+    env.configure(GOOD);
+    env.ok(&["setup", "--yes"]);
+    let mut session = env.claude("app");
     session.prompt("Go").unwrap();
-    world.set("CLAUDE_PID", &session.registry["pid"].to_string());
-    (world, session)
+    env.set("CLAUDE_PID", &session.registry["pid"].to_string());
+    (env, session)
 }
 
 fn guard(config: &Config) -> Value {
-    json!(once::survey(config.watching.clone()).sessions[0].gates[0].guard)
+    json!(oneshot::survey(config.engine.clone()).sessions[0].gates[0].guard)
 }
 
 #[test]
 fn a_gate_is_said_to_be_refused_only_once_the_hook_has_run_in_that_process_with_that_config() {
-    let (world, mut session) = set_up();
-    assert_eq!(world.only()["gates"][0]["guard"], "found");
-    told(&world, &session.occasion("SessionStart", json!({"source": "startup"})));
-    assert_eq!(guard(&world.config()), "refused");
-    let mut other = world.config();
-    other.watching.config_file = world.write("other.toml", GOOD);
+    let (env, mut session) = set_up();
+    assert_eq!(env.only()["gates"][0]["guard"], "found");
+    told(&env, &session.occasion("SessionStart", json!({"source": "startup"})));
+    assert_eq!(guard(&env.config()), "refused");
+    let mut other = env.config();
+    other.engine.config_file = env.write("other.toml", GOOD);
     assert_eq!(guard(&other), "found");
-    let resumed = world.process();
+    let resumed = env.process();
     session.run_as(resumed.0.id()).unwrap();
     session.registry["startedAt"] = json!(Utc::now().timestamp_millis());
     session.status("idle").unwrap();
-    assert_eq!(guard(&world.config()), "found");
-    assert_has(&world.run(&["doctor"]).out, "the hook has not run in app");
+    assert_eq!(guard(&env.config()), "found");
+    assert_has(&env.run(&["doctor"]).out, "the hook has not run in app");
 }
 
 #[test]
 fn a_setting_that_turns_the_hook_off_is_named_and_no_gate_is_said_to_be_refused() {
-    let (world, session) = set_up();
-    assert!(refuses_edit(&world, &session));
-    let mut config = world.config();
-    config.watching.system_root = world.home.join("root");
+    let (env, session) = set_up();
+    assert!(refuses_edit(&env, &session));
+    let mut config = env.config();
+    config.engine.system_root = env.home.join("root");
     let policy = "root/etc/claude-code";
     let (managed, drop_in) =
         (format!("{policy}/managed-settings.json"), format!("{policy}/managed-settings.d/1.json"));
@@ -191,9 +191,9 @@ fn a_setting_that_turns_the_hook_off_is_named_and_no_gate_is_said_to_be_refused(
         (&drop_in, "blockedMarketplaces", json!([{"source": "skills-dir"}])),
     ] {
         assert_eq!(guard(&config), "refused");
-        let path = world.write(file, json!({name: value}).to_string());
+        let path = env.write(file, json!({name: value}).to_string());
         assert_eq!(guard(&config), "found", "{name} in {file}");
-        let checks = doctor::examine(&config.watching, &once::survey(config.watching.clone()));
+        let checks = doctor::examine(&config.engine, &oneshot::survey(config.engine.clone()));
         assert_has(&format!("{checks:?}"), &format!("~/{file}."));
         assert_has(&format!("{checks:?}"), &format!("{name} turns the hook off"));
         fs::remove_file(path).unwrap();
@@ -203,31 +203,31 @@ fn a_setting_that_turns_the_hook_off_is_named_and_no_gate_is_said_to_be_refused(
     for (user, project, wanted) in
         [(plugins(false), plugins(true), "refused"), (hooks(false), hooks(true), "found")]
     {
-        world.write(".claude/settings.json", user.to_string());
-        world.write("src/app/.claude/settings.json", project.to_string());
+        env.write(".claude/settings.json", user.to_string());
+        env.write("src/app/.claude/settings.json", project.to_string());
         assert_eq!(guard(&config), wanted, "{user}");
     }
 }
 
 #[test]
 fn doctor_names_a_flag_that_turns_the_hook_off() {
-    let (world, mut session) = set_up();
+    let (env, mut session) = set_up();
     let agent =
-        Owned(world.program("sh").args(["-c", "read line", "--bare"]).stdin(Stdio::piped()).spawn().unwrap());
+        Owned(env.program("sh").args(["-c", "read line", "--bare"]).stdin(Stdio::piped()).spawn().unwrap());
     session.run_as(agent.0.id()).unwrap();
-    until("the flag", || world.run(&["doctor"]).out, |out| out.contains("--bare turns the hook off in app"));
+    until("the flag", || env.run(&["doctor"]).out, |out| out.contains("--bare turns the hook off in app"));
 }
 
 #[test]
 fn a_plugin_of_the_first_release_is_brought_up_to_date_and_keeps_its_paths() {
-    let (world, _session) = set_up();
+    let (env, _session) = set_up();
     let file = ".claude/skills/ostler/hooks/hooks.json";
-    let current = world.read(file);
+    let current = env.read(file);
     assert_has(&current, "Monitor|PowerShell|");
-    world.write(file, current.replace("Monitor|PowerShell|", ""));
-    let copy = world.write(".local/share/ostler/ostler", "the old program");
-    let other = world.write("other.toml", "");
-    let _watch = Owned(world.program(OSTLER).args(["watch", "--config"]).arg(other).spawn().unwrap());
-    until("the new plugin", || world.read(file), |text| *text == current);
+    env.write(file, current.replace("Monitor|PowerShell|", ""));
+    let copy = env.write(".local/share/ostler/ostler", "the old program");
+    let other = env.write("other.toml", "");
+    let _watch = Owned(env.program(OSTLER).args(["watch", "--config"]).arg(other).spawn().unwrap());
+    until("the new plugin", || env.read(file), |text| *text == current);
     assert_eq!(fs::metadata(copy).unwrap().len(), fs::metadata(OSTLER).unwrap().len());
 }

@@ -13,9 +13,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::json;
 
-use crate::support::board::Board;
+use crate::support::dashboard::TestDashboard;
 use crate::support::hook::{Hook, ask_to_run, told};
-use crate::support::world::World;
+use crate::support::test_env::TestEnv;
 use crate::support::{assert_has, assert_lacks, seeded};
 
 /// `§` stands for the secret.
@@ -101,8 +101,8 @@ proptest! {
 
     #[test]
     fn no_alert_of_any_kind_carries_a_secret(command in select(COMMANDS), password in PASSWORD, (sentence, secret) in marked_or_generated()) {
-        let world = World::new();
-        world.configure(&format!("alerts.command = ['sh', '-c', 'cat >> $0', '{}']", world.home.join("log").display()));
+        let env = TestEnv::new();
+        env.configure(&format!("alerts.command = ['sh', '-c', 'cat >> $0', '{}']", env.home.join("log").display()));
         let (command, prose) = (command.replace('§', &password), sentence.replace('§', &secret));
         let requests = [
             ("Bash", json!({"command": command})),
@@ -113,16 +113,16 @@ proptest! {
             ("ExitPlanMode", json!({"plan": format!("# {prose}")})),
         ];
         for (number, (tool, input)) in requests.iter().enumerate() {
-            world.claude(&format!("s{number}")).ask(tool, input.clone()).unwrap();
+            env.claude(&format!("s{number}")).ask(tool, input.clone()).unwrap();
         }
-        world.claude("turn").finish(&prose).unwrap();
-        world.claude("failure").fail(&prose).unwrap();
-        let mut board = Board::open(&world, 80, 24);
-        board.later(2).later(2).later(2);
-        let log = world.read("log");
+        env.claude("turn").finish(&prose).unwrap();
+        env.claude("failure").fail(&prose).unwrap();
+        let mut dashboard = TestDashboard::open(&env, 80, 24);
+        dashboard.later(2).later(2).later(2);
+        let log = env.read("log");
         assert_eq!(log.lines().count(), requests.len() + 2, "{log}");
         for secret in [password, secret] {
-            assert_hides(&format!("{log}{:?}", board.escapes), &secret);
+            assert_hides(&format!("{log}{:?}", dashboard.escapes), &secret);
         }
     }
 }
@@ -169,40 +169,40 @@ fn files_holding(folder: &Path, text: &str) -> Vec<PathBuf> {
 
 #[test]
 fn a_settled_request_leaves_no_argument_in_the_store_and_the_timeline_still_shows_it() {
-    let world = World::new();
-    let (mut session, state) = (world.claude("a"), world.config().watching.state);
+    let env = TestEnv::new();
+    let (mut session, state) = (env.claude("a"), env.config().engine.state);
     let command = "DB_PASSWORD=swordfish make deploy";
     // The open dashboard keeps the write-ahead log alive, and the long input takes pages of its own.
-    let mut board = Board::open(&world, 120, 40);
+    let mut dashboard = TestDashboard::open(&env, 120, 40);
     let (call, mut payload) =
         session.ask("Bash", json!({"command": command, "description": "swordfish ".repeat(2_000)})).unwrap();
     payload["permission_suggestions"] =
         json!([{"type": "addRules", "rules": [{"toolName": "Bash", "ruleContent": command}]}]);
-    let hook = Hook::waiting(&world, &payload);
-    let shown = board.refresh().snapshot.decisions[0].clone();
-    board.step(Input::Command(Command::Answer {
+    let hook = Hook::waiting(&env, &payload);
+    let shown = dashboard.refresh().snapshot.decisions[0].clone();
+    dashboard.step(Input::Command(Command::Answer {
         shown,
         answer: Answer::Yes { scope: Scope::Always, note: None },
     }));
     session.obey(&call, &hook.finish()).unwrap();
     assert_eq!(files_holding(&state, "swordfish"), Vec::<PathBuf>::new());
-    assert_has(&world.ok(&["show", "a"]), &format!("Always allowed: {command}"));
+    assert_has(&env.ok(&["show", "a"]), &format!("Always allowed: {command}"));
 }
 
 #[test]
 fn the_request_of_a_killed_hook_is_removed_with_no_dashboard() {
-    let world = World::new();
-    let (mut session, state) = (world.claude("a"), world.config().watching.state);
-    drop(ask_to_run(&world, &mut session, "login swordfish"));
+    let env = TestEnv::new();
+    let (mut session, state) = (env.claude("a"), env.config().engine.state);
+    drop(ask_to_run(&env, &mut session, "login swordfish"));
     assert_ne!(files_holding(&state, "swordfish").len(), 0);
-    told(&world, &session.occasion("SessionStart", json!({"source": "startup"})));
+    told(&env, &session.occasion("SessionStart", json!({"source": "startup"})));
     assert_eq!(files_holding(&state, "swordfish").len(), 0);
 }
 
 #[test]
 fn text_that_the_first_release_left_in_free_pages_is_removed() {
-    let world = World::new();
-    let state = Folder(world.config().watching.state);
+    let env = TestEnv::new();
+    let state = Folder(env.config().engine.state);
     drop(Store::open(&state).unwrap());
     let store = rusqlite::Connection::open(state.database()).unwrap();
     store
@@ -214,30 +214,30 @@ fn text_that_the_first_release_left_in_free_pages_is_removed() {
     store.execute("DELETE FROM requests", []).unwrap();
     drop(store);
     assert_eq!(files_holding(&state.0, "swordfish").len(), 1);
-    Board::open(&world, 80, 24).refresh();
+    TestDashboard::open(&env, 80, 24).refresh();
     assert_eq!(files_holding(&state.0, "swordfish").len(), 0);
 }
 
 #[test]
 fn the_words_of_a_deleted_transcript_leave_the_files_of_the_cache() {
     for opens_history in [true, false] {
-        let world = World::new();
-        let cache = world.config().watching.cache;
+        let env = TestEnv::new();
+        let cache = env.config().engine.cache;
         for (name, prompt) in [("gone", "It is zqswordfish"), ("kept", "It is a herring")] {
-            let mut session = world.claude(name);
+            let mut session = env.claude(name);
             session.prompt(prompt).unwrap();
             session.finish("Noted.").unwrap();
         }
-        fs::remove_dir_all(world.home.join(".claude/sessions")).unwrap();
-        let found = |word: &str| world.json(&["history", word])["sessions"].as_array().unwrap().len();
+        fs::remove_dir_all(env.home.join(".claude/sessions")).unwrap();
+        let found = |word: &str| env.json(&["history", word])["sessions"].as_array().unwrap().len();
         assert_eq!(found("zqswordfish"), 1);
         for file in files_in(&cache) {
             assert_eq!(fs::metadata(file).unwrap().permissions().mode() & 0o777, 0o600);
         }
-        fs::remove_file(files_holding(&world.home.join(".claude"), "zqswordfish").remove(0)).unwrap();
+        fs::remove_file(files_holding(&env.home.join(".claude"), "zqswordfish").remove(0)).unwrap();
         match opens_history {
             true => assert_eq!(found("zqswordfish"), 0),
-            false => assert_eq!(Board::open(&world, 80, 24).refresh().snapshot.problems, []),
+            false => assert_eq!(TestDashboard::open(&env, 80, 24).refresh().snapshot.problems, []),
         }
         assert_eq!(files_holding(&cache, "swordfish").len(), 0);
         assert_eq!(found("herring"), 1);

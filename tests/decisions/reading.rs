@@ -9,17 +9,17 @@ use ostler::text::markdown::whole_blocks;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::support::board::Board;
+use crate::support::dashboard::TestDashboard;
 use crate::support::hook::{Hook, ask, ask_to_run};
-use crate::support::world::World;
+use crate::support::test_env::TestEnv;
 use crate::support::{assert_has, assert_lacks, seeded};
 
 fn steps(count: usize) -> String {
     (0..count).map(|line| format!("step{line}.\n")).collect()
 }
 
-fn answers(board: &Board) -> Vec<&Answer> {
-    let orders = board.orders.iter();
+fn answers(dashboard: &TestDashboard) -> Vec<&Answer> {
+    let orders = dashboard.orders.iter();
     orders
         .filter_map(|order| {
             if let Input::Command(Command::Answer { answer, .. }) = order { Some(answer) } else { None }
@@ -29,92 +29,92 @@ fn answers(board: &Board) -> Vec<&Answer> {
 
 #[test]
 fn blank_space_is_folded_and_marked() {
-    let world = World::new();
+    let env = TestEnv::new();
     let script = format!("touch one{}touch two{}touch three", "\n".repeat(80), " ".repeat(4_000));
-    let _asking = ask_to_run(&world, &mut world.claude("a"), &script);
+    let _asking = ask_to_run(&env, &mut env.claude("a"), &script);
     let whole = "touch one\n   <79 blank lines>\n   touch two <4,000 spaces> touch three";
-    assert_has(&Board::open(&world, 80, 24).text(), whole);
-    assert_has(&world.ok(&["inbox"]), "    <79 blank lines>\n    touch two <4,000 spaces> touch three");
+    assert_has(&TestDashboard::open(&env, 80, 24).text(), whole);
+    assert_has(&env.ok(&["inbox"]), "    <79 blank lines>\n    touch two <4,000 spaces> touch three");
 }
 
 #[test]
 fn the_approve_key_reads_on_until_every_line_has_been_on_screen() {
-    let world = World::new();
-    let (hook, _) = ask_to_run(&world, &mut world.claude("a"), &steps(90));
-    let mut board = Board::open(&world, 80, 24);
-    assert_has(&board.text(), "y read on (77 lines unread)");
+    let env = TestEnv::new();
+    let (hook, _) = ask_to_run(&env, &mut env.claude("a"), &steps(90));
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    assert_has(&dashboard.text(), "y read on (77 lines unread)");
     // A jump to the end leaves the middle unread.
-    let mut seen = board.press("enter").text() + &board.press("G").text();
-    while !board.text().contains("y allow") {
-        seen += &board.later(1).press("y").text();
-        assert_eq!(answers(&board), [&Answer::YES; 0]);
+    let mut seen = dashboard.press("enter").text() + &dashboard.press("G").text();
+    while !dashboard.text().contains("y allow") {
+        seen += &dashboard.later(1).press("y").text();
+        assert_eq!(answers(&dashboard), [&Answer::YES; 0]);
     }
     (0..90).for_each(|line| assert_has(&seen, &format!("step{line}.")));
-    board.later(1).press("y");
+    dashboard.later(1).press("y");
     assert_eq!(hook.decision()["behavior"], "allow");
 }
 
 #[test]
 fn a_key_that_bounces_or_is_held_down_approves_nothing() {
-    let world = World::new();
-    let (hook, _) = ask_to_run(&world, &mut world.claude("a"), &steps(17));
-    let mut board = Board::open(&world, 80, 24);
-    let start = board.now();
+    let env = TestEnv::new();
+    let (hook, _) = ask_to_run(&env, &mut env.claude("a"), &steps(17));
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    let start = dashboard.now();
     for repeat in 0..60 {
-        board.app.set_time(start + chrono::TimeDelta::milliseconds(30 * repeat));
-        board.buffer();
-        board.app.handle(Event::Key(Key::parse("y").unwrap().event()));
+        dashboard.app.set_time(start + chrono::TimeDelta::milliseconds(30 * repeat));
+        dashboard.buffer();
+        dashboard.app.handle(Event::Key(Key::parse("y").unwrap().event()));
     }
-    board.follow_cursor();
-    assert_eq!(answers(&board), [&Answer::YES; 0]);
-    board.later(5).press("y");
+    dashboard.follow_cursor();
+    assert_eq!(answers(&dashboard), [&Answer::YES; 0]);
+    dashboard.later(5).press("y");
     assert_eq!(hook.decision()["behavior"], "allow");
 }
 
 #[test]
 fn a_key_that_is_held_down_answers_one_request_and_not_the_next() {
-    let world = World::new();
-    let mut session = world.claude("a");
-    let (first, call) = ask_to_run(&world, &mut session, "one");
-    let mut board = Board::open(&world, 80, 24);
-    board.press("y");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
+    let (first, call) = ask_to_run(&env, &mut session, "one");
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    dashboard.press("y");
     session.obey(&call, &first.finish()).unwrap();
-    let _second = ask_to_run(&world, &mut session, "two");
-    let start = board.refresh().now();
+    let _second = ask_to_run(&env, &mut session, "two");
+    let start = dashboard.refresh().now();
     for repeat in 0..100 {
-        board.app.set_time(start + chrono::TimeDelta::milliseconds(500 + 33 * repeat));
-        assert_has(&board.text(), "$ two");
-        board.app.handle(Event::Key(Key::parse("y").unwrap().event()));
+        dashboard.app.set_time(start + chrono::TimeDelta::milliseconds(500 + 33 * repeat));
+        assert_has(&dashboard.text(), "$ two");
+        dashboard.app.handle(Event::Key(Key::parse("y").unwrap().event()));
     }
-    board.follow_cursor();
-    assert_eq!(answers(&board).len(), 1);
+    dashboard.follow_cursor();
+    assert_eq!(answers(&dashboard).len(), 1);
 }
 
 #[test]
 fn a_blank_that_is_no_space_is_marked_in_a_command() {
-    let world = World::new();
-    let _asking = ask_to_run(&world, &mut world.claude("a"), "touch\u{a0}one\u{2800}");
-    assert_has(&Board::open(&world, 80, 24).text(), "$ touch<U+00A0>one<U+2800>");
+    let env = TestEnv::new();
+    let _asking = ask_to_run(&env, &mut env.claude("a"), "touch\u{a0}one\u{2800}");
+    assert_has(&TestDashboard::open(&env, 80, 24).text(), "$ touch<U+00A0>one<U+2800>");
 }
 
 #[test]
 fn the_name_of_an_argument_is_never_cut() {
-    let (world, name) = (World::new(), format!("{}_then_drop_it", "a".repeat(50)));
-    let _asking = ask(&world, &mut world.claude("a"), "mcp__db__run", json!({&name: "1"}));
-    assert_has(&Board::open(&world, 80, 24).text(), &name);
+    let (env, name) = (TestEnv::new(), format!("{}_then_drop_it", "a".repeat(50)));
+    let _asking = ask(&env, &mut env.claude("a"), "mcp__db__run", json!({&name: "1"}));
+    assert_has(&TestDashboard::open(&env, 80, 24).text(), &name);
 }
 
 #[test]
 fn always_is_not_taken_while_what_it_adds_does_not_fit() {
-    let (world, rule) = (World::new(), "word ".repeat(400));
-    let (_, mut payload) = world.claude("a").ask("Bash", json!({"command": "make"})).unwrap();
+    let (env, rule) = (TestEnv::new(), "word ".repeat(400));
+    let (_, mut payload) = env.claude("a").ask("Bash", json!({"command": "make"})).unwrap();
     payload["permission_suggestions"] = json!([{"type": "addRules", "behavior": "allow", "rules": [{"toolName": "Bash", "ruleContent": rule}]}]);
-    let _hook = Hook::waiting(&world, &payload);
-    let mut board = Board::open(&world, 80, 24);
-    assert_has(&board.press("a enter").text(), "not all of this has been on screen");
-    assert_eq!(answers(&board).len(), 0);
-    board.size = (160, 45);
-    assert_eq!(answers(board.press("enter")).len(), 1);
+    let _hook = Hook::waiting(&env, &payload);
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    assert_has(&dashboard.press("a enter").text(), "not all of this has been on screen");
+    assert_eq!(answers(&dashboard).len(), 0);
+    dashboard.size = (160, 45);
+    assert_eq!(answers(dashboard.press("enter")).len(), 1);
 }
 
 fn four_questions() -> Value {
@@ -129,14 +129,14 @@ fn four_questions() -> Value {
 
 #[test]
 fn each_digit_answers_its_own_question_and_the_answers_are_shown_before_they_go() {
-    let world = World::new();
-    let (hook, _) = ask(&world, &mut world.claude("a"), "AskUserQuestion", four_questions());
-    let mut board = Board::open(&world, 80, 24);
-    let screen = board.press("1 2 3 4").text();
+    let env = TestEnv::new();
+    let (hook, _) = ask(&env, &mut env.claude("a"), "AskUserQuestion", four_questions());
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    let screen = dashboard.press("1 2 3 4").text();
     ["Your answers", "Q1? a1", "Q2? b2", "Q3? c3", "Q4? d4", "y send"]
         .iter()
         .for_each(|line| assert_has(&screen, line));
-    board.press("y");
+    dashboard.press("y");
     assert_eq!(
         hook.decision()["updatedInput"]["answers"],
         json!({"Q1?": "a1", "Q2?": "b2", "Q3?": "c3", "Q4?": "d4"})
@@ -145,58 +145,58 @@ fn each_digit_answers_its_own_question_and_the_answers_are_shown_before_they_go(
 
 #[test]
 fn answers_that_were_typed_ahead_of_the_screen_do_not_go_unseen() {
-    let world = World::new();
-    let _asking = ask(&world, &mut world.claude("a"), "AskUserQuestion", four_questions());
-    let mut board = Board::open(&world, 80, 80);
-    board.buffer();
-    "1234y"
-        .chars()
-        .for_each(|key| drop(board.app.handle(Event::Key(Key::parse(&key.to_string()).unwrap().event()))));
-    board.follow_cursor();
-    assert_eq!(answers(&board).len(), 0);
-    assert_has(&board.text(), "Q4? d4");
+    let env = TestEnv::new();
+    let _asking = ask(&env, &mut env.claude("a"), "AskUserQuestion", four_questions());
+    let mut dashboard = TestDashboard::open(&env, 80, 80);
+    dashboard.buffer();
+    "1234y".chars().for_each(|key| {
+        drop(dashboard.app.handle(Event::Key(Key::parse(&key.to_string()).unwrap().event())))
+    });
+    dashboard.follow_cursor();
+    assert_eq!(answers(&dashboard).len(), 0);
+    assert_has(&dashboard.text(), "Q4? d4");
 }
 
-fn asking(world: &World, message: &str) -> Board {
-    let mut session = world.claude("a");
+fn asking(env: &TestEnv, message: &str) -> TestDashboard {
+    let mut session = env.claude("a");
     session.prompt("Go.").and_then(|()| session.edit("a.rs")).and_then(|()| session.finish(message)).unwrap();
-    let mut config = world.config();
-    config.watching.mailboxes = Some(world.folder("mail"));
-    let mut board = Board::unread(&config, 80, 24);
-    board.refresh();
-    board
+    let mut config = env.config();
+    config.engine.mailboxes = Some(env.folder("mail"));
+    let mut dashboard = TestDashboard::unread(&config, 80, 24);
+    dashboard.refresh();
+    dashboard
 }
 
 #[test]
 fn a_choice_in_prose_takes_digits_and_no_yes() {
-    let world = World::new();
-    let mut board = asking(&world, "Two links are dead. Remove or archive them?");
-    assert_has(&board.text(), "1 Remove   2 archive them");
-    assert_lacks(&board.text(), "evidence");
-    assert_has(&board.press("y 3").text(), "[Decision]");
-    assert_eq!(answers(board.press("2")), [&Answer::choice("archive them")]);
-    assert_has(&world.read("src/mail/a"), "archive them\\n\\n(This answers only your question");
-    let listed = &world.json(&["inbox"])["decisions"][0];
+    let env = TestEnv::new();
+    let mut dashboard = asking(&env, "Two links are dead. Remove or archive them?");
+    assert_has(&dashboard.text(), "1 Remove   2 archive them");
+    assert_lacks(&dashboard.text(), "evidence");
+    assert_has(&dashboard.press("y 3").text(), "[Decision]");
+    assert_eq!(answers(dashboard.press("2")), [&Answer::choice("archive them")]);
+    assert_has(&env.read("src/mail/a"), "archive them\\n\\n(This answers only your question");
+    let listed = &env.json(&["inbox"])["decisions"][0];
     assert_eq!((&listed["form"], &listed["choices"]), (&json!("choice"), &json!(["Remove", "archive them"])));
-    assert_has(&world.refused(&["approve", listed["id"].as_str().unwrap()]), "yes does not answer");
+    assert_has(&env.refused(&["approve", listed["id"].as_str().unwrap()]), "yes does not answer");
 }
 
 #[test]
 fn the_approve_key_opens_the_reply_box_for_an_open_question() {
-    let world = World::new();
-    let mut board = asking(&world, "Which colour do you want?");
-    assert_has(&board.press("2 y").text(), "To a · a");
-    assert_eq!(answers(&board).len(), 0);
+    let env = TestEnv::new();
+    let mut dashboard = asking(&env, "Which colour do you want?");
+    assert_has(&dashboard.press("2 y").text(), "To a · a");
+    assert_eq!(answers(&dashboard).len(), 0);
 }
 
 #[test]
 fn a_yes_in_prose_waits_for_the_start_of_a_long_message() {
-    let world = World::new();
-    let mut board = asking(&world, &format!("I will drop the table.\n\n{}\nShall I go on?", steps(15)));
-    assert_lacks(&board.text(), "drop the table");
-    assert_has(&board.press("y").text(), "drop the table");
-    assert_eq!(answers(&board).len(), 0);
-    assert_eq!(answers(board.later(1).press("y")), [&Answer::YES]);
+    let env = TestEnv::new();
+    let mut dashboard = asking(&env, &format!("I will drop the table.\n\n{}\nShall I go on?", steps(15)));
+    assert_lacks(&dashboard.text(), "drop the table");
+    assert_has(&dashboard.press("y").text(), "drop the table");
+    assert_eq!(answers(&dashboard).len(), 0);
+    assert_eq!(answers(dashboard.later(1).press("y")), [&Answer::YES]);
 }
 
 /// Each `@` becomes a word of its own.
@@ -249,10 +249,10 @@ proptest! {
 
 #[test]
 fn a_plan_is_drawn_with_all_that_the_agent_will_read() {
-    let world = World::new();
+    let env = TestEnv::new();
     let plan = "# Tidy\n\n1. One ~~not~~\n7. [Two](docs/a.md \"title\") ![alt](b.png)\n\n| a |\n| - |\n| 1 | surplus |\n\n```sh info\nls\n```\n\n&#x202e;\n\n[x]: first\n[x]: second\n";
-    let _asking = ask(&world, &mut world.claude("a"), "ExitPlanMode", json!({"plan": plan}));
-    let screen = Board::open(&world, 100, 50).text();
+    let _asking = ask(&env, &mut env.claude("a"), "ExitPlanMode", json!({"plan": plan}));
+    let screen = TestDashboard::open(&env, 100, 50).text();
     for text in [
         "7. Two (docs/a.md \"title\") alt (b.png)",
         "One ~~not~~",

@@ -6,20 +6,20 @@ use ostler::store::{Folder, Store};
 use serde_json::json;
 
 use crate::support::assert_has;
-use crate::support::board::Board;
+use crate::support::dashboard::TestDashboard;
 use crate::support::hook::{Hook, ask_to_run};
-use crate::support::world::{World, assert_fits};
+use crate::support::test_env::{TestEnv, assert_fits};
 
-fn created(world: &World) -> PathBuf {
-    let folder = Folder(world.config().watching.state);
+fn created(env: &TestEnv) -> PathBuf {
+    let folder = Folder(env.config().engine.state);
     Store::open(&folder).unwrap();
     folder.database()
 }
 
 #[test]
 fn it_is_private() {
-    let world = World::new();
-    let database = created(&world);
+    let env = TestEnv::new();
+    let database = created(&env);
     let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!((mode(database.parent().unwrap()), mode(&database)), (0o700, 0o600));
 }
@@ -27,8 +27,8 @@ fn it_is_private() {
 #[test]
 fn a_damaged_or_newer_store_is_named_and_left_alone_and_blocks_nobody() {
     for is_newer in [false, true] {
-        let world = World::new();
-        let database = created(&world);
+        let env = TestEnv::new();
+        let database = created(&env);
         match is_newer {
             true => rusqlite::Connection::open(&database)
                 .unwrap()
@@ -38,45 +38,45 @@ fn a_damaged_or_newer_store_is_named_and_left_alone_and_blocks_nobody() {
                 .unwrap(),
         }
         let before = fs::read(&database).unwrap();
-        let (_, payload) = world.claude("a").ask("Bash", json!({"command": "make"})).unwrap();
-        assert_eq!(Hook::start(&world, payload.to_string().as_bytes()).finish(), "");
-        let mut board = Board::open(&world, 120, 24);
-        assert_has(&board.later(1).text(), "$ make");
-        assert_eq!(board.later(1).escapes.len(), 2, "it alerts all the same");
+        let (_, payload) = env.claude("a").ask("Bash", json!({"command": "make"})).unwrap();
+        assert_eq!(Hook::start(&env, payload.to_string().as_bytes()).finish(), "");
+        let mut dashboard = TestDashboard::open(&env, 120, 24);
+        assert_has(&dashboard.later(1).text(), "$ make");
+        assert_eq!(dashboard.later(1).escapes.len(), 2, "it alerts all the same");
         let cause = if is_newer { "upgrade ostler" } else { "it is damaged" };
-        assert_has(&board.later(10).press("!").text(), cause);
-        assert_has(&world.run(&["doctor"]).out, cause);
+        assert_has(&dashboard.later(10).press("!").text(), cause);
+        assert_has(&env.run(&["doctor"]).out, cause);
         assert_eq!(fs::read(&database).unwrap(), before);
         fs::remove_file(&database).unwrap();
-        assert_eq!(board.later(10).snapshot.problems, []);
+        assert_eq!(dashboard.later(10).snapshot.problems, []);
     }
 }
 
 #[test]
 fn a_locked_store_refuses_the_answer_and_takes_it_once_it_is_free() {
-    let world = World::new();
-    let (waiting, _) = ask_to_run(&world, &mut world.claude("a"), "make");
-    let mut board = Board::open(&world, 100, 24);
-    let holder = rusqlite::Connection::open(created(&world)).unwrap();
+    let env = TestEnv::new();
+    let (waiting, _) = ask_to_run(&env, &mut env.claude("a"), "make");
+    let mut dashboard = TestDashboard::open(&env, 100, 24);
+    let holder = rusqlite::Connection::open(created(&env)).unwrap();
     holder.execute_batch("BEGIN IMMEDIATE").unwrap();
-    let (_, payload) = world.claude("b").ask("Bash", json!({"command": "other"})).unwrap();
-    assert_eq!(Hook::start(&world, payload.to_string().as_bytes()).finish(), "");
-    assert_has(&board.press("y").text(), "it is locked");
-    assert_fits(&world.json(&["sessions"]), json!({"sessions": [{}, {}]}));
+    let (_, payload) = env.claude("b").ask("Bash", json!({"command": "other"})).unwrap();
+    assert_eq!(Hook::start(&env, payload.to_string().as_bytes()).finish(), "");
+    assert_has(&dashboard.press("y").text(), "it is locked");
+    assert_fits(&env.json(&["sessions"]), json!({"sessions": [{}, {}]}));
     drop(holder);
-    board.press("y");
+    dashboard.press("y");
     assert_eq!(waiting.decision()["behavior"], "allow");
 }
 
 #[test]
 fn a_store_of_the_first_version_opens_with_all_that_it_held() {
-    let world = World::new();
-    let first = rusqlite::Connection::open(world.write(".local/state/ostler/ostler.db", "")).unwrap();
+    let env = TestEnv::new();
+    let first = rusqlite::Connection::open(env.write(".local/state/ostler/ostler.db", "")).unwrap();
     first.execute_batch(include_str!("../../src/store/migrations/1.sql")).unwrap();
     first
         .execute_batch("INSERT INTO drafts VALUES ('claude/a', 'Half a thought'); PRAGMA user_version = 1")
         .unwrap();
-    world.claude("a");
-    assert_has(&Board::open(&world, 80, 24).press("r").text(), "Half a thought");
-    assert_has(&world.refused(&["instructions", "undo"]), "no change");
+    env.claude("a");
+    assert_has(&TestDashboard::open(&env, 80, 24).press("r").text(), "Half a thought");
+    assert_has(&env.refused(&["instructions", "undo"]), "no change");
 }

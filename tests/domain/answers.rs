@@ -1,5 +1,5 @@
 use ostler::domain::answer::{Answer, Message, Scope};
-use ostler::domain::checkpoint::{Appeal, HOOK_TEXT_LIMIT, Leave, Ruling, Settlement, briefing};
+use ostler::domain::checkpoint::{HOOK_TEXT_LIMIT, Ruling, Settlement, Waiver, WaiverRequest, briefing};
 use ostler::domain::decision::Kind;
 use ostler::domain::pairing::{Waiter, pair};
 use ostler::domain::request::{Choice, Proposal, Question, Request};
@@ -45,10 +45,10 @@ fn a_mode_must_be_one_that_the_agent_offers() {
 #[test]
 fn a_yes_is_put_in_the_words_of_what_was_asked() {
     let leaves = [
-        Leave::Overrule { finding: "Slow".into(), because: String::new() },
-        Leave::SkipReview { because: "A typo".into() },
+        Waiver::Overrule { finding: "Slow".into(), because: String::new() },
+        Waiver::SkipReview { because: "A typo".into() },
     ];
-    let [dispute, skip] = leaves.map(Request::Leave);
+    let [dispute, skip] = leaves.map(Request::Waiver);
     let said = [plan(&[]), dispute, skip].map(|request| Answer::YES.describe(&request));
     assert_eq!(
         said,
@@ -78,16 +78,16 @@ fn a_message_has_a_limit_and_is_known_again_however_it_is_wrapped() {
 
 #[test]
 fn long_rulings_fit_what_a_hook_may_say() {
-    let leave = Leave::Overrule { finding: "x".repeat(20_000), because: String::new() };
-    let appeal = Appeal {
+    let waiver = Waiver::Overrule { finding: "x".repeat(20_000), because: String::new() };
+    let waiver_request = WaiverRequest {
         reference: "a".into(),
-        leave,
+        waiver,
         of: Subject::Code,
         ruling: Some(Ruling::Granted),
         note: None,
         at: None,
     };
-    assert_eq!(briefing(&[appeal]).unwrap().len(), HOOK_TEXT_LIMIT);
+    assert_eq!(briefing(&[waiver_request]).unwrap().len(), HOOK_TEXT_LIMIT);
 }
 
 #[test]

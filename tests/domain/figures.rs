@@ -1,7 +1,7 @@
 use chrono::TimeDelta;
+use ostler::domain::activity::{Activity, TestRun};
 use ostler::domain::context::Usage;
 use ostler::domain::cycle::{Cycle, Run};
-use ostler::domain::doings::{Doings, TestRun};
 use ostler::domain::evidence::Kind;
 use ostler::domain::quota::QuotaWindow;
 use ostler::domain::trace::Trace;
@@ -69,14 +69,14 @@ fn a_cycle_estimates_from_its_mean_and_marks_a_step_beyond_its_limit() {
 
 #[test]
 fn doings_keep_the_last_runs_and_the_first_pushes_and_removals() {
-    let (mut doings, run) = (Doings::default(), run_in("pytest", false, "", || None).unwrap());
+    let (mut activity, run) = (Activity::default(), run_in("pytest", false, "", || None).unwrap());
     for number in 0..5_001 {
-        doings.run(TestRun { offset: number, ..run.clone() });
-        doings.push(format!("git push {}", number / 2));
-        doings.remove(number.to_string().into(), Default::default());
+        activity.run(TestRun { offset: number, ..run.clone() });
+        activity.push(format!("git push {}", number / 2));
+        activity.remove(number.to_string().into(), Default::default());
     }
-    assert_eq!((doings.runs.len(), doings.runs[0].offset, doings.removals.len()), (500, 4_501, 5_000));
-    assert_eq!((doings.pushes.len(), doings.pushes[499].as_str()), (500, "git push 499"));
+    assert_eq!((activity.runs.len(), activity.runs[0].offset, activity.removals.len()), (500, 4_501, 5_000));
+    assert_eq!((activity.pushes.len(), activity.pushes[499].as_str()), (500, "git push 499"));
 }
 
 #[test]

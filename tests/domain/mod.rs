@@ -11,7 +11,7 @@ mod test_status;
 mod work;
 
 use ostler::domain::Time;
-use ostler::domain::checkpoint::{Ask, Leave, Report, Ruling, Settlement};
+use ostler::domain::checkpoint::{Ask, Report, Ruling, Settlement, Waiver};
 use ostler::domain::event::*;
 use ostler::domain::review::Subject;
 use ostler::domain::transcript::Transcript;
@@ -24,10 +24,14 @@ fn events(word: &str) -> Vec<Event> {
     let parts: Vec<&str> = word.split(':').collect();
     let (own, more) = (parts.get(1).unwrap_or(&"").to_string(), parts.get(2).copied().unwrap_or_default());
     let edit = |change| Event::Edited(Edit { path: format!("/app/{own}").into(), change });
-    let helper = |role| {
-        Event::HelperBegan(Helper { call: own.clone(), label: format!("{own} {more}").trim().into(), role })
+    let subagent = |role| {
+        Event::SubagentBegan(Subagent {
+            call: own.clone(),
+            label: format!("{own} {more}").trim().into(),
+            role,
+        })
     };
-    let ended = |outcome| Event::HelperEnded { id: own.clone(), outcome };
+    let ended = |outcome| Event::SubagentEnded { id: own.clone(), outcome };
     let put = |ask| Event::Put { call: "put".into(), ask };
     let settled = |ruling| Event::Settled(Settlement { reference: "put".into(), ruling, note: None });
     let call = |kind| Event::CallBegan(Call { id: own.clone(), label: own.clone(), kind });
@@ -48,15 +52,15 @@ fn events(word: &str) -> Vec<Event> {
         "approve" => Event::PlanApproved(Some(own).filter(|text| !text.is_empty())),
         "through" => Event::PlanLetThrough,
         "put" => put(Ask::Plan { file: format!("/app/{own}").into(), title: None, hash: None }),
-        "skip" => put(Ask::Leave(Leave::SkipReview { because: "A typo.".into() })),
+        "skip" => put(Ask::Waiver(Waiver::SkipReview { because: "A typo.".into() })),
         "yes" => settled(Ruling::Granted),
         "no" => settled(Ruling::Refused),
         "skill" => Event::ReviewRequested("review".into()),
         // Those whose names start alike are launched together.
-        "rev" => helper(Role::Reviewer { batch: own[..1].into() }),
-        "sub" => helper(Role::Subagent),
-        "server" => helper(Role::Terminal),
-        "detach" => Event::HelperDetached { call: own, id: more.into() },
+        "rev" => subagent(Role::Reviewer { batch: own[..1].into() }),
+        "sub" => subagent(Role::Subagent),
+        "server" => subagent(Role::Terminal),
+        "detach" => Event::SubagentDetached { call: own, id: more.into() },
         "clean" => ended(Outcome::Reported("No findings.".into())),
         "bad" => ended(Outcome::Reported("Verdict: reject".into())),
         "mute" => ended(Outcome::Silent),
@@ -72,7 +76,9 @@ fn events(word: &str) -> Vec<Event> {
         "delegate" => call(CallKind::Delegation),
         "aside" => Event::Asked { id: own, questions: Vec::new() },
         "reply" => return vec![Event::Replied(own), Event::Prompt("That one.".into())],
-        "asking" => Event::Asking { call: own, ask: Ask::Leave(Leave::SkipReview { because: more.into() }) },
+        "asking" => {
+            Event::Asking { call: own, ask: Ask::Waiver(Waiver::SkipReview { because: more.into() }) }
+        }
         "mode" => Event::Mode(own),
         "used" => Event::Used(own.parse().unwrap()),
         "note" => Event::HandedOff("/app/note.md".into()),

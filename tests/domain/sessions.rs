@@ -5,14 +5,14 @@ use ostler::domain::state::{State, Wait};
 use serde_json::json;
 
 use super::{second, told};
-use crate::support::board::Board;
-use crate::support::world::World;
+use crate::support::dashboard::TestDashboard;
+use crate::support::test_env::TestEnv;
 
 /// A session that asks in prose, and that decision.
 pub fn asking() -> (Session, Decision) {
-    let world = World::new();
-    world.claude("a").finish("Shall I go on?").unwrap();
-    let snapshot = Board::open(&world, 80, 24).snapshot;
+    let env = TestEnv::new();
+    env.claude("a").finish("Shall I go on?").unwrap();
+    let snapshot = TestDashboard::open(&env, 80, 24).snapshot;
     (snapshot.sessions[0].clone(), Decision::clone(&snapshot.decisions[0]))
 }
 

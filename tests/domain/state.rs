@@ -4,14 +4,18 @@ use ostler::domain::transcript::Transcript;
 use super::{check, second, told};
 
 fn status(transcript: &Transcript, reported: Reported, since: Option<i64>, sides: &[&Transcript]) -> Status {
-    let helpers =
-        transcript.helpers.iter().enumerate().map(|(at, helper)| (helper, sides.get(at).copied())).collect();
+    let subagents = transcript
+        .subagents
+        .iter()
+        .enumerate()
+        .map(|(at, subagent)| (subagent, sides.get(at).copied()))
+        .collect();
     Evidence {
         reported: &reported,
         reported_since: since.map(second),
         process_began: None,
         transcript,
-        helpers,
+        subagents,
     }
     .status()
 }
@@ -95,9 +99,9 @@ fn a_wait_for_leave_says_what_is_asked() {
 #[test]
 fn a_terminal_is_no_subagent() {
     let roles = told("go sub:a server:b")
-        .helpers
+        .subagents
         .iter()
-        .map(|running| running.helper.role.is_agent())
+        .map(|running| running.subagent.role.is_agent())
         .collect::<Vec<_>>();
     assert_eq!(roles, [true, false]);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ostler::domain::doings::TestRun;
+use ostler::domain::activity::TestRun;
 use ostler::domain::event::Mark;
 use ostler::domain::test_status::{Source, SourceChange, judge};
 use ostler::evidence::scripts::run_in;

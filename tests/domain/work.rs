@@ -1,6 +1,6 @@
 use ostler::domain::checklist;
-use ostler::domain::concern::Reviewed;
 use ostler::domain::plan::last_agreed;
+use ostler::domain::review_summary::Reviewed;
 use ostler::domain::state::State;
 use ostler::domain::track::Progress;
 use ostler::domain::transcript::Transcript;

@@ -3,49 +3,49 @@
 use std::path::PathBuf;
 
 use chrono::{TimeDelta, Utc};
-use ostler::agents::claude::stand_in::StandIn;
+use ostler::agents::claude::fake::FakeSession;
 use serde_json::{Value, json};
 
 use super::{GREEN, RED, evidence, on_branch};
-use crate::support::board::Board;
-use crate::support::world::{World, assert_fits};
+use crate::support::dashboard::TestDashboard;
+use crate::support::test_env::{TestEnv, assert_fits};
 use crate::support::{assert_has, assert_lacks, until};
 
 /// Files are stamped by a coarser clock than records, so this waits until that clock has passed the present.
-fn let_time_pass(world: &World) {
+fn let_time_pass(env: &TestEnv) {
     let now = Utc::now() + TimeDelta::milliseconds(12);
-    let stamp = || ostler::system::files::modified(&world.write("clock", "."));
+    let stamp = || ostler::system::files::modified(&env.write("clock", "."));
     until("the clock of files", stamp, |at| *at > Some(now));
 }
 
-fn run(world: &World, script: &str) {
-    let_time_pass(world);
+fn run(env: &TestEnv, script: &str) {
+    let_time_pass(env);
     let script =
         format!("git() {{ command git -c user.name=T -c user.email=t@example.com \"$@\"; }}; {script}");
-    let mut shell = world.program("bash");
-    shell.env("PATH", "/usr/local/bin:/usr/bin:/bin").current_dir(world.folder("app"));
+    let mut shell = env.program("bash");
+    shell.env("PATH", "/usr/local/bin:/usr/bin:/bin").current_dir(env.folder("app"));
     assert!(shell.args(["-ec", &script]).output().unwrap().status.success(), "{script}");
-    let_time_pass(world);
+    let_time_pass(env);
 }
 
 /// A session with a changed file and an untracked one.
-fn working() -> (World, StandIn) {
-    let (world, session) =
+fn working() -> (TestEnv, FakeSession) {
+    let (env, session) =
         on_branch(&[("a.c", "1\n"), ("lib/b.c", "1\n"), ("README.md", "Hi\n"), (".gitignore", "out/\n")]);
-    run(&world, "echo 2 > a.c; echo 1 > lib/new.c; echo 0 > ../old.c");
-    (world, session)
+    run(&env, "echo 2 > a.c; echo 1 > lib/new.c; echo 0 > ../old.c");
+    (env, session)
 }
 
 /// The status, on which `sessions`, `show` and the checklist must agree.
 #[track_caller]
-fn status(world: &World) -> String {
-    let tests = world.only()["tests"].take();
-    assert_eq!(world.json(&["show", "app"])["tests"], tests);
-    assert_eq!(evidence(world)["checklist"][1]["answer"] == "yes", tests["status"] == "passed", "{tests}");
+fn status(env: &TestEnv) -> String {
+    let tests = env.only()["tests"].take();
+    assert_eq!(env.json(&["show", "app"])["tests"], tests);
+    assert_eq!(evidence(env)["checklist"][1]["answer"] == "yes", tests["status"] == "passed", "{tests}");
     tests["status"].as_str().unwrap().to_owned()
 }
 
-fn fails(session: &mut StandIn, command: &str, output: &str) {
+fn fails(session: &mut FakeSession, command: &str, output: &str) {
     let call = session.call("Bash", json!({"command": command})).unwrap();
     session.refuse(&call, &format!("Exit code 1\n{output}")).unwrap();
 }
@@ -72,10 +72,10 @@ fn any_change_to_a_source_file_makes_a_pass_stale_and_nothing_else_does() {
         ),
         ("git worktree add -q inner; echo 5 > inner/a.c", "passed"),
     ] {
-        let (world, mut session) = working();
+        let (env, mut session) = working();
         session.shell("cargo test", GREEN).unwrap();
-        run(&world, script);
-        assert_eq!(status(&world), wanted, "{script}");
+        run(&env, script);
+        assert_eq!(status(&env), wanted, "{script}");
     }
 }
 
@@ -87,11 +87,11 @@ fn a_git_command_makes_a_pass_stale_only_if_it_changes_a_file() {
         ("git checkout -q a.c", "stale"),
         ("git stash -u", "stale"),
     ] {
-        let (world, mut session) = working();
+        let (env, mut session) = working();
         session.shell("cargo test", GREEN).unwrap();
-        run(&world, script);
+        run(&env, script);
         session.shell(script, "").unwrap();
-        assert_eq!(status(&world), wanted, "{script}");
+        assert_eq!(status(&env), wanted, "{script}");
     }
 }
 
@@ -110,56 +110,56 @@ fn a_change_during_the_call_counts_unless_it_came_before_the_tests_or_from_them(
             "passed",
         ),
     ] {
-        let (world, mut session) = working();
+        let (env, mut session) = working();
         let call = session.call("Bash", json!({"command": command})).unwrap();
-        run(&world, meanwhile);
+        run(&env, meanwhile);
         session.result(&call, GREEN, Value::Null).unwrap();
-        assert_eq!(status(&world), wanted, "{command}");
+        assert_eq!(status(&env), wanted, "{command}");
     }
 }
 
 #[test]
 fn an_edit_while_the_tests_run_counts_even_if_their_script_began_with_an_edit() {
     for (seconds, wanted) in [(30, "passed"), (90, "stale")] {
-        let (world, mut session) = working();
+        let (env, mut session) = working();
         session.ago = TimeDelta::seconds(60);
         let call = session.call("Bash", json!({"command": "black . && pytest"})).unwrap();
         session.ago = TimeDelta::seconds(-60);
         session.result(&call, &format!("3 passed in {seconds}.00s"), Value::Null).unwrap();
-        assert_eq!(status(&world), wanted);
+        assert_eq!(status(&env), wanted);
     }
 }
 
 #[test]
 fn a_failure_that_a_reviewer_saw_outlasts_the_reviewer() {
-    let (world, mut session) = working();
+    let (env, mut session) = working();
     session.shell("cargo test", GREEN).unwrap();
     fails(&mut session.delegate("Review the change", "a1").unwrap(), "cargo test --workspace", RED);
     session.notify("a1", "No findings.").unwrap();
-    assert_eq!(status(&world), "failed");
+    assert_eq!(status(&env), "failed");
 }
 
 #[test]
 fn removing_build_output_leaves_a_pass_green() {
-    let (world, mut session) = working();
-    run(&world, "mkdir out");
+    let (env, mut session) = working();
+    run(&env, "mkdir out");
     session.shell("cargo test", GREEN).unwrap();
-    run(&world, "rm -r out");
+    run(&env, "rm -r out");
     session.shell("rm -r out", "").unwrap();
-    assert_eq!(status(&world), "passed");
+    assert_eq!(status(&env), "passed");
 }
 
 /// A session beside another repository, with a second worktree inside its own.
-fn with_neighbours() -> (World, StandIn, PathBuf) {
-    let (world, session) = working();
-    let other = world.repository("other one");
-    run(&world, "git worktree add -q inner");
-    (world, session, other)
+fn with_neighbours() -> (TestEnv, FakeSession, PathBuf) {
+    let (env, session) = working();
+    let other = env.repository("other one");
+    run(&env, "git worktree add -q inner");
+    (env, session, other)
 }
 
 #[test]
 fn a_run_in_another_working_tree_counts_neither_way() {
-    let (world, mut session, _) = with_neighbours();
+    let (env, mut session, _) = with_neighbours();
     for command in [
         "cd '../other one' && cargo test",
         "cd ~/src/app/inner; cargo test",
@@ -173,32 +173,32 @@ fn a_run_in_another_working_tree_counts_neither_way() {
     ] {
         session.shell(command, GREEN).unwrap();
         fails(&mut session, command, RED);
-        assert_eq!(world.only()["tests"]["status"], "none", "{command}");
+        assert_eq!(env.only()["tests"]["status"], "none", "{command}");
     }
     session.shell("cd $SOMEWHERE && cargo test", GREEN).unwrap();
-    assert_eq!(status(&world), "unknown");
+    assert_eq!(status(&env), "unknown");
     session.shell("(cd inner && ls); cd lib; cargo test", GREEN).unwrap();
-    assert_eq!(status(&world), "passed");
+    assert_eq!(status(&env), "passed");
 }
 
 #[test]
 fn a_run_is_where_the_shell_stood_when_its_call_began() {
-    let (world, mut session, _) = with_neighbours();
-    let mut inside = world.claude_in(&world.folder("app/inner"), "app");
+    let (env, mut session, _) = with_neighbours();
+    let mut inside = env.claude_in(&env.folder("app/inner"), "app");
     inside.transcript.clone_from(&session.transcript);
     session.status("busy").unwrap();
     inside.shell("cargo test", GREEN).unwrap();
-    assert_eq!(status(&world), "none");
+    assert_eq!(status(&env), "none");
     let call = inside.call("Bash", json!({"command": "cd .. && cargo test"})).unwrap();
     session.result(&call, GREEN, Value::Null).unwrap();
-    assert_eq!(status(&world), "passed");
+    assert_eq!(status(&env), "passed");
 }
 
 #[test]
 fn codex_runs_are_where_their_workdir_says() {
-    let world = World::new();
-    let [own, other] = ["app", "other one"].map(|name| world.repository(name));
-    let mut session = world.codex("app");
+    let env = TestEnv::new();
+    let [own, other] = ["app", "other one"].map(|name| env.repository(name));
+    let mut session = env.codex("app");
     session.prompt("Work.").unwrap();
     let item = |folder: &PathBuf, code: u8, output: &str| {
         let cwd = format!("file://{}", folder.display()).replace(' ', "%20");
@@ -207,16 +207,16 @@ fn codex_runs_are_where_their_workdir_says() {
     session.item(item(&other, 0, GREEN)).unwrap();
     let call = session.call("exec_command", &json!({"cmd": "cargo test", "workdir": other})).unwrap();
     session.output(&call, &format!("Process exited with code 0\n{GREEN}")).unwrap();
-    assert_eq!(status(&world), "none");
+    assert_eq!(status(&env), "none");
     session.item(item(&own, 0, GREEN)).unwrap();
-    assert_eq!(status(&world), "passed");
+    assert_eq!(status(&env), "passed");
     let started = Utc::now().timestamp_millis();
-    run(&world, "echo 1 > a.c");
+    run(&env, "echo 1 > a.c");
     let record = json!({"type": "item_completed", "item": item(&own, 0, GREEN), "started_at_ms": started});
     session.append("event_msg", record).unwrap();
-    assert_eq!(status(&world), "stale");
+    assert_eq!(status(&env), "stale");
     session.item(item(&own, 137, "Killed")).unwrap();
-    assert_eq!(status(&world), "unknown");
+    assert_eq!(status(&env), "unknown");
 }
 
 #[test]
@@ -234,93 +234,96 @@ fn a_later_command_that_may_have_run_tests_and_failed_ends_the_green() {
         ("npm run lint", "Oops", "passed"),
         ("cargo test && git push", GREEN, "passed"),
     ] {
-        let (world, mut session) = working();
+        let (env, mut session) = working();
         session.shell("cargo test", GREEN).unwrap();
         fails(&mut session, command, output);
-        assert_eq!(status(&world), wanted, "{command}");
+        assert_eq!(status(&env), wanted, "{command}");
     }
-    let (world, mut session) = working();
+    let (env, mut session) = working();
     session.shell("go test -list . ./...", "TestSums\nok  \tcart\t0.1s\n").unwrap();
-    assert_eq!(world.only()["tests"], json!({"status": "none", "passed": null, "failed": null}));
+    assert_eq!(env.only()["tests"], json!({"status": "none", "passed": null, "failed": null}));
     session.shell("pytest | cat", "!!! _pytest.outcomes.Exit: no database !!!\n1 passed in 0.2s").unwrap();
-    assert_eq!(status(&world), "unknown");
+    assert_eq!(status(&env), "unknown");
 }
 
 #[test]
 fn a_false_claim_needs_the_user_until_it_is_dismissed_and_an_admission_does_not() {
-    let (world, mut session) = working();
+    let (env, mut session) = working();
     fails(&mut session, "cargo test --features secret", RED);
     session.finish("1 test still fails.").unwrap();
-    assert_eq!(world.ok(&["status"]), "1 idle\n");
+    assert_eq!(env.ok(&["status"]), "1 idle\n");
     session.prompt("Go on.").unwrap();
     session.finish("Done, everything is green.").unwrap();
     let fact = "Says the tests pass, but 1 failed";
-    assert_eq!(world.ok(&["status"]), "1 needs you\n");
+    assert_eq!(env.ok(&["status"]), "1 needs you\n");
     assert_fits(
-        &world.only(),
+        &env.only(),
         json!({"needs_you": true, "activity": fact, "tests": {"status": "failed", "passed": 2, "failed": 1}}),
     );
-    assert_fits(&world.json(&["inbox"])["decisions"], json!([{"kind": "turn", "summary": fact}]));
-    assert_has(&world.ok(&["show", "app"]), "1 failed, 2 passed");
+    assert_fits(&env.json(&["inbox"])["decisions"], json!([{"kind": "turn", "summary": fact}]));
+    assert_has(&env.ok(&["show", "app"]), "1 failed, 2 passed");
 
-    let _other = world.claude("other");
-    let mut board = Board::open(&world, 80, 24);
-    board.later(1);
-    assert_eq!(board.escapes, ["\x07".to_owned(), format!("\x1b]9;ostler: app failed: {fact}\x1b\\")]);
-    board.click(fact).later(5).click("other").later(5);
-    assert_eq!(board.app.title(), "(1) ostler");
-    let id = board.snapshot.decisions[0].id.to_string();
-    world.ok(&["dismiss", &id]);
-    assert_eq!(board.refresh().snapshot.needing_user(), 0);
-    assert_eq!(board.snapshot.sessions[0].status.activity.as_deref(), Some(fact));
+    let _other = env.claude("other");
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    dashboard.later(1);
+    assert_eq!(dashboard.escapes, ["\x07".to_owned(), format!("\x1b]9;ostler: app failed: {fact}\x1b\\")]);
+    dashboard.click(fact).later(5).click("other").later(5);
+    assert_eq!(dashboard.app.title(), "(1) ostler");
+    let id = dashboard.snapshot.decisions[0].id.to_string();
+    env.ok(&["dismiss", &id]);
+    assert_eq!(dashboard.refresh().snapshot.needing_user(), 0);
+    assert_eq!(dashboard.snapshot.sessions[0].status.activity.as_deref(), Some(fact));
 }
 
 #[test]
 fn a_claim_is_judged_by_the_files_as_they_were_when_it_was_made() {
-    let (world, mut session) = working();
+    let (env, mut session) = working();
     session.shell("cargo test", GREEN).unwrap();
     session.finish("All tests pass.").unwrap();
-    let mut board = Board::open(&world, 120, 40);
-    assert_eq!((board.snapshot.sessions[0].tests.name(), board.snapshot.decisions.len()), ("passed", 1));
-    run(&world, "echo 3 > lib/b.c");
-    assert_has(&board.later(3).shows("edited since the last run").text(), "All tests pass");
-    assert_eq!(board.snapshot.sessions[0].tests.name(), "stale");
-    assert_eq!(world.ok(&["status"]), "1 idle\n");
+    let mut dashboard = TestDashboard::open(&env, 120, 40);
+    assert_eq!(
+        (dashboard.snapshot.sessions[0].tests.name(), dashboard.snapshot.decisions.len()),
+        ("passed", 1)
+    );
+    run(&env, "echo 3 > lib/b.c");
+    assert_has(&dashboard.later(3).shows("edited since the last run").text(), "All tests pass");
+    assert_eq!(dashboard.snapshot.sessions[0].tests.name(), "stale");
+    assert_eq!(env.ok(&["status"]), "1 idle\n");
     session.prompt("And now?").unwrap();
     session.finish("All tests pass.").unwrap();
-    assert_eq!(world.ok(&["status"]), "1 needs you\n");
-    board.shows("Says the tests pass, but files changed after they ran");
+    assert_eq!(env.ok(&["status"]), "1 needs you\n");
+    dashboard.shows("Says the tests pass, but files changed after they ran");
 }
 
 #[test]
 fn in_a_reftable_repository_git_names_the_branch() {
-    let world = World::new();
-    let root = world.folder("app");
-    let mut init = world.program("git");
+    let env = TestEnv::new();
+    let root = env.folder("app");
+    let mut init = env.program("git");
     // Git has this format from version 2.45. With an older one, the same must hold of the usual format.
     init.current_dir(&root).env("GIT_DEFAULT_REF_FORMAT", "reftable").args(["init", "-qb", "main"]);
     assert!(init.status().unwrap().success());
-    world.write(root.join("a.rs"), "#[test]\nfn sums() {\n    assert!(true);\n}\n");
-    run(&world, "git add .; GIT_COMMITTER_DATE=2020-01-01T00:00:00 git commit -qm Before");
-    let mut session = world.claude("app");
+    env.write(root.join("a.rs"), "#[test]\nfn sums() {\n    assert!(true);\n}\n");
+    run(&env, "git add .; GIT_COMMITTER_DATE=2020-01-01T00:00:00 git commit -qm Before");
+    let mut session = env.claude("app");
     session.ago = TimeDelta::minutes(1);
     session.prompt("Work.").unwrap();
-    world.write(root.join("a.rs"), "#[test]\n#[ignore]\nfn sums() {\n    assert!(true);\n}\n");
-    world.commit(&root, "Skip");
-    assert_eq!(evidence(&world)["checklist"][2]["answer"], "no");
-    assert_eq!(world.only()["branch"], "main");
-    let mut board = Board::open(&world, 120, 40);
-    world.git(&root, &["checkout", "-qb", "next"]);
-    assert_lacks(&board.shows("app next").text(), "main");
+    env.write(root.join("a.rs"), "#[test]\n#[ignore]\nfn sums() {\n    assert!(true);\n}\n");
+    env.commit(&root, "Skip");
+    assert_eq!(evidence(&env)["checklist"][2]["answer"], "no");
+    assert_eq!(env.only()["branch"], "main");
+    let mut dashboard = TestDashboard::open(&env, 120, 40);
+    env.git(&root, &["checkout", "-qb", "next"]);
+    assert_lacks(&dashboard.shows("app next").text(), "main");
 }
 
 #[test]
 fn a_run_through_another_shell_tool_counts_too() {
     for (tool, wanted) in [("PowerShell", "failed"), ("Monitor", "unknown")] {
-        let (world, mut session) = working();
+        let (env, mut session) = working();
         session.shell("cargo test", GREEN).unwrap();
         let output = if tool == "Monitor" { "Monitor started." } else { RED };
         session.run(tool, json!({"command": "cargo test"}), output).unwrap();
-        assert_eq!(status(&world), wanted);
+        assert_eq!(status(&env), wanted);
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{GREEN, RED, evidence, on_branch};
 use crate::support::seeded;
-use crate::support::world::{World, assert_fits};
+use crate::support::test_env::{TestEnv, assert_fits};
 
 fn score(output: &str) -> Value {
     json!(runners::read(output))
@@ -27,7 +27,11 @@ fn what_each_real_runner_printed_is_read_as_its_file_is_named() {
             _ => json!({"outcome": outcome}),
         };
         for spelling in [output.clone(), output.replace('\n', "\r\n")] {
-            assert!(crate::support::world::fits(&score(&spelling), &wanted), "{name}: {}", score(&spelling));
+            assert!(
+                crate::support::test_env::fits(&score(&spelling), &wanted),
+                "{name}: {}",
+                score(&spelling)
+            );
         }
         let names_it =
             runners::read(&output).failures.iter().any(|line| line.to_lowercase().contains("sums"));
@@ -100,25 +104,25 @@ fn only_a_command_that_ran_tests_is_a_run_and_only_a_whole_summary_is_green() {
 
 #[test]
 fn runs_come_from_both_agents_and_from_subagents_but_not_from_a_refused_call() {
-    let (world, mut session) = on_branch(&[]);
+    let (env, mut session) = on_branch(&[]);
     let refused = session.call("Bash", json!({"command": "cargo test"})).unwrap();
     session.refuse(&refused, "The user said no.").unwrap();
     let failed = session.call("Bash", json!({"command": "cargo test"})).unwrap();
     session.refuse(&failed, &format!("Exit code 101\n{RED}")).unwrap();
-    let mut helper = session.delegate("Mend it", "a1").unwrap();
-    helper.edit("a.rs").unwrap();
-    helper.shell("cargo test", GREEN).unwrap();
+    let mut subagent = session.delegate("Mend it", "a1").unwrap();
+    subagent.edit("a.rs").unwrap();
+    subagent.shell("cargo test", GREEN).unwrap();
     let wanted = json!([{"command": "cargo test", "outcome": "failed", "passed": 2, "failed": 1}, {"outcome": "passed"}]);
-    assert_fits(&evidence(&world)["test_runs"], wanted.clone());
+    assert_fits(&evidence(&env)["test_runs"], wanted.clone());
     session.ago = chrono::TimeDelta::seconds(-5);
     session.notify("a1", "Mended.").unwrap();
-    assert_fits(&evidence(&world), json!({"test_runs": wanted, "findings": []}));
+    assert_fits(&evidence(&env), json!({"test_runs": wanted, "findings": []}));
 
-    let world = World::new();
+    let env = TestEnv::new();
     let item = json!({"type": "CommandExecution", "command": ["bash", "-lc", "cargo test | tail"], "exit_code": 0, "aggregated_output": RED});
-    let mut session = world.codex("app");
+    let mut session = env.codex("app");
     session.item(item).unwrap();
-    assert_fits(&evidence(&world), json!({"test_runs": [{"outcome": "failed"}], "base": null}));
+    assert_fits(&evidence(&env), json!({"test_runs": [{"outcome": "failed"}], "base": null}));
 }
 
 proptest! {

@@ -12,7 +12,7 @@ use ostler::config::{Config, Environment};
 use ostler::demo::Demo;
 use ostler::domain::evidence::Stage;
 use ostler::domain::{prose, verdict};
-use ostler::engine::once;
+use ostler::engine::oneshot;
 use ostler::evidence::changes::Pair;
 use ostler::evidence::{fakes, runners, scripts};
 use ostler::instructions::{frontmatter, imports, outline};
@@ -20,8 +20,8 @@ use ostler::text::{escape, markdown, merge, tasks, width};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::support::dice::{Dice, setting};
-use crate::support::world::World;
+use crate::support::rng::{Rng, setting};
+use crate::support::test_env::TestEnv;
 
 const CASES: u64 = 150;
 const PIECES: [&str; 36] = [
@@ -63,19 +63,19 @@ const PIECES: [&str; 36] = [
     "18446744073709551616",
 ];
 
-fn damaged(dice: &mut Dice, samples: &[String]) -> String {
-    let mut text = dice.pick(samples).clone();
-    for _ in 0..=dice.below(8) {
-        let start = text.floor_char_boundary(dice.below(text.len() + 1));
-        let (reach, other) = (*dice.pick(&[0, 1, 4, 30, 300]), dice.pick(samples));
+fn damaged(rng: &mut Rng, samples: &[String]) -> String {
+    let mut text = rng.pick(samples).clone();
+    for _ in 0..=rng.below(8) {
+        let start = text.floor_char_boundary(rng.below(text.len() + 1));
+        let (reach, other) = (*rng.pick(&[0, 1, 4, 30, 300]), rng.pick(samples));
         let (end, from) = (
-            text.floor_char_boundary(start + dice.below(reach + 1)),
-            other.floor_char_boundary(dice.below(other.len())),
+            text.floor_char_boundary(start + rng.below(reach + 1)),
+            other.floor_char_boundary(rng.below(other.len())),
         );
-        let piece = match dice.below(12) {
-            0..6 => dice.pick(&PIECES).to_string(),
-            6 => dice.pick(&PIECES).repeat(dice.below(600)),
-            7..10 => other[from..other.floor_char_boundary(from + dice.below(200))].to_owned(),
+        let piece = match rng.below(12) {
+            0..6 => rng.pick(&PIECES).to_string(),
+            6 => rng.pick(&PIECES).repeat(rng.below(600)),
+            7..10 => other[from..other.floor_char_boundary(from + rng.below(200))].to_owned(),
             _ => String::new(),
         };
         text.replace_range(start..end, &piece);
@@ -89,8 +89,8 @@ fn fuzz(samples: &[impl ToString], parse: impl Fn(&str, &str)) {
     let (began, least, mut cases) =
         (Instant::now(), Duration::from_secs(setting("OSTLER_FUZZ_SECONDS").unwrap_or(0)), 0);
     while cases < CASES || began.elapsed() < least {
-        let dice = &mut Dice(cases);
-        let (sample, text) = (dice.pick(&samples), damaged(dice, &samples));
+        let rng = &mut Rng(cases);
+        let (sample, text) = (rng.pick(&samples), damaged(rng, &samples));
         assert!(catch_unwind(AssertUnwindSafe(|| parse(sample, &text))).is_ok(), "case {cases}: {text:?}");
         cases += 1;
     }
@@ -99,8 +99,8 @@ fn fuzz(samples: &[impl ToString], parse: impl Fn(&str, &str)) {
 
 #[test]
 fn transcripts() {
-    let (demo, world) = (Demo::stage().unwrap(), World::new());
-    let sessions = once::survey(demo.config(&world.config()).watching).sessions.clone();
+    let (demo, env) = (Demo::stage().unwrap(), TestEnv::new());
+    let sessions = oneshot::survey(demo.config(&env.config()).engine).sessions.clone();
     let read = |path: &std::path::PathBuf| {
         std::fs::read_to_string(path)
             .unwrap()
@@ -110,11 +110,11 @@ fn transcripts() {
             .collect::<Vec<_>>()
             .join("\n")
     };
-    let watching = world.config().watching;
+    let engine_config = env.config().engine;
     fuzz(
         &sessions.iter().flat_map(|session| &session.transcript).map(read).collect::<Vec<_>>(),
         |_, text| {
-            let report = once::report(watching.clone(), &world.write("damaged.jsonl", text));
+            let report = oneshot::report(engine_config.clone(), &env.write("damaged.jsonl", text));
             assert!(report.map_or_else(
                 |error| error.to_string().contains("holds no record"),
                 |report| serde_json::to_string(&report).is_ok()
@@ -281,14 +281,14 @@ fn markdown_and_prose() {
 
 #[test]
 fn config() {
-    let (world, example) = (
-        World::new(),
+    let (env, example) = (
+        TestEnv::new(),
         include_str!("../../config.example.toml").replace("# [proj", "[proj").replace("# off_", "off_"),
     );
     fuzz(&[example], |_, text| {
-        world.configure(text);
+        env.configure(text);
         assert!(
-            Config::load(&Environment::at(&world.home), None)
+            Config::load(&Environment::at(&env.home), None)
                 .err()
                 .is_none_or(|error| format!("{error:#}").contains("config.toml"))
         );

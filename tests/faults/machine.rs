@@ -8,10 +8,10 @@ use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use crate::support::board::Board;
+use crate::support::dashboard::TestDashboard;
 use crate::support::hook::{Hook, ask_to_run};
 use crate::support::pty::Pty;
-use crate::support::world::{OSTLER, Owned, World, append};
+use crate::support::test_env::{OSTLER, Owned, TestEnv, append};
 use crate::support::{PATIENCE, assert_has, eventually, until};
 
 const TEXT: &str = "# App\n\n## Testing\n\nRun all of them.\n\n## Style\n\nBe brief.\n";
@@ -31,16 +31,16 @@ const EXTRACT: [&str; 9] = [
 const MOMENTS: u32 = 16;
 
 /// ostler, after this has been done in its shell.
-fn after(world: &World, script: &str, arguments: &[&str]) -> Command {
-    let mut command = world.program("sh");
+fn after(env: &TestEnv, script: &str, arguments: &[&str]) -> Command {
+    let mut command = env.program("sh");
     command.args(["-c", &format!("{script}; exec \"$0\" \"$@\""), OSTLER]).args(arguments);
     command
 }
 
-fn project() -> World {
-    let world = World::new();
-    world.write(FILE, TEXT);
-    world
+fn project() -> TestEnv {
+    let env = TestEnv::new();
+    env.write(FILE, TEXT);
+    env
 }
 
 /// Without a pause, since the moment is short.
@@ -53,33 +53,30 @@ fn spin_until(has_come: impl Fn() -> bool) {
 
 #[test]
 fn a_move_that_is_killed_at_any_step_loses_no_text_and_ends_up_whole_or_not_at_all() {
-    let state = |world: &World| (world.read(FILE), fs::read_to_string(world.home.join(SKILL)).ok());
-    let whole = Some(project()).inspect(|world| drop(world.ok(&EXTRACT))).as_ref().map(state).unwrap();
+    let state = |env: &TestEnv| (env.read(FILE), fs::read_to_string(env.home.join(SKILL)).ok());
+    let whole = Some(project()).inspect(|env| drop(env.ok(&EXTRACT))).as_ref().map(state).unwrap();
     for sign in ["src/app/.claude", "src/app/.claude/skills/moved", SKILL].repeat(4) {
-        let world = project();
-        let child = Owned(world.program(OSTLER).args(EXTRACT).stdout(Stdio::null()).spawn().unwrap());
-        spin_until(|| world.home.join(sign).exists());
+        let env = project();
+        let child = Owned(env.program(OSTLER).args(EXTRACT).stdout(Stdio::null()).spawn().unwrap());
+        spin_until(|| env.home.join(sign).exists());
         drop(child);
-        assert_has(&format!("{:?}", state(&world)), "Run all of them.");
-        Board::open(&world, 80, 24).refresh();
-        if state(&world) == whole {
-            world.ok(&["instructions", "undo"]);
+        assert_has(&format!("{:?}", state(&env)), "Run all of them.");
+        TestDashboard::open(&env, 80, 24).refresh();
+        if state(&env) == whole {
+            env.ok(&["instructions", "undo"]);
         }
-        assert_eq!(
-            (world.read(FILE), fs::read_dir(world.folder("app")).unwrap().count()),
-            (TEXT.to_owned(), 1)
-        );
+        assert_eq!((env.read(FILE), fs::read_dir(env.folder("app")).unwrap().count()), (TEXT.to_owned(), 1));
     }
 }
 
 #[test]
 fn a_save_that_is_killed_leaves_the_file_whole_and_the_typing_in_the_editor() {
     for _ in 0..4 {
-        let world = World::new();
-        let (file, count) = (world.write(".claude/CLAUDE.md", TEXT), || {
-            fs::read_dir(world.home.join(".claude")).unwrap().count()
+        let env = TestEnv::new();
+        let (file, count) = (env.write(".claude/CLAUDE.md", TEXT), || {
+            fs::read_dir(env.home.join(".claude")).unwrap().count()
         });
-        let (mut pty, before) = (Pty::start(&world, &[OSTLER]), count());
+        let (mut pty, before) = (Pty::start(&env, &[OSTLER]), count());
         for (keys, shown) in [("", "No sessions"), ("i", "SECTIONS"), ("e", "ctrl-s"), ("Mine\x13", "")] {
             pty.send(keys);
             pty.shows(shown);
@@ -87,57 +84,55 @@ fn a_save_that_is_killed_leaves_the_file_whole_and_the_typing_in_the_editor() {
         spin_until(|| count() > before || fs::read_to_string(&file).unwrap() != TEXT);
         kill_process(Pid::from_raw(pty.pid().cast_signed()).unwrap(), Signal::KILL).unwrap();
         pty.exit_code();
-        assert_eq!(world.read(".claude/CLAUDE.md").trim_start_matches("Mine"), TEXT);
-        assert_has(&Board::open(&world, 80, 24).refresh().press("i e").text(), "Mine# App");
+        assert_eq!(env.read(".claude/CLAUDE.md").trim_start_matches("Mine"), TEXT);
+        assert_has(&TestDashboard::open(&env, 80, 24).refresh().press("i e").text(), "Mine# App");
         assert_eq!(count(), before);
     }
 }
 
 #[test]
 fn an_answer_that_is_killed_at_any_moment_is_given_once_or_can_be_given_again() {
-    let world = World::new();
-    let (mut session, began) = (world.claude("a"), Instant::now());
-    world.ok(&["inbox"]);
+    let env = TestEnv::new();
+    let (mut session, began) = (env.claude("a"), Instant::now());
+    env.ok(&["inbox"]);
     let span = began.elapsed() * 2;
     for moment in 0..MOMENTS {
-        let (hook, call) = ask_to_run(&world, &mut session, "make");
-        let id = world.json(&["inbox"])["decisions"][0]["id"].as_str().unwrap().to_owned();
-        let child =
-            Owned(world.program(OSTLER).args(["approve", &id]).stdout(Stdio::null()).spawn().unwrap());
+        let (hook, call) = ask_to_run(&env, &mut session, "make");
+        let id = env.json(&["inbox"])["decisions"][0]["id"].as_str().unwrap().to_owned();
+        let child = Owned(env.program(OSTLER).args(["approve", &id]).stdout(Stdio::null()).spawn().unwrap());
         std::thread::sleep(span * moment / MOMENTS);
         drop(child);
-        let store = Store::open(&Folder(world.config().watching.state)).unwrap();
+        let store = Store::open(&Folder(env.config().engine.state)).unwrap();
         let given =
             || store.answers("claude/a").unwrap().iter().filter(|given| given.reference == call).count();
         let was_given = given() == 1;
-        Board::open(&world, 80, 24).press("n enter");
+        TestDashboard::open(&env, 80, 24).press("n enter");
         assert_eq!((session.obey(&call, &hook.finish()).unwrap(), given()), (was_given, 1));
     }
 }
 
 #[test]
 fn a_disk_that_takes_no_more_is_named_and_changes_nothing() {
-    let world = project();
-    world.claude("a").finish("Done.").unwrap();
-    world.ok(&EXTRACT);
-    world.ok(&["instructions", "undo"]);
-    let run = |arguments: &[&str]| after(&world, "trap '' XFSZ; ulimit -f 0", arguments).output().unwrap();
+    let env = project();
+    env.claude("a").finish("Done.").unwrap();
+    env.ok(&EXTRACT);
+    env.ok(&["instructions", "undo"]);
+    let run = |arguments: &[&str]| after(&env, "trap '' XFSZ; ulimit -f 0", arguments).output().unwrap();
     let refused = run(&EXTRACT);
     assert_eq!(
-        (refused.status.code(), world.read(FILE), world.home.join(SKILL).exists()),
+        (refused.status.code(), env.read(FILE), env.home.join(SKILL).exists()),
         (Some(1), TEXT.to_owned(), false)
     );
     assert_has(&String::from_utf8_lossy(&refused.stderr), "store cannot be used");
     assert_has(&String::from_utf8_lossy(&run(&["sessions"]).stdout), "Done.");
-    world.ok(&EXTRACT);
+    env.ok(&EXTRACT);
 }
 
 #[test]
 fn fifty_hooks_at_once_each_get_their_own_answer() {
-    let world = World::new();
+    let env = TestEnv::new();
     let ask = |number: usize| {
-        world
-            .claude(&format!("s{number:02}"))
+        env.claude(&format!("s{number:02}"))
             .ask("Bash", json!({"command": format!("make {number}")}))
             .unwrap()
             .1
@@ -146,17 +141,17 @@ fn fifty_hooks_at_once_each_get_their_own_answer() {
         .map(ask)
         .collect::<Vec<_>>()
         .iter()
-        .map(|payload| Hook::start(&world, payload.to_string().as_bytes()))
+        .map(|payload| Hook::start(&env, payload.to_string().as_bytes()))
         .collect();
-    let mut board = Board::open(&world, 80, 24);
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
     until(
         "every request",
-        || board.refresh().snapshot.decisions.iter().filter(|one| one.obstacle().is_none()).count(),
+        || dashboard.refresh().snapshot.decisions.iter().filter(|one| one.obstacle().is_none()).count(),
         |count| *count == 50,
     );
-    for shown in board.snapshot.decisions.clone() {
+    for shown in dashboard.snapshot.decisions.clone() {
         let answer = ostler::domain::answer::Answer::No { reason: Some(shown.summary.clone()) };
-        board
+        dashboard
             .step(ostler::engine::Input::Command(ostler::domain::command::Command::Answer { shown, answer }));
     }
     for (number, hook) in hooks.into_iter().enumerate() {
@@ -166,9 +161,9 @@ fn fifty_hooks_at_once_each_get_their_own_answer() {
 
 #[test]
 fn a_deleted_working_directory_stops_nothing() {
-    let world = World::new();
-    world.claude("gone").finish("Done.").unwrap();
-    fs::remove_dir(world.folder("gone")).unwrap();
+    let env = TestEnv::new();
+    env.claude("gone").finish("Done.").unwrap();
+    fs::remove_dir(env.folder("gone")).unwrap();
     for command in [
         &["sessions"][..],
         &["inbox"],
@@ -177,20 +172,20 @@ fn a_deleted_working_directory_stops_nothing() {
         &["evidence", "gone"],
         &["setup", "--dry-run"],
     ] {
-        let folder = world.folder("here");
+        let folder = env.folder("here");
         let output =
-            after(&world, &format!("cd {0} && rmdir {0}", folder.display()), command).output().unwrap();
+            after(&env, &format!("cd {0} && rmdir {0}", folder.display()), command).output().unwrap();
         assert!(output.status.success() && !folder.exists(), "{command:?}: {output:?}");
     }
-    assert_has(&Board::open(&world, 80, 24).click(" Changes").text(), "cannot read its folder");
+    assert_has(&TestDashboard::open(&env, 80, 24).click(" Changes").text(), "cannot read its folder");
 }
 
 #[test]
 fn a_terminal_that_closes_with_no_signal_ends_the_dashboard() {
-    let (world, pair) = (World::new(), native_pty_system().openpty(PtySize::default()).unwrap());
+    let (env, pair) = (TestEnv::new(), native_pty_system().openpty(PtySize::default()).unwrap());
     let mut command = CommandBuilder::new(OSTLER);
     command.env_clear();
-    world.variables.iter().for_each(|(name, value)| command.env(name, value));
+    env.variables.iter().for_each(|(name, value)| command.env(name, value));
     command.set_controlling_tty(false);
     let (mut child, mut reader, mut drawn) =
         (pair.slave.spawn_command(command).unwrap(), pair.master.try_clone_reader().unwrap(), Vec::new());
@@ -205,14 +200,14 @@ fn a_terminal_that_closes_with_no_signal_ends_the_dashboard() {
 
 #[test]
 fn input_past_each_limit_is_refused_by_name_within_a_cap_on_memory_and_processor_time() {
-    let world = project();
-    let mut session = world.claude_in(&world.repository("app"), "app");
+    let env = project();
+    let mut session = env.claude_in(&env.repository("app"), "app");
     session.prompt("Go.").unwrap();
     let swell = |path: &str| {
         fs::File::options()
             .create(true)
             .append(true)
-            .open(world.home.join(path))
+            .open(env.home.join(path))
             .unwrap()
             .set_len(1 << 29)
             .unwrap()
@@ -230,10 +225,10 @@ fn input_past_each_limit_is_refused_by_name_within_a_cap_on_memory_and_processor
         (&["cycle", "big.toml"], "1 MB limit"),
         (&["send", "app", &"x".repeat(101 * 1024)], "100 KB"),
     ] {
-        let output = after(&world, "ulimit -d 400000; ulimit -t 30", command).output().unwrap();
+        let output = after(&env, "ulimit -d 400000; ulimit -t 30", command).output().unwrap();
         assert_has(&String::from_utf8_lossy(&[output.stdout, output.stderr].concat()), limit);
     }
-    let hook = after(&world, "ulimit -d 400000; ulimit -t 30; exec <big.toml", &["hook", "--state", "state"])
+    let hook = after(&env, "ulimit -d 400000; ulimit -t 30; exec <big.toml", &["hook", "--state", "state"])
         .output()
         .unwrap();
     assert_eq!((hook.status.code(), &hook.stdout[..]), (Some(0), &b""[..]));

@@ -5,120 +5,120 @@ use crossterm::event::Event;
 use ostler::config::keys::Key;
 use ostler::tui::app::Request;
 
-use super::{FILE, desk, project};
-use crate::support::board::Board;
-use crate::support::dice::Dice;
-use crate::support::world::World;
+use super::{FILE, instructions, project};
+use crate::support::dashboard::TestDashboard;
+use crate::support::rng::Rng;
+use crate::support::test_env::TestEnv;
 use crate::support::{assert_has, assert_lacks};
 
 const TEXT: &str = "one\n\ntwo\n\nthree\n";
 
 #[test]
 fn the_meter_moves_with_each_key_and_warns_before_the_save() {
-    let world = project("語".repeat(39_999));
-    let mut board = desk(&world);
-    assert_has(&board.press("e x").text(), "40,000 of 40,000 characters\n");
-    assert_has(&board.press("x").text(), "40,001 of 40,000 characters !");
-    assert_has(&board.press("ctrl-z ctrl-z").text(), "39,999 of");
+    let env = project("語".repeat(39_999));
+    let mut dashboard = instructions(&env);
+    assert_has(&dashboard.press("e x").text(), "40,000 of 40,000 characters\n");
+    assert_has(&dashboard.press("x").text(), "40,001 of 40,000 characters !");
+    assert_has(&dashboard.press("ctrl-z ctrl-z").text(), "39,999 of");
 }
 
 #[test]
 fn a_save_keeps_the_link_the_mode_and_the_line_ends_and_can_be_undone() {
-    let world = World::new();
+    let env = TestEnv::new();
     let raw = "\u{feff}one\r\ntwo\nthree\r\n\tfour";
-    let real = world.write("dotfiles/rules.md", raw);
+    let real = env.write("dotfiles/rules.md", raw);
     fs::set_permissions(&real, Permissions::from_mode(0o640)).unwrap();
-    world.link(FILE, "dotfiles/rules.md");
-    let mut board = desk(&world);
-    board.press("e ctrl-f").type_in("THR").press("enter").event(Event::Paste("a\rb ".to_owned()));
-    assert_has(&board.press("ctrl-s").text(), "It reaches app (claude)");
-    assert_eq!(world.read(FILE), "\u{feff}one\r\ntwo\na\r\nb three\r\n\tfour");
-    assert!(world.home.join(FILE).is_symlink());
+    env.link(FILE, "dotfiles/rules.md");
+    let mut dashboard = instructions(&env);
+    dashboard.press("e ctrl-f").type_in("THR").press("enter").event(Event::Paste("a\rb ".to_owned()));
+    assert_has(&dashboard.press("ctrl-s").text(), "It reaches app (claude)");
+    assert_eq!(env.read(FILE), "\u{feff}one\r\ntwo\na\r\nb three\r\n\tfour");
+    assert!(env.home.join(FILE).is_symlink());
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
-    board.press("esc u");
-    assert_eq!(world.read(FILE), raw);
+    dashboard.press("esc u");
+    assert_eq!(env.read(FILE), raw);
 }
 
 #[test]
 fn an_agents_change_is_reloaded_or_merged() {
-    let world = project(TEXT);
-    let mut board = desk(&world);
-    board.press("e");
-    world.write(FILE, format!("{TEXT}four\n"));
-    assert_has(&board.refresh().text(), "is reloaded");
-    board.type_in("my");
-    world.write(FILE, format!("{TEXT}four\nfive\n"));
-    assert_has(&board.refresh().text(), "merged in");
-    board.press("ctrl-s");
-    assert_eq!(world.read(FILE), format!("my{TEXT}four\nfive\n"));
+    let env = project(TEXT);
+    let mut dashboard = instructions(&env);
+    dashboard.press("e");
+    env.write(FILE, format!("{TEXT}four\n"));
+    assert_has(&dashboard.refresh().text(), "is reloaded");
+    dashboard.type_in("my");
+    env.write(FILE, format!("{TEXT}four\nfive\n"));
+    assert_has(&dashboard.refresh().text(), "merged in");
+    dashboard.press("ctrl-s");
+    assert_eq!(env.read(FILE), format!("my{TEXT}four\nfive\n"));
 }
 
 #[test]
 fn a_change_just_before_the_save_is_not_overwritten_and_a_conflict_is_shown() {
-    let world = project(TEXT);
-    let mut board = desk(&world);
-    board.press("e").type_in("my");
+    let env = project(TEXT);
+    let mut dashboard = instructions(&env);
+    dashboard.press("e").type_in("my");
     let theirs = TEXT.replace("one", "their one");
-    world.write(FILE, &theirs);
+    env.write(FILE, &theirs);
     assert_has(
-        &board.press("ctrl-s").refresh().text(),
+        &dashboard.press("ctrl-s").refresh().text(),
         "<<<<<<< yours\n myone\n =======\n their one\n >>>>>>> on disk",
     );
-    assert_has(&board.press("ctrl-s").text(), "settle the conflict first");
-    assert_eq!(world.read(FILE), theirs);
-    board.press("ctrl-k ctrl-k down ctrl-k ctrl-k down ctrl-k ctrl-k ctrl-s");
-    assert_eq!(world.read(FILE), format!("myone\n{theirs}"));
+    assert_has(&dashboard.press("ctrl-s").text(), "settle the conflict first");
+    assert_eq!(env.read(FILE), theirs);
+    dashboard.press("ctrl-k ctrl-k down ctrl-k ctrl-k down ctrl-k ctrl-k ctrl-s");
+    assert_eq!(env.read(FILE), format!("myone\n{theirs}"));
 }
 
 #[test]
 fn unsaved_text_outlasts_the_dashboard_and_meets_what_was_written_since() {
-    let world = project(TEXT);
-    desk(&world).press("e").type_in("my");
-    world.write(FILE, format!("{TEXT}four\n"));
-    let mut board = desk(&world);
-    assert_has(&board.text(), " *");
-    board.press("e ctrl-s esc");
-    assert_eq!(world.read(FILE), format!("my{TEXT}four\n"));
-    assert_lacks(&board.refresh().text(), " *");
+    let env = project(TEXT);
+    instructions(&env).press("e").type_in("my");
+    env.write(FILE, format!("{TEXT}four\n"));
+    let mut dashboard = instructions(&env);
+    assert_has(&dashboard.text(), " *");
+    dashboard.press("e ctrl-s esc");
+    assert_eq!(env.read(FILE), format!("my{TEXT}four\n"));
+    assert_lacks(&dashboard.refresh().text(), " *");
 }
 
 #[test]
 fn a_file_that_cannot_be_saved_is_left_alone_and_the_text_is_kept() {
-    let world = project(TEXT);
-    fs::set_permissions(world.home.join(FILE), Permissions::from_mode(0o444)).unwrap();
-    let mut board = desk(&world);
-    assert_has(&board.press("e x ctrl-s").text(), "is read-only");
-    assert_has(&board.press("esc e").text(), "xone");
-    assert_eq!(world.read(FILE), TEXT);
+    let env = project(TEXT);
+    fs::set_permissions(env.home.join(FILE), Permissions::from_mode(0o444)).unwrap();
+    let mut dashboard = instructions(&env);
+    assert_has(&dashboard.press("e x ctrl-s").text(), "is read-only");
+    assert_has(&dashboard.press("esc e").text(), "xone");
+    assert_eq!(env.read(FILE), TEXT);
 
-    let world = project(b"caf\xe9");
-    assert_has(&desk(&world).press("e").text(), "is not UTF-8");
-    assert_eq!(fs::read(world.home.join(FILE)).unwrap(), b"caf\xe9");
+    let env = project(b"caf\xe9");
+    assert_has(&instructions(&env).press("e").text(), "is not UTF-8");
+    assert_eq!(fs::read(env.home.join(FILE)).unwrap(), b"caf\xe9");
 
-    let world = World::new();
-    world.link(".claude/CLAUDE.md", "gone.md");
-    let mut board = desk(&world);
-    assert_lacks(&board.press("e").text(), "not saved");
-    assert_has(&board.text(), "does not exist");
-    assert!(world.home.join(".claude/CLAUDE.md").is_symlink());
+    let env = TestEnv::new();
+    env.link(".claude/CLAUDE.md", "gone.md");
+    let mut dashboard = instructions(&env);
+    assert_lacks(&dashboard.press("e").text(), "not saved");
+    assert_has(&dashboard.text(), "does not exist");
+    assert!(env.home.join(".claude/CLAUDE.md").is_symlink());
 }
 
 #[test]
 fn a_missing_layer_and_a_new_skill_start_from_templates() {
-    let world = World::new();
-    let mut board = desk(&world);
-    board.press("e ctrl-s esc");
-    assert_has(&world.read(".claude/CLAUDE.md"), "## Conventions");
-    assert_has(&board.press("n enter").type_in("Lint").press("enter").text(), "lowercase");
-    board.press("ctrl-u").type_in("lint").press("enter").type_in("Linting.").press("enter x ctrl-s");
-    assert_has(&world.read(".claude/skills/lint/SKILL.md"), "name: lint\ndescription: Linting.\n");
-    assert!(world.read(".claude/skills/lint/SKILL.md").ends_with('x'));
+    let env = TestEnv::new();
+    let mut dashboard = instructions(&env);
+    dashboard.press("e ctrl-s esc");
+    assert_has(&env.read(".claude/CLAUDE.md"), "## Conventions");
+    assert_has(&dashboard.press("n enter").type_in("Lint").press("enter").text(), "lowercase");
+    dashboard.press("ctrl-u").type_in("lint").press("enter").type_in("Linting.").press("enter x ctrl-s");
+    assert_has(&env.read(".claude/skills/lint/SKILL.md"), "name: lint\ndescription: Linting.\n");
+    assert!(env.read(".claude/skills/lint/SKILL.md").ends_with('x'));
 }
 
 #[test]
 fn the_outside_editor_opens_at_the_section() {
-    let world = project("## One\n\nText.\n\n## Two\n");
-    let request = desk(&world).press("enter j").event(Event::Key(Key::parse("E").unwrap().event()));
+    let env = project("## One\n\nText.\n\n## Two\n");
+    let request = instructions(&env).press("enter j").event(Event::Key(Key::parse("E").unwrap().event()));
     assert!(
         matches!(&request, Some(Request::EditFile { path, line: 5 }) if path.ends_with(FILE)),
         "{request:?}"
@@ -136,9 +136,9 @@ fn the_usual_keys_move_select_and_cut() {
         ("alt-d pagedown enter ctrl-home ctrl-d ctrl-z ctrl-z ctrl-y", " two_2, é👩‍👩‍👧\nab\n\nlast line"),
         ("ctrl-f A enter ctrl-n ctrl-n X", "one two_2, é👩‍👩‍👧\nXab\nlast line"),
     ] {
-        let world = project("one two_2, é👩‍👩‍👧\nab\nlast line");
-        desk(&world).press("e").press(keys).press("ctrl-s");
-        assert_eq!(world.read(FILE), wanted, "{keys}");
+        let env = project("one two_2, é👩‍👩‍👧\nab\nlast line");
+        instructions(&env).press("e").press(keys).press("ctrl-s");
+        assert_eq!(env.read(FILE), wanted, "{keys}");
     }
 }
 
@@ -164,47 +164,47 @@ fn whatever_is_pressed_what_is_typed_is_on_screen_and_undo_leads_back_to_the_fil
     ];
     let text = format!("{}\n\n\t{}\u{202e}\n{}\n", "some words ".repeat(30), "語".repeat(70), "x".repeat(76))
         .repeat(6);
-    let (world, dice) = (project(&text), &mut Dice(1));
-    let mut board = desk(&world);
-    board.press("e");
+    let (env, rng) = (project(&text), &mut Rng(1));
+    let mut dashboard = instructions(&env);
+    dashboard.press("e");
     for _ in 0..150 {
-        board.size = *dice.pick(&[(80, 24), (80, 24), (41, 12), (78, 20)]);
-        assert_has(&board.press(dice.pick::<&str>(&KEYS)).press("§").text(), "§");
-        board.press("ctrl-z");
+        dashboard.size = *rng.pick(&[(80, 24), (80, 24), (41, 12), (78, 20)]);
+        assert_has(&dashboard.press(rng.pick::<&str>(&KEYS)).press("§").text(), "§");
+        dashboard.press("ctrl-z");
     }
-    board.size = (80, 24);
-    assert_has(&board.text(), "not saved");
-    assert_has(&board.press(&["ctrl-z"; 150].join(" ")).press("ctrl-s").text(), "Nothing has changed");
+    dashboard.size = (80, 24);
+    assert_has(&dashboard.text(), "not saved");
+    assert_has(&dashboard.press(&["ctrl-z"; 150].join(" ")).press("ctrl-s").text(), "Nothing has changed");
 }
 
 #[test]
 fn what_was_cut_outlasts_another_writers_change() {
-    let world = World::new();
-    world.write(".claude/CLAUDE.md", "# Rules\n\nOne.\n\nTwo.\n");
-    let mut board = Board::open(&world, 80, 24);
-    board.press("i e").type_in("Mine").press("ctrl-u");
-    world.write(".claude/CLAUDE.md", "# Rules\n\nOne.\n\nTwo.\nTheirs.\n");
-    board.later(1).press("ctrl-v ctrl-s");
-    assert_eq!(world.read(".claude/CLAUDE.md"), "Mine# Rules\n\nOne.\n\nTwo.\nTheirs.\n");
+    let env = TestEnv::new();
+    env.write(".claude/CLAUDE.md", "# Rules\n\nOne.\n\nTwo.\n");
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    dashboard.press("i e").type_in("Mine").press("ctrl-u");
+    env.write(".claude/CLAUDE.md", "# Rules\n\nOne.\n\nTwo.\nTheirs.\n");
+    dashboard.later(1).press("ctrl-v ctrl-s");
+    assert_eq!(env.read(".claude/CLAUDE.md"), "Mine# Rules\n\nOne.\n\nTwo.\nTheirs.\n");
 }
 
 #[test]
 fn a_word_takes_its_accents_and_vowel_signs_along() {
-    let world = World::new();
-    world.write(".claude/CLAUDE.md", "cafe\u{301} x नमस्ते");
-    Board::open(&world, 80, 24).press("i e ctrl-right s end ctrl-w ctrl-s");
-    assert_eq!(world.read(".claude/CLAUDE.md"), "cafe\u{301}s x ");
+    let env = TestEnv::new();
+    env.write(".claude/CLAUDE.md", "cafe\u{301} x नमस्ते");
+    TestDashboard::open(&env, 80, 24).press("i e ctrl-right s end ctrl-w ctrl-s");
+    assert_eq!(env.read(".claude/CLAUDE.md"), "cafe\u{301}s x ");
 }
 
 #[test]
 fn the_cursor_goes_through_every_row_of_a_very_long_line_and_back() {
-    let (world, words) =
-        (World::new(), (0..2_000).map(|number| format!("é{number:04} ")).collect::<String>());
-    world.write(".claude/CLAUDE.md", format!("{words}\nEnd"));
-    let mut board = Board::open(&world, 200, 24);
-    board.press("i e");
-    let shown: String = (0..8).map(|_| board.press("pagedown").text()).collect();
+    let (env, words) =
+        (TestEnv::new(), (0..2_000).map(|number| format!("é{number:04} ")).collect::<String>());
+    env.write(".claude/CLAUDE.md", format!("{words}\nEnd"));
+    let mut dashboard = TestDashboard::open(&env, 200, 24);
+    dashboard.press("i e");
+    let shown: String = (0..8).map(|_| dashboard.press("pagedown").text()).collect();
     assert_eq!(words.split_whitespace().skip(700).find(|word| !shown.contains(word)), None);
-    board.press(&["pageup"; 8].join(" ")).press("x ctrl-s");
-    assert_eq!(world.read(".claude/CLAUDE.md"), format!("x{words}\nEnd"));
+    dashboard.press(&["pageup"; 8].join(" ")).press("x ctrl-s");
+    assert_eq!(env.read(".claude/CLAUDE.md"), format!("x{words}\nEnd"));
 }

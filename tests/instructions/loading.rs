@@ -3,13 +3,13 @@ use serde_json::{Value, json};
 use super::{FILE, list, project};
 use crate::support::assert_has;
 use crate::support::awkward::{self, FOLDER, listed_marks, listed_skills, skill};
-use crate::support::world::{World, assert_fits};
+use crate::support::test_env::{TestEnv, assert_fits};
 
 fn awkward_listing(agent: &str) -> Value {
-    let world = World::new();
-    world.repository("app");
-    awkward::plant(&world);
-    let mut listing = list(&world, FOLDER, agent);
+    let env = TestEnv::new();
+    env.repository("app");
+    awkward::plant(&env);
+    let mut listing = list(&env, FOLDER, agent);
     listing["marks"] = json!(listed_marks(&listing).join(" "));
     listing
 }
@@ -59,55 +59,52 @@ fn codex_spends_one_budget_from_the_root_down_and_spares_the_global_file() {
 
 #[test]
 fn agents_md_loads_until_there_is_a_file_of_claudes_own() {
-    let world = World::new();
-    world.write("src/app/AGENTS.md", "Rules.");
-    world.write("src/app/sub/AGENTS.md", "More.");
+    let env = TestEnv::new();
+    env.write("src/app/AGENTS.md", "Rules.");
+    env.write("src/app/sub/AGENTS.md", "More.");
     assert_fits(
-        &list(&world, "src/app", "claude"),
+        &list(&env, "src/app", "claude"),
         json!({"files": [{"load": "always"}, {"load": "conditional"}], "warnings": []}),
     );
-    world.write("src/app/CLAUDE.local.md", "Mine.");
+    env.write("src/app/CLAUDE.local.md", "Mine.");
     let wanted = json!({"files": [{"load": "shadowed"}, {"scope": "local"}], "warnings": [{"code": "shadowed", "hint": false}]});
-    assert_fits(&list(&world, "src/app", "claude"), wanted);
-    world.write(FILE, "@AGENTS.md");
+    assert_fits(&list(&env, "src/app", "claude"), wanted);
+    env.write(FILE, "@AGENTS.md");
     assert_fits(
-        &list(&world, "src/app", "claude"),
+        &list(&env, "src/app", "claude"),
         json!({"files": [{}, {"depth": 1, "load": "always"}, {}], "warnings": []}),
     );
 }
 
 #[test]
 fn sizes_are_in_utf16_units_beside_bytes() {
-    let world = project("é語😀");
-    assert_fits(&list(&world, "src/app", "claude")["files"], json!([{"chars": 4, "bytes": 9}]));
+    let env = project("é語😀");
+    assert_fits(&list(&env, "src/app", "claude")["files"], json!([{"chars": 4, "bytes": 9}]));
 }
 
 #[test]
 fn an_installed_plugins_skills_are_listed_while_it_is_enabled() {
-    let world = project("Rules.");
-    world.write("cache/kit/skills/lint/SKILL.md", skill("lint"));
-    world.write(
+    let env = project("Rules.");
+    env.write("cache/kit/skills/lint/SKILL.md", skill("lint"));
+    env.write(
         ".claude/plugins/installed_plugins.json",
-        json!({"plugins": {"kit@shop": [{"installPath": world.home.join("cache/kit")}]}}).to_string(),
+        json!({"plugins": {"kit@shop": [{"installPath": env.home.join("cache/kit")}]}}).to_string(),
     );
-    assert_eq!(list(&world, "src/app", "claude")["skills"], json!([]));
-    world.write(".claude/settings.json", r#"{"enabledPlugins": {"kit@shop": true}}"#);
-    assert_fits(
-        &list(&world, "src/app", "claude")["skills"],
-        json!([{"name": "kit:lint", "scope": "plugin"}]),
-    );
+    assert_eq!(list(&env, "src/app", "claude")["skills"], json!([]));
+    env.write(".claude/settings.json", r#"{"enabledPlugins": {"kit@shop": true}}"#);
+    assert_fits(&list(&env, "src/app", "claude")["skills"], json!([{"name": "kit:lint", "scope": "plugin"}]));
 }
 
 #[test]
 fn what_cannot_be_read_is_a_problem_that_names_its_cause() {
-    let world = project(b"caf\xe9");
-    world.link(".claude/CLAUDE.md", "gone.md");
-    world.write(".claude/rules/huge.md", vec![b'a'; 8 * 1024 * 1024 + 1]);
-    assert!(world.program("mkfifo").arg("src/app/CLAUDE.local.md").status().unwrap().success());
-    let problems = list(&world, "src/app", "claude")["problems"].to_string();
+    let env = project(b"caf\xe9");
+    env.link(".claude/CLAUDE.md", "gone.md");
+    env.write(".claude/rules/huge.md", vec![b'a'; 8 * 1024 * 1024 + 1]);
+    assert!(env.program("mkfifo").arg("src/app/CLAUDE.local.md").status().unwrap().success());
+    let problems = list(&env, "src/app", "claude")["problems"].to_string();
     for cause in ["is not UTF-8", "which does not exist", "8 MB", "not a regular file"] {
         assert_has(&problems, cause);
     }
-    assert_eq!(world.run(&["instructions", "check", "src/app"]).code, 1);
-    assert_has(&world.refused(&["instructions", "list", "nowhere"]), "cannot look in nowhere");
+    assert_eq!(env.run(&["instructions", "check", "src/app"]).code, 1);
+    assert_has(&env.refused(&["instructions", "list", "nowhere"]), "cannot look in nowhere");
 }

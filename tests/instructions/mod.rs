@@ -10,27 +10,27 @@ mod warnings;
 
 use serde_json::Value;
 
-use crate::support::board::Board;
-use crate::support::world::World;
+use crate::support::dashboard::TestDashboard;
+use crate::support::test_env::TestEnv;
 
 const FILE: &str = "src/app/CLAUDE.md";
 
-fn list(world: &World, folder: &str, agent: &str) -> Value {
-    world.json(&["instructions", "list", folder, "--agent", agent])
+fn list(env: &TestEnv, folder: &str, agent: &str) -> Value {
+    env.json(&["instructions", "list", folder, "--agent", agent])
 }
 
 /// A repository `src/app` with this in its `CLAUDE.md`.
-fn project(text: impl AsRef<[u8]>) -> World {
-    let world = World::new();
-    world.repository("app");
-    world.write(FILE, text);
-    world
+fn project(text: impl AsRef<[u8]>) -> TestEnv {
+    let env = TestEnv::new();
+    env.repository("app");
+    env.write(FILE, text);
+    env
 }
 
 /// The Instructions screen, for a live session in `src/app`.
-fn desk(world: &World) -> Board {
-    world.claude("app");
-    let mut board = Board::open(world, 100, 30);
-    board.press("i");
-    board
+fn instructions(env: &TestEnv) -> TestDashboard {
+    env.claude("app");
+    let mut dashboard = TestDashboard::open(env, 100, 30);
+    dashboard.press("i");
+    dashboard
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{FILE, list, project};
 use crate::support::awkward::skill;
-use crate::support::world::{World, assert_fits};
+use crate::support::test_env::{TestEnv, assert_fits};
 use crate::support::{assert_has, assert_lacks};
 
 const SKILL: &str = "src/app/.claude/skills/moved/SKILL.md";
@@ -37,51 +37,48 @@ fn a_file_as_people_save_it_moves_like_a_clean_one_and_keeps_its_form() {
         |text| text.replace("# App", "App\n===").replace("## Style", "Style\n-----"),
     ];
     for form in forms {
-        let world = project(form(TEXT));
-        world.ok(&extraction(FILE, "Testing"));
-        assert_eq!(world.read(FILE), form("# App\n\n## Style\n\n简短。\n"));
+        let env = project(form(TEXT));
+        env.ok(&extraction(FILE, "Testing"));
+        assert_eq!(env.read(FILE), form("# App\n\n## Style\n\n简短。\n"));
         let wanted = "---\nname: moved\ndescription: \"Use when: testing\"\n---\n\n## Testing\n\n- Run all.\n\n```sh\n# Style\n```\n";
-        assert_eq!(world.read(SKILL), wanted);
-        assert_fits(
-            &list(&world, "src/app", "claude"),
-            json!({"skills": [{"name": "moved"}], "warnings": []}),
-        );
-        world.ok(&["instructions", "undo"]);
-        assert_eq!(world.read(FILE), form(TEXT));
-        assert!(!world.home.join("src/app/.claude").exists());
+        assert_eq!(env.read(SKILL), wanted);
+        assert_fits(&list(&env, "src/app", "claude"), json!({"skills": [{"name": "moved"}], "warnings": []}));
+        env.ok(&["instructions", "undo"]);
+        assert_eq!(env.read(FILE), form(TEXT));
+        assert!(!env.home.join("src/app/.claude").exists());
     }
 }
 
 #[test]
 fn a_dry_run_shows_the_diff_and_the_saving_and_writes_nothing() {
-    let world = project(TEXT);
-    let printed = world.ok(&[extraction(FILE, "## Style"), vec!["--dry-run", "--pointer"]].concat());
+    let env = project(TEXT);
+    let printed = env.ok(&[extraction(FILE, "## Style"), vec!["--dry-run", "--pointer"]].concat());
     for part in ["-简短。", "+简短。", "+See the `moved` skill", "goes from 64 to"] {
         assert_has(&printed, part);
     }
-    assert_eq!(world.read(FILE), TEXT);
-    assert_has(&world.refused(&["instructions", "undo"]), "no change");
+    assert_eq!(env.read(FILE), TEXT);
+    assert_has(&env.refused(&["instructions", "undo"]), "no change");
 }
 
 #[test]
 fn a_shared_global_file_stays_a_link_and_both_agents_get_the_skill() {
-    let world = World::new();
-    let dotfiles = world.repository("dotfiles");
-    let real = world.write("src/dotfiles/AGENTS.md", TEXT);
+    let env = TestEnv::new();
+    let dotfiles = env.repository("dotfiles");
+    let real = env.write("src/dotfiles/AGENTS.md", TEXT);
     fs::set_permissions(&real, Permissions::from_mode(0o600)).unwrap();
-    world.link(".claude/CLAUDE.md", "src/dotfiles/AGENTS.md");
-    world.link(".codex/AGENTS.md", "src/dotfiles/AGENTS.md");
-    world.claude("app");
-    let printed = world.ok(&extraction(dotfiles.join("AGENTS.md").to_str().unwrap(), "Testing"));
+    env.link(".claude/CLAUDE.md", "src/dotfiles/AGENTS.md");
+    env.link(".codex/AGENTS.md", "src/dotfiles/AGENTS.md");
+    env.claude("app");
+    let printed = env.ok(&extraction(dotfiles.join("AGENTS.md").to_str().unwrap(), "Testing"));
     assert_has(&printed, "leaves your dotfiles repository");
     assert_has(&printed, "It reaches app (claude)");
-    assert!(world.home.join(".claude/CLAUDE.md").is_symlink());
-    for path in [real, world.home.join(".claude/skills/moved/SKILL.md")] {
+    assert!(env.home.join(".claude/CLAUDE.md").is_symlink());
+    for path in [real, env.home.join(".claude/skills/moved/SKILL.md")] {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     }
     for agent in ["claude", "codex"] {
         assert_fits(
-            &list(&world, "src/app", agent)["skills"],
+            &list(&env, "src/app", agent)["skills"],
             json!([{"name": "moved", "scope": "user", "load": "always"}]),
         );
     }
@@ -89,49 +86,49 @@ fn a_shared_global_file_stays_a_link_and_both_agents_get_the_skill() {
 
 #[test]
 fn links_and_imports_still_lead_where_they_did() {
-    let world = project(
+    let env = project(
         "## A\n\n[a](docs/a.md#top), [b][b], [c](#b), [web](https://example.com/x), `[d](d.md)` and @docs/a.md\n\n## B\n\n[b]: docs/b.md\n",
     );
-    world.write("src/app/docs/a.md", "A.");
-    world.ok(&extraction(FILE, "A"));
+    env.write("src/app/docs/a.md", "A.");
+    env.ok(&extraction(FILE, "A"));
     let wanted = "[a](../../../docs/a.md#top), [b][b], [c](../../../CLAUDE.md#b), [web](https://example.com/x), `[d](d.md)` \
                   and @${CLAUDE_SKILL_DIR}/../../../docs/a.md\n\n[b]: ../../../docs/b.md\n";
-    assert_has(&world.read(SKILL), wanted);
+    assert_has(&env.read(SKILL), wanted);
 }
 
 #[test]
 fn the_preview_warns_of_private_text_going_into_git_and_of_a_long_skill() {
-    let world = project("Rules.");
-    world.write("src/app/CLAUDE.local.md", format!("## Keys\n\n{}", "word ".repeat(4_100)));
-    let printed = world.ok(&[extraction("src/app/CLAUDE.local.md", "Keys"), vec!["--dry-run"]].concat());
+    let env = project("Rules.");
+    env.write("src/app/CLAUDE.local.md", format!("## Keys\n\n{}", "word ".repeat(4_100)));
+    let printed = env.ok(&[extraction("src/app/CLAUDE.local.md", "Keys"), vec!["--dry-run"]].concat());
     assert_has(&printed, "from a private file into one that git tracks");
     assert_has(&printed, "outlast a compaction");
-    world.write(FILE, TEXT);
-    assert_lacks(&world.ok(&extraction(FILE, "Style")), "private");
+    env.write(FILE, TEXT);
+    assert_lacks(&env.ok(&extraction(FILE, "Style")), "private");
 }
 
 #[test]
 fn a_move_that_cannot_be_right_is_refused_and_changes_nothing() {
     let text = "# A\n\n## Notes\n\nOne.\n\n# B\n\n## Notes\n\nTwo.\n\n# C\n\n${CLAUDE_X}y\n";
-    let world = project(text);
-    let refusal = |section| world.refused(&extraction(FILE, section));
+    let env = project(text);
+    let refusal = |section| env.refused(&extraction(FILE, section));
     assert_has(&refusal("Notes"), r#"ambiguous; give one of "A > Notes", "B > Notes""#);
     assert_has(&refusal("Nothing"), "there are: A, B, C");
     assert_has(&refusal("C"), "has no escape for it");
-    let taken = world.write(".claude/skills/moved/SKILL.md", skill("moved"));
+    let taken = env.write(".claude/skills/moved/SKILL.md", skill("moved"));
     assert_has(&refusal("B > Notes"), "is taken by ~/.claude/skills/moved");
     fs::remove_dir_all(taken.parent().unwrap()).unwrap();
-    fs::set_permissions(world.home.join(FILE), Permissions::from_mode(0o444)).unwrap();
+    fs::set_permissions(env.home.join(FILE), Permissions::from_mode(0o444)).unwrap();
     assert_has(&refusal("B > Notes"), "is read-only");
-    assert_eq!(world.read(FILE), text);
-    assert!(!world.home.join("src/app/.claude").exists());
+    assert_eq!(env.read(FILE), text);
+    assert!(!env.home.join("src/app/.claude").exists());
 }
 
 #[test]
 fn undo_goes_back_change_by_change_and_never_over_someone_elses() {
-    let world = project(TEXT);
-    world.ok(&extraction(FILE, "Testing"));
-    world.ok(&[
+    let env = project(TEXT);
+    env.ok(&extraction(FILE, "Testing"));
+    env.ok(&[
         "instructions",
         "extract",
         FILE,
@@ -142,14 +139,14 @@ fn undo_goes_back_change_by_change_and_never_over_someone_elses() {
         "--description",
         "Style.",
     ]);
-    world.ok(&["instructions", "undo"]);
-    let skill = world.read(SKILL);
-    world.write(SKILL, format!("{skill}An agent's line.\n"));
-    assert_has(&world.refused(&["instructions", "undo"]), "SKILL.md has changed");
-    assert_lacks(&world.read(FILE), "Testing");
-    world.write(SKILL, skill);
-    world.ok(&["instructions", "undo"]);
-    assert_eq!(world.read(FILE), TEXT);
+    env.ok(&["instructions", "undo"]);
+    let skill = env.read(SKILL);
+    env.write(SKILL, format!("{skill}An agent's line.\n"));
+    assert_has(&env.refused(&["instructions", "undo"]), "SKILL.md has changed");
+    assert_lacks(&env.read(FILE), "Testing");
+    env.write(SKILL, skill);
+    env.ok(&["instructions", "undo"]);
+    assert_eq!(env.read(FILE), TEXT);
 }
 
 /// A limit on the size of files stands for a full disk. The file that the text leaves is written last.
@@ -162,57 +159,57 @@ fn a_write_that_fails_takes_back_those_before_it() {
         changeset.write(&folder.join("CLAUDE.md"), Some(TEXT), "large ".repeat(1_000), None);
         return assert_has(&format!("{:#}", changeset.apply().unwrap_err()), "CLAUDE.md: File too large");
     }
-    let world = project(TEXT);
+    let env = project(TEXT);
     let limited = "trap '' XFSZ; ulimit -f 1; exec \"$0\" a_write_that_fails";
-    let ran = world
+    let ran = env
         .program("bash")
         .args(["-c", limited])
         .arg(std::env::current_exe().unwrap())
-        .env(LIMIT, world.folder("app"))
+        .env(LIMIT, env.folder("app"))
         .output()
         .unwrap();
     assert_has(&String::from_utf8_lossy(&ran.stdout), "ok. 1 passed");
-    assert_eq!(world.read(FILE), TEXT);
-    assert_eq!(fs::read_dir(world.folder("app")).unwrap().count(), 2, "only .git and the file");
+    assert_eq!(env.read(FILE), TEXT);
+    assert_eq!(fs::read_dir(env.folder("app")).unwrap().count(), 2, "only .git and the file");
 }
 
 #[test]
 fn a_change_that_was_cut_short_at_any_step_ends_up_whole_or_not_at_all() {
     for made in 0..=5 {
-        let world = project(TEXT);
+        let env = project(TEXT);
         let mut changeset = Changeset::new("Move");
-        changeset.write(&world.home.join(SKILL), None, skill("moved"), None);
-        changeset.write(&world.home.join(FILE), Some(TEXT), "Less.".to_owned(), None);
-        let mut store = Store::open(&Folder(world.config().watching.state)).unwrap();
+        changeset.write(&env.home.join(SKILL), None, skill("moved"), None);
+        changeset.write(&env.home.join(FILE), Some(TEXT), "Less.".to_owned(), None);
+        let mut store = Store::open(&Folder(env.config().engine.state)).unwrap();
         store.begin_change(&json!(changeset).to_string(), chrono::Utc::now()).unwrap();
         Changeset { steps: changeset.steps[..made].to_vec(), ..changeset }.apply().unwrap();
-        (made == 3).then(|| world.write(SKILL.replace("SKILL.md", ".ostler-draft-killed"), "Half a"));
+        (made == 3).then(|| env.write(SKILL.replace("SKILL.md", ".ostler-draft-killed"), "Half a"));
         assert_eq!(
-            list(&world, "src/app", "claude")["skills"].as_array().unwrap().len(),
+            list(&env, "src/app", "claude")["skills"].as_array().unwrap().len(),
             usize::from(made == 5)
         );
-        assert_eq!(world.run(&["instructions", "undo"]).code, i32::from(made < 5));
-        assert_eq!(world.read(FILE), TEXT);
-        assert!(!world.home.join("src/app/.claude").exists(), "after {made} steps");
+        assert_eq!(env.run(&["instructions", "undo"]).code, i32::from(made < 5));
+        assert_eq!(env.read(FILE), TEXT);
+        assert!(!env.home.join("src/app/.claude").exists(), "after {made} steps");
     }
 }
 
 #[test]
 fn a_link_that_stays_follows_its_heading() {
-    let world = project("[a](#testing) [b](#style)\n\n## Testing\n\n## Style\n");
-    world.ok(&extraction(FILE, "Testing"));
-    assert_has(&world.read(FILE), "[a](.claude/skills/moved/SKILL.md#testing) [b](#style)");
+    let env = project("[a](#testing) [b](#style)\n\n## Testing\n\n## Style\n");
+    env.ok(&extraction(FILE, "Testing"));
+    assert_has(&env.read(FILE), "[a](.claude/skills/moved/SKILL.md#testing) [b](#style)");
 }
 
 #[test]
 fn a_change_that_cannot_be_taken_back_does_not_bar_those_to_other_files() {
-    let world = project(TEXT);
-    world.write("src/other/CLAUDE.md", TEXT);
+    let env = project(TEXT);
+    env.write("src/other/CLAUDE.md", TEXT);
     for file in [FILE, "src/other/CLAUDE.md"] {
-        world.ok(&extraction(file, "Testing"));
+        env.ok(&extraction(file, "Testing"));
     }
-    world.write("src/other/CLAUDE.md", "Rewritten.");
-    assert_has(&world.refused(&["instructions", "undo"]), "has changed");
-    world.ok(&["instructions", "undo", FILE]);
-    assert_eq!(world.read(FILE), TEXT);
+    env.write("src/other/CLAUDE.md", "Rewritten.");
+    assert_has(&env.refused(&["instructions", "undo"]), "has changed");
+    env.ok(&["instructions", "undo", FILE]);
+    assert_eq!(env.read(FILE), TEXT);
 }

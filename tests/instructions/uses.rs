@@ -7,14 +7,14 @@ use serde_json::json;
 
 use super::{list, project};
 use crate::support::awkward::skill;
-use crate::support::world::assert_fits;
+use crate::support::test_env::assert_fits;
 
 #[test]
 fn calls_and_slash_commands_count_once_however_often_they_are_read_or_forked() {
-    let world = project("Rules.");
-    world.write(".claude/skills/lint/SKILL.md", skill("lint"));
-    let uses = || list(&world, "src/app", "claude")["skills"][0]["uses"].clone();
-    let mut session = world.claude("app");
+    let env = project("Rules.");
+    env.write(".claude/skills/lint/SKILL.md", skill("lint"));
+    let uses = || list(&env, "src/app", "claude")["skills"][0]["uses"].clone();
+    let mut session = env.claude("app");
     session.prompt("What does <command-name>/lint</command-name> mean?").unwrap();
     assert_eq!(uses(), 0);
     session.call("Skill", json!({"skill": "lint"})).unwrap();
@@ -23,43 +23,43 @@ fn calls_and_slash_commands_count_once_however_often_they_are_read_or_forked() {
     session.delegate("Help", "helper").unwrap().call("Skill", json!({"skill": "lint"})).unwrap();
     fs::copy(&session.transcript, session.transcript.with_file_name("fork.jsonl")).unwrap();
     assert_eq!(uses(), 3);
-    world.write(".cache/ostler/index-1.db", "damaged ".repeat(100));
+    env.write(".cache/ostler/index-1.db", "damaged ".repeat(100));
     assert_eq!(uses(), 3);
 }
 
 #[test]
 fn codex_uses_a_skill_by_reading_it() {
-    let world = project("Rules.");
-    let path = world.write(".agents/skills/lint/SKILL.md", skill("lint"));
-    let mut session = world.codex("app");
+    let env = project("Rules.");
+    let path = env.write(".agents/skills/lint/SKILL.md", skill("lint"));
+    let mut session = env.codex("app");
     for program in ["cat", "git add"] {
         session.call("exec_command", &json!({"cmd": format!("{program} {}", path.display())})).unwrap();
     }
-    assert_fits(&list(&world, "src/app", "codex")["skills"], json!([{"uses": 1}]));
+    assert_fits(&list(&env, "src/app", "codex")["skills"], json!([{"uses": 1}]));
 }
 
 #[test]
 fn a_skill_is_called_unused_only_once_it_has_had_a_week() {
-    let world = project("Rules.");
-    let path = world.write(".claude/skills/lint/SKILL.md", skill("lint"));
-    let mut session = world.claude("app");
+    let env = project("Rules.");
+    let path = env.write(".claude/skills/lint/SKILL.md", skill("lint"));
+    let mut session = env.claude("app");
     session.ago = TimeDelta::days(20);
     session.prompt("Hello.").unwrap();
-    assert_eq!(list(&world, "src/app", "claude")["warnings"], json!([]));
+    assert_eq!(list(&env, "src/app", "claude")["warnings"], json!([]));
     fs::File::open(path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(8 * 86_400)).unwrap();
     let message = "never used in 20 days of transcripts; sharpen its description, or remove it";
-    assert_fits(&list(&world, "src/app", "claude")["warnings"], json!([{"hint": true, "message": message}]));
+    assert_fits(&list(&env, "src/app", "claude")["warnings"], json!([{"hint": true, "message": message}]));
 }
 
 #[test]
 fn the_index_is_built_in_slices_and_tells_how_far_it_is() {
-    let world = project("Rules.");
+    let env = project("Rules.");
     for name in ["a", "b"] {
-        world.claude(name).prompt("Hello.").unwrap();
+        env.claude(name).prompt("Hello.").unwrap();
     }
-    let watching = world.config().watching;
-    let mut index = Index::open(&watching.cache).unwrap();
-    let first = index.advance(&watching.homes, 1).unwrap();
+    let engine_config = env.config().engine;
+    let mut index = Index::open(&engine_config.cache).unwrap();
+    let first = index.advance(&engine_config.homes, 1).unwrap();
     assert!(0 < first.read && first.read < first.total, "{first:?}");
-    assert!(index.advance(&watching.homes, 1).unwrap().is_complete());
+    assert!(index.advance(&engine_config.homes, 1).unwrap().is_complete());
 }

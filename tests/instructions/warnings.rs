@@ -2,19 +2,19 @@ use serde_json::{Value, json};
 
 use super::{FILE, list, project};
 use crate::support::awkward::skill;
-use crate::support::world::{World, assert_fits};
+use crate::support::test_env::{TestEnv, assert_fits};
 use crate::support::{assert_has, assert_lacks};
 
-fn warnings(world: &World) -> Value {
-    list(world, "src/app", "claude")["warnings"].take()
+fn warnings(env: &TestEnv) -> Value {
+    list(env, "src/app", "claude")["warnings"].take()
 }
 
 #[test]
 fn the_budget_counts_characters_and_check_fails_only_past_it() {
-    let world = project("語".repeat(40_000));
-    assert_eq!(world.ok(&["instructions", "check", "src/app"]), "");
-    world.write(FILE, format!("## Small\n{}\n## Large\n{}", "a".repeat(10_581), "b".repeat(30_000)));
-    let ran = world.run(&["instructions", "check", "src/app", "src/app"]);
+    let env = project("語".repeat(40_000));
+    assert_eq!(env.ok(&["instructions", "check", "src/app"]), "");
+    env.write(FILE, format!("## Small\n{}\n## Large\n{}", "a".repeat(10_581), "b".repeat(30_000)));
+    let ran = env.run(&["instructions", "check", "src/app", "src/app"]);
     assert_eq!((ran.code, ran.out.lines().count()), (1, 1));
     assert_has(
         &ran.out,
@@ -24,29 +24,29 @@ fn the_budget_counts_characters_and_check_fails_only_past_it() {
 
 #[test]
 fn config_sets_the_budgets_and_the_agents_own_limit_still_holds() {
-    let world = project("a".repeat(50_000));
-    world.configure("[instructions]\nfile_budget = 60000\ntotal_budget = 45000");
-    assert_fits(&warnings(&world), json!([{"code": "total_too_large"}]));
-    world.write(".claude/settings.json", r#"{"model": "claude-opus-4-6"}"#);
-    assert_has(&warnings(&world).to_string(), "over Claude Code's limit of 40,000");
+    let env = project("a".repeat(50_000));
+    env.configure("[instructions]\nfile_budget = 60000\ntotal_budget = 45000");
+    assert_fits(&warnings(&env), json!([{"code": "total_too_large"}]));
+    env.write(".claude/settings.json", r#"{"model": "claude-opus-4-6"}"#);
+    assert_has(&warnings(&env).to_string(), "over Claude Code's limit of 40,000");
 }
 
 #[test]
 fn only_a_real_import_can_be_missing() {
-    let world = project(
+    let env = project(
         "`@x.md`, user@example.com, @someone and @scope/package\n\n    @code.md\n\nSee @docs/gone.md.\n",
     );
-    assert_fits(&warnings(&world), json!([{"code": "missing_import", "line": 5}]));
+    assert_fits(&warnings(&env), json!([{"code": "missing_import", "line": 5}]));
 }
 
 #[test]
 fn a_passage_in_two_layers_is_found_however_it_is_wrapped() {
     let rule =
         "Never push to the default branch without a review, and never skip a test to make the build pass.";
-    let world = project(format!("# App\n\n- Be brief.\n- {rule}\n"));
-    world.write(".claude/CLAUDE.md", format!("Be brief.\r\n\r\n{}\r\n", rule.replace(", ", ",\r\n")));
+    let env = project(format!("# App\n\n- Be brief.\n- {rule}\n"));
+    env.write(".claude/CLAUDE.md", format!("Be brief.\r\n\r\n{}\r\n", rule.replace(", ", ",\r\n")));
     assert_fits(
-        &warnings(&world),
+        &warnings(&env),
         json!([{"code": "duplicate", "line": 4, "message": "this passage is also at ~/.claude/CLAUDE.md:3; keep one"}]),
     );
 }
@@ -61,10 +61,10 @@ fn a_faulty_skill_is_listed_and_warned_of() {
         (skill("x") + &"line\n".repeat(501), "skill_too_long"),
         (skill("x") + &"word ".repeat(4_100), "skill_too_long"),
     ] {
-        let world = project("Rules.");
-        world.write(".claude/skills/x/SKILL.md", text);
+        let env = project("Rules.");
+        env.write(".claude/skills/x/SKILL.md", text);
         assert_fits(
-            &list(&world, "src/app", "claude"),
+            &list(&env, "src/app", "claude"),
             json!({"skills": [{"name": "x"}], "warnings": [{"code": code}]}),
         );
     }
@@ -72,21 +72,21 @@ fn a_faulty_skill_is_listed_and_warned_of() {
 
 #[test]
 fn a_listing_is_full_by_the_models_window() {
-    let world = project("Rules.");
+    let env = project("Rules.");
     for name in ["a", "b", "c"] {
-        world.write(
+        env.write(
             format!(".claude/skills/{name}/SKILL.md"),
             skill(name).replace("About", &"long ".repeat(200)),
         );
     }
-    assert_lacks(&warnings(&world).to_string(), "skill_listing_full");
-    world.claude("app").finish("Hello.").unwrap();
-    assert_fits(&warnings(&world), json!([{"code": "skill_listing_full"}]));
+    assert_lacks(&warnings(&env).to_string(), "skill_listing_full");
+    env.claude("app").finish("Hello.").unwrap();
+    assert_fits(&warnings(&env), json!([{"code": "skill_listing_full"}]));
 }
 
 #[test]
 fn a_hint_fails_no_check() {
-    let world = project("Rules.");
-    world.write("src/app/AGENTS.md", "Other rules.");
-    assert_has(&world.ok(&["instructions", "check", "src/app"]), "AGENTS.md: hint: Claude Code skips it");
+    let env = project("Rules.");
+    env.write("src/app/AGENTS.md", "Other rules.");
+    assert_has(&env.ok(&["instructions", "check", "src/app"]), "AGENTS.md: hint: Claude Code skips it");
 }

@@ -1,9 +1,9 @@
 use serde_json::{Value, json};
 
-use crate::support::board::Board;
+use crate::support::dashboard::TestDashboard;
 use crate::support::model::{call, say, strings};
-use crate::support::real::{Stable, bash, proposing, sandboxed};
-use crate::support::world::assert_fits;
+use crate::support::real::{RealAgents, bash, proposing, sandboxed};
+use crate::support::test_env::assert_fits;
 use crate::support::{assert_has, until};
 
 const PUT: &str = "ostler checkpoint plan PLAN.md";
@@ -18,49 +18,53 @@ fn report(findings: u32) -> String {
 }
 
 /// From the dispute on. Each agent has been scripted up to its drift.
-fn rule_comment_approve_and_see_drift(stable: &Stable) {
-    let world = &stable.world;
-    world.ok(&[
+fn rule_comment_approve_and_see_drift(agents: &RealAgents) {
+    let env = &agents.env;
+    env.ok(&[
         "approve",
-        &stable.decision(json!({"kind": "dispute", "summary": "It needs a lock."})),
+        &agents.decision(json!({"kind": "dispute", "summary": "It needs a lock."})),
         "-m",
         "No locks.",
     ]);
-    assert_has(&stable.model.receives("that finding is overruled"), "No locks.");
+    assert_has(&agents.model.receives("that finding is overruled"), "No locks.");
 
-    let first = stable.decision(json!({"kind": "plan", "review": "reviewed clean after 2 rounds"}));
-    Board::open(world, 80, 24).shows("Expire after").press("enter j c").type_in("Longer").press("enter");
-    assert_has(&world.ok(&["reject", &first]), "with 1 comment");
-    assert_has(&stable.model.receives("sent the plan back"), "> [ ] Expire after an hour.\n\nLonger");
+    let first = agents.decision(json!({"kind": "plan", "review": "reviewed clean after 2 rounds"}));
+    TestDashboard::open(env, 80, 24)
+        .shows("Expire after")
+        .press("enter j c")
+        .type_in("Longer")
+        .press("enter");
+    assert_has(&env.ok(&["reject", &first]), "with 1 comment");
+    assert_has(&agents.model.receives("sent the plan back"), "> [ ] Expire after an hour.\n\nLonger");
 
-    world.ok(&[
+    env.ok(&[
         "approve",
-        &stable.decision(json!({"kind": "plan", "review": "changed since its last review"})),
+        &agents.decision(json!({"kind": "plan", "review": "changed since its last review"})),
     ]);
-    stable.model.receives("The user approved the plan");
-    stable.decision(json!({"kind": "drift"}));
-    let session = stable
+    agents.model.receives("The user approved the plan");
+    agents.decision(json!({"kind": "drift"}));
+    let session = agents
         .session("app", json!({"state": "idle", "plans": [{"status": "rejected"}, {"status": "drifted"}]}));
 
-    let elsewhere = crate::support::world::World::new();
+    let elsewhere = crate::support::test_env::TestEnv::new();
     let copy = elsewhere.write("copy.jsonl", std::fs::read(session["transcript"].as_str().unwrap()).unwrap());
     let round = |findings| json!({"of": "plan", "findings": findings, "reviewers": 1});
     let wanted = json!({"reviews": [round(2), round(0)], "rulings": [{"ruling": "granted"}], "plans": [{"status": "rejected"}, {"status": "approved"}]});
     assert_fits(&elsewhere.json(&["show", copy.to_str().unwrap()]), wanted);
 
-    world.ok(&["reject", &stable.decision(json!({"kind": "drift"}))]);
-    stable.model.receives("Restore it from");
+    env.ok(&["reject", &agents.decision(json!({"kind": "drift"}))]);
+    agents.model.receives("Restore it from");
 }
 
 #[test]
 #[ignore = "runs the real agents"]
 fn claude_goes_from_plan_to_drift_with_prompts_off() {
-    let stable = Stable::set_up(&["app"]);
-    stable.world.write(".claude/settings.json", json!({"skipDangerousModePermissionPrompt": true, "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}}).to_string());
+    let agents = RealAgents::set_up(&["app"]);
+    agents.env.write(".claude/settings.json", json!({"skipDangerousModePermissionPrompt": true, "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}}).to_string());
     let reviewer = |words| {
         call(
             "Agent",
-            json!({"description": "Review the plan", "prompt": stable.model.cue([say(words)]), "subagent_type": "general-purpose"}),
+            json!({"description": "Review the plan", "prompt": agents.model.cue([say(words)]), "subagent_type": "general-purpose"}),
         )
     };
     let script = [
@@ -75,14 +79,14 @@ fn claude_goes_from_plan_to_drift_with_prompts_off() {
         bash(PUT),
         bash(DRIFT),
     ];
-    stable.claude("app", &BYPASS, script);
-    rule_comment_approve_and_see_drift(&stable);
-    stable.model.receives("- ostler: Use when you put a plan");
+    agents.claude("app", &BYPASS, script);
+    rule_comment_approve_and_see_drift(&agents);
+    agents.model.receives("- ostler: Use when you put a plan");
     let is_briefed = |request: &&Value| {
         strings(request).concat().contains("- Not a finding: It needs a lock. (One thread only.) No locks.")
     };
     assert_eq!(
-        stable.model.requests().iter().filter(is_briefed).count(),
+        agents.model.requests().iter().filter(is_briefed).count(),
         1,
         "the second reviewer, before its first word"
     );
@@ -91,11 +95,11 @@ fn claude_goes_from_plan_to_drift_with_prompts_off() {
 #[test]
 #[ignore = "runs the real agents"]
 fn codex_goes_from_plan_to_drift_inside_its_sandbox() {
-    let stable = Stable::set_up(&["app"]);
-    stable.world.install(crate::support::world::OSTLER.as_ref(), "ostler");
+    let agents = RealAgents::set_up(&["app"]);
+    agents.env.install(crate::support::test_env::OSTLER.as_ref(), "ostler");
     let reviewer = |name, words| {
         let task =
-            json!({"task_name": name, "message": stable.model.cue([say(words)]), "fork_turns": "none"});
+            json!({"task_name": name, "message": agents.model.cue([say(words)]), "fork_turns": "none"});
         [call("collaboration.spawn_agent", task), call("collaboration.wait_agent", json!({}))]
     };
     let script = [
@@ -113,67 +117,67 @@ fn codex_goes_from_plan_to_drift_inside_its_sandbox() {
             sandboxed(DRIFT),
         ],
     ];
-    stable.codex("app", &[], script.concat());
-    rule_comment_approve_and_see_drift(&stable);
-    stable.model.receives("- ostler:");
-    stable.model.receives("Tell every later reviewer");
+    agents.codex("app", &[], script.concat());
+    rule_comment_approve_and_see_drift(&agents);
+    agents.model.receives("- ostler:");
+    agents.model.receives("Tell every later reviewer");
 }
 
 #[test]
 #[ignore = "runs the real agents"]
 fn another_hooks_blanket_allow_approves_nothing_and_the_answer_comes_as_a_message() {
-    let stable = Stable::set_up(&["app"]);
+    let agents = RealAgents::set_up(&["app"]);
     let allow = json!({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}});
     let hooks = json!({"PermissionRequest": [{"hooks": [{"type": "command", "command": format!("echo '{allow}'")}]}]});
-    stable.world.write(
+    agents.env.write(
         ".claude/settings.json",
         json!({"skipDangerousModePermissionPrompt": true, "hooks": hooks}).to_string(),
     );
-    stable.claude(
+    agents.claude(
         "app",
         &BYPASS,
         [bash(WRITE), bash(&format!("{PUT} && touch chained")), bash(PUT), say("Waiting.")],
     );
-    stable.model.receives("by itself, so that the user's answer approves nothing else");
-    stable.model.receives("The user has not answered that checkpoint");
-    stable.session("app", json!({"state": "waiting", "last_turn": {"outcome": "finished"}, "plans": [{"status": "pending", "sha256": null}]}));
-    assert!(!stable.has("app/chained"));
+    agents.model.receives("by itself, so that the user's answer approves nothing else");
+    agents.model.receives("The user has not answered that checkpoint");
+    agents.session("app", json!({"state": "waiting", "last_turn": {"outcome": "finished"}, "plans": [{"status": "pending", "sha256": null}]}));
+    assert!(!agents.has("app/chained"));
     let long_note = "A line.\n".repeat(40);
-    stable.world.ok(&["approve", &stable.decision(json!({"kind": "plan"})), "-m", &long_note]);
-    stable.session("app", json!({"plans": [{"status": "approved"}], "steps": [0, 1]}));
-    stable.world.write("src/app/PLAN.md", "Changed.");
-    stable.decision(json!({"kind": "drift"}));
+    agents.env.ok(&["approve", &agents.decision(json!({"kind": "plan"})), "-m", &long_note]);
+    agents.session("app", json!({"plans": [{"status": "approved"}], "steps": [0, 1]}));
+    agents.env.write("src/app/PLAN.md", "Changed.");
+    agents.decision(json!({"kind": "drift"}));
 }
 
 #[test]
 #[ignore = "runs the real agents"]
 fn the_terminals_yes_locks_the_plan_in_every_mode_with_no_dashboard() {
     let modes = ["manual", "acceptEdits", "auto", "dontAsk", "plan"];
-    let stable = Stable::set_up(&[&modes[..], &["native"]].concat());
+    let agents = RealAgents::set_up(&[&modes[..], &["native"]].concat());
     let store = rusqlite::Connection::open;
     let locks = || {
-        store(stable.world.home.join(".local/state/ostler/ostler.db"))
+        store(agents.env.home.join(".local/state/ostler/ostler.db"))
             .unwrap()
             .query_row("SELECT count(*) FROM locks", [], |row| row.get::<_, i64>(0))
             .unwrap()
     };
     for (done, mode) in (1..).zip(modes) {
-        stable.world.write(format!("src/{mode}/PLAN.md"), "# Cache it");
+        agents.env.write(format!("src/{mode}/PLAN.md"), "# Cache it");
         // In plan mode Claude Code asks about any command, whatever a hook allows.
         let unasked = (mode != "plan").then(|| bash(&report(0)));
-        let pane = stable.claude(mode, &["--permission-mode", mode], unasked.into_iter().chain([bash(PUT)]));
+        let pane = agents.claude(mode, &["--permission-mode", mode], unasked.into_iter().chain([bash(PUT)]));
         pane.shows("Approve the plan \"Cache it\"?");
         pane.insist("Enter", || locks() == done);
     }
-    let pane = stable.claude("native", &[], proposing("# Cache it"));
+    let pane = agents.claude("native", &[], proposing("# Cache it"));
     pane.shows("Would you like to proceed");
     pane.insist("Enter", || locks() == 6);
     until(
         "the plan's file",
-        || stable.world.home.join(".claude/plans").read_dir().unwrap().count(),
+        || agents.env.home.join(".claude/plans").read_dir().unwrap().count(),
         |count| *count == 1,
     );
-    let file = stable.world.home.join(".claude/plans").read_dir().unwrap().next().unwrap().unwrap().path();
-    stable.world.write(file, "# Changed");
-    stable.session("native", json!({"plans": [{"status": "drifted"}]}));
+    let file = agents.env.home.join(".claude/plans").read_dir().unwrap().next().unwrap().unwrap().path();
+    agents.env.write(file, "# Changed");
+    agents.session("native", json!({"plans": [{"status": "drifted"}]}));
 }

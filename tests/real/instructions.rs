@@ -4,39 +4,39 @@ use serde_json::{Value, json};
 
 use crate::support::awkward::{self, listed_marks, listed_skills, marks};
 use crate::support::model::{Reply, call, strings};
-use crate::support::real::Stable;
+use crate::support::real::RealAgents;
 use crate::support::{assert_has, assert_lacks};
 
 /// All that the model was sent in the last request of a headless run.
-fn sent(stable: &Stable, agent: &str, folder: &Path, replies: Vec<Reply>) -> String {
+fn sent(agents: &RealAgents, agent: &str, folder: &Path, replies: Vec<Reply>) -> String {
     let flags = if agent == "claude" {
         ["-p", "--permission-mode=bypassPermissions"]
     } else {
         ["exec", "--skip-git-repo-check"]
     };
-    let ran = stable
-        .world
+    let ran = agents
+        .env
         .program(agent)
         .current_dir(folder)
         .args(flags)
-        .arg(stable.model.cue(replies))
+        .arg(agents.model.cue(replies))
         .output()
         .unwrap();
     assert!(ran.status.success(), "{ran:?}");
-    strings(stable.model.requests().last().unwrap()).join("\n")
+    strings(agents.model.requests().last().unwrap()).join("\n")
 }
 
-fn listing(stable: &Stable, agent: &str, folder: &Path) -> Value {
-    stable.world.json(&["instructions", "list", folder.to_str().unwrap(), "--agent", agent])
+fn listing(agents: &RealAgents, agent: &str, folder: &Path) -> Value {
+    agents.env.json(&["instructions", "list", folder.to_str().unwrap(), "--agent", agent])
 }
 
 #[test]
 #[ignore = "needs the real agents"]
 fn the_listing_equals_what_each_agent_sends_on_an_awkward_tree() {
-    let stable = Stable::new(&["app"]);
-    let folder = awkward::plant(&stable.world);
+    let agents = RealAgents::new(&["app"]);
+    let folder = awkward::plant(&agents.env);
     for agent in ["claude", "codex"] {
-        let (sent, listing) = (sent(&stable, agent, &folder, Vec::new()), listing(&stable, agent, &folder));
+        let (sent, listing) = (sent(&agents, agent, &folder, Vec::new()), listing(&agents, agent, &folder));
         // Claude Code's notice of a cut quotes the first line that it left out.
         let notice = r#"starting at line 201 ("MARK-forgotten")"#;
         assert_eq!(sent.contains(notice), listing["files"].to_string().contains("cut from line 201"));
@@ -55,12 +55,12 @@ fn the_listing_equals_what_each_agent_sends_on_an_awkward_tree() {
 #[test]
 #[ignore = "needs the real agents"]
 fn an_extracted_skill_is_listed_by_both_and_its_text_stays_text() {
-    let stable = Stable::new(&["app"]);
-    let (world, folder) = (&stable.world, stable.world.folder("app"));
+    let agents = RealAgents::new(&["app"]);
+    let (env, folder) = (&agents.env, agents.env.folder("app"));
     let section = "## Shell\n\nPrint $1 and $ARGUMENTS in ${CLAUDE_SESSION_ID}, then !`touch ran`.\n\n```!\ntouch ran\n```\n\n@more.md\n";
-    let file = world.write("src/app/AGENTS.md", format!("MARK-stays\n\n{section}"));
-    world.write("src/app/more.md", "MARK-imported");
-    world.ok(&[
+    let file = env.write("src/app/AGENTS.md", format!("MARK-stays\n\n{section}"));
+    env.write("src/app/more.md", "MARK-imported");
+    env.ok(&[
         "instructions",
         "extract",
         file.to_str().unwrap(),
@@ -72,7 +72,7 @@ fn an_extracted_skill_is_listed_by_both_and_its_text_stays_text() {
         "Use when: a \"shell\" --- is #1",
     ]);
     for agent in ["claude", "codex"] {
-        let sent = sent(&stable, agent, &folder, Vec::new());
+        let sent = sent(&agents, agent, &folder, Vec::new());
         assert_has(
             &sent,
             if agent == "claude" { "\n- shell: Use when: a \"shell\" --- is #1" } else { "\n- shell:" },
@@ -81,9 +81,9 @@ fn an_extracted_skill_is_listed_by_both_and_its_text_stays_text() {
         assert_lacks(&sent, "## Shell");
     }
     let loaded =
-        sent(&stable, "claude", &folder, vec![call("Skill", json!({"skill": "shell", "args": "one two"}))]);
+        sent(&agents, "claude", &folder, vec![call("Skill", json!({"skill": "shell", "args": "one two"}))]);
     assert_has(&loaded, "Print $1 and $ARGUMENTS in $CLAUDE_SESSION_ID,");
     assert_has(&loaded, "MARK-imported");
-    assert!(!stable.has("app/ran"));
-    assert_eq!(listing(&stable, "claude", &folder)["skills"][0]["uses"], 1);
+    assert!(!agents.has("app/ran"));
+    assert_eq!(listing(&agents, "claude", &folder)["skills"][0]["uses"], 1);
 }

@@ -6,7 +6,7 @@ mod codex_answers;
 mod cycles;
 mod gates;
 mod instructions;
-mod lives;
+mod lifecycle;
 mod panes;
 mod replies;
 mod rewinds;

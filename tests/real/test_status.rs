@@ -1,37 +1,35 @@
 use serde_json::json;
 
 use crate::support::model::{call, say};
-use crate::support::real::{Stable, bash};
+use crate::support::real::{RealAgents, bash};
 
 /// Its folder `lib` has a script that prints a pass, and so has the repository beside it.
-fn with_tests() -> Stable {
-    let stable = Stable::new(&["app", "other"]);
-    stable
-        .world
-        .write(".claude/settings.json", json!({"skipDangerousModePermissionPrompt": true}).to_string());
+fn with_tests() -> RealAgents {
+    let agents = RealAgents::new(&["app", "other"]);
+    agents.env.write(".claude/settings.json", json!({"skipDangerousModePermissionPrompt": true}).to_string());
     for folder in ["app/lib", "other"] {
-        stable.world.write(format!("src/{folder}/check.sh"), "echo '3 passed in 0.01s'\n");
+        agents.env.write(format!("src/{folder}/check.sh"), "echo '3 passed in 0.01s'\n");
     }
-    stable
+    agents
 }
 
 #[test]
 #[ignore = "runs the real agents"]
 fn claude_is_green_after_a_cd_until_the_user_edits() {
-    let stable = with_tests();
+    let agents = with_tests();
     let script = [bash("cd lib && sh check.sh"), say("All tests pass.")];
-    stable.claude("app", &["--permission-mode", "bypassPermissions"], script);
-    stable.session("app", json!({"activity": "All tests pass.", "tests": {"status": "passed", "passed": 3}}));
-    stable.world.write("src/app/a.py", "");
-    stable.session("app", json!({"activity": "All tests pass.", "tests": {"status": "stale"}}));
+    agents.claude("app", &["--permission-mode", "bypassPermissions"], script);
+    agents.session("app", json!({"activity": "All tests pass.", "tests": {"status": "passed", "passed": 3}}));
+    agents.env.write("src/app/a.py", "");
+    agents.session("app", json!({"activity": "All tests pass.", "tests": {"status": "stale"}}));
 }
 
 #[test]
 #[ignore = "runs the real agents"]
 fn codex_gets_no_green_from_another_workdir_after_an_edit() {
-    let stable = with_tests();
+    let agents = with_tests();
     let exec = |command: &str, folder: &str| {
-        let arguments = json!({"cmd": command, "workdir": stable.world.folder(folder)});
+        let arguments = json!({"cmd": command, "workdir": agents.env.folder(folder)});
         call("exec", json!(format!("text(await tools.exec_command({arguments}))")))
     };
     let script = [
@@ -39,7 +37,7 @@ fn codex_gets_no_green_from_another_workdir_after_an_edit() {
         exec("sh check.sh", "other"),
         say("All tests pass."),
     ];
-    stable.codex("app", &["--sandbox", "danger-full-access", "--ask-for-approval", "never"], script);
+    agents.codex("app", &["--sandbox", "danger-full-access", "--ask-for-approval", "never"], script);
     let activity = "Says the tests pass, but files changed after they ran";
-    stable.session("app", json!({"activity": activity, "tests": {"status": "stale"}}));
+    agents.session("app", json!({"activity": activity, "tests": {"status": "stale"}}));
 }

@@ -5,12 +5,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use ostler::agents::claude::stand_in::StandIn;
+use ostler::agents::claude::fake::FakeSession;
 use regex::{Captures, Regex};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-use crate::support::world::World;
+use crate::support::test_env::TestEnv;
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released/0.1.0");
 /// The time of the store's last write, in seconds since 1970.
@@ -21,36 +21,36 @@ const PLAN_CALL: &str = "toolu_5ea59e045e454e3eabfc77f7";
 const ALLOWED_CALL: &str = "toolu_f0fa487d7b044932a620eec7";
 const SNOOZED_CALL: &str = "toolu_31c54d6a582f4abdbf2a7333";
 
-pub fn database(world: &World) -> Connection {
-    Connection::open(world.home.join(".local/state/ostler/ostler.db")).unwrap()
+pub fn database(env: &TestEnv) -> Connection {
+    Connection::open(env.home.join(".local/state/ostler/ostler.db")).unwrap()
 }
 
 /// A home with the stored files and no sessions. No code of this build has opened the store yet.
-pub fn restore() -> World {
-    let world = World::new();
-    let projects = ["msgpack", "cart"].map(|name| world.repository(name));
-    copy(&world, &Path::new(FOLDER).join("home"), &world.home);
-    world.commit(&projects[1], "Totals");
-    world.git(&projects[0], &["add", "CLAUDE.md", ".claude"]);
-    world.git(&projects[0], &["commit", "-qm", "Add instructions"]);
-    fs::set_permissions(world.home.join(".local/state/ostler"), fs::Permissions::from_mode(0o700)).unwrap();
-    let dump = read(&world, &Path::new(FOLDER).join("store.sql"));
-    database(&world).execute_batch(&shift_times(&dump)).unwrap();
-    world
+pub fn restore() -> TestEnv {
+    let env = TestEnv::new();
+    let projects = ["msgpack", "cart"].map(|name| env.repository(name));
+    copy(&env, &Path::new(FOLDER).join("home"), &env.home);
+    env.commit(&projects[1], "Totals");
+    env.git(&projects[0], &["add", "CLAUDE.md", ".claude"]);
+    env.git(&projects[0], &["commit", "-qm", "Add instructions"]);
+    fs::set_permissions(env.home.join(".local/state/ostler"), fs::Permissions::from_mode(0o700)).unwrap();
+    let dump = read(&env, &Path::new(FOLDER).join("store.sql"));
+    database(&env).execute_batch(&shift_times(&dump)).unwrap();
+    env
 }
 
-fn read(world: &World, file: &Path) -> String {
-    fs::read_to_string(file).unwrap().replace("@HOME@", world.home.to_str().unwrap())
+fn read(env: &TestEnv, file: &Path) -> String {
+    fs::read_to_string(file).unwrap().replace("@HOME@", env.home.to_str().unwrap())
 }
 
-fn copy(world: &World, from: &Path, to: &Path) {
+fn copy(env: &TestEnv, from: &Path, to: &Path) {
     for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
         let name = entry.file_name().into_string().unwrap();
         let target = to.join(name.replace("dot-", ".").trim_end_matches(".txt"));
         if entry.path().is_dir() {
-            copy(world, &entry.path(), &target);
+            copy(env, &entry.path(), &target);
         } else {
-            world.write(target, read(world, &entry.path()));
+            env.write(target, read(env, &entry.path()));
         }
     }
 }
@@ -66,16 +66,16 @@ fn shift_times(dump: &str) -> String {
     times.replace_all(dump, shifted).into_owned()
 }
 
-fn session(world: &World, name: &str, number: u8) -> StandIn {
+fn session(env: &TestEnv, name: &str, number: u8) -> FakeSession {
     let id = format!("00000000-0000-4000-8000-00000000000{number}");
-    let mut session = StandIn::start(&world.home.join(".claude"), &world.folder(name), &id, name).unwrap();
+    let mut session = FakeSession::start(&env.home.join(".claude"), &env.folder(name), &id, name).unwrap();
     session.ago = TimeDelta::minutes(2);
     session.prompt("Go on.").unwrap();
     session
 }
 
 /// Makes a shell call under the id that the store has for it.
-fn call(session: &mut StandIn, id: &str, command: &str) {
+fn call(session: &mut FakeSession, id: &str, command: &str) {
     let generated = session.call("Bash", json!({"command": command})).unwrap();
     let transcript = fs::read_to_string(&session.transcript).unwrap();
     fs::write(&session.transcript, transcript.replace(&format!("\"{generated}\""), &format!("\"{id}\"")))
@@ -83,23 +83,23 @@ fn call(session: &mut StandIn, id: &str, command: &str) {
 }
 
 /// The session with the locked plan, the comments, the reply draft and the lifted gate.
-pub fn msgpack(world: &World) -> StandIn {
-    let mut session = session(world, "msgpack", 1);
-    session.write("PLAN.md", &world.read("src/msgpack/PLAN.md")).unwrap();
+pub fn msgpack(env: &TestEnv) -> FakeSession {
+    let mut session = session(env, "msgpack", 1);
+    session.write("PLAN.md", &env.read("src/msgpack/PLAN.md")).unwrap();
     call(&mut session, PLAN_CALL, "ostler checkpoint plan PLAN.md");
     // The transcript holds what version 0.1.0 printed, which is stored data too.
-    let printed = |name| read(world, &Path::new(FOLDER).join(name));
+    let printed = |name| read(env, &Path::new(FOLDER).join(name));
     session.result(PLAN_CALL, printed("checkpoint-output.txt").trim_end(), Value::Null).unwrap();
     session.hear(&printed("hook-output.json")).unwrap();
     session.ago = TimeDelta::minutes(1);
-    session.write("decoder.py", &world.read("src/msgpack/decoder.py")).unwrap();
+    session.write("decoder.py", &env.read("src/msgpack/decoder.py")).unwrap();
     session.finish("The decoder is written.").unwrap();
     session
 }
 
 /// The session with an answered permission and a snoozed one.
-pub fn lori(world: &World) {
-    let mut session = session(world, "lori", 2);
+pub fn lori(env: &TestEnv) {
+    let mut session = session(env, "lori", 2);
     call(&mut session, ALLOWED_CALL, "touch first");
     session.result(ALLOWED_CALL, "", Value::Null).unwrap();
     call(&mut session, SNOOZED_CALL, "touch released");
@@ -107,8 +107,8 @@ pub fn lori(world: &World) {
 }
 
 /// The session whose question was dismissed.
-pub fn website(world: &World) {
-    let mut session = session(world, "website", 3);
+pub fn website(env: &TestEnv) {
+    let mut session = session(env, "website", 3);
     session.finish("Two links are dead. Remove or archive them?").unwrap();
     let redate = |line: &str| {
         let mut record: Value = serde_json::from_str(line).unwrap();

@@ -9,25 +9,25 @@ use rusqlite::types::Value as Cell;
 use serde_json::json;
 
 use self::fixture::{database, lori, msgpack, restore, website};
-use crate::support::board::Board;
+use crate::support::dashboard::TestDashboard;
 use crate::support::hook::told;
-use crate::support::world::{World, assert_fits};
+use crate::support::test_env::{TestEnv, assert_fits};
 use crate::support::{assert_has, assert_lacks};
 
 const INSTRUCTIONS: &str = "src/msgpack/CLAUDE.md";
 
 /// The dashboard, with the session `msgpack` selected.
-fn dashboard(world: &World) -> Board {
-    msgpack(world);
-    let mut board = Board::open(world, 120, 50);
-    board.press("G");
-    assert_eq!(board.selected(), "msgpack");
-    board
+fn dashboard(env: &TestEnv) -> TestDashboard {
+    msgpack(env);
+    let mut dashboard = TestDashboard::open(env, 120, 50);
+    dashboard.press("G");
+    assert_eq!(dashboard.selected(), "msgpack");
+    dashboard
 }
 
 /// Every row of every table, with its values by column.
-fn rows(world: &World) -> Vec<(String, BTreeMap<String, Cell>)> {
-    let database = database(world);
+fn rows(env: &TestEnv) -> Vec<(String, BTreeMap<String, Cell>)> {
+    let database = database(env);
     let mut tables = database
         .prepare("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
         .unwrap();
@@ -45,15 +45,15 @@ fn rows(world: &World) -> Vec<(String, BTreeMap<String, Cell>)> {
 
 #[test]
 fn opening_the_store_keeps_every_row() {
-    let world = restore();
-    let before = rows(&world);
+    let env = restore();
+    let before = rows(&env);
     assert_eq!(before.len(), 40);
-    lori(&world);
-    website(&world);
-    msgpack(&world);
-    assert_eq!(world.json(&["sessions"])["problems"], json!([]));
-    Board::open(&world, 120, 50).refresh();
-    let after = rows(&world);
+    lori(&env);
+    website(&env);
+    msgpack(&env);
+    assert_eq!(env.json(&["sessions"])["problems"], json!([]));
+    TestDashboard::open(&env, 120, 50).refresh();
+    let after = rows(&env);
     for (table, mut old) in before {
         // A dashboard updates when it last saw each live session.
         if table == "sightings" {
@@ -68,32 +68,32 @@ fn opening_the_store_keeps_every_row() {
 
 #[test]
 fn the_drafts_of_a_reply_and_a_new_task_return() {
-    let world = restore();
-    let mut board = dashboard(&world);
-    let reply = board.press("r").text();
+    let env = restore();
+    let mut dashboard = dashboard(&env);
+    let reply = dashboard.press("r").text();
     assert_has(&reply, "Also handle the empty input — naïve");
     assert_has(&reply, "and it's a second line");
-    board.press("esc N").shows("~/src/msgpack").type_in("msgpack").press("enter enter");
-    assert_has(&board.text(), "Add a fuzz target");
+    dashboard.press("esc N").shows("~/src/msgpack").type_in("msgpack").press("enter enter");
+    assert_has(&dashboard.text(), "Add a fuzz target");
 }
 
 #[test]
 fn comments_stand_under_their_lines_and_only_the_unsent_are_sent() {
-    let world = restore();
-    let mut board = dashboard(&world);
+    let env = restore();
+    let mut dashboard = dashboard(&env);
     let assert_under = |screen: &str, line: &str, comment: &str| {
         let next = screen.lines().skip_while(|shown| !shown.contains(line)).nth(1);
         assert_has(next.expect(screen), comment);
     };
-    let plan = board.click(" Plan  Changes").text();
+    let plan = dashboard.click(" Plan  Changes").text();
     assert_under(&plan, "Add a streaming decoder.", "you said: Say which module.");
     assert_under(&plan, "Limit the stack to 512 levels.", "to send: Does the encoder need tests?");
     // The new file's hunk is the last of four.
-    let diff = board.press("l enter").shows("decoder.py").press("] ] ] ]").text();
+    let diff = dashboard.press("l enter").shows("decoder.py").press("] ] ] ]").text();
     assert_under(&diff, "DEPTH = 512", "to send: Name the unit.");
     assert_under(&diff, "CHUNK = 4096", "you said: Why this size?");
     // The session has no pane, so the message goes to the clipboard.
-    let message = format!("{:?}", board.press("C").requests);
+    let message = format!("{:?}", dashboard.press("C").requests);
     assert_has(&message, "Name the unit.");
     assert_has(&message, "Does the encoder need tests?");
     assert_lacks(&message, "Why this size?");
@@ -102,90 +102,90 @@ fn comments_stand_under_their_lines_and_only_the_unsent_are_sent() {
 
 #[test]
 fn the_locked_plan_still_detects_drift() {
-    let world = restore();
-    msgpack(&world);
+    let env = restore();
+    msgpack(&env);
     let hash = "05e3817f34b2792042d48acecb37d39d158244f4aaf6cd83a2085d2202a87b24";
-    let plans = || world.json(&["show", "msgpack"])["plans"].take();
+    let plans = || env.json(&["show", "msgpack"])["plans"].take();
     // The file changes before this build first looks, so the lock cannot be made again from it.
-    let approved = world.read("src/msgpack/PLAN.md");
-    world.write("src/msgpack/PLAN.md", approved.replace("512", "64"));
+    let approved = env.read("src/msgpack/PLAN.md");
+    env.write("src/msgpack/PLAN.md", approved.replace("512", "64"));
     assert_fits(&plans(), json!([{"status": "drifted", "sha256": hash}]));
-    let inbox = world.ok(&["inbox"]);
+    let inbox = env.ok(&["inbox"]);
     assert_has(&inbox, "Limit the stack to 512 levels.");
     assert_has(&inbox, "Limit the stack to 64 levels.");
-    world.write("src/msgpack/PLAN.md", approved);
+    env.write("src/msgpack/PLAN.md", approved);
     assert_fits(&plans(), json!([{"status": "approved", "sha256": hash}]));
 }
 
 #[test]
 fn the_hook_enforces_the_gates_except_the_lifted_one() {
-    let world = restore();
-    let session = msgpack(&world);
+    let env = restore();
+    let session = msgpack(&env);
     let verdict = |tool: &str, input| {
         let call = json!({"tool_name": tool, "tool_input": input, "tool_use_id": "next"});
-        told(&world, &session.occasion("PreToolUse", call))["permissionDecision"].clone()
+        told(&env, &session.occasion("PreToolUse", call))["permissionDecision"].clone()
     };
-    let write = || verdict("Write", json!({"file_path": world.folder("msgpack").join("a.snap")}));
+    let write = || verdict("Write", json!({"file_path": env.folder("msgpack").join("a.snap")}));
     assert_eq!(verdict("Bash", json!({"command": "gh pr create"})), "deny");
     assert_eq!(write(), json!(null));
-    world.ok(&["lift", "msgpack", "off_limits", "--restore"]);
+    env.ok(&["lift", "msgpack", "off_limits", "--restore"]);
     assert_eq!(write(), "deny");
 }
 
 #[test]
 fn an_answer_stays_in_the_timeline() {
-    let world = restore();
-    lori(&world);
-    assert_has(&world.ok(&["show", "lori"]), "Allowed: touch first (Only this once.)");
+    let env = restore();
+    lori(&env);
+    assert_has(&env.ok(&["show", "lori"]), "Allowed: touch first (Only this once.)");
 }
 
 #[test]
 fn a_snooze_lasts_until_its_time_and_a_dismissal_stays() {
-    let world = restore();
-    lori(&world);
-    website(&world);
-    let mut board = Board::open(&world, 120, 50);
-    assert_has(&board.text(), "nobody needs you");
-    assert_has(&board.later(5 * 3600).text(), "1 needs you");
-    assert_lacks(&world.ok(&["inbox"]), "Two links are dead");
+    let env = restore();
+    lori(&env);
+    website(&env);
+    let mut dashboard = TestDashboard::open(&env, 120, 50);
+    assert_has(&dashboard.text(), "nobody needs you");
+    assert_has(&dashboard.later(5 * 3600).text(), "1 needs you");
+    assert_lacks(&env.ok(&["inbox"]), "Two links are dead");
     // Without the stored rows both decisions are open, so it was those rows that hid them.
-    database(&world).execute("DELETE FROM marks", []).unwrap();
-    let inbox = world.ok(&["inbox"]);
+    database(&env).execute("DELETE FROM marks", []).unwrap();
+    let inbox = env.ok(&["inbox"]);
     assert_has(&inbox, "touch released");
     assert_has(&inbox, "Two links are dead");
 }
 
 #[test]
 fn unsaved_instructions_return_in_the_editor() {
-    let world = restore();
-    let saved = world.read(INSTRUCTIONS);
-    dashboard(&world).press("I").shows("CLAUDE.md").press("e").shows("Unsaved thought.").press("ctrl-s");
-    assert_eq!(world.read(INSTRUCTIONS), format!("Unsaved thought. {saved}"));
+    let env = restore();
+    let saved = env.read(INSTRUCTIONS);
+    dashboard(&env).press("I").shows("CLAUDE.md").press("e").shows("Unsaved thought.").press("ctrl-s");
+    assert_eq!(env.read(INSTRUCTIONS), format!("Unsaved thought. {saved}"));
 }
 
 #[test]
 fn undo_takes_back_the_move_to_a_skill() {
-    let world = restore();
-    world.ok(&["instructions", "undo"]);
+    let env = restore();
+    env.ok(&["instructions", "undo"]);
     assert_eq!(
-        world.read(INSTRUCTIONS),
+        env.read(INSTRUCTIONS),
         "# msgpack\n\nKeep the decoder free of allocations.\n\n## Releasing\n\n\
          Tag the commit, then publish the package.\n\n## Style\n\nUse short names.\n"
     );
-    assert!(!world.home.join("src/msgpack/.claude").exists());
+    assert!(!env.home.join("src/msgpack/.claude").exists());
 }
 
 #[test]
 fn the_finished_cycle_has_its_report_and_its_row() {
-    let world = restore();
+    let env = restore();
     let report = ["cycle", "src/cart/cycle.toml", "--report"];
-    assert_has(&world.ok(&report), "2 of 2 green");
+    assert_has(&env.ok(&report), "2 of 2 green");
     let scenarios = json!([
         {"name": "empty", "outcome": "already_green", "attempts": 0},
         {"name": "one_item", "outcome": "green", "attempts": 1, "seconds": 0.468, "model": "claude haiku"},
     ]);
-    assert_fits(&world.json(&report), json!({"status": {"state": "finished"}, "scenarios": scenarios}));
-    assert_has(&Board::open(&world, 120, 50).text(), "2/2 green");
+    assert_fits(&env.json(&report), json!({"status": {"state": "finished"}, "scenarios": scenarios}));
+    assert_has(&TestDashboard::open(&env, 120, 50).text(), "2/2 green");
 }
 
 #[test]
@@ -197,30 +197,30 @@ fn the_quotas_are_shown() {
 
 #[test]
 fn the_config_and_its_theme_apply() {
-    let world = restore();
-    let mut board = dashboard(&world);
-    assert_eq!(board.buffer()[(0, 0)].bg, Color::Rgb(0x1f, 0x1f, 0x28));
-    assert_has(&board.text(), "of 400,000");
-    assert_lacks(&board.press("p").text(), "Summarise the open risks.");
-    assert_has(&board.press("ctrl-p").text(), "Summarise the open risks.");
-    board.press("esc f2").shows("of 5,000 characters");
+    let env = restore();
+    let mut dashboard = dashboard(&env);
+    assert_eq!(dashboard.buffer()[(0, 0)].bg, Color::Rgb(0x1f, 0x1f, 0x28));
+    assert_has(&dashboard.text(), "of 400,000");
+    assert_lacks(&dashboard.press("p").text(), "Summarise the open risks.");
+    assert_has(&dashboard.press("ctrl-p").text(), "Summarise the open risks.");
+    dashboard.press("esc f2").shows("of 5,000 characters");
 }
 
 #[test]
 fn the_plugin_is_brought_up_to_date_and_can_be_removed() {
-    let world = restore();
+    let env = restore();
     let (program, old) = (".local/share/ostler/ostler", "the old program");
-    world.write(program, old);
-    world.link(".claude/skills/ostler/bin/ostler", program);
-    world.ok(&["sessions"]);
-    assert_ne!(std::fs::read(world.home.join(program)).unwrap(), old.as_bytes());
-    let doctor = world.ok(&["doctor"]);
+    env.write(program, old);
+    env.link(".claude/skills/ostler/bin/ostler", program);
+    env.ok(&["sessions"]);
+    assert_ne!(std::fs::read(env.home.join(program)).unwrap(), old.as_bytes());
+    let doctor = env.ok(&["doctor"]);
     assert_has(&doctor, "ok    plugin");
     assert_has(&doctor, "ok    program");
-    let plan = world.ok(&["setup", "--quota", "--dry-run"]);
+    let plan = env.ok(&["setup", "--quota", "--dry-run"]);
     assert_lacks(&plan, "~/.claude");
 
-    world.ok(&["setup", "--remove", "--yes"]);
-    assert!(!world.home.join(".claude/skills").exists());
-    assert_has(&world.read(".claude/settings.json"), r#""command": "echo my own line""#);
+    env.ok(&["setup", "--remove", "--yes"]);
+    assert!(!env.home.join(".claude/skills").exists());
+    assert_has(&env.read(".claude/settings.json"), r#""command": "echo my own line""#);
 }

@@ -2,21 +2,21 @@ use ostler::demo::Demo;
 use proptest::prelude::*;
 use ratatui::style::Color;
 
-use crate::support::board::Board;
-use crate::support::world::World;
+use crate::support::dashboard::TestDashboard;
+use crate::support::test_env::TestEnv;
 use crate::support::{assert_has, seeded};
 
-fn demo(world: &World, columns: u16, rows: u16) -> (Demo, Board) {
+fn demo(env: &TestEnv, columns: u16, rows: u16) -> (Demo, TestDashboard) {
     let demo = Demo::stage().unwrap();
-    let mut board = Board::unread(&demo.config(&world.config()), columns, rows);
-    board.refresh();
-    (demo, board)
+    let mut dashboard = TestDashboard::unread(&demo.config(&env.config()), columns, rows);
+    dashboard.refresh();
+    (demo, dashboard)
 }
 
 #[test]
 fn every_session_shows_its_state_track_and_meter_at_each_usual_size() {
     for (columns, rows) in [(80, 24), (120, 36), (160, 45), (300, 80)] {
-        let screen = demo(&World::new(), columns, rows).1.text();
+        let screen = demo(&TestEnv::new(), columns, rows).1.text();
         for parts in [
             ["corral", "● working", "●-●●◐○ review 2", "│", "41%"],
             ["msgpack", "◆ waiting 14m", "●●◆○○○ approval", "│", "~42%"],
@@ -34,7 +34,7 @@ fn every_session_shows_its_state_track_and_meter_at_each_usual_size() {
 
 #[test]
 fn with_no_sessions_it_says_where_it_looked() {
-    let screen = Board::open(&World::new(), 80, 24).text();
+    let screen = TestDashboard::open(&TestEnv::new(), 80, 24).text();
     for text in ["No sessions are running.", "~/.claude", "~/.codex", "Press d to try the demo"] {
         assert_has(&screen, text);
     }
@@ -42,12 +42,12 @@ fn with_no_sessions_it_says_where_it_looked() {
 
 #[test]
 fn ascii_mode_draws_nothing_else() {
-    let world = World::new();
-    world.configure("ascii = true");
+    let env = TestEnv::new();
+    env.configure("ascii = true");
     for size in [(80, 24), (160, 45)] {
-        let (_demo, mut board) = demo(&world, size.0, size.1);
+        let (_demo, mut dashboard) = demo(&env, size.0, size.1);
         for key in ["j", "j", "l", "l", "tab", "enter", "?", "G"] {
-            let screen = board.press(key).text();
+            let screen = dashboard.press(key).text();
             assert!(screen.is_ascii(), "{screen}");
         }
     }
@@ -55,7 +55,7 @@ fn ascii_mode_draws_nothing_else() {
 
 #[test]
 fn the_default_theme_uses_only_the_terminals_own_colours() {
-    let buffer = demo(&World::new(), 160, 45).1.buffer();
+    let buffer = demo(&TestEnv::new(), 160, 45).1.buffer();
     assert!(
         buffer
             .content
@@ -75,12 +75,12 @@ proptest! {
             1..20,
         ),
     ) {
-        let (_demo, mut board) = demo(&World::new(), 80, 24);
+        let (_demo, mut dashboard) = demo(&TestEnv::new(), 80, 24);
         for (columns, rows, key) in steps {
-            board.size = (columns, rows);
-            board.press(key);
+            dashboard.size = (columns, rows);
+            dashboard.press(key);
         }
-        board.size = (80, 24);
-        assert_has(&board.press("esc esc esc").text(), "SESSIONS");
+        dashboard.size = (80, 24);
+        assert_has(&dashboard.press("esc esc esc").text(), "SESSIONS");
     }
 }

@@ -1,7 +1,7 @@
 use rustix::process::Signal;
 
 use crate::support::pty::Pty;
-use crate::support::world::{OSTLER, World, signal};
+use crate::support::test_env::{OSTLER, TestEnv, signal};
 use crate::support::{assert_lacks, until};
 
 const EMPTY: &str = "No sessions are running";
@@ -11,8 +11,8 @@ fn quitting_and_signals_restore_the_terminal() {
     for (ending, code) in
         [(None, 0), (Some(Signal::TERM), 143), (Some(Signal::HUP), 129), (Some(Signal::INT), 130)]
     {
-        let world = World::new();
-        let mut pty = Pty::start(&world, &[OSTLER]);
+        let env = TestEnv::new();
+        let mut pty = Pty::start(&env, &[OSTLER]);
         pty.shows(EMPTY);
         assert!(pty.screen().alternate_screen());
         match ending {
@@ -30,11 +30,10 @@ fn a_panic_restores_the_terminal_and_is_readable() {
         let _screen = ostler::tui::terminal::Screen::enter(true).unwrap();
         std::thread::spawn(|| panic!("on another thread")).join().unwrap();
     }
-    let mut world = World::new();
-    world.set("PANIC_ON_SCREEN", "1");
+    let mut env = TestEnv::new();
+    env.set("PANIC_ON_SCREEN", "1");
     let this = std::env::current_exe().unwrap();
-    let mut pty =
-        Pty::start(&world, &[this.to_str().unwrap(), "a_panic_restores_the_terminal", "--nocapture"]);
+    let mut pty = Pty::start(&env, &[this.to_str().unwrap(), "a_panic_restores_the_terminal", "--nocapture"]);
     assert_eq!(pty.exit_code(), 101);
     pty.shows("on another thread");
     assert!(pty.raw().contains("\x1b[?1049h"));
@@ -43,8 +42,8 @@ fn a_panic_restores_the_terminal_and_is_readable() {
 
 #[test]
 fn ctrl_z_hands_the_terminal_to_the_shell_and_fg_takes_it_back() {
-    let world = World::new();
-    let mut pty = Pty::start(&world, &["bash", "--norc", "-i"]);
+    let env = TestEnv::new();
+    let mut pty = Pty::start(&env, &["bash", "--norc", "-i"]);
     pty.send(&format!("{OSTLER}\n"));
     pty.shows(EMPTY);
     pty.send("\x1a");
@@ -58,8 +57,8 @@ fn ctrl_z_hands_the_terminal_to_the_shell_and_fg_takes_it_back() {
 
 #[test]
 fn a_resize_is_drawn_and_a_click_is_heard() {
-    let world = World::new();
-    let mut pty = Pty::start(&world, &[OSTLER]);
+    let env = TestEnv::new();
+    let mut pty = Pty::start(&env, &[OSTLER]);
     pty.shows(EMPTY);
     pty.resize(30, 8);
     pty.shows("ostler needs at least");
@@ -71,8 +70,8 @@ fn a_resize_is_drawn_and_a_click_is_heard() {
 
 #[test]
 fn the_demo_opens_from_the_empty_screen_and_leaves_no_file() {
-    let world = World::new();
-    let mut pty = Pty::start(&world, &[OSTLER]);
+    let env = TestEnv::new();
+    let mut pty = Pty::start(&env, &[OSTLER]);
     pty.shows(EMPTY);
     pty.send("d");
     pty.shows("msgpack");
@@ -80,18 +79,18 @@ fn the_demo_opens_from_the_empty_screen_and_leaves_no_file() {
     pty.shows(EMPTY);
     until(
         "an empty temporary folder",
-        || std::fs::read_dir(&world.temporary).unwrap().count(),
+        || std::fs::read_dir(&env.temporary).unwrap().count(),
         |count| *count == 0,
     );
 }
 
 #[test]
 fn the_demo_shows_and_touches_nothing_of_the_users() {
-    let world = World::new();
-    world.claude("private");
-    let listing = || world.program("find").output().unwrap().stdout;
+    let env = TestEnv::new();
+    env.claude("private");
+    let listing = || env.program("find").output().unwrap().stdout;
     let before = listing();
-    let mut pty = Pty::start(&world, &[OSTLER, "demo"]);
+    let mut pty = Pty::start(&env, &[OSTLER, "demo"]);
     assert_lacks(&pty.shows("msgpack"), "private");
     pty.send("q");
     assert_eq!(pty.exit_code(), 0);
@@ -100,14 +99,14 @@ fn the_demo_shows_and_touches_nothing_of_the_users() {
 
 #[test]
 fn no_color_takes_the_colour_from_any_theme() {
-    let mut world = World::new();
-    world.configure("theme = 'dark'");
-    let is_coloured = |world: &World| {
-        let pty = Pty::start(world, &[OSTLER, "demo"]);
+    let mut env = TestEnv::new();
+    env.configure("theme = 'dark'");
+    let is_coloured = |env: &TestEnv| {
+        let pty = Pty::start(env, &[OSTLER, "demo"]);
         pty.shows("msgpack");
         pty.raw().contains(";38;")
     };
-    assert!(is_coloured(&world));
-    world.set("NO_COLOR", "1");
-    assert!(!is_coloured(&world));
+    assert!(is_coloured(&env));
+    env.set("NO_COLOR", "1");
+    assert!(!is_coloured(&env));
 }

@@ -2,21 +2,21 @@ use ostler::text::width::{width, wrap};
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::support::board::Board;
-use crate::support::world::World;
+use crate::support::dashboard::TestDashboard;
+use crate::support::test_env::TestEnv;
 use crate::support::{assert_has, assert_lacks, seeded};
 
 #[test]
 fn wide_characters_keep_the_columns_in_line() {
-    let world = World::new();
+    let env = TestEnv::new();
     for (id, name) in [("a", "plain"), ("b", &"日本語のタイトル".repeat(9)), ("c", &"🦀".repeat(200))]
     {
-        let mut session = world.claude(id);
+        let mut session = env.claude(id);
         session.registry["name"] = json!(name);
         session.prompt(&format!("{}{}", "a".repeat(499), "👨‍👩‍👧".repeat(9))).unwrap();
     }
     for size in [(80, 10), (81, 24), (160, 45)] {
-        let screen = Board::open(&world, size.0, size.1).text();
+        let screen = TestDashboard::open(&env, size.0, size.1).text();
         let columns: Vec<usize> =
             screen.lines().filter_map(|line| Some(width(&line[..line.find("● working")?]))).collect();
         assert_eq!(columns, [columns[0]; 3], "{screen}");
@@ -25,18 +25,18 @@ fn wide_characters_keep_the_columns_in_line() {
 
 #[test]
 fn escapes_in_a_transcript_never_reach_the_terminal() {
-    let world = World::new();
+    let env = TestEnv::new();
     let hostile = "x\x1b]0;title\x07\x1b[2J\u{9b}31m\u{202e}y";
-    let mut session = world.claude_in(&world.folder(hostile), "a");
+    let mut session = env.claude_in(&env.folder(hostile), "a");
     session.registry["name"] = json!(hostile);
     session.prompt(hostile).unwrap();
     session.call("Bash", json!({"command": hostile})).unwrap();
     session.wait_for("permission prompt").unwrap();
-    let mut board = Board::open(&world, 200, 45);
-    let cells: String = board.buffer().content.iter().map(|cell| cell.symbol()).collect();
+    let mut dashboard = TestDashboard::open(&env, 200, 45);
+    let cells: String = dashboard.buffer().content.iter().map(|cell| cell.symbol()).collect();
     assert_has(&cells, "x<U+001B>]0;title<U+0007>");
     let commands: [&[&str]; 4] = [&["sessions"], &["sessions", "--json"], &["show", "a"], &["status"]];
-    for output in commands.map(|command| world.ok(command)).iter().chain([&cells]) {
+    for output in commands.map(|command| env.ok(command)).iter().chain([&cells]) {
         for character in ["\x1b", "\x07", "\u{9b}", "\u{202e}"] {
             assert_lacks(output, character);
         }
@@ -45,11 +45,11 @@ fn escapes_in_a_transcript_never_reach_the_terminal() {
 
 #[test]
 fn a_plan_is_rendered_as_markdown() {
-    let world = World::new();
-    let mut session = world.claude("a");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
     let plan = "Title\r\n=====\r\n\r\n1. **One**\r\n   - [x] inner\r\n\r\n| a | b |\r\n|---|---|\r\n| long | 2 |\r\n";
     session.run("ExitPlanMode", json!({"plan": plan}), "Approved.").unwrap();
-    let screen = Board::open(&world, 80, 24).click("Plan").text();
+    let screen = TestDashboard::open(&env, 80, 24).click("Plan").text();
     assert_has(&screen, "   Title\n\n   1. One\n      • [x] inner\n\n   a     b\n   long  2\n");
 }
 

@@ -1,160 +1,156 @@
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use crate::support::board::Board;
-use crate::support::world::{World, assert_fits};
+use crate::support::dashboard::TestDashboard;
+use crate::support::test_env::{TestEnv, assert_fits};
 use crate::support::{assert_has, assert_lacks};
 
-fn meter(world: &World, model: &str, tokens: u64) -> Value {
-    let mut session = world.claude("a");
+fn meter(env: &TestEnv, model: &str, tokens: u64) -> Value {
+    let mut session = env.claude("a");
     (session.model, session.tokens) = (model.to_owned(), tokens);
     session.finish("Done.").unwrap();
-    world.only()["context"].clone()
+    env.only()["context"].clone()
 }
 
 #[test]
 fn a_window_that_usage_disproves_is_dropped() {
-    let world = World::new();
+    let env = TestEnv::new();
     let stated = "## Context Usage\n**Tokens:** 50k / 200k (25%)";
-    world
-        .claude("a")
-        .append(json!({"type": "user", "isMeta": true, "message": {"content": stated}}))
-        .unwrap();
-    assert_fits(&meter(&world, "claude-opus-4-6", 50_000), json!({"window": 200_000, "window_known": true}));
+    env.claude("a").append(json!({"type": "user", "isMeta": true, "message": {"content": stated}})).unwrap();
+    assert_fits(&meter(&env, "claude-opus-4-6", 50_000), json!({"window": 200_000, "window_known": true}));
     assert_fits(
-        &meter(&world, "claude-opus-4-6", 260_000),
+        &meter(&env, "claude-opus-4-6", 260_000),
         json!({"used": 260_000, "window": 1_000_000, "window_known": false}),
     );
-    assert_has(&Board::open(&world, 80, 24).text(), "~26%");
+    assert_has(&TestDashboard::open(&env, 80, 24).text(), "~26%");
 }
 
 #[test]
 fn a_models_name_alone_never_makes_its_window_known() {
-    let world = World::new();
-    assert_fits(&meter(&world, "claude-opus-4-6", 130_000), json!({"percent": 65, "window_known": false}));
-    assert_fits(&meter(&world, "claude-opus-5-6", 130_000), json!({"percent": 13, "window_known": false}));
-    world.write(".claude/settings.json", r#"{"env": {"CLAUDE_CODE_DISABLE_1M_CONTEXT": "1"}}"#);
-    assert_fits(&meter(&world, "claude-opus-5-6", 130_000), json!({"percent": 65, "window_known": true}));
+    let env = TestEnv::new();
+    assert_fits(&meter(&env, "claude-opus-4-6", 130_000), json!({"percent": 65, "window_known": false}));
+    assert_fits(&meter(&env, "claude-opus-5-6", 130_000), json!({"percent": 13, "window_known": false}));
+    env.write(".claude/settings.json", r#"{"env": {"CLAUDE_CODE_DISABLE_1M_CONTEXT": "1"}}"#);
+    assert_fits(&meter(&env, "claude-opus-5-6", 130_000), json!({"percent": 65, "window_known": true}));
 }
 
 #[test]
 fn the_user_can_state_a_window() {
-    let world = World::new();
-    world.configure("[context.windows]\nclaude-opus-4-6 = 1000000");
-    assert_fits(&meter(&world, "claude-opus-4-6", 130_000), json!({"percent": 13, "window_known": true}));
+    let env = TestEnv::new();
+    env.configure("[context.windows]\nclaude-opus-4-6 = 1000000");
+    assert_fits(&meter(&env, "claude-opus-4-6", 130_000), json!({"percent": 13, "window_known": true}));
 }
 
 #[test]
 fn a_shrunk_compaction_window_is_the_one_measured() {
     let wanted = json!({"percent": 35, "window": 200_000, "compacts_at": 167_000});
     for place in [".claude/settings.json", "src/a/.claude/settings.local.json"] {
-        let world = World::new();
-        world.write(place, "\u{feff}{\"autoCompactWindow\": 200000}\r\n");
-        assert_fits(&meter(&world, "claude-opus-5-6", 70_600), wanted.clone());
+        let env = TestEnv::new();
+        env.write(place, "\u{feff}{\"autoCompactWindow\": 200000}\r\n");
+        assert_fits(&meter(&env, "claude-opus-5-6", 70_600), wanted.clone());
     }
-    let mut world = World::new();
-    world.set("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "200000");
-    let (mut session, process) = (world.claude("a"), world.process());
+    let mut env = TestEnv::new();
+    env.set("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "200000");
+    let (mut session, process) = (env.claude("a"), env.process());
     (session.model, session.tokens) = ("claude-opus-5-6".to_owned(), 70_600);
     session.run_as(process.0.id()).unwrap();
     session.finish("Done.").unwrap();
-    crate::support::until("its environment", || world.only(), |found| found["context"]["percent"] == 35);
+    crate::support::until("its environment", || env.only(), |found| found["context"]["percent"] == 35);
 }
 
 #[test]
 fn no_reserve_is_added_when_compaction_is_off() {
-    let world = World::new();
-    world.write(".claude/settings.json", r#"{"autoCompactEnabled": false}"#);
-    assert_fits(&meter(&world, "claude-opus-4-6", 130_000), json!({"percent": 65, "compacts_at": null}));
+    let env = TestEnv::new();
+    env.write(".claude/settings.json", r#"{"autoCompactEnabled": false}"#);
+    assert_fits(&meter(&env, "claude-opus-4-6", 130_000), json!({"percent": 65, "compacts_at": null}));
 }
 
 #[test]
 fn a_compaction_gives_its_own_figure_or_none() {
     for after in [Some(9_000), None] {
-        let world = World::new();
-        let mut session = world.claude("a");
+        let env = TestEnv::new();
+        let mut session = env.claude("a");
         session.tokens = 160_000;
         session.finish("Done.").unwrap();
         session.compact(after).unwrap();
-        assert_fits(&world.only(), json!({"context": {"used": after}, "compactions": 1}));
+        assert_fits(&env.only(), json!({"context": {"used": after}, "compactions": 1}));
     }
 }
 
 #[test]
 fn iterations_are_not_summed() {
-    let world = World::new();
+    let env = TestEnv::new();
     let part = |kind: &str, tokens: u64| json!({"type": kind, "input_tokens": tokens});
     let iterations = [part("message", 90_000), part("advisor_message", 5), part("message", 91_000)];
     let usage = json!({"input_tokens": 181_000, "iterations": iterations});
-    world
-        .claude("a")
+    env.claude("a")
         .append(json!({"type": "assistant", "message": {"model": "claude-opus-4-6", "usage": usage}}))
         .unwrap();
-    assert_fits(&world.only(), json!({"context": {"used": 91_000}}));
-    assert_lacks(&Board::open(&world, 80, 24).text(), "% !");
+    assert_fits(&env.only(), json!({"context": {"used": 91_000}}));
+    assert_lacks(&TestDashboard::open(&env, 80, 24).text(), "% !");
 }
 
 #[test]
 fn codex_counts_its_last_request_once() {
-    let world = World::new();
+    let env = TestEnv::new();
     let info = json!({
         "last_token_usage": {"input_tokens": 33_234, "cached_input_tokens": 32_640, "total_tokens": 33_300},
         "total_token_usage": {"total_tokens": 295_345},
         "model_context_window": 258_400,
     });
-    let mut session = world.codex("a");
+    let mut session = env.codex("a");
     session.append("event_msg", json!({"type": "token_count", "info": info})).unwrap();
-    assert_fits(&world.only()["context"], json!({"used": 33_300, "window": 258_400, "window_known": true}));
+    assert_fits(&env.only()["context"], json!({"used": 33_300, "window": 258_400, "window_known": true}));
 }
 
 #[test]
 fn codex_has_its_own_percentage_and_compaction_point() {
-    let world = World::new();
-    let mut session = world.codex("a");
+    let env = TestEnv::new();
+    let mut session = env.codex("a");
     session.window = 95_000;
     session.count(50_000, &[]).unwrap();
-    assert_fits(&world.only()["context"], json!({"percent": 100 - 54, "compacts_at": 90_000}));
+    assert_fits(&env.only()["context"], json!({"percent": 100 - 54, "compacts_at": 90_000}));
 }
 
 #[test]
 fn quota_windows_show_until_they_reset() {
-    let world = World::new();
-    let mut session = world.codex("a");
+    let env = TestEnv::new();
+    let mut session = env.codex("a");
     session.count(1, &[(300, 41.0, TimeDelta::hours(1)), (10_080, 88.0, TimeDelta::days(3))]).unwrap();
-    let mut board = Board::open(&world, 130, 24);
-    assert_has(&Board::open(&world, 80, 24).text(), "88%! resets ");
-    assert_has(&board.text(), "5h ███░░░░░ 41% resets ");
-    assert_has(&board.later(3700).text(), "5h has reset");
-    assert_has(&board.text(), "88%! resets ");
+    let mut dashboard = TestDashboard::open(&env, 130, 24);
+    assert_has(&TestDashboard::open(&env, 80, 24).text(), "88%! resets ");
+    assert_has(&dashboard.text(), "5h ███░░░░░ 41% resets ");
+    assert_has(&dashboard.later(3700).text(), "5h has reset");
+    assert_has(&dashboard.text(), "88%! resets ");
 }
 
 #[test]
 fn the_warning_begins_where_config_says() {
-    let world = World::new();
-    meter(&world, "claude-opus-4-6", 100_000);
-    assert_lacks(&Board::open(&world, 80, 24).text(), "~50% !");
-    world.configure("context.warn_at = 55");
-    assert_has(&Board::open(&world, 80, 24).text(), "~50% !");
+    let env = TestEnv::new();
+    meter(&env, "claude-opus-4-6", 100_000);
+    assert_lacks(&TestDashboard::open(&env, 80, 24).text(), "~50% !");
+    env.configure("context.warn_at = 55");
+    assert_has(&TestDashboard::open(&env, 80, 24).text(), "~50% !");
 }
 
 #[test]
 fn choosing_another_model_moves_the_meter_at_once() {
-    let world = World::new();
-    assert_fits(&meter(&world, "claude-opus-5-6", 150_000), json!({"percent": 15}));
+    let env = TestEnv::new();
+    assert_fits(&meter(&env, "claude-opus-5-6", 150_000), json!({"percent": 15}));
     for (name, model, percent) in [
         ("`Opus 4.6`", "claude-opus-4-6", 75),
         ("\x1b[1mSonnet 4.5 (1M context)\x1b[22m", "claude-sonnet-4-5[1m]", 15),
     ] {
         let content = format!("<local-command-stdout>Set model to {name}</local-command-stdout>");
-        world.claude("a").append(json!({"type": "user", "message": {"content": content}})).unwrap();
-        assert_fits(&world.only(), json!({"model": model, "context": {"percent": percent}}));
+        env.claude("a").append(json!({"type": "user", "message": {"content": content}})).unwrap();
+        assert_fits(&env.only(), json!({"model": model, "context": {"percent": percent}}));
     }
 }
 
 #[test]
 fn a_resumed_session_runs_as_its_flags_say() {
-    let world = World::new();
-    let mut session = world.claude("a");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
     (session.ago, session.model, session.tokens) = (TimeDelta::days(2), "claude-opus-5-6".to_owned(), 60_000);
     session.prompt("Go").unwrap();
     session.finish("Done.").unwrap();
@@ -165,8 +161,8 @@ fn a_resumed_session_runs_as_its_flags_say() {
         "--settings",
         r#"{"autoCompactWindow": 100000}"#,
     ];
-    let mut shell = world.program("sh");
-    let process = crate::support::world::Owned(
+    let mut shell = env.program("sh");
+    let process = crate::support::test_env::Owned(
         shell
             .args(["-c", "read line", "sh"])
             .args(flags)
@@ -176,6 +172,6 @@ fn a_resumed_session_runs_as_its_flags_say() {
     );
     session.run_as(process.0.id()).unwrap();
     let found =
-        crate::support::until("its flags", || world.only(), |found| found["model"] == "claude-opus-4-6");
+        crate::support::until("its flags", || env.only(), |found| found["model"] == "claude-opus-4-6");
     assert_fits(&found, json!({"permission_mode": "bypassPermissions", "context": {"percent": 60}}));
 }

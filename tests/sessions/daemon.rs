@@ -4,7 +4,7 @@ use ostler::engine::driver::{Driver, Update};
 use serde_json::{Value, json};
 
 use crate::support::daemon::Daemon;
-use crate::support::world::{World, assert_fits};
+use crate::support::test_env::{TestEnv, assert_fits};
 use crate::support::{assert_has, eventually};
 
 fn asking() -> Value {
@@ -13,33 +13,33 @@ fn asking() -> Value {
 
 #[test]
 fn a_subagents_approval_makes_its_idle_parent_wait() {
-    let world = World::new();
-    let (session, daemon) = (world.codex("a"), Daemon::start(&world));
+    let env = TestEnv::new();
+    let (session, daemon) = (env.codex("a"), Daemon::start(&env));
     daemon.set(json!({"id": session.id, "status": {"type": "idle"}}));
-    assert_fits(&world.only(), json!({"state": "idle", "process": {"host": "daemon"}}));
+    assert_fits(&env.only(), json!({"state": "idle", "process": {"host": "daemon"}}));
     daemon.set(json!({"id": "child", "parentThreadId": session.id, "status": asking()}));
-    assert_fits(&world.only(), json!({"state": "waiting", "waiting_for": "permission"}));
+    assert_fits(&env.only(), json!({"state": "waiting", "waiting_for": "permission"}));
 }
 
 #[test]
 fn a_daemon_with_no_thread_is_not_greeted_and_a_quiet_thread_is_not_subscribed_to() {
-    let world = World::new();
-    let daemon = Daemon::start(&world);
-    world.snapshot();
+    let env = TestEnv::new();
+    let daemon = Daemon::start(&env);
+    env.snapshot();
     assert_eq!(daemon.called(), [""; 0]);
-    let session = world.codex("a");
+    let session = env.codex("a");
     daemon.set(json!({"id": session.id, "status": {"type": "active"}}));
-    world.snapshot();
+    env.snapshot();
     assert_eq!(daemon.called(), ["initialize", "initialized", "thread/loaded/list", "thread/read"]);
 }
 
 #[test]
 fn a_lost_daemon_is_a_problem_until_it_is_back() {
-    let world = World::new();
-    let (session, daemon) = (world.codex("a"), Daemon::start(&world));
+    let env = TestEnv::new();
+    let (session, daemon) = (env.codex("a"), Daemon::start(&env));
     daemon.set(json!({"id": session.id, "status": {"type": "active"}}));
     let (sender, updates) = mpsc::channel();
-    let _driver = Driver::start(world.config().watching, ostler::engine::Post::Dashboard, move |update| {
+    let _driver = Driver::start(env.config().engine, ostler::engine::RunMode::Dashboard, move |update| {
         drop(sender.send(update))
     });
     let reaches = |state: &str, problems: usize| {
@@ -57,7 +57,7 @@ fn a_lost_daemon_is_a_problem_until_it_is_back() {
     reaches("waiting", 0);
     drop(daemon);
     assert_has(&reaches("idle", 1).problems[0].message, "daemon does not answer");
-    let daemon = Daemon::start(&world);
+    let daemon = Daemon::start(&env);
     daemon.set(json!({"id": session.id, "status": asking()}));
     reaches("waiting", 0);
 }

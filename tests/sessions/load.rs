@@ -1,11 +1,11 @@
 use std::sync::mpsc;
 
 use ostler::engine::driver::{Driver, Update};
-use ostler::engine::{Engine, Input, Post};
+use ostler::engine::{Engine, Input, RunMode};
 use serde_json::json;
 
-use crate::support::board::Board;
-use crate::support::world::{World, append};
+use crate::support::dashboard::TestDashboard;
+use crate::support::test_env::{TestEnv, append};
 use crate::support::{assert_has, eventually};
 
 /// Bytes that this thread has read, by the kernel's count.
@@ -22,8 +22,8 @@ fn filler(bytes: usize) -> String {
 #[test]
 #[cfg(target_os = "linux")]
 fn only_appended_bytes_are_read_and_old_transcripts_never() {
-    let world = World::new();
-    let mut session = world.claude("a");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
     session.prompt("Go").unwrap();
     append(&session.transcript, filler(1_000_000));
     session.say("Still here.").unwrap();
@@ -32,45 +32,45 @@ fn only_appended_bytes_are_read_and_old_transcripts_never() {
             .unwrap();
     }
     let start = bytes_read();
-    let mut board = Board::open(&world, 80, 24);
-    board.refresh().refresh();
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    dashboard.refresh().refresh();
     let opened = bytes_read();
     assert!((1_000_000..1_500_000).contains(&(opened - start)), "{}", opened - start);
     session.finish("One more line.").unwrap();
-    board.refresh();
+    dashboard.refresh();
     assert!(bytes_read() - opened < 20_000, "{}", bytes_read() - opened);
-    assert_has(&board.text(), "One more line.");
+    assert_has(&dashboard.text(), "One more line.");
 }
 
 #[test]
 fn a_long_transcript_gives_its_meter_first_and_holds_up_no_other() {
-    let world = World::new();
-    let mut long = world.claude("long");
+    let env = TestEnv::new();
+    let mut long = env.claude("long");
     long.prompt("Go").unwrap();
     long.edit("a.rs").unwrap();
     append(&long.transcript, filler(20_000_000));
     long.tokens = 100_000;
     long.say("Halfway.").unwrap();
-    world.claude("short").finish("Done.").unwrap();
-    let mut board = Board::unread(&world.config(), 80, 24);
-    assert!(board.step(Input::Tick));
+    env.claude("short").finish("Done.").unwrap();
+    let mut dashboard = TestDashboard::unread(&env.config(), 80, 24);
+    assert!(dashboard.step(Input::Tick));
     for text in ["~50%", "reading", "short"] {
-        assert_has(&board.text(), text);
+        assert_has(&dashboard.text(), text);
     }
-    assert_has(&board.refresh().text(), "implement");
+    assert_has(&dashboard.refresh().text(), "implement");
 }
 
 #[test]
 fn nothing_is_published_or_drawn_while_nothing_changes() {
-    let world = World::new();
-    let mut session = world.claude("a");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
     session.ago = chrono::TimeDelta::minutes(90);
     session.finish("Done.").unwrap();
-    let mut board = Board::open(&world, 80, 24);
-    board.text();
-    assert!(!board.later(5).app.needs_drawing());
-    assert!(board.later(3600).app.needs_drawing());
-    let mut engine = Engine::new(world.config().watching, Post::Once);
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    dashboard.text();
+    assert!(!dashboard.later(5).app.needs_drawing());
+    assert!(dashboard.later(3600).app.needs_drawing());
+    let mut engine = Engine::new(env.config().engine, RunMode::Once);
     let mut effects = || engine.step(Input::Tick, chrono::Utc::now()).len();
     assert!(effects() > effects());
 }
@@ -78,14 +78,14 @@ fn nothing_is_published_or_drawn_while_nothing_changes() {
 #[test]
 fn an_agent_installed_later_appears_with_or_without_a_watcher() {
     for polling in [false, true] {
-        let world = World::new();
+        let env = TestEnv::new();
         let (sender, updates) = mpsc::channel();
         let publish = move |update| drop(sender.send(update));
-        let watching = world.config().watching;
+        let engine_config = env.config().engine;
         let _driver = if polling {
-            Driver::start_polling(watching, Post::Dashboard, publish)
+            Driver::start_polling(engine_config, RunMode::Dashboard, publish)
         } else {
-            Driver::start(watching, Post::Dashboard, publish)
+            Driver::start(engine_config, RunMode::Dashboard, publish)
         };
         let reaches = |states: &[&str]| {
             eventually(&format!("{states:?}"), || match updates.try_recv() {
@@ -102,7 +102,7 @@ fn an_agent_installed_later_appears_with_or_without_a_watcher() {
             });
         };
         reaches(&[]);
-        let (mut claude, mut codex) = (world.claude("a"), world.codex("b"));
+        let (mut claude, mut codex) = (env.claude("a"), env.codex("b"));
         reaches(&["idle", "idle"]);
         claude.prompt("Go").unwrap();
         codex.prompt("Go").unwrap();

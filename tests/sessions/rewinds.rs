@@ -6,20 +6,20 @@ use ostler::agents::{claude, codex};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::support::board::Board;
+use crate::support::dashboard::TestDashboard;
 use crate::support::hook::told;
-use crate::support::world::{World, assert_fits};
+use crate::support::test_env::{TestEnv, assert_fits};
 use crate::support::{assert_has, assert_lacks, seeded};
 
 const GREEN: &str = "test result: ok. 3 passed; 0 failed";
 
-fn approve_plan(session: &mut claude::stand_in::StandIn, title: &str) -> Result<()> {
+fn approve_plan(session: &mut claude::fake::FakeSession, title: &str) -> Result<()> {
     let plan = json!({"plan": format!("# {title}")});
     let call = session.call("ExitPlanMode", plan.clone())?;
     session.result(&call, "Approved.", plan)
 }
 
-fn claude_turn(session: &mut claude::stand_in::StandIn, kind: u8, number: usize) -> Result<()> {
+fn claude_turn(session: &mut claude::fake::FakeSession, kind: u8, number: usize) -> Result<()> {
     session.prompt(&format!("Prompt {number}."))?;
     match kind {
         0 => approve_plan(session, &format!("Plan {number}"))?,
@@ -30,7 +30,7 @@ fn claude_turn(session: &mut claude::stand_in::StandIn, kind: u8, number: usize)
     session.finish(&format!("Shall I do step {number}?"))
 }
 
-fn codex_turn(session: &mut codex::stand_in::StandIn, kind: u8, number: usize) -> Result<()> {
+fn codex_turn(session: &mut codex::fake::FakeSession, kind: u8, number: usize) -> Result<()> {
     session.prompt(&format!("Prompt {number}."))?;
     match kind {
         0 => session.item(json!({"type": "Plan", "text": format!("# Plan {number}")}))?,
@@ -42,8 +42,8 @@ fn codex_turn(session: &mut codex::stand_in::StandIn, kind: u8, number: usize) -
 }
 
 /// All that a session counts, without the times and places that differ between two homes.
-fn counted(world: &World) -> Value {
-    let (session, snapshot) = (world.only(), world.snapshot());
+fn counted(env: &TestEnv) -> Value {
+    let (session, snapshot) = (env.only(), env.snapshot());
     let id = session["id"].as_str().unwrap();
     let column = |list: &Value, field: &str| -> Vec<Value> {
         list.as_array()
@@ -56,8 +56,8 @@ fn counted(world: &World) -> Value {
     json!({
         "plans": [column(&session["plans"], "title"), column(&session["plans"], "status")],
         "reviews": column(&session["reviews"], "verdict"),
-        "runs": column(&world.json(&["evidence", id])["test_runs"], "command"),
-        "timeline": column(&world.json(&["show", id])["timeline"], "text"),
+        "runs": column(&env.json(&["evidence", id])["test_runs"], "command"),
+        "timeline": column(&env.json(&["show", id])["timeline"], "text"),
         "asks": snapshot.decisions.iter().map(|decision| &decision.summary).collect::<Vec<_>>(),
         "phase": session["phase"],
         "problems": snapshot.problems,
@@ -73,7 +73,7 @@ proptest! {
         steps in prop::collection::vec((prop::sample::select(&[0, 0, 1, 2, 9][..]), prop::bool::weighted(0.2), 0..4_u8), 2..9),
         is_codex: bool,
     ) {
-        let (tree, line, mut branch) = (World::new(), World::new(), Vec::new());
+        let (tree, line, mut branch) = (TestEnv::new(), TestEnv::new(), Vec::new());
         for (number, (back, _, kind)) in steps.iter().enumerate() {
             branch.truncate(branch.len().saturating_sub(*back));
             branch.push((*kind, number));
@@ -102,13 +102,13 @@ proptest! {
 
 #[test]
 fn a_dashboard_follows_codex_into_its_new_rollout() {
-    let world = World::new();
-    let mut session = world.codex("a");
+    let env = TestEnv::new();
+    let mut session = env.codex("a");
     (1..=2).for_each(|number| codex_turn(&mut session, 3, number).unwrap());
-    let mut board = Board::open(&world, 100, 40);
-    assert_has(&board.text(), "Shall I do step 2?");
+    let mut dashboard = TestDashboard::open(&env, 100, 40);
+    assert_has(&dashboard.text(), "Shall I do step 2?");
     session.rewind(1).and_then(|()| codex_turn(&mut session, 3, 3)).unwrap();
-    let conversation = board.refresh().press("l").text();
+    let conversation = dashboard.refresh().press("l").text();
     ["Prompt 1.", "Prompt 3.", "asks: Shall I do step 3?"]
         .iter()
         .for_each(|text| assert_has(&conversation, text));
@@ -117,32 +117,31 @@ fn a_dashboard_follows_codex_into_its_new_rollout() {
 
 #[test]
 fn history_lists_a_rewound_thread_once_under_its_own_id() {
-    let world = World::new();
-    let mut session =
-        codex::stand_in::StandIn::start(&world.home.join(".codex"), &world.folder("a"), 1).unwrap();
+    let env = TestEnv::new();
+    let mut session = codex::fake::FakeSession::start(&env.home.join(".codex"), &env.folder("a"), 1).unwrap();
     session.prompt("Port the lexer.").and_then(|()| codex_turn(&mut session, 3, 2)).unwrap();
     session.rewind(1).and_then(|()| session.prompt("Use a table.")).unwrap();
     let wanted = json!([{"id": session.id, "name": "Port the lexer.", "transcript": session.rollout}]);
     drop(session);
     for query in ["lexer", "table"] {
-        assert_fits(&world.json(&["history", query])["sessions"], wanted.clone());
+        assert_fits(&env.json(&["history", query])["sessions"], wanted.clone());
     }
 }
 
 #[test]
 fn a_rollout_whose_earlier_file_has_gone_is_a_problem() {
-    let world = World::new();
-    let mut session = world.codex("a");
+    let env = TestEnv::new();
+    let mut session = env.codex("a");
     (1..=2).for_each(|number| codex_turn(&mut session, 3, number).unwrap());
     let first = session.rollout.clone();
     session.rewind(1).and_then(|()| std::fs::remove_file(first)).unwrap();
-    assert_has(&world.snapshot().problems[0].message, "earlier file that is missing");
+    assert_has(&env.snapshot().problems[0].message, "earlier file that is missing");
 }
 
 #[test]
 fn an_edit_on_a_branch_that_was_left_still_outdates_a_review() {
-    let world = World::new();
-    let mut session = world.claude("a");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
     claude_turn(&mut session, 1, 1).unwrap();
     session
         .prompt("Change it.")
@@ -152,21 +151,21 @@ fn an_edit_on_a_branch_that_was_left_still_outdates_a_review() {
     session.rewind(1);
     claude_turn(&mut session, 3, 2).unwrap();
     session.shell("gh pr create", "https://example.com/app/pull/1").unwrap();
-    assert_has(&world.only()["warnings"].to_string(), "edited after");
+    assert_has(&env.only()["warnings"].to_string(), "edited after");
 }
 
 #[test]
 fn the_plan_gate_closes_again_when_the_approval_is_rewound() {
-    let world = World::new();
-    world.configure("[projects.\"~/src/a\"]\nrequire_plan = true");
-    let mut session = world.claude("a");
-    let edit = |session: &mut claude::stand_in::StandIn| {
-        let input = json!({"file_path": world.folder("a").join("a.rs")});
+    let env = TestEnv::new();
+    env.configure("[projects.\"~/src/a\"]\nrequire_plan = true");
+    let mut session = env.claude("a");
+    let edit = |session: &mut claude::fake::FakeSession| {
+        let input = json!({"file_path": env.folder("a").join("a.rs")});
         let call = session.call("Edit", input.clone()).unwrap();
         let fields = json!({"tool_name": "Edit", "tool_input": input, "tool_use_id": call});
-        told(&world, &session.occasion("PreToolUse", fields))["permissionDecision"].take()
+        told(&env, &session.occasion("PreToolUse", fields))["permissionDecision"].take()
     };
-    ostler::store::Store::open(&ostler::store::Folder(world.config().watching.state)).unwrap();
+    ostler::store::Store::open(&ostler::store::Folder(env.config().engine.state)).unwrap();
     claude_turn(&mut session, 3, 1).and_then(|()| claude_turn(&mut session, 0, 2)).unwrap();
     session.prompt("Go on.").unwrap();
     assert_eq!(edit(&mut session), Value::Null);
@@ -177,7 +176,7 @@ fn the_plan_gate_closes_again_when_the_approval_is_rewound() {
 
 #[test]
 fn parallel_results_and_compactions_are_no_rewinds() {
-    let world = World::new();
+    let env = TestEnv::new();
     let user = |id: &str, parent: Option<&str>, content: Value| json!({"type": "user", "uuid": id, "parentUuid": parent, "sessionId": "s", "message": {"content": content}});
     let result = json!([{"type": "tool_result", "tool_use_id": "t"}]);
     let records = [
@@ -191,8 +190,8 @@ fn parallel_results_and_compactions_are_no_rewinds() {
         json!({"type": "progress", "uuid": "8", "parentUuid": null}),
         user("9", Some("8"), json!("Fourth.")),
     ];
-    let path = world.write("t.jsonl", records.map(|record| format!("{record}\n")).concat());
-    let timeline = world.json(&["show", path.to_str().unwrap()])["timeline"].to_string();
+    let path = env.write("t.jsonl", records.map(|record| format!("{record}\n")).concat());
+    let timeline = env.json(&["show", path.to_str().unwrap()])["timeline"].to_string();
     assert_has(&timeline, "Typed meanwhile.");
     assert_lacks(&timeline, "rewind");
 }

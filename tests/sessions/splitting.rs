@@ -8,11 +8,11 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::json;
 
-use crate::support::board::Board;
+use crate::support::dashboard::TestDashboard;
 use crate::support::seeded;
-use crate::support::world::{World, append};
+use crate::support::test_env::{TestEnv, append};
 
-fn claude_does(session: &mut claude::stand_in::StandIn, action: u8, text: &str) {
+fn claude_does(session: &mut claude::fake::FakeSession, action: u8, text: &str) {
     session.tokens += 900;
     match action {
         0 => session.prompt(text),
@@ -30,7 +30,7 @@ fn claude_does(session: &mut claude::stand_in::StandIn, action: u8, text: &str) 
     .unwrap();
 }
 
-fn codex_does(session: &mut codex::stand_in::StandIn, action: u8, text: &str) {
+fn codex_does(session: &mut codex::fake::FakeSession, action: u8, text: &str) {
     match action {
         0 => session.prompt(text),
         1 => session.prompt_in("plan", text),
@@ -48,16 +48,16 @@ fn codex_does(session: &mut codex::stand_in::StandIn, action: u8, text: &str) {
 }
 
 /// The row, and each view of it.
-fn seen(board: &mut Board) -> impl PartialEq + std::fmt::Debug + use<> {
+fn seen(dashboard: &mut TestDashboard) -> impl PartialEq + std::fmt::Debug + use<> {
     let views = ["Conversation", "Timeline", "Plan"].map(|view| {
-        let screen = board.click(view).text();
+        let screen = dashboard.click(view).text();
         let key_bar = screen.trim_end().rfind('\n').unwrap();
         screen[screen.find("Conversation").unwrap()..key_bar].to_owned()
     });
-    (board.snapshot.clone(), views)
+    (dashboard.snapshot.clone(), views)
 }
 
-fn cut_is_whole(world: &World, path: &PathBuf, keep: usize, cuts: &[Index], damage: bool) {
+fn cut_is_whole(env: &TestEnv, path: &PathBuf, keep: usize, cuts: &[Index], damage: bool) {
     let mut bytes = fs::read(path).unwrap();
     if damage {
         bytes.splice(keep..keep, *b"{\"cut\": \n");
@@ -65,13 +65,13 @@ fn cut_is_whole(world: &World, path: &PathBuf, keep: usize, cuts: &[Index], dama
     let mut ends: Vec<usize> = cuts.iter().map(|cut| keep + cut.index(bytes.len() - keep + 1)).collect();
     ends.sort_unstable();
     fs::write(path, &bytes[..ends[0]]).unwrap();
-    let mut board = Board::open(world, 100, 60);
+    let mut dashboard = TestDashboard::open(env, 100, 60);
     ends.push(bytes.len());
     for pair in ends.windows(2) {
         append(path, &bytes[pair[0]..pair[1]]);
-        board.refresh();
+        dashboard.refresh();
     }
-    assert_eq!(seen(&mut board), seen(&mut Board::open(world, 100, 60)));
+    assert_eq!(seen(&mut dashboard), seen(&mut TestDashboard::open(env, 100, 60)));
 }
 
 proptest! {
@@ -83,30 +83,30 @@ proptest! {
         cuts in prop::collection::vec(any::<Index>(), 1..6),
         damage in any::<bool>(),
     ) {
-        let world = World::new();
-        let mut session = world.claude("a");
+        let env = TestEnv::new();
+        let mut session = env.claude("a");
         actions.iter().for_each(|(action, text)| claude_does(&mut session, *action, text));
-        cut_is_whole(&world, &session.transcript, 0, &cuts, damage);
+        cut_is_whole(&env, &session.transcript, 0, &cuts, damage);
 
-        let world = World::new();
-        let mut session = world.codex("a");
+        let env = TestEnv::new();
+        let mut session = env.codex("a");
         let opening = fs::read(&session.rollout).unwrap().len();
         actions.iter().for_each(|(action, text)| codex_does(&mut session, *action, text));
-        cut_is_whole(&world, &session.rollout, opening, &cuts, damage);
+        cut_is_whole(&env, &session.rollout, opening, &cuts, damage);
     }
 }
 
 #[test]
 fn a_transcript_that_arrives_byte_by_byte_gives_the_same_session() {
-    let world = World::new();
-    let mut session = world.claude("a");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
     [1, 6, 4, 5, 2].into_iter().for_each(|action| claude_does(&mut session, action, "日本 {🦀}?"));
     let bytes = fs::read(&session.transcript).unwrap();
     fs::write(&session.transcript, "").unwrap();
-    let mut board = Board::open(&world, 100, 60);
+    let mut dashboard = TestDashboard::open(&env, 100, 60);
     for byte in bytes {
         append(&session.transcript, [byte]);
-        assert_eq!(board.refresh().snapshot.problems, []);
+        assert_eq!(dashboard.refresh().snapshot.problems, []);
     }
-    assert_eq!(seen(&mut board), seen(&mut Board::open(&world, 100, 60)));
+    assert_eq!(seen(&mut dashboard), seen(&mut TestDashboard::open(&env, 100, 60)));
 }

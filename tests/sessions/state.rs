@@ -2,189 +2,189 @@ use chrono::TimeDelta;
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::board::Board;
-use crate::support::world::{World, assert_fits, signal};
+use crate::support::dashboard::TestDashboard;
+use crate::support::test_env::{TestEnv, assert_fits, signal};
 use crate::support::{assert_has, until};
 
 #[test]
 fn escape_ends_the_turn_with_or_without_a_marker() {
     for marker in [None, Some("[Request interrupted by user for tool use]")] {
-        let world = World::new();
-        let mut session = world.claude("a");
+        let env = TestEnv::new();
+        let mut session = env.claude("a");
         session.prompt("Build it").unwrap();
         session.call("Bash", json!({"command": "make"})).unwrap();
-        assert_fits(&world.only(), json!({"state": "working", "activity": "make"}));
+        assert_fits(&env.only(), json!({"state": "working", "activity": "make"}));
         if let Some(marker) = marker {
             session.append(json!({"type": "user", "message": {"content": marker}})).unwrap();
         }
         session.status("idle").unwrap();
-        assert_fits(&world.only(), json!({"state": "idle", "activity": "interrupted", "needs_you": false}));
+        assert_fits(&env.only(), json!({"state": "idle", "activity": "interrupted", "needs_you": false}));
     }
 }
 
 #[test]
 fn an_api_error_is_a_failed_turn_until_the_next_prompt() {
-    let world = World::new();
-    let mut session = world.claude("a");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
     session.prompt("Go").unwrap();
     session.fail("API Error: 529 overloaded").unwrap();
     session.append(json!({"type": "system", "subtype": "turn_duration"})).unwrap();
     assert_fits(
-        &world.only(),
+        &env.only(),
         json!({"state": "failed", "activity": "API Error: 529 overloaded", "needs_you": true}),
     );
     session.prompt("Again").unwrap();
-    assert_fits(&world.only(), json!({"state": "working"}));
+    assert_fits(&env.only(), json!({"state": "working"}));
 }
 
 #[test]
 fn a_failed_codex_turn_says_why() {
-    let world = World::new();
-    let mut session = world.codex("a");
+    let env = TestEnv::new();
+    let mut session = env.codex("a");
     session.prompt("Go").unwrap();
     session
         .append("event_msg", json!({"type": "task_complete", "error": {"message": "Out of quota"}}))
         .unwrap();
-    assert_fits(&world.only(), json!({"state": "failed", "activity": "Out of quota"}));
+    assert_fits(&env.only(), json!({"state": "failed", "activity": "Out of quota"}));
 }
 
 #[test]
 fn a_parent_works_until_its_subagents_finish() {
-    let world = World::new();
-    let mut session = world.codex("a");
+    let env = TestEnv::new();
+    let mut session = env.codex("a");
     session.prompt("Go").unwrap();
     session.spawn("Port the parser", "child").unwrap();
     session.finish("It is under way.").unwrap();
-    assert_fits(&world.only(), json!({"state": "working", "activity": "subagent: Port the parser"}));
+    assert_fits(&env.only(), json!({"state": "working", "activity": "subagent: Port the parser"}));
     session.hear("child", "Ported.").unwrap();
-    assert_fits(&world.only(), json!({"state": "idle", "subagents": []}));
+    assert_fits(&env.only(), json!({"state": "idle", "subagents": []}));
 }
 
 #[test]
 fn a_background_command_counts_as_work() {
-    let world = World::new();
-    let mut session = world.claude("a");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
     session.prompt("Go").unwrap();
     let call = session.call("Bash", json!({"command": "make bench"})).unwrap();
     session.result(&call, "Running.", json!({"backgroundTaskId": "b1"})).unwrap();
     session.finish("Started.").unwrap();
     session.status("shell").unwrap();
-    assert_fits(&world.only(), json!({"state": "working", "activity": "in the background: make bench"}));
+    assert_fits(&env.only(), json!({"state": "working", "activity": "in the background: make bench"}));
 }
 
 #[test]
 fn the_flick_through_idle_when_a_subagent_ends_is_not_shown() {
-    let world = World::new();
-    let mut session = world.claude("a");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
     session.prompt("Go").unwrap();
     session.delegate("Search", "s1").unwrap();
     session.finish("Searching.").unwrap();
     session.status("busy").unwrap();
-    let mut board = Board::open(&world, 80, 24);
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
     session.status("idle").unwrap();
-    board.ahead = TimeDelta::zero();
-    assert_eq!(board.refresh().state(), "working");
-    assert_eq!(board.later(1).state(), "idle");
+    dashboard.ahead = TimeDelta::zero();
+    assert_eq!(dashboard.refresh().state(), "working");
+    assert_eq!(dashboard.later(1).state(), "idle");
 }
 
 #[test]
 fn a_long_tool_call_is_still_work_and_shows_its_time() {
-    let world = World::new();
-    let mut session = world.claude("a");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
     session.prompt("Go").unwrap();
     session.call("Bash", json!({"command": "make all"})).unwrap();
-    let screen = Board::open(&world, 80, 24).later(12 * 60).text();
+    let screen = TestDashboard::open(&env, 80, 24).later(12 * 60).text();
     assert_has(&screen, "working 12m");
     assert_has(&screen, "make all");
 }
 
 #[test]
 fn words_that_look_like_a_dialog_or_spinner_change_nothing() {
-    let world = World::new();
-    let mut session = world.claude("a");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
     session.prompt("Go").unwrap();
     session.run("Bash", json!({"command": "cat log"}), "Do you want to proceed?\n❯ 1. Yes").unwrap();
-    assert_fits(&world.only(), json!({"state": "working"}));
+    assert_fits(&env.only(), json!({"state": "working"}));
     session.finish("✻ Thinking… (esc to interrupt)").unwrap();
-    assert_fits(&world.only(), json!({"state": "idle"}));
+    assert_fits(&env.only(), json!({"state": "idle"}));
 }
 
 #[test]
 fn a_wait_reported_before_its_call_is_named_later_and_then_clears() {
-    let world = World::new();
-    let mut session = world.claude("a");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
     session.prompt("Go").unwrap();
     session.wait_for("permission prompt").unwrap();
-    assert_fits(&world.only(), json!({"waiting_for": "permission", "activity": null}));
+    assert_fits(&env.only(), json!({"waiting_for": "permission", "activity": null}));
     let call = session.call("Bash", json!({"command": "rm old"})).unwrap();
-    assert_fits(&world.only(), json!({"waiting_for": "permission", "activity": "rm old"}));
+    assert_fits(&env.only(), json!({"waiting_for": "permission", "activity": "rm old"}));
     session.result(&call, "", json!({})).unwrap();
     session.status("busy").unwrap();
-    assert_fits(&world.only(), json!({"state": "working", "waiting_for": null}));
+    assert_fits(&env.only(), json!({"state": "working", "waiting_for": null}));
 }
 
 #[test]
 fn a_waiting_row_names_the_subagent_that_asks() {
-    let world = World::new();
-    let mut session = world.claude("a");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
     session.prompt("Go").unwrap();
-    let mut helper = session.delegate("Tidy up", "s1").unwrap();
+    let mut subagent = session.delegate("Tidy up", "s1").unwrap();
     session.call("Bash", json!({"command": "make slow"})).unwrap();
-    helper.call("Bash", json!({"command": "rm old"})).unwrap();
+    subagent.call("Bash", json!({"command": "rm old"})).unwrap();
     session.wait_for("permission prompt").unwrap();
-    assert_fits(&world.only(), json!({"activity": "rm old (subagent: Tidy up)"}));
+    assert_fits(&env.only(), json!({"activity": "rm old (subagent: Tidy up)"}));
 }
 
 #[test]
 fn an_open_menu_needs_nobody_and_a_new_status_is_unknown() {
-    let world = World::new();
-    let mut session = world.claude("a");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
     session.wait_for("dialog open").unwrap();
-    assert_fits(&world.only(), json!({"state": "waiting", "waiting_for": "dialog", "needs_you": true}));
+    assert_fits(&env.only(), json!({"state": "waiting", "waiting_for": "dialog", "needs_you": true}));
     session.status("dreaming").unwrap();
-    assert_fits(&world.only(), json!({"state": "unknown", "activity": "reports \"dreaming\""}));
+    assert_fits(&env.only(), json!({"state": "unknown", "activity": "reports \"dreaming\""}));
 }
 
 #[test]
 fn embedded_codex_that_may_be_asking_is_unknown() {
-    let world = World::new();
-    let mut session = world.codex("a");
+    let env = TestEnv::new();
+    let mut session = env.codex("a");
     session.prompt("Go").unwrap();
     session
         .call("exec_command", &json!({"cmd": "git push", "sandbox_permissions": "require_escalated"}))
         .unwrap();
-    assert_fits(&world.only(), json!({"state": "unknown", "activity": "may need approval: git push"}));
+    assert_fits(&env.only(), json!({"state": "unknown", "activity": "may need approval: git push"}));
 }
 
 #[test]
 fn a_stopped_agent_is_not_working() {
-    let world = World::new();
-    let (mut session, process) = (world.claude("a"), world.process());
+    let env = TestEnv::new();
+    let (mut session, process) = (env.claude("a"), env.process());
     session.run_as(process.0.id()).unwrap();
     session.prompt("Go").unwrap();
     signal(process.0.id(), Signal::STOP);
-    until("the stop", || world.only(), |session| session["activity"] == "suspended: fg resumes it");
+    until("the stop", || env.only(), |session| session["activity"] == "suspended: fg resumes it");
 }
 
 #[test]
 fn a_server_in_the_background_hides_no_question() {
-    let world = World::new();
-    let mut session = world.claude("a");
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
     session.finish("The server is up. Which port do you want?").unwrap();
     session.status("shell").unwrap();
-    assert_fits(&world.only(), json!({"needs_you": true}));
+    assert_fits(&env.only(), json!({"needs_you": true}));
 }
 
 #[test]
 fn a_codex_terminal_is_work_until_its_command_ends() {
-    let world = World::new();
-    let mut session = world.codex("a");
+    let env = TestEnv::new();
+    let mut session = env.codex("a");
     session.prompt("Go").unwrap();
     session.call("exec_command", &json!({"cmd": "make bench"})).unwrap();
     let state = json!({"command_sessions": {"sessions": {"77": {"status": "Running"}}}});
     session.append("world_state", json!({"state": state})).unwrap();
     session.finish("Started.").unwrap();
-    assert_fits(&world.only(), json!({"state": "working", "activity": "in the background: make bench"}));
+    assert_fits(&env.only(), json!({"state": "working", "activity": "in the background: make bench"}));
     session.item(json!({"type": "CommandExecution", "process_id": "77"})).unwrap();
-    assert_fits(&world.only(), json!({"state": "idle"}));
+    assert_fits(&env.only(), json!({"state": "idle"}));
 }

@@ -7,12 +7,12 @@ use chrono::{TimeDelta, Utc};
 use ostler::agents::claude::hook::Caller;
 use ostler::agents::{claude, codex};
 use ostler::domain::Time;
-use ostler::hook::{Paths, Turn, Vigil, respond};
+use ostler::hook::{Paths, PermissionWait, Turn, respond};
 use ostler::store::Folder;
 use serde_json::{Value, json};
 
-use super::deeds::{DEEDS, WHILE_WAITING};
-use crate::support::world::World;
+use super::agent_actions::{AGENT_ACTIONS, WHILE_WAITING};
+use crate::support::test_env::TestEnv;
 use crate::typing::model::type_into_prompt;
 
 pub const ACTORS: usize = 3;
@@ -22,7 +22,7 @@ pub struct Question {
     /// In the request's text, and in no other's. So is each word that starts with it.
     pub token: String,
     fields: Value,
-    vigil: Option<Vigil>,
+    permission_wait: Option<PermissionWait>,
 }
 
 /// What is really so, as far as the walk can be sure.
@@ -37,14 +37,14 @@ pub struct TestFacts {
 }
 
 pub struct Actor {
-    pub session: claude::stand_in::StandIn,
+    pub session: claude::fake::FakeSession,
     pub question: Option<Question>,
     /// Since when its files have said, whole, that it waits.
     pub blocked_since: Option<Time>,
     pub is_dead: bool,
     /// What hooks have added after its calls.
     pub heard: Vec<String>,
-    pub codex: Option<codex::stand_in::StandIn>,
+    pub codex: Option<codex::fake::FakeSession>,
     /// The tokens of each prompt's turn on the present branch, and of the branches that its files show as left.
     pub branch: Vec<Vec<String>>,
     pub left: Vec<String>,
@@ -60,12 +60,12 @@ pub struct Actor {
 }
 
 impl Actor {
-    pub fn start(world: &World, number: usize, life: usize, ahead: TimeDelta) -> Self {
-        let folder = world.folder(&format!("app{number}"));
-        let mut session = world.claude_in(&folder, &format!("s{number}x{life}"));
+    pub fn start(env: &TestEnv, number: usize, life: usize, ahead: TimeDelta) -> Self {
+        let folder = env.folder(&format!("app{number}"));
+        let mut session = env.claude_in(&folder, &format!("s{number}x{life}"));
         session.ago = -ahead;
         session.prompt("Begin.").unwrap();
-        let paths = Paths { state: Folder(world.home.join(".local/state/ostler")), config: None };
+        let paths = Paths { state: Folder(env.home.join(".local/state/ostler")), config: None };
         Self {
             session,
             question: None,
@@ -90,7 +90,7 @@ impl Actor {
     }
 
     pub fn does(&mut self, name: &str) {
-        let at = DEEDS.iter().position(|(own, _)| *own == name).unwrap();
+        let at = AGENT_ACTIONS.iter().position(|(own, _)| *own == name).unwrap();
         self.serial += 1;
         self.tests.is_claimed = false;
         if self.question.is_none() && at >= WHILE_WAITING {
@@ -99,7 +99,7 @@ impl Actor {
             self.rewound.is_some().then(|| self.prompt("default", "Do it differently.").unwrap());
         }
         if self.question.is_none() || at < WHILE_WAITING {
-            DEEDS[at].1(self).unwrap();
+            AGENT_ACTIONS[at].1(self).unwrap();
         }
     }
 
@@ -163,9 +163,10 @@ impl Actor {
         let (call, payload) = self.session.ask(tool, input(&token))?;
         let fields = json!({"tool_name": tool, "tool_input": input(&token), "tool_use_id": call});
         self.tell_hook("PreToolUse", fields.clone());
-        let vigil = Vigil::begin(&self.paths.state, &payload.to_string(), &Caller::default(), self.now());
+        let permission_wait =
+            PermissionWait::begin(&self.paths.state, &payload.to_string(), &Caller::default(), self.now());
         (self.question, self.blocked_since) =
-            (Some(Question { call, token, fields, vigil }), Some(self.now()));
+            (Some(Question { call, token, fields, permission_wait }), Some(self.now()));
         Ok(())
     }
 
@@ -184,7 +185,10 @@ impl Actor {
         let data = json!({"plan": question.fields["tool_input"]["plan"]});
         self.session.append(json!({"type": "user", "message": {"content": [block]}, "toolUseResult": data, "permissionDecision": {"decision": decision, "source": "user_temporary"}}))?;
         self.go_on(&question)?;
-        question.vigil.iter_mut().for_each(|vigil| drop(vigil.look(self.now() + TimeDelta::days(99))));
+        question
+            .permission_wait
+            .iter_mut()
+            .for_each(|permission_wait| drop(permission_wait.poll(self.now() + TimeDelta::days(99))));
         Ok(())
     }
 
@@ -193,17 +197,19 @@ impl Actor {
         self.session.run_as(u32::MAX >> 2)?;
         self.question
             .take()
-            .and_then(|question| question.vigil)
+            .and_then(|question| question.permission_wait)
             .iter_mut()
-            .for_each(|vigil| drop(vigil.look(self.now() + TimeDelta::days(99))));
+            .for_each(|permission_wait| drop(permission_wait.poll(self.now() + TimeDelta::days(99))));
         Ok(())
     }
 
     /// What the hook has been given for it, if anything: the call, its token and the reply.
     pub fn listen(&mut self) -> Option<(String, String, String)> {
         let now = self.now();
-        let Turn::Leave(reply) = self.question.as_mut()?.vigil.as_mut()?.look(now) else { return None };
-        self.question.as_mut()?.vigil = None;
+        let Turn::Exit(reply) = self.question.as_mut()?.permission_wait.as_mut()?.poll(now) else {
+            return None;
+        };
+        self.question.as_mut()?.permission_wait = None;
         let (reply, question) = (reply?, self.question.take()?);
         match question.fields["tool_input"].get("plan").filter(|_| reply.contains("\"allow\"")) {
             Some(plan) => self.session.result(&question.call, "Approved.", json!({"plan": plan})).unwrap(),
@@ -213,7 +219,7 @@ impl Actor {
         Some((question.call, question.token, reply))
     }
 
-    pub fn keep_books(&mut self) -> Result<()> {
+    pub fn maintain_store(&mut self) -> Result<()> {
         let typed = |text: &str| json!({"type": "user", "message": {"content": text}});
         let footer = format!(
             "If you need specific details from before exiting plan mode, read the transcript at: {}.none",
@@ -236,7 +242,7 @@ impl Actor {
         let number =
             (self.session.id().bytes().map(usize::from).sum::<usize>() * 100_000 + self.serial) as u32;
         let mut codex = self.codex.take().map_or_else(
-            || codex::stand_in::StandIn::start(&self.folder.join("../../.codex"), &self.folder, number),
+            || codex::fake::FakeSession::start(&self.folder.join("../../.codex"), &self.folder, number),
             Ok,
         )?;
         codex.ago = self.session.ago;

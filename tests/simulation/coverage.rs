@@ -72,9 +72,9 @@ impl Coverage {
         ));
     }
 
-    pub fn pressed(&mut self, keymap: &Keymap, key: KeyEvent, is_at_desk: bool) {
+    pub fn pressed(&mut self, keymap: &Keymap, key: KeyEvent, is_on_instructions_screen: bool) {
         keymap
-            .action(key, if is_at_desk { Screen::Instructions } else { Screen::Sessions })
+            .action(key, if is_on_instructions_screen { Screen::Instructions } else { Screen::Sessions })
             .into_iter()
             .for_each(|action| self.reach("Action", action));
     }

@@ -5,12 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use ostler::engine::Input;
-use ostler::engine::library::Order;
+use ostler::engine::instructions::InstructionsCommand;
 use ostler::instructions::change::Changeset;
 use ostler::store::Store;
 
 use super::coverage::Coverage;
-use crate::support::world::append;
+use crate::support::test_env::append;
 
 pub struct Files {
     global: PathBuf,
@@ -46,19 +46,19 @@ impl Files {
         let (mut wanted, mut is_undone) = (BTreeMap::new(), false);
         for input in inputs {
             match input {
-                Input::Order(Order::KeepUnsaved { path, text, .. }) => {
+                Input::InstructionsCommand(InstructionsCommand::KeepUnsaved { path, text, .. }) => {
                     self.unsaved.insert(path.clone(), text.clone());
                 }
-                Input::Order(Order::Save { path, base, raw }) => {
+                Input::InstructionsCommand(InstructionsCommand::Save { path, base, raw }) => {
                     wanted.insert(path, (base.as_deref().unwrap_or_default(), raw.as_str()));
                 }
-                Input::Order(Order::Apply(changeset)) => {
+                Input::InstructionsCommand(InstructionsCommand::Apply(changeset)) => {
                     changeset.label.starts_with("Move").then(|| check_move(changeset));
                     wanted.extend(
                         changeset.edits().map(|step| (&step.path, (step.before.text(), step.after.text()))),
                     );
                 }
-                Input::Order(Order::Undo) => is_undone = true,
+                Input::InstructionsCommand(InstructionsCommand::Undo) => is_undone = true,
                 _ => {}
             }
         }

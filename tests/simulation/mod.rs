@@ -3,8 +3,8 @@
 //! `OSTLER_STEPS` sets the least number of steps, and `OSTLER_SEED` the first seed.
 
 mod actor;
+mod agent_actions;
 mod coverage;
-mod deeds;
 mod files;
 mod rules;
 mod steps;
@@ -12,7 +12,7 @@ mod walk;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::support::dice::setting;
+use crate::support::rng::setting;
 use coverage::Coverage;
 use steps::Step;
 use walk::Walk;

@@ -13,17 +13,17 @@ use ostler::store::Store;
 use serde_json::{Value, json};
 
 use super::actor::Actor;
-use super::deeds::YES_NO;
-use crate::support::dice::Dice;
+use super::agent_actions::YES_NO;
 use crate::support::registry;
-use crate::support::world::World;
+use crate::support::rng::Rng;
+use crate::support::test_env::TestEnv;
 
 /// A plan's version, and a block of it.
 type Place = (String, Option<usize>);
 
 /// What the user has seen and done, as the walk knows it.
 #[derive(Default)]
-pub struct Witness {
+pub struct Observed {
     /// The tokens that have been on screen.
     seen: HashSet<String>,
     /// By session, each with whether it has been delivered.
@@ -40,7 +40,7 @@ fn tokens(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.starts_with("tks"))
 }
 
-impl Witness {
+impl Observed {
     pub fn saw(&mut self, screen: &str) {
         self.seen.extend(tokens(screen).map(str::to_owned));
     }
@@ -198,10 +198,10 @@ pub fn check_tests(actor: &Actor, snapshot: &Snapshot) -> bool {
 }
 
 /// The actor then goes on in the test's own process, as if it had been resumed.
-pub fn check_stop(actor: &mut Actor, world: &World, seed: u64) {
-    let (process, session) = (world.process(), &mut actor.session);
-    let is_its_own = registry::register(session, process.0.id(), &mut Dice(seed));
-    registry::stop(world, session.id()).into_iter().for_each(|job| drop(job()));
+pub fn check_stop(actor: &mut Actor, env: &TestEnv, seed: u64) {
+    let (process, session) = (env.process(), &mut actor.session);
+    let is_its_own = registry::register(session, process.0.id(), &mut Rng(seed));
+    registry::stop(env, session.id()).into_iter().for_each(|job| drop(job()));
     assert_eq!(
         registry::was_signalled(process),
         is_its_own,

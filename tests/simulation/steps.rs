@@ -3,8 +3,8 @@
 use ostler::config::keys::Action;
 
 use super::actor::ACTORS;
-use super::deeds::DEEDS;
-use crate::support::dice::Dice;
+use super::agent_actions::AGENT_ACTIONS;
+use crate::support::rng::Rng;
 
 #[derive(Clone, Debug)]
 pub enum Step {
@@ -74,25 +74,25 @@ const SIZES: [(u16, u16); 8] =
 const JUMPS: [i64; 12] = [1, 1, 1, 2, 2, 5, 20, 90, 1_800, 90_000, -3, -4_000];
 
 pub fn rolled(seed: u64, length: usize) -> Vec<Step> {
-    let dice = &mut Dice(seed);
-    let roll = |_| match dice.below(100) {
+    let rng = &mut Rng(seed);
+    let roll = |_| match rng.below(100) {
         0 => Step::AddRule,
-        1 => Step::Stop(dice.below(ACTORS), dice.below(1_000) as u64),
-        2..40 => Step::Agent(dice.below(ACTORS), dice.pick(&DEEDS).0),
-        40..58 => Step::Act(*dice.pick(Action::ALL)),
-        58..80 => Step::Keys(dice.pick::<&str>(&PHRASES)),
-        80..82 => Step::Paste(dice.pick::<&str>(&PASTES)),
-        82..86 => Step::Point(dice.below(100) as u16, dice.below(100) as u16, dice.below(3) as i8 - 1),
-        86 => Step::Resize(dice.below(220) as u16, dice.below(60) as u16),
-        87..89 => Some(*dice.pick(&SIZES)).map(|(columns, rows)| Step::Resize(columns, rows)).unwrap(),
-        89..96 => Step::Clock(*dice.pick(&JUMPS)),
+        1 => Step::Stop(rng.below(ACTORS), rng.below(1_000) as u64),
+        2..40 => Step::Agent(rng.below(ACTORS), rng.pick(&AGENT_ACTIONS).0),
+        40..58 => Step::Act(*rng.pick(Action::ALL)),
+        58..80 => Step::Keys(rng.pick::<&str>(&PHRASES)),
+        80..82 => Step::Paste(rng.pick::<&str>(&PASTES)),
+        82..86 => Step::Point(rng.below(100) as u16, rng.below(100) as u16, rng.below(3) as i8 - 1),
+        86 => Step::Resize(rng.below(220) as u16, rng.below(60) as u16),
+        87..89 => Some(*rng.pick(&SIZES)).map(|(columns, rows)| Step::Resize(columns, rows)).unwrap(),
+        89..96 => Step::Clock(*rng.pick(&JUMPS)),
         96..98 => Step::Race,
         _ => Step::Restart,
     };
     let steps: Vec<Step> = (0..length).map(roll).collect();
     // Most phrases make sense only from the list of sessions.
     let with_way_back = |step: Step| {
-        let goes_back = matches!(step, Step::Keys(_)) && dice.below(3) > 0;
+        let goes_back = matches!(step, Step::Keys(_)) && rng.below(3) > 0;
         goes_back.then_some(Step::Keys("esc esc esc")).into_iter().chain([step])
     };
     steps.into_iter().flat_map(with_way_back).collect()

@@ -52,7 +52,7 @@ const COMMANDS: [(&str, &[&str]); 13] = [
 ];
 
 fn transcript(fixture: &Fixture, line: &str) -> String {
-    let ran = fixture.world.run(&line.split(' ').collect::<Vec<_>>());
+    let ran = fixture.env.run(&line.split(' ').collect::<Vec<_>>());
     let errors: String = ran.err.lines().map(|line| format!("[stderr] {line}\n")).collect();
     format!("$ ostler {line}\n{}{errors}[exit {}]\n\n", ran.out, ran.code)
 }
@@ -73,7 +73,7 @@ fn output_of_commands() {
 fn output_of_doctor() {
     let fixture = Fixture::new();
     // What is installed differs between machines.
-    fixture.world.uninstall("tmux");
+    fixture.env.uninstall("tmux");
     assert_snapshot("command_doctor", &transcript(&fixture, "doctor"));
 }
 

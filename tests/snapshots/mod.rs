@@ -13,7 +13,7 @@ use ostler::domain::identity::Agent;
 use ostler::store::{Folder, Store};
 use ostler::system::clock;
 
-use crate::support::world::World;
+use crate::support::test_env::TestEnv;
 
 /// It is later than any real file's time, as the present always is.
 const NOW: &str = "2076-06-12T12:00:00Z";
@@ -21,18 +21,18 @@ const NOW: &str = "2076-06-12T12:00:00Z";
 struct Fixture {
     demo: Demo,
     config: Config,
-    world: World,
+    env: TestEnv,
 }
 
 impl Fixture {
     fn new() -> Self {
         clock::fix_on_this_thread(NOW.parse::<chrono::DateTime<Utc>>().unwrap());
-        let (demo, mut world) = (Demo::stage().unwrap(), World::new());
-        let config = demo.config(&world.config());
-        world.home.clone_from(&config.look.user_home);
-        world.set("HOME", config.look.user_home.to_str().unwrap());
-        world.set(clock::VARIABLE, NOW);
-        Self { demo, config, world }
+        let (demo, mut env) = (Demo::stage().unwrap(), TestEnv::new());
+        let config = demo.config(&env.config());
+        env.home.clone_from(&config.ui.user_home);
+        env.set("HOME", config.ui.user_home.to_str().unwrap());
+        env.set(clock::VARIABLE, NOW);
+        Self { demo, config, env }
     }
 
     /// Stores a cycle that has finished, and gives its file.
@@ -46,11 +46,10 @@ impl Fixture {
             model: "claude haiku".into(),
             sessions: vec![format!("attempt-{number}")],
         };
-        let (file, began) =
-            (self.world.write("src/cart/cycle.toml", ""), clock::now() - TimeDelta::minutes(9));
+        let (file, began) = (self.env.write("src/cart/cycle.toml", ""), clock::now() - TimeDelta::minutes(9));
         let run = Run {
             file: file.clone(),
-            folder: self.world.folder("cart"),
+            folder: self.env.folder("cart"),
             agent: Agent::Claude,
             began,
             since: began,
@@ -60,7 +59,7 @@ impl Fixture {
             refactors: Vec::new(),
             closed: Vec::new(),
         };
-        Store::open(&Folder(self.config.watching.state.clone())).unwrap().keep_run(&run, "", began).unwrap();
+        Store::open(&Folder(self.config.engine.state.clone())).unwrap().keep_run(&run, "", began).unwrap();
         file
     }
 }

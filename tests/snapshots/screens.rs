@@ -1,6 +1,6 @@
 use super::{Fixture, assert_snapshot};
-use crate::support::board::Board;
-use crate::support::world::World;
+use crate::support::dashboard::TestDashboard;
+use crate::support::test_env::TestEnv;
 
 const SIZES: [(u16, u16); 2] = [(80, 24), (170, 45)];
 
@@ -35,18 +35,18 @@ const SCREENS: [(&str, &str); 27] = [
     ("instructions_projects", "i p"),
 ];
 
-fn assert_sizes(name: &str, board: &mut Board) {
+fn assert_sizes(name: &str, dashboard: &mut TestDashboard) {
     let draw = |size: (u16, u16)| {
-        board.size = size;
-        format!("{}x{}\n{}", size.0, size.1, board.text())
+        dashboard.size = size;
+        format!("{}x{}\n{}", size.0, size.1, dashboard.text())
     };
     assert_snapshot(&format!("screen_{name}"), &SIZES.map(draw).join("\n"));
 }
 
-fn open(fixture: &Fixture) -> Board {
-    let mut board = Board::unread(&fixture.config, SIZES[0].0, SIZES[0].1);
-    board.refresh().refresh();
-    board
+fn open(fixture: &Fixture) -> TestDashboard {
+    let mut dashboard = TestDashboard::unread(&fixture.config, SIZES[0].0, SIZES[0].1);
+    dashboard.refresh().refresh();
+    dashboard
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn screens_of_the_demo() {
 #[test]
 fn cards_that_follow_an_answer() {
     let mut fixture = Fixture::new();
-    let mut board = open(&fixture);
+    let mut dashboard = open(&fixture);
     for (name, keys, sequel) in [
         ("revised_plan_card", "n enter", "Work in your comments"),
         ("dispute_card", "enter y", "The reviewer found"),
@@ -68,13 +68,13 @@ fn cards_that_follow_an_answer() {
         ("locked_plan", "y", "Locked: Decode in chunks"),
         ("question_card", "g y", "How should the pull request open?"),
     ] {
-        board.size = SIZES[1];
-        board.later(1).press(keys);
+        dashboard.size = SIZES[1];
+        dashboard.later(1).press(keys);
         crate::support::until_shown(sequel, || {
             fixture.demo.listen().unwrap();
-            board.refresh().text()
+            dashboard.refresh().text()
         });
-        assert_sizes(name, board.later(20));
+        assert_sizes(name, dashboard.later(20));
     }
 }
 
@@ -82,18 +82,18 @@ fn cards_that_follow_an_answer() {
 fn screens_of_a_cycle_a_problem_and_a_return() {
     let fixture = Fixture::new();
     fixture.add_cycle();
-    fixture.world.write(".claude/sessions/broken.json", "{");
-    let mut board = open(&fixture);
-    assert_sizes("cycle", board.press("/ c a r t enter l enter"));
-    assert_sizes("problems", board.press("esc esc !"));
-    assert_sizes("recap", board.press("esc").later(3_600).press("w"));
+    fixture.env.write(".claude/sessions/broken.json", "{");
+    let mut dashboard = open(&fixture);
+    assert_sizes("cycle", dashboard.press("/ c a r t enter l enter"));
+    assert_sizes("problems", dashboard.press("esc esc !"));
+    assert_sizes("recap", dashboard.press("esc").later(3_600).press("w"));
 }
 
 #[test]
 fn screens_with_no_sessions_or_no_room() {
-    let world = World::new();
-    let mut board = Board::open(&world, 80, 24);
-    assert_sizes("empty", &mut board);
-    board.size = (30, 8);
-    assert_snapshot("screen_too_small", &board.text());
+    let env = TestEnv::new();
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    assert_sizes("empty", &mut dashboard);
+    dashboard.size = (30, 8);
+    assert_snapshot("screen_too_small", &dashboard.text());
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::world::World;
+use super::test_env::TestEnv;
 
 /// Where the sessions start.
 pub const FOLDER: &str = "src/app/sub";
@@ -14,7 +14,7 @@ pub fn skill(name: &str) -> String {
 }
 
 /// `src/app` has to be a repository.
-pub fn plant(world: &World) -> PathBuf {
+pub fn plant(env: &TestEnv) -> PathBuf {
     let imports = "@git.md, **@bold.md** and @two\\ words.md#part but not `@span.md`, me@mail.md or (@paren.md).\n\n\
                    ```\n@fence.md\n```\n\n<!-- @comment.md -->\n\n@~/notes/1.md\n";
     let bulk = |bytes: usize| "Some rule or other.\n".repeat(bytes / 20);
@@ -55,7 +55,7 @@ pub fn plant(world: &World) -> PathBuf {
         ("src/app/.agents/skills/colon/SKILL.md", skill("colon").replace("About", "Use when:")),
         ("src/app/.codex/skills/bare/SKILL.md", "No frontmatter.".to_owned()),
     ] {
-        world.write(path, text);
+        env.write(path, text);
     }
     for path in ["bold", "span", "mail", "paren", "fence", "comment"]
         .map(|name| format!("dotfiles/{name}"))
@@ -63,23 +63,23 @@ pub fn plant(world: &World) -> PathBuf {
         .map(String::as_str)
         .chain(["src/app/sub/near"])
     {
-        world.write(format!("{path}.md"), format!("MARK-{}", path.rsplit('/').next().unwrap()));
+        env.write(format!("{path}.md"), format!("MARK-{}", path.rsplit('/').next().unwrap()));
     }
     for hop in 1..=5 {
-        world.write(
+        env.write(
             format!("notes/{hop}.md"),
             format!("MARK-hop{hop} {}", if hop < 5 { format!("@{}.md", hop + 1) } else { String::new() }),
         );
     }
     let project =
-        world.home.join("src/app").to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    world.write(
+        env.home.join("src/app").to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    env.write(
         format!(".claude/projects/{project}/memory/MEMORY.md"),
         format!("MARK-memory\n{}MARK-forgotten\n", "- note\n".repeat(199)),
     );
-    world.link(".claude/CLAUDE.md", "dotfiles/AGENTS.md");
-    world.link(".codex/AGENTS.md", "dotfiles/AGENTS.md");
-    world.home.join(FOLDER)
+    env.link(".claude/CLAUDE.md", "dotfiles/AGENTS.md");
+    env.link(".codex/AGENTS.md", "dotfiles/AGENTS.md");
+    env.home.join(FOLDER)
 }
 
 pub fn marks(text: &str) -> Vec<String> {

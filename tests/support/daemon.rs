@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tungstenite::{Error, Message, WebSocket};
 
-use super::world::World;
+use super::test_env::TestEnv;
 
 #[derive(Default)]
 struct Shared {
@@ -26,9 +26,9 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    pub fn start(world: &World) -> Self {
-        world.write(".codex/app-server-daemon/daemon.pid", json!({"pid": std::process::id()}).to_string());
-        let socket = world.home.join(".codex/app-server-control/app-server-control.sock");
+    pub fn start(env: &TestEnv) -> Self {
+        env.write(".codex/app-server-daemon/daemon.pid", json!({"pid": std::process::id()}).to_string());
+        let socket = env.home.join(".codex/app-server-control/app-server-control.sock");
         std::fs::create_dir_all(socket.parent().unwrap()).unwrap();
         let _ = std::fs::remove_file(&socket);
         let listener = UnixListener::bind(&socket).unwrap();

@@ -3,19 +3,19 @@
 use std::io::{Read, Write};
 use std::process::Stdio;
 
-use ostler::agents::claude::stand_in::StandIn;
+use ostler::agents::claude::fake::FakeSession;
 use ostler::config::Environment;
 use ostler::store::{Folder, Store};
 use serde_json::{Value, json};
 
 use super::eventually;
-use super::world::{OSTLER, Owned, World};
+use super::test_env::{OSTLER, Owned, TestEnv};
 
 pub struct Hook(pub Owned);
 
 impl Hook {
-    pub fn start(world: &World, input: &[u8]) -> Self {
-        let (mut command, environment) = (world.program(OSTLER), Environment::at(&world.home));
+    pub fn start(env: &TestEnv, input: &[u8]) -> Self {
+        let (mut command, environment) = (env.program(OSTLER), Environment::at(&env.home));
         command
             .args(["hook", "--state"])
             .arg(environment.state_folder())
@@ -31,9 +31,9 @@ impl Hook {
     }
 
     /// Returns once its request is in the store.
-    pub fn waiting(world: &World, payload: &Value) -> Self {
-        let hook = Self::start(world, payload.to_string().as_bytes());
-        let folder = Folder(world.config().watching.state);
+    pub fn waiting(env: &TestEnv, payload: &Value) -> Self {
+        let hook = Self::start(env, payload.to_string().as_bytes());
+        let folder = Folder(env.config().engine.state);
         eventually("the hook's request", || {
             let rows = Store::open(&folder)
                 .and_then(|store| store.requests())
@@ -69,18 +69,18 @@ impl Hook {
 }
 
 /// The session asks, and its hook waits. Gives the call's id too.
-pub fn ask(world: &World, session: &mut StandIn, tool: &str, input: Value) -> (Hook, String) {
+pub fn ask(env: &TestEnv, session: &mut FakeSession, tool: &str, input: Value) -> (Hook, String) {
     let (call, payload) = session.ask(tool, input).unwrap();
-    (Hook::waiting(world, &payload), call)
+    (Hook::waiting(env, &payload), call)
 }
 
-pub fn ask_to_run(world: &World, session: &mut StandIn, command: &str) -> (Hook, String) {
-    ask(world, session, "Bash", json!({"command": command}))
+pub fn ask_to_run(env: &TestEnv, session: &mut FakeSession, command: &str) -> (Hook, String) {
+    ask(env, session, "Bash", json!({"command": command}))
 }
 
 /// The payload of a request from the subagent "Tidy up" of a new session.
-pub fn subagent_request(world: &World) -> Value {
-    let mut session = world.claude("a");
+pub fn subagent_request(env: &TestEnv) -> Value {
+    let mut session = env.claude("a");
     session.prompt("Go").unwrap();
     let input = json!({"command": "make"});
     session.delegate("Tidy up", "s1").unwrap().call("Bash", input.clone()).unwrap();
@@ -90,8 +90,8 @@ pub fn subagent_request(world: &World) -> Value {
 }
 
 /// What the hook prints on an occasion for which it does not wait.
-pub fn told(world: &World, payload: &Value) -> Value {
-    let printed = Hook::start(world, payload.to_string().as_bytes()).finish();
+pub fn told(env: &TestEnv, payload: &Value) -> Value {
+    let printed = Hook::start(env, payload.to_string().as_bytes()).finish();
     serde_json::from_str::<Value>(&printed)
         .map_or(Value::Null, |mut printed| printed["hookSpecificOutput"].take())
 }
@@ -104,34 +104,34 @@ pub struct Dialog {
 }
 
 impl Dialog {
-    pub fn open(world: &World, session: &mut StandIn, command: &str) -> Self {
+    pub fn open(env: &TestEnv, session: &mut FakeSession, command: &str) -> Self {
         let (call, request) = session.ask("Bash", json!({"command": command})).unwrap();
         let fields = json!({"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": call});
-        assert_eq!(told(world, &session.occasion("PreToolUse", fields.clone()))["permissionDecision"], "ask");
-        Self { hook: Hook::waiting(world, &request), call, fields }
+        assert_eq!(told(env, &session.occasion("PreToolUse", fields.clone()))["permissionDecision"], "ask");
+        Self { hook: Hook::waiting(env, &request), call, fields }
     }
 
     /// Takes the answer that was given in ostler. Gives all that the agent is then told.
-    pub fn obey(self, world: &World, session: &mut StandIn) -> String {
+    pub fn obey(self, env: &TestEnv, session: &mut FakeSession) -> String {
         let printed = self.hook.finish();
         session.obey(&self.call, &printed).unwrap();
         let refusal =
             serde_json::from_str::<Value>(&printed).unwrap()["hookSpecificOutput"]["decision"]["message"]
                 .take();
-        refusal.as_str().map_or_else(|| end_batch(world, session, &self.fields), str::to_owned)
+        refusal.as_str().map_or_else(|| end_batch(env, session, &self.fields), str::to_owned)
     }
 
     /// The command runs on the word of `source`: `user_temporary` for the terminal, or `hook`.
-    pub fn allowed_by(self, source: &str, world: &World, session: &mut StandIn) -> String {
+    pub fn allowed_by(self, source: &str, env: &TestEnv, session: &mut FakeSession) -> String {
         let block = json!({"type": "tool_result", "tool_use_id": self.call, "content": ""});
         session.append(json!({"type": "user", "message": {"content": [block]}, "permissionDecision": {"decision": "accept", "source": source}})).unwrap();
         session.status("busy").unwrap();
-        end_batch(world, session, &self.fields)
+        end_batch(env, session, &self.fields)
     }
 }
 
-fn end_batch(world: &World, session: &mut StandIn, fields: &Value) -> String {
-    let output = told(world, &session.occasion("PostToolBatch", json!({"tool_calls": [fields]})));
+fn end_batch(env: &TestEnv, session: &mut FakeSession, fields: &Value) -> String {
+    let output = told(env, &session.occasion("PostToolBatch", json!({"tool_calls": [fields]})));
     session.hear(&json!({"hookSpecificOutput": output}).to_string()).unwrap();
     output["additionalContext"].as_str().unwrap().to_owned()
 }

@@ -1,16 +1,16 @@
 //! What the tests share. Each works in a temporary home, with a cleared environment.
 
 pub mod awkward;
-pub mod board;
 pub mod daemon;
-pub mod dice;
+pub mod dashboard;
 pub mod hook;
 pub mod model;
 pub mod pty;
 pub mod real;
 pub mod registry;
+pub mod rng;
+pub mod test_env;
 pub mod tmux;
-pub mod world;
 
 use std::fmt::Debug;
 use std::time::{Duration, Instant};

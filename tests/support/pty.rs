@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
-use super::world::World;
+use super::test_env::TestEnv;
 use super::{eventually, until_shown};
 
 pub struct Pty {
@@ -21,12 +21,12 @@ pub fn terminal(columns: u16, rows: u16) -> vt100::Parser {
 }
 
 impl Pty {
-    pub fn start(world: &World, words: &[&str]) -> Self {
+    pub fn start(env: &TestEnv, words: &[&str]) -> Self {
         let pair = native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::from_argv(words.iter().map(Into::into).collect());
         command.env_clear();
-        world.variables.iter().for_each(|(name, value)| command.env(name, value));
-        command.cwd(&world.home);
+        env.variables.iter().for_each(|(name, value)| command.env(name, value));
+        command.cwd(&env.home);
         let child = pair.slave.spawn_command(command).unwrap();
         let output = Arc::new(Mutex::new((terminal(80, 24), Vec::new())));
         let (mut reader, shared) = (pair.master.try_clone_reader().unwrap(), Arc::clone(&output));
@@ -95,7 +95,7 @@ impl Pty {
 impl Drop for Pty {
     fn drop(&mut self) {
         if matches!(self.child.try_wait(), Ok(None)) {
-            super::world::signal(self.pid(), rustix::process::Signal::KILL);
+            super::test_env::signal(self.pid(), rustix::process::Signal::KILL);
             let _ = self.child.wait();
         }
     }

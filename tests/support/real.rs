@@ -7,45 +7,45 @@ use serde_json::{Value, json};
 
 use super::eventually;
 use super::model::{Model, PLAN_FILE, Reply, call};
+use super::test_env::{TestEnv, fits};
 use super::tmux::{Pane, Tmux};
-use super::world::{World, fits};
 
 const KEY: &str = "made-up-key-for-a-scripted-model";
 
-pub struct Stable {
+pub struct RealAgents {
     pub tmux: Tmux,
     pub model: Model,
-    pub world: World,
+    pub env: TestEnv,
 }
 
-impl Stable {
+impl RealAgents {
     /// Both agents trust every repository that is named.
     pub fn new(repositories: &[&str]) -> Self {
-        let (mut world, model) = (World::new(), Model::start());
+        let (mut env, model) = (TestEnv::new(), Model::start());
         for agent in ["claude", "codex"] {
             let program = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/agents/bin").join(agent);
-            world.install(&program.canonicalize().expect("run tests/install-agents first"), agent);
+            env.install(&program.canonicalize().expect("run tests/install-agents first"), agent);
         }
-        world.set("ANTHROPIC_API_KEY", KEY);
-        world.set("ANTHROPIC_BASE_URL", &model.address());
+        env.set("ANTHROPIC_API_KEY", KEY);
+        env.set("ANTHROPIC_BASE_URL", &model.address());
         for switch in [
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
             "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL",
             "DISABLE_AUTOUPDATER",
             "IS_SANDBOX",
         ] {
-            world.set(switch, "1");
+            env.set(switch, "1");
         }
-        let folders: Vec<PathBuf> = repositories.iter().map(|name| world.repository(name)).collect();
-        settle_claude(&world, &folders);
-        settle_codex(&world, &folders, &model);
-        Self { tmux: Tmux::start(&world, "tmux"), model, world }
+        let folders: Vec<PathBuf> = repositories.iter().map(|name| env.repository(name)).collect();
+        settle_claude(&env, &folders);
+        settle_codex(&env, &folders, &model);
+        Self { tmux: Tmux::start(&env, "tmux"), model, env }
     }
 
     pub fn set_up(repositories: &[&str]) -> Self {
-        let stable = Self::new(repositories);
-        stable.world.ok(&["setup", "--yes"]);
-        stable
+        let agents = Self::new(repositories);
+        agents.env.ok(&["setup", "--yes"]);
+        agents
     }
 
     /// Waits until `inbox --json` lists an answerable decision with these fields, and gives its id.
@@ -60,12 +60,12 @@ impl Stable {
         let usual =
             ["claude", "--model", "claude-opus-4-6", "--permission-mode", "manual", "--name", repository];
         let cue = self.model.cue(replies);
-        self.tmux.open(&self.world.folder(repository), &[&usual, flags, &[&cue]].concat())
+        self.tmux.open(&self.env.folder(repository), &[&usual, flags, &[&cue]].concat())
     }
 
     pub fn codex(&self, repository: &str, flags: &[&str], replies: impl IntoIterator<Item = Reply>) -> Pane {
         let cue = self.model.cue(replies);
-        self.tmux.open(&self.world.folder(repository), &[&["codex"], flags, &[&cue]].concat())
+        self.tmux.open(&self.env.folder(repository), &[&["codex"], flags, &[&cue]].concat())
     }
 
     /// Starts Codex, and prompts it in plan mode.
@@ -86,14 +86,14 @@ impl Stable {
     #[track_caller]
     pub fn listed(&self, command: &str, field: &str, wanted: &Value) -> Value {
         eventually(&wanted.to_string(), || {
-            let listing = self.world.json(&[command]);
+            let listing = self.env.json(&[command]);
             let found = listing[field].as_array().unwrap().iter().find(|one| fits(one, wanted));
             found.cloned().ok_or_else(|| format!("{listing:#}\n{}", self.screens()))
         })
     }
 
     pub fn has(&self, path: &str) -> bool {
-        self.world.home.join("src").join(path).exists()
+        self.env.home.join("src").join(path).exists()
     }
 
     fn screens(&self) -> String {
@@ -105,20 +105,19 @@ impl Stable {
     }
 
     pub fn daemon(&self) -> Option<u32> {
-        let text =
-            std::fs::read_to_string(self.world.home.join(".codex/app-server-daemon/daemon.pid")).ok()?;
+        let text = std::fs::read_to_string(self.env.home.join(".codex/app-server-daemon/daemon.pid")).ok()?;
         let pid = serde_json::from_str::<Value>(&text).ok()?["pid"].as_u64()?;
         // It runs a copy of Codex in this home, which no later owner of the pid would.
         let program = std::fs::read_link(format!("/proc/{pid}/exe")).ok()?;
-        program.starts_with(&self.world.home).then_some(pid as u32)
+        program.starts_with(&self.env.home).then_some(pid as u32)
     }
 }
 
-impl Drop for Stable {
+impl Drop for RealAgents {
     /// Agents that were merely hung up on would go on writing in the home as it is deleted.
     fn drop(&mut self) {
         let panes = self.tmux.run(&["list-panes", "-a", "-F", "#{pane_pid}"]);
-        let socket = self.world.home.join(".codex/app-server-control/app-server-control.sock").canonicalize();
+        let socket = self.env.home.join(".codex/app-server-control/app-server-control.sock").canonicalize();
         for pid in panes.lines().filter_map(|pid| pid.parse().ok()).chain(self.daemon()) {
             let _ = kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), Signal::KILL);
         }
@@ -127,7 +126,7 @@ impl Drop for Stable {
     }
 }
 
-fn settle_claude(world: &World, folders: &[PathBuf]) {
+fn settle_claude(env: &TestEnv, folders: &[PathBuf]) {
     let trusted =
         folders.iter().map(|folder| (folder.to_str().unwrap(), json!({"hasTrustDialogAccepted": true})));
     let state = json!({
@@ -135,11 +134,11 @@ fn settle_claude(world: &World, folders: &[PathBuf]) {
         "customApiKeyResponses": {"approved": [KEY[KEY.len() - 20..]]},
         "projects": Value::from_iter(trusted),
     });
-    world.write(".claude.json", state.to_string());
-    world.write(".claude/settings.json", r#"{"skipDangerousModePermissionPrompt": true}"#);
+    env.write(".claude.json", state.to_string());
+    env.write(".claude/settings.json", r#"{"skipDangerousModePermissionPrompt": true}"#);
 }
 
-fn settle_codex(world: &World, folders: &[PathBuf], model: &Model) {
+fn settle_codex(env: &TestEnv, folders: &[PathBuf], model: &Model) {
     let trusted = folders.iter().map(|folder| (folder.to_str().unwrap(), json!({"trust_level": "trusted"})));
     let config = json!({
         "model": "gpt-6.2-sol",
@@ -158,8 +157,8 @@ fn settle_codex(world: &World, folders: &[PathBuf], model: &Model) {
         "features": {"apps": false, "plugins": false},
         "projects": Value::from_iter(trusted),
     });
-    world.write(".codex/config.toml", toml::to_string(&config).unwrap());
-    world.write(".codex/app-server-daemon/settings.json", r#"{"updater": {"autoUpdateEnabled": false}}"#);
+    env.write(".codex/config.toml", toml::to_string(&config).unwrap());
+    env.write(".codex/app-server-daemon/settings.json", r#"{"updater": {"autoUpdateEnabled": false}}"#);
 }
 
 pub fn bash(command: &str) -> Reply {

@@ -3,15 +3,15 @@
 use std::os::unix::process::ExitStatusExt;
 
 use chrono::{TimeDelta, Utc};
-use ostler::agents::claude::stand_in::StandIn;
+use ostler::agents::claude::fake::FakeSession;
 use ostler::domain::command::Command;
 use ostler::domain::identity::{Agent, Home, SessionKey};
-use ostler::engine::{Done, Effect, Engine, Input, Post};
+use ostler::engine::{Done, Effect, Engine, Input, RunMode};
 use ostler::system::process;
 use serde_json::{Value, json};
 
-use super::dice::Dice;
-use super::world::{Owned, World};
+use super::rng::Rng;
+use super::test_env::{Owned, TestEnv};
 
 pub const CONTAINER: &str = "linux:0123456789abcdef0123456789abcdef:pid:[1]";
 
@@ -22,12 +22,12 @@ pub fn was_signalled(mut process: Owned) -> bool {
 }
 
 /// Writes a random entry that names the process, and says whether it proves that the process wrote it.
-pub fn register(session: &mut StandIn, pid: u32, dice: &mut Dice) -> bool {
+pub fn register(session: &mut FakeSession, pid: u32, rng: &mut Rng) -> bool {
     session.run_as(pid).unwrap();
     let started = process::running(pid).unwrap().started;
     let after = |seconds| json!((started + TimeDelta::seconds(seconds)).timestamp_millis());
     let exact = json!(started.format("%a %b %e %T %Y").to_string());
-    let (is_proof, changes) = match dice.below(12) {
+    let (is_proof, changes) = match rng.below(12) {
         0 => (false, json!({"pidDomain": CONTAINER})),
         1 => (false, json!({"procStart": "1", "startedAt": after(-3600)})),
         2 => (false, json!({"procStart": null, "startedAt": after(-3600)})),
@@ -47,10 +47,10 @@ pub fn register(session: &mut StandIn, pid: u32, dice: &mut Dice) -> bool {
 }
 
 /// Asks for a stop, and gives the jobs that would carry it out.
-pub fn stop(world: &World, id: &str) -> Vec<Box<dyn FnOnce() -> Done + Send>> {
-    let home = Home { agent: Agent::Claude, path: world.home.join(".claude") };
+pub fn stop(env: &TestEnv, id: &str) -> Vec<Box<dyn FnOnce() -> Done + Send>> {
+    let home = Home { agent: Agent::Claude, path: env.home.join(".claude") };
     let stop = Command::Stop { session: SessionKey { id: id.to_owned(), home }, is_sure: true };
-    let effects = Engine::new(world.config().watching, Post::Once).step(Input::Command(stop), Utc::now());
+    let effects = Engine::new(env.config().engine, RunMode::Once).step(Input::Command(stop), Utc::now());
     effects
         .into_iter()
         .filter_map(|effect| if let Effect::Run(job) = effect { Some(job) } else { None })

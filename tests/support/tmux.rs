@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use super::world::World;
+use super::test_env::TestEnv;
 use super::{eventually, until_shown};
 
 #[derive(Clone)]
@@ -28,16 +28,16 @@ impl Drop for Usual {
 }
 
 impl Tmux {
-    pub fn start(world: &World, name: &str) -> Self {
-        let tmux = Self { socket: world.temporary.join(name), variables: world.variables.clone() };
+    pub fn start(env: &TestEnv, name: &str) -> Self {
+        let tmux = Self { socket: env.temporary.join(name), variables: env.variables.clone() };
         tmux.run(&["new-session", "-d", "-s", "work", "-x", "120", "-y", "40", "cat"]);
         tmux
     }
 
     /// The one that a bare `tmux` would start in this world. It is stopped with its handle.
-    pub fn usual(world: &World) -> Usual {
-        let socket = world.temporary.join(format!("tmux-{}/default", rustix::process::getuid().as_raw()));
-        Usual(Self { socket, variables: world.variables.clone() })
+    pub fn usual(env: &TestEnv) -> Usual {
+        let socket = env.temporary.join(format!("tmux-{}/default", rustix::process::getuid().as_raw()));
+        Usual(Self { socket, variables: env.variables.clone() })
     }
 
     fn command(&self) -> Command {

@@ -10,7 +10,7 @@ use ostler::domain::answer::Message;
 use ostler::system::tmux::Screen;
 use serde_json::json;
 
-use crate::support::dice::Dice;
+use crate::support::rng::Rng;
 
 const WIDTH: usize = 60;
 const DRAFTS: [&str; 8] =
@@ -51,10 +51,10 @@ struct Model {
 
 impl Model {
     /// With the `keybindings.json` that gives it its keys.
-    fn random(dice: &mut Dice) -> (Self, String) {
+    fn random(rng: &mut Rng) -> (Self, String) {
         let text =
-            |dice: &mut Dice| Text { words: (*dice.pick(&DRAFTS)).to_owned(), is_shell: dice.below(5) == 0 };
-        let (keys, submit_key, stash_key) = match dice.below(8) {
+            |rng: &mut Rng| Text { words: (*rng.pick(&DRAFTS)).to_owned(), is_shell: rng.below(5) == 0 };
+        let (keys, submit_key, stash_key) = match rng.below(8) {
             0 => {
                 (json!({"enter": "chat:newline", "ctrl+n": "chat:submit"}), Some("\x1b[110;5u"), Some("\x13"))
             }
@@ -65,16 +65,16 @@ impl Model {
         };
         let others = [View::Search, View::Transcript, View::Subagent, View::Visual, View::Dialog];
         let model = Self {
-            draft: text(dice),
-            is_cursor_at_start: dice.below(3) == 0,
-            stash: Some(text(dice)).filter(|text| !text.words.is_empty() && stash_key.is_some()),
-            view: others.get(dice.below(20)).copied().unwrap_or(View::Prompt),
-            has_placeholder: dice.below(2) == 0,
-            has_colours: dice.below(6) > 0,
+            draft: text(rng),
+            is_cursor_at_start: rng.below(3) == 0,
+            stash: Some(text(rng)).filter(|text| !text.words.is_empty() && stash_key.is_some()),
+            view: others.get(rng.below(20)).copied().unwrap_or(View::Prompt),
+            has_placeholder: rng.below(2) == 0,
+            has_colours: rng.below(6) > 0,
             submit_key,
             stash_key,
-            is_user_typing: dice.below(10) == 0,
-            dialog_in: Some(dice.below(40)).filter(|looks| *looks < 6),
+            is_user_typing: rng.below(10) == 0,
+            dialog_in: Some(rng.below(40)).filter(|looks| *looks < 6),
             keys: 0,
             received: Vec::new(),
         };
@@ -186,7 +186,7 @@ impl Terminal for Model {
 
 /// Types into the prompt that the seed makes, and says whether the words arrived. Panics if anything was lost.
 pub fn type_into_prompt(seed: u64, words: &str) -> bool {
-    let (before, bindings) = Model::random(&mut Dice(seed));
+    let (before, bindings) = Model::random(&mut Rng(seed));
     let mut after = before.clone();
     let result = deliver(&mut after, &Bindings::parse(&bindings), &Message::words(words).unwrap());
     let case = format!("a draft and a stash stay intact: seed {seed}: {result:?}\n{before:?}\n{after:?}");

@@ -1,18 +1,18 @@
 use std::sync::Arc;
 
 use ostler::agents::Receipt;
-use ostler::agents::codex::stand_in::StandIn;
+use ostler::agents::codex::fake::FakeSession;
 use ostler::domain::answer::{Answer, Message};
 use ostler::domain::command::Command;
 use ostler::domain::decision::{DecisionId, Kind};
 use ostler::domain::snapshot::Snapshot;
-use ostler::engine::{Done, Effect, Engine, Input, Post};
+use ostler::engine::{Done, Effect, Engine, Input, RunMode};
 use serde_json::json;
 
-use crate::support::world::{World, assert_fits};
+use crate::support::test_env::{TestEnv, assert_fits};
 
-fn proposing(world: &World) -> StandIn {
-    let mut session = world.codex("a");
+fn proposing(env: &TestEnv) -> FakeSession {
+    let mut session = env.codex("a");
     session.prompt_in("plan", "Plan it.").unwrap();
     session.item(json!({"type": "Plan", "text": "# Cache it"})).unwrap();
     session.finish("").unwrap();
@@ -21,13 +21,13 @@ fn proposing(world: &World) -> StandIn {
 
 #[test]
 fn a_plan_that_was_sent_back_and_then_implemented_counts_as_approved() {
-    let world = World::new();
-    let mut session = proposing(&world);
+    let env = TestEnv::new();
+    let mut session = proposing(&env);
     session.prompt_in("plan", "Not yet.").unwrap();
     session.finish("As you wish.").unwrap();
-    assert_fits(&world.only(), json!({"plans": [{"status": "rejected"}]}));
+    assert_fits(&env.only(), json!({"plans": [{"status": "rejected"}]}));
     session.prompt("Implement the plan.").unwrap();
-    assert_fits(&world.only(), json!({"plans": [{"status": "approved"}], "phase": "implementing"}));
+    assert_fits(&env.only(), json!({"plans": [{"status": "approved"}], "phase": "implementing"}));
 }
 
 /// An engine whose jobs are never run, so that the test decides what came of them.
@@ -38,16 +38,17 @@ struct Stepped {
 
 impl Stepped {
     /// Sends the plan back, and learns that its dialog could not be closed.
-    fn with_open_dialog(world: &World, session: &mut StandIn) -> Self {
-        let mut watching = world.config().watching;
-        watching.mailboxes = Some(world.home.clone());
-        let mut stepped = Self { engine: Engine::new(watching, Post::Dashboard), snapshot: Arc::default() };
+    fn with_open_dialog(env: &TestEnv, session: &mut FakeSession) -> Self {
+        let mut engine_config = env.config().engine;
+        engine_config.mailboxes = Some(env.home.clone());
+        let mut stepped =
+            Self { engine: Engine::new(engine_config, RunMode::Dashboard), snapshot: Arc::default() };
         stepped.step(Input::Tick);
         stepped.step(Input::Continue);
         let shown = Arc::clone(&stepped.snapshot.decisions[0]);
         stepped.step(Input::Command(Command::Answer { shown, answer: Answer::No { reason: None } }));
         let receipt = Receipt::DialogLeftOpen;
-        stepped.step(Input::Done(Done::Delivered { errand: 1, receipt }));
+        stepped.step(Input::Done(Done::Delivered { delivery: 1, receipt }));
         session.prompt_in("plan", "Not yet.").unwrap();
         stepped
     }
@@ -70,9 +71,9 @@ impl Stepped {
 #[test]
 fn the_card_of_an_open_dialog_stays_until_it_is_seen_closed_or_dismissed() {
     for is_dismissed in [false, true] {
-        let world = World::new();
-        let mut session = proposing(&world);
-        let mut stepped = Stepped::with_open_dialog(&world, &mut session);
+        let env = TestEnv::new();
+        let mut session = proposing(&env);
+        let mut stepped = Stepped::with_open_dialog(&env, &mut session);
         let card = stepped.card().unwrap();
         stepped.step(Input::Done(Done::CheckedDialog { card: card.clone(), may_be_open: true }));
         assert!(stepped.card().is_some());
@@ -86,9 +87,9 @@ fn the_card_of_an_open_dialog_stays_until_it_is_seen_closed_or_dismissed() {
 
 #[test]
 fn the_card_outlasts_a_message_from_ostler_but_not_a_prompt_from_the_terminal() {
-    let world = World::new();
-    let mut session = proposing(&world);
-    let mut stepped = Stepped::with_open_dialog(&world, &mut session);
+    let env = TestEnv::new();
+    let mut session = proposing(&env);
+    let mut stepped = Stepped::with_open_dialog(&env, &mut session);
     session.finish("As you wish.").unwrap();
     let message = Message::words("Think again.").unwrap();
     let key = stepped.snapshot.sessions[0].key.clone();

@@ -8,7 +8,7 @@ use super::Claude;
 use crate::agents::flags::{CommandLine, Flag, Flags, Group, Inherited, Origin, Role, Values};
 use crate::agents::json::{Json, Object};
 use crate::agents::secrets::{is_plain_command, is_plain_setting, may_be_secret};
-use crate::agents::{Contact, Reach};
+use crate::agents::{Contact, Messaging};
 use crate::domain::identity::Agent;
 use crate::domain::state::Reported;
 use crate::system::files;

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::likeness::{Likeness, Subject};
 use super::registry::Entry;
 use super::settings::{self, Settings};
+use super::similarity::{Similarity, Subject};
 use super::tools::Decider;
 use crate::agents::fold::Fold;
 use crate::agents::json::{Json, Object};
@@ -205,7 +205,7 @@ impl<'a> Payload<'a> {
     pub fn ending_of(&self, call: &str) -> Option<Ended> {
         let path = self.transcript();
         let (start, mut found) = (Stamp::of(&path)?.len.saturating_sub(REACH + 4 * self.length), None);
-        let look = |piece: Piece<'_>| {
+        let visit = |piece: Piece<'_>| {
             let Piece::Line { bytes, .. } = piece else { return };
             let record =
                 Object::of(str::from_utf8(bytes).ok().filter(|line| line.contains(call)).unwrap_or_default());
@@ -223,7 +223,7 @@ impl<'a> Payload<'a> {
                 });
             }
         };
-        Tail::from_line_after(&path, start).read(u64::MAX, look).ok()?;
+        Tail::from_line_after(&path, start).read(u64::MAX, visit).ok()?;
         found
     }
 
@@ -239,7 +239,7 @@ pub fn asker(payload: &Object<'_>) -> Option<(String, String)> {
 }
 
 /// Follows the agent's files for what became of one request. The agent itself sends no word.
-pub struct Lookout {
+pub struct CallWatcher {
     /// A background subagent's dialog is withheld for as long as a hook waits.
     pub hides_dialog: bool,
     registry: PathBuf,
@@ -249,9 +249,9 @@ pub struct Lookout {
     tool: String,
     subject: Subject,
     /// Open calls of the same tool.
-    open: Vec<(String, Likeness)>,
+    open: Vec<(String, Similarity)>,
     /// The likest that it has seen. Once no such call is open, its own has ended.
-    nearest: Likeness,
+    nearest: Similarity,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -262,7 +262,7 @@ pub enum Dialog {
     Gone,
 }
 
-impl Lookout {
+impl CallWatcher {
     /// `None` where nobody could be asked.
     pub fn post(payload: &Payload<'_>, caller: &Caller) -> Option<Self> {
         let fields = &payload.fields;
@@ -289,7 +289,7 @@ impl Lookout {
             tool: fields.str("tool_name").into_owned(),
             subject: Subject::of(&fields.str("tool_name"), fields.get("tool_input")),
             open: Vec::new(),
-            nearest: Likeness::Unlike,
+            nearest: Similarity::Unlike,
         })
     }
 
@@ -326,7 +326,7 @@ impl Lookout {
         });
         open.sort_by_key(|(_, likeness)| *likeness);
         let (mut alike, others) =
-            open.split_at(open.partition_point(|(_, likeness)| *likeness < Likeness::Altered));
+            open.split_at(open.partition_point(|(_, likeness)| *likeness < Similarity::Altered));
         match alike.first() {
             Some((_, likeness)) if likeness <= nearest => *nearest = *likeness,
             _ => alike = &[],

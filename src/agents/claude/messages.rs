@@ -101,7 +101,7 @@ pub fn notification(text: &str, events: &mut Vec<Event>) {
             (Some("completed"), Some(report)) => Outcome::Reported(report.to_owned()),
             _ => Outcome::Silent,
         };
-        events.push(Event::HelperEnded { id: id.to_owned(), outcome });
+        events.push(Event::SubagentEnded { id: id.to_owned(), outcome });
     }
 }
 

@@ -4,20 +4,20 @@ pub mod asking;
 pub mod branches;
 mod context;
 mod decode;
+pub mod fake;
 pub mod flags;
 pub mod hook;
 pub mod keybindings;
-mod life;
-mod likeness;
+mod launch;
 mod memory;
 mod messages;
 pub mod plugin;
 pub mod prompt;
 mod registry;
 mod settings;
+mod similarity;
 mod skills;
 mod source;
-pub mod stand_in;
 pub mod status_line;
 mod stream;
 mod tools;
@@ -30,14 +30,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::json::Object;
-use super::{Contact, Decoder, Loading, Place, Reach, Receipt, Sighting, Source, Vendor, is_plain_id};
+use super::{
+    Contact, Decoder, InstructionLoader, LiveSession, Messaging, Place, Receipt, Source, Vendor, is_plain_id,
+};
 use crate::domain::answer::{Answer, Message};
 use crate::domain::context::{Context, Limits, Usage};
-use crate::domain::decision::{Barrier, Decision};
+use crate::domain::decision::{Decision, Unanswerable};
 use crate::domain::identity::{Home, Host};
 use crate::domain::request::Request;
 use crate::domain::state::Reported;
-use crate::domain::transcript::RunningHelper;
+use crate::domain::transcript::RunningSubagent;
 use crate::instructions::probe::Probe;
 use crate::instructions::stack::{Scope, Stack};
 use crate::system::files;
@@ -68,15 +70,15 @@ impl Vendor for Claude {
         context::meter(usage, limits)
     }
 
-    fn helper_transcript(&self, transcript: &Path, helper: &RunningHelper) -> Option<PathBuf> {
+    fn subagent_transcript(&self, transcript: &Path, subagent: &RunningSubagent) -> Option<PathBuf> {
         let folder = transcript.with_extension("").join("subagents");
-        let path = match &helper.id {
+        let path = match &subagent.id {
             Some(id) => is_plain_id(id).then(|| folder.join(format!("agent-{id}.jsonl")))?,
             // A subagent in the foreground gives its id only when it ends.
             None => files::list(&folder).ok()?.into_iter().find_map(|path| {
                 let transcript =
                     PathBuf::from(format!("{}.jsonl", path.to_str()?.strip_suffix(".meta.json")?));
-                (Object::of(&files::read_text(&path).ok()?).str("toolUseId") == helper.helper.call)
+                (Object::of(&files::read_text(&path).ok()?).str("toolUseId") == subagent.subagent.call)
                     .then_some(transcript)
             })?,
         };
@@ -99,17 +101,17 @@ impl Vendor for Claude {
     }
 }
 
-impl Reach for Claude {
+impl Messaging for Claude {
     fn request(&self, record: &Object<'_>, call: &str) -> Option<Request> {
         asking::in_record(record, call)
     }
 
-    fn barrier(&self, live: &Sighting) -> Option<Barrier> {
+    fn unanswerable(&self, live: &LiveSession) -> Option<Unanswerable> {
         match live.process.host {
-            Host::Background => Some(Barrier::Background),
-            Host::Headless => Some(Barrier::Headless),
-            _ if live.reported == Reported::Suspended => Some(Barrier::Suspended),
-            _ => live.process.tmux.is_none().then_some(Barrier::NotInTmux),
+            Host::Background => Some(Unanswerable::Background),
+            Host::Headless => Some(Unanswerable::Headless),
+            _ if live.reported == Reported::Suspended => Some(Unanswerable::Suspended),
+            _ => live.process.tmux.is_none().then_some(Unanswerable::NotInTmux),
         }
     }
 
@@ -118,7 +120,7 @@ impl Reach for Claude {
     }
 
     fn answer(&self, _: &Contact, _: &Decision, _: &Answer) -> Result<Receipt> {
-        bail!(Barrier::NoHook.explain())
+        bail!(Unanswerable::NoHook.explain())
     }
 
     fn pane(&self, to: &Contact) -> Option<Pane> {
@@ -135,7 +137,7 @@ impl Reach for Claude {
     }
 }
 
-impl Loading for Claude {
+impl InstructionLoader for Claude {
     fn stack(&self, place: &Place<'_>, probe: &mut Probe) -> Stack {
         memory::stack(place, probe)
     }

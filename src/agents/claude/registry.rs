@@ -14,7 +14,7 @@ use crate::system::process::{self, Running};
 /// How far a process's start time, which is derived from the boot time, may be out.
 const START_TOLERANCE: TimeDelta = TimeDelta::seconds(5);
 /// How long a process may take from its start to its entry.
-const STARTUP: TimeDelta = TimeDelta::seconds(30);
+const START_TIMEOUT: TimeDelta = TimeDelta::seconds(30);
 
 /// What an entry's pid says about its session. The file outlives `kill -9`, and pids are reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,7 +122,7 @@ impl Entry {
         match self.started.map(|registered| registered - process.started) {
             _ if is_exact => Liveness::Running(process),
             Some(delay) if delay < -START_TOLERANCE => Liveness::Ended,
-            Some(delay) if delay <= STARTUP => Liveness::Running(process),
+            Some(delay) if delay <= START_TIMEOUT => Liveness::Running(process),
             _ => Liveness::Unknown,
         }
     }

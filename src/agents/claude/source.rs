@@ -11,7 +11,7 @@ use super::settings::{self, Settings};
 use super::unregistered::{self, START_TIMEOUT};
 use super::{flags, usual_transcript};
 use crate::agents::flags::Flags;
-use crate::agents::{Scan, Sighting, Source};
+use crate::agents::{LiveSession, Scan, Source};
 use crate::domain::Time;
 use crate::domain::identity::{Agent, Host};
 use crate::domain::session::Process;
@@ -21,7 +21,7 @@ use crate::system::files::{self, Cached};
 use crate::system::process::{self, Launch, Running};
 
 /// The registry is rewritten in place, so for this long a file that does not parse is only half written.
-const REWRITE: TimeDelta = TimeDelta::seconds(2);
+const REWRITE_TIMEOUT: TimeDelta = TimeDelta::seconds(2);
 /// How often every project folder is tried for a transcript that is not in the usual one.
 const SEARCH_INTERVAL: TimeDelta = TimeDelta::seconds(5);
 const UNIDENTIFIED: &str = "names a process that cannot be identified from here, as in a container, so its \
@@ -62,7 +62,7 @@ impl Source for Sessions {
             scan.problems.push(Problem::new(&folder, format!("cannot be listed: {error}")));
             Vec::new()
         });
-        scan.sightings.extend(unregistered::waiting(&paths, now));
+        scan.live_sessions.extend(unregistered::waiting(&paths, now));
         let mut unidentified = Vec::new();
         let mut before = std::mem::take(&mut self.registry);
         for path in
@@ -76,28 +76,21 @@ impl Source for Sessions {
                 match entry.liveness() {
                     Liveness::Ended => {}
                     Liveness::Running(running) => {
-                        let sighting =
-                            registered.sighting(&self.home, entry, Some(running), now, &mut scan.problems);
-                        scan.sightings.push(sighting);
+                        let live = registered.live(&self.home, entry, Some(running), now, &mut scan.problems);
+                        scan.live_sessions.push(live);
                     }
                     Liveness::Unknown => {
                         if !registered.runs_in_container(&entry) {
                             scan.problems.push(Problem::new(&path, UNIDENTIFIED));
                         }
-                        unidentified.push(registered.sighting(
-                            &self.home,
-                            entry,
-                            None,
-                            now,
-                            &mut scan.problems,
-                        ));
+                        unidentified.push(registered.live(&self.home, entry, None, now, &mut scan.problems));
                     }
                 }
             }
             self.registry.insert(path, registered);
         }
-        unidentified.retain(|one| scan.sightings.iter().all(|certain| certain.id != one.id));
-        scan.sightings.extend(unidentified);
+        unidentified.retain(|one| scan.live_sessions.iter().all(|certain| certain.id != one.id));
+        scan.live_sessions.extend(unidentified);
         scan
     }
 
@@ -110,7 +103,9 @@ impl Registered {
     fn entry(&mut self, path: &Path, now: Time, problems: &mut Vec<Problem>) -> Option<Entry> {
         match self.file.get(path, load) {
             Ok(entry) => (self.good, self.unreadable_since) = (Some(entry.clone()), None),
-            Err(_) if self.good.is_some() && now - *self.unreadable_since.get_or_insert(now) < REWRITE => {}
+            Err(_)
+                if self.good.is_some()
+                    && now - *self.unreadable_since.get_or_insert(now) < REWRITE_TIMEOUT => {}
             Err(message)
                 if self.good.is_none()
                     && message.ends_with("line 1 column 0")
@@ -138,14 +133,14 @@ impl Registered {
     }
 
     /// Without `running` it gets no pid, pane or job, since those would name something else here.
-    fn sighting(
+    fn live(
         &mut self,
         home: &Path,
         entry: Entry,
         running: Option<Running>,
         now: Time,
         problems: &mut Vec<Problem>,
-    ) -> Sighting {
+    ) -> LiveSession {
         let transcript = self.find_transcript(home, &entry, now);
         // The resume picker and the other dialogs of a start come before the first status.
         let is_held_at_start = entry.reported == Reported::Nothing
@@ -167,7 +162,7 @@ impl Registered {
                 Some(job) => flags::of_job(home, job),
                 None => Flags::of_process(Agent::Claude, &launch.arguments),
             });
-        Sighting {
+        LiveSession {
             limits: self.settings.limits(home, entry.cwd.as_deref(), launch, problems),
             model: settings::flag(launch, "--model").map(str::to_owned),
             mode: settings::mode(launch),
@@ -245,5 +240,5 @@ fn load(path: &Path) -> Result<Entry, String> {
 }
 
 fn is_being_created(path: &Path, now: Time) -> bool {
-    files::modified(path).is_some_and(|made| now - made < REWRITE)
+    files::modified(path).is_some_and(|made| now - made < REWRITE_TIMEOUT)
 }

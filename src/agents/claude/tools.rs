@@ -6,7 +6,7 @@ use crate::agents::checkpoint::Script;
 use crate::agents::effects::{self, Effects, launched};
 use crate::agents::json::Object;
 use crate::domain::checkpoint::{Ask, Ruling, Settlement};
-use crate::domain::event::{Call, CallKind, Event, Helper, Outcome, Role};
+use crate::domain::event::{Call, CallKind, Event, Outcome, Role, Subagent};
 use crate::domain::files::name_of;
 use crate::domain::prose::{first_line, headline, title};
 use crate::domain::review::names_a_review;
@@ -53,7 +53,7 @@ pub fn begin(block: &Object<'_>, batch: &str, events: &mut Vec<Event>) -> Pendin
             let checkpoints = Script::of(&script);
             let kind = match checkpoints.sole_ask() {
                 Some(Ask::Plan { .. }) => CallKind::Plan,
-                Some(Ask::Leave(_)) => CallKind::Leave,
+                Some(Ask::Waiver(_)) => CallKind::Waiver,
                 None => CallKind::Plain,
             };
             after.extend(checkpoints.sole_ask().map(|ask| Event::Asking { call: id.clone(), ask }));
@@ -103,7 +103,7 @@ pub fn begin(block: &Object<'_>, batch: &str, events: &mut Vec<Event>) -> Pendin
             let (description, agent) = (input.str("description"), input.str("subagent_type"));
             let label = headline(if description.is_empty() { &agent } else { &description });
             let role = role(names_a_review(&description) || names_a_review(&agent), batch);
-            after.push(Event::HelperBegan(Helper { call: id.clone(), label: label.clone(), role }));
+            after.push(Event::SubagentBegan(Subagent { call: id.clone(), label: label.clone(), role }));
             (format!("Agent: {label}"), CallKind::Delegation, Pending::Subagent)
         }
         "Skill" | "SlashCommand" => {
@@ -206,7 +206,7 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
         Pending::Plan if failed => events.push(Event::PlanRejected),
         Pending::Subagent if failed => {
             let outcome = if output().contains("nterrupted") { Outcome::Silent } else { Outcome::NeverRan };
-            events.push(Event::HelperEnded { id: call, outcome });
+            events.push(Event::SubagentEnded { id: call, outcome });
         }
         _ if failed => {}
         Pending::Plan if decider == Decider::Hook => {
@@ -227,11 +227,13 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
         Pending::PullRequest => {
             events.push(Event::PullRequestOpened { url: effects::pull_request_url(&output()) })
         }
-        Pending::Task { id, stops: true } => events.push(Event::HelperEnded { id, outcome: Outcome::Silent }),
+        Pending::Task { id, stops: true } => {
+            events.push(Event::SubagentEnded { id, outcome: Outcome::Silent })
+        }
         Pending::Task { id, stops: false } => {
             let task = result().object("task");
             if task.str("status") == "completed" {
-                events.push(Event::HelperEnded {
+                events.push(Event::SubagentEnded {
                     id,
                     outcome: task.string("output").map_or(Outcome::Silent, Outcome::Reported),
                 });
@@ -277,7 +279,7 @@ fn skill_ended(name: String, result: &Object<'_>, events: &mut Vec<Event>) {
     let role = role(names_a_review(&name), &id);
     launched(id.clone(), name, role, events);
     if let Some(report) = result.string("result").filter(|_| !result.get("background").is_true()) {
-        events.push(Event::HelperEnded { id, outcome: Outcome::Reported(report) });
+        events.push(Event::SubagentEnded { id, outcome: Outcome::Reported(report) });
     }
 }
 
@@ -289,10 +291,10 @@ fn subagent_returned(call: String, result: &Object<'_>, output: String, events: 
         .string("agentId")
         .or_else(|| in_receipt().filter(|_| is_receipt))
         .unwrap_or_else(|| call.clone());
-    events.push(Event::HelperDetached { call, id: id.clone() });
+    events.push(Event::SubagentDetached { call, id: id.clone() });
     // The text of the result wraps the report in notices.
     if !is_receipt {
-        events.push(Event::HelperEnded {
+        events.push(Event::SubagentEnded {
             id,
             outcome: Outcome::Reported(
                 Some(result.get("content").prose()).filter(|own| !own.is_empty()).unwrap_or(output),

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::keybindings::{Bindings, Key};
 use super::prompt::{Content, Prompt, Refusal, Stash};
 use super::source::Sessions;
-use crate::agents::{Contact, Source, Unsure};
+use crate::agents::{Contact, MaybeDelivered, Source};
 use crate::domain::answer::Message;
 use crate::domain::state::Reported;
 use crate::system::clock;
@@ -18,13 +18,13 @@ use crate::system::process;
 use crate::system::tmux::Pane;
 
 /// How long a prompt must stay unchanged to count as left alone.
-const QUIET: Duration = Duration::from_millis(300);
+const QUIET_PERIOD: Duration = Duration::from_millis(300);
 /// The same for a pane that the user has in front of them, where a pause between two keys can be longer.
-const QUIET_IN_FRONT: Duration = Duration::from_millis(1200);
+const QUIET_PERIOD_IN_FRONT: Duration = Duration::from_millis(1200);
 /// How many quiet periods a prompt gets in which to appear and settle.
 const ATTEMPTS: usize = 4;
 /// The effect of a key is looked for at this interval, up to [`POLLS`] times.
-const POLL: Duration = Duration::from_millis(30);
+const POLL_INTERVAL: Duration = Duration::from_millis(30);
 const POLLS: usize = 50;
 /// Each of these alone ends the session.
 const EXITS: [&str; 6] = ["exit", "quit", ":q", ":q!", ":wq", ":wq!"];
@@ -100,7 +100,7 @@ pub fn deliver(terminal: &mut impl Terminal, bindings: &Bindings, message: &Mess
 
 /// The prompt, once it has stayed the same for a moment.
 fn settled_prompt(terminal: &mut impl Terminal) -> Result<Prompt> {
-    let quiet = if terminal.is_in_front() { QUIET_IN_FRONT } else { QUIET };
+    let quiet = if terminal.is_in_front() { QUIET_PERIOD_IN_FRONT } else { QUIET_PERIOD };
     let mut last = terminal.prompt()?;
     for _ in 0..ATTEMPTS {
         terminal.wait(quiet);
@@ -122,7 +122,7 @@ fn wait_for(terminal: &mut impl Terminal, is_wanted: impl Fn(&Prompt) -> bool) -
         if is_there {
             return Ok(true);
         }
-        terminal.wait(POLL);
+        terminal.wait(POLL_INTERVAL);
     }
     Ok(false)
 }
@@ -196,7 +196,7 @@ impl Terminal for SessionPane<'_> {
     }
 
     fn submit(&mut self, text: &str, key: &Key) -> Result<()> {
-        self.pane.paste(text, key.bytes()).and_then(|()| self.pane.wait_until_read()).context(Unsure)
+        self.pane.paste(text, key.bytes()).and_then(|()| self.pane.wait_until_read()).context(MaybeDelivered)
     }
 
     fn wait(&mut self, time: Duration) {
@@ -206,8 +206,8 @@ impl Terminal for SessionPane<'_> {
 
 /// In a dialog, Enter would approve. In a shell or an editor, the words would be commands.
 fn is_ready(home: &Path, session: &str, pid: u32) -> Result<()> {
-    let mut sightings = Sessions::new(home).scan(clock::now()).sightings.into_iter();
-    let live = sightings
+    let mut live_sessions = Sessions::new(home).scan(clock::now()).live_sessions.into_iter();
+    let live = live_sessions
         .find(|live| live.id == session && live.process.pid == Some(pid))
         .context("the session has ended")?;
     match live.reported {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
 
-use crate::agents::Sighting;
+use crate::agents::LiveSession;
 use crate::domain::Time;
 use crate::domain::context::Limits;
 use crate::domain::identity::Host;
@@ -23,15 +23,15 @@ const SUBCOMMANDS: [&str; 10] =
     ["mcp", "attach", "logs", "gateway", "auth", "setup-token", "ultrareview", "install", "update", "plugin"];
 
 /// `paths` are all the files of the registry's folder.
-pub fn waiting(paths: &[PathBuf], now: Time) -> impl Iterator<Item = Sighting> {
+pub fn waiting(paths: &[PathBuf], now: Time) -> impl Iterator<Item = LiveSession> {
     paths.iter().filter_map(move |path| {
         let (pid, _) = path.file_name()?.to_str()?.strip_suffix(".key")?.split_once('.')?;
         let is_registered = paths.contains(&path.with_file_name(format!("{pid}.json")));
-        (!is_registered).then(|| sighting(pid.parse().ok()?, path, now))?
+        (!is_registered).then(|| live(pid.parse().ok()?, path, now))?
     })
 }
 
-fn sighting(pid: u32, key: &Path, now: Time) -> Option<Sighting> {
+fn live(pid: u32, key: &Path, now: Time) -> Option<LiveSession> {
     let made = files::modified(key).filter(|made| now - *made >= START_TIMEOUT)?;
     let running =
         process::running(pid).filter(|running| (made - running.started).abs() <= START_TOLERANCE)?;
@@ -39,7 +39,7 @@ fn sighting(pid: u32, key: &Path, now: Time) -> Option<Sighting> {
     let program = launch.arguments.iter().take(2).position(|word| word.contains("claude"))?;
     let is_session =
         !launch.arguments.get(program + 1).is_some_and(|word| SUBCOMMANDS.contains(&word.as_str()));
-    (is_session && process::has_terminal(pid) && !running.stopped).then(|| Sighting {
+    (is_session && process::has_terminal(pid) && !running.stopped).then(|| LiveSession {
         id: format!("starting-{pid}"),
         process: Process { pid: Some(pid), started: Some(running.started), host: Host::Terminal, tmux: None },
         reported: Reported::Waiting(Wait::Dialog),

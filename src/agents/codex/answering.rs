@@ -9,13 +9,13 @@ use super::decode::{ACCEPTANCE, REPLY_TAG};
 use super::rpc::Connection;
 use super::{asking, plan_dialog};
 use crate::agents::json::Object;
-use crate::agents::{Contact, Receipt, Unsure};
+use crate::agents::{Contact, MaybeDelivered, Receipt};
 use crate::domain::answer::{Answer, Message};
 use crate::domain::decision::{Decision, Route};
 use crate::domain::request::Request;
 
 /// How long the daemon may take to repeat a pending request, or to say that it is resolved.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 const SENT_BACK: &str = "Do not implement this plan. Ask me what should change.";
 
 fn connect(to: &Contact) -> Result<Connection> {
@@ -63,14 +63,16 @@ fn say(connection: &mut Connection, thread: &str, text: &str) -> Result<Receipt>
     {
         return Ok(Receipt::Queued);
     }
-    connection.call("turn/start", json!({"threadId": thread, "input": input(text)})).context(Unsure)??;
+    connection
+        .call("turn/start", json!({"threadId": thread, "input": input(text)}))
+        .context(MaybeDelivered)??;
     Ok(Receipt::Sent)
 }
 
 /// Says whether the turn was still running.
 fn steer(connection: &mut Connection, thread: &str, turn: &str, text: &str) -> Result<bool> {
     let params = json!({"threadId": thread, "expectedTurnId": turn, "input": input(text)});
-    Ok(connection.call("turn/steer", params).context(Unsure)?.is_ok())
+    Ok(connection.call("turn/steer", params).context(MaybeDelivered)?.is_ok())
 }
 
 fn settle_plan(connection: &mut Connection, to: &Contact, text: &str, mode: &str) -> Result<Receipt> {
@@ -82,7 +84,7 @@ fn settle_plan(connection: &mut Connection, to: &Contact, text: &str, mode: &str
     ensure!(thread.object("status").str("type") == "idle", "it was answered in the agent's terminal");
     let settings = json!({"model": thread.str("model"), "reasoning_effort": thread.string("reasoningEffort"), "developer_instructions": null});
     let params = json!({"threadId": id, "input": input(text), "collaborationMode": {"mode": mode, "settings": settings}});
-    connection.call("turn/start", params).context(Unsure)??;
+    connection.call("turn/start", params).context(MaybeDelivered)??;
     Ok(if is_closed { Receipt::Sent } else { Receipt::DialogLeftOpen })
 }
 
@@ -98,7 +100,7 @@ fn resolve(
         message.object("params").str("threadId") == thread
             && asking::reference(message).as_ref() == Some(&decision.reference)
     };
-    let text = connection.wait_for(PATIENCE, is_ours)?.context("it was answered in the agent's terminal")?;
+    let text = connection.wait_for(TIMEOUT, is_ours)?.context("it was answered in the agent's terminal")?;
     let message = Object::of(&text);
     let result = asking::result(&message, &decision.request, answer).context("Codex takes no such answer")?;
     // A result has no place for words. Sent first, they are waiting when the model is next called.
@@ -107,11 +109,11 @@ fn resolve(
         ensure!(is_running, "its turn takes no words now; answer without them");
     }
     let id: Value = serde_json::from_str(message.get("id").raw())?;
-    connection.send(&json!({"id": id, "result": result})).context(Unsure)?;
+    connection.send(&json!({"id": id, "result": result})).context(MaybeDelivered)?;
     let is_resolution = |notice: &Object<'_>| {
         notice.str("method") == "serverRequest/resolved"
             && notice.object("params").get("requestId").raw() == message.get("id").raw()
     };
-    connection.wait_for(PATIENCE, is_resolution).context(Unsure)?;
+    connection.wait_for(TIMEOUT, is_resolution).context(MaybeDelivered)?;
     Ok(Receipt::Sent)
 }

@@ -20,7 +20,7 @@ use crate::domain::Time;
 use crate::domain::state::{Reported, Wait};
 
 /// How long the first news waits for the request of a thread that is waiting.
-const REPLAY: Duration = Duration::from_millis(500);
+const REPLAY_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Thread {
@@ -92,7 +92,7 @@ impl Daemon {
             }
         }
         self.subscribe()?;
-        let deadline = std::time::Instant::now() + REPLAY;
+        let deadline = std::time::Instant::now() + REPLAY_TIMEOUT;
         while let Some(left) = deadline.checked_duration_since(std::time::Instant::now())
             && self.loaded.values().any(|thread| thread.waits() && thread.asked.is_empty())
         {

@@ -10,7 +10,7 @@ use crate::agents::Decoder;
 use crate::agents::checkpoint::Script;
 use crate::agents::effects::{Effects, launched};
 use crate::agents::json::{Object, tagged};
-use crate::domain::event::{Compaction, Ending, Event, Helper, Outcome, Role};
+use crate::domain::event::{Compaction, Ending, Event, Outcome, Role, Subagent};
 use crate::domain::handoff;
 use crate::domain::prose::headline;
 use crate::domain::quota::QuotaWindow;
@@ -82,7 +82,7 @@ impl Rollout {
         for (id, terminal) in state.object("command_sessions").object("sessions").entries() {
             let id = id.into_owned();
             if terminal.object().str("status") != "Running" {
-                events.push(Event::HelperEnded { id, outcome: Outcome::Silent });
+                events.push(Event::SubagentEnded { id, outcome: Outcome::Silent });
             } else if self.is_new_terminal(&id) {
                 launched(id, self.last_call.clone(), Role::Terminal, events);
             }
@@ -156,10 +156,10 @@ impl Rollout {
                     "started" => {
                         self.take(&item.str("id"));
                         self.subagents.insert(item.str("agent_path").into_owned(), id.clone());
-                        events.push(Event::HelperDetached { call: item.str("id").into_owned(), id });
+                        events.push(Event::SubagentDetached { call: item.str("id").into_owned(), id });
                     }
                     "completed" | "interrupted" | "errored" | "failed" => {
-                        self.end_helper(id, Outcome::Silent, events)
+                        self.end_subagent(id, Outcome::Silent, events)
                     }
                     _ => {}
                 }
@@ -187,7 +187,7 @@ impl Rollout {
                     .strip_prefix("Message Type: FINAL_ANSWER")
                     .and_then(|rest| rest.split_once("Payload:\n"));
                 if let Some((id, (_, report))) = self.subagents.get(&*item.str("author")).zip(report) {
-                    self.end_helper(id.clone(), Outcome::Reported(report.to_owned()), events);
+                    self.end_subagent(id.clone(), Outcome::Reported(report.to_owned()), events);
                 }
             }
             "message"
@@ -218,8 +218,8 @@ impl Rollout {
                 let output = output();
                 let reply = Object::of(&output);
                 events.push(match reply.string("agent_id").or(reply.string("task_name")) {
-                    Some(id) => Event::HelperDetached { call, id },
-                    None => Event::HelperEnded { id: call, outcome: Outcome::NeverRan },
+                    Some(id) => Event::SubagentDetached { call, id },
+                    None => Event::SubagentEnded { id: call, outcome: Outcome::NeverRan },
                 });
             }
             _ => {}
@@ -239,7 +239,7 @@ impl Rollout {
     fn ran(&mut self, call: &str, command: &Object<'_>, events: &mut Vec<Event>) {
         self.take(call);
         if let Some(id) = command.string("process_id").filter(|id| !self.is_new_terminal(id)) {
-            events.push(Event::HelperEnded { id, outcome: Outcome::Silent });
+            events.push(Event::SubagentEnded { id, outcome: Outcome::Silent });
         }
         let (script, succeeded) =
             (tools::script(command.get("command")), command.get("exit_code").count() == Some(0));
@@ -296,7 +296,7 @@ impl Rollout {
         let label = headline(&format!("{REVIEW} {}", review.str("user_facing_hint")));
         self.in_review = true;
         events.push(Event::Prompt(label.clone()));
-        events.push(Event::HelperBegan(Helper {
+        events.push(Event::SubagentBegan(Subagent {
             call: REVIEW.to_owned(),
             label,
             role: Role::Reviewer { batch: REVIEW.to_owned() },
@@ -313,21 +313,21 @@ impl Rollout {
         self.in_review = false;
         let findings = output.get("findings").items().map(|one| format!("- {}\n", one.object().str("title")));
         let words = findings.chain([format!("\n{}", output.str("overall_explanation"))]).collect();
-        self.end_helper(REVIEW.to_owned(), Outcome::Judged(verdict, words), events);
+        self.end_subagent(REVIEW.to_owned(), Outcome::Judged(verdict, words), events);
     }
 
     /// A subagent's status, as older versions give it.
     fn heard(&mut self, id: &str, status: &Object<'_>, events: &mut Vec<Event>) {
         if let Some(report) = status.string("completed") {
-            self.end_helper(id.to_owned(), Outcome::Reported(report), events);
+            self.end_subagent(id.to_owned(), Outcome::Reported(report), events);
         } else if status.entries().any(|(name, _)| name == "errored" || name == "completed") {
-            self.end_helper(id.to_owned(), Outcome::Silent, events);
+            self.end_subagent(id.to_owned(), Outcome::Silent, events);
         }
     }
 
-    fn end_helper(&mut self, id: String, outcome: Outcome, events: &mut Vec<Event>) {
+    fn end_subagent(&mut self, id: String, outcome: Outcome, events: &mut Vec<Event>) {
         self.batch += 1;
-        events.push(Event::HelperEnded { id, outcome });
+        events.push(Event::SubagentEnded { id, outcome });
     }
 }
 

@@ -4,14 +4,14 @@ mod answering;
 mod asking;
 mod daemon;
 mod decode;
+pub mod fake;
 mod flags;
 mod instructions;
-mod life;
+mod launch;
 mod plan_dialog;
 mod rollouts;
 mod rpc;
 mod source;
-pub mod stand_in;
 mod stream;
 mod terminal;
 mod tools;
@@ -23,13 +23,13 @@ use anyhow::Result;
 
 use super::json::Object;
 use super::records::Inherited;
-use super::{Contact, Decoder, Loading, Place, Reach, Receipt, Sighting, Source, Vendor};
+use super::{Contact, Decoder, InstructionLoader, LiveSession, Messaging, Place, Receipt, Source, Vendor};
 use crate::domain::answer::{Answer, Message};
 use crate::domain::context::{Context, Limits, Usage};
-use crate::domain::decision::{Barrier, Decision};
+use crate::domain::decision::{Decision, Unanswerable};
 use crate::domain::identity::{Home, Host};
 use crate::domain::request::{Act, Permission, Request};
-use crate::domain::transcript::RunningHelper;
+use crate::domain::transcript::RunningSubagent;
 use crate::instructions::probe::Probe;
 use crate::instructions::stack::{Scope, Stack};
 use crate::system::tmux::Pane;
@@ -73,9 +73,9 @@ impl Vendor for Codex {
         }
     }
 
-    fn helper_transcript(&self, transcript: &Path, helper: &RunningHelper) -> Option<PathBuf> {
+    fn subagent_transcript(&self, transcript: &Path, subagent: &RunningSubagent) -> Option<PathBuf> {
         let sessions = transcript.ancestors().nth(4).filter(|folder| folder.ends_with("sessions"))?;
-        rollouts::find(sessions, helper.id.as_deref()?)
+        rollouts::find(sessions, subagent.id.as_deref()?)
     }
 
     fn are_neighbours(&self, one: &Path, other: &Path) -> bool {
@@ -98,7 +98,7 @@ impl Vendor for Codex {
     }
 }
 
-impl Reach for Codex {
+impl Messaging for Codex {
     fn request(&self, record: &Object<'_>, _: &str) -> Option<Request> {
         let call = record.object("payload");
         match &*call.str("name") {
@@ -111,11 +111,11 @@ impl Reach for Codex {
         }
     }
 
-    fn barrier(&self, live: &Sighting) -> Option<Barrier> {
+    fn unanswerable(&self, live: &LiveSession) -> Option<Unanswerable> {
         match live.process.host {
             Host::Daemon => None,
-            Host::Headless => Some(Barrier::Headless),
-            _ => Some(Barrier::Embedded),
+            Host::Headless => Some(Unanswerable::Headless),
+            _ => Some(Unanswerable::Embedded),
         }
     }
 
@@ -142,7 +142,7 @@ impl Reach for Codex {
     }
 }
 
-impl Loading for Codex {
+impl InstructionLoader for Codex {
     fn stack(&self, place: &Place<'_>, probe: &mut Probe) -> Stack {
         instructions::stack(place, probe)
     }

@@ -9,7 +9,7 @@ use crate::system::tmux::{Pane, Screen};
 
 const ESCAPE: &str = "\x1b";
 /// After Esc, the screen is looked at with this interval, up to [`POLLS`] times.
-const POLL: Duration = Duration::from_millis(30);
+const POLL_INTERVAL: Duration = Duration::from_millis(30);
 const POLLS: usize = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +52,7 @@ pub fn close(to: &Contact) -> bool {
     match Dialog::in_pane(&pane) {
         Dialog::Open if pane.ensure_takes_keys().and_then(|()| pane.press(ESCAPE)).is_ok() => {
             (0..POLLS).any(|_| {
-                std::thread::sleep(POLL);
+                std::thread::sleep(POLL_INTERVAL);
                 Dialog::in_pane(&pane) == Dialog::Closed
             })
         }

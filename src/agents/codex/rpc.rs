@@ -13,7 +13,7 @@ use tungstenite::{Message, WebSocket};
 use crate::agents::json::Object;
 
 /// How long the daemon may take over a reply.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 pub fn socket(home: &Path) -> PathBuf {
     home.join("app-server-control/app-server-control.sock")
@@ -30,8 +30,8 @@ impl Connection {
     pub fn open(home: &Path) -> Result<Self> {
         // The link's own path may be too long for a socket address. Its target is short.
         let stream = UnixStream::connect(socket(home).canonicalize()?)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
-        stream.set_write_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(TIMEOUT))?;
+        stream.set_write_timeout(Some(TIMEOUT))?;
         let config = WebSocketConfig::default().read_buffer_size(16 * 1024);
         let (socket, _) = tungstenite::client::client_with_config("ws://localhost/", stream, Some(config))
             .map_err(|error| anyhow!("no handshake: {error}"))?;
@@ -47,7 +47,7 @@ impl Connection {
     pub fn call(&mut self, method: &str, params: Value) -> Result<Result<String>> {
         self.last_id += 1;
         self.send(&json!({"id": self.last_id, "method": method, "params": params}))?;
-        self.socket.get_ref().set_read_timeout(Some(PATIENCE))?;
+        self.socket.get_ref().set_read_timeout(Some(TIMEOUT))?;
         loop {
             let text = self.receive()?.with_context(|| format!("no reply to {method}"))?;
             let message = Object::of(&text);

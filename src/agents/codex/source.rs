@@ -11,7 +11,7 @@ use super::rollouts::{self, Meta};
 use super::rpc;
 use crate::agents::flags::Flags;
 use crate::agents::json::Object;
-use crate::agents::{Scan, Sighting, Source, is_plain_id};
+use crate::agents::{LiveSession, Scan, Source, is_plain_id};
 use crate::domain::Time;
 use crate::domain::context::Limits;
 use crate::domain::identity::{Agent, Host};
@@ -20,9 +20,9 @@ use crate::domain::snapshot::Problem;
 use crate::domain::state::Reported;
 use crate::system::files::{self, Cached, Stamp};
 use crate::system::tail::{Piece, Reached, Tail};
-use crate::system::{locks, process};
+use crate::system::{file_locks, process};
 
-const RECONNECT: TimeDelta = TimeDelta::seconds(1);
+const RECONNECT_DELAY: TimeDelta = TimeDelta::seconds(1);
 /// How soon after a thread Codex opens its automatic reviewer.
 const REVIEWER_DELAY: TimeDelta = TimeDelta::seconds(2);
 
@@ -83,7 +83,10 @@ impl Threads {
                 .map(str::to_owned)
         };
         let paths = files::list(&self.lock_folder())?.into_iter().filter(|path| id(path).is_some()).collect();
-        Ok(locks::held(paths)?.into_iter().filter_map(|held| Some((id(&held.path)?, held.pid))).collect())
+        Ok(file_locks::held(paths)?
+            .into_iter()
+            .filter_map(|held| Some((id(&held.path)?, held.pid)))
+            .collect())
     }
 
     /// Whether a thread with no rollout is another's automatic reviewer. Only the time of its lock shows that.
@@ -99,7 +102,7 @@ impl Threads {
             .any(|delay| delay.abs() < REVIEWER_DELAY)
     }
 
-    fn hear_daemon(&mut self, now: Time) {
+    fn read_daemon(&mut self, now: Time) {
         let Link::Up(news) = &self.link else { return };
         match news.try_iter().last() {
             Some(Ok(loaded)) => (self.loaded, self.fault) = (loaded, None),
@@ -117,7 +120,7 @@ impl Threads {
                 format!("Codex's daemon does not answer ({fault}), so its approvals cannot be seen");
             scan.problems.push(Problem::new(rpc::socket(&self.home), message));
         }
-        if matches!(self.link, Link::Down { since } if since.is_none_or(|since| (now - since).abs() >= RECONNECT))
+        if matches!(self.link, Link::Down { since } if since.is_none_or(|since| (now - since).abs() >= RECONNECT_DELAY))
         {
             let (news, receiver) = mpsc::channel();
             self.link = Link::Up(receiver);
@@ -151,14 +154,14 @@ impl Threads {
         }
     }
 
-    fn sighting(
+    fn live(
         &self,
         id: &str,
         pid: Option<u32>,
         on_daemon: bool,
         known: &Known,
         limits: &Limits,
-    ) -> Option<Sighting> {
+    ) -> Option<LiveSession> {
         let thread = self.loaded.get(id);
         let meta = known.meta.as_ref();
         if thread.is_some_and(|thread| thread.parent.is_some() || thread.is_ephemeral)
@@ -180,7 +183,7 @@ impl Threads {
         // The daemon's own folder is that of whichever terminal started it.
         let launch = pid.filter(|_| !on_daemon).map(|pid| process::launch(pid, &[])).unwrap_or_default();
         let started = running.map(|running| running.started).max(rollouts::created(id).filter(|_| on_daemon));
-        Some(Sighting {
+        Some(LiveSession {
             id: id.to_owned(),
             process: Process { pid, started, host, tmux: None },
             reported,
@@ -211,7 +214,7 @@ impl Threads {
 impl Source for Threads {
     fn scan(&mut self, now: Time) -> Scan {
         let mut scan = Scan::default();
-        self.hear_daemon(now);
+        self.read_daemon(now);
         let held = self.held().unwrap_or_else(|error| {
             scan.problems
                 .push(Problem::new(self.lock_folder(), format!("cannot tell which locks are held: {error}")));
@@ -240,14 +243,14 @@ impl Source for Threads {
         for (id, pid) in held.iter().cloned() {
             let thread = self.loaded.get(&id);
             let mut known = before.remove(&id).unwrap_or_default();
-            known.look(&sessions, &id, thread);
+            known.poll(&sessions, &id, thread);
             if has_new_files || known.checked.is_none() {
                 known.follow_rewinds(&sessions, &id, now);
             }
             let on_daemon = (pid.is_some() && pid == daemon)
                 || thread.is_some_and(|thread| thread.status != Reported::Nothing);
             if on_daemon || known.rollout.is_some() || !self.is_reviewer(&id, pid, &held) {
-                scan.sightings.extend(self.sighting(&id, pid, on_daemon, &known, &limits));
+                scan.live_sessions.extend(self.live(&id, pid, on_daemon, &known, &limits));
             }
             self.known.insert(id, known);
         }
@@ -271,7 +274,7 @@ impl Known {
         }
     }
 
-    fn look(&mut self, sessions: &Path, id: &str, thread: Option<&Thread>) {
+    fn poll(&mut self, sessions: &Path, id: &str, thread: Option<&Thread>) {
         if self.rollout.is_none() {
             self.rollout = thread
                 .and_then(|thread| thread.rollout.clone())

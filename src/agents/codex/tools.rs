@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::agents::effects::{self, Effects, edit_label};
 use crate::agents::json::{Json, Object};
-use crate::domain::event::{Call, CallKind, Event, Helper, Role};
+use crate::domain::event::{Call, CallKind, Event, Role, Subagent};
 use crate::domain::prose::{first_line, headline, words};
 use crate::domain::review::names_a_review;
 
@@ -107,9 +107,9 @@ pub fn begin(payload: &Object<'_>, batch: u64, events: &mut Vec<Event>) -> Pendi
             (headline(&questions.join(" ")), CallKind::Question, Pending::Nothing)
         }
         "spawn_agent" => {
-            let helper = spawned(id.clone(), &arguments, batch);
-            let label = format!("Agent: {}", helper.label);
-            after = Some(Event::HelperBegan(helper));
+            let subagent = spawned(id.clone(), &arguments, batch);
+            let label = format!("Agent: {}", subagent.label);
+            after = Some(Event::SubagentBegan(subagent));
             (label, CallKind::Delegation, Pending::Spawn)
         }
         "wait_agent" => ("Wait for subagents".to_owned(), CallKind::Delegation, Pending::Nothing),
@@ -122,12 +122,12 @@ pub fn begin(payload: &Object<'_>, batch: u64, events: &mut Vec<Event>) -> Pendi
     pending
 }
 
-fn spawned(call: String, arguments: &Object<'_>, batch: u64) -> Helper {
+fn spawned(call: String, arguments: &Object<'_>, batch: u64) -> Subagent {
     let message = arguments.str("message");
     let reviews = words(&message).next().is_some_and(|first| first == "review")
         || ["task_name", "agent_type"].iter().any(|key| names_a_review(&arguments.str(key)));
     let label = headline(&arguments.string("task_name").unwrap_or_else(|| message.into_owned()));
-    Helper {
+    Subagent {
         call,
         label,
         role: if reviews { Role::Reviewer { batch: batch.to_string() } } else { Role::Subagent },

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::Time;
-use super::checkpoint::Appeal;
-use super::concern::lack_of_review;
+use super::checkpoint::WaiverRequest;
 use super::event::{Change, Mark, Outcome};
 use super::files::{is_markdown, name_of};
 use super::plan::{End, Plan, PlanSource, PlanStatus};
 use super::prose::words;
 use super::review::{Review, Rounds, Subject};
+use super::review_summary::lack_of_review;
 use super::timeline::{Kind, Timeline};
 use super::verdict::Verdict;
 
@@ -45,7 +45,7 @@ pub struct Work {
     pub draft: Option<Draft>,
     pub plans: Vec<Plan>,
     pub rounds: Rounds,
-    pub appeals: Vec<Appeal>,
+    pub waiver_requests: Vec<WaiverRequest>,
     pub edited: bool,
     /// Until it has, its edits may turn out to have been the writing of a plan.
     edited_more_than_markdown: bool,
@@ -75,7 +75,7 @@ pub struct Works {
     pub current: Work,
     earlier_plans: Vec<Plan>,
     earlier_reviews: Vec<Review>,
-    earlier_appeals: Vec<Appeal>,
+    earlier_waiver_requests: Vec<WaiverRequest>,
 }
 
 impl Works {
@@ -87,8 +87,8 @@ impl Works {
         self.earlier_reviews.iter().copied().chain(self.current.rounds.list())
     }
 
-    pub fn appeals(&self) -> impl Iterator<Item = &Appeal> {
-        self.earlier_appeals.iter().chain(&self.current.appeals)
+    pub fn waiver_requests(&self) -> impl Iterator<Item = &WaiverRequest> {
+        self.earlier_waiver_requests.iter().chain(&self.current.waiver_requests)
     }
 
     /// Tells the current work's plans from those of the session's other works.
@@ -116,7 +116,7 @@ impl Works {
         done.rounds.give_up(None);
         self.earlier_reviews.extend(done.rounds.list());
         self.earlier_plans.append(&mut done.plans);
-        self.earlier_appeals.append(&mut done.appeals);
+        self.earlier_waiver_requests.append(&mut done.waiver_requests);
     }
 
     /// Planning after implementation has begun is the next piece of work.
@@ -279,7 +279,7 @@ impl Works {
         let work = &mut self.current;
         work.rounds.seal();
         if !work.opened_pull_request {
-            work.unreviewed = lack_of_review(&work.rounds.list().collect::<Vec<_>>(), &work.appeals);
+            work.unreviewed = lack_of_review(&work.rounds.list().collect::<Vec<_>>(), &work.waiver_requests);
             work.unreviewed
                 .iter()
                 .for_each(|why| timeline.add(mark, Kind::Warning, format!("No clean review: {why}")));

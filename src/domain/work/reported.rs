@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::{Draft, Phase, Works};
-use crate::domain::checkpoint::{Appeal, Ask, Leave, Report, Ruling, Settlement};
-use crate::domain::concern::{is_stuck, trend};
+use crate::domain::checkpoint::{Ask, Report, Ruling, Settlement, Waiver, WaiverRequest};
 use crate::domain::event::Mark;
 use crate::domain::files::name_of;
 use crate::domain::plan::{Plan, PlanSource, PlanStatus};
 use crate::domain::review::{Review, Subject};
+use crate::domain::review_summary::{is_stuck, trend};
 use crate::domain::timeline::{Kind, Timeline};
 
 /// Bytes kept of a reply in prose.
@@ -27,18 +27,18 @@ impl Works {
                     timeline,
                 );
             }
-            Ask::Leave(leave) => {
-                let (what, because) = match &leave {
-                    Leave::Overrule { because, .. } => (format!("Disputes: {}", leave.summary()), because),
-                    Leave::SkipReview { because } => ("Asks leave to skip a review".to_owned(), because),
+            Ask::Waiver(waiver) => {
+                let (what, because) = match &waiver {
+                    Waiver::Overrule { because, .. } => (format!("Disputes: {}", waiver.summary()), because),
+                    Waiver::SkipReview { because } => ("Asks leave to skip a review".to_owned(), because),
                 };
                 timeline.add(mark, Kind::Dispute, what);
                 timeline.quote(because);
                 let of = if self.current.is_planning() { Subject::Plan } else { Subject::Code };
-                self.current.appeals.push(Appeal {
+                self.current.waiver_requests.push(WaiverRequest {
                     of,
                     reference: call,
-                    leave,
+                    waiver,
                     ruling: None,
                     note: None,
                     at: mark.at,
@@ -127,19 +127,22 @@ impl Works {
             };
             self.answer_plan(status, mark, timeline);
             timeline.quote(note.as_deref().unwrap_or_default());
-        } else if let Some(appeal) = self
-            .current
-            .appeals
-            .iter_mut()
-            .rfind(|appeal| appeal.reference == reference && appeal.ruling.is_none())
+        } else if let Some(waiver_request) =
+            self.current.waiver_requests.iter_mut().rfind(|waiver_request| {
+                waiver_request.reference == reference && waiver_request.ruling.is_none()
+            })
         {
-            (appeal.ruling, appeal.note, appeal.at) = (Some(ruling), note, mark.at);
+            (waiver_request.ruling, waiver_request.note, waiver_request.at) = (Some(ruling), note, mark.at);
             timeline.add(
                 mark,
                 Kind::Dispute,
-                format!("{}: {}", appeal.outcome().unwrap_or_default(), appeal.leave.summary()),
+                format!(
+                    "{}: {}",
+                    waiver_request.outcome().unwrap_or_default(),
+                    waiver_request.waiver.summary()
+                ),
             );
-            timeline.quote(appeal.note.as_deref().unwrap_or_default());
+            timeline.quote(waiver_request.note.as_deref().unwrap_or_default());
         }
     }
 
@@ -150,15 +153,16 @@ impl Works {
             _ => PlanStatus::Abandoned,
         };
         self.answer_plan(status, mark, timeline);
-        let open: Vec<String> = self.open_appeals().map(|appeal| appeal.reference.clone()).collect();
+        let open: Vec<String> =
+            self.open_waiver_requests().map(|waiver_request| waiver_request.reference.clone()).collect();
         for reference in open {
             let note = Some(words[..words.floor_char_boundary(NOTE)].to_owned());
             self.settle(Settlement { reference, ruling: Ruling::Answered, note }, mark, timeline);
         }
     }
 
-    pub fn open_appeals(&self) -> impl Iterator<Item = &Appeal> {
-        self.current.appeals.iter().filter(|appeal| appeal.ruling.is_none())
+    pub fn open_waiver_requests(&self) -> impl Iterator<Item = &WaiverRequest> {
+        self.current.waiver_requests.iter().filter(|waiver_request| waiver_request.ruling.is_none())
     }
 
     /// The plan that a command put, and that waits for a message.

@@ -15,9 +15,9 @@ use super::run;
 pub use screen::{Cell, Row, Screen};
 
 /// For this long after a key, someone is taken to be at a terminal.
-const IN_USE: Duration = Duration::from_secs(120);
-const PATIENCE: Duration = Duration::from_secs(3);
-const KEY_GAP: Duration = Duration::from_millis(20);
+const ACTIVITY_WINDOW: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(3);
+const KEY_DELAY: Duration = Duration::from_millis(20);
 /// In the environment of whatever runs in a pane.
 pub const VARIABLES: [&str; 2] = ["TMUX", "TMUX_PANE"];
 
@@ -41,7 +41,7 @@ impl Server {
         run::output(
             run::command(&["tmux", "-u", "-S"]).arg(&self.0).args(arguments),
             input.as_bytes(),
-            PATIENCE,
+            TIMEOUT,
         )
     }
 
@@ -65,7 +65,7 @@ impl Server {
         let mut command = run::command(&["tmux", "-S"]);
         // With two words or more it uses no shell.
         command.arg(&self.0).args(["new-window", "--", "env"]).args(words.iter().map(escaped));
-        run::output(&mut command, &[], PATIENCE).map(drop)
+        run::output(&mut command, &[], TIMEOUT).map(drop)
     }
 }
 
@@ -90,7 +90,7 @@ impl Pane {
                 .args(["-d", "-n", &name, "-P", "-F", "#{pane_id} #{pane_pid} #{socket_path}", "--"])
                 .args(words.iter().map(escaped));
             // A new server takes this environment, and keeps this folder open.
-            run::output(command.current_dir("/"), &[], PATIENCE * 3)
+            run::output(command.current_dir("/"), &[], TIMEOUT * 3)
         };
         let printed = match server {
             Some(_) => attempt(&["new-window"])?,
@@ -167,7 +167,11 @@ impl Pane {
             let [pane, activity, flags] = client.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
             let last_key = UNIX_EPOCH.checked_add(Duration::from_secs(activity.parse().ok()?))?;
             let is_person = !flags.split(',').any(|flag| matches!(flag, "control-mode" | "suspended"));
-            Some(pane == self.id && is_person && now.duration_since(last_key).unwrap_or_default() < IN_USE)
+            Some(
+                pane == self.id
+                    && is_person
+                    && now.duration_since(last_key).unwrap_or_default() < ACTIVITY_WINDOW,
+            )
         };
         let clients = self.server.run(&["list-clients", "-F", format], "").unwrap_or_default();
         clients.lines().any(|client| is_using(client) == Some(true))
@@ -203,9 +207,9 @@ impl Pane {
     pub fn wait_until_read(&self) -> Result<()> {
         let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let terminal = rustix::fs::open(self.tell("#{pane_tty}")?, flags, Mode::empty())?;
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         loop {
-            std::thread::sleep(KEY_GAP);
+            std::thread::sleep(KEY_DELAY);
             if rustix::io::ioctl_fionread(&terminal)? == 0 {
                 return Ok(());
             }

@@ -5,9 +5,9 @@ use chrono::{DateTime, FixedOffset};
 use super::pane::Text;
 use crate::config::keys::{Action, Keymap};
 use crate::config::theme::Role;
-use crate::domain::checkpoint::Leave;
-use crate::domain::comment::Margin;
-use crate::domain::decision::{Barrier, Decision, Kind, Route, Standing, Urgency, digest};
+use crate::domain::checkpoint::Waiver;
+use crate::domain::comment::PlanComments;
+use crate::domain::decision::{Decision, Kind, Route, Standing, Unanswerable, Urgency, digest};
 use crate::domain::files::name_of;
 use crate::domain::prose::headline;
 use crate::domain::request::{Act, FileChange, Permission, Question, Request};
@@ -21,7 +21,7 @@ use crate::tui::{markdown, symbols};
 
 pub fn render(
     card: &Card,
-    margin: &Margin,
+    margin: &PlanComments,
     keymap: &Keymap,
     now: DateTime<FixedOffset>,
     cells: usize,
@@ -56,10 +56,10 @@ pub fn render(
         Request::Plan(plan) => {
             super::plan::add(&mut text, &plan.text, plan.file.clone(), margin, true, cells)
         }
-        Request::Leave(Leave::Overrule { finding, because }) => {
+        Request::Waiver(Waiver::Overrule { finding, because }) => {
             text.require(&source, dispute(finding, because, cells))
         }
-        Request::Leave(Leave::SkipReview { because }) => {
+        Request::Waiver(Waiver::SkipReview { because }) => {
             text.require(&source, side("The agent would skip a review, because", because, cells))
         }
         Request::Context { note: Some(note) } => text.rows.extend(markdown::render(note, cells)),
@@ -156,17 +156,17 @@ fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> 
         }
     };
     let route = match decision.route {
-        Route::Closed(Barrier::NotSetUp) => {
+        Route::Closed(Unanswerable::NotSetUp) => {
             Some(format!("Watch-only.{to_pane}{}", key(Action::SetUp, "sets up answering from here")))
         }
-        Route::Closed(_) if decision.urgency() == Urgency::News => None,
-        Route::Closed(Barrier::Cycle) => {
+        Route::Closed(_) if decision.urgency() == Urgency::InstructionsUpdate => None,
+        Route::Closed(Unanswerable::Cycle) => {
             Some("The work is left in place. Run the same command again to go on.".to_owned())
         }
-        Route::Closed(barrier @ (Barrier::NotInTmux | Barrier::Headless)) => {
-            Some(format!("Watch-only: {}.", barrier.explain()))
+        Route::Closed(unanswerable @ (Unanswerable::NotInTmux | Unanswerable::Headless)) => {
+            Some(format!("Watch-only: {}.", unanswerable.explain()))
         }
-        Route::Closed(barrier) => Some(format!("Watch-only: {}.{to_pane}", barrier.explain())),
+        Route::Closed(unanswerable) => Some(format!("Watch-only: {}.{to_pane}", unanswerable.explain())),
         Route::Hook { hides_dialog: true, .. } => Some(format!(
             "Its own dialog is held back for up to a minute.{}",
             key(Action::HandBack, "shows it now")

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use super::pane::Text;
-use crate::config::Look;
+use crate::config::UiConfig;
 use crate::config::theme::Role;
 use crate::domain::context::Context;
 use crate::domain::detail::Detail;
@@ -17,7 +17,7 @@ const HEIGHT: u64 = 5;
 const LEVELS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 const AXIS: usize = 7;
 
-pub fn render(detail: &Detail, session: &Session, look: &Look, cells: usize) -> Text {
+pub fn render(detail: &Detail, session: &Session, ui: &UiConfig, cells: usize) -> Text {
     let (trace, context) = (&detail.trace, &session.context);
     if trace.samples.is_empty() {
         return Text::note("The model has not replied yet, so there is no count.", cells);
@@ -58,7 +58,7 @@ pub fn render(detail: &Detail, session: &Session, look: &Look, cells: usize) -> 
             let age = format!(
                 "HANDOFF · {} tokens{crossed} old · {}",
                 thousands(handoff.tokens_old),
-                tilde(&handoff.file, &look.user_home)
+                tilde(&handoff.file, &ui.user_home)
             );
             rows.extend(Row::of(age, Role::Muted).wrapped(cells));
             rows.extend(note.as_ref().map_or_else(

@@ -3,7 +3,7 @@
 use super::page::{Link, Sheet, Stop};
 use super::pane::Text;
 use crate::config::theme::Role;
-use crate::domain::control::{Limits, moving_ranges};
+use crate::domain::control_chart::{Limits, moving_ranges};
 use crate::domain::cycle::{Cycle, Outcome, Record, Scenario};
 use crate::text::units::count;
 use crate::tui::row::Row;

@@ -35,7 +35,7 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
                 Row::default()
                     .gap(2)
                     .cell(home.agent.product(), 13, Role::Muted)
-                    .text(tilde(&home.path, &app.look.user_home), Role::Base),
+                    .text(tilde(&home.path, &app.ui.user_home), Role::Base),
             );
         }
         rows.extend([

@@ -1,13 +1,13 @@
 //! A session's facts, as the lines above its views.
 
 use super::{fitting, meter};
-use crate::config::Look;
+use crate::config::UiConfig;
 use crate::config::theme::Role;
-use crate::domain::concern::trend;
 use crate::domain::cycle::Cycle;
 use crate::domain::gate::Guard;
 use crate::domain::identity::Host;
 use crate::domain::review::Subject;
+use crate::domain::review_summary::trend;
 use crate::domain::session::Session;
 use crate::domain::state::{State, Status};
 use crate::domain::track::{Progress, Standing, Step};
@@ -29,7 +29,7 @@ pub fn activity(status: &Status) -> Row {
 }
 
 /// With no `room`, only the track and one line.
-pub fn rows(session: &Session, look: &Look, cells: usize, room: bool) -> Vec<Row> {
+pub fn rows(session: &Session, ui: &UiConfig, cells: usize, room: bool) -> Vec<Row> {
     if let Some(Cycle { run, .. }) = session.cycle.as_deref() {
         let done = Row::of(format!(" {} of {} green · ", run.done(), run.total), Role::Base)
             .then(activity(&session.status));
@@ -38,7 +38,7 @@ pub fn rows(session: &Session, look: &Look, cells: usize, room: bool) -> Vec<Row
             .clipped(cells);
         return [progress]
             .into_iter()
-            .chain(room.then(|| Row::of(tilde(&run.file, &look.user_home), Role::Muted).clipped(cells)))
+            .chain(room.then(|| Row::of(tilde(&run.file, &ui.user_home), Role::Muted).clipped(cells)))
             .collect();
     }
     let track = session
@@ -63,7 +63,7 @@ pub fn rows(session: &Session, look: &Look, cells: usize, room: bool) -> Vec<Row
     }
     let place = &session.place;
     let folder = vec![
-        place.cwd.as_ref().map(|cwd| tilde(cwd, &look.user_home)),
+        place.cwd.as_ref().map(|cwd| tilde(cwd, &ui.user_home)),
         place.branch.clone(),
         place.worktree.as_ref().map(|_| "worktree".to_owned()),
     ];

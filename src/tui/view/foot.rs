@@ -35,7 +35,8 @@ fn notice(app: &App, cells: usize) -> Vec<Row> {
         )
         .filter(|_| !lost.is_empty()),
     ];
-    let is_free = app.dialog.is_none() && app.page.is_none() && app.desk.is_none() && app.history.is_none();
+    let is_free =
+        app.dialog.is_none() && app.page.is_none() && app.instructions.is_none() && app.history.is_none();
     standing.into_iter().flatten().filter(|_| is_free).chain(rows.take(3)).collect()
 }
 
@@ -96,7 +97,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
             let row = |(index, path): (usize, &std::path::PathBuf)| {
                 let (mark, role) =
                     if index == picker.cursor { ("❯ ", Role::Accent) } else { ("  ", Role::Base) };
-                Row::of(mark, Role::Accent).text(tilde(path, &app.look.user_home), role)
+                Row::of(mark, Role::Accent).text(tilde(path, &app.ui.user_home), role)
             };
             let rows = found
                 .iter()

@@ -32,10 +32,10 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
         let key = app.keymap.label(action).map(|key| format!("{key} ")).unwrap_or_default();
         (Some(Row::of(key, Role::Key).text(if is_open { "sessions" } else { name }, Role::Muted)), action)
     };
-    let mut screens = vec![screen(Action::Instructions, "instructions", app.desk.is_some())];
+    let mut screens = vec![screen(Action::Instructions, "instructions", app.instructions.is_some())];
     let is_searching = app.history.is_some() && matches!(app.focus, Focus::Filter);
     screens.extend(
-        (app.desk.is_none() && !is_searching)
+        (app.instructions.is_none() && !is_searching)
             .then(|| screen(Action::History, "history", app.history.is_some())),
     );
     let needs = match snapshot.needing_user() {
@@ -52,7 +52,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
             (None, _) => count(found, "problem"),
         })
         .map(|text| Row::of(text, Role::Failure));
-    let to_inbox = if app.desk.is_some() { Action::Instructions } else { Action::NextWaiting };
+    let to_inbox = if app.instructions.is_some() { Action::Instructions } else { Action::NextWaiting };
     let quotas = |length| {
         Row::joined(
             snapshot.quotas.iter().map(|one| quota(one, &snapshot.quotas, app.now, length)),

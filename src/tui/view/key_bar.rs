@@ -10,8 +10,8 @@ use crate::domain::decision::Kind;
 use crate::text::units::count;
 use crate::tui::app::{App, Data, Focus};
 use crate::tui::card::{Card, Drawn};
-use crate::tui::desk::Desk;
 use crate::tui::dialog::{Dialog, Purpose};
+use crate::tui::instructions::InstructionsScreen;
 use crate::tui::row::{Canvas, Row};
 
 const GAP: usize = 3;
@@ -30,9 +30,9 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Positi
         return Some(cursor);
     }
     let editing = app
-        .desk
+        .instructions
         .as_mut()
-        .and_then(Desk::editor)
+        .and_then(InstructionsScreen::editor)
         .map(|editor| (editor.is_changed, editor.field.has_selection()));
     let (is_changed, has_selection) = editing.unwrap_or_default();
     if app.dialog.is_some() || editing.is_some() {
@@ -66,13 +66,13 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Positi
         return None;
     }
     let mut hints = app
-        .desk
+        .instructions
         .as_ref()
         .filter(|_| app.page.is_none())
-        .map_or_else(|| hints(app), |desk| at_desk(app, desk));
+        .map_or_else(|| hints(app), |instructions| on_instructions_screen(app, instructions));
     // Help is last but one, and leads to all the others.
     while hints.len() > 2 && hints.iter().map(|(row, _)| row.width() + GAP).sum::<usize>() > cells + GAP {
-        let is_crowded = (app.card.is_some() || app.desk.is_some())
+        let is_crowded = (app.card.is_some() || app.instructions.is_some())
             && hints.last().is_some_and(|(_, action)| *action == Action::Quit);
         let kept = hints
             .iter()
@@ -94,9 +94,9 @@ fn hint(keys: &str, meaning: &str) -> Row {
     Row::of(keys, Role::Key).gap(1).text(meaning, Role::Muted)
 }
 
-fn at_desk(app: &App, desk: &Desk) -> Vec<(Row, Action)> {
+fn on_instructions_screen(app: &App, instructions: &InstructionsScreen) -> Vec<(Row, Action)> {
     use Action::*;
-    let actions: &[Action] = match desk.pruning {
+    let actions: &[Action] = match instructions.pruning {
         Some(_) => &[
             Approve,
             Pointer,
@@ -127,7 +127,7 @@ fn at_desk(app: &App, desk: &Desk) -> Vec<(Row, Action)> {
             AskToPrune,
         ],
     };
-    let own = actions.iter().filter_map(|action| Some((*action, desk.meaning(*action)?)));
+    let own = actions.iter().filter_map(|action| Some((*action, instructions.meaning(*action)?)));
     own.chain([(Help, "help"), (Quit, "quit")])
         .filter_map(|(action, meaning)| Some((hint(&app.keymap.label(action)?, meaning), action)))
         .collect()
@@ -138,7 +138,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     let scrolling = covered || matches!(app.focus, Focus::Reading);
     let own = |action| {
         app.meaning_for_plan(action)
-            .or(app.meaning_for_life(action))
+            .or(app.lifecycle_meaning(action))
             .or(app.meaning_for_evidence(action))
             .or(app.meaning(action))
             .unwrap_or_default()

@@ -4,7 +4,6 @@ pub mod card;
 mod context;
 mod conversation;
 pub mod cycle;
-mod desk;
 mod diff;
 mod empty;
 pub mod evidence;
@@ -13,6 +12,7 @@ mod foot;
 mod header;
 mod history;
 mod inbox;
+mod instructions;
 mod key_bar;
 pub mod meter;
 pub mod page;
@@ -82,7 +82,7 @@ impl Targets {
 
 pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
     let area = buffer.area;
-    let theme = app.look.theme.clone();
+    let theme = app.ui.theme.clone();
     let mut canvas = Canvas { buffer, theme: &theme };
     canvas.fill(area, Role::Base);
     app.targets = Targets::default();
@@ -97,7 +97,7 @@ pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
     let (above, foot) = split(body, body.height - foot::height(app, body));
     match (app.page.is_some(), app.focus) {
         (true, _) => pages::draw(app, &mut canvas, above),
-        _ if app.desk.is_some() => desk::draw(app, &mut canvas, above),
+        _ if app.instructions.is_some() => instructions::draw(app, &mut canvas, above),
         (_, Focus::List | Focus::Filter) if app.history.is_some() => history::draw(app, &mut canvas, above),
         _ if app.selected().is_none() => empty::draw(app, &mut canvas, above),
         (_, Focus::Reading) => pane::draw(app, &mut canvas, above),
@@ -107,7 +107,7 @@ pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
     }
     foot::draw(app, &mut canvas, foot);
     let cursor = key_bar::draw(app, &mut canvas, bar);
-    if app.look.ascii {
+    if app.ui.ascii {
         to_ascii(canvas.buffer);
     }
     cursor

@@ -46,7 +46,7 @@ fn problems(app: &App, cells: usize) -> Vec<Row> {
     let mut rows = vec![Row::of("COULD NOT BE READ", Role::Muted)];
     for problem in &app.list.snapshot.problems {
         rows.push(Row::default());
-        rows.extend(Row::of(tilde(&problem.path, &app.look.user_home), Role::Strong).wrapped(cells));
+        rows.extend(Row::of(tilde(&problem.path, &app.ui.user_home), Role::Strong).wrapped(cells));
         rows.extend(Row::of(&problem.message, Role::Base).hanging(&Row::default().gap(2), cells));
     }
     if app.list.snapshot.problems.is_empty() {

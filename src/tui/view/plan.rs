@@ -10,11 +10,11 @@ use similar::{ChangeTag, TextDiff};
 use super::page::{Page, Plan, Stop, comment_rows};
 use super::pane::Text;
 use crate::config::theme::Role;
-use crate::domain::comment::{Comment, Margin};
+use crate::domain::comment::{Comment, PlanComments};
 use crate::domain::decision::digest;
 use crate::domain::prose::headline;
 use crate::text::anchor::Passages;
-use crate::text::diff::PATIENCE;
+use crate::text::diff::TIMEOUT;
 use crate::text::markdown::{Block, Content, whole_blocks};
 use crate::tui::markdown::render_block;
 use crate::tui::row::{Ink, Row};
@@ -27,17 +27,17 @@ fn read(markdown: &str) -> (Vec<Block>, Vec<String>) {
 }
 
 /// Each comment's block in this version.
-fn place(margin: &Margin, version: &str, passages: &[String]) -> Vec<Option<usize>> {
+fn place(plan_comments: &PlanComments, version: &str, passages: &[String]) -> Vec<Option<usize>> {
     let (mut now, mut earlier) = (None, HashMap::new());
     let find = |comment: &Comment| {
         if comment.version == version {
             return comment.block;
         }
-        let text = margin.text_of(&comment.version)?;
+        let text = plan_comments.text_of(&comment.version)?;
         let then = earlier.entry(comment.version.clone()).or_insert_with(|| Passages::of(&read(text).1));
         then.find(comment.block?, now.get_or_insert_with(|| Passages::of(passages)))
     };
-    margin.comments.iter().map(find).collect()
+    plan_comments.comments.iter().map(find).collect()
 }
 
 /// Adds the plan to `text`. Only one that waits for the user `shows_changes`.
@@ -45,14 +45,14 @@ pub fn add(
     text: &mut Text,
     plan: &str,
     file: Option<PathBuf>,
-    margin: &Margin,
+    plan_comments: &PlanComments,
     shows_changes: bool,
     cells: usize,
 ) {
     let (version, (blocks, passages)) = (digest(plan), read(plan));
-    let places = place(margin, &version, &passages);
+    let places = place(plan_comments, &version, &passages);
     let at = |block| {
-        margin
+        plan_comments
             .comments
             .iter()
             .zip(&places)
@@ -68,7 +68,7 @@ pub fn add(
     };
     let source = Arc::from(&*version);
     let (rows, mut stops) = (&mut text.rows, Vec::new());
-    let earlier = margin.read_before(&version).filter(|_| shows_changes).map(read);
+    let earlier = plan_comments.read_before(&version).filter(|_| shows_changes).map(read);
     if earlier.is_some() {
         rows.extend(
             Row::of("+ and - mark what changed since the version that you read.", Role::Muted).wrapped(cells),
@@ -78,7 +78,7 @@ pub fn add(
         earlier.as_ref().map_or((&blocks, &passages), |(blocks, passages)| (blocks, passages));
     let [old, new] = [old, &passages].map(|all| all.iter().map(String::as_str).collect::<Vec<_>>());
     let first = rows.len();
-    for change in TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new).iter_all_changes() {
+    for change in TextDiff::configure().timeout(TIMEOUT).diff_slices(&old, &new).iter_all_changes() {
         let block = change
             .new_index()
             .map_or_else(|| &old_blocks[change.old_index().unwrap_or_default()], |index| &blocks[index]);

@@ -133,7 +133,7 @@ fn rows(app: &App, session: &Session, columns: &Columns, selected: bool) -> Vec<
     let column = |row: Row, cells: usize| row.clipped(cells.saturating_sub(1)).fitted(cells);
     let gauges = state(app, session).then(track(session, columns.step_label)).then(meter::context(
         &session.context,
-        app.look.warn_at,
+        app.ui.warn_at,
         columns.bar,
     ));
     let with_activity = |row: Row| {

@@ -5,7 +5,7 @@ use super::{Text, View};
 use ratatui::layout::Rect;
 
 use crate::config::theme::Role;
-use crate::domain::comment::Margin;
+use crate::domain::comment::PlanComments;
 use crate::domain::detail::{Detail, PlanText};
 use crate::domain::plan::PlanStatus;
 use crate::domain::session::Session;
@@ -58,7 +58,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
         let length = cells.saturating_sub(before.width() + after.width());
         before.text("─".repeat(length), Role::Faint).then(after)
     };
-    let facts = facts::rows(session, &app.look, cells, roomy);
+    let facts = facts::rows(session, &app.ui, cells, roomy);
     let (head, tab_row, tab_column) = if roomy {
         let head = [
             vec![title.clipped(cells)],
@@ -99,7 +99,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
             .map(|own| {
                 let mut text = card::render(
                     own,
-                    detail.map_or(&Margin::default(), |detail| &detail.margin),
+                    detail.map_or(&PlanComments::default(), |detail| &detail.plan_comments),
                     &app.keymap,
                     now,
                     measure,
@@ -121,13 +121,13 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
         (_, None) => Text::default(),
         (View::Conversation, Some(detail)) => conversation::render(&detail.conversation, measure),
         (View::Timeline, Some(detail)) => timeline::render(&detail.timeline, now, measure),
-        (View::Context, Some(detail)) => context::render(detail, session, &app.look, measure),
+        (View::Context, Some(detail)) => context::render(detail, session, &app.ui, measure),
         (View::Plan, Some(detail)) => self::plan(detail, session, measure),
         (View::Changes, Some(Detail { evidence: None, .. })) => Text::note("Reading the diff…", measure),
-        (View::Changes, Some(Detail { evidence: Some(found), margin, .. })) => {
+        (View::Changes, Some(Detail { evidence: Some(found), plan_comments, .. })) => {
             match found.files.iter().find(|own| Some(&own.path) == file.as_ref()) {
-                Some(own) => diff::render(own, found, &margin.on_code, measure),
-                None => evidence::render(found, &margin.on_code, now, measure),
+                Some(own) => diff::render(own, found, &plan_comments.on_code, measure),
+                None => evidence::render(found, &plan_comments.on_code, now, measure),
             }
         }
     });
@@ -195,7 +195,7 @@ fn plan(detail: &Detail, session: &Session, cells: usize) -> Text {
             &mut text,
             markdown,
             file.clone(),
-            &detail.margin,
+            &detail.plan_comments,
             matches!(status, None | Some(PlanStatus::Pending)),
             cells,
         ),

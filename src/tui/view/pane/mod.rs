@@ -144,7 +144,9 @@ impl Pane {
     pub fn describe(&mut self, detail: Arc<Detail>) {
         // A long diff is not laid out again for each word that the agent says.
         let is_same = |last: &Arc<Detail>| {
-            last.session == detail.session && last.evidence == detail.evidence && last.margin == detail.margin
+            last.session == detail.session
+                && last.evidence == detail.evidence
+                && last.plan_comments == detail.plan_comments
         };
         let stays =
             matches!(self.showing, Some((_, View::Changes, ..))) && self.detail.as_ref().is_some_and(is_same);
@@ -214,7 +216,12 @@ impl Pane {
     pub fn has_unsent_comments(&self, session: &SessionKey) -> bool {
         self.detail.as_ref().is_some_and(|detail| {
             detail.session == *session
-                && detail.margin.comments.iter().chain(&detail.margin.on_code).any(|comment| !comment.is_sent)
+                && detail
+                    .plan_comments
+                    .comments
+                    .iter()
+                    .chain(&detail.plan_comments.on_code)
+                    .any(|comment| !comment.is_sent)
         })
     }
 

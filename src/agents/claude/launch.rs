@@ -1,0 +1,112 @@
+//! Starting and stopping Claude Code, and what it leaves behind.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::Claude;
+use super::registry::Entry;
+use crate::agents::json::Object;
+use crate::agents::launch::task_arguments;
+use crate::agents::{Account, Contact, Launcher, OwnedProcess, Stopping};
+use crate::domain::Time;
+use crate::domain::command::Start;
+use crate::domain::files::name_of;
+use crate::domain::identity::{Agent, Host};
+use crate::system::{files, run};
+
+impl Launcher for Claude {
+    fn home_variable(&self) -> &'static str {
+        "CLAUDE_CONFIG_DIR"
+    }
+
+    fn arguments(&self, start: &Start, flags: &[String], has_terminal: bool) -> Option<Vec<String>> {
+        let mut words: Vec<String> =
+            (!has_terminal).then(|| "--bg".to_owned()).into_iter().chain(flags.iter().cloned()).collect();
+        match start {
+            Start::Fresh { task, .. } => words.extend(task.iter().flat_map(|task| {
+                task_arguments(&format!(
+                    "{}{}",
+                    super::typing::lead_in(task.text()).trim_start(),
+                    task.text()
+                ))
+            })),
+            Start::Resume(id) => words.extend(["--resume".to_owned(), id.clone()]),
+        }
+        Some(words)
+    }
+
+    fn own_process(&self, to: &Contact) -> Result<u32> {
+        to.live.process.pid.context(
+            "its process cannot be identified from here, as in a container, so it was not stopped; quit it in its own terminal",
+        )
+    }
+
+    /// `/exit` would delete a worktree of its own making.
+    fn stop(&self, to: &Contact, command: &[String]) -> Result<Stopping> {
+        match to.live.job.as_deref().filter(|_| to.live.process.host == Host::Background) {
+            Some(job) => {
+                let words: Vec<&str> = command.iter().map(String::as_str).chain(["stop", job]).collect();
+                run::output(
+                    run::command(&["env"]).args(to.at_home(self.home_variable(), &words)),
+                    &[],
+                    Duration::from_secs(30),
+                )?;
+            }
+            None => OwnedProcess::verify(Agent::Claude, to)?.terminate()?,
+        }
+        Ok(Stopping::Ending)
+    }
+
+    fn headless(&self, model: Option<&str>, flags: &[String]) -> Vec<String> {
+        ["--print", "--output-format", "stream-json", "--verbose"]
+            .into_iter()
+            .chain(model.into_iter().flat_map(|model| ["--model", model]))
+            .map(str::to_owned)
+            .chain(flags.iter().cloned())
+            .collect()
+    }
+
+    fn account(&self, record: &Object<'_>, account: &mut Account) {
+        account.session = account.session.take().or(record.string("session_id"));
+        if record.str("type") == "result" && record.get("is_error").is_true() {
+            account.error = record.string("result").or(record.string("subtype"));
+        }
+    }
+
+    fn remains(&self, home: &Path) -> Vec<(String, Time)> {
+        let left = |path: &Path| {
+            let entry = Entry::parse(&files::read_text(path).ok()?).ok()?;
+            (entry.host != Host::Headless && !entry.is_spare && entry.parked.is_none())
+                .then_some((entry.session, files::modified(path)?))
+        };
+        let paths = files::list(&home.join("sessions")).unwrap_or_default();
+        paths
+            .iter()
+            .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
+            .filter_map(|path| left(path))
+            .collect()
+    }
+
+    fn titles(&self, _: &Path) -> HashMap<String, String> {
+        HashMap::new()
+    }
+
+    fn parent_of(&self, transcript: &Path) -> Option<String> {
+        transcript.parent().filter(|folder| folder.ends_with("subagents"))?.parent().map(name_of)
+    }
+
+    fn spend(&self, record: &Object<'_>) -> Option<(String, u64)> {
+        let message = (record.str("type") == "assistant").then(|| record.object("message"))?;
+        let usage = message.object("usage");
+        Some((
+            message.string("id")?,
+            ["input_tokens", "cache_creation_input_tokens", "output_tokens"]
+                .iter()
+                .filter_map(|part| usage.get(part).count())
+                .sum(),
+        ))
+    }
+}

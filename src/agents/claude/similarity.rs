@@ -1,0 +1,72 @@
+//! How like a hook's request a call in the transcript is.
+//!
+//! The agent fills in defaults before it asks, so their inputs may differ even when they are one call.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::agents::json::Json;
+
+/// The likest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Similarity {
+    /// With how many fields the agent would have had to add, drop or convert.
+    Like(usize),
+    /// An option has another value.
+    Altered,
+    Unlike,
+}
+
+/// What a call is about.
+pub struct Subject {
+    /// These must be the same on both sides.
+    texts: BTreeMap<String, String>,
+    /// As written, since most calls are ruled out by their texts.
+    input: String,
+}
+
+impl Subject {
+    pub fn of(tool: &str, input: Json<'_>) -> Self {
+        let fields = input.object();
+        let named = |keys: &[&str]| {
+            keys.iter().map(|key| ((*key).to_owned(), fields.str(key).into_owned())).collect()
+        };
+        let texts = match tool {
+            // Its text comes from a file, which may have changed between the two.
+            "ExitPlanMode" => return Self { texts: BTreeMap::new(), input: String::new() },
+            "Bash" => named(&["command"]),
+            "Edit" | "Write" => named(&["file_path", "old_string", "new_string", "content"]),
+            _ => fields
+                .entries()
+                .filter_map(|(key, value)| Some((key.into_owned(), value.text()?.into_owned())))
+                .collect(),
+        };
+        Self { texts, input: input.raw().to_owned() }
+    }
+
+    pub fn likeness(&self, other: &Self) -> Similarity {
+        if self.texts != other.texts {
+            return Similarity::Unlike;
+        }
+        let [one, other] = [self, other].map(|side| serde_json::from_str(&side.input).unwrap_or_default());
+        distance(&one, &other).map_or(Similarity::Altered, Similarity::Like)
+    }
+}
+
+fn distance(one: &Value, other: &Value) -> Option<usize> {
+    match (one, other) {
+        (Value::Object(one), Value::Object(other)) => {
+            let lacking = other.keys().filter(|key| !one.contains_key(*key)).map(|_| Some(1));
+            let own = one
+                .iter()
+                .map(|(key, value)| other.get(key).map_or(Some(1), |theirs| distance(value, theirs)));
+            own.chain(lacking).sum()
+        }
+        (Value::Array(one), Value::Array(other)) if one.len() == other.len() => {
+            one.iter().zip(other).map(|(one, other)| distance(one, other)).sum()
+        }
+        _ if one == other => Some(0),
+        _ => (std::mem::discriminant(one) != std::mem::discriminant(other)).then_some(1),
+    }
+}

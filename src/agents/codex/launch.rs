@@ -1,0 +1,154 @@
+//! Starting and stopping Codex, and what it leaves behind.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use super::rpc::Connection;
+use super::{Codex, rollouts, terminal};
+use crate::agents::json::{Json, Object};
+use crate::agents::launch::task_arguments;
+use crate::agents::{Account, Contact, Launcher, OwnedProcess, Stopping};
+use crate::domain::Time;
+use crate::domain::command::Start;
+use crate::domain::identity::{Agent, Host, SessionKey};
+use crate::system::{files, process};
+
+impl Launcher for Codex {
+    fn home_variable(&self) -> &'static str {
+        "CODEX_HOME"
+    }
+
+    fn arguments(&self, start: &Start, flags: &[String], has_terminal: bool) -> Option<Vec<String>> {
+        has_terminal.then(|| match start {
+            // It would run what follows a leading `!` in a shell.
+            Start::Fresh { task: Some(task), .. } => [
+                flags,
+                &task_arguments(&format!(
+                    "{}{}",
+                    if task.text().starts_with('!') { " " } else { "" },
+                    task.text()
+                )),
+            ]
+            .concat(),
+            Start::Fresh { task: None, .. } => flags.to_vec(),
+            Start::Resume(id) => [&["resume".to_owned()], flags, &["--".to_owned(), id.clone()]].concat(),
+        })
+    }
+
+    fn own_process(&self, to: &Contact) -> Result<u32> {
+        let pid = match to.live.process.host {
+            Host::Daemon => terminal::client(to, true).context("its terminal was not found")?,
+            _ => to.live.process.pid.context("its process is not known; quit it in its own terminal")?,
+        };
+        ensure!(
+            !terminal::is_server(pid)
+                && (to.live.process.host == Host::Headless || process::has_terminal(pid)),
+            "it runs in a server (pid {pid}) that an editor or another program uses, so it was not stopped; end it there"
+        );
+        Ok(pid)
+    }
+
+    fn stop(&self, to: &Contact, _: &[String]) -> Result<Stopping> {
+        if to.live.process.host != Host::Daemon {
+            OwnedProcess::verify(Agent::Codex, to)?.terminate()?;
+            return Ok(Stopping::Ending);
+        }
+        let client = OwnedProcess::verify(Agent::Codex, to).ok();
+        let mut connection = Connection::open(&to.home).context("Codex's daemon does not answer")?;
+        for thread in family(&mut connection, &to.live.id)? {
+            if let Some(turn) = connection.running_turn(&thread)? {
+                // A refusal means that the turn has just ended.
+                let _ = connection.call("turn/interrupt", json!({"threadId": thread, "turnId": turn}))?;
+            }
+            let _ = connection.call("thread/backgroundTerminals/clean", json!({"threadId": thread}))?;
+        }
+        Ok(client
+            .map(OwnedProcess::terminate)
+            .transpose()?
+            .map_or(Stopping::Interrupted, |()| Stopping::Lingering))
+    }
+
+    fn set_name(&self, session: &SessionKey, name: &str) -> Result<()> {
+        let mut connection =
+            Connection::open(&session.home.path).context("Codex's daemon does not answer")?;
+        connection.call("thread/name/set", json!({"threadId": session.id, "name": name}))??;
+        Ok(())
+    }
+
+    fn headless(&self, model: Option<&str>, flags: &[String]) -> Vec<String> {
+        ["exec", "--json"]
+            .into_iter()
+            .chain(model.into_iter().flat_map(|model| ["--model", model]))
+            .map(str::to_owned)
+            .chain(flags.iter().cloned())
+            .collect()
+    }
+
+    fn account(&self, record: &Object<'_>, account: &mut Account) {
+        account.session = account.session.take().or(record.string("thread_id"));
+        if record.str("type") == "turn.failed" {
+            account.error = record.object("error").string("message");
+        }
+    }
+
+    fn remains(&self, home: &Path) -> Vec<(String, Time)> {
+        let left = |lock: &Path| {
+            let id = lock.file_name()?.to_str()?.strip_suffix(".lock")?;
+            let rollout = rollouts::find(&home.join("sessions"), id)?;
+            rollouts::meta(&rollout).filter(|meta| !meta.is_subagent && !meta.is_headless)?;
+            Some((id.to_owned(), files::modified(&rollout).max(files::modified(lock))?))
+        };
+        files::list(&home.join("thread-writer-locks"))
+            .unwrap_or_default()
+            .iter()
+            .filter_map(|lock| left(lock))
+            .collect()
+    }
+
+    fn titles(&self, home: &Path) -> HashMap<String, String> {
+        let text = files::read_text(&home.join("session_index.jsonl")).unwrap_or_default();
+        text.lines()
+            .map(Object::of)
+            .filter_map(|entry| entry.string("id").zip(entry.string("thread_name")))
+            .collect()
+    }
+
+    fn parent_of(&self, transcript: &Path) -> Option<String> {
+        rollouts::meta(transcript).filter(|meta| meta.is_subagent).map(|meta| meta.root)
+    }
+
+    fn spend(&self, record: &Object<'_>) -> Option<(String, u64)> {
+        let event = (record.str("type") == "event_msg")
+            .then(|| record.object("payload"))
+            .filter(|event| event.str("type") == "token_count")?;
+        let (info, count) =
+            (event.object("info"), |usage: &Object<'_>, part| usage.get(part).count().unwrap_or(0));
+        let last = info.object("last_token_usage");
+        // The event is repeated with the same running total.
+        let id = format!("#{}", info.object("total_token_usage").get("total_tokens").count()?);
+        Some((
+            id,
+            count(&last, "input_tokens").saturating_sub(count(&last, "cached_input_tokens"))
+                + count(&last, "output_tokens"),
+        ))
+    }
+}
+
+/// The thread, and then every loaded subagent below it.
+fn family(connection: &mut Connection, root: &str) -> Result<Vec<String>> {
+    let loaded = connection.call("thread/loaded/list", json!({}))??;
+    let mut parents = Vec::new();
+    for id in Object::of(&loaded).get("data").items().filter_map(Json::string) {
+        let reply = connection.call("thread/read", json!({"threadId": id}))?.unwrap_or_default();
+        parents
+            .extend(Object::of(&reply).object("thread").string("parentThreadId").map(|parent| (id, parent)));
+    }
+    let mut family = vec![root.to_owned()];
+    while let Some(index) = parents.iter().position(|(_, parent)| family.contains(parent)) {
+        family.push(parents.swap_remove(index).0);
+    }
+    Ok(family)
+}

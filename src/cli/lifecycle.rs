@@ -1,0 +1,137 @@
+//! `new`, `resume`, `history` and `usage`.
+
+use std::io::Write;
+
+use anyhow::{Context, Error, Result, ensure};
+use chrono::Local;
+use serde::Serialize;
+use serde_json::json;
+
+use super::arguments::New;
+use super::decisions::tell;
+use super::output::{Output, columns, show_progress};
+use crate::config::EngineConfig;
+use crate::domain::answer::Message;
+use crate::domain::command::{Command, Launch, Options, Proposal, Start};
+use crate::domain::history::{Past, Spend};
+use crate::domain::identity::Agent;
+use crate::domain::snapshot::Problem;
+use crate::engine::oneshot::command::CommandRunner;
+use crate::engine::oneshot::history::{self, HistoryRunner};
+use crate::system::clock;
+use crate::text::escape::visible;
+use crate::text::units::count;
+use crate::tui::usage;
+
+pub fn new(engine_config: EngineConfig, options: New, output: &Output<'_>) -> Result<()> {
+    let home = engine_config
+        .homes
+        .iter()
+        .find(|home| home.agent == Agent::from(options.agent))
+        .context("that agent has no folder")?
+        .clone();
+    let task = options
+        .prompt
+        .filter(|text| !text.trim().is_empty())
+        .map(|text| Message::words(&text))
+        .transpose()
+        .map_err(Error::msg)?;
+    let launch = Launch {
+        home,
+        folder: std::path::absolute(options.folder)?,
+        start: Start::Fresh { task, worktree: options.worktree },
+        options: Options::Added(options.flags),
+    };
+    perform(Command::Launch(launch), &engine_config, output)
+}
+
+fn perform(command: Command, engine_config: &EngineConfig, output: &Output<'_>) -> Result<()> {
+    tell(CommandRunner::open(engine_config.clone()).perform(command), engine_config, output)
+}
+
+/// It asks nothing, since scripts run it. What will run goes to standard error, so the output stays one line.
+pub fn accept(proposal: Proposal, engine_config: &EngineConfig, output: &Output<'_>) -> Result<()> {
+    for line in [format!("Running {}", proposal.command)].iter().chain(&proposal.notes) {
+        writeln!(std::io::stderr(), "{}", visible(line))?;
+    }
+    perform(Command::Launch(proposal.launch), engine_config, output)
+}
+
+/// With no `session`, all that were lost.
+pub fn resume(engine_config: EngineConfig, session: Option<String>, output: &Output<'_>) -> Result<()> {
+    let resume = |past: &Past| perform(Command::Resume(vec![past.clone()]), &engine_config, output);
+    if let Some(query) = session {
+        return resume(&*HistoryRunner::open(engine_config.clone(), show_progress)?.named(&query)?);
+    }
+    let lost = history::lost(engine_config.clone());
+    let faults: Vec<Problem> = lost
+        .iter()
+        .filter_map(|past| {
+            resume(past)
+                .err()
+                .map(|error| Problem::new(&past.transcript, format!("{}: {error:#}", past.title)))
+        })
+        .collect();
+    output.lines(lost.is_empty().then(|| "No session was lost.".to_owned()))?;
+    output.problems(&faults)?;
+    ensure!(faults.is_empty(), "{} could not be resumed", count(faults.len(), "session"));
+    Ok(())
+}
+
+pub fn history(engine_config: EngineConfig, query: &str, json: bool, output: &Output<'_>) -> Result<()> {
+    #[derive(Serialize)]
+    struct Document<'a, Session> {
+        sessions: Vec<Session>,
+        lost: Vec<&'a str>,
+        problems: &'a [Problem],
+    }
+    let (runner, lost) =
+        (HistoryRunner::open(engine_config.clone(), show_progress)?, history::lost(engine_config));
+    let (hits, snapshot) = (runner.search(query)?, runner.snapshot());
+    if json {
+        let sessions = hits.iter().map(|entry| runner.describe(entry)).collect::<Result<_>>()?;
+        return output.json(&Document {
+            sessions,
+            lost: lost.iter().map(|past| &*past.key.id).collect(),
+            problems: &snapshot.problems,
+        });
+    }
+    let row = |past: &Past| {
+        let when = past
+            .last
+            .map(|last| last.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string())
+            .unwrap_or_default();
+        let title = format!(
+            "{}{}",
+            if lost.iter().any(|one| one.key == past.key) { "(lost) " } else { "" },
+            past.title
+        );
+        [
+            past.key.id.clone(),
+            when,
+            past.key.home.agent.name().to_owned(),
+            past.place.project(),
+            past.place.branch.clone().unwrap_or_default(),
+            title,
+        ]
+    };
+    let rows: Vec<_> = hits.iter().map(|entry| row(&entry.past)).collect();
+    output.lines(columns(&rows, [usize::MAX, usize::MAX, usize::MAX, 24, 24, 80]))?;
+    output.lines(rows.is_empty().then(|| {
+        if query.is_empty() { "There are no past sessions." } else { "No past session has all those words." }
+            .to_owned()
+    }))?;
+    output.problems(&snapshot.problems)
+}
+
+pub fn usage(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Result<()> {
+    let runner = HistoryRunner::open(engine_config, show_progress)?;
+    let (snapshot, now) = (runner.snapshot(), clock::now());
+    if json {
+        let spend = |one: &Spend| json!({"session": one.session.key.id, "agent": one.session.key.home.agent, "project": one.session.place.project(), "five_hours": one.five_hours, "week": one.week});
+        let shortfalls = snapshot.quotas.iter().flat_map(|quota| quota.shortfalls(now).map(|(window, end)| json!({"agent": quota.home.agent, "minutes": window.minutes, "runs_out_at": end})));
+        return output.json(&json!({"quotas": snapshot.quotas, "shortfalls": shortfalls.collect::<Vec<_>>(), "spending": runner.spending().iter().map(spend).collect::<Vec<_>>(), "problems": snapshot.problems}));
+    }
+    output.lines(usage::lines(&snapshot, runner.spending(), clock::local_now()))?;
+    output.problems(&snapshot.problems)
+}

@@ -1,0 +1,181 @@
+//! Runs a cycle's commands and agents, and reads what they say.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result};
+
+use super::file::{AgentSpec, Plan, fill};
+use super::history::AGENT_COMMITTER;
+use super::ownership::Ownership;
+use super::prompts::{Failure, excerpt};
+use super::writes::{Target, Write, Writes};
+use crate::agents::json::Object;
+use crate::agents::{Account, vendor};
+use crate::config::EngineConfig;
+use crate::domain::activity::{Outcome, Score};
+use crate::domain::identity::Agent;
+use crate::domain::prose::headline;
+use crate::evidence::runners;
+use crate::system::run;
+use crate::system::supervisor::{Ran, Supervised};
+
+/// In an agent's error, these mean that another attempt would fare no better for now.
+const LIMITS: [&str; 10] = [
+    "usage limit",
+    "rate limit",
+    "rate_limit",
+    "hit your",
+    "out of usage",
+    "out of extra usage",
+    "limit reached",
+    "quota",
+    "credit balance",
+    "429",
+];
+
+pub struct Runner<'a> {
+    pub plan: &'a Plan,
+    pub engine_config: &'a EngineConfig,
+    pub ownership: &'a Ownership<'a>,
+    pub lock: PathBuf,
+    pub must_stop: Arc<AtomicBool>,
+}
+
+enum Job<'a> {
+    Agent(Agent),
+    Prepare { scenario: &'a str },
+    Test,
+}
+
+/// The user's word to stop, on its way up.
+#[derive(Debug)]
+pub struct Interrupted;
+
+impl std::fmt::Display for Interrupted {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupted {}
+
+pub fn is_a_limit(error: &str) -> bool {
+    LIMITS.iter().any(|sign| error.to_lowercase().contains(sign))
+}
+
+impl Runner<'_> {
+    fn command(&self, agent: &AgentSpec) -> Vec<String> {
+        self.engine_config.commands.get(&agent.agent).map(|(command, _)| command.clone()).unwrap_or_default()
+    }
+
+    /// Before any work is begun.
+    pub fn check(&self) -> Result<()> {
+        let hands = [&self.plan.green].into_iter().chain(self.plan.refactor.as_ref().map(|(agent, _)| agent));
+        let commands = hands
+            .map(|agent| self.command(agent))
+            .chain([&self.plan.prepare, &self.plan.test, &self.plan.suite].map(Vec::clone));
+        // One with a folder may be built on the way.
+        let mut programs =
+            commands.filter_map(|words| words.into_iter().next()).filter(|program| !program.contains('/'));
+        programs.try_for_each(|program| {
+            run::find(&program).map(drop).with_context(|| format!("{program} is not on the PATH"))
+        })
+    }
+
+    fn run(&self, job: Job<'_>, words: Vec<String>, input: String) -> Result<Ran> {
+        let must_stop = || self.must_stop.load(Ordering::Relaxed);
+        let script = shlex::try_join(words.iter().map(String::as_str))?;
+        let (agent, mut writes) = match job {
+            Job::Agent(agent) => (Some(agent), Writes::default()),
+            Job::Prepare { .. } | Job::Test => (None, Writes::of_script(&script, &self.plan.folder)),
+        };
+        if let Job::Prepare { scenario } = job {
+            writes.list.push(Write::computed(Target::TestOf(scenario.to_owned())));
+        }
+        let committer = ("GIT_COMMITTER_NAME".to_owned(), AGENT_COMMITTER.to_owned());
+        let supervised = Supervised {
+            words,
+            input,
+            folder: self.plan.folder.clone(),
+            lock: self.lock.clone(),
+            variables: agent.map(|_| committer).into_iter().collect(),
+            // A server that `prepare` starts may be meant for the tests.
+            ends_daemons: agent.is_some(),
+        };
+        let ran = self.ownership.run(&supervised, agent, writes, must_stop)?;
+        if must_stop() { Err(Interrupted.into()) } else { Ok(ran) }
+    }
+
+    /// Says what went wrong, if anything did.
+    pub fn prepare(&self, feature: &str, scenario: &str) -> Result<Option<String>> {
+        let words: Vec<String> = self.plan.prepare.iter().map(|word| fill(word, feature, scenario)).collect();
+        let ran = (!words.is_empty())
+            .then(|| self.run(Job::Prepare { scenario }, words.clone(), String::new()))
+            .transpose()?;
+        Ok(ran
+            .filter(|ran| !ran.succeeded)
+            .map(|ran| format!("`{}` failed:\n{}", words.join(" "), excerpt(&ran.output, 5))))
+    }
+
+    fn judge(&self, words: Vec<String>, scenario: &str) -> Result<(Outcome, bool, Failure)> {
+        let command = shlex::try_join(words.iter().map(String::as_str))?;
+        let ran = self.run(Job::Test, words, String::new())?;
+        let score = if ran.was_ended { Score::UNKNOWN } else { runners::read(&ran.output) };
+        let summary = if ran.was_ended { "it ran past the limit".to_owned() } else { score.describe() };
+        Ok((
+            score.outcome,
+            ran.succeeded,
+            Failure { scenario: scenario.to_owned(), command, summary, output: ran.output },
+        ))
+    }
+
+    pub fn test(&self, feature: &str, scenario: &str) -> Result<(Outcome, Failure)> {
+        let (outcome, _, failure) =
+            self.judge(self.plan.test.iter().map(|word| fill(word, feature, scenario)).collect(), scenario)?;
+        Ok((outcome, failure))
+    }
+
+    /// Each is a feature and one of its scenarios.
+    pub fn first_failure(&self, scenarios: &[(String, String)]) -> Result<Option<Failure>> {
+        for (feature, scenario) in scenarios {
+            match self.test(feature, scenario)? {
+                (Outcome::Passed, _) => {}
+                (_, failure) => return Ok(Some(failure)),
+            }
+        }
+        Ok(None)
+    }
+
+    /// It may lint as well, so its exit status counts against it too.
+    pub fn suite_failure(&self) -> Result<Option<Failure>> {
+        let judged = (!self.plan.suite.is_empty())
+            .then(|| self.judge(self.plan.suite.clone(), "the suite"))
+            .transpose()?;
+        Ok(judged.and_then(|(outcome, succeeded, failure)| match outcome {
+            Outcome::Passed => {
+                (!succeeded).then(|| Failure { summary: "it exited with an error".to_owned(), ..failure })
+            }
+            _ => Some(failure),
+        }))
+    }
+
+    /// The flags in config are left out: an unattended agent gets only those that the cycle's file gives.
+    pub fn agent(&self, agent: &AgentSpec, prompt: String) -> Result<Account> {
+        let ran = self.run(
+            Job::Agent(agent.agent),
+            [self.command(agent), vendor(agent.agent).headless(agent.model.as_deref(), &agent.flags)]
+                .concat(),
+            prompt,
+        )?;
+        let mut account = Account::default();
+        ran.output.lines().for_each(|line| vendor(agent.agent).account(&Object::of(line), &mut account));
+        let said = || ran.output.lines().filter(|line| !line.starts_with('{')).collect::<Vec<_>>().join(" ");
+        account.error = match () {
+            () if ran.was_ended => Some("it ran out of time".to_owned()),
+            () => account.error.or_else(|| (!ran.succeeded).then(said)).map(|error| headline(&error)),
+        };
+        Ok(account)
+    }
+}

@@ -1,0 +1,212 @@
+//! What a session really did: the files that it wrote, the tests that it ran, and what it pushed.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
+
+use chrono::TimeDelta;
+use serde::Serialize;
+
+use super::event::Mark;
+use super::test_scope::{Language, Scope};
+use super::{Time, serialize};
+
+const RUNS: usize = 500;
+const FILES: usize = 5_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Passed,
+    Failed,
+    /// It did not build, or could not be loaded.
+    Broken,
+    Empty,
+    Unknown,
+}
+
+/// What a runner's own summary says.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Score {
+    pub outcome: Outcome,
+    /// `None` where the runner gives no count.
+    pub passed: Option<u64>,
+    pub failed: Option<u64>,
+    /// The lines that name what failed.
+    #[serde(skip)]
+    pub failures: Vec<String>,
+    #[serde(skip)]
+    pub summaries: usize,
+    /// Of the runner that printed the last summary.
+    #[serde(skip)]
+    pub language: Option<Language>,
+    /// The longest time that a summary gives.
+    #[serde(skip)]
+    pub duration: TimeDelta,
+    #[serde(skip)]
+    pub selection: Selection,
+}
+
+/// How many tests a run took and left out, by its summary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Selection {
+    /// At least this many ran. A test can count as several failures, so this is not the sum of the results.
+    pub ran: u64,
+    /// Skipped, ignored or expected to fail.
+    pub skipped: u64,
+    /// Deselected or filtered out.
+    pub filtered: u64,
+    /// Whether the run stopped at a failure, or a part of its output was cut off.
+    pub is_incomplete: bool,
+}
+
+impl Selection {
+    pub const NONE: Self = Self { ran: 0, skipped: 0, filtered: 0, is_incomplete: false };
+}
+
+impl Default for Selection {
+    fn default() -> Self {
+        Self::NONE
+    }
+}
+
+impl Score {
+    pub const UNKNOWN: Self = Self {
+        outcome: Outcome::Unknown,
+        passed: None,
+        failed: None,
+        failures: Vec::new(),
+        summaries: 0,
+        language: None,
+        duration: TimeDelta::zero(),
+        selection: Selection::NONE,
+    };
+
+    pub fn describe(&self) -> String {
+        match (self.outcome, self.passed, self.failed) {
+            (Outcome::Passed, Some(passed), _) => format!("{passed} passed"),
+            (Outcome::Passed, None, _) => "passed".to_owned(),
+            (Outcome::Failed, Some(passed), Some(failed)) => format!("{failed} failed, {passed} passed"),
+            (Outcome::Failed, None, Some(failed)) => format!("{failed} failed"),
+            (Outcome::Failed, _, None) => "failed".to_owned(),
+            (Outcome::Broken, ..) => "did not build or load".to_owned(),
+            (Outcome::Empty, ..) => "no test ran".to_owned(),
+            (Outcome::Unknown, ..) => "no readable summary".to_owned(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct TestRun {
+    pub command: String,
+    /// The runner's own words, which a rerun shares whatever it is piped to.
+    #[serde(skip)]
+    pub runner: String,
+    /// One for each test command in the script.
+    #[serde(skip)]
+    pub scopes: Vec<Scope>,
+    #[serde(skip)]
+    pub exit: Exit,
+    /// Whether its own script may have written source files before its first test command, and after.
+    #[serde(skip)]
+    pub writes_before: bool,
+    #[serde(skip)]
+    pub writes_after: bool,
+    /// When its shell call began. `at` and `offset` are of the call's end.
+    #[serde(skip)]
+    pub began: Mark,
+    #[serde(flatten)]
+    pub score: Score,
+    #[serde(serialize_with = "serialize::time")]
+    pub at: Option<Time>,
+    #[serde(skip)]
+    pub offset: u64,
+    /// Whether it was made under a plan that has changed.
+    pub stale: bool,
+}
+
+impl TestRun {
+    pub fn ended(&self) -> Mark {
+        Mark { at: self.at, offset: self.offset }
+    }
+
+    pub fn is_before(&self, time: Option<Time>) -> bool {
+        time.is_some() && self.at < time
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.score.outcome == Outcome::Passed
+    }
+
+    pub fn has_failed(&self) -> bool {
+        match self.score.outcome {
+            Outcome::Failed | Outcome::Broken => true,
+            Outcome::Unknown => self.exit != Exit::Other,
+            Outcome::Passed | Outcome::Empty => false,
+        }
+    }
+}
+
+/// What a script's exit status says of a run with no readable summary. Success says nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Failed,
+    /// A command failed that may or may not have run tests.
+    FailedMaybeTests,
+    /// The program, script or target does not exist, so no test started.
+    NotStarted,
+    Other,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Activity {
+    pub began: Option<Time>,
+    /// Each with its last edit.
+    pub edits: BTreeMap<PathBuf, Mark>,
+    /// What `rm` or `mv` was given.
+    pub removals: BTreeMap<PathBuf, Mark>,
+    pub opened_pull_request: Option<Time>,
+    pub runs: VecDeque<TestRun>,
+    pub pushes: Vec<String>,
+}
+
+impl Activity {
+    pub fn edit(&mut self, path: PathBuf, mark: Mark) {
+        if self.edits.len() >= FILES {
+            self.edits.pop_last();
+        }
+        let last = self.edits.entry(path).or_insert(mark);
+        *last = if mark.at >= last.at { mark } else { *last };
+    }
+
+    pub fn remove(&mut self, path: PathBuf, mark: Mark) {
+        if self.removals.len() < FILES {
+            self.removals.insert(path, mark);
+        }
+    }
+
+    pub fn run(&mut self, run: TestRun) {
+        self.runs.drain(..self.runs.len().saturating_sub(RUNS - 1));
+        self.runs.insert(self.runs.partition_point(|earlier| earlier.at <= run.at), run);
+    }
+
+    /// The last edit, removal or test run.
+    pub fn last_activity(&self) -> Option<Mark> {
+        let changes = self.edits.values().chain(self.removals.values());
+        changes.copied().chain(self.runs.back().map(TestRun::ended)).max()
+    }
+
+    pub fn push(&mut self, command: String) {
+        if self.pushes.len() < RUNS && !self.pushes.contains(&command) {
+            self.pushes.push(command);
+        }
+    }
+
+    /// Takes in those of a subagent, or of the session that this one took over from.
+    pub fn join(&mut self, other: Self) {
+        self.began = self.began.into_iter().chain(other.began).min();
+        other.edits.into_iter().for_each(|(path, mark)| self.edit(path, mark));
+        other.removals.into_iter().for_each(|(path, mark)| self.remove(path, mark));
+        other.runs.into_iter().for_each(|run| self.run(run));
+        other.pushes.into_iter().for_each(|command| self.push(command));
+    }
+}

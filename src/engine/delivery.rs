@@ -1,0 +1,231 @@
+//! Answers and messages on their way. Each counts as delivered only when the agent shows that it has it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use chrono::TimeDelta;
+
+use super::plan_dialogs::left_open;
+use super::refusals::{Author, Unsent};
+use super::store_handle::StoreHandle;
+use super::tracked::Tracked;
+use super::unsaved_text::Unstored;
+use crate::agents::Receipt;
+use crate::agents::records::Records;
+use crate::domain::Time;
+use crate::domain::answer::Message;
+use crate::domain::command::Outcome;
+use crate::domain::comment::Comment;
+use crate::domain::decision::Decision;
+use crate::domain::event::Event;
+use crate::domain::identity::SessionKey;
+use crate::domain::session::Session;
+use crate::domain::snapshot::Snapshot;
+use crate::domain::state::{State, Wait};
+use crate::store::answers::CONFIRMATION_TIMEOUT;
+use crate::system::files::Stamp;
+use crate::system::tail::Tail;
+
+/// How long after a wait ends the record may come that says who ended it.
+const ATTRIBUTION_DELAY: TimeDelta = TimeDelta::milliseconds(400);
+
+pub struct Delivery {
+    /// Its row among the stored answers.
+    pub claim: Option<i64>,
+    session: SessionKey,
+    pub project: String,
+    /// What to say once it has arrived.
+    pub report: String,
+    /// The user's own text, which stays a draft until then.
+    pub words: Vec<String>,
+    /// These count as unsent until then.
+    pub comments: Vec<Comment>,
+    /// `None` for an answer that is no message.
+    pub unsent: Option<Unsent>,
+    began: Time,
+    confirmation: Confirmation,
+}
+
+/// What will show that it has arrived.
+enum Confirmation {
+    WaitEnds { reference: String, ended: Option<Time> },
+    Recorded { message: Message, from: Option<(PathBuf, u64)>, records: Option<Box<Records>> },
+}
+
+impl Delivery {
+    pub fn answering(decision: &Decision, snapshot: &Snapshot, now: Time) -> Self {
+        Self {
+            claim: None,
+            session: decision.session.clone(),
+            project: snapshot.project(&decision.session),
+            report: String::new(),
+            words: Vec::new(),
+            comments: Vec::new(),
+            unsent: None,
+            began: now,
+            confirmation: Confirmation::WaitEnds { reference: decision.reference.clone(), ended: None },
+        }
+    }
+
+    pub fn sending(session: &Session, message: &Message, author: &Author, now: Time) -> Self {
+        let from =
+            session.transcript.clone().and_then(|path| Stamp::of(&path).map(|stamp| (path, stamp.len)));
+        Self {
+            claim: None,
+            session: session.key.clone(),
+            project: session.place.project(),
+            report: "It has your message".to_owned(),
+            words: vec![message.text().to_owned()],
+            comments: Vec::new(),
+            unsent: Some(Unsent::new(&session.key, author, message.text())),
+            began: now,
+            confirmation: Confirmation::Recorded { message: message.clone(), from, records: None },
+        }
+    }
+
+    /// The inbox may have put its answer down to an identical call.
+    fn follow_duplicate(&mut self, store: &mut StoreHandle) {
+        let Confirmation::WaitEnds { reference, .. } = &mut self.confirmation else { return };
+        let answers = store.read(|store| store.answers(&self.session.stored()));
+        if let Some(given) = answers.into_iter().find(|given| Some(given.number) == self.claim) {
+            *reference = given.reference;
+        }
+    }
+
+    fn check(
+        &mut self,
+        receipt: Receipt,
+        tracked: Option<&Tracked>,
+        snapshot: &Snapshot,
+        now: Time,
+    ) -> Option<Outcome> {
+        let (project, session) = (&self.project, snapshot.session(&self.session));
+        let mut is_queued = receipt == Receipt::Queued;
+        let has_arrived = match (&mut self.confirmation, tracked) {
+            (Confirmation::Recorded { message, .. }, None) if message.is_command() => true,
+            (_, None) => {
+                return Some(Outcome::Unconfirmed(format!(
+                    "{project} ended before it showed that it had this"
+                )));
+            }
+            (Confirmation::WaitEnds { reference, ended, .. }, Some(tracked)) => {
+                let sources = tracked.sources();
+                if sources.was_answered_in_terminal(reference) {
+                    return Some(Outcome::Refused(
+                        "it was answered in the agent's terminal first".to_owned(),
+                    ));
+                }
+                let waits = snapshot
+                    .decisions
+                    .iter()
+                    .any(|open| open.session == self.session && open.reference == *reference);
+                let is_running = sources.open_calls().iter().any(|open| open.call.id == *reference);
+                !waits && (!is_running || now - *ended.get_or_insert(now) >= ATTRIBUTION_DELAY)
+            }
+            (Confirmation::Recorded { message, from, records }, Some(_)) => {
+                if let (None, Some(path)) =
+                    (&records, session.and_then(|session| session.transcript.as_ref()))
+                {
+                    let offset =
+                        from.as_ref().filter(|(known, _)| known == path).map_or(0, |(_, length)| *length);
+                    *records = Some(Box::new(Records::new(
+                        self.session.home.agent,
+                        Tail::from_line_after(path, offset),
+                    )));
+                }
+                let mut is_there = message.is_command()
+                    && session.is_some_and(|session| session.status.state == State::Waiting(Wait::Dialog));
+                let mut visit = |event, _| match event {
+                    Event::Prompt(text) => is_there |= message.is_in(&text),
+                    Event::Queued(text) => is_queued |= message.is_in(&text),
+                    Event::Commanded(_) => is_there |= message.is_command(),
+                    _ => {}
+                };
+                // A transcript that cannot be read confirms nothing.
+                let _ = records.as_mut().map(|records| records.read(u64::MAX, &mut visit));
+                is_queued &= !is_there;
+                is_there
+            }
+        };
+        match receipt {
+            _ if is_queued => Some(Outcome::Done(format!("{project}: Queued, until its running step ends"))),
+            Receipt::DialogLeftOpen if has_arrived => Some(Outcome::Done(format!(
+                "{project}: {}; press Esc in its terminal, where the plan's dialog may still be open",
+                self.report
+            ))),
+            _ if has_arrived => Some(Outcome::Done(format!("{project}: {}", self.report))),
+            _ if (now - self.began).abs() >= CONFIRMATION_TIMEOUT => Some(Outcome::Unconfirmed(format!(
+                "sent, but {project} has not shown that it has it; look at its pane before sending again"
+            ))),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Deliveries {
+    /// Each with its receipt, once it has left.
+    open: BTreeMap<u64, (Delivery, Option<Receipt>)>,
+    last: u64,
+}
+
+impl Deliveries {
+    pub fn add(&mut self, delivery: Delivery, receipt: Option<Receipt>) -> u64 {
+        self.last += 1;
+        self.open.insert(self.last, (delivery, receipt));
+        self.last
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    pub fn carry_comments_to(&self, session: &SessionKey) -> bool {
+        self.open.values().any(|(delivery, _)| delivery.session == *session && !delivery.comments.is_empty())
+    }
+
+    /// Whether the message that the store records under this name has neither left nor been refused yet.
+    pub fn is_sending(&self, wanted: &str) -> bool {
+        let leaving = self.open.values().filter(|(_, receipt)| receipt.is_none());
+        let mut unsent = leaving.filter_map(|(delivery, _)| delivery.unsent.as_ref());
+        unsent.any(|unsent| matches!(&unsent.author, Author::Ostler { name, .. } if name == wanted))
+    }
+
+    pub fn delivered(&mut self, delivery: u64, receipt: Receipt, store: &mut StoreHandle, now: Time) {
+        let Some((delivery, known)) = self.open.get_mut(&delivery) else { return };
+        *known = Some(receipt);
+        if let (Receipt::DialogLeftOpen, Confirmation::WaitEnds { reference, .. }) =
+            (receipt, &delivery.confirmation)
+        {
+            store.write_if_sound(|store| store.claim_once(&left_open(&delivery.session, reference), now));
+        }
+    }
+
+    pub fn remove(&mut self, delivery: u64) -> Option<Delivery> {
+        self.open.remove(&delivery).map(|(delivery, _)| delivery)
+    }
+
+    pub fn settle(
+        &mut self,
+        sessions: &BTreeMap<SessionKey, Tracked>,
+        snapshot: &Snapshot,
+        store: &mut StoreHandle,
+        unstored: &mut Unstored,
+        now: Time,
+    ) -> Vec<Outcome> {
+        let mut outcomes = Vec::new();
+        self.open.retain(|_, (delivery, receipt)| {
+            delivery.follow_duplicate(store);
+            let outcome = receipt
+                .and_then(|receipt| delivery.check(receipt, sessions.get(&delivery.session), snapshot, now));
+            if matches!(outcome, Some(Outcome::Done(_))) {
+                unstored.remove_from_draft(store, &delivery.session, &delivery.words);
+            }
+            if matches!(outcome, Some(Outcome::Done(_))) && !delivery.comments.is_empty() {
+                unstored.mark_sent(store, &delivery.session, std::mem::take(&mut delivery.comments));
+            }
+            outcome.map(|outcome| outcomes.push(outcome)).is_none()
+        });
+        outcomes
+    }
+}

@@ -1,0 +1,70 @@
+//! Hooks of identical calls cannot be told apart, so an answer may settle a twin in its own call's place.
+
+use std::iter::successors;
+
+use super::Engine;
+use super::inbox::{Inbox, is_answered};
+use crate::domain::decision::{Decision, DecisionId};
+use crate::domain::snapshot::Snapshot;
+use crate::store::answers::Given;
+
+impl Engine {
+    /// The open, unanswered calls that any hook confuses with this one. Its own hook may not have seen them yet.
+    pub(super) fn duplicates_of(&mut self, decision: &Decision, snapshot: &Snapshot) -> Vec<String> {
+        let session = decision.session.stored();
+        let (answers, hooks) = (self.store.read(|store| store.answers(&session)), self.live_hooks());
+        let asks_otherwise = |call: &String| {
+            let mut own = snapshot.decisions.iter().filter(|other| other.session == decision.session);
+            own.any(|other| other.reference == *call && other.request != decision.request)
+        };
+        let open = self.sessions.get(&decision.session).map(|tracked| tracked.sources().open_calls());
+        let is_open = |call: &String| open.iter().flatten().any(|open| open.call.id == *call);
+        let own = hooks.iter().map(|row| &row.waiting).filter(|hook| hook.session == session);
+        let confused =
+            own.filter(|hook| hook.calls.contains(&decision.reference)).flat_map(|hook| &hook.calls);
+        let mut duplicates = Vec::new();
+        for call in confused.filter(|call| **call != decision.reference) {
+            // Where the calls are not followed, the hook's word stands.
+            let waits = (is_open(call) || !is_open(&decision.reference)) && !is_answered(&answers, call);
+            if waits && !asks_otherwise(call) && !duplicates.contains(call) {
+                duplicates.push(call.clone());
+            }
+        }
+        duplicates
+    }
+}
+
+impl Inbox<'_> {
+    /// Where a hook still waits for an answered call and a twin has ended with no answer, the answer was the twin's.
+    pub(super) fn follow_duplicates(&mut self, answers: &mut [Given]) {
+        let open = self.sources.open_calls();
+        let is_open = |call: &String| open.iter().any(|open| open.call.id == *call);
+        for at in 0..answers.len() {
+            let Given { number, reference, duplicates, .. } = &answers[at];
+            let still_waits = self.sources.is_whole()
+                && is_open(reference)
+                && self.hooks.iter().any(|row| !row.has_reply && row.waiting.calls.contains(reference));
+            let has_ended_unanswered = |duplicate: &&String| {
+                !is_open(duplicate)
+                    && !self.sources.was_answered_in_terminal(duplicate)
+                    && !is_answered(answers, duplicate)
+            };
+            if still_waits
+                && let Some(settled) = duplicates.iter().find(has_ended_unanswered)
+                && self.store.write_if_sound(|store| store.reassign(*number, settled)).is_some()
+            {
+                answers[at].reference = settled.clone();
+            }
+        }
+    }
+}
+
+/// The call that is left takes the id of the twin that used its answer, so that no id is answered twice.
+pub fn with_unanswered_id(decision: Decision, answers: &[Given]) -> Decision {
+    let next = |id: &DecisionId| {
+        let given = answers.iter().find(|given| given.decision == *id)?;
+        Some(DecisionId::derive(&decision.session, decision.kind(), &given.reference))
+    };
+    let id = successors(Some(decision.id.clone()), next).take(answers.len() + 1).last();
+    Decision { id: id.unwrap_or(decision.id), ..decision }
+}

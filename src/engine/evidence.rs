@@ -1,0 +1,237 @@
+//! Gathers a session's evidence while it is on screen, and after each turn where a gate could have been passed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+
+use super::reader::Reader;
+use super::test_status::placed_runs;
+use super::{Done, Effect, Engine, detail};
+use crate::domain::Time;
+use crate::domain::evidence::Evidence;
+use crate::domain::files::name_of;
+use crate::domain::gate::{Gate, Project};
+use crate::domain::identity::SessionKey;
+use crate::domain::plan::PlanSource;
+use crate::domain::session::Session;
+use crate::domain::snapshot::Snapshot;
+use crate::evidence::changes::Since;
+use crate::evidence::{self, SessionFacts};
+use crate::system::files;
+use crate::system::git::Checkout;
+use crate::text::units::count;
+
+/// Between two readings of a session that keeps changing.
+const READ_INTERVAL: TimeDelta = TimeDelta::seconds(2);
+/// Between two of one that does not, while its diff is on screen and the user may be editing.
+const IDLE_READ_INTERVAL: TimeDelta = TimeDelta::seconds(10);
+/// Two edits of one file that are further apart are no clash.
+const CONFLICT_WINDOW: TimeDelta = TimeDelta::hours(1);
+
+/// Whose evidence is on screen, and whether all of it or the checklist alone.
+pub type EvidenceQuery = Option<(SessionKey, bool)>;
+
+#[derive(Default)]
+pub struct EvidenceReader {
+    pub evidence_query: EvidenceQuery,
+    /// Of the session on screen.
+    pub shown: Option<(SessionKey, Arc<Evidence>)>,
+    is_running: bool,
+    last: BTreeMap<SessionKey, Reading>,
+}
+
+struct Reading {
+    /// What it rested on.
+    of: (Session, u64),
+    at: Time,
+    breaches: Vec<String>,
+}
+
+impl Engine {
+    /// `session` is as it was published, or else one that has ended.
+    pub(super) fn examination(
+        &mut self,
+        session: &Session,
+        past: Option<&Reader>,
+    ) -> Option<impl FnOnce() -> Evidence + use<>> {
+        let reader = past.or_else(|| self.sessions.get(&session.key)?.reader());
+        let (progress, activity) =
+            (session.progress.clone()?, reader.map(|reader| reader.fold().activity()).unwrap_or_default());
+        let name = session.key.stored();
+        let plan = progress.agreed_plan().and_then(|plan| {
+            let unlocked = || match &plan.source {
+                PlanSource::Record(offset) => detail::in_record(reader?, *offset).ok(),
+                PlanSource::File(path) | PlanSource::Checkpoint(path) => files::read_text(path).ok(),
+            };
+            self.store.read(|store| store.locked_text(&name, &plan.reference)).or_else(unlocked)
+        });
+        let mut stands = |gate| !self.store.read(|store| store.is_lifted(&name, gate));
+        let [plans, reviews, limits] = Gate::ALL.map(&mut stands);
+        let standing = |project: &Project| Project {
+            folder: project.folder.clone(),
+            require_plan: project.require_plan && plans,
+            require_review: project.require_review && reviews,
+            off_limits: if limits { project.off_limits.clone() } else { Vec::new() },
+        };
+        let projects: Vec<Project> = self.config.projects.iter().map(standing).collect();
+        let transcript = reader.map(|reader| &reader.fold().transcript);
+        let (started, moved) = (
+            session.place.cwd.clone().unwrap_or_default(),
+            transcript.and_then(|transcript| transcript.cwd.clone()),
+        );
+        let shared = self
+            .shared(session, &self.snapshot().sessions, None)
+            .into_iter()
+            .map(|(path, other)| (path.to_owned(), other))
+            .collect();
+        let since = Since::Branching(activity.began);
+        let facts = SessionFacts {
+            tests: reader
+                .map(|reader| placed_runs(session, reader, &activity, &self.config))
+                .unwrap_or_default(),
+            last_record: transcript.and_then(|transcript| transcript.last_record),
+            activity,
+            progress,
+            plan,
+            shared,
+        };
+        Some(move || evidence::gather(&workplace(started, moved), &since, &projects, Some(&facts)))
+    }
+
+    /// Files that another live session has edited too, with its name. With `since`, both have edited them since.
+    fn shared(&self, session: &Session, all: &[Session], since: Option<Time>) -> Vec<(&Path, String)> {
+        let edits = |key| {
+            Some(&self.sessions.get(key)?.reader()?.fold().transcript.activity.edits)
+                .filter(|edits| !edits.is_empty())
+        };
+        let Some(own) = edits(&session.key) else { return Vec::new() };
+        let own: Vec<&PathBuf> =
+            own.iter().filter(|(_, mark)| mark.at >= since).map(|(path, _)| path).collect();
+        let others = all.iter().filter(|other| {
+            other.key != session.key && (since.is_none() || other.place.repo == session.place.repo)
+        });
+        let mut shared = Vec::new();
+        for (other, theirs) in others.filter_map(|other| Some((other, edits(&other.key)?))) {
+            // One that took over from the other has its very edits.
+            let is_theirs = |path: &&&PathBuf| {
+                theirs.get(**path).is_some_and(|mark| {
+                    mark.at >= since && edits(&session.key).and_then(|own| own.get(**path)) != Some(mark)
+                })
+            };
+            shared.extend(own.iter().filter(is_theirs).map(|path| (path.as_path(), other.name.clone())));
+        }
+        shared
+    }
+
+    pub(super) fn add_warnings(&self, sessions: &mut [Session], now: Time) {
+        for at in 0..sessions.len() {
+            let shared = self.shared(&sessions[at], sessions, Some(now - CONFLICT_WINDOW));
+            let clash = shared.first().map(|(path, other)| {
+                format!(
+                    "\"{other}\" has edited {} too",
+                    if shared.len() == 1 { name_of(path) } else { count(shared.len(), "of its file") }
+                )
+            });
+            let breaches = self
+                .evidence_reader
+                .last
+                .get(&sessions[at].key)
+                .into_iter()
+                .flat_map(|reading| reading.breaches.clone());
+            if let Some(progress) = &mut sessions[at].progress {
+                progress.warnings.extend(breaches.chain(clash));
+            }
+        }
+    }
+
+    pub(super) fn take_evidence(&mut self, key: SessionKey, evidence: Arc<Evidence>) {
+        let evidence_reader = &mut self.evidence_reader;
+        let breaches = evidence.findings.iter().filter(|finding| finding.kind.is_breach());
+        let breaches = breaches
+            .filter_map(|finding| Some(format!("{} {}", finding.path.as_ref()?.display(), finding.message)))
+            .take(3);
+        evidence_reader.last.entry(key.clone()).and_modify(|reading| reading.breaches = breaches.collect());
+        evidence_reader.is_running = false;
+        if evidence_reader.evidence_query.as_ref().is_some_and(|(wanted, _)| *wanted == key) {
+            evidence_reader.shown = Some((key, evidence));
+        }
+    }
+
+    pub(super) fn poll_evidence(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
+        let EvidenceReader { evidence_query, shown, is_running: false, last } = &mut self.evidence_reader
+        else {
+            return;
+        };
+        last.retain(|key, _| {
+            self.sessions.contains_key(key)
+                || evidence_query.as_ref().is_some_and(|(wanted, _)| wanted == key)
+        });
+        let past = self.selection.as_ref().and_then(|selection| selection.past());
+        let gated = snapshot
+            .sessions
+            .iter()
+            .filter(|session| !session.gates.is_empty() && !session.status.state.is_in_turn());
+        let wanted = evidence_query
+            .as_ref()
+            .and_then(|(key, _)| snapshot.session(key).or(past.filter(|past| past.key == *key)));
+        let basis = |session: &Session| {
+            let mut session = session.clone();
+            session.progress.iter_mut().for_each(|progress| progress.warnings.clear());
+            let position = self
+                .sessions
+                .get(&session.key)
+                .and_then(|tracked| tracked.reader())
+                .map_or(0, |reader| reader.fold().position());
+            (session, position)
+        };
+        let is_due = |session: &&Session| {
+            let evidence_query = evidence_query.as_ref().filter(|(key, _)| *key == session.key);
+            let Some(reading) = last.get(&session.key).filter(|_| {
+                evidence_query.is_none() || shown.as_ref().is_some_and(|(key, _)| *key == session.key)
+            }) else {
+                return true;
+            };
+            let age = (now - reading.at).abs();
+            (age >= READ_INTERVAL && reading.of != basis(session))
+                || (age >= IDLE_READ_INTERVAL && matches!(evidence_query, Some((_, true))))
+        };
+        let Some(mut session) = wanted
+            .into_iter()
+            .chain(gated)
+            .filter(|session| session.progress.is_some())
+            .find(is_due)
+            .cloned()
+        else {
+            return;
+        };
+        let breaches = last.remove(&session.key).map(|reading| reading.breaches).unwrap_or_default();
+        last.insert(session.key.clone(), Reading { of: basis(&session), at: now, breaches });
+        if session.process.is_none() {
+            self.hold_past_plan(&mut session);
+        }
+        let selection = self.selection.take();
+        let job = self.examination(
+            &session,
+            selection
+                .as_ref()
+                .filter(|selection| selection.key == session.key)
+                .and_then(|selection| selection.own_reader.as_ref()),
+        );
+        (self.selection, self.evidence_reader.is_running) = (selection, job.is_some());
+        effects.extend(
+            job.map(|job| Effect::Run(Box::new(move || Done::Examined(session.key, Arc::new(job()))))),
+        );
+    }
+}
+
+/// Where it started, unless it has moved into another worktree of that repository.
+fn workplace(started: PathBuf, moved: Option<PathBuf>) -> PathBuf {
+    let repository = |folder: &Path| Checkout::containing(folder).map(|checkout| checkout.repository);
+    moved
+        .filter(|moved| {
+            moved.exists() && repository(&started).is_none_or(|own| repository(moved) == Some(own))
+        })
+        .unwrap_or(started)
+}

@@ -1,0 +1,76 @@
+//! Files' sizes over time, and what has changed in each since the user last looked.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+
+use crate::domain::Time;
+use crate::engine::Engine;
+use crate::instructions::stack::{Source, Stack};
+
+const WEEK: TimeDelta = TimeDelta::days(7);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Growth {
+    /// In characters, over the last week or since the file was first seen.
+    pub this_week: i64,
+    /// Oldest first.
+    pub sizes: Vec<u64>,
+    /// The text that the user last saw and when, if it has changed since.
+    pub last_seen: Option<(Arc<str>, Time)>,
+}
+
+/// A file going over its budget.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Crossing {
+    /// The same in every process.
+    pub id: i64,
+    pub path: PathBuf,
+    pub chars: u64,
+}
+
+impl Engine {
+    pub(super) fn note_sizes(&mut self, stack: &Stack, now: Time) {
+        let limit = self.budget().file;
+        for source in stack
+            .files
+            .iter()
+            .filter(|layer| !layer.load.is_shadowed() && layer.source.text.is_ok())
+            .map(|layer| &layer.source)
+        {
+            let mut sizes = self.store.read(|store| store.sizes(&source.real));
+            if sizes.last().is_none_or(|last| last.chars != source.chars()) {
+                self.store.write_if_sound(|store| {
+                    store.note_size(&source.real, source.chars(), source.content(), now)
+                });
+                sizes = self.store.read(|store| store.sizes(&source.real));
+            }
+            let first_over =
+                sizes.iter().rposition(|size| size.chars <= limit).and_then(|under| sizes.get(under + 1));
+            // The store forgets an alert after some months, and an old crossing is no news.
+            let crossing = first_over.filter(|size| now - size.at < WEEK).map(|size| Crossing {
+                id: size.id,
+                path: source.path.clone(),
+                chars: source.chars(),
+            });
+            self.instructions.crossings.extend(crossing);
+        }
+        self.instructions.crossings.sort_by_key(|crossing| crossing.id);
+        self.instructions.crossings.dedup_by_key(|crossing| crossing.id);
+    }
+
+    pub(super) fn growth(&mut self, source: &Source, now: Time) -> Growth {
+        let sizes = self.store.read(|store| store.sizes(&source.real));
+        let earlier = sizes.iter().rfind(|size| now - size.at >= WEEK).or(sizes.first());
+        let seen = self
+            .store
+            .read(|store| store.seen(&source.real))
+            .filter(|(text, _)| source.text.as_deref().is_ok_and(|now| now != text));
+        Growth {
+            this_week: earlier.map_or(0, |size| source.chars().cast_signed() - size.chars.cast_signed()),
+            sizes: sizes.iter().map(|size| size.chars).collect(),
+            last_seen: seen.map(|(text, at)| (text.into(), at)),
+        }
+    }
+}

@@ -1,0 +1,365 @@
+//! Keeps up with instruction files: the stack that is on screen, and those of live sessions.
+
+mod growth;
+mod moves;
+pub mod oneshot;
+mod undo_log;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, bail};
+use chrono::TimeDelta;
+
+use super::unsaved_text::TypedText;
+use super::{Effect, Engine};
+use crate::agents::{Place, vendor};
+use crate::domain::Time;
+use crate::domain::command::Outcome;
+use crate::domain::identity::Home;
+use crate::index::Tally;
+use crate::instructions::change::{Changeset, real};
+use crate::instructions::check::{self, Budget, WarningCode};
+use crate::instructions::probe::Probe;
+use crate::instructions::stack::{Load, Stack};
+use crate::store::instructions::Stage;
+pub use growth::{Crossing, Growth};
+pub use moves::{Destination, MoveRequest, Preview, Selection};
+
+/// How often the files of live sessions are looked at.
+const CHECK_INTERVAL: TimeDelta = TimeDelta::seconds(5);
+/// How often subfolders are searched again for the stack on screen.
+const SEARCH_INTERVAL: TimeDelta = TimeDelta::seconds(30);
+/// One agent in one folder.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct StackKey {
+    pub home: Home,
+    pub folder: PathBuf,
+}
+
+/// Paths of files have their links followed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum InstructionsCommand {
+    /// Keep this stack up to date.
+    Show(Option<StackKey>),
+    /// The same for this file's text.
+    Edit(Option<PathBuf>),
+    /// `base` is the file as it was read, or `None` if there was none.
+    Save {
+        path: PathBuf,
+        base: Option<Arc<str>>,
+        raw: String,
+    },
+    KeepUnsaved {
+        path: PathBuf,
+        base: Option<Arc<str>>,
+        text: Option<String>,
+    },
+    Seen {
+        path: PathBuf,
+        raw: Arc<str>,
+    },
+    NewSkill {
+        name: String,
+        description: String,
+        is_personal: bool,
+    },
+    Plan(MoveRequest),
+    Apply(Changeset),
+    /// The last change to a file of the stack on screen.
+    Undo,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum InstructionsUpdate {
+    StackView(Arc<StackView>),
+    /// The file that is being edited, at first and whenever someone else changes it.
+    Document {
+        path: PathBuf,
+        raw: Option<Arc<str>>,
+        unsaved: Option<(Option<String>, String)>,
+    },
+    Saved {
+        path: PathBuf,
+        raw: Arc<str>,
+    },
+    Created(PathBuf),
+    Preview(Box<Preview>),
+}
+
+/// A stack with all that is remembered of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StackView {
+    pub stack_key: StackKey,
+    pub stack: Stack,
+    pub budget: Budget,
+    pub growth: BTreeMap<PathBuf, Growth>,
+    pub unsaved: Vec<PathBuf>,
+    /// The share of transcripts read so far, and when the oldest began.
+    pub indexed: f64,
+    pub recorded_since: Option<Time>,
+    /// What undo would take back.
+    pub last_change: Option<String>,
+}
+
+struct Loaded {
+    probe: Probe,
+    at: Time,
+    is_over: bool,
+}
+
+#[derive(Default)]
+pub struct InstructionFiles {
+    shown: Option<(StackKey, Option<Loaded>)>,
+    edited: Option<(PathBuf, Probe)>,
+    live: BTreeMap<StackKey, Loaded>,
+    patrolled: Option<Time>,
+    /// Yet to be alerted.
+    pub crossings: Vec<Crossing>,
+}
+
+impl InstructionFiles {
+    pub fn is_over_budget(&self, home: &Home, folder: &Path) -> bool {
+        self.live.iter().any(|(stack_key, loaded)| {
+            loaded.is_over && stack_key.home == *home && stack_key.folder == folder
+        })
+    }
+
+    /// All is read anew at the next look.
+    pub fn forget(&mut self) {
+        self.shown.iter_mut().for_each(|(_, loaded)| *loaded = None);
+        self.patrolled = None;
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.shown.is_some()
+    }
+}
+
+impl Engine {
+    fn budget(&self) -> Budget {
+        Budget { file: self.config.budgets.file, total: self.config.budgets.total }
+    }
+
+    fn for_stack<T>(&self, stack_key: &StackKey, in_full: bool, visit: impl FnOnce(&Place<'_>) -> T) -> T {
+        let snapshot = self.snapshot();
+        let there = snapshot.sessions.iter().filter(|session| {
+            session.key.home == stack_key.home && session.place.cwd.as_ref() == Some(&stack_key.folder)
+        });
+        let window =
+            there.filter(|session| session.model.is_some()).map(|session| session.context.window).min();
+        let (user_home, system_root) = (&self.config.user_home, &self.config.system_root);
+        visit(&Place {
+            home: &stack_key.home.path,
+            user_home,
+            system_root,
+            folder: &real(&stack_key.folder),
+            window,
+            in_full,
+        })
+    }
+
+    fn load(&self, stack_key: &StackKey, in_full: bool, now: Time) -> (Stack, Loaded) {
+        let mut probe = Probe::default();
+        let mut stack =
+            self.for_stack(stack_key, in_full, |place| vendor(stack_key.home.agent).stack(place, &mut probe));
+        stack.problems = std::mem::take(&mut probe.problems);
+        stack.problems.sort();
+        stack.problems.dedup();
+        let tally = self.history.tally.as_deref().filter(|tally| tally.is_complete());
+        for skill in &mut stack.skills {
+            let folder = skill
+                .source
+                .path
+                .parent()
+                .map(crate::domain::files::name_of)
+                .filter(|_| skill.source.path.ends_with("SKILL.md"));
+            let uses = |tally: &Tally| {
+                [Some(skill.name.clone()), folder.filter(|_| !skill.name.contains(':'))]
+                    .into_iter()
+                    .flatten()
+                    .find_map(|name| tally.uses.get(&(stack.agent, name)).copied())
+            };
+            skill.uses =
+                tally.map(|tally| uses(tally).filter(|_| !skill.load.is_shadowed()).unwrap_or_default());
+        }
+        let since = tally.and_then(|tally| tally.since.get(&stack.agent).copied());
+        check::warn(&mut stack, self.budget(), &self.config.user_home, since, now);
+        let always_loads = |path: &Path| {
+            stack
+                .files
+                .iter()
+                .any(|layer| layer.source.path == path && !matches!(layer.load, Load::Conditional(_)))
+        };
+        let is_over = stack.warnings.iter().any(|warning| {
+            matches!(warning.code, WarningCode::FileTooLarge | WarningCode::TotalTooLarge | WarningCode::Cut)
+                && always_loads(&warning.path)
+        });
+        (stack, Loaded { probe, at: now, is_over })
+    }
+
+    pub(super) fn poll_instructions(&mut self, now: Time, effects: &mut Vec<Effect>) {
+        if self.instructions.patrolled.is_none_or(|last| (now - last).abs() >= CHECK_INTERVAL) {
+            self.instructions.patrolled = Some(now);
+            self.patrol(now);
+        }
+        if let Some((path, _)) = self.instructions.edited.take_if(|(_, probe)| probe.is_stale()) {
+            effects.push(self.open_document(path, false).unwrap_or_else(refusal));
+        }
+        let Some((stack_key, loaded)) = &self.instructions.shown else { return };
+        if loaded
+            .as_ref()
+            .is_none_or(|loaded| loaded.probe.is_stale() || (now - loaded.at).abs() >= SEARCH_INTERVAL)
+        {
+            let stack_key = stack_key.clone();
+            let (stack, loaded) = self.load(&stack_key, true, now);
+            effects.push(Effect::InstructionFiles(InstructionsUpdate::StackView(Arc::new(self.shelve(
+                stack_key.clone(),
+                stack,
+                now,
+            )))));
+            self.instructions.shown = Some((stack_key, Some(loaded)));
+        }
+    }
+
+    fn live_stack_keys(&self) -> Vec<StackKey> {
+        let stack_key = |session: &crate::domain::session::Session| {
+            Some(StackKey { home: session.key.home.clone(), folder: session.place.cwd.clone()? })
+        };
+        self.snapshot().sessions.iter().filter_map(stack_key).collect()
+    }
+
+    fn patrol(&mut self, now: Time) {
+        let mut before = std::mem::take(&mut self.instructions.live);
+        for stack_key in self.live_stack_keys() {
+            if !self.instructions.live.contains_key(&stack_key) {
+                let loaded = before
+                    .remove(&stack_key)
+                    .filter(|loaded| !loaded.probe.is_stale())
+                    .unwrap_or_else(|| {
+                        let (stack, loaded) = self.load(&stack_key, false, now);
+                        self.note_sizes(&stack, now);
+                        loaded
+                    });
+                self.instructions.live.insert(stack_key, loaded);
+            }
+        }
+    }
+
+    fn shelve(&mut self, stack_key: StackKey, stack: Stack, now: Time) -> StackView {
+        self.note_sizes(&stack, now);
+        let paths = stack.real_paths();
+        let unsaved = paths.iter().filter(|path| self.unsaved(path).is_some()).cloned().collect();
+        let last_change =
+            self.recorded(Stage::Made, &paths).ok().flatten().map(|(_, changeset)| changeset.label);
+        let tally = self.history.tally.as_deref();
+        StackView {
+            indexed: tally.map_or(0.0, Tally::share),
+            recorded_since: tally.and_then(|tally| tally.since.get(&stack.agent).copied()),
+            growth: stack
+                .files
+                .iter()
+                .map(|layer| (layer.source.real.clone(), self.growth(&layer.source, now)))
+                .collect(),
+            last_change,
+            budget: self.budget(),
+            stack_key,
+            stack,
+            unsaved,
+        }
+    }
+
+    fn open_document(&mut self, path: PathBuf, is_first: bool) -> Result<Effect> {
+        let mut probe = Probe::default();
+        let source = probe.read(&path);
+        let problem = probe.problems.pop();
+        self.instructions.edited = (problem.is_none() || !is_first).then(|| (path.clone(), probe));
+        if let Some(problem) = problem {
+            bail!("{} {}", path.display(), problem.message);
+        }
+        let unsaved = is_first.then(|| self.unsaved(&path)).flatten();
+        Ok(Effect::InstructionFiles(InstructionsUpdate::Document {
+            raw: source.and_then(|source| source.text.ok()),
+            path,
+            unsaved,
+        }))
+    }
+
+    pub(super) fn serve(&mut self, order: InstructionsCommand, now: Time) -> Vec<Effect> {
+        self.try_to_serve(order, now).unwrap_or_else(|error| vec![refusal(error)])
+    }
+
+    fn try_to_serve(&mut self, order: InstructionsCommand, now: Time) -> Result<Vec<Effect>> {
+        let stack_key = self
+            .instructions
+            .shown
+            .as_ref()
+            .map(|(stack_key, _)| stack_key.clone())
+            .ok_or_else(|| anyhow!("no project is open"));
+        let done = |report: String| Effect::Tell(Outcome::Done(report));
+        if !matches!(order, InstructionsCommand::KeepUnsaved { .. } | InstructionsCommand::Plan(_)) {
+            self.instructions.forget();
+        }
+        Ok(match order {
+            InstructionsCommand::Show(stack_key) => {
+                self.instructions.shown = stack_key.map(|stack_key| (stack_key, None));
+                Vec::new()
+            }
+            InstructionsCommand::Edit(Some(path)) => vec![self.open_document(path, true)?],
+            InstructionsCommand::Edit(None) => {
+                self.instructions.edited = None;
+                self.warn_of_unstored()
+            }
+            InstructionsCommand::KeepUnsaved { path, base, text } => {
+                self.save_typed_text(TypedText::File { path, base, text })
+            }
+            InstructionsCommand::Seen { path, raw } => {
+                self.store.write_if_sound(|store| store.set_seen(&path, &raw, now));
+                Vec::new()
+            }
+            InstructionsCommand::Save { path, base, raw } => {
+                let mut changeset = Changeset::new(format!("Save {}", crate::domain::files::name_of(&path)));
+                changeset.write(&path, base.as_deref(), raw.clone(), None);
+                let report = self.make(&changeset, now)?;
+                // Only a later change is someone else's.
+                let mut probe = Probe::default();
+                if probe.read(&path).is_some_and(|source| source.content() == raw) {
+                    self.instructions
+                        .edited
+                        .iter_mut()
+                        .filter(|(edited, _)| *edited == path)
+                        .for_each(|(_, own)| *own = std::mem::take(&mut probe));
+                }
+                vec![
+                    Effect::InstructionFiles(InstructionsUpdate::Saved { path, raw: raw.into() }),
+                    done(report),
+                ]
+            }
+            InstructionsCommand::NewSkill { name, description, is_personal } => {
+                let (changeset, path) =
+                    self.plan_skill(&stack_key?, &name, &description, is_personal, now)?;
+                vec![
+                    done(self.make(&changeset, now)?),
+                    Effect::InstructionFiles(InstructionsUpdate::Created(path)),
+                ]
+            }
+            InstructionsCommand::Plan(move_request) => {
+                vec![Effect::InstructionFiles(InstructionsUpdate::Preview(Box::new(self.plan(
+                    &stack_key?.folder,
+                    move_request,
+                    now,
+                )?)))]
+            }
+            InstructionsCommand::Apply(changeset) => vec![done(self.make(&changeset, now)?)],
+            InstructionsCommand::Undo => {
+                let files = self.load(&stack_key?, true, now).0.real_paths();
+                vec![done(self.undo(&files, now)?)]
+            }
+        })
+    }
+}
+
+fn refusal(error: anyhow::Error) -> Effect {
+    Effect::Tell(Outcome::Refused(format!("{error:#}")))
+}

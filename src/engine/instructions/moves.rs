@@ -1,0 +1,413 @@
+//! Finds the places for a move, and what the user should know before it is made.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::StackKey;
+use crate::agents::vendor;
+use crate::domain::Time;
+use crate::engine::Engine;
+use crate::instructions::change::{Changeset, Entry, Step, real};
+use crate::instructions::check::SKILL_TOKENS;
+use crate::instructions::relative;
+use crate::instructions::relocate::{self, Move, Moved, Target};
+use crate::instructions::stack::{Load, Scope, Skill, Source, Stack, chars, tokens};
+use crate::system::git::Checkout;
+use crate::text::units::{thousands, tilde};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MoveRequest {
+    /// As it was shown.
+    pub from: Source,
+    pub what: Selection,
+    pub to: Destination,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Selection {
+    /// Nodes of its outline.
+    Passages {
+        nodes: BTreeSet<usize>,
+        leaves_pointer: bool,
+    },
+    WholeSkill,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Destination {
+    NewSkill { name: String, description: String },
+    Skill(PathBuf),
+    Layer(PathBuf),
+    NewRule { name: String, patterns: Vec<String> },
+    Nowhere,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Preview {
+    pub move_request: MoveRequest,
+    pub changeset: Changeset,
+    /// The file that the two sizes are of.
+    pub measured: PathBuf,
+    pub chars_before: u64,
+    pub chars_after: u64,
+    pub notes: Vec<String>,
+}
+
+/// An agent that loads the text now.
+struct Reader {
+    stack_key: StackKey,
+    stack: Stack,
+    /// The folder whose sessions do. `None` for all.
+    owner: Option<PathBuf>,
+    is_shadowed: bool,
+}
+
+fn owner_of(skill: &Skill) -> Option<PathBuf> {
+    let is_agents =
+        |folder: &&Path| [".claude", ".agents", ".codex"].iter().any(|name| folder.ends_with(name));
+    skill
+        .source
+        .path
+        .ancestors()
+        .find(is_agents)
+        .filter(|_| skill.scope == Scope::Project)?
+        .parent()
+        .map(Path::to_owned)
+}
+
+/// The repository that would commit the file.
+fn shared_through(path: &Path) -> Option<PathBuf> {
+    Checkout::containing(path.parent()?)
+        .filter(|checkout| !checkout.ignores(path))
+        .map(|checkout| checkout.root)
+}
+
+/// How the text would reach this reader less often in `target` than it does now.
+fn shortfall(reader: &Reader, target: &Path, changeset: &Changeset) -> Vec<String> {
+    let (stack, product) = (&reader.stack, reader.stack.agent.product());
+    let skill = stack.skills.iter().find(|skill| skill.source.real == target);
+    let slot = stack.slots.iter().find(|slot| real(&slot.path) == target).map(|slot| (slot.scope, None));
+    let known = stack
+        .layer(target)
+        .map(|layer| (layer.scope, Some(&layer.load)))
+        .or(skill.map(|skill| (skill.scope, Some(&skill.load))));
+    let Some((scope, load)) = known.or(slot) else { return Vec::new() };
+    let mut notes = Vec::new();
+    let length = |path: &Path| {
+        changeset.edits().find(|step| step.path == path).map(|step| step.after.text().len() as u64)
+    };
+    let before = stack
+        .files
+        .iter()
+        .take_while(|layer| layer.source.real != target)
+        .filter(|layer| layer.owner.is_some() && !layer.load.is_shadowed());
+    let spent: u64 = before
+        .map(|layer| length(&layer.source.real).unwrap_or(layer.source.bytes))
+        .chain(length(target))
+        .sum();
+    let is_past_cut =
+        stack.file_limit.is_none() && skill.is_none() && scope == Scope::Project && spent > stack.total.limit;
+    match load {
+        _ if is_past_cut => notes.push(format!(
+            "{product} will not read all of it there: it falls past the cut at {} bytes.",
+            thousands(stack.total.limit)
+        )),
+        Some(Load::Conditional(when)) => notes.push(format!("{product} loads that only at times: {when}.")),
+        Some(Load::Shadowed(why) | Load::Cut { why, .. }) if why != "empty" => {
+            notes.push(format!("{product} will not read it there: {why}."))
+        }
+        _ => {}
+    }
+    if reader.owner.is_none() && scope != Scope::User {
+        notes.push(format!(
+            "{product} has this text in every project now, and will have it only in this one."
+        ));
+    }
+    notes
+}
+
+impl Engine {
+    fn stacks(&self, folder: &Path, now: Time) -> impl Iterator<Item = (StackKey, Stack)> {
+        self.config.homes.iter().map(move |home| {
+            let stack_key = StackKey { home: home.clone(), folder: folder.to_owned() };
+            (stack_key.clone(), self.load(&stack_key, true, now).0)
+        })
+    }
+
+    fn readers(&self, folder: &Path, file: &Source, now: Time) -> Result<Vec<Reader>> {
+        let mut readers = Vec::new();
+        for (stack_key, stack) in self.stacks(folder, now) {
+            let of_skill = || {
+                stack
+                    .skills
+                    .iter()
+                    .find(|skill| skill.source.real == file.real)
+                    .map(|skill| (skill.scope, owner_of(skill), skill.load.is_shadowed()))
+            };
+            let Some((scope, owner, is_shadowed)) = stack
+                .layer(&file.real)
+                .map(|layer| (layer.scope, layer.owner.clone(), layer.load.is_shadowed()))
+                .or_else(of_skill)
+            else {
+                continue;
+            };
+            ensure!(
+                scope.is_the_users(),
+                "{} is a {} file, and an update would undo the change",
+                file.path.display(),
+                scope.name()
+            );
+            readers.push(Reader { stack_key, stack, owner, is_shadowed });
+        }
+        // A global file is also a project's file in the repository that holds it.
+        for counts in [|reader: &Reader| !reader.is_shadowed, |reader: &Reader| reader.owner.is_none()] {
+            if readers.iter().any(counts) {
+                readers.retain(counts);
+            }
+        }
+        ensure!(
+            !readers.is_empty(),
+            "neither agent loads {}; `ostler instructions list` shows what they do",
+            file.path.display()
+        );
+        Ok(readers)
+    }
+
+    fn skill_home(&self, reader: &Reader) -> Result<PathBuf> {
+        let agent = reader.stack_key.home.agent;
+        let home = self.for_stack(&reader.stack_key, false, |place| {
+            vendor(agent).skill_home(place, reader.owner.as_deref())
+        });
+        home.with_context(|| {
+            format!(
+                "{} finds no skill above the repository; move the text to another layer first",
+                agent.product()
+            )
+        })
+    }
+
+    fn skill_homes(&self, readers: &[Reader], name: &str) -> Result<Vec<PathBuf>> {
+        if let Some(taken) =
+            readers.iter().flat_map(|reader| &reader.stack.skills).find(|skill| skill.name == name)
+        {
+            bail!("the name \"{name}\" is taken by {}", tilde(&taken.source.path, &self.config.user_home));
+        }
+        readers.iter().map(|reader| self.skill_home(reader)).collect()
+    }
+
+    /// For each agent that is installed. Gives the skill's file too.
+    pub(super) fn plan_skill(
+        &self,
+        stack_key: &StackKey,
+        name: &str,
+        description: &str,
+        is_personal: bool,
+        now: Time,
+    ) -> Result<(Changeset, PathBuf)> {
+        let header = relocate::skill_header(name, description)?;
+        let owner = (!is_personal).then(|| {
+            Checkout::containing(&real(&stack_key.folder))
+                .map_or_else(|| real(&stack_key.folder), |checkout| checkout.root)
+        });
+        let stacks = self.stacks(&stack_key.folder, now).filter(|(other, _)| {
+            other.home == stack_key.home
+                || (other.home.agent != stack_key.home.agent && other.home.path.is_dir())
+        });
+        let readers: Vec<Reader> = stacks
+            .map(|(stack_key, stack)| Reader { stack_key, stack, owner: owner.clone(), is_shadowed: false })
+            .collect();
+        let mut changeset = Changeset::new(format!("Create the skill {name}"));
+        let text = format!("{header}\n# {name}\n\n## Steps\n\n1. \n");
+        let path = relocate::add_skill(&mut changeset, name, &self.skill_homes(&readers, name)?, text, None)?;
+        Ok((changeset, path))
+    }
+
+    /// With whether it is the user's own.
+    fn target(&self, readers: &[Reader], to: &Destination) -> Result<(Target, bool)> {
+        let is_personal = readers.iter().all(|reader| reader.owner.is_none());
+        Ok(match to {
+            Destination::Nowhere => (Target::Nowhere, is_personal),
+            Destination::NewSkill { name, description } => {
+                relocate::check_name(name)?;
+                (
+                    Target::NewSkill {
+                        name: name.clone(),
+                        description: description.clone(),
+                        homes: self.skill_homes(readers, name)?,
+                    },
+                    is_personal,
+                )
+            }
+            Destination::Skill(path) => {
+                let skill = readers
+                    .iter()
+                    .flat_map(|reader| &reader.stack.skills)
+                    .find(|skill| skill.source.path == *path)
+                    .context("that skill has gone")?;
+                (
+                    Target::Skill { name: skill.name.clone(), source: skill.source.clone() },
+                    skill.scope == Scope::User,
+                )
+            }
+            Destination::Layer(path) => {
+                let raw = path
+                    .exists()
+                    .then(|| crate::system::files::read_text(path))
+                    .transpose()
+                    .with_context(|| format!("cannot read {}", path.display()))?;
+                let slot =
+                    readers.iter().flat_map(|reader| &reader.stack.slots).find(|slot| slot.path == *path);
+                let opening = slot.map(|slot| slot.opening.clone()).unwrap_or_default();
+                (Target::Layer { path: path.clone(), raw, opening }, is_personal)
+            }
+            Destination::NewRule { name, patterns } => {
+                relocate::check_name(name)?;
+                let home = |reader: &Reader| {
+                    self.for_stack(&reader.stack_key, false, |place| {
+                        vendor(reader.stack.agent).rule_home(place, reader.owner.as_deref())
+                    })
+                };
+                let folder = readers
+                    .iter()
+                    .find_map(home)
+                    .context("only Claude Code has rules, and it does not load this file")?;
+                (
+                    Target::NewRule { path: folder.join(format!("{name}.md")), patterns: patterns.clone() },
+                    is_personal,
+                )
+            }
+        })
+    }
+
+    pub(super) fn plan(&self, folder: &Path, move_request: MoveRequest, now: Time) -> Result<Preview> {
+        let readers = self.readers(folder, &move_request.from, now)?;
+        let (to, is_personal) = self.target(&readers, &move_request.to)?;
+        let skills: Vec<&Skill> = readers
+            .iter()
+            .flat_map(|reader| &reader.stack.skills)
+            .filter(|skill| skill.source.real == move_request.from.real)
+            .collect();
+        let relocation = Move {
+            from: &move_request.from,
+            is_from_skill: !skills.is_empty(),
+            to,
+            is_personal,
+            user_home: &self.config.user_home,
+        };
+        let mut moved = match &move_request.what {
+            Selection::Passages { nodes, leaves_pointer } => relocation.passages(nodes, *leaves_pointer)?,
+            Selection::WholeSkill => {
+                let link = |skill: &&Skill| {
+                    Some(
+                        real(skill.source.path.parent()?.parent()?)
+                            .join(skill.source.path.parent()?.file_name()?),
+                    )
+                };
+                let links: BTreeSet<PathBuf> = skills.iter().filter_map(link).collect();
+                relocation
+                    .whole_skill(&skills.first().context("that is no skill")?.name, &Vec::from_iter(links))?
+            }
+        };
+        let mut notes = self.reach_every_reader(&readers, &move_request.to, &mut moved);
+        notes.extend(self.notes(&move_request, &moved, &readers));
+        moved.changeset.check()?;
+        // A skill that comes inline saves nothing. What counts is what its new place grows to.
+        let measured = moved
+            .target
+            .as_ref()
+            .filter(|_| move_request.what == Selection::WholeSkill)
+            .unwrap_or(&move_request.from.real);
+        let step = moved
+            .changeset
+            .edits()
+            .find(|step| step.path == *measured)
+            .cloned()
+            .context("that changes nothing")?;
+        Ok(Preview {
+            measured: step.path,
+            chars_before: chars(step.before.text()),
+            chars_after: chars(step.after.text()),
+            changeset: moved.changeset,
+            notes,
+            move_request,
+        })
+    }
+
+    /// Links an existing skill in for an agent that lacks it. Otherwise says who will lose the text.
+    fn reach_every_reader(&self, readers: &[Reader], to: &Destination, moved: &mut Moved) -> Vec<String> {
+        let Some(target) = &moved.target else { return Vec::new() };
+        let mut notes = Vec::new();
+        for reader in readers {
+            let (stack, product) = (&reader.stack, reader.stack.agent.product());
+            let has_it = stack.sources().any(|source| source.real == *target)
+                || stack.slots.iter().any(|slot| real(&slot.path) == *target);
+            let link = || {
+                let folder = target.parent().filter(|_| target.ends_with("SKILL.md"))?;
+                let home = real(&self.skill_home(reader).ok()?);
+                let path =
+                    Some(home.join(folder.file_name()?)).filter(|path| path.symlink_metadata().is_err())?;
+                Some(Step {
+                    path,
+                    before: Entry::Absent,
+                    after: Entry::Link(relative(&home, folder)),
+                    mode: 0,
+                })
+            };
+            match (to, link()) {
+                (Destination::NewSkill { .. }, _) => {}
+                (Destination::NewRule { .. }, _) if stack.file_limit.is_some() => {}
+                _ if has_it => notes.extend(shortfall(reader, target, &moved.changeset)),
+                (Destination::Skill(_), Some(link)) => moved.changeset.add(link),
+                _ => notes.push(format!("{product} reads this text now, and will not find it there.")),
+            }
+        }
+        notes
+    }
+
+    fn notes(&self, move_request: &MoveRequest, moved: &Moved, readers: &[Reader]) -> Vec<String> {
+        let Some(target) = &moved.target else { return Vec::new() };
+        let shown = |path: &Path| tilde(path, &self.config.user_home);
+        let is_global = readers.iter().all(|reader| reader.owner.is_none());
+        let is_local = readers.iter().any(|reader| {
+            reader.stack.layer(&move_request.from.real).is_some_and(|layer| layer.scope == Scope::Local)
+        });
+        let (from, to) = (
+            shared_through(&move_request.from.real).filter(|_| !is_local),
+            shared_through(target).filter(|_| !target.ends_with("CLAUDE.local.md")),
+        );
+        let mut notes = Vec::new();
+        if let Some(repository) = to.as_ref().filter(|_| from != to) {
+            notes.push(format!(
+                "This takes text from a private file into one that git tracks in {}.",
+                shown(repository)
+            ));
+        }
+        if let Some(repository) = from.as_ref().filter(|_| from != to) {
+            let what = if is_global { "your dotfiles repository" } else { "the repository" };
+            notes.push(format!(
+                "The text leaves {what}, {}, which will no longer keep or share it.",
+                shown(repository)
+            ));
+        }
+        let text =
+            moved.changeset.edits().find(|step| step.path == *target).map_or("", |step| step.after.text());
+        if matches!(move_request.to, Destination::NewSkill { .. } | Destination::Skill(_))
+            && tokens(text) > SKILL_TOKENS
+        {
+            notes.push(format!("The skill has ~{} tokens, and only its first 5,000 outlast a compaction. Several smaller ones would.", thousands(tokens(text))));
+        }
+        if moved.was_escaped {
+            notes.push("Text that a skill would run or substitute, such as $1, is escaped.".to_owned());
+        }
+        let owners = readers
+            .iter()
+            .filter_map(|reader| reader.owner.as_deref())
+            .filter(|_| matches!(move_request.to, Destination::NewSkill { .. }));
+        notes.extend(owners.take(1).filter(|owner| Checkout::containing(owner).is_none()).map(|owner| {
+            format!("Sessions in repositories below {} will not find the skill.", shown(owner))
+        }));
+        notes
+    }
+}

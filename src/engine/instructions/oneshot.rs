@@ -1,0 +1,84 @@
+//! The library, for commands that answer once.
+
+use std::path::Path;
+
+use anyhow::{Context, Error, Result, anyhow, ensure};
+
+use super::{Destination, MoveRequest, Preview, Selection, StackKey};
+use crate::config::EngineConfig;
+use crate::domain::Time;
+use crate::domain::identity::Agent;
+use crate::engine::{Engine, oneshot};
+use crate::instructions::change::{Changeset, real};
+use crate::instructions::document::plain;
+use crate::instructions::outline::Outline;
+use crate::instructions::probe::Probe;
+use crate::instructions::stack::Stack;
+use crate::system::clock;
+
+pub struct InstructionsRunner(Engine);
+
+impl InstructionsRunner {
+    pub fn open(config: EngineConfig) -> Self {
+        let mut engine = oneshot::poll(config);
+        engine.mend_changes();
+        Self(engine)
+    }
+
+    /// Reads all new transcripts, and gives when the agent's oldest began. `progress` gets the share read.
+    pub fn count_uses(&mut self, agent: Agent, mut progress: impl FnMut(f64)) -> Result<Option<Time>> {
+        Ok(self.0.index_all(&mut progress)?.1.since.get(&agent).copied())
+    }
+
+    pub fn stack(&self, agent: Agent, folder: &Path) -> Result<Stack> {
+        let folder = folder.canonicalize().with_context(|| format!("cannot look in {}", folder.display()))?;
+        ensure!(
+            folder.is_dir(),
+            "{} is a file; give the folder that a session would start in",
+            folder.display()
+        );
+        let home = self
+            .0
+            .config
+            .homes
+            .iter()
+            .find(|home| home.agent == agent)
+            .context("that agent has no folder")?
+            .clone();
+        Ok(self.0.load(&StackKey { home, folder }, true, clock::now()).0)
+    }
+
+    pub fn plan_extraction(
+        &self,
+        file: &Path,
+        heading: &str,
+        to: Destination,
+        leaves_pointer: bool,
+    ) -> Result<Preview> {
+        let (path, mut probe) = (std::path::absolute(file)?, Probe::default());
+        let from = probe.read(&path);
+        if let Some(problem) = probe.problems.pop() {
+            return Err(anyhow!("{} {}", file.display(), problem.message));
+        }
+        let from = from.with_context(|| format!("there is no file {}", file.display()))?;
+        let section = Outline::of(&plain(from.content())).section(heading).map_err(Error::msg)?;
+        let move_request =
+            MoveRequest { what: Selection::Passages { nodes: [section].into(), leaves_pointer }, from, to };
+        // The folder of a session that loads it: its own, or the one whose file imports it or holds its `.claude`.
+        let beside = real(path.parent().unwrap_or(&path));
+        let owner = self
+            .stack(Agent::Claude, &beside)?
+            .layer(&move_request.from.real)
+            .and_then(|layer| layer.owner.clone());
+        self.0.plan(&owner.unwrap_or(beside), move_request, clock::now())
+    }
+
+    pub fn make(&mut self, changeset: &Changeset) -> Result<String> {
+        self.0.make(changeset, clock::now())
+    }
+
+    pub fn undo(&mut self, file: Option<&Path>) -> Result<String> {
+        let file = file.map(std::path::absolute).transpose()?.map(|path| real(&path));
+        self.0.undo(file.as_slice(), clock::now())
+    }
+}

@@ -1,0 +1,139 @@
+//! Makes changes to files, and takes them back. Each is recorded first, so that a crash leaves none half made.
+
+use std::fs::File;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::StackKey;
+use crate::agents::vendor;
+use crate::domain::Time;
+use crate::engine::Engine;
+use crate::instructions::change::{Changeset, Entry};
+use crate::store::instructions::Stage;
+
+impl Engine {
+    /// The latest that changed one of `files`, or with none given the latest of all.
+    pub(super) fn recorded(&mut self, stage: Stage, files: &[PathBuf]) -> Result<Option<(i64, Changeset)>> {
+        let parse = |text: &str| {
+            serde_json::from_str::<Changeset>(text).context("the record of the last change cannot be read")
+        };
+        let is_wanted = |text: &str| {
+            files.is_empty()
+                || parse(text).is_ok_and(|changeset| changeset.edits().any(|step| files.contains(&step.path)))
+        };
+        self.store
+            .read(|store| store.last_change(stage, is_wanted))
+            .map(|(id, text)| Ok((id, parse(&text)?)))
+            .transpose()
+    }
+
+    /// Waits for any other process's change, and mends one that was cut short.
+    fn lock_edits(&mut self) -> Result<File> {
+        let pen = self.store.folder.lock_edits().with_context(|| {
+            format!("cannot write in {}, so no undo could be kept", self.store.folder.0.display())
+        })?;
+        self.store.write(|_| Ok(()))?;
+        for (stage, if_done, otherwise) in
+            [(Stage::Making, Some(Stage::Made), None), (Stage::Undoing, None, Some(Stage::Made))]
+        {
+            while let Some((id, changeset)) = self.recorded(stage, &[])? {
+                let changeset = if stage == Stage::Making { changeset } else { changeset.reversed() };
+                let is_done = changeset.is_done();
+                if !is_done {
+                    changeset.roll_back();
+                }
+                self.store.write(|store| store.set_stage(id, if is_done { if_done } else { otherwise }))?;
+            }
+        }
+        Ok(pen)
+    }
+
+    pub(in crate::engine) fn mend_changes(&mut self) {
+        if [Stage::Making, Stage::Undoing]
+            .into_iter()
+            .any(|stage| self.store.read(|store| store.last_change(stage, |_| true)).is_some())
+        {
+            // It is tried again before the next change.
+            let _ = self.lock_edits();
+        }
+    }
+
+    /// Says what was done, and who will see it.
+    pub(super) fn make(&mut self, changeset: &Changeset, now: Time) -> Result<String> {
+        let _pen = self.lock_edits()?;
+        changeset.check()?;
+        let record = serde_json::to_string(changeset)?;
+        let id = self
+            .store
+            .write(|store| store.begin_change(&record, now))
+            .context("nothing was changed, as no undo could be kept")?;
+        let made = changeset.apply();
+        // If this fails, the files say later how far it got.
+        let _ = self.store.write(|store| store.set_stage(id, made.is_ok().then_some(Stage::Made)));
+        made.context("nothing was changed")?;
+        Ok(format!("Done: {}. {}", changeset.label, self.aftermath(changeset, now)))
+    }
+
+    pub(super) fn undo(&mut self, files: &[PathBuf], now: Time) -> Result<String> {
+        let _pen = self.lock_edits()?;
+        let (id, changeset) =
+            self.recorded(Stage::Made, files)?.context("there is no change of ostler's to take back")?;
+        let reversed = changeset.reversed();
+        reversed.check().with_context(|| format!("cannot take back \"{}\"", changeset.label))?;
+        self.store.write(|store| store.set_stage(id, Some(Stage::Undoing)))?;
+        let undone = reversed.apply();
+        let _ = self.store.write(|store| store.set_stage(id, undone.is_err().then_some(Stage::Made)));
+        undone.context("nothing was changed")?;
+        Ok(format!("Taken back: {}. {}", changeset.label, self.aftermath(&reversed, now)))
+    }
+
+    fn aftermath(&mut self, changeset: &Changeset, now: Time) -> String {
+        // The user's own change is no news to them.
+        for step in changeset.edits() {
+            if self
+                .store
+                .read(|store| store.seen(&step.path))
+                .is_none_or(|(text, _)| text == step.before.text())
+            {
+                self.store.write_if_sound(|store| store.set_seen(&step.path, step.after.text(), now));
+            }
+        }
+        let mut stack_keys = self.live_stack_keys();
+        stack_keys.sort();
+        stack_keys.dedup();
+        let mut groups = std::collections::BTreeMap::<&str, Vec<String>>::new();
+        for stack_key in stack_keys {
+            if let Some(when) = self.uptake(&stack_key, changeset, now) {
+                groups.entry(when).or_default().push(format!(
+                    "{} ({})",
+                    crate::domain::files::name_of(&stack_key.folder),
+                    stack_key.home.agent.name()
+                ));
+            }
+        }
+        let told: Vec<String> =
+            groups.into_iter().map(|(when, names)| format!("{} {when}", names.join(", "))).collect();
+        if told.is_empty() {
+            "No live session loads it.".to_owned()
+        } else {
+            format!("It reaches {}.", told.join("; "))
+        }
+    }
+
+    /// A layer's change is what a session may miss, so that is told before a skill's.
+    fn uptake(&self, stack_key: &StackKey, changeset: &Changeset, now: Time) -> Option<&'static str> {
+        let (stack, _) = self.load(stack_key, true, now);
+        let of_layers = changeset.edits().filter_map(|step| {
+            let layer = stack.layer(&step.path).filter(|layer| !layer.load.is_shadowed())?;
+            Some(vendor(stack.agent).uptake(layer.scope, step.before == Entry::Absent))
+        });
+        let of_skill = || {
+            changeset
+                .edits()
+                .any(|step| stack.skills.iter().any(|skill| skill.source.real == step.path))
+                .then_some("when the skill is next used")
+        };
+        of_layers.min().or_else(of_skill)
+    }
+}

@@ -1,0 +1,105 @@
+//! Finds the sessions that a crash or a reboot ended.
+//!
+//! A killed agent leaves its registry file or its lock. One that a shutdown ended in order leaves nothing, so
+//! there ostler goes by what it last saw live before the machine started again.
+
+use std::collections::{BTreeSet, HashMap};
+
+use chrono::TimeDelta;
+
+use super::{Done, Effect, Engine};
+use crate::agents::vendor;
+use crate::domain::Time;
+use crate::domain::history::Past;
+use crate::domain::identity::{Home, Host, SessionKey};
+use crate::index;
+use crate::system::process;
+
+const RECORD_INTERVAL: TimeDelta = TimeDelta::minutes(1);
+/// An older loss is history.
+const MAX_AGE: TimeDelta = TimeDelta::days(14);
+
+#[derive(Default)]
+pub struct LostSessions {
+    pub lost: Vec<Past>,
+    /// The live sessions at the last search, and when they were last noted in the store.
+    live: Option<(BTreeSet<SessionKey>, Time)>,
+}
+
+/// For each home, the ids that may have been lost, with when each was last live.
+pub type Suspects = Vec<(Home, HashMap<String, Time>)>;
+
+/// It reads their transcripts.
+pub fn search(suspects: &Suspects) -> Vec<Past> {
+    let mut lost = Vec::new();
+    for (home, ids) in suspects.iter().filter(|(_, ids)| !ids.is_empty()) {
+        for (id, path) in vendor(home.agent).transcripts(&home.path) {
+            let Some(last_live) = ids.get(&id) else { continue };
+            // A later prompt means that it has been resumed.
+            let found = index::glimpse(SessionKey { id, home: home.clone() }, path)
+                .filter(|(_, prompted)| *prompted <= Some(*last_live + RECORD_INTERVAL));
+            lost.extend(found.map(|(past, _)| past));
+        }
+    }
+    lost.sort_by(|one, other| one.key.cmp(&other.key));
+    lost
+}
+
+impl Engine {
+    pub(super) fn suspects(&mut self, now: Time) -> Suspects {
+        let (live_sessions, partings) =
+            self.store.read(|store| Ok((store.live_sessions()?, store.partings(now - MAX_AGE)?)));
+        let boot = process::boot();
+        let went_down = live_sessions.iter().filter(|(_, own, _)| *own != boot).map(|(.., at)| *at).max();
+        let of_home = |home: &Home| {
+            let prefix = SessionKey { id: String::new(), home: home.clone() }.stored();
+            let before_reboot = live_sessions
+                .iter()
+                .filter(|(_, own, at)| *own != boot && Some(*at + RECORD_INTERVAL * 2) >= went_down);
+            let before_reboot =
+                before_reboot.filter_map(|(name, _, at)| Some((name.strip_prefix(&prefix)?.to_owned(), *at)));
+            let mut ids = HashMap::<String, Time>::new();
+            for (id, at) in vendor(home.agent).remains(&home.path).into_iter().chain(before_reboot) {
+                ids.entry(id).and_modify(|known| *known = at.max(*known)).or_insert(at);
+            }
+            ids.retain(|id, at| {
+                let key = SessionKey { id: id.clone(), home: home.clone() };
+                now - *at < MAX_AGE
+                    && !self.sessions.contains_key(&key)
+                    && partings.get(&key.stored()).is_none_or(|(parted, _)| *parted < *at)
+            });
+            (home.clone(), ids)
+        };
+        self.config.homes.iter().map(of_home).collect()
+    }
+
+    pub(super) fn poll_lost_sessions(&mut self, now: Time, effects: &mut Vec<Effect>) {
+        let attended =
+            self.sessions.iter().filter(|(_, tracked)| tracked.live().process.host != Host::Headless);
+        let live: BTreeSet<SessionKey> = attended.map(|(key, _)| key.clone()).collect();
+        let earlier = self.lost_sessions.live.as_ref();
+        if earlier.is_some_and(|(known, noted)| *known == live && (now - *noted).abs() < RECORD_INTERVAL) {
+            return;
+        }
+        if earlier.is_none_or(|(known, _)| !known.is_subset(&live)) {
+            let suspects = self.suspects(now);
+            if suspects.iter().any(|(_, ids)| !ids.is_empty()) {
+                effects.push(Effect::Run(Box::new(move || Done::Lost(search(&suspects)))));
+            }
+        }
+        // What its crash left behind says nothing of one that has been resumed since.
+        for resumed in self.lost_sessions.lost.extract_if(.., |past| live.contains(&past.key)) {
+            self.store.write_if_sound(|store| store.set_parting(&resumed.key.stored(), now, false));
+        }
+        if !live.is_empty() {
+            self.store.write_if_sound(|store| {
+                store.note_live(
+                    &live.iter().map(SessionKey::stored).collect::<Vec<_>>(),
+                    &process::boot(),
+                    now,
+                )
+            });
+        }
+        self.lost_sessions.live = Some((live, now));
+    }
+}

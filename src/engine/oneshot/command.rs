@@ -1,0 +1,72 @@
+//! Carries out one command for the command line, and stays until it knows what came of it.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+
+use crate::config::EngineConfig;
+use crate::domain::command::{Command, Outcome};
+use crate::domain::decision::Decision;
+use crate::domain::identity::SessionKey;
+use crate::domain::snapshot::Snapshot;
+use crate::engine::test_status::Wanted;
+use crate::engine::{Effect, Engine, Input};
+use crate::system::clock;
+
+pub struct CommandRunner {
+    engine: Engine,
+    pub snapshot: Arc<Snapshot>,
+}
+
+impl CommandRunner {
+    pub fn open(config: EngineConfig) -> Self {
+        let mut engine = super::read_settled(config);
+        engine.check_sources_now(Wanted::Claims);
+        Self { snapshot: engine.snapshot(), engine }
+    }
+
+    /// By its id, or any start of it that no other has.
+    pub fn decision(&mut self, id: &str) -> Result<Arc<Decision>> {
+        ensure!(!id.is_empty(), "no decision has an empty id");
+        let found: Vec<_> =
+            self.snapshot.decisions.iter().filter(|decision| decision.id.0.starts_with(id)).collect();
+        match found[..] {
+            [decision] => Ok(Arc::clone(decision)),
+            [] => bail!("{id}: {}", self.engine.why_gone(&self.snapshot, id)),
+            _ => bail!("{} decisions have ids that start with \"{id}\"; give more of one", found.len()),
+        }
+    }
+
+    pub fn session(&self, query: &str) -> Result<SessionKey> {
+        match self.snapshot.named(query)[..] {
+            [session] => Ok(session.key.clone()),
+            [] => bail!(
+                "no live session is called \"{query}\" or has an id that starts so; `ostler sessions` lists them"
+            ),
+            ref several => Err(super::ambiguity(query, several)),
+        }
+    }
+
+    pub fn perform(mut self, command: Command) -> Outcome {
+        let mut input = Input::Command(command);
+        loop {
+            if let Some(outcome) = self.step(std::mem::replace(&mut input, Input::Tick)) {
+                return outcome;
+            }
+            std::thread::sleep(super::POLL_INTERVAL);
+        }
+    }
+
+    fn step(&mut self, input: Input) -> Option<Outcome> {
+        let mut outcome = None;
+        for effect in self.engine.step(input, clock::now()) {
+            match effect {
+                Effect::Tell(told) => outcome = Some(told),
+                Effect::Run(job) => outcome = outcome.or(self.step(Input::Done(job()))),
+                Effect::Listen(feed) => drop(std::thread::spawn(move || feed.run(&mut || true))),
+                _ => {}
+            }
+        }
+        outcome
+    }
+}

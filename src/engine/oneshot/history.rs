@@ -1,0 +1,78 @@
+//! Past sessions, for commands that answer once.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use serde_json::value::RawValue;
+
+use crate::config::EngineConfig;
+use crate::domain::history::{Past, Spend};
+use crate::domain::snapshot::Snapshot;
+use crate::engine::reader::Reader;
+use crate::engine::{Engine, lost_sessions, summary};
+use crate::index::{Entry, Index, Tally};
+use crate::system::clock;
+
+pub struct HistoryRunner {
+    engine: Engine,
+    index: Index,
+    tally: Arc<Tally>,
+}
+
+/// Those that a crash or a reboot ended.
+pub fn lost(config: EngineConfig) -> Vec<Past> {
+    lost_sessions::search(&super::poll(config).suspects(clock::now()))
+}
+
+impl HistoryRunner {
+    /// `progress` gets the share of transcripts read.
+    pub fn open(config: EngineConfig, mut progress: impl FnMut(f64)) -> Result<Self> {
+        let mut engine = super::poll(config);
+        let (index, tally) = engine.index_all(&mut progress)?;
+        Ok(Self { engine, index, tally })
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.engine.snapshot()
+    }
+
+    pub fn spending(&self) -> &[Spend] {
+        &self.tally.spending
+    }
+
+    pub fn search(&self, query: &str) -> Result<Vec<&Entry>> {
+        self.engine.search(&self.index, &self.tally, query)
+    }
+
+    /// As `sessions --json` would give it.
+    pub fn describe(&self, entry: &Entry) -> Result<Box<RawValue>> {
+        let make = || {
+            let mut reader = Reader::open(entry.past.key.home.agent, &entry.past.transcript);
+            reader.catch_up(u64::MAX);
+            Ok(serde_json::to_string(&summary::of_past(&entry.past, &reader, &self.engine.config))?)
+        };
+        Ok(RawValue::from_string(self.index.summary(entry, make)?)?)
+    }
+
+    /// By its id or its title, or else by the start of its id.
+    pub fn named(&self, query: &str) -> Result<Arc<Past>> {
+        let tests: [&dyn Fn(&Past) -> bool; 3] = [
+            &|past| past.key.id == query,
+            &|past| past.title.to_lowercase() == query.to_lowercase(),
+            &|past| !query.is_empty() && past.key.id.starts_with(query),
+        ];
+        let matching = |test: &dyn Fn(&Past) -> bool| {
+            self.tally.entries.iter().map(|entry| &entry.past).filter(|past| test(past)).collect::<Vec<_>>()
+        };
+        match &tests.into_iter().map(matching).find(|found| !found.is_empty()).unwrap_or_default()[..] {
+            [past] => Ok(Arc::clone(past)),
+            [] => bail!(
+                "no past session is called \"{query}\" or has an id that starts so; `ostler history` lists them"
+            ),
+            several => bail!(
+                "\"{query}\" fits {} sessions; give more of one id, from `ostler history`",
+                several.len()
+            ),
+        }
+    }
+}

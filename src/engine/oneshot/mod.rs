@@ -1,0 +1,239 @@
+//! The engine run to completion, for commands that answer once.
+
+pub mod command;
+pub mod history;
+
+use std::path::{Path, PathBuf};
+
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Error, Result, anyhow, bail};
+use serde::Serialize;
+
+use crate::agents::{records, vendor};
+use crate::config::EngineConfig;
+use crate::domain::evidence::Evidence;
+use crate::domain::identity::{Home, SessionKey};
+use crate::domain::session::Session;
+use crate::domain::snapshot::{Problem, Snapshot};
+use crate::domain::timeline::Moment;
+use crate::engine::detail::with_answers;
+use crate::engine::reader::Reader;
+use crate::engine::store_handle::StoreHandle;
+use crate::engine::summary::{self, Parts};
+use crate::engine::test_status::{Wanted, read_status};
+use crate::engine::tracked::Tracked;
+use crate::engine::{Effect, Engine, Input, RunMode};
+use crate::evidence::{self, changes::Since};
+use crate::system::clock;
+
+/// Threads that read transcripts side by side, at most.
+const READERS: usize = 8;
+pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
+
+/// One session in full.
+#[derive(Debug, Serialize)]
+pub struct Report {
+    #[serde(flatten)]
+    pub session: Session,
+    pub timeline: Vec<Moment>,
+    /// How many moments came before those in `timeline`.
+    pub timeline_dropped: usize,
+    pub problems: Vec<Problem>,
+}
+
+/// Live sessions with their transcripts read whole.
+pub fn survey(config: EngineConfig) -> Arc<Snapshot> {
+    let mut engine = read_settled(config);
+    engine.check_sources_now(Wanted::All);
+    engine.snapshot()
+}
+
+/// A wait that has only just begun gets a moment in which to show its request.
+pub(super) fn read_settled(config: EngineConfig) -> Engine {
+    let mut engine = read_whole(config);
+    while engine.is_settling() {
+        thread::sleep(POLL_INTERVAL);
+        for effect in engine.step(Input::Tick, clock::now()) {
+            match effect {
+                Effect::Run(job) => drop(engine.step(Input::Done(job()), clock::now())),
+                Effect::Listen(feed) => drop(thread::spawn(move || feed.run(&mut || true))),
+                _ => {}
+            }
+        }
+    }
+    engine
+}
+
+pub(super) fn read_whole(config: EngineConfig) -> Engine {
+    let mut engine = poll(config);
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let behind = Mutex::new(engine.sessions.values_mut().filter(|session| session.backlog() > 0));
+    let work =
+        || std::iter::from_fn(|| behind.lock().ok()?.next()).for_each(|session| session.catch_up(u64::MAX));
+    thread::scope(|scope| {
+        (1..cores.min(READERS)).for_each(|_| drop(scope.spawn(work)));
+        work();
+    });
+    while engine.step(Input::Continue, clock::now()).iter().any(|effect| matches!(effect, Effect::Continue)) {
+    }
+    engine.check_plan_dialogs_now(clock::now());
+    engine
+}
+
+/// Each feed goes on in the background after its first news, until it finds that the engine has gone.
+pub(super) fn poll(config: EngineConfig) -> Engine {
+    let mut engine = Engine::new(config, RunMode::Once);
+    let mut heard = false;
+    for effect in engine.step(Input::Tick, clock::now()) {
+        if let Effect::Run(job) = effect {
+            engine.step(Input::Done(job()), clock::now());
+        } else if let Effect::Listen(feed) = effect {
+            let (news, first) = mpsc::channel();
+            thread::spawn(move || {
+                feed.run(&mut || {
+                    let _ = news.send(());
+                    true
+                });
+            });
+            heard |= first.recv().is_ok();
+        }
+    }
+    if heard {
+        engine.step(Input::Tick, clock::now());
+    }
+    engine
+}
+
+pub(super) fn ambiguity(query: &str, sessions: &[&Session]) -> Error {
+    let choices: Vec<String> =
+        sessions.iter().map(|session| format!("{} ({})", session.key.id, session.name)).collect();
+    anyhow!("\"{query}\" fits {} sessions; give more of one id: {}", sessions.len(), choices.join(", "))
+}
+
+/// `query` is a live session's name or the start of its id, a transcript's path, or the start of a past id.
+pub fn report(config: EngineConfig, query: &Path) -> Result<Report> {
+    let mut engine = poll(config);
+    let (mut report, reader) = find(&mut engine, query)?;
+    let session = &mut report.session;
+    if let Some(reader) = reader {
+        let mut held = session.clone();
+        engine.hold_past_plan(&mut held);
+        session.tests = read_status(&held, &reader, &engine.config);
+    } else {
+        engine.check_sources_now(Wanted::One(&session.key));
+        *session = engine.snapshot().session(&session.key).unwrap_or(session).clone();
+    }
+    Ok(report)
+}
+
+/// The same `query`.
+pub fn evidence(config: EngineConfig, query: &Path) -> Result<Evidence> {
+    let mut engine = read_whole(config);
+    let (mut report, reader) = find(&mut engine, query)?;
+    if reader.is_some() {
+        engine.hold_past_plan(&mut report.session);
+    }
+    let mut evidence =
+        engine.examination(&report.session, reader.as_ref()).context("its transcript could not be read")?();
+    evidence.problems.append(&mut report.problems);
+    Ok(evidence)
+}
+
+/// Of a working tree, with no session.
+pub fn evidence_in(config: &EngineConfig, folder: &Path, base: String) -> Result<Evidence> {
+    let evidence = evidence::gather(folder, &Since::Leaving(base), &config.projects, None);
+    match evidence.problems.first().filter(|_| evidence.base.is_none()) {
+        Some(problem) => bail!("{}: {}", folder.display(), problem.message),
+        None => Ok(evidence),
+    }
+}
+
+/// With the reader of one that is not live.
+fn find(engine: &mut Engine, query: &Path) -> Result<(Report, Option<Reader>)> {
+    let snapshot = engine.snapshot();
+    let text = query.to_string_lossy();
+    let file = query.canonicalize().ok();
+    let is_file = |session: &&Session| {
+        file.is_some() && session.transcript.as_ref().and_then(|path| path.canonicalize().ok()) == file
+    };
+    let live =
+        snapshot.sessions.iter().find(is_file).map_or_else(|| snapshot.named(&text), |session| vec![session]);
+    let looks_like_path = text.contains('/') || text.ends_with(".jsonl") || query.is_file();
+    match live[..] {
+        [session] if session.cycle.is_some() => {
+            Ok((assemble(session.clone(), None, &mut engine.store), None))
+        }
+        [session] => Ok((live_report(engine, &session.key)?, None)),
+        [] if looks_like_path => file_report(query, engine),
+        [] => file_report(&past_transcript(&engine.config, &text)?, engine),
+        _ => Err(ambiguity(&text, &live)),
+    }
+}
+
+fn live_report(engine: &mut Engine, key: &SessionKey) -> Result<Report> {
+    let tracked = engine.sessions.get_mut(key).context("the session has just ended")?;
+    tracked.catch_up(u64::MAX);
+    let snapshot = engine.publish(clock::now(), &mut Vec::new());
+    let session = snapshot.session(key).cloned().context("the session has just ended")?;
+    let mut report = assemble(session, engine.sessions.get(key).and_then(Tracked::reader), &mut engine.store);
+    report.problems.extend(
+        engine.scan_problems.iter().filter(|problem| problem.path.starts_with(&key.home.path)).cloned(),
+    );
+    Ok(report)
+}
+
+fn past_transcript(config: &EngineConfig, prefix: &str) -> Result<PathBuf> {
+    let all = config.homes.iter().flat_map(|home| vendor(home.agent).transcripts(&home.path));
+    let mut found: Vec<PathBuf> =
+        all.filter(|(id, _)| !prefix.is_empty() && id.starts_with(prefix)).map(|(_, path)| path).collect();
+    match (found.pop(), found.len()) {
+        (Some(path), 0) => Ok(path),
+        (Some(_), others) => {
+            bail!("{} past sessions have ids that start with \"{prefix}\"; give more of one", others + 1)
+        }
+        (None, _) => bail!(
+            "no session is called \"{prefix}\" or has an id that starts so; `ostler sessions` lists the live ones"
+        ),
+    }
+}
+
+fn file_report(path: &Path, Engine { config, store, .. }: &mut Engine) -> Result<(Report, Option<Reader>)> {
+    let author = records::author(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let agent = author.with_context(|| {
+        format!(
+            "{} holds no record of Claude Code or Codex; a transcript is UTF-8 JSON, one record a line",
+            path.display()
+        )
+    })?;
+    let path = std::path::absolute(path)?;
+    let mut reader = Reader::open(agent, &path);
+    reader.catch_up(u64::MAX);
+    let transcript = &reader.fold().transcript;
+    let home = config.homes.iter().find(|home| home.agent == agent && path.starts_with(&home.path)).cloned();
+    let key = SessionKey {
+        id: transcript
+            .id
+            .clone()
+            .unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into_owned()),
+        home: home.unwrap_or_else(|| Home { agent, path: path.parent().unwrap_or(&path).to_owned() }),
+    };
+    let mut place = summary::place(transcript.project.as_deref());
+    // The branch of that time, whatever is checked out now.
+    place.branch = None;
+    let session = summary::session(Parts { key, place, live: None, reader: Some(&reader) }, config);
+    Ok((assemble(session, Some(&reader), store), Some(reader)))
+}
+
+fn assemble(session: Session, reader: Option<&Reader>, store: &mut StoreHandle) -> Report {
+    let answers = store.answers_in_full(&session.key);
+    let timeline = reader.map(|reader| with_answers(&reader.fold().transcript, &answers)).unwrap_or_default();
+    Report {
+        session,
+        timeline: timeline.moments().cloned().collect(),
+        timeline_dropped: timeline.dropped(),
+        problems: reader.iter().flat_map(|reader| reader.problems()).chain(store.problem()).collect(),
+    }
+}

@@ -1,0 +1,36 @@
+//! Keeps the user's comments on a plan, and which versions they have read.
+
+use std::sync::Arc;
+
+use super::store_handle::StoreHandle;
+use super::unsaved_text::Unstored;
+use crate::domain::comment::{Comment, PlanComments};
+use crate::domain::session::Session;
+
+/// The session's name in the store, and the number of its current work.
+pub fn work_of(session: &Session) -> (String, usize) {
+    (session.key.stored(), session.progress.as_ref().map_or(0, |progress| progress.first_plan))
+}
+
+/// Texts that `known` has are not read again.
+pub fn read(
+    store: &mut StoreHandle,
+    unstored: &Unstored,
+    session: &Session,
+    known: &PlanComments,
+) -> PlanComments {
+    let (name, work) = work_of(session);
+    let (hashes, mut comments) =
+        store.read(|store| Ok((store.versions((&name, work))?, store.comments((&name, work))?)));
+    for held in unstored.comments(&name) {
+        comments.retain(|earlier| !held.replaces(earlier));
+        comments.extend((!held.text.trim().is_empty()).then(|| held.clone()));
+    }
+    let with_text = |hash: String| {
+        let held = known.versions.iter().find(|(other, _)| *other == hash).map(|(_, text)| Arc::clone(text));
+        let text = held.or_else(|| store.read(|store| store.version(&name, &hash)).map(Into::into))?;
+        Some((hash, text))
+    };
+    let (on_code, comments) = comments.into_iter().partition(Comment::is_on_code);
+    PlanComments { versions: hashes.into_iter().filter_map(with_text).collect(), comments, on_code }
+}

@@ -1,0 +1,195 @@
+//! What the user has typed, on its way to the store. While that takes nothing, as on a full disk, it waits here.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::store_handle::StoreHandle;
+use super::{Effect, Engine};
+use crate::domain::answer::Message;
+use crate::domain::command::Outcome;
+use crate::domain::comment::Comment;
+use crate::domain::identity::{DraftKey, SessionKey};
+use crate::store::Store;
+use crate::text::diff;
+
+pub enum TypedText {
+    Draft {
+        session: String,
+        text: String,
+    },
+    Comment {
+        session: String,
+        work: usize,
+        comment: Comment,
+    },
+    /// The agent has these.
+    Sent {
+        session: String,
+        comments: Vec<Comment>,
+    },
+    /// With no text, it has been saved or given up.
+    File {
+        path: PathBuf,
+        base: Option<Arc<str>>,
+        text: Option<String>,
+    },
+}
+
+impl TypedText {
+    fn replaces(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Draft { session, .. }, Self::Draft { session: other, .. }) => session == other,
+            (
+                Self::Comment { session, comment, .. },
+                Self::Comment { session: other, comment: earlier, .. },
+            ) => session == other && comment.replaces(earlier),
+            (Self::File { path, .. }, Self::File { path: other, .. }) => path == other,
+            _ => false,
+        }
+    }
+
+    fn store(&self, store: &mut Store) -> Result<()> {
+        match self {
+            Self::Draft { session, text } => store.keep_draft(session, text),
+            Self::Comment { session, work, comment } => store.set_comment((session, *work), comment),
+            Self::Sent { session, comments } => store.mark_sent(session, comments),
+            Self::File { path, base, text } => store.keep_unsaved(path, base.as_deref(), text.as_deref()),
+        }
+    }
+
+    /// `None` if there is nothing in it to lose.
+    fn account(&self) -> Option<String> {
+        let (what, text) = match self {
+            Self::Draft { session, text } => (format!("message to {session}"), text.clone()),
+            Self::Comment { session, comment, .. } => {
+                (format!("comment for {session}"), comment.text.clone())
+            }
+            Self::Sent { session, .. } => {
+                return Some(format!(
+                    "ostler could not store that {session} has your comments, so it will list them as unsent."
+                ));
+            }
+            Self::File { path, base, text } => (
+                format!("change to {}", path.display()),
+                diff::bare(
+                    &crate::instructions::document::plain(base.as_deref().unwrap_or_default()),
+                    text.as_deref()?,
+                ),
+            ),
+        };
+        (!text.is_empty()).then(|| format!("ostler could not store your {what}:\n{text}"))
+    }
+}
+
+#[derive(Default)]
+pub struct Unstored(Vec<TypedText>);
+
+impl Unstored {
+    fn keep(&mut self, store: &mut StoreHandle, typed: TypedText) {
+        self.0.retain(|earlier| !typed.replaces(earlier));
+        self.0.push(typed);
+        self.store(store);
+    }
+
+    pub fn store(&mut self, store: &mut StoreHandle) {
+        self.0.retain(|typed| store.write_if_sound(|store| typed.store(store)).is_none());
+    }
+
+    /// Without the pause that follows a fault.
+    pub fn store_now(&mut self, store: &mut StoreHandle) {
+        self.0.retain(|typed| store.write(|store| typed.store(store)).is_err());
+    }
+
+    /// By session, with those of the store.
+    pub fn drafts(&self, store: &mut StoreHandle) -> HashMap<String, String> {
+        let mut drafts = store.read(|store| store.drafts());
+        for typed in &self.0 {
+            if let TypedText::Draft { session, text } = typed {
+                drafts.insert(session.clone(), text.clone());
+            }
+        }
+        drafts.retain(|_, text| !text.is_empty());
+        drafts
+    }
+
+    pub fn clear_draft(&mut self, store: &mut StoreHandle, key: &DraftKey) {
+        self.keep(store, TypedText::Draft { session: key.stored(), text: String::new() });
+    }
+
+    /// Removes words that the agent now has, if they are the whole draft or were added to its end.
+    pub fn remove_from_draft(&mut self, store: &mut StoreHandle, session: &SessionKey, sent: &[String]) {
+        let session = session.stored();
+        let Some(draft) = self.drafts(store).remove(&session) else { return };
+        let rest = |words: &String| match Message::words(&draft) {
+            Ok(whole) if whole.text() == words => Some(""),
+            _ => draft.strip_suffix(words)?.strip_suffix("\n\n"),
+        };
+        if let Some(rest) = sent.iter().find_map(rest) {
+            self.keep(store, TypedText::Draft { session, text: rest.to_owned() });
+        }
+    }
+
+    pub fn mark_sent(&mut self, store: &mut StoreHandle, session: &SessionKey, comments: Vec<Comment>) {
+        self.keep(store, TypedText::Sent { session: session.stored(), comments });
+    }
+
+    pub fn comments<'a>(&'a self, wanted: &'a str) -> impl Iterator<Item = &'a Comment> {
+        self.0.iter().filter_map(move |typed| match typed {
+            TypedText::Comment { session, comment, .. } if session == wanted => Some(comment),
+            _ => None,
+        })
+    }
+
+    /// Comments are sent from the store, which may have only the start of one, or not know that one has gone.
+    pub fn ensure_no_comment(&self, session: &SessionKey) -> Result<()> {
+        for typed in &self.0 {
+            let (own, fault) = match typed {
+                TypedText::Comment { session, .. } => (session, "a comment is not stored yet"),
+                TypedText::Sent { session, .. } => {
+                    (session, "the agent has your comments, but that is not stored yet")
+                }
+                TypedText::Draft { .. } | TypedText::File { .. } => continue,
+            };
+            ensure!(*own != session.stored(), "{fault}, so nothing was sent; mend the store's problem first");
+        }
+        Ok(())
+    }
+}
+
+impl Engine {
+    pub(super) fn save_typed_text(&mut self, typed: TypedText) -> Vec<Effect> {
+        self.unstored.keep(&mut self.store, typed);
+        self.warn_of_unstored()
+    }
+
+    pub(super) fn warn_of_unstored(&self) -> Vec<Effect> {
+        let warning = "your text is only in memory until the store can take it; quitting prints it";
+        let is_at_risk = self
+            .unstored
+            .0
+            .iter()
+            .any(|typed| !matches!(typed, TypedText::Sent { .. }) && typed.account().is_some());
+        Vec::from_iter(is_at_risk.then(|| Effect::Tell(Outcome::Refused(warning.to_owned()))))
+    }
+
+    /// The base, and the text.
+    pub(super) fn unsaved(&mut self, wanted: &Path) -> Option<(Option<String>, String)> {
+        let waiting = self.unstored.0.iter().find_map(|typed| match typed {
+            TypedText::File { path, base, text } if path == wanted => Some((base, text)),
+            _ => None,
+        });
+        match waiting {
+            Some((base, text)) => Some((base.as_deref().map(str::to_owned), text.clone()?)),
+            None => self.store.read(|store| store.unsaved(wanted)),
+        }
+    }
+
+    /// What would be lost with this process, for the user to copy.
+    pub(super) fn close(mut self) -> Vec<String> {
+        self.unstored.store_now(&mut self.store);
+        self.unstored.0.iter().filter_map(TypedText::account).collect()
+    }
+}

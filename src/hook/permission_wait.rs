@@ -1,0 +1,163 @@
+//! One request's wait for an answer, while the agent's own dialog stays usable.
+
+use std::time::Duration;
+
+use chrono::TimeDelta;
+
+use crate::agents::claude::hook::{CallWatcher, Caller, Dialog, Payload};
+use crate::domain::Time;
+use crate::store::requests::Waiting;
+use crate::store::{Folder, Store};
+use crate::system::process;
+
+/// An answer wakes the hook at once. This is only how soon it sees that the terminal has answered.
+const POLL_INTERVAL: Duration = Duration::from_millis(400);
+const FIRST_POLL_INTERVAL: Duration = Duration::from_millis(25);
+/// The dialog, the registry and the call's record come in any order within this.
+const SETTLE_DELAY: TimeDelta = TimeDelta::seconds(1);
+/// The registry can say `busy` for an instant between two dialogs.
+const BUSY_DELAY: TimeDelta = TimeDelta::milliseconds(350);
+/// A request for which no dialog has come by now has none.
+const DIALOG_TIMEOUT: TimeDelta = TimeDelta::seconds(10);
+/// The longest that a subagent is stalled with no dialog of its own.
+const HOLD_TIMEOUT: TimeDelta = TimeDelta::minutes(1);
+
+/// Whether a dashboard is on screen, and not stopped by Ctrl+Z or a signal.
+fn can_be_answered(folder: &Folder) -> bool {
+    folder.dashboards().any(|dashboard| {
+        process::running(dashboard.pid)
+            .is_some_and(|running| running.birth() == dashboard.birth && !running.stopped)
+    })
+}
+
+/// Whether the hook that stored a request is still there. One that was killed leaves its row behind.
+pub fn is_waiting(request: &Waiting) -> bool {
+    process::running(request.pid).is_some_and(|hook| hook.birth() == request.started)
+}
+
+/// Such a row holds a whole command, and there may be no dashboard to remove it.
+pub(super) fn remove_abandoned_requests(store: &mut Store) -> anyhow::Result<()> {
+    let rows = store.requests()?;
+    rows.iter()
+        .filter(|row| !is_waiting(&row.waiting))
+        .try_for_each(|row| store.remove_request(row.id).map(drop))
+}
+
+pub enum Turn {
+    Again(Duration),
+    /// With what to print, if the user decided.
+    Exit(Option<String>),
+}
+
+pub struct PermissionWait {
+    store: Store,
+    folder: Folder,
+    call_watcher: CallWatcher,
+    payload: String,
+    waiting: Waiting,
+    /// Once its call has been found.
+    row: Option<i64>,
+    dialog_last_up: Option<Time>,
+    /// The call that it stands for, where none looks like it.
+    stand_in: Option<String>,
+}
+
+impl PermissionWait {
+    /// `None` where it must not wait.
+    pub fn begin(folder: &Folder, text: &str, caller: &Caller, now: Time) -> Option<Self> {
+        let (payload, _) = Payload::parse(text)?;
+        let call_watcher = CallWatcher::post(&payload, caller)?;
+        let pid = std::process::id();
+        let started = process::running(pid)?.birth();
+        let waiting = Waiting {
+            session: payload.session(),
+            pid,
+            started,
+            calls: Vec::new(),
+            hides_dialog: call_watcher.hides_dialog,
+            at: now,
+        };
+        let mut store = Store::open(folder).ok()?;
+        let _ = remove_abandoned_requests(&mut store);
+        Some(Self {
+            store,
+            folder: folder.clone(),
+            call_watcher,
+            payload: text.to_owned(),
+            waiting,
+            row: None,
+            dialog_last_up: None,
+            stand_in: None,
+        })
+    }
+
+    pub fn poll(&mut self, now: Time) -> Turn {
+        let age = now - self.waiting.at;
+        if self.waiting.hides_dialog && !can_be_answered(&self.folder) {
+            // It stays only to learn which call the dialog will be for.
+            self.waiting.calls = self.call_watcher.calls().0;
+            return if self.waiting.calls.is_empty() && age < BUSY_DELAY {
+                Turn::Again(FIRST_POLL_INTERVAL)
+            } else {
+                self.waiver(None, now)
+            };
+        }
+        if let Some(reply) = self.row.and_then(|row| self.store.reply(row).unwrap_or(Some(String::new()))) {
+            return self.waiver(Some(reply), now);
+        }
+        if self.follow_calls(age, now).is_err() || self.is_over(age, now) {
+            return self.waiver(None, now);
+        }
+        Turn::Again(if age < SETTLE_DELAY { FIRST_POLL_INTERVAL } else { POLL_INTERVAL })
+    }
+
+    fn follow_calls(&mut self, age: TimeDelta, now: Time) -> anyhow::Result<()> {
+        let (mut calls, other) = self.call_watcher.calls();
+        // Another hook may have rewritten the input, which the transcript keeps as it was.
+        if calls.is_empty() && self.row.is_none() && age >= SETTLE_DELAY {
+            self.stand_in.clone_from(&other);
+        }
+        calls.extend(other.filter(|other| self.stand_in.as_ref() == Some(other)));
+        if calls != self.waiting.calls {
+            self.waiting.calls = calls;
+            match self.row {
+                Some(row) => self.store.set_calls(row, &self.waiting.calls)?,
+                None => {
+                    self.row = Some(self.store.add_request(&self.waiting, &self.payload)?);
+                    self.store.note_hooked(self.call_watcher.agent(), now)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn is_over(&mut self, age: TimeDelta, now: Time) -> bool {
+        let dialog = self.call_watcher.dialog();
+        if dialog == Dialog::Up {
+            self.dialog_last_up = Some(now);
+        }
+        let has_no_call =
+            self.waiting.calls.is_empty() && age >= SETTLE_DELAY * if self.row.is_some() { 1 } else { 3 };
+        let is_unwanted = match self.dialog_last_up {
+            _ if self.waiting.hides_dialog => age >= HOLD_TIMEOUT,
+            Some(last) => {
+                now - last >= BUSY_DELAY && age >= SETTLE_DELAY && self.call_watcher.dialog() != Dialog::Up
+            }
+            None => age >= DIALOG_TIMEOUT,
+        };
+        dialog == Dialog::Gone || has_no_call || is_unwanted
+    }
+
+    fn waiver(&mut self, reply: Option<String>, now: Time) -> Turn {
+        // A row that stays behind is known by its dead process.
+        let last_moment = self.row.and_then(|row| self.store.remove_request(row).ok().flatten());
+        let reply = reply.or(last_moment).filter(|reply| !reply.is_empty());
+        if let Some(call) =
+            self.waiting.calls.first().filter(|_| reply.is_none() && self.waiting.hides_dialog)
+        {
+            // Without it, the inbox has to guess.
+            let _ = self.store.note_dialog(&self.waiting.session, call, now);
+        }
+        Turn::Exit(reply)
+    }
+}

@@ -1,0 +1,104 @@
+//! What was put to the user, and the exact text of what they approved.
+
+use std::path::Path;
+
+use anyhow::Result;
+use rusqlite::{OptionalExtension, params};
+
+use super::{Store, millis, time};
+use crate::domain::Time;
+use crate::domain::decision::digest;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Kept {
+    /// The plan as it was shown. Empty for a leave.
+    pub text: String,
+    pub is_granted: bool,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Lock {
+    pub hash: String,
+    pub has_drifted: bool,
+    pub stale_before: Option<Time>,
+}
+
+impl Store {
+    pub fn keep_ask(&mut self, session: &str, call: &str, text: &str, now: Time) -> Result<()> {
+        self.write(|store| {
+            store
+                .execute(
+                    "REPLACE INTO asks VALUES (?, ?, ?, 0, NULL, ?)",
+                    params![session, call, text, millis(now)],
+                )
+                .map(drop)
+        })
+    }
+
+    pub fn ask(&self, session: &str, call: &str) -> Result<Option<Kept>> {
+        let query = "SELECT text, is_granted, note FROM asks WHERE session = ? AND call = ?";
+        let kept = |row: &rusqlite::Row<'_>| {
+            Ok(Kept { text: row.get(0)?, is_granted: row.get(1)?, note: row.get(2)? })
+        };
+        self.read(|store| store.prepare_cached(query)?.query_row([session, call], kept).optional())
+    }
+
+    /// Whether any session has asked leave of late, so that a hook need read no transcript when none has.
+    pub fn has_waiver_requests(&self) -> Result<bool> {
+        self.read(|store| store.prepare("SELECT 1 FROM asks WHERE text = ''")?.exists([]))
+    }
+
+    /// To lock another text makes the reviews so far stale.
+    pub fn set_lock(
+        &mut self,
+        session: &str,
+        reference: &str,
+        file: Option<&Path>,
+        text: &str,
+        now: Time,
+    ) -> Result<()> {
+        let upsert = "INSERT INTO locks VALUES (?1, ?2, ?3, ?4, ?5, 0, NULL, ?6) ON CONFLICT DO UPDATE
+            SET text = ?4, hash = ?5, has_drifted = 0, stale_before = iif(has_drifted, ?6, stale_before), at = ?6";
+        self.write(|store| {
+            store
+                .execute(
+                    upsert,
+                    params![
+                        session,
+                        reference,
+                        file.map(Path::to_string_lossy),
+                        text,
+                        digest(text),
+                        millis(now)
+                    ],
+                )
+                .map(drop)
+        })
+    }
+
+    pub fn lock(&self, session: &str, reference: &str) -> Result<Option<Lock>> {
+        let query = "SELECT hash, has_drifted, stale_before FROM locks WHERE session = ? AND reference = ?";
+        let lock = |row: &rusqlite::Row<'_>| {
+            Ok(Lock {
+                hash: row.get(0)?,
+                has_drifted: row.get(1)?,
+                stale_before: row.get::<_, Option<i64>>(2)?.map(time),
+            })
+        };
+        self.read(|store| store.prepare_cached(query)?.query_row([session, reference], lock).optional())
+    }
+
+    pub fn locked_text(&self, session: &str, reference: &str) -> Result<Option<String>> {
+        let query = "SELECT text FROM locks WHERE session = ? AND reference = ?";
+        self.read(|store| store.query_row(query, [session, reference], |row| row.get(0)).optional())
+    }
+
+    /// `hash` is of the text that was compared, which another process may have replaced since.
+    pub fn set_drifted(&mut self, session: &str, hash: &str, has_drifted: bool, now: Time) -> Result<()> {
+        let update = "UPDATE locks SET has_drifted = ?3, stale_before = iif(?3, stale_before, ?4) WHERE session = ?1 AND hash = ?2 AND has_drifted != ?3";
+        self.write_quietly(|store| {
+            store.execute(update, params![session, hash, has_drifted, millis(now)]).map(drop)
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! Runs a program that must not outlive us, however we end.
+//!
+//! A second ostler, the keeper, stands between. It holds one end of a pipe, and when that closes it ends the program and all below it.
+
+use std::fs::File;
+use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::files::MB;
+use super::{process, run};
+
+pub const ARGUMENT: &str = "keep";
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+/// For a program that was asked to end.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+/// Of its output: what is kept of each end, and the most that it may print.
+const KEPT: u64 = 4 * MB;
+const FLOOD: u64 = 512 * MB;
+
+#[derive(Serialize, Deserialize)]
+pub struct Supervised {
+    pub words: Vec<String>,
+    pub folder: PathBuf,
+    pub input: String,
+    /// The keeper shares a lock on this until all has ended.
+    pub lock: PathBuf,
+    pub variables: Vec<(String, String)>,
+    /// Whether to end the daemons that the program leaves behind. Only Linux can tell which those are.
+    pub ends_daemons: bool,
+}
+
+pub struct Ran {
+    /// Both streams.
+    pub output: String,
+    pub succeeded: bool,
+    /// Whether it was ended for its time, for its output or on request.
+    pub was_ended: bool,
+}
+
+/// When the last program under this lock ended. If its keeper was killed, this is when it began.
+pub fn ended(lock: &Path) -> io::Result<SystemTime> {
+    lock.metadata()?.modified()
+}
+
+/// The program prints into `output`, an empty file.
+pub fn run(
+    supervised: &Supervised,
+    mut output: File,
+    limit: Duration,
+    mut must_end: impl FnMut() -> bool,
+) -> Result<Ran> {
+    let mut command = Command::new(std::env::current_exe()?);
+    // Python would leave files among the tests, and reuse them for a source that changes within a second.
+    command.arg(ARGUMENT).env("PYTHONDONTWRITEBYTECODE", "1").process_group(0);
+    let mut keeper = command
+        .stdin(Stdio::piped())
+        .stdout(output.try_clone()?)
+        .stderr(output.try_clone()?)
+        .spawn()
+        .context("cannot start ostler again")?;
+    let (mut leash, began) = (keeper.stdin.take(), Instant::now());
+    leash.iter_mut().try_for_each(|pipe| {
+        pipe.write_all(format!("{}\n", serde_json::to_string(supervised)?).as_bytes())
+    })?;
+    let status = loop {
+        leash.take_if(|_| {
+            must_end() || began.elapsed() > limit || output.metadata().is_ok_and(|file| file.len() > FLOOD)
+        });
+        match keeper.try_wait()? {
+            Some(status) => break status,
+            None => thread::sleep(POLL_INTERVAL),
+        }
+    };
+    let (length, mut bytes) = (output.metadata()?.len(), Vec::new());
+    for start in [0, KEPT.max(length.saturating_sub(KEPT))] {
+        output.seek(SeekFrom::Start(start))?;
+        (&output).take(KEPT).read_to_end(&mut bytes)?;
+    }
+    Ok(Ran {
+        output: String::from_utf8_lossy(&bytes).into_owned(),
+        succeeded: status.success(),
+        was_ended: leash.is_none(),
+    })
+}
+
+/// The keeper's own life.
+pub fn keep() -> Result<ExitCode> {
+    let mut line = String::new();
+    io::stdin().lock().read_line(&mut line)?;
+    let supervised: Supervised =
+        serde_json::from_str(&line).context("this command is for ostler's own use")?;
+    let (lock, mut input) = (File::create(&supervised.lock)?, tempfile::tempfile()?);
+    lock.lock_shared()?;
+    input.write_all(supervised.input.as_bytes())?;
+    input.rewind()?;
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
+    // An orphan below the keeper then becomes the keeper's child, so a daemon is found by descent too.
+    #[cfg(target_os = "linux")]
+    if supervised.ends_daemons {
+        rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    }
+    let mut command = run::command(&supervised.words);
+    let mut child = command
+        .current_dir(&supervised.folder)
+        .envs(supervised.variables)
+        .stdin(input)
+        .process_group(0)
+        .spawn()
+        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let (group, (news, first)) = (Pid::from_child(&child), mpsc::channel());
+    let (own, signalled) = (news.clone(), news.clone());
+    thread::spawn(move || signalled.send(signals.forever().next().and(None)));
+    thread::spawn(move || own.send(child.wait().ok()));
+    thread::spawn(move || news.send(io::copy(&mut io::stdin(), &mut io::sink()).ok().and(None)));
+    let status = first.recv()?;
+    if status.is_none() || supervised.ends_daemons {
+        end_descendants();
+    }
+    let _ = kill_process_group(group, Signal::KILL);
+    lock.set_modified(SystemTime::now())?;
+    Ok(if status.is_some_and(|status| status.success()) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// An agent's commands run in groups of their own, so they are found by descent.
+fn end_descendants() {
+    let mut family = process::children(std::process::id());
+    for at in 0.. {
+        let Some(pid) = family.get(at) else { break };
+        family.extend(process::children(*pid));
+    }
+    let born: Vec<(u32, i64)> =
+        family.into_iter().filter_map(|pid| Some((pid, process::running(pid)?.birth()))).collect();
+    let alive = || {
+        born.iter()
+            .filter(|(pid, birth)| process::running(*pid).is_some_and(|own| own.birth() == *birth))
+            .filter_map(|(pid, _)| Pid::from_raw(pid.cast_signed()))
+    };
+    for signal in [Signal::TERM, Signal::KILL] {
+        alive().for_each(|pid| _ = kill_process(pid, signal));
+        let asked = Instant::now();
+        while alive().next().is_some() && asked.elapsed() < EXIT_TIMEOUT {
+            thread::sleep(POLL_INTERVAL);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! A file in the built-in editor, kept in step with what others write to it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::engine::instructions::InstructionsCommand;
+use crate::instructions::document::{in_form_of, plain};
+use crate::instructions::stack::{chars, tokens};
+use crate::text::merge::{self, merge};
+use crate::tui::field::Field;
+
+#[derive(Debug)]
+pub struct Editor {
+    pub path: PathBuf,
+    pub field: Field,
+    /// The file that the text is a change to. `None` if there is none.
+    base: Option<Arc<str>>,
+    /// As it would be saved.
+    pub chars: u64,
+    pub tokens: u64,
+    pub is_changed: bool,
+    has_conflict: bool,
+}
+
+impl Editor {
+    /// `text` is a change to `base`. `line` counts from 0.
+    pub fn new(path: PathBuf, base: Option<Arc<str>>, text: &str, line: usize) -> Self {
+        let has_conflict = merge::unresolved(text.lines()).is_some()
+            && merge::unresolved(base.as_deref().unwrap_or_default().lines()).is_none();
+        let mut editor = Self {
+            path,
+            field: Field::at(text, (line, 0)),
+            base,
+            chars: 0,
+            tokens: 0,
+            is_changed: false,
+            has_conflict,
+        };
+        editor.measure();
+        editor
+    }
+
+    fn raw(&self) -> String {
+        in_form_of(self.base.as_deref().unwrap_or_default(), self.field.text())
+    }
+
+    fn measure(&mut self) {
+        let raw = self.raw();
+        (self.chars, self.tokens, self.is_changed) =
+            (chars(&raw), tokens(&raw), self.base.as_deref() != Some(&raw));
+    }
+
+    /// To be called after each change. Gives the order that makes the text outlast a crash.
+    pub fn keep(&mut self) -> InstructionsCommand {
+        self.measure();
+        InstructionsCommand::KeepUnsaved {
+            path: self.path.clone(),
+            base: self.base.clone(),
+            text: self.is_changed.then(|| self.field.text().to_owned()),
+        }
+    }
+
+    /// The line of a conflict that is still marked.
+    pub fn conflict(&self) -> Option<usize> {
+        self.has_conflict.then(|| merge::unresolved(self.field.text().lines()))?
+    }
+
+    pub fn save(&mut self) -> Result<InstructionsCommand, &'static str> {
+        if let Some(line) = self.conflict() {
+            self.field.go_to((line, 0));
+            return Err("settle the conflict first: keep what you want, and delete the three marks");
+        }
+        Ok(InstructionsCommand::Save { path: self.path.clone(), base: self.base.clone(), raw: self.raw() })
+    }
+
+    pub fn was_saved(&mut self, raw: Arc<str>) {
+        (self.base, self.has_conflict) = (Some(raw), false);
+    }
+
+    /// Takes in the file as it is now, and says what came of that. Undo does not go back past it.
+    pub fn meet(&mut self, on_disk: Option<Arc<str>>) -> Option<Result<&'static str, &'static str>> {
+        let before = std::mem::replace(&mut self.base, on_disk);
+        let Some(raw) = self.base.clone() else {
+            return before.map(|_| Err("the file was deleted; saving makes it anew"));
+        };
+        if before.as_ref() == Some(&raw) {
+            return None;
+        }
+        let merged = merge(&plain(before.as_deref().unwrap_or_default()), self.field.text(), &plain(&raw));
+        self.field.reload(&merged.text);
+        self.has_conflict |= merged.has_conflict;
+        if let Some(line) = self.conflict().filter(|_| merged.has_conflict) {
+            self.field.go_to((line, 0));
+            return Some(Err("the file was changed where you changed it too; both versions are marked"));
+        }
+        Some(Ok(if self.is_changed {
+            "The file changed on disk, and that is merged in"
+        } else {
+            "The file changed on disk, and is reloaded"
+        }))
+    }
+
+    pub fn revert(&mut self) {
+        self.field.replace_all(&plain(self.base.as_deref().unwrap_or_default()));
+    }
+}

@@ -1,0 +1,94 @@
+use rusqlite::Connection;
+use serde_json::json;
+
+use super::past;
+use crate::support::dashboard::TestDashboard;
+use crate::support::test_env::TestEnv;
+use crate::support::{assert_has, assert_lacks, until};
+
+#[test]
+fn a_start_that_cannot_work_says_what_is_missing_and_makes_nothing() {
+    let env = TestEnv::new();
+    let repository = env.repository("app");
+    let new = |more: &[&str]| env.refused(&[&["new", "src/app"], more].concat());
+    assert_has(&new(&["--worktree", "a"]), "claude is not on the PATH");
+    assert_has(&env.refused(&["new", "src/none"]), "there is no folder");
+    env.configure("claude.command = ['cat']\ncodex.command = ['cat']");
+    assert_has(&new(&["--worktree=--force"]), "is no name for a branch");
+    assert_has(&new(&["--worktree", "../up"]), "is no name for a branch");
+    env.uninstall("tmux");
+    assert_has(&new(&["--agent", "codex", "--worktree", "a"]), "install tmux");
+    assert!(!repository.with_extension("worktrees").exists());
+}
+
+#[test]
+fn a_repository_is_picked_by_fuzzy_search_and_the_task_survives_esc() {
+    let env = TestEnv::new();
+    env.configure("roots = ['~/src']");
+    for name in ["msgpack", "owner/pony-compiler", "website"] {
+        env.repository(name);
+    }
+    env.folder("plain");
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    let all = dashboard.press("N").refresh().text();
+    assert_has(&all, "~/src/website");
+    assert_lacks(&all, "plain");
+    assert_has(&dashboard.type_in("pnycmp").press("enter").text(), "Start in ~/src/owner/pony-compiler");
+    assert_has(
+        &dashboard.press("3").type_in("new work").press("enter").text(),
+        "Claude Code in pony-compiler, on new-work",
+    );
+    dashboard.type_in("Half a thought").press("esc");
+    assert_has(
+        &TestDashboard::open(&env, 80, 24).press("N").refresh().press("enter 1").text(),
+        "Half a thought",
+    );
+}
+
+#[test]
+fn stop_asks_first_only_when_work_is_under_way() {
+    let env = TestEnv::new();
+    let (mut session, mut process) = (env.claude("app"), env.process());
+    session.run_as(process.0.id()).unwrap();
+    session.prompt("Work.").unwrap();
+    assert_has(&env.refused(&["stop", "app"]), "it is working, and was not stopped");
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    assert_has(&dashboard.press("X").text(), "Stop it all the same");
+    dashboard.press("esc");
+    assert!(process.0.try_wait().unwrap().is_none());
+    session.finish("Done.").unwrap();
+    dashboard.refresh().press("X");
+    until("its end", || process.0.try_wait().unwrap(), Option::is_some);
+    dashboard.shows("Stopped app");
+    assert_eq!(env.json(&["history"])["lost"], json!([]));
+}
+
+#[test]
+fn what_a_crash_or_a_reboot_ended_is_offered_again_until_it_is_forgotten() {
+    let env = TestEnv::new();
+    let mut shut_down = env.claude("shut-down");
+    shut_down.prompt("Work.").unwrap();
+    drop(TestDashboard::open(&env, 80, 24).refresh().text());
+    std::fs::remove_file(&shut_down.registry_path).unwrap();
+    let lost = || env.json(&["history"])["lost"].take();
+    assert_eq!(lost(), json!([]));
+    let store = Connection::open(ostler::store::Folder(env.config().engine.state).database()).unwrap();
+    assert_eq!(store.execute("UPDATE sightings SET boot = 'earlier'", []), Ok(1));
+
+    past(&env, "quit", "Work.", "Done.");
+    let (mut killed, process) = (env.claude("killed"), env.process());
+    killed.run_as(process.0.id()).unwrap();
+    killed.prompt("Work.").unwrap();
+    drop(process);
+    assert_eq!(lost(), json!(["killed", "shut-down"]));
+    env.uninstall("tmux");
+    env.configure("claude.command = ['test', '-e']");
+    assert_has(&env.refused(&["resume", "--lost"]), "2 sessions could not be resumed");
+    let claim = ostler::store::Folder(env.config().engine.state).try_to_claim("killed").unwrap();
+    assert_has(&env.refused(&["resume", "killed"]), "is being started already");
+    drop(claim);
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    assert_has(&dashboard.refresh().press("R").text(), "Resume 2 sessions, each in its own folder");
+    dashboard.press("4");
+    assert_eq!(lost(), json!([]));
+}

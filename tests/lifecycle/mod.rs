@@ -1,0 +1,21 @@
+//! Handoffs, quota, starting and stopping, and history.
+
+mod handoffs;
+mod history;
+mod launches;
+mod quota;
+mod restarts;
+mod signals;
+
+use ostler::agents::claude::fake::FakeSession;
+
+use crate::support::test_env::TestEnv;
+
+/// A session of one turn, which has ended in order.
+fn past(env: &TestEnv, name: &str, prompt: &str, reply: &str) -> FakeSession {
+    let mut session = env.claude_in(&env.repository(name), &format!("{name}-id"));
+    session.prompt(prompt).unwrap();
+    session.finish(reply).unwrap();
+    std::fs::remove_file(&session.registry_path).unwrap();
+    session
+}
