@@ -1,4 +1,4 @@
-//! A generated home, whose sessions ostler, abtop and Claude Code all list.
+//! Generates a home folder with sessions that ostler, abtop and Claude Code can all list.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -30,7 +30,7 @@ pub fn project(number: usize) -> String {
     format!("repo{number:03}")
 }
 
-/// A turn of about 30 KB, in the proportions of real ones: most of it is tools' results, each written twice.
+/// Appends a turn of about 30 KB. As in real turns, most of it is tool results, each written twice.
 pub fn turn(session: &mut FakeSession, number: usize) {
     session.prompt(&format!("Make case {number} of the parser work, and keep the tests green.")).unwrap();
     session
@@ -53,7 +53,7 @@ pub fn turn(session: &mut FakeSession, number: usize) {
     session.finish("That case works now.").unwrap();
 }
 
-/// With the fields that a real record has beside its message, which a reader must get past too.
+/// Adds the metadata fields of a real record, because a parser has to spend time on those too.
 fn with_bookkeeping(line: &str) -> String {
     let mut record: Value = serde_json::from_str(line).unwrap();
     let own = json!({"uuid": id(1), "parentUuid": id(2), "isSidechain": false, "userType": "external", "entrypoint": "cli", "version": "2.1.358", "gitBranch": "main"});
@@ -66,7 +66,7 @@ fn with_bookkeeping(line: &str) -> String {
     format!("{record}\n")
 }
 
-/// Past its first megabyte, a transcript repeats that.
+/// Fills the transcript to `bytes` by repeating one generated megabyte.
 fn fill(session: &mut FakeSession, bytes: u64) {
     (0..TURNS_IN_A_MB).for_each(|number| turn(session, number));
     let block: String =
@@ -76,7 +76,7 @@ fn fill(session: &mut FakeSession, bytes: u64) {
 }
 
 impl Home {
-    /// A live session of each size, beside `old` that have ended.
+    /// Creates one live session for each transcript size, and `old` sessions that have ended.
     pub fn new(sizes: &[u64], old: usize) -> Self {
         let root = TempDir::with_prefix("ostler-bench-").unwrap();
         let mut home = Self {
@@ -86,7 +86,7 @@ impl Home {
             _root: root,
         };
         let (claude, mut titles) = (home.path.join(".claude"), json!({}));
-        // abtop knows an agent by its program's name. `cat` ends when we do.
+        // abtop recognises an agent by its program name. `cat` exits when the benchmark does.
         fs::copy("/bin/cat", home.path.join("claude")).unwrap();
         for (number, bytes) in sizes.iter().enumerate() {
             let folder = home.path.join(project(number));
@@ -127,7 +127,7 @@ impl Home {
                 .set_modified(SystemTime::now() - Duration::from_secs(30 * 86_400))
                 .unwrap();
         }
-        // Without these, abtop would ask Claude for titles.
+        // Without cached titles, abtop would ask Claude to write them.
         home.write(".cache/abtop/summaries.json", &Value::to_string(&titles));
         home
     }

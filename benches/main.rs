@@ -1,4 +1,4 @@
-//! Measures ostler beside abtop and `claude agents`. Arguments choose benchmarks by name; `soak` runs only when named.
+//! Compares ostler with abtop and `claude agents`. Arguments select benchmarks by name; `soak` runs only when named.
 
 mod home;
 mod screen;
@@ -34,14 +34,14 @@ fn usual() -> Home {
     Home::new(&[MB; 10], 2_000)
 }
 
-/// In milliseconds.
+/// Returns a percentile of the times, in milliseconds. `share` is from 0 to 1.
 fn percentile(share: f64, times: impl Iterator<Item = Duration>) -> f64 {
     let mut times: Vec<Duration> = times.collect();
     times.sort();
     times[((times.len() - 1) as f64 * share).round() as usize].as_secs_f64() * 1000.0
 }
 
-/// The median, after one run to warm up. Its output must have `wanted` in it, or be as empty as that is.
+/// Returns the median time after a warm-up run. The output must contain `wanted`, or be empty if `wanted` is.
 fn time(runs: usize, command: &mut Command, input: &str, wanted: &str) -> f64 {
     let mut once = || {
         let began = Instant::now();
@@ -104,7 +104,7 @@ fn change() {
         let mut screen = listing(&home, &program);
         home.sessions[0].prompt("Go on.").unwrap();
         let once = |number: u32| {
-            // Off the beat of anything that polls.
+            // The delay varies so that the writes do not line up with a polling interval.
             screen.rest(SECOND / 5 + SECOND * (number * 37 % 100) / 100);
             let (name, written) = (format!("m{number}k{}.rs", program.as_os_str().len()), Instant::now());
             home.sessions[0].call("Read", json!({"file_path": name})).unwrap();
@@ -243,7 +243,7 @@ fn keys() {
     );
 }
 
-/// Ten turns a second for half an hour, with keys in between.
+/// Reports memory use during half an hour of ten turns a second, with key presses in between.
 fn soak() {
     let mut home = usual();
     let mut screen = listing(&home, &ostler());

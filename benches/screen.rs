@@ -1,4 +1,4 @@
-//! A program in a pseudo-terminal, with a stopwatch on what it draws.
+//! Runs a program in a pseudo-terminal and times its output.
 
 use std::io::{Read, Write};
 use std::path::Path;
@@ -10,14 +10,14 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 use crate::home::Home;
 
 const PATIENCE: Duration = Duration::from_secs(60);
-/// With which ostler ends a frame.
+/// The escape sequence with which ostler ends a frame.
 const FRAME_END: &[u8] = b"\x1b[?2026l";
 
 pub struct Screen {
     pub began: Instant,
     child: Box<dyn Child + Send + Sync>,
     keyboard: Box<dyn Write + Send>,
-    /// Each with when it arrived.
+    /// Chunks of output, each with its arrival time.
     chunks: Receiver<(Instant, Vec<u8>)>,
     parser: vt100::Parser,
     _master: Box<dyn MasterPty + Send>,
@@ -67,7 +67,7 @@ impl Screen {
         }
     }
 
-    /// When all of these were first on the screen.
+    /// Waits until all the texts are on screen, and returns the time when they appeared.
     pub fn shows(&mut self, texts: &[String]) -> Instant {
         self.until(|_, parser| {
             Some(parser.screen().contents())
@@ -81,7 +81,7 @@ impl Screen {
         drawn
     }
 
-    /// Lets it go on for so long.
+    /// Sleeps, then processes the output that arrived meanwhile.
     pub fn rest(&mut self, span: Duration) {
         std::thread::sleep(span);
         self.chunks.try_iter().for_each(|(_, chunk)| self.parser.process(&chunk));
@@ -91,7 +91,7 @@ impl Screen {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
     }
 
-    /// To the end of the next frame.
+    /// Presses a key and returns the time until the end of the next frame.
     pub fn press(&mut self, key: &str) -> Duration {
         self.rest(Duration::from_millis(15));
         let pressed = Instant::now();
@@ -103,14 +103,14 @@ impl Screen {
         std::fs::read_to_string(format!("/proc/{}/{name}", self.child.process_id().unwrap())).unwrap()
     }
 
-    /// In megabytes: `VmHWM` for the peak, or `VmRSS` for now.
+    /// Returns memory use in megabytes. `field` is `VmHWM` for the peak or `VmRSS` for the current value.
     pub fn memory(&self, field: &str) -> f64 {
         let status = self.proc("status");
         status.split_once(field).unwrap().1.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap()
             / 1024.0
     }
 
-    /// In seconds, with that of the children that it has waited for.
+    /// Returns CPU time in seconds, including that of the children that the program has waited for.
     pub fn processor_time(&self) -> f64 {
         let ticks: u64 = self
             .proc("stat")

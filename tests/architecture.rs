@@ -1,4 +1,4 @@
-//! Holds the source to the table in `docs/architecture.md`.
+//! Checks the source against the table of module dependencies in `docs/architecture.md`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -10,7 +10,7 @@ fn source() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")
 }
 
-/// Each module, with those that it may use.
+/// Maps each module to the modules that it may use.
 fn rules() -> BTreeMap<&'static str, BTreeSet<&'static str>> {
     let rule = |line: &'static str| {
         let (module, rest) = line.strip_prefix("| `")?.split_once("/` |")?;
@@ -20,7 +20,7 @@ fn rules() -> BTreeMap<&'static str, BTreeSet<&'static str>> {
     PAGE.lines().filter_map(rule).collect()
 }
 
-/// Each file below `folder`, without its tests.
+/// Returns the path and text of each file below `folder`, without its unit tests.
 fn files(folder: &Path) -> Vec<(PathBuf, String)> {
     let read = |path: PathBuf| match fs::read_to_string(&path) {
         Ok(text) => vec![(path, text.split("#[cfg(test)]").next().unwrap().to_owned())],

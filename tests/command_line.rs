@@ -1,3 +1,5 @@
+//! Tests of the command line: output, exit codes and usage errors.
+
 use std::process::Stdio;
 
 use serde_json::json;

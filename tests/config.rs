@@ -1,3 +1,5 @@
+//! Tests of the config file and themes.
+
 use ostler::config::keys::Action;
 use ostler::config::theme::{BUILT_IN, Role};
 use ratatui::style::{Color, Modifier};
@@ -24,7 +26,7 @@ fn the_example_names_every_key() {
     let tables = example.iter().filter_map(|(name, value)| Some((format!("[{name}]"), value.as_table()?)));
     let mut checked = 0;
     for (header, table) in tables.chain([(String::new(), &example)]) {
-        // The complaint about a wrong key lists the right ones.
+        // The error for an unknown key lists the valid keys.
         env.configure(&format!("{header}\nnonsense = 'x'"));
         let complaint = env.run(&["status"]).err;
         for key in complaint.split_once("expected").unwrap_or_default().1.split('`').skip(1).step_by(2) {

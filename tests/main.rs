@@ -1,4 +1,4 @@
-//! One binary, so that the library is linked once. `real` needs `tests/install-agents` and `--ignored`.
+//! The integration tests, in one binary so that it links once. `real` needs `tests/install-agents` and `--ignored`.
 
 mod architecture;
 mod checkpoints;

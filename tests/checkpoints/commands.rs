@@ -1,3 +1,5 @@
+//! Tests of the `checkpoint` commands that agents run.
+
 use serde_json::json;
 
 use super::{FILE, PLAN, PUT, planned};

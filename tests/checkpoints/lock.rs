@@ -1,3 +1,5 @@
+//! Tests of locking an approved plan and detecting drift from it.
+
 use ostler::domain::decision::digest;
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! The `checkpoint` commands, reading a plan, and the lock.
+//! Tests of the `checkpoint` commands, the plan reader and the lock on an approved plan.
 
 mod commands;
 mod lock;
@@ -16,7 +16,7 @@ const PLAN: &str = "# Cache it\n\n## Steps\n\n- [ ] Add a cache in front of the 
 const FILE: &str = "src/app/PLAN.md";
 const PUT: &str = "ostler checkpoint plan PLAN.md";
 
-/// A session that has written its plan.
+/// Creates a session that has written its plan.
 fn planned() -> (TestEnv, FakeSession) {
     let env = TestEnv::new();
     let mut session = env.claude("app");
@@ -25,7 +25,7 @@ fn planned() -> (TestEnv, FakeSession) {
     (env, session)
 }
 
-/// The same, approved in the terminal.
+/// Creates a session whose plan the user has approved in the terminal.
 fn approved() -> (TestEnv, FakeSession) {
     let (env, mut session) = planned();
     Dialog::open(&env, &mut session, PUT).allowed_by("user_temporary", &env, &mut session);

@@ -1,3 +1,5 @@
+//! Property tests of plan approval and of the placement of plan comments.
+
 use ostler::domain::checkpoint::{Ruling, Settlement};
 use ostler::domain::decision::Kind;
 use ostler::text::anchor::Passages;
@@ -9,7 +11,7 @@ use super::{FILE, PLAN, PUT};
 use crate::support::seeded;
 use crate::support::test_env::TestEnv;
 
-/// What an agent can say, run or have printed. `REFERENCE` stands for the call that put its plan.
+/// Generates text that an agent can say, run or print. `REFERENCE` stands for the call that submitted its plan.
 fn words() -> impl Strategy<Value = String> {
     let approval = Settlement { reference: "REFERENCE".to_owned(), ruling: Ruling::Granted, note: None }
         .message(Kind::Plan);
@@ -67,7 +69,7 @@ proptest! {
     }
 }
 
-/// Steps of a plan are much alike: these differ in one or two words, or in none.
+/// Generates passages that differ in at most two words, because the steps of a real plan are similar too.
 fn passage() -> impl Strategy<Value = String> {
     (0..3, 0..4).prop_map(|(verb, part)| format!("verb{verb} the part{part} and then test it well"))
 }
@@ -87,7 +89,7 @@ proptest! {
             }
         }
         let is_unique = |index: usize| fates.iter().filter(|(text, _)| *text == fates[index].0).count() == 1;
-        // Of two passages that are the same, nothing could tell which one was moved.
+        // Only unique passages are reordered: with two identical ones, nobody could tell which one moved.
         if (0..fates.len()).all(is_unique) {
             let turn = turn.min(later.len());
             later.rotate_left(turn);

@@ -1,3 +1,5 @@
+//! Tests of reading, commenting on and editing a plan in the dashboard.
+
 use crossterm::event::Event;
 use ostler::config::keys::Key;
 use ostler::tui::app::Request;

@@ -1,3 +1,5 @@
+//! Tests of review rounds and the warnings about them.
+
 use serde_json::json;
 
 use super::{FILE, PUT, approved, planned, round};

@@ -1,3 +1,5 @@
+//! Tests of the user's rulings on what an agent disputes or asks for.
+
 use serde_json::json;
 
 use super::{FILE, approved, planned};

@@ -1,3 +1,5 @@
+//! Tests of the control chart of a cycle's times.
+
 use chrono::{TimeDelta, Utc};
 use ostler::domain::control_chart::Limits;
 use ostler::domain::cycle::{Outcome, Run, Scenario, Status};
@@ -10,7 +12,7 @@ use crate::support::dashboard::TestDashboard;
 use crate::support::test_env::{TestEnv, assert_fits};
 use crate::support::{assert_has, seeded};
 
-/// The flow rates of the NIST/SEMATECH e-Handbook of Statistical Methods, 6.3.2.2.
+/// The data are the flow rates in the NIST/SEMATECH e-Handbook of Statistical Methods, 6.3.2.2.
 #[test]
 fn the_limits_are_those_of_the_published_example() {
     let limits = Limits::of(&[49.6, 47.6, 49.9, 51.3, 47.8, 51.2, 52.6, 52.4, 53.6, 52.1]).unwrap();

@@ -1,4 +1,4 @@
-//! What the user, or an agent, does to the repository around a run.
+//! Tests of cycles whose repository the user or an agent changes during or between runs.
 
 use super::stopping::{HANG, hanging};
 use super::{COMMAND, cycle, git, project};

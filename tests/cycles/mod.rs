@@ -1,4 +1,4 @@
-//! Cycles, with shell scripts for the runner and the agent.
+//! Tests of cycles, with shell scripts as the test runner and the agent.
 
 mod chart;
 mod interference;
@@ -11,14 +11,14 @@ use serde_json::{Value, json};
 use crate::support::test_env::{TestEnv, assert_fits};
 use crate::support::{assert_has, assert_lacks};
 
-/// A scenario passes once `code` has a line with its name. It prints as pytest does.
+/// A fake test runner that prints as pytest does. A scenario passes once the file `code` has a line with its name.
 const RUNNER: &str = r#"case $1 in
   none) echo 'no tests ran in 0.1s' ;;
   unbuilt) grep -qx unbuilt code && echo '1 passed in 0.1s' || echo 'error: could not compile' ;;
   mute) ;;
   *) grep -qxF -- "$1" code && echo '1 passed in 0.1s' || printf 'no %s here\n1 failed in 0.1s\n' "$1" ;;
 esac"#;
-/// Shell functions for an agent. `call` runs a command and reports it as Claude Code does. `user` acts as the user.
+/// Shell functions for a fake agent. `call` runs a command and reports it as Claude Code does. `user` acts as the user.
 const FUNCTIONS: &str = r#"
 started() {
   escaped=$(printf %s "$1" | sed 's/[\\"]/\\&/g')
@@ -28,7 +28,7 @@ ended() { printf '\n{"message": {"content": [{"type": "tool_result", "tool_use_i
 call() { started "$1"; eval "$1"; ended; }
 user() { (unset GIT_COMMITTER_NAME; eval "$1"); }
 "#;
-/// Each run of it does the next line of `~/deeds`. After ` ## ` comes what the user does before that call ends.
+/// A fake agent that runs the next line of `~/deeds`. The user runs any part after ` ## ` before that call ends.
 const AGENT: &str = r#"{ echo "flags: $*"; cat; echo; } >> ~/prompts; deed=$(sed -n 1p ~/deeds); sed 1d ~/deeds > ~/rest; cat ~/rest > ~/deeds
 started "${deed%% ## *}"; eval "${deed%% ## *}"
 case $deed in *' ## '*) user "${deed#* ## }" ;; esac; ended"#;
@@ -67,7 +67,7 @@ fn project(settings: &str, features: &[(&str, &[&str])], milestones: &[&str]) ->
 
 const COMMAND: [&str; 3] = ["cycle", "src/app/cycle.toml", "--json"];
 
-/// The outcomes with their attempts, and what it said on the way. It checks the exit status.
+/// Runs the cycle and checks its exit status. Returns each scenario's `outcome:attempts`, and stderr.
 #[track_caller]
 fn cycle(env: &TestEnv) -> (String, String) {
     let ran = env.run(&COMMAND);

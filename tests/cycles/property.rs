@@ -1,14 +1,14 @@
-//! Whatever the user does, and whenever, a cycle keeps their commits and their text, and commits none of it.
+//! Property test: at any moment the user may act, and a cycle keeps their commits and text and commits none of it.
 
 use super::{COMMAND, FUNCTIONS, RUNNER, git, project};
 use crate::support::rng::{Rng, setting};
 use crate::support::test_env::{OSTLER, TestEnv};
 
 const CASES: u64 = 12;
-/// About as many as an undisturbed cycle passes through.
+/// Roughly the number of times that an undisturbed cycle runs `MOMENT`.
 const MOMENTS: usize = 26;
 
-/// Each call of this is one moment, at which the user does the next line of `~/acts`.
+/// A script that runs the next line of `~/acts` as the user. Each run is one moment at which the user can interfere.
 const MOMENT: &str = r#"unset GIT_COMMITTER_NAME GIT_INDEX_FILE
 act=$(sed -n 1p ~/acts); sed -i 1d ~/acts
 write() { echo "$1" >> "$2"; echo "$1" >> ~/words; }
@@ -16,7 +16,7 @@ keep() { git rev-parse HEAD >> ~/commits; }
 stop() { if [ -s ~/running ]; then kill -$1 $(cat ~/running); : > ~/running; sleep 600; fi; }
 eval "$act" >> ~/log 2>&1; true"#;
 
-/// `WORD` stands for a word that occurs nowhere else.
+/// The user's possible actions. `WORD` stands for a word that occurs nowhere else.
 const ACTS: [&str; 13] = [
     "write WORD WORD",
     "write WORD notes",
@@ -33,7 +33,7 @@ const ACTS: [&str; 13] = [
     "stop KILL",
 ];
 
-/// It fixes what the failure names, commits some of its work, and breaks the first feature when it refactors.
+/// A fake agent that fixes the named failure, commits some of its work, and breaks the first feature in a refactor.
 const AGENT: &str = r#"case $(cat) in
   *'no one here'*) deed='echo one >> code' ;;
   *'no two here'*) deed='echo two >> code; echo two >> helper; git add helper; git commit -qam Agent' ;;
@@ -53,7 +53,7 @@ fn set_up(rng: &mut Rng) -> (TestEnv, Vec<String>) {
     for word in ["mineone", "minetwo", "minethree"] {
         let at = rng.below(MOMENTS - 1);
         acts[at] = rng.pick(&ACTS).replace("WORD", word);
-        // The moment after a signal is the one at which the cycle is not running.
+        // The action after a signal happens while the cycle is not running.
         if acts[at].starts_with("stop") {
             acts[at + 1] = rng.pick(&ACTS[..ACTS.len() - 2]).replace("WORD", word);
         }
@@ -70,7 +70,7 @@ fn set_up(rng: &mut Rng) -> (TestEnv, Vec<String>) {
     (env, acts)
 }
 
-/// Does what a stop asks for: the user returns to the branch, and commits the files that have their text.
+/// Does what a stopped cycle asks of the user: returns to the branch and commits the files with the user's text.
 fn resolve(env: &TestEnv, branch: &str) {
     let script = format!(
         "if [ $(git branch --show-current) != {branch} ]; then git checkout -qB {branch}; fi
@@ -106,7 +106,7 @@ fn the_users_commits_and_text_survive_any_act_at_any_moment_and_the_cycle_still_
             story += &String::from_utf8_lossy(&ran.stderr);
             assert_nothing_is_lost(&env, &story);
             if !ran.status.success() {
-                // After `kill -9`, the agent is ended a moment later.
+                // After `kill -9` the agent is killed a moment later, so wait for its supervisor's lock.
                 let lock = std::fs::File::open(env.folder("app").join(".git/ostler-keeper"));
                 lock.unwrap().lock().unwrap();
                 resolve(&env, branch.trim());

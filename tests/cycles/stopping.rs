@@ -1,3 +1,5 @@
+//! Tests of starting, stopping and resuming a cycle.
+
 use std::process::Stdio;
 
 use ostler::system::process;
@@ -10,10 +12,10 @@ use crate::support::pty::Pty;
 use crate::support::test_env::{OSTLER, Owned, TestEnv, assert_fits, signal};
 use crate::support::{assert_has, eventually, until};
 
-/// In a group of its own, as an agent's commands are.
+/// A command that hangs in its own process group, where a real agent's commands run too.
 pub const HANG: &str = "echo half > started; bash -c 'set -m; sleep 600 & echo $! > ~/pid; wait'";
 
-/// The cycle, and the pid of what its agent has started.
+/// Starts a cycle. Returns its process and the pid of the command that its agent hangs on.
 pub fn hanging(env: &TestEnv) -> (Owned, u32) {
     let child =
         Owned(env.program(OSTLER).args(COMMAND).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());

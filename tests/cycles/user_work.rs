@@ -1,4 +1,4 @@
-//! A cycle leaves the user's commits and edits alone, and still knows its own.
+//! Tests that a cycle tells its own changes from the user's commits and edits, and leaves the user's alone.
 
 use ostler::system::process;
 use serde_json::Value;
@@ -123,7 +123,7 @@ fn what_the_user_stages_while_a_commit_hook_runs_stays_out_of_the_commit() {
 fn a_run_that_an_earlier_release_stopped_goes_on_once_its_changes_are_committed() {
     let env = project("attempts = 1", &ONE, &["echo half >> code", "echo one >> code"]);
     cycle(&env);
-    // That release listed the paths in the store, and kept no record of who changed them.
+    // The earlier release listed the changed paths in the store, and did not record who changed them.
     std::fs::remove_file(env.folder("app").join(".git/ostler-changes.json")).unwrap();
     let folder = ostler::store::Folder(env.config().engine.state.clone());
     let (mut store, file) =

@@ -1,3 +1,5 @@
+//! Tests of when and how alerts are sent.
+
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
@@ -30,7 +32,7 @@ fn logged(env: &TestEnv) -> Vec<Value> {
         .collect()
 }
 
-/// What reaches the terminal as things stand.
+/// Refreshes the dashboard and takes the escape sequences that it has sent to the terminal.
 fn heard(dashboard: &mut TestDashboard) -> Vec<String> {
     dashboard.refresh().later(1);
     std::mem::take(&mut dashboard.escapes)
@@ -181,7 +183,7 @@ fn the_script_for_macos_takes_its_texts_as_argv() {
     let shown = env.home.join("shown");
     let stand_in = script(&env, "osascript", &format!("printf '%s|' \"$@\" > {}", shown.display()));
     let notice = Notice { title: "a asks".into(), body: "\"Quit\"?".into(), is_urgent: true };
-    // Another test's child may still hold the new file open, and then it cannot be run yet.
+    // Retry, because the new script cannot be run while another test's child process still has it open.
     eventually("the stand-in", || notice.show_on_desktop(stand_in.to_str().unwrap()));
     assert_eq!(
         env.read("shown"),

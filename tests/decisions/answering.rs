@@ -1,3 +1,5 @@
+//! Tests that an answer reaches the right request exactly once.
+
 use std::process::Stdio;
 
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! Whoever is blocked is in the inbox, and every count agrees with it.
+//! Tests that every blocked session is in the inbox, and that all counts agree with the inbox.
 
 use serde_json::json;
 
@@ -6,7 +6,7 @@ use crate::support::assert_has;
 use crate::support::dashboard::TestDashboard;
 use crate::support::test_env::{TestEnv, assert_fits};
 
-/// The header, the rows, `inbox` and `status`.
+/// Asserts that the header, the rows, `inbox` and `status` all give the same count.
 #[track_caller]
 fn assert_all_count(env: &TestEnv, wanted: usize) {
     let in_need = |command, field| {
@@ -34,7 +34,7 @@ fn a_dialog_that_cannot_be_read_has_a_card_and_an_alert() {
     assert_fits(card, json!({"kind": "dialog", "blocking": true, "answerable": false}));
     assert_has(card["summary"].as_str().unwrap(), "Shall I drop the table?");
     assert_has(&env.refused(&["approve", card["id"].as_str().unwrap()]), "cannot read this dialog");
-    // With no pane to look at, the user gets time to close a menu of their own.
+    // With no pane to inspect, the alert is delayed so that the user can close a menu that they opened.
     let mut dashboard = TestDashboard::open(&env, 80, 24);
     assert_eq!(dashboard.later(5).escapes, [""; 0]);
     assert_has(&dashboard.later(31).escapes.concat(), "a waits at a dialog");

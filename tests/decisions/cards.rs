@@ -1,3 +1,5 @@
+//! Tests of how decision cards are drawn and answered.
+
 use ostler::demo::Demo;
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! Identical calls, whose hooks Claude Code starts in any order.
+//! Tests of identical tool calls, whose hooks Claude Code starts in any order.
 
 use ostler::agents::claude::fake::FakeSession;
 use ostler::domain::answer::{Answer, Scope};
@@ -16,7 +16,7 @@ use crate::support::{assert_has, assert_lacks, until};
 
 const GET: &str = "mcp__db__get";
 
-/// Each with its call and its hook, in the order of the inbox.
+/// Makes two identical requests. Returns the dashboard, their hooks and calls, and their ids in inbox order.
 fn twins(env: &TestEnv, session: &mut FakeSession) -> (TestDashboard, [(Hook, String); 2], [DecisionId; 2]) {
     let asked = [(); 2].map(|()| ask_to_run(env, session, "make"));
     let mut dashboard = TestDashboard::open(env, 100, 30);
@@ -25,7 +25,7 @@ fn twins(env: &TestEnv, session: &mut FakeSession) -> (TestDashboard, [(Hook, St
     (dashboard, asked, ids)
 }
 
-/// The calls that can be answered.
+/// Returns the ids of the calls that can be answered.
 fn open(dashboard: &TestDashboard) -> Vec<String> {
     let open = dashboard.snapshot.decisions.iter().filter(|one| one.obstacle().is_none());
     open.map(|one| one.reference.clone()).collect()
@@ -146,7 +146,7 @@ fn a_hook_whose_call_has_ended_does_not_speak_for_one_that_is_nearly_like_it() {
         || Store::open(&folder).unwrap().requests().unwrap()[0].waiting.calls.len(),
         |calls| *calls == 2,
     );
-    // Between two of its looks.
+    // Pause the hook so that its call ends between two of its polls.
     signal(first_hook.0.0.id(), Signal::STOP);
     session.result(&first, "Nothing was done.", json!(null)).unwrap();
     let open_meanwhile = open(dashboard.later(2));

@@ -1,4 +1,4 @@
-//! Gates through a broken config, and what is said of them when the hook does not run.
+//! Tests of gates while the config is broken, and of how gates are reported when the hook does not run.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
@@ -26,7 +26,7 @@ fn config_file(env: &TestEnv) -> PathBuf {
     env.home.join(".config/ostler/config.toml")
 }
 
-/// As if the file was saved a while ago.
+/// Writes the config with a modification time of a minute ago.
 fn configure_earlier(env: &TestEnv, text: &str) {
     env.configure(text);
     let earlier = SystemTime::now() - Duration::from_secs(60);
@@ -141,7 +141,7 @@ fn watch_raises_a_mistake_without_its_value_and_says_when_it_is_corrected() {
     logs("The config is valid again.");
 }
 
-/// Set up, with a gated session whose hook has not run.
+/// Runs setup and creates a gated session whose hook has not run yet.
 fn set_up() -> (TestEnv, FakeSession) {
     let mut env = TestEnv::new();
     env.configure(GOOD);

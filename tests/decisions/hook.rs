@@ -1,3 +1,5 @@
+//! Tests of when the hook waits, when it exits and what it prints.
+
 use ostler::domain::answer::{Answer, Scope};
 use ostler::domain::command::Command;
 use ostler::engine::Input;

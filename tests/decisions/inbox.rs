@@ -1,3 +1,5 @@
+//! Tests of the inbox: its contents and order, snoozing and dismissing.
+
 use chrono::TimeDelta;
 use serde_json::json;
 

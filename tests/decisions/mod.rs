@@ -1,4 +1,4 @@
-//! The inbox, answering and alerts, on stand-in sessions with the real hook and store.
+//! Tests of the inbox, answers and alerts, using fake sessions with the real hook and store.
 
 mod alerts;
 mod answering;

@@ -1,3 +1,5 @@
+//! Property test of matching waiting hooks to tool calls.
+
 use std::collections::BTreeSet;
 
 use ostler::domain::pairing::{Waiter, pair};
@@ -8,7 +10,7 @@ use crate::support::seeded;
 proptest! {
     #![proptest_config(seeded(512))]
 
-    /// Each hook sees the calls of one group of identical ones. Any of them may have been answered.
+    /// Each hook sees one group of identical calls. Any of those calls may already have been answered.
     #[test]
     fn an_answer_reaches_only_hooks_that_ask_the_same_and_can_settle_only_one_call(
         groups in prop::collection::vec(0..3_usize, 0..7),

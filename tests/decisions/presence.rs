@@ -1,4 +1,4 @@
-//! A subagent's request is held only while a dashboard can take the answer.
+//! Tests that the hook holds a subagent's request only while a dashboard can take the answer.
 
 use rustix::process::Signal;
 
@@ -7,7 +7,7 @@ use crate::support::pty::Pty;
 use crate::support::test_env::{OSTLER, TestEnv, signal};
 use crate::support::until;
 
-// In both tests, `finish` gives up sooner than a hook that holds a request would.
+// In both tests, `finish` times out sooner than a hook that holds a request would.
 
 #[test]
 fn a_stopped_dashboard_holds_no_request() {

@@ -1,4 +1,4 @@
-//! No argument and no token leaves the screen, or stays in ostler's files.
+//! Tests that command arguments and secrets appear only on screen, and do not stay in ostler's files.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -18,7 +18,7 @@ use crate::support::hook::{Hook, ask_to_run, told};
 use crate::support::test_env::TestEnv;
 use crate::support::{assert_has, assert_lacks, seeded};
 
-/// `§` stands for the secret.
+/// Commands that contain a secret, for which `§` stands.
 const COMMANDS: &[&str] = &[
     "DB_PASSWORD=§ make deploy",
     "A='x §' B=\"§ y\" make",
@@ -38,7 +38,7 @@ const COMMANDS: &[&str] = &[
     "# §\nmake",
     "https://example.com/§",
 ];
-/// Prose that marks a secret by its place, whatever the secret looks like.
+/// Sentences in which only its position shows that a word is a secret.
 const MARKED: &[&str] = &[
     "Shall I run `mysql -u root §`?",
     "Shall I set DB_PASS=§ first?",
@@ -70,7 +70,7 @@ const TOKEN: &str = "ghp_[A-Za-z0-9]{36}|sk-ant-[A-Za-z0-9_-]{40}|AKIA[A-Z0-9]{1
     [0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|eyJ[A-Za-z0-9]{20}\\.[A-Za-z0-9_-]{30}|[a-z]{6,10}[0-9]{2,4}|[a-z]{6}[0-9]-[A-Z]{7}|\
     [A-Z]{7,9}[a-r]|([B-DF-H][b-df-h]{2}){3}";
 
-/// Part of a secret is a leak too.
+/// Asserts that the text has no 8-byte piece of the secret, because a partial secret is a leak too.
 #[track_caller]
 fn assert_hides(text: &str, secret: &str) {
     (0..=secret.len() - 8).for_each(|at| assert_lacks(text, &secret[at..at + 8]));

@@ -1,4 +1,4 @@
-//! What is approved was drawn, all of it.
+//! Tests that the user can approve a request only after all of it has been on screen.
 
 use crossterm::event::Event;
 use ostler::config::keys::Key;
@@ -199,7 +199,7 @@ fn a_yes_in_prose_waits_for_the_start_of_a_long_message() {
     assert_eq!(answers(dashboard.later(1).press("y")), [&Answer::YES]);
 }
 
-/// Each `@` becomes a word of its own.
+/// Markdown fragments. Each `@` is replaced with a unique word.
 const MARKDOWN: [&str; 30] = [
     "\n",
     "\n\n",

@@ -1,3 +1,5 @@
+//! Tests of installing and removing the hook with `ostler setup`.
+
 use std::fs;
 use std::os::unix::fs::symlink;
 
@@ -10,7 +12,7 @@ use crate::support::{assert_has, assert_lacks};
 
 const PLUGIN: &str = ".claude/skills/ostler";
 
-/// Every path in the home, with a link's target or a file's size and date.
+/// Lists every path in the home, with a link's target or a file's size and date.
 fn tree(env: &TestEnv) -> Vec<String> {
     let listing = String::from_utf8(env.program("find").arg(".").output().unwrap().stdout).unwrap();
     let describe = |name: &str| {

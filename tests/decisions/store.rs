@@ -1,3 +1,5 @@
+//! Tests of the store's permissions, and of damaged, locked, older and newer stores.
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;

@@ -1,3 +1,5 @@
+//! Tests of writing and sending messages, and of their drafts.
+
 use crossterm::event::Event;
 use ostler::tui::app::Request;
 
@@ -6,7 +8,7 @@ use crate::support::pty::Pty;
 use crate::support::test_env::{OSTLER, TestEnv};
 use crate::support::{assert_has, assert_lacks};
 
-/// Its messages go to the file `a` in the home.
+/// Opens a dashboard that sends messages to the file `a` in the home.
 fn with_mailbox(env: &TestEnv) -> TestDashboard {
     let mut config = env.config();
     config.engine.mailboxes = Some(env.home.clone());

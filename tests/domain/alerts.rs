@@ -1,3 +1,5 @@
+//! Tests of the alert schedule.
+
 use chrono::NaiveTime;
 use ostler::domain::alert::{Rules, Schedule};
 use ostler::domain::decision::{Decision, DecisionId};
@@ -5,7 +7,7 @@ use ostler::domain::decision::{Decision, DecisionId};
 use super::second;
 use super::sessions::asking;
 
-/// How many decisions are told of at each of these seconds.
+/// Returns how many decisions are alerted at each of these times, given in seconds.
 fn told_at(schedule: &mut Schedule, decision: &Decision, is_in_front: bool, times: &[i64]) -> Vec<usize> {
     let count = |at: &i64| {
         let bursts =

@@ -1,3 +1,5 @@
+//! Tests of parsing, validating and wording answers.
+
 use ostler::domain::answer::{Answer, Message, Scope};
 use ostler::domain::checkpoint::{HOOK_TEXT_LIMIT, Ruling, Settlement, Waiver, WaiverRequest, briefing};
 use ostler::domain::decision::Kind;

@@ -1,3 +1,5 @@
+//! Tests of computed figures, such as quota pace, context use and cycle estimates.
+
 use chrono::TimeDelta;
 use ostler::domain::activity::{Activity, TestRun};
 use ostler::domain::context::Usage;

@@ -1,4 +1,4 @@
-//! What kind of answer a question in prose takes, and what a ready-made answer says.
+//! Tests of which kind of answer a question in prose takes, and of the text of one-key answers.
 
 use ostler::domain::answer::Answer;
 use ostler::domain::form::Form;

@@ -1,4 +1,4 @@
-//! The domain's rules alone, on stories: one word for each event, a second apart.
+//! Tests of the domain rules. A story is a list of events, written as one word each and spaced a second apart.
 
 mod alerts;
 mod answers;
@@ -56,7 +56,7 @@ fn events(word: &str) -> Vec<Event> {
         "yes" => settled(Ruling::Granted),
         "no" => settled(Ruling::Refused),
         "skill" => Event::ReviewRequested("review".into()),
-        // Those whose names start alike are launched together.
+        // Reviewers whose names have the same first character are launched together.
         "rev" => subagent(Role::Reviewer { batch: own[..1].into() }),
         "sub" => subagent(Role::Subagent),
         "server" => subagent(Role::Terminal),
@@ -96,7 +96,7 @@ fn told(story: &str) -> Transcript {
     transcript
 }
 
-/// Names every case that is wrong, and not only the first.
+/// Checks each story against its expected result, and reports all the cases that fail.
 #[track_caller]
 fn check(cases: &[(&str, &str)], digest: impl Fn(Transcript) -> String) {
     let found = cases.iter().map(|(story, wanted)| (story, wanted, digest(told(story))));

@@ -1,3 +1,5 @@
+//! Tests of finding questions and verdicts in an agent's prose, and of the text that ostler composes.
+
 use std::path::Path;
 
 use ostler::domain::checkpoint::HOOK_TEXT_LIMIT;

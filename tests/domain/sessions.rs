@@ -1,3 +1,5 @@
+//! Tests of the rules that relate sessions, decisions and answers.
+
 use ostler::domain::decision::{Decision, Route, Standing};
 use ostler::domain::identity::Host;
 use ostler::domain::session::{Session, drop_superseded};
@@ -8,7 +10,7 @@ use super::{second, told};
 use crate::support::dashboard::TestDashboard;
 use crate::support::test_env::TestEnv;
 
-/// A session that asks in prose, and that decision.
+/// Returns a session that asks a question in prose, and the decision for that question.
 pub fn asking() -> (Session, Decision) {
     let env = TestEnv::new();
     env.claude("a").finish("Shall I go on?").unwrap();

@@ -1,3 +1,5 @@
+//! Tests of deriving a session's state and activity.
+
 use ostler::domain::state::{Evidence, Reported, State, Status, Wait};
 use ostler::domain::transcript::Transcript;
 

@@ -1,4 +1,4 @@
-//! The rule for green, against a model that knows each test and each version of the files.
+//! Tests when a session's tests count as passed, against a model that knows every test and file version.
 
 use std::collections::BTreeSet;
 
@@ -47,7 +47,7 @@ fn step() -> impl Strategy<Value = Step> {
 
 #[derive(Default)]
 struct Model {
-    /// The tests of each failed run that no pass has run again, and whether it counted a failure.
+    /// For each failed run, the tests that no passing run has covered since, and whether it counted a failure.
     failures: Vec<(BTreeSet<u8>, bool)>,
     version: usize,
     passed_version: Option<usize>,
@@ -85,7 +85,7 @@ impl Model {
     }
 }
 
-/// What a transcript and the disk show of a step that lasts from `at` for two seconds.
+/// Returns what the transcript and the disk show of a step that starts at `at` and lasts two seconds.
 fn observe(step: Step, at: i64) -> (Option<TestRun>, Option<SourceChange>) {
     let (pass, edit) = ("1 passed in 0.1s", "perl -pi -e s/1/2/ a.py");
     let command = |index: usize| COMMANDS[index].0.to_owned();
@@ -168,7 +168,7 @@ fn a_pass_supersedes_a_failure_only_if_it_is_at_least_as_wide() {
         ("(cd a && ls); pytest", "cd a; pytest"),
     ] {
         assert!(!supersedes(narrow, wide), "{narrow} after {wide}");
-        // Only a file's name says that unittest would find it.
+        // The exception is a file run directly: only its name suggests that unittest would find it.
         assert_eq!(supersedes(wide, narrow), narrow != "python3 test_calc.py", "{wide} after {narrow}");
     }
     for (one, other, are_equal) in [
@@ -185,7 +185,7 @@ fn a_pass_supersedes_a_failure_only_if_it_is_at_least_as_wide() {
     }
 }
 
-/// The status after a command that failed and one that succeeded, and whether a claim of success would alert.
+/// Returns the status after a failed and then a successful command, and whether a claim of success would alert.
 fn after(failure: (&str, &str), pass: (&str, &str)) -> (&'static str, bool) {
     let run = |(script, output): (&str, &str), has_failed| {
         run_in(script, has_failed, output, || Some(output.to_owned())).expect(script)

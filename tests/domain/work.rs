@@ -1,3 +1,5 @@
+//! Tests of a session's progress: phases, plans and review rounds.
+
 use ostler::domain::checklist;
 use ostler::domain::plan::last_agreed;
 use ostler::domain::review_summary::Reviewed;

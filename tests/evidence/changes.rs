@@ -1,3 +1,5 @@
+//! Tests of the diff of a session's changes, and of comments on it.
+
 use std::fs;
 
 use chrono::TimeDelta;

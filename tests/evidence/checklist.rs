@@ -1,3 +1,5 @@
+//! Tests of the checklist and the evidence behind each of its lines.
+
 use chrono::TimeDelta;
 use ostler::demo::Demo;
 use serde_json::json;

@@ -1,3 +1,5 @@
+//! Tests of detecting weakened or skipped tests in each language.
+
 use ostler::domain::evidence::{Finding, Stage};
 use ostler::evidence::changes::Pair;
 use ostler::evidence::fakes::judge;
@@ -31,7 +33,7 @@ fn found(files: &[(&str, &str, &str)]) -> Vec<Finding> {
     judge(&files.iter().map(pair).collect::<Vec<_>>()).findings
 }
 
-/// Each case is what to replace, with what, and the findings as `kind:line`.
+/// Checks cases of the form (text to replace, replacement, expected findings as `kind:line`).
 #[track_caller]
 fn check((path, text): (&str, &str), cases: &[(&str, &str, &str)]) {
     for (from, to, wanted) in cases {

@@ -1,3 +1,5 @@
+//! Tests of the gates that the hook enforces.
+
 use std::path::Path;
 
 use ostler::agents::claude::fake::FakeSession;
@@ -17,7 +19,7 @@ fn gated(gate: &str) -> (TestEnv, FakeSession) {
     (env, session)
 }
 
-/// Why the hook refuses it, or nothing.
+/// Makes a tool call. Returns the hook's reason for refusing it, or an empty string.
 fn refusal(env: &TestEnv, session: &mut FakeSession, tool: &str, input: Value) -> String {
     let call = session.call(tool, input.clone()).unwrap();
     let reply = told(

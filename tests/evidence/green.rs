@@ -1,4 +1,4 @@
-//! A session's `tests`, on real working trees.
+//! Tests of a session's test status, on real working trees.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,7 @@ use crate::support::dashboard::TestDashboard;
 use crate::support::test_env::{TestEnv, assert_fits};
 use crate::support::{assert_has, assert_lacks, until};
 
-/// Files are stamped by a coarser clock than records, so this waits until that clock has passed the present.
+/// Waits until the clock for file times has passed the present. That clock is coarser than the one for records.
 fn let_time_pass(env: &TestEnv) {
     let now = Utc::now() + TimeDelta::milliseconds(12);
     let stamp = || ostler::system::files::modified(&env.write("clock", "."));
@@ -28,7 +28,7 @@ fn run(env: &TestEnv, script: &str) {
     let_time_pass(env);
 }
 
-/// A session with a changed file and an untracked one.
+/// Creates a session with a changed file and an untracked one.
 fn working() -> (TestEnv, FakeSession) {
     let (env, session) =
         on_branch(&[("a.c", "1\n"), ("lib/b.c", "1\n"), ("README.md", "Hi\n"), (".gitignore", "out/\n")]);
@@ -36,7 +36,7 @@ fn working() -> (TestEnv, FakeSession) {
     (env, session)
 }
 
-/// The status, on which `sessions`, `show` and the checklist must agree.
+/// Returns the test status, and asserts that `sessions`, `show` and the checklist agree on it.
 #[track_caller]
 fn status(env: &TestEnv) -> String {
     let tests = env.only()["tests"].take();
@@ -149,7 +149,7 @@ fn removing_build_output_leaves_a_pass_green() {
     assert_eq!(status(&env), "passed");
 }
 
-/// A session beside another repository, with a second worktree inside its own.
+/// Creates a session with another repository beside it and a second worktree inside its own.
 fn with_neighbours() -> (TestEnv, FakeSession, PathBuf) {
     let (env, session) = working();
     let other = env.repository("other one");
@@ -300,7 +300,7 @@ fn in_a_reftable_repository_git_names_the_branch() {
     let env = TestEnv::new();
     let root = env.folder("app");
     let mut init = env.program("git");
-    // Git has this format from version 2.45. With an older one, the same must hold of the usual format.
+    // Git has reftable from version 2.45. An older Git runs the same test on the default format.
     init.current_dir(&root).env("GIT_DEFAULT_REF_FORMAT", "reftable").args(["init", "-qb", "main"]);
     assert!(init.status().unwrap().success());
     env.write(root.join("a.rs"), "#[test]\nfn sums() {\n    assert!(true);\n}\n");

@@ -1,4 +1,4 @@
-//! Changes, fake greens, test runs, the checklist and gates.
+//! Tests of changes, weakened tests, test runs, the checklist and gates.
 
 mod changes;
 mod checklist;
@@ -15,7 +15,7 @@ use crate::support::test_env::TestEnv;
 const GREEN: &str = include_str!("recorded/cargo.passed");
 const RED: &str = include_str!("recorded/cargo.failed");
 
-/// A session on a branch that has just left `main`, which has these files.
+/// Commits these files to `main`, and creates a session on a new branch from there.
 fn on_branch(files: &[(&str, &str)]) -> (TestEnv, FakeSession) {
     let env = TestEnv::new();
     let root = env.repository("app");
@@ -31,7 +31,7 @@ fn evidence(env: &TestEnv) -> Value {
     env.json(&["evidence", "app"])
 }
 
-/// Each as `kind path`.
+/// Returns the findings, each as `kind path`.
 fn findings(env: &TestEnv) -> Vec<String> {
     let spelt =
         |one: &Value| format!("{} {}", one["kind"].as_str().unwrap(), one["path"].as_str().unwrap_or("-"));

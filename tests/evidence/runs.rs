@@ -1,3 +1,5 @@
+//! Tests of recognising test runs and parsing the output of test runners.
+
 use std::path::Path;
 
 use ostler::evidence::{runners, scripts};

@@ -1,4 +1,4 @@
-//! Each parser on spliced and damaged copies of real input. `OSTLER_FUZZ_SECONDS` runs each for so long.
+//! Fuzzes each parser with spliced and damaged real input. `OSTLER_FUZZ_SECONDS` sets the minimum time for each.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -83,7 +83,7 @@ fn damaged(rng: &mut Rng, samples: &[String]) -> String {
     text
 }
 
-/// The parser gets a sample and a damaged one, and must come back.
+/// Calls `parse` with an intact sample and a damaged one, many times. It must not panic or hang.
 fn fuzz(samples: &[impl ToString], parse: impl Fn(&str, &str)) {
     let samples: Vec<String> = samples.iter().map(ToString::to_string).collect();
     let (began, least, mut cases) =

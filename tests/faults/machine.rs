@@ -1,3 +1,5 @@
+//! Tests of killed processes, a full disk, many hooks at once and other system faults.
+
 use std::fs;
 use std::io::Read;
 use std::process::{Command, Stdio};
@@ -30,7 +32,7 @@ const EXTRACT: [&str; 9] = [
 ];
 const MOMENTS: u32 = 16;
 
-/// ostler, after this has been done in its shell.
+/// Returns a command that runs `script` in a shell, and then ostler in that shell's place.
 fn after(env: &TestEnv, script: &str, arguments: &[&str]) -> Command {
     let mut command = env.program("sh");
     command.args(["-c", &format!("{script}; exec \"$0\" \"$@\""), OSTLER]).args(arguments);
@@ -43,7 +45,7 @@ fn project() -> TestEnv {
     env
 }
 
-/// Without a pause, since the moment is short.
+/// Polls without sleeping, because the condition holds only briefly.
 fn spin_until(has_come: impl Fn() -> bool) {
     let began = Instant::now();
     while !has_come() {

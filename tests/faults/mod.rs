@@ -1,4 +1,4 @@
-//! What the machine can do to ostler, and what any input can.
+//! Tests of system faults and malformed input.
 
 mod fuzz;
 mod machine;

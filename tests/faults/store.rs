@@ -1,3 +1,5 @@
+//! Tests that the user's text is not lost when the store cannot be written.
+
 use chrono::{TimeDelta, Utc};
 use ostler::agents::claude::hook::Caller;
 use ostler::hook::{Paths, respond};
@@ -11,7 +13,7 @@ use crate::support::hook::ask;
 use crate::support::pty::Pty;
 use crate::support::test_env::{OSTLER, TestEnv, assert_fits};
 
-/// With a file to edit, a plan to comment on, and a store that takes no text until the connection drops its triggers.
+/// Creates a file to edit, a plan to comment on, and a store whose triggers reject text until the test drops them.
 fn with_a_full_store() -> (TestEnv, Connection) {
     let env = TestEnv::new();
     env.write(".claude/CLAUDE.md", "# App\n");

@@ -1,3 +1,5 @@
+//! Tests of the editor for instruction files.
+
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 

@@ -1,3 +1,5 @@
+//! Tests of which instruction files and skills each agent loads.
+
 use serde_json::{Value, json};
 
 use super::{FILE, list, project};

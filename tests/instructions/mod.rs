@@ -1,4 +1,4 @@
-//! What loads, its warnings, and editing and pruning it.
+//! Tests of instruction files: loading, warnings, editing and pruning.
 
 mod editor;
 mod loading;
@@ -19,7 +19,7 @@ fn list(env: &TestEnv, folder: &str, agent: &str) -> Value {
     env.json(&["instructions", "list", folder, "--agent", agent])
 }
 
-/// A repository `src/app` with this in its `CLAUDE.md`.
+/// Creates the repository `src/app` with this text in its `CLAUDE.md`.
 fn project(text: impl AsRef<[u8]>) -> TestEnv {
     let env = TestEnv::new();
     env.repository("app");
@@ -27,7 +27,7 @@ fn project(text: impl AsRef<[u8]>) -> TestEnv {
     env
 }
 
-/// The Instructions screen, for a live session in `src/app`.
+/// Opens the Instructions screen for a live session in `src/app`.
 fn instructions(env: &TestEnv) -> TestDashboard {
     env.claude("app");
     let mut dashboard = TestDashboard::open(env, 100, 30);

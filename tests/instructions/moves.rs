@@ -1,3 +1,5 @@
+//! Tests of moving text out of an instruction file.
+
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
@@ -149,7 +151,7 @@ fn undo_goes_back_change_by_change_and_never_over_someone_elses() {
     assert_eq!(env.read(FILE), TEXT);
 }
 
-/// A limit on the size of files stands for a full disk. The file that the text leaves is written last.
+/// A file size limit simulates a full disk. The source file of the move is written last.
 #[test]
 fn a_write_that_fails_takes_back_those_before_it() {
     const LIMIT: &str = "OSTLER_TEST_FOLDER";

@@ -1,3 +1,5 @@
+//! Property tests of moves, frontmatter and merges.
+
 use std::collections::BTreeSet;
 use std::fs;
 
@@ -12,7 +14,7 @@ use proptest::sample::{Index, select};
 
 use crate::support::seeded;
 
-/// Each `W` becomes a word that is nowhere else.
+/// Markdown blocks. Each `W` is replaced with a unique word.
 const BLOCKS: [&str; 16] = [
     "# W",
     "## W",
@@ -83,7 +85,7 @@ proptest! {
         let [rest, arrived] = [&path, &moved.target.unwrap()].map(|path| fs::read_to_string(path).unwrap());
         let picked: Vec<&str> = chosen.iter().flat_map(|index| words(&text[outline.0[*index].range.clone()])).collect();
         let (to_move, to_stay): (Vec<&str>, Vec<&str>) = words(&text).into_iter().partition(|word| picked.contains(word));
-        // A heading may be in both: over what moved, and over the pointer.
+        // A heading may be in both files: above the moved text, and above the pointer to it.
         let only = |found, wanted: &[&str]| words(found).into_iter().filter(|word| wanted.contains(word)).collect::<Vec<_>>();
         prop_assert_eq!(only(&arrived, &to_move), &*to_move);
         prop_assert_eq!(if leaves_pointer { only(&rest, &to_stay) } else { words(&rest) }, to_stay);

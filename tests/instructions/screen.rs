@@ -1,3 +1,5 @@
+//! Tests of the Instructions screen.
+
 use serde_json::json;
 
 use super::{FILE, instructions, list, project};

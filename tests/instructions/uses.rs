@@ -1,3 +1,5 @@
+//! Tests of counting how often skills are used.
+
 use std::fs;
 use std::time::{Duration, SystemTime};
 

@@ -1,3 +1,5 @@
+//! Tests of the warnings about instruction files and skills.
+
 use serde_json::{Value, json};
 
 use super::{FILE, list, project};

@@ -1,3 +1,5 @@
+//! Tests of handoff notes, compaction and continuing in a fresh session.
+
 use chrono::TimeDelta;
 use ostler::agents::claude::fake::FakeSession;
 use ostler::domain::handoff::{self, Handoff, Occasion};

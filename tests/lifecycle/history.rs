@@ -1,3 +1,5 @@
+//! Tests of searching past sessions, and of the recap.
+
 use chrono::TimeDelta;
 use serde_json::json;
 

@@ -1,3 +1,5 @@
+//! Tests of starting and stopping sessions, and of recovering lost ones.
+
 use rusqlite::Connection;
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! Handoffs, quota, starting and stopping, and history.
+//! Tests of handoffs, quota, history, and starting and stopping sessions.
 
 mod handoffs;
 mod history;
@@ -11,7 +11,7 @@ use ostler::agents::claude::fake::FakeSession;
 
 use crate::support::test_env::TestEnv;
 
-/// A session of one turn, which has ended in order.
+/// Creates a session that ran one turn and exited normally.
 fn past(env: &TestEnv, name: &str, prompt: &str, reply: &str) -> FakeSession {
     let mut session = env.claude_in(&env.repository(name), &format!("{name}-id"));
     session.prompt(prompt).unwrap();

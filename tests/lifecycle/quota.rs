@@ -1,3 +1,5 @@
+//! Tests of quota, token use and the status line wrapper.
+
 use std::io::Write;
 use std::process::Stdio;
 
@@ -19,7 +21,7 @@ fn payload(week: f64) -> String {
     json!({"rate_limits": {"five_hour": window(12.0, 2), "seven_day": window(week, 48)}}).to_string()
 }
 
-/// As Claude Code runs it.
+/// Runs the configured status line command as Claude Code does, and returns its output.
 fn status_line(env: &TestEnv, input: &str) -> Vec<u8> {
     let settings: Value = serde_json::from_str(&env.read(SETTINGS)).unwrap();
     let mut shell = env.program("sh");

@@ -1,4 +1,4 @@
-//! A resumed or continued session keeps its mode, model and restrictions.
+//! Tests that a resumed or continued session keeps its mode, model and restrictions.
 
 use std::process::Stdio;
 
@@ -18,7 +18,7 @@ use crate::support::rng::Rng;
 use crate::support::test_env::{Owned, TestEnv};
 use crate::support::{assert_has, assert_lacks, until};
 
-/// Its `claude` writes down its arguments and fails. Config asks for all that a session must not gain.
+/// Configures flags that a restarted session must not gain, and a fake `claude` that records its arguments and fails.
 fn loose_env() -> TestEnv {
     let env = TestEnv::new();
     env.uninstall("tmux");
@@ -67,7 +67,7 @@ fn continuing_asks_first_and_keeps_the_current_mode_and_model_with_the_flags_and
     let mut dashboard = TestDashboard::open(&env, 140, 24);
     assert_has(&dashboard.refresh().press("F").text(), wanted);
     assert_lacks(&dashboard.press("esc").text(), "Start a fresh");
-    // The board's engine would run the launch in this process's environment, so it is only read here.
+    // The dashboard's engine would launch in this process's environment, so the test only inspects the command.
     dashboard.press("F").buffer();
     dashboard.app.handle(Event::Key(KeyCode::Enter.into()));
     let inputs = dashboard.app.take_inputs();

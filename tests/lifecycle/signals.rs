@@ -1,4 +1,4 @@
-//! A process is signalled only when it is certainly one session's.
+//! Tests that a process is signalled only when it certainly belongs to exactly one session.
 
 use ostler::agents::claude::fake::FakeSession;
 use ostler::system::process::{self, Handle};
@@ -24,7 +24,7 @@ fn stop_signals_a_process_exactly_when_that_session_alone_owns_it_before_and_at_
         let seen = owners[0];
 
         let jobs = stop(&env, "a");
-        // The job runs later, when any entry may have changed.
+        // The job runs later, and any registry entry may have changed by then.
         if let Some(changed) = Some(rng.below(6)).filter(|index| *index < sessions.len()) {
             owners[changed] = assign(&mut sessions[changed], &mut rng);
         }

@@ -1,3 +1,5 @@
+//! Tests of checkpoints with the real agents.
+
 use serde_json::{Value, json};
 
 use crate::support::dashboard::TestDashboard;
@@ -17,7 +19,7 @@ fn report(findings: u32) -> String {
     format!("ostler checkpoint review plan --findings {findings} --summary 'Round of {findings}.'")
 }
 
-/// From the dispute on. Each agent has been scripted up to its drift.
+/// Plays the user's part from the dispute on. The agent must be scripted up to where it drifts from its plan.
 fn rule_comment_approve_and_see_drift(agents: &RealAgents) {
     let env = &agents.env;
     env.ok(&[

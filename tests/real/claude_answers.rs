@@ -1,3 +1,5 @@
+//! Tests of answering the requests of the real Claude Code.
+
 use std::fs;
 
 use rustix::process::Signal;

@@ -1,3 +1,5 @@
+//! Tests of answering the requests of the real Codex.
+
 use rustix::process::Signal;
 use serde_json::json;
 

@@ -1,3 +1,5 @@
+//! Tests of cycles with the real agents.
+
 use std::process::Stdio;
 
 use ostler::system::{process, run};

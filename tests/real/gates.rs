@@ -1,3 +1,5 @@
+//! Tests of gates and test runs with the real agents.
+
 use serde_json::json;
 
 use crate::support::model::{Reply, call, say};

@@ -1,3 +1,5 @@
+//! Tests that ostler lists the instructions that the real agents load.
+
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -7,7 +9,7 @@ use crate::support::model::{Reply, call, strings};
 use crate::support::real::RealAgents;
 use crate::support::{assert_has, assert_lacks};
 
-/// All that the model was sent in the last request of a headless run.
+/// Runs the agent headless, and returns all the text of its last request to the model.
 fn sent(agents: &RealAgents, agent: &str, folder: &Path, replies: Vec<Reply>) -> String {
     let flags = if agent == "claude" {
         ["-p", "--permission-mode=bypassPermissions"]
@@ -37,7 +39,7 @@ fn the_listing_equals_what_each_agent_sends_on_an_awkward_tree() {
     let folder = awkward::plant(&agents.env);
     for agent in ["claude", "codex"] {
         let (sent, listing) = (sent(&agents, agent, &folder, Vec::new()), listing(&agents, agent, &folder));
-        // Claude Code's notice of a cut quotes the first line that it left out.
+        // Claude Code's truncation notice quotes the first line that it left out.
         let notice = r#"starting at line 201 ("MARK-forgotten")"#;
         assert_eq!(sent.contains(notice), listing["files"].to_string().contains("cut from line 201"));
         assert_eq!(marks(&sent.replace(notice, "")), listed_marks(&listing), "{agent}");

@@ -1,3 +1,5 @@
+//! Tests of starting, handing off, stopping and resuming the real agents.
+
 use std::io::Write;
 use std::process::Stdio;
 
@@ -190,7 +192,7 @@ fn stopping_a_codex_thread_spares_a_terminal_that_has_moved_on_to_another() {
     let agents = inside_tmux();
     agents.env.ok(&["new", "src/app", "The first", "--agent", "codex"]);
     let title_of = |pane: &str| agents.tmux.run(&["display-message", "-p", "-t", pane, "#{pane_title}"]);
-    // Codex renames the thread after its first turn, and a terminal is known by its title.
+    // Codex renames the thread after its first turn, and ostler finds a terminal by its title.
     let first = id(&agents.session("app", json!({"name": "Scripted", "last_turn": {"outcome": "finished"}})));
     until("the new title", || title_of(&agents.tmux.newest().id), |title| title.contains("Scripted"));
     agents.env.ok(&["stop", &first]);
@@ -202,7 +204,7 @@ fn stopping_a_codex_thread_spares_a_terminal_that_has_moved_on_to_another() {
     until("the thread's title", title, names_the_first);
     pane.enter("/new");
     pane.shows("Where should the new conversation run?");
-    // The screen is cleared a moment before the title follows.
+    // The title changes a moment after the screen is cleared.
     pane.insist("Enter", || !names_the_first(&title()));
     assert_has(&agents.env.refused(&["stop", &first]), "its terminal was not found");
     assert!(ostler::system::process::running(pane.pid).is_some());

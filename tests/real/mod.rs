@@ -1,4 +1,4 @@
-//! Against the pinned Claude Code and Codex.
+//! Tests against the pinned versions of Claude Code and Codex.
 
 mod checkpoints;
 mod claude_answers;

@@ -1,3 +1,5 @@
+//! Tests of opening the real agents' tmux panes, and of alerts in tmux.
+
 use serde_json::json;
 
 use crate::support::model::say;
@@ -90,7 +92,7 @@ fn a_thread_whose_terminal_has_gone_is_resumed_and_not_taken_for_its_neighbour()
     let gone = agents.codex("app", &[], [escalated("touch ../first")]);
     let id = agents.session("app", json!({"activity": "touch ../first"}))["id"].as_str().unwrap().to_owned();
     agents.codex("app", &[], [say("I am the neighbour.")]).shows("I am the neighbour.");
-    // The scripted model gives every thread this name, and Codex may still be about to.
+    // Wait until Codex has renamed the thread. The scripted model gives every thread this name.
     agents.session("app", json!({"name": "Scripted", "last_turn": {"outcome": "finished"}}));
     crate::support::test_env::signal(gone.pid, rustix::process::Signal::KILL);
     let client = attached(&agents, &agents.tmux);

@@ -1,3 +1,5 @@
+//! Tests of typing replies into a real agent's terminal.
+
 use serde_json::json;
 
 use crate::support::model::{say, strings};

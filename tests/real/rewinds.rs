@@ -1,3 +1,5 @@
+//! Tests of following the real agents through a rewind.
+
 use serde_json::json;
 
 use crate::support::model::say;

@@ -1,9 +1,11 @@
+//! Tests of the test status with the real agents.
+
 use serde_json::json;
 
 use crate::support::model::{call, say};
 use crate::support::real::{RealAgents, bash};
 
-/// Its folder `lib` has a script that prints a pass, and so has the repository beside it.
+/// Creates the agents, with a script that prints a passing result in both `app/lib` and the repository `other`.
 fn with_tests() -> RealAgents {
     let agents = RealAgents::new(&["app", "other"]);
     agents.env.write(".claude/settings.json", json!({"skipDangerousModePermissionPrompt": true}).to_string());

@@ -1,3 +1,5 @@
+//! Tests of the state, phase and context meter that ostler shows for the real agents.
+
 use rustix::process::Signal;
 use serde_json::json;
 

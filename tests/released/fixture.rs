@@ -25,7 +25,7 @@ pub fn database(env: &TestEnv) -> Connection {
     Connection::open(env.home.join(".local/state/ostler/ostler.db")).unwrap()
 }
 
-/// A home with the stored files and no sessions. No code of this build has opened the store yet.
+/// Creates a home with the stored files and no sessions. This build has not opened the store yet.
 pub fn restore() -> TestEnv {
     let env = TestEnv::new();
     let projects = ["msgpack", "cart"].map(|name| env.repository(name));
@@ -82,7 +82,7 @@ fn call(session: &mut FakeSession, id: &str, command: &str) {
         .unwrap();
 }
 
-/// The session with the locked plan, the comments, the reply draft and the lifted gate.
+/// Creates the session with the locked plan, the comments, the reply draft and the lifted gate.
 pub fn msgpack(env: &TestEnv) -> FakeSession {
     let mut session = session(env, "msgpack", 1);
     session.write("PLAN.md", &env.read("src/msgpack/PLAN.md")).unwrap();
@@ -97,7 +97,7 @@ pub fn msgpack(env: &TestEnv) -> FakeSession {
     session
 }
 
-/// The session with an answered permission and a snoozed one.
+/// Creates the session with an answered permission request and a snoozed one.
 pub fn lori(env: &TestEnv) {
     let mut session = session(env, "lori", 2);
     call(&mut session, ALLOWED_CALL, "touch first");
@@ -106,7 +106,7 @@ pub fn lori(env: &TestEnv) {
     session.wait_for("permission prompt").unwrap();
 }
 
-/// The session whose question was dismissed.
+/// Creates the session whose question was dismissed.
 pub fn website(env: &TestEnv) {
     let mut session = session(env, "website", 3);
     session.finish("Two links are dead. Remove or archive them?").unwrap();

@@ -1,4 +1,4 @@
-//! This build opens everything that a released version stored. See `0.1.0/README.md`.
+//! Tests that this build opens everything that a released version stored. See `0.1.0/README.md`.
 
 mod fixture;
 
@@ -16,7 +16,7 @@ use crate::support::{assert_has, assert_lacks};
 
 const INSTRUCTIONS: &str = "src/msgpack/CLAUDE.md";
 
-/// The dashboard, with the session `msgpack` selected.
+/// Opens the dashboard with the session `msgpack` selected.
 fn dashboard(env: &TestEnv) -> TestDashboard {
     msgpack(env);
     let mut dashboard = TestDashboard::open(env, 120, 50);
@@ -25,7 +25,7 @@ fn dashboard(env: &TestEnv) -> TestDashboard {
     dashboard
 }
 
-/// Every row of every table, with its values by column.
+/// Returns every row of every table, with its values by column.
 fn rows(env: &TestEnv) -> Vec<(String, BTreeMap<String, Cell>)> {
     let database = database(env);
     let mut tables = database
@@ -55,7 +55,7 @@ fn opening_the_store_keeps_every_row() {
     TestDashboard::open(&env, 120, 50).refresh();
     let after = rows(&env);
     for (table, mut old) in before {
-        // A dashboard updates when it last saw each live session.
+        // A dashboard updates the time at which it last saw each live session.
         if table == "sightings" {
             old.retain(|column, _| column == "session");
         }
@@ -106,7 +106,7 @@ fn the_locked_plan_still_detects_drift() {
     msgpack(&env);
     let hash = "05e3817f34b2792042d48acecb37d39d158244f4aaf6cd83a2085d2202a87b24";
     let plans = || env.json(&["show", "msgpack"])["plans"].take();
-    // The file changes before this build first looks, so the lock cannot be made again from it.
+    // The file changes before this build first reads it, so the lock cannot be rebuilt from the file.
     let approved = env.read("src/msgpack/PLAN.md");
     env.write("src/msgpack/PLAN.md", approved.replace("512", "64"));
     assert_fits(&plans(), json!([{"status": "drifted", "sha256": hash}]));

@@ -1,3 +1,5 @@
+//! Tests of the dashboard's layout at different sizes, in ASCII mode and with the default theme.
+
 use ostler::demo::Demo;
 use proptest::prelude::*;
 use ratatui::style::Color;

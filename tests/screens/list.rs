@@ -1,3 +1,5 @@
+//! Tests of the session list: order, filter, scrolling, mouse and key bar.
+
 use crossterm::event::MouseEventKind;
 
 use crate::support::dashboard::TestDashboard;

@@ -1,4 +1,4 @@
-//! The dashboard, as it is seen and used.
+//! Tests of what the dashboard draws and how it handles input.
 
 mod layout;
 mod list;

@@ -1,3 +1,5 @@
+//! Tests of the dashboard in a pseudo-terminal: signals, panics, resizing and the demo.
+
 use rustix::process::Signal;
 
 use crate::support::pty::Pty;

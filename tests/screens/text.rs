@@ -1,3 +1,5 @@
+//! Tests of drawing text: wide characters, escape sequences, Markdown and wrapping.
+
 use ostler::text::width::{width, wrap};
 use proptest::prelude::*;
 use serde_json::json;

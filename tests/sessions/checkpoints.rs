@@ -1,3 +1,5 @@
+//! Tests of reading plans, reviews and phases from transcripts.
+
 use serde_json::{Value, json};
 
 use crate::support::assert_has;

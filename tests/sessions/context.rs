@@ -1,3 +1,5 @@
+//! Tests of the context meter: window sizes and compaction.
+
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 

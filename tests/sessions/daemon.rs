@@ -1,3 +1,5 @@
+//! Tests of Codex sessions, with a fake Codex daemon.
+
 use std::sync::mpsc;
 
 use ostler::engine::driver::{Driver, Update};

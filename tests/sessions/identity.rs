@@ -1,3 +1,5 @@
+//! Tests of finding live sessions and their repositories.
+
 use std::fs;
 
 use ostler::agents::{claude, codex};

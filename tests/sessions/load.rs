@@ -1,3 +1,5 @@
+//! Tests of how much the engine reads and publishes, and when.
+
 use std::sync::mpsc;
 
 use ostler::engine::driver::{Driver, Update};
@@ -8,7 +10,7 @@ use crate::support::dashboard::TestDashboard;
 use crate::support::test_env::{TestEnv, append};
 use crate::support::{assert_has, eventually};
 
-/// Bytes that this thread has read, by the kernel's count.
+/// Returns the number of bytes that this thread has read, as the kernel counts them.
 #[cfg(target_os = "linux")]
 fn bytes_read() -> u64 {
     let counts = std::fs::read_to_string("/proc/thread-self/io").unwrap();

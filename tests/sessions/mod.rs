@@ -1,4 +1,4 @@
-//! What the engine makes of the agents' files.
+//! Tests of how the engine builds sessions from the agents' files.
 
 mod checkpoints;
 mod context;

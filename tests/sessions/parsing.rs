@@ -1,3 +1,5 @@
+//! Tests of parsing unusual or damaged transcripts.
+
 use std::fs;
 
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! A conversation is a tree, and only its present branch counts.
+//! Tests of rewinds. A conversation is a tree, and only its current branch counts.
 
 use std::io::Result;
 
@@ -41,7 +41,7 @@ fn codex_turn(session: &mut codex::fake::FakeSession, kind: u8, number: usize) -
     session.finish(&format!("Shall I do step {number}?"))
 }
 
-/// All that a session counts, without the times and places that differ between two homes.
+/// Returns everything that ostler derives for the session, without the times and paths that differ between homes.
 fn counted(env: &TestEnv) -> Value {
     let (session, snapshot) = (env.only(), env.snapshot());
     let id = session["id"].as_str().unwrap();
@@ -67,7 +67,7 @@ fn counted(env: &TestEnv) -> Value {
 proptest! {
     #![proptest_config(seeded(24))]
 
-    /// Each step goes back some prompts, perhaps forks, and takes a turn.
+    /// Each step rewinds some prompts, may fork the session, and then adds a turn.
     #[test]
     fn a_session_counts_what_it_would_if_only_its_present_branch_had_happened(
         steps in prop::collection::vec((prop::sample::select(&[0, 0, 1, 2, 9][..]), prop::bool::weighted(0.2), 0..4_u8), 2..9),

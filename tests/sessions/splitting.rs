@@ -1,4 +1,4 @@
-//! However a transcript's bytes arrive, the session is the same.
+//! Tests that a transcript gives the same session however its bytes are split into writes.
 
 use std::fs;
 use std::path::PathBuf;
@@ -47,7 +47,7 @@ fn codex_does(session: &mut codex::fake::FakeSession, action: u8, text: &str) {
     .unwrap();
 }
 
-/// The row, and each view of it.
+/// Returns the snapshot and the text of the Conversation, Timeline and Plan views.
 fn seen(dashboard: &mut TestDashboard) -> impl PartialEq + std::fmt::Debug + use<> {
     let views = ["Conversation", "Timeline", "Plan"].map(|view| {
         let screen = dashboard.click(view).text();

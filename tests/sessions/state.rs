@@ -1,3 +1,5 @@
+//! Tests of a session's state after interruptions, errors and background work.
+
 use chrono::TimeDelta;
 use rustix::process::Signal;
 use serde_json::json;

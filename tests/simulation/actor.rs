@@ -1,4 +1,4 @@
-//! A stand-in agent, which asks through the real hook.
+//! A fake agent for the simulation. Its requests go through the real hook code.
 
 use std::io::Result;
 use std::path::PathBuf;
@@ -19,40 +19,40 @@ pub const ACTORS: usize = 3;
 
 pub struct Question {
     pub call: String,
-    /// In the request's text, and in no other's. So is each word that starts with it.
+    /// A word that occurs in this request and no other. The same holds for every word that starts with it.
     pub token: String,
     fields: Value,
     permission_wait: Option<PermissionWait>,
 }
 
-/// What is really so, as far as the walk can be sure.
+/// The true state of the session's tests, as far as the simulation can be sure of it.
 #[derive(Debug, Default)]
 pub struct TestFacts {
-    /// A run has passed on the files as they are.
+    /// A test run has passed on the current files.
     pub has_passed: bool,
-    /// The whole suite failed on the present branch, and has not passed since.
+    /// The whole suite failed on the conversation's current branch, and has not passed since.
     pub has_failed: bool,
-    /// Its last deed was to say that the tests pass.
+    /// The agent's last action was to claim that the tests pass.
     pub is_claimed: bool,
 }
 
 pub struct Actor {
     pub session: claude::fake::FakeSession,
     pub question: Option<Question>,
-    /// Since when its files have said, whole, that it waits.
+    /// The time since which the agent's files have been intact and have shown that it waits.
     pub blocked_since: Option<Time>,
     pub is_dead: bool,
-    /// What hooks have added after its calls.
+    /// What the hooks printed after the agent's tool calls.
     pub heard: Vec<String>,
     pub codex: Option<codex::fake::FakeSession>,
-    /// The tokens of each prompt's turn on the present branch, and of the branches that its files show as left.
+    /// The tokens of each turn on the current branch. `left` has those of branches that the files show as abandoned.
     pub branch: Vec<Vec<String>>,
     pub left: Vec<String>,
-    /// Those of a rewind that no prompt has followed yet.
+    /// The tokens of the turns that were rewound, until the next prompt.
     rewound: Option<Vec<String>>,
     pub is_at_dialog: bool,
     pub tests: TestFacts,
-    /// Picks what its prompt holds, and which keys it takes.
+    /// Selects the contents and key bindings of the agent's input box.
     pub prompt_seed: Option<u64>,
     pub folder: PathBuf,
     paths: Paths,
@@ -103,7 +103,7 @@ impl Actor {
         }
     }
 
-    /// Whether a message gets past what the user has left in its prompt.
+    /// Returns whether the message can be typed in, given what the user has left in the input box.
     pub fn takes(&mut self, text: &str) -> bool {
         self.prompt_seed.take().is_none_or(|seed| type_into_prompt(seed, text))
     }
@@ -135,7 +135,7 @@ impl Actor {
         self.session.status("idle")
     }
 
-    /// The run is dated by the real clock, as files are. Their times may lag behind it by a tick of the kernel.
+    /// Records a test run by the real clock, as files are. It is backdated, as file times can lag by a kernel tick.
     pub fn test(&mut self, command: &str, output: &str) -> Result<()> {
         let ago = std::mem::replace(&mut self.session.ago, TimeDelta::milliseconds(11));
         self.session.shell(command, output)?;
@@ -203,7 +203,7 @@ impl Actor {
         Ok(())
     }
 
-    /// What the hook has been given for it, if anything: the call, its token and the reply.
+    /// Polls the hook and applies its reply, if there is one. Returns the call, its token and the reply.
     pub fn listen(&mut self) -> Option<(String, String, String)> {
         let now = self.now();
         let Turn::Exit(reply) = self.question.as_mut()?.permission_wait.as_mut()?.poll(now) else {

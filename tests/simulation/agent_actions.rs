@@ -1,4 +1,4 @@
-//! All that an agent does, and that is done to its files and its terminal.
+//! Everything that a simulated agent can do, or that can happen to its files and its terminal.
 
 use std::fs;
 use std::io::Result;
@@ -8,14 +8,14 @@ use serde_json::json;
 use super::actor::Actor;
 use crate::support::test_env::append;
 
-/// Ends the token of a question that a yes answers.
+/// The suffix of the token of a yes-or-no question.
 pub const YES_NO: &str = "y";
 const PLAN: &str = "# The plan\n\n## Steps\n\n- [ ] Change a thing.\n";
 const GREEN: &str = "test result: ok. 2 passed; 0 failed";
 
 pub type AgentAction = fn(&mut Actor) -> Result<()>;
 
-/// The first few can be done while it waits.
+/// The actions by name. The first `WHILE_WAITING` of them can also happen while the agent waits for an answer.
 pub const AGENT_ACTIONS: [(&str, AgentAction); 49] = [
     ("is allowed in the terminal", |own| own.answered_in_terminal("accept")),
     ("is refused in the terminal", |own| own.answered_in_terminal("reject")),

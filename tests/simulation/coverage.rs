@@ -1,4 +1,4 @@
-//! What the walk has reached. The lists come from the source, so whatever is added there has to be reached too.
+//! Tracks what the simulation has reached. Variants are read from the source, so new ones must be reached too.
 
 use std::collections::HashSet;
 
@@ -12,7 +12,7 @@ use ostler::system::tail::Tail;
 
 use super::actor::Actor;
 
-/// Each with why. Other tests cover them.
+/// What the simulation cannot reach, each with the reason. Other tests cover these.
 pub const OUT_OF_REACH: [(&str, &str); 5] = [
     ("Action::SetUp", "it would install the test program as the hook"),
     ("Action::HandBack", "no subagent asks"),
@@ -28,7 +28,7 @@ const ENUMS: [(&str, &str); 6] = [
     ("View", include_str!("../../src/tui/view/pane/mod.rs")),
     ("Page", include_str!("../../src/tui/app.rs")),
 ];
-/// Each with words that only it shows.
+/// Each screen, with text that only that screen shows.
 const SCREENS: [(&str, &str); 11] = [
     ("Page::Help", " KEYS"),
     ("Page::Problems", "COULD NOT BE READ"),
@@ -47,9 +47,9 @@ const SCREENS: [(&str, &str); 11] = [
 pub struct Coverage {
     pub steps: u64,
     pub answers: u64,
-    /// Steps after which a session's tests were shown as passed.
+    /// The number of times that a session's tests were shown as passed after a step.
     pub greens: u64,
-    /// Saves, moves and undos that changed a file.
+    /// The number of saves, moves and undos that changed a file.
     pub changes: u64,
     reached: HashSet<String>,
 }

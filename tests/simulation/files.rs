@@ -1,4 +1,4 @@
-//! "No saved text is lost", for instruction files and for what is typed in their editor.
+//! Checks the rule "no saved text is lost" for instruction files and for text typed in their editor.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -14,7 +14,7 @@ use crate::support::test_env::append;
 
 pub struct Files {
     global: PathBuf,
-    /// All that each has held, oldest first. One that is absent is empty.
+    /// Every version of each file, oldest first. A missing file counts as empty.
     versions: BTreeMap<PathBuf, Vec<String>>,
     unsaved: BTreeMap<PathBuf, Option<String>>,
 }
@@ -41,7 +41,7 @@ impl Files {
         versions.push(read(&self.global));
     }
 
-    /// A file changes only as one of these orders says, and only from the text that the order knew.
+    /// Asserts that a file changed only as one of these inputs asked, and only from the text that the input expected.
     pub fn check(&mut self, inputs: &[Input], store: &Store, coverage: &mut Coverage) {
         let (mut wanted, mut is_undone) = (BTreeMap::new(), false);
         for input in inputs {

@@ -1,6 +1,6 @@
 //! A seeded random walk over the real engine, store and screens.
 //!
-//! `OSTLER_STEPS` sets the least number of steps, and `OSTLER_SEED` the first seed.
+//! `OSTLER_STEPS` sets the minimum number of steps, and `OSTLER_SEED` the first seed.
 
 mod actor;
 mod agent_actions;
@@ -18,10 +18,10 @@ use steps::Step;
 use walk::Walk;
 
 const LENGTH: usize = 400;
-/// Past this many, what has not been reached is taken to be out of reach.
+/// After this many walks, anything that has not been reached counts as unreachable.
 const WALKS: u64 = 150;
 
-/// The rule that was broken, or the panic.
+/// Runs the steps. Returns the panic message if a rule is broken or the code panics.
 fn fault_in(steps: &[Step], coverage: &mut Coverage) -> Option<String> {
     let panic = catch_unwind(AssertUnwindSafe(|| Walk::new(coverage).take(steps))).err()?;
     Some(
@@ -33,7 +33,7 @@ fn fault_in(steps: &[Step], coverage: &mut Coverage) -> Option<String> {
     )
 }
 
-/// Takes out ever smaller stretches, for as long as it still fails.
+/// Removes ever smaller ranges of steps, and keeps each removal after which the walk still fails.
 fn shrink(mut steps: Vec<Step>, fails: impl Fn(&[Step]) -> bool) -> Vec<Step> {
     let mut size = steps.len();
     while size > 1 {

@@ -1,4 +1,4 @@
-//! What must always hold. The name of each rule stands before the colon.
+//! The invariants that the simulation checks. Each failure message starts with the rule's name and a colon.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -18,24 +18,24 @@ use crate::support::registry;
 use crate::support::rng::Rng;
 use crate::support::test_env::TestEnv;
 
-/// A plan's version, and a block of it.
+/// The position of a comment: a version of the plan and a block in it.
 type Place = (String, Option<usize>);
 
-/// What the user has seen and done, as the walk knows it.
+/// The simulation's record of what the user has seen and done.
 #[derive(Default)]
 pub struct Observed {
     /// The tokens that have been on screen.
     seen: HashSet<String>,
-    /// By session, each with whether it has been delivered.
+    /// The user's answers: the session, the decision, and whether the answer has been delivered.
     answers: Vec<(String, Decision, bool)>,
-    /// By session: how many messages it may yet get.
+    /// How many more messages each session is allowed to receive.
     messages: HashMap<String, usize>,
     pub last_answer: Option<Command>,
-    /// By session, and for a comment its place. Each goes once its agent has it.
+    /// Drafts and comments, by session and comment position. Each is removed once the agent has received it.
     texts: HashMap<(String, Option<Place>), String>,
 }
 
-/// The words with which an agent marks each part of what it asks.
+/// Returns the tokens in the text: the unique words with which an actor marks each part of a request.
 fn tokens(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.starts_with("tks"))
 }
@@ -132,7 +132,7 @@ impl Observed {
     }
 }
 
-/// A wait gets two seconds in which to show its request.
+/// Asserts that a session that has been blocked for more than two seconds is in the inbox.
 pub fn check_inbox(actor: &Actor, snapshot: &Snapshot) {
     if actor.blocked_since.is_some_and(|since| (actor.now() - since).abs() > TimeDelta::seconds(2)) {
         let is_listed = snapshot
@@ -176,7 +176,7 @@ pub fn check_branch(actor: &Actor, snapshot: &Snapshot) {
     }
 }
 
-/// Says whether the session is shown as green.
+/// Checks the session's test status against the facts, and returns whether it is shown as passed.
 pub fn check_tests(actor: &Actor, snapshot: &Snapshot) -> bool {
     let (id, facts) = (actor.session.id(), &actor.tests);
     let is_green =
@@ -197,7 +197,7 @@ pub fn check_tests(actor: &Actor, snapshot: &Snapshot) -> bool {
     is_green
 }
 
-/// The actor then goes on in the test's own process, as if it had been resumed.
+/// Asserts that a stop signals only the session's own process. The actor then resumes in the test's process.
 pub fn check_stop(actor: &mut Actor, env: &TestEnv, seed: u64) {
     let (process, session) = (env.process(), &mut actor.session);
     let is_its_own = registry::register(session, process.0.id(), &mut Rng(seed));

@@ -1,4 +1,4 @@
-//! All that can happen in a walk.
+//! The steps of a simulation, and their random generation.
 
 use ostler::config::keys::Action;
 
@@ -8,27 +8,27 @@ use crate::support::rng::Rng;
 
 #[derive(Clone, Debug)]
 pub enum Step {
-    /// An actor, and the name of what it does.
+    /// An actor's index and the name of its action.
     Agent(usize, &'static str),
     Act(Action),
-    /// By their names, with spaces between. `pause` is a second with no key.
+    /// Key names, separated by spaces. `pause` waits for a second.
     Keys(&'static str),
     Paste(&'static str),
-    /// In hundredths of the screen, and which way the wheel turns.
+    /// A mouse event: column and row in percent of the screen, then -1 to scroll up, 0 to click or 1 to scroll down.
     Point(u16, u16, i8),
     Resize(u16, u16),
-    /// In seconds.
+    /// Moves the clock by this many seconds.
     Clock(i64),
-    /// The last answer again, as from a second dashboard that had not yet heard of the first.
+    /// Repeats the last answer, as a second dashboard would if it had not yet seen that answer.
     Race,
-    /// `ostler stop` on an actor, whose registry entry names a new process. The seed decides whether it proves that.
+    /// `ostler stop` on an actor whose registry entry names a new process. The seed decides if the entry proves it.
     Stop(usize, u64),
     /// An agent writes to the global instructions.
     AddRule,
     Restart,
 }
 
-/// Single keys seldom get far by chance.
+/// Key sequences, because random single keys seldom get far into the interface.
 const PHRASES: [&str; 37] = [
     "tab y",
     "tab y y",
@@ -90,7 +90,7 @@ pub fn rolled(seed: u64, length: usize) -> Vec<Step> {
         _ => Step::Restart,
     };
     let steps: Vec<Step> = (0..length).map(roll).collect();
-    // Most phrases make sense only from the list of sessions.
+    // Most key sequences work only from the session list, so usually go back to it first.
     let with_way_back = |step: Step| {
         let goes_back = matches!(step, Step::Keys(_)) && rng.below(3) > 0;
         goes_back.then_some(Step::Keys("esc esc esc")).into_iter().chain([step])

@@ -1,4 +1,4 @@
-//! Takes the steps, and holds the rules after each.
+//! Runs the steps of a simulation and checks the rules after each.
 
 use std::fs;
 
@@ -38,7 +38,7 @@ impl<'a> Walk<'a> {
         let files = Files::new(env.write(".claude/CLAUDE.md", INSTRUCTIONS));
         env.repository("app2");
         let mut config = env.config();
-        // With mailboxes, the engine starts and stops no process.
+        // With mailboxes configured, the engine neither starts nor stops processes.
         (config.engine.mailboxes, config.engine.system_root) = (Some(env.folder("mail")), env.home.clone());
         let (store, dashboard) = (
             Store::open(&Folder(config.engine.state.clone())).unwrap(),
@@ -124,7 +124,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Whether the first was refused or is out of date, the second is the user's too.
+    /// Sends an answer again. It counts as a new answer by the user if the first was refused or is out of date.
     fn race(&mut self, answer: ostler::domain::command::Command) {
         let ostler::domain::command::Command::Answer { shown, .. } = &answer else { return };
         let was_taken = self
@@ -154,7 +154,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Says whether the app asked anything of the terminal or the engine.
+    /// Handles a user event. Returns whether the app sent a request to the terminal or the engine.
     fn by_user(&mut self, event: Event) -> bool {
         let request = self.dashboard.app.handle(event);
         self.dashboard.follow_cursor();

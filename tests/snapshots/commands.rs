@@ -1,6 +1,8 @@
+//! Snapshot tests of the output and help of the commands.
+
 use super::{Fixture, assert_snapshot};
 
-/// Each snapshot, with the command lines that it holds. They run in order in one home, and start no agent.
+/// Each snapshot's name and command lines. The commands run in order in one home, and start no agent.
 const COMMANDS: [(&str, &[&str]); 13] = [
     ("sessions", &["sessions", "status", "sessions --json"]),
     ("show", &["show msgpack", "show stallion --json", "show nothing"]),
@@ -77,7 +79,7 @@ fn output_of_doctor() {
     assert_snapshot("command_doctor", &transcript(&fixture, "doctor"));
 }
 
-/// Of a command, and of each subcommand that its help lists.
+/// Returns the help of a command and of each subcommand that it lists.
 fn help(fixture: &Fixture, command: &str) -> String {
     let own = transcript(fixture, format!("{command} --help").trim());
     let listed = own

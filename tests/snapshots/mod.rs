@@ -1,4 +1,4 @@
-//! What every screen shows and every command prints, on the demo's sessions and a fixed clock.
+//! Snapshot tests of every screen and command, using the demo's sessions and a fixed clock.
 
 mod commands;
 mod screens;
@@ -15,7 +15,7 @@ use ostler::system::clock;
 
 use crate::support::test_env::TestEnv;
 
-/// It is later than any real file's time, as the present always is.
+/// The fixed time. It is in the future so that, like the real present, it is later than every file's time.
 const NOW: &str = "2076-06-12T12:00:00Z";
 
 struct Fixture {
@@ -35,7 +35,7 @@ impl Fixture {
         Self { demo, config, env }
     }
 
-    /// Stores a cycle that has finished, and gives its file.
+    /// Stores a finished cycle and returns the path of its file.
     fn add_cycle(&self) -> PathBuf {
         let scenario = |(number, seconds)| Scenario {
             name: format!("test_total_{number}"),
@@ -74,7 +74,7 @@ fn assert_snapshot(name: &str, text: &str) {
     settings.add_filter(r"\bpid \d+ *", "pid [PID] ");
     settings.add_filter(r#""pid": \d+"#, r#""pid": "[PID]""#);
     settings.add_filter(r#""(commit|id)": "[0-9a-f]{40}""#, r#""$1": "[COMMIT]""#);
-    // A Codex stand-in runs in the test's own process.
+    // A fake Codex session runs in the test's own process, whose start time varies.
     settings.add_filter(r#""started": "20[2-6][^"]*""#, r#""started": "[TIME]""#);
     settings.add_filter(r"(?m) +$", "");
     settings.bind(|| insta::assert_snapshot!(name, text));

@@ -1,3 +1,5 @@
+//! Snapshot tests of the dashboard's screens.
+
 use super::{Fixture, assert_snapshot};
 use crate::support::dashboard::TestDashboard;
 use crate::support::test_env::TestEnv;

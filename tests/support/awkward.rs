@@ -1,4 +1,4 @@
-//! A tree with every kind of layer, import and skill. Each file says `MARK-` and its own name.
+//! A file tree with every kind of instruction layer, import and skill. `MARK-` and a name identify each file's text.
 
 use std::path::PathBuf;
 
@@ -6,14 +6,14 @@ use serde_json::Value;
 
 use super::test_env::TestEnv;
 
-/// Where the sessions start.
+/// The folder in which the sessions start.
 pub const FOLDER: &str = "src/app/sub";
 
 pub fn skill(name: &str) -> String {
     format!("---\nname: {name}\ndescription: About {name}.\n---\n\nBody of {name}.\n")
 }
 
-/// `src/app` has to be a repository.
+/// Writes the tree and returns the path of `FOLDER`. `src/app` must be a repository.
 pub fn plant(env: &TestEnv) -> PathBuf {
     let imports = "@git.md, **@bold.md** and @two\\ words.md#part but not `@span.md`, me@mail.md or (@paren.md).\n\n\
                    ```\n@fence.md\n```\n\n<!-- @comment.md -->\n\n@~/notes/1.md\n";
@@ -87,7 +87,7 @@ pub fn marks(text: &str) -> Vec<String> {
     text.split("MARK-").skip(1).map(name).collect()
 }
 
-/// The first mark of each file that `instructions list` says is loaded at the start.
+/// Returns the first mark of each file that `instructions list` says is loaded at the start.
 pub fn listed_marks(listing: &Value) -> Vec<String> {
     let loads = |file: &&Value| file["load"] == "always" || file["load"] == "cut";
     let mark =
@@ -95,7 +95,7 @@ pub fn listed_marks(listing: &Value) -> Vec<String> {
     listing["files"].as_array().unwrap().iter().filter(loads).map(mark).collect()
 }
 
-/// Those that the model is told of, in order of name.
+/// Returns the sorted names of the skills that are listed to the model, except the bundled ones.
 pub fn listed_skills(listing: &Value) -> Vec<&str> {
     let is_listed = |skill: &&Value| skill["load"] == "always" && skill["scope"] != "bundled";
     let mut names: Vec<&str> = listing["skills"]

@@ -1,4 +1,4 @@
-//! A stand-in for Codex's daemon. This process is its pid, so it holds the stand-in threads' locks.
+//! A fake Codex daemon. Its pid is that of the test process, which also holds the fake threads' locks.
 
 use std::io::ErrorKind;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -14,7 +14,7 @@ use super::test_env::TestEnv;
 #[derive(Default)]
 struct Shared {
     threads: Vec<Value>,
-    /// Each client sends these on from wherever it has got to.
+    /// Notifications for all clients. Each connection tracks how many of them it has sent.
     broadcast: Vec<Value>,
     heard: Vec<Value>,
     stopped: bool,
@@ -43,7 +43,7 @@ impl Daemon {
         daemon
     }
 
-    /// Loads the thread, or changes it, and tells every client its status.
+    /// Adds or replaces a thread, and notifies every client of its status.
     pub fn set(&self, thread: Value) {
         let mut shared = self.shared.lock().unwrap();
         let params = json!({"threadId": thread["id"], "status": thread["status"]});

@@ -1,4 +1,4 @@
-//! The dashboard over a stepped engine, with no terminal, thread or timer.
+//! A dashboard whose engine the test steps, with no terminal, thread or timer.
 
 use std::sync::Arc;
 
@@ -24,9 +24,9 @@ pub struct TestDashboard {
     pub ahead: TimeDelta,
     pub size: (u16, u16),
     pub escapes: Vec<String>,
-    /// What the app has asked of the terminal, on hearing an outcome.
+    /// The requests that the app has sent to the terminal in response to outcomes.
     pub requests: Vec<Request>,
-    /// What the app has asked of the engine.
+    /// The inputs that the app has sent to the engine.
     pub orders: Vec<Input>,
     engine: Engine,
     selected: Option<ostler::domain::identity::SessionKey>,
@@ -39,7 +39,7 @@ impl TestDashboard {
         dashboard
     }
 
-    /// Before the engine's first step.
+    /// Creates a dashboard whose engine has not read anything yet.
     pub fn unread(config: &Config, columns: u16, rows: u16) -> Self {
         Self {
             app: App::new(config, Data::Real, clock::now().fixed_offset()),
@@ -58,7 +58,7 @@ impl TestDashboard {
         (clock::now() + self.ahead).fixed_offset()
     }
 
-    /// Says whether the engine has more to read.
+    /// Steps the engine and applies its effects. Returns whether the engine has more to read.
     pub fn step(&mut self, input: Input) -> bool {
         let now = self.now().to_utc();
         self.app.set_time(self.now());
@@ -96,7 +96,7 @@ impl TestDashboard {
         }
     }
 
-    /// Reads all that is on disk.
+    /// Steps the engine until it has read everything on disk.
     pub fn refresh(&mut self) -> &mut Self {
         let mut input = Input::Tick;
         while self.step(input) {
@@ -117,7 +117,7 @@ impl TestDashboard {
         request
     }
 
-    /// Key names, separated by spaces.
+    /// Presses keys, given as names separated by spaces.
     pub fn press(&mut self, keys: &str) -> &mut Self {
         for key in keys.split(' ') {
             self.event(Event::Key(Key::parse(key).unwrap().event()));
@@ -150,7 +150,7 @@ impl TestDashboard {
         buffer
     }
 
-    /// The screen as a terminal shows it.
+    /// Returns the screen's text as a terminal would show it.
     pub fn text(&mut self) -> String {
         let mut escapes = Vec::new();
         paint::frame(&mut escapes, &Buffer::default(), &self.buffer(), None).unwrap();
@@ -160,7 +160,7 @@ impl TestDashboard {
         rows.map(|row| format!("{}\n", row.trim_end())).collect()
     }
 
-    /// Waits for text that another process has yet to bring about.
+    /// Refreshes until the text is on screen. Use this when another process causes the change.
     #[track_caller]
     pub fn shows(&mut self, text: &str) -> &mut Self {
         super::until_shown(text, || self.refresh().text());

@@ -1,4 +1,4 @@
-//! The real hook, run as Claude Code would run it.
+//! Runs the real hook as Claude Code would.
 
 use std::io::{Read, Write};
 use std::process::Stdio;
@@ -25,12 +25,12 @@ impl Hook {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
-        // It may leave without reading all of it.
+        // The hook may exit without reading all of its input.
         let _ = child.stdin.take().unwrap().write_all(input);
         Self(Owned(child))
     }
 
-    /// Returns once its request is in the store.
+    /// Starts the hook and waits until its request is in the store.
     pub fn waiting(env: &TestEnv, payload: &Value) -> Self {
         let hook = Self::start(env, payload.to_string().as_bytes());
         let folder = Folder(env.config().engine.state);
@@ -47,7 +47,7 @@ impl Hook {
         self.0.0.try_wait().unwrap().is_none()
     }
 
-    /// What it printed. It must exit 0 and complain of nothing.
+    /// Waits for the hook to exit and returns its output. It must exit with 0 and print nothing to stderr.
     #[track_caller]
     pub fn finish(mut self) -> String {
         let child = &mut self.0.0;
@@ -68,7 +68,7 @@ impl Hook {
     }
 }
 
-/// The session asks, and its hook waits. Gives the call's id too.
+/// Makes the session ask for a permission. Returns the waiting hook and the call's id.
 pub fn ask(env: &TestEnv, session: &mut FakeSession, tool: &str, input: Value) -> (Hook, String) {
     let (call, payload) = session.ask(tool, input).unwrap();
     (Hook::waiting(env, &payload), call)
@@ -78,7 +78,7 @@ pub fn ask_to_run(env: &TestEnv, session: &mut FakeSession, command: &str) -> (H
     ask(env, session, "Bash", json!({"command": command}))
 }
 
-/// The payload of a request from the subagent "Tidy up" of a new session.
+/// Returns the payload of a request from the subagent "Tidy up" of a new session.
 pub fn subagent_request(env: &TestEnv) -> Value {
     let mut session = env.claude("a");
     session.prompt("Go").unwrap();
@@ -89,14 +89,14 @@ pub fn subagent_request(env: &TestEnv) -> Value {
     payload
 }
 
-/// What the hook prints on an occasion for which it does not wait.
+/// Runs the hook for an event on which it does not wait. Returns its `hookSpecificOutput`, or null.
 pub fn told(env: &TestEnv, payload: &Value) -> Value {
     let printed = Hook::start(env, payload.to_string().as_bytes()).finish();
     serde_json::from_str::<Value>(&printed)
         .map_or(Value::Null, |mut printed| printed["hookSpecificOutput"].take())
 }
 
-/// A checkpoint command at its dialog.
+/// A checkpoint command that waits at its permission dialog.
 pub struct Dialog {
     pub hook: Hook,
     pub call: String,
@@ -111,7 +111,7 @@ impl Dialog {
         Self { hook: Hook::waiting(env, &request), call, fields }
     }
 
-    /// Takes the answer that was given in ostler. Gives all that the agent is then told.
+    /// Applies the answer that was given in ostler. Returns the text that the agent then receives.
     pub fn obey(self, env: &TestEnv, session: &mut FakeSession) -> String {
         let printed = self.hook.finish();
         session.obey(&self.call, &printed).unwrap();
@@ -121,7 +121,7 @@ impl Dialog {
         refusal.as_str().map_or_else(|| end_batch(env, session, &self.fields), str::to_owned)
     }
 
-    /// The command runs on the word of `source`: `user_temporary` for the terminal, or `hook`.
+    /// Runs the command as allowed by `source`: `user_temporary` for the terminal, or `hook`.
     pub fn allowed_by(self, source: &str, env: &TestEnv, session: &mut FakeSession) -> String {
         let block = json!({"type": "tool_result", "tool_use_id": self.call, "content": ""});
         session.append(json!({"type": "user", "message": {"content": [block]}, "permissionDecision": {"decision": "accept", "source": source}})).unwrap();

@@ -1,4 +1,4 @@
-//! What the tests share. Each works in a temporary home, with a cleared environment.
+//! Shared test helpers. Each test works in a temporary home, with a cleared environment.
 
 pub mod awkward;
 pub mod daemon;
@@ -17,10 +17,10 @@ use std::time::{Duration, Instant};
 
 use proptest::test_runner::{Config, RngSeed};
 
-/// Long enough for a real agent on a busy machine, and less than the minute for which a hook holds a request.
+/// The timeout of every wait: enough for a real agent on a busy machine, but under a hook's one-minute hold.
 pub const PATIENCE: Duration = Duration::from_secs(45);
 
-/// The first `Ok`, or a panic that shows the last `Err`.
+/// Polls until `probe` returns `Ok`. On timeout, panics with the last `Err`.
 #[track_caller]
 pub fn eventually<T, E: std::fmt::Display>(what: &str, mut probe: impl FnMut() -> Result<T, E>) -> T {
     let deadline = Instant::now() + PATIENCE;
@@ -59,7 +59,7 @@ pub fn assert_lacks(text: &str, part: &str) {
     assert!(!text.contains(part), "{part:?} in:\n{text}");
 }
 
-/// The same cases on every run.
+/// Returns a proptest config that generates the same cases on every run.
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(0x0571e2), failure_persistence: None, ..Config::default() }
 }

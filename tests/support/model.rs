@@ -1,6 +1,6 @@
 //! A scripted model on loopback, which speaks both Anthropic's Messages API and OpenAI's Responses API.
 //!
-//! Replies are queued under a cue. A request takes the next reply of the last cue in its user messages.
+//! Replies are queued under a cue (a prompt). A request gets the next reply of the last cue in its user messages.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex};
@@ -14,10 +14,10 @@ pub const PLAN_FILE: &str = "PLAN_FILE";
 #[derive(Clone, Default)]
 pub struct Reply {
     text: Option<String>,
-    /// Input that is a string is for one of Codex's freeform tools.
+    /// Tool names and inputs. A string input is for one of Codex's freeform tools.
     calls: Vec<(String, Value)>,
     tokens: Option<u64>,
-    /// An HTTP status, which retries get too.
+    /// An HTTP error status to respond with. Retries get the same status.
     failure: Option<u16>,
     held: bool,
     headers: Vec<(&'static str, String)>,
@@ -45,7 +45,7 @@ impl Reply {
         Self { tokens: Some(tokens), ..self }
     }
 
-    /// Not sent until [`Model::release`].
+    /// Holds the reply back until [`Model::release`].
     pub fn held(self) -> Self {
         Self { held: true, ..self }
     }
@@ -86,14 +86,14 @@ impl Model {
         format!("http://{}", self.server.server_addr())
     }
 
-    /// Queues the replies, and gives the words that call for them.
+    /// Queues the replies and returns the prompt that triggers them.
     pub fn cue(&self, replies: impl IntoIterator<Item = Reply>) -> String {
         let queues = &mut self.script.0.lock().unwrap().queues;
         queues.push(replies.into_iter().collect());
         format!("Do task-{}.", queues.len() - 1)
     }
 
-    /// The conversation in each request so far, side calls aside.
+    /// Returns the conversation of each request so far, except side requests such as those for titles.
     pub fn requests(&self) -> Vec<Value> {
         self.script.0.lock().unwrap().requests.clone()
     }
@@ -102,7 +102,7 @@ impl Model {
         self.requests().iter().any(|request| strings(request).iter().any(|found| found.contains(text)))
     }
 
-    /// Waits for a request with this text, and gives the string that has it.
+    /// Waits for a request that contains this text, and returns the string that contains it.
     #[track_caller]
     pub fn receives(&self, text: &str) -> String {
         super::eventually(&format!("the model to receive {text:?}"), || {
@@ -138,7 +138,7 @@ impl Drop for Model {
     }
 }
 
-/// Every string in a value, in order.
+/// Returns every string in a JSON value, in order.
 pub fn strings(value: &Value) -> Vec<&str> {
     match value {
         Value::String(text) => vec![text],
@@ -179,7 +179,7 @@ fn serve(mut request: Request, (script, released): &(Mutex<Script>, Condvar)) {
     for (name, value) in reply.headers.into_iter().chain([("content-type", kind.to_owned())]) {
         response.add_header(Header::from_bytes(name, value).unwrap());
     }
-    // The agent may have hung up, as after Esc.
+    // The agent may have closed the connection, for example after Esc.
     let _ = request.respond(response);
 }
 

@@ -1,4 +1,4 @@
-//! A program in a pseudo-terminal.
+//! Runs a program in a pseudo-terminal.
 
 use std::io::{Read, Write};
 use std::sync::{Arc, Mutex};
@@ -77,7 +77,7 @@ impl Pty {
         eventually("its exit", || self.child.try_wait().unwrap().ok_or("running")).exit_code()
     }
 
-    /// Waits until the terminal is as a shell expects it.
+    /// Waits until the terminal's modes are back to what a shell expects.
     #[track_caller]
     pub fn is_restored(&self) {
         eventually("a restored terminal", || {

@@ -1,4 +1,4 @@
-//! The real Claude Code and Codex, in tmux, talking to the scripted model.
+//! Runs the real Claude Code and Codex in tmux, against the scripted model.
 
 use std::path::{Path, PathBuf};
 
@@ -19,7 +19,7 @@ pub struct RealAgents {
 }
 
 impl RealAgents {
-    /// Both agents trust every repository that is named.
+    /// Creates the named repositories and configures both agents to trust them.
     pub fn new(repositories: &[&str]) -> Self {
         let (mut env, model) = (TestEnv::new(), Model::start());
         for agent in ["claude", "codex"] {
@@ -48,14 +48,14 @@ impl RealAgents {
         agents
     }
 
-    /// Waits until `inbox --json` lists an answerable decision with these fields, and gives its id.
+    /// Waits until `inbox --json` lists an answerable decision with these fields, and returns its id.
     #[track_caller]
     pub fn decision(&self, mut wanted: Value) -> String {
         wanted["answerable"] = json!(true);
         self.listed("inbox", "decisions", &wanted)["id"].as_str().unwrap().to_owned()
     }
 
-    /// Named after its repository. It asks before it acts, unless `flags` say otherwise.
+    /// Starts Claude Code, named after its repository. It asks for permissions unless `flags` say otherwise.
     pub fn claude(&self, repository: &str, flags: &[&str], replies: impl IntoIterator<Item = Reply>) -> Pane {
         let usual =
             ["claude", "--model", "claude-opus-4-6", "--permission-mode", "manual", "--name", repository];
@@ -107,14 +107,14 @@ impl RealAgents {
     pub fn daemon(&self) -> Option<u32> {
         let text = std::fs::read_to_string(self.env.home.join(".codex/app-server-daemon/daemon.pid")).ok()?;
         let pid = serde_json::from_str::<Value>(&text).ok()?["pid"].as_u64()?;
-        // It runs a copy of Codex in this home, which no later owner of the pid would.
+        // The daemon runs a copy of Codex in this home. A process that reused its pid would not.
         let program = std::fs::read_link(format!("/proc/{pid}/exe")).ok()?;
         program.starts_with(&self.env.home).then_some(pid as u32)
     }
 }
 
 impl Drop for RealAgents {
-    /// Agents that were merely hung up on would go on writing in the home as it is deleted.
+    /// Kills the agents. After a mere hangup they would keep writing to the home while it is deleted.
     fn drop(&mut self) {
         let panes = self.tmux.run(&["list-panes", "-a", "-F", "#{pane_pid}"]);
         let socket = self.env.home.join(".codex/app-server-control/app-server-control.sock").canonicalize();
@@ -165,7 +165,7 @@ pub fn bash(command: &str) -> Reply {
     call("Bash", json!({"command": command}))
 }
 
-/// Claude Code's way to its plan dialog.
+/// Returns the replies that bring Claude Code to its plan dialog.
 pub fn proposing(plan: &str) -> [Reply; 3] {
     [
         call("EnterPlanMode", json!({})),
@@ -174,13 +174,13 @@ pub fn proposing(plan: &str) -> [Reply; 3] {
     ]
 }
 
-/// A command for which Codex asks leave.
+/// Returns a call to a command for which Codex asks permission.
 pub fn escalated(command: &str) -> Reply {
     let arguments = json!({"cmd": command, "sandbox_permissions": "require_escalated", "justification": "It writes outside."});
     call("exec", json!(format!("text(await tools.exec_command({arguments}))")))
 }
 
-/// A command that Codex runs unasked.
+/// Returns a call to a command that Codex runs without asking.
 pub fn sandboxed(command: &str) -> Reply {
     call(
         "exec",

@@ -1,4 +1,4 @@
-//! Registry entries that do, or do not, prove which process a session runs in.
+//! Generates Claude Code registry entries that may or may not prove which process a session runs in.
 
 use std::os::unix::process::ExitStatusExt;
 
@@ -15,13 +15,13 @@ use super::test_env::{Owned, TestEnv};
 
 pub const CONTAINER: &str = "linux:0123456789abcdef0123456789abcdef:pid:[1]";
 
-/// It ends the process by closing its input, so a signal that came before shows in the status.
+/// Ends the process by closing its input, so its exit status shows whether it was signalled before that.
 pub fn was_signalled(mut process: Owned) -> bool {
     drop(process.0.stdin.take());
     process.0.wait().unwrap().signal().is_some()
 }
 
-/// Writes a random entry that names the process, and says whether it proves that the process wrote it.
+/// Writes a random entry that names the process. Returns whether the entry proves that the process wrote it.
 pub fn register(session: &mut FakeSession, pid: u32, rng: &mut Rng) -> bool {
     session.run_as(pid).unwrap();
     let started = process::running(pid).unwrap().started;
@@ -46,7 +46,7 @@ pub fn register(session: &mut FakeSession, pid: u32, rng: &mut Rng) -> bool {
     is_proof
 }
 
-/// Asks for a stop, and gives the jobs that would carry it out.
+/// Asks the engine to stop a session, and returns the resulting jobs without running them.
 pub fn stop(env: &TestEnv, id: &str) -> Vec<Box<dyn FnOnce() -> Done + Send>> {
     let home = Home { agent: Agent::Claude, path: env.home.join(".claude") };
     let stop = Command::Stop { session: SessionKey { id: id.to_owned(), home }, is_sure: true };

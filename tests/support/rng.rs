@@ -1,9 +1,9 @@
-//! Chance that a seed repeats.
+//! A seeded random number generator.
 
 pub struct Rng(pub u64);
 
 impl Rng {
-    /// SplitMix64.
+    /// Returns a number below `limit`, using SplitMix64.
     pub fn below(&mut self, limit: usize) -> usize {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -16,7 +16,7 @@ impl Rng {
     }
 }
 
-/// For a longer run than CI's, or another one.
+/// Reads a number from an environment variable, to allow a longer run than CI's or a different seed.
 pub fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().expect(name))
 }

@@ -1,4 +1,4 @@
-//! A temporary home with stand-in sessions, and ways to look at it.
+//! A temporary home with fake sessions, and helpers that run ostler in it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ const PROGRAMS: &str =
 pub struct TestEnv {
     pub home: PathBuf,
     pub temporary: PathBuf,
-    /// Set for every program that it starts.
+    /// The environment variables of every program that the test starts.
     pub variables: Vec<(String, String)>,
     _root: TempDir,
 }
@@ -33,7 +33,7 @@ pub struct Ran {
 
 impl TestEnv {
     pub fn new() -> Self {
-        // A socket's path holds about 100 bytes, and macOS's own temporary folder takes half of them.
+        // A socket path is limited to about 100 bytes, and macOS's temporary folder would take half of them.
         let parent = Some(std::env::temp_dir()).filter(|folder| folder.as_os_str().len() < 20);
         let root = TempDir::with_prefix_in("ot", parent.unwrap_or("/tmp".into())).unwrap();
         let [home, temporary] = ["home", "tmp"].map(|name| root.path().canonicalize().unwrap().join(name));
@@ -44,7 +44,7 @@ impl TestEnv {
         }
         env.set("TMUX_TMPDIR", env.temporary.clone().to_str().unwrap());
         let tools = env.temporary.with_file_name("tools");
-        // Only what is named here or installed later, so that no agent of the machine's own is ever run.
+        // `PATH` has only `PROGRAMS` and what a test installs, so the machine's own agents are never run.
         env.set("PATH", tools.to_str().unwrap());
         for program in PROGRAMS.split(' ') {
             let folders = std::env::var_os("PATH").unwrap();
@@ -59,7 +59,7 @@ impl TestEnv {
         env
     }
 
-    /// Puts a program on this world's `PATH`.
+    /// Puts a program on the test's `PATH`.
     pub fn install(&self, program: &Path, name: &str) {
         let tools = self.temporary.with_file_name("tools");
         fs::create_dir_all(&tools).unwrap();
@@ -86,7 +86,7 @@ impl TestEnv {
         fs::read_to_string(self.home.join(path)).unwrap()
     }
 
-    /// Both paths start at the home.
+    /// Creates a symlink. Both paths are relative to the home.
     pub fn link(&self, link: &str, target: &str) {
         let link = self.home.join(link);
         fs::create_dir_all(link.parent().unwrap()).unwrap();
@@ -110,7 +110,7 @@ impl TestEnv {
         path
     }
 
-    /// Of all that is there.
+    /// Commits all changes in the folder.
     pub fn commit(&self, folder: &Path, subject: &str) {
         self.git(folder, &["add", "-A"]);
         self.git(folder, &["commit", "-qm", subject, "--allow-empty"]);
@@ -129,7 +129,7 @@ impl TestEnv {
         );
     }
 
-    /// Its folder, id and name are all `name`.
+    /// Starts a fake Claude Code session whose folder, id and name are all `name`.
     pub fn claude(&self, name: &str) -> claude::fake::FakeSession {
         self.claude_in(&self.folder(name), name)
     }
@@ -152,7 +152,7 @@ impl TestEnv {
         command
     }
 
-    /// A process to stand for an agent's. It ends with its handle, or when this one dies.
+    /// Starts a fake agent process. It ends when its handle is dropped or the test process dies.
     pub fn process(&self) -> Owned {
         Owned(self.program("cat").stdin(Stdio::piped()).spawn().unwrap())
     }
@@ -163,7 +163,7 @@ impl TestEnv {
         Ran { code: output.status.code().unwrap(), out, err }
     }
 
-    /// The output of a command that must succeed.
+    /// Runs a command that must succeed, and returns its stdout.
     #[track_caller]
     pub fn ok(&self, arguments: &[&str]) -> String {
         let ran = self.run(arguments);
@@ -171,7 +171,7 @@ impl TestEnv {
         ran.out
     }
 
-    /// The complaint of a command that must refuse.
+    /// Runs a command that must exit with 1, and returns its stderr.
     #[track_caller]
     pub fn refused(&self, arguments: &[&str]) -> String {
         let ran = self.run(arguments);
@@ -184,7 +184,7 @@ impl TestEnv {
         serde_json::from_str(&self.ok(&[arguments, &["--json"]].concat())).unwrap()
     }
 
-    /// The pids of this home's hooks.
+    /// Returns the pids of the hooks that run for this home.
     pub fn hooks(&self) -> Vec<u32> {
         let is_hook = |pid: &u32| {
             let words = ostler::system::process::launch(*pid, &[]).arguments;
@@ -202,7 +202,7 @@ impl TestEnv {
         Snapshot::clone(&oneshot::survey(self.config().engine))
     }
 
-    /// The one live session, as `sessions --json` gives it.
+    /// Returns the only live session, as `sessions --json` prints it.
     #[track_caller]
     pub fn only(&self) -> Value {
         let snapshot = self.snapshot();
@@ -211,7 +211,7 @@ impl TestEnv {
     }
 }
 
-/// A child that is killed when the test ends.
+/// A child process that is killed on drop.
 pub struct Owned(pub Child);
 
 impl Drop for Owned {

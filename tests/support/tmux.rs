@@ -1,4 +1,4 @@
-//! A tmux server of the test's own.
+//! A private tmux server for a test.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -34,7 +34,7 @@ impl Tmux {
         tmux
     }
 
-    /// The one that a bare `tmux` would start in this world. It is stopped with its handle.
+    /// Returns the server that a plain `tmux` would start in this test environment. It is stopped on drop.
     pub fn usual(env: &TestEnv) -> Usual {
         let socket = env.temporary.join(format!("tmux-{}/default", rustix::process::getuid().as_raw()));
         Usual(Self { socket, variables: env.variables.clone() })
@@ -63,7 +63,7 @@ impl Tmux {
         }
     }
 
-    /// The program is the pane's own process.
+    /// Runs a program in a new window, as the pane's own process.
     pub fn open(&self, folder: &Path, words: &[&str]) -> Pane {
         let options =
             ["new-window", "-d", "-P", "-F", "#{pane_id} #{pane_pid}", "-c", folder.to_str().unwrap(), "env"];
@@ -97,12 +97,12 @@ impl Pane {
         until_shown(text, || self.screen())
     }
 
-    /// By tmux's name for it.
+    /// Presses a key, given by its tmux name.
     pub fn press(&self, key: &str) {
         self.tmux.run(&["send-keys", "-t", &self.id, key]);
     }
 
-    /// Presses until it has its effect. Agents and the dashboard ignore keys just after a request appears.
+    /// Repeats a key until it has an effect. Agents and the dashboard ignore keys just after a request appears.
     #[track_caller]
     pub fn insist(&self, key: &str, mut has_effect: impl FnMut() -> bool) {
         let mut pressed: Option<Instant> = None;

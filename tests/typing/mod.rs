@@ -1,4 +1,4 @@
-//! Typing into an agent's terminal, and what follows when that is refused or not possible.
+//! Tests of typing into an agent's terminal, and of what happens when that is refused or not possible.
 
 pub mod model;
 mod plan_dialog;

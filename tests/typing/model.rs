@@ -1,4 +1,4 @@
-//! The whole of `deliver`, against a model that draws a screen and takes keys as Claude Code's prompt does.
+//! Tests `deliver` against a model that draws a screen and handles keys as Claude Code's prompt does.
 
 use std::time::Duration;
 
@@ -43,14 +43,14 @@ struct Model {
     submit_key: Option<&'static str>,
     stash_key: Option<&'static str>,
     is_user_typing: bool,
-    /// A dialog opens after this many more looks at the screen.
+    /// A dialog opens after this many more reads of the screen.
     dialog_in: Option<usize>,
     keys: usize,
     received: Vec<Text>,
 }
 
 impl Model {
-    /// With the `keybindings.json` that gives it its keys.
+    /// Returns a random model and the `keybindings.json` that describes its keys.
     fn random(rng: &mut Rng) -> (Self, String) {
         let text =
             |rng: &mut Rng| Text { words: (*rng.pick(&DRAFTS)).to_owned(), is_shell: rng.below(5) == 0 };
@@ -139,7 +139,7 @@ impl Model {
         }
     }
 
-    /// What the user has written, wherever it is.
+    /// Returns the user's text, from both the draft and the stash.
     fn texts(&self) -> Vec<&Text> {
         let mut texts: Vec<_> = self.stash.iter().chain([&self.draft]).collect();
         texts.retain(|text| !text.words.is_empty());
@@ -184,13 +184,13 @@ impl Terminal for Model {
     }
 }
 
-/// Types into the prompt that the seed makes, and says whether the words arrived. Panics if anything was lost.
+/// Types into a prompt generated from the seed. Returns whether the message arrived, and panics if text was lost.
 pub fn type_into_prompt(seed: u64, words: &str) -> bool {
     let (before, bindings) = Model::random(&mut Rng(seed));
     let mut after = before.clone();
     let result = deliver(&mut after, &Bindings::parse(&bindings), &Message::words(words).unwrap());
     let case = format!("a draft and a stash stay intact: seed {seed}: {result:?}\n{before:?}\n{after:?}");
-    // A lead-in or a space may be added, to keep the words from being run.
+    // A prefix or a space may be added so that the message is not run as a command.
     let is_message =
         |text: &Text| !text.is_shell && text.words.trim().trim_start_matches("Message: ") == words.trim();
     assert!(
@@ -202,13 +202,13 @@ pub fn type_into_prompt(seed: u64, words: &str) -> bool {
         return result.is_ok();
     }
     assert_eq!(after.texts(), before.texts(), "{case}");
-    // A dialog that opens midway can leave a text on the other side of the stash key.
+    // A dialog that opens midway can leave the draft in the stash, or the stash in the input box.
     if before.dialog_in.is_some() {
         return result.is_ok();
     }
     let is_unclear = !before.has_colours && (before.has_placeholder || before.is_cursor_at_start);
     if !is_unclear {
-        // A stash that came back with completions open stays in the box, since the stash is then out of sight.
+        // A restored stash that opens completions stays in the input box, because the stash is then not visible.
         let stays_in_box = before.stash.is_some() && after.is_completing();
         assert!(after.stash == before.stash || stays_in_box, "{case}");
         let had_stash_and_shell_mode = before.stash.is_some() && before.draft.is_shell;

@@ -1,3 +1,5 @@
+//! Tests of a plan dialog that stays open after the plan was sent back.
+
 use std::sync::Arc;
 
 use ostler::agents::Receipt;
@@ -30,14 +32,14 @@ fn a_plan_that_was_sent_back_and_then_implemented_counts_as_approved() {
     assert_fits(&env.only(), json!({"plans": [{"status": "approved"}], "phase": "implementing"}));
 }
 
-/// An engine whose jobs are never run, so that the test decides what came of them.
+/// An engine whose jobs never run, so that the test decides their results.
 struct Stepped {
     engine: Engine,
     snapshot: Arc<Snapshot>,
 }
 
 impl Stepped {
-    /// Sends the plan back, and learns that its dialog could not be closed.
+    /// Sends the plan back, and tells the engine that the plan's dialog could not be closed.
     fn with_open_dialog(env: &TestEnv, session: &mut FakeSession) -> Self {
         let mut engine_config = env.config().engine;
         engine_config.mailboxes = Some(env.home.clone());

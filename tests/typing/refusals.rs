@@ -1,3 +1,5 @@
+//! Tests of what happens to a message or a handoff request that cannot be typed.
+
 use serde_json::json;
 
 use crate::support::dashboard::TestDashboard;

@@ -1,4 +1,4 @@
-//! `recorded/` holds screens of Claude Code 2.1.358, in the form that `Screen::parse` reads.
+//! Tests on screens of Claude Code 2.1.358, stored in `recorded/` in the form that `Screen::parse` reads.
 
 use ostler::agents::claude::keybindings::Bindings;
 use ostler::agents::claude::prompt::{Content, Prompt, Refusal};
