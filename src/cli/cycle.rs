@@ -1,4 +1,4 @@
-//! `cycle`: its progress on standard error, and its report.
+//! The `cycle` command, which prints its progress to standard error and then its report.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -32,7 +32,7 @@ pub fn run(
     } else {
         cycle::run(engine_config, file, &tell)?
     };
-    // A reader that has gone must not turn a stop into a success.
+    // A broken pipe counts as success, so it must not hide that the cycle stopped.
     let printed = if json { output.json(&cycle) } else { output.lines(cycle_lines(&cycle)) };
     match &cycle.run.status {
         Status::Stopped { reason } if !only_reports => {

@@ -1,4 +1,4 @@
-//! `inbox`, and the commands that answer, send and go there.
+//! The `inbox` command, and the commands that answer decisions, send messages and control sessions.
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -51,7 +51,7 @@ pub fn inbox(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Re
     output.problems(&snapshot.problems)
 }
 
-/// What the summary leaves out, so that nothing is approved unread.
+/// The details that the summary omits, so that the user can read everything before approving.
 fn particulars(decision: &Decision) -> Vec<String> {
     let mut parts: Vec<String> = decision.asker.iter().map(|asker| format!("subagent: {asker}")).collect();
     let beyond_summary = |text: &String| (text.trim() != decision.summary).then(|| text.clone());

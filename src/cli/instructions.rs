@@ -140,7 +140,7 @@ fn warning(warning: &Warning, home: &Path) -> String {
     )
 }
 
-/// A file that cannot be read fails it too, as nothing is known of that one.
+/// An unreadable file also fails the check, because its contents are unknown.
 fn check(
     runner: &InstructionsRunner,
     agent: Agent,

@@ -1,4 +1,4 @@
-//! `new`, `resume`, `history` and `usage`.
+//! The `new`, `resume`, `history` and `usage` commands.
 
 use std::io::Write;
 
@@ -49,7 +49,7 @@ fn perform(command: Command, engine_config: &EngineConfig, output: &Output<'_>) 
     tell(CommandRunner::open(engine_config.clone()).perform(command), engine_config, output)
 }
 
-/// It asks nothing, since scripts run it. What will run goes to standard error, so the output stays one line.
+/// Launches without asking, as scripts use this. The command goes to standard error, so the output stays one line.
 pub fn accept(proposal: Proposal, engine_config: &EngineConfig, output: &Output<'_>) -> Result<()> {
     for line in [format!("Running {}", proposal.command)].iter().chain(&proposal.notes) {
         writeln!(std::io::stderr(), "{}", visible(line))?;
@@ -57,7 +57,7 @@ pub fn accept(proposal: Proposal, engine_config: &EngineConfig, output: &Output<
     perform(Command::Launch(proposal.launch), engine_config, output)
 }
 
-/// With no `session`, all that were lost.
+/// If `session` is `None`, resumes all lost sessions.
 pub fn resume(engine_config: EngineConfig, session: Option<String>, output: &Output<'_>) -> Result<()> {
     let resume = |past: &Past| perform(Command::Resume(vec![past.clone()]), &engine_config, output);
     if let Some(query) = session {

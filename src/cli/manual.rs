@@ -20,7 +20,7 @@ pub fn completions(shell: Shell) -> io::Result<()> {
     io::stdout().write_all(&script)
 }
 
-/// One page, with a section for each command.
+/// Prints a single man page, with a section for each command.
 pub fn page() -> io::Result<()> {
     let (mut page, mut command) = (Vec::new(), Arguments::command().disable_help_subcommand(true));
     command.build();

@@ -1,4 +1,4 @@
-//! The command line.
+//! The program's entry point, which dispatches the command line.
 
 mod arguments;
 mod cycle;
@@ -31,9 +31,9 @@ use crate::tui::{self, Exit};
 use arguments::{Arguments, Command};
 use output::Output;
 
-/// 0 on success, 1 for a refusal or failure, and 2, from the parser, for bad usage.
+/// Returns 0 on success and 1 for a refusal or failure. The argument parser exits with 2 for bad usage.
 pub fn main() -> ExitCode {
-    // Before the parser, whose exit status for a bad flag would block the agent.
+    // Internal commands bypass the parser, whose exit status for a bad flag would block the agent.
     let words: Vec<_> = std::env::args_os().skip(1).collect();
     let ran = match &words[..] {
         [first, rest @ ..] if first == hook::ARGUMENT => return hook::main(rest),
@@ -53,7 +53,7 @@ pub fn main() -> ExitCode {
         Err(error) => {
             let lines: Vec<String> =
                 format!("{error:#}").lines().map(|line| inert(line).into_owned()).collect();
-            // With the terminal closed, there is nowhere left to say it.
+            // If the terminal is closed, the error cannot be reported anywhere.
             let _ = writeln!(io::stderr(), "ostler: {}", lines.join("\n"));
             ExitCode::FAILURE
         }
@@ -61,7 +61,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(Arguments { config, command }: Arguments) -> Result<ExitCode> {
-    // These need no config. A checkpoint may run in a sandbox, and a fault in config is not the agent's to mend.
+    // These commands need no config. A checkpoint may run in a sandbox, and the agent should not fix config errors.
     match command {
         Some(Command::Completions { shell }) => manual::completions(shell)?,
         Some(Command::Manual) => manual::page()?,

@@ -1,4 +1,4 @@
-//! Prints results. Outside text is made inert here, on its way out.
+//! Prints command results. Control characters in untrusted text are neutralized here.
 
 use std::io::{self, Write};
 
@@ -23,7 +23,7 @@ impl<'a> Output<'a> {
 
     pub fn json(&self, document: &impl Serialize) -> Result<()> {
         let text = serde_json::to_string_pretty(document)?;
-        // In one piece: standard output is flushed at each write that holds a newline.
+        // Use a single write, because standard output is flushed at each write that contains a newline.
         Ok(io::stdout().write_all(format!("{}\n", escape::json(&text)).as_bytes())?)
     }
 
@@ -31,7 +31,7 @@ impl<'a> Output<'a> {
         Ok(io::stdout().write_all(self.plain(lines).as_bytes())?)
     }
 
-    /// On standard error, so that the list itself can be piped.
+    /// Prints problems to standard error, so that the command's main output can be piped.
     pub fn problems(&self, problems: &[Problem]) -> Result<()> {
         let line = |problem: &Problem| {
             format!("problem: {}: {}", tilde(&problem.path, &self.ui.user_home), problem.message)
@@ -39,7 +39,7 @@ impl<'a> Output<'a> {
         Ok(io::stderr().write_all(self.plain(problems.iter().map(line)).as_bytes())?)
     }
 
-    /// Progress that cannot be shown is no reason to stop.
+    /// Prints a progress line to standard error. A write error is ignored, as it should not stop the command.
     pub fn aside(&self, line: String) {
         let _ = io::stderr().write_all(self.plain([line]).as_bytes());
     }
@@ -50,7 +50,7 @@ impl<'a> Output<'a> {
     }
 }
 
-/// Lines with their cells in columns, each no wider than its `limit`.
+/// Aligns the rows' cells in columns. Each column is at most as wide as its entry in `limits`.
 pub fn columns<const N: usize>(rows: &[[String; N]], limits: [usize; N]) -> Vec<String> {
     let widest =
         |at: usize| rows.iter().map(|row| width(&inert(&row[at]))).max().unwrap_or(0).min(limits[at]);
@@ -63,7 +63,7 @@ pub fn columns<const N: usize>(rows: &[[String; N]], limits: [usize; N]) -> Vec<
 
 pub fn show_progress(share: f64) {
     if io::IsTerminal::is_terminal(&io::stderr()) {
-        // Progress that cannot be shown is no reason to stop.
+        // A failure to show progress should not stop the command.
         let _ = write!(io::stderr(), "Reading transcripts: {:.0}%\r", share * 100.0);
     }
 }

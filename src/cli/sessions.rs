@@ -1,4 +1,4 @@
-//! `sessions` and `status`.
+//! The `sessions` and `status` commands.
 
 use anyhow::Result;
 
@@ -44,7 +44,7 @@ pub fn table(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
     output.problems(&snapshot.problems)
 }
 
-/// The shortest start of the id that names only this session. Codex's ids begin alike, with the time.
+/// The shortest unique prefix of the session's id. Codex's ids start with a timestamp, so they share prefixes.
 fn short_id<'a>(session: &'a Session, snapshot: &Snapshot) -> &'a str {
     let id = &session.key.id;
     let is_unique =
@@ -67,7 +67,7 @@ pub fn activity(session: &Session) -> String {
     }
 }
 
-/// Counts alone: tmux and shells would read a session's own words as formats.
+/// Prints only counts, because tmux and shells would interpret a session's own text as format strings.
 pub fn status(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
     let sessions =
         |test: &dyn Fn(&Session) -> bool| snapshot.sessions.iter().filter(|session| test(session)).count();

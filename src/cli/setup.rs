@@ -1,4 +1,4 @@
-//! `setup` and `doctor`.
+//! The `setup` and `doctor` commands.
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -76,7 +76,7 @@ pub fn agrees(question: &str) -> Result<bool> {
     Ok(matches!(&*answer.trim().to_lowercase(), "y" | "yes"))
 }
 
-/// `--yes` agrees to the files that were listed, and not to typing into sessions.
+/// `--yes` approves only the listed file changes. It does not allow typing into sessions.
 fn offer_reload(engine_config: &EngineConfig, may_ask: bool, output: &Output<'_>) -> Result<()> {
     let snapshot = oneshot::survey(engine_config.clone());
     let early: Vec<_> = snapshot.sessions.iter().filter(|session| session.watch_only).collect();

@@ -1,4 +1,4 @@
-//! `show`, for people.
+//! The output of the `show` and `evidence` commands.
 
 use anyhow::Result;
 use chrono::Local;

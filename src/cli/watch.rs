@@ -1,4 +1,4 @@
-//! `watch`: alerts with no dashboard.
+//! The `watch` command, which sends alerts without a dashboard.
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc;
@@ -13,7 +13,7 @@ use crate::engine::{Alert, RunMode};
 use crate::system::clock;
 use crate::text::escape;
 
-/// Runs until it is killed. Escapes go to standard error, so that standard output stays data.
+/// Runs until it is killed. Escape sequences go to standard error, so that standard output holds only data.
 pub fn run(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Result<()> {
     let (sender, updates) = mpsc::channel();
     let post = RunMode::Watch { has_terminal: io::stderr().is_terminal() };

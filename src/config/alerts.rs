@@ -14,7 +14,7 @@ use crate::domain::alert::{Channel, Rules, Topic};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Alerts {
     pub rules: Rules,
-    /// A program and its arguments, or nothing.
+    /// The alert program and its arguments. Empty if there is none.
     pub command: Vec<String>,
     pub snooze: TimeDelta,
 }
@@ -40,7 +40,7 @@ impl Table {
             let expected = || source.error(hours.span(), "expected two times such as \"22:00-07:30\"");
             rules.quiet_hours = Some(span(hours.get_ref()).ok_or_else(expected)?);
         }
-        // No shell is there to expand it.
+        // The command is not run by a shell, so `~` is expanded here.
         if let Some(program) = self.command.first_mut()
             && let Some(path) = environment.expand(program.as_ref())
         {

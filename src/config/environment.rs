@@ -1,4 +1,4 @@
-//! The environment variables that ostler follows.
+//! The environment variables that ostler reads, and the folders that they select.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -20,19 +20,19 @@ pub struct Environment {
     pub terminal_info: TerminalInfo,
 }
 
-/// Where this process runs.
+/// The terminal and surroundings in which this process runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TerminalInfo {
-    /// The variable which shows that an agent started it.
+    /// The name of the environment variable that shows that an agent started this process.
     pub agent_variable: Option<&'static str>,
     /// The value of `TMUX`.
     pub tmux: Option<String>,
-    /// A popup or a key binding has a server and no pane.
+    /// A process started by a tmux popup or key binding has a tmux server but no pane.
     pub has_pane: bool,
     pub term: String,
     /// Whether the user sits at this machine's desktop.
     pub has_desktop: bool,
-    /// A command line, as `$VISUAL` or `$EDITOR` has it.
+    /// The editor's command line, from `$VISUAL` or `$EDITOR`.
     pub editor: Option<String>,
     pub path: Option<String>,
     /// The working directory, unless it has been deleted.
@@ -75,7 +75,7 @@ impl Environment {
         })
     }
 
-    /// With no variable set but `HOME`.
+    /// An environment in which only `HOME` is set.
     pub fn at(home: &Path) -> Self {
         Self { home: home.to_owned(), ..Self::default() }
     }
@@ -96,7 +96,7 @@ impl Environment {
         self.data_home.clone().unwrap_or_else(|| self.home.join(".local/share")).join("ostler")
     }
 
-    /// Where the agent would keep its state if it were started from here.
+    /// The folder in which the agent would keep its state if it were started in this environment.
     pub fn agent_home(&self, agent: Agent) -> PathBuf {
         let (set, default) = match agent {
             Agent::Claude => (&self.claude_home, ".claude"),
@@ -105,7 +105,7 @@ impl Environment {
         set.clone().unwrap_or_else(|| self.home.join(default))
     }
 
-    /// `None` for a relative path, which would mean something else in each folder.
+    /// Expands `~`. Returns `None` for a relative path, whose meaning would depend on the working directory.
     pub fn expand(&self, path: &Path) -> Option<PathBuf> {
         match path.strip_prefix("~") {
             Ok(rest) => Some(self.home.join(rest)),

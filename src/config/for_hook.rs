@@ -1,4 +1,4 @@
-//! The parts of the config that the hook needs. A mistake in the rest does not keep the hook from working.
+//! The parts of the config that the hook needs. An error in the other parts does not stop the hook from working.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -28,7 +28,7 @@ impl ForHook {
 pub enum Projects {
     /// The file is valid, or does not exist.
     Complete(Vec<Project>),
-    /// The file has a mistake or cannot be read, so the user may mean more than these.
+    /// The file is invalid or unreadable, so this list may be incomplete.
     Partial(Vec<Project>),
 }
 

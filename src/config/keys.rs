@@ -1,4 +1,4 @@
-//! The one table of actions that feeds dispatch, the key bar and help.
+//! Key bindings. One table of actions drives key dispatch, the key bar and help.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use toml::Spanned;
 
 use super::source::Source;
 
-/// Where an action works. A screen's own action comes before one of both.
+/// The screen on which an action works. For a shared key, an action of one screen takes priority over `Both`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Screen {
     Sessions,
@@ -33,10 +33,10 @@ macro_rules! actions {
 
         impl Action {
             pub const ALL: &[Self] = &[$($(Self::$variant,)*)*];
-            /// The same, as help lists them.
+            /// All actions, grouped by topic as in help.
             pub const TOPICS: &[(&str, &[Self])] = &[$(($topic, &[$(Self::$variant),*])),*];
 
-            /// Its key in the config file.
+            /// The action's name in the config file.
             pub fn name(self) -> &'static str {
                 match self { $($(Self::$variant => $name,)*)* }
             }
@@ -147,7 +147,7 @@ pub struct Key {
 }
 
 impl Key {
-    /// Shift is part of a character, and terminals differ on whether they also report it.
+    /// Drops Shift from character keys: the character already reflects it, and only some terminals report it.
     fn new(code: KeyCode, modifiers: KeyModifiers) -> Self {
         match code {
             KeyCode::Tab if modifiers.contains(KeyModifiers::SHIFT) => Self::new(KeyCode::BackTab, modifiers),
@@ -157,7 +157,7 @@ impl Key {
     }
 
     pub fn parse(name: &str) -> Option<Self> {
-        // crokey would read "G" as "g", and knows no letter outside ASCII.
+        // crokey would parse "G" as "g", and does not support non-ASCII letters.
         if let Ok(character) = name.parse::<char>() {
             return Some(Self::new(KeyCode::Char(character), KeyModifiers::NONE));
         }
@@ -195,7 +195,7 @@ impl Key {
 pub struct Keymap(Vec<(Key, Action)>);
 
 impl Keymap {
-    /// A binding replaces its action's default keys, and takes its own from any default that had them.
+    /// A binding replaces its action's default keys, and overrides other actions' defaults that use the same keys.
     pub(super) fn with(bindings: BTreeMap<Action, Spanned<Binding>>, source: &Source) -> Result<Self> {
         let mut map = Self(Vec::new());
         for (action, binding) in &bindings {

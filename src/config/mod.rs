@@ -35,22 +35,22 @@ pub struct Config {
     pub engine: EngineConfig,
     pub ui: UiConfig,
     pub keymap: Keymap,
-    /// Messages that take one key to send.
+    /// Saved prompts, which the user can send with one key.
     pub prompts: Vec<String>,
 }
 
-/// What the engine needs.
+/// The settings that the engine needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EngineConfig {
     pub homes: Vec<Home>,
-    /// Context windows by model, on the user's word.
+    /// The context window size of each model, as configured by the user.
     pub windows: BTreeMap<String, u64>,
     pub user_home: PathBuf,
     pub state: PathBuf,
     /// The copy of this program that agents run.
     pub hook_program: PathBuf,
     pub cache: PathBuf,
-    /// Stands for `/` where an administrator's instructions are looked for.
+    /// Used instead of `/` when looking for an administrator's instructions.
     pub system_root: PathBuf,
     pub budgets: Budgets,
     pub handoffs: Handoffs,
@@ -59,45 +59,45 @@ pub struct EngineConfig {
     /// Folders that hold repositories.
     pub roots: Vec<PathBuf>,
     pub projects: Vec<Project>,
-    /// It may not exist.
+    /// The file may not exist.
     pub config_file: PathBuf,
-    /// `XDG_CONFIG_HOME`, under which themes are looked for.
+    /// The value of `XDG_CONFIG_HOME`, which is searched for themes.
     pub config_home: Option<PathBuf>,
     pub alerts: Alerts,
     pub terminal_info: TerminalInfo,
-    /// Stand-in sessions have no terminal. They read their messages from files in here.
+    /// Fake sessions have no terminal, so they read their messages from files in this folder.
     pub mailboxes: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Handoffs {
-    /// The percentage of the way to a compaction at which one is due.
+    /// The percentage of the compaction threshold at which a handoff is due.
     pub due_at: u8,
     pub is_automatic: bool,
 }
 
-/// For instructions, in characters.
+/// The size budgets for instructions, in characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Budgets {
     pub file: u64,
     pub total: u64,
 }
 
-/// What the views need.
+/// The settings that the views need.
 #[derive(Clone, Debug, PartialEq)]
 pub struct UiConfig {
     pub theme: Theme,
     pub ascii: bool,
     pub mouse: bool,
-    /// The percentage of the way to a compaction from which a meter warns.
+    /// The percentage of the compaction threshold at which a context meter warns.
     pub warn_at: u8,
-    /// The same, of the way to a file's budget.
+    /// The percentage of a file's budget at which its meter warns.
     pub budget_warn_at: u8,
-    /// Shown as `~`.
+    /// The user's home folder, which is shown as `~`.
     pub user_home: PathBuf,
 }
 
-/// The file as it is written. `config.example.toml` shows every key.
+/// The config file as parsed, before it is resolved. `config.example.toml` shows every key.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct File {
@@ -145,7 +145,7 @@ impl ContextTable {
 }
 
 impl AgentTable {
-    /// No shell is there to expand the program's `~`.
+    /// Expands `~` in the program's path, because the command is not run by a shell.
     fn command(&self, agent: Agent, environment: &Environment) -> (Agent, (Vec<String>, Vec<String>)) {
         let program = self.command.first().map_or(agent.name(), String::as_str);
         let program = environment
@@ -166,7 +166,7 @@ struct InstructionsTable {
     warn_at: Option<Within<1, 100>>,
 }
 
-/// A whole number in a range, which the error names.
+/// An integer from `LOW` to `HIGH`. The parse error states the range.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "toml::Value")]
 struct Within<const LOW: u64, const HIGH: u64>(u64);
@@ -182,7 +182,7 @@ impl<const LOW: u64, const HIGH: u64> TryFrom<toml::Value> for Within<LOW, HIGH>
 }
 
 impl Config {
-    /// Without `file`, the default one is read if it exists.
+    /// If `file` is `None`, the default config file is read if it exists.
     pub fn load(environment: &Environment, file: Option<&Path>) -> Result<Self> {
         let source = match file {
             Some(path) => Source::read(path)?,
@@ -242,7 +242,7 @@ impl Config {
 }
 
 impl EngineConfig {
-    /// Fails if ostler would not start with the config file as it is now.
+    /// Fails if the config file, as it is now, would stop ostler from starting.
     pub fn check_config(&self) -> Result<()> {
         let environment =
             Environment { config_home: self.config_home.clone(), ..Environment::at(&self.user_home) };
@@ -250,7 +250,7 @@ impl EngineConfig {
     }
 }
 
-/// Each folder once, however it is spelt or linked.
+/// Lists each agent's folder once, even if several paths or symlinks lead to it.
 fn homes(file: &File, source: &Source, environment: &Environment) -> Result<Vec<Home>> {
     let mut homes = Vec::<Home>::new();
     for (agent, table) in [(Agent::Claude, &file.claude), (Agent::Codex, &file.codex)] {

@@ -1,4 +1,4 @@
-//! The gates of each project.
+//! The `[projects]` table, which sets each project's gates.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -21,7 +21,7 @@ pub struct Table {
     off_limits: Vec<Spanned<String>>,
 }
 
-/// One that could match nothing would be a gate that stands open.
+/// Rejects a pattern that can match nothing, because its gate would protect nothing.
 pub fn pattern(pattern: &Spanned<String>, source: &Source) -> Result<String> {
     let text = pattern.get_ref();
     globset::Glob::new(text).map_err(|error| source.error(pattern.span(), error))?;
@@ -49,7 +49,7 @@ pub fn resolve(tables: &Tables, source: &Source, environment: &Environment) -> R
     tables.iter().map(project).collect()
 }
 
-/// Each gate that can be read from a file with mistakes.
+/// The gates that can still be read from an invalid config file.
 pub fn salvage(source: &Source, environment: &Environment) -> Vec<Project> {
     let tables = source.salvage("projects").and_then(|tables| toml::Table::deserialize(tables).ok());
     let project = |(folder, table): (String, toml::Value)| {

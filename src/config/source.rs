@@ -1,4 +1,4 @@
-//! A TOML file that can point at its own lines.
+//! Reads a TOML file, and reports errors with their line numbers.
 
 use std::fmt::{self, Display};
 use std::fs;
@@ -12,7 +12,7 @@ use toml::de::{DeTable, ValueDeserializer};
 
 const LIMIT: u64 = 1024 * 1024;
 
-/// A mistake at one line of a file.
+/// An error at one line of a file.
 #[derive(Debug)]
 pub struct Mistake {
     path: PathBuf,
@@ -22,7 +22,7 @@ pub struct Mistake {
 }
 
 impl Mistake {
-    /// `path:line`.
+    /// The error's location, as `path:line`.
     pub fn place(&self) -> String {
         format!("{}:{}", self.path.display(), self.line)
     }
@@ -56,7 +56,7 @@ impl Source {
         Ok(Self::new(path, &read().with_context(|| format!("cannot read {}", path.display()))?))
     }
 
-    /// A missing file is an empty one. A link that leads nowhere is an error.
+    /// A missing file is treated as empty. A dangling symlink is an error.
     pub fn read_or_empty(path: &Path) -> Result<Self> {
         match path.symlink_metadata().map_err(|error| error.kind()) {
             Err(ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(Self::new(path, "")),
@@ -64,7 +64,7 @@ impl Source {
         }
     }
 
-    /// The value of a top-level key, as far as it can be read despite mistakes in the file.
+    /// The value of a top-level key, as far as it can be parsed despite errors in the file.
     pub fn salvage(&self, key: &str) -> Option<ValueDeserializer<'_>> {
         let (table, _mistakes) = DeTable::parse_recoverable(&self.text);
         table.into_inner().remove(key).map(ValueDeserializer::from)
@@ -75,7 +75,7 @@ impl Source {
             .map_err(|error| self.error(error.span().unwrap_or_default(), error.message().trim()))
     }
 
-    /// `path:line: message`, and the line itself.
+    /// An error that prints as `path:line: message`, followed by the line's text.
     pub fn error(&self, span: Range<usize>, message: impl Display) -> Error {
         let index = self.text.as_bytes().iter().take(span.start).filter(|byte| **byte == b'\n').count();
         let text: String =

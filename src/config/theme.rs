@@ -21,11 +21,11 @@ pub const BUILT_IN: [(&str, &str); 4] = [
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
-    /// The screen's own text and background.
+    /// The default text and background colours.
     Base,
     Strong,
     Muted,
-    /// Rules, and the empty part of a meter.
+    /// Divider lines, and the empty part of a meter.
     Faint,
     Accent,
     Selection,
@@ -59,7 +59,7 @@ impl Theme {
         self.0.get(&role).copied().unwrap_or_default()
     }
 
-    /// Keeps bold, dim and the like, and dims what only a quiet colour had set back.
+    /// Removes colours but keeps attributes such as bold. Muted and faint text becomes dim instead.
     pub fn without_colour(self) -> Self {
         let plain = |(role, style): (Role, Style)| {
             let quiet =
@@ -69,10 +69,10 @@ impl Theme {
         Self(self.0.into_iter().map(plain).collect())
     }
 
-    /// `name` stands in `config`. The user's `folders` are tried before the built-in themes.
+    /// `name` is a value in `config`. The user's `folders` are searched before the built-in themes.
     pub(super) fn load(name: Option<&Spanned<String>>, config: &Source, folders: &[PathBuf]) -> Result<Self> {
         let default = Spanned::new(0..0, DEFAULT.to_owned());
-        // The theme first, then each that it inherits from.
+        // The chain holds the theme first, then the themes that it inherits from.
         let mut chain = Vec::<(Source, File)>::new();
         let mut next = Some(name.unwrap_or(&default).clone());
         while let Some(name) = next {
@@ -117,7 +117,7 @@ impl Theme {
     }
 }
 
-/// Passes over files already in the `chain`, so that a user's `dark` can inherit from the built-in one.
+/// Skips files that are already in `chain`, so that a user's `dark` can inherit from the built-in one.
 fn find(name: &str, folders: &[PathBuf], chain: &[(Source, File)]) -> Result<Option<Source>> {
     let is_new = |path: &Path| chain.iter().all(|(source, _)| source.path != path);
     match folders
@@ -133,7 +133,7 @@ fn find(name: &str, folders: &[PathBuf], chain: &[(Source, File)]) -> Result<Opt
     }
 }
 
-/// Words in any order: a colour, `on` and a colour, and attributes.
+/// Parses a style, whose parts come in any order: a text colour, `on` with a background colour, and attributes.
 fn style(text: &str, palette: &BTreeMap<&str, Color>) -> Result<Style, String> {
     let mut style = Style::new();
     let mut words = text.split_whitespace();

@@ -1,4 +1,4 @@
-//! The demo's session that follows the whole process: reviews, a plan sent back, a dispute and a drift.
+//! The demo session that shows the whole workflow: reviews, a rejected plan, a dispute and plan drift.
 
 use std::io::Result;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! A session that says that all tests pass.
+//! The demo session that falsely claims that all tests pass.
 
 use std::io::Result;
 use std::time::Duration;
@@ -28,7 +28,7 @@ pub fn enter(stage: &Stage) -> Result<FakeSession> {
             .env_clear()
             .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
             .env("GIT_CONFIG_NOSYSTEM", "1");
-        // Without git, the Changes view says that it is missing.
+        // If git is not installed, the Changes view reports that.
         let _ = run::output(&mut git, &[], Duration::from_secs(10));
     }
     session.ago = minutes(41);

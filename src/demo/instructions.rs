@@ -1,4 +1,4 @@
-//! A global instruction file that is over its budget, and what is layered on it.
+//! The demo's instruction files: a global file that is over its budget, plus an import, a skill and project files.
 
 use std::fs;
 use std::io::Result;
@@ -41,7 +41,7 @@ const PARTS: [&str; 12] = [
     "docs site",
 ];
 
-/// Each is filled in with a part. Agents add such notes daily.
+/// Notes of the kind that agents add daily. `PART` is replaced with each of `PARTS`.
 const NOTES: [(&str, &str, usize); 3] = [
     (
         "Debugging notes",

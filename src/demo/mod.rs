@@ -1,4 +1,4 @@
-//! Made-up sessions in a temporary home, for the real engine to read.
+//! The demo: fake sessions in a temporary home, which the real engine reads.
 
 mod decoder;
 mod false_claim;
@@ -21,12 +21,12 @@ use crate::config::{Config, EngineConfig, Environment};
 use crate::domain::identity::{Agent, Home};
 use scenes::Sessions;
 
-/// Between one thing that the busy sessions do and the next.
+/// The time between two steps of the busy sessions.
 const STEP_INTERVAL: Duration = Duration::from_secs(4);
-/// How often they look for the user's answers.
+/// How often the sessions poll for the user's answers.
 const ANSWER_POLL_INTERVAL: Duration = Duration::from_millis(200);
 
-/// Its home is deleted when it is dropped.
+/// A running demo. Dropping it deletes its temporary home.
 pub struct Demo {
     sessions: Sessions,
     home: TempDir,
@@ -50,7 +50,7 @@ impl Demo {
         })
     }
 
-    /// The user's theme and keys, and none of their folders.
+    /// A config with the user's theme and keys, but with the demo's folders.
     pub fn config(&self, user: &Config) -> Config {
         let environment = Environment::at(self.home.path());
         let homes = Agent::ALL.map(|agent| Home { agent, path: environment.agent_home(agent) });
@@ -68,18 +68,18 @@ impl Demo {
         config.engine.terminal_info.folder = Some(environment.home.join("src/msgpack"));
         config.engine.projects.clear();
         config.engine.alerts.rules.channels.clear();
-        // Nothing real can be answered from here, so an agent may try the demo too.
+        // The demo cannot answer real sessions, so an agent is allowed to use it too.
         config.engine.terminal_info.agent_variable = None;
         config.ui.user_home = environment.home;
         config
     }
 
-    /// Lets the sessions act on what they have been told.
+    /// Lets the sessions react to the user's answers and messages.
     pub fn listen(&mut self) -> io::Result<()> {
         self.sessions.listen()
     }
 
-    /// Keeps the sessions moving while `show` runs.
+    /// Advances the sessions on another thread while `show` runs.
     pub fn play_during<T>(mut self, show: impl FnOnce() -> Result<T>) -> Result<T> {
         let (curtain, falls) = mpsc::channel::<()>();
         thread::scope(|scope| {
@@ -114,7 +114,7 @@ impl Stage {
         self.0.home.join("mailboxes")
     }
 
-    /// An empty one, made without git.
+    /// Creates an empty repository without running git.
     fn repository(&self, name: &str, branch: &str) -> io::Result<PathBuf> {
         let root = self.0.home.join(Path::new("src").join(name));
         [".git/objects", ".git/refs"].iter().try_for_each(|folder| fs::create_dir_all(root.join(folder)))?;

@@ -1,4 +1,4 @@
-//! What the demo's maintainer did before today, and what it has cost.
+//! The demo's past sessions and quota usage.
 
 use std::io::{Error, Result};
 
@@ -11,7 +11,7 @@ use crate::domain::quota::QuotaWindow;
 use crate::store::{Folder, Store};
 use crate::system::clock;
 
-/// The repository, the title, the task, the last word, and the hours since.
+/// Each session's repository, title, task, last message and age in hours.
 const SESSIONS: [(&str, &str, &str, &str, i64); 4] = [
     (
         "lori",

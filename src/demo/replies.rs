@@ -1,4 +1,4 @@
-//! How the demo's sessions take what the user says: through the real hook, or from a mailbox.
+//! Delivers the user's answers and messages to the demo's sessions, through the real hook or a mailbox file.
 
 use std::fs;
 use std::io::Result;
@@ -12,10 +12,10 @@ use crate::hook::{Paths, PermissionWait, Turn, respond};
 use crate::store::Folder;
 use crate::system::clock;
 
-/// A session whose dialog is open.
+/// The open permission dialog of a fake session.
 pub struct Asking {
     call: String,
-    /// The call, as a hook is told of it.
+    /// The tool call's fields in a hook payload.
     fields: Value,
     paths: Paths,
     permission_wait: Option<PermissionWait>,
@@ -71,7 +71,7 @@ impl Asking {
     }
 }
 
-/// Takes the messages that were left for a session.
+/// Removes and returns the messages in a session's mailbox.
 pub fn collect(mailboxes: &Path, session: &str) -> Result<Vec<String>> {
     let path = mailboxes.join(session);
     let text = fs::read_to_string(&path).unwrap_or_default();

@@ -30,7 +30,7 @@ pub struct Sessions {
     push: (FakeSession, Asking),
     boast: FakeSession,
     upgrade: FakeSession,
-    /// The call that `upgrade` is in the middle of.
+    /// The id of the tool call that `upgrade` is running.
     upgrade_call: String,
     lock_file: codex::fake::FakeSession,
     has_asked_of_draft: bool,
@@ -143,7 +143,7 @@ pub fn claude_in(stage: &Stage, repository: &str, branch: &str, id: &str, name: 
     FakeSession::start(&stage.home(Agent::Claude), &stage.repository(repository, branch)?, id, name)
 }
 
-/// Plans, has the plan reviewed, and gets it approved.
+/// Makes the session write a plan, have it reviewed and get it approved.
 pub fn approved(session: &mut FakeSession, task: &str, plan: &str) -> Result<()> {
     session.prompt_in("plan", task)?;
     session.ago -= minutes(9);

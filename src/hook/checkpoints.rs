@@ -1,4 +1,4 @@
-//! Turns the checkpoint commands that ask into dialogs, and locks what the user then approves.
+//! Turns checkpoint commands that need approval into permission dialogs, and locks the plan that the user approves.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -51,7 +51,7 @@ pub fn before(folder: &Folder, payload: &Payload<'_>, caller: &Caller, call: &Ca
     if let Some(refusal) = refusal {
         return Some(Verdict::Deny(refusal.to_owned()));
     }
-    // With no dialog, the command says what is wrong with it, or tells the agent to end its turn.
+    // If no dialog is shown, the command runs, and either reports its error or tells the agent to end its turn.
     let dialog = || {
         let (text, question) =
             match script.sole_ask().filter(|_| !caller.is_headless)?.resolved(Some(&payload.cwd())) {
@@ -79,7 +79,7 @@ pub fn before(folder: &Folder, payload: &Payload<'_>, caller: &Caller, call: &Ca
     Some(dialog().unwrap_or(Verdict::Allow))
 }
 
-/// Anything could be called ostler, so one that is named by its path must be a copy of this one.
+/// Any program could be named ostler, so a program that is run by path must be identical to this one.
 fn is_this_program(program: &str, cwd: &Path) -> bool {
     let is_copy = || {
         let (own, other) = (std::env::current_exe().ok()?, cwd.join(program));
@@ -101,7 +101,7 @@ pub(super) fn soon<T>(mut visit: impl FnMut() -> Option<T>) -> Option<T> {
     }
 }
 
-/// What to tell the agent. Only the transcript says whether the user was behind a call that ran.
+/// Returns the message for the agent after a call ran. Only the transcript shows whether the user approved the call.
 pub fn after(folder: &Folder, payload: &Payload<'_>, call: &Call) -> Option<String> {
     let ask = match &call.tool {
         Tool::Shell(script) => Some(Script::of(script).sole_ask()?.resolved(Some(&payload.cwd()))),
@@ -126,14 +126,14 @@ pub fn after(folder: &Folder, payload: &Payload<'_>, call: &Call) -> Option<Stri
     let (text, file, shown) = match ask {
         Some(Ask::Waiver(waiver)) => return Some(settlement.message(waiver.kind())),
         Some(Ask::Plan { file, .. }) => (read_plan(&file).unwrap_or_default(), Some(file), kept.as_ref()),
-        // Its own dialog lets the user edit the plan, and gives back what they approved.
+        // Claude Code's own plan dialog lets the user edit the plan, and returns the text that they approved.
         None => ended.plan.map(|(text, file)| (text, file, granted.filter(|_| !ended.was_by_user)))?,
     };
     if shown.is_some_and(|shown| shown.text.trim() != text.trim()) {
         return Some(Settlement { ruling: Ruling::Void, ..settlement }.message(Kind::Plan));
     }
     store.set_lock(&session, &call.id, file.as_deref(), &text, clock::now()).ok()?;
-    // An answer from ostler has them in its note.
+    // An answer given through ostler already has the comments in its note.
     let comments = store.unsent_on_plan(&session).unwrap_or_default();
     if granted.is_none() && !comments.is_empty() && store.mark_sent(&session, &comments).is_ok() {
         settlement.note = with_comments(None, &comments);
@@ -141,12 +141,12 @@ pub fn after(folder: &Folder, payload: &Payload<'_>, call: &Call) -> Option<Stri
     Some(settlement.message(Kind::Plan))
 }
 
-/// Every subagent is told, as nothing says at its start whether it is a reviewer.
+/// The rulings go to every subagent, because the start event does not say whether it is a reviewer.
 pub fn rulings(store: &Store, payload: &Payload<'_>) -> Option<String> {
     store.has_waiver_requests().ok()?.then_some(())?;
     let mut fold = Fold::new(Agent::Claude, Tail::new(&payload.transcript()));
     let began = Instant::now();
-    // A ruling that was given a moment ago may not be in the file yet.
+    // A very recent ruling may not be in the transcript yet.
     soon(|| {
         fold.read(u64::MAX).ok();
         let may_be_ruled = fold.transcript.works.open_waiver_requests().next().is_some()

@@ -1,6 +1,6 @@
-//! Which gates are in force. The hook and the engine both ask here, so they cannot disagree.
+//! Loads the gates that are in force. The hook and the engine both use this module, so they cannot disagree.
 //!
-//! A gate starts to hold as soon as it can be read. It stops only when a valid, fully saved config omits it.
+//! A gate applies as soon as it can be read. It stops applying only when a valid, fully saved config omits it.
 
 use std::path::Path;
 
@@ -17,7 +17,7 @@ const SAVE_DELAY: TimeDelta = TimeDelta::seconds(1);
 
 pub struct InForce {
     pub projects: Vec<Project>,
-    /// When to ask again, if the config drops a gate but may still be half saved.
+    /// When to load again, if the config drops a gate but may still be only partly saved.
     pub recheck_at: Option<Time>,
 }
 
@@ -33,7 +33,7 @@ pub fn load(config: &Path, state: &Folder, user_home: &Path, now: Time) -> InFor
     if listed == last_good {
         return InForce { projects: listed, recheck_at: None };
     }
-    // A file that was removed has no date, but its folder has.
+    // A removed file has no modification time, so its folder's is used.
     let changed = config.ancestors().take(2).find_map(files::modified);
     let recheck_at = changed
         .filter(|changed| (now - *changed).abs() < SAVE_DELAY)
@@ -42,7 +42,7 @@ pub fn load(config: &Path, state: &Folder, user_home: &Path, now: Time) -> InFor
     if recheck_at.is_some() {
         return InForce { projects: union(last_good, listed), recheck_at };
     }
-    // If the copy cannot be written, the config itself still holds, and the store reports the folder's fault.
+    // If the copy cannot be written, the config still applies, and the store reports the folder's error.
     if let (Ok(()), Ok(json)) = (state.create(), serde_json::to_vec(&listed)) {
         let _ = save::replace(&copy, &json, 0o600);
     }

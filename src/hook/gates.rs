@@ -26,14 +26,14 @@ use crate::system::files::{self, MB, Stamp};
 use crate::system::tail::{Piece, Tail};
 use crate::text::tasks::substance;
 
-/// For the records before a call to reach the transcript.
+/// How long to wait for the records that precede a call to reach the transcript.
 const RECORD_TIMEOUT: Duration = Duration::from_millis(1500);
 const NO_PLAN: &str = "This project needs a plan that the user has approved before any edit, Markdown files aside. Write the plan in a Markdown \
     file, run `ostler checkpoint plan FILE`, and wait for their answer. Do not make the edit through the shell.";
 const DRIFTED: &str = "The plan has changed since the user approved it, so edits are held. Restore its approved text, or run \
     `ostler checkpoint plan FILE` to have the new text approved. Do not make the edit through the shell.";
 
-/// Reading the gates also saves them as the last good ones.
+/// Loading the gates also saves them as the last valid ones.
 pub fn in_force(paths: &Paths) -> Option<Vec<Project>> {
     Some(
         gate_config::load(paths.config.as_deref()?, &paths.state, &std::env::home_dir()?, clock::now())
@@ -99,7 +99,7 @@ pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Cal
     }
 }
 
-/// Reads on until `is_enough`, or until the call itself is there, and so all that came before it.
+/// Reads the transcript until `is_enough`, a timeout, or the call appears, which means that all earlier records have.
 fn fold_until(payload: &Payload<'_>, call: &Call, is_enough: impl Fn(&Fold) -> bool) -> Fold {
     let (mut fold, began) = (Fold::new(Agent::Claude, Tail::new(&payload.transcript())), Instant::now());
     soon(|| {
@@ -116,7 +116,7 @@ fn fold_until(payload: &Payload<'_>, call: &Call, is_enough: impl Fn(&Fold) -> b
     fold
 }
 
-/// A lock counts before the transcript shows the answer, as only an approval makes one.
+/// A locked plan counts as approved before the transcript shows the answer, because only an approval creates a lock.
 fn standing_in(
     transcript: &Transcript,
     store: Option<&Store>,
@@ -136,7 +136,7 @@ fn standing_in(
     let work = &transcript.works.current;
     let is_over = match plan.end {
         None => false,
-        // Fixes to its pull request are part of it.
+        // The plan still covers fixes to its pull request.
         Some(End::PullRequest(_)) => work.left_its_branch || !work.plans.contains(plan),
         Some(End::Dropped) => true,
     };
@@ -155,7 +155,7 @@ fn replayed(store: Option<&mut Store>, payload: &Payload<'_>, call: &Call) -> Op
     Some(standing)
 }
 
-/// What was last worked out, unless a record since could have changed it.
+/// The cached approved plan, unless a later transcript record could have changed it.
 fn remembered(store: Option<&mut Store>, payload: &Payload<'_>) -> Option<Standing> {
     let (store, session, path) = (store?, payload.session(), payload.transcript());
     let standing = store

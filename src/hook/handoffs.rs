@@ -1,4 +1,4 @@
-//! Asks for a handoff note, and gives it back. The engine does the same where no hook runs.
+//! Requests a handoff note, and repeats it to the agent after a compaction. The engine does this where no hook runs.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -19,20 +19,20 @@ use crate::system::tail::Tail;
 use crate::system::{files, save};
 use crate::text::tasks::substance;
 
-/// For the records just before a compaction to reach the transcript.
+/// How long to wait for the last records before a compaction to reach the transcript.
 const RECORD_TIMEOUT: Duration = Duration::from_millis(400);
 
-/// The name under which asking is claimed, once between two compactions.
+/// The name of the one-time claim that allows only one request between two compactions.
 pub fn asking(session: &str, compactions: u32) -> String {
     format!("handoff {session} {compactions}")
 }
 
-/// Whether it was written since the last compaction, and within the last fifth of the way to the next.
+/// Whether the note was written since the last compaction, and at most a fifth of the compaction threshold ago.
 pub fn is_fresh(handoff: &Handoff, context: &Context) -> bool {
     handoff.compactions_since == 0 && handoff.tokens_old <= context.compacts_at.unwrap_or(context.window) / 5
 }
 
-/// The words that ask. It makes the note's folder, which ignores itself in git.
+/// Returns the prompt that requests a note. Also creates the note's folder, with a `.gitignore` that ignores it.
 pub fn request(project: &Path, session: &str) -> io::Result<String> {
     let (file, folder) = (handoff::usual_file(project, session), project.join(handoff::FOLDER));
     let made =
@@ -74,7 +74,7 @@ pub(super) fn after_compaction(
     recall(Occasion::Compaction, (Agent::Claude, &payload.id()), &whole(payload)?, folder, store)
 }
 
-/// The note as its file has it now, the approved plan and the rulings. `None` if there is none of them.
+/// A message with the note's current text, the approved plan and the rulings. `None` if there are none of these.
 pub fn recall(
     occasion: Occasion<'_>,
     session: (Agent, &str),
@@ -95,7 +95,7 @@ pub fn recall(
     )
 }
 
-/// The plan's own file, unless there is none or it has drifted. Then it is a copy of what was approved.
+/// The path of the plan's own file or, if that is missing or has drifted, of a copy of the approved text.
 fn approved_plan(
     (agent, id): (Agent, &str),
     transcript: &Transcript,

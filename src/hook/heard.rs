@@ -1,4 +1,4 @@
-//! Proof that the hook runs in an agent's process. An installed plugin proves nothing, as it may be turned off.
+//! Marker files that prove that the hook runs in an agent's process. An installed plugin may be disabled.
 
 use std::path::PathBuf;
 
@@ -6,17 +6,17 @@ use super::Paths;
 use crate::system::{files, process};
 
 impl Paths {
-    /// The name includes the config file, because a hook that reads another one enforces other gates.
+    /// The name depends on the config file, because a hook that reads a different config enforces different gates.
     fn heard_marker(&self, session: &str, pid: u32) -> PathBuf {
         self.state
             .heard_marker(&format!("{session} {pid} {}", self.config.clone().unwrap_or_default().display()))
     }
 
-    /// A new process may reuse an earlier one's pid and session, so its start renews the marker.
+    /// A new process may reuse an earlier one's pid and session, so a session start rewrites the marker.
     pub(super) fn note_heard(&self, session: &str, pid: u32, is_starting: bool) {
         let marker = self.heard_marker(session, pid);
         if is_starting || !marker.exists() {
-            // Without the marker, the dashboard only claims less than is true.
+            // A failure is safe: the dashboard then just does not report that the hook runs.
             let _ = birth(pid).map(|birth| self.state.write_marker(&marker, &birth));
         }
     }

@@ -1,4 +1,4 @@
-//! What runs inside Claude Code. It decides nothing by itself, and on any fault it says nothing.
+//! The hook that Claude Code runs. It makes no decisions of its own, and prints nothing on any error.
 
 mod checkpoints;
 mod flags;
@@ -29,13 +29,13 @@ pub use permission_wait::{PermissionWait, Turn, is_waiting};
 
 pub const ARGUMENT: &str = "hook";
 
-/// They are on its command line, since the agent's environment may differ from ours.
+/// The hook gets these paths as arguments, because the agent's environment may differ from ostler's.
 pub struct Paths {
     pub state: Folder,
     pub config: Option<PathBuf>,
 }
 
-/// Its exit status is always 0, since an agent reads 2 as an order to stop.
+/// The exit status is always 0, because the agent treats 2 as an order to stop.
 pub fn main(words: &[OsString]) -> ExitCode {
     std::panic::set_hook(Box::new(|_| std::process::exit(0)));
     let value = |flag: &str| words.iter().skip_while(|word| *word != flag).nth(1).map(PathBuf::from);
@@ -45,10 +45,10 @@ pub fn main(words: &[OsString]) -> ExitCode {
     {
         let paths = Paths { state: Folder(state), config: value("--config") };
         let text = str::from_utf8(&input).unwrap_or_default();
-        // If the agent no longer listens, there is nobody to tell.
+        // A write error means that the agent has stopped reading, so it cannot be reported.
         let _ = match value("--quota") {
             Some(home) if words.last().is_some_and(|word| word == "--pass") => {
-                // The write fails if the user's command exits without reading, and the quota still counts.
+                // The write fails if the user's command exits without reading. The quota is recorded anyway.
                 let passed = io::stdout().write_all(&input).and_then(|()| io::stdout().flush());
                 note_quota(&paths.state, &home, text);
                 passed
@@ -61,7 +61,7 @@ pub fn main(words: &[OsString]) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// Gives a status line, for a user who has none of their own.
+/// Records the quota, and returns a status line for users who have none of their own.
 fn note_quota(folder: &Folder, home: &Path, payload: &str) -> String {
     let windows = status_line::windows(payload);
     if !windows.is_empty() {
@@ -76,7 +76,7 @@ fn note_quota(folder: &Folder, home: &Path, payload: &str) -> String {
         .join(" · ")
 }
 
-/// Past its limit Claude Code would put a notice in the text's place. So the end goes in a file.
+/// Claude Code replaces hook text over its limit with a notice, so a long message is cut and saved whole in a file.
 fn fitted(folder: &Folder, message: String, sharers: usize) -> String {
     let (room, file) = (HOOK_TEXT_LIMIT / sharers, folder.long_message(&message));
     let pointer = format!(
@@ -89,13 +89,13 @@ fn fitted(folder: &Folder, message: String, sharers: usize) -> String {
     format!("{}{pointer}", &message[..message.floor_char_boundary(room.saturating_sub(pointer.len()))])
 }
 
-/// What to print.
+/// Handles one hook event, and returns the text to print.
 pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
     let ((payload, occasion), folder) = (Payload::parse(text)?, &paths.state);
     let existing = || folder.database().exists().then(|| Store::open(folder).ok())?;
     let config = || ForHook::load(paths.config.as_deref()?);
     let is_starting = matches!(occasion, Occasion::SessionStart { .. });
-    // A session that loads the plugin later has no start, and is heard at its next gated call.
+    // A session that loads the plugin late sends no start event, so its next gated call writes the marker.
     if let Some(pid) = caller.pid.filter(|_| is_starting || matches!(occasion, Occasion::CallBegins(_))) {
         paths.note_heard(&payload.session(), pid, is_starting);
     }
@@ -142,7 +142,7 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
             flags::remember(folder, &payload, caller);
             let mut store = existing();
             store.as_mut().zip(caller.pid).map(|(store, pid)| store.note_hooked(pid, clock::now()));
-            // There may never be a dashboard to do it.
+            // The hook cleans up too, because the user may never run a dashboard.
             store.as_mut().map(|store| store.prune(clock::now()));
             store.as_mut().map(remove_abandoned_requests);
             gates::in_force(paths);

@@ -1,4 +1,4 @@
-//! One request's wait for an answer, while the agent's own dialog stays usable.
+//! Waits for the answer to one permission request, while the agent's own dialog stays usable.
 
 use std::time::Duration;
 
@@ -10,19 +10,19 @@ use crate::store::requests::Waiting;
 use crate::store::{Folder, Store};
 use crate::system::process;
 
-/// An answer wakes the hook at once. This is only how soon it sees that the terminal has answered.
+/// An answer from ostler wakes the hook at once. Polling only detects an answer given in the agent's terminal.
 const POLL_INTERVAL: Duration = Duration::from_millis(400);
 const FIRST_POLL_INTERVAL: Duration = Duration::from_millis(25);
-/// The dialog, the registry and the call's record come in any order within this.
+/// The dialog, the registry update and the call's record arrive in any order within this time.
 const SETTLE_DELAY: TimeDelta = TimeDelta::seconds(1);
 /// The registry can say `busy` for an instant between two dialogs.
 const BUSY_DELAY: TimeDelta = TimeDelta::milliseconds(350);
-/// A request for which no dialog has come by now has none.
+/// If no dialog has appeared within this time, the request is assumed to have none.
 const DIALOG_TIMEOUT: TimeDelta = TimeDelta::seconds(10);
-/// The longest that a subagent is stalled with no dialog of its own.
+/// The longest time that the hook blocks a subagent, whose own dialog is hidden meanwhile.
 const HOLD_TIMEOUT: TimeDelta = TimeDelta::minutes(1);
 
-/// Whether a dashboard is on screen, and not stopped by Ctrl+Z or a signal.
+/// Whether a dashboard is running and is not suspended by Ctrl+Z or a signal.
 fn can_be_answered(folder: &Folder) -> bool {
     folder.dashboards().any(|dashboard| {
         process::running(dashboard.pid)
@@ -30,12 +30,12 @@ fn can_be_answered(folder: &Folder) -> bool {
     })
 }
 
-/// Whether the hook that stored a request is still there. One that was killed leaves its row behind.
+/// Whether the hook that stored the request is still running. A killed hook leaves its row behind.
 pub fn is_waiting(request: &Waiting) -> bool {
     process::running(request.pid).is_some_and(|hook| hook.birth() == request.started)
 }
 
-/// Such a row holds a whole command, and there may be no dashboard to remove it.
+/// The row of a killed hook holds a full command line, and there may be no dashboard to remove it.
 pub(super) fn remove_abandoned_requests(store: &mut Store) -> anyhow::Result<()> {
     let rows = store.requests()?;
     rows.iter()
@@ -45,7 +45,7 @@ pub(super) fn remove_abandoned_requests(store: &mut Store) -> anyhow::Result<()>
 
 pub enum Turn {
     Again(Duration),
-    /// With what to print, if the user decided.
+    /// Holds the text to print, if the user made a decision.
     Exit(Option<String>),
 }
 
@@ -55,15 +55,15 @@ pub struct PermissionWait {
     call_watcher: CallWatcher,
     payload: String,
     waiting: Waiting,
-    /// Once its call has been found.
+    /// The request's row in the store. It is added once the tool call has been found.
     row: Option<i64>,
     dialog_last_up: Option<Time>,
-    /// The call that it stands for, where none looks like it.
+    /// The most similar open call, which is used when no call matches the request.
     stand_in: Option<String>,
 }
 
 impl PermissionWait {
-    /// `None` where it must not wait.
+    /// Returns `None` if the hook must not wait.
     pub fn begin(folder: &Folder, text: &str, caller: &Caller, now: Time) -> Option<Self> {
         let (payload, _) = Payload::parse(text)?;
         let call_watcher = CallWatcher::post(&payload, caller)?;
@@ -94,7 +94,7 @@ impl PermissionWait {
     pub fn poll(&mut self, now: Time) -> Turn {
         let age = now - self.waiting.at;
         if self.waiting.hides_dialog && !can_be_answered(&self.folder) {
-            // It stays only to learn which call the dialog will be for.
+            // The hook keeps running only to find the call that the dialog will be for.
             self.waiting.calls = self.call_watcher.calls().0;
             return if self.waiting.calls.is_empty() && age < BUSY_DELAY {
                 Turn::Again(FIRST_POLL_INTERVAL)
@@ -113,7 +113,7 @@ impl PermissionWait {
 
     fn follow_calls(&mut self, age: TimeDelta, now: Time) -> anyhow::Result<()> {
         let (mut calls, other) = self.call_watcher.calls();
-        // Another hook may have rewritten the input, which the transcript keeps as it was.
+        // Another hook may have rewritten the tool's input, while the transcript keeps the original.
         if calls.is_empty() && self.row.is_none() && age >= SETTLE_DELAY {
             self.stand_in.clone_from(&other);
         }
@@ -149,13 +149,13 @@ impl PermissionWait {
     }
 
     fn waiver(&mut self, reply: Option<String>, now: Time) -> Turn {
-        // A row that stays behind is known by its dead process.
+        // If the removal fails, the row is later recognized as abandoned because its process has exited.
         let last_moment = self.row.and_then(|row| self.store.remove_request(row).ok().flatten());
         let reply = reply.or(last_moment).filter(|reply| !reply.is_empty());
         if let Some(call) =
             self.waiting.calls.first().filter(|_| reply.is_none() && self.waiting.hides_dialog)
         {
-            // Without it, the inbox has to guess.
+            // If this write fails, the inbox has to guess which call the dialog is for.
             let _ = self.store.note_dialog(&self.waiting.session, call, now);
         }
         Turn::Exit(reply)

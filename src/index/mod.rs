@@ -1,4 +1,4 @@
-//! What is worth knowing of past transcripts, in a cache that can be deleted at any time.
+//! The search index and statistics of past transcripts. It is a cache that can be deleted at any time.
 
 mod purge;
 mod reading;
@@ -24,15 +24,15 @@ use purge::forget;
 use reading::{Facts, Found};
 pub use tally::{Entry, Tally};
 
-/// A change of format takes a new name, so that two versions of ostler never fight over one file.
+/// A new format needs a new file name, so that two versions of ostler never use one file in different formats.
 const FILE: &str = "index-1.db";
-/// Bits of a row's id in `words` that count its file's stretches.
+/// The number of low bits of a `words` row id that number the file's chunks. The high bits are the file's id.
 const STRETCHES: u32 = 24;
 const WEEK: TimeDelta = TimeDelta::days(7);
 
 pub struct Index {
     connection: Connection,
-    /// Then nothing is kept from one opening to the next.
+    /// An in-memory index is lost when it is closed.
     pub is_in_memory: bool,
 }
 
@@ -62,7 +62,7 @@ fn millis(time: Option<Time>) -> Option<i64> {
 }
 
 impl Index {
-    /// A damaged cache is made anew, and without a folder to write in it lives in memory.
+    /// A corrupt index is recreated. If the folder is not writable, the index is kept in memory.
     pub fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
         let attempt =
@@ -72,7 +72,7 @@ impl Index {
                     make_private(&path);
                 }
                 connection.busy_timeout(Duration::from_secs(30))?;
-                // So that a search never waits for the reading. Whoever is first sets it.
+                // With WAL, a search never waits for indexing. An error is ignored, as the first process sets the mode.
                 let _ = connection.pragma_update(None, "journal_mode", "WAL");
                 connection.pragma_update(None, "synchronous", "OFF")?;
                 connection.execute_batch(include_str!("schema.sql"))?;
@@ -91,11 +91,11 @@ impl Index {
         Ok(opened.or_else(|_| attempt(Connection::open_in_memory(), true))?)
     }
 
-    /// Reads about `budget` bytes that it has not read before, of the newest files first.
+    /// Indexes about `budget` unread bytes, starting with the newest files.
     pub fn advance(&mut self, homes: &[Home], budget: u64) -> Result<Tally> {
         let (now, path) = (clock::now(), self.connection.path().map(PathBuf::from));
         self.try_to_advance(homes, budget, now).inspect_err(|error| {
-            // Damage further in than opening looks. The next opening starts afresh.
+            // Opening does not detect all corruption. Delete the file, so that the next open recreates it.
             if error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code)
                 == Some(ErrorCode::DatabaseCorrupt)
             {
@@ -148,7 +148,7 @@ impl Index {
             tally.read += row.as_ref().map_or(0, |row| row.seen);
             listed.extend(row.map(|row| (SessionKey { id, home: home.clone() }, path.clone(), row)));
         }
-        // Another config may follow other homes, so only files that have gone are forgotten.
+        // Another config may list other homes, so only files that no longer exist are removed from the index.
         rows.iter()
             .filter(|(path, _)| !Path::new(path).exists())
             .try_for_each(|(_, row)| forget(&store, row.id))?;
@@ -161,7 +161,7 @@ impl Index {
         Ok(tally)
     }
 
-    /// Those in which each word of the query is part of the title, repository or branch, or starts a word that was said.
+    /// The entries in which each query word is part of the title, repository or branch, or starts a word of a message.
     pub fn search<'a>(&self, entries: &'a [Entry], query: &str) -> Result<Vec<&'a Entry>> {
         let mut hits: Vec<&Entry> = entries.iter().collect();
         let mut statement = self.connection.prepare_cached("SELECT rowid FROM words WHERE words MATCH ?")?;
@@ -186,7 +186,7 @@ impl Index {
         Ok(hits)
     }
 
-    /// Whether it is the one that `entries` came from, and not one made after that was deleted.
+    /// Whether `entries` came from this index, and not from an earlier one that was deleted.
     pub fn knows(&self, entries: &[Entry]) -> bool {
         let is_there = |entry: &Entry| {
             self.connection
@@ -196,7 +196,7 @@ impl Index {
         self.is_in_memory || entries.first().is_none_or(|entry| is_there(entry).unwrap_or(false))
     }
 
-    /// What `make` gave for it, unless its transcript has grown since.
+    /// The entry's cached summary. Calls `make` if there is none, or if the transcript's length has changed.
     pub fn summary(&self, entry: &Entry, make: impl FnOnce() -> Result<String>) -> Result<String> {
         let length = Stamp::of(&entry.past.transcript).map_or(0, |stamp| stamp.len.cast_signed());
         let mut query =
@@ -212,7 +212,7 @@ impl Index {
     }
 }
 
-/// SQLite creates files that anyone may read. It gives a new log the mode of the database.
+/// SQLite creates world-readable files. It gives a new write-ahead log the mode of the database.
 fn make_private(database: &Path) {
     for suffix in ["", "-wal", "-shm"] {
         let mut file = database.as_os_str().to_owned();
@@ -222,7 +222,7 @@ fn make_private(database: &Path) {
     }
 }
 
-/// One session, with no cache, and when it was last prompted.
+/// Reads one session without using the index. Also returns the time of its last prompt.
 pub fn glimpse(key: SessionKey, path: PathBuf) -> Option<(Past, Option<Time>)> {
     let files = vendor(key.home.agent).superseded(&path).into_iter().chain([path.clone()]);
     let facts = files
@@ -231,7 +231,7 @@ pub fn glimpse(key: SessionKey, path: PathBuf) -> Option<(Past, Option<Time>)> {
     Some((tally::past(key, path, &facts, title, &mut HashMap::new())?, facts.last_prompt))
 }
 
-/// With those of subagents, which Claude Code keeps in a folder beside their parent's, and those from before a rewind.
+/// Includes transcripts from before a rewind, and subagents', which Claude Code keeps in a folder beside the parent's.
 fn transcripts(home: &Home) -> impl Iterator<Item = (String, PathBuf)> {
     vendor(home.agent).transcripts(&home.path).into_iter().flat_map(|(id, path)| {
         let beside = files::list(&path.with_extension("").join("subagents")).unwrap_or_default();
@@ -261,7 +261,7 @@ fn rows(store: &Transaction<'_>) -> rusqlite::Result<HashMap<String, Row>> {
     store.prepare("SELECT * FROM files")?.query_map([], row)?.collect()
 }
 
-/// A stretch may be read twice, so nothing here counts twice. Gives the file's id.
+/// Stores a chunk's data and returns the file's id. A chunk may be read twice, so nothing here may count twice.
 fn keep(
     store: &Transaction<'_>,
     home: &Home,

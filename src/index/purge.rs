@@ -1,4 +1,4 @@
-//! Removes what the index took from transcripts that no longer exist, down to the bytes in its files.
+//! Erases the data of deleted transcripts from the index, so that no bytes of it remain in the index's files.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use rusqlite::{Transaction, TransactionBehavior};
 use super::{FILE, Index, STRETCHES, rows};
 use crate::system::files::Stamp;
 
-/// `PRAGMA user_version` while the file holds no deleted data. The mark outlasts a crash during a purge.
+/// The value of `PRAGMA user_version` while the file holds no deleted data. A purge that crashes is thus run again.
 const CLEAN: u32 = 1;
 
 impl Index {
@@ -16,7 +16,7 @@ impl Index {
         folder.join(FILE).exists()
     }
 
-    /// Forgets the transcripts that were deleted or replaced. It reads none of them.
+    /// Removes deleted or replaced transcripts from the index, without reading any transcript.
     pub fn forget_deleted(&mut self) -> Result<()> {
         let store = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for (path, row) in rows(&store)? {
@@ -28,7 +28,7 @@ impl Index {
         self.purge()
     }
 
-    /// A delete only unlists words: they stay in FTS5's segments, in free pages and in the write-ahead log.
+    /// Erases deleted words, which a `DELETE` leaves in FTS5's segments, in free pages and in the write-ahead log.
     pub(super) fn purge(&mut self) -> Result<()> {
         let connection = &self.connection;
         let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, u32>(0));
@@ -38,7 +38,7 @@ impl Index {
         let changes_by_others = pragma("data_version")?;
         connection.execute_batch("INSERT INTO words (words) VALUES ('optimize'); VACUUM")?;
         let is_busy: bool = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-        // Another process may have deleted more meanwhile.
+        // Another process may have deleted more rows in the meantime.
         let store = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
         if !is_busy && pragma("data_version")? == changes_by_others {
             store.pragma_update(None, "user_version", CLEAN)?;

@@ -1,4 +1,4 @@
-//! What the index takes from a stretch of one transcript.
+//! Extracts the data to index from one chunk of a transcript.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -15,10 +15,10 @@ use crate::domain::identity::Agent;
 use crate::domain::prose::headline;
 use crate::system::tail::{Piece, Reached, Tail};
 
-/// Bytes of one message whose words are kept. Anything longer is a paste.
+/// The number of bytes of each message that are indexed. A longer message is assumed to be pasted text.
 const SEARCHED: usize = 64 * 1024;
 
-/// A user's title beats the agent's, which beats the first prompt.
+/// A session's metadata. For the title, the user's outranks the agent's, which outranks the first prompt.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Facts {
     pub cwd: Option<String>,
@@ -37,7 +37,7 @@ pub struct Found {
     pub uses: Vec<(String, String, Option<Time>)>,
     pub spend: Vec<(String, u64, Time)>,
     pub milestones: Vec<(Milestone, Time, Option<String>)>,
-    /// How far it was read, and where to go on: at the oldest call whose result is still to come.
+    /// The offset that was reached. Reading resumes at `next_line`: the oldest call that has no result yet, if any.
     pub seen: Option<u64>,
     pub next_line: u64,
 }
@@ -50,7 +50,7 @@ impl Facts {
     }
 }
 
-/// `seen` is `None` if it reached the end. A file that cannot be read has nothing in it.
+/// `seen` is `None` in the result if the end of the file was reached. An unreadable file is treated as empty.
 pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -> Found {
     let signs: Vec<Finder<'_>> = vendor(agent).skill_signs().iter().map(Finder::new).collect();
     let (mut tail, mut decoder) = (Tail::from_line_at(path, offset), vendor(agent).decoder());
@@ -89,7 +89,7 @@ pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -
                 Event::CallEnded { id, .. } => open.retain(|(call, _)| *call != id),
                 Event::TurnEnded(ending) => {
                     open.clear();
-                    // A failure is often followed by the ordinary closing record.
+                    // A failure is often followed by the normal end-of-turn record.
                     match (ending, std::mem::replace(&mut has_ended, true)) {
                         (Ending::Failed(_), _) => note(Milestone::Failed, None),
                         (Ending::Finished, false) => note(Milestone::Finished, None),
@@ -110,7 +110,7 @@ pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -
     let (next_line, last) = tail.unfinished();
     take(next_line, last);
     found.seen = matches!(reached, Ok(Reached::Budget)).then(|| tail.position());
-    // Going back is no use where it would never get further.
+    // Resume at the open call only if the next read would still make progress.
     found.next_line = open
         .first()
         .map(|(_, call)| *call)

@@ -1,4 +1,4 @@
-//! All that the index knows but the words, as it stood after one reading.
+//! A snapshot of everything in the index except the search terms, taken after an update.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -23,12 +23,12 @@ pub struct Tally {
     pub uses: HashMap<(Agent, String), Uses>,
     /// The start of each agent's oldest transcript.
     pub since: HashMap<Agent, Time>,
-    /// Latest first, live sessions among them.
+    /// The sessions, including live ones, latest first.
     pub entries: Vec<Entry>,
     pub spending: Vec<Spend>,
-    /// Oldest first.
+    /// The milestones of all sessions, oldest first.
     pub milestones: Vec<(Arc<Past>, Milestone, Time, Option<String>)>,
-    /// Bytes of transcript: those that have been read, and all of them.
+    /// The number of transcript bytes that have been read, out of `total`.
     pub read: u64,
     pub total: u64,
 }
@@ -37,13 +37,13 @@ pub struct Tally {
 pub struct Entry {
     pub past: Arc<Past>,
     pub(super) file: i64,
-    /// The files that its session wrote before a rewind.
+    /// The ids of the transcripts that the session wrote before a rewind.
     pub(super) earlier: Vec<i64>,
-    /// Its title, repository, branch and agent, in lower case.
+    /// The session's title, repository, branch and agent, in lower case.
     pub(super) labels: String,
 }
 
-/// `None` for one in which nothing was ever asked. `repositories` spares a look at git for each.
+/// Returns `None` for a session that has no prompt or title. `repositories` caches the git lookup of each folder.
 pub(super) fn past(
     key: SessionKey,
     transcript: PathBuf,
@@ -117,7 +117,7 @@ impl Tally {
                 (row.facts.last, path).cmp(&(other.facts.last, other_path))
             });
             let Some((path, mut row)) = earlier.pop() else { continue };
-            // A session is named after its first prompt, which a later file does not hold.
+            // A session is named after its first prompt, which its later transcripts do not contain.
             if let Some((_, first)) =
                 earlier.iter().find(|(_, first)| first.facts.title_rank >= row.facts.title_rank)
             {

@@ -1,4 +1,4 @@
-//! Checks each link between an agent's request and the user's answer.
+//! The checks of `ostler doctor`, which cover each component between an agent's request and the user's answer.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -25,11 +25,11 @@ pub struct Check {
     pub verdict: Verdict,
 }
 
-/// Each but the first says what to do.
+/// The result of a check. `Limited` and `Broken` hold the remedy.
 #[derive(Debug)]
 pub enum Verdict {
     Sound,
-    /// Something is missing that not everyone needs.
+    /// Something optional is missing.
     Limited(String),
     Broken(String),
 }
@@ -142,7 +142,7 @@ fn plugin(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<Check> {
     checks
 }
 
-/// Why the hook does not run in a session, unless the check of the session's home has said so.
+/// Reports why the hook does not run in a session, unless the check of the session's home already did.
 fn hook_in(session: &Session, engine_config: &EngineConfig) -> Option<Check> {
     let home = Some(&session.key.home).filter(|home| home.agent == Agent::Claude)?;
     installed_at(&home.path)?;
@@ -218,7 +218,7 @@ fn tmux() -> Check {
     )
 }
 
-/// A daemon is greeted only if it runs a thread, which `snapshot` has done.
+/// Makes no connection of its own: building `snapshot` has already contacted each daemon that runs a thread.
 fn daemons(engine_config: &EngineConfig, snapshot: &Snapshot) -> impl Iterator<Item = Check> {
     engine_config.homes.iter().filter(|home| home.agent == Agent::Codex).map(|home| {
         let fault = snapshot.problems.iter().find(|problem| problem.path == codex::socket(&home.path));

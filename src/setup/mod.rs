@@ -1,4 +1,4 @@
-//! Installs the hook in Claude Code and the skill in both agents, takes them out again, and checks all that answering depends on.
+//! Installs, removes and checks Claude Code's hook and the skill for both agents.
 
 pub mod doctor;
 pub mod quota;
@@ -24,14 +24,14 @@ use crate::system::files::{self, Stamp};
 use crate::system::save;
 use crate::text::units::tilde;
 
-/// What makes a plugin folder ours. Its date is that of the set-up.
+/// The file that marks a plugin folder as created by ostler. Its modification time is the time of the set-up.
 const RECEIPT: &str = ".ostler-setup.json";
-/// The folder may land in a dotfiles repository, and holds paths of this machine.
+/// The folder holds machine-specific paths, and may be inside a dotfiles repository.
 const IGNORE: (&str, &str) = (".gitignore", "*\n");
 
 #[derive(Default, Deserialize, Serialize)]
 struct Receipt {
-    /// Folders that were not there before, outermost first.
+    /// The folders that set-up created, outermost first.
     created: Vec<PathBuf>,
 }
 
@@ -41,7 +41,7 @@ pub enum Change {
         path: PathBuf,
         text: String,
     },
-    /// Of the running program, so that the hook outlives `cargo clean` and upgrades.
+    /// Copies the running program, so that the hook survives `cargo clean` and upgrades.
     Copy {
         to: PathBuf,
     },
@@ -49,7 +49,7 @@ pub enum Change {
         path: PathBuf,
         target: PathBuf,
     },
-    /// To a file of the user's, unless that has changed since it was read.
+    /// Edits one of the user's files. Fails if the file has changed since it was read.
     Edit {
         path: PathBuf,
         before: String,
@@ -57,7 +57,7 @@ pub enum Change {
         purpose: &'static str,
     },
     Delete(PathBuf),
-    /// Unless something has been put in it.
+    /// Deletes the folder only if it is empty.
     DeleteFolder(PathBuf),
 }
 
@@ -83,7 +83,7 @@ impl Change {
             Self::Copy { to } => write(to, &fs::read(std::env::current_exe()?)?, 0o755)?,
             Self::Link { path, target } => {
                 path.parent().map_or(Ok(()), fs::create_dir_all)?;
-                // If one that is in the way stays, the next line says so.
+                // If an existing file cannot be removed, creating the link reports the error.
                 let _ = fs::remove_file(path);
                 std::os::unix::fs::symlink(target, path)?;
             }
@@ -116,13 +116,13 @@ pub fn apply(changes: &[Change], user_home: &Path) -> Result<()> {
     })
 }
 
-/// When the plugin was put in a Claude Code home, if it is there.
+/// When the plugin was installed in a Claude Code home, or `None` if it is not installed.
 pub fn installed_at(home: &Path) -> Option<Time> {
     let receipt = fs::metadata(plugin::folder(home).join(RECEIPT)).ok()?;
     DateTime::from_timestamp(receipt.mtime(), receipt.mtime_nsec().try_into().ok()?)
 }
 
-/// Codex gets only the skill, and only where it is in use.
+/// The homes to set up. Codex gets only the skill, and only in homes that exist.
 fn homes(engine_config: &EngineConfig) -> impl Iterator<Item = &Home> {
     engine_config.homes.iter().filter(|home| home.agent == Agent::Claude || home.path.is_dir())
 }
@@ -153,7 +153,7 @@ fn is_current(program: &Path) -> bool {
         && fs::read(own).ok() == fs::read(program).ok()
 }
 
-/// What set-up has yet to do.
+/// The changes that set-up still has to make.
 pub fn installation(engine_config: &EngineConfig) -> Result<Vec<Change>> {
     let program = &engine_config.hook_program;
     let mut changes: Vec<Change> =
@@ -177,7 +177,7 @@ pub fn installation(engine_config: &EngineConfig) -> Result<Vec<Change>> {
             };
             let mut created = [absent(&folder), program.parent().map(absent).unwrap_or_default()].concat();
             created.sort();
-            // First, so that a set-up that was cut short can be finished or removed.
+            // The receipt is written first, so that an interrupted set-up can be finished or removed.
             wanted.insert(0, (RECEIPT, serde_json::to_string(&Receipt { created })?));
         }
         for (name, text) in wanted {
@@ -227,7 +227,7 @@ pub fn removal(engine_config: &EngineConfig) -> Result<Vec<Change>> {
         .collect())
 }
 
-/// Brings the plugin and the hook's copy up to date after an upgrade, since an older copy refuses a newer store.
+/// Updates the plugin and the hook's copy of the program after an upgrade, as an older copy refuses a newer store.
 pub fn follow_upgrade(engine_config: &EngineConfig) -> Result<()> {
     let outdated = |home: &Home| {
         let path = plugin::folder(&home.path).join(plugin::HOOKS);
@@ -237,14 +237,14 @@ pub fn follow_upgrade(engine_config: &EngineConfig) -> Result<()> {
     let mut changes: Vec<Change> = homes(engine_config).filter_map(outdated).collect();
     let (program, own) =
         (&engine_config.hook_program, files::modified(&std::env::current_exe().unwrap_or_default()));
-    // A copy's date is that of the set-up, so an old plugin is the surer sign of an old copy.
+    // The copy's modification time is that of the set-up, so an outdated plugin is better evidence of an old copy.
     if files::modified(program).is_some_and(|copied| Some(copied) < own || !changes.is_empty()) {
         changes.insert(0, Change::Copy { to: program.clone() });
     }
     apply(&changes, &engine_config.user_home)
 }
 
-/// Saves the gates as the last good ones, for a hook that first runs after the config has been broken.
+/// Saves the gates as the last valid ones, in case the config becomes invalid before the hook first runs.
 pub fn save_gates(engine_config: &EngineConfig) {
     if homes(engine_config).any(|home| installed_at(&home.path).is_some()) {
         let state = Folder(engine_config.state.clone());

@@ -1,4 +1,4 @@
-//! Puts ostler in the way of Claude Code's status line, and takes it out again.
+//! Wraps Claude Code's status line command so that ostler can read the quota, and restores the original.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,4 @@
-//! The user's answers. Storing one is what makes it the only one.
+//! The user's answers, notes and drafts. An answer is claimed by storing it, which prevents a second one.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ use super::{Store, millis, time};
 use crate::domain::Time;
 use crate::domain::decision::{Decision, DecisionId};
 
-/// How long an agent may take to show that it has an answer. Until then there can be no second.
+/// How long an agent may take to confirm an answer. A second answer is refused during this time.
 pub const CONFIRMATION_TIMEOUT: TimeDelta = TimeDelta::seconds(15);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,20 +25,20 @@ pub struct Given {
     pub at: Time,
 }
 
-/// What is stored of an answer.
+/// The stored description of an answer.
 pub struct Entry {
-    /// It holds no argument of a command or tool.
+    /// Never includes the arguments of a command or tool.
     pub description: String,
     pub call: Option<CallLocation>,
 }
 
-/// Where a transcript has the call that an answer was for.
+/// The position in a transcript of the tool call that was answered.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub struct CallLocation {
     pub transcript: String,
     pub offset: u64,
     pub id: String,
-    /// What the description says in the call's place.
+    /// The placeholder that the description has instead of the call.
     pub stand_in: String,
 }
 
@@ -58,19 +58,19 @@ impl Entry {
     }
 }
 
-/// What goes to the hooks that wait for an answer.
+/// The data that an answer passes to the waiting hooks.
 #[derive(Default)]
 pub struct ForHooks<'a> {
     pub replies: Vec<(i64, String)>,
     pub note: Option<&'a str>,
-    /// Identical calls, any of which the reply may settle.
+    /// The ids of identical calls. The reply may answer any of them.
     pub duplicates: Vec<String>,
-    /// For a yes to a plan or a leave: the plan as it was shown, or nothing. The note goes with this.
+    /// Set when a plan or waiver is approved: the plan as shown, or empty for a waiver. The note is stored with it.
     pub grant: Option<&'a str>,
 }
 
 impl Store {
-    /// The answer's number, or `None` if another came first or its hook has left.
+    /// Stores the answer and returns its id. Returns `None` if another answer came first or the hook has exited.
     pub fn claim(
         &mut self,
         decision: &Decision,
@@ -134,12 +134,12 @@ impl Store {
         })
     }
 
-    /// For an answer that never left.
+    /// Deletes an answer that was never delivered.
     pub fn retract(&mut self, answer: i64) -> Result<()> {
         self.write(|store| store.execute("DELETE FROM answers WHERE id = ?", [answer]).map(drop))
     }
 
-    /// Oldest first.
+    /// The session's answers, oldest first.
     pub fn answers(&self, session: &str) -> Result<Vec<Given>> {
         let query = "SELECT id, decision, reference, twins, description, at FROM answers WHERE session = ? ORDER BY id";
         let given = |row: &rusqlite::Row<'_>| {
@@ -165,7 +165,7 @@ impl Store {
         Ok(column.map(|column| Entry::decode(column).description))
     }
 
-    /// The call's own, or else a twin's. Each is given once.
+    /// Removes and returns the note for this call, or else the note for an identical call.
     pub fn take_note(&mut self, session: &str, call: &str) -> Result<Option<String>> {
         let query = "SELECT rowid, text FROM notes WHERE session = ?1 AND instr(' ' || call || ' ' || twins || ' ', ' ' || ?2 || ' ') ORDER BY call != ?2, rowid";
         loop {
@@ -175,7 +175,7 @@ impl Store {
             else {
                 return Ok(None);
             };
-            // A twin's hook may have come first. On a full disk, twice is better than never.
+            // Another call's hook may have taken the note. If the delete fails (full disk), risk sending it twice.
             if !matches!(
                 self.write_quietly(|store| store.execute("DELETE FROM notes WHERE rowid = ?", [row])),
                 Ok(0)
@@ -192,7 +192,7 @@ impl Store {
         })
     }
 
-    /// By session.
+    /// The unsent drafts, keyed by session.
     pub fn drafts(&self) -> Result<HashMap<String, String>> {
         let draft = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get(1)?));
         self.read(|store| {

@@ -1,4 +1,4 @@
-//! What was put to the user, and the exact text of what they approved.
+//! The plans and waivers that were submitted to the user, and the exact text of approved plans.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use crate::domain::decision::digest;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Kept {
-    /// The plan as it was shown. Empty for a leave.
+    /// The plan as it was shown. Empty for a waiver.
     pub text: String,
     pub is_granted: bool,
     pub note: Option<String>,
@@ -44,12 +44,12 @@ impl Store {
         self.read(|store| store.prepare_cached(query)?.query_row([session, call], kept).optional())
     }
 
-    /// Whether any session has asked leave of late, so that a hook need read no transcript when none has.
+    /// Whether any session has recently requested a waiver. If none has, the hook need not read the transcript.
     pub fn has_waiver_requests(&self) -> Result<bool> {
         self.read(|store| store.prepare("SELECT 1 FROM asks WHERE text = ''")?.exists([]))
     }
 
-    /// To lock another text makes the reviews so far stale.
+    /// Locks the plan's text. Locking a plan that had drifted makes the earlier reviews stale.
     pub fn set_lock(
         &mut self,
         session: &str,
@@ -94,7 +94,7 @@ impl Store {
         self.read(|store| store.query_row(query, [session, reference], |row| row.get(0)).optional())
     }
 
-    /// `hash` is of the text that was compared, which another process may have replaced since.
+    /// `hash` identifies the locked text that was compared, because another process may have replaced it since.
     pub fn set_drifted(&mut self, session: &str, hash: &str, has_drifted: bool, now: Time) -> Result<()> {
         let update = "UPDATE locks SET has_drifted = ?3, stale_before = iif(?3, stale_before, ?4) WHERE session = ?1 AND hash = ?2 AND has_drifted != ?3";
         self.write_quietly(|store| {

@@ -1,4 +1,4 @@
-//! The runs of each cycle file.
+//! The stored runs of each cycle file.
 
 use std::path::Path;
 
@@ -10,9 +10,9 @@ use super::{Store, millis};
 use crate::domain::Time;
 use crate::domain::cycle::{Run, Status};
 
-/// Of one file.
+/// The number of runs that are kept for each file.
 const RUNS: u32 = 50;
-/// How long one that has finished stays on the dashboard, and one that has not.
+/// How long a run stays on the dashboard: first for a finished run, then for an unfinished one.
 const SHOWN: [TimeDelta; 2] = [TimeDelta::days(1), TimeDelta::days(14)];
 
 impl Store {
@@ -27,7 +27,7 @@ impl Store {
         })
     }
 
-    /// Oldest first.
+    /// The file's runs, oldest first.
     pub fn runs(&self, file: &Path) -> Result<Vec<Run>> {
         let texts: Vec<String> = self.read(|store| {
             store
@@ -41,13 +41,13 @@ impl Store {
             .collect()
     }
 
-    /// Of the latest run.
+    /// The resume point of the file's latest run.
     pub fn resume_point(&self, file: &Path) -> Result<Option<String>> {
         let query = "SELECT bookmark FROM cycles WHERE file = ? ORDER BY began DESC";
         self.read(|store| store.query_row(query, [file.to_string_lossy()], |row| row.get(0)).optional())
     }
 
-    /// The files that have a row on the dashboard, each with something that changes when its run does.
+    /// The cycle files that the dashboard shows, each with a stamp that changes whenever its run does.
     pub fn shown_cycles(&self, now: Time) -> Result<Vec<(String, [i64; 2])>> {
         let query =
             "SELECT file, at, length(run) FROM cycles WHERE NOT is_cleared AND at > iif(is_finished, ?, ?)";

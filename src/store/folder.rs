@@ -1,4 +1,4 @@
-//! The state folder, and what is in it beside the database.
+//! The state folder: the paths of the database, marker files, lock files and copies.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
@@ -9,7 +9,7 @@ use tempfile::TempPath;
 
 use crate::domain::decision::digest;
 
-/// A dashboard that has said that it is on screen. Its process may have stopped or died since.
+/// A dashboard that has registered itself as running. Its process may have been suspended or died since.
 pub struct Dashboard {
     pub pid: u32,
     pub birth: i64,
@@ -24,12 +24,12 @@ impl Folder {
         self.0.join("ostler.db")
     }
 
-    /// A file in here is written after each change. The database's own files change before a commit shows.
+    /// A file in this folder is written after a commit. The database's own files change before a commit is visible.
     pub fn signals(&self) -> PathBuf {
         self.0.join("signals")
     }
 
-    /// A copy for the agent to restore its plan from.
+    /// The path of a copy of the approved plan, from which the agent can restore it.
     pub fn approved_plan(&self, session: &str) -> PathBuf {
         self.copies().join(format!("approved-{}.md", &digest(session)[..12]))
     }
@@ -38,7 +38,7 @@ impl Folder {
         self.copies().join(format!("message-{}.md", &digest(text)[..12]))
     }
 
-    /// The hook runs after every call, and this spares it the store in a session that was never given a note.
+    /// Lets the hook, which runs after every call, avoid opening the store if the session never had a note.
     pub fn may_have_notes(&self, session: &str) -> bool {
         self.notes_flag(session).exists()
     }
@@ -51,7 +51,7 @@ impl Folder {
         self.copies().join(format!("noted-{}", &digest(session)[..12]))
     }
 
-    /// Of texts that agents are pointed to.
+    /// The folder for copies of texts that agents are told to read. It also holds small marker files.
     pub(super) fn copies(&self) -> PathBuf {
         self.0.join("copies")
     }
@@ -82,7 +82,7 @@ impl Folder {
         self.copies().join(format!("heard-{}", &digest(name)[..12]))
     }
 
-    /// Each config file has a copy of its own.
+    /// The path of the last valid gates. Each config file has its own copy.
     pub fn last_good_gates(&self, config: &Path) -> PathBuf {
         self.0.join(format!("gates-{}.json", &digest(&config.to_string_lossy())[..12]))
     }
@@ -91,7 +91,7 @@ impl Folder {
         self.0.join("dashboards")
     }
 
-    /// The dashboard is listed until the result is dropped.
+    /// Registers a running dashboard until the result is dropped.
     pub fn add_dashboard(&self, pid: u32, birth: i64) -> io::Result<TempPath> {
         self.create()?;
         let prefix = format!("{pid}-{birth}-");
@@ -110,23 +110,23 @@ impl Folder {
         })
     }
 
-    /// For a file that only passes something on to a program that is about to start.
+    /// A temporary file that passes data to a program that is about to start.
     pub fn scratch(&self) -> io::Result<tempfile::NamedTempFile> {
         self.create()?;
         tempfile::Builder::new().prefix("launch-").tempfile_in(self.copies())
     }
 
-    /// Keeps two senders from typing into one another's messages, until the file is closed.
+    /// Locks until the file is closed, so that two senders cannot mix their keystrokes.
     pub fn take_keyboard(&self) -> io::Result<File> {
         self.take("keyboard.lock")
     }
 
-    /// Held while instruction files are changed, so a change that is found half made has been cut short.
+    /// The lock is held while instruction files are edited, so its holder knows that a partial change was interrupted.
     pub fn lock_edits(&self) -> io::Result<File> {
         self.take("changes.lock")
     }
 
-    /// `None` if another has it. It is held until the file is closed.
+    /// Takes a named lock, which is held until the file is closed. Returns `None` if it is already taken.
     pub fn try_to_claim(&self, what: &str) -> io::Result<Option<File>> {
         let file = self.file(&format!("copies/{}.lock", &digest(what)[..12]))?;
         Ok(file.try_lock().is_ok().then_some(file))

@@ -1,4 +1,4 @@
-//! The gates that the user has lifted, and what the hook has worked out for them.
+//! The gates that the user has lifted, and the hook's cache of each session's approved plan.
 
 use std::path::PathBuf;
 
@@ -9,10 +9,10 @@ use super::{Store, millis};
 use crate::domain::Time;
 use crate::domain::gate::Gate;
 
-/// An approved plan, as of `offset` in the transcript.
+/// The approved plan that is in force, as of byte `offset` of the transcript.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Standing {
-    /// The session that holds its lock.
+    /// The session under which the plan's lock is stored.
     pub holder: String,
     pub reference: String,
     pub file: Option<PathBuf>,

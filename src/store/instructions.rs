@@ -1,4 +1,4 @@
-//! What is remembered of instruction files: changes, unsaved text, sizes, and how each last looked.
+//! Stored data on instruction files: the undo log, unsaved text, size history and last seen text.
 
 use std::path::Path;
 
@@ -8,9 +8,9 @@ use rusqlite::{OptionalExtension, params};
 use super::{Store, millis, time};
 use crate::domain::Time;
 
-/// Changes that can be taken back.
+/// The number of changes that can be undone.
 const UNDO_DEPTH: i64 = 100;
-/// Sizes of one file.
+/// The number of sizes that are kept for each file.
 const HISTORY: i64 = 2_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ impl Store {
         })
     }
 
-    /// With no stage, it is forgotten.
+    /// A `stage` of `None` deletes the change.
     pub fn set_stage(&mut self, change: i64, stage: Option<Stage>) -> Result<()> {
         self.write_durably(|store| match stage {
             Some(stage) => store
@@ -67,7 +67,7 @@ impl Store {
         })
     }
 
-    /// The latest that `is_wanted`.
+    /// The latest change in `stage` for which `is_wanted` returns true.
     pub fn last_change(
         &self,
         stage: Stage,
@@ -82,7 +82,7 @@ impl Store {
         })
     }
 
-    /// With no text, it is forgotten.
+    /// A `text` of `None` deletes the unsaved text.
     pub fn keep_unsaved(&mut self, path: &Path, base: Option<&str>, text: Option<&str>) -> Result<()> {
         self.write_quietly(|store| match text {
             Some(text) => store
@@ -92,7 +92,7 @@ impl Store {
         })
     }
 
-    /// The base, and the text.
+    /// The file's text when it was edited (`None` if there was no file), and the unsaved text.
     pub fn unsaved(&self, path: &Path) -> Result<Option<(Option<String>, String)>> {
         let query = "SELECT base, text FROM unsaved WHERE path = ?";
         self.read(|store| {
@@ -103,7 +103,7 @@ impl Store {
         })
     }
 
-    /// Also keeps the text of a file that is new to the store, as how it last looked.
+    /// If the file is new to the store, this also stores `text` as its last seen text.
     pub fn note_size(&mut self, path: &Path, chars: u64, text: &str, now: Time) -> Result<()> {
         self.write_quietly(|store| {
             let insert = "INSERT INTO sizes (path, chars, at) SELECT ?1, ?2, ?3
@@ -115,7 +115,7 @@ impl Store {
         })
     }
 
-    /// Oldest first.
+    /// The file's recorded sizes, oldest first.
     pub fn sizes(&self, path: &Path) -> Result<Vec<Size>> {
         let size = |row: &rusqlite::Row<'_>| {
             Ok(Size { id: row.get(0)?, chars: row.get::<_, i64>(1)?.cast_unsigned(), at: time(row.get(2)?) })

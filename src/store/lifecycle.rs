@@ -1,4 +1,4 @@
-//! When sessions were live and with which options, when the user was here, and what has been done for them once.
+//! When sessions were live and with which flags, when the user was last present, and claims on one-time actions.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use super::{Store, millis, time};
 use crate::domain::Time;
 
 impl Store {
-    /// Whether this is the first to claim it.
+    /// Claims a one-time action. Returns whether this is the first claim.
     pub fn claim_once(&mut self, name: &str, now: Time) -> Result<bool> {
         self.write(|store| {
             Ok(store.execute("INSERT OR IGNORE INTO deeds VALUES (?, ?)", params![name, millis(now)])? == 1)
@@ -35,7 +35,7 @@ impl Store {
         })
     }
 
-    /// Each with its boot.
+    /// Each recorded session, with the system boot and the time at which it was last seen live.
     pub fn live_sessions(&self) -> Result<Vec<(String, String, Time)>> {
         self.read(|store| {
             store
@@ -45,7 +45,7 @@ impl Store {
         })
     }
 
-    /// No sign of life from before `at` makes it a lost session. One that `lingers` is still loaded by its server.
+    /// Activity before `at` no longer marks the session as lost. `lingers` means that its server still has it loaded.
     pub fn set_parting(&mut self, session: &str, at: Time, lingers: bool) -> Result<()> {
         self.write(|store| {
             store

@@ -1,4 +1,4 @@
-//! What the user has put aside, and what they have been told.
+//! The decisions that the user has dismissed or snoozed, and the alerts that have been sent.
 
 use anyhow::Result;
 use rusqlite::{OptionalExtension, params};
@@ -15,7 +15,7 @@ pub enum Mark {
 }
 
 impl Store {
-    /// A decision that comes back from a snooze is alerted anew.
+    /// Snoozing clears the decision's alerts, so that the user is alerted again when the snooze ends.
     pub fn set_mark(&mut self, decision: &DecisionId, mark: Mark, now: Time) -> Result<()> {
         let until = match mark {
             Mark::Dismissed => None,
@@ -44,12 +44,12 @@ impl Store {
         })
     }
 
-    /// Undoes [`Self::claim_deed`] for something that was not done after all.
+    /// Undoes [`Self::claim_once`] for an action that did not happen.
     pub fn release_once(&mut self, name: &str) -> Result<()> {
         self.write(|store| store.execute("DELETE FROM deeds WHERE name = ?", [name]).map(drop))
     }
 
-    /// For each decision, whether this is the first process to tell of it in this way.
+    /// Returns, for each decision, whether this process is the first to alert on this channel in this round.
     pub fn claim_alerts(
         &mut self,
         decisions: &[&DecisionId],

@@ -1,4 +1,4 @@
-//! What is ours to remember, in SQLite. Any number of dashboards, commands and hooks share it.
+//! The store: ostler's own state, in SQLite. Any number of dashboards, commands and hooks share it.
 
 pub mod answers;
 pub mod approved_plan;
@@ -24,7 +24,7 @@ use crate::domain::Time;
 pub use folder::Folder;
 pub use marks::Mark;
 
-/// The store's version is how many of these it has had.
+/// The schema version is the number of these migrations that have been applied.
 const MIGRATIONS: [&str; 8] = [
     include_str!("migrations/1.sql"),
     include_str!("migrations/2.sql"),
@@ -35,9 +35,9 @@ const MIGRATIONS: [&str; 8] = [
     include_str!("migrations/7.sql"),
     include_str!("migrations/8.sql"),
 ];
-/// How long a write waits for another.
+/// How long a write waits for another writer to finish.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
-/// Tables whose rows only matter while their session lives, and how long those are kept.
+/// Tables whose rows only matter while their session is live. The rows are kept for `RETENTION`.
 const PASSING: [&str; 13] = [
     "dialogs",
     "notes",
@@ -55,18 +55,18 @@ const PASSING: [&str; 13] = [
 ];
 const RETENTION: TimeDelta = TimeDelta::days(90);
 
-/// Of those that say what the user decided or saw.
+/// How long the rows that record what the user decided or saw are kept.
 const RECORD_RETENTION: TimeDelta = TimeDelta::days(730);
 
 pub struct Store {
     connection: Connection,
     folder: Folder,
-    /// Whether opening it moved it to a version that an older ostler refuses.
+    /// Whether opening the store migrated it to a version that an older ostler refuses.
     pub was_upgraded: bool,
 }
 
 impl Store {
-    /// Creates it if there is none. One that cannot be used is left as it is.
+    /// Creates the store if it does not exist. An unusable store is left unchanged.
     pub fn open(folder: &Folder) -> Result<Self> {
         if !folder.database().exists() {
             Self::create(folder)
@@ -77,7 +77,7 @@ impl Store {
             ensure!(folder.database().is_file(), "it is not a regular file");
             let mut connection = Connection::open_with_flags(folder.database(), flags)?;
             connection.busy_timeout(BUSY_TIMEOUT)?;
-            // A deleted request must not stay readable in a free page.
+            // The text of a deleted request must not stay readable in a free page.
             connection.pragma_update(None, "secure_delete", true)?;
             let was_upgraded = migrate(&mut connection)?;
             connection.pragma_update(None, "synchronous", "NORMAL")?;
@@ -86,7 +86,7 @@ impl Store {
         open().map_err(explain)
     }
 
-    /// Whole or not at all, since changing the journal mode does not wait for other processes.
+    /// Creates the database atomically, because changing the journal mode does not wait for other processes.
     fn create(folder: &Folder) -> Result<()> {
         folder.create()?;
         let draft = tempfile::NamedTempFile::new_in(&folder.0)?;
@@ -100,7 +100,7 @@ impl Store {
         }
     }
 
-    /// Reads all of it, and takes the write lock once.
+    /// Checks the integrity of the whole database, and that the write lock can be taken.
     pub fn check(&mut self) -> Result<()> {
         let verdict: String =
             self.write_quietly(|store| store.query_row("PRAGMA quick_check", [], |row| row.get(0)))?;
@@ -108,7 +108,7 @@ impl Store {
         Ok(())
     }
 
-    /// What the user wrote and never sent stays.
+    /// Deletes expired rows and copies. Text that the user wrote but never sent is kept.
     pub fn prune(&mut self, now: Time) -> Result<()> {
         let is_old = |copy: &fs::DirEntry| {
             copy.metadata()
@@ -139,12 +139,12 @@ impl Store {
 
     fn write<T>(&mut self, change: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<T> {
         let result = self.write_quietly(change)?;
-        // Without it, the others find the change on their timers.
+        // If this write fails, other processes find the change at their next poll.
         let _ = fs::write(self.folder.signals().join("changed"), "\n");
         Ok(result)
     }
 
-    /// For what must outlast a power cut, because files are about to be changed on the strength of it.
+    /// A write that survives a power cut, for records that are needed to recover from the file changes that follow.
     fn write_durably<T>(
         &mut self,
         change: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>,
@@ -155,14 +155,14 @@ impl Store {
         result
     }
 
-    /// For a change that no other process has to act on.
+    /// A write that does not notify other processes.
     fn write_quietly<T>(
         &mut self,
         change: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>,
     ) -> Result<T> {
         let transact = || -> Result<T> {
             let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            // A newer ostler may have migrated it since it was opened.
+            // A newer ostler may have migrated the store since it was opened.
             schema(&transaction)?;
             let result = change(&transaction)?;
             transaction.commit()?;
@@ -182,7 +182,7 @@ fn schema(connection: &Connection) -> Result<usize> {
     Ok(version as usize)
 }
 
-/// Says whether there was anything to do.
+/// Returns whether the schema was out of date.
 fn migrate(connection: &mut Connection) -> Result<bool> {
     if schema(connection)? == MIGRATIONS.len() {
         return Ok(false);

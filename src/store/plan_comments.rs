@@ -10,7 +10,7 @@ use crate::domain::Time;
 use crate::domain::comment::Comment;
 use crate::domain::decision::digest;
 
-/// A piece of work is given as its session and its number there.
+/// A piece of work is identified by its session and its number within that session.
 impl Store {
     pub fn note_read(&mut self, (session, work): (&str, usize), text: &str, now: Time) -> Result<()> {
         let insert = "REPLACE INTO versions (session, work, hash, text, at) VALUES (?, ?, ?, ?, ?)";
@@ -19,7 +19,7 @@ impl Store {
         })
     }
 
-    /// Hashes, of the one that was read last first.
+    /// The hashes of the plan's versions, most recently read first.
     pub fn versions(&self, (session, work): (&str, usize)) -> Result<Vec<String>> {
         let query = "SELECT hash FROM versions WHERE session = ? AND work = ? ORDER BY id DESC LIMIT 20";
         self.read(|store| {
@@ -39,7 +39,7 @@ impl Store {
         })
     }
 
-    /// Replaces the unsent comment on that block. One with no text is deleted.
+    /// Replaces the unsent comment on the same block. An empty text deletes that comment.
     pub fn set_comment(&mut self, (session, work): (&str, usize), comment: &Comment) -> Result<()> {
         let block = comment.block.map(|block| block as i64);
         self.write_quietly(|store| {
@@ -49,7 +49,7 @@ impl Store {
         })
     }
 
-    /// Those of the work, and any of the session's that are unsent.
+    /// The comments on this work, and all unsent comments of the session.
     pub fn comments(&self, (session, work): (&str, usize)) -> Result<Vec<Comment>> {
         let query = "SELECT version, block, passage, text, is_sent FROM comments WHERE session = ? AND (work = ? OR NOT is_sent) ORDER BY block, id";
         let comment = |row: &rusqlite::Row<'_>| {
@@ -70,12 +70,12 @@ impl Store {
         Ok(self.comments((session, 0))?.into_iter().filter(|comment| !comment.is_sent).collect())
     }
 
-    /// Those that an answer to a plan takes along.
+    /// The unsent comments that are sent with the answer to a plan.
     pub fn unsent_on_plan(&self, session: &str) -> Result<Vec<Comment>> {
         Ok(self.unsent_comments(session)?.into_iter().filter(|comment| !comment.is_on_code()).collect())
     }
 
-    /// By session.
+    /// The number of unsent comments, keyed by session.
     pub fn unsent_counts(&self) -> Result<HashMap<String, u32>> {
         let query = "SELECT session, count(*) FROM comments WHERE NOT is_sent GROUP BY session";
         self.read(|store| {
@@ -83,7 +83,7 @@ impl Store {
         })
     }
 
-    /// One that has been changed since it left stays unsent.
+    /// A comment that was edited after it was sent stays unsent.
     pub fn mark_sent(&mut self, session: &str, comments: &[Comment]) -> Result<()> {
         let update =
             "UPDATE comments SET is_sent = 1 WHERE session = ? AND version = ? AND block IS ? AND text = ?";

@@ -1,4 +1,4 @@
-//! The latest figures of each account's allowance.
+//! The latest quota usage of each account.
 
 use std::path::Path;
 
@@ -11,8 +11,8 @@ use crate::domain::identity::Home;
 use crate::domain::quota::{Quota, QuotaWindow};
 
 impl Store {
-    /// An idle session repeats what it last heard. So its figures are news if they differ from its own last,
-    /// or else if they are higher or of a later window.
+    /// An idle session repeats the last figures that it received. So figures count as an update only if they differ
+    /// from the session's previous ones or, in its first report, if they are higher or belong to a later window.
     pub fn record_quota(
         &mut self,
         home: &Path,
@@ -35,7 +35,7 @@ impl Store {
         self.keep_quota(home, windows, at, last.is_some())
     }
 
-    /// For figures that are known to be of that time.
+    /// Stores figures that are known to be current at `at`.
     pub fn note_quota(&mut self, home: &Path, windows: &[QuotaWindow], at: Time) -> Result<()> {
         self.keep_quota(home, windows, at, true)
     }

@@ -1,4 +1,4 @@
-//! Requests that hooks are waiting with.
+//! The permission requests for which hooks are waiting for an answer.
 
 use std::time::{Duration, Instant};
 
@@ -11,10 +11,10 @@ use crate::domain::Time;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Waiting {
     pub session: String,
-    /// The hook's process, and what tells it from a later one with that pid.
+    /// The hook's process. `started` distinguishes it from a later process with the same pid.
     pub pid: u32,
     pub started: i64,
-    /// The open calls that the request looks like.
+    /// The ids of the open tool calls that match the request.
     pub calls: Vec<String>,
     pub hides_dialog: bool,
     pub at: Time,
@@ -39,7 +39,7 @@ impl Store {
         })
     }
 
-    /// In the order in which their hooks began.
+    /// All requests, in the order in which their hooks started.
     pub fn requests(&self) -> Result<Vec<Row>> {
         let query = "SELECT id, session, pid, started, calls, hides_dialog, at, reply IS NOT NULL FROM requests ORDER BY started, pid, id";
         self.read(|store| {
@@ -74,7 +74,7 @@ impl Store {
         })
     }
 
-    /// What the hook is to print, once it is to leave.
+    /// The text that the hook must print before it exits, or `None` if it must keep waiting.
     pub fn reply(&self, request: i64) -> Result<Option<String>> {
         let query = "SELECT reply FROM requests WHERE id = ?";
         let found = self
@@ -82,7 +82,7 @@ impl Store {
         Ok(found.unwrap_or_else(|| Some(String::new())))
     }
 
-    /// Tells the hook to leave with no decision, unless it has been given one.
+    /// Tells the hook to exit without a decision, unless it already has a reply.
     pub fn hand_back(&mut self, request: i64) -> Result<()> {
         self.write(|store| {
             store
@@ -91,16 +91,16 @@ impl Store {
         })
     }
 
-    /// Gives the reply, so that one that was stored at the last moment is not lost.
+    /// Returns the request's reply, so that a reply stored at the last moment is not lost.
     pub fn remove_request(&mut self, request: i64) -> Result<Option<String>> {
         let query = "DELETE FROM requests WHERE id = ? RETURNING reply";
         let reply = self.write(|store| store.query_row(query, [request], |row| row.get(0)).optional())?;
-        // The reply must not be lost to a failure here, and the next purge empties the log anyway.
+        // A failure here must not lose the reply, and the next purge empties the log anyway.
         let _ = self.empty_log();
         Ok(reply.flatten())
     }
 
-    /// The write-ahead log keeps earlier versions of each page, and so the text of deleted requests.
+    /// Truncates the write-ahead log, whose old page versions hold the text of deleted requests.
     fn empty_log(&self) -> Result<()> {
         let deadline = Instant::now() + BUSY_TIMEOUT;
         // SQLite waits for readers and writers, but not for another process's checkpoint.
@@ -143,7 +143,7 @@ impl Store {
         })
     }
 
-    /// When the plugin was last seen to run in a process with this pid.
+    /// When the plugin last ran in a process with this pid.
     pub fn hooked(&self, pid: u32) -> Result<Option<Time>> {
         let query = "SELECT at FROM hooked WHERE pid = ?";
         self.read(|store| {
