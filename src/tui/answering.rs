@@ -1,4 +1,4 @@
-//! What the keys do to the card and to its session.
+//! Key actions that answer the decision card or act on its session.
 
 use std::sync::Arc;
 
@@ -15,13 +15,13 @@ use crate::domain::request::Request;
 use crate::engine::RELOAD_PLUGINS;
 use crate::text::units::count;
 
-/// A card that the cursor only passed over has not been read.
+/// A card that was shown for less than this does not count as read: the cursor only passed over it.
 const GLIMPSE: chrono::TimeDelta = chrono::TimeDelta::seconds(1);
 
 const REPEATED: &str = "that key was held down or pressed twice, so nothing more was sent";
 
 impl App {
-    /// Keeps the card in step with the cursor. News that the user moves on from has been seen.
+    /// Updates the card to match the cursor. An informational card is marked as seen when the user moves off it.
     pub(super) fn follow_card(&mut self, was_sought: bool) {
         let (now, decision) =
             (self.now.to_utc(), self.list.decision().cloned().filter(|_| self.history.is_none()));
@@ -42,7 +42,7 @@ impl App {
         }
     }
 
-    /// What a key would mean here, if anything.
+    /// The key bar's label for `action`, or `None` if the action does not apply now.
     pub(super) fn meaning(&self, action: Action) -> Option<&'static str> {
         let snapshot = Some(&self.list.snapshot).filter(|_| self.history.is_none())?;
         let card = self.card.as_ref();
@@ -100,9 +100,9 @@ impl App {
         })
     }
 
-    /// The decision, if the user has had it before them. Otherwise this brings it there.
+    /// Returns the decision if the user has seen it. Otherwise brings it on screen, or says why the key was ignored.
     ///
-    /// A key that `approves` needs every line of the request to have been on screen, and shows the next unread ones.
+    /// If the key `approves`, every line of the request must have been on screen. If not, this scrolls to unread lines.
     fn read_decision(&mut self, approves: bool) -> Option<Arc<Decision>> {
         let card = self.card.as_ref()?;
         match card.drawn {
@@ -123,7 +123,7 @@ impl App {
     }
 
     pub(super) fn answer_with(&mut self, action: Action) -> Option<()> {
-        // Whoever presses this goes on to type, and without a box their words would be keys.
+        // The user starts typing right after this key. Without a text box, those letters would trigger actions.
         if action == Action::Reply && self.meaning(action).is_none() {
             let refusable = self.list.decision().cloned().filter(|_| self.meaning(Action::Reject).is_some());
             return match refusable {

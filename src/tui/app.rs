@@ -1,4 +1,4 @@
-//! The dashboard's state, and what the engine's news does to it.
+//! The dashboard's state, and how updates from the engine change it.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -33,19 +33,19 @@ use crate::engine::instructions::InstructionsCommand;
 use crate::engine::{EvidenceQuery, Input};
 use crate::text::units::elapsed;
 
-/// How long good news stays. Bad news stays until the next key.
+/// How long a success notice stays on screen. An error notice stays until the next key.
 const NOTICE_DURATION: TimeDelta = TimeDelta::seconds(6);
 
-/// Whose sessions are on screen.
+/// Whether the dashboard shows real sessions or the demo.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Data {
     Real,
     Demo,
-    /// Opened from the real dashboard, to which it returns.
+    /// The demo was opened from the real dashboard, and quitting it returns there.
     DemoOnRequest,
 }
 
-/// What the app asks of the loop around it.
+/// An action that the app asks the event loop to perform.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Request {
     Exit(Exit),
@@ -53,13 +53,13 @@ pub enum Request {
     Redraw,
     /// Open the text in the user's editor, and give the result to [`App::edited`].
     Edit(String),
-    /// `line` counts from 1.
+    /// Open the file in the user's editor. `line` counts from 1.
     EditFile {
         path: PathBuf,
         line: usize,
     },
     Attach(Program),
-    /// Put the text on the clipboard, and say why.
+    /// Copy `text` to the clipboard, and show `reason` to the user.
     Copy {
         reason: String,
         text: String,
@@ -72,12 +72,12 @@ pub(super) struct Notice {
     at: Time,
 }
 
-/// What has the keys.
+/// The part of the screen that receives key presses.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Focus {
     List,
     Filter,
-    /// The selected session, on the whole screen.
+    /// The selected session's pane, which then fills the screen.
     Reading,
 }
 
@@ -98,7 +98,7 @@ pub struct App {
     /// `false` until the first snapshot.
     pub(super) loaded: bool,
     pub(super) list: List,
-    /// The first session in view.
+    /// The index of the first visible session.
     pub(super) list_top: usize,
     pub(super) inbox_top: usize,
     pub(super) pane: Pane,
@@ -109,28 +109,28 @@ pub struct App {
     pub(super) dialog: Option<Dialog>,
     pub(super) notice: Option<Notice>,
     pub(super) prompts: Vec<String>,
-    /// What was typed here. The snapshot's drafts lag behind it.
+    /// Drafts typed in this dashboard. The snapshot's copies lag behind them.
     pub(super) drafts: BTreeMap<DraftKey, String>,
-    /// In a tmux popup, going to a pane means leaving.
+    /// Whether ostler runs in a tmux popup, where switching to a pane also quits the dashboard.
     is_popup: bool,
     /// The Instructions screen, while it is open.
     pub(super) instructions: Option<InstructionsScreen>,
     /// The History screen, while it is open.
     pub(super) history: Option<History>,
     pub(super) findings: Option<Arc<Findings>>,
-    /// The search that the engine was last told of.
+    /// The history query that was last sent to the engine.
     pub(super) browsed: Option<String>,
     pub(super) evidence_query: EvidenceQuery,
     pub(super) was_present: Option<Time>,
-    /// With when the user came back.
+    /// The recap of the user's absence, and the time at which they came back.
     pub(super) recap: Option<(Recap, Time)>,
     pub(super) homes: Vec<Home>,
-    /// Where ostler was started.
+    /// The folder in which ostler was started.
     pub(super) folder: PathBuf,
     inputs: Vec<Input>,
     pub(super) focus: Focus,
     pub(super) page: Option<(Page, Scroll)>,
-    /// What the last frame put where.
+    /// The clickable areas of the last frame.
     pub(super) targets: Targets,
     dirty: bool,
 }
@@ -181,7 +181,7 @@ impl App {
         self.dirty
     }
 
-    /// Gives the place for the terminal's cursor, while there is typing.
+    /// Draws a frame. Returns the terminal cursor's position while the user types a filter or search.
     pub fn draw(&mut self, buffer: &mut Buffer) -> Option<Position> {
         self.dirty = false;
         self.card.iter_mut().for_each(|card| card.drawn = Drawn::Not);
@@ -195,7 +195,7 @@ impl App {
         }
     }
 
-    /// What the engine is to do.
+    /// Takes the inputs that are queued for the engine.
     pub fn take_inputs(&mut self) -> Vec<Input> {
         std::mem::take(&mut self.inputs)
     }
@@ -217,7 +217,7 @@ impl App {
     }
 
     pub(super) fn issue(&mut self, command: Command) {
-        // Once a request is settled, the list is what the user needs next.
+        // After handling a request, the user needs the list next.
         if matches!(
             (&command, self.focus),
             (Command::Answer { .. } | Command::Dismiss(_) | Command::Snooze(_), Focus::Reading)
@@ -235,7 +235,7 @@ impl App {
             Outcome::Done(text) => self.notify(&text, false),
             Outcome::Refused(text) | Outcome::Unconfirmed(text) => self.complain(&text),
             Outcome::NoRoute { reason, text } => return Some(Request::Copy { reason, text }),
-            // A menu would take the keys from whatever is being typed.
+            // Open the menu only if no dialog is open, or it would capture keys that the user is typing.
             Outcome::Held { reason, pane } if self.dialog.is_none() => {
                 (self.dialog, self.notice, self.dirty) = (
                     Menu::open(
@@ -262,7 +262,7 @@ impl App {
         self.notify(text, true);
     }
 
-    /// Good news never covers bad.
+    /// Shows a notice. A success notice never replaces an error notice.
     pub(super) fn notify(&mut self, text: &str, is_bad: bool) {
         if is_bad || !self.notice.as_ref().is_some_and(|notice| notice.is_bad) {
             (self.notice, self.dirty) =
@@ -282,7 +282,7 @@ impl App {
     }
 
     pub fn show(&mut self, snapshot: Arc<Snapshot>) {
-        // Once the engine has a draft, its copy counts: it clears what was sent, and adds what was refused.
+        // Once the engine has a draft, use its copy: the engine clears sent text and adds back refused text.
         let earlier = &self.list.snapshot.drafts;
         self.drafts.retain(|session, text| earlier.get(session).map_or("", String::as_str) != text);
         self.list.show(snapshot);

@@ -1,4 +1,4 @@
-//! The decision that is on screen, and the answers that are being chosen on it.
+//! The decision card's state: the decision on screen, and the answers chosen so far.
 
 use std::sync::Arc;
 
@@ -9,24 +9,24 @@ use crate::domain::decision::Decision;
 use crate::domain::form::Form as TurnForm;
 use crate::domain::request::{Question, Request};
 
-/// For this long after a card changes by itself, a key was meant for the one before.
+/// For this long after a card changes by itself, answer keys are ignored: they were meant for the previous card.
 const CARD_CHANGE_DELAY: TimeDelta = TimeDelta::milliseconds(800);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Card {
     pub decision: Arc<Decision>,
     pub form: Form,
-    /// Of a turn that asks.
+    /// The kind of answer that is expected, if the agent's turn ended with a question.
     pub turn_form: Option<TurnForm>,
     pub appeared: Time,
-    /// Whether the user moved to it.
+    /// Whether the user moved to this card, as opposed to the card appearing by itself.
     pub was_sought: bool,
     pub drawn: Drawn,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Drawn {
-    /// The last frame did not have the card.
+    /// The card was not in the last frame.
     Not,
     /// Some of the request has never been on screen.
     InPart,
@@ -40,19 +40,19 @@ impl Card {
         Self { decision, form, turn_form, appeared, was_sought, drawn: Drawn::Not }
     }
 
-    /// How many options the digits stand for.
+    /// The number of options that digit keys can choose.
     pub fn options(&self) -> usize {
         let of_turn = self.turn_form.as_ref().map(|form| form.choices().len());
         let count = of_turn.or(self.question().map(|question| question.options.len()));
         count.filter(|_| self.decision.obstacle().is_none()).map_or(0, |count| count.min(9))
     }
 
-    /// Whether one digit is the whole answer, and sends it.
+    /// Whether a single digit key completes the answer and sends it.
     pub fn sends_on_digit(&self) -> bool {
         self.turn_form.is_some() || matches!(questions(&self.decision), [only] if !only.takes_several)
     }
 
-    /// Whether the approve key would send an answer, and not go on to another question.
+    /// Whether the approve key would send an answer, rather than move to the next question.
     pub fn sends_on_approve(&self) -> bool {
         self.turn_form.as_ref().map_or(self.form.is_complete(), |form| *form == TurnForm::YesNo)
     }
@@ -65,7 +65,7 @@ impl Card {
         questions(&self.decision).get(self.form.current)
     }
 
-    /// Says whether that was all there is to choose.
+    /// Chooses or toggles an option. Returns whether the answer can be sent at once.
     pub fn choose(&mut self, option: usize) -> bool {
         let Some(question) = self.question().cloned() else { return false };
         let Some(choice) = question.options.get(option) else { return false };
@@ -81,7 +81,7 @@ impl Card {
         false
     }
 
-    /// The same, for the user's own words.
+    /// Records a free-text answer and moves to the next question. Returns whether this was the only question.
     pub fn write_in(&mut self, text: String) -> bool {
         self.outdate_answers();
         let takes_several = self.question().is_some_and(|question| question.takes_several);
@@ -94,7 +94,7 @@ impl Card {
         self.form.chosen.len() == 1
     }
 
-    /// The answers are part of what has to be on screen before they are sent.
+    /// Marks the card as partly unread, because changed answers must be on screen before they are sent.
     fn outdate_answers(&mut self) {
         if self.drawn == Drawn::Whole {
             self.drawn = Drawn::InPart;
@@ -105,12 +105,12 @@ impl Card {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Form {
     pub current: usize,
-    /// For each question.
+    /// The chosen answers for each question.
     pub chosen: Vec<Vec<String>>,
 }
 
 impl Form {
-    /// Says whether there was a question to go on to.
+    /// Moves to the next question. Returns `false` if there is none.
     pub fn advance(&mut self) -> bool {
         let goes_on = self.current + 1 < self.chosen.len();
         self.current += usize::from(goes_on);

@@ -1,4 +1,4 @@
-//! What takes the keys at the foot of the screen: a box to write in, or a menu.
+//! Dialogs at the bottom of the screen that capture the keyboard: text boxes, menus and the repository picker.
 
 use std::sync::Arc;
 
@@ -27,10 +27,10 @@ pub enum Dialog {
 pub enum Pick {
     Commands(Vec<Command>),
     InstructionsScreen(Step),
-    /// Of the plan on screen.
+    /// Go to this cursor stop of the page on screen.
     Stop(usize),
     Principle(String),
-    /// With whether it is to get a worktree.
+    /// Start a session here. The flag says whether to create a worktree for it.
     LaunchTarget(LaunchTarget, bool),
 }
 
@@ -41,18 +41,18 @@ pub struct Writing {
     pub field: Field,
 }
 
-/// A decision here is as it was shown when the box was opened.
+/// What a text box's text is for. Each decision here is the version that was shown when the box opened.
 #[derive(Debug)]
 pub enum Purpose {
-    /// To the turn that has ended, if one has.
+    /// A message to the session. The decision is the ended turn that it replies to, if any.
     Message(SessionKey, Option<Arc<Decision>>),
     Reason(Arc<Decision>),
-    /// To go with a yes.
+    /// A note to send with an approval.
     Note(Arc<Decision>),
-    /// It is kept as it is typed, and sent with the plan's answer.
+    /// A comment, which is saved as it is typed and is sent with the answer to the plan.
     Comment(SessionKey, Comment),
     Task(LaunchTarget),
-    /// To the card's current question.
+    /// A free-text answer to the card's current question.
     OwnAnswer {
         shown: Arc<Decision>,
         is_secret: bool,
@@ -60,7 +60,7 @@ pub enum Purpose {
 }
 
 impl Purpose {
-    /// `None` for a comment, which is kept as one, and for a secret, which is not kept.
+    /// The key to save the draft under. `None` for a comment, which is saved separately, and for a secret, never saved.
     fn draft_key(&self) -> Option<DraftKey> {
         match self {
             Self::Message(session, _) => Some(DraftKey::Reply(session.clone())),
@@ -80,7 +80,7 @@ pub struct Menu {
     pub lines: Vec<String>,
     pub choices: Vec<(String, Pick)>,
     pub cursor: usize,
-    /// Whether all of `lines` have been on screen. No choice is taken before that.
+    /// Whether all of `lines` have been on screen. No choice is accepted until then.
     pub is_read: bool,
 }
 
@@ -102,7 +102,7 @@ impl Menu {
     }
 }
 
-/// The index of the choice that a digit names.
+/// The zero-based index of the choice that a digit key selects.
 pub fn digit(key: KeyEvent) -> Option<usize> {
     let digit = key.code.as_char().filter(|_| key.modifiers.is_empty())?.to_digit(10)?;
     (digit as usize).checked_sub(1)
@@ -194,7 +194,7 @@ impl App {
         }
     }
 
-    /// `change` says whether it changed anything.
+    /// Applies `change` to the dialog's text field. `change` returns whether it changed the text.
     pub(super) fn change_text(&mut self, change: impl FnOnce(&mut Field) -> bool) {
         let writing = match &mut self.dialog {
             Some(Dialog::Writing(writing)) => writing,
@@ -226,7 +226,7 @@ impl App {
         self.issue(Command::KeepDraft { key, text });
     }
 
-    /// The box closes, and its text stays a draft until the agent has it.
+    /// Closes the text box and submits its text, which stays a draft until the agent has received it.
     fn submit(&mut self) {
         let Some(Dialog::Writing(writing)) = self.dialog.take() else { return };
         let text = writing.field.text();
@@ -270,7 +270,7 @@ impl App {
                         if card.write_in(words.text().to_owned()) {
                             self.send_choices();
                         } else {
-                            // It is on the form now, and the next question starts with an empty box.
+                            // The answer is now in the form, so clear the draft for the next question.
                             self.keep_draft(DraftKey::Reply(shown.session.clone()), String::new());
                         }
                     }

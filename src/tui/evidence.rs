@@ -1,4 +1,4 @@
-//! What the keys do to a session's evidence, and to its gates.
+//! Key actions for a session's evidence and gates.
 
 use super::app::{App, Focus};
 use super::dialog::Menu;
@@ -26,13 +26,13 @@ impl App {
         }
     }
 
-    /// On the card of a turn that asks, a digit can only be an answer.
+    /// Whether digit keys open checklist topics. On the card of a turn that asks a question, they only choose answers.
     pub(super) fn checklist_has_digits(&self) -> bool {
         let asks = self.card.as_ref().is_some_and(|card| card.turn_form.is_some());
         self.shows_checklist() && !(asks && self.view() == Some(View::Decision))
     }
 
-    /// Tells the engine whose evidence is on screen.
+    /// Tells the engine which session's evidence is on screen.
     pub(super) fn follow_evidence(&mut self) {
         let is_whole = self.view() == Some(View::Changes);
         let evidence_query = self
@@ -68,7 +68,7 @@ impl App {
         (self.pane.file, self.pane.goal, self.focus) = (file, goal, Focus::Reading);
     }
 
-    /// Says whether there was a file to close.
+    /// Closes the open file's diff. Returns whether one was open.
     pub(super) fn close_file(&mut self) -> bool {
         self.pane.file.take().map(|path| self.pane.goal = Some(Goal::Link(Link::File(path, None)))).is_some()
     }
@@ -95,7 +95,7 @@ impl App {
         Some(())
     }
 
-    /// On into the next file, or back into the one before.
+    /// Moves to the next or previous hunk, continuing into the next or previous file.
     fn go_to_hunk(&mut self, is_forward: bool) -> Option<()> {
         let stops =
             self.page_on_screen().filter(|_| self.pane.file.is_some()).map_or(&[][..], |page| &page.stops);

@@ -1,4 +1,4 @@
-//! The History screen's state, and what the dashboard keeps of the user's absence.
+//! The History screen's state, and the recap of what happened while the user was away.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::domain::history::{Findings, Past};
 use crate::domain::session::Session;
 use crate::engine::Input;
 
-/// Between two words to the engine that the user is here.
+/// The minimum time between two reports to the engine that the user is present.
 const PRESENCE_INTERVAL: TimeDelta = TimeDelta::seconds(30);
 
 #[derive(Debug, Default)]
@@ -19,9 +19,9 @@ pub struct History {
     pub query: String,
     pub cursor: usize,
     pub top: usize,
-    /// Whether a link opened it, and not the user's own search.
+    /// Whether the screen was opened by a link, rather than by the user's own search.
     pub is_a_visit: bool,
-    /// The one under the cursor, in full once it has been read.
+    /// The session under the cursor. It is complete only after its transcript has been read.
     pub session: Option<Session>,
 }
 
@@ -32,7 +32,7 @@ impl App {
         self.pane.forget_choice();
     }
 
-    /// Esc comes back from it.
+    /// Opens the History screen on the past session `id`. Esc returns to the previous screen.
     pub(super) fn open_past(&mut self, id: String) {
         self.history = Some(History { query: id, is_a_visit: true, ..History::default() });
         (self.findings, self.focus) = (None, Focus::List);
@@ -47,7 +47,7 @@ impl App {
         self.hits().get(self.history.as_ref()?.cursor)
     }
 
-    /// Tells the engine what search is on screen, if any. Usage and the choice of a repository rest on one too.
+    /// Tells the engine which search query is on screen, if any. The Usage page and the repository picker also use one.
     pub(super) fn follow_search(&mut self) {
         let is_needed =
             matches!(self.page, Some((Page::Usage, _))) || matches!(self.dialog, Some(Dialog::Picker(_)));
@@ -62,7 +62,7 @@ impl App {
         }
     }
 
-    /// The cursor stays on its session, except that a new search starts at the top.
+    /// Shows search results. The cursor stays on its session, except that a new search starts at the top.
     pub fn take_findings(&mut self, findings: Arc<Findings>) {
         let was = self
             .past()
@@ -84,7 +84,7 @@ impl App {
         Some(())
     }
 
-    /// What happened in an absence stays as it was at the first key, until it has been read.
+    /// Reports the user as present. The first key after an absence freezes the recap, which stays until it is read.
     pub(super) fn note_presence(&mut self) {
         let now = self.now.to_utc();
         if self.was_present.is_none_or(|last| (now - last).abs() >= PRESENCE_INTERVAL) {
@@ -94,7 +94,7 @@ impl App {
         }
     }
 
-    /// With the time at which the absence ended, or else the present.
+    /// The recap, with the time at which the absence ended, or the current time if it has not ended.
     pub(super) fn recap(&self) -> Option<(&crate::domain::history::Recap, crate::domain::Time)> {
         let is_back =
             self.was_present.is_some_and(|last| (self.now.to_utc() - last).abs() < PRESENCE_INTERVAL * 2);

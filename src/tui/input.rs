@@ -1,4 +1,4 @@
-//! Keys and signals, brought to the main thread as messages.
+//! Forwards terminal events and signals to the main thread as messages.
 
 use std::io;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -20,18 +20,18 @@ pub enum Message {
 
 pub enum Signal {
     End(i32),
-    /// After a stop, during which the shell had the terminal.
+    /// The process resumed after being stopped. The shell had the terminal in between.
     Continued,
 }
 
-/// Reads the terminal one burst at a time.
+/// Reads terminal events on a thread, one batch at a time.
 ///
-/// Until told to read on, it leaves the terminal alone, so a key can hand that to another program.
+/// After each batch the thread waits for `read_on`, so a key can hand the terminal to another program.
 pub struct Keyboard(Sender<()>);
 
 impl Keyboard {
     pub fn forward(messages: Sender<Message>) -> Self {
-        // crossterm listens for resizes from its first call on, and one that came before that would be lost.
+        // crossterm listens for resizes only after its first call, so call it now to avoid missing one.
         let _ = event::poll(Duration::ZERO);
         let (go, leave_to_read) = mpsc::channel();
         thread::spawn(move || {
@@ -40,17 +40,17 @@ impl Keyboard {
         Self(go)
     }
 
-    /// Makes the thread report a burst now, after which it waits. crossterm takes the signal for a resize.
+    /// Makes the thread send a batch now and then wait. crossterm reports the signal as a resize event.
     pub fn interrupt(&self) -> io::Result<()> {
         signal_hook::low_level::raise(SIGWINCH)
     }
 
     pub fn read_on(&self) {
-        // The thread is waiting for this, and ends only when we are dropped.
+        // The send cannot fail: the thread waits for it, and runs until this `Keyboard` is dropped.
         let _ = self.0.send(());
     }
 
-    /// Or the end of the terminal, or a signal to leave.
+    /// Blocks until the user presses Enter, the terminal closes, or a termination signal arrives.
     pub fn await_enter(&self, queue: &Receiver<Message>) {
         let is_enter = |event: &Event| event.as_key_event().is_some_and(|key| key.code == KeyCode::Enter);
         self.read_on();

@@ -1,13 +1,13 @@
-//! Tells a key that bounces or is held down from a new press. Terminals report both alike.
+//! Distinguishes a bouncing or held key from a new press. Terminals report both in the same way.
 
 use chrono::TimeDelta;
 use crossterm::event::Event;
 
 use crate::domain::Time;
 
-/// Nobody reads anything between two presses that come within this.
+/// A second press within this time is a repeat: nobody can read anything so quickly.
 const BOUNCE_WINDOW: TimeDelta = TimeDelta::milliseconds(250);
-/// A key that is being held counts as released after this. A slow link can delay its repeats.
+/// A held key counts as released after this long without a repeat. A slow connection can delay repeats.
 const RELEASE_TIMEOUT: TimeDelta = TimeDelta::milliseconds(700);
 /// After this many repeats in a row, the key is being held.
 const HELD: usize = 3;

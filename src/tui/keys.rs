@@ -1,4 +1,4 @@
-//! What keys and clicks do.
+//! Dispatches key presses, pastes and mouse events to actions.
 
 use crossterm::event::{
     Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
@@ -37,7 +37,7 @@ impl App {
                 let (earlier, was_open) =
                     (self.notice.as_ref().map(|notice| notice.text.clone()), self.dialog.is_some());
                 let request = self.press(key);
-                // It would seem to be about what has just opened.
+                // Clear an older notice when a dialog opens, or it would seem to be about that dialog.
                 self.notice.take_if(|notice| {
                     Some(&notice.text) == earlier.as_ref() && !was_open && self.dialog.is_some()
                 });
@@ -96,7 +96,7 @@ impl App {
         }
     }
 
-    /// Whether keys go to a dialog, the editor or the filter, and not to their actions.
+    /// Whether keys go to a dialog, the editor or the filter, instead of triggering actions.
     pub fn takes_text(&mut self) -> bool {
         self.dialog.is_some()
             || self.instructions.as_mut().and_then(InstructionsScreen::editor).is_some()
@@ -114,7 +114,7 @@ impl App {
         }
     }
 
-    /// Says whether the key was one for typing.
+    /// Returns whether the filter consumed the key.
     fn type_in_filter(&mut self, key: KeyEvent) -> bool {
         match (key.code, key.modifiers - KeyModifiers::SHIFT) {
             (KeyCode::Char(character), KeyModifiers::NONE) => {
@@ -201,7 +201,7 @@ impl App {
             Action::Read if self.is_reading_page() && self.history.is_none() => {
                 return self.act_on_plan(Action::Comment);
             }
-            // These do no harm where they have nothing to do, and `can` may be a frame behind.
+            // These skip the `can` check: it may be a frame out of date, and they are harmless when they do not apply.
             Action::Down => self.step(1),
             Action::Up => self.step(-1),
             Action::First => self.step(isize::MIN),
@@ -224,7 +224,7 @@ impl App {
             Action::NextWaiting => {
                 self.list.move_to(self.list.next_waiting()?);
                 self.pane.forget_choice();
-                // Each card that does not fit is opened by a key of its own.
+                // Return to the list, so that each card that does not fit needs its own key press to open.
                 self.focus = Focus::List;
             }
             Action::NextView => self.pane.turn(&self.selected()?.clone(), self.card.is_some(), 1),

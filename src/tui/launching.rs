@@ -1,4 +1,4 @@
-//! The questions that lead to starting, continuing, resuming or stopping a session.
+//! Dialogs for starting, continuing, resuming and stopping a session.
 
 use std::path::{Path, PathBuf};
 
@@ -93,9 +93,9 @@ impl App {
         Some(())
     }
 
-    /// Shows what will run, and asks before it does.
+    /// Shows the commands that will run, and asks for confirmation.
     pub(super) fn confirm_launch(&mut self, proposals: &[Proposal]) {
-        // A menu would take the keys from whatever is being typed.
+        // A menu would capture keys that the user is typing into the open dialog.
         if self.dialog.is_some() {
             return self.complain("Nothing was started, because another dialog was open");
         }
@@ -127,7 +127,7 @@ impl App {
         };
     }
 
-    /// Best match first. A path that is typed in full comes before them.
+    /// The repositories that match `query`, best first. A folder whose full path was typed comes before them.
     pub(super) fn repositories(&self, query: &str) -> Vec<PathBuf> {
         let (pattern, mut matcher) = (
             Pattern::new(query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy),
@@ -184,7 +184,7 @@ impl App {
     }
 }
 
-/// Each command and note once, after the sessions that it applies to unless that is all of them.
+/// Lists each distinct command and note once, prefixed by the sessions that it applies to unless it applies to all.
 fn describe(proposals: &[Proposal]) -> Vec<String> {
     let commands = proposals.iter().map(|one| (&one.command, &one.title));
     let notes = proposals.iter().flat_map(|one| one.notes.iter().map(|note| (note, &one.title)));

@@ -1,4 +1,4 @@
-//! What is listed, the inbox first and then the sessions, and which of it the cursor is on.
+//! The main list (the inbox, then the sessions), with its filter and cursor.
 
 use std::sync::Arc;
 
@@ -12,9 +12,9 @@ pub struct List {
     pub snapshot: Arc<Snapshot>,
     filter: String,
     inbox: Vec<Arc<Decision>>,
-    /// Indices into the snapshot's sessions.
+    /// The sessions that match the filter, as indices into the snapshot's sessions.
     shown: Vec<usize>,
-    /// Counts through `inbox` and on through `shown`.
+    /// An index into the rows of `inbox` followed by those of `shown`.
     cursor: usize,
 }
 
@@ -31,7 +31,7 @@ impl List {
         self.inbox.len() + self.shown.len()
     }
 
-    /// The session under the cursor, or that of the decision there.
+    /// The session under the cursor, or the session of the decision under the cursor.
     pub fn selected(&self) -> Option<&Session> {
         match self.session_cursor() {
             Some(index) => self.sessions().nth(index),
@@ -39,7 +39,7 @@ impl List {
         }
     }
 
-    /// The decision under the cursor, or the most pressing one of the session there.
+    /// The decision under the cursor, or the most urgent decision of the session under the cursor.
     pub fn decision(&self) -> Option<&Arc<Decision>> {
         let of_session = || {
             self.snapshot
@@ -70,8 +70,8 @@ impl List {
         self.change(|list| edit(&mut list.filter));
     }
 
-    /// The cursor stays on its item. From a decision that has gone it goes to that one's session, and never
-    /// to another's request.
+    /// Applies `change` and keeps the cursor on its item. If that was a decision that is now gone, the cursor moves to
+    /// the decision's session, never to another session's request.
     fn change(&mut self, change: impl FnOnce(&mut Self)) {
         let (decision, session) = (self.inbox.get(self.cursor).cloned(), self.selected().cloned());
         let place = self.session_cursor().unwrap_or(0);
@@ -109,7 +109,7 @@ impl List {
         self.move_to(self.cursor.saturating_add_signed(rows));
     }
 
-    /// The next unanswered decision in the inbox, going round.
+    /// The row of the next unanswered decision in the inbox, wrapping around.
     pub fn next_waiting(&self) -> Option<usize> {
         let open = (0..self.inbox.len())
             .filter(|row| *row != self.cursor && self.inbox[*row].standing != Standing::Sent);
@@ -117,7 +117,7 @@ impl List {
     }
 }
 
-/// Every word of the filter is somewhere in what the row shows of the session.
+/// Whether every word of the filter appears in what the session's row shows.
 fn matches(session: &Session, filter: &str) -> bool {
     if filter.is_empty() {
         return true;

@@ -1,4 +1,4 @@
-//! Markdown as rows of a given width.
+//! Renders Markdown as rows of a given width.
 
 use ratatui::style::Modifier;
 

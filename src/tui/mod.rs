@@ -1,4 +1,4 @@
-//! The dashboard. [`app::App`] decides and draws with no I/O; this module connects it to the terminal.
+//! The dashboard. [`app::App`] holds the state and draws without I/O. This module connects it to the terminal.
 
 mod answering;
 pub mod app;
@@ -44,9 +44,9 @@ use terminal::Screen;
 pub use view::cycle::lines as cycle_lines;
 pub use view::evidence::lines as evidence_lines;
 
-/// How often the times on screen are looked at. They are drawn only if one has changed.
+/// How often the times on screen are checked. The screen is redrawn only if one has changed.
 const CLOCK_INTERVAL: Duration = Duration::from_secs(1);
-/// How long the first frame waits for the first snapshot, rather than flash an empty screen.
+/// How long the first frame waits for the first snapshot, to avoid flashing an empty screen.
 const FIRST_SNAPSHOT_TIMEOUT: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,12 +73,12 @@ pub fn run(config: &Config, data: Data) -> Result<Exit> {
     drop(screen);
     let unstored = driver.stop();
     for line in unstored.iter().flat_map(|text| text.lines()) {
-        // A terminal that has closed cannot be told.
+        // The write fails if the terminal has closed, and then there is nowhere to report it.
         let _ = writeln!(io::stderr(), "{}", visible(line));
     }
     let here = &config.engine.terminal_info;
     if !unstored.is_empty() && here.is_popup() && !matches!(exit, Ok(Exit::Signal(_))) {
-        // A popup cannot be scrolled back.
+        // A tmux popup has no scrollback, so copy the text and wait before closing.
         let copied = outside::copy(here, &unstored.join("\n\n"));
         let _ = writeln!(io::stderr(), "ostler: {copied}.\nPress Enter to close.")
             .map(|()| keyboard.await_enter(&queue));
@@ -92,7 +92,7 @@ struct Dashboard<'a> {
     driver: Driver,
     keyboard: Keyboard,
     config: &'a Config,
-    /// Until the keyboard's thread has let go of the terminal.
+    /// A program to run once the keyboard thread has stopped reading the terminal.
     to_attach: Option<Program>,
 }
 

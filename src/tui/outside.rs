@@ -1,4 +1,4 @@
-//! Lends the terminal to other programs, and fills the clipboard.
+//! Runs external programs on the terminal, and copies text to the clipboard.
 
 use std::fs;
 use std::io::{self, Write};
@@ -17,7 +17,7 @@ pub fn run(program: &Program) -> Result<()> {
     Ok(())
 }
 
-/// `line` counts from 1.
+/// Opens the file in the user's editor. `line` counts from 1.
 pub fn edit_file(here: &TerminalInfo, path: &Path, line: Option<usize>) -> Result<()> {
     let setting = here.editor.as_deref().unwrap_or("vi");
     let words = shlex::split(setting)
@@ -46,7 +46,7 @@ pub fn edit_text(here: &TerminalInfo, text: &str) -> Result<String> {
     Ok(fs::read_to_string(file.path()).context("cannot read what the editor saved")?.trim_end().to_owned())
 }
 
-/// Says what became of the text, as the end of a sentence.
+/// Copies `text`. Returns a clause that tells the user where it went, for the end of a sentence.
 pub fn copy(here: &TerminalInfo, text: &str) -> &'static str {
     let through_tmux =
         || here.tmux.as_deref().and_then(Server::named_by).is_some_and(|server| server.copy(text).is_ok());

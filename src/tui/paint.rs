@@ -1,7 +1,7 @@
 //! Turns the difference between two frames into terminal escapes.
 //!
 //! crossterm writes a named colour as an index into the 256-colour table, which terminals with sixteen
-//! colours and screen recorders get wrong. Here it is the plain ANSI code.
+//! colours and screen recorders get wrong. This module writes the plain ANSI code instead.
 
 use std::io::{self, Write};
 
@@ -11,7 +11,7 @@ use ratatui::style::{Color, Modifier};
 
 use crate::text::width::width;
 
-/// The terminal shows all of a frame at once, where it knows how.
+/// Hides the cursor and starts a synchronized update, so terminals that support it show the whole frame at once.
 const BEGIN: &str = "\x1b[?2026h\x1b[?25l";
 const END: &str = "\x1b[?2026l";
 
@@ -24,7 +24,7 @@ const ATTRIBUTES: [(Modifier, u8); 6] = [
     (Modifier::CROSSED_OUT, 9),
 ];
 
-/// `shown` is what the terminal has now. If it is of another size, all is drawn anew.
+/// `shown` is the frame now on the terminal. If its size differs from `next`, everything is redrawn.
 pub fn frame(
     out: &mut impl Write,
     shown: &Buffer,
@@ -65,7 +65,7 @@ fn style(out: &mut impl Write, cell: &Cell) -> io::Result<()> {
     out.write_all(b"m")
 }
 
-/// `base` is 30 for text and 40 for its background.
+/// `base` is 30 for the foreground and 40 for the background.
 fn colour(out: &mut impl Write, colour: Color, base: usize) -> io::Result<()> {
     use Color::*;
     const NAMED: [[Color; 8]; 2] = [

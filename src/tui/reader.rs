@@ -1,4 +1,4 @@
-//! What the keys do to a plan or a diff that is on screen, and to a session's rulings.
+//! Key actions for the plan or diff on screen, and for a session's rulings.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,15 +19,15 @@ use crate::domain::identity::SessionKey;
 use crate::domain::plan::PlanStatus;
 use crate::domain::prose::headline;
 
-/// Opens the comment that stands for an edit to a plan that is in no file.
+/// The prefix of the comment that carries the user's edit of a plan that has no file.
 const REWRITE: &str = "Use this text of the plan instead:\n\n";
 
 #[derive(Debug, Default)]
 pub struct Reader {
     pub sought: String,
-    /// The last text that the engine was told had been read.
+    /// The plan text that was last reported to the engine as read.
     read: Option<Arc<str>>,
-    /// The session and text whose plan is out in the user's editor.
+    /// The session and original text of the plan that is open in the user's editor.
     lent: Option<(SessionKey, Arc<str>)>,
 }
 
@@ -158,7 +158,7 @@ impl App {
         None
     }
 
-    /// From `skipping` stops after the cursor, going round.
+    /// Searches for `text`, starting `skipping` stops after the cursor and wrapping around.
     pub(super) fn find_in_plan(&mut self, text: String, skipping: usize) -> Option<()> {
         self.reader.sought = text.to_lowercase();
         let stops = &self.page_on_screen()?.stops;
@@ -202,7 +202,7 @@ impl App {
         }
     }
 
-    /// A plan counts as read once it has been opened, or a key was pressed with all of it in view.
+    /// Reports the plan as read once the user has opened it, or has pressed a key after all of it was on screen.
     pub(super) fn note_reading(&mut self) -> Option<()> {
         let is_whole = self.card.as_ref().is_some_and(|card| card.drawn == Drawn::Whole);
         let text = Arc::clone(&self.plan_on_screen().filter(|_| is_whole || self.is_reading_page())?.text);

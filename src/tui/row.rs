@@ -1,4 +1,4 @@
-//! One line of styled text. Everything on screen goes through here, and so is made inert.
+//! A line of styled text. Text passes through here on its way to the screen, which makes control characters harmless.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -33,7 +33,7 @@ impl Row {
         self
     }
 
-    /// Text that takes exactly `cells`.
+    /// Appends `text`, padded or clipped to exactly `cells` columns.
     pub fn cell(self, text: impl AsRef<str>, cells: usize, ink: impl Into<Ink>) -> Self {
         self.text(pad(&inert(text.as_ref()), cells), ink)
     }
@@ -59,7 +59,7 @@ impl Row {
         self.0.iter().map(|(text, _)| text.as_str()).collect()
     }
 
-    /// At most `cells` wide, ending in `…` if anything was cut.
+    /// Clips the row to at most `cells` columns, ending in `…` if anything was cut.
     pub fn clipped(self, cells: usize) -> Self {
         let (mut kept, mut left, mut rest) = (Vec::new(), cells, self.width());
         for (text, ink) in self.0 {
@@ -74,14 +74,14 @@ impl Row {
         Self(kept)
     }
 
-    /// Exactly `cells` wide.
+    /// Pads or clips the row to exactly `cells` columns.
     pub fn fitted(self, cells: usize) -> Self {
         let row = self.clipped(cells);
         let gap = cells.saturating_sub(row.width());
         row.gap(gap)
     }
 
-    /// With `right` at the far end of `cells`. This side gives way.
+    /// Right-aligns `right` in a row of `cells` columns. `self` is clipped if both do not fit.
     pub fn spread(self, right: Self, cells: usize) -> Self {
         self.fitted(cells.saturating_sub(right.width())).then(right)
     }
@@ -101,7 +101,7 @@ impl Row {
         wrap(&whole, cells).into_iter().map(slice).collect()
     }
 
-    /// Wrapped behind `lead`, with later rows indented to match.
+    /// Wraps the row with a hanging indent: `lead` starts the first row, and later rows are indented to match.
     pub fn hanging(&self, lead: &Self, cells: usize) -> Vec<Self> {
         let indent = Self::default().gap(lead.width());
         let rows = self.wrapped(cells.saturating_sub(lead.width())).into_iter().enumerate();
@@ -109,7 +109,7 @@ impl Row {
     }
 }
 
-/// A part of the screen that rows are written to.
+/// The screen buffer and theme with which rows are drawn.
 pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
     pub theme: &'a Theme,
@@ -122,7 +122,7 @@ impl Canvas<'_> {
         for (row, y) in rows.into_iter().zip(area.top()..area.bottom()) {
             let mut x = area.x;
             for (text, ink) in &row.0 {
-                // The base is already there, and its background would cover the selection's.
+                // The base style is already applied. Applying it again would cover the selection's background.
                 let style = if ink.role == Role::Base { Style::new() } else { self.theme.style(ink.role) };
                 let room = usize::from(area.right().saturating_sub(x));
                 (x, _) = self.buffer.set_stringn(x, y, text, room, style.add_modifier(ink.modifier));

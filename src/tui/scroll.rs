@@ -1,20 +1,20 @@
-//! A position in more rows than fit.
+//! The scroll position of a view that has more rows than fit.
 
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Scroll {
     top: usize,
-    /// Whether it stays at the end as rows are added.
+    /// Whether the view stays at the end as rows are added.
     at_end: bool,
     follows: bool,
-    /// As they were when it was last drawn.
+    /// The row count when the view was last drawn. `height` is from the same frame.
     rows: usize,
     height: usize,
 }
 
 impl Scroll {
-    /// Starts at the end, and keeps to it whenever it is there.
+    /// A scroll position that starts at the end, and follows new rows whenever it is at the end.
     pub fn following() -> Self {
         Self { at_end: true, follows: true, ..Self::default() }
     }
@@ -23,7 +23,7 @@ impl Scroll {
         self.rows.saturating_sub(self.height)
     }
 
-    /// The rows to draw.
+    /// Records the row count and height, and returns the range of rows to draw.
     pub fn window(&mut self, rows: usize, height: usize) -> Range<usize> {
         (self.rows, self.height) = (rows, height);
         self.top = if self.at_end { self.last_top() } else { self.top.min(self.last_top()) };
@@ -43,17 +43,17 @@ impl Scroll {
         self.top
     }
 
-    /// Keeps the same text in view when the rows before it have changed in number.
+    /// Sets the top row, to keep the same text in view when the number of rows above it has changed.
     pub fn move_top(&mut self, top: usize) {
         self.top = top;
     }
 
-    /// Leaves the end too, if it was following that.
+    /// Sets the top row and stops following the end.
     pub fn jump_to(&mut self, top: usize) {
         (self.top, self.at_end) = (top, false);
     }
 
-    /// Brings `rows` into a window of `height`, or their start if they do not fit.
+    /// Scrolls `rows` into a window of `height` rows. If they do not fit, shows their start.
     pub fn seek(&mut self, rows: &Range<usize>, height: usize) {
         self.top = self.top.max(rows.end.saturating_sub(height)).min(rows.start);
     }

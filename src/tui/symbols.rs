@@ -1,4 +1,4 @@
-//! The marks for states, steps and meters. Each meaning has a shape, so colour never carries it alone.
+//! Symbols for states, steps and meters. Each meaning has its own shape, so it never depends on colour alone.
 
 use crate::config::theme::Role;
 use crate::domain::alert::Topic;
@@ -26,13 +26,13 @@ pub fn state(state: State) -> (&'static str, Role) {
     }
 }
 
-/// A wait that is answered, snoozed or in front of the user does not stand out.
+/// The session's state symbol. It is muted if the request is answered, snoozed or already in front of the user.
 pub fn session(session: &Session) -> (&'static str, Role) {
     let (mark, role) = state(session.status.state);
     (mark, if session.status.state.is_blocked() && !session.needs_you { Role::Muted } else { role })
 }
 
-/// Its mark, its word and their role.
+/// The decision's symbol, label and colour role.
 pub fn decision(decision: &Decision) -> (&'static str, &'static str, Role) {
     match Topic::of(decision) {
         _ if decision.standing == decision::Standing::Sent => ("›", "sent", Role::Working),
@@ -49,7 +49,7 @@ pub fn decision(decision: &Decision) -> (&'static str, &'static str, Role) {
     }
 }
 
-/// The word before what a session wants of the user.
+/// The label that precedes a session's request to the user.
 pub fn asking(state: State) -> Option<&'static str> {
     match state {
         State::Waiting(wait) => Some(wait.name()),
@@ -68,7 +68,7 @@ pub fn step(standing: Standing) -> (&'static str, Role) {
     }
 }
 
-/// `42%`, with `~` on a guessed window. Unknown is a dash, never zero.
+/// Context use such as `42%`, with `~` if the window size is a guess. An unknown value is a dash, never zero.
 pub fn percent(context: &Context) -> String {
     context.percent().map_or_else(|| "-".to_owned(), |percent| format!("{}{percent}%", guess(context)))
 }
@@ -84,7 +84,7 @@ pub fn tokens(context: &Context, exact: bool) -> String {
     format!("{used} of {guess}{}, {compacts}", number(context.window))
 }
 
-/// The latest of `sizes`, as a small chart.
+/// The latest of `sizes`, as a sparkline.
 pub fn trend(sizes: &[u64]) -> String {
     const LEVELS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
     let latest = &sizes[sizes.len().saturating_sub(12)..];
@@ -96,7 +96,7 @@ fn guess(context: &Context) -> &'static str {
     if context.window_known { "" } else { "~" }
 }
 
-/// What stands in for one of our marks in ASCII mode. Each is one cell, like the mark.
+/// The replacement for a symbol in ASCII mode. Each is one cell wide, like the symbol.
 pub fn ascii(mark: char) -> Option<char> {
     Some(match mark {
         '▌' | '❯' | '›' => '>',

@@ -1,4 +1,4 @@
-//! Takes the terminal over, and gives it back on every way out.
+//! Puts the terminal in raw mode on the alternate screen, and restores it on every exit path.
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::Once;
@@ -17,11 +17,11 @@ use rustix::process::{Signal, kill_current_process_group};
 use super::app::App;
 use super::paint;
 
-/// Clicks and the wheel. crossterm's own command also reports every movement of the pointer.
+/// Enables only click and wheel events. crossterm's own command also reports every pointer movement.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
 
-/// The terminal keeps a stack of window titles.
+/// Saves the window title on the terminal's title stack.
 const PUSH_TITLE: &str = "\x1b[22;2t";
 const POP_TITLE: &str = "\x1b]2;\x1b\\\x1b[23;2t";
 
@@ -47,7 +47,7 @@ impl Screen {
     }
 
     fn take(&self) -> io::Result<()> {
-        // After a stop from outside, crossterm still believes the terminal to be raw.
+        // After an external stop signal, crossterm still believes that the terminal is in raw mode.
         terminal::disable_raw_mode()?;
         terminal::enable_raw_mode()?;
         let title = if TAKEN.swap(true, Ordering::SeqCst) { "" } else { PUSH_TITLE };
@@ -76,33 +76,33 @@ impl Screen {
         io::stdout().flush()
     }
 
-    /// Takes the terminal again, and draws all of it anew.
+    /// Takes over the terminal again and redraws everything.
     pub fn reenter(&mut self, app: &mut App) -> Result<()> {
         self.take()?;
         (self.shown, self.title) = Default::default();
         self.draw(app)
     }
 
-    /// Returns when the shell resumes us, or at once where there is no job control.
+    /// Suspends the process. Returns when the shell resumes it, or at once if there is no job control.
     pub fn suspend(&mut self, app: &mut App) -> Result<()> {
         restore();
         kill_current_process_group(Signal::TSTP)?;
         self.reenter(app)
     }
 
-    /// The keyboard must not be read meanwhile.
+    /// Restores the terminal and runs `borrower`. The keyboard must not be read meanwhile.
     pub fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> T {
         restore();
         borrower()
     }
 
     pub fn emit(&self, escape: &str) {
-        // A closed terminal is noticed on the clock.
+        // Errors are ignored: the event loop's periodic check detects a closed terminal.
         let _ = io::stdout().write_all(escape.as_bytes()).and_then(|()| io::stdout().flush());
     }
 }
 
-/// A terminal can close without a hang-up signal reaching us.
+/// Whether the terminal has closed, which can happen without this process receiving SIGHUP.
 pub fn is_gone() -> bool {
     rustix::termios::tcgetwinsize(io::stdout()).is_err()
 }
@@ -113,7 +113,7 @@ impl Drop for Screen {
     }
 }
 
-/// Errors are of no use here: they mean that there is no terminal left to restore.
+/// Restores the terminal. Errors are ignored, because they mean that there is no terminal left to restore.
 fn restore() {
     if TAKEN.swap(false, Ordering::SeqCst) {
         let mut out = io::stdout();

@@ -1,10 +1,10 @@
-//! Which lines of a request have been on screen. Nothing is approved while any has not.
+//! Tracks which lines of a request have been on screen. A request cannot be approved until all of them have.
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// Past this many, the passages of other requests are forgotten, and have to be shown again.
+/// Above this many stored passages, the record is cleared, and those passages have to be shown again.
 const REMEMBERED: usize = 10_000;
 
 /// Rows that have to be on screen before an approval. They hold the same words at every width.
@@ -24,19 +24,19 @@ pub struct Unread {
 #[derive(Debug)]
 enum Progress {
     Whole,
-    /// Which of its rows have been shown. That says nothing about the rows at another width.
+    /// Which of the passage's rows have been shown. The record is valid only at a width of `cells`.
     Partial {
         cells: usize,
         shown: Vec<bool>,
     },
 }
 
-/// By each passage's source and its place among the passages.
+/// How much of each passage has been shown, keyed by the passage's source and index.
 #[derive(Debug, Default)]
 pub struct ShownRows(HashMap<(Arc<str>, usize), Progress>);
 
 impl ShownRows {
-    /// Records that the rows in `window` are on screen, and gives what has never been.
+    /// Records that the rows in `window` are on screen. Returns the rows that have never been shown, if any.
     pub fn record(&mut self, passages: &[Passage], cells: usize, window: &Range<usize>) -> Option<Unread> {
         if self.0.len() > REMEMBERED + passages.len() {
             self.0.clear();

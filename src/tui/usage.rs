@@ -1,4 +1,4 @@
-//! The quotas with their pace, and who used the most tokens.
+//! The Usage page: quotas with their rate of use, and the repositories and sessions that used the most tokens.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ use crate::text::units::{elapsed, thousands};
 
 const LISTED: usize = 8;
 
-/// The agent's name, or its folder's where it has several accounts.
+/// The agent's name, or the name of its home folder if the agent has several accounts.
 pub fn label(quota: &Quota, all: &[Quota]) -> String {
     match all.iter().filter(|other| other.home.agent == quota.home.agent).count() {
         1 => quota.home.agent.name().to_owned(),

@@ -11,7 +11,7 @@ use crate::instructions::change::{Entry, Step};
 use crate::instructions::stack::{Stack, Uses};
 use crate::text::units::{amount, thousands, tilde};
 
-/// Of all that is always loaded.
+/// Describes the total size of the instructions that are always loaded.
 pub fn weight(stack: &Stack) -> String {
     let share = stack.sent_tokens() as f64 * 100.0 / stack.window as f64;
     format!(

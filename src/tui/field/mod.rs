@@ -1,4 +1,4 @@
-//! A box in which text is typed, and its keys.
+//! A multi-line text input and its key bindings.
 
 mod rows;
 
@@ -14,15 +14,15 @@ use rows::Window;
 pub struct Field {
     typing: Typing,
     window: Cell<Window>,
-    /// The column to keep while going up or down.
+    /// The column that the cursor tries to keep while it moves up or down.
     goal: Option<usize>,
-    /// What was last cut.
+    /// The text that was last cut.
     cut: String,
     sought: Option<Regex>,
 }
 
 impl Field {
-    /// With the cursor at the end.
+    /// Creates a field with the cursor at the end of `text`.
     pub fn new(text: &str) -> Self {
         Self {
             typing: Typing::new(text),
@@ -47,7 +47,7 @@ impl Field {
         !self.typing.selection().is_empty()
     }
 
-    /// Its line and column, counted from 0.
+    /// The cursor's line and column, counted from 0.
     pub fn cursor(&self) -> (usize, usize) {
         let (above, beside) =
             self.text()[..self.typing.cursor()].split_at(self.typing.reach(Motion::LineStart));
@@ -65,14 +65,14 @@ impl Field {
         (self.goal, self.window.get_mut().top) = (None, None);
     }
 
-    /// Undo does not go back past it. What was cut and what was sought stay.
+    /// Replaces the text and clears the undo history. The cut text and the search pattern are kept.
     pub fn reload(&mut self, text: &str) {
         let cursor = self.cursor();
         self.typing = Typing::new(text);
         self.go_to(cursor);
     }
 
-    /// As an edit that can be undone.
+    /// Replaces the text in an edit that can be undone.
     pub fn replace_all(&mut self, text: &str) {
         let cursor = self.cursor();
         self.typing.go(0, false);
@@ -81,7 +81,7 @@ impl Field {
         self.go_to(cursor);
     }
 
-    /// Goes to these very characters, in any case, and says whether they are there.
+    /// Jumps to a literal, case-insensitive match of `text`. Returns whether there is one.
     pub fn find(&mut self, text: &str) -> bool {
         self.sought = RegexBuilder::new(&regex::escape(text))
             .case_insensitive(true)
@@ -103,7 +103,7 @@ impl Field {
         found.map(|found| found.start()).map(|place| self.jump(place)).is_some()
     }
 
-    /// Says whether the text changed.
+    /// Handles a key. Returns whether the text changed.
     pub fn press(&mut self, key: KeyEvent) -> bool {
         use KeyCode::*;
         let [control, alt, shift] = [KeyModifiers::CONTROL, KeyModifiers::ALT, KeyModifiers::SHIFT]
@@ -141,7 +141,7 @@ impl Field {
         false
     }
 
-    /// With nothing selected, selects as far as the first of these that leads anywhere.
+    /// If nothing is selected, selects up to the target of the first motion that moves the cursor.
     fn select(&mut self, motions: &[Motion]) {
         for motion in motions {
             if self.typing.selection().is_empty() {
@@ -163,7 +163,7 @@ impl Field {
         self.typing.insert("")
     }
 
-    /// Terminals paste line breaks as carriage returns.
+    /// Inserts pasted text. Terminals paste line breaks as carriage returns, so those are converted.
     pub fn paste(&mut self, text: &str) -> bool {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         self.typing.insert(&text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), ""))

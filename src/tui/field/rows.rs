@@ -1,4 +1,4 @@
-//! A field's text in rows. Only the lines on screen are wrapped, so a key costs the same in a file of any length.
+//! Wraps and draws a text field. Only visible lines are wrapped, so a key costs the same in a file of any length.
 
 use std::ops::Range;
 
@@ -12,13 +12,13 @@ use crate::text::escape::visible;
 use crate::text::typing::Motion;
 use crate::text::width::width;
 
-/// A line is wrapped about so many bytes at a time, and a row ends where each such stretch does.
+/// A long line is wrapped in chunks of about this many bytes. A row always ends where a chunk ends.
 const STRETCH: usize = 4096;
 
-/// As it was last drawn.
+/// The field's viewport when it was last drawn.
 #[derive(Clone, Copy, Debug)]
 pub struct Window {
-    /// Where its first row starts. `None` after a jump.
+    /// The byte offset of the first visible row. `None` after a jump.
     pub top: Option<usize>,
     cells: usize,
     pub height: usize,
@@ -34,7 +34,7 @@ fn cells_of(text: &str) -> usize {
     width(&visible(text))
 }
 
-/// Of a line that starts at `offset`. They end after a space where one is near.
+/// Splits a line that starts at `offset` into chunks. A chunk ends after a space if one is near.
 fn stretches(line: &str, offset: usize) -> impl DoubleEndedIterator<Item = Range<usize>> {
     let count = (line.len() / STRETCH).max(1);
     let edge = move |number: usize| match line.ceil_char_boundary(number * STRETCH) {
@@ -51,7 +51,7 @@ fn stretches(line: &str, offset: usize) -> impl DoubleEndedIterator<Item = Range
     (0..count).map(move |number| offset + edge(number)..offset + edge(number + 1))
 }
 
-/// They hold all of the stretch, and leave the last cell for the cursor or a space.
+/// Wraps a chunk into rows that cover all of it. Each row's last cell is left for the cursor or a space.
 fn rows(text: &str, stretch: Range<usize>, cells: usize) -> Vec<Range<usize>> {
     let (offset, ends_line) = (stretch.start, !text[stretch.end..].starts_with(|c| c != '\n'));
     let line = &text[stretch];
@@ -72,7 +72,7 @@ fn rows(text: &str, stretch: Range<usize>, cells: usize) -> Vec<Range<usize>> {
 }
 
 impl Field {
-    /// The cursor's, and on upwards.
+    /// The cursor's row, then the rows above it, nearest first.
     fn rows_up(&self) -> impl Iterator<Item = Range<usize>> {
         let (mut start, cells) = (self.typing.reach(Motion::LineEnd) + 1, self.window.get().cells);
         let lines = self.text()[..start - 1].rsplit('\n');
@@ -86,7 +86,7 @@ impl Field {
             .skip_while(is_later)
     }
 
-    /// Those below the cursor's.
+    /// The rows below the cursor's row.
     fn rows_down(&self) -> impl Iterator<Item = Range<usize>> {
         let (mut next, cells) = (self.typing.reach(Motion::LineStart), self.window.get().cells);
         let all = self.text()[next..].split('\n').flat_map(move |line| {
@@ -98,7 +98,7 @@ impl Field {
             .skip_while(|row| row.start <= self.typing.cursor())
     }
 
-    /// Moves by so many rows, and says that the text is the same.
+    /// Moves the cursor by `count` rows. Always returns `false`, meaning that the text did not change.
     pub(super) fn climb(&mut self, count: isize, goal: Option<usize>, selects: bool) -> bool {
         let (text, cursor) = (self.text(), self.typing.cursor());
         let goal = goal.or_else(|| Some(cells_of(&text[self.rows_up().next()?.start..cursor]))).unwrap_or(0);
@@ -111,7 +111,7 @@ impl Field {
         let place = row.map_or(cursor, |row| {
             let mut used = 0;
             let mut graphemes = text[row.clone()].grapheme_indices(true);
-            // The end of a row that is wrapped is the start of the next.
+            // The end of a wrapped row is also the start of the next row, so stop one grapheme earlier.
             let is_wrapped = text[row.end..].starts_with(|c| c != '\n');
             let last = is_wrapped.then(|| graphemes.next_back()).flatten().map_or(row.len(), |(at, _)| at);
             let reached = graphemes.find(|(_, grapheme)| {

@@ -1,4 +1,4 @@
-//! The menus and questions that lead to a move, a new skill or another project.
+//! Menus and prompts of the Instructions screen: moving text, creating a skill and switching project.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ use crate::tui::app::App;
 use crate::tui::dialog::{Dialog, Menu, Pick};
 use crate::tui::field::Field;
 
-/// What a choice in a menu leads to.
+/// The action that a menu choice triggers.
 #[derive(Clone, Debug)]
 pub enum Step {
     Visit(StackKey),
@@ -24,7 +24,7 @@ pub enum Step {
     InstructionsCommand(InstructionsCommand),
 }
 
-/// What a typed line is for. With `is_personal`, the skill is an empty one, and otherwise for the selection.
+/// What a prompt asks for. If `is_personal` is `Some`, the new skill is empty. Otherwise it gets the selection.
 #[derive(Clone, Debug)]
 pub enum Question {
     Folder,
@@ -165,7 +165,7 @@ impl App {
         Some(())
     }
 
-    /// Those of live sessions, and then the folder that ostler was started in.
+    /// The projects to offer: those of live sessions, then the folder in which ostler was started.
     fn stack_keys(&self, shown: &StackKey) -> Vec<StackKey> {
         let live = self.list.snapshot.sessions.iter().filter_map(|session| {
             Some(StackKey { home: session.key.home.clone(), folder: session.place.cwd.clone()? })
@@ -222,7 +222,7 @@ impl App {
         Some(())
     }
 
-    /// An answer that will not do is asked for again, with the reason.
+    /// Handles the answer to a one-line prompt. If it is invalid, shows the reason and asks again.
     pub(in crate::tui) fn take_line(&mut self, question: Question, text: &str) -> Option<()> {
         let (instructions, line) = (self.instructions.as_mut()?, text.trim().to_owned());
         let is_taken = || {

@@ -1,4 +1,4 @@
-//! A file in the built-in editor, kept in step with what others write to it.
+//! A file that is open in the built-in editor. Changes that other programs make to it are merged in.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,9 +13,9 @@ use crate::tui::field::Field;
 pub struct Editor {
     pub path: PathBuf,
     pub field: Field,
-    /// The file that the text is a change to. `None` if there is none.
+    /// The file contents that the edits are based on. `None` if the file does not exist.
     base: Option<Arc<str>>,
-    /// As it would be saved.
+    /// The size of the text as it would be saved.
     pub chars: u64,
     pub tokens: u64,
     pub is_changed: bool,
@@ -23,7 +23,7 @@ pub struct Editor {
 }
 
 impl Editor {
-    /// `text` is a change to `base`. `line` counts from 0.
+    /// `text` is an edited version of `base`. `line` counts from 0.
     pub fn new(path: PathBuf, base: Option<Arc<str>>, text: &str, line: usize) -> Self {
         let has_conflict = merge::unresolved(text.lines()).is_some()
             && merge::unresolved(base.as_deref().unwrap_or_default().lines()).is_none();
@@ -50,7 +50,7 @@ impl Editor {
             (chars(&raw), tokens(&raw), self.base.as_deref() != Some(&raw));
     }
 
-    /// To be called after each change. Gives the order that makes the text outlast a crash.
+    /// Call this after each change. Returns the command that stores the unsaved text, so that it survives a crash.
     pub fn keep(&mut self) -> InstructionsCommand {
         self.measure();
         InstructionsCommand::KeepUnsaved {
@@ -60,7 +60,7 @@ impl Editor {
         }
     }
 
-    /// The line of a conflict that is still marked.
+    /// The line of the first conflict marker that remains, if any.
     pub fn conflict(&self) -> Option<usize> {
         self.has_conflict.then(|| merge::unresolved(self.field.text().lines()))?
     }
@@ -77,7 +77,7 @@ impl Editor {
         (self.base, self.has_conflict) = (Some(raw), false);
     }
 
-    /// Takes in the file as it is now, and says what came of that. Undo does not go back past it.
+    /// Merges in the file's current contents, and returns a notice for the user. A merge clears the undo history.
     pub fn meet(&mut self, on_disk: Option<Arc<str>>) -> Option<Result<&'static str, &'static str>> {
         let before = std::mem::replace(&mut self.base, on_disk);
         let Some(raw) = self.base.clone() else {

@@ -1,4 +1,4 @@
-//! The Instructions screen's state, and what keys and the engine's news do to it.
+//! The Instructions screen's state, and how keys and engine updates change it.
 
 mod choosing;
 pub mod editor;
@@ -53,13 +53,13 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// What covers the files or the outline.
+/// A view that covers the file list or the outline.
 #[derive(Debug)]
 pub enum Overlay {
     Editor(Box<Editor>),
     Preview(Box<Preview>),
     Warnings,
-    /// The file as it was last seen, and as it is.
+    /// The diff between the file as the user last saw it and as it is now.
     Changes {
         title: String,
         diff: String,
@@ -69,20 +69,20 @@ pub enum Overlay {
 #[derive(Debug)]
 pub struct InstructionsScreen {
     pub stack_key: StackKey,
-    /// `None` until the site's has come.
+    /// `None` until the engine has sent the view for `stack_key`.
     pub stack_view: Option<Arc<StackView>>,
     pub cursor: usize,
     pub top: usize,
     pub pruning: Option<Pruning>,
     pub overlay: Option<Overlay>,
     pub scroll: Scroll,
-    /// The cover's rows, and the width for which they hold.
+    /// The overlay's cached rows, and the width that they were laid out for.
     pub laid_out: Option<(usize, Vec<Row>)>,
-    /// The line at which to open the file that was asked for.
+    /// The file that was requested from the engine, and the line at which to open it.
     awaited: Option<(PathBuf, usize)>,
-    /// Kept from a move that was refused, so that it need not be typed again.
+    /// The last skill description typed. It is kept so that the user need not retype it after a refused move.
     description: String,
-    /// A ruling, to be added to the user's own file once that is open.
+    /// A ruling to append to the user-level instructions file once that file is open.
     principle: Option<String>,
 }
 
@@ -172,7 +172,7 @@ impl InstructionsScreen {
         self.move_by(row.cast_signed());
     }
 
-    /// What a key would mean here, if anything.
+    /// The key bar's label for `action`, or `None` if the action does not apply now.
     pub fn meaning(&self, action: Action) -> Option<&'static str> {
         let (stack_view, entry) = (self.stack_view.as_deref(), self.entry());
         let has_text = entry.and_then(Entry::source).is_some_and(|source| source.text.is_ok());
@@ -320,7 +320,7 @@ impl App {
         Some(())
     }
 
-    /// `line` counts from 0.
+    /// Requests the file from the engine, to open it in the editor at `line`, which counts from 0.
     fn ask_for_file(&mut self, path: PathBuf, line: usize) {
         self.instructions
             .iter_mut()
@@ -399,7 +399,7 @@ impl App {
             (Action::Read, Some(pruning)) => pruning.fold(!pruning.unfolded.contains(&pruning.current()?)),
             (Action::Mark, Some(pruning)) => pruning.toggle_mark(),
             (Action::Reorder, Some(pruning)) => pruning.reorder(),
-            // From the files, these first ask which passages.
+            // In the file list, these actions first open the outline, where the user selects passages.
             (Action::Read | Action::NextView | Action::ToSkill | Action::ToLayer | Action::Delete, None)
                 if action == Action::Read || meaning.is_none() =>
             {

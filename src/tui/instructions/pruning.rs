@@ -1,4 +1,4 @@
-//! A file's outline as a tree in which passages are marked.
+//! A file's outline as a foldable tree, in which the user marks passages to move or delete.
 
 use std::collections::BTreeSet;
 
@@ -14,14 +14,14 @@ pub struct Pruning {
     pub marked: BTreeSet<usize>,
     pub unfolded: BTreeSet<usize>,
     pub heaviest_first: bool,
-    /// The nodes in view, each with its depth.
+    /// The nodes that no fold hides, each as its index and depth.
     pub rows: Vec<(usize, usize)>,
     pub cursor: usize,
     pub top: usize,
 }
 
 impl Pruning {
-    /// With its largest section unfolded and under the cursor, if it is over `budget`.
+    /// If the file is over `budget`, its largest section starts unfolded and under the cursor.
     pub fn new(source: Source, budget: u64) -> Self {
         let text = plain(source.content());
         let outline = Outline::of(&text);
@@ -47,7 +47,7 @@ impl Pruning {
         pruning
     }
 
-    /// Marks, folds and the cursor stay with passages whose text is the same.
+    /// Switches to a new version of the file. Marks follow passages by their text, folds and the cursor by their title.
     pub fn follow(&mut self, source: Source) {
         let text = plain(source.content());
         let outline = Outline::of(&text);
@@ -116,7 +116,7 @@ impl Pruning {
         self.rows.get(self.cursor).map(|(index, _)| *index)
     }
 
-    /// Of the passage under the cursor, counted from 1.
+    /// The first line of the passage under the cursor, counted from 1.
     pub fn line(&self) -> usize {
         self.current().map_or(1, |index| line_at(&self.text, self.outline.0[index].range.start))
     }
@@ -129,7 +129,7 @@ impl Pruning {
         self.cursor = self.cursor.saturating_add_signed(rows).min(self.rows.len().saturating_sub(1));
     }
 
-    /// Folding what is folded already goes to its parent.
+    /// Folds or unfolds the current node. Folding a node that is already folded moves the cursor to its parent.
     pub fn fold(&mut self, unfold: bool) {
         let Some(index) = self.current() else { return };
         let stays = if unfold {
@@ -156,7 +156,7 @@ impl Pruning {
         [index].into_iter().chain(self.outline.ancestors(index)).any(|at| self.marked.contains(&at))
     }
 
-    /// What is marked, or else what the cursor is on.
+    /// The marked nodes, or the node under the cursor if none is marked.
     pub fn selection(&self) -> BTreeSet<usize> {
         if self.marked.is_empty() { self.current().into_iter().collect() } else { self.marked.clone() }
     }

@@ -1,4 +1,4 @@
-//! All that a decision asks. Nothing in a request that awaits approval is hidden.
+//! Renders a decision card. No part of a request that awaits approval is hidden.
 
 use chrono::{DateTime, FixedOffset};
 
@@ -115,7 +115,7 @@ pub fn render(
     text
 }
 
-/// What each digit sends, on one row where that fits.
+/// The answer that each digit key sends, on one row if they all fit.
 fn choices(labels: &[String], cells: usize) -> Vec<Row> {
     let parts = (1..).zip(labels).map(|(number, label)| {
         (Row::of(format!("{number} "), Role::Key), Row::of(visible(label), Role::Base))
@@ -204,7 +204,7 @@ fn line_row(line: &Line<'_>, role: Role) -> Row {
     }
 }
 
-/// Each line whole, with a mark where one is carried on, so that wrapping cannot pass for a line break.
+/// Renders each line in full. Continuation rows are marked, so that wrapping cannot be mistaken for a line break.
 fn verbatim(lines: &[Line<'_>], lead: &Row, role: impl Fn(&str) -> Role, cells: usize) -> Vec<Row> {
     let indent = Row::default().gap(lead.width());
     let carried = Row::default().gap(lead.width().saturating_sub(2)).text("› ", Role::Faint);

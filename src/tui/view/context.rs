@@ -1,4 +1,4 @@
-//! How the context has filled, when it will compact, what takes the room, and the handoff note.
+//! The Context view: usage over time, the time until compaction, the largest tool results and the handoff note.
 
 use chrono::TimeDelta;
 
@@ -70,7 +70,7 @@ pub fn render(detail: &Detail, session: &Session, ui: &UiConfig, cells: usize) -
     Text { rows, ..Text::default() }
 }
 
-/// Across it goes the time spent working, and its top is where the session compacts.
+/// Charts context use. The x axis is time spent working, and the top is the level at which the session compacts.
 fn chart(trace: &Trace, context: &Context, cells: usize) -> Vec<Row> {
     let (samples, width) = (&trace.samples, cells.saturating_sub(AXIS).max(2));
     let (start, span) = (samples[0].worked, samples[samples.len() - 1].worked - samples[0].worked);
@@ -90,7 +90,7 @@ fn chart(trace: &Trace, context: &Context, cells: usize) -> Vec<Row> {
         let column = columns[(share * (width - 1) as f64) as usize].get_or_insert((0, 0, false));
         *column = (column.0.max(sample.used), sample.used, column.2 || sample.follows_compaction);
     }
-    // A column shows its peak, and hands on its last count.
+    // Each column shows its peak. A column without samples repeats the last count before it.
     let filled = columns.iter().scan(0, |level, column| {
         let (peak, last, is_marked) = column.unwrap_or((*level, *level, false));
         *level = last;

@@ -1,4 +1,4 @@
-//! The recent conversation: the user's words, the agent's, and a line for each call.
+//! The Conversation view: recent messages from the user and the agent, and a line for each tool call.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::text::units::thousands;
 use crate::tui::markdown;
 use crate::tui::row::Row;
 
-/// Bytes shown of one message. More than this is a pasted log, and would slow every frame.
+/// The most bytes shown of one message. A longer one is usually a pasted log, and would slow every frame.
 const LONGEST: usize = 64 * 1024;
 
 pub fn render(messages: &[Arc<Message>], cells: usize) -> Text {

@@ -1,4 +1,4 @@
-//! A cycle's control chart, its scenarios, and how each model has done.
+//! The Cycle view: the control chart, the scenarios, and the results for each model.
 
 use super::page::{Link, Sheet, Stop};
 use super::pane::Text;
@@ -21,7 +21,7 @@ fn time(seconds: f64) -> String {
     }
 }
 
-/// The latest points that fit, each with whether it is beyond a limit, over lines at the named `levels`.
+/// Plots the latest points that fit, over lines at the named `levels`. A point's flag means that it is beyond a limit.
 fn plot(points: &[Option<(f64, bool)>], levels: &[(&str, f64)], height: usize, cells: usize) -> Vec<Row> {
     let width = cells.saturating_sub(AXIS + 1).max(1);
     let (points, pitch) =
@@ -108,7 +108,7 @@ fn figures(record: &Record) -> [String; 6] {
     ]
 }
 
-/// Where it `is_printed`, a command stands for each link.
+/// If `is_printed`, the attempts are shown with an `ostler show` command, since printed text has no links.
 pub fn render(cycle: &Cycle, is_printed: bool, cells: usize) -> Text {
     let (mut sheet, run) = (Sheet::default(), &cycle.run);
     let opens = |id: Option<&String>| Stop { link: id.cloned().map(Link::Transcript), ..Stop::default() };

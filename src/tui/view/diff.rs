@@ -1,4 +1,4 @@
-//! One file's hunks, with the words that changed and the user's comments.
+//! Renders one file's diff, with changed words highlighted and the user's comments inline.
 
 use ratatui::style::Modifier;
 
@@ -10,7 +10,7 @@ use crate::domain::evidence::{Evidence, FileDiff, Line};
 use crate::text::escape::visible;
 use crate::tui::row::{Ink, Row};
 
-/// Of one line. A longer one is generated.
+/// A line is cut off after about this many rows. A longer line is usually generated code.
 const ROWS: usize = 8;
 
 fn rows(line: &Line, digits: usize, cells: usize) -> Vec<Row> {

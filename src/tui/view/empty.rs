@@ -1,4 +1,4 @@
-//! What stands in for the list when it has no rows.
+//! The placeholder that is shown when the session list is empty.
 
 use ratatui::layout::Rect;
 

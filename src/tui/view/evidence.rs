@@ -1,4 +1,4 @@
-//! What a change and its test runs show, as one list that leads to the diffs.
+//! The Changes view: the evidence about a change and its test runs, as one list that links to the diffs.
 
 use chrono::{DateTime, FixedOffset};
 
@@ -36,7 +36,7 @@ fn check_row(key: &str, check: &Check, cells: usize) -> Row {
         .clipped(cells)
 }
 
-/// For a card. It has its rows from the start, so that nothing moves when the answers come.
+/// Adds the checklist to a card. Its rows are there before the evidence loads, so that the layout does not shift.
 pub fn add_checklist(text: &mut Text, evidence: Option<&Evidence>, has_digits: bool, cells: usize) {
     text.rows.push(Row::default());
     for (index, topic) in Topic::ALL.into_iter().enumerate() {

@@ -1,4 +1,4 @@
-//! A session's facts, as the lines above its views.
+//! The summary lines above a session's views.
 
 use super::{fitting, meter};
 use crate::config::UiConfig;
@@ -28,7 +28,7 @@ pub fn activity(status: &Status) -> Row {
     }
 }
 
-/// With no `room`, only the track and one line.
+/// Without `room`, shows only the checkpoint track, one summary line and any warnings.
 pub fn rows(session: &Session, ui: &UiConfig, cells: usize, room: bool) -> Vec<Row> {
     if let Some(Cycle { run, .. }) = session.cycle.as_deref() {
         let done = Row::of(format!(" {} of {} green · ", run.done(), run.total), Role::Base)
@@ -147,7 +147,7 @@ fn step(step: &Step, long: bool) -> Row {
     let Some(review) = step.review else { return row };
     let row = row.text(format!(" {}", review.round), role);
     match review.verdict {
-        // Once the work has moved back, the last verdict is about other code.
+        // The work has returned to an earlier step, so the last verdict is about outdated code.
         _ if step.standing == Standing::Ahead => row,
         _ if review.stale => row.text(" stale", Role::Attention),
         Verdict::Clean if review.own_word => row.text(" ~clean", Role::Base),

@@ -1,4 +1,4 @@
-//! What stands above the key bar: a dialog, and the outcome of the last command.
+//! The area above the key bar: the open dialog, and notices such as the outcome of the last command.
 
 use ratatui::layout::Rect;
 
@@ -11,7 +11,7 @@ use crate::tui::app::App;
 use crate::tui::dialog::{Dialog, Menu};
 use crate::tui::row::{Canvas, Row};
 
-/// Of a box for writing.
+/// The minimum and maximum height of a text box.
 const FIELD_ROWS: (usize, usize) = (3, 10);
 
 fn notice(app: &App, cells: usize) -> Vec<Row> {
@@ -46,7 +46,7 @@ pub fn title(text: &str, cells: usize) -> Row {
     title.text("─".repeat(rest), Role::Faint)
 }
 
-/// Its heading, and then the rows of each choice.
+/// Returns the menu's heading rows, and one row for each choice.
 fn menu(menu: &Menu, cells: usize) -> (Vec<Row>, Vec<Row>) {
     let lines = menu
         .lines

@@ -1,4 +1,4 @@
-//! The top row: who needs the user, what could not be read, and the quota.
+//! The header row: how many sessions need the user, the number of problems, and the quotas.
 
 use chrono::{DateTime, FixedOffset, TimeDelta};
 use ratatui::layout::Rect;
@@ -11,7 +11,7 @@ use crate::text::units::{count, elapsed};
 use crate::tui::app::{App, Data, Focus};
 use crate::tui::row::{Canvas, Row};
 
-/// A quota window stands out from this percentage.
+/// A quota window is highlighted at or above this percentage.
 const HIGH_USE: f64 = 85.0;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +61,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     };
     let mut parts: Vec<(Option<Row>, Action)> =
         screens.into_iter().chain([(needs, to_inbox), (problems, Action::Problems)]).collect();
-    // The other screens give way to the quota's reset times. Help names them too.
+    // If space is short, drop the links to other screens in favour of the quota's reset times. Help lists them too.
     let taken: usize = parts.iter().flat_map(|(part, _)| part).map(|part| part.width() + 3).sum();
     if left.width() + taken + 2 + quotas(Length::Short).width() > usize::from(area.width) {
         parts.drain(..parts.len() - 2);

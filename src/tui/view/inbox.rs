@@ -1,4 +1,4 @@
-//! "Needs you": a row for each decision.
+//! The inbox ("Needs you"), with a row for each decision.
 
 use ratatui::layout::Rect;
 
@@ -14,7 +14,7 @@ use crate::tui::symbols;
 
 const KIND: usize = 14;
 
-/// The height that it would take of `most`.
+/// The height that the inbox needs, limited to `most`.
 pub fn height(app: &App, most: u16) -> u16 {
     match app.list.inbox().len() {
         0 => 0,
@@ -26,7 +26,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     let (heading, mut rest) = split(area, 1);
     let (inbox, cursor) = (app.list.inbox(), app.list.inbox_cursor());
     let (shown, arrows) = window(&mut app.inbox_top, inbox.len(), rest.height.into(), cursor);
-    // The header does not count these.
+    // The header's count leaves out these informational items.
     let news = Some(inbox.iter().filter(|decision| !decision.needs_user()).count()).filter(|news| *news > 0);
     let news = news.map(|news| format!(" · {news} for your information")).unwrap_or_default();
     canvas.row(heading, &Row::of(format!("  NEEDS YOU{news}"), Role::Muted).then(arrows));

@@ -16,7 +16,7 @@ use crate::tui::row::{Canvas, Row};
 
 const GAP: usize = 3;
 
-/// Gives the place for the terminal's cursor, while there is typing.
+/// Draws the key bar. Returns the terminal cursor's position while the user types a filter or search.
 pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Position> {
     let area = inset(area);
     let cells = usize::from(area.width);
@@ -70,7 +70,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Positi
         .as_ref()
         .filter(|_| app.page.is_none())
         .map_or_else(|| hints(app), |instructions| on_instructions_screen(app, instructions));
-    // Help is last but one, and leads to all the others.
+    // Drop hints until the bar fits. Help, the second to last, is always kept because it lists all the other keys.
     while hints.len() > 2 && hints.iter().map(|(row, _)| row.width() + GAP).sum::<usize>() > cells + GAP {
         let is_crowded = (app.card.is_some() || app.instructions.is_some())
             && hints.last().is_some_and(|(_, action)| *action == Action::Quit);
@@ -143,7 +143,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
             .or(app.meaning(action))
             .unwrap_or_default()
     };
-    // Until all of a request has been on screen, the key that would answer it shows more of it.
+    // Until all of a request has been on screen, the key that would answer it scrolls to the unread part.
     let detour = app.card.as_ref().and_then(|card| match card.drawn {
         Drawn::Not => Some("back to the card".to_owned()),
         Drawn::InPart => Some(format!("read on ({} unread)", count(app.pane.unread_rows(), "line"))),
@@ -228,7 +228,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
             },
         ),
     ];
-    // In another view, these only lead back to the card.
+    // Hide these hints in views where their keys would only return to the card.
     let is_for_card = |action: &Action| match action {
         Action::Approve => app.view() == Some(View::Changes),
         Action::Reject | Action::Dismiss | Action::Snooze | Action::HandBack => {

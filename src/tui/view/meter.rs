@@ -5,10 +5,10 @@ use crate::domain::context::Context;
 use crate::tui::row::Row;
 use crate::tui::symbols::{self, EMPTY, FULL, TICK};
 
-/// `~100% !`
+/// The width of the longest figure, `~100% !`.
 pub const FIGURE_WIDTH: usize = 7;
 
-/// `tick` takes a cell of its own, and the filled part reaches it only when `share` does.
+/// A bar filled to `share`. `tick` takes a cell of its own, and the fill reaches it only when `share` does.
 pub fn bar(share: f64, tick: Option<f64>, cells: usize, role: Role) -> Row {
     let run = |length: usize, share: f64| {
         let filled = (share.clamp(0.0, 1.0) * length as f64).round() as usize;
@@ -21,7 +21,7 @@ pub fn bar(share: f64, tick: Option<f64>, cells: usize, role: Role) -> Row {
     run(before, approach).text(TICK, Role::Muted).then(run(cells - 1 - before, beyond))
 }
 
-/// With no `cells` for a bar, the figure alone.
+/// The context meter and its percentage. If `cells` is 0, only the percentage is shown.
 pub fn context(context: &Context, warn_at: u8, cells: usize) -> Row {
     let near = context.is_near_limit(warn_at);
     let (fill, figure) = if near { (Role::Attention, Role::Attention) } else { (Role::Meter, Role::Base) };

@@ -39,21 +39,21 @@ use crate::domain::decision::DecisionId;
 use crate::domain::identity::SessionKey;
 
 const SMALLEST: (u16, u16) = (40, 10);
-/// From this width, the detail stands beside the list.
+/// At this width or more, the detail pane is drawn beside the list.
 const SIDE_BY_SIDE: u16 = 150;
-/// From this height, there is a blank row under the header.
+/// At this height or more, there is a blank row under the header.
 const ROOMY: u16 = 30;
 
-/// What a click or the wheel would be on.
+/// What is under the pointer for a click or wheel event.
 #[derive(Clone, Debug)]
 pub enum Target {
     List,
     Session(SessionKey),
     Decision(DecisionId),
     Choice(usize),
-    /// Of the rows that scroll.
+    /// A link in the scrolling text.
     Link(Link),
-    /// Of the files, or of the outline.
+    /// A row of the history list, the instruction file list or the outline.
     Row(usize),
     View(pane::View),
     Text,
@@ -68,13 +68,13 @@ impl Targets {
         self.0.push((area, target));
     }
 
-    /// Marks `cells` of the first row of `area`, from `column` on.
+    /// Adds a target that covers `cells` columns of the first row of `area`, starting at `column`.
     fn add_span(&mut self, area: Rect, column: usize, cells: usize, target: Target) {
         let x = area.x.saturating_add(narrow(column));
         self.add(Rect { x, width: narrow(cells), height: 1, ..area }.intersection(area), target);
     }
 
-    /// What was drawn last is on top.
+    /// The target at `position`. Where targets overlap, the one drawn last wins.
     pub fn at(&self, position: Position) -> Option<Target> {
         self.0.iter().rfind(|(area, _)| area.contains(position)).map(|(_, target)| target.clone())
     }
@@ -124,14 +124,14 @@ fn side_by_side(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     pane::draw(app, canvas, Rect { x: area.x + width + 1, width: area.width - width - 1, ..area });
 }
 
-/// The lists take their share of `full_height`, so that they do not move when a notice comes.
+/// The lists are sized from `full_height`, so that they do not move when a notice appears.
 fn stacked(app: &mut App, canvas: &mut Canvas<'_>, area: Rect, full_height: u16) {
     let gap = u16::from(full_height >= ROOMY - 3);
     let taken = sessions_below_inbox(app, canvas, split(area, full_height * 11 / 20).0, gap, true);
     pane::draw(app, canvas, split(area, taken + gap).1);
 }
 
-/// Gives the height that they took.
+/// Draws the inbox and the session list. Returns the height that they used.
 fn sessions_below_inbox(app: &mut App, canvas: &mut Canvas<'_>, area: Rect, gap: u16, is_tight: bool) -> u16 {
     let for_sessions = narrow(1 + app.list.snapshot.sessions.len()).min(area.height / 2);
     let mut taken = inbox::height(app, area.height.saturating_sub(for_sessions + gap));
@@ -145,7 +145,7 @@ fn sessions_below_inbox(app: &mut App, canvas: &mut Canvas<'_>, area: Rect, gap:
     taken + list.height
 }
 
-/// Which of `count` items fit in `room` with the cursor among them, and arrows for those that do not.
+/// Returns the range of items to show in `room` rows with the cursor visible, and arrows that count the hidden ones.
 fn window(top: &mut usize, count: usize, room: usize, cursor: Option<usize>) -> (Range<usize>, Row) {
     let room = room.max(1);
     *top = (*top).min(count.saturating_sub(room));
@@ -166,7 +166,7 @@ fn split(area: Rect, rows: u16) -> (Rect, Rect) {
     (Rect { height: rows, ..area }, Rect { y: area.y + rows, height: area.height - rows, ..area })
 }
 
-/// Without the column at each side.
+/// `area` without its first and last columns.
 fn inset(area: Rect) -> Rect {
     Rect { x: area.x + 1, width: area.width.saturating_sub(2), ..area }
 }
@@ -187,7 +187,7 @@ fn fitting(choices: impl IntoIterator<Item = Row>, cells: usize) -> Row {
     last.clipped(cells)
 }
 
-/// The part of `rows` that is in view, with a scroll bar in the last column of `area`.
+/// Draws the visible part of `rows`, with a scroll bar in the last column of `area`.
 fn scrolled(canvas: &mut Canvas<'_>, area: Rect, rows: &[Row], scroll: &mut Scroll) {
     canvas.rows(inset(area), &rows[scroll.window(rows.len(), area.height.into())]);
     let thumb = scroll.thumb();

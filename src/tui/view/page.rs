@@ -1,4 +1,4 @@
-//! Rows through which a cursor moves by stops: a plan, a diff, the evidence or a cycle.
+//! A page whose cursor moves between stops (blocks of rows): a plan, a diff, the evidence or a cycle.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -32,9 +32,9 @@ pub struct Plan {
 pub struct Stop {
     pub rows: Range<usize>,
     pub passage: String,
-    /// With its level. The start of a hunk is one too.
+    /// The heading level, if this stop is a heading. The start of a hunk counts as a heading.
     pub heading: Option<u8>,
-    /// The unsent one here, or else a blank one.
+    /// The unsent comment on this stop, or else a blank comment to fill in.
     pub comment: Option<Comment>,
     pub link: Option<Link>,
 }
@@ -42,9 +42,9 @@ pub struct Stop {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Link {
     Topic(Topic),
-    /// Of the past session with this id.
+    /// The transcript of the past session with this id.
     Transcript(String),
-    /// At a line, which is of the old text if it was removed.
+    /// A file's diff, optionally at a line. The flag is set for a removed line, whose number is in the old text.
     File(PathBuf, Option<(usize, bool)>),
 }
 
@@ -57,7 +57,7 @@ pub fn comment_rows(comment: &Comment, cells: usize) -> Vec<Row> {
     comment.text.lines().enumerate().flat_map(line).map(|row| Row::of("    ┃ ", role).then(row)).collect()
 }
 
-/// The cursor and the matches, over the rows that `area` shows from `top` on.
+/// Highlights the cursor and the search matches in `area`, which shows `rows` starting at `top`.
 pub fn mark(
     canvas: &mut Canvas<'_>,
     area: Rect,
@@ -92,7 +92,7 @@ pub fn outline(page: &Page, cursor: usize, cells: usize) -> Vec<Row> {
     page.stops.iter().enumerate().filter_map(row).collect()
 }
 
-/// A page in the making.
+/// A builder for a page.
 #[derive(Default)]
 pub struct Sheet {
     text: Text,
@@ -111,7 +111,7 @@ impl Sheet {
         self.text.rows.extend(rows);
     }
 
-    /// With no items, it has the words for that, or else is left out.
+    /// Adds a section. If it has no items, it shows the text `none`, or is omitted if `none` is empty.
     pub fn section(&mut self, heading: &str, none: &str, items: impl Iterator<Item = (Vec<Row>, Stop)>) {
         let mut items = items.peekable();
         if items.peek().is_some() || !none.is_empty() {

@@ -1,4 +1,4 @@
-//! Help, and the list of problems.
+//! Draws the full-screen pages: Help, Problems, Usage and Recap.
 
 use ratatui::layout::Rect;
 

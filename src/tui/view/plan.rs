@@ -1,4 +1,4 @@
-//! A plan with its margin: what changed since the last reading, and the comments beside their passages.
+//! Renders a plan, with the changes since the user last read it and the comments under their passages.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -26,7 +26,7 @@ fn read(markdown: &str) -> (Vec<Block>, Vec<String>) {
     (blocks, passages)
 }
 
-/// Each comment's block in this version.
+/// Finds the block that each comment belongs to in this version of the plan.
 fn place(plan_comments: &PlanComments, version: &str, passages: &[String]) -> Vec<Option<usize>> {
     let (mut now, mut earlier) = (None, HashMap::new());
     let find = |comment: &Comment| {
@@ -40,7 +40,7 @@ fn place(plan_comments: &PlanComments, version: &str, passages: &[String]) -> Ve
     plan_comments.comments.iter().map(find).collect()
 }
 
-/// Adds the plan to `text`. Only one that waits for the user `shows_changes`.
+/// Adds the plan to `text`. `shows_changes` is set only for a plan that the user has not answered yet.
 pub fn add(
     text: &mut Text,
     plan: &str,

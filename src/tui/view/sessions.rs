@@ -11,23 +11,23 @@ use crate::tui::app::App;
 use crate::tui::row::{Canvas, Row};
 use crate::tui::symbols;
 
-/// The cursor and a margin.
+/// The width of the cursor and a margin.
 const GUTTER: usize = 2;
-/// `◆ waiting 14m` and a gap.
+/// The width of `◆ waiting 14m` and a gap.
 const STATE: usize = 15;
-/// The six marks and a space.
+/// The width of the six checkpoint symbols and a space.
 const TRACK: usize = 7;
 const STEP_LABEL: usize = 11;
 const AGENT: usize = 8;
 const BAR: usize = 10;
-/// The least that is worth showing of each, where they share a row.
+/// The minimum useful widths of the name and the activity when they share a row.
 const NAME: usize = 26;
 const ACTIVITY: usize = 12;
 
-/// Widths, each with its gap. A column that does not fit is 0 wide.
+/// Column widths, each including its gap. A column that does not fit has width 0.
 struct Columns {
     two_rows: bool,
-    /// Of all that tells which session it is.
+    /// The width of everything that identifies the session: its project, name and agent.
     identity: usize,
     project: usize,
     agent: usize,
@@ -38,7 +38,7 @@ struct Columns {
 
 impl Columns {
     fn new(app: &App, total: usize, two_rows: bool) -> Self {
-        // By all sessions, so that typing a filter moves nothing sideways.
+        // Measure all sessions, even those filtered out, so that typing a filter does not shift the columns.
         let widest = |text: fn(&Session) -> String| {
             app.list.snapshot.sessions.iter().map(|session| width(&text(session))).max().unwrap_or(0)
         };
@@ -69,12 +69,12 @@ fn place(session: &Session) -> String {
     format!("{} {}", session.place.project(), session.place.branch.as_deref().unwrap_or_default())
 }
 
-/// Rows for each session in a list of `height`, heading included: the third is a blank one.
+/// The rows per session (1 to 3) in a list of `height` rows, including the heading. The third row is blank.
 fn pitch(app: &App, height: u16) -> usize {
     (usize::from(height).saturating_sub(1) / app.list.snapshot.sessions.len().max(1)).clamp(1, 3)
 }
 
-/// The height that the list would take of `most`.
+/// The height that the list needs, limited to `most`.
 pub fn height(app: &App, most: u16) -> u16 {
     narrow(1 + pitch(app, most).min(2) * app.list.snapshot.sessions.len()).min(most)
 }

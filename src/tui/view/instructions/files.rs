@@ -1,4 +1,4 @@
-//! The layers in load order, and the skills.
+//! The Instructions screen's file list: the layers in load order, then the skills.
 
 use ratatui::layout::Rect;
 
@@ -16,7 +16,7 @@ use crate::tui::view::{Target, Targets, split, window};
 use crate::tui::{symbols, wording};
 
 const SCOPE: usize = 9;
-/// All that stands right of a name.
+/// The width of all the columns to the right of a name.
 const FIGURES: usize = 32;
 
 pub fn draw(
@@ -29,7 +29,7 @@ pub fn draw(
 ) {
     let cells = usize::from(area.width).saturating_sub(2 + 3);
     let name = cells.saturating_sub(SCOPE + FIGURES);
-    // Each row with the entry that it is, or none for a heading.
+    // Each row is paired with the index of its entry, or `None` for a heading.
     let mut rows = vec![(
         None,
         Row::default().cell("LAYERS", cells.saturating_sub(10), Role::Muted).text("CHARACTERS", Role::Muted),

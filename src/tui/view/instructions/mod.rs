@@ -17,7 +17,7 @@ use crate::tui::app::App;
 use crate::tui::row::{Canvas, Row};
 use crate::tui::wording;
 
-/// From this width, a file's summary stands beside the list.
+/// At this width or more, a file's summary is drawn beside the list.
 const SIDE_BY_SIDE: u16 = 110;
 
 pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
@@ -70,14 +70,14 @@ fn role_of(allowance: Allowance, warn_at: u8) -> Role {
     }
 }
 
-/// The tick is the limit, with a cell beyond it for what is over.
+/// A budget meter. The tick marks the limit, and one cell after it fills when the limit is exceeded.
 fn gauge(allowance: Allowance, warn_at: u8, cells: usize) -> Row {
     let tick = (cells.saturating_sub(2)) as f64 / cells.saturating_sub(1).max(1) as f64;
     let share = if allowance.is_exceeded() { 1.0 } else { allowance.share() * tick };
     meter::bar(share, Some(tick), cells, role_of(allowance, warn_at))
 }
 
-/// `43,120 of 40,000 characters !`
+/// Usage against its limit, such as `43,120 of 40,000 characters !`.
 fn against(allowance: Allowance, warn_at: u8) -> Row {
     let role = Some(role_of(allowance, warn_at)).filter(|role| *role != Role::Meter).unwrap_or(Role::Base);
     let over = if allowance.is_exceeded() { " !" } else { "" };

@@ -1,4 +1,4 @@
-//! The outline with each passage's weight, and the text of the one under the cursor.
+//! Draws a file's outline with each passage's size, and the text of the passage under the cursor.
 
 use ratatui::layout::Rect;
 
@@ -17,7 +17,7 @@ use crate::tui::view::{SIDE_BY_SIDE, Target, Targets, foot, inset, scrolled, spl
 use crate::tui::{markdown, symbols};
 
 const BAR: usize = 8;
-/// Bytes shown of one passage.
+/// The most bytes shown of one passage.
 const LONGEST: usize = 16 * 1024;
 
 pub fn weight(chars: u64, heaviest: u64, whole: u64) -> Row {

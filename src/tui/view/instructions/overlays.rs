@@ -1,4 +1,4 @@
-//! The editor, a move's preview, the warnings, and a file's changes.
+//! The Instructions screen's overlays: the editor, a move's preview, the warnings and a file's changes.
 
 use ratatui::layout::Rect;
 

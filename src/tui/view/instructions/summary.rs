@@ -1,4 +1,4 @@
-//! What there is to know of the file under the cursor.
+//! The summary of the instructions file under the cursor.
 
 use super::{against, gauge};
 use crate::config::UiConfig;
@@ -113,7 +113,7 @@ fn growth(growth: &Growth, key: &str) -> Option<Row> {
     (!parts.is_empty()).then(|| Row::of(parts.join(" · "), Role::Base))
 }
 
-/// Heaviest first.
+/// The file's main sections, largest first.
 fn sections(source: &Source, cells: usize) -> Vec<Row> {
     let outline = Outline::of(&plain(source.content()));
     let mut sections = outline.main_sections();

@@ -1,4 +1,4 @@
-//! Draws the selected session: its facts, its tabs and the open view.
+//! Draws the selected session's pane: its summary, its tabs and the open view.
 
 use super::{Text, View};
 
@@ -19,18 +19,18 @@ use crate::tui::view::{
     timeline,
 };
 
-/// Longer lines are hard to read.
+/// The maximum text width. Longer lines are hard to read.
 const MEASURE: usize = 120;
-/// The least width in which a plan's headings stand beside it.
+/// The minimum spare width for showing a plan's outline beside it.
 const OUTLINE: u16 = 18;
-/// From this height, all the facts are listed.
+/// At this height or more, the session's full summary is shown.
 const ROOMY: u16 = 24;
 
 pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     let Some(session) = &app.selected().cloned() else { return };
     let cells = usize::from(inset(area).width);
     let is_reading = matches!(app.focus, Focus::Reading);
-    // A plan that is being read gets all the rows there are.
+    // A plan, card or diff that is being read gets as many rows as possible.
     let roomy = area.height >= ROOMY
         && !(is_reading
             && matches!(
@@ -71,7 +71,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     } else {
         let column = cells.saturating_sub(tabs.width());
         let top = rule(Row::of("─ ", Role::Faint).then(title).gap(1), Row::default().gap(1).then(tabs));
-        // A request has more need of the rows than the facts have.
+        // These views need the space more than the summary does, so keep only its first line.
         let below = if matches!(showing, View::Decision | View::Changes | View::Cycle) {
             facts[..1].to_vec()
         } else {
@@ -165,7 +165,7 @@ fn plan(detail: &Detail, session: &Session, cells: usize) -> Text {
         );
     };
     let progress = session.progress.as_ref();
-    // The row knows of the lock too.
+    // Prefer the plan in the session's progress, which also has the lock.
     let held = status.and(progress.and_then(|progress| progress.plans.last()));
     let steps = progress
         .and_then(|progress| progress.steps)
@@ -173,7 +173,7 @@ fn plan(detail: &Detail, session: &Session, cells: usize) -> Text {
         .unwrap_or_default();
     let standing =
         match (held.map(|plan| plan.status).or(*status), held.and_then(|plan| plan.locked.as_ref())) {
-            // The track already says so.
+            // The checkpoint track already shows that the plan is pending.
             (Some(PlanStatus::Pending), _) => None,
             (Some(PlanStatus::Approved), Some(hash)) => Some(
                 Row::of("Approved", Role::Success)

@@ -1,4 +1,4 @@
-//! Which view of the selected session is open, its text, and the place in it.
+//! The detail pane's state: the open view of the selected session, its text and the scroll position.
 
 mod draw;
 
@@ -62,11 +62,11 @@ impl View {
     }
 }
 
-/// Rows, and where among them each transcript record begins.
+/// A view's rendered rows, with the positions of transcript records, links and passages among them.
 #[derive(Debug, Default)]
 pub struct Text {
     pub rows: Vec<Row>,
-    /// Each an offset into the transcript with its first row, in rising order.
+    /// Pairs of a transcript offset and the first row that shows that record, in ascending order.
     pub anchors: Vec<(u64, usize)>,
     /// A row to bring into view.
     pub focus: Option<usize>,
@@ -95,7 +95,7 @@ impl Text {
         }
     }
 
-    /// The row that shows what `row` of `earlier` did.
+    /// The row that shows the same content as `row` did in `earlier`.
     fn matching(&self, earlier: &Self, row: usize) -> usize {
         let Some((offset, first)) = earlier.anchors.iter().rfind(|(_, first)| *first <= row) else {
             return row;
@@ -104,7 +104,7 @@ impl Text {
     }
 }
 
-/// Where the cursor is to go, once the rows are there.
+/// Where to put the cursor once the rows have been laid out.
 #[derive(Debug)]
 pub enum Goal {
     Section(&'static str),
@@ -115,34 +115,34 @@ pub enum Goal {
 
 #[derive(Debug, Default)]
 pub struct Pane {
-    /// The one that is open in the Changes view.
+    /// The file whose diff is open in the Changes view.
     pub file: Option<PathBuf>,
     pub goal: Option<Goal>,
-    /// Until the user chooses, the view is the one that matters most for each session.
+    /// The view that the user chose. If `None`, each session shows its most relevant view.
     chosen: Option<View>,
     detail: Option<Arc<Detail>>,
-    /// What `scroll` is a position in.
+    /// Identifies the content that `scroll` applies to.
     showing: Option<(SessionKey, View, Option<DecisionId>, Option<PathBuf>)>,
     card: Option<(Arc<Decision>, Form)>,
     scroll: Scroll,
     text: Text,
-    /// The width for which `text` holds, if it still does.
+    /// The width that `text` was laid out for. `None` if it has to be laid out again.
     laid_out: Option<usize>,
-    /// Of the session, as the Plan view shows some of it.
+    /// The session's progress at the last layout. The Plan and Context views show parts of it.
     progress: Option<Progress>,
     cycle: Option<Arc<Cycle>>,
-    /// The cursor in a plan, and whether the view has yet to follow it.
+    /// The index of the stop under the cursor. `seeks` is set while the view still has to scroll to it.
     pub stop: usize,
     seeks: bool,
     shown_rows: ShownRows,
-    /// Of the text in the last frame.
+    /// The rows of the last frame's text that have never been on screen.
     unread: Option<Unread>,
     seeks_unread: bool,
 }
 
 impl Pane {
     pub fn describe(&mut self, detail: Arc<Detail>) {
-        // A long diff is not laid out again for each word that the agent says.
+        // Avoid laying out a long diff again each time the agent writes something.
         let is_same = |last: &Arc<Detail>| {
             last.session == detail.session
                 && last.evidence == detail.evidence
@@ -185,7 +185,7 @@ impl Pane {
         self.unread.map_or(0, |unread| unread.rows)
     }
 
-    /// Has the next frame show the first of them.
+    /// Makes the next frame scroll to the first unread row.
     pub fn go_to_unread(&mut self) {
         self.seeks_unread = true;
     }
@@ -195,7 +195,7 @@ impl Pane {
             && let Some(Unread { first_row, .. }) =
                 self.shown_rows.record(&self.text.passages, cells, &(0..0))
         {
-            // The row before it shows where the text goes on from.
+            // Also show the preceding text, for context.
             let context = if first_row < height / 2 { first_row } else { usize::from(height > 1) };
             self.scroll.jump_to(first_row.saturating_sub(context));
         }
@@ -229,7 +229,7 @@ impl Pane {
         (self.stop, self.seeks) = (stop, true);
     }
 
-    /// A block that does not fit is scrolled through first.
+    /// Moves the cursor by `by` stops. A block that does not fit is scrolled through first.
     pub fn move_stop(&mut self, by: isize) {
         let (shown, own) =
             (self.scroll.shown(), self.text.page.as_ref().and_then(|page| page.stops.get(self.stop)));
@@ -247,7 +247,7 @@ impl Pane {
         }
     }
 
-    /// The view follows the cursor when that was moved, and otherwise the cursor stays in view. Gives its rows.
+    /// Scrolls to the cursor if it was moved, and otherwise moves the cursor into view. Returns the cursor's rows.
     fn settle_stop(&mut self, height: usize) -> Option<Range<usize>> {
         let stops = &self.text.page.as_ref()?.stops;
         self.stop = self.stop.min(stops.len().checked_sub(1)?);
@@ -288,7 +288,7 @@ impl Pane {
         self.choose(views[(at + views.len()).saturating_add_signed(by) % views.len()]);
     }
 
-    /// `card` is given only with its own view.
+    /// Calls `render` if the cached text is out of date. `card` is `Some` only for the Decision view.
     fn lay_out(
         &mut self,
         session: &Session,
@@ -300,7 +300,7 @@ impl Pane {
         let showing =
             Some((session.key.clone(), view, card.map(|card| card.decision.id.clone()), self.file.clone()));
         if self.showing != showing {
-            // A turn's last message ends with what matters.
+            // Start at the bottom, because the important part of a turn's last message is its end.
             let is_turn = card.is_some_and(|card| card.decision.kind() == Kind::Turn);
             self.scroll = if is_turn || matches!(view, View::Conversation | View::Timeline) {
                 Scroll::following()
@@ -317,7 +317,7 @@ impl Pane {
             (self.cycle, self.laid_out) = (session.cycle.clone(), None);
         }
         if self.laid_out.replace(cells) != Some(cells) || self.card != card {
-            // Another session's detail stays a moment after the cursor has moved, and is never shown.
+            // The previous session's detail remains briefly after the cursor moves, and must not be shown.
             let text = render(self.detail.as_deref().filter(|detail| detail.session == session.key));
             let moved_on = (text.focus != self.text.focus).then(|| text.focus.unwrap_or(0));
             self.scroll.move_top(moved_on.unwrap_or_else(|| text.matching(&self.text, self.scroll.top())));
