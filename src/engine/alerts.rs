@@ -1,4 +1,4 @@
-//! Tells the user of new decisions, once, however many processes are watching.
+//! Sends alerts for new decisions and warnings. Each is sent once, even if several ostler processes are running.
 
 use std::time::Duration;
 
@@ -23,9 +23,9 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Alert {
-    /// To be written to the terminal as it is.
+    /// An escape sequence to write to the terminal unchanged.
     Escape(String),
-    /// For `watch` to print, in one form or the other.
+    /// An alert for `ostler watch` to print, as text or as JSON.
     Line { text: String, document: Value },
 }
 
@@ -61,7 +61,7 @@ impl Engine {
         let decisions = snapshot.decisions.iter().map(|decision| &**decision);
         let clock = now.with_timezone(&Local).time();
         let bursts = schedule.due(decisions, &self.config.alerts.rules, (now, clock), |session| {
-            // The user may have opened a menu themselves, in a terminal that cannot tell.
+            // With no pane to check, a dialog may be a menu that the user opened, so assume they are there.
             self.user_location(session)
                 .map_or_else(|| self.is_in_front(session), |location| location == UserLocation::Unknown)
         });
@@ -87,7 +87,7 @@ impl Engine {
                 .filter(|quota| quota.age(now).is_none())
                 .flat_map(|quota| quota.shortfalls(now).map(move |one| (quota, one)))
             {
-                // The time of a reset may be given a few seconds apart.
+                // Reports of one reset time can differ by a few seconds, so round it to 15 minutes.
                 let name = format!(
                     "quota {} {} {}",
                     quota.home.path.display(),
@@ -132,7 +132,7 @@ impl Engine {
         }
     }
 
-    /// Without a store to settle it, an alert too many is better than none.
+    /// Returns the decisions that this process should alert. If the store fails, it risks a duplicate alert.
     fn claim_alerts<'a>(&mut self, burst: &Burst<'a>, channel: Channel, now: Time) -> Vec<&'a Decision> {
         let mut wanted = burst.decisions.clone();
         wanted.retain(|decision| self.config.alerts.rules.wants(channel, Topic::of(decision)));
@@ -147,7 +147,7 @@ impl Engine {
         wanted
     }
 
-    /// Of something that is no decision, once for each `name`.
+    /// Sends an alert that is not about a decision, once for each `name`.
     fn alert_of(
         &mut self,
         topic: Topic,
@@ -189,7 +189,7 @@ impl Engine {
         }
     }
 
-    /// Tries the desktop's notifier, then tmux's terminals, then this process's own terminal.
+    /// Tries the desktop notifier, then the terminals attached to tmux, then this process's own terminal.
     fn notify(&self, outgoing: Outgoing) -> Effect {
         let here = &self.config.terminal_info;
         let (notifier, server) = (self.notifier(), here.tmux.as_deref().and_then(Server::named_by));

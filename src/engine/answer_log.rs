@@ -1,4 +1,4 @@
-//! The record of answers. The store keeps no arguments, so the timeline reads them from the transcript again.
+//! The log of answers. The store keeps no command arguments, so the timeline rereads them from the transcript.
 
 use super::store_handle::StoreHandle;
 use super::{Engine, outgoing};
@@ -10,7 +10,7 @@ use crate::store::answers::{CallLocation, Entry, Given};
 use crate::text::redact;
 
 impl Engine {
-    /// What to store of an answer that the screen words as `description`.
+    /// Builds the redacted log entry for an answer that the screen shows as `description`.
     pub(super) fn log_entry(&self, decision: &Decision, description: &str) -> Entry {
         let subject = format!(": {}", decision.request.summary());
         let Some((verb, words)) =
@@ -24,7 +24,7 @@ impl Engine {
         Entry { description, call: is_shortened.then(|| self.locate_call(decision, stand_in)).flatten() }
     }
 
-    /// Codex's requests do not have their calls' ids, so a call that reads the same counts too.
+    /// Finds the decision's call in the transcript. Codex's requests lack call ids, so an equal label also matches.
     fn locate_call(&self, decision: &Decision, stand_in: String) -> Option<CallLocation> {
         let sources = self.sessions.get(&decision.session)?.sources();
         let calls = sources.open_calls();
@@ -38,7 +38,7 @@ impl Engine {
 }
 
 impl StoreHandle {
-    /// A session's answers for the screen, each with its whole command for as long as the transcript has it.
+    /// Returns a session's answers for display, each with its full command if the transcript still has it.
     pub fn answers_in_full(&mut self, session: &SessionKey) -> Vec<Given> {
         let mut answers = self.read(|store| store.answers(&session.stored()));
         let mut known = std::mem::take(&mut self.call_summaries);

@@ -1,4 +1,4 @@
-//! Sends an answer or a message on its way, by whichever route the request has.
+//! Sends an answer or a message to an agent, through the route that the request supports.
 
 use std::io::Write;
 
@@ -27,12 +27,12 @@ use crate::store::answers::ForHooks;
 use crate::system::save;
 use crate::text::units::count;
 
-/// What a message or a reply stands for.
+/// What to record about an answer or a message when it is sent.
 #[derive(Default)]
 pub struct AnswerRecord<'a> {
     decision: Option<&'a Decision>,
     description: String,
-    /// As the user typed them.
+    /// The user's texts, exactly as typed.
     words: Vec<String>,
     comments: Vec<Comment>,
     hooks: ForHooks<'a>,
@@ -129,7 +129,7 @@ impl Engine {
         Ok(Vec::new())
     }
 
-    /// Whatever answers a plan takes the unsent comments along.
+    /// Adds the unsent comments to any answer to a plan.
     fn with_comments(
         &mut self,
         session: &Session,
@@ -161,7 +161,7 @@ impl Engine {
             .map_err(Error::msg)
     }
 
-    /// They count as unsent until the agent shows that it has them.
+    /// Fails while comments are in flight or not yet stored. They count as unsent until the agent confirms them.
     fn ensure_comments_are_settled(&self, session: &SessionKey) -> Result<()> {
         ensure!(
             !self.deliveries.carry_comments_to(session),
@@ -219,7 +219,7 @@ impl Engine {
         self.send(snapshot, &session.key, Message::words(&text).map_err(Error::msg)?, answer_record, now)
     }
 
-    /// Storing an answer is what makes it the only one.
+    /// Stores the answer before it is sent, which prevents a second answer to the same decision.
     fn claim(&mut self, delivery: &mut Delivery, answer_record: AnswerRecord<'_>, now: Time) -> Result<()> {
         if let Some(decision) = answer_record.decision {
             let entry = self.log_entry(decision, &answer_record.description);
@@ -281,7 +281,7 @@ impl Engine {
                 file.write_all(format!("{}\n", serde_json::json!(message.text())).as_bytes())?;
                 return Ok(Receipt::Sent);
             }
-            // Without a state folder there is no other sender to wait for.
+            // If the state folder is missing, the lock fails, but then there is no other sender to wait for.
             let _keyboard = folder.take_keyboard();
             vendor(agent).send(&to, &message)
         }))

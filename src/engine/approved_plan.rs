@@ -1,4 +1,4 @@
-//! Holds each session's plan in force against the text that was approved.
+//! Compares each session's current plan with the approved (locked) text, to detect drift.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -16,10 +16,10 @@ use crate::domain::session::Session;
 use crate::system::files::{self, Stamp};
 use crate::text::{diff, tasks};
 
-/// A file's time and a record's may differ by this much.
+/// The allowed difference between a file's modification time and a transcript record's time.
 const TIME_TOLERANCE: TimeDelta = TimeDelta::milliseconds(50);
 
-/// What came of the last comparison, which holds until the plan, its lock or its file changes.
+/// The cached result of the last comparison. It is valid until the plan, its lock or its file changes.
 #[derive(Clone)]
 pub struct Comparison {
     of: (Plan, Option<String>, Option<Stamp>),
@@ -33,13 +33,13 @@ fn as_answered(plan: &Plan) -> Option<String> {
     (files::modified(file)? <= plan.at? + TIME_TOLERANCE).then(|| files::read_text(file).ok())?
 }
 
-/// A file that has gone says nothing, which is a change like any other.
+/// A missing file is read as empty, so deleting it counts as a change.
 fn on_disk(file: &Path) -> String {
     files::read_text(file).unwrap_or_default()
 }
 
 impl Engine {
-    /// Gives the drift, if there is any.
+    /// Updates the session's lock state and step count, and returns the drift request if the plan has changed.
     pub(super) fn hold_plan(&mut self, session: &mut Session, now: Time) -> Option<Arc<Request>> {
         let (plan, name) = (session.progress.as_ref()?.agreed_plan()?, session.key.stored());
         let mut lock = self.store.read(|store| store.lock(&name, &plan.reference));
@@ -51,7 +51,7 @@ impl Engine {
         let known = self.sessions.get(&session.key)?.comparison.clone().filter(|known| known.of == of);
         let comparison = known.unwrap_or_else(|| self.compare(session, of, now));
         self.sessions.get_mut(&session.key)?.comparison = Some(comparison.clone());
-        // What is done to the file after the pull request is no drift.
+        // Changes to the file after the pull request do not count as drift.
         let counts = match plan.end {
             Some(End::PullRequest(at)) => {
                 lock.as_ref().is_some_and(|lock| lock.has_drifted)
@@ -75,7 +75,7 @@ impl Engine {
         drift
     }
 
-    /// Of a session that has ended, as the store last knew it.
+    /// Sets the lock state of an ended session's plan from what the store last recorded.
     pub(super) fn hold_past_plan(&mut self, session: &mut Session) -> Option<()> {
         let (name, progress) = (session.key.stored(), session.progress.as_mut()?);
         let lock = self.store.read(|store| {
@@ -116,7 +116,7 @@ impl Engine {
         }
     }
 
-    /// For an approval that no hook was there to lock.
+    /// Recovers and locks the approved text when no hook locked it at the time of approval.
     fn lock_from_records(&mut self, session: &Session, plan: &Plan, now: Time) -> Option<String> {
         let name = session.key.stored();
         let origin = plan.origin.as_deref().map(|id| stored_name(session.key.home.agent, id));
@@ -125,7 +125,7 @@ impl Engine {
         let text = match plan.source {
             _ if inherited.is_some() => inherited,
             _ if plan.status != PlanStatus::Approved => {
-                // So that it can still be locked with one key once its boxes have been ticked.
+                // Save the text, so that the user can still lock it with one key after its boxes are ticked.
                 let answered = as_answered(plan).filter(|_| self.mode != RunMode::Once)?;
                 self.store.write_if_sound(|store| store.keep_ask(&name, &plan.reference, &answered, now));
                 None
@@ -139,7 +139,7 @@ impl Engine {
             PlanSource::Record(offset) => as_answered(plan)
                 .or_else(|| detail::in_record(self.sessions.get(&session.key)?.reader()?, offset).ok()),
         }?;
-        // A command that only looks leaves no store behind.
+        // A read-only command must not create the store.
         if self.mode != RunMode::Once || self.store.folder.database().exists() {
             self.store.write_if_sound(|store| {
                 store.set_lock(&name, &plan.reference, plan.file.as_deref(), &text, now)

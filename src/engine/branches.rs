@@ -1,4 +1,4 @@
-//! Asks git for the branch of each repository in the reftable format, where no plain file names it.
+//! Asks git for the current branch of reftable repositories, where no plain file names the branch.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -8,14 +8,14 @@ use crate::domain::session::Session;
 use crate::system::files::Stamp;
 use crate::system::git::Checkout;
 
-/// By a session's folder.
+/// Cached branches, keyed by session folder.
 #[derive(Default)]
 pub struct Branches(BTreeMap<PathBuf, Branch>);
 
 #[derive(Default)]
 struct Branch {
     name: Option<String>,
-    /// Of the repository's references, when git was last asked.
+    /// The stamp of the repository's references when git was last asked.
     asked: Option<Stamp>,
     is_running: bool,
 }
@@ -34,7 +34,7 @@ impl Branches {
 }
 
 impl Engine {
-    /// A job for each folder whose references have changed since git was last asked.
+    /// Starts a job for each folder whose references have changed since git was last asked.
     pub(super) fn ask_for_branches(&mut self, effects: &mut Vec<Effect>) {
         let places = self.sessions.values().map(|tracked| tracked.place());
         let folders: Vec<&PathBuf> = places

@@ -1,4 +1,4 @@
-//! The decisions that come of checkpoint commands, and of a plan that has drifted.
+//! Builds the decisions for checkpoint commands and for plan drift.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::domain::state::State;
 use crate::system::files::{self, Stamp};
 
 impl Inbox<'_> {
-    /// Only a dialog that our hook raised is the ask itself. Yes to an ordinary prompt merely runs the command.
+    /// Shows the checkpoint in place of its command, if our hook raised the dialog. Other prompts only run the command.
     pub(super) fn in_place_of_its_command(&mut self, decision: Decision) -> Decision {
         let Request::Permission(Permission { act: Act::Run(script), .. }) = &*decision.request else {
             return decision;
@@ -51,7 +51,7 @@ impl Inbox<'_> {
             .collect()
     }
 
-    /// A plan is shown as its file is now, and each text is another decision. `hash` is of the text that was put.
+    /// Shows a plan's file as it is now, and each version is a new decision. `hash` is that of the submitted text.
     fn of_ask(
         &mut self,
         reference: &str,
@@ -91,7 +91,7 @@ impl Inbox<'_> {
         let request = self.drift.clone()?;
         let Request::Drift(drift) = &*request else { return None };
         let plan = self.session.progress.as_ref()?.agreed_plan()?;
-        // Ticks are not in the diff, so they make no new decision.
+        // The diff ignores ticked boxes, so ticking one does not create a new decision.
         let reference = format!("drift {} {}", plan.reference, digest(&drift.diff));
         Some(self.new_decision(&reference, Arc::clone(&request), files::modified(&drift.file), Route::Here))
     }

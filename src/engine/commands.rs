@@ -1,4 +1,4 @@
-//! Carries out what the user asks, once it has been checked against how things stand now.
+//! Checks the user's commands against the current state, and runs them.
 
 use std::sync::Arc;
 
@@ -74,7 +74,7 @@ impl Engine {
             }
             Command::Open(session) => {
                 for decision in snapshot.decisions.iter().filter(|decision| decision.session == session) {
-                    // A hook that is not told leaves within its minute.
+                    // If this fails, the hook still times out within a minute.
                     let _ = self.hand_back(decision);
                     if decision.urgency() == Urgency::InstructionsUpdate {
                         self.store.write_if_sound(|store| store.set_mark(&decision.id, Mark::Dismissed, now));
@@ -143,7 +143,7 @@ impl Engine {
         }
     }
 
-    /// A guard against an agent that approves itself in passing. One that means to can get round it.
+    /// Stops an agent from approving its own requests by accident. A determined agent can bypass this check.
     fn refuse_agents(&self, snapshot: &Snapshot) -> Result<()> {
         const RULE: &str = "only the user answers, and this runs inside an agent's session";
         if let Some(variable) = self.config.terminal_info.agent_variable {
@@ -171,7 +171,7 @@ impl Engine {
         snapshot.decision(id).cloned().ok_or_else(|| self.why_gone(snapshot, &id.0))
     }
 
-    /// For an id, or the start of one, that names no open decision.
+    /// Explains why an id, or an id prefix, matches no open decision.
     pub(super) fn why_gone(&mut self, snapshot: &Snapshot, id: &str) -> Error {
         let successor = snapshot
             .decisions

@@ -1,4 +1,4 @@
-//! Proposes a fresh session that goes on with another's work.
+//! Proposes a new session that continues the work of an existing one.
 
 use anyhow::{Context, Result, ensure};
 

@@ -1,4 +1,4 @@
-//! Gives each cycle a row, in place of its agents' own, and a decision when it has ended.
+//! Shows each cycle as one row that replaces its agents' rows, and adds a decision when the cycle ends.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -23,17 +23,17 @@ use crate::store::Mark;
 use crate::system::process;
 use crate::text::units::{count, elapsed};
 
-/// By file, each with the revision that was read.
+/// Cached cycles, keyed by file, each with the store revision at which it was read.
 pub type Cycles = HashMap<String, ([i64; 2], Arc<Cycle>)>;
 
-/// Its process, unless that has ended.
+/// Returns the cycle's pid if its process is still running.
 fn pid_of(cycle: &Cycle) -> Option<u32> {
     let Course::Running { pid, birth, .. } = cycle.run.status else { return None };
     process::running(pid).is_some_and(|own| own.birth() == birth).then_some(pid)
 }
 
 impl Engine {
-    /// Takes the sessions that cycles run out of `sessions`, and gives the cycles' rows.
+    /// Removes the sessions that cycles run from `sessions`, and returns the cycles' rows.
     pub(super) fn cycle_rows(&mut self, sessions: &mut Vec<Session>, now: Time) -> Vec<Session> {
         let mut known = std::mem::take(&mut self.cycles);
         for (file, revision) in self.store.read(|store| store.shown_cycles(now)) {

@@ -1,4 +1,4 @@
-//! Adds to the sessions what the store and the plugin bear on: their decisions, and their drafts.
+//! Adds decisions and drafts to the snapshot, and runs periodic maintenance.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use crate::setup;
 use crate::store::requests::Row;
 use crate::text::units::count;
 
-/// How a message would reach the session.
+/// Returns the route by which a message would reach the session.
 pub fn message_route(config: &EngineConfig, agent: Agent, live: &LiveSession) -> Route {
     vendor(agent)
         .unanswerable(live)
@@ -26,29 +26,29 @@ pub fn message_route(config: &EngineConfig, agent: Agent, live: &LiveSession) ->
 }
 
 impl Engine {
-    /// The chores of a process that stays.
+    /// Runs the periodic tasks of a long-running process.
     pub(super) fn run_maintenance(&mut self, now: Time, effects: &mut Vec<Effect>) {
         self.announce_presence();
-        // The first snapshot does not wait for the rest.
+        // Skip the remaining tasks until the first snapshot is published, so that they do not delay it.
         let Some(snapshot) = self.published.clone() else { return };
         if self.kept_house.is_none_or(|last| (now - last).abs() >= chrono::TimeDelta::days(1)) {
             self.kept_house = Some(now);
             self.store.write_if_sound(|store| store.prune(now));
             self.mend_changes();
-            // `doctor` tells of a copy that is out of date.
+            // If this fails, `doctor` reports the outdated copy of the program.
             let _ = self.config.mailboxes.is_none().then(|| setup::follow_upgrade(&self.config));
         }
         self.purge_if_due(now, effects);
         for held in snapshot.decisions.iter().filter(|decision| decision.hides_dialog()) {
             effects.push(Effect::WakeAt(now + chrono::TimeDelta::seconds(1)));
             if self.is_in_front(&held.session) {
-                // A hook that is not told leaves within its minute.
+                // If this fails, the hook still times out within a minute.
                 let _ = self.hand_back(held);
             }
         }
     }
 
-    /// A hook that was killed leaves its row behind.
+    /// Returns the requests of hooks that are still waiting, and deletes the rows that killed hooks left behind.
     pub(super) fn live_hooks(&mut self) -> Vec<Row> {
         let (alive, dead) = self
             .store
@@ -111,7 +111,7 @@ impl Engine {
                 now,
             }
             .decisions();
-            // The agent calls itself busy while a hook holds a subagent's request.
+            // The agent reports itself as busy while a hook holds a subagent's request.
             if let Some(held) = decisions.iter().find(|decision| decision.hides_dialog()) {
                 session.status = Status {
                     state: State::Waiting(Wait::Permission),

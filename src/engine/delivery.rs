@@ -1,4 +1,4 @@
-//! Answers and messages on their way. Each counts as delivered only when the agent shows that it has it.
+//! Tracks answers and messages in flight. Each counts as delivered only when the agent confirms receipt.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -26,27 +26,27 @@ use crate::store::answers::CONFIRMATION_TIMEOUT;
 use crate::system::files::Stamp;
 use crate::system::tail::Tail;
 
-/// How long after a wait ends the record may come that says who ended it.
+/// After a wait ends, the record that says who ended it may take this long to appear.
 const ATTRIBUTION_DELAY: TimeDelta = TimeDelta::milliseconds(400);
 
 pub struct Delivery {
-    /// Its row among the stored answers.
+    /// The id of the answer's row in the store.
     pub claim: Option<i64>,
     session: SessionKey,
     pub project: String,
-    /// What to say once it has arrived.
+    /// The text to show the user once delivery is confirmed.
     pub report: String,
-    /// The user's own text, which stays a draft until then.
+    /// The user's own text, which stays a draft until delivery is confirmed.
     pub words: Vec<String>,
-    /// These count as unsent until then.
+    /// The attached comments, which count as unsent until delivery is confirmed.
     pub comments: Vec<Comment>,
-    /// `None` for an answer that is no message.
+    /// `None` if the answer is not sent as a message.
     pub unsent: Option<Unsent>,
     began: Time,
     confirmation: Confirmation,
 }
 
-/// What will show that it has arrived.
+/// The event that confirms a delivery.
 enum Confirmation {
     WaitEnds { reference: String, ended: Option<Time> },
     Recorded { message: Message, from: Option<(PathBuf, u64)>, records: Option<Box<Records>> },
@@ -83,7 +83,7 @@ impl Delivery {
         }
     }
 
-    /// The inbox may have put its answer down to an identical call.
+    /// Rereads which call the answer belongs to, because the inbox may have reassigned it to an identical call.
     fn follow_duplicate(&mut self, store: &mut StoreHandle) {
         let Confirmation::WaitEnds { reference, .. } = &mut self.confirmation else { return };
         let answers = store.read(|store| store.answers(&self.session.stored()));
@@ -164,7 +164,7 @@ impl Delivery {
 
 #[derive(Default)]
 pub struct Deliveries {
-    /// Each with its receipt, once it has left.
+    /// The pending deliveries, each with its receipt once it has been sent.
     open: BTreeMap<u64, (Delivery, Option<Receipt>)>,
     last: u64,
 }
@@ -184,7 +184,7 @@ impl Deliveries {
         self.open.values().any(|(delivery, _)| delivery.session == *session && !delivery.comments.is_empty())
     }
 
-    /// Whether the message that the store records under this name has neither left nor been refused yet.
+    /// Whether the message that the store records under this name is still being sent.
     pub fn is_sending(&self, wanted: &str) -> bool {
         let leaving = self.open.values().filter(|(_, receipt)| receipt.is_none());
         let mut unsent = leaving.filter_map(|(delivery, _)| delivery.unsent.as_ref());

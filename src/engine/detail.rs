@@ -1,4 +1,4 @@
-//! Reads back the text that the selected session's summary only points to.
+//! Builds the selected session's detail, by reading the texts that its summary only refers to.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -22,21 +22,21 @@ use crate::system::files::{self, Stamp};
 
 pub struct Selection {
     pub key: SessionKey,
-    /// The reader's generation, for which the offsets below hold.
+    /// The reader generation for which the offsets below are valid.
     generation: u32,
-    /// By the offset of their record, so that each is read once.
+    /// Cached messages, keyed by the offset of their record, so that each is read once.
     messages: BTreeMap<u64, Vec<Arc<Message>>>,
     plan: Option<(PlanVersion, Result<String, String>)>,
     answers: Vec<Given>,
     plan_comments: PlanComments,
     last: Option<Arc<Detail>>,
     note: Option<Stamp>,
-    /// Of a session that is not live.
+    /// The transcript reader for a session that is not live.
     pub own_reader: Option<Reader>,
     evidence: Option<Arc<Evidence>>,
 }
 
-/// Where the plan's text is, and for a file how it stood.
+/// The location of a plan's text, with the stamp if it is a file.
 type PlanVersion = (PlanSource, Option<Stamp>);
 
 impl Selection {
@@ -63,7 +63,7 @@ impl Selection {
         self.own_reader.as_ref().is_some_and(|reader| reader.backlog() > 0)
     }
 
-    /// The detail, if it differs from the last.
+    /// Returns the detail if it has changed since the last call.
     fn refresh(
         &mut self,
         reader: Option<&Reader>,
@@ -110,7 +110,7 @@ impl Selection {
         let transcript = &reader.fold().transcript;
         let mut before = std::mem::take(&mut self.messages);
         for offset in &transcript.recent {
-            // A record that cannot be read now is already among the reader's problems.
+            // A record that cannot be read is skipped, because the reader already reports it as a problem.
             let read = || records::at(reader.agent, &reader.path, *offset).unwrap_or_default().into_iter();
             let messages =
                 || read().filter_map(|(event, mark)| Message::of(event, mark)).map(Arc::new).collect();
@@ -146,7 +146,7 @@ impl Selection {
 }
 
 impl Engine {
-    /// A past session is read a slice at each step.
+    /// Returns the selected session's detail if it has changed. A past session is read one slice per step.
     pub(super) fn describe(&mut self, has_changed: bool) -> Option<Arc<Detail>> {
         let selection = self.selection.as_mut()?;
         let evidence = self
@@ -217,7 +217,7 @@ fn latest_plan(works: &Works) -> Option<(PlanSource, Option<PlanStatus>)> {
     match &works.current.draft {
         Some(draft) if draft.fresh => Some((PlanSource::File(draft.path.clone()), None)),
         _ => works.plans().next_back().map(|plan| {
-            // The file has the ticks, and any drift.
+            // Prefer the file, because it shows the ticked boxes and any drift.
             let file = plan
                 .file
                 .clone()

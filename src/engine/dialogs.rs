@@ -1,4 +1,4 @@
-//! A session behind a dialog that ostler cannot read is blocked all the same, unless the user is using its pane.
+//! Reports a session as blocked by a dialog that ostler cannot read, unless the user is using its pane.
 
 use std::sync::Arc;
 
@@ -16,12 +16,12 @@ use crate::domain::state::{Reported, Wait};
 /// How often tmux is asked about a pane while its dialog is open.
 const CHECK_INTERVAL: TimeDelta = TimeDelta::milliseconds(900);
 
-/// Where the user is, as far as a session's pane tells.
+/// Where the user is, judging by a session's tmux pane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UserLocation {
     InPane,
     Elsewhere,
-    /// The session has no pane to ask about.
+    /// The session has no pane to check.
     Unknown,
 }
 
@@ -49,7 +49,7 @@ impl Engine {
         }
     }
 
-    /// `None` unless a dialog is open in it.
+    /// Returns `None` unless the session has a dialog open.
     pub(super) fn user_location(&self, session: &SessionKey) -> Option<UserLocation> {
         Some(self.sessions.get(session)?.user_location?.0)
     }

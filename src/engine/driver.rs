@@ -16,14 +16,14 @@ use crate::domain::snapshot::Snapshot;
 use crate::system::clock;
 use crate::system::watch::{Coverage, Watcher};
 
-/// A process can die, and an agent be installed, without any event in a watched folder.
+/// The poll interval. A process can die, or an agent be installed, without any event in a watched folder.
 const TICK: Duration = Duration::from_secs(1);
-/// The same, once nothing has happened for a while.
+/// The poll interval after `IDLE_AFTER` without activity.
 const IDLE_TICK: Duration = Duration::from_secs(3);
 const IDLE_AFTER: Duration = Duration::from_secs(10);
 const TICK_WITHOUT_WATCHER: Duration = Duration::from_millis(250);
 
-/// For the first frame, which would otherwise share a processor with the reading of whole transcripts.
+/// A pause that lets the first frame be drawn before reading whole transcripts competes for the CPU.
 const FIRST_FRAME_DELAY: Duration = Duration::from_millis(8);
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -36,9 +36,9 @@ pub enum Update {
     Found(Arc<Findings>),
 }
 
-/// The engine stops when this is dropped, once it has carried out the commands that it was given.
+/// A handle to the engine's thread. Dropping it stops the engine, after the queued commands have run.
 pub struct Driver {
-    /// `None` is the word to stop.
+    /// Sending `None` stops the engine.
     inputs: Sender<Option<Input>>,
     thread: Option<JoinHandle<Vec<String>>>,
 }
@@ -50,7 +50,7 @@ impl Driver {
         })
     }
 
-    /// As when the system will not give a watcher.
+    /// Starts without a file watcher, as happens when the system cannot provide one.
     pub fn start_polling(
         config: EngineConfig,
         mode: RunMode,
@@ -83,7 +83,7 @@ impl Driver {
     }
 
     pub fn select(&self, session: Option<SessionKey>) {
-        // It fails only after the engine has panicked, which ends the program.
+        // Sending fails only after the engine has panicked, which ends the program.
         let _ = self.inputs.send(Some(Input::Select(session)));
     }
 
@@ -91,7 +91,7 @@ impl Driver {
         let _ = self.inputs.send(Some(input));
     }
 
-    /// Gives what the user typed and the store never took.
+    /// Stops the engine, and returns any text that the user typed and that could not be stored.
     pub fn stop(&mut self) -> Vec<String> {
         let _ = self.inputs.send(None);
         self.thread.take().and_then(|thread| thread.join().ok()).unwrap_or_default()
@@ -109,7 +109,7 @@ struct Loop {
     watcher: Watcher,
     inputs: Sender<Option<Input>>,
     next_tick: Instant,
-    /// When there was last an input other than a tick, or a new snapshot.
+    /// The time of the last activity: a new snapshot, or any input but a tick.
     stirred: Option<Instant>,
     behind: bool,
     jobs: Vec<JoinHandle<()>>,
@@ -141,7 +141,7 @@ impl Loop {
         }
     }
 
-    /// A message that is half typed into a pane must be finished. A slow alert command is not waited for.
+    /// Runs the last commands. It waits long enough to finish typing a message into a pane, but not for a slow alert.
     fn finish(mut self, commands: Vec<Input>, publish: &dyn Fn(Update)) -> Vec<String> {
         commands.into_iter().for_each(|command| self.step(command, publish));
         let deadline = Instant::now() + SHUTDOWN_TIMEOUT;
@@ -156,7 +156,7 @@ impl Loop {
         match (&input, self.stirred) {
             (Input::Tick, Some(stirred)) if now - stirred > IDLE_AFTER => self.next_tick = now + IDLE_TICK,
             (Input::Tick, _) => self.next_tick = now + TICK,
-            // A routine check of the disk is no activity. If it finds a change, a snapshot follows.
+            // A routine disk check does not count as activity. If it finds a change, a snapshot follows.
             (Input::Done(super::Done::SourcesChecked(_)), _) => {}
             _ => self.stir(),
         }
@@ -207,7 +207,7 @@ impl Loop {
     }
 }
 
-/// A burst of inputs as the fewest that have the same effect.
+/// Merges a burst of inputs into the fewest inputs that have the same effect.
 fn merged(inputs: Vec<Input>) -> Vec<Input> {
     let (mut select, mut tick, mut read_on, mut paths) = (None, false, false, Vec::new());
     let mut in_order = Vec::new();

@@ -1,4 +1,4 @@
-//! Hooks of identical calls cannot be told apart, so an answer may settle a twin in its own call's place.
+//! Handles identical tool calls. Their hooks look the same, so an answer may reach a duplicate of the intended call.
 
 use std::iter::successors;
 
@@ -9,7 +9,7 @@ use crate::domain::snapshot::Snapshot;
 use crate::store::answers::Given;
 
 impl Engine {
-    /// The open, unanswered calls that any hook confuses with this one. Its own hook may not have seen them yet.
+    /// Returns the open, unanswered calls that any hook confuses with this one. Its own hook may not know them yet.
     pub(super) fn duplicates_of(&mut self, decision: &Decision, snapshot: &Snapshot) -> Vec<String> {
         let session = decision.session.stored();
         let (answers, hooks) = (self.store.read(|store| store.answers(&session)), self.live_hooks());
@@ -24,7 +24,7 @@ impl Engine {
             own.filter(|hook| hook.calls.contains(&decision.reference)).flat_map(|hook| &hook.calls);
         let mut duplicates = Vec::new();
         for call in confused.filter(|call| **call != decision.reference) {
-            // Where the calls are not followed, the hook's word stands.
+            // If the engine does not track these calls, trust the hook's list.
             let waits = (is_open(call) || !is_open(&decision.reference)) && !is_answered(&answers, call);
             if waits && !asks_otherwise(call) && !duplicates.contains(call) {
                 duplicates.push(call.clone());
@@ -35,7 +35,7 @@ impl Engine {
 }
 
 impl Inbox<'_> {
-    /// Where a hook still waits for an answered call and a twin has ended with no answer, the answer was the twin's.
+    /// Reassigns an answer to a duplicate that ended unanswered, if a hook still waits for the answered call.
     pub(super) fn follow_duplicates(&mut self, answers: &mut [Given]) {
         let open = self.sources.open_calls();
         let is_open = |call: &String| open.iter().any(|open| open.call.id == *call);
@@ -59,7 +59,7 @@ impl Inbox<'_> {
     }
 }
 
-/// The call that is left takes the id of the twin that used its answer, so that no id is answered twice.
+/// Gives the remaining call the decision id of the duplicate that used its answer, so that no id is answered twice.
 pub fn with_unanswered_id(decision: Decision, answers: &[Given]) -> Decision {
     let next = |id: &DecisionId| {
         let given = answers.iter().find(|given| given.decision == *id)?;

@@ -1,4 +1,4 @@
-//! Gathers a session's evidence while it is on screen, and after each turn where a gate could have been passed.
+//! Gathers a session's evidence while it is on screen, and after each turn if the session has gates.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -23,34 +23,34 @@ use crate::system::files;
 use crate::system::git::Checkout;
 use crate::text::units::count;
 
-/// Between two readings of a session that keeps changing.
+/// The minimum time between two reads of a session that keeps changing.
 const READ_INTERVAL: TimeDelta = TimeDelta::seconds(2);
-/// Between two of one that does not, while its diff is on screen and the user may be editing.
+/// The time between two reads of an unchanged session whose diff is on screen, as the user may be editing.
 const IDLE_READ_INTERVAL: TimeDelta = TimeDelta::seconds(10);
-/// Two edits of one file that are further apart are no clash.
+/// Two sessions' edits of one file conflict only if both are this recent.
 const CONFLICT_WINDOW: TimeDelta = TimeDelta::hours(1);
 
-/// Whose evidence is on screen, and whether all of it or the checklist alone.
+/// The session whose evidence is on screen, and whether all of it is shown (`true`) or only the checklist.
 pub type EvidenceQuery = Option<(SessionKey, bool)>;
 
 #[derive(Default)]
 pub struct EvidenceReader {
     pub evidence_query: EvidenceQuery,
-    /// Of the session on screen.
+    /// The evidence of the session on screen.
     pub shown: Option<(SessionKey, Arc<Evidence>)>,
     is_running: bool,
     last: BTreeMap<SessionKey, Reading>,
 }
 
 struct Reading {
-    /// What it rested on.
+    /// The session and the transcript position at the time of the read.
     of: (Session, u64),
     at: Time,
     breaches: Vec<String>,
 }
 
 impl Engine {
-    /// `session` is as it was published, or else one that has ended.
+    /// Returns a job that gathers the evidence. `session` is either from the published snapshot or has ended.
     pub(super) fn examination(
         &mut self,
         session: &Session,
@@ -100,7 +100,7 @@ impl Engine {
         Some(move || evidence::gather(&workplace(started, moved), &since, &projects, Some(&facts)))
     }
 
-    /// Files that another live session has edited too, with its name. With `since`, both have edited them since.
+    /// Returns files that another live session also edited, with its name. `since` ignores older edits by either.
     fn shared(&self, session: &Session, all: &[Session], since: Option<Time>) -> Vec<(&Path, String)> {
         let edits = |key| {
             Some(&self.sessions.get(key)?.reader()?.fold().transcript.activity.edits)
@@ -114,7 +114,7 @@ impl Engine {
         });
         let mut shared = Vec::new();
         for (other, theirs) in others.filter_map(|other| Some((other, edits(&other.key)?))) {
-            // One that took over from the other has its very edits.
+            // A session that took over from the other has the very same edits, which are not conflicts.
             let is_theirs = |path: &&&PathBuf| {
                 theirs.get(**path).is_some_and(|mark| {
                     mark.at >= since && edits(&session.key).and_then(|own| own.get(**path)) != Some(mark)
@@ -226,7 +226,7 @@ impl Engine {
     }
 }
 
-/// Where it started, unless it has moved into another worktree of that repository.
+/// Returns the session's starting folder, or its new one if it moved to another worktree of the same repository.
 fn workplace(started: PathBuf, moved: Option<PathBuf>) -> PathBuf {
     let repository = |folder: &Path| Checkout::containing(folder).map(|checkout| checkout.repository);
     moved

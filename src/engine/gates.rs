@@ -1,4 +1,4 @@
-//! Keeps what is said of gates in step with the config file, and with what the hook enforces.
+//! Keeps the displayed gates consistent with the config file and with what the hook enforces.
 
 use std::path::PathBuf;
 
@@ -17,22 +17,22 @@ use crate::system::files::Stamp;
 
 #[derive(Default)]
 pub struct Gates {
-    /// Its path ends with the line's number, where that is known.
+    /// The problem's path ends with the line number, if that is known.
     pub config_problem: Option<Problem>,
-    /// The stamp of the config file, once it needs no further look. The inner `None` is a missing file.
+    /// The config file's stamp, once the file needs no recheck. The inner `None` means that the file is missing.
     settled: Option<Option<Stamp>>,
     switches: Switches,
 }
 
 impl Gates {
-    /// Such as `config.toml:3`.
+    /// Returns the location of the config error, such as `config.toml:3`.
     pub fn config_error(&self) -> Option<String> {
         self.config_problem.as_ref().map(|problem| name_of(&problem.path))
     }
 }
 
 impl Engine {
-    /// The demo has no config of its own, and must not take the user's gates.
+    /// The demo has no config of its own, and must not use the user's gates.
     fn follows_config(&self) -> bool {
         self.config.mailboxes.is_none()
     }
@@ -69,7 +69,7 @@ impl Engine {
         }
     }
 
-    /// Says how each of the session's gates is enforced.
+    /// Sets how each of the session's gates is enforced.
     pub(super) fn set_guards(&mut self, session: &mut Session) {
         if session.gates.is_empty() {
             return;

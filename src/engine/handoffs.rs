@@ -1,4 +1,4 @@
-//! Asks for handoff notes, and gives them back where no hook does.
+//! Asks agents for handoff notes, and sends a note back after a compaction when no hook does.
 
 use std::sync::Arc;
 
@@ -22,7 +22,7 @@ use crate::domain::state::State;
 use crate::hook::handoffs::{asking, is_fresh, recall, request};
 use crate::system::files::{self, Stamp};
 
-/// After this long, an agent has found its feet without a reminder.
+/// After this long, an agent has carried on by itself and no longer needs a reminder.
 const REMINDER_TIMEOUT: TimeDelta = TimeDelta::minutes(30);
 
 const SETTLE_DELAY: TimeDelta = TimeDelta::seconds(2);
@@ -32,7 +32,7 @@ const SETTLE_DELAY: TimeDelta = TimeDelta::seconds(2);
 enum Notice {
     /// Asks for a handoff note.
     Request,
-    /// Gives the note back after a compaction.
+    /// Sends the note back to the agent after a compaction.
     Recall,
 }
 
@@ -50,7 +50,7 @@ impl Inbox<'_> {
             && self.sources.live.process.host != Host::Headless
     }
 
-    /// One between each two compactions. It becomes the note once there is one.
+    /// Returns the context warning. There is one per compaction, and it shows the handoff note once that is written.
     pub(super) fn near_compaction(&mut self) -> Option<Decision> {
         let progress = self.session.progress.as_ref().filter(|_| self.is_near_compaction())?;
         let fresh = progress.handoff.as_ref().filter(|handoff| is_fresh(handoff, &self.session.context));
@@ -114,7 +114,7 @@ impl Engine {
         Message::words(&self.store.read(|store| Ok(compose(Some(store)))).or_else(|| compose(None))?).ok()
     }
 
-    /// Nothing is sent to a session that waits for the user, as it would take that for their answer.
+    /// Sends the due notices. A session that waits for the user gets none, as it would take one as the answer.
     pub(super) fn poll_handoffs(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
         let mut wanted = Vec::new();
         for session in &snapshot.sessions {
@@ -143,7 +143,7 @@ impl Engine {
                 tracked.sources().transcript().trace.compacted.filter(|at| now - *at < REMINDER_TIMEOUT)
         {
             let name = format!("recall {} {}", session.key.stored(), progress.compactions);
-            // A turn that only compacts takes no message, and ends at once.
+            // A turn that only compacts accepts no message, and ends at once.
             due.push(Due { notice: Notice::Recall, name, is_ready: !is_working || now - at >= SETTLE_DELAY });
         }
         let lacks_note = |decision: &Arc<Decision>| {
@@ -152,7 +152,7 @@ impl Engine {
                 && decision.route == Route::Message
         };
         if self.config.handoffs.is_automatic && snapshot.decisions.iter().any(lacks_note) {
-            // In mid-turn, Claude Code's hook asks.
+            // During a turn, Claude Code's hook asks for the note instead.
             let is_ready = session.key.home.agent == Agent::Codex
                 || !is_working
                 || session.watch_only

@@ -1,4 +1,4 @@
-//! Keeps the index up to date while anything needs it, and answers from it.
+//! Keeps the history index up to date while it is needed, and builds search results and the recap from it.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -16,11 +16,11 @@ use crate::index::{Entry, Index, Tally};
 use crate::system::files::{self, MB};
 use crate::system::git::Checkout;
 
-/// Bytes of transcript between two reports of progress.
+/// The number of transcript bytes indexed between two progress reports.
 const SLICE: u64 = 64 * MB;
-/// Between two readings, while there is something new to read.
+/// The minimum time between two index updates while sessions keep changing.
 const READ_INTERVAL: TimeDelta = TimeDelta::seconds(20);
-/// With no key for this long, the user has left.
+/// The user counts as away after this long without a key press.
 const AWAY_TIMEOUT: TimeDelta = TimeDelta::minutes(20);
 
 #[derive(Default)]
@@ -28,11 +28,11 @@ pub struct HistoryIndex {
     pub tally: Option<Arc<Tally>>,
     fault: Option<String>,
     is_reading: bool,
-    /// When the last whole reading ended.
+    /// When the last complete index update ended.
     read: Option<Time>,
-    /// Whether any session has changed since.
+    /// Whether any session has changed since the last index update.
     pub is_behind: bool,
-    /// The search that is on screen, and what it was last told.
+    /// The search query on screen, and the results last sent for it.
     browsed: Option<(String, Option<Arc<Findings>>)>,
     repositories: Option<Vec<PathBuf>>,
 }
@@ -49,7 +49,7 @@ impl HistoryIndex {
         self.browsed = query.map(|query| (query, None));
     }
 
-    /// What the last answer rested on has changed.
+    /// Discards the cached search results, because their inputs have changed.
     pub fn outdate(&mut self) {
         self.browsed.iter_mut().for_each(|(_, told)| *told = None);
     }
@@ -91,7 +91,7 @@ impl Engine {
         }
     }
 
-    /// For a command that answers once. `progress` gets the share read.
+    /// Indexes all transcripts, for a one-shot command. `progress` receives the fraction read.
     pub(super) fn index_all(&mut self, progress: &mut dyn FnMut(f64)) -> Result<(Index, Arc<Tally>)> {
         let mut index = Index::open(&self.config.cache)?;
         loop {
@@ -149,7 +149,7 @@ impl Engine {
             .iter()
             .flat_map(|root| files::list(root).unwrap_or_default())
             .flat_map(|folder| {
-                // One more level, for `~/src/OWNER/REPOSITORY`.
+                // Search one level deeper, for layouts such as `~/src/OWNER/REPOSITORY`.
                 if folder.join(".git").exists() {
                     vec![folder]
                 } else {
@@ -190,7 +190,7 @@ impl Engine {
                 &mut recap.projects.entry(session.place.project()).or_default().milestones,
                 (*milestone, text.clone().unwrap_or_else(|| session.title.clone())),
             );
-            // A session with subagents ends many turns.
+            // A session with subagents ends many turns, so drop repeated milestones.
             milestones
                 .extend((*milestone == Milestone::Compacted || !milestones.contains(&one)).then_some(one));
         }

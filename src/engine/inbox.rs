@@ -1,4 +1,4 @@
-//! Works out what waits for the user in one session, from its transcript, its server and our hooks.
+//! Finds one session's pending decisions, from its transcript, its agent's server and our hooks.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -28,22 +28,22 @@ use crate::store::requests::Row;
 use crate::system::files::{self, Stamp};
 use crate::system::process;
 
-/// How long after a wait begins its hook, its record or its request may still be on the way.
+/// After a wait begins, its hook, transcript record or request may take this long to appear.
 const SETTLE_DELAY: TimeDelta = TimeDelta::milliseconds(1500);
 
-/// Requests that were read in the last pass, so that each is read once.
+/// A cache of the requests read in the last pass, so that each is read once.
 #[derive(Default)]
 pub struct Memory {
     known: HashMap<String, Known>,
     earlier: HashMap<String, Known>,
-    /// Until when a wait is left out, in the hope of learning more of it.
+    /// A new wait is hidden until this time, because more details of it may arrive.
     pub settles_at: Option<Time>,
 }
 
 #[derive(Clone)]
 struct Known {
     request: Arc<Request>,
-    /// The id and type of the subagent that asked a hook.
+    /// The id and type of the subagent whose request the hook holds.
     subagent: Option<(String, String)>,
 }
 
@@ -69,7 +69,7 @@ pub struct Inbox<'a> {
     pub sources: Sources<'a>,
     /// The session's live hooks.
     pub hooks: Vec<&'a Row>,
-    /// Why a request that nothing holds cannot be answered.
+    /// The reason why a request cannot be answered when no hook or server holds it.
     pub unheld: Unanswerable,
     pub messages: Route,
     pub handoff_due_at: u8,
@@ -146,7 +146,7 @@ impl Inbox<'_> {
         }
         asking.retain(|(row, _)| row.waiting.hides_dialog || self.has_dialog());
         let open = self.sources.open_calls();
-        // A subagent's own subagents are not followed, so there the hook's word stands.
+        // Nested subagents are not tracked, so for their calls trust the hook.
         let is_unfollowed = |call: &str| {
             let mut own =
                 asking.iter().filter(|(row, _)| row.waiting.calls.iter().any(|known| known == call));
@@ -164,7 +164,7 @@ impl Inbox<'_> {
             else {
                 continue;
             };
-            // A hook takes a moment to see that its own call has ended.
+            // A hook takes a moment to notice that its own call has ended.
             let mut own = asking.iter().filter(|(row, _)| pair.hooks.contains(&row.id));
             let route = match pair.is_ambiguous || own.any(|(_, other)| other.request != known.request) {
                 true => Route::Closed(Unanswerable::Ambiguous),
@@ -194,7 +194,7 @@ impl Inbox<'_> {
         open.into_iter().map(|open| self.of_call(open, Unanswerable::NoHook)).collect()
     }
 
-    /// While another dialog is up, a command's own process is the only sign that the terminal has allowed it.
+    /// Drops commands that already run. While another dialog is open, only the process shows that one was allowed.
     fn drop_those_that_run(&self, found: &mut Vec<Decision>) {
         let others_may_ask = self.has_dialog() && self.sources.open_calls().len() > 1;
         let Some(agent) = self.sources.live.process.pid.filter(|_| others_may_ask && !found.is_empty())
@@ -217,7 +217,7 @@ impl Inbox<'_> {
         });
     }
 
-    /// An answer counts as delivered only when the wait that it answered has ended.
+    /// Returns the answered calls that still wait. An answer counts as delivered only when its wait has ended.
     fn sent_to_hooks(&mut self, answers: &[Given], others_wait: bool) -> Vec<Decision> {
         let mut found = Vec::new();
         for open in self.sources.open_calls() {
@@ -247,7 +247,7 @@ impl Inbox<'_> {
         found
     }
 
-    /// A wait that only the agent's own dialog can end.
+    /// Returns the decision for a wait that can only be answered in the agent's own dialog.
     fn unheld(&mut self, answers: &[Given]) -> Option<Decision> {
         let status = &self.session.status;
         let (wait, is_certain) = match status.state {
@@ -298,7 +298,7 @@ impl Inbox<'_> {
         self.with_plan_file(decision)
     }
 
-    /// The agent reads a plan's file again on approval, so a changed file is another decision.
+    /// The agent rereads the plan's file on approval, so a changed file becomes a new decision.
     fn with_plan_file(&mut self, decision: Decision) -> Decision {
         let Request::Plan(plan @ Proposal { file: Some(file), .. }) = &*decision.request else {
             return decision;
@@ -329,7 +329,7 @@ impl Inbox<'_> {
         }
     }
 
-    /// A plan that the agent proposes as its turn ends, and of which only its terminal asks.
+    /// Returns the decision for a plan proposed at the end of a turn, which only the agent's terminal asks about.
     fn plan_after_turn(&mut self) -> Option<Decision> {
         let transcript = self.sources.transcript();
         let is_offered =
@@ -372,7 +372,7 @@ impl Inbox<'_> {
             (State::Failed, _) => Arc::new(Request::Failure {
                 message: status.activity.clone().unwrap_or_else(|| "The turn failed.".to_owned()),
             }),
-            // Older agents write no end of turn, so there the question is the only sign of one.
+            // Older agent versions record no end of turn, so a question is the only sign that the turn ended.
             (State::Idle { .. }, Turn::Over(Ending::Finished)) | (State::Idle { asks: true }, _) => {
                 let is_listed = |offset| transcript.aside.open.iter().any(|(.., mark)| mark.offset == offset);
                 let word = transcript.last_word.as_ref().filter(|word| !is_listed(word.mark.offset))?;
@@ -386,7 +386,7 @@ impl Inbox<'_> {
         Some(self.new_decision(&reference, request, transcript.turn_changed, self.messages.clone()))
     }
 
-    /// `None` if it was dismissed.
+    /// Sets the decision's standing from the stored answers and marks. Returns `None` if it was dismissed.
     fn with_standing(&mut self, decision: Decision, answers: &[Given]) -> Option<Decision> {
         let given = answers.iter().rfind(|given| given.reference == decision.reference);
         let standing = match (given, self.store.read(|store| store.mark(&decision.id))) {

@@ -1,4 +1,4 @@
-//! Starts and stops sessions. Either counts as done only when the list of sessions shows it.
+//! Starts and stops sessions. A start or stop counts as done only when the session list confirms it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -32,11 +32,11 @@ use crate::text::units::tilde;
 
 const POLL_INTERVAL: TimeDelta = TimeDelta::milliseconds(250);
 const TIMEOUT: TimeDelta = TimeDelta::seconds(30);
-/// A session can be listed a moment before its program gives up on a flag.
+/// A session can be listed for a moment before its program rejects a flag and exits.
 const STARTUP_DELAY: TimeDelta = TimeDelta::seconds(1);
-/// How long Codex's daemon keeps a thread that no terminal shows, with some to spare.
+/// How long Codex's daemon keeps a thread that no terminal shows, plus a margin.
 const UNLOAD_TIMEOUT: TimeDelta = TimeDelta::seconds(90);
-/// These only name what holds an agent up sooner. Whether it has started is never read from its screen.
+/// Screen texts that identify a blocking dialog early. A successful start is never inferred from the screen.
 const DIALOGS: [(&str, &str); 5] = [
     ("trust this folder", "a trust"),
     ("do you trust", "a trust"),
@@ -47,9 +47,9 @@ const DIALOGS: [(&str, &str); 5] = [
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Progress {
-    /// In this folder, and unless it is in the background, in a pane with a pid.
+    /// The agent started in this folder. It has a pane and a pid unless it runs in the background.
     Spawned(PathBuf, Option<(Pane, u32)>),
-    /// What its pane shows.
+    /// The text on the agent's pane.
     Looked(String),
     Stopping(Stopping),
     Failed(String),
@@ -62,10 +62,10 @@ enum Goal {
 
 struct PendingLaunch {
     goal: Goal,
-    /// `None` while the job that does it runs.
+    /// When the start or stop job finished. `None` while it runs.
     since: Option<Time>,
     pane: Option<(Pane, u32)>,
-    /// When its pane was last looked at. `None` while that is being done.
+    /// When the pane was last captured. `None` while a capture is running.
     looked: Option<Time>,
 }
 
@@ -160,7 +160,7 @@ impl Engine {
                 None
             }
         };
-        // Two of these would be two agents at one piece of work.
+        // Claim the session, so that two launches cannot put two agents on the same work.
         let work = match &launch.start {
             Start::Resume(id) => Some(id.into()),
             Start::Fresh { task, .. } => task.as_ref().and_then(|task| handoff::predecessor(task.text())),
@@ -187,7 +187,7 @@ impl Engine {
         }))
     }
 
-    /// Claude Code would run a second process under the same id.
+    /// Fails if the session is live, because Claude Code would run a second process with the same id.
     pub(super) fn refuse_if_running(&self, key: &SessionKey) -> Result<()> {
         ensure!(self.snapshot().session(key).is_none(), "that session is running; `ostler open` goes to it");
         Ok(())
@@ -211,7 +211,7 @@ impl Engine {
         }))
     }
 
-    /// A thread that was stopped is at rest, and only its daemon has yet to let go of it.
+    /// Hides threads that were stopped and that Codex's daemon has not unloaded yet.
     pub(super) fn drop_lingering(&mut self, sessions: &mut Vec<Session>, now: Time) {
         if sessions.iter().any(is_on_daemon) {
             let partings = self.store.read(|store| store.partings(now - UNLOAD_TIMEOUT));
@@ -346,14 +346,14 @@ fn is_on_daemon(session: &Session) -> bool {
     session.process.as_ref().is_some_and(|process| process.host == Host::Daemon)
 }
 
-/// The session that a launch continues.
+/// Returns the session that a launch continues.
 fn predecessor<'a>(launch: &Launch, snapshot: &'a Snapshot) -> Option<&'a Session> {
     let Start::Fresh { task: Some(task), .. } = &launch.start else { return None };
     let transcript = handoff::predecessor(task.text())?;
     snapshot.sessions.iter().find(|session| session.transcript.as_ref() == Some(&transcript))
 }
 
-/// The job reports the start, so that a command does not exit before the name is set.
+/// Names the session in a job that also reports the start, so that a command does not exit before the name is set.
 fn set_name(session: SessionKey, name: String, report: String) -> Effect {
     Effect::Run(Box::new(move || {
         Done::Outcome(Outcome::Done(match vendor(session.home.agent).set_name(&session, &name) {
@@ -363,7 +363,7 @@ fn set_name(session: SessionKey, name: String, report: String) -> Effect {
     }))
 }
 
-/// A daemon's thread is tied to no terminal, so there it is the one that is new in that folder.
+/// Whether this launch started `session`. A daemon's thread has no terminal, so it matches if it is new in the folder.
 fn is_the_one(session: &Session, launch: &Launch, others: &BTreeSet<SessionKey>, pane: Option<u32>) -> bool {
     let host = session
         .process
@@ -372,12 +372,12 @@ fn is_the_one(session: &Session, launch: &Launch, others: &BTreeSet<SessionKey>,
         .and_then(|process| process.pid);
     let is_in_pane =
         host.zip(pane).map(|(pid, pane)| pid == pane || process::ancestors(pid).any(|above| above == pane));
-    // A trust or login dialog may still end it.
+    // A trust or login dialog may still end the session.
     let is_held = session.transcript.is_none() && session.status.state == State::Waiting(Wait::Dialog);
     session.key.home == launch.home
         && !is_held
         && match &launch.start {
-            // In the background, Claude Code may give it a new id.
+            // In the background, Claude Code may give a resumed session a new id.
             Start::Resume(id) if pane.is_some() || session.key.id == *id => session.key.id == *id,
             _ => {
                 !others.contains(&session.key)
@@ -386,7 +386,7 @@ fn is_the_one(session: &Session, launch: &Launch, others: &BTreeSet<SessionKey>,
         }
 }
 
-/// Gives the word for what has happened.
+/// Updates the store and the draft after a successful launch, and returns the verb for the report.
 fn arrived(
     store: &mut StoreHandle,
     unstored: &mut Unstored,

@@ -1,7 +1,7 @@
 //! Finds the sessions that a crash or a reboot ended.
 //!
-//! A killed agent leaves its registry file or its lock. One that a shutdown ended in order leaves nothing, so
-//! there ostler goes by what it last saw live before the machine started again.
+//! A killed agent leaves its registry file or its lock behind. An agent that a clean shutdown ended leaves nothing,
+//! so ostler also uses the sessions that it last saw live before the reboot.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -16,26 +16,26 @@ use crate::index;
 use crate::system::process;
 
 const RECORD_INTERVAL: TimeDelta = TimeDelta::minutes(1);
-/// An older loss is history.
+/// Sessions lost longer ago than this are not reported.
 const MAX_AGE: TimeDelta = TimeDelta::days(14);
 
 #[derive(Default)]
 pub struct LostSessions {
     pub lost: Vec<Past>,
-    /// The live sessions at the last search, and when they were last noted in the store.
+    /// The live sessions at the last poll, and when they were last recorded in the store.
     live: Option<(BTreeSet<SessionKey>, Time)>,
 }
 
 /// For each home, the ids that may have been lost, with when each was last live.
 pub type Suspects = Vec<(Home, HashMap<String, Time>)>;
 
-/// It reads their transcripts.
+/// Reads the suspects' transcripts, and returns the sessions that really were lost.
 pub fn search(suspects: &Suspects) -> Vec<Past> {
     let mut lost = Vec::new();
     for (home, ids) in suspects.iter().filter(|(_, ids)| !ids.is_empty()) {
         for (id, path) in vendor(home.agent).transcripts(&home.path) {
             let Some(last_live) = ids.get(&id) else { continue };
-            // A later prompt means that it has been resumed.
+            // A later prompt means that the session has been resumed.
             let found = index::glimpse(SessionKey { id, home: home.clone() }, path)
                 .filter(|(_, prompted)| *prompted <= Some(*last_live + RECORD_INTERVAL));
             lost.extend(found.map(|(past, _)| past));
@@ -87,7 +87,7 @@ impl Engine {
                 effects.push(Effect::Run(Box::new(move || Done::Lost(search(&suspects)))));
             }
         }
-        // What its crash left behind says nothing of one that has been resumed since.
+        // Once a session is resumed, the files that its crash left behind must no longer mark it as lost.
         for resumed in self.lost_sessions.lost.extract_if(.., |past| live.contains(&past.key)) {
             self.store.write_if_sound(|store| store.set_parting(&resumed.key.stored(), now, false));
         }

@@ -1,7 +1,7 @@
-//! Follows the sources, publishes snapshots and carries out commands.
+//! The engine: reads the agents' state, publishes snapshots and runs commands.
 //!
-//! [`Engine::step`] is synchronous and is told the time. [`driver`] runs it on a thread with watchers
-//! and timers, and [`once`] runs it to completion for one-shot commands.
+//! [`Engine::step`] is synchronous and takes the time as an argument. [`driver`] runs it on a thread with watchers
+//! and timers, and [`oneshot`] runs it to completion for one-shot commands.
 
 mod alerts;
 mod answer_log;
@@ -78,16 +78,16 @@ use instructions::{InstructionFiles, InstructionsCommand, InstructionsUpdate};
 use store_handle::StoreHandle;
 use tracked::Tracked;
 
-/// Bytes of backlog read in one step, so that news of other sessions is never long held up.
+/// The bytes of backlog read in one step. The limit keeps updates of other sessions from being delayed.
 const SLICE: u64 = 8 * MB;
 
-/// How often an answer on its way is looked for, beside whenever a file changes.
+/// How often a pending delivery is checked, in addition to whenever a file changes.
 const DELIVERY_INTERVAL: TimeDelta = TimeDelta::milliseconds(200);
 
-/// What a process is there for.
+/// The kind of process that the engine runs in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RunMode {
-    /// To answer once. It gives no alert.
+    /// A one-shot command, which sends no alerts.
     Once,
     Dashboard,
     Watch {
@@ -95,7 +95,7 @@ pub enum RunMode {
     },
 }
 
-/// What came of an [`Effect::Run`].
+/// The result of an [`Effect::Run`] job.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Done {
     Delivered { delivery: u64, receipt: Receipt },
@@ -114,36 +114,36 @@ pub enum Done {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Input {
-    /// Look at everything.
+    /// Poll everything.
     Tick,
     Changed(Vec<PathBuf>),
-    /// Read on in the transcripts that are behind.
+    /// Read more of the transcripts that have a backlog.
     Continue,
     /// Keep the detail of this session up to date.
     Select(Option<SessionKey>),
     Command(Command),
     InstructionsCommand(InstructionsCommand),
-    /// Keep the findings for this search up to date.
+    /// Keep the results of this history search up to date.
     Browse(Option<String>),
     ReadEvidence(EvidenceQuery),
-    /// Whether another program has the dashboard's terminal.
+    /// Whether another program is using the dashboard's terminal.
     Away(bool),
     Done(Done),
 }
 
 pub enum Effect {
-    /// Only when it differs from the last.
+    /// Publish this snapshot, which differs from the previous one.
     Publish(Arc<Snapshot>),
     Describe(Arc<Detail>),
     /// Send [`Input::Changed`] for files in these folders.
     Watch(BTreeSet<PathBuf>),
-    /// Run it, and send [`Input::Tick`] whenever it has news.
+    /// Run this feed, and send [`Input::Tick`] whenever it has an update.
     Listen(Box<dyn Feed>),
     /// Send [`Input::Continue`] when there is nothing else to do.
     Continue,
     /// Send [`Input::Tick`] no later than this.
     WakeAt(Time),
-    /// Run it where it holds nothing up, and send [`Input::Done`].
+    /// Run this job without blocking the engine, and send [`Input::Done`].
     Run(Box<dyn FnOnce() -> Done + Send>),
     Tell(Outcome),
     Alert(Alert),
@@ -156,7 +156,7 @@ pub struct Engine {
     sources: Vec<(Home, Box<dyn Source>)>,
     sessions: BTreeMap<SessionKey, Tracked>,
     scan_problems: Vec<Problem>,
-    /// Kept after their sessions end: the allowance is the account's.
+    /// Quotas belong to the account, so they are kept after their sessions end.
     quotas: Vec<Quota>,
     selection: Option<Selection>,
     published: Option<Arc<Snapshot>>,
@@ -165,7 +165,7 @@ pub struct Engine {
     presence: presence::Presence,
     gates: gates::Gates,
     last_purge: Option<Time>,
-    /// When the plugin was put in each home that has it.
+    /// When the plugin was installed in each home that has it.
     installed: BTreeMap<Home, Time>,
     setup_offer: Option<Vec<String>>,
     kept_house: Option<Time>,
@@ -181,7 +181,7 @@ pub struct Engine {
     evidence_reader: evidence::EvidenceReader,
     tests: test_status::TestTracker,
     branches: branches::Branches,
-    /// Alerts that are for no decision, and that this process has dealt with.
+    /// The names of the budget and quota alerts that this process has already handled.
     alerted: BTreeSet<String>,
     schedule: Schedule,
     alert_faults: BTreeMap<Channel, String>,
@@ -248,9 +248,9 @@ impl Engine {
                 | Command::Present),
             ) => effects.extend(self.run_command(command, now)),
             Input::Command(command) => {
-                // An answer takes the comments along.
+                // Store pending text first, because an answer includes the stored comments.
                 self.unstored.store_now(&mut self.store);
-                // It is checked against the files as they are, and not as they were at the last event.
+                // Check the command against the files as they are now, not as they were at the last event.
                 self.poll(now, &mut effects);
                 self.publish(now, &mut effects);
                 effects.extend(self.run_command(command, now));
@@ -271,7 +271,7 @@ impl Engine {
                 effects.extend(self.note(done, now).map(Effect::Tell));
             }
         }
-        // The first snapshot does not wait for it.
+        // These polls are skipped before the first snapshot, so that they do not delay it.
         if self.mode != RunMode::Once && self.published.is_some() && is_for_chores {
             self.poll_instructions(now, &mut effects);
             self.poll_lost_sessions(now, &mut effects);
@@ -280,7 +280,7 @@ impl Engine {
         let snapshot = self.publish(now, &mut effects);
         let outcomes =
             self.deliveries.settle(&self.sessions, &snapshot, &mut self.store, &mut self.unstored, now);
-        // Its draft and its comments now count as sent.
+        // Publish again, because a confirmed delivery clears its draft and marks its comments as sent.
         if !outcomes.is_empty() {
             self.publish(now, &mut effects);
         }
@@ -334,7 +334,7 @@ impl Engine {
     fn poll(&mut self, now: Time, effects: &mut Vec<Effect>) {
         self.store.tend(now);
         if self.store.take_upgrade() {
-            // The hook's copy of the program would refuse the store from now on. `doctor` tells of a failure.
+            // The hook's old copy of the program would reject the upgraded store. `doctor` reports a failure.
             let _ = setup::follow_upgrade(&self.config);
         }
         self.unstored.store(&mut self.store);
@@ -363,7 +363,7 @@ impl Engine {
             let mut scan = source.scan(now);
             self.scan_problems.append(&mut scan.problems);
             effects.extend(scan.feed.map(Effect::Listen));
-            // A session that is open in two terminals is one row: that of the one with more going on.
+            // A session that is open in two terminals gets one row, from the more active terminal.
             scan.live_sessions.sort_by_key(|live| match live.reported {
                 Reported::Waiting(_) => (2, live.reported_since),
                 Reported::Busy | Reported::Background => (1, live.reported_since),
@@ -383,7 +383,7 @@ impl Engine {
         }
     }
 
-    /// The shortest first, so that one huge transcript delays only its own row.
+    /// Reads the shortest backlog first, so that one huge transcript delays only its own row.
     fn read_backlog(&mut self) {
         let mut behind: Vec<&mut Tracked> =
             self.sessions.values_mut().filter(|session| session.backlog() > 0).collect();
@@ -488,7 +488,7 @@ impl Engine {
         snapshot
     }
 
-    /// The later of what the store has and what live sessions say. One that is older than any window says nothing.
+    /// Returns each home's newest quota, from the store or live sessions. One older than every window is dropped.
     fn quotas(&mut self, now: Time) -> Vec<Quota> {
         let latest = |home: &Home| {
             let (stored, heard) = (
@@ -508,7 +508,7 @@ impl Engine {
         self.published.clone().unwrap_or_default()
     }
 
-    /// Whether a wait is still left out of the inbox, in the hope of learning more of it.
+    /// Whether a new wait is still hidden from the inbox, because more details of it may arrive.
     fn is_settling(&self) -> bool {
         let settles =
             |session: &Session| self.sessions.get(&session.key).and_then(Tracked::settles_at).is_some();
@@ -516,7 +516,7 @@ impl Engine {
     }
 }
 
-/// Keeps the newest figures for each home, and says whether these are news.
+/// Keeps the newest quota for each home, and returns whether `quota` was an update.
 fn remember(quotas: &mut Vec<Quota>, quota: &Quota) -> bool {
     let is_news =
         !quotas.iter().any(|known| known.home == quota.home && (known.as_of > quota.as_of || known == quota));

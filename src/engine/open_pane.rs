@@ -1,4 +1,4 @@
-//! Takes the user to a session's terminal, from wherever they are.
+//! Switches or attaches the user's terminal to a session's pane.
 
 use std::ffi::OsString;
 

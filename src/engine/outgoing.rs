@@ -1,7 +1,7 @@
-//! The one rule for text that leaves the screen: it carries no argument of a command or tool, and no token.
+//! Redacts text that leaves the screen: it must contain no command or tool arguments, and no tokens.
 //!
-//! Every alert is an [`Outgoing`], which only this module can build, and the store keeps answers as
-//! [`summary`] words them.
+//! Every alert is an [`Outgoing`], which only this module can build. The store keeps answers in the
+//! form that [`summary`] returns.
 
 use chrono::SecondsFormat;
 use serde_json::{Map, Value, json};
@@ -18,7 +18,7 @@ use crate::text::redact;
 use crate::text::width::clip;
 
 const NOTICE_WIDTH: usize = 200;
-/// The fields of a decision that ostler words itself. A field that is not listed is never sent as it is.
+/// The fields of a decision whose values ostler generates itself. No other field is sent unredacted.
 const SAFE_FIELDS: [&str; 11] = [
     "id",
     "session",
@@ -41,7 +41,7 @@ pub struct Outgoing {
 }
 
 impl Outgoing {
-    /// `more` counts the other decisions that this alert stands for.
+    /// `more` is the number of other decisions that this alert covers.
     pub fn of_decision(decision: &Decision, project: &str, more: usize) -> Self {
         let (project, summary, all) = (redact::name(project), summary(decision), json!(decision));
         let others = if more > 0 { format!(" (and {more} more)") } else { String::new() };
@@ -61,7 +61,7 @@ impl Outgoing {
         Self { id: decision.id.clone(), notice, document: fields.into() }
     }
 
-    /// For something that is no decision. `subject` names a file or a quota.
+    /// Builds an alert that is not about a decision. `subject` names a file or a quota.
     pub fn of_warning(id: DecisionId, topic: Topic, subject: &str, body: &str, now: Time) -> Self {
         let title = format!("{} {}", visible(&redact::name(subject)), topic.phrase());
         let notice = Notice { title, body: redact::name(body), is_urgent: false };
@@ -84,7 +84,7 @@ impl Outgoing {
     }
 }
 
-/// A decision's summary, fit to leave the screen.
+/// Returns a decision's summary, redacted for use outside the screen.
 pub fn summary(decision: &Decision) -> String {
     let Request::Permission(Permission { act, details, .. }) = &*decision.request else {
         return redact::prose(&decision.summary);
@@ -92,14 +92,14 @@ pub fn summary(decision: &Decision) -> String {
     match act {
         Act::Run(script) => redact::programs(script),
         Act::Edit(_) => redact::name(&decision.summary),
-        // A request that could not be read is named by its call's label, which holds arguments.
+        // An unreadable request is named by its call's label, which contains arguments.
         Act::Use(tool) if details.is_empty() && !redact::is_identifier(tool) => "see its terminal".to_owned(),
         Act::Use(tool) => redact::name(tool),
     }
 }
 
 impl Alert {
-    /// A problem for `watch` to print. It may quote the config or another program's error.
+    /// Redacts a problem for `watch` to print, as it may quote the config or another program's error.
     pub fn problem(problem: &Problem) -> Problem {
         Problem::new(&problem.path, redact::error(&problem.message))
     }

@@ -1,4 +1,4 @@
-//! Keeps the user's comments on a plan, and which versions they have read.
+//! Loads the user's comments on a plan, and the versions of the plan that they have read.
 
 use std::sync::Arc;
 
@@ -7,12 +7,12 @@ use super::unsaved_text::Unstored;
 use crate::domain::comment::{Comment, PlanComments};
 use crate::domain::session::Session;
 
-/// The session's name in the store, and the number of its current work.
+/// Returns the session's name in the store, and the number of its current unit of work.
 pub fn work_of(session: &Session) -> (String, usize) {
     (session.key.stored(), session.progress.as_ref().map_or(0, |progress| progress.first_plan))
 }
 
-/// Texts that `known` has are not read again.
+/// Plan versions that are already in `known` are not read from the store again.
 pub fn read(
     store: &mut StoreHandle,
     unstored: &Unstored,

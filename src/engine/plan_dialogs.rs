@@ -1,4 +1,4 @@
-//! A card for each plan that was answered from ostler while its dialog may still be open in the agent's terminal.
+//! Adds a card for each plan that was answered from ostler but whose dialog may still be open in the agent's terminal.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use crate::store::Mark;
 
 const CHECK_INTERVAL: TimeDelta = TimeDelta::seconds(2);
 
-/// When each card's terminal was last looked at. `None` while a look is under way.
+/// When each card's terminal was last checked. `None` while a check is running.
 #[derive(Default)]
 pub struct Checks(BTreeMap<DecisionId, Option<Time>>);
 
@@ -75,7 +75,7 @@ impl Engine {
         let prompts: Vec<_> = moments
             .filter(|moment| moment.kind == timeline::Kind::Prompt && moment.at >= Some(answer.at))
             .collect();
-        // The first prompt is the plan's answer. A later one may be another answer, or a message of ours.
+        // The first prompt is the plan's answer. A later one may be another answer, or a message from ostler.
         prompts.windows(2).any(|pair| {
             !answers.iter().any(|given| (pair[0].at..=pair[1].at).contains(&Some(given.at)))
                 && self.store.read(|store| store.deed(&sent(key, &pair[1].text))).is_none()
@@ -114,7 +114,7 @@ impl Engine {
         jobs
     }
 
-    /// For a command that answers once, and so has no thread for jobs.
+    /// Runs the checks synchronously, because a one-shot command has no threads for jobs.
     pub(super) fn check_plan_dialogs_now(&mut self, now: Time) {
         for effect in self.check_plan_dialogs(&self.snapshot(), now) {
             if let Effect::Run(job) = effect {

@@ -1,4 +1,4 @@
-//! Tells hooks whether this dashboard can take an answer. They hold a subagent's request only if one can.
+//! Tells hooks whether this dashboard is available to answer. A hook holds a subagent's request only if one is.
 
 use tempfile::TempPath;
 

@@ -21,7 +21,7 @@ impl Engine {
             return;
         }
         effects.push(Effect::Run(Box::new(move || {
-            // The next purge tries again, and each file's faults are reported where the file is used.
+            // Errors are ignored: the next purge retries, and each file's errors are reported where it is used.
             let _ = has_index.then(|| Index::open(&cache).and_then(|mut index| index.forget_deleted()));
             let _ = has_store.then(|| Store::open(&state).and_then(|mut store| store.purge(now)));
             Done::Purged

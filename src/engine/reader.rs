@@ -1,4 +1,4 @@
-//! Keeps up with one transcript: its end at once, and the whole of it in slices.
+//! Reads one transcript incrementally: its end at once, and the whole file in slices.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,18 +9,18 @@ use crate::domain::snapshot::Problem;
 use crate::system::files::{MB, Stamp};
 use crate::system::tail::{LINE_LIMIT, Reached, Tail};
 
-/// How much of a file's end is tried first for the meter. It grows until that is found.
+/// How many bytes of a file's end are read first for the context meter. The range grows until its data is found.
 const GLANCE: u64 = 16 * 1024;
-/// More than this of new bytes is backlog.
+/// The most new bytes that one `follow` reads. Any more become backlog.
 const APPENDED: u64 = MB;
 
 pub struct Reader {
     pub agent: Agent,
     pub path: PathBuf,
-    /// Goes up when the file is replaced, which voids all offsets into it.
+    /// Incremented when the file is replaced, which invalidates all offsets into it.
     pub generation: u32,
     whole: Fold,
-    /// The end of the file, which stands in for `whole` until that has caught up.
+    /// The end of the file, which is used instead of `whole` until that has caught up.
     glance: Option<Fold>,
     backlog: u64,
     fault: Option<String>,
@@ -56,7 +56,7 @@ impl Reader {
         reader
     }
 
-    /// The best that is known so far.
+    /// Returns the most complete state read so far.
     pub fn fold(&self) -> &Fold {
         self.glance.as_ref().unwrap_or(&self.whole)
     }
@@ -70,7 +70,7 @@ impl Reader {
         self.backlog
     }
 
-    /// Reads what was appended, and says whether anything changed.
+    /// Reads what was appended, and returns whether anything changed.
     pub fn follow(&mut self) -> bool {
         match &mut self.glance {
             Some(glance) => {
@@ -109,7 +109,7 @@ impl Reader {
     }
 
     pub fn problems(&self) -> impl Iterator<Item = Problem> {
-        // A glance cannot number its lines, so damage is reported once the whole has reached it.
+        // Reading only the end gives no line numbers, so damage is reported once the full read reaches it.
         self.whole.problems().chain(self.fault.iter().map(|fault| Problem::new(&self.path, fault)))
     }
 }

@@ -1,4 +1,4 @@
-//! What follows when a message was certainly not sent: the user's words are kept, and ostler's own are tried again.
+//! Handles messages that were certainly not sent: the user's text is kept, and ostler's own messages are retried.
 
 use super::unsaved_text::TypedText;
 use super::{Engine, RELOAD_PLUGINS, RunMode};
@@ -13,14 +13,14 @@ pub enum Author {
     /// The user wrote all of it.
     #[default]
     User,
-    /// ostler put it together for the user, around these words of theirs if there are any.
+    /// ostler composed the message for the user. This holds the user's own text, if there is any.
     Composed(Option<String>),
     /// ostler wrote it, and sends it once. The store records that under `name`.
     /// It has a `purpose` if ostler also decided to send it, and then it is retried.
     Ostler { name: String, purpose: Option<&'static str> },
 }
 
-/// What is needed to deal with a refusal of one message.
+/// The data needed to handle a refusal of one message.
 pub struct Unsent {
     session: SessionKey,
     pub author: Author,
@@ -34,7 +34,7 @@ impl Unsent {
 }
 
 impl Engine {
-    /// An answer that certainly never left is taken back, so that the user can give it again.
+    /// Retracts an answer that was certainly not sent, so that the user can give it again.
     pub(super) fn undelivered(
         &mut self,
         delivery: u64,
@@ -79,7 +79,7 @@ impl Engine {
         })
     }
 
-    /// Returns whether the store has the words.
+    /// Appends the text to the session's draft, and returns whether it was stored.
     fn add_to_draft(&mut self, session: &SessionKey, words: &str) -> bool {
         let session = session.stored();
         let text = match self.unstored.drafts(&mut self.store).remove(&session) {

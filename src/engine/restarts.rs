@@ -19,7 +19,7 @@ use crate::domain::session::Session;
 pub type Remembered = BTreeMap<SessionKey, Flags>;
 
 impl Engine {
-    /// An ended session has no command line, and its transcript records few of its options.
+    /// Stores live sessions' options, as an ended session has no command line and its transcript records few of them.
     pub(super) fn remember_flags(&mut self, now: Time) {
         let remembered = &mut self.launches.remembered;
         remembered.retain(|key, _| self.sessions.contains_key(key));
@@ -28,7 +28,7 @@ impl Engine {
             if remembered.get(key) == Some(flags) {
                 continue;
             }
-            // A command that only looks creates no store, unless a restriction could otherwise be lost.
+            // A read-only command does not create the store, unless a restriction could otherwise be lost.
             if self.mode == RunMode::Once
                 && *flags == Flags::default()
                 && !self.store.folder.database().exists()
@@ -36,7 +36,7 @@ impl Engine {
                 continue;
             }
             let (name, text) = (key.stored(), flags.to_stored(key.home.agent));
-            // A command that answers once should not wait for the write lock if it has nothing new.
+            // A one-shot command should not wait for the write lock if it has nothing new to store.
             let is_stored = self.mode == RunMode::Once
                 && self.store.read(|store| store.flags(&name)).as_ref() == Some(&text);
             if is_stored || self.store.write_if_sound(|store| store.set_flags(&name, &text, now)).is_some() {
@@ -62,7 +62,7 @@ impl Engine {
     }
 }
 
-/// It may read a transcript or ask tmux, so it runs in a job. `live` is `None` for an ended session.
+/// Call this in a job, because it may read a transcript or ask tmux. `live` is `None` for an ended session.
 pub fn propose(
     session: &Session,
     live: Option<&Contact>,

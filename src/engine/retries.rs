@@ -1,4 +1,4 @@
-//! Messages that ostler sends by itself. One that is refused is a problem, and is tried again after a growing delay.
+//! Retries ostler's automatic messages with exponential backoff, and reports each refused one as a problem.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! Decides when the working trees of green sessions are read again, and reads them in a job.
+//! Checks, in a job, whether source files have changed since a session's tests passed, and schedules those checks.
 //!
 //! Reading a large tree is slow, so its folders are watched, and the timer only makes up for lost events.
 
@@ -16,12 +16,12 @@ use crate::domain::test_status::SourceChange;
 use crate::evidence::freshness::Tree;
 use crate::system::watch::{self, Watcher};
 
-/// The least time between two readings of a tree: a fixed part, and a part for each file.
+/// The minimum time between two reads of a tree: a fixed part, and a part for each file.
 type Interval = (TimeDelta, TimeDelta);
 const AFTER_EVENT: Interval = (TimeDelta::seconds(1), TimeDelta::microseconds(50));
 const UNWATCHED: Interval = (TimeDelta::seconds(2), TimeDelta::microseconds(500));
 const WATCHED: Interval = (TimeDelta::seconds(60), TimeDelta::milliseconds(5));
-/// The changes that are kept for a session, earliest first.
+/// How many changes are kept for a session. The earliest ones are kept.
 const KEPT_CHANGES: usize = 16;
 
 pub struct Query {
@@ -36,7 +36,7 @@ pub struct Query {
 pub struct Checked {
     pub session: SessionKey,
     pub version: u64,
-    /// The tree and the run that it is about.
+    /// The working tree and the test run that were checked.
     pub pass: (PathBuf, Mark),
     /// `None` if the tree cannot be read.
     pub changes: Option<Vec<SourceChange>>,
@@ -55,9 +55,9 @@ type Trees = Arc<Mutex<BTreeMap<PathBuf, TreeState>>>;
 
 #[derive(Default)]
 pub struct SourceChecks {
-    /// Shared with the job and the watcher, none of which holds it while it waits.
+    /// Shared with the job and the watcher. No thread holds the lock while it waits.
     trees: Trees,
-    /// Only the job uses it.
+    /// Only the job sets watches with this.
     watcher: Arc<Mutex<Option<Watcher>>>,
     is_running: bool,
 }
@@ -66,7 +66,7 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Reads each tree once, and also gives the trees that could be read.
+/// Answers the queries, reading each tree once. Also returns the trees that could be read.
 pub fn run(queries: Vec<Query>) -> (Vec<Checked>, BTreeMap<PathBuf, Tree>) {
     let roots: BTreeSet<&PathBuf> = queries.iter().map(|query| &query.root).collect();
     let trees: BTreeMap<PathBuf, Tree> = std::thread::scope(|scope| {
@@ -91,7 +91,7 @@ pub fn run(queries: Vec<Query>) -> (Vec<Checked>, BTreeMap<PathBuf, Tree>) {
 }
 
 impl SourceChecks {
-    /// Which trees to read now. `wanted` has the tree of each green session, and whether the session has news.
+    /// Returns the trees to read now. `wanted` has each passing session's tree, and whether the session has changed.
     pub fn due<'a>(
         &mut self,
         wanted: impl Iterator<Item = (&'a Path, bool)>,
@@ -167,7 +167,7 @@ fn watch_trees(read: &BTreeMap<PathBuf, Tree>, states: &Trees, watcher: &mut Opt
     watcher.watch(&wanted);
     let is_partial = watcher.count() < wanted.len();
     for (root, state) in lock(states).iter_mut() {
-        // A change between the reading and a new watch has raised no event.
+        // A change made between the read and a new watch raises no event, so assume that there was one.
         state.has_event |= !state.is_polled && widened.contains(root);
         state.is_polled |= is_partial;
     }

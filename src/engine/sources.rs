@@ -1,4 +1,4 @@
-//! What a live session's agent reports, and what its transcript and its helpers' hold.
+//! A combined view of a live session: what its agent reports, its transcript, and its subagents' transcripts.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -14,7 +14,7 @@ pub static NO_TRANSCRIPT: LazyLock<Transcript> = LazyLock::new(Transcript::defau
 pub struct Sources<'a> {
     pub live: &'a LiveSession,
     reader: Option<&'a Reader>,
-    /// Those that have not ended, each with its own file if it has one.
+    /// The running subagents, each with its own transcript if it has one.
     pub subagents: Vec<(&'a RunningSubagent, Option<&'a Side>)>,
 }
 
@@ -55,13 +55,13 @@ impl<'a> Sources<'a> {
         self.evidence().open_calls()
     }
 
-    /// The file of a helper, or of the session itself.
+    /// Returns the transcript path of a subagent, or of the session itself for `None`.
     pub fn path_of(&self, subagent: Option<&RunningSubagent>) -> Option<&'a Path> {
         let reader = self.reader?;
         subagent.map_or(Some(&reader.path), |subagent| reader.fold().side_of(subagent).map(Side::path))
     }
 
-    /// A subagent in the foreground has no id yet but the one in its file's name.
+    /// A foreground subagent has no id yet, except the one in its transcript's file name.
     fn subagent(&self, id: &str) -> Option<&(&'a RunningSubagent, Option<&'a Side>)> {
         let writes_as = |side: &Side| {
             side.path().file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(id.as_bytes()))
@@ -77,7 +77,7 @@ impl<'a> Sources<'a> {
         self.subagent(id).map(|(running, _)| running.subagent.label.as_str())
     }
 
-    /// Whether it is at rest after a checkpoint command that asked, with no dialog up.
+    /// Whether the session is idle after a checkpoint command that asked for approval, with no dialog open.
     pub fn awaits_a_message(&self) -> bool {
         let works = &self.transcript().works;
         (works.open_checkpoint().is_some() || works.open_waiver_requests().next().is_some())

@@ -1,4 +1,4 @@
-//! The store, as the engine uses it: a fault is reported, and holds nothing else up.
+//! The engine's handle to the store. A store error is reported as a problem, and blocks nothing else.
 
 use std::collections::HashMap;
 
@@ -11,16 +11,16 @@ use crate::store::answers::CallLocation;
 use crate::store::{Folder, Store};
 use crate::system::files::Stamp;
 
-/// A locked store makes each try wait, so there is a pause between tries.
+/// Each attempt on a locked store blocks, so there is a pause between attempts.
 const RETRY_DELAY: TimeDelta = TimeDelta::seconds(5);
 
 pub struct StoreHandle {
     pub folder: Folder,
-    /// With the device and inode of its file.
+    /// The open store, with the device and inode of its file.
     store: Option<(Store, (u64, u64))>,
     fault: Option<(String, Time)>,
     now: Time,
-    /// What was read from transcripts for the answers that were last shown.
+    /// Cached call summaries, read from transcripts for the answers that were last shown.
     pub call_summaries: HashMap<CallLocation, Option<String>>,
 }
 
@@ -29,19 +29,19 @@ impl StoreHandle {
         Self { folder, store: None, fault: None, now: Time::default(), call_summaries: HashMap::new() }
     }
 
-    /// Opens the store if there is one, and lets go of one that was moved aside.
+    /// Opens the store if it exists, and closes it if its file was moved or replaced.
     pub fn tend(&mut self, now: Time) {
         self.now = now;
         let identity = Stamp::of(&self.folder.database()).map(|stamp| stamp.identity);
         self.store.take_if(|(_, known)| Some(*known) != identity);
         let was_faulty = self.fault.take_if(|(_, at)| (now - *at).abs() >= RETRY_DELAY).is_some();
         if identity.is_some() && self.fault.is_none() {
-            // Either keeps its fault for `problem`.
+            // Both calls record their error for `problem` to report.
             let _ = if was_faulty { self.write(|store| store.prune(now)) } else { self.open().map(drop) };
         }
     }
 
-    /// Says so once after the store was moved to a newer version.
+    /// Returns `true` once after the store was migrated to a newer version.
     pub fn take_upgrade(&mut self) -> bool {
         self.store.as_mut().is_some_and(|(store, _)| std::mem::take(&mut store.was_upgraded))
     }
@@ -58,7 +58,7 @@ impl StoreHandle {
         self.fault = Some((format!("{error:#}"), self.now));
     }
 
-    /// With no store to read, there is nothing in it.
+    /// Returns the default value if there is no store or the query fails.
     pub fn read<T: Default>(&mut self, query: impl FnOnce(&Store) -> Result<T>) -> T {
         let Some((store, _)) = &self.store else { return T::default() };
         query(store).unwrap_or_else(|error| {
@@ -68,7 +68,7 @@ impl StoreHandle {
         })
     }
 
-    /// Creates the store if need be.
+    /// Creates the store if it does not exist.
     pub fn write<T>(&mut self, change: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
         let result = self.open().and_then(change);
         match &result {
@@ -78,7 +78,7 @@ impl StoreHandle {
         result
     }
 
-    /// For a write that the user is not waiting on.
+    /// Skips the write if the store failed recently. Use it for writes that the user is not waiting for.
     pub fn write_if_sound<T>(&mut self, change: impl FnOnce(&mut Store) -> Result<T>) -> Option<T> {
         self.fault.is_none().then(|| self.write(change).ok())?
     }

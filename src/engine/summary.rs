@@ -1,4 +1,4 @@
-//! Puts a session's row together from all that is known of it.
+//! Builds a session's row from its live state, its transcript and the config.
 
 use std::path::Path;
 
@@ -35,7 +35,7 @@ pub fn place(cwd: Option<&Path>) -> Place {
     Place {
         cwd: cwd.map(Path::to_owned),
         repo: checkout.as_ref().map(|checkout| name_of(&checkout.repository)),
-        // A worktree that was deleted from inside its repository must not take on that one's branch.
+        // A deleted worktree that was inside its repository must not show that repository's branch.
         branch: checkout
             .as_ref()
             .filter(|_| cwd.is_some_and(Path::exists))
@@ -62,7 +62,7 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, config: &Engin
         sides.iter().filter(|(running, _)| status.state.is_in_turn() && running.subagent.role.is_agent());
 
     let mut usage = transcript.usage.clone();
-    // A resumed session runs as its flags say, whatever its earlier records do.
+    // A resumed session uses the model and mode from its flags, whatever its earlier records say.
     let is_unprompted = transcript.turn_changed < process_began;
     let launched_model = live.and_then(|live| live.model.clone());
     if let Some(model) = launched_model
@@ -82,7 +82,7 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, config: &Engin
             .or_else(first_prompt)
             .unwrap_or_else(|| "untitled".to_owned()),
         context: meter(key.home.agent, &usage, live.map_or(&no_limits, |live| &live.limits), &config.windows),
-        // The engine works out the rest, with the disk.
+        // The engine works out the full status later, because that needs to read the disk.
         tests: match progress.as_ref().is_some_and(|progress| !progress.has_run_tests) {
             true => TestStatus::NotRun,
             false => TestStatus::Unknown(Doubt::NotChecked),
@@ -113,7 +113,7 @@ pub fn of_past(past: &Past, reader: &Reader, config: &EngineConfig) -> Session {
     Session { name: past.title.clone(), ..session(parts, config) }
 }
 
-/// Those of a project that holds the folder, or lies within it.
+/// Returns the gates of the projects that contain the folder or are inside it.
 fn gates(config: &EngineConfig, cwd: Option<&Path>) -> Vec<Gating> {
     let Some(cwd) = cwd else { return Vec::new() };
     let within = config.projects.iter().filter(|project| project.folder.starts_with(cwd));

@@ -1,4 +1,4 @@
-//! Keeps each session's `tests` up to date, and holds a finished turn's claim against them.
+//! Keeps each session's test status up to date, and checks a finished turn's claim that the tests pass.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -32,18 +32,18 @@ pub struct TestTracker {
 #[derive(Clone, Copy)]
 pub enum Wanted<'a> {
     All,
-    /// Those whose decisions depend on it.
+    /// The sessions that claim their tests pass, because their decisions depend on the check.
     Claims,
     One(&'a SessionKey),
 }
 
-/// What a session's status was worked out from, apart from the disk.
+/// The inputs of a session's test status, apart from the disk.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct Inputs {
     runs: usize,
     last_activity: Option<Mark>,
     stale_before: Option<Time>,
-    /// When its turn ended, if its last message claims that the tests pass.
+    /// When the turn ended, if its last message claims that the tests pass.
     claim: Option<Time>,
 }
 
@@ -53,9 +53,9 @@ struct SessionTests {
     /// The last message that was searched for a claim, and whether it has one.
     message: Option<(Mark, bool)>,
     placed: PlacedRuns,
-    /// Since the last pass. `None` until the disk has been read, and when it cannot be.
+    /// The source changes since the last passing run. `None` until the disk has been read, or if it cannot be.
     changes: Option<Vec<SourceChange>>,
-    /// Counts changes of `inputs`, so that a check that began before one is not taken for current.
+    /// Counts changes of `inputs`, so that a check that began before a change is not treated as current.
     version: u64,
     checked_version: u64,
     status: TestStatus,
@@ -83,7 +83,7 @@ fn depends_on_disk(status: &TestStatus) -> bool {
     matches!(status, TestStatus::Passed(_) | TestStatus::Unknown(Doubt::NotChecked))
 }
 
-/// The status of a session that is not running. This reads the disk, so it is not for a step.
+/// Returns the status of an ended session. This reads the disk, so do not call it from `Engine::step`.
 pub(super) fn read_status(session: &Session, reader: &Reader, config: &EngineConfig) -> TestStatus {
     let activity = reader.fold().activity();
     let PlacedRuns { root, runs } = placed_runs(session, reader, &activity, config);
@@ -128,7 +128,7 @@ impl SessionTests {
 
     fn judge(&mut self) {
         self.status = judge(&self.placed.runs, self.changes.as_deref());
-        // What the user edits afterwards does not make the agent's claim false.
+        // The user's later edits do not make the agent's claim false.
         self.contradiction = self.inputs.claim.and_then(|claimed| {
             let mut earlier = self.changes.clone();
             earlier.iter_mut().for_each(|changes| changes.retain(|change| change.mark.at <= Some(claimed)));
@@ -152,7 +152,7 @@ impl Engine {
             let tests = self.tests.sessions.entry(session.key.clone()).or_default();
             tests.update(session, reader, &self.config);
             session.tests = tests.status.clone();
-            // The row does not go back to the claim once its card is dismissed.
+            // The row keeps showing the contradiction after the card is dismissed.
             session.status.activity = tests.contradiction.clone().or(session.status.activity.take());
             let turn = snapshot.decisions.iter().position(|decision| {
                 decision.session == session.key && matches!(*decision.request, Request::Turn { .. })
@@ -166,7 +166,7 @@ impl Engine {
                 && self.mode != RunMode::Once
                 && snapshot.decisions[at].urgency() == Urgency::InstructionsUpdate
             {
-                // As news it could be alerted quietly, or cleared by being seen, before the check has ended.
+                // Hide the card until the check ends. Otherwise it could be alerted quietly, or cleared as seen.
                 snapshot.decisions.remove(at);
             }
         }
@@ -199,7 +199,7 @@ impl Engine {
         }
     }
 
-    /// For one-shot commands, between steps. The next snapshot has the result.
+    /// Runs the checks synchronously, between the steps of a one-shot command. The next snapshot has the result.
     pub(super) fn check_sources_now(&mut self, wanted: Wanted<'_>) {
         let is_wanted = |(key, tests): &(&SessionKey, &SessionTests)| match wanted {
             Wanted::All => true,

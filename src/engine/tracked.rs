@@ -1,4 +1,4 @@
-//! One live session: its latest sighting, its transcript, and the row that they make.
+//! The engine's state for one live session: what its agent last reported, its transcript reader, and its row.
 
 use std::path::{Path, PathBuf};
 
@@ -20,9 +20,9 @@ use crate::domain::snapshot::Problem;
 use crate::domain::state::Reported;
 use crate::domain::transcript::Turn;
 
-/// An agent reports idle before its last records land, and for an instant when a subagent ends.
+/// An agent reports idle before its last records are written, and for an instant when a subagent ends.
 const SETTLE_DELAY: TimeDelta = TimeDelta::milliseconds(350);
-/// How long a branch may be out of date.
+/// How long the cached branch may be out of date.
 const GIT_INTERVAL: TimeDelta = TimeDelta::milliseconds(900);
 
 pub struct Tracked {
@@ -31,13 +31,13 @@ pub struct Tracked {
     reader: Option<Reader>,
     place: Place,
     placed: Option<Time>,
-    /// What it reported before it went idle, and until when that may stand.
+    /// The state reported before the agent went idle, its start time, and until when it is still shown.
     held: Option<(Reported, Option<Time>, Time)>,
-    /// `None` when it has to be worked out again.
+    /// The cached row. `None` when it must be rebuilt.
     session: Option<Session>,
     memory: Memory,
     pub comparison: Option<Comparison>,
-    /// While a dialog is open in it, with when that was checked.
+    /// Where the user is, and when that was checked. Set only while the session has a dialog open.
     pub user_location: Option<(UserLocation, Time)>,
 }
 
@@ -108,7 +108,7 @@ impl Tracked {
         self.paths().filter_map(Path::parent).map(Path::to_owned)
     }
 
-    /// Brings the row up to date, and says whether it had to.
+    /// Rebuilds the row if it is out of date, and returns whether it did.
     pub fn summarise(&mut self, config: &EngineConfig, now: Time) -> bool {
         let transcript = self.reader.as_ref().map(|reader| &reader.fold().transcript);
         let agrees_it_is_idle = transcript.is_some_and(|t| t.turn != Turn::Open && !t.expects_subagents);
@@ -136,7 +136,7 @@ impl Tracked {
         true
     }
 
-    /// Has the session summarised again, because the config has changed.
+    /// Discards the cached row, because the config has changed.
     pub fn invalidate(&mut self) {
         self.session = None;
     }

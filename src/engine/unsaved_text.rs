@@ -1,4 +1,4 @@
-//! What the user has typed, on its way to the store. While that takes nothing, as on a full disk, it waits here.
+//! Saves the user's typed text to the store, and keeps it in memory while writes fail, as on a full disk.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -25,12 +25,12 @@ pub enum TypedText {
         work: usize,
         comment: Comment,
     },
-    /// The agent has these.
+    /// Comments that the agent has received.
     Sent {
         session: String,
         comments: Vec<Comment>,
     },
-    /// With no text, it has been saved or given up.
+    /// An unsaved edit of a file. `text` is `None` once the edit has been saved or discarded.
     File {
         path: PathBuf,
         base: Option<Arc<str>>,
@@ -60,7 +60,7 @@ impl TypedText {
         }
     }
 
-    /// `None` if there is nothing in it to lose.
+    /// Describes what could not be stored, for printing on exit. Returns `None` if nothing would be lost.
     fn account(&self) -> Option<String> {
         let (what, text) = match self {
             Self::Draft { session, text } => (format!("message to {session}"), text.clone()),
@@ -98,12 +98,12 @@ impl Unstored {
         self.0.retain(|typed| store.write_if_sound(|store| typed.store(store)).is_none());
     }
 
-    /// Without the pause that follows a fault.
+    /// Writes at once, ignoring the retry delay that follows a store error.
     pub fn store_now(&mut self, store: &mut StoreHandle) {
         self.0.retain(|typed| store.write(|store| typed.store(store)).is_err());
     }
 
-    /// By session, with those of the store.
+    /// Returns all drafts, both stored and in memory, keyed by session.
     pub fn drafts(&self, store: &mut StoreHandle) -> HashMap<String, String> {
         let mut drafts = store.read(|store| store.drafts());
         for typed in &self.0 {
@@ -119,7 +119,7 @@ impl Unstored {
         self.keep(store, TypedText::Draft { session: key.stored(), text: String::new() });
     }
 
-    /// Removes words that the agent now has, if they are the whole draft or were added to its end.
+    /// Removes text that the agent has received, if it is the whole draft or was appended to the draft.
     pub fn remove_from_draft(&mut self, store: &mut StoreHandle, session: &SessionKey, sent: &[String]) {
         let session = session.stored();
         let Some(draft) = self.drafts(store).remove(&session) else { return };
@@ -143,7 +143,7 @@ impl Unstored {
         })
     }
 
-    /// Comments are sent from the store, which may have only the start of one, or not know that one has gone.
+    /// Fails if the store is behind: comments are sent from it, and it may hold a partial or an already sent one.
     pub fn ensure_no_comment(&self, session: &SessionKey) -> Result<()> {
         for typed in &self.0 {
             let (own, fault) = match typed {
@@ -175,7 +175,7 @@ impl Engine {
         Vec::from_iter(is_at_risk.then(|| Effect::Tell(Outcome::Refused(warning.to_owned()))))
     }
 
-    /// The base, and the text.
+    /// Returns a file's unsaved edit: the text that it was based on, and the edited text.
     pub(super) fn unsaved(&mut self, wanted: &Path) -> Option<(Option<String>, String)> {
         let waiting = self.unstored.0.iter().find_map(|typed| match typed {
             TypedText::File { path, base, text } if path == wanted => Some((base, text)),
@@ -187,7 +187,7 @@ impl Engine {
         }
     }
 
-    /// What would be lost with this process, for the user to copy.
+    /// Returns the text that would be lost when this process exits, for the user to copy.
     pub(super) fn close(mut self) -> Vec<String> {
         self.unstored.store_now(&mut self.store);
         self.unstored.0.iter().filter_map(TypedText::account).collect()

@@ -1,4 +1,4 @@
-//! Files' sizes over time, and what has changed in each since the user last looked.
+//! Tracks instruction files' sizes over time, and their changes since the user last viewed them.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,18 +13,18 @@ const WEEK: TimeDelta = TimeDelta::days(7);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Growth {
-    /// In characters, over the last week or since the file was first seen.
+    /// The growth in characters over the last week, or since the file was first seen.
     pub this_week: i64,
-    /// Oldest first.
+    /// The recorded sizes, oldest first.
     pub sizes: Vec<u64>,
-    /// The text that the user last saw and when, if it has changed since.
+    /// The text that the user last saw, and when. `None` unless the file has changed since.
     pub last_seen: Option<(Arc<str>, Time)>,
 }
 
-/// A file going over its budget.
+/// The event of a file exceeding its size budget.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Crossing {
-    /// The same in every process.
+    /// An id that is the same in every ostler process.
     pub id: i64,
     pub path: PathBuf,
     pub chars: u64,
@@ -48,7 +48,7 @@ impl Engine {
             }
             let first_over =
                 sizes.iter().rposition(|size| size.chars <= limit).and_then(|under| sizes.get(under + 1));
-            // The store forgets an alert after some months, and an old crossing is no news.
+            // Skip old crossings. The store forgets alerts after some months, so they would be alerted again.
             let crossing = first_over.filter(|size| now - size.at < WEEK).map(|size| Crossing {
                 id: size.id,
                 path: source.path.clone(),

@@ -1,4 +1,4 @@
-//! Keeps up with instruction files: the stack that is on screen, and those of live sessions.
+//! Tracks instruction files: the stack that is on screen, and the stacks of live sessions.
 
 mod growth;
 mod moves;
@@ -27,23 +27,23 @@ use crate::store::instructions::Stage;
 pub use growth::{Crossing, Growth};
 pub use moves::{Destination, MoveRequest, Preview, Selection};
 
-/// How often the files of live sessions are looked at.
+/// How often the instruction files of live sessions are checked.
 const CHECK_INTERVAL: TimeDelta = TimeDelta::seconds(5);
 /// How often subfolders are searched again for the stack on screen.
 const SEARCH_INTERVAL: TimeDelta = TimeDelta::seconds(30);
-/// One agent in one folder.
+/// Identifies an instruction stack: one agent in one folder.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct StackKey {
     pub home: Home,
     pub folder: PathBuf,
 }
 
-/// Paths of files have their links followed.
+/// A command from the instructions screen. File paths have their symlinks resolved.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum InstructionsCommand {
     /// Keep this stack up to date.
     Show(Option<StackKey>),
-    /// The same for this file's text.
+    /// Keep this file's text up to date.
     Edit(Option<PathBuf>),
     /// `base` is the file as it was read, or `None` if there was none.
     Save {
@@ -67,14 +67,14 @@ pub enum InstructionsCommand {
     },
     Plan(MoveRequest),
     Apply(Changeset),
-    /// The last change to a file of the stack on screen.
+    /// Undo the last change to a file of the stack on screen.
     Undo,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum InstructionsUpdate {
     StackView(Arc<StackView>),
-    /// The file that is being edited, at first and whenever someone else changes it.
+    /// The file being edited. It is sent when opened, and whenever someone else changes it.
     Document {
         path: PathBuf,
         raw: Option<Arc<str>>,
@@ -88,7 +88,7 @@ pub enum InstructionsUpdate {
     Preview(Box<Preview>),
 }
 
-/// A stack with all that is remembered of it.
+/// An instruction stack with its stored history, for display.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StackView {
     pub stack_key: StackKey,
@@ -96,10 +96,10 @@ pub struct StackView {
     pub budget: Budget,
     pub growth: BTreeMap<PathBuf, Growth>,
     pub unsaved: Vec<PathBuf>,
-    /// The share of transcripts read so far, and when the oldest began.
+    /// The fraction of transcripts indexed so far. `recorded_since` is when the oldest one began.
     pub indexed: f64,
     pub recorded_since: Option<Time>,
-    /// What undo would take back.
+    /// The label of the change that undo would revert.
     pub last_change: Option<String>,
 }
 
@@ -115,7 +115,7 @@ pub struct InstructionFiles {
     edited: Option<(PathBuf, Probe)>,
     live: BTreeMap<StackKey, Loaded>,
     patrolled: Option<Time>,
-    /// Yet to be alerted.
+    /// Budget crossings that have not been alerted yet.
     pub crossings: Vec<Crossing>,
 }
 
@@ -126,7 +126,7 @@ impl InstructionFiles {
         })
     }
 
-    /// All is read anew at the next look.
+    /// Makes the next poll reload the stack on screen and recheck those of live sessions.
     pub fn forget(&mut self) {
         self.shown.iter_mut().for_each(|(_, loaded)| *loaded = None);
         self.patrolled = None;
@@ -322,7 +322,7 @@ impl Engine {
                 let mut changeset = Changeset::new(format!("Save {}", crate::domain::files::name_of(&path)));
                 changeset.write(&path, base.as_deref(), raw.clone(), None);
                 let report = self.make(&changeset, now)?;
-                // Only a later change is someone else's.
+                // Record the saved state, so that only a later change counts as someone else's.
                 let mut probe = Probe::default();
                 if probe.read(&path).is_some_and(|source| source.content() == raw) {
                     self.instructions

@@ -1,4 +1,4 @@
-//! Finds the places for a move, and what the user should know before it is made.
+//! Plans moves of instruction text: finds the destination, and the warnings to show before the move.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ use crate::text::units::{thousands, tilde};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MoveRequest {
-    /// As it was shown.
+    /// The source file as it was shown to the user.
     pub from: Source,
     pub what: Selection,
     pub to: Destination,
@@ -27,7 +27,7 @@ pub struct MoveRequest {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Selection {
-    /// Nodes of its outline.
+    /// Nodes of the source file's outline.
     Passages {
         nodes: BTreeSet<usize>,
         leaves_pointer: bool,
@@ -48,18 +48,18 @@ pub enum Destination {
 pub struct Preview {
     pub move_request: MoveRequest,
     pub changeset: Changeset,
-    /// The file that the two sizes are of.
+    /// The file that `chars_before` and `chars_after` measure.
     pub measured: PathBuf,
     pub chars_before: u64,
     pub chars_after: u64,
     pub notes: Vec<String>,
 }
 
-/// An agent that loads the text now.
+/// An agent that currently loads the text.
 struct Reader {
     stack_key: StackKey,
     stack: Stack,
-    /// The folder whose sessions do. `None` for all.
+    /// The folder whose sessions load the text. `None` means all folders.
     owner: Option<PathBuf>,
     is_shadowed: bool,
 }
@@ -77,14 +77,14 @@ fn owner_of(skill: &Skill) -> Option<PathBuf> {
         .map(Path::to_owned)
 }
 
-/// The repository that would commit the file.
+/// Returns the repository that would commit the file, unless git ignores the file.
 fn shared_through(path: &Path) -> Option<PathBuf> {
     Checkout::containing(path.parent()?)
         .filter(|checkout| !checkout.ignores(path))
         .map(|checkout| checkout.root)
 }
 
-/// How the text would reach this reader less often in `target` than it does now.
+/// Returns warnings if this agent would load the text less often from `target` than it does now.
 fn shortfall(reader: &Reader, target: &Path, changeset: &Changeset) -> Vec<String> {
     let (stack, product) = (&reader.stack, reader.stack.agent.product());
     let skill = stack.skills.iter().find(|skill| skill.source.real == target);
@@ -161,7 +161,7 @@ impl Engine {
             );
             readers.push(Reader { stack_key, stack, owner, is_shadowed });
         }
-        // A global file is also a project's file in the repository that holds it.
+        // A global file is also a project file in the repository that contains it. Prefer the global role.
         for counts in [|reader: &Reader| !reader.is_shadowed, |reader: &Reader| reader.owner.is_none()] {
             if readers.iter().any(counts) {
                 readers.retain(counts);
@@ -197,7 +197,7 @@ impl Engine {
         readers.iter().map(|reader| self.skill_home(reader)).collect()
     }
 
-    /// For each agent that is installed. Gives the skill's file too.
+    /// Plans a new skill for each installed agent. Also returns the path of the skill's file.
     pub(super) fn plan_skill(
         &self,
         stack_key: &StackKey,
@@ -224,7 +224,7 @@ impl Engine {
         Ok((changeset, path))
     }
 
-    /// With whether it is the user's own.
+    /// Resolves the destination, and returns whether it is personal (the user's own, not a project's).
     fn target(&self, readers: &[Reader], to: &Destination) -> Result<(Target, bool)> {
         let is_personal = readers.iter().all(|reader| reader.owner.is_none());
         Ok(match to {
@@ -313,7 +313,7 @@ impl Engine {
         let mut notes = self.reach_every_reader(&readers, &move_request.to, &mut moved);
         notes.extend(self.notes(&move_request, &moved, &readers));
         moved.changeset.check()?;
-        // A skill that comes inline saves nothing. What counts is what its new place grows to.
+        // Inlining a skill saves nothing, so measure how much its destination grows.
         let measured = moved
             .target
             .as_ref()
@@ -335,7 +335,7 @@ impl Engine {
         })
     }
 
-    /// Links an existing skill in for an agent that lacks it. Otherwise says who will lose the text.
+    /// Symlinks an existing skill for each agent that lacks it. Returns warnings about agents that will lose the text.
     fn reach_every_reader(&self, readers: &[Reader], to: &Destination, moved: &mut Moved) -> Vec<String> {
         let Some(target) = &moved.target else { return Vec::new() };
         let mut notes = Vec::new();

@@ -1,4 +1,4 @@
-//! The library, for commands that answer once.
+//! Instruction file operations for one-shot commands.
 
 use std::path::Path;
 
@@ -25,7 +25,7 @@ impl InstructionsRunner {
         Self(engine)
     }
 
-    /// Reads all new transcripts, and gives when the agent's oldest began. `progress` gets the share read.
+    /// Indexes new transcripts, and returns when the agent's oldest began. `progress` receives the fraction read.
     pub fn count_uses(&mut self, agent: Agent, mut progress: impl FnMut(f64)) -> Result<Option<Time>> {
         Ok(self.0.index_all(&mut progress)?.1.since.get(&agent).copied())
     }
@@ -64,7 +64,7 @@ impl InstructionsRunner {
         let section = Outline::of(&plain(from.content())).section(heading).map_err(Error::msg)?;
         let move_request =
             MoveRequest { what: Selection::Passages { nodes: [section].into(), leaves_pointer }, from, to };
-        // The folder of a session that loads it: its own, or the one whose file imports it or holds its `.claude`.
+        // Use a folder that loads the file: its own, or the one whose file imports it or that has its `.claude`.
         let beside = real(path.parent().unwrap_or(&path));
         let owner = self
             .stack(Agent::Claude, &beside)?

@@ -1,4 +1,4 @@
-//! Makes changes to files, and takes them back. Each is recorded first, so that a crash leaves none half made.
+//! Applies and undoes file changes. Each is logged first, so that one interrupted by a crash can be rolled back.
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -13,7 +13,7 @@ use crate::instructions::change::{Changeset, Entry};
 use crate::store::instructions::Stage;
 
 impl Engine {
-    /// The latest that changed one of `files`, or with none given the latest of all.
+    /// Returns the latest changeset at `stage` that changed one of `files`, or any file if `files` is empty.
     pub(super) fn recorded(&mut self, stage: Stage, files: &[PathBuf]) -> Result<Option<(i64, Changeset)>> {
         let parse = |text: &str| {
             serde_json::from_str::<Changeset>(text).context("the record of the last change cannot be read")
@@ -28,7 +28,7 @@ impl Engine {
             .transpose()
     }
 
-    /// Waits for any other process's change, and mends one that was cut short.
+    /// Takes the edit lock, waiting for other processes, and recovers from any interrupted change.
     fn lock_edits(&mut self) -> Result<File> {
         let pen = self.store.folder.lock_edits().with_context(|| {
             format!("cannot write in {}, so no undo could be kept", self.store.folder.0.display())
@@ -54,12 +54,12 @@ impl Engine {
             .into_iter()
             .any(|stage| self.store.read(|store| store.last_change(stage, |_| true)).is_some())
         {
-            // It is tried again before the next change.
+            // If recovery fails, it is tried again before the next change.
             let _ = self.lock_edits();
         }
     }
 
-    /// Says what was done, and who will see it.
+    /// Applies the changeset. Returns a report of what was done and which sessions will see it.
     pub(super) fn make(&mut self, changeset: &Changeset, now: Time) -> Result<String> {
         let _pen = self.lock_edits()?;
         changeset.check()?;
@@ -69,7 +69,7 @@ impl Engine {
             .write(|store| store.begin_change(&record, now))
             .context("nothing was changed, as no undo could be kept")?;
         let made = changeset.apply();
-        // If this fails, the files say later how far it got.
+        // If this write fails, recovery later finds out from the files how far the change got.
         let _ = self.store.write(|store| store.set_stage(id, made.is_ok().then_some(Stage::Made)));
         made.context("nothing was changed")?;
         Ok(format!("Done: {}. {}", changeset.label, self.aftermath(changeset, now)))
@@ -89,7 +89,7 @@ impl Engine {
     }
 
     fn aftermath(&mut self, changeset: &Changeset, now: Time) -> String {
-        // The user's own change is no news to them.
+        // Mark the new text as seen, because the user made this change.
         for step in changeset.edits() {
             if self
                 .store
@@ -121,7 +121,7 @@ impl Engine {
         }
     }
 
-    /// A layer's change is what a session may miss, so that is told before a skill's.
+    /// Says when a session will see the change. Layers come before skills, as a session may miss a layer's change.
     fn uptake(&self, stack_key: &StackKey, changeset: &Changeset, now: Time) -> Option<&'static str> {
         let (stack, _) = self.load(stack_key, true, now);
         let of_layers = changeset.edits().filter_map(|step| {

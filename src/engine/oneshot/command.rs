@@ -1,4 +1,4 @@
-//! Carries out one command for the command line, and stays until it knows what came of it.
+//! Runs one command from the command line, and waits for its outcome.
 
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ impl CommandRunner {
         Self { snapshot: engine.snapshot(), engine }
     }
 
-    /// By its id, or any start of it that no other has.
+    /// Finds a decision by its id or by a unique prefix of it.
     pub fn decision(&mut self, id: &str) -> Result<Arc<Decision>> {
         ensure!(!id.is_empty(), "no decision has an empty id");
         let found: Vec<_> =

@@ -1,4 +1,4 @@
-//! Past sessions, for commands that answer once.
+//! Access to past sessions for one-shot commands.
 
 use std::sync::Arc;
 
@@ -19,13 +19,13 @@ pub struct HistoryRunner {
     tally: Arc<Tally>,
 }
 
-/// Those that a crash or a reboot ended.
+/// Returns the sessions that a crash or a reboot ended.
 pub fn lost(config: EngineConfig) -> Vec<Past> {
     lost_sessions::search(&super::poll(config).suspects(clock::now()))
 }
 
 impl HistoryRunner {
-    /// `progress` gets the share of transcripts read.
+    /// `progress` receives the fraction of transcripts read.
     pub fn open(config: EngineConfig, mut progress: impl FnMut(f64)) -> Result<Self> {
         let mut engine = super::poll(config);
         let (index, tally) = engine.index_all(&mut progress)?;
@@ -44,7 +44,7 @@ impl HistoryRunner {
         self.engine.search(&self.index, &self.tally, query)
     }
 
-    /// As `sessions --json` would give it.
+    /// Returns the session in the format of `sessions --json`.
     pub fn describe(&self, entry: &Entry) -> Result<Box<RawValue>> {
         let make = || {
             let mut reader = Reader::open(entry.past.key.home.agent, &entry.past.transcript);
@@ -54,7 +54,7 @@ impl HistoryRunner {
         Ok(RawValue::from_string(self.index.summary(entry, make)?)?)
     }
 
-    /// By its id or its title, or else by the start of its id.
+    /// Finds a past session by its id, then by its title, then by an id prefix.
     pub fn named(&self, query: &str) -> Result<Arc<Past>> {
         let tests: [&dyn Fn(&Past) -> bool; 3] = [
             &|past| past.key.id == query,

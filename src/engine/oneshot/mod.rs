@@ -1,4 +1,4 @@
-//! The engine run to completion, for commands that answer once.
+//! Runs the engine to completion, for one-shot commands.
 
 pub mod command;
 pub mod history;
@@ -29,11 +29,11 @@ use crate::engine::{Effect, Engine, Input, RunMode};
 use crate::evidence::{self, changes::Since};
 use crate::system::clock;
 
-/// Threads that read transcripts side by side, at most.
+/// The maximum number of threads that read transcripts in parallel.
 const READERS: usize = 8;
 pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// One session in full.
+/// The full report on one session.
 #[derive(Debug, Serialize)]
 pub struct Report {
     #[serde(flatten)]
@@ -44,14 +44,14 @@ pub struct Report {
     pub problems: Vec<Problem>,
 }
 
-/// Live sessions with their transcripts read whole.
+/// Returns a snapshot of the live sessions, with their transcripts fully read.
 pub fn survey(config: EngineConfig) -> Arc<Snapshot> {
     let mut engine = read_settled(config);
     engine.check_sources_now(Wanted::All);
     engine.snapshot()
 }
 
-/// A wait that has only just begun gets a moment in which to show its request.
+/// Reads all live transcripts, then gives any wait that has just begun a moment to show its request.
 pub(super) fn read_settled(config: EngineConfig) -> Engine {
     let mut engine = read_whole(config);
     while engine.is_settling() {
@@ -83,7 +83,7 @@ pub(super) fn read_whole(config: EngineConfig) -> Engine {
     engine
 }
 
-/// Each feed goes on in the background after its first news, until it finds that the engine has gone.
+/// Polls once and waits for each feed's first update. The feeds then run in the background until the engine is gone.
 pub(super) fn poll(config: EngineConfig) -> Engine {
     let mut engine = Engine::new(config, RunMode::Once);
     let mut heard = false;
@@ -113,7 +113,7 @@ pub(super) fn ambiguity(query: &str, sessions: &[&Session]) -> Error {
     anyhow!("\"{query}\" fits {} sessions; give more of one id: {}", sessions.len(), choices.join(", "))
 }
 
-/// `query` is a live session's name or the start of its id, a transcript's path, or the start of a past id.
+/// `query` is a live session's name or id prefix, a transcript's path, or a past session's id prefix.
 pub fn report(config: EngineConfig, query: &Path) -> Result<Report> {
     let mut engine = poll(config);
     let (mut report, reader) = find(&mut engine, query)?;
@@ -129,7 +129,7 @@ pub fn report(config: EngineConfig, query: &Path) -> Result<Report> {
     Ok(report)
 }
 
-/// The same `query`.
+/// Gathers a session's evidence. `query` is the same as for [`report`].
 pub fn evidence(config: EngineConfig, query: &Path) -> Result<Evidence> {
     let mut engine = read_whole(config);
     let (mut report, reader) = find(&mut engine, query)?;
@@ -142,7 +142,7 @@ pub fn evidence(config: EngineConfig, query: &Path) -> Result<Evidence> {
     Ok(evidence)
 }
 
-/// Of a working tree, with no session.
+/// Gathers the evidence of a working tree, without a session.
 pub fn evidence_in(config: &EngineConfig, folder: &Path, base: String) -> Result<Evidence> {
     let evidence = evidence::gather(folder, &Since::Leaving(base), &config.projects, None);
     match evidence.problems.first().filter(|_| evidence.base.is_none()) {
@@ -151,7 +151,7 @@ pub fn evidence_in(config: &EngineConfig, folder: &Path, base: String) -> Result
     }
 }
 
-/// With the reader of one that is not live.
+/// Finds the session for `query`. Also returns its transcript reader if the session is not live.
 fn find(engine: &mut Engine, query: &Path) -> Result<(Report, Option<Reader>)> {
     let snapshot = engine.snapshot();
     let text = query.to_string_lossy();
@@ -221,7 +221,7 @@ fn file_report(path: &Path, Engine { config, store, .. }: &mut Engine) -> Result
         home: home.unwrap_or_else(|| Home { agent, path: path.parent().unwrap_or(&path).to_owned() }),
     };
     let mut place = summary::place(transcript.project.as_deref());
-    // The branch of that time, whatever is checked out now.
+    // Use the branch that the transcript recorded, not the one that is checked out now.
     place.branch = None;
     let session = summary::session(Parts { key, place, live: None, reader: Some(&reader) }, config);
     Ok((assemble(session, Some(&reader), store), Some(reader)))
