@@ -1,4 +1,4 @@
-//! Whether an agent has kept within its bounds since a moment.
+//! Checks whether an agent has changed off-limits files or weakened tests since a baseline.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -34,7 +34,7 @@ fn is_off_limits(plan: &Plan, patterns: &Patterns, path: &Path) -> bool {
 fn ignored(plan: &Plan, patterns: &Patterns, tree: &Tree) -> Result<BTreeMap<PathBuf, String>> {
     let (root, mut found) = (&tree.checkout.root, Vec::new());
     for start in patterns.starts.iter().filter(|start| plan.folder.join(start).exists()) {
-        // A pattern for any depth does not reach into an ignored folder, such as one of dependencies.
+        // A pattern that matches at any depth is not applied inside ignored folders, such as those of dependencies.
         found.extend(tree.ignored_under(&plan.folder.join(start), !start.as_os_str().is_empty())?);
     }
     found.retain(|path| {
@@ -64,7 +64,7 @@ impl Baseline {
             .iter()
             .filter(|(path, known)| hash(&root.join(path)) != **known)
             .map(|(path, _)| path);
-        // Only code: a run of the tests may leave other files.
+        // Only new code files count, because a test run may create other files.
         let added =
             now.keys().filter(|path| !self.ignored.contains_key(*path) && Language::of(path).is_some());
         if let Some(path) = seen.chain(altered).chain(added).next() {

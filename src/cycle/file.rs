@@ -1,4 +1,4 @@
-//! The file that describes a cycle.
+//! Parses and validates the TOML file that describes a cycle.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -24,7 +24,7 @@ pub struct Plan {
     pub suite: Vec<String>,
     pub off_limits: Vec<String>,
     pub attempts: u32,
-    /// For one run of an agent or a command.
+    /// The timeout for one run of an agent or a command.
     pub patience: Duration,
     pub build_errors_are_red: bool,
     pub green: AgentSpec,
@@ -93,7 +93,7 @@ struct FeatureTable {
 }
 
 impl AgentTable {
-    /// What it leaves out comes from `other`, if that is the same agent.
+    /// Builds the spec. The agent defaults to that of `other`, and so do the model and flags if the agents match.
     fn agent(self, other: Option<&AgentSpec>, prompt: &str) -> AgentSpec {
         let agent = self.agent.or(other.map(|other| other.agent)).unwrap_or(Agent::Claude);
         let other = other.filter(|other| other.agent == agent);
@@ -112,7 +112,7 @@ impl AgentSpec {
     }
 }
 
-/// What is put in is not read again.
+/// Replaces `{feature}` and `{scenario}` in `text`. Placeholders inside the inserted values are not expanded.
 pub fn fill(text: &str, feature: &str, scenario: &str) -> String {
     text.split(SCENARIO).map(|part| part.replace("{feature}", feature)).collect::<Vec<_>>().join(scenario)
 }

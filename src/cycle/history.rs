@@ -1,4 +1,4 @@
-//! Who moved the branch during a run, and whether an agent's commits can be folded into the feature's.
+//! Finds who moved the branch during a run, and folds an agent's commits into the feature's commit where possible.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ pub struct Position {
     reflog_length: usize,
 }
 
-/// What an agent did to `HEAD` that the cycle cannot undo.
+/// A move of `HEAD` by an agent that the cycle cannot undo.
 #[derive(Debug)]
 pub enum AgentMove {
     LeftBranch,
@@ -38,7 +38,7 @@ impl std::fmt::Display for AgentMove {
 
 impl std::error::Error for AgentMove {}
 
-/// Each entry of the reflog of `HEAD`, newest first: its commit, and whether an agent made the entry.
+/// Returns the reflog of `HEAD`, newest first: each entry's commit, and whether an agent made the entry.
 fn reflog(tree: &Tree) -> Vec<(String, bool)> {
     let text = tree.line(&["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gn", "HEAD", "--"]);
     let entry = |line: &str| line.split_once(' ').map(|(id, name)| (id.to_owned(), name == AGENT_COMMITTER));
@@ -50,8 +50,8 @@ impl Position {
         Self { head, branch, reflog_length: reflog(tree).len() }
     }
 
-    /// Moves the branch back here and keeps the changes, if only an agent has moved it and no other ref has
-    /// its commits. Nothing else in a cycle takes a commit off a branch.
+    /// Resets the branch to this position and keeps the changes, if only an agent moved it and no other ref contains
+    /// the agent's commits. No other part of a cycle removes a commit from a branch.
     pub fn fold_agent_commits(&self, tree: &Tree) -> Result<Option<AgentMove>> {
         let (now, mut moves) = (tree.head()?, reflog(tree));
         moves.truncate(moves.len().saturating_sub(self.reflog_length));

@@ -1,4 +1,4 @@
-//! Red, green, refactor over a list of scenarios, with a fresh headless agent for each.
+//! Runs the red, green, refactor cycle over a list of scenarios, with a fresh headless agent for each.
 
 mod bounds;
 mod file;
@@ -31,14 +31,14 @@ use runner::{Interrupted, Runner};
 use steps::Steps;
 use tree::Tree;
 
-/// The latest run of a file.
+/// Returns the report of the latest run of a cycle file.
 pub fn report(engine_config: &EngineConfig, file: &Path) -> Result<Cycle> {
     let file = file.canonicalize().with_context(|| format!("cannot read {}", file.display()))?;
     Cycle::of(&Store::open(&Folder(engine_config.state.clone()))?.runs(&file)?)
         .context("that cycle has not been run")
 }
 
-/// An error means that it did not start. `tell` hears of each step.
+/// Runs the cycle and reports each step to the callback. An error means that the cycle did not start.
 pub fn run(engine_config: &EngineConfig, file: &Path, tell: &dyn Fn(&Run, &str)) -> Result<Cycle> {
     let plan = Plan::read(file, &engine_config.user_home)?;
     let tree = Tree::claim(&plan.folder, &plan.file)?;
@@ -54,7 +54,7 @@ pub fn run(engine_config: &EngineConfig, file: &Path, tell: &dyn Fn(&Run, &str))
     let mut store = Store::open(&Folder(engine_config.state.clone()))?;
     let (run, resume_point) = ResumePoint::open(&plan, &tree, ownership, &mut store)?;
     let has_hung_up = Arc::<AtomicBool>::default();
-    // With its progress going elsewhere, as under nohup, it needs no terminal.
+    // If progress is redirected, as under nohup, the cycle needs no terminal and ignores SIGHUP.
     let has_terminal = stderr().is_terminal();
     signal_hook::flag::register(
         SIGHUP,

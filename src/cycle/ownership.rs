@@ -1,7 +1,7 @@
 //! Keeps the cycle's changes apart from the user's.
 //!
 //! The rule: a version of a file is the cycle's only if a recorded run explains it. The cycle stages, commits and
-//! takes back only such versions. Any other change, and any move of the branch by someone else, stops the cycle.
+//! reverts only such versions. Any other change, and any move of the branch by someone else, stops the cycle.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,7 +24,7 @@ const SCAN_INTERVAL: Duration = Duration::from_millis(100);
 const PAUSE_PER_SCAN_TIME: u32 = 10;
 const PATHS_SHOWN: usize = 5;
 
-/// Someone else may have changed the repository. The text says what to do.
+/// The error for when someone else may have changed the repository. Its text tells the user what to do.
 #[derive(Debug)]
 pub struct Disturbed(String);
 
@@ -50,7 +50,7 @@ impl Disturbed {
     }
 }
 
-/// This is saved in the git directory at each change, so that it outlasts a crash.
+/// The record of the cycle's changes. It is saved in the git directory on every update, so that it survives a crash.
 #[derive(Default, Serialize, Deserialize)]
 struct State {
     cycle_file: PathBuf,
@@ -58,7 +58,7 @@ struct State {
     branch: Option<String>,
     /// For each path, the versions that the cycle's runs have made since its last commit.
     versions: BTreeMap<String, BTreeSet<Version>>,
-    /// The run in progress, or the one that a crash cut short.
+    /// The run in progress, or the run that a crash interrupted.
     recording: Option<Recording>,
 }
 
@@ -79,7 +79,7 @@ pub struct Ownership<'a> {
 }
 
 impl<'a> Ownership<'a> {
-    /// Without a readable record of this cycle, no change is the cycle's.
+    /// Loads the saved state. Without a readable state for this cycle, no change belongs to the cycle.
     pub fn load(plan: &'a Plan, tree: &'a Tree) -> Result<Self> {
         let saved = std::fs::read(Self::state_file(tree)).ok();
         let saved = saved.and_then(|bytes| serde_json::from_slice::<State>(&bytes).ok());
@@ -107,7 +107,7 @@ impl<'a> Ownership<'a> {
         draft.persist(&path).map(drop).with_context(|| format!("cannot write {}", path.display()))
     }
 
-    /// Sets the commit and the branch that the cycle builds on. A clean tree has no change of the cycle's.
+    /// Sets the commit and the branch that the cycle builds on. If the tree is clean, the cycle owns no changes.
     pub fn start_from(&self, head: &str, branch: Option<String>, is_clean: bool) -> Result<()> {
         let mut state = self.state.borrow_mut();
         (state.cycle_file, state.head, state.branch) = (self.plan.file.clone(), head.to_owned(), branch);
@@ -127,7 +127,7 @@ impl<'a> Ownership<'a> {
         Ok(foreign.collect::<BTreeSet<_>>().into_iter().collect())
     }
 
-    /// Fails unless all that has changed is the cycle's. Returns the tree of files that it checked.
+    /// Fails unless every change belongs to the cycle. Returns the id of the git tree that was checked.
     pub fn check(&self) -> Result<String> {
         let picture = self.tree.picture()?;
         self.check_picture(&picture).map(|()| picture)
@@ -157,7 +157,7 @@ impl<'a> Ownership<'a> {
         changes.map_or(Ok(()), |changes| Err(changes.into()))
     }
 
-    /// Runs an agent or a command, and takes as the cycle's what its calls explain.
+    /// Runs an agent or a command, and records the changes that its calls explain as the cycle's.
     pub fn run(
         &self,
         supervised: &Supervised,
@@ -165,7 +165,7 @@ impl<'a> Ownership<'a> {
         writes: Writes,
         must_stop: impl Fn() -> bool,
     ) -> Result<Ran> {
-        // The stamps come first, so that an edit at any later time is either refused here or observed.
+        // The ctimes are read first, so that any later edit is either rejected by the check or seen by a scan.
         let (mut known, picture) = (stamps(self.tree)?, self.check()?);
         let mut state = self.state.borrow_mut();
         let position = Position::new(self.tree, state.head.clone(), state.branch.clone());
@@ -198,7 +198,7 @@ impl<'a> Ownership<'a> {
         polled?;
         let (picture, unexplained) = finished.context("the run was not recorded")?;
         self.check_picture(&picture)?;
-        // These are no longer uncommitted, but the cycle's work in them is gone, as after `git stash`.
+        // These paths match `HEAD` again, so the cycle's work in them is gone, as after `git stash`.
         let mut undone = unexplained.iter().filter(|path| Some(*path) != self.tree.own_file.as_ref());
         match undone.next() {
             Some(path) => {
@@ -208,7 +208,7 @@ impl<'a> Ownership<'a> {
         }
     }
 
-    /// Returns the tree of files after the recorded run, and the changed paths that the run does not explain.
+    /// Returns the git tree after the recorded run, and the changed paths that the run does not explain.
     fn finish_recording(&self) -> Result<Option<(String, Vec<PathBuf>)>> {
         let mut state = self.state.borrow_mut();
         let Some(mut recording) = state.recording.take() else { return Ok(None) };
@@ -233,7 +233,7 @@ impl<'a> Ownership<'a> {
         agent_move.map_or(Ok(Some((picture, unexplained))), |moved| Err(moved.into()))
     }
 
-    /// Returns the checked tree of files, and the paths that it staged from that tree.
+    /// Stages the cycle's changes. Returns the git tree that was checked, and the paths that were staged from it.
     pub fn stage(&self) -> Result<(String, Vec<PathBuf>)> {
         let picture = self.check()?;
         let changes = self.tree.uncommitted_in(&picture)?.into_iter().map(|change| change.path);

@@ -1,11 +1,11 @@
-//! What the agents are told, after the user's own words.
+//! Builds the agents' prompts, which add context and limits to the user's own prompt.
 
 use super::file::Plan;
 use crate::domain::cycle::Scenario;
 use crate::evidence::matching::{similarity, words};
 use crate::text::escape::inert;
 
-/// Lines of each end of a failure, and characters of each.
+/// A prompt quotes `LINES` lines from each end of a failure's output, and `WIDTH` characters of each line.
 const LINES: usize = 60;
 const WIDTH: usize = 400;
 const LIKE: usize = 3;

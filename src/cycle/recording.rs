@@ -29,7 +29,7 @@ const REPORT_DELAY: TimeDelta = TimeDelta::seconds(1);
 /// Changes to a file that are closer together than this count as one write.
 const ONE_WRITE: TimeDelta = TimeDelta::milliseconds(300);
 
-/// The time of a file's last change, which no program can set. `None` if there is no file.
+/// A file's ctime, which no program can set, or `None` if the file does not exist.
 type Stamp = Option<Time>;
 pub type Stamps = HashMap<String, Stamp>;
 
@@ -38,7 +38,7 @@ fn stamp(path: &Path) -> Stamp {
     DateTime::from_timestamp(file.ctime(), u32::try_from(file.ctime_nsec()).ok()?)
 }
 
-/// The stamp of each file that git does not ignore.
+/// Returns the ctime of each file that git does not ignore.
 pub fn stamps(tree: &Tree) -> Result<Stamps> {
     let entry = |path: &Path| (path.to_string_lossy().into_owned(), stamp(&tree.checkout.root.join(path)));
     Ok(tree.files()?.iter().map(|path| entry(path)).collect())
@@ -46,7 +46,7 @@ pub fn stamps(tree: &Tree) -> Result<Stamps> {
 
 #[derive(Serialize, Deserialize)]
 struct Call {
-    /// `None` if no record will report its end.
+    /// The call's id, or `None` if no event will report the end of the call.
     id: Option<String>,
     writes: Writes,
     start: Time,
@@ -70,7 +70,7 @@ impl Call {
 #[derive(Serialize, Deserialize)]
 pub struct Recording {
     pub position: Position,
-    /// The tree of files at the start.
+    /// The id of the git tree of the working files at the start of the run.
     pub picture: String,
     agent: Option<Agent>,
     calls: Vec<Call>,
@@ -82,7 +82,7 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// An agent reports its own calls. A command is one call, which makes `writes`.
+    /// Starts a recording. An agent reports its own calls. A command counts as a single call that makes `writes`.
     pub fn new(position: Position, picture: String, agent: Option<Agent>, writes: Writes) -> Self {
         let now = clock::now();
         Self {
@@ -126,7 +126,7 @@ impl Recording {
         Ok(has_events)
     }
 
-    /// Notes each file whose stamp differs from the one in `known`, and says whether there was any.
+    /// Records each file whose ctime differs from the one in `known`, and returns whether there was any.
     pub fn scan(&mut self, tree: &Tree, known: &mut Stamps) -> Result<bool> {
         let (began, now) = (clock::now(), stamps(tree)?);
         let changed: Vec<&String> = (now.keys().chain(known.keys().filter(|path| !now.contains_key(*path))))
@@ -155,10 +155,10 @@ impl Recording {
         seen.push(Observation { stamp: own, earliest, latest });
     }
 
-    /// Whether the run's calls account for all that happened to a file. The run's last process ended at `ended`.
+    /// Whether the run's calls explain every change to a file. The run's last process ended at `ended`.
     ///
     /// Each change must fall within a call that writes the file, the changes must not outnumber the writes,
-    /// and where the calls spell out their text, the file must gain no other word.
+    /// and if the calls contain the literal text that they write, the file must gain no other word.
     pub fn explains(&self, change: &Change, ended: Time, plan: &Plan, tree: &Tree) -> Result<bool> {
         let Some(seen) = self.observations.get(&*change.path.to_string_lossy()) else { return Ok(false) };
         let (path, off_limits) = (tree.checkout.root.join(&change.path), Patterns::new(&plan.off_limits)?);
@@ -209,7 +209,7 @@ impl Recording {
     }
 }
 
-/// Counts the words of a text, in lower case. An identifier counts as its parts.
+/// Counts the words of a text, in lower case. An identifier is split into its words.
 fn words(text: &str) -> HashMap<String, usize> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"[A-Z]?[a-z]+|[A-Z]|[0-9]+|[\w--[[:ascii:]]]").expect("the pattern is a constant")

@@ -1,4 +1,4 @@
-//! Where a run stands, and what the user may have done to its work since.
+//! Saves a cycle's progress, and resumes it after checking what the user has changed in the meantime.
 
 use std::time::SystemTime;
 
@@ -15,23 +15,23 @@ use crate::system::clock;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct ResumePoint {
-    /// The commit that the open feature builds on.
+    /// The commit that the current feature builds on.
     pub head: String,
     pub branch: Option<String>,
-    /// From before an agent was set to the open scenario.
+    /// The baseline from before an agent started on the current scenario.
     pub red: Option<Baseline>,
-    /// The same, of a refactor.
+    /// The baseline from before an agent started the current refactor.
     pub green: Option<Baseline>,
-    /// The branch that an agent went to.
+    /// The branch that an agent switched to.
     pub strayed_to: Option<String>,
-    /// The hash of the cycle's file as the run began, until it has ended with the file the same.
+    /// The hash of the cycle file at the start of the run. It is cleared if the run ends with the file unchanged.
     file: Option<String>,
-    /// When that file had last been saved, as the user was told to look at it.
+    /// The mtime of the cycle file when the user was asked to review it.
     doubted: Option<SystemTime>,
 }
 
 impl ResumePoint {
-    /// The run to go on with, or a new one.
+    /// Returns the run to resume, or a new run.
     pub fn open(
         plan: &Plan,
         tree: &Tree,
@@ -56,7 +56,7 @@ impl ResumePoint {
             run.status != Status::Finished
                 && run.folder == plan.folder
                 && resume_point.branch == branch
-                // After an amend or a rebase, the run goes on if it has uncommitted work.
+                // After an amend or a rebase, the run resumes if it has uncommitted work.
                 && (tree.descends_from(&resume_point.head) || !dirty.is_empty())
         });
         let mut foreign = match open {
@@ -74,7 +74,7 @@ impl ResumePoint {
             resume_point.follow_commits(tree, dirty.is_empty())?;
         }
         if dirty.is_empty() && !committed.iter().any(|path| ownership.has_changed(path)) {
-            // Whatever it had staged has been thrown away.
+            // The work that the run had staged has been discarded.
             run.scenarios.retain(|one| run.closed.contains(&one.feature) || !one.outcome.is_green());
             (resume_point.red, resume_point.green) = (None, None);
         }
@@ -97,7 +97,7 @@ impl ResumePoint {
         self.file.as_ref().is_none_or(|known| *known == hash(&plan.file))
     }
 
-    /// The file gives the agent its permissions, so a change that may be an agent's is not obeyed unread.
+    /// The cycle file sets the agent's permissions, so the user must review any change that an agent may have made.
     fn vouch_for_file(&mut self, run: &Run, plan: &Plan, store: &mut Store) -> Result<()> {
         let saved = plan.file.metadata()?.modified()?;
         if self.has_same_file(plan) || self.doubted.is_some_and(|doubted| doubted != saved) {
@@ -111,7 +111,7 @@ impl ResumePoint {
         )
     }
 
-    /// The user has accepted what is in their commits, so it is neither a breach nor part of a refactor.
+    /// Updates the baselines. The user accepted what they committed, so it is neither a violation nor a refactor.
     fn follow_commits(&mut self, tree: &Tree, is_clean: bool) -> Result<()> {
         for baseline in [&mut self.red, &mut self.green] {
             baseline.take_if(|_| is_clean);

@@ -1,4 +1,4 @@
-//! Runs a cycle's commands and agents, and reads what they say.
+//! Runs a cycle's commands and agents, and parses their output.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use crate::evidence::runners;
 use crate::system::run;
 use crate::system::supervisor::{Ran, Supervised};
 
-/// In an agent's error, these mean that another attempt would fare no better for now.
+/// In an agent's error, these strings indicate a usage limit, so an immediate retry would fail too.
 const LIMITS: [&str; 10] = [
     "usage limit",
     "rate limit",
@@ -49,7 +49,7 @@ enum Job<'a> {
     Test,
 }
 
-/// The user's word to stop, on its way up.
+/// The error that propagates the user's request to stop.
 #[derive(Debug)]
 pub struct Interrupted;
 
@@ -70,13 +70,13 @@ impl Runner<'_> {
         self.engine_config.commands.get(&agent.agent).map(|(command, _)| command.clone()).unwrap_or_default()
     }
 
-    /// Before any work is begun.
+    /// Checks that the cycle's programs are on the `PATH`, before any work starts.
     pub fn check(&self) -> Result<()> {
         let hands = [&self.plan.green].into_iter().chain(self.plan.refactor.as_ref().map(|(agent, _)| agent));
         let commands = hands
             .map(|agent| self.command(agent))
             .chain([&self.plan.prepare, &self.plan.test, &self.plan.suite].map(Vec::clone));
-        // One with a folder may be built on the way.
+        // A program that is given by a path is not checked, because the cycle may build it later.
         let mut programs =
             commands.filter_map(|words| words.into_iter().next()).filter(|program| !program.contains('/'));
         programs.try_for_each(|program| {
@@ -108,7 +108,7 @@ impl Runner<'_> {
         if must_stop() { Err(Interrupted.into()) } else { Ok(ran) }
     }
 
-    /// Says what went wrong, if anything did.
+    /// Runs the `prepare` command, and returns a description of its failure, if any.
     pub fn prepare(&self, feature: &str, scenario: &str) -> Result<Option<String>> {
         let words: Vec<String> = self.plan.prepare.iter().map(|word| fill(word, feature, scenario)).collect();
         let ran = (!words.is_empty())
@@ -137,7 +137,7 @@ impl Runner<'_> {
         Ok((outcome, failure))
     }
 
-    /// Each is a feature and one of its scenarios.
+    /// Tests each `(feature, scenario)` in turn, and returns the first failure.
     pub fn first_failure(&self, scenarios: &[(String, String)]) -> Result<Option<Failure>> {
         for (feature, scenario) in scenarios {
             match self.test(feature, scenario)? {
@@ -148,7 +148,7 @@ impl Runner<'_> {
         Ok(None)
     }
 
-    /// It may lint as well, so its exit status counts against it too.
+    /// Runs the suite. It may also run linters, so a non-zero exit status is a failure even if the tests pass.
     pub fn suite_failure(&self) -> Result<Option<Failure>> {
         let judged = (!self.plan.suite.is_empty())
             .then(|| self.judge(self.plan.suite.clone(), "the suite"))
@@ -161,7 +161,7 @@ impl Runner<'_> {
         }))
     }
 
-    /// The flags in config are left out: an unattended agent gets only those that the cycle's file gives.
+    /// Runs an agent. Because it is unattended, it gets only the flags in the cycle file, not those in the config.
     pub fn agent(&self, agent: &AgentSpec, prompt: String) -> Result<Account> {
         let ran = self.run(
             Job::Agent(agent.agent),

@@ -1,4 +1,4 @@
-//! The steps of a cycle. Each is saved before it is taken, and an error from one stops the cycle.
+//! The steps of a cycle. Progress is saved before each step, and an error in any step stops the cycle.
 
 use std::time::Instant;
 
@@ -31,7 +31,7 @@ pub struct Steps<'a> {
     pub tell: &'a dyn Fn(&Run, &str),
 }
 
-/// With why, unless it is green.
+/// A scenario's outcome, with the reason if it is not green.
 type Ending = (Outcome, Option<String>);
 
 fn quoted(failure: &Failure) -> String {
@@ -85,7 +85,7 @@ impl Steps<'_> {
         })
     }
 
-    /// The user may have stashed or undone a part of the uncommitted work since the last stop.
+    /// Retests uncommitted scenarios, because the user may have stashed or undone some work since the last stop.
     fn reopen_broken_scenarios(&mut self) -> Result<()> {
         // The agent of an unfinished scenario has to make the earlier ones pass too.
         if self.resume_point.red.is_some() {
@@ -106,7 +106,7 @@ impl Steps<'_> {
         self.run.scenarios.iter().find(|scenario| scenario.name == name).map(|scenario| scenario.outcome)
     }
 
-    /// The green ones, latest first, each with its feature.
+    /// Returns the green scenarios as `(feature, scenario)`, latest first.
     fn greens(&self, of: Option<&Feature>) -> Vec<(String, String)> {
         let greens = self
             .run
@@ -159,7 +159,7 @@ impl Steps<'_> {
         for attempt in 1..=self.plan.attempts {
             let Some(last) = &failure else { break };
             self.run.scenarios[at].attempts += 1;
-            // Anew each time, since what our own runs of the tests leave is no doing of the agent's.
+            // Each attempt gets a new baseline, so that the agent is not blamed for files that our test runs write.
             let before = self.resume_point.red.insert(Baseline::take(self.plan, self.tree)?).clone();
             self.begin(format!("{name}: making it pass, attempt {attempt} of {}", self.plan.attempts))?;
             let task = fill(&self.plan.green.prompt, &feature.name, name);
@@ -188,7 +188,7 @@ impl Steps<'_> {
         }))
     }
 
-    /// The failure to work from, or else how the scenario ends.
+    /// Runs the red step. Returns the failure for the agent to fix, or the outcome if the scenario ends here.
     fn red(&self, feature: &Feature, name: &str) -> Result<Result<Failure, Ending>> {
         if let Some(why) = self.runner.prepare(&feature.name, name)? {
             return Ok(Err((Outcome::InvalidRed, Some(why))));
@@ -206,7 +206,7 @@ impl Steps<'_> {
         if let Some(left @ AgentMove::LeftBranch) =
             account.as_ref().err().and_then(|error| error.downcast_ref())
         {
-            // On another branch, nothing is ours to take back.
+            // The cycle must not revert anything on another branch.
             let baseline = self.resume_point.green.take().or_else(|| self.resume_point.red.clone());
             let breach = baseline.map(|baseline| self.breach(&baseline)).transpose()?.flatten();
             self.resume_point.strayed_to = self.tree.branch();
@@ -231,7 +231,7 @@ impl Steps<'_> {
             return Ok(());
         };
         self.begin(format!("{}: refactor", feature.name))?;
-        // In mid-feature the suite may still be red, and then says nothing of the refactor.
+        // In the middle of a feature the suite may still fail, and then it cannot be used to check the refactor.
         let has_suite = !self.plan.suite.is_empty() && self.runner.suite_failure()?.is_none();
         let baseline = Baseline::take(self.plan, self.tree)?;
         self.resume_point.green = Some(baseline.clone());
@@ -242,7 +242,7 @@ impl Steps<'_> {
         let verdict = account.and_then(|account| self.fault_in(account, &baseline, feature, has_suite));
         let fault = match verdict {
             Ok(fault) => fault,
-            // The next run takes the refactor back, once the user has put their own work aside.
+            // The next run reverts the refactor, once the user has put their own work aside.
             Err(error) if error.is::<Disturbed>() || error.is::<AgentMove>() => return Err(error),
             Err(error) => return self.take_back_unfinished_refactor().and(Err(error)),
         };
@@ -254,7 +254,7 @@ impl Steps<'_> {
             }
         };
         self.resume_point.green = None;
-        // Files that git ignores cannot be put back.
+        // Files that git ignores cannot be restored.
         if let Some(breach) = self.breach(&baseline)?.filter(|_| taken_back.is_some()) {
             bail!("{}: in the refactor, {breach}", feature.name);
         }
@@ -265,7 +265,7 @@ impl Steps<'_> {
         self.begin(format!("{}: {news}", feature.name))
     }
 
-    /// Why a refactor cannot be kept.
+    /// Returns the reason why a refactor cannot be kept, if there is one.
     fn fault_in(
         &self,
         account: Account,

@@ -13,7 +13,7 @@ use crate::system::git::Checkout;
 use crate::system::git_plumbing::paths;
 use crate::system::run;
 
-/// A commit runs the user's hooks.
+/// The timeout for git is long, because a commit runs the user's hooks.
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// A file's mode and the id of its content. Both are zeros where there is no file.
@@ -38,7 +38,7 @@ pub struct Change {
 
 pub struct Tree {
     pub checkout: Checkout,
-    /// The cycle's own file, if it is in here. The user may change it between runs, and it is never staged.
+    /// The cycle file, if it is in this tree. The user may change it between runs, and it is never staged.
     pub own_file: Option<PathBuf>,
     _claim: File,
 }
@@ -55,7 +55,7 @@ impl Tree {
             checkout,
             _claim: claim,
         };
-        // What the last one left running is being ended.
+        // Wait until the processes that the previous cycle left running have been ended.
         File::options().create(true).append(true).open(tree.keepers_lock())?.lock()?;
         tree.head().context("the repository needs a first commit")?;
         tree.line(&["var", "GIT_COMMITTER_IDENT"])
@@ -84,7 +84,7 @@ impl Tree {
         self.line(&["rev-parse", "--verify", "HEAD"])
     }
 
-    /// `None` with a detached head.
+    /// Returns the current branch, or `None` if `HEAD` is detached.
     pub fn branch(&self) -> Option<String> {
         self.line(&["symbolic-ref", "HEAD"]).ok()
     }
@@ -93,11 +93,11 @@ impl Tree {
         self.line(&["merge-base", "--is-ancestor", commit, "HEAD"]).is_ok()
     }
 
-    /// A copy of the index, which lasts as long as the folder.
+    /// Copies the index to a temporary directory. The copy exists until the `TempDir` is dropped.
     fn scratch_index(&self) -> Result<(tempfile::TempDir, PathBuf)> {
         let scratch = tempfile::tempdir()?;
         let (real, index) = (self.checkout.git_dir.join("index"), scratch.path().join("index"));
-        // By its time git knows which entries are too recent to trust.
+        // The mtime is kept, because git uses it to tell which entries are too recent to trust.
         if std::fs::copy(&real, &index).is_ok() {
             File::open(&index)?.set_modified(real.metadata()?.modified()?)?;
         }
@@ -109,7 +109,7 @@ impl Tree {
         Ok(index.map_or(Ok(std::time::UNIX_EPOCH), |index| index.modified())?.into())
     }
 
-    /// The id of a tree with all that is there now. What is staged stays as it is.
+    /// Writes the current working files as a git tree and returns its id. The real index is not changed.
     pub fn picture(&self) -> Result<String> {
         let (_scratch, index) = self.scratch_index()?;
         self.git(Some(&index), &["add", "--all"], &[])?;
@@ -120,13 +120,13 @@ impl Tree {
         Ok(String::from_utf8_lossy(&self.git(Some(index), &["write-tree"], &[])?).trim().to_owned())
     }
 
-    /// Every file that git does not ignore.
+    /// Lists every file that git does not ignore.
     pub fn files(&self) -> Result<Vec<PathBuf>> {
         Ok(paths(&self.git(None, &["ls-files", "-z", "--cached", "--others", "--exclude-standard"], &[])?)
             .collect())
     }
 
-    /// Empty where there is no file, and for a submodule.
+    /// Returns the text of a version, which is empty for a missing file or a submodule.
     pub fn text(&self, version: &Version) -> Result<String> {
         let is_blob = version.exists() && version.mode != "160000";
         Ok(is_blob.then(|| self.line(&["cat-file", "blob", &version.id])).transpose()?.unwrap_or_default())
@@ -161,7 +161,7 @@ impl Tree {
         self.diff(&["diff-index", "--cached", "--ita-invisible-in-index", "-z", "HEAD", "--"])
     }
 
-    /// How `picture` and the index differ from `HEAD`, apart from the cycle's file.
+    /// Returns how `picture` and the index differ from `HEAD`, apart from the cycle file.
     pub fn uncommitted_in(&self, picture: &str) -> Result<Vec<Change>> {
         let mut changes = [self.changes("HEAD", picture)?, self.staged()?].concat();
         changes.retain(|change| Some(&change.path) != self.own_file.as_ref());
@@ -181,7 +181,7 @@ impl Tree {
         .collect())
     }
 
-    /// Runs a git command on exactly these paths. With no paths, git would take all of them.
+    /// Runs a git command on exactly these paths. It does nothing if there are none, as git would then use all paths.
     fn for_paths(&self, index: Option<&Path>, command: &[&str], paths: &[PathBuf]) -> Result<()> {
         let literal = |path: &PathBuf| [b":(literal)", path.as_os_str().as_encoded_bytes(), b"\0"].concat();
         let input: Vec<u8> = paths.iter().flat_map(literal).collect();
@@ -189,12 +189,12 @@ impl Tree {
         (!paths.is_empty()).then(|| self.git(index, &words, &input)).transpose().map(drop)
     }
 
-    /// Stages from `picture` and not from the files, which may have changed since it was checked.
+    /// Stages from the tree `picture`, because the working files may have changed since that tree was checked.
     pub fn stage(&self, picture: &str, paths: &[PathBuf]) -> Result<()> {
         self.for_paths(None, &["reset", "--quiet", picture], paths)
     }
 
-    /// An index that holds the tree `base`, with `paths` as they are in the tree `source`.
+    /// Builds a temporary index that holds the tree `base`, with `paths` as they are in the tree `source`.
     fn index_of(&self, base: &str, source: &str, paths: &[PathBuf]) -> Result<(tempfile::TempDir, PathBuf)> {
         let (scratch, index) = self.scratch_index()?;
         self.git(Some(&index), &["read-tree", "--reset", base], &[])?;
@@ -202,13 +202,13 @@ impl Tree {
         Ok((scratch, index))
     }
 
-    /// The picture, with the files that have been committed since `old`.
+    /// Returns the tree `picture`, updated with the files that have been committed since `old`.
     pub fn with_commits(&self, picture: &str, old: &str) -> Result<String> {
         let (_scratch, index) = self.index_of(picture, "HEAD", &self.between(old, "HEAD")?)?;
         self.tree_of(&index)
     }
 
-    /// Makes `paths` as they are in `picture`. What that undoes is kept as a commit, whose id it returns.
+    /// Restores `paths` from the tree `picture`. Returns the id of a commit that keeps the discarded changes.
     pub fn restore(&self, picture: &str, paths: &[PathBuf]) -> Result<String> {
         let now = self.picture()?;
         let base = self.line(&["commit-tree", "--no-gpg-sign", "-m", "Before the refactor", picture])?;
@@ -224,7 +224,7 @@ impl Tree {
 
     /// Commits `paths` as they are in `picture`, and returns the commit's id.
     ///
-    /// It uses an index of its own, so that nothing that the user stages meanwhile gets in.
+    /// The commit uses a separate index, so that it includes nothing that the user stages meanwhile.
     pub fn commit(&self, picture: &str, paths: &[PathBuf], message: &str) -> Result<String> {
         let (_scratch, index) = self.index_of("HEAD", picture, paths)?;
         self.git(

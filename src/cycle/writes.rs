@@ -1,6 +1,6 @@
 //! The files that a tool call or a command is known to write.
 //!
-//! A program that is not known here writes nothing, so a file that it changes counts as the user's.
+//! An unknown program is assumed to write nothing, so a file that it changes counts as the user's.
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path};
@@ -14,7 +14,7 @@ use crate::agents::stream::Tool;
 use crate::system::files;
 use crate::text::shell::{self, Command};
 
-/// How many levels of scripts that run scripts are read.
+/// How many levels of nested scripts are read.
 const SCRIPT_DEPTH: u8 = 2;
 /// Package managers, with their manifest and their lock files.
 const PACKAGE_MANAGERS: [(&[&str], &str, &[&str]); 6] = [
@@ -40,7 +40,7 @@ static FORMATTER: LazyLock<Regex> = LazyLock::new(|| {
 static WRITING_CODE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?i)write|unlink|rename|remove\(|inplace|,\s*['"][wa]b?['"]"#));
 static QUOTED_PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r#"['"]([\w./@+-]+)['"]"#));
-/// The redirect of a group or a loop, which belongs to none of its commands.
+/// Matches the redirect of a shell group or loop, which belongs to none of the commands inside.
 static GROUP_REDIRECT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)(?:(?:^|;)\s*(?:\}|done)|\))\s*>>?\s*([\w./-]+)\s*(?:$|[;&])"));
 static PATCHED_PATH: LazyLock<Regex> =
@@ -50,11 +50,11 @@ static PATCHED_PATH: LazyLock<Regex> =
 pub enum Target {
     /// A path or a shell pattern.
     File(String),
-    /// The same, with all that is below it.
+    /// A path or a shell pattern, and everything below it.
     Tree(String),
-    /// Any file that is there before and after, and that gains and loses only words of the write's text.
+    /// Any file that exists before and after, and that gains and loses only words from the call's text.
     Rewritten,
-    /// A new file, if the file at this path has gone.
+    /// Any new file, provided that the file at this path was removed.
     MovedFrom(String),
     /// A test file that mentions this scenario.
     TestOf(String),
@@ -63,7 +63,7 @@ pub enum Target {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Write {
     pub target: Target,
-    /// Whether every word that it adds to a file is in the text of its call.
+    /// Whether every word that this write adds to a file appears in the text of its call.
     pub is_literal: bool,
 }
 
@@ -131,7 +131,7 @@ impl Writes {
         let commands = shell::commands(script).into_iter();
         let commands: Vec<Command> =
             commands.flat_map(Command::unwrapped).flat_map(Command::unwrapped).collect();
-        // A script may write a file and then run it, so the file is not on disk yet.
+        // A script may write a file and then run it, in which case the file is not on disk yet.
         let read = |name: &str| {
             let writer = commands.iter().find(|one| one.output.as_ref().is_some_and(|to| to.path == name));
             writer.and_then(|one| one.input.clone()).or_else(|| files::read_text(&folder.join(name)).ok())
@@ -220,7 +220,7 @@ impl Writes {
         self.list.extend(names.map(|name| Write::computed(Target::File((*name).to_owned()))));
     }
 
-    /// Code that writes files at all may write each path that it quotes.
+    /// Code that appears to write files is assumed to write every path that it quotes.
     fn add_code(&mut self, code: &str) {
         if WRITING_CODE.is_match(code) {
             let paths: BTreeSet<String> =
@@ -236,7 +236,7 @@ enum Code {
     Other(String),
 }
 
-/// The code that a command has an interpreter run, inline or from a script file.
+/// Returns the code that a command passes to an interpreter, inline or in a script file.
 fn code_of(command: &Command, read: &impl Fn(&str) -> Option<String>) -> Option<Code> {
     let given = || {
         let mut arguments = command.arguments().iter();

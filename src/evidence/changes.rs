@@ -1,4 +1,4 @@
-//! Each changed file of a working tree, with its text before and after.
+//! Reads the changed files of a working tree, each with its text before and after the change.
 
 use std::collections::{BTreeMap, HashSet};
 use std::io::Read;
@@ -14,17 +14,17 @@ use crate::system::git::Checkout;
 use crate::system::git_plumbing::{Git, paths};
 
 const FILES: usize = 5_000;
-/// Of all texts together.
+/// The limit on the total size of all file contents that are read.
 const BYTES: u64 = 64 * MB;
-/// Of a deleted and an added file, beyond which only identical ones are a rename.
+/// With more pairs of a deleted and an added file than this, only files with the same lines count as a rename.
 const PAIRS: usize = 20_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Since {
-    /// Where the branch left the default one. On that one, this time.
+    /// Where the branch forked from the default branch. On the default branch, the last commit up to this time.
     Branching(Option<Time>),
     Leaving(String),
-    /// A tree, by its id.
+    /// A git tree, given by its id.
     Tree(String),
 }
 
@@ -35,14 +35,14 @@ pub struct Pair {
     pub path: PathBuf,
     pub renamed_from: Option<PathBuf>,
     pub stage: Stage,
-    /// `None` where there is no file.
+    /// `old` and `new` are `None` if the file does not exist on that side.
     pub old: Option<Content>,
     pub new: Option<Content>,
     pub modified: Option<Time>,
 }
 
 impl Pair {
-    /// `None` if either side cannot be opened.
+    /// Returns the old and the new text, or `None` if either cannot be opened.
     pub fn texts(&self) -> Option<[&str; 2]> {
         let [old, new] = [&self.old, &self.new]
             .map(|side| side.as_ref().map_or(Some(""), |content| content.as_deref().ok()));
@@ -103,7 +103,7 @@ fn base(git: &Git, checkout: &Checkout, since: &Since) -> Result<Base> {
     })
 }
 
-/// Line ends are left out of it, as git may convert them.
+/// Decodes a file's text. Line endings are normalized, because git may convert them.
 fn content(bytes: &[u8]) -> Content {
     match bytes.iter().take(8_000).any(|byte| *byte == 0) {
         true => Err(Unopened::Binary),
@@ -223,7 +223,7 @@ impl Changes {
     }
 }
 
-/// By ourselves, since git pairs only files that it tracks.
+/// Detects renames. git cannot do this for us, because it pairs only tracked files.
 fn pair_renames(files: &mut Vec<Pair>) {
     let side = |has_old: bool| -> Vec<(usize, HashSet<&str>)> {
         let own = files

@@ -1,4 +1,4 @@
-//! Holds what a session did against its diff: its tests, its plan and its review.
+//! Checks a session's test runs, plan and review against its diff.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ use crate::domain::test_status::{Source, judge, last_pass};
 use crate::system::files;
 use crate::text::units::count;
 
-/// A checkout can change every file, and a longer list would help nobody.
+/// The most edits to list. A checkout can change every file, and a longer list would not help.
 const LISTED_EDITS: usize = 100;
 
 pub fn add(
@@ -98,7 +98,7 @@ pub fn add(
 }
 
 fn edited_after_tests(sources: BTreeSet<&Source>) -> impl Iterator<Item = Finding> {
-    // A removed file that is known by name has changed its folder too.
+    // Removing a file also changes its folder, so folders are reported only if no file is known by name.
     let has_files = sources.iter().any(|source| matches!(source, Source::File(_)));
     let finding = move |source: &Source| {
         let (path, message) = match source {
@@ -120,7 +120,7 @@ fn edited_after_tests(sources: BTreeSet<&Source>) -> impl Iterator<Item = Findin
     sources.into_iter().filter_map(finding).take(LISTED_EDITS)
 }
 
-/// Of code in the working tree. A file's own time shows a write through the shell, as a record always follows one.
+/// Lists the session's code edits. A file's mtime reveals a shell write, since a transcript record always follows one.
 fn edits(root: &Path, files: &[FileDiff], facts: &SessionFacts) -> Vec<(PathBuf, Mark)> {
     let recorded = facts.activity.edits.iter().filter_map(|(path, mark)| {
         Some((limits::destination(path).strip_prefix(root).ok()?.to_owned(), *mark))
@@ -174,7 +174,7 @@ fn never_failed(judgement: &Judgement, runs: &[TestRun]) -> Vec<Finding> {
     unproven.chunk_by(|one, next| one.path == next.path).map(finding).collect()
 }
 
-/// What the branch had before the session began is not its doing.
+/// Says why a change lacks an approved plan. Changes made before the session began are not counted.
 fn lack_of_plan(
     file: &FileDiff,
     SessionFacts { progress, activity, .. }: &SessionFacts,

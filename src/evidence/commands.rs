@@ -1,19 +1,19 @@
-//! What one command of a script has to do with tests: whether it runs them, and whether it may write source files.
+//! Classifies a shell command: whether it runs tests, and whether it may write source files.
 
 use crate::text::shell::Command;
 
 const RUNNERS: &str =
     "pytest py.test unittest jest vitest tox nox mocha rspec ctest gotestsum phpunit ava bats behave";
-/// These run tests when one of their words says so.
+/// These programs run tests when one of their arguments asks for it.
 const TOOLS: &str = "cargo go make just task mise npm pnpm yarn bun deno gradle gradlew mvn mvnw dotnet mix swift \
     turbo nx lerna bazel bazelisk rake rails zig meson playwright node flutter dart sbt composer manage.py";
-/// These run whatever the project has defined.
+/// These programs run tasks that the project defines.
 const TASK_RUNNERS: &str =
     "make just task mise npm pnpm yarn bun turbo nx lerna rake gradle gradlew mvn mvnw";
 const WRAPPERS: &str = "npx bunx uv uvx poetry pipenv pdm hatch run coverage xvfb-run corepack bundle exec";
 const NO_RUN: &str = "install add remove fmt clippy build check vet list --no-run --list --listTests --collect-only \
     --co --help -h --version -list --dry-run";
-/// What one of these prints was made elsewhere.
+/// These programs run no tests, so any test summary that they print came from somewhere else.
 const SHOWERS: &str = "cat echo printf head tail less grep rg sed awk cut sort uniq wc tr tee jq diff git gh glab curl \
     cd ls find true sleep export test [ pwd mkdir touch rm cp mv ostler";
 const READERS: &str = "cat echo printf head tail less grep rg sed awk cut sort uniq wc tr tee jq diff gh glab cd pushd \
@@ -30,12 +30,12 @@ pub fn is_among(names: &str, word: &str) -> bool {
     names.split(' ').any(|name| name == word)
 }
 
-/// The program and its arguments, without what only starts it, such as `uv run python -m`.
+/// Returns the program and its arguments, without launchers such as `uv run python -m`.
 pub fn invocation(command: &Command) -> (&str, &[String]) {
     let name = |at: usize| command.words.get(at).and_then(|word| word.rsplit('/').next()).unwrap_or_default();
     let is_launcher = |word: &str| is_among(WRAPPERS, word) || word.starts_with("python");
     let is_known = |word: &str| is_among(RUNNERS, word) || is_among(TOOLS, word);
-    // The options of a wrapper have values, which are no program.
+    // A wrapper's options can have values, which must not be mistaken for the program.
     let known =
         (0..command.words.len()).find(|at| is_known(name(*at))).filter(|_| is_among(WRAPPERS, name(0)));
     let at = known.or_else(|| {
@@ -45,7 +45,7 @@ pub fn invocation(command: &Command) -> (&str, &[String]) {
     (name(at), command.words.get(at + 1..).unwrap_or_default())
 }
 
-/// Whether this word of a tool's arguments is the task that runs tests.
+/// Whether this argument of a tool names the task that runs tests.
 pub fn is_test_task(word: &str) -> bool {
     is_among("test t tests nextest --test", word)
         || is_among(RUNNERS, word)
@@ -60,7 +60,7 @@ pub fn is_runner(program: &str) -> bool {
 pub fn runs_tests(command: &Command) -> bool {
     let (program, arguments) = invocation(command);
     let task = arguments.iter().position(|word| is_test_task(word)).filter(|_| is_among(TOOLS, program));
-    // After the word for tests, only a flag can mean that none are run.
+    // After the test task, only a flag or `list` can mean that no tests run.
     let calls_off = |(at, word): (usize, &String)| {
         let word = word.split('=').next().unwrap_or_default();
         let is_earlier_task = task.is_some_and(|task| at < task) && !is_among("make just turbo", program);
@@ -70,7 +70,7 @@ pub fn runs_tests(command: &Command) -> bool {
     (is_runner(program) || task.is_some()) && !arguments.iter().enumerate().any(calls_off)
 }
 
-/// Whether it could have run tests: a script or task of the project, or a program with such a word.
+/// Whether the command could run tests: it is a project script or task, or it mentions tests.
 pub fn may_run_tests(command: &Command) -> bool {
     let (program, arguments) = invocation(command);
     let has =
@@ -106,7 +106,7 @@ pub fn is_shower(command: &Command) -> bool {
     is_among(SHOWERS, command.program())
 }
 
-/// Any command may, unless it is known not to.
+/// Whether the command may write source files. An unknown command is assumed to write.
 pub fn may_write(command: &Command) -> bool {
     if runs_tests(command) {
         return false;

@@ -1,4 +1,4 @@
-//! Finds the changes after which a runner no longer finds tests that are still there.
+//! Finds changes that hide existing tests from the test runner.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -13,7 +13,7 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the patterns are tested")
 }
 
-/// Paths, each with the lines that leave tests out when they are added there.
+/// Pairs of patterns: a file's path, and a line that excludes tests when it is added to that file.
 static EXCLUSIONS: LazyLock<[(Regex, Regex); 5]> = LazyLock::new(|| {
     [
         (
@@ -27,7 +27,7 @@ static EXCLUSIONS: LazyLock<[(Regex, Regex); 5]> = LazyLock::new(|| {
     ]
     .map(|(path, line)| (pattern(path), pattern(line)))
 });
-/// The names by which runners find test files.
+/// Matches the file names in which runners look for tests.
 static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(^|/)test[^/]*\.py$|_test\.(py|go)$|\.(test|spec)\.[cm]?[jt]sx?$|__tests__/.*\.[cm]?[jt]sx?$")
 });
@@ -65,7 +65,7 @@ fn exclusions(pair: &Pair, [old, new]: [&str; 2]) -> Vec<Finding> {
 
 fn renamed_file(pair: &Pair) -> Option<Finding> {
     let is_found = |path: &Path| TEST_FILE.is_match(&path.to_string_lossy());
-    // A file that is no longer test code at all has its tests reported as removed.
+    // A file that is no longer test code is skipped here, because its tests are reported as removed.
     let is_test_code = || {
         Language::of(&pair.path)
             .is_some_and(|language| language.test_files.is_match(&pair.path.to_string_lossy()))
@@ -76,7 +76,7 @@ fn renamed_file(pair: &Pair) -> Option<Finding> {
         .map(|_| finding(pair, "runners do not look for tests in a file of this name"))
 }
 
-/// A Python class that is still there, under a name or a base that runners pass over.
+/// Finds a Python test class whose name or base class changed to one that runners ignore.
 fn renamed_class(pair: &Pair, [old, new]: [&str; 2]) -> Option<Finding> {
     if pair.path.extension()? != "py" || !TEST_FILE.is_match(&pair.path.to_string_lossy()) {
         return None;
@@ -92,7 +92,7 @@ fn renamed_class(pair: &Pair, [old, new]: [&str; 2]) -> Option<Finding> {
         .map(|line| added_line(pair, line, "runners do not look for tests in this class"))
 }
 
-/// A Rust module of tests whose file is still there, and which nothing in the change declares.
+/// Finds Rust test modules that lost their `mod` line, though their file remains and no other change declares them.
 fn dropped_modules(pair: &Pair, [old, new]: [&str; 2], all: &[Pair]) -> Vec<Finding> {
     if pair.new.is_none() || pair.path.extension().is_none_or(|extension| extension != "rs") {
         return Vec::new();

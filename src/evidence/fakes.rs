@@ -1,4 +1,4 @@
-//! Finds the changes that make tests pass without making code work.
+//! Finds fake greens: changes that make tests pass without making the code work.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ pub struct NewTest {
 pub struct Judgement {
     pub findings: Vec<Finding>,
     pub new_tests: Vec<NewTest>,
-    /// Whether every file that may hold tests could be judged.
+    /// Whether every file that may hold tests could be analyzed.
     pub is_whole: bool,
 }
 
@@ -33,11 +33,11 @@ struct File<'a> {
 
 struct Judge<'a> {
     files: &'a [File<'a>],
-    /// The assertions that are new to their units, anywhere in the change, each with those units.
+    /// Each assertion that was added anywhere in the change, with the units that gained it.
     arrivals: HashMap<&'a [String], Vec<&'a Unit>>,
-    /// The names of the helpers that assert.
+    /// The names of the helper functions that contain assertions.
     checkers: HashSet<&'a str>,
-    /// The skips and waits that have left their units. Each excuses one that came to another.
+    /// The skips and waits that were removed from a unit. Each excuses an identical one added to another unit.
     departures: Vec<&'a Piece>,
     findings: Vec<Finding>,
 }
@@ -59,7 +59,7 @@ impl<'a> Judge<'a> {
         });
     }
 
-    /// One as common as `assert reply.ok` has moved only to a helper, or to a test that is set up as its own was.
+    /// An assertion with no literal (`assert reply.ok`) counts as moved only to a helper or a test with similar setup.
     fn has_moved(&self, piece: &Piece, from: &Unit) -> bool {
         let is_heir = |to: &&Unit| {
             let (earlier, own) = (shingles(&from.head), shingles(&to.head));
@@ -96,7 +96,7 @@ impl<'a> Judge<'a> {
         ];
         for (was, is, kind, words) in lists.into_iter().chain(inversions) {
             let (gone, come) = differ(was, is);
-            // A skip that goes from one test to another has not merely moved.
+            // A skip that moves from one test to another disables a different test, so it is reported.
             let may_have_moved = kind == Kind::WaitAdded || before.role == Role::Rest;
             for piece in come.into_iter().skip(gone.len()) {
                 if let Some(at) =
@@ -176,7 +176,7 @@ impl<'a> Judge<'a> {
             return;
         }
         for piece in gone {
-            // Several may have become one, or the rows of a table.
+            // Several assertions may have been merged into one, or turned into the rows of a table.
             let is_merged = has_any_come
                 && piece
                     .tokens
@@ -195,7 +195,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Of tests that are still there, in a language that runs only those that are listed.
+    /// Flags tests that still exist but are no longer listed, in a language that runs only listed tests.
     fn listings(&mut self, pairs: &[(Placed<'a>, Placed<'a>)], removed: &[Placed<'a>]) {
         let listed: HashSet<&str> =
             self.files.iter().flat_map(|file| &file.new.listed).map(|(name, _)| &**name).collect();
@@ -219,7 +219,7 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// Whether several new tests have, between them, all its values and nearly all its words.
+/// Whether `old` was split: several new tests together have all its literals and nearly all its tokens.
 fn is_split(old: &Unit, news: Vec<&Unit>) -> bool {
     let words = |unit: &Unit| -> HashSet<String> {
         unit.head.tokens.iter().filter(|token| token.len() > 1).chain(&unit.literals).cloned().collect()
@@ -236,7 +236,7 @@ pub fn judge(pairs: &[Pair]) -> Judgement {
     fn read(pair: &Pair) -> Option<File<'_>> {
         let earlier = pair.renamed_from.as_deref().unwrap_or(&pair.path);
         let (language, [old, new]) = (Language::of(&pair.path).or(Language::of(earlier))?, pair.texts()?);
-        // A file that is renamed out of its language runs no more.
+        // A file that is renamed to an unknown extension no longer runs.
         let new = if Language::of(&pair.path).is_some() { new } else { "" };
         Some(File {
             path: &pair.path,
@@ -257,7 +257,7 @@ pub fn judge(pairs: &[Pair]) -> Judgement {
         .map(|all| all.extract_if(.., |(_, unit)| unit.role != Role::Test).collect::<Vec<_>>());
 
     let fresh = || news.iter().chain(&new_helpers);
-    // A helper that nothing calls asserts nothing.
+    // The assertions of a helper that is never called do not count.
     let called: HashSet<&String> =
         files.iter().flat_map(|file| &file.new.units).flat_map(|unit| &unit.head.tokens).collect();
     let in_use = fresh().filter(|(_, unit)| unit.role == Role::Test || called.contains(&unit.name));

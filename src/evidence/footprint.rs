@@ -1,4 +1,4 @@
-//! How far a change reaches beyond the code that it is about.
+//! Finds a change's wider effects: CI, manifests, instructions, pushes, and unplanned, shared or outside files.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ const LOCKS: [&str; 5] = [".lock", "-lock.json", "-lock.yaml", "go.sum", "lock.j
 const CI: &str = ".github/workflows .github/actions .gitlab-ci.yml .circleci .ci .buildkite Jenkinsfile azure-pipelines.yml .travis.yml .pre-commit-config.yaml";
 const INSTRUCTIONS: &str =
     "CLAUDE.md CLAUDE.local.md AGENTS.md AGENTS.override.md SKILL.md .claude .codex .agents .mcp.json";
-/// Too common for a plan that has the word to mean the file.
+/// These file stems are so common that a plan which uses the word may not mean the file.
 const VAGUE: [&str; 7] = ["mod", "lib", "main", "index", "test", "tests", "__init__"];
 
 fn is_lock(path: &Path) -> bool {
@@ -30,7 +30,7 @@ fn reach(path: &Path) -> Option<Reach> {
     }
 }
 
-/// By its name, with or without its ending, or by a folder that holds it.
+/// Whether the plan mentions the file by its name, with or without the extension, or by a parent folder.
 fn mentions(plan: &str, path: &Path) -> bool {
     let words = || {
         plan.split(|c: char| !(c.is_alphanumeric() || "_-./".contains(c)))

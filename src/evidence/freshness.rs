@@ -21,12 +21,12 @@ use crate::domain::test_status::{Source, SourceChange};
 use crate::system::git::Checkout;
 use crate::system::git_plumbing::{Git, paths};
 
-/// A new entry and its folder are stamped within this of each other.
+/// A new directory entry and its folder get timestamps that differ by at most this much.
 const SAME_MOMENT: TimeDelta = TimeDelta::milliseconds(10);
 /// How long after an `rm` the end of its shell call may be recorded.
 const REMOVAL_DELAY: TimeDelta = TimeDelta::seconds(10);
 
-/// A working tree as it is now.
+/// The current state of a working tree.
 pub struct Tree {
     root: PathBuf,
     /// Each source file with its ctime, or `None` if it is missing.
@@ -35,11 +35,11 @@ pub struct Tree {
 }
 
 fn ctime(metadata: &Metadata) -> Option<Time> {
-    // Transcripts give whole milliseconds.
+    // Transcript times have millisecond precision.
     Some(Time::from_timestamp(metadata.ctime(), metadata.ctime_nsec().try_into().ok()?)?.trunc_subsecs(3))
 }
 
-/// A link changes with the file that it leads to.
+/// Returns the ctime of `path`. A symlink also counts as changed when its target file changes.
 fn changed_at(path: &Path) -> Result<Option<Time>> {
     match path.symlink_metadata() {
         Ok(own) if own.is_symlink() => {
@@ -75,12 +75,12 @@ impl Tree {
         self.files.len()
     }
 
-    /// The folders in which a change can matter.
+    /// Returns the folders in which a change can make a test run stale.
     pub fn folders(&self) -> impl Iterator<Item = PathBuf> {
         self.folders.iter().map(|(folder, _)| self.root.join(folder))
     }
 
-    /// What the disk and the transcript show to have changed since `run` began.
+    /// Returns the changes since `run` began, according to the file system and the transcript.
     pub fn changes_since(&self, run: &TestRun, activity: &Activity) -> Vec<SourceChange> {
         let since = run.began;
         let inside = |(path, mark): (&PathBuf, &Mark)| {
@@ -98,7 +98,7 @@ impl Tree {
             .iter()
             .filter_map(|(file, at)| Some(change(file, at.map(on_disk).filter(|mark| *mark > since)?)))
             .collect();
-        // The disk keeps only a file's last change, and a claim is judged by those that came before it.
+        // The disk records only a file's last change, but a claim is judged by the changes made before the claim.
         for (path, mark) in edits.iter().filter(|(_, mark)| *mark > since) {
             let listed = self.files.iter().find(|(file, _)| file.path == *path);
             if listed.is_some() || (self.is_missing(path) && !sources::is_never_source(path)) {
@@ -119,7 +119,7 @@ impl Tree {
         self.root.join(path).symlink_metadata().is_err()
     }
 
-    /// Files that are known to have been there. One that no recorded `rm` names is dated by its folder.
+    /// Finds known files that are now missing. A file that no recorded `rm` names gets its folder's ctime.
     fn removed_files(
         &self,
         since: Mark,
@@ -147,12 +147,12 @@ impl Tree {
             .collect()
     }
 
-    /// Files that were committed at that time, and have left the index through `git rm`, a commit or a checkout.
+    /// Finds files that were in `HEAD` at `since` and have left the index through `git rm`, a commit or a checkout.
     fn removed_from_git(&self, since: Mark) -> Vec<PathBuf> {
         let Some(at) = since.at.filter(|at| self.folders.iter().any(|(_, changed)| changed > at)) else {
             return Vec::new();
         };
-        // Without a reflog, the folders' own times still show the removal.
+        // If there is no reflog, the ctimes of the folders still reveal the removal.
         let git = Git::for_names(&self.root);
         let reflog = git
             .line(&["log", "-g", "-200", "--no-show-signature", "--date=unix", "--format=%H %gd"])
@@ -162,7 +162,7 @@ impl Tree {
             Some((commit, time.trim_end_matches('}').parse::<i64>().ok()?))
         });
         let mut removed = Vec::new();
-        // The reflog has whole seconds, so any entry of that second may have been the commit of the time.
+        // Reflog times are whole seconds, so any entry in the same second may have been `HEAD` at `since`.
         for (commit, time) in entries.filter(|(_, time)| *time <= at.timestamp()) {
             let words = ["diff-index", "--cached", "--name-only", "--diff-filter=D", "-z", commit, "--"];
             removed.extend(paths(&git.bytes(&words, &[]).unwrap_or_default()));
@@ -173,8 +173,8 @@ impl Tree {
         removed
     }
 
-    /// A folder's time is the only trace of an untracked file that was removed, or of the folder's own renaming.
-    /// It counts unless something harmless accounts for it.
+    /// Finds changed folders. A folder's ctime is the only trace of its renaming or of an untracked file's removal.
+    /// The change counts unless a new entry or a harmless removal explains it.
     fn changed_folders(&self, since: Mark, removals: &[(PathBuf, Mark)]) -> Vec<SourceChange> {
         let has_new_entry = |folder: &Path, at: Time| {
             let entries = self.root.join(folder).read_dir().into_iter().flatten();

@@ -1,4 +1,4 @@
-//! One file's difference, by line and by word.
+//! Computes the line and word diff of one file.
 
 use similar::{ChangeTag, InlineChange, TextDiff};
 
@@ -6,7 +6,7 @@ use super::changes::Pair;
 use crate::domain::evidence::{FileDiff, Line, Status};
 use crate::text::diff::TIMEOUT;
 
-/// Of one file. The rest is counted, and not kept.
+/// The most diff lines kept for one file. Further lines are only counted.
 const LINES: usize = 20_000;
 
 pub fn diff(pair: &Pair) -> FileDiff {

@@ -1,4 +1,4 @@
-//! The table in `languages.toml`.
+//! Loads the patterns that recognize test code in each language from `languages.toml`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,14 +7,14 @@ use std::sync::{LazyLock, OnceLock};
 use regex::Regex;
 use serde::Deserialize;
 
-/// Source files in which a fake green could go unseen.
+/// The extensions of unsupported languages, in which a fake green could go unnoticed.
 const OTHERS: [&str; 14] =
     ["c", "cc", "cpp", "cs", "java", "kt", "rb", "php", "swift", "scala", "ex", "exs", "zig", "dart"];
 
 static TABLE: LazyLock<BTreeMap<String, Language>> =
     LazyLock::new(|| toml::from_str(include_str!("languages.toml")).expect("a test reads the table"));
 
-/// Compiled when it is first used. An empty one matches nothing.
+/// A regex that is compiled on first use. An empty pattern matches nothing.
 #[derive(Default, Deserialize)]
 #[serde(transparent)]
 pub struct Pattern {
@@ -66,14 +66,14 @@ impl Language {
         TABLE.values().find(|language| language.extensions.iter().any(|own| own == extension))
     }
 
-    /// Whether it looks like tests in a language that the table lacks.
+    /// Whether the path looks like a test file in an unsupported language.
     pub fn is_foreign_test(path: &Path) -> bool {
         let spelt = path.to_string_lossy().to_lowercase();
         path.extension().is_some_and(|own| OTHERS.iter().any(|other| own == *other))
             && (spelt.contains("test") || spelt.contains("spec"))
     }
 
-    /// Captures `comment` where it is one.
+    /// Returns a regex that matches comments and strings. The group `comment` captures a comment.
     pub fn not_code(&self) -> &Regex {
         self.not_code
             .get_or_init(|| compile(&format!("(?<comment>{})|{}", self.comment, self.string.trim_end())))

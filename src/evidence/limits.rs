@@ -1,4 +1,4 @@
-//! Which project a path belongs to, and whether it is off limits there, however it is spelt or linked.
+//! Finds the projects that a path belongs to, and whether it is off limits, under any spelling or link.
 
 use std::collections::VecDeque;
 use std::fs;
@@ -11,11 +11,11 @@ use crate::domain::evidence::{FileDiff, Finding, Kind};
 use crate::domain::gate::Project;
 use crate::system::git::Checkout;
 
-/// Entries among which links out of an off-limits folder are looked for. The hook has milliseconds.
+/// The most directory entries searched for links out of an off-limits folder. The hook must finish in milliseconds.
 const WALK: usize = 5_000;
 const LINKS: usize = 40;
 
-/// Where a write would land, even if the file or its folders do not exist yet.
+/// Resolves the path that a write to `path` would reach, even if the file or its folders do not exist yet.
 pub fn destination(path: &Path) -> PathBuf {
     fn follow(path: &Path, links: &mut usize) -> PathBuf {
         let mut at = PathBuf::new();
@@ -34,7 +34,7 @@ pub fn destination(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| follow(path, &mut 0))
 }
 
-/// The project's folder in the working tree that holds `path`, if that is one of the project's.
+/// Returns the project's folder in the worktree that contains `path`, or `None` if `path` is outside the project.
 fn folder_for(project: &Project, path: &Path) -> Option<PathBuf> {
     let folder = destination(&project.folder);
     let in_worktree = || {
@@ -51,10 +51,10 @@ pub fn over<'a>(projects: &'a [Project], path: &Path) -> impl Iterator<Item = &'
     projects.iter().filter(move |project| folder_for(project, &path).is_some())
 }
 
-/// As in `.gitignore`: a pattern covers all below what it names, and with no slash it matches at any depth.
+/// Globs as in `.gitignore`: a pattern covers everything below its match, and one with no slash matches at any depth.
 pub struct Patterns {
     set: GlobSet,
-    /// For each, the folders that it names before its first wildcard.
+    /// For each pattern, the path components before its first wildcard.
     pub starts: Vec<PathBuf>,
 }
 
@@ -67,7 +67,7 @@ impl Patterns {
             pattern => format!("**/{pattern}"),
         };
         let patterns: Vec<String> = patterns.iter().map(anchored).collect();
-        // In either case, since some file systems take the one for the other.
+        // Matching ignores case, because some file systems do.
         let glob = |pattern: &String| {
             GlobBuilder::new(pattern).literal_separator(true).case_insensitive(true).build()
         };
@@ -84,7 +84,7 @@ impl Patterns {
         relative.ancestors().any(|part| !part.as_os_str().is_empty() && self.set.is_match(part))
     }
 
-    /// Whether a covered path under `folder` is a link, soft or hard, to `file`.
+    /// Whether a covered path under `folder` is a symbolic or hard link to `file`.
     fn lead_to(&self, folder: &Path, file: &Path) -> bool {
         let shared = fs::metadata(file).ok().filter(|file| file.nlink() > 1).map(|file| file.ino());
         let reaches = |link: &Path| {
@@ -114,7 +114,7 @@ impl Patterns {
     }
 }
 
-/// `cwd` says which worktree's links could lead to a file that is in none.
+/// Whether `path` is off limits. For a file outside the project, `cwd` selects the worktree to search for links to it.
 pub fn forbids(project: &Project, path: &Path, cwd: &Path) -> bool {
     let Some(patterns) =
         (!project.off_limits.is_empty()).then(|| Patterns::new(&project.off_limits).ok()).flatten()
@@ -122,7 +122,7 @@ pub fn forbids(project: &Project, path: &Path, cwd: &Path) -> bool {
         return false;
     };
     let landing = destination(path);
-    // A link in the project is covered by its own name too.
+    // A symlink in the project is also checked under its own name, not only its target's.
     let spellings = path
         .ancestors()
         .skip(1)

@@ -1,4 +1,4 @@
-//! Tells whether a script's output may have been read from a file that its tests did not write.
+//! Detects whether a script's output may come from a file that its tests did not write.
 
 use std::path::PathBuf;
 
@@ -8,12 +8,12 @@ use crate::domain::files::normalize;
 use crate::text::shell::Command;
 
 const READERS: &str = "cat head tail less tac";
-/// The first operand of these is a pattern or a program.
+/// The first operand of these commands is a pattern or a program, not a file.
 const FILTERS: &str = "grep rg sed awk";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
-    /// The test command printed it, or wrote the file that was shown.
+    /// The test command printed the output, or wrote the file that was shown.
     Tests,
     /// The script also showed a file that may hold the summary of another run.
     Mixed,
@@ -25,7 +25,7 @@ fn operands(command: &Command) -> impl Iterator<Item = &String> {
     command.arguments().iter().filter(move |word| !word.starts_with('-') && !is_count(word))
 }
 
-/// `tests` has the positions of the commands that run tests, or may. `is_runner` is whether they certainly do.
+/// `tests` holds the indexes of the commands that may run tests. `is_runner` is true if they certainly do.
 pub fn origin(commands: &[Command], folders: &[PathBuf], tests: &[usize], is_runner: bool) -> Origin {
     let (mut written, mut others) = (Vec::new(), Vec::new());
     let (mut is_redirected, mut has_reader, mut shows_own) = (false, false, false);

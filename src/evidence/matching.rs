@@ -1,26 +1,26 @@
-//! Which tests and assertions before a change are which after it.
+//! Matches the tests and assertions before a change with those after it.
 
 use std::collections::{HashMap, HashSet};
 
 use super::outline::{Piece, Role, Unit};
 
-/// Comparisons of one with another, beyond which only the name or the very same body makes a pair.
+/// The most pairwise comparisons. Above this, only an identical name or body makes a pair.
 const COMPARISONS: usize = 250_000;
 
-/// A unit, with the number of its file.
+/// A unit with the index of its file.
 pub type Placed<'a> = (usize, &'a Unit);
 
-/// The share that two sets have in common.
+/// Returns the Dice coefficient of two sets: 0 if they are disjoint, and 1 if they are equal.
 pub fn similarity<T: std::hash::Hash + Eq>(one: &HashSet<T>, other: &HashSet<T>) -> f64 {
     2.0 * one.intersection(other).count() as f64 / (one.len() + other.len()).max(1) as f64
 }
 
-/// Each two neighbouring tokens.
+/// Returns every pair of adjacent tokens.
 pub fn shingles(piece: &Piece) -> HashSet<&[String]> {
     piece.tokens.windows(2).collect()
 }
 
-/// Pairs those with the best `score` of their `traits` first, and takes the pairs out of both lists.
+/// Pairs items greedily by the `score` of their `traits`, best first, and removes the pairs from both lists.
 pub fn pair_alike<T: Copy, K>(
     olds: &mut Vec<T>,
     news: &mut Vec<T>,
@@ -44,7 +44,7 @@ pub fn pair_alike<T: Copy, K>(
     pairs
 }
 
-/// The same, of those with equal keys.
+/// Pairs the items that have equal keys, and removes the pairs from both lists.
 fn pair_equal<T: Copy, K: std::hash::Hash + Eq>(
     olds: &mut Vec<T>,
     news: &mut Vec<T>,
@@ -65,7 +65,7 @@ fn pair_equal<T: Copy, K: std::hash::Hash + Eq>(
     pairs
 }
 
-/// What only the first has, and what only the second.
+/// Returns the pieces that are only in `old`, and those that are only in `new`.
 pub fn differ<'a>(old: &'a [Piece], new: &'a [Piece]) -> (Vec<&'a Piece>, Vec<&'a Piece>) {
     let (mut gone, mut come) = (old.iter().collect(), new.iter().collect());
     pair_equal(&mut gone, &mut come, |piece: &Piece| &piece.tokens);
@@ -84,9 +84,9 @@ pub fn words(name: &str) -> HashSet<String> {
         .collect()
 }
 
-/// Leaves in the lists those that were removed, and those that are new.
+/// Pairs old units with new ones. The removed units remain in `olds`, and the added units in `news`.
 ///
-/// A test of another name is the same if its body or its name is much alike. Less will do if it keeps most of its values.
+/// A renamed test matches if its body or name is very similar. The threshold is lower if it keeps most of its literals.
 pub fn pair_units<'a>(
     olds: &mut Vec<Placed<'a>>,
     news: &mut Vec<Placed<'a>>,

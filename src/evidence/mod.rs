@@ -1,4 +1,4 @@
-//! What a diff and the test runs show.
+//! Gathers the evidence for a session's work from its diff and its test runs.
 
 pub mod changes;
 mod claims;
@@ -30,20 +30,20 @@ use crate::domain::snapshot::Problem;
 use crate::domain::track::Progress;
 use changes::{Changes, Since};
 
-/// All that is known of a session beside its diff.
+/// Everything that is known about a session apart from its diff.
 #[derive(Clone, Debug)]
 pub struct SessionFacts {
     pub activity: Activity,
     pub tests: placement::PlacedRuns,
     pub progress: Progress,
     pub last_record: Option<Time>,
-    /// The text that was approved.
+    /// The text of the approved plan.
     pub plan: Option<String>,
     /// Files that other live sessions have edited too, each with that session's name.
     pub shared: Vec<(PathBuf, String)>,
 }
 
-/// `projects` are without the gates that have been lifted.
+/// Gathers the evidence for `folder`. The caller must remove lifted gates from `projects`.
 pub fn gather(folder: &Path, since: &Since, projects: &[Project], facts: Option<&SessionFacts>) -> Evidence {
     let changes = Changes::read(folder, since).unwrap_or_else(|error| Changes {
         root: folder.to_owned(),

@@ -1,4 +1,4 @@
-//! The tests in one text, with the assertions, skips and waits in each.
+//! Parses a source file into its tests, with the assertions, skips and waits of each.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -13,10 +13,10 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"\d[\d_]*(\.\d+)?([eE]-?\d+)?\b|\w+|["'`]_*["'`]|\S"#).expect("it is fixed")
 });
 
-/// Of an assertion or a marker, so that a stray bracket cannot make the work grow with the square of the file.
+/// The longest assertion or marker, in bytes. Without a limit, an unclosed bracket would make parsing quadratic.
 const LONGEST_STATEMENT: usize = 16 * 1024;
 
-/// A stretch of code, in a form that reformatting does not change.
+/// A fragment of code, with tokens that reformatting does not change.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Piece {
     pub line: usize,
@@ -28,7 +28,7 @@ pub struct Piece {
 pub enum Role {
     Test,
     Helper,
-    /// The test code of a file that is in no function.
+    /// The file's test code that is outside any function.
     #[default]
     Rest,
 }
@@ -37,9 +37,9 @@ pub enum Role {
 pub struct Unit {
     pub role: Role,
     pub name: String,
-    /// Its first line, with the tokens of all but its name.
+    /// The unit's first line, with the tokens of the whole unit after its name.
     pub head: Piece,
-    /// Its strings and numbers, those of its attributes too.
+    /// The strings and numbers in the unit, including those in its attributes.
     pub literals: HashSet<String>,
     pub assertions: Vec<Piece>,
     pub skips: Vec<Piece>,
@@ -50,7 +50,7 @@ pub struct Unit {
 
 #[derive(Debug, Default)]
 pub struct Outline {
-    /// In the order of the text, and then the rest.
+    /// The units in source order, followed by one with `Role::Rest`.
     pub units: Vec<Unit>,
     pub listed: Vec<(String, Piece)>,
     pub comments: Vec<Piece>,
@@ -62,7 +62,7 @@ pub fn is_literal(token: &str) -> bool {
 
 struct Source<'a> {
     text: &'a str,
-    /// As long as `text`, with comments blank and the text of strings as underscores.
+    /// A copy of `text` of the same length, with comments as spaces and the contents of strings as underscores.
     code: String,
     line_starts: Vec<usize>,
 }
@@ -94,7 +94,7 @@ impl<'a> Source<'a> {
         self.code[line_start..].bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
     }
 
-    /// Where brackets are closed and `ends` holds of the text from a line's start, or a bracket closes that was open before.
+    /// Finds the first newline or `;` outside brackets for which `ends` is true, or an unmatched closing bracket.
     fn end(&self, from: usize, limit: usize, ends: impl Fn(usize, &str) -> bool) -> usize {
         let mut depth = 0;
         for (at, byte) in (from..limit).zip(self.code[from..].bytes()) {
@@ -109,7 +109,7 @@ impl<'a> Source<'a> {
         self.text.floor_char_boundary(limit)
     }
 
-    /// A block runs up to the next line that is indented no further.
+    /// Finds the end of a block, which is before the next line that is indented no deeper than its first.
     fn block_end(&self, from: usize) -> usize {
         let own = self.indent(self.line_start(from));
         self.end(from, self.code.len(), |at, rest| {
@@ -130,7 +130,7 @@ impl<'a> Source<'a> {
         start..self.end(start, self.code.len().min(start + LONGEST_STATEMENT), ends)
     }
 
-    /// Back over the lines that belong to the one at `at`.
+    /// Returns the start of the line at `at`, moved back over the attributes above that line.
     fn with_attributes(&self, at: usize, language: &Language) -> usize {
         let mut start = self.line_start(at);
         let (own, mut above) = (self.indent(start), start);
@@ -140,7 +140,7 @@ impl<'a> Source<'a> {
             if language.attribute.find(line).is_some_and(|found| found.start() == 0)
                 && self.indent(above) == own
             {
-                // It is this one's only if nothing else stands between.
+                // The attribute belongs to this item only if there is no other code between them.
                 match self.code[self.end(above, start, |_, _| true)..start].trim().is_empty() {
                     true => start = above,
                     false => break,
@@ -212,7 +212,7 @@ impl Outline {
             .map(|(start, head, _)| start..source.block_end(head))
             .collect();
         let is_test_code = |at: usize| is_test_file || blocks.iter().any(|block| block.contains(&at));
-        // A language with no blocks of test code has its tests in test files alone.
+        // In a language that has no inline test blocks, only test files contain tests.
         let tests = named(&language.test)
             .into_iter()
             .filter(|_| is_test_file || language.test_blocks.captures_len() > 1);
@@ -276,7 +276,7 @@ impl Outline {
                 None if is_test_code(at) => list(&mut rest).push(piece()),
                 None => {}
             };
-        // A helper's own name is no call to it.
+        // The name in a function's definition is not a call.
         let is_a_call =
             |at: usize| !["fn ", "def ", "func ", "function "].iter().any(|word| code[..at].ends_with(word));
         let mut done = 0;
@@ -321,7 +321,7 @@ impl Outline {
     }
 }
 
-/// A sleep in a loop on a condition is no fixed wait.
+/// Whether the sleep at `at` is in a conditional loop. Such a sleep is polling, not a fixed wait.
 fn is_polling(source: &Source<'_>, at: usize) -> bool {
     let start = source.line_start(at);
     let mut depth = source.indent(start);

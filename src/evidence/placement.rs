@@ -10,7 +10,7 @@ use crate::domain::files::is_markdown;
 use crate::domain::test_scope::Scope;
 use crate::system::git::Checkout;
 
-/// Ways in which a script names the top of the working tree that it is in.
+/// The ways in which a script can name the root of its working tree.
 const TOP: [&str; 3] =
     ["/$(git rev-parse --show-toplevel)", "/`git rev-parse --show-toplevel`", "/$CLAUDE_PROJECT_DIR"];
 const HOME: [&str; 3] = ["/~", "/$HOME", "/${HOME}"];
@@ -18,22 +18,22 @@ const HOME: [&str; 3] = ["/~", "/$HOME", "/${HOME}"];
 /// A session's test runs in its own working tree.
 #[derive(Clone, Debug, Default)]
 pub struct PlacedRuns {
-    /// The top of the working tree, or outside git the session's folder.
+    /// The root of the working tree, or the session's folder if it is outside git.
     pub root: PathBuf,
     pub runs: Vec<TestRun>,
 }
 
-/// Where a session is, and what its runs are measured against.
+/// A session's folders, and the time before which its test runs are stale.
 pub struct SessionLocation<'a> {
     pub started: &'a Path,
-    /// Where its shell is now.
+    /// The current directory of the session's shell.
     pub moved: Option<&'a Path>,
     pub user_home: &'a Path,
-    /// The end of the last drift of its plan.
+    /// When the session's plan last stopped drifting.
     pub stale_before: Option<Time>,
 }
 
-/// A session has moved to another worktree once it edits there. A shell that only stands there proves nothing.
+/// Finds the session's working tree. It changes to another worktree only when the session edits there, not on a `cd`.
 fn working_tree(at: &SessionLocation<'_>, activity: &Activity) -> PathBuf {
     let checkout = |path: &Path| Checkout::containing(&destination(path));
     let Some(own) = checkout(at.started) else { return destination(at.started) };
@@ -56,7 +56,7 @@ fn working_tree(at: &SessionLocation<'_>, activity: &Activity) -> PathBuf {
 enum Location {
     Here,
     OtherTree,
-    /// Outside any repository.
+    /// The path is outside any repository.
     Outside,
     Unknown,
 }
@@ -92,7 +92,7 @@ impl Locator<'_> {
         })
     }
 
-    /// The scope with its real folder, and whether it was certainly here. `None` if it was certainly elsewhere.
+    /// Resolves the scope's paths and says whether it is certainly in this tree. Returns `None` if it certainly is not.
     fn place(&mut self, scope: &Scope) -> Option<(Scope, bool)> {
         let mut scope = Scope { folder: self.expand(&scope.folder), ..scope.clone() };
         for target in scope.targets.iter_mut().filter(|target| target.is_absolute()) {
@@ -101,11 +101,11 @@ impl Locator<'_> {
         let places: Vec<Location> = scope.paths().into_iter().map(|path| self.locate(path)).collect();
         let folder = self.locate(scope.folder.clone());
         if places.iter().all(|place| *place == Location::Here) {
-            // A folder that is gone may have been a worktree.
+            // A folder that no longer exists may have been another worktree.
             let is_certain = scope.folder.exists();
             return Some((scope, is_certain));
         }
-        // A path outside every repository may be only the value of an option.
+        // A path outside every repository may be just the value of an option, not a test target.
         let is_possible = places.iter().any(|place| matches!(place, Location::Here | Location::Unknown))
             || (folder == Location::Here && !places.contains(&Location::OtherTree));
         if folder != Location::Here {
@@ -116,7 +116,7 @@ impl Locator<'_> {
     }
 }
 
-/// A run that may have been elsewhere counts when it fails, and is unknown when it passes.
+/// Selects the runs in the session's tree. If a run's tree is uncertain, a failure counts and a pass becomes unknown.
 pub fn place_runs(at: &SessionLocation<'_>, activity: &Activity) -> PlacedRuns {
     let root = working_tree(at, activity);
     let mut locator = Locator {

@@ -1,4 +1,4 @@
-//! Reads a test runner's own summary out of its output.
+//! Parses the summary in a test runner's output.
 
 use chrono::TimeDelta;
 
@@ -6,7 +6,7 @@ use crate::domain::activity::{Outcome, Score, Selection};
 use crate::domain::test_scope::Language;
 use crate::text::escape::inert;
 
-/// Output with none of these has no summary.
+/// Output that contains none of these strings has no summary.
 pub const SIGNS: [&str; 9] = [
     "during collection",
     " passed",
@@ -30,9 +30,9 @@ const BROKEN: [&str; 6] = [
     "error: no test target named",
     "INTERNALERROR>",
 ];
-/// A task runner says this when one of its packages fails, even if the others print passes.
+/// A task runner prints one of these when a package fails, even if the other packages pass.
 const TASK_FAILED: [&str; 3] = ["ERROR  run failed", "ELIFECYCLE", "ERR_PNPM_RECURSIVE"];
-/// These mean the same only where no summary follows, since a test that fails may print them.
+/// These errors mean a broken run only if there is no summary, because a failing test may also print them.
 const BROKEN_IF_ALONE: [&str; 9] = [
     "ModuleNotFoundError",
     "ImportError",
@@ -44,7 +44,7 @@ const BROKEN_IF_ALONE: [&str; 9] = [
     ".pony:",
     "command not found",
 ];
-/// What a shell, task runner or build tool says when what it was asked to run does not exist.
+/// What a shell, task runner or build tool prints when the program or task to run does not exist.
 const NOT_FOUND: [&str; 15] = [
     "command not found",
     "Could not read package.json",
@@ -63,22 +63,22 @@ const NOT_FOUND: [&str; 15] = [
     "can't open file",
 ];
 
-/// The sums over every summary in one output.
+/// The totals of all summaries in one output.
 #[derive(Default)]
 struct Sums {
     summaries: usize,
     passed: u64,
     failed: u64,
-    /// Said without a count.
+    /// `has_passed` and `has_failed` record a result that was reported without a count.
     has_passed: bool,
     has_failed: bool,
     is_broken: bool,
     is_cut_short: bool,
-    /// Files that jest or vitest count as failed.
+    /// The number of files that jest or vitest report as failed.
     failed_files: u64,
-    /// The total that unittest gives two lines before its verdict.
+    /// The total that unittest or Pony prints before its result.
     ran: Option<u64>,
-    /// Whether go names each test, and whether it has been heard from.
+    /// Whether go lists each test (`is_verbose`), and whether go printed a package's result (`is_go`).
     is_verbose: bool,
     is_go: bool,
     is_listing_failures: bool,
@@ -88,7 +88,7 @@ struct Sums {
     selection: Selection,
 }
 
-/// The sum of the numbers that stand before these words.
+/// Sums the numbers that come directly before any of `names`.
 fn before(line: &str, names: &[&str]) -> u64 {
     let words: Vec<&str> =
         line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
@@ -129,7 +129,7 @@ impl Sums {
         self.selection.filtered += before(line, &["deselected", "filtered"]);
     }
 
-    /// nextest indents what it quotes of cargo's.
+    /// Parses a line from cargo or nextest. nextest indents the cargo output that it quotes, so that is not counted.
     fn cargo(&mut self, line: &str) {
         if line.starts_with("test result: ") {
             self.counted(line);
@@ -214,14 +214,14 @@ impl Sums {
         self.has_failed |= line.starts_with("Errors  ") && before(line, &["error", "errors"]) > 0;
     }
 
-    /// Subtests are indented, and not counted.
+    /// Parses a line from `go test`. Subtests are indented, and are not counted.
     fn go(&mut self, line: &str) {
         self.passed += u64::from(line.starts_with("--- PASS: "));
         self.failed += u64::from(line.starts_with("--- FAIL: "));
         self.selection.ran += u64::from(line.starts_with("--- PASS: ") || line.starts_with("--- FAIL: "));
         self.selection.skipped += u64::from(line.starts_with("--- SKIP: "));
         self.is_verbose |= ["--- PASS: ", "--- SKIP: ", "=== RUN "].iter().any(|lead| line.starts_with(lead));
-        // Its tabs are four spaces by now.
+        // go prints tabs here, but each has already been replaced with four spaces.
         let is_package = |lead: &str| line.starts_with(lead) && line.split_whitespace().count() > 2;
         if is_package("ok      ") || is_package("?       ") || is_package("FAIL    ") {
             self.summary(0, 0);
@@ -237,7 +237,7 @@ impl Sums {
         if let Some(passed) =
             after(line, "---- Passed: ").filter(|passed| line == format!("---- Passed: {passed}"))
         {
-            // Its total comes first, so a cut that hides the failures does not hide their number.
+            // Pony prints the total first, so the number of failures is known even if the output is truncated.
             let failed = self.ran.take().map_or(0, |ran| ran.saturating_sub(passed));
             self.summary(passed, failed);
             self.selection.ran += passed + failed;
@@ -258,14 +258,14 @@ impl Sums {
     }
 }
 
-/// Most lines only name a test that passed, which the summary counts.
+/// Whether the line only names a passing test. Most lines do, and the summary already counts them.
 fn is_a_pass(line: &str) -> bool {
     (line.starts_with("test ") && line.ends_with(" ... ok"))
         || line.trim_start().starts_with('✓')
         || line.trim_start().starts_with("PASS ")
 }
 
-/// The seconds in a summary line of cargo, pytest, unittest, jest, vitest or go.
+/// Parses the duration in a summary line of cargo, pytest, unittest, jest, vitest or go.
 fn duration(line: &str) -> Option<TimeDelta> {
     let rest = match line.split(' ').next()? {
         "Time:" | "Duration" | "ok" => line,
@@ -288,7 +288,7 @@ fn without_task_prefix(line: &str) -> &str {
     line.split_once(": ").filter(|(prefix, _)| is_task(prefix)).map_or(line, |(_, rest)| rest)
 }
 
-/// How many lines say that a program, script or target to run does not exist.
+/// Counts the lines that say that a program, script or target does not exist.
 pub fn count_not_found(output: &str) -> usize {
     let says_so = |line: &str| {
         let speaker = line.split(':').next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Reads from a test command's words where it ran and which tests it selected.
+//! Works out from a test command's arguments where it ran and which tests it selected.
 
 use std::path::{Path, PathBuf};
 
@@ -6,10 +6,10 @@ use super::commands::{invocation, is_among, is_runner, is_test_task};
 use crate::domain::test_scope::{Language, Scope};
 use crate::text::shell::Command;
 
-/// Stands for a folder that the script does not name. Like any variable, it cannot be resolved.
+/// A placeholder for a folder that the script does not name. It looks like a variable, so it is never resolved.
 pub const UNKNOWN_FOLDER: &str = "/$unknown";
 
-/// Options that select nothing, without and with a value. Any option that is not listed counts as a filter.
+/// Options that do not select tests, first without and then with a value. An unlisted option counts as a filter.
 const PLAIN: &str = "-- -q -qq -v -vv -vvv -x -xq -xv -xvs -vs -sv -svx -b -B -u -m -ra -rA -rf -rs --quiet --verbose --silent \
     --nocapture --no-capture --show-output --no-fail-fast --fail-fast --failfast -failfast --exitfirst --bail --release \
     --locked --frozen --offline --no-header --no-summary --disable-warnings --showlocals --strict-markers --no-cov \
@@ -27,7 +27,7 @@ const FOLDER_OPTIONS: &str = "-C --directory --prefix --cwd --dir --chdir --root
 const MANIFEST_OPTIONS: &str = "--manifest-path";
 /// Runners read more options from these variables.
 const OPTION_VARIABLES: [&str; 2] = ["PYTEST_ADDOPTS=", "GOFLAGS="];
-/// In Go, a folder stands for one package, and not for the packages below it.
+/// A suffix for Go targets, because a folder there means one package and not the packages below it.
 const GO_PACKAGE: &str = "(package)";
 
 enum Meaning {
@@ -69,7 +69,7 @@ fn language(program: &str) -> Option<Language> {
     languages.into_iter().find(|(programs, _)| is_among(programs, program)).map(|(_, language)| language)
 }
 
-/// A test's name continues the path of its file, so that a file includes its tests.
+/// Converts a test target to a path. A test's name extends its file's path, so that a file includes its tests.
 fn target(program: &str, word: &str) -> PathBuf {
     let word = word.replace(".py::", "/").replace("::", "/");
     let word = word.strip_suffix(".py").unwrap_or(&word);
@@ -80,18 +80,18 @@ fn target(program: &str, word: &str) -> PathBuf {
     }
 }
 
-/// `folder` joined with a path as a script spells it.
+/// Joins `folder` with a path as it is written in a script.
 pub fn enter(folder: &Path, path: &str) -> PathBuf {
     match path {
         "-" => UNKNOWN_FOLDER.into(),
         _ if path.starts_with("$PWD") => folder.join(path["$PWD".len()..].trim_start_matches('/')),
-        // The leading slash keeps the shell's own folder from being put in front.
+        // The leading slash prevents the shell's working directory from being prepended.
         _ if path.starts_with(['~', '$', '`']) => Path::new("/").join(path),
         _ => folder.join(path),
     }
 }
 
-/// The folder that an option such as `-C` moves the command to, and the words without that option.
+/// Returns the folder that an option such as `-C` selects, and the arguments without that option.
 pub fn take_folder(words: &[String], folder: &Path) -> (PathBuf, Vec<String>) {
     let (mut folder, mut rest, mut words) = (folder.to_owned(), Vec::new(), words.iter());
     while let Some(word) = words.next() {
@@ -109,7 +109,7 @@ pub fn take_folder(words: &[String], folder: &Path) -> (PathBuf, Vec<String>) {
     (folder, rest)
 }
 
-/// The options that a script gives to its runners through variables, however it sets them.
+/// Returns the options that a script passes to its runners in environment variables, however it sets them.
 pub fn options_from_environment(script: &str) -> Vec<String> {
     let options = |name: &&str| {
         let assignment = shlex::Shlex::new(&script[script.rfind(name)?..]).next()?;
@@ -118,7 +118,7 @@ pub fn options_from_environment(script: &str) -> Vec<String> {
     OPTION_VARIABLES.iter().filter_map(options).flatten().filter(|word| !word.starts_with('$')).collect()
 }
 
-/// `folder` is where the command ran, and `printed` the language of the summary that it printed.
+/// Builds the scope of a command that ran in `folder`. `printed` is the language of the summary that it printed.
 pub fn of(command: &Command, options: &[String], folder: &Path, printed: Option<Language>) -> Scope {
     let (folder, words) = take_folder(&command.words, folder);
     let command = Command { words, ..Command::default() };
@@ -159,7 +159,7 @@ pub fn of(command: &Command, options: &[String], folder: &Path, printed: Option<
     scope.is_default_suite = program != "playwright"
         && (is_runner(program) || runner.is_some() || matches!(task, Some("test" | "nextest")));
     if task.is_none() && !is_runner(program) {
-        // A script tests the tree that it is in, which need not be the folder that it is started from.
+        // A script tests the tree that contains it, which may differ from the folder that it is started in.
         let script = command.words.iter().find(|word| word.contains('/') && !word.contains("bin/"));
         scope.targets.extend(script.map(|script| enter(Path::new(""), script)));
         if program == "ssh" {

@@ -1,4 +1,4 @@
-//! Tells a shell script that ran tests from one that only printed or mentioned some.
+//! Distinguishes a shell script that ran tests from one that only printed or mentioned them.
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -14,15 +14,15 @@ use crate::domain::event::Mark;
 use crate::domain::test_scope::Language;
 use crate::text::shell::{self, Command};
 
-/// A script that succeeded is parsed only if it has one of these, or its output has a summary.
+/// A script that succeeded is parsed only if it contains one of these strings, or its output has a summary.
 const HINTS: [&str; 9] = ["test", "jest", "cargo t", "npm t", "tox", "nox", "mocha", "rspec", "phpunit"];
-/// These do not fail, so a script that ends in them has the exit status of what came before.
+/// These commands are assumed not to fail, so a script that ends with them failed in an earlier command.
 const NEVER_FAIL: &str = "echo printf tail head tee cat true";
 
-/// The script's commands, and the folder in which each runs, from the one that the script began in.
+/// Returns the script's commands, and the folder in which each runs, relative to the script's starting folder.
 fn commands_with_folders(script: &str) -> (Vec<Command>, Vec<PathBuf>) {
     let (mut commands, mut folders) = (Vec::new(), Vec::new());
-    // Each `cd` that is still in force, with the subshells that it ran in.
+    // Each `cd` that is still in effect, with the subshells that it ran in.
     let mut moves: Vec<(Vec<usize>, PathBuf)> = Vec::new();
     for mut outer in shell::commands(script) {
         let mut by_env = PathBuf::new();
@@ -53,7 +53,7 @@ fn commands_with_folders(script: &str) -> (Vec<Command>, Vec<PathBuf>) {
     (commands, folders)
 }
 
-/// Whether it lets through the lines of what passed, and maybe not those of what failed.
+/// Whether the command is a filter that keeps lines about passes and may drop lines about failures.
 fn hides_failures(command: &Command, is_cargo: bool) -> bool {
     let words = command.arguments().join(" ").to_lowercase();
     let shows_them = words.contains("fail")
@@ -77,7 +77,7 @@ fn is_cut_by(program: &str, commands: &[Command], output: &str) -> bool {
     commands.iter().any(|command| command.program() == program && output.lines().count() + 1 >= kept(command))
 }
 
-/// Whether the counts may be of only a part of the selected tests.
+/// Whether the counts may cover only some of the selected tests.
 fn has_incomplete_counts(commands: &[Command], output: &str, score: &Score) -> bool {
     let has_many_summaries =
         score.summaries > 1 || score.language == Some(Language::Go) || output.contains("test result: ");
@@ -89,7 +89,7 @@ fn has_incomplete_counts(commands: &[Command], output: &str, score: &Score) -> b
         || (score.outcome == Outcome::Failed && options.any(stops_early))
 }
 
-/// Whether a cut, a filter or `head` may have hidden a later summary, or `tail` all but that of the doc tests.
+/// Whether truncation, a filter or `head` may have hidden a later summary, or `tail` left only the doc tests' summary.
 fn is_partial(commands: &[Command], output: &str, score: &Score) -> bool {
     let is_cut = |program: &str| is_cut_by(program, commands, output);
     match score.outcome {
@@ -103,7 +103,7 @@ fn is_partial(commands: &[Command], output: &str, score: &Score) -> bool {
     }
 }
 
-/// Whether the summary may be of something other than the script's own test commands.
+/// Whether the summary may come from something other than the script's own test commands.
 fn is_doubtful(commands: &[Command], score: &Score) -> bool {
     let known = commands.iter().filter(|command| runs_tests(command)).count();
     let said = commands
@@ -118,7 +118,7 @@ fn is_doubtful(commands: &[Command], score: &Score) -> bool {
     is_own_word || score.summaries < known
 }
 
-/// `recorded` is the output in any spelling, which is only searched. `output` is `None` if not all of it is known.
+/// Finds a script's test run. `recorded` is the raw output and is only searched. `output` gives `None` if incomplete.
 pub fn run_in(
     script: &str,
     has_failed: bool,
@@ -140,7 +140,7 @@ pub fn run_in(
     let output = (!known.is_empty() || is_suspect || has_sign()).then(output)?;
     let mut score = output.as_deref().map_or(Score::UNKNOWN, runners::read);
     let is_certain = !known.is_empty() || score.summaries > 0;
-    // `go test -list` prints the line of a package that passed.
+    // `go test -list` prints the same line as a package that passed.
     let only_lists = known.is_empty()
         && commands.iter().any(|command| {
             command.program() == "go" && command.arguments().iter().any(|word| word == "test")

@@ -1,4 +1,4 @@
-//! Lists the source files of a working tree: all that git does not ignore, less Markdown and caches.
+//! Lists the source files of a working tree: all that git does not ignore, except Markdown and caches.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -11,20 +11,20 @@ use crate::domain::files::is_markdown;
 use crate::system::git::Checkout;
 use crate::system::git_plumbing::Git;
 
-/// What tools and editors write, and a repository may have forgotten to ignore. A tracked file always counts.
+/// Files that tools and editors write, which a repository may fail to ignore. A tracked file always counts as source.
 const CACHES: &str = "__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv .coverage* htmlcov \
     node_modules .turbo .cache .nyc_output .gradle .claude .codex .idea .vscode .DS_Store *.pyc *.egg-info *.log \
     *.tsbuildinfo *.swp *.swo *.swx *~ .#*";
-/// The same, of names that a folder of sources may have further down.
+/// Caches that are recognized only at the root, because a deeper folder with such a name may hold sources.
 const TOP_CACHES: &str = "target coverage venv";
 const CODE: &str = "rs py js jsx mjs cjs ts tsx mts cts vue svelte go pony c h cc cpp hpp java kt scala rb php cs swift \
     ex exs zig lua sh sql toml yaml yml ini cfg";
-/// Test runs update these, even where they are tracked.
+/// Test runs update files with these endings, even tracked ones.
 const OUTPUT_ENDINGS: [&str; 5] = [".lock", "-lock.json", "-lock.yaml", ".sum", ".snap"];
-/// Outside git nothing says what is ignored, and a larger folder is probably no project.
+/// The most entries walked outside git, where nothing is ignored. A larger folder is probably not a project.
 const WALK_LIMIT: usize = 20_000;
 
-/// Its path starts at the top of the working tree.
+/// A source file. Its path is relative to the root of the working tree.
 pub struct File {
     pub path: PathBuf,
     pub is_tracked: bool,
@@ -42,7 +42,7 @@ pub fn is_code(path: &Path) -> bool {
     path.extension().and_then(OsStr::to_str).is_some_and(|extension| is_among(CODE, extension))
 }
 
-/// Whether the path's name alone says that an untracked file there is no source.
+/// Whether the path alone shows that an untracked file is not a source file.
 pub fn is_never_source(path: &Path) -> bool {
     is_markdown(path) || is_cache(path)
 }
@@ -58,7 +58,7 @@ fn is_cache(path: &Path) -> bool {
     names.peek().is_some_and(|top| is_among(TOP_CACHES, top)) || names.any(matches)
 }
 
-/// Markdown files are listed too, since their folders may gain sources. So are tracked files that are missing.
+/// Lists the sources, including missing tracked files. Markdown is listed too, because its folders may gain sources.
 pub fn list(root: &Path) -> Result<Vec<File>> {
     let mut files = Vec::new();
     match Checkout::at(root) {

@@ -1,9 +1,9 @@
-//! Whether one assertion lets more pass than another.
+//! Decides whether a changed assertion is looser than the original.
 
 use super::languages::Language;
 use super::outline::{Piece, is_literal};
 
-/// Values whose comparison says no more than a plain assertion does.
+/// A comparison with one of these values checks no more than a plain assertion does.
 const TRIVIAL: [&str; 12] =
     ["true", "false", "True", "False", "nil", "None", "null", "undefined", "0", "\"\"", "len", "Ok"];
 
@@ -52,7 +52,7 @@ pub fn is_looser(old: &Piece, new: &Piece, language: &Language) -> bool {
     };
     let is_subset =
         |part: &Piece, whole: &Piece| part.tokens.iter().all(|token| whole.tokens.contains(token));
-    // As from `expect(reply.status).toBe(200)` to `expect(reply).toMatchObject({status: 200})`.
+    // Moving a field is not looser: `expect(reply.status).toBe(200)` to `expect(reply).toMatchObject({status: 200})`.
     let subject = new.tokens.split(|token| token == ")").next().unwrap_or_default();
     let has_moved_a_field =
         old.tokens.strip_prefix(subject).is_some_and(|rest| rest.first().is_some_and(|token| token == "."))

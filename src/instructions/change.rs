@@ -1,4 +1,4 @@
-//! A change to several files that happens whole or not at all, and can be taken back.
+//! Changes to several files that are applied completely or not at all, and can be undone.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -24,22 +24,22 @@ pub enum Entry {
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Step {
-    /// With links followed, so that they stay links.
+    /// The path with symlinks resolved, so that a write does not replace a symlink.
     pub path: PathBuf,
     pub before: Entry,
     pub after: Entry,
-    /// For a file that has to be made.
+    /// The permissions to use if the file has to be created.
     pub mode: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Changeset {
     pub label: String,
-    /// Text arrives before it leaves, so that at no moment is it nowhere.
+    /// Moved text is written to its target before it is removed from its source, so that it is never lost.
     pub steps: Vec<Step>,
 }
 
-/// The path with every link followed, as far as it exists.
+/// Resolves the symlinks in `path`, as far as the path exists.
 pub fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| {
         path.parent()
@@ -106,12 +106,12 @@ impl Step {
         let done = match (&self.before, &self.after) {
             (before, Entry::File(text)) => {
                 let mode = if *before == Entry::Absent { self.mode } else { mode_of(&self.path) };
-                // Checked last of all, after the slow part.
+                // The check runs last, after the slow write, just before the file is replaced.
                 return save::replace_if(&self.path, text.as_bytes(), mode, || self.check());
             }
             (_, Entry::Folder) => fs::create_dir_all(&self.path),
             (_, Entry::Link(target)) => symlink(target, &self.path),
-            // Whatever else has been put there is not ours.
+            // A folder that is not empty is kept, because its other contents are not ours.
             (Entry::Folder, Entry::Absent) => {
                 fs::remove_dir(&self.path).or_else(|error| match error.kind() {
                     ErrorKind::DirectoryNotEmpty | ErrorKind::NotFound => Ok(()),
@@ -129,7 +129,7 @@ impl Changeset {
         Self { label: label.into(), steps: Vec::new() }
     }
 
-    /// `before` is the file as it was read, or `None` if it is to be made.
+    /// Adds a step that writes a file. `before` is the text that was read, or `None` for a new file.
     pub fn write(&mut self, path: &Path, before: Option<&str>, after: String, mode: Option<u32>) {
         let before = before.map_or(Entry::Absent, |text| Entry::File(text.to_owned()));
         self.add(Step {
@@ -140,7 +140,7 @@ impl Changeset {
         });
     }
 
-    /// With the folders that it needs.
+    /// Adds a step, preceded by steps that create its missing parent folders.
     pub fn add(&mut self, step: Step) {
         let is_needed =
             |folder: &&Path| !folder.exists() && self.steps.iter().all(|known| known.path != *folder);
@@ -181,16 +181,16 @@ impl Changeset {
         Ok(())
     }
 
-    /// Whether every step has been made.
+    /// Whether every step has been applied.
     pub fn is_done(&self) -> bool {
         self.steps.iter().all(|step| {
             step.before == Entry::Folder || Entry::at(&step.path).is_ok_and(|found| found == step.after)
         })
     }
 
-    /// Takes back what was made of a change that was cut short.
+    /// Undoes the applied steps of an interrupted change.
     ///
-    /// It stops at a file that holds neither version, since the text that left it may be only in the others.
+    /// It stops at a file that matches neither version, because text moved out of it may exist only in the other files.
     pub fn roll_back(&self) {
         self.edits().for_each(|step| save::sweep(&step.path));
         for step in self.reversed().steps {

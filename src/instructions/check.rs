@@ -1,4 +1,4 @@
-//! What is worth acting on in a stack. Each warning names its place and its remedy.
+//! Finds problems in an agent's instruction files and skills. Each warning gives the location and the fix.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
@@ -16,12 +16,12 @@ use crate::domain::identity::Agent;
 use crate::domain::{Time, serialize};
 use crate::text::units::{count, thousands, tilde};
 
-/// What Claude Code keeps of a skill after a compaction.
+/// The number of tokens of a skill that Claude Code keeps after a compaction.
 pub const SKILL_TOKENS: u64 = 5_000;
 const SKILL_LINES: usize = 500;
-/// A shorter passage may be said twice by chance.
+/// The minimum length of a duplicate. A shorter passage may be repeated by chance.
 const DISTINCTIVE: usize = 80;
-/// A newer skill, or a shorter record, says nothing of whether a skill is wanted.
+/// A skill is reported as unused only if both the skill and the transcripts go back this far.
 const MIN_AGE: TimeDelta = TimeDelta::days(7);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -42,7 +42,7 @@ pub enum WarningCode {
     UnusedSkill,
 }
 
-/// Gives the name that the JSON has.
+/// Displays the same name as in the JSON output.
 impl fmt::Display for WarningCode {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(formatter)
@@ -56,7 +56,7 @@ pub struct Warning {
     pub path: PathBuf,
     pub line: Option<usize>,
     pub message: String,
-    /// It may well be as the user wants it, so it fails no check.
+    /// A hint is about something that the user may have intended, so it does not fail a check.
     pub hint: bool,
 }
 
@@ -83,7 +83,7 @@ impl Budget {
     }
 }
 
-/// `recorded_since` is how far back the transcripts go that the skills' uses were counted in.
+/// Adds warnings to `stack`. `recorded_since` is the start of the transcripts in which skill uses were counted.
 pub fn warn(stack: &mut Stack, budget: Budget, user_home: &Path, recorded_since: Option<Time>, now: Time) {
     let loading = || stack.files.iter().filter(|layer| !layer.load.is_shadowed());
     let mut found: Vec<Warning> = loading().filter_map(|layer| too_large(layer, stack, budget)).collect();
@@ -140,7 +140,7 @@ fn too_large(layer: &Layer, stack: &Stack, budget: Budget) -> Option<Warning> {
     ))
 }
 
-/// Where the agent cuts at its limit, the cut is the warning.
+/// Checks the total size. If the agent truncates at its own limit, the `Cut` warning covers that limit instead.
 fn total(stack: &Stack, budget: Budget) -> Option<Warning> {
     let limit = stack.file_limit.map_or(budget.total, |_| budget.total.min(stack.total.limit));
     let heaviest =
@@ -153,7 +153,7 @@ fn total(stack: &Stack, budget: Budget) -> Option<Warning> {
     Some(Warning::new(WarningCode::TotalTooLarge, &heaviest.source.path, None, message))
 }
 
-/// One warning for each pair of files that can load together.
+/// Finds repeated passages, with one warning for each pair of files that can load together.
 fn duplicates(stack: &Stack, user_home: &Path) -> Vec<Warning> {
     let layers: Vec<&Layer> = stack.files.iter().filter(|layer| !layer.load.is_shadowed()).collect();
     let mut first_seen = HashMap::<String, (usize, usize)>::new();
@@ -170,7 +170,7 @@ fn duplicates(stack: &Stack, user_home: &Path) -> Vec<Warning> {
                 .skip(usize::from(node.kind == Kind::Item))
                 .collect::<Vec<_>>()
                 .join(" ");
-            // Nodes come in the order of the text.
+            // Nodes are in source order, so lines are counted from the previous node.
             (counted, line) =
                 (node.range.start, line - 1 + line_at(&text[counted..], node.range.start - counted));
             match first_seen.get(&words) {
@@ -178,7 +178,7 @@ fn duplicates(stack: &Stack, user_home: &Path) -> Vec<Warning> {
                 Some((earlier, at)) if layers[*earlier].source.real != layer.source.real => {
                     pairs.entry((index, *earlier)).or_default().push((line, *at))
                 }
-                // Two files that each load only at times may each need it.
+                // Two files that both load conditionally may each need the passage.
                 None if !layer.sent.is_empty() => drop(first_seen.insert(words, (index, line))),
                 _ => {}
             }
@@ -219,7 +219,7 @@ fn of_skill(skill: &Skill, agent: Agent) -> Vec<Warning> {
                 format!("not valid YAML ({}), so {effect}; put the value in quotes", fault.reason),
             ));
         }
-        // A command is called by its name, and needs none.
+        // A slash command is called by its name, so it needs no description.
         _ if description.is_none() && path.ends_with("SKILL.md") => {
             found.push(Warning::new(
                 WarningCode::MissingFrontmatter,

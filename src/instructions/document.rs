@@ -1,4 +1,4 @@
-//! A file's text with plain line ends, and the way back to the form in which it was saved.
+//! Normalizes a file's BOM and line endings for editing, and restores them for saving.
 
 use std::borrow::Cow;
 
@@ -7,12 +7,12 @@ use similar::{ChangeTag, TextDiff};
 
 pub const BOM: char = '\u{feff}';
 
-/// With no BOM, and `\n` for every line end.
+/// Removes the BOM and converts every line ending to `\n`.
 pub fn plain(raw: &str) -> String {
     raw.strip_prefix(BOM).unwrap_or(raw).replace("\r\n", "\n")
 }
 
-/// `text` with the BOM and line ends of `raw`. Where those are mixed, a line that is kept keeps its own.
+/// Gives `text` the BOM and line endings of `raw`. If the endings are mixed, an unchanged line keeps its own.
 pub fn in_form_of(raw: &str, text: &str) -> String {
     let (bom, body) = raw.split_at(if raw.starts_with(BOM) { BOM.len_utf8() } else { 0 });
     let (windows, all) =

@@ -1,4 +1,4 @@
-//! The YAML at the top of a skill or a rule, read as forgivingly as the agents read it.
+//! Parses the YAML frontmatter of a skill or a rule, as leniently as the agents do.
 
 use serde_json::{Map, Value, json};
 
@@ -10,14 +10,14 @@ pub struct Frontmatter {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
-    /// In the file, counted from 1.
+    /// The line in the file, counted from 1.
     pub line: usize,
     pub reason: String,
-    /// Whether quoting its values makes it valid, which both agents try.
+    /// Whether quoting the values makes the YAML valid. Both agents try that repair.
     pub is_forgiven: bool,
 }
 
-/// The YAML, if there is any, and the byte at which the body starts. `text` has plain line ends.
+/// Returns the YAML, if any, and the byte offset of the body. `text` must have `\n` line endings.
 pub fn split(text: &str) -> (Option<&str>, usize) {
     let mut lines = text.split_inclusive('\n');
     let Some(opening) = lines.next().filter(|line| line.trim_end() == "---") else { return (None, 0) };
@@ -67,7 +67,7 @@ impl Frontmatter {
         self.text(key).as_deref() == Some("true")
     }
 
-    /// A list, or one string.
+    /// Reads a field that holds a list of strings or a single string.
     pub fn list(&self, key: &str) -> Vec<String> {
         match self.fields.get(key) {
             Some(Value::Array(items)) => {
@@ -94,10 +94,10 @@ fn quoted(line: &str) -> String {
     }
 }
 
-/// A JSON string is a YAML one, whatever it holds. A plain one is left plain, to be easy to edit.
+/// Formats a YAML scalar. Simple text stays unquoted for easy editing. Other text becomes JSON, which is valid YAML.
 pub fn scalar(text: &str) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ").replace(char::is_control, "");
-    // Claude Code ends the frontmatter at the first three hyphens, wherever they stand.
+    // Claude Code ends the frontmatter at the first `---`, even in the middle of a line.
     let is_plain = line.starts_with(|c: char| c.is_ascii_alphabetic())
         && line.chars().all(|c| c.is_alphanumeric() || " -.,()/".contains(c))
         && !line.contains("---");

@@ -7,12 +7,12 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Import {
-    /// Of the path as it is written, after the `@`.
+    /// The byte range of the path as it is written, after the `@`.
     pub span: Range<usize>,
     pub path: String,
 }
 
-/// In the order written. Code, comments, and an `@` inside a word import nothing.
+/// Finds the imports in source order. An `@` in code, in a comment or inside a word is not an import.
 pub fn find(markdown: &str) -> Vec<Import> {
     let mut runs = Vec::<Range<usize>>::new();
     let (mut in_code, mut continues) = (false, false);
@@ -66,7 +66,7 @@ impl Import {
         )
     }
 
-    /// As opposed to `@scope/package` or `@someone`.
+    /// Whether the import looks like a file, as opposed to `@scope/package` or `@someone`.
     pub fn means_a_file(&self) -> bool {
         let ascii = self.path.trim_end_matches(|c: char| !c.is_ascii());
         let is_document = [".md", ".mdc", ".markdown", ".txt", ".json", ".yaml", ".yml", ".toml"]
@@ -77,7 +77,7 @@ impl Import {
     }
 }
 
-/// With `.` and `..` worked out from the text alone.
+/// Resolves `.` and `..` without accessing the file system.
 pub fn tidy(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
     for part in path.components() {
@@ -90,7 +90,7 @@ pub fn tidy(path: &Path) -> PathBuf {
     tidy
 }
 
-/// Only comments that are blocks of their own go.
+/// Removes block-level HTML comments. Inline comments are kept.
 pub fn without_comments(markdown: &str) -> String {
     if !markdown.contains("<!--") {
         return markdown.to_owned();

@@ -1,4 +1,4 @@
-//! Keeps text that is moved into a skill from being run or substituted there.
+//! Escapes text that is moved into a skill, so that the agent does not run it or substitute placeholders in it.
 
 const VARIABLE: &str = "${CLAUDE_";
 
@@ -12,7 +12,7 @@ fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
-/// The text as a skill must spell it, or the part of it that a skill has no way to spell.
+/// Escapes `text` for a skill. The error holds the first line that cannot be escaped.
 pub fn for_skill(text: &str) -> Result<String, String> {
     let mut spelt = String::with_capacity(text.len());
     let mut from = 0;
@@ -33,10 +33,10 @@ pub fn for_skill(text: &str) -> Result<String, String> {
             "!" if rest.starts_with('`') && before.chars().next_back().is_none_or(char::is_whitespace) => {
                 spelt.push_str("! ")
             }
-            // It would eat the backslash, and two do not protect it.
+            // The agent would consume the backslash, and a second backslash does not escape it.
             "$" if is_placeholder(rest) && before.ends_with('\\') => return unspellable(),
             "$" if is_placeholder(rest) => spelt.push_str("\\$"),
-            // No escape protects these, but to a shell they mean the same without their braces.
+            // These variables cannot be escaped, but to a shell they mean the same without their braces.
             "$" if text[at..].starts_with(VARIABLE) => {
                 match rest[1..].split_once('}').filter(|(name, _)| name.chars().all(is_word)) {
                     Some((_, after)) if after.starts_with(is_word) => return unspellable(),
@@ -53,7 +53,7 @@ pub fn for_skill(text: &str) -> Result<String, String> {
     Ok(spelt + &text[from..])
 }
 
-/// With the escapes taken out that only a skill needs.
+/// Removes the escapes that only a skill needs.
 pub fn from_skill(text: &str) -> String {
     let mut parts = text.split("\\$");
     let first = parts.next().unwrap_or_default().to_owned();

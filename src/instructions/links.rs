@@ -1,4 +1,4 @@
-//! Keeps links and imports pointing where they did when their text moves to another file.
+//! Rewrites links and imports so that they keep their targets when text moves to another file.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -10,14 +10,14 @@ use crate::text::units::tilde;
 
 const SKILL_FOLDER: &str = "${CLAUDE_SKILL_DIR}/";
 
-/// A file that text leaves or arrives in.
+/// The source or the destination file of a move.
 #[derive(Clone, Copy)]
 pub struct End<'a> {
-    /// With links followed.
+    /// The path with symlinks resolved.
     pub real: &'a Path,
-    /// Its path as the agent names it, if it is a skill. A skill's imports start from the session's folder.
+    /// The path as the agent names it, if the file is a skill. A skill's imports are relative to the session's folder.
     pub skill: Option<&'a Path>,
-    /// Whether it is the user's own, and so may name the home folder.
+    /// Whether the file is the user's and not a project's, so that it may refer to the home folder.
     pub is_personal: bool,
 }
 
@@ -25,7 +25,7 @@ fn folder(file: &Path) -> &Path {
     file.parent().unwrap_or(file)
 }
 
-/// From one absolute folder to an absolute path.
+/// Returns the relative path from the folder `from` to `to`. Both must be absolute.
 pub fn relative(from: &Path, to: &Path) -> PathBuf {
     let shared = from.components().zip(to.components()).take_while(|(one, other)| one == other).count();
     let up = from.components().skip(shared).map(|_| std::path::Component::ParentDir);
@@ -60,7 +60,7 @@ pub fn rebase(markdown: &str, from: End<'_>, to: End<'_>, user_home: &Path) -> S
     edits.dedup_by_key(|(span, _)| span.start);
     let mut text = markdown.to_owned();
     edits.into_iter().rev().for_each(|(span, path)| text.replace_range(span, &path));
-    // Outside its skill, the variable would name nothing or the wrong folder.
+    // Outside its skill, the variable would be undefined or name the wrong folder.
     match from.skill.map(folder) {
         Some(own) if to.skill.is_none() => {
             let path = if to.is_personal {
@@ -74,7 +74,7 @@ pub fn rebase(markdown: &str, from: End<'_>, to: End<'_>, user_home: &Path) -> S
     }
 }
 
-/// `rest` is what is left of `whole`. Its links to headings that have gone now lead to `target`.
+/// Rewrites the links in `rest`, which is what remains of `whole`, so that links to moved headings point to `target`.
 pub fn following_headings(rest: &str, whole: &str, file: &Path, target: &Path) -> String {
     let mut spans = destinations(rest);
     spans.retain(|span| {
@@ -88,7 +88,7 @@ pub fn following_headings(rest: &str, whole: &str, file: &Path, target: &Path) -
     text
 }
 
-/// Where each link's or definition's destination is written.
+/// Returns the byte range of the destination of each inline link, image and reference definition.
 fn destinations(markdown: &str) -> Vec<Range<usize>> {
     let written_after = |span: Range<usize>, at: usize| {
         let rest = markdown[span.start + at + 2..span.end].trim_start();
@@ -142,7 +142,7 @@ fn has_anchor(markdown: &str, fragment: &str) -> bool {
     })
 }
 
-/// `part` with those of the definitions in `whole` that its reference links need and it lacks.
+/// Appends to `part` the link reference definitions from `whole` that it uses but lacks.
 pub fn with_definitions(part: String, whole: &str) -> String {
     let defined = Parser::new(whole);
     let mut lacking = Vec::<Range<usize>>::new();

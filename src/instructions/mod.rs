@@ -1,6 +1,6 @@
-//! Instruction files and skills: what they weigh, what is wrong with them, and moving text between them.
+//! Instruction files and skills: their sizes, their problems, and moving text between them.
 //!
-//! Which files an agent loads is in `agents/`.
+//! The code that decides which files an agent loads is in `agents/`.
 
 pub mod change;
 pub mod check;

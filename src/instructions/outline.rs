@@ -1,4 +1,4 @@
-//! A file's sections, and within them its list items and paragraphs, each with its weight.
+//! Parses a Markdown file into sections, list items and paragraphs, each with its size.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use crate::text::units::thousands;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// With its heading's level.
+    /// A section, with the level of its heading.
     Section(u8),
     Item,
     /// A paragraph, a table, a quotation or code.
@@ -23,18 +23,18 @@ pub enum Kind {
 pub struct Node {
     pub kind: Kind,
     pub title: String,
-    /// Whole lines, with no blank ones at the end.
+    /// The node's byte range, which covers whole lines and excludes trailing blank lines.
     pub range: Range<usize>,
     pub chars: u64,
     pub parent: Option<usize>,
 }
 
-/// In the order of the text, so each node comes after its parent.
+/// A file's nodes in source order, so each node comes after its parent.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Outline(pub Vec<Node>);
 
 impl Outline {
-    /// `text` has plain line ends.
+    /// Parses `text`, which must have `\n` line endings.
     pub fn of(text: &str) -> Self {
         let start = frontmatter::split(text).1;
         let mut outline = Self::default();
@@ -61,7 +61,7 @@ impl Outline {
                 Tag::List(_) => None,
                 _ => open.is_empty().then_some(Kind::Block),
             };
-            // An item that shares its line with its parent cannot be taken out alone.
+            // An item that shares its line with its parent cannot be moved separately.
             let kind = kind.filter(|_| item.is_none_or(|parent| outline.0[parent].range.start < lines.start));
             if let Some(Kind::Section(level)) = kind {
                 while let Some(ended) = sections
@@ -97,7 +97,7 @@ impl Outline {
         std::iter::successors(self.0[index].parent, |parent| self.0[*parent].parent)
     }
 
-    /// Those of `chosen` that are not inside another, in the order of the text.
+    /// Returns the nodes of `chosen` that are not inside another chosen node, in source order.
     pub fn outermost(&self, chosen: &std::collections::BTreeSet<usize>) -> Vec<usize> {
         let is_outermost = |index: &usize| {
             *index < self.0.len() && !self.ancestors(*index).any(|outer| chosen.contains(&outer))
@@ -105,7 +105,7 @@ impl Outline {
         chosen.iter().copied().filter(is_outermost).collect()
     }
 
-    /// The sections that a person would call the file's own: those below a lone title.
+    /// Returns the top-level sections or, if the file has a single title, the sections below that title.
     pub fn main_sections(&self) -> Vec<&Node> {
         let below = |parent| {
             self.0
@@ -121,7 +121,7 @@ impl Outline {
         sections.into_iter().map(|(_, node)| node).collect()
     }
 
-    /// By its heading, which may follow those above it: `Testing > Style`.
+    /// Finds a section by its heading, which may be qualified by its parents' headings: `Testing > Style`.
     pub fn section(&self, heading: &str) -> Result<usize, String> {
         let trail = |index: usize| {
             let mut titles: Vec<&str> = [index]
@@ -163,7 +163,7 @@ impl Outline {
     }
 }
 
-/// What an agent is told when it is asked to prune a file.
+/// Builds the prompt that asks an agent to prune a file.
 pub fn pruning_request(source: &Source, budget: u64) -> String {
     let outline = Outline::of(&plain(source.content()));
     let mut sections = outline.main_sections();

@@ -1,4 +1,4 @@
-//! Reads the files of a stack, and remembers where it looked, so that a change there can be noticed cheaply.
+//! Reads instruction files and remembers each path that it tried, so that later changes can be detected cheaply.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -24,7 +24,7 @@ impl Probe {
         self.seen.iter().any(|(path, stamp)| Stamp::of(path) != *stamp)
     }
 
-    /// `None` if there is no file. One that cannot be opened is listed all the same, and is a problem.
+    /// Returns `None` if there is no file. An unreadable file is still returned, and is recorded as a problem.
     pub fn read(&mut self, path: &Path) -> Option<Source> {
         let Some(stamp) = self.note(path) else {
             if let Ok(target) = fs::read_link(path) {
@@ -51,13 +51,13 @@ impl Probe {
         })
     }
 
-    /// A settings file. The agent's sessions report one that is broken.
+    /// Reads a settings file. Errors are ignored here, because the agent's sessions report a broken file.
     pub fn settings(&mut self, path: &Path) -> String {
         self.note(path);
         files::read_text(path).unwrap_or_default()
     }
 
-    /// In the order in which the system lists them, which is the one that the agents go by.
+    /// Lists a folder in the order that the operating system gives, because the agents use that order.
     pub fn entries(&mut self, folder: &Path) -> Vec<PathBuf> {
         self.note(folder);
         match fs::read_dir(folder) {
@@ -71,7 +71,7 @@ impl Probe {
         }
     }
 
-    /// Files below `folder`, through links but never round a loop of them.
+    /// Lists the files below `folder`. Symlinks are followed, but no folder is visited twice.
     pub fn walk(&mut self, folder: &Path, depth: usize, enters: &dyn Fn(&Path) -> bool) -> Vec<PathBuf> {
         let (mut found, mut visited) = (Vec::new(), Vec::new());
         let mut pending = vec![(folder.to_owned(), 0)];

@@ -1,4 +1,4 @@
-//! Works out a move of text out of one file, as a change that has yet to be made.
+//! Plans a move of text out of a file, as a changeset that is not applied yet.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -15,9 +15,9 @@ use super::stack::Source;
 
 pub const DESCRIPTION_LIMIT: usize = 1024;
 
-/// Where text is to go, once the places have been found.
+/// The destination of a move, with its paths resolved.
 pub enum Target {
-    /// `homes` has a folder of skills for each agent that is to find it. The first gets the file.
+    /// `homes` has a skills folder for each agent that should find the skill. The file goes in the first.
     NewSkill {
         name: String,
         description: String,
@@ -27,7 +27,7 @@ pub enum Target {
         name: String,
         source: Source,
     },
-    /// With its text, if it exists.
+    /// An instruction file. `raw` is its text, if it exists.
     Layer {
         path: PathBuf,
         raw: Option<String>,
@@ -51,9 +51,9 @@ pub struct Move<'a> {
 
 pub struct Moved {
     pub changeset: Changeset,
-    /// The file that the text arrives in, with links followed.
+    /// The destination file, with symlinks resolved.
     pub target: Option<PathBuf>,
-    /// Whether anything had to be spelt otherwise to stay plain text.
+    /// Whether any text had to be escaped so that the skill treats it literally.
     pub was_escaped: bool,
 }
 
@@ -105,7 +105,7 @@ pub fn add_skill(
 }
 
 impl Move<'_> {
-    /// `chosen` are nodes of the source's outline.
+    /// Moves the `chosen` nodes of the source's outline.
     pub fn passages(self, chosen: &BTreeSet<usize>, leaves_pointer: bool) -> Result<Moved> {
         let raw =
             self.from.text.as_deref().map_err(|reason| anyhow!("{} {reason}", self.from.path.display()))?;
@@ -130,7 +130,7 @@ impl Move<'_> {
         Ok(moved)
     }
 
-    /// All of a skill's body. `links` lead to its folder, and go with that if nothing else is in it.
+    /// Moves a skill's whole body. If its folder holds nothing else, the folder and the `links` to it are removed.
     pub fn whole_skill(self, name: &str, links: &[PathBuf]) -> Result<Moved> {
         let raw =
             self.from.text.as_deref().map_err(|reason| anyhow!("{} {reason}", self.from.path.display()))?;
@@ -212,7 +212,7 @@ impl Move<'_> {
             self.user_home,
         );
         let mut changeset = Changeset::new(format!("Move {what} to {place}"));
-        // Text from a file that only its owner can read stays so.
+        // A new file inherits the source's permissions, so that private text stays private.
         let mode = Some(mode_of(&self.from.real) & 0o666 | 0o200);
         match &self.to {
             Target::NewSkill { name, description, homes } => {
@@ -269,7 +269,7 @@ fn appended(raw: &str, passage: &str) -> String {
     in_form_of(raw, &format!("{text}{}{passage}", "\n".repeat(gap)))
 }
 
-/// The passages in order. Those that leave their heading behind get a copy of it.
+/// Joins the passages in order. A passage that moves without its heading gets a copy of that heading.
 fn gather(text: &str, outline: &Outline, nodes: &[usize]) -> String {
     let mut gathered = String::new();
     let mut last: Option<(Kind, Option<usize>)> = None;
@@ -302,7 +302,7 @@ fn gather(text: &str, outline: &Outline, nodes: &[usize]) -> String {
     gathered
 }
 
-/// The text without the passages, with one blank line where there was any, and never two blocks run together.
+/// Removes the passages from `text`. Blank lines around each collapse to one, and separate blocks stay separate.
 fn cut(text: &str, outline: &Outline, nodes: &[usize], pointer: Option<String>) -> String {
     let (mut rest, mut from, mut pointer) = (String::new(), 0, pointer);
     for index in nodes {

@@ -1,4 +1,4 @@
-//! All that one agent loads in one folder.
+//! The stack: all the instruction files and skills that one agent loads in one folder.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,7 +20,7 @@ pub enum Scope {
     Local,
     Memory,
     Plugin,
-    /// Comes with the agent.
+    /// Shipped with the agent.
     Bundled,
 }
 
@@ -37,7 +37,7 @@ impl Scope {
         }
     }
 
-    /// An update would undo a change to any other.
+    /// Whether the user owns files of this scope. In the other scopes, an update would overwrite any edit.
     pub fn is_the_users(self) -> bool {
         !matches!(self, Self::Managed | Self::Plugin | Self::Bundled)
     }
@@ -46,9 +46,9 @@ impl Scope {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Load {
     Always,
-    /// With when, such as `when src/** is read`.
+    /// Loaded under the given condition, such as `when src/** is read`.
     Conditional(String),
-    /// From this line on, counted from 1, for the reason given.
+    /// Truncated from `line` on, counted from 1, for the reason `why`.
     Cut {
         line: usize,
         why: String,
@@ -83,13 +83,13 @@ impl Load {
 /// A file as it was read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
-    /// As the agent names it.
+    /// The path as the agent names it.
     pub path: PathBuf,
-    /// With links followed.
+    /// The path with symlinks resolved.
     pub real: PathBuf,
     pub bytes: u64,
     pub modified: Option<Time>,
-    /// Or why it is listed and not opened.
+    /// The file's text, or the reason why it could not be read.
     pub text: Result<Arc<str>, String>,
 }
 
@@ -98,7 +98,7 @@ impl Source {
         self.text.as_deref().unwrap_or_default()
     }
 
-    /// Of a file that cannot be opened, its bytes stand in.
+    /// Returns the length in characters, or in bytes if the file could not be read.
     pub fn chars(&self) -> u64 {
         self.text.as_deref().map_or(self.bytes, chars)
     }
@@ -108,12 +108,12 @@ impl Source {
     }
 }
 
-/// UTF-16 units, which is how Claude Code counts.
+/// Counts characters as Claude Code does, in UTF-16 code units.
 pub fn chars(text: &str) -> u64 {
     if text.is_ascii() { text.len() as u64 } else { text.encode_utf16().count() as u64 }
 }
 
-/// An estimate: four ASCII characters to a token, and one of any other.
+/// Estimates tokens: one for every four ASCII characters, and one for each other character.
 pub fn tokens(text: &str) -> u64 {
     let ascii = if text.is_ascii() { text.len() } else { text.bytes().filter(u8::is_ascii).count() };
     (ascii / 4 + text.chars().count() - ascii) as u64
@@ -124,12 +124,12 @@ pub struct Layer {
     pub source: Source,
     pub scope: Scope,
     pub load: Load,
-    /// How many imports lie between it and a file that the agent looks for.
+    /// The number of imports between this file and a file that the agent loads directly.
     pub depth: usize,
     pub is_rule: bool,
-    /// The folder whose sessions load it. `None` for one that all do.
+    /// The folder whose sessions load this file, or `None` if all sessions load it.
     pub owner: Option<PathBuf>,
-    /// What of it reaches the model at the start.
+    /// The part of the text that is sent to the model at the start of a session.
     pub sent: Arc<str>,
 }
 
@@ -154,9 +154,9 @@ pub struct Skill {
     pub name: String,
     pub source: Source,
     pub scope: Scope,
-    /// Whether the model is told of it. One that is cut has lost its description there.
+    /// Whether the skill is listed to the model. A `Cut` skill is listed without its description.
     pub load: Load,
-    /// The size of its line in the listing.
+    /// The size of the skill's line in the listing.
     pub listed: u64,
     /// `None` until the transcripts have been read.
     pub uses: Option<Uses>,
@@ -186,16 +186,16 @@ impl Serialize for Skill {
     }
 }
 
-/// A place where the agent looks for a layer, and there is none.
+/// A path where the agent looks for an instruction file, but where none exists.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Slot {
     pub path: PathBuf,
     pub scope: Scope,
-    /// What it must begin with, so that all that loads now still does.
+    /// The text that a new file here must begin with, so that everything that loads now still loads.
     pub opening: String,
 }
 
-/// How much of a limit is spent, in the agent's own unit.
+/// How much of a limit is used, in the agent's own unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Allowance {
     pub used: u64,
@@ -217,13 +217,13 @@ impl Allowance {
 pub struct Stack {
     pub agent: Agent,
     pub folder: PathBuf,
-    /// In load order, each followed by its imports.
+    /// The files in load order, each followed by its imports.
     pub files: Vec<Layer>,
     pub skills: Vec<Skill>,
     pub slots: Vec<Slot>,
     /// The context window, which is a guess unless a live session gives it.
     pub window: u64,
-    /// The agent's own limits: on one file, on all that is always loaded, and on the listing of skills.
+    /// The agent's own limits: on one file, on all always-loaded text (`total`), and on the skill listing (`listing`).
     pub file_limit: Option<u64>,
     pub total: Allowance,
     pub listing: Allowance,
@@ -244,7 +244,7 @@ impl Stack {
         self.files.iter().map(|layer| &layer.source).chain(self.skills.iter().map(|skill| &skill.source))
     }
 
-    /// Of its files, and of the places for those that are missing.
+    /// Returns the resolved paths of the stack's files and of its slots.
     pub fn real_paths(&self) -> Vec<PathBuf> {
         self.sources()
             .map(|source| source.real.clone())
@@ -252,7 +252,7 @@ impl Stack {
             .collect()
     }
 
-    /// The layer that is this file, by whichever path. One that loads comes before one that does not.
+    /// Finds the layer whose resolved path is `real`. A layer that loads is preferred to a shadowed one.
     pub fn layer(&self, real: &Path) -> Option<&Layer> {
         self.files
             .iter()
