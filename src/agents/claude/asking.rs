@@ -1,4 +1,4 @@
-//! Claude Code's requests, and the answers that its permission hook may print.
+//! Parses Claude Code's permission requests, questions and plans, and formats the permission hook's replies.
 
 use std::path::{Path, PathBuf};
 
@@ -18,7 +18,7 @@ const MODES: [(&str, &str); 3] = [
     ("auto", "Let Claude Code judge what to ask about"),
 ];
 
-/// From the transcript, which does not say what "always" would do.
+/// Reads a request from the transcript, which does not record what "always allow" would do.
 pub fn in_record(record: &Object<'_>, call: &str) -> Option<Request> {
     let block = record
         .object("message")
@@ -100,7 +100,7 @@ fn question(asked: Json<'_>) -> Question {
     }
 }
 
-/// One that is not understood is shown as it was written.
+/// Describes a permission suggestion. A suggestion of an unknown type is shown as raw JSON.
 fn suggestion(raw: Json<'_>) -> String {
     let update = raw.object();
     let rule = |rule: Object<'_>| match rule.string("ruleContent") {
@@ -130,13 +130,13 @@ fn suggestion(raw: Json<'_>) -> String {
     }
 }
 
-/// Claude Code has a shell `eval` the script, in single quotes.
+/// Whether the `shell` process runs `script`. Claude Code passes the script to `eval` in single quotes.
 pub fn is_run_by(script: &str, shell: &Launch) -> bool {
     let quoted = format!("eval '{}'", script.replace('\'', "'\"'\"'"));
     shell.arguments.iter().any(|argument| argument.contains(&quoted))
 }
 
-/// A refusal never interrupts: a late one would abort a call that the user had allowed in the terminal.
+/// The hook's output. A denial never interrupts: a late one would abort a call that the user allowed in the terminal.
 pub fn reply(payload: &Object<'_>, asked: &Decision, answer: &Answer) -> Option<String> {
     let request = &*asked.request;
     let input = || serde_json::from_str::<Map<String, Value>>(payload.get("tool_input").raw()).ok();
@@ -161,7 +161,7 @@ pub fn reply(payload: &Object<'_>, asked: &Decision, answer: &Answer) -> Option<
                 questions.iter().zip(choices).map(|(question, chosen)| (&question.key, chosen.join(", ")));
             decision["updatedInput"]["answers"] = Value::from_iter(answers);
         }
-        // A bare allow is ignored for a plan.
+        // Claude Code ignores an "allow" for a plan unless it comes with `updatedInput`.
         (Answer::Yes { scope, .. }, Request::Plan(_)) => {
             decision["updatedInput"] = input().unwrap_or_default().into();
             if let Scope::InMode(mode) = scope {

@@ -1,4 +1,4 @@
-//! Notices a rewind, of which Claude Code writes no record. The next prompt only names an earlier record as its parent.
+//! Detects rewinds. Claude Code writes no record of one: the next prompt just names an earlier record as its parent.
 
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -9,15 +9,15 @@ use crate::agents::json::Object;
 use crate::domain::event::Event;
 use crate::domain::rewind::POINTS;
 
-/// A prompt's parent is the last record before it, or in some versions the last message among these.
+/// How many recent records may be a prompt's parent. It is the last record or, in some versions, the last message.
 const PARENTS: usize = 8;
 
-/// What a record is to the shape of the conversation.
+/// The part that a record plays in detecting rewinds.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     /// A prompt, a command or a notice. The user can rewind to just before it.
     Input,
-    /// A reply, a tool's result or a compaction. These name earlier records as parents with no rewind.
+    /// A reply, a tool result or a compaction. These can name an earlier record as parent without a rewind.
     Work,
     Other,
 }
@@ -26,9 +26,9 @@ pub enum Role {
 pub struct Branches {
     /// For each input on the present branch, the records that another input in its place could name as its parent.
     points: VecDeque<Vec<u64>>,
-    /// The latest records, from the last input on.
+    /// The hashed ids of the latest records, starting no earlier than the last input.
     latest: VecDeque<u64>,
-    /// The point that the latest records branch from, until an input confirms it.
+    /// The index in `points` that the latest records branch from. It is a rewind only once an input confirms it.
     branched_at: Option<usize>,
 }
 
@@ -38,7 +38,7 @@ impl Branches {
         if !own.exists() || parent.raw().is_empty() {
             return;
         }
-        // A rewind to the first prompt leaves no parent, but so do many records that are no input.
+        // After a rewind to the first prompt the parent is null, but it is also null in many non-input records.
         let (is_root, parent) = (!parent.exists(), hash(parent.raw()));
         if role == Role::Work {
             self.branched_at = None;
@@ -63,7 +63,7 @@ impl Branches {
     }
 }
 
-/// Whether a line may be an input, and so may show a rewind. It is judged without parsing.
+/// Checks, without parsing, whether a line may be an input and so may reveal a rewind.
 pub fn may_be_input(line: &[u8]) -> bool {
     memmem::find(line, br#""type":"user""#).is_some() && memmem::find(line, br#""tool_result""#).is_none()
 }

@@ -1,15 +1,15 @@
-//! Claude Code's context window, which its transcript seldom states.
+//! Works out the size and use of Claude Code's context window. The transcript seldom states the size.
 
 use crate::agents::json::Object;
 use crate::domain::context::{Context, Limits, Usage};
 
 const SHORT: u64 = 200_000;
 const LONG: u64 = 1_000_000;
-/// It compacts this far below the window.
+/// Claude Code compacts when this many tokens of the window are left.
 const RESERVE: u64 = 33_000;
-/// A percentage override applies to the window less this.
+/// A percentage override of the compaction threshold applies to the window minus this many tokens.
 const OUTPUT_RESERVE: u64 = 20_000;
-/// Ends the id of a model that was asked for with the long window.
+/// The suffix of a model id that selects the long context window.
 pub const LONG_SUFFIX: &str = "[1m]";
 
 pub fn meter(usage: &Usage, limits: &Limits) -> Context {
@@ -35,7 +35,7 @@ fn window(usage: &Usage, limits: &Limits) -> (u64, bool) {
         .window_by_model
         .iter()
         .rfind(|(name, _)| model == name || model.strip_suffix(LONG_SUFFIX) == Some(name));
-    // One long turn can overshoot a shrunk window, since the model's own is larger.
+    // A reduced window is kept even if usage exceeds it: one long turn can overshoot, as the model's own is larger.
     let shrunk = own.map(|(_, window)| *window).or(limits.window).filter(|window| *window <= full);
     match (shrunk, usage.stated_window.filter(holds)) {
         (Some(window), _) | (None, Some(window)) => (window, true),
@@ -43,7 +43,7 @@ fn window(usage: &Usage, limits: &Limits) -> (u64, bool) {
     }
 }
 
-/// For the model that settings name. The default one and those that an alias names have the long window.
+/// Guesses the window of the model named in the settings. The default model and aliases have the long window.
 pub fn guessed_window(model: Option<&str>) -> u64 {
     model
         .filter(|model| model.starts_with("claude-") && !model.ends_with(LONG_SUFFIX))
@@ -62,7 +62,7 @@ fn guess(model: &str, usage: &Usage) -> u64 {
 
 /// Tokens in the context, from an API response's `usage`.
 pub fn used(usage: &Object<'_>) -> Option<u64> {
-    // With iterations, the top level is their sum.
+    // If there are iterations, the top-level counts are their sum, so the last iteration is used instead.
     let last =
         usage.get("iterations").items().map(|item| item.object()).rfind(|item| item.str("type") == "message");
     let usage = last.as_ref().unwrap_or(usage);

@@ -1,4 +1,4 @@
-//! Claude Code's transcript records, as events.
+//! Decodes Claude Code's transcript records into events.
 
 use std::collections::VecDeque;
 
@@ -14,12 +14,12 @@ use crate::domain::event::{Compaction, Ending, Event};
 use crate::domain::prose::headline;
 use crate::domain::review::names_a_review;
 
-/// Calls whose result never came are forgotten past this many.
+/// The most calls that are remembered while they wait for a result. Beyond that, the oldest is dropped.
 const OPEN_CALLS: usize = 128;
 
 #[derive(Default)]
 pub struct Transcript {
-    /// Whether the file is a subagent's own. Old versions mixed such records into the main one.
+    /// Whether this is a subagent's transcript. Old versions mixed subagents' records into the main transcript.
     of_subagent: Option<bool>,
     session: Latest,
     cwd: Latest,
@@ -38,7 +38,7 @@ impl Decoder for Transcript {
             }
         }
         if let Some(session) = self.session.changed(record.get("sessionId")) {
-            // Sessions that were joined into one file each have a first prompt.
+            // When several sessions are joined in one file, a new first prompt must not count as a rewind.
             self.branches = Branches::default();
             events.push(Event::Identified(session));
         }
@@ -116,7 +116,7 @@ impl Transcript {
         if model == "<synthetic>" {
             return;
         }
-        // A reply drops the suffix that the `model` attachment keeps.
+        // A reply's model id lacks the `[1m]` suffix that the `model` attachment has.
         if model != self.model.trim_end_matches(LONG_SUFFIX) {
             self.set_model(&model, events);
         }
@@ -141,7 +141,7 @@ impl Transcript {
                 _ => {}
             }
         }
-        // Every block of a reply repeats the stop reason, so thinking alone ends nothing.
+        // Every block of a reply repeats the stop reason, so a thinking block alone must not end the turn.
         if said && matches!(&*message.str("stop_reason"), "end_turn" | "stop_sequence" | "refusal") {
             events.push(Event::TurnEnded(Ending::Finished));
         }

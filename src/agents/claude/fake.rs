@@ -1,4 +1,4 @@
-//! Writes the files that a Claude Code session would, for the demo, tests and benchmarks.
+//! A fake Claude Code session that writes the same files as a real one, for the demo, tests and benchmarks.
 
 use std::fs::{self, OpenOptions};
 use std::io::{Result, Write};
@@ -14,7 +14,7 @@ use crate::system::process;
 
 pub struct FakeSession {
     pub registry_path: PathBuf,
-    /// Written out by [`Self::status`].
+    /// The registry entry, which [`Self::status`] writes to disk.
     pub registry: Value,
     pub transcript: PathBuf,
     pub model: String,
@@ -26,7 +26,7 @@ pub struct FakeSession {
     cwd: PathBuf,
     serial: u32,
     records: u32,
-    /// The id of the last record on the present branch, and of the one before each of its prompts.
+    /// The id of the last record on the current branch. `before_prompts` has the id before each prompt.
     last: Option<String>,
     before_prompts: Vec<Option<String>>,
 }
@@ -54,11 +54,11 @@ impl FakeSession {
         Ok(session)
     }
 
-    /// Makes it an idle session of another process.
+    /// Reassigns the session to the process `pid`, and marks it idle.
     pub fn run_as(&mut self, pid: u32) -> Result<()> {
         let running = process::running(pid);
         let ticks = running.and_then(|running| running.start_ticks);
-        // Where the exact start identifies the process, the session may be older than it.
+        // If start ticks identify the process, the session's start time may be earlier than the process's.
         let started = match running {
             Some(running) if ticks.is_none() => running.started,
             _ => clock::now() - TimeDelta::days(1),
@@ -89,7 +89,7 @@ impl FakeSession {
         self.status("waiting")
     }
 
-    /// Adds the fields that every record has.
+    /// Appends a record to the transcript, with the fields that every record has.
     pub fn append(&mut self, mut record: Value) -> Result<()> {
         if matches!(record["type"].as_str(), Some("user" | "assistant" | "system" | "attachment")) {
             let id = format!("{}-{}", self.id, self.records);
@@ -123,13 +123,13 @@ impl FakeSession {
         self.status("busy")
     }
 
-    /// Goes back to before the last `prompts` prompts, or the first. Nothing is written until the next one.
+    /// Undoes the last `prompts` prompts, or all if there are fewer. Nothing is written until the next prompt.
     pub fn rewind(&mut self, prompts: usize) {
         let kept = self.before_prompts.len().saturating_sub(prompts);
         self.before_prompts.drain(kept..).next().into_iter().for_each(|before| self.last = before);
     }
 
-    /// Goes on under a new id, in a copy of its transcript.
+    /// Continues the session under a new id, in a copy of its transcript.
     pub fn fork(&mut self, id: &str) -> Result<()> {
         let own = |id: &str| format!("\"sessionId\":{}", json!(id));
         let copy = fs::read_to_string(&self.transcript)?.replace(&own(&self.id), &own(id));
@@ -145,7 +145,7 @@ impl FakeSession {
         self.append(json!({"type": "assistant", "message": message}))
     }
 
-    /// Says something in the middle of a turn.
+    /// Writes an assistant message without ending the turn.
     pub fn say(&mut self, text: &str) -> Result<()> {
         let id = self.next_id("msg");
         self.reply(&id, json!({"type": "text", "text": text}), "tool_use")
@@ -165,7 +165,7 @@ impl FakeSession {
         self.status("idle")
     }
 
-    /// Makes several calls in one message, and gives their ids.
+    /// Makes several calls in one message, and returns their ids.
     pub fn calls<const N: usize>(&mut self, calls: [(&str, Value); N]) -> Result<[String; N]> {
         let message = self.next_id("msg");
         let ids = std::array::from_fn(|_| self.next_id("toolu"));
@@ -183,7 +183,7 @@ impl FakeSession {
         self.calls([(name, input)]).map(|[id]| id)
     }
 
-    /// `data` is the structured twin of `text`.
+    /// Records a call's result. `data` is the structured form of `text`.
     pub fn result(&mut self, call: &str, text: &str, data: Value) -> Result<()> {
         let block = json!({"type": "tool_result", "tool_use_id": call, "content": text});
         self.append(json!({"type": "user", "message": {"content": [block]}, "toolUseResult": data}))
@@ -194,7 +194,7 @@ impl FakeSession {
         self.append(json!({"type": "user", "message": {"content": [block]}}))
     }
 
-    /// Makes a call and opens its dialog. Gives the call's id, and what a permission hook would be told.
+    /// Makes a call and opens its dialog. Returns the call's id and the permission hook's payload.
     pub fn ask(&mut self, tool: &str, input: Value) -> Result<(String, Value)> {
         let call = self.call(tool, input.clone())?;
         self.wait_for(if tool == "AskUserQuestion" { "input needed" } else { "permission prompt" })?;
@@ -205,7 +205,7 @@ impl FakeSession {
         self.occasion("PermissionRequest", json!({"tool_name": tool, "tool_input": input}))
     }
 
-    /// What a hook would be told, beside `fields`.
+    /// Builds a hook payload for `event` by adding the common fields to `fields`.
     pub fn occasion(&self, event: &str, mut fields: Value) -> Value {
         fields["hook_event_name"] = json!(event);
         fields["session_id"] = json!(self.id);
@@ -225,7 +225,7 @@ impl FakeSession {
         self.run("Bash", json!({"command": command}), output)
     }
 
-    /// Really writes the file, and dates it as the record.
+    /// Records a Write call and really writes the file, with the record's time as its modification time.
     pub fn write(&mut self, name: &str, content: &str) -> Result<()> {
         let path = self.cwd.join(name);
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
@@ -234,7 +234,7 @@ impl FakeSession {
         self.run("Write", json!({"file_path": path, "content": content}), "Written.")
     }
 
-    /// Acts on what a hook printed, and says whether that allowed the call.
+    /// Applies a permission hook's output, and returns whether it allowed the call.
     pub fn obey(&mut self, call: &str, printed: &str) -> Result<bool> {
         let decision = &serde_json::from_str::<Value>(printed)?["hookSpecificOutput"]["decision"];
         match decision["message"].as_str() {
@@ -248,7 +248,7 @@ impl FakeSession {
         &self.id
     }
 
-    /// A call and its result.
+    /// Records a call and its result.
     pub fn run(&mut self, name: &str, input: Value, output: &str) -> Result<()> {
         let call = self.call(name, input)?;
         self.result(&call, output, Value::Null)
@@ -258,12 +258,12 @@ impl FakeSession {
         self.run("Edit", json!({"file_path": self.cwd.join(path)}), "Updated.")
     }
 
-    /// A reviewer in the foreground, from launch to report.
+    /// Records a foreground review subagent, from its launch to its report.
     pub fn review(&mut self, description: &str, report: &str) -> Result<()> {
         self.run("Agent", json!({"description": description}), report)
     }
 
-    /// Starts a subagent in the background, and gives a stand-in that writes its transcript.
+    /// Starts a subagent in the background, and returns a fake that writes the subagent's transcript.
     pub fn delegate(&mut self, description: &str, agent: &str) -> Result<Self> {
         let call = self.call("Agent", json!({"description": description}))?;
         self.result(&call, "Async agent launched.", json!({"status": "async_launched", "agentId": agent}))?;

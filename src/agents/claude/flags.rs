@@ -1,4 +1,4 @@
-//! Claude Code's options, and those that give a later session the same mode, model and restrictions.
+//! Claude Code's command-line options, and how a later session inherits the mode, model and restrictions.
 
 use std::path::Path;
 
@@ -61,10 +61,10 @@ const OPTIONS: &[Group] = &[
 
 /// Claude Code records these in the transcript, and uses them again when it resumes.
 const SYSTEM_PROMPTS: [&str; 2] = ["--system-prompt", "--append-system-prompt"];
-/// These only add permissions, tools or ways to send a prompt. `--bare` and the like also remove some.
+/// These options only add permissions, tools or ways to send a prompt. Others, such as `--bare`, also remove some.
 const GRANTS: [&str; 6] =
     ["--allowedTools", "--add-dir", "--mcp-config", "--chrome", "--channels", "--remote-control"];
-/// The footer's words for each mode.
+/// The text that the footer shows for each permission mode.
 const FOOTERS: [(&str, &str); 6] = [
     ("⏸ manual mode on", "manual"),
     ("⏸ plan mode on", "plan"),
@@ -158,7 +158,7 @@ impl CommandLine for Claude {
     }
 }
 
-/// A background session runs in a process that was started ahead of time, so its job records its options.
+/// The options of a background job, from its state file. Its process started in advance, without those options.
 pub fn of_job(home: &Path, job: &str) -> Option<Flags> {
     let text = files::read_text(&home.join("jobs").join(job).join("state.json")).ok()?;
     let words = Some(Object::of(&text).get("respawnFlags")).filter(|words| words.exists())?;
@@ -179,7 +179,7 @@ fn is_storable_rule(rule: &str, allows: bool) -> bool {
     let is_plain = rule.split_once('(').is_none_or(|(tool, pattern)| {
         ["Read", "Edit", "Write"].contains(&tool) || pattern.strip_suffix(')').is_some_and(is_plain_command)
     });
-    // A rule that denies may well name a file of secrets. One that allows a command may quote a token.
+    // A deny rule often names a file of secrets, which is harmless. An allow rule may contain a real token.
     is_plain && !(allows && may_be_secret(rule))
 }
 
@@ -213,7 +213,7 @@ fn storable_settings(text: &str) -> Option<String> {
     Some(if settings == before { text.to_owned() } else { Value::Object(settings).to_string() })
 }
 
-/// Inline settings in place of a `--settings` value. `None` if it grants nothing, or Claude Code would refuse it.
+/// Converts a `--settings` value to inline settings without grants. `None` if it has no grants or is invalid.
 fn settings_without_grants(value: &str, folder: &Path) -> Option<String> {
     let is_inline = value.trim_start().starts_with('{');
     let text = if is_inline { value.to_owned() } else { files::read_text(&folder.join(value)).ok()? };
@@ -233,7 +233,7 @@ fn settings_without_grants(value: &str, folder: &Path) -> Option<String> {
     (settings != before).then(|| storable_settings(&Value::Object(settings).to_string()))?
 }
 
-/// The option stands while it still names the current model, since a reply gives no provider's own id.
+/// Keeps the `--model` value while it still names the current model, since replies omit provider-specific ids.
 fn model(given: Option<String>, current: Option<&str>) -> Option<String> {
     let is_current = |given: &String| {
         current.is_none_or(|current| {
@@ -244,9 +244,9 @@ fn model(given: Option<String>, current: Option<&str>) -> Option<String> {
     given.filter(is_current).or(current.map(str::to_owned))
 }
 
-/// Claude Code records Shift+Tab only with the next prompt or when it exits. Until then only its footer shows it.
+/// Reads the mode from the screen. Claude Code records a Shift+Tab only with the next prompt or when it exits.
 fn mode_in_footer(to: &Contact) -> Option<&'static str> {
-    // A dialog takes the footer's place, and its text is the model's.
+    // A dialog replaces the footer, and its text comes from the model, so it must not be read as a mode.
     let has_footer = matches!(to.live.reported, Reported::Idle | Reported::Busy | Reported::Background);
     let screen = Claude.pane(to).filter(|_| has_footer)?.screen().ok()?;
     screen.lines().rev().take_while(|line| !line.starts_with('─')).find_map(|line| {

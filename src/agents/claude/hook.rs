@@ -1,4 +1,4 @@
-//! What Claude Code tells a hook, and what the hook can see of its request afterwards.
+//! Parses the payloads that Claude Code sends to hooks, and tracks what happens to a hook's request afterwards.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -20,13 +20,13 @@ use crate::system::process;
 use crate::system::tail::{Piece, Tail};
 use crate::text::powershell;
 
-/// How far before the end of the transcript an open call's record may begin, beside its own length.
+/// How many bytes at the end of the transcript are searched for an open call, in addition to the call's own size.
 const REACH: u64 = 4 * MB;
 
-/// Between two messages in one hook's text. No user's words hold a control character.
+/// Separates two messages in one hook's output. User text never contains this control character.
 pub const SEPARATOR: &str = "\n\u{1e}\n";
 
-/// A record with none of these can neither put, settle nor end a plan.
+/// A record that contains none of these strings cannot submit, decide or end a plan.
 pub const PLAN_SIGNS: [&str; 9] = [
     "PlanMode",
     "plan_mode",
@@ -53,7 +53,7 @@ pub enum Occasion {
     CallEnded {
         call: String,
     },
-    /// Unlike a single call's end, this comes after the results have been sent to the transcript.
+    /// A batch of calls ended. Unlike `CallEnded`, this comes after the results are sent to the transcript.
     BatchEnded(Vec<Call>),
     SubagentStarts,
 }
@@ -65,7 +65,7 @@ pub struct Call {
 
 pub enum Tool {
     Shell(String),
-    /// A script of another tool than Bash, in POSIX syntax. It is read to refuse a call, and never to allow one.
+    /// A script from a tool other than Bash, in POSIX syntax. It is used to deny a call, never to allow one.
     OtherShell(String),
     Edit(PathBuf),
     PullRequest,
@@ -92,26 +92,26 @@ impl Call {
     }
 }
 
-/// What a hook says of a call before it runs, whatever the permission mode.
+/// A hook's decision on a call before it runs. It applies in every permission mode.
 pub enum Verdict {
     Allow,
     Ask(String),
     Deny(String),
 }
 
-/// How a call ended, by its record.
+/// How a call ended, according to the transcript.
 pub struct Ended {
     pub has_failed: bool,
     pub was_by_user: bool,
-    /// The text that left plan mode, and its file.
+    /// The text and file of the plan with which the call left plan mode.
     pub plan: Option<(String, Option<PathBuf>)>,
 }
 
-/// What the agent's environment tells its hooks.
+/// What a hook learns about the calling agent from environment variables.
 #[derive(Clone, Debug, Default)]
 pub struct Caller {
     pub pid: Option<u32>,
-    /// Where the session started.
+    /// The folder in which the session started.
     pub project: Option<PathBuf>,
     pub is_headless: bool,
     pub runs_subagents_in_front: bool,
@@ -166,7 +166,7 @@ impl<'a> Payload<'a> {
         self.fields.str("session_id").into_owned()
     }
 
-    /// From the end of the transcript, and the window that the payload states.
+    /// Measures context use from the end of the transcript and the window size in the payload.
     pub fn context(&self, caller: &Caller, windows: &BTreeMap<String, u64>) -> Option<Context> {
         let path = self.transcript();
         let mut fold = Fold::new(
@@ -201,7 +201,7 @@ impl<'a> Payload<'a> {
         json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}}).to_string()
     }
 
-    /// `None` until the result is in the transcript.
+    /// How `call` ended. `None` until its result is in the transcript.
     pub fn ending_of(&self, call: &str) -> Option<Ended> {
         let path = self.transcript();
         let (start, mut found) = (Stamp::of(&path)?.len.saturating_sub(REACH + 4 * self.length), None);
@@ -227,20 +227,20 @@ impl<'a> Payload<'a> {
         found
     }
 
-    /// What to print to put `text` before the model.
+    /// The hook output that adds `text` to the model's context.
     pub fn with_context(&self, text: &str) -> String {
         json!({"hookSpecificOutput": {"hookEventName": self.fields.str("hook_event_name"), "additionalContext": text}}).to_string()
     }
 }
 
-/// The subagent that a request came from, by its id and its type.
+/// The id and type of the subagent that made a request.
 pub fn asker(payload: &Object<'_>) -> Option<(String, String)> {
     Some((payload.string("agent_id").filter(|id| is_plain_id(id))?, payload.str("agent_type").into_owned()))
 }
 
-/// Follows the agent's files for what became of one request. The agent itself sends no word.
+/// Watches the registry and the transcript for the outcome of one request. Claude Code does not notify the hook.
 pub struct CallWatcher {
-    /// A background subagent's dialog is withheld for as long as a hook waits.
+    /// Whether the dialog stays hidden while the hook waits, as it does for a background subagent.
     pub hides_dialog: bool,
     registry: PathBuf,
     entry: Cached<Option<Entry>>,
@@ -248,9 +248,9 @@ pub struct CallWatcher {
     transcript: Tail,
     tool: String,
     subject: Subject,
-    /// Open calls of the same tool.
+    /// The open calls of the same tool, each with its similarity to the request.
     open: Vec<(String, Similarity)>,
-    /// The likest that it has seen. Once no such call is open, its own has ended.
+    /// The closest match seen so far. When no call this similar is open, the request's own call has ended.
     nearest: Similarity,
 }
 
@@ -258,12 +258,12 @@ pub struct CallWatcher {
 pub enum Dialog {
     Up,
     Down,
-    /// The agent has ended, or has gone on to another session.
+    /// The agent has exited, or has switched to another session.
     Gone,
 }
 
 impl CallWatcher {
-    /// `None` where nobody could be asked.
+    /// Starts watching. Returns `None` if the session is headless or not registered, so no user could be asked.
     pub fn post(payload: &Payload<'_>, caller: &Caller) -> Option<Self> {
         let fields = &payload.fields;
         let main = PathBuf::from(fields.string("transcript_path").filter(|_| !caller.is_headless)?);
@@ -306,10 +306,10 @@ impl CallWatcher {
         }
     }
 
-    /// The open calls that look like the request, the likest first, and the likest of those that do not.
+    /// The open calls that match the request, closest first, and the closest open call that does not match.
     pub fn calls(&mut self) -> (Vec<String>, Option<String>) {
         let Self { transcript, tool, subject: own, open, nearest, .. } = self;
-        // A file that is not there yet is tried again at the next look.
+        // If the transcript does not exist yet, the next poll tries again.
         let _ = transcript.read(u64::MAX, |piece| {
             let Piece::Line { bytes, .. } = piece else { return };
             let record = Object::of(str::from_utf8(bytes).unwrap_or_default());
@@ -335,7 +335,7 @@ impl CallWatcher {
     }
 }
 
-/// It is rewritten in place, which takes microseconds.
+/// Tries three times, because the registry file is rewritten in place, which takes microseconds.
 fn read_entry(path: &Path) -> Option<Entry> {
     (0..3).find_map(|_| Entry::parse(&files::read_text(path).ok()?).ok())
 }

@@ -1,4 +1,4 @@
-//! The keys that submit and stash in Claude Code's prompt, after the user's `keybindings.json`.
+//! Finds the keys that submit and stash in Claude Code's prompt, according to the user's `keybindings.json`.
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -30,7 +30,7 @@ impl Key {
     }
 }
 
-/// Each is `None` if no key that ostler can send has that action.
+/// The keys for the two actions. A field is `None` if no key that ostler can send is bound to the action.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Bindings {
     pub submit: Option<Key>,
@@ -60,7 +60,7 @@ impl Bindings {
                 bound.push((strokes, action));
             }
         }
-        // A key that begins a longer sequence waits for the rest of it.
+        // A key that is the prefix of a longer binding is unusable, because Claude Code would wait for more keys.
         let is_prefix = |strokes: &[Option<Stroke>]| {
             bound.iter().any(|(other, action)| {
                 !action.is_empty() && other.len() > strokes.len() && other.starts_with(strokes)
@@ -104,7 +104,7 @@ impl Stroke {
         Some(Self { key, modifiers: parts.try_fold(0, |all, name| Some(all | modifier(name)?))? })
     }
 
-    /// A plain character would be typed, and Ctrl with C, D, M or Z keeps its usual meaning.
+    /// Whether a binding can start with this key. A plain character is typed as text, and Ctrl+C/D/M/Z are reserved.
     fn can_begin(&self) -> bool {
         let is_reserved = self.modifiers == CTRL && "cdmz".contains(self.key);
         (self.key == '\r' || self.modifiers & !SHIFT != 0) && !is_reserved

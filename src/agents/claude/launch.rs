@@ -1,4 +1,4 @@
-//! Starting and stopping Claude Code, and what it leaves behind.
+//! Starts and stops Claude Code, and reads the files and output that its sessions leave.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -44,7 +44,7 @@ impl Launcher for Claude {
         )
     }
 
-    /// `/exit` would delete a worktree of its own making.
+    /// Avoids `/exit`, which would delete a worktree that Claude Code created.
     fn stop(&self, to: &Contact, command: &[String]) -> Result<Stopping> {
         match to.live.job.as_deref().filter(|_| to.live.process.host == Host::Background) {
             Some(job) => {

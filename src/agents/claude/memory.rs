@@ -1,4 +1,4 @@
-//! The instruction files that Claude Code loads, in its order.
+//! Lists the instruction files that Claude Code loads, in the order in which it loads them.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
@@ -24,21 +24,21 @@ const HOPS: usize = 4;
 const LARGEST: u64 = 4 * files::MB;
 const MEMORY_LINES: usize = 200;
 const MEMORY_BYTES: usize = 25_000;
-/// It imports a file with one of these extensions, or with none.
+/// Claude Code imports only files with one of these extensions, or with no extension.
 const IMPORTED: &str = "\
     md txt text json yaml yml toml xml csv html htm css scss sass less js ts tsx jsx mjs cjs mts cts py \
     pyi pyw rb erb rake go rs java kt kts scala c cpp cc cxx h hpp hxx cs swift sh bash zsh fish ps1 bat \
     cmd env ini cfg conf config properties sql graphql gql proto vue svelte astro ejs hbs pug jade php \
     pl pm lua r dart ex exs erl hrl clj cljs cljc edn hs lhs elm ml mli f f90 f95 for cmake make \
     makefile gradle sbt rst adoc asciidoc org tex latex lock log diff patch";
-/// How far subfolders are searched for layers of their own.
+/// The most folders that are searched for instruction files below the working folder.
 const SEARCHED_FOLDERS: usize = 3_000;
 const NOT_SEARCHED: [&str; 6] = ["node_modules", "target", "vendor", "dist", "build", "__pycache__"];
 const NAMES: [&str; 2] = ["CLAUDE.md", ".claude/CLAUDE.md"];
 const FALLBACKS: [&str; 2] = ["AGENTS.md", ".claude/AGENTS.md"];
 const LOCAL: &str = "CLAUDE.local.md";
 
-/// The user's, the project's and the local settings, in rising precedence.
+/// The text of the user, project and local settings. Later ones override earlier ones.
 pub struct Settings(Vec<String>);
 
 impl Settings {
@@ -57,7 +57,7 @@ struct Loader<'a> {
     warnings: Vec<Warning>,
 }
 
-/// What a file's imports take over from it.
+/// The properties that imported files inherit from the file that imports them.
 #[derive(Clone)]
 struct Origin {
     scope: Scope,
@@ -100,7 +100,7 @@ pub fn stack(place: &Place<'_>, probe: &mut Probe) -> Stack {
         (place.folder.join("CLAUDE.md"), Scope::Project),
         (place.folder.join(LOCAL), Scope::Local),
     ];
-    // A project's first file of Claude Code's own switches these off, unless it imports them.
+    // Creating a project's first CLAUDE.md stops AGENTS.md files from loading, so the new file must import them.
     let opening = |path: &Path, scope| {
         let displaced = files.iter().filter(|layer| {
             scope != Scope::User
@@ -156,7 +156,7 @@ impl Loader<'_> {
 
         let mut folders: Vec<&Path> =
             place.folder.ancestors().filter(|folder| folder.parent().is_some()).collect();
-        // A worktree inside its repository's folder does not load that one's checked-in files again.
+        // A worktree nested in the main checkout does not also load the main checkout's committed files.
         let checkout = Checkout::containing(place.folder);
         let is_other_tree = |folder: &Path| {
             checkout.as_ref().is_some_and(|own| {
@@ -245,7 +245,7 @@ impl Loader<'_> {
         patterns
     }
 
-    /// A rule's imports load whether or not the rule does.
+    /// Loads a file's imports. A rule's imports load whether or not the rule does.
     fn imports(&mut self, path: &Path, real: &Path, text: &str, origin: &Origin) {
         let start = frontmatter::split(text).1;
         let mut seen = BTreeSet::new();
@@ -297,7 +297,7 @@ impl Loader<'_> {
         }
     }
 
-    /// Claude Code asks once for each project. Only that answer is taken from its state file.
+    /// Claude Code asks the user this once per project. Only that answer is taken from its state file.
     fn allows_outside_imports(&mut self) -> bool {
         let place = self.place;
         *self.allows_outside_imports.get_or_insert_with(|| {
@@ -326,7 +326,7 @@ impl Loader<'_> {
         }
     }
 
-    /// `AGENTS.md` loads only where the project has no file of Claude Code's own.
+    /// `AGENTS.md` loads only if the project has no `CLAUDE.md` or `CLAUDE.local.md`.
     fn fallback(&mut self, path: &Path, origin: &Origin, own_files: &[PathBuf]) {
         let Some(winner) = own_files.iter().rfind(|own| !own.ends_with(LOCAL)).or(own_files.last()) else {
             return self.file(path, origin);
@@ -346,7 +346,7 @@ impl Loader<'_> {
         self.add(source, origin, Load::Shadowed(format!("skipped because of {name}")), "");
     }
 
-    /// Such a file is there by a link or an import.
+    /// Removes the "shadowed" entry and warning of each file that loads anyway, through a link or an import.
     fn drop_shadows_that_load(&mut self) {
         let (loaded, warnings) = (&self.loaded, &mut self.warnings);
         self.files.retain(|layer| {

@@ -1,4 +1,4 @@
-//! What stands in a user record: the user's words, or one of Claude Code's own notices.
+//! Decodes the text of a user record, which is either the user's prompt or one of Claude Code's own notices.
 
 use super::context::{LONG_SUFFIX, tokens};
 use super::plugin::RELOAD;
@@ -11,7 +11,7 @@ use crate::text::escape::inert;
 
 const ACCEPTED_PLAN: &str = "Implement the following plan:";
 const PLAN_FOOTER: &str = "If you need specific details from before exiting plan mode";
-/// Openings of text that Claude Code files under the user's name, and that starts no turn.
+/// Prefixes of text that Claude Code records as a user message, but that starts no turn.
 const NOTICES: [&str; 6] = [
     "<local-command-",
     "<bash-",
@@ -21,7 +21,7 @@ const NOTICES: [&str; 6] = [
     "Caveat: The messages below",
 ];
 
-/// `origin` is empty in versions that do not record one.
+/// `origin` is empty in Claude Code versions that do not record a message's origin.
 pub fn decode(text: &str, origin: &str, events: &mut Vec<Event>) {
     let text = without_editor_context(text);
     if text.starts_with("[Request interrupted by user") {
@@ -52,7 +52,7 @@ pub fn decode(text: &str, origin: &str, events: &mut Vec<Event>) {
     }
 }
 
-/// An IDE puts the open file or selection before what was typed.
+/// Removes the open file or selection that an IDE inserts before the user's text.
 fn without_editor_context(text: &str) -> &str {
     let typed =
         ["</ide_selection>", "</ide_opened_file>"].iter().filter_map(|end| Some(text.rsplit_once(end)?.1));
@@ -72,7 +72,7 @@ fn command(text: &str, events: &mut Vec<Event>) {
     let Some(name) = tagged(text, "command-name") else { return };
     let is_review = names_a_review(name);
     built_in_command(text, events);
-    // A skill's record opens with its message. A built-in command's opens with its name, and reaches no model.
+    // A skill's record starts with its message. A built-in command's starts with its name, and the model never sees it.
     if text.starts_with("<command-message>") || is_review {
         let arguments = tagged(text, "command-args").unwrap_or_default();
         events.push(Event::Prompt(format!("{name} {arguments}").trim_end().to_owned()));
@@ -91,7 +91,7 @@ pub fn built_in_command(text: &str, events: &mut Vec<Event>) {
     }
 }
 
-/// The end of a background subagent or command. One is written several times over.
+/// Decodes notifications that a background subagent or command has ended. Each is recorded several times.
 pub fn notification(text: &str, events: &mut Vec<Event>) {
     for one in text.split("<task-notification>").skip(1) {
         let head = one.split_once("<result>").map_or(one, |(head, _)| head);
@@ -105,13 +105,13 @@ pub fn notification(text: &str, events: &mut Vec<Event>) {
     }
 }
 
-/// The subagent that a slash command was handed to, as its id and the command.
+/// The id of the subagent that runs a slash command, and that command.
 pub fn forked_skill(text: &str) -> Option<(String, String)> {
     let launch = Object::of(tagged(text, "forked-skill-launch")?);
     Some((launch.string("agentId")?, launch.string("description").or(launch.string("skillName"))?))
 }
 
-/// The id of the model in the output of `/model`, which gives its name: `Opus 4.6 (1M context)`.
+/// Derives the model's id from the output of `/model`, which has only a display name such as `Opus 4.6 (1M context)`.
 pub fn chosen_model(text: &str) -> Option<String> {
     let name = inert(text.strip_prefix("<local-command-stdout>Set model to ")?).to_lowercase();
     let words: Vec<&str> = name.split([' ', '`', '<', '(']).filter(|word| !word.is_empty()).collect();
@@ -120,7 +120,7 @@ pub fn chosen_model(text: &str) -> Option<String> {
     Some(format!("claude-{}-{}{suffix}", pair[0], pair[1].replace('.', "-")))
 }
 
-/// The window in the output of `/context`: `**Tokens:** 50k / 200k (25%)`.
+/// The size of the context window in the output of `/context`, such as `**Tokens:** 50k / 200k (25%)`.
 pub fn stated_window(text: &str) -> Option<u64> {
     let (_, figures) = text.strip_prefix("## Context Usage")?.split_once("**Tokens:**")?;
     tokens(figures.split_once('/')?.1.split_whitespace().next()?)

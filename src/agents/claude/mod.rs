@@ -1,4 +1,4 @@
-//! Claude Code: a registry file for each process, and a transcript for each session.
+//! The Claude Code adapter. Claude Code writes a registry file for each process and a transcript for each session.
 
 pub mod asking;
 pub mod branches;
@@ -142,7 +142,7 @@ impl InstructionLoader for Claude {
         memory::stack(place, probe)
     }
 
-    /// It reads instructions above the repository, but no skills there.
+    /// Claude Code loads instructions from folders above the repository, but does not load skills from there.
     fn skill_home(&self, place: &Place<'_>, owner: Option<&Path>) -> Option<PathBuf> {
         match owner {
             Some(owner) if !owner.starts_with(place.within_repository().first()?) => None,
@@ -169,14 +169,14 @@ impl InstructionLoader for Claude {
     }
 }
 
-/// Its name is lossy, so it is never decoded.
+/// The folder for the transcripts of sessions in `cwd`. Its name is a lossy encoding, so ostler never decodes it.
 fn project_folder(home: &Path, cwd: &Path) -> PathBuf {
     let letter =
         |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
     home.join("projects").join(cwd.to_string_lossy().encode_utf16().map(letter).collect::<String>())
 }
 
-/// Where a session that starts in `cwd` writes.
+/// The default transcript path of a session that starts in `cwd`.
 fn usual_transcript(home: &Path, cwd: &Path, id: &str) -> PathBuf {
     project_folder(home, cwd).join(format!("{id}.jsonl"))
 }

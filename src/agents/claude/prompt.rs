@@ -1,6 +1,6 @@
 //! Reads Claude Code's prompt from its screen, to tell whether typing into it is safe.
 //!
-//! The prompt is a box between two rules. Notices are on the row above it, or in the footer below it.
+//! The prompt is a box between two horizontal rules. Notices are on the row above it, or in the footer below it.
 
 use std::fmt;
 
@@ -12,9 +12,9 @@ const SHELL_SIGN: &str = "!\u{a0}";
 /// The column at which text begins, in the box and around it.
 const MARGIN: usize = 2;
 const STASH_NOTICE: &str = "draft stashed";
-/// In a narrower pane the notice of a stash is cut.
+/// In a pane narrower than this, the stash notice is truncated.
 const NOTICE_WIDTH: usize = 24;
-/// In a lower pane the list of subagents is cut.
+/// In a pane with fewer rows than this, the list of subagents is truncated.
 const LIST_HEIGHT: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ pub enum Content {
     Empty,
     /// The visible rows, and the cursor's row and column in the box if it is there.
     Draft { rows: Vec<String>, cursor: Option<(usize, usize)> },
-    /// Without colours, a placeholder looks like a draft with the cursor at its start.
+    /// Either a placeholder or a draft with the cursor at its start. Without colours, the two look the same.
     Unclear,
 }
 
@@ -38,11 +38,11 @@ pub enum Content {
 pub enum Stash {
     Empty,
     Held,
-    /// The place for its notice is covered or cut.
+    /// The area where the stash notice would appear is covered or truncated.
     Unknown,
 }
 
-/// Why nothing may be typed.
+/// The reason why ostler must not type into the prompt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
     NoPrompt,
@@ -88,7 +88,7 @@ impl Prompt {
         let layout = Layout::find(screen).filter(Layout::has_keyboard).ok_or(Refusal::NoPrompt)?;
         layout.ensure_main_agent(name)?;
         if layout.upper_rule.text.contains("─ History ") {
-            // A draft that was there before is held out of sight, and a message would discard it.
+            // While history is shown, any earlier draft is hidden, and sending a message would discard it.
             return Err(Refusal::History);
         }
         if layout.footer_has("-- VISUAL") || layout.footer_has("-- REPLACE") {
@@ -107,7 +107,7 @@ struct Layout<'a> {
     screen: &'a Screen,
     above: Option<&'a Row>,
     upper_rule: &'a Row,
-    /// Never empty.
+    /// The rows inside the box. There is always at least one.
     rows: &'a [Row],
     footer: &'a [Row],
     /// The index of the first of `rows` on the screen.
@@ -117,7 +117,7 @@ struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    /// Further rows of a draft and all rows of a status line are indented, so they cannot pass for a rule or a sign.
+    /// Continuation rows of a draft and status line rows are indented, so they never match a rule or prompt sign.
     fn find(screen: &'a Screen) -> Option<Self> {
         let all = &screen.rows;
         let bottom = all.iter().rposition(|row| row.text.starts_with(RULE))?;
@@ -147,7 +147,7 @@ impl<'a> Layout<'a> {
         self.footer.iter().any(|row| row.text.contains(text))
     }
 
-    /// While a subagent or a task is selected in the footer, a paste still goes to the prompt. In a search it does not.
+    /// Whether a paste would reach the prompt. It does with a subagent or task selected, but not during a search.
     fn has_keyboard(&self) -> bool {
         let footer_row = self.screen.cursor_row.checked_sub(self.top + self.rows.len() + 1);
         let is_selected =
@@ -161,7 +161,7 @@ impl<'a> Layout<'a> {
         if self.footer_has("◯ main") {
             return Err(Refusal::Subagent);
         }
-        // A subagent in view puts its own name on the rule.
+        // When the pane shows a subagent, the upper rule is labelled with the subagent's name.
         let label = self.upper_rule.text.trim_end_matches(RULE).rsplit(RULE).next().unwrap_or_default();
         let label = label.trim().trim_end_matches('…');
         let is_own =
@@ -214,7 +214,7 @@ impl<'a> Layout<'a> {
         if is_cut || is_covered || is_help_open { Stash::Unknown } else { Stash::Empty }
     }
 
-    /// Whether the draft has a word for which Claude Code may list completions, over the notices.
+    /// Whether the draft has a word that may open a list of completions, which would cover the notices.
     fn may_complete(&self) -> bool {
         let mut words = self.rows.iter().flat_map(|row| row.text.split_whitespace());
         let is_channel =

@@ -1,4 +1,4 @@
-//! `sessions/<pid>.json`, in which each process says what it is doing.
+//! Parses Claude Code's registry files, `sessions/<pid>.json`, in which each process reports its status.
 
 use std::path::PathBuf;
 
@@ -11,18 +11,18 @@ use crate::domain::identity::Host;
 use crate::domain::state::{Reported, Wait};
 use crate::system::process::{self, Running};
 
-/// How far a process's start time, which is derived from the boot time, may be out.
+/// The allowed error in a process's start time, which is derived from the boot time.
 const START_TOLERANCE: TimeDelta = TimeDelta::seconds(5);
-/// How long a process may take from its start to its entry.
+/// The longest expected delay between the start of a process and its registration.
 const START_TIMEOUT: TimeDelta = TimeDelta::seconds(30);
 
-/// What an entry's pid says about its session. The file outlives `kill -9`, and pids are reused.
+/// Whether an entry's process still runs. The file survives `kill -9`, and pids are reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Liveness {
     /// The process with that pid wrote the entry.
     Running(Running),
     Ended,
-    /// The pid is from a container or another machine, or the start times prove nothing.
+    /// The pid is from a container or another machine, or the start times are inconclusive.
     Unknown,
 }
 
@@ -35,17 +35,17 @@ pub struct Entry {
     pub host: Host,
     pub tmux: Option<String>,
     pub job: Option<String>,
-    /// The background job that its session was moved to, of which it is now only a view.
+    /// The background job that the session was moved to. This process now only displays that job.
     pub parked: Option<String>,
-    /// Started ahead of time, with no session of the user's.
+    /// Whether the process was started in advance and has no user session yet.
     pub is_spare: bool,
-    /// Whether it is the agent's own terminal interface, and no editor or app.
+    /// Whether the process is Claude Code's own terminal interface, and not an editor or app.
     pub is_cli: bool,
     pub reported: Reported,
     pub since: Option<Time>,
     pub started: Option<Time>,
     start_ticks: Option<u64>,
-    /// The process's start as `ps` prints it, where the system has no ticks.
+    /// The process's start time as `ps` prints it, on systems that do not give it in clock ticks.
     start_time: Option<Time>,
     /// The system, machine and namespace in which `pid` is valid. Older versions record none.
     domain: Option<String>,
@@ -53,7 +53,7 @@ pub struct Entry {
 
 impl Entry {
     pub fn parse(text: &str) -> Result<Self, String> {
-        // A shorter record is written over the last one before the file is cut to its length.
+        // Claude Code overwrites the file before it truncates it, so old bytes may follow a shorter record.
         let text = Record::leading(text).map_or(text, |(_, length)| &text[..length]);
         let fields = Object::parse(text).map_err(|error| format!("not a session record: {error}"))?;
         let host = match (&*fields.str("kind"), fields.str("entrypoint").starts_with("sdk")) {
@@ -68,7 +68,7 @@ impl Entry {
                 .filter(|id| is_plain_id(id))
                 .ok_or("has no usable sessionId")?,
             cwd: fields.string("cwd").map(PathBuf::from),
-            // A derived name is the folder's with two random characters.
+            // A derived name is ignored: it is only the folder's name and two random characters.
             name: fields.string("name").filter(|_| fields.str("nameSource") != "derived"),
             host,
             tmux: fields.string("tmux"),
@@ -94,12 +94,12 @@ impl Entry {
         process::running(self.pid).map_or(Liveness::Ended, |process| self.compare(process))
     }
 
-    /// Whether `process` is certainly the one that wrote this.
+    /// Whether `process` is certainly the one that wrote this entry.
     pub fn belongs_to(&self, process: &Running) -> bool {
         self.is_local() && matches!(self.compare(*process), Liveness::Running(_))
     }
 
-    /// The pid here of the process that wrote this in a container, if the container shares this kernel.
+    /// The host's pid for the process that wrote this entry in a container, if the container shares this kernel.
     pub fn pid_outside_container(&self) -> Option<u32> {
         let domain = self.domain.as_deref()?;
         process::started_at(self.start_ticks?).into_iter().find(|pid| process::is_in_namespace(*pid, domain))

@@ -15,10 +15,10 @@ const SHORT_CONTEXT: &str = "CLAUDE_CODE_DISABLE_1M_CONTEXT";
 const PERCENT: &str = "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE";
 const NO_AUTO_COMPACT: &str = "DISABLE_AUTO_COMPACT";
 const NO_COMPACT: &str = "DISABLE_COMPACT";
-/// All that is kept of an agent's environment.
+/// The only variables that ostler keeps from an agent's environment.
 pub const VARIABLES: [&str; 5] = [WINDOW, SHORT_CONTEXT, PERCENT, NO_AUTO_COMPACT, NO_COMPACT];
 
-/// The user's, the project's and the local settings file, and that of `--settings`, in rising precedence.
+/// Caches the user, project, local and `--settings` files. Later ones override earlier ones.
 #[derive(Default)]
 pub struct Settings([Cached<Result<Layer, String>>; 4]);
 

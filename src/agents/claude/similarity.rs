@@ -1,6 +1,6 @@
-//! How like a hook's request a call in the transcript is.
+//! Measures how similar a tool call in the transcript is to a hook's request.
 //!
-//! The agent fills in defaults before it asks, so their inputs may differ even when they are one call.
+//! The agent fills in defaults before it asks, so the two inputs may differ even for the same call.
 
 use std::collections::BTreeMap;
 
@@ -8,21 +8,21 @@ use serde_json::Value;
 
 use crate::agents::json::Json;
 
-/// The likest first.
+/// The variants are ordered from most to least similar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Similarity {
-    /// With how many fields the agent would have had to add, drop or convert.
+    /// The inputs match if the agent added, dropped or converted this many fields.
     Like(usize),
-    /// An option has another value.
+    /// The text fields match, but an option has a different value.
     Altered,
     Unlike,
 }
 
-/// What a call is about.
+/// The input of a tool call, prepared for comparison.
 pub struct Subject {
-    /// These must be the same on both sides.
+    /// The text fields, which must be equal for two calls to match.
     texts: BTreeMap<String, String>,
-    /// As written, since most calls are ruled out by their texts.
+    /// The raw JSON. It is parsed only on demand, since `texts` rules out most calls.
     input: String,
 }
 
@@ -33,7 +33,7 @@ impl Subject {
             keys.iter().map(|key| ((*key).to_owned(), fields.str(key).into_owned())).collect()
         };
         let texts = match tool {
-            // Its text comes from a file, which may have changed between the two.
+            // The plan's text comes from a file, which may have changed between the call and the request.
             "ExitPlanMode" => return Self { texts: BTreeMap::new(), input: String::new() },
             "Bash" => named(&["command"]),
             "Edit" | "Write" => named(&["file_path", "old_string", "new_string", "content"]),

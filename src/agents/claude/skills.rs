@@ -14,7 +14,7 @@ use crate::instructions::stack::{Allowance, Load, Scope, Skill, Stack, chars};
 use crate::text::units::{count, thousands, tilde};
 
 const LONGEST_ENTRY: u64 = 1_536;
-/// What Claude Code's own skills take of the listing. They keep their descriptions.
+/// How many characters Claude Code's built-in skills take in the listing. Their descriptions are never dropped.
 const BUILT_IN: u64 = 6_000;
 
 struct Finder<'a> {
@@ -26,7 +26,7 @@ struct Finder<'a> {
 
 pub fn add(stack: &mut Stack, place: &Place<'_>, settings: &Settings, probe: &mut Probe) {
     let mut finder = Finder { place, probe, settings, skills: Vec::new() };
-    // In the order in which they win a name.
+    // The roots are in order of precedence: of two skills with the same name, the first is used.
     let project = place
         .within_repository()
         .into_iter()
@@ -99,7 +99,7 @@ impl Finder<'_> {
         }
     }
 
-    /// Those in a folder of skills, and those that are installed and enabled.
+    /// The name and folder of each plugin that is in a `skills` folder, or that is installed and enabled.
     fn plugins(&mut self, roots: &[(PathBuf, Scope)]) -> Vec<(String, PathBuf)> {
         let folders = roots.iter().flat_map(|(root, _)| self.probe.entries(&root.join("skills")));
         let mut plugins: Vec<_> = folders
@@ -179,7 +179,7 @@ impl Finder<'_> {
 
 pub const SIGNS: [&str; 2] = ["\"Skill\"", "<command-name>"];
 
-/// The model's calls, and the user's slash commands.
+/// The skills that a record uses, as (id of the use, name): the model's Skill calls and the user's slash commands.
 pub fn uses(record: &Object<'_>) -> Vec<(String, String)> {
     let content = record.object("message").get("content");
     if record.str("type") == "user" {

@@ -20,9 +20,9 @@ use crate::domain::state::{Reported, Wait};
 use crate::system::files::{self, Cached};
 use crate::system::process::{self, Launch, Running};
 
-/// The registry is rewritten in place, so for this long a file that does not parse is only half written.
+/// A registry file is rewritten in place, so a parse error is treated as an unfinished write for this long.
 const REWRITE_TIMEOUT: TimeDelta = TimeDelta::seconds(2);
-/// How often every project folder is tried for a transcript that is not in the usual one.
+/// How often all project folders are searched for a transcript that is not at its default path.
 const SEARCH_INTERVAL: TimeDelta = TimeDelta::seconds(5);
 const UNIDENTIFIED: &str = "names a process that cannot be identified from here, as in a container, so its \
                             session is listed as running; if it has ended, delete this file";
@@ -32,7 +32,7 @@ pub struct Sessions {
     registry: HashMap<PathBuf, Registered>,
 }
 
-/// What is remembered about one registry file.
+/// The cached state of one registry file.
 #[derive(Default)]
 struct Registered {
     file: Cached<Result<Entry, String>>,
@@ -41,7 +41,7 @@ struct Registered {
     unreadable_since: Option<Time>,
     launch: Option<(Time, Launch)>,
     flags: Option<Flags>,
-    /// The pid here of a process in a container, once it has been looked for, with the entry's start.
+    /// Caches the search for a process in a container: the entry's start time, and the host's pid for it if found.
     contained: Option<(Option<Time>, Option<u32>)>,
     settings: Settings,
     transcript: Option<PathBuf>,
@@ -115,7 +115,7 @@ impl Registered {
                 if path.exists() && pid.is_none_or(|pid| process::running(pid).is_some()) {
                     problems.push(Problem::new(path, message));
                 }
-                // Its process may well be alive, but what it last said is too old to stand.
+                // The process may still be alive, but its last status is too old to trust.
                 return self.good.clone().map(|mut entry| {
                     entry.reported = Reported::Unrecognised("nothing readable".to_owned());
                     entry
@@ -132,7 +132,7 @@ impl Registered {
         self.contained.get_or_insert_with(|| (entry.started, entry.pid_outside_container())).1.is_some()
     }
 
-    /// Without `running` it gets no pid, pane or job, since those would name something else here.
+    /// Without `running`, the session gets no pid, pane or job, since those could identify something else here.
     fn live(
         &mut self,
         home: &Path,
@@ -142,7 +142,7 @@ impl Registered {
         problems: &mut Vec<Problem>,
     ) -> LiveSession {
         let transcript = self.find_transcript(home, &entry, now);
-        // The resume picker and the other dialogs of a start come before the first status.
+        // Startup dialogs, such as the resume picker, appear before the process reports its first status.
         let is_held_at_start = entry.reported == Reported::Nothing
             && (entry.is_cli && entry.host == Host::Terminal)
             && entry.started.is_some_and(|started| {
@@ -188,7 +188,7 @@ impl Registered {
         }
     }
 
-    /// By the session's id, never by which file is newest: several sessions may share a folder.
+    /// Finds the transcript by session id. The newest file may be wrong, because sessions can share a folder.
     fn find_transcript(&mut self, home: &Path, entry: &Entry, now: Time) -> Option<PathBuf> {
         let name = format!("{}.jsonl", entry.session);
         self.transcript.take_if(|known| !known.ends_with(&name) || !known.exists());
@@ -199,7 +199,7 @@ impl Registered {
                 .map(|cwd| usual_transcript(home, cwd, &entry.session))
                 .filter(|path| path.exists());
         }
-        // A long path is shortened with a hash, and a resumed session stays where it began.
+        // Search all projects: a long path is shortened with a hash, and a resumed session keeps its first folder.
         let due = self
             .searched
             .is_none_or(|last| (now - last).abs() >= SEARCH_INTERVAL || entry.since > Some(last));

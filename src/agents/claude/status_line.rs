@@ -1,4 +1,4 @@
-//! Claude Code tells its allowance only to the status line, so ours listens in on the way to the user's.
+//! Wraps the user's status line command to read the quota, which Claude Code reports only to the status line.
 
 use anyhow::{Context, Result, bail};
 use jsonc_parser::ParseOptions;
@@ -9,11 +9,11 @@ use crate::agents::json::Object;
 use crate::domain::quota::QuotaWindow;
 
 const KEY: &str = "statusLine";
-/// With ostler gone, `cat` stands in, and the user's own command runs as before.
+/// Joins ostler's command to the user's. If ostler is missing, `cat` replaces it, and the user's command still runs.
 const JOINT: &str = " --pass 2>/dev/null || cat; } | (\n";
 const END: &str = "\n)";
 const ALONE: &str = " --print 2>/dev/null";
-/// What there is when there was no file. The schema tells it from an empty one of the user's.
+/// The initial text of a settings file that ostler creates. `$schema` distinguishes it from a user's empty file.
 pub const NEW_FILE: &str =
     "{\n  \"$schema\": \"https://json.schemastore.org/claude-code-settings.json\"\n}\n";
 
@@ -30,13 +30,13 @@ pub fn windows(payload: &str) -> Vec<QuotaWindow> {
     [("five_hour", 300), ("seven_day", 10_080)].into_iter().filter_map(window).collect()
 }
 
-/// As it stands between the quotes of a JSON string.
+/// Escapes `text` for use inside a JSON string.
 fn spelt(text: &str) -> String {
     let literal = json!(text).to_string();
     literal[1..literal.len() - 1].to_owned()
 }
 
-/// Strictly, since a file that Claude Code rejects is not ours to mend. Gives any BOM too.
+/// Returns any BOM and the syntax tree. Parsing is strict, so ostler never edits a file that Claude Code rejects.
 fn parse(settings: &str) -> Result<(&str, CstRootNode)> {
     let body = settings.trim_start_matches('\u{feff}');
     Object::parse(body).context("it is not valid JSON")?;
@@ -47,7 +47,7 @@ fn command(root: &CstRootNode) -> Option<CstStringLit> {
     root.object_value()?.object_value(KEY)?.get("command")?.value()?.as_string_lit()
 }
 
-/// `tap` is our command line, quoted for a shell. The user's command keeps its very spelling.
+/// Adds `tap`, ostler's shell-quoted command line, to the status line. The user's command is kept byte for byte.
 pub fn wrapped(settings: &str, tap: &str) -> Result<String> {
     let settings = unwrapped(settings)?;
     let (bom, root) = parse(&settings)?;
@@ -63,7 +63,7 @@ pub fn wrapped(settings: &str, tap: &str) -> Result<String> {
         }
         (None, object) if object.get(KEY).is_some() => bail!("its {KEY} has no command"),
         (None, object) => {
-            // By hand, as the library would spread a file of one line over several.
+            // The key is inserted as text, because jsonc_parser would spread a one-line file over several lines.
             let (head, tail) = settings.split_at(settings.trim_end().len() - 1);
             let inside = head.split_once('{').map_or("", |(_, inside)| inside);
             let (space, comma) = match object.properties().is_empty() {

@@ -10,7 +10,7 @@ impl Stream for Claude {
             "tool_use" => Some(CallEvent::Started { id: block.string("id")?, tool: tool(&block)? }),
             "tool_result" => Some(CallEvent::Ended {
                 id: block.string("tool_use_id")?,
-                // A command that ran and failed is an error too, but it has no such tag.
+                // A command that ran and failed is also an error, but has no `<tool_use_error>` tag.
                 was_refused: block.get("is_error").is_true()
                     && block.get("content").prose().starts_with("<tool_use_error>"),
             }),

@@ -1,4 +1,4 @@
-//! What Claude Code's tool calls mean for the state and the work.
+//! Converts Claude Code's tool calls and their results to events.
 
 use std::path::Path;
 
@@ -13,11 +13,11 @@ use crate::domain::review::names_a_review;
 use crate::system::files::read_text;
 use crate::text::powershell;
 
-/// What is to be made of a call's result when it comes.
+/// What to do with a call's result when it arrives.
 #[derive(Debug)]
 pub enum Pending {
     Nothing,
-    /// The call was not seen, as when one record is read alone.
+    /// The call's own record was not read, as when a single record is decoded.
     Unknown,
     Edit(Effects),
     Shell {
@@ -67,7 +67,7 @@ pub fn begin(block: &Object<'_>, batch: &str, events: &mut Vec<Event>) -> Pendin
                 },
             )
         }
-        // A checkpoint counts only through Bash, where the hook can ask for it.
+        // Checkpoints count only in Bash calls, where the hook can ask the user to approve them.
         "Monitor" | "PowerShell" => {
             let written = input.str("command");
             let script =
@@ -140,9 +140,9 @@ pub fn role(reviews: bool, batch: &str) -> Role {
 /// Who allowed or refused a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decider {
-    /// In the agent's own dialog.
+    /// The user, in the agent's own dialog.
     User,
-    /// Ours or any other.
+    /// A hook, which may be ostler's or any other.
     Hook,
     Nobody,
 }
@@ -159,7 +159,7 @@ impl Decider {
     }
 }
 
-/// A command that failed by itself, or that something other than the user refused, has asked nothing.
+/// Records a checkpoint that the user refused. Any other failure or denial of the command submits nothing.
 fn refused(call: &str, ask: Ask, output: &str, record: &Object<'_>, events: &mut Vec<Event>) {
     let was_allowed = record.object("permissionDecision").str("decision") == "accept";
     let in_terminal = (Decider::of(record) == Decider::User && !was_allowed).then(|| Settlement {
@@ -196,7 +196,7 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
         }
     }
     let tested = match &pending {
-        // One that was refused never ran.
+        // A call that was denied has no exit code, and never ran.
         Pending::Shell { script, .. } if !failed || block.get("content").raw().contains("Exit code") => {
             effects::tested(script, failed, block.get("content").raw(), || whole_output(&result(), output()))
         }
@@ -243,7 +243,7 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
     events.extend(tested);
 }
 
-/// A long one is kept in a file, and the record has only its start.
+/// The command's complete output, if available. Long output is saved to a file, and the record has only its start.
 fn whole_output(result: &Object<'_>, shown: String) -> Option<String> {
     match result.string("persistedOutputPath") {
         Some(path) => read_text(Path::new(&path)).ok(),
@@ -283,7 +283,7 @@ fn skill_ended(name: String, result: &Object<'_>, events: &mut Vec<Event>) {
     }
 }
 
-/// The result is the subagent's report, or only a receipt for its launch.
+/// The call's result is either the subagent's report or only a confirmation that the subagent started.
 fn subagent_returned(call: String, result: &Object<'_>, output: String, events: &mut Vec<Event>) {
     let in_receipt = || Some(output.split_once("agentId: ")?.1.split_whitespace().next()?.to_owned());
     let is_receipt = result.str("status") == "async_launched" || output.starts_with("Async agent launched");
@@ -292,7 +292,7 @@ fn subagent_returned(call: String, result: &Object<'_>, output: String, events: 
         .or_else(|| in_receipt().filter(|_| is_receipt))
         .unwrap_or_else(|| call.clone());
     events.push(Event::SubagentDetached { call, id: id.clone() });
-    // The text of the result wraps the report in notices.
+    // Prefer the structured `content`, because the result's text wraps the report in notices.
     if !is_receipt {
         events.push(Event::SubagentEnded {
             id,

@@ -1,6 +1,6 @@
-//! Types into a session's tmux pane, the one way in that Claude Code takes for the user's own words.
+//! Types a message into a session's tmux pane, which is the only input that Claude Code treats as the user's own.
 //!
-//! The prompt is read before any key is sent. A message arrives with the user's draft and stash intact, or is refused.
+//! The prompt is read before any key is sent. A message is refused if it would harm the user's draft or stash.
 
 use std::path::Path;
 use std::time::Duration;
@@ -17,16 +17,16 @@ use crate::system::clock;
 use crate::system::process;
 use crate::system::tmux::Pane;
 
-/// How long a prompt must stay unchanged to count as left alone.
+/// How long the prompt must stay unchanged before ostler assumes that nobody is typing.
 const QUIET_PERIOD: Duration = Duration::from_millis(300);
-/// The same for a pane that the user has in front of them, where a pause between two keys can be longer.
+/// The quiet period for a pane that the user is looking at, where a pause between two keys can be longer.
 const QUIET_PERIOD_IN_FRONT: Duration = Duration::from_millis(1200);
-/// How many quiet periods a prompt gets in which to appear and settle.
+/// How many quiet periods to wait for the prompt to appear and stop changing.
 const ATTEMPTS: usize = 4;
-/// The effect of a key is looked for at this interval, up to [`POLLS`] times.
+/// After a key is sent, the screen is polled at this interval, up to [`POLLS`] times.
 const POLL_INTERVAL: Duration = Duration::from_millis(30);
 const POLLS: usize = 50;
-/// Each of these alone ends the session.
+/// A prompt that consists of one of these words ends the session.
 const EXITS: [&str; 6] = ["exit", "quit", ":q", ":q!", ":wq", ":wq!"];
 
 /// What must be done to the prompt before a message is pasted into it.
@@ -44,13 +44,13 @@ pub struct Method {
     pub submit: Key,
 }
 
-/// How a message can be typed into this prompt without harm to a draft or a stash.
+/// Chooses how to type a message into this prompt without losing a draft or a stash.
 pub fn decide(prompt: &Prompt, bindings: &Bindings) -> Result<Method, Refusal> {
     let submit = bindings.submit.clone().ok_or(Refusal::NoSubmitKey)?;
     let preparation = match (&prompt.content, prompt.stash) {
         (Content::Empty, _) if prompt.is_shell => Preparation::LeaveShellMode,
         (Content::Empty, _) => Preparation::None,
-        // There is one place for a stash, so a second would overwrite the first.
+        // The stash holds only one draft, so a second would overwrite the first.
         (_, Stash::Held) => return Err(Refusal::DraftAndStash),
         (_, Stash::Unknown) => return Err(Refusal::StashHidden),
         (_, Stash::Empty) => Preparation::StashDraft(bindings.stash.clone().ok_or(Refusal::NoStashKey)?),
@@ -62,7 +62,7 @@ pub fn decide(prompt: &Prompt, bindings: &Bindings) -> Result<Method, Refusal> {
 pub trait Terminal {
     fn prompt(&mut self) -> Result<Result<Prompt, Refusal>>;
 
-    /// Fails if the session's files or its process say that keys would not go to its prompt.
+    /// Fails if the session's files or process show that keys would not reach its prompt.
     fn ensure_ready(&mut self) -> Result<()>;
 
     fn is_in_front(&mut self) -> bool;
@@ -93,12 +93,12 @@ pub fn deliver(terminal: &mut impl Terminal, bindings: &Bindings, message: &Mess
         Preparation::StashDraft(key) => stash_draft(terminal, &before, key)?,
     }
     terminal.submit(&typed(message), &method.submit)?;
-    // The message has gone. If this fails, the user's text is still in the prompt or in the stash.
+    // The message is already sent. If restoring fails, the user's text is still in the prompt or in the stash.
     let _ = restore(terminal, &before, bindings);
     Ok(())
 }
 
-/// The prompt, once it has stayed the same for a moment.
+/// Returns the prompt once it has stayed unchanged for a quiet period.
 fn settled_prompt(terminal: &mut impl Terminal) -> Result<Prompt> {
     let quiet = if terminal.is_in_front() { QUIET_PERIOD_IN_FRONT } else { QUIET_PERIOD };
     let mut last = terminal.prompt()?;
@@ -114,7 +114,7 @@ fn settled_prompt(terminal: &mut impl Terminal) -> Result<Prompt> {
     bail!(last.err().unwrap_or(Refusal::UserIsTyping))
 }
 
-/// Whether the prompt comes to satisfy `is_wanted`. It fails as soon as a dialog opens.
+/// Polls until the prompt satisfies `is_wanted`. Returns false on timeout, and fails as soon as a dialog opens.
 fn wait_for(terminal: &mut impl Terminal, is_wanted: impl Fn(&Prompt) -> bool) -> Result<bool> {
     for _ in 0..POLLS {
         let is_there = terminal.prompt()?.is_ok_and(|prompt| is_wanted(&prompt));
@@ -141,7 +141,7 @@ fn stash_draft(terminal: &mut impl Terminal, before: &Prompt, key: &Key) -> Resu
     match wait_for(terminal, is_stashed) {
         Ok(true) => Ok(()),
         Ok(false) => match terminal.prompt()? {
-            // A draft would have been stashed, so the text is a placeholder.
+            // The stash key changed nothing, so the text is a placeholder and not a draft.
             Ok(prompt) if prompt == *before && prompt.content == Content::Unclear && !prompt.is_shell => {
                 terminal.ensure_ready()
             }
@@ -152,7 +152,7 @@ fn stash_draft(terminal: &mut impl Terminal, before: &Prompt, key: &Key) -> Resu
     }
 }
 
-/// After a message, Claude Code moves a stashed prompt into the box, and leaves a stashed shell command in the stash.
+/// Restores the prompt. After a message, Claude Code unstashes a draft, but leaves a shell command in the stash.
 fn restore(terminal: &mut impl Terminal, before: &Prompt, bindings: &Bindings) -> Result<()> {
     let (key, is_due): (_, fn(&Prompt) -> bool) = match (&before.content, before.stash) {
         (Content::Empty, Stash::Held) => {
@@ -204,7 +204,7 @@ impl Terminal for SessionPane<'_> {
     }
 }
 
-/// In a dialog, Enter would approve. In a shell or an editor, the words would be commands.
+/// Fails unless keys would reach the prompt. In a dialog, Enter would approve. A shell or editor would run the text.
 fn is_ready(home: &Path, session: &str, pid: u32) -> Result<()> {
     let mut live_sessions = Sessions::new(home).scan(clock::now()).live_sessions.into_iter();
     let live = live_sessions
@@ -219,10 +219,10 @@ fn is_ready(home: &Path, session: &str, pid: u32) -> Result<()> {
     Ok(())
 }
 
-/// What keeps words from being run.
+/// The prefix that stops Claude Code from treating `text` as a command.
 pub(super) fn lead_in(text: &str) -> &'static str {
     match () {
-        // A space does not keep these from running.
+        // Slash commands and exit words run even after a leading space.
         () if text.starts_with('/') || EXITS.contains(&text) => "Message: ",
         () if text.starts_with(['!', '#', '&', '?']) => " ",
         () => "",
@@ -232,7 +232,7 @@ pub(super) fn lead_in(text: &str) -> &'static str {
 fn typed(message: &Message) -> String {
     let text = message.text();
     let before = if message.is_command() { "" } else { lead_in(text) };
-    // Without a space, Enter would continue the line or complete the word.
+    // Without a trailing space, Enter would continue the line or accept a completion instead of submitting.
     let completes = text.split_whitespace().next_back().is_some_and(|word| word.starts_with(['@', '/', ':']));
     let after = if text.ends_with('\\') || completes { " " } else { "" };
     format!("{before}{text}{after}")

@@ -1,6 +1,6 @@
-//! Finds a Claude Code that waits at its trust or login dialog, which comes before it registers a session.
+//! Finds Claude Code processes that wait at the trust or login dialog, and so have not registered a session yet.
 //!
-//! By then it has made `sessions/<pid>.<hash>.key`. That file is a credential, so only its name and time are read.
+//! Such a process has created `sessions/<pid>.<hash>.key`. That is a credential, so only its name and time are read.
 
 use std::path::{Path, PathBuf};
 
@@ -14,15 +14,15 @@ use crate::domain::session::Process;
 use crate::domain::state::{Reported, Wait};
 use crate::system::{files, process};
 
-/// How long a start may take before a dialog must be the cause.
+/// A process that takes longer than this to start is assumed to be waiting at a dialog.
 pub const START_TIMEOUT: TimeDelta = TimeDelta::seconds(3);
-/// The file outlives `kill -9`, so it counts only for a process that started about when it was made.
+/// The key file survives `kill -9`, so it counts only if the process started within this time of the file's creation.
 const START_TOLERANCE: TimeDelta = TimeDelta::seconds(30);
-/// These can run for long and make the file too, but they never start a session.
+/// These subcommands can run for a long time and also create a key file, but they never start a session.
 const SUBCOMMANDS: [&str; 10] =
     ["mcp", "attach", "logs", "gateway", "auth", "setup-token", "ultrareview", "install", "update", "plugin"];
 
-/// `paths` are all the files of the registry's folder.
+/// The processes that wait at a startup dialog. `paths` are all the files in the registry folder.
 pub fn waiting(paths: &[PathBuf], now: Time) -> impl Iterator<Item = LiveSession> {
     paths.iter().filter_map(move |path| {
         let (pid, _) = path.file_name()?.to_str()?.strip_suffix(".key")?.split_once('.')?;

@@ -1,4 +1,4 @@
-//! Sends the daemon an answer or a message, over a connection of its own.
+//! Sends an answer or a message to Codex's daemon, over a separate connection.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use crate::domain::answer::{Answer, Message};
 use crate::domain::decision::{Decision, Route};
 use crate::domain::request::Request;
 
-/// How long the daemon may take to repeat a pending request, or to say that it is resolved.
+/// How long to wait for the daemon to resend a pending request, or to confirm that it is resolved.
 const TIMEOUT: Duration = Duration::from_secs(2);
 const SENT_BACK: &str = "Do not implement this plan. Ask me what should change.";
 
@@ -56,7 +56,7 @@ fn input(text: &str) -> Value {
     json!([{"type": "text", "text": text}])
 }
 
-/// Starts a turn, or adds to the one that is running.
+/// Sends `text` to the running turn, or starts a new turn with it.
 fn say(connection: &mut Connection, thread: &str, text: &str) -> Result<Receipt> {
     if let Some(turn) = connection.running_turn(thread)?
         && steer(connection, thread, &turn, text)?
@@ -69,7 +69,7 @@ fn say(connection: &mut Connection, thread: &str, text: &str) -> Result<Receipt>
     Ok(Receipt::Sent)
 }
 
-/// Says whether the turn was still running.
+/// Adds `text` to a turn. Returns whether the turn was still running.
 fn steer(connection: &mut Connection, thread: &str, turn: &str, text: &str) -> Result<bool> {
     let params = json!({"threadId": thread, "expectedTurnId": turn, "input": input(text)});
     Ok(connection.call("turn/steer", params).context(MaybeDelivered)?.is_ok())
@@ -77,7 +77,7 @@ fn steer(connection: &mut Connection, thread: &str, turn: &str, text: &str) -> R
 
 fn settle_plan(connection: &mut Connection, to: &Contact, text: &str, mode: &str) -> Result<Receipt> {
     let id = &to.live.id;
-    // The thread is read afterwards, since the user may have answered in the dialog meanwhile.
+    // Close the dialog before reading the thread, since the user may have answered in the dialog meanwhile.
     let is_closed = plan_dialog::close(to);
     let reply = connection.call("thread/read", json!({"threadId": id}))??;
     let thread = Object::of(&reply).object("thread");
@@ -88,7 +88,7 @@ fn settle_plan(connection: &mut Connection, to: &Contact, text: &str, mode: &str
     Ok(if is_closed { Receipt::Sent } else { Receipt::DialogLeftOpen })
 }
 
-/// Subscribing makes the daemon repeat the request, if it is still pending.
+/// Answers a request. Subscribing to the thread makes the daemon resend the request, if it is still pending.
 fn resolve(
     connection: &mut Connection,
     thread: &str,
@@ -103,7 +103,7 @@ fn resolve(
     let text = connection.wait_for(TIMEOUT, is_ours)?.context("it was answered in the agent's terminal")?;
     let message = Object::of(&text);
     let result = asking::result(&message, &decision.request, answer).context("Codex takes no such answer")?;
-    // A result has no place for words. Sent first, they are waiting when the model is next called.
+    // A result cannot carry the user's note. The note is sent first, so that the model's next call includes it.
     if let Some(words) = answer.words() {
         let is_running = steer(connection, thread, &message.object("params").str("turnId"), words)?;
         ensure!(is_running, "its turn takes no words now; answer without them");

@@ -11,7 +11,7 @@ const COMMAND: &str = "item/commandExecution/requestApproval";
 const FILE_CHANGE: &str = "item/fileChange/requestApproval";
 const ACCESS: &str = "item/permissions/requestApproval";
 const QUESTIONS: &str = "item/tool/requestUserInput";
-/// Fields that say where a request belongs, or repeat it.
+/// Fields left out of a request's details, because they only identify it or repeat what is already shown.
 const BOOKKEEPING: [&str; 13] = [
     "threadId",
     "turnId",
@@ -28,7 +28,7 @@ const BOOKKEEPING: [&str; 13] = [
     "kind",
 ];
 
-/// One item may ask twice, as when a command fails in the sandbox. The JSON-RPC id does not outlast the daemon.
+/// A stable key for a request. An item may ask twice (after a sandbox failure), and JSON-RPC ids end with the daemon.
 pub fn reference(message: &Object<'_>) -> Option<String> {
     let params = message.object("params");
     let is_known = [COMMAND, FILE_CHANGE, ACCESS, QUESTIONS].contains(&&*message.str("method"));
@@ -37,12 +37,12 @@ pub fn reference(message: &Object<'_>) -> Option<String> {
     is_known.then(|| parts.trim_end_matches('/').to_owned())
 }
 
-/// The item whose changes the request is about, which it does not hold itself.
+/// The id of the item that holds a file change request's changes. The request does not include them.
 pub fn patch_item(message: &Object<'_>) -> Option<String> {
     message.object("params").string("itemId").filter(|_| message.str("method") == FILE_CHANGE)
 }
 
-/// `changes` are those of [`patch_item`].
+/// Parses a request from the daemon. `changes` come from the item that [`patch_item`] names.
 pub fn request(message: &Object<'_>, changes: Option<Json<'_>>) -> Option<Request> {
     let params = message.object("params");
     let (act, always) = match &*message.str("method") {
@@ -91,7 +91,7 @@ pub fn questions(asked: &Object<'_>) -> Request {
     }
 }
 
-/// One that does not block has a title and plain options.
+/// Parses a question. A non-blocking question has a `title`, and plain strings as options.
 pub fn question(asked: &Object<'_>, key: String) -> Question {
     let choice = |option: Json<'_>| match option.string() {
         Some(label) => Choice::new(label, ""),
@@ -106,7 +106,7 @@ pub fn question(asked: &Object<'_>, key: String) -> Question {
     }
 }
 
-/// The script in `/bin/bash -lc 'SCRIPT'`. Any other program stays in view.
+/// Extracts the script from `/bin/bash -lc 'SCRIPT'`. A command that runs any other program is shown whole.
 fn script(command: String) -> String {
     let is_shell = |program: &str| {
         ["/bin/", "/usr/bin/"]
@@ -131,7 +131,7 @@ fn change(change: Json<'_>) -> FileChange {
     FileChange { path: (*change.str("path")).into(), verb, diff }
 }
 
-/// The offered decision that also covers later commands, and what it means.
+/// The offered decision that also allows later commands, and its description for the user.
 fn lasting(params: &Object<'_>) -> Option<(Value, String)> {
     params.get("availableDecisions").items().find_map(|offered| {
         let prefix = offered.object().object("acceptWithExecpolicyAmendment").get("execpolicy_amendment");

@@ -1,7 +1,7 @@
-//! Listens to the daemon for the status of its threads, and for what they ask.
+//! Listens to Codex's daemon for the status and the pending requests of its threads.
 //!
-//! It subscribes to a thread only while that waits, because a subscriber keeps it loaded after its
-//! terminal quits.
+//! The listener subscribes to a thread only while the thread waits for the user, because a subscription keeps a
+//! thread loaded after its terminal quits.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -19,22 +19,22 @@ use crate::agents::{Asked, Feed};
 use crate::domain::Time;
 use crate::domain::state::{Reported, Wait};
 
-/// How long the first news waits for the request of a thread that is waiting.
+/// How long the first update is delayed for the daemon to resend the requests of waiting threads.
 const REPLAY_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Thread {
     pub status: Reported,
-    /// When the status changed, if that was while we listened.
+    /// When the status changed, if it changed while ostler was connected.
     pub since: Option<Time>,
     pub parent: Option<String>,
-    /// Made by Codex for its own ends, such as writing a title.
+    /// Whether Codex created the thread for internal use, such as writing a title.
     pub is_ephemeral: bool,
     pub name: Option<String>,
     pub cwd: Option<PathBuf>,
     pub model: Option<String>,
     pub rollout: Option<PathBuf>,
-    /// Each with its JSON-RPC id, by which it is said to be resolved.
+    /// The pending requests, each with the JSON-RPC id that the daemon uses to report it resolved.
     pub asked: Vec<(String, Asked)>,
     is_subscribed: bool,
 }
@@ -47,7 +47,7 @@ impl Thread {
 
 pub type Loaded = HashMap<String, Thread>;
 
-/// Sends all loaded threads after each change, and last the reason why the connection ended.
+/// Sends all loaded threads after each change. Its last message is the reason why the connection ended.
 pub struct Listener {
     pub home: PathBuf,
     pub news: Sender<Result<Loaded, String>>,
@@ -101,7 +101,7 @@ impl Daemon {
         Ok(())
     }
 
-    /// A thread that has closed since it was named is passed over.
+    /// Adds a thread to `loaded`, unless it has closed since the daemon mentioned it.
     fn read(&mut self, id: String) -> Result<()> {
         if let Ok(reply) = self.connection.call("thread/read", json!({"threadId": id}))? {
             self.loaded.insert(id, parse(&Object::of(&reply).object("thread")));
@@ -114,7 +114,7 @@ impl Daemon {
             self.loaded.iter_mut().filter(|(_, thread)| thread.waits() != thread.is_subscribed)
         {
             thread.is_subscribed = thread.waits();
-            // If it refuses, the wait is listed without its request.
+            // If the daemon refuses, the thread is shown as waiting, but without its request.
             let _ = match thread.is_subscribed {
                 true => {
                     self.connection.call("thread/resume", json!({"threadId": id, "excludeTurns": true}))?
@@ -125,7 +125,7 @@ impl Daemon {
         Ok(())
     }
 
-    /// Takes in one message, and says whether it changed anything.
+    /// Handles one message from the daemon, and returns whether it changed anything.
     fn follow(&mut self, patience: Option<Duration>) -> Result<bool> {
         let Some(text) = self.connection.next(patience)? else { return Ok(false) };
         let message = Object::of(&text);
@@ -144,7 +144,7 @@ impl Daemon {
                 }
             }
             ("thread/status/changed", None) => self.read(id)?,
-            // The thread goes on in a new rollout, which the next scan finds.
+            // The thread continues in a new rollout, which the next scan finds.
             ("thread/reverted", Some(_)) => {}
             ("thread/name/updated", Some(thread)) => thread.name = params.string("threadName"),
             ("thread/closed", _) => drop(self.loaded.remove(&id)),
@@ -163,7 +163,7 @@ impl Daemon {
             self.loaded[&id].asked.iter().all(|(_, asked)| asked.reference != *reference)
         };
         let Some(reference) = asking::reference(message).filter(is_new) else { return Ok(()) };
-        // Only the whole history has the changes of a patch that began before we subscribed.
+        // If a patch began before ostler subscribed, its changes are only in the thread's full history.
         let item = asking::patch_item(message);
         let history = match item {
             Some(_) => self.connection.call("thread/resume", json!({"threadId": id}))?.unwrap_or_default(),

@@ -1,4 +1,4 @@
-//! Codex's rollout records, as events.
+//! Decodes Codex's rollout records into events.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -17,29 +17,29 @@ use crate::domain::quota::QuotaWindow;
 use crate::domain::verdict::Verdict;
 
 const OPEN_CALLS: usize = 128;
-/// What the terminal sends when the user accepts a plan, and how it opens one in a cleared context.
+/// The prompt that Codex's terminal sends when a plan is accepted. `CARRIED_PLAN` is its form in a cleared context.
 pub const ACCEPTANCE: &str = "Implement the plan.";
 const CARRIED_PLAN: (&str, &str) = ("Read the approved plan at ", " and implement it.");
-/// Around the answers to questions that did not block.
+/// The tag around the answers to non-blocking questions.
 pub const REPLY_TAG: &str = "send_user_message_question_reply";
-/// Stands for the id of the reviewer that `/review` runs.
+/// A placeholder id for the reviewer that `/review` runs.
 const REVIEW: &str = "/review";
 
 #[derive(Default)]
 pub struct Rollout {
-    /// A fork copies its parent's first record in after its own.
+    /// Whether `session_meta` was read. Only the first counts, because a fork copies its parent's after its own.
     identified: bool,
     in_plan_mode: bool,
     in_review: bool,
-    /// Of this turn, which states it before it names its model.
+    /// The current turn's context window, kept because the turn states it before it names its model.
     window: Option<u64>,
-    /// Goes up whenever the agent hears from a subagent: those spawned in between are one round.
+    /// Increases whenever a subagent ends. Subagents spawned between two increases are one review round.
     batch: u64,
     open: VecDeque<(String, Pending)>,
-    /// Subagents' thread ids, by the paths that they sign their messages with.
+    /// The thread id of each subagent, keyed by the agent path that is the `author` of its messages.
     subagents: HashMap<String, String>,
     last_call: String,
-    /// The latest commands that were seen to outlast their calls, or to end.
+    /// The process ids of the latest commands that outlasted their calls, or that ended.
     terminals: VecDeque<String>,
 }
 
@@ -56,7 +56,7 @@ impl Decoder for Rollout {
             "turn_context" => self.turn_context(&payload(), events),
             "event_msg" => self.event(&payload(), record, events),
             "response_item" => self.response(&payload(), events),
-            // It follows the model's reply at once, where `token_count` waits for the tool.
+            // This record comes right after the model's reply, whereas `token_count` waits for the tool to finish.
             "token_usage_record" => {
                 events.extend(payload().object("usage").get("total_tokens").count().map(Event::Used))
             }
@@ -121,7 +121,7 @@ impl Rollout {
                 self.item(&event.object("item"), events);
                 tools::date_test_runs(event, events);
             }
-            // Before items, each kind had an event of its own.
+            // Older versions write a separate event type for each kind of item.
             "user_message" => self.prompt(&event.str("message"), events),
             "agent_message" => said(&event.str("message"), events),
             "patch_apply_end" if event.get("success").is_true() => {
@@ -256,7 +256,7 @@ impl Rollout {
         }
     }
 
-    /// The message after a proposed plan is its answer: the terminal's dialog leaves no other record.
+    /// The message after a proposed plan is the answer to it, because the terminal's dialog leaves no other record.
     fn prompt(&mut self, text: &str, events: &mut Vec<Event>) {
         if self.in_review {
             return;
@@ -316,7 +316,7 @@ impl Rollout {
         self.end_subagent(REVIEW.to_owned(), Outcome::Judged(verdict, words), events);
     }
 
-    /// A subagent's status, as older versions give it.
+    /// Decodes a subagent's status in the format of older versions.
     fn heard(&mut self, id: &str, status: &Object<'_>, events: &mut Vec<Event>) {
         if let Some(report) = status.string("completed") {
             self.end_subagent(id.to_owned(), Outcome::Reported(report), events);
@@ -369,7 +369,7 @@ fn token_count(event: &Object<'_>, record: &Object<'_>, events: &mut Vec<Event>)
         })
     };
     let windows: Vec<QuotaWindow> = ["primary", "secondary"].into_iter().filter_map(window).collect();
-    // Other ids are allowances of single models.
+    // Other limit ids are quotas for individual models.
     if !windows.is_empty() && matches!(&*limits.str("limit_id"), "" | "codex") {
         events.push(Event::Quota(windows));
     }

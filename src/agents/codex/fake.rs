@@ -1,4 +1,4 @@
-//! Writes the files that a Codex session would, for the demo, tests and benchmarks.
+//! A fake Codex session that writes the same files as a real one, for the demo, tests and benchmarks.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{Result, Write};
@@ -12,7 +12,7 @@ use crate::system::clock;
 
 static REWINDS: AtomicU32 = AtomicU32::new(0);
 
-/// A session off the daemon, which lives until this is dropped.
+/// A session that runs outside the daemon. It is live until this value is dropped.
 pub struct FakeSession {
     pub id: String,
     pub rollout: PathBuf,
@@ -28,12 +28,12 @@ pub struct FakeSession {
 }
 
 impl FakeSession {
-    /// `number` tells it from other stand-ins of the same moment.
+    /// `number` makes the id unique among fakes that start in the same millisecond.
     pub fn start(home: &Path, cwd: &Path, number: u32) -> Result<Self> {
         Self::start_with(home, number, json!({"cwd": cwd, "source": "cli"}))
     }
 
-    /// `meta` is the rollout's first record, less the id.
+    /// `meta` is the payload of the rollout's first record, without the id.
     pub fn start_with(home: &Path, number: u32, mut meta: Value) -> Result<Self> {
         let (id, locks) = (new_id(number), home.join("thread-writer-locks"));
         fs::create_dir_all(&locks)?;
@@ -54,18 +54,18 @@ impl FakeSession {
         Ok(session)
     }
 
-    /// Goes back to before the last `prompts` prompts, or the first, in a new rollout.
+    /// Undoes the last `prompts` prompts, or all if there are fewer, and continues in a new rollout.
     pub fn rewind(&mut self, prompts: usize) -> Result<()> {
         let kept = self.prompts.len().saturating_sub(prompts);
         let Some(base) = self.prompts.drain(kept..).next() else { return Ok(()) };
-        // Within one millisecond, only a greater number makes it the later file.
+        // The new file's id must sort after the earlier ids, even within the same millisecond.
         let part = new_id(REWINDS.fetch_add(1, Ordering::Relaxed)).replace("-8000-", "-9000-");
         self.rollout = new_rollout(&self.home, &format!("{}_{part}", self.id))?;
         self.meta["history_base"] = base;
         self.append("session_meta", self.meta.clone())
     }
 
-    /// Starts a new thread that goes on from the end of this one.
+    /// Starts a new thread that continues from the end of this one.
     pub fn fork(&self, number: u32) -> Result<Self> {
         let mut meta = self.meta.clone();
         (meta["forked_from_id"], meta["history_base"]) = (json!(self.id), self.end()?);
@@ -166,7 +166,7 @@ impl FakeSession {
 }
 
 impl Drop for FakeSession {
-    /// A child that another thread is just starting shares the descriptor, so closing it is not enough.
+    /// Unlocks explicitly. Closing is not enough, as a child that another thread is spawning shares the descriptor.
     fn drop(&mut self) {
         let _ = self.lock.unlock();
     }

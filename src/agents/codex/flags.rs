@@ -1,4 +1,4 @@
-//! Codex's options, and those that give a later session the same sandbox, approval policy and model.
+//! Codex's command-line options, and how a later session inherits the sandbox, approval policy and model.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ use crate::system::files;
 use crate::system::tail::{Piece, Tail};
 
 const OPTIONS: &[Group] = &[
-    // The rollout says what came of the first three.
+    // The first three options need not be inherited, because the rollout records their effect.
     Group(
         Values::None,
         Role::Once,
@@ -83,7 +83,7 @@ impl CommandLine for Codex {
         let config = files::read_text(&origin.session.key.home.path.join("config.toml")).unwrap_or_default();
         let config: toml::Table = toml::from_str(&config).unwrap_or_default();
         let mut notes = Vec::from_iter(remove_grants(&mut flags, origin));
-        // `--config` can take a session off the daemon, so it is given only where the value could differ.
+        // `--config` can make a session run outside the daemon, so it is passed only if the value could differ.
         let has_layers = flags.has("--profile") || flags.has("--config");
         let set = |flags: &mut Flags, key: &str, value: toml::Value, default: toml::Value| {
             let (table, name) = key.split_once('.').map_or((Some(&config), key), |(table, name)| {
@@ -103,7 +103,7 @@ impl CommandLine for Codex {
             None => read_only("Its sandbox is not known"),
             _ if flags.may_lack_restriction => read_only("A restriction may be missing"),
             _ if approval.is_none() => read_only("Its approval policy cannot be given on the command line"),
-            // A resumed thread returns to plan mode.
+            // This applies only to a live session, because a resumed thread returns to plan mode by itself.
             _ if recorded.is_planning && origin.live.is_some() => {
                 read_only("Codex cannot start in plan mode")
             }
@@ -157,7 +157,7 @@ fn setting(text: &str) -> (Vec<&str>, Value) {
 }
 
 fn remove_grants(flags: &mut Flags, origin: &Origin<'_>) -> Option<String> {
-    // Codex refuses the settings of a server that has no command or address, so all of them go together.
+    // Codex rejects settings for an MCP server with no command or URL, so all of its settings are removed together.
     let added_server = |text: &String| match setting(text) {
         (path, value) if path.len() == 2 && path[0] == "mcp_servers" => {
             value.get("command").or(value.get("url")).map(|_| path[1].to_owned())
@@ -200,10 +200,10 @@ struct Recorded {
 
 enum Sandbox {
     ReadOnly,
-    /// With the values under `[sandbox_workspace_write]`.
+    /// Holds the values of the `[sandbox_workspace_write]` table.
     WorkspaceWrite([(&'static str, bool); 3]),
     Off,
-    /// A permission profile of the user's, which `--sandbox` would replace.
+    /// A user-defined permission profile, which `--sandbox` would override.
     Named(String),
 }
 
@@ -211,7 +211,7 @@ impl Recorded {
     fn read(rollout: &Path) -> Self {
         let mut recorded = Self::default();
         let finders = ["\"turn_context\"", "\"thread_settings\""].map(memmem::Finder::new);
-        // What cannot be read stays unknown, and the strictest setting is used in its place.
+        // A setting that cannot be read stays unknown, and the strictest value is used instead.
         let _ = Tail::new(rollout).read(u64::MAX, |piece| {
             if let Piece::Line { bytes, .. } = piece
                 && finders.iter().any(|finder| finder.find(bytes).is_some())

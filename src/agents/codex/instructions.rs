@@ -1,4 +1,4 @@
-//! The instruction files and skills that Codex loads, in its order.
+//! Lists the instruction files and skills that Codex loads, in the order in which it loads them.
 
 use std::path::{Path, PathBuf};
 
@@ -67,7 +67,7 @@ pub fn stack(place: &Place<'_>, probe: &mut Probe) -> Stack {
             limit: config.project_doc_max_bytes.unwrap_or(PROJECT_BYTES),
             unit: "bytes",
         },
-        // A fiftieth of the window, at four bytes a token.
+        // The skill listing may take 2% of the window, at four bytes per token.
         listing: Allowance { used: 0, limit: window * 4 / 50, unit: "bytes" },
         warnings: Vec::new(),
         problems: Vec::new(),
@@ -84,7 +84,7 @@ pub fn stack(place: &Place<'_>, probe: &mut Probe) -> Stack {
             trust == "untrusted",
         );
     }
-    // Beside another file of its folder, a new one would hide that or be hidden by it.
+    // Offer no new file in a folder that already has one, because one of the two would shadow the other.
     stack
         .slots
         .retain(|slot| stack.files.iter().all(|layer| layer.source.path.parent() != slot.path.parent()));
@@ -98,7 +98,7 @@ fn is_blank(source: &Source) -> bool {
     source.text.as_deref().is_ok_and(|text| text.trim().is_empty())
 }
 
-/// Of one folder's files only the first loads. Those of all the project's folders share one budget.
+/// Adds one folder's files, of which only the first loads. All the project's files share one byte budget.
 fn add_first(stack: &mut Stack, sources: Vec<Source>, owner: Option<&Path>, is_untrusted: bool) {
     let Some(first) = sources.first().cloned() else { return };
     let scope = if owner.is_some() { Scope::Project } else { Scope::User };
@@ -213,7 +213,7 @@ fn add_skills(stack: &mut Stack, place: &Place<'_>, folders: &[&Path], config: &
 
 pub const SIGNS: [&str; 1] = ["SKILL.md"];
 
-/// A skill is put before the model when the user names it. Otherwise the model reads its file.
+/// The skills that a record uses. Codex inserts a skill that the user names. Otherwise the model reads `SKILL.md`.
 pub fn uses(record: &Object<'_>) -> Vec<(String, String)> {
     let item = record.object("payload");
     let names: Vec<String> = match (&*record.str("type"), &*item.str("type")) {

@@ -1,4 +1,4 @@
-//! Starting and stopping Codex, and what it leaves behind.
+//! Starts and stops Codex, and reads the files and output that its sessions leave.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -23,7 +23,7 @@ impl Launcher for Codex {
 
     fn arguments(&self, start: &Start, flags: &[String], has_terminal: bool) -> Option<Vec<String>> {
         has_terminal.then(|| match start {
-            // It would run what follows a leading `!` in a shell.
+            // Codex would run a task that starts with `!` as a shell command, so a space is put first.
             Start::Fresh { task: Some(task), .. } => [
                 flags,
                 &task_arguments(&format!(
@@ -127,7 +127,7 @@ impl Launcher for Codex {
         let (info, count) =
             (event.object("info"), |usage: &Object<'_>, part| usage.get(part).count().unwrap_or(0));
         let last = info.object("last_token_usage");
-        // The event is repeated with the same running total.
+        // Codex repeats the event with the same running total, so that total serves as an id to remove duplicates.
         let id = format!("#{}", info.object("total_token_usage").get("total_tokens").count()?);
         Some((
             id,

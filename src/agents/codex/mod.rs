@@ -1,4 +1,4 @@
-//! Codex: a lock for each loaded thread, a rollout for each prompted one, and a daemon that runs most.
+//! The Codex adapter. A loaded thread has a lock file and, once prompted, a rollout. Most threads run in a daemon.
 
 mod answering;
 mod asking;
@@ -35,9 +35,9 @@ use crate::instructions::stack::{Scope, Stack};
 use crate::system::tmux::Pane;
 pub use rpc::socket;
 
-/// The usable part of the smaller window among the bundled models.
+/// The default context window: the usable part of the smaller window among Codex's bundled models.
 const USUAL_WINDOW: u64 = 258_400;
-/// Codex counts this much as always in use, and leaves it out of its percentage.
+/// Codex counts this many tokens as always in use, and leaves them out of its percentage.
 const BASELINE: u64 = 12_000;
 
 pub struct Codex;
@@ -62,7 +62,7 @@ impl Vendor for Codex {
 
     fn context(&self, usage: &Usage, limits: &Limits) -> Context {
         let window = usage.stated_window.unwrap_or(USUAL_WINDOW.max(usage.peak));
-        // The stated window is 95% of the configured one, and it compacts at 90% of that.
+        // The stated window is 95% of the configured window, and Codex compacts at 90% of the configured window.
         let usual = window * 90 / 95;
         Context {
             used: usage.used,

@@ -1,4 +1,4 @@
-//! The "Implement this plan?" dialog. Only Codex's terminal knows of it, so an answer through the daemon leaves it open.
+//! Closes the "Implement this plan?" dialog. It exists only in Codex's terminal, so answers via the daemon leave it.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use crate::system::process;
 use crate::system::tmux::{Pane, Screen};
 
 const ESCAPE: &str = "\x1b";
-/// After Esc, the screen is looked at with this interval, up to [`POLLS`] times.
+/// After Esc, the screen is polled at this interval, up to [`POLLS`] times.
 const POLL_INTERVAL: Duration = Duration::from_millis(30);
 const POLLS: usize = 50;
 
@@ -16,7 +16,7 @@ const POLLS: usize = 50;
 enum Dialog {
     Open,
     Closed,
-    /// Another view or dialog covers the place.
+    /// Another view or dialog is in front, so the state is unknown.
     Hidden,
 }
 
@@ -44,9 +44,9 @@ fn own_pane(to: &Contact) -> Option<Pane> {
     Pane::of(terminal::client(to, true)?).ok()
 }
 
-/// Presses Esc if the pane is certainly this thread's and shows the dialog. Returns whether the dialog is known to be closed.
+/// Presses Esc if the pane is surely this thread's and shows the dialog. Returns whether it is known to be closed.
 ///
-/// Call it before the answer starts a turn, which an Esc that misses the dialog would interrupt.
+/// Call this before the answer starts a turn, because an Esc that misses the dialog would interrupt the turn.
 pub fn close(to: &Contact) -> bool {
     let Some(pane) = own_pane(to) else { return !may_be_open(to) };
     match Dialog::in_pane(&pane) {

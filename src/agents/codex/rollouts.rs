@@ -1,7 +1,7 @@
-//! Where a thread's rollouts are, and what their first lines say.
+//! Finds a thread's rollouts (Codex's transcript files), and reads the metadata in their first lines.
 //!
-//! A rewind goes on in a new file, `rollout-TIME-THREAD_PART.jsonl`. Its first line, like a fork's, names the file
-//! that holds the conversation so far and how many of its bytes count.
+//! After a rewind, a thread continues in a new file, `rollout-TIME-THREAD_PART.jsonl`. Its first line, like a fork's,
+//! names the file that holds the earlier conversation, and how many bytes of that file belong to it.
 
 use std::path::{Path, PathBuf};
 
@@ -14,16 +14,16 @@ use crate::domain::Time;
 use crate::system::{files, tail};
 
 const ID_LENGTH: usize = 36;
-/// How many rewinds and forks are followed back. They could form a loop.
+/// The most rewinds and forks that are followed back. There is a limit because they could form a loop.
 const GENERATIONS: usize = 500;
 
-/// A thread's id is a UUID of version 7, which begins with the time.
+/// When a thread or rollout was created. Its id is a version 7 UUID, which begins with a timestamp.
 pub fn created(id: &str) -> Option<Time> {
     let millis = id.get(..13).filter(|_| id.get(14..15) == Some("7"))?.replace('-', "");
     DateTime::from_timestamp_millis(i64::from_str_radix(&millis, 16).ok()?)
 }
 
-/// The ids of its thread and of the file itself. They are the same until a rewind, and later files have greater ids.
+/// A rollout's thread id and file id. They are equal until a rewind, and later files have greater ids.
 pub fn ids(rollout: &Path) -> Option<(&str, &str)> {
     let stem = rollout.file_name()?.to_str()?.strip_suffix(".jsonl")?;
     let (before, part) = stem.split_at_checked(stem.len().saturating_sub(ID_LENGTH))?;
@@ -32,7 +32,7 @@ pub fn ids(rollout: &Path) -> Option<(&str, &str)> {
     Some((thread.unwrap_or(part), part))
 }
 
-/// The folders of the days from one time to another, in whichever time zone.
+/// The date folders for a time range, with an extra day at each end to cover every time zone.
 pub fn days(sessions: &Path, from: Time, to: Time) -> impl Iterator<Item = PathBuf> {
     let days = (from - TimeDelta::days(1)).date_naive().iter_days();
     days.take_while(move |day| *day <= (to + TimeDelta::days(1)).date_naive())
@@ -43,7 +43,7 @@ fn listed(folders: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item = Pa
     folders.into_iter().flat_map(|folder| files::list(&folder).unwrap_or_default())
 }
 
-/// The file with this id. It is looked for only in the folders of the day on which it was made.
+/// Finds the rollout with this file id. Only the date folders around its creation time are searched.
 pub fn find(sessions: &Path, id: &str) -> Option<PathBuf> {
     let created = created(id)?;
     listed(days(sessions, created, created)).find(|path| ids(path).is_some_and(|(_, part)| part == id))
@@ -57,14 +57,14 @@ pub fn of_thread(folders: impl IntoIterator<Item = PathBuf>, id: &str) -> Vec<Pa
     own
 }
 
-/// The folder that holds the days' folders, for a rollout that is in one or in the archive.
+/// The `sessions` folder for a rollout that is in a date folder or in `archived_sessions`.
 fn sessions_folder(rollout: &Path) -> Option<PathBuf> {
     let mut folders = rollout.ancestors().take(5);
     let top = folders.find(|folder| folder.ends_with("sessions") || folder.ends_with("archived_sessions"))?;
     Some(top.with_file_name("sessions"))
 }
 
-/// The files that its thread wrote before the rewind that made this one, oldest first.
+/// The rollouts that the thread wrote before the rewind that created `rollout`, oldest first.
 pub fn superseded(rollout: &Path) -> Option<Vec<PathBuf>> {
     let (thread, part) = ids(rollout).filter(|(thread, part)| thread != part)?;
     let sessions = sessions_folder(rollout)?;
@@ -91,7 +91,7 @@ pub fn all(folder: &Path) -> Vec<(String, PathBuf)> {
     found.into_iter().map(|(thread, _, path)| (thread, path)).collect()
 }
 
-/// The conversation before this file's first record, oldest first. `None` while its first line is being written.
+/// The files with the conversation before `rollout`, oldest first. `None` while its first line is being written.
 pub fn inherited(rollout: &Path) -> Option<Vec<Inherited>> {
     let mut line = tail::line_at(rollout, 0).unwrap_or_else(|_| b"\n".to_vec());
     let is_whole = || str::from_utf8(&line).is_ok_and(|line| Object::parse(line).is_ok());
@@ -122,7 +122,7 @@ fn base_in(first_line: &[u8]) -> Option<(String, u64)> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Meta {
     pub cwd: Option<PathBuf>,
-    /// The session's id, which for a subagent is not its own.
+    /// The id of the session. For a subagent, this differs from its own thread id.
     pub root: String,
     pub is_subagent: bool,
     pub is_headless: bool,

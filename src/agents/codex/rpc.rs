@@ -1,4 +1,4 @@
-//! JSON-RPC over a WebSocket over the daemon's Unix socket.
+//! A client for Codex's daemon, which speaks JSON-RPC over a WebSocket on a Unix socket.
 
 use std::io::ErrorKind;
 use std::os::unix::net::UnixStream;
@@ -12,7 +12,7 @@ use tungstenite::{Message, WebSocket};
 
 use crate::agents::json::Object;
 
-/// How long the daemon may take over a reply.
+/// How long to wait for the daemon's reply.
 const TIMEOUT: Duration = Duration::from_secs(2);
 
 pub fn socket(home: &Path) -> PathBuf {
@@ -28,7 +28,7 @@ pub struct Connection {
 
 impl Connection {
     pub fn open(home: &Path) -> Result<Self> {
-        // The link's own path may be too long for a socket address. Its target is short.
+        // Resolve the symlink first: its own path may be too long for a socket address, but its target is short.
         let stream = UnixStream::connect(socket(home).canonicalize()?)?;
         stream.set_read_timeout(Some(TIMEOUT))?;
         stream.set_write_timeout(Some(TIMEOUT))?;
@@ -43,7 +43,7 @@ impl Connection {
         Ok(connection)
     }
 
-    /// The outer error is the connection's, and the inner one the daemon's refusal.
+    /// Calls a method. The outer error is a connection failure, and the inner error is the daemon's refusal.
     pub fn call(&mut self, method: &str, params: Value) -> Result<Result<String>> {
         self.last_id += 1;
         self.send(&json!({"id": self.last_id, "method": method, "params": params}))?;
@@ -74,15 +74,15 @@ impl Connection {
         Ok(last.filter(|turn| turn.str("status") == "inProgress").and_then(|turn| turn.string("id")))
     }
 
-    /// The next notification or request, unless `patience` runs out.
+    /// The next notification or request, or `None` on timeout.
     ///
-    /// A request that the user has not answered must be left alone: even an error in reply would reject it.
+    /// Never reply to a request that the user has not answered: even an error reply would reject it.
     pub fn next(&mut self, patience: Option<Duration>) -> Result<Option<String>> {
         self.socket.get_ref().set_read_timeout(patience.map(|span| span.max(Duration::from_millis(1))))?;
         self.backlog.pop_front().map_or_else(|| self.receive(), |text| Ok(Some(text)))
     }
 
-    /// Passes over other messages.
+    /// Waits for a message that satisfies `is_wanted`, and discards the others. Returns `None` on timeout.
     pub fn wait_for(
         &mut self,
         patience: Duration,
@@ -109,7 +109,7 @@ impl Connection {
                 Err(tungstenite::Error::Io(error)) if error.kind() == ErrorKind::WouldBlock => {
                     return Ok(None);
                 }
-                // Ctrl+Z interrupts a read that has a time limit.
+                // Ctrl+Z interrupts a read that has a timeout, so the read is retried.
                 Err(tungstenite::Error::Io(error)) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) => return Err(error.into()),
             }

@@ -23,21 +23,21 @@ use crate::system::tail::{Piece, Reached, Tail};
 use crate::system::{file_locks, process};
 
 const RECONNECT_DELAY: TimeDelta = TimeDelta::seconds(1);
-/// How soon after a thread Codex opens its automatic reviewer.
+/// Codex opens a thread's automatic reviewer within this time of the thread itself.
 const REVIEWER_DELAY: TimeDelta = TimeDelta::seconds(2);
 
 pub struct Threads {
     home: PathBuf,
     link: Link,
-    /// As the daemon last told them. Empty while it cannot be heard.
+    /// The loaded threads in the daemon's last update. It is empty while the daemon is unreachable.
     loaded: Loaded,
-    /// Why the last connection ended, until another one works.
+    /// Why the last connection ended. It is cleared when a new connection works.
     fault: Option<String>,
     known: HashMap<String, Known>,
     names: Names,
     daemon_pid: Cached<Option<u32>>,
     compact_at: Cached<Option<u64>>,
-    /// The latest days' folders as they were at the last scan.
+    /// The stamps of the most recent date folders at the last scan, used to detect new rollouts.
     latest_days: Vec<Option<Stamp>>,
 }
 
@@ -46,13 +46,13 @@ enum Link {
     Up(Receiver<Result<Loaded, String>>),
 }
 
-/// What has been found on disk of one thread.
+/// The files and metadata found on disk for one thread.
 #[derive(Default)]
 struct Known {
     rollout: Option<PathBuf>,
     meta: Option<Meta>,
     searched_everywhere: bool,
-    /// When a newer rollout was last looked for.
+    /// The time of the last search for a newer rollout.
     checked: Option<Time>,
 }
 
@@ -89,9 +89,9 @@ impl Threads {
             .collect())
     }
 
-    /// Whether a thread with no rollout is another's automatic reviewer. Only the time of its lock shows that.
+    /// Whether a thread with no rollout is another thread's automatic reviewer. The only evidence is its lock's time.
     fn is_reviewer(&self, id: &str, pid: Option<u32>, held: &[(String, Option<u32>)]) -> bool {
-        // A crash leaves a lock file, which the next process uses again.
+        // A lock file can be older than its process, because the file left by a crash is reused.
         let loaded = |id: &str| {
             let started = pid.and_then(process::running).map(|running| running.started);
             files::modified(&self.lock_folder().join(format!("{id}.lock"))).max(started)
@@ -138,7 +138,7 @@ impl Threads {
         [own].into_iter().chain(self.loaded.values().filter(is_below))
     }
 
-    /// The thread's own status, or the more pressing one of a subagent below it.
+    /// The status of the thread, or of one of its subagents if that is more urgent.
     fn status_with_subagents(&self, id: &str, own: &Thread) -> (Reported, Option<Time>) {
         let mut family = self.family(id, own);
         let waiting = family
@@ -180,7 +180,7 @@ impl Threads {
             Some(thread) => self.status_with_subagents(id, thread),
             None => (Reported::Nothing, None),
         };
-        // The daemon's own folder is that of whichever terminal started it.
+        // The daemon's working folder is ignored, because it comes from whichever terminal started the daemon.
         let launch = pid.filter(|_| !on_daemon).map(|pid| process::launch(pid, &[])).unwrap_or_default();
         let started = running.map(|running| running.started).max(rollouts::created(id).filter(|_| on_daemon));
         Some(LiveSession {
@@ -192,7 +192,7 @@ impl Threads {
             cwd: thread.and_then(|thread| thread.cwd.clone()).or_else(|| meta?.cwd.clone()).or(launch.cwd),
             model: thread.and_then(|thread| thread.model.clone()),
             mode: None,
-            // A thread with a profile never runs on the daemon, and the rollout records the rest.
+            // Daemon threads need no flags: they never have a profile, and the rollout records the other settings.
             flags: if on_daemon {
                 Some(Flags::default())
             } else {
@@ -230,7 +230,7 @@ impl Source for Threads {
             compact_at_tokens: *self.compact_at.get(&self.home.join("config.toml"), compact_at),
             ..Limits::default()
         };
-        // The first client to greet a fresh daemon lends it its name, so wait until it runs a thread.
+        // A new daemon takes its client name from the first client to connect, so wait until it runs a thread.
         let may_be_daemon = |pid: Option<u32>| {
             pid.zip(daemon).map_or_else(|| rpc::socket(&self.home).exists(), |(pid, daemon)| pid == daemon)
         };
@@ -263,7 +263,7 @@ impl Source for Threads {
 }
 
 impl Known {
-    /// Only a thread on the daemon tells of a rewind, so every thread is followed by its files.
+    /// Switches to the thread's newest rollout. Only daemon threads report a rewind, so the files are checked.
     fn follow_rewinds(&mut self, sessions: &Path, id: &str, now: Time) {
         let Some(rollout) = &self.rollout else { return };
         let made = || rollouts::created(rollouts::ids(rollout)?.1);
@@ -281,7 +281,7 @@ impl Known {
                 .filter(|path| path.exists())
                 .or_else(|| rollouts::find(sessions, id));
         }
-        // One that is in no usual place is there from the start: it was resumed.
+        // Search everywhere only once: a rollout in an unusual place is a resumed one, so it already exists.
         if self.rollout.is_none() && !std::mem::replace(&mut self.searched_everywhere, true) {
             self.rollout =
                 rollouts::all(sessions).into_iter().find(|(found, _)| found == id).map(|(_, path)| path);
@@ -292,7 +292,7 @@ impl Known {
     }
 }
 
-/// Threads' names, from an index that Codex appends to.
+/// The names of threads, from an index file that Codex appends to.
 struct Names {
     tail: Tail,
     by_id: HashMap<String, String>,
@@ -303,7 +303,7 @@ impl Names {
         Self { tail: Tail::new(path), by_id: HashMap::new() }
     }
 
-    /// Without the index, a thread goes by its first prompt.
+    /// Reads new lines of the index. If there is no index, a thread is named after its first prompt.
     fn refresh(&mut self) {
         let reached = self.tail.read(u64::MAX, |piece| {
             if let Piece::Line { bytes, .. } = piece {

@@ -1,4 +1,4 @@
-//! Finds the tmux pane of a thread. The daemon does not say which terminal, if any, shows one.
+//! Finds the tmux pane of a thread. The daemon does not report which terminal, if any, shows a thread.
 
 use std::path::Path;
 
@@ -35,7 +35,7 @@ pub fn clients(to: &Contact) -> Vec<u32> {
 /// The process in a tmux pane that shows a thread of the daemon.
 pub fn client(to: &Contact, must_be_sure: bool) -> Option<u32> {
     let clients = clients(to);
-    // One that was started on this thread may have moved on to another.
+    // These are only candidates: a client that was started on this thread may have switched to another.
     let is_there = |pid: &&u32| {
         let launch = process::launch(**pid, &[]);
         launch.cwd == to.live.cwd || launch.arguments.contains(&to.live.id)
@@ -54,7 +54,7 @@ pub fn client(to: &Contact, must_be_sure: bool) -> Option<u32> {
     panes.pop().filter(|_| panes.is_empty()).map(|(pid, _)| pid)
 }
 
-/// One name may be part of another, or of the project's, which ends the title.
+/// Whether `title` names only this thread. A name may be part of another, or of the project name that ends the title.
 fn names_only(title: &str, name: &str, neighbours: &[Option<String>]) -> bool {
     let title = title.rsplit_once(" | ").map_or(title, |(start, _)| start);
     let mut shown = neighbours.iter().flatten().filter(|other| title.contains(*other));

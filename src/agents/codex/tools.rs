@@ -1,4 +1,4 @@
-//! What Codex's tool calls mean for the state and the work.
+//! Converts Codex's tool calls and their output to events.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -10,11 +10,11 @@ use crate::domain::event::{Call, CallKind, Event, Role, Subagent};
 use crate::domain::prose::{first_line, headline, words};
 use crate::domain::review::names_a_review;
 
-/// What is to be made of a call's output when it comes.
+/// What to do with a call's output when it arrives.
 #[derive(Debug)]
 pub enum Pending {
     Nothing,
-    /// Old rollouts have no other record of what a patch or a command, whose script this has, did.
+    /// The effects of a patch or command, and the command's script. Old rollouts have no other record of them.
     Effects(Effects, DirectCommand),
     Spawn,
 }
@@ -42,7 +42,7 @@ impl DirectCommand {
     }
 }
 
-/// The test run in a command that has ended.
+/// The test run event for a finished command, if the command ran tests.
 pub fn test_run(script: &str, command: &Object<'_>) -> Option<Event> {
     let has_failed = command.get("exit_code").count() != Some(0);
     let output = || Some(command.str("aggregated_output").into_owned());
@@ -50,7 +50,7 @@ pub fn test_run(script: &str, command: &Object<'_>) -> Option<Event> {
     Some(in_folder(run, &folder(&command.str("cwd"))))
 }
 
-/// A command can outlast its call, so only its own record says when it began.
+/// Sets the start time of test runs from the command's own record, because a command can outlast its call.
 pub fn date_test_runs(record: &Object<'_>, events: &mut [Event]) {
     for event in events {
         if let Event::Tested(run) = event {
@@ -78,7 +78,7 @@ fn folder(cwd: &str) -> PathBuf {
     OsString::from_vec(bytes).into()
 }
 
-/// Reviewers that are spawned with the same `batch` are one round.
+/// Reviewers that are spawned with the same `batch` count as one review round.
 pub fn begin(payload: &Object<'_>, batch: u64, events: &mut Vec<Event>) -> Pending {
     let (id, name) = (payload.str("call_id").into_owned(), payload.str("name"));
     let (source, arguments) = (payload.str("input"), payload.str("arguments"));
@@ -113,7 +113,7 @@ pub fn begin(payload: &Object<'_>, batch: u64, events: &mut Vec<Event>) -> Pendi
             (label, CallKind::Delegation, Pending::Spawn)
         }
         "wait_agent" => ("Wait for subagents".to_owned(), CallKind::Delegation, Pending::Nothing),
-        // These come back as the agent's own messages.
+        // These calls are recorded again as agent messages, and are decoded there.
         "request_user_input_async" | "send_message_to_user_async" => return Pending::Nothing,
         other => (headline(other), CallKind::Plain, Pending::Nothing),
     };
@@ -134,7 +134,7 @@ fn spawned(call: String, arguments: &Object<'_>, batch: u64) -> Subagent {
     }
 }
 
-/// The script in `["bash", "-lc", SCRIPT]`, or else the words as they are.
+/// The script in `["bash", "-lc", SCRIPT]`, or else the arguments joined with spaces.
 pub fn script(command: Json<'_>) -> String {
     let words: Vec<String> = command.items().filter_map(Json::string).collect();
     match &words[..] {
@@ -157,7 +157,7 @@ pub fn command(call: &Object<'_>) -> Option<String> {
     Object::of(&call.str("arguments")).string("cmd").or_else(|| code_command(&call.str("input")))
 }
 
-/// In code mode a call is JavaScript. Its first command or patch says what it is about.
+/// Labels a call in code mode, where a call is JavaScript, by its first command or patch.
 fn code_label(source: &str) -> String {
     if let Some(command) = code_command(source) {
         return first_line(&command);
@@ -170,7 +170,7 @@ fn code_label(source: &str) -> String {
     if edits.is_empty() { headline(tool) } else { edit_label(&edits) }
 }
 
-/// The `changes` of an applied patch.
+/// Converts the `changes` of an applied patch to events.
 pub fn file_changes(changes: &Object<'_>, events: &mut Vec<Event>) {
     events.extend(changes.entries().map(|(path, change)| {
         let change = change.object();
@@ -185,7 +185,7 @@ pub fn file_changes(changes: &Object<'_>, events: &mut Vec<Event>) {
     events.extend(gone.map(|(path, _)| Event::Removed(path.into_owned().into())));
 }
 
-/// Whether a direct call's output says that it worked, in any version's way.
+/// Whether a direct call's output reports success, in the format of any Codex version.
 pub fn succeeded(output: &str) -> bool {
     let head = &output[..output.floor_char_boundary(300)];
     let worked = ["Success. Updated", "Process exited with code 0", "Exit code: 0"]

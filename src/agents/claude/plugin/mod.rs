@@ -1,4 +1,4 @@
-//! The plugin folder through which Claude Code runs our hook.
+//! The files of the plugin through which Claude Code runs ostler's hook.
 
 pub mod switches;
 
@@ -7,20 +7,20 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 pub const RELOAD: &str = "/reload-plugins";
-/// A link here puts `ostler` on the PATH of the agent's commands.
+/// A link at this path in the plugin folder puts `ostler` on the PATH of the agent's commands.
 pub const PROGRAM: &str = "bin/ostler";
-/// The agent ends a hook after this many seconds, and a request may wait over a weekend.
+/// The permission hook's timeout in seconds. It is long because a request may wait over a weekend.
 const LONGEST_WAIT: u64 = 7 * 86_400;
 const QUICK: u64 = 5;
-/// For those that may have to wait for the transcript, or read it.
+/// The timeout in seconds for hooks that may have to wait for the transcript, or read it.
 const SLOW: u64 = 30;
 
 /// The file that lists the hooks.
 pub const HOOKS: &str = "hooks/hooks.json";
-/// The tools whose calls pass the gates.
+/// Matches the tools whose calls the gates check.
 const GATED_TOOLS: &str =
     "^(Bash|Monitor|PowerShell|Edit|MultiEdit|Write|NotebookEdit|mcp__.*__create_pull_request)$";
-/// The same, as earlier versions wrote it.
+/// The values of [`GATED_TOOLS`] in earlier versions of ostler.
 const EARLIER_GATED_TOOLS: [&str; 1] =
     ["^(Bash|Edit|MultiEdit|Write|NotebookEdit|mcp__.*__create_pull_request)$"];
 
@@ -32,12 +32,12 @@ pub fn upgraded(hooks: &str) -> Option<String> {
         .map(|earlier| hooks.replace(earlier, GATED_TOOLS))
 }
 
-/// It loads from here with no change to `settings.json`.
+/// The plugin's folder. Claude Code loads a plugin from here without any change to `settings.json`.
 pub fn folder(home: &Path) -> PathBuf {
     home.join("skills/ostler")
 }
 
-/// Each file's path within the folder, and its text. `words` are the hook's command line.
+/// The plugin's files, as (path within the folder, text). `words` is the hook's command line.
 pub fn files(words: &[&str]) -> Vec<(&'static str, String)> {
     let run = |seconds: u64| json!([{"hooks": [{"type": "command", "command": words.first(), "args": words.get(1..), "timeout": seconds}]}]);
     let mut before_calls = run(SLOW);

@@ -1,4 +1,4 @@
-//! The settings, flags and variables that keep Claude Code from running our hook.
+//! Detects the settings, flags and environment variables that stop Claude Code from running ostler's hook.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ const POLICY_FOLDERS: [&str; 2] = ["etc/claude-code", "Library/Application Suppo
 const FLAGS: [&str; 2] = ["--bare", "--safe-mode"];
 const VARIABLES: [&str; 2] = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
 
-/// What turns the hook off.
+/// A setting, flag or environment variable that turns the hook off.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Switch {
     pub name: &'static str,
@@ -25,12 +25,12 @@ pub struct Switch {
 /// The switches that one settings file mentions, each with whether it turns the hook off.
 type Layer = Vec<(&'static str, bool)>;
 
-/// Reads each settings file again only when it changes.
+/// A cache of settings files. Each is read again only when it changes.
 #[derive(Default)]
 pub struct Switches(HashMap<PathBuf, Cached<Layer>>);
 
 impl Switches {
-    /// `project` and `pid` are a session's. Without them, the answer is for any session of `home`.
+    /// Finds what turns the hook off for the session with `project` and `pid`, or without them, for all of `home`.
     pub fn find(
         &mut self,
         home: &Path,
@@ -46,7 +46,7 @@ impl Switches {
             let load = |file: &Path| parse(&files::read_text(file).unwrap_or_default(), is_policy);
             (self.0.entry(file.clone()).or_default().get(&file, load).clone(), Some(file))
         };
-        // The layers are in rising precedence.
+        // Later layers override earlier ones.
         let mut layers = vec![read(home.join("settings.json"), false)];
         if let Some(project) = project {
             let root = project.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(project);
