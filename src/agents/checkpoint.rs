@@ -1,6 +1,6 @@
-//! The `checkpoint` commands: what they take and print, and how they are known in a transcript.
+//! The `checkpoint` commands: their arguments, their output, and how they are recognized in a transcript.
 //!
-//! They write nothing, since they may run in a sandbox.
+//! The commands write no files, because they may run in a sandbox.
 
 use std::path::{Path, PathBuf};
 
@@ -22,7 +22,7 @@ const TEXT_LIMIT: usize = 8_000;
 const WRAPPERS: [&str; 7] = ["env", "command", "exec", "timeout", "nohup", "time", "nice"];
 const PLAN_LINES: [&str; 3] = ["ostler: plan ", "ostler: title ", "ostler: sha256 "];
 const ASKED: &str = "ostler: this is not an answer. Unless the user's answer follows, in a message that starts with \"[ostler:\", end your turn now and wait for it.";
-/// As the shell gave them, which the command line need not show.
+/// Starts the output line that holds a waiver's texts after shell expansion, which the command line may not show.
 const TEXTS: &str = "ostler: asked ";
 const HANDED_OFF: &str = "ostler: handoff note ";
 const REPORTED: &str = "ostler: reported a round of ";
@@ -87,7 +87,7 @@ pub fn read_plan(file: &Path) -> Result<String, String> {
 }
 
 impl Checkpoint {
-    /// The lines to print, or what the agent has to correct.
+    /// Returns the lines to print, or an error that tells the agent what to correct.
     pub fn run(&self) -> Result<Vec<String>, String> {
         Ok(match self {
             Self::Plan { file } => {
@@ -162,7 +162,7 @@ impl From<Reviewed> for Subject {
 pub struct Invocation {
     pub program: String,
     verb: String,
-    /// `None` if its arguments are wrong, or only the shell can tell what they are.
+    /// `None` if the arguments are invalid, or are known only after shell expansion.
     pub checkpoint: Option<Checkpoint>,
 }
 
@@ -176,7 +176,7 @@ impl Invocation {
 #[derive(Debug, Default)]
 pub struct Script {
     pub invocations: Vec<Invocation>,
-    /// Whether there is nothing in it but one of them, in plain words.
+    /// Whether the script is a single checkpoint command with literal arguments.
     pub is_alone: bool,
 }
 
@@ -214,12 +214,12 @@ impl Script {
         }
     }
 
-    /// What it asks, if it is fit to be put in a dialog.
+    /// The script's request, if the script is a single checkpoint command and so can be shown in a dialog.
     pub fn sole_ask(&self) -> Option<Ask> {
         self.invocations.first().filter(|_| self.is_alone)?.checkpoint.as_ref()?.ask()
     }
 
-    /// One that stood among other commands counts only where its own output shows that it ran.
+    /// Adds the events of a finished script. A checkpoint among other commands counts only if its output is there.
     pub fn ran(&self, call: &str, output: &str, succeeded: bool, events: &mut Vec<Event>) {
         let after = |lead: &'static str| output.lines().filter_map(move |line| line.strip_prefix(lead));
         let is_sure = self.is_alone && succeeded;

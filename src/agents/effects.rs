@@ -1,4 +1,4 @@
-//! What a shell command or patch does to the work, once it has succeeded.
+//! The effects of a successful shell command or patch: edits, removals, pushes and pull requests.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,7 @@ use crate::domain::prose;
 use crate::evidence::scripts;
 use crate::text::shell::{self, Command};
 
-/// Scripts without one of these are not worth parsing.
+/// A script that contains none of these strings is not parsed.
 const HINTS: [&str; 12] = [
     "/pulls",
     "git ",
@@ -28,9 +28,9 @@ const HINTS: [&str; 12] = [
 pub struct Effects {
     pub edits: Vec<Edit>,
     pub opens_pull_request: bool,
-    /// Pushes, removals and the like, which bear only on the evidence.
+    /// Events such as pushes and removals, which matter only for the evidence.
     pub others: Vec<Event>,
-    /// Where its `cd`s lead.
+    /// The folder that the script's `cd` commands lead to.
     pub folder: PathBuf,
 }
 
@@ -51,7 +51,7 @@ impl Effects {
                         && !arguments.contains(&"GET");
                     effects.opens_pull_request |=
                         is_posted || [["pr", "create"], ["pr", "new"], ["mr", "create"]].into_iter().any(has);
-                    // Its own description is no edit.
+                    // Writing the file that holds the pull request's description does not count as an edit.
                     effects.edits.retain(|edit| !arguments.iter().any(|word| edit.path.ends_with(word)));
                 }
                 ("git", ["push", ..] | ["-C" | "-c", _, "push", ..]) => {
@@ -71,7 +71,7 @@ impl Effects {
                 }
             }
         }
-        // Where a path has an expansion, the file could be anywhere.
+        // A path with a shell expansion could name any file, so it is dropped.
         effects.edits.retain(|edit| !edit.path.to_string_lossy().contains(['$', '`', '~']));
         effects
     }
@@ -84,7 +84,7 @@ impl Effects {
         self.edits.is_empty() && self.others.is_empty() && !self.opens_pull_request
     }
 
-    /// `output` is asked for only if it matters: a pull request counts when its address was printed.
+    /// Adds the effects to `events`. `output` is called only for a pull request, which counts if its URL was printed.
     pub fn happen(self, output: impl FnOnce() -> String, events: &mut Vec<Event>) {
         events.extend(self.edits.into_iter().map(Event::Edited));
         events.extend(self.others);
@@ -106,7 +106,7 @@ pub fn tested(
     scripts::run_in(script, has_failed, recorded, output).map(|run| Event::Tested(Box::new(run)))
 }
 
-/// A helper that goes to the background as soon as it begins.
+/// Adds the events of a subagent that starts in the background.
 pub fn launched(id: String, label: String, role: Role, events: &mut Vec<Event>) {
     events.push(Event::SubagentBegan(Subagent { call: id.clone(), label, role }));
     events.push(Event::SubagentDetached { call: id.clone(), id });
@@ -122,7 +122,7 @@ pub fn changed(path: &str) -> Edit {
     Edit { path: path.into(), change: Change::Patched }
 }
 
-/// `Edit a.rs, b.rs`.
+/// A label such as `Edit a.rs, b.rs`.
 pub fn edit_label(edits: &[Edit]) -> String {
     let names: Vec<String> = edits.iter().map(|edit| name_of(&edit.path)).collect();
     prose::headline(&format!("Edit {}", names.join(", ")))
@@ -147,7 +147,7 @@ fn edits(command: &Command) -> Vec<Edit> {
     }
 }
 
-/// The files of a patch in Codex's `*** Update File: path` format.
+/// The edits in a patch in Codex's `*** Update File: path` format.
 fn patched(patch: &str) -> Vec<Edit> {
     let edit = |section: &str| {
         let (header, body) = section.split_once('\n').unwrap_or((section, ""));

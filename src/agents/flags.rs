@@ -14,7 +14,7 @@ pub trait CommandLine: Sync {
     /// Every option that the tested version takes.
     fn options(&self) -> &'static [Group];
 
-    /// The part of an option's value that may be stored and shown: no prompt, and no credential.
+    /// The part of an option's value that may be stored and shown. It holds no prompt and no credential.
     fn storable(&self, name: &str, value: &str) -> Option<String>;
 
     /// Whether a session may be less restricted without this value, or without the part that is not stored.
@@ -27,14 +27,14 @@ pub trait CommandLine: Sync {
 /// A session that is to be resumed or continued.
 pub struct Origin<'a> {
     pub session: &'a Session,
-    /// `Some` when a fresh session continues a live one.
+    /// The live session, if a new session is to continue one.
     pub live: Option<&'a Contact>,
     pub are_flags_known: bool,
 }
 
 pub struct Inherited {
     pub flags: Flags,
-    /// Sentences for the user on what is not known, or will differ.
+    /// Messages that tell the user which settings are unknown or will differ.
     pub notes: Vec<String>,
 }
 
@@ -49,22 +49,22 @@ pub enum Values {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
-    /// It concerns one start, as `--resume` does. No later session gets it.
+    /// The option applies to one launch only, as `--resume` does. No later session inherits it.
     Once,
-    /// It can widen what a session may do, so config never adds it to a session that goes on.
+    /// The option can widen permissions, so it is never added from config to a resumed or continued session.
     Loosens,
-    /// It can work either way. Config adds it only where the session's own options are unknown.
+    /// The option can widen or restrict. It is added from config only if the session's own options are unknown.
     Mixed,
-    /// It only restricts a session or changes its display, so config may always add it.
+    /// The option only restricts a session or changes its display, so it may always be added from config.
     Safe,
 }
 
-/// Options with the same values and role. Spaces separate options, and `|` the names of one.
+/// Options with the same value count and role. Spaces separate options, and `|` separates an option's aliases.
 pub struct Group(pub Values, pub Role, pub &'static str);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Flag {
-    /// The first of its names in its [`Group`].
+    /// The option's canonical name, which is its first alias in its [`Group`].
     pub name: String,
     pub values: Vec<String>,
 }
@@ -75,7 +75,7 @@ pub struct Flags {
     list: Vec<Flag>,
     /// The names of options that were unknown, or whose values were not stored in full.
     pub incomplete: Vec<String>,
-    /// Whether one of those options may have been a restriction.
+    /// Whether one of the `incomplete` options may have been a restriction.
     #[serde(default)]
     pub may_lack_restriction: bool,
 }
@@ -105,7 +105,7 @@ pub fn split_command(agent: Agent, command: &[String]) -> (&[String], &[String])
     let program = command.iter().rposition(|word| !is_option(word) && name_of(word.as_ref()) == agent.name());
     let is_the_agents = |word: &String| match program {
         Some(_) => is_option(word),
-        // A short option may be the wrapper's.
+        // A short option may belong to the wrapper, so only long options count.
         None => word.starts_with("--") && look_up(agent, split(word).0).is_some(),
     };
     let after = program.map_or(1, |at| at + 1);
@@ -114,9 +114,9 @@ pub fn split_command(agent: Agent, command: &[String]) -> (&[String], &[String])
 }
 
 impl Flags {
-    /// Those of a running agent. `None` if its command line is not the agent's, or has been overwritten.
+    /// The options of a running agent. `None` if the command line is not the agent's, or has been overwritten.
     pub fn of_process(agent: Agent, arguments: &[String]) -> Option<Self> {
-        // An interpreter may come first.
+        // The program's name may follow an interpreter, such as `node`.
         let program = arguments.iter().take(2).position(|word| word.contains(agent.name()))?;
         let words = &arguments[program + 1..];
         let is_retitled = arguments[program].starts_with(&format!("{} ", agent.name()))
@@ -158,7 +158,7 @@ impl Flags {
         }
     }
 
-    /// The options that a later session starts from: the session's own, and those of config that cannot loosen them.
+    /// The options that a later session starts from: the session's own, plus configured ones that cannot loosen them.
     pub fn merge(agent: Agent, own: Option<Self>, configured: Self) -> Self {
         let is_known = own.is_some();
         let mut merged = own.unwrap_or_default();
@@ -178,7 +178,7 @@ impl Flags {
         serde_json::from_str(text).ok()
     }
 
-    /// As text for the store, without prompts and credentials.
+    /// Serializes the options for the store, without prompts and credentials.
     pub fn to_stored(&self, agent: Agent) -> String {
         let mut stored = Self { list: Vec::new(), ..self.clone() };
         for flag in &self.list {
@@ -197,8 +197,8 @@ impl Flags {
         serde_json::to_string(&stored).unwrap_or_default()
     }
 
-    /// Removes what grants a permission if a restriction may be missing, since that restriction may have limited it.
-    /// `without_grants` gives what is left of an option. The result is a note that names what was removed.
+    /// Removes permission grants if a restriction may be missing, since that restriction may have limited them.
+    /// `without_grants` returns what is left of an option. The result is a note that names the affected options.
     pub fn remove_grants(
         &mut self,
         origin: &Origin<'_>,
@@ -229,7 +229,7 @@ impl Flags {
         self.list.iter().any(|flag| flag.name == name)
     }
 
-    /// Removes every use of an option, and gives its last value.
+    /// Removes every use of an option, and returns its last value.
     pub fn remove(&mut self, name: &str) -> Option<String> {
         self.list.extract_if(.., |flag| flag.name == name).last()?.values.pop()
     }
@@ -245,7 +245,7 @@ impl Flags {
         self.list.iter().flat_map(|flag| flag.words(Clone::clone)).collect()
     }
 
-    /// One line for the user, with no credential and no long text.
+    /// Describes the options on one line for the user. Credentials are hidden and long values are shortened.
     pub fn describe(&self, agent: Agent) -> String {
         const LONGEST: usize = 80;
         let describe = |flag: &Flag| {
@@ -263,7 +263,7 @@ impl Flags {
 
 impl Flag {
     fn words(&self, write: impl Fn(&String) -> String) -> Vec<String> {
-        // As a word of its own, such a value would be read as an option.
+        // As a separate argument, a value that starts with `-` would be read as an option.
         if self.values.iter().any(|value| is_option(value)) {
             return self.values.iter().map(|value| format!("{}={}", self.name, write(value))).collect();
         }

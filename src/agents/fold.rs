@@ -1,4 +1,4 @@
-//! Folds a transcript file, with what its subagents' files and its predecessor add to it.
+//! Builds a [`Transcript`] from a session's file, its subagents' files and the files of the sessions it continues.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -15,24 +15,24 @@ use crate::domain::{Time, files, prose};
 use crate::system::files::read_text;
 use crate::system::tail::{Reached, Tail};
 
-/// Files remembered of one subagent's edits.
+/// The most edited files that are remembered for one subagent.
 const EDITS: usize = 200;
 
-/// How far a chain of handoffs is followed back. It could be a loop.
+/// The most handoffs that are followed back. The limit is needed because the chain could be a loop.
 const GENERATIONS: u8 = 16;
 
 pub struct Fold {
     pub transcript: Transcript,
     agent: Agent,
     records: Records,
-    /// Of the subagents that are running, by the call that began them.
+    /// The transcripts of the running subagents, each with the id of the call that started it.
     subagents: Vec<(String, Side)>,
-    /// For a predecessor: when its work was taken over, and how many sessions back it is.
+    /// Set when reading a predecessor session: the time of its handoff, and how many sessions back it is.
     until: Option<Time>,
     generation: u8,
 }
 
-/// A file read for what it adds to another. Its own subagents and predecessor are not followed.
+/// A subagent's transcript, read for what it adds to its parent's. Its own subagents and predecessor are not read.
 pub struct Side {
     pub transcript: Transcript,
     pub edits: Vec<Edit>,
@@ -54,7 +54,7 @@ impl Side {
         self.records.path()
     }
 
-    /// Says whether anything changed.
+    /// Reads the new records, and returns whether the file changed.
     fn read(&mut self) -> bool {
         let reached = self.records.read(u64::MAX, |event, mark| {
             if let Event::Edited(edit) = &event {
@@ -116,7 +116,7 @@ impl Fold {
                         generation: *generation + 1,
                         ..Self::new(*agent, Tail::new(earlier))
                     };
-                    // One that has been deleted leaves nothing to take over.
+                    // The error is ignored, because a deleted transcript has nothing to inherit.
                     let _ = before.read(u64::MAX);
                     transcript.inherit(before.transcript);
                 }
@@ -135,7 +135,7 @@ impl Fold {
         })
     }
 
-    /// Reads what the running subagents have written, and says whether there was anything.
+    /// Reads the new records of the running subagents, and returns whether any of their files changed.
     pub fn follow_subagents(&mut self) -> bool {
         let running = &self.transcript.subagents;
         self.subagents.retain(|(call, _)| running.iter().any(|subagent| subagent.subagent.call == *call));
@@ -153,14 +153,14 @@ impl Fold {
         self.subagents.iter().find(|(call, _)| *call == subagent.subagent.call).map(|(_, side)| side)
     }
 
-    /// With those of the subagents that still run.
+    /// The session's activity, joined with that of its running subagents.
     pub fn activity(&self) -> Activity {
         let mut activity = self.transcript.activity.clone();
         self.subagents.iter().for_each(|(_, side)| activity.join(side.transcript.activity.clone()));
         activity
     }
 
-    /// The parts of [`Self::doings`], without a copy.
+    /// The parts of [`Self::activity`], borrowed instead of copied.
     pub fn each_activity(&self) -> impl Iterator<Item = &Activity> {
         self.subagents.iter().map(|(_, side)| &side.transcript.activity).chain([&self.transcript.activity])
     }
@@ -182,7 +182,7 @@ fn open_subagent(agent: Agent, parent: &Path, subagent: &RunningSubagent) -> Opt
     vendor(agent).subagent_transcript(parent, subagent).map(|path: PathBuf| Side::new(agent, &path))
 }
 
-/// Takes from an ended subagent's own file what the parent's does not say: its edits, test runs or report.
+/// Adds what only a finished subagent's transcript records to its parent: edits, test runs or the report.
 fn absorb(
     parent: &mut Transcript,
     subagent: &RunningSubagent,
@@ -197,7 +197,7 @@ fn absorb(
         parent.apply(Event::AnsweredInTerminal(call), mark);
     }
     if !is_reviewer {
-        // Its own record has the true times of its edits.
+        // The edit times come from the subagent's activity, because `mark` has only the time when it ended.
         let mut activity = std::mem::take(&mut parent.activity);
         side.edits.into_iter().for_each(|edit| parent.apply(Event::Edited(edit), mark));
         activity.join(side.transcript.activity);

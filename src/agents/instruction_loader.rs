@@ -1,4 +1,4 @@
-//! What an agent loads at the start of a session.
+//! Finds the instruction files and skills that an agent loads at the start of a session.
 
 use std::path::{Path, PathBuf};
 
@@ -7,42 +7,42 @@ use crate::instructions::probe::Probe;
 use crate::instructions::stack::{Scope, Stack};
 
 pub trait InstructionLoader: Sync {
-    /// Its warnings are only those that take knowledge of the agent.
+    /// The instructions that load in `place`. Only warnings that are specific to this agent are included.
     fn stack(&self, place: &Place<'_>, probe: &mut Probe) -> Stack;
 
-    /// Where a skill goes that is for sessions in `owner`, or for all of them. `None` if it would not be found.
+    /// Where to save a skill for sessions in `owner`, or for all sessions. `None` if the agent would not find it.
     fn skill_home(&self, place: &Place<'_>, owner: Option<&Path>) -> Option<PathBuf>;
 
-    /// The same for a rule that loads only with certain files.
+    /// Like [`Self::skill_home`], for a rule that loads only with certain files.
     fn rule_home(&self, place: &Place<'_>, owner: Option<&Path>) -> Option<PathBuf>;
 
-    /// When a running session sees a change to one of its layers, or a layer that is new.
+    /// Says when a running session picks up a changed or new instruction layer.
     fn uptake(&self, scope: Scope, is_new: bool) -> &'static str;
 
-    /// A record without one of these tells of no skill.
+    /// Strings for filtering records: a record that contains none of them has no skill use.
     fn skill_signs(&self) -> &'static [&'static str];
 
-    /// Each with an id that is the same in a fork's copy of the record, and the skill's name.
+    /// The skill uses in a record, as (id, skill name). The id is the same in a fork's copy of the record.
     fn skill_uses(&self, record: &Object<'_>) -> Vec<(String, String)>;
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Place<'a> {
-    /// The agent's own.
+    /// The agent's home, such as `~/.claude`.
     pub home: &'a Path,
     pub user_home: &'a Path,
-    /// Stands for `/` where the administrator's files are looked for.
+    /// Replaces `/` in the paths of the administrator's files.
     pub system_root: &'a Path,
-    /// With links followed, as the agent would know it.
+    /// The session's folder with symlinks resolved, as the agent sees it.
     pub folder: &'a Path,
-    /// That of a live session there.
+    /// The context window of a live session in that folder.
     pub window: Option<u64>,
-    /// Whether to find skills and the layers of subfolders too, which takes longer.
+    /// Whether to find skills and the instruction layers of subfolders too, which takes longer.
     pub in_full: bool,
 }
 
 impl Place<'_> {
-    /// From the top of the repository down to the folder. Outside git, the folder alone.
+    /// The folders from the repository's root down to `folder`. Outside a repository, only `folder`.
     pub(super) fn within_repository(&self) -> Vec<&Path> {
         let root = crate::system::git::Checkout::containing(self.folder)
             .map_or_else(|| self.folder.to_owned(), |checkout| checkout.root);

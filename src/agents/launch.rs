@@ -1,4 +1,4 @@
-//! How a session is started and stopped, and what is left of it afterwards.
+//! Starts and stops sessions, and reads what ended sessions leave on disk.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -12,43 +12,43 @@ use crate::domain::command::Start;
 use crate::domain::identity::SessionKey;
 
 pub trait Launcher: Sync {
-    /// The variable that moves its home.
+    /// The environment variable that sets the agent's home.
     fn home_variable(&self) -> &'static str;
 
-    /// What follows its command. `None` if it is to run with no terminal, and cannot.
+    /// The arguments that start a session. `None` if there is no terminal and this kind of start needs one.
     fn arguments(&self, start: &Start, flags: &[String], has_terminal: bool) -> Option<Vec<String>>;
 
-    /// What follows its command for one task, which it reads from its standard input.
+    /// The arguments for a headless run of one task, which the agent reads from standard input.
     fn headless(&self, model: Option<&str>, flags: &[String]) -> Vec<String>;
 
-    /// Takes in one record of what such a run printed.
+    /// Updates `account` from one record of a headless run's output.
     fn account(&self, record: &Object<'_>, account: &mut Account);
 
-    /// The process that seems to exist for this session alone. [`super::OwnedProcess`] makes sure.
+    /// The pid of the process that seems to serve only this session. [`super::OwnedProcess`] verifies that.
     fn own_process(&self, to: &Contact) -> Result<u32>;
 
-    /// `command` is what starts the agent. No worktree or branch is touched.
+    /// Stops a session. `command` is the command that starts the agent. No worktree or branch is touched.
     fn stop(&self, to: &Contact, command: &[String]) -> Result<Stopping>;
 
-    /// Names a live session. An agent that takes a name on its command line needs nothing here.
+    /// Names a live session. An agent that takes the name on its command line does not need this.
     fn set_name(&self, _session: &SessionKey, _name: &str) -> Result<()> {
         Ok(())
     }
 
-    /// The ids of sessions that never ended in order, each with when it last gave a sign. Live ones are among them.
+    /// The ids of sessions that have not exited cleanly, including live ones, each with when it was last active.
     fn remains(&self, home: &Path) -> Vec<(String, Time)>;
 
-    /// Titles that are kept outside the transcripts, by session.
+    /// The titles that are stored outside the transcripts, by session id.
     fn titles(&self, home: &Path) -> HashMap<String, String>;
 
     /// The session that a subagent's transcript belongs to.
     fn parent_of(&self, transcript: &Path) -> Option<String>;
 
-    /// An id for one reply of the model, and the tokens that it took, less those read from the cache.
+    /// The id of the model's reply in this record, and the tokens that it used, not counting cache reads.
     fn spend(&self, record: &Object<'_>) -> Option<(String, u64)>;
 }
 
-/// What a headless run says of itself.
+/// The session id and the error that a headless run reports.
 #[derive(Debug, Default)]
 pub struct Account {
     pub session: Option<String>,
@@ -57,15 +57,15 @@ pub struct Account {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stopping {
-    /// Its process is on its way out.
+    /// The session's process is exiting.
     Ending,
-    /// Its work and its terminal have ended. Its server lets go of it a minute later.
+    /// The session's work and terminal have ended. The agent's server unloads the session a minute later.
     Lingering,
-    /// Its work has ended, and its terminal was not found.
+    /// The session's work has ended, but its terminal was not found.
     Interrupted,
 }
 
-/// One word alone would be taken for a subcommand, even after `--`.
+/// The arguments that pass a task. A lone word gets a space, or it would be read as a subcommand, even after `--`.
 pub fn task_arguments(text: &str) -> [String; 2] {
     ["--".to_owned(), if text.contains(char::is_whitespace) { text.to_owned() } else { format!("{text} ") }]
 }

@@ -1,4 +1,4 @@
-//! How a live session is answered, spoken to and visited.
+//! Sends answers and messages to a live session, and finds its terminal.
 
 use std::ffi::OsString;
 use std::fmt;
@@ -16,19 +16,19 @@ use crate::domain::request::Request;
 use crate::system::tmux::Pane;
 
 pub trait Messaging: Sync {
-    /// What the call in this transcript record asks.
+    /// The request that tool call `call` makes in this transcript record.
     fn request(&self, record: &Object<'_>, call: &str) -> Option<Request>;
 
-    /// Why the session takes no message from outside, if it takes none.
+    /// The reason why the session cannot receive messages from ostler, if there is one.
     fn unanswerable(&self, live: &LiveSession) -> Option<Unanswerable>;
 
-    /// Nothing was sent if it fails, unless the error is [`MaybeDelivered`].
+    /// Sends a message. On failure nothing was sent, unless the error is [`MaybeDelivered`].
     fn send(&self, to: &Contact, message: &Message) -> Result<Receipt>;
 
-    /// For an answer that is neither a plain message nor for a hook. It fails as [`Self::send`] does.
+    /// Sends an answer that is neither a plain message nor a reply to a hook. It fails as [`Self::send`] does.
     fn answer(&self, to: &Contact, decision: &Decision, answer: &Answer) -> Result<Receipt>;
 
-    /// Whether the dialog of a plan that was answered from outside may still be open in its terminal.
+    /// Whether the session's terminal may still show the dialog of a plan that was answered through ostler.
     fn may_show_plan_dialog(&self, _: &Contact) -> bool {
         false
     }
@@ -42,7 +42,7 @@ pub trait Messaging: Sync {
 #[derive(Clone, Debug)]
 pub struct Contact {
     pub home: PathBuf,
-    /// Whether the agent finds that home with no variable set.
+    /// Whether `home` is the agent's default, which needs no environment variable.
     pub is_usual_home: bool,
     pub live: LiveSession,
     /// The names of the agent's other sessions in the same folder.
@@ -50,7 +50,7 @@ pub struct Contact {
 }
 
 impl Contact {
-    /// Arguments for `env` that run `words` in this session's home, which `variable` moves.
+    /// Arguments for `env` that run `words` with this session's home. `variable` is the one that sets the home.
     pub(super) fn at_home(&self, variable: &str, words: &[&str]) -> Vec<OsString> {
         let mut setting = OsString::from(format!("{variable}="));
         setting.push(&self.home);
@@ -59,7 +59,7 @@ impl Contact {
     }
 }
 
-/// A request that the agent's server holds open.
+/// A request that is waiting for an answer on the agent's server.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Asked {
     /// The session's own id, or that of a subagent.
@@ -74,11 +74,11 @@ pub enum Receipt {
     Sent,
     /// A plan's answer was sent, but the agent's terminal may still show its dialog.
     DialogLeftOpen,
-    /// The agent has it, and reads it when its running call ends.
+    /// The agent has received the message, and will read it when its running tool call ends.
     Queued,
 }
 
-/// Marks a failure after which the agent may have the message all the same.
+/// Marks a failure after which the agent may still have received the message.
 #[derive(Debug)]
 pub struct MaybeDelivered;
 

@@ -1,4 +1,4 @@
-//! All that knows a vendor. Each agent is one folder that implements [`Vendor`].
+//! All code that is specific to Claude Code or Codex. Each agent has one folder that implements [`Vendor`].
 
 pub mod checkpoint;
 pub mod claude;
@@ -39,26 +39,26 @@ pub trait Vendor: Messaging + InstructionLoader + Launcher + stream::Stream + fl
 
     fn decoder(&self) -> Box<dyn Decoder>;
 
-    /// Whether only this agent writes such a record.
+    /// Whether the record is of a kind that only this agent writes.
     fn wrote(&self, record: &Object<'_>) -> bool;
 
     fn context(&self, usage: &Usage, limits: &Limits) -> Context;
 
-    /// Where a subagent of the session in `transcript` writes, if it has begun to.
+    /// The transcript of a subagent of the session in `transcript`. `None` if the subagent has not written one yet.
     fn subagent_transcript(&self, transcript: &Path, subagent: &RunningSubagent) -> Option<PathBuf>;
 
-    /// Whether two transcripts are of one home. A path in a message is trusted no further.
+    /// Whether two transcripts are in the same agent home. A path from a message is followed only if they are.
     fn are_neighbours(&self, one: &Path, other: &Path) -> bool;
 
-    /// Every transcript in a home, live or not, with its session's id. None is opened.
+    /// Lists every transcript in a home, live or not, with its session's id. No transcript is opened.
     fn transcripts(&self, home: &Path) -> Vec<(String, PathBuf)>;
 
-    /// The files that its session wrote before it went on in this one, oldest first.
+    /// The earlier transcript files of the same session, which this file replaces, oldest first.
     fn superseded(&self, _transcript: &Path) -> Vec<PathBuf> {
         Vec::new()
     }
 
-    /// The conversation that other files hold before this one's, oldest first. `None` if that cannot be told yet.
+    /// The parts of other files that start this conversation, oldest first. `None` if they are not known yet.
     fn inherited(&self, _transcript: &Path) -> Option<Vec<records::Inherited>> {
         Some(Vec::new())
     }
@@ -71,7 +71,7 @@ pub fn vendor(agent: Agent) -> &'static dyn Vendor {
     }
 }
 
-/// The user's own word on a model's window stands where the agent has given none.
+/// Measures context use. The user's configured window for a model applies only if the agent reports none.
 pub fn meter(agent: Agent, usage: &Usage, limits: &Limits, windows: &BTreeMap<String, u64>) -> Context {
     let context = vendor(agent).context(usage, limits);
     match usage.model.as_ref().and_then(|model| windows.get(model)) {
@@ -91,13 +91,13 @@ pub trait Decoder: Send {
 pub trait Source: Send {
     fn scan(&mut self, now: Time) -> Scan;
 
-    /// Folders in which a change may mean that a session has come, gone or changed state.
+    /// The folders to watch: a change in them may mean that a session has started, ended or changed state.
     fn folders(&self) -> Vec<PathBuf>;
 }
 
-/// A connection through which an agent's server keeps its [`Source`] informed.
+/// A connection through which an agent's server sends updates to its [`Source`].
 pub trait Feed: Send {
-    /// Blocks, and calls `changed` whenever the source has news, until that returns false.
+    /// Blocks, and calls `changed` after each update to the source, until `changed` returns false.
     fn run(self: Box<Self>, changed: &mut dyn FnMut() -> bool);
 }
 
@@ -105,7 +105,7 @@ pub trait Feed: Send {
 pub struct Scan {
     pub live_sessions: Vec<LiveSession>,
     pub problems: Vec<Problem>,
-    /// To be run by the caller.
+    /// A new feed, which the caller must run.
     pub feed: Option<Box<dyn Feed>>,
 }
 
@@ -118,16 +118,16 @@ pub struct LiveSession {
     pub reported_since: Option<Time>,
     pub name: Option<String>,
     pub cwd: Option<PathBuf>,
-    /// As it was started.
+    /// The model that the session was started with.
     pub model: Option<String>,
     pub mode: Option<String>,
-    /// `None` where its command line cannot be read.
+    /// `None` if the session's command line cannot be read.
     pub flags: Option<flags::Flags>,
-    /// `None` until the first prompt creates it.
+    /// `None` until the first prompt creates the file.
     pub transcript: Option<PathBuf>,
     pub limits: Limits,
     pub asked: Vec<Asked>,
-    /// By which a background session is attached.
+    /// The job id that is used to attach to a background session.
     pub job: Option<String>,
 }
 

@@ -1,4 +1,4 @@
-//! The rule for signals: ostler signals a process only when that is certainly one session's, and no other's.
+//! Checks process ownership: ostler signals a process only if it certainly belongs to exactly one session.
 
 use std::path::Path;
 
@@ -9,15 +9,15 @@ use crate::domain::identity::{Agent, Home};
 use crate::system::clock;
 use crate::system::process::Handle;
 
-/// Only [`OwnedProcess::verify`] makes one, and nothing else can signal an agent.
+/// A process that belongs to one session. Only [`OwnedProcess::verify`] makes one; nothing else signals an agent.
 #[derive(Debug)]
 pub struct OwnedProcess(Handle);
 
 impl OwnedProcess {
-    /// Finds the process that ends with this session. `to` may be out of date, so all is read again.
+    /// Finds the process that serves only this session. `to` may be out of date, so the sessions are scanned again.
     pub fn verify(agent: Agent, to: &Contact) -> Result<Self> {
         let pid = vendor(agent).own_process(to)?;
-        // The checks follow the handle. If the pid is reused after them, the signal reaches nobody.
+        // The handle is opened before the checks, so if the pid is reused after them, no process gets the signal.
         let handle = Handle::open(pid).context("its process has ended")?;
         let live = live_sessions(agent, &to.home);
         let is_same = |now: &LiveSession| now.id == to.live.id && now.process.pid == to.live.process.pid;

@@ -19,7 +19,7 @@ use crate::system::tail::{self, LINE_LIMIT, Piece, Reached, Tail};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
-/// The start of another file, which counts as written before a transcript's own records.
+/// The first `bytes` bytes of another file, which are read as if they came before a transcript's own records.
 pub struct Inherited {
     /// `None` if the file cannot be found.
     pub path: Option<PathBuf>,
@@ -28,10 +28,10 @@ pub struct Inherited {
 
 pub struct Records {
     agent: Agent,
-    /// The offset of the file's first byte. `None` until the first read.
+    /// The offset of the file's first byte within the whole conversation. `None` until the first read.
     start: Option<u64>,
     reads_inherited: bool,
-    /// What is still to be read of the inherited files, each with its end.
+    /// The inherited files that are still to be read, each with the position at which to stop.
     inherited: VecDeque<(Records, u64)>,
     lacks_inherited: bool,
     tail: Tail,
@@ -40,7 +40,7 @@ pub struct Records {
     too_long: Lines,
 }
 
-/// Lines with one kind of fault.
+/// Counts the lines that have one kind of error, and remembers the first.
 #[derive(Default)]
 struct Lines {
     first: u64,
@@ -67,7 +67,7 @@ impl Lines {
 }
 
 impl Records {
-    /// Only the file's own records.
+    /// Reads only the file's own records.
     pub fn new(agent: Agent, tail: Tail) -> Self {
         Self {
             agent,
@@ -82,7 +82,7 @@ impl Records {
         }
     }
 
-    /// With the records that it inherits, if `tail` is at the file's start.
+    /// Also reads the inherited records, if `tail` is at the file's start.
     pub fn with_inherited(agent: Agent, tail: Tail) -> Self {
         Self { reads_inherited: tail.position() == 0, ..Self::new(agent, tail) }
     }
@@ -120,7 +120,7 @@ impl Records {
         Some(*self.start.insert(start))
     }
 
-    /// Gives what is left of the budget.
+    /// Reads from the inherited files, and returns what is left of the budget.
     fn read_inherited(&mut self, mut budget: u64, each: &mut impl FnMut(Event, Mark)) -> u64 {
         while let Some((records, end)) = self.inherited.front_mut().filter(|_| budget > 0) {
             let before = records.position();
@@ -152,7 +152,7 @@ impl Records {
             }
             Piece::TooLong { number } => too_long.add(number),
         })?;
-        // A whole record counts before its newline comes.
+        // A complete record is decoded even if its newline has not been written yet.
         let (offset, bytes) = tail.unfinished();
         if reached == Reached::End && bytes.trim_ascii_end().ends_with(b"}") {
             let decoded = decode(&mut **decoder, start + offset, bytes, each);
@@ -170,7 +170,7 @@ impl Records {
     }
 }
 
-/// Decodes the records at the start of `bytes`, and gives how many bytes they took.
+/// Decodes the records at the start of `bytes`, and returns their length in bytes.
 fn decode(decoder: &mut dyn Decoder, offset: u64, bytes: &[u8], each: &mut impl FnMut(Event, Mark)) -> usize {
     let mut taken = if bytes.starts_with(BOM) { BOM.len() } else { 0 };
     let mut events = Vec::new();
@@ -200,7 +200,7 @@ fn line_at(agent: Agent, transcript: &Path, mut offset: u64) -> io::Result<Vec<u
     tail::line_at(transcript, offset)
 }
 
-/// The events of the one record at `offset`, as far as they can be told without those before it.
+/// The events of the record at `offset`, as far as they can be decoded without the earlier records.
 pub fn at(agent: Agent, path: &Path, offset: u64) -> io::Result<Vec<(Event, Mark)>> {
     let mut events = Vec::new();
     decode(&mut *vendor(agent).decoder(), offset, &line_at(agent, path, offset)?, &mut |event, mark| {
@@ -211,13 +211,13 @@ pub fn at(agent: Agent, path: &Path, offset: u64) -> io::Result<Vec<(Event, Mark
     Ok(events)
 }
 
-/// What the call in the record at `offset` asks.
+/// The request that tool call `call` makes in the record at `offset`.
 pub fn request(agent: Agent, path: &Path, offset: u64, call: &str) -> Option<Request> {
     let line = String::from_utf8(line_at(agent, path, offset).ok()?).ok()?;
     vendor(agent).request(&Object::of(&line), call)
 }
 
-/// Which agent wrote a file, by the first record that tells. Bookkeeping may come before it.
+/// Which agent wrote a file, judged by the first record that identifies one. Metadata records may come first.
 pub fn author(path: &Path) -> io::Result<Option<Agent>> {
     let of = |bytes: &[u8]| {
         let record = Object::parse(str::from_utf8(bytes).ok()?).ok()?;

@@ -1,4 +1,4 @@
-//! Decides which text from a command line may be stored. A command is stored only if all its words are plain.
+//! Decides which text from a command line may be stored. A command is stored only if no argument could be a secret.
 
 use std::sync::LazyLock;
 
@@ -7,14 +7,14 @@ use serde_json::Value;
 
 use crate::text::redact;
 
-/// The values under these keys are free text, or are credentials as a rule.
+/// The values under these keys are free text, or are usually credentials.
 const PRIVATE_KEYS: [&str; 4] = ["env", "headers", "http_headers", "prompt"];
-/// A list under one of these keys is the words of one command.
+/// A list under one of these keys holds the arguments of one command.
 const COMMAND_KEYS: [&str; 3] = ["command", "args", "notify"];
-/// These take no value, or a module as in `python -m pytest`. The word after any other option may be a password.
+/// These options take no value, or a module as in `python -m pytest`. Any other may be followed by a password.
 const PLAIN_OPTIONS: [&str; 7] = ["--", "-m", "-f", "-r", "-rf", "--force", "--hard"];
 
-/// Whether a text may hold a credential. It errs towards yes.
+/// Whether a text may hold a credential. When in doubt, the answer is yes.
 pub fn may_be_secret(text: &str) -> bool {
     static WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"(?i)token|secret|passw|credential|bearer|auth|api.?key|_key|\bsk-|://\S*[@?]").ok()
@@ -71,7 +71,7 @@ fn is_path(word: &str) -> bool {
     is_name(word) && !word.contains(':')
 }
 
-/// Only a short part, as in `test:e2e`, may have a digit.
+/// Whether a word looks like a subcommand. Only a short part, as in `test:e2e`, may have a digit.
 fn is_subcommand(word: &str) -> bool {
     let is_plain = |part: &str| {
         part.len() < 16

@@ -22,10 +22,10 @@ pub enum CallEvent {
 
 #[derive(Debug)]
 pub enum Tool {
-    /// All that it adds to the file is in `text`.
+    /// An edit whose `text` holds everything that it adds to the file.
     Edit { path: String, text: String },
-    /// The text is not reported, nor is the new path of a file that it moves.
+    /// A patch. The agent reports neither its text nor the new path of a file that it moves.
     Patch { paths: Vec<String> },
-    /// A background command runs on after its call has ended.
+    /// A shell command. One in the background keeps running after its call has ended.
     Shell { script: String, in_background: bool },
 }

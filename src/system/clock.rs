@@ -1,11 +1,11 @@
-//! The current time. Snapshot tests fix it, so that every age and date on screen is the same on each run.
+//! The current time. Snapshot tests freeze it, so that every age and date on screen is the same on each run.
 
 use std::cell::Cell;
 use std::sync::LazyLock;
 
 use chrono::{DateTime, FixedOffset, Local, Utc};
 
-/// Set to an RFC 3339 time, this fixes the clock of the whole process.
+/// If this environment variable holds an RFC 3339 time, the clock of the whole process is frozen at that time.
 pub const VARIABLE: &str = "OSTLER_TEST_NOW";
 
 static FROM_VARIABLE: LazyLock<Option<DateTime<Utc>>> =
@@ -23,7 +23,7 @@ pub fn local_now() -> DateTime<FixedOffset> {
     now().with_timezone(&Local).fixed_offset()
 }
 
-/// Fixes the clock of this thread only, since tests share one process.
+/// Freezes the clock of this thread only, since tests share one process.
 pub fn fix_on_this_thread(time: DateTime<Utc>) {
     FIXED.set(Some(time));
 }

@@ -1,4 +1,4 @@
-//! Who holds a file lock, found without taking it: even a brief try could make its owner's fail.
+//! Finds who holds a file lock without taking it. Even a brief attempt could make the owner's own attempt fail.
 
 use std::io;
 use std::path::PathBuf;
@@ -6,11 +6,11 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Held {
     pub path: PathBuf,
-    /// `None` where the system does not say.
+    /// The holder's pid. `None` if the system does not report it.
     pub pid: Option<u32>,
 }
 
-/// The most that one read of the kernel's table gives.
+/// The most bytes that one read of `/proc/locks` returns.
 #[cfg(target_os = "linux")]
 const PAGE: usize = 4096;
 
@@ -19,7 +19,7 @@ const PAGE: usize = 4096;
 pub fn held(mut paths: Vec<PathBuf>) -> io::Result<Vec<Held>> {
     const READINGS: usize = 10;
     let (mut found, mut last) = (Vec::new(), None);
-    // The table skips a line when any lock goes between two reads. So those end in other places each time.
+    // `/proc/locks` skips a line if a lock is released between two reads, so each attempt splits it elsewhere.
     for reading in 0..READINGS {
         if paths.is_empty() {
             break;
@@ -39,7 +39,7 @@ pub fn held(mut paths: Vec<PathBuf>) -> io::Result<Vec<Held>> {
 fn table(first_read: usize) -> io::Result<String> {
     use std::io::Read;
 
-    // Into less room, the first read would be a probe of one line.
+    // With a smaller buffer, the first read would be a short probe that returns only one line.
     let (mut file, mut text) = (std::fs::File::open("/proc/locks")?, String::with_capacity(16 * PAGE));
     file.by_ref().take(first_read as u64).read_to_string(&mut text)?;
     file.read_to_string(&mut text).map(|_| text)
@@ -56,7 +56,7 @@ fn held_in(table: &str, paths: Vec<PathBuf>) -> Vec<Held> {
     let find = |path: PathBuf| {
         let file = fs::metadata(&path).ok()?;
         let device = format!("{:02x}:{:02x}", major(file.dev()), minor(file.dev()));
-        // On btrfs and overlayfs the table names another device than stat does.
+        // On btrfs and overlayfs, `/proc/locks` and stat report different devices, so open files are checked too.
         let has_open = |pid: u32| {
             let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
             descriptors
@@ -83,7 +83,7 @@ fn exclusive_lock(line: &str) -> Option<(u32, &str, u64)> {
 
 /// Those of `paths` on which some process holds an exclusive `flock`.
 ///
-/// On macOS and the BSDs a `flock` shows in `F_GETLK`, without its owner.
+/// On macOS and the BSDs, `F_GETLK` reports a `flock`, but not its owner.
 #[cfg(not(target_os = "linux"))]
 pub fn held(paths: Vec<PathBuf>) -> io::Result<Vec<Held>> {
     use rustix::process::{Flock, FlockType, fcntl_getlk};

@@ -1,4 +1,4 @@
-//! Reads files that other programs own, without hanging on them.
+//! Reads files that other programs own, without blocking on special files such as FIFOs.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read};
@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Mode, OFlags};
 
 pub const MB: u64 = 1024 * 1024;
-/// The most that is read of a file in one piece.
+/// The size of the largest file that is read whole.
 pub const WHOLE_FILE_LIMIT: u64 = 8 * MB;
 
-/// Changes whenever the file does.
+/// File metadata that changes whenever the file does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
     /// The device and inode, which change when the file is replaced.
@@ -79,7 +79,7 @@ pub fn is_writable(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
-/// A value worked out from a file, and again only when the file changes.
+/// A cached value that is computed from a file, and recomputed only when the file changes.
 #[derive(Debug)]
 pub struct Cached<T> {
     last: Option<(Option<Stamp>, T)>,

@@ -1,4 +1,4 @@
-//! Where a folder stands in git, read from git's own files where that is enough. No lock is taken.
+//! Finds a folder's repository and branch, and adds worktrees. Queries take no lock, and avoid running git if they can.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -11,7 +11,7 @@ use super::files::{Stamp, read_text};
 use super::git_plumbing::Git;
 use super::run;
 
-/// After a repository's name, it names the folder of the worktrees that ostler made of it.
+/// Appended to a repository's path, this names the folder that holds the worktrees that ostler creates.
 pub const WORKTREES: &str = ".worktrees";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,7 +64,7 @@ impl Checkout {
         run::output(command.arg(path).current_dir(&self.root), &[], Duration::from_secs(5)).is_ok()
     }
 
-    /// Beside the repository, on a branch of that name, which is made from this checkout's commit if there is none.
+    /// Adds a worktree beside the repository, on branch `name`. A missing branch is created at this checkout's commit.
     pub fn add_worktree(&self, name: &str) -> Result<PathBuf> {
         let git = |words: &[&OsStr]| {
             run::output(
@@ -98,7 +98,7 @@ impl Checkout {
         Ok(path)
     }
 
-    /// The branch, or the start of the commit's hash when there is none. This runs git.
+    /// The branch, or the abbreviated commit hash if HEAD is detached. This runs git.
     pub fn branch(&self) -> Option<String> {
         let git = Git::for_names(&self.root);
         match git.line(&["symbolic-ref", "--quiet", "HEAD"]) {
@@ -107,12 +107,12 @@ impl Checkout {
         }
     }
 
-    /// In a repository in the reftable format, it changes whenever the branch may have.
+    /// For a repository in the reftable format, a stamp that changes whenever the branch may have changed.
     pub fn reftable_stamp(&self) -> Option<Stamp> {
         Stamp::of(&self.git_dir.join("reftable/tables.list"))
     }
 
-    /// [`Self::branch`] without running git, where a plain file names it.
+    /// Like [`Self::branch`], but reads the `HEAD` file instead of running git. `None` if that file does not say.
     pub fn branch_in_head_file(&self) -> Option<String> {
         let head = read_text(&self.git_dir.join("HEAD")).ok()?;
         match head.trim().strip_prefix("ref: refs/heads/") {
@@ -126,7 +126,7 @@ impl Checkout {
     }
 }
 
-/// `name/.git`, `name/.bare` and a bare `name.git` all give `name`.
+/// The repository's path for a common git folder: `name/.git`, `name/.bare` and a bare `name.git` all give `name`.
 fn main_tree(common: &Path) -> PathBuf {
     let hidden = common.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     match common.parent() {

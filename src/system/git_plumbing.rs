@@ -1,4 +1,4 @@
-//! Reads a repository through git's plumbing, which takes no lock. None of the repository's own programs is run.
+//! Reads a repository with git's plumbing commands, which take no lock. No program that it configures is run.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -19,27 +19,27 @@ pub struct Git {
     settings: Vec<(String, &'static str)>,
 }
 
-/// The earlier side of a file that may have changed. One that was only touched is among them.
+/// The old version of a file that may have changed. A file with only a new timestamp gets an entry too.
 pub struct Entry {
     pub blob: Option<String>,
     pub is_submodule: bool,
     pub has_new_mode: bool,
 }
 
-/// From a list with a NUL after each.
+/// Parses a list of NUL-terminated paths.
 pub fn paths(list: &[u8]) -> impl Iterator<Item = PathBuf> {
     list.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(|name| OsStr::from_bytes(name).into())
 }
 
 impl Git {
-    /// Only for commands that read no file's content, since filters are not turned off.
+    /// Use this only for commands that read no file's content, because it does not turn filters off.
     pub fn for_names(root: &Path) -> Self {
         Self { root: root.to_owned(), settings: vec![("core.fsmonitor".to_owned(), "false")] }
     }
 
     pub fn open(root: &Path) -> Result<Self> {
         let mut git = Self::for_names(root);
-        // git would pass a file through its filter to see whether it has changed.
+        // Filters are turned off, because git would run a file's filter to see whether the file has changed.
         let names = git.bytes(&["config", "--list", "--name-only"], &[])?;
         for name in String::from_utf8_lossy(&names).lines().filter(|name| name.starts_with("filter.")) {
             git.settings.push((name.to_owned(), if name.ends_with(".required") { "false" } else { "" }));
@@ -63,13 +63,13 @@ impl Git {
         run::bytes(&mut command, input, TIMEOUT, OUTPUT)
     }
 
-    /// `None` if it fails or prints nothing.
+    /// The trimmed output of a git command. `None` if the command fails or prints nothing.
     pub fn line(&self, words: &[&str]) -> Option<String> {
         Some(String::from_utf8_lossy(&self.bytes(words, &[]).ok()?).trim().to_owned())
             .filter(|line| !line.is_empty())
     }
 
-    /// Between a commit or a tree, and the working tree.
+    /// The files that may differ between the commit or tree `from` and the working tree.
     pub fn differences(&self, from: &str) -> Result<Vec<(PathBuf, Entry)>> {
         let words = ["diff-index", "--raw", "-z", "--ignore-submodules=dirty", from, "--"];
         let fields: Vec<PathBuf> = paths(&self.bytes(&words, &[])?).collect();
@@ -86,7 +86,7 @@ impl Git {
         Ok(fields.chunks_exact(2).filter_map(entry).collect())
     }
 
-    /// Those whose size `fits`, by id.
+    /// Reads the blobs whose size `fits` accepts, and returns them by id.
     pub fn blobs<'a>(
         &self,
         ids: impl Iterator<Item = &'a str>,

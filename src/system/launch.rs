@@ -1,6 +1,6 @@
 //! Starts a program in tmux with arguments that neither tmux nor a shell ever reads.
 //!
-//! They go in a file. tmux runs this program on that file, and this program becomes the other.
+//! The arguments are written to a file. tmux runs ostler on that file, and ostler then execs the program.
 
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -12,14 +12,14 @@ use serde::{Deserialize, Serialize};
 use super::tmux::{Pane, VARIABLES};
 use super::{files, process, run};
 
-/// Before the file's path.
+/// The subcommand that execs the program. The file's path follows it.
 pub const ARGUMENT: &str = "become";
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Spec {
     pub folder: PathBuf,
     pub words: Vec<String>,
-    /// To be set, or with no value taken away. A running tmux server has an environment of its own.
+    /// Environment variables to set, or to remove if `None`. A running tmux server has its own environment.
     pub variables: Vec<(String, Option<String>)>,
 }
 
@@ -37,10 +37,10 @@ impl Spec {
     }
 }
 
-/// Returns only if it fails.
+/// Replaces this process with the program that `file` describes. Returns only on failure.
 pub fn r#become(file: &Path) -> Error {
     let prepare = || -> Result<Spec> {
-        // So that whoever started it can say why it ended.
+        // The pane stays open after an exit, so that the process that launched it can report the reason.
         let _ = Pane::named_in(&process::launch(std::process::id(), &VARIABLES))
             .map(|pane| pane.outlast_program(true));
         let spec = serde_json::from_str(

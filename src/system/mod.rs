@@ -1,4 +1,4 @@
-//! The operating system: files, processes, locks, git and tmux. All that differs by platform is here.
+//! Access to the operating system: files, processes, locks, git and tmux. All platform-specific code is here.
 
 pub mod clock;
 pub mod file_locks;

@@ -1,4 +1,4 @@
-//! The desktop's notifier and clipboard, and the terminal's where there is no desktop.
+//! Notifications and the clipboard, through desktop programs or, without a desktop, terminal escape sequences.
 
 use std::fs::File;
 use std::io::Write;
@@ -14,11 +14,11 @@ use super::tmux::Server;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-/// The texts are arguments, so they are never read as code. AppleScript reserves many plain words, but not `argv`.
+/// The texts are passed as arguments, so they never run as code. AppleScript reserves many words, but not `argv`.
 const APPLESCRIPT: &str =
     "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run";
 
-/// Both parts are plain text on one line.
+/// A notification. The title and the body are each one line of plain text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Notice {
     pub title: String,
@@ -37,7 +37,7 @@ impl Notice {
         if notifier.ends_with("osascript") {
             command.args(["-e", APPLESCRIPT, "--", &self.title, &self.body]);
         } else {
-            // Its body is markup, with backslash escapes.
+            // `notify-send` reads the body as markup with backslash escapes.
             let body = self
                 .body
                 .replace('&', "&amp;")
@@ -55,17 +55,17 @@ impl Notice {
         run::output(&mut command, &[], TIMEOUT).map(drop)
     }
 
-    /// For the terminal whose `TERM` this is. One that knew both forms would show it twice.
+    /// The escape sequence for a terminal with this `TERM`. Sending both forms could show the notification twice.
     pub fn escape(&self, term: &str) -> String {
         if term.starts_with("foot") || term.starts_with("rxvt") {
             format!("\x1b]777;notify;{};{}\x1b\\", self.title.replace(';', ","), self.body)
         } else {
-            // A number after the 9 would be read as a command.
+            // The text starts with `ostler`, because a number after the 9 would be read as a command.
             format!("\x1b]9;ostler: {}: {}\x1b\\", self.title, self.body)
         }
     }
 
-    /// Straight to each attached terminal: tmux passes escapes on only if set to, and from panes in view.
+    /// Writes directly to each attached terminal: tmux forwards escapes only if configured to, and from visible panes.
     pub fn show_through(&self, server: &Server) -> Result<()> {
         for (device, term) in server.terminals()? {
             let flags = (OFlags::NOCTTY | OFlags::NONBLOCK).bits().cast_signed();
@@ -79,14 +79,14 @@ impl Notice {
     }
 }
 
-/// Says whether a clipboard program took the text.
+/// Copies text to the desktop's clipboard, and returns whether a clipboard program succeeded.
 pub fn copy_on_desktop(text: &str) -> bool {
     let programs: [&[&str]; 4] =
         [&["pbcopy"], &["wl-copy"], &["xclip", "-selection", "clipboard"], &["xsel", "-ib"]];
     programs.iter().any(|words| run::output(&mut run::command(words), text.as_bytes(), TIMEOUT).is_ok())
 }
 
-/// Asks a terminal to put the text on its clipboard, which works over SSH too.
+/// The escape sequence that asks a terminal to put the text on its clipboard. It works over SSH too.
 pub fn copy_escape(text: &str) -> String {
     format!("\x1b]52;c;{}\x1b\\", BASE64.encode(text.as_bytes()))
 }

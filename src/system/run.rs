@@ -1,4 +1,4 @@
-//! Runs other programs: never through a shell, and never for longer than a limit.
+//! Runs other programs, always with a timeout and never through a shell.
 
 use std::ffi::OsStr;
 use std::io::{Read, Seek, Write};
@@ -13,24 +13,24 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-/// Of each of a program's outputs.
+/// The most bytes that are kept of standard output, and of standard error.
 const KEPT: u64 = 1024 * 1024;
 
-/// The program and its arguments.
+/// Builds a command from a program followed by its arguments.
 pub fn command(words: &[impl AsRef<OsStr>]) -> Command {
     let mut command = Command::new(words.first().map_or(OsStr::new(""), AsRef::as_ref));
     command.args(words.iter().skip(1));
     command
 }
 
-/// What it printed, or an error with what it complained of.
+/// Runs the command and returns its standard output. On failure, the error quotes its standard error.
 ///
-/// Its streams are files, so neither a program that reads nothing nor a child that it leaves can hold us.
+/// The streams are files, not pipes, so neither unread input nor a leftover child process can block the caller.
 pub fn output(command: &mut Command, input: &[u8], limit: Duration) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes(command, input, limit, KEPT)?).into_owned())
 }
 
-/// The same, of which `most` bytes are kept.
+/// Like [`output`], but returns raw bytes, and at most `most` of them.
 pub fn bytes(command: &mut Command, input: &[u8], limit: Duration, most: u64) -> Result<Vec<u8>> {
     let name = command.get_program().to_string_lossy().into_owned();
     let [mut stdin, stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
@@ -58,7 +58,7 @@ pub fn bytes(command: &mut Command, input: &[u8], limit: Duration, most: u64) ->
     Ok(text(stdout)?)
 }
 
-/// Where a program is on the `PATH`, or itself if it is a path.
+/// Finds an executable on the `PATH`. A name that contains `/` is checked as a path.
 pub fn find(program: &str) -> Option<PathBuf> {
     let runs = |path: &PathBuf| {
         path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)

@@ -1,4 +1,4 @@
-//! Writes files whole or not at all.
+//! Writes files atomically.
 
 use std::fs::{self, Permissions};
 use std::io::Write;
@@ -9,7 +9,7 @@ use anyhow::Result;
 
 const DRAFT: &str = ".ostler-draft-";
 
-/// Removes what a save of `path` left beside it, if it was killed.
+/// Removes the temporary files that interrupted saves left in the folder of `path`.
 pub fn sweep(path: &Path) {
     let beside = path.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
     beside
@@ -17,12 +17,12 @@ pub fn sweep(path: &Path) {
         .for_each(|draft| drop(fs::remove_file(draft.path())));
 }
 
-/// Replaces the file that `path` is, or that it links to.
+/// Replaces the file at `path`, or its target if `path` is a symlink.
 pub fn replace(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     replace_if(path, content, mode, || Ok(()))
 }
 
-/// The same, unless `last_check` fails when all but the renaming is done.
+/// Like [`replace`], but calls `last_check` just before the rename, and changes nothing if it fails.
 pub fn replace_if(
     path: &Path,
     content: &[u8],
@@ -34,7 +34,7 @@ pub fn replace_if(
         tempfile::Builder::new().prefix(DRAFT).tempfile_in(target.parent().unwrap_or(Path::new(".")))?;
     draft.as_file_mut().write_all(content)?;
     if let Ok(old) = fs::metadata(&target) {
-        // Only root may give a file away, and anyone else is its owner already or a member of its group.
+        // Failure is ignored: only root may change the owner, and other users own the file or are in its group.
         let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
     }
     draft.as_file().set_permissions(Permissions::from_mode(mode))?;

@@ -1,6 +1,6 @@
-//! Runs a program that must not outlive us, however we end.
+//! Runs a program that must not outlive this process, even if this process is killed.
 //!
-//! A second ostler, the keeper, stands between. It holds one end of a pipe, and when that closes it ends the program and all below it.
+//! A second ostler process, the supervisor, runs it. When our pipe to it closes, it ends the program's process tree.
 
 use std::fs::File;
 use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
@@ -22,9 +22,9 @@ use super::{process, run};
 
 pub const ARGUMENT: &str = "keep";
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
-/// For a program that was asked to end.
+/// How long processes get to exit after a signal.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
-/// Of its output: what is kept of each end, and the most that it may print.
+/// `KEPT` bytes are kept from each end of the output. A program that prints more than `FLOOD` is terminated.
 const KEPT: u64 = 4 * MB;
 const FLOOD: u64 = 512 * MB;
 
@@ -33,27 +33,27 @@ pub struct Supervised {
     pub words: Vec<String>,
     pub folder: PathBuf,
     pub input: String,
-    /// The keeper shares a lock on this until all has ended.
+    /// The supervisor holds a shared lock on this file until the program and its descendants have ended.
     pub lock: PathBuf,
     pub variables: Vec<(String, String)>,
-    /// Whether to end the daemons that the program leaves behind. Only Linux can tell which those are.
+    /// Whether to terminate the daemons that the program leaves behind. They can be identified only on Linux.
     pub ends_daemons: bool,
 }
 
 pub struct Ran {
-    /// Both streams.
+    /// Standard output and standard error together.
     pub output: String,
     pub succeeded: bool,
-    /// Whether it was ended for its time, for its output or on request.
+    /// Whether the program was terminated because of a timeout, too much output or a request.
     pub was_ended: bool,
 }
 
-/// When the last program under this lock ended. If its keeper was killed, this is when it began.
+/// When the last program under this lock ended. If its supervisor was killed, this is when the program started.
 pub fn ended(lock: &Path) -> io::Result<SystemTime> {
     lock.metadata()?.modified()
 }
 
-/// The program prints into `output`, an empty file.
+/// Runs the program under a supervisor. Its output goes to `output`, which must be an empty file.
 pub fn run(
     supervised: &Supervised,
     mut output: File,
@@ -61,7 +61,7 @@ pub fn run(
     mut must_end: impl FnMut() -> bool,
 ) -> Result<Ran> {
     let mut command = Command::new(std::env::current_exe()?);
-    // Python would leave files among the tests, and reuse them for a source that changes within a second.
+    // Python would leave bytecode among the tests, and reuse it for a source file that changes within a second.
     command.arg(ARGUMENT).env("PYTHONDONTWRITEBYTECODE", "1").process_group(0);
     let mut keeper = command
         .stdin(Stdio::piped())
@@ -94,7 +94,7 @@ pub fn run(
     })
 }
 
-/// The keeper's own life.
+/// The main function of the supervisor process.
 pub fn keep() -> Result<ExitCode> {
     let mut line = String::new();
     io::stdin().lock().read_line(&mut line)?;
@@ -105,7 +105,7 @@ pub fn keep() -> Result<ExitCode> {
     input.write_all(supervised.input.as_bytes())?;
     input.rewind()?;
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
-    // An orphan below the keeper then becomes the keeper's child, so a daemon is found by descent too.
+    // As a subreaper, the supervisor adopts orphans, so daemons stay among its descendants.
     #[cfg(target_os = "linux")]
     if supervised.ends_daemons {
         rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
@@ -132,7 +132,7 @@ pub fn keep() -> Result<ExitCode> {
     Ok(if status.is_some_and(|status| status.success()) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// An agent's commands run in groups of their own, so they are found by descent.
+/// Terminates all descendants. Killing the group is not enough, as an agent's commands have their own groups.
 fn end_descendants() {
     let mut family = process::children(std::process::id());
     for at in 0.. {

@@ -9,37 +9,37 @@ use super::files::{self, MB, Stamp};
 
 pub const LINE_LIMIT: u64 = 64 * MB;
 const CHUNK: u64 = 128 * 1024;
-/// Bytes compared to notice a file that was rewritten in place.
+/// How many bytes are compared to detect a file that was rewritten in place.
 const FINGERPRINT: usize = 64;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Piece<'a> {
-    /// Without its newline. `number` counts from 1 at the place where reading began.
+    /// A line without its newline. `number` counts from 1 at the place where reading began.
     Line { number: u64, offset: u64, bytes: &'a [u8] },
-    /// A line past [`LINE_LIMIT`], which is skipped.
+    /// A line longer than [`LINE_LIMIT`], which is skipped.
     TooLong { number: u64 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reached {
-    /// Nothing was read, as the file is as it was.
+    /// Nothing was read, because the file has not changed.
     Unchanged,
     End,
-    /// There is more to read.
+    /// The budget ran out, and there is more to read.
     Budget,
-    /// The file was truncated or replaced. Nothing was read, and this tail is of no more use.
+    /// The file was truncated or replaced. Nothing was read, and this `Tail` cannot be used again.
     Replaced,
 }
 
 #[derive(Debug)]
 pub struct Tail {
     path: PathBuf,
-    /// The file as it was at the last read.
+    /// The file's stamp at the last read.
     stamp: Option<Stamp>,
     position: u64,
     /// The last bytes before `position`.
     fingerprint: Vec<u8>,
-    /// The bytes before `position` of a line whose newline has not come.
+    /// The part of the current line that has been read. Its newline has not arrived yet.
     unfinished: Vec<u8>,
     /// Whether the rest of the current line is to be thrown away.
     skipping: bool,
@@ -51,7 +51,7 @@ impl Tail {
         Self::from_line_at(path, 0)
     }
 
-    /// `offset` is the start of a line.
+    /// Starts reading at `offset`, which must be the start of a line.
     pub fn from_line_at(path: &Path, offset: u64) -> Self {
         let (fingerprint, unfinished) = (Vec::new(), Vec::new());
         Self {
@@ -74,7 +74,7 @@ impl Tail {
         &self.path
     }
 
-    /// How far into the file reading has come.
+    /// The byte offset of the next read.
     pub fn position(&self) -> u64 {
         self.position
     }
@@ -104,12 +104,12 @@ impl Tail {
         Ok(if self.position == stamp.len { Reached::End } else { Reached::Budget })
     }
 
-    /// The line so far, and its offset.
+    /// The offset and the bytes of the line whose newline has not arrived yet.
     pub fn unfinished(&self) -> (u64, &[u8]) {
         (self.position - self.unfinished.len() as u64, &self.unfinished)
     }
 
-    /// Leaves the first `count` bytes of the unfinished line out when the rest arrives.
+    /// Discards the first `count` bytes of the unfinished line, so they are not reported with the rest of it.
     pub fn consume(&mut self, count: usize) {
         self.unfinished.drain(..count);
     }
@@ -144,7 +144,7 @@ impl Tail {
         self.fingerprint.drain(..self.fingerprint.len().saturating_sub(FINGERPRINT));
     }
 
-    /// Adds to the unfinished line, unless it is being skipped.
+    /// Appends to the unfinished line. Returns false instead if the line is being skipped.
     fn keep(&mut self, part: &[u8], each: &mut impl FnMut(Piece<'_>)) -> bool {
         if !self.skipping && (self.unfinished.len() + part.len()) as u64 > LINE_LIMIT {
             each(Piece::TooLong { number: self.lines + 1 });
@@ -157,7 +157,7 @@ impl Tail {
     }
 }
 
-/// The rest of the line that has its first byte at `offset`.
+/// Reads from `offset` to the end of that line.
 pub fn line_at(path: &Path, offset: u64) -> io::Result<Vec<u8>> {
     use io::{BufRead, Read, Seek};
     let (mut file, _) = files::open(path)?;

@@ -1,4 +1,4 @@
-//! Lets one of our processes wake another, with no watcher: those are few, and the agents need them.
+//! Lets one ostler process wake another with a signal. File watchers are limited, and the agents need them.
 
 use std::io::{self, Read};
 use std::os::unix::net::UnixStream;
@@ -8,7 +8,7 @@ use rustix::process::Signal;
 
 use super::process::Handle;
 
-/// Ignored by default, so it does no harm to a process that is not listening yet.
+/// This signal is ignored by default, so it does not harm a process that is not listening yet.
 const WAKE: Signal = Signal::URG;
 
 pub struct Sleeper(UnixStream);
@@ -20,16 +20,16 @@ impl Sleeper {
         Ok(Self(reader))
     }
 
-    /// Returns early if this process was woken since the last time.
+    /// Sleeps for `span`. Returns early if this process has been woken since the last call.
     pub fn sleep(&mut self, span: Duration) -> io::Result<()> {
         self.0.set_read_timeout(Some(span))?;
-        // It fails when the time is up.
+        // The read fails on timeout, which is expected.
         let _ = self.0.read(&mut [0; 16]);
         Ok(())
     }
 }
 
-/// A process that misses this finds out when its sleep ends.
+/// Wakes a process. Failure is ignored, because the process also wakes when its sleep ends.
 pub fn wake(pid: u32, birth: i64) {
     let _ = Handle::open_if_born(pid, birth).map(|handle| handle.signal(WAKE));
 }

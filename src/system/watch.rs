@@ -1,4 +1,4 @@
-//! Hints that files have changed. They only make things sooner: a timer finds every change regardless.
+//! Watches folders for changes. Events only reduce latency, because polling finds every change anyway.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -9,14 +9,14 @@ use super::files::Stamp;
 
 #[derive(Default)]
 pub struct Watcher {
-    /// `None` if the system would not give one.
+    /// `None` if the system could not create a watcher.
     backend: Option<RecommendedWatcher>,
-    /// Each folder with its device and inode: one that is made anew needs a new watch.
+    /// Each watched folder with its device and inode, because a recreated folder needs a new watch.
     watched: BTreeMap<PathBuf, (u64, u64)>,
 }
 
 impl Watcher {
-    /// `changed` gets the paths, or none when events were lost.
+    /// `changed` is called with the changed paths, or with an empty list if events were lost.
     pub fn new(changed: impl Fn(Vec<PathBuf>) + Send + 'static) -> Self {
         let handler = move |event: notify::Result<notify::Event>| {
             changed(event.map(|event| event.paths).unwrap_or_default())
@@ -38,7 +38,7 @@ impl Watcher {
         self.watched.retain(|folder, identity| {
             let keep = wanted.get(folder) == Some(identity);
             if !keep {
-                // It fails only if the system has already dropped the watch.
+                // This fails only if the system has already dropped the watch.
                 let _ = backend.unwatch(folder);
             }
             keep
@@ -59,7 +59,7 @@ impl Watcher {
     }
 }
 
-/// How many folders of working trees may be watched: a quarter of what the user's programs share.
+/// How many working-tree folders may be watched: a quarter of the inotify limit that the user's programs share.
 /// It is 0 without inotify, as other systems allow only a few watches.
 pub fn allowance() -> usize {
     let limit = std::fs::read_to_string("/proc/sys/fs/inotify/max_user_watches").unwrap_or_default();
@@ -71,6 +71,6 @@ pub enum Coverage {
     Whole,
     /// A watch was added. Changes made just before it have raised no event.
     Widened,
-    /// Some folder cannot be watched, as when the user's inotify allowance is spent.
+    /// Some folder cannot be watched, for example because the user's inotify limit is reached.
     Partial,
 }

@@ -1,10 +1,10 @@
-//! Finds a passage again in a later version of its text, or says that it cannot.
+//! Finds a passage in a later version of its text by fuzzy matching. An ambiguous match is rejected.
 
-/// A passage with less of its words in common is another one.
+/// Two passages with a smaller share of words in common do not match.
 const LIKENESS: f64 = 0.6;
 /// By how much the best match must beat the second.
 const LEAD: f64 = 0.08;
-/// What each neighbour adds to a match.
+/// The weight of each neighbouring passage in a match's score.
 const SURROUNDING: f64 = 0.1;
 
 /// Each passage's words, in sorted order.
@@ -13,7 +13,7 @@ pub struct Passages(Vec<Vec<String>>);
 impl Passages {
     pub fn of<'a>(texts: impl IntoIterator<Item = &'a String>) -> Self {
         let words = |text: &String| {
-            // Scripts with no spaces go by character.
+            // In writing systems without spaces, each character counts as a word.
             let spaced: String = text
                 .to_lowercase()
                 .chars()
@@ -30,11 +30,11 @@ impl Passages {
         Self(texts.into_iter().map(words).collect())
     }
 
-    /// The passage of `later` that this one became. Each must be the other's clear best match.
+    /// The index in `later` of the passage at `index`. Each passage must be the other's clear best match.
     pub fn find(&self, index: usize, later: &Self) -> Option<usize> {
         let found = self.best(index, later)?;
         let twins = |all: &Self, own: usize| all.0.iter().filter(|other| **other == all.0[own]).count();
-        // Where one of several alike has gone or come, its neighbours may have closed up around another.
+        // If a duplicate passage was added or removed, the neighbours may now surround a different copy.
         (later.best(found, self) == Some(index) && twins(self, index) == twins(later, found)).then_some(found)
     }
 
@@ -49,7 +49,7 @@ impl Passages {
                     (mine, theirs) => f64::from(mine == theirs),
                 }
             };
-            // The very same words outweigh any surroundings.
+            // A passage with exactly the same words beats any match of the neighbours.
             let same = f64::from(*own == other.0[candidate]);
             likeness(own, &other.0[candidate]) + same + SURROUNDING * (neighbour(-1) + neighbour(1))
         };

@@ -4,22 +4,22 @@ use std::time::Duration;
 
 use similar::TextDiff;
 
-/// Past this the difference is still true, but may not be the shortest.
+/// After this timeout the diff is still correct, but may not be the shortest.
 pub const TIMEOUT: Duration = Duration::from_millis(200);
 
-/// Hunks of lines that start with `+`, `-` or a space, each under its `@@` line.
+/// A unified diff: hunks of lines that start with `+`, `-` or a space, each under its `@@` line.
 pub fn unified(old: &str, new: &str) -> String {
     let diff = TextDiff::configure().timeout(TIMEOUT).diff_lines(old, new);
     diff.unified_diff().context_radius(3).missing_newline_hint(false).to_string()
 }
 
-/// Only the lines that differ. In Markdown, an unchanged list item would look like a removed line.
+/// A diff without context lines. In Markdown, an unchanged list item would look like a removed line.
 pub fn bare(old: &str, new: &str) -> String {
     let diff = TextDiff::configure().timeout(TIMEOUT).diff_lines(old, new);
     diff.unified_diff().context_radius(0).missing_newline_hint(false).to_string()
 }
 
-/// Without line numbers or gaps, for a passage whose place in its file is not known.
+/// A diff with every line and no hunk headers, for a passage whose position in its file is not known.
 pub fn passage(old: &str, new: &str) -> String {
     let diff = TextDiff::configure().timeout(TIMEOUT).diff_lines(old, new);
     let line = |change: similar::Change<&str>| {

@@ -1,17 +1,17 @@
-//! Keeps outside text from acting on the terminal.
+//! Sanitizes untrusted text, so that it cannot control the terminal or hide characters.
 
 use std::borrow::Cow;
 use std::fmt::Write;
 
 const TAB: &str = "    ";
 
-/// Controls, and characters that reorder or break the text around them.
+/// Whether `c` is a control character, or one that reorders or breaks the text around it.
 fn acts(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// One line of plain text: colour codes and controls are dropped, and line breaks become spaces.
+/// Makes one line of plain text: colour codes and control characters are dropped, and line breaks become spaces.
 pub fn inert(text: &str) -> Cow<'_, str> {
     if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'))
         || !text.contains(acts)
@@ -45,12 +45,12 @@ fn is_invisible(c: char) -> bool {
     )
 }
 
-/// Emoji and some scripts need one of these after a character. Anywhere else it can only carry hidden text.
+/// Joiners and variation selectors. Emoji and some scripts need them, but elsewhere they can only hide text.
 fn is_modifier(c: char) -> bool {
     matches!(c, '\u{200c}' | '\u{200d}' | '\u{fe0e}' | '\u{fe0f}')
 }
 
-/// One line in which nothing is hidden, for a request that awaits approval.
+/// Makes one line with hidden characters shown as `<U+XXXX>`, for a request that awaits approval.
 pub fn visible(text: &str) -> Cow<'_, str> {
     let matches = |c: char| acts(c) || is_invisible(c) || is_modifier(c);
     replace(text, matches, |c, out| {
@@ -67,18 +67,18 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     })
 }
 
-/// The same for a command or code, where a blank that is no plain space means something else than one.
+/// Like [`visible`], but also escapes unusual spaces, which in a command or code do not act as a plain space.
 pub fn visible_code(text: &str) -> String {
     let is_other_blank = |c: char| (c.is_whitespace() && c != ' ') || c == '\u{2800}';
     replace(&visible(text), is_other_blank, |c, out| write!(out, "<U+{:04X}>", u32::from(c))).into_owned()
 }
 
-/// The same as [`visible`] for each line of a text.
+/// Applies [`visible`] to each line of a text.
 pub fn visible_lines(text: &str) -> String {
     text.lines().map(visible).collect::<Vec<_>>().join("\n")
 }
 
-/// JSON that means the same, with the characters escaped that serde leaves for a terminal to act on.
+/// Escapes the characters that serde leaves in JSON and a terminal would act on. The JSON's meaning is unchanged.
 pub fn json(document: &str) -> Cow<'_, str> {
     replace(document, |c| c != '\n' && acts(c), |c, out| write!(out, "\\u{:04x}", u32::from(c)))
 }

@@ -1,4 +1,4 @@
-//! Merges two changes to one text, by line.
+//! A three-way merge of texts, line by line.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ const THEIRS: &str = ">>>>>>> on disk";
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Merged {
-    /// Where the changes overlap, it has both, between marks.
+    /// The merged text. Where the changes conflict, it has both versions between conflict markers.
     pub text: String,
     pub has_conflict: bool,
 }
@@ -29,7 +29,7 @@ fn hunks<'a>(base: &[&str], changed: &'a [&'a str]) -> Vec<Hunk<'a>> {
         .collect()
 }
 
-/// Neighbours do not overlap, but two insertions at one place do.
+/// Adjacent ranges do not overlap, but two insertions at the same place do.
 fn overlaps(one: &Range<usize>, other: &Range<usize>) -> bool {
     (one.start < other.end && other.start < one.end) || one == other
 }
@@ -75,7 +75,7 @@ pub fn merge(base: &str, ours: &str, theirs: &str) -> Merged {
     Merged { text: lines.join("\n"), has_conflict }
 }
 
-/// The first line, counted from 0, that is still a mark of a conflict.
+/// The index of the first line that is still a conflict marker.
 pub fn unresolved<'a>(mut lines: impl Iterator<Item = &'a str>) -> Option<usize> {
     lines.position(|line| line == OURS || line == THEIRS)
 }

@@ -1,4 +1,4 @@
-//! Pure helpers for text.
+//! Text utilities that do no I/O.
 
 pub mod anchor;
 pub mod diff;

@@ -1,4 +1,4 @@
-//! Shortens blank space that would push the rest of a request out of sight, and says what was left out.
+//! Replaces long runs of whitespace, which could push the rest of a request off screen, with a note of their size.
 
 use std::borrow::Cow;
 
@@ -12,11 +12,11 @@ const SPACES: usize = 80;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Line<'a> {
     Text(Cow<'a, str>),
-    /// Stands for a run of blank lines, and says how many.
+    /// A note that replaces a run of blank lines, and says how many there were.
     Folded(String),
 }
 
-/// `signs` may start a line that is otherwise blank, as in a diff.
+/// Collapses long runs of blank lines and spaces. A line with only one of `signs`, as in a diff, counts as blank.
 pub fn fold<'a>(text: &'a str, signs: &[char]) -> Vec<Line<'a>> {
     let sign = |line: &str| line.chars().next().filter(|first| signs.contains(first));
     let is_blank = |line: &str| line.strip_prefix(signs).unwrap_or(line).trim_matches([' ', '\t']).is_empty();
@@ -33,7 +33,7 @@ pub fn fold<'a>(text: &'a str, signs: &[char]) -> Vec<Line<'a>> {
     folded
 }
 
-/// The same as one text.
+/// Like [`fold`], but returns one string.
 pub fn folded(text: &str) -> String {
     fold(text, &[]).iter().map(Line::as_str).collect::<Vec<_>>().join("\n")
 }

@@ -15,7 +15,7 @@ const LAUNCHER_OPTIONS: [&str; 8] = [
 ];
 const MAX_NESTING: usize = 4;
 
-/// Only programs and their arguments are kept. The result is for reading, and must never be run.
+/// Only programs and their arguments are kept. The result is for analysis, and must never be run.
 pub fn as_posix(script: &str) -> String {
     let lines = commands(script, MAX_NESTING).into_iter();
     lines

@@ -46,7 +46,7 @@ const NOT_NAME_PARTS: &str = "passe[ds]|passing|passage|bypass|compass|keyboard|
     hotkey|tokeniz|credit|upward|authors?$|authored";
 /// Words that start a sentence after a colon, as in "The tests pass: shall I commit?".
 const SENTENCE_STARTS: &str = "all can do does how i it may no now ok shall want we what which would yes";
-/// A quoted text, which may be cut short.
+/// A quoted text, whose closing quote may be missing.
 const QUOTED: &str = r#"(?:"[^"]*"?|'[^']*'?|`[^`]*`?|“[^”]*”?)"#;
 /// One word, without the punctuation that ends its sentence.
 const BARE: &str = r"(?:\S*[^\s.,?!])";
@@ -60,19 +60,19 @@ static VALUES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         // An option's value.
         format!(r"((?:^|\s)--?[A-Za-z][[:word:]-]* +)(?:{QUOTED}|[[:word:]$/~@]{BARE}?)"),
         format!(r"((?:^|\s)-[A-Za-z])(?:{QUOTED}|[^\s.,?!…]{BARE})"),
-        // Whatever is introduced as a secret.
+        // A value that follows a label such as "bearer" or "password".
         format!(r"((?i-u:bearer|authorization: *\w+) +){value}"),
         format!(r#"({LABEL}["'`*]*(?: *[:：=]\** *| +(?:is|was|are):? +)){value}"#),
         format!(r"((?i-u:pass(?:word|wd|phrase|code)|secret)(?: (?:for|of) \S+)? +(?:is|to|as|be) +){value}"),
         format!(r"({LABEL}(?: to)? +)(?:{QUOTED}|\S*[0-9!@#$%^&*+_]{BARE}|\S*[0-9])"),
-        // A user and a password. A line number or a Rust path is neither.
+        // The password in `user:password`. Line numbers and Rust paths do not match.
         format!(r"([[:word:]]:)[^\s:/0-9*`…]{value}"),
     ];
     patterns.iter().map(|pattern| regex(pattern)).collect()
 });
 static AFTER_PASSWORD: LazyLock<Regex> =
     LazyLock::new(|| regex(&format!("((?i-u:pass(?:word|phrase)) +)({BARE})")));
-/// A name, what joins it to a value, and the value.
+/// Captures a name, a separator and a value.
 static NAMED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     let name = format!("[[:word:]-]*(?i-u:{NAME_PARTS})[[:word:]-]*");
     regex(&format!(
@@ -121,7 +121,7 @@ fn program_names(script: &str) -> Vec<String> {
     shell::commands(script).into_iter().flat_map(of_command).collect()
 }
 
-/// A wrapper with an unknown option is kept, because the word after that option may be its value.
+/// Strips wrappers such as `sudo`. One with an unknown option is kept, as the next argument may be its value.
 fn unwrapped(words: &[String]) -> &[String] {
     let Some((wrapper, mut rest)) =
         words.split_first().filter(|(first, _)| WRAPPERS.contains(&first.as_str()))
@@ -146,12 +146,12 @@ fn unwrapped(words: &[String]) -> &[String] {
     }
 }
 
-/// Whether the text is one plain name, as those of programs and tools are.
+/// Whether the text is one plain name, such as that of a program or a tool.
 pub fn is_identifier(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "._+-".contains(c))
 }
 
-/// A sentence without the arguments of the commands that it quotes, and without what may be a secret.
+/// Redacts a sentence: masks the arguments of the commands that it quotes, and anything that may be a secret.
 pub fn prose(text: &str) -> String {
     let text = CODE.replace_all(text, |code: &Captures<'_>| match code[1].trim().contains(' ') {
         true => format!("`{} {MASK}`", program_names(&code[1]).first().map_or("", String::as_str)),
@@ -184,14 +184,14 @@ fn is_among(words: &str, word: &str) -> bool {
     words.split(' ').any(|known| word.trim_end_matches(':').eq_ignore_ascii_case(known))
 }
 
-/// An error message. A parser quotes the value that it rejects, so that goes, but the names of keys stay.
+/// Redacts an error message. A parser quotes the value that it rejects, so that is masked. Key names are kept.
 pub fn error(text: &str) -> String {
     let text = URL.replace_all(text, |url: &Captures<'_>| url_host(&url[1], &url[2]));
     let text = QUOTED_STRING.replace_all(&text, format!("string {MASK}"));
     mask_words(&text, |word| is_token(word) || may_be_password(word))
 }
 
-/// A name or path that the user chose. Only what is clearly a token is masked, so `web3ui` stays readable.
+/// Redacts a name or path that the user chose. Only clear tokens are masked, so `web3ui` stays readable.
 pub fn name(text: &str) -> String {
     mask_words(text, is_token)
 }
@@ -201,7 +201,7 @@ fn mask_words(text: &str, is_secret: impl Fn(&str) -> bool) -> String {
     WORD.replace_all(text, mask).into_owned()
 }
 
-/// The user, the password, the path and the query can each hold a secret.
+/// Keeps only a URL's scheme and host. The user, the password, the path and the query can each hold a secret.
 fn url_host(scheme: &str, rest: &str) -> String {
     // An `@` after a slash may end a password that holds a slash, or may be part of the query.
     let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
@@ -229,7 +229,7 @@ fn is_token(word: &str) -> bool {
     has_prefix || runs(word).any(|run| run.len() >= 20 && mixes_letters_and_digits(run))
 }
 
-/// Whether the capitals fail to split the letters into words, as they do in `getElementById` and `PostgreSQL`.
+/// Whether the letter case looks random. In `getElementById` and `PostgreSQL` it does not: capitals start words.
 fn has_random_case(run: &str) -> bool {
     let parts: Vec<&str> = CASE_PART.find_iter(run).map(|part| part.as_str()).collect();
     let is_no_word = |part: &str| {
@@ -246,7 +246,7 @@ fn has_random_case(run: &str) -> bool {
             || (parts.len() >= 4 && parts.len() * 5 >= run.len() * 2))
 }
 
-/// Whether a word is unlike those of ordinary prose and code. It errs towards yes.
+/// Whether a word is unlike those of ordinary prose and code. When in doubt, the answer is yes.
 fn may_be_password(word: &str) -> bool {
     let count = |test: fn(&u8) -> bool| word.bytes().filter(test).count();
     let (letters, digits) = (count(u8::is_ascii_alphabetic), count(u8::is_ascii_digit));

@@ -1,13 +1,13 @@
-//! The commands that a shell script would run, as opposed to those it only mentions.
+//! Parses a shell script into the commands that it would run, as opposed to those that it only mentions.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use tree_sitter::{Node, Parser};
 
-/// Parsing takes time in proportion to length, and a longer script is mostly a here-document.
+/// Only this many bytes are parsed. Parse time grows with length, and a longer script is mostly a here-document.
 const LONGEST: usize = 256 * 1024;
-/// Agents run the same few scripts again and again, so this many short ones are remembered.
+/// How many short scripts are cached. Agents run the same few scripts repeatedly.
 const REMEMBERED: usize = 16;
 const SHORT: usize = 1024;
 /// Subshells that are nested deeper than this are not told apart.
@@ -17,11 +17,11 @@ const NESTING: usize = 16;
 pub struct Command {
     /// The program and its arguments, unquoted. Expansions are left as written.
     pub words: Vec<String>,
-    /// Where its standard output is redirected.
+    /// Where the command's standard output is redirected.
     pub output: Option<Redirect>,
-    /// The here-document that it reads.
+    /// The here-document that the command reads.
     pub input: Option<String>,
-    /// The subshells that it runs in, outermost first, each by its position. A `cd` lasts to the end of its own.
+    /// The enclosing subshells, outermost first, each by its offset. A `cd` lasts until its subshell ends.
     pub subshells: Vec<usize>,
 }
 
@@ -37,7 +37,7 @@ impl Command {
         self.words.first().and_then(|word| word.rsplit('/').next()).unwrap_or_default()
     }
 
-    /// What it comes to, where it only starts another command or a shell.
+    /// Strips wrappers such as `env` and `sudo`, and expands `sh -c` into the commands of its script.
     pub fn unwrapped(mut self) -> Vec<Self> {
         const WRAPPERS: [&str; 8] = ["env", "command", "exec", "time", "timeout", "nice", "nohup", "sudo"];
         let is_lead_in = |word: &&String| {
@@ -48,7 +48,7 @@ impl Command {
         self.words.drain(..self.words.iter().take_while(is_lead_in).count());
         match (self.program(), self.arguments()) {
             ("sh" | "bash" | "zsh", [flag, script, ..]) if flag.starts_with('-') && flag.ends_with('c') => {
-                // No position in a script is this large, and shells with different scripts get different numbers.
+                // This subshell id cannot be a real offset, and it differs for scripts of different lengths.
                 let shell = usize::MAX - script.len();
                 let nest = |inner: Self| Self {
                     subshells: [&self.subshells[..], &[shell], &inner.subshells].concat(),
@@ -75,7 +75,7 @@ thread_local! {
     });
 }
 
-/// Every simple command in `script`, in the order written, through lists, pipes and substitutions.
+/// Every simple command in `script`, in source order, including those in lists, pipes and substitutions.
 pub fn commands(script: &str) -> Vec<Command> {
     if script.len() > SHORT {
         return parse(script);
@@ -92,7 +92,7 @@ fn parse(script: &str) -> Vec<Command> {
     let script = &script[..script.floor_char_boundary(LONGEST)];
     let Some(tree) = PARSER.with_borrow_mut(|parser| parser.parse(script, None)) else { return Vec::new() };
     let mut found = Vec::new();
-    // Each node goes with the statement whose redirections apply to it.
+    // Each node is paired with the statement whose redirections apply to it.
     let mut stack = vec![(tree.root_node(), None)];
     let mut subshells: Vec<Node<'_>> = Vec::new();
     while let Some((node, statement)) = stack.pop() {
@@ -106,7 +106,7 @@ fn parse(script: &str) -> Vec<Command> {
             _ => {}
         }
         let children = children(node);
-        // The grammar hangs the redirection in `a && b > c` on the whole list.
+        // The grammar attaches the redirection in `a && b > c` to the whole list, but it applies only to `b`.
         let heir = match node.kind() {
             "redirected_statement" => node.child_by_field_name("body").map(|body| (body, Some(node))),
             "list" | "pipeline" | "subshell" | "compound_statement" => {
@@ -121,7 +121,7 @@ fn parse(script: &str) -> Vec<Command> {
     found
 }
 
-/// Whether the script is one command of plain words, which no shell would add to or run anything in.
+/// Whether the script is one command with literal arguments, in which a shell would expand or run nothing.
 pub fn is_one_plain_command(script: &str) -> bool {
     let script = script.trim().trim_end_matches(" 2>&1");
     let tree = (script.len() <= LONGEST)

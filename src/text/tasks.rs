@@ -1,8 +1,8 @@
-//! The boxes of Markdown task lists.
+//! The checkboxes of Markdown task lists.
 
 use pulldown_cmark::{Event, Options, Parser};
 
-/// Each box's first byte, and whether it is ticked. One in code is no box.
+/// Each checkbox's byte offset, and whether it is ticked. Brackets in code are not checkboxes.
 fn boxes(markdown: &str) -> impl Iterator<Item = (usize, bool)> {
     Parser::new_ext(markdown, Options::ENABLE_TASKLISTS).into_offset_iter().filter_map(|(event, span)| {
         match event {
@@ -12,14 +12,14 @@ fn boxes(markdown: &str) -> impl Iterator<Item = (usize, bool)> {
     })
 }
 
-/// How many are ticked, and how many there are, if there are any.
+/// The number of ticked checkboxes and the total. `None` if there are no checkboxes.
 pub fn count(markdown: &str) -> Option<(usize, usize)> {
     let (done, all) =
         boxes(markdown).fold((0, 0), |(done, all), (_, is_ticked)| (done + usize::from(is_ticked), all + 1));
     (all > 0).then_some((done, all))
 }
 
-/// What the text says, whichever boxes are ticked and however it was saved.
+/// Normalizes a text for comparison: unticks checkboxes, and ignores a BOM, CRLF and surrounding whitespace.
 pub fn substance(markdown: &str) -> String {
     let plain = format!("{}\n", markdown.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim());
     let mut text = plain.clone();

@@ -1,4 +1,4 @@
-//! Text that is being typed: its cursor, its selection, and changes that can be undone.
+//! A text editing buffer with a cursor, a selection, and undo and redo.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -19,10 +19,10 @@ pub enum Motion {
     Bottom,
 }
 
-/// What to put in a range's place.
+/// A byte range and the text that replaces it.
 type Change = (Range<usize>, String);
 
-/// Of any blanks, and the word or the run of punctuation after them.
+/// The length in bytes of any leading whitespace plus the word or the run of punctuation after it.
 fn word_length<'a>(graphemes: impl Iterator<Item = &'a str>) -> usize {
     let mut first = None;
     let is_part = |grapheme: &&str| {
@@ -34,7 +34,7 @@ fn word_length<'a>(graphemes: impl Iterator<Item = &'a str>) -> usize {
     graphemes.take_while(is_part).map(str::len).sum()
 }
 
-/// Places are byte offsets.
+/// An editable text. Positions are byte offsets.
 #[derive(Clone, Debug)]
 pub struct Typing {
     text: String,
@@ -46,7 +46,7 @@ pub struct Typing {
 }
 
 impl Typing {
-    /// With the cursor at the end.
+    /// Creates a buffer with the cursor at the end.
     pub fn new(text: &str) -> Self {
         Self {
             text: text.to_owned(),
@@ -65,7 +65,7 @@ impl Typing {
         self.cursor
     }
 
-    /// Empty, at the cursor, if there is none.
+    /// The selected range. If nothing is selected, it is the empty range at the cursor.
     pub fn selection(&self) -> Range<usize> {
         let anchor = self.anchor.unwrap_or(self.cursor);
         anchor.min(self.cursor)..anchor.max(self.cursor)
@@ -90,7 +90,7 @@ impl Typing {
         }
     }
 
-    /// Gives the change that takes it back.
+    /// Applies a change, and returns the change that undoes it.
     fn make(&mut self, (range, new): Change) -> Change {
         let old = self.text[range.clone()].to_owned();
         self.text.replace_range(range.clone(), &new);
@@ -98,7 +98,7 @@ impl Typing {
         (range.start..self.cursor, old)
     }
 
-    /// In the selection's place. Like those below, it says whether there was anything to do.
+    /// Replaces the selection with `text`. Like `undo` and `redo`, it returns whether there was anything to do.
     pub fn insert(&mut self, text: &str) -> bool {
         if text.is_empty() && self.selection().is_empty() {
             return false;

@@ -1,10 +1,10 @@
-//! Numbers, spans of time and paths, written for people.
+//! Formats numbers, durations and paths for display.
 
 use std::path::Path;
 
 use chrono::TimeDelta;
 
-/// In its largest whole unit: `8s`, `14m`, `3h`, `2d`. A clock that went backwards gives `0s`.
+/// Formats a duration in one unit: `8s`, `14m`, `3h`, `2d`. A negative duration gives `0s`.
 pub fn elapsed(span: TimeDelta) -> String {
     match span.num_seconds().max(0) {
         seconds @ ..60 => format!("{seconds}s"),
@@ -21,7 +21,7 @@ pub fn thousands(number: u64) -> String {
     }
 }
 
-/// `1 token`, `2,000 tokens`.
+/// Formats a number with its noun: `1 token`, `2,000 tokens`.
 pub fn amount(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", thousands(number), if number == 1 { "" } else { "s" })
 }

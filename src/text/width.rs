@@ -9,7 +9,7 @@ pub fn width(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.graphemes(true).map(UnicodeWidthStr::width).sum() }
 }
 
-/// The length in bytes of the longest start of `text` that fits in `cells`.
+/// The length in bytes of the longest prefix of `text` that fits in `cells`.
 fn fitting(text: &str, cells: usize) -> usize {
     let mut used = 0;
     let overflow = text.grapheme_indices(true).find(|(_, grapheme)| {
@@ -19,7 +19,7 @@ fn fitting(text: &str, cells: usize) -> usize {
     overflow.map_or(text.len(), |(index, _)| index)
 }
 
-/// At most `cells` wide, ending in `…` if anything was cut.
+/// Truncates `text` to at most `cells`. The result ends in `…` if anything was cut.
 pub fn clip(text: &str, cells: usize) -> String {
     match cells {
         _ if fitting(text, cells) == text.len() => text.to_owned(),
@@ -28,7 +28,7 @@ pub fn clip(text: &str, cells: usize) -> String {
     }
 }
 
-/// Exactly `cells` wide.
+/// Pads or truncates `text` to exactly `cells`.
 pub fn pad(text: &str, cells: usize) -> String {
     let clipped = clip(text, cells);
     let gap = cells.saturating_sub(width(&clipped));

@@ -1,4 +1,4 @@
-//! A lazy, forgiving view of foreign JSON.
+//! A lazy, lenient reader for the JSON that the agents write.
 //!
 //! Values are decoded only when asked for, and a missing field reads like one of the wrong type.
 //! Derived structs would reject legal text that the agents do write, such as half a surrogate pair.
@@ -14,28 +14,28 @@ use serde::de::{self, Deserialize, Deserializer, IgnoredAny, Visitor};
 use crate::domain::Time;
 use scan::Member;
 
-/// Deep enough for a tool's input within a record's message.
+/// How many nested levels a record's scan indexes. It is enough for a tool's input within a message.
 const RECORD_DEPTH: u8 = 4;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Json<'a> {
     raw: &'a str,
-    /// Empty unless the scan of a [`Record`] has listed them.
+    /// The nested members, if the scan of a [`Record`] has indexed them. Otherwise empty.
     members: &'a [Member<'a>],
 }
 
-/// Its fields were either found by its own scan, or listed by a [`Record`]'s.
+/// A JSON object. Its fields come from its own scan (`own`) or from the scan of a [`Record`] (`listed`).
 #[derive(Debug, Default)]
 pub struct Object<'a> {
     own: Vec<Member<'a>>,
     listed: &'a [Member<'a>],
 }
 
-/// An object whose one scan also serves what is nested in it.
+/// A JSON object that is scanned once, together with the values nested in it.
 pub struct Record<'a>(Vec<Member<'a>>);
 
 impl<'a> Record<'a> {
-    /// The one that `text` starts with, and its end.
+    /// Scans the object that `text` starts with, and returns it with its end offset.
     pub fn leading(text: &'a str) -> Option<(Self, usize)> {
         let scanned = [RECORD_DEPTH, 0].into_iter().find_map(|depth| scan::members(text, b'{', depth));
         scanned.map(|(members, end)| (Self(members), end))
@@ -46,7 +46,7 @@ impl<'a> Record<'a> {
     }
 }
 
-/// The outermost of them, last first.
+/// The top-level members of `listed`, in reverse order.
 fn outermost<'a>(mut listed: &'a [Member<'a>]) -> impl Iterator<Item = (&'a Member<'a>, Json<'a>)> {
     std::iter::from_fn(move || {
         let (member, earlier) = listed.split_last()?;
@@ -56,7 +56,7 @@ fn outermost<'a>(mut listed: &'a [Member<'a>]) -> impl Iterator<Item = (&'a Memb
     })
 }
 
-/// The first byte spares most comparisons a call.
+/// Compares the first byte separately, which avoids a call to `memcmp` for most names.
 #[inline(always)]
 fn is_named(member: &Member<'_>, key: &str) -> bool {
     match member.name.as_bytes() {
@@ -73,7 +73,7 @@ fn name_of<'a>(member: &Member<'a>) -> Cow<'a, str> {
 }
 
 impl<'a> Object<'a> {
-    /// Empty unless `text` is an object.
+    /// The result is empty if `text` is not a JSON object.
     pub fn of(text: &'a str) -> Self {
         Self::alone(text).unwrap_or_default()
     }
@@ -83,7 +83,7 @@ impl<'a> Object<'a> {
         Self::alone(text).ok_or_else(|| fault().unwrap_or_else(|| de::Error::custom("expected an object")))
     }
 
-    /// The objects of an array.
+    /// Parses an array of objects.
     pub fn list(text: &'a str) -> Option<Vec<Self>> {
         scan::members(text, b'[', 0).map(|(items, _)| items.iter().map(|item| Self::of(item.value)).collect())
     }
@@ -101,7 +101,7 @@ impl<'a> Object<'a> {
         listed.map(|(_, value)| value).or_else(own).unwrap_or_default()
     }
 
-    /// The text of a field, or nothing.
+    /// The text of a field, or an empty string if the field is missing or is not a string.
     pub fn str(&self, key: &str) -> Cow<'a, str> {
         self.get(key).text().unwrap_or_default()
     }
@@ -115,7 +115,7 @@ impl<'a> Object<'a> {
         self.get(key).object()
     }
 
-    /// Every field but those named, with its value as a person would read it.
+    /// Every field that is not null or in `named`, with its value as readable text.
     pub fn others(&self, named: &[&str]) -> Vec<(String, String)> {
         let others = self.entries().filter(|(name, value)| value.exists() && !named.contains(&&**name));
         others
@@ -135,7 +135,7 @@ impl<'a> Json<'a> {
         Self { raw, members: &[] }
     }
 
-    /// As it was written, escapes and all.
+    /// The value's source text, with escapes not decoded.
     pub fn raw(self) -> &'a str {
         self.raw
     }
@@ -156,7 +156,7 @@ impl<'a> Json<'a> {
         self.raw.parse().ok().filter(|number: &f64| number.is_finite())
     }
 
-    /// Capped far above any real figure, so that sums of counts cannot overflow.
+    /// A non-negative integer, capped far above any real count so that sums cannot overflow.
     pub fn count(self) -> Option<u64> {
         self.float().filter(|number| *number >= 0.0).map(|number| (number as u64).min(1 << 53))
     }
@@ -208,7 +208,7 @@ impl<'a> Json<'a> {
         last_first.into_iter().rev()
     }
 
-    /// About the length of [`Self::prose`], without decoding it. An image counts for nothing.
+    /// The approximate length of [`Self::prose`], found without decoding. An image counts as zero.
     pub fn prose_length(self) -> u64 {
         let of_blocks = || self.items().map(|block| block.object().get("text").raw.len()).sum();
         (if self.raw.starts_with('"') { self.raw.len() } else { of_blocks() }) as u64
@@ -223,7 +223,7 @@ impl<'a> Json<'a> {
     }
 }
 
-/// Notices when a field that every record repeats takes a new value.
+/// Detects changes in a field that every record repeats.
 #[derive(Debug, Default)]
 pub struct Latest(String);
 
@@ -236,13 +236,13 @@ impl Latest {
     }
 }
 
-/// What stands between `<name>` and the last `</name>`. Agents wrap their own messages so.
+/// The text between `<name>` and the last `</name>`. Agents wrap their own messages in such tags.
 pub fn tagged<'t>(text: &'t str, name: &str) -> Option<&'t str> {
     let (_, rest) = text.split_once(&format!("<{name}>"))?;
     rest.rsplit_once(&format!("</{name}>")).map(|(inner, _)| inner.trim())
 }
 
-/// Read as bytes, which serde_json decodes without insisting on paired surrogates.
+/// A string that is deserialized as bytes, because serde_json then accepts unpaired surrogates.
 struct Lossy(String);
 
 impl<'de> Deserialize<'de> for Lossy {

@@ -1,5 +1,5 @@
-//! Finds where JSON values end. Most of a transcript is long strings that nobody asks for, so those are
-//! passed over a block at a time, with their escapes unchecked.
+//! Finds where JSON values end. Most of a transcript is long strings that are never read, so strings are
+//! skipped one SIMD block at a time, and their escapes are not validated.
 
 use wide::u8x32;
 
@@ -7,13 +7,13 @@ const BLOCK: usize = 32;
 /// A scan that would list more nested members than this fails, so that its memory is bounded.
 const NESTED: usize = 4096;
 
-/// A field of an object, or with no name an item of an array. Both texts are as they were written.
+/// A field of an object, or an item of an array (with an empty name). `name` and `value` are raw source text.
 #[derive(Clone, Copy, Debug)]
 pub struct Member<'a> {
     pub name: &'a str,
     pub is_name_plain: bool,
     pub value: &'a str,
-    /// How many of the members listed just before it lie within its value.
+    /// How many of the members listed just before this one are nested in its value.
     pub within: usize,
 }
 
@@ -25,7 +25,7 @@ pub fn blank(text: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// Zeros follow the text's end, and no string runs on past one.
+/// Loads the block at `at`. Past the end of the text it is padded with zeros, which stop the scan of a string.
 #[inline(always)]
 fn block(text: &[u8], at: usize) -> u8x32 {
     #[cold]
@@ -37,7 +37,7 @@ fn block(text: &[u8], at: usize) -> u8x32 {
     u8x32::from_array(text[at..].first_chunk().copied().unwrap_or_else(|| padded(&text[at..])))
 }
 
-/// The first offset from `at` of a control character, or of a byte that `stops` picks from the block there.
+/// The first offset from `at` of a control character, or of a byte that `stops` selects in its block.
 #[inline(always)]
 fn first(text: &[u8], mut at: usize, stops: impl Fn(u8x32, usize) -> u8x32) -> usize {
     loop {
@@ -54,7 +54,7 @@ fn is(bytes: u8x32, byte: u8) -> u8x32 {
     bytes.simd_eq(u8x32::splat(byte))
 }
 
-/// Like those below, it gives the offset after the value that starts at `at`. And whether it has no escape.
+/// Returns the offset after the string at `at`, and whether it has no escapes. The scanners below also return ends.
 #[inline(always)]
 fn string(text: &[u8], at: usize) -> Option<(usize, bool)> {
     (*text.get(at)? == b'"').then_some(())?;
@@ -105,7 +105,7 @@ fn after_name(text: &[u8], at: usize) -> Option<usize> {
     after_colon(text, string(text, at)?.0)
 }
 
-/// With no recursion, since the depth is up to the writer.
+/// Skips one value and returns its end. It does not recurse, because the input may be nested to any depth.
 fn pass_over(text: &[u8], mut at: usize) -> Option<usize> {
     let mut closers = Vec::new();
     loop {
@@ -136,7 +136,7 @@ fn pass_over(text: &[u8], mut at: usize) -> Option<usize> {
     }
 }
 
-/// Lists the members of the object or array at `start`, each after its own, down to `depth` levels below them.
+/// Lists the members of the object or array at `start`, and `depth` levels below. Children precede their parent.
 fn list<'a>(
     text: &'a str,
     start: usize,
@@ -173,7 +173,7 @@ fn list<'a>(
     None
 }
 
-/// Of the object or array that `text` starts with, and its end.
+/// The members and the end offset of the object or array that `text` starts with.
 pub fn members(text: &str, opener: u8, depth: u8) -> Option<(Vec<Member<'_>>, usize)> {
     let start = blank(text.as_bytes(), 0);
     (*text.as_bytes().get(start)? == opener).then_some(())?;

@@ -1,4 +1,4 @@
-//! A reference to one process, which a later owner of its pid cannot take over.
+//! A handle to one process, which never refers to a later process with the same pid.
 
 use std::io;
 
@@ -6,7 +6,7 @@ use rustix::process::{Pid, Signal};
 
 use super::running;
 
-/// On Linux the kernel binds it to the process. Elsewhere the start time is checked before each signal.
+/// On Linux the handle is a pidfd. Elsewhere the process's start time is checked before each signal.
 #[derive(Debug)]
 pub struct Handle {
     pid: u32,
@@ -17,7 +17,7 @@ pub struct Handle {
 }
 
 impl Handle {
-    /// Refers to the process that has this pid now. Check who that is afterwards, and not before.
+    /// Opens the process that has this pid now. Check the process's identity after this call, not before.
     pub fn open(pid: u32) -> Option<Self> {
         Self::open_if_born(pid, running(pid)?.birth())
     }
@@ -55,7 +55,7 @@ impl Handle {
     }
 }
 
-/// The system reads 0 and negative numbers as groups of processes.
+/// `None` for 0 and for values that would be negative, because the system reads those as process groups.
 fn raw(pid: u32) -> Option<Pid> {
     Pid::from_raw(pid.try_into().ok()?)
 }

@@ -1,4 +1,4 @@
-//! Processes, from `/proc`.
+//! Process information on Linux, read from `/proc`.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use super::{DateTime, Launch, Running, wanted};
 
-/// Read once, so that a process keeps its start time when the clock is set.
+/// The boot time. It is read once, so that start times do not shift when the clock is set.
 static BOOTED: LazyLock<i64> = LazyLock::new(|| {
     let stat = fs::read_to_string("/proc/stat").unwrap_or_default();
     stat.lines().find_map(|line| line.strip_prefix("btime ")?.parse().ok()).unwrap_or_default()
@@ -22,7 +22,7 @@ const TERMINAL: usize = 4;
 const FOREGROUND_GROUP: usize = 5;
 const START: usize = 19;
 
-/// The kernel gives no size, so without room made first it would be read a few bytes at a time.
+/// Preallocates the buffer: `/proc` files report no size, so they would otherwise be read a few bytes at a time.
 fn read(pid: u32, name: &str) -> Option<Vec<u8>> {
     let mut bytes = Vec::with_capacity(4096);
     File::open(format!("/proc/{pid}/{name}")).ok()?.take(u64::MAX).read_to_end(&mut bytes).ok()?;
@@ -31,14 +31,14 @@ fn read(pid: u32, name: &str) -> Option<Vec<u8>> {
 
 fn stat(pid: u32) -> Option<Vec<String>> {
     let stat = read(pid, "stat")?;
-    // The name may hold spaces and brackets of its own.
+    // The process name may itself contain spaces and parentheses.
     let after_name = str::from_utf8(stat.get(memchr::memrchr(b')', &stat)? + 1..)?).ok()?;
     let fields: Vec<String> =
         after_name.split_ascii_whitespace().take(START + 1).map(str::to_owned).collect();
     (fields.len() > START && !matches!(&*fields[STATE], "Z" | "X")).then_some(fields)
 }
 
-/// `None` if there is no such process, or only its remains.
+/// `None` if there is no such process, or it is a zombie.
 pub fn running(pid: u32) -> Option<Running> {
     let fields = stat(pid)?;
     let ticks: u64 = fields[START].parse().ok()?;
@@ -77,7 +77,7 @@ pub fn is_on_terminal(pid: u32, device: &Path) -> bool {
         .is_some_and(|(fields, device)| fields[TERMINAL] == device.rdev().to_string())
 }
 
-/// Whether it is in its terminal's foreground, and has not lent that to a child such as an editor.
+/// Whether the process is in its terminal's foreground, and no child such as an editor reads that terminal.
 pub fn has_keyboard(pid: u32) -> bool {
     let Some(own) = stat(pid) else { return false };
     let reads_terminal = |child: u32| {
@@ -100,19 +100,19 @@ pub fn launch(pid: u32, variables: &[&str]) -> Launch {
     }
 }
 
-/// It differs after each start of the machine.
+/// An id that differs after each boot.
 pub fn boot() -> String {
     fs::read_to_string("/proc/sys/kernel/random/boot_id")
         .map_or_else(|_| BOOTED.to_string(), |id| id.trim().to_owned())
 }
 
-/// Whether its standard input is a terminal, as it is not for a program that an editor drives.
+/// Whether the process's standard input is a terminal. It is not for a program that an editor controls.
 pub fn has_terminal(pid: u32) -> bool {
     let input = fs::read_link(format!("/proc/{pid}/fd/0")).unwrap_or_default();
     input.starts_with("/dev/pts") || input.to_string_lossy().starts_with("/dev/tty")
 }
 
-/// The machine's id and this process's pid namespace. A pid means the same only where both are the same.
+/// The machine's id and this process's pid namespace. Pids are comparable only if both match.
 pub fn namespace() -> Option<&'static (String, String)> {
     static OWN: LazyLock<(String, String)> = LazyLock::new(|| {
         let machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Other processes. A pid alone names nothing, as the system reuses it: check the start time too.
+//! Information about other processes. The system reuses pids, so always check a process's start time too.
 
 mod handle;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
@@ -11,17 +11,17 @@ use chrono::{DateTime, Utc};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Running {
-    /// Right to within a second or two: it is derived from the boot time.
+    /// Accurate to a second or two, because it is derived from the boot time.
     pub started: DateTime<Utc>,
     /// Linux's exact start time, in ticks since boot.
     pub start_ticks: Option<u64>,
-    /// By job control, as after Ctrl+Z.
+    /// Whether the process is stopped by job control, as after Ctrl+Z.
     pub stopped: bool,
     pub parent: u32,
 }
 
 impl Running {
-    /// Tells this process from any other that has its pid, and is the same whoever asks.
+    /// A start time that tells this process from others with the same pid. Every caller gets the same value.
     pub fn birth(&self) -> i64 {
         self.start_ticks.map_or_else(|| self.started.timestamp(), u64::cast_signed)
     }
@@ -31,7 +31,7 @@ impl Running {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Launch {
     pub arguments: Vec<String>,
-    /// Only the variables that were asked for. The rest may hold secrets, and are never kept.
+    /// Only the environment variables that were asked for. The rest may hold secrets, and are never kept.
     pub variables: Vec<(String, String)>,
     pub cwd: Option<PathBuf>,
 }
@@ -41,7 +41,7 @@ impl Launch {
         self.variables.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
     }
 
-    /// The name that it was started by, without a folder.
+    /// The file name in the first argument, without its folder.
     pub fn program(&self) -> &str {
         self.arguments.first().and_then(|word| word.rsplit('/').next()).unwrap_or_default()
     }
@@ -53,12 +53,12 @@ pub use platform::{
     started_at,
 };
 
-/// `None` if there is no such process, or only its remains. Pid 0 is no process, whatever the system lists.
+/// `None` if there is no such process, or it is a zombie. Pid 0 gives `None` even if the system lists it.
 pub fn running(pid: u32) -> Option<Running> {
     (pid != 0).then(|| platform::running(pid))?
 }
 
-/// Its parent, and so on up.
+/// The pids of the process's ancestors, parent first.
 pub fn ancestors(pid: u32) -> impl Iterator<Item = u32> {
     let parent = |pid: &u32| running(*pid).map(|running| running.parent).filter(|parent| *parent > 0);
     std::iter::successors(Some(pid), parent).skip(1).take(64)
@@ -74,7 +74,7 @@ fn wanted<'a>(entries: impl Iterator<Item = &'a [u8]>, names: &[&str]) -> Vec<(S
     entries.filter_map(pick).collect()
 }
 
-/// Built on Linux too, so that a change which breaks it fails there.
+/// Compiled in Linux tests too, so that a change that breaks it is noticed on Linux.
 #[cfg(all(test, target_os = "linux"))]
 #[allow(dead_code)]
 mod other;
@@ -88,7 +88,7 @@ fn the_code_for_other_systems_sees_a_process_as_this_does() {
     let mut command = Command::new("cat");
     command.arg("-").env("COLOUR", "grey").current_dir("/").stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut child = command.spawn().unwrap();
-    // Until it echoes, it may still be starting.
+    // Wait for the echo, because until then the process may still be starting.
     child.stdin.as_mut().unwrap().write_all(b"\n").unwrap();
     child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
     let pid = child.id();

@@ -1,4 +1,4 @@
-//! Processes, where there is no `/proc`.
+//! Process information on systems without `/proc`, such as macOS.
 
 use std::path::Path;
 use std::time::Duration;
@@ -14,7 +14,7 @@ fn inspect<T>(pid: u32, kind: ProcessRefreshKind, read: impl FnOnce(&Process) ->
     read(system.process(pid)?)
 }
 
-/// `None` if there is no such process, or only its remains.
+/// `None` if there is no such process, or it is a zombie.
 pub fn running(pid: u32) -> Option<Running> {
     inspect(pid, ProcessRefreshKind::nothing(), |process| {
         let started = DateTime::from_timestamp(i64::try_from(process.start_time()).ok()?, 0)?;
@@ -60,7 +60,7 @@ pub fn is_on_terminal(pid: u32, device: &Path) -> bool {
     !name.trim().is_empty() && device.ends_with(name.trim())
 }
 
-/// Whether it is in its terminal's foreground, and has no editor there for a child.
+/// Whether the process is in its terminal's foreground, and none of its children is a known editor.
 pub fn has_keyboard(pid: u32) -> bool {
     const EDITORS: [&str; 8] = ["vi", "vim", "nvim", "nano", "pico", "emacs", "hx", "micro"];
     let state = ps(&["-o", "stat=", "-p", &pid.to_string()]);
@@ -81,7 +81,7 @@ pub fn launch(pid: u32, variables: &[&str]) -> Launch {
     inspect(pid, kind, read).unwrap_or_default()
 }
 
-/// It differs after each start of the machine. The time shifts a little when the clock is set.
+/// An id that differs after each boot. The boot time is rounded, as it shifts a little when the clock is set.
 pub fn boot() -> String {
     (System::boot_time().unwrap_or_default() / 100).to_string()
 }

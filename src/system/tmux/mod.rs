@@ -1,4 +1,4 @@
-//! tmux, on whichever server a pane belongs to. Text reaches it on standard input, never as an argument.
+//! Controls tmux panes on any server. Text to paste or copy is passed on standard input, never as an argument.
 
 mod screen;
 
@@ -14,11 +14,11 @@ use super::process::{self, Launch};
 use super::run;
 pub use screen::{Cell, Row, Screen};
 
-/// For this long after a key, someone is taken to be at a terminal.
+/// For this long after a key press, the user is assumed to be at the terminal.
 const ACTIVITY_WINDOW: Duration = Duration::from_secs(120);
 const TIMEOUT: Duration = Duration::from_secs(3);
 const KEY_DELAY: Duration = Duration::from_millis(20);
-/// In the environment of whatever runs in a pane.
+/// The environment variables that tmux sets for a program in a pane.
 pub const VARIABLES: [&str; 2] = ["TMUX", "TMUX_PANE"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,12 +27,12 @@ pub struct Server(pub PathBuf);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pane {
     pub server: Server,
-    /// `%` and a number.
+    /// The tmux pane id, such as `%3`.
     id: String,
 }
 
 impl Server {
-    /// `TMUX` holds the socket, the server's pid and a session's number.
+    /// Parses the value of `TMUX`, which holds the socket, the server's pid and a session's number.
     pub fn named_by(variable: &str) -> Option<Self> {
         variable.rsplitn(3, ',').nth(2).map(|socket| Self(socket.into()))
     }
@@ -45,7 +45,7 @@ impl Server {
         )
     }
 
-    /// The device and the name of each attached terminal.
+    /// The device and the `TERM` name of each attached terminal.
     pub fn terminals(&self) -> Result<Vec<(PathBuf, String)>> {
         let listing =
             self.run(&["list-clients", "-F", "#{client_control_mode} #{client_tty} #{client_termname}"], "")?;
@@ -55,7 +55,7 @@ impl Server {
         Ok(listing.lines().filter_map(terminal).collect())
     }
 
-    /// Also sets the clipboard of the terminal, where that allows it.
+    /// Copies text to a tmux buffer, and to the terminal's clipboard if the terminal allows that.
     pub fn copy(&self, text: &str) -> Result<()> {
         self.run(&["load-buffer", "-w", "-"], text).map(drop)
     }
@@ -63,13 +63,13 @@ impl Server {
     /// Runs a program in a new window.
     pub fn open_window(&self, words: &[OsString]) -> Result<()> {
         let mut command = run::command(&["tmux", "-S"]);
-        // With two words or more it uses no shell.
+        // tmux uses no shell for a command of two or more arguments, which `env` ensures.
         command.arg(&self.0).args(["new-window", "--", "env"]).args(words.iter().map(escaped));
         run::output(&mut command, &[], TIMEOUT).map(drop)
     }
 }
 
-/// tmux ends a command at an argument that ends in a semicolon.
+/// Escapes a trailing semicolon, which tmux would read as the end of a command.
 fn escaped(word: &OsString) -> OsString {
     word.to_str()
         .and_then(|word| word.strip_suffix(';'))
@@ -77,9 +77,9 @@ fn escaped(word: &OsString) -> OsString {
 }
 
 impl Pane {
-    /// Runs a program in a window that is not switched to, and gives its pid too.
+    /// Runs a program in a new background window, and returns its pane and pid.
     ///
-    /// With no `server`, it goes in a session of ours on the default one, which is started if need be.
+    /// With no `server`, the window opens in the `ostler` session of the default server, started if needed.
     pub fn start(server: Option<&Server>, name: &str, words: &[OsString]) -> Result<(Self, u32)> {
         let name = name.replace(|c: char| !c.is_alphanumeric(), "-");
         let attempt = |opening: &[&str]| {
@@ -89,7 +89,7 @@ impl Pane {
                 .args(opening)
                 .args(["-d", "-n", &name, "-P", "-F", "#{pane_id} #{pane_pid} #{socket_path}", "--"])
                 .args(words.iter().map(escaped));
-            // A new server takes this environment, and keeps this folder open.
+            // A new server inherits this environment and keeps its working folder open, so it is started in `/`.
             run::output(command.current_dir("/"), &[], TIMEOUT * 3)
         };
         let printed = match server {
@@ -115,13 +115,13 @@ impl Pane {
         &self.id
     }
 
-    /// Whether it stays, with its last words, when its program ends.
+    /// Sets whether the pane stays open, showing its last output, after its program exits.
     pub fn outlast_program(&self, stays: bool) -> Result<()> {
         let words: &[&str] = if stays { &["remain-on-exit", "on"] } else { &["-u", "remain-on-exit"] };
         self.server.run(&[&["set-option", "-p", "-t", &self.id], words].concat(), "").map(drop)
     }
 
-    /// With the lines that have scrolled away, and each line whole.
+    /// The pane's text with up to 50 lines of scrollback. Wrapped lines are joined.
     pub fn all_text(&self) -> Result<String> {
         self.server.run(&["capture-pane", "-p", "-J", "-S", "-50", "-t", &self.id], "")
     }
@@ -130,12 +130,12 @@ impl Pane {
         self.server.run(&["kill-pane", "-t", &self.id], "").map(drop)
     }
 
-    /// The pane that a process was started under, which it may have left.
+    /// The pane named in a process's environment. The process may no longer run in that pane.
     pub fn named_in(launch: &Launch) -> Option<Self> {
         Self::at(Server::named_by(launch.variable("TMUX")?)?, launch.variable("TMUX_PANE")?)
     }
 
-    /// The pane whose terminal is the process's own.
+    /// The pane whose terminal is the process's controlling terminal.
     pub fn of(pid: u32) -> Result<Self> {
         let pane = Self::named_in(&process::launch(pid, &VARIABLES)).context("it is not in tmux")?;
         let device = pane.tell("#{pane_tty}").context("its tmux pane cannot be reached")?;
@@ -154,13 +154,13 @@ impl Pane {
         self.tell("#{pane_title}")
     }
 
-    /// Whether it is the active pane of an attached client.
+    /// Whether this is the active pane of an attached client.
     pub fn is_in_front(&self) -> bool {
         self.tell("#{&&:#{pane_active},#{&&:#{window_active},#{session_attached}}}")
             .is_ok_and(|answer| answer == "1")
     }
 
-    /// Whether a terminal shows it and has lately had a key. One that was left on it for hours has nobody in front.
+    /// Whether a client shows this pane and has had a recent key press. An idle client is assumed to be unattended.
     pub fn is_in_use(&self, now: SystemTime) -> bool {
         let format = "#{pane_id} #{client_activity} #{client_flags}";
         let is_using = |client: &str| {
@@ -193,9 +193,9 @@ impl Pane {
         self.wait_until_read()
     }
 
-    /// Leaves copy mode, which would take the key for itself, runs `commands`, and sends the key.
+    /// Leaves copy mode, which would intercept the key, then runs `commands` and sends the key.
     fn send(&self, commands: &[&[&str]], input: &str, key: &str) -> Result<()> {
-        // In hexadecimal, the bytes arrive as they are whatever `extended-keys` says.
+        // Bytes sent in hexadecimal arrive unchanged, whatever the `extended-keys` option is.
         let bytes: Vec<String> = key.bytes().map(|byte| format!("{byte:02x}")).collect();
         let mut send = vec!["send-keys", "-t", &self.id, "-H"];
         send.extend(bytes.iter().map(String::as_str));
@@ -203,7 +203,7 @@ impl Pane {
         self.server.run(&[&[&leave[..]], commands, &[&send]].concat().join(&";"), input).map(drop)
     }
 
-    /// Keys that a program reads in one piece, it takes for a paste.
+    /// Waits until the program has read its input, because it would treat keys that it reads together as a paste.
     pub fn wait_until_read(&self) -> Result<()> {
         let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let terminal = rustix::fs::open(self.tell("#{pane_tty}")?, flags, Mode::empty())?;
@@ -237,17 +237,17 @@ impl Pane {
         Screen::parse(&self.server.run(&words, "")?).context("tmux did not describe the pane's screen")
     }
 
-    /// Makes it the pane that its session shows.
+    /// Makes this the active pane of its tmux session.
     pub fn select(&self) -> Result<()> {
         self.server.run(&["select-window", "-t", &self.id, ";", "select-pane", "-t", &self.id], "").map(drop)
     }
 
-    /// Moves the current client of its own server to it.
+    /// Switches the current client of this pane's server to this pane.
     pub fn switch_to(&self) -> Result<()> {
         self.server.run(&["switch-client", "-t", &self.id], "").map(drop)
     }
 
-    /// Arguments for `env` that attach a terminal to it, even from inside another tmux.
+    /// Arguments for `env` that attach a terminal to this pane, even from inside another tmux.
     pub fn attach(&self) -> Vec<OsString> {
         let before = ["-u", "TMUX", "tmux", "-S"].map(OsString::from);
         let after = ["attach-session", "-t", &self.id].map(OsString::from);

@@ -15,7 +15,7 @@ pub struct Screen {
 pub struct Row {
     /// The whole row, with no spaces at its end.
     pub text: String,
-    /// Only those that are not blank.
+    /// The cells that are not blank.
     pub cells: Vec<Cell>,
 }
 
@@ -28,7 +28,7 @@ pub struct Cell {
 }
 
 impl Screen {
-    /// Reads a line with the cursor's column, row and flag and the pane's width, then the output of `capture-pane -e`.
+    /// Parses a line with the cursor's column, row and flag and the pane's width, then the `capture-pane -e` output.
     pub fn parse(capture: &str) -> Option<Self> {
         let (heading, body) = capture.split_once('\n')?;
         let numbers: Vec<u16> = heading.split(' ').map(|word| word.parse().ok()).collect::<Option<_>>()?;

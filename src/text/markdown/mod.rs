@@ -40,16 +40,16 @@ pub enum Content {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Block {
     pub content: Content,
-    /// What stands before its first row: list markers and quotation bars.
+    /// The prefix of the block's first row: list markers and quotation bars.
     pub lead: String,
-    /// What stands before its other rows, as wide as `lead`.
+    /// The prefix of the block's other rows, as wide as `lead`.
     pub indent: String,
-    /// Whether it follows the block before it with no blank row.
+    /// Whether this block follows the previous one with no blank row.
     pub tight: bool,
 }
 
 impl Block {
-    /// Its words, with no markup.
+    /// The block's text without markup.
     pub fn text(&self) -> String {
         let joined = |runs: &Vec<Run>| runs.iter().map(|run| run.text.as_str()).collect::<String>();
         match &self.content {
@@ -67,7 +67,7 @@ impl Block {
 
 /// A list item or quotation that is open.
 struct Container {
-    /// Taken by the first block inside.
+    /// The list marker, until the first block in the container takes it.
     marker: Option<String>,
     indent: String,
 }
@@ -86,7 +86,7 @@ struct Builder {
     table: Vec<Vec<Vec<Run>>>,
 }
 
-/// For reading only. [`whole_blocks`] is for a text that awaits approval.
+/// Parses Markdown for reading, and may omit text. Use [`whole_blocks`] for a text that awaits approval.
 pub fn blocks(markdown: &str) -> Vec<Block> {
     let mut builder = Builder::default();
     Parser::new_ext(markdown.trim_start_matches('\u{feff}'), OPTIONS).for_each(|event| builder.take(event));
@@ -102,7 +102,7 @@ impl Builder {
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
                 self.push(&text, self.emphasis)
             }
-            // Agents and people alike mean a line break when they type one.
+            // A soft break is kept too, because agents and people mean a line break when they type one.
             Event::SoftBreak | Event::HardBreak => self.push("\n", Emphasis::default()),
             Event::TaskListMarker(done) => self.push(if done { "[x] " } else { "[ ] " }, Emphasis::default()),
             Event::Rule => self.add(Content::Rule),

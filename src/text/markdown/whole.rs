@@ -1,4 +1,4 @@
-//! Blocks that leave out nothing but markup, for a text that the user is asked to approve.
+//! Parses Markdown into blocks that omit nothing but markup, for a text that the user is asked to approve.
 //!
 //! An agent reads the source, where a link's title, a surplus table cell or a fence's info string is text like
 //! any other. So whatever lies between the parser's pieces of text, and is more than markup, is shown too.
@@ -11,14 +11,14 @@ use crate::text::padding;
 
 const MARKUP: &str = "#*_~`>|-+=[]()!:\\<.";
 
-/// Gives out each stretch of the source once.
+/// Tracks how much of the source has been shown, so that each part is shown once.
 struct Source<'a> {
     text: &'a str,
     taken: usize,
 }
 
 impl<'a> Source<'a> {
-    /// What lies before `end` and has not been given out, if that is more than markup.
+    /// Consumes the source up to `end`. Returns the part that was not shown yet, if it is more than markup.
     fn omitted_before(&mut self, end: usize) -> Option<&'a str> {
         let stretch = self.text.get(self.taken..end)?;
         self.taken = end;
@@ -38,12 +38,12 @@ impl<'a> Source<'a> {
 pub fn whole_blocks(markdown: &str) -> Vec<Block> {
     let text = visible_lines(markdown.trim_start_matches('\u{feff}'));
     let (mut source, mut builder) = (Source { text: &text, taken: 0 }, Builder::default());
-    // Link definitions stand between blocks. They are listed at the end.
+    // Link definitions lie between blocks. They are collected here and shown at the end.
     let mut between = Vec::new();
     let mut is_in_code = false;
     for (event, range) in Parser::new_ext(&text, OPTIONS).into_offset_iter() {
         match &event {
-            // Not every terminal draws a line through text, and without it "~~not~~" says the opposite.
+            // The tildes are kept: some terminals draw no strikethrough, and "~~not~~" would then read as "not".
             Event::Start(Tag::Strikethrough) | Event::End(TagEnd::Strikethrough) => {
                 builder.push("~~", Emphasis::default())
             }
@@ -86,7 +86,7 @@ pub fn whole_blocks(markdown: &str) -> Vec<Block> {
             }
         }
         builder.take(match event {
-            // An entity may stand for a character that is not drawn.
+            // An HTML entity may decode to an invisible character.
             Event::Text(words) if !is_in_code => Event::Text(visible_lines(&words).into()),
             other => other,
         });
