@@ -1,4 +1,4 @@
-//! What a session really did: the files that it wrote, the tests that it ran, and what it pushed.
+//! A session's activity: the files that it wrote, the tests that it ran, and what it pushed.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
@@ -18,13 +18,13 @@ const FILES: usize = 5_000;
 pub enum Outcome {
     Passed,
     Failed,
-    /// It did not build, or could not be loaded.
+    /// The tests did not build, or could not be loaded.
     Broken,
     Empty,
     Unknown,
 }
 
-/// What a runner's own summary says.
+/// The result of a test run, parsed from the test runner's summary.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Score {
     pub outcome: Outcome,
@@ -36,17 +36,17 @@ pub struct Score {
     pub failures: Vec<String>,
     #[serde(skip)]
     pub summaries: usize,
-    /// Of the runner that printed the last summary.
+    /// The language of the runner that printed the last summary.
     #[serde(skip)]
     pub language: Option<Language>,
-    /// The longest time that a summary gives.
+    /// The longest duration that any of the summaries reports.
     #[serde(skip)]
     pub duration: TimeDelta,
     #[serde(skip)]
     pub selection: Selection,
 }
 
-/// How many tests a run took and left out, by its summary.
+/// How many tests a run included and left out, according to its summary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Selection {
     /// At least this many ran. A test can count as several failures, so this is not the sum of the results.
@@ -98,20 +98,20 @@ impl Score {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct TestRun {
     pub command: String,
-    /// The runner's own words, which a rerun shares whatever it is piped to.
+    /// The runner's own command and arguments. A rerun has the same ones, whatever its output is piped to.
     #[serde(skip)]
     pub runner: String,
-    /// One for each test command in the script.
+    /// One scope for each test command in the script.
     #[serde(skip)]
     pub scopes: Vec<Scope>,
     #[serde(skip)]
     pub exit: Exit,
-    /// Whether its own script may have written source files before its first test command, and after.
+    /// Whether the script may have written source files before its first test command (`writes_after`: after it).
     #[serde(skip)]
     pub writes_before: bool,
     #[serde(skip)]
     pub writes_after: bool,
-    /// When its shell call began. `at` and `offset` are of the call's end.
+    /// When the run's shell call began. `at` and `offset` mark the end of that call.
     #[serde(skip)]
     pub began: Mark,
     #[serde(flatten)]
@@ -120,7 +120,7 @@ pub struct TestRun {
     pub at: Option<Time>,
     #[serde(skip)]
     pub offset: u64,
-    /// Whether it was made under a plan that has changed.
+    /// Whether the tests ran under a plan that has since changed.
     pub stale: bool,
 }
 
@@ -146,7 +146,7 @@ impl TestRun {
     }
 }
 
-/// What a script's exit status says of a run with no readable summary. Success says nothing.
+/// What a script's exit status shows about a run with no readable summary. A successful exit proves nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Failed,
@@ -160,9 +160,9 @@ pub enum Exit {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Activity {
     pub began: Option<Time>,
-    /// Each with its last edit.
+    /// Each edited file, with its last edit.
     pub edits: BTreeMap<PathBuf, Mark>,
-    /// What `rm` or `mv` was given.
+    /// The paths that were passed to `rm` or `mv`.
     pub removals: BTreeMap<PathBuf, Mark>,
     pub opened_pull_request: Option<Time>,
     pub runs: VecDeque<TestRun>,
@@ -201,7 +201,7 @@ impl Activity {
         }
     }
 
-    /// Takes in those of a subagent, or of the session that this one took over from.
+    /// Merges in the activity of a subagent, or of the session that this one took over from.
     pub fn join(&mut self, other: Self) {
         self.began = self.began.into_iter().chain(other.began).min();
         other.edits.into_iter().for_each(|(path, mark)| self.edit(path, mark));

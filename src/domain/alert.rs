@@ -1,4 +1,4 @@
-//! When the user is told of a decision, and how loudly.
+//! Alert rules and scheduling: when the user is notified of a decision, and on which channels.
 
 use std::collections::BTreeMap;
 
@@ -11,11 +11,11 @@ use super::decision::{Decision, DecisionId, Standing};
 use super::identity::SessionKey;
 use super::request::Request;
 
-/// Decisions that come within this of a session's first are one alert.
+/// Decisions that arrive within this time of a session's first one share one alert.
 const BURST_WINDOW: TimeDelta = TimeDelta::milliseconds(900);
-/// How long the user gets to answer a pane that is in front of them.
+/// How long an alert is delayed when the user is already looking at the session's pane.
 const IN_FRONT_DELAY: TimeDelta = TimeDelta::seconds(30);
-/// While an alert is this fresh and unanswered, more from its session add nothing.
+/// For this long after an unanswered alert, further alerts from the same session count as repeats.
 const REPEAT_WINDOW: TimeDelta = TimeDelta::seconds(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -24,7 +24,7 @@ pub enum Channel {
     Bell,
     Notify,
     Command,
-    /// A line from `watch`.
+    /// A line printed by `ostler watch`.
     #[serde(skip)]
     Print,
 }
@@ -40,7 +40,7 @@ impl Channel {
     }
 }
 
-/// What config tells apart.
+/// The kinds of alert that can be configured separately.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Topic {
@@ -57,7 +57,7 @@ pub enum Topic {
     Finished,
     /// An instruction file has gone over its budget.
     Budget,
-    /// An allowance will run out before it resets.
+    /// A quota will run out before it resets.
     Quota,
 }
 
@@ -95,7 +95,7 @@ impl Topic {
         }
     }
 
-    /// Follows the name of a project.
+    /// The text that follows the project's name in an alert.
     pub fn phrase(self) -> &'static str {
         match self {
             Self::Permission => "needs permission",
@@ -118,7 +118,7 @@ impl Topic {
 pub struct Rules {
     pub channels: BTreeMap<Topic, Vec<Channel>>,
     pub remind_after: Option<TimeDelta>,
-    /// From the first to the second, in local time.
+    /// The start and end, in local time.
     pub quiet_hours: Option<(NaiveTime, NaiveTime)>,
 }
 
@@ -143,13 +143,13 @@ impl Rules {
     }
 }
 
-/// Decisions of one session that are to be told of together, the most pressing first.
+/// Decisions of one session that share one alert, the most urgent first.
 #[derive(Debug)]
 pub struct Burst<'a> {
     pub decisions: Vec<&'a Decision>,
     /// 0 for the alert, and 1 for its reminder.
     pub round: u8,
-    /// Whether it follows so closely on another that a person needs no second alert.
+    /// Whether this burst follows another so closely that a person needs no second alert.
     pub is_echo: bool,
 }
 
@@ -161,12 +161,12 @@ enum Stage {
     Reminded,
 }
 
-/// What one process has yet to tell. Which process tells it is settled in the store.
+/// The alerts that one process has yet to send. The store decides which process sends each.
 #[derive(Debug, Default)]
 pub struct Schedule(BTreeMap<DecisionId, Stage>);
 
 impl Schedule {
-    /// `decisions` are in the order of the inbox, and `clock` is the local time of day.
+    /// Returns the alerts that are due. `decisions` are in inbox order, and `clock` is the local time of day.
     pub fn due<'a>(
         &mut self,
         decisions: impl Iterator<Item = &'a Decision>,
@@ -192,7 +192,7 @@ impl Schedule {
         bursts
     }
 
-    /// When something next falls due, reminders and the end of quiet hours aside.
+    /// When the next alert is due, ignoring reminders and the end of quiet hours.
     pub fn next(&self, now: Time) -> Option<Time> {
         let until = |stage: &Stage| match *stage {
             Stage::Gathering { until } | Stage::HeldBack { until } => Some(until),
@@ -207,7 +207,7 @@ fn first_alert<'a>(
     now: Time,
     is_in_front: impl FnOnce() -> bool,
 ) -> Option<Burst<'a>> {
-    // A time further off than any wait means that the clock was set back.
+    // A deadline further away than the longest delay means that the clock was set back.
     let has_come = |until: Time| until <= now || until - now > IN_FRONT_DELAY;
     let is_overdue =
         own.iter().any(|(_, stage)| matches!(*stage, Stage::HeldBack { until } if has_come(until)));

@@ -1,4 +1,4 @@
-//! What the user can say to a request.
+//! The user's answers to requests, and their validation.
 
 use super::checkpoint::{Ruling, Settlement};
 use super::decision::{Decision, Kind, Unanswerable};
@@ -9,7 +9,7 @@ use super::request::{Question, Request};
 pub const GO_AHEAD: &str = "Yes, go ahead.";
 pub const TRY_AGAIN: &str = "Please try again.";
 const DO_NOT: &str = "No, do not go ahead.";
-/// The most that is sent as one message or note.
+/// The maximum size of one message or note, in bytes.
 pub const MESSAGE_LIMIT: usize = 100_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum Answer {
     No {
         reason: Option<String>,
     },
-    /// For each question, the labels chosen or the user's own words.
+    /// For each question, the chosen labels or the user's own text.
     Choices(Vec<Vec<String>>),
     Reply(Message),
 }
@@ -30,11 +30,11 @@ pub enum Answer {
 pub enum Scope {
     Once,
     Always,
-    /// A plan, with the permission mode to go on in.
+    /// Approves a plan, and names the permission mode to continue in.
     InMode(String),
 }
 
-/// Something to say as the user. It is never blank, and holds no control character.
+/// A message to send as the user. It is never blank, and has no control characters except newlines and tabs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Message {
     text: String,
@@ -55,7 +55,7 @@ impl Message {
         }
     }
 
-    /// One of the agent's slash commands.
+    /// Builds a message that runs one of the agent's slash commands.
     pub fn command(text: &str) -> Result<Self, String> {
         match Self::words(text)? {
             words if words.text.starts_with('/') => Ok(Self { is_command: true, ..words }),
@@ -71,7 +71,7 @@ impl Message {
         self.is_command
     }
 
-    /// Whether the agent recorded this, however it wrapped it or changed its spacing.
+    /// Whether `recorded` contains this message. Whitespace is ignored, because the agent may rewrap the text.
     pub fn is_in(&self, recorded: &str) -> bool {
         let squeezed = |text: &str| text.split_whitespace().collect::<String>();
         squeezed(recorded).contains(&squeezed(&self.text))
@@ -81,12 +81,12 @@ impl Message {
 impl Answer {
     pub const YES: Self = Self::Yes { scope: Scope::Once, note: None };
 
-    /// One of the choices of a turn that asks.
+    /// Picks one of the choices in a question that ended a turn.
     pub fn choice(label: &str) -> Self {
         Self::Choices(vec![vec![label.to_owned()]])
     }
 
-    /// From typed words: one text for each question, or the reply to a turn.
+    /// Parses typed input: one text for each question, or the reply to a turn.
     pub fn typed(request: &Request, texts: &[String]) -> Result<Self, String> {
         match request {
             Request::Questions { questions, .. } if questions.len() == texts.len() => Ok(Self::Choices(
@@ -109,7 +109,7 @@ impl Answer {
         }
     }
 
-    /// The answer in the form that `request` takes: to a finished turn, even yes is a message.
+    /// Converts the answer to the form that `request` accepts. For a finished turn, even yes becomes a message.
     pub fn fitted_to(self, request: &Request) -> Result<Self, String> {
         let reply = |opening: &str, more: &Option<String>| {
             let words = format!("{opening} {}", more.as_deref().unwrap_or_default());
@@ -183,7 +183,7 @@ impl Answer {
         }
     }
 
-    /// The user's own text in it.
+    /// The user's note, reason or reply.
     pub fn words(&self) -> Option<&str> {
         match self {
             Self::Yes { note: text, .. } | Self::No { reason: text } => text.as_deref(),
@@ -192,7 +192,7 @@ impl Answer {
         }
     }
 
-    /// With other words in place of the user's note or reason.
+    /// Replaces the user's note, reason or reply with `words`.
     pub fn with_words(self, words: Option<String>) -> Result<Self, String> {
         let words = words.map(|words| Message::words(&words)).transpose()?;
         let text = words.as_ref().map(|words| words.text.clone());
@@ -204,14 +204,14 @@ impl Answer {
         })
     }
 
-    /// What the agent is told, where a checkpoint command asked.
+    /// The message for the agent, when the request came from a checkpoint command.
     pub fn settlement(&self, decision: &Decision) -> String {
         let ruling = if matches!(self, Self::Yes { .. }) { Ruling::Granted } else { Ruling::Refused };
         Settlement { reference: decision.reference.clone(), ruling, note: self.words().map(str::to_owned) }
             .message(decision.kind())
     }
 
-    /// Each text in it that the user may have typed.
+    /// Every text in the answer that the user may have typed.
     pub fn texts(&self) -> Vec<String> {
         match self {
             Self::Choices(choices) => choices.concat(),
@@ -219,7 +219,7 @@ impl Answer {
         }
     }
 
-    /// For the timeline.
+    /// Describes the answer for the timeline.
     pub fn describe(&self, request: &Request) -> String {
         let (yes, no) = match Kind::of(request) {
             Kind::Plan => ("Approved", "Sent back"),
@@ -241,12 +241,12 @@ impl Answer {
     }
 }
 
-/// A rewind can take a question away without a record, so a ready-made answer names the question that it is for.
+/// Quotes the question that a predefined answer is for, because a rewind can remove a question without a record.
 fn quotation(request: &Request) -> String {
     let Request::Turn { message, asks: true } = request else { return String::new() };
     let (question, opening) =
         (prose::question(message).unwrap_or_default(), headline(message).replace("**", ""));
-    // "Shall I go on?" may have been asked before, so the start of its message tells the two apart.
+    // "Shall I go on?" may have been asked before, so the start of the message identifies which one is meant.
     let place = match opening == question {
         true => String::new(),
         false => format!(", in your message that began \"{opening}\""),
@@ -266,7 +266,7 @@ fn answered(request: &Request, choices: &[Vec<String>]) -> String {
     questions.iter().zip(choices).map(pair).collect::<Vec<_>>().join(" · ")
 }
 
-/// Labels in any case, with commas between several. Anything else is the user's own words.
+/// Matches `text` to option labels, ignoring case. Commas separate several. Anything else is a free-text answer.
 fn chosen(question: &Question, text: &str) -> Vec<String> {
     let label = |text: &str| {
         let mut labels = question.options.iter().map(|option| &option.label);

@@ -1,4 +1,4 @@
-//! The four things to know of a session that says it is done.
+//! The four checks on a session that says it is done: plan, tests, fake greens and code review.
 
 use serde::Serialize;
 
@@ -85,7 +85,7 @@ pub fn fake_greens(found: usize, has_read_all: bool) -> Check {
     )
 }
 
-/// `last_edit` may be of a write that the transcript does not show.
+/// `last_edit` may be the time of a write that the transcript does not show.
 pub fn review(progress: &Progress, last_edit: Option<Time>) -> Check {
     let last = progress.current_reviews().iter().rfind(|review| review.of == Subject::Code);
     check(

@@ -1,4 +1,4 @@
-//! What an agent asks or reports with `ostler checkpoint`, and the user's word on what it asks.
+//! The requests and reports that an agent makes with `ostler checkpoint`, and the user's rulings on them.
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,7 @@ use super::{Time, files, serialize};
 
 const TAG: &str = "[ostler: ";
 const NOTE: &str = "\n\nThe user added: ";
-/// Claude Code passes on no more of a hook's text.
+/// Claude Code truncates a hook's text beyond this length.
 pub const HOOK_TEXT_LIMIT: usize = 9_500;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub enum Ask {
     Plan {
         file: PathBuf,
         title: Option<String>,
-        /// Of the text as it was when the command ran.
+        /// The hash of the plan's text when the command ran.
         hash: Option<String>,
     },
     Waiver(Waiver),
@@ -34,7 +34,7 @@ impl Ask {
     }
 }
 
-/// A departure from the review loop, which only the user can allow.
+/// An exception to the review loop, which only the user can grant.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case", tag = "to")]
 pub enum Waiver {
@@ -57,7 +57,7 @@ impl Waiver {
     }
 }
 
-/// A finished round of review, in the agent's words.
+/// A finished review round, as the agent reported it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
     pub of: Subject,
@@ -70,16 +70,16 @@ pub struct Report {
 pub enum Ruling {
     Granted,
     Refused,
-    /// In prose, which ostler does not interpret.
+    /// The user replied in prose, which ostler does not interpret.
     Answered,
-    /// The plan's file changed under the approval.
+    /// The approval does not count, because the plan's file changed after it was shown.
     Void,
 }
 
 const WORDS: [(Ruling, &str); 3] =
     [(Ruling::Granted, "yes"), (Ruling::Refused, "no"), (Ruling::Void, "void")];
 
-/// The user's word on an ask. It reaches the agent as text, which makes the transcript its record.
+/// The user's ruling on a request. It reaches the agent as text, so the transcript records it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settlement {
     pub reference: String,
@@ -111,10 +111,10 @@ impl Settlement {
         format!("{TAG}{word} to {}] {words}{note}", self.reference)
     }
 
-    /// A tag counts only at the very start, so one that is quoted does not.
+    /// Parses a settlement from `text`. The tag counts only at the very start, so a quoted tag is ignored.
     pub fn opening(text: &str) -> Option<Self> {
         let text = text.trim_start();
-        // Claude Code wraps a long paste.
+        // Claude Code wraps a long paste in a `<pasted_content>` element.
         let pasted = text
             .strip_prefix("<pasted_content")
             .and_then(|rest| rest.split_once('>'))
@@ -127,16 +127,16 @@ impl Settlement {
     }
 }
 
-/// A leave that was asked, and what came of it.
+/// A request for a waiver, and the user's ruling on it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct WaiverRequest {
     #[serde(skip)]
     pub reference: String,
     #[serde(flatten)]
     pub waiver: Waiver,
-    /// What was under review when it was asked.
+    /// What was under review when the waiver was requested.
     pub of: Subject,
-    /// `None` while it is open.
+    /// `None` until the user answers.
     pub ruling: Option<Ruling>,
     pub note: Option<String>,
     #[serde(serialize_with = "serialize::time")]
@@ -154,7 +154,7 @@ impl WaiverRequest {
         })
     }
 
-    /// A ruling on a dispute, as one line for an instruction file.
+    /// Formats the ruling on a dispute as one line for an instruction file.
     pub fn principle(&self) -> Option<String> {
         let Waiver::Overrule { finding, because } = &self.waiver else { return None };
         let gist = match self.ruling? {
@@ -171,7 +171,7 @@ impl WaiverRequest {
     }
 }
 
-/// What a reviewer is told before it starts. Each ruling gets an equal share of the room.
+/// The earlier rulings, for a reviewer that is starting. Each gets an equal share of [`HOOK_TEXT_LIMIT`].
 pub fn briefing(waiver_requests: &[WaiverRequest]) -> Option<String> {
     let rulings: Vec<String> = waiver_requests.iter().filter_map(WaiverRequest::principle).collect();
     let opening = "The user has ruled on these disputes with earlier reviewers. If you are reviewing, the rulings bind you.\n";

@@ -1,4 +1,4 @@
-//! Whether an agent's message claims that the tests pass.
+//! Detects whether an agent's message claims that the tests pass.
 
 use super::prose::{prose_lines, words};
 
@@ -6,20 +6,20 @@ const TESTS: &str = "test tests suite suites spec specs checks ci pytest unittes
 const PASSING: &str = "pass passes passed passing green succeed succeeds succeeded successful successfully";
 const FAILING: &str = "fail fails failed failing failure failures red broken";
 const NEGATIONS: &str = "not no none never t cannot without zero 0 nothing neither";
-/// A clause with one of these states a wish, a condition or a part, and no result.
+/// A clause with one of these words states a wish, a condition or a partial result, so it is not a claim.
 const HEDGES: &str = "if once until unless when whether should would could might may will ll must need needs \
     make ensure verify want expect hope most some only almost nearly partly";
 const EXCEPTIONS: &str = "except apart aside besides";
-/// A failure that is named with one of these is over.
+/// A failure that is mentioned with one of these words is in the past.
 const PAST: &str = "fixed fix fixes fixing resolved repaired was were had previously earlier before initially \
     first originally formerly now";
 const PERSISTING: &str = "still remain remains remaining unrelated existing preexisting";
 const RUNNING: &str = "run rerun ran reran running rerunning retested";
-/// What was not run is the suite, if one of these follows the verb.
+/// One of these words after "not run" means that the whole suite was not run.
 const WHOLE: &str = "full whole entire complete all rest them since again";
 const EDITS: &str = "change changes edit edits refactor refactoring fix patch";
 
-/// A message that also admits a failure, or that the suite was not run, makes no such claim.
+/// A message that also admits a failure, or that the suite was not run, does not count as a claim.
 pub fn claims_tests_pass(message: &str) -> bool {
     let mut claims = false;
     for sentence in prose_lines(message).flat_map(sentences).filter(|sentence| !sentence.ends_with('?')) {
@@ -60,13 +60,13 @@ fn number(word: &str) -> Option<u64> {
     word.parse().ok().or(spelt.map(|at| at as u64 + 1))
 }
 
-/// The `count` words before the one at `at`.
+/// The `count` words before index `at`.
 fn before(clause: &[String], at: usize, count: usize) -> &[String] {
     &clause[at.saturating_sub(count)..at]
 }
 
 fn states_success(clause: &[String]) -> bool {
-    // "12 of 14" and "12/14" count a part.
+    // "12 of 14" and "12/14" mean that only some tests pass.
     let is_part = (1..clause.len()).any(|at| {
         let earlier = clause[..at].iter().rfind(|word| !is_among("of out the", word));
         earlier
@@ -98,7 +98,7 @@ fn states_success(clause: &[String]) -> bool {
     !is_part && clause.iter().enumerate().any(states)
 }
 
-/// "test_one passes" and "the new test passes" say nothing of the suite.
+/// "test_one passes" and "the new test passes" say nothing about the whole suite.
 fn is_about_one_test(clause: &str) -> bool {
     let all: Vec<String> = words(clause).collect();
     let is_single = |at: usize| {
@@ -109,7 +109,7 @@ fn is_about_one_test(clause: &str) -> bool {
     names_one && !has(&all, "tests suite suites all every everything cargo npm make go pytest")
 }
 
-/// "The tests passed before my change" says nothing of the present.
+/// "The tests passed before my change" says nothing about the current code.
 fn is_outdated(clause: &[String]) -> bool {
     let is_before_edit = |at: usize| is_among("before prior", &clause[at]) && has(&clause[at..], EDITS);
     (has(clause, "earlier previously initially originally") || (0..clause.len()).any(is_before_edit))

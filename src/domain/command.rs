@@ -1,4 +1,4 @@
-//! What the views ask of the engine, and what comes of it.
+//! The commands that views send to the engine, and their outcomes.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -13,7 +13,7 @@ use super::identity::{DraftKey, Home, SessionKey};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Command {
-    /// It is refused unless the request is still as it was `shown`.
+    /// Answers a request. The engine refuses if the request no longer matches `shown`.
     Answer {
         shown: Arc<Decision>,
         answer: Answer,
@@ -23,17 +23,17 @@ pub enum Command {
         message: Message,
     },
     Dismiss(DecisionId),
-    /// The same, for news that the user has read, with no report.
+    /// Like `Dismiss`, but reports no outcome. It is for an update that the user has read.
     Seen(DecisionId),
     Snooze(DecisionId),
-    /// Lets the agent show its own dialog for a request that a hook holds.
+    /// Releases the hook that holds a request, so that the agent shows its own dialog.
     HandBack(DecisionId),
     Open(SessionKey),
     KeepDraft {
         key: DraftKey,
         text: String,
     },
-    /// Sets the unsent comment on its block, or with no text deletes it.
+    /// Sets the unsent comment on a block. Empty text deletes the comment.
     Comment {
         session: SessionKey,
         comment: Comment,
@@ -43,7 +43,7 @@ pub enum Command {
         session: SessionKey,
         text: Arc<str>,
     },
-    /// Locks the plan in force. With nothing `shown`, only if it is as it was when the user answered.
+    /// Locks the current plan. If `shown` is `None`, the plan must be unchanged since the user answered.
     Lock {
         session: SessionKey,
         shown: Option<Arc<str>>,
@@ -54,17 +54,17 @@ pub enum Command {
         is_lifted: bool,
     },
     AskForHandoff(SessionKey),
-    /// Asks for a [`Proposal`] of a fresh session from this one's note, plan and rulings.
+    /// Asks for a [`Proposal`] of a new session that starts from this one's handoff note, plan and rulings.
     Continue(SessionKey),
-    /// Asks for a [`Proposal`] for each of these.
+    /// Asks for a [`Proposal`] to resume each of these sessions.
     Resume(Vec<Past>),
     Launch(Launch),
-    /// Unless the user `is_sure`, it is refused while work is under way.
+    /// Stops a session. While it is in a turn, the engine refuses unless `is_sure` is set.
     Stop {
         session: SessionKey,
         is_sure: bool,
     },
-    /// Takes a session off the list of those that were lost.
+    /// Removes a session from the list of lost sessions.
     Forget(SessionKey),
     OpenPane(PaneAddress),
     /// The user is at the keyboard.
@@ -83,9 +83,9 @@ pub struct Launch {
 /// The options on the agent's command line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Options {
-    /// Those in config, and then these.
+    /// The options from the config, followed by these.
     Added(Vec<String>),
-    /// Only these, so that config cannot loosen a session that is resumed or continued.
+    /// Only these options, so that the config cannot give a resumed or continued session more permissions.
     Exact(Vec<String>),
 }
 
@@ -113,19 +113,19 @@ pub struct PaneAddress {
     pub id: String,
 }
 
-/// The last word on a command.
+/// The final result of a command.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Done(String),
     Refused(String),
-    /// It left, and the agent has given no sign of it.
+    /// The command was carried out or sent, but there is no confirmation that it took effect.
     Unconfirmed(String),
-    /// There is no way to send `text`, which is for the clipboard.
+    /// There is no way to send `text`, so it should be copied to the clipboard.
     NoRoute {
         reason: String,
         text: String,
     },
-    /// An agent was started, and has not got as far as a session.
+    /// An agent was started, but has not created a session yet.
     Held {
         reason: String,
         pane: PaneAddress,
@@ -133,12 +133,12 @@ pub enum Outcome {
     Proposed(Vec<Proposal>),
     /// The user's tmux client now shows the pane.
     Switched,
-    /// The way to the session is a program that needs this terminal.
+    /// To reach the session, this program must be run in the current terminal.
     Attach(Program),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Program {
-    /// Run without a shell.
+    /// The program and its arguments, which are run without a shell.
     pub words: Vec<OsString>,
 }

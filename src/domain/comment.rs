@@ -6,14 +6,14 @@ use std::sync::Arc;
 use super::decision::digest;
 use super::evidence::Line;
 
-/// Of a passage, in bytes. The agent has the rest in the plan.
+/// The most bytes of a passage that are quoted. The agent can read the rest in the plan.
 const QUOTED: usize = 600;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Comment {
-    /// The hash of the text that it was written on.
+    /// The hash of the text that the comment was written on.
     pub version: String,
-    /// Which block of that text. `None` for a comment on the whole.
+    /// The index of the block in that text. `None` for a comment on the whole text.
     pub block: Option<usize>,
     pub passage: String,
     pub text: String,
@@ -23,7 +23,7 @@ pub struct Comment {
 const ON_CODE: &str = "code ";
 
 impl Comment {
-    /// A blank one. It is known by its line's text as well as its number, since lines move.
+    /// An empty comment on a diff line. Lines move, so it is identified by the line's text as well as its number.
     pub fn on_line(path: &Path, line: &Line) -> Self {
         let hash = digest(&format!("{}\0{}{}", path.display(), line.sign, line.text));
         Self {
@@ -35,7 +35,7 @@ impl Comment {
         }
     }
 
-    /// A passage has one unsent comment.
+    /// A passage has at most one unsent comment, so a new one replaces it.
     pub fn replaces(&self, earlier: &Self) -> bool {
         !earlier.is_sent && (&self.version, self.block) == (&earlier.version, earlier.block)
     }
@@ -45,10 +45,10 @@ impl Comment {
     }
 }
 
-/// What is remembered of reading the plans of one piece of work.
+/// The plan versions that the user has read, and their comments, for one piece of work.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PlanComments {
-    /// Each with its hash. The one that was read last comes first.
+    /// The hash and text of each version, most recently read first.
     pub versions: Vec<(String, Arc<str>)>,
     pub comments: Vec<Comment>,
     pub on_code: Vec<Comment>,
@@ -64,7 +64,7 @@ impl PlanComments {
     }
 }
 
-/// The note, and then each comment under the passage that it is about.
+/// Builds a message from the note and the comments, each under a quote of its passage.
 pub fn with_comments(note: Option<&str>, comments: &[Comment]) -> Option<String> {
     let quoted = |comment: &Comment| {
         let shown = &comment.passage[..comment.passage.floor_char_boundary(QUOTED)];

@@ -1,4 +1,4 @@
-//! How full a session's context is.
+//! Context window usage: how full a session's context is.
 
 use serde::Serialize;
 use serde::ser::SerializeStruct;
@@ -11,10 +11,10 @@ pub struct Usage {
     pub model: Option<String>,
     /// `None` before the first reply, and after a compaction that gave no figure.
     pub used: Option<u64>,
-    /// The most that was ever used with this model, which no true window is below.
+    /// The highest usage seen with this model. The real window is at least this large.
     pub peak: u64,
     pub stated_window: Option<u64>,
-    /// How full the context was when the agent last compacted it unasked.
+    /// The token count at the last automatic compaction.
     pub compacted_at: Option<u64>,
     pub compactions: u32,
 }
@@ -41,7 +41,7 @@ impl Usage {
     }
 }
 
-/// What the user has told an agent about its context, in its settings, flags or environment.
+/// The context limits that the user set in the agent's settings, flags or environment.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Limits {
     /// A window smaller than the model's own.
@@ -57,15 +57,15 @@ pub struct Limits {
 pub struct Context {
     pub used: Option<u64>,
     pub window: u64,
-    /// Whether the agent or the user gave the size.
+    /// Whether the agent or the user gave the window's size. Otherwise it is a guess.
     pub window_known: bool,
     pub compacts_at: Option<u64>,
-    /// Tokens that the agent leaves out of both sides of its percentage.
+    /// Tokens that the agent subtracts from both the usage and the window when it computes its percentage.
     pub baseline: u64,
 }
 
 impl Context {
-    /// The share of the window that `tokens` take, by the agent's own sum.
+    /// The fraction of the window that `tokens` fill, computed as the agent computes it.
     pub fn share(&self, tokens: u64) -> f64 {
         let room = self.window.saturating_sub(self.baseline).max(1);
         (tokens.saturating_sub(self.baseline) as f64 / room as f64).min(1.0)
@@ -75,7 +75,7 @@ impl Context {
         self.used.map(|used| (self.share(used) * 100.0).round() as u8)
     }
 
-    /// Whether it has gone `percent` of the way to a compaction, or else to a full window.
+    /// Whether usage has reached `percent` of the compaction threshold, or of the window if there is none.
     pub fn is_near_limit(&self, percent: u8) -> bool {
         let limit = self.compacts_at.unwrap_or(self.window);
         self.used.is_some_and(|used| u128::from(used) * 100 >= u128::from(limit) * u128::from(percent))

@@ -10,7 +10,7 @@ const RANGE_LIMIT: f64 = 3.267;
 pub struct Limits {
     pub mean: f64,
     pub upper: f64,
-    /// Never below zero, as the values are times.
+    /// The lower limit is never below zero, because the values are durations.
     pub lower: f64,
     pub range_mean: f64,
     pub range_upper: f64,
@@ -25,7 +25,7 @@ pub fn mean(values: &[f64]) -> Option<f64> {
 }
 
 impl Limits {
-    /// It takes two values.
+    /// Returns `None` for fewer than two values.
     pub fn of(values: &[f64]) -> Option<Self> {
         let (mean, range_mean) = (mean(values)?, mean(&moving_ranges(values))?);
         let reach = 3.0 * range_mean / SPREAD;
@@ -38,7 +38,7 @@ impl Limits {
         })
     }
 
-    /// With no variation, rounding alone would put a value outside.
+    /// Always false if the values do not vary, because a rounding error would then put a value outside the limits.
     pub fn excludes(&self, value: f64) -> bool {
         self.range_mean > 0.0 && !(self.lower..=self.upper).contains(&value)
     }

@@ -1,4 +1,4 @@
-//! One run of a cycle, as it is stored and shown.
+//! The stored state and statistics of a red, green, refactor cycle.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -18,7 +18,7 @@ pub enum Outcome {
     InvalidRed,
     Failed,
     OffLimits,
-    /// It is under way, or was cut short by a signal, a crash or a usage limit.
+    /// The scenario is still running, or was cut short by a signal, a crash or a usage limit.
     Interrupted,
 }
 
@@ -53,9 +53,9 @@ pub struct Scenario {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Refactor {
-    /// The scenario that it followed.
+    /// The scenario that this refactoring followed.
     pub after: String,
-    /// Why it was, if it was.
+    /// Why the refactoring was reverted, if it was.
     pub taken_back: Option<String>,
     pub session: Option<String>,
 }
@@ -63,7 +63,7 @@ pub struct Refactor {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "state")]
 pub enum Status {
-    /// In the process with this pid and start time.
+    /// The cycle runs in the process with this pid and start time.
     Running {
         pid: u32,
         birth: i64,
@@ -72,7 +72,7 @@ pub enum Status {
     Stopped {
         reason: String,
     },
-    /// By the user, who needs no alert of it.
+    /// The user interrupted the cycle, so no alert is needed.
     Interrupted,
     Finished,
 }
@@ -82,13 +82,13 @@ pub struct Run {
     pub file: PathBuf,
     pub folder: PathBuf,
     pub agent: Agent,
-    /// With `file`, it tells one run from another.
+    /// The start time and `file` together identify a run.
     pub began: Time,
     /// When `status` last changed.
     pub since: Time,
     pub status: Status,
     pub total: usize,
-    /// Those reached.
+    /// The scenarios that the run has reached so far.
     pub scenarios: Vec<Scenario>,
     pub refactors: Vec<Refactor>,
     /// The features that have been committed, or needed no commit.
@@ -100,7 +100,7 @@ impl Run {
         self.scenarios.iter().filter(|scenario| scenario.outcome.is_green()).count()
     }
 
-    /// At the mean time so far, in which some come free.
+    /// Estimates from the mean time of the green scenarios so far, including those that were already green.
     pub fn time_left(&self) -> Option<TimeDelta> {
         let times: Vec<f64> =
             self.scenarios.iter().filter(|one| one.outcome.is_green()).map(|one| one.seconds).collect();
@@ -110,7 +110,7 @@ impl Run {
         .filter(|_| !self.charted().is_empty())
     }
 
-    /// One that came free is no work of the agent's.
+    /// The scenarios on the control chart. Those that were already green are left out, as the agent did no work.
     pub fn charted(&self) -> Vec<&Scenario> {
         self.scenarios.iter().filter(|scenario| scenario.outcome == Outcome::Green).collect()
     }
@@ -119,7 +119,7 @@ impl Run {
         self.charted().iter().map(|scenario| scenario.seconds).collect()
     }
 
-    /// Those whose time, or whose step from the one before, is outside its limits.
+    /// The scenarios whose time, or whose difference from the previous time, is outside the control limits.
     pub fn beyond(&self) -> Vec<&Scenario> {
         let times = self.times();
         let Some(limits) = Limits::of(&times) else { return Vec::new() };
@@ -135,13 +135,13 @@ impl Run {
     }
 }
 
-/// How one model has done, over every run of a file.
+/// One model's results over all runs of a cycle file.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Record {
     pub model: String,
     pub runs: usize,
     pub greens: usize,
-    /// Scenarios that it failed or cheated at.
+    /// The number of scenarios in which the model failed or changed an off-limits file.
     pub stops: usize,
     pub mean_seconds: Option<f64>,
     pub mean_attempts: Option<f64>,
@@ -158,7 +158,7 @@ pub struct Cycle {
 }
 
 impl Cycle {
-    /// `runs` are of one file, and the last is the one to show.
+    /// `runs` all belong to one cycle file, and the last is the one to show.
     pub fn of(runs: &[Run]) -> Option<Self> {
         let mut by_model = BTreeMap::<&str, Vec<(Time, &Scenario)>>::new();
         for (run, scenario) in runs

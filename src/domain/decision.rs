@@ -1,4 +1,4 @@
-//! Something that waits for the user.
+//! Decisions: the inbox items that wait for the user.
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use super::request::Request;
 use super::review_summary::Reviewed;
 use super::{Time, serialize};
 
-/// Derived, so that every process names a decision alike.
+/// A hash of the session, kind and reference, so that every process gives a decision the same id.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct DecisionId(pub String);
 
@@ -85,32 +85,32 @@ impl Kind {
     }
 }
 
-/// In the order of the inbox.
+/// The variants are in inbox order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Urgency {
-    /// The agent can do nothing until it is answered.
+    /// The agent can do nothing until the user answers.
     Blocked,
     Wanted,
-    /// It clears once it has been seen.
+    /// An update that only informs the user. It clears once they have seen it.
     InstructionsUpdate,
 }
 
 /// How an answer would reach the agent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Route {
-    /// Through these waiting hooks. Of several, only one still counts, and they ask the same.
+    /// Through these waiting hooks. If there are several, they ask the same thing and only one still counts.
     Hook {
         requests: Vec<i64>,
         /// Whether the agent shows no dialog of its own while the hook waits.
         hides_dialog: bool,
     },
-    /// In reply to the request of this thread on the agent's server.
+    /// As a reply to this thread's request on the agent's server.
     Server {
         thread: String,
     },
     /// As a message from the user.
     Message,
-    /// Yes is settled in ostler, and anything else is a message.
+    /// ostler handles a yes itself, and sends any other answer as a message.
     Here,
     Closed(Unanswerable),
 }
@@ -156,9 +156,9 @@ pub enum Standing {
     Snoozed {
         until: Time,
     },
-    /// Answered, and the agent has not moved yet.
+    /// The user answered, and the agent has not reacted yet.
     Sent,
-    /// Answered a while ago, with no sign that the agent heard. Only the user sends it again.
+    /// The user answered a while ago, with no sign that the agent received it. ostler never resends by itself.
     Unconfirmed,
 }
 
@@ -173,13 +173,13 @@ pub struct Decision {
     pub since: Option<Time>,
     /// The subagent that asks.
     pub asker: Option<String>,
-    /// Whether the wait could as well be for another of the session's open calls.
+    /// Whether the agent might instead be waiting on another of the session's open calls.
     pub is_guess: bool,
-    /// Its id before its plan's file was changed.
+    /// The id that this decision had before its plan's file changed.
     pub replaces: Option<DecisionId>,
-    /// Of a plan: its version within its work, from 1, and how it was reviewed.
+    /// For a plan: its version within the piece of work, counted from 1, and how it was reviewed.
     pub history: Option<(usize, Reviewed)>,
-    /// Whether it is a turn that claims that the tests pass, against the evidence.
+    /// Whether the turn claims that the tests pass while the evidence says otherwise.
     pub is_contradicted: bool,
     pub route: Route,
     pub standing: Standing,
@@ -214,7 +214,7 @@ impl Decision {
         Kind::of(&self.request)
     }
 
-    /// Puts what really happened in place of the turn's claim. A question that the turn asks stays.
+    /// Replaces the turn's claim in the summary with `fact`. A question that the turn asks is kept.
     pub fn contradict(&mut self, fact: &str) {
         self.summary = match self.urgency() {
             Urgency::Blocked => format!("{fact}. {}", self.summary.rsplit(". ").next().unwrap_or_default()),
@@ -238,7 +238,7 @@ impl Decision {
         }
     }
 
-    /// One that holds a dialog open stays until it is answered.
+    /// A blocking request stays until it is answered, unless it is a question at the end of a turn.
     pub fn can_be_dismissed(&self) -> bool {
         self.urgency() != Urgency::Blocked || self.kind() == Kind::Turn
     }
@@ -252,7 +252,7 @@ impl Decision {
             && self.urgency() != Urgency::InstructionsUpdate
     }
 
-    /// Why it cannot be answered from here, if it cannot.
+    /// Why the decision cannot be answered from ostler, or `None` if it can.
     pub fn obstacle(&self) -> Option<&'static str> {
         match (&self.route, self.standing) {
             (_, Standing::Sent) => Some("it has already been answered"),
@@ -261,7 +261,7 @@ impl Decision {
         }
     }
 
-    /// The summary, with what a plan's card says of its past.
+    /// The summary, followed for a plan by its version and review status.
     pub fn description(&self) -> String {
         match self.history {
             Some((1, reviewed)) => format!("{} · {reviewed}", self.summary),
@@ -274,7 +274,7 @@ impl Decision {
         matches!(self.route, Route::Hook { hides_dialog: true, .. })
     }
 
-    /// Whether an answer to `shown` is an answer to this.
+    /// Whether an answer to `shown` also answers this decision.
     pub fn asks_the_same(&self, shown: &Self) -> bool {
         let is_same_hook = match (&self.route, &shown.route) {
             (Route::Hook { requests, .. }, Route::Hook { requests: earlier, .. }) => {
@@ -285,7 +285,7 @@ impl Decision {
         self.id == shown.id && self.request == shown.request && is_same_hook
     }
 
-    /// Blocking first, oldest first.
+    /// The sort key: blocking decisions first, then oldest first.
     pub fn order(&self) -> impl Ord + use<> {
         (self.urgency(), self.since, self.id.clone())
     }

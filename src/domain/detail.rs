@@ -1,4 +1,4 @@
-//! What is read on demand about one session.
+//! The details of one session, which are loaded on demand.
 
 use std::sync::Arc;
 
@@ -20,16 +20,16 @@ pub struct Detail {
     pub trace: Trace,
     /// The handoff note, or why it cannot be shown.
     pub note: Option<Result<String, String>>,
-    /// Of a session that is not live, and so in no snapshot.
+    /// Set for a session that is not live, since no snapshot contains it.
     pub past: Option<Session>,
-    /// While it is on screen.
+    /// Set only while the evidence is on screen.
     pub evidence: Option<Arc<Evidence>>,
     pub conversation: Vec<Arc<Message>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PlanText {
-    /// `None` for a draft that has not been put to the user.
+    /// `None` for a draft that has not been submitted to the user.
     pub status: Option<PlanStatus>,
     pub file: Option<std::path::PathBuf>,
     /// The Markdown, or why it cannot be shown.

@@ -1,4 +1,4 @@
-//! What a transcript says happened, in no vendor's words.
+//! Transcript events, in a form that is the same for every agent.
 
 use std::path::PathBuf;
 
@@ -15,7 +15,7 @@ use super::verdict::Verdict;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mark {
     pub at: Option<Time>,
-    /// The first byte of the record, from which its full text can be read again.
+    /// The byte offset of the record, from which its full text can be read again.
     pub offset: u64,
 }
 
@@ -29,17 +29,17 @@ pub enum Event {
         by_user: bool,
     },
     Model(String),
-    /// The permission mode, in the agent's own word. Both agents call plan mode `plan`.
+    /// The permission mode, as the agent names it. Both agents call plan mode `plan`.
     Mode(String),
 
-    /// The user's own words.
+    /// A message that the user wrote.
     Prompt(String),
-    /// The user's words, which wait for the running call to end.
+    /// A message from the user that is queued until the running call ends.
     Queued(String),
     /// The user ran one of the agent's own commands, such as `/clear`.
     Commanded(String),
     PluginsReloaded,
-    /// The agent asked, and went on without the answer.
+    /// The agent asked questions, and continued without waiting for the answers.
     Asked {
         id: String,
         questions: Vec<Question>,
@@ -48,19 +48,19 @@ pub enum Event {
     Replied(String),
     /// The user answered the request for this call in the agent's own dialog.
     AnsweredInTerminal(String),
-    /// A turn began, perhaps without the user.
+    /// A turn began, possibly without a prompt from the user.
     TurnBegan,
     Said(String),
     CallBegan(Call),
     CallEnded {
         id: String,
-        /// Of the text in its result.
+        /// The size of the text in the call's result.
         bytes: u64,
     },
     TurnEnded(Ending),
-    /// The conversation can later be taken back to here.
+    /// The conversation can later be rewound to this point.
     RewindPoint,
-    /// It was taken back to the earliest of this many latest points.
+    /// The conversation was rewound to the earliest of the last `points` rewind points.
     Rewound {
         points: usize,
     },
@@ -74,12 +74,12 @@ pub enum Event {
     Quota(Vec<QuotaWindow>),
 
     SubagentBegan(Subagent),
-    /// The call returned. Its helper is known by `id` from here on, and may outlive the turn.
+    /// The call returned, but its subagent continues under `id` and may outlive the turn.
     SubagentDetached {
         call: String,
         id: String,
     },
-    /// `id` is that of the call or of the detached helper.
+    /// `id` identifies either the call or the detached subagent.
     SubagentEnded {
         id: String,
         outcome: Outcome,
@@ -87,35 +87,35 @@ pub enum Event {
 
     PlanModeEntered,
     PlanModeLeft,
-    /// A plan was put to the user in a dialog.
+    /// A plan was submitted to the user in a dialog.
     PlanProposed(String),
     /// The plan that was just proposed is kept in this file.
     PlanKeptIn(PathBuf),
-    /// A hook let the plan through. Only a [`Self::Settled`] says that the user was behind that.
+    /// A hook allowed the plan. Only a [`Self::Settled`] shows that the user approved it.
     PlanLetThrough,
-    /// A checkpoint command that asks has been called, and may be held at a dialog.
+    /// A checkpoint command that asks the user was called, and may be waiting at a dialog.
     Asking {
         call: String,
         ask: Ask,
     },
-    /// It got as far as the user, or now waits for their message.
+    /// The checkpoint request reached the user, or now waits for their message.
     Put {
         call: String,
         ask: Ask,
     },
-    /// From ostler's hook or the agent's own dialog, and never from what the agent says or prints.
+    /// A ruling. It comes from ostler's hook or the agent's own dialog, never from what the agent says or prints.
     Settled(Settlement),
     Reported(Report),
     HandedOff(PathBuf),
-    /// The user accepted the plan, whose final text this is when the record holds it.
+    /// The user approved the plan. This holds its final text, if the record has it.
     PlanApproved(Option<String>),
-    /// The same, of a plan that is kept in a file. Whoever reads the files fills in its title.
+    /// The user approved a plan that is kept in a file. The code that reads the files fills in `title`.
     PlanFileApproved {
         path: PathBuf,
         title: Option<String>,
     },
     PlanRejected,
-    /// The user replied to a proposed plan with words that are neither yes nor no.
+    /// The user's reply to a proposed plan was neither yes nor no.
     PlanAnswered,
     /// The work began in another transcript.
     ContinuedFrom(PathBuf),
@@ -146,7 +146,7 @@ pub enum CallKind {
     /// Blocks until the user answers.
     Question,
     Plan,
-    /// Asks leave to depart from the review loop.
+    /// Asks for an exception to the review loop.
     Waiver,
     /// Starts a subagent or waits for one.
     Delegation,
@@ -196,9 +196,9 @@ impl Role {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Reported(String),
-    /// The agent gave the verdict as data, beside the reviewer's words.
+    /// The agent recorded the verdict as structured data, along with the reviewer's report.
     Judged(Verdict, String),
-    /// It stopped, and the record holds no report.
+    /// The subagent stopped, and the record holds no report.
     Silent,
     NeverRan,
 }

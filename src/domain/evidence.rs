@@ -1,4 +1,4 @@
-//! What was really changed and really run.
+//! The evidence of a session's work: its diff, its test runs and the findings in them.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -19,7 +19,7 @@ pub struct Evidence {
     pub findings: Vec<Finding>,
     pub footprint: Vec<Footprint>,
     pub test_runs: Vec<TestRun>,
-    /// Empty with no session.
+    /// Empty if the evidence is not for a session.
     pub checklist: Vec<Check>,
     pub problems: Vec<Problem>,
 }
@@ -28,7 +28,7 @@ pub struct Evidence {
 pub struct Base {
     /// `None` before the first commit.
     pub commit: Option<String>,
-    /// Such as "since it left main".
+    /// Describes the base, such as "since it left main".
     pub since: String,
 }
 
@@ -38,7 +38,7 @@ pub struct Commit {
     pub subject: String,
 }
 
-/// Paths start at the top of the working tree.
+/// The changes to one file. Paths are relative to the root of the working tree.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct FileDiff {
     #[serde(serialize_with = "serialize::path")]
@@ -46,7 +46,7 @@ pub struct FileDiff {
     #[serde(serialize_with = "serialize::optional_path")]
     pub renamed_from: Option<PathBuf>,
     pub status: Status,
-    /// The least settled of its changes.
+    /// The stage of the file's change that is furthest from being committed.
     pub stage: Stage,
     pub added: usize,
     pub removed: usize,
@@ -80,7 +80,7 @@ pub enum Stage {
 pub enum Unopened {
     Binary,
     TooLarge,
-    /// Or a repository within this one.
+    /// A submodule, or another repository nested in this one.
     Submodule,
     Unreadable,
 }
@@ -89,10 +89,10 @@ pub enum Unopened {
 pub struct Line {
     /// `+`, `-` or a space.
     pub sign: char,
-    /// In the new text, unless it was removed.
+    /// The line number in the new text, or in the old text for a removed line.
     pub number: usize,
     pub text: String,
-    /// The words that differ from its counterpart's.
+    /// The ranges of the words that differ from the matching added or removed line.
     pub changed: Vec<Range<usize>>,
 }
 
@@ -116,7 +116,7 @@ impl Kind {
         (Self::TestSkipped..=Self::WaitAdded).contains(&self)
     }
 
-    /// Whether it got past a gate.
+    /// Whether the finding is a violation of a gate.
     pub fn is_breach(self) -> bool {
         self <= Self::OpenedWithoutReview
     }
@@ -127,7 +127,7 @@ pub struct Finding {
     pub kind: Kind,
     #[serde(serialize_with = "serialize::optional_path")]
     pub path: Option<PathBuf>,
-    /// In the new text, unless there is nothing `after`.
+    /// The line number in the new text, or in the old text if there is a `before` but no `after`.
     pub line: Option<usize>,
     pub message: String,
     pub before: Option<String>,
@@ -139,7 +139,7 @@ impl Finding {
         Self { kind, path, line: None, message: message.into(), before: None, after: None }
     }
 
-    /// Its line, and whether that is of the old text.
+    /// The finding's line number, and whether it refers to the old text.
     pub fn spot(&self) -> Option<(usize, bool)> {
         Some((self.line?, self.before.is_some() && self.after.is_none()))
     }
@@ -148,14 +148,14 @@ impl Finding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reach {
-    /// Another live session has edited it too.
+    /// Another live session has also edited the file.
     Shared,
     Outside,
     Push,
     Manifest,
     Ci,
     Instructions,
-    /// The approved plan never mentions it.
+    /// The approved plan never mentions the file.
     Unplanned,
 }
 
@@ -164,6 +164,6 @@ pub struct Footprint {
     pub kind: Reach,
     /// A path, or the command of a push.
     pub what: String,
-    /// The other session.
+    /// The other session that edited the file.
     pub with: Option<String>,
 }

@@ -1,4 +1,4 @@
-//! What an edited file says about the phase of the work.
+//! Classifies edited files as plan, code or scratch, and provides path utilities.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -8,7 +8,7 @@ use super::prose::words;
 pub enum FileKind {
     Plan,
     Code,
-    /// Temporary files and the agent's notes to itself, which are not the work.
+    /// Temporary files and the agent's notes to itself, which are not part of the work.
     Scratch,
 }
 

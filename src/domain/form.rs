@@ -1,13 +1,13 @@
-//! What kind of answer a question in prose takes. A question that is not clearly of a simpler form is open.
+//! Classifies a question in prose as yes-or-no, multiple choice or open. An unclear question counts as open.
 
 mod alternatives;
 mod options;
 
 use super::prose::{self, ends_asking, is_option, words};
 
-/// Questions this many lines before the end of a message still wait for an answer.
+/// Questions within this many lines of the end of a message still wait for an answer.
 const CLOSING_LINES: usize = 12;
-/// One digit names each choice.
+/// Each choice is selected with a single digit.
 const MOST_CHOICES: usize = 9;
 
 /// A question that starts with one of these asks for information.
@@ -17,7 +17,7 @@ const YES_NO_OPENERS: &str = "shall should can could may do does did would will 
     need ready ok okay good sound sounds look looks make makes happy agree agreed approve approved confirm proceed \
     continue go commit push merge ship deploy apply run open start create add fix update delete remove drop keep \
     implement retry rebase revert publish release install write";
-/// With any of these, yes leaves the agent without what it asked for.
+/// If a question has one of these phrases, a plain yes does not give the agent what it asked for.
 const NEEDS_MORE: [&str; 29] = [
     "anything",
     "something else",
@@ -49,7 +49,7 @@ const NEEDS_MORE: [&str; 29] = [
     "and do you",
     "and is",
 ];
-/// A yes-or-no question that starts with one of these asks for a fact, unless it has one of [`CONSENT`].
+/// A yes-or-no question that starts with one of these asks for a fact, unless it has a [`CONSENT`] phrase.
 const FACT_OPENERS: &str = "is are am was did does do has have will";
 const CONSENT: [&str; 17] = [
     "want",
@@ -70,7 +70,7 @@ const CONSENT: [&str; 17] = [
     "proceed",
     "go ahead",
 ];
-/// Requests with no question mark that a yes satisfies.
+/// Requests that have no question mark and can be answered with yes.
 const APPROVALS: [&str; 8] = [
     "please confirm",
     "please approve",
@@ -91,7 +91,7 @@ pub enum Form {
 }
 
 impl Form {
-    /// `None` if the message does not end by asking.
+    /// `None` if the message does not end with a question.
     pub fn of(message: &str) -> Option<Self> {
         let lines = prose::worded_lines(message);
         let asking = prose::asking_line(&lines)?;
@@ -162,7 +162,7 @@ impl Form {
     }
 }
 
-/// Whether a yes to the message only states a fact, as to "Is this the production database?", and allows nothing.
+/// Whether a yes only confirms a fact and permits nothing, as for "Is this the production database?".
 pub fn asks_for_a_fact(message: &str) -> bool {
     let lines = prose::worded_lines(message);
     prose::asking_line(&lines).and_then(|asking| sole_question(lines[asking])).is_some_and(|sentence| {
@@ -171,7 +171,7 @@ pub fn asks_for_a_fact(message: &str) -> bool {
     })
 }
 
-/// The one question of a line, without its mark. "Keep it? Or drop it?" is one question.
+/// The line's only question, without its question mark. "Keep it? Or drop it?" counts as one question.
 fn sole_question(line: &str) -> Option<String> {
     let line = line.replace("**", "");
     let tokens: Vec<&str> = line.split_whitespace().collect();
@@ -189,7 +189,7 @@ fn sole_question(line: &str) -> Option<String> {
     })
 }
 
-/// Leaves out what leads up to the question, as in "The plan is ready, so shall I start".
+/// Drops the text before the question, such as "The plan is ready, so" before "shall I start".
 fn main_clause(sentence: &str) -> &str {
     let starts = [", ", ": ", "; ", " - ", " – ", " — ", "—", " so "]
         .into_iter()
@@ -197,7 +197,7 @@ fn main_clause(sentence: &str) -> &str {
     let is_question = |at: &usize| {
         [INTERROGATIVES, YES_NO_OPENERS].iter().any(|table| starts_with_any(&sentence[*at..], table))
     };
-    // A side of "A, B or C" may itself start like a question, so only a clause before the first "or" counts.
+    // An alternative in "A, B or C" may start like a question, so only a clause before the first "or" counts.
     let before_or = |at: &usize| *at == 0 || !has_phrase(&sentence[..*at], &["or"]);
     let start = starts.chain([0]).filter(is_question).filter(before_or).min();
     &sentence[start.unwrap_or(0)..]
@@ -207,12 +207,12 @@ fn outside_code(text: &str) -> String {
     text.split('`').step_by(2).collect::<Vec<_>>().join(" code ")
 }
 
-/// `table` holds words with spaces between them.
+/// `table` is a space-separated list of words.
 fn starts_with_any(text: &str, table: &str) -> bool {
     words(text).next().is_some_and(|first| table.split_whitespace().any(|word| word == first))
 }
 
-/// Compares whole words, in any case.
+/// Compares whole words, ignoring case.
 fn has_phrase(text: &str, phrases: &[&str]) -> bool {
     let padded = format!(" {} ", words(text).collect::<Vec<_>>().join(" "));
     phrases.iter().any(|phrase| padded.contains(&format!(" {phrase} ")))

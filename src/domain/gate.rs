@@ -1,4 +1,4 @@
-//! What the user's config forbids in a project.
+//! Gates: what the user's config forbids in a project.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ pub enum Gate {
 impl Gate {
     pub const ALL: [Self; 3] = [Self::RequirePlan, Self::RequireReview, Self::OffLimits];
 
-    /// Its key in config.
+    /// The gate's key in the config.
     pub fn name(self) -> &'static str {
         match self {
             Self::RequirePlan => "require_plan",
@@ -40,7 +40,7 @@ impl Project {
         }
     }
 
-    /// Whether this forbids all that `other` does.
+    /// Whether this project's gates forbid everything that those of `other` forbid.
     pub fn covers(&self, other: &Self) -> bool {
         let mut both = self.clone();
         both.merge(other.clone());
@@ -56,13 +56,13 @@ impl Project {
     }
 }
 
-/// How a gate stands for one session.
+/// How a gate is enforced in one session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Guard {
-    /// The hook refuses the call. A write through the shell is found afterwards.
+    /// The hook refuses the call. A write through the shell is only detected afterwards.
     Refused,
-    /// The hook is not known to run in the session, so a breach is only found afterwards.
+    /// The hook is not known to run in the session, so a violation is only detected afterwards.
     Found,
     Lifted,
 }

@@ -1,4 +1,4 @@
-//! The note that an agent leaves for itself, and what it is told when it has lost its context.
+//! Handoff notes, and the message that restores an agent's context after a compaction or a takeover.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::checkpoint::{HOOK_TEXT_LIMIT, WaiverRequest};
 use super::{Time, serialize};
 
-/// Opens a message of ostler's that answers nothing.
+/// The prefix of a message from ostler that is not an answer to a request.
 pub const NOTICE: &str = "[ostler] ";
 const CONTINUED: &str = "This session takes over from the one in ";
 pub const FOLDER: &str = ".ostler";
@@ -19,12 +19,12 @@ pub struct Handoff {
     pub file: PathBuf,
     #[serde(serialize_with = "serialize::time")]
     pub at: Option<Time>,
-    /// How much has been added to the context since.
+    /// The tokens added to the context since the note was written.
     pub tokens_old: u64,
     pub compactions_since: u32,
 }
 
-/// In the project, where an agent may write unasked, sandbox or not.
+/// The note's default path. It is in the project, where an agent can write without asking, even in a sandbox.
 pub fn usual_file(project: &Path, session: &str) -> PathBuf {
     let end: String = session.chars().filter(char::is_ascii_alphanumeric).collect();
     project.join(FOLDER).join(format!("handoff-{}.md", &end[end.len().saturating_sub(8)..]))
@@ -42,11 +42,11 @@ pub fn request(file: &Path) -> String {
 #[derive(Clone, Copy)]
 pub enum Occasion<'a> {
     Compaction,
-    /// From the session with this transcript, and with what that was waiting for the user to answer.
+    /// Holds the earlier session's transcript, and the request that the user had not yet answered there.
     Takeover(&'a Path, Option<&'a str>),
 }
 
-/// The note comes first, and gives way to the plan's path and the rulings only at its end.
+/// Builds the message that restores context. The note comes first, cut so that the plan's path and rulings fit.
 pub fn recall(
     occasion: Occasion<'_>,
     note: Option<(&Handoff, &str)>,
@@ -97,7 +97,7 @@ pub fn recall(
     (note.is_some() || !rest.is_empty()).then(|| format!("{opening}{}{rest}", note.unwrap_or_default()))
 }
 
-/// The transcript that a first prompt says it takes over from.
+/// The earlier session's transcript, if this first prompt announces a takeover.
 pub fn predecessor(prompt: &str) -> Option<PathBuf> {
     Some(prompt.strip_prefix(NOTICE)?.strip_prefix(CONTINUED)?.lines().next()?.into())
 }

@@ -8,13 +8,13 @@ use super::Time;
 use super::identity::SessionKey;
 use super::session::Place;
 
-/// A session as the index knows it.
+/// A session as recorded in the history index.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Past {
     pub key: SessionKey,
     pub transcript: PathBuf,
     pub title: String,
-    /// Where it started, which is where it resumes.
+    /// Where the session started, which is also where it resumes.
     pub place: Place,
     pub last: Option<Time>,
 }
@@ -31,7 +31,7 @@ impl Milestone {
     pub const ALL: [Self; 4] = [Self::Finished, Self::Failed, Self::Compacted, Self::PullRequest];
 }
 
-/// Tokens that a session and its subagents were charged in full for. Reads from the cache are left out.
+/// Tokens that a session and its subagents were charged in full for. Cache reads are not counted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Spend {
     pub session: Arc<Past>,
@@ -39,7 +39,7 @@ pub struct Spend {
     pub week: u64,
 }
 
-/// The answer to a search, with all else that the index knows.
+/// The results of a search, with the index's other data.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Findings {
     pub query: String,
@@ -47,7 +47,7 @@ pub struct Findings {
     pub hits: Vec<Arc<Past>>,
     /// Largest first.
     pub spending: Vec<Spend>,
-    /// Those last worked in come first.
+    /// The most recently used repositories come first.
     pub repositories: Vec<PathBuf>,
     /// The share of transcripts read so far.
     pub indexed: f64,
@@ -62,13 +62,13 @@ pub struct Recap {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ProjectRecap {
-    /// Each with its session's title, or a pull request's address.
+    /// Each milestone comes with its session's title, or with a pull request's URL.
     pub milestones: Vec<(Milestone, String)>,
-    /// Since when each session that needs the user has waited, within their absence.
+    /// When each session that needs the user began to wait, counting only the time that the user was away.
     pub waits: Vec<Time>,
 }
 
-/// The words by which a text is found. Scripts with no spaces go by single characters and pairs of them.
+/// Splits text into search terms. Text without spaces gives overlapping character pairs and its last character.
 pub fn terms(text: &str) -> Vec<String> {
     const LONGEST: usize = 40;
     let is_unspaced = |c: char| c > '\u{2e7f}' && c.is_alphanumeric();

@@ -1,4 +1,4 @@
-//! What tells one session from another.
+//! The identifiers of agents, their home folders, sessions and drafts.
 
 use std::path::PathBuf;
 
@@ -53,7 +53,7 @@ impl SessionKey {
     }
 }
 
-/// What a text that the user has begun is for.
+/// Identifies a draft by what it is written for.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum DraftKey {
     Reply(SessionKey),
@@ -62,7 +62,7 @@ pub enum DraftKey {
 }
 
 impl DraftKey {
-    /// Its name in the store.
+    /// The draft's key in the store.
     pub fn stored(&self) -> String {
         match self {
             Self::Reply(session) => session.stored(),
@@ -71,7 +71,7 @@ impl DraftKey {
     }
 }
 
-/// A session's name in the store. It leaves the home out, which a hook may know by another path.
+/// A session's key in the store. It omits the home folder, because a hook may know that by another path.
 pub fn stored_name(agent: Agent, id: &str) -> String {
     format!("{}/{id}", agent.name())
 }

@@ -1,9 +1,9 @@
-//! Which waiting hook speaks for which call.
+//! Matches waiting hooks to tool calls.
 //!
-//! A hook is told a call's name and input but not its id, so it knows only which open calls look like its
-//! own. And a hook whose request was answered in the terminal gets no word of that.
+//! A hook receives a call's name and input but not its id, so it knows only which open calls are similar to its
+//! own. A hook is also not notified when its request is answered in the terminal.
 
-/// A waiting hook, and the calls that it may stand for, the likeliest first.
+/// A waiting hook, and the calls that it may belong to, the most likely first.
 pub struct Waiter<'a> {
     pub id: i64,
     pub calls: &'a [String],
@@ -12,7 +12,7 @@ pub struct Waiter<'a> {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Pair<'a> {
     pub call: &'a str,
-    /// The first is the one that most likely asked.
+    /// The hook that most likely made the request comes first.
     pub hooks: Vec<i64>,
     pub is_ambiguous: bool,
 }
@@ -26,8 +26,8 @@ pub fn pair<'a>(waiters: &[Waiter<'a>], is_open: impl Fn(&str) -> bool) -> Vec<P
             pairs.push(Pair { call, hooks: vec![waiter.id], is_ambiguous: false });
             continue;
         }
-        // More hooks than calls: some are left over, and the agent ignores what those say. With one call
-        // open, all of them can be told. With more, an answer could reach the wrong one, or none.
+        // There are more hooks than calls, so some are stale and the agent ignores their replies. With one open
+        // call, every hook can get the answer. With more, an answer could reach the wrong call, or none.
         for pair in pairs.iter_mut().filter(|pair| open.contains(&pair.call)) {
             pair.hooks.push(waiter.id);
             pair.is_ambiguous |= open.len() > 1;

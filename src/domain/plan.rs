@@ -1,4 +1,4 @@
-//! One putting of a plan to the user.
+//! A plan that was submitted to the user, and its approval status.
 
 use std::path::PathBuf;
 
@@ -13,11 +13,11 @@ pub enum PlanStatus {
     Pending,
     Approved,
     Rejected,
-    /// In prose, which ostler does not interpret.
+    /// The user replied in prose, which ostler does not interpret.
     Answered,
     /// The agent went on without the user's answer.
     Abandoned,
-    /// Its file no longer holds what was approved. The transcript cannot tell this; the lock does.
+    /// The plan's file differs from the approved text. Only the locked copy shows this, not the transcript.
     Drifted,
 }
 
@@ -36,21 +36,21 @@ impl PlanStatus {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PlanSource {
-    /// The transcript record at this offset: the plan was put in a dialog.
+    /// The plan was submitted in a dialog, and is in the transcript record at this offset.
     Record(u64),
     File(PathBuf),
-    /// A file that was put with `ostler checkpoint plan`.
+    /// A file that was submitted with `ostler checkpoint plan`.
     Checkpoint(PathBuf),
 }
 
-/// How the work that a plan was for came to be over.
+/// How the work on a plan ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
     PullRequest(Option<Time>),
     Dropped,
 }
 
-/// Which of a session's plans was last agreed to. An amendment that was not approved leaves the one before it.
+/// The index of the last plan that was agreed to. If an amendment was not approved, the plan before it still counts.
 pub fn last_agreed(plans: &[Plan]) -> Option<usize> {
     let file = &plans.last()?.file;
     let is_failed_amendment = |plan: &Plan| {
@@ -68,25 +68,25 @@ pub fn last_agreed(plans: &[Plan]) -> Option<usize> {
 pub struct Plan {
     pub title: String,
     pub status: PlanStatus,
-    /// Of the text that is locked.
+    /// The hash of the locked text.
     #[serde(rename = "sha256")]
     pub locked: Option<String>,
     #[serde(skip)]
     pub source: PlanSource,
-    /// The call that put it, or else where its record is.
+    /// The id of the call that submitted the plan, or else a name made from its record's offset.
     #[serde(skip)]
     pub reference: String,
     #[serde(skip)]
     pub file: Option<PathBuf>,
-    /// Of its file when it was put, where the record has that.
+    /// The hash of the plan's file when it was submitted, if the record has it.
     #[serde(skip)]
     pub hash: Option<String>,
-    /// When its status was last set.
+    /// When the status was last set.
     #[serde(skip)]
     pub at: Option<Time>,
     #[serde(skip)]
     pub end: Option<End>,
-    /// The id of the session that it was put in, where that is an earlier one.
+    /// The id of the session in which the plan was submitted, if that is an earlier session.
     #[serde(skip)]
     pub origin: Option<String>,
 }
@@ -116,7 +116,7 @@ impl Plan {
         matches!(self.source, PlanSource::Checkpoint(_))
     }
 
-    /// Whether the agent is working to it, if it is the last that was put.
+    /// Whether the agent is expected to follow this plan, assuming that it is the last one submitted.
     pub fn is_in_force(&self) -> bool {
         self.end.is_none()
             && matches!(self.status, PlanStatus::Approved | PlanStatus::Answered | PlanStatus::Drifted)

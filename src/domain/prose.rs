@@ -1,13 +1,13 @@
-//! What can be told from an agent's prose without interpreting it.
+//! Extracts headlines, titles and questions from an agent's prose, without interpreting it.
 
 use unicode_segmentation::UnicodeSegmentation;
 
 /// Graphemes kept in a one-line summary: more than the widest column shows.
 const HEADLINE: usize = 240;
-/// A closing remark longer than this is the point of the message, and no afterword to a question.
+/// A last line longer than this many bytes is the point of the message, not a remark after a question.
 const AFTERWORD: usize = 200;
 
-/// Ways to ask for a go-ahead with no question mark.
+/// Phrases that ask for the user's decision without a question mark.
 const REQUESTS: [&str; 9] = [
     "awaiting your",
     "waiting for your",
@@ -25,7 +25,7 @@ pub fn words(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
 }
 
-/// The first line that has text, cut between graphemes, with `…` where it goes on.
+/// The first line that has text. A long line is cut between graphemes and ends with `…`.
 pub fn headline(text: &str) -> String {
     let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
     if line.len() <= HEADLINE {
@@ -60,11 +60,11 @@ pub fn prose_lines(markdown: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// What a turn's last message asks of the user, if it ends by asking.
+/// The question that a turn's last message ends with, if there is one.
 pub fn question(message: &str) -> Option<String> {
     let lines = worded_lines(message);
     let asking = asking_line(&lines)?;
-    // The last of "Shall I: 1. …, or 2. …?" says little without the words that lead up to it.
+    // In "Shall I: 1. …, or 2. …?", the last option means little without the text that introduces the list.
     let lead = lines[..asking].iter().rposition(|line| !is_option(line));
     Some(
         match lead
@@ -87,7 +87,7 @@ pub(super) fn worded_lines(message: &str) -> Vec<&str> {
     prose_lines(message).filter(|line| line.chars().any(char::is_alphanumeric)).collect()
 }
 
-/// Which of a message's lines holds the question that it ends with.
+/// The index of the line that holds the message's closing question.
 pub(super) fn asking_line(mut lines: &[&str]) -> Option<usize> {
     let (last, rest) = lines.split_last()?;
     if !is_option(last) {
@@ -99,7 +99,7 @@ pub(super) fn asking_line(mut lines: &[&str]) -> Option<usize> {
         }
         lines = rest;
     }
-    // Options follow their question, and may themselves end it: "Shall I: 1. …, or 2. …?"
+    // Options follow their question, and may contain its end: "Shall I: 1. …, or 2. …?"
     let first_option = lines.len() - lines.iter().rev().take_while(|line| is_option(line)).count();
     let lead =
         first_option.checked_sub(1).filter(|at| !lines[*at].starts_with('#') && ends_asking(lines[*at]));
@@ -130,7 +130,7 @@ pub(super) fn asks(line: &str) -> bool {
             || REQUESTS.iter().any(|request| lower.contains(request)))
 }
 
-/// As opposed to one that the agent goes on to answer itself.
+/// Whether the sentence is a question for the user, and not a rhetorical one that the agent answers itself.
 fn is_put_to_the_user(sentence: &[&str]) -> bool {
     let (last, sentence) = (sentence.last().copied().unwrap_or_default(), &sentence.join(" "));
     let is_rhetorical = words(sentence)
@@ -140,7 +140,7 @@ fn is_put_to_the_user(sentence: &[&str]) -> bool {
     last.len() > 1 && ends_asking(last) && !is_rhetorical
 }
 
-/// A short line whole; of a long one, the sentence that asks.
+/// Keeps all of a short line, and only the question of a long one.
 fn summarise(line: &str) -> String {
     let line = line.replace("**", "");
     let asking = line.unicode_sentences().filter(|sentence| ends_asking(sentence.trim())).last();

@@ -1,4 +1,4 @@
-//! How much of an account's allowance is spent.
+//! Quotas: how much of an account's usage limit is spent.
 
 use chrono::TimeDelta;
 use serde::Serialize;
@@ -25,9 +25,9 @@ impl QuotaWindow {
         }
     }
 
-    /// When it runs out at the window's average pace so far, if that is before it resets.
+    /// When the quota runs out at the window's average rate so far, if that is before it resets.
     ///
-    /// One burst at a window's start is no pace, so a tenth of it must have passed, or half be spent.
+    /// An early burst would distort the rate, so a tenth of the window must have passed, or half the quota be spent.
     pub fn runs_out(&self, as_of: Time) -> Option<Time> {
         let (reset, length) = (self.resets_at?, TimeDelta::try_minutes(self.minutes.try_into().ok()?)?);
         let passed = length.checked_sub(&(reset - as_of))?;
@@ -40,7 +40,7 @@ impl QuotaWindow {
             .filter(|end| is_telling && *end < reset)
     }
 
-    /// Once the window has reset, its figure says nothing about the present.
+    /// Once the window has reset, its usage figure is out of date.
     pub fn is_current(&self, now: Time) -> bool {
         self.resets_at.is_none_or(|reset| reset > now)
     }
@@ -48,7 +48,7 @@ impl QuotaWindow {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Quota {
-    /// Each may be signed in to an account of its own.
+    /// Each home folder may be signed in to a different account.
     #[serde(flatten)]
     pub home: Home,
     pub windows: Vec<QuotaWindow>,
@@ -57,12 +57,12 @@ pub struct Quota {
 }
 
 impl Quota {
-    /// How old its figures are, once that matters.
+    /// The age of the figures, once they are old enough for it to matter.
     pub fn age(&self, now: Time) -> Option<TimeDelta> {
         Some(now - self.as_of?).filter(|age| *age >= TimeDelta::minutes(15))
     }
 
-    /// Each current window that will not last, with when it runs out.
+    /// Each current window whose quota will run out before it resets, with the time when it runs out.
     pub fn shortfalls(&self, now: Time) -> impl Iterator<Item = (&QuotaWindow, Time)> {
         self.windows
             .iter()

@@ -1,4 +1,4 @@
-//! All that an agent is asking, in no vendor's words.
+//! The requests that an agent makes of the user, in a form that is the same for every agent.
 
 use std::path::PathBuf;
 
@@ -26,11 +26,11 @@ pub enum Request {
     #[serde(rename = "leave")]
     Waiver(Waiver),
     Drift(Drift),
-    /// A compaction is near. With the handoff note, once there is a fresh one.
+    /// A compaction is near. `note` holds the handoff note, once there is a recent one.
     Context {
         note: Option<String>,
     },
-    /// The agent's terminal shows something that only it can read. `question` is of a turn that ended behind it.
+    /// The terminal shows a dialog that ostler cannot read. `question` is from a turn that ended behind the dialog.
     Dialog {
         question: Option<String>,
     },
@@ -47,9 +47,9 @@ pub enum Request {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Permission {
     pub act: Act,
-    /// Everything else in the request, each with its name: the folder, the reason, any option.
+    /// The request's other fields as name and value, such as the folder, the reason and any options.
     pub details: Vec<(String, String)>,
-    /// What "always" would add. Empty where the agent offers no such answer.
+    /// The permissions that answering "always" would add. Empty if the agent does not offer that answer.
     pub always: Vec<String>,
 }
 
@@ -74,13 +74,13 @@ pub struct FileChange {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Question {
-    /// By which the agent knows its answer.
+    /// The key by which the agent identifies the answer to this question.
     #[serde(skip)]
     pub key: String,
     pub text: String,
     pub options: Vec<Choice>,
     pub takes_several: bool,
-    /// Its answer is not to be kept.
+    /// Whether the answer must not be stored.
     pub is_secret: bool,
 }
 
@@ -96,14 +96,14 @@ pub struct Proposal {
     /// The file that the agent reads again on approval.
     #[serde(serialize_with = "serialize::optional_path")]
     pub file: Option<PathBuf>,
-    /// The permission modes that the work can go on in.
+    /// The permission modes in which the work can continue.
     pub modes: Vec<Choice>,
-    /// Whether a command put it, and not the agent's own plan mode.
+    /// Whether a checkpoint command submitted the plan, rather than the agent's own plan mode.
     #[serde(skip)]
     pub is_checkpoint: bool,
 }
 
-/// An approved plan whose file now says something else.
+/// An approved plan whose file has since changed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Drift {
     pub title: String,
@@ -132,7 +132,7 @@ impl Request {
         })
     }
 
-    /// Of a turn that ends by asking.
+    /// The kind of answer that is needed, for a turn that ends with a question.
     pub fn form(&self) -> Option<Form> {
         match self {
             Self::Turn { message, asks: true } => Some(Form::of(message).unwrap_or(Form::Open)),

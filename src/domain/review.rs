@@ -22,21 +22,21 @@ impl Subject {
     }
 }
 
-/// A round as it is listed.
+/// A review round as it is displayed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Review {
     pub of: Subject,
-    /// From 1, counted separately for the plan and the code of each piece of work.
+    /// The round's number, from 1. The plan and the code of each piece of work are counted separately.
     pub round: usize,
     pub verdict: Verdict,
     pub reviewers: usize,
-    /// Where the agent reported a count, or the round was clean.
+    /// The number of findings, if the agent reported one or the round was clean.
     pub findings: Option<u32>,
-    /// Whether no reviewer stands behind it.
+    /// Whether the round ended with no reviewer, so that only the agent vouches for it.
     pub own_word: bool,
-    /// Whether it was made under a plan that has changed.
+    /// Whether the round took place under a plan that has since changed.
     pub stale: bool,
-    /// Whether what it reviewed has been edited since it began.
+    /// Whether the reviewed plan or code has been edited since the round began.
     #[serde(skip)]
     pub is_outdated: bool,
     #[serde(skip)]
@@ -45,9 +45,9 @@ pub struct Review {
     pub ended: Option<Time>,
 }
 
-/// Whether a subagent's description or a skill's name says that it reviews.
+/// Whether a subagent's description or a skill's name indicates a review.
 ///
-/// "Fix review findings" and `receiving-code-review` come after a review, and are none.
+/// "Fix review findings" and `receiving-code-review` follow a review, and are not reviews themselves.
 pub fn names_a_review(name: &str) -> bool {
     const FOLLOW_UPS: [&str; 9] = [
         "fix",
@@ -60,7 +60,7 @@ pub fn names_a_review(name: &str) -> bool {
         "respond",
         "incorporate",
     ];
-    // A skill's name follows its plugin's.
+    // A skill's name has the form `plugin:skill`.
     let mut parts = name.split(':').filter(|part| words(part).any(|word| word.starts_with("review")));
     let follows_up =
         |part: &str| words(part).next().is_some_and(|first| FOLLOW_UPS.contains(&first.as_str()));
@@ -70,7 +70,7 @@ pub fn names_a_review(name: &str) -> bool {
 #[derive(Clone, Debug, PartialEq)]
 struct Reviewer {
     call: String,
-    /// Set once it has gone to the background.
+    /// Set once the reviewer has moved to the background.
     id: Option<String>,
     label: String,
     verdict: Verdict,
@@ -88,18 +88,18 @@ struct Round {
     began: Option<Time>,
     batch: Option<String>,
     reviewers: Vec<Reviewer>,
-    /// The agent's own verdict, which stands when a review skill launches no reviewer.
+    /// The agent's own verdict, which is used when a review skill launches no reviewer.
     own: Verdict,
-    /// Whether more reviewers can still belong to it.
+    /// Whether more reviewers can still join the round.
     open: bool,
-    /// The count of findings that the agent gave for it.
+    /// The number of findings that the agent reported for the round.
     reported: Option<u32>,
-    /// There may be one for each reviewer.
+    /// The number of reports received. There may be one for each reviewer.
     reports: usize,
     ended: Option<Time>,
     is_outdated: bool,
     is_stale: bool,
-    /// Whether the work has passed a checkpoint since, after which no report is about it.
+    /// Whether the work has since passed a checkpoint. Later reports do not belong to this round.
     is_sealed: bool,
 }
 
@@ -121,7 +121,7 @@ impl Round {
         }
     }
 
-    /// The agent's count cannot make a round clean against its reviewers.
+    /// If a reviewer had findings, the agent cannot make the round clean by reporting zero.
     fn verdict(&self) -> Verdict {
         match (Verdict::of_all(self.reviewers.iter().map(|reviewer| reviewer.verdict)), self.reported) {
             (stated @ (Verdict::Running | Verdict::Findings), _) => stated,
@@ -158,7 +158,7 @@ impl Rounds {
         }
     }
 
-    /// It joins the round that was inferred for it. A clean report on what has since been edited is a new one.
+    /// Adds a report to the round inferred for it. A clean report after the findings were fixed starts a new round.
     pub fn report(&mut self, of: Subject, findings: u32, at: Option<Time>) {
         let is_its_own = |last: &Round| {
             let speaks_of_fixes = findings == 0 && last.is_outdated && last.verdict() != Verdict::Clean;
@@ -177,7 +177,7 @@ impl Rounds {
         }
     }
 
-    /// What was reviewed has been edited.
+    /// Marks the latest round on `of` as outdated, because what it reviewed has been edited.
     pub fn outdate(&mut self, of: Subject) {
         self.0
             .iter_mut()
@@ -186,7 +186,7 @@ impl Rounds {
             .for_each(|round| round.is_outdated = true);
     }
 
-    /// The plan has changed under the code's reviews so far.
+    /// Marks all code reviews so far as stale, because the plan has changed.
     pub fn make_stale(&mut self) {
         self.0.iter_mut().for_each(|round| round.is_stale = round.of == Subject::Code);
     }
@@ -200,7 +200,7 @@ impl Rounds {
         self.0.last().is_some_and(|round| round.is_sealed)
     }
 
-    /// The latest rounds of plan review, where they came after the last plan was put.
+    /// Removes and returns the plan review rounds that came after the last plan was submitted.
     pub fn take_those_of_next_plan(&mut self) -> Self {
         let kept = self
             .0
@@ -218,7 +218,7 @@ impl Rounds {
         }
     }
 
-    /// Records a reviewer's verdict, and gives its label if that is news.
+    /// Records a reviewer's verdict, and returns it with the reviewer's label if it has changed.
     ///
     /// A report may be delivered again, or follow a bare notice that the reviewer has stopped.
     pub fn conclude(
@@ -244,7 +244,7 @@ impl Rounds {
         })
     }
 
-    /// Forgets a reviewer that never started, and its round if it was alone there.
+    /// Removes a reviewer that never started, and its round if that has no other reviewer.
     pub fn withdraw(&mut self, call: &str) -> Option<String> {
         let round = self.0.last_mut()?;
         let index = round.reviewers.iter().position(|r| r.call == call && r.verdict == Verdict::Running)?;
@@ -255,7 +255,7 @@ impl Rounds {
         Some(reviewer.label)
     }
 
-    /// Later reviewers belong to a new round. `own` is the verdict of one that launched none.
+    /// Closes the round, so later reviewers start a new one. `own` gives the verdict if it launched no reviewer.
     pub fn close(&mut self, own: impl FnOnce() -> Verdict) {
         if let Some(round) = self.0.last_mut() {
             if round.own == Verdict::Running {
@@ -265,7 +265,7 @@ impl Rounds {
         }
     }
 
-    /// Stops waiting for rounds that began before `time`, or for all of them.
+    /// Stops waiting for the rounds that began before `before`, or for all rounds if that is `None`.
     pub fn give_up(&mut self, before: Option<Time>) {
         for round in self.0.iter_mut().filter(|round| before.is_none() || round.began < before) {
             let verdicts = round.reviewers.iter_mut().map(|reviewer| &mut reviewer.verdict);
@@ -311,7 +311,7 @@ impl Rounds {
         })
     }
 
-    /// Of the latest rounds only, newest first: an older reviewer has long since stopped.
+    /// The reviewers of the latest rounds, newest round first. Older reviewers stopped long ago.
     fn reviewers(&mut self) -> impl Iterator<Item = &mut Reviewer> {
         self.0.iter_mut().rev().take(32).flat_map(|round| &mut round.reviewers)
     }

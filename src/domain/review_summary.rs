@@ -1,4 +1,4 @@
-//! What a work's rounds of review add up to.
+//! Summaries of review rounds: the trend in findings, and whether a plan or the code was reviewed clean.
 
 use std::fmt;
 
@@ -7,10 +7,10 @@ use super::checkpoint::{Ruling, Waiver, WaiverRequest};
 use super::review::{Review, Subject};
 use super::verdict::Verdict;
 
-/// Rounds with findings in a row, from which a loop has gone on too long whatever its counts.
+/// After this many rounds in a row with findings, a review loop counts as stuck, whatever the counts are.
 const LONG_LOOP: usize = 6;
 
-/// `5 → 2 → 0`, if any of these rounds has a count.
+/// Formats the counts of findings as `5 → 2 → 0`, if any of these rounds has a count.
 pub fn trend(reviews: &[Review], of: Subject) -> Option<String> {
     let ended = || reviews.iter().filter(|review| review.of == of && review.verdict != Verdict::Running);
     let counts: Vec<String> =
@@ -18,7 +18,7 @@ pub fn trend(reviews: &[Review], of: Subject) -> Option<String> {
     ended().any(|review| review.findings.is_some()).then(|| counts.join(" → "))
 }
 
-/// Whether the last two rounds have brought the count of findings no lower.
+/// Whether the last two rounds did not lower the count of findings, or the loop has reached [`LONG_LOOP`].
 pub fn is_stuck(reviews: &[Review], of: Subject) -> bool {
     let ended = reviews.iter().rev().filter(|review| review.of == of && review.verdict != Verdict::Running);
     let run: Vec<Option<u32>> = ended
@@ -28,7 +28,7 @@ pub fn is_stuck(reviews: &[Review], of: Subject) -> bool {
     run.len() >= LONG_LOOP || matches!(run[..], [Some(last), _, Some(earlier), ..] if last >= earlier)
 }
 
-/// Why the code has no clean review, unless it has one or the user gave leave to skip it.
+/// Why the code has no clean review. `None` if it has one, or if the user waived the review.
 pub fn lack_of_review(reviews: &[Review], waiver_requests: &[WaiverRequest]) -> Option<&'static str> {
     let last = reviews.iter().rfind(|review| review.of == Subject::Code);
     let has_waiver = |waiver_request: &WaiverRequest| {
@@ -50,7 +50,7 @@ pub fn lack_of_review(reviews: &[Review], waiver_requests: &[WaiverRequest]) -> 
     })
 }
 
-/// How a plan was reviewed, for its card.
+/// A plan's review status, as shown on its card.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reviewed(Option<Review>);
 

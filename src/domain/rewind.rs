@@ -1,4 +1,4 @@
-//! A conversation is a tree. What was asked, approved, reviewed or tested on a branch that was left no longer counts.
+//! Rewinds. A conversation is a tree: requests, approvals, reviews and test runs on an abandoned branch do not count.
 //!
 //! A rewind does not always restore the files, and never closes a pull request, so edits and pull requests stay.
 
@@ -15,7 +15,7 @@ use super::work::Works;
 /// How many prompts back a rewind can be followed.
 pub const POINTS: usize = 1_000;
 
-/// The work as it stood before each prompt of the present branch.
+/// The state of the work before each prompt on the conversation's current branch.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RewindPoints(VecDeque<(Mark, Arc<Works>)>);
 

@@ -1,4 +1,4 @@
-//! One row of the dashboard.
+//! A session, as shown in one row of the dashboard.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -29,7 +29,7 @@ pub struct Session {
     pub place: Place,
     #[serde(flatten)]
     pub status: Status,
-    /// Whether any of its decisions does.
+    /// Whether any of the session's decisions needs the user.
     pub needs_you: bool,
     pub context: Context,
     /// `None` while a long transcript is still being read.
@@ -38,17 +38,17 @@ pub struct Session {
     pub tests: TestStatus,
     pub model: Option<String>,
     pub permission_mode: Option<String>,
-    /// What its running subagents were asked to do.
+    /// The tasks of the session's running subagents.
     pub subagents: Vec<String>,
     /// `None` before the first turn has ended, and during a turn.
     pub last_turn: Option<Ending>,
-    /// Whether it began before set-up, so that its requests cannot be answered from here.
+    /// Whether the session began before set-up, so that its requests cannot be answered from ostler.
     pub watch_only: bool,
-    /// Whether the instructions that it always loads are. Only a process that stays finds out.
+    /// Whether the session's always-loaded instructions are over budget. Only a long-running process checks this.
     #[serde(skip)]
     pub is_over_budget: bool,
     pub gates: Vec<Gating>,
-    /// Where the row stands for a cycle, and not for one session.
+    /// Set if the row represents a cycle rather than one session.
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "serialize::shared")]
     pub cycle: Option<Arc<Cycle>>,
     /// `None` for a session that is not running.
@@ -87,7 +87,7 @@ pub struct Process {
 }
 
 impl Session {
-    /// All that is known of it before its transcript has been read.
+    /// Builds a session from its history entry, before its transcript has been read.
     pub fn unread(past: &Past) -> Self {
         Self {
             key: past.key.clone(),
@@ -111,7 +111,7 @@ impl Session {
         }
     }
 
-    /// Whether the decision is the end of a turn in which, or before which, it changed something.
+    /// Whether the decision is the end of a turn, in a session that has reached implementation or has run tests.
     pub fn says_it_is_done(&self, decision: &Decision) -> bool {
         decision.kind() == Kind::Turn
             && self
@@ -120,18 +120,18 @@ impl Session {
                 .is_some_and(|progress| progress.phase >= Phase::Implementing || progress.has_run_tests)
     }
 
-    /// Whether stopping it would cut something short.
+    /// Whether stopping the session would interrupt a turn.
     pub fn is_under_way(&self) -> bool {
         self.status.state.is_in_turn()
     }
 
-    /// Whether this is what `earlier` became, in the same terminal, after `/clear` or `/resume`.
+    /// Whether this session replaced `earlier` in the same terminal, after `/clear` or `/resume`.
     pub fn replaces(&self, earlier: &Self) -> bool {
         self.process.as_ref().is_some_and(|process| process.host != Host::Daemon && process.pid.is_some())
             && self.process == earlier.process
     }
 
-    /// Whether this began by taking over the plan that `earlier` still shows as pending.
+    /// Whether this session began by taking over the plan that `earlier` still shows as pending.
     fn took_plan_of(&self, earlier: &Self) -> bool {
         let taken = self.progress.as_ref().and_then(|progress| progress.plans.first());
         let started = self.process.as_ref().and_then(|process| process.started);
@@ -143,14 +143,14 @@ impl Session {
             })
     }
 
-    /// Nothing in it changes with the state or the name, so rows stay where they are.
+    /// The sort key. It does not depend on the state or the name, so rows stay where they are.
     pub fn order(&self) -> impl Ord + use<> {
         let process = self.process.as_ref().map(|process| (process.started, process.pid));
         (self.place.project().to_lowercase(), process, self.key.clone())
     }
 }
 
-/// A daemon keeps a thread for a minute after its terminal has moved the plan on to a fresh one.
+/// Drops sessions whose plan moved to a new thread. The daemon keeps the old thread for another minute.
 pub fn drop_superseded(sessions: &mut Vec<Session>) {
     let is_superseded = |session: &&Session| {
         session.status.state == State::Waiting(Wait::Plan)

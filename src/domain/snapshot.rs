@@ -34,19 +34,19 @@ pub struct Snapshot {
     pub problems: Vec<Problem>,
     pub quotas: Vec<Quota>,
     pub looked_in: Vec<Home>,
-    /// Blocking first, oldest first. Those that are snoozed are among them.
+    /// Sorted with blocking decisions first, then oldest first. Snoozed decisions are included.
     #[serde(skip)]
     pub decisions: Vec<Arc<Decision>>,
-    /// What the user has begun to write to each session, and for a new one.
+    /// The user's unsent text for each session, and for a new session.
     #[serde(skip)]
     pub drafts: BTreeMap<DraftKey, String>,
     /// Sessions that a crash or a reboot ended.
     #[serde(skip)]
     pub lost: Vec<Past>,
-    /// While the user is away.
+    /// Set while the user is away.
     #[serde(skip)]
     pub recap: Option<Recap>,
-    /// What set-up would write, while a live session lacks it.
+    /// What set-up would write. It is filled only while a live session lacks set-up.
     #[serde(skip)]
     pub setup_offer: Vec<String>,
     /// The file and line of a mistake in the config, which `problems` explains.
@@ -55,7 +55,7 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Rows take their word from the decisions, so that they always agree with the inbox and its count.
+    /// Derives each row's need for the user from the decisions, so rows always agree with the inbox and its count.
     pub fn mark_sessions_in_need(&mut self) {
         for session in &mut self.sessions {
             let mut own = self.decisions.iter().filter(|decision| decision.session == session.key).peekable();
@@ -87,7 +87,7 @@ impl Snapshot {
         self.session(key).map_or_else(|| "the session".to_owned(), |session| session.place.project())
     }
 
-    /// The sessions that `query` names: by id or name, or else by repository or the start of an id.
+    /// The sessions that match `query`. It tries the id, the name, an id prefix and the project, in that order.
     pub fn named(&self, query: &str) -> Vec<&Session> {
         let tests: [&dyn Fn(&Session) -> bool; 4] = [
             &|session| session.key.id == query,

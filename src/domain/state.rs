@@ -11,7 +11,7 @@ use super::plan::PlanSource;
 use super::prose::headline;
 use super::transcript::{RunningSubagent, Transcript, Turn};
 
-/// How long after an agent reports a wait the call's record may be dated.
+/// A call's record may be dated up to this long after the agent reports that it is waiting.
 const RECORD_TOLERANCE: TimeDelta = TimeDelta::milliseconds(500);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -39,7 +39,7 @@ impl Wait {
 pub enum State {
     Working,
     Waiting(Wait),
-    /// `asks` is whether its last message ended with a question.
+    /// `asks` is whether the agent's last message ended with a question.
     Idle {
         asks: bool,
     },
@@ -60,7 +60,7 @@ impl State {
         }
     }
 
-    /// Whether the agent goes no further without the user. Its decisions say whether that is still to be seen to.
+    /// Whether the agent cannot continue without the user. Its decisions say whether the user still has to act.
     pub fn is_blocked(self) -> bool {
         matches!(self, Self::Waiting(_) | Self::Idle { asks: true } | Self::Failed)
     }
@@ -70,21 +70,21 @@ impl State {
     }
 }
 
-/// What the agent itself says of a live session.
+/// The state that the agent itself reports for a live session.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reported {
     Busy,
-    /// The turn is over, and a command or subagent goes on.
+    /// The turn is over, but a command or subagent is still running.
     Background,
-    /// The agent's reason may be broader than the transcript's: a plan counts as a permission.
+    /// The agent's reason may be less specific than the transcript's: it reports a plan as a permission.
     Waiting(Wait),
     Idle,
     Failed,
     /// Stopped by job control.
     Suspended,
-    /// It has no way to say, which leaves the transcript.
+    /// The agent cannot report its state, so only the transcript is used.
     Nothing,
-    /// In a word that this version of ostler does not know.
+    /// The agent reported a state that this version of ostler does not know.
     Unrecognised(String),
 }
 
@@ -113,21 +113,21 @@ impl Serialize for Status {
     }
 }
 
-/// All that bears on the state of one live session.
+/// The inputs from which the state of one live session is derived.
 pub struct Evidence<'a> {
     pub reported: &'a Reported,
     pub reported_since: Option<Time>,
-    /// When the hosting process started. What was under way before then died with another one.
+    /// When the hosting process started. Anything that was running before then ended with an earlier process.
     pub process_began: Option<Time>,
     pub transcript: &'a Transcript,
-    /// The helpers that have not ended, each with its own transcript if it has one.
+    /// The subagents that have not ended, each with its own transcript if it has one.
     pub subagents: Vec<(&'a RunningSubagent, Option<&'a Transcript>)>,
 }
 
 impl<'a> Evidence<'a> {
     pub fn status(&self) -> Status {
         let (state, activity) = match self.reported {
-            // An agent calls itself busy for as long as a subagent runs, even after its own turn has ended.
+            // An agent reports itself busy for as long as a subagent runs, even after its own turn has ended.
             Reported::Busy if matches!(self.transcript.turn, Turn::Over(_)) && !self.subagents.is_empty() => {
                 self.in_background()
             }
@@ -179,7 +179,7 @@ impl<'a> Evidence<'a> {
             && self.subagents.iter().any(|(running, _)| running.subagent.role == Role::Terminal)
     }
 
-    /// A server never ends, so what runs on after the turn must not hide a question or a failure.
+    /// A background task such as a server may never end, so it must not hide a question or a failure.
     fn in_background(&self) -> (State, Option<String>) {
         let rest = Some(self.at_rest()).filter(|(state, _)| state.is_blocked());
         rest.unwrap_or_else(|| (State::Working, Some(self.activity())))
@@ -201,7 +201,7 @@ impl<'a> Evidence<'a> {
             _ if let Some(waiver_request) = transcript.works.open_waiver_requests().next() => {
                 (State::Waiting(Wait::Question), Some(waiver_request.waiver.summary()))
             }
-            // Codex asks about a plan after the turn, in a dialog that only its terminal knows of.
+            // Codex asks about a plan after the turn, in a dialog that exists only in its terminal.
             (Turn::Over(Ending::Finished), Some(plan)) => {
                 (State::Waiting(Wait::Plan), Some(plan.title.clone()))
             }
@@ -241,9 +241,9 @@ impl<'a> Evidence<'a> {
         (State::Waiting(wait), asked.or(likeliest.map(OpenCall::describe)))
     }
 
-    /// The call that a wait is most likely for, and whether another fits as well.
+    /// The call that the agent is most likely waiting on, and whether another call is as likely.
     ///
-    /// Each agent asks in the order of its calls. Of several agents, the last to call is the one that asks.
+    /// Each agent asks in the order of its calls. Among several agents, the one that called last is asking.
     pub fn likeliest(
         &self,
         reported: Wait,
@@ -267,12 +267,12 @@ impl<'a> Evidence<'a> {
         calls.into_iter().max_by_key(|open| (!came_later(open), open.mark.at)).map(|open| (open, has_rival))
     }
 
-    /// A call whose subagent has begun is past asking.
+    /// A call whose subagent has already started cannot be waiting for permission.
     fn may_ask(&self, call: &Call) -> bool {
         !self.subagents.iter().any(|(running, own)| running.subagent.call == call.id && own.is_some())
     }
 
-    /// The session's own calls, and then each helper's.
+    /// The session's own open calls, followed by those of each subagent.
     pub fn open_calls(&self) -> Vec<OpenCall<'a>> {
         let of_subagents =
             self.subagents.iter().filter_map(|(subagent, own)| Some((Some(*subagent), (*own)?)));
@@ -308,7 +308,7 @@ impl<'a> Evidence<'a> {
 pub struct OpenCall<'a> {
     pub call: &'a Call,
     pub mark: Mark,
-    /// The subagent that made it.
+    /// The subagent that made the call.
     pub subagent: Option<&'a RunningSubagent>,
 }
 

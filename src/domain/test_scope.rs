@@ -23,7 +23,7 @@ pub struct Scope {
     pub language: Option<Language>,
     /// Where the command ran. Variables and `~` are left as written.
     pub folder: PathBuf,
-    /// The folders, files and test names that it was given, as paths from `folder`. Empty means all.
+    /// The folders, files and test names in the arguments, as paths relative to `folder`. Empty means all.
     pub targets: Vec<PathBuf>,
     /// Empty means all.
     pub packages: BTreeSet<String>,
@@ -34,7 +34,7 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// The targets, or else the folder, as whole paths.
+    /// The targets joined to the folder, or the folder itself if there are no targets.
     pub fn paths(&self) -> Vec<PathBuf> {
         match self.targets.is_empty() {
             true => vec![normalize(&self.folder)],
@@ -42,9 +42,9 @@ impl Scope {
         }
     }
 
-    /// Whether this certainly selects every test that `other` does.
+    /// Whether this scope certainly selects every test that `other` selects.
     ///
-    /// Nothing says what `make test` and `pytest` have in common, so different suites are also compared by
+    /// It is unknown which tests `make test` and `pytest` have in common, so different suites are also compared by
     /// their counts: `ran_as_many` is whether this run passed as many tests as the other one ran.
     pub fn includes(&self, other: &Self, ran_as_many: bool) -> bool {
         let is_same_suite = self.suite == other.suite

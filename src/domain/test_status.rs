@@ -20,7 +20,7 @@ pub struct SourceChange {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
-    /// Paths start at the top of the working tree.
+    /// The path is relative to the root of the working tree.
     File(PathBuf),
     /// Something was removed from this folder, or the folder was renamed.
     Folder(PathBuf),
@@ -29,8 +29,8 @@ pub enum Source {
 impl SourceChange {
     /// Whether the run may have tested the files as they were before this change.
     pub fn outdates(&self, run: &TestRun) -> bool {
-        // A transcript dates only the whole shell call. The runner's own time shows when the tests were under
-        // way at the latest. For the time before that, the script has to say what came first.
+        // A transcript has times only for the whole shell call. The runner's duration gives the latest time at which
+        // the tests can have started. For a change before that time, the order of the script's commands decides.
         let under_way = run
             .at
             .and_then(|end| end.checked_sub_signed(run.score.duration))
@@ -46,7 +46,7 @@ impl SourceChange {
 pub enum TestStatus {
     #[default]
     NotRun,
-    /// Every run was empty.
+    /// No run executed any test.
     NoTests,
     Passed(Score),
     Failed(Score),
@@ -64,7 +64,7 @@ pub enum Staleness {
 pub enum Doubt {
     CommandFailed,
     NoSummary,
-    /// A pass followed a failure, but by their counts the test that failed may not have run again.
+    /// A pass followed a failure, but the counts suggest that the failed test may not have run again.
     FewerTests,
     /// The transcript or the working tree has not been read, or cannot be.
     NotChecked,
@@ -106,7 +106,7 @@ pub fn judge(runs: &[TestRun], changes: Option<&[SourceChange]>) -> TestStatus {
     }
 }
 
-/// The run that changes on disk are measured from.
+/// The last run that passed. Changes on disk are compared with its time.
 pub fn last_pass(runs: &[TestRun]) -> Option<&TestRun> {
     runs.iter().rfind(|run| run.has_passed())
 }
@@ -130,12 +130,12 @@ fn rerun(failure: &TestRun, later: &[TestRun]) -> Rerun {
     [Rerun::Passed, Rerun::Doubtful].into_iter().find(is_reached).unwrap_or(Rerun::Missing)
 }
 
-/// The most that the two summaries allow. A variable or a configuration file can narrow a run, and no command
-/// shows that. Fewer tests alone prove nothing, since a fix may delete or merge some.
+/// The best result that the two summaries support. A variable or a config file can narrow a run without changing
+/// its command. Fewer tests alone prove nothing, since a fix may delete or merge some.
 fn rerun_by_counts(failure: &TestRun, pass: &TestRun) -> Rerun {
     let (old, new) = (failure.score.selection, pass.score.selection);
     let is_same_command = includes(&[failure], pass);
-    // The counts of several test commands are summed, so they say nothing of a rerun of one.
+    // The counts of several test commands are summed, so they cannot be compared with a rerun of one command.
     let is_comparable = failure.scopes.len() == 1 || failure.scopes == pass.scopes;
     if failure.score.outcome != Outcome::Failed || failure.score.failed.is_none() || !is_comparable {
         return Rerun::Passed;
@@ -158,7 +158,7 @@ fn rerun_by_counts(failure: &TestRun, pass: &TestRun) -> Rerun {
     }
 }
 
-/// Whether `wider`, taken together, ran all that `run` did.
+/// Whether the runs in `wider` together ran every test that `run` did.
 fn includes(wider: &[&TestRun], run: &TestRun) -> bool {
     let total = run.score.passed.unwrap_or(0) + run.score.failed.unwrap_or(0);
     run.scopes.iter().all(|scope| {
@@ -169,7 +169,7 @@ fn includes(wider: &[&TestRun], run: &TestRun) -> bool {
     })
 }
 
-/// The run with the most failures, among those that no later failure has brought up to date.
+/// The run with the most failures, ignoring runs whose tests were all run again by later failed runs.
 fn worst<'a>(open: &[&'a TestRun]) -> Option<&'a TestRun> {
     let mut current: Vec<&TestRun> = Vec::new();
     for run in open.iter().rev().filter(|run| run.score.outcome != Outcome::Unknown) {
@@ -215,7 +215,7 @@ impl TestStatus {
         }
     }
 
-    /// What to tell the user of a claim that the tests pass, if this contradicts it. Alerts carry the text, so
+    /// The warning for a claim that the tests pass, if this status contradicts it. Alerts include the text, so
     /// it names no command or file.
     pub fn contradiction(&self) -> Option<String> {
         let fact = match self {

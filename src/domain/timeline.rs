@@ -1,4 +1,4 @@
-//! The turning points of a session, oldest first.
+//! The timeline: the key events of a session, oldest first.
 
 use std::collections::VecDeque;
 
@@ -7,9 +7,9 @@ use serde::Serialize;
 use super::event::Mark;
 use super::{Time, serialize};
 
-/// Older moments are dropped, so that memory does not grow with the transcript.
+/// The most entries kept. Older ones are dropped, so that memory does not grow with the transcript.
 const KEPT: usize = 2_000;
-/// Bytes kept of anyone's words.
+/// The most bytes kept of a quoted text.
 const QUOTED: usize = 3_000;
 const NAMED_FILES: usize = 3;
 const COUNTED_FILES: usize = 200;
@@ -19,7 +19,7 @@ const COUNTED_FILES: usize = 200;
 pub enum Kind {
     Prompt,
     Question,
-    /// Given through ostler.
+    /// An answer that was given through ostler.
     Answer,
     Plan,
     Approval,
@@ -63,7 +63,7 @@ pub struct Moment {
     pub at: Option<Time>,
     pub kind: Kind,
     pub text: String,
-    /// Someone's own words that go with it, such as a reviewer's report.
+    /// Quoted text that goes with the entry, such as a reviewer's report.
     pub words: Option<String>,
     pub offset: u64,
 }
@@ -72,7 +72,7 @@ pub struct Moment {
 pub struct Timeline {
     moments: VecDeque<Moment>,
     dropped: usize,
-    /// The files of the last moment, while that is a run of edits.
+    /// The files in the last entry, if that entry is a series of edits.
     edited: Vec<String>,
 }
 
@@ -92,7 +92,7 @@ impl Timeline {
         });
     }
 
-    /// Adds words to the last moment.
+    /// Attaches quoted text to the last entry.
     pub fn quote(&mut self, words: &str) {
         let words = words.trim();
         let kept = &words[..words.floor_char_boundary(QUOTED)];
@@ -101,14 +101,14 @@ impl Timeline {
         }
     }
 
-    /// Adds the moment unless it would repeat the last one.
+    /// Adds an entry unless it would repeat the last one.
     pub fn add_once(&mut self, mark: Mark, kind: Kind, text: String) {
         if self.moments.back().is_none_or(|last| last.text != text) {
             self.add(mark, kind, text);
         }
     }
 
-    /// Edits in a row make one moment.
+    /// Consecutive edits share one entry.
     pub fn add_edit(&mut self, mark: Mark, file: String) {
         if self.edited.is_empty() {
             self.add(mark, Kind::Edit, "");
@@ -128,7 +128,7 @@ impl Timeline {
         }
     }
 
-    /// Adds a moment that the transcript does not hold, where its time puts it.
+    /// Inserts an entry that is not from the transcript, in time order.
     pub fn insert(&mut self, at: Time, kind: Kind, text: String) {
         let index =
             self.moments.iter().rposition(|moment| moment.at <= Some(at)).map_or(0, |before| before + 1);
@@ -136,7 +136,7 @@ impl Timeline {
         self.moments.insert(index, Moment { at: Some(at), kind, text, words: None, offset });
     }
 
-    /// Forgets the moments of the records from `offset` on.
+    /// Removes the entries for records at or after `offset`.
     pub fn drop_from(&mut self, offset: u64) {
         self.moments.retain(|moment| moment.offset < offset);
         self.edited.clear();
@@ -146,7 +146,7 @@ impl Timeline {
         self.moments.iter()
     }
 
-    /// How many early moments are no longer kept.
+    /// How many early entries have been dropped.
     pub fn dropped(&self) -> usize {
         self.dropped
     }

@@ -1,4 +1,4 @@
-//! How a session's context has filled over time, and with what.
+//! The history of a session's context usage, and the calls that added the most to it.
 
 use chrono::TimeDelta;
 
@@ -6,15 +6,15 @@ use super::Time;
 
 const SAMPLES: usize = 400;
 const HEAVIEST: usize = 8;
-/// A longer gap was spent waiting, and counts as this much.
+/// A longer gap between samples was spent waiting, so it counts as only this much working time.
 const LONGEST_GAP: TimeDelta = TimeDelta::minutes(5);
-/// Of work, over which the pace is taken.
+/// The growth rate is measured over this much recent working time.
 const RATE_WINDOW: TimeDelta = TimeDelta::minutes(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sample {
     pub at: Time,
-    /// Time spent working, up to here.
+    /// The total working time up to this sample.
     pub worked: TimeDelta,
     pub used: u64,
     pub follows_compaction: bool,
@@ -23,9 +23,9 @@ pub struct Sample {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Trace {
     pub samples: Vec<Sample>,
-    /// All that was ever added, which a compaction does not take back.
+    /// The total of tokens ever added. A compaction does not reduce it.
     pub grown: u64,
-    /// Calls since the last compaction, each with the tokens of its result, largest first.
+    /// The calls with the largest results since the last compaction, each with its token count, largest first.
     pub heaviest: Vec<(u64, String)>,
     pub compacted: Option<Time>,
     has_just_compacted: bool,
@@ -54,7 +54,7 @@ impl Trace {
         });
     }
 
-    /// Each pair becomes its later half, so a compaction's mark is never lost.
+    /// Halves the samples by keeping the later of each pair. A compaction flag on either one is kept.
     fn thin(&mut self) {
         let merged = |pair: &[Sample]| Sample {
             follows_compaction: pair.iter().any(|one| one.follows_compaction),
@@ -69,7 +69,7 @@ impl Trace {
         after.into_iter().for_each(|used| self.note(used, at));
     }
 
-    /// At four bytes a token.
+    /// Records the size of a call's result, estimated at four bytes per token.
     pub fn weigh(&mut self, label: String, bytes: u64) {
         let (tokens, place) = (bytes / 4, self.heaviest.partition_point(|(other, _)| *other >= bytes / 4));
         if place < HEAVIEST && tokens > 0 {
@@ -78,7 +78,7 @@ impl Trace {
         }
     }
 
-    /// How much more work at the recent pace fills it to `limit`. It takes a minute's work to know.
+    /// The working time until usage reaches `limit` at the recent rate. It needs at least a minute of data.
     pub fn time_to(&self, limit: u64) -> Option<TimeDelta> {
         let cycle = &self.samples[self.samples.iter().rposition(|one| one.follows_compaction).unwrap_or(0)..];
         let last = cycle.last().filter(|_| !self.has_just_compacted)?;

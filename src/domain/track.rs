@@ -1,4 +1,4 @@
-//! The six checkpoints of a piece of work, as they are shown.
+//! A session's progress through the six checkpoints of a piece of work, as it is displayed.
 
 use serde::Serialize;
 
@@ -16,7 +16,7 @@ use super::work::{Phase, Work, Works};
 pub enum Standing {
     Ahead,
     Active,
-    /// On the user.
+    /// The step is waiting for the user.
     Waiting,
     Done,
     Skipped,
@@ -31,7 +31,7 @@ pub struct Step {
     pub review: Option<Review>,
 }
 
-/// How far a session is. It takes the whole transcript to know.
+/// A session's progress. It is known only once the whole transcript has been read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Progress {
     pub phase: Phase,
@@ -40,13 +40,13 @@ pub struct Progress {
     pub reviews: Vec<Review>,
     /// Disputes and skipped reviews.
     pub rulings: Vec<WaiverRequest>,
-    /// The boxes of the plan in force: how many are ticked, and how many there are.
+    /// The current plan's checkboxes: how many are ticked, and how many there are.
     pub steps: Option<(usize, usize)>,
     pub warnings: Vec<String>,
     pub pull_request: Option<String>,
     pub compactions: u32,
     pub handoff: Option<Handoff>,
-    /// What was run before this was run under a plan that has changed.
+    /// Tests and reviews from before this time ran under a plan that has since changed.
     #[serde(skip)]
     pub stale_before: Option<Time>,
     #[serde(skip)]
@@ -69,7 +69,7 @@ const STEPS: [Phase; 6] = [
 ];
 
 impl Progress {
-    /// `in_turn` is whether the agent is still at it, working or blocked.
+    /// `in_turn` is whether the agent is still in a turn, either working or blocked.
     pub fn of(works: &Works, compactions: u32, handoff: Option<Handoff>, in_turn: bool) -> Self {
         let work = &works.current;
         let reviews: Vec<Review> = work.rounds.list().collect();
@@ -110,7 +110,7 @@ impl Progress {
         &self.reviews[self.first_review..]
     }
 
-    /// Its work may have ended in a pull request, which settles no drift that came before.
+    /// The last agreed plan, even if its work ended in a pull request, which does not resolve earlier drift.
     pub fn agreed_plan(&self) -> Option<&Plan> {
         self.plans.get(last_agreed(&self.plans)?)
     }
@@ -119,7 +119,7 @@ impl Progress {
         self.agreed_plan().filter(|plan| plan.is_in_force())
     }
 
-    /// Takes in what the lock on the plan in force shows. Code reviews that began before `stale_before` are stale.
+    /// Applies the state of the current plan's lock. Code reviews that began before `stale_before` are stale.
     pub fn hold(&mut self, hash: String, has_drifted: bool, stale_before: Option<Time>) {
         let Some(plan) = last_agreed(&self.plans).and_then(|index| self.plans.get_mut(index)) else { return };
         (plan.locked, plan.status) =
@@ -149,7 +149,7 @@ impl Progress {
         }
     }
 
-    /// The warning, if its pull request was opened with no clean review.
+    /// The warning, if the pull request was opened with no clean review.
     pub fn unreviewed(&self) -> Option<&str> {
         self.warnings.iter().map(String::as_str).find(|warning| warning.starts_with(UNREVIEWED))
     }

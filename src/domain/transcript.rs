@@ -1,4 +1,4 @@
-//! A transcript folded into what is worth remembering of it.
+//! The state of a session, built by applying its transcript's events in order.
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -22,9 +22,9 @@ use super::track::Progress;
 use super::verdict::Verdict;
 use super::work::Works;
 
-/// Records of conversation that can be scrolled back through.
+/// How many conversation records the user can scroll back through.
 const RECENT: usize = 300;
-/// Calls and helpers whose end was never recorded are forgotten past this many.
+/// The most open calls or subagents that are tracked, since the end of some is never recorded.
 const OPEN: usize = 128;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -45,7 +45,7 @@ pub struct LastWord {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RunningSubagent {
     pub subagent: Subagent,
-    /// Set once it has gone to the background.
+    /// Set once the subagent has moved to the background.
     pub id: Option<String>,
     pub began: Option<Time>,
 }
@@ -56,27 +56,27 @@ impl RunningSubagent {
     }
 }
 
-/// Questions that the agent did not wait on, each with its id.
+/// Questions that the agent asked without waiting for the answer, each with its id.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Aside {
     pub open: Vec<(String, Vec<Question>, Mark)>,
-    /// Whether the next prompt is a reply to one of them. Any other prompt closes them all.
+    /// Whether the next prompt replies to one of the open questions. Any other prompt closes them all.
     is_replying: bool,
 }
 
 /// When and where calls began. An agent records several calls at once, and then runs them one after another.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CallStarts {
-    /// Of the call that has just ended.
+    /// The start of the call that has just ended.
     ended: (Mark, Option<PathBuf>),
-    /// Of the call that runs now, or next.
+    /// The start of the call that is running, or that runs next.
     current: (Mark, Option<PathBuf>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Transcript {
     pub id: Option<String>,
-    /// Where the session started. `cwd` follows its shell around.
+    /// Where the session started. `cwd` changes with the session's shell.
     pub project: Option<PathBuf>,
     pub cwd: Option<PathBuf>,
     pub branch: Option<String>,
@@ -91,17 +91,17 @@ pub struct Transcript {
     pub turn_changed: Option<Time>,
     pub last_record: Option<Time>,
     pub last_word: Option<LastWord>,
-    /// A question that was open when ostler had a word with the agent, and so still is.
+    /// A question that was open when ostler sent the agent a notice. The notice does not answer it.
     pub unanswered: Option<LastWord>,
     pub open_calls: Vec<(Call, Mark)>,
-    /// What those of them ask that are checkpoint commands.
+    /// The requests of the open calls that are checkpoint commands, by call id.
     pub asking: Vec<(String, Ask)>,
     pub aside: Aside,
     /// The latest calls for which the user answered the agent's own dialog.
     pub answered_in_terminal: VecDeque<String>,
     pub plugins_reloaded: Option<Time>,
     pub subagents: Vec<RunningSubagent>,
-    /// Whether the last turn ended with helpers running, whose reports will begin another.
+    /// Whether the last turn ended with subagents running. Their reports will start another turn.
     pub expects_subagents: bool,
 
     pub usage: Usage,
@@ -246,7 +246,7 @@ impl Transcript {
             Event::Put { call, ask } => works.put(call, ask.resolved(self.cwd.as_deref()), mark, timeline),
             Event::Settled(settlement) => works.settle(settlement, mark, timeline),
             Event::Reported(report) => works.report(&report, mark, timeline),
-            // These read the agent's own plan dialog, which says nothing of a plan that a command put.
+            // These events come from the agent's own plan dialog, so they do not apply to a checkpoint command's plan.
             Event::PlanApproved(None) | Event::PlanRejected | Event::PlanAnswered
                 if works.open_checkpoint().is_some() => {}
             Event::PlanApproved(Some(text)) => {
@@ -263,7 +263,7 @@ impl Transcript {
             Event::PlanApproved(None) => works.answer_plan(PlanStatus::Approved, mark, timeline),
             Event::PlanRejected => works.answer_plan(PlanStatus::Rejected, mark, timeline),
             Event::PlanAnswered => works.answer_plan(PlanStatus::Answered, mark, timeline),
-            // Whoever reads the files follows this, and calls `inherit`.
+            // The code that reads the files loads the earlier transcript and calls `inherit`.
             Event::ContinuedFrom(_) => {}
             Event::ReviewRequested(name) => works.request_review(&name, mark, timeline),
             Event::Edited(edit) => self.edit(edit, mark),
@@ -298,12 +298,12 @@ impl Transcript {
         prose::question(&self.last_word.as_ref()?.text)
     }
 
-    /// The helpers that can still be running in a process that began at `since`.
+    /// The subagents that can still be running in a process that began at `since`.
     pub fn subagents_since(&self, since: Option<Time>) -> impl Iterator<Item = &RunningSubagent> {
         self.subagents.iter().filter(move |subagent| subagent.began >= since)
     }
 
-    /// How far the work is, given the state and what running subagents have edited so far.
+    /// The work's progress, given the state and what running subagents have edited so far.
     pub fn progress(
         &self,
         state: State,
@@ -346,7 +346,7 @@ impl Transcript {
         self.mode.as_deref() == Some("plan")
     }
 
-    /// Whether the end of a file has told enough for a row: the meter and the turn.
+    /// Whether the part of the file read so far is enough for a row, which needs context usage and the turn's state.
     pub fn shows_the_present(&self) -> bool {
         (self.usage.used.is_some() || self.usage.compactions > 0) && self.turn != Turn::NoneYet
     }
@@ -368,7 +368,7 @@ impl Transcript {
     }
 
     fn prompt(&mut self, text: &str, mark: Mark) {
-        // Older agents write no end of turn.
+        // Older agent versions do not record the end of a turn.
         if let Some(word) = &self.last_word {
             self.end_turn(Ending::Finished, word.mark);
         }
@@ -411,7 +411,7 @@ impl Transcript {
         self.open_calls.push((call, mark));
     }
 
-    /// The record of a call's result already has the folder that the call's own `cd` led to.
+    /// Uses the folder in which the call began, because its result's record has the folder after the call's `cd`.
     fn record_test_run(&mut self, mut run: TestRun, mark: Mark) {
         let (began, cwd) = match &self.call_starts {
             CallStarts { ended, current } if current.0 == mark => ended.clone(),

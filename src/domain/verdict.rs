@@ -1,4 +1,4 @@
-//! A reviewer's verdict, taken only from words that state one.
+//! Parses a reviewer's verdict from its report. Only an explicit verdict counts.
 
 use serde::Serialize;
 
@@ -14,10 +14,10 @@ pub enum Verdict {
 }
 
 const VERDICT_LABELS: [&str; 4] = ["verdict", "final verdict", "overall verdict", "review verdict"];
-/// These count only in a report with none of the above.
+/// These labels count only in a report that has none of the [`VERDICT_LABELS`].
 const OTHER_LABELS: [&str; 5] =
     ["recommendation", "final recommendation", "status", "task quality", "ready to merge"];
-/// Statements that stand without a label, when they open the report.
+/// Phrases that mean a clean verdict. At the start of a report, they need no label.
 const NOTHING_FOUND: [&str; 6] =
     ["no findings", "no issues", "no issues found", "no problems found", "lgtm", "approved"];
 const APPROVALS: [&str; 6] = ["approve", "clean", "pass", "passed", "ready to merge", "ship it"];
@@ -38,7 +38,7 @@ const OBJECTIONS: [&str; 15] = [
     "rejected",
     "fail",
 ];
-/// What a test run or a linter has for a status, too.
+/// These words are not a verdict after "status", because test runs and linters also report them.
 const RESULTS: [&str; 4] = ["clean", "pass", "passed", "fail"];
 const CONDITIONS: [&str; 15] = [
     "but", "after", "once", "pending", "if", "except", "provided", "however", "with", "assuming", "when",
@@ -55,7 +55,7 @@ impl Verdict {
         }
     }
 
-    /// One objection is enough for findings; clean takes everyone.
+    /// Combines verdicts. One reviewer with findings is enough for `Findings`, but `Clean` needs all of them.
     pub fn of_all(verdicts: impl Iterator<Item = Self> + Clone) -> Self {
         [Self::Running, Self::Findings, Self::Unknown, Self::Clean]
             .into_iter()
@@ -78,7 +78,7 @@ impl Verdict {
         let stated = Some(under(&VERDICT_LABELS))
             .filter(|found| !found.is_empty())
             .unwrap_or_else(|| under(&OTHER_LABELS));
-        // Long reports give verdicts by section, so only the last one can call the whole clean.
+        // Long reports give a verdict for each section, so only the last verdict can make the whole report clean.
         match stated.last() {
             _ if stated.contains(&Self::Findings) => Self::Findings,
             Some(last) => *last,
@@ -140,7 +140,7 @@ fn asks_for_fixes(phrase: &str) -> bool {
     conditional && !phrase.contains(" no ") && (phrase.contains("fixes") || phrase.contains("changes"))
 }
 
-/// "2 findings", "I found 3 issues".
+/// Matches phrases such as "2 findings" and "I found 3 issues".
 fn counts_findings(phrase: &str) -> bool {
     let mut parts = phrase.split(' ').filter(|word| !matches!(*word, "i" | "found"));
     parts.next().and_then(|count| count.parse::<u32>().ok()).is_some_and(|count| count > 0)

@@ -1,8 +1,8 @@
-//! The sides of a question such as "Keep the table, or drop it?".
+//! Extracts the alternatives from a question such as "Keep the table, or drop it?".
 
 use super::{INTERROGATIVES, has_phrase, starts_with_any};
 
-/// The words with which a question leads up to a side. A longer one stands before any that it starts with.
+/// Phrases that introduce an alternative. Each must be listed before any shorter phrase that it starts with.
 const LEAD_INS: [&str; 27] = [
     "would you like me to",
     "would you like to",
@@ -32,7 +32,7 @@ const LEAD_INS: [&str; 27] = [
     "do we",
     "ready to",
 ];
-/// A side that starts with one of these is a question of its own, and no answer.
+/// An alternative that starts with one of these is a separate question, not an answer.
 const AUXILIARIES: &str = "is are was were am does did would will should shall can could has have";
 const CLAUSES: [&str; 11] = [
     "that are",
@@ -50,7 +50,7 @@ const CLAUSES: [&str; 11] = [
 /// The most words in an item of "A, B or C".
 const ITEM_WORDS: usize = 3;
 
-/// Empty if the sides cannot be told apart for sure.
+/// The question's alternatives. Empty if they cannot be separated reliably.
 pub fn sides(question: &str) -> Vec<String> {
     let Some(listed) = without_interrogative(question) else { return Vec::new() };
     let separator = if listed.contains(", or ") { ", or " } else { " or " };
@@ -67,7 +67,7 @@ pub fn sides(question: &str) -> Vec<String> {
             sides = vec![first, last];
         }
     }
-    // In "the tests that are flaky or slow", "or" is inside a clause, and parts nothing that the user could choose.
+    // In "the tests that are flaky or slow", "or" is inside a clause and does not separate choices.
     if separator == " or " && sides.iter().any(|side| side.contains(", ") || has_phrase(side, &CLAUSES)) {
         return Vec::new();
     }
@@ -85,7 +85,7 @@ pub fn sides(question: &str) -> Vec<String> {
     }
 }
 
-/// Of "Which store: SQLite or Postgres", the part that lists. "What or where" lists nothing.
+/// Returns the list in a question such as "Which store: SQLite or Postgres". "What or where" has no list.
 fn without_interrogative(question: &str) -> Option<&str> {
     if !starts_with_any(question, INTERROGATIVES) {
         return Some(question);
@@ -103,7 +103,7 @@ fn without_lead_in(side: &str) -> &str {
     LEAD_INS.into_iter().find_map(after).unwrap_or(side)
 }
 
-/// In "the file be TOML or JSON for now", the sides are the names next to "or".
+/// In "the file be TOML or JSON for now", the alternatives are the names next to "or".
 fn names<'a>(sides: &[&'a str]) -> Option<Vec<&'a str>> {
     let is_name = |word: &&str| {
         word.len() > 1

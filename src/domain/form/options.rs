@@ -1,4 +1,4 @@
-//! The list of options that goes with a question.
+//! Finds the list of options that belongs to a question.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use super::{
 };
 use crate::domain::prose::{ends_asking, headline, is_option, words};
 
-/// With one of these, a question asks the user to pick from a list.
+/// A question with one of these phrases asks the user to pick from a list.
 const PICKS: [&str; 10] = [
     "which",
     "one of",
@@ -20,21 +20,21 @@ const PICKS: [&str; 10] = [
     "like to do",
     "like me to do",
 ];
-/// With one of these, the list after a question is what the question is about.
+/// If a question has one of these phrases, the list after it is its subject and not its answers.
 const REFERS: [&str; 4] = ["these", "those", "the following", "this plan"];
 
-/// After "which", these mean one of the list, whatever it lists.
+/// After "which", these words refer to an item of the list, whatever the list contains.
 const GENERAL_SUBJECTS: &str =
     "one ones of option options approach way path route direction do would should shall is sounds works";
 const ALTERNATIVES: [&str; 6] = ["options", "alternatives", "choices", "ways", "approaches", "either"];
 const RECOMMENDATIONS: [&str; 6] =
     ["recommend", "recommended", "recommendation", "suggest", "lean", "go with"];
-/// A question this short, such as "Shall I proceed", does not say with what.
+/// A question this short, such as "Shall I proceed", does not say which alternative it means.
 const GENERAL_QUESTION_WORDS: usize = 6;
 
 pub struct List {
     pub lines: Range<usize>,
-    /// Empty if digits would not name the options as the message does.
+    /// Empty if numbering the options from 1 would not match the message's own labels.
     pub labels: Vec<String>,
 }
 
@@ -67,7 +67,7 @@ pub fn offered(lines: &[&str], asking: usize) -> Option<List> {
     // One line, such as a recommendation, may stand between the list and the question.
     let mut before = [asking, asking.saturating_sub(1)].into_iter().map(|end| run_ending(lines, end));
     let run = before.find(|run| run.len() > 1)?;
-    // "Which branch?" is not about a list of files that happens to stand before it.
+    // "Which branch?" is not about a list of files that happens to come before it.
     let subject = words(question).skip_while(|word| word != "which").nth(1);
     let is_about_list = |subject: String| {
         let mut lead = run.start.checked_sub(1).into_iter().flat_map(|at| words(lines[at]));
@@ -76,7 +76,7 @@ pub fn offered(lines: &[&str], asking: usize) -> Option<List> {
     subject.is_none_or(is_about_list).then(|| list(run))?
 }
 
-/// Whether the message sets out alternatives and recommends none, and its question names none of them.
+/// Whether the message lists alternatives, recommends none, and names none of them in its question.
 pub fn are_undecided(lines: &[&str], asking: usize) -> bool {
     let closing = &lines[asking.saturating_sub(CLOSING_LINES)..=asking];
     let leads_a_list =
@@ -91,7 +91,7 @@ pub fn are_undecided(lines: &[&str], asking: usize) -> bool {
         && !closing.iter().any(|line| has_phrase(line, &RECOMMENDATIONS))
 }
 
-/// As in "Do you want A: tabs, B: spaces".
+/// Whether the options are inside the question, as in "Do you want A: tabs, B: spaces".
 pub fn are_inline(question: &str) -> bool {
     let has_label = |name: char| {
         let labels = [format!("{name}:"), format!("{name})"), format!("({name})")];
@@ -113,7 +113,7 @@ fn run_ending(lines: &[&str], end: usize) -> Range<usize> {
     end - lines[..end].iter().rev().take_while(|line| is_option(line)).count()..end
 }
 
-/// As "Would you like me to:" does.
+/// Whether the line introduces a list of offers, as "Would you like me to:" does.
 fn offers(lead: &str) -> bool {
     let last = lead.trim_end_matches(['*', '_']).rsplit(['.', '!']).next().unwrap_or_default();
     last.ends_with(':')
@@ -123,7 +123,7 @@ fn offers(lead: &str) -> bool {
         )
 }
 
-/// Where a list has numbers, its bullets are remarks on the numbered items.
+/// The label of each option. In a numbered list, bullets are remarks on the items and are skipped.
 fn labels(list: &[&str]) -> Vec<String> {
     let items = list.iter().filter_map(|line| line.split_once(' '));
     let numbered: Vec<_> =
@@ -136,7 +136,7 @@ fn labels(list: &[&str]) -> Vec<String> {
     numbered.into_iter().filter(|_| counts_from_one).map(|(_, text)| label(text)).collect()
 }
 
-/// Of "**Rebase** - it is quick", the bold part.
+/// The label of one option. For "**Rebase** - it is quick", it is the bold part.
 fn label(text: &str) -> String {
     let bold = text.trim().strip_prefix("**").and_then(|rest| rest.split_once("**"));
     let title = bold.filter(|(title, rest)| {
@@ -147,7 +147,7 @@ fn label(text: &str) -> String {
     headline(text.trim().trim_end_matches(" or").trim_end_matches([',', ';', ':', '?', '？', '.']))
 }
 
-/// A line such as "### Option A: Use a queue".
+/// Parses a line such as "### Option A: Use a queue".
 fn named_option(line: &str) -> Option<String> {
     let text = label(line.trim_start_matches(['#', '-', ' ']));
     let mut name = text.strip_prefix("Option ")?.chars();

@@ -1,4 +1,4 @@
-//! A piece of work on its way from plan to pull request, as inferred from events.
+//! Tracks a piece of work from plan to pull request, as inferred from events.
 
 mod reported;
 
@@ -34,7 +34,7 @@ pub enum Phase {
 pub struct Draft {
     pub path: PathBuf,
     pub title: String,
-    /// Whether it has changed since it was last put to the user.
+    /// Whether the draft has changed since it was last submitted to the user.
     pub fresh: bool,
 }
 
@@ -47,15 +47,15 @@ pub struct Work {
     pub rounds: Rounds,
     pub waiver_requests: Vec<WaiverRequest>,
     pub edited: bool,
-    /// Until it has, its edits may turn out to have been the writing of a plan.
+    /// While only Markdown has been edited, the edits may turn out to be the writing of a plan.
     edited_more_than_markdown: bool,
     pub opened_pull_request: bool,
     pub pull_request_url: Option<String>,
-    /// Why it had no clean review when that was opened.
+    /// Why the work had no clean review when its pull request was opened.
     pub unreviewed: Option<&'static str>,
-    /// Since its pull request. Until then, edits are fixes to that one.
+    /// Whether the branch has changed since the pull request. Until it does, edits are fixes to that pull request.
     pub left_its_branch: bool,
-    /// Where to return if the reviewer that moved the phase never starts.
+    /// The phase to return to if the reviewer that changed the phase never starts.
     phase_before_review: Phase,
 }
 
@@ -69,7 +69,7 @@ impl Work {
     }
 }
 
-/// The current piece of work, and what is still listed of earlier ones.
+/// The current piece of work, and the plans, reviews and waiver requests of earlier ones.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Works {
     pub current: Work,
@@ -91,7 +91,7 @@ impl Works {
         self.earlier_waiver_requests.iter().chain(&self.current.waiver_requests)
     }
 
-    /// Tells the current work's plans from those of the session's other works.
+    /// The number of earlier plans, which distinguishes the current piece of work from the session's others.
     pub fn number(&self) -> usize {
         self.earlier_plans.len()
     }
@@ -119,7 +119,7 @@ impl Works {
         self.earlier_waiver_requests.append(&mut done.waiver_requests);
     }
 
-    /// Planning after implementation has begun is the next piece of work.
+    /// Planning after implementation has begun starts the next piece of work.
     fn plan_next(&mut self) -> &mut Work {
         if self.current.phase >= Phase::Implementing {
             self.begin_next();
@@ -129,7 +129,7 @@ impl Works {
     }
 
     pub fn enter_plan_mode(&mut self, mark: Mark, timeline: &mut Timeline) {
-        // Claude Code writes its next plan over its last.
+        // Claude Code overwrites its previous plan with the next one.
         if self
             .last_plan()
             .is_some_and(|plan| matches!(plan.source, PlanSource::Record(_)) && plan.is_in_force())
@@ -146,14 +146,14 @@ impl Works {
         self.current.rounds.outdate(Subject::Plan);
         let work = &self.current;
         let known = work.draft.as_ref().filter(|draft| draft.path == path);
-        // Ticking off steps is part of carrying a plan out. Only a new file starts new work, and where plans are
-        // put with a command, only that does.
+        // Ticking off steps is part of implementing a plan, so only a new file starts new work. If the current plan
+        // was submitted with a checkpoint command, only another such command starts new work.
         let is_held = work.plans.last().is_some_and(|plan| plan.is_checkpoint() && plan.is_in_force());
         let is_rewritten = change != Change::Patched && (known.is_none() || work.opened_pull_request);
         if work.phase >= Phase::Implementing && (is_held || !is_rewritten) {
             return;
         }
-        // After an answer in prose, this may be a tick as well as a revision.
+        // After an answer in prose, a patch may be either a ticked checkbox or a revision.
         let may_be_tick = change == Change::Patched
             && work.plans.last().is_some_and(|plan| plan.status == PlanStatus::Answered);
         let title = match change {
@@ -161,7 +161,7 @@ impl Works {
             _ => known.map_or_else(|| name_of(&path), |draft| draft.title.clone()),
         };
         timeline.add_once(mark, Kind::Plan, format!("Drafted {title}"));
-        // The agent still waits, and the card shows the file as it is.
+        // The agent is still waiting for approval, and the card shows the file's current text.
         if self.current.pending_plan().is_some_and(Plan::is_checkpoint) {
             return;
         }
@@ -178,7 +178,7 @@ impl Works {
         self.answer_plan(PlanStatus::Abandoned, mark, timeline);
         timeline.add(mark, Kind::Approval, format!("Asked for approval of {}", plan.title));
         let work = self.plan_next();
-        // With no file there is no edit to see, and a plan is put again because it has changed.
+        // A plan with no file has no visible edits, so assume that it was resubmitted because it changed.
         if work.draft.is_none() && work.rounds.is_sealed() {
             work.rounds.outdate(Subject::Plan);
         }
@@ -190,7 +190,7 @@ impl Works {
         }
     }
 
-    /// A turn that ends with a question, over a plan file that the user has not seen, puts that plan.
+    /// Treats a question at the end of a turn as submitting the draft plan, if the user has not seen that draft.
     pub fn ask_in_prose(&mut self, mark: Mark, timeline: &mut Timeline) -> bool {
         let draft = self.current.draft.clone().filter(|draft| draft.fresh && self.current.is_planning());
         draft
@@ -204,7 +204,7 @@ impl Works {
             .is_some()
     }
 
-    /// Settles the pending plan, if there is one. A dialog that stayed open can still approve a plan that was turned down.
+    /// Sets the pending plan's status, if there is one. A dialog that stayed open can still approve a rejected plan.
     pub fn answer_plan(&mut self, status: PlanStatus, mark: Mark, timeline: &mut Timeline) {
         let work = &mut self.current;
         let is_open = |plan: &&mut Plan| match plan.status {
@@ -223,16 +223,16 @@ impl Works {
         };
     }
 
-    /// With no moment in the timeline, as the user's word may be in the next record.
+    /// Records that a hook allowed the plan. It adds no timeline entry, as the user's ruling may be in the next record.
     pub fn pass_plan(&mut self) {
         if let Some(plan) = self.current.plans.last_mut().filter(|plan| plan.status == PlanStatus::Pending) {
             (plan.status, self.current.phase) = (PlanStatus::Abandoned, Phase::Implementing);
         }
     }
 
-    /// An approval that carries the plan's final text.
+    /// Records an approval that includes the plan's final text.
     ///
-    /// Accepting with a cleared context looks like a rejection, or like nothing, followed by this.
+    /// If the user approves and clears the context, this comes after what looks like a rejection, or after no answer.
     pub fn approve_text(&mut self, title: String, source: PlanSource, mark: Mark, timeline: &mut Timeline) {
         let work = &mut self.current;
         let same = work

@@ -1,4 +1,4 @@
-//! What checkpoint commands, and the user's answers to them, do to a piece of work.
+//! Applies checkpoint commands, and the user's answers to them, to a piece of work.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use crate::domain::review::{Review, Subject};
 use crate::domain::review_summary::{is_stuck, trend};
 use crate::domain::timeline::{Kind, Timeline};
 
-/// Bytes kept of a reply in prose.
+/// The most bytes kept of a reply in prose.
 const NOTE: usize = 2_000;
 
 impl Works {
@@ -47,7 +47,7 @@ impl Works {
         }
     }
 
-    /// The same file again is the same work, whose code was reviewed under another text.
+    /// Returns to planning. Resubmitting the same file continues the same work, and makes its code reviews stale.
     fn turn_to_plan(&mut self, file: &Path, mark: Mark, timeline: &mut Timeline) {
         self.answer_plan(PlanStatus::Abandoned, mark, timeline);
         let work = &mut self.current;
@@ -146,7 +146,7 @@ impl Works {
         }
     }
 
-    /// The user's own words answer all that is open.
+    /// A free-text message from the user answers the pending plan and all open waiver requests.
     pub fn answer_in_prose(&mut self, words: &str, mark: Mark, timeline: &mut Timeline) {
         let status = match self.current.pending_plan().map(|plan| &plan.source) {
             Some(PlanSource::File(_) | PlanSource::Checkpoint(_)) => PlanStatus::Answered,
@@ -165,7 +165,7 @@ impl Works {
         self.current.waiver_requests.iter().filter(|waiver_request| waiver_request.ruling.is_none())
     }
 
-    /// The plan that a command put, and that waits for a message.
+    /// The plan that a checkpoint command submitted, if it still waits for the user's answer.
     pub fn open_checkpoint(&self) -> Option<&Plan> {
         self.current.pending_plan().filter(|plan| plan.is_checkpoint())
     }
