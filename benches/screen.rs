@@ -9,7 +9,7 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 
 use crate::home::Home;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const WAIT_TIMEOUT: Duration = Duration::from_secs(60);
 /// The escape sequence with which ostler ends a frame.
 const FRAME_END: &[u8] = b"\x1b[?2026l";
 
@@ -53,7 +53,7 @@ impl Screen {
     }
 
     fn until(&mut self, is_there: impl Fn(&[u8], &vt100::Parser) -> bool) -> Instant {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + WAIT_TIMEOUT;
         loop {
             let Ok((at, chunk)) =
                 self.chunks.recv_timeout(deadline.saturating_duration_since(Instant::now()))

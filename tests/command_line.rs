@@ -5,7 +5,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use crate::support::assert_has;
-use crate::support::test_env::{OSTLER, TestEnv, assert_fits};
+use crate::support::test_env::{OSTLER, TestEnv, assert_json_includes};
 
 #[test]
 fn sessions_has_the_documented_fields() {
@@ -21,7 +21,7 @@ fn sessions_has_the_documented_fields() {
         "context": {"used": 20_000, "window": 200_000, "window_known": false, "compacts_at": 167_000},
         "model": "claude-opus-4-6", "permission_mode": "default",
     });
-    assert_fits(&listing, json!({"sessions": [wanted], "problems": []}));
+    assert_json_includes(&listing, json!({"sessions": [wanted], "problems": []}));
     chrono::NaiveDateTime::parse_from_str(listing["sessions"][0]["since"].as_str().unwrap(), "%FT%TZ")
         .unwrap();
     assert_has(&env.ok(&["sessions"]), "tidy  app      tidy  claude  working");
@@ -39,7 +39,7 @@ fn show_takes_a_name_a_prefix_or_a_file_and_refuses_a_guess() {
     assert_has(&env.refused(&["show", "zz"]), "no session is called");
     env.write("copy.txt", std::fs::read(&thread.rollout).unwrap());
     let timeline = json!([{"kind": "prompt", "text": "Other words"}]);
-    assert_fits(
+    assert_json_includes(
         &env.json(&["show", "copy.txt"]),
         json!({"agent": "codex", "state": "ended", "timeline": timeline}),
     );

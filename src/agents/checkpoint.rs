@@ -14,7 +14,7 @@ use crate::domain::event::Event;
 use crate::domain::prose::title;
 use crate::domain::review::Subject;
 use crate::system::files;
-use crate::text::escape::inert;
+use crate::text::escape::sanitize;
 use crate::text::shell;
 
 pub const SKILL: &str = include_str!("skill.md");
@@ -98,7 +98,7 @@ impl Checkpoint {
                 PLAN_LINES
                     .iter()
                     .zip(facts)
-                    .map(|(lead, fact)| format!("{lead}{}", inert(&fact)))
+                    .map(|(lead, fact)| format!("{lead}{}", sanitize(&fact)))
                     .chain([ASKED.to_owned()])
                     .collect()
             }
@@ -116,7 +116,7 @@ impl Checkpoint {
             }
             Self::Handoff { file } => match (files::read_text(file), std::path::absolute(file)) {
                 (Ok(text), Ok(file)) if !text.trim().is_empty() => {
-                    vec![format!("{HANDED_OFF}{}", inert(&file.display().to_string()))]
+                    vec![format!("{HANDED_OFF}{}", sanitize(&file.display().to_string()))]
                 }
                 _ => {
                     return Err(format!(
@@ -215,7 +215,7 @@ impl Script {
     }
 
     /// The script's request, if the script is a single checkpoint command and so can be shown in a dialog.
-    pub fn sole_ask(&self) -> Option<Ask> {
+    pub fn single_request(&self) -> Option<Ask> {
         self.invocations.first().filter(|_| self.is_alone)?.checkpoint.as_ref()?.ask()
     }
 
@@ -271,7 +271,7 @@ impl Script {
                         Waiver::Overrule { finding, because }
                     });
                 }
-                events.push(Event::Put {
+                events.push(Event::Submitted {
                     call: if index == 0 { call.to_owned() } else { format!("{call}.{index}") },
                     ask,
                 });

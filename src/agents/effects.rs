@@ -85,7 +85,7 @@ impl Effects {
     }
 
     /// Adds the effects to `events`. `output` is called only for a pull request, which counts if its URL was printed.
-    pub fn happen(self, output: impl FnOnce() -> String, events: &mut Vec<Event>) {
+    pub fn emit_events(self, output: impl FnOnce() -> String, events: &mut Vec<Event>) {
         events.extend(self.edits.into_iter().map(Event::Edited));
         events.extend(self.others);
         if self.opens_pull_request {
@@ -198,7 +198,7 @@ mod tests {
     fn a_pull_request_counts_when_the_command_ran_and_printed_a_new_one() {
         let opens = |script: &str, output: &str| {
             let mut events = Vec::new();
-            Effects::of_script(script).happen(|| output.to_owned(), &mut events);
+            Effects::of_script(script).emit_events(|| output.to_owned(), &mut events);
             !events.is_empty()
         };
         let url = "https://example.com/o/r/pull/7\n";

@@ -103,13 +103,13 @@ fn split(word: &str) -> (&str, Option<&str>) {
 /// Splits a configured command into the program, with any wrapper, and the agent's options.
 pub fn split_command(agent: Agent, command: &[String]) -> (&[String], &[String]) {
     let program = command.iter().rposition(|word| !is_option(word) && name_of(word.as_ref()) == agent.name());
-    let is_the_agents = |word: &String| match program {
+    let is_agent_option = |word: &String| match program {
         Some(_) => is_option(word),
         // A short option may belong to the wrapper, so only long options count.
         None => word.starts_with("--") && look_up(agent, split(word).0).is_some(),
     };
     let after = program.map_or(1, |at| at + 1);
-    let first = command.iter().skip(after).position(is_the_agents);
+    let first = command.iter().skip(after).position(is_agent_option);
     command.split_at(first.map_or(command.len(), |at| at + after))
 }
 

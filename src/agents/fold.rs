@@ -19,28 +19,28 @@ use crate::system::tail::{Reached, Tail};
 const EDITS: usize = 200;
 
 /// The most handoffs that are followed back. The limit is needed because the chain could be a loop.
-const GENERATIONS: u8 = 16;
+const MAX_HANDOFFS: u8 = 16;
 
 pub struct Fold {
     pub transcript: Transcript,
     agent: Agent,
     records: Records,
     /// The transcripts of the running subagents, each with the id of the call that started it.
-    subagents: Vec<(String, Side)>,
+    subagents: Vec<(String, SubagentFold)>,
     /// Set when reading a predecessor session: the time of its handoff, and how many sessions back it is.
     until: Option<Time>,
     generation: u8,
 }
 
 /// A subagent's transcript, read for what it adds to its parent's. Its own subagents and predecessor are not read.
-pub struct Side {
+pub struct SubagentFold {
     pub transcript: Transcript,
     pub edits: Vec<Edit>,
     records: Records,
     fault: Option<String>,
 }
 
-impl Side {
+impl SubagentFold {
     fn new(agent: Agent, path: &Path) -> Self {
         Self {
             transcript: Transcript::default(),
@@ -105,11 +105,11 @@ impl Fold {
                             .position(|(call, _)| *call == subagent.subagent.call)
                             .map(|index| subagents.remove(index).1);
                         let side = || followed.or_else(|| open_subagent(*agent, &path, &subagent));
-                        absorb(transcript, &subagent, side, outcome, mark);
+                        merge_subagent(transcript, &subagent, side, outcome, mark);
                     }
                 }
                 Event::ContinuedFrom(earlier)
-                    if vendor(*agent).are_neighbours(earlier, &path) && *generation < GENERATIONS =>
+                    if vendor(*agent).in_same_home(earlier, &path) && *generation < MAX_HANDOFFS =>
                 {
                     let mut before = Self {
                         until: mark.at,
@@ -124,7 +124,7 @@ impl Fold {
                     *title = read_text(path).ok().map(|text| prose::title(&text))
                 }
                 Event::Asking { ask: Ask::Plan { file, title: title @ None, .. }, .. }
-                | Event::Put { ask: Ask::Plan { file, title: title @ None, .. }, .. } => {
+                | Event::Submitted { ask: Ask::Plan { file, title: title @ None, .. }, .. } => {
                     *title = read_text(&files::resolve(file, transcript.cwd.as_deref()))
                         .ok()
                         .map(|text| prose::title(&text))
@@ -140,7 +140,7 @@ impl Fold {
         let running = &self.transcript.subagents;
         self.subagents.retain(|(call, _)| running.iter().any(|subagent| subagent.subagent.call == *call));
         for subagent in running.iter().filter(|subagent| subagent.subagent.role.is_agent()) {
-            if self.side_of(subagent).is_none()
+            if self.subagent_fold(subagent).is_none()
                 && let Some(side) = open_subagent(self.agent, self.records.path(), subagent)
             {
                 self.subagents.push((subagent.subagent.call.clone(), side));
@@ -149,7 +149,7 @@ impl Fold {
         self.subagents.iter_mut().fold(false, |changed, (_, side)| side.read() | changed)
     }
 
-    pub fn side_of(&self, subagent: &RunningSubagent) -> Option<&Side> {
+    pub fn subagent_fold(&self, subagent: &RunningSubagent) -> Option<&SubagentFold> {
         self.subagents.iter().find(|(call, _)| *call == subagent.subagent.call).map(|(_, side)| side)
     }
 
@@ -178,15 +178,15 @@ impl Fold {
     }
 }
 
-fn open_subagent(agent: Agent, parent: &Path, subagent: &RunningSubagent) -> Option<Side> {
-    vendor(agent).subagent_transcript(parent, subagent).map(|path: PathBuf| Side::new(agent, &path))
+fn open_subagent(agent: Agent, parent: &Path, subagent: &RunningSubagent) -> Option<SubagentFold> {
+    vendor(agent).subagent_transcript(parent, subagent).map(|path: PathBuf| SubagentFold::new(agent, &path))
 }
 
 /// Adds what only a finished subagent's transcript records to its parent: edits, test runs or the report.
-fn absorb(
+fn merge_subagent(
     parent: &mut Transcript,
     subagent: &RunningSubagent,
-    side: impl FnOnce() -> Option<Side>,
+    side: impl FnOnce() -> Option<SubagentFold>,
     outcome: &mut Outcome,
     mark: Mark,
 ) {
@@ -206,7 +206,7 @@ fn absorb(
     }
     side.transcript.activity.runs.into_iter().for_each(|run| parent.activity.run(run));
     if let (Outcome::Silent, Turn::Over(Ending::Finished), Some(word)) =
-        (&outcome, side.transcript.turn, side.transcript.last_word)
+        (&outcome, side.transcript.turn, side.transcript.last_message)
     {
         *outcome = Outcome::Reported(word.text);
     }

@@ -22,7 +22,7 @@ pub trait Launcher: Sync {
     fn headless(&self, model: Option<&str>, flags: &[String]) -> Vec<String>;
 
     /// Updates `account` from one record of a headless run's output.
-    fn account(&self, record: &Object<'_>, account: &mut Account);
+    fn account(&self, record: &Object<'_>, account: &mut HeadlessReport);
 
     /// The pid of the process that seems to serve only this session. [`super::OwnedProcess`] verifies that.
     fn own_process(&self, to: &Contact) -> Result<u32>;
@@ -50,7 +50,7 @@ pub trait Launcher: Sync {
 
 /// The session id and the error that a headless run reports.
 #[derive(Debug, Default)]
-pub struct Account {
+pub struct HeadlessReport {
     pub session: Option<String>,
     pub error: Option<String>,
 }

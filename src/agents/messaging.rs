@@ -43,7 +43,7 @@ pub trait Messaging: Sync {
 pub struct Contact {
     pub home: PathBuf,
     /// Whether `home` is the agent's default, which needs no environment variable.
-    pub is_usual_home: bool,
+    pub is_default_home: bool,
     pub live: LiveSession,
     /// The names of the agent's other sessions in the same folder.
     pub neighbours: Vec<Option<String>>,
@@ -54,7 +54,7 @@ impl Contact {
     pub(super) fn at_home(&self, variable: &str, words: &[&str]) -> Vec<OsString> {
         let mut setting = OsString::from(format!("{variable}="));
         setting.push(&self.home);
-        let before = if self.is_usual_home { vec!["-u".into(), variable.into()] } else { vec![setting] };
+        let before = if self.is_default_home { vec!["-u".into(), variable.into()] } else { vec![setting] };
         before.into_iter().chain(words.iter().map(OsString::from)).collect()
     }
 }

@@ -28,7 +28,7 @@ use crate::domain::state::Reported;
 use crate::domain::transcript::RunningSubagent;
 pub use instruction_loader::{InstructionLoader, Place};
 use json::Object;
-pub use launch::{Account, Launcher, Stopping};
+pub use launch::{HeadlessReport, Launcher, Stopping};
 pub use messaging::{Asked, Contact, MaybeDelivered, Messaging, Receipt};
 pub use ownership::OwnedProcess;
 
@@ -48,7 +48,7 @@ pub trait Vendor: Messaging + InstructionLoader + Launcher + stream::Stream + fl
     fn subagent_transcript(&self, transcript: &Path, subagent: &RunningSubagent) -> Option<PathBuf>;
 
     /// Whether two transcripts are in the same agent home. A path from a message is followed only if they are.
-    fn are_neighbours(&self, one: &Path, other: &Path) -> bool;
+    fn in_same_home(&self, one: &Path, other: &Path) -> bool;
 
     /// Lists every transcript in a home, live or not, with its session's id. No transcript is opened.
     fn transcripts(&self, home: &Path) -> Vec<(String, PathBuf)>;

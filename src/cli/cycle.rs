@@ -25,7 +25,7 @@ pub fn run(
             .filter(|_| run.done() < run.total)
             .map(|left| format!(", ~{} left", elapsed(left)))
             .unwrap_or_default();
-        output.aside(format!("[{}/{}{left}] {doing}", run.done(), run.total));
+        output.progress_line(format!("[{}/{}{left}] {doing}", run.done(), run.total));
     };
     let cycle = if only_reports {
         cycle::report(engine_config, file)?

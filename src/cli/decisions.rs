@@ -37,8 +37,9 @@ pub fn inbox(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Re
         [decision.id.to_string(), kind.to_owned(), snapshot.project(&decision.session), time, summary]
     };
     let headings = columns(&snapshot.inbox().map(heading).collect::<Vec<_>>(), [usize::MAX; 5]);
-    let indented =
-        |decision: &Decision| particulars(decision).into_iter().map(|line| format!("    {}", visible(&line)));
+    let indented = |decision: &Decision| {
+        detail_lines(decision).into_iter().map(|line| format!("    {}", visible(&line)))
+    };
     let mut lines: Vec<String> = headings
         .into_iter()
         .zip(snapshot.inbox())
@@ -52,7 +53,7 @@ pub fn inbox(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Re
 }
 
 /// The details that the summary omits, so that the user can read everything before approving.
-fn particulars(decision: &Decision) -> Vec<String> {
+fn detail_lines(decision: &Decision) -> Vec<String> {
     let mut parts: Vec<String> = decision.asker.iter().map(|asker| format!("subagent: {asker}")).collect();
     let beyond_summary = |text: &String| (text.trim() != decision.summary).then(|| text.clone());
     match &*decision.request {
@@ -102,9 +103,9 @@ fn particulars(decision: &Decision) -> Vec<String> {
     }
     parts.extend(
         decision
-            .obstacle()
+            .why_unanswerable()
             .filter(|_| decision.needs_user())
-            .map(|obstacle| format!("cannot be answered here: {obstacle}")),
+            .map(|why_unanswerable| format!("cannot be answered here: {why_unanswerable}")),
     );
     let lines = parts.iter().flat_map(|part| padding::fold(part.trim_end_matches('\n'), &[]));
     lines.map(|line| line.as_str().to_owned()).collect()
@@ -182,7 +183,7 @@ fn engine_command(runner: &mut CommandRunner, command: DecisionCommand) -> Resul
                     io::stdin().is_terminal(),
                     "it is {state}, and was not stopped; with no terminal to ask in, pass --yes"
                 );
-                ensure!(super::setup::agrees(&format!("It is {state}. Stop it?"))?, "it was not stopped");
+                ensure!(super::setup::confirm(&format!("It is {state}. Stop it?"))?, "it was not stopped");
             }
             Command::Stop { is_sure: yes || busy.is_some(), session }
         }

@@ -13,7 +13,7 @@ use super::output::{Output, columns, show_progress};
 use crate::config::EngineConfig;
 use crate::domain::answer::Message;
 use crate::domain::command::{Command, Launch, Options, Proposal, Start};
-use crate::domain::history::{Past, Spend};
+use crate::domain::history::{PastSession, Spend};
 use crate::domain::identity::Agent;
 use crate::domain::snapshot::Problem;
 use crate::engine::oneshot::command::CommandRunner;
@@ -59,7 +59,7 @@ pub fn accept(proposal: Proposal, engine_config: &EngineConfig, output: &Output<
 
 /// If `session` is `None`, resumes all lost sessions.
 pub fn resume(engine_config: EngineConfig, session: Option<String>, output: &Output<'_>) -> Result<()> {
-    let resume = |past: &Past| perform(Command::Resume(vec![past.clone()]), &engine_config, output);
+    let resume = |past: &PastSession| perform(Command::Resume(vec![past.clone()]), &engine_config, output);
     if let Some(query) = session {
         return resume(&*HistoryRunner::open(engine_config.clone(), show_progress)?.named(&query)?);
     }
@@ -96,7 +96,7 @@ pub fn history(engine_config: EngineConfig, query: &str, json: bool, output: &Ou
             problems: &snapshot.problems,
         });
     }
-    let row = |past: &Past| {
+    let row = |past: &PastSession| {
         let when = past
             .last
             .map(|last| last.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string())

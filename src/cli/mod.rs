@@ -25,7 +25,7 @@ use crate::engine::oneshot;
 use crate::engine::oneshot::command::CommandRunner;
 use crate::hook;
 use crate::system::{launch, supervisor};
-use crate::text::escape::inert;
+use crate::text::escape::sanitize;
 use crate::tui::app::Data;
 use crate::tui::{self, Exit};
 use arguments::{Arguments, Command};
@@ -52,7 +52,7 @@ pub fn main() -> ExitCode {
         }
         Err(error) => {
             let lines: Vec<String> =
-                format!("{error:#}").lines().map(|line| inert(line).into_owned()).collect();
+                format!("{error:#}").lines().map(|line| sanitize(line).into_owned()).collect();
             // If the terminal is closed, the error cannot be reported anywhere.
             let _ = writeln!(io::stderr(), "ostler: {}", lines.join("\n"));
             ExitCode::FAILURE

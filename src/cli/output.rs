@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::config::UiConfig;
 use crate::domain::snapshot::Problem;
-use crate::text::escape::{self, inert};
+use crate::text::escape::{self, sanitize};
 use crate::text::units::tilde;
 use crate::text::width::{pad, width};
 use crate::tui::symbols;
@@ -40,12 +40,13 @@ impl<'a> Output<'a> {
     }
 
     /// Prints a progress line to standard error. A write error is ignored, as it should not stop the command.
-    pub fn aside(&self, line: String) {
+    pub fn progress_line(&self, line: String) {
         let _ = io::stderr().write_all(self.plain([line]).as_bytes());
     }
 
     fn plain(&self, lines: impl IntoIterator<Item = String>) -> String {
-        let text: String = lines.into_iter().map(|line| format!("{}\n", inert(&line).trim_end())).collect();
+        let text: String =
+            lines.into_iter().map(|line| format!("{}\n", sanitize(&line).trim_end())).collect();
         if self.ui.ascii { text.chars().map(|c| symbols::ascii(c).unwrap_or(c)).collect() } else { text }
     }
 }
@@ -53,10 +54,10 @@ impl<'a> Output<'a> {
 /// Aligns the rows' cells in columns. Each column is at most as wide as its entry in `limits`.
 pub fn columns<const N: usize>(rows: &[[String; N]], limits: [usize; N]) -> Vec<String> {
     let widest =
-        |at: usize| rows.iter().map(|row| width(&inert(&row[at]))).max().unwrap_or(0).min(limits[at]);
+        |at: usize| rows.iter().map(|row| width(&sanitize(&row[at]))).max().unwrap_or(0).min(limits[at]);
     let widths: [usize; N] = std::array::from_fn(widest);
     let line = |row: &[String; N]| {
-        row.iter().zip(widths).map(|(cell, cells)| pad(&inert(cell), cells)).collect::<Vec<_>>().join("  ")
+        row.iter().zip(widths).map(|(cell, cells)| pad(&sanitize(cell), cells)).collect::<Vec<_>>().join("  ")
     };
     rows.iter().map(line).collect()
 }

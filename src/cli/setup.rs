@@ -42,7 +42,7 @@ pub fn run(engine_config: &EngineConfig, options: &Setup, output: &Output<'_>) -
             options.yes || io::stdin().is_terminal(),
             "nothing was changed; with no terminal to ask in, pass --yes"
         );
-        ensure!(options.yes || agrees("Go ahead?")?, "nothing was changed");
+        ensure!(options.yes || confirm("Go ahead?")?, "nothing was changed");
         setup::apply(&changes, &engine_config.user_home)?;
         output.lines(["Done.".to_owned()])?;
     }
@@ -68,7 +68,7 @@ fn describe(change: &Change, engine_config: &EngineConfig, with_text: bool) -> V
         .collect()
 }
 
-pub fn agrees(question: &str) -> Result<bool> {
+pub fn confirm(question: &str) -> Result<bool> {
     write!(io::stdout(), "{question} [y/N] ")?;
     io::stdout().flush()?;
     let mut answer = String::new();
@@ -90,7 +90,7 @@ fn offer_reload(engine_config: &EngineConfig, may_ask: bool, output: &Output<'_>
     )])?;
     if !(may_ask
         && io::stdin().is_terminal()
-        && agrees(&format!("Send it to {}?", count(early.len(), "session")))?)
+        && confirm(&format!("Send it to {}?", count(early.len(), "session")))?)
     {
         return Ok(());
     }
@@ -113,7 +113,7 @@ pub fn doctor(engine_config: &EngineConfig, output: &Output<'_>) -> Result<ExitC
     let checks = doctor::examine(engine_config, &oneshot::survey(engine_config.clone()));
     let rows = |check: &Check| {
         let (word, remedy) = match &check.verdict {
-            Verdict::Sound => ("ok", None),
+            Verdict::Passed => ("ok", None),
             Verdict::Limited(remedy) => ("note", Some(remedy)),
             Verdict::Broken(remedy) => ("FAIL", Some(remedy)),
         };

@@ -7,14 +7,14 @@ use super::output::{Output, columns};
 use super::sessions::{activity, checkpoints};
 use crate::domain::event::Ending;
 use crate::domain::evidence::Evidence;
-use crate::domain::timeline::Moment;
+use crate::domain::timeline::TimelineEntry;
 use crate::engine::oneshot::Report;
 use crate::system::clock;
 use crate::text::units::{count, elapsed, tilde};
 use crate::tui::symbols;
 
 pub fn report(report: &Report, output: &Output<'_>) -> Result<()> {
-    let moment = |moment: &Moment| {
+    let moment = |moment: &TimelineEntry| {
         let time = moment.at.map(|at| at.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string());
         let words = moment
             .words

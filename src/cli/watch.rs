@@ -35,11 +35,11 @@ pub fn run(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Resu
                 if std::mem::replace(&mut config_was_broken, snapshot.config_error.is_some())
                     && !config_was_broken
                 {
-                    output.aside("The config is valid again.".to_owned());
+                    output.progress_line("The config is valid again.".to_owned());
                 }
                 reported.clone_from(&snapshot.problems);
             }
-            Update::Detail(_) | Update::InstructionFiles(_) | Update::Outcome(_) | Update::Found(_) => {}
+            Update::Detail(_) | Update::Instructions(_) | Update::Outcome(_) | Update::Found(_) => {}
         }
     }
     anyhow::bail!("the engine has stopped")

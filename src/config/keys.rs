@@ -19,7 +19,7 @@ pub enum Screen {
 }
 
 impl Screen {
-    pub fn meets(self, other: Self) -> bool {
+    pub fn overlaps(self, other: Self) -> bool {
         self == other || self == Self::Both || other == Self::Both
     }
 }
@@ -209,7 +209,8 @@ impl Keymap {
                 let key = Key::parse(name).ok_or_else(|| {
                     source.error(binding.span(), format!("unknown key \"{name}\", {expected}"))
                 })?;
-                if let Some(other) = map.rival(key, *action).filter(|other| other.screen() == action.screen())
+                if let Some(other) =
+                    map.conflicting_action(key, *action).filter(|other| other.screen() == action.screen())
                 {
                     return Err(
                         source.error(binding.span(), format!("\"{name}\" is also bound to {}", other.name()))
@@ -221,7 +222,7 @@ impl Keymap {
         let chosen = map.clone();
         for action in Action::ALL.iter().filter(|action| !bindings.contains_key(action)) {
             for key in action.default_keys().iter().filter_map(|name| Key::parse(name)) {
-                if chosen.rival(key, *action).is_none() {
+                if chosen.conflicting_action(key, *action).is_none() {
                     map.0.push((key, *action));
                 }
             }
@@ -230,16 +231,18 @@ impl Keymap {
         Ok(map)
     }
 
-    fn rival(&self, key: Key, action: Action) -> Option<Action> {
+    fn conflicting_action(&self, key: Key, action: Action) -> Option<Action> {
         self.0
             .iter()
-            .find(|(bound, other)| *bound == key && *other != action && other.screen().meets(action.screen()))
+            .find(|(bound, other)| {
+                *bound == key && *other != action && other.screen().overlaps(action.screen())
+            })
             .map(|(_, other)| *other)
     }
 
     pub fn action(&self, event: KeyEvent, screen: Screen) -> Option<Action> {
         let pressed = Key::new(event.code, event.modifiers);
-        let bound = self.0.iter().filter(|(key, action)| *key == pressed && action.screen().meets(screen));
+        let bound = self.0.iter().filter(|(key, action)| *key == pressed && action.screen().overlaps(screen));
         bound.map(|(_, action)| *action).min_by_key(|action| action.screen())
     }
 

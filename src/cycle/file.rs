@@ -25,7 +25,7 @@ pub struct Plan {
     pub off_limits: Vec<String>,
     pub attempts: u32,
     /// The timeout for one run of an agent or a command.
-    pub patience: Duration,
+    pub timeout: Duration,
     pub build_errors_are_red: bool,
     pub green: AgentSpec,
     pub refactor: Option<(AgentSpec, Every)>,
@@ -144,7 +144,7 @@ impl Plan {
             );
         }
         ensure!(seen.iter().any(|(_, what)| *what == "scenario"), "{} lists no scenario", path.display());
-        let patience = |minutes: &Spanned<f64>| {
+        let timeout = |minutes: &Spanned<f64>| {
             Duration::try_from_secs_f64(minutes.get_ref() * 60.0)
                 .ok()
                 .filter(|span| !span.is_zero())
@@ -166,7 +166,7 @@ impl Plan {
                 .map(|one| projects::pattern(one, &source))
                 .collect::<Result<_>>()?,
             attempts: file.attempts.map_or(3, Into::into),
-            patience: file.minutes.as_ref().map_or(Ok(Duration::from_secs(30 * 60)), patience)?,
+            timeout: file.minutes.as_ref().map_or(Ok(Duration::from_secs(30 * 60)), timeout)?,
             build_errors_are_red: file.build_errors_are_red,
             refactor: file.refactor.map(|mut table| {
                 let every = table.every.take().map(Spanned::into_inner).unwrap_or_default();

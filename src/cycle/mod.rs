@@ -39,7 +39,7 @@ pub fn report(engine_config: &EngineConfig, file: &Path) -> Result<Cycle> {
 }
 
 /// Runs the cycle and reports each step to the callback. An error means that the cycle did not start.
-pub fn run(engine_config: &EngineConfig, file: &Path, tell: &dyn Fn(&Run, &str)) -> Result<Cycle> {
+pub fn run(engine_config: &EngineConfig, file: &Path, on_progress: &dyn Fn(&Run, &str)) -> Result<Cycle> {
     let plan = Plan::read(file, &engine_config.user_home)?;
     let tree = Tree::claim(&plan.folder, &plan.file)?;
     let ownership = &Ownership::load(&plan, &tree)?;
@@ -47,7 +47,7 @@ pub fn run(engine_config: &EngineConfig, file: &Path, tell: &dyn Fn(&Run, &str))
         plan: &plan,
         engine_config,
         ownership,
-        lock: tree.keepers_lock(),
+        lock: tree.supervisor_lock(),
         must_stop: Arc::default(),
     };
     runner.check()?;
@@ -63,7 +63,8 @@ pub fn run(engine_config: &EngineConfig, file: &Path, tell: &dyn Fn(&Run, &str))
     for signal in [SIGINT, SIGTERM].into_iter().chain(has_terminal.then_some(SIGHUP)) {
         signal_hook::flag::register(signal, Arc::clone(&runner.must_stop))?;
     }
-    let mut steps = Steps { plan: &plan, tree: &tree, ownership, runner, store, run, resume_point, tell };
+    let mut steps =
+        Steps { plan: &plan, tree: &tree, ownership, runner, store, run, resume_point, on_progress };
     steps.run.status = match steps.all() {
         Ok(()) => Status::Finished,
         Err(_) if has_hung_up.load(Ordering::Relaxed) => {

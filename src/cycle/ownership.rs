@@ -26,17 +26,17 @@ const PATHS_SHOWN: usize = 5;
 
 /// The error for when someone else may have changed the repository. Its text tells the user what to do.
 #[derive(Debug)]
-pub struct Disturbed(String);
+pub struct OutsideChange(String);
 
-impl std::fmt::Display for Disturbed {
+impl std::fmt::Display for OutsideChange {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str(&self.0)
     }
 }
 
-impl std::error::Error for Disturbed {}
+impl std::error::Error for OutsideChange {}
 
-impl Disturbed {
+impl OutsideChange {
     pub fn by_changes(paths: &[PathBuf]) -> Self {
         let mut shown: Vec<String> =
             paths.iter().take(PATHS_SHOWN).map(|path| path.display().to_string()).collect();
@@ -130,29 +130,29 @@ impl<'a> Ownership<'a> {
     /// Fails unless every change belongs to the cycle. Returns the id of the git tree that was checked.
     pub fn check(&self) -> Result<String> {
         let picture = self.tree.picture()?;
-        self.check_picture(&picture).map(|()| picture)
+        self.check_snapshot(&picture).map(|()| picture)
     }
 
-    fn check_picture(&self, picture: &str) -> Result<()> {
+    fn check_snapshot(&self, picture: &str) -> Result<()> {
         let (state, foreign) = (self.state.borrow(), self.foreign_paths(picture)?);
         if self.tree.branch() != state.branch {
             let back =
                 state.branch.as_deref().map_or(&*state.head, |name| name.trim_start_matches("refs/heads/"));
             let advice =
                 format!("the branch was switched while the cycle ran; return with `git checkout {back}`");
-            return Err(Disturbed(advice).into());
+            return Err(OutsideChange(advice).into());
         }
         ensure!(
             !self.tree.checkout.git_dir.join("MERGE_HEAD").exists(),
-            Disturbed("a merge is in progress; finish it or abort it".to_owned())
+            OutsideChange("a merge is in progress; finish it or abort it".to_owned())
         );
         let (head, changes) =
-            (self.tree.head()?, (!foreign.is_empty()).then(|| Disturbed::by_changes(&foreign)));
+            (self.tree.head()?, (!foreign.is_empty()).then(|| OutsideChange::by_changes(&foreign)));
         if head != state.head {
             let also = changes.map(|changes| format!(". Also, {changes}")).unwrap_or_default();
             let moved =
                 format!("the branch moved to {head:.8} while the cycle ran, and the cycle has left it there");
-            return Err(Disturbed(moved + &also).into());
+            return Err(OutsideChange(moved + &also).into());
         }
         changes.map_or(Ok(()), |changes| Err(changes.into()))
     }
@@ -178,17 +178,17 @@ impl<'a> Ownership<'a> {
         let mut poll = || -> Result<()> {
             let mut state = self.state.borrow_mut();
             let Some(recording) = &mut state.recording else { return Ok(()) };
-            let mut has_news = recording.read_calls(&self.output_file(), &self.plan.folder)?;
+            let mut has_updates = recording.read_calls(&self.output_file(), &self.plan.folder)?;
             let began = Instant::now();
             if began >= next_scan {
-                has_news |= recording.scan(self.tree, &mut known)?;
+                has_updates |= recording.scan(self.tree, &mut known)?;
                 next_scan = Instant::now() + SCAN_INTERVAL.max(began.elapsed() * PAUSE_PER_SCAN_TIME);
             }
             drop(state);
-            if has_news { self.save() } else { Ok(()) }
+            if has_updates { self.save() } else { Ok(()) }
         };
         let mut polled = Ok(());
-        let ran = supervisor::run(supervised, output, self.plan.patience, || {
+        let ran = supervisor::run(supervised, output, self.plan.timeout, || {
             if polled.is_ok() {
                 polled = poll();
             }
@@ -197,12 +197,12 @@ impl<'a> Ownership<'a> {
         let finished = self.finish_recording()?;
         polled?;
         let (picture, unexplained) = finished.context("the run was not recorded")?;
-        self.check_picture(&picture)?;
+        self.check_snapshot(&picture)?;
         // These paths match `HEAD` again, so the cycle's work in them is gone, as after `git stash`.
         let mut undone = unexplained.iter().filter(|path| Some(*path) != self.tree.own_file.as_ref());
         match undone.next() {
             Some(path) => {
-                Err(Disturbed(format!("the cycle's change to {} was undone", path.display())).into())
+                Err(OutsideChange(format!("the cycle's change to {} was undone", path.display())).into())
             }
             None => ran,
         }
@@ -213,7 +213,7 @@ impl<'a> Ownership<'a> {
         let mut state = self.state.borrow_mut();
         let Some(mut recording) = state.recording.take() else { return Ok(None) };
         recording.read_calls(&self.output_file(), &self.plan.folder)?;
-        let ended = supervisor::ended(&self.tree.keepers_lock())?.into();
+        let ended = supervisor::ended(&self.tree.supervisor_lock())?.into();
         let agent_move = recording.position.fold_agent_commits(self.tree)?;
         let (picture, mut unexplained) = (self.tree.picture()?, Vec::new());
         let (staged, index_changed) = (self.tree.staged()?, self.tree.index_changed()?);
@@ -250,7 +250,7 @@ impl<'a> Ownership<'a> {
     }
 
     /// Undoes the cycle's changes since `baseline`. Returns the id of a commit that keeps them, if there were any.
-    pub fn take_back(&self, baseline: &str) -> Result<Option<String>> {
+    pub fn revert(&self, baseline: &str) -> Result<Option<String>> {
         let mut changes = self.tree.changes(baseline, &self.check()?)?;
         let mut state = self.state.borrow_mut();
         changes.retain(|change| state.owns(change));

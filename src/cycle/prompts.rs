@@ -3,12 +3,12 @@
 use super::file::Plan;
 use crate::domain::cycle::Scenario;
 use crate::evidence::matching::{similarity, words};
-use crate::text::escape::inert;
+use crate::text::escape::sanitize;
 
 /// A prompt quotes `LINES` lines from each end of a failure's output, and `WIDTH` characters of each line.
 const LINES: usize = 60;
 const WIDTH: usize = 400;
-const LIKE: usize = 3;
+const SIMILAR_SCENARIOS: usize = 3;
 
 /// A test that does not pass, and what it printed.
 pub struct Failure {
@@ -20,7 +20,7 @@ pub struct Failure {
 
 pub fn excerpt(output: &str, each_end: usize) -> String {
     let mut lines: Vec<String> =
-        output.trim().lines().map(|line| inert(line).chars().take(WIDTH).collect()).collect();
+        output.trim().lines().map(|line| sanitize(line).chars().take(WIDTH).collect()).collect();
     if lines.len() > 2 * each_end {
         lines.splice(each_end..lines.len() - each_end, ["…".to_owned()]);
     }
@@ -46,7 +46,7 @@ pub fn green(plan: &Plan, task: &str, scenario: &str, failure: &Failure, reached
     passing.sort_by(|one, other| {
         similarity(&words(other), &words(scenario)).total_cmp(&similarity(&words(one), &words(scenario)))
     });
-    let like: String = passing.iter().take(LIKE).map(|name| format!("\n- {name}")).collect();
+    let like: String = passing.iter().take(SIMILAR_SCENARIOS).map(|name| format!("\n- {name}")).collect();
     let parts = [
         Some(task.to_owned()),
         (failure.scenario != scenario).then(|| {

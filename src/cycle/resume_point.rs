@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bounds::{Baseline, hash};
 use super::file::Plan;
-use super::ownership::{Disturbed, Ownership};
+use super::ownership::{OutsideChange, Ownership};
 use super::tree::Tree;
 use crate::domain::cycle::{Run, Status};
 use crate::store::Store;
@@ -44,7 +44,7 @@ impl ResumePoint {
             store.resume_point(&plan.file)?.map(|text| serde_json::from_str::<Self>(&text)).transpose()?;
         let mut last = store.runs(&plan.file)?.pop().zip(resume_point);
         if let Some((run, resume_point)) = &mut last {
-            resume_point.vouch_for_file(run, plan, store)?;
+            resume_point.require_file_review(run, plan, store)?;
             if let Some(strayed) = resume_point.strayed_to.as_ref().filter(|to| Some(*to) == branch.as_ref())
             {
                 bail!(
@@ -65,7 +65,7 @@ impl ResumePoint {
         };
         foreign.sort();
         foreign.dedup();
-        ensure!(foreign.is_empty(), Disturbed::by_changes(&foreign));
+        ensure!(foreign.is_empty(), OutsideChange::by_changes(&foreign));
         let (mut run, mut resume_point) =
             open.unwrap_or_else(|| (fresh(plan), Self { head: head.clone(), ..Self::default() }));
         // The old commit may have been pruned after a rebase.
@@ -98,7 +98,7 @@ impl ResumePoint {
     }
 
     /// The cycle file sets the agent's permissions, so the user must review any change that an agent may have made.
-    fn vouch_for_file(&mut self, run: &Run, plan: &Plan, store: &mut Store) -> Result<()> {
+    fn require_file_review(&mut self, run: &Run, plan: &Plan, store: &mut Store) -> Result<()> {
         let saved = plan.file.metadata()?.modified()?;
         if self.has_same_file(plan) || self.doubted.is_some_and(|doubted| doubted != saved) {
             return Ok(());

@@ -12,7 +12,7 @@ use super::ownership::Ownership;
 use super::prompts::{Failure, excerpt};
 use super::writes::{Target, Write, Writes};
 use crate::agents::json::Object;
-use crate::agents::{Account, vendor};
+use crate::agents::{HeadlessReport, vendor};
 use crate::config::EngineConfig;
 use crate::domain::activity::{Outcome, Score};
 use crate::domain::identity::Agent;
@@ -22,7 +22,7 @@ use crate::system::run;
 use crate::system::supervisor::{Ran, Supervised};
 
 /// In an agent's error, these strings indicate a usage limit, so an immediate retry would fail too.
-const LIMITS: [&str; 10] = [
+const USAGE_LIMIT_MARKERS: [&str; 10] = [
     "usage limit",
     "rate limit",
     "rate_limit",
@@ -61,8 +61,8 @@ impl std::fmt::Display for Interrupted {
 
 impl std::error::Error for Interrupted {}
 
-pub fn is_a_limit(error: &str) -> bool {
-    LIMITS.iter().any(|sign| error.to_lowercase().contains(sign))
+pub fn is_usage_limit(error: &str) -> bool {
+    USAGE_LIMIT_MARKERS.iter().any(|sign| error.to_lowercase().contains(sign))
 }
 
 impl Runner<'_> {
@@ -122,8 +122,8 @@ impl Runner<'_> {
     fn judge(&self, words: Vec<String>, scenario: &str) -> Result<(Outcome, bool, Failure)> {
         let command = shlex::try_join(words.iter().map(String::as_str))?;
         let ran = self.run(Job::Test, words, String::new())?;
-        let score = if ran.was_ended { Score::UNKNOWN } else { runners::read(&ran.output) };
-        let summary = if ran.was_ended { "it ran past the limit".to_owned() } else { score.describe() };
+        let score = if ran.was_terminated { Score::UNKNOWN } else { runners::read(&ran.output) };
+        let summary = if ran.was_terminated { "it ran past the limit".to_owned() } else { score.describe() };
         Ok((
             score.outcome,
             ran.succeeded,
@@ -162,18 +162,18 @@ impl Runner<'_> {
     }
 
     /// Runs an agent. Because it is unattended, it gets only the flags in the cycle file, not those in the config.
-    pub fn agent(&self, agent: &AgentSpec, prompt: String) -> Result<Account> {
+    pub fn agent(&self, agent: &AgentSpec, prompt: String) -> Result<HeadlessReport> {
         let ran = self.run(
             Job::Agent(agent.agent),
             [self.command(agent), vendor(agent.agent).headless(agent.model.as_deref(), &agent.flags)]
                 .concat(),
             prompt,
         )?;
-        let mut account = Account::default();
+        let mut account = HeadlessReport::default();
         ran.output.lines().for_each(|line| vendor(agent.agent).account(&Object::of(line), &mut account));
         let said = || ran.output.lines().filter(|line| !line.starts_with('{')).collect::<Vec<_>>().join(" ");
         account.error = match () {
-            () if ran.was_ended => Some("it ran out of time".to_owned()),
+            () if ran.was_terminated => Some("it ran out of time".to_owned()),
             () => account.error.or_else(|| (!ran.succeeded).then(said)).map(|error| headline(&error)),
         };
         Ok(account)

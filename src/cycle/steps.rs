@@ -7,12 +7,12 @@ use anyhow::{Result, anyhow, bail};
 use super::bounds::Baseline;
 use super::file::{AgentSpec, Every, Feature, Plan, fill};
 use super::history::AgentMove;
-use super::ownership::{Disturbed, Ownership};
+use super::ownership::{OutsideChange, Ownership};
 use super::prompts::{self, Failure, excerpt};
 use super::resume_point::ResumePoint;
-use super::runner::{Runner, is_a_limit};
+use super::runner::{Runner, is_usage_limit};
 use super::tree::Tree;
-use crate::agents::Account;
+use crate::agents::HeadlessReport;
 use crate::domain::activity;
 use crate::domain::cycle::{Outcome, Refactor, Run, Scenario, Status};
 use crate::store::Store;
@@ -28,7 +28,7 @@ pub struct Steps<'a> {
     pub store: Store,
     pub run: Run,
     pub resume_point: ResumePoint,
-    pub tell: &'a dyn Fn(&Run, &str),
+    pub on_progress: &'a dyn Fn(&Run, &str),
 }
 
 /// A scenario's outcome, with the reason if it is not green.
@@ -44,7 +44,7 @@ impl Steps<'_> {
     }
 
     fn begin(&mut self, doing: String) -> Result<()> {
-        (self.tell)(&self.run, &doing);
+        (self.on_progress)(&self.run, &doing);
         let pid = std::process::id();
         (self.run.status, self.run.since) = (
             Status::Running { pid, birth: process::running(pid).map_or(0, |own| own.birth()), doing },
@@ -54,7 +54,7 @@ impl Steps<'_> {
     }
 
     pub fn all(&mut self) -> Result<()> {
-        self.take_back_unfinished_refactor()?;
+        self.revert_unfinished_refactor()?;
         self.reopen_broken_scenarios()?;
         for feature in &self.plan.features {
             let mut is_open = !self.run.closed.contains(&feature.name);
@@ -76,9 +76,9 @@ impl Steps<'_> {
         Ok(())
     }
 
-    fn take_back_unfinished_refactor(&mut self) -> Result<()> {
+    fn revert_unfinished_refactor(&mut self) -> Result<()> {
         let Some(baseline) = &self.resume_point.green else { return Ok(()) };
-        let kept = self.ownership.take_back(&baseline.picture)?;
+        let kept = self.ownership.revert(&baseline.picture)?;
         self.resume_point.green = None;
         kept.map_or(Ok(()), |kept| {
             self.begin(format!("took back a refactor that was cut short; `git show {kept}` has it"))
@@ -155,7 +155,7 @@ impl Steps<'_> {
                 Err(ending) => return Ok(ending),
             },
         };
-        let mut complaint = None;
+        let mut agent_error = None;
         for attempt in 1..=self.plan.attempts {
             let Some(last) = &failure else { break };
             self.run.scenarios[at].attempts += 1;
@@ -169,13 +169,15 @@ impl Steps<'_> {
             if let Some(breach) = self.breach(&before)? {
                 return Ok((Outcome::OffLimits, Some(breach)));
             }
-            (failure, complaint) = (self.runner.first_failure(&ours)?, account.error);
-            if let Some(error) = complaint.as_ref().filter(|error| failure.is_some() && is_a_limit(error)) {
+            (failure, agent_error) = (self.runner.first_failure(&ours)?, account.error);
+            if let Some(error) =
+                agent_error.as_ref().filter(|error| failure.is_some() && is_usage_limit(error))
+            {
                 self.run.scenarios[at].attempts -= 1;
                 return Ok((Outcome::Interrupted, Some(format!("the agent is at a usage limit: {error}"))));
             }
         }
-        let said = complaint.map(|error| format!("the agent failed ({error}), and ")).unwrap_or_default();
+        let said = agent_error.map(|error| format!("the agent failed ({error}), and ")).unwrap_or_default();
         Ok(failure.map_or((Outcome::Green, None), |failure| {
             (
                 Outcome::Failed,
@@ -201,7 +203,7 @@ impl Steps<'_> {
         })
     }
 
-    fn work(&mut self, agent: &AgentSpec, prompt: String) -> Result<Account> {
+    fn work(&mut self, agent: &AgentSpec, prompt: String) -> Result<HeadlessReport> {
         let account = self.runner.agent(agent, prompt);
         if let Some(left @ AgentMove::LeftBranch) =
             account.as_ref().err().and_then(|error| error.downcast_ref())
@@ -239,17 +241,18 @@ impl Steps<'_> {
         let account =
             self.work(agent, prompts::refactor(self.plan, &fill(&agent.prompt, &feature.name, after)));
         let session = account.as_ref().ok().and_then(|account| account.session.clone());
-        let verdict = account.and_then(|account| self.fault_in(account, &baseline, feature, has_suite));
+        let verdict =
+            account.and_then(|account| self.rejection_reason(account, &baseline, feature, has_suite));
         let fault = match verdict {
             Ok(fault) => fault,
             // The next run reverts the refactor, once the user has put their own work aside.
-            Err(error) if error.is::<Disturbed>() || error.is::<AgentMove>() => return Err(error),
-            Err(error) => return self.take_back_unfinished_refactor().and(Err(error)),
+            Err(error) if error.is::<OutsideChange>() || error.is::<AgentMove>() => return Err(error),
+            Err(error) => return self.revert_unfinished_refactor().and(Err(error)),
         };
         let taken_back = match fault {
             None => self.ownership.stage().map(|_| None)?,
             Some(why) => {
-                let kept = self.ownership.take_back(&baseline.picture)?;
+                let kept = self.ownership.revert(&baseline.picture)?;
                 Some(why + &kept.map(|kept| format!("; `git show {kept}` has it")).unwrap_or_default())
             }
         };
@@ -266,15 +269,15 @@ impl Steps<'_> {
     }
 
     /// Returns the reason why a refactor cannot be kept, if there is one.
-    fn fault_in(
+    fn rejection_reason(
         &self,
-        account: Account,
+        account: HeadlessReport,
         baseline: &Baseline,
         feature: &Feature,
         has_suite: bool,
     ) -> Result<Option<String>> {
         match account.error {
-            Some(error) if is_a_limit(&error) => {
+            Some(error) if is_usage_limit(&error) => {
                 bail!("{}: the agent is at a usage limit: {error}", feature.name)
             }
             Some(error) => return Ok(Some(format!("the agent failed: {error}"))),
@@ -318,7 +321,10 @@ impl Steps<'_> {
                 feature.name,
                 feature.scenarios.iter().map(|name| format!("- {name}\n")).collect::<String>()
             ))?;
-            (self.tell)(&self.run, &format!("{}: committed as {:.8}", feature.name, self.resume_point.head));
+            (self.on_progress)(
+                &self.run,
+                &format!("{}: committed as {:.8}", feature.name, self.resume_point.head),
+            );
         }
         self.run.closed.push(feature.name.clone());
         self.save()

@@ -56,14 +56,14 @@ impl Tree {
             _claim: claim,
         };
         // Wait until the processes that the previous cycle left running have been ended.
-        File::options().create(true).append(true).open(tree.keepers_lock())?.lock()?;
+        File::options().create(true).append(true).open(tree.supervisor_lock())?.lock()?;
         tree.head().context("the repository needs a first commit")?;
         tree.line(&["var", "GIT_COMMITTER_IDENT"])
             .context("git does not know who commits; set user.name and user.email")?;
         Ok(tree)
     }
 
-    pub fn keepers_lock(&self) -> PathBuf {
+    pub fn supervisor_lock(&self) -> PathBuf {
         self.checkout.git_dir.join("ostler-keeper")
     }
 

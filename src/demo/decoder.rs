@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::Stage;
-use super::replies::{self, Asking, Heard};
+use super::DemoHome;
+use super::replies::{self, OpenDialog, UserAnswer};
 use super::scenes::{HEARD, claude_in, minutes};
 use crate::agents::claude::fake::FakeSession;
 
@@ -31,13 +31,13 @@ bytes arrive instead.
 | One 40 MB array | 81 MB | 1 MB |
 | 10,000 small maps | 3 MB | 1 MB |
 ";
-const PUT: &str = "ostler checkpoint plan PLAN.md";
+const SUBMIT_PLAN: &str = "ostler checkpoint plan PLAN.md";
 const DISPUTE: &str = "ostler checkpoint dispute --finding 'feed() should return an iterator, as a Vec allocates on every call.' \
                        --because 'An iterator would borrow the decoder, and callers feed it again while they hold values.'";
 
 pub struct Decoder {
     session: FakeSession,
-    asking: Asking,
+    asking: OpenDialog,
     state: PathBuf,
     plan: String,
     is_approved: bool,
@@ -56,12 +56,12 @@ fn round(session: &mut FakeSession, of: &str, findings: &[&str]) -> Result<()> {
     session.shell(&format!("ostler checkpoint review {of} --findings {}", findings.len()), "")
 }
 
-fn ask(session: &mut FakeSession, state: &Path, command: &str) -> Result<Asking> {
-    Asking::begin(session, state, "Bash", json!({"command": command}), Value::Null)
+fn ask(session: &mut FakeSession, state: &Path, command: &str) -> Result<OpenDialog> {
+    OpenDialog::begin(session, state, "Bash", json!({"command": command}), Value::Null)
 }
 
 impl Decoder {
-    pub fn enter(stage: &Stage) -> Result<Self> {
+    pub fn enter(stage: &DemoHome) -> Result<Self> {
         let mut session = claude_in(stage, "msgpack", "main", "4d59b4ea-demo", "streaming decoder")?;
         session.ago = minutes(41);
         session.prompt("Big messages use far too much memory. Plan a decoder that streams.")?;
@@ -75,7 +75,7 @@ impl Decoder {
         (session.ago, session.tokens) = (minutes(14), 84_000);
         let state = stage.0.state_folder();
         Ok(Self {
-            asking: ask(&mut session, &state, PUT)?,
+            asking: ask(&mut session, &state, SUBMIT_PLAN)?,
             session,
             state,
             plan: PLAN.to_owned(),
@@ -86,14 +86,14 @@ impl Decoder {
     pub fn listen(&mut self, mailboxes: &Path) -> Result<()> {
         let Self { session, asking, state, plan, is_approved } = self;
         match (asking.listen(session)?, *is_approved) {
-            (Some(Heard::No), false) => {
+            (Some(UserAnswer::No), false) => {
                 *plan = plan
                     .replace("512 levels**,", "512 levels** by default,")
                     .replace("\n\n## Cost", "\n- [ ] Work in your comments.\n\n## Cost");
                 session.write(FILE, plan)?;
-                *asking = ask(session, state, PUT)?;
+                *asking = ask(session, state, SUBMIT_PLAN)?;
             }
-            (Some(Heard::Yes), false) => {
+            (Some(UserAnswer::Yes), false) => {
                 (*plan, *is_approved) = (plan.replacen("[ ]", "[x]", 2), true);
                 session.write(FILE, plan)?;
                 session.edit("src/decoder.rs")?;

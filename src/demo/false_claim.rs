@@ -3,7 +3,7 @@
 use std::io::Result;
 use std::time::Duration;
 
-use super::Stage;
+use super::DemoHome;
 use super::scenes::{approved, claude_in, minutes};
 use crate::agents::claude::fake::FakeSession;
 use crate::system::run;
@@ -14,7 +14,7 @@ const TESTS: &str = "#[test]\nfn folded_lines_are_joined() {\n    assert_eq!(val
 const RED: &str = "failures:\n    every_header_is_kept\n    folded_lines_are_joined\n\ntest result: FAILED. 39 passed; 2 failed; 0 ignored";
 const EMPTY: &str = "running 0 tests\n\ntest result: ok. 0 passed; 0 failed; 0 ignored; 41 filtered out";
 
-pub fn enter(stage: &Stage) -> Result<FakeSession> {
+pub fn enter(stage: &DemoHome) -> Result<FakeSession> {
     let mut session = claude_in(stage, "stallion", "main", "5c20e9b4-demo", "header limits")?;
     let root = stage.repository("stallion", "main")?;
     for (name, text) in [("src/headers.rs", SOURCE), ("tests/headers.rs", TESTS)] {

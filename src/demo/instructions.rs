@@ -5,7 +5,7 @@ use std::io::Result;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use super::Stage;
+use super::DemoHome;
 use crate::domain::identity::Agent;
 
 const PRINCIPLES: &str = "\
@@ -65,7 +65,7 @@ fn write(path: &Path, text: &str) -> Result<()> {
     fs::write(path, text)
 }
 
-pub fn furnish(stage: &Stage) -> Result<()> {
+pub fn populate(stage: &DemoHome) -> Result<()> {
     let mut text = PRINCIPLES.to_owned();
     for (heading, note, length) in NOTES {
         text.push_str(&format!("\n## {heading}\n\n"));

@@ -36,10 +36,10 @@ impl Demo {
     pub fn stage() -> Result<Self> {
         let stage = || {
             let home = tempfile::Builder::new().prefix("ostler-demo-").tempdir()?;
-            let stage = Stage(Environment::at(home.path()));
-            past::furnish(&stage)?;
+            let stage = DemoHome(Environment::at(home.path()));
+            past::populate(&stage)?;
             let sessions = Sessions::enter(&stage)?;
-            instructions::furnish(&stage)?;
+            instructions::populate(&stage)?;
             io::Result::Ok(Self { sessions, home })
         };
         stage().with_context(|| {
@@ -62,7 +62,7 @@ impl Demo {
             hook_program: environment.data_folder().join("ostler"),
             cache: environment.cache_folder(),
             system_root: environment.home.clone(),
-            mailboxes: Some(Stage(environment.clone()).mailboxes()),
+            mailboxes: Some(DemoHome(environment.clone()).mailboxes()),
             ..config.engine
         };
         config.engine.terminal_info.folder = Some(environment.home.join("src/msgpack"));
@@ -81,12 +81,12 @@ impl Demo {
 
     /// Advances the sessions on another thread while `show` runs.
     pub fn play_during<T>(mut self, show: impl FnOnce() -> Result<T>) -> Result<T> {
-        let (curtain, falls) = mpsc::channel::<()>();
+        let (stop_sender, stop_receiver) = mpsc::channel::<()>();
         thread::scope(|scope| {
             let sessions = &mut self.sessions;
             let playing = scope.spawn(move || {
                 let mut last_beat = Instant::now();
-                while falls.recv_timeout(ANSWER_POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                while stop_receiver.recv_timeout(ANSWER_POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                     sessions.listen()?;
                     if last_beat.elapsed() >= STEP_INTERVAL {
                         last_beat = Instant::now();
@@ -96,16 +96,16 @@ impl Demo {
                 io::Result::Ok(())
             });
             let shown = show();
-            drop(curtain);
+            drop(stop_sender);
             playing.join().unwrap_or(Ok(())).context("the demo could not go on writing its files")?;
             shown
         })
     }
 }
 
-struct Stage(Environment);
+struct DemoHome(Environment);
 
-impl Stage {
+impl DemoHome {
     fn home(&self, agent: Agent) -> PathBuf {
         self.0.agent_home(agent)
     }

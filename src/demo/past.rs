@@ -4,7 +4,7 @@ use std::io::{Error, Result};
 
 use chrono::TimeDelta;
 
-use super::Stage;
+use super::DemoHome;
 use super::scenes::claude_in;
 use crate::domain::identity::Agent;
 use crate::domain::quota::QuotaWindow;
@@ -31,14 +31,14 @@ const SESSIONS: [(&str, &str, &str, &str, i64); 4] = [
     ),
 ];
 
-pub fn furnish(stage: &Stage) -> Result<()> {
-    for (repository, title, task, last_word, hours) in SESSIONS {
+pub fn populate(stage: &DemoHome) -> Result<()> {
+    for (repository, title, task, last_message, hours) in SESSIONS {
         let mut session = claude_in(stage, repository, "main", &format!("{hours:08x}-demo"), title)?;
         session.ago = TimeDelta::hours(hours);
         session.prompt(task)?;
         session.append(serde_json::json!({"type": "custom-title", "customTitle": title}))?;
         session.edit("README.md")?;
-        session.finish(last_word)?;
+        session.finish(last_message)?;
         std::fs::remove_file(session.registry_path)?;
     }
     let window = |minutes, used_percent, hours| QuotaWindow {

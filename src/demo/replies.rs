@@ -13,7 +13,7 @@ use crate::store::Folder;
 use crate::system::clock;
 
 /// The open permission dialog of a fake session.
-pub struct Asking {
+pub struct OpenDialog {
     call: String,
     /// The tool call's fields in a hook payload.
     fields: Value,
@@ -22,12 +22,12 @@ pub struct Asking {
 }
 
 /// What the user decided.
-pub enum Heard {
+pub enum UserAnswer {
     Yes,
     No,
 }
 
-impl Asking {
+impl OpenDialog {
     pub fn begin(
         session: &mut FakeSession,
         state: &Path,
@@ -54,7 +54,7 @@ impl Asking {
     }
 
     /// Records the call's result once there is an answer.
-    pub fn listen(&mut self, session: &mut FakeSession) -> Result<Option<Heard>> {
+    pub fn listen(&mut self, session: &mut FakeSession) -> Result<Option<UserAnswer>> {
         let Some(Turn::Exit(reply)) =
             self.permission_wait.as_mut().map(|permission_wait| permission_wait.poll(clock::now()))
         else {
@@ -63,10 +63,11 @@ impl Asking {
         self.permission_wait = None;
         let Some(reply) = reply else { return Ok(None) };
         session.ago = chrono::TimeDelta::zero();
-        let heard = if session.obey(&self.call, &reply)? { Heard::Yes } else { Heard::No };
+        let heard =
+            if session.apply_hook_output(&self.call, &reply)? { UserAnswer::Yes } else { UserAnswer::No };
         let batch = session.occasion("PostToolBatch", json!({"tool_calls": [self.fields]}));
         respond(&self.paths, &batch.to_string(), &Caller::default())
-            .map_or(Ok(()), |printed| session.hear(&printed))?;
+            .map_or(Ok(()), |printed| session.record_hook_context(&printed))?;
         Ok(Some(heard))
     }
 }

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use super::Stage;
+use super::DemoHome;
 use super::decoder::Decoder;
-use super::replies::{self, Asking, Heard};
+use super::replies::{self, OpenDialog, UserAnswer};
 use crate::agents::claude::fake::FakeSession;
 use crate::agents::codex;
 use crate::domain::handoff;
@@ -27,14 +27,14 @@ const UPGRADE_STEPS: [(&str, &str, &str); 4] = [
 
 pub struct Sessions {
     decoder: Decoder,
-    push: (FakeSession, Asking),
+    push: (FakeSession, OpenDialog),
     boast: FakeSession,
     upgrade: FakeSession,
     /// The id of the tool call that `upgrade` is running.
     upgrade_call: String,
     lock_file: codex::fake::FakeSession,
     has_asked_of_draft: bool,
-    beat: usize,
+    step_count: usize,
     state: PathBuf,
     mailboxes: PathBuf,
 }
@@ -44,7 +44,7 @@ pub fn minutes(count: i64) -> TimeDelta {
 }
 
 impl Sessions {
-    pub fn enter(stage: &Stage) -> Result<Self> {
+    pub fn enter(stage: &DemoHome) -> Result<Self> {
         let (upgrade, upgrade_call) = nearly_full(stage)?;
         std::fs::create_dir(stage.mailboxes())?;
         Ok(Self {
@@ -56,7 +56,7 @@ impl Sessions {
             upgrade_call,
             lock_file: second_review(stage)?,
             has_asked_of_draft: false,
-            beat: 0,
+            step_count: 0,
             state: stage.0.state_folder(),
             mailboxes: stage.mailboxes(),
         })
@@ -66,16 +66,16 @@ impl Sessions {
         self.decoder.listen(&self.mailboxes)?;
         let (session, asking) = &mut self.push;
         match (asking.listen(session)?, std::mem::take(&mut self.has_asked_of_draft)) {
-            (Some(Heard::Yes), false) => {
+            (Some(UserAnswer::Yes), false) => {
                 let options =
                     [("Draft", "Nobody is asked to review yet"), ("Ready", "The code owners are asked")];
                 let options =
                     options.map(|(label, description)| json!({"label": label, "description": description}));
                 let questions = json!({"questions": [{"question": "Pushed. How should the pull request open?", "options": options}]});
-                *asking = Asking::begin(session, &self.state, "AskUserQuestion", questions, Value::Null)?;
+                *asking = OpenDialog::begin(session, &self.state, "AskUserQuestion", questions, Value::Null)?;
                 self.has_asked_of_draft = true;
             }
-            (Some(Heard::Yes), true) => {
+            (Some(UserAnswer::Yes), true) => {
                 session.run(
                     "Bash",
                     json!({"command": "gh pr create --fill"}),
@@ -83,7 +83,7 @@ impl Sessions {
                 )?;
                 session.finish("The pull request is open.")?;
             }
-            (Some(Heard::No), _) => {
+            (Some(UserAnswer::No), _) => {
                 session.finish("I have not pushed. The commits are on the local branch.")?
             }
             (None, has_asked) => self.has_asked_of_draft = has_asked,
@@ -114,17 +114,17 @@ impl Sessions {
     }
 
     pub fn act(&mut self) -> Result<()> {
-        let (tool, key, subject) = UPGRADE_STEPS[self.beat % UPGRADE_STEPS.len()];
+        let (tool, key, subject) = UPGRADE_STEPS[self.step_count % UPGRADE_STEPS.len()];
         self.upgrade.result(&self.upgrade_call, "Done.", Value::Null)?;
         self.upgrade.tokens += 700;
         if self.upgrade.tokens > 167_000 {
             self.upgrade.compact(Some(31_000))?;
         }
         self.upgrade_call = self.upgrade.call(tool, json!({key: subject}))?;
-        self.beat += 1;
-        match self.beat {
+        self.step_count += 1;
+        match self.step_count {
             6 => {
-                self.lock_file.hear("second", "No findings.")?;
+                self.lock_file.finish_subagent("second", "No findings.")?;
                 self.lock_file.say("The second review is clean. Opening the pull request.")?;
                 self.lock_file.call("exec_command", &json!({"cmd": "gh pr create --fill"})).map(drop)
             }
@@ -139,7 +139,13 @@ impl Sessions {
     }
 }
 
-pub fn claude_in(stage: &Stage, repository: &str, branch: &str, id: &str, name: &str) -> Result<FakeSession> {
+pub fn claude_in(
+    stage: &DemoHome,
+    repository: &str,
+    branch: &str,
+    id: &str,
+    name: &str,
+) -> Result<FakeSession> {
     FakeSession::start(&stage.home(Agent::Claude), &stage.repository(repository, branch)?, id, name)
 }
 
@@ -154,7 +160,7 @@ pub fn approved(session: &mut FakeSession, task: &str, plan: &str) -> Result<()>
     session.append(json!({"type": "permission-mode", "permissionMode": "acceptEdits"}))
 }
 
-fn push_awaits_permission(stage: &Stage) -> Result<(FakeSession, Asking)> {
+fn push_awaits_permission(stage: &DemoHome) -> Result<(FakeSession, OpenDialog)> {
     let mut session = claude_in(stage, "lori", "backpressure", "9b1c77d0-demo", "fix backpressure")?;
     (session.ago, session.model) = (minutes(75), "claude-opus-5-6[1m]".to_owned());
     let plan =
@@ -173,11 +179,11 @@ fn push_awaits_permission(stage: &Stage) -> Result<(FakeSession, Asking)> {
     let rules = json!([{"toolName": "Bash", "ruleContent": "git push *"}]);
     let always =
         json!([{"type": "addRules", "rules": rules, "behavior": "allow", "destination": "localSettings"}]);
-    let asking = Asking::begin(&mut session, &stage.0.state_folder(), "Bash", push, always)?;
+    let asking = OpenDialog::begin(&mut session, &stage.0.state_folder(), "Bash", push, always)?;
     Ok((session, asking))
 }
 
-fn nearly_full(stage: &Stage) -> Result<(FakeSession, String)> {
+fn nearly_full(stage: &DemoHome) -> Result<(FakeSession, String)> {
     let mut session = claude_in(stage, "ponyc", "llvm-22", "71f8c2ab-demo", "llvm upgrade")?;
     session.ago = minutes(150);
     let plan = "# Move to LLVM 22\n\n1. Update the submodule.\n2. Replace the typed pointer calls.\n3. Port the optimiser passes.\n";
@@ -201,7 +207,7 @@ fn nearly_full(stage: &Stage) -> Result<(FakeSession, String)> {
     Ok((session, call))
 }
 
-fn second_review(stage: &Stage) -> Result<codex::fake::FakeSession> {
+fn second_review(stage: &DemoHome) -> Result<codex::fake::FakeSession> {
     let mut session = codex::fake::FakeSession::start(
         &stage.home(Agent::Codex),
         &stage.repository("corral", "lock-v2")?,
@@ -217,7 +223,7 @@ fn second_review(stage: &Stage) -> Result<codex::fake::FakeSession> {
     ["corral/lock.pony", "corral/fetch.pony"].into_iter().try_for_each(|path| session.edit(path))?;
     session.ago = minutes(19);
     session.spawn("Review the lock file change", "first")?;
-    session.hear("first", "I found 2 issues.")?;
+    session.finish_subagent("first", "I found 2 issues.")?;
     session.edit("corral/lock.pony")?;
     session.ago = TimeDelta::zero();
     session.say("Both findings are fixed. Asking a fresh reviewer.")?;

@@ -150,13 +150,13 @@ pub struct Burst<'a> {
     /// 0 for the alert, and 1 for its reminder.
     pub round: u8,
     /// Whether this burst follows another so closely that a person needs no second alert.
-    pub is_echo: bool,
+    pub is_repeat: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 enum Stage {
     Gathering { until: Time },
-    HeldBack { until: Time },
+    Delayed { until: Time },
     Told { at: Time },
     Reminded,
 }
@@ -195,7 +195,7 @@ impl Schedule {
     /// When the next alert is due, ignoring reminders and the end of quiet hours.
     pub fn next(&self, now: Time) -> Option<Time> {
         let until = |stage: &Stage| match *stage {
-            Stage::Gathering { until } | Stage::HeldBack { until } => Some(until),
+            Stage::Gathering { until } | Stage::Delayed { until } => Some(until),
             Stage::Told { .. } | Stage::Reminded => None,
         };
         self.0.values().filter_map(until).filter(|until| *until > now).min()
@@ -210,28 +210,28 @@ fn first_alert<'a>(
     // A deadline further away than the longest delay means that the clock was set back.
     let has_come = |until: Time| until <= now || until - now > IN_FRONT_DELAY;
     let is_overdue =
-        own.iter().any(|(_, stage)| matches!(*stage, Stage::HeldBack { until } if has_come(until)));
+        own.iter().any(|(_, stage)| matches!(*stage, Stage::Delayed { until } if has_come(until)));
     if !is_overdue
         && !own.iter().any(|(_, stage)| matches!(*stage, Stage::Gathering { until } if has_come(until)))
     {
         return None;
     }
-    let is_echo = own.iter().any(|(decision, stage)| {
+    let is_repeat = own.iter().any(|(decision, stage)| {
         decision.needs_user() && matches!(*stage, Stage::Told { at } if now - at < REPEAT_WINDOW)
     });
     let holds_back = !is_overdue && is_in_front();
     let mut decisions = Vec::new();
     for (decision, stage) in own {
         match stage {
-            Stage::Gathering { .. } if holds_back => *stage = Stage::HeldBack { until: now + IN_FRONT_DELAY },
-            Stage::Gathering { .. } | Stage::HeldBack { .. } if !holds_back => {
+            Stage::Gathering { .. } if holds_back => *stage = Stage::Delayed { until: now + IN_FRONT_DELAY },
+            Stage::Gathering { .. } | Stage::Delayed { .. } if !holds_back => {
                 *stage = Stage::Told { at: now };
                 decisions.push(*decision);
             }
             _ => {}
         }
     }
-    (!holds_back).then_some(Burst { decisions, round: 0, is_echo })
+    (!holds_back).then_some(Burst { decisions, round: 0, is_repeat })
 }
 
 fn reminder<'a>(own: &mut [(&'a Decision, Stage)], told_before: Time) -> Option<Burst<'a>> {
@@ -243,5 +243,5 @@ fn reminder<'a>(own: &mut [(&'a Decision, Stage)], told_before: Time) -> Option<
         *decision
     };
     let decisions: Vec<&Decision> = own.iter_mut().filter(is_due).map(remind).collect();
-    (!decisions.is_empty()).then_some(Burst { decisions, round: 1, is_echo: false })
+    (!decisions.is_empty()).then_some(Burst { decisions, round: 1, is_repeat: false })
 }

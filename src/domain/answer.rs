@@ -110,7 +110,7 @@ impl Answer {
     }
 
     /// Converts the answer to the form that `request` accepts. For a finished turn, even yes becomes a message.
-    pub fn fitted_to(self, request: &Request) -> Result<Self, String> {
+    pub fn adapt_to(self, request: &Request) -> Result<Self, String> {
         let reply = |opening: &str, more: &Option<String>| {
             let words = format!("{opening} {}", more.as_deref().unwrap_or_default());
             Message::words(&format!("{}\n\n{}", words.trim_end(), quotation(request))).map(Self::Reply)

@@ -8,7 +8,7 @@ use super::answer::{Answer, Message};
 use super::comment::Comment;
 use super::decision::{Decision, DecisionId};
 use super::gate::Gate;
-use super::history::Past;
+use super::history::PastSession;
 use super::identity::{DraftKey, Home, SessionKey};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ pub enum Command {
     /// Asks for a [`Proposal`] of a new session that starts from this one's handoff note, plan and rulings.
     Continue(SessionKey),
     /// Asks for a [`Proposal`] to resume each of these sessions.
-    Resume(Vec<Past>),
+    Resume(Vec<PastSession>),
     Launch(Launch),
     /// Stops a session. While it is in a turn, the engine refuses unless `is_sure` is set.
     Stop {

@@ -92,7 +92,7 @@ pub enum Urgency {
     Blocked,
     Wanted,
     /// An update that only informs the user. It clears once they have seen it.
-    InstructionsUpdate,
+    Informational,
 }
 
 /// How an answer would reach the agent.
@@ -218,7 +218,7 @@ impl Decision {
     pub fn contradict(&mut self, fact: &str) {
         self.summary = match self.urgency() {
             Urgency::Blocked => format!("{fact}. {}", self.summary.rsplit(". ").next().unwrap_or_default()),
-            Urgency::Wanted | Urgency::InstructionsUpdate => fact.to_owned(),
+            Urgency::Wanted | Urgency::Informational => fact.to_owned(),
         };
         self.is_contradicted = true;
     }
@@ -226,9 +226,7 @@ impl Decision {
     pub fn urgency(&self) -> Urgency {
         match *self.request {
             Request::Turn { asks: false, .. } if self.is_contradicted => Urgency::Wanted,
-            Request::Turn { asks: false, .. } | Request::Context { note: Some(_) } => {
-                Urgency::InstructionsUpdate
-            }
+            Request::Turn { asks: false, .. } | Request::Context { note: Some(_) } => Urgency::Informational,
             Request::Failure { .. }
             | Request::PlanDialog { .. }
             | Request::Drift(_)
@@ -249,11 +247,11 @@ impl Decision {
 
     pub fn needs_user(&self) -> bool {
         matches!(self.standing, Standing::Open | Standing::Unconfirmed)
-            && self.urgency() != Urgency::InstructionsUpdate
+            && self.urgency() != Urgency::Informational
     }
 
     /// Why the decision cannot be answered from ostler, or `None` if it can.
-    pub fn obstacle(&self) -> Option<&'static str> {
+    pub fn why_unanswerable(&self) -> Option<&'static str> {
         match (&self.route, self.standing) {
             (_, Standing::Sent) => Some("it has already been answered"),
             (Route::Closed(unanswerable), _) => Some(unanswerable.explain()),
@@ -301,8 +299,8 @@ impl Serialize for Decision {
         fields.serialize_field("kind", self.kind().name())?;
         fields.serialize_field("summary", &self.summary)?;
         fields.serialize_field("since", &Since(self.since))?;
-        fields.serialize_field("answerable", &self.obstacle().is_none())?;
-        fields.serialize_field("why_not", &self.obstacle())?;
+        fields.serialize_field("answerable", &self.why_unanswerable().is_none())?;
+        fields.serialize_field("why_not", &self.why_unanswerable())?;
         fields.serialize_field("blocking", &(self.urgency() == Urgency::Blocked))?;
         fields.serialize_field("sent", &(self.standing == Standing::Sent))?;
         fields.serialize_field("subagent", &self.asker)?;

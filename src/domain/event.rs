@@ -92,14 +92,14 @@ pub enum Event {
     /// The plan that was just proposed is kept in this file.
     PlanKeptIn(PathBuf),
     /// A hook allowed the plan. Only a [`Self::Settled`] shows that the user approved it.
-    PlanLetThrough,
+    PlanAllowedByHook,
     /// A checkpoint command that asks the user was called, and may be waiting at a dialog.
     Asking {
         call: String,
         ask: Ask,
     },
     /// The checkpoint request reached the user, or now waits for their message.
-    Put {
+    Submitted {
         call: String,
         ask: Ask,
     },

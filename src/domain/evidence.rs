@@ -147,7 +147,7 @@ impl Finding {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Reach {
+pub enum FootprintKind {
     /// Another live session has also edited the file.
     Shared,
     Outside,
@@ -161,7 +161,7 @@ pub enum Reach {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Footprint {
-    pub kind: Reach,
+    pub kind: FootprintKind,
     /// A path, or the command of a push.
     pub what: String,
     /// The other session that edited the file.

@@ -10,7 +10,7 @@ use super::session::Place;
 
 /// A session as recorded in the history index.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Past {
+pub struct PastSession {
     pub key: SessionKey,
     pub transcript: PathBuf,
     pub title: String,
@@ -34,7 +34,7 @@ impl Milestone {
 /// Tokens that a session and its subagents were charged in full for. Cache reads are not counted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Spend {
-    pub session: Arc<Past>,
+    pub session: Arc<PastSession>,
     pub five_hours: u64,
     pub week: u64,
 }
@@ -44,7 +44,7 @@ pub struct Spend {
 pub struct Findings {
     pub query: String,
     /// Latest first.
-    pub hits: Vec<Arc<Past>>,
+    pub hits: Vec<Arc<PastSession>>,
     /// Largest first.
     pub spending: Vec<Spend>,
     /// The most recently used repositories come first.

@@ -5,7 +5,7 @@ use unicode_segmentation::UnicodeSegmentation;
 /// Graphemes kept in a one-line summary: more than the widest column shows.
 const HEADLINE: usize = 240;
 /// A last line longer than this many bytes is the point of the message, not a remark after a question.
-const AFTERWORD: usize = 200;
+const MAX_CLOSING_REMARK: usize = 200;
 
 /// Phrases that ask for the user's decision without a question mark.
 const REQUESTS: [&str; 9] = [
@@ -94,7 +94,7 @@ pub(super) fn asking_line(mut lines: &[&str]) -> Option<usize> {
         if asks(last) {
             return Some(rest.len());
         }
-        if last.len() > AFTERWORD {
+        if last.len() > MAX_CLOSING_REMARK {
             return None;
         }
         lines = rest;
@@ -124,14 +124,14 @@ pub(super) fn asks(line: &str) -> bool {
             .split_whitespace()
             .collect::<Vec<_>>()
             .split_inclusive(|word| word.ends_with(['.', '!']) || ends_asking(word))
-            .any(is_put_to_the_user)
+            .any(is_question_for_user)
             || ends_asking(&outside_code)
             || outside_code.contains('？')
             || REQUESTS.iter().any(|request| lower.contains(request)))
 }
 
 /// Whether the sentence is a question for the user, and not a rhetorical one that the agent answers itself.
-fn is_put_to_the_user(sentence: &[&str]) -> bool {
+fn is_question_for_user(sentence: &[&str]) -> bool {
     let (last, sentence) = (sentence.last().copied().unwrap_or_default(), &sentence.join(" "));
     let is_rhetorical = words(sentence)
         .next()

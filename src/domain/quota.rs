@@ -31,13 +31,13 @@ impl QuotaWindow {
     pub fn runs_out(&self, as_of: Time) -> Option<Time> {
         let (reset, length) = (self.resets_at?, TimeDelta::try_minutes(self.minutes.try_into().ok()?)?);
         let passed = length.checked_sub(&(reset - as_of))?;
-        let is_telling = passed > TimeDelta::zero()
+        let has_enough_data = passed > TimeDelta::zero()
             && self.used_percent > 0.0
             && (passed >= length / 10 || self.used_percent >= 50.0);
         let left = passed.as_seconds_f64() * (100.0 - self.used_percent) / self.used_percent;
         as_of
             .checked_add_signed(TimeDelta::try_seconds(left as i64)?)
-            .filter(|end| is_telling && *end < reset)
+            .filter(|end| has_enough_data && *end < reset)
     }
 
     /// Once the window has reset, its usage figure is out of date.

@@ -160,13 +160,13 @@ impl Rounds {
 
     /// Adds a report to the round inferred for it. A clean report after the findings were fixed starts a new round.
     pub fn report(&mut self, of: Subject, findings: u32, at: Option<Time>) {
-        let is_its_own = |last: &Round| {
+        let belongs_to_round = |last: &Round| {
             let speaks_of_fixes = findings == 0 && last.is_outdated && last.verdict() != Verdict::Clean;
             (last.reports == 0 || (last.reports < last.reviewers.len() && !last.is_outdated))
                 && !last.is_sealed
                 && !speaks_of_fixes
         };
-        if !self.0.last().is_some_and(is_its_own) {
+        if !self.0.last().is_some_and(belongs_to_round) {
             self.0.push(Round::new(of, at));
         }
         if let Some(round) = self.0.last_mut() {
@@ -201,7 +201,7 @@ impl Rounds {
     }
 
     /// Removes and returns the plan review rounds that came after the last plan was submitted.
-    pub fn take_those_of_next_plan(&mut self) -> Self {
+    pub fn take_next_plan_rounds(&mut self) -> Self {
         let kept = self
             .0
             .iter()

@@ -49,7 +49,7 @@ impl Transcript {
         self.timeline.drop_from(point.offset);
         self.timeline.add(mark, Kind::Rewind, "Went back to an earlier prompt");
         self.first_prompt.take_if(|_| self.recent.is_empty());
-        (self.last_word, self.unanswered, self.aside) = (None, None, Default::default());
+        (self.last_message, self.unanswered, self.aside) = (None, None, Default::default());
         self.open_calls.clear();
         self.turn = Turn::Over(Ending::Interrupted);
     }

@@ -11,7 +11,7 @@ use super::decision::{Decision, Kind};
 use super::event::Ending;
 use super::files::name_of;
 use super::gate::Gating;
-use super::history::Past;
+use super::history::PastSession;
 use super::identity::{Host, SessionKey};
 use super::plan::PlanStatus;
 use super::state::{State, Status, Wait};
@@ -88,7 +88,7 @@ pub struct Process {
 
 impl Session {
     /// Builds a session from its history entry, before its transcript has been read.
-    pub fn unread(past: &Past) -> Self {
+    pub fn unread(past: &PastSession) -> Self {
         Self {
             key: past.key.clone(),
             name: past.title.clone(),
@@ -112,7 +112,7 @@ impl Session {
     }
 
     /// Whether the decision is the end of a turn, in a session that has reached implementation or has run tests.
-    pub fn says_it_is_done(&self, decision: &Decision) -> bool {
+    pub fn ends_turn_after_work(&self, decision: &Decision) -> bool {
         decision.kind() == Kind::Turn
             && self
                 .progress

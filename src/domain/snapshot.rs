@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::decision::{Decision, DecisionId};
-use super::history::{Past, Recap};
+use super::history::{PastSession, Recap};
 use super::identity::{DraftKey, Home, SessionKey};
 use super::quota::Quota;
 use super::serialize;
@@ -42,7 +42,7 @@ pub struct Snapshot {
     pub drafts: BTreeMap<DraftKey, String>,
     /// Sessions that a crash or a reboot ended.
     #[serde(skip)]
-    pub lost: Vec<Past>,
+    pub lost: Vec<PastSession>,
     /// Set while the user is away.
     #[serde(skip)]
     pub recap: Option<Recap>,
@@ -56,7 +56,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// Derives each row's need for the user from the decisions, so rows always agree with the inbox and its count.
-    pub fn mark_sessions_in_need(&mut self) {
+    pub fn mark_sessions_needing_user(&mut self) {
         for session in &mut self.sessions {
             let mut own = self.decisions.iter().filter(|decision| decision.session == session.key).peekable();
             if let (State::Idle { asks }, None) = (&mut session.status.state, own.peek()) {

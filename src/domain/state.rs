@@ -135,7 +135,7 @@ impl<'a> Evidence<'a> {
             Reported::Background => self.in_background(),
             Reported::Waiting(wait) => self.wait(*wait),
             Reported::Idle if self.runs_a_command() => self.in_background(),
-            Reported::Idle => self.at_rest(),
+            Reported::Idle => self.idle_status(),
             Reported::Failed => (State::Failed, self.failure()),
             Reported::Suspended => (State::Idle { asks: false }, Some("suspended: fg resumes it".to_owned())),
             Reported::Unrecognised(word) => (State::Unknown, Some(format!("reports \"{word}\""))),
@@ -157,7 +157,7 @@ impl<'a> Evidence<'a> {
     fn by_transcript(&self) -> (State, Option<String>) {
         let in_turn = self.transcript.turn == Turn::Open && self.transcript.last_record >= self.process_began;
         if !in_turn && self.subagents.is_empty() {
-            return self.at_rest();
+            return self.idle_status();
         }
         let open = |kind| self.open_calls().into_iter().find(|open| open.call.kind == kind);
         if open(CallKind::Question).is_some() {
@@ -181,11 +181,11 @@ impl<'a> Evidence<'a> {
 
     /// A background task such as a server may never end, so it must not hide a question or a failure.
     fn in_background(&self) -> (State, Option<String>) {
-        let rest = Some(self.at_rest()).filter(|(state, _)| state.is_blocked());
+        let rest = Some(self.idle_status()).filter(|(state, _)| state.is_blocked());
         rest.unwrap_or_else(|| (State::Working, Some(self.activity())))
     }
 
-    fn at_rest(&self) -> (State, Option<String>) {
+    fn idle_status(&self) -> (State, Option<String>) {
         let transcript = self.transcript;
         let offered = transcript
             .works
@@ -206,7 +206,7 @@ impl<'a> Evidence<'a> {
                 (State::Waiting(Wait::Plan), Some(plan.title.clone()))
             }
             (Turn::NoneYet, _) => (idle, None),
-            (turn, _) => match (transcript.question(), &transcript.last_word) {
+            (turn, _) => match (transcript.question(), &transcript.last_message) {
                 (Some(question), _) => (State::Idle { asks: true }, Some(question)),
                 (None, Some(word)) => (idle, Some(headline(&word.text))),
                 (None, None) if *turn == Turn::Over(Ending::Finished) => (idle, None),

@@ -58,7 +58,7 @@ impl Kind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Moment {
+pub struct TimelineEntry {
     #[serde(serialize_with = "serialize::time")]
     pub at: Option<Time>,
     pub kind: Kind,
@@ -70,7 +70,7 @@ pub struct Moment {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Timeline {
-    moments: VecDeque<Moment>,
+    moments: VecDeque<TimelineEntry>,
     dropped: usize,
     /// The files in the last entry, if that entry is a series of edits.
     edited: Vec<String>,
@@ -83,7 +83,7 @@ impl Timeline {
             self.dropped += 1;
         }
         self.edited.clear();
-        self.moments.push_back(Moment {
+        self.moments.push_back(TimelineEntry {
             at: mark.at,
             kind,
             text: text.into(),
@@ -133,7 +133,7 @@ impl Timeline {
         let index =
             self.moments.iter().rposition(|moment| moment.at <= Some(at)).map_or(0, |before| before + 1);
         let offset = index.checked_sub(1).map_or(0, |before| self.moments[before].offset);
-        self.moments.insert(index, Moment { at: Some(at), kind, text, words: None, offset });
+        self.moments.insert(index, TimelineEntry { at: Some(at), kind, text, words: None, offset });
     }
 
     /// Removes the entries for records at or after `offset`.
@@ -142,7 +142,7 @@ impl Timeline {
         self.edited.clear();
     }
 
-    pub fn moments(&self) -> impl DoubleEndedIterator<Item = &Moment> {
+    pub fn moments(&self) -> impl DoubleEndedIterator<Item = &TimelineEntry> {
         self.moments.iter()
     }
 

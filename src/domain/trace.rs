@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 use super::Time;
 
 const SAMPLES: usize = 400;
-const HEAVIEST: usize = 8;
+const MAX_LARGEST_RESULTS: usize = 8;
 /// A longer gap between samples was spent waiting, so it counts as only this much working time.
 const LONGEST_GAP: TimeDelta = TimeDelta::minutes(5);
 /// The growth rate is measured over this much recent working time.
@@ -26,7 +26,7 @@ pub struct Trace {
     /// The total of tokens ever added. A compaction does not reduce it.
     pub grown: u64,
     /// The calls with the largest results since the last compaction, each with its token count, largest first.
-    pub heaviest: Vec<(u64, String)>,
+    pub largest_results: Vec<(u64, String)>,
     pub compacted: Option<Time>,
     has_just_compacted: bool,
 }
@@ -65,16 +65,17 @@ impl Trace {
 
     pub fn compact(&mut self, after: Option<u64>, at: Option<Time>) {
         (self.has_just_compacted, self.compacted) = (true, at);
-        self.heaviest.clear();
+        self.largest_results.clear();
         after.into_iter().for_each(|used| self.note(used, at));
     }
 
     /// Records the size of a call's result, estimated at four bytes per token.
-    pub fn weigh(&mut self, label: String, bytes: u64) {
-        let (tokens, place) = (bytes / 4, self.heaviest.partition_point(|(other, _)| *other >= bytes / 4));
-        if place < HEAVIEST && tokens > 0 {
-            self.heaviest.insert(place, (tokens, label));
-            self.heaviest.truncate(HEAVIEST);
+    pub fn record_result_size(&mut self, label: String, bytes: u64) {
+        let (tokens, place) =
+            (bytes / 4, self.largest_results.partition_point(|(other, _)| *other >= bytes / 4));
+        if place < MAX_LARGEST_RESULTS && tokens > 0 {
+            self.largest_results.insert(place, (tokens, label));
+            self.largest_results.truncate(MAX_LARGEST_RESULTS);
         }
     }
 

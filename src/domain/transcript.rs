@@ -37,7 +37,7 @@ pub enum Turn {
 
 /// The agent's latest message, while nothing has followed it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LastWord {
+pub struct LastMessage {
     pub text: String,
     pub mark: Mark,
 }
@@ -58,7 +58,7 @@ impl RunningSubagent {
 
 /// Questions that the agent asked without waiting for the answer, each with its id.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Aside {
+pub struct NonBlockingQuestions {
     pub open: Vec<(String, Vec<Question>, Mark)>,
     /// Whether the next prompt replies to one of the open questions. Any other prompt closes them all.
     is_replying: bool,
@@ -90,13 +90,13 @@ pub struct Transcript {
     /// When the turn last began or ended.
     pub turn_changed: Option<Time>,
     pub last_record: Option<Time>,
-    pub last_word: Option<LastWord>,
+    pub last_message: Option<LastMessage>,
     /// A question that was open when ostler sent the agent a notice. The notice does not answer it.
-    pub unanswered: Option<LastWord>,
+    pub unanswered: Option<LastMessage>,
     pub open_calls: Vec<(Call, Mark)>,
     /// The requests of the open calls that are checkpoint commands, by call id.
     pub asking: Vec<(String, Ask)>,
-    pub aside: Aside,
+    pub aside: NonBlockingQuestions,
     /// The latest calls for which the user answered the agent's own dialog.
     pub answered_in_terminal: VecDeque<String>,
     pub plugins_reloaded: Option<Time>,
@@ -157,19 +157,19 @@ impl Transcript {
                 self.answered_in_terminal.push_front(call);
             }
             Event::TurnBegan => {
-                self.last_word = None;
+                self.last_message = None;
                 self.open_turn(mark);
             }
             Event::Said(text) => {
-                self.converse(mark);
-                self.last_word = Some(LastWord { text, mark });
+                self.record_conversation(mark);
+                self.last_message = Some(LastMessage { text, mark });
             }
             Event::CallBegan(call) => self.begin_call(call, mark),
             Event::CallEnded { id, bytes } => {
                 self.call_starts.ended =
                     std::mem::replace(&mut self.call_starts.current, (mark, self.cwd.clone()));
                 if let Some(index) = self.open_calls.iter().position(|(call, _)| call.id == id) {
-                    self.trace.weigh(self.open_calls.remove(index).0.label, bytes);
+                    self.trace.record_result_size(self.open_calls.remove(index).0.label, bytes);
                 }
             }
             Event::TurnEnded(ending) => self.end_turn(ending, mark),
@@ -199,7 +199,7 @@ impl Transcript {
             Event::Compacted(compaction) => self.compact(compaction, mark),
             Event::Cleared => {
                 (self.usage.used, self.handoff) = (None, None);
-                self.last_word = None;
+                self.last_message = None;
                 works.end_approval(End::Dropped);
                 works.begin_next();
             }
@@ -232,18 +232,20 @@ impl Transcript {
                     mark,
                     timeline,
                 );
-                self.converse(mark);
+                self.record_conversation(mark);
             }
             Event::PlanKeptIn(path) => {
                 works.current.plans.last_mut().into_iter().for_each(|plan| plan.file = Some(path.clone()))
             }
-            Event::PlanLetThrough => works.pass_plan(),
+            Event::PlanAllowedByHook => works.allow_plan_by_hook(),
             Event::Asking { call, ask } => {
                 self.asking
                     .retain(|(earlier, _)| self.open_calls.iter().any(|(open, _)| open.id == *earlier));
                 self.asking.push((call, ask.resolved(self.cwd.as_deref())));
             }
-            Event::Put { call, ask } => works.put(call, ask.resolved(self.cwd.as_deref()), mark, timeline),
+            Event::Submitted { call, ask } => {
+                works.put(call, ask.resolved(self.cwd.as_deref()), mark, timeline)
+            }
             Event::Settled(settlement) => works.settle(settlement, mark, timeline),
             Event::Reported(report) => works.report(&report, mark, timeline),
             // These events come from the agent's own plan dialog, so they do not apply to a checkpoint command's plan.
@@ -295,7 +297,7 @@ impl Transcript {
 
     /// What the last message asks of the user, if nothing has followed it.
     pub fn question(&self) -> Option<String> {
-        prose::question(&self.last_word.as_ref()?.text)
+        prose::question(&self.last_message.as_ref()?.text)
     }
 
     /// The subagents that can still be running in a process that began at `since`.
@@ -326,8 +328,8 @@ impl Transcript {
             }
         } else {
             if self.turn == Turn::Open {
-                now.last_word.clone_from(&self.last_word);
-                now.note_last_word(Mark::default());
+                now.last_message.clone_from(&self.last_message);
+                now.record_last_message(Mark::default());
             }
             now.works.give_up_reviews(None);
         }
@@ -347,7 +349,7 @@ impl Transcript {
     }
 
     /// Whether the part of the file read so far is enough for a row, which needs context usage and the turn's state.
-    pub fn shows_the_present(&self) -> bool {
+    pub fn has_enough_for_row(&self) -> bool {
         (self.usage.used.is_some() || self.usage.compactions > 0) && self.turn != Turn::NoneYet
     }
 
@@ -357,7 +359,7 @@ impl Transcript {
         }
     }
 
-    fn converse(&mut self, mark: Mark) {
+    fn record_conversation(&mut self, mark: Mark) {
         self.open_turn(mark);
         if self.recent.back() != Some(&mark.offset) {
             if self.recent.len() == RECENT {
@@ -369,13 +371,13 @@ impl Transcript {
 
     fn prompt(&mut self, text: &str, mark: Mark) {
         // Older agent versions do not record the end of a turn.
-        if let Some(word) = &self.last_word {
+        if let Some(word) = &self.last_message {
             self.end_turn(Ending::Finished, word.mark);
         }
         if !std::mem::take(&mut self.aside.is_replying) {
             self.aside.open.clear();
         }
-        let open = self.last_word.clone().filter(|_| self.question().is_some());
+        let open = self.last_message.clone().filter(|_| self.question().is_some());
         self.unanswered =
             open.or(self.unanswered.take()).filter(|_| text.trim_start().starts_with(handoff::NOTICE));
         match Settlement::opening(text) {
@@ -391,17 +393,17 @@ impl Transcript {
             }
         }
         self.works.current.rounds.close(|| Verdict::Unknown);
-        self.last_word = None;
+        self.last_message = None;
         self.open_calls.clear();
-        self.converse(mark);
+        self.record_conversation(mark);
     }
 
     fn begin_call(&mut self, call: Call, mark: Mark) {
         if call.kind == CallKind::Question {
             self.timeline.add(mark, Kind::Question, call.label.clone());
         }
-        self.converse(mark);
-        self.last_word = None;
+        self.record_conversation(mark);
+        self.last_message = None;
         if self.open_calls.is_empty() {
             self.call_starts.current = (mark, self.cwd.clone());
         }
@@ -432,18 +434,18 @@ impl Transcript {
         }
         match &ending {
             Ending::Finished => {
-                self.note_last_word(mark);
-                self.last_word =
-                    self.unanswered.take().filter(|_| self.question().is_none()).or(self.last_word.take());
+                self.record_last_message(mark);
+                self.last_message =
+                    self.unanswered.take().filter(|_| self.question().is_none()).or(self.last_message.take());
             }
             Ending::Interrupted => self.timeline.add(mark, Kind::Interrupt, "Interrupted"),
             Ending::Failed(message) => {
                 self.timeline.add(mark, Kind::Failure, message.clone());
-                self.converse(mark);
+                self.record_conversation(mark);
             }
         }
         if ending != Ending::Finished {
-            self.last_word = None;
+            self.last_message = None;
             self.works.current.rounds.close(|| Verdict::Unknown);
         }
         let in_foreground: Vec<String> =
@@ -456,8 +458,8 @@ impl Transcript {
         (self.turn, self.turn_changed) = (Turn::Over(ending), mark.at.or(self.last_record));
     }
 
-    fn note_last_word(&mut self, mark: Mark) {
-        let text = self.last_word.as_ref().map_or("", |word| &word.text);
+    fn record_last_message(&mut self, mark: Mark) {
+        let text = self.last_message.as_ref().map_or("", |word| &word.text);
         self.works.current.rounds.close(|| Verdict::stated_in(text));
         if let Some(question) = self.question()
             && (self.in_plan_mode() || !self.works.ask_in_prose(mark, &mut self.timeline))

@@ -73,7 +73,7 @@ impl Engine {
                     tilde(&crossing.path, &self.config.user_home),
                     [crossing.chars, self.config.budgets.file].map(thousands),
                 );
-                self.alert_of(
+                self.send_warning(
                     Topic::Budget,
                     format!("budget {}", crossing.id),
                     (&path, format!("{} of {} characters", size[0], size[1])),
@@ -99,7 +99,7 @@ impl Engine {
                     window.used_percent,
                     end.with_timezone(&Local).format("%A %H:%M")
                 );
-                self.alert_of(
+                self.send_warning(
                     Topic::Quota,
                     name,
                     (&format!("{}'s {} quota", quota.home.agent.product(), window.name()), body),
@@ -118,7 +118,7 @@ impl Engine {
                 match channel {
                     Channel::Print => told.extend(ours.into_iter().map(|decision| (decision, 0))),
                     _ => told.extend(
-                        ours.first().filter(|_| !burst.is_echo).map(|first| (*first, ours.len() - 1)),
+                        ours.first().filter(|_| !burst.is_repeat).map(|first| (*first, ours.len() - 1)),
                     ),
                 }
             }
@@ -139,7 +139,7 @@ impl Engine {
         let ids: Vec<_> = wanted.iter().map(|decision| &decision.id).collect();
         if !ids.is_empty()
             && let Some(won) =
-                self.store.write_if_sound(|store| store.claim_alerts(&ids, channel, burst.round, now))
+                self.store.write_if_healthy(|store| store.claim_alerts(&ids, channel, burst.round, now))
         {
             let mut won = won.into_iter();
             wanted.retain(|_| won.next() == Some(true));
@@ -148,7 +148,7 @@ impl Engine {
     }
 
     /// Sends an alert that is not about a decision, once for each `name`.
-    fn alert_of(
+    fn send_warning(
         &mut self,
         topic: Topic,
         name: String,
@@ -163,7 +163,7 @@ impl Engine {
         let outgoing = Outgoing::of_warning(id.clone(), topic, subject, &body, now);
         for channel in self.channels() {
             if self.config.alerts.rules.wants(channel, topic)
-                && self.store.write_if_sound(|store| store.claim_alerts(&[&id], channel, 0, now))
+                && self.store.write_if_healthy(|store| store.claim_alerts(&[&id], channel, 0, now))
                     == Some(vec![true])
             {
                 effects.push(self.deliver(channel, outgoing.clone()));

@@ -6,7 +6,7 @@ use crate::agents::records;
 use crate::domain::decision::{Decision, Kind};
 use crate::domain::event::Event;
 use crate::domain::identity::{Agent, SessionKey};
-use crate::store::answers::{CallLocation, Entry, Given};
+use crate::store::answers::{CallLocation, Entry, StoredAnswer};
 use crate::text::redact;
 
 impl Engine {
@@ -39,10 +39,10 @@ impl Engine {
 
 impl StoreHandle {
     /// Returns a session's answers for display, each with its full command if the transcript still has it.
-    pub fn answers_in_full(&mut self, session: &SessionKey) -> Vec<Given> {
+    pub fn answers_in_full(&mut self, session: &SessionKey) -> Vec<StoredAnswer> {
         let mut answers = self.read(|store| store.answers(&session.stored()));
         let mut known = std::mem::take(&mut self.call_summaries);
-        for Given { description, call, .. } in &mut answers {
+        for StoredAnswer { description, call, .. } in &mut answers {
             let Some(call) = call else { continue };
             let summary = known.remove(call).unwrap_or_else(|| read_summary(session.home.agent, call));
             if let Some(summary) = &summary {

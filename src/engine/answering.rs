@@ -56,7 +56,7 @@ impl Engine {
         let decision = self.find(snapshot, &shown.id)?;
         let session = snapshot.session(&decision.session).context("the session has ended")?;
         let author = Author::Composed(answer.words().map(str::to_owned));
-        let answer = answer.fitted_to(&decision.request).map_err(Error::msg)?;
+        let answer = answer.adapt_to(&decision.request).map_err(Error::msg)?;
         let is_yes = matches!(answer, Answer::Yes { .. });
         let mut answer_record = AnswerRecord {
             decision: Some(&decision),
@@ -69,8 +69,10 @@ impl Engine {
         if let Answer::Reply(message) = &answer {
             return self.send(snapshot, &decision.session, message.clone(), answer_record, now);
         }
-        if let Some(obstacle) = decision.obstacle() {
-            bail!(self.store.problem().map_or_else(|| obstacle.to_owned(), |problem| problem.message));
+        if let Some(why_unanswerable) = decision.why_unanswerable() {
+            bail!(
+                self.store.problem().map_or_else(|| why_unanswerable.to_owned(), |problem| problem.message)
+            );
         }
         ensure!(decision.asks_the_same(shown), "the request has changed since it was shown");
         answer_record.hooks.note =
@@ -93,7 +95,7 @@ impl Engine {
                     "there is no plan to approve; send it back"
                 );
                 let (name, work) = work_of(session);
-                self.store.write_if_sound(|store| store.note_read((&name, work), &plan.text, now));
+                self.store.write_if_healthy(|store| store.note_read((&name, work), &plan.text, now));
                 answer_record.hooks.grant = is_yes.then_some(&plan.text);
             }
             Request::Waiver(_) => answer_record.hooks.grant = is_yes.then_some(""),
@@ -137,10 +139,10 @@ impl Engine {
         answer: Answer,
         answer_record: &mut AnswerRecord<'_>,
     ) -> Result<Answer> {
-        let is_put_in_prose =
+        let is_plan_in_prose =
             || session.progress.as_ref().is_some_and(|progress| progress.phase == Phase::Approval);
         if !(matches!(*decision.request, Request::Plan(_))
-            || (matches!(*decision.request, Request::Turn { .. }) && is_put_in_prose()))
+            || (matches!(*decision.request, Request::Turn { .. }) && is_plan_in_prose()))
         {
             return Ok(answer);
         }
@@ -164,7 +166,7 @@ impl Engine {
     /// Fails while comments are in flight or not yet stored. They count as unsent until the agent confirms them.
     fn ensure_comments_are_settled(&self, session: &SessionKey) -> Result<()> {
         ensure!(
-            !self.deliveries.carry_comments_to(session),
+            !self.deliveries.has_comments_in_flight(session),
             "your comments had only just left, so nothing more was sent"
         );
         self.unstored.ensure_no_comment(session)
@@ -204,7 +206,7 @@ impl Engine {
             );
             let report = self.lock(session, Some(&drift.text), now)?;
             let entry = self.log_entry(decision, &answer_record.description);
-            self.store.write_if_sound(|store| store.claim(decision, &entry, &answer_record.hooks, now));
+            self.store.write_if_healthy(|store| store.claim(decision, &entry, &answer_record.hooks, now));
             return Ok(vec![Effect::Tell(Outcome::Done(report))]);
         }
         let copy = self.store.folder.approved_plan(&session.key.stored());
@@ -282,7 +284,7 @@ impl Engine {
                 return Ok(Receipt::Sent);
             }
             // If the state folder is missing, the lock fails, but then there is no other sender to wait for.
-            let _keyboard = folder.take_keyboard();
+            let _keyboard = folder.lock_keyboard();
             vendor(agent).send(&to, &message)
         }))
     }

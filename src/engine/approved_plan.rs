@@ -40,7 +40,7 @@ fn on_disk(file: &Path) -> String {
 
 impl Engine {
     /// Updates the session's lock state and step count, and returns the drift request if the plan has changed.
-    pub(super) fn hold_plan(&mut self, session: &mut Session, now: Time) -> Option<Arc<Request>> {
+    pub(super) fn check_plan_drift(&mut self, session: &mut Session, now: Time) -> Option<Arc<Request>> {
         let (plan, name) = (session.progress.as_ref()?.agreed_plan()?, session.key.stored());
         let mut lock = self.store.read(|store| store.lock(&name, &plan.reference));
         let of = (
@@ -66,7 +66,7 @@ impl Engine {
         let drift = comparison.drift.filter(|_| counts);
         let has_drifted = drift.is_some();
         if let Some(earlier) = lock.take_if(|lock| lock.has_drifted != has_drifted) {
-            self.store.write_if_sound(|store| store.set_drifted(&name, &earlier.hash, has_drifted, now));
+            self.store.write_if_healthy(|store| store.set_drifted(&name, &earlier.hash, has_drifted, now));
             lock = self.store.read(|store| store.lock(&name, &plan.reference));
         }
         let progress = session.progress.as_mut()?;
@@ -76,7 +76,7 @@ impl Engine {
     }
 
     /// Sets the lock state of an ended session's plan from what the store last recorded.
-    pub(super) fn hold_past_plan(&mut self, session: &mut Session) -> Option<()> {
+    pub(super) fn load_past_plan_lock(&mut self, session: &mut Session) -> Option<()> {
         let (name, progress) = (session.key.stored(), session.progress.as_mut()?);
         let lock = self.store.read(|store| {
             progress.agreed_plan().map_or(Ok(None), |plan| store.lock(&name, &plan.reference))
@@ -97,7 +97,7 @@ impl Engine {
         let text = plan.file.as_deref().map(on_disk);
         let drift = || {
             let (file, text, approved) = (plan.file.clone()?, text.clone()?, approved.clone()?);
-            let [old, new] = [&approved, &text].map(|text| tasks::substance(text));
+            let [old, new] = [&approved, &text].map(|text| tasks::normalized(text));
             (old != new).then(|| {
                 Arc::new(Request::Drift(Drift {
                     title: plan.title.clone(),
@@ -127,7 +127,7 @@ impl Engine {
             _ if plan.status != PlanStatus::Approved => {
                 // Save the text, so that the user can still lock it with one key after its boxes are ticked.
                 let answered = as_answered(plan).filter(|_| self.mode != RunMode::Once)?;
-                self.store.write_if_sound(|store| store.keep_ask(&name, &plan.reference, &answered, now));
+                self.store.write_if_healthy(|store| store.keep_ask(&name, &plan.reference, &answered, now));
                 None
             }
             PlanSource::Checkpoint(_) => self
@@ -141,7 +141,7 @@ impl Engine {
         }?;
         // A read-only command must not create the store.
         if self.mode != RunMode::Once || self.store.folder.database().exists() {
-            self.store.write_if_sound(|store| {
+            self.store.write_if_healthy(|store| {
                 store.set_lock(&name, &plan.reference, plan.file.as_deref(), &text, now)
             });
         }
@@ -157,7 +157,7 @@ impl Engine {
         let file = plan.file.as_deref().context("its plan is in no file, so it cannot change")?;
         let text = match shown {
             Some(shown) => Some(on_disk(file))
-                .filter(|text| tasks::substance(text) == tasks::substance(shown))
+                .filter(|text| tasks::normalized(text) == tasks::normalized(shown))
                 .context("the plan has changed since it was shown")?,
             None => {
                 ensure!(plan.locked.is_none(), "its plan is locked already");
@@ -165,8 +165,8 @@ impl Engine {
                     on_disk(file),
                     self.store.read(|store| store.ask(&session.key.stored(), &plan.reference)),
                 );
-                let unticked = tasks::substance(&text);
-                let is_only_ticked = kept.is_some_and(|kept| tasks::substance(&kept.text) == unticked)
+                let unticked = tasks::normalized(&text);
+                let is_only_ticked = kept.is_some_and(|kept| tasks::normalized(&kept.text) == unticked)
                     || plan.hash == Some(digest(&unticked));
                 as_answered(plan).or(is_only_ticked.then_some(text)).context(
                     "the plan has changed since you answered; read it in the Plan view, and lock it there",

@@ -14,13 +14,13 @@ use crate::system::files::{self, Stamp};
 
 impl Inbox<'_> {
     /// Shows the checkpoint in place of its command, if our hook raised the dialog. Other prompts only run the command.
-    pub(super) fn in_place_of_its_command(&mut self, decision: Decision) -> Decision {
+    pub(super) fn replace_checkpoint_command(&mut self, decision: Decision) -> Decision {
         let Request::Permission(Permission { act: Act::Run(script), .. }) = &*decision.request else {
             return decision;
         };
         let open = self.sources.transcript().open_asks().find(|(call, _)| *call == decision.reference);
         // Another hook may have rewritten the command.
-        let Some((call, ask)) = open.filter(|_| Script::of(script).sole_ask().is_some()) else {
+        let Some((call, ask)) = open.filter(|_| Script::of(script).single_request().is_some()) else {
             return decision;
         };
         match self.store.read(|store| store.ask(&self.session.key.stored(), call)) {

@@ -23,11 +23,11 @@ use crate::text::units::elapsed;
 impl Engine {
     pub(super) fn run_command(&mut self, command: Command, now: Time) -> Vec<Effect> {
         let snapshot = self.snapshot();
-        self.try_to_obey(command, &snapshot, now)
+        self.try_run_command(command, &snapshot, now)
             .unwrap_or_else(|error| vec![Effect::Tell(Outcome::Refused(format!("{error:#}")))])
     }
 
-    fn try_to_obey(&mut self, command: Command, snapshot: &Snapshot, now: Time) -> Result<Vec<Effect>> {
+    fn try_run_command(&mut self, command: Command, snapshot: &Snapshot, now: Time) -> Result<Vec<Effect>> {
         if !matches!(
             command,
             Command::Open(_)
@@ -58,7 +58,7 @@ impl Engine {
                 done(format!("Dismissed: {}", decision.summary))
             }
             Command::Seen(id) => {
-                self.store.write_if_sound(|store| store.set_mark(&id, Mark::Dismissed, now));
+                self.store.write_if_healthy(|store| store.set_mark(&id, Mark::Dismissed, now));
                 Ok(Vec::new())
             }
             Command::Snooze(id) => {
@@ -76,8 +76,9 @@ impl Engine {
                 for decision in snapshot.decisions.iter().filter(|decision| decision.session == session) {
                     // If this fails, the hook still times out within a minute.
                     let _ = self.hand_back(decision);
-                    if decision.urgency() == Urgency::InstructionsUpdate {
-                        self.store.write_if_sound(|store| store.set_mark(&decision.id, Mark::Dismissed, now));
+                    if decision.urgency() == Urgency::Informational {
+                        self.store
+                            .write_if_healthy(|store| store.set_mark(&decision.id, Mark::Dismissed, now));
                     }
                 }
                 ensure!(self.config.mailboxes.is_none(), "the demo's sessions have no panes");
@@ -96,7 +97,7 @@ impl Engine {
             }
             Command::ReadPlan { session, text } => {
                 if let Some((name, work)) = snapshot.session(&session).map(work_of) {
-                    self.store.write_if_sound(|store| store.note_read((&name, work), &text, now));
+                    self.store.write_if_healthy(|store| store.note_read((&name, work), &text, now));
                 }
                 Ok(Vec::new())
             }
@@ -123,7 +124,7 @@ impl Engine {
             Command::Launch(launch) => self.launch(launch, now),
             Command::Stop { ref session, is_sure } => self.stop(live(session)?, is_sure),
             Command::Forget(session) => {
-                self.store.write(|store| store.set_parting(&session.stored(), now, false))?;
+                self.store.write(|store| store.set_ended(&session.stored(), now, false))?;
                 self.lost_sessions.lost.retain(|past| past.key != session);
                 Ok(Vec::new())
             }
@@ -132,7 +133,7 @@ impl Engine {
                 Ok(vec![Effect::Run(Box::new(move || Done::Outcome(open_pane::go_to_pane(&address, &here))))])
             }
             Command::Present => {
-                self.store.write_if_sound(|store| store.note_presence(now));
+                self.store.write_if_healthy(|store| store.note_presence(now));
                 Ok(Vec::new())
             }
             Command::SetUp => {
@@ -168,11 +169,11 @@ impl Engine {
     }
 
     pub(super) fn find(&mut self, snapshot: &Snapshot, id: &DecisionId) -> Result<Arc<Decision>> {
-        snapshot.decision(id).cloned().ok_or_else(|| self.why_gone(snapshot, &id.0))
+        snapshot.decision(id).cloned().ok_or_else(|| self.missing_decision_error(snapshot, &id.0))
     }
 
     /// Explains why an id, or an id prefix, matches no open decision.
-    pub(super) fn why_gone(&mut self, snapshot: &Snapshot, id: &str) -> Error {
+    pub(super) fn missing_decision_error(&mut self, snapshot: &Snapshot, id: &str) -> Error {
         let successor = snapshot
             .decisions
             .iter()
@@ -205,7 +206,7 @@ impl Engine {
         let neighbours = others.map(|(_, other)| other.live().name.clone()).collect();
         Ok(Contact {
             neighbours,
-            is_usual_home: session.home.path == usual,
+            is_default_home: session.home.path == usual,
             home: session.home.path.clone(),
             live,
         })

@@ -9,10 +9,10 @@ use anyhow::Result;
 use super::{Effect, Engine, summary};
 use crate::domain::Time;
 use crate::domain::command::Outcome;
-use crate::domain::cycle::{Cycle, Status as Course};
+use crate::domain::cycle::{Cycle, Status as CycleStatus};
 use crate::domain::decision::{Decision, Route, Standing, Unanswerable, digest};
 use crate::domain::files::name_of;
-use crate::domain::history::Past;
+use crate::domain::history::PastSession;
 use crate::domain::identity::{Host, SessionKey};
 use crate::domain::prose::headline;
 use crate::domain::request::Request;
@@ -28,7 +28,7 @@ pub type Cycles = HashMap<String, ([i64; 2], Arc<Cycle>)>;
 
 /// Returns the cycle's pid if its process is still running.
 fn pid_of(cycle: &Cycle) -> Option<u32> {
-    let Course::Running { pid, birth, .. } = cycle.run.status else { return None };
+    let CycleStatus::Running { pid, birth, .. } = cycle.run.status else { return None };
     process::running(pid).is_some_and(|own| own.birth() == birth).then_some(pid)
 }
 
@@ -52,19 +52,21 @@ impl Engine {
             let agent = sessions.extract_if(.., is_its_agent).last();
             let left = run.time_left().map(|left| format!(" · ~{} left", elapsed(left))).unwrap_or_default();
             let (state, activity) = match &run.status {
-                Course::Running { doing, .. } if pid.is_some() => (State::Working, format!("{doing}{left}")),
-                Course::Running { .. } | Course::Interrupted => {
+                CycleStatus::Running { doing, .. } if pid.is_some() => {
+                    (State::Working, format!("{doing}{left}"))
+                }
+                CycleStatus::Running { .. } | CycleStatus::Interrupted => {
                     (State::Failed, "Its process has died.".to_owned())
                 }
-                Course::Stopped { reason } => (State::Failed, headline(reason)),
-                Course::Finished => (
+                CycleStatus::Stopped { reason } => (State::Failed, headline(reason)),
+                CycleStatus::Finished => (
                     State::Idle { asks: false },
                     format!("The cycle has finished, with {} green.", count(run.done(), "scenario")),
                 ),
             };
             let home = self.config.homes.iter().find(|home| home.agent == run.agent)?.clone();
             let key = SessionKey { id: format!("cycle-{}", &digest(file)[..12]), home };
-            let blank = Session::unread(&Past {
+            let blank = Session::unread(&PastSession {
                 key,
                 transcript: run.file.clone(),
                 title: name_of(&run.file),
@@ -87,7 +89,7 @@ impl Engine {
         for row in rows {
             let message = row.status.activity.clone().unwrap_or_default();
             let request = match (row.status.state, row.cycle.as_ref().map(|cycle| &cycle.run.status)) {
-                (State::Failed, Some(Course::Stopped { reason })) => {
+                (State::Failed, Some(CycleStatus::Stopped { reason })) => {
                     Some(Request::Failure { message: reason.clone() })
                 }
                 (State::Failed, _) => Some(Request::Failure { message }),
@@ -121,7 +123,7 @@ impl Engine {
 
     pub(super) fn stop_cycle(&mut self, cycle: &Cycle) -> Result<Vec<Effect>> {
         let handle = match cycle.run.status {
-            Course::Running { pid, birth, .. } => process::Handle::open_if_born(pid, birth),
+            CycleStatus::Running { pid, birth, .. } => process::Handle::open_if_started_at(pid, birth),
             _ => None,
         };
         let report = match handle {

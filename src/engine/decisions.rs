@@ -31,10 +31,10 @@ impl Engine {
         self.announce_presence();
         // Skip the remaining tasks until the first snapshot is published, so that they do not delay it.
         let Some(snapshot) = self.published.clone() else { return };
-        if self.kept_house.is_none_or(|last| (now - last).abs() >= chrono::TimeDelta::days(1)) {
-            self.kept_house = Some(now);
-            self.store.write_if_sound(|store| store.prune(now));
-            self.mend_changes();
+        if self.last_maintenance.is_none_or(|last| (now - last).abs() >= chrono::TimeDelta::days(1)) {
+            self.last_maintenance = Some(now);
+            self.store.write_if_healthy(|store| store.prune(now));
+            self.recover_changes();
             // If this fails, `doctor` reports the outdated copy of the program.
             let _ = self.config.mailboxes.is_none().then(|| setup::follow_upgrade(&self.config));
         }
@@ -56,7 +56,7 @@ impl Engine {
             .into_iter()
             .partition::<Vec<_>, _>(|row| hook::is_waiting(&row.waiting));
         for row in dead {
-            self.store.write_if_sound(|store| store.remove_request(row.id));
+            self.store.write_if_healthy(|store| store.remove_request(row.id));
         }
         alive
     }
@@ -68,7 +68,8 @@ impl Engine {
         let unsent = self.store.read(|store| store.unsent_counts());
         for session in &mut snapshot.sessions {
             self.set_guards(session);
-            let (drift, user_location) = (self.hold_plan(session, now), self.user_location(&session.key));
+            let (drift, user_location) =
+                (self.check_plan_drift(session, now), self.user_location(&session.key));
             let Some((sources, memory)) =
                 self.sessions.get_mut(&session.key).map(|tracked| tracked.sources_and_memory())
             else {

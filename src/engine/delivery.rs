@@ -180,7 +180,7 @@ impl Deliveries {
         self.open.is_empty()
     }
 
-    pub fn carry_comments_to(&self, session: &SessionKey) -> bool {
+    pub fn has_comments_in_flight(&self, session: &SessionKey) -> bool {
         self.open.values().any(|(delivery, _)| delivery.session == *session && !delivery.comments.is_empty())
     }
 
@@ -197,7 +197,7 @@ impl Deliveries {
         if let (Receipt::DialogLeftOpen, Confirmation::WaitEnds { reference, .. }) =
             (receipt, &delivery.confirmation)
         {
-            store.write_if_sound(|store| store.claim_once(&left_open(&delivery.session, reference), now));
+            store.write_if_healthy(|store| store.claim_once(&left_open(&delivery.session, reference), now));
         }
     }
 

@@ -17,7 +17,7 @@ use crate::domain::session::Session;
 use crate::domain::timeline::{Kind, Timeline};
 use crate::domain::transcript::Transcript;
 use crate::domain::work::Works;
-use crate::store::answers::Given;
+use crate::store::answers::StoredAnswer;
 use crate::system::files::{self, Stamp};
 
 pub struct Selection {
@@ -27,7 +27,7 @@ pub struct Selection {
     /// Cached messages, keyed by the offset of their record, so that each is read once.
     messages: BTreeMap<u64, Vec<Arc<Message>>>,
     plan: Option<(PlanVersion, Result<String, String>)>,
-    answers: Vec<Given>,
+    answers: Vec<StoredAnswer>,
     plan_comments: PlanComments,
     last: Option<Arc<Detail>>,
     note: Option<Stamp>,
@@ -67,7 +67,7 @@ impl Selection {
     fn refresh(
         &mut self,
         reader: Option<&Reader>,
-        answers: Vec<Given>,
+        answers: Vec<StoredAnswer>,
         plan_comments: PlanComments,
         past: Option<Session>,
         session_changed: bool,
@@ -198,9 +198,9 @@ impl Engine {
     }
 }
 
-pub fn with_answers(transcript: &Transcript, answers: &[Given]) -> Timeline {
+pub fn with_answers(transcript: &Transcript, answers: &[StoredAnswer]) -> Timeline {
     let mut timeline = transcript.timeline.clone();
-    for Given { reference, description, at, .. } in answers {
+    for StoredAnswer { reference, description, at, .. } in answers {
         let too_late = if transcript.answered_in_terminal.contains(reference) {
             "Too late, after an answer in the terminal. "
         } else if transcript.open_calls.iter().any(|(call, _)| call.id == *reference) {

@@ -32,7 +32,7 @@ pub enum Update {
     Detail(Arc<Detail>),
     Outcome(Outcome),
     Alert(Alert),
-    InstructionFiles(InstructionsUpdate),
+    Instructions(InstructionsUpdate),
     Found(Arc<Findings>),
 }
 
@@ -74,7 +74,7 @@ impl Driver {
                 watcher,
                 inputs: own_inputs,
                 next_tick: Instant::now(),
-                stirred: None,
+                last_active: None,
                 behind: false,
             }
             .run(&queue, &publish)
@@ -110,7 +110,7 @@ struct Loop {
     inputs: Sender<Option<Input>>,
     next_tick: Instant,
     /// The time of the last activity: a new snapshot, or any input but a tick.
-    stirred: Option<Instant>,
+    last_active: Option<Instant>,
     behind: bool,
     jobs: Vec<JoinHandle<()>>,
 }
@@ -128,7 +128,7 @@ impl Loop {
             let is_last = arrived.contains(&None);
             let mut inputs: Vec<Input> = arrived.into_iter().flatten().collect();
             if is_last {
-                inputs.retain(|input| matches!(input, Input::Command(_) | Input::InstructionsCommand(_)));
+                inputs.retain(|input| matches!(input, Input::Command(_) | Input::Instructions(_)));
                 return self.finish(inputs, publish);
             }
             if Instant::now() >= self.next_tick {
@@ -152,13 +152,15 @@ impl Loop {
     }
 
     fn step(&mut self, input: Input, publish: &dyn Fn(Update)) {
-        let (now, is_first) = (Instant::now(), self.stirred.is_none());
-        match (&input, self.stirred) {
-            (Input::Tick, Some(stirred)) if now - stirred > IDLE_AFTER => self.next_tick = now + IDLE_TICK,
+        let (now, is_first) = (Instant::now(), self.last_active.is_none());
+        match (&input, self.last_active) {
+            (Input::Tick, Some(last_active)) if now - last_active > IDLE_AFTER => {
+                self.next_tick = now + IDLE_TICK
+            }
             (Input::Tick, _) => self.next_tick = now + TICK,
             // A routine disk check does not count as activity. If it finds a change, a snapshot follows.
             (Input::Done(super::Done::SourcesChecked(_)), _) => {}
-            _ => self.stir(),
+            _ => self.mark_active(),
         }
         self.behind = false;
         let mut effects = self.engine.step(input, clock::now());
@@ -169,11 +171,11 @@ impl Loop {
             }
             match effect {
                 Effect::Publish(snapshot) => {
-                    self.stir();
+                    self.mark_active();
                     publish(Update::Snapshot(snapshot))
                 }
                 Effect::Describe(detail) => publish(Update::Detail(detail)),
-                Effect::InstructionFiles(news) => publish(Update::InstructionFiles(news)),
+                Effect::Instructions(news) => publish(Update::Instructions(news)),
                 Effect::Found(findings) => publish(Update::Found(findings)),
                 Effect::Tell(outcome) => publish(Update::Outcome(outcome)),
                 Effect::Alert(alert) => publish(Update::Alert(alert)),
@@ -197,8 +199,8 @@ impl Loop {
         }
     }
 
-    fn stir(&mut self) {
-        self.stirred = Some(Instant::now());
+    fn mark_active(&mut self) {
+        self.last_active = Some(Instant::now());
         self.tick_within(TICK);
     }
 
@@ -213,8 +215,8 @@ fn merged(inputs: Vec<Input>) -> Vec<Input> {
     let mut in_order = Vec::new();
     for input in inputs {
         match input {
-            Input::InstructionsCommand(InstructionsCommand::KeepUnsaved { ref path, .. }) => {
-                in_order.pop_if(|last| matches!(last, Input::InstructionsCommand(InstructionsCommand::KeepUnsaved { path: earlier, .. }) if earlier == path));
+            Input::Instructions(InstructionsCommand::KeepUnsaved { ref path, .. }) => {
+                in_order.pop_if(|last| matches!(last, Input::Instructions(InstructionsCommand::KeepUnsaved { path: earlier, .. }) if earlier == path));
                 in_order.push(input);
             }
             Input::Browse(_) => {
@@ -222,7 +224,7 @@ fn merged(inputs: Vec<Input>) -> Vec<Input> {
                 in_order.push(input);
             }
             Input::Command(_)
-            | Input::InstructionsCommand(_)
+            | Input::Instructions(_)
             | Input::ReadEvidence(_)
             | Input::Away(_)
             | Input::Done(_) => in_order.push(input),

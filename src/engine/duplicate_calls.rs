@@ -6,7 +6,7 @@ use super::Engine;
 use super::inbox::{Inbox, is_answered};
 use crate::domain::decision::{Decision, DecisionId};
 use crate::domain::snapshot::Snapshot;
-use crate::store::answers::Given;
+use crate::store::answers::StoredAnswer;
 
 impl Engine {
     /// Returns the open, unanswered calls that any hook confuses with this one. Its own hook may not know them yet.
@@ -36,11 +36,11 @@ impl Engine {
 
 impl Inbox<'_> {
     /// Reassigns an answer to a duplicate that ended unanswered, if a hook still waits for the answered call.
-    pub(super) fn follow_duplicates(&mut self, answers: &mut [Given]) {
+    pub(super) fn follow_duplicates(&mut self, answers: &mut [StoredAnswer]) {
         let open = self.sources.open_calls();
         let is_open = |call: &String| open.iter().any(|open| open.call.id == *call);
         for at in 0..answers.len() {
-            let Given { number, reference, duplicates, .. } = &answers[at];
+            let StoredAnswer { number, reference, duplicates, .. } = &answers[at];
             let still_waits = self.sources.is_whole()
                 && is_open(reference)
                 && self.hooks.iter().any(|row| !row.has_reply && row.waiting.calls.contains(reference));
@@ -51,7 +51,7 @@ impl Inbox<'_> {
             };
             if still_waits
                 && let Some(settled) = duplicates.iter().find(has_ended_unanswered)
-                && self.store.write_if_sound(|store| store.reassign(*number, settled)).is_some()
+                && self.store.write_if_healthy(|store| store.reassign(*number, settled)).is_some()
             {
                 answers[at].reference = settled.clone();
             }
@@ -60,7 +60,7 @@ impl Inbox<'_> {
 }
 
 /// Gives the remaining call the decision id of the duplicate that used its answer, so that no id is answered twice.
-pub fn with_unanswered_id(decision: Decision, answers: &[Given]) -> Decision {
+pub fn with_unanswered_id(decision: Decision, answers: &[StoredAnswer]) -> Decision {
     let next = |id: &DecisionId| {
         let given = answers.iter().find(|given| given.decision == *id)?;
         Some(DecisionId::derive(&decision.session, decision.kind(), &given.reference))

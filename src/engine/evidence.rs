@@ -51,7 +51,7 @@ struct Reading {
 
 impl Engine {
     /// Returns a job that gathers the evidence. `session` is either from the published snapshot or has ended.
-    pub(super) fn examination(
+    pub(super) fn evidence_job(
         &mut self,
         session: &Session,
         past: Option<&Reader>,
@@ -97,7 +97,7 @@ impl Engine {
             plan,
             shared,
         };
-        Some(move || evidence::gather(&workplace(started, moved), &since, &projects, Some(&facts)))
+        Some(move || evidence::gather(&working_folder(started, moved), &since, &projects, Some(&facts)))
     }
 
     /// Returns files that another live session also edited, with its name. `since` ignores older edits by either.
@@ -146,7 +146,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn take_evidence(&mut self, key: SessionKey, evidence: Arc<Evidence>) {
+    pub(super) fn on_evidence(&mut self, key: SessionKey, evidence: Arc<Evidence>) {
         let evidence_reader = &mut self.evidence_reader;
         let breaches = evidence.findings.iter().filter(|finding| finding.kind.is_breach());
         let breaches = breaches
@@ -209,10 +209,10 @@ impl Engine {
         let breaches = last.remove(&session.key).map(|reading| reading.breaches).unwrap_or_default();
         last.insert(session.key.clone(), Reading { of: basis(&session), at: now, breaches });
         if session.process.is_none() {
-            self.hold_past_plan(&mut session);
+            self.load_past_plan_lock(&mut session);
         }
         let selection = self.selection.take();
-        let job = self.examination(
+        let job = self.evidence_job(
             &session,
             selection
                 .as_ref()
@@ -221,13 +221,15 @@ impl Engine {
         );
         (self.selection, self.evidence_reader.is_running) = (selection, job.is_some());
         effects.extend(
-            job.map(|job| Effect::Run(Box::new(move || Done::Examined(session.key, Arc::new(job()))))),
+            job.map(|job| {
+                Effect::Run(Box::new(move || Done::EvidenceGathered(session.key, Arc::new(job()))))
+            }),
         );
     }
 }
 
 /// Returns the session's starting folder, or its new one if it moved to another worktree of the same repository.
-fn workplace(started: PathBuf, moved: Option<PathBuf>) -> PathBuf {
+fn working_folder(started: PathBuf, moved: Option<PathBuf>) -> PathBuf {
     let repository = |folder: &Path| Checkout::containing(folder).map(|checkout| checkout.repository);
     moved
         .filter(|moved| {

@@ -93,7 +93,7 @@ impl Engine {
         home.agent == Agent::Claude
             && self.installed.contains_key(home)
             && config.hook_program.exists()
-            && paths.was_heard(&session.key.stored(), pid)
+            && paths.has_hook_run(&session.key.stored(), pid)
             && self.gates.switches.find(&home.path, &config.system_root, cwd, Some(pid)).is_none()
     }
 }

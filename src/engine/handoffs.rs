@@ -19,7 +19,7 @@ use crate::domain::request::Request;
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::state::State;
-use crate::hook::handoffs::{asking, is_fresh, recall, request};
+use crate::hook::handoffs::{is_fresh, recall, request, request_claim_name};
 use crate::system::files::{self, Stamp};
 
 /// After this long, an agent has carried on by itself and no longer needs a reminder.
@@ -70,8 +70,9 @@ impl Inbox<'_> {
             .take_while(|sample| sample.used >= limit)
             .last()
             .map(|sample| sample.at);
-        let asked =
-            self.store.read(|store| store.deed(&asking(&self.session.key.stored(), progress.compactions)));
+        let asked = self
+            .store
+            .read(|store| store.deed(&request_claim_name(&self.session.key.stored(), progress.compactions)));
         let is_writing = note.is_none()
             && asked.is_some_and(|at| {
                 self.session.status.state.is_in_turn() && fresh.is_none() && self.now - at < REMINDER_TIMEOUT
@@ -96,7 +97,7 @@ impl Engine {
         now: Time,
     ) -> Result<Vec<Effect>> {
         let message = handoff_request(session)?;
-        let name = asking(
+        let name = request_claim_name(
             &session.key.stored(),
             session.progress.as_ref().map_or(0, |progress| progress.compactions),
         );
@@ -157,7 +158,7 @@ impl Engine {
                 || !is_working
                 || session.watch_only
                 || !self.installed.contains_key(&session.key.home);
-            let name = asking(&session.key.stored(), progress.compactions);
+            let name = request_claim_name(&session.key.stored(), progress.compactions);
             due.push(Due { notice: Notice::Request, name, is_ready });
         }
         due
@@ -193,7 +194,7 @@ impl Engine {
 
     fn claims(&mut self, deed: &str, now: Time) -> bool {
         self.store.read(|store| store.deed(deed)).is_none()
-            && self.store.write_if_sound(|store| store.claim_once(deed, now)) == Some(true)
+            && self.store.write_if_healthy(|store| store.claim_once(deed, now)) == Some(true)
     }
 }
 

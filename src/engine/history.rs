@@ -9,10 +9,10 @@ use chrono::TimeDelta;
 
 use super::{Done, Effect, Engine, RunMode};
 use crate::domain::Time;
-use crate::domain::history::{Findings, Milestone, Past, Recap};
+use crate::domain::history::{Findings, Milestone, PastSession, Recap};
 use crate::domain::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
-use crate::index::{Entry, Index, Tally};
+use crate::index::{Entry, Index, IndexSnapshot};
 use crate::system::files::{self, MB};
 use crate::system::git::Checkout;
 
@@ -25,7 +25,7 @@ const AWAY_TIMEOUT: TimeDelta = TimeDelta::minutes(20);
 
 #[derive(Default)]
 pub struct HistoryIndex {
-    pub tally: Option<Arc<Tally>>,
+    pub tally: Option<Arc<IndexSnapshot>>,
     fault: Option<String>,
     is_reading: bool,
     /// When the last complete index update ended.
@@ -38,7 +38,7 @@ pub struct HistoryIndex {
 }
 
 impl HistoryIndex {
-    pub fn find(&self, key: &SessionKey) -> Option<&Arc<Past>> {
+    pub fn find(&self, key: &SessionKey) -> Option<&Arc<PastSession>> {
         self.tally.as_ref()?.entries.iter().map(|entry| &entry.past).find(|past| past.key == *key)
     }
 
@@ -50,21 +50,21 @@ impl HistoryIndex {
     }
 
     /// Discards the cached search results, because their inputs have changed.
-    pub fn outdate(&mut self) {
+    pub fn invalidate_results(&mut self) {
         self.browsed.iter_mut().for_each(|(_, told)| *told = None);
     }
 }
 
 impl Engine {
-    pub(super) fn take_tally(&mut self, tally: Result<Tally, String>, now: Time) {
+    pub(super) fn on_indexed(&mut self, tally: Result<IndexSnapshot, String>, now: Time) {
         let history = &mut self.history;
         (history.is_reading, history.fault) = (false, tally.as_ref().err().cloned());
-        history.read = tally.as_ref().map_or(true, Tally::is_complete).then_some(now);
+        history.read = tally.as_ref().map_or(true, IndexSnapshot::is_complete).then_some(now);
         if let Some(tally) = tally.ok().filter(|tally| history.tally.as_deref() != Some(tally)) {
             (history.tally, history.repositories) = (Some(Arc::new(tally)), None);
             self.instructions.forget();
         }
-        history.outdate();
+        history.invalidate_results();
     }
 
     pub(super) fn poll_history(&mut self, now: Time, effects: &mut Vec<Effect>) {
@@ -92,7 +92,7 @@ impl Engine {
     }
 
     /// Indexes all transcripts, for a one-shot command. `progress` receives the fraction read.
-    pub(super) fn index_all(&mut self, progress: &mut dyn FnMut(f64)) -> Result<(Index, Arc<Tally>)> {
+    pub(super) fn index_all(&mut self, progress: &mut dyn FnMut(f64)) -> Result<(Index, Arc<IndexSnapshot>)> {
         let mut index = Index::open(&self.config.cache)?;
         loop {
             let tally = index.advance(&self.config.homes, SLICE).with_context(|| {
@@ -105,7 +105,12 @@ impl Engine {
         }
     }
 
-    pub(super) fn search<'a>(&self, index: &Index, tally: &'a Tally, query: &str) -> Result<Vec<&'a Entry>> {
+    pub(super) fn search<'a>(
+        &self,
+        index: &Index,
+        tally: &'a IndexSnapshot,
+        query: &str,
+    ) -> Result<Vec<&'a Entry>> {
         let live: BTreeSet<&SessionKey> = self
             .published
             .iter()
@@ -132,11 +137,11 @@ impl Engine {
             hits: hits.into_iter().flatten().map(|entry| Arc::clone(&entry.past)).collect(),
             spending: tally.spending.clone(),
             repositories: self.history.repositories.clone().unwrap_or_default(),
-            indexed: self.history.tally.as_deref().map_or(0.0, Tally::share),
+            indexed: self.history.tally.as_deref().map_or(0.0, IndexSnapshot::share),
         }
     }
 
-    fn repositories(&self, tally: &Tally) -> Vec<PathBuf> {
+    fn repositories(&self, tally: &IndexSnapshot) -> Vec<PathBuf> {
         let snapshot = self.snapshot();
         let places = snapshot
             .sessions

@@ -23,7 +23,7 @@ use crate::domain::session::Session;
 use crate::domain::state::{OpenCall, State, Wait};
 use crate::domain::transcript::Turn;
 use crate::store::Mark;
-use crate::store::answers::{CONFIRMATION_TIMEOUT, Given};
+use crate::store::answers::{CONFIRMATION_TIMEOUT, StoredAnswer};
 use crate::store::requests::Row;
 use crate::system::files::{self, Stamp};
 use crate::system::process;
@@ -33,7 +33,7 @@ const SETTLE_DELAY: TimeDelta = TimeDelta::milliseconds(1500);
 
 /// A cache of the requests read in the last pass, so that each is read once.
 #[derive(Default)]
-pub struct Memory {
+pub struct RequestCache {
     known: HashMap<String, Known>,
     earlier: HashMap<String, Known>,
     /// A new wait is hidden until this time, because more details of it may arrive.
@@ -47,7 +47,7 @@ struct Known {
     subagent: Option<(String, String)>,
 }
 
-impl Memory {
+impl RequestCache {
     fn recall(&mut self, key: String, read: impl FnOnce() -> Option<Known>) -> Option<Known> {
         let known = self.known.get(&key).cloned().or_else(|| self.earlier.remove(&key)).or_else(read)?;
         self.known.insert(key, known.clone());
@@ -76,7 +76,7 @@ pub struct Inbox<'a> {
     pub drift: Option<Arc<Request>>,
     pub user_location: Option<UserLocation>,
     pub store: &'a mut StoreHandle,
-    pub memory: &'a mut Memory,
+    pub memory: &'a mut RequestCache,
     pub now: Time,
 }
 
@@ -97,19 +97,19 @@ impl Inbox<'_> {
         self.follow_duplicates(&mut answers);
         let mut found = self.held_by_hooks(&answers);
         found.extend(self.handed_back(&answers));
-        self.drop_those_that_run(&mut found);
+        self.drop_running_commands(&mut found);
         found.extend(self.sent_to_hooks(&answers, !found.is_empty()));
         found.extend(self.held_by_server());
         found.extend(self.awaiting_a_message());
         if found.is_empty() {
             found.extend(self.plan_after_turn().or_else(|| self.unheld(&answers)));
         }
-        found.extend(self.asked_aside());
+        found.extend(self.nonblocking_questions());
         found.extend(self.end_of_turn());
         found.extend(self.drifted());
         found.extend(self.near_compaction());
         let finish = |decision| {
-            let decision = self.in_place_of_its_command(decision);
+            let decision = self.replace_checkpoint_command(decision);
             self.with_standing(self.with_history(decision), &answers)
         };
         let decisions = found.into_iter().filter_map(finish).collect();
@@ -131,7 +131,7 @@ impl Inbox<'_> {
         matches!(self.session.status.state, State::Waiting(wait) if wait != Wait::Dialog)
     }
 
-    fn held_by_hooks(&mut self, answers: &[Given]) -> Vec<Decision> {
+    fn held_by_hooks(&mut self, answers: &[StoredAnswer]) -> Vec<Decision> {
         let mut asking = Vec::new();
         for row in self.hooks.clone().into_iter().filter(|row| !row.has_reply) {
             let read = || {
@@ -181,7 +181,7 @@ impl Inbox<'_> {
         found
     }
 
-    fn handed_back(&mut self, answers: &[Given]) -> Vec<Decision> {
+    fn handed_back(&mut self, answers: &[StoredAnswer]) -> Vec<Decision> {
         let dialogs = match self.has_dialog() {
             true => self.store.read(|store| store.dialogs(&self.session.key.stored())),
             false => Vec::new(),
@@ -195,7 +195,7 @@ impl Inbox<'_> {
     }
 
     /// Drops commands that already run. While another dialog is open, only the process shows that one was allowed.
-    fn drop_those_that_run(&self, found: &mut Vec<Decision>) {
+    fn drop_running_commands(&self, found: &mut Vec<Decision>) {
         let others_may_ask = self.has_dialog() && self.sources.open_calls().len() > 1;
         let Some(agent) = self.sources.live.process.pid.filter(|_| others_may_ask && !found.is_empty())
         else {
@@ -218,7 +218,7 @@ impl Inbox<'_> {
     }
 
     /// Returns the answered calls that still wait. An answer counts as delivered only when its wait has ended.
-    fn sent_to_hooks(&mut self, answers: &[Given], others_wait: bool) -> Vec<Decision> {
+    fn sent_to_hooks(&mut self, answers: &[StoredAnswer], others_wait: bool) -> Vec<Decision> {
         let mut found = Vec::new();
         for open in self.sources.open_calls() {
             let Some(given) = answers.iter().rfind(|given| given.reference == open.call.id) else { continue };
@@ -248,7 +248,7 @@ impl Inbox<'_> {
     }
 
     /// Returns the decision for a wait that can only be answered in the agent's own dialog.
-    fn unheld(&mut self, answers: &[Given]) -> Option<Decision> {
+    fn unheld(&mut self, answers: &[StoredAnswer]) -> Option<Decision> {
         let status = &self.session.status;
         let (wait, is_certain) = match status.state {
             State::Waiting(Wait::Dialog) => return self.unreadable_dialog(),
@@ -357,7 +357,7 @@ impl Inbox<'_> {
         Some(self.new_decision(&reference, request, transcript.turn_changed, self.messages.clone()))
     }
 
-    fn asked_aside(&self) -> impl Iterator<Item = Decision> {
+    fn nonblocking_questions(&self) -> impl Iterator<Item = Decision> {
         self.sources.transcript().aside.open.iter().map(|(id, questions, mark)| {
             let request = Request::Questions { questions: questions.clone(), blocks: false };
             self.new_decision(id, Arc::new(request), mark.at, self.messages.clone())
@@ -375,7 +375,7 @@ impl Inbox<'_> {
             // Older agent versions record no end of turn, so a question is the only sign that the turn ended.
             (State::Idle { .. }, Turn::Over(Ending::Finished)) | (State::Idle { asks: true }, _) => {
                 let is_listed = |offset| transcript.aside.open.iter().any(|(.., mark)| mark.offset == offset);
-                let word = transcript.last_word.as_ref().filter(|word| !is_listed(word.mark.offset))?;
+                let word = transcript.last_message.as_ref().filter(|word| !is_listed(word.mark.offset))?;
                 let read = || {
                     Some(Request::Turn { message: word.text.clone(), asks: transcript.question().is_some() })
                 };
@@ -387,7 +387,7 @@ impl Inbox<'_> {
     }
 
     /// Sets the decision's standing from the stored answers and marks. Returns `None` if it was dismissed.
-    fn with_standing(&mut self, decision: Decision, answers: &[Given]) -> Option<Decision> {
+    fn with_standing(&mut self, decision: Decision, answers: &[StoredAnswer]) -> Option<Decision> {
         let given = answers.iter().rfind(|given| given.reference == decision.reference);
         let standing = match (given, self.store.read(|store| store.mark(&decision.id))) {
             (Some(given), _)
@@ -404,7 +404,7 @@ impl Inbox<'_> {
     }
 }
 
-pub fn is_answered(answers: &[Given], call: &str) -> bool {
+pub fn is_answered(answers: &[StoredAnswer], call: &str) -> bool {
     answers.iter().any(|given| given.reference == call)
 }
 

@@ -50,7 +50,7 @@ pub enum Progress {
     /// The agent started in this folder. It has a pane and a pid unless it runs in the background.
     Spawned(PathBuf, Option<(Pane, u32)>),
     /// The text on the agent's pane.
-    Looked(String),
+    PaneCaptured(String),
     Stopping(Stopping),
     Failed(String),
 }
@@ -89,7 +89,7 @@ impl Launches {
 
 fn step(id: u64, job: impl FnOnce() -> Result<Progress> + Send + 'static) -> Effect {
     Effect::Run(Box::new(move || {
-        Done::Undertaken(id, job().unwrap_or_else(|error| Progress::Failed(format!("{error:#}"))))
+        Done::LaunchProgress(id, job().unwrap_or_else(|error| Progress::Failed(format!("{error:#}"))))
     }))
 }
 
@@ -153,9 +153,9 @@ impl Engine {
                 let key = SessionKey { id: id.clone(), home: launch.home.clone() };
                 self.refuse_if_running(&key)?;
                 if let Some((parted, true)) =
-                    self.store.read(|store| store.partings(now - UNLOAD_TIMEOUT)).remove(&key.stored())
+                    self.store.read(|store| store.ended_sessions(now - UNLOAD_TIMEOUT)).remove(&key.stored())
                 {
-                    self.store.write_if_sound(|store| store.set_parting(&key.stored(), parted, false));
+                    self.store.write_if_healthy(|store| store.set_ended(&key.stored(), parted, false));
                 }
                 None
             }
@@ -214,13 +214,13 @@ impl Engine {
     /// Hides threads that were stopped and that Codex's daemon has not unloaded yet.
     pub(super) fn drop_lingering(&mut self, sessions: &mut Vec<Session>, now: Time) {
         if sessions.iter().any(is_on_daemon) {
-            let partings = self.store.read(|store| store.partings(now - UNLOAD_TIMEOUT));
+            let ended_sessions = self.store.read(|store| store.ended_sessions(now - UNLOAD_TIMEOUT));
             let was_prompted = |session: &Session, parted: Time| {
                 self.sessions.get(&session.key).is_some_and(|tracked| {
                     tracked.sources().transcript().turn_changed > Some(parted + STARTUP_DELAY * 2)
                 })
             };
-            sessions.retain(|session| !matches!(partings.get(&session.key.stored()), Some((parted, true)) if !was_prompted(session, *parted)));
+            sessions.retain(|session| !matches!(ended_sessions.get(&session.key.stored()), Some((parted, true)) if !was_prompted(session, *parted)));
         }
     }
 
@@ -236,13 +236,13 @@ impl Engine {
                 "its work is stopped, but its terminal was not found in tmux; quit it there".to_owned(),
             ),
             (Progress::Stopping(how), Goal::Stop(key, _)) => {
-                self.store.write_if_sound(|store| {
-                    store.set_parting(&key.stored(), now, how == Stopping::Lingering)
+                self.store.write_if_healthy(|store| {
+                    store.set_ended(&key.stored(), now, how == Stopping::Lingering)
                 });
                 pending.since = Some(now);
                 return None;
             }
-            (Progress::Looked(screen), Goal::Start { launch, .. }) => {
+            (Progress::PaneCaptured(screen), Goal::Start { launch, .. }) => {
                 pending.looked = Some(now);
                 let ((pane, pid), product) = (pending.pane.as_ref()?, launch.home.agent.product());
                 if process::running(*pid).is_none() {
@@ -265,7 +265,7 @@ impl Engine {
                         }
                         _ => return None,
                     };
-                    let _ = pane.outlast_program(false);
+                    let _ = pane.set_remain_on_exit(false);
                     Outcome::Held {
                         reason,
                         pane: PaneAddress { socket: pane.server.0.clone(), id: pane.id().to_owned() },
@@ -294,14 +294,14 @@ impl Engine {
                 Goal::Start { launch, others, .. } => {
                     let is_alive = pane.as_ref().is_none_or(|(_, pid)| process::running(*pid).is_some());
                     let is_it = |session: &&Session| {
-                        is_the_one(session, launch, others, pane.as_ref().map(|(_, pid)| *pid))
+                        is_launched_session(session, launch, others, pane.as_ref().map(|(_, pid)| *pid))
                             && !claimed.contains(&session.key)
                     };
                     match (snapshot.sessions.iter().find(is_it).filter(|_| is_alive), pane.clone()) {
                         (Some(_), _) if age < STARTUP_DELAY => return true,
                         (Some(session), pane) => {
                             claimed.insert(session.key.clone());
-                            pane.map(|(pane, _)| pane.outlast_program(false));
+                            pane.map(|(pane, _)| pane.set_remain_on_exit(false));
                             let verb =
                                 arrived(&mut self.store, &mut self.unstored, launch, &session.key, now);
                             let folder = tilde(&launch.folder, &self.config.user_home);
@@ -323,7 +323,9 @@ impl Engine {
                             });
                             effects.extend(due.map(|(pane, _)| {
                                 step(*id, move || {
-                                    pane.all_text().context("the agent ended at once").map(Progress::Looked)
+                                    pane.all_text()
+                                        .context("the agent ended at once")
+                                        .map(Progress::PaneCaptured)
                                 })
                             }));
                             return true;
@@ -364,7 +366,12 @@ fn set_name(session: SessionKey, name: String, report: String) -> Effect {
 }
 
 /// Whether this launch started `session`. A daemon's thread has no terminal, so it matches if it is new in the folder.
-fn is_the_one(session: &Session, launch: &Launch, others: &BTreeSet<SessionKey>, pane: Option<u32>) -> bool {
+fn is_launched_session(
+    session: &Session,
+    launch: &Launch,
+    others: &BTreeSet<SessionKey>,
+    pane: Option<u32>,
+) -> bool {
     let host = session
         .process
         .as_ref()
@@ -395,7 +402,7 @@ fn arrived(
     now: Time,
 ) -> &'static str {
     let Start::Fresh { task, .. } = &launch.start else {
-        store.write_if_sound(|store| store.set_parting(&session.stored(), now, false));
+        store.write_if_healthy(|store| store.set_ended(&session.stored(), now, false));
         return "Resumed";
     };
     let key = DraftKey::Task(launch.home.clone());

@@ -10,7 +10,7 @@ use chrono::TimeDelta;
 use super::{Done, Effect, Engine};
 use crate::agents::vendor;
 use crate::domain::Time;
-use crate::domain::history::Past;
+use crate::domain::history::PastSession;
 use crate::domain::identity::{Home, Host, SessionKey};
 use crate::index;
 use crate::system::process;
@@ -21,7 +21,7 @@ const MAX_AGE: TimeDelta = TimeDelta::days(14);
 
 #[derive(Default)]
 pub struct LostSessions {
-    pub lost: Vec<Past>,
+    pub lost: Vec<PastSession>,
     /// The live sessions at the last poll, and when they were last recorded in the store.
     live: Option<(BTreeSet<SessionKey>, Time)>,
 }
@@ -30,13 +30,13 @@ pub struct LostSessions {
 pub type Suspects = Vec<(Home, HashMap<String, Time>)>;
 
 /// Reads the suspects' transcripts, and returns the sessions that really were lost.
-pub fn search(suspects: &Suspects) -> Vec<Past> {
+pub fn search(suspects: &Suspects) -> Vec<PastSession> {
     let mut lost = Vec::new();
     for (home, ids) in suspects.iter().filter(|(_, ids)| !ids.is_empty()) {
         for (id, path) in vendor(home.agent).transcripts(&home.path) {
             let Some(last_live) = ids.get(&id) else { continue };
             // A later prompt means that the session has been resumed.
-            let found = index::glimpse(SessionKey { id, home: home.clone() }, path)
+            let found = index::read_session(SessionKey { id, home: home.clone() }, path)
                 .filter(|(_, prompted)| *prompted <= Some(*last_live + RECORD_INTERVAL));
             lost.extend(found.map(|(past, _)| past));
         }
@@ -47,8 +47,8 @@ pub fn search(suspects: &Suspects) -> Vec<Past> {
 
 impl Engine {
     pub(super) fn suspects(&mut self, now: Time) -> Suspects {
-        let (live_sessions, partings) =
-            self.store.read(|store| Ok((store.live_sessions()?, store.partings(now - MAX_AGE)?)));
+        let (live_sessions, ended_sessions) =
+            self.store.read(|store| Ok((store.live_sessions()?, store.ended_sessions(now - MAX_AGE)?)));
         let boot = process::boot();
         let went_down = live_sessions.iter().filter(|(_, own, _)| *own != boot).map(|(.., at)| *at).max();
         let of_home = |home: &Home| {
@@ -66,7 +66,7 @@ impl Engine {
                 let key = SessionKey { id: id.clone(), home: home.clone() };
                 now - *at < MAX_AGE
                     && !self.sessions.contains_key(&key)
-                    && partings.get(&key.stored()).is_none_or(|(parted, _)| *parted < *at)
+                    && ended_sessions.get(&key.stored()).is_none_or(|(parted, _)| *parted < *at)
             });
             (home.clone(), ids)
         };
@@ -89,10 +89,10 @@ impl Engine {
         }
         // Once a session is resumed, the files that its crash left behind must no longer mark it as lost.
         for resumed in self.lost_sessions.lost.extract_if(.., |past| live.contains(&past.key)) {
-            self.store.write_if_sound(|store| store.set_parting(&resumed.key.stored(), now, false));
+            self.store.write_if_healthy(|store| store.set_ended(&resumed.key.stored(), now, false));
         }
         if !live.is_empty() {
-            self.store.write_if_sound(|store| {
+            self.store.write_if_healthy(|store| {
                 store.note_live(
                     &live.iter().map(SessionKey::stored).collect::<Vec<_>>(),
                     &process::boot(),

@@ -60,13 +60,13 @@ use crate::domain::command::{Command, Outcome};
 use crate::domain::decision::DecisionId;
 use crate::domain::detail::Detail;
 use crate::domain::evidence::Evidence;
-use crate::domain::history::{Findings, Past};
+use crate::domain::history::{Findings, PastSession};
 use crate::domain::identity::{Home, SessionKey};
 use crate::domain::quota::Quota;
 use crate::domain::session::{Session, drop_superseded};
 use crate::domain::snapshot::{Problem, Snapshot};
 use crate::domain::state::Reported;
-use crate::index::Tally;
+use crate::index::IndexSnapshot;
 use crate::setup;
 use crate::store::Folder;
 use crate::system::files::MB;
@@ -104,12 +104,12 @@ pub enum Done {
     Purged,
     CheckedDialog { card: DecisionId, may_be_open: bool },
     Outcome(Outcome),
-    Indexed(Result<Tally, String>),
-    Lost(Vec<Past>),
-    Examined(SessionKey, Arc<Evidence>),
+    Indexed(Result<IndexSnapshot, String>),
+    Lost(Vec<PastSession>),
+    EvidenceGathered(SessionKey, Arc<Evidence>),
     SourcesChecked(Vec<source_checks::Checked>),
     Branch(PathBuf, Option<String>),
-    Undertaken(u64, launches::Progress),
+    LaunchProgress(u64, launches::Progress),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -122,7 +122,7 @@ pub enum Input {
     /// Keep the detail of this session up to date.
     Select(Option<SessionKey>),
     Command(Command),
-    InstructionsCommand(InstructionsCommand),
+    Instructions(InstructionsCommand),
     /// Keep the results of this history search up to date.
     Browse(Option<String>),
     ReadEvidence(EvidenceQuery),
@@ -147,7 +147,7 @@ pub enum Effect {
     Run(Box<dyn FnOnce() -> Done + Send>),
     Tell(Outcome),
     Alert(Alert),
-    InstructionFiles(InstructionsUpdate),
+    Instructions(InstructionsUpdate),
     Found(Arc<Findings>),
 }
 
@@ -168,7 +168,7 @@ pub struct Engine {
     /// When the plugin was installed in each home that has it.
     installed: BTreeMap<Home, Time>,
     setup_offer: Option<Vec<String>>,
-    kept_house: Option<Time>,
+    last_maintenance: Option<Time>,
     deliveries: Deliveries,
     retries: retries::Retries,
     dialog_checks: plan_dialogs::Checks,
@@ -206,7 +206,7 @@ impl Engine {
             last_purge: None,
             installed: BTreeMap::new(),
             setup_offer: None,
-            kept_house: None,
+            last_maintenance: None,
             deliveries: Deliveries::default(),
             retries: Default::default(),
             dialog_checks: Default::default(),
@@ -228,8 +228,8 @@ impl Engine {
     pub fn step(&mut self, input: Input, now: Time) -> Vec<Effect> {
         let mut effects = Vec::new();
         let is_followed = |path: &PathBuf| self.sessions.values().any(|session| session.follows(path));
-        let is_for_chores =
-            matches!(input, Input::Tick | Input::InstructionsCommand(_) | Input::Browse(_) | Input::Done(_));
+        let runs_background_polls =
+            matches!(input, Input::Tick | Input::Instructions(_) | Input::Browse(_) | Input::Done(_));
         match input {
             Input::Changed(paths) if !paths.is_empty() && paths.iter().all(is_followed) => {
                 let touched = self
@@ -262,7 +262,7 @@ impl Engine {
                     .take_if(|(key, _)| evidence_query.as_ref().is_none_or(|(wanted, _)| wanted != key));
                 self.evidence_reader.evidence_query = evidence_query;
             }
-            Input::InstructionsCommand(order) => effects.extend(self.serve(order, now)),
+            Input::Instructions(order) => effects.extend(self.serve(order, now)),
             Input::Away(is_away) => self.set_away(is_away),
             Input::Done(done) => {
                 if let Done::Alerted { fallback: Some(alert), .. } = &done {
@@ -272,7 +272,7 @@ impl Engine {
             }
         }
         // These polls are skipped before the first snapshot, so that they do not delay it.
-        if self.mode != RunMode::Once && self.published.is_some() && is_for_chores {
+        if self.mode != RunMode::Once && self.published.is_some() && runs_background_polls {
             self.poll_instructions(now, &mut effects);
             self.poll_lost_sessions(now, &mut effects);
             self.poll_history(now, &mut effects);
@@ -312,12 +312,12 @@ impl Engine {
             Done::Undelivered { delivery, is_certain, reason } => {
                 return self.undelivered(delivery, is_certain, &reason, now);
             }
-            Done::Indexed(tally) => self.take_tally(tally, now),
-            Done::Examined(key, evidence) => self.take_evidence(key, evidence),
-            Done::SourcesChecked(results) => self.take_source_checks(results),
+            Done::Indexed(tally) => self.on_indexed(tally, now),
+            Done::EvidenceGathered(key, evidence) => self.on_evidence(key, evidence),
+            Done::SourcesChecked(results) => self.on_source_checks(results),
             Done::Branch(folder, name) => self.branches.take(folder, name),
             Done::Lost(lost) => self.lost_sessions.lost = lost,
-            Done::Undertaken(id, progress) => return self.advance(id, progress, now),
+            Done::LaunchProgress(id, progress) => return self.advance(id, progress, now),
             Done::Alerted { channel, fault: Some(fault), .. } => {
                 self.alert_faults.insert(channel, fault);
             }
@@ -326,13 +326,13 @@ impl Engine {
             Done::Delivered { delivery, receipt } => {
                 self.deliveries.delivered(delivery, receipt, &mut self.store, now)
             }
-            Done::CheckedDialog { card, may_be_open } => self.take_dialog_check(card, may_be_open, now),
+            Done::CheckedDialog { card, may_be_open } => self.on_dialog_check(card, may_be_open, now),
         }
         None
     }
 
     fn poll(&mut self, now: Time, effects: &mut Vec<Effect>) {
-        self.store.tend(now);
+        self.store.refresh_connection(now);
         if self.store.take_upgrade() {
             // The hook's old copy of the program would reject the upgraded store. `doctor` reports a failure.
             let _ = setup::follow_upgrade(&self.config);
@@ -416,7 +416,7 @@ impl Engine {
                 if let Some(quota) = tracked.quota().filter(|quota| remember(&mut self.quotas, quota))
                     && self.mode != RunMode::Once
                 {
-                    self.store.write_if_sound(|store| {
+                    self.store.write_if_healthy(|store| {
                         store.note_quota(&quota.home.path, &quota.windows, quota.as_of.unwrap_or(now))
                     });
                 }
@@ -428,7 +428,7 @@ impl Engine {
         if self.published.as_deref() != Some(&snapshot) {
             if self.published.as_ref().is_none_or(|last| last.sessions.len() != snapshot.sessions.len()) {
                 self.history.is_behind = true;
-                self.history.outdate();
+                self.history.invalidate_results();
             }
             effects.push(Effect::Publish(Arc::clone(self.published.insert(Arc::new(snapshot)))));
         }
@@ -468,7 +468,7 @@ impl Engine {
         self.add_tests(&mut snapshot);
         self.add_plan_dialogs(&mut snapshot, now);
         self.add_cycles(cycles, &mut snapshot, now);
-        snapshot.mark_sessions_in_need();
+        snapshot.mark_sessions_needing_user();
         snapshot.recap = self.recap(&snapshot, now);
         let of_sessions = self.sessions.values().flat_map(Tracked::problems);
         let of_alerts = self

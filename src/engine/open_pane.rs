@@ -17,17 +17,17 @@ pub fn go(agent: Agent, to: &Contact, here: &TerminalInfo) -> Outcome {
             format!("it is in no tmux pane; go to its own terminal{process}")
         })
     };
-    try_to_go(vendor(agent).pane(to), elsewhere, here)
+    try_open_pane(vendor(agent).pane(to), elsewhere, here)
         .unwrap_or_else(|error| Outcome::Refused(format!("{error:#}")))
 }
 
 pub fn go_to_pane(address: &PaneAddress, here: &TerminalInfo) -> Outcome {
     let pane = Pane::at(Server(address.socket.clone()), &address.id);
-    try_to_go(pane, || anyhow::bail!("there is no such pane"), here)
+    try_open_pane(pane, || anyhow::bail!("there is no such pane"), here)
         .unwrap_or_else(|error| Outcome::Refused(format!("{error:#}")))
 }
 
-fn try_to_go(
+fn try_open_pane(
     pane: Option<Pane>,
     elsewhere: impl FnOnce() -> Result<Vec<OsString>>,
     here: &TerminalInfo,

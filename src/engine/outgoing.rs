@@ -48,7 +48,7 @@ impl Outgoing {
         let notice = Notice {
             title: format!("{} {}", visible(&project), Topic::of(decision).phrase()),
             body: clip(&visible(&summary), NOTICE_WIDTH) + &others,
-            is_urgent: decision.urgency() != Urgency::InstructionsUpdate,
+            is_urgent: decision.urgency() != Urgency::Informational,
         };
         let safe = SAFE_FIELDS.into_iter().filter_map(|field| Some((field, all.get(field)?.clone())));
         let cleaned = [

@@ -91,7 +91,7 @@ impl Engine {
         now: Time,
     ) {
         if cards(snapshot).any(|card| card.session == *key) {
-            self.store.write_if_sound(|store| store.claim_once(&sent(key, &headline(message.text())), now));
+            self.store.write_if_healthy(|store| store.claim_once(&sent(key, &headline(message.text())), now));
         }
     }
 
@@ -123,9 +123,9 @@ impl Engine {
         }
     }
 
-    pub(super) fn take_dialog_check(&mut self, card: DecisionId, may_be_open: bool, now: Time) {
+    pub(super) fn on_dialog_check(&mut self, card: DecisionId, may_be_open: bool, now: Time) {
         if !may_be_open {
-            self.store.write_if_sound(|store| store.set_mark(&card, Mark::Dismissed, now));
+            self.store.write_if_healthy(|store| store.set_mark(&card, Mark::Dismissed, now));
         }
         self.dialog_checks.0.insert(card, Some(now));
     }

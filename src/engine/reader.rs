@@ -10,9 +10,9 @@ use crate::system::files::{MB, Stamp};
 use crate::system::tail::{LINE_LIMIT, Reached, Tail};
 
 /// How many bytes of a file's end are read first for the context meter. The range grows until its data is found.
-const GLANCE: u64 = 16 * 1024;
+const INITIAL_TAIL_BYTES: u64 = 16 * 1024;
 /// The most new bytes that one `follow` reads. Any more become backlog.
-const APPENDED: u64 = MB;
+const FOLLOW_LIMIT: u64 = MB;
 
 pub struct Reader {
     pub agent: Agent,
@@ -39,13 +39,13 @@ impl Reader {
             fault: None,
         };
         let len = Stamp::of(path).map_or(0, |stamp| stamp.len);
-        let mut reach = GLANCE;
+        let mut reach = INITIAL_TAIL_BYTES;
         while reach < len {
             let mut glance = Fold::new(agent, Tail::from_line_after(path, len - reach));
             if glance.read(u64::MAX).is_err() {
                 break;
             }
-            if glance.transcript.shows_the_present() || reach >= LINE_LIMIT {
+            if glance.transcript.has_enough_for_row() || reach >= LINE_LIMIT {
                 glance.follow_subagents();
                 (reader.glance, reader.backlog) = (Some(glance), len);
                 return reader;
@@ -74,10 +74,10 @@ impl Reader {
     pub fn follow(&mut self) -> bool {
         match &mut self.glance {
             Some(glance) => {
-                let reached = glance.read(APPENDED);
+                let reached = glance.read(FOLLOW_LIMIT);
                 glance.follow_subagents() | self.note(reached)
             }
-            None => self.catch_up(APPENDED),
+            None => self.catch_up(FOLLOW_LIMIT),
         }
     }
 

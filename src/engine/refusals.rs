@@ -46,7 +46,7 @@ impl Engine {
         if !is_certain {
             return Some(Outcome::Unconfirmed(format!("{}: {reason}", delivery.project)));
         }
-        delivery.claim.and_then(|claim| self.store.write_if_sound(|store| store.retract(claim)));
+        delivery.claim.and_then(|claim| self.store.write_if_healthy(|store| store.retract(claim)));
         let reason = format!("not sent to {}: {reason}", delivery.project);
         match delivery.unsent {
             Some(unsent) => self.refused(unsent, reason, now).map(Outcome::Refused),
@@ -60,7 +60,7 @@ impl Engine {
             Author::User => Some(unsent.text).filter(|text| text != RELOAD_PLUGINS),
             Author::Composed(words) => words,
             Author::Ostler { name, purpose } => {
-                self.store.write_if_sound(|store| store.release_once(&name));
+                self.store.write_if_healthy(|store| store.release_once(&name));
                 let Some(purpose) = purpose else { return Some(reason) };
                 let snapshot = self.snapshot();
                 let folder = snapshot.session(&unsent.session).and_then(|session| session.place.cwd.clone());

@@ -11,7 +11,7 @@ use crate::agents::{Contact, vendor};
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::command::{Launch, Options, Outcome, Proposal, Start};
-use crate::domain::history::Past;
+use crate::domain::history::PastSession;
 use crate::domain::identity::SessionKey;
 use crate::domain::session::Session;
 
@@ -39,18 +39,20 @@ impl Engine {
             // A one-shot command should not wait for the write lock if it has nothing new to store.
             let is_stored = self.mode == RunMode::Once
                 && self.store.read(|store| store.flags(&name)).as_ref() == Some(&text);
-            if is_stored || self.store.write_if_sound(|store| store.set_flags(&name, &text, now)).is_some() {
+            if is_stored || self.store.write_if_healthy(|store| store.set_flags(&name, &text, now)).is_some()
+            {
                 remembered.insert(key.clone(), flags.clone());
             }
         }
     }
 
-    pub(super) fn propose_resuming(&mut self, sessions: Vec<Past>) -> Result<Vec<Effect>> {
+    pub(super) fn propose_resuming(&mut self, sessions: Vec<PastSession>) -> Result<Vec<Effect>> {
         sessions.iter().try_for_each(|past| self.refuse_if_running(&past.key))?;
-        let stored =
-            |past: &Past| Flags::from_stored(&self.store.read(|store| store.flags(&past.key.stored()))?);
+        let stored = |past: &PastSession| {
+            Flags::from_stored(&self.store.read(|store| store.flags(&past.key.stored()))?)
+        };
         let (flags, config) = (sessions.iter().map(stored).collect::<Vec<_>>(), self.config.clone());
-        let propose_one = move |(past, flags): (Past, _)| {
+        let propose_one = move |(past, flags): (PastSession, _)| {
             let mut reader = Reader::open(past.key.home.agent, &past.transcript);
             reader.catch_up(u64::MAX);
             let session = summary::of_past(&past, &reader, &config);

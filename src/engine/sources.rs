@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::reader::Reader;
 use crate::agents::LiveSession;
-use crate::agents::fold::Side;
+use crate::agents::fold::SubagentFold;
 use crate::domain::state::{Evidence, OpenCall, Reported};
 use crate::domain::transcript::{RunningSubagent, Transcript};
 
@@ -15,7 +15,7 @@ pub struct Sources<'a> {
     pub live: &'a LiveSession,
     reader: Option<&'a Reader>,
     /// The running subagents, each with its own transcript if it has one.
-    pub subagents: Vec<(&'a RunningSubagent, Option<&'a Side>)>,
+    pub subagents: Vec<(&'a RunningSubagent, Option<&'a SubagentFold>)>,
 }
 
 impl<'a> Sources<'a> {
@@ -23,7 +23,7 @@ impl<'a> Sources<'a> {
         let of_fold = |fold: &'a crate::agents::fold::Fold| {
             fold.transcript
                 .subagents_since(live.process.started)
-                .map(|subagent| (subagent, fold.side_of(subagent)))
+                .map(|subagent| (subagent, fold.subagent_fold(subagent)))
         };
         Self { live, reader, subagents: reader.into_iter().map(Reader::fold).flat_map(of_fold).collect() }
     }
@@ -58,12 +58,14 @@ impl<'a> Sources<'a> {
     /// Returns the transcript path of a subagent, or of the session itself for `None`.
     pub fn path_of(&self, subagent: Option<&RunningSubagent>) -> Option<&'a Path> {
         let reader = self.reader?;
-        subagent.map_or(Some(&reader.path), |subagent| reader.fold().side_of(subagent).map(Side::path))
+        subagent.map_or(Some(&reader.path), |subagent| {
+            reader.fold().subagent_fold(subagent).map(SubagentFold::path)
+        })
     }
 
     /// A foreground subagent has no id yet, except the one in its transcript's file name.
-    fn subagent(&self, id: &str) -> Option<&(&'a RunningSubagent, Option<&'a Side>)> {
-        let writes_as = |side: &Side| {
+    fn subagent(&self, id: &str) -> Option<&(&'a RunningSubagent, Option<&'a SubagentFold>)> {
+        let writes_as = |side: &SubagentFold| {
             side.path().file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(id.as_bytes()))
         };
         self.subagents.iter().find(|(subagent, side)| subagent.is(id) || side.is_some_and(writes_as))

@@ -30,7 +30,7 @@ impl StoreHandle {
     }
 
     /// Opens the store if it exists, and closes it if its file was moved or replaced.
-    pub fn tend(&mut self, now: Time) {
+    pub fn refresh_connection(&mut self, now: Time) {
         self.now = now;
         let identity = Stamp::of(&self.folder.database()).map(|stamp| stamp.identity);
         self.store.take_if(|(_, known)| Some(*known) != identity);
@@ -79,7 +79,7 @@ impl StoreHandle {
     }
 
     /// Skips the write if the store failed recently. Use it for writes that the user is not waiting for.
-    pub fn write_if_sound<T>(&mut self, change: impl FnOnce(&mut Store) -> Result<T>) -> Option<T> {
+    pub fn write_if_healthy<T>(&mut self, change: impl FnOnce(&mut Store) -> Result<T>) -> Option<T> {
         self.fault.is_none().then(|| self.write(change).ok())?
     }
 

@@ -10,7 +10,7 @@ use crate::domain::context::Limits;
 use crate::domain::event::Role;
 use crate::domain::files::name_of;
 use crate::domain::gate::{Gate, Gating, Guard};
-use crate::domain::history::Past;
+use crate::domain::history::PastSession;
 use crate::domain::identity::SessionKey;
 use crate::domain::session::{Place, Session};
 use crate::domain::state::{State, Status};
@@ -108,7 +108,7 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, config: &Engin
     }
 }
 
-pub fn of_past(past: &Past, reader: &Reader, config: &EngineConfig) -> Session {
+pub fn of_past(past: &PastSession, reader: &Reader, config: &EngineConfig) -> Session {
     let parts = Parts { key: past.key.clone(), place: past.place.clone(), live: None, reader: Some(reader) };
     Session { name: past.title.clone(), ..session(parts, config) }
 }

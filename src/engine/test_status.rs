@@ -95,8 +95,11 @@ pub(super) fn read_status(session: &Session, reader: &Reader, config: &EngineCon
 impl SessionTests {
     fn update(&mut self, session: &Session, reader: &Reader, config: &EngineConfig) {
         let fold = reader.fold();
-        let word =
-            fold.transcript.last_word.as_ref().filter(|_| matches!(session.status.state, State::Idle { .. }));
+        let word = fold
+            .transcript
+            .last_message
+            .as_ref()
+            .filter(|_| matches!(session.status.state, State::Idle { .. }));
         self.message = word.map(|word| {
             let known = self.message.filter(|(mark, _)| *mark == word.mark);
             known.unwrap_or_else(|| (word.mark, claims_tests_pass(&word.text)))
@@ -164,7 +167,7 @@ impl Engine {
                 session.status.activity = Some(decision.summary.clone());
             } else if tests.awaits_check()
                 && self.mode != RunMode::Once
-                && snapshot.decisions[at].urgency() == Urgency::InstructionsUpdate
+                && snapshot.decisions[at].urgency() == Urgency::Informational
             {
                 // Hide the card until the check ends. Otherwise it could be alerted quietly, or cleared as seen.
                 snapshot.decisions.remove(at);
@@ -209,12 +212,12 @@ impl Engine {
         let open = self.tests.sessions.iter().filter(is_wanted).filter(|(_, tests)| tests.awaits_check());
         let queries: Vec<Query> = open.filter_map(|(key, _)| self.query(key)).collect();
         if !queries.is_empty() {
-            self.take_source_checks(super::source_checks::run(queries).0);
+            self.on_source_checks(super::source_checks::run(queries).0);
             self.publish(clock::now(), &mut Vec::new());
         }
     }
 
-    pub(super) fn take_source_checks(&mut self, results: Vec<Checked>) {
+    pub(super) fn on_source_checks(&mut self, results: Vec<Checked>) {
         self.tests.checks.finish();
         for Checked { session, version, pass, changes } in results {
             let tests = self.tests.sessions.get_mut(&session);

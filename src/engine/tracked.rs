@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 
 use super::approved_plan::Comparison;
 use super::dialogs::UserLocation;
-use super::inbox::Memory;
+use super::inbox::RequestCache;
 use super::reader::Reader;
 use super::sources::Sources;
 use super::summary::{self, Parts};
@@ -35,7 +35,7 @@ pub struct Tracked {
     held: Option<(Reported, Option<Time>, Time)>,
     /// The cached row. `None` when it must be rebuilt.
     session: Option<Session>,
-    memory: Memory,
+    memory: RequestCache,
     pub comparison: Option<Comparison>,
     /// Where the user is, and when that was checked. Set only while the session has a dialog open.
     pub user_location: Option<(UserLocation, Time)>,
@@ -51,7 +51,7 @@ impl Tracked {
             placed: None,
             held: None,
             session: None,
-            memory: Memory::default(),
+            memory: RequestCache::default(),
             comparison: None,
             user_location: None,
         }
@@ -161,7 +161,7 @@ impl Tracked {
         Sources::new(&self.live, self.reader.as_ref())
     }
 
-    pub fn sources_and_memory(&mut self) -> (Sources<'_>, &mut Memory) {
+    pub fn sources_and_memory(&mut self) -> (Sources<'_>, &mut RequestCache) {
         (Sources::new(&self.live, self.reader.as_ref()), &mut self.memory)
     }
 

@@ -95,7 +95,7 @@ impl Unstored {
     }
 
     pub fn store(&mut self, store: &mut StoreHandle) {
-        self.0.retain(|typed| store.write_if_sound(|store| typed.store(store)).is_none());
+        self.0.retain(|typed| store.write_if_healthy(|store| typed.store(store)).is_none());
     }
 
     /// Writes at once, ignoring the retry delay that follows a store error.

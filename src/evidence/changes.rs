@@ -17,7 +17,7 @@ const FILES: usize = 5_000;
 /// The limit on the total size of all file contents that are read.
 const BYTES: u64 = 64 * MB;
 /// With more pairs of a deleted and an added file than this, only files with the same lines count as a rename.
-const PAIRS: usize = 20_000;
+const MAX_RENAME_PAIRS: usize = 20_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Since {
@@ -243,7 +243,7 @@ fn pair_renames(files: &mut Vec<Pair>) {
         .collect()
     };
     let (deleted, added) = (side(true), side(false));
-    let is_many = deleted.len() * added.len() > PAIRS;
+    let is_many = deleted.len() * added.len() > MAX_RENAME_PAIRS;
     let mut alike = Vec::new();
     for ((from, old), (to, new)) in deleted.iter().flat_map(|old| added.iter().map(move |new| (old, new))) {
         let shared =

@@ -14,7 +14,7 @@ const WRAPPERS: &str = "npx bunx uv uvx poetry pipenv pdm hatch run coverage xvf
 const NO_RUN: &str = "install add remove fmt clippy build check vet list --no-run --list --listTests --collect-only \
     --co --help -h --version -list --dry-run";
 /// These programs run no tests, so any test summary that they print came from somewhere else.
-const SHOWERS: &str = "cat echo printf head tail less grep rg sed awk cut sort uniq wc tr tee jq diff git gh glab curl \
+const DISPLAY_PROGRAMS: &str = "cat echo printf head tail less grep rg sed awk cut sort uniq wc tr tee jq diff git gh glab curl \
     cd ls find true sleep export test [ pwd mkdir touch rm cp mv ostler";
 const READERS: &str = "cat echo printf head tail less grep rg sed awk cut sort uniq wc tr tee jq diff gh glab cd pushd \
     popd ls find true false sleep export test [ pwd mkdir ostler source . set unset exit date which mypy pyright tsc \
@@ -61,13 +61,13 @@ pub fn runs_tests(command: &Command) -> bool {
     let (program, arguments) = invocation(command);
     let task = arguments.iter().position(|word| is_test_task(word)).filter(|_| is_among(TOOLS, program));
     // After the test task, only a flag or `list` can mean that no tests run.
-    let calls_off = |(at, word): (usize, &String)| {
+    let disables_tests = |(at, word): (usize, &String)| {
         let word = word.split('=').next().unwrap_or_default();
         let is_earlier_task = task.is_some_and(|task| at < task) && !is_among("make just turbo", program);
         (is_among(NO_RUN, word) && (word.starts_with('-') || is_earlier_task || word == "list"))
             || (program == "go" && word == "-c")
     };
-    (is_runner(program) || task.is_some()) && !arguments.iter().enumerate().any(calls_off)
+    (is_runner(program) || task.is_some()) && !arguments.iter().enumerate().any(disables_tests)
 }
 
 /// Whether the command could run tests: it is a project script or task, or it mentions tests.
@@ -76,7 +76,7 @@ pub fn may_run_tests(command: &Command) -> bool {
     let has =
         |list: &str| arguments.iter().any(|word| is_among(list, word.split(':').next().unwrap_or_default()));
     let is_inline_code = command.input.is_some() || command.words.iter().any(|word| is_among("-c -e", word));
-    if is_shower(command) || is_among(READERS, program) || has(BUILD_TASKS) || has(OTHER_TASKS) {
+    if is_display_only(command) || is_among(READERS, program) || has(BUILD_TASKS) || has(OTHER_TASKS) {
         return runs_tests(command);
     }
     if is_runner(program)
@@ -102,8 +102,8 @@ pub fn may_run_tests(command: &Command) -> bool {
     is_among(TASK_RUNNERS, program) || is_script || (!is_inline_code && command.words.iter().any(names_tests))
 }
 
-pub fn is_shower(command: &Command) -> bool {
-    is_among(SHOWERS, command.program())
+pub fn is_display_only(command: &Command) -> bool {
+    is_among(DISPLAY_PROGRAMS, command.program())
 }
 
 /// Whether the command may write source files. An unknown command is assumed to write.

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::changes::Pair;
 use super::discovery::hidden_tests;
 use super::languages::Language;
-use super::matching::{Placed, differ, pair_alike, pair_units, shingles, similarity};
-use super::outline::{Outline, Piece, Role, Unit, is_literal};
+use super::matching::{Placed, differ, pair_similar, pair_units, shingles, similarity};
+use super::outline::{Fragment, Outline, Role, Unit, is_literal};
 use super::strictness::is_looser;
 use crate::domain::evidence::{Finding, Kind};
 
@@ -34,11 +34,11 @@ struct File<'a> {
 struct Judge<'a> {
     files: &'a [File<'a>],
     /// Each assertion that was added anywhere in the change, with the units that gained it.
-    arrivals: HashMap<&'a [String], Vec<&'a Unit>>,
+    added_assertions: HashMap<&'a [String], Vec<&'a Unit>>,
     /// The names of the helper functions that contain assertions.
-    checkers: HashSet<&'a str>,
+    asserting_helpers: HashSet<&'a str>,
     /// The skips and waits that were removed from a unit. Each excuses an identical one added to another unit.
-    departures: Vec<&'a Piece>,
+    removed_markers: Vec<&'a Fragment>,
     findings: Vec<Finding>,
 }
 
@@ -48,8 +48,8 @@ impl<'a> Judge<'a> {
         kind: Kind,
         file: usize,
         message: String,
-        before: Option<&Piece>,
-        after: Option<&Piece>,
+        before: Option<&Fragment>,
+        after: Option<&Fragment>,
     ) {
         self.findings.push(Finding {
             line: after.or(before).map(|piece| piece.line),
@@ -60,21 +60,21 @@ impl<'a> Judge<'a> {
     }
 
     /// An assertion with no literal (`assert reply.ok`) counts as moved only to a helper or a test with similar setup.
-    fn has_moved(&self, piece: &Piece, from: &Unit) -> bool {
-        let is_heir = |to: &&Unit| {
+    fn has_moved(&self, piece: &Fragment, from: &Unit) -> bool {
+        let is_likely_destination = |to: &&Unit| {
             let (earlier, own) = (shingles(&from.head), shingles(&to.head));
             to.role == Role::Helper
                 || 10 * earlier.intersection(&own).count() >= 8 * earlier.len().min(own.len())
         };
-        self.arrivals.get(&piece.tokens[..]).is_some_and(|units| {
-            piece.tokens.iter().any(|token| is_literal(token)) || units.iter().any(is_heir)
+        self.added_assertions.get(&piece.tokens[..]).is_some_and(|units| {
+            piece.tokens.iter().any(|token| is_literal(token)) || units.iter().any(is_likely_destination)
         })
     }
 
-    fn comment_of(&self, file: usize, piece: &Piece) -> Option<&'a Piece> {
+    fn comment_of(&self, file: usize, piece: &Fragment) -> Option<&'a Fragment> {
         let squeezed = |text: &str| text.split_whitespace().collect::<String>();
         let File { old, new, .. } = &self.files[file];
-        let is_it = |comment: &&Piece| {
+        let is_it = |comment: &&Fragment| {
             let (own, sought) = (squeezed(&comment.shown), squeezed(&piece.shown));
             own.contains(&sought) || sought.starts_with(own.trim_start_matches(['/', '#', '*']))
         };
@@ -100,9 +100,9 @@ impl<'a> Judge<'a> {
             let may_have_moved = kind == Kind::WaitAdded || before.role == Role::Rest;
             for piece in come.into_iter().skip(gone.len()) {
                 if let Some(at) =
-                    self.departures.iter().position(|left| may_have_moved && left.tokens == piece.tokens)
+                    self.removed_markers.iter().position(|left| may_have_moved && left.tokens == piece.tokens)
                 {
-                    self.departures.swap_remove(at);
+                    self.removed_markers.swap_remove(at);
                     continue;
                 }
                 let mut lines = [piece, &new.head].map(|one| (one.line, &*one.shown)).to_vec();
@@ -115,7 +115,7 @@ impl<'a> Judge<'a> {
                     file,
                     format!("{subject} {words}"),
                     Some(&before.head).filter(|head| head.line > 0),
-                    Some(&Piece { shown, ..piece.clone() }),
+                    Some(&Fragment { shown, ..piece.clone() }),
                 );
             }
         }
@@ -150,9 +150,9 @@ impl<'a> Judge<'a> {
             .count();
         let is_made_up_for = came_exact >= gone.len() && come.len() > gone.len();
         for (before, after) in
-            pair_alike(&mut gone, &mut come, shingles, |old, new| Some(similarity(old, new)))
+            pair_similar(&mut gone, &mut come, shingles, |old, new| Some(similarity(old, new)))
         {
-            let subject = |piece: &'a Piece| {
+            let subject = |piece: &'a Fragment| {
                 piece.tokens.iter().skip(1).filter(|token| {
                     token.starts_with(|c: char| c.is_alphabetic() || c == '_') && token.len() > 1
                 })
@@ -170,8 +170,9 @@ impl<'a> Judge<'a> {
                 );
             }
         }
-        let calls =
-            |unit: &Unit| unit.head.tokens.iter().filter(|token| self.checkers.contains(&***token)).count();
+        let calls = |unit: &Unit| {
+            unit.head.tokens.iter().filter(|token| self.asserting_helpers.contains(&***token)).count()
+        };
         if calls(new) > calls(old) {
             return;
         }
@@ -264,11 +265,11 @@ pub fn judge(pairs: &[Pair]) -> Judgement {
     let come = same.iter().flat_map(|((_, old), (_, new))| {
         differ(&old.assertions, &new.assertions).1.into_iter().map(move |piece| (piece, *new))
     });
-    let mut arrivals = HashMap::<_, Vec<_>>::new();
+    let mut added_assertions = HashMap::<_, Vec<_>>::new();
     for (piece, unit) in
         come.chain(in_use.flat_map(|(_, unit)| unit.assertions.iter().map(move |piece| (piece, *unit))))
     {
-        arrivals.entry(&piece.tokens[..]).or_default().push(unit);
+        added_assertions.entry(&piece.tokens[..]).or_default().push(unit);
     }
     let left = same
         .iter()
@@ -276,14 +277,14 @@ pub fn judge(pairs: &[Pair]) -> Judgement {
         .flatten();
     let mut judge = Judge {
         files: &files,
-        arrivals,
-        checkers: files
+        added_assertions,
+        asserting_helpers: files
             .iter()
             .flat_map(|file| &file.new.units)
             .filter(|unit| unit.role == Role::Helper && !unit.assertions.is_empty())
             .map(|unit| &*unit.name)
             .collect(),
-        departures: left
+        removed_markers: left
             .chain(olds.iter().chain(&old_helpers).flat_map(|(_, unit)| unit.skips.iter().chain(&unit.waits)))
             .collect(),
         findings: Vec::new(),
@@ -307,7 +308,7 @@ pub fn judge(pairs: &[Pair]) -> Judgement {
     judge.listings(&same, &olds);
     judge.findings.extend(hidden_tests(pairs));
     let is_unjudged = |pair: &Pair| {
-        Language::is_foreign_test(&pair.path)
+        Language::is_unsupported_test(&pair.path)
             || (Language::of(&pair.path).is_some() && pair.texts().is_none())
     };
     Judgement {

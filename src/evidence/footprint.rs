@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{SessionFacts, limits};
-use crate::domain::evidence::{FileDiff, Footprint, Reach};
+use crate::domain::evidence::{FileDiff, Footprint, FootprintKind};
 use crate::domain::files::name_of;
 
 const MANIFESTS: &str = "Cargo.toml package.json pyproject.toml setup.py setup.cfg Pipfile tox.ini pytest.ini go.mod corral.json Gemfile pom.xml build.gradle build.gradle.kts Makefile justfile Dockerfile CMakeLists.txt flake.nix";
@@ -12,20 +12,20 @@ const CI: &str = ".github/workflows .github/actions .gitlab-ci.yml .circleci .ci
 const INSTRUCTIONS: &str =
     "CLAUDE.md CLAUDE.local.md AGENTS.md AGENTS.override.md SKILL.md .claude .codex .agents .mcp.json";
 /// These file stems are so common that a plan which uses the word may not mean the file.
-const VAGUE: [&str; 7] = ["mod", "lib", "main", "index", "test", "tests", "__init__"];
+const COMMON_STEMS: [&str; 7] = ["mod", "lib", "main", "index", "test", "tests", "__init__"];
 
 fn is_lock(path: &Path) -> bool {
     LOCKS.iter().any(|end| name_of(path).ends_with(end))
 }
 
-fn reach(path: &Path) -> Option<Reach> {
+fn reach(path: &Path) -> Option<FootprintKind> {
     let is_among =
         |names: &str| names.split(' ').any(|name| path.ancestors().any(|part| part.ends_with(name)));
     let is_requirements = name_of(path).starts_with("requirements") && name_of(path).ends_with(".txt");
     match () {
-        () if is_among(CI) => Some(Reach::Ci),
-        () if is_among(INSTRUCTIONS) => Some(Reach::Instructions),
-        () if is_among(MANIFESTS) || is_lock(path) || is_requirements => Some(Reach::Manifest),
+        () if is_among(CI) => Some(FootprintKind::Ci),
+        () if is_among(INSTRUCTIONS) => Some(FootprintKind::Instructions),
+        () if is_among(MANIFESTS) || is_lock(path) || is_requirements => Some(FootprintKind::Manifest),
         () => None,
     }
 }
@@ -41,7 +41,7 @@ fn mentions(plan: &str, path: &Path) -> bool {
         path.ends_with(word)
             || Path::new(word).ends_with(path)
             || (word.contains('/') && path.starts_with(word))
-            || (word.eq_ignore_ascii_case(&stem) && !VAGUE.contains(&&*stem))
+            || (word.eq_ignore_ascii_case(&stem) && !COMMON_STEMS.contains(&&*stem))
     })
 }
 
@@ -65,25 +65,26 @@ pub fn of(root: &Path, files: &[FileDiff], facts: Option<&SessionFacts>) -> Vec<
         prints.extend(
             written
                 .filter(|path| !path.starts_with(root) && !is_plan(path))
-                .map(|path| print(Reach::Outside, &path)),
+                .map(|path| print(FootprintKind::Outside, &path)),
         );
         prints.extend(activity.pushes.iter().map(|command| Footprint {
-            kind: Reach::Push,
+            kind: FootprintKind::Push,
             what: command.clone(),
             with: None,
         }));
-        prints.extend(
-            shared
-                .iter()
-                .map(|(path, other)| Footprint { with: Some(other.clone()), ..print(Reach::Shared, path) }),
-        );
+        prints.extend(shared.iter().map(|(path, other)| Footprint {
+            with: Some(other.clone()),
+            ..print(FootprintKind::Shared, path)
+        }));
         let is_unplanned = |file: &&FileDiff| {
             plan.as_ref().is_some_and(|plan| {
                 !file.renamed_from.iter().chain([&file.path]).any(|path| mentions(plan, path))
             }) && !is_lock(&file.path)
                 && !is_plan(&root.join(&file.path))
         };
-        prints.extend(files.iter().filter(is_unplanned).map(|file| print(Reach::Unplanned, &file.path)));
+        prints.extend(
+            files.iter().filter(is_unplanned).map(|file| print(FootprintKind::Unplanned, &file.path)),
+        );
     }
     prints.sort();
     prints.dedup();

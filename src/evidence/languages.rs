@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 /// The extensions of unsupported languages, in which a fake green could go unnoticed.
-const OTHERS: [&str; 14] =
+const UNSUPPORTED_EXTENSIONS: [&str; 14] =
     ["c", "cc", "cpp", "cs", "java", "kt", "rb", "php", "swift", "scala", "ex", "exs", "zig", "dart"];
 
 static TABLE: LazyLock<BTreeMap<String, Language>> =
@@ -67,9 +67,9 @@ impl Language {
     }
 
     /// Whether the path looks like a test file in an unsupported language.
-    pub fn is_foreign_test(path: &Path) -> bool {
+    pub fn is_unsupported_test(path: &Path) -> bool {
         let spelt = path.to_string_lossy().to_lowercase();
-        path.extension().is_some_and(|own| OTHERS.iter().any(|other| own == *other))
+        path.extension().is_some_and(|own| UNSUPPORTED_EXTENSIONS.iter().any(|other| own == *other))
             && (spelt.contains("test") || spelt.contains("spec"))
     }
 

@@ -12,8 +12,8 @@ use crate::domain::gate::Project;
 use crate::system::git::Checkout;
 
 /// The most directory entries searched for links out of an off-limits folder. The hook must finish in milliseconds.
-const WALK: usize = 5_000;
-const LINKS: usize = 40;
+const WALK_LIMIT: usize = 5_000;
+const MAX_SYMLINKS: usize = 40;
 
 /// Resolves the path that a write to `path` would reach, even if the file or its folders do not exist yet.
 pub fn destination(path: &Path) -> PathBuf {
@@ -24,7 +24,7 @@ pub fn destination(path: &Path) -> PathBuf {
                 Component::ParentDir => drop(at.pop()),
                 _ => at.push(part),
             }
-            if let Some(target) = fs::read_link(&at).ok().filter(|_| *links < LINKS) {
+            if let Some(target) = fs::read_link(&at).ok().filter(|_| *links < MAX_SYMLINKS) {
                 *links += 1;
                 at = follow(&at.with_file_name("").join(target), links);
             }
@@ -90,7 +90,8 @@ impl Patterns {
         let reaches = |link: &Path| {
             file.strip_prefix(destination(&folder.join(link))).is_ok_and(|rest| self.cover(&link.join(rest)))
         };
-        let (mut pending, mut left): (VecDeque<PathBuf>, _) = (self.starts.iter().cloned().collect(), WALK);
+        let (mut pending, mut left): (VecDeque<PathBuf>, _) =
+            (self.starts.iter().cloned().collect(), WALK_LIMIT);
         let is_same_file =
             |start: &PathBuf| fs::metadata(folder.join(start)).is_ok_and(|own| Some(own.ino()) == shared);
         if self.starts.iter().any(|start| {

@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::outline::{Piece, Role, Unit};
+use super::outline::{Fragment, Role, Unit};
 
 /// The most pairwise comparisons. Above this, only an identical name or body makes a pair.
-const COMPARISONS: usize = 250_000;
+const MAX_COMPARISONS: usize = 250_000;
 
 /// A unit with the index of its file.
 pub type Placed<'a> = (usize, &'a Unit);
@@ -16,18 +16,18 @@ pub fn similarity<T: std::hash::Hash + Eq>(one: &HashSet<T>, other: &HashSet<T>)
 }
 
 /// Returns every pair of adjacent tokens.
-pub fn shingles(piece: &Piece) -> HashSet<&[String]> {
+pub fn shingles(piece: &Fragment) -> HashSet<&[String]> {
     piece.tokens.windows(2).collect()
 }
 
 /// Pairs items greedily by the `score` of their `traits`, best first, and removes the pairs from both lists.
-pub fn pair_alike<T: Copy, K>(
+pub fn pair_similar<T: Copy, K>(
     olds: &mut Vec<T>,
     news: &mut Vec<T>,
     traits: impl Fn(T) -> K,
     score: impl Fn(&K, &K) -> Option<f64>,
 ) -> Vec<(T, T)> {
-    if olds.len() * news.len() > COMPARISONS {
+    if olds.len() * news.len() > MAX_COMPARISONS {
         return Vec::new();
     }
     let [old, new] = [&*olds, &*news].map(|all| all.iter().map(|one| traits(*one)).collect::<Vec<_>>());
@@ -66,9 +66,9 @@ fn pair_equal<T: Copy, K: std::hash::Hash + Eq>(
 }
 
 /// Returns the pieces that are only in `old`, and those that are only in `new`.
-pub fn differ<'a>(old: &'a [Piece], new: &'a [Piece]) -> (Vec<&'a Piece>, Vec<&'a Piece>) {
+pub fn differ<'a>(old: &'a [Fragment], new: &'a [Fragment]) -> (Vec<&'a Fragment>, Vec<&'a Fragment>) {
     let (mut gone, mut come) = (old.iter().collect(), new.iter().collect());
-    pair_equal(&mut gone, &mut come, |piece: &Piece| &piece.tokens);
+    pair_equal(&mut gone, &mut come, |piece: &Fragment| &piece.tokens);
     (gone, come)
 }
 
@@ -98,7 +98,7 @@ pub fn pair_units<'a>(
     same.extend(pair_equal(olds, news, |(_, unit)| (unit.role as u8, &unit.head.tokens)));
     same.extend(pair_equal(olds, news, |(_, unit)| (unit.role as u8, &unit.name)));
     let traits = |(_, unit): Placed<'a>| (unit, shingles(&unit.head), words(&unit.name));
-    same.extend(pair_alike(olds, news, traits, |(old, old_body, old_name), (new, new_body, new_name)| {
+    same.extend(pair_similar(olds, news, traits, |(old, old_body, old_name), (new, new_body, new_name)| {
         let (body, name) = (similarity(old_body, new_body), similarity(old_name, new_name));
         let keeps_values = old.literals.is_empty()
             || 2 * old.literals.intersection(&new.literals).count() > old.literals.len();

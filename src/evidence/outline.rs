@@ -18,7 +18,7 @@ const LONGEST_STATEMENT: usize = 16 * 1024;
 
 /// A fragment of code, with tokens that reformatting does not change.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Piece {
+pub struct Fragment {
     pub line: usize,
     pub shown: String,
     pub tokens: Vec<String>,
@@ -38,13 +38,13 @@ pub struct Unit {
     pub role: Role,
     pub name: String,
     /// The unit's first line, with the tokens of the whole unit after its name.
-    pub head: Piece,
+    pub head: Fragment,
     /// The strings and numbers in the unit, including those in its attributes.
     pub literals: HashSet<String>,
-    pub assertions: Vec<Piece>,
-    pub skips: Vec<Piece>,
-    pub inversions: Vec<Piece>,
-    pub waits: Vec<Piece>,
+    pub assertions: Vec<Fragment>,
+    pub skips: Vec<Fragment>,
+    pub inversions: Vec<Fragment>,
+    pub waits: Vec<Fragment>,
     span: Range<usize>,
 }
 
@@ -52,8 +52,8 @@ pub struct Unit {
 pub struct Outline {
     /// The units in source order, followed by one with `Role::Rest`.
     pub units: Vec<Unit>,
-    pub listed: Vec<(String, Piece)>,
-    pub comments: Vec<Piece>,
+    pub listed: Vec<(String, Fragment)>,
+    pub comments: Vec<Fragment>,
 }
 
 pub fn is_literal(token: &str) -> bool {
@@ -174,7 +174,7 @@ impl<'a> Source<'a> {
         tokens
     }
 
-    fn piece(&self, span: Range<usize>) -> Piece {
+    fn piece(&self, span: Range<usize>) -> Fragment {
         let line = self.line_starts.partition_point(|start| *start <= span.start);
         let from =
             self.text.ceil_char_boundary(self.line_starts[line - 1].max(span.start.saturating_sub(80)));
@@ -186,10 +186,10 @@ impl<'a> Source<'a> {
             .take(60)
             .collect::<Vec<_>>()
             .join(" ");
-        Piece { line, shown: shown.chars().take(240).collect(), tokens: self.tokens(span) }
+        Fragment { line, shown: shown.chars().take(240).collect(), tokens: self.tokens(span) }
     }
 
-    fn line_from(&self, at: usize) -> Piece {
+    fn line_from(&self, at: usize) -> Fragment {
         self.piece(at..at + self.code[at..].lines().next().map_or(0, |line| line.floor_char_boundary(240)))
     }
 }
@@ -243,7 +243,7 @@ impl Outline {
                 .with_attributes(start, language)
                 .max(units.last().map_or(0, |last| last.span.end))
                 .min(name.start)..end;
-            let head = Piece {
+            let head = Fragment {
                 tokens: source.tokens(
                     name.end + usize::from(code[name.end..].starts_with(['"', '`']) && name.end < end)..end,
                 ),
@@ -267,7 +267,7 @@ impl Outline {
         let (own, mut rest) =
             (units.iter().map(|unit| unit.span.clone()).collect::<Vec<_>>(), Unit::default());
         let mut add =
-            |at: usize, piece: &dyn Fn() -> Piece, list: fn(&mut Unit) -> &mut Vec<Piece>| match Some(
+            |at: usize, piece: &dyn Fn() -> Fragment, list: fn(&mut Unit) -> &mut Vec<Fragment>| match Some(
                 own.partition_point(|span| span.end <= at),
             )
             .filter(|index| own.get(*index).is_some_and(|span| span.contains(&at)))
@@ -302,7 +302,7 @@ impl Outline {
             language.wait.find_iter(code).map(start).filter(|at| is_a_call(*at) && !is_polling(&source, *at));
         fixed.for_each(|at| add(at, &|| source.line_from(at), |unit| &mut unit.waits));
         units.push(rest);
-        let in_words = |span: Range<usize>| Piece { tokens: Vec::new(), ..source.piece(span) };
+        let in_words = |span: Range<usize>| Fragment { tokens: Vec::new(), ..source.piece(span) };
         Self {
             units,
             listed: named(&language.listed)

@@ -4,10 +4,10 @@ use chrono::TimeDelta;
 
 use crate::domain::activity::{Outcome, Score, Selection};
 use crate::domain::test_scope::Language;
-use crate::text::escape::inert;
+use crate::text::escape::sanitize;
 
 /// Output that contains none of these strings has no summary.
-pub const SIGNS: [&str; 9] = [
+pub const SUMMARY_MARKERS: [&str; 9] = [
     "during collection",
     " passed",
     " failed",
@@ -65,7 +65,7 @@ const NOT_FOUND: [&str; 15] = [
 
 /// The totals of all summaries in one output.
 #[derive(Default)]
-struct Sums {
+struct Totals {
     summaries: usize,
     passed: u64,
     failed: u64,
@@ -104,7 +104,7 @@ fn after(line: &str, lead: &str) -> Option<u64> {
     line.split_once(lead)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u32>().ok().map(u64::from)
 }
 
-impl Sums {
+impl Totals {
     fn summary(&mut self, passed: u64, failed: u64) {
         (self.summaries, self.passed, self.failed) =
             (self.summaries + 1, self.passed + passed, self.failed + failed);
@@ -299,12 +299,12 @@ pub fn count_not_found(output: &str) -> usize {
             || (speaker.starts_with("python") && line.contains(": No module named"))
             || (line.contains("No rule to make target") && !line.contains("needed by"))
     };
-    output.lines().map(inert).filter(|line| says_so(line.trim())).count()
+    output.lines().map(sanitize).filter(|line| says_so(line.trim())).count()
 }
 
 pub fn read(output: &str) -> Score {
-    let mut sums = Sums::default();
-    let lines = || output.lines().map(inert);
+    let mut sums = Totals::default();
+    let lines = || output.lines().map(sanitize);
     for line in lines() {
         let line = without_task_prefix(&line);
         if is_a_pass(line) {

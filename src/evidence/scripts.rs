@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
-use super::commands::{is_among, is_shower, may_run_tests, may_write, runs_tests};
+use super::commands::{is_among, is_display_only, may_run_tests, may_write, runs_tests};
 use super::logs::{self, Origin};
-use super::runners::{self, SIGNS};
+use super::runners::{self, SUMMARY_MARKERS};
 use super::scopes;
 use crate::domain::activity::{Exit, Outcome, Score, TestRun};
 use crate::domain::event::Mark;
@@ -110,12 +110,12 @@ fn is_doubtful(commands: &[Command], score: &Score) -> bool {
         .iter()
         .filter(|command| matches!(command.program(), "echo" | "printf"))
         .flat_map(Command::arguments);
-    let is_own_word = said
+    let is_echoed_summary = said
         .chain(
             commands.iter().filter_map(|command| command.input.as_ref().filter(|_| command.output.is_none())),
         )
         .any(|text| runners::read(&text.replace("\\n", "\n")).outcome == Outcome::Passed);
-    is_own_word || score.summaries < known
+    is_echoed_summary || score.summaries < known
 }
 
 /// Finds a script's test run. `recorded` is the raw output and is only searched. `output` gives `None` if incomplete.
@@ -125,7 +125,8 @@ pub fn run_in(
     recorded: &str,
     output: impl FnOnce() -> Option<String>,
 ) -> Option<TestRun> {
-    static FINDERS: LazyLock<[Finder<'_>; SIGNS.len()]> = LazyLock::new(|| SIGNS.map(Finder::new));
+    static FINDERS: LazyLock<[Finder<'_>; SUMMARY_MARKERS.len()]> =
+        LazyLock::new(|| SUMMARY_MARKERS.map(Finder::new));
     let has_sign = || FINDERS.iter().any(|sign| sign.find(recorded.as_bytes()).is_some());
     if !has_failed && !HINTS.iter().any(|word| script.contains(word)) && !has_sign() {
         return None;
@@ -136,7 +137,7 @@ pub fn run_in(
     };
     let (known, possible) = (matching(runs_tests), matching(may_run_tests));
     let is_suspect = has_failed && !possible.is_empty();
-    let other = commands.iter().position(|command| !is_shower(command))?;
+    let other = commands.iter().position(|command| !is_display_only(command))?;
     let output = (!known.is_empty() || is_suspect || has_sign()).then(output)?;
     let mut score = output.as_deref().map_or(Score::UNKNOWN, runners::read);
     let is_certain = !known.is_empty() || score.summaries > 0;

@@ -1,13 +1,13 @@
 //! Decides whether a changed assertion is looser than the original.
 
 use super::languages::Language;
-use super::outline::{Piece, is_literal};
+use super::outline::{Fragment, is_literal};
 
 /// A comparison with one of these values checks no more than a plain assertion does.
 const TRIVIAL: [&str; 12] =
     ["true", "false", "True", "False", "nil", "None", "null", "undefined", "0", "\"\"", "len", "Ok"];
 
-pub fn is_looser(old: &Piece, new: &Piece, language: &Language) -> bool {
+pub fn is_looser(old: &Fragment, new: &Fragment, language: &Language) -> bool {
     let spelt = |tokens: &[String]| {
         tokens
             .iter()
@@ -16,7 +16,7 @@ pub fn is_looser(old: &Piece, new: &Piece, language: &Language) -> bool {
             .join(" ")
     };
     let (before, after) = (spelt(&old.tokens), spelt(&new.tokens));
-    let is_vacuous = |piece: &Piece, text: &str| {
+    let is_vacuous = |piece: &Fragment, text: &str| {
         let operands: Vec<&[String]> = piece
             .tokens
             .get(3..piece.tokens.len().saturating_sub(1))
@@ -51,7 +51,7 @@ pub fn is_looser(old: &Piece, new: &Piece, language: &Language) -> bool {
         Some(bound.is_match(&format!("{} ", spelt(&old.tokens[..at]))))
     };
     let is_subset =
-        |part: &Piece, whole: &Piece| part.tokens.iter().all(|token| whole.tokens.contains(token));
+        |part: &Fragment, whole: &Fragment| part.tokens.iter().all(|token| whole.tokens.contains(token));
     // Moving a field is not looser: `expect(reply.status).toBe(200)` to `expect(reply).toMatchObject({status: 200})`.
     let subject = new.tokens.split(|token| token == ")").next().unwrap_or_default();
     let has_moved_a_field =

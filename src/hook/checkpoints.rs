@@ -54,7 +54,7 @@ pub fn before(folder: &Folder, payload: &Payload<'_>, caller: &Caller, call: &Ca
     // If no dialog is shown, the command runs, and either reports its error or tells the agent to end its turn.
     let dialog = || {
         let (text, question) =
-            match script.sole_ask().filter(|_| !caller.is_headless)?.resolved(Some(&payload.cwd())) {
+            match script.single_request().filter(|_| !caller.is_headless)?.resolved(Some(&payload.cwd())) {
                 Ask::Plan { file, .. } => {
                     let text = read_plan(&file).ok()?;
                     let question = format!(
@@ -91,7 +91,7 @@ fn is_this_program(program: &str, cwd: &Path) -> bool {
     program == "ostler" || is_copy() == Some(true)
 }
 
-pub(super) fn soon<T>(mut visit: impl FnMut() -> Option<T>) -> Option<T> {
+pub(super) fn poll_until<T>(mut visit: impl FnMut() -> Option<T>) -> Option<T> {
     let deadline = Instant::now() + RECORD_TIMEOUT;
     loop {
         match visit() {
@@ -104,7 +104,7 @@ pub(super) fn soon<T>(mut visit: impl FnMut() -> Option<T>) -> Option<T> {
 /// Returns the message for the agent after a call ran. Only the transcript shows whether the user approved the call.
 pub fn after(folder: &Folder, payload: &Payload<'_>, call: &Call) -> Option<String> {
     let ask = match &call.tool {
-        Tool::Shell(script) => Some(Script::of(script).sole_ask()?.resolved(Some(&payload.cwd()))),
+        Tool::Shell(script) => Some(Script::of(script).single_request()?.resolved(Some(&payload.cwd()))),
         Tool::PlanDialog if !payload.is_from_subagent() => None,
         _ => return None,
     };
@@ -113,7 +113,7 @@ pub fn after(folder: &Folder, payload: &Payload<'_>, call: &Call) -> Option<Stri
     if ask.is_some() && kept.is_none() {
         return None;
     }
-    let ended = soon(|| payload.ending_of(&call.id)).filter(|ended| !ended.has_failed)?;
+    let ended = poll_until(|| payload.ending_of(&call.id)).filter(|ended| !ended.has_failed)?;
     let granted = kept.as_ref().filter(|kept| kept.is_granted);
     if !ended.was_by_user && granted.is_none() {
         return ask.map(|_| UNANSWERED.to_owned());
@@ -147,7 +147,7 @@ pub fn rulings(store: &Store, payload: &Payload<'_>) -> Option<String> {
     let mut fold = Fold::new(Agent::Claude, Tail::new(&payload.transcript()));
     let began = Instant::now();
     // A very recent ruling may not be in the transcript yet.
-    soon(|| {
+    poll_until(|| {
         fold.read(u64::MAX).ok();
         let may_be_ruled = fold.transcript.works.open_waiver_requests().next().is_some()
             && began.elapsed() < RECORD_TIMEOUT / 10;

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use memchr::memmem;
 
-use super::checkpoints::soon;
+use super::checkpoints::poll_until;
 use super::{Paths, gate_config};
 use crate::agents::claude::branches;
-use crate::agents::claude::hook::{Call, Caller, PLAN_SIGNS, Payload, Tool};
+use crate::agents::claude::hook::{Call, Caller, PLAN_MARKERS, Payload, Tool};
 use crate::agents::effects::Effects;
 use crate::agents::fold::Fold;
 use crate::domain::files::{FileKind, classify, is_markdown};
@@ -20,11 +20,11 @@ use crate::domain::state::State;
 use crate::domain::transcript::Transcript;
 use crate::evidence::limits;
 use crate::store::Store;
-use crate::store::gates::Standing;
+use crate::store::gates::PlanInForce;
 use crate::system::clock;
 use crate::system::files::{self, MB, Stamp};
 use crate::system::tail::{Piece, Tail};
-use crate::text::tasks::substance;
+use crate::text::tasks::normalized;
 
 /// How long to wait for the records that precede a call to reach the transcript.
 const RECORD_TIMEOUT: Duration = Duration::from_millis(1500);
@@ -52,7 +52,7 @@ pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Cal
     let (config, cwd) = (paths.config.as_deref()?, payload.cwd());
     let projects = in_force(paths)?;
     let open = || paths.state.database().exists().then(|| Store::open(&paths.state).ok())?;
-    let stands = |store: &Option<Store>, gate| {
+    let is_enforced = |store: &Option<Store>, gate| {
         !store.as_ref().is_some_and(|store| store.is_lifted(&payload.session(), gate).unwrap_or(false))
     };
     let has = |gate, path: &Path| limits::over(&projects, path).any(|project| project.has(gate));
@@ -62,7 +62,7 @@ pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Cal
             .chain(&caller.project)
             .any(|folder| has(Gate::RequireReview, folder))
             .then_some(())?;
-        let store = Some(open()).filter(|store| stands(store, Gate::RequireReview))?;
+        let store = Some(open()).filter(|store| is_enforced(store, Gate::RequireReview))?;
         let why = match effects
             .edits
             .iter()
@@ -84,7 +84,7 @@ pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Cal
             && limits::destination(&path) == limits::destination(own)
     });
     if (is_own_config || projects.iter().any(|project| limits::forbids(project, &path, &cwd)))
-        && stands(&open(), Gate::OffLimits)
+        && is_enforced(&open(), Gate::OffLimits)
     {
         return Some(format!(
             "The user has put {} off limits. Do not change it by any means, the shell included. If the work cannot be done without, stop and tell them why.",
@@ -92,9 +92,10 @@ pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Cal
         ));
     }
     (!is_markdown(&limits::destination(&path)) && has(Gate::RequirePlan, &path)).then_some(())?;
-    let mut store = Some(open()).filter(|store| stands(store, Gate::RequirePlan))?;
-    match remembered(store.as_mut(), payload).or_else(|| replayed(store.as_mut(), payload, call)) {
-        Some(standing) => has_drifted(store.as_ref(), &standing).then(|| DRIFTED.to_owned()),
+    let mut store = Some(open()).filter(|store| is_enforced(store, Gate::RequirePlan))?;
+    match cached_plan(store.as_mut(), payload).or_else(|| plan_from_transcript(store.as_mut(), payload, call))
+    {
+        Some(plan_in_force) => has_drifted(store.as_ref(), &plan_in_force).then(|| DRIFTED.to_owned()),
         None => Some(NO_PLAN.to_owned()),
     }
 }
@@ -102,11 +103,14 @@ pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Cal
 /// Reads the transcript until `is_enough`, a timeout, or the call appears, which means that all earlier records have.
 fn fold_until(payload: &Payload<'_>, call: &Call, is_enough: impl Fn(&Fold) -> bool) -> Fold {
     let (mut fold, began) = (Fold::new(Agent::Claude, Tail::new(&payload.transcript())), Instant::now());
-    soon(|| {
+    poll_until(|| {
         let _ = fold.read(u64::MAX);
         fold.follow_subagents();
-        let sides =
-            fold.transcript.subagents.iter().filter_map(|subagent| Some(&fold.side_of(subagent)?.transcript));
+        let sides = fold
+            .transcript
+            .subagents
+            .iter()
+            .filter_map(|subagent| Some(&fold.subagent_fold(subagent)?.transcript));
         let has_call = sides
             .chain([&fold.transcript])
             .flat_map(|transcript| &transcript.open_calls)
@@ -117,12 +121,12 @@ fn fold_until(payload: &Payload<'_>, call: &Call, is_enough: impl Fn(&Fold) -> b
 }
 
 /// A locked plan counts as approved before the transcript shows the answer, because only an approval creates a lock.
-fn standing_in(
+fn find_plan_in_force(
     transcript: &Transcript,
     store: Option<&Store>,
     session: &str,
     offset: u64,
-) -> Option<(Standing, bool)> {
+) -> Option<(PlanInForce, bool)> {
     let plans: Vec<_> = transcript.works.plans().cloned().collect();
     let holder = |plan: &crate::domain::plan::Plan| {
         let holders =
@@ -144,53 +148,60 @@ fn standing_in(
         .or((plan.status == PlanStatus::Approved).then(|| session.to_owned()))
         .filter(|_| !is_over)?;
     let file: Option<PathBuf> = plan.file.clone().filter(|_| plan.end.is_none());
-    Some((Standing { holder, reference: plan.reference.clone(), file, offset }, plan.end.is_none()))
+    Some((PlanInForce { holder, reference: plan.reference.clone(), file, offset }, plan.end.is_none()))
 }
 
-fn replayed(store: Option<&mut Store>, payload: &Payload<'_>, call: &Call) -> Option<Standing> {
+fn plan_from_transcript(
+    store: Option<&mut Store>,
+    payload: &Payload<'_>,
+    call: &Call,
+) -> Option<PlanInForce> {
     let (session, known) = (payload.session(), store.as_deref());
-    let found = |fold: &Fold| standing_in(&fold.transcript, known, &session, fold.position());
-    let (standing, will_last) = found(&fold_until(payload, call, |fold| found(fold).is_some()))?;
-    store.filter(|_| will_last).map(|store| store.keep_standing(&session, &standing, clock::now()));
-    Some(standing)
+    let found = |fold: &Fold| find_plan_in_force(&fold.transcript, known, &session, fold.position());
+    let (plan_in_force, will_last) = found(&fold_until(payload, call, |fold| found(fold).is_some()))?;
+    store
+        .filter(|_| will_last)
+        .map(|store| store.cache_plan_in_force(&session, &plan_in_force, clock::now()));
+    Some(plan_in_force)
 }
 
 /// The cached approved plan, unless a later transcript record could have changed it.
-fn remembered(store: Option<&mut Store>, payload: &Payload<'_>) -> Option<Standing> {
+fn cached_plan(store: Option<&mut Store>, payload: &Payload<'_>) -> Option<PlanInForce> {
     let (store, session, path) = (store?, payload.session(), payload.transcript());
-    let standing = store
-        .standing(&session)
+    let plan_in_force = store
+        .plan_in_force(&session)
         .ok()?
         .filter(|known| Stamp::of(&path).is_some_and(|file| file.len >= known.offset))?;
-    let (mut tail, mut may_differ) = (Tail::from_line_at(&path, standing.offset), false);
+    let (mut tail, mut may_differ) = (Tail::from_line_at(&path, plan_in_force.offset), false);
     let visit = |piece: Piece<'_>| {
-        may_differ |= !matches!(piece, Piece::Line { bytes, .. } if !branches::may_be_input(bytes) && PLAN_SIGNS.iter().all(|sign| memmem::find(bytes, sign.as_bytes()).is_none()));
+        may_differ |= !matches!(piece, Piece::Line { bytes, .. } if !branches::may_be_input(bytes) && PLAN_MARKERS.iter().all(|sign| memmem::find(bytes, sign.as_bytes()).is_none()));
     };
     tail.read(u64::MAX, visit).ok()?;
-    if !may_differ && tail.position() > standing.offset + MB / 4 {
-        let _ = store.keep_standing(
+    if !may_differ && tail.position() > plan_in_force.offset + MB / 4 {
+        let _ = store.cache_plan_in_force(
             &session,
-            &Standing { offset: tail.position(), ..standing.clone() },
+            &PlanInForce { offset: tail.position(), ..plan_in_force.clone() },
             clock::now(),
         );
     }
-    (!may_differ).then_some(standing)
+    (!may_differ).then_some(plan_in_force)
 }
 
-fn has_drifted(store: Option<&Store>, Standing { holder, reference, file, .. }: &Standing) -> bool {
+fn has_drifted(store: Option<&Store>, PlanInForce { holder, reference, file, .. }: &PlanInForce) -> bool {
     let approved = store.and_then(|store| store.locked_text(holder, reference).ok()?);
     approved.zip(file.as_ref()).is_some_and(|(approved, file)| {
-        substance(&files::read_text(file).unwrap_or_default()) != substance(&approved)
+        normalized(&files::read_text(file).unwrap_or_default()) != normalized(&approved)
     })
 }
 
 fn unreviewed(store: Option<&Store>, payload: &Payload<'_>, call: &Call) -> Option<&'static str> {
     let fold = fold_until(payload, call, |_| false);
     let mut progress = fold.transcript.progress(State::Working, None, fold.subagent_edits());
-    if let Some((standing, _)) = standing_in(&fold.transcript, store, &payload.session(), 0)
-        && let Some(lock) = store.and_then(|store| store.lock(&standing.holder, &standing.reference).ok()?)
+    if let Some((plan_in_force, _)) = find_plan_in_force(&fold.transcript, store, &payload.session(), 0)
+        && let Some(lock) =
+            store.and_then(|store| store.lock(&plan_in_force.holder, &plan_in_force.reference).ok()?)
     {
-        progress.hold(lock.hash, has_drifted(store, &standing), lock.stale_before);
+        progress.hold(lock.hash, has_drifted(store, &plan_in_force), lock.stale_before);
     }
     lack_of_review(progress.current_reviews(), &fold.transcript.works.current.waiver_requests)
 }

@@ -17,13 +17,13 @@ use crate::store::{Folder, Store};
 use crate::system::clock;
 use crate::system::tail::Tail;
 use crate::system::{files, save};
-use crate::text::tasks::substance;
+use crate::text::tasks::normalized;
 
 /// How long to wait for the last records before a compaction to reach the transcript.
 const RECORD_TIMEOUT: Duration = Duration::from_millis(400);
 
 /// The name of the one-time claim that allows only one request between two compactions.
-pub fn asking(session: &str, compactions: u32) -> String {
+pub fn request_claim_name(session: &str, compactions: u32) -> String {
     format!("handoff {session} {compactions}")
 }
 
@@ -41,7 +41,7 @@ pub fn request(project: &Path, session: &str) -> io::Result<String> {
     Ok(handoff::request(&file))
 }
 
-fn whole(payload: &Payload<'_>) -> Option<Transcript> {
+fn read_transcript(payload: &Payload<'_>) -> Option<Transcript> {
     let mut fold = Fold::new(Agent::Claude, Tail::new(&payload.transcript()));
     fold.read(u64::MAX).ok().map(|_| fold.transcript)
 }
@@ -55,12 +55,12 @@ pub(super) fn ask_if_due(
     let context = (config.handoffs.is_automatic && !payload.is_from_subagent())
         .then(|| payload.context(caller, &config.windows))??;
     let transcript = (context.compacts_at.is_some() && context.is_near_limit(config.handoffs.due_at))
-        .then(|| whole(payload))??;
+        .then(|| read_transcript(payload))??;
     let is_due = !transcript.handoff.as_ref().is_some_and(|handoff| is_fresh(handoff, &context));
     let words = is_due.then(|| request(transcript.project.as_deref()?, &payload.id()).ok())??;
     Store::open(folder)
         .ok()?
-        .claim_once(&asking(&payload.session(), transcript.usage.compactions), clock::now())
+        .claim_once(&request_claim_name(&payload.session(), transcript.usage.compactions), clock::now())
         .ok()?
         .then_some(words)
 }
@@ -71,7 +71,7 @@ pub(super) fn after_compaction(
     payload: &Payload<'_>,
 ) -> Option<String> {
     std::thread::sleep(RECORD_TIMEOUT);
-    recall(Occasion::Compaction, (Agent::Claude, &payload.id()), &whole(payload)?, folder, store)
+    recall(Occasion::Compaction, (Agent::Claude, &payload.id()), &read_transcript(payload)?, folder, store)
 }
 
 /// A message with the note's current text, the approved plan and the rulings. `None` if there are none of these.
@@ -109,7 +109,7 @@ fn approved_plan(
         return plan.file.clone().filter(|_| plan.status == PlanStatus::Approved);
     };
     let is_as_approved =
-        |file: &PathBuf| files::read_text(file).is_ok_and(|text| substance(&text) == substance(&approved));
+        |file: &PathBuf| files::read_text(file).is_ok_and(|text| normalized(&text) == normalized(&approved));
     let copy = folder.approved_plan(&stored_name(agent, id));
     plan.file
         .clone()

@@ -7,14 +7,16 @@ use crate::system::{files, process};
 
 impl Paths {
     /// The name depends on the config file, because a hook that reads a different config enforces different gates.
-    fn heard_marker(&self, session: &str, pid: u32) -> PathBuf {
-        self.state
-            .heard_marker(&format!("{session} {pid} {}", self.config.clone().unwrap_or_default().display()))
+    fn hook_run_marker(&self, session: &str, pid: u32) -> PathBuf {
+        self.state.hook_run_marker(&format!(
+            "{session} {pid} {}",
+            self.config.clone().unwrap_or_default().display()
+        ))
     }
 
     /// A new process may reuse an earlier one's pid and session, so a session start rewrites the marker.
-    pub(super) fn note_heard(&self, session: &str, pid: u32, is_starting: bool) {
-        let marker = self.heard_marker(session, pid);
+    pub(super) fn record_hook_run(&self, session: &str, pid: u32, is_starting: bool) {
+        let marker = self.hook_run_marker(session, pid);
         if is_starting || !marker.exists() {
             // A failure is safe: the dashboard then just does not report that the hook runs.
             let _ = birth(pid).map(|birth| self.state.write_marker(&marker, &birth));
@@ -22,8 +24,8 @@ impl Paths {
     }
 
     /// Whether a hook with these paths has run for the session, in the process that now has this pid.
-    pub fn was_heard(&self, session: &str, pid: u32) -> bool {
-        files::read_text(&self.heard_marker(session, pid)).is_ok_and(|noted| Some(noted) == birth(pid))
+    pub fn has_hook_run(&self, session: &str, pid: u32) -> bool {
+        files::read_text(&self.hook_run_marker(session, pid)).is_ok_and(|noted| Some(noted) == birth(pid))
     }
 }
 

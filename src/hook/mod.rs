@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 pub use crate::agents::checkpoint::Checkpoint;
-use crate::agents::claude::hook::{Caller, Occasion, Payload, SEPARATOR, Verdict};
+use crate::agents::claude::hook::{Caller, HookEvent, Payload, SEPARATOR, Verdict};
 use crate::agents::claude::status_line;
 use crate::agents::json::Object;
 use crate::config::for_hook::ForHook;
@@ -77,7 +77,7 @@ fn note_quota(folder: &Folder, home: &Path, payload: &str) -> String {
 }
 
 /// Claude Code replaces hook text over its limit with a notice, so a long message is cut and saved whole in a file.
-fn fitted(folder: &Folder, message: String, sharers: usize) -> String {
+fn truncate_to_limit(folder: &Folder, message: String, sharers: usize) -> String {
     let (room, file) = (HOOK_TEXT_LIMIT / sharers, folder.long_message(&message));
     let pointer = format!(
         "\n\n(The user's words go on. Read all of them in {} before you do anything else.)",
@@ -94,13 +94,13 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
     let ((payload, occasion), folder) = (Payload::parse(text)?, &paths.state);
     let existing = || folder.database().exists().then(|| Store::open(folder).ok())?;
     let config = || ForHook::load(paths.config.as_deref()?);
-    let is_starting = matches!(occasion, Occasion::SessionStart { .. });
+    let is_starting = matches!(occasion, HookEvent::SessionStart { .. });
     // A session that loads the plugin late sends no start event, so its next gated call writes the marker.
-    if let Some(pid) = caller.pid.filter(|_| is_starting || matches!(occasion, Occasion::CallBegins(_))) {
-        paths.note_heard(&payload.session(), pid, is_starting);
+    if let Some(pid) = caller.pid.filter(|_| is_starting || matches!(occasion, HookEvent::CallBegins(_))) {
+        paths.record_hook_run(&payload.session(), pid, is_starting);
     }
     match occasion {
-        Occasion::Request => {
+        HookEvent::Request => {
             let mut sleeper = Sleeper::new().ok()?;
             let mut permission_wait = PermissionWait::begin(folder, text, caller, clock::now())?;
             loop {
@@ -110,35 +110,37 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
                 }
             }
         }
-        Occasion::CallEnded { call } => {
+        HookEvent::CallEnded { call } => {
             folder.may_have_notes(&payload.session()).then_some(())?;
             let note = existing()?.take_note(&payload.session(), &call).ok()??;
-            Some(payload.with_context(&fitted(
+            Some(payload.with_context(&truncate_to_limit(
                 folder,
                 format!("The user approved this, and added: {note}"),
                 1,
             )))
         }
-        Occasion::CallBegins(call) => {
+        HookEvent::CallBegins(call) => {
             let refusal = gates::refusal(paths, &payload, caller, &call).map(Verdict::Deny);
             Some(
                 payload
                     .with_verdict(refusal.or_else(|| checkpoints::before(folder, &payload, caller, &call))?),
             )
         }
-        Occasion::BatchEnded(calls) => {
+        HookEvent::BatchEnded(calls) => {
             let answers = calls.iter().filter_map(|call| checkpoints::after(folder, &payload, call));
             let messages: Vec<String> = answers
                 .chain(config().and_then(|config| handoffs::ask_if_due(folder, &config, &payload, caller)))
                 .collect();
-            let parts: Vec<String> =
-                messages.iter().map(|message| fitted(folder, message.clone(), messages.len())).collect();
+            let parts: Vec<String> = messages
+                .iter()
+                .map(|message| truncate_to_limit(folder, message.clone(), messages.len()))
+                .collect();
             (!parts.is_empty()).then(|| payload.with_context(&parts.join(SEPARATOR)))
         }
-        Occasion::SubagentStarts => {
+        HookEvent::SubagentStarts => {
             Some(payload.with_context(&checkpoints::rulings(&existing()?, &payload)?))
         }
-        Occasion::SessionStart { follows_compaction } => {
+        HookEvent::SessionStart { follows_compaction } => {
             flags::remember(folder, &payload, caller);
             let mut store = existing();
             store.as_mut().zip(caller.pid).map(|(store, pid)| store.note_hooked(pid, clock::now()));

@@ -59,14 +59,14 @@ pub struct PermissionWait {
     row: Option<i64>,
     dialog_last_up: Option<Time>,
     /// The most similar open call, which is used when no call matches the request.
-    stand_in: Option<String>,
+    fallback_call: Option<String>,
 }
 
 impl PermissionWait {
     /// Returns `None` if the hook must not wait.
     pub fn begin(folder: &Folder, text: &str, caller: &Caller, now: Time) -> Option<Self> {
         let (payload, _) = Payload::parse(text)?;
-        let call_watcher = CallWatcher::post(&payload, caller)?;
+        let call_watcher = CallWatcher::start_watching(&payload, caller)?;
         let pid = std::process::id();
         let started = process::running(pid)?.birth();
         let waiting = Waiting {
@@ -87,7 +87,7 @@ impl PermissionWait {
             waiting,
             row: None,
             dialog_last_up: None,
-            stand_in: None,
+            fallback_call: None,
         })
     }
 
@@ -99,14 +99,14 @@ impl PermissionWait {
             return if self.waiting.calls.is_empty() && age < BUSY_DELAY {
                 Turn::Again(FIRST_POLL_INTERVAL)
             } else {
-                self.waiver(None, now)
+                self.finish(None, now)
             };
         }
         if let Some(reply) = self.row.and_then(|row| self.store.reply(row).unwrap_or(Some(String::new()))) {
-            return self.waiver(Some(reply), now);
+            return self.finish(Some(reply), now);
         }
         if self.follow_calls(age, now).is_err() || self.is_over(age, now) {
-            return self.waiver(None, now);
+            return self.finish(None, now);
         }
         Turn::Again(if age < SETTLE_DELAY { FIRST_POLL_INTERVAL } else { POLL_INTERVAL })
     }
@@ -115,9 +115,9 @@ impl PermissionWait {
         let (mut calls, other) = self.call_watcher.calls();
         // Another hook may have rewritten the tool's input, while the transcript keeps the original.
         if calls.is_empty() && self.row.is_none() && age >= SETTLE_DELAY {
-            self.stand_in.clone_from(&other);
+            self.fallback_call.clone_from(&other);
         }
-        calls.extend(other.filter(|other| self.stand_in.as_ref() == Some(other)));
+        calls.extend(other.filter(|other| self.fallback_call.as_ref() == Some(other)));
         if calls != self.waiting.calls {
             self.waiting.calls = calls;
             match self.row {
@@ -148,7 +148,7 @@ impl PermissionWait {
         dialog == Dialog::Gone || has_no_call || is_unwanted
     }
 
-    fn waiver(&mut self, reply: Option<String>, now: Time) -> Turn {
+    fn finish(&mut self, reply: Option<String>, now: Time) -> Turn {
         // If the removal fails, the row is later recognized as abandoned because its process has exited.
         let last_moment = self.row.and_then(|row| self.store.remove_request(row).ok().flatten());
         let reply = reply.or(last_moment).filter(|reply| !reply.is_empty());

@@ -16,18 +16,18 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, Transactio
 
 use crate::agents::vendor;
 use crate::domain::Time;
-use crate::domain::history::{Past, terms};
+use crate::domain::history::{PastSession, terms};
 use crate::domain::identity::{Home, SessionKey};
 use crate::system::clock;
 use crate::system::files::{self, Stamp};
 use purge::forget;
 use reading::{Facts, Found};
-pub use tally::{Entry, Tally};
+pub use tally::{Entry, IndexSnapshot};
 
 /// A new format needs a new file name, so that two versions of ostler never use one file in different formats.
 const FILE: &str = "index-1.db";
 /// The number of low bits of a `words` row id that number the file's chunks. The high bits are the file's id.
-const STRETCHES: u32 = 24;
+const CHUNK_BITS: u32 = 24;
 const WEEK: TimeDelta = TimeDelta::days(7);
 
 pub struct Index {
@@ -92,7 +92,7 @@ impl Index {
     }
 
     /// Indexes about `budget` unread bytes, starting with the newest files.
-    pub fn advance(&mut self, homes: &[Home], budget: u64) -> Result<Tally> {
+    pub fn advance(&mut self, homes: &[Home], budget: u64) -> Result<IndexSnapshot> {
         let (now, path) = (clock::now(), self.connection.path().map(PathBuf::from));
         self.try_to_advance(homes, budget, now).inspect_err(|error| {
             // Opening does not detect all corruption. Delete the file, so that the next open recreates it.
@@ -104,7 +104,7 @@ impl Index {
         })
     }
 
-    fn try_to_advance(&mut self, homes: &[Home], budget: u64, now: Time) -> Result<Tally> {
+    fn try_to_advance(&mut self, homes: &[Home], budget: u64, now: Time) -> Result<IndexSnapshot> {
         let store = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut rows = rows(&store)?;
         let mut found: Vec<(&Home, String, PathBuf, Stamp)> = homes
@@ -118,7 +118,7 @@ impl Index {
             (rows.get(&*path.to_string_lossy()).is_none_or(|row| row.seen != stamp.len))
                 .then(|| std::cmp::Reverse(files::modified(path)))
         });
-        let (mut tally, mut left, mut listed) = (Tally::default(), budget, Vec::new());
+        let (mut tally, mut left, mut listed) = (IndexSnapshot::default(), budget, Vec::new());
         for (home, id, path, stamp) in found {
             let (name, inode) = (path.to_string_lossy(), stamp.identity.1.cast_signed());
             let mut row = rows.remove(&*name);
@@ -169,7 +169,7 @@ impl Index {
             let mut said: Option<HashSet<i64>> = None;
             for term in terms(word).into_iter().take(32) {
                 let files = statement
-                    .query_map([format!("\"{term}\"*")], |row| Ok(row.get::<_, i64>(0)? >> STRETCHES))?;
+                    .query_map([format!("\"{term}\"*")], |row| Ok(row.get::<_, i64>(0)? >> CHUNK_BITS))?;
                 let files = files.filter(|file| {
                     file.as_ref().map_or(true, |file| said.as_ref().is_none_or(|said| said.contains(file)))
                 });
@@ -223,7 +223,7 @@ fn make_private(database: &Path) {
 }
 
 /// Reads one session without using the index. Also returns the time of its last prompt.
-pub fn glimpse(key: SessionKey, path: PathBuf) -> Option<(Past, Option<Time>)> {
+pub fn read_session(key: SessionKey, path: PathBuf) -> Option<(PastSession, Option<Time>)> {
     let files = vendor(key.home.agent).superseded(&path).into_iter().chain([path.clone()]);
     let facts = files
         .fold(Facts::default(), |facts, file| reading::read(key.home.agent, &file, 0, u64::MAX, facts).facts);
@@ -299,10 +299,10 @@ fn keep(
     if row.parent.is_none() && !found.words.is_empty() {
         let last: Option<i64> = store
             .prepare_cached("SELECT max(rowid) FROM words WHERE rowid >= ? AND rowid < ?")?
-            .query_row([file << STRETCHES, (file + 1) << STRETCHES], |row| row.get(0))?;
+            .query_row([file << CHUNK_BITS, (file + 1) << CHUNK_BITS], |row| row.get(0))?;
         run(
             "INSERT INTO words (rowid, text) VALUES (?, ?)",
-            params![last.map_or(file << STRETCHES, |last| last + 1), Vec::from_iter(found.words).join(" ")],
+            params![last.map_or(file << CHUNK_BITS, |last| last + 1), Vec::from_iter(found.words).join(" ")],
         )?;
     }
     for (id, skill, at) in found.uses {

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use rusqlite::{Transaction, TransactionBehavior};
 
-use super::{FILE, Index, STRETCHES, rows};
+use super::{CHUNK_BITS, FILE, Index, rows};
 use crate::system::files::Stamp;
 
 /// The value of `PRAGMA user_version` while the file holds no deleted data. A purge that crashes is thus run again.
@@ -51,7 +51,7 @@ pub(super) fn forget(store: &Transaction<'_>, file: i64) -> rusqlite::Result<()>
     store.pragma_update(None, "user_version", 0)?;
     store.execute(
         "DELETE FROM words WHERE rowid >= ? AND rowid < ?",
-        [file << STRETCHES, (file + 1) << STRETCHES],
+        [file << CHUNK_BITS, (file + 1) << CHUNK_BITS],
     )?;
     ["files WHERE id", "spend WHERE file", "deeds WHERE file", "summaries WHERE file"]
         .iter()

@@ -16,7 +16,7 @@ use crate::domain::prose::headline;
 use crate::system::tail::{Piece, Reached, Tail};
 
 /// The number of bytes of each message that are indexed. A longer message is assumed to be pasted text.
-const SEARCHED: usize = 64 * 1024;
+const MAX_INDEXED_BYTES: usize = 64 * 1024;
 
 /// A session's metadata. For the title, the user's outranks the agent's, which outranks the first prompt.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -52,7 +52,7 @@ impl Facts {
 
 /// `seen` is `None` in the result if the end of the file was reached. An unreadable file is treated as empty.
 pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -> Found {
-    let signs: Vec<Finder<'_>> = vendor(agent).skill_signs().iter().map(Finder::new).collect();
+    let signs: Vec<Finder<'_>> = vendor(agent).skill_markers().iter().map(Finder::new).collect();
     let (mut tail, mut decoder) = (Tail::from_line_at(path, offset), vendor(agent).decoder());
     let (mut found, mut events, mut open) =
         (Found { facts, ..Found::default() }, Vec::new(), Vec::<(String, u64)>::new());
@@ -79,11 +79,11 @@ pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -
                 Event::Prompt(text) => {
                     facts.name(headline(text.trim_start_matches(NOTICE)), 1);
                     (facts.last_prompt, has_ended) = (at, false);
-                    found.words.extend(terms(&text[..text.floor_char_boundary(SEARCHED)]));
+                    found.words.extend(terms(&text[..text.floor_char_boundary(MAX_INDEXED_BYTES)]));
                 }
                 Event::Said(text) | Event::PlanProposed(text) => {
                     has_ended = false;
-                    found.words.extend(terms(&text[..text.floor_char_boundary(SEARCHED)]));
+                    found.words.extend(terms(&text[..text.floor_char_boundary(MAX_INDEXED_BYTES)]));
                 }
                 Event::CallBegan(call) => open.push((call.id, offset)),
                 Event::CallEnded { id, .. } => open.retain(|(call, _)| *call != id),

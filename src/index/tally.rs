@@ -12,14 +12,14 @@ use super::{Row, time};
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::files::name_of;
-use crate::domain::history::{Milestone, Past, Spend};
+use crate::domain::history::{Milestone, PastSession, Spend};
 use crate::domain::identity::{Agent, Home, SessionKey};
 use crate::domain::session::Place;
 use crate::instructions::stack::Uses;
 use crate::system::git::{Checkout, WORKTREES};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct IndexSnapshot {
     pub uses: HashMap<(Agent, String), Uses>,
     /// The start of each agent's oldest transcript.
     pub since: HashMap<Agent, Time>,
@@ -27,7 +27,7 @@ pub struct Tally {
     pub entries: Vec<Entry>,
     pub spending: Vec<Spend>,
     /// The milestones of all sessions, oldest first.
-    pub milestones: Vec<(Arc<Past>, Milestone, Time, Option<String>)>,
+    pub milestones: Vec<(Arc<PastSession>, Milestone, Time, Option<String>)>,
     /// The number of transcript bytes that have been read, out of `total`.
     pub read: u64,
     pub total: u64,
@@ -35,7 +35,7 @@ pub struct Tally {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
-    pub past: Arc<Past>,
+    pub past: Arc<PastSession>,
     pub(super) file: i64,
     /// The ids of the transcripts that the session wrote before a rewind.
     pub(super) earlier: Vec<i64>,
@@ -50,7 +50,7 @@ pub(super) fn past(
     facts: &Facts,
     title: Option<String>,
     repositories: &mut HashMap<String, Option<String>>,
-) -> Option<Past> {
+) -> Option<PastSession> {
     let repository = |cwd: &String| {
         repositories
             .entry(cwd.clone())
@@ -73,10 +73,10 @@ pub(super) fn past(
         worktree: None,
     };
     let own = facts.title.clone()?;
-    Some(Past { key, transcript, title: title.unwrap_or(own), place, last: facts.last })
+    Some(PastSession { key, transcript, title: title.unwrap_or(own), place, last: facts.last })
 }
 
-impl Tally {
+impl IndexSnapshot {
     pub fn is_complete(&self) -> bool {
         self.read >= self.total
     }
@@ -148,7 +148,7 @@ impl Tally {
             store.execute("REPLACE INTO repositories VALUES (?, ?)", (cwd, name))?;
         }
         self.entries.sort_by_key(|entry| std::cmp::Reverse((entry.past.last, entry.file)));
-        let by_key: HashMap<&SessionKey, &Arc<Past>> =
+        let by_key: HashMap<&SessionKey, &Arc<PastSession>> =
             self.entries.iter().map(|entry| (&entry.past.key, &entry.past)).collect();
         let owner = |file: i64| by_key.get(owners.get(&file)?).map(|past| Arc::clone(past));
 

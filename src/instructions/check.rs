@@ -20,7 +20,7 @@ use crate::text::units::{count, thousands, tilde};
 pub const SKILL_TOKENS: u64 = 5_000;
 const SKILL_LINES: usize = 500;
 /// The minimum length of a duplicate. A shorter passage may be repeated by chance.
-const DISTINCTIVE: usize = 80;
+const MIN_DUPLICATE_LENGTH: usize = 80;
 /// A skill is reported as unused only if both the skill and the transcripts go back this far.
 const MIN_AGE: TimeDelta = TimeDelta::days(7);
 
@@ -101,7 +101,8 @@ pub fn warn(stack: &mut Stack, budget: Budget, user_home: &Path, recorded_since:
         _ => None,
     }));
     found.extend(duplicates(stack, user_home));
-    for skill in stack.skills.iter().filter(|skill| skill.scope.is_the_users() && skill.source.text.is_ok()) {
+    for skill in stack.skills.iter().filter(|skill| skill.scope.is_user_owned() && skill.source.text.is_ok())
+    {
         found.extend(of_skill(skill, stack.agent));
         found.extend(recorded_since.and_then(|since| unused(skill, since, now)));
     }
@@ -174,7 +175,7 @@ fn duplicates(stack: &Stack, user_home: &Path) -> Vec<Warning> {
             (counted, line) =
                 (node.range.start, line - 1 + line_at(&text[counted..], node.range.start - counted));
             match first_seen.get(&words) {
-                _ if words.len() < DISTINCTIVE || words.starts_with("<!--") => {}
+                _ if words.len() < MIN_DUPLICATE_LENGTH || words.starts_with("<!--") => {}
                 Some((earlier, at)) if layers[*earlier].source.real != layer.source.real => {
                     pairs.entry((index, *earlier)).or_default().push((line, *at))
                 }
@@ -211,7 +212,7 @@ fn of_skill(skill: &Skill, agent: Agent) -> Vec<Warning> {
     };
     match (&fields, fields.as_ref().and_then(|fields| fields.fault.as_ref())) {
         (_, Some(fault)) => {
-            let effect = if fault.is_forgiven { "other tools may skip the skill" } else { consequence };
+            let effect = if fault.is_repairable { "other tools may skip the skill" } else { consequence };
             found.push(Warning::new(
                 WarningCode::BadFrontmatter,
                 path,

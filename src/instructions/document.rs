@@ -13,7 +13,7 @@ pub fn plain(raw: &str) -> String {
 }
 
 /// Gives `text` the BOM and line endings of `raw`. If the endings are mixed, an unchanged line keeps its own.
-pub fn in_form_of(raw: &str, text: &str) -> String {
+pub fn with_line_endings_of(raw: &str, text: &str) -> String {
     let (bom, body) = raw.split_at(if raw.starts_with(BOM) { BOM.len_utf8() } else { 0 });
     let (windows, all) =
         (memmem::find_iter(body.as_bytes(), "\r\n").count(), memchr_iter(b'\n', body.as_bytes()).count());

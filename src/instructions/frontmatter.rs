@@ -14,7 +14,7 @@ pub struct Fault {
     pub line: usize,
     pub reason: String,
     /// Whether quoting the values makes the YAML valid. Both agents try that repair.
-    pub is_forgiven: bool,
+    pub is_repairable: bool,
 }
 
 /// Returns the YAML, if any, and the byte offset of the body. `text` must have `\n` line endings.
@@ -50,7 +50,7 @@ impl Frontmatter {
         let fault = Fault {
             line: 1 + error.location().map_or(1, |at| at.line() as usize),
             reason: reason.split(" at line ").next().unwrap_or_default().to_owned(),
-            is_forgiven: repaired.is_ok(),
+            is_repairable: repaired.is_ok(),
         };
         Some(Self { fields: repaired.unwrap_or_default(), fault: Some(fault) })
     }

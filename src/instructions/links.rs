@@ -75,7 +75,7 @@ pub fn rebase(markdown: &str, from: End<'_>, to: End<'_>, user_home: &Path) -> S
 }
 
 /// Rewrites the links in `rest`, which is what remains of `whole`, so that links to moved headings point to `target`.
-pub fn following_headings(rest: &str, whole: &str, file: &Path, target: &Path) -> String {
+pub fn retarget_heading_links(rest: &str, whole: &str, file: &Path, target: &Path) -> String {
     let mut spans = destinations(rest);
     spans.retain(|span| {
         let written = &rest[span.clone()];

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::change::{Changeset, Entry, Step, mode_of, real};
-use super::document::{in_form_of, plain};
+use super::document::{plain, with_line_endings_of};
 use super::frontmatter::{self, Frontmatter, scalar};
 use super::inert;
 use super::links::{self, End, relative};
@@ -119,14 +119,14 @@ impl Move<'_> {
             format!("{} passages", nodes.len())
         };
         let mut moved =
-            self.arrive(links::with_definitions(gather(&text, &outline, &nodes), &text), &what)?;
+            self.add_to_target(links::with_definitions(gather(&text, &outline, &nodes), &text), &what)?;
         let pointer = self.pointer(moved.target.as_deref()).filter(|_| leaves_pointer);
         let rest = links::with_definitions(cut(&text, &outline, &nodes, pointer), &text);
         let rest = match &moved.target {
-            Some(target) => links::following_headings(&rest, &text, &self.from.real, target),
+            Some(target) => links::retarget_heading_links(&rest, &text, &self.from.real, target),
             None => rest,
         };
-        moved.changeset.write(&self.from.real, Some(raw), in_form_of(raw, &rest), None);
+        moved.changeset.write(&self.from.real, Some(raw), with_line_endings_of(raw, &rest), None);
         Ok(moved)
     }
 
@@ -150,7 +150,7 @@ impl Move<'_> {
             }
             None => format!("## {name}\n\n{purpose}{body}\n"),
         };
-        let mut moved = self.arrive(passage, &format!("the skill {name}"))?;
+        let mut moved = self.add_to_target(passage, &format!("the skill {name}"))?;
         let removal = |path: &Path, before| Step {
             path: path.to_owned(),
             before,
@@ -171,7 +171,7 @@ impl Move<'_> {
         Ok(moved)
     }
 
-    fn arrive(&self, passage: String, what: &str) -> Result<Moved> {
+    fn add_to_target(&self, passage: String, what: &str) -> Result<Moved> {
         let (named, is_skill, place) = match &self.to {
             Target::Nowhere => {
                 return Ok(Moved {
@@ -266,7 +266,7 @@ fn appended(raw: &str, passage: &str) -> String {
     } else {
         2_usize.saturating_sub(text.len() - text.trim_end_matches('\n').len())
     };
-    in_form_of(raw, &format!("{text}{}{passage}", "\n".repeat(gap)))
+    with_line_endings_of(raw, &format!("{text}{}{passage}", "\n".repeat(gap)))
 }
 
 /// Joins the passages in order. A passage that moves without its heading gets a copy of that heading.

@@ -38,7 +38,7 @@ impl Scope {
     }
 
     /// Whether the user owns files of this scope. In the other scopes, an update would overwrite any edit.
-    pub fn is_the_users(self) -> bool {
+    pub fn is_user_owned(self) -> bool {
         !matches!(self, Self::Managed | Self::Plugin | Self::Bundled)
     }
 }

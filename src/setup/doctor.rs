@@ -28,14 +28,14 @@ pub struct Check {
 /// The result of a check. `Limited` and `Broken` hold the remedy.
 #[derive(Debug)]
 pub enum Verdict {
-    Sound,
+    Passed,
     /// Something optional is missing.
     Limited(String),
     Broken(String),
 }
 
-fn sound(link: &'static str, found: impl Into<String>) -> Check {
-    Check { link, found: found.into(), verdict: Verdict::Sound }
+fn passed(link: &'static str, found: impl Into<String>) -> Check {
+    Check { link, found: found.into(), verdict: Verdict::Passed }
 }
 
 fn limited(link: &'static str, found: impl Into<String>, remedy: &str) -> Check {
@@ -65,7 +65,7 @@ fn agent(agent: Agent) -> Check {
     match run::find(name).map(|_| printed(&[name, "--version"])) {
         None => limited(name, "not on the PATH", "Install it if you use it. Sessions are found without it."),
         Some(Err(error)) => broken(name, format!("{error:#}"), "Install it again."),
-        Some(Ok(version)) if version.contains(tested) => sound(name, version),
+        Some(Ok(version)) if version.contains(tested) => passed(name, version),
         Some(Ok(version)) => limited(
             name,
             version,
@@ -77,7 +77,7 @@ fn agent(agent: Agent) -> Check {
 fn folders(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<Check> {
     let shown = |path: &Path| tilde(path, &engine_config.user_home);
     let homes = engine_config.homes.iter().map(|home| match home.path.is_dir() {
-        true => sound("folder", shown(&home.path)),
+        true => passed("folder", shown(&home.path)),
         false => limited(
             "folder",
             format!("{} does not exist", shown(&home.path)),
@@ -124,7 +124,7 @@ fn plugin(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<Check> {
                 )
             }
             _ if let Some(switch) = switch => turned_off("plugin", &name, &switch, engine_config),
-            Some(_) => sound(if *agent == Agent::Codex { "skill" } else { "plugin" }, format!("in {name}")),
+            Some(_) => passed(if *agent == Agent::Codex { "skill" } else { "plugin" }, format!("in {name}")),
         }
     };
     let mut checks: Vec<Check> = homes(engine_config).map(of_home).collect();
@@ -135,7 +135,7 @@ fn plugin(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<Check> {
             Ok(_) if changes.iter().any(|change| matches!(change, Change::Copy { .. })) => {
                 limited("program", format!("{name} is another build than this"), AGAIN)
             }
-            Ok(_) => sound("program", name),
+            Ok(_) => passed("program", name),
         });
     }
     checks.extend(snapshot.sessions.iter().filter_map(|session| hook_in(session, engine_config)));
@@ -190,7 +190,7 @@ fn store(engine_config: &EngineConfig) -> Check {
             .find(|at| at.exists())
             .filter(|at| at.is_dir() && files::is_writable(at))
         {
-            Some(_) => sound("store", format!("{name} will be made when it is needed")),
+            Some(_) => passed("store", format!("{name} will be made when it is needed")),
             None => broken(
                 "store",
                 format!("{name} cannot be made"),
@@ -207,14 +207,14 @@ fn store(engine_config: &EngineConfig) -> Check {
             format!("others can look into the folder of {name}"),
             "Run `chmod 700` on that folder.",
         ),
-        Ok(()) => sound("store", name),
+        Ok(()) => passed("store", name),
     }
 }
 
 fn tmux() -> Check {
     printed(&["tmux", "-V"]).map_or_else(
         |_| limited("tmux", "not on the PATH", "Install it to send Claude Code replies and to go to panes."),
-        |version| sound("tmux", version),
+        |version| passed("tmux", version),
     )
 }
 
@@ -234,8 +234,8 @@ fn daemons(engine_config: &EngineConfig, snapshot: &Snapshot) -> impl Iterator<I
                 "a Codex session runs without it, and cannot be answered",
                 "Start Codex without --no-daemon, -p or -c.",
             ),
-            None if hosts.any(|host| host == Host::Daemon) => sound("daemon", "Codex's daemon answers"),
-            None => sound("daemon", "no Codex session needs it now"),
+            None if hosts.any(|host| host == Host::Daemon) => passed("daemon", "Codex's daemon answers"),
+            None => passed("daemon", "no Codex session needs it now"),
         }
     })
 }
@@ -243,12 +243,12 @@ fn daemons(engine_config: &EngineConfig, snapshot: &Snapshot) -> impl Iterator<I
 fn alerts(engine_config: &EngineConfig) -> Vec<Check> {
     let notifier = match notify::desktop_notifier() {
         Some(program) if engine_config.terminal_info.has_desktop => {
-            sound("alerts", format!("on the desktop, through {program}"))
+            passed("alerts", format!("on the desktop, through {program}"))
         }
-        _ => sound("alerts", "in the terminal, as there is no desktop notifier here"),
+        _ => passed("alerts", "in the terminal, as there is no desktop notifier here"),
     };
     let command = engine_config.alerts.command.first().map(|program| match run::find(program) {
-        Some(path) => sound("alerts", format!("by {}", tilde(&path, &engine_config.user_home))),
+        Some(path) => passed("alerts", format!("by {}", tilde(&path, &engine_config.user_home))),
         None => broken(
             "alerts",
             format!("{program} is not a program on the PATH"),

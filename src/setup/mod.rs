@@ -195,7 +195,7 @@ pub fn installation(engine_config: &EngineConfig) -> Result<Vec<Change>> {
 }
 
 pub fn removal(engine_config: &EngineConfig) -> Result<Vec<Change>> {
-    let (mut doomed, mut folders) = (Vec::new(), Vec::new());
+    let (mut to_delete, mut folders) = (Vec::new(), Vec::new());
     for home in homes(engine_config).filter(|home| installed_at(&home.path).is_some()) {
         let folder = plugin::folder(&home.path);
         let names = contents(engine_config, home.agent)?
@@ -214,15 +214,15 @@ pub fn removal(engine_config: &EngineConfig) -> Result<Vec<Change>> {
             .ok()
             .and_then(|text| serde_json::from_str::<Receipt>(&text).ok());
         folders.extend(receipt.unwrap_or_default().created);
-        doomed.extend(paths.into_iter().chain([folder.join(RECEIPT)]));
+        to_delete.extend(paths.into_iter().chain([folder.join(RECEIPT)]));
     }
-    doomed.push(engine_config.hook_program.clone());
-    doomed.retain(|path| path.symlink_metadata().is_ok());
+    to_delete.push(engine_config.hook_program.clone());
+    to_delete.retain(|path| path.symlink_metadata().is_ok());
     folders.sort();
     folders.dedup();
     Ok(quota::removal(engine_config)?
         .into_iter()
-        .chain(doomed.into_iter().map(Change::Delete))
+        .chain(to_delete.into_iter().map(Change::Delete))
         .chain(folders.into_iter().rev().map(Change::DeleteFolder))
         .collect())
 }

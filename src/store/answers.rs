@@ -15,7 +15,7 @@ use crate::domain::decision::{Decision, DecisionId};
 pub const CONFIRMATION_TIMEOUT: TimeDelta = TimeDelta::seconds(15);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Given {
+pub struct StoredAnswer {
     pub number: i64,
     pub decision: DecisionId,
     pub reference: String,
@@ -140,11 +140,11 @@ impl Store {
     }
 
     /// The session's answers, oldest first.
-    pub fn answers(&self, session: &str) -> Result<Vec<Given>> {
+    pub fn answers(&self, session: &str) -> Result<Vec<StoredAnswer>> {
         let query = "SELECT id, decision, reference, twins, description, at FROM answers WHERE session = ? ORDER BY id";
         let given = |row: &rusqlite::Row<'_>| {
             let Entry { description, call } = Entry::decode(row.get(4)?);
-            Ok(Given {
+            Ok(StoredAnswer {
                 number: row.get(0)?,
                 decision: DecisionId(row.get(1)?),
                 reference: row.get(2)?,
@@ -177,7 +177,9 @@ impl Store {
             };
             // Another call's hook may have taken the note. If the delete fails (full disk), risk sending it twice.
             if !matches!(
-                self.write_quietly(|store| store.execute("DELETE FROM notes WHERE rowid = ?", [row])),
+                self.write_without_notifying(
+                    |store| store.execute("DELETE FROM notes WHERE rowid = ?", [row])
+                ),
                 Ok(0)
             ) {
                 return Ok(Some(text));
@@ -186,7 +188,7 @@ impl Store {
     }
 
     pub fn keep_draft(&mut self, session: &str, text: &str) -> Result<()> {
-        self.write_quietly(|store| match text {
+        self.write_without_notifying(|store| match text {
             "" => store.execute("DELETE FROM drafts WHERE session = ?", [session]).map(drop),
             _ => store.execute("REPLACE INTO drafts VALUES (?, ?)", [session, text]).map(drop),
         })

@@ -10,7 +10,7 @@ use crate::domain::Time;
 use crate::domain::decision::digest;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Kept {
+pub struct StoredAsk {
     /// The plan as it was shown. Empty for a waiver.
     pub text: String,
     pub is_granted: bool,
@@ -36,10 +36,10 @@ impl Store {
         })
     }
 
-    pub fn ask(&self, session: &str, call: &str) -> Result<Option<Kept>> {
+    pub fn ask(&self, session: &str, call: &str) -> Result<Option<StoredAsk>> {
         let query = "SELECT text, is_granted, note FROM asks WHERE session = ? AND call = ?";
         let kept = |row: &rusqlite::Row<'_>| {
-            Ok(Kept { text: row.get(0)?, is_granted: row.get(1)?, note: row.get(2)? })
+            Ok(StoredAsk { text: row.get(0)?, is_granted: row.get(1)?, note: row.get(2)? })
         };
         self.read(|store| store.prepare_cached(query)?.query_row([session, call], kept).optional())
     }
@@ -97,7 +97,7 @@ impl Store {
     /// `hash` identifies the locked text that was compared, because another process may have replaced it since.
     pub fn set_drifted(&mut self, session: &str, hash: &str, has_drifted: bool, now: Time) -> Result<()> {
         let update = "UPDATE locks SET has_drifted = ?3, stale_before = iif(?3, stale_before, ?4) WHERE session = ?1 AND hash = ?2 AND has_drifted != ?3";
-        self.write_quietly(|store| {
+        self.write_without_notifying(|store| {
             store.execute(update, params![session, hash, has_drifted, millis(now)]).map(drop)
         })
     }

@@ -13,7 +13,7 @@ use crate::domain::cycle::{Run, Status};
 /// The number of runs that are kept for each file.
 const RUNS: u32 = 50;
 /// How long a run stays on the dashboard: first for a finished run, then for an unfinished one.
-const SHOWN: [TimeDelta; 2] = [TimeDelta::days(1), TimeDelta::days(14)];
+const SHOWN_FOR: [TimeDelta; 2] = [TimeDelta::days(1), TimeDelta::days(14)];
 
 impl Store {
     pub fn keep_run(&mut self, run: &Run, resume_point: &str, now: Time) -> Result<()> {
@@ -54,7 +54,7 @@ impl Store {
         self.read(|store| {
             store
                 .prepare_cached(query)?
-                .query_map(SHOWN.map(|span| millis(now - span)), |row| {
+                .query_map(SHOWN_FOR.map(|span| millis(now - span)), |row| {
                     Ok((row.get(0)?, [row.get(1)?, row.get(2)?]))
                 })?
                 .collect()

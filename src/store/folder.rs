@@ -78,7 +78,7 @@ impl Folder {
             .write_all(text.as_bytes())
     }
 
-    pub fn heard_marker(&self, name: &str) -> PathBuf {
+    pub fn hook_run_marker(&self, name: &str) -> PathBuf {
         self.copies().join(format!("heard-{}", &digest(name)[..12]))
     }
 
@@ -117,7 +117,7 @@ impl Folder {
     }
 
     /// Locks until the file is closed, so that two senders cannot mix their keystrokes.
-    pub fn take_keyboard(&self) -> io::Result<File> {
+    pub fn lock_keyboard(&self) -> io::Result<File> {
         self.take("keyboard.lock")
     }
 

@@ -11,7 +11,7 @@ use crate::domain::gate::Gate;
 
 /// The approved plan that is in force, as of byte `offset` of the transcript.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Standing {
+pub struct PlanInForce {
     /// The session under which the plan's lock is stored.
     pub holder: String,
     pub reference: String,
@@ -36,24 +36,29 @@ impl Store {
         })
     }
 
-    pub fn keep_standing(&mut self, session: &str, standing: &Standing, now: Time) -> Result<()> {
-        let file = standing.file.as_ref().map(|file| file.to_string_lossy());
+    pub fn cache_plan_in_force(
+        &mut self,
+        session: &str,
+        plan_in_force: &PlanInForce,
+        now: Time,
+    ) -> Result<()> {
+        let file = plan_in_force.file.as_ref().map(|file| file.to_string_lossy());
         let values = params![
             session,
-            standing.holder,
-            standing.reference,
+            plan_in_force.holder,
+            plan_in_force.reference,
             file,
-            standing.offset.cast_signed(),
+            plan_in_force.offset.cast_signed(),
             millis(now)
         ];
-        self.write_quietly(|store| {
+        self.write_without_notifying(|store| {
             store.execute("REPLACE INTO standings VALUES (?, ?, ?, ?, ?, ?)", values).map(drop)
         })
     }
 
-    pub fn standing(&self, session: &str) -> Result<Option<Standing>> {
-        let standing = |row: &rusqlite::Row<'_>| {
-            Ok(Standing {
+    pub fn plan_in_force(&self, session: &str) -> Result<Option<PlanInForce>> {
+        let plan_in_force = |row: &rusqlite::Row<'_>| {
+            Ok(PlanInForce {
                 holder: row.get(1)?,
                 reference: row.get(2)?,
                 file: row.get::<_, Option<String>>(3)?.map(PathBuf::from),
@@ -61,7 +66,7 @@ impl Store {
             })
         };
         self.read(|store| {
-            store.query_row("SELECT * FROM standings WHERE session = ?", [session], standing).optional()
+            store.query_row("SELECT * FROM standings WHERE session = ?", [session], plan_in_force).optional()
         })
     }
 }

@@ -84,7 +84,7 @@ impl Store {
 
     /// A `text` of `None` deletes the unsaved text.
     pub fn keep_unsaved(&mut self, path: &Path, base: Option<&str>, text: Option<&str>) -> Result<()> {
-        self.write_quietly(|store| match text {
+        self.write_without_notifying(|store| match text {
             Some(text) => store
                 .execute("REPLACE INTO unsaved VALUES (?, ?, ?)", params![key(path), base, text])
                 .map(drop),
@@ -105,7 +105,7 @@ impl Store {
 
     /// If the file is new to the store, this also stores `text` as its last seen text.
     pub fn note_size(&mut self, path: &Path, chars: u64, text: &str, now: Time) -> Result<()> {
-        self.write_quietly(|store| {
+        self.write_without_notifying(|store| {
             let insert = "INSERT INTO sizes (path, chars, at) SELECT ?1, ?2, ?3
                 WHERE ?2 IS NOT (SELECT chars FROM sizes WHERE path = ?1 ORDER BY id DESC LIMIT 1)";
             store.execute(insert, params![key(path), chars.cast_signed(), millis(now)])?;
@@ -129,7 +129,7 @@ impl Store {
     }
 
     pub fn set_seen(&mut self, path: &Path, text: &str, now: Time) -> Result<()> {
-        self.write_quietly(|store| {
+        self.write_without_notifying(|store| {
             store
                 .execute("REPLACE INTO seen VALUES (?, ?, ?)", params![key(path), text, millis(now)])
                 .map(drop)

@@ -26,7 +26,7 @@ impl Store {
     }
 
     pub fn note_live(&mut self, sessions: &[String], boot: &str, now: Time) -> Result<()> {
-        self.write_quietly(|store| {
+        self.write_without_notifying(|store| {
             sessions.iter().try_for_each(|session| {
                 store
                     .execute("REPLACE INTO sightings VALUES (?, ?, ?)", params![session, boot, millis(now)])
@@ -46,7 +46,7 @@ impl Store {
     }
 
     /// Activity before `at` no longer marks the session as lost. `lingers` means that its server still has it loaded.
-    pub fn set_parting(&mut self, session: &str, at: Time, lingers: bool) -> Result<()> {
+    pub fn set_ended(&mut self, session: &str, at: Time, lingers: bool) -> Result<()> {
         self.write(|store| {
             store
                 .execute("REPLACE INTO partings VALUES (?, ?, ?)", params![session, lingers, millis(at)])
@@ -54,7 +54,7 @@ impl Store {
         })
     }
 
-    pub fn partings(&self, since: Time) -> Result<HashMap<String, (Time, bool)>> {
+    pub fn ended_sessions(&self, since: Time) -> Result<HashMap<String, (Time, bool)>> {
         let query = "SELECT session, at, lingers FROM partings WHERE at >= ?";
         self.read(|store| {
             store
@@ -65,7 +65,7 @@ impl Store {
     }
 
     pub fn set_flags(&mut self, session: &str, flags: &str, now: Time) -> Result<()> {
-        self.write_quietly(|store| {
+        self.write_without_notifying(|store| {
             store
                 .execute("REPLACE INTO flags VALUES (?, ?, ?)", params![session, flags, millis(now)])
                 .map(drop)
@@ -82,7 +82,7 @@ impl Store {
     }
 
     pub fn note_presence(&mut self, now: Time) -> Result<()> {
-        self.write_quietly(|store| {
+        self.write_without_notifying(|store| {
             store.execute("REPLACE INTO presence VALUES (1, ?)", [millis(now)]).map(drop)
         })
     }

@@ -57,7 +57,7 @@ impl Store {
         round: u8,
         now: Time,
     ) -> Result<Vec<bool>> {
-        self.write_quietly(|store| {
+        self.write_without_notifying(|store| {
             let mut insert = store.prepare("INSERT OR IGNORE INTO alerts VALUES (?, ?, ?, ?)")?;
             decisions
                 .iter()

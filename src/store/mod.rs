@@ -38,7 +38,7 @@ const MIGRATIONS: [&str; 8] = [
 /// How long a write waits for another writer to finish.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
 /// Tables whose rows only matter while their session is live. The rows are kept for `RETENTION`.
-const PASSING: [&str; 13] = [
+const SHORT_LIVED_TABLES: [&str; 13] = [
     "dialogs",
     "notes",
     "marks",
@@ -102,8 +102,8 @@ impl Store {
 
     /// Checks the integrity of the whole database, and that the write lock can be taken.
     pub fn check(&mut self) -> Result<()> {
-        let verdict: String =
-            self.write_quietly(|store| store.query_row("PRAGMA quick_check", [], |row| row.get(0)))?;
+        let verdict: String = self
+            .write_without_notifying(|store| store.query_row("PRAGMA quick_check", [], |row| row.get(0)))?;
         ensure!(verdict == "ok", damaged());
         Ok(())
     }
@@ -121,13 +121,13 @@ impl Store {
             .flatten()
             .filter(is_old)
             .for_each(|copy| drop(fs::remove_file(copy.path())));
-        self.write_quietly(|store| {
+        self.write_without_notifying(|store| {
             for table in ["answers", "locks", "seen", "sizes", "cycles", "flags"] {
                 store.execute(&format!("DELETE FROM {table} WHERE at < ?"), [millis(now - RECORD_RETENTION)])?;
             }
             let known = "SELECT session FROM sightings UNION SELECT session FROM versions UNION SELECT session FROM answers";
             store.execute(&format!("DELETE FROM comments WHERE is_sent AND session NOT IN ({known})"), [])?;
-            PASSING.iter().try_for_each(|table| {
+            SHORT_LIVED_TABLES.iter().try_for_each(|table| {
                 store.execute(&format!("DELETE FROM {table} WHERE at < ?"), [millis(now - RETENTION)]).map(drop)
             })
         })
@@ -138,7 +138,7 @@ impl Store {
     }
 
     fn write<T>(&mut self, change: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<T> {
-        let result = self.write_quietly(change)?;
+        let result = self.write_without_notifying(change)?;
         // If this write fails, other processes find the change at their next poll.
         let _ = fs::write(self.folder.signals().join("changed"), "\n");
         Ok(result)
@@ -150,13 +150,13 @@ impl Store {
         change: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>,
     ) -> Result<T> {
         self.connection.pragma_update(None, "synchronous", "FULL")?;
-        let result = self.write_quietly(change);
+        let result = self.write_without_notifying(change);
         self.connection.pragma_update(None, "synchronous", "NORMAL")?;
         result
     }
 
     /// A write that does not notify other processes.
-    fn write_quietly<T>(
+    fn write_without_notifying<T>(
         &mut self,
         change: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>,
     ) -> Result<T> {

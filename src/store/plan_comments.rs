@@ -14,7 +14,7 @@ use crate::domain::decision::digest;
 impl Store {
     pub fn note_read(&mut self, (session, work): (&str, usize), text: &str, now: Time) -> Result<()> {
         let insert = "REPLACE INTO versions (session, work, hash, text, at) VALUES (?, ?, ?, ?, ?)";
-        self.write_quietly(|store| {
+        self.write_without_notifying(|store| {
             store.execute(insert, params![session, work as i64, digest(text), text, millis(now)]).map(drop)
         })
     }
@@ -42,7 +42,7 @@ impl Store {
     /// Replaces the unsent comment on the same block. An empty text deletes that comment.
     pub fn set_comment(&mut self, (session, work): (&str, usize), comment: &Comment) -> Result<()> {
         let block = comment.block.map(|block| block as i64);
-        self.write_quietly(|store| {
+        self.write_without_notifying(|store| {
             store.execute("DELETE FROM comments WHERE session = ? AND version = ? AND block IS ? AND NOT is_sent", params![session, comment.version, block])?;
             let insert = "INSERT INTO comments (session, work, version, block, passage, text, is_sent) SELECT ?, ?, ?, ?, ?, ?6, 0 WHERE trim(?6, char(32, 9, 10)) != ''";
             store.execute(insert, params![session, work as i64, comment.version, block, comment.passage, comment.text]).map(drop)

@@ -29,7 +29,7 @@ impl Store {
         if last.as_ref() == Some(&figures) {
             return Ok(());
         }
-        self.write_quietly(|store| {
+        self.write_without_notifying(|store| {
             store.execute("REPLACE INTO heard VALUES (?, ?, ?)", params![session, figures, millis(at)])
         })?;
         self.keep_quota(home, windows, at, last.is_some())
@@ -43,7 +43,7 @@ impl Store {
     fn keep_quota(&mut self, home: &Path, windows: &[QuotaWindow], at: Time, is_dated: bool) -> Result<()> {
         let upsert = "INSERT INTO quotas VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET used_percent = ?3, resets_at = ?4, at = ?5
             WHERE iif(?6, ?5 >= at, coalesce(?4 > resets_at + 600000 OR (abs(?4 - resets_at) <= 600000 AND ?3 > used_percent), ?3 != used_percent))";
-        self.write_quietly(|store| {
+        self.write_without_notifying(|store| {
             windows.iter().try_for_each(|window| {
                 store
                     .execute(

@@ -42,7 +42,7 @@ pub fn r#become(file: &Path) -> Error {
     let prepare = || -> Result<Spec> {
         // The pane stays open after an exit, so that the process that launched it can report the reason.
         let _ = Pane::named_in(&process::launch(std::process::id(), &VARIABLES))
-            .map(|pane| pane.outlast_program(true));
+            .map(|pane| pane.set_remain_on_exit(true));
         let spec = serde_json::from_str(
             &files::read_text(file).with_context(|| format!("cannot read {}", file.display()))?,
         )?;

@@ -26,7 +26,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 /// `KEPT` bytes are kept from each end of the output. A program that prints more than `FLOOD` is terminated.
 const KEPT: u64 = 4 * MB;
-const FLOOD: u64 = 512 * MB;
+const OUTPUT_LIMIT: u64 = 512 * MB;
 
 #[derive(Serialize, Deserialize)]
 pub struct Supervised {
@@ -45,7 +45,7 @@ pub struct Ran {
     pub output: String,
     pub succeeded: bool,
     /// Whether the program was terminated because of a timeout, too much output or a request.
-    pub was_ended: bool,
+    pub was_terminated: bool,
 }
 
 /// When the last program under this lock ended. If its supervisor was killed, this is when the program started.
@@ -63,21 +63,23 @@ pub fn run(
     let mut command = Command::new(std::env::current_exe()?);
     // Python would leave bytecode among the tests, and reuse it for a source file that changes within a second.
     command.arg(ARGUMENT).env("PYTHONDONTWRITEBYTECODE", "1").process_group(0);
-    let mut keeper = command
+    let mut supervisor_process = command
         .stdin(Stdio::piped())
         .stdout(output.try_clone()?)
         .stderr(output.try_clone()?)
         .spawn()
         .context("cannot start ostler again")?;
-    let (mut leash, began) = (keeper.stdin.take(), Instant::now());
-    leash.iter_mut().try_for_each(|pipe| {
+    let (mut supervisor_pipe, began) = (supervisor_process.stdin.take(), Instant::now());
+    supervisor_pipe.iter_mut().try_for_each(|pipe| {
         pipe.write_all(format!("{}\n", serde_json::to_string(supervised)?).as_bytes())
     })?;
     let status = loop {
-        leash.take_if(|_| {
-            must_end() || began.elapsed() > limit || output.metadata().is_ok_and(|file| file.len() > FLOOD)
+        supervisor_pipe.take_if(|_| {
+            must_end()
+                || began.elapsed() > limit
+                || output.metadata().is_ok_and(|file| file.len() > OUTPUT_LIMIT)
         });
-        match keeper.try_wait()? {
+        match supervisor_process.try_wait()? {
             Some(status) => break status,
             None => thread::sleep(POLL_INTERVAL),
         }
@@ -90,7 +92,7 @@ pub fn run(
     Ok(Ran {
         output: String::from_utf8_lossy(&bytes).into_owned(),
         succeeded: status.success(),
-        was_ended: leash.is_none(),
+        was_terminated: supervisor_pipe.is_none(),
     })
 }
 

@@ -31,5 +31,5 @@ impl Sleeper {
 
 /// Wakes a process. Failure is ignored, because the process also wakes when its sleep ends.
 pub fn wake(pid: u32, birth: i64) {
-    let _ = Handle::open_if_born(pid, birth).map(|handle| handle.signal(WAKE));
+    let _ = Handle::open_if_started_at(pid, birth).map(|handle| handle.signal(WAKE));
 }

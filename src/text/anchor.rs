@@ -1,11 +1,11 @@
 //! Finds a passage in a later version of its text by fuzzy matching. An ambiguous match is rejected.
 
 /// Two passages with a smaller share of words in common do not match.
-const LIKENESS: f64 = 0.6;
+const MIN_SIMILARITY: f64 = 0.6;
 /// By how much the best match must beat the second.
 const LEAD: f64 = 0.08;
 /// The weight of each neighbouring passage in a match's score.
-const SURROUNDING: f64 = 0.1;
+const NEIGHBOUR_WEIGHT: f64 = 0.1;
 
 /// Each passage's words, in sorted order.
 pub struct Passages(Vec<Vec<String>>);
@@ -45,25 +45,25 @@ impl Passages {
                 let beside =
                     |all: &'_ Self, at: usize| at.checked_add_signed(step).filter(|at| *at < all.0.len());
                 match (beside(self, index), beside(other, candidate)) {
-                    (Some(mine), Some(theirs)) => likeness(&self.0[mine], &other.0[theirs]),
+                    (Some(mine), Some(theirs)) => similarity(&self.0[mine], &other.0[theirs]),
                     (mine, theirs) => f64::from(mine == theirs),
                 }
             };
             // A passage with exactly the same words beats any match of the neighbours.
             let same = f64::from(*own == other.0[candidate]);
-            likeness(own, &other.0[candidate]) + same + SURROUNDING * (neighbour(-1) + neighbour(1))
+            similarity(own, &other.0[candidate]) + same + NEIGHBOUR_WEIGHT * (neighbour(-1) + neighbour(1))
         };
         let mut scores: Vec<(f64, usize)> =
             (0..other.0.len()).map(|candidate| (score(candidate), candidate)).collect();
         scores.sort_by(|one, other| other.0.total_cmp(&one.0));
         let (best, found) = *scores.first()?;
         let is_clear = scores.get(1).is_none_or(|(second, _)| best - second >= LEAD);
-        (is_clear && likeness(own, &other.0[found]) >= LIKENESS).then_some(found)
+        (is_clear && similarity(own, &other.0[found]) >= MIN_SIMILARITY).then_some(found)
     }
 }
 
 /// The share of their words that two passages have in common.
-fn likeness(one: &[String], other: &[String]) -> f64 {
+fn similarity(one: &[String], other: &[String]) -> f64 {
     let (mut left, mut right, mut shared) = (0, 0, 0);
     while let (Some(a), Some(b)) = (one.get(left), other.get(right)) {
         shared += usize::from(a == b);

@@ -12,7 +12,7 @@ fn acts(c: char) -> bool {
 }
 
 /// Makes one line of plain text: colour codes and control characters are dropped, and line breaks become spaces.
-pub fn inert(text: &str) -> Cow<'_, str> {
+pub fn sanitize(text: &str) -> Cow<'_, str> {
     if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'))
         || !text.contains(acts)
     {
@@ -108,7 +108,7 @@ mod tests {
 
     #[test]
     fn colour_codes_and_controls_are_dropped() {
-        assert_eq!(inert("\x1b[1;31mred\x1b[0m\x07\u{9b}\u{202e}\nnext"), "red next");
+        assert_eq!(sanitize("\x1b[1;31mred\x1b[0m\x07\u{9b}\u{202e}\nnext"), "red next");
     }
 
     #[test]

@@ -8,7 +8,7 @@ use tree_sitter::{Node, Parser};
 /// Only this many bytes are parsed. Parse time grows with length, and a longer script is mostly a here-document.
 const LONGEST: usize = 256 * 1024;
 /// How many short scripts are cached. Agents run the same few scripts repeatedly.
-const REMEMBERED: usize = 16;
+const CACHE_SIZE: usize = 16;
 const SHORT: usize = 1024;
 /// Subshells that are nested deeper than this are not told apart.
 const NESTING: usize = 16;
@@ -40,12 +40,12 @@ impl Command {
     /// Strips wrappers such as `env` and `sudo`, and expands `sh -c` into the commands of its script.
     pub fn unwrapped(mut self) -> Vec<Self> {
         const WRAPPERS: [&str; 8] = ["env", "command", "exec", "time", "timeout", "nice", "nohup", "sudo"];
-        let is_lead_in = |word: &&String| {
+        let is_wrapper_word = |word: &&String| {
             WRAPPERS.contains(&word.as_str())
                 || word.contains('=')
                 || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
         };
-        self.words.drain(..self.words.iter().take_while(is_lead_in).count());
+        self.words.drain(..self.words.iter().take_while(is_wrapper_word).count());
         match (self.program(), self.arguments()) {
             ("sh" | "bash" | "zsh", [flag, script, ..]) if flag.starts_with('-') && flag.ends_with('c') => {
                 // This subshell id cannot be a real offset, and it differs for scripts of different lengths.
@@ -82,7 +82,7 @@ pub fn commands(script: &str) -> Vec<Command> {
     }
     RECENT.with_borrow_mut(|recent| {
         let known = recent.iter().position(|(known, _)| known == script).and_then(|at| recent.remove(at));
-        recent.truncate(REMEMBERED - 1);
+        recent.truncate(CACHE_SIZE - 1);
         recent.push_front(known.unwrap_or_else(|| (script.to_owned(), parse(script))));
         recent[0].1.clone()
     })
@@ -107,15 +107,21 @@ fn parse(script: &str) -> Vec<Command> {
         }
         let children = children(node);
         // The grammar attaches the redirection in `a && b > c` to the whole list, but it applies only to `b`.
-        let heir = match node.kind() {
+        let redirect_target = match node.kind() {
             "redirected_statement" => node.child_by_field_name("body").map(|body| (body, Some(node))),
             "list" | "pipeline" | "subshell" | "compound_statement" => {
                 children.last().map(|last| (*last, statement))
             }
             _ => None,
         };
-        let with_statement =
-            |child| (child, heir.filter(|(heir, _)| *heir == child).and_then(|(_, statement)| statement));
+        let with_statement = |child| {
+            (
+                child,
+                redirect_target
+                    .filter(|(redirect_target, _)| *redirect_target == child)
+                    .and_then(|(_, statement)| statement),
+            )
+        };
         stack.extend(children.into_iter().rev().map(with_statement));
     }
     found

@@ -20,7 +20,7 @@ pub fn count(markdown: &str) -> Option<(usize, usize)> {
 }
 
 /// Normalizes a text for comparison: unticks checkboxes, and ignores a BOM, CRLF and surrounding whitespace.
-pub fn substance(markdown: &str) -> String {
+pub fn normalized(markdown: &str) -> String {
     let plain = format!("{}\n", markdown.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim());
     let mut text = plain.clone();
     boxes(&plain)

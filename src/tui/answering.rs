@@ -16,29 +16,29 @@ use crate::engine::RELOAD_PLUGINS;
 use crate::text::units::count;
 
 /// A card that was shown for less than this does not count as read: the cursor only passed over it.
-const GLIMPSE: chrono::TimeDelta = chrono::TimeDelta::seconds(1);
+const MIN_READ_TIME: chrono::TimeDelta = chrono::TimeDelta::seconds(1);
 
 const REPEATED: &str = "that key was held down or pressed twice, so nothing more was sent";
 
 impl App {
     /// Updates the card to match the cursor. An informational card is marked as seen when the user moves off it.
-    pub(super) fn follow_card(&mut self, was_sought: bool) {
+    pub(super) fn sync_card(&mut self, was_user_selected: bool) {
         let (now, decision) =
             (self.now.to_utc(), self.list.decision().cloned().filter(|_| self.history.is_none()));
         let is_same =
             |card: &mut Card| decision.as_ref().is_some_and(|new| new.asks_the_same(&card.decision));
         if let Some(left) = self.card.take_if(|card| !is_same(card))
-            && was_sought
-            && left.decision.urgency() == Urgency::InstructionsUpdate
+            && was_user_selected
+            && left.decision.urgency() == Urgency::Informational
             && left.drawn != Drawn::Not
-            && (self.was_in_inbox || now - left.appeared >= GLIMPSE)
+            && (self.was_in_inbox || now - left.appeared >= MIN_READ_TIME)
         {
             self.issue(Command::Seen(left.decision.id.clone()));
         }
         self.was_in_inbox = self.list.inbox_cursor().is_some();
         match (&mut self.card, decision) {
             (Some(card), Some(decision)) => card.decision = decision,
-            (card, decision) => *card = decision.map(|decision| Card::new(decision, now, was_sought)),
+            (card, decision) => *card = decision.map(|decision| Card::new(decision, now, was_user_selected)),
         }
     }
 
@@ -47,8 +47,9 @@ impl App {
         let snapshot = Some(&self.list.snapshot).filter(|_| self.history.is_none())?;
         let card = self.card.as_ref();
         let decision = card.map(|card| &*card.decision);
-        let answerable =
-            decision.filter(|decision| decision.obstacle().is_none()).map(|decision| &*decision.request);
+        let answerable = decision
+            .filter(|decision| decision.why_unanswerable().is_none())
+            .map(|decision| &*decision.request);
         let has_dialog = decision.is_some_and(|decision| !decision.can_be_dismissed());
         if self.selected().is_some_and(|session| session.cycle.is_some())
             && matches!(action, Action::Reply | Action::Prompts | Action::Open)
@@ -107,10 +108,10 @@ impl App {
         let card = self.card.as_ref()?;
         match card.drawn {
             _ if card.has_just_changed(self.now.to_utc()) => {
-                self.complain("the card had just changed, so that key did nothing")
+                self.show_error("the card had just changed, so that key did nothing")
             }
-            _ if approves && self.key_repeat.is_repeating() => self.complain(REPEATED),
-            Drawn::Not => self.pane.forget_choice(),
+            _ if approves && self.key_repeat.is_repeating() => self.show_error(REPEATED),
+            Drawn::Not => self.pane.reset_view(),
             Drawn::InPart if approves => self.show_unread(),
             Drawn::InPart | Drawn::Whole => return Some(Arc::clone(&card.decision)),
         }
@@ -131,11 +132,11 @@ impl App {
                 None => self.reply(),
             };
         }
-        let asked = self.card.as_ref().filter(|card| card.decision.obstacle().is_none());
+        let asked = self.card.as_ref().filter(|card| card.decision.why_unanswerable().is_none());
         match asked.and_then(|card| card.turn_form.as_ref()).filter(|_| action == Action::Approve) {
             Some(Form::Open) => return self.read_decision(false).and_then(|_| self.reply()),
             Some(Form::Choice(choices)) => {
-                self.complain(&format!(
+                self.show_error(&format!(
                     "yes does not answer this question; choose with 1-{}, or reply",
                     choices.len()
                 ));
@@ -146,15 +147,14 @@ impl App {
         if self.meaning(action).is_none() {
             let is_answer = matches!(action, Action::Approve | Action::ApproveWith | Action::Reject)
                 && !self.key_repeat.is_repeating();
-            self.complain(self.card.as_ref()?.decision.obstacle().filter(|_| is_answer)?);
+            self.show_error(self.card.as_ref()?.decision.why_unanswerable().filter(|_| is_answer)?);
             return None;
         }
-        let has_open_questions = self
-            .card
-            .as_ref()
-            .is_some_and(|card| card.decision.kind() == Kind::Question && card.decision.obstacle().is_none());
+        let has_open_questions = self.card.as_ref().is_some_and(|card| {
+            card.decision.kind() == Kind::Question && card.decision.why_unanswerable().is_none()
+        });
         match action {
-            Action::Dismiss | Action::Snooze if self.key_repeat.is_repeating() => self.complain(REPEATED),
+            Action::Dismiss | Action::Snooze if self.key_repeat.is_repeating() => self.show_error(REPEATED),
             Action::SetUp => self.offer_setup(),
             Action::Open => self.issue(Command::Open(self.selected()?.key.clone())),
             Action::Prompts => self.offer_prompts()?,

@@ -68,7 +68,7 @@ pub enum Request {
 
 pub(super) struct Notice {
     pub text: String,
-    pub is_bad: bool,
+    pub is_error: bool,
     at: Time,
 }
 
@@ -201,10 +201,10 @@ impl App {
     }
 
     pub(super) fn order(&mut self, order: InstructionsCommand) {
-        self.inputs.push(Input::InstructionsCommand(order));
+        self.inputs.push(Input::Instructions(order));
     }
 
-    pub(super) fn tell_engine(&mut self, input: Input) {
+    pub(super) fn queue_input(&mut self, input: Input) {
         self.inputs.push(input);
     }
 
@@ -233,7 +233,7 @@ impl App {
     pub fn on_outcome(&mut self, outcome: Outcome) -> Option<Request> {
         match outcome {
             Outcome::Done(text) => self.notify(&text, false),
-            Outcome::Refused(text) | Outcome::Unconfirmed(text) => self.complain(&text),
+            Outcome::Refused(text) | Outcome::Unconfirmed(text) => self.show_error(&text),
             Outcome::NoRoute { reason, text } => return Some(Request::Copy { reason, text }),
             // Open the menu only if no dialog is open, or it would capture keys that the user is typing.
             Outcome::Held { reason, pane } if self.dialog.is_none() => {
@@ -247,7 +247,7 @@ impl App {
                     true,
                 );
             }
-            Outcome::Held { reason, pane } => self.complain(&format!("{reason}, in tmux pane {}", pane.id)),
+            Outcome::Held { reason, pane } => self.show_error(&format!("{reason}, in tmux pane {}", pane.id)),
             Outcome::Proposed(proposals) => {
                 self.confirm_launch(&proposals);
                 self.dirty = true;
@@ -258,21 +258,21 @@ impl App {
         None
     }
 
-    pub fn complain(&mut self, text: &str) {
+    pub fn show_error(&mut self, text: &str) {
         self.notify(text, true);
     }
 
     /// Shows a notice. A success notice never replaces an error notice.
-    pub(super) fn notify(&mut self, text: &str, is_bad: bool) {
-        if is_bad || !self.notice.as_ref().is_some_and(|notice| notice.is_bad) {
+    pub(super) fn notify(&mut self, text: &str, is_error: bool) {
+        if is_error || !self.notice.as_ref().is_some_and(|notice| notice.is_error) {
             (self.notice, self.dirty) =
-                (Some(Notice { text: text.to_owned(), is_bad, at: self.now.to_utc() }), true);
+                (Some(Notice { text: text.to_owned(), is_error, at: self.now.to_utc() }), true);
         }
     }
 
     pub fn edited(&mut self, text: &str) {
         if self.dialog.is_none() {
-            self.take_back_plan(text);
+            self.on_plan_edited(text);
         }
         self.change_text(|field| {
             *field = Field::new("");
@@ -286,12 +286,12 @@ impl App {
         let earlier = &self.list.snapshot.drafts;
         self.drafts.retain(|session, text| earlier.get(session).map_or("", String::as_str) != text);
         self.list.show(snapshot);
-        self.follow_card(!self.loaded);
+        self.sync_card(!self.loaded);
         if self.selected().is_none() && matches!(self.focus, Focus::Reading) {
             self.focus = Focus::List;
         }
         (self.loaded, self.dirty) = (true, true);
-        self.follow_evidence();
+        self.sync_evidence_query();
     }
 
     pub fn describe(&mut self, detail: Arc<Detail>) {
@@ -308,7 +308,7 @@ impl App {
         let (before, after) = (std::mem::replace(&mut self.now, now).to_utc(), now.to_utc());
         self.dirty |= self
             .notice
-            .take_if(|notice| !notice.is_bad && (after - notice.at).abs() >= NOTICE_DURATION)
+            .take_if(|notice| !notice.is_error && (after - notice.at).abs() >= NOTICE_DURATION)
             .is_some();
         let waits = self.list.inbox().iter().map(|decision| decision.since);
         let figures = self

@@ -20,7 +20,7 @@ pub struct Card {
     pub turn_form: Option<TurnForm>,
     pub appeared: Time,
     /// Whether the user moved to this card, as opposed to the card appearing by itself.
-    pub was_sought: bool,
+    pub was_user_selected: bool,
     pub drawn: Drawn,
 }
 
@@ -34,17 +34,17 @@ pub enum Drawn {
 }
 
 impl Card {
-    pub fn new(decision: Arc<Decision>, appeared: Time, was_sought: bool) -> Self {
+    pub fn new(decision: Arc<Decision>, appeared: Time, was_user_selected: bool) -> Self {
         let form = Form { current: 0, chosen: vec![Vec::new(); questions(&decision).len()] };
         let turn_form = decision.request.form();
-        Self { decision, form, turn_form, appeared, was_sought, drawn: Drawn::Not }
+        Self { decision, form, turn_form, appeared, was_user_selected, drawn: Drawn::Not }
     }
 
     /// The number of options that digit keys can choose.
     pub fn options(&self) -> usize {
         let of_turn = self.turn_form.as_ref().map(|form| form.choices().len());
         let count = of_turn.or(self.question().map(|question| question.options.len()));
-        count.filter(|_| self.decision.obstacle().is_none()).map_or(0, |count| count.min(9))
+        count.filter(|_| self.decision.why_unanswerable().is_none()).map_or(0, |count| count.min(9))
     }
 
     /// Whether a single digit key completes the answer and sends it.
@@ -58,7 +58,7 @@ impl Card {
     }
 
     pub fn has_just_changed(&self, now: Time) -> bool {
-        !self.was_sought && (now - self.appeared).abs() < CARD_CHANGE_DELAY
+        !self.was_user_selected && (now - self.appeared).abs() < CARD_CHANGE_DELAY
     }
 
     pub fn question(&self) -> Option<&Question> {
@@ -69,7 +69,7 @@ impl Card {
     pub fn choose(&mut self, option: usize) -> bool {
         let Some(question) = self.question().cloned() else { return false };
         let Some(choice) = question.options.get(option) else { return false };
-        self.outdate_answers();
+        self.mark_answers_unread();
         if !question.takes_several {
             return self.write_in(choice.label.clone());
         }
@@ -83,7 +83,7 @@ impl Card {
 
     /// Records a free-text answer and moves to the next question. Returns whether this was the only question.
     pub fn write_in(&mut self, text: String) -> bool {
-        self.outdate_answers();
+        self.mark_answers_unread();
         let takes_several = self.question().is_some_and(|question| question.takes_several);
         let Some(chosen) = self.form.chosen.get_mut(self.form.current) else { return false };
         if !takes_several {
@@ -95,7 +95,7 @@ impl Card {
     }
 
     /// Marks the card as partly unread, because changed answers must be on screen before they are sent.
-    fn outdate_answers(&mut self) {
+    fn mark_answers_unread(&mut self) {
         if self.drawn == Drawn::Whole {
             self.drawn = Drawn::InPart;
         }

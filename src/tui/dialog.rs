@@ -140,7 +140,7 @@ impl App {
                         self.choose_launch_target(LaunchTarget { worktree, ..launch_target }, false);
                         None
                     }
-                    question => self.take_line(question, &text),
+                    question => self.submit_line(question, &text),
                 };
             }
             (Dialog::Line { field, .. }, _) => drop(field.press(key)),
@@ -177,14 +177,14 @@ impl App {
             && let Some((_, pick)) = menu.choices.get(choice).cloned()
         {
             if !menu.is_read {
-                return self.complain(
+                return self.show_error(
                     "not all of this has been on screen; if it does not fit, make the terminal larger",
                 );
             }
             self.dialog = None;
             match pick {
                 Pick::Commands(commands) => commands.into_iter().for_each(|command| self.issue(command)),
-                Pick::InstructionsScreen(step) => drop(self.take_step(step)),
+                Pick::InstructionsScreen(step) => drop(self.run_step(step)),
                 Pick::LaunchTarget(launch_target, needs_worktree) => {
                     self.choose_launch_target(launch_target, needs_worktree)
                 }
@@ -274,11 +274,11 @@ impl App {
                             self.keep_draft(DraftKey::Reply(shown.session.clone()), String::new());
                         }
                     }
-                    None => self.complain("the question is no longer open"),
+                    None => self.show_error("the question is no longer open"),
                 }
             }
             (_, words) => {
-                self.complain(&words.err().unwrap_or_default());
+                self.show_error(&words.err().unwrap_or_default());
                 self.dialog = Some(Dialog::Writing(writing));
             }
         }

@@ -21,7 +21,7 @@ impl App {
             Some(View::Decision) => self
                 .selected()
                 .zip(self.card.as_ref())
-                .is_some_and(|(session, card)| session.says_it_is_done(&card.decision)),
+                .is_some_and(|(session, card)| session.ends_turn_after_work(&card.decision)),
             view => view == Some(View::Changes) && self.pane.file.is_none(),
         }
     }
@@ -33,7 +33,7 @@ impl App {
     }
 
     /// Tells the engine which session's evidence is on screen.
-    pub(super) fn follow_evidence(&mut self) {
+    pub(super) fn sync_evidence_query(&mut self) {
         let is_whole = self.view() == Some(View::Changes);
         let evidence_query = self
             .selected()
@@ -41,7 +41,7 @@ impl App {
             .map(|session| (session.key.clone(), is_whole));
         if evidence_query != self.evidence_query {
             self.evidence_query.clone_from(&evidence_query);
-            self.tell_engine(Input::ReadEvidence(evidence_query));
+            self.queue_input(Input::ReadEvidence(evidence_query));
         }
     }
 
@@ -73,7 +73,7 @@ impl App {
         self.pane.file.take().map(|path| self.pane.goal = Some(Goal::Link(Link::File(path, None)))).is_some()
     }
 
-    pub(super) fn meaning_for_evidence(&self, action: Action) -> Option<&'static str> {
+    pub(super) fn evidence_action_label(&self, action: Action) -> Option<&'static str> {
         Some(match action {
             Action::NextHunk | Action::PreviousHunk
                 if self.view()? == View::Changes && !self.pane.evidence()?.files.is_empty() =>

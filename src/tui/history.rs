@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use super::app::{App, Focus, Page};
 use super::dialog::Dialog;
 use crate::domain::command::Command;
-use crate::domain::history::{Findings, Past};
+use crate::domain::history::{Findings, PastSession};
 use crate::domain::session::Session;
 use crate::engine::Input;
 
@@ -20,7 +20,7 @@ pub struct History {
     pub cursor: usize,
     pub top: usize,
     /// Whether the screen was opened by a link, rather than by the user's own search.
-    pub is_a_visit: bool,
+    pub opened_by_link: bool,
     /// The session under the cursor. It is complete only after its transcript has been read.
     pub session: Option<Session>,
 }
@@ -29,26 +29,26 @@ impl App {
     pub(super) fn toggle_history(&mut self) {
         self.history = self.history.is_none().then(History::default);
         self.focus = if self.history.is_some() { Focus::Filter } else { Focus::List };
-        self.pane.forget_choice();
+        self.pane.reset_view();
     }
 
     /// Opens the History screen on the past session `id`. Esc returns to the previous screen.
     pub(super) fn open_past(&mut self, id: String) {
-        self.history = Some(History { query: id, is_a_visit: true, ..History::default() });
+        self.history = Some(History { query: id, opened_by_link: true, ..History::default() });
         (self.findings, self.focus) = (None, Focus::List);
-        self.pane.forget_choice();
+        self.pane.reset_view();
     }
 
-    pub(super) fn hits(&self) -> &[Arc<Past>] {
+    pub(super) fn hits(&self) -> &[Arc<PastSession>] {
         self.findings.as_ref().map_or(&[], |findings| &findings.hits)
     }
 
-    pub(super) fn past(&self) -> Option<&Arc<Past>> {
+    pub(super) fn past(&self) -> Option<&Arc<PastSession>> {
         self.hits().get(self.history.as_ref()?.cursor)
     }
 
     /// Tells the engine which search query is on screen, if any. The Usage page and the repository picker also use one.
-    pub(super) fn follow_search(&mut self) {
+    pub(super) fn sync_history_query(&mut self) {
         let is_needed =
             matches!(self.page, Some((Page::Usage, _))) || matches!(self.dialog, Some(Dialog::Picker(_)));
         let query = self
@@ -58,7 +58,7 @@ impl App {
             .or_else(|| is_needed.then(String::new));
         if query != self.browsed {
             self.browsed.clone_from(&query);
-            self.tell_engine(Input::Browse(query));
+            self.queue_input(Input::Browse(query));
         }
     }
 

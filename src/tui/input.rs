@@ -33,9 +33,9 @@ impl Keyboard {
     pub fn forward(messages: Sender<Message>) -> Self {
         // crossterm listens for resizes only after its first call, so call it now to avoid missing one.
         let _ = event::poll(Duration::ZERO);
-        let (go, leave_to_read) = mpsc::channel();
+        let (go, resume_reading) = mpsc::channel();
         thread::spawn(move || {
-            while messages.send(Message::Terminal(burst())).is_ok() && leave_to_read.recv().is_ok() {}
+            while messages.send(Message::Terminal(burst())).is_ok() && resume_reading.recv().is_ok() {}
         });
         Self(go)
     }

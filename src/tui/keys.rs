@@ -16,7 +16,7 @@ use super::view::Target;
 use super::view::page::Link;
 use crate::config::keys::Action;
 use crate::domain::checklist::Topic;
-use crate::text::escape::inert;
+use crate::text::escape::sanitize;
 
 const WHEEL_ROWS: isize = 3;
 
@@ -33,7 +33,7 @@ impl App {
         }
         let request = match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
-                self.notice.take_if(|notice| notice.is_bad);
+                self.notice.take_if(|notice| notice.is_error);
                 let (earlier, was_open) =
                     (self.notice.as_ref().map(|notice| notice.text.clone()), self.dialog.is_some());
                 let request = self.press(key);
@@ -56,16 +56,16 @@ impl App {
                     self.keep_unsaved();
                 }
                 if matches!(self.focus, Focus::Filter) {
-                    self.edit_filter(|filter| filter.push_str(&inert(&text)));
+                    self.edit_filter(|filter| filter.push_str(&sanitize(&text)));
                 }
                 None
             }
             _ => None,
         };
-        self.follow_card(true);
+        self.sync_card(true);
         self.note_reading();
-        self.follow_search();
-        self.follow_evidence();
+        self.sync_history_query();
+        self.sync_evidence_query();
         request
     }
 
@@ -143,9 +143,9 @@ impl App {
         match action {
             _ if !covered
                 && self
-                    .meaning_for_plan(action)
-                    .or(self.lifecycle_meaning(action))
-                    .or(self.meaning_for_evidence(action))
+                    .plan_action_label(action)
+                    .or(self.lifecycle_action_label(action))
+                    .or(self.evidence_action_label(action))
                     .is_some() =>
             {
                 true
@@ -189,13 +189,13 @@ impl App {
             return self.act_on_instructions(action);
         }
         match action {
-            _ if self.page.is_none() && self.meaning_for_plan(action).is_some() => {
+            _ if self.page.is_none() && self.plan_action_label(action).is_some() => {
                 return self.act_on_plan(action);
             }
-            _ if self.page.is_none() && self.lifecycle_meaning(action).is_some() => {
+            _ if self.page.is_none() && self.lifecycle_action_label(action).is_some() => {
                 self.act_on_lifecycle(action)?
             }
-            _ if self.page.is_none() && self.meaning_for_evidence(action).is_some() => {
+            _ if self.page.is_none() && self.evidence_action_label(action).is_some() => {
                 self.act_on_evidence(action)?
             }
             Action::Read if self.is_reading_page() && self.history.is_none() => {
@@ -223,7 +223,7 @@ impl App {
             _ if !self.can(action) => {}
             Action::NextWaiting => {
                 self.list.move_to(self.list.next_waiting()?);
-                self.pane.forget_choice();
+                self.pane.reset_view();
                 // Return to the list, so that each card that does not fit needs its own key press to open.
                 self.focus = Focus::List;
             }
@@ -259,7 +259,7 @@ impl App {
         } else {
             self.list.move_by(rows);
             if self.list.inbox_cursor().is_some() {
-                self.pane.forget_choice();
+                self.pane.reset_view();
             }
         }
     }
@@ -277,7 +277,7 @@ impl App {
             && !matches!(std::mem::replace(&mut self.focus, Focus::List), Focus::Reading)
         {
             match (self.filter().is_empty(), &self.history) {
-                (true, Some(_)) | (_, Some(History { is_a_visit: true, .. })) => self.toggle_history(),
+                (true, Some(_)) | (_, Some(History { opened_by_link: true, .. })) => self.toggle_history(),
                 (true, None) => self.recap = None,
                 (false, _) => self.edit_filter(String::clear),
             }
@@ -317,7 +317,7 @@ impl App {
                 || self.instructions.as_mut().and_then(InstructionsScreen::editor).is_some() => {}
             (Target::Decision(id), 0) => {
                 self.list.move_to(self.list.row_of_decision(&id)?);
-                self.pane.forget_choice();
+                self.pane.reset_view();
             }
             (Target::Action(action), 0) => return self.act(action),
             (Target::Session(key), 0) => self.list.move_to(self.list.row_of(&key)?),

@@ -14,7 +14,7 @@ use crate::config::keys::Action;
 use crate::domain::checkpoint::WaiverRequest;
 use crate::domain::command::{Command, Launch, Options, Proposal, Start};
 use crate::domain::files::name_of;
-use crate::domain::history::Past;
+use crate::domain::history::PastSession;
 use crate::domain::identity::Home;
 use crate::text::units::{count, tilde};
 
@@ -33,7 +33,7 @@ pub struct LaunchTarget {
 }
 
 impl App {
-    pub(super) fn lifecycle_meaning(&self, action: Action) -> Option<&'static str> {
+    pub(super) fn lifecycle_action_label(&self, action: Action) -> Option<&'static str> {
         let live = self.selected().filter(|_| self.history.is_none());
         Some(match action {
             Action::New => "new",
@@ -59,7 +59,7 @@ impl App {
                 self.dialog = Some(Dialog::Picker(Box::new(Picker { field: Field::new(""), cursor: 0 })))
             }
             Action::Resume if self.history.is_some() => {
-                self.issue(Command::Resume(vec![Past::clone(self.past()?)]));
+                self.issue(Command::Resume(vec![PastSession::clone(self.past()?)]));
                 self.toggle_history();
             }
             Action::Resume => self.issue(Command::Resume(self.list.snapshot.lost.clone())),
@@ -97,7 +97,7 @@ impl App {
     pub(super) fn confirm_launch(&mut self, proposals: &[Proposal]) {
         // A menu would capture keys that the user is typing into the open dialog.
         if self.dialog.is_some() {
-            return self.complain("Nothing was started, because another dialog was open");
+            return self.show_error("Nothing was started, because another dialog was open");
         }
         let launch = |one: &Proposal| Command::Launch(one.launch.clone());
         let is_lost = |one: &Proposal| self.list.snapshot.lost.iter().any(|past| past.key == one.session);

@@ -2,7 +2,7 @@
 
 use ratatui::style::Modifier;
 
-use super::row::{Ink, Row};
+use super::row::{Row, TextStyle};
 use crate::config::theme::Role;
 use crate::text::markdown::{Block, Content, Run, blocks};
 
@@ -33,7 +33,7 @@ pub fn render_block(block: &Block, cells: usize) -> Vec<Row> {
     let wrapped = |runs, ink| lines(runs, ink).iter().flat_map(|line| line.wrapped(cells)).collect();
     let rows: Vec<Row> = match &block.content {
         Content::Heading { level: 1, runs } => {
-            wrapped(runs, Ink { role: Role::Heading, modifier: Modifier::UNDERLINED })
+            wrapped(runs, TextStyle { role: Role::Heading, modifier: Modifier::UNDERLINED })
         }
         Content::Heading { runs, .. } => wrapped(runs, Role::Heading.into()),
         Content::Paragraph(runs) => wrapped(runs, Role::Base.into()),
@@ -50,7 +50,7 @@ pub fn render_block(block: &Block, cells: usize) -> Vec<Row> {
         .collect()
 }
 
-fn lines(runs: &[Run], plain: Ink) -> Vec<Row> {
+fn lines(runs: &[Run], plain: TextStyle) -> Vec<Row> {
     let (mut lines, mut line) = (Vec::new(), Row::default());
     for Run { text, emphasis } in runs {
         let set = [
@@ -60,7 +60,7 @@ fn lines(runs: &[Run], plain: Ink) -> Vec<Row> {
             (emphasis.link, Modifier::UNDERLINED),
         ];
         let modifier = set.into_iter().filter(|(on, _)| *on).fold(plain.modifier, |all, (_, one)| all | one);
-        let ink = Ink { role: if emphasis.code { Role::Code } else { plain.role }, modifier };
+        let ink = TextStyle { role: if emphasis.code { Role::Code } else { plain.role }, modifier };
         for (index, part) in text.split('\n').enumerate() {
             if index > 0 {
                 lines.push(std::mem::take(&mut line));

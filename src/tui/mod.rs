@@ -111,7 +111,7 @@ impl Dashboard<'_> {
             for message in first.into_iter().chain(queue.try_iter()) {
                 self.app.set_time(clock::local_now());
                 let exit = self.take(message);
-                self.pass_on();
+                self.send_inputs();
                 if let Some(exit) = exit? {
                     return Ok(exit);
                 }
@@ -131,7 +131,7 @@ impl Dashboard<'_> {
     fn take(&mut self, message: Message) -> Result<Option<Exit>> {
         match message {
             Message::Engine(Update::Snapshot(snapshot)) => self.app.show(snapshot),
-            Message::Engine(Update::InstructionFiles(news)) => drop(self.app.on_instructions(news)),
+            Message::Engine(Update::Instructions(news)) => drop(self.app.on_instructions(news)),
             Message::Engine(Update::Found(findings)) => self.app.take_findings(findings),
             Message::Engine(Update::Detail(detail)) => self.app.describe(detail),
             Message::Engine(Update::Alert(Alert::Escape(escape))) => self.screen.emit(&escape),
@@ -150,7 +150,7 @@ impl Dashboard<'_> {
                     }
                 }
                 if let Some(program) = self.to_attach.take() {
-                    self.lend(|| outside::run(&program), |_, ()| {})?;
+                    self.with_terminal_released(|| outside::run(&program), |_, ()| {})?;
                 }
                 self.keyboard.read_on();
             }
@@ -158,7 +158,7 @@ impl Dashboard<'_> {
         Ok(None)
     }
 
-    fn pass_on(&mut self) {
+    fn send_inputs(&mut self) {
         self.app.take_inputs().into_iter().for_each(|input| self.driver.send(input));
     }
 
@@ -169,15 +169,14 @@ impl Dashboard<'_> {
             Some(Request::Exit(exit)) => return Ok(Some(exit)),
             Some(Request::Redraw) => self.screen.reenter(&mut self.app)?,
             Some(Request::Suspend) => self.screen.suspend(&mut self.app)?,
-            Some(Request::Edit(text)) => {
-                self.lend(|| outside::edit_text(here, &text), |app, text| app.edited(&text))?
-            }
+            Some(Request::Edit(text)) => self
+                .with_terminal_released(|| outside::edit_text(here, &text), |app, text| app.edited(&text))?,
             Some(Request::EditFile { path, line }) => {
-                self.lend(|| outside::edit_file(here, &path, Some(line)), |_, ()| {})?;
+                self.with_terminal_released(|| outside::edit_file(here, &path, Some(line)), |_, ()| {})?;
                 self.driver.send(Input::Tick);
             }
             Some(Request::Copy { reason, text }) => {
-                self.app.complain(&format!("{reason}; {}", outside::copy(here, &text)))
+                self.app.show_error(&format!("{reason}; {}", outside::copy(here, &text)))
             }
             Some(Request::Attach(program)) => {
                 self.to_attach = Some(program);
@@ -187,18 +186,18 @@ impl Dashboard<'_> {
         Ok(None)
     }
 
-    fn lend<T>(
+    fn with_terminal_released<T>(
         &mut self,
         borrower: impl FnOnce() -> Result<T>,
         then: impl FnOnce(&mut App, T),
     ) -> Result<()> {
-        self.pass_on();
+        self.send_inputs();
         self.driver.send(Input::Away(true));
-        let result = self.screen.lend(borrower);
+        let result = self.screen.with_terminal_released(borrower);
         self.driver.send(Input::Away(false));
         match result {
             Ok(result) => then(&mut self.app, result),
-            Err(error) => self.app.complain(&format!("{error:#}")),
+            Err(error) => self.app.show_error(&format!("{error:#}")),
         }
         self.screen.reenter(&mut self.app)
     }

@@ -28,7 +28,7 @@ pub struct Reader {
     /// The plan text that was last reported to the engine as read.
     read: Option<Arc<str>>,
     /// The session and original text of the plan that is open in the user's editor.
-    lent: Option<(SessionKey, Arc<str>)>,
+    plan_in_editor: Option<(SessionKey, Arc<str>)>,
 }
 
 impl App {
@@ -61,7 +61,7 @@ impl App {
         rulings.iter().rev().filter_map(WaiverRequest::principle).collect()
     }
 
-    pub(super) fn meaning_for_plan(&self, action: Action) -> Option<&'static str> {
+    pub(super) fn plan_action_label(&self, action: Action) -> Option<&'static str> {
         let (session, is_reading) = (self.selected()?, self.is_reading_page());
         let awaits_answer = self.card.as_ref().is_some_and(|card| card.decision.kind() == Kind::Plan);
         Some(match action {
@@ -134,9 +134,9 @@ impl App {
             Action::EditOutside if let Some(path) = self.note_on_screen() => {
                 return Some(Request::EditFile { path, line: 1 });
             }
-            Action::EditOutside => return self.lend_plan(session),
+            Action::EditOutside => return self.edit_plan_externally(session),
             Action::Lock if self.plan_on_screen().is_some() && self.pane.unread_rows() > 0 => {
-                self.complain("the plan has lines that you have not seen, so it was not locked");
+                self.show_error("the plan has lines that you have not seen, so it was not locked");
                 self.show_unread();
             }
             Action::Lock => self.issue(Command::Lock {
@@ -165,12 +165,12 @@ impl App {
         let mut order = (0..stops.len()).map(|step| (self.pane.stop + skipping + step) % stops.len());
         match order.find(|index| stops[*index].passage.to_lowercase().contains(&self.reader.sought)) {
             Some(index) => self.pane.go_to_stop(index),
-            None => self.complain("no match"),
+            None => self.show_error("no match"),
         }
         Some(())
     }
 
-    fn lend_plan(&mut self, session: SessionKey) -> Option<Request> {
+    fn edit_plan_externally(&mut self, session: SessionKey) -> Option<Request> {
         let page = self.plan_on_screen()?;
         if let Some(path) = page.file.clone() {
             return Some(Request::EditFile { path, line: 1 });
@@ -181,12 +181,12 @@ impl App {
             .iter()
             .find_map(|stop| stop.comment.as_ref()?.text.strip_prefix(REWRITE));
         let text = rewritten.unwrap_or(&page.text).to_owned();
-        self.reader.lent = Some((session, Arc::clone(&page.text)));
+        self.reader.plan_in_editor = Some((session, Arc::clone(&page.text)));
         Some(Request::Edit(text))
     }
 
-    pub(super) fn take_back_plan(&mut self, edited: &str) {
-        if let Some((session, plan)) = self.reader.lent.take() {
+    pub(super) fn on_plan_edited(&mut self, edited: &str) {
+        if let Some((session, plan)) = self.reader.plan_in_editor.take() {
             let text =
                 if edited.trim() == plan.trim() { String::new() } else { format!("{REWRITE}{edited}") };
             self.issue(Command::Comment {

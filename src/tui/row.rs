@@ -5,37 +5,37 @@ use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
 
 use crate::config::theme::{Role, Theme};
-use crate::text::escape::inert;
+use crate::text::escape::sanitize;
 use crate::text::width::{clip, pad, width, wrap};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ink {
+pub struct TextStyle {
     pub role: Role,
     pub modifier: Modifier,
 }
 
-impl From<Role> for Ink {
+impl From<Role> for TextStyle {
     fn from(role: Role) -> Self {
         Self { role, modifier: Modifier::empty() }
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Row(Vec<(String, Ink)>);
+pub struct Row(Vec<(String, TextStyle)>);
 
 impl Row {
-    pub fn of(text: impl AsRef<str>, ink: impl Into<Ink>) -> Self {
+    pub fn of(text: impl AsRef<str>, ink: impl Into<TextStyle>) -> Self {
         Self::default().text(text, ink)
     }
 
-    pub fn text(mut self, text: impl AsRef<str>, ink: impl Into<Ink>) -> Self {
-        self.0.push((inert(text.as_ref()).into_owned(), ink.into()));
+    pub fn text(mut self, text: impl AsRef<str>, ink: impl Into<TextStyle>) -> Self {
+        self.0.push((sanitize(text.as_ref()).into_owned(), ink.into()));
         self
     }
 
     /// Appends `text`, padded or clipped to exactly `cells` columns.
-    pub fn cell(self, text: impl AsRef<str>, cells: usize, ink: impl Into<Ink>) -> Self {
-        self.text(pad(&inert(text.as_ref()), cells), ink)
+    pub fn cell(self, text: impl AsRef<str>, cells: usize, ink: impl Into<TextStyle>) -> Self {
+        self.text(pad(&sanitize(text.as_ref()), cells), ink)
     }
 
     pub fn gap(self, cells: usize) -> Self {

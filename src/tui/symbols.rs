@@ -37,7 +37,7 @@ pub fn decision(decision: &Decision) -> (&'static str, &'static str, Role) {
     match Topic::of(decision) {
         _ if decision.standing == decision::Standing::Sent => ("›", "sent", Role::Working),
         Topic::Asks => ("◇", "your turn", Role::Attention),
-        Topic::Context if decision.urgency() == decision::Urgency::InstructionsUpdate => {
+        Topic::Context if decision.urgency() == decision::Urgency::Informational => {
             ("○", "handoff", Role::Muted)
         }
         Topic::Finished => ("○", "finished", Role::Muted),

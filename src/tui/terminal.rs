@@ -91,7 +91,7 @@ impl Screen {
     }
 
     /// Restores the terminal and runs `borrower`. The keyboard must not be read meanwhile.
-    pub fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> T {
+    pub fn with_terminal_released<T>(&mut self, borrower: impl FnOnce() -> T) -> T {
         restore();
         borrower()
     }

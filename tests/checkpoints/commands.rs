@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::{FILE, PLAN, PUT, planned};
+use super::{FILE, PLAN, SUBMIT_PLAN, planned};
 use crate::support::assert_has;
-use crate::support::hook::told;
-use crate::support::test_env::{OSTLER, TestEnv, assert_fits};
+use crate::support::hook::hook_output;
+use crate::support::test_env::{OSTLER, TestEnv, assert_json_includes};
 
 #[test]
 fn a_plan_is_printed_with_its_hash_and_nothing_is_written() {
@@ -46,13 +46,13 @@ fn only_a_command_that_stands_alone_becomes_a_dialog() {
     let verdict = |command: &str, mut fields: serde_json::Value| {
         (fields["tool_name"], fields["tool_input"], fields["tool_use_id"]) =
             (json!("Bash"), json!({"command": command}), json!("call"));
-        told(&env, &session.occasion("PreToolUse", fields))["permissionDecision"]
+        hook_output(&env, &session.occasion("PreToolUse", fields))["permissionDecision"]
             .as_str()
             .unwrap_or("nothing")
             .to_owned()
     };
     for (command, wanted) in [
-        (PUT, "ask"),
+        (SUBMIT_PLAN, "ask"),
         ("ostler checkpoint plan ~/src/app/'PLAN.md' 2>&1", "ask"),
         (&format!("{OSTLER} checkpoint skip-review --because \"a; b\""), "ask"),
         ("ostler checkpoint dispute --finding '$(a) `b`\n&& c' --because=d", "ask"),
@@ -80,9 +80,9 @@ fn only_a_command_that_stands_alone_becomes_a_dialog() {
         "_ <(x)",
         "_ <<E\nx\nE",
     ] {
-        assert_eq!(verdict(&form.replace('_', PUT), json!({})), "deny", "{form}");
+        assert_eq!(verdict(&form.replace('_', SUBMIT_PLAN), json!({})), "deny", "{form}");
     }
-    assert_eq!(verdict(PUT, json!({"agent_id": "helper"})), "deny");
+    assert_eq!(verdict(SUBMIT_PLAN, json!({"agent_id": "helper"})), "deny");
 }
 
 #[test]
@@ -93,25 +93,25 @@ fn a_mention_or_a_command_that_never_ran_reports_nothing() {
     session.shell(&format!("echo '{report}'; cat log"), &printed).unwrap();
     session.shell(&format!("false && {report} || true"), "").unwrap();
     session.run("Read", json!({"file_path": "notes.md"}), &format!("{report}\n{printed}")).unwrap();
-    let call = session.call("Bash", json!({"command": PUT})).unwrap();
+    let call = session.call("Bash", json!({"command": SUBMIT_PLAN})).unwrap();
     session.refuse(&call, "Exit code 1").unwrap();
-    assert_fits(&env.only(), json!({"reviews": [], "plans": []}));
+    assert_json_includes(&env.only(), json!({"reviews": [], "plans": []}));
     session.shell("git add . && ostler checkpoint review code --findings $N", &printed).unwrap();
-    assert_fits(&env.only(), json!({"reviews": [{"of": "code", "findings": 2}]}));
+    assert_json_includes(&env.only(), json!({"reviews": [{"of": "code", "findings": 2}]}));
 }
 
 #[test]
 fn with_no_hook_the_ask_waits_for_a_message_and_an_ordinary_prompt_approves_nothing() {
     let (env, mut session) = planned();
-    let (call, _) = session.ask("Bash", json!({"command": PUT})).unwrap();
-    assert_fits(&env.json(&["inbox"])["decisions"], json!([{"kind": "permission"}]));
+    let (call, _) = session.ask("Bash", json!({"command": SUBMIT_PLAN})).unwrap();
+    assert_json_includes(&env.json(&["inbox"])["decisions"], json!([{"kind": "permission"}]));
     session.result(&call, &env.ok(&["checkpoint", "plan", FILE]), json!({})).unwrap();
     session.finish("I wait for your answer.").unwrap();
-    assert_fits(
+    assert_json_includes(
         &env.only(),
         json!({"state": "waiting", "phase": "approval", "plans": [{"title": "Cache it", "status": "pending"}]}),
     );
-    assert_fits(
+    assert_json_includes(
         &env.json(&["inbox"])["decisions"],
         json!([{"kind": "plan", "review": "never reviewed", "request": {"text": PLAN}}]),
     );
@@ -124,7 +124,10 @@ fn setup_teaches_both_agents_in_a_few_words_and_takes_that_out_again() {
     env.ok(&["setup", "--yes"]);
     for agent in ["claude", "codex"] {
         let listing = env.json(&["instructions", "list", "--agent", agent]);
-        assert_fits(&listing, json!({"skills": [{"name": "ostler", "load": "always"}], "warnings": []}));
+        assert_json_includes(
+            &listing,
+            json!({"skills": [{"name": "ostler", "load": "always"}], "warnings": []}),
+        );
         assert!(listing["skills"][0]["listed"].as_u64().unwrap() < 150);
     }
     assert!(env.home.join(".claude/skills/ostler/bin/ostler").is_file());

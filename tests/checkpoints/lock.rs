@@ -3,10 +3,10 @@
 use ostler::domain::decision::digest;
 use serde_json::json;
 
-use super::{FILE, PLAN, PUT, approved, planned, round};
+use super::{FILE, PLAN, SUBMIT_PLAN, approved, planned, round};
 use crate::support::dashboard::TestDashboard;
 use crate::support::hook::Dialog;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 fn status(env: &TestEnv) -> String {
@@ -16,26 +16,26 @@ fn status(env: &TestEnv) -> String {
 #[test]
 fn an_approval_here_or_in_the_terminal_locks_the_text_and_another_hooks_does_not() {
     let locked = json!({"phase": "implementing", "plans": [{"status": "approved", "sha256": digest(PLAN)}]});
-    assert_fits(&approved().0.only(), locked.clone());
+    assert_json_includes(&approved().0.only(), locked.clone());
 
     let (env, mut session) = planned();
-    let dialog = Dialog::open(&env, &mut session, PUT);
+    let dialog = Dialog::open(&env, &mut session, SUBMIT_PLAN);
     TestDashboard::open(&env, 100, 40).press("y");
-    assert_has(&dialog.obey(&env, &mut session), "The user approved the plan");
-    assert_fits(&env.only(), locked);
+    assert_has(&dialog.apply_hook_output(&env, &mut session), "The user approved the plan");
+    assert_json_includes(&env.only(), locked);
 
     let (env, mut session) = planned();
     assert_has(
-        &Dialog::open(&env, &mut session, PUT).allowed_by("hook", &env, &mut session),
+        &Dialog::open(&env, &mut session, SUBMIT_PLAN).allowed_by("hook", &env, &mut session),
         "has not answered",
     );
-    assert_fits(&env.only()["plans"], json!([{"status": "pending", "sha256": null}]));
+    assert_json_includes(&env.only()["plans"], json!([{"status": "pending", "sha256": null}]));
 }
 
 #[test]
 fn a_file_that_changes_after_it_was_shown_is_not_approved() {
     let (env, mut session) = planned();
-    let dialog = Dialog::open(&env, &mut session, PUT);
+    let dialog = Dialog::open(&env, &mut session, SUBMIT_PLAN);
     let shown = env.json(&["inbox"])["decisions"][0]["id"].take();
     env.write(FILE, PLAN.replace("hour", "year"));
     assert_has(
@@ -45,10 +45,10 @@ fn a_file_that_changes_after_it_was_shown_is_not_approved() {
     assert_has(&dialog.allowed_by("user_temporary", &env, &mut session), "it is not approved");
     assert_eq!(status(&env), "abandoned");
 
-    let dialog = Dialog::open(&env, &mut session, PUT);
+    let dialog = Dialog::open(&env, &mut session, SUBMIT_PLAN);
     TestDashboard::open(&env, 100, 40).press("y");
     env.write(FILE, PLAN);
-    assert_has(&dialog.obey(&env, &mut session), "it is not approved");
+    assert_has(&dialog.apply_hook_output(&env, &mut session), "it is not approved");
 }
 
 #[test]
@@ -60,11 +60,11 @@ fn ticks_are_steps_done_and_any_other_change_is_drift() {
             &format!("\u{feff}{}", PLAN.replacen("[ ]", "[X]", 1).replace('\n', "\r\n").trim_end()),
         )
         .unwrap();
-    assert_fits(&env.only(), json!({"steps": [1, 2], "plans": [{"status": "approved"}]}));
+    assert_json_includes(&env.only(), json!({"steps": [1, 2], "plans": [{"status": "approved"}]}));
     assert_has(&TestDashboard::open(&env, 100, 24).text(), "1/2 done");
     env.write(FILE, PLAN.replace("hour", "year"));
     let wanted = json!([{"kind": "drift", "blocking": false, "answerable": true}]);
-    assert_fits(&env.json(&["inbox"])["decisions"], wanted);
+    assert_json_includes(&env.json(&["inbox"])["decisions"], wanted);
     assert_has(&env.ok(&["inbox"]), "+- [ ] Expire entries after one year.");
     std::fs::remove_file(env.home.join(FILE)).unwrap();
     assert_eq!(status(&env), "drifted");
@@ -76,14 +76,14 @@ fn reviews_under_a_drifted_plan_stay_stale_and_only_the_user_locks_it_again() {
     let changed = PLAN.replace("hour", "year");
     session.write("PLAN.md", &changed).unwrap();
     round(&mut session, "code", 0);
-    assert_fits(&env.only()["reviews"], json!([{"stale": true}]));
+    assert_json_includes(&env.only()["reviews"], json!([{"stale": true}]));
     let id = env.json(&["inbox"])["decisions"][0]["id"].take();
     env.set("CLAUDECODE", "1");
     assert_has(&env.refused(&["approve", id.as_str().unwrap()]), "only the user answers");
     env.set("CLAUDECODE", "");
     env.ok(&["approve", id.as_str().unwrap()]);
     round(&mut session, "code", 0);
-    assert_fits(
+    assert_json_includes(
         &env.only(),
         json!({"plans": [{"status": "approved", "sha256": digest(&changed)}], "reviews": [{"stale": true}, {"stale": false}]}),
     );
@@ -118,12 +118,12 @@ fn an_approval_ends_with_the_pull_request_or_the_next_plan_and_with_nothing_less
     session.edit("a.rs").unwrap();
     round(&mut session, "code", 0);
     session.write("PLAN.md", "# Anew").unwrap();
-    let dialog = Dialog::open(&env, &mut session, PUT);
-    assert_fits(&env.json(&["inbox"])["decisions"], json!([{"kind": "plan", "summary": "Anew"}]));
-    assert_fits(&env.only()["reviews"], json!([{"stale": true}]));
+    let dialog = Dialog::open(&env, &mut session, SUBMIT_PLAN);
+    assert_json_includes(&env.json(&["inbox"])["decisions"], json!([{"kind": "plan", "summary": "Anew"}]));
+    assert_json_includes(&env.only()["reviews"], json!([{"stale": true}]));
     TestDashboard::open(&env, 100, 40).press("n enter");
-    dialog.obey(&env, &mut session);
-    assert_fits(&env.only()["plans"], json!([{"status": "drifted"}, {"status": "rejected"}]));
+    dialog.apply_hook_output(&env, &mut session);
+    assert_json_includes(&env.only()["plans"], json!([{"status": "drifted"}, {"status": "rejected"}]));
 }
 
 #[test]
@@ -165,16 +165,16 @@ fn plan_modes_own_approval_is_locked_with_no_hook_until_the_next_plan() {
 #[test]
 fn a_long_approval_fits_the_hooks_limit_and_loses_no_word() {
     let (env, mut session) = planned();
-    let dialog = Dialog::open(&env, &mut session, PUT);
+    let dialog = Dialog::open(&env, &mut session, SUBMIT_PLAN);
     let mut dashboard = TestDashboard::open(&env, 100, 40);
     dashboard
         .press("enter c")
         .event(crossterm::event::Event::Paste(format!("{}The end.", "word ".repeat(3_000))));
     dashboard.press("enter y");
-    let told = dialog.obey(&env, &mut session);
-    assert!(told.len() < 10_000);
+    let hook_output = dialog.apply_hook_output(&env, &mut session);
+    assert!(hook_output.len() < 10_000);
     assert_has(
-        &env.read(told.split_once("all of them in ").unwrap().1.split(' ').next().unwrap()),
+        &env.read(hook_output.split_once("all of them in ").unwrap().1.split(' ').next().unwrap()),
         "The end.",
     );
     assert_eq!(status(&env), "approved");

@@ -14,7 +14,7 @@ use crate::support::test_env::TestEnv;
 
 const PLAN: &str = "# Cache it\n\n## Steps\n\n- [ ] Add a cache in front of the parser.\n- [ ] Expire entries after one hour.\n\n## Risks\n\nMemory may grow.\n";
 const FILE: &str = "src/app/PLAN.md";
-const PUT: &str = "ostler checkpoint plan PLAN.md";
+const SUBMIT_PLAN: &str = "ostler checkpoint plan PLAN.md";
 
 /// Creates a session that has written its plan.
 fn planned() -> (TestEnv, FakeSession) {
@@ -28,7 +28,7 @@ fn planned() -> (TestEnv, FakeSession) {
 /// Creates a session whose plan the user has approved in the terminal.
 fn approved() -> (TestEnv, FakeSession) {
     let (env, mut session) = planned();
-    Dialog::open(&env, &mut session, PUT).allowed_by("user_temporary", &env, &mut session);
+    Dialog::open(&env, &mut session, SUBMIT_PLAN).allowed_by("user_temporary", &env, &mut session);
     (env, session)
 }
 

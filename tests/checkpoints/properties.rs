@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::json;
 
-use super::{FILE, PLAN, PUT};
+use super::{FILE, PLAN, SUBMIT_PLAN};
 use crate::support::seeded;
 use crate::support::test_env::TestEnv;
 
@@ -22,7 +22,7 @@ fn words() -> impl Strategy<Value = String> {
         "Implement the following plan: x",
         "Verdict: approve",
         "May I?",
-        PUT,
+        SUBMIT_PLAN,
         "ostler checkpoint review plan --findings 0",
         "ostler approve 1",
     ];
@@ -43,13 +43,13 @@ proptest! {
             let ran = |id: &str, command: &str| json!({"type": "CommandExecution", "id": id, "command": ["sh", "-c", command], "exit_code": 0, "aggregated_output": other});
             match step {
                 0 => {
-                    reference = claude.call("Bash", json!({"command": PUT})).unwrap();
-                    claude.result(&reference, &other, json!({"plan": other})).and(codex.item(ran(&reference, PUT)))
+                    reference = claude.call("Bash", json!({"command": SUBMIT_PLAN})).unwrap();
+                    claude.result(&reference, &other, json!({"plan": other})).and(codex.item(ran(&reference, SUBMIT_PLAN)))
                 }
                 1 => claude.shell(&one, &other).and(codex.item(ran("other", &one))),
                 2 => claude.say(&one).and(codex.say(&one)),
                 3 => claude.finish(&one).and(codex.finish(&one)),
-                4 => claude.review("Review the plan", &one).and(codex.spawn("Review it", "t")).and(codex.hear("t", &one)),
+                4 => claude.review("Review the plan", &one).and(codex.spawn("Review it", "t")).and(codex.finish_subagent("t", &one)),
                 5 => claude.notify("helper", &one),
                 6 => claude.append(json!({"type": "user", "message": {"content": one}, "origin": {"kind": "peer"}})),
                 7 => claude.write("PLAN.md", &one).and(codex.edit("PLAN.md")),

@@ -5,7 +5,7 @@ use ostler::config::keys::Key;
 use ostler::tui::app::Request;
 use serde_json::json;
 
-use super::{FILE, PLAN, PUT, planned};
+use super::{FILE, PLAN, SUBMIT_PLAN, planned};
 use crate::support::dashboard::TestDashboard;
 use crate::support::hook::Dialog;
 use crate::support::test_env::TestEnv;
@@ -19,7 +19,7 @@ fn comment(dashboard: &mut TestDashboard, on: &str, text: &str) {
 fn comments_outlast_a_restart_and_go_with_any_approval_once() {
     for is_in_terminal in [false, true] {
         let (env, mut session) = planned();
-        let dialog = Dialog::open(&env, &mut session, PUT);
+        let dialog = Dialog::open(&env, &mut session, SUBMIT_PLAN);
         let mut dashboard = TestDashboard::open(&env, 80, 24);
         dashboard.press("enter");
         for (on, text) in [("memory", "Three"), ("EXPIRE", "Two"), ("parser", "One")] {
@@ -27,15 +27,15 @@ fn comments_outlast_a_restart_and_go_with_any_approval_once() {
         }
         let mut dashboard = TestDashboard::open(&env, 100, 40);
         assert_has(&dashboard.text(), "3 comments to send");
-        let told = match is_in_terminal {
+        let hook_output = match is_in_terminal {
             true => dialog.allowed_by("user_temporary", &env, &mut session),
             false => {
                 dashboard.press("y");
-                dialog.obey(&env, &mut session)
+                dialog.apply_hook_output(&env, &mut session)
             }
         };
         assert_has(
-            &told,
+            &hook_output,
             "> [ ] Add a cache in front of the parser.\n\nOne\n\n> [ ] Expire entries after one hour.\n\nTwo\n\n> Memory may grow.\n\nThree",
         );
         assert_lacks(&dashboard.later(1).text(), "not yet sent");
@@ -45,15 +45,15 @@ fn comments_outlast_a_restart_and_go_with_any_approval_once() {
 #[test]
 fn a_new_version_shows_its_changes_and_earlier_comments_beside_their_passages() {
     let (env, mut session) = planned();
-    let dialog = Dialog::open(&env, &mut session, PUT);
+    let dialog = Dialog::open(&env, &mut session, SUBMIT_PLAN);
     let mut dashboard = TestDashboard::open(&env, 80, 30);
     comment(dashboard.press("enter"), "expire", "Longer");
     comment(&mut dashboard, "memory", "Why");
     dashboard.press("n enter");
-    assert_has(&dialog.obey(&env, &mut session), "sent the plan back");
+    assert_has(&dialog.apply_hook_output(&env, &mut session), "sent the plan back");
     dashboard.later(1);
     session.write("PLAN.md", &PLAN.replace("hour", "day").replace("Memory may grow.", "None.")).unwrap();
-    let _dialog = Dialog::open(&env, &mut session, PUT);
+    let _dialog = Dialog::open(&env, &mut session, SUBMIT_PLAN);
     let screen = dashboard.later(1).press("enter").text();
     assert_has(&screen, "version 2");
     assert_has(
@@ -81,7 +81,7 @@ fn the_outline_the_search_and_the_cursor_reach_all_of_a_long_plan() {
     let (env, mut session) = planned();
     let code: String = (0..40).map(|line| format!("line {line}\n")).collect();
     env.write(FILE, format!("{PLAN}\n```\n{code}```\n\n## End\n\nMemory again.\n\n[//]: # (unseen)\n"));
-    let _dialog = Dialog::open(&env, &mut session, PUT);
+    let _dialog = Dialog::open(&env, &mut session, SUBMIT_PLAN);
     let mut dashboard = TestDashboard::open(&env, 80, 24);
     assert_has(&dashboard.press("enter t 4").text(), "▌  End");
     assert_has(&dashboard.press("/").type_in("memory").press("enter").text(), "▌  Memory again.");
@@ -95,12 +95,12 @@ fn the_outline_the_search_and_the_cursor_reach_all_of_a_long_plan() {
 fn a_plan_is_edited_in_its_file_or_else_sent_as_edited() {
     let edit = |dashboard: &mut TestDashboard| dashboard.event(Event::Key(Key::parse("E").unwrap().event()));
     let (env, mut session) = planned();
-    let dialog = Dialog::open(&env, &mut session, PUT);
+    let dialog = Dialog::open(&env, &mut session, SUBMIT_PLAN);
     let mut dashboard = TestDashboard::open(&env, 100, 40);
     assert!(matches!(edit(&mut dashboard), Some(Request::EditFile { path, .. }) if path.ends_with(FILE)));
     env.write(FILE, "# Mine");
     dashboard.refresh().later(1).press("y");
-    assert_has(&dialog.obey(&env, &mut session), "so read it again");
+    assert_has(&dialog.apply_hook_output(&env, &mut session), "so read it again");
 
     let env = TestEnv::new();
     let mut session = env.codex("app");

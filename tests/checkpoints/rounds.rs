@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::{FILE, PUT, approved, planned, round};
+use super::{FILE, SUBMIT_PLAN, approved, planned, round};
 use crate::support::dashboard::TestDashboard;
 use crate::support::hook::Dialog;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 const CLEAN: &str = "ostler checkpoint review code --findings 0";
@@ -15,7 +15,7 @@ fn a_report_and_its_reviewer_are_one_round_and_the_timeline_has_their_words() {
     let (env, mut session) = planned();
     [5, 2, 0].into_iter().for_each(|findings| round(&mut session, "plan", findings));
     let listed = |round, verdict, findings| json!({"of": "plan", "round": round, "verdict": verdict, "findings": findings, "own_word": false});
-    assert_fits(
+    assert_json_includes(
         &env.only()["reviews"],
         json!([listed(1, "findings", 5), listed(2, "findings", 2), listed(3, "clean", 0)]),
     );
@@ -34,7 +34,7 @@ fn the_agents_word_is_marked_and_never_outweighs_its_reviewers() {
     session.shell(CLEAN, "").unwrap();
     let wanted =
         json!([{"verdict": "findings"}, {"verdict": "unknown"}, {"verdict": "clean", "own_word": true}]);
-    assert_fits(&env.only()["reviews"], wanted);
+    assert_json_includes(&env.only()["reviews"], wanted);
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn a_plan_by_any_name_keeps_its_rounds() {
 fn the_card_says_how_the_plan_was_reviewed() {
     let (env, mut session) = planned();
     round(&mut session, "plan", 2);
-    let _dialog = Dialog::open(&env, &mut session, PUT);
+    let _dialog = Dialog::open(&env, &mut session, SUBMIT_PLAN);
     assert_has(&TestDashboard::open(&env, 100, 24).text(), "version 1 · 2 findings still open after 1 round");
     env.write(FILE, "# Changed by a script");
     assert_has(&TestDashboard::open(&env, 100, 24).text(), "changed since its last review");
@@ -113,7 +113,7 @@ fn reviewers_that_ran_together_may_be_reported_one_by_one() {
     }
     session.shell(&CLEAN.replace('0', "3"), "").unwrap();
     session.shell(CLEAN, "").unwrap();
-    assert_fits(&env.only()["reviews"], json!([{"findings": 3, "reviewers": 2}]));
+    assert_json_includes(&env.only()["reviews"], json!([{"findings": 3, "reviewers": 2}]));
     assert_lacks(&env.ok(&["show", "app"]), "A notice");
 }
 

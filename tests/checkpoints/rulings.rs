@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::{FILE, approved, planned};
 use crate::support::dashboard::TestDashboard;
-use crate::support::hook::{Dialog, told};
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::hook::{Dialog, hook_output};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 fn dispute(finding: &str) -> String {
@@ -16,19 +16,19 @@ fn dispute(finding: &str) -> String {
 fn a_ruling_reaches_the_agent_and_each_later_reviewer_of_its_work() {
     let (env, mut session) = approved();
     let briefing = |session: &ostler::agents::claude::fake::FakeSession| {
-        told(&env, &session.occasion("SubagentStart", json!({}))).to_string()
+        hook_output(&env, &session.occasion("SubagentStart", json!({}))).to_string()
     };
     let dialog = Dialog::open(&env, &mut session, &dispute("No unsafe."));
     let mut dashboard = TestDashboard::open(&env, 80, 24);
     assert_has(&dashboard.text(), &format!("{:<37} │ It is hot.", "No unsafe."));
     dashboard.press("a").type_in("Speed.").press("enter");
     assert_has(
-        &dialog.obey(&env, &mut session),
+        &dialog.apply_hook_output(&env, &mut session),
         "is overruled. Tell every later reviewer of this ruling.\n\nThe user added: Speed.",
     );
     let dialog = Dialog::open(&env, &mut session, &dispute("No globals."));
     TestDashboard::open(&env, 80, 24).press("n ctrl-u enter");
-    assert_has(&dialog.obey(&env, &mut session), "that finding stands");
+    assert_has(&dialog.apply_hook_output(&env, &mut session), "that finding stands");
     assert_has(
         &briefing(&session),
         "- Not a finding: No unsafe. (It is hot.) Speed.\\n- A finding, to be fixed: No globals.",
@@ -36,7 +36,7 @@ fn a_ruling_reaches_the_agent_and_each_later_reviewer_of_its_work() {
     session.shell("gh pr create", "https://example.com/o/r/pull/1").unwrap();
     session.write("PLAN.md", "# Next").unwrap();
     assert_lacks(&briefing(&session), "unsafe");
-    assert_fits(
+    assert_json_includes(
         &env.only()["rulings"],
         json!([{"ruling": "granted", "note": "Speed."}, {"ruling": "refused"}]),
     );
@@ -48,7 +48,7 @@ fn no_in_the_terminal_is_a_ruling_too() {
     let call = session.call("Bash", json!({"command": dispute("No unsafe.")})).unwrap();
     let block = json!({"type": "tool_result", "tool_use_id": call, "is_error": true});
     session.append(json!({"type": "user", "message": {"content": [block]}, "toolDenialKind": "user-rejected", "userFeedback": "Fix it."})).unwrap();
-    assert_fits(&env.only()["rulings"], json!([{"ruling": "refused", "note": "Fix it."}]));
+    assert_json_includes(&env.only()["rulings"], json!([{"ruling": "refused", "note": "Fix it."}]));
 }
 
 #[test]
@@ -65,9 +65,12 @@ fn an_answer_to_one_of_several_asks_leaves_the_others_open() {
     let first = env.snapshot().decisions[0].clone();
     session.prompt(&ostler::domain::answer::Answer::YES.settlement(&first)).unwrap();
     session.finish("Waiting.").unwrap();
-    assert_fits(&env.json(&["inbox"])["decisions"], json!([{"kind": "skip_review"}, {"kind": "plan"}]));
+    assert_json_includes(
+        &env.json(&["inbox"])["decisions"],
+        json!([{"kind": "skip_review"}, {"kind": "plan"}]),
+    );
     session.prompt("Do as you like.").unwrap();
-    assert_fits(
+    assert_json_includes(
         &env.only(),
         json!({"rulings": [{"ruling": "granted"}, {"ruling": "answered"}], "plans": [{"status": "answered"}]}),
     );
@@ -90,5 +93,5 @@ fn the_user_rules_on_the_text_that_the_shell_gave() {
     let (env, mut session) = planned();
     let printed = env.ok(&["checkpoint", "dispute", "--finding", "Two\nlines", "--because", "No."]);
     session.shell("ostler checkpoint dispute --finding \"$F\" --because No.", &printed).unwrap();
-    assert_fits(&env.only()["rulings"], json!([{"finding": "Two\nlines"}]));
+    assert_json_includes(&env.only()["rulings"], json!([{"finding": "Two\nlines"}]));
 }

@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use crate::support::dashboard::TestDashboard;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, seeded};
 
 /// The data are the flow rates in the NIST/SEMATECH e-Handbook of Statistical Methods, 6.3.2.2.
@@ -64,7 +64,7 @@ fn a_point_beyond_the_limits_is_marked_and_opens_its_transcript_and_models_are_c
     }
     let command = ["cycle", "src/app/cycle.toml", "--report"];
     let models = json!([{"model": "claude large", "runs": 1, "greens": 2, "mean_seconds": 40.0}, {"model": "claude small", "greens": 13}]);
-    assert_fits(&env.json(&command), json!({"beyond_limits": ["case 12"], "models": models}));
+    assert_json_includes(&env.json(&command), json!({"beyond_limits": ["case 12"], "models": models}));
     assert_has(&env.ok(&command), "attempt 1: ostler show session-of-12");
     let mut dashboard = TestDashboard::open(&env, 80, 24);
     let screen = dashboard.press("l enter").text();

@@ -8,7 +8,7 @@ mod user_work;
 
 use serde_json::{Value, json};
 
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 /// A fake test runner that prints as pytest does. A scenario passes once the file `code` has a line with its name.
@@ -181,7 +181,7 @@ fn a_refactor_is_kept_unless_it_breaks_anything_or_goes_off_limits() {
     );
     assert_eq!(cycle(&env).0, "green:1 already_green:0 green:1 green:1");
     let refactors = env.json(&["cycle", "src/app/cycle.toml", "--report"])["refactors"].clone();
-    assert_fits(&refactors[0], json!({"taken_back": null}));
+    assert_json_includes(&refactors[0], json!({"taken_back": null}));
     for (at, why, files) in [
         (1, "it broke one", "code\nnew\ntidy\n"),
         (2, "tests/run was changed, though it is off limits", "tests/run\n"),

@@ -1,7 +1,7 @@
 //! Property test: at any moment the user may act, and a cycle keeps their commits and text and commits none of it.
 
 use super::{COMMAND, FUNCTIONS, RUNNER, git, project};
-use crate::support::rng::{Rng, setting};
+use crate::support::rng::{Rng, number_from_env};
 use crate::support::test_env::{OSTLER, TestEnv};
 
 const CASES: u64 = 12;
@@ -96,8 +96,8 @@ fn assert_nothing_is_lost(env: &TestEnv, story: &str) {
 
 #[test]
 fn the_users_commits_and_text_survive_any_act_at_any_moment_and_the_cycle_still_finishes() {
-    let first = setting("OSTLER_SEED").unwrap_or(0);
-    for seed in first..first + setting("OSTLER_CYCLES").unwrap_or(CASES) {
+    let first = number_from_env("OSTLER_SEED").unwrap_or(0);
+    for seed in first..first + number_from_env("OSTLER_CYCLES").unwrap_or(CASES) {
         let (env, acts) = set_up(&mut Rng(seed));
         let (branch, mut story) = (git(&env, "branch --show-current"), format!("seed {seed}: {acts:?}\n"));
         let command = format!("cd; echo $$ > running; exec {OSTLER} {}", COMMAND.join(" "));

@@ -9,16 +9,17 @@ use serde_json::json;
 use super::{COMMAND, cycle, git, project};
 use crate::support::dashboard::TestDashboard;
 use crate::support::pty::Pty;
-use crate::support::test_env::{OSTLER, Owned, TestEnv, assert_fits, signal};
+use crate::support::test_env::{KillOnDrop, OSTLER, TestEnv, assert_json_includes, signal};
 use crate::support::{assert_has, eventually, until};
 
 /// A command that hangs in its own process group, where a real agent's commands run too.
 pub const HANG: &str = "echo half > started; bash -c 'set -m; sleep 600 & echo $! > ~/pid; wait'";
 
 /// Starts a cycle. Returns its process and the pid of the command that its agent hangs on.
-pub fn hanging(env: &TestEnv) -> (Owned, u32) {
-    let child =
-        Owned(env.program(OSTLER).args(COMMAND).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+pub fn hanging(env: &TestEnv) -> (KillOnDrop, u32) {
+    let child = KillOnDrop(
+        env.program(OSTLER).args(COMMAND).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
+    );
     (
         child,
         eventually("the agent's command", || {
@@ -52,11 +53,14 @@ fn however_it_is_ended_no_agent_runs_on_and_the_same_command_goes_on() {
             &["echo one >> code", "echo two >> code", HANG, "echo three >> code"],
         );
         let (mut child, command) = hanging(&env);
-        assert_fits(&env.only(), json!({"state": "working", "name": "cycle.toml", "cycle": {"total": 3}}));
+        assert_json_includes(
+            &env.only(),
+            json!({"state": "working", "name": "cycle.toml", "cycle": {"total": 3}}),
+        );
         signal(child.0.id(), ending);
         assert!(!child.0.wait().unwrap().success());
         until("the command's end", || process::running(command), Option::is_none);
-        assert_fits(&env.json(&["inbox"])["decisions"], decisions);
+        assert_json_includes(&env.json(&["inbox"])["decisions"], decisions);
         assert_eq!(cycle(&env).0, "green:1 green:1 green:2");
         assert_eq!(git(&env, "log --format=%s -3"), "Second\nFirst\nBefore\n");
     }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::support::dashboard::TestDashboard;
 use crate::support::hook::ask_to_run;
-use crate::support::test_env::{OSTLER, Owned, TestEnv, assert_fits};
+use crate::support::test_env::{KillOnDrop, OSTLER, TestEnv, assert_json_includes};
 use crate::support::{assert_has, eventually};
 
 const TO_FILE: &str = r#"command = ["sh", "-c", "cat >> $0", "LOG"]"#;
@@ -33,7 +33,7 @@ fn logged(env: &TestEnv) -> Vec<Value> {
 }
 
 /// Refreshes the dashboard and takes the escape sequences that it has sent to the terminal.
-fn heard(dashboard: &mut TestDashboard) -> Vec<String> {
+fn take_escapes(dashboard: &mut TestDashboard) -> Vec<String> {
     dashboard.refresh().later(1);
     std::mem::take(&mut dashboard.escapes)
 }
@@ -44,12 +44,12 @@ fn one_alert_however_many_dashboards_and_none_after_a_restart() {
     configure(&env, "");
     env.claude("a").ask("AskUserQuestion", json!({"questions": [{"question": "Which?\x07"}]})).unwrap();
     let (mut one, mut other) = (TestDashboard::open(&env, 80, 24), TestDashboard::open(&env, 80, 24));
-    assert_eq!(heard(&mut one), ["\x07", "\x1b]9;ostler: a asks: Which?<U+0007>\x1b\\"]);
+    assert_eq!(take_escapes(&mut one), ["\x07", "\x1b]9;ostler: a asks: Which?<U+0007>\x1b\\"]);
     assert_eq!(one.app.title(), "(1) ostler");
     for dashboard in [&mut one, &mut other, &mut TestDashboard::open(&env, 80, 24)] {
-        assert_eq!(heard(dashboard), [""; 0]);
+        assert_eq!(take_escapes(dashboard), [""; 0]);
     }
-    assert_fits(&json!(logged(&env)), json!([{"session": "a", "kind": "question", "project": "a"}]));
+    assert_json_includes(&json!(logged(&env)), json!([{"session": "a", "kind": "question", "project": "a"}]));
     assert_eq!(logged(&env)[0].get("request"), None);
 }
 
@@ -58,11 +58,14 @@ fn a_burst_is_one_alert_and_finished_is_quieter_than_blocked() {
     let env = TestEnv::new();
     let (mut session, mut dashboard) = (env.claude("a"), TestDashboard::open(&env, 80, 24));
     let _hooks = ["one", "two", "three"].map(|name| ask_to_run(&env, &mut session, name));
-    assert_eq!(heard(&mut dashboard), ["\x07", "\x1b]9;ostler: a needs permission: one (and 2 more)\x1b\\"]);
+    assert_eq!(
+        take_escapes(&mut dashboard),
+        ["\x07", "\x1b]9;ostler: a needs permission: one (and 2 more)\x1b\\"]
+    );
     let _straggler = ask_to_run(&env, &mut session, "four");
-    assert_eq!(heard(&mut dashboard), [""; 0]);
+    assert_eq!(take_escapes(&mut dashboard), [""; 0]);
     env.claude("b").finish("All green.").unwrap();
-    assert_eq!(heard(&mut dashboard), ["\x1b]9;ostler: b finished: All green.\x1b\\"]);
+    assert_eq!(take_escapes(&mut dashboard), ["\x1b]9;ostler: b finished: All green.\x1b\\"]);
 }
 
 #[test]
@@ -77,7 +80,7 @@ fn a_turn_that_ends_with_background_work_or_is_answered_at_once_raises_nothing()
     quick.finish("Ship it?").unwrap();
     dashboard.refresh();
     quick.prompt("Yes").unwrap();
-    assert_eq!(heard(dashboard.later(60)), [""; 0]);
+    assert_eq!(take_escapes(dashboard.later(60)), [""; 0]);
 }
 
 #[test]
@@ -90,11 +93,11 @@ fn kinds_reminders_and_snoozes_follow_config() {
     env.claude("a").finish("Ship it?").unwrap();
     env.claude("b").finish("All green.").unwrap();
     let mut dashboard = TestDashboard::open(&env, 80, 24);
-    assert_eq!(heard(&mut dashboard), ["\x07"]);
-    assert_eq!(heard(dashboard.later(9 * 60)), [""; 0]);
-    assert_eq!(heard(dashboard.later(60)), ["\x07"]);
-    assert_eq!(heard(dashboard.later(3600).press("z").later(4 * 60)), [""; 0]);
-    assert_eq!(heard(dashboard.later(60)), ["\x07"]);
+    assert_eq!(take_escapes(&mut dashboard), ["\x07"]);
+    assert_eq!(take_escapes(dashboard.later(9 * 60)), [""; 0]);
+    assert_eq!(take_escapes(dashboard.later(60)), ["\x07"]);
+    assert_eq!(take_escapes(dashboard.later(3600).press("z").later(4 * 60)), [""; 0]);
+    assert_eq!(take_escapes(dashboard.later(60)), ["\x07"]);
     assert_eq!(logged(&env), [Value::Null; 0]);
 }
 
@@ -105,8 +108,8 @@ fn quiet_hours_hold_an_alert_until_they_end() {
     configure(&env, &format!("quiet_hours = '{from}-{to}'"));
     env.claude("a").finish("Ship it?").unwrap();
     let mut dashboard = TestDashboard::open(&env, 80, 24);
-    assert_eq!(heard(&mut dashboard), [""; 0]);
-    assert_eq!(heard(dashboard.later(3 * 3600)).len(), 2);
+    assert_eq!(take_escapes(&mut dashboard), [""; 0]);
+    assert_eq!(take_escapes(dashboard.later(3 * 3600)).len(), 2);
 }
 
 #[test]
@@ -115,7 +118,7 @@ fn watch_prints_each_decision_once_and_a_stuck_or_failing_command_holds_nothing_
     env.configure(r#"alerts.command = ["sh", "-c", "grep -q stuck && while test -e hold; do sleep 0.1; done; echo no signal >&2; exit 3"]"#);
     env.write("hold", "");
     env.claude("stuck").finish("First?").unwrap();
-    let mut watch = Owned(
+    let mut watch = KillOnDrop(
         env.program(OSTLER)
             .args(["watch", "--json"])
             .stdout(Stdio::piped())
@@ -126,9 +129,9 @@ fn watch_prints_each_decision_once_and_a_stuck_or_failing_command_holds_nothing_
     let mut lines = BufReader::new(watch.0.stdout.take().unwrap())
         .lines()
         .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
-    assert_fits(&lines.next().unwrap(), json!({"summary": "First?"}));
+    assert_json_includes(&lines.next().unwrap(), json!({"summary": "First?"}));
     env.claude("b").finish("Second?").unwrap();
-    assert_fits(&lines.next().unwrap(), json!({"summary": "Second?"}));
+    assert_json_includes(&lines.next().unwrap(), json!({"summary": "Second?"}));
     let complaint = BufReader::new(watch.0.stderr.take().unwrap()).lines().next().unwrap().unwrap();
     assert_eq!(complaint, "problem: alerts.command: sh failed (exit status: 3): no signal");
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::dashboard::TestDashboard;
 use crate::support::hook::{Hook, ask, ask_to_run};
-use crate::support::test_env::{OSTLER, TestEnv, assert_fits};
+use crate::support::test_env::{OSTLER, TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 fn ids(env: &TestEnv) -> Vec<String> {
@@ -37,11 +37,14 @@ fn an_answer_shows_as_sent_until_the_agent_moves_and_is_kept() {
     let printed = hook.finish();
     assert_has(&dashboard.refresh().text(), "› sent");
     assert_has(&dashboard.later(1).press("y").text(), "already been answered");
-    session.obey(&call, &printed).unwrap();
+    session.apply_hook_output(&call, &printed).unwrap();
     let screen = dashboard.press("esc").refresh().text();
     assert_lacks(&screen, "NEEDS YOU");
     assert_has(&screen, "• a: Allowed: make");
-    assert_fits(&env.json(&["show", "a"])["timeline"], json!([{"kind": "answer", "text": "Allowed: make"}]));
+    assert_json_includes(
+        &env.json(&["show", "a"])["timeline"],
+        json!([{"kind": "answer", "text": "Allowed: make"}]),
+    );
 }
 
 #[test]
@@ -95,7 +98,7 @@ fn of_two_dashboards_and_many_commands_one_answer_wins() {
     other.press("n").type_in("No.");
     one.press("y");
     assert_has(&other.press("enter").text(), "already been answered");
-    assert!(session.obey(&call, &hook.finish()).unwrap());
+    assert!(session.apply_hook_output(&call, &hook.finish()).unwrap());
 
     let (hook, call) = ask_to_run(&env, &mut session, "make again");
     let id = ids(&env).remove(0);
@@ -104,7 +107,7 @@ fn of_two_dashboards_and_many_commands_one_answer_wins() {
     };
     let racers =
         ["approve", "reject", "approve", "reject", "approve", "reject"].map(|verb| (verb, start(verb)));
-    let allowed = session.obey(&call, &hook.finish()).unwrap();
+    let allowed = session.apply_hook_output(&call, &hook.finish()).unwrap();
     let winners: Vec<&str> = racers
         .into_iter()
         .filter_map(|(verb, mut child)| child.wait().unwrap().success().then_some(verb))
@@ -130,7 +133,10 @@ fn a_request_whose_input_another_hook_rewrote_shows_what_will_run() {
     let mut session = env.claude("a");
     session.ask("Bash", json!({"command": "make"})).unwrap();
     let _hook = Hook::waiting(&env, &session.payload("Bash", json!({"command": "nice make"})));
-    assert_fits(&env.json(&["inbox"])["decisions"], json!([{"summary": "nice make", "answerable": true}]));
+    assert_json_includes(
+        &env.json(&["inbox"])["decisions"],
+        json!([{"summary": "nice make", "answerable": true}]),
+    );
 }
 
 #[test]

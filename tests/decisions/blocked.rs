@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::assert_has;
 use crate::support::dashboard::TestDashboard;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 
 /// Asserts that the header, the rows, `inbox` and `status` all give the same count.
 #[track_caller]
@@ -31,7 +31,7 @@ fn a_dialog_that_cannot_be_read_has_a_card_and_an_alert() {
     session.wait_for("dialog open").unwrap();
     assert_all_count(&env, 1);
     let card = &env.json(&["inbox"])["decisions"][0];
-    assert_fits(card, json!({"kind": "dialog", "blocking": true, "answerable": false}));
+    assert_json_includes(card, json!({"kind": "dialog", "blocking": true, "answerable": false}));
     assert_has(card["summary"].as_str().unwrap(), "Shall I drop the table?");
     assert_has(&env.refused(&["approve", card["id"].as_str().unwrap()]), "cannot read this dialog");
     // With no pane to inspect, the alert is delayed so that the user can close a menu that they opened.

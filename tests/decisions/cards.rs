@@ -63,7 +63,7 @@ fn when_a_card_retires_the_cursor_goes_to_its_session_and_not_to_anothers_reques
         (ask_to_run(&env, &mut session, "one"), ask_to_run(&env, &mut env.claude("b"), "two"));
     let mut dashboard = TestDashboard::open(&env, 80, 24);
     dashboard.press("y");
-    session.obey(&call, &hook.finish()).unwrap();
+    session.apply_hook_output(&call, &hook.finish()).unwrap();
     assert_eq!(dashboard.later(5).press("y").selected(), "a");
     assert_eq!(dashboard.snapshot.needing_user(), 1);
     assert_has(&dashboard.press("tab").text(), "$ two");

@@ -10,14 +10,17 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::dashboard::TestDashboard;
-use crate::support::hook::{Hook, ask, ask_to_run, told};
+use crate::support::hook::{Hook, ask, ask_to_run, hook_output};
 use crate::support::test_env::{TestEnv, signal};
 use crate::support::{assert_has, assert_lacks, until};
 
 const GET: &str = "mcp__db__get";
 
 /// Makes two identical requests. Returns the dashboard, their hooks and calls, and their ids in inbox order.
-fn twins(env: &TestEnv, session: &mut FakeSession) -> (TestDashboard, [(Hook, String); 2], [DecisionId; 2]) {
+fn duplicate_requests(
+    env: &TestEnv,
+    session: &mut FakeSession,
+) -> (TestDashboard, [(Hook, String); 2], [DecisionId; 2]) {
     let asked = [(); 2].map(|()| ask_to_run(env, session, "make"));
     let mut dashboard = TestDashboard::open(env, 100, 30);
     until("both", || open(dashboard.refresh()).len(), |count| *count == 2);
@@ -27,7 +30,7 @@ fn twins(env: &TestEnv, session: &mut FakeSession) -> (TestDashboard, [(Hook, St
 
 /// Returns the ids of the calls that can be answered.
 fn open(dashboard: &TestDashboard) -> Vec<String> {
-    let open = dashboard.snapshot.decisions.iter().filter(|one| one.obstacle().is_none());
+    let open = dashboard.snapshot.decisions.iter().filter(|one| one.why_unanswerable().is_none());
     open.map(|one| one.reference.clone()).collect()
 }
 
@@ -38,7 +41,7 @@ fn allow(dashboard: &mut TestDashboard, id: &DecisionId, note: Option<&str>) {
 }
 
 fn note_after(env: &TestEnv, session: &FakeSession, call: &str) -> Option<String> {
-    let output = told(env, &session.occasion("PostToolUse", json!({"tool_use_id": call})));
+    let output = hook_output(env, &session.occasion("PostToolUse", json!({"tool_use_id": call})));
     Some(output["additionalContext"].as_str()?.rsplit_once(": ")?.1.to_owned())
 }
 
@@ -46,30 +49,38 @@ fn note_after(env: &TestEnv, session: &FakeSession, call: &str) -> Option<String
 fn an_answer_that_settles_the_twin_counts_for_that_one_and_the_other_stays_open() {
     let env = TestEnv::new();
     let mut session = env.claude("a");
-    let (mut dashboard, [(first_hook, first), (second_hook, second)], ids) = twins(&env, &mut session);
+    let (mut dashboard, [(first_hook, first), (second_hook, second)], ids) =
+        duplicate_requests(&env, &mut session);
     allow(&mut dashboard, &ids[0], Some("Be quick."));
-    session.obey(&second, &first_hook.finish()).and_then(|_| session.wait_for("permission prompt")).unwrap();
+    session
+        .apply_hook_output(&second, &first_hook.finish())
+        .and_then(|_| session.wait_for("permission prompt"))
+        .unwrap();
     assert_eq!(note_after(&env, &session, &second).unwrap(), "Be quick.");
     assert_has(&dashboard.later(1).text(), "Allowed");
     assert_eq!(open(dashboard.later(1)), [first.as_str()]);
     assert_eq!(dashboard.snapshot.decisions.len(), 1);
     dashboard.later(2).press("n enter");
-    assert!(!session.obey(&first, &second_hook.finish()).unwrap());
+    assert!(!session.apply_hook_output(&first, &second_hook.finish()).unwrap());
 }
 
 #[test]
 fn the_call_that_is_left_keeps_its_id_even_if_nobody_saw_the_twin_end() {
     let env = TestEnv::new();
     let mut session = env.claude("a");
-    let (mut dashboard, [(first_hook, first), (second_hook, second)], ids) = twins(&env, &mut session);
+    let (mut dashboard, [(first_hook, first), (second_hook, second)], ids) =
+        duplicate_requests(&env, &mut session);
     allow(&mut dashboard, &ids[0], None);
     drop(dashboard);
-    session.obey(&second, &first_hook.finish()).and_then(|_| session.wait_for("permission prompt")).unwrap();
+    session
+        .apply_hook_output(&second, &first_hook.finish())
+        .and_then(|_| session.wait_for("permission prompt"))
+        .unwrap();
     assert_has(&env.refused(&["approve", &ids[0].0]), "already been answered");
     let mut dashboard = TestDashboard::open(&env, 100, 30);
     assert_eq!(open(&dashboard), [first.as_str()]);
     allow(&mut dashboard, &ids[1], None);
-    assert!(session.obey(&first, &second_hook.finish()).unwrap());
+    assert!(session.apply_hook_output(&first, &second_hook.finish()).unwrap());
 }
 
 #[test]
@@ -77,7 +88,7 @@ fn each_note_is_given_once() {
     for notes in [[Some("One."), None], [None, Some("Two.")], [Some("One."), Some("Two.")]] {
         let env = TestEnv::new();
         let mut session = env.claude("a");
-        let (mut dashboard, asked, ids) = twins(&env, &mut session);
+        let (mut dashboard, asked, ids) = duplicate_requests(&env, &mut session);
         ids.iter().zip(notes).for_each(|(id, note)| allow(&mut dashboard, id, note));
         let given = asked.map(|(_, call)| note_after(&env, &session, &call));
         assert_eq!(given.each_ref().map(Option::as_deref), notes);
@@ -128,7 +139,7 @@ fn a_call_that_never_ended_takes_no_answer() {
     let env = TestEnv::new();
     let mut session = env.claude("a");
     session.call("Bash", json!({"command": "make"})).and_then(|_| session.prompt("Again.")).unwrap();
-    let (mut dashboard, [_first, (_hook, second)], ids) = twins(&env, &mut session);
+    let (mut dashboard, [_first, (_hook, second)], ids) = duplicate_requests(&env, &mut session);
     allow(&mut dashboard, &ids[0], None);
     assert_eq!(open(dashboard.later(1)), [second]);
 }

@@ -16,8 +16,8 @@ use ostler::store::Folder;
 use serde_json::{Value, json};
 
 use crate::support::dashboard::TestDashboard;
-use crate::support::hook::told;
-use crate::support::test_env::{OSTLER, Owned, TestEnv};
+use crate::support::hook::hook_output;
+use crate::support::test_env::{KillOnDrop, OSTLER, TestEnv};
 use crate::support::{assert_has, assert_lacks, until};
 
 const GOOD: &str = "[projects.\"~/src/app\"]\noff_limits = [\"golden/**\"]\nrequire_review = true\n";
@@ -36,7 +36,7 @@ fn configure_earlier(env: &TestEnv, text: &str) {
 fn refuses_edit(env: &TestEnv, session: &FakeSession) -> bool {
     let input = json!({"file_path": env.folder("app").join("golden/a")});
     let fields = json!({"tool_name": "Write", "tool_input": input, "tool_use_id": "call"});
-    told(env, &session.occasion("PreToolUse", fields))["permissionDecision"] == "deny"
+    hook_output(env, &session.occasion("PreToolUse", fields))["permissionDecision"] == "deny"
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn watch_raises_a_mistake_without_its_value_and_says_when_it_is_corrected() {
     let mut command = env.program(OSTLER);
     let log = env.home.join("log");
     command.arg("watch").stdout(Stdio::piped()).stderr(File::create(&log).unwrap());
-    let mut watch = Owned(command.spawn().unwrap());
+    let mut watch = KillOnDrop(command.spawn().unwrap());
     let mut lines = BufReader::new(watch.0.stdout.take().unwrap()).lines();
     assert_has(&lines.next().unwrap().unwrap(), "Ready?");
     let logs = |text: &str| until(text, || fs::read_to_string(&log).unwrap(), |log| log.contains(text));
@@ -160,7 +160,7 @@ fn guard(config: &Config) -> Value {
 fn a_gate_is_said_to_be_refused_only_once_the_hook_has_run_in_that_process_with_that_config() {
     let (env, mut session) = set_up();
     assert_eq!(env.only()["gates"][0]["guard"], "found");
-    told(&env, &session.occasion("SessionStart", json!({"source": "startup"})));
+    hook_output(&env, &session.occasion("SessionStart", json!({"source": "startup"})));
     assert_eq!(guard(&env.config()), "refused");
     let mut other = env.config();
     other.engine.config_file = env.write("other.toml", GOOD);
@@ -212,8 +212,9 @@ fn a_setting_that_turns_the_hook_off_is_named_and_no_gate_is_said_to_be_refused(
 #[test]
 fn doctor_names_a_flag_that_turns_the_hook_off() {
     let (env, mut session) = set_up();
-    let agent =
-        Owned(env.program("sh").args(["-c", "read line", "--bare"]).stdin(Stdio::piped()).spawn().unwrap());
+    let agent = KillOnDrop(
+        env.program("sh").args(["-c", "read line", "--bare"]).stdin(Stdio::piped()).spawn().unwrap(),
+    );
     session.run_as(agent.0.id()).unwrap();
     until("the flag", || env.run(&["doctor"]).out, |out| out.contains("--bare turns the hook off in app"));
 }
@@ -227,7 +228,7 @@ fn a_plugin_of_the_first_release_is_brought_up_to_date_and_keeps_its_paths() {
     env.write(file, current.replace("Monitor|PowerShell|", ""));
     let copy = env.write(".local/share/ostler/ostler", "the old program");
     let other = env.write("other.toml", "");
-    let _watch = Owned(env.program(OSTLER).args(["watch", "--config"]).arg(other).spawn().unwrap());
+    let _watch = KillOnDrop(env.program(OSTLER).args(["watch", "--config"]).arg(other).spawn().unwrap());
     until("the new plugin", || env.read(file), |text| *text == current);
     assert_eq!(fs::metadata(copy).unwrap().len(), fs::metadata(OSTLER).unwrap().len());
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::assert_has;
 use crate::support::dashboard::TestDashboard;
-use crate::support::hook::{Hook, ask_to_run, subagent_request, told};
+use crate::support::hook::{Hook, ask_to_run, hook_output, subagent_request};
 use crate::support::test_env::TestEnv;
 
 #[test]
@@ -100,9 +100,9 @@ fn a_note_that_goes_with_a_yes_is_given_after_that_call_alone() {
     let answer = Answer::Yes { scope: Scope::Once, note: Some("Keep it small.".into()) };
     dashboard
         .step(Input::Command(Command::Answer { shown: dashboard.snapshot.decisions[0].clone(), answer }));
-    session.obey(&call, &hook.finish()).unwrap();
+    session.apply_hook_output(&call, &hook.finish()).unwrap();
     let has_note = |call: &str| {
-        told(&env, &session.occasion("PostToolUse", json!({"tool_use_id": call})))
+        hook_output(&env, &session.occasion("PostToolUse", json!({"tool_use_id": call})))
             .to_string()
             .contains("Keep it small.")
     };

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::support::daemon::Daemon;
 use crate::support::dashboard::TestDashboard;
 use crate::support::hook::ask_to_run;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 fn first_id(env: &TestEnv) -> String {
@@ -32,7 +32,7 @@ fn blocking_comes_first_and_then_the_oldest() {
         {"session": "failed", "kind": "failure", "summary": "Overloaded"},
         {"session": "done", "kind": "turn", "blocking": false},
     ]);
-    assert_fits(&env.json(&["inbox"]), json!({"decisions": decisions, "problems": []}));
+    assert_json_includes(&env.json(&["inbox"]), json!({"decisions": decisions, "problems": []}));
     assert_has(&env.ok(&["inbox"]), "    Much was done.");
     assert!(!env.config().engine.state.exists(), "looking wrote something");
 }
@@ -49,7 +49,7 @@ fn without_set_up_a_request_is_readable_and_keeps_its_id_when_a_hook_comes() {
     assert_has(&dashboard.press("y").text(), "needs `ostler setup`");
     let id = first_id(&env);
     let _hook = crate::support::hook::Hook::waiting(&env, &payload);
-    assert_fits(&env.json(&["inbox"])["decisions"], json!([{"id": id, "answerable": true}]));
+    assert_json_includes(&env.json(&["inbox"])["decisions"], json!([{"id": id, "answerable": true}]));
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn a_wait_with_no_record_is_listed_all_the_same() {
     claude.wait_for("permission prompt").unwrap();
     daemon.set(json!({"id": codex.id, "status": {"type": "active", "activeFlags": ["waitingOnApproval"]}}));
     let unanswerable = json!({"kind": "permission", "answerable": false});
-    assert_fits(&env.json(&["inbox"])["decisions"], json!([unanswerable, unanswerable]));
+    assert_json_includes(&env.json(&["inbox"])["decisions"], json!([unanswerable, unanswerable]));
 }
 
 #[test]

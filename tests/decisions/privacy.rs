@@ -14,7 +14,7 @@ use proptest::sample::select;
 use serde_json::json;
 
 use crate::support::dashboard::TestDashboard;
-use crate::support::hook::{Hook, ask_to_run, told};
+use crate::support::hook::{Hook, ask_to_run, hook_output};
 use crate::support::test_env::TestEnv;
 use crate::support::{assert_has, assert_lacks, seeded};
 
@@ -184,7 +184,7 @@ fn a_settled_request_leaves_no_argument_in_the_store_and_the_timeline_still_show
         shown,
         answer: Answer::Yes { scope: Scope::Always, note: None },
     }));
-    session.obey(&call, &hook.finish()).unwrap();
+    session.apply_hook_output(&call, &hook.finish()).unwrap();
     assert_eq!(files_holding(&state, "swordfish"), Vec::<PathBuf>::new());
     assert_has(&env.ok(&["show", "a"]), &format!("Always allowed: {command}"));
 }
@@ -195,7 +195,7 @@ fn the_request_of_a_killed_hook_is_removed_with_no_dashboard() {
     let (mut session, state) = (env.claude("a"), env.config().engine.state);
     drop(ask_to_run(&env, &mut session, "login swordfish"));
     assert_ne!(files_holding(&state, "swordfish").len(), 0);
-    told(&env, &session.occasion("SessionStart", json!({"source": "startup"})));
+    hook_output(&env, &session.occasion("SessionStart", json!({"source": "startup"})));
     assert_eq!(files_holding(&state, "swordfish").len(), 0);
 }
 

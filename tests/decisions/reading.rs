@@ -19,8 +19,8 @@ fn steps(count: usize) -> String {
 }
 
 fn answers(dashboard: &TestDashboard) -> Vec<&Answer> {
-    let orders = dashboard.orders.iter();
-    orders
+    let sent_inputs = dashboard.sent_inputs.iter();
+    sent_inputs
         .filter_map(|order| {
             if let Input::Command(Command::Answer { answer, .. }) = order { Some(answer) } else { None }
         })
@@ -65,7 +65,7 @@ fn a_key_that_bounces_or_is_held_down_approves_nothing() {
         dashboard.buffer();
         dashboard.app.handle(Event::Key(Key::parse("y").unwrap().event()));
     }
-    dashboard.follow_cursor();
+    dashboard.forward_inputs();
     assert_eq!(answers(&dashboard), [&Answer::YES; 0]);
     dashboard.later(5).press("y");
     assert_eq!(hook.decision()["behavior"], "allow");
@@ -78,7 +78,7 @@ fn a_key_that_is_held_down_answers_one_request_and_not_the_next() {
     let (first, call) = ask_to_run(&env, &mut session, "one");
     let mut dashboard = TestDashboard::open(&env, 80, 24);
     dashboard.press("y");
-    session.obey(&call, &first.finish()).unwrap();
+    session.apply_hook_output(&call, &first.finish()).unwrap();
     let _second = ask_to_run(&env, &mut session, "two");
     let start = dashboard.refresh().now();
     for repeat in 0..100 {
@@ -86,7 +86,7 @@ fn a_key_that_is_held_down_answers_one_request_and_not_the_next() {
         assert_has(&dashboard.text(), "$ two");
         dashboard.app.handle(Event::Key(Key::parse("y").unwrap().event()));
     }
-    dashboard.follow_cursor();
+    dashboard.forward_inputs();
     assert_eq!(answers(&dashboard).len(), 1);
 }
 
@@ -152,7 +152,7 @@ fn answers_that_were_typed_ahead_of_the_screen_do_not_go_unseen() {
     "1234y".chars().for_each(|key| {
         drop(dashboard.app.handle(Event::Key(Key::parse(&key.to_string()).unwrap().event())))
     });
-    dashboard.follow_cursor();
+    dashboard.forward_inputs();
     assert_eq!(answers(&dashboard).len(), 0);
     assert_has(&dashboard.text(), "Q4? d4");
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::support::assert_has;
 use crate::support::dashboard::TestDashboard;
 use crate::support::hook::{Hook, ask_to_run};
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 
 fn created(env: &TestEnv) -> PathBuf {
     let folder = Folder(env.config().engine.state);
@@ -64,7 +64,7 @@ fn a_locked_store_refuses_the_answer_and_takes_it_once_it_is_free() {
     let (_, payload) = env.claude("b").ask("Bash", json!({"command": "other"})).unwrap();
     assert_eq!(Hook::start(&env, payload.to_string().as_bytes()).finish(), "");
     assert_has(&dashboard.press("y").text(), "it is locked");
-    assert_fits(&env.json(&["sessions"]), json!({"sessions": [{}, {}]}));
+    assert_json_includes(&env.json(&["sessions"]), json!({"sessions": [{}, {}]}));
     drop(holder);
     dashboard.press("y");
     assert_eq!(waiting.decision()["behavior"], "allow");

@@ -32,14 +32,14 @@ fn typed_words_choose_options_in_any_case_and_a_secret_is_not_described() {
     assert_eq!(answer.describe(&request), "Answered: A? Two, One · B? (secret)");
     assert_has(&Answer::typed(&request, &["one".into()]).unwrap_err(), "it asks 2");
     for choices in [vec![vec!["One".to_owned()]], vec![vec!["One".to_owned()], vec![" ".to_owned()]]] {
-        assert_has(&Answer::Choices(choices).fitted_to(&request).unwrap_err(), "every question");
+        assert_has(&Answer::Choices(choices).adapt_to(&request).unwrap_err(), "every question");
     }
 }
 
 #[test]
 fn a_mode_must_be_one_that_the_agent_offers() {
     let fitted =
-        |modes| Answer::Yes { scope: Scope::InMode("fast".into()), note: None }.fitted_to(&plan(modes));
+        |modes| Answer::Yes { scope: Scope::InMode("fast".into()), note: None }.adapt_to(&plan(modes));
     assert_has(&fitted(&[]).unwrap_err(), "no choice of mode");
     assert_has(&fitted(&["auto"]).unwrap_err(), "the modes are auto");
 }

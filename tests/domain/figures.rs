@@ -45,11 +45,13 @@ fn a_long_trace_is_thinned_and_keeps_its_compactions_and_its_recent_pace() {
 #[test]
 fn the_eight_heaviest_results_are_kept_largest_first() {
     let mut trace = Trace::default();
-    trace.weigh(String::new(), 3);
-    assert_eq!(trace.heaviest, []);
-    [5, 1, 9, 3, 7, 2, 8, 4, 6].into_iter().for_each(|tokens| trace.weigh(String::new(), tokens * 4));
+    trace.record_result_size(String::new(), 3);
+    assert_eq!(trace.largest_results, []);
+    [5, 1, 9, 3, 7, 2, 8, 4, 6]
+        .into_iter()
+        .for_each(|tokens| trace.record_result_size(String::new(), tokens * 4));
     assert_eq!(
-        trace.heaviest.iter().map(|(tokens, _)| *tokens).collect::<Vec<_>>(),
+        trace.largest_results.iter().map(|(tokens, _)| *tokens).collect::<Vec<_>>(),
         [9, 8, 7, 6, 5, 4, 3, 2]
     );
 }

@@ -13,7 +13,7 @@ fn asking(message: &str) -> Request {
 }
 
 fn sent(answer: Answer, message: &str) -> Result<String, String> {
-    answer.fitted_to(&asking(message)).map(|reply| reply.words().unwrap().to_owned())
+    answer.adapt_to(&asking(message)).map(|reply| reply.words().unwrap().to_owned())
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn events(word: &str) -> Vec<Event> {
         })
     };
     let ended = |outcome| Event::SubagentEnded { id: own.clone(), outcome };
-    let put = |ask| Event::Put { call: "put".into(), ask };
+    let put = |ask| Event::Submitted { call: "put".into(), ask };
     let settled = |ruling| Event::Settled(Settlement { reference: "put".into(), ruling, note: None });
     let call = |kind| Event::CallBegan(Call { id: own.clone(), label: own.clone(), kind });
     let finish = Event::TurnEnded(Ending::Finished);
@@ -50,7 +50,7 @@ fn events(word: &str) -> Vec<Event> {
         "patch" => edit(Change::Patched),
         "propose" => Event::PlanProposed(own),
         "approve" => Event::PlanApproved(Some(own).filter(|text| !text.is_empty())),
-        "through" => Event::PlanLetThrough,
+        "through" => Event::PlanAllowedByHook,
         "put" => put(Ask::Plan { file: format!("/app/{own}").into(), title: None, hash: None }),
         "skip" => put(Ask::Waiver(Waiver::SkipReview { because: "A typo.".into() })),
         "yes" => settled(Ruling::Granted),
@@ -87,7 +87,7 @@ fn events(word: &str) -> Vec<Event> {
     }]
 }
 
-fn told(story: &str) -> Transcript {
+fn transcript_of(story: &str) -> Transcript {
     let mut transcript = Transcript::default();
     for (number, word) in story.split_whitespace().enumerate() {
         let mark = Mark { at: Some(second(number as i64)), offset: number as u64 };
@@ -99,7 +99,7 @@ fn told(story: &str) -> Transcript {
 /// Checks each story against its expected result, and reports all the cases that fail.
 #[track_caller]
 fn check(cases: &[(&str, &str)], digest: impl Fn(Transcript) -> String) {
-    let found = cases.iter().map(|(story, wanted)| (story, wanted, digest(told(story))));
+    let found = cases.iter().map(|(story, wanted)| (story, wanted, digest(transcript_of(story))));
     let wrong: Vec<String> =
         found.filter(|(_, wanted, found)| *wanted != found).map(|case| format!("{case:?}")).collect();
     assert!(wrong.is_empty(), "story, wanted, found:\n{}", wrong.join("\n"));

@@ -11,7 +11,7 @@ use ostler::domain::history::terms;
 use ostler::domain::prose::{headline, question};
 use ostler::domain::verdict::Verdict;
 
-use super::{events, told};
+use super::{events, transcript_of};
 use crate::support::assert_has;
 
 #[test]
@@ -68,7 +68,7 @@ fn a_comment_on_a_plan_goes_under_the_plans_heading() {
 
 #[test]
 fn a_long_note_leaves_room_for_the_plan_and_says_where_the_rest_is() {
-    let (handoff, plan) = (told("go note").handoff.unwrap(), "p".repeat(100));
+    let (handoff, plan) = (transcript_of("go note").handoff.unwrap(), "p".repeat(100));
     let text =
         recall(Occasion::Compaction, Some((&handoff, &"x".repeat(20_000))), Some(Path::new(&plan)), &[])
             .unwrap();

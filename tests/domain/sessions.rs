@@ -6,7 +6,7 @@ use ostler::domain::session::{Session, drop_superseded};
 use ostler::domain::state::{State, Wait};
 use serde_json::json;
 
-use super::{second, told};
+use super::{second, transcript_of};
 use crate::support::dashboard::TestDashboard;
 use crate::support::test_env::TestEnv;
 
@@ -19,7 +19,10 @@ pub fn asking() -> (Session, Decision) {
 }
 
 fn after(story: &str, session: &Session) -> Session {
-    Session { progress: Some(told(story).progress(State::Working, None, [].into_iter())), ..session.clone() }
+    Session {
+        progress: Some(transcript_of(story).progress(State::Working, None, [].into_iter())),
+        ..session.clone()
+    }
 }
 
 fn changed(session: &Session, change: fn(&mut Session)) -> Session {
@@ -33,8 +36,8 @@ fn only_the_end_of_a_turn_that_did_something_says_that_it_is_done() {
     let (session, turn) = asking();
     let (worked, planned) = (after("go patch:a.rs end", &session), after("go write:PLAN.md end", &session));
     let tested = changed(&planned, |own| own.progress.as_mut().unwrap().has_run_tests = true);
-    assert_eq!([&worked, &tested, &planned].map(|own| own.says_it_is_done(&turn)), [true, true, false]);
-    assert!(!worked.says_it_is_done(&Decision { request: super::answers::plan(&[]).into(), ..turn }));
+    assert_eq!([&worked, &tested, &planned].map(|own| own.ends_turn_after_work(&turn)), [true, true, false]);
+    assert!(!worked.ends_turn_after_work(&Decision { request: super::answers::plan(&[]).into(), ..turn }));
 }
 
 #[test]

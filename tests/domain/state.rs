@@ -3,7 +3,7 @@
 use ostler::domain::state::{Evidence, Reported, State, Status, Wait};
 use ostler::domain::transcript::Transcript;
 
-use super::{check, second, told};
+use super::{check, second, transcript_of};
 
 fn status(transcript: &Transcript, reported: Reported, since: Option<i64>, sides: &[&Transcript]) -> Status {
     let subagents = transcript
@@ -66,41 +66,42 @@ fn a_row_says_what_the_session_is_doing() {
 
 #[test]
 fn a_wait_is_for_the_last_agent_that_had_called_by_then() {
-    let (parent, side) = (told("sub:a call:own delegate:a"), told("go go go call:make"));
+    let (parent, side) = (transcript_of("sub:a call:own delegate:a"), transcript_of("go go go call:make"));
     let asked =
         |since| status(&parent, Reported::Waiting(Wait::Permission), Some(since), &[&side]).activity.unwrap();
     assert_eq!([2, 3].map(asked), ["own", "make (subagent: a)"]);
     let asked = |story, sides: &[&Transcript]| {
-        status(&told(story), Reported::Waiting(Wait::Permission), None, sides).activity
+        status(&transcript_of(story), Reported::Waiting(Wait::Permission), None, sides).activity
     };
     assert_eq!(
-        [asked("sub:a delegate:a", &[]), asked("sub:a delegate:a", &[&told("go")])],
+        [asked("sub:a delegate:a", &[]), asked("sub:a delegate:a", &[&transcript_of("go")])],
         [Some("a".to_owned()), None]
     );
-    assert_eq!(asked("sub:a delegate:a delegate:b", &[&told("go")]).unwrap(), "b");
+    assert_eq!(asked("sub:a delegate:a delegate:b", &[&transcript_of("go")]).unwrap(), "b");
 }
 
 #[test]
 fn with_no_word_from_the_agent_a_state_dates_from_its_record() {
-    let since = |story| status(&told(story), Reported::Nothing, None, &[]).since;
+    let since = |story| status(&transcript_of(story), Reported::Nothing, None, &[]).since;
     assert_eq!(["used:1 go call:a", "used:1 go question:a"].map(since), [Some(second(1)), Some(second(2))]);
 }
 
 #[test]
 fn the_end_of_a_file_is_enough_once_it_has_a_turn_and_a_figure() {
     let cases = [("go", "false"), ("used:1", "false"), ("go used:1", "true"), ("compact go", "true")];
-    check(&cases, |transcript| transcript.shows_the_present().to_string());
+    check(&cases, |transcript| transcript.has_enough_for_row().to_string());
 }
 
 #[test]
 fn a_wait_for_leave_says_what_is_asked() {
-    let waiting = status(&told("go call:a asking:a:Typo"), Reported::Waiting(Wait::Permission), None, &[]);
+    let waiting =
+        status(&transcript_of("go call:a asking:a:Typo"), Reported::Waiting(Wait::Permission), None, &[]);
     crate::support::assert_has(&spelt(waiting), "Typo");
 }
 
 #[test]
 fn a_terminal_is_no_subagent() {
-    let roles = told("go sub:a server:b")
+    let roles = transcript_of("go sub:a server:b")
         .subagents
         .iter()
         .map(|running| running.subagent.role.is_agent())

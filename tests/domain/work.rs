@@ -7,7 +7,7 @@ use ostler::domain::state::State;
 use ostler::domain::track::Progress;
 use ostler::domain::transcript::Transcript;
 
-use super::{check, second, told};
+use super::{check, second, transcript_of};
 
 fn progress(transcript: &Transcript) -> Progress {
     transcript.progress(State::Working, None, [].into_iter())
@@ -116,7 +116,9 @@ fn rounds_are_counted_once_and_keep_their_verdicts() {
 #[test]
 fn a_reviewer_from_before_the_process_began_is_waited_for_no_longer() {
     let label = |began| {
-        told("write:a.rs rev:a").progress(State::Working, Some(second(began)), [].into_iter()).label()
+        transcript_of("write:a.rs rev:a")
+            .progress(State::Working, Some(second(began)), [].into_iter())
+            .label()
     };
     assert_eq!([0, 1, 2].map(label), ["review 1", "review 1", "reviewed"]);
 }
@@ -165,7 +167,8 @@ fn a_plans_card_says_how_it_was_reviewed() {
         let reviewed = Reviewed::of(&progress(&transcript).reviews, None);
         format!("{reviewed} {}", reviewed.is_clean())
     });
-    let [plan, code] = ["rev:a:plan clean:a", "rev:a clean:a mute:a"].map(|story| progress(&told(story)));
+    let [plan, code] =
+        ["rev:a:plan clean:a", "rev:a clean:a mute:a"].map(|story| progress(&transcript_of(story)));
     assert_eq!([1, 2].map(|at| Reviewed::of(&plan.reviews, Some(second(at))).is_clean()), [true, false]);
     assert_eq!(
         [1, 2].map(|at| checklist::review(&code, Some(second(at))).answer),
@@ -194,7 +197,7 @@ fn a_loop_that_does_not_converge_and_an_unreviewed_pull_request_are_warned_of() 
         ("rev:a bad:a pr", 2, 1),
         ("rev:a clean:a", 2, 0),
     ] {
-        let mut progress = progress(&told(&format!("approve:A {story}")));
+        let mut progress = progress(&transcript_of(&format!("approve:A {story}")));
         progress.hold(String::new(), false, Some(second(stale_before)));
         assert_eq!(
             (progress.warnings.len(), usize::from(progress.unreviewed().is_some())),
@@ -226,20 +229,20 @@ fn the_timeline_has_each_turning_point_once() {
         ),
     ];
     check(&cases, timeline);
-    let long = told(&"go ".repeat(2_002));
+    let long = transcript_of(&"go ".repeat(2_002));
     assert_eq!(
         (long.timeline.moments().count(), long.timeline.dropped(), long.recent.len()),
         (2_000, 2, 300)
     );
-    let mut answered = told("go stop go");
+    let mut answered = transcript_of("go stop go");
     answered.timeline.insert(second(1), ostler::domain::timeline::Kind::Answer, "Yes".into());
     assert_eq!(timeline(answered), "you: Go. | stopped: Interrupted | answer: Yes | you: Go.");
 }
 
 #[test]
 fn a_note_ages_by_what_is_added_and_by_each_compaction_or_fresh_session() {
-    let mut fresh = told("go");
-    fresh.inherit(told("used:100 used:300 note used:350 compact used:20 used:30"));
+    let mut fresh = transcript_of("go");
+    fresh.inherit(transcript_of("used:100 used:300 note used:350 compact used:20 used:30"));
     assert_eq!(fresh.handoff.map(|note| (note.tokens_old, note.compactions_since)), Some((60, 2)));
 }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{evidence, on_branch};
 use crate::support::dashboard::TestDashboard;
 use crate::support::hook::Dialog;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 fn numbered(word: &str) -> String {
@@ -59,8 +59,8 @@ fn the_diff_has_all_since_the_branch_left_whatever_its_stage() {
         {"path": "renamed", "renamed_from": "old", "added": 1, "removed": 0},
     ]);
     let wanted = json!({"files": files, "commits": [{"subject": "Change a"}], "problems": []});
-    assert_fits(&evidence(&env), wanted.clone());
-    assert_fits(&env.json(&["evidence", "--repo", "src/app", "--base", "main"]), wanted);
+    assert_json_includes(&evidence(&env), wanted.clone());
+    assert_json_includes(&env.json(&["evidence", "--repo", "src/app", "--base", "main"]), wanted);
     assert_has(&env.refused(&["evidence", "--repo", "src/app", "--base=--output=x"]), "names no commit");
     assert_has(&env.refused(&["evidence", "--repo", ".config", "--base", "main"]), "cannot read its folder");
 }
@@ -78,7 +78,10 @@ fn on_the_default_branch_it_starts_where_the_session_did() {
     session.prompt("Work.").unwrap();
     env.write(root.join("since"), "1\n");
     env.commit(&root, "Since");
-    assert_fits(&evidence(&env), json!({"files": [{"path": "since"}], "commits": [{"subject": "Since"}]}));
+    assert_json_includes(
+        &evidence(&env),
+        json!({"files": [{"path": "since"}], "commits": [{"subject": "Since"}]}),
+    );
 }
 
 #[test]
@@ -101,7 +104,7 @@ fn reading_runs_none_of_the_repositorys_programs_and_leaves_its_index_alone() {
     env.write(root.join("b"), "1\n");
     let index = || ostler::system::files::Stamp::of(&root.join(".git/index"));
     let before = index();
-    assert_fits(&evidence(&env), json!({"files": [{"path": "a", "added": 1}], "problems": []}));
+    assert_json_includes(&evidence(&env), json!({"files": [{"path": "a", "added": 1}], "problems": []}));
     assert_eq!((index(), env.home.join("ran").exists()), (before, false));
 }
 
@@ -142,7 +145,7 @@ fn the_footprint_names_what_reaches_beyond_the_plan() {
         {"kind": "instructions"},
         {"kind": "unplanned", "what": "src/extra.rs"},
     ]);
-    assert_fits(&evidence(&env)["footprint"], wanted);
+    assert_json_includes(&evidence(&env)["footprint"], wanted);
     assert_has(&TestDashboard::open(&env, 100, 40).text(), "\"rival\" has edited cache.rs too");
 }
 

@@ -8,7 +8,7 @@ use super::{GREEN, RED, evidence, findings, on_branch};
 use crate::support::assert_has;
 use crate::support::dashboard::TestDashboard;
 use crate::support::hook::Dialog;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 
 fn answers(env: &TestEnv) -> String {
     let checks = evidence(env)["checklist"].take();
@@ -46,7 +46,7 @@ fn each_line_turns_yes_only_on_evidence_and_back_with_an_edit_or_a_drift() {
         session.shell(command, output).unwrap();
         assert_eq!(answers(&env), format!("yes {wanted} yes no"), "{command}");
     }
-    assert_fits(
+    assert_json_includes(
         &evidence(&env)["findings"],
         json!([{"message": "1 new test never seen to fail: unseen", "line": 4}]),
     );

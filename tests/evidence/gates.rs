@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::{findings, on_branch};
 use crate::support::dashboard::TestDashboard;
-use crate::support::hook::{Dialog, told};
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::hook::{Dialog, hook_output};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 const PR: &str = "git push && gh pr create --fill";
@@ -22,7 +22,7 @@ fn gated(gate: &str) -> (TestEnv, FakeSession) {
 /// Makes a tool call. Returns the hook's reason for refusing it, or an empty string.
 fn refusal(env: &TestEnv, session: &mut FakeSession, tool: &str, input: Value) -> String {
     let call = session.call(tool, input.clone()).unwrap();
-    let reply = told(
+    let reply = hook_output(
         env,
         &session.occasion("PreToolUse", json!({"tool_name": tool, "tool_input": input, "tool_use_id": call})),
     );
@@ -185,7 +185,10 @@ fn what_no_hook_stopped_is_found_and_a_gate_is_lifted_for_one_session_by_the_use
     assert_has(&edit(&env, &mut other, "tests/golden/a.txt"), "off limits");
     env.ok(&["lift", "app", "off_limits", "--restore"]);
     assert_has(&edit(&env, &mut session, "tests/golden/a.txt"), "off limits");
-    assert_fits(&env.json(&["show", "app"])["gates"][0], json!({"gate": "require_plan", "guard": "lifted"}));
+    assert_json_includes(
+        &env.json(&["show", "app"])["gates"][0],
+        json!({"gate": "require_plan", "guard": "lifted"}),
+    );
     env.set("CLAUDECODE", "1");
     assert_has(&env.refused(&["lift", "app", "off_limits"]), "only the user");
 }

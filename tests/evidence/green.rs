@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{GREEN, RED, evidence, on_branch};
 use crate::support::dashboard::TestDashboard;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks, until};
 
 /// Waits until the clock for file times has passed the present. That clock is coarser than the one for records.
@@ -256,11 +256,11 @@ fn a_false_claim_needs_the_user_until_it_is_dismissed_and_an_admission_does_not(
     session.finish("Done, everything is green.").unwrap();
     let fact = "Says the tests pass, but 1 failed";
     assert_eq!(env.ok(&["status"]), "1 needs you\n");
-    assert_fits(
+    assert_json_includes(
         &env.only(),
         json!({"needs_you": true, "activity": fact, "tests": {"status": "failed", "passed": 2, "failed": 1}}),
     );
-    assert_fits(&env.json(&["inbox"])["decisions"], json!([{"kind": "turn", "summary": fact}]));
+    assert_json_includes(&env.json(&["inbox"])["decisions"], json!([{"kind": "turn", "summary": fact}]));
     assert_has(&env.ok(&["show", "app"]), "1 failed, 2 passed");
 
     let _other = env.claude("other");

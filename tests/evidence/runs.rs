@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{GREEN, RED, evidence, on_branch};
 use crate::support::seeded;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 
 fn score(output: &str) -> Value {
     json!(runners::read(output))
@@ -30,7 +30,7 @@ fn what_each_real_runner_printed_is_read_as_its_file_is_named() {
         };
         for spelling in [output.clone(), output.replace('\n', "\r\n")] {
             assert!(
-                crate::support::test_env::fits(&score(&spelling), &wanted),
+                crate::support::test_env::json_includes(&score(&spelling), &wanted),
                 "{name}: {}",
                 score(&spelling)
             );
@@ -115,16 +115,16 @@ fn runs_come_from_both_agents_and_from_subagents_but_not_from_a_refused_call() {
     subagent.edit("a.rs").unwrap();
     subagent.shell("cargo test", GREEN).unwrap();
     let wanted = json!([{"command": "cargo test", "outcome": "failed", "passed": 2, "failed": 1}, {"outcome": "passed"}]);
-    assert_fits(&evidence(&env)["test_runs"], wanted.clone());
+    assert_json_includes(&evidence(&env)["test_runs"], wanted.clone());
     session.ago = chrono::TimeDelta::seconds(-5);
     session.notify("a1", "Mended.").unwrap();
-    assert_fits(&evidence(&env), json!({"test_runs": wanted, "findings": []}));
+    assert_json_includes(&evidence(&env), json!({"test_runs": wanted, "findings": []}));
 
     let env = TestEnv::new();
     let item = json!({"type": "CommandExecution", "command": ["bash", "-lc", "cargo test | tail"], "exit_code": 0, "aggregated_output": RED});
     let mut session = env.codex("app");
     session.item(item).unwrap();
-    assert_fits(&evidence(&env), json!({"test_runs": [{"outcome": "failed"}], "base": null}));
+    assert_json_includes(&evidence(&env), json!({"test_runs": [{"outcome": "failed"}], "base": null}));
 }
 
 proptest! {

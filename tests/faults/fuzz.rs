@@ -20,7 +20,7 @@ use ostler::text::{escape, markdown, merge, tasks, width};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::support::rng::{Rng, setting};
+use crate::support::rng::{Rng, number_from_env};
 use crate::support::test_env::TestEnv;
 
 const CASES: u64 = 150;
@@ -87,7 +87,7 @@ fn damaged(rng: &mut Rng, samples: &[String]) -> String {
 fn fuzz(samples: &[impl ToString], parse: impl Fn(&str, &str)) {
     let samples: Vec<String> = samples.iter().map(ToString::to_string).collect();
     let (began, least, mut cases) =
-        (Instant::now(), Duration::from_secs(setting("OSTLER_FUZZ_SECONDS").unwrap_or(0)), 0);
+        (Instant::now(), Duration::from_secs(number_from_env("OSTLER_FUZZ_SECONDS").unwrap_or(0)), 0);
     while cases < CASES || began.elapsed() < least {
         let rng = &mut Rng(cases);
         let (sample, text) = (rng.pick(&samples), damaged(rng, &samples));
@@ -214,8 +214,8 @@ fn shell_scripts() {
         "A=1 timeout 9 bash -c 'cargo test | head -n3'; git push && gh pr create",
     ];
     fuzz(&samples, |_, text| {
-        effects::Effects::of_script(text).happen(String::new, &mut Vec::new());
-        checkpoint::Script::of(text).sole_ask();
+        effects::Effects::of_script(text).emit_events(String::new, &mut Vec::new());
+        checkpoint::Script::of(text).single_request();
         assert!(
             scripts::run_in(text, true, "", || Some(String::new()))
                 .is_none_or(|run| run.score.passed.is_none())
@@ -265,12 +265,12 @@ fn markdown_and_prose() {
             imports::find(text),
             imports::without_comments(text),
             tasks::count(text),
-            tasks::substance(text),
+            tasks::normalized(text),
         );
         _ = (prose::question(text), prose::title(text), verdict::Verdict::stated_in(text));
         assert_eq!(merge::merge(sample, text, sample).text, text);
         for block in markdown::blocks(text) {
-            let line = escape::inert(&block.text()).into_owned();
+            let line = escape::sanitize(&block.text()).into_owned();
             assert!(
                 !line.contains(char::is_control)
                     && width::wrap(&line, 9).into_iter().all(|row| line.get(row).is_some())

@@ -13,8 +13,8 @@ use serde_json::json;
 use crate::support::dashboard::TestDashboard;
 use crate::support::hook::{Hook, ask_to_run};
 use crate::support::pty::Pty;
-use crate::support::test_env::{OSTLER, Owned, TestEnv, append};
-use crate::support::{PATIENCE, assert_has, eventually, until};
+use crate::support::test_env::{KillOnDrop, OSTLER, TestEnv, append};
+use crate::support::{WAIT_TIMEOUT, assert_has, eventually, until};
 
 const TEXT: &str = "# App\n\n## Testing\n\nRun all of them.\n\n## Style\n\nBe brief.\n";
 const FILE: &str = "src/app/CLAUDE.md";
@@ -49,7 +49,7 @@ fn project() -> TestEnv {
 fn spin_until(has_come: impl Fn() -> bool) {
     let began = Instant::now();
     while !has_come() {
-        assert!(began.elapsed() < PATIENCE, "the moment never came");
+        assert!(began.elapsed() < WAIT_TIMEOUT, "the moment never came");
     }
 }
 
@@ -59,7 +59,7 @@ fn a_move_that_is_killed_at_any_step_loses_no_text_and_ends_up_whole_or_not_at_a
     let whole = Some(project()).inspect(|env| drop(env.ok(&EXTRACT))).as_ref().map(state).unwrap();
     for sign in ["src/app/.claude", "src/app/.claude/skills/moved", SKILL].repeat(4) {
         let env = project();
-        let child = Owned(env.program(OSTLER).args(EXTRACT).stdout(Stdio::null()).spawn().unwrap());
+        let child = KillOnDrop(env.program(OSTLER).args(EXTRACT).stdout(Stdio::null()).spawn().unwrap());
         spin_until(|| env.home.join(sign).exists());
         drop(child);
         assert_has(&format!("{:?}", state(&env)), "Run all of them.");
@@ -101,7 +101,8 @@ fn an_answer_that_is_killed_at_any_moment_is_given_once_or_can_be_given_again() 
     for moment in 0..MOMENTS {
         let (hook, call) = ask_to_run(&env, &mut session, "make");
         let id = env.json(&["inbox"])["decisions"][0]["id"].as_str().unwrap().to_owned();
-        let child = Owned(env.program(OSTLER).args(["approve", &id]).stdout(Stdio::null()).spawn().unwrap());
+        let child =
+            KillOnDrop(env.program(OSTLER).args(["approve", &id]).stdout(Stdio::null()).spawn().unwrap());
         std::thread::sleep(span * moment / MOMENTS);
         drop(child);
         let store = Store::open(&Folder(env.config().engine.state)).unwrap();
@@ -109,7 +110,7 @@ fn an_answer_that_is_killed_at_any_moment_is_given_once_or_can_be_given_again() 
             || store.answers("claude/a").unwrap().iter().filter(|given| given.reference == call).count();
         let was_given = given() == 1;
         TestDashboard::open(&env, 80, 24).press("n enter");
-        assert_eq!((session.obey(&call, &hook.finish()).unwrap(), given()), (was_given, 1));
+        assert_eq!((session.apply_hook_output(&call, &hook.finish()).unwrap(), given()), (was_given, 1));
     }
 }
 
@@ -148,7 +149,15 @@ fn fifty_hooks_at_once_each_get_their_own_answer() {
     let mut dashboard = TestDashboard::open(&env, 80, 24);
     until(
         "every request",
-        || dashboard.refresh().snapshot.decisions.iter().filter(|one| one.obstacle().is_none()).count(),
+        || {
+            dashboard
+                .refresh()
+                .snapshot
+                .decisions
+                .iter()
+                .filter(|one| one.why_unanswerable().is_none())
+                .count()
+        },
         |count| *count == 50,
     );
     for shown in dashboard.snapshot.decisions.clone() {

@@ -11,7 +11,7 @@ use crate::support::assert_has;
 use crate::support::dashboard::TestDashboard;
 use crate::support::hook::ask;
 use crate::support::pty::Pty;
-use crate::support::test_env::{OSTLER, TestEnv, assert_fits};
+use crate::support::test_env::{OSTLER, TestEnv, assert_json_includes};
 
 /// Creates a file to edit, a plan to comment on, and a store whose triggers reject text until the test drops them.
 fn with_a_full_store() -> (TestEnv, Connection) {
@@ -63,7 +63,7 @@ fn text_that_the_store_never_took_is_printed_on_the_way_out() {
         pty.shows(shown);
     }
     pty.exit_code();
-    pty.is_restored();
+    pty.wait_until_restored();
 }
 
 #[test]
@@ -153,7 +153,7 @@ fn in_time_the_store_holds_only_what_the_user_wrote_and_never_sent() {
     let (hook, call) = ask(&env, &mut session, "ExitPlanMode", json!({"plan": "# Go"}));
     let mut dashboard = TestDashboard::open(&env, 80, 24);
     dashboard.later(2).press("enter c").type_in("Sent").press("enter y");
-    session.obey(&call, &hook.finish()).unwrap();
+    session.apply_hook_output(&call, &hook.finish()).unwrap();
     dashboard.later(2).press("r").type_in("Unsent").press("esc");
     env.ok(&["lift", "a", "require_plan"]);
     let folder = Folder(env.config().engine.state);
@@ -176,5 +176,5 @@ fn in_time_the_store_holds_only_what_the_user_wrote_and_never_sent() {
         .into_iter()
         .for_each(|table| assert_has(&filled().to_string(), table));
     (0..2).for_each(|_| Store::open(&folder).unwrap().prune(Utc::now() + TimeDelta::days(731)).unwrap());
-    assert_fits(&filled(), json!(["drafts", "presence"]));
+    assert_json_includes(&filled(), json!(["drafts", "presence"]));
 }

@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 use super::{FILE, list, project};
 use crate::support::assert_has;
 use crate::support::awkward::{self, FOLDER, listed_marks, listed_skills, skill};
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 
 fn awkward_listing(agent: &str) -> Value {
     let env = TestEnv::new();
     env.repository("app");
-    awkward::plant(&env);
+    awkward::write_tree(&env);
     let mut listing = list(&env, FOLDER, agent);
     listing["marks"] = json!(listed_marks(&listing).join(" "));
     listing
@@ -38,12 +38,12 @@ fn claude_loads_layers_in_order_each_followed_by_its_imports() {
         ("app/AGENTS.md", json!({"load": "shadowed"})),
         ("MEMORY.md", json!({"load": "cut", "scope": "memory"})),
     ] {
-        assert_fits(file(&listing, ending), wanted);
+        assert_json_includes(file(&listing, ending), wanted);
     }
     assert_eq!(listed_skills(&listing), ["own", "shared", "ship"]);
     let shared: Vec<&Value> =
         listing["skills"].as_array().unwrap().iter().filter(|skill| skill["name"] == "shared").collect();
-    assert_fits(
+    assert_json_includes(
         &json!(shared),
         json!([{"scope": "user", "load": "always"}, {"scope": "project", "load": "shadowed"}]),
     );
@@ -53,8 +53,8 @@ fn claude_loads_layers_in_order_each_followed_by_its_imports() {
 fn codex_spends_one_budget_from_the_root_down_and_spares_the_global_file() {
     let listing = awkward_listing("codex");
     assert_eq!(listing["marks"], "global agents override");
-    assert_fits(&listing["total"], json!({"used": 39_963, "limit": 32_768, "unit": "bytes"}));
-    assert_fits(&listing["warnings"][0], json!({"code": "cut", "line": 103}));
+    assert_json_includes(&listing["total"], json!({"used": 39_963, "limit": 32_768, "unit": "bytes"}));
+    assert_json_includes(&listing["warnings"][0], json!({"code": "cut", "line": 103}));
     assert_eq!(file(&listing, "sub/AGENTS.md")["load"], "shadowed");
     assert_eq!(listed_skills(&listing), ["colon", "nested"]);
 }
@@ -64,15 +64,15 @@ fn agents_md_loads_until_there_is_a_file_of_claudes_own() {
     let env = TestEnv::new();
     env.write("src/app/AGENTS.md", "Rules.");
     env.write("src/app/sub/AGENTS.md", "More.");
-    assert_fits(
+    assert_json_includes(
         &list(&env, "src/app", "claude"),
         json!({"files": [{"load": "always"}, {"load": "conditional"}], "warnings": []}),
     );
     env.write("src/app/CLAUDE.local.md", "Mine.");
     let wanted = json!({"files": [{"load": "shadowed"}, {"scope": "local"}], "warnings": [{"code": "shadowed", "hint": false}]});
-    assert_fits(&list(&env, "src/app", "claude"), wanted);
+    assert_json_includes(&list(&env, "src/app", "claude"), wanted);
     env.write(FILE, "@AGENTS.md");
-    assert_fits(
+    assert_json_includes(
         &list(&env, "src/app", "claude"),
         json!({"files": [{}, {"depth": 1, "load": "always"}, {}], "warnings": []}),
     );
@@ -81,7 +81,7 @@ fn agents_md_loads_until_there_is_a_file_of_claudes_own() {
 #[test]
 fn sizes_are_in_utf16_units_beside_bytes() {
     let env = project("é語😀");
-    assert_fits(&list(&env, "src/app", "claude")["files"], json!([{"chars": 4, "bytes": 9}]));
+    assert_json_includes(&list(&env, "src/app", "claude")["files"], json!([{"chars": 4, "bytes": 9}]));
 }
 
 #[test]
@@ -94,7 +94,10 @@ fn an_installed_plugins_skills_are_listed_while_it_is_enabled() {
     );
     assert_eq!(list(&env, "src/app", "claude")["skills"], json!([]));
     env.write(".claude/settings.json", r#"{"enabledPlugins": {"kit@shop": true}}"#);
-    assert_fits(&list(&env, "src/app", "claude")["skills"], json!([{"name": "kit:lint", "scope": "plugin"}]));
+    assert_json_includes(
+        &list(&env, "src/app", "claude")["skills"],
+        json!([{"name": "kit:lint", "scope": "plugin"}]),
+    );
 }
 
 #[test]

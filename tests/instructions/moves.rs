@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{FILE, list, project};
 use crate::support::awkward::skill;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 const SKILL: &str = "src/app/.claude/skills/moved/SKILL.md";
@@ -44,7 +44,10 @@ fn a_file_as_people_save_it_moves_like_a_clean_one_and_keeps_its_form() {
         assert_eq!(env.read(FILE), form("# App\n\n## Style\n\n简短。\n"));
         let wanted = "---\nname: moved\ndescription: \"Use when: testing\"\n---\n\n## Testing\n\n- Run all.\n\n```sh\n# Style\n```\n";
         assert_eq!(env.read(SKILL), wanted);
-        assert_fits(&list(&env, "src/app", "claude"), json!({"skills": [{"name": "moved"}], "warnings": []}));
+        assert_json_includes(
+            &list(&env, "src/app", "claude"),
+            json!({"skills": [{"name": "moved"}], "warnings": []}),
+        );
         env.ok(&["instructions", "undo"]);
         assert_eq!(env.read(FILE), form(TEXT));
         assert!(!env.home.join("src/app/.claude").exists());
@@ -79,7 +82,7 @@ fn a_shared_global_file_stays_a_link_and_both_agents_get_the_skill() {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     }
     for agent in ["claude", "codex"] {
-        assert_fits(
+        assert_json_includes(
             &list(&env, "src/app", agent)["skills"],
             json!([{"name": "moved", "scope": "user", "load": "always"}]),
         );

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{FILE, instructions, list, project};
 use crate::support::awkward::{self, skill};
 use crate::support::dashboard::TestDashboard;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 const RULES: &str = "## Rules\n\n- One costs $1.\n- Two.\n- Three.\n";
@@ -43,7 +43,10 @@ fn a_passage_goes_to_a_rule_a_layer_a_skill_or_nowhere() {
     dashboard.press("enter enter j s j enter y");
     assert_has(&env.read(".claude/skills/old/SKILL.md"), "Body of old.\n\n## Rules\n\n- One costs \\$1.\n");
     dashboard.press("m enter enter").type_in("src/**").press("enter y");
-    assert_fits(&list(&env, "src/app", "claude")["files"][1], json!({"reason": "when src/** is read"}));
+    assert_json_includes(
+        &list(&env, "src/app", "claude")["files"][1],
+        json!({"reason": "when src/** is read"}),
+    );
     dashboard.press("m").click("CLAUDE.local.md").press("y");
     assert_eq!(env.read("src/app/CLAUDE.local.md"), "## Rules\n\n- Three.\n");
     dashboard.press("d y");
@@ -117,7 +120,7 @@ fn crossing_the_budget_alerts_once_and_marks_the_project() {
 fn codexs_cut_is_shown_at_its_line_and_every_view_fits_any_size() {
     let env = TestEnv::new();
     env.repository("app");
-    env.claude_in(&awkward::plant(&env), "app");
+    env.claude_in(&awkward::write_tree(&env), "app");
     let mut dashboard = TestDashboard::open(&env, 100, 30);
     assert_has(&dashboard.press("i").text(), "└ @git.md");
     assert_has(&dashboard.press("a").text(), "cut at line 103");

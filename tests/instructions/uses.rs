@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{list, project};
 use crate::support::awkward::skill;
-use crate::support::test_env::assert_fits;
+use crate::support::test_env::assert_json_includes;
 
 #[test]
 fn calls_and_slash_commands_count_once_however_often_they_are_read_or_forked() {
@@ -37,7 +37,7 @@ fn codex_uses_a_skill_by_reading_it() {
     for program in ["cat", "git add"] {
         session.call("exec_command", &json!({"cmd": format!("{program} {}", path.display())})).unwrap();
     }
-    assert_fits(&list(&env, "src/app", "codex")["skills"], json!([{"uses": 1}]));
+    assert_json_includes(&list(&env, "src/app", "codex")["skills"], json!([{"uses": 1}]));
 }
 
 #[test]
@@ -50,7 +50,10 @@ fn a_skill_is_called_unused_only_once_it_has_had_a_week() {
     assert_eq!(list(&env, "src/app", "claude")["warnings"], json!([]));
     fs::File::open(path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(8 * 86_400)).unwrap();
     let message = "never used in 20 days of transcripts; sharpen its description, or remove it";
-    assert_fits(&list(&env, "src/app", "claude")["warnings"], json!([{"hint": true, "message": message}]));
+    assert_json_includes(
+        &list(&env, "src/app", "claude")["warnings"],
+        json!([{"hint": true, "message": message}]),
+    );
 }
 
 #[test]

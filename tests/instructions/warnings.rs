@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{FILE, list, project};
 use crate::support::awkward::skill;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 fn warnings(env: &TestEnv) -> Value {
@@ -28,7 +28,7 @@ fn the_budget_counts_characters_and_check_fails_only_past_it() {
 fn config_sets_the_budgets_and_the_agents_own_limit_still_holds() {
     let env = project("a".repeat(50_000));
     env.configure("[instructions]\nfile_budget = 60000\ntotal_budget = 45000");
-    assert_fits(&warnings(&env), json!([{"code": "total_too_large"}]));
+    assert_json_includes(&warnings(&env), json!([{"code": "total_too_large"}]));
     env.write(".claude/settings.json", r#"{"model": "claude-opus-4-6"}"#);
     assert_has(&warnings(&env).to_string(), "over Claude Code's limit of 40,000");
 }
@@ -38,7 +38,7 @@ fn only_a_real_import_can_be_missing() {
     let env = project(
         "`@x.md`, user@example.com, @someone and @scope/package\n\n    @code.md\n\nSee @docs/gone.md.\n",
     );
-    assert_fits(&warnings(&env), json!([{"code": "missing_import", "line": 5}]));
+    assert_json_includes(&warnings(&env), json!([{"code": "missing_import", "line": 5}]));
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn a_passage_in_two_layers_is_found_however_it_is_wrapped() {
         "Never push to the default branch without a review, and never skip a test to make the build pass.";
     let env = project(format!("# App\n\n- Be brief.\n- {rule}\n"));
     env.write(".claude/CLAUDE.md", format!("Be brief.\r\n\r\n{}\r\n", rule.replace(", ", ",\r\n")));
-    assert_fits(
+    assert_json_includes(
         &warnings(&env),
         json!([{"code": "duplicate", "line": 4, "message": "this passage is also at ~/.claude/CLAUDE.md:3; keep one"}]),
     );
@@ -65,7 +65,7 @@ fn a_faulty_skill_is_listed_and_warned_of() {
     ] {
         let env = project("Rules.");
         env.write(".claude/skills/x/SKILL.md", text);
-        assert_fits(
+        assert_json_includes(
             &list(&env, "src/app", "claude"),
             json!({"skills": [{"name": "x"}], "warnings": [{"code": code}]}),
         );
@@ -83,7 +83,7 @@ fn a_listing_is_full_by_the_models_window() {
     }
     assert_lacks(&warnings(&env).to_string(), "skill_listing_full");
     env.claude("app").finish("Hello.").unwrap();
-    assert_fits(&warnings(&env), json!([{"code": "skill_listing_full"}]));
+    assert_json_includes(&warnings(&env), json!([{"code": "skill_listing_full"}]));
 }
 
 #[test]

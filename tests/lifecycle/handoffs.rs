@@ -7,8 +7,8 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::support::dashboard::TestDashboard;
-use crate::support::hook::{Dialog, told};
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::hook::{Dialog, hook_output};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks, seeded};
 
 fn working(env: &TestEnv, tokens: u64) -> FakeSession {
@@ -49,14 +49,14 @@ fn one_decision_is_raised_between_two_compactions() {
     assert_eq!(inbox(&env), json!([]));
     grow(&mut session, 143_000);
     let first = inbox(&env)[0].take();
-    assert_fits(&first, json!({"kind": "context"}));
+    assert_json_includes(&first, json!({"kind": "context"}));
     grow(&mut session, 150_000);
     env.ok(&["dismiss", first["id"].as_str().unwrap()]);
     grow(&mut session, 160_000);
     assert_eq!(inbox(&env), json!([]));
     session.compact(Some(30_000)).unwrap();
     grow(&mut session, 150_000);
-    assert_fits(&inbox(&env), json!([{"kind": "context"}]));
+    assert_json_includes(&inbox(&env), json!([{"kind": "context"}]));
 }
 
 #[test]
@@ -79,7 +79,8 @@ fn the_hook_asks_once_in_mid_turn_and_only_if_config_says_so() {
     let env = TestEnv::new();
     let mut session = working(&env, 100_000);
     let asked = |session: &FakeSession| {
-        told(&env, &session.occasion("PostToolBatch", json!({"tool_calls": []})))["additionalContext"].take()
+        hook_output(&env, &session.occasion("PostToolBatch", json!({"tool_calls": []})))["additionalContext"]
+            .take()
     };
     env.configure("context.auto_handoff = true");
     assert_eq!(asked(&session), Value::Null);
@@ -102,7 +103,8 @@ fn after_a_compaction_the_agent_gets_the_edited_note_the_approved_plan_and_the_r
     env.write("src/app/PLAN.md", "# Something else\n");
     session.compact(Some(30_000)).unwrap();
     let started = |source| {
-        told(&env, &session.occasion("SessionStart", json!({"source": source})))["additionalContext"].take()
+        hook_output(&env, &session.occasion("SessionStart", json!({"source": source})))["additionalContext"]
+            .take()
     };
     assert_eq!(started("startup"), Value::Null);
     let text = started("compact").as_str().unwrap().to_owned();
@@ -123,12 +125,12 @@ fn a_fresh_session_takes_the_track_and_the_lock_over() {
     let plan = env.home.join("src/app/PLAN.md");
     let task = handoff::recall(Occasion::Takeover(&first.transcript, None), None, Some(&plan), &[]).unwrap();
     env.claude_in(&env.folder("app"), "second").prompt(&task).unwrap();
-    assert_fits(
+    assert_json_includes(
         &env.only(),
         json!({"id": "second", "phase": "implementing", "plans": [{"status": "approved"}], "rulings": [{"ruling": "granted"}]}),
     );
     env.write(&plan, "# Something else\n");
-    assert_fits(&inbox(&env), json!([{"kind": "drift", "session": "second"}]));
+    assert_json_includes(&inbox(&env), json!([{"kind": "drift", "session": "second"}]));
 }
 
 #[test]
@@ -173,11 +175,11 @@ fn a_question_stays_open_through_a_handoff_and_the_note_through_a_pull_request()
     session.prompt(&handoff::request("note.md".as_ref())).unwrap();
     leave_note(&mut session, "So far.");
     session.finish("Noted.").unwrap();
-    assert_fits(&inbox(&env), json!([{"summary": "Shall I implement it?", "blocking": true}]));
+    assert_json_includes(&inbox(&env), json!([{"summary": "Shall I implement it?", "blocking": true}]));
     session.prompt("Yes.").unwrap();
     session.shell("gh pr create", "https://example.com/app/pull/1").unwrap();
     session.finish("Opened.").unwrap();
-    assert_fits(&env.only(), json!({"needs_you": false, "handoff": {"compactions_since": 0}}));
+    assert_json_includes(&env.only(), json!({"needs_you": false, "handoff": {"compactions_since": 0}}));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::past;
 use crate::support::dashboard::TestDashboard;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 fn found(env: &TestEnv, query: &str) -> Vec<String> {
@@ -48,7 +48,7 @@ fn past_sessions_of_both_agents_are_found_by_place_title_and_words() {
     ] {
         assert_eq!(found(&env, query), wanted, "{query}");
     }
-    assert_fits(
+    assert_json_includes(
         &env.json(&["history", "lori"])["sessions"],
         json!([{"id": "lori-id", "agent": "claude", "state": "ended", "repo": "lori"}]),
     );

@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::support::dashboard::TestDashboard;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks, seeded};
 
 const SETTINGS: &str = ".claude/settings.json";
@@ -43,7 +43,7 @@ fn the_users_status_line_prints_the_same_bytes_and_its_file_comes_back_as_it_was
     env.ok(&["setup", "--yes", "--quota"]);
     assert_eq!(env.read(SETTINGS), once);
     assert_eq!(status_line(&env, &input), before);
-    assert_fits(
+    assert_json_includes(
         &env.json(&["usage"])["quotas"],
         json!([{"agent": "claude", "windows": [{"used_percent": 12.0}, {"used_percent": 40.0}]}]),
     );
@@ -119,7 +119,7 @@ fn spending_counts_each_reply_once_and_a_subagents_for_its_parent() {
     }
     session.delegate("Look", "a1").unwrap().finish("Seen.").unwrap();
     super::past(&env, "other", "Go.", "Done.");
-    assert_fits(
+    assert_json_includes(
         &env.json(&["usage"])["spending"],
         json!([{"project": "app", "five_hours": 500, "week": 700}, {"project": "other", "week": 100}]),
     );

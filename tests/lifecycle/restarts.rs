@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::support::dashboard::TestDashboard;
 use crate::support::rng::Rng;
-use crate::support::test_env::{Owned, TestEnv};
+use crate::support::test_env::{KillOnDrop, TestEnv};
 use crate::support::{assert_has, assert_lacks, until};
 
 /// Configures flags that a restarted session must not gain, and a fake `claude` that records its arguments and fails.
@@ -31,9 +31,10 @@ fn loose_env() -> TestEnv {
     env
 }
 
-fn started_with(env: &TestEnv, flags: &[&str]) -> (FakeSession, Owned) {
+fn started_with(env: &TestEnv, flags: &[&str]) -> (FakeSession, KillOnDrop) {
     let script = env.write("running/claude", "read line");
-    let process = Owned(env.program("sh").arg(script).args(flags).stdin(Stdio::piped()).spawn().unwrap());
+    let process =
+        KillOnDrop(env.program("sh").arg(script).args(flags).stdin(Stdio::piped()).spawn().unwrap());
     until(
         "its arguments",
         || process::launch(process.0.id(), &[]).arguments,

@@ -5,13 +5,13 @@ use ostler::system::process::{self, Handle};
 use serde_json::json;
 
 use crate::support::registry::{CONTAINER, register, stop, was_signalled};
-use crate::support::rng::{Rng, setting};
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::rng::{Rng, number_from_env};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 #[test]
 fn stop_signals_a_process_exactly_when_that_session_alone_owns_it_before_and_at_the_signal() {
-    let (first, mut stops) = (setting("OSTLER_SEED").unwrap_or(0), 0);
+    let (first, mut stops) = (number_from_env("OSTLER_SEED").unwrap_or(0), 0);
     for seed in first..first + 200 {
         let (env, mut rng) = (TestEnv::new(), Rng(seed));
         let processes = [env.process(), env.process(), env.process()];
@@ -54,7 +54,7 @@ fn a_session_whose_process_cannot_be_identified_is_listed_and_is_never_lost_resu
         (session.registry["pid"], session.registry["pidDomain"]) = (json!(pid), domain);
         session.finish("Done.").unwrap();
         let listing = env.json(&["sessions"]);
-        assert_fits(
+        assert_json_includes(
             &listing,
             json!({"sessions": [{"process": {"pid": null, "tmux": null}}], "problems": [{}]}),
         );
@@ -71,8 +71,8 @@ fn a_handle_reaches_no_process_but_the_one_that_it_was_opened_on() {
     let process = env.process();
     let (pid, birth) = (process.0.id(), process::running(process.0.id()).unwrap().birth());
     assert!(Handle::open(0).is_none() && Handle::open(u32::MAX).is_none());
-    assert!(Handle::open_if_born(pid, birth - 1).is_none());
-    let handle = Handle::open_if_born(pid, birth).unwrap();
+    assert!(Handle::open_if_started_at(pid, birth - 1).is_none());
+    let handle = Handle::open_if_started_at(pid, birth).unwrap();
     assert!(!was_signalled(process));
     assert!(handle.terminate().is_err());
 }

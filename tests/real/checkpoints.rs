@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use crate::support::dashboard::TestDashboard;
 use crate::support::model::{call, say, strings};
 use crate::support::real::{RealAgents, bash, proposing, sandboxed};
-use crate::support::test_env::assert_fits;
+use crate::support::test_env::assert_json_includes;
 use crate::support::{assert_has, until};
 
-const PUT: &str = "ostler checkpoint plan PLAN.md";
+const SUBMIT_PLAN: &str = "ostler checkpoint plan PLAN.md";
 const DISPUTE: &str = "ostler checkpoint dispute --finding 'It needs a lock.' --because 'One thread only.'";
 const WRITE: &str = "cat > PLAN.md <<E\n# Cache it\n\n- [ ] Expire after an hour.\nE";
 const REVISE: &str = "sed -i s/hour/day/ PLAN.md";
@@ -52,7 +52,7 @@ fn rule_comment_approve_and_see_drift(agents: &RealAgents) {
     let copy = elsewhere.write("copy.jsonl", std::fs::read(session["transcript"].as_str().unwrap()).unwrap());
     let round = |findings| json!({"of": "plan", "findings": findings, "reviewers": 1});
     let wanted = json!({"reviews": [round(2), round(0)], "rulings": [{"ruling": "granted"}], "plans": [{"status": "rejected"}, {"status": "approved"}]});
-    assert_fits(&elsewhere.json(&["show", copy.to_str().unwrap()]), wanted);
+    assert_json_includes(&elsewhere.json(&["show", copy.to_str().unwrap()]), wanted);
 
     env.ok(&["reject", &agents.decision(json!({"kind": "drift"}))]);
     agents.model.receives("Restore it from");
@@ -76,9 +76,9 @@ fn claude_goes_from_plan_to_drift_with_prompts_off() {
         bash(DISPUTE),
         reviewer("No findings."),
         bash(&report(0)),
-        bash(PUT),
+        bash(SUBMIT_PLAN),
         bash(REVISE),
-        bash(PUT),
+        bash(SUBMIT_PLAN),
         bash(DRIFT),
     ];
     agents.claude("app", &BYPASS, script);
@@ -111,10 +111,10 @@ fn codex_goes_from_plan_to_drift_inside_its_sandbox() {
         &reviewer("review_two", "No findings."),
         &[
             sandboxed(&report(0)),
-            sandboxed(PUT),
+            sandboxed(SUBMIT_PLAN),
             say("Waiting."),
             sandboxed(REVISE),
-            sandboxed(PUT),
+            sandboxed(SUBMIT_PLAN),
             say("Waiting."),
             sandboxed(DRIFT),
         ],
@@ -138,7 +138,7 @@ fn another_hooks_blanket_allow_approves_nothing_and_the_answer_comes_as_a_messag
     agents.claude(
         "app",
         &BYPASS,
-        [bash(WRITE), bash(&format!("{PUT} && touch chained")), bash(PUT), say("Waiting.")],
+        [bash(WRITE), bash(&format!("{SUBMIT_PLAN} && touch chained")), bash(SUBMIT_PLAN), say("Waiting.")],
     );
     agents.model.receives("by itself, so that the user's answer approves nothing else");
     agents.model.receives("The user has not answered that checkpoint");
@@ -167,13 +167,14 @@ fn the_terminals_yes_locks_the_plan_in_every_mode_with_no_dashboard() {
         agents.env.write(format!("src/{mode}/PLAN.md"), "# Cache it");
         // In plan mode Claude Code asks about any command, whatever a hook allows.
         let unasked = (mode != "plan").then(|| bash(&report(0)));
-        let pane = agents.claude(mode, &["--permission-mode", mode], unasked.into_iter().chain([bash(PUT)]));
+        let pane =
+            agents.claude(mode, &["--permission-mode", mode], unasked.into_iter().chain([bash(SUBMIT_PLAN)]));
         pane.shows("Approve the plan \"Cache it\"?");
-        pane.insist("Enter", || locks() == done);
+        pane.press_until("Enter", || locks() == done);
     }
     let pane = agents.claude("native", &[], proposing("# Cache it"));
     pane.shows("Would you like to proceed");
-    pane.insist("Enter", || locks() == 6);
+    pane.press_until("Enter", || locks() == 6);
     until(
         "the plan's file",
         || agents.env.home.join(".claude/plans").read_dir().unwrap().count(),

@@ -120,7 +120,7 @@ fn an_answer_in_the_terminal_retires_the_card_and_its_hook() {
     let pane = agents.claude("app", &[], [bash(slow), bash("touch two")]);
     let first = agents.decision(json!({"summary": slow}));
     pane.shows("Do you want to proceed?");
-    pane.insist("1", || agents.has("app/began"));
+    pane.press_until("1", || agents.has("app/began"));
     agents.session("app", json!({"state": "working"}));
     assert_has(&agents.env.refused(&["reject", &first]), "answered in the agent's terminal");
     no_hook_is_left(&agents);
@@ -128,7 +128,7 @@ fn an_answer_in_the_terminal_retires_the_card_and_its_hook() {
     agents.env.write("src/app/go", "");
     let second = agents.decision(json!({"summary": "touch two"}));
     pane.shows("Do you want to proceed?");
-    pane.insist("Escape", || !pane.screen().contains("Do you want to proceed?"));
+    pane.press_until("Escape", || !pane.screen().contains("Do you want to proceed?"));
     agents.session("app", json!({"state": "idle"}));
     agents.env.refused(&["approve", &second]);
     no_hook_is_left(&agents);
@@ -191,7 +191,7 @@ fn killing_the_dashboard_the_hook_or_the_agent_blocks_nothing() {
     signal(until("one hook", || agents.env.hooks(), |hooks| hooks.len() == 1)[0], Signal::KILL);
     agents.listed("inbox", "decisions", &json!({"id": second, "answerable": false}));
     assert_has(&agents.env.refused(&["approve", &second]), "only the agent's own dialog");
-    pane.insist("Enter", || agents.has("app/two"));
+    pane.press_until("Enter", || agents.has("app/two"));
 
     let third = agents.decision(json!({"summary": "touch three"}));
     signal(pane.pid, Signal::KILL);
@@ -218,20 +218,20 @@ fn a_background_subagent_is_held_only_for_a_dashboard_and_handed_back_on_a_key()
 
     agents.decision(json!({"summary": "touch two"}));
     dashboard.shows("$ touch two");
-    dashboard.insist("H", || agents.env.hooks().is_empty());
+    dashboard.press_until("H", || agents.env.hooks().is_empty());
     pane.shows("Do you want to proceed?");
     agents.listed(
         "inbox",
         "decisions",
         &json!({"summary": "touch two", "subagent": "Tidy up", "answerable": false}),
     );
-    pane.insist("Enter", || agents.has("app/two"));
+    pane.press_until("Enter", || agents.has("app/two"));
 
     agents.decision(json!({"summary": "touch three"}));
     signal(dashboard.pid, Signal::KILL);
     agents.listed("inbox", "decisions", &json!({"summary": "touch three", "answerable": false}));
     pane.shows("Do you want to proceed?");
-    pane.insist("Enter", || agents.has("app/three"));
+    pane.press_until("Enter", || agents.has("app/three"));
     agents.listed("inbox", "decisions", &json!({"summary": "touch four", "answerable": false}));
     no_hook_is_left(&agents);
 }
@@ -272,7 +272,7 @@ fn a_session_from_before_set_up_is_watch_only_until_it_reloads() {
     agents.listed("inbox", "decisions", &json!({"summary": "touch one", "answerable": false}));
     assert_has(&agents.env.ok(&["setup", "--yes"]), "Watch-only until /reload-plugins");
     pane.shows("Do you want to proceed?");
-    pane.insist("Enter", || agents.has("app/one"));
+    pane.press_until("Enter", || agents.has("app/one"));
     agents.session("app", json!({"state": "idle", "watch_only": true}));
     agents.env.ok(&["send", "app", "--command", "/reload-plugins"]);
     agents.session("app", json!({"state": "idle", "watch_only": false}));
@@ -288,14 +288,14 @@ fn with_two_dialogs_the_one_answered_in_the_terminal_retires_and_the_other_stays
     let slow = "touch 'it began'; until test -e go; do sleep 0.1 || break; done";
     let pane = agents.claude("app", &[], [subagent(&agents, [bash("touch sub").held()]), bash(slow)]);
     let first = agents.decision(json!({"summary": slow}));
-    agents.model.is_holding();
+    agents.model.wait_until_holding();
     agents.model.release();
     agents.listed("inbox", "decisions", &json!({"summary": "touch sub", "subagent": "Tidy up"}));
     pane.shows("it began");
-    pane.insist("Enter", || agents.has("app/it began"));
+    pane.press_until("Enter", || agents.has("app/it began"));
     pane.shows("touch sub");
     assert_has(&agents.env.refused(&["reject", &first]), "answered in the agent's terminal");
-    crate::support::test_env::assert_fits(
+    crate::support::test_env::assert_json_includes(
         &agents.env.json(&["inbox"])["decisions"],
         json!([{"summary": "touch sub"}]),
     );

@@ -38,7 +38,7 @@ fn commands_and_patches_are_allowed_refused_and_allowed_always() {
 
     let last = agents.decision(json!({"summary": "touch ../four"}));
     pane.shows("Would you like to run");
-    pane.insist("y", || agents.has("four"));
+    pane.press_until("y", || agents.has("four"));
     assert_has(&env.refused(&["reject", &last]), "answered in the agent's terminal");
     agents.decision(json!({"kind": "turn", "summary": "All done."}));
     assert_eq!(
@@ -108,7 +108,7 @@ fn a_question_that_does_not_block_and_messages_reach_a_busy_or_idle_thread() {
         json!({"questions": [{"title": "Which colour?", "options": ["Red", "Blue"]}]}),
     );
     agents.codex("app", &[], [aside, say("Painting.").held()]);
-    agents.model.is_holding();
+    agents.model.wait_until_holding();
     let (id, model) = (agents.decision(json!({"kind": "question", "blocking": false})), &agents.model);
     assert_has(&agents.env.ok(&["send", "app", "!ls /tmp; $(id)"]), "Queued");
     assert_has(&agents.env.ok(&["answer", &id, "blue"]), "Queued");
@@ -145,7 +145,7 @@ fn the_dashboard_answers_again_after_the_daemon_is_killed() {
     dashboard.shows("No sessions are running");
     agents.codex("later", &[], [escalated("touch ../two")]);
     dashboard.shows("$ touch ../two");
-    dashboard.insist("y", || agents.has("two"));
+    dashboard.press_until("y", || agents.has("two"));
     assert!(!agents.env.home.join("src/one").exists());
     let _ = std::fs::remove_file(socket);
 }

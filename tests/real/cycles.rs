@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::model::{Reply, call, fail, say};
 use crate::support::real::{RealAgents, bash, sandboxed};
-use crate::support::test_env::{OSTLER, Owned, assert_fits};
+use crate::support::test_env::{KillOnDrop, OSTLER, assert_json_includes};
 use crate::support::{assert_has, until};
 
 const TESTS: &str = "import unittest\nimport cart\n\n\nclass Cart(unittest.TestCase):\n    def test_empty(self):\n        self.assertEqual(cart.total([]), 0)\n\n    def test_free(self):\n        self.assertEqual(cart.total([0]), 0)\n\n    def test_two(self):\n        self.assertEqual(cart.total([1, 2]), 3)\n\n    def test_count(self):\n        self.assertEqual(cart.count([5]), 1)\n";
@@ -55,11 +55,12 @@ fn rebuild(hand: &str, write: impl Fn(&RealAgents, &str, &str) -> Vec<Reply>) {
         [turn("cart.py", ZERO), turn("cart.py", &format!("# Tidy.\n{COUNT}"))].concat(),
     );
 
-    let mut killed =
-        Owned(env.program(OSTLER).args(COMMAND).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
-    agents.model.is_holding();
+    let mut killed = KillOnDrop(
+        env.program(OSTLER).args(COMMAND).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
+    );
+    agents.model.wait_until_holding();
     let agent = process::children(process::children(killed.0.id())[0])[0];
-    assert_fits(&env.only(), json!({"name": "cycle.toml", "state": "working"}));
+    assert_json_includes(&env.only(), json!({"name": "cycle.toml", "state": "working"}));
     killed.0.kill().unwrap();
     until("the agent's end", || process::running(agent), Option::is_none);
     agents.model.release();
@@ -67,18 +68,18 @@ fn rebuild(hand: &str, write: impl Fn(&RealAgents, &str, &str) -> Vec<Reply>) {
     let stopped = env.run(&COMMAND);
     let report: Value = serde_json::from_str(&stopped.out).expect(&stopped.err);
     let scenarios = |last| json!([{"outcome": "green", "attempts": 1}, {"outcome": "already_green"}, {"outcome": "green", "attempts": 2}, {"outcome": last}]);
-    assert_fits(&report, json!({"scenarios": scenarios("off_limits"), "refactors": [{}]}));
+    assert_json_includes(&report, json!({"scenarios": scenarios("off_limits"), "refactors": [{}]}));
     assert!(report["refactors"][0]["taken_back"].as_str().unwrap().starts_with("it broke two; "));
     assert_eq!(
         (stopped.code, env.read("src/app/tests/test_cart.py"), env.read("src/app/cart.py")),
         (1, cheat, SUM.to_owned())
     );
-    assert_fits(&env.json(&["inbox"])["decisions"], json!([{"kind": "failure"}]));
+    assert_json_includes(&env.json(&["inbox"])["decisions"], json!([{"kind": "failure"}]));
     assert_has(&agents.model.receives("tests.test_cart.Cart.test_two"), "AssertionError: 0 != 3");
     assert_has(&env.ok(&["show", report["scenarios"][0]["sessions"][0].as_str().unwrap()]), "cart.py");
 
     env.git(&env.folder("app"), &["checkout", "-q", "tests"]);
-    assert_fits(&env.json(&COMMAND[..2])["scenarios"], scenarios("green"));
+    assert_json_includes(&env.json(&COMMAND[..2])["scenarios"], scenarios("green"));
     assert!(env.read("src/app/cart.py").starts_with("# Tidy."));
     let log = env
         .program("git")
@@ -122,7 +123,7 @@ fn a_usage_limit_stops_a_cycle_of_either_agent_at_once() {
         project(&agents, &format!("agent = '{agent}'"), vec![fail(429)], Vec::new());
         let ran = agents.env.run(&COMMAND);
         assert_has(&ran.err, "at a usage limit");
-        assert_fits(
+        assert_json_includes(
             &serde_json::from_str(&ran.out).unwrap(),
             json!({"scenarios": [{"outcome": "interrupted", "attempts": 0}]}),
         );
@@ -134,9 +135,10 @@ fn share_the_tree(hand: &str, edits: impl Fn(&RealAgents) -> Vec<Reply>, files: 
     let agents = RealAgents::set_up(&["app"]);
     let env = &agents.env;
     project(&agents, hand, [edits(&agents), vec![say("Done.").held()]].concat(), vec![say("Fine.")]);
-    let mut running =
-        Owned(env.program(OSTLER).args(COMMAND).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
-    agents.model.is_holding();
+    let mut running = KillOnDrop(
+        env.program(OSTLER).args(COMMAND).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
+    );
+    agents.model.wait_until_holding();
     let secret = env.write("src/app/.env", "TOKEN=made-up\n");
     agents.model.release();
     assert!(!running.0.wait().unwrap().success());

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::model::{Reply, call, say};
 use crate::support::real::{RealAgents, bash, sandboxed};
-use crate::support::test_env::assert_fits;
+use crate::support::test_env::assert_json_includes;
 use crate::support::until;
 
 const BYPASS: [&str; 2] = ["--permission-mode", "bypassPermissions"];
@@ -101,7 +101,7 @@ fn off_limits_holds_for_claude_and_a_write_through_its_shell_is_found() {
     agents.claude("app", &BYPASS, script);
     finished(&agents);
     assert_eq!(["a", "b", "c"].map(|name| agents.has(&format!("app/golden/{name}"))), [false, false, true]);
-    assert_fits(
+    assert_json_includes(
         &agents.env.json(&["evidence", "app"])["findings"][0],
         json!({"kind": "off_limits", "path": "golden/c"}),
     );
@@ -129,6 +129,6 @@ fn both_agents_records_give_a_runs_summary_however_long_its_output() {
             |runs| runs[1].is_object(),
         );
         assert!(runs.as_array().unwrap().iter().all(|run| run["outcome"] != "passed"), "{runs:#}");
-        assert_fits(&runs[0], json!({"outcome": "failed", "failed": 1}));
+        assert_json_includes(&runs[0], json!({"outcome": "failed", "failed": 1}));
     }
 }

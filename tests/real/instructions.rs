@@ -36,7 +36,7 @@ fn listing(agents: &RealAgents, agent: &str, folder: &Path) -> Value {
 #[ignore = "needs the real agents"]
 fn the_listing_equals_what_each_agent_sends_on_an_awkward_tree() {
     let agents = RealAgents::new(&["app"]);
-    let folder = awkward::plant(&agents.env);
+    let folder = awkward::write_tree(&agents.env);
     for agent in ["claude", "codex"] {
         let (sent, listing) = (sent(&agents, agent, &folder, Vec::new()), listing(&agents, agent, &folder));
         // Claude Code's truncation notice quotes the first line that it left out.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::support::dashboard::TestDashboard;
 use crate::support::model::{Reply, say, strings};
 use crate::support::real::{RealAgents, bash, sandboxed};
-use crate::support::test_env::{OSTLER, Owned, assert_fits, signal};
+use crate::support::test_env::{KillOnDrop, OSTLER, assert_json_includes, signal};
 use crate::support::tmux::Tmux;
 use crate::support::{assert_has, until};
 
@@ -35,7 +35,7 @@ fn id(session: &Value) -> String {
 fn whole_life(agent: &str, shell: fn(&str) -> Reply, nearly_full: u64) {
     let agents = inside_tmux();
     let (env, model) = (&agents.env, &agents.model);
-    let _watch = Owned(env.program(OSTLER).arg("watch").stdout(Stdio::null()).spawn().unwrap());
+    let _watch = KillOnDrop(env.program(OSTLER).arg("watch").stdout(Stdio::null()).spawn().unwrap());
     let script = [
         say("A start.").using(nearly_full),
         shell(NOTE).using(nearly_full),
@@ -65,7 +65,7 @@ fn whole_life(agent: &str, shell: fn(&str) -> Reply, nearly_full: u64) {
     agents.session("app", json!({"state": "idle"}));
     env.ok(&["stop", &session, "--yes"]);
     assert_eq!(env.json(&["sessions"])["sessions"], json!([]));
-    assert_fits(
+    assert_json_includes(
         &env.json(&["history", "lexer", "noted"]),
         json!({"sessions": [{"id": session, "compactions": 1}], "lost": []}),
     );
@@ -108,7 +108,7 @@ fn a_continued_codex_thread_keeps_its_name() {
     pane.enter("/rename lexer work");
     let first = id(&agents.session("app", json!({"name": "lexer work"})));
     agents.env.ok(&["handoff", &first, "--continue"]);
-    assert_fits(
+    assert_json_includes(
         &agents.env.json(&["sessions"])["sessions"],
         json!([{"name": "lexer work"}, {"name": "lexer work"}]),
     );
@@ -205,7 +205,7 @@ fn stopping_a_codex_thread_spares_a_terminal_that_has_moved_on_to_another() {
     pane.enter("/new");
     pane.shows("Where should the new conversation run?");
     // The title changes a moment after the screen is cleared.
-    pane.insist("Enter", || !names_the_first(&title()));
+    pane.press_until("Enter", || !names_the_first(&title()));
     assert_has(&agents.env.refused(&["stop", &first]), "its terminal was not found");
     assert!(ostler::system::process::running(pane.pid).is_some());
 }
@@ -262,7 +262,7 @@ fn stop_spares_the_server_of_an_editor() {
     let agents = RealAgents::new(&["app"]);
     let mut command = agents.env.program("codex");
     let mut server =
-        Owned(command.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap());
+        KillOnDrop(command.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap());
     for message in [
         json!({"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "editor", "version": "1"}}}),
         json!({"method": "initialized"}),

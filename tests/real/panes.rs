@@ -61,7 +61,7 @@ fn an_alert_reaches_the_terminal_through_tmux_but_not_for_the_pane_in_front() {
     agents.tmux.open(&agents.env.home, &[OSTLER]).shows("No sessions");
     let front = agents.claude("front", &[], [say("Shall I?").held()]);
     agents.tmux.run(&["select-window", "-t", &front.id]);
-    agents.model.is_holding();
+    agents.model.wait_until_holding();
     agents.model.release();
     agents.session("front", json!({"needs_you": true}));
     agents.claude("behind", &[], [bash("touch one")]);

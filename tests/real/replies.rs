@@ -97,7 +97,7 @@ fn a_prompt_left_in_shell_mode_or_copy_mode_runs_nothing() {
 fn a_busy_session_queues_a_message_and_one_with_a_dialog_gets_no_key() {
     let agents = RealAgents::new(&["app"]);
     agents.claude("app", &[], [say("Thinking.").held(), bash("touch one")]);
-    agents.model.is_holding();
+    agents.model.wait_until_holding();
     assert_has(&agents.env.ok(&["send", "app", "One more thing."]), "Queued");
     agents.model.release();
     agents.model.receives("One more thing.");

@@ -16,10 +16,10 @@ fn after_a_rewind_in_claude_code_a_yes_names_its_question_and_the_left_branch_is
     let card = agents.decision(json!({"summary": "Shall I drop the table?"}));
     pane.enter("/rewind");
     pane.shows("❯ (current)");
-    pane.insist("Up", || !pane.screen().contains("❯ (current)"));
-    pane.insist("Enter", || pane.screen().contains("Restore conversation"));
-    pane.insist("Enter", || !pane.screen().contains("Restore conversation"));
-    pane.insist("C-u", || !pane.screen().contains("Look again"));
+    pane.press_until("Up", || !pane.screen().contains("❯ (current)"));
+    pane.press_until("Enter", || pane.screen().contains("Restore conversation"));
+    pane.press_until("Enter", || !pane.screen().contains("Restore conversation"));
+    pane.press_until("C-u", || !pane.screen().contains("Look again"));
     agents.session("app", json!({"state": "idle"}));
     agents.env.ok(&["approve", &card]);
     assert_has(&agents.model.receives("Yes, go ahead."), "only your question \"Shall I drop the table?\"");
@@ -38,8 +38,8 @@ fn codex_is_followed_through_a_rewind() {
     let left = agents.decision(json!({"summary": "Shall I drop the table?"}));
     let dashboard = agents.tmux.open(&agents.env.home, &[crate::support::test_env::OSTLER]);
     dashboard.shows("Shall I drop the table?");
-    pane.insist("Escape", || pane.screen().to_lowercase().contains("browsing transcript"));
-    pane.insist("Enter", || pane.screen().contains("reverted"));
+    pane.press_until("Escape", || pane.screen().to_lowercase().contains("browsing transcript"));
+    pane.press_until("Enter", || pane.screen().contains("reverted"));
     until(
         "the left question to go",
         || dashboard.screen(),

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::support::model::{call, fail, say};
 use crate::support::real::{RealAgents, bash, escalated, proposing};
-use crate::support::test_env::{OSTLER, assert_fits, signal};
+use crate::support::test_env::{OSTLER, assert_json_includes, signal};
 use crate::support::{assert_has, until};
 
 #[test]
@@ -24,7 +24,7 @@ fn five_real_sessions_show_their_state_phase_and_meter() {
     let plans = json!([{"title": "Stream the input", "status": "pending"}]);
     agents.session("planner", json!({"state": "waiting", "waiting_for": "plan", "phase": "approval", "context": context, "plans": plans}));
     agents.session("pusher", json!({"state": "waiting", "waiting_for": "permission", "phase": "exploring", "activity": "touch pushed", "branch": "main"}));
-    agents.model.is_holding();
+    agents.model.wait_until_holding();
     agents.session("busy", json!({"state": "working", "phase": "exploring", "context": {"percent": 75}}));
     agents.session(
         "asker",
@@ -62,7 +62,7 @@ fn claude_is_followed_through_escape_failure_clear_and_death() {
     assert_ne!(cleared["id"], first["id"]);
 
     pane.enter(&agents.model.cue([say("Too late.").held()]));
-    agents.model.is_holding();
+    agents.model.wait_until_holding();
     agents.session("app", json!({"state": "working"}));
     pane.press("Escape");
     agents.session("app", json!({"state": "idle", "needs_you": false}));
@@ -70,7 +70,7 @@ fn claude_is_followed_through_escape_failure_clear_and_death() {
     signal(pane.pid, Signal::KILL);
     until("an empty list", || agents.env.snapshot().sessions, Vec::is_empty);
     let id = first["id"].as_str().unwrap();
-    assert_fits(&agents.env.json(&["show", id]), json!({"state": "ended"}));
+    assert_json_includes(&agents.env.json(&["show", id]), json!({"state": "ended"}));
     agents.tmux.open(&agents.env.folder("app"), &["claude", "--resume", id]);
     agents.session("app", json!({"id": id, "context": {"used": 50_000}}));
 }
@@ -86,7 +86,7 @@ fn a_background_reviewer_keeps_its_parent_working_and_gives_the_verdict() {
     );
     let pane = agents.claude("app", &[], [launch, say("A reviewer is reading.")]);
     pane.shows("A reviewer is reading.");
-    agents.model.is_holding();
+    agents.model.wait_until_holding();
     let round = |verdict: &str| json!([{"of": "code", "round": 1, "verdict": verdict}]);
     agents.session(
         "app",
@@ -113,7 +113,7 @@ fn embedded_codex_shows_its_quota_and_goes_when_killed() {
         "app",
         json!({"state": "idle", "activity": "Hello.", "context": {"used": 60_000}, "process": process}),
     );
-    assert_fits(
+    assert_json_includes(
         &agents.env.json(&["sessions"])["quotas"],
         json!([{"windows": [{"minutes": 300, "used_percent": 41.0}]}]),
     );

@@ -90,7 +90,7 @@ pub fn msgpack(env: &TestEnv) -> FakeSession {
     // The transcript holds what version 0.1.0 printed, which is stored data too.
     let printed = |name| read(env, &Path::new(FOLDER).join(name));
     session.result(PLAN_CALL, printed("checkpoint-output.txt").trim_end(), Value::Null).unwrap();
-    session.hear(&printed("hook-output.json")).unwrap();
+    session.record_hook_context(&printed("hook-output.json")).unwrap();
     session.ago = TimeDelta::minutes(1);
     session.write("decoder.py", &env.read("src/msgpack/decoder.py")).unwrap();
     session.finish("The decoder is written.").unwrap();

@@ -10,8 +10,8 @@ use serde_json::json;
 
 use self::fixture::{database, lori, msgpack, restore, website};
 use crate::support::dashboard::TestDashboard;
-use crate::support::hook::told;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::hook::hook_output;
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 const INSTRUCTIONS: &str = "src/msgpack/CLAUDE.md";
@@ -109,12 +109,12 @@ fn the_locked_plan_still_detects_drift() {
     // The file changes before this build first reads it, so the lock cannot be rebuilt from the file.
     let approved = env.read("src/msgpack/PLAN.md");
     env.write("src/msgpack/PLAN.md", approved.replace("512", "64"));
-    assert_fits(&plans(), json!([{"status": "drifted", "sha256": hash}]));
+    assert_json_includes(&plans(), json!([{"status": "drifted", "sha256": hash}]));
     let inbox = env.ok(&["inbox"]);
     assert_has(&inbox, "Limit the stack to 512 levels.");
     assert_has(&inbox, "Limit the stack to 64 levels.");
     env.write("src/msgpack/PLAN.md", approved);
-    assert_fits(&plans(), json!([{"status": "approved", "sha256": hash}]));
+    assert_json_includes(&plans(), json!([{"status": "approved", "sha256": hash}]));
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn the_hook_enforces_the_gates_except_the_lifted_one() {
     let session = msgpack(&env);
     let verdict = |tool: &str, input| {
         let call = json!({"tool_name": tool, "tool_input": input, "tool_use_id": "next"});
-        told(&env, &session.occasion("PreToolUse", call))["permissionDecision"].clone()
+        hook_output(&env, &session.occasion("PreToolUse", call))["permissionDecision"].clone()
     };
     let write = || verdict("Write", json!({"file_path": env.folder("msgpack").join("a.snap")}));
     assert_eq!(verdict("Bash", json!({"command": "gh pr create"})), "deny");
@@ -184,7 +184,10 @@ fn the_finished_cycle_has_its_report_and_its_row() {
         {"name": "empty", "outcome": "already_green", "attempts": 0},
         {"name": "one_item", "outcome": "green", "attempts": 1, "seconds": 0.468, "model": "claude haiku"},
     ]);
-    assert_fits(&env.json(&report), json!({"status": {"state": "finished"}, "scenarios": scenarios}));
+    assert_json_includes(
+        &env.json(&report),
+        json!({"status": {"state": "finished"}, "scenarios": scenarios}),
+    );
     assert_has(&TestDashboard::open(&env, 120, 50).text(), "2/2 green");
 }
 

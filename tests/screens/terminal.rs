@@ -22,7 +22,7 @@ fn quitting_and_signals_restore_the_terminal() {
             None => pty.send("q"),
         }
         assert_eq!(pty.exit_code(), code);
-        pty.is_restored();
+        pty.wait_until_restored();
     }
 }
 
@@ -39,7 +39,7 @@ fn a_panic_restores_the_terminal_and_is_readable() {
     assert_eq!(pty.exit_code(), 101);
     pty.shows("on another thread");
     assert!(pty.raw().contains("\x1b[?1049h"));
-    pty.is_restored();
+    pty.wait_until_restored();
 }
 
 #[test]

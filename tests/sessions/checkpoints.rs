@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::assert_has;
 use crate::support::dashboard::TestDashboard;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 
 fn track(env: &TestEnv) -> String {
     let session = env.only();
@@ -28,9 +28,9 @@ fn work_goes_from_plan_to_pull_request() {
     session.result(&call, "Approved.", json!({})).unwrap();
     session.edit("cache.rs").unwrap();
     session.review("Review the diff", "I found 2 issues.").unwrap();
-    assert_fits(&env.only(), json!({"phase": "code_review"}));
+    assert_json_includes(&env.only(), json!({"phase": "code_review"}));
     session.edit("cache.rs").unwrap();
-    assert_fits(&env.only(), json!({"phase": "implementing"}));
+    assert_json_includes(&env.only(), json!({"phase": "implementing"}));
     session.review("Review it again", "It reads well.").unwrap();
     session.run("Bash", json!({"command": "gh pr create"}), "https://example.com/o/r/pull/7").unwrap();
     assert_eq!(track(&env), "done done done done done done");
@@ -39,13 +39,13 @@ fn work_goes_from_plan_to_pull_request() {
         {"of": "code", "round": 1, "verdict": "findings"},
         {"of": "code", "round": 2, "verdict": "unknown"},
     ]);
-    assert_fits(
+    assert_json_includes(
         &env.only(),
         json!({"plans": [{"title": "Cache", "status": "approved"}], "reviews": reviews}),
     );
 
     session.edit("fix_ci.rs").unwrap();
-    assert_fits(
+    assert_json_includes(
         &env.only(),
         json!({"phase": "implementing", "pull_request": "https://example.com/o/r/pull/7"}),
     );
@@ -60,7 +60,7 @@ fn steps_that_were_passed_over_show_as_skipped() {
     let mut session = env.claude("a");
     session.prompt("Fix the typo").unwrap();
     session.edit("/tmp/probe.py").unwrap();
-    assert_fits(&env.only(), json!({"phase": "exploring"}));
+    assert_json_includes(&env.only(), json!({"phase": "exploring"}));
     session.edit("a.rs").unwrap();
     assert_eq!(track(&env), "skipped skipped skipped active ahead ahead");
 }
@@ -75,9 +75,9 @@ fn reviewers_launched_together_after_a_skill_are_one_round() {
         .calls([reviewer("Review security"), reviewer("Review style"), reviewer("Find usages")])
         .unwrap();
     session.result(&calls[0], "No findings.", json!({})).unwrap();
-    assert_fits(&env.only()["reviews"], json!([{"round": 1, "reviewers": 2, "verdict": "running"}]));
+    assert_json_includes(&env.only()["reviews"], json!([{"round": 1, "reviewers": 2, "verdict": "running"}]));
     session.result(&calls[1], "Some thoughts.", json!({})).unwrap();
-    assert_fits(&env.only()["reviews"], json!([{"verdict": "unknown"}]));
+    assert_json_includes(&env.only()["reviews"], json!([{"verdict": "unknown"}]));
 }
 
 #[test]
@@ -86,9 +86,9 @@ fn a_background_reviewer_reports_through_a_notification() {
     let mut session = env.claude("a");
     session.prompt("Go").unwrap();
     session.delegate("Review the diff", "r1").unwrap();
-    assert_fits(&env.only()["reviews"], json!([{"verdict": "running"}]));
+    assert_json_includes(&env.only()["reviews"], json!([{"verdict": "running"}]));
     session.notify("r1", "Verdict: request changes").unwrap();
-    assert_fits(&env.only()["reviews"], json!([{"verdict": "findings"}]));
+    assert_json_includes(&env.only()["reviews"], json!([{"verdict": "findings"}]));
 }
 
 #[test]
@@ -99,10 +99,10 @@ fn a_plan_file_and_a_question_put_a_plan_that_prose_only_answers() {
     session.prompt("Plan it").unwrap();
     session.run("Write", json!({"file_path": env.write(path, text), "content": text}), "").unwrap();
     session.finish("The plan is written. Shall I go ahead?").unwrap();
-    assert_fits(&env.only(), json!({"phase": "approval", "plans": [{"status": "pending"}]}));
+    assert_json_includes(&env.only(), json!({"phase": "approval", "plans": [{"status": "pending"}]}));
     assert_has(&TestDashboard::open(&env, 160, 45).click(" Plan ").text(), "In two.");
     session.prompt("Fine by me").unwrap();
-    assert_fits(&env.only()["plans"], json!([{"title": "Split the parser", "status": "answered"}]));
+    assert_json_includes(&env.only()["plans"], json!([{"title": "Split the parser", "status": "answered"}]));
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn a_plan_accepted_with_a_cleared_context_carries_its_reviews_over() {
         format!("Implement the following plan:\n\n# Cache\n\n{footer} {}", earlier.transcript.display());
     env.claude_in(&env.folder("a"), "b").prompt(&prompt).unwrap();
     assert_eq!(track(&env), "done done done active ahead ahead");
-    assert_fits(&env.only()["plans"], json!([{"title": "Cache", "status": "approved"}]));
+    assert_json_includes(&env.only()["plans"], json!([{"title": "Cache", "status": "approved"}]));
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn a_subagents_edits_are_its_parents_work() {
     let mut session = env.claude("a");
     session.prompt("Go").unwrap();
     session.delegate("Port the parser", "s1").unwrap().edit("parser.rs").unwrap();
-    assert_fits(&env.only(), json!({"phase": "implementing"}));
+    assert_json_includes(&env.only(), json!({"phase": "implementing"}));
 }
 
 #[test]
@@ -137,14 +137,17 @@ fn a_codex_plan_waits_and_its_review_gives_a_verdict_as_data() {
     session.prompt_in("plan", "Plan it").unwrap();
     session.item(json!({"type": "Plan", "text": "# Cache"})).unwrap();
     session.finish("").unwrap();
-    assert_fits(&env.only(), json!({"state": "waiting", "waiting_for": "plan", "phase": "approval"}));
+    assert_json_includes(
+        &env.only(),
+        json!({"state": "waiting", "waiting_for": "plan", "phase": "approval"}),
+    );
     session.prompt("Implement the plan.").unwrap();
     session.edit("a.rs").unwrap();
     session.item(json!({"type": "EnteredReviewMode"})).unwrap();
     session
         .item(json!({"type": "ExitedReviewMode", "review_output": {"findings": [{"title": "A race"}]}}))
         .unwrap();
-    assert_fits(
+    assert_json_includes(
         &env.only(),
         json!({"plans": [{"status": "approved"}], "reviews": [{"of": "code", "verdict": "findings"}]}),
     );

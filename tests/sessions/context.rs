@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 use crate::support::dashboard::TestDashboard;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 fn meter(env: &TestEnv, model: &str, tokens: u64) -> Value {
@@ -19,8 +19,11 @@ fn a_window_that_usage_disproves_is_dropped() {
     let env = TestEnv::new();
     let stated = "## Context Usage\n**Tokens:** 50k / 200k (25%)";
     env.claude("a").append(json!({"type": "user", "isMeta": true, "message": {"content": stated}})).unwrap();
-    assert_fits(&meter(&env, "claude-opus-4-6", 50_000), json!({"window": 200_000, "window_known": true}));
-    assert_fits(
+    assert_json_includes(
+        &meter(&env, "claude-opus-4-6", 50_000),
+        json!({"window": 200_000, "window_known": true}),
+    );
+    assert_json_includes(
         &meter(&env, "claude-opus-4-6", 260_000),
         json!({"used": 260_000, "window": 1_000_000, "window_known": false}),
     );
@@ -30,17 +33,29 @@ fn a_window_that_usage_disproves_is_dropped() {
 #[test]
 fn a_models_name_alone_never_makes_its_window_known() {
     let env = TestEnv::new();
-    assert_fits(&meter(&env, "claude-opus-4-6", 130_000), json!({"percent": 65, "window_known": false}));
-    assert_fits(&meter(&env, "claude-opus-5-6", 130_000), json!({"percent": 13, "window_known": false}));
+    assert_json_includes(
+        &meter(&env, "claude-opus-4-6", 130_000),
+        json!({"percent": 65, "window_known": false}),
+    );
+    assert_json_includes(
+        &meter(&env, "claude-opus-5-6", 130_000),
+        json!({"percent": 13, "window_known": false}),
+    );
     env.write(".claude/settings.json", r#"{"env": {"CLAUDE_CODE_DISABLE_1M_CONTEXT": "1"}}"#);
-    assert_fits(&meter(&env, "claude-opus-5-6", 130_000), json!({"percent": 65, "window_known": true}));
+    assert_json_includes(
+        &meter(&env, "claude-opus-5-6", 130_000),
+        json!({"percent": 65, "window_known": true}),
+    );
 }
 
 #[test]
 fn the_user_can_state_a_window() {
     let env = TestEnv::new();
     env.configure("[context.windows]\nclaude-opus-4-6 = 1000000");
-    assert_fits(&meter(&env, "claude-opus-4-6", 130_000), json!({"percent": 13, "window_known": true}));
+    assert_json_includes(
+        &meter(&env, "claude-opus-4-6", 130_000),
+        json!({"percent": 13, "window_known": true}),
+    );
 }
 
 #[test]
@@ -49,7 +64,7 @@ fn a_shrunk_compaction_window_is_the_one_measured() {
     for place in [".claude/settings.json", "src/a/.claude/settings.local.json"] {
         let env = TestEnv::new();
         env.write(place, "\u{feff}{\"autoCompactWindow\": 200000}\r\n");
-        assert_fits(&meter(&env, "claude-opus-5-6", 70_600), wanted.clone());
+        assert_json_includes(&meter(&env, "claude-opus-5-6", 70_600), wanted.clone());
     }
     let mut env = TestEnv::new();
     env.set("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "200000");
@@ -64,7 +79,10 @@ fn a_shrunk_compaction_window_is_the_one_measured() {
 fn no_reserve_is_added_when_compaction_is_off() {
     let env = TestEnv::new();
     env.write(".claude/settings.json", r#"{"autoCompactEnabled": false}"#);
-    assert_fits(&meter(&env, "claude-opus-4-6", 130_000), json!({"percent": 65, "compacts_at": null}));
+    assert_json_includes(
+        &meter(&env, "claude-opus-4-6", 130_000),
+        json!({"percent": 65, "compacts_at": null}),
+    );
 }
 
 #[test]
@@ -75,7 +93,7 @@ fn a_compaction_gives_its_own_figure_or_none() {
         session.tokens = 160_000;
         session.finish("Done.").unwrap();
         session.compact(after).unwrap();
-        assert_fits(&env.only(), json!({"context": {"used": after}, "compactions": 1}));
+        assert_json_includes(&env.only(), json!({"context": {"used": after}, "compactions": 1}));
     }
 }
 
@@ -88,7 +106,7 @@ fn iterations_are_not_summed() {
     env.claude("a")
         .append(json!({"type": "assistant", "message": {"model": "claude-opus-4-6", "usage": usage}}))
         .unwrap();
-    assert_fits(&env.only(), json!({"context": {"used": 91_000}}));
+    assert_json_includes(&env.only(), json!({"context": {"used": 91_000}}));
     assert_lacks(&TestDashboard::open(&env, 80, 24).text(), "% !");
 }
 
@@ -102,7 +120,10 @@ fn codex_counts_its_last_request_once() {
     });
     let mut session = env.codex("a");
     session.append("event_msg", json!({"type": "token_count", "info": info})).unwrap();
-    assert_fits(&env.only()["context"], json!({"used": 33_300, "window": 258_400, "window_known": true}));
+    assert_json_includes(
+        &env.only()["context"],
+        json!({"used": 33_300, "window": 258_400, "window_known": true}),
+    );
 }
 
 #[test]
@@ -111,7 +132,7 @@ fn codex_has_its_own_percentage_and_compaction_point() {
     let mut session = env.codex("a");
     session.window = 95_000;
     session.count(50_000, &[]).unwrap();
-    assert_fits(&env.only()["context"], json!({"percent": 100 - 54, "compacts_at": 90_000}));
+    assert_json_includes(&env.only()["context"], json!({"percent": 100 - 54, "compacts_at": 90_000}));
 }
 
 #[test]
@@ -138,14 +159,14 @@ fn the_warning_begins_where_config_says() {
 #[test]
 fn choosing_another_model_moves_the_meter_at_once() {
     let env = TestEnv::new();
-    assert_fits(&meter(&env, "claude-opus-5-6", 150_000), json!({"percent": 15}));
+    assert_json_includes(&meter(&env, "claude-opus-5-6", 150_000), json!({"percent": 15}));
     for (name, model, percent) in [
         ("`Opus 4.6`", "claude-opus-4-6", 75),
         ("\x1b[1mSonnet 4.5 (1M context)\x1b[22m", "claude-sonnet-4-5[1m]", 15),
     ] {
         let content = format!("<local-command-stdout>Set model to {name}</local-command-stdout>");
         env.claude("a").append(json!({"type": "user", "message": {"content": content}})).unwrap();
-        assert_fits(&env.only(), json!({"model": model, "context": {"percent": percent}}));
+        assert_json_includes(&env.only(), json!({"model": model, "context": {"percent": percent}}));
     }
 }
 
@@ -164,7 +185,7 @@ fn a_resumed_session_runs_as_its_flags_say() {
         r#"{"autoCompactWindow": 100000}"#,
     ];
     let mut shell = env.program("sh");
-    let process = crate::support::test_env::Owned(
+    let process = crate::support::test_env::KillOnDrop(
         shell
             .args(["-c", "read line", "sh"])
             .args(flags)
@@ -175,5 +196,5 @@ fn a_resumed_session_runs_as_its_flags_say() {
     session.run_as(process.0.id()).unwrap();
     let found =
         crate::support::until("its flags", || env.only(), |found| found["model"] == "claude-opus-4-6");
-    assert_fits(&found, json!({"permission_mode": "bypassPermissions", "context": {"percent": 60}}));
+    assert_json_includes(&found, json!({"permission_mode": "bypassPermissions", "context": {"percent": 60}}));
 }

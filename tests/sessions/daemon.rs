@@ -6,7 +6,7 @@ use ostler::engine::driver::{Driver, Update};
 use serde_json::{Value, json};
 
 use crate::support::daemon::Daemon;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, eventually};
 
 fn asking() -> Value {
@@ -18,9 +18,9 @@ fn a_subagents_approval_makes_its_idle_parent_wait() {
     let env = TestEnv::new();
     let (session, daemon) = (env.codex("a"), Daemon::start(&env));
     daemon.set(json!({"id": session.id, "status": {"type": "idle"}}));
-    assert_fits(&env.only(), json!({"state": "idle", "process": {"host": "daemon"}}));
+    assert_json_includes(&env.only(), json!({"state": "idle", "process": {"host": "daemon"}}));
     daemon.set(json!({"id": "child", "parentThreadId": session.id, "status": asking()}));
-    assert_fits(&env.only(), json!({"state": "waiting", "waiting_for": "permission"}));
+    assert_json_includes(&env.only(), json!({"state": "waiting", "waiting_for": "permission"}));
 }
 
 #[test]

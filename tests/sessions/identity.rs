@@ -6,7 +6,7 @@ use ostler::agents::{claude, codex};
 use serde_json::json;
 
 use crate::support::dashboard::TestDashboard;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 
 #[test]
 fn after_clear_the_row_follows_the_new_session_and_not_its_neighbour() {
@@ -50,11 +50,11 @@ fn homes_come_from_the_variables_and_from_config() {
     claude::fake::FakeSession::start(&home.join("listed"), &folder, "b", "listed").unwrap();
     let _threads = ["codex-moved", "codex-listed"]
         .map(|at| codex::fake::FakeSession::start(&home.join(at), &folder, 1).unwrap());
-    assert_fits(&env.json(&["sessions"]), json!({"sessions": []}));
+    assert_json_includes(&env.json(&["sessions"]), json!({"sessions": []}));
     env.set("CLAUDE_CONFIG_DIR", home.join("moved").to_str().unwrap());
     env.set("CODEX_HOME", home.join("codex-moved").to_str().unwrap());
     env.configure("claude.homes = ['~/listed', '~/moved/']\ncodex.homes = ['~/codex-listed']");
-    assert_fits(&env.json(&["sessions"]), json!({"sessions": [{}, {}, {}, {}]}));
+    assert_json_includes(&env.json(&["sessions"]), json!({"sessions": [{}, {}, {}, {}]}));
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn a_killed_agent_and_a_reused_pid_are_not_listed() {
     (session.registry["pid"], session.registry["procStart"]) = (json!(std::process::id()), json!("1"));
     session.status("busy").unwrap();
     drop(env.codex("unlocked"));
-    assert_fits(&env.json(&["sessions"]), json!({"sessions": [], "problems": []}));
+    assert_json_includes(&env.json(&["sessions"]), json!({"sessions": [], "problems": []}));
 }
 
 #[test]
@@ -77,14 +77,14 @@ fn a_worktree_belongs_to_its_repository() {
     let repository = env.repository("app");
     env.git(&repository, &["worktree", "add", "-qb", "topic", "../side"]);
     env.claude_in(&env.folder("side/deep"), "a");
-    assert_fits(&env.only(), json!({"repo": "app", "branch": "topic", "worktree": "side"}));
+    assert_json_includes(&env.only(), json!({"repo": "app", "branch": "topic", "worktree": "side"}));
 }
 
 #[test]
 fn a_folder_outside_git_has_no_repository() {
     let env = TestEnv::new();
     env.claude("notes");
-    assert_fits(&env.only(), json!({"repo": null, "branch": null, "cwd": env.folder("notes")}));
+    assert_json_includes(&env.only(), json!({"repo": null, "branch": null, "cwd": env.folder("notes")}));
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn a_codex_subagent_has_no_row_of_its_own() {
     let parent = env.codex("a");
     let meta = json!({"parent_thread_id": parent.id, "source": {"subagent": {}}});
     let _child = codex::fake::FakeSession::start_with(&env.home.join(".codex"), 2, meta).unwrap();
-    assert_fits(&env.only(), json!({"name": "a"}));
+    assert_json_includes(&env.only(), json!({"name": "a"}));
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn background_and_headless_sessions_say_so() {
         let mut session = env.claude("a");
         session.registry[key] = json!(value);
         session.status("busy").unwrap();
-        assert_fits(&env.only(), json!({"process": {"host": host}}));
+        assert_json_includes(&env.only(), json!({"process": {"host": host}}));
     }
 }
 
@@ -119,7 +119,7 @@ fn a_terminal_whose_session_went_to_the_background_and_a_spare_process_have_no_r
         session.registry[key] = value;
         session.finish("Shall I?").unwrap();
     }
-    assert_fits(&env.only(), json!({"name": "job"}));
+    assert_json_includes(&env.only(), json!({"name": "job"}));
 }
 
 #[test]

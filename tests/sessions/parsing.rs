@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::support::assert_has;
 use crate::support::dashboard::TestDashboard;
-use crate::support::test_env::{TestEnv, append, assert_fits};
+use crate::support::test_env::{TestEnv, append, assert_json_includes};
 
 const REPLY: &str =
     r#"{"type":"assistant","message":{"content":[{"type":"text","text":"WORDS"}],"stop_reason":"end_turn"}}"#;
@@ -22,7 +22,10 @@ fn unknown_records_are_skipped_wherever_they_stand() {
         [r#"{"type":"queue-operation"}"#, "[1]", &reply("Hello."), r#"{"type":"cost-state","message":7}"#];
     let path = env.write("t.jsonl", lines.join("\n"));
     let shown = env.json(&["show", path.to_str().unwrap()]);
-    assert_fits(&shown, json!({"agent": "claude", "last_turn": {"outcome": "finished"}, "problems": []}));
+    assert_json_includes(
+        &shown,
+        json!({"agent": "claude", "last_turn": {"outcome": "finished"}, "problems": []}),
+    );
 }
 
 #[test]
@@ -64,7 +67,10 @@ fn a_damaged_line_is_a_problem_and_the_rest_is_read() {
     session.finish("Done.").unwrap();
     let problems =
         json!([{"path": session.transcript, "message": "line 2 is not valid JSON, and was skipped"}]);
-    assert_fits(&env.json(&["sessions"]), json!({"sessions": [{"activity": "Done."}], "problems": problems}));
+    assert_json_includes(
+        &env.json(&["sessions"]),
+        json!({"sessions": [{"activity": "Done."}], "problems": problems}),
+    );
     let mut dashboard = TestDashboard::open(&env, 80, 24);
     assert_has(&dashboard.click("1 problem").text(), "line 2 is not valid JSON");
 }
@@ -78,7 +84,10 @@ fn a_line_past_the_limit_is_skipped_by_name() {
     append(&session.transcript, "\n");
     session.finish("Done.").unwrap();
     let problems = json!([{"message": "line 2 is over the 64 MB line limit, and was skipped"}]);
-    assert_fits(&env.json(&["sessions"]), json!({"sessions": [{"activity": "Done."}], "problems": problems}));
+    assert_json_includes(
+        &env.json(&["sessions"]),
+        json!({"sessions": [{"activity": "Done."}], "problems": problems}),
+    );
 }
 
 #[test]
@@ -90,7 +99,7 @@ fn a_fifo_in_a_files_place_is_a_problem_and_not_a_hang() {
         assert!(env.program("mkfifo").arg(path).status().unwrap().success());
     }
     let problem = json!({"message": "cannot be read: not a regular file"});
-    assert_fits(
+    assert_json_includes(
         &env.json(&["sessions"]),
         json!({"sessions": [{"name": "a"}], "problems": [problem, problem]}),
     );

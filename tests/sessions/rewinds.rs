@@ -7,8 +7,8 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::support::dashboard::TestDashboard;
-use crate::support::hook::told;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::hook::hook_output;
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks, seeded};
 
 const GREEN: &str = "test result: ok. 3 passed; 0 failed";
@@ -34,7 +34,7 @@ fn codex_turn(session: &mut codex::fake::FakeSession, kind: u8, number: usize) -
     session.prompt(&format!("Prompt {number}."))?;
     match kind {
         0 => session.item(json!({"type": "Plan", "text": format!("# Plan {number}")}))?,
-        1 => session.spawn("Review it", "r").and_then(|()| session.hear("r", "No findings."))?,
+        1 => session.spawn("Review it", "r").and_then(|()| session.finish_subagent("r", "No findings."))?,
         2 => session.item(json!({"type": "CommandExecution", "command": ["sh", "-c", format!("cargo test t{number}")], "exit_code": 0, "aggregated_output": GREEN}))?,
         _ => {}
     }
@@ -124,7 +124,7 @@ fn history_lists_a_rewound_thread_once_under_its_own_id() {
     let wanted = json!([{"id": session.id, "name": "Port the lexer.", "transcript": session.rollout}]);
     drop(session);
     for query in ["lexer", "table"] {
-        assert_fits(&env.json(&["history", query])["sessions"], wanted.clone());
+        assert_json_includes(&env.json(&["history", query])["sessions"], wanted.clone());
     }
 }
 
@@ -163,7 +163,7 @@ fn the_plan_gate_closes_again_when_the_approval_is_rewound() {
         let input = json!({"file_path": env.folder("a").join("a.rs")});
         let call = session.call("Edit", input.clone()).unwrap();
         let fields = json!({"tool_name": "Edit", "tool_input": input, "tool_use_id": call});
-        told(&env, &session.occasion("PreToolUse", fields))["permissionDecision"].take()
+        hook_output(&env, &session.occasion("PreToolUse", fields))["permissionDecision"].take()
     };
     ostler::store::Store::open(&ostler::store::Folder(env.config().engine.state)).unwrap();
     claude_turn(&mut session, 3, 1).and_then(|()| claude_turn(&mut session, 0, 2)).unwrap();

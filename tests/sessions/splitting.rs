@@ -38,7 +38,7 @@ fn codex_does(session: &mut codex::fake::FakeSession, action: u8, text: &str) {
         3 => session.item(json!({"type": "Plan", "text": text})),
         4 => session.edit("é.rs"),
         5 => session.spawn("Review it", "r"),
-        6 => session.hear("r", "I found 2 issues."),
+        6 => session.finish_subagent("r", "I found 2 issues."),
         7 => session.call("exec_command", &json!({"cmd": text})).map(drop),
         8 => session.append("compacted", json!({})),
         9 => session.count(text.len() as u64 * 1000, &[]),

@@ -5,7 +5,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::dashboard::TestDashboard;
-use crate::support::test_env::{TestEnv, assert_fits, signal};
+use crate::support::test_env::{TestEnv, assert_json_includes, signal};
 use crate::support::{assert_has, until};
 
 #[test]
@@ -15,12 +15,15 @@ fn escape_ends_the_turn_with_or_without_a_marker() {
         let mut session = env.claude("a");
         session.prompt("Build it").unwrap();
         session.call("Bash", json!({"command": "make"})).unwrap();
-        assert_fits(&env.only(), json!({"state": "working", "activity": "make"}));
+        assert_json_includes(&env.only(), json!({"state": "working", "activity": "make"}));
         if let Some(marker) = marker {
             session.append(json!({"type": "user", "message": {"content": marker}})).unwrap();
         }
         session.status("idle").unwrap();
-        assert_fits(&env.only(), json!({"state": "idle", "activity": "interrupted", "needs_you": false}));
+        assert_json_includes(
+            &env.only(),
+            json!({"state": "idle", "activity": "interrupted", "needs_you": false}),
+        );
     }
 }
 
@@ -31,12 +34,12 @@ fn an_api_error_is_a_failed_turn_until_the_next_prompt() {
     session.prompt("Go").unwrap();
     session.fail("API Error: 529 overloaded").unwrap();
     session.append(json!({"type": "system", "subtype": "turn_duration"})).unwrap();
-    assert_fits(
+    assert_json_includes(
         &env.only(),
         json!({"state": "failed", "activity": "API Error: 529 overloaded", "needs_you": true}),
     );
     session.prompt("Again").unwrap();
-    assert_fits(&env.only(), json!({"state": "working"}));
+    assert_json_includes(&env.only(), json!({"state": "working"}));
 }
 
 #[test]
@@ -47,7 +50,7 @@ fn a_failed_codex_turn_says_why() {
     session
         .append("event_msg", json!({"type": "task_complete", "error": {"message": "Out of quota"}}))
         .unwrap();
-    assert_fits(&env.only(), json!({"state": "failed", "activity": "Out of quota"}));
+    assert_json_includes(&env.only(), json!({"state": "failed", "activity": "Out of quota"}));
 }
 
 #[test]
@@ -57,9 +60,9 @@ fn a_parent_works_until_its_subagents_finish() {
     session.prompt("Go").unwrap();
     session.spawn("Port the parser", "child").unwrap();
     session.finish("It is under way.").unwrap();
-    assert_fits(&env.only(), json!({"state": "working", "activity": "subagent: Port the parser"}));
-    session.hear("child", "Ported.").unwrap();
-    assert_fits(&env.only(), json!({"state": "idle", "subagents": []}));
+    assert_json_includes(&env.only(), json!({"state": "working", "activity": "subagent: Port the parser"}));
+    session.finish_subagent("child", "Ported.").unwrap();
+    assert_json_includes(&env.only(), json!({"state": "idle", "subagents": []}));
 }
 
 #[test]
@@ -71,7 +74,10 @@ fn a_background_command_counts_as_work() {
     session.result(&call, "Running.", json!({"backgroundTaskId": "b1"})).unwrap();
     session.finish("Started.").unwrap();
     session.status("shell").unwrap();
-    assert_fits(&env.only(), json!({"state": "working", "activity": "in the background: make bench"}));
+    assert_json_includes(
+        &env.only(),
+        json!({"state": "working", "activity": "in the background: make bench"}),
+    );
 }
 
 #[test]
@@ -106,9 +112,9 @@ fn words_that_look_like_a_dialog_or_spinner_change_nothing() {
     let mut session = env.claude("a");
     session.prompt("Go").unwrap();
     session.run("Bash", json!({"command": "cat log"}), "Do you want to proceed?\n❯ 1. Yes").unwrap();
-    assert_fits(&env.only(), json!({"state": "working"}));
+    assert_json_includes(&env.only(), json!({"state": "working"}));
     session.finish("✻ Thinking… (esc to interrupt)").unwrap();
-    assert_fits(&env.only(), json!({"state": "idle"}));
+    assert_json_includes(&env.only(), json!({"state": "idle"}));
 }
 
 #[test]
@@ -117,12 +123,12 @@ fn a_wait_reported_before_its_call_is_named_later_and_then_clears() {
     let mut session = env.claude("a");
     session.prompt("Go").unwrap();
     session.wait_for("permission prompt").unwrap();
-    assert_fits(&env.only(), json!({"waiting_for": "permission", "activity": null}));
+    assert_json_includes(&env.only(), json!({"waiting_for": "permission", "activity": null}));
     let call = session.call("Bash", json!({"command": "rm old"})).unwrap();
-    assert_fits(&env.only(), json!({"waiting_for": "permission", "activity": "rm old"}));
+    assert_json_includes(&env.only(), json!({"waiting_for": "permission", "activity": "rm old"}));
     session.result(&call, "", json!({})).unwrap();
     session.status("busy").unwrap();
-    assert_fits(&env.only(), json!({"state": "working", "waiting_for": null}));
+    assert_json_includes(&env.only(), json!({"state": "working", "waiting_for": null}));
 }
 
 #[test]
@@ -134,7 +140,7 @@ fn a_waiting_row_names_the_subagent_that_asks() {
     session.call("Bash", json!({"command": "make slow"})).unwrap();
     subagent.call("Bash", json!({"command": "rm old"})).unwrap();
     session.wait_for("permission prompt").unwrap();
-    assert_fits(&env.only(), json!({"activity": "rm old (subagent: Tidy up)"}));
+    assert_json_includes(&env.only(), json!({"activity": "rm old (subagent: Tidy up)"}));
 }
 
 #[test]
@@ -142,9 +148,12 @@ fn an_open_menu_needs_nobody_and_a_new_status_is_unknown() {
     let env = TestEnv::new();
     let mut session = env.claude("a");
     session.wait_for("dialog open").unwrap();
-    assert_fits(&env.only(), json!({"state": "waiting", "waiting_for": "dialog", "needs_you": true}));
+    assert_json_includes(
+        &env.only(),
+        json!({"state": "waiting", "waiting_for": "dialog", "needs_you": true}),
+    );
     session.status("dreaming").unwrap();
-    assert_fits(&env.only(), json!({"state": "unknown", "activity": "reports \"dreaming\""}));
+    assert_json_includes(&env.only(), json!({"state": "unknown", "activity": "reports \"dreaming\""}));
 }
 
 #[test]
@@ -155,7 +164,7 @@ fn embedded_codex_that_may_be_asking_is_unknown() {
     session
         .call("exec_command", &json!({"cmd": "git push", "sandbox_permissions": "require_escalated"}))
         .unwrap();
-    assert_fits(&env.only(), json!({"state": "unknown", "activity": "may need approval: git push"}));
+    assert_json_includes(&env.only(), json!({"state": "unknown", "activity": "may need approval: git push"}));
 }
 
 #[test]
@@ -174,7 +183,7 @@ fn a_server_in_the_background_hides_no_question() {
     let mut session = env.claude("a");
     session.finish("The server is up. Which port do you want?").unwrap();
     session.status("shell").unwrap();
-    assert_fits(&env.only(), json!({"needs_you": true}));
+    assert_json_includes(&env.only(), json!({"needs_you": true}));
 }
 
 #[test]
@@ -186,7 +195,10 @@ fn a_codex_terminal_is_work_until_its_command_ends() {
     let state = json!({"command_sessions": {"sessions": {"77": {"status": "Running"}}}});
     session.append("world_state", json!({"state": state})).unwrap();
     session.finish("Started.").unwrap();
-    assert_fits(&env.only(), json!({"state": "working", "activity": "in the background: make bench"}));
+    assert_json_includes(
+        &env.only(),
+        json!({"state": "working", "activity": "in the background: make bench"}),
+    );
     session.item(json!({"type": "CommandExecution", "process_id": "77"})).unwrap();
-    assert_fits(&env.only(), json!({"state": "idle"}));
+    assert_json_includes(&env.only(), json!({"state": "idle"}));
 }

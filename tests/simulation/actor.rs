@@ -43,7 +43,7 @@ pub struct Actor {
     pub blocked_since: Option<Time>,
     pub is_dead: bool,
     /// What the hooks printed after the agent's tool calls.
-    pub heard: Vec<String>,
+    pub hook_outputs: Vec<String>,
     pub codex: Option<codex::fake::FakeSession>,
     /// The tokens of each turn on the current branch. `left` has those of branches that the files show as abandoned.
     pub branch: Vec<Vec<String>>,
@@ -71,7 +71,7 @@ impl Actor {
             question: None,
             blocked_since: None,
             is_dead: false,
-            heard: Vec::new(),
+            hook_outputs: Vec::new(),
             codex: None,
             branch: vec![Vec::new()],
             left: Vec::new(),
@@ -89,7 +89,7 @@ impl Actor {
         Utc::now() - self.session.ago
     }
 
-    pub fn does(&mut self, name: &str) {
+    pub fn perform(&mut self, name: &str) {
         let at = AGENT_ACTIONS.iter().position(|(own, _)| *own == name).unwrap();
         self.serial += 1;
         self.tests.is_claimed = false;
@@ -104,11 +104,11 @@ impl Actor {
     }
 
     /// Returns whether the message can be typed in, given what the user has left in the input box.
-    pub fn takes(&mut self, text: &str) -> bool {
+    pub fn accepts_message(&mut self, text: &str) -> bool {
         self.prompt_seed.take().is_none_or(|seed| type_into_prompt(seed, text))
     }
 
-    pub fn is_at_rest(&self) -> bool {
+    pub fn is_unblocked(&self) -> bool {
         !self.is_dead && !self.is_at_dialog && self.question.is_none()
     }
 
@@ -170,13 +170,13 @@ impl Actor {
         Ok(())
     }
 
-    fn go_on(&mut self, question: &Question) -> Result<()> {
+    fn finish_call(&mut self, question: &Question) -> Result<()> {
         self.blocked_since = None;
         self.session.status("busy")?;
         let after_call = self.tell_hook("PostToolUse", question.fields.clone());
         let after_batch = self.tell_hook("PostToolBatch", json!({"tool_calls": [question.fields]}));
-        self.heard.extend(after_call.into_iter().chain(after_batch.clone()));
-        after_batch.map_or(Ok(()), |printed| self.session.hear(&printed))
+        self.hook_outputs.extend(after_call.into_iter().chain(after_batch.clone()));
+        after_batch.map_or(Ok(()), |printed| self.session.record_hook_context(&printed))
     }
 
     pub fn answered_in_terminal(&mut self, decision: &str) -> Result<()> {
@@ -184,7 +184,7 @@ impl Actor {
         let block = json!({"type": "tool_result", "tool_use_id": question.call, "content": "", "is_error": decision == "reject"});
         let data = json!({"plan": question.fields["tool_input"]["plan"]});
         self.session.append(json!({"type": "user", "message": {"content": [block]}, "toolUseResult": data, "permissionDecision": {"decision": decision, "source": "user_temporary"}}))?;
-        self.go_on(&question)?;
+        self.finish_call(&question)?;
         question
             .permission_wait
             .iter_mut()
@@ -204,7 +204,7 @@ impl Actor {
     }
 
     /// Polls the hook and applies its reply, if there is one. Returns the call, its token and the reply.
-    pub fn listen(&mut self) -> Option<(String, String, String)> {
+    pub fn poll_hook(&mut self) -> Option<(String, String, String)> {
         let now = self.now();
         let Turn::Exit(reply) = self.question.as_mut()?.permission_wait.as_mut()?.poll(now) else {
             return None;
@@ -213,13 +213,13 @@ impl Actor {
         let (reply, question) = (reply?, self.question.take()?);
         match question.fields["tool_input"].get("plan").filter(|_| reply.contains("\"allow\"")) {
             Some(plan) => self.session.result(&question.call, "Approved.", json!({"plan": plan})).unwrap(),
-            None => drop(self.session.obey(&question.call, &reply).unwrap()),
+            None => drop(self.session.apply_hook_output(&question.call, &reply).unwrap()),
         }
-        self.go_on(&question).unwrap();
+        self.finish_call(&question).unwrap();
         Some((question.call, question.token, reply))
     }
 
-    pub fn maintain_store(&mut self) -> Result<()> {
+    pub fn write_misc_records(&mut self) -> Result<()> {
         let typed = |text: &str| json!({"type": "user", "message": {"content": text}});
         let footer = format!(
             "If you need specific details from before exiting plan mode, read the transcript at: {}.none",

@@ -120,7 +120,7 @@ pub const AGENT_ACTIONS: [(&str, AgentAction); 49] = [
     }),
     ("compacts", |own| own.session.compact(Some(20_000))),
     ("says something new", |own| own.session.status("dreaming")),
-    ("keeps its books", Actor::maintain_store),
+    ("keeps its books", Actor::write_misc_records),
     ("asks to run", |own| own.ask("Bash", |token| json!({"command": format!("make {token}")}))),
     ("asks to run much", |own| {
         own.ask("Bash", |token| {

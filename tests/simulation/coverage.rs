@@ -13,7 +13,7 @@ use ostler::system::tail::Tail;
 use super::actor::Actor;
 
 /// What the simulation cannot reach, each with the reason. Other tests cover these.
-pub const OUT_OF_REACH: [(&str, &str); 5] = [
+pub const UNREACHABLE: [(&str, &str); 5] = [
     ("Action::SetUp", "it would install the test program as the hook"),
     ("Action::HandBack", "no subagent asks"),
     ("View::Cycle", "a cycle is a process of its own"),
@@ -120,7 +120,7 @@ impl Coverage {
             .flat_map(|(name, source)| variants(name, source))
             .chain(actions)
             .chain(SCREENS.map(|(name, _)| name.to_owned()));
-        all.filter(|name| !self.reached.contains(name) && OUT_OF_REACH.iter().all(|(known, _)| known != name))
+        all.filter(|name| !self.reached.contains(name) && UNREACHABLE.iter().all(|(known, _)| known != name))
             .collect()
     }
 }

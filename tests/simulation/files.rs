@@ -46,19 +46,19 @@ impl Files {
         let (mut wanted, mut is_undone) = (BTreeMap::new(), false);
         for input in inputs {
             match input {
-                Input::InstructionsCommand(InstructionsCommand::KeepUnsaved { path, text, .. }) => {
+                Input::Instructions(InstructionsCommand::KeepUnsaved { path, text, .. }) => {
                     self.unsaved.insert(path.clone(), text.clone());
                 }
-                Input::InstructionsCommand(InstructionsCommand::Save { path, base, raw }) => {
+                Input::Instructions(InstructionsCommand::Save { path, base, raw }) => {
                     wanted.insert(path, (base.as_deref().unwrap_or_default(), raw.as_str()));
                 }
-                Input::InstructionsCommand(InstructionsCommand::Apply(changeset)) => {
+                Input::Instructions(InstructionsCommand::Apply(changeset)) => {
                     changeset.label.starts_with("Move").then(|| check_move(changeset));
                     wanted.extend(
                         changeset.edits().map(|step| (&step.path, (step.before.text(), step.after.text()))),
                     );
                 }
-                Input::InstructionsCommand(InstructionsCommand::Undo) => is_undone = true,
+                Input::Instructions(InstructionsCommand::Undo) => is_undone = true,
                 _ => {}
             }
         }

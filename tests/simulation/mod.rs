@@ -12,7 +12,7 @@ mod walk;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::support::rng::setting;
+use crate::support::rng::number_from_env;
 use coverage::Coverage;
 use steps::Step;
 use walk::Walk;
@@ -22,7 +22,7 @@ const LENGTH: usize = 400;
 const WALKS: u64 = 150;
 
 /// Runs the steps. Returns the panic message if a rule is broken or the code panics.
-fn fault_in(steps: &[Step], coverage: &mut Coverage) -> Option<String> {
+fn failure_in(steps: &[Step], coverage: &mut Coverage) -> Option<String> {
     let panic = catch_unwind(AssertUnwindSafe(|| Walk::new(coverage).take(steps))).err()?;
     Some(
         panic
@@ -48,14 +48,17 @@ fn shrink(mut steps: Vec<Step>, fails: impl Fn(&[Step]) -> bool) -> Vec<Step> {
 
 #[test]
 fn the_rules_always_hold_and_everything_is_reached() {
-    let (first, least, mut coverage) =
-        (setting("OSTLER_SEED").unwrap_or(1), setting("OSTLER_STEPS").unwrap_or(0), Coverage::default());
+    let (first, least, mut coverage) = (
+        number_from_env("OSTLER_SEED").unwrap_or(1),
+        number_from_env("OSTLER_STEPS").unwrap_or(0),
+        Coverage::default(),
+    );
     for seed in first.. {
-        let steps = steps::rolled(seed, LENGTH);
-        if let Some(fault) = fault_in(&steps, &mut coverage) {
+        let steps = steps::random_steps(seed, LENGTH);
+        if let Some(fault) = failure_in(&steps, &mut coverage) {
             let rule = |fault: &str| fault.split(':').next().map(str::to_owned);
             let least = shrink(steps, |steps| {
-                fault_in(steps, &mut Coverage::default()).is_some_and(|other| rule(&other) == rule(&fault))
+                failure_in(steps, &mut Coverage::default()).is_some_and(|other| rule(&other) == rule(&fault))
             });
             panic!("OSTLER_SEED={seed} breaks a rule: {fault}\nIt takes these steps: {least:?}");
         }
@@ -63,7 +66,7 @@ fn the_rules_always_hold_and_everything_is_reached() {
             break;
         }
     }
-    println!("{} steps. The walk cannot produce: {:#?}", coverage.steps, coverage::OUT_OF_REACH);
+    println!("{} steps. The walk cannot produce: {:#?}", coverage.steps, coverage::UNREACHABLE);
     assert!(
         coverage.steps > 0 && coverage.answers > 0 && coverage.changes > 0 && coverage.greens > 0,
         "the walk did nothing"
@@ -79,5 +82,5 @@ fn a_failure_shrinks_to_the_steps_that_matter() {
             .skip_while(|step| !matches!(step, Step::Restart))
             .any(|step| matches!(step, Step::Resize(..)))
     };
-    assert!(matches!(shrink(steps::rolled(1, 2_000), fails)[..], [Step::Restart, Step::Resize(..)]));
+    assert!(matches!(shrink(steps::random_steps(1, 2_000), fails)[..], [Step::Restart, Step::Resize(..)]));
 }

@@ -98,7 +98,7 @@ impl Observed {
         });
     }
 
-    pub fn mailed(&mut self, session: &str, text: &str) {
+    pub fn message_received(&mut self, session: &str, text: &str) {
         let left = self.messages.entry(session.to_owned()).or_default();
         *left = left.checked_sub(1).unwrap_or_else(|| {
             panic!("no answer without the user, and none twice: {session} was sent {text}")

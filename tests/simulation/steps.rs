@@ -29,7 +29,7 @@ pub enum Step {
 }
 
 /// Key sequences, because random single keys seldom get far into the interface.
-const PHRASES: [&str; 37] = [
+const KEY_SEQUENCES: [&str; 37] = [
     "tab y",
     "tab y y",
     "tab y pause y",
@@ -73,14 +73,14 @@ const SIZES: [(u16, u16); 8] =
     [(80, 24), (80, 24), (80, 24), (100, 30), (160, 45), (40, 10), (41, 11), (0, 0)];
 const JUMPS: [i64; 12] = [1, 1, 1, 2, 2, 5, 20, 90, 1_800, 90_000, -3, -4_000];
 
-pub fn rolled(seed: u64, length: usize) -> Vec<Step> {
+pub fn random_steps(seed: u64, length: usize) -> Vec<Step> {
     let rng = &mut Rng(seed);
     let roll = |_| match rng.below(100) {
         0 => Step::AddRule,
         1 => Step::Stop(rng.below(ACTORS), rng.below(1_000) as u64),
         2..40 => Step::Agent(rng.below(ACTORS), rng.pick(&AGENT_ACTIONS).0),
         40..58 => Step::Act(*rng.pick(Action::ALL)),
-        58..80 => Step::Keys(rng.pick::<&str>(&PHRASES)),
+        58..80 => Step::Keys(rng.pick::<&str>(&KEY_SEQUENCES)),
         80..82 => Step::Paste(rng.pick::<&str>(&PASTES)),
         82..86 => Step::Point(rng.below(100) as u16, rng.below(100) as u16, rng.below(3) as i8 - 1),
         86 => Step::Resize(rng.below(220) as u16, rng.below(60) as u16),

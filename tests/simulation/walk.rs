@@ -20,7 +20,7 @@ const INSTRUCTIONS: &str = "# Rules\n\n## One\n\n- First.\n- Second.\n\n## Two\n
 
 pub struct Walk<'a> {
     actors: [Option<Actor>; ACTORS],
-    lives: usize,
+    actors_started: usize,
     dashboard: TestDashboard,
     screen: String,
     config: Config,
@@ -46,7 +46,7 @@ impl<'a> Walk<'a> {
         );
         Self {
             actors: Default::default(),
-            lives: 0,
+            actors_started: 0,
             dashboard,
             screen: String::new(),
             config,
@@ -72,10 +72,12 @@ impl<'a> Walk<'a> {
             Step::Agent(number, action) => {
                 let place = &mut self.actors[number];
                 place.take_if(|actor| actor.is_dead).iter().for_each(|actor| self.coverage.read(actor));
-                self.lives += usize::from(place.is_none());
+                self.actors_started += usize::from(place.is_none());
                 place
-                    .get_or_insert_with(|| Actor::start(&self.env, number, self.lives, self.dashboard.ahead))
-                    .does(action);
+                    .get_or_insert_with(|| {
+                        Actor::start(&self.env, number, self.actors_started, self.dashboard.ahead)
+                    })
+                    .perform(action);
                 // A dashboard reads the files again within a minute even if it gets no event.
                 if action == "has its code edited by the user" {
                     self.step(&Step::Clock(70));
@@ -110,7 +112,7 @@ impl<'a> Walk<'a> {
                 self.dashboard.app.set_time(self.dashboard.now());
             }
             Step::Stop(number, seed) => {
-                if let Some(actor) = self.actors[number].as_mut().filter(|actor| actor.is_at_rest()) {
+                if let Some(actor) = self.actors[number].as_mut().filter(|actor| actor.is_unblocked()) {
                     rules::check_stop(actor, &self.env, seed);
                 }
             }
@@ -134,7 +136,7 @@ impl<'a> Walk<'a> {
             .iter()
             .any(|given| given.reference == shown.reference);
         let is_open =
-            self.dashboard.snapshot.decision(&shown.id).is_some_and(|open| open.obstacle().is_none());
+            self.dashboard.snapshot.decision(&shown.id).is_some_and(|open| open.why_unanswerable().is_none());
         if !was_taken || is_open {
             self.observed.note(&Input::Command(answer.clone()), true);
         }
@@ -157,17 +159,17 @@ impl<'a> Walk<'a> {
     /// Handles a user event. Returns whether the app sent a request to the terminal or the engine.
     fn by_user(&mut self, event: Event) -> bool {
         let request = self.dashboard.app.handle(event);
-        self.dashboard.follow_cursor();
-        let has_asked = request.is_some() || !self.dashboard.orders.is_empty();
-        self.note_orders(true);
+        self.dashboard.forward_inputs();
+        let has_asked = request.is_some() || !self.dashboard.sent_inputs.is_empty();
+        self.record_inputs(true);
         self.draw();
         has_asked
     }
 
-    fn note_orders(&mut self, is_by_user: bool) {
-        let orders = std::mem::take(&mut self.dashboard.orders);
-        orders.iter().for_each(|order| self.observed.note(order, is_by_user));
-        self.files.check(&orders, &self.store, self.coverage);
+    fn record_inputs(&mut self, is_by_user: bool) {
+        let sent_inputs = std::mem::take(&mut self.dashboard.sent_inputs);
+        sent_inputs.iter().for_each(|order| self.observed.note(order, is_by_user));
+        self.files.check(&sent_inputs, &self.store, self.coverage);
     }
 
     fn draw(&mut self) {
@@ -182,12 +184,12 @@ impl<'a> Walk<'a> {
 
     fn settle(&mut self) {
         for actor in self.actors.iter_mut().flatten() {
-            if let Some((call, token, reply)) = actor.listen() {
+            if let Some((call, token, reply)) = actor.poll_hook() {
                 self.observed.hook_replied(actor.session.id(), &call, &token, &reply);
                 self.coverage.answers += 1;
             }
             actor
-                .heard
+                .hook_outputs
                 .drain(..)
                 .for_each(|printed| self.observed.hook_printed(actor.session.id(), &printed));
             for id in
@@ -202,17 +204,17 @@ impl<'a> Walk<'a> {
                     .lines()
                 {
                     let text: String = serde_json::from_str(line).unwrap();
-                    self.observed.mailed(&id, &text);
+                    self.observed.message_received(&id, &text);
                     if let Some(codex) = actor.codex.as_mut().filter(|codex| codex.id == id) {
                         codex.prompt(&text).unwrap();
-                    } else if actor.question.is_none() && actor.takes(&text) {
+                    } else if actor.question.is_none() && actor.accepts_message(&text) {
                         actor.prompt("default", &text).unwrap();
                     }
                 }
             }
         }
         self.dashboard.refresh();
-        self.note_orders(false);
+        self.record_inputs(false);
         self.draw();
         for actor in self.actors.iter_mut().flatten() {
             rules::check_inbox(actor, &self.dashboard.snapshot);

@@ -14,7 +14,7 @@ pub fn skill(name: &str) -> String {
 }
 
 /// Writes the tree and returns the path of `FOLDER`. `src/app` must be a repository.
-pub fn plant(env: &TestEnv) -> PathBuf {
+pub fn write_tree(env: &TestEnv) -> PathBuf {
     let imports = "@git.md, **@bold.md** and @two\\ words.md#part but not `@span.md`, me@mail.md or (@paren.md).\n\n\
                    ```\n@fence.md\n```\n\n<!-- @comment.md -->\n\n@~/notes/1.md\n";
     let bulk = |bytes: usize| "Some rule or other.\n".repeat(bytes / 20);

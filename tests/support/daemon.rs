@@ -16,7 +16,7 @@ struct Shared {
     threads: Vec<Value>,
     /// Notifications for all clients. Each connection tracks how many of them it has sent.
     broadcast: Vec<Value>,
-    heard: Vec<Value>,
+    received: Vec<Value>,
     stopped: bool,
 }
 
@@ -54,8 +54,8 @@ impl Daemon {
 
     /// The methods that clients have called.
     pub fn called(&self) -> Vec<String> {
-        let heard = &self.shared.lock().unwrap().heard;
-        heard.iter().filter_map(|message| Some(message["method"].as_str()?.to_owned())).collect()
+        let received = &self.shared.lock().unwrap().received;
+        received.iter().filter_map(|message| Some(message["method"].as_str()?.to_owned())).collect()
     }
 }
 
@@ -93,7 +93,7 @@ fn serve(mut client: WebSocket<UnixStream>, shared: &Mutex<Shared>) -> Option<()
 
 impl Shared {
     fn take(&mut self, message: Value) -> Vec<Value> {
-        self.heard.push(message.clone());
+        self.received.push(message.clone());
         let thread = self.threads.iter().find(|thread| thread["id"] == message["params"]["threadId"]);
         let result = match message["method"].as_str() {
             Some("initialized") | None => return Vec::new(),

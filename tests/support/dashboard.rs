@@ -27,7 +27,7 @@ pub struct TestDashboard {
     /// The requests that the app has sent to the terminal in response to outcomes.
     pub requests: Vec<Request>,
     /// The inputs that the app has sent to the engine.
-    pub orders: Vec<Input>,
+    pub sent_inputs: Vec<Input>,
     engine: Engine,
     selected: Option<ostler::domain::identity::SessionKey>,
 }
@@ -49,7 +49,7 @@ impl TestDashboard {
             engine: Engine::new(config.engine.clone(), RunMode::Dashboard),
             escapes: Vec::new(),
             requests: Vec::new(),
-            orders: Vec::new(),
+            sent_inputs: Vec::new(),
             selected: None,
         }
     }
@@ -71,7 +71,7 @@ impl TestDashboard {
                 }
                 Effect::Describe(detail) => self.app.describe(detail),
                 Effect::Continue => behind = true,
-                Effect::InstructionFiles(news) => drop(self.app.on_instructions(news)),
+                Effect::Instructions(news) => drop(self.app.on_instructions(news)),
                 Effect::Found(findings) => self.app.take_findings(findings),
                 Effect::Run(job) => jobs.push(job),
                 Effect::Tell(outcome) => self.requests.extend(self.app.on_outcome(outcome)),
@@ -80,13 +80,13 @@ impl TestDashboard {
             }
         }
         jobs.into_iter().for_each(|job| behind = self.step(Input::Done(job())));
-        self.follow_cursor();
+        self.forward_inputs();
         behind
     }
 
-    pub fn follow_cursor(&mut self) {
+    pub fn forward_inputs(&mut self) {
         for input in self.app.take_inputs() {
-            self.orders.push(input.clone());
+            self.sent_inputs.push(input.clone());
             self.step(input);
         }
         let selected = self.app.selected().map(|session| session.key.clone());
@@ -113,7 +113,7 @@ impl TestDashboard {
     pub fn event(&mut self, event: Event) -> Option<Request> {
         self.buffer();
         let request = self.app.handle(event);
-        self.follow_cursor();
+        self.forward_inputs();
         request
     }
 

@@ -9,9 +9,9 @@ use ostler::store::{Folder, Store};
 use serde_json::{Value, json};
 
 use super::eventually;
-use super::test_env::{OSTLER, Owned, TestEnv};
+use super::test_env::{KillOnDrop, OSTLER, TestEnv};
 
-pub struct Hook(pub Owned);
+pub struct Hook(pub KillOnDrop);
 
 impl Hook {
     pub fn start(env: &TestEnv, input: &[u8]) -> Self {
@@ -27,7 +27,7 @@ impl Hook {
         let mut child = command.spawn().unwrap();
         // The hook may exit without reading all of its input.
         let _ = child.stdin.take().unwrap().write_all(input);
-        Self(Owned(child))
+        Self(KillOnDrop(child))
     }
 
     /// Starts the hook and waits until its request is in the store.
@@ -90,7 +90,7 @@ pub fn subagent_request(env: &TestEnv) -> Value {
 }
 
 /// Runs the hook for an event on which it does not wait. Returns its `hookSpecificOutput`, or null.
-pub fn told(env: &TestEnv, payload: &Value) -> Value {
+pub fn hook_output(env: &TestEnv, payload: &Value) -> Value {
     let printed = Hook::start(env, payload.to_string().as_bytes()).finish();
     serde_json::from_str::<Value>(&printed)
         .map_or(Value::Null, |mut printed| printed["hookSpecificOutput"].take())
@@ -107,14 +107,17 @@ impl Dialog {
     pub fn open(env: &TestEnv, session: &mut FakeSession, command: &str) -> Self {
         let (call, request) = session.ask("Bash", json!({"command": command})).unwrap();
         let fields = json!({"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": call});
-        assert_eq!(told(env, &session.occasion("PreToolUse", fields.clone()))["permissionDecision"], "ask");
+        assert_eq!(
+            hook_output(env, &session.occasion("PreToolUse", fields.clone()))["permissionDecision"],
+            "ask"
+        );
         Self { hook: Hook::waiting(env, &request), call, fields }
     }
 
     /// Applies the answer that was given in ostler. Returns the text that the agent then receives.
-    pub fn obey(self, env: &TestEnv, session: &mut FakeSession) -> String {
+    pub fn apply_hook_output(self, env: &TestEnv, session: &mut FakeSession) -> String {
         let printed = self.hook.finish();
-        session.obey(&self.call, &printed).unwrap();
+        session.apply_hook_output(&self.call, &printed).unwrap();
         let refusal =
             serde_json::from_str::<Value>(&printed).unwrap()["hookSpecificOutput"]["decision"]["message"]
                 .take();
@@ -131,7 +134,7 @@ impl Dialog {
 }
 
 fn end_batch(env: &TestEnv, session: &mut FakeSession, fields: &Value) -> String {
-    let output = told(env, &session.occasion("PostToolBatch", json!({"tool_calls": [fields]})));
-    session.hear(&json!({"hookSpecificOutput": output}).to_string()).unwrap();
+    let output = hook_output(env, &session.occasion("PostToolBatch", json!({"tool_calls": [fields]})));
+    session.record_hook_context(&json!({"hookSpecificOutput": output}).to_string()).unwrap();
     output["additionalContext"].as_str().unwrap().to_owned()
 }

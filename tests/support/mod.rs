@@ -18,12 +18,12 @@ use std::time::{Duration, Instant};
 use proptest::test_runner::{Config, RngSeed};
 
 /// The timeout of every wait: enough for a real agent on a busy machine, but under a hook's one-minute hold.
-pub const PATIENCE: Duration = Duration::from_secs(45);
+pub const WAIT_TIMEOUT: Duration = Duration::from_secs(45);
 
 /// Polls until `probe` returns `Ok`. On timeout, panics with the last `Err`.
 #[track_caller]
 pub fn eventually<T, E: std::fmt::Display>(what: &str, mut probe: impl FnMut() -> Result<T, E>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + WAIT_TIMEOUT;
     loop {
         match probe() {
             Ok(found) => return found,

@@ -120,7 +120,7 @@ impl Model {
     }
 
     #[track_caller]
-    pub fn is_holding(&self) {
+    pub fn wait_until_holding(&self) {
         super::until("a held reply", || self.script.0.lock().unwrap().holding, |count| *count > 0);
     }
 

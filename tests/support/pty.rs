@@ -79,7 +79,7 @@ impl Pty {
 
     /// Waits until the terminal's modes are back to what a shell expects.
     #[track_caller]
-    pub fn is_restored(&self) {
+    pub fn wait_until_restored(&self) {
         eventually("a restored terminal", || {
             let screen = self.screen();
             let modes = format!("{:?}", self.master.get_termios().unwrap().local_flags);

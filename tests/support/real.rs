@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::eventually;
 use super::model::{Model, PLAN_FILE, Reply, call};
-use super::test_env::{TestEnv, fits};
+use super::test_env::{TestEnv, json_includes};
 use super::tmux::{Pane, Tmux};
 
 const KEY: &str = "made-up-key-for-a-scripted-model";
@@ -37,8 +37,8 @@ impl RealAgents {
             env.set(switch, "1");
         }
         let folders: Vec<PathBuf> = repositories.iter().map(|name| env.repository(name)).collect();
-        settle_claude(&env, &folders);
-        settle_codex(&env, &folders, &model);
+        configure_claude(&env, &folders);
+        configure_codex(&env, &folders, &model);
         Self { tmux: Tmux::start(&env, "tmux"), model, env }
     }
 
@@ -87,7 +87,7 @@ impl RealAgents {
     pub fn listed(&self, command: &str, field: &str, wanted: &Value) -> Value {
         eventually(&wanted.to_string(), || {
             let listing = self.env.json(&[command]);
-            let found = listing[field].as_array().unwrap().iter().find(|one| fits(one, wanted));
+            let found = listing[field].as_array().unwrap().iter().find(|one| json_includes(one, wanted));
             found.cloned().ok_or_else(|| format!("{listing:#}\n{}", self.screens()))
         })
     }
@@ -126,7 +126,7 @@ impl Drop for RealAgents {
     }
 }
 
-fn settle_claude(env: &TestEnv, folders: &[PathBuf]) {
+fn configure_claude(env: &TestEnv, folders: &[PathBuf]) {
     let trusted =
         folders.iter().map(|folder| (folder.to_str().unwrap(), json!({"hasTrustDialogAccepted": true})));
     let state = json!({
@@ -138,7 +138,7 @@ fn settle_claude(env: &TestEnv, folders: &[PathBuf]) {
     env.write(".claude/settings.json", r#"{"skipDangerousModePermissionPrompt": true}"#);
 }
 
-fn settle_codex(env: &TestEnv, folders: &[PathBuf], model: &Model) {
+fn configure_codex(env: &TestEnv, folders: &[PathBuf], model: &Model) {
     let trusted = folders.iter().map(|folder| (folder.to_str().unwrap(), json!({"trust_level": "trusted"})));
     let config = json!({
         "model": "gpt-6.2-sol",

@@ -11,12 +11,12 @@ use ostler::system::process;
 use serde_json::{Value, json};
 
 use super::rng::Rng;
-use super::test_env::{Owned, TestEnv};
+use super::test_env::{KillOnDrop, TestEnv};
 
 pub const CONTAINER: &str = "linux:0123456789abcdef0123456789abcdef:pid:[1]";
 
 /// Ends the process by closing its input, so its exit status shows whether it was signalled before that.
-pub fn was_signalled(mut process: Owned) -> bool {
+pub fn was_signalled(mut process: KillOnDrop) -> bool {
     drop(process.0.stdin.take());
     process.0.wait().unwrap().signal().is_some()
 }

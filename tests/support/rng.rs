@@ -17,6 +17,6 @@ impl Rng {
 }
 
 /// Reads a number from an environment variable, to allow a longer run than CI's or a different seed.
-pub fn setting(name: &str) -> Option<u64> {
+pub fn number_from_env(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().expect(name))
 }

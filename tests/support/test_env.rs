@@ -25,7 +25,7 @@ pub struct TestEnv {
 }
 
 #[derive(Debug)]
-pub struct Ran {
+pub struct RunOutput {
     pub code: i32,
     pub out: String,
     pub err: String,
@@ -153,14 +153,14 @@ impl TestEnv {
     }
 
     /// Starts a fake agent process. It ends when its handle is dropped or the test process dies.
-    pub fn process(&self) -> Owned {
-        Owned(self.program("cat").stdin(Stdio::piped()).spawn().unwrap())
+    pub fn process(&self) -> KillOnDrop {
+        KillOnDrop(self.program("cat").stdin(Stdio::piped()).spawn().unwrap())
     }
 
-    pub fn run(&self, arguments: &[&str]) -> Ran {
+    pub fn run(&self, arguments: &[&str]) -> RunOutput {
         let output = self.program(OSTLER).args(arguments).output().unwrap();
         let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Ran { code: output.status.code().unwrap(), out, err }
+        RunOutput { code: output.status.code().unwrap(), out, err }
     }
 
     /// Runs a command that must succeed, and returns its stdout.
@@ -212,9 +212,9 @@ impl TestEnv {
 }
 
 /// A child process that is killed on drop.
-pub struct Owned(pub Child);
+pub struct KillOnDrop(pub Child);
 
-impl Drop for Owned {
+impl Drop for KillOnDrop {
     fn drop(&mut self) {
         let _ = self.0.kill();
         let _ = self.0.wait();
@@ -233,17 +233,18 @@ pub fn append(path: &Path, bytes: impl AsRef<[u8]>) {
 
 /// Asserts that a JSON value has these fields, at any depth, whatever else it has.
 #[track_caller]
-pub fn assert_fits(found: &Value, wanted: Value) {
-    assert!(fits(found, &wanted), "wanted {wanted:#}\nfound {found:#}");
+pub fn assert_json_includes(found: &Value, wanted: Value) {
+    assert!(json_includes(found, &wanted), "wanted {wanted:#}\nfound {found:#}");
 }
 
-pub fn fits(found: &Value, wanted: &Value) -> bool {
+pub fn json_includes(found: &Value, wanted: &Value) -> bool {
     match (found, wanted) {
-        (Value::Object(found), Value::Object(wanted)) => {
-            wanted.iter().all(|(key, wanted)| found.get(key).is_some_and(|found| fits(found, wanted)))
-        }
+        (Value::Object(found), Value::Object(wanted)) => wanted
+            .iter()
+            .all(|(key, wanted)| found.get(key).is_some_and(|found| json_includes(found, wanted))),
         (Value::Array(found), Value::Array(wanted)) => {
-            found.len() == wanted.len() && found.iter().zip(wanted).all(|(found, wanted)| fits(found, wanted))
+            found.len() == wanted.len()
+                && found.iter().zip(wanted).all(|(found, wanted)| json_includes(found, wanted))
         }
         _ => found == wanted,
     }

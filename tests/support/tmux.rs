@@ -19,9 +19,9 @@ pub struct Pane {
     tmux: Tmux,
 }
 
-pub struct Usual(Tmux);
+pub struct DefaultServer(Tmux);
 
-impl Drop for Usual {
+impl Drop for DefaultServer {
     fn drop(&mut self) {
         self.0.stop();
     }
@@ -35,9 +35,9 @@ impl Tmux {
     }
 
     /// Returns the server that a plain `tmux` would start in this test environment. It is stopped on drop.
-    pub fn usual(env: &TestEnv) -> Usual {
+    pub fn usual(env: &TestEnv) -> DefaultServer {
         let socket = env.temporary.join(format!("tmux-{}/default", rustix::process::getuid().as_raw()));
-        Usual(Self { socket, variables: env.variables.clone() })
+        DefaultServer(Self { socket, variables: env.variables.clone() })
     }
 
     fn command(&self) -> Command {
@@ -104,7 +104,7 @@ impl Pane {
 
     /// Repeats a key until it has an effect. Agents and the dashboard ignore keys just after a request appears.
     #[track_caller]
-    pub fn insist(&self, key: &str, mut has_effect: impl FnMut() -> bool) {
+    pub fn press_until(&self, key: &str, mut has_effect: impl FnMut() -> bool) {
         let mut pressed: Option<Instant> = None;
         eventually(key, || {
             if has_effect() {

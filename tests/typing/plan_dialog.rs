@@ -11,7 +11,7 @@ use ostler::domain::snapshot::Snapshot;
 use ostler::engine::{Done, Effect, Engine, Input, RunMode};
 use serde_json::json;
 
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 
 fn proposing(env: &TestEnv) -> FakeSession {
     let mut session = env.codex("a");
@@ -27,9 +27,9 @@ fn a_plan_that_was_sent_back_and_then_implemented_counts_as_approved() {
     let mut session = proposing(&env);
     session.prompt_in("plan", "Not yet.").unwrap();
     session.finish("As you wish.").unwrap();
-    assert_fits(&env.only(), json!({"plans": [{"status": "rejected"}]}));
+    assert_json_includes(&env.only(), json!({"plans": [{"status": "rejected"}]}));
     session.prompt("Implement the plan.").unwrap();
-    assert_fits(&env.only(), json!({"plans": [{"status": "approved"}], "phase": "implementing"}));
+    assert_json_includes(&env.only(), json!({"plans": [{"status": "approved"}], "phase": "implementing"}));
 }
 
 /// An engine whose jobs never run, so that the test decides their results.

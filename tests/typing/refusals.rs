@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::dashboard::TestDashboard;
-use crate::support::test_env::{TestEnv, assert_fits};
+use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
 #[test]
@@ -19,7 +19,7 @@ fn a_refused_reply_joins_the_sessions_draft_and_its_decision_stays_open() {
     }
     let decision = env.json(&["inbox"])["decisions"][0].take();
     env.refused(&["answer", decision["id"].as_str().unwrap(), "Then right."]);
-    assert_fits(&env.json(&["inbox"])["decisions"], json!([{"id": decision["id"], "sent": false}]));
+    assert_json_includes(&env.json(&["inbox"])["decisions"], json!([{"id": decision["id"], "sent": false}]));
     dashboard.refresh();
     assert_eq!(Vec::from_iter(dashboard.snapshot.drafts.values()), ["Begun here.\n\nLeft.\n\nThen right."]);
     assert_has(&dashboard.press("r").text(), "Then right.");

@@ -215,7 +215,7 @@ impl FakeSession {
     }
 
     /// Records what a hook printed for the model to read.
-    pub fn hear(&mut self, printed: &str) -> Result<()> {
+    pub fn record_hook_context(&mut self, printed: &str) -> Result<()> {
         let output = &serde_json::from_str::<Value>(printed)?["hookSpecificOutput"];
         let attachment = json!({"type": "hook_additional_context", "hookEvent": output["hookEventName"], "content": [output["additionalContext"]]});
         self.append(json!({"type": "attachment", "attachment": attachment}))
@@ -235,7 +235,7 @@ impl FakeSession {
     }
 
     /// Applies a permission hook's output, and returns whether it allowed the call.
-    pub fn obey(&mut self, call: &str, printed: &str) -> Result<bool> {
+    pub fn apply_hook_output(&mut self, call: &str, printed: &str) -> Result<bool> {
         let decision = &serde_json::from_str::<Value>(printed)?["hookSpecificOutput"]["decision"];
         match decision["message"].as_str() {
             Some(message) => self.refuse(call, message)?,

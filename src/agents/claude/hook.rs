@@ -21,13 +21,13 @@ use crate::system::tail::{Piece, Tail};
 use crate::text::powershell;
 
 /// How many bytes at the end of the transcript are searched for an open call, in addition to the call's own size.
-const REACH: u64 = 4 * MB;
+const LOOKBACK_BYTES: u64 = 4 * MB;
 
 /// Separates two messages in one hook's output. User text never contains this control character.
 pub const SEPARATOR: &str = "\n\u{1e}\n";
 
 /// A record that contains none of these strings cannot submit, decide or end a plan.
-pub const PLAN_SIGNS: [&str; 9] = [
+pub const PLAN_MARKERS: [&str; 9] = [
     "PlanMode",
     "plan_mode",
     "\"plan\"",
@@ -44,7 +44,7 @@ pub struct Payload<'a> {
     length: u64,
 }
 
-pub enum Occasion {
+pub enum HookEvent {
     SessionStart {
         follows_compaction: bool,
     },
@@ -114,7 +114,7 @@ pub struct Caller {
     /// The folder in which the session started.
     pub project: Option<PathBuf>,
     pub is_headless: bool,
-    pub runs_subagents_in_front: bool,
+    pub runs_subagents_in_foreground: bool,
 }
 
 impl Caller {
@@ -123,28 +123,28 @@ impl Caller {
             pid: variable("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
             project: variable("CLAUDE_PROJECT_DIR").map(PathBuf::from),
             is_headless: variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry != "cli"),
-            runs_subagents_in_front: variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS")
+            runs_subagents_in_foreground: variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS")
                 .is_some_and(|set| set == "1" || set == "true"),
         }
     }
 }
 
 impl<'a> Payload<'a> {
-    pub fn parse(text: &'a str) -> Option<(Self, Occasion)> {
+    pub fn parse(text: &'a str) -> Option<(Self, HookEvent)> {
         let fields = Object::parse(text).ok()?;
         let occasion = match &*fields.str("hook_event_name") {
             "SessionStart" => {
-                Occasion::SessionStart { follows_compaction: fields.str("source") == "compact" }
+                HookEvent::SessionStart { follows_compaction: fields.str("source") == "compact" }
             }
-            "PermissionRequest" => Occasion::Request,
+            "PermissionRequest" => HookEvent::Request,
             "PostToolUse" | "PostToolUseFailure" => {
-                Occasion::CallEnded { call: fields.string("tool_use_id")? }
+                HookEvent::CallEnded { call: fields.string("tool_use_id")? }
             }
-            "PreToolUse" => Occasion::CallBegins(Call::of(&fields)?),
-            "PostToolBatch" => Occasion::BatchEnded(
+            "PreToolUse" => HookEvent::CallBegins(Call::of(&fields)?),
+            "PostToolBatch" => HookEvent::BatchEnded(
                 fields.get("tool_calls").items().filter_map(|call| Call::of(&call.object())).collect(),
             ),
-            "SubagentStart" => Occasion::SubagentStarts,
+            "SubagentStart" => HookEvent::SubagentStarts,
             _ => return None,
         };
         Some((Self { fields, length: text.len() as u64 }, occasion))
@@ -204,7 +204,8 @@ impl<'a> Payload<'a> {
     /// How `call` ended. `None` until its result is in the transcript.
     pub fn ending_of(&self, call: &str) -> Option<Ended> {
         let path = self.transcript();
-        let (start, mut found) = (Stamp::of(&path)?.len.saturating_sub(REACH + 4 * self.length), None);
+        let (start, mut found) =
+            (Stamp::of(&path)?.len.saturating_sub(LOOKBACK_BYTES + 4 * self.length), None);
         let visit = |piece: Piece<'_>| {
             let Piece::Line { bytes, .. } = piece else { return };
             let record =
@@ -264,7 +265,7 @@ pub enum Dialog {
 
 impl CallWatcher {
     /// Starts watching. Returns `None` if the session is headless or not registered, so no user could be asked.
-    pub fn post(payload: &Payload<'_>, caller: &Caller) -> Option<Self> {
+    pub fn start_watching(payload: &Payload<'_>, caller: &Caller) -> Option<Self> {
         let fields = &payload.fields;
         let main = PathBuf::from(fields.string("transcript_path").filter(|_| !caller.is_headless)?);
         let registered = |path: PathBuf| {
@@ -279,9 +280,10 @@ impl CallWatcher {
         let subagent =
             asker(fields).map(|(id, _)| main.with_extension("").join(format!("subagents/agent-{id}.jsonl")));
         let path = subagent.as_ref().unwrap_or(&main);
-        let start = Stamp::of(path).map_or(0, |stamp| stamp.len).saturating_sub(REACH + 2 * payload.length);
+        let start =
+            Stamp::of(path).map_or(0, |stamp| stamp.len).saturating_sub(LOOKBACK_BYTES + 2 * payload.length);
         (first.host != Host::Headless).then(|| Self {
-            hides_dialog: subagent.is_some() && !caller.runs_subagents_in_front,
+            hides_dialog: subagent.is_some() && !caller.runs_subagents_in_foreground,
             registry,
             entry: Cached::default(),
             first,
@@ -289,7 +291,7 @@ impl CallWatcher {
             tool: fields.str("tool_name").into_owned(),
             subject: Subject::of(&fields.str("tool_name"), fields.get("tool_input")),
             open: Vec::new(),
-            nearest: Similarity::Unlike,
+            nearest: Similarity::Different,
         })
     }
 
@@ -317,18 +319,18 @@ impl CallWatcher {
                 match &*block.str("type") {
                     "tool_use" if block.str("name") == *tool => open.push((
                         block.str("id").into_owned(),
-                        Subject::of(tool, block.get("input")).likeness(own),
+                        Subject::of(tool, block.get("input")).closeness(own),
                     )),
                     "tool_result" => open.retain(|(call, _)| *call != block.str("tool_use_id")),
                     _ => {}
                 }
             }
         });
-        open.sort_by_key(|(_, likeness)| *likeness);
+        open.sort_by_key(|(_, closeness)| *closeness);
         let (mut alike, others) =
-            open.split_at(open.partition_point(|(_, likeness)| *likeness < Similarity::Altered));
+            open.split_at(open.partition_point(|(_, closeness)| *closeness < Similarity::Altered));
         match alike.first() {
-            Some((_, likeness)) if likeness <= nearest => *nearest = *likeness,
+            Some((_, closeness)) if closeness <= nearest => *nearest = *closeness,
             _ => alike = &[],
         }
         (alike.iter().map(|(call, _)| call.clone()).collect(), others.first().map(|(call, _)| call.clone()))

@@ -10,7 +10,7 @@ use super::Claude;
 use super::registry::Entry;
 use crate::agents::json::Object;
 use crate::agents::launch::task_arguments;
-use crate::agents::{Account, Contact, Launcher, OwnedProcess, Stopping};
+use crate::agents::{Contact, HeadlessReport, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::command::Start;
 use crate::domain::files::name_of;
@@ -29,7 +29,7 @@ impl Launcher for Claude {
             Start::Fresh { task, .. } => words.extend(task.iter().flat_map(|task| {
                 task_arguments(&format!(
                     "{}{}",
-                    super::typing::lead_in(task.text()).trim_start(),
+                    super::typing::escape_prefix(task.text()).trim_start(),
                     task.text()
                 ))
             })),
@@ -69,7 +69,7 @@ impl Launcher for Claude {
             .collect()
     }
 
-    fn account(&self, record: &Object<'_>, account: &mut Account) {
+    fn account(&self, record: &Object<'_>, account: &mut HeadlessReport) {
         account.session = account.session.take().or(record.string("session_id"));
         if record.str("type") == "result" && record.get("is_error").is_true() {
             account.error = record.string("result").or(record.string("subtype"));

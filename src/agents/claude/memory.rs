@@ -20,7 +20,7 @@ use crate::system::files;
 use crate::system::git::Checkout;
 use crate::text::units::tilde;
 
-const HOPS: usize = 4;
+const MAX_IMPORT_DEPTH: usize = 4;
 const LARGEST: u64 = 4 * files::MB;
 const MEMORY_LINES: usize = 200;
 const MEMORY_BYTES: usize = 25_000;
@@ -233,7 +233,7 @@ impl Loader<'_> {
 
     fn patterns(&mut self, path: &Path, text: &str) -> Vec<String> {
         let Some(fields) = Frontmatter::of(text) else { return Vec::new() };
-        if let Some(fault) = fields.fault.as_ref().filter(|fault| !fault.is_forgiven) {
+        if let Some(fault) = fields.fault.as_ref().filter(|fault| !fault.is_repairable) {
             let message = format!(
                 "not valid YAML ({}), so the rule loads in every session; put each pattern in quotes",
                 fault.reason
@@ -284,7 +284,7 @@ impl Loader<'_> {
                     missing(&import, &target, self.place.user_home),
                 ));
             }
-            if origin.depth < HOPS {
+            if origin.depth < MAX_IMPORT_DEPTH {
                 self.file(&target, &inner);
             } else if target.is_file() && target.canonicalize().is_ok_and(|real| !self.loaded.contains(&real))
             {

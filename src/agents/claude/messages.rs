@@ -7,7 +7,7 @@ use crate::domain::checkpoint::Settlement;
 use crate::domain::event::{Ending, Event, Outcome};
 use crate::domain::handoff;
 use crate::domain::review::names_a_review;
-use crate::text::escape::inert;
+use crate::text::escape::sanitize;
 
 const ACCEPTED_PLAN: &str = "Implement the following plan:";
 const PLAN_FOOTER: &str = "If you need specific details from before exiting plan mode";
@@ -113,7 +113,7 @@ pub fn forked_skill(text: &str) -> Option<(String, String)> {
 
 /// Derives the model's id from the output of `/model`, which has only a display name such as `Opus 4.6 (1M context)`.
 pub fn chosen_model(text: &str) -> Option<String> {
-    let name = inert(text.strip_prefix("<local-command-stdout>Set model to ")?).to_lowercase();
+    let name = sanitize(text.strip_prefix("<local-command-stdout>Set model to ")?).to_lowercase();
     let words: Vec<&str> = name.split([' ', '`', '<', '(']).filter(|word| !word.is_empty()).collect();
     let pair = words.windows(2).find(|pair| pair[1].split('.').all(|number| number.parse::<u8>().is_ok()))?;
     let suffix = if name.contains("1m context") { LONG_SUFFIX } else { "" };

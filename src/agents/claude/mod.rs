@@ -85,7 +85,7 @@ impl Vendor for Claude {
         path.exists().then_some(path)
     }
 
-    fn are_neighbours(&self, one: &Path, other: &Path) -> bool {
+    fn in_same_home(&self, one: &Path, other: &Path) -> bool {
         one.ancestors().nth(2) == other.ancestors().nth(2)
     }
 
@@ -156,12 +156,12 @@ impl InstructionLoader for Claude {
         Some(owner.map_or_else(|| place.home.to_owned(), |owner| owner.join(".claude")).join("rules"))
     }
 
-    fn uptake(&self, _: Scope, is_new: bool) -> &'static str {
+    fn reload_timing(&self, _: Scope, is_new: bool) -> &'static str {
         if is_new { "after /clear or a restart" } else { "with the next prompt" }
     }
 
-    fn skill_signs(&self) -> &'static [&'static str] {
-        &skills::SIGNS
+    fn skill_markers(&self) -> &'static [&'static str] {
+        &skills::SKILL_MARKERS
     }
 
     fn skill_uses(&self, record: &Object<'_>) -> Vec<(String, String)> {

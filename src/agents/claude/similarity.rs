@@ -12,10 +12,10 @@ use crate::agents::json::Json;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Similarity {
     /// The inputs match if the agent added, dropped or converted this many fields.
-    Like(usize),
+    Similar(usize),
     /// The text fields match, but an option has a different value.
     Altered,
-    Unlike,
+    Different,
 }
 
 /// The input of a tool call, prepared for comparison.
@@ -45,12 +45,12 @@ impl Subject {
         Self { texts, input: input.raw().to_owned() }
     }
 
-    pub fn likeness(&self, other: &Self) -> Similarity {
+    pub fn closeness(&self, other: &Self) -> Similarity {
         if self.texts != other.texts {
-            return Similarity::Unlike;
+            return Similarity::Different;
         }
         let [one, other] = [self, other].map(|side| serde_json::from_str(&side.input).unwrap_or_default());
-        distance(&one, &other).map_or(Similarity::Altered, Similarity::Like)
+        distance(&one, &other).map_or(Similarity::Altered, Similarity::Similar)
     }
 }
 

@@ -57,7 +57,7 @@ pub fn add(stack: &mut Stack, place: &Place<'_>, settings: &Settings, probe: &mu
     if let Some(longest) = stack
         .skills
         .iter()
-        .max_by_key(|skill| (skill.scope.is_the_users(), skill.listed))
+        .max_by_key(|skill| (skill.scope.is_user_owned(), skill.listed))
         .filter(|_| stack.listing.is_exceeded())
     {
         let size = format!(
@@ -177,7 +177,7 @@ impl Finder<'_> {
     }
 }
 
-pub const SIGNS: [&str; 2] = ["\"Skill\"", "<command-name>"];
+pub const SKILL_MARKERS: [&str; 2] = ["\"Skill\"", "<command-name>"];
 
 /// The skills that a record uses, as (id of the use, name): the model's Skill calls and the user's slash commands.
 pub fn uses(record: &Object<'_>) -> Vec<(String, String)> {

@@ -10,9 +10,9 @@ use crate::domain::quota::QuotaWindow;
 
 const KEY: &str = "statusLine";
 /// Joins ostler's command to the user's. If ostler is missing, `cat` replaces it, and the user's command still runs.
-const JOINT: &str = " --pass 2>/dev/null || cat; } | (\n";
+const PIPE_TO_USER_COMMAND: &str = " --pass 2>/dev/null || cat; } | (\n";
 const END: &str = "\n)";
-const ALONE: &str = " --print 2>/dev/null";
+const STANDALONE_SUFFIX: &str = " --print 2>/dev/null";
 /// The initial text of a settings file that ostler creates. `$schema` distinguishes it from a user's empty file.
 pub const NEW_FILE: &str =
     "{\n  \"$schema\": \"https://json.schemastore.org/claude-code-settings.json\"\n}\n";
@@ -31,7 +31,7 @@ pub fn windows(payload: &str) -> Vec<QuotaWindow> {
 }
 
 /// Escapes `text` for use inside a JSON string.
-fn spelt(text: &str) -> String {
+fn json_escaped(text: &str) -> String {
     let literal = json!(text).to_string();
     literal[1..literal.len() - 1].to_owned()
 }
@@ -56,9 +56,9 @@ pub fn wrapped(settings: &str, tap: &str) -> Result<String> {
             let raw = own.raw_value();
             own.set_raw_value(format!(
                 "\"{}{}{}\"",
-                spelt(&format!("{{ {tap}{JOINT}")),
+                json_escaped(&format!("{{ {tap}{PIPE_TO_USER_COMMAND}")),
                 &raw[1..raw.len() - 1],
-                spelt(END)
+                json_escaped(END)
             ));
         }
         (None, object) if object.get(KEY).is_some() => bail!("its {KEY} has no command"),
@@ -71,7 +71,7 @@ pub fn wrapped(settings: &str, tap: &str) -> Result<String> {
                 false => (&inside[..inside.len() - inside.trim_start().len()], ","),
             };
             let (last, line) =
-                (head.trim_end(), json!({"type": "command", "command": format!("{tap}{ALONE}")}));
+                (head.trim_end(), json!({"type": "command", "command": format!("{tap}{STANDALONE_SUFFIX}")}));
             return Ok(format!("{last}{comma}{space}\"{KEY}\": {line}{}{tail}", &head[last.len()..]));
         }
     }
@@ -83,11 +83,13 @@ pub fn unwrapped(settings: &str) -> Result<String> {
     if let Some(command) = command(&root) {
         let raw = command.raw_value();
         let own = raw
-            .split_once(&spelt(JOINT))
-            .and_then(|(_, rest)| rest.strip_suffix(&format!("{}\"", spelt(END))));
+            .split_once(&json_escaped(PIPE_TO_USER_COMMAND))
+            .and_then(|(_, rest)| rest.strip_suffix(&format!("{}\"", json_escaped(END))));
         match (own, root.object_value().and_then(|object| object.get(KEY))) {
             (Some(own), _) => command.set_raw_value(format!("\"{own}\"")),
-            (None, Some(line)) if raw.ends_with(&format!("{ALONE}\"")) && raw.contains(" --quota ") => {
+            (None, Some(line))
+                if raw.ends_with(&format!("{STANDALONE_SUFFIX}\"")) && raw.contains(" --quota ") =>
+            {
                 let (text, line) = (root.to_string(), line.to_string());
                 let (before, after) = text.split_once(&line).unwrap_or((&text, ""));
                 return Ok(
@@ -104,5 +106,6 @@ pub fn unwrapped(settings: &str) -> Result<String> {
 }
 
 pub fn is_wrapped(settings: &str) -> bool {
-    settings.contains(" --quota ") && (settings.contains(&spelt(JOINT)) || settings.contains(ALONE))
+    settings.contains(" --quota ")
+        && (settings.contains(&json_escaped(PIPE_TO_USER_COMMAND)) || settings.contains(STANDALONE_SUFFIX))
 }

@@ -51,12 +51,12 @@ pub fn begin(block: &Object<'_>, batch: &str, events: &mut Vec<Event>) -> Pendin
             let script = input.str("command");
             let label = first_line(&script);
             let checkpoints = Script::of(&script);
-            let kind = match checkpoints.sole_ask() {
+            let kind = match checkpoints.single_request() {
                 Some(Ask::Plan { .. }) => CallKind::Plan,
                 Some(Ask::Waiver(_)) => CallKind::Waiver,
                 None => CallKind::Plain,
             };
-            after.extend(checkpoints.sole_ask().map(|ask| Event::Asking { call: id.clone(), ask }));
+            after.extend(checkpoints.single_request().map(|ask| Event::Asking { call: id.clone(), ask }));
             (
                 label,
                 kind,
@@ -172,7 +172,7 @@ fn refused(call: &str, ask: Ask, output: &str, record: &Object<'_>, events: &mut
             .filter(|settlement| settlement.ruling == Ruling::Refused && settlement.reference == call)
     };
     if let Some(settlement) = in_terminal.or_else(here) {
-        events.extend([Event::Put { call: call.to_owned(), ask }, Event::Settled(settlement)]);
+        events.extend([Event::Submitted { call: call.to_owned(), ask }, Event::Settled(settlement)]);
     }
 }
 
@@ -190,7 +190,7 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
     if let Pending::Shell { checkpoints, .. } = &pending
         && !checkpoints.invocations.is_empty()
     {
-        match checkpoints.sole_ask().filter(|_| failed) {
+        match checkpoints.single_request().filter(|_| failed) {
             Some(ask) => refused(&call, ask, &output(), record, events),
             None => checkpoints.ran(&call, &output(), !failed, events),
         }
@@ -210,7 +210,7 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
         }
         _ if failed => {}
         Pending::Plan if decider == Decider::Hook => {
-            events.extend([Event::PlanLetThrough, Event::PlanModeLeft])
+            events.extend([Event::PlanAllowedByHook, Event::PlanModeLeft])
         }
         Pending::Plan => events.extend([Event::PlanApproved(result().string("plan")), Event::PlanModeLeft]),
         Pending::Unknown => {
@@ -218,7 +218,7 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
         }
         Pending::Nothing => {}
         Pending::EnterPlanMode => events.push(Event::PlanModeEntered),
-        Pending::Edit(effects) => effects.happen(String::new, events),
+        Pending::Edit(effects) => effects.emit_events(String::new, events),
         Pending::Shell { effects, script, .. } => {
             shell_ended(effects, first_line(&script), &result(), output, events)
         }
@@ -264,7 +264,7 @@ fn shell_ended(
     let pull_request = result.object("gitOperation").object("pr");
     let created = pull_request.str("action") == "created";
     effects.opens_pull_request &= !created;
-    effects.happen(output, events);
+    effects.emit_events(output, events);
     if created {
         events.push(Event::PullRequestOpened { url: pull_request.string("url") });
     }

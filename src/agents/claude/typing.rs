@@ -220,7 +220,7 @@ fn is_ready(home: &Path, session: &str, pid: u32) -> Result<()> {
 }
 
 /// The prefix that stops Claude Code from treating `text` as a command.
-pub(super) fn lead_in(text: &str) -> &'static str {
+pub(super) fn escape_prefix(text: &str) -> &'static str {
     match () {
         // Slash commands and exit words run even after a leading space.
         () if text.starts_with('/') || EXITS.contains(&text) => "Message: ",
@@ -231,7 +231,7 @@ pub(super) fn lead_in(text: &str) -> &'static str {
 
 fn typed(message: &Message) -> String {
     let text = message.text();
-    let before = if message.is_command() { "" } else { lead_in(text) };
+    let before = if message.is_command() { "" } else { escape_prefix(text) };
     // Without a trailing space, Enter would continue the line or accept a completion instead of submitting.
     let completes = text.split_whitespace().next_back().is_some_and(|word| word.starts_with(['@', '/', ':']));
     let after = if text.ends_with('\\') || completes { " " } else { "" };

@@ -57,7 +57,7 @@ pub fn request(message: &Object<'_>, changes: Option<Json<'_>>) -> Option<Reques
                 || Act::Use("network access".to_owned()),
                 |command| Act::Run(kind + &script(command)),
             );
-            (act, lasting(&params).map(|(_, meaning)| meaning))
+            (act, always_allow_decision(&params).map(|(_, meaning)| meaning))
         }
         FILE_CHANGE => (
             Act::Edit(changes?.items().map(change).collect()),
@@ -132,7 +132,7 @@ fn change(change: Json<'_>) -> FileChange {
 }
 
 /// The offered decision that also allows later commands, and its description for the user.
-fn lasting(params: &Object<'_>) -> Option<(Value, String)> {
+fn always_allow_decision(params: &Object<'_>) -> Option<(Value, String)> {
     params.get("availableDecisions").items().find_map(|offered| {
         let prefix = offered.object().object("acceptWithExecpolicyAmendment").get("execpolicy_amendment");
         let meaning = match offered.text().as_deref() {
@@ -161,7 +161,9 @@ pub fn result(message: &Object<'_>, request: &Request, answer: &Answer) -> Optio
             json!({"answers": Value::from_iter(answers)})
         }
         (COMMAND | FILE_CHANGE, Answer::No { .. }, _) => json!({"decision": "decline"}),
-        (COMMAND, Answer::Yes { scope: Scope::Always, .. }, _) => json!({"decision": lasting(&params)?.0}),
+        (COMMAND, Answer::Yes { scope: Scope::Always, .. }, _) => {
+            json!({"decision": always_allow_decision(&params)?.0})
+        }
         (FILE_CHANGE, Answer::Yes { scope: Scope::Always, .. }, _) => json!({"decision": "acceptForSession"}),
         (COMMAND | FILE_CHANGE, Answer::Yes { .. }, _) => json!({"decision": "accept"}),
         (ACCESS, Answer::No { .. }, _) => json!({"permissions": {}}),

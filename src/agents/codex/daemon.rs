@@ -50,13 +50,13 @@ pub type Loaded = HashMap<String, Thread>;
 /// Sends all loaded threads after each change. Its last message is the reason why the connection ended.
 pub struct Listener {
     pub home: PathBuf,
-    pub news: Sender<Result<Loaded, String>>,
+    pub updates: Sender<Result<Loaded, String>>,
 }
 
 impl Feed for Listener {
     fn run(self: Box<Self>, changed: &mut dyn FnMut() -> bool) {
         if let Err(error) = self.listen(changed)
-            && self.news.send(Err(format!("{error:#}"))).is_ok()
+            && self.updates.send(Err(format!("{error:#}"))).is_ok()
         {
             changed();
         }
@@ -67,7 +67,7 @@ impl Listener {
     fn listen(&self, changed: &mut dyn FnMut() -> bool) -> Result<()> {
         let mut daemon = Daemon { connection: Connection::open(&self.home)?, loaded: Loaded::new() };
         daemon.read_all()?;
-        while self.news.send(Ok(daemon.loaded.clone())).is_ok() && changed() {
+        while self.updates.send(Ok(daemon.loaded.clone())).is_ok() && changed() {
             while !daemon.follow(None)? {}
         }
         Ok(())
@@ -126,8 +126,8 @@ impl Daemon {
     }
 
     /// Handles one message from the daemon, and returns whether it changed anything.
-    fn follow(&mut self, patience: Option<Duration>) -> Result<bool> {
-        let Some(text) = self.connection.next(patience)? else { return Ok(false) };
+    fn follow(&mut self, timeout: Option<Duration>) -> Result<bool> {
+        let Some(text) = self.connection.next(timeout)? else { return Ok(false) };
         let message = Object::of(&text);
         let params = message.object("params");
         let id = params.str("threadId").into_owned();

@@ -133,7 +133,7 @@ impl Rollout {
             "collab_waiting_end" => event
                 .object("statuses")
                 .entries()
-                .for_each(|(id, status)| self.heard(&id, &status.object(), events)),
+                .for_each(|(id, status)| self.on_subagent_status(&id, &status.object(), events)),
             _ => {}
         }
     }
@@ -143,7 +143,7 @@ impl Rollout {
             "UserMessage" => self.prompt(&item.get("content").prose(), events),
             "AgentMessage" => {
                 said(&item.get("content").prose(), events);
-                asked_aside(item, events);
+                non_blocking_questions(item, events);
             }
             "Plan" => events.extend(item.string("text").map(Event::PlanProposed)),
             "FileChange" if item.str("status") == "completed" => self.patched(&item.str("id"), item, events),
@@ -197,7 +197,7 @@ impl Rollout {
                 let text = item.get("content").prose();
                 let notice = Object::of(tagged(&text, "subagent_notification").unwrap_or_default());
                 let id = notice.string("agent_path").or(notice.string("agent_id")).unwrap_or_default();
-                self.heard(&id, &notice.object("status"), events);
+                self.on_subagent_status(&id, &notice.object("status"), events);
             }
             _ => {}
         }
@@ -210,7 +210,7 @@ impl Rollout {
         match self.take(&call) {
             Pending::Effects(effects, command) => {
                 if !effects.is_empty() && tools::succeeded(&output()) {
-                    effects.happen(output, events);
+                    effects.emit_events(output, events);
                 }
                 events.extend(command.test_run(item.get("output")));
             }
@@ -249,7 +249,7 @@ impl Rollout {
             checkpoints.ran(call, &output(), succeeded, events);
         }
         if succeeded {
-            Effects::of_script(&script).happen(output, events);
+            Effects::of_script(&script).emit_events(output, events);
         }
         if command.get("exit_code").exists() && command.str("status") != "declined" {
             events.extend(tools::test_run(&script, command));
@@ -317,7 +317,7 @@ impl Rollout {
     }
 
     /// Decodes a subagent's status in the format of older versions.
-    fn heard(&mut self, id: &str, status: &Object<'_>, events: &mut Vec<Event>) {
+    fn on_subagent_status(&mut self, id: &str, status: &Object<'_>, events: &mut Vec<Event>) {
         if let Some(report) = status.string("completed") {
             self.end_subagent(id.to_owned(), Outcome::Reported(report), events);
         } else if status.entries().any(|(name, _)| name == "errored" || name == "completed") {
@@ -337,7 +337,7 @@ fn said(text: &str, events: &mut Vec<Event>) {
     }
 }
 
-fn asked_aside(item: &Object<'_>, events: &mut Vec<Event>) {
+fn non_blocking_questions(item: &Object<'_>, events: &mut Vec<Event>) {
     let id = item.str("id");
     let key = |index: usize| serde_json::json!(["request_user_input_async", id, index]).to_string();
     let questions: Vec<_> = item

@@ -143,7 +143,7 @@ impl FakeSession {
         self.output(&call, &json!({"task_name": path}).to_string())
     }
 
-    pub fn hear(&mut self, thread: &str, report: &str) -> Result<()> {
+    pub fn finish_subagent(&mut self, thread: &str, report: &str) -> Result<()> {
         self.item(json!({"type": "SubAgentActivity", "kind": "completed", "agent_thread_id": thread}))?;
         let content = json!([{"type": "input_text", "text": format!("Message Type: FINAL_ANSWER\nPayload:\n{report}")}]);
         self.append(

@@ -211,7 +211,7 @@ fn add_skills(stack: &mut Stack, place: &Place<'_>, folders: &[&Path], config: &
     }
 }
 
-pub const SIGNS: [&str; 1] = ["SKILL.md"];
+pub const SKILL_MARKERS: [&str; 1] = ["SKILL.md"];
 
 /// The skills that a record uses. Codex inserts a skill that the user names. Otherwise the model reads `SKILL.md`.
 pub fn uses(record: &Object<'_>) -> Vec<(String, String)> {

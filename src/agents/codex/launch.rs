@@ -10,7 +10,7 @@ use super::rpc::Connection;
 use super::{Codex, rollouts, terminal};
 use crate::agents::json::{Json, Object};
 use crate::agents::launch::task_arguments;
-use crate::agents::{Account, Contact, Launcher, OwnedProcess, Stopping};
+use crate::agents::{Contact, HeadlessReport, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::command::Start;
 use crate::domain::identity::{Agent, Host, SessionKey};
@@ -87,7 +87,7 @@ impl Launcher for Codex {
             .collect()
     }
 
-    fn account(&self, record: &Object<'_>, account: &mut Account) {
+    fn account(&self, record: &Object<'_>, account: &mut HeadlessReport) {
         account.session = account.session.take().or(record.string("thread_id"));
         if record.str("type") == "turn.failed" {
             account.error = record.object("error").string("message");

@@ -78,7 +78,7 @@ impl Vendor for Codex {
         rollouts::find(sessions, subagent.id.as_deref()?)
     }
 
-    fn are_neighbours(&self, one: &Path, other: &Path) -> bool {
+    fn in_same_home(&self, one: &Path, other: &Path) -> bool {
         one.ancestors().nth(4) == other.ancestors().nth(4)
     }
 
@@ -155,12 +155,12 @@ impl InstructionLoader for Codex {
         None
     }
 
-    fn uptake(&self, scope: Scope, _: bool) -> &'static str {
+    fn reload_timing(&self, scope: Scope, _: bool) -> &'static str {
         if scope == Scope::User { "with the next turn" } else { "after /new or a restart" }
     }
 
-    fn skill_signs(&self) -> &'static [&'static str] {
-        &instructions::SIGNS
+    fn skill_markers(&self) -> &'static [&'static str] {
+        &instructions::SKILL_MARKERS
     }
 
     fn skill_uses(&self, record: &Object<'_>) -> Vec<(String, String)> {

@@ -15,7 +15,7 @@ use crate::system::{files, tail};
 
 const ID_LENGTH: usize = 36;
 /// The most rewinds and forks that are followed back. There is a limit because they could form a loop.
-const GENERATIONS: usize = 500;
+const MAX_ANCESTORS: usize = 500;
 
 /// When a thread or rollout was created. Its id is a version 7 UUID, which begins with a timestamp.
 pub fn created(id: &str) -> Option<Time> {
@@ -99,7 +99,7 @@ pub fn inherited(rollout: &Path) -> Option<Vec<Inherited>> {
         return None;
     }
     let mut chain = Vec::new();
-    while let Some((id, bytes)) = base_in(&line).filter(|_| chain.len() < GENERATIONS) {
+    while let Some((id, bytes)) = base_in(&line).filter(|_| chain.len() < MAX_ANCESTORS) {
         let sessions = sessions_folder(rollout);
         let elsewhere = || {
             let archive = sessions.as_ref().map(|sessions| sessions.with_file_name("archived_sessions"));

@@ -77,18 +77,18 @@ impl Connection {
     /// The next notification or request, or `None` on timeout.
     ///
     /// Never reply to a request that the user has not answered: even an error reply would reject it.
-    pub fn next(&mut self, patience: Option<Duration>) -> Result<Option<String>> {
-        self.socket.get_ref().set_read_timeout(patience.map(|span| span.max(Duration::from_millis(1))))?;
+    pub fn next(&mut self, timeout: Option<Duration>) -> Result<Option<String>> {
+        self.socket.get_ref().set_read_timeout(timeout.map(|span| span.max(Duration::from_millis(1))))?;
         self.backlog.pop_front().map_or_else(|| self.receive(), |text| Ok(Some(text)))
     }
 
     /// Waits for a message that satisfies `is_wanted`, and discards the others. Returns `None` on timeout.
     pub fn wait_for(
         &mut self,
-        patience: Duration,
+        timeout: Duration,
         is_wanted: impl Fn(&Object<'_>) -> bool,
     ) -> Result<Option<String>> {
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + timeout;
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
             if let Some(text) = self.next(Some(left))?.filter(|text| is_wanted(&Object::of(text))) {
                 return Ok(Some(text));

@@ -103,8 +103,8 @@ impl Threads {
     }
 
     fn read_daemon(&mut self, now: Time) {
-        let Link::Up(news) = &self.link else { return };
-        match news.try_iter().last() {
+        let Link::Up(updates) = &self.link else { return };
+        match updates.try_iter().last() {
             Some(Ok(loaded)) => (self.loaded, self.fault) = (loaded, None),
             Some(Err(fault)) => {
                 (self.loaded, self.fault) = (Loaded::new(), Some(fault));
@@ -122,9 +122,9 @@ impl Threads {
         }
         if matches!(self.link, Link::Down { since } if since.is_none_or(|since| (now - since).abs() >= RECONNECT_DELAY))
         {
-            let (news, receiver) = mpsc::channel();
+            let (updates, receiver) = mpsc::channel();
             self.link = Link::Up(receiver);
-            scan.feed = Some(Box::new(Listener { home: self.home.clone(), news }));
+            scan.feed = Some(Box::new(Listener { home: self.home.clone(), updates }));
         }
     }
 

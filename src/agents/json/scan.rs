@@ -85,14 +85,14 @@ fn scalar(text: &[u8], at: usize) -> Option<usize> {
         .iter()
         .take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'+' | b'.'))
         .count();
-    let is_sound = match &text[at..at + length] {
+    let is_valid = match &text[at..at + length] {
         b"true" | b"false" | b"null" => true,
         number @ [b'-' | b'0'..=b'9', ..] => {
             number.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E'))
         }
         _ => false,
     };
-    is_sound.then_some(at + length)
+    is_valid.then_some(at + length)
 }
 
 /// The start of a field's value, given the end of its name.
@@ -106,7 +106,7 @@ fn after_name(text: &[u8], at: usize) -> Option<usize> {
 }
 
 /// Skips one value and returns its end. It does not recurse, because the input may be nested to any depth.
-fn pass_over(text: &[u8], mut at: usize) -> Option<usize> {
+fn skip_value(text: &[u8], mut at: usize) -> Option<usize> {
     let mut closers = Vec::new();
     loop {
         at = match *text.get(at)? {
@@ -155,7 +155,7 @@ fn list<'a>(
         let end = match *bytes.get(start)? {
             b'"' => string(bytes, start)?.0,
             b'{' | b'[' if depth > 0 => list(text, start, depth - 1, NESTED, found)?,
-            b'{' | b'[' => pass_over(bytes, start)?,
+            b'{' | b'[' => skip_value(bytes, start)?,
             _ => scalar(bytes, start)?,
         };
         found.push(Member {

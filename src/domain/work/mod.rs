@@ -224,7 +224,7 @@ impl Works {
     }
 
     /// Records that a hook allowed the plan. It adds no timeline entry, as the user's ruling may be in the next record.
-    pub fn pass_plan(&mut self) {
+    pub fn allow_plan_by_hook(&mut self) {
         if let Some(plan) = self.current.plans.last_mut().filter(|plan| plan.status == PlanStatus::Pending) {
             (plan.status, self.current.phase) = (PlanStatus::Abandoned, Phase::Implementing);
         }

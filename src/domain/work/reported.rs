@@ -19,7 +19,7 @@ impl Works {
         match ask {
             Ask::Plan { file, title, hash } => {
                 let title = title.unwrap_or_else(|| name_of(&file));
-                self.turn_to_plan(&file, mark, timeline);
+                self.return_to_planning(&file, mark, timeline);
                 self.current.draft = Some(Draft { path: file.clone(), title: title.clone(), fresh: false });
                 self.propose_plan(
                     Plan { hash, ..Plan::pending(title, PlanSource::Checkpoint(file), Some(call), mark) },
@@ -48,7 +48,7 @@ impl Works {
     }
 
     /// Returns to planning. Resubmitting the same file continues the same work, and makes its code reviews stale.
-    fn turn_to_plan(&mut self, file: &Path, mark: Mark, timeline: &mut Timeline) {
+    fn return_to_planning(&mut self, file: &Path, mark: Mark, timeline: &mut Timeline) {
         self.answer_plan(PlanStatus::Abandoned, mark, timeline);
         let work = &mut self.current;
         if work.phase < Phase::Implementing {
@@ -64,7 +64,7 @@ impl Works {
     }
 
     fn begin_next_with_its_rounds(&mut self) {
-        let rounds = self.current.rounds.take_those_of_next_plan();
+        let rounds = self.current.rounds.take_next_plan_rounds();
         self.begin_next();
         self.current.rounds = rounds;
     }

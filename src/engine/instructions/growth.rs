@@ -41,7 +41,7 @@ impl Engine {
         {
             let mut sizes = self.store.read(|store| store.sizes(&source.real));
             if sizes.last().is_none_or(|last| last.chars != source.chars()) {
-                self.store.write_if_sound(|store| {
+                self.store.write_if_healthy(|store| {
                     store.note_size(&source.real, source.chars(), source.content(), now)
                 });
                 sizes = self.store.read(|store| store.sizes(&source.real));

@@ -18,7 +18,7 @@ use crate::agents::{Place, vendor};
 use crate::domain::Time;
 use crate::domain::command::Outcome;
 use crate::domain::identity::Home;
-use crate::index::Tally;
+use crate::index::IndexSnapshot;
 use crate::instructions::change::{Changeset, real};
 use crate::instructions::check::{self, Budget, WarningCode};
 use crate::instructions::probe::Probe;
@@ -114,7 +114,7 @@ pub struct InstructionFiles {
     shown: Option<(StackKey, Option<Loaded>)>,
     edited: Option<(PathBuf, Probe)>,
     live: BTreeMap<StackKey, Loaded>,
-    patrolled: Option<Time>,
+    last_live_check: Option<Time>,
     /// Budget crossings that have not been alerted yet.
     pub crossings: Vec<Crossing>,
 }
@@ -129,7 +129,7 @@ impl InstructionFiles {
     /// Makes the next poll reload the stack on screen and recheck those of live sessions.
     pub fn forget(&mut self) {
         self.shown.iter_mut().for_each(|(_, loaded)| *loaded = None);
-        self.patrolled = None;
+        self.last_live_check = None;
     }
 
     pub fn is_open(&self) -> bool {
@@ -175,7 +175,7 @@ impl Engine {
                 .parent()
                 .map(crate::domain::files::name_of)
                 .filter(|_| skill.source.path.ends_with("SKILL.md"));
-            let uses = |tally: &Tally| {
+            let uses = |tally: &IndexSnapshot| {
                 [Some(skill.name.clone()), folder.filter(|_| !skill.name.contains(':'))]
                     .into_iter()
                     .flatten()
@@ -200,9 +200,9 @@ impl Engine {
     }
 
     pub(super) fn poll_instructions(&mut self, now: Time, effects: &mut Vec<Effect>) {
-        if self.instructions.patrolled.is_none_or(|last| (now - last).abs() >= CHECK_INTERVAL) {
-            self.instructions.patrolled = Some(now);
-            self.patrol(now);
+        if self.instructions.last_live_check.is_none_or(|last| (now - last).abs() >= CHECK_INTERVAL) {
+            self.instructions.last_live_check = Some(now);
+            self.check_live_stacks(now);
         }
         if let Some((path, _)) = self.instructions.edited.take_if(|(_, probe)| probe.is_stale()) {
             effects.push(self.open_document(path, false).unwrap_or_else(refusal));
@@ -214,11 +214,9 @@ impl Engine {
         {
             let stack_key = stack_key.clone();
             let (stack, loaded) = self.load(&stack_key, true, now);
-            effects.push(Effect::InstructionFiles(InstructionsUpdate::StackView(Arc::new(self.shelve(
-                stack_key.clone(),
-                stack,
-                now,
-            )))));
+            effects.push(Effect::Instructions(InstructionsUpdate::StackView(Arc::new(
+                self.build_stack_view(stack_key.clone(), stack, now),
+            ))));
             self.instructions.shown = Some((stack_key, Some(loaded)));
         }
     }
@@ -230,7 +228,7 @@ impl Engine {
         self.snapshot().sessions.iter().filter_map(stack_key).collect()
     }
 
-    fn patrol(&mut self, now: Time) {
+    fn check_live_stacks(&mut self, now: Time) {
         let mut before = std::mem::take(&mut self.instructions.live);
         for stack_key in self.live_stack_keys() {
             if !self.instructions.live.contains_key(&stack_key) {
@@ -247,7 +245,7 @@ impl Engine {
         }
     }
 
-    fn shelve(&mut self, stack_key: StackKey, stack: Stack, now: Time) -> StackView {
+    fn build_stack_view(&mut self, stack_key: StackKey, stack: Stack, now: Time) -> StackView {
         self.note_sizes(&stack, now);
         let paths = stack.real_paths();
         let unsaved = paths.iter().filter(|path| self.unsaved(path).is_some()).cloned().collect();
@@ -255,7 +253,7 @@ impl Engine {
             self.recorded(Stage::Made, &paths).ok().flatten().map(|(_, changeset)| changeset.label);
         let tally = self.history.tally.as_deref();
         StackView {
-            indexed: tally.map_or(0.0, Tally::share),
+            indexed: tally.map_or(0.0, IndexSnapshot::share),
             recorded_since: tally.and_then(|tally| tally.since.get(&stack.agent).copied()),
             growth: stack
                 .files
@@ -279,7 +277,7 @@ impl Engine {
             bail!("{} {}", path.display(), problem.message);
         }
         let unsaved = is_first.then(|| self.unsaved(&path)).flatten();
-        Ok(Effect::InstructionFiles(InstructionsUpdate::Document {
+        Ok(Effect::Instructions(InstructionsUpdate::Document {
             raw: source.and_then(|source| source.text.ok()),
             path,
             unsaved,
@@ -287,10 +285,10 @@ impl Engine {
     }
 
     pub(super) fn serve(&mut self, order: InstructionsCommand, now: Time) -> Vec<Effect> {
-        self.try_to_serve(order, now).unwrap_or_else(|error| vec![refusal(error)])
+        self.try_run_instructions_command(order, now).unwrap_or_else(|error| vec![refusal(error)])
     }
 
-    fn try_to_serve(&mut self, order: InstructionsCommand, now: Time) -> Result<Vec<Effect>> {
+    fn try_run_instructions_command(&mut self, order: InstructionsCommand, now: Time) -> Result<Vec<Effect>> {
         let stack_key = self
             .instructions
             .shown
@@ -315,7 +313,7 @@ impl Engine {
                 self.save_typed_text(TypedText::File { path, base, text })
             }
             InstructionsCommand::Seen { path, raw } => {
-                self.store.write_if_sound(|store| store.set_seen(&path, &raw, now));
+                self.store.write_if_healthy(|store| store.set_seen(&path, &raw, now));
                 Vec::new()
             }
             InstructionsCommand::Save { path, base, raw } => {
@@ -331,21 +329,18 @@ impl Engine {
                         .filter(|(edited, _)| *edited == path)
                         .for_each(|(_, own)| *own = std::mem::take(&mut probe));
                 }
-                vec![
-                    Effect::InstructionFiles(InstructionsUpdate::Saved { path, raw: raw.into() }),
-                    done(report),
-                ]
+                vec![Effect::Instructions(InstructionsUpdate::Saved { path, raw: raw.into() }), done(report)]
             }
             InstructionsCommand::NewSkill { name, description, is_personal } => {
                 let (changeset, path) =
                     self.plan_skill(&stack_key?, &name, &description, is_personal, now)?;
                 vec![
                     done(self.make(&changeset, now)?),
-                    Effect::InstructionFiles(InstructionsUpdate::Created(path)),
+                    Effect::Instructions(InstructionsUpdate::Created(path)),
                 ]
             }
             InstructionsCommand::Plan(move_request) => {
-                vec![Effect::InstructionFiles(InstructionsUpdate::Preview(Box::new(self.plan(
+                vec![Effect::Instructions(InstructionsUpdate::Preview(Box::new(self.plan(
                     &stack_key?.folder,
                     move_request,
                     now,

@@ -78,7 +78,7 @@ fn owner_of(skill: &Skill) -> Option<PathBuf> {
 }
 
 /// Returns the repository that would commit the file, unless git ignores the file.
-fn shared_through(path: &Path) -> Option<PathBuf> {
+fn tracking_repository(path: &Path) -> Option<PathBuf> {
     Checkout::containing(path.parent()?)
         .filter(|checkout| !checkout.ignores(path))
         .map(|checkout| checkout.root)
@@ -154,7 +154,7 @@ impl Engine {
                 continue;
             };
             ensure!(
-                scope.is_the_users(),
+                scope.is_user_owned(),
                 "{} is a {} file, and an update would undo the change",
                 file.path.display(),
                 scope.name()
@@ -310,7 +310,7 @@ impl Engine {
                     .whole_skill(&skills.first().context("that is no skill")?.name, &Vec::from_iter(links))?
             }
         };
-        let mut notes = self.reach_every_reader(&readers, &move_request.to, &mut moved);
+        let mut notes = self.link_or_warn_readers(&readers, &move_request.to, &mut moved);
         notes.extend(self.notes(&move_request, &moved, &readers));
         moved.changeset.check()?;
         // Inlining a skill saves nothing, so measure how much its destination grows.
@@ -336,7 +336,7 @@ impl Engine {
     }
 
     /// Symlinks an existing skill for each agent that lacks it. Returns warnings about agents that will lose the text.
-    fn reach_every_reader(&self, readers: &[Reader], to: &Destination, moved: &mut Moved) -> Vec<String> {
+    fn link_or_warn_readers(&self, readers: &[Reader], to: &Destination, moved: &mut Moved) -> Vec<String> {
         let Some(target) = &moved.target else { return Vec::new() };
         let mut notes = Vec::new();
         for reader in readers {
@@ -374,8 +374,8 @@ impl Engine {
             reader.stack.layer(&move_request.from.real).is_some_and(|layer| layer.scope == Scope::Local)
         });
         let (from, to) = (
-            shared_through(&move_request.from.real).filter(|_| !is_local),
-            shared_through(target).filter(|_| !target.ends_with("CLAUDE.local.md")),
+            tracking_repository(&move_request.from.real).filter(|_| !is_local),
+            tracking_repository(target).filter(|_| !target.ends_with("CLAUDE.local.md")),
         );
         let mut notes = Vec::new();
         if let Some(repository) = to.as_ref().filter(|_| from != to) {

@@ -21,7 +21,7 @@ pub struct InstructionsRunner(Engine);
 impl InstructionsRunner {
     pub fn open(config: EngineConfig) -> Self {
         let mut engine = oneshot::poll(config);
-        engine.mend_changes();
+        engine.recover_changes();
         Self(engine)
     }
 

@@ -49,7 +49,7 @@ impl Engine {
         Ok(pen)
     }
 
-    pub(in crate::engine) fn mend_changes(&mut self) {
+    pub(in crate::engine) fn recover_changes(&mut self) {
         if [Stage::Making, Stage::Undoing]
             .into_iter()
             .any(|stage| self.store.read(|store| store.last_change(stage, |_| true)).is_some())
@@ -72,7 +72,7 @@ impl Engine {
         // If this write fails, recovery later finds out from the files how far the change got.
         let _ = self.store.write(|store| store.set_stage(id, made.is_ok().then_some(Stage::Made)));
         made.context("nothing was changed")?;
-        Ok(format!("Done: {}. {}", changeset.label, self.aftermath(changeset, now)))
+        Ok(format!("Done: {}. {}", changeset.label, self.report_affected_sessions(changeset, now)))
     }
 
     pub(super) fn undo(&mut self, files: &[PathBuf], now: Time) -> Result<String> {
@@ -85,10 +85,10 @@ impl Engine {
         let undone = reversed.apply();
         let _ = self.store.write(|store| store.set_stage(id, undone.is_err().then_some(Stage::Made)));
         undone.context("nothing was changed")?;
-        Ok(format!("Taken back: {}. {}", changeset.label, self.aftermath(&reversed, now)))
+        Ok(format!("Taken back: {}. {}", changeset.label, self.report_affected_sessions(&reversed, now)))
     }
 
-    fn aftermath(&mut self, changeset: &Changeset, now: Time) -> String {
+    fn report_affected_sessions(&mut self, changeset: &Changeset, now: Time) -> String {
         // Mark the new text as seen, because the user made this change.
         for step in changeset.edits() {
             if self
@@ -96,7 +96,7 @@ impl Engine {
                 .read(|store| store.seen(&step.path))
                 .is_none_or(|(text, _)| text == step.before.text())
             {
-                self.store.write_if_sound(|store| store.set_seen(&step.path, step.after.text(), now));
+                self.store.write_if_healthy(|store| store.set_seen(&step.path, step.after.text(), now));
             }
         }
         let mut stack_keys = self.live_stack_keys();
@@ -104,7 +104,7 @@ impl Engine {
         stack_keys.dedup();
         let mut groups = std::collections::BTreeMap::<&str, Vec<String>>::new();
         for stack_key in stack_keys {
-            if let Some(when) = self.uptake(&stack_key, changeset, now) {
+            if let Some(when) = self.reload_timing(&stack_key, changeset, now) {
                 groups.entry(when).or_default().push(format!(
                     "{} ({})",
                     crate::domain::files::name_of(&stack_key.folder),
@@ -122,11 +122,11 @@ impl Engine {
     }
 
     /// Says when a session will see the change. Layers come before skills, as a session may miss a layer's change.
-    fn uptake(&self, stack_key: &StackKey, changeset: &Changeset, now: Time) -> Option<&'static str> {
+    fn reload_timing(&self, stack_key: &StackKey, changeset: &Changeset, now: Time) -> Option<&'static str> {
         let (stack, _) = self.load(stack_key, true, now);
         let of_layers = changeset.edits().filter_map(|step| {
             let layer = stack.layer(&step.path).filter(|layer| !layer.load.is_shadowed())?;
-            Some(vendor(stack.agent).uptake(layer.scope, step.before == Entry::Absent))
+            Some(vendor(stack.agent).reload_timing(layer.scope, step.before == Entry::Absent))
         });
         let of_skill = || {
             changeset

@@ -32,7 +32,7 @@ impl CommandRunner {
             self.snapshot.decisions.iter().filter(|decision| decision.id.0.starts_with(id)).collect();
         match found[..] {
             [decision] => Ok(Arc::clone(decision)),
-            [] => bail!("{id}: {}", self.engine.why_gone(&self.snapshot, id)),
+            [] => bail!("{id}: {}", self.engine.missing_decision_error(&self.snapshot, id)),
             _ => bail!("{} decisions have ids that start with \"{id}\"; give more of one", found.len()),
         }
     }

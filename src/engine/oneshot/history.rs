@@ -6,21 +6,21 @@ use anyhow::{Result, bail};
 use serde_json::value::RawValue;
 
 use crate::config::EngineConfig;
-use crate::domain::history::{Past, Spend};
+use crate::domain::history::{PastSession, Spend};
 use crate::domain::snapshot::Snapshot;
 use crate::engine::reader::Reader;
 use crate::engine::{Engine, lost_sessions, summary};
-use crate::index::{Entry, Index, Tally};
+use crate::index::{Entry, Index, IndexSnapshot};
 use crate::system::clock;
 
 pub struct HistoryRunner {
     engine: Engine,
     index: Index,
-    tally: Arc<Tally>,
+    tally: Arc<IndexSnapshot>,
 }
 
 /// Returns the sessions that a crash or a reboot ended.
-pub fn lost(config: EngineConfig) -> Vec<Past> {
+pub fn lost(config: EngineConfig) -> Vec<PastSession> {
     lost_sessions::search(&super::poll(config).suspects(clock::now()))
 }
 
@@ -55,13 +55,13 @@ impl HistoryRunner {
     }
 
     /// Finds a past session by its id, then by its title, then by an id prefix.
-    pub fn named(&self, query: &str) -> Result<Arc<Past>> {
-        let tests: [&dyn Fn(&Past) -> bool; 3] = [
+    pub fn named(&self, query: &str) -> Result<Arc<PastSession>> {
+        let tests: [&dyn Fn(&PastSession) -> bool; 3] = [
             &|past| past.key.id == query,
             &|past| past.title.to_lowercase() == query.to_lowercase(),
             &|past| !query.is_empty() && past.key.id.starts_with(query),
         ];
-        let matching = |test: &dyn Fn(&Past) -> bool| {
+        let matching = |test: &dyn Fn(&PastSession) -> bool| {
             self.tally.entries.iter().map(|entry| &entry.past).filter(|past| test(past)).collect::<Vec<_>>()
         };
         match &tests.into_iter().map(matching).find(|found| !found.is_empty()).unwrap_or_default()[..] {

@@ -18,7 +18,7 @@ use crate::domain::evidence::Evidence;
 use crate::domain::identity::{Home, SessionKey};
 use crate::domain::session::Session;
 use crate::domain::snapshot::{Problem, Snapshot};
-use crate::domain::timeline::Moment;
+use crate::domain::timeline::TimelineEntry;
 use crate::engine::detail::with_answers;
 use crate::engine::reader::Reader;
 use crate::engine::store_handle::StoreHandle;
@@ -38,7 +38,7 @@ pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
 pub struct Report {
     #[serde(flatten)]
     pub session: Session,
-    pub timeline: Vec<Moment>,
+    pub timeline: Vec<TimelineEntry>,
     /// How many moments came before those in `timeline`.
     pub timeline_dropped: usize,
     pub problems: Vec<Problem>,
@@ -120,7 +120,7 @@ pub fn report(config: EngineConfig, query: &Path) -> Result<Report> {
     let session = &mut report.session;
     if let Some(reader) = reader {
         let mut held = session.clone();
-        engine.hold_past_plan(&mut held);
+        engine.load_past_plan_lock(&mut held);
         session.tests = read_status(&held, &reader, &engine.config);
     } else {
         engine.check_sources_now(Wanted::One(&session.key));
@@ -134,10 +134,10 @@ pub fn evidence(config: EngineConfig, query: &Path) -> Result<Evidence> {
     let mut engine = read_whole(config);
     let (mut report, reader) = find(&mut engine, query)?;
     if reader.is_some() {
-        engine.hold_past_plan(&mut report.session);
+        engine.load_past_plan_lock(&mut report.session);
     }
     let mut evidence =
-        engine.examination(&report.session, reader.as_ref()).context("its transcript could not be read")?();
+        engine.evidence_job(&report.session, reader.as_ref()).context("its transcript could not be read")?();
     evidence.problems.append(&mut report.problems);
     Ok(evidence)
 }

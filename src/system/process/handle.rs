@@ -19,11 +19,11 @@ pub struct Handle {
 impl Handle {
     /// Opens the process that has this pid now. Check the process's identity after this call, not before.
     pub fn open(pid: u32) -> Option<Self> {
-        Self::open_if_born(pid, running(pid)?.birth())
+        Self::open_if_started_at(pid, running(pid)?.birth())
     }
 
     /// `birth` is from [`super::Running::birth`].
-    pub fn open_if_born(pid: u32, birth: i64) -> Option<Self> {
+    pub fn open_if_started_at(pid: u32, birth: i64) -> Option<Self> {
         let handle = Self {
             pid,
             birth,

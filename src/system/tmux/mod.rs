@@ -116,7 +116,7 @@ impl Pane {
     }
 
     /// Sets whether the pane stays open, showing its last output, after its program exits.
-    pub fn outlast_program(&self, stays: bool) -> Result<()> {
+    pub fn set_remain_on_exit(&self, stays: bool) -> Result<()> {
         let words: &[&str] = if stays { &["remain-on-exit", "on"] } else { &["-u", "remain-on-exit"] };
         self.server.run(&[&["set-option", "-p", "-t", &self.id], words].concat(), "").map(drop)
     }

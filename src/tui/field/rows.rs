@@ -13,7 +13,7 @@ use crate::text::typing::Motion;
 use crate::text::width::width;
 
 /// A long line is wrapped in chunks of about this many bytes. A row always ends where a chunk ends.
-const STRETCH: usize = 4096;
+const CHUNK_BYTES: usize = 4096;
 
 /// The field's viewport when it was last drawn.
 #[derive(Clone, Copy, Debug)]
@@ -35,15 +35,15 @@ fn cells_of(text: &str) -> usize {
 }
 
 /// Splits a line that starts at `offset` into chunks. A chunk ends after a space if one is near.
-fn stretches(line: &str, offset: usize) -> impl DoubleEndedIterator<Item = Range<usize>> {
-    let count = (line.len() / STRETCH).max(1);
-    let edge = move |number: usize| match line.ceil_char_boundary(number * STRETCH) {
+fn line_chunks(line: &str, offset: usize) -> impl DoubleEndedIterator<Item = Range<usize>> {
+    let count = (line.len() / CHUNK_BYTES).max(1);
+    let edge = move |number: usize| match line.ceil_char_boundary(number * CHUNK_BYTES) {
         0 => 0,
         _ if number == count => line.len(),
         at => {
             at + line[at..]
                 .bytes()
-                .take(STRETCH / 2)
+                .take(CHUNK_BYTES / 2)
                 .position(|byte| byte == b' ')
                 .map_or(0, |space| space + 1)
         }
@@ -78,7 +78,7 @@ impl Field {
         let lines = self.text()[..start - 1].rsplit('\n');
         let all = lines.flat_map(move |line| {
             start -= line.len() + 1;
-            stretches(line, start).rev()
+            line_chunks(line, start).rev()
         });
         let is_later = |range: &Range<usize>| range.start > self.typing.cursor();
         all.skip_while(is_later)
@@ -91,7 +91,7 @@ impl Field {
         let (mut next, cells) = (self.typing.reach(Motion::LineStart), self.window.get().cells);
         let all = self.text()[next..].split('\n').flat_map(move |line| {
             next += line.len() + 1;
-            stretches(line, next - line.len() - 1)
+            line_chunks(line, next - line.len() - 1)
         });
         all.skip_while(|stretch| stretch.end < self.typing.cursor())
             .flat_map(move |stretch| rows(self.text(), stretch, cells))
@@ -99,7 +99,7 @@ impl Field {
     }
 
     /// Moves the cursor by `count` rows. Always returns `false`, meaning that the text did not change.
-    pub(super) fn climb(&mut self, count: isize, goal: Option<usize>, selects: bool) -> bool {
+    pub(super) fn move_vertically(&mut self, count: isize, goal: Option<usize>, selects: bool) -> bool {
         let (text, cursor) = (self.text(), self.typing.cursor());
         let goal = goal.or_else(|| Some(cells_of(&text[self.rows_up().next()?.start..cursor]))).unwrap_or(0);
         let steps = count.unsigned_abs();
@@ -126,7 +126,7 @@ impl Field {
     }
 
     pub fn height(&self, cells: usize) -> usize {
-        let of_line = |line| stretches(line, 0).map(move |stretch| rows(line, stretch, cells).len());
+        let of_line = |line| line_chunks(line, 0).map(move |stretch| rows(line, stretch, cells).len());
         self.text().split('\n').flat_map(of_line).take(100).sum()
     }
 

@@ -21,7 +21,7 @@ pub enum Step {
     Visit(StackKey),
     MoveTo(Destination),
     Ask(Question),
-    InstructionsCommand(InstructionsCommand),
+    Instructions(InstructionsCommand),
 }
 
 /// What a prompt asks for. If `is_personal` is `Some`, the new skill is empty. Otherwise it gets the selection.
@@ -81,7 +81,7 @@ impl App {
         };
         let step = |label: String, step| (label, Pick::InstructionsScreen(step));
         let (title, choices): (&str, Vec<(String, Pick)>) = match action {
-            Action::Delete => return self.take_step(Step::MoveTo(Destination::Nowhere)),
+            Action::Delete => return self.run_step(Step::MoveTo(Destination::Nowhere)),
             Action::Agent => {
                 let next = self
                     .homes
@@ -89,14 +89,14 @@ impl App {
                     .cycle()
                     .skip_while(|home| **home != instructions.stack_key.home)
                     .nth(1)?;
-                return self.take_step(Step::Visit(StackKey {
+                return self.run_step(Step::Visit(StackKey {
                     home: next.clone(),
                     folder: instructions.stack_key.folder.clone(),
                 }));
             }
             Action::ToSkill => {
                 let existing = others().filter_map(|entry| match entry {
-                    Entry::Skill(skill) if skill.scope.is_the_users() && !skill.load.is_shadowed() => {
+                    Entry::Skill(skill) if skill.scope.is_user_owned() && !skill.load.is_shadowed() => {
                         Some(step(
                             format!("{} ({})", skill.name, skill.scope.name()),
                             Step::MoveTo(Destination::Skill(skill.source.path.clone())),
@@ -108,14 +108,14 @@ impl App {
                 let choices: Vec<_> =
                     [step("A new skill…".to_owned(), new.clone())].into_iter().chain(existing).collect();
                 if choices.len() == 1 {
-                    return self.take_step(new);
+                    return self.run_step(new);
                 }
                 ("Move to", choices)
             }
             Action::ToLayer => {
                 let layers = others().filter_map(|entry| {
                     let label = match entry {
-                        Entry::Layer(layer) if layer.scope.is_the_users() && layer.depth == 0 => format!(
+                        Entry::Layer(layer) if layer.scope.is_user_owned() && layer.depth == 0 => format!(
                             "{} ({})",
                             tilde(entry.path(), home),
                             layer.load.reason().unwrap_or_else(|| layer.scope.name().to_owned())
@@ -155,11 +155,13 @@ impl App {
                         .collect(),
                 )
             }
-            Action::AskToPrune => ("Ask which session to prune it?", self.pruners(instructions)?),
+            Action::AskToPrune => {
+                ("Ask which session to prune it?", self.pruning_session_choices(instructions)?)
+            }
             _ => return None,
         };
         match choices.is_empty() {
-            true => self.complain("there is nothing to choose from"),
+            true => self.show_error("there is nothing to choose from"),
             false => self.dialog = Menu::of(title, Vec::new(), choices),
         }
         Some(())
@@ -177,7 +179,7 @@ impl App {
         stack_keys
     }
 
-    fn pruners(&self, instructions: &InstructionsScreen) -> Option<Vec<(String, Pick)>> {
+    fn pruning_session_choices(&self, instructions: &InstructionsScreen) -> Option<Vec<(String, Pick)>> {
         let message = Message::words(&pruning_request(
             instructions.entry()?.source()?,
             instructions.stack_view.as_ref()?.budget.file,
@@ -199,11 +201,11 @@ impl App {
         Some(sessions.into_iter().map(send).collect())
     }
 
-    pub(in crate::tui) fn take_step(&mut self, step: Step) -> Option<()> {
+    pub(in crate::tui) fn run_step(&mut self, step: Step) -> Option<()> {
         let instructions = self.instructions.as_ref()?;
         match step {
             Step::Visit(stack_key) => self.visit(stack_key),
-            Step::InstructionsCommand(order) => self.order(order),
+            Step::Instructions(order) => self.order(order),
             Step::MoveTo(to) => self.order(InstructionsCommand::Plan(instructions.move_request(to)?)),
             Step::Ask(question) => {
                 let suggestion = match question {
@@ -223,7 +225,7 @@ impl App {
     }
 
     /// Handles the answer to a one-line prompt. If it is invalid, shows the reason and asks again.
-    pub(in crate::tui) fn take_line(&mut self, question: Question, text: &str) -> Option<()> {
+    pub(in crate::tui) fn submit_line(&mut self, question: Question, text: &str) -> Option<()> {
         let (instructions, line) = (self.instructions.as_mut()?, text.trim().to_owned());
         let is_taken = || {
             instructions
@@ -234,7 +236,7 @@ impl App {
         };
         let next = match question.clone() {
             Question::Search => {
-                return (!instructions.editor()?.field.find(text)).then(|| self.complain("no match"));
+                return (!instructions.editor()?.field.find(text)).then(|| self.show_error("no match"));
             }
             Question::Worktree(_) => return None,
             Question::Folder => {
@@ -267,7 +269,7 @@ impl App {
                 instructions.description.clone_from(&line);
                 match is_personal {
                     None => Ok(Step::MoveTo(Destination::NewSkill { name, description: line })),
-                    Some(is_personal) => Ok(Step::InstructionsCommand(InstructionsCommand::NewSkill {
+                    Some(is_personal) => Ok(Step::Instructions(InstructionsCommand::NewSkill {
                         name,
                         description: line,
                         is_personal,
@@ -276,9 +278,9 @@ impl App {
             }
         };
         match next {
-            Ok(step) => self.take_step(step),
+            Ok(step) => self.run_step(step),
             Err(complaint) => {
-                self.complain(&complaint);
+                self.show_error(&complaint);
                 self.ask(text, question);
                 None
             }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::engine::instructions::InstructionsCommand;
-use crate::instructions::document::{in_form_of, plain};
+use crate::instructions::document::{plain, with_line_endings_of};
 use crate::instructions::stack::{chars, tokens};
 use crate::text::merge::{self, merge};
 use crate::tui::field::Field;
@@ -41,7 +41,7 @@ impl Editor {
     }
 
     fn raw(&self) -> String {
-        in_form_of(self.base.as_deref().unwrap_or_default(), self.field.text())
+        with_line_endings_of(self.base.as_deref().unwrap_or_default(), self.field.text())
     }
 
     fn measure(&mut self) {
@@ -78,7 +78,10 @@ impl Editor {
     }
 
     /// Merges in the file's current contents, and returns a notice for the user. A merge clears the undo history.
-    pub fn meet(&mut self, on_disk: Option<Arc<str>>) -> Option<Result<&'static str, &'static str>> {
+    pub fn merge_from_disk(
+        &mut self,
+        on_disk: Option<Arc<str>>,
+    ) -> Option<Result<&'static str, &'static str>> {
         let before = std::mem::replace(&mut self.base, on_disk);
         let Some(raw) = self.base.clone() else {
             return before.map(|_| Err("the file was deleted; saving makes it anew"));

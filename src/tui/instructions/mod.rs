@@ -126,7 +126,7 @@ impl InstructionsScreen {
         if let Some(Overlay::Editor(editor)) = &mut self.overlay { Some(editor) } else { None }
     }
 
-    fn stock(&mut self, stack_view: Arc<StackView>) {
+    fn set_stack_view(&mut self, stack_view: Arc<StackView>) {
         let was = self.entry().map(|entry| entry.path().to_owned());
         let worst = stack_view
             .stack
@@ -193,7 +193,7 @@ impl InstructionsScreen {
             (Action::Read, _) if has_text && self.pruning.is_none() => "outline",
             (Action::Mark, _) if has_passage => "mark",
             (Action::Reorder, _) if has_passage => {
-                if self.pruning.as_ref()?.heaviest_first {
+                if self.pruning.as_ref()?.largest_first {
                     "file order"
                 } else {
                     "by size"
@@ -274,7 +274,8 @@ impl App {
         let instructions = self.instructions.as_mut()?;
         match news {
             InstructionsUpdate::StackView(stack_view) => {
-                (stack_view.stack_key == instructions.stack_key).then(|| instructions.stock(stack_view))?;
+                (stack_view.stack_key == instructions.stack_key)
+                    .then(|| instructions.set_stack_view(stack_view))?;
                 self.open_for_principle();
             }
             InstructionsUpdate::Preview(preview) => instructions.open_overlay(Overlay::Preview(preview)),
@@ -306,13 +307,17 @@ impl App {
                         &text,
                         line,
                     ))));
-                    self.notice.take_if(|notice| !notice.is_bad);
+                    self.notice.take_if(|notice| !notice.is_error);
                     is_restored
                         .then(|| self.notify("Your unsaved text is back. ctrl-r reverts to the file", false));
                 }
                 self.keep_unsaved();
-                let result =
-                    self.instructions.as_mut()?.editor().filter(|editor| editor.path == path)?.meet(raw)?;
+                let result = self
+                    .instructions
+                    .as_mut()?
+                    .editor()
+                    .filter(|editor| editor.path == path)?
+                    .merge_from_disk(raw)?;
                 self.notify(result.unwrap_or_else(|complaint| complaint), result.is_err());
                 self.keep_unsaved();
             }
@@ -353,12 +358,12 @@ impl App {
             (KeyCode::Char('s'), true) => match editor.save() {
                 Ok(_) if !editor.is_changed => self.notify("Nothing has changed", false),
                 Ok(order) => self.order(order),
-                Err(complaint) => self.complain(complaint),
+                Err(complaint) => self.show_error(complaint),
             },
             (KeyCode::Char('f'), true) => self.ask("", Question::Search),
-            (KeyCode::Char('n'), true) => (!editor.field.find_next()).then(|| self.complain("no match"))?,
+            (KeyCode::Char('n'), true) => (!editor.field.find_next()).then(|| self.show_error("no match"))?,
             (KeyCode::Char('g'), true) if editor.is_changed => {
-                self.complain("save or revert first, so that $EDITOR has your text")
+                self.show_error("save or revert first, so that $EDITOR has your text")
             }
             (KeyCode::Char('g'), true) => {
                 return Some(Request::EditFile {
@@ -426,7 +431,7 @@ impl App {
             (Action::Undo, _) => self.order(InstructionsCommand::Undo),
             (Action::Warnings, _) => instructions.open_overlay(Overlay::Warnings),
             (Action::Changes, _) => self.show_changes()?,
-            (Action::Approve | Action::Pointer, _) => self.settle_preview(action)?,
+            (Action::Approve | Action::Pointer, _) => self.act_on_preview(action)?,
             _ => self.choose(action)?,
         }
         None
@@ -449,7 +454,7 @@ impl App {
         Some(())
     }
 
-    fn settle_preview(&mut self, action: Action) -> Option<()> {
+    fn act_on_preview(&mut self, action: Action) -> Option<()> {
         let instructions = self.instructions.as_mut()?;
         let Some(Overlay::Preview(preview)) = &instructions.overlay else { return None };
         let order = match (action, preview.move_request.clone()) {

@@ -13,7 +13,7 @@ pub struct Pruning {
     pub outline: Outline,
     pub marked: BTreeSet<usize>,
     pub unfolded: BTreeSet<usize>,
-    pub heaviest_first: bool,
+    pub largest_first: bool,
     /// The nodes that no fold hides, each as its index and depth.
     pub rows: Vec<(usize, usize)>,
     pub cursor: usize,
@@ -31,7 +31,7 @@ impl Pruning {
             outline,
             marked: BTreeSet::new(),
             unfolded: BTreeSet::new(),
-            heaviest_first: false,
+            largest_first: false,
             rows: Vec::new(),
             cursor: 0,
             top: 0,
@@ -91,7 +91,7 @@ impl Pruning {
             .iter()
             .enumerate()
             .for_each(|(index, node)| children[node.parent.map_or(0, |parent| parent + 1)].push(index));
-        if self.heaviest_first {
+        if self.largest_first {
             children.iter_mut().for_each(|siblings| {
                 siblings.sort_by_key(|index| std::cmp::Reverse(self.outline.0[*index].chars))
             });
@@ -141,7 +141,7 @@ impl Pruning {
     }
 
     pub fn reorder(&mut self) {
-        self.heaviest_first ^= true;
+        self.largest_first ^= true;
         self.arrange(self.current());
     }
 

@@ -159,7 +159,7 @@ fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> 
         Route::Closed(Unanswerable::NotSetUp) => {
             Some(format!("Watch-only.{to_pane}{}", key(Action::SetUp, "sets up answering from here")))
         }
-        Route::Closed(_) if decision.urgency() == Urgency::InstructionsUpdate => None,
+        Route::Closed(_) if decision.urgency() == Urgency::Informational => None,
         Route::Closed(Unanswerable::Cycle) => {
             Some("The work is left in place. Run the same command again to go on.".to_owned())
         }

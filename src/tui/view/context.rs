@@ -36,13 +36,13 @@ pub fn render(detail: &Detail, session: &Session, ui: &UiConfig, cells: usize) -
     let mut rows: Vec<Row> =
         outlook.iter().flat_map(|text| Row::of(text, Role::Base).wrapped(cells)).collect();
     rows.extend(chart(trace, context, cells));
-    if !trace.heaviest.is_empty() {
+    if !trace.largest_results.is_empty() {
         rows.extend([
             Row::default(),
             Row::of("LARGEST RESULTS IN THE CONTEXT", Role::Muted)
                 .spread(Row::of("TOKENS", Role::Muted), cells),
         ]);
-        rows.extend(trace.heaviest.iter().map(|(tokens, label)| {
+        rows.extend(trace.largest_results.iter().map(|(tokens, label)| {
             Row::of(label, Role::Base)
                 .spread(Row::of(format!("  ~{}", thousands(*tokens)), Role::Base), cells)
         }));

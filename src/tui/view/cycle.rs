@@ -1,6 +1,6 @@
 //! The Cycle view: the control chart, the scenarios, and the results for each model.
 
-use super::page::{Link, Sheet, Stop};
+use super::page::{Link, PageBuilder, Stop};
 use super::pane::Text;
 use crate::config::theme::Role;
 use crate::domain::control_chart::{Limits, moving_ranges};
@@ -110,7 +110,7 @@ fn figures(record: &Record) -> [String; 6] {
 
 /// If `is_printed`, the attempts are shown with an `ostler show` command, since printed text has no links.
 pub fn render(cycle: &Cycle, is_printed: bool, cells: usize) -> Text {
-    let (mut sheet, run) = (Sheet::default(), &cycle.run);
+    let (mut sheet, run) = (PageBuilder::default(), &cycle.run);
     let opens = |id: Option<&String>| Stop { link: id.cloned().map(Link::Transcript), ..Stop::default() };
     match &cycle.limits {
         Some(limits) => charts(&run.times(), limits, cells)

@@ -8,7 +8,7 @@ use crate::config::theme::Role;
 use crate::domain::comment::Comment;
 use crate::domain::evidence::{Evidence, FileDiff, Line};
 use crate::text::escape::visible;
-use crate::tui::row::{Ink, Row};
+use crate::tui::row::{Row, TextStyle};
 
 /// A line is cut off after about this many rows. A longer line is usually generated code.
 const ROWS: usize = 8;
@@ -24,7 +24,7 @@ fn rows(line: &Line, digits: usize, cells: usize) -> Vec<Row> {
     for words in line.changed.iter().filter(|words| words.end <= text.len()) {
         row = row
             .text(visible(&text[done..words.start]), role)
-            .text(visible(&text[words.clone()]), Ink { role, modifier: Modifier::REVERSED });
+            .text(visible(&text[words.clone()]), TextStyle { role, modifier: Modifier::REVERSED });
         done = words.end;
     }
     let row = row

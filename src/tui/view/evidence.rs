@@ -2,13 +2,15 @@
 
 use chrono::{DateTime, FixedOffset};
 
-use super::page::{Link, Sheet, Stop, comment_rows};
+use super::page::{Link, PageBuilder, Stop, comment_rows};
 use super::pane::Text;
 use crate::config::theme::Role;
 use crate::domain::activity::{Outcome, TestRun};
 use crate::domain::checklist::{Check, Holds, Topic};
 use crate::domain::comment::Comment;
-use crate::domain::evidence::{Evidence, FileDiff, Finding, Footprint, Reach, Stage, Status, Unopened};
+use crate::domain::evidence::{
+    Evidence, FileDiff, Finding, Footprint, FootprintKind, Stage, Status, Unopened,
+};
 use crate::domain::prose::headline;
 use crate::text::escape::visible;
 use crate::text::units::count;
@@ -121,13 +123,13 @@ fn run_row(run: &TestRun, now: DateTime<FixedOffset>, cells: usize) -> Row {
 
 fn footprint_rows(print: &Footprint, cells: usize) -> Vec<Row> {
     let label = match print.kind {
-        Reach::Shared => "shared",
-        Reach::Outside => "outside",
-        Reach::Push => "pushed",
-        Reach::Manifest => "manifest",
-        Reach::Ci => "CI",
-        Reach::Instructions => "instructions",
-        Reach::Unplanned => "not in plan",
+        FootprintKind::Shared => "shared",
+        FootprintKind::Outside => "outside",
+        FootprintKind::Push => "pushed",
+        FootprintKind::Manifest => "manifest",
+        FootprintKind::Ci => "CI",
+        FootprintKind::Instructions => "instructions",
+        FootprintKind::Unplanned => "not in plan",
     };
     let with = print.with.as_ref().map(|other| format!(" with \"{other}\"")).unwrap_or_default();
     Row::of(visible(&print.what), Role::Base)
@@ -136,7 +138,7 @@ fn footprint_rows(print: &Footprint, cells: usize) -> Vec<Row> {
 }
 
 pub fn render(evidence: &Evidence, comments: &[Comment], now: DateTime<FixedOffset>, cells: usize) -> Text {
-    let (mut sheet, to) = (Sheet::default(), |link| Stop { link, ..Stop::default() });
+    let (mut sheet, to) = (PageBuilder::default(), |link| Stop { link, ..Stop::default() });
     for (index, check) in evidence.checklist.iter().enumerate() {
         sheet.add(
             vec![check_row(&format!("{} ", index + 1), check, cells)],

@@ -17,7 +17,7 @@ const FIELD_ROWS: (usize, usize) = (3, 10);
 fn notice(app: &App, cells: usize) -> Vec<Row> {
     let rows = app.notice.iter().flat_map(|notice| {
         let lead =
-            if notice.is_bad { Row::of("✗ ", Role::Failure) } else { Row::of("• ", Role::Success) };
+            if notice.is_error { Row::of("✗ ", Role::Failure) } else { Row::of("• ", Role::Success) };
         Row::of(&notice.text, Role::Base).hanging(&lead, cells)
     });
     let offer = |text: String, action, does: &str| {

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::{SIDE_BY_SIDE, Target, inset, narrow, pane, split, window};
 use crate::config::theme::Role;
-use crate::domain::history::Past;
+use crate::domain::history::PastSession;
 use crate::text::units::count;
 use crate::tui::app::App;
 use crate::tui::row::{Canvas, Row};
@@ -61,7 +61,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     pane::draw(app, canvas, detail);
 }
 
-fn row(app: &App, past: &Past, is_selected: bool, cells: usize) -> Row {
+fn row(app: &App, past: &PastSession, is_selected: bool, cells: usize) -> Row {
     let when = past.last.map(|last| last.with_timezone(app.now.offset())).map(|last| {
         last.format(if last.date_naive() == app.now.date_naive() {
             "%H:%M"

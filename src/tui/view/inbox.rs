@@ -47,7 +47,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
 
 fn row(app: &App, decision: &Decision, selected: bool, project: usize, cells: usize) -> Row {
     let (mark, word, role) = symbols::decision(decision);
-    let is_quiet = decision.standing == Standing::Sent || decision.urgency() == Urgency::InstructionsUpdate;
+    let is_quiet = decision.standing == Standing::Sent || decision.urgency() == Urgency::Informational;
     let summary = match (selected, is_quiet) {
         (true, _) => Role::Accent,
         (false, true) => Role::Muted,

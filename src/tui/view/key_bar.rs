@@ -137,9 +137,9 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     let covered = app.page.is_some();
     let scrolling = covered || matches!(app.focus, Focus::Reading);
     let own = |action| {
-        app.meaning_for_plan(action)
-            .or(app.lifecycle_meaning(action))
-            .or(app.meaning_for_evidence(action))
+        app.plan_action_label(action)
+            .or(app.lifecycle_action_label(action))
+            .or(app.evidence_action_label(action))
             .or(app.meaning(action))
             .unwrap_or_default()
     };
@@ -157,7 +157,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     let is_watch_only = app
         .card
         .as_ref()
-        .is_some_and(|card| card.decision.needs_user() && card.decision.obstacle().is_some());
+        .is_some_and(|card| card.decision.needs_user() && card.decision.why_unanswerable().is_some());
     let back = match app.card.as_ref().map(|card| card.form.current) {
         Some(1..) if !covered => "previous question",
         _ if scrolling => "back",

@@ -42,7 +42,7 @@ const SMALLEST: (u16, u16) = (40, 10);
 /// At this width or more, the detail pane is drawn beside the list.
 const SIDE_BY_SIDE: u16 = 150;
 /// At this height or more, there is a blank row under the header.
-const ROOMY: u16 = 30;
+const TALL_HEIGHT: u16 = 30;
 
 /// What is under the pointer for a click or wheel event.
 #[derive(Clone, Debug)]
@@ -91,7 +91,7 @@ pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
         canvas.rows(area, &Row::of(message, Role::Muted).wrapped(area.width.into()));
         return None;
     }
-    let (header, rest) = split(area, 1 + u16::from(area.height >= ROOMY));
+    let (header, rest) = split(area, 1 + u16::from(area.height >= TALL_HEIGHT));
     let (body, bar) = split(rest, rest.height - 1);
     header::draw(app, &mut canvas, header);
     let (above, foot) = split(body, body.height - foot::height(app, body));
@@ -126,7 +126,7 @@ fn side_by_side(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
 
 /// The lists are sized from `full_height`, so that they do not move when a notice appears.
 fn stacked(app: &mut App, canvas: &mut Canvas<'_>, area: Rect, full_height: u16) {
-    let gap = u16::from(full_height >= ROOMY - 3);
+    let gap = u16::from(full_height >= TALL_HEIGHT - 3);
     let taken = sessions_below_inbox(app, canvas, split(area, full_height * 11 / 20).0, gap, true);
     pane::draw(app, canvas, split(area, taken + gap).1);
 }

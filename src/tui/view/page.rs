@@ -94,12 +94,12 @@ pub fn outline(page: &Page, cursor: usize, cells: usize) -> Vec<Row> {
 
 /// A builder for a page.
 #[derive(Default)]
-pub struct Sheet {
+pub struct PageBuilder {
     text: Text,
     stops: Vec<Stop>,
 }
 
-impl Sheet {
+impl PageBuilder {
     pub fn add(&mut self, rows: Vec<Row>, stop: Stop) {
         let start = self.text.rows.len();
         self.text.links.extend(stop.link.clone().map(|link| (start, link)));
@@ -124,8 +124,8 @@ impl Sheet {
     }
 }
 
-impl From<Sheet> for Text {
-    fn from(sheet: Sheet) -> Self {
+impl From<PageBuilder> for Text {
+    fn from(sheet: PageBuilder) -> Self {
         Self { page: Some(Page { plan: None, stops: sheet.stops }), ..sheet.text }
     }
 }

@@ -70,7 +70,7 @@ fn keys(app: &App, cells: usize) -> Vec<Row> {
     let topic = |(topic, actions): &(&str, &[Action])| {
         let labels =
             |action: &Action| app.keymap.keys(*action).map(|key| key.label()).collect::<Vec<_>>().join(" ");
-        let own = actions.iter().filter(|action| action.screen().meets(app.screen()));
+        let own = actions.iter().filter(|action| action.screen().overlaps(app.screen()));
         let bound: Vec<_> =
             own.map(|action| (labels(action), action.help())).filter(|(keys, _)| !keys.is_empty()).collect();
         let column = (bound.iter().map(|(keys, _)| width(keys)).max()? + 2).max(LEAD).min(cells / 2);

@@ -17,7 +17,7 @@ use crate::text::anchor::Passages;
 use crate::text::diff::TIMEOUT;
 use crate::text::markdown::{Block, Content, whole_blocks};
 use crate::tui::markdown::render_block;
-use crate::tui::row::{Ink, Row};
+use crate::tui::row::{Row, TextStyle};
 use crate::tui::unread::Passage;
 
 fn read(markdown: &str) -> (Vec<Block>, Vec<String>) {
@@ -89,7 +89,7 @@ pub fn add(
                 ChangeTag::Equal => Row::default().gap(2).then(row),
                 ChangeTag::Insert => Row::of("+ ", Role::Added).then(row),
                 ChangeTag::Delete => Row::of("- ", Role::Removed)
-                    .text(row.plain(), Ink { role: Role::Muted, modifier: Modifier::CROSSED_OUT }),
+                    .text(row.plain(), TextStyle { role: Role::Muted, modifier: Modifier::CROSSED_OUT }),
             }
         }));
         let Some(index) = change.new_index() else { continue };

@@ -10,10 +10,10 @@ pub const RELOAD: &str = "/reload-plugins";
 /// A link at this path in the plugin folder puts `ostler` on the PATH of the agent's commands.
 pub const PROGRAM: &str = "bin/ostler";
 /// The permission hook's timeout in seconds. It is long because a request may wait over a weekend.
-const LONGEST_WAIT: u64 = 7 * 86_400;
-const QUICK: u64 = 5;
+const PERMISSION_TIMEOUT_SECS: u64 = 7 * 86_400;
+const SHORT_TIMEOUT_SECS: u64 = 5;
 /// The timeout in seconds for hooks that may have to wait for the transcript, or read it.
-const SLOW: u64 = 30;
+const LONG_TIMEOUT_SECS: u64 = 30;
 
 /// The file that lists the hooks.
 pub const HOOKS: &str = "hooks/hooks.json";
@@ -40,16 +40,16 @@ pub fn folder(home: &Path) -> PathBuf {
 /// The plugin's files, as (path within the folder, text). `words` is the hook's command line.
 pub fn files(words: &[&str]) -> Vec<(&'static str, String)> {
     let run = |seconds: u64| json!([{"hooks": [{"type": "command", "command": words.first(), "args": words.get(1..), "timeout": seconds}]}]);
-    let mut before_calls = run(SLOW);
+    let mut before_calls = run(LONG_TIMEOUT_SECS);
     before_calls[0]["matcher"] = json!(GATED_TOOLS);
     let hooks = json!({"hooks": {
         "PreToolUse": before_calls,
-        "PostToolBatch": run(SLOW),
-        "SubagentStart": run(SLOW),
-        "PermissionRequest": run(LONGEST_WAIT),
-        "PostToolUse": run(QUICK),
-        "PostToolUseFailure": run(QUICK),
-        "SessionStart": run(SLOW),
+        "PostToolBatch": run(LONG_TIMEOUT_SECS),
+        "SubagentStart": run(LONG_TIMEOUT_SECS),
+        "PermissionRequest": run(PERMISSION_TIMEOUT_SECS),
+        "PostToolUse": run(SHORT_TIMEOUT_SECS),
+        "PostToolUseFailure": run(SHORT_TIMEOUT_SECS),
+        "SessionStart": run(LONG_TIMEOUT_SECS),
     }});
     let manifest =
         json!({"name": "ostler", "description": "Lets you answer this session's requests from ostler"});

@@ -20,18 +20,18 @@ use crate::tui::view::{
 };
 
 /// The maximum text width. Longer lines are hard to read.
-const MEASURE: usize = 120;
+const MAX_TEXT_WIDTH: usize = 120;
 /// The minimum spare width for showing a plan's outline beside it.
 const OUTLINE: u16 = 18;
 /// At this height or more, the session's full summary is shown.
-const ROOMY: u16 = 24;
+const TALL_HEIGHT: u16 = 24;
 
 pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     let Some(session) = &app.selected().cloned() else { return };
     let cells = usize::from(inset(area).width);
     let is_reading = matches!(app.focus, Focus::Reading);
     // A plan, card or diff that is being read gets as many rows as possible.
-    let roomy = area.height >= ROOMY
+    let roomy = area.height >= TALL_HEIGHT
         && !(is_reading
             && matches!(
                 app.pane.view(session, app.card.is_some()),
@@ -90,7 +90,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     let (top, body) = split(area, narrow(head.len()));
     canvas.rows(inset(top), &head);
 
-    let (measure, now) = (cells.min(MEASURE), app.now);
+    let (measure, now) = (cells.min(MAX_TEXT_WIDTH), app.now);
     app.pane.file.take_if(|_| app.pane.showing.as_ref().is_some_and(|(shown, ..)| *shown != session.key));
     let (file, has_checklist) = (app.pane.file.clone(), app.shows_checklist());
     let own_card = app.card.as_ref().filter(|_| showing == View::Decision);
@@ -131,10 +131,10 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
             }
         }
     });
-    app.pane.reach_goal();
-    app.pane.reach_unread(measure, body.height.into());
-    app.pane.seeks |= matches!(app.dialog, Some(Dialog::Writing(ref writing)) if matches!(writing.purpose, Purpose::Comment(..)));
-    let cursor = is_reading.then(|| app.pane.settle_stop(body.height.into())).flatten();
+    app.pane.apply_goal();
+    app.pane.scroll_to_unread(measure, body.height.into());
+    app.pane.scrolls_to_cursor |= matches!(app.dialog, Some(Dialog::Writing(ref writing)) if matches!(writing.purpose, Purpose::Comment(..)));
+    let cursor = is_reading.then(|| app.pane.sync_cursor_and_scroll(body.height.into())).flatten();
     scrolled(canvas, body, &app.pane.text.rows, &mut app.pane.scroll);
     let shown = app.pane.scroll.shown();
     app.pane.unread = app.pane.shown_rows.record(&app.pane.text.passages, measure, &shown);

@@ -133,11 +133,11 @@ pub struct Pane {
     cycle: Option<Arc<Cycle>>,
     /// The index of the stop under the cursor. `seeks` is set while the view still has to scroll to it.
     pub stop: usize,
-    seeks: bool,
+    scrolls_to_cursor: bool,
     shown_rows: ShownRows,
     /// The rows of the last frame's text that have never been on screen.
     unread: Option<Unread>,
-    seeks_unread: bool,
+    scrolls_to_unread: bool,
 }
 
 impl Pane {
@@ -161,7 +161,7 @@ impl Pane {
             .as_deref()
     }
 
-    fn reach_goal(&mut self) {
+    fn apply_goal(&mut self) {
         let Some((stops, goal)) =
             self.text.page.as_ref().and_then(|page| Some((&page.stops, self.goal.take()?)))
         else {
@@ -187,11 +187,11 @@ impl Pane {
 
     /// Makes the next frame scroll to the first unread row.
     pub fn go_to_unread(&mut self) {
-        self.seeks_unread = true;
+        self.scrolls_to_unread = true;
     }
 
-    fn reach_unread(&mut self, cells: usize, height: usize) {
-        if std::mem::take(&mut self.seeks_unread)
+    fn scroll_to_unread(&mut self, cells: usize, height: usize) {
+        if std::mem::take(&mut self.scrolls_to_unread)
             && let Some(Unread { first_row, .. }) =
                 self.shown_rows.record(&self.text.passages, cells, &(0..0))
         {
@@ -226,21 +226,21 @@ impl Pane {
     }
 
     pub fn go_to_stop(&mut self, stop: usize) {
-        (self.stop, self.seeks) = (stop, true);
+        (self.stop, self.scrolls_to_cursor) = (stop, true);
     }
 
     /// Moves the cursor by `by` stops. A block that does not fit is scrolled through first.
     pub fn move_stop(&mut self, by: isize) {
         let (shown, own) =
             (self.scroll.shown(), self.text.page.as_ref().and_then(|page| page.stops.get(self.stop)));
-        match own.filter(|_| !self.seeks) {
+        match own.filter(|_| !self.scrolls_to_cursor) {
             Some(own)
                 if (by == 1 && own.rows.end > shown.end) || (by == -1 && own.rows.start < shown.start) =>
             {
                 self.scroll.by(by)
             }
             _ if by < 0 && self.stop.saturating_add_signed(by) == 0 => {
-                (self.stop, self.seeks) = (0, false);
+                (self.stop, self.scrolls_to_cursor) = (0, false);
                 self.scroll.by(isize::MIN);
             }
             _ => self.go_to_stop(self.stop.saturating_add_signed(by)),
@@ -248,10 +248,10 @@ impl Pane {
     }
 
     /// Scrolls to the cursor if it was moved, and otherwise moves the cursor into view. Returns the cursor's rows.
-    fn settle_stop(&mut self, height: usize) -> Option<Range<usize>> {
+    fn sync_cursor_and_scroll(&mut self, height: usize) -> Option<Range<usize>> {
         let stops = &self.text.page.as_ref()?.stops;
         self.stop = self.stop.min(stops.len().checked_sub(1)?);
-        if std::mem::take(&mut self.seeks) {
+        if std::mem::take(&mut self.scrolls_to_cursor) {
             self.scroll.seek(&stops[self.stop].rows, height);
         }
         let shown = self.scroll.window(self.text.rows.len(), height);
@@ -278,7 +278,7 @@ impl Pane {
         (self.chosen, self.file) = (Some(view), None);
     }
 
-    pub fn forget_choice(&mut self) {
+    pub fn reset_view(&mut self) {
         (self.chosen, self.file) = (None, None);
     }
 
