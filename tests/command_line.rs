@@ -104,6 +104,6 @@ fn the_man_page_has_every_command_with_its_options() {
 fn a_sessions_name_in_place_of_an_id_is_told_apart_from_one_that_has_gone() {
     let env = TestEnv::new();
     env.claude("lori").finish("Go on?").unwrap();
-    assert_has(&env.refused(&["approve", "lori"]), "is no decision's id");
+    assert_has(&env.refused(&["approve", "lori"]), "is not the id of a decision");
     assert_has(&env.refused(&["approve", "0123456789ab"]), "it is not open");
 }

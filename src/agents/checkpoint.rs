@@ -43,16 +43,16 @@ pub enum Checkpoint {
     },
     /// Report a handoff note, to be given back after a compaction
     Handoff { file: PathBuf },
-    /// Ask leave to overrule a reviewer
+    /// Ask for permission to overrule a reviewer
     Dispute {
-        /// In the reviewer's words
+        /// The finding, in the reviewer's words
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = words)]
         finding: String,
-        /// Why it should not be acted on
+        /// Why the finding should not be acted on
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = words)]
         because: String,
     },
-    /// Ask leave to skip a review
+    /// Ask for permission to skip a review
     SkipReview {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = words)]
         because: String,

@@ -10,7 +10,7 @@ use crate::domain::gate::Gate;
 use crate::domain::identity::Agent;
 use crate::hook::Checkpoint;
 
-const ID: &str = "From `ostler inbox`. Its start is enough";
+const ID: &str = "A decision's id from `ostler inbox`, or the start of one";
 const SESSION: &str = "A session's name or repository, or the start of its id";
 const CYCLE: &str = "A small file, in TOML:
   test = [\"pytest\", \"{scenario}\"]
@@ -62,10 +62,10 @@ pub enum Command {
     New(New),
     /// Start a past session again, in its own folder
     Resume {
-        /// Its title, or the start of its id
+        /// The session's title, or the start of its id
         #[arg(required_unless_present = "lost")]
         session: Option<String>,
-        /// All that a crash or a reboot ended
+        /// Resume every session that a crash or a reboot ended
         #[arg(long, conflicts_with = "session")]
         lost: bool,
     },
@@ -77,7 +77,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Show each quota with its pace, and who used the most tokens
+    /// Show each quota with its rate of use, and who used the most tokens
     Usage {
         /// Print one JSON document
         #[arg(long)]
@@ -88,10 +88,10 @@ pub enum Command {
         /// A session's name, the start of its id, or the path of a transcript
         #[arg(required_unless_present = "repo")]
         session: Option<PathBuf>,
-        /// Instead, a working tree
+        /// Read this working tree instead of a session
         #[arg(long, value_name = "DIR", conflicts_with = "session", requires = "base")]
         repo: Option<PathBuf>,
-        /// The branch or commit that it left
+        /// The branch or commit to compare the working tree with
         #[arg(long, value_name = "REF", requires = "repo")]
         base: Option<String>,
         /// Print one JSON document
@@ -103,7 +103,7 @@ pub enum Command {
     Cycle {
         /// The scenarios, and how to test them
         file: PathBuf,
-        /// Show its last run, and run nothing
+        /// Show the cycle's last run, and run nothing
         #[arg(long)]
         report: bool,
         /// Print one JSON document
@@ -112,14 +112,14 @@ pub enum Command {
     },
     /// Give alerts without the dashboard
     Watch {
-        /// Print one JSON object for each
+        /// Print one JSON object for each alert
         #[arg(long)]
         json: bool,
     },
     /// See what instructions and skills load, and prune them
     #[command(subcommand)]
     Instructions(Instructions),
-    /// For agents: put a plan, report a review, or ask leave
+    /// For agents: submit a plan, report a review, or ask for an exception
     #[command(subcommand)]
     Checkpoint(Checkpoint),
     /// Let Claude Code be answered from ostler, and teach both agents its checkpoints
@@ -140,7 +140,7 @@ pub enum DecisionCommand {
     Approve {
         #[arg(help = ID)]
         id: String,
-        /// Also allow the like of it from now on, as `ostler inbox` describes
+        /// Also allow similar requests from now on, as `ostler inbox` describes
         #[arg(long)]
         always: bool,
         /// The permission mode to go on in after a plan: default, acceptEdits or auto
@@ -171,23 +171,23 @@ pub enum DecisionCommand {
         #[arg(help = ID)]
         id: String,
     },
-    /// Put a decision out of the inbox for a while
+    /// Hide a decision from the inbox for a while
     Snooze {
         #[arg(help = ID)]
         id: String,
     },
-    /// Say something to a session, as you
+    /// Send a message to a session
     Send {
         #[arg(help = SESSION)]
         session: String,
-        /// What to say
+        /// The message
         #[arg(allow_hyphen_values = true)]
         text: String,
-        /// Run it as a slash command. Without this, it arrives as words
+        /// Run the message as a slash command instead of sending it as text
         #[arg(long)]
         command: bool,
     },
-    /// Lock the plan that you answered in prose, so that a change to it is raised
+    /// Lock the plan that you answered in prose, so that ostler reports any change to it
     Lock {
         #[arg(help = SESSION)]
         session: String,
@@ -196,10 +196,10 @@ pub enum DecisionCommand {
     Lift {
         #[arg(help = SESSION)]
         session: String,
-        /// Which one
+        /// The gate to lift
         #[arg(value_parser = gate_named())]
         gate: Gate,
-        /// Put it back
+        /// Restore the gate
         #[arg(long)]
         restore: bool,
     },
@@ -241,7 +241,7 @@ pub struct New {
     /// Work in a new git worktree, on a branch of this name
     #[arg(long, value_name = "NAME")]
     pub worktree: Option<String>,
-    /// For the agent
+    /// Arguments for the agent
     #[arg(last = true)]
     pub flags: Vec<String>,
 }
@@ -251,13 +251,13 @@ pub struct Setup {
     /// Do not ask first
     #[arg(long, short)]
     pub yes: bool,
-    /// Show what it would write, and stop
+    /// Show what would be written, and stop
     #[arg(long)]
     pub dry_run: bool,
-    /// Also listen in on Claude Code's status line, which alone is told the quota
+    /// Also read the quota from Claude Code's status line, its only source
     #[arg(long, conflicts_with = "remove")]
     pub quota: bool,
-    /// Take out all that it put in
+    /// Remove everything that setup installed
     #[arg(long)]
     pub remove: bool,
 }
@@ -289,13 +289,13 @@ pub enum Instructions {
     Extract {
         /// The instruction file
         file: PathBuf,
-        /// Its heading. Of two alike, put the one above before it: "Testing > Style"
+        /// The section's heading. If it is not unique, add its parent: "Testing > Style"
         #[arg(long, value_name = "HEADING", allow_hyphen_values = true)]
         section: String,
-        /// Its name, in lowercase letters, digits and hyphens
+        /// The skill's name, in lowercase letters, digits and hyphens
         #[arg(long, value_name = "NAME")]
         skill: String,
-        /// When an agent should load it
+        /// When an agent should load the skill
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         description: String,
         /// Leave the heading, and a line that names the skill
@@ -305,9 +305,9 @@ pub enum Instructions {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Take back ostler's last change to an instruction file
+    /// Undo ostler's last change to an instruction file
     Undo {
-        /// The last change to this file, and not the last of all
+        /// Undo the last change to this file only
         file: Option<PathBuf>,
     },
 }

@@ -44,7 +44,7 @@ pub fn run(engine_config: EngineConfig, command: Instructions, output: &Output<'
             if !dry_run {
                 output.lines([
                     runner.make(&preview.changeset)?,
-                    "`ostler instructions undo` takes it back.".to_owned(),
+                    "`ostler instructions undo` reverts this change.".to_owned(),
                 ])?;
             }
         }

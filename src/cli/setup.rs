@@ -85,7 +85,7 @@ fn offer_reload(engine_config: &EngineConfig, may_ask: bool, output: &Output<'_>
     }
     let names: Vec<&str> = early.iter().map(|session| session.name.as_str()).collect();
     output.lines([format!(
-        "Watch-only until {RELOAD_PLUGINS}, as they began before set-up: {}.",
+        "Watch-only until {RELOAD_PLUGINS}, as they began before setup: {}.",
         names.join(", ")
     )])?;
     if !(may_ask

@@ -62,7 +62,7 @@ actions! {
         Both: Up "up" ["k", "up"] "Previous row, or scroll up when reading";
         Both: First "first" ["g", "home"] "First row, or the top";
         Both: Last "last" ["shift-g", "end"] "Last row, or the end";
-        Sessions: NextWaiting "next_waiting" ["tab"] "Next thing that needs you";
+        Sessions: NextWaiting "next_waiting" ["tab"] "Next decision that needs you";
         Both: NextView "next_view" ["l", "right"] "Next view of the session, or unfold";
         Both: PreviousView "previous_view" ["h", "left"] "Previous view of the session, or fold";
         Both: PageDown "page_down" ["pagedown", "ctrl-d", "space"] "Scroll the view down a page";
@@ -78,16 +78,16 @@ actions! {
         Instructions: Mark "mark" ["space"] "Mark a passage of the outline";
         Instructions: Reorder "reorder" ["o"] "Order the outline by size, or as in the file";
         Instructions: ToSkill "to_skill" ["s"] "Move the marked passages to a skill";
-        Instructions: ToLayer "to_layer" ["m"] "Move them to a layer or a rule, or bring a skill inline";
-        Instructions: Delete "delete" ["d"] "Delete them";
+        Instructions: ToLayer "to_layer" ["m"] "Move the marked passages to a layer or a rule, or bring a skill inline";
+        Instructions: Delete "delete" ["d"] "Delete the marked passages";
         Instructions: Pointer "pointer" ["t"] "Leave a line that points to moved text";
-        Instructions: Undo "undo" ["u"] "Take back ostler's last change";
+        Instructions: Undo "undo" ["u"] "Undo ostler's last change";
         Instructions: Warnings "warnings" ["w"] "List the warnings";
         Instructions: Changes "changes" ["c"] "Show what changed in the file since you last looked";
         Instructions: AskToPrune "ask_to_prune" ["shift-a"] "Ask an agent to prune the file";
         Instructions: NewSkill "new_skill" ["n"] "Create a skill";
         Instructions: Project "project" ["p"] "Choose the project";
-        Instructions: Agent "agent" ["a"] "See it as the other agent loads it";
+        Instructions: Agent "agent" ["a"] "Show what the other agent loads";
     }
     "answering" {
         Both: Approve "approve" ["y"] "Say yes, or send the answers that you chose";
@@ -96,18 +96,18 @@ actions! {
         Sessions: Reply "reply" ["r"] "Write a reply, or your own answer to a question";
         Sessions: Prompts "prompts" ["p"] "Send a saved prompt";
         Sessions: Dismiss "dismiss" ["x"] "Dismiss a finished or failed turn";
-        Sessions: Snooze "snooze" ["z"] "Put it out of the inbox for a while";
+        Sessions: Snooze "snooze" ["z"] "Hide the decision for a while";
         Sessions: Open "open" ["o"] "Go to the session's pane";
         Sessions: HandBack "hand_back" ["shift-h"] "Let a subagent's own dialog appear";
         Sessions: SetUp "setup" ["shift-s"] "Enable answering for Claude Code";
     }
     "reading" {
         Sessions: Comment "comment" ["c"] "Comment on a passage of the plan, or a line of a diff";
-        Sessions: SendComments "send_comments" ["shift-c"] "Send comments that no answer took along";
+        Sessions: SendComments "send_comments" ["shift-c"] "Send unsent comments";
         Sessions: Outline "outline" ["t"] "Go to a heading of the plan";
         Sessions: FindNext "find_next" ["ctrl-n"] "Go to the next match in the plan";
         Sessions: Lock "lock" ["shift-l"] "Lock a plan that you answered in prose, or that has changed";
-        Sessions: Principle "principle" ["shift-p"] "Carry a ruling into your instructions";
+        Sessions: Principle "principle" ["shift-p"] "Save a ruling as a principle in your instructions";
         Sessions: NextHunk "next_hunk" ["]"] "Next hunk of the changes";
         Sessions: PreviousHunk "previous_hunk" ["["] "Previous hunk";
         Both: EditOutside "edit_outside" ["shift-e"] "Edit the plan or the file in $EDITOR";
@@ -119,7 +119,7 @@ actions! {
         Sessions: Handoff "handoff" ["f"] "Ask for a handoff note";
         Sessions: Continue "continue" ["shift-f"] "Continue in a fresh session, from the note, the plan and the rulings";
         Sessions: Gates "gates" ["shift-u"] "Lift a gate for the session, or restore it";
-        Sessions: Usage "usage" ["u"] "Quota, its pace, and who used the most";
+        Sessions: Usage "usage" ["u"] "Show quotas, their rate of use, and the largest users of tokens";
         Sessions: Recap "recap" ["w"] "What happened since you left";
     }
     "the program" {

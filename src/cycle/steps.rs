@@ -81,7 +81,7 @@ impl Steps<'_> {
         let kept = self.ownership.revert(&baseline.picture)?;
         self.resume_point.green = None;
         kept.map_or(Ok(()), |kept| {
-            self.begin(format!("took back a refactor that was cut short; `git show {kept}` has it"))
+            self.begin(format!("reverted a refactor that was cut short; `git show {kept}` has it"))
         })
     }
 
@@ -263,7 +263,7 @@ impl Steps<'_> {
         }
         let news = taken_back
             .as_ref()
-            .map_or_else(|| "refactor kept".to_owned(), |why| format!("refactor taken back, as {why}"));
+            .map_or_else(|| "refactor kept".to_owned(), |why| format!("refactor reverted, because {why}"));
         self.run.refactors.push(Refactor { after: after.to_owned(), taken_back, session });
         self.begin(format!("{}: {news}", feature.name))
     }

@@ -224,7 +224,7 @@ impl Answer {
         let (yes, no) = match Kind::of(request) {
             Kind::Plan => ("Approved", "Sent back"),
             Kind::Dispute => ("Sided with the agent", "Sided with the reviewer"),
-            Kind::SkipReview => ("Gave leave to skip a review", "Refused to skip a review"),
+            Kind::SkipReview => ("Allowed a review to be skipped", "Refused to skip a review"),
             Kind::Drift => ("Locked anew", "Asked to restore it"),
             _ => ("Allowed", "Refused"),
         };

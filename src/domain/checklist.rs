@@ -60,7 +60,7 @@ pub fn plan(progress: &Progress) -> Check {
             Some((PlanStatus::Approved, false)) => (Holds::Unknown, "its text was not locked"),
             Some((status @ PlanStatus::Answered, _)) => (Holds::Unknown, status.name()),
             Some((status, _)) => (Holds::No, status.name()),
-            None => (Holds::No, "no plan was put to you"),
+            None => (Holds::No, "no plan was submitted"),
         },
     )
 }

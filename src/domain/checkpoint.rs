@@ -91,7 +91,7 @@ impl Settlement {
     pub fn message(&self, kind: Kind) -> String {
         let words = match (kind, self.ruling) {
             (_, Ruling::Void) => {
-                "The plan's file changed after it was shown, so it is not approved. Put it to the user again."
+                "The plan's file changed after it was shown, so it is not approved. Submit it again."
             }
             (Kind::Dispute, Ruling::Granted) => {
                 "The user sided with you: that finding is overruled. Tell every later reviewer of this ruling."
@@ -99,12 +99,12 @@ impl Settlement {
             (Kind::Dispute, _) => {
                 "The user sided with the reviewer: that finding stands, so fix it. Tell every later reviewer of this ruling."
             }
-            (Kind::SkipReview, Ruling::Granted) => "The user gave you leave to skip this review.",
+            (Kind::SkipReview, Ruling::Granted) => "The user allowed you to skip this review.",
             (Kind::SkipReview, _) => "The user refused: have it reviewed.",
             (_, Ruling::Granted) => {
                 "The user approved the plan, and its text is locked. Carry it out. You may tick its boxes; to change anything else in it, ask again."
             }
-            _ => "The user sent the plan back. Revise it, and put it to them again.",
+            _ => "The user sent the plan back. Revise it, and submit it again.",
         };
         let word = WORDS.iter().find(|(ruling, _)| *ruling == self.ruling).map_or("no", |(_, word)| word);
         let note = self.note.as_ref().map(|note| format!("{NOTE}{note}")).unwrap_or_default();

@@ -135,9 +135,9 @@ impl Unanswerable {
     pub fn explain(self) -> &'static str {
         match self {
             Self::NotSetUp => "answering Claude Code from here needs `ostler setup`",
-            Self::BeganBeforeSetUp => "this session began before set-up, and needs /reload-plugins",
-            Self::NoHook => "no hook holds this request, so only the agent's own dialog can answer it",
-            Self::Ambiguous => "requests like this are open, and there is no telling which it is",
+            Self::BeganBeforeSetUp => "this session began before setup, and needs /reload-plugins",
+            Self::NoHook => "ostler's hook is not waiting on this request; answer it in the agent's terminal",
+            Self::Ambiguous => "requests like this are open, and ostler cannot tell which one this is",
             Self::NotInTmux => "this session is not in tmux, so nothing can be typed into it",
             Self::Background => "a background session takes only what you type while attached to it",
             Self::Embedded => "this session does not run on Codex's daemon",

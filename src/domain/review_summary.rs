@@ -45,7 +45,7 @@ pub fn lack_of_review(reviews: &[Review], waiver_requests: &[WaiverRequest]) -> 
         Some(Review { verdict: Verdict::Running | Verdict::Unknown, .. }) => "the last round gave no verdict",
         Some(Review { stale: true, .. }) => "the last round was made under a plan that changed",
         Some(Review { is_outdated: true, .. }) => "it was edited after the last round",
-        Some(Review { own_word: true, .. }) => "no reviewer stands behind the last round",
+        Some(Review { own_word: true, .. }) => "no reviewer ran in the last round",
         Some(_) => return None,
     })
 }

@@ -42,7 +42,7 @@ pub struct Session {
     pub subagents: Vec<String>,
     /// `None` before the first turn has ended, and during a turn.
     pub last_turn: Option<Ending>,
-    /// Whether the session began before set-up, so that its requests cannot be answered from ostler.
+    /// Whether the session began before setup, so that its requests cannot be answered from ostler.
     pub watch_only: bool,
     /// Whether the session's always-loaded instructions are over budget. Only a long-running process checks this.
     #[serde(skip)]

@@ -167,7 +167,7 @@ impl Engine {
     fn ensure_comments_are_settled(&self, session: &SessionKey) -> Result<()> {
         ensure!(
             !self.deliveries.has_comments_in_flight(session),
-            "your comments had only just left, so nothing more was sent"
+            "your comments are still being delivered, so nothing more was sent"
         );
         self.unstored.ensure_no_comment(session)
     }

@@ -137,7 +137,7 @@ impl Engine {
                 Ok(Vec::new())
             }
             Command::SetUp => {
-                ensure!(self.config.mailboxes.is_none(), "the demo needs no set-up");
+                ensure!(self.config.mailboxes.is_none(), "the demo needs no setup");
                 setup::apply(&setup::installation(&self.config)?, &self.config.user_home)?;
                 done("Set up. Sessions that start from now on can be answered here".to_owned())
             }
@@ -184,7 +184,7 @@ impl Engine {
             }
             (_, Some(answer)) => format!("it has already been answered ({answer})"),
             (None, None) if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-                format!("\"{id}\" is no decision's id; `ostler inbox` lists them")
+                format!("\"{id}\" is not the id of a decision; `ostler inbox` lists them")
             }
             (None, None) => {
                 "it is not open: it was answered in the agent's terminal, has changed, or has ended"

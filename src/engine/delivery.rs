@@ -74,7 +74,7 @@ impl Delivery {
             claim: None,
             session: session.key.clone(),
             project: session.place.project(),
-            report: "It has your message".to_owned(),
+            report: "Message delivered".to_owned(),
             words: vec![message.text().to_owned()],
             comments: Vec::new(),
             unsent: Some(Unsent::new(&session.key, author, message.text())),
@@ -105,7 +105,7 @@ impl Delivery {
             (Confirmation::Recorded { message, .. }, None) if message.is_command() => true,
             (_, None) => {
                 return Some(Outcome::Unconfirmed(format!(
-                    "{project} ended before it showed that it had this"
+                    "{project} ended before it confirmed the delivery"
                 )));
             }
             (Confirmation::WaitEnds { reference, ended, .. }, Some(tracked)) => {
@@ -155,7 +155,7 @@ impl Delivery {
             ))),
             _ if has_arrived => Some(Outcome::Done(format!("{project}: {}", self.report))),
             _ if (now - self.began).abs() >= CONFIRMATION_TIMEOUT => Some(Outcome::Unconfirmed(format!(
-                "sent, but {project} has not shown that it has it; look at its pane before sending again"
+                "sent, but {project} has not confirmed it; look at its pane before sending again"
             ))),
             _ => None,
         }

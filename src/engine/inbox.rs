@@ -270,7 +270,8 @@ impl Inbox<'_> {
                 Decision { is_guess: has_rival || !is_certain, ..self.of_call(open, self.unheld) }
             }
             None => {
-                let request = Arc::new(Request::unseen("A request that its transcript does not show"));
+                let request =
+                    Arc::new(Request::unseen("Waiting for a permission. Open its terminal to see which."));
                 self.new_decision(
                     &format!("wait {}", millis(status.since)),
                     request,

@@ -153,7 +153,10 @@ impl Unstored {
                 }
                 TypedText::Draft { .. } | TypedText::File { .. } => continue,
             };
-            ensure!(*own != session.stored(), "{fault}, so nothing was sent; mend the store's problem first");
+            ensure!(
+                *own != session.stored(),
+                "{fault}, so nothing was sent; fix the problem with ostler's database first (`ostler doctor` names it)"
+            );
         }
         Ok(())
     }

@@ -82,7 +82,7 @@ impl Step {
             }
             (Entry::Link(target), ..) if found != self.before && !self.path.exists() => {
                 anyhow::bail!(
-                    "{name} is a link to {}, which does not exist; mend or remove the link",
+                    "{name} is a link to {}, which does not exist; fix or remove the link",
                     target.display()
                 )
             }
@@ -92,7 +92,7 @@ impl Step {
             ensure!(!file.permissions().readonly() && files::is_writable(&self.path), "{name} is read-only");
             ensure!(
                 file.nlink() == 1,
-                "{name} has other hard links, which a safe save would part it from; use $EDITOR"
+                "{name} has other hard links, which a safe save would break; use $EDITOR"
             );
         }
         ensure!(

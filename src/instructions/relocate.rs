@@ -62,7 +62,7 @@ pub fn check_name(name: &str) -> Result<()> {
         |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
     ensure!(
         name.len() <= 64 && name.split('-').all(is_word),
-        "\"{name}\" is no name for this: use up to 64 lowercase letters, digits and single hyphens"
+        "\"{name}\" is not a valid name: use up to 64 lowercase letters, digits and single hyphens"
     );
     ensure!(name != "synced", "the name \"synced\" is reserved");
     Ok(())

@@ -153,7 +153,7 @@ fn hook_in(session: &Session, engine_config: &EngineConfig) -> Option<Check> {
         Some(switch) => Some(turned_off("session", &session.name, &switch, engine_config)),
         None if session.watch_only => Some(limited(
             "session",
-            format!("{} began before set-up", session.name),
+            format!("{} began before setup", session.name),
             "Type /reload-plugins in it.",
         )),
         None => session.gates.iter().any(|gating| gating.guard == Guard::Found).then(|| {
@@ -204,7 +204,7 @@ fn store(engine_config: &EngineConfig) -> Check {
         }
         Ok(()) if folder.0.metadata().is_ok_and(|folder| folder.permissions().mode() & 0o077 != 0) => broken(
             "store",
-            format!("others can look into the folder of {name}"),
+            format!("other users can read the folder of {name}"),
             "Run `chmod 700` on that folder.",
         ),
         Ok(()) => passed("store", name),

@@ -76,7 +76,7 @@ impl Checkout {
         let (branch, word) = (format!("refs/heads/{name}"), OsStr::new);
         ensure!(
             !name.starts_with('-') && git(&["check-ref-format", &branch].map(word)).is_ok(),
-            "\"{name}\" is no name for a branch"
+            "\"{name}\" is not a valid branch name"
         );
         let mut folder = self.repository.clone().into_os_string();
         folder.push(WORKTREES);

@@ -288,6 +288,6 @@ impl App {
         );
         let names =
             early.iter().map(|session| format!("{} · {}", session.place.project(), session.name)).collect();
-        self.dialog = Menu::open("These began before set-up, and are watch-only", names, vec![choice]);
+        self.dialog = Menu::open("These began before setup, and are watch-only", names, vec![choice]);
     }
 }

@@ -256,7 +256,7 @@ impl App {
                 match Message::command(text) {
                     Ok(command) => {
                         let choices = vec![
-                            ("Send it as words".to_owned(), vec![say(words)]),
+                            ("Send it as text".to_owned(), vec![say(words)]),
                             ("Run it as a command".to_owned(), vec![say(command)]),
                         ];
                         self.dialog = Menu::open("This starts with /", Vec::new(), choices);

@@ -79,10 +79,7 @@ impl App {
                         self.dialog = Menu::open(
                             title,
                             Vec::new(),
-                            vec![(
-                                "Stop it all the same. Its worktree and branch stay".to_owned(),
-                                vec![stop],
-                            )],
+                            vec![("Stop it anyway. Its worktree and branch stay".to_owned(), vec![stop])],
                         )
                     }
                     false => self.issue(stop),

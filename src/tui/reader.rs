@@ -147,7 +147,7 @@ impl App {
                 [only] => self.draft_principle(only)?,
                 several => {
                     self.dialog = Menu::of(
-                        "Carry which ruling into your instructions?",
+                        "Save which ruling as a principle?",
                         Vec::new(),
                         several.iter().map(|text| (text.clone(), Pick::Principle(text.clone()))).collect(),
                     )

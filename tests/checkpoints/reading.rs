@@ -60,7 +60,7 @@ fn a_new_version_shows_its_changes_and_earlier_comments_beside_their_passages() 
         &screen,
         " - • [ ] Expire entries after one hour.\n + • [ ] Expire entries after one day.\n     ┃ you said: Longer",
     );
-    assert_has(&screen, "not found for sure: Memory may grow.\n     ┃ you said: Why");
+    assert_has(&screen, "cannot be found: Memory may grow.\n     ┃ you said: Why");
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn however_it_is_ended_no_agent_runs_on_and_the_same_command_goes_on() {
 fn a_refactor_that_a_crash_cut_short_is_taken_back_and_done_again() {
     let env = project("[refactor]", &[("First", &["one"])], &["echo one >> code", HANG, "echo > tidy"]);
     drop(hanging(&env));
-    assert_has(&cycle(&env).1, "took back a refactor that was cut short");
+    assert_has(&cycle(&env).1, "reverted a refactor that was cut short");
     assert_eq!(git(&env, "diff --name-only HEAD~"), "code\ntidy\n");
 }
 

@@ -54,7 +54,7 @@ fn an_answer_that_the_agent_never_takes_is_reported() {
     let mut dashboard = TestDashboard::open(&env, 100, 24);
     dashboard.press("y");
     hook.finish();
-    assert_has(&dashboard.later(20).text(), "has not shown that it has it");
+    assert_has(&dashboard.later(20).text(), "has not confirmed it");
     assert_eq!(dashboard.snapshot.needing_user(), 1);
 }
 

@@ -34,7 +34,7 @@ fn a_draft_survives_escape_and_a_restart_and_goes_once_the_agent_has_it() {
     assert_eq!(mail(&env), "\"Left,\\nthen right.\"\n");
     assert_has(&dashboard.text(), "› sent");
     session.prompt("Left,\nthen right.").unwrap();
-    assert_has(&dashboard.refresh().text(), "It has your message");
+    assert_has(&dashboard.refresh().text(), "Message delivered");
     assert_eq!(dashboard.refresh().snapshot.drafts.len(), 0);
 }
 
@@ -44,7 +44,7 @@ fn an_unconfirmed_message_is_kept_and_never_sent_again_unasked() {
     env.claude("a").finish("Which way?").unwrap();
     let mut dashboard = with_mailbox(&env);
     dashboard.press("r").type_in("Left.").press("enter");
-    assert_has(&dashboard.later(20).later(600).text(), "has not shown that it has it");
+    assert_has(&dashboard.later(20).later(600).text(), "has not confirmed it");
     assert_eq!(mail(&env), "\"Left.\"\n");
     assert_has(&dashboard.press("r").text(), "Left.");
 }

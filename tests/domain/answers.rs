@@ -54,10 +54,10 @@ fn a_yes_is_put_in_the_words_of_what_was_asked() {
     let said = [plan(&[]), dispute, skip].map(|request| Answer::YES.describe(&request));
     assert_eq!(
         said,
-        ["Approved: Cache", "Sided with the agent: Slow", "Gave leave to skip a review: A typo"]
+        ["Approved: Cache", "Sided with the agent: Slow", "Allowed a review to be skipped: A typo"]
     );
     for (kind, ruling, words) in [
-        (Kind::SkipReview, Ruling::Granted, "leave to skip"),
+        (Kind::SkipReview, Ruling::Granted, "allowed you to skip"),
         (Kind::SkipReview, Ruling::Refused, "have it reviewed"),
         (Kind::Plan, Ruling::Granted, "its text is locked"),
     ] {

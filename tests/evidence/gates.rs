@@ -84,7 +84,7 @@ fn a_pull_request_waits_for_a_reviewer_that_ran_clean_since_the_last_edit_or_for
     );
     assert_eq!(open(&mut session, "echo gh pr create"), "");
     session.shell("ostler checkpoint review code --findings 0", "").unwrap();
-    assert_has(&open(&mut session, PR), "no reviewer stands behind");
+    assert_has(&open(&mut session, PR), "no reviewer ran");
     session.review("Review it", "No findings.").unwrap();
     assert_eq!(open(&mut session, PR), "");
     session.write("pr-body.md", "Words.").unwrap();

@@ -106,7 +106,7 @@ fn a_held_reply_that_was_sent_does_not_come_back_as_a_draft() {
     let mut dashboard = TestDashboard::unread(&config, 120, 30);
     dashboard.later(1).click("b  ").press("r").type_in("Reply").press("enter");
     session.prompt("Reply").unwrap();
-    assert_has(&dashboard.later(1).text(), "It has your message");
+    assert_has(&dashboard.later(1).text(), "Message delivered");
     store.execute_batch("DROP TRIGGER no_drafts").unwrap();
     dashboard.later(6);
     assert_eq!(Store::open(&Folder(config.engine.state)).unwrap().drafts().unwrap().len(), 0);
@@ -122,10 +122,10 @@ fn comments_that_were_sent_count_as_sent_once_the_store_can_note_it() {
     session.write("PLAN.md", "# Go\n").and_then(|()| session.finish("Done.")).unwrap();
     let mut dashboard = TestDashboard::unread(&config, 120, 30);
     dashboard.later(1).click("b  ").click(" Plan").press("enter c").type_in("Remark").press("enter C");
-    assert_has(&dashboard.press("C").text(), "only just left");
+    assert_has(&dashboard.press("C").text(), "still being delivered");
     dashboard.press("j");
     session.prompt(&serde_json::from_str::<String>(&env.read(mail.join("b"))).unwrap()).unwrap();
-    assert_has(&dashboard.later(1).text(), "It has your message");
+    assert_has(&dashboard.later(1).text(), "Message delivered");
     assert_has(&dashboard.press("C").text(), "the agent has your comments");
     assert_eq!(env.read(mail.join("b")).lines().count(), 1);
     store.execute_batch("DROP TRIGGER no_mark").unwrap();

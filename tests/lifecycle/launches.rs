@@ -16,8 +16,8 @@ fn a_start_that_cannot_work_says_what_is_missing_and_makes_nothing() {
     assert_has(&new(&["--worktree", "a"]), "claude is not on the PATH");
     assert_has(&env.refused(&["new", "src/none"]), "there is no folder");
     env.configure("claude.command = ['cat']\ncodex.command = ['cat']");
-    assert_has(&new(&["--worktree=--force"]), "is no name for a branch");
-    assert_has(&new(&["--worktree", "../up"]), "is no name for a branch");
+    assert_has(&new(&["--worktree=--force"]), "is not a valid branch name");
+    assert_has(&new(&["--worktree", "../up"]), "is not a valid branch name");
     env.uninstall("tmux");
     assert_has(&new(&["--agent", "codex", "--worktree", "a"]), "install tmux");
     assert!(!repository.with_extension("worktrees").exists());
@@ -55,7 +55,7 @@ fn stop_asks_first_only_when_work_is_under_way() {
     session.prompt("Work.").unwrap();
     assert_has(&env.refused(&["stop", "app"]), "it is working, and was not stopped");
     let mut dashboard = TestDashboard::open(&env, 80, 24);
-    assert_has(&dashboard.press("X").text(), "Stop it all the same");
+    assert_has(&dashboard.press("X").text(), "Stop it anyway");
     dashboard.press("esc");
     assert!(process.0.try_wait().unwrap().is_none());
     session.finish("Done.").unwrap();

@@ -30,7 +30,9 @@ impl Works {
             Ask::Waiver(waiver) => {
                 let (what, because) = match &waiver {
                     Waiver::Overrule { because, .. } => (format!("Disputes: {}", waiver.summary()), because),
-                    Waiver::SkipReview { because } => ("Asks leave to skip a review".to_owned(), because),
+                    Waiver::SkipReview { because } => {
+                        ("Asks for permission to skip a review".to_owned(), because)
+                    }
                 };
                 timeline.add(mark, Kind::Dispute, what);
                 timeline.quote(because);

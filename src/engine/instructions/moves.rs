@@ -306,8 +306,10 @@ impl Engine {
                     )
                 };
                 let links: BTreeSet<PathBuf> = skills.iter().filter_map(link).collect();
-                relocation
-                    .whole_skill(&skills.first().context("that is no skill")?.name, &Vec::from_iter(links))?
+                relocation.whole_skill(
+                    &skills.first().context("that is not a skill")?.name,
+                    &Vec::from_iter(links),
+                )?
             }
         };
         let mut notes = self.link_or_warn_readers(&readers, &move_request.to, &mut moved);

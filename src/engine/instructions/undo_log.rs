@@ -78,14 +78,14 @@ impl Engine {
     pub(super) fn undo(&mut self, files: &[PathBuf], now: Time) -> Result<String> {
         let _pen = self.lock_edits()?;
         let (id, changeset) =
-            self.recorded(Stage::Made, files)?.context("there is no change of ostler's to take back")?;
+            self.recorded(Stage::Made, files)?.context("ostler has made no change that can be undone")?;
         let reversed = changeset.reversed();
-        reversed.check().with_context(|| format!("cannot take back \"{}\"", changeset.label))?;
+        reversed.check().with_context(|| format!("cannot undo \"{}\"", changeset.label))?;
         self.store.write(|store| store.set_stage(id, Some(Stage::Undoing)))?;
         let undone = reversed.apply();
         let _ = self.store.write(|store| store.set_stage(id, undone.is_err().then_some(Stage::Made)));
         undone.context("nothing was changed")?;
-        Ok(format!("Taken back: {}. {}", changeset.label, self.report_affected_sessions(&reversed, now)))
+        Ok(format!("Undone: {}. {}", changeset.label, self.report_affected_sessions(&reversed, now)))
     }
 
     fn report_affected_sessions(&mut self, changeset: &Changeset, now: Time) -> String {

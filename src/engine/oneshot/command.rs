@@ -33,7 +33,7 @@ impl CommandRunner {
         match found[..] {
             [decision] => Ok(Arc::clone(decision)),
             [] => bail!("{id}: {}", self.engine.missing_decision_error(&self.snapshot, id)),
-            _ => bail!("{} decisions have ids that start with \"{id}\"; give more of one", found.len()),
+            _ => bail!("{} decisions have ids that start with \"{id}\"; give more of the id", found.len()),
         }
     }
 
@@ -41,7 +41,7 @@ impl CommandRunner {
         match self.snapshot.named(query)[..] {
             [session] => Ok(session.key.clone()),
             [] => bail!(
-                "no live session is called \"{query}\" or has an id that starts so; `ostler sessions` lists them"
+                "no live session is called \"{query}\" or has an id that starts with that; `ostler sessions` lists them"
             ),
             ref several => Err(super::ambiguity(query, several)),
         }

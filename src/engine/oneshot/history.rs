@@ -67,10 +67,10 @@ impl HistoryRunner {
         match &tests.into_iter().map(matching).find(|found| !found.is_empty()).unwrap_or_default()[..] {
             [past] => Ok(Arc::clone(past)),
             [] => bail!(
-                "no past session is called \"{query}\" or has an id that starts so; `ostler history` lists them"
+                "no past session is called \"{query}\" or has an id that starts with that; `ostler history` lists them"
             ),
             several => bail!(
-                "\"{query}\" fits {} sessions; give more of one id, from `ostler history`",
+                "\"{query}\" fits {} sessions; give more of the id, from `ostler history`",
                 several.len()
             ),
         }

@@ -110,7 +110,7 @@ pub(super) fn poll(config: EngineConfig) -> Engine {
 pub(super) fn ambiguity(query: &str, sessions: &[&Session]) -> Error {
     let choices: Vec<String> =
         sessions.iter().map(|session| format!("{} ({})", session.key.id, session.name)).collect();
-    anyhow!("\"{query}\" fits {} sessions; give more of one id: {}", sessions.len(), choices.join(", "))
+    anyhow!("\"{query}\" fits {} sessions; give more of the id: {}", sessions.len(), choices.join(", "))
 }
 
 /// `query` is a live session's name or id prefix, a transcript's path, or a past session's id prefix.
@@ -192,10 +192,10 @@ fn past_transcript(config: &EngineConfig, prefix: &str) -> Result<PathBuf> {
     match (found.pop(), found.len()) {
         (Some(path), 0) => Ok(path),
         (Some(_), others) => {
-            bail!("{} past sessions have ids that start with \"{prefix}\"; give more of one", others + 1)
+            bail!("{} past sessions have ids that start with \"{prefix}\"; give more of the id", others + 1)
         }
         (None, _) => bail!(
-            "no session is called \"{prefix}\" or has an id that starts so; `ostler sessions` lists the live ones"
+            "no session is called \"{prefix}\" or has an id that starts with that; `ostler sessions` lists the live ones"
         ),
     }
 }

@@ -84,7 +84,7 @@ impl Editor {
     ) -> Option<Result<&'static str, &'static str>> {
         let before = std::mem::replace(&mut self.base, on_disk);
         let Some(raw) = self.base.clone() else {
-            return before.map(|_| Err("the file was deleted; saving makes it anew"));
+            return before.map(|_| Err("the file was deleted; saving creates it again"));
         };
         if before.as_ref() == Some(&raw) {
             return None;

@@ -64,7 +64,7 @@ pub fn render(
         }
         Request::Context { note: Some(note) } => text.rows.extend(markdown::render(note, cells)),
         Request::Context { note: None } => {
-            let words = "It will soon compact. Asked now, it writes down its goal, decisions, state and next steps, and gets them back afterwards.";
+            let words = "The agent will soon compact its context. If you ask now, it writes down its goal, decisions, state and next steps, and gets them back afterwards.";
             text.rows.extend(Row::of(words, Role::Base).wrapped(cells));
         }
         Request::PlanDialog { title } => {
@@ -147,10 +147,14 @@ fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> 
     let standing = match decision.standing {
         Standing::Open => None,
         Standing::Sent if decision.kind() == Kind::Context => {
-            return vec!["It has been asked for a note.".to_owned()];
+            return vec!["The agent has been asked for a note.".to_owned()];
         }
-        Standing::Sent => return vec!["Sent. It leaves the inbox when the agent moves.".to_owned()],
-        Standing::Unconfirmed => Some(format!("An answer was sent, and the agent has not moved.{to_pane}")),
+        Standing::Sent => {
+            return vec!["Sent. This card leaves the inbox when the agent responds.".to_owned()];
+        }
+        Standing::Unconfirmed => {
+            Some(format!("An answer was sent, but the agent has not responded.{to_pane}"))
+        }
         Standing::Snoozed { until } => {
             Some(format!("Snoozed until {}.", until.with_timezone(now.offset()).format("%H:%M")))
         }

@@ -24,7 +24,7 @@ pub fn render(detail: &Detail, session: &Session, ui: &UiConfig, cells: usize) -
     }
     let outlook = match context.compacts_at.map(|limit| trace.time_to(limit)) {
         _ if session.process.is_none() => None,
-        None => Some("It never compacts by itself.".to_owned()),
+        None => Some("The session never compacts by itself.".to_owned()),
         Some(None) => Some(
             "Too little work since the start or the last compaction to tell when the next will be."
                 .to_owned(),

@@ -143,7 +143,7 @@ pub fn render(cycle: &Cycle, is_printed: bool, cells: usize) -> Text {
             run.refactors.iter().filter(|refactor| refactor.after == scenario.name).map(|refactor| {
                 let words = refactor.taken_back.as_ref().map_or_else(
                     || "refactor kept".to_owned(),
-                    |why| format!("refactor taken back, as {why}"),
+                    |why| format!("refactor reverted, because {why}"),
                 );
                 (
                     Row::of(words, Role::Muted).hanging(&Row::default().gap(2), cells),

@@ -82,7 +82,7 @@ pub fn render(file: &FileDiff, evidence: &Evidence, comments: &[Comment], cells:
     }
     let hidden = file.added + file.removed - lines().filter(|line| line.sign != ' ').count();
     let note = match (file.unopened, hidden) {
-        (Some(_), _) => "It is listed, and not opened.".to_owned(),
+        (Some(_), _) => "The file is listed, but was not opened.".to_owned(),
         (None, 0) if stops.is_empty() => "Only its name, mode or line ends have changed.".to_owned(),
         (None, 0) => String::new(),
         (None, hidden) => format!("{hidden} more changed lines are not shown."),

@@ -99,7 +99,7 @@ fn legend(cells: usize) -> Vec<Row> {
     };
     let heading = |text| vec![Row::default(), Row::of(text, Role::Muted)];
     let states = [
-        (State::Working, "It, a subagent or a background command is busy"),
+        (State::Working, "The agent, a subagent or a background command is busy"),
         (State::Waiting(Wait::Permission), "Blocked on you; the row says for what"),
         (State::Idle { asks: true }, "Its turn ended with a question"),
         (State::Idle { asks: false }, "Its turn is over"),
@@ -121,14 +121,17 @@ fn legend(cells: usize) -> Vec<Row> {
             .wrapped(cells),
         steps.map(step).concat(),
         heading("CONTEXT"),
-        entry(meter::bar(0.4, Some(0.83), 10, Role::Meter), "How full it is; it compacts at the tick"),
+        entry(
+            meter::bar(0.4, Some(0.83), 10, Role::Meter),
+            "How full the context is; the agent compacts at the tick",
+        ),
         entry(Row::of("~", Role::Base), "The size of the window is a guess"),
         entry(Row::of("!", Role::Attention), "A compaction is near"),
         heading("INSTRUCTIONS"),
         entry(Row::of("§", Role::Attention), "What the session always loads is over its budget"),
         entry(Row::of("!", Role::Attention), "The file has a warning"),
-        entry(Row::of("+", Role::Accent), "It has changed since you last looked"),
-        entry(Row::of("*", Role::Accent), "You have unsaved text for it"),
+        entry(Row::of("+", Role::Accent), "The file has changed since you last looked"),
+        entry(Row::of("*", Role::Accent), "You have unsaved text for the file"),
     ]
     .concat()
 }

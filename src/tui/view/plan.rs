@@ -109,7 +109,7 @@ pub fn add(
     for comment in at(None) {
         let about = match comment.block {
             Some(_) => {
-                format!("Detached, as its passage is not found for sure: {}", headline(&comment.passage))
+                format!("Detached, because its passage cannot be found: {}", headline(&comment.passage))
             }
             None => "On the whole plan".to_owned(),
         };

@@ -184,7 +184,7 @@ fn plan(detail: &Detail, session: &Session, cells: usize) -> Text {
                 Some(Row::of("This plan has changed since you approved it", Role::Attention))
             }
             (Some(status), _) => Some(Row::of(format!("This plan was {}", status.name()), Role::Muted)),
-            (None, _) => Some(Row::of("A draft, not yet put to you", Role::Muted)),
+            (None, _) => Some(Row::of("A draft, not yet submitted", Role::Muted)),
         };
     let mut text = Text {
         rows: standing.into_iter().flat_map(|row| [row, Row::default()]).collect(),
