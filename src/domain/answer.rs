@@ -39,6 +39,8 @@ pub enum Scope {
 pub struct Message {
     text: String,
     is_command: bool,
+    /// The headlines of the user's earlier prompts, if this is a ready-made answer to the latest question.
+    earlier_prompts: Vec<String>,
 }
 
 impl Message {
@@ -51,7 +53,7 @@ impl Message {
                 "the message is over the {} KB limit; put it in a file, and name that",
                 MESSAGE_LIMIT / 1000
             )),
-            text => Ok(Self { text: text.to_owned(), is_command: false }),
+            text => Ok(Self { text: text.to_owned(), is_command: false, earlier_prompts: Vec::new() }),
         }
     }
 
@@ -61,6 +63,21 @@ impl Message {
             words if words.text.starts_with('/') => Ok(Self { is_command: true, ..words }),
             _ => Err("a command starts with /".to_owned()),
         }
+    }
+
+    pub fn after_prompts(self, earlier_prompts: Vec<String>) -> Self {
+        Self { earlier_prompts, ..self }
+    }
+
+    /// Whether these rows of a draft begin with an earlier prompt. A rewind puts that prompt back, and takes the
+    /// question away.
+    pub fn is_outdated_by_draft(&self, rows: &[&str]) -> bool {
+        let beginnings: Vec<String> =
+            (1..=rows.len()).map(|count| squeezed(&rows[..count].concat())).collect();
+        self.earlier_prompts.iter().map(|prompt| squeezed(prompt)).any(|prompt| {
+            let cut = prompt.strip_suffix('…');
+            beginnings.iter().any(|draft| *draft == prompt || cut.is_some_and(|cut| draft.starts_with(cut)))
+        })
     }
 
     pub fn text(&self) -> &str {
@@ -73,9 +90,12 @@ impl Message {
 
     /// Whether `recorded` contains this message. Whitespace is ignored, because the agent may rewrap the text.
     pub fn is_in(&self, recorded: &str) -> bool {
-        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
         squeezed(recorded).contains(&squeezed(&self.text))
     }
+}
+
+fn squeezed(text: &str) -> String {
+    text.split_whitespace().collect()
 }
 
 impl Answer {

@@ -22,6 +22,7 @@ use crate::domain::request::{Drift, Request};
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::state::State;
+use crate::domain::timeline::{Kind, Timeline};
 use crate::domain::work::Phase;
 use crate::store::answers::ForHooks;
 use crate::system::save;
@@ -56,6 +57,7 @@ impl Engine {
         let decision = self.find(snapshot, &shown.id)?;
         let session = snapshot.session(&decision.session).context("the session has ended")?;
         let author = Author::Composed(answer.words().map(str::to_owned));
+        let is_ready_made = !matches!(answer, Answer::Reply(_));
         let answer = answer.adapt_to(&decision.request).map_err(Error::msg)?;
         let is_yes = matches!(answer, Answer::Yes { .. });
         let mut answer_record = AnswerRecord {
@@ -67,7 +69,9 @@ impl Engine {
         };
         let answer = self.with_comments(session, &decision, answer, &mut answer_record)?;
         if let Answer::Reply(message) = &answer {
-            return self.send(snapshot, &decision.session, message.clone(), answer_record, now);
+            let prompts = if is_ready_made { self.prompts_of(&decision.session) } else { Vec::new() };
+            let message = message.clone().after_prompts(prompts);
+            return self.send(snapshot, &decision.session, message, answer_record, now);
         }
         if let Some(why_unanswerable) = decision.why_unanswerable() {
             bail!(
@@ -129,6 +133,12 @@ impl Engine {
         self.wake_hooks(requests);
         self.deliveries.add(delivery, Some(Receipt::Sent));
         Ok(Vec::new())
+    }
+
+    fn prompts_of(&self, session: &SessionKey) -> Vec<String> {
+        let timeline = self.sessions.get(session).map(|tracked| &tracked.sources().transcript().timeline);
+        let entries = timeline.into_iter().flat_map(Timeline::moments);
+        entries.filter(|entry| entry.kind == Kind::Prompt).map(|entry| entry.text.clone()).collect()
     }
 
     /// Adds the unsent comments to any answer to a plan.

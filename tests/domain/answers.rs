@@ -98,3 +98,16 @@ fn spare_hooks_are_ambiguous_only_where_several_calls_are_open() {
         |calls: &[String]| pair(&[1, 2, 3].map(|id| Waiter { id, calls }), |_| true)[0].is_ambiguous;
     assert_eq!([is_ambiguous(&["a".into()]), is_ambiguous(&["a".into(), "b".into()])], [false, true]);
 }
+
+#[test]
+fn only_a_draft_that_repeats_an_earlier_prompt_outdates_a_ready_made_answer() {
+    let long = "Look at the table again. ".repeat(20);
+    let prompts = ["y", "Fix the adder\nand its test", &long].map(ostler::domain::prose::headline);
+    let yes = Message::words("Yes.").unwrap().after_prompts(prompts.to_vec());
+    for rows in [&["y"][..], &["Fix the", "  adder", "  and its test"], &[&long[..70], &long[70..]]] {
+        assert!(yes.is_outdated_by_draft(rows), "{rows:?}");
+    }
+    for rows in [&[][..], &["you could"], &["Fix the"], &["Look at the table again."]] {
+        assert!(!yes.is_outdated_by_draft(rows), "{rows:?}");
+    }
+}

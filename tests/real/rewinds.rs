@@ -19,8 +19,9 @@ fn after_a_rewind_in_claude_code_a_yes_names_its_question_and_the_left_branch_is
     pane.press_until("Up", || !pane.screen().contains("❯ (current)"));
     pane.press_until("Enter", || pane.screen().contains("Restore conversation"));
     pane.press_until("Enter", || !pane.screen().contains("Restore conversation"));
-    pane.press_until("C-u", || !pane.screen().contains("Look again"));
     agents.session("app", json!({"state": "idle"}));
+    assert_has(&agents.env.refused(&["approve", &card]), "as after a rewind");
+    pane.press_until("C-u", || !pane.screen().contains("Look again"));
     agents.env.ok(&["approve", &card]);
     assert_has(&agents.model.receives("Yes, go ahead."), "only your question \"Shall I drop the table?\"");
     let timeline = agents.env.ok(&["show", "app"]);

@@ -49,6 +49,7 @@ pub enum Refusal {
     Subagent,
     PaneTooSmall,
     History,
+    Rewound,
     VimSelection,
     UserIsTyping,
     DraftAndStash,
@@ -66,6 +67,9 @@ impl fmt::Display for Refusal {
             Self::Subagent => "its pane shows a subagent, which would get the message; go back to main there",
             Self::PaneTooSmall => "its pane is too small to show whether a subagent is in view; enlarge it",
             Self::History => "its prompt shows an entry of its history; send that or leave it in its pane",
+            Self::Rewound => {
+                "its prompt holds an earlier message, as after a rewind, so the question may be gone; check its pane"
+            }
             Self::VimSelection => "its prompt is in Vim's visual or replace mode; press Esc in its pane",
             Self::UserIsTyping => "someone is typing in its prompt; try again in a moment",
             Self::DraftAndStash => "its prompt has both a draft and a stash; send or clear the draft in its pane",
@@ -100,6 +104,12 @@ impl Prompt {
 
     pub fn has_draft(&self) -> bool {
         matches!(self.content, Content::Draft { .. })
+    }
+
+    /// The visible rows of the draft, without the prompt's sign.
+    pub fn draft_rows(&self) -> Vec<&str> {
+        let Content::Draft { rows, .. } = &self.content else { return Vec::new() };
+        rows.iter().map(|row| row.trim_start_matches(PROMPT_SIGN)).collect()
     }
 }
 

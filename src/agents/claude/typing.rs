@@ -85,6 +85,7 @@ pub(super) fn send(to: &Contact, message: &Message) -> Result<()> {
 pub fn deliver(terminal: &mut impl Terminal, bindings: &Bindings, message: &Message) -> Result<()> {
     terminal.ensure_ready()?;
     let before = settled_prompt(terminal)?;
+    ensure!(!message.is_outdated_by_draft(&before.draft_rows()), Refusal::Rewound);
     let method = decide(&before, bindings)?;
     terminal.ensure_ready()?;
     match &method.preparation {
