@@ -190,7 +190,7 @@ fn killing_the_dashboard_the_hook_or_the_agent_blocks_nothing() {
     let second = agents.decision(json!({"summary": "touch two"}));
     signal(until("one hook", || agents.env.hooks(), |hooks| hooks.len() == 1)[0], Signal::KILL);
     agents.listed("inbox", "decisions", &json!({"id": second, "answerable": false}));
-    assert_has(&agents.env.refused(&["approve", &second]), "only the agent's own dialog");
+    assert_has(&agents.env.refused(&["approve", &second]), "hook is not waiting on this request");
     pane.press_until("Enter", || agents.has("app/two"));
 
     let third = agents.decision(json!({"summary": "touch three"}));
@@ -249,7 +249,10 @@ fn a_headless_run_is_not_kept_waiting_and_an_agent_cannot_answer() {
         .output()
         .unwrap();
     assert_has(&String::from_utf8_lossy(&output.stdout), "Refused, then.");
-    assert!(!agents.env.config().engine.state.exists(), "the hook stored a request");
+    // The hook stores the run's options. The sequence shows a request even after its row is deleted.
+    let store = rusqlite::Connection::open(agents.env.home.join(".local/state/ostler/ostler.db")).unwrap();
+    let requests = "SELECT count(*) FROM sqlite_sequence WHERE name = 'requests'";
+    assert_eq!(store.query_row(requests, [], |row| row.get(0)), Ok(0), "the hook stored a request");
 
     agents.claude("app", &[], [bash("touch two")]);
     let id = agents.decision(json!({"summary": "touch two"}));

@@ -66,7 +66,7 @@ fn an_alert_reaches_the_terminal_through_tmux_but_not_for_the_pane_in_front() {
     agents.session("front", json!({"needs_you": true}));
     agents.claude("behind", &[], [bash("touch one")]);
     assert_lacks(
-        &until_shown("\x1b]9;ostler: behind needs permission: touch one", || client.raw()),
+        &until_shown("\x1b]9;ostler: behind needs permission: touch\x1b", || client.raw()),
         "ostler: front",
     );
 }
