@@ -4,6 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use directories::BaseDirs;
 
 use crate::domain::identity::Agent;
 
@@ -53,6 +54,10 @@ impl Environment {
         let path = |name| set(name).and_then(|value| std::path::absolute(value).ok());
         let text = |name| set(name).and_then(|value| value.into_string().ok());
         let has_display = ["DISPLAY", "WAYLAND_DISPLAY"].into_iter().any(|name| set(name).is_some());
+        let base = BaseDirs::new().context("cannot tell where your home folder is; set HOME")?;
+        // On macOS, `directories` has no state folder and picks `~/Library`. ostler follows XDG there too.
+        let xdg =
+            |name, folder: &Path| base.state_dir().map_or_else(|| path(name), |_| Some(folder.to_owned()));
         Ok(Self {
             terminal_info: TerminalInfo {
                 agent_variable: AGENT_VARIABLES.into_iter().find(|name| set(name).is_some()),
@@ -64,11 +69,11 @@ impl Environment {
                 has_desktop: (has_display || env::consts::OS == "macos") && set("SSH_CONNECTION").is_none(),
                 editor: text("VISUAL").or_else(|| text("EDITOR")),
             },
-            cache_home: path("XDG_CACHE_HOME"),
-            state_home: path("XDG_STATE_HOME"),
-            data_home: path("XDG_DATA_HOME"),
-            home: env::home_dir().context("cannot tell where your home folder is; set HOME")?,
-            config_home: path("XDG_CONFIG_HOME"),
+            cache_home: xdg("XDG_CACHE_HOME", base.cache_dir()),
+            state_home: base.state_dir().map(Path::to_owned).or_else(|| path("XDG_STATE_HOME")),
+            data_home: xdg("XDG_DATA_HOME", base.data_dir()),
+            home: base.home_dir().to_owned(),
+            config_home: xdg("XDG_CONFIG_HOME", base.config_dir()),
             claude_home: path("CLAUDE_CONFIG_DIR"),
             codex_home: path("CODEX_HOME"),
             no_color: set("NO_COLOR").is_some(),
