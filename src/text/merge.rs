@@ -1,4 +1,6 @@
 //! A three-way merge of texts, line by line.
+//!
+//! `similar::TextMerge` reports a conflict for edits to adjacent lines, such as two items of a list. This merges them.
 
 use std::ops::Range;
 
