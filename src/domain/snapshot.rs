@@ -46,7 +46,7 @@ pub struct Snapshot {
     /// Set while the user is away.
     #[serde(skip)]
     pub recap: Option<Recap>,
-    /// What set-up would write. It is filled only while a live session lacks set-up.
+    /// What setup would write. It is filled only while a live session lacks setup.
     #[serde(skip)]
     pub setup_offer: Vec<String>,
     /// The file and line of a mistake in the config, which `problems` explains.

@@ -24,14 +24,14 @@ use crate::system::files::{self, Stamp};
 use crate::system::save;
 use crate::text::units::tilde;
 
-/// The file that marks a plugin folder as created by ostler. Its modification time is the time of the set-up.
+/// The file that marks a plugin folder as created by ostler. Its modification time is the time of the setup.
 const RECEIPT: &str = ".ostler-setup.json";
 /// The folder holds machine-specific paths, and may be inside a dotfiles repository.
 const IGNORE: (&str, &str) = (".gitignore", "*\n");
 
 #[derive(Default, Deserialize, Serialize)]
 struct Receipt {
-    /// The folders that set-up created, outermost first.
+    /// The folders that setup created, outermost first.
     created: Vec<PathBuf>,
 }
 
@@ -153,7 +153,7 @@ fn is_current(program: &Path) -> bool {
         && fs::read(own).ok() == fs::read(program).ok()
 }
 
-/// The changes that set-up still has to make.
+/// The changes that setup still has to make.
 pub fn installation(engine_config: &EngineConfig) -> Result<Vec<Change>> {
     let program = &engine_config.hook_program;
     let mut changes: Vec<Change> =
@@ -177,7 +177,7 @@ pub fn installation(engine_config: &EngineConfig) -> Result<Vec<Change>> {
             };
             let mut created = [absent(&folder), program.parent().map(absent).unwrap_or_default()].concat();
             created.sort();
-            // The receipt is written first, so that an interrupted set-up can be finished or removed.
+            // The receipt is written first, so that an interrupted setup can be finished or removed.
             wanted.insert(0, (RECEIPT, serde_json::to_string(&Receipt { created })?));
         }
         for (name, text) in wanted {
@@ -237,7 +237,7 @@ pub fn follow_upgrade(engine_config: &EngineConfig) -> Result<()> {
     let mut changes: Vec<Change> = homes(engine_config).filter_map(outdated).collect();
     let (program, own) =
         (&engine_config.hook_program, files::modified(&std::env::current_exe().unwrap_or_default()));
-    // The copy's modification time is that of the set-up, so an outdated plugin is better evidence of an old copy.
+    // The copy's modification time is that of the setup, so an outdated plugin is better evidence of an old copy.
     if files::modified(program).is_some_and(|copied| Some(copied) < own || !changes.is_empty()) {
         changes.insert(0, Change::Copy { to: program.clone() });
     }
