@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::app::{App, Focus};
 use super::card::{Card, Drawn};
-use super::dialog::{Menu, Purpose};
+use super::dialog::Purpose;
+use super::layer::Layer;
 use crate::config::keys::Action;
 use crate::domain::answer::{Answer, Message, Scope};
 use crate::domain::checkpoint::Waiver;
@@ -24,7 +25,7 @@ impl App {
     /// Updates the card to match the cursor. An informational card is marked as seen when the user moves off it.
     pub(super) fn sync_card(&mut self, was_user_selected: bool) {
         let (now, decision) =
-            (self.now.to_utc(), self.list.decision().cloned().filter(|_| self.history.is_none()));
+            (self.now.to_utc(), self.list.decision().cloned().filter(|_| !self.layers.has(Layer::History)));
         let is_same =
             |card: &mut Card| decision.as_ref().is_some_and(|new| new.asks_the_same(&card.decision));
         if let Some(left) = self.card.take_if(|card| !is_same(card))
@@ -44,7 +45,7 @@ impl App {
 
     /// The key bar's label for `action`, or `None` if the action does not apply now.
     pub(super) fn meaning(&self, action: Action) -> Option<&'static str> {
-        let snapshot = Some(&self.list.snapshot).filter(|_| self.history.is_none())?;
+        let snapshot = Some(&self.list.snapshot).filter(|_| !self.layers.has(Layer::History))?;
         let card = self.card.as_ref();
         let decision = card.map(|card| &*card.decision);
         let answerable = decision
@@ -199,13 +200,13 @@ impl App {
             }
             (Action::ApproveWith, Request::Permission(asked)) => {
                 let choices = vec![("Allow it, and add that".to_owned(), yes(Scope::Always))];
-                self.dialog = Menu::open("Always would also", asked.always.clone(), choices);
+                self.offer("Always would also", asked.always.clone(), choices);
             }
             (Action::ApproveWith, Request::Plan(plan)) => {
                 let choices = plan.modes.iter().map(|mode| {
                     (format!("{} ({})", mode.description, mode.label), yes(Scope::InMode(mode.label.clone())))
                 });
-                self.dialog = Menu::open("Approve the plan, and then", Vec::new(), choices.collect());
+                self.offer("Approve the plan, and then", Vec::new(), choices.collect());
             }
             (_, Request::Questions { .. }) if self.card.as_ref()?.form.is_complete() => self.send_choices(),
             (_, Request::Questions { .. }) => drop(self.card.as_mut()?.form.advance()),
@@ -255,7 +256,7 @@ impl App {
             let message = Message::command(text).or_else(|_| Message::words(text)).ok()?;
             Some((text.clone(), vec![Command::Send { session: session.key.clone(), message }]))
         };
-        self.dialog = Menu::open(
+        self.offer(
             format!("Send to {}", session.place.project()),
             Vec::new(),
             self.prompts.iter().filter_map(choice).collect(),
@@ -268,7 +269,7 @@ impl App {
         if !snapshot.setup_offer.is_empty() {
             let choices =
                 vec![("Do it (`ostler setup --remove` undoes it)".to_owned(), vec![Command::SetUp])];
-            self.dialog = Menu::open(
+            self.offer(
                 "To answer Claude Code from here, ostler would",
                 snapshot.setup_offer.clone(),
                 choices,
@@ -288,6 +289,6 @@ impl App {
         );
         let names =
             early.iter().map(|session| format!("{} · {}", session.place.project(), session.name)).collect();
-        self.dialog = Menu::open("These began before setup, and are watch-only", names, vec![choice]);
+        self.offer("These began before setup, and are watch-only", names, vec![choice]);
     }
 }

@@ -10,11 +10,10 @@ use ratatui::layout::Position;
 
 use super::Exit;
 use super::card::{Card, Drawn};
-use super::dialog::{Dialog, Menu};
 use super::field::Field;
 use super::history::History;
-use super::instructions::InstructionsScreen;
 use super::key_repeat::KeyRepeat;
+use super::layer::{Layer, LayerState, Layers};
 use super::list::List;
 use super::reader::Reader;
 use super::scroll::Scroll;
@@ -90,6 +89,15 @@ pub(super) enum Page {
     Recap,
 }
 
+pub(super) struct OpenPage {
+    pub page: Page,
+    pub scroll: Scroll,
+}
+
+impl LayerState for OpenPage {
+    const LAYER: Layer = Layer::Page;
+}
+
 pub struct App {
     pub(super) ui: UiConfig,
     pub(super) keymap: Keymap,
@@ -106,17 +114,13 @@ pub struct App {
     pub(super) card: Option<Card>,
     pub(super) key_repeat: KeyRepeat,
     pub(super) was_in_inbox: bool,
-    pub(super) dialog: Option<Dialog>,
+    pub(super) layers: Layers,
     pub(super) notice: Option<Notice>,
     pub(super) prompts: Vec<String>,
     /// Drafts typed in this dashboard. The snapshot's copies lag behind them.
     pub(super) drafts: BTreeMap<DraftKey, String>,
     /// Whether ostler runs in a tmux popup, where switching to a pane also quits the dashboard.
     is_popup: bool,
-    /// The Instructions screen, while it is open.
-    pub(super) instructions: Option<InstructionsScreen>,
-    /// The History screen, while it is open.
-    pub(super) history: Option<History>,
     pub(super) findings: Option<Arc<Findings>>,
     /// The history query that was last sent to the engine.
     pub(super) browsed: Option<String>,
@@ -129,7 +133,6 @@ pub struct App {
     pub(super) folder: PathBuf,
     inputs: Vec<Input>,
     pub(super) focus: Focus,
-    pub(super) page: Option<(Page, Scroll)>,
     /// The clickable areas of the last frame.
     pub(super) targets: Targets,
     dirty: bool,
@@ -151,13 +154,11 @@ impl App {
             card: None,
             key_repeat: KeyRepeat::default(),
             was_in_inbox: false,
-            dialog: None,
+            layers: Layers::default(),
             notice: None,
             prompts: config.prompts.clone(),
             drafts: BTreeMap::new(),
             is_popup: config.engine.terminal_info.is_popup(),
-            instructions: None,
-            history: None,
             findings: None,
             browsed: None,
             evidence_query: None,
@@ -167,14 +168,13 @@ impl App {
             folder: config.engine.terminal_info.folder.clone().unwrap_or_else(|| config.ui.user_home.clone()),
             inputs: Vec::new(),
             focus: Focus::List,
-            page: None,
             targets: Targets::default(),
             dirty: true,
         }
     }
 
     pub fn selected(&self) -> Option<&Session> {
-        self.history.as_ref().map_or_else(|| self.list.selected(), |history| history.session.as_ref())
+        self.layers.get::<History>().map_or_else(|| self.list.selected(), |history| history.session.as_ref())
     }
 
     pub fn needs_drawing(&self) -> bool {
@@ -213,7 +213,7 @@ impl App {
     }
 
     pub(super) fn screen(&self) -> Screen {
-        if self.instructions.is_some() { Screen::Instructions } else { Screen::Sessions }
+        if self.layers.has(Layer::Instructions) { Screen::Instructions } else { Screen::Sessions }
     }
 
     pub(super) fn issue(&mut self, command: Command) {
@@ -236,16 +236,10 @@ impl App {
             Outcome::Refused(text) | Outcome::Unconfirmed(text) => self.show_error(&text),
             Outcome::NoRoute { reason, text } => return Some(Request::Copy { reason, text }),
             // Open the menu only if no dialog is open, or it would capture keys that the user is typing.
-            Outcome::Held { reason, pane } if self.dialog.is_none() => {
-                (self.dialog, self.notice, self.dirty) = (
-                    Menu::open(
-                        reason,
-                        Vec::new(),
-                        vec![("Go to its pane".to_owned(), vec![Command::OpenPane(pane)])],
-                    ),
-                    None,
-                    true,
-                );
+            Outcome::Held { reason, pane } if !self.layers.has(Layer::Dialog) => {
+                let choices = vec![("Go to its pane".to_owned(), vec![Command::OpenPane(pane)])];
+                self.offer(reason, Vec::new(), choices);
+                (self.notice, self.dirty) = (None, true);
             }
             Outcome::Held { reason, pane } => self.show_error(&format!("{reason}, in tmux pane {}", pane.id)),
             Outcome::Proposed(proposals) => {
@@ -271,7 +265,7 @@ impl App {
     }
 
     pub fn edited(&mut self, text: &str) {
-        if self.dialog.is_none() {
+        if !self.layers.has(Layer::Dialog) {
             self.on_plan_edited(text);
         }
         self.change_text(|field| {
@@ -295,7 +289,8 @@ impl App {
     }
 
     pub fn describe(&mut self, detail: Arc<Detail>) {
-        if let (Some(History { session: Some(shown), .. }), Some(read)) = (&mut self.history, &detail.past)
+        if let (Some(History { session: Some(shown), .. }), Some(read)) =
+            (self.layers.get_mut(), &detail.past)
             && shown.key == read.key
         {
             shown.clone_from(read);

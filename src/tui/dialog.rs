@@ -8,6 +8,7 @@ use super::app::{App, Request};
 use super::field::Field;
 use super::instructions::{Question, Step};
 use super::launching::{LaunchTarget, Picker};
+use super::layer::{Layer, LayerState};
 use crate::config::keys::{Action, Screen};
 use crate::domain::answer::{Answer, Message, Scope};
 use crate::domain::command::Command;
@@ -84,22 +85,8 @@ pub struct Menu {
     pub is_read: bool,
 }
 
-impl Menu {
-    pub fn open(
-        title: impl Into<String>,
-        lines: Vec<String>,
-        choices: Vec<(String, Vec<Command>)>,
-    ) -> Option<Dialog> {
-        Self::of(
-            title,
-            lines,
-            choices.into_iter().map(|(label, commands)| (label, Pick::Commands(commands))).collect(),
-        )
-    }
-
-    pub fn of(title: impl Into<String>, lines: Vec<String>, choices: Vec<(String, Pick)>) -> Option<Dialog> {
-        Some(Dialog::Menu(Self { title: title.into(), is_read: lines.is_empty(), lines, choices, cursor: 0 }))
-    }
+impl LayerState for Dialog {
+    const LAYER: Layer = Layer::Dialog;
 }
 
 /// The zero-based index of the choice that a digit key selects.
@@ -109,11 +96,36 @@ pub fn digit(key: KeyEvent) -> Option<usize> {
 }
 
 impl App {
+    /// Opens a menu whose choices issue commands.
+    pub(super) fn offer(
+        &mut self,
+        title: impl Into<String>,
+        lines: Vec<String>,
+        choices: Vec<(String, Vec<Command>)>,
+    ) {
+        let choices = choices.into_iter().map(|(label, commands)| (label, Pick::Commands(commands)));
+        self.open_menu(title, lines, choices.collect());
+    }
+
+    pub(super) fn open_menu(
+        &mut self,
+        title: impl Into<String>,
+        lines: Vec<String>,
+        choices: Vec<(String, Pick)>,
+    ) {
+        let (title, is_read) = (title.into(), lines.is_empty());
+        self.layers.open(Dialog::Menu(Menu { title, is_read, lines, choices, cursor: 0 }));
+    }
+
+    fn close_dialog(&mut self) {
+        self.layers.close::<Dialog>();
+    }
+
     pub(super) fn write(&mut self, title: String, purpose: Purpose) {
         let draft =
             purpose.draft_key().and_then(|key| self.drafts.get(&key).or(self.list.snapshot.drafts.get(&key)));
         let field = Field::new(draft.map_or("", String::as_str));
-        self.dialog = Some(Dialog::Writing(Box::new(Writing { title, purpose, field })));
+        self.layers.open(Dialog::Writing(Box::new(Writing { title, purpose, field })));
     }
 
     pub(super) fn press_in_dialog(&mut self, key: KeyEvent) -> Option<Request> {
@@ -121,8 +133,8 @@ impl App {
             self.keymap.action(key, Screen::Sessions),
             key.modifiers.intersects(KeyModifiers::ALT | KeyModifiers::SHIFT),
         );
-        match (self.dialog.as_mut()?, key.code) {
-            (_, KeyCode::Esc) => self.dialog = None,
+        match (self.layers.get_mut::<Dialog>()?, key.code) {
+            (_, KeyCode::Esc) => self.close_dialog(),
             (Dialog::Writing(_), KeyCode::Enter) if !is_newline => self.submit(),
             (Dialog::Writing(writing), KeyCode::Char('g')) if key.modifiers == KeyModifiers::CONTROL => {
                 return Some(Request::Edit(writing.field.text().to_owned()));
@@ -132,9 +144,9 @@ impl App {
             (Dialog::Writing(_), _) => self.change_text(|field| field.press(key)),
             (Dialog::Line { field, question, .. }, KeyCode::Enter) => {
                 let (text, question) = (field.text().to_owned(), question.clone());
-                self.dialog = None;
+                self.close_dialog();
                 match question {
-                    Question::Search if self.instructions.is_none() => self.find_in_plan(text, 0),
+                    Question::Search if !self.layers.has(Layer::Instructions) => self.find_in_plan(text, 0),
                     Question::Worktree(launch_target) => {
                         let worktree = Some(text.trim().replace(' ', "-")).filter(|name| !name.is_empty());
                         self.choose_launch_target(LaunchTarget { worktree, ..launch_target }, false);
@@ -165,7 +177,7 @@ impl App {
                     menu.cursor = (menu.cursor + 1).min(menu.choices.len().saturating_sub(1))
                 }
                 Some(Action::Up) => menu.cursor = menu.cursor.saturating_sub(1),
-                Some(Action::Reject | Action::Quit) => self.dialog = None,
+                Some(Action::Reject | Action::Quit) => self.close_dialog(),
                 _ => self.pick(digit(key)?),
             },
         }
@@ -173,7 +185,7 @@ impl App {
     }
 
     pub(super) fn pick(&mut self, choice: usize) {
-        if let Some(Dialog::Menu(menu)) = &self.dialog
+        if let Some(Dialog::Menu(menu)) = self.layers.get()
             && let Some((_, pick)) = menu.choices.get(choice).cloned()
         {
             if !menu.is_read {
@@ -181,7 +193,7 @@ impl App {
                     "not all of this has been on screen; if it does not fit, make the terminal larger",
                 );
             }
-            self.dialog = None;
+            self.close_dialog();
             match pick {
                 Pick::Commands(commands) => commands.into_iter().for_each(|command| self.issue(command)),
                 Pick::InstructionsScreen(step) => drop(self.run_step(step)),
@@ -196,7 +208,7 @@ impl App {
 
     /// Applies `change` to the dialog's text field. `change` returns whether it changed the text.
     pub(super) fn change_text(&mut self, change: impl FnOnce(&mut Field) -> bool) {
-        let writing = match &mut self.dialog {
+        let writing = match self.layers.get_mut() {
             Some(Dialog::Writing(writing)) => writing,
             Some(Dialog::Line { field, .. }) => {
                 change(field);
@@ -228,7 +240,7 @@ impl App {
 
     /// Closes the text box and submits its text, which stays a draft until the agent has received it.
     fn submit(&mut self) {
-        let Some(Dialog::Writing(writing)) = self.dialog.take() else { return };
+        let Some(Dialog::Writing(writing)) = self.layers.close() else { return };
         let text = writing.field.text();
         match (&writing.purpose, Message::words(text)) {
             (Purpose::Comment(..), _) => {}
@@ -259,7 +271,7 @@ impl App {
                             ("Send it as text".to_owned(), vec![say(words)]),
                             ("Run it as a command".to_owned(), vec![say(command)]),
                         ];
-                        self.dialog = Menu::open("This starts with /", Vec::new(), choices);
+                        self.offer("This starts with /", Vec::new(), choices);
                     }
                     Err(_) => self.issue(say(words)),
                 }
@@ -279,7 +291,7 @@ impl App {
             }
             (_, words) => {
                 self.show_error(&words.err().unwrap_or_default());
-                self.dialog = Some(Dialog::Writing(writing));
+                self.layers.open(Dialog::Writing(writing));
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Key actions for a session's evidence and gates.
 
 use super::app::{App, Focus};
-use super::dialog::Menu;
+use super::layer::Layer;
 use super::view::evidence::{FINDINGS, RUNS};
 use super::view::page::Link;
 use super::view::pane::{Goal, View};
@@ -13,7 +13,12 @@ use crate::engine::Input;
 
 impl App {
     pub(super) fn view(&self) -> Option<View> {
-        Some(self.pane.view(self.selected().filter(|_| self.instructions.is_none())?, self.card.is_some()))
+        Some(
+            self.pane.view(
+                self.selected().filter(|_| !self.layers.has(Layer::Instructions))?,
+                self.card.is_some(),
+            ),
+        )
     }
 
     pub(super) fn shows_checklist(&self) -> bool {
@@ -81,7 +86,9 @@ impl App {
                 "hunk"
             }
             Action::Read if self.link_at_cursor().is_some() => "open",
-            Action::Gates if self.history.is_none() && !self.selected()?.gates.is_empty() => "gates",
+            Action::Gates if !self.layers.has(Layer::History) && !self.selected()?.gates.is_empty() => {
+                "gates"
+            }
             _ => return None,
         })
     }
@@ -142,7 +149,7 @@ impl App {
             .iter()
             .map(|gating| format!("{}: {}", gating.gate.name(), gating.guard.explain()))
             .collect();
-        self.dialog = Menu::open(
+        self.offer(
             format!("The gates of {}, for this session alone", session.place.project()),
             how,
             session.gates.iter().map(choice).collect(),

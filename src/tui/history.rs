@@ -6,6 +6,7 @@ use chrono::TimeDelta;
 
 use super::app::{App, Focus, Page};
 use super::dialog::Dialog;
+use super::layer::{Layer, LayerState};
 use crate::domain::command::Command;
 use crate::domain::history::{Findings, PastSession};
 use crate::domain::session::Session;
@@ -25,16 +26,23 @@ pub struct History {
     pub session: Option<Session>,
 }
 
+impl LayerState for History {
+    const LAYER: Layer = Layer::History;
+}
+
 impl App {
     pub(super) fn toggle_history(&mut self) {
-        self.history = self.history.is_none().then(History::default);
-        self.focus = if self.history.is_some() { Focus::Filter } else { Focus::List };
+        self.focus = Focus::List;
+        if self.layers.close::<History>().is_none() {
+            self.layers.open(History::default());
+            self.focus = Focus::Filter;
+        }
         self.pane.reset_view();
     }
 
     /// Opens the History screen on the past session `id`. Esc returns to the previous screen.
     pub(super) fn open_past(&mut self, id: String) {
-        self.history = Some(History { query: id, opened_by_link: true, ..History::default() });
+        self.layers.open(History { query: id, opened_by_link: true, ..History::default() });
         (self.findings, self.focus) = (None, Focus::List);
         self.pane.reset_view();
     }
@@ -44,16 +52,16 @@ impl App {
     }
 
     pub(super) fn past(&self) -> Option<&Arc<PastSession>> {
-        self.hits().get(self.history.as_ref()?.cursor)
+        self.hits().get(self.layers.get::<History>()?.cursor)
     }
 
     /// Tells the engine which search query is on screen, if any. The Usage page and the repository picker also use one.
     pub(super) fn sync_history_query(&mut self) {
         let is_needed =
-            matches!(self.page, Some((Page::Usage, _))) || matches!(self.dialog, Some(Dialog::Picker(_)));
+            self.page() == Some(Page::Usage) || matches!(self.layers.get(), Some(Dialog::Picker(_)));
         let query = self
-            .history
-            .as_ref()
+            .layers
+            .get::<History>()
             .map(|history| history.query.clone())
             .or_else(|| is_needed.then(String::new));
         if query != self.browsed {
@@ -75,7 +83,7 @@ impl App {
     }
 
     pub(super) fn move_in_history(&mut self, to: impl FnOnce(usize) -> usize) -> Option<()> {
-        let (hits, history) = (&self.findings.as_ref()?.hits, self.history.as_mut()?);
+        let (hits, history) = (&self.findings.as_ref()?.hits, self.layers.get_mut::<History>()?);
         history.cursor = to(history.cursor).min(hits.len().saturating_sub(1));
         let past = hits.get(history.cursor);
         if history.session.as_ref().map(|session| &session.key) != past.map(|past| &past.key) {

@@ -7,10 +7,10 @@ use ratatui::layout::Position;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::Exit;
-use super::app::{App, Data, Focus, Page, Request};
+use super::app::{App, Data, Focus, OpenPage, Page, Request};
 use super::dialog;
 use super::history::History;
-use super::instructions::InstructionsScreen;
+use super::layer::Layer;
 use super::scroll::Scroll;
 use super::view::Target;
 use super::view::page::Link;
@@ -19,6 +19,13 @@ use crate::domain::checklist::Topic;
 use crate::text::escape::sanitize;
 
 const WHEEL_ROWS: isize = 3;
+
+#[derive(PartialEq, Eq)]
+enum TextInput {
+    Dialog,
+    Editor,
+    Filter,
+}
 
 impl App {
     pub fn handle(&mut self, event: Event) -> Option<Request> {
@@ -35,23 +42,19 @@ impl App {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
                 self.notice.take_if(|notice| notice.is_error);
                 let (earlier, was_open) =
-                    (self.notice.as_ref().map(|notice| notice.text.clone()), self.dialog.is_some());
+                    (self.notice.as_ref().map(|notice| notice.text.clone()), self.layers.has(Layer::Dialog));
                 let request = self.press(key);
                 // Clear an older notice when a dialog opens, or it would seem to be about that dialog.
                 self.notice.take_if(|notice| {
-                    Some(&notice.text) == earlier.as_ref() && !was_open && self.dialog.is_some()
+                    Some(&notice.text) == earlier.as_ref() && !was_open && self.layers.has(Layer::Dialog)
                 });
                 request
             }
             Event::Mouse(mouse) => self.point(mouse),
             Event::Paste(text) => {
                 self.change_text(|field| field.paste(&text));
-                if self.dialog.is_none()
-                    && self
-                        .instructions
-                        .as_mut()
-                        .and_then(InstructionsScreen::editor)
-                        .is_some_and(|editor| editor.field.paste(&text))
+                if self.text_input() == Some(TextInput::Editor)
+                    && self.editor_mut().is_some_and(|editor| editor.field.paste(&text))
                 {
                     self.keep_unsaved();
                 }
@@ -73,20 +76,16 @@ impl App {
         if (key.code, key.modifiers) == (KeyCode::Char('c'), KeyModifiers::CONTROL) {
             return Some(Request::Exit(Exit::Quit));
         }
-        if self.dialog.is_some() {
-            return self.press_in_dialog(key);
-        }
-        if self.instructions.as_mut().and_then(InstructionsScreen::editor).is_some() {
-            return self.press_in_editor(key);
-        }
-        if matches!(self.focus, Focus::Filter) && self.page.is_none() && self.type_in_filter(key) {
-            return None;
+        match self.text_input() {
+            Some(TextInput::Dialog) => return self.press_in_dialog(key),
+            Some(TextInput::Editor) => return self.press_in_editor(key),
+            Some(TextInput::Filter) if self.type_in_filter(key) => return None,
+            _ => {}
         }
         match self.keymap.action(key, self.screen()) {
             Some(action) => self.act(action),
             None => {
-                let digit =
-                    dialog::digit(key).filter(|_| self.page.is_none() && self.instructions.is_none())?;
+                let digit = dialog::digit(key).filter(|_| self.layers.top() < Layer::Instructions)?;
                 match Topic::ALL.get(digit).filter(|_| self.checklist_has_digits()) {
                     Some(topic) => self.follow_link(Link::Topic(*topic)),
                     None => self.choose_option(digit)?,
@@ -97,18 +96,25 @@ impl App {
     }
 
     /// Whether keys go to a dialog, the editor or the filter, instead of triggering actions.
-    pub fn takes_text(&mut self) -> bool {
-        self.dialog.is_some()
-            || self.instructions.as_mut().and_then(InstructionsScreen::editor).is_some()
-            || (matches!(self.focus, Focus::Filter) && self.page.is_none())
+    pub fn takes_text(&self) -> bool {
+        self.text_input().is_some()
+    }
+
+    fn text_input(&self) -> Option<TextInput> {
+        match (self.layers.top(), self.focus) {
+            (Layer::Dialog, _) => Some(TextInput::Dialog),
+            _ if self.editor().is_some() => Some(TextInput::Editor),
+            (top, Focus::Filter) if top < Layer::Page => Some(TextInput::Filter),
+            _ => None,
+        }
     }
 
     pub(super) fn filter(&self) -> &str {
-        self.history.as_ref().map_or(self.list.filter(), |history| &history.query)
+        self.layers.get::<History>().map_or(self.list.filter(), |history| &history.query)
     }
 
     fn edit_filter(&mut self, edit: impl FnOnce(&mut String)) {
-        match &mut self.history {
+        match self.layers.get_mut::<History>() {
             Some(history) => edit(&mut history.query),
             None => self.list.edit_filter(edit),
         }
@@ -133,11 +139,11 @@ impl App {
 
     /// Whether the action would do anything now. The key bar lists only those that would.
     pub(super) fn can(&self, action: Action) -> bool {
-        let covered = self.page.is_some();
+        let (covered, in_history) = (self.layers.screen() == Layer::Page, self.layers.has(Layer::History));
         let reading = matches!(self.focus, Focus::Reading);
-        let scrolls = self.page.map_or_else(
+        let scrolls = self.layers.get::<OpenPage>().map_or_else(
             || self.selected().is_some() && self.pane.scroll().overflows(),
-            |(_, scroll)| scroll.overflows(),
+            |open| open.scroll.overflows(),
         );
         let snapshot = &self.list.snapshot;
         match action {
@@ -153,13 +159,13 @@ impl App {
             Action::Usage => true,
             Action::Recap => self.recap().is_some(),
             Action::History => !covered,
-            Action::Back if self.history.is_some() || self.recap.is_some() => true,
-            Action::Filter if self.history.is_some() => !covered && !reading,
-            Action::NextWaiting | Action::Demo if self.history.is_some() => false,
+            Action::Back if in_history || self.recap.is_some() => true,
+            Action::Filter if in_history => !covered && !reading,
+            Action::NextWaiting | Action::Demo if in_history => false,
             Action::Down | Action::Up | Action::First | Action::Last if self.is_reading_page() => true,
             Action::Down | Action::Up | Action::First | Action::Last if covered || reading => scrolls,
             Action::Down | Action::Up | Action::First | Action::Last => {
-                self.history.as_ref().map_or(self.list.rows(), |_| self.hits().len()) > 1
+                (if in_history { self.hits().len() } else { self.list.rows() }) > 1
             }
             Action::PageDown | Action::PageUp => scrolls,
             Action::NextWaiting => !covered && self.list.next_waiting().is_some(),
@@ -185,20 +191,16 @@ impl App {
             action,
             Action::Help | Action::Problems | Action::Redraw | Action::Suspend | Action::Quit
         );
-        if self.instructions.is_some() && self.page.is_none() && !is_general {
-            return self.act_on_instructions(action);
-        }
+        let screen = self.layers.screen();
+        let covered = screen == Layer::Page;
         match action {
-            _ if self.page.is_none() && self.plan_action_label(action).is_some() => {
-                return self.act_on_plan(action);
-            }
-            _ if self.page.is_none() && self.lifecycle_action_label(action).is_some() => {
+            _ if screen == Layer::Instructions && !is_general => return self.act_on_instructions(action),
+            _ if !covered && self.plan_action_label(action).is_some() => return self.act_on_plan(action),
+            _ if !covered && self.lifecycle_action_label(action).is_some() => {
                 self.act_on_lifecycle(action)?
             }
-            _ if self.page.is_none() && self.evidence_action_label(action).is_some() => {
-                self.act_on_evidence(action)?
-            }
-            Action::Read if self.is_reading_page() && self.history.is_none() => {
+            _ if !covered && self.evidence_action_label(action).is_some() => self.act_on_evidence(action)?,
+            Action::Read if self.is_reading_page() && screen == Layer::Sessions => {
                 return self.act_on_plan(Action::Comment);
             }
             // These skip the `can` check: it may be a frame out of date, and they are harmless when they do not apply.
@@ -217,9 +219,7 @@ impl App {
             | Action::Snooze
             | Action::Open
             | Action::HandBack
-            | Action::SetUp => {
-                (self.page.is_none() && self.history.is_none()).then(|| self.answer_with(action));
-            }
+            | Action::SetUp => (screen == Layer::Sessions).then(|| self.answer_with(action))??,
             _ if !self.can(action) => {}
             Action::NextWaiting => {
                 self.list.move_to(self.list.next_waiting()?);
@@ -241,7 +241,7 @@ impl App {
             Action::Demo => return Some(Request::Exit(Exit::Switch)),
             Action::Redraw => return Some(Request::Redraw),
             Action::Suspend => return Some(Request::Suspend),
-            Action::Quit if self.page.is_some() => self.back(),
+            Action::Quit if covered => self.back(),
             Action::Quit if self.data == Data::DemoOnRequest => return Some(Request::Exit(Exit::Switch)),
             Action::Quit => return Some(Request::Exit(Exit::Quit)),
             _ => {}
@@ -250,33 +250,32 @@ impl App {
     }
 
     fn step(&mut self, rows: isize) {
-        if self.is_reading_page() {
-            self.pane.move_stop(rows);
-        } else if self.page.is_some() || matches!(self.focus, Focus::Reading) {
-            self.scroll().by(rows);
-        } else if self.history.is_some() {
-            self.move_in_history(|cursor| cursor.saturating_add_signed(rows));
-        } else {
-            self.list.move_by(rows);
-            if self.list.inbox_cursor().is_some() {
-                self.pane.reset_view();
+        match (self.layers.screen(), self.focus) {
+            _ if self.is_reading_page() => self.pane.move_stop(rows),
+            (Layer::Page, _) | (_, Focus::Reading) => self.scroll().by(rows),
+            (Layer::History, _) => drop(self.move_in_history(|cursor| cursor.saturating_add_signed(rows))),
+            _ => {
+                self.list.move_by(rows);
+                if self.list.inbox_cursor().is_some() {
+                    self.pane.reset_view();
+                }
             }
         }
     }
 
     fn scroll(&mut self) -> &mut Scroll {
-        self.page.as_mut().map_or(self.pane.scroll_mut(), |(_, scroll)| scroll)
+        self.layers.get_mut::<OpenPage>().map_or(self.pane.scroll_mut(), |open| &mut open.scroll)
     }
 
     fn back(&mut self) {
-        if let Some((page, _)) = self.page.take() {
+        if let Some(OpenPage { page, .. }) = self.layers.close() {
             self.recap.take_if(|_| page == Page::Recap);
         } else if let Some(card) = self.card.as_mut().filter(|card| card.form.current > 0) {
             card.form.current -= 1;
         } else if !self.close_file()
             && !matches!(std::mem::replace(&mut self.focus, Focus::List), Focus::Reading)
         {
-            match (self.filter().is_empty(), &self.history) {
+            match (self.filter().is_empty(), self.layers.get()) {
                 (true, Some(_)) | (_, Some(History { opened_by_link: true, .. })) => self.toggle_history(),
                 (true, None) => self.recap = None,
                 (false, _) => self.edit_filter(String::clear),
@@ -284,10 +283,14 @@ impl App {
         }
     }
 
+    pub(super) fn page(&self) -> Option<Page> {
+        self.layers.get::<OpenPage>().map(|open| open.page)
+    }
+
     fn toggle(&mut self, page: Page) {
-        match self.page {
-            Some((open, _)) if open == page => self.back(),
-            _ => self.page = Some((page, Scroll::default())),
+        match self.page() == Some(page) {
+            true => self.back(),
+            false => self.layers.open(OpenPage { page, scroll: Scroll::default() }),
         }
     }
 
@@ -299,22 +302,21 @@ impl App {
             MouseEventKind::Down(MouseButton::Left) => 0,
             _ => return None,
         };
+        let has_dialog = self.layers.top() == Layer::Dialog;
         match (target, wheel) {
             (Target::Choice(choice), 0) => self.pick(choice),
-            (Target::Row(row), _) if self.dialog.is_none() && self.instructions.is_none() => self
-                .move_in_history(
-                    |cursor| if wheel == 0 { row } else { cursor.saturating_add_signed(wheel) },
-                )?,
-            (Target::Row(row), 0) if self.dialog.is_none() => self.instructions.as_mut()?.move_to(row),
-            (Target::Row(_) | Target::List | Target::Text, _)
-                if self.instructions.is_some() && self.page.is_none() =>
-            {
-                self.instructions.as_mut().filter(|_| self.dialog.is_none())?.move_by(wheel);
+            (Target::Row(row), _) if !has_dialog && !self.layers.has(Layer::Instructions) => {
+                self.move_in_history(|at| if wheel == 0 { row } else { at.saturating_add_signed(wheel) })?
             }
-            (Target::Link(link), 0) if self.dialog.is_none() => self.follow_link(link),
+            (Target::Row(row), 0) if !has_dialog => self.instructions_mut()?.move_to(row),
+            (Target::Row(_) | Target::List | Target::Text, _)
+                if self.layers.screen() == Layer::Instructions =>
+            {
+                self.instructions_mut().filter(|_| !has_dialog)?.move_by(wheel);
+            }
+            (Target::Link(link), 0) if !has_dialog => self.follow_link(link),
             (Target::Text | Target::Link(_), _) => self.scroll().by(wheel * WHEEL_ROWS),
-            _ if self.dialog.is_some()
-                || self.instructions.as_mut().and_then(InstructionsScreen::editor).is_some() => {}
+            _ if has_dialog || self.editor().is_some() => {}
             (Target::Decision(id), 0) => {
                 self.list.move_to(self.list.row_of_decision(&id)?);
                 self.pane.reset_view();

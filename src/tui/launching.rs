@@ -6,9 +6,10 @@ use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 use super::app::App;
-use super::dialog::{Dialog, Menu, Pick, Purpose};
+use super::dialog::{Dialog, Pick, Purpose};
 use super::field::Field;
 use super::instructions::Question;
+use super::layer::Layer;
 use crate::config::Environment;
 use crate::config::keys::Action;
 use crate::domain::checkpoint::WaiverRequest;
@@ -34,11 +35,13 @@ pub struct LaunchTarget {
 
 impl App {
     pub(super) fn lifecycle_action_label(&self, action: Action) -> Option<&'static str> {
-        let live = self.selected().filter(|_| self.history.is_none());
+        let live = self.selected().filter(|_| !self.layers.has(Layer::History));
         Some(match action {
             Action::New => "new",
             Action::Resume if self.past().is_some() => "resume",
-            Action::Resume if self.history.is_none() && !self.list.snapshot.lost.is_empty() => "resume lost",
+            Action::Resume if !self.layers.has(Layer::History) && !self.list.snapshot.lost.is_empty() => {
+                "resume lost"
+            }
             Action::Stop if live?.cycle.is_some() && !live?.is_under_way() => "clear",
             Action::Stop => "stop",
             Action::Handoff if live?.transcript.is_some() => "handoff",
@@ -56,9 +59,9 @@ impl App {
     pub(super) fn act_on_lifecycle(&mut self, action: Action) -> Option<()> {
         match action {
             Action::New => {
-                self.dialog = Some(Dialog::Picker(Box::new(Picker { field: Field::new(""), cursor: 0 })))
+                self.layers.open(Dialog::Picker(Box::new(Picker { field: Field::new(""), cursor: 0 })))
             }
-            Action::Resume if self.history.is_some() => {
+            Action::Resume if self.layers.has(Layer::History) => {
                 self.issue(Command::Resume(vec![PastSession::clone(self.past()?)]));
                 self.toggle_history();
             }
@@ -75,13 +78,11 @@ impl App {
                     session.status.state.name()
                 );
                 match session.is_under_way() {
-                    true => {
-                        self.dialog = Menu::open(
-                            title,
-                            Vec::new(),
-                            vec![("Stop it anyway. Its worktree and branch stay".to_owned(), vec![stop])],
-                        )
-                    }
+                    true => self.offer(
+                        title,
+                        Vec::new(),
+                        vec![("Stop it anyway. Its worktree and branch stay".to_owned(), vec![stop])],
+                    ),
                     false => self.issue(stop),
                 }
             }
@@ -93,20 +94,20 @@ impl App {
     /// Shows the commands that will run, and asks for confirmation.
     pub(super) fn confirm_launch(&mut self, proposals: &[Proposal]) {
         // A menu would capture keys that the user is typing into the open dialog.
-        if self.dialog.is_some() {
+        if self.layers.has(Layer::Dialog) {
             return self.show_error("Nothing was started, because another dialog was open");
         }
         let launch = |one: &Proposal| Command::Launch(one.launch.clone());
         let is_lost = |one: &Proposal| self.list.snapshot.lost.iter().any(|past| past.key == one.session);
-        self.dialog = match proposals {
-            [] => None,
+        match proposals {
+            [] => {}
             [one] if !is_lost(one) => {
                 let (verb, choice) = match one.launch.start {
                     Start::Resume(_) => ("Resume", "Resume it"),
                     Start::Fresh { .. } => ("Continue", "Start a fresh session. This one keeps running"),
                 };
                 let choices = vec![(choice.to_owned(), vec![launch(one)])];
-                Menu::open(format!("{verb} {}?", one.title), describe(proposals), choices)
+                self.offer(format!("{verb} {}?", one.title), describe(proposals), choices)
             }
             lost => {
                 let together = (
@@ -119,9 +120,9 @@ impl App {
                     lost.iter().map(|one| Command::Forget(one.session.clone())).collect(),
                 );
                 let choices = [together].into_iter().chain(each).chain([forget]).collect();
-                Menu::open("A crash or a reboot ended these", describe(lost), choices)
+                self.offer("A crash or a reboot ended these", describe(lost), choices)
             }
-        };
+        }
     }
 
     /// The repositories that match `query`, best first. A folder whose full path was typed comes before them.
@@ -160,7 +161,7 @@ impl App {
         let apart = self.homes.iter().map(|home| {
             (format!("{}, in a new worktree…", name(home)), Pick::LaunchTarget(launch_target(home), true))
         });
-        self.dialog = Menu::of(
+        self.open_menu(
             format!("Start in {}", tilde(folder, &self.ui.user_home)),
             Vec::new(),
             here.chain(apart).collect(),

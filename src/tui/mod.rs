@@ -12,6 +12,7 @@ mod instructions;
 mod key_repeat;
 mod keys;
 mod launching;
+mod layer;
 mod list;
 mod markdown;
 pub mod outside;

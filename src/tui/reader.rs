@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::app::{App, Focus, Request};
 use super::card::Drawn;
-use super::dialog::{Dialog, Menu, Pick, Purpose, Writing};
+use super::dialog::{Dialog, Pick, Purpose, Writing};
 use super::field::Field;
 use super::instructions::Question;
+use super::layer::Layer;
 use super::view::page::{Page, Plan};
 use super::view::pane::View;
 use crate::config::keys::Action;
@@ -33,7 +34,7 @@ pub struct Reader {
 
 impl App {
     pub(super) fn page_on_screen(&self) -> Option<&Page> {
-        self.pane.page(&self.selected().filter(|_| self.instructions.is_none())?.key)
+        self.pane.page(&self.selected().filter(|_| !self.layers.has(Layer::Instructions))?.key)
     }
 
     fn plan_on_screen(&self) -> Option<&Plan> {
@@ -41,7 +42,9 @@ impl App {
     }
 
     pub(super) fn is_reading_page(&self) -> bool {
-        matches!(self.focus, Focus::Reading) && self.page.is_none() && self.page_on_screen().is_some()
+        matches!(self.focus, Focus::Reading)
+            && !self.layers.has(Layer::Page)
+            && self.page_on_screen().is_some()
     }
 
     fn note_on_screen(&self) -> Option<PathBuf> {
@@ -66,7 +69,7 @@ impl App {
         let awaits_answer = self.card.as_ref().is_some_and(|card| card.decision.kind() == Kind::Plan);
         Some(match action {
             Action::Comment | Action::SendComments | Action::Lock | Action::EditOutside
-                if self.history.is_some() =>
+                if self.layers.has(Layer::History) =>
             {
                 return None;
             }
@@ -112,7 +115,7 @@ impl App {
                 let comment = self.page_on_screen()?.stops.get(self.pane.stop)?.comment.clone()?;
                 let (title, field) =
                     (format!("On: {}", headline(&comment.passage)), Field::new(&comment.text));
-                self.dialog = Some(Dialog::Writing(Box::new(Writing {
+                self.layers.open(Dialog::Writing(Box::new(Writing {
                     title,
                     purpose: Purpose::Comment(session, comment),
                     field,
@@ -127,7 +130,7 @@ impl App {
                         Pick::Stop(index),
                     ))
                 });
-                self.dialog = Menu::of("Go to", Vec::new(), choices.collect());
+                self.open_menu("Go to", Vec::new(), choices.collect());
             }
             Action::Filter => self.ask("", Question::Search),
             Action::FindNext => self.find_in_plan(self.reader.sought.clone(), 1)?,
@@ -145,13 +148,11 @@ impl App {
             }),
             Action::Principle => match &self.principles()[..] {
                 [only] => self.draft_principle(only)?,
-                several => {
-                    self.dialog = Menu::of(
-                        "Save which ruling as a principle?",
-                        Vec::new(),
-                        several.iter().map(|text| (text.clone(), Pick::Principle(text.clone()))).collect(),
-                    )
-                }
+                several => self.open_menu(
+                    "Save which ruling as a principle?",
+                    Vec::new(),
+                    several.iter().map(|text| (text.clone(), Pick::Principle(text.clone()))).collect(),
+                ),
             },
             _ => {}
         }

@@ -12,7 +12,7 @@ use crate::instructions::outline::pruning_request;
 use crate::instructions::relocate::check_name;
 use crate::text::units::tilde;
 use crate::tui::app::App;
-use crate::tui::dialog::{Dialog, Menu, Pick};
+use crate::tui::dialog::{Dialog, Pick};
 use crate::tui::field::Field;
 
 /// The action that a menu choice triggers.
@@ -67,12 +67,15 @@ impl InstructionsScreen {
 
 impl App {
     pub(in crate::tui) fn ask(&mut self, text: &str, question: Question) {
-        self.dialog =
-            Some(Dialog::Line { title: question.title(), field: Box::new(Field::new(text)), question });
+        self.layers.open(Dialog::Line {
+            title: question.title(),
+            field: Box::new(Field::new(text)),
+            question,
+        });
     }
 
     pub(super) fn choose(&mut self, action: Action) -> Option<()> {
-        let (instructions, home) = (self.instructions.as_ref()?, &self.ui.user_home);
+        let (instructions, home) = (self.layers.get::<InstructionsScreen>()?, &self.ui.user_home);
         let others = || {
             instructions
                 .entries()
@@ -162,7 +165,7 @@ impl App {
         };
         match choices.is_empty() {
             true => self.show_error("there is nothing to choose from"),
-            false => self.dialog = Menu::of(title, Vec::new(), choices),
+            false => self.open_menu(title, Vec::new(), choices),
         }
         Some(())
     }
@@ -202,7 +205,7 @@ impl App {
     }
 
     pub(in crate::tui) fn run_step(&mut self, step: Step) -> Option<()> {
-        let instructions = self.instructions.as_ref()?;
+        let instructions = self.layers.get::<InstructionsScreen>()?;
         match step {
             Step::Visit(stack_key) => self.visit(stack_key),
             Step::Instructions(order) => self.order(order),
@@ -226,7 +229,7 @@ impl App {
 
     /// Handles the answer to a one-line prompt. If it is invalid, shows the reason and asks again.
     pub(in crate::tui) fn submit_line(&mut self, question: Question, text: &str) -> Option<()> {
-        let (instructions, line) = (self.instructions.as_mut()?, text.trim().to_owned());
+        let (instructions, line) = (self.layers.get_mut::<InstructionsScreen>()?, text.trim().to_owned());
         let is_taken = || {
             instructions
                 .stack_view

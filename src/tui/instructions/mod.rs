@@ -10,6 +10,7 @@ use std::sync::Arc;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::app::{App, Request};
+use super::layer;
 use super::row::Row;
 use super::scroll::Scroll;
 use crate::config::keys::Action;
@@ -222,10 +223,27 @@ impl InstructionsScreen {
     }
 }
 
+impl layer::LayerState for InstructionsScreen {
+    const LAYER: layer::Layer = layer::Layer::Instructions;
+}
+
 impl App {
+    pub(super) fn instructions_mut(&mut self) -> Option<&mut InstructionsScreen> {
+        self.layers.get_mut()
+    }
+
+    pub(super) fn editor(&self) -> Option<&Editor> {
+        let overlay = &self.layers.get::<InstructionsScreen>()?.overlay;
+        if let Some(Overlay::Editor(editor)) = overlay { Some(editor) } else { None }
+    }
+
+    pub(super) fn editor_mut(&mut self) -> Option<&mut Editor> {
+        self.instructions_mut()?.editor()
+    }
+
     pub(super) fn visit(&mut self, stack_key: StackKey) {
         self.order(InstructionsCommand::Show(Some(stack_key.clone())));
-        self.instructions = Some(InstructionsScreen::new(stack_key));
+        self.layers.open(InstructionsScreen::new(stack_key));
     }
 
     pub(super) fn open_instructions(&mut self) -> Option<()> {
@@ -242,14 +260,13 @@ impl App {
 
     pub(super) fn draft_principle(&mut self, text: &str) -> Option<()> {
         self.open_instructions()?;
-        self.instructions.as_mut()?.principle = Some(text.to_owned());
+        self.instructions_mut()?.principle = Some(text.to_owned());
         Some(())
     }
 
     fn open_for_principle(&mut self) -> Option<()> {
         let instructions = self
-            .instructions
-            .as_mut()
+            .instructions_mut()
             .filter(|instructions| instructions.principle.is_some() && instructions.awaited.is_none())?;
         let is_users = |entry: &Entry<'_>| {
             matches!(
@@ -265,13 +282,13 @@ impl App {
     }
 
     fn close_instructions(&mut self) {
-        self.instructions = None;
+        self.layers.close::<InstructionsScreen>();
         self.order(InstructionsCommand::Show(None));
     }
 
     pub fn on_instructions(&mut self, news: InstructionsUpdate) -> Option<()> {
         self.touch();
-        let instructions = self.instructions.as_mut()?;
+        let instructions = self.instructions_mut()?;
         match news {
             InstructionsUpdate::StackView(stack_view) => {
                 (stack_view.stack_key == instructions.stack_key)
@@ -312,12 +329,7 @@ impl App {
                         .then(|| self.notify("Your unsaved text is back. ctrl-r reverts to the file", false));
                 }
                 self.keep_unsaved();
-                let result = self
-                    .instructions
-                    .as_mut()?
-                    .editor()
-                    .filter(|editor| editor.path == path)?
-                    .merge_from_disk(raw)?;
+                let result = self.editor_mut().filter(|editor| editor.path == path)?.merge_from_disk(raw)?;
                 self.notify(result.unwrap_or_else(|complaint| complaint), result.is_err());
                 self.keep_unsaved();
             }
@@ -327,21 +339,20 @@ impl App {
 
     /// Requests the file from the engine, to open it in the editor at `line`, which counts from 0.
     fn ask_for_file(&mut self, path: PathBuf, line: usize) {
-        self.instructions
-            .iter_mut()
-            .for_each(|instructions| instructions.awaited = Some((path.clone(), line)));
+        if let Some(instructions) = self.instructions_mut() {
+            instructions.awaited = Some((path.clone(), line));
+        }
         self.order(InstructionsCommand::Edit(Some(path)));
     }
 
     pub(super) fn keep_unsaved(&mut self) {
-        if let Some(order) = self.instructions.as_mut().and_then(InstructionsScreen::editor).map(Editor::keep)
-        {
+        if let Some(order) = self.editor_mut().map(Editor::keep) {
             self.order(order);
         }
     }
 
     pub(super) fn press_in_editor(&mut self, key: KeyEvent) -> Option<Request> {
-        let instructions = self.instructions.as_mut()?;
+        let instructions = self.instructions_mut()?;
         let editor = instructions.editor()?;
         match (key.code, key.modifiers == KeyModifiers::CONTROL) {
             (KeyCode::Esc, _) => {
@@ -382,7 +393,7 @@ impl App {
     }
 
     pub(super) fn act_on_instructions(&mut self, action: Action) -> Option<Request> {
-        let instructions = self.instructions.as_mut()?;
+        let instructions = self.instructions_mut()?;
         let line = instructions.pruning.as_ref().map_or(1, Pruning::line);
         let meaning = instructions.meaning(action);
         match (action, instructions.pruning.as_mut().filter(|_| instructions.overlay.is_none())) {
@@ -438,7 +449,7 @@ impl App {
     }
 
     fn show_changes(&mut self) -> Option<()> {
-        let instructions = self.instructions.as_mut()?;
+        let instructions = self.layers.get_mut::<InstructionsScreen>()?;
         let source = instructions.entry()?.source()?.clone();
         let (earlier, at) = instructions.stack_view.as_ref()?.growth.get(&source.real)?.last_seen.clone()?;
         let title = format!(
@@ -455,7 +466,7 @@ impl App {
     }
 
     fn act_on_preview(&mut self, action: Action) -> Option<()> {
-        let instructions = self.instructions.as_mut()?;
+        let instructions = self.instructions_mut()?;
         let Some(Overlay::Preview(preview)) = &instructions.overlay else { return None };
         let order = match (action, preview.move_request.clone()) {
             (Action::Pointer, mut move_request) => {

@@ -9,6 +9,7 @@ use crate::text::escape::visible;
 use crate::text::units::{count, tilde};
 use crate::tui::app::App;
 use crate::tui::dialog::{Dialog, Menu};
+use crate::tui::layer::Layer;
 use crate::tui::row::{Canvas, Row};
 
 /// The minimum and maximum height of a text box.
@@ -35,8 +36,7 @@ fn notice(app: &App, cells: usize) -> Vec<Row> {
         )
         .filter(|_| !lost.is_empty()),
     ];
-    let is_free =
-        app.dialog.is_none() && app.page.is_none() && app.instructions.is_none() && app.history.is_none();
+    let is_free = app.layers.top() == Layer::Sessions;
     standing.into_iter().flatten().filter(|_| is_free).chain(rows.take(3)).collect()
 }
 
@@ -67,7 +67,7 @@ fn menu(menu: &Menu, cells: usize) -> (Vec<Row>, Vec<Row>) {
 
 pub fn height(app: &App, area: Rect) -> u16 {
     let cells = usize::from(inset(area).width);
-    let dialog = match &app.dialog {
+    let dialog = match app.layers.get() {
         None => 0,
         Some(Dialog::Writing(writing)) => 1 + writing.field.height(cells).clamp(FIELD_ROWS.0, FIELD_ROWS.1),
         Some(Dialog::Line { field, .. }) => 1 + field.height(cells).min(FIELD_ROWS.1),
@@ -82,12 +82,12 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     let notice = notice(app, cells);
     let (dialog, below) = split(area, area.height.saturating_sub(narrow(notice.len())));
     canvas.rows(below, &notice);
-    let found = if let Some(Dialog::Picker(picker)) = &app.dialog {
+    let found = if let Some(Dialog::Picker(picker)) = app.layers.get() {
         app.repositories(picker.field.text())
     } else {
         Vec::new()
     };
-    match &mut app.dialog {
+    match app.layers.get_mut() {
         None => {}
         Some(Dialog::Picker(picker)) => {
             let (line, list) = split(split(dialog, 1).1, 1);

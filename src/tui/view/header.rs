@@ -9,6 +9,7 @@ use crate::config::theme::Role;
 use crate::domain::quota::{Quota, QuotaWindow};
 use crate::text::units::{count, elapsed};
 use crate::tui::app::{App, Data, Focus};
+use crate::tui::layer::Layer;
 use crate::tui::row::{Canvas, Row};
 
 /// A quota window is highlighted at or above this percentage.
@@ -32,11 +33,11 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
         let key = app.keymap.label(action).map(|key| format!("{key} ")).unwrap_or_default();
         (Some(Row::of(key, Role::Key).text(if is_open { "sessions" } else { name }, Role::Muted)), action)
     };
-    let mut screens = vec![screen(Action::Instructions, "instructions", app.instructions.is_some())];
-    let is_searching = app.history.is_some() && matches!(app.focus, Focus::Filter);
+    let mut screens = vec![screen(Action::Instructions, "instructions", app.layers.has(Layer::Instructions))];
+    let is_searching = app.layers.has(Layer::History) && matches!(app.focus, Focus::Filter);
     screens.extend(
-        (app.instructions.is_none() && !is_searching)
-            .then(|| screen(Action::History, "history", app.history.is_some())),
+        (!app.layers.has(Layer::Instructions) && !is_searching)
+            .then(|| screen(Action::History, "history", app.layers.has(Layer::History))),
     );
     let needs = match snapshot.needing_user() {
         0 if snapshot.sessions.is_empty() => None,
@@ -52,7 +53,8 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
             (None, _) => count(found, "problem"),
         })
         .map(|text| Row::of(text, Role::Failure));
-    let to_inbox = if app.instructions.is_some() { Action::Instructions } else { Action::NextWaiting };
+    let to_inbox =
+        if app.layers.has(Layer::Instructions) { Action::Instructions } else { Action::NextWaiting };
     let quotas = |length| {
         Row::joined(
             snapshot.quotas.iter().map(|one| quota(one, &snapshot.quotas, app.now, length)),

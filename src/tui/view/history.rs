@@ -7,11 +7,12 @@ use crate::config::theme::Role;
 use crate::domain::history::PastSession;
 use crate::text::units::count;
 use crate::tui::app::App;
+use crate::tui::history::History;
 use crate::tui::row::{Canvas, Row};
 use crate::tui::symbols;
 
 pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
-    let (Some(findings), Some(history)) = (app.findings.clone(), &mut app.history) else {
+    let (Some(findings), Some(history)) = (app.findings.clone(), app.layers.get_mut::<History>()) else {
         return canvas.row(inset(area), &Row::of("Reading transcripts…", Role::Muted));
     };
     let (list, detail) = match area.width >= SIDE_BY_SIDE {

@@ -12,6 +12,7 @@ use crate::tui::app::{App, Data, Focus};
 use crate::tui::card::{Card, Drawn};
 use crate::tui::dialog::{Dialog, Purpose};
 use crate::tui::instructions::InstructionsScreen;
+use crate::tui::layer::Layer;
 use crate::tui::row::{Canvas, Row};
 
 const GAP: usize = 3;
@@ -20,23 +21,20 @@ const GAP: usize = 3;
 pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Position> {
     let area = inset(area);
     let cells = usize::from(area.width);
-    if matches!(app.focus, Focus::Filter) && app.page.is_none() {
-        let typed = Row::of(if app.history.is_some() { "search: " } else { "filter: " }, Role::Muted)
-            .text(app.filter(), Role::Base)
-            .clipped(cells / 2);
+    if matches!(app.focus, Focus::Filter) && !app.layers.has(Layer::Page) {
+        let typed =
+            Row::of(if app.layers.has(Layer::History) { "search: " } else { "filter: " }, Role::Muted)
+                .text(app.filter(), Role::Base)
+                .clipped(cells / 2);
         let cursor = Position::new(area.x + narrow(typed.width()), area.y);
         let back = if app.filter().is_empty() { "back" } else { "clear" };
         canvas.row(area, &typed.spread(hint("enter", "keep").gap(GAP).then(hint("esc", back)), cells));
         return Some(cursor);
     }
-    let editing = app
-        .instructions
-        .as_mut()
-        .and_then(InstructionsScreen::editor)
-        .map(|editor| (editor.is_changed, editor.field.has_selection()));
+    let editing = app.editor().map(|editor| (editor.is_changed, editor.field.has_selection()));
     let (is_changed, has_selection) = editing.unwrap_or_default();
-    if app.dialog.is_some() || editing.is_some() {
-        let keys: &[(&str, &str)] = match &app.dialog {
+    if app.layers.has(Layer::Dialog) || editing.is_some() {
+        let keys: &[(&str, &str)] = match app.layers.get() {
             Some(Dialog::Writing(writing)) if matches!(writing.purpose, Purpose::Comment(..)) => &[
                 ("enter/esc", "keep"),
                 ("alt-enter", "new line"),
@@ -66,13 +64,13 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Positi
         return None;
     }
     let mut hints = app
-        .instructions
-        .as_ref()
-        .filter(|_| app.page.is_none())
+        .layers
+        .get::<InstructionsScreen>()
+        .filter(|_| !app.layers.has(Layer::Page))
         .map_or_else(|| hints(app), |instructions| on_instructions_screen(app, instructions));
     // Drop hints until the bar fits. Help, the second to last, is always kept because it lists all the other keys.
     while hints.len() > 2 && hints.iter().map(|(row, _)| row.width() + GAP).sum::<usize>() > cells + GAP {
-        let is_crowded = (app.card.is_some() || app.instructions.is_some())
+        let is_crowded = (app.card.is_some() || app.layers.has(Layer::Instructions))
             && hints.last().is_some_and(|(_, action)| *action == Action::Quit);
         let kept = hints
             .iter()
@@ -134,7 +132,7 @@ fn on_instructions_screen(app: &App, instructions: &InstructionsScreen) -> Vec<(
 }
 
 fn hints(app: &App) -> Vec<(Row, Action)> {
-    let covered = app.page.is_some();
+    let covered = app.layers.has(Layer::Page);
     let scrolling = covered || matches!(app.focus, Focus::Reading);
     let own = |action| {
         app.plan_action_label(action)
@@ -161,7 +159,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     let back = match app.card.as_ref().map(|card| card.form.current) {
         Some(1..) if !covered => "previous question",
         _ if scrolling => "back",
-        _ if app.filter().is_empty() && app.history.is_some() => "sessions",
+        _ if app.filter().is_empty() && app.layers.has(Layer::History) => "sessions",
         _ if app.filter().is_empty() => "",
         _ => "clear filter",
     };
@@ -173,7 +171,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::ApproveWith], if detour.is_some() { "" } else { own(Action::ApproveWith) }),
         (&[Action::Reject], own(Action::Reject)),
         (&[Action::Reply], own(Action::Reply)),
-        (&[Action::Resume], if app.history.is_some() { own(Action::Resume) } else { "" }),
+        (&[Action::Resume], if app.layers.has(Layer::History) { own(Action::Resume) } else { "" }),
         (&[Action::Continue], if is_about_context { own(Action::Continue) } else { "" }),
         (&[Action::Handoff], if is_about_context && app.card.is_none() { own(Action::Handoff) } else { "" }),
         (&[Action::Read], own(Action::Read)),
@@ -203,7 +201,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
             &[Action::Filter],
             if scrolling {
                 ""
-            } else if app.history.is_some() {
+            } else if app.layers.has(Layer::History) {
                 "search"
             } else {
                 "filter"
@@ -211,7 +209,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         ),
         (&[Action::PreviousView, Action::NextView], "view"),
         (&[Action::New], own(Action::New)),
-        (&[Action::History], if app.history.is_some() { "" } else { "history" }),
+        (&[Action::History], if app.layers.has(Layer::History) { "" } else { "history" }),
         (&[Action::Instructions], if is_over_budget { "" } else { "instructions" }),
         (&[Action::Usage], if covered { "" } else { "usage" }),
         (&[Action::Stop], own(Action::Stop)),

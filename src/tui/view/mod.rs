@@ -37,6 +37,7 @@ use crate::config::keys::Action;
 use crate::config::theme::Role;
 use crate::domain::decision::DecisionId;
 use crate::domain::identity::SessionKey;
+use crate::tui::layer::Layer;
 
 const SMALLEST: (u16, u16) = (40, 10);
 /// At this width or more, the detail pane is drawn beside the list.
@@ -95,14 +96,14 @@ pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
     let (body, bar) = split(rest, rest.height - 1);
     header::draw(app, &mut canvas, header);
     let (above, foot) = split(body, body.height - foot::height(app, body));
-    match (app.page.is_some(), app.focus) {
-        (true, _) => pages::draw(app, &mut canvas, above),
-        _ if app.instructions.is_some() => instructions::draw(app, &mut canvas, above),
-        (_, Focus::List | Focus::Filter) if app.history.is_some() => history::draw(app, &mut canvas, above),
+    match (app.layers.screen(), app.focus) {
+        (Layer::Page, _) => pages::draw(app, &mut canvas, above),
+        (Layer::Instructions, _) => instructions::draw(app, &mut canvas, above),
+        (Layer::History, Focus::List | Focus::Filter) => history::draw(app, &mut canvas, above),
         _ if app.selected().is_none() => empty::draw(app, &mut canvas, above),
         (_, Focus::Reading) => pane::draw(app, &mut canvas, above),
         _ if body.width >= SIDE_BY_SIDE => side_by_side(app, &mut canvas, above),
-        _ if app.dialog.is_some() => pane::draw(app, &mut canvas, above),
+        _ if app.layers.has(Layer::Dialog) => pane::draw(app, &mut canvas, above),
         _ => stacked(app, &mut canvas, above, body.height),
     }
     foot::draw(app, &mut canvas, foot);

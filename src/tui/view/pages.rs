@@ -9,7 +9,7 @@ use crate::domain::state::{State, Wait};
 use crate::domain::track::Standing;
 use crate::text::units::tilde;
 use crate::text::width::width;
-use crate::tui::app::{App, Page};
+use crate::tui::app::{App, OpenPage, Page};
 use crate::tui::row::{Canvas, Row};
 use crate::tui::symbols;
 
@@ -17,7 +17,7 @@ const LEAD: usize = 12;
 const HELP_COLUMN: usize = 72;
 
 pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
-    let Some((page, mut scroll)) = app.page else { return };
+    let Some(&OpenPage { page, mut scroll }) = app.layers.get() else { return };
     let area = split(area, 1).1;
     let cells = usize::from(inset(area).width);
     let rows = match page {
@@ -38,7 +38,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
         }
     };
     scrolled(canvas, area, &rows, &mut scroll);
-    app.page = Some((page, scroll));
+    app.layers.open(OpenPage { page, scroll });
     app.targets.add(area, Target::Text);
 }
 

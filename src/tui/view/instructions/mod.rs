@@ -14,6 +14,7 @@ use crate::engine::instructions::StackView;
 use crate::instructions::stack::Allowance;
 use crate::text::units::thousands;
 use crate::tui::app::App;
+use crate::tui::instructions::InstructionsScreen;
 use crate::tui::row::{Canvas, Row};
 use crate::tui::wording;
 
@@ -21,7 +22,7 @@ use crate::tui::wording;
 const SIDE_BY_SIDE: u16 = 110;
 
 pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
-    let Some(instructions) = &mut app.instructions else { return };
+    let Some(instructions) = app.layers.get_mut::<InstructionsScreen>() else { return };
     app.targets.add(area, Target::Text);
     let Some(stack_view) = instructions.stack_view.clone() else {
         return canvas.row(inset(area), &Row::of("Reading…", Role::Muted));

@@ -133,7 +133,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     });
     app.pane.apply_goal();
     app.pane.scroll_to_unread(measure, body.height.into());
-    app.pane.scrolls_to_cursor |= matches!(app.dialog, Some(Dialog::Writing(ref writing)) if matches!(writing.purpose, Purpose::Comment(..)));
+    app.pane.scrolls_to_cursor |= matches!(app.layers.get(), Some(Dialog::Writing(writing)) if matches!(writing.purpose, Purpose::Comment(..)));
     let cursor = is_reading.then(|| app.pane.sync_cursor_and_scroll(body.height.into())).flatten();
     scrolled(canvas, body, &app.pane.text.rows, &mut app.pane.scroll);
     let shown = app.pane.scroll.shown();

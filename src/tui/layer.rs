@@ -1,0 +1,56 @@
+//! The stack of layers that make up the screen. Keys, the mouse and drawing all take its order from here.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+
+/// The layers from bottom to top. An open layer covers those before it, whichever was opened first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layer {
+    /// The inbox and the sessions. This layer is always open.
+    Sessions,
+    History,
+    Instructions,
+    Page,
+    /// A dialog takes the keyboard, but covers only the bottom of the screen.
+    Dialog,
+}
+
+/// The state that a layer owns while it is open.
+pub trait LayerState: Any {
+    const LAYER: Layer;
+}
+
+#[derive(Default)]
+pub struct Layers(BTreeMap<Layer, Box<dyn Any>>);
+
+impl Layers {
+    pub fn top(&self) -> Layer {
+        self.0.keys().next_back().copied().unwrap_or(Layer::Sessions)
+    }
+
+    /// The layer that fills the screen, which is the top one apart from a dialog.
+    pub fn screen(&self) -> Layer {
+        self.0.range(..Layer::Dialog).next_back().map_or(Layer::Sessions, |(layer, _)| *layer)
+    }
+
+    pub fn has(&self, layer: Layer) -> bool {
+        self.0.contains_key(&layer)
+    }
+
+    pub fn get<T: LayerState>(&self) -> Option<&T> {
+        self.0.get(&T::LAYER)?.downcast_ref()
+    }
+
+    pub fn get_mut<T: LayerState>(&mut self) -> Option<&mut T> {
+        self.0.get_mut(&T::LAYER)?.downcast_mut()
+    }
+
+    /// Opens the layer, or replaces its state if it is open.
+    pub fn open<T: LayerState>(&mut self, state: T) {
+        self.0.insert(T::LAYER, Box::new(state));
+    }
+
+    pub fn close<T: LayerState>(&mut self) -> Option<T> {
+        self.0.remove(&T::LAYER)?.downcast().ok().map(|state| *state)
+    }
+}
