@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, bail, ensure};
 
-use super::answering::AnswerRecord;
-use super::plan_comments::work_of;
+use super::inbox::answering::AnswerRecord;
+use super::plan::comments::work_of;
+use super::sessions::open_pane;
 use super::unsaved_text::TypedText;
-use super::{Done, Effect, Engine, open_pane};
+use super::{Done, Effect, Engine};
 use crate::agents::Contact;
 use crate::config::Environment;
 use crate::domain::Time;

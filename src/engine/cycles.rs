@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Effect, Engine, summary};
+use super::sessions::summary;
+use super::{Effect, Engine};
 use crate::domain::Time;
 use crate::domain::command::Outcome;
 use crate::domain::cycle::{Cycle, Status as CycleStatus};

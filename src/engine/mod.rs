@@ -4,45 +4,19 @@
 //! and timers, and [`oneshot`] runs it to completion for one-shot commands.
 
 mod alerts;
-mod answer_log;
-mod answering;
-mod approved_plan;
-mod branches;
-mod checkpoint_decisions;
 mod commands;
-mod continuation;
 mod cycles;
-mod decisions;
-mod delivery;
-mod detail;
-mod dialogs;
 pub mod driver;
-mod duplicate_calls;
 mod evidence;
-mod gates;
-mod handoffs;
 mod history;
 mod inbox;
 pub mod instructions;
-mod launches;
-mod lost_sessions;
+mod lifecycle;
+mod maintenance;
 pub mod oneshot;
-mod open_pane;
-mod outgoing;
-mod plan_comments;
-mod plan_dialogs;
-mod presence;
-mod purge;
-mod reader;
-mod refusals;
-mod restarts;
-mod retries;
-mod source_checks;
-mod sources;
+mod plan;
+mod sessions;
 mod store_handle;
-mod summary;
-mod test_status;
-mod tracked;
 mod unsaved_text;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -71,12 +45,12 @@ use crate::setup;
 use crate::store::Folder;
 use crate::system::files::MB;
 pub use alerts::Alert;
-use delivery::Deliveries;
-use detail::Selection;
 pub use evidence::EvidenceQuery;
+use inbox::delivery::Deliveries;
 use instructions::{InstructionFiles, InstructionsCommand, InstructionsUpdate};
+use sessions::detail::Selection;
+use sessions::tracked::Tracked;
 use store_handle::StoreHandle;
-use tracked::Tracked;
 
 /// The bytes of backlog read in one step. The limit keeps updates of other sessions from being delayed.
 const SLICE: u64 = 8 * MB;
@@ -107,9 +81,9 @@ pub enum Done {
     Indexed(Result<IndexSnapshot, String>),
     Lost(Vec<PastSession>),
     EvidenceGathered(SessionKey, Arc<Evidence>),
-    SourcesChecked(Vec<source_checks::Checked>),
+    SourcesChecked(Vec<evidence::source_checks::Checked>),
     Branch(PathBuf, Option<String>),
-    LaunchProgress(u64, launches::Progress),
+    LaunchProgress(u64, lifecycle::launches::Progress),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -162,25 +136,25 @@ pub struct Engine {
     published: Option<Arc<Snapshot>>,
     mode: RunMode,
     store: StoreHandle,
-    presence: presence::Presence,
-    gates: gates::Gates,
+    presence: inbox::presence::Presence,
+    gates: plan::gates::Gates,
     last_purge: Option<Time>,
     /// When the plugin was installed in each home that has it.
     installed: BTreeMap<Home, Time>,
     setup_offer: Option<Vec<String>>,
     last_maintenance: Option<Time>,
     deliveries: Deliveries,
-    retries: retries::Retries,
-    dialog_checks: plan_dialogs::Checks,
+    retries: inbox::retries::Retries,
+    dialog_checks: inbox::plan_dialogs::Checks,
     unstored: unsaved_text::Unstored,
     instructions: InstructionFiles,
     history: history::HistoryIndex,
-    launches: launches::Launches,
-    lost_sessions: lost_sessions::LostSessions,
+    launches: lifecycle::launches::Launches,
+    lost_sessions: lifecycle::lost_sessions::LostSessions,
     cycles: cycles::Cycles,
     evidence_reader: evidence::EvidenceReader,
-    tests: test_status::TestTracker,
-    branches: branches::Branches,
+    tests: evidence::test_status::TestTracker,
+    branches: sessions::branches::Branches,
     /// The names of the budget and quota alerts that this process has already handled.
     alerted: BTreeSet<String>,
     schedule: Schedule,

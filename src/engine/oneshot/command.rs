@@ -9,7 +9,7 @@ use crate::domain::command::{Command, Outcome};
 use crate::domain::decision::Decision;
 use crate::domain::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
-use crate::engine::test_status::Wanted;
+use crate::engine::evidence::test_status::Wanted;
 use crate::engine::{Effect, Engine, Input};
 use crate::system::clock;
 

@@ -8,8 +8,10 @@ use serde_json::value::RawValue;
 use crate::config::EngineConfig;
 use crate::domain::history::{PastSession, Spend};
 use crate::domain::snapshot::Snapshot;
-use crate::engine::reader::Reader;
-use crate::engine::{Engine, lost_sessions, summary};
+use crate::engine::Engine;
+use crate::engine::lifecycle::lost_sessions;
+use crate::engine::sessions::reader::Reader;
+use crate::engine::sessions::summary;
 use crate::index::{Entry, Index, IndexSnapshot};
 use crate::system::clock;
 

@@ -12,6 +12,12 @@ use std::time::Duration;
 use anyhow::{Context, Error, Result, anyhow, bail};
 use serde::Serialize;
 
+use super::evidence::test_status::{Wanted, read_status};
+use super::sessions::detail::with_answers;
+use super::sessions::reader::Reader;
+use super::sessions::summary::{self, Parts};
+use super::sessions::tracked::Tracked;
+use super::{Effect, Engine, Input, RunMode};
 use crate::agents::{records, vendor};
 use crate::config::EngineConfig;
 use crate::domain::evidence::Evidence;
@@ -19,13 +25,7 @@ use crate::domain::identity::{Home, SessionKey};
 use crate::domain::session::Session;
 use crate::domain::snapshot::{Problem, Snapshot};
 use crate::domain::timeline::TimelineEntry;
-use crate::engine::detail::with_answers;
-use crate::engine::reader::Reader;
 use crate::engine::store_handle::StoreHandle;
-use crate::engine::summary::{self, Parts};
-use crate::engine::test_status::{Wanted, read_status};
-use crate::engine::tracked::Tracked;
-use crate::engine::{Effect, Engine, Input, RunMode};
 use crate::evidence::{self, changes::Since};
 use crate::system::clock;
 

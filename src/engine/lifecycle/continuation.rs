@@ -3,15 +3,15 @@
 use anyhow::{Context, Result, ensure};
 
 use super::restarts::propose;
-use super::{Done, Effect, Engine};
 use crate::domain::command::{Outcome, Start};
 use crate::domain::handoff::Occasion;
 use crate::domain::plan::PlanStatus;
 use crate::domain::session::Session;
 use crate::domain::state::State;
+use crate::engine::{Done, Effect, Engine};
 
 impl Engine {
-    pub(super) fn propose_continuing(&mut self, session: &Session) -> Result<Vec<Effect>> {
+    pub(crate) fn propose_continuing(&mut self, session: &Session) -> Result<Vec<Effect>> {
         let transcript = session
             .transcript
             .as_deref()

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::inbox::Inbox;
+use super::pending::Inbox;
 use crate::agents::checkpoint::{Script, read_plan};
 use crate::domain::Time;
 use crate::domain::checkpoint::Ask;
@@ -14,7 +14,7 @@ use crate::system::files::{self, Stamp};
 
 impl Inbox<'_> {
     /// Shows the checkpoint in place of its command, if our hook raised the dialog. Other prompts only run the command.
-    pub(super) fn replace_checkpoint_command(&mut self, decision: Decision) -> Decision {
+    pub(crate) fn replace_checkpoint_command(&mut self, decision: Decision) -> Decision {
         let Request::Permission(Permission { act: Act::Run(script), .. }) = &*decision.request else {
             return decision;
         };
@@ -29,7 +29,7 @@ impl Inbox<'_> {
         }
     }
 
-    pub(super) fn awaiting_a_message(&mut self) -> Vec<Decision> {
+    pub(crate) fn awaiting_a_message(&mut self) -> Vec<Decision> {
         if !(matches!(self.session.status.state, State::Waiting(_)) && self.sources.awaits_a_message()) {
             return Vec::new();
         }
@@ -87,7 +87,7 @@ impl Inbox<'_> {
         }
     }
 
-    pub(super) fn drifted(&self) -> Option<Decision> {
+    pub(crate) fn drifted(&self) -> Option<Decision> {
         let request = self.drift.clone()?;
         let Request::Drift(drift) = &*request else { return None };
         let plan = self.session.progress.as_ref()?.agreed_plan()?;
@@ -96,7 +96,7 @@ impl Inbox<'_> {
         Some(self.new_decision(&reference, Arc::clone(&request), files::modified(&drift.file), Route::Here))
     }
 
-    pub(super) fn with_history(&self, decision: Decision) -> Decision {
+    pub(crate) fn with_history(&self, decision: Decision) -> Decision {
         let (Request::Plan(plan), Some(progress)) = (&*decision.request, &self.session.progress) else {
             return decision;
         };

@@ -1,11 +1,11 @@
 //! Handles messages that were certainly not sent: the user's text is kept, and ostler's own messages are retried.
 
-use super::unsaved_text::TypedText;
-use super::{Engine, RELOAD_PLUGINS, RunMode};
 use crate::domain::Time;
 use crate::domain::command::Outcome;
 use crate::domain::identity::SessionKey;
 use crate::domain::snapshot::Problem;
+use crate::engine::unsaved_text::TypedText;
+use crate::engine::{Engine, RELOAD_PLUGINS, RunMode};
 
 /// Who wrote a message.
 #[derive(Clone, Default)]
@@ -35,7 +35,7 @@ impl Unsent {
 
 impl Engine {
     /// Retracts an answer that was certainly not sent, so that the user can give it again.
-    pub(super) fn undelivered(
+    pub(crate) fn undelivered(
         &mut self,
         delivery: u64,
         is_certain: bool,
@@ -55,7 +55,7 @@ impl Engine {
     }
 
     /// Returns what to tell the user, which is nothing when a retry fails again.
-    pub(super) fn refused(&mut self, unsent: Unsent, reason: String, now: Time) -> Option<String> {
+    pub(crate) fn refused(&mut self, unsent: Unsent, reason: String, now: Time) -> Option<String> {
         let words = match unsent.author {
             Author::User => Some(unsent.text).filter(|text| text != RELOAD_PLUGINS),
             Author::Composed(words) => words,

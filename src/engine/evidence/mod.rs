@@ -1,14 +1,17 @@
 //! Gathers a session's evidence while it is on screen, and after each turn if the session has gates.
 
+pub mod source_checks;
+pub mod test_status;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use super::reader::Reader;
-use super::test_status::placed_runs;
-use super::{Done, Effect, Engine, detail};
+use super::sessions::detail;
+use super::sessions::reader::Reader;
+use super::{Done, Effect, Engine};
 use crate::domain::Time;
 use crate::domain::evidence::Evidence;
 use crate::domain::files::name_of;
@@ -22,6 +25,7 @@ use crate::evidence::{self, SessionFacts};
 use crate::system::files;
 use crate::system::git::Checkout;
 use crate::text::units::count;
+use test_status::placed_runs;
 
 /// The minimum time between two reads of a session that keeps changing.
 const READ_INTERVAL: TimeDelta = TimeDelta::seconds(2);
@@ -51,7 +55,7 @@ struct Reading {
 
 impl Engine {
     /// Returns a job that gathers the evidence. `session` is either from the published snapshot or has ended.
-    pub(super) fn evidence_job(
+    pub(crate) fn evidence_job(
         &mut self,
         session: &Session,
         past: Option<&Reader>,
@@ -125,7 +129,7 @@ impl Engine {
         shared
     }
 
-    pub(super) fn add_warnings(&self, sessions: &mut [Session], now: Time) {
+    pub(crate) fn add_warnings(&self, sessions: &mut [Session], now: Time) {
         for at in 0..sessions.len() {
             let shared = self.shared(&sessions[at], sessions, Some(now - CONFLICT_WINDOW));
             let clash = shared.first().map(|(path, other)| {
@@ -146,7 +150,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn on_evidence(&mut self, key: SessionKey, evidence: Arc<Evidence>) {
+    pub(crate) fn on_evidence(&mut self, key: SessionKey, evidence: Arc<Evidence>) {
         let evidence_reader = &mut self.evidence_reader;
         let breaches = evidence.findings.iter().filter(|finding| finding.kind.is_breach());
         let breaches = breaches
@@ -159,7 +163,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn poll_evidence(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
+    pub(crate) fn poll_evidence(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
         let EvidenceReader { evidence_query, shown, is_running: false, last } = &mut self.evidence_reader
         else {
             return;

@@ -2,7 +2,7 @@
 
 use tempfile::TempPath;
 
-use super::{Engine, RunMode};
+use crate::engine::{Engine, RunMode};
 use crate::system::process;
 
 #[derive(Default)]
@@ -13,12 +13,12 @@ pub struct Presence {
 }
 
 impl Engine {
-    pub(super) fn set_away(&mut self, is_away: bool) {
+    pub(crate) fn set_away(&mut self, is_away: bool) {
         self.presence = Presence { marker: None, is_away };
         self.announce_presence();
     }
 
-    pub(super) fn announce_presence(&mut self) {
+    pub(crate) fn announce_presence(&mut self) {
         let Presence { marker, is_away } = &mut self.presence;
         if self.mode != RunMode::Dashboard
             || *is_away

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::reader::Reader;
-use super::{Engine, SLICE, plan_comments, summary};
+use super::summary;
 use crate::agents::records;
 use crate::domain::comment::PlanComments;
 use crate::domain::detail::{Detail, Message, PlanText};
@@ -17,6 +17,8 @@ use crate::domain::session::Session;
 use crate::domain::timeline::{Kind, Timeline};
 use crate::domain::transcript::Transcript;
 use crate::domain::work::Works;
+use crate::engine::plan::comments;
+use crate::engine::{Engine, SLICE};
 use crate::store::answers::StoredAnswer;
 use crate::system::files::{self, Stamp};
 
@@ -147,7 +149,7 @@ impl Selection {
 
 impl Engine {
     /// Returns the selected session's detail if it has changed. A past session is read one slice per step.
-    pub(super) fn describe(&mut self, has_changed: bool) -> Option<Arc<Detail>> {
+    pub(crate) fn describe(&mut self, has_changed: bool) -> Option<Arc<Detail>> {
         let selection = self.selection.as_mut()?;
         let evidence = self
             .evidence_reader
@@ -165,7 +167,7 @@ impl Engine {
             let plan_comments = tracked
                 .session()
                 .map(|session| {
-                    plan_comments::read(&mut self.store, &self.unstored, session, &selection.plan_comments)
+                    comments::read(&mut self.store, &self.unstored, session, &selection.plan_comments)
                 })
                 .unwrap_or_default();
             selection.own_reader = None;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Done, Effect, Engine};
 use crate::domain::session::Session;
+use crate::engine::{Done, Effect, Engine};
 use crate::system::files::Stamp;
 use crate::system::git::Checkout;
 
@@ -35,7 +35,7 @@ impl Branches {
 
 impl Engine {
     /// Starts a job for each folder whose references have changed since git was last asked.
-    pub(super) fn ask_for_branches(&mut self, effects: &mut Vec<Effect>) {
+    pub(crate) fn ask_for_branches(&mut self, effects: &mut Vec<Effect>) {
         let places = self.sessions.values().map(|tracked| tracked.place());
         let folders: Vec<&PathBuf> = places
             .filter(|place| place.repo.is_some() && place.branch.is_none())

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::reader::Reader;
 use super::source_checks::{Checked, Query, SourceChecks};
-use super::{Done, Effect, Engine, RunMode};
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::activity::{Activity, TestRun};
@@ -18,6 +16,8 @@ use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::state::State;
 use crate::domain::test_status::{Doubt, SourceChange, TestStatus, judge, last_pass};
+use crate::engine::sessions::reader::Reader;
+use crate::engine::{Done, Effect, Engine, RunMode};
 use crate::evidence::freshness::Tree;
 use crate::evidence::placement::{PlacedRuns, SessionLocation, place_runs};
 use crate::system::clock;
@@ -62,7 +62,7 @@ struct SessionTests {
     contradiction: Option<String>,
 }
 
-pub(super) fn placed_runs(
+pub(crate) fn placed_runs(
     session: &Session,
     reader: &Reader,
     activity: &Activity,
@@ -84,7 +84,7 @@ fn depends_on_disk(status: &TestStatus) -> bool {
 }
 
 /// Returns the status of an ended session. This reads the disk, so do not call it from `Engine::step`.
-pub(super) fn read_status(session: &Session, reader: &Reader, config: &EngineConfig) -> TestStatus {
+pub(crate) fn read_status(session: &Session, reader: &Reader, config: &EngineConfig) -> TestStatus {
     let activity = reader.fold().activity();
     let PlacedRuns { root, runs } = placed_runs(session, reader, &activity, config);
     let pass = last_pass(&runs).filter(|_| depends_on_disk(&judge(&runs, None)));
@@ -146,7 +146,7 @@ impl SessionTests {
 
 impl Engine {
     /// Sets each session's `tests`, and marks the turns whose claim they contradict.
-    pub(super) fn add_tests(&mut self, snapshot: &mut Snapshot) {
+    pub(crate) fn add_tests(&mut self, snapshot: &mut Snapshot) {
         self.tests.sessions.retain(|key, _| self.sessions.contains_key(key));
         for session in snapshot.sessions.iter_mut().filter(|session| session.progress.is_some()) {
             let Some(reader) = self.sessions.get(&session.key).and_then(|tracked| tracked.reader()) else {
@@ -187,7 +187,7 @@ impl Engine {
         })
     }
 
-    pub(super) fn start_source_checks(&mut self, now: Time, effects: &mut Vec<Effect>) {
+    pub(crate) fn start_source_checks(&mut self, now: Time, effects: &mut Vec<Effect>) {
         let TestTracker { sessions, checks } = &mut self.tests;
         let open = || sessions.iter().filter(|(_, tests)| depends_on_disk(&tests.status));
         let due = checks.due(open().map(|(_, tests)| (&*tests.placed.root, tests.awaits_check())), now);
@@ -203,7 +203,7 @@ impl Engine {
     }
 
     /// Runs the checks synchronously, between the steps of a one-shot command. The next snapshot has the result.
-    pub(super) fn check_sources_now(&mut self, wanted: Wanted<'_>) {
+    pub(crate) fn check_sources_now(&mut self, wanted: Wanted<'_>) {
         let is_wanted = |(key, tests): &(&SessionKey, &SessionTests)| match wanted {
             Wanted::All => true,
             Wanted::Claims => tests.inputs.claim.is_some(),
@@ -217,7 +217,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn on_source_checks(&mut self, results: Vec<Checked>) {
+    pub(crate) fn on_source_checks(&mut self, results: Vec<Checked>) {
         self.tests.checks.finish();
         for Checked { session, version, pass, changes } in results {
             let tests = self.tests.sessions.get_mut(&session);

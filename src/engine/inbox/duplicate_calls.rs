@@ -2,15 +2,15 @@
 
 use std::iter::successors;
 
-use super::Engine;
-use super::inbox::{Inbox, is_answered};
+use super::pending::{Inbox, is_answered};
 use crate::domain::decision::{Decision, DecisionId};
 use crate::domain::snapshot::Snapshot;
+use crate::engine::Engine;
 use crate::store::answers::StoredAnswer;
 
 impl Engine {
     /// Returns the open, unanswered calls that any hook confuses with this one. Its own hook may not know them yet.
-    pub(super) fn duplicates_of(&mut self, decision: &Decision, snapshot: &Snapshot) -> Vec<String> {
+    pub(crate) fn duplicates_of(&mut self, decision: &Decision, snapshot: &Snapshot) -> Vec<String> {
         let session = decision.session.stored();
         let (answers, hooks) = (self.store.read(|store| store.answers(&session)), self.live_hooks());
         let asks_otherwise = |call: &String| {
@@ -36,7 +36,7 @@ impl Engine {
 
 impl Inbox<'_> {
     /// Reassigns an answer to a duplicate that ended unanswered, if a hook still waits for the answered call.
-    pub(super) fn follow_duplicates(&mut self, answers: &mut [StoredAnswer]) {
+    pub(crate) fn follow_duplicates(&mut self, answers: &mut [StoredAnswer]) {
         let open = self.sources.open_calls();
         let is_open = |call: &String| open.iter().any(|open| open.call.id == *call);
         for at in 0..answers.len() {

@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use super::tracked::Tracked;
-use super::{Effect, Engine};
 use crate::agents::claude::plugin::switches::Switches;
 use crate::config::source::Mistake;
 use crate::domain::Time;
@@ -12,6 +10,8 @@ use crate::domain::gate::{Gating, Guard};
 use crate::domain::identity::Agent;
 use crate::domain::session::Session;
 use crate::domain::snapshot::Problem;
+use crate::engine::sessions::tracked::Tracked;
+use crate::engine::{Effect, Engine};
 use crate::hook::{Paths, gate_config};
 use crate::system::files::Stamp;
 
@@ -37,14 +37,14 @@ impl Engine {
         self.config.mailboxes.is_none()
     }
 
-    pub(super) fn config_folders(&self) -> Vec<PathBuf> {
+    pub(crate) fn config_folders(&self) -> Vec<PathBuf> {
         let file = &self.config.config_file;
         let files =
             [file.clone()].into_iter().chain(file.is_symlink().then(|| file.canonicalize().ok()).flatten());
         files.filter(|_| self.follows_config()).filter_map(|file| Some(file.parent()?.to_owned())).collect()
     }
 
-    pub(super) fn follow_config(&mut self, now: Time, effects: &mut Vec<Effect>) {
+    pub(crate) fn follow_config(&mut self, now: Time, effects: &mut Vec<Effect>) {
         let stamp = Stamp::of(&self.config.config_file);
         if !self.follows_config() || self.gates.settled == Some(stamp) {
             return;
@@ -70,7 +70,7 @@ impl Engine {
     }
 
     /// Sets how each of the session's gates is enforced.
-    pub(super) fn set_guards(&mut self, session: &mut Session) {
+    pub(crate) fn set_guards(&mut self, session: &mut Session) {
         if session.gates.is_empty() {
             return;
         }

@@ -8,9 +8,6 @@ use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
 
 use super::restarts::Remembered;
-use super::store_handle::StoreHandle;
-use super::unsaved_text::Unstored;
-use super::{Done, Effect, Engine};
 use crate::agents::flags::split_command;
 use crate::agents::{Stopping, vendor};
 use crate::config::Environment;
@@ -23,6 +20,9 @@ use crate::domain::identity::{DraftKey, Host, SessionKey};
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::state::{State, Wait};
+use crate::engine::store_handle::StoreHandle;
+use crate::engine::unsaved_text::Unstored;
+use crate::engine::{Done, Effect, Engine};
 use crate::store::Folder;
 use crate::system::git::Checkout;
 use crate::system::launch::{self, Spec};
@@ -120,7 +120,7 @@ fn spawn(
 }
 
 impl Engine {
-    pub(super) fn launch(&mut self, launch: Launch, now: Time) -> Result<Vec<Effect>> {
+    pub(crate) fn launch(&mut self, launch: Launch, now: Time) -> Result<Vec<Effect>> {
         ensure!(self.config.mailboxes.is_none(), "the demo starts no agents");
         let agent = launch.home.agent;
         let folder = launch
@@ -188,12 +188,12 @@ impl Engine {
     }
 
     /// Fails if the session is live, because Claude Code would run a second process with the same id.
-    pub(super) fn refuse_if_running(&self, key: &SessionKey) -> Result<()> {
+    pub(crate) fn refuse_if_running(&self, key: &SessionKey) -> Result<()> {
         ensure!(self.snapshot().session(key).is_none(), "that session is running; `ostler open` goes to it");
         Ok(())
     }
 
-    pub(super) fn stop(&mut self, session: &Session, is_sure: bool) -> Result<Vec<Effect>> {
+    pub(crate) fn stop(&mut self, session: &Session, is_sure: bool) -> Result<Vec<Effect>> {
         ensure!(self.config.mailboxes.is_none(), "the demo's sessions cannot be stopped");
         ensure!(
             is_sure || !session.is_under_way(),
@@ -212,7 +212,7 @@ impl Engine {
     }
 
     /// Hides threads that were stopped and that Codex's daemon has not unloaded yet.
-    pub(super) fn drop_lingering(&mut self, sessions: &mut Vec<Session>, now: Time) {
+    pub(crate) fn drop_lingering(&mut self, sessions: &mut Vec<Session>, now: Time) {
         if sessions.iter().any(is_on_daemon) {
             let ended_sessions = self.store.read(|store| store.ended_sessions(now - UNLOAD_TIMEOUT));
             let was_prompted = |session: &Session, parted: Time| {
@@ -224,7 +224,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn advance(&mut self, id: u64, progress: Progress, now: Time) -> Option<Outcome> {
+    pub(crate) fn advance(&mut self, id: u64, progress: Progress, now: Time) -> Option<Outcome> {
         let pending = self.launches.open.get_mut(&id)?;
         let outcome = match (progress, &mut pending.goal) {
             (Progress::Failed(reason), _) => Outcome::Refused(reason),
@@ -278,7 +278,7 @@ impl Engine {
         Some(outcome)
     }
 
-    pub(super) fn settle_launches(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
+    pub(crate) fn settle_launches(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
         let mut claimed = BTreeSet::new();
         self.launches.open.retain(|id, PendingLaunch { goal, since, pane, looked }| {
             let Some(age) = since.map(|since| now - since) else { return true };

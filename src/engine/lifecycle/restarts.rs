@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::reader::Reader;
-use super::{Done, Effect, Engine, RunMode, summary};
 use crate::agents::flags::{Flags, Inherited, Origin, split_command};
 use crate::agents::{Contact, vendor};
 use crate::config::EngineConfig;
@@ -14,13 +12,16 @@ use crate::domain::command::{Launch, Options, Outcome, Proposal, Start};
 use crate::domain::history::PastSession;
 use crate::domain::identity::SessionKey;
 use crate::domain::session::Session;
+use crate::engine::sessions::reader::Reader;
+use crate::engine::sessions::summary;
+use crate::engine::{Done, Effect, Engine, RunMode};
 
 /// The options that this process has stored for each live session.
 pub type Remembered = BTreeMap<SessionKey, Flags>;
 
 impl Engine {
     /// Stores live sessions' options, as an ended session has no command line and its transcript records few of them.
-    pub(super) fn remember_flags(&mut self, now: Time) {
+    pub(crate) fn remember_flags(&mut self, now: Time) {
         let remembered = &mut self.launches.remembered;
         remembered.retain(|key, _| self.sessions.contains_key(key));
         for (key, tracked) in &self.sessions {
@@ -46,7 +47,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn propose_resuming(&mut self, sessions: Vec<PastSession>) -> Result<Vec<Effect>> {
+    pub(crate) fn propose_resuming(&mut self, sessions: Vec<PastSession>) -> Result<Vec<Effect>> {
         sessions.iter().try_for_each(|past| self.refuse_if_running(&past.key))?;
         let stored = |past: &PastSession| {
             Flags::from_stored(&self.store.read(|store| store.flags(&past.key.stored()))?)

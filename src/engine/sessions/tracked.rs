@@ -4,9 +4,6 @@ use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
 
-use super::approved_plan::Comparison;
-use super::dialogs::UserLocation;
-use super::inbox::RequestCache;
 use super::reader::Reader;
 use super::sources::Sources;
 use super::summary::{self, Parts};
@@ -19,6 +16,9 @@ use crate::domain::session::{Place, Session};
 use crate::domain::snapshot::Problem;
 use crate::domain::state::Reported;
 use crate::domain::transcript::Turn;
+use crate::engine::inbox::dialogs::UserLocation;
+use crate::engine::inbox::pending::RequestCache;
+use crate::engine::plan::Comparison;
 
 /// An agent reports idle before its last records are written, and for an instant when a subagent ends.
 const SETTLE_DELAY: TimeDelta = TimeDelta::milliseconds(350);

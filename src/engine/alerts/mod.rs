@@ -1,12 +1,13 @@
 //! Sends alerts for new decisions and warnings. Each is sent once, even if several ostler processes are running.
 
+pub mod outgoing;
+
 use std::time::Duration;
 
 use chrono::Local;
 use serde_json::Value;
 
-use super::dialogs::UserLocation;
-use super::outgoing::Outgoing;
+use super::inbox::dialogs::UserLocation;
 use super::{Done, Effect, Engine, RunMode};
 use crate::agents::vendor;
 use crate::domain::Time;
@@ -18,6 +19,7 @@ use crate::system::notify;
 use crate::system::run;
 use crate::system::tmux::Server;
 use crate::text::units::{thousands, tilde};
+use outgoing::Outgoing;
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -30,7 +32,7 @@ pub enum Alert {
 }
 
 impl Engine {
-    pub(super) fn is_in_front(&self, session: &SessionKey) -> bool {
+    pub(crate) fn is_in_front(&self, session: &SessionKey) -> bool {
         self.contact(session)
             .ok()
             .and_then(|to| vendor(session.home.agent).pane(&to))
@@ -56,7 +58,7 @@ impl Engine {
         self.config.terminal_info.has_desktop.then(notify::desktop_notifier)?
     }
 
-    pub(super) fn alert(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
+    pub(crate) fn alert(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
         let mut schedule = std::mem::take(&mut self.schedule);
         let decisions = snapshot.decisions.iter().map(|decision| &**decision);
         let clock = now.with_timezone(&Local).time();

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use super::{Done, Effect, Engine, Input};
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::answer::Message;
@@ -17,6 +16,7 @@ use crate::domain::request::Request;
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::timeline;
+use crate::engine::{Done, Effect, Engine, Input};
 use crate::store::Mark;
 
 const CHECK_INTERVAL: TimeDelta = TimeDelta::seconds(2);
@@ -36,7 +36,7 @@ fn sent(session: &SessionKey, headline: &str) -> String {
 }
 
 impl Engine {
-    pub(super) fn add_plan_dialogs(&mut self, snapshot: &mut Snapshot, now: Time) {
+    pub(crate) fn add_plan_dialogs(&mut self, snapshot: &mut Snapshot, now: Time) {
         let cards: Vec<_> =
             snapshot.sessions.iter().filter_map(|session| self.plan_dialog(session, now)).collect();
         if !cards.is_empty() {
@@ -83,7 +83,7 @@ impl Engine {
     }
 
     /// Records a message that is sent while the session has such a card, so that it does not count as the terminal's.
-    pub(super) fn note_message(
+    pub(crate) fn note_message(
         &mut self,
         snapshot: &Snapshot,
         key: &SessionKey,
@@ -95,7 +95,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn check_plan_dialogs(&mut self, snapshot: &Snapshot, now: Time) -> Vec<Effect> {
+    pub(crate) fn check_plan_dialogs(&mut self, snapshot: &Snapshot, now: Time) -> Vec<Effect> {
         self.dialog_checks.0.retain(|id, _| snapshot.decision(id).is_some());
         let mut jobs = Vec::new();
         for card in cards(snapshot) {
@@ -115,7 +115,7 @@ impl Engine {
     }
 
     /// Runs the checks synchronously, because a one-shot command has no threads for jobs.
-    pub(super) fn check_plan_dialogs_now(&mut self, now: Time) {
+    pub(crate) fn check_plan_dialogs_now(&mut self, now: Time) {
         for effect in self.check_plan_dialogs(&self.snapshot(), now) {
             if let Effect::Run(job) = effect {
                 self.step(Input::Done(job()), now);
@@ -123,7 +123,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn on_dialog_check(&mut self, card: DecisionId, may_be_open: bool, now: Time) {
+    pub(crate) fn on_dialog_check(&mut self, card: DecisionId, may_be_open: bool, now: Time) {
         if !may_be_open {
             self.store.write_if_healthy(|store| store.set_mark(&card, Mark::Dismissed, now));
         }

@@ -1,12 +1,16 @@
 //! Compares each session's current plan with the approved (locked) text, to detect drift.
 
+pub mod comments;
+pub mod gates;
+
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
 
-use super::{Engine, RunMode, detail};
+use super::sessions::detail;
+use super::{Engine, RunMode};
 use crate::domain::Time;
 use crate::domain::decision::digest;
 use crate::domain::identity::stored_name;
@@ -40,7 +44,7 @@ fn on_disk(file: &Path) -> String {
 
 impl Engine {
     /// Updates the session's lock state and step count, and returns the drift request if the plan has changed.
-    pub(super) fn check_plan_drift(&mut self, session: &mut Session, now: Time) -> Option<Arc<Request>> {
+    pub(crate) fn check_plan_drift(&mut self, session: &mut Session, now: Time) -> Option<Arc<Request>> {
         let (plan, name) = (session.progress.as_ref()?.agreed_plan()?, session.key.stored());
         let mut lock = self.store.read(|store| store.lock(&name, &plan.reference));
         let of = (
@@ -76,7 +80,7 @@ impl Engine {
     }
 
     /// Sets the lock state of an ended session's plan from what the store last recorded.
-    pub(super) fn load_past_plan_lock(&mut self, session: &mut Session) -> Option<()> {
+    pub(crate) fn load_past_plan_lock(&mut self, session: &mut Session) -> Option<()> {
         let (name, progress) = (session.key.stored(), session.progress.as_mut()?);
         let lock = self.store.read(|store| {
             progress.agreed_plan().map_or(Ok(None), |plan| store.lock(&name, &plan.reference))
@@ -148,7 +152,7 @@ impl Engine {
         Some(text)
     }
 
-    pub(super) fn lock(&mut self, session: &Session, shown: Option<&str>, now: Time) -> Result<String> {
+    pub(crate) fn lock(&mut self, session: &Session, shown: Option<&str>, now: Time) -> Result<String> {
         let plan = session
             .progress
             .as_ref()

@@ -7,8 +7,6 @@ use chrono::TimeDelta;
 
 use super::dialogs::UserLocation;
 use super::duplicate_calls::with_unanswered_id;
-use super::sources::Sources;
-use super::store_handle::StoreHandle;
 use crate::agents::claude::{asking, hook};
 use crate::agents::json::Object;
 use crate::agents::records;
@@ -22,6 +20,8 @@ use crate::domain::request::{Act, Permission, Proposal, Request};
 use crate::domain::session::Session;
 use crate::domain::state::{OpenCall, State, Wait};
 use crate::domain::transcript::Turn;
+use crate::engine::sessions::sources::Sources;
+use crate::engine::store_handle::StoreHandle;
 use crate::store::Mark;
 use crate::store::answers::{CONFIRMATION_TIMEOUT, StoredAnswer};
 use crate::store::requests::Row;
@@ -54,7 +54,7 @@ impl RequestCache {
         Some(known)
     }
 
-    pub(super) fn request(
+    pub(crate) fn request(
         &mut self,
         key: String,
         read: impl FnOnce() -> Option<Request>,
@@ -117,7 +117,7 @@ impl Inbox<'_> {
         decisions
     }
 
-    pub(super) fn new_decision(
+    pub(crate) fn new_decision(
         &self,
         reference: &str,
         request: Arc<Request>,

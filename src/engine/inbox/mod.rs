@@ -1,8 +1,19 @@
 //! Adds decisions and drafts to the snapshot, and runs periodic maintenance.
 
+pub mod answer_log;
+pub mod answering;
+pub mod checkpoint_decisions;
+pub mod delivery;
+pub mod dialogs;
+pub mod duplicate_calls;
+pub mod pending;
+pub mod plan_dialogs;
+pub mod presence;
+pub mod refusals;
+pub mod retries;
+
 use std::sync::Arc;
 
-use super::inbox::Inbox;
 use super::{Effect, Engine, RunMode};
 use crate::agents::{LiveSession, vendor};
 use crate::config::EngineConfig;
@@ -16,6 +27,7 @@ use crate::hook;
 use crate::setup;
 use crate::store::requests::Row;
 use crate::text::units::count;
+use pending::Inbox;
 
 /// Returns the route by which a message would reach the session.
 pub fn message_route(config: &EngineConfig, agent: Agent, live: &LiveSession) -> Route {
@@ -27,7 +39,7 @@ pub fn message_route(config: &EngineConfig, agent: Agent, live: &LiveSession) ->
 
 impl Engine {
     /// Runs the periodic tasks of a long-running process.
-    pub(super) fn run_maintenance(&mut self, now: Time, effects: &mut Vec<Effect>) {
+    pub(crate) fn run_maintenance(&mut self, now: Time, effects: &mut Vec<Effect>) {
         self.announce_presence();
         // Skip the remaining tasks until the first snapshot is published, so that they do not delay it.
         let Some(snapshot) = self.published.clone() else { return };
@@ -49,7 +61,7 @@ impl Engine {
     }
 
     /// Returns the requests of hooks that are still waiting, and deletes the rows that killed hooks left behind.
-    pub(super) fn live_hooks(&mut self) -> Vec<Row> {
+    pub(crate) fn live_hooks(&mut self) -> Vec<Row> {
         let (alive, dead) = self
             .store
             .read(|store| store.requests())
@@ -61,7 +73,7 @@ impl Engine {
         alive
     }
 
-    pub(super) fn add_decisions(&mut self, snapshot: &mut Snapshot, now: Time) {
+    pub(crate) fn add_decisions(&mut self, snapshot: &mut Snapshot, now: Time) {
         let hooks = self.live_hooks();
         snapshot.config_error = self.gates.config_error();
         let mut lacks_setup = false;

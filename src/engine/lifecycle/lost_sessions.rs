@@ -7,11 +7,11 @@ use std::collections::{BTreeSet, HashMap};
 
 use chrono::TimeDelta;
 
-use super::{Done, Effect, Engine};
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::history::PastSession;
 use crate::domain::identity::{Home, Host, SessionKey};
+use crate::engine::{Done, Effect, Engine};
 use crate::index;
 use crate::system::process;
 
@@ -46,7 +46,7 @@ pub fn search(suspects: &Suspects) -> Vec<PastSession> {
 }
 
 impl Engine {
-    pub(super) fn suspects(&mut self, now: Time) -> Suspects {
+    pub(crate) fn suspects(&mut self, now: Time) -> Suspects {
         let (live_sessions, ended_sessions) =
             self.store.read(|store| Ok((store.live_sessions()?, store.ended_sessions(now - MAX_AGE)?)));
         let boot = process::boot();
@@ -73,7 +73,7 @@ impl Engine {
         self.config.homes.iter().map(of_home).collect()
     }
 
-    pub(super) fn poll_lost_sessions(&mut self, now: Time, effects: &mut Vec<Effect>) {
+    pub(crate) fn poll_lost_sessions(&mut self, now: Time, effects: &mut Vec<Effect>) {
         let attended =
             self.sessions.iter().filter(|(_, tracked)| tracked.live().process.host != Host::Headless);
         let live: BTreeSet<SessionKey> = attended.map(|(key, _)| key.clone()).collect();

@@ -6,12 +6,12 @@
 use chrono::SecondsFormat;
 use serde_json::{Map, Value, json};
 
-use super::Alert;
 use crate::domain::Time;
 use crate::domain::alert::Topic;
 use crate::domain::decision::{Decision, DecisionId, Urgency};
 use crate::domain::request::{Act, Permission, Request};
 use crate::domain::snapshot::Problem;
+use crate::engine::Alert;
 use crate::system::notify::Notice;
 use crate::text::escape::visible;
 use crate::text::redact;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::store_handle::StoreHandle;
-use super::unsaved_text::Unstored;
 use crate::domain::comment::{Comment, PlanComments};
 use crate::domain::session::Session;
+use crate::engine::store_handle::StoreHandle;
+use crate::engine::unsaved_text::Unstored;
 
 /// Returns the session's name in the store, and the number of its current unit of work.
 pub fn work_of(session: &Session) -> (String, usize) {

@@ -4,11 +4,9 @@ use std::io::Write;
 
 use anyhow::{Context, Error, Result, bail, ensure};
 
-use super::decisions::message_route;
 use super::delivery::Delivery;
-use super::plan_comments::work_of;
+use super::message_route;
 use super::refusals::{Author, Unsent};
-use super::{Done, Effect, Engine};
 use crate::agents::claude::asking;
 use crate::agents::json::Object;
 use crate::agents::{MaybeDelivered, Receipt, vendor};
@@ -24,6 +22,8 @@ use crate::domain::snapshot::Snapshot;
 use crate::domain::state::State;
 use crate::domain::timeline::{Kind, Timeline};
 use crate::domain::work::Phase;
+use crate::engine::plan::comments::work_of;
+use crate::engine::{Done, Effect, Engine};
 use crate::store::answers::ForHooks;
 use crate::system::save;
 use crate::text::units::count;
@@ -41,13 +41,13 @@ pub struct AnswerRecord<'a> {
 }
 
 impl AnswerRecord<'_> {
-    pub(super) fn by(self, author: Author) -> Self {
+    pub(crate) fn by(self, author: Author) -> Self {
         Self { author, ..self }
     }
 }
 
 impl Engine {
-    pub(super) fn answer(
+    pub(crate) fn answer(
         &mut self,
         snapshot: &Snapshot,
         shown: &Decision,
@@ -182,7 +182,7 @@ impl Engine {
         self.unstored.ensure_no_comment(session)
     }
 
-    pub(super) fn send_comments(
+    pub(crate) fn send_comments(
         &mut self,
         snapshot: &Snapshot,
         session: &SessionKey,
@@ -247,7 +247,7 @@ impl Engine {
         Ok(())
     }
 
-    pub(super) fn send(
+    pub(crate) fn send(
         &mut self,
         snapshot: &Snapshot,
         key: &SessionKey,

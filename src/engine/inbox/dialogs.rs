@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use super::Engine;
-use super::inbox::Inbox;
+use super::pending::Inbox;
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::decision::{Decision, Route, Unanswerable};
 use crate::domain::identity::SessionKey;
 use crate::domain::request::Request;
 use crate::domain::state::{Reported, Wait};
+use crate::engine::Engine;
 
 /// How often tmux is asked about a pane while its dialog is open.
 const CHECK_INTERVAL: TimeDelta = TimeDelta::milliseconds(900);
@@ -26,7 +26,7 @@ pub enum UserLocation {
 }
 
 impl Engine {
-    pub(super) fn check_dialog_panes(&mut self, now: Time) {
+    pub(crate) fn check_dialog_panes(&mut self, now: Time) {
         let is_due = |checked: Option<(UserLocation, Time)>| {
             checked.is_none_or(|(_, at)| (now - at).abs() >= CHECK_INTERVAL)
         };
@@ -50,13 +50,13 @@ impl Engine {
     }
 
     /// Returns `None` unless the session has a dialog open.
-    pub(super) fn user_location(&self, session: &SessionKey) -> Option<UserLocation> {
+    pub(crate) fn user_location(&self, session: &SessionKey) -> Option<UserLocation> {
         Some(self.sessions.get(session)?.user_location?.0)
     }
 }
 
 impl Inbox<'_> {
-    pub(super) fn unreadable_dialog(&self) -> Option<Decision> {
+    pub(crate) fn unreadable_dialog(&self) -> Option<Decision> {
         let since = self.session.status.since;
         let reference = format!("dialog {}", since.map_or(0, |since| since.timestamp_millis()));
         let request = Arc::new(Request::Dialog { question: self.sources.transcript().question() });

@@ -1,17 +1,18 @@
 //! The log of answers. The store keeps no command arguments, so the timeline rereads them from the transcript.
 
-use super::store_handle::StoreHandle;
-use super::{Engine, outgoing};
 use crate::agents::records;
 use crate::domain::decision::{Decision, Kind};
 use crate::domain::event::Event;
 use crate::domain::identity::{Agent, SessionKey};
+use crate::engine::Engine;
+use crate::engine::alerts::outgoing;
+use crate::engine::store_handle::StoreHandle;
 use crate::store::answers::{CallLocation, Entry, StoredAnswer};
 use crate::text::redact;
 
 impl Engine {
     /// Builds the redacted log entry for an answer that the screen shows as `description`.
-    pub(super) fn log_entry(&self, decision: &Decision, description: &str) -> Entry {
+    pub(crate) fn log_entry(&self, decision: &Decision, description: &str) -> Entry {
         let subject = format!(": {}", decision.request.summary());
         let Some((verb, words)) =
             description.split_once(&subject).filter(|_| decision.kind() == Kind::Permission)

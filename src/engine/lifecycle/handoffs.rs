@@ -5,10 +5,6 @@ use std::sync::Arc;
 use anyhow::{Context, Error, Result};
 use chrono::TimeDelta;
 
-use super::answering::AnswerRecord;
-use super::inbox::Inbox;
-use super::refusals::{Author, Unsent};
-use super::{Effect, Engine};
 use crate::domain::Time;
 use crate::domain::answer::Message;
 use crate::domain::command::Outcome;
@@ -19,6 +15,10 @@ use crate::domain::request::Request;
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::state::State;
+use crate::engine::inbox::answering::AnswerRecord;
+use crate::engine::inbox::pending::Inbox;
+use crate::engine::inbox::refusals::{Author, Unsent};
+use crate::engine::{Effect, Engine};
 use crate::hook::handoffs::{is_fresh, recall, request, request_claim_name};
 use crate::system::files::{self, Stamp};
 
@@ -44,14 +44,14 @@ struct Due {
 }
 
 impl Inbox<'_> {
-    pub(super) fn is_near_compaction(&self) -> bool {
+    pub(crate) fn is_near_compaction(&self) -> bool {
         self.session.context.compacts_at.is_some()
             && self.session.context.is_near_limit(self.handoff_due_at)
             && self.sources.live.process.host != Host::Headless
     }
 
     /// Returns the context warning. There is one per compaction, and it shows the handoff note once that is written.
-    pub(super) fn near_compaction(&mut self) -> Option<Decision> {
+    pub(crate) fn near_compaction(&mut self) -> Option<Decision> {
         let progress = self.session.progress.as_ref().filter(|_| self.is_near_compaction())?;
         let fresh = progress.handoff.as_ref().filter(|handoff| is_fresh(handoff, &self.session.context));
         let note = fresh.and_then(|handoff| {
@@ -89,7 +89,7 @@ impl Inbox<'_> {
 }
 
 impl Engine {
-    pub(super) fn ask_for_handoff(
+    pub(crate) fn ask_for_handoff(
         &mut self,
         snapshot: &Snapshot,
         session: &Session,
@@ -106,7 +106,7 @@ impl Engine {
         self.send(snapshot, &session.key, message, answer_record.by(author), now)
     }
 
-    pub(super) fn recall(&mut self, occasion: Occasion<'_>, session: &Session) -> Option<Message> {
+    pub(crate) fn recall(&mut self, occasion: Occasion<'_>, session: &Session) -> Option<Message> {
         let (transcript, folder) =
             (self.sessions.get(&session.key)?.sources().transcript(), self.store.folder.clone());
         let compose = |store: Option<&_>| {
@@ -116,7 +116,7 @@ impl Engine {
     }
 
     /// Sends the due notices. A session that waits for the user gets none, as it would take one as the answer.
-    pub(super) fn poll_handoffs(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
+    pub(crate) fn poll_handoffs(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
         let mut wanted = Vec::new();
         for session in &snapshot.sessions {
             let is_free = matches!(session.status.state, State::Working | State::Idle { asks: false });
