@@ -13,6 +13,7 @@ pub mod evidence;
 pub mod hook;
 pub mod index;
 pub mod instructions;
+pub mod plan;
 pub mod setup;
 pub mod store;
 pub mod system;

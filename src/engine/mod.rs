@@ -43,6 +43,7 @@ use crate::domain::state::Reported;
 use crate::index::IndexSnapshot;
 use crate::setup;
 use crate::store::Folder;
+use crate::store::requests::Row;
 use crate::system::files::MB;
 pub use alerts::Alert;
 pub use evidence::EvidenceQuery;
@@ -138,6 +139,7 @@ pub struct Engine {
     store: StoreHandle,
     presence: inbox::presence::Presence,
     gates: plan::gates::Gates,
+    plans: plan::Plans,
     last_purge: Option<Time>,
     /// When the plugin was installed in each home that has it.
     installed: BTreeMap<Home, Time>,
@@ -177,6 +179,7 @@ impl Engine {
             mode,
             presence: Default::default(),
             gates: Default::default(),
+            plans: Default::default(),
             last_purge: None,
             installed: BTreeMap::new(),
             setup_offer: None,
@@ -397,7 +400,14 @@ impl Engine {
             }
             effects.extend(tracked.held_until().map(Effect::WakeAt));
         }
-        let snapshot = self.compose(now);
+        let mut sessions: Vec<_> = self.sessions.values().filter_map(Tracked::session).cloned().collect();
+        drop_superseded(&mut sessions);
+        self.drop_lingering(&mut sessions, now);
+        let cycles = self.cycle_rows(&mut sessions, now);
+        // These two updates make all the writes that a snapshot depends on.
+        let hooks = self.update_hooks(&sessions);
+        self.update_plans(&sessions, now);
+        let snapshot = self.compose(sessions, cycles, &hooks, now);
         effects.extend(self.sessions.values().filter_map(Tracked::settles_at).map(Effect::WakeAt));
         if self.published.as_deref() != Some(&snapshot) {
             if self.published.as_ref().is_none_or(|last| last.sessions.len() != snapshot.sessions.len()) {
@@ -410,12 +420,14 @@ impl Engine {
         self.snapshot()
     }
 
-    fn compose(&mut self, now: Time) -> Snapshot {
-        let mut sessions: Vec<_> = self.sessions.values().filter_map(Tracked::session).cloned().collect();
-        drop_superseded(&mut sessions);
+    fn compose(
+        &mut self,
+        mut sessions: Vec<Session>,
+        cycles: Vec<Session>,
+        hooks: &[Row],
+        now: Time,
+    ) -> Snapshot {
         self.branches.fill_in(&mut sessions);
-        self.drop_lingering(&mut sessions, now);
-        let cycles = self.cycle_rows(&mut sessions, now);
         for session in &mut sessions {
             session.is_over_budget = session
                 .place
@@ -438,7 +450,7 @@ impl Engine {
             looked_in: self.config.homes.clone(),
             ..Snapshot::default()
         };
-        self.add_decisions(&mut snapshot, now);
+        self.add_decisions(&mut snapshot, hooks, now);
         self.add_tests(&mut snapshot);
         self.add_plan_dialogs(&mut snapshot, now);
         self.add_cycles(cycles, &mut snapshot, now);

@@ -104,7 +104,7 @@ impl Unstored {
     }
 
     /// Returns all drafts, both stored and in memory, keyed by session.
-    pub fn drafts(&self, store: &mut StoreHandle) -> HashMap<String, String> {
+    pub fn drafts(&self, store: &StoreHandle) -> HashMap<String, String> {
         let mut drafts = store.read(|store| store.drafts());
         for typed in &self.0 {
             if let TypedText::Draft { session, text } = typed {
@@ -179,7 +179,7 @@ impl Engine {
     }
 
     /// Returns a file's unsaved edit: the text that it was based on, and the edited text.
-    pub(super) fn unsaved(&mut self, wanted: &Path) -> Option<(Option<String>, String)> {
+    pub(super) fn unsaved(&self, wanted: &Path) -> Option<(Option<String>, String)> {
         let waiting = self.unstored.0.iter().find_map(|typed| match typed {
             TypedText::File { path, base, text } if path == wanted => Some((base, text)),
             _ => None,

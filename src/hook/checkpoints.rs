@@ -11,6 +11,7 @@ use crate::domain::comment::with_comments;
 use crate::domain::decision::{Kind, digest};
 use crate::domain::identity::Agent;
 use crate::domain::prose::title;
+use crate::plan;
 use crate::store::{Folder, Store};
 use crate::system::clock;
 use crate::system::files;
@@ -132,7 +133,7 @@ pub fn after(folder: &Folder, payload: &Payload<'_>, call: &Call) -> Option<Stri
     if shown.is_some_and(|shown| shown.text.trim() != text.trim()) {
         return Some(Settlement { ruling: Ruling::Void, ..settlement }.message(Kind::Plan));
     }
-    store.set_lock(&session, &call.id, file.as_deref(), &text, clock::now()).ok()?;
+    plan::lock(&mut store, &session, &call.id, file.as_deref(), &text, clock::now()).ok()?;
     // An answer given through ostler already has the comments in its note.
     let comments = store.unsent_on_plan(&session).unwrap_or_default();
     if granted.is_none() && !comments.is_empty() && store.mark_sent(&session, &comments).is_ok() {

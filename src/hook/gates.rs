@@ -19,12 +19,12 @@ use crate::domain::review_summary::lack_of_review;
 use crate::domain::state::State;
 use crate::domain::transcript::Transcript;
 use crate::evidence::limits;
+use crate::plan::drift;
 use crate::store::Store;
 use crate::store::gates::PlanInForce;
 use crate::system::clock;
-use crate::system::files::{self, MB, Stamp};
+use crate::system::files::{MB, Stamp};
 use crate::system::tail::{Piece, Tail};
-use crate::text::tasks::normalized;
 
 /// How long to wait for the records that precede a call to reach the transcript.
 const RECORD_TIMEOUT: Duration = Duration::from_millis(1500);
@@ -189,9 +189,9 @@ fn cached_plan(store: Option<&mut Store>, payload: &Payload<'_>) -> Option<PlanI
 
 fn has_drifted(store: Option<&Store>, PlanInForce { holder, reference, file, .. }: &PlanInForce) -> bool {
     let approved = store.and_then(|store| store.locked_text(holder, reference).ok()?);
-    approved.zip(file.as_ref()).is_some_and(|(approved, file)| {
-        normalized(&files::read_text(file).unwrap_or_default()) != normalized(&approved)
-    })
+    approved
+        .zip(file.as_ref())
+        .is_some_and(|(approved, file)| drift::differs(&approved, &drift::on_disk(file)))
 }
 
 fn unreviewed(store: Option<&Store>, payload: &Payload<'_>, call: &Call) -> Option<&'static str> {

@@ -13,11 +13,11 @@ use crate::domain::handoff::{self, Handoff, Occasion};
 use crate::domain::identity::{Agent, stored_name};
 use crate::domain::plan::{PlanStatus, last_agreed};
 use crate::domain::transcript::Transcript;
+use crate::plan::drift;
 use crate::store::{Folder, Store};
 use crate::system::clock;
 use crate::system::tail::Tail;
 use crate::system::{files, save};
-use crate::text::tasks::normalized;
 
 /// How long to wait for the last records before a compaction to reach the transcript.
 const RECORD_TIMEOUT: Duration = Duration::from_millis(400);
@@ -109,7 +109,7 @@ fn approved_plan(
         return plan.file.clone().filter(|_| plan.status == PlanStatus::Approved);
     };
     let is_as_approved =
-        |file: &PathBuf| files::read_text(file).is_ok_and(|text| normalized(&text) == normalized(&approved));
+        |file: &PathBuf| files::read_text(file).is_ok_and(|text| !drift::differs(&approved, &text));
     let copy = folder.approved_plan(&stored_name(agent, id));
     plan.file
         .clone()

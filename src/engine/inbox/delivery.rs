@@ -84,7 +84,7 @@ impl Delivery {
     }
 
     /// Rereads which call the answer belongs to, because the inbox may have reassigned it to an identical call.
-    fn follow_duplicate(&mut self, store: &mut StoreHandle) {
+    fn follow_duplicate(&mut self, store: &StoreHandle) {
         let Confirmation::WaitEnds { reference, .. } = &mut self.confirmation else { return };
         let answers = store.read(|store| store.answers(&self.session.stored()));
         if let Some(given) = answers.into_iter().find(|given| Some(given.number) == self.claim) {

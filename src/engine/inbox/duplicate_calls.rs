@@ -2,15 +2,17 @@
 
 use std::iter::successors;
 
-use super::pending::{Inbox, is_answered};
+use super::pending::is_answered;
 use crate::domain::decision::{Decision, DecisionId};
+use crate::domain::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::Engine;
 use crate::store::answers::StoredAnswer;
+use crate::store::requests::Row;
 
 impl Engine {
     /// Returns the open, unanswered calls that any hook confuses with this one. Its own hook may not know them yet.
-    pub(crate) fn duplicates_of(&mut self, decision: &Decision, snapshot: &Snapshot) -> Vec<String> {
+    pub(crate) fn duplicates_of(&self, decision: &Decision, snapshot: &Snapshot) -> Vec<String> {
         let session = decision.session.stored();
         let (answers, hooks) = (self.store.read(|store| store.answers(&session)), self.live_hooks());
         let asks_otherwise = |call: &String| {
@@ -32,22 +34,25 @@ impl Engine {
         }
         duplicates
     }
-}
 
-impl Inbox<'_> {
     /// Reassigns an answer to a duplicate that ended unanswered, if a hook still waits for the answered call.
-    pub(crate) fn follow_duplicates(&mut self, answers: &mut [StoredAnswer]) {
-        let open = self.sources.open_calls();
+    pub(crate) fn follow_duplicates(&mut self, key: &SessionKey, hooks: &[Row]) {
+        let name = key.stored();
+        let hooks: Vec<_> =
+            hooks.iter().filter(|row| !row.has_reply && row.waiting.session == name).collect();
+        let Some(tracked) = self.sessions.get(key).filter(|_| !hooks.is_empty()) else { return };
+        let (sources, mut answers) = (tracked.sources(), self.store.read(|store| store.answers(&name)));
+        let open = sources.open_calls();
         let is_open = |call: &String| open.iter().any(|open| open.call.id == *call);
         for at in 0..answers.len() {
             let StoredAnswer { number, reference, duplicates, .. } = &answers[at];
-            let still_waits = self.sources.is_whole()
+            let still_waits = sources.is_whole()
                 && is_open(reference)
-                && self.hooks.iter().any(|row| !row.has_reply && row.waiting.calls.contains(reference));
+                && hooks.iter().any(|row| row.waiting.calls.contains(reference));
             let has_ended_unanswered = |duplicate: &&String| {
                 !is_open(duplicate)
-                    && !self.sources.was_answered_in_terminal(duplicate)
-                    && !is_answered(answers, duplicate)
+                    && !sources.was_answered_in_terminal(duplicate)
+                    && !is_answered(&answers, duplicate)
             };
             if still_waits
                 && let Some(settled) = duplicates.iter().find(has_ended_unanswered)

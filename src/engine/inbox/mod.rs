@@ -20,6 +20,7 @@ use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::decision::{Route, Unanswerable};
 use crate::domain::identity::{Agent, DraftKey, Host};
+use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::state::{State, Status, Wait};
 use crate::domain::work::Phase;
@@ -60,28 +61,29 @@ impl Engine {
         }
     }
 
-    /// Returns the requests of hooks that are still waiting, and deletes the rows that killed hooks left behind.
-    pub(crate) fn live_hooks(&mut self) -> Vec<Row> {
-        let (alive, dead) = self
-            .store
-            .read(|store| store.requests())
-            .into_iter()
-            .partition::<Vec<_>, _>(|row| hook::is_waiting(&row.waiting));
-        for row in dead {
-            self.store.write_if_healthy(|store| store.remove_request(row.id));
-        }
-        alive
+    /// Returns the requests of hooks that are still waiting.
+    pub(crate) fn live_hooks(&self) -> Vec<Row> {
+        let rows = self.store.read(|store| store.requests());
+        rows.into_iter().filter(|row| hook::is_waiting(&row.waiting)).collect()
     }
 
-    pub(crate) fn add_decisions(&mut self, snapshot: &mut Snapshot, now: Time) {
-        let hooks = self.live_hooks();
+    /// Deletes the rows that killed hooks left behind, reassigns answers to duplicates, and returns the live hooks.
+    pub(crate) fn update_hooks(&mut self, sessions: &[Session]) -> Vec<Row> {
+        let mut hooks = self.store.read(|store| store.requests());
+        for dead in hooks.extract_if(.., |row| !hook::is_waiting(&row.waiting)) {
+            self.store.write_if_healthy(|store| store.remove_request(dead.id));
+        }
+        sessions.iter().for_each(|session| self.follow_duplicates(&session.key, &hooks));
+        hooks
+    }
+
+    pub(crate) fn add_decisions(&mut self, snapshot: &mut Snapshot, hooks: &[Row], now: Time) {
         snapshot.config_error = self.gates.config_error();
         let mut lacks_setup = false;
         let unsent = self.store.read(|store| store.unsent_counts());
         for session in &mut snapshot.sessions {
             self.set_guards(session);
-            let (drift, user_location) =
-                (self.check_plan_drift(session, now), self.user_location(&session.key));
+            let (drift, user_location) = (self.plans.apply(session), self.user_location(&session.key));
             let Some((sources, memory)) =
                 self.sessions.get_mut(&session.key).map(|tracked| tracked.sources_and_memory())
             else {
@@ -97,7 +99,7 @@ impl Engine {
                 (Agent::Claude, None) => Unanswerable::NotSetUp,
                 (Agent::Claude, Some(installed)) => {
                     let loaded = live.process.started.max(sources.transcript().plugins_reloaded);
-                    let mut hooked =
+                    let hooked =
                         || live.process.pid.and_then(|pid| self.store.read(|store| store.hooked(pid)));
                     if loaded >= Some(*installed) || hooked() >= Some(*installed) {
                         Unanswerable::NoHook
@@ -119,7 +121,7 @@ impl Engine {
                 drift,
                 user_location,
                 handoff_due_at: self.config.handoffs.due_at,
-                store: &mut self.store,
+                store: &self.store,
                 memory,
                 now,
             }
@@ -141,7 +143,7 @@ impl Engine {
         }
         snapshot.decisions.sort_by_cached_key(|decision| decision.order());
         if self.mode == RunMode::Dashboard {
-            let drafts = self.unstored.drafts(&mut self.store);
+            let drafts = self.unstored.drafts(&self.store);
             let replies = snapshot.sessions.iter().map(|session| DraftKey::Reply(session.key.clone()));
             let keys = replies.chain(self.config.homes.iter().cloned().map(DraftKey::Task));
             snapshot.drafts =

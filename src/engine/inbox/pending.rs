@@ -75,7 +75,7 @@ pub struct Inbox<'a> {
     pub handoff_due_at: u8,
     pub drift: Option<Arc<Request>>,
     pub user_location: Option<UserLocation>,
-    pub store: &'a mut StoreHandle,
+    pub store: &'a StoreHandle,
     pub memory: &'a mut RequestCache,
     pub now: Time,
 }
@@ -93,8 +93,7 @@ impl Inbox<'_> {
         {
             return Vec::new();
         }
-        let mut answers = self.store.read(|store| store.answers(&self.session.key.stored()));
-        self.follow_duplicates(&mut answers);
+        let answers = self.store.read(|store| store.answers(&self.session.key.stored()));
         let mut found = self.held_by_hooks(&answers);
         found.extend(self.handed_back(&answers));
         self.drop_running_commands(&mut found);
@@ -388,7 +387,7 @@ impl Inbox<'_> {
     }
 
     /// Sets the decision's standing from the stored answers and marks. Returns `None` if it was dismissed.
-    fn with_standing(&mut self, decision: Decision, answers: &[StoredAnswer]) -> Option<Decision> {
+    fn with_standing(&self, decision: Decision, answers: &[StoredAnswer]) -> Option<Decision> {
         let given = answers.iter().rfind(|given| given.reference == decision.reference);
         let standing = match (given, self.store.read(|store| store.mark(&decision.id))) {
             (Some(given), _)

@@ -82,7 +82,7 @@ impl Engine {
     /// Appends the text to the session's draft, and returns whether it was stored.
     fn add_to_draft(&mut self, session: &SessionKey, words: &str) -> bool {
         let session = session.stored();
-        let text = match self.unstored.drafts(&mut self.store).remove(&session) {
+        let text = match self.unstored.drafts(&self.store).remove(&session) {
             Some(draft) if format!("\n\n{}\n\n", draft.trim()).contains(&format!("\n\n{words}\n\n")) => {
                 return true;
             }

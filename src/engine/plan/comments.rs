@@ -14,7 +14,7 @@ pub fn work_of(session: &Session) -> (String, usize) {
 
 /// Plan versions that are already in `known` are not read from the store again.
 pub fn read(
-    store: &mut StoreHandle,
+    store: &StoreHandle,
     unstored: &Unstored,
     session: &Session,
     known: &PlanComments,

@@ -166,9 +166,7 @@ impl Engine {
         {
             let plan_comments = tracked
                 .session()
-                .map(|session| {
-                    comments::read(&mut self.store, &self.unstored, session, &selection.plan_comments)
-                })
+                .map(|session| comments::read(&self.store, &self.unstored, session, &selection.plan_comments))
                 .unwrap_or_default();
             selection.own_reader = None;
             return selection.refresh(

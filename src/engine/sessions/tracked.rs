@@ -18,7 +18,6 @@ use crate::domain::state::Reported;
 use crate::domain::transcript::Turn;
 use crate::engine::inbox::dialogs::UserLocation;
 use crate::engine::inbox::pending::RequestCache;
-use crate::engine::plan::Comparison;
 
 /// An agent reports idle before its last records are written, and for an instant when a subagent ends.
 const SETTLE_DELAY: TimeDelta = TimeDelta::milliseconds(350);
@@ -36,7 +35,6 @@ pub struct Tracked {
     /// The cached row. `None` when it must be rebuilt.
     session: Option<Session>,
     memory: RequestCache,
-    pub comparison: Option<Comparison>,
     /// Where the user is, and when that was checked. Set only while the session has a dialog open.
     pub user_location: Option<(UserLocation, Time)>,
 }
@@ -52,7 +50,6 @@ impl Tracked {
             held: None,
             session: None,
             memory: RequestCache::default(),
-            comparison: None,
             user_location: None,
         }
     }
