@@ -15,6 +15,7 @@ mod lifecycle;
 mod maintenance;
 pub mod oneshot;
 mod plan;
+mod quota;
 mod sessions;
 mod store_handle;
 mod unsaved_text;
@@ -26,20 +27,18 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 pub use crate::agents::claude::plugin::RELOAD as RELOAD_PLUGINS;
-use crate::agents::{self, Feed, LiveSession, Receipt, Source};
+use crate::agents::{self, Feed, Receipt};
 use crate::config::EngineConfig;
 use crate::domain::Time;
-use crate::domain::alert::{Channel, Schedule};
+use crate::domain::alert::Channel;
 use crate::domain::command::{Command, Outcome};
 use crate::domain::decision::DecisionId;
 use crate::domain::detail::Detail;
 use crate::domain::evidence::Evidence;
 use crate::domain::history::{Findings, PastSession};
 use crate::domain::identity::{Home, SessionKey};
-use crate::domain::quota::Quota;
 use crate::domain::session::{Session, drop_superseded};
-use crate::domain::snapshot::{Problem, Snapshot};
-use crate::domain::state::Reported;
+use crate::domain::snapshot::Snapshot;
 use crate::index::IndexSnapshot;
 use crate::setup;
 use crate::store::Folder;
@@ -47,7 +46,6 @@ use crate::store::requests::Row;
 use crate::system::files::MB;
 pub use alerts::Alert;
 pub use evidence::EvidenceQuery;
-use inbox::delivery::Deliveries;
 use instructions::{InstructionFiles, InstructionsCommand, InstructionsUpdate};
 use sessions::detail::Selection;
 use sessions::tracked::Tracked;
@@ -126,156 +124,151 @@ pub enum Effect {
     Found(Arc<Findings>),
 }
 
-pub struct Engine {
+/// What every feature is given. With a shared reference to it, a feature can read the store but not write.
+pub(crate) struct Context {
     config: EngineConfig,
-    sources: Vec<(Home, Box<dyn Source>)>,
-    sessions: BTreeMap<SessionKey, Tracked>,
-    scan_problems: Vec<Problem>,
-    /// Quotas belong to the account, so they are kept after their sessions end.
-    quotas: Vec<Quota>,
-    selection: Option<Selection>,
-    published: Option<Arc<Snapshot>>,
     mode: RunMode,
     store: StoreHandle,
-    presence: inbox::presence::Presence,
-    gates: plan::gates::Gates,
-    plans: plan::Plans,
-    last_purge: Option<Time>,
+    unstored: unsaved_text::Unstored,
+    sessions: BTreeMap<SessionKey, Tracked>,
     /// When the plugin was installed in each home that has it.
     installed: BTreeMap<Home, Time>,
-    setup_offer: Option<Vec<String>>,
-    last_maintenance: Option<Time>,
-    deliveries: Deliveries,
-    retries: inbox::retries::Retries,
+    published: Option<Arc<Snapshot>>,
+    now: Time,
+}
+
+impl Context {
+    fn snapshot(&self) -> Arc<Snapshot> {
+        self.published.clone().unwrap_or_default()
+    }
+}
+
+/// Each feature owns its state and sees no other's, so the engine passes on what one needs from another.
+pub struct Engine {
+    cx: Context,
+    scanner: sessions::Scanner,
+    branches: sessions::branches::Branches,
+    selection: Option<Selection>,
+    decisions: inbox::Decisions,
+    outbox: inbox::Outbox,
+    presence: inbox::presence::Presence,
     dialog_checks: inbox::plan_dialogs::Checks,
-    unstored: unsaved_text::Unstored,
-    instructions: InstructionFiles,
-    history: history::HistoryIndex,
+    plans: plan::Plans,
+    gates: plan::gates::Gates,
     launches: lifecycle::launches::Launches,
+    restarts: lifecycle::restarts::Restarts,
     lost_sessions: lifecycle::lost_sessions::LostSessions,
-    cycles: cycles::Cycles,
+    instructions: InstructionFiles,
     evidence_reader: evidence::EvidenceReader,
     tests: evidence::test_status::TestTracker,
-    branches: sessions::branches::Branches,
-    /// The names of the budget and quota alerts that this process has already handled.
-    alerted: BTreeSet<String>,
-    schedule: Schedule,
-    alert_faults: BTreeMap<Channel, String>,
+    history: history::HistoryIndex,
+    alerts: alerts::Alerts,
+    quotas: quota::Quotas,
+    cycles: cycles::Cycles,
+    maintenance: maintenance::Maintenance,
 }
 
 impl Engine {
     pub fn new(config: EngineConfig, mode: RunMode) -> Self {
         let sources =
             config.homes.iter().map(|home| (home.clone(), agents::vendor(home.agent).source(home))).collect();
+        let store = StoreHandle::new(Folder(config.state.clone()));
+        let (unstored, sessions, installed, published, now) = Default::default();
         Self {
-            store: StoreHandle::new(Folder(config.state.clone())),
-            config,
-            sources,
-            sessions: BTreeMap::new(),
-            scan_problems: Vec::new(),
-            quotas: Vec::new(),
+            cx: Context { config, mode, store, unstored, sessions, installed, published, now },
+            scanner: sessions::Scanner { sources, problems: Vec::new() },
             selection: None,
-            published: None,
-            mode,
+            branches: Default::default(),
+            decisions: Default::default(),
+            outbox: Default::default(),
             presence: Default::default(),
-            gates: Default::default(),
-            plans: Default::default(),
-            last_purge: None,
-            installed: BTreeMap::new(),
-            setup_offer: None,
-            last_maintenance: None,
-            deliveries: Deliveries::default(),
-            retries: Default::default(),
             dialog_checks: Default::default(),
-            unstored: Default::default(),
-            instructions: InstructionFiles::default(),
-            history: Default::default(),
+            plans: Default::default(),
+            gates: Default::default(),
             launches: Default::default(),
+            restarts: Default::default(),
             lost_sessions: Default::default(),
-            cycles: Default::default(),
+            instructions: Default::default(),
             evidence_reader: Default::default(),
             tests: Default::default(),
-            branches: Default::default(),
-            alerted: BTreeSet::new(),
-            schedule: Schedule::default(),
-            alert_faults: BTreeMap::new(),
+            history: Default::default(),
+            alerts: Default::default(),
+            quotas: Default::default(),
+            cycles: Default::default(),
+            maintenance: Default::default(),
         }
     }
 
     pub fn step(&mut self, input: Input, now: Time) -> Vec<Effect> {
+        self.cx.now = now;
         let mut effects = Vec::new();
-        let is_followed = |path: &PathBuf| self.sessions.values().any(|session| session.follows(path));
+        let is_followed = |path: &PathBuf| self.cx.sessions.values().any(|session| session.follows(path));
         let runs_background_polls =
             matches!(input, Input::Tick | Input::Instructions(_) | Input::Browse(_) | Input::Done(_));
         match input {
             Input::Changed(paths) if !paths.is_empty() && paths.iter().all(is_followed) => {
                 let touched = self
+                    .cx
                     .sessions
                     .values_mut()
                     .filter(|session| paths.iter().any(|path| session.follows(path)));
                 touched.for_each(Tracked::follow);
             }
-            Input::Tick | Input::Changed(_) => self.poll(now, &mut effects),
-            Input::Continue => self.read_backlog(),
+            Input::Tick | Input::Changed(_) => self.poll(&mut effects),
+            Input::Continue => sessions::read_backlog(&mut self.cx),
             Input::Select(key) => self.selection = key.map(Selection::new),
             Input::Command(
                 command @ (Command::KeepDraft { .. }
                 | Command::Comment { .. }
                 | Command::ReadPlan { .. }
                 | Command::Present),
-            ) => effects.extend(self.run_command(command, now)),
+            ) => effects.extend(self.run_command(command)),
             Input::Command(command) => {
                 // Store pending text first, because an answer includes the stored comments.
-                self.unstored.store_now(&mut self.store);
+                self.cx.unstored.store_now(&mut self.cx.store);
                 // Check the command against the files as they are now, not as they were at the last event.
-                self.poll(now, &mut effects);
-                self.publish(now, &mut effects);
-                effects.extend(self.run_command(command, now));
+                self.poll(&mut effects);
+                self.publish(&mut effects);
+                effects.extend(self.run_command(command));
             }
             Input::Browse(query) => self.history.browse(query),
-            Input::ReadEvidence(evidence_query) => {
-                self.evidence_reader
-                    .shown
-                    .take_if(|(key, _)| evidence_query.as_ref().is_none_or(|(wanted, _)| wanted != key));
-                self.evidence_reader.evidence_query = evidence_query;
-            }
-            Input::Instructions(order) => effects.extend(self.serve(order, now)),
-            Input::Away(is_away) => self.set_away(is_away),
+            Input::ReadEvidence(query) => self.evidence_reader.show(query),
+            Input::Instructions(order) => effects.extend(self.instructions.serve(&mut self.cx, order)),
+            Input::Away(is_away) => self.presence.set_away(&self.cx, is_away),
             Input::Done(done) => {
                 if let Done::Alerted { fallback: Some(alert), .. } = &done {
                     effects.push(Effect::Alert(alert.clone()));
                 }
-                effects.extend(self.note(done, now).map(Effect::Tell));
+                effects.extend(self.note(done).map(Effect::Tell));
             }
         }
         // These polls are skipped before the first snapshot, so that they do not delay it.
-        if self.mode != RunMode::Once && self.published.is_some() && runs_background_polls {
-            self.poll_instructions(now, &mut effects);
-            self.poll_lost_sessions(now, &mut effects);
-            self.poll_history(now, &mut effects);
+        if self.cx.mode != RunMode::Once && self.cx.published.is_some() && runs_background_polls {
+            self.instructions.poll_instructions(&mut self.cx, &mut effects);
+            self.lost_sessions.poll_lost_sessions(&mut self.cx, &mut effects);
+            self.history.poll_history(&self.cx, self.instructions.is_open(), &mut effects);
         }
-        let snapshot = self.publish(now, &mut effects);
-        let outcomes =
-            self.deliveries.settle(&self.sessions, &snapshot, &mut self.store, &mut self.unstored, now);
+        let snapshot = self.publish(&mut effects);
+        let outcomes = self.outbox.deliveries.settle(&mut self.cx, &snapshot);
         // Publish again, because a confirmed delivery clears its draft and marks its comments as sent.
         if !outcomes.is_empty() {
-            self.publish(now, &mut effects);
+            self.publish(&mut effects);
         }
         effects.extend(outcomes.into_iter().map(Effect::Tell));
-        if !self.deliveries.is_empty() {
+        if !self.outbox.deliveries.is_empty() {
             effects.push(Effect::WakeAt(now + DELIVERY_INTERVAL));
         }
-        self.settle_launches(&snapshot, now, &mut effects);
-        if self.mode != RunMode::Once {
-            self.start_source_checks(now, &mut effects);
-            self.poll_handoffs(&snapshot, now, &mut effects);
-            effects.extend(self.check_plan_dialogs(&snapshot, now));
-            self.alert(&snapshot, now, &mut effects);
+        self.launches.settle_launches(&mut self.cx, &snapshot, &mut effects);
+        if self.cx.mode != RunMode::Once {
+            self.tests.start_source_checks(&self.cx, &mut effects);
+            self.outbox.poll_handoffs(&mut self.cx, &snapshot, &mut effects);
+            effects.extend(self.dialog_checks.check_plan_dialogs(&self.cx, &snapshot));
+            self.alerts.alert(&mut self.cx, &snapshot, &mut self.instructions.crossings, &mut effects);
         }
-        if self.mode == RunMode::Dashboard {
-            self.poll_evidence(&snapshot, now, &mut effects);
+        if self.cx.mode == RunMode::Dashboard {
+            self.evidence_reader.poll_evidence(&self.cx, &snapshot, self.selection.as_ref(), &mut effects);
         }
-        if self.sessions.values().any(|session| session.backlog() > 0)
+        if self.cx.sessions.values().any(|session| session.backlog() > 0)
             || self.selection.as_ref().is_some_and(Selection::is_behind)
         {
             effects.push(Effect::Continue);
@@ -283,232 +276,151 @@ impl Engine {
         effects
     }
 
-    fn note(&mut self, done: Done, now: Time) -> Option<Outcome> {
+    fn note(&mut self, done: Done) -> Option<Outcome> {
         match done {
             Done::Outcome(outcome) => return Some(outcome),
             Done::Undelivered { delivery, is_certain, reason } => {
-                return self.undelivered(delivery, is_certain, &reason, now);
+                return self.outbox.undelivered(&mut self.cx, delivery, is_certain, &reason);
             }
-            Done::Indexed(tally) => self.on_indexed(tally, now),
-            Done::EvidenceGathered(key, evidence) => self.on_evidence(key, evidence),
-            Done::SourcesChecked(results) => self.on_source_checks(results),
+            Done::Indexed(tally) => {
+                if let Some(tally) = self.history.on_indexed(&self.cx, tally) {
+                    self.instructions.set_tally(tally);
+                }
+            }
+            Done::EvidenceGathered(key, evidence) => self.evidence_reader.on_evidence(key, evidence),
+            Done::SourcesChecked(results) => self.tests.on_source_checks(results),
             Done::Branch(folder, name) => self.branches.take(folder, name),
             Done::Lost(lost) => self.lost_sessions.lost = lost,
-            Done::LaunchProgress(id, progress) => return self.advance(id, progress, now),
-            Done::Alerted { channel, fault: Some(fault), .. } => {
-                self.alert_faults.insert(channel, fault);
-            }
-            Done::Alerted { channel, fault: None, .. } => drop(self.alert_faults.remove(&channel)),
+            Done::LaunchProgress(id, progress) => return self.launches.advance(&mut self.cx, id, progress),
+            Done::Alerted { channel, fault, .. } => self.alerts.on_alerted(channel, fault),
             Done::Purged => {}
             Done::Delivered { delivery, receipt } => {
-                self.deliveries.delivered(delivery, receipt, &mut self.store, now)
+                self.outbox.deliveries.delivered(delivery, receipt, &mut self.cx.store, self.cx.now)
             }
-            Done::CheckedDialog { card, may_be_open } => self.on_dialog_check(card, may_be_open, now),
+            Done::CheckedDialog { card, may_be_open } => {
+                self.dialog_checks.on_dialog_check(&mut self.cx, card, may_be_open)
+            }
         }
         None
     }
 
-    fn poll(&mut self, now: Time, effects: &mut Vec<Effect>) {
-        self.store.refresh_connection(now);
-        if self.store.take_upgrade() {
+    fn poll(&mut self, effects: &mut Vec<Effect>) {
+        self.cx.store.refresh_connection(self.cx.now);
+        if self.cx.store.take_upgrade() {
             // The hook's old copy of the program would reject the upgraded store. `doctor` reports a failure.
-            let _ = setup::follow_upgrade(&self.config);
+            let _ = setup::follow_upgrade(&self.cx.config);
         }
-        self.unstored.store(&mut self.store);
-        self.follow_config(now, effects);
-        if self.mode != RunMode::Once {
-            self.run_maintenance(now, effects);
+        self.cx.unstored.store(&mut self.cx.store);
+        self.gates.follow_config(&mut self.cx, effects);
+        if self.cx.mode != RunMode::Once {
+            self.presence.announce_presence(&self.cx);
+            self.maintenance.run_maintenance(&mut self.cx, effects);
         }
-        self.installed = self
-            .config
-            .homes
-            .iter()
-            .filter_map(|home| Some((home.clone(), setup::installed_at(&home.path)?)))
-            .collect();
-        self.scan(now, effects);
-        self.ask_for_branches(effects);
-        self.remember_flags(now);
-        self.sessions.values_mut().for_each(Tracked::follow);
-        self.check_dialog_panes(now);
+        let installed = |home: &Home| Some((home.clone(), setup::installed_at(&home.path)?));
+        self.cx.installed = self.cx.config.homes.iter().filter_map(installed).collect();
+        self.scanner.scan(&mut self.cx, effects);
+        self.branches.ask_for_branches(&self.cx, effects);
+        self.restarts.remember_flags(&mut self.cx);
+        self.cx.sessions.values_mut().for_each(Tracked::follow);
+        inbox::dialogs::check_dialog_panes(&mut self.cx);
         effects.push(Effect::Watch(self.folders()));
     }
 
-    fn scan(&mut self, now: Time, effects: &mut Vec<Effect>) {
-        let mut seen = BTreeMap::<SessionKey, LiveSession>::new();
-        self.scan_problems.clear();
-        for (home, source) in &mut self.sources {
-            let mut scan = source.scan(now);
-            self.scan_problems.append(&mut scan.problems);
-            effects.extend(scan.feed.map(Effect::Listen));
-            // A session that is open in two terminals gets one row, from the more active terminal.
-            scan.live_sessions.sort_by_key(|live| match live.reported {
-                Reported::Waiting(_) => (2, live.reported_since),
-                Reported::Busy | Reported::Background => (1, live.reported_since),
-                _ => (0, live.reported_since),
-            });
-            seen.extend(
-                scan.live_sessions
-                    .into_iter()
-                    .map(|one| (SessionKey { id: one.id.clone(), home: home.clone() }, one)),
-            );
-        }
-        let mut before = std::mem::take(&mut self.sessions);
-        for (key, live) in seen {
-            let mut tracked = before.remove(&key).unwrap_or_else(|| Tracked::new(key.clone(), live.clone()));
-            tracked.see(live, now);
-            self.sessions.insert(key, tracked);
-        }
-    }
-
-    /// Reads the shortest backlog first, so that one huge transcript delays only its own row.
-    fn read_backlog(&mut self) {
-        let mut behind: Vec<&mut Tracked> =
-            self.sessions.values_mut().filter(|session| session.backlog() > 0).collect();
-        behind.sort_by_key(|session| session.backlog());
-        let mut budget = SLICE;
-        for session in behind {
-            let share = session.backlog().min(budget);
-            if share > 0 {
-                session.catch_up(share);
-                budget -= share;
-            }
-        }
-    }
-
     fn folders(&self) -> BTreeSet<PathBuf> {
-        let of_sources = self.sources.iter().flat_map(|(_, source)| source.folders());
+        let of_sources = self.scanner.sources.iter().flat_map(|(_, source)| source.folders());
         of_sources
-            .chain(self.sessions.values().flat_map(Tracked::folders))
-            .chain([self.store.folder.signals()])
-            .chain(self.config_folders())
+            .chain(self.cx.sessions.values().flat_map(Tracked::folders))
+            .chain([self.cx.store.folder.signals()])
+            .chain(plan::gates::config_folders(&self.cx))
             .collect()
     }
 
-    fn publish(&mut self, now: Time, effects: &mut Vec<Effect>) -> Arc<Snapshot> {
-        let mut selected_changed = false;
-        for (key, tracked) in &mut self.sessions {
-            if tracked.summarise(&self.config, now) {
+    fn publish(&mut self, effects: &mut Vec<Effect>) -> Arc<Snapshot> {
+        let (mut selected_changed, mut quotas) = (false, Vec::new());
+        for (key, tracked) in &mut self.cx.sessions {
+            if tracked.summarise(&self.cx.config, self.cx.now) {
                 selected_changed |= self.selection.as_ref().is_some_and(|selection| selection.key == *key);
                 self.history.is_behind = true;
-                if let Some(quota) = tracked.quota().filter(|quota| remember(&mut self.quotas, quota))
-                    && self.mode != RunMode::Once
-                {
-                    self.store.write_if_healthy(|store| {
-                        store.note_quota(&quota.home.path, &quota.windows, quota.as_of.unwrap_or(now))
-                    });
-                }
+                quotas.extend(tracked.quota());
             }
             effects.extend(tracked.held_until().map(Effect::WakeAt));
         }
-        let mut sessions: Vec<_> = self.sessions.values().filter_map(Tracked::session).cloned().collect();
+        quotas.into_iter().for_each(|quota| self.quotas.note_quota(&mut self.cx, quota));
+        let mut sessions: Vec<_> = self.cx.sessions.values().filter_map(Tracked::session).cloned().collect();
         drop_superseded(&mut sessions);
-        self.drop_lingering(&mut sessions, now);
-        let cycles = self.cycle_rows(&mut sessions, now);
+        lifecycle::launches::drop_lingering(&self.cx, &mut sessions);
+        let cycles = self.cycles.cycle_rows(&self.cx, &mut sessions);
         // These two updates make all the writes that a snapshot depends on.
-        let hooks = self.update_hooks(&sessions);
-        self.update_plans(&sessions, now);
-        let snapshot = self.compose(sessions, cycles, &hooks, now);
-        effects.extend(self.sessions.values().filter_map(Tracked::settles_at).map(Effect::WakeAt));
-        if self.published.as_deref() != Some(&snapshot) {
-            if self.published.as_ref().is_none_or(|last| last.sessions.len() != snapshot.sessions.len()) {
+        let hooks = inbox::update_hooks(&mut self.cx, &sessions);
+        self.plans.update_plans(&mut self.cx, &sessions);
+        let snapshot = self.compose(sessions, cycles, &hooks);
+        effects.extend(
+            self.cx.sessions.keys().filter_map(|key| self.decisions.settles_at(key)).map(Effect::WakeAt),
+        );
+        if self.cx.published.as_deref() != Some(&snapshot) {
+            if self.cx.published.as_ref().is_none_or(|last| last.sessions.len() != snapshot.sessions.len()) {
                 self.history.is_behind = true;
                 self.history.invalidate_results();
             }
-            effects.push(Effect::Publish(Arc::clone(self.published.insert(Arc::new(snapshot)))));
+            effects.push(Effect::Publish(Arc::clone(self.cx.published.insert(Arc::new(snapshot)))));
         }
-        effects.extend(self.describe(selected_changed).map(Effect::Describe));
-        self.snapshot()
+        if let Some(selection) = &mut self.selection {
+            let (evidence, past) =
+                (self.evidence_reader.shown_of(&selection.key), self.history.find(&selection.key));
+            effects.extend(
+                selection.describe(&mut self.cx, evidence, past, selected_changed).map(Effect::Describe),
+            );
+        }
+        self.cx.snapshot()
     }
 
-    fn compose(
-        &mut self,
-        mut sessions: Vec<Session>,
-        cycles: Vec<Session>,
-        hooks: &[Row],
-        now: Time,
-    ) -> Snapshot {
+    fn compose(&mut self, mut sessions: Vec<Session>, cycles: Vec<Session>, hooks: &[Row]) -> Snapshot {
         self.branches.fill_in(&mut sessions);
         for session in &mut sessions {
-            session.is_over_budget = session
-                .place
-                .cwd
-                .as_ref()
-                .is_some_and(|cwd| self.instructions.is_over_budget(&session.key.home, cwd));
+            let Session { key, place, is_over_budget, .. } = session;
+            *is_over_budget =
+                place.cwd.as_ref().is_some_and(|cwd| self.instructions.is_over_budget(&key.home, cwd));
         }
         sessions.sort_by_cached_key(|session| session.order());
-        self.add_warnings(&mut sessions, now);
+        self.evidence_reader.add_warnings(&self.cx, &mut sessions);
+        sessions.iter_mut().for_each(|session| self.gates.set_guards(&self.cx, session));
+        let drifts = sessions.iter_mut().map(|session| self.plans.apply(session)).collect();
+        let lost = self.lost_sessions.lost.iter().filter(|past| !self.cx.sessions.contains_key(&past.key));
         let mut snapshot = Snapshot {
             sessions,
-            quotas: self.quotas(now),
-            lost: self
-                .lost_sessions
-                .lost
-                .iter()
-                .filter(|past| !self.sessions.contains_key(&past.key))
-                .cloned()
-                .collect(),
-            looked_in: self.config.homes.clone(),
+            quotas: self.quotas.newest(&self.cx),
+            lost: lost.cloned().collect(),
+            looked_in: self.cx.config.homes.clone(),
+            config_error: self.gates.config_error(),
             ..Snapshot::default()
         };
-        self.add_decisions(&mut snapshot, hooks, now);
-        self.add_tests(&mut snapshot);
-        self.add_plan_dialogs(&mut snapshot, now);
-        self.add_cycles(cycles, &mut snapshot, now);
+        self.decisions.add_decisions(&self.cx, &mut snapshot, drifts, hooks);
+        self.tests.add_tests(&self.cx, &mut snapshot);
+        inbox::plan_dialogs::add_plan_dialogs(&self.cx, &mut snapshot);
+        cycles::add_cycles(&self.cx, cycles, &mut snapshot);
         snapshot.mark_sessions_needing_user();
-        snapshot.recap = self.recap(&snapshot, now);
-        let of_sessions = self.sessions.values().flat_map(Tracked::problems);
-        let of_alerts = self
-            .alert_faults
-            .iter()
-            .map(|(channel, fault)| Problem::new(format!("alerts.{}", channel.name()), fault));
-        let problems = self
-            .scan_problems
-            .iter()
-            .cloned()
-            .chain(of_sessions)
-            .chain(of_alerts)
+        snapshot.recap = self.history.recap(&self.cx, &snapshot);
+        let of_sessions = self.cx.sessions.values().flat_map(Tracked::problems);
+        let problems = of_sessions
+            .chain(self.scanner.problems.iter().cloned())
+            .chain(self.alerts.problems())
             .chain(self.gates.config_problem.clone())
-            .chain(self.retries.problems())
-            .chain(self.store.problem());
+            .chain(self.outbox.retries.problems())
+            .chain(self.cx.store.problem());
         snapshot.problems = problems.collect::<BTreeSet<_>>().into_iter().collect();
         snapshot
     }
 
-    /// Returns each home's newest quota, from the store or live sessions. One older than every window is dropped.
-    fn quotas(&mut self, now: Time) -> Vec<Quota> {
-        let latest = |home: &Home| {
-            let (stored, heard) = (
-                self.store.read(|store| store.quota(home)),
-                self.quotas.iter().find(|quota| quota.home == *home).cloned(),
-            );
-            [stored, heard]
-                .into_iter()
-                .flatten()
-                .max_by_key(|quota| quota.as_of)
-                .filter(|quota| quota.age(now) < Some(TimeDelta::days(8)))
-        };
-        self.config.homes.iter().filter_map(latest).collect()
-    }
-
-    fn snapshot(&self) -> Arc<Snapshot> {
-        self.published.clone().unwrap_or_default()
+    /// Checks the sources between the steps of a one-shot command, and publishes the result.
+    fn check_sources_now(&mut self, wanted: evidence::test_status::Wanted<'_>) {
+        if self.tests.check_now(&self.cx, wanted) {
+            self.cx.now = crate::system::clock::now();
+            self.publish(&mut Vec::new());
+        }
     }
 
     /// Whether a new wait is still hidden from the inbox, because more details of it may arrive.
     fn is_settling(&self) -> bool {
-        let settles =
-            |session: &Session| self.sessions.get(&session.key).and_then(Tracked::settles_at).is_some();
-        self.snapshot().sessions.iter().any(settles)
+        self.cx.snapshot().sessions.iter().any(|session| self.decisions.settles_at(&session.key).is_some())
     }
-}
-
-/// Keeps the newest quota for each home, and returns whether `quota` was an update.
-fn remember(quotas: &mut Vec<Quota>, quota: &Quota) -> bool {
-    let is_news =
-        !quotas.iter().any(|known| known.home == quota.home && (known.as_of > quota.as_of || known == quota));
-    if is_news {
-        quotas.retain(|known| known.home != quota.home);
-        quotas.push(quota.clone());
-    }
-    is_news
 }

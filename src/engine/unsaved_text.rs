@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::store_handle::StoreHandle;
-use super::{Effect, Engine};
+use super::{Context, Effect, Engine};
 use crate::domain::answer::Message;
 use crate::domain::command::Outcome;
 use crate::domain::comment::Comment;
@@ -163,12 +163,20 @@ impl Unstored {
 }
 
 impl Engine {
-    pub(super) fn save_typed_text(&mut self, typed: TypedText) -> Vec<Effect> {
+    /// Returns the text that would be lost when this process exits, for the user to copy.
+    pub(super) fn close(mut self) -> Vec<String> {
+        self.cx.unstored.store_now(&mut self.cx.store);
+        self.cx.unstored.0.iter().filter_map(TypedText::account).collect()
+    }
+}
+
+impl Context {
+    pub fn save_typed_text(&mut self, typed: TypedText) -> Vec<Effect> {
         self.unstored.keep(&mut self.store, typed);
         self.warn_of_unstored()
     }
 
-    pub(super) fn warn_of_unstored(&self) -> Vec<Effect> {
+    pub fn warn_of_unstored(&self) -> Vec<Effect> {
         let warning = "your text is only in memory until the store can take it; quitting prints it";
         let is_at_risk = self
             .unstored
@@ -179,7 +187,7 @@ impl Engine {
     }
 
     /// Returns a file's unsaved edit: the text that it was based on, and the edited text.
-    pub(super) fn unsaved(&self, wanted: &Path) -> Option<(Option<String>, String)> {
+    pub fn unsaved(&self, wanted: &Path) -> Option<(Option<String>, String)> {
         let waiting = self.unstored.0.iter().find_map(|typed| match typed {
             TypedText::File { path, base, text } if path == wanted => Some((base, text)),
             _ => None,
@@ -188,11 +196,5 @@ impl Engine {
             Some((base, text)) => Some((base.as_deref().map(str::to_owned), text.clone()?)),
             None => self.store.read(|store| store.unsaved(wanted)),
         }
-    }
-
-    /// Returns the text that would be lost when this process exits, for the user to copy.
-    pub(super) fn close(mut self) -> Vec<String> {
-        self.unstored.store_now(&mut self.store);
-        self.unstored.0.iter().filter_map(TypedText::account).collect()
     }
 }

@@ -9,9 +9,10 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use super::sessions::detail;
+use super::plan::load_past_plan_lock;
+use super::sessions::detail::{self, Selection};
 use super::sessions::reader::Reader;
-use super::{Done, Effect, Engine};
+use super::{Context, Done, Effect};
 use crate::domain::Time;
 use crate::domain::evidence::Evidence;
 use crate::domain::files::name_of;
@@ -39,9 +40,9 @@ pub type EvidenceQuery = Option<(SessionKey, bool)>;
 
 #[derive(Default)]
 pub struct EvidenceReader {
-    pub evidence_query: EvidenceQuery,
+    evidence_query: EvidenceQuery,
     /// The evidence of the session on screen.
-    pub shown: Option<(SessionKey, Arc<Evidence>)>,
+    shown: Option<(SessionKey, Arc<Evidence>)>,
     is_running: bool,
     last: BTreeMap<SessionKey, Reading>,
 }
@@ -53,126 +54,59 @@ struct Reading {
     breaches: Vec<String>,
 }
 
-impl Engine {
-    /// Returns a job that gathers the evidence. `session` is either from the published snapshot or has ended.
-    pub(crate) fn evidence_job(
-        &mut self,
-        session: &Session,
-        past: Option<&Reader>,
-    ) -> Option<impl FnOnce() -> Evidence + use<>> {
-        let reader = past.or_else(|| self.sessions.get(&session.key)?.reader());
-        let (progress, activity) =
-            (session.progress.clone()?, reader.map(|reader| reader.fold().activity()).unwrap_or_default());
-        let name = session.key.stored();
-        let plan = progress.agreed_plan().and_then(|plan| {
-            let unlocked = || match &plan.source {
-                PlanSource::Record(offset) => detail::in_record(reader?, *offset).ok(),
-                PlanSource::File(path) | PlanSource::Checkpoint(path) => files::read_text(path).ok(),
-            };
-            self.store.read(|store| store.locked_text(&name, &plan.reference)).or_else(unlocked)
-        });
-        let mut stands = |gate| !self.store.read(|store| store.is_lifted(&name, gate));
-        let [plans, reviews, limits] = Gate::ALL.map(&mut stands);
-        let standing = |project: &Project| Project {
-            folder: project.folder.clone(),
-            require_plan: project.require_plan && plans,
-            require_review: project.require_review && reviews,
-            off_limits: if limits { project.off_limits.clone() } else { Vec::new() },
-        };
-        let projects: Vec<Project> = self.config.projects.iter().map(standing).collect();
-        let transcript = reader.map(|reader| &reader.fold().transcript);
-        let (started, moved) = (
-            session.place.cwd.clone().unwrap_or_default(),
-            transcript.and_then(|transcript| transcript.cwd.clone()),
-        );
-        let shared = self
-            .shared(session, &self.snapshot().sessions, None)
-            .into_iter()
-            .map(|(path, other)| (path.to_owned(), other))
-            .collect();
-        let since = Since::Branching(activity.began);
-        let facts = SessionFacts {
-            tests: reader
-                .map(|reader| placed_runs(session, reader, &activity, &self.config))
-                .unwrap_or_default(),
-            last_record: transcript.and_then(|transcript| transcript.last_record),
-            activity,
-            progress,
-            plan,
-            shared,
-        };
-        Some(move || evidence::gather(&working_folder(started, moved), &since, &projects, Some(&facts)))
+impl EvidenceReader {
+    pub fn show(&mut self, query: EvidenceQuery) {
+        self.shown.take_if(|(key, _)| query.as_ref().is_none_or(|(wanted, _)| wanted != key));
+        self.evidence_query = query;
     }
 
-    /// Returns files that another live session also edited, with its name. `since` ignores older edits by either.
-    fn shared(&self, session: &Session, all: &[Session], since: Option<Time>) -> Vec<(&Path, String)> {
-        let edits = |key| {
-            Some(&self.sessions.get(key)?.reader()?.fold().transcript.activity.edits)
-                .filter(|edits| !edits.is_empty())
-        };
-        let Some(own) = edits(&session.key) else { return Vec::new() };
-        let own: Vec<&PathBuf> =
-            own.iter().filter(|(_, mark)| mark.at >= since).map(|(path, _)| path).collect();
-        let others = all.iter().filter(|other| {
-            other.key != session.key && (since.is_none() || other.place.repo == session.place.repo)
-        });
-        let mut shared = Vec::new();
-        for (other, theirs) in others.filter_map(|other| Some((other, edits(&other.key)?))) {
-            // A session that took over from the other has the very same edits, which are not conflicts.
-            let is_theirs = |path: &&&PathBuf| {
-                theirs.get(**path).is_some_and(|mark| {
-                    mark.at >= since && edits(&session.key).and_then(|own| own.get(**path)) != Some(mark)
-                })
-            };
-            shared.extend(own.iter().filter(is_theirs).map(|path| (path.as_path(), other.name.clone())));
-        }
-        shared
+    pub fn shown_of(&self, session: &SessionKey) -> Option<Arc<Evidence>> {
+        self.shown.as_ref().filter(|(key, _)| key == session).map(|(_, evidence)| Arc::clone(evidence))
     }
 
-    pub(crate) fn add_warnings(&self, sessions: &mut [Session], now: Time) {
+    pub fn add_warnings(&self, cx: &Context, sessions: &mut [Session]) {
         for at in 0..sessions.len() {
-            let shared = self.shared(&sessions[at], sessions, Some(now - CONFLICT_WINDOW));
+            let shared = shared(cx, &sessions[at], sessions, Some(cx.now - CONFLICT_WINDOW));
             let clash = shared.first().map(|(path, other)| {
                 format!(
                     "\"{other}\" has edited {} too",
                     if shared.len() == 1 { name_of(path) } else { count(shared.len(), "of its file") }
                 )
             });
-            let breaches = self
-                .evidence_reader
-                .last
-                .get(&sessions[at].key)
-                .into_iter()
-                .flat_map(|reading| reading.breaches.clone());
+            let breaches =
+                self.last.get(&sessions[at].key).into_iter().flat_map(|reading| reading.breaches.clone());
             if let Some(progress) = &mut sessions[at].progress {
                 progress.warnings.extend(breaches.chain(clash));
             }
         }
     }
 
-    pub(crate) fn on_evidence(&mut self, key: SessionKey, evidence: Arc<Evidence>) {
-        let evidence_reader = &mut self.evidence_reader;
+    pub fn on_evidence(&mut self, key: SessionKey, evidence: Arc<Evidence>) {
         let breaches = evidence.findings.iter().filter(|finding| finding.kind.is_breach());
         let breaches = breaches
             .filter_map(|finding| Some(format!("{} {}", finding.path.as_ref()?.display(), finding.message)))
             .take(3);
-        evidence_reader.last.entry(key.clone()).and_modify(|reading| reading.breaches = breaches.collect());
-        evidence_reader.is_running = false;
-        if evidence_reader.evidence_query.as_ref().is_some_and(|(wanted, _)| *wanted == key) {
-            evidence_reader.shown = Some((key, evidence));
+        self.last.entry(key.clone()).and_modify(|reading| reading.breaches = breaches.collect());
+        self.is_running = false;
+        if self.evidence_query.as_ref().is_some_and(|(wanted, _)| *wanted == key) {
+            self.shown = Some((key, evidence));
         }
     }
 
-    pub(crate) fn poll_evidence(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
-        let EvidenceReader { evidence_query, shown, is_running: false, last } = &mut self.evidence_reader
-        else {
+    pub fn poll_evidence(
+        &mut self,
+        cx: &Context,
+        snapshot: &Snapshot,
+        selection: Option<&Selection>,
+        effects: &mut Vec<Effect>,
+    ) {
+        let EvidenceReader { evidence_query, shown, is_running: false, last } = self else {
             return;
         };
         last.retain(|key, _| {
-            self.sessions.contains_key(key)
-                || evidence_query.as_ref().is_some_and(|(wanted, _)| wanted == key)
+            cx.sessions.contains_key(key) || evidence_query.as_ref().is_some_and(|(wanted, _)| wanted == key)
         });
-        let past = self.selection.as_ref().and_then(|selection| selection.past());
+        let past = selection.and_then(Selection::past);
         let gated = snapshot
             .sessions
             .iter()
@@ -183,7 +117,7 @@ impl Engine {
         let basis = |session: &Session| {
             let mut session = session.clone();
             session.progress.iter_mut().for_each(|progress| progress.warnings.clear());
-            let position = self
+            let position = cx
                 .sessions
                 .get(&session.key)
                 .and_then(|tracked| tracked.reader())
@@ -197,7 +131,7 @@ impl Engine {
             }) else {
                 return true;
             };
-            let age = (now - reading.at).abs();
+            let age = (cx.now - reading.at).abs();
             (age >= READ_INTERVAL && reading.of != basis(session))
                 || (age >= IDLE_READ_INTERVAL && matches!(evidence_query, Some((_, true))))
         };
@@ -211,25 +145,95 @@ impl Engine {
             return;
         };
         let breaches = last.remove(&session.key).map(|reading| reading.breaches).unwrap_or_default();
-        last.insert(session.key.clone(), Reading { of: basis(&session), at: now, breaches });
+        last.insert(session.key.clone(), Reading { of: basis(&session), at: cx.now, breaches });
         if session.process.is_none() {
-            self.load_past_plan_lock(&mut session);
+            load_past_plan_lock(cx, &mut session);
         }
-        let selection = self.selection.take();
-        let job = self.evidence_job(
-            &session,
-            selection
-                .as_ref()
-                .filter(|selection| selection.key == session.key)
-                .and_then(|selection| selection.own_reader.as_ref()),
-        );
-        (self.selection, self.evidence_reader.is_running) = (selection, job.is_some());
+        let selection = selection.filter(|selection| selection.key == session.key);
+        let job = evidence_job(cx, &session, selection.and_then(|selection| selection.own_reader.as_ref()));
+        self.is_running = job.is_some();
         effects.extend(
             job.map(|job| {
                 Effect::Run(Box::new(move || Done::EvidenceGathered(session.key, Arc::new(job()))))
             }),
         );
     }
+}
+
+/// Returns a job that gathers the evidence. `session` is either from the published snapshot or has ended.
+pub fn evidence_job(
+    cx: &Context,
+    session: &Session,
+    past: Option<&Reader>,
+) -> Option<impl FnOnce() -> Evidence + use<>> {
+    let reader = past.or_else(|| cx.sessions.get(&session.key)?.reader());
+    let (progress, activity) =
+        (session.progress.clone()?, reader.map(|reader| reader.fold().activity()).unwrap_or_default());
+    let name = session.key.stored();
+    let plan = progress.agreed_plan().and_then(|plan| {
+        let unlocked = || match &plan.source {
+            PlanSource::Record(offset) => detail::in_record(reader?, *offset).ok(),
+            PlanSource::File(path) | PlanSource::Checkpoint(path) => files::read_text(path).ok(),
+        };
+        cx.store.read(|store| store.locked_text(&name, &plan.reference)).or_else(unlocked)
+    });
+    let stands = |gate| !cx.store.read(|store| store.is_lifted(&name, gate));
+    let [plans, reviews, limits] = Gate::ALL.map(stands);
+    let standing = |project: &Project| Project {
+        folder: project.folder.clone(),
+        require_plan: project.require_plan && plans,
+        require_review: project.require_review && reviews,
+        off_limits: if limits { project.off_limits.clone() } else { Vec::new() },
+    };
+    let projects: Vec<Project> = cx.config.projects.iter().map(standing).collect();
+    let transcript = reader.map(|reader| &reader.fold().transcript);
+    let (started, moved) = (
+        session.place.cwd.clone().unwrap_or_default(),
+        transcript.and_then(|transcript| transcript.cwd.clone()),
+    );
+    let shared = shared(cx, session, &cx.snapshot().sessions, None)
+        .into_iter()
+        .map(|(path, other)| (path.to_owned(), other))
+        .collect();
+    let since = Since::Branching(activity.began);
+    let facts = SessionFacts {
+        tests: reader.map(|reader| placed_runs(session, reader, &activity, &cx.config)).unwrap_or_default(),
+        last_record: transcript.and_then(|transcript| transcript.last_record),
+        activity,
+        progress,
+        plan,
+        shared,
+    };
+    Some(move || evidence::gather(&working_folder(started, moved), &since, &projects, Some(&facts)))
+}
+
+/// Returns files that another live session also edited, with its name. `since` ignores older edits by either.
+fn shared<'a>(
+    cx: &'a Context,
+    session: &Session,
+    all: &[Session],
+    since: Option<Time>,
+) -> Vec<(&'a Path, String)> {
+    let edits = |key| {
+        Some(&cx.sessions.get(key)?.reader()?.fold().transcript.activity.edits)
+            .filter(|edits| !edits.is_empty())
+    };
+    let Some(own) = edits(&session.key) else { return Vec::new() };
+    let own: Vec<&PathBuf> = own.iter().filter(|(_, mark)| mark.at >= since).map(|(path, _)| path).collect();
+    let others = all.iter().filter(|other| {
+        other.key != session.key && (since.is_none() || other.place.repo == session.place.repo)
+    });
+    let mut shared = Vec::new();
+    for (other, theirs) in others.filter_map(|other| Some((other, edits(&other.key)?))) {
+        // A session that took over from the other has the very same edits, which are not conflicts.
+        let is_theirs = |path: &&&PathBuf| {
+            theirs.get(**path).is_some_and(|mark| {
+                mark.at >= since && edits(&session.key).and_then(|own| own.get(**path)) != Some(mark)
+            })
+        };
+        shared.extend(own.iter().filter(is_theirs).map(|path| (path.as_path(), other.name.clone())));
+    }
+    shared
 }
 
 /// Returns the session's starting folder, or its new one if it moved to another worktree of the same repository.

@@ -17,10 +17,9 @@ use crate::domain::snapshot::Snapshot;
 use crate::domain::state::State;
 use crate::domain::test_status::{Doubt, SourceChange, TestStatus, judge, last_pass};
 use crate::engine::sessions::reader::Reader;
-use crate::engine::{Done, Effect, Engine, RunMode};
+use crate::engine::{Context, Done, Effect, RunMode};
 use crate::evidence::freshness::Tree;
 use crate::evidence::placement::{PlacedRuns, SessionLocation, place_runs};
-use crate::system::clock;
 
 #[derive(Default)]
 pub struct TestTracker {
@@ -144,16 +143,16 @@ impl SessionTests {
     }
 }
 
-impl Engine {
+impl TestTracker {
     /// Sets each session's `tests`, and marks the turns whose claim they contradict.
-    pub(crate) fn add_tests(&mut self, snapshot: &mut Snapshot) {
-        self.tests.sessions.retain(|key, _| self.sessions.contains_key(key));
+    pub fn add_tests(&mut self, cx: &Context, snapshot: &mut Snapshot) {
+        self.sessions.retain(|key, _| cx.sessions.contains_key(key));
         for session in snapshot.sessions.iter_mut().filter(|session| session.progress.is_some()) {
-            let Some(reader) = self.sessions.get(&session.key).and_then(|tracked| tracked.reader()) else {
+            let Some(reader) = cx.sessions.get(&session.key).and_then(|tracked| tracked.reader()) else {
                 continue;
             };
-            let tests = self.tests.sessions.entry(session.key.clone()).or_default();
-            tests.update(session, reader, &self.config);
+            let tests = self.sessions.entry(session.key.clone()).or_default();
+            tests.update(session, reader, &cx.config);
             session.tests = tests.status.clone();
             // The row keeps showing the contradiction after the card is dismissed.
             session.status.activity = tests.contradiction.clone().or(session.status.activity.take());
@@ -166,7 +165,7 @@ impl Engine {
                 decision.contradict(contradiction);
                 session.status.activity = Some(decision.summary.clone());
             } else if tests.awaits_check()
-                && self.mode != RunMode::Once
+                && cx.mode != RunMode::Once
                 && snapshot.decisions[at].urgency() == Urgency::Informational
             {
                 // Hide the card until the check ends. Otherwise it could be alerted quietly, or cleared as seen.
@@ -176,51 +175,48 @@ impl Engine {
         snapshot.decisions.sort_by_cached_key(|decision| decision.order());
     }
 
-    fn query(&self, key: &SessionKey) -> Option<Query> {
-        let tests = self.tests.sessions.get(key)?;
+    fn query(&self, cx: &Context, key: &SessionKey) -> Option<Query> {
+        let tests = self.sessions.get(key)?;
         Some(Query {
             session: key.clone(),
             version: tests.version,
             root: tests.placed.root.clone(),
             pass: last_pass(&tests.placed.runs)?.clone(),
-            activity: self.sessions.get(key)?.reader()?.fold().activity(),
+            activity: cx.sessions.get(key)?.reader()?.fold().activity(),
         })
     }
 
-    pub(crate) fn start_source_checks(&mut self, now: Time, effects: &mut Vec<Effect>) {
-        let TestTracker { sessions, checks } = &mut self.tests;
-        let open = || sessions.iter().filter(|(_, tests)| depends_on_disk(&tests.status));
-        let due = checks.due(open().map(|(_, tests)| (&*tests.placed.root, tests.awaits_check())), now);
+    pub fn start_source_checks(&mut self, cx: &Context, effects: &mut Vec<Effect>) {
+        let Self { sessions: known, checks } = self;
+        let open = || known.iter().filter(|(_, tests)| depends_on_disk(&tests.status));
+        let due = checks.due(open().map(|(_, tests)| (&*tests.placed.root, tests.awaits_check())), cx.now);
         let keys: Vec<SessionKey> = open()
             .filter(|(_, tests)| due.contains(&tests.placed.root))
             .map(|(key, _)| key.clone())
             .collect();
-        let queries: Vec<Query> = keys.iter().filter_map(|key| self.query(key)).collect();
+        let queries: Vec<Query> = keys.iter().filter_map(|key| self.query(cx, key)).collect();
         if !queries.is_empty() {
-            let job = self.tests.checks.start(queries, now);
+            let job = self.checks.start(queries, cx.now);
             effects.push(Effect::Run(Box::new(move || Done::SourcesChecked(job()))));
         }
     }
 
-    /// Runs the checks synchronously, between the steps of a one-shot command. The next snapshot has the result.
-    pub(crate) fn check_sources_now(&mut self, wanted: Wanted<'_>) {
+    /// Runs the checks synchronously, for a one-shot command. Returns whether there were any.
+    pub fn check_now(&mut self, cx: &Context, wanted: Wanted<'_>) -> bool {
         let is_wanted = |(key, tests): &(&SessionKey, &SessionTests)| match wanted {
             Wanted::All => true,
             Wanted::Claims => tests.inputs.claim.is_some(),
             Wanted::One(own) => own == *key,
         };
-        let open = self.tests.sessions.iter().filter(is_wanted).filter(|(_, tests)| tests.awaits_check());
-        let queries: Vec<Query> = open.filter_map(|(key, _)| self.query(key)).collect();
-        if !queries.is_empty() {
-            self.on_source_checks(super::source_checks::run(queries).0);
-            self.publish(clock::now(), &mut Vec::new());
-        }
+        let open = self.sessions.iter().filter(is_wanted).filter(|(_, tests)| tests.awaits_check());
+        let queries: Vec<Query> = open.filter_map(|(key, _)| self.query(cx, key)).collect();
+        (!queries.is_empty()).then(|| self.on_source_checks(super::source_checks::run(queries).0)).is_some()
     }
 
-    pub(crate) fn on_source_checks(&mut self, results: Vec<Checked>) {
-        self.tests.checks.finish();
+    pub fn on_source_checks(&mut self, results: Vec<Checked>) {
+        self.checks.finish();
         for Checked { session, version, pass, changes } in results {
-            let tests = self.tests.sessions.get_mut(&session);
+            let tests = self.sessions.get_mut(&session);
             if let Some(tests) = tests.filter(|tests| tests.pass().as_ref() == Some(&pass)) {
                 (tests.changes, tests.checked_version) = (changes, version);
                 tests.judge();

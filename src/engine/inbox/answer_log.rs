@@ -4,38 +4,36 @@ use crate::agents::records;
 use crate::domain::decision::{Decision, Kind};
 use crate::domain::event::Event;
 use crate::domain::identity::{Agent, SessionKey};
-use crate::engine::Engine;
+use crate::engine::Context;
 use crate::engine::alerts::outgoing;
 use crate::engine::store_handle::StoreHandle;
 use crate::store::answers::{CallLocation, Entry, StoredAnswer};
 use crate::text::redact;
 
-impl Engine {
-    /// Builds the redacted log entry for an answer that the screen shows as `description`.
-    pub(crate) fn log_entry(&self, decision: &Decision, description: &str) -> Entry {
-        let subject = format!(": {}", decision.request.summary());
-        let Some((verb, words)) =
-            description.split_once(&subject).filter(|_| decision.kind() == Kind::Permission)
-        else {
-            return Entry { description: redact::prose(description), call: None };
-        };
-        let stand_in = outgoing::summary(decision);
-        let description = format!("{verb}: {stand_in}{}", redact::prose(words));
-        let is_shortened = stand_in != decision.request.summary();
-        Entry { description, call: is_shortened.then(|| self.locate_call(decision, stand_in)).flatten() }
-    }
+/// Builds the redacted log entry for an answer that the screen shows as `description`.
+pub fn log_entry(cx: &Context, decision: &Decision, description: &str) -> Entry {
+    let subject = format!(": {}", decision.request.summary());
+    let Some((verb, words)) =
+        description.split_once(&subject).filter(|_| decision.kind() == Kind::Permission)
+    else {
+        return Entry { description: redact::prose(description), call: None };
+    };
+    let stand_in = outgoing::summary(decision);
+    let description = format!("{verb}: {stand_in}{}", redact::prose(words));
+    let is_shortened = stand_in != decision.request.summary();
+    Entry { description, call: is_shortened.then(|| locate_call(cx, decision, stand_in)).flatten() }
+}
 
-    /// Finds the decision's call in the transcript. Codex's requests lack call ids, so an equal label also matches.
-    fn locate_call(&self, decision: &Decision, stand_in: String) -> Option<CallLocation> {
-        let sources = self.sessions.get(&decision.session)?.sources();
-        let calls = sources.open_calls();
-        let open = calls
-            .iter()
-            .find(|open| open.call.id == decision.reference)
-            .or_else(|| calls.iter().find(|open| open.call.label == decision.summary))?;
-        let transcript = sources.path_of(open.subagent)?.to_str()?.to_owned();
-        Some(CallLocation { transcript, offset: open.mark.offset, id: open.call.id.clone(), stand_in })
-    }
+/// Finds the decision's call in the transcript. Codex's requests lack call ids, so an equal label also matches.
+fn locate_call(cx: &Context, decision: &Decision, stand_in: String) -> Option<CallLocation> {
+    let sources = cx.sessions.get(&decision.session)?.sources();
+    let calls = sources.open_calls();
+    let open = calls
+        .iter()
+        .find(|open| open.call.id == decision.reference)
+        .or_else(|| calls.iter().find(|open| open.call.label == decision.summary))?;
+    let transcript = sources.path_of(open.subagent)?.to_str()?.to_owned();
+    Some(CallLocation { transcript, offset: open.mark.offset, id: open.call.id.clone(), stand_in })
 }
 
 impl StoreHandle {

@@ -2,15 +2,17 @@
 
 use std::io::Write;
 
-use anyhow::{Context, Error, Result, bail, ensure};
+use anyhow::{Context as _, Error, Result, bail, ensure};
 
+use super::answer_log::log_entry;
 use super::delivery::Delivery;
-use super::message_route;
+use super::duplicate_calls::duplicates_of;
+use super::plan_dialogs::note_message;
 use super::refusals::{Author, Unsent};
+use super::{Outbox, message_route};
 use crate::agents::claude::asking;
 use crate::agents::json::Object;
 use crate::agents::{MaybeDelivered, Receipt, vendor};
-use crate::domain::Time;
 use crate::domain::answer::{Answer, Message};
 use crate::domain::command::Outcome;
 use crate::domain::comment::{Comment, with_comments};
@@ -23,7 +25,8 @@ use crate::domain::state::State;
 use crate::domain::timeline::{Kind, Timeline};
 use crate::domain::work::Phase;
 use crate::engine::plan::comments::work_of;
-use crate::engine::{Done, Effect, Engine};
+use crate::engine::plan::lock;
+use crate::engine::{Context, Done, Effect};
 use crate::store::answers::ForHooks;
 use crate::system::save;
 use crate::text::units::count;
@@ -46,15 +49,15 @@ impl AnswerRecord<'_> {
     }
 }
 
-impl Engine {
-    pub(crate) fn answer(
+impl Outbox {
+    pub fn answer(
         &mut self,
+        cx: &mut Context,
         snapshot: &Snapshot,
         shown: &Decision,
         answer: Answer,
-        now: Time,
     ) -> Result<Vec<Effect>> {
-        let decision = self.find(snapshot, &shown.id)?;
+        let decision = cx.find(snapshot, &shown.id)?;
         let session = snapshot.session(&decision.session).context("the session has ended")?;
         let author = Author::Composed(answer.words().map(str::to_owned));
         let is_ready_made = !matches!(answer, Answer::Reply(_));
@@ -67,16 +70,14 @@ impl Engine {
             author,
             ..AnswerRecord::default()
         };
-        let answer = self.with_comments(session, &decision, answer, &mut answer_record)?;
+        let answer = self.with_comments(cx, session, &decision, answer, &mut answer_record)?;
         if let Answer::Reply(message) = &answer {
-            let prompts = if is_ready_made { self.prompts_of(&decision.session) } else { Vec::new() };
+            let prompts = if is_ready_made { prompts_of(cx, &decision.session) } else { Vec::new() };
             let message = message.clone().after_prompts(prompts);
-            return self.send(snapshot, &decision.session, message, answer_record, now);
+            return self.send(cx, snapshot, &decision.session, message, answer_record);
         }
         if let Some(why_unanswerable) = decision.why_unanswerable() {
-            bail!(
-                self.store.problem().map_or_else(|| why_unanswerable.to_owned(), |problem| problem.message)
-            );
+            bail!(cx.store.problem().map_or_else(|| why_unanswerable.to_owned(), |problem| problem.message));
         }
         ensure!(decision.asks_the_same(shown), "the request has changed since it was shown");
         answer_record.hooks.note =
@@ -84,14 +85,14 @@ impl Engine {
         match &*decision.request {
             Request::Context { .. } => {
                 return self.ask_for_handoff(
+                    cx,
                     snapshot,
                     session,
                     AnswerRecord { description: "Asked for a handoff note".to_owned(), ..answer_record },
-                    now,
                 );
             }
             Request::Drift(drift) => {
-                return self.settle_drift(snapshot, session, drift, &answer, answer_record, now);
+                return self.settle_drift(cx, snapshot, session, drift, &answer, answer_record);
             }
             Request::Plan(plan) if decision.asker.is_none() => {
                 ensure!(
@@ -99,27 +100,27 @@ impl Engine {
                     "there is no plan to approve; send it back"
                 );
                 let (name, work) = work_of(session);
-                self.store.write_if_healthy(|store| store.note_read((&name, work), &plan.text, now));
+                cx.store.write_if_healthy(|store| store.note_read((&name, work), &plan.text, cx.now));
                 answer_record.hooks.grant = is_yes.then_some(&plan.text);
             }
             Request::Waiver(_) => answer_record.hooks.grant = is_yes.then_some(""),
             _ => {}
         }
-        let mut delivery = Delivery::answering(&decision, snapshot, now);
+        let mut delivery = Delivery::answering(&decision, snapshot, cx.now);
         let Route::Hook { requests, .. } = &decision.route else {
             if decision.request.is_checkpoint() {
                 let message = Message::words(&answer.settlement(&decision)).map_err(Error::msg)?;
-                return self.send(snapshot, &decision.session, message, answer_record, now);
+                return self.send(cx, snapshot, &decision.session, message, answer_record);
             }
-            let to = self.contact(&decision.session)?;
-            self.claim(&mut delivery, answer_record, now)?;
+            let to = cx.contact(&decision.session)?;
+            claim(cx, &mut delivery, answer_record)?;
             return Ok(self.dispatch(delivery, move || {
                 vendor(decision.session.home.agent).answer(&to, &decision, &answer)
             }));
         };
-        answer_record.hooks.duplicates = self.duplicates_of(&decision, snapshot);
+        answer_record.hooks.duplicates = duplicates_of(cx, &decision, snapshot);
         for request in requests {
-            let payload = self
+            let payload = cx
                 .store
                 .read(|store| store.payload(*request))
                 .context("it was answered in the agent's terminal")?;
@@ -129,21 +130,16 @@ impl Engine {
                 reply.context("the request cannot be repeated to the agent; answer it in its terminal")?,
             ));
         }
-        self.claim(&mut delivery, answer_record, now)?;
-        self.wake_hooks(requests);
+        claim(cx, &mut delivery, answer_record)?;
+        cx.wake_hooks(requests);
         self.deliveries.add(delivery, Some(Receipt::Sent));
         Ok(Vec::new())
-    }
-
-    fn prompts_of(&self, session: &SessionKey) -> Vec<String> {
-        let timeline = self.sessions.get(session).map(|tracked| &tracked.sources().transcript().timeline);
-        let entries = timeline.into_iter().flat_map(Timeline::moments);
-        entries.filter(|entry| entry.kind == Kind::Prompt).map(|entry| entry.text.clone()).collect()
     }
 
     /// Adds the unsent comments to any answer to a plan.
     fn with_comments(
         &mut self,
+        cx: &Context,
         session: &Session,
         decision: &Decision,
         answer: Answer,
@@ -156,8 +152,8 @@ impl Engine {
         {
             return Ok(answer);
         }
-        self.ensure_comments_are_settled(&session.key)?;
-        answer_record.comments = self.store.read(|store| store.unsent_on_plan(&session.key.stored()));
+        self.ensure_comments_are_settled(cx, &session.key)?;
+        answer_record.comments = cx.store.read(|store| store.unsent_on_plan(&session.key.stored()));
         if !answer_record.comments.is_empty() {
             answer_record
                 .description
@@ -174,52 +170,52 @@ impl Engine {
     }
 
     /// Fails while comments are in flight or not yet stored. They count as unsent until the agent confirms them.
-    fn ensure_comments_are_settled(&self, session: &SessionKey) -> Result<()> {
+    fn ensure_comments_are_settled(&self, cx: &Context, session: &SessionKey) -> Result<()> {
         ensure!(
             !self.deliveries.has_comments_in_flight(session),
             "your comments are still being delivered, so nothing more was sent"
         );
-        self.unstored.ensure_no_comment(session)
+        cx.unstored.ensure_no_comment(session)
     }
 
-    pub(crate) fn send_comments(
+    pub fn send_comments(
         &mut self,
+        cx: &mut Context,
         snapshot: &Snapshot,
         session: &SessionKey,
-        now: Time,
     ) -> Result<Vec<Effect>> {
-        self.ensure_comments_are_settled(session)?;
-        let comments = self.store.read(|store| store.unsent_comments(&session.stored()));
+        self.ensure_comments_are_settled(cx, session)?;
+        let comments = cx.store.read(|store| store.unsent_comments(&session.stored()));
         let text = with_comments(None, &comments).context("there is no unsent comment")?;
         self.send(
+            cx,
             snapshot,
             session,
             Message::words(&text).map_err(Error::msg)?,
             AnswerRecord { comments, author: Author::Composed(None), ..AnswerRecord::default() },
-            now,
         )
     }
 
     fn settle_drift(
         &mut self,
+        cx: &mut Context,
         snapshot: &Snapshot,
         session: &Session,
         drift: &Drift,
         answer: &Answer,
         answer_record: AnswerRecord<'_>,
-        now: Time,
     ) -> Result<Vec<Effect>> {
         if let (Answer::Yes { note, .. }, Some(decision)) = (answer, answer_record.decision) {
             ensure!(
                 note.is_none(),
                 "locking tells the agent nothing, so it takes no note; use `ostler send`"
             );
-            let report = self.lock(session, Some(&drift.text), now)?;
-            let entry = self.log_entry(decision, &answer_record.description);
-            self.store.write_if_healthy(|store| store.claim(decision, &entry, &answer_record.hooks, now));
+            let report = lock(cx, session, Some(&drift.text))?;
+            let entry = log_entry(cx, decision, &answer_record.description);
+            cx.store.write_if_healthy(|store| store.claim(decision, &entry, &answer_record.hooks, cx.now));
             return Ok(vec![Effect::Tell(Outcome::Done(report))]);
         }
-        let copy = self.store.folder.approved_plan(&session.key.stored());
+        let copy = cx.store.folder.approved_plan(&session.key.stored());
         save::replace(&copy, drift.approved.as_bytes(), 0o600)
             .with_context(|| format!("cannot write {}", copy.display()))?;
         let text = format!(
@@ -228,65 +224,49 @@ impl Engine {
             copy.display(),
             answer.words().unwrap_or_default(),
         );
-        self.send(snapshot, &session.key, Message::words(&text).map_err(Error::msg)?, answer_record, now)
+        self.send(cx, snapshot, &session.key, Message::words(&text).map_err(Error::msg)?, answer_record)
     }
 
-    /// Stores the answer before it is sent, which prevents a second answer to the same decision.
-    fn claim(&mut self, delivery: &mut Delivery, answer_record: AnswerRecord<'_>, now: Time) -> Result<()> {
-        if let Some(decision) = answer_record.decision {
-            let entry = self.log_entry(decision, &answer_record.description);
-            let claimed =
-                self.store.write(|store| store.claim(decision, &entry, &answer_record.hooks, now))?;
-            (delivery.claim, delivery.words) =
-                (Some(claimed.context("it has already been answered")?), answer_record.words);
-            if !matches!(*decision.request, Request::Turn { .. } | Request::Failure { .. }) {
-                delivery.report = answer_record.description;
-            }
-        }
-        delivery.comments = answer_record.comments;
-        Ok(())
-    }
-
-    pub(crate) fn send(
+    pub fn send(
         &mut self,
+        cx: &mut Context,
         snapshot: &Snapshot,
         key: &SessionKey,
         message: Message,
         answer_record: AnswerRecord<'_>,
-        now: Time,
     ) -> Result<Vec<Effect>> {
         let unsent = Unsent::new(key, &answer_record.author, message.text());
-        let to = self.contact(key)?;
-        if let Route::Closed(unanswerable) = message_route(&self.config, key.home.agent, &to.live) {
-            let reason = self.refused(unsent, unanswerable.explain().to_owned(), now);
+        let to = cx.contact(key)?;
+        if let Route::Closed(unanswerable) = message_route(&cx.config, key.home.agent, &to.live) {
+            let reason = self.refused(cx, unsent, unanswerable.explain().to_owned());
             let text = message.text().to_owned();
             return Ok(Vec::from_iter(reason.map(|reason| Effect::Tell(Outcome::NoRoute { reason, text }))));
         }
-        self.start_sending(snapshot, key, message, answer_record, now).or_else(|error| {
-            self.refused(unsent, format!("{error:#}"), now).map_or(Ok(Vec::new()), |reason| bail!(reason))
+        self.start_sending(cx, snapshot, key, message, answer_record).or_else(|error| {
+            self.refused(cx, unsent, format!("{error:#}")).map_or(Ok(Vec::new()), |reason| bail!(reason))
         })
     }
 
     fn start_sending(
         &mut self,
+        cx: &mut Context,
         snapshot: &Snapshot,
         key: &SessionKey,
         message: Message,
         answer_record: AnswerRecord<'_>,
-        now: Time,
     ) -> Result<Vec<Effect>> {
-        let (to, session) = (self.contact(key)?, snapshot.session(key).context("the session has ended")?);
+        let (to, session) = (cx.contact(key)?, snapshot.session(key).context("the session has ended")?);
         let agent = key.home.agent;
-        let awaits_it = self.sessions.get(key).is_some_and(|tracked| tracked.sources().awaits_a_message());
+        let awaits_it = cx.sessions.get(key).is_some_and(|tracked| tracked.sources().awaits_a_message());
         ensure!(
             awaits_it || !matches!(session.status.state, State::Waiting(_)),
             "a dialog is open in it; answer that first"
         );
-        let mut delivery = Delivery::sending(session, &message, &answer_record.author, now);
-        self.claim(&mut delivery, answer_record, now)?;
-        self.note_message(snapshot, key, &message, now);
+        let mut delivery = Delivery::sending(session, &message, &answer_record.author, cx.now);
+        claim(cx, &mut delivery, answer_record)?;
+        note_message(cx, snapshot, key, &message);
         let (folder, mailbox) =
-            (self.store.folder.clone(), self.config.mailboxes.as_ref().map(|folder| folder.join(&key.id)));
+            (cx.store.folder.clone(), cx.config.mailboxes.as_ref().map(|folder| folder.join(&key.id)));
         Ok(self.dispatch(delivery, move || {
             if let Some(mailbox) = mailbox {
                 let mut file = std::fs::File::options().create(true).append(true).open(mailbox)?;
@@ -314,4 +294,25 @@ impl Engine {
             },
         }))]
     }
+}
+
+fn prompts_of(cx: &Context, session: &SessionKey) -> Vec<String> {
+    let timeline = cx.sessions.get(session).map(|tracked| &tracked.sources().transcript().timeline);
+    let entries = timeline.into_iter().flat_map(Timeline::moments);
+    entries.filter(|entry| entry.kind == Kind::Prompt).map(|entry| entry.text.clone()).collect()
+}
+
+/// Stores the answer before it is sent, which prevents a second answer to the same decision.
+fn claim(cx: &mut Context, delivery: &mut Delivery, answer_record: AnswerRecord<'_>) -> Result<()> {
+    if let Some(decision) = answer_record.decision {
+        let entry = log_entry(cx, decision, &answer_record.description);
+        let claimed = cx.store.write(|store| store.claim(decision, &entry, &answer_record.hooks, cx.now))?;
+        (delivery.claim, delivery.words) =
+            (Some(claimed.context("it has already been answered")?), answer_record.words);
+        if !matches!(*decision.request, Request::Turn { .. } | Request::Failure { .. }) {
+            delivery.report = answer_record.description;
+        }
+    }
+    delivery.comments = answer_record.comments;
+    Ok(())
 }

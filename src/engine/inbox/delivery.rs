@@ -19,9 +19,9 @@ use crate::domain::identity::SessionKey;
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::state::{State, Wait};
+use crate::engine::Context;
 use crate::engine::sessions::tracked::Tracked;
 use crate::engine::store_handle::StoreHandle;
-use crate::engine::unsaved_text::Unstored;
 use crate::store::answers::CONFIRMATION_TIMEOUT;
 use crate::system::files::Stamp;
 use crate::system::tail::Tail;
@@ -205,19 +205,13 @@ impl Deliveries {
         self.open.remove(&delivery).map(|(delivery, _)| delivery)
     }
 
-    pub fn settle(
-        &mut self,
-        sessions: &BTreeMap<SessionKey, Tracked>,
-        snapshot: &Snapshot,
-        store: &mut StoreHandle,
-        unstored: &mut Unstored,
-        now: Time,
-    ) -> Vec<Outcome> {
+    pub fn settle(&mut self, cx: &mut Context, snapshot: &Snapshot) -> Vec<Outcome> {
+        let Context { sessions, store, unstored, now, .. } = cx;
         let mut outcomes = Vec::new();
         self.open.retain(|_, (delivery, receipt)| {
             delivery.follow_duplicate(store);
             let outcome = receipt
-                .and_then(|receipt| delivery.check(receipt, sessions.get(&delivery.session), snapshot, now));
+                .and_then(|receipt| delivery.check(receipt, sessions.get(&delivery.session), snapshot, *now));
             if matches!(outcome, Some(Outcome::Done(_))) {
                 unstored.remove_from_draft(store, &delivery.session, &delivery.words);
             }

@@ -11,7 +11,7 @@ use crate::domain::decision::{Decision, Route, Unanswerable};
 use crate::domain::identity::SessionKey;
 use crate::domain::request::Request;
 use crate::domain::state::{Reported, Wait};
-use crate::engine::Engine;
+use crate::engine::Context;
 
 /// How often tmux is asked about a pane while its dialog is open.
 const CHECK_INTERVAL: TimeDelta = TimeDelta::milliseconds(900);
@@ -25,33 +25,32 @@ pub enum UserLocation {
     Unknown,
 }
 
-impl Engine {
-    pub(crate) fn check_dialog_panes(&mut self, now: Time) {
-        let is_due = |checked: Option<(UserLocation, Time)>| {
-            checked.is_none_or(|(_, at)| (now - at).abs() >= CHECK_INTERVAL)
-        };
-        let mut due = Vec::new();
-        for (key, tracked) in &mut self.sessions {
-            if tracked.live().reported != Reported::Waiting(Wait::Dialog) {
-                tracked.user_location = None;
-            } else if is_due(tracked.user_location) {
-                due.push(key.clone());
-            }
-        }
-        for key in due {
-            let user_location = match self.contact(&key).ok().and_then(|to| vendor(key.home.agent).pane(&to))
-            {
-                Some(pane) if pane.is_in_use(now.into()) => UserLocation::InPane,
-                Some(_) => UserLocation::Elsewhere,
-                None => UserLocation::Unknown,
-            };
-            self.sessions.entry(key).and_modify(|tracked| tracked.user_location = Some((user_location, now)));
+impl Context {
+    /// Returns `None` unless the session has a dialog open.
+    pub fn user_location(&self, session: &SessionKey) -> Option<UserLocation> {
+        Some(self.sessions.get(session)?.user_location?.0)
+    }
+}
+
+pub fn check_dialog_panes(cx: &mut Context) {
+    let is_due = |checked: Option<(UserLocation, Time)>| {
+        checked.is_none_or(|(_, at)| (cx.now - at).abs() >= CHECK_INTERVAL)
+    };
+    let mut due = Vec::new();
+    for (key, tracked) in &mut cx.sessions {
+        if tracked.live().reported != Reported::Waiting(Wait::Dialog) {
+            tracked.user_location = None;
+        } else if is_due(tracked.user_location) {
+            due.push(key.clone());
         }
     }
-
-    /// Returns `None` unless the session has a dialog open.
-    pub(crate) fn user_location(&self, session: &SessionKey) -> Option<UserLocation> {
-        Some(self.sessions.get(session)?.user_location?.0)
+    for key in due {
+        let user_location = match cx.contact(&key).ok().and_then(|to| vendor(key.home.agent).pane(&to)) {
+            Some(pane) if pane.is_in_use(cx.now.into()) => UserLocation::InPane,
+            Some(_) => UserLocation::Elsewhere,
+            None => UserLocation::Unknown,
+        };
+        cx.sessions.entry(key).and_modify(|tracked| tracked.user_location = Some((user_location, cx.now)));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Adds decisions and drafts to the snapshot, and runs periodic maintenance.
+//! Adds decisions and drafts to the snapshot, and sends the answers.
 
 pub mod answer_log;
 pub mod answering;
@@ -12,14 +12,16 @@ pub mod presence;
 pub mod refusals;
 pub mod retries;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Effect, Engine, RunMode};
+use super::{Context, RunMode};
 use crate::agents::{LiveSession, vendor};
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::decision::{Route, Unanswerable};
-use crate::domain::identity::{Agent, DraftKey, Host};
+use crate::domain::identity::{Agent, DraftKey, Host, SessionKey};
+use crate::domain::request::Request;
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::state::{State, Status, Wait};
@@ -28,7 +30,21 @@ use crate::hook;
 use crate::setup;
 use crate::store::requests::Row;
 use crate::text::units::count;
-use pending::Inbox;
+use duplicate_calls::follow_duplicates;
+use pending::{Inbox, RequestCache};
+
+#[derive(Default)]
+pub struct Decisions {
+    requests: BTreeMap<SessionKey, RequestCache>,
+    setup_offer: Option<Vec<String>>,
+}
+
+/// The answers and messages that are on their way to agents.
+#[derive(Default)]
+pub struct Outbox {
+    pub deliveries: delivery::Deliveries,
+    pub retries: retries::Retries,
+}
 
 /// Returns the route by which a message would reach the session.
 pub fn message_route(config: &EngineConfig, agent: Agent, live: &LiveSession) -> Route {
@@ -38,60 +54,29 @@ pub fn message_route(config: &EngineConfig, agent: Agent, live: &LiveSession) ->
         .map_or(Route::Message, Route::Closed)
 }
 
-impl Engine {
-    /// Runs the periodic tasks of a long-running process.
-    pub(crate) fn run_maintenance(&mut self, now: Time, effects: &mut Vec<Effect>) {
-        self.announce_presence();
-        // Skip the remaining tasks until the first snapshot is published, so that they do not delay it.
-        let Some(snapshot) = self.published.clone() else { return };
-        if self.last_maintenance.is_none_or(|last| (now - last).abs() >= chrono::TimeDelta::days(1)) {
-            self.last_maintenance = Some(now);
-            self.store.write_if_healthy(|store| store.prune(now));
-            self.recover_changes();
-            // If this fails, `doctor` reports the outdated copy of the program.
-            let _ = self.config.mailboxes.is_none().then(|| setup::follow_upgrade(&self.config));
-        }
-        self.purge_if_due(now, effects);
-        for held in snapshot.decisions.iter().filter(|decision| decision.hides_dialog()) {
-            effects.push(Effect::WakeAt(now + chrono::TimeDelta::seconds(1)));
-            if self.is_in_front(&held.session) {
-                // If this fails, the hook still times out within a minute.
-                let _ = self.hand_back(held);
-            }
-        }
+impl Decisions {
+    pub fn settles_at(&self, session: &SessionKey) -> Option<Time> {
+        self.requests.get(session)?.settles_at
     }
 
-    /// Returns the requests of hooks that are still waiting.
-    pub(crate) fn live_hooks(&self) -> Vec<Row> {
-        let rows = self.store.read(|store| store.requests());
-        rows.into_iter().filter(|row| hook::is_waiting(&row.waiting)).collect()
-    }
-
-    /// Deletes the rows that killed hooks left behind, reassigns answers to duplicates, and returns the live hooks.
-    pub(crate) fn update_hooks(&mut self, sessions: &[Session]) -> Vec<Row> {
-        let mut hooks = self.store.read(|store| store.requests());
-        for dead in hooks.extract_if(.., |row| !hook::is_waiting(&row.waiting)) {
-            self.store.write_if_healthy(|store| store.remove_request(dead.id));
-        }
-        sessions.iter().for_each(|session| self.follow_duplicates(&session.key, &hooks));
-        hooks
-    }
-
-    pub(crate) fn add_decisions(&mut self, snapshot: &mut Snapshot, hooks: &[Row], now: Time) {
-        snapshot.config_error = self.gates.config_error();
+    /// `drifts` has an entry for each session of the snapshot, in order.
+    pub fn add_decisions(
+        &mut self,
+        cx: &Context,
+        snapshot: &mut Snapshot,
+        drifts: Vec<Option<Arc<Request>>>,
+        hooks: &[Row],
+    ) {
+        self.requests.retain(|key, _| cx.sessions.contains_key(key));
         let mut lacks_setup = false;
-        let unsent = self.store.read(|store| store.unsent_counts());
-        for session in &mut snapshot.sessions {
-            self.set_guards(session);
-            let (drift, user_location) = (self.plans.apply(session), self.user_location(&session.key));
-            let Some((sources, memory)) =
-                self.sessions.get_mut(&session.key).map(|tracked| tracked.sources_and_memory())
-            else {
+        let unsent = cx.store.read(|store| store.unsent_counts());
+        for (session, drift) in snapshot.sessions.iter_mut().zip(drifts) {
+            let Some(sources) = cx.sessions.get(&session.key).map(|tracked| tracked.sources()) else {
                 continue;
             };
             let (key, live) = (session.key.clone(), sources.live);
             let name = key.stored();
-            let unheld = match (key.home.agent, self.installed.get(&key.home)) {
+            let unheld = match (key.home.agent, cx.installed.get(&key.home)) {
                 (Agent::Codex, _) => {
                     vendor(Agent::Codex).unanswerable(live).unwrap_or(Unanswerable::Unsupported)
                 }
@@ -99,8 +84,7 @@ impl Engine {
                 (Agent::Claude, None) => Unanswerable::NotSetUp,
                 (Agent::Claude, Some(installed)) => {
                     let loaded = live.process.started.max(sources.transcript().plugins_reloaded);
-                    let hooked =
-                        || live.process.pid.and_then(|pid| self.store.read(|store| store.hooked(pid)));
+                    let hooked = || live.process.pid.and_then(|pid| cx.store.read(|store| store.hooked(pid)));
                     if loaded >= Some(*installed) || hooked() >= Some(*installed) {
                         Unanswerable::NoHook
                     } else {
@@ -109,8 +93,8 @@ impl Engine {
                 }
             };
             session.watch_only = unheld == Unanswerable::BeganBeforeSetUp;
-            lacks_setup |= unheld == Unanswerable::NotSetUp && self.config.mailboxes.is_none();
-            let messages = message_route(&self.config, key.home.agent, live);
+            lacks_setup |= unheld == Unanswerable::NotSetUp && cx.config.mailboxes.is_none();
+            let messages = message_route(&cx.config, key.home.agent, live);
             let hooks = hooks.iter().filter(|row| row.waiting.session == name).collect();
             let decisions = Inbox {
                 session,
@@ -119,11 +103,11 @@ impl Engine {
                 unheld,
                 messages,
                 drift,
-                user_location,
-                handoff_due_at: self.config.handoffs.due_at,
-                store: &self.store,
-                memory,
-                now,
+                user_location: cx.user_location(&key),
+                handoff_due_at: cx.config.handoffs.due_at,
+                store: &cx.store,
+                memory: self.requests.entry(key).or_default(),
+                now: cx.now,
             }
             .decisions();
             // The agent reports itself as busy while a hook holds a subagent's request.
@@ -142,18 +126,36 @@ impl Engine {
             snapshot.decisions.extend(decisions.into_iter().map(Arc::new));
         }
         snapshot.decisions.sort_by_cached_key(|decision| decision.order());
-        if self.mode == RunMode::Dashboard {
-            let drafts = self.unstored.drafts(&self.store);
+        if cx.mode == RunMode::Dashboard {
+            let drafts = cx.unstored.drafts(&cx.store);
             let replies = snapshot.sessions.iter().map(|session| DraftKey::Reply(session.key.clone()));
-            let keys = replies.chain(self.config.homes.iter().cloned().map(DraftKey::Task));
+            let keys = replies.chain(cx.config.homes.iter().cloned().map(DraftKey::Task));
             snapshot.drafts =
                 keys.filter_map(|key| drafts.get(&key.stored()).map(|text| (key, text.clone()))).collect();
             self.setup_offer.take_if(|_| !lacks_setup);
             if lacks_setup {
-                snapshot.setup_offer = self.setup_offer.get_or_insert_with(|| offer(&self.config)).clone();
+                snapshot.setup_offer = self.setup_offer.get_or_insert_with(|| offer(&cx.config)).clone();
             }
         }
     }
+}
+
+impl Context {
+    /// Returns the requests of hooks that are still waiting.
+    pub fn live_hooks(&self) -> Vec<Row> {
+        let rows = self.store.read(|store| store.requests());
+        rows.into_iter().filter(|row| hook::is_waiting(&row.waiting)).collect()
+    }
+}
+
+/// Deletes the rows that killed hooks left behind, reassigns answers to duplicates, and returns the live hooks.
+pub fn update_hooks(cx: &mut Context, sessions: &[Session]) -> Vec<Row> {
+    let mut hooks = cx.store.read(|store| store.requests());
+    for dead in hooks.extract_if(.., |row| !hook::is_waiting(&row.waiting)) {
+        cx.store.write_if_healthy(|store| store.remove_request(dead.id));
+    }
+    sessions.iter().for_each(|session| follow_duplicates(cx, &session.key, &hooks));
+    hooks
 }
 
 fn offer(config: &EngineConfig) -> Vec<String> {

@@ -2,7 +2,7 @@
 
 use tempfile::TempPath;
 
-use crate::engine::{Engine, RunMode};
+use crate::engine::{Context, RunMode};
 use crate::system::process;
 
 #[derive(Default)]
@@ -12,21 +12,19 @@ pub struct Presence {
     is_away: bool,
 }
 
-impl Engine {
-    pub(crate) fn set_away(&mut self, is_away: bool) {
-        self.presence = Presence { marker: None, is_away };
-        self.announce_presence();
+impl Presence {
+    pub fn set_away(&mut self, cx: &Context, is_away: bool) {
+        *self = Presence { marker: None, is_away };
+        self.announce_presence(cx);
     }
 
-    pub(crate) fn announce_presence(&mut self) {
-        let Presence { marker, is_away } = &mut self.presence;
-        if self.mode != RunMode::Dashboard
-            || *is_away
-            || marker.as_ref().is_some_and(|marker| marker.exists())
+    pub fn announce_presence(&mut self, cx: &Context) {
+        let Presence { marker, is_away } = self;
+        if cx.mode != RunMode::Dashboard || *is_away || marker.as_ref().is_some_and(|marker| marker.exists())
         {
             return;
         }
-        let (folder, pid) = (&self.store.folder, std::process::id());
+        let (folder, pid) = (&cx.store.folder, std::process::id());
         for dashboard in folder.dashboards() {
             // A dashboard that was killed leaves its file behind.
             if process::running(dashboard.pid).is_none_or(|running| running.birth() != dashboard.birth) {

@@ -1,11 +1,11 @@
 //! Handles messages that were certainly not sent: the user's text is kept, and ostler's own messages are retried.
 
-use crate::domain::Time;
+use super::Outbox;
 use crate::domain::command::Outcome;
 use crate::domain::identity::SessionKey;
 use crate::domain::snapshot::Problem;
 use crate::engine::unsaved_text::TypedText;
-use crate::engine::{Engine, RELOAD_PLUGINS, RunMode};
+use crate::engine::{Context, RELOAD_PLUGINS, RunMode};
 
 /// Who wrote a message.
 #[derive(Clone, Default)]
@@ -33,62 +33,62 @@ impl Unsent {
     }
 }
 
-impl Engine {
+impl Outbox {
     /// Retracts an answer that was certainly not sent, so that the user can give it again.
-    pub(crate) fn undelivered(
+    pub fn undelivered(
         &mut self,
+        cx: &mut Context,
         delivery: u64,
         is_certain: bool,
         reason: &str,
-        now: Time,
     ) -> Option<Outcome> {
         let delivery = self.deliveries.remove(delivery)?;
         if !is_certain {
             return Some(Outcome::Unconfirmed(format!("{}: {reason}", delivery.project)));
         }
-        delivery.claim.and_then(|claim| self.store.write_if_healthy(|store| store.retract(claim)));
+        delivery.claim.and_then(|claim| cx.store.write_if_healthy(|store| store.retract(claim)));
         let reason = format!("not sent to {}: {reason}", delivery.project);
         match delivery.unsent {
-            Some(unsent) => self.refused(unsent, reason, now).map(Outcome::Refused),
+            Some(unsent) => self.refused(cx, unsent, reason).map(Outcome::Refused),
             None => Some(Outcome::Refused(reason)),
         }
     }
 
     /// Returns what to tell the user, which is nothing when a retry fails again.
-    pub(crate) fn refused(&mut self, unsent: Unsent, reason: String, now: Time) -> Option<String> {
+    pub fn refused(&mut self, cx: &mut Context, unsent: Unsent, reason: String) -> Option<String> {
         let words = match unsent.author {
             Author::User => Some(unsent.text).filter(|text| text != RELOAD_PLUGINS),
             Author::Composed(words) => words,
             Author::Ostler { name, purpose } => {
-                self.store.write_if_healthy(|store| store.release_once(&name));
+                cx.store.write_if_healthy(|store| store.release_once(&name));
                 let Some(purpose) = purpose else { return Some(reason) };
-                let snapshot = self.snapshot();
+                let snapshot = cx.snapshot();
                 let folder = snapshot.session(&unsent.session).and_then(|session| session.place.cwd.clone());
                 let message = format!("cannot {purpose}, and will try again: {reason}");
                 let problem = Problem::new(folder.unwrap_or(unsent.session.home.path), &message);
-                return self.retries.refused(&name, problem, now).then_some(message);
+                return self.retries.refused(&name, problem, cx.now).then_some(message);
             }
         };
         // In the dashboard, what the user types is a draft already.
-        let is_kept = self.mode == RunMode::Once
-            && words.is_some_and(|words| self.add_to_draft(&unsent.session, &words));
+        let is_kept =
+            cx.mode == RunMode::Once && words.is_some_and(|words| add_to_draft(cx, &unsent.session, &words));
         Some(if is_kept {
             format!("{reason} (your text is kept as its draft in the dashboard)")
         } else {
             reason
         })
     }
+}
 
-    /// Appends the text to the session's draft, and returns whether it was stored.
-    fn add_to_draft(&mut self, session: &SessionKey, words: &str) -> bool {
-        let session = session.stored();
-        let text = match self.unstored.drafts(&self.store).remove(&session) {
-            Some(draft) if format!("\n\n{}\n\n", draft.trim()).contains(&format!("\n\n{words}\n\n")) => {
-                return true;
-            }
-            Some(draft) => format!("{draft}\n\n{words}"),
-            None => words.to_owned(),
-        };
-        self.save_typed_text(TypedText::Draft { session, text }).is_empty()
-    }
+/// Appends the text to the session's draft, and returns whether it was stored.
+fn add_to_draft(cx: &mut Context, session: &SessionKey, words: &str) -> bool {
+    let session = session.stored();
+    let text = match cx.unstored.drafts(&cx.store).remove(&session) {
+        Some(draft) if format!("\n\n{}\n\n", draft.trim()).contains(&format!("\n\n{words}\n\n")) => {
+            return true;
+        }
+        Some(draft) => format!("{draft}\n\n{words}"),
+        None => words.to_owned(),
+    };
+    cx.save_typed_text(TypedText::Draft { session, text }).is_empty()
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
+use super::{InstructionFiles, budget};
 use crate::domain::Time;
-use crate::engine::Engine;
+use crate::engine::Context;
 use crate::instructions::stack::{Source, Stack};
 
 const WEEK: TimeDelta = TimeDelta::days(7);
@@ -30,47 +31,47 @@ pub struct Crossing {
     pub chars: u64,
 }
 
-impl Engine {
-    pub(super) fn note_sizes(&mut self, stack: &Stack, now: Time) {
-        let limit = self.budget().file;
+impl InstructionFiles {
+    pub(super) fn note_sizes(&mut self, cx: &mut Context, stack: &Stack) {
+        let limit = budget(cx).file;
         for source in stack
             .files
             .iter()
             .filter(|layer| !layer.load.is_shadowed() && layer.source.text.is_ok())
             .map(|layer| &layer.source)
         {
-            let mut sizes = self.store.read(|store| store.sizes(&source.real));
+            let mut sizes = cx.store.read(|store| store.sizes(&source.real));
             if sizes.last().is_none_or(|last| last.chars != source.chars()) {
-                self.store.write_if_healthy(|store| {
-                    store.note_size(&source.real, source.chars(), source.content(), now)
+                cx.store.write_if_healthy(|store| {
+                    store.note_size(&source.real, source.chars(), source.content(), cx.now)
                 });
-                sizes = self.store.read(|store| store.sizes(&source.real));
+                sizes = cx.store.read(|store| store.sizes(&source.real));
             }
             let first_over =
                 sizes.iter().rposition(|size| size.chars <= limit).and_then(|under| sizes.get(under + 1));
             // Skip old crossings. The store forgets alerts after some months, so they would be alerted again.
-            let crossing = first_over.filter(|size| now - size.at < WEEK).map(|size| Crossing {
+            let crossing = first_over.filter(|size| cx.now - size.at < WEEK).map(|size| Crossing {
                 id: size.id,
                 path: source.path.clone(),
                 chars: source.chars(),
             });
-            self.instructions.crossings.extend(crossing);
+            self.crossings.extend(crossing);
         }
-        self.instructions.crossings.sort_by_key(|crossing| crossing.id);
-        self.instructions.crossings.dedup_by_key(|crossing| crossing.id);
+        self.crossings.sort_by_key(|crossing| crossing.id);
+        self.crossings.dedup_by_key(|crossing| crossing.id);
     }
+}
 
-    pub(super) fn growth(&mut self, source: &Source, now: Time) -> Growth {
-        let sizes = self.store.read(|store| store.sizes(&source.real));
-        let earlier = sizes.iter().rfind(|size| now - size.at >= WEEK).or(sizes.first());
-        let seen = self
-            .store
-            .read(|store| store.seen(&source.real))
-            .filter(|(text, _)| source.text.as_deref().is_ok_and(|now| now != text));
-        Growth {
-            this_week: earlier.map_or(0, |size| source.chars().cast_signed() - size.chars.cast_signed()),
-            sizes: sizes.iter().map(|size| size.chars).collect(),
-            last_seen: seen.map(|(text, at)| (text.into(), at)),
-        }
+pub(super) fn growth(cx: &Context, source: &Source) -> Growth {
+    let sizes = cx.store.read(|store| store.sizes(&source.real));
+    let earlier = sizes.iter().rfind(|size| cx.now - size.at >= WEEK).or(sizes.first());
+    let seen = cx
+        .store
+        .read(|store| store.seen(&source.real))
+        .filter(|(text, _)| source.text.as_deref().is_ok_and(|now| now != text));
+    Growth {
+        this_week: earlier.map_or(0, |size| source.chars().cast_signed() - size.chars.cast_signed()),
+        sizes: sizes.iter().map(|size| size.chars).collect(),
+        last_seen: seen.map(|(text, at)| (text.into(), at)),
     }
 }

@@ -3,7 +3,7 @@
 mod growth;
 mod moves;
 pub mod oneshot;
-mod undo_log;
+pub(super) mod undo_log;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use anyhow::{Result, anyhow, bail};
 use chrono::TimeDelta;
 
 use super::unsaved_text::TypedText;
-use super::{Effect, Engine};
+use super::{Context, Effect};
 use crate::agents::{Place, vendor};
 use crate::domain::Time;
 use crate::domain::command::Outcome;
@@ -24,8 +24,10 @@ use crate::instructions::check::{self, Budget, WarningCode};
 use crate::instructions::probe::Probe;
 use crate::instructions::stack::{Load, Stack};
 use crate::store::instructions::Stage;
+use growth::growth;
 pub use growth::{Crossing, Growth};
 pub use moves::{Destination, MoveRequest, Preview, Selection};
+use undo_log::recorded;
 
 /// How often the instruction files of live sessions are checked.
 const CHECK_INTERVAL: TimeDelta = TimeDelta::seconds(5);
@@ -115,6 +117,7 @@ pub struct InstructionFiles {
     edited: Option<(PathBuf, Probe)>,
     live: BTreeMap<StackKey, Loaded>,
     last_live_check: Option<Time>,
+    tally: Option<Arc<IndexSnapshot>>,
     /// Budget crossings that have not been alerted yet.
     pub crossings: Vec<Crossing>,
 }
@@ -132,42 +135,25 @@ impl InstructionFiles {
         self.last_live_check = None;
     }
 
+    pub fn set_tally(&mut self, tally: Arc<IndexSnapshot>) {
+        self.tally = Some(tally);
+        self.forget();
+    }
+
     pub fn is_open(&self) -> bool {
         self.shown.is_some()
     }
 }
 
-impl Engine {
-    fn budget(&self) -> Budget {
-        Budget { file: self.config.budgets.file, total: self.config.budgets.total }
-    }
-
-    fn for_stack<T>(&self, stack_key: &StackKey, in_full: bool, visit: impl FnOnce(&Place<'_>) -> T) -> T {
-        let snapshot = self.snapshot();
-        let there = snapshot.sessions.iter().filter(|session| {
-            session.key.home == stack_key.home && session.place.cwd.as_ref() == Some(&stack_key.folder)
-        });
-        let window =
-            there.filter(|session| session.model.is_some()).map(|session| session.context.window).min();
-        let (user_home, system_root) = (&self.config.user_home, &self.config.system_root);
-        visit(&Place {
-            home: &stack_key.home.path,
-            user_home,
-            system_root,
-            folder: &real(&stack_key.folder),
-            window,
-            in_full,
-        })
-    }
-
-    fn load(&self, stack_key: &StackKey, in_full: bool, now: Time) -> (Stack, Loaded) {
+impl InstructionFiles {
+    fn load(&self, cx: &Context, stack_key: &StackKey, in_full: bool) -> (Stack, Loaded) {
         let mut probe = Probe::default();
         let mut stack =
-            self.for_stack(stack_key, in_full, |place| vendor(stack_key.home.agent).stack(place, &mut probe));
+            for_stack(cx, stack_key, in_full, |place| vendor(stack_key.home.agent).stack(place, &mut probe));
         stack.problems = std::mem::take(&mut probe.problems);
         stack.problems.sort();
         stack.problems.dedup();
-        let tally = self.history.tally.as_deref().filter(|tally| tally.is_complete());
+        let tally = self.tally.as_deref().filter(|tally| tally.is_complete());
         for skill in &mut stack.skills {
             let folder = skill
                 .source
@@ -185,7 +171,7 @@ impl Engine {
                 tally.map(|tally| uses(tally).filter(|_| !skill.load.is_shadowed()).unwrap_or_default());
         }
         let since = tally.and_then(|tally| tally.since.get(&stack.agent).copied());
-        check::warn(&mut stack, self.budget(), &self.config.user_home, since, now);
+        check::warn(&mut stack, budget(cx), &cx.config.user_home, since, cx.now);
         let always_loads = |path: &Path| {
             stack
                 .files
@@ -196,87 +182,80 @@ impl Engine {
             matches!(warning.code, WarningCode::FileTooLarge | WarningCode::TotalTooLarge | WarningCode::Cut)
                 && always_loads(&warning.path)
         });
-        (stack, Loaded { probe, at: now, is_over })
+        (stack, Loaded { probe, at: cx.now, is_over })
     }
 
-    pub(super) fn poll_instructions(&mut self, now: Time, effects: &mut Vec<Effect>) {
-        if self.instructions.last_live_check.is_none_or(|last| (now - last).abs() >= CHECK_INTERVAL) {
-            self.instructions.last_live_check = Some(now);
-            self.check_live_stacks(now);
+    pub(super) fn poll_instructions(&mut self, cx: &mut Context, effects: &mut Vec<Effect>) {
+        if self.last_live_check.is_none_or(|last| (cx.now - last).abs() >= CHECK_INTERVAL) {
+            self.last_live_check = Some(cx.now);
+            self.check_live_stacks(cx);
         }
-        if let Some((path, _)) = self.instructions.edited.take_if(|(_, probe)| probe.is_stale()) {
-            effects.push(self.open_document(path, false).unwrap_or_else(refusal));
+        if let Some((path, _)) = self.edited.take_if(|(_, probe)| probe.is_stale()) {
+            effects.push(self.open_document(cx, path, false).unwrap_or_else(refusal));
         }
-        let Some((stack_key, loaded)) = &self.instructions.shown else { return };
+        let Some((stack_key, loaded)) = &self.shown else { return };
         if loaded
             .as_ref()
-            .is_none_or(|loaded| loaded.probe.is_stale() || (now - loaded.at).abs() >= SEARCH_INTERVAL)
+            .is_none_or(|loaded| loaded.probe.is_stale() || (cx.now - loaded.at).abs() >= SEARCH_INTERVAL)
         {
             let stack_key = stack_key.clone();
-            let (stack, loaded) = self.load(&stack_key, true, now);
+            let (stack, loaded) = self.load(cx, &stack_key, true);
             effects.push(Effect::Instructions(InstructionsUpdate::StackView(Arc::new(
-                self.build_stack_view(stack_key.clone(), stack, now),
+                self.build_stack_view(cx, stack_key.clone(), stack),
             ))));
-            self.instructions.shown = Some((stack_key, Some(loaded)));
+            self.shown = Some((stack_key, Some(loaded)));
         }
     }
 
-    fn live_stack_keys(&self) -> Vec<StackKey> {
-        let stack_key = |session: &crate::domain::session::Session| {
-            Some(StackKey { home: session.key.home.clone(), folder: session.place.cwd.clone()? })
-        };
-        self.snapshot().sessions.iter().filter_map(stack_key).collect()
-    }
-
-    fn check_live_stacks(&mut self, now: Time) {
-        let mut before = std::mem::take(&mut self.instructions.live);
-        for stack_key in self.live_stack_keys() {
-            if !self.instructions.live.contains_key(&stack_key) {
+    fn check_live_stacks(&mut self, cx: &mut Context) {
+        let mut before = std::mem::take(&mut self.live);
+        for stack_key in live_stack_keys(cx) {
+            if !self.live.contains_key(&stack_key) {
                 let loaded = before
                     .remove(&stack_key)
                     .filter(|loaded| !loaded.probe.is_stale())
                     .unwrap_or_else(|| {
-                        let (stack, loaded) = self.load(&stack_key, false, now);
-                        self.note_sizes(&stack, now);
+                        let (stack, loaded) = self.load(cx, &stack_key, false);
+                        self.note_sizes(cx, &stack);
                         loaded
                     });
-                self.instructions.live.insert(stack_key, loaded);
+                self.live.insert(stack_key, loaded);
             }
         }
     }
 
-    fn build_stack_view(&mut self, stack_key: StackKey, stack: Stack, now: Time) -> StackView {
-        self.note_sizes(&stack, now);
+    fn build_stack_view(&mut self, cx: &mut Context, stack_key: StackKey, stack: Stack) -> StackView {
+        self.note_sizes(cx, &stack);
         let paths = stack.real_paths();
-        let unsaved = paths.iter().filter(|path| self.unsaved(path).is_some()).cloned().collect();
+        let unsaved = paths.iter().filter(|path| cx.unsaved(path).is_some()).cloned().collect();
         let last_change =
-            self.recorded(Stage::Made, &paths).ok().flatten().map(|(_, changeset)| changeset.label);
-        let tally = self.history.tally.as_deref();
+            recorded(cx, Stage::Made, &paths).ok().flatten().map(|(_, changeset)| changeset.label);
+        let tally = self.tally.as_deref();
         StackView {
             indexed: tally.map_or(0.0, IndexSnapshot::share),
             recorded_since: tally.and_then(|tally| tally.since.get(&stack.agent).copied()),
             growth: stack
                 .files
                 .iter()
-                .map(|layer| (layer.source.real.clone(), self.growth(&layer.source, now)))
+                .map(|layer| (layer.source.real.clone(), growth(cx, &layer.source)))
                 .collect(),
             last_change,
-            budget: self.budget(),
+            budget: budget(cx),
             stack_key,
             stack,
             unsaved,
         }
     }
 
-    fn open_document(&mut self, path: PathBuf, is_first: bool) -> Result<Effect> {
+    fn open_document(&mut self, cx: &Context, path: PathBuf, is_first: bool) -> Result<Effect> {
         let mut probe = Probe::default();
         let source = probe.read(&path);
         let problem = probe.problems.pop();
-        self.instructions.edited = (problem.is_none() || !is_first).then(|| (path.clone(), probe));
+        self.edited = (problem.is_none() || !is_first).then(|| (path.clone(), probe));
         if let Some(problem) = problem {
             bail!("{} {}", path.display(), problem.message);
         }
-        let unsaved = is_first.then(|| self.unsaved(&path)).flatten();
+        let unsaved = is_first.then(|| cx.unsaved(&path)).flatten();
         Ok(Effect::Instructions(InstructionsUpdate::Document {
             raw: source.and_then(|source| source.text.ok()),
             path,
@@ -284,47 +263,49 @@ impl Engine {
         }))
     }
 
-    pub(super) fn serve(&mut self, order: InstructionsCommand, now: Time) -> Vec<Effect> {
-        self.try_run_instructions_command(order, now).unwrap_or_else(|error| vec![refusal(error)])
+    pub(super) fn serve(&mut self, cx: &mut Context, order: InstructionsCommand) -> Vec<Effect> {
+        self.try_run_instructions_command(cx, order).unwrap_or_else(|error| vec![refusal(error)])
     }
 
-    fn try_run_instructions_command(&mut self, order: InstructionsCommand, now: Time) -> Result<Vec<Effect>> {
+    fn try_run_instructions_command(
+        &mut self,
+        cx: &mut Context,
+        order: InstructionsCommand,
+    ) -> Result<Vec<Effect>> {
         let stack_key = self
-            .instructions
             .shown
             .as_ref()
             .map(|(stack_key, _)| stack_key.clone())
             .ok_or_else(|| anyhow!("no project is open"));
         let done = |report: String| Effect::Tell(Outcome::Done(report));
         if !matches!(order, InstructionsCommand::KeepUnsaved { .. } | InstructionsCommand::Plan(_)) {
-            self.instructions.forget();
+            self.forget();
         }
         Ok(match order {
             InstructionsCommand::Show(stack_key) => {
-                self.instructions.shown = stack_key.map(|stack_key| (stack_key, None));
+                self.shown = stack_key.map(|stack_key| (stack_key, None));
                 Vec::new()
             }
-            InstructionsCommand::Edit(Some(path)) => vec![self.open_document(path, true)?],
+            InstructionsCommand::Edit(Some(path)) => vec![self.open_document(cx, path, true)?],
             InstructionsCommand::Edit(None) => {
-                self.instructions.edited = None;
-                self.warn_of_unstored()
+                self.edited = None;
+                cx.warn_of_unstored()
             }
             InstructionsCommand::KeepUnsaved { path, base, text } => {
-                self.save_typed_text(TypedText::File { path, base, text })
+                cx.save_typed_text(TypedText::File { path, base, text })
             }
             InstructionsCommand::Seen { path, raw } => {
-                self.store.write_if_healthy(|store| store.set_seen(&path, &raw, now));
+                cx.store.write_if_healthy(|store| store.set_seen(&path, &raw, cx.now));
                 Vec::new()
             }
             InstructionsCommand::Save { path, base, raw } => {
                 let mut changeset = Changeset::new(format!("Save {}", crate::domain::files::name_of(&path)));
                 changeset.write(&path, base.as_deref(), raw.clone(), None);
-                let report = self.make(&changeset, now)?;
+                let report = self.make(cx, &changeset)?;
                 // Record the saved state, so that only a later change counts as someone else's.
                 let mut probe = Probe::default();
                 if probe.read(&path).is_some_and(|source| source.content() == raw) {
-                    self.instructions
-                        .edited
+                    self.edited
                         .iter_mut()
                         .filter(|(edited, _)| *edited == path)
                         .for_each(|(_, own)| *own = std::mem::take(&mut probe));
@@ -332,27 +313,54 @@ impl Engine {
                 vec![Effect::Instructions(InstructionsUpdate::Saved { path, raw: raw.into() }), done(report)]
             }
             InstructionsCommand::NewSkill { name, description, is_personal } => {
-                let (changeset, path) =
-                    self.plan_skill(&stack_key?, &name, &description, is_personal, now)?;
+                let (changeset, path) = self.plan_skill(cx, &stack_key?, &name, &description, is_personal)?;
                 vec![
-                    done(self.make(&changeset, now)?),
+                    done(self.make(cx, &changeset)?),
                     Effect::Instructions(InstructionsUpdate::Created(path)),
                 ]
             }
             InstructionsCommand::Plan(move_request) => {
                 vec![Effect::Instructions(InstructionsUpdate::Preview(Box::new(self.plan(
+                    cx,
                     &stack_key?.folder,
                     move_request,
-                    now,
                 )?)))]
             }
-            InstructionsCommand::Apply(changeset) => vec![done(self.make(&changeset, now)?)],
+            InstructionsCommand::Apply(changeset) => vec![done(self.make(cx, &changeset)?)],
             InstructionsCommand::Undo => {
-                let files = self.load(&stack_key?, true, now).0.real_paths();
-                vec![done(self.undo(&files, now)?)]
+                let files = self.load(cx, &stack_key?, true).0.real_paths();
+                vec![done(self.undo(cx, &files)?)]
             }
         })
     }
+}
+
+fn budget(cx: &Context) -> Budget {
+    Budget { file: cx.config.budgets.file, total: cx.config.budgets.total }
+}
+
+fn for_stack<T>(cx: &Context, stack_key: &StackKey, in_full: bool, visit: impl FnOnce(&Place<'_>) -> T) -> T {
+    let snapshot = cx.snapshot();
+    let there = snapshot.sessions.iter().filter(|session| {
+        session.key.home == stack_key.home && session.place.cwd.as_ref() == Some(&stack_key.folder)
+    });
+    let window = there.filter(|session| session.model.is_some()).map(|session| session.context.window).min();
+    let (user_home, system_root) = (&cx.config.user_home, &cx.config.system_root);
+    visit(&Place {
+        home: &stack_key.home.path,
+        user_home,
+        system_root,
+        folder: &real(&stack_key.folder),
+        window,
+        in_full,
+    })
+}
+
+fn live_stack_keys(cx: &Context) -> Vec<StackKey> {
+    let stack_key = |session: &crate::domain::session::Session| {
+        Some(StackKey { home: session.key.home.clone(), folder: session.place.cwd.clone()? })
+    };
+    cx.snapshot().sessions.iter().filter_map(stack_key).collect()
 }
 
 fn refusal(error: anyhow::Error) -> Effect {

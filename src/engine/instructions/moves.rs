@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 
-use super::StackKey;
+use super::{InstructionFiles, StackKey, for_stack};
 use crate::agents::vendor;
-use crate::domain::Time;
-use crate::engine::Engine;
+use crate::engine::Context;
 use crate::instructions::change::{Changeset, Entry, Step, real};
 use crate::instructions::check::SKILL_TOKENS;
 use crate::instructions::relative;
@@ -128,17 +127,17 @@ fn shortfall(reader: &Reader, target: &Path, changeset: &Changeset) -> Vec<Strin
     notes
 }
 
-impl Engine {
-    fn stacks(&self, folder: &Path, now: Time) -> impl Iterator<Item = (StackKey, Stack)> {
-        self.config.homes.iter().map(move |home| {
+impl InstructionFiles {
+    fn stacks(&self, cx: &Context, folder: &Path) -> impl Iterator<Item = (StackKey, Stack)> {
+        cx.config.homes.iter().map(move |home| {
             let stack_key = StackKey { home: home.clone(), folder: folder.to_owned() };
-            (stack_key.clone(), self.load(&stack_key, true, now).0)
+            (stack_key.clone(), self.load(cx, &stack_key, true).0)
         })
     }
 
-    fn readers(&self, folder: &Path, file: &Source, now: Time) -> Result<Vec<Reader>> {
+    fn readers(&self, cx: &Context, folder: &Path, file: &Source) -> Result<Vec<Reader>> {
         let mut readers = Vec::new();
-        for (stack_key, stack) in self.stacks(folder, now) {
+        for (stack_key, stack) in self.stacks(cx, folder) {
             let of_skill = || {
                 stack
                     .skills
@@ -175,43 +174,21 @@ impl Engine {
         Ok(readers)
     }
 
-    fn skill_home(&self, reader: &Reader) -> Result<PathBuf> {
-        let agent = reader.stack_key.home.agent;
-        let home = self.for_stack(&reader.stack_key, false, |place| {
-            vendor(agent).skill_home(place, reader.owner.as_deref())
-        });
-        home.with_context(|| {
-            format!(
-                "{} finds no skill above the repository; move the text to another layer first",
-                agent.product()
-            )
-        })
-    }
-
-    fn skill_homes(&self, readers: &[Reader], name: &str) -> Result<Vec<PathBuf>> {
-        if let Some(taken) =
-            readers.iter().flat_map(|reader| &reader.stack.skills).find(|skill| skill.name == name)
-        {
-            bail!("the name \"{name}\" is taken by {}", tilde(&taken.source.path, &self.config.user_home));
-        }
-        readers.iter().map(|reader| self.skill_home(reader)).collect()
-    }
-
     /// Plans a new skill for each installed agent. Also returns the path of the skill's file.
     pub(super) fn plan_skill(
         &self,
+        cx: &Context,
         stack_key: &StackKey,
         name: &str,
         description: &str,
         is_personal: bool,
-        now: Time,
     ) -> Result<(Changeset, PathBuf)> {
         let header = relocate::skill_header(name, description)?;
         let owner = (!is_personal).then(|| {
             Checkout::containing(&real(&stack_key.folder))
                 .map_or_else(|| real(&stack_key.folder), |checkout| checkout.root)
         });
-        let stacks = self.stacks(&stack_key.folder, now).filter(|(other, _)| {
+        let stacks = self.stacks(cx, &stack_key.folder).filter(|(other, _)| {
             other.home == stack_key.home
                 || (other.home.agent != stack_key.home.agent && other.home.path.is_dir())
         });
@@ -220,70 +197,13 @@ impl Engine {
             .collect();
         let mut changeset = Changeset::new(format!("Create the skill {name}"));
         let text = format!("{header}\n# {name}\n\n## Steps\n\n1. \n");
-        let path = relocate::add_skill(&mut changeset, name, &self.skill_homes(&readers, name)?, text, None)?;
+        let path = relocate::add_skill(&mut changeset, name, &skill_homes(cx, &readers, name)?, text, None)?;
         Ok((changeset, path))
     }
 
-    /// Resolves the destination, and returns whether it is personal (the user's own, not a project's).
-    fn target(&self, readers: &[Reader], to: &Destination) -> Result<(Target, bool)> {
-        let is_personal = readers.iter().all(|reader| reader.owner.is_none());
-        Ok(match to {
-            Destination::Nowhere => (Target::Nowhere, is_personal),
-            Destination::NewSkill { name, description } => {
-                relocate::check_name(name)?;
-                (
-                    Target::NewSkill {
-                        name: name.clone(),
-                        description: description.clone(),
-                        homes: self.skill_homes(readers, name)?,
-                    },
-                    is_personal,
-                )
-            }
-            Destination::Skill(path) => {
-                let skill = readers
-                    .iter()
-                    .flat_map(|reader| &reader.stack.skills)
-                    .find(|skill| skill.source.path == *path)
-                    .context("that skill has gone")?;
-                (
-                    Target::Skill { name: skill.name.clone(), source: skill.source.clone() },
-                    skill.scope == Scope::User,
-                )
-            }
-            Destination::Layer(path) => {
-                let raw = path
-                    .exists()
-                    .then(|| crate::system::files::read_text(path))
-                    .transpose()
-                    .with_context(|| format!("cannot read {}", path.display()))?;
-                let slot =
-                    readers.iter().flat_map(|reader| &reader.stack.slots).find(|slot| slot.path == *path);
-                let opening = slot.map(|slot| slot.opening.clone()).unwrap_or_default();
-                (Target::Layer { path: path.clone(), raw, opening }, is_personal)
-            }
-            Destination::NewRule { name, patterns } => {
-                relocate::check_name(name)?;
-                let home = |reader: &Reader| {
-                    self.for_stack(&reader.stack_key, false, |place| {
-                        vendor(reader.stack.agent).rule_home(place, reader.owner.as_deref())
-                    })
-                };
-                let folder = readers
-                    .iter()
-                    .find_map(home)
-                    .context("only Claude Code has rules, and it does not load this file")?;
-                (
-                    Target::NewRule { path: folder.join(format!("{name}.md")), patterns: patterns.clone() },
-                    is_personal,
-                )
-            }
-        })
-    }
-
-    pub(super) fn plan(&self, folder: &Path, move_request: MoveRequest, now: Time) -> Result<Preview> {
-        let readers = self.readers(folder, &move_request.from, now)?;
-        let (to, is_personal) = self.target(&readers, &move_request.to)?;
+    pub(super) fn plan(&self, cx: &Context, folder: &Path, move_request: MoveRequest) -> Result<Preview> {
+        let readers = self.readers(cx, folder, &move_request.from)?;
+        let (to, is_personal) = target(cx, &readers, &move_request.to)?;
         let skills: Vec<&Skill> = readers
             .iter()
             .flat_map(|reader| &reader.stack.skills)
@@ -294,7 +214,7 @@ impl Engine {
             is_from_skill: !skills.is_empty(),
             to,
             is_personal,
-            user_home: &self.config.user_home,
+            user_home: &cx.config.user_home,
         };
         let mut moved = match &move_request.what {
             Selection::Passages { nodes, leaves_pointer } => relocation.passages(nodes, *leaves_pointer)?,
@@ -312,8 +232,8 @@ impl Engine {
                 )?
             }
         };
-        let mut notes = self.link_or_warn_readers(&readers, &move_request.to, &mut moved);
-        notes.extend(self.notes(&move_request, &moved, &readers));
+        let mut notes = link_or_warn_readers(cx, &readers, &move_request.to, &mut moved);
+        notes.extend(move_notes(cx, &move_request, &moved, &readers));
         moved.changeset.check()?;
         // Inlining a skill saves nothing, so measure how much its destination grows.
         let measured = moved
@@ -336,80 +256,160 @@ impl Engine {
             move_request,
         })
     }
+}
 
-    /// Symlinks an existing skill for each agent that lacks it. Returns warnings about agents that will lose the text.
-    fn link_or_warn_readers(&self, readers: &[Reader], to: &Destination, moved: &mut Moved) -> Vec<String> {
-        let Some(target) = &moved.target else { return Vec::new() };
-        let mut notes = Vec::new();
-        for reader in readers {
-            let (stack, product) = (&reader.stack, reader.stack.agent.product());
-            let has_it = stack.sources().any(|source| source.real == *target)
-                || stack.slots.iter().any(|slot| real(&slot.path) == *target);
-            let link = || {
-                let folder = target.parent().filter(|_| target.ends_with("SKILL.md"))?;
-                let home = real(&self.skill_home(reader).ok()?);
-                let path =
-                    Some(home.join(folder.file_name()?)).filter(|path| path.symlink_metadata().is_err())?;
-                Some(Step {
-                    path,
-                    before: Entry::Absent,
-                    after: Entry::Link(relative(&home, folder)),
-                    mode: 0,
+fn skill_home(cx: &Context, reader: &Reader) -> Result<PathBuf> {
+    let agent = reader.stack_key.home.agent;
+    let home = for_stack(cx, &reader.stack_key, false, |place| {
+        vendor(agent).skill_home(place, reader.owner.as_deref())
+    });
+    home.with_context(|| {
+        format!(
+            "{} finds no skill above the repository; move the text to another layer first",
+            agent.product()
+        )
+    })
+}
+
+fn skill_homes(cx: &Context, readers: &[Reader], name: &str) -> Result<Vec<PathBuf>> {
+    if let Some(taken) =
+        readers.iter().flat_map(|reader| &reader.stack.skills).find(|skill| skill.name == name)
+    {
+        bail!("the name \"{name}\" is taken by {}", tilde(&taken.source.path, &cx.config.user_home));
+    }
+    readers.iter().map(|reader| skill_home(cx, reader)).collect()
+}
+
+/// Resolves the destination, and returns whether it is personal (the user's own, not a project's).
+fn target(cx: &Context, readers: &[Reader], to: &Destination) -> Result<(Target, bool)> {
+    let is_personal = readers.iter().all(|reader| reader.owner.is_none());
+    Ok(match to {
+        Destination::Nowhere => (Target::Nowhere, is_personal),
+        Destination::NewSkill { name, description } => {
+            relocate::check_name(name)?;
+            (
+                Target::NewSkill {
+                    name: name.clone(),
+                    description: description.clone(),
+                    homes: skill_homes(cx, readers, name)?,
+                },
+                is_personal,
+            )
+        }
+        Destination::Skill(path) => {
+            let skill = readers
+                .iter()
+                .flat_map(|reader| &reader.stack.skills)
+                .find(|skill| skill.source.path == *path)
+                .context("that skill has gone")?;
+            (
+                Target::Skill { name: skill.name.clone(), source: skill.source.clone() },
+                skill.scope == Scope::User,
+            )
+        }
+        Destination::Layer(path) => {
+            let raw = path
+                .exists()
+                .then(|| crate::system::files::read_text(path))
+                .transpose()
+                .with_context(|| format!("cannot read {}", path.display()))?;
+            let slot = readers.iter().flat_map(|reader| &reader.stack.slots).find(|slot| slot.path == *path);
+            let opening = slot.map(|slot| slot.opening.clone()).unwrap_or_default();
+            (Target::Layer { path: path.clone(), raw, opening }, is_personal)
+        }
+        Destination::NewRule { name, patterns } => {
+            relocate::check_name(name)?;
+            let home = |reader: &Reader| {
+                for_stack(cx, &reader.stack_key, false, |place| {
+                    vendor(reader.stack.agent).rule_home(place, reader.owner.as_deref())
                 })
             };
-            match (to, link()) {
-                (Destination::NewSkill { .. }, _) => {}
-                (Destination::NewRule { .. }, _) if stack.file_limit.is_some() => {}
-                _ if has_it => notes.extend(shortfall(reader, target, &moved.changeset)),
-                (Destination::Skill(_), Some(link)) => moved.changeset.add(link),
-                _ => notes.push(format!("{product} reads this text now, and will not find it there.")),
-            }
+            let folder = readers
+                .iter()
+                .find_map(home)
+                .context("only Claude Code has rules, and it does not load this file")?;
+            (
+                Target::NewRule { path: folder.join(format!("{name}.md")), patterns: patterns.clone() },
+                is_personal,
+            )
         }
-        notes
-    }
+    })
+}
 
-    fn notes(&self, move_request: &MoveRequest, moved: &Moved, readers: &[Reader]) -> Vec<String> {
-        let Some(target) = &moved.target else { return Vec::new() };
-        let shown = |path: &Path| tilde(path, &self.config.user_home);
-        let is_global = readers.iter().all(|reader| reader.owner.is_none());
-        let is_local = readers.iter().any(|reader| {
-            reader.stack.layer(&move_request.from.real).is_some_and(|layer| layer.scope == Scope::Local)
-        });
-        let (from, to) = (
-            tracking_repository(&move_request.from.real).filter(|_| !is_local),
-            tracking_repository(target).filter(|_| !target.ends_with("CLAUDE.local.md")),
-        );
-        let mut notes = Vec::new();
-        if let Some(repository) = to.as_ref().filter(|_| from != to) {
-            notes.push(format!(
-                "This takes text from a private file into one that git tracks in {}.",
-                shown(repository)
-            ));
+/// Symlinks an existing skill for each agent that lacks it. Returns warnings about agents that will lose the text.
+fn link_or_warn_readers(
+    cx: &Context,
+    readers: &[Reader],
+    to: &Destination,
+    moved: &mut Moved,
+) -> Vec<String> {
+    let Some(target) = &moved.target else { return Vec::new() };
+    let mut notes = Vec::new();
+    for reader in readers {
+        let (stack, product) = (&reader.stack, reader.stack.agent.product());
+        let has_it = stack.sources().any(|source| source.real == *target)
+            || stack.slots.iter().any(|slot| real(&slot.path) == *target);
+        let link = || {
+            let folder = target.parent().filter(|_| target.ends_with("SKILL.md"))?;
+            let home = real(&skill_home(cx, reader).ok()?);
+            let path =
+                Some(home.join(folder.file_name()?)).filter(|path| path.symlink_metadata().is_err())?;
+            Some(Step { path, before: Entry::Absent, after: Entry::Link(relative(&home, folder)), mode: 0 })
+        };
+        match (to, link()) {
+            (Destination::NewSkill { .. }, _) => {}
+            (Destination::NewRule { .. }, _) if stack.file_limit.is_some() => {}
+            _ if has_it => notes.extend(shortfall(reader, target, &moved.changeset)),
+            (Destination::Skill(_), Some(link)) => moved.changeset.add(link),
+            _ => notes.push(format!("{product} reads this text now, and will not find it there.")),
         }
-        if let Some(repository) = from.as_ref().filter(|_| from != to) {
-            let what = if is_global { "your dotfiles repository" } else { "the repository" };
-            notes.push(format!(
-                "The text leaves {what}, {}, which will no longer keep or share it.",
-                shown(repository)
-            ));
-        }
-        let text =
-            moved.changeset.edits().find(|step| step.path == *target).map_or("", |step| step.after.text());
-        if matches!(move_request.to, Destination::NewSkill { .. } | Destination::Skill(_))
-            && tokens(text) > SKILL_TOKENS
-        {
-            notes.push(format!("The skill has ~{} tokens, and only its first 5,000 outlast a compaction. Several smaller ones would.", thousands(tokens(text))));
-        }
-        if moved.was_escaped {
-            notes.push("Text that a skill would run or substitute, such as $1, is escaped.".to_owned());
-        }
-        let owners = readers
-            .iter()
-            .filter_map(|reader| reader.owner.as_deref())
-            .filter(|_| matches!(move_request.to, Destination::NewSkill { .. }));
-        notes.extend(owners.take(1).filter(|owner| Checkout::containing(owner).is_none()).map(|owner| {
-            format!("Sessions in repositories below {} will not find the skill.", shown(owner))
-        }));
-        notes
     }
+    notes
+}
+
+fn move_notes(cx: &Context, move_request: &MoveRequest, moved: &Moved, readers: &[Reader]) -> Vec<String> {
+    let Some(target) = &moved.target else { return Vec::new() };
+    let shown = |path: &Path| tilde(path, &cx.config.user_home);
+    let is_global = readers.iter().all(|reader| reader.owner.is_none());
+    let is_local = readers.iter().any(|reader| {
+        reader.stack.layer(&move_request.from.real).is_some_and(|layer| layer.scope == Scope::Local)
+    });
+    let (from, to) = (
+        tracking_repository(&move_request.from.real).filter(|_| !is_local),
+        tracking_repository(target).filter(|_| !target.ends_with("CLAUDE.local.md")),
+    );
+    let mut notes = Vec::new();
+    if let Some(repository) = to.as_ref().filter(|_| from != to) {
+        notes.push(format!(
+            "This takes text from a private file into one that git tracks in {}.",
+            shown(repository)
+        ));
+    }
+    if let Some(repository) = from.as_ref().filter(|_| from != to) {
+        let what = if is_global { "your dotfiles repository" } else { "the repository" };
+        notes.push(format!(
+            "The text leaves {what}, {}, which will no longer keep or share it.",
+            shown(repository)
+        ));
+    }
+    let text = moved.changeset.edits().find(|step| step.path == *target).map_or("", |step| step.after.text());
+    if matches!(move_request.to, Destination::NewSkill { .. } | Destination::Skill(_))
+        && tokens(text) > SKILL_TOKENS
+    {
+        notes.push(format!("The skill has ~{} tokens, and only its first 5,000 outlast a compaction. Several smaller ones would.", thousands(tokens(text))));
+    }
+    if moved.was_escaped {
+        notes.push("Text that a skill would run or substitute, such as $1, is escaped.".to_owned());
+    }
+    let owners = readers
+        .iter()
+        .filter_map(|reader| reader.owner.as_deref())
+        .filter(|_| matches!(move_request.to, Destination::NewSkill { .. }));
+    notes.extend(
+        owners
+            .take(1)
+            .filter(|owner| Checkout::containing(owner).is_none())
+            .map(|owner| format!("Sessions in repositories below {} will not find the skill.", shown(owner))),
+    );
+    notes
 }

@@ -8,7 +8,7 @@ use super::{Destination, MoveRequest, Preview, Selection, StackKey};
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::identity::Agent;
-use crate::engine::{Engine, oneshot};
+use crate::engine::{Engine, history, oneshot};
 use crate::instructions::change::{Changeset, real};
 use crate::instructions::document::plain;
 use crate::instructions::outline::Outline;
@@ -21,13 +21,16 @@ pub struct InstructionsRunner(Engine);
 impl InstructionsRunner {
     pub fn open(config: EngineConfig) -> Self {
         let mut engine = oneshot::poll(config);
-        engine.recover_changes();
+        super::undo_log::recover_changes(&mut engine.cx);
         Self(engine)
     }
 
     /// Indexes new transcripts, and returns when the agent's oldest began. `progress` receives the fraction read.
     pub fn count_uses(&mut self, agent: Agent, mut progress: impl FnMut(f64)) -> Result<Option<Time>> {
-        Ok(self.0.index_all(&mut progress)?.1.since.get(&agent).copied())
+        let (_, tally) = history::index_all(&self.0.cx, &mut progress)?;
+        self.0.cx.now = clock::now();
+        self.0.instructions.set_tally(tally.clone());
+        Ok(tally.since.get(&agent).copied())
     }
 
     pub fn stack(&self, agent: Agent, folder: &Path) -> Result<Stack> {
@@ -37,15 +40,9 @@ impl InstructionsRunner {
             "{} is a file; give the folder that a session would start in",
             folder.display()
         );
-        let home = self
-            .0
-            .config
-            .homes
-            .iter()
-            .find(|home| home.agent == agent)
-            .context("that agent has no folder")?
-            .clone();
-        Ok(self.0.load(&StackKey { home, folder }, true, clock::now()).0)
+        let home = self.0.cx.config.homes.iter().find(|home| home.agent == agent);
+        let home = home.context("that agent has no folder")?.clone();
+        Ok(self.0.instructions.load(&self.0.cx, &StackKey { home, folder }, true).0)
     }
 
     pub fn plan_extraction(
@@ -70,15 +67,17 @@ impl InstructionsRunner {
             .stack(Agent::Claude, &beside)?
             .layer(&move_request.from.real)
             .and_then(|layer| layer.owner.clone());
-        self.0.plan(&owner.unwrap_or(beside), move_request, clock::now())
+        self.0.instructions.plan(&self.0.cx, &owner.unwrap_or(beside), move_request)
     }
 
     pub fn make(&mut self, changeset: &Changeset) -> Result<String> {
-        self.0.make(changeset, clock::now())
+        self.0.cx.now = clock::now();
+        self.0.instructions.make(&mut self.0.cx, changeset)
     }
 
     pub fn undo(&mut self, file: Option<&Path>) -> Result<String> {
         let file = file.map(std::path::absolute).transpose()?.map(|path| real(&path));
-        self.0.undo(file.as_slice(), clock::now())
+        self.0.cx.now = clock::now();
+        self.0.instructions.undo(&mut self.0.cx, file.as_slice())
     }
 }

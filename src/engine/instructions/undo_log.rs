@@ -3,108 +3,61 @@
 use std::fs::File;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 
-use super::StackKey;
+use super::{InstructionFiles, StackKey, live_stack_keys};
 use crate::agents::vendor;
-use crate::domain::Time;
-use crate::engine::Engine;
+use crate::engine::Context;
 use crate::instructions::change::{Changeset, Entry};
 use crate::store::instructions::Stage;
 
-impl Engine {
-    /// Returns the latest changeset at `stage` that changed one of `files`, or any file if `files` is empty.
-    pub(super) fn recorded(&mut self, stage: Stage, files: &[PathBuf]) -> Result<Option<(i64, Changeset)>> {
-        let parse = |text: &str| {
-            serde_json::from_str::<Changeset>(text).context("the record of the last change cannot be read")
-        };
-        let is_wanted = |text: &str| {
-            files.is_empty()
-                || parse(text).is_ok_and(|changeset| changeset.edits().any(|step| files.contains(&step.path)))
-        };
-        self.store
-            .read(|store| store.last_change(stage, is_wanted))
-            .map(|(id, text)| Ok((id, parse(&text)?)))
-            .transpose()
-    }
-
-    /// Takes the edit lock, waiting for other processes, and recovers from any interrupted change.
-    fn lock_edits(&mut self) -> Result<File> {
-        let pen = self.store.folder.lock_edits().with_context(|| {
-            format!("cannot write in {}, so no undo could be kept", self.store.folder.0.display())
-        })?;
-        self.store.write(|_| Ok(()))?;
-        for (stage, if_done, otherwise) in
-            [(Stage::Making, Some(Stage::Made), None), (Stage::Undoing, None, Some(Stage::Made))]
-        {
-            while let Some((id, changeset)) = self.recorded(stage, &[])? {
-                let changeset = if stage == Stage::Making { changeset } else { changeset.reversed() };
-                let is_done = changeset.is_done();
-                if !is_done {
-                    changeset.roll_back();
-                }
-                self.store.write(|store| store.set_stage(id, if is_done { if_done } else { otherwise }))?;
-            }
-        }
-        Ok(pen)
-    }
-
-    pub(in crate::engine) fn recover_changes(&mut self) {
-        if [Stage::Making, Stage::Undoing]
-            .into_iter()
-            .any(|stage| self.store.read(|store| store.last_change(stage, |_| true)).is_some())
-        {
-            // If recovery fails, it is tried again before the next change.
-            let _ = self.lock_edits();
-        }
-    }
-
+impl InstructionFiles {
     /// Applies the changeset. Returns a report of what was done and which sessions will see it.
-    pub(super) fn make(&mut self, changeset: &Changeset, now: Time) -> Result<String> {
-        let _pen = self.lock_edits()?;
+    pub(super) fn make(&mut self, cx: &mut Context, changeset: &Changeset) -> Result<String> {
+        let _pen = lock_edits(cx)?;
         changeset.check()?;
         let record = serde_json::to_string(changeset)?;
-        let id = self
+        let id = cx
             .store
-            .write(|store| store.begin_change(&record, now))
+            .write(|store| store.begin_change(&record, cx.now))
             .context("nothing was changed, as no undo could be kept")?;
         let made = changeset.apply();
         // If this write fails, recovery later finds out from the files how far the change got.
-        let _ = self.store.write(|store| store.set_stage(id, made.is_ok().then_some(Stage::Made)));
+        let _ = cx.store.write(|store| store.set_stage(id, made.is_ok().then_some(Stage::Made)));
         made.context("nothing was changed")?;
-        Ok(format!("Done: {}. {}", changeset.label, self.report_affected_sessions(changeset, now)))
+        Ok(format!("Done: {}. {}", changeset.label, self.report_affected_sessions(cx, changeset)))
     }
 
-    pub(super) fn undo(&mut self, files: &[PathBuf], now: Time) -> Result<String> {
-        let _pen = self.lock_edits()?;
+    pub(super) fn undo(&mut self, cx: &mut Context, files: &[PathBuf]) -> Result<String> {
+        let _pen = lock_edits(cx)?;
         let (id, changeset) =
-            self.recorded(Stage::Made, files)?.context("ostler has made no change that can be undone")?;
+            recorded(cx, Stage::Made, files)?.context("ostler has made no change that can be undone")?;
         let reversed = changeset.reversed();
         reversed.check().with_context(|| format!("cannot undo \"{}\"", changeset.label))?;
-        self.store.write(|store| store.set_stage(id, Some(Stage::Undoing)))?;
+        cx.store.write(|store| store.set_stage(id, Some(Stage::Undoing)))?;
         let undone = reversed.apply();
-        let _ = self.store.write(|store| store.set_stage(id, undone.is_err().then_some(Stage::Made)));
+        let _ = cx.store.write(|store| store.set_stage(id, undone.is_err().then_some(Stage::Made)));
         undone.context("nothing was changed")?;
-        Ok(format!("Undone: {}. {}", changeset.label, self.report_affected_sessions(&reversed, now)))
+        Ok(format!("Undone: {}. {}", changeset.label, self.report_affected_sessions(cx, &reversed)))
     }
 
-    fn report_affected_sessions(&mut self, changeset: &Changeset, now: Time) -> String {
+    fn report_affected_sessions(&mut self, cx: &mut Context, changeset: &Changeset) -> String {
         // Mark the new text as seen, because the user made this change.
         for step in changeset.edits() {
-            if self
+            if cx
                 .store
                 .read(|store| store.seen(&step.path))
                 .is_none_or(|(text, _)| text == step.before.text())
             {
-                self.store.write_if_healthy(|store| store.set_seen(&step.path, step.after.text(), now));
+                cx.store.write_if_healthy(|store| store.set_seen(&step.path, step.after.text(), cx.now));
             }
         }
-        let mut stack_keys = self.live_stack_keys();
+        let mut stack_keys = live_stack_keys(cx);
         stack_keys.sort();
         stack_keys.dedup();
         let mut groups = std::collections::BTreeMap::<&str, Vec<String>>::new();
         for stack_key in stack_keys {
-            if let Some(when) = self.reload_timing(&stack_key, changeset, now) {
+            if let Some(when) = self.reload_timing(cx, &stack_key, changeset) {
                 groups.entry(when).or_default().push(format!(
                     "{} ({})",
                     crate::domain::files::name_of(&stack_key.folder),
@@ -122,8 +75,13 @@ impl Engine {
     }
 
     /// Says when a session will see the change. Layers come before skills, as a session may miss a layer's change.
-    fn reload_timing(&self, stack_key: &StackKey, changeset: &Changeset, now: Time) -> Option<&'static str> {
-        let (stack, _) = self.load(stack_key, true, now);
+    fn reload_timing(
+        &self,
+        cx: &Context,
+        stack_key: &StackKey,
+        changeset: &Changeset,
+    ) -> Option<&'static str> {
+        let (stack, _) = self.load(cx, stack_key, true);
         let of_layers = changeset.edits().filter_map(|step| {
             let layer = stack.layer(&step.path).filter(|layer| !layer.load.is_shadowed())?;
             Some(vendor(stack.agent).reload_timing(layer.scope, step.before == Entry::Absent))
@@ -135,5 +93,51 @@ impl Engine {
                 .then_some("when the skill is next used")
         };
         of_layers.min().or_else(of_skill)
+    }
+}
+
+/// Returns the latest changeset at `stage` that changed one of `files`, or any file if `files` is empty.
+pub(super) fn recorded(cx: &Context, stage: Stage, files: &[PathBuf]) -> Result<Option<(i64, Changeset)>> {
+    let parse = |text: &str| {
+        serde_json::from_str::<Changeset>(text).context("the record of the last change cannot be read")
+    };
+    let is_wanted = |text: &str| {
+        files.is_empty()
+            || parse(text).is_ok_and(|changeset| changeset.edits().any(|step| files.contains(&step.path)))
+    };
+    cx.store
+        .read(|store| store.last_change(stage, is_wanted))
+        .map(|(id, text)| Ok((id, parse(&text)?)))
+        .transpose()
+}
+
+/// Takes the edit lock, waiting for other processes, and recovers from any interrupted change.
+fn lock_edits(cx: &mut Context) -> Result<File> {
+    let pen = cx.store.folder.lock_edits().with_context(|| {
+        format!("cannot write in {}, so no undo could be kept", cx.store.folder.0.display())
+    })?;
+    cx.store.write(|_| Ok(()))?;
+    for (stage, if_done, otherwise) in
+        [(Stage::Making, Some(Stage::Made), None), (Stage::Undoing, None, Some(Stage::Made))]
+    {
+        while let Some((id, changeset)) = recorded(cx, stage, &[])? {
+            let changeset = if stage == Stage::Making { changeset } else { changeset.reversed() };
+            let is_done = changeset.is_done();
+            if !is_done {
+                changeset.roll_back();
+            }
+            cx.store.write(|store| store.set_stage(id, if is_done { if_done } else { otherwise }))?;
+        }
+    }
+    Ok(pen)
+}
+
+pub(in crate::engine) fn recover_changes(cx: &mut Context) {
+    if [Stage::Making, Stage::Undoing]
+        .into_iter()
+        .any(|stage| cx.store.read(|store| store.last_change(stage, |_| true)).is_some())
+    {
+        // If recovery fails, it is tried again before the next change.
+        let _ = lock_edits(cx);
     }
 }

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context as _, Error, Result};
 use chrono::TimeDelta;
 
-use crate::domain::Time;
 use crate::domain::answer::Message;
 use crate::domain::command::Outcome;
 use crate::domain::decision::{Decision, Route, Standing};
@@ -15,10 +14,11 @@ use crate::domain::request::Request;
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::state::State;
+use crate::engine::inbox::Outbox;
 use crate::engine::inbox::answering::AnswerRecord;
 use crate::engine::inbox::pending::Inbox;
 use crate::engine::inbox::refusals::{Author, Unsent};
-use crate::engine::{Effect, Engine};
+use crate::engine::{Context, Effect};
 use crate::hook::handoffs::{is_fresh, recall, request, request_claim_name};
 use crate::system::files::{self, Stamp};
 
@@ -88,102 +88,62 @@ impl Inbox<'_> {
     }
 }
 
-impl Engine {
-    pub(crate) fn ask_for_handoff(
+impl Outbox {
+    pub fn ask_for_handoff(
         &mut self,
+        cx: &mut Context,
         snapshot: &Snapshot,
         session: &Session,
         answer_record: AnswerRecord<'_>,
-        now: Time,
     ) -> Result<Vec<Effect>> {
         let message = handoff_request(session)?;
         let name = request_claim_name(
             &session.key.stored(),
             session.progress.as_ref().map_or(0, |progress| progress.compactions),
         );
-        let is_first = self.claims(&name, now);
+        let is_first = claims(cx, &name);
         let author = if is_first { Author::Ostler { name, purpose: None } } else { Author::Composed(None) };
-        self.send(snapshot, &session.key, message, answer_record.by(author), now)
-    }
-
-    pub(crate) fn recall(&mut self, occasion: Occasion<'_>, session: &Session) -> Option<Message> {
-        let (transcript, folder) =
-            (self.sessions.get(&session.key)?.sources().transcript(), self.store.folder.clone());
-        let compose = |store: Option<&_>| {
-            recall(occasion, (session.key.home.agent, &session.key.id), transcript, &folder, store)
-        };
-        Message::words(&self.store.read(|store| Ok(compose(Some(store)))).or_else(|| compose(None))?).ok()
+        self.send(cx, snapshot, &session.key, message, answer_record.by(author))
     }
 
     /// Sends the due notices. A session that waits for the user gets none, as it would take one as the answer.
-    pub(crate) fn poll_handoffs(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
+    pub fn poll_handoffs(&mut self, cx: &mut Context, snapshot: &Snapshot, effects: &mut Vec<Effect>) {
         let mut wanted = Vec::new();
         for session in &snapshot.sessions {
             let is_free = matches!(session.status.state, State::Working | State::Idle { asks: false });
-            for Due { notice, name, is_ready } in self.due_notices(snapshot, session, now) {
-                if is_free && is_ready && self.retries.is_due(&name, now) && self.claims(&name, now) {
-                    effects.extend(self.send_notice(snapshot, session, notice, &name, now));
+            for Due { notice, name, is_ready } in due_notices(cx, snapshot, session) {
+                if is_free && is_ready && self.retries.is_due(&name, cx.now) && claims(cx, &name) {
+                    effects.extend(self.send_notice(cx, snapshot, session, notice, &name));
                 }
                 wanted.push(name);
             }
         }
         self.retries.retain(|name| {
             wanted.iter().any(|wanted| wanted == name)
-                && (self.deliveries.is_sending(name) || self.store.read(|store| store.deed(name)).is_none())
+                && (self.deliveries.is_sending(name) || cx.store.read(|store| store.deed(name)).is_none())
         });
-    }
-
-    fn due_notices(&self, snapshot: &Snapshot, session: &Session, now: Time) -> Vec<Due> {
-        let (Some(progress), Some(tracked)) = (&session.progress, self.sessions.get(&session.key)) else {
-            return Vec::new();
-        };
-        let is_working = session.status.state == State::Working;
-        let mut due = Vec::new();
-        if tracked.live().process.host == Host::Daemon
-            && let Some(at) =
-                tracked.sources().transcript().trace.compacted.filter(|at| now - *at < REMINDER_TIMEOUT)
-        {
-            let name = format!("recall {} {}", session.key.stored(), progress.compactions);
-            // A turn that only compacts accepts no message, and ends at once.
-            due.push(Due { notice: Notice::Recall, name, is_ready: !is_working || now - at >= SETTLE_DELAY });
-        }
-        let lacks_note = |decision: &Arc<Decision>| {
-            decision.session == session.key
-                && *decision.request == Request::Context { note: None }
-                && decision.route == Route::Message
-        };
-        if self.config.handoffs.is_automatic && snapshot.decisions.iter().any(lacks_note) {
-            // During a turn, Claude Code's hook asks for the note instead.
-            let is_ready = session.key.home.agent == Agent::Codex
-                || !is_working
-                || session.watch_only
-                || !self.installed.contains_key(&session.key.home);
-            let name = request_claim_name(&session.key.stored(), progress.compactions);
-            due.push(Due { notice: Notice::Request, name, is_ready });
-        }
-        due
     }
 
     fn send_notice(
         &mut self,
+        cx: &mut Context,
         snapshot: &Snapshot,
         session: &Session,
         notice: Notice,
         name: &str,
-        now: Time,
     ) -> Vec<Effect> {
         let (purpose, message) = match notice {
             Notice::Request => ("ask for a handoff note", Some(handoff_request(session))),
             Notice::Recall => {
-                ("give the handoff note back", self.recall(Occasion::Compaction, session).map(Ok))
+                ("give the handoff note back", recall_message(cx, Occasion::Compaction, session).map(Ok))
             }
         };
         let (key, author) = (&session.key, Author::Ostler { name: name.to_owned(), purpose: Some(purpose) });
         let complaint = match message {
             None => None,
-            Some(Err(error)) => self.refused(Unsent::new(key, &author, ""), format!("{error:#}"), now),
+            Some(Err(error)) => self.refused(cx, Unsent::new(key, &author, ""), format!("{error:#}")),
             Some(Ok(message)) => {
-                match self.send(snapshot, key, message, AnswerRecord::default().by(author), now) {
+                match self.send(cx, snapshot, key, message, AnswerRecord::default().by(author)) {
                     Ok(effects) => return effects,
                     Err(error) => Some(format!("{error:#}")),
                 }
@@ -191,11 +151,51 @@ impl Engine {
         };
         Vec::from_iter(complaint.map(|text| Effect::Tell(Outcome::Refused(text))))
     }
+}
 
-    fn claims(&mut self, deed: &str, now: Time) -> bool {
-        self.store.read(|store| store.deed(deed)).is_none()
-            && self.store.write_if_healthy(|store| store.claim_once(deed, now)) == Some(true)
+pub fn recall_message(cx: &Context, occasion: Occasion<'_>, session: &Session) -> Option<Message> {
+    let (transcript, folder) =
+        (cx.sessions.get(&session.key)?.sources().transcript(), cx.store.folder.clone());
+    let compose = |store: Option<&_>| {
+        recall(occasion, (session.key.home.agent, &session.key.id), transcript, &folder, store)
+    };
+    Message::words(&cx.store.read(|store| Ok(compose(Some(store)))).or_else(|| compose(None))?).ok()
+}
+
+fn due_notices(cx: &Context, snapshot: &Snapshot, session: &Session) -> Vec<Due> {
+    let (Some(progress), Some(tracked)) = (&session.progress, cx.sessions.get(&session.key)) else {
+        return Vec::new();
+    };
+    let is_working = session.status.state == State::Working;
+    let mut due = Vec::new();
+    if tracked.live().process.host == Host::Daemon
+        && let Some(at) =
+            tracked.sources().transcript().trace.compacted.filter(|at| cx.now - *at < REMINDER_TIMEOUT)
+    {
+        let name = format!("recall {} {}", session.key.stored(), progress.compactions);
+        // A turn that only compacts accepts no message, and ends at once.
+        due.push(Due { notice: Notice::Recall, name, is_ready: !is_working || cx.now - at >= SETTLE_DELAY });
     }
+    let lacks_note = |decision: &Arc<Decision>| {
+        decision.session == session.key
+            && *decision.request == Request::Context { note: None }
+            && decision.route == Route::Message
+    };
+    if cx.config.handoffs.is_automatic && snapshot.decisions.iter().any(lacks_note) {
+        // During a turn, Claude Code's hook asks for the note instead.
+        let is_ready = session.key.home.agent == Agent::Codex
+            || !is_working
+            || session.watch_only
+            || !cx.installed.contains_key(&session.key.home);
+        let name = request_claim_name(&session.key.stored(), progress.compactions);
+        due.push(Due { notice: Notice::Request, name, is_ready });
+    }
+    due
+}
+
+fn claims(cx: &mut Context, deed: &str) -> bool {
+    cx.store.read(|store| store.deed(deed)).is_none()
+        && cx.store.write_if_healthy(|store| store.claim_once(deed, cx.now)) == Some(true)
 }
 
 fn handoff_request(session: &Session) -> Result<Message> {

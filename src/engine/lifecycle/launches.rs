@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use chrono::TimeDelta;
 
-use super::restarts::Remembered;
 use crate::agents::flags::split_command;
 use crate::agents::{Stopping, vendor};
 use crate::config::Environment;
@@ -20,9 +19,8 @@ use crate::domain::identity::{DraftKey, Host, SessionKey};
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::state::{State, Wait};
-use crate::engine::store_handle::StoreHandle;
-use crate::engine::unsaved_text::Unstored;
-use crate::engine::{Done, Effect, Engine};
+use crate::engine::cycles::stop_cycle;
+use crate::engine::{Context, Done, Effect};
 use crate::store::Folder;
 use crate::system::git::Checkout;
 use crate::system::launch::{self, Spec};
@@ -73,7 +71,6 @@ struct PendingLaunch {
 pub struct Launches {
     open: BTreeMap<u64, PendingLaunch>,
     last: u64,
-    pub remembered: Remembered,
 }
 
 impl Launches {
@@ -119,9 +116,9 @@ fn spawn(
     Ok(Progress::Spawned(spec.folder, Some(pane)))
 }
 
-impl Engine {
-    pub(crate) fn launch(&mut self, launch: Launch, now: Time) -> Result<Vec<Effect>> {
-        ensure!(self.config.mailboxes.is_none(), "the demo starts no agents");
+impl Launches {
+    pub fn launch(&mut self, cx: &mut Context, launch: Launch) -> Result<Vec<Effect>> {
+        ensure!(cx.config.mailboxes.is_none(), "the demo starts no agents");
         let agent = launch.home.agent;
         let folder = launch
             .folder
@@ -129,7 +126,7 @@ impl Engine {
             .ok()
             .filter(|folder| folder.is_dir())
             .with_context(|| format!("there is no folder {}", launch.folder.display()))?;
-        let (command, flags) = self.config.commands.get(&agent).context("that agent has no command")?;
+        let (command, flags) = cx.config.commands.get(&agent).context("that agent has no command")?;
         let program = run::find(&command[0]).with_context(|| {
             format!(
                 "{} is not on the PATH; install {}, or set `command` under [{}] in config",
@@ -139,7 +136,7 @@ impl Engine {
             )
         })?;
         let tmux =
-            run::find("tmux").map(|_| self.config.terminal_info.tmux.as_deref().and_then(Server::named_by));
+            run::find("tmux").map(|_| cx.config.terminal_info.tmux.as_deref().and_then(Server::named_by));
         let (command, flags) = match &launch.options {
             Options::Added(added) => (&command[..], [&flags[..], added].concat()),
             Options::Exact(exact) => (split_command(agent, command).0, exact.clone()),
@@ -151,11 +148,11 @@ impl Engine {
             Start::Fresh { worktree, .. } => worktree.clone(),
             Start::Resume(id) => {
                 let key = SessionKey { id: id.clone(), home: launch.home.clone() };
-                self.refuse_if_running(&key)?;
+                refuse_if_running(cx, &key)?;
                 if let Some((parted, true)) =
-                    self.store.read(|store| store.ended_sessions(now - UNLOAD_TIMEOUT)).remove(&key.stored())
+                    cx.store.read(|store| store.ended_sessions(cx.now - UNLOAD_TIMEOUT)).remove(&key.stored())
                 {
-                    self.store.write_if_healthy(|store| store.set_ended(&key.stored(), parted, false));
+                    cx.store.write_if_healthy(|store| store.set_ended(&key.stored(), parted, false));
                 }
                 None
             }
@@ -165,9 +162,9 @@ impl Engine {
             Start::Resume(id) => Some(id.into()),
             Start::Fresh { task, .. } => task.as_ref().and_then(|task| handoff::predecessor(task.text())),
         };
-        let claim = work.and_then(|work| self.store.folder.try_to_claim(&work.to_string_lossy()).ok());
+        let claim = work.and_then(|work| cx.store.folder.try_to_claim(&work.to_string_lossy()).ok());
         let claim = claim.map(|claim| claim.context("that session is being started already")).transpose()?;
-        let is_usual = launch.home.path == Environment::at(&self.config.user_home).agent_home(agent);
+        let is_usual = launch.home.path == Environment::at(&cx.config.user_home).agent_home(agent);
         let home = (!is_usual).then(|| launch.home.path.to_string_lossy().into_owned());
         let spec = Spec {
             folder,
@@ -178,72 +175,53 @@ impl Engine {
                 .collect(),
             variables: vec![
                 (vendor(agent).home_variable().to_owned(), home),
-                ("PATH".to_owned(), self.config.terminal_info.path.clone()),
+                ("PATH".to_owned(), cx.config.terminal_info.path.clone()),
             ],
         };
-        let (state, others) = (self.store.folder.clone(), self.sessions.keys().cloned().collect());
-        Ok(self.launches.begin(Goal::Start { launch, others, _claim: claim }, move || {
+        let (state, others) = (cx.store.folder.clone(), cx.sessions.keys().cloned().collect());
+        Ok(self.begin(Goal::Start { launch, others, _claim: claim }, move || {
             spawn(spec, worktree.as_deref(), tmux, &state)
         }))
     }
 
-    /// Fails if the session is live, because Claude Code would run a second process with the same id.
-    pub(crate) fn refuse_if_running(&self, key: &SessionKey) -> Result<()> {
-        ensure!(self.snapshot().session(key).is_none(), "that session is running; `ostler open` goes to it");
-        Ok(())
-    }
-
-    pub(crate) fn stop(&mut self, session: &Session, is_sure: bool) -> Result<Vec<Effect>> {
-        ensure!(self.config.mailboxes.is_none(), "the demo's sessions cannot be stopped");
+    pub fn stop(&mut self, cx: &mut Context, session: &Session, is_sure: bool) -> Result<Vec<Effect>> {
+        ensure!(cx.config.mailboxes.is_none(), "the demo's sessions cannot be stopped");
         ensure!(
             is_sure || !session.is_under_way(),
             "it is {}, and was not stopped",
             session.status.state.name()
         );
         if let Some(cycle) = &session.cycle {
-            return self.stop_cycle(cycle);
+            return stop_cycle(cx, cycle);
         }
-        let (to, agent) = (self.contact(&session.key)?, session.key.home.agent);
-        let command = self.config.commands.get(&agent).map(|(command, _)| split_command(agent, command).0);
+        let (to, agent) = (cx.contact(&session.key)?, session.key.home.agent);
+        let command = cx.config.commands.get(&agent).map(|(command, _)| split_command(agent, command).0);
         let command = command.unwrap_or_default().to_vec();
-        Ok(self.launches.begin(Goal::Stop(session.key.clone(), session.name.clone()), move || {
+        Ok(self.begin(Goal::Stop(session.key.clone(), session.name.clone()), move || {
             vendor(agent).stop(&to, &command).map(Progress::Stopping)
         }))
     }
 
-    /// Hides threads that were stopped and that Codex's daemon has not unloaded yet.
-    pub(crate) fn drop_lingering(&mut self, sessions: &mut Vec<Session>, now: Time) {
-        if sessions.iter().any(is_on_daemon) {
-            let ended_sessions = self.store.read(|store| store.ended_sessions(now - UNLOAD_TIMEOUT));
-            let was_prompted = |session: &Session, parted: Time| {
-                self.sessions.get(&session.key).is_some_and(|tracked| {
-                    tracked.sources().transcript().turn_changed > Some(parted + STARTUP_DELAY * 2)
-                })
-            };
-            sessions.retain(|session| !matches!(ended_sessions.get(&session.key.stored()), Some((parted, true)) if !was_prompted(session, *parted)));
-        }
-    }
-
-    pub(crate) fn advance(&mut self, id: u64, progress: Progress, now: Time) -> Option<Outcome> {
-        let pending = self.launches.open.get_mut(&id)?;
+    pub fn advance(&mut self, cx: &mut Context, id: u64, progress: Progress) -> Option<Outcome> {
+        let pending = self.open.get_mut(&id)?;
         let outcome = match (progress, &mut pending.goal) {
             (Progress::Failed(reason), _) => Outcome::Refused(reason),
             (Progress::Spawned(folder, pane), Goal::Start { launch, .. }) => {
-                (launch.folder, pending.pane, pending.since) = (folder, pane, Some(now));
+                (launch.folder, pending.pane, pending.since) = (folder, pane, Some(cx.now));
                 return None;
             }
             (Progress::Stopping(Stopping::Interrupted), _) => Outcome::Unconfirmed(
                 "its work is stopped, but its terminal was not found in tmux; quit it there".to_owned(),
             ),
             (Progress::Stopping(how), Goal::Stop(key, _)) => {
-                self.store.write_if_healthy(|store| {
-                    store.set_ended(&key.stored(), now, how == Stopping::Lingering)
+                cx.store.write_if_healthy(|store| {
+                    store.set_ended(&key.stored(), cx.now, how == Stopping::Lingering)
                 });
-                pending.since = Some(now);
+                pending.since = Some(cx.now);
                 return None;
             }
             (Progress::PaneCaptured(screen), Goal::Start { launch, .. }) => {
-                pending.looked = Some(now);
+                pending.looked = Some(cx.now);
                 let ((pane, pid), product) = (pending.pane.as_ref()?, launch.home.agent.product());
                 if process::running(*pid).is_none() {
                     let _ = pane.close();
@@ -255,7 +233,7 @@ impl Engine {
                         .collect();
                     Outcome::Refused(format!("{product} ended at once: {}", words.join(" ")))
                 } else {
-                    let (age, screen) = (now - pending.since?, screen.to_lowercase());
+                    let (age, screen) = (cx.now - pending.since?, screen.to_lowercase());
                     let reason = match DIALOGS.iter().find(|(words, _)| screen.contains(words)) {
                         Some((_, dialog)) if age >= STARTUP_DELAY * 2 => {
                             format!("{product} is held at {dialog} dialog")
@@ -274,15 +252,15 @@ impl Engine {
             }
             _ => return None,
         };
-        self.launches.open.remove(&id);
+        self.open.remove(&id);
         Some(outcome)
     }
 
-    pub(crate) fn settle_launches(&mut self, snapshot: &Snapshot, now: Time, effects: &mut Vec<Effect>) {
+    pub fn settle_launches(&mut self, cx: &mut Context, snapshot: &Snapshot, effects: &mut Vec<Effect>) {
         let mut claimed = BTreeSet::new();
-        self.launches.open.retain(|id, PendingLaunch { goal, since, pane, looked }| {
-            let Some(age) = since.map(|since| now - since) else { return true };
-            effects.push(Effect::WakeAt(now + POLL_INTERVAL));
+        self.open.retain(|id, PendingLaunch { goal, since, pane, looked }| {
+            let Some(age) = since.map(|since| cx.now - since) else { return true };
+            effects.push(Effect::WakeAt(cx.now + POLL_INTERVAL));
             let outcome = match goal {
                 Goal::Stop(key, name) if snapshot.session(key).is_none() => {
                     Outcome::Done(format!("Stopped {name}. `ostler resume {}` brings it back", key.id))
@@ -302,12 +280,11 @@ impl Engine {
                         (Some(session), pane) => {
                             claimed.insert(session.key.clone());
                             pane.map(|(pane, _)| pane.set_remain_on_exit(false));
-                            let verb =
-                                arrived(&mut self.store, &mut self.unstored, launch, &session.key, now);
-                            let folder = tilde(&launch.folder, &self.config.user_home);
+                            let verb = arrived(cx, launch, &session.key);
+                            let folder = tilde(&launch.folder, &cx.config.user_home);
                             let report = format!("{verb} {} in {folder}", session.key.id);
                             let name = predecessor(launch, snapshot)
-                                .and_then(|old| self.sessions.get(&old.key)?.live().name.clone());
+                                .and_then(|old| cx.sessions.get(&old.key)?.live().name.clone());
                             if let Some(name) = name.filter(|_| is_on_daemon(session)) {
                                 effects.push(set_name(session.key.clone(), name, report));
                                 return false;
@@ -319,7 +296,7 @@ impl Engine {
                         ),
                         (None, pane) => {
                             let due = pane.filter(|_| {
-                                looked.take_if(|looked| now - *looked >= POLL_INTERVAL * 2).is_some()
+                                looked.take_if(|looked| cx.now - *looked >= POLL_INTERVAL * 2).is_some()
                             });
                             effects.extend(due.map(|(pane, _)| {
                                 step(*id, move || {
@@ -336,11 +313,30 @@ impl Engine {
             effects.push(Effect::Tell(outcome));
             false
         });
-        for pending in self.launches.open.values_mut() {
+        for pending in self.open.values_mut() {
             if let Goal::Start { others, .. } = &mut pending.goal {
                 others.extend(claimed.iter().cloned());
             }
         }
+    }
+}
+
+/// Fails if the session is live, because Claude Code would run a second process with the same id.
+pub fn refuse_if_running(cx: &Context, key: &SessionKey) -> Result<()> {
+    ensure!(cx.snapshot().session(key).is_none(), "that session is running; `ostler open` goes to it");
+    Ok(())
+}
+
+/// Hides threads that were stopped and that Codex's daemon has not unloaded yet.
+pub fn drop_lingering(cx: &Context, sessions: &mut Vec<Session>) {
+    if sessions.iter().any(is_on_daemon) {
+        let ended_sessions = cx.store.read(|store| store.ended_sessions(cx.now - UNLOAD_TIMEOUT));
+        let was_prompted = |session: &Session, parted: Time| {
+            cx.sessions.get(&session.key).is_some_and(|tracked| {
+                tracked.sources().transcript().turn_changed > Some(parted + STARTUP_DELAY * 2)
+            })
+        };
+        sessions.retain(|session| !matches!(ended_sessions.get(&session.key.stored()), Some((parted, true)) if !was_prompted(session, *parted)));
     }
 }
 
@@ -394,15 +390,10 @@ fn is_launched_session(
 }
 
 /// Updates the store and the draft after a successful launch, and returns the verb for the report.
-fn arrived(
-    store: &mut StoreHandle,
-    unstored: &mut Unstored,
-    launch: &Launch,
-    session: &SessionKey,
-    now: Time,
-) -> &'static str {
+fn arrived(cx: &mut Context, launch: &Launch, session: &SessionKey) -> &'static str {
+    let Context { store, unstored, now, .. } = cx;
     let Start::Fresh { task, .. } = &launch.start else {
-        store.write_if_healthy(|store| store.set_ended(&session.stored(), now, false));
+        store.write_if_healthy(|store| store.set_ended(&session.stored(), *now, false));
         return "Resumed";
     };
     let key = DraftKey::Task(launch.home.clone());

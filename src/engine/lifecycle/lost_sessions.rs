@@ -11,7 +11,7 @@ use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::history::PastSession;
 use crate::domain::identity::{Home, Host, SessionKey};
-use crate::engine::{Done, Effect, Engine};
+use crate::engine::{Context, Done, Effect};
 use crate::index;
 use crate::system::process;
 
@@ -45,61 +45,61 @@ pub fn search(suspects: &Suspects) -> Vec<PastSession> {
     lost
 }
 
-impl Engine {
-    pub(crate) fn suspects(&mut self, now: Time) -> Suspects {
-        let (live_sessions, ended_sessions) =
-            self.store.read(|store| Ok((store.live_sessions()?, store.ended_sessions(now - MAX_AGE)?)));
-        let boot = process::boot();
-        let went_down = live_sessions.iter().filter(|(_, own, _)| *own != boot).map(|(.., at)| *at).max();
-        let of_home = |home: &Home| {
-            let prefix = SessionKey { id: String::new(), home: home.clone() }.stored();
-            let before_reboot = live_sessions
-                .iter()
-                .filter(|(_, own, at)| *own != boot && Some(*at + RECORD_INTERVAL * 2) >= went_down);
-            let before_reboot =
-                before_reboot.filter_map(|(name, _, at)| Some((name.strip_prefix(&prefix)?.to_owned(), *at)));
-            let mut ids = HashMap::<String, Time>::new();
-            for (id, at) in vendor(home.agent).remains(&home.path).into_iter().chain(before_reboot) {
-                ids.entry(id).and_modify(|known| *known = at.max(*known)).or_insert(at);
-            }
-            ids.retain(|id, at| {
-                let key = SessionKey { id: id.clone(), home: home.clone() };
-                now - *at < MAX_AGE
-                    && !self.sessions.contains_key(&key)
-                    && ended_sessions.get(&key.stored()).is_none_or(|(parted, _)| *parted < *at)
-            });
-            (home.clone(), ids)
-        };
-        self.config.homes.iter().map(of_home).collect()
-    }
-
-    pub(crate) fn poll_lost_sessions(&mut self, now: Time, effects: &mut Vec<Effect>) {
+impl LostSessions {
+    pub fn poll_lost_sessions(&mut self, cx: &mut Context, effects: &mut Vec<Effect>) {
         let attended =
-            self.sessions.iter().filter(|(_, tracked)| tracked.live().process.host != Host::Headless);
+            cx.sessions.iter().filter(|(_, tracked)| tracked.live().process.host != Host::Headless);
         let live: BTreeSet<SessionKey> = attended.map(|(key, _)| key.clone()).collect();
-        let earlier = self.lost_sessions.live.as_ref();
-        if earlier.is_some_and(|(known, noted)| *known == live && (now - *noted).abs() < RECORD_INTERVAL) {
+        let earlier = self.live.as_ref();
+        if earlier.is_some_and(|(known, noted)| *known == live && (cx.now - *noted).abs() < RECORD_INTERVAL) {
             return;
         }
         if earlier.is_none_or(|(known, _)| !known.is_subset(&live)) {
-            let suspects = self.suspects(now);
+            let suspects = suspects(cx);
             if suspects.iter().any(|(_, ids)| !ids.is_empty()) {
                 effects.push(Effect::Run(Box::new(move || Done::Lost(search(&suspects)))));
             }
         }
         // Once a session is resumed, the files that its crash left behind must no longer mark it as lost.
-        for resumed in self.lost_sessions.lost.extract_if(.., |past| live.contains(&past.key)) {
-            self.store.write_if_healthy(|store| store.set_ended(&resumed.key.stored(), now, false));
+        for resumed in self.lost.extract_if(.., |past| live.contains(&past.key)) {
+            cx.store.write_if_healthy(|store| store.set_ended(&resumed.key.stored(), cx.now, false));
         }
         if !live.is_empty() {
-            self.store.write_if_healthy(|store| {
+            cx.store.write_if_healthy(|store| {
                 store.note_live(
                     &live.iter().map(SessionKey::stored).collect::<Vec<_>>(),
                     &process::boot(),
-                    now,
+                    cx.now,
                 )
             });
         }
-        self.lost_sessions.live = Some((live, now));
+        self.live = Some((live, cx.now));
     }
+}
+
+pub fn suspects(cx: &Context) -> Suspects {
+    let (live_sessions, ended_sessions) =
+        cx.store.read(|store| Ok((store.live_sessions()?, store.ended_sessions(cx.now - MAX_AGE)?)));
+    let boot = process::boot();
+    let went_down = live_sessions.iter().filter(|(_, own, _)| *own != boot).map(|(.., at)| *at).max();
+    let of_home = |home: &Home| {
+        let prefix = SessionKey { id: String::new(), home: home.clone() }.stored();
+        let before_reboot = live_sessions
+            .iter()
+            .filter(|(_, own, at)| *own != boot && Some(*at + RECORD_INTERVAL * 2) >= went_down);
+        let before_reboot =
+            before_reboot.filter_map(|(name, _, at)| Some((name.strip_prefix(&prefix)?.to_owned(), *at)));
+        let mut ids = HashMap::<String, Time>::new();
+        for (id, at) in vendor(home.agent).remains(&home.path).into_iter().chain(before_reboot) {
+            ids.entry(id).and_modify(|known| *known = at.max(*known)).or_insert(at);
+        }
+        ids.retain(|id, at| {
+            let key = SessionKey { id: id.clone(), home: home.clone() };
+            cx.now - *at < MAX_AGE
+                && !cx.sessions.contains_key(&key)
+                && ended_sessions.get(&key.stored()).is_none_or(|(parted, _)| *parted < *at)
+        });
+        (home.clone(), ids)
+    };
+    cx.config.homes.iter().map(of_home).collect()
 }

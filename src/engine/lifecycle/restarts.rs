@@ -4,65 +4,63 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::launches::refuse_if_running;
 use crate::agents::flags::{Flags, Inherited, Origin, split_command};
 use crate::agents::{Contact, vendor};
 use crate::config::EngineConfig;
-use crate::domain::Time;
 use crate::domain::command::{Launch, Options, Outcome, Proposal, Start};
 use crate::domain::history::PastSession;
 use crate::domain::identity::SessionKey;
 use crate::domain::session::Session;
 use crate::engine::sessions::reader::Reader;
 use crate::engine::sessions::summary;
-use crate::engine::{Done, Effect, Engine, RunMode};
+use crate::engine::{Context, Done, Effect, RunMode};
 
 /// The options that this process has stored for each live session.
-pub type Remembered = BTreeMap<SessionKey, Flags>;
+#[derive(Default)]
+pub struct Restarts(BTreeMap<SessionKey, Flags>);
 
-impl Engine {
+impl Restarts {
     /// Stores live sessions' options, as an ended session has no command line and its transcript records few of them.
-    pub(crate) fn remember_flags(&mut self, now: Time) {
-        let remembered = &mut self.launches.remembered;
-        remembered.retain(|key, _| self.sessions.contains_key(key));
-        for (key, tracked) in &self.sessions {
+    pub fn remember_flags(&mut self, cx: &mut Context) {
+        let remembered = &mut self.0;
+        remembered.retain(|key, _| cx.sessions.contains_key(key));
+        for (key, tracked) in &cx.sessions {
             let Some(flags) = &tracked.live().flags else { continue };
             if remembered.get(key) == Some(flags) {
                 continue;
             }
             // A read-only command does not create the store, unless a restriction could otherwise be lost.
-            if self.mode == RunMode::Once
-                && *flags == Flags::default()
-                && !self.store.folder.database().exists()
+            if cx.mode == RunMode::Once && *flags == Flags::default() && !cx.store.folder.database().exists()
             {
                 continue;
             }
             let (name, text) = (key.stored(), flags.to_stored(key.home.agent));
             // A one-shot command should not wait for the write lock if it has nothing new to store.
-            let is_stored = self.mode == RunMode::Once
-                && self.store.read(|store| store.flags(&name)).as_ref() == Some(&text);
-            if is_stored || self.store.write_if_healthy(|store| store.set_flags(&name, &text, now)).is_some()
+            let is_stored =
+                cx.mode == RunMode::Once && cx.store.read(|store| store.flags(&name)).as_ref() == Some(&text);
+            if is_stored || cx.store.write_if_healthy(|store| store.set_flags(&name, &text, cx.now)).is_some()
             {
                 remembered.insert(key.clone(), flags.clone());
             }
         }
     }
+}
 
-    pub(crate) fn propose_resuming(&mut self, sessions: Vec<PastSession>) -> Result<Vec<Effect>> {
-        sessions.iter().try_for_each(|past| self.refuse_if_running(&past.key))?;
-        let stored = |past: &PastSession| {
-            Flags::from_stored(&self.store.read(|store| store.flags(&past.key.stored()))?)
-        };
-        let (flags, config) = (sessions.iter().map(stored).collect::<Vec<_>>(), self.config.clone());
-        let propose_one = move |(past, flags): (PastSession, _)| {
-            let mut reader = Reader::open(past.key.home.agent, &past.transcript);
-            reader.catch_up(u64::MAX);
-            let session = summary::of_past(&past, &reader, &config);
-            propose(&session, None, flags, Start::Resume(past.key.id), &config)
-        };
-        Ok(vec![Effect::Run(Box::new(move || {
-            Done::Outcome(Outcome::Proposed(sessions.into_iter().zip(flags).map(propose_one).collect()))
-        }))])
-    }
+pub fn propose_resuming(cx: &Context, sessions: Vec<PastSession>) -> Result<Vec<Effect>> {
+    sessions.iter().try_for_each(|past| refuse_if_running(cx, &past.key))?;
+    let stored =
+        |past: &PastSession| Flags::from_stored(&cx.store.read(|store| store.flags(&past.key.stored()))?);
+    let (flags, config) = (sessions.iter().map(stored).collect::<Vec<_>>(), cx.config.clone());
+    let propose_one = move |(past, flags): (PastSession, _)| {
+        let mut reader = Reader::open(past.key.home.agent, &past.transcript);
+        reader.catch_up(u64::MAX);
+        let session = summary::of_past(&past, &reader, &config);
+        propose(&session, None, flags, Start::Resume(past.key.id), &config)
+    };
+    Ok(vec![Effect::Run(Box::new(move || {
+        Done::Outcome(Outcome::Proposed(sessions.into_iter().zip(flags).map(propose_one).collect()))
+    }))])
 }
 
 /// Call this in a job, because it may read a transcript or ask tmux. `live` is `None` for an ended session.

@@ -22,7 +22,7 @@ impl CommandRunner {
     pub fn open(config: EngineConfig) -> Self {
         let mut engine = super::read_settled(config);
         engine.check_sources_now(Wanted::Claims);
-        Self { snapshot: engine.snapshot(), engine }
+        Self { snapshot: engine.cx.snapshot(), engine }
     }
 
     /// Finds a decision by its id or by a unique prefix of it.
@@ -32,7 +32,7 @@ impl CommandRunner {
             self.snapshot.decisions.iter().filter(|decision| decision.id.0.starts_with(id)).collect();
         match found[..] {
             [decision] => Ok(Arc::clone(decision)),
-            [] => bail!("{id}: {}", self.engine.missing_decision_error(&self.snapshot, id)),
+            [] => bail!("{id}: {}", self.engine.cx.missing_decision_error(&self.snapshot, id)),
             _ => bail!("{} decisions have ids that start with \"{id}\"; give more of the id", found.len()),
         }
     }

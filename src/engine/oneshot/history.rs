@@ -9,11 +9,11 @@ use crate::config::EngineConfig;
 use crate::domain::history::{PastSession, Spend};
 use crate::domain::snapshot::Snapshot;
 use crate::engine::Engine;
+use crate::engine::history;
 use crate::engine::lifecycle::lost_sessions;
 use crate::engine::sessions::reader::Reader;
 use crate::engine::sessions::summary;
 use crate::index::{Entry, Index, IndexSnapshot};
-use crate::system::clock;
 
 pub struct HistoryRunner {
     engine: Engine,
@@ -23,19 +23,19 @@ pub struct HistoryRunner {
 
 /// Returns the sessions that a crash or a reboot ended.
 pub fn lost(config: EngineConfig) -> Vec<PastSession> {
-    lost_sessions::search(&super::poll(config).suspects(clock::now()))
+    lost_sessions::search(&lost_sessions::suspects(&super::poll(config).cx))
 }
 
 impl HistoryRunner {
     /// `progress` receives the fraction of transcripts read.
     pub fn open(config: EngineConfig, mut progress: impl FnMut(f64)) -> Result<Self> {
-        let mut engine = super::poll(config);
-        let (index, tally) = engine.index_all(&mut progress)?;
+        let engine = super::poll(config);
+        let (index, tally) = history::index_all(&engine.cx, &mut progress)?;
         Ok(Self { engine, index, tally })
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
-        self.engine.snapshot()
+        self.engine.cx.snapshot()
     }
 
     pub fn spending(&self) -> &[Spend] {
@@ -43,7 +43,7 @@ impl HistoryRunner {
     }
 
     pub fn search(&self, query: &str) -> Result<Vec<&Entry>> {
-        self.engine.search(&self.index, &self.tally, query)
+        history::search(&self.engine.cx, &self.index, &self.tally, query)
     }
 
     /// Returns the session in the format of `sessions --json`.
@@ -51,7 +51,7 @@ impl HistoryRunner {
         let make = || {
             let mut reader = Reader::open(entry.past.key.home.agent, &entry.past.transcript);
             reader.catch_up(u64::MAX);
-            Ok(serde_json::to_string(&summary::of_past(&entry.past, &reader, &self.engine.config))?)
+            Ok(serde_json::to_string(&summary::of_past(&entry.past, &reader, &self.engine.cx.config))?)
         };
         Ok(RawValue::from_string(self.index.summary(entry, make)?)?)
     }

@@ -25,6 +25,8 @@ use crate::domain::identity::{Home, SessionKey};
 use crate::domain::session::Session;
 use crate::domain::snapshot::{Problem, Snapshot};
 use crate::domain::timeline::TimelineEntry;
+use crate::engine::evidence::evidence_job;
+use crate::engine::plan::load_past_plan_lock;
 use crate::engine::store_handle::StoreHandle;
 use crate::evidence::{self, changes::Since};
 use crate::system::clock;
@@ -48,7 +50,7 @@ pub struct Report {
 pub fn survey(config: EngineConfig) -> Arc<Snapshot> {
     let mut engine = read_settled(config);
     engine.check_sources_now(Wanted::All);
-    engine.snapshot()
+    engine.cx.snapshot()
 }
 
 /// Reads all live transcripts, then gives any wait that has just begun a moment to show its request.
@@ -70,7 +72,7 @@ pub(super) fn read_settled(config: EngineConfig) -> Engine {
 pub(super) fn read_whole(config: EngineConfig) -> Engine {
     let mut engine = poll(config);
     let cores = thread::available_parallelism().map_or(1, usize::from);
-    let behind = Mutex::new(engine.sessions.values_mut().filter(|session| session.backlog() > 0));
+    let behind = Mutex::new(engine.cx.sessions.values_mut().filter(|session| session.backlog() > 0));
     let work =
         || std::iter::from_fn(|| behind.lock().ok()?.next()).for_each(|session| session.catch_up(u64::MAX));
     thread::scope(|scope| {
@@ -79,7 +81,12 @@ pub(super) fn read_whole(config: EngineConfig) -> Engine {
     });
     while engine.step(Input::Continue, clock::now()).iter().any(|effect| matches!(effect, Effect::Continue)) {
     }
-    engine.check_plan_dialogs_now(clock::now());
+    // A one-shot command has no threads for jobs, so the checks run here.
+    for effect in engine.dialog_checks.check_plan_dialogs(&engine.cx, &engine.cx.snapshot()) {
+        if let Effect::Run(job) = effect {
+            engine.step(Input::Done(job()), engine.cx.now);
+        }
+    }
     engine
 }
 
@@ -120,11 +127,11 @@ pub fn report(config: EngineConfig, query: &Path) -> Result<Report> {
     let session = &mut report.session;
     if let Some(reader) = reader {
         let mut held = session.clone();
-        engine.load_past_plan_lock(&mut held);
-        session.tests = read_status(&held, &reader, &engine.config);
+        load_past_plan_lock(&engine.cx, &mut held);
+        session.tests = read_status(&held, &reader, &engine.cx.config);
     } else {
         engine.check_sources_now(Wanted::One(&session.key));
-        *session = engine.snapshot().session(&session.key).unwrap_or(session).clone();
+        *session = engine.cx.snapshot().session(&session.key).unwrap_or(session).clone();
     }
     Ok(report)
 }
@@ -134,10 +141,10 @@ pub fn evidence(config: EngineConfig, query: &Path) -> Result<Evidence> {
     let mut engine = read_whole(config);
     let (mut report, reader) = find(&mut engine, query)?;
     if reader.is_some() {
-        engine.load_past_plan_lock(&mut report.session);
+        load_past_plan_lock(&engine.cx, &mut report.session);
     }
-    let mut evidence =
-        engine.evidence_job(&report.session, reader.as_ref()).context("its transcript could not be read")?();
+    let mut evidence = evidence_job(&engine.cx, &report.session, reader.as_ref())
+        .context("its transcript could not be read")?();
     evidence.problems.append(&mut report.problems);
     Ok(evidence)
 }
@@ -153,7 +160,7 @@ pub fn evidence_in(config: &EngineConfig, folder: &Path, base: String) -> Result
 
 /// Finds the session for `query`. Also returns its transcript reader if the session is not live.
 fn find(engine: &mut Engine, query: &Path) -> Result<(Report, Option<Reader>)> {
-    let snapshot = engine.snapshot();
+    let snapshot = engine.cx.snapshot();
     let text = query.to_string_lossy();
     let file = query.canonicalize().ok();
     let is_file = |session: &&Session| {
@@ -164,23 +171,25 @@ fn find(engine: &mut Engine, query: &Path) -> Result<(Report, Option<Reader>)> {
     let looks_like_path = text.contains('/') || text.ends_with(".jsonl") || query.is_file();
     match live[..] {
         [session] if session.cycle.is_some() => {
-            Ok((assemble(session.clone(), None, &mut engine.store), None))
+            Ok((assemble(session.clone(), None, &mut engine.cx.store), None))
         }
         [session] => Ok((live_report(engine, &session.key)?, None)),
         [] if looks_like_path => file_report(query, engine),
-        [] => file_report(&past_transcript(&engine.config, &text)?, engine),
+        [] => file_report(&past_transcript(&engine.cx.config, &text)?, engine),
         _ => Err(ambiguity(&text, &live)),
     }
 }
 
 fn live_report(engine: &mut Engine, key: &SessionKey) -> Result<Report> {
-    let tracked = engine.sessions.get_mut(key).context("the session has just ended")?;
+    let tracked = engine.cx.sessions.get_mut(key).context("the session has just ended")?;
     tracked.catch_up(u64::MAX);
-    let snapshot = engine.publish(clock::now(), &mut Vec::new());
+    engine.cx.now = clock::now();
+    let snapshot = engine.publish(&mut Vec::new());
     let session = snapshot.session(key).cloned().context("the session has just ended")?;
-    let mut report = assemble(session, engine.sessions.get(key).and_then(Tracked::reader), &mut engine.store);
+    let mut report =
+        assemble(session, engine.cx.sessions.get(key).and_then(Tracked::reader), &mut engine.cx.store);
     report.problems.extend(
-        engine.scan_problems.iter().filter(|problem| problem.path.starts_with(&key.home.path)).cloned(),
+        engine.scanner.problems.iter().filter(|problem| problem.path.starts_with(&key.home.path)).cloned(),
     );
     Ok(report)
 }
@@ -200,7 +209,8 @@ fn past_transcript(config: &EngineConfig, prefix: &str) -> Result<PathBuf> {
     }
 }
 
-fn file_report(path: &Path, Engine { config, store, .. }: &mut Engine) -> Result<(Report, Option<Reader>)> {
+fn file_report(path: &Path, engine: &mut Engine) -> Result<(Report, Option<Reader>)> {
+    let (config, store) = (&engine.cx.config, &mut engine.cx.store);
     let author = records::author(path).with_context(|| format!("cannot read {}", path.display()))?;
     let agent = author.with_context(|| {
         format!(

@@ -6,10 +6,10 @@ pub mod gates;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 
 use super::sessions::detail;
-use super::{Engine, RunMode};
+use super::{Context, RunMode};
 use crate::domain::Time;
 use crate::domain::decision::digest;
 use crate::domain::identity::{SessionKey, stored_name};
@@ -44,93 +44,90 @@ impl Plans {
         progress.hold(comparison.hash.clone()?, *has_drifted, *stale_before);
         comparison.drift.clone().filter(|_| *has_drifted)
     }
-}
 
-impl Engine {
     /// Locks the approved plans that no hook locked, and records in the store which plans have drifted.
-    pub(crate) fn update_plans(&mut self, sessions: &[Session], now: Time) {
-        self.plans.0.retain(|key, _| self.sessions.contains_key(key));
+    pub fn update_plans(&mut self, cx: &mut Context, sessions: &[Session]) {
+        self.0.retain(|key, _| cx.sessions.contains_key(key));
         for session in sessions {
             let Some(plan) = session.progress.as_ref().and_then(|own| own.agreed_plan()) else { continue };
             let (name, stamp) = (session.key.stored(), plan.file.as_deref().and_then(Stamp::of));
-            let mut lock = self.store.read(|store| store.lock(&name, &plan.reference));
+            let mut lock = cx.store.read(|store| store.lock(&name, &plan.reference));
             let of = (plan.clone(), lock.as_ref().map(|lock| lock.hash.clone()), stamp);
-            let known =
-                self.plans.0.remove(&session.key).map(|(known, ..)| known).filter(|known| known.of == of);
-            let comparison = known.unwrap_or_else(|| self.compare(session, of, now));
+            let known = self.0.remove(&session.key).map(|(known, ..)| known).filter(|known| known.of == of);
+            let comparison = known.unwrap_or_else(|| compare(cx, session, of));
             let has_drifted = comparison.drift.is_some() && drift::counts(plan, lock.as_ref());
             if let Some(earlier) = lock.take_if(|lock| lock.has_drifted != has_drifted) {
-                self.store
-                    .write_if_healthy(|store| store.set_drifted(&name, &earlier.hash, has_drifted, now));
-                lock = self.store.read(|store| store.lock(&name, &plan.reference));
+                cx.store
+                    .write_if_healthy(|store| store.set_drifted(&name, &earlier.hash, has_drifted, cx.now));
+                lock = cx.store.read(|store| store.lock(&name, &plan.reference));
             }
             let stale_before = lock.and_then(|lock| lock.stale_before);
-            self.plans.0.insert(session.key.clone(), (comparison, has_drifted, stale_before));
+            self.0.insert(session.key.clone(), (comparison, has_drifted, stale_before));
         }
     }
+}
 
-    /// Sets the lock state of an ended session's plan from what the store last recorded.
-    pub(crate) fn load_past_plan_lock(&self, session: &mut Session) -> Option<()> {
-        let (name, progress) = (session.key.stored(), session.progress.as_mut()?);
-        let lock = self.store.read(|store| {
-            progress.agreed_plan().map_or(Ok(None), |plan| store.lock(&name, &plan.reference))
-        })?;
-        progress.hold(lock.hash, lock.has_drifted, lock.stale_before);
-        Some(())
-    }
+/// Sets the lock state of an ended session's plan from what the store last recorded.
+pub fn load_past_plan_lock(cx: &Context, session: &mut Session) -> Option<()> {
+    let (name, progress) = (session.key.stored(), session.progress.as_mut()?);
+    let lock = cx
+        .store
+        .read(|store| progress.agreed_plan().map_or(Ok(None), |plan| store.lock(&name, &plan.reference)))?;
+    progress.hold(lock.hash, lock.has_drifted, lock.stale_before);
+    Some(())
+}
 
-    fn compare(&mut self, session: &Session, of: Inputs, now: Time) -> Comparison {
-        let plan = &of.0;
-        let approved = self.store.read(|store| store.locked_text(&session.key.stored(), &plan.reference));
-        let approved = approved.or_else(|| self.lock_from_records(session, plan, now));
-        let text = plan.file.as_deref().map(drift::on_disk);
-        let (hash, steps) = (approved.as_deref().map(digest), text.as_deref().and_then(tasks::count));
-        let drift = approved.zip(text).and_then(|(approved, text)| drift::between(plan, approved, text));
-        Comparison { hash, drift: drift.map(Request::Drift).map(Arc::new), steps, of }
-    }
+fn compare(cx: &mut Context, session: &Session, of: Inputs) -> Comparison {
+    let plan = &of.0;
+    let approved = cx.store.read(|store| store.locked_text(&session.key.stored(), &plan.reference));
+    let approved = approved.or_else(|| lock_from_records(cx, session, plan));
+    let text = plan.file.as_deref().map(drift::on_disk);
+    let (hash, steps) = (approved.as_deref().map(digest), text.as_deref().and_then(tasks::count));
+    let drift = approved.zip(text).and_then(|(approved, text)| drift::between(plan, approved, text));
+    Comparison { hash, drift: drift.map(Request::Drift).map(Arc::new), steps, of }
+}
 
-    /// Recovers and locks the approved text when no hook locked it at the time of approval.
-    fn lock_from_records(&mut self, session: &Session, plan: &Plan, now: Time) -> Option<String> {
-        let name = session.key.stored();
-        let origin = plan.origin.as_deref().map(|id| stored_name(session.key.home.agent, id));
-        let inherited =
-            origin.and_then(|origin| self.store.read(|store| store.locked_text(&origin, &plan.reference)));
-        let text = match plan.source {
-            _ if inherited.is_some() => inherited,
-            _ if plan.status != PlanStatus::Approved => {
-                // Save the text, so that the user can still lock it with one key after its boxes are ticked.
-                let answered = as_answered(plan).filter(|_| self.mode != RunMode::Once)?;
-                self.store.write_if_healthy(|store| store.keep_ask(&name, &plan.reference, &answered, now));
-                None
-            }
-            PlanSource::Checkpoint(_) => self
-                .store
-                .read(|store| store.ask(&name, &plan.reference))
-                .filter(|kept| kept.is_granted)
-                .map(|kept| kept.text),
-            PlanSource::File(_) => as_answered(plan),
-            PlanSource::Record(offset) => as_answered(plan)
-                .or_else(|| detail::in_record(self.sessions.get(&session.key)?.reader()?, offset).ok()),
-        }?;
-        // A read-only command must not create the store.
-        if self.mode != RunMode::Once || self.store.folder.database().exists() {
-            self.store.write_if_healthy(|store| {
-                plan::lock(store, &name, &plan.reference, plan.file.as_deref(), &text, now)
-            });
+/// Recovers and locks the approved text when no hook locked it at the time of approval.
+fn lock_from_records(cx: &mut Context, session: &Session, plan: &Plan) -> Option<String> {
+    let name = session.key.stored();
+    let origin = plan.origin.as_deref().map(|id| stored_name(session.key.home.agent, id));
+    let inherited =
+        origin.and_then(|origin| cx.store.read(|store| store.locked_text(&origin, &plan.reference)));
+    let text = match plan.source {
+        _ if inherited.is_some() => inherited,
+        _ if plan.status != PlanStatus::Approved => {
+            // Save the text, so that the user can still lock it with one key after its boxes are ticked.
+            let answered = as_answered(plan).filter(|_| cx.mode != RunMode::Once)?;
+            cx.store.write_if_healthy(|store| store.keep_ask(&name, &plan.reference, &answered, cx.now));
+            None
         }
-        Some(text)
+        PlanSource::Checkpoint(_) => cx
+            .store
+            .read(|store| store.ask(&name, &plan.reference))
+            .filter(|kept| kept.is_granted)
+            .map(|kept| kept.text),
+        PlanSource::File(_) => as_answered(plan),
+        PlanSource::Record(offset) => as_answered(plan)
+            .or_else(|| detail::in_record(cx.sessions.get(&session.key)?.reader()?, offset).ok()),
+    }?;
+    // A read-only command must not create the store.
+    if cx.mode != RunMode::Once || cx.store.folder.database().exists() {
+        cx.store.write_if_healthy(|store| {
+            plan::lock(store, &name, &plan.reference, plan.file.as_deref(), &text, cx.now)
+        });
     }
+    Some(text)
+}
 
-    pub(crate) fn lock(&mut self, session: &Session, shown: Option<&str>, now: Time) -> Result<String> {
-        let plan = session
-            .progress
-            .as_ref()
-            .and_then(|progress| progress.agreed_plan())
-            .context("it has no plan that you answered or approved")?;
-        let (name, file) = (session.key.stored(), plan.file.as_deref());
-        let submitted = self.store.read(|store| store.ask(&name, &plan.reference)).map(|kept| kept.text);
-        let text = plan::text_to_lock(plan, shown, submitted.as_deref())?;
-        self.store.write(|store| plan::lock(store, &name, &plan.reference, file, &text, now))?;
-        Ok(format!("Locked: {}", plan.title))
-    }
+pub fn lock(cx: &mut Context, session: &Session, shown: Option<&str>) -> Result<String> {
+    let plan = session
+        .progress
+        .as_ref()
+        .and_then(|progress| progress.agreed_plan())
+        .context("it has no plan that you answered or approved")?;
+    let (name, file) = (session.key.stored(), plan.file.as_deref());
+    let submitted = cx.store.read(|store| store.ask(&name, &plan.reference)).map(|kept| kept.text);
+    let text = plan::text_to_lock(plan, shown, submitted.as_deref())?;
+    cx.store.write(|store| plan::lock(store, &name, &plan.reference, file, &text, cx.now))?;
+    Ok(format!("Locked: {}", plan.title))
 }

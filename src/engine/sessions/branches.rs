@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::domain::session::Session;
-use crate::engine::{Done, Effect, Engine};
+use crate::engine::{Context, Done, Effect};
 use crate::system::files::Stamp;
 use crate::system::git::Checkout;
 
@@ -31,21 +31,18 @@ impl Branches {
     pub fn take(&mut self, folder: PathBuf, name: Option<String>) {
         self.0.entry(folder).and_modify(|branch| (branch.name, branch.is_running) = (name, false));
     }
-}
 
-impl Engine {
     /// Starts a job for each folder whose references have changed since git was last asked.
-    pub(crate) fn ask_for_branches(&mut self, effects: &mut Vec<Effect>) {
-        let places = self.sessions.values().map(|tracked| tracked.place());
+    pub fn ask_for_branches(&mut self, cx: &Context, effects: &mut Vec<Effect>) {
+        let places = cx.sessions.values().map(|tracked| tracked.place());
         let folders: Vec<&PathBuf> = places
             .filter(|place| place.repo.is_some() && place.branch.is_none())
             .filter_map(|place| place.cwd.as_ref())
             .collect();
-        self.branches.0.retain(|folder, _| folders.contains(&folder));
+        self.0.retain(|folder, _| folders.contains(&folder));
         for folder in folders.into_iter().filter(|folder| folder.exists()) {
             let Some(checkout) = Checkout::containing(folder) else { continue };
-            let (branch, stamp) =
-                (self.branches.0.entry(folder.clone()).or_default(), checkout.reftable_stamp());
+            let (branch, stamp) = (self.0.entry(folder.clone()).or_default(), checkout.reftable_stamp());
             if !branch.is_running && branch.asked != stamp {
                 (branch.asked, branch.is_running) = (stamp, true);
                 let folder = folder.clone();

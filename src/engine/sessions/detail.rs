@@ -11,6 +11,7 @@ use crate::domain::comment::PlanComments;
 use crate::domain::detail::{Detail, Message, PlanText};
 use crate::domain::event::Event;
 use crate::domain::evidence::Evidence;
+use crate::domain::history::PastSession;
 use crate::domain::identity::SessionKey;
 use crate::domain::plan::{PlanSource, PlanStatus};
 use crate::domain::session::Session;
@@ -18,7 +19,7 @@ use crate::domain::timeline::{Kind, Timeline};
 use crate::domain::transcript::Transcript;
 use crate::domain::work::Works;
 use crate::engine::plan::comments;
-use crate::engine::{Engine, SLICE};
+use crate::engine::{Context, SLICE};
 use crate::store::answers::StoredAnswer;
 use crate::system::files::{self, Stamp};
 
@@ -145,55 +146,32 @@ impl Selection {
         });
         Some(PlanText { status, file, text: text.clone() })
     }
-}
 
-impl Engine {
-    /// Returns the selected session's detail if it has changed. A past session is read one slice per step.
-    pub(crate) fn describe(&mut self, has_changed: bool) -> Option<Arc<Detail>> {
-        let selection = self.selection.as_mut()?;
-        let evidence = self
-            .evidence_reader
-            .shown
-            .as_ref()
-            .filter(|(key, _)| *key == selection.key)
-            .map(|(_, evidence)| Arc::clone(evidence));
-        let has_news = std::mem::replace(&mut selection.evidence, evidence) != selection.evidence;
-        let answers = self.store.answers_in_full(&selection.key);
-        if let Some(tracked) = self
-            .sessions
-            .get(&selection.key)
-            .filter(|_| self.published.as_ref().is_some_and(|shown| shown.session(&selection.key).is_some()))
+    /// Returns the detail if it has changed. A past session is read one slice per step.
+    pub fn describe(
+        &mut self,
+        cx: &mut Context,
+        evidence: Option<Arc<Evidence>>,
+        past: Option<&Arc<PastSession>>,
+        has_changed: bool,
+    ) -> Option<Arc<Detail>> {
+        let has_news = std::mem::replace(&mut self.evidence, evidence) != self.evidence;
+        let answers = cx.store.answers_in_full(&self.key);
+        if let Some(tracked) =
+            cx.sessions.get(&self.key).filter(|_| cx.snapshot().session(&self.key).is_some())
         {
-            let plan_comments = tracked
-                .session()
-                .map(|session| comments::read(&self.store, &self.unstored, session, &selection.plan_comments))
-                .unwrap_or_default();
-            selection.own_reader = None;
-            return selection.refresh(
-                tracked.reader(),
-                answers,
-                plan_comments,
-                None,
-                has_changed || has_news,
-            );
+            let read = |session| comments::read(&cx.store, &cx.unstored, session, &self.plan_comments);
+            let plan_comments = tracked.session().map(read).unwrap_or_default();
+            self.own_reader = None;
+            return self.refresh(tracked.reader(), answers, plan_comments, None, has_changed || has_news);
         }
-        let past = self
-            .history
-            .find(&selection.key)
-            .filter(|_| selection.own_reader.is_none() || selection.is_behind() || has_news)?;
-        let mut reader = selection
-            .own_reader
-            .take()
-            .unwrap_or_else(|| Reader::open(past.key.home.agent, &past.transcript));
+        let past = past.filter(|_| self.own_reader.is_none() || self.is_behind() || has_news)?;
+        let mut reader =
+            self.own_reader.take().unwrap_or_else(|| Reader::open(past.key.home.agent, &past.transcript));
         reader.catch_up(SLICE);
-        let detail = selection.refresh(
-            Some(&reader),
-            answers,
-            PlanComments::default(),
-            Some(summary::of_past(past, &reader, &self.config)),
-            true,
-        );
-        selection.own_reader = Some(reader);
+        let session = summary::of_past(past, &reader, &cx.config);
+        let detail = self.refresh(Some(&reader), answers, PlanComments::default(), Some(session), true);
+        self.own_reader = Some(reader);
         detail
     }
 }

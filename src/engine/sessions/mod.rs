@@ -7,3 +7,62 @@ pub mod reader;
 pub mod sources;
 pub mod summary;
 pub mod tracked;
+
+use std::collections::BTreeMap;
+
+use super::{Context, Effect, SLICE};
+use crate::agents::{LiveSession, Source};
+use crate::domain::identity::{Home, SessionKey};
+use crate::domain::snapshot::Problem;
+use crate::domain::state::Reported;
+use tracked::Tracked;
+
+#[derive(Default)]
+pub struct Scanner {
+    pub sources: Vec<(Home, Box<dyn Source>)>,
+    pub problems: Vec<Problem>,
+}
+
+impl Scanner {
+    pub fn scan(&mut self, cx: &mut Context, effects: &mut Vec<Effect>) {
+        let mut seen = BTreeMap::<SessionKey, LiveSession>::new();
+        self.problems.clear();
+        for (home, source) in &mut self.sources {
+            let mut scan = source.scan(cx.now);
+            self.problems.append(&mut scan.problems);
+            effects.extend(scan.feed.map(Effect::Listen));
+            // A session that is open in two terminals gets one row, from the more active terminal.
+            scan.live_sessions.sort_by_key(|live| match live.reported {
+                Reported::Waiting(_) => (2, live.reported_since),
+                Reported::Busy | Reported::Background => (1, live.reported_since),
+                _ => (0, live.reported_since),
+            });
+            seen.extend(
+                scan.live_sessions
+                    .into_iter()
+                    .map(|one| (SessionKey { id: one.id.clone(), home: home.clone() }, one)),
+            );
+        }
+        let mut before = std::mem::take(&mut cx.sessions);
+        for (key, live) in seen {
+            let mut tracked = before.remove(&key).unwrap_or_else(|| Tracked::new(key.clone(), live.clone()));
+            tracked.see(live, cx.now);
+            cx.sessions.insert(key, tracked);
+        }
+    }
+}
+
+/// Reads the shortest backlog first, so that one huge transcript delays only its own row.
+pub fn read_backlog(cx: &mut Context) {
+    let mut behind: Vec<&mut Tracked> =
+        cx.sessions.values_mut().filter(|session| session.backlog() > 0).collect();
+    behind.sort_by_key(|session| session.backlog());
+    let mut budget = SLICE;
+    for session in behind {
+        let share = session.backlog().min(budget);
+        if share > 0 {
+            session.catch_up(share);
+            budget -= share;
+        }
+    }
+}

@@ -17,7 +17,6 @@ use crate::domain::snapshot::Problem;
 use crate::domain::state::Reported;
 use crate::domain::transcript::Turn;
 use crate::engine::inbox::dialogs::UserLocation;
-use crate::engine::inbox::pending::RequestCache;
 
 /// An agent reports idle before its last records are written, and for an instant when a subagent ends.
 const SETTLE_DELAY: TimeDelta = TimeDelta::milliseconds(350);
@@ -34,7 +33,6 @@ pub struct Tracked {
     held: Option<(Reported, Option<Time>, Time)>,
     /// The cached row. `None` when it must be rebuilt.
     session: Option<Session>,
-    memory: RequestCache,
     /// Where the user is, and when that was checked. Set only while the session has a dialog open.
     pub user_location: Option<(UserLocation, Time)>,
 }
@@ -49,7 +47,6 @@ impl Tracked {
             placed: None,
             held: None,
             session: None,
-            memory: RequestCache::default(),
             user_location: None,
         }
     }
@@ -142,10 +139,6 @@ impl Tracked {
         self.held.as_ref().map(|(.., until)| *until)
     }
 
-    pub fn settles_at(&self) -> Option<Time> {
-        self.memory.settles_at
-    }
-
     pub fn place(&self) -> &Place {
         &self.place
     }
@@ -156,10 +149,6 @@ impl Tracked {
 
     pub fn sources(&self) -> Sources<'_> {
         Sources::new(&self.live, self.reader.as_ref())
-    }
-
-    pub fn sources_and_memory(&mut self) -> (Sources<'_>, &mut RequestCache) {
-        (Sources::new(&self.live, self.reader.as_ref()), &mut self.memory)
     }
 
     pub fn session(&self) -> Option<&Session> {
