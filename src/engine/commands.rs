@@ -25,12 +25,12 @@ use crate::text::units::elapsed;
 
 impl Engine {
     pub(super) fn run_command(&mut self, command: Command) -> Vec<Effect> {
-        let snapshot = self.cx.snapshot();
-        self.try_run_command(command, &snapshot)
+        self.try_run_command(command)
             .unwrap_or_else(|error| vec![Effect::Tell(Outcome::Refused(format!("{error:#}")))])
     }
 
-    fn try_run_command(&mut self, command: Command, snapshot: &Snapshot) -> Result<Vec<Effect>> {
+    fn try_run_command(&mut self, command: Command) -> Result<Vec<Effect>> {
+        let (snapshot, now, cx) = (&self.cx.snapshot(), self.cx.now, &mut self.cx);
         if !matches!(
             command,
             Command::Open(_)
@@ -42,86 +42,76 @@ impl Engine {
                 | Command::OpenPane(_)
                 | Command::SetUp
         ) {
-            refuse_agents(&self.cx, snapshot)?;
+            refuse_agents(cx, snapshot)?;
         }
         let done = |text: String| Ok(vec![Effect::Tell(Outcome::Done(text))]);
         let live = |key| snapshot.session(key).context("the session has ended");
         match command {
-            Command::Answer { shown, answer } => self.outbox.answer(&mut self.cx, snapshot, &shown, answer),
+            Command::Answer { shown, answer } => self.outbox.answer(cx, &shown, answer),
             Command::Send { session, message } => {
-                self.outbox.send(&mut self.cx, snapshot, &session, message, AnswerRecord::default())
+                self.outbox.send(cx, &session, message, AnswerRecord::default())
             }
             Command::Dismiss(id) => {
-                let decision = self.cx.find(snapshot, &id)?;
+                let decision = cx.find(&id)?;
                 ensure!(
                     decision.can_be_dismissed(),
                     "the agent is blocked until this is answered; snooze it instead"
                 );
-                self.cx.store.write(|store| store.set_mark(&id, Mark::Dismissed, self.cx.now))?;
+                cx.store.write(|store| store.set_mark(&id, Mark::Dismissed, now))?;
                 done(format!("Dismissed: {}", decision.summary))
             }
             Command::Seen(id) => {
-                self.cx.store.write_if_healthy(|store| store.set_mark(&id, Mark::Dismissed, self.cx.now));
+                cx.store.write_if_healthy(|store| store.set_mark(&id, Mark::Dismissed, now));
                 Ok(Vec::new())
             }
             Command::Snooze(id) => {
-                let (decision, span) = (self.cx.find(snapshot, &id)?, self.cx.config.alerts.snooze);
-                self.cx.hand_back(&decision)?;
-                self.cx.store.write(|store| {
-                    store.set_mark(&id, Mark::SnoozedUntil(self.cx.now + span), self.cx.now)
-                })?;
+                let (decision, span) = (cx.find(&id)?, cx.config.alerts.snooze);
+                cx.hand_back(&decision)?;
+                cx.store.write(|store| store.set_mark(&id, Mark::SnoozedUntil(now + span), now))?;
                 done(format!("Snoozed for {}: {}", elapsed(span), decision.summary))
             }
             Command::HandBack(id) => {
-                let decision = self.cx.find(snapshot, &id)?;
-                self.cx.hand_back(&decision)?;
+                let decision = cx.find(&id)?;
+                cx.hand_back(&decision)?;
                 done(format!("{} now asks in its own terminal", snapshot.project(&decision.session)))
             }
             Command::Open(session) => {
                 for decision in snapshot.decisions.iter().filter(|decision| decision.session == session) {
                     // If this fails, the hook still times out within a minute.
-                    let _ = self.cx.hand_back(decision);
+                    let _ = cx.hand_back(decision);
                     if decision.urgency() == Urgency::Informational {
-                        self.cx.store.write_if_healthy(|store| {
-                            store.set_mark(&decision.id, Mark::Dismissed, self.cx.now)
-                        });
+                        cx.store.write_if_healthy(|store| store.set_mark(&decision.id, Mark::Dismissed, now));
                     }
                 }
-                ensure!(self.cx.config.mailboxes.is_none(), "the demo's sessions have no panes");
-                let (to, here) = (self.cx.contact(&session)?, self.cx.config.terminal_info.clone());
+                ensure!(cx.config.mailboxes.is_none(), "the demo's sessions have no panes");
+                let (to, here) = (cx.contact(&session)?, cx.config.terminal_info.clone());
                 Ok(vec![Effect::Run(Box::new(move || {
                     Done::Outcome(open_pane::go(session.home.agent, &to, &here))
                 }))])
             }
             Command::KeepDraft { key, text } => {
-                Ok(self.cx.save_typed_text(TypedText::Draft { session: key.stored(), text }))
+                Ok(cx.save_typed_text(TypedText::Draft { session: key.stored(), text }))
             }
             Command::Comment { session, comment } => {
                 let (session, work) =
                     snapshot.session(&session).map_or_else(|| (session.stored(), 0), work_of);
-                Ok(self.cx.save_typed_text(TypedText::Comment { session, work, comment }))
+                Ok(cx.save_typed_text(TypedText::Comment { session, work, comment }))
             }
             Command::ReadPlan { session, text } => {
                 if let Some((name, work)) = snapshot.session(&session).map(work_of) {
-                    self.cx
-                        .store
-                        .write_if_healthy(|store| store.note_read((&name, work), &text, self.cx.now));
+                    cx.store.write_if_healthy(|store| store.note_read((&name, work), &text, now));
                 }
                 Ok(Vec::new())
             }
-            Command::SendComments(session) => self.outbox.send_comments(&mut self.cx, snapshot, &session),
-            Command::Lock { ref session, shown } => {
-                done(lock(&mut self.cx, live(session)?, shown.as_deref())?)
-            }
+            Command::SendComments(session) => self.outbox.send_comments(cx, &session),
+            Command::Lock { ref session, shown } => done(lock(cx, live(session)?, shown.as_deref())?),
             Command::Lift { ref session, gate, is_lifted } => {
                 ensure!(
                     live(session)?.gates.iter().any(|own| own.gate == gate),
                     "its project has no {} gate",
                     gate.name()
                 );
-                self.cx
-                    .store
-                    .write(|store| store.set_lifted(&session.stored(), gate, is_lifted, self.cx.now))?;
+                cx.store.write(|store| store.set_lifted(&session.stored(), gate, is_lifted, now))?;
                 done(format!(
                     "{} {} for this session",
                     if is_lifted { "Lifted" } else { "Restored" },
@@ -129,30 +119,28 @@ impl Engine {
                 ))
             }
             Command::AskForHandoff(ref session) => {
-                self.outbox.ask_for_handoff(&mut self.cx, snapshot, live(session)?, AnswerRecord::default())
+                self.outbox.ask_for_handoff(cx, live(session)?, AnswerRecord::default())
             }
-            Command::Continue(ref session) => propose_continuing(&self.cx, live(session)?),
-            Command::Resume(sessions) => propose_resuming(&self.cx, sessions),
-            Command::Launch(launch) => self.launches.launch(&mut self.cx, launch),
-            Command::Stop { ref session, is_sure } => {
-                self.launches.stop(&mut self.cx, live(session)?, is_sure)
-            }
+            Command::Continue(ref session) => propose_continuing(cx, live(session)?),
+            Command::Resume(sessions) => propose_resuming(cx, sessions),
+            Command::Launch(launch) => self.launches.launch(cx, launch),
+            Command::Stop { ref session, is_sure } => self.launches.stop(cx, live(session)?, is_sure),
             Command::Forget(session) => {
-                self.cx.store.write(|store| store.set_ended(&session.stored(), self.cx.now, false))?;
+                cx.store.write(|store| store.set_ended(&session.stored(), now, false))?;
                 self.lost_sessions.lost.retain(|past| past.key != session);
                 Ok(Vec::new())
             }
             Command::OpenPane(address) => {
-                let here = self.cx.config.terminal_info.clone();
+                let here = cx.config.terminal_info.clone();
                 Ok(vec![Effect::Run(Box::new(move || Done::Outcome(open_pane::go_to_pane(&address, &here))))])
             }
             Command::Present => {
-                self.cx.store.write_if_healthy(|store| store.note_presence(self.cx.now));
+                cx.store.write_if_healthy(|store| store.note_presence(now));
                 Ok(Vec::new())
             }
             Command::SetUp => {
-                ensure!(self.cx.config.mailboxes.is_none(), "the demo needs no setup");
-                setup::apply(&setup::installation(&self.cx.config)?, &self.cx.config.user_home)?;
+                ensure!(cx.config.mailboxes.is_none(), "the demo needs no setup");
+                setup::apply(&setup::installation(&cx.config)?, &cx.config.user_home)?;
                 done("Set up. Sessions that start from now on can be answered here".to_owned())
             }
         }
@@ -171,8 +159,9 @@ impl Context {
         }
     }
 
-    pub fn find(&self, snapshot: &Snapshot, id: &DecisionId) -> Result<Arc<Decision>> {
-        snapshot.decision(id).cloned().ok_or_else(|| self.missing_decision_error(snapshot, &id.0))
+    pub fn find(&self, id: &DecisionId) -> Result<Arc<Decision>> {
+        let snapshot = self.snapshot();
+        snapshot.decision(id).cloned().ok_or_else(|| self.missing_decision_error(&snapshot, &id.0))
     }
 
     /// Explains why an id, or an id prefix, matches no open decision.

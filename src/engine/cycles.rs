@@ -34,7 +34,7 @@ fn pid_of(cycle: &Cycle) -> Option<u32> {
 
 impl Cycles {
     /// Removes the sessions that cycles run from `sessions`, and returns the cycles' rows.
-    pub fn cycle_rows(&mut self, cx: &Context, sessions: &mut Vec<Session>) -> Vec<Session> {
+    pub fn rows(&mut self, cx: &Context, sessions: &mut Vec<Session>) -> Vec<Session> {
         let mut known = std::mem::take(&mut self.0);
         for (file, revision) in cx.store.read(|store| store.shown_cycles(cx.now)) {
             let read = || Cycle::of(&cx.store.read(|store| store.runs(Path::new(&file)))).map(Arc::new);
@@ -98,15 +98,9 @@ pub fn add_cycles(cx: &Context, rows: Vec<Session>, snapshot: &mut Snapshot) {
             _ => None,
         };
         let reference = format!("cycle {:?}", row.status.since);
-        let decision = request.map(|request| {
-            Decision::new(
-                &row.key,
-                &reference,
-                Arc::new(request),
-                row.status.since,
-                Route::Closed(Unanswerable::Cycle),
-            )
-        });
+        let (since, route) = (row.status.since, Route::Closed(Unanswerable::Cycle));
+        let decision =
+            request.map(|request| Decision::new(&row.key, &reference, request.into(), since, route));
         snapshot.decisions.extend(decision.and_then(|decision| cx.marked(decision)).map(Arc::new));
         snapshot.sessions.push(row);
         snapshot.sessions.sort_by_cached_key(Session::order);

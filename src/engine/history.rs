@@ -68,7 +68,7 @@ impl HistoryIndex {
         self.tally.clone()
     }
 
-    pub fn poll_history(&mut self, cx: &Context, is_needed: bool, effects: &mut Vec<Effect>) {
+    pub fn poll(&mut self, cx: &Context, is_needed: bool, effects: &mut Vec<Effect>) {
         if let Some((query, None)) = self.browsed.clone() {
             let findings = Arc::new(self.findings(cx, &query));
             effects.push(Effect::Found(Arc::clone(&findings)));

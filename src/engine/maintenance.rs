@@ -19,8 +19,8 @@ pub struct Maintenance {
 
 impl Maintenance {
     /// Runs the periodic tasks of a long-running process.
-    pub fn run_maintenance(&mut self, cx: &mut Context, effects: &mut Vec<Effect>) {
-        // Skip the remaining tasks until the first snapshot is published, so that they do not delay it.
+    pub fn run(&mut self, cx: &mut Context, effects: &mut Vec<Effect>) {
+        // Skip the tasks until the first snapshot is published, so that they do not delay it.
         let Some(snapshot) = cx.published.clone() else { return };
         if self.last_maintenance.is_none_or(|last| (cx.now - last).abs() >= TimeDelta::days(1)) {
             self.last_maintenance = Some(cx.now);

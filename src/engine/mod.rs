@@ -207,12 +207,8 @@ impl Engine {
             matches!(input, Input::Tick | Input::Instructions(_) | Input::Browse(_) | Input::Done(_));
         match input {
             Input::Changed(paths) if !paths.is_empty() && paths.iter().all(is_followed) => {
-                let touched = self
-                    .cx
-                    .sessions
-                    .values_mut()
-                    .filter(|session| paths.iter().any(|path| session.follows(path)));
-                touched.for_each(Tracked::follow);
+                let is_touched = |session: &&mut Tracked| paths.iter().any(|path| session.follows(path));
+                self.cx.sessions.values_mut().filter(is_touched).for_each(Tracked::follow);
             }
             Input::Tick | Input::Changed(_) => self.poll(&mut effects),
             Input::Continue => sessions::read_backlog(&mut self.cx),
@@ -244,9 +240,9 @@ impl Engine {
         }
         // These polls are skipped before the first snapshot, so that they do not delay it.
         if self.cx.mode != RunMode::Once && self.cx.published.is_some() && runs_background_polls {
-            self.instructions.poll_instructions(&mut self.cx, &mut effects);
-            self.lost_sessions.poll_lost_sessions(&mut self.cx, &mut effects);
-            self.history.poll_history(&self.cx, self.instructions.is_open(), &mut effects);
+            self.instructions.poll(&mut self.cx, &mut effects);
+            self.lost_sessions.poll(&mut self.cx, &mut effects);
+            self.history.poll(&self.cx, self.instructions.is_open(), &mut effects);
         }
         let snapshot = self.publish(&mut effects);
         let outcomes = self.outbox.deliveries.settle(&mut self.cx, &snapshot);
@@ -258,15 +254,15 @@ impl Engine {
         if !self.outbox.deliveries.is_empty() {
             effects.push(Effect::WakeAt(now + DELIVERY_INTERVAL));
         }
-        self.launches.settle_launches(&mut self.cx, &snapshot, &mut effects);
+        self.launches.settle(&mut self.cx, &snapshot, &mut effects);
         if self.cx.mode != RunMode::Once {
             self.tests.start_source_checks(&self.cx, &mut effects);
             self.outbox.poll_handoffs(&mut self.cx, &snapshot, &mut effects);
-            effects.extend(self.dialog_checks.check_plan_dialogs(&self.cx, &snapshot));
+            effects.extend(self.dialog_checks.poll(&self.cx, &snapshot));
             self.alerts.alert(&mut self.cx, &snapshot, &mut self.instructions.crossings, &mut effects);
         }
         if self.cx.mode == RunMode::Dashboard {
-            self.evidence_reader.poll_evidence(&self.cx, &snapshot, self.selection.as_ref(), &mut effects);
+            self.evidence_reader.poll(&self.cx, &snapshot, self.selection.as_ref(), &mut effects);
         }
         if self.cx.sessions.values().any(|session| session.backlog() > 0)
             || self.selection.as_ref().is_some_and(Selection::is_behind)
@@ -295,10 +291,10 @@ impl Engine {
             Done::Alerted { channel, fault, .. } => self.alerts.on_alerted(channel, fault),
             Done::Purged => {}
             Done::Delivered { delivery, receipt } => {
-                self.outbox.deliveries.delivered(delivery, receipt, &mut self.cx.store, self.cx.now)
+                self.outbox.deliveries.delivered(delivery, receipt, &mut self.cx)
             }
             Done::CheckedDialog { card, may_be_open } => {
-                self.dialog_checks.on_dialog_check(&mut self.cx, card, may_be_open)
+                self.dialog_checks.on_check(&mut self.cx, card, may_be_open)
             }
         }
         None
@@ -313,13 +309,13 @@ impl Engine {
         self.cx.unstored.store(&mut self.cx.store);
         self.gates.follow_config(&mut self.cx, effects);
         if self.cx.mode != RunMode::Once {
-            self.presence.announce_presence(&self.cx);
-            self.maintenance.run_maintenance(&mut self.cx, effects);
+            self.presence.announce(&self.cx);
+            self.maintenance.run(&mut self.cx, effects);
         }
         let installed = |home: &Home| Some((home.clone(), setup::installed_at(&home.path)?));
         self.cx.installed = self.cx.config.homes.iter().filter_map(installed).collect();
         self.scanner.scan(&mut self.cx, effects);
-        self.branches.ask_for_branches(&self.cx, effects);
+        self.branches.poll(&self.cx, effects);
         self.restarts.remember_flags(&mut self.cx);
         self.cx.sessions.values_mut().for_each(Tracked::follow);
         inbox::dialogs::check_dialog_panes(&mut self.cx);
@@ -349,14 +345,13 @@ impl Engine {
         let mut sessions: Vec<_> = self.cx.sessions.values().filter_map(Tracked::session).cloned().collect();
         drop_superseded(&mut sessions);
         lifecycle::launches::drop_lingering(&self.cx, &mut sessions);
-        let cycles = self.cycles.cycle_rows(&self.cx, &mut sessions);
-        // These two updates make all the writes that a snapshot depends on.
+        let cycles = self.cycles.rows(&self.cx, &mut sessions);
+        // The writes that a snapshot depends on are made before it is composed.
         let hooks = inbox::update_hooks(&mut self.cx, &sessions);
-        self.plans.update_plans(&mut self.cx, &sessions);
+        self.plans.update(&mut self.cx, &sessions);
         let snapshot = self.compose(sessions, cycles, &hooks);
-        effects.extend(
-            self.cx.sessions.keys().filter_map(|key| self.decisions.settles_at(key)).map(Effect::WakeAt),
-        );
+        let settling = self.cx.sessions.keys().filter_map(|key| self.decisions.settles_at(key));
+        effects.extend(settling.map(Effect::WakeAt));
         if self.cx.published.as_deref() != Some(&snapshot) {
             if self.cx.published.as_ref().is_none_or(|last| last.sessions.len() != snapshot.sessions.len()) {
                 self.history.is_behind = true;
@@ -365,16 +360,17 @@ impl Engine {
             effects.push(Effect::Publish(Arc::clone(self.cx.published.insert(Arc::new(snapshot)))));
         }
         if let Some(selection) = &mut self.selection {
-            let (evidence, past) =
-                (self.evidence_reader.shown_of(&selection.key), self.history.find(&selection.key));
-            effects.extend(
-                selection.describe(&mut self.cx, evidence, past, selected_changed).map(Effect::Describe),
-            );
+            let evidence = self.evidence_reader.shown_of(&selection.key);
+            let past = self.history.find(&selection.key);
+            let detail = selection.describe(&mut self.cx, evidence, past, selected_changed);
+            effects.extend(detail.map(Effect::Describe));
         }
         self.cx.snapshot()
     }
 
+    /// Features get the context by shared reference here, so they cannot write to the store.
     fn compose(&mut self, mut sessions: Vec<Session>, cycles: Vec<Session>, hooks: &[Row]) -> Snapshot {
+        let cx = &self.cx;
         self.branches.fill_in(&mut sessions);
         for session in &mut sessions {
             let Session { key, place, is_over_budget, .. } = session;
@@ -382,31 +378,31 @@ impl Engine {
                 place.cwd.as_ref().is_some_and(|cwd| self.instructions.is_over_budget(&key.home, cwd));
         }
         sessions.sort_by_cached_key(|session| session.order());
-        self.evidence_reader.add_warnings(&self.cx, &mut sessions);
-        sessions.iter_mut().for_each(|session| self.gates.set_guards(&self.cx, session));
+        self.evidence_reader.add_warnings(cx, &mut sessions);
+        sessions.iter_mut().for_each(|session| self.gates.set_guards(cx, session));
         let drifts = sessions.iter_mut().map(|session| self.plans.apply(session)).collect();
-        let lost = self.lost_sessions.lost.iter().filter(|past| !self.cx.sessions.contains_key(&past.key));
+        let lost = self.lost_sessions.lost.iter().filter(|past| !cx.sessions.contains_key(&past.key));
         let mut snapshot = Snapshot {
             sessions,
-            quotas: self.quotas.newest(&self.cx),
+            quotas: self.quotas.newest(cx),
             lost: lost.cloned().collect(),
-            looked_in: self.cx.config.homes.clone(),
+            looked_in: cx.config.homes.clone(),
             config_error: self.gates.config_error(),
             ..Snapshot::default()
         };
-        self.decisions.add_decisions(&self.cx, &mut snapshot, drifts, hooks);
-        self.tests.add_tests(&self.cx, &mut snapshot);
-        inbox::plan_dialogs::add_plan_dialogs(&self.cx, &mut snapshot);
-        cycles::add_cycles(&self.cx, cycles, &mut snapshot);
+        self.decisions.add_to(cx, &mut snapshot, drifts, hooks);
+        self.tests.add_to(cx, &mut snapshot);
+        inbox::plan_dialogs::add_plan_dialogs(cx, &mut snapshot);
+        cycles::add_cycles(cx, cycles, &mut snapshot);
         snapshot.mark_sessions_needing_user();
-        snapshot.recap = self.history.recap(&self.cx, &snapshot);
-        let of_sessions = self.cx.sessions.values().flat_map(Tracked::problems);
+        snapshot.recap = self.history.recap(cx, &snapshot);
+        let of_sessions = cx.sessions.values().flat_map(Tracked::problems);
         let problems = of_sessions
             .chain(self.scanner.problems.iter().cloned())
             .chain(self.alerts.problems())
             .chain(self.gates.config_problem.clone())
             .chain(self.outbox.retries.problems())
-            .chain(self.cx.store.problem());
+            .chain(cx.store.problem());
         snapshot.problems = problems.collect::<BTreeSet<_>>().into_iter().collect();
         snapshot
     }

@@ -112,11 +112,8 @@ impl Alerts {
             }
             told.truncate(if channel == Channel::Bell { 1 } else { usize::MAX });
             effects.extend(told.into_iter().map(|(decision, more)| {
-                deliver(
-                    cx,
-                    channel,
-                    Outgoing::of_decision(decision, &snapshot.project(&decision.session), more),
-                )
+                let project = snapshot.project(&decision.session);
+                deliver(cx, channel, Outgoing::of_decision(decision, &project, more))
             }));
         }
     }

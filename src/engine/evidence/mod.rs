@@ -93,7 +93,7 @@ impl EvidenceReader {
         }
     }
 
-    pub fn poll_evidence(
+    pub fn poll(
         &mut self,
         cx: &Context,
         snapshot: &Snapshot,
@@ -152,11 +152,8 @@ impl EvidenceReader {
         let selection = selection.filter(|selection| selection.key == session.key);
         let job = evidence_job(cx, &session, selection.and_then(|selection| selection.own_reader.as_ref()));
         self.is_running = job.is_some();
-        effects.extend(
-            job.map(|job| {
-                Effect::Run(Box::new(move || Done::EvidenceGathered(session.key, Arc::new(job()))))
-            }),
-        );
+        let Some(job) = job else { return };
+        effects.push(Effect::Run(Box::new(move || Done::EvidenceGathered(session.key, Arc::new(job())))));
     }
 }
 

@@ -145,7 +145,7 @@ impl SessionTests {
 
 impl TestTracker {
     /// Sets each session's `tests`, and marks the turns whose claim they contradict.
-    pub fn add_tests(&mut self, cx: &Context, snapshot: &mut Snapshot) {
+    pub fn add_to(&mut self, cx: &Context, snapshot: &mut Snapshot) {
         self.sessions.retain(|key, _| cx.sessions.contains_key(key));
         for session in snapshot.sessions.iter_mut().filter(|session| session.progress.is_some()) {
             let Some(reader) = cx.sessions.get(&session.key).and_then(|tracked| tracked.reader()) else {

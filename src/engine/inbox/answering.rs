@@ -20,7 +20,6 @@ use crate::domain::decision::{Decision, Route};
 use crate::domain::identity::SessionKey;
 use crate::domain::request::{Drift, Request};
 use crate::domain::session::Session;
-use crate::domain::snapshot::Snapshot;
 use crate::domain::state::State;
 use crate::domain::timeline::{Kind, Timeline};
 use crate::domain::work::Phase;
@@ -50,49 +49,38 @@ impl AnswerRecord<'_> {
 }
 
 impl Outbox {
-    pub fn answer(
-        &mut self,
-        cx: &mut Context,
-        snapshot: &Snapshot,
-        shown: &Decision,
-        answer: Answer,
-    ) -> Result<Vec<Effect>> {
-        let decision = cx.find(snapshot, &shown.id)?;
+    pub fn answer(&mut self, cx: &mut Context, shown: &Decision, answer: Answer) -> Result<Vec<Effect>> {
+        let (decision, snapshot) = (cx.find(&shown.id)?, &cx.snapshot());
         let session = snapshot.session(&decision.session).context("the session has ended")?;
         let author = Author::Composed(answer.words().map(str::to_owned));
         let is_ready_made = !matches!(answer, Answer::Reply(_));
         let answer = answer.adapt_to(&decision.request).map_err(Error::msg)?;
         let is_yes = matches!(answer, Answer::Yes { .. });
-        let mut answer_record = AnswerRecord {
+        let mut record = AnswerRecord {
             decision: Some(&decision),
             description: answer.describe(&decision.request),
             words: answer.texts(),
             author,
             ..AnswerRecord::default()
         };
-        let answer = self.with_comments(cx, session, &decision, answer, &mut answer_record)?;
+        let answer = self.with_comments(cx, session, &decision, answer, &mut record)?;
         if let Answer::Reply(message) = &answer {
             let prompts = if is_ready_made { prompts_of(cx, &decision.session) } else { Vec::new() };
             let message = message.clone().after_prompts(prompts);
-            return self.send(cx, snapshot, &decision.session, message, answer_record);
+            return self.send(cx, &decision.session, message, record);
         }
         if let Some(why_unanswerable) = decision.why_unanswerable() {
             bail!(cx.store.problem().map_or_else(|| why_unanswerable.to_owned(), |problem| problem.message));
         }
         ensure!(decision.asks_the_same(shown), "the request has changed since it was shown");
-        answer_record.hooks.note =
-            answer.words().filter(|_| is_yes && matches!(decision.route, Route::Hook { .. }));
+        record.hooks.note = answer.words().filter(|_| is_yes && matches!(decision.route, Route::Hook { .. }));
         match &*decision.request {
             Request::Context { .. } => {
-                return self.ask_for_handoff(
-                    cx,
-                    snapshot,
-                    session,
-                    AnswerRecord { description: "Asked for a handoff note".to_owned(), ..answer_record },
-                );
+                let record = AnswerRecord { description: "Asked for a handoff note".to_owned(), ..record };
+                return self.ask_for_handoff(cx, session, record);
             }
             Request::Drift(drift) => {
-                return self.settle_drift(cx, snapshot, session, drift, &answer, answer_record);
+                return self.settle_drift(cx, session, drift, &answer, record);
             }
             Request::Plan(plan) if decision.asker.is_none() => {
                 ensure!(
@@ -101,36 +89,36 @@ impl Outbox {
                 );
                 let (name, work) = work_of(session);
                 cx.store.write_if_healthy(|store| store.note_read((&name, work), &plan.text, cx.now));
-                answer_record.hooks.grant = is_yes.then_some(&plan.text);
+                record.hooks.grant = is_yes.then_some(&plan.text);
             }
-            Request::Waiver(_) => answer_record.hooks.grant = is_yes.then_some(""),
+            Request::Waiver(_) => record.hooks.grant = is_yes.then_some(""),
             _ => {}
         }
         let mut delivery = Delivery::answering(&decision, snapshot, cx.now);
         let Route::Hook { requests, .. } = &decision.route else {
             if decision.request.is_checkpoint() {
                 let message = Message::words(&answer.settlement(&decision)).map_err(Error::msg)?;
-                return self.send(cx, snapshot, &decision.session, message, answer_record);
+                return self.send(cx, &decision.session, message, record);
             }
             let to = cx.contact(&decision.session)?;
-            claim(cx, &mut delivery, answer_record)?;
+            claim(cx, &mut delivery, record)?;
             return Ok(self.dispatch(delivery, move || {
                 vendor(decision.session.home.agent).answer(&to, &decision, &answer)
             }));
         };
-        answer_record.hooks.duplicates = duplicates_of(cx, &decision, snapshot);
+        record.hooks.duplicates = duplicates_of(cx, &decision, snapshot);
         for request in requests {
             let payload = cx
                 .store
                 .read(|store| store.payload(*request))
                 .context("it was answered in the agent's terminal")?;
             let reply = asking::reply(&Object::of(&payload), &decision, &answer);
-            answer_record.hooks.replies.push((
+            record.hooks.replies.push((
                 *request,
                 reply.context("the request cannot be repeated to the agent; answer it in its terminal")?,
             ));
         }
-        claim(cx, &mut delivery, answer_record)?;
+        claim(cx, &mut delivery, record)?;
         cx.wake_hooks(requests);
         self.deliveries.add(delivery, Some(Receipt::Sent));
         Ok(Vec::new())
@@ -138,12 +126,12 @@ impl Outbox {
 
     /// Adds the unsent comments to any answer to a plan.
     fn with_comments(
-        &mut self,
+        &self,
         cx: &Context,
         session: &Session,
         decision: &Decision,
         answer: Answer,
-        answer_record: &mut AnswerRecord<'_>,
+        record: &mut AnswerRecord<'_>,
     ) -> Result<Answer> {
         let is_plan_in_prose =
             || session.progress.as_ref().is_some_and(|progress| progress.phase == Phase::Approval);
@@ -153,11 +141,9 @@ impl Outbox {
             return Ok(answer);
         }
         self.ensure_comments_are_settled(cx, &session.key)?;
-        answer_record.comments = cx.store.read(|store| store.unsent_on_plan(&session.key.stored()));
-        if !answer_record.comments.is_empty() {
-            answer_record
-                .description
-                .push_str(&format!(", with {}", count(answer_record.comments.len(), "comment")));
+        record.comments = cx.store.read(|store| store.unsent_on_plan(&session.key.stored()));
+        if !record.comments.is_empty() {
+            record.description.push_str(&format!(", with {}", count(record.comments.len(), "comment")));
         }
         let changed = decision
             .replaces
@@ -165,7 +151,7 @@ impl Outbox {
             .map(|_| "The plan's file has changed since you asked, so read it again.");
         let note = [changed, answer.words()].into_iter().flatten().collect::<Vec<_>>().join("\n\n");
         answer
-            .with_words(with_comments(Some(&*note).filter(|note| !note.is_empty()), &answer_record.comments))
+            .with_words(with_comments(Some(&*note).filter(|note| !note.is_empty()), &record.comments))
             .map_err(Error::msg)
     }
 
@@ -178,41 +164,31 @@ impl Outbox {
         cx.unstored.ensure_no_comment(session)
     }
 
-    pub fn send_comments(
-        &mut self,
-        cx: &mut Context,
-        snapshot: &Snapshot,
-        session: &SessionKey,
-    ) -> Result<Vec<Effect>> {
+    pub fn send_comments(&mut self, cx: &mut Context, session: &SessionKey) -> Result<Vec<Effect>> {
         self.ensure_comments_are_settled(cx, session)?;
         let comments = cx.store.read(|store| store.unsent_comments(&session.stored()));
         let text = with_comments(None, &comments).context("there is no unsent comment")?;
-        self.send(
-            cx,
-            snapshot,
-            session,
-            Message::words(&text).map_err(Error::msg)?,
-            AnswerRecord { comments, author: Author::Composed(None), ..AnswerRecord::default() },
-        )
+        let record = AnswerRecord { comments, author: Author::Composed(None), ..AnswerRecord::default() };
+        self.send(cx, session, Message::words(&text).map_err(Error::msg)?, record)
     }
 
     fn settle_drift(
         &mut self,
         cx: &mut Context,
-        snapshot: &Snapshot,
+
         session: &Session,
         drift: &Drift,
         answer: &Answer,
-        answer_record: AnswerRecord<'_>,
+        record: AnswerRecord<'_>,
     ) -> Result<Vec<Effect>> {
-        if let (Answer::Yes { note, .. }, Some(decision)) = (answer, answer_record.decision) {
+        if let (Answer::Yes { note, .. }, Some(decision)) = (answer, record.decision) {
             ensure!(
                 note.is_none(),
                 "locking tells the agent nothing, so it takes no note; use `ostler send`"
             );
             let report = lock(cx, session, Some(&drift.text))?;
-            let entry = log_entry(cx, decision, &answer_record.description);
-            cx.store.write_if_healthy(|store| store.claim(decision, &entry, &answer_record.hooks, cx.now));
+            let entry = log_entry(cx, decision, &record.description);
+            cx.store.write_if_healthy(|store| store.claim(decision, &entry, &record.hooks, cx.now));
             return Ok(vec![Effect::Tell(Outcome::Done(report))]);
         }
         let copy = cx.store.folder.approved_plan(&session.key.stored());
@@ -224,25 +200,25 @@ impl Outbox {
             copy.display(),
             answer.words().unwrap_or_default(),
         );
-        self.send(cx, snapshot, &session.key, Message::words(&text).map_err(Error::msg)?, answer_record)
+        self.send(cx, &session.key, Message::words(&text).map_err(Error::msg)?, record)
     }
 
     pub fn send(
         &mut self,
         cx: &mut Context,
-        snapshot: &Snapshot,
+
         key: &SessionKey,
         message: Message,
-        answer_record: AnswerRecord<'_>,
+        record: AnswerRecord<'_>,
     ) -> Result<Vec<Effect>> {
-        let unsent = Unsent::new(key, &answer_record.author, message.text());
+        let unsent = Unsent::new(key, &record.author, message.text());
         let to = cx.contact(key)?;
         if let Route::Closed(unanswerable) = message_route(&cx.config, key.home.agent, &to.live) {
             let reason = self.refused(cx, unsent, unanswerable.explain().to_owned());
             let text = message.text().to_owned();
             return Ok(Vec::from_iter(reason.map(|reason| Effect::Tell(Outcome::NoRoute { reason, text }))));
         }
-        self.start_sending(cx, snapshot, key, message, answer_record).or_else(|error| {
+        self.start_sending(cx, key, message, record).or_else(|error| {
             self.refused(cx, unsent, format!("{error:#}")).map_or(Ok(Vec::new()), |reason| bail!(reason))
         })
     }
@@ -250,21 +226,22 @@ impl Outbox {
     fn start_sending(
         &mut self,
         cx: &mut Context,
-        snapshot: &Snapshot,
+
         key: &SessionKey,
         message: Message,
-        answer_record: AnswerRecord<'_>,
+        record: AnswerRecord<'_>,
     ) -> Result<Vec<Effect>> {
-        let (to, session) = (cx.contact(key)?, snapshot.session(key).context("the session has ended")?);
+        let (to, snapshot) = (cx.contact(key)?, cx.snapshot());
+        let session = snapshot.session(key).context("the session has ended")?;
         let agent = key.home.agent;
         let awaits_it = cx.sessions.get(key).is_some_and(|tracked| tracked.sources().awaits_a_message());
         ensure!(
             awaits_it || !matches!(session.status.state, State::Waiting(_)),
             "a dialog is open in it; answer that first"
         );
-        let mut delivery = Delivery::sending(session, &message, &answer_record.author, cx.now);
-        claim(cx, &mut delivery, answer_record)?;
-        note_message(cx, snapshot, key, &message);
+        let mut delivery = Delivery::sending(session, &message, &record.author, cx.now);
+        claim(cx, &mut delivery, record)?;
+        note_message(cx, key, &message);
         let (folder, mailbox) =
             (cx.store.folder.clone(), cx.config.mailboxes.as_ref().map(|folder| folder.join(&key.id)));
         Ok(self.dispatch(delivery, move || {
@@ -303,16 +280,16 @@ fn prompts_of(cx: &Context, session: &SessionKey) -> Vec<String> {
 }
 
 /// Stores the answer before it is sent, which prevents a second answer to the same decision.
-fn claim(cx: &mut Context, delivery: &mut Delivery, answer_record: AnswerRecord<'_>) -> Result<()> {
-    if let Some(decision) = answer_record.decision {
-        let entry = log_entry(cx, decision, &answer_record.description);
-        let claimed = cx.store.write(|store| store.claim(decision, &entry, &answer_record.hooks, cx.now))?;
+fn claim(cx: &mut Context, delivery: &mut Delivery, record: AnswerRecord<'_>) -> Result<()> {
+    if let Some(decision) = record.decision {
+        let entry = log_entry(cx, decision, &record.description);
+        let claimed = cx.store.write(|store| store.claim(decision, &entry, &record.hooks, cx.now))?;
         (delivery.claim, delivery.words) =
-            (Some(claimed.context("it has already been answered")?), answer_record.words);
+            (Some(claimed.context("it has already been answered")?), record.words);
         if !matches!(*decision.request, Request::Turn { .. } | Request::Failure { .. }) {
-            delivery.report = answer_record.description;
+            delivery.report = record.description;
         }
     }
-    delivery.comments = answer_record.comments;
+    delivery.comments = record.comments;
     Ok(())
 }

@@ -23,7 +23,7 @@ impl Inbox<'_> {
         let Some((call, ask)) = open.filter(|_| Script::of(script).single_request().is_some()) else {
             return decision;
         };
-        match self.store.read(|store| store.ask(&self.session.key.stored(), call)) {
+        match self.cx.store.read(|store| store.ask(&self.session.key.stored(), call)) {
             Some(kept) => self.of_ask(call, ask, Some(digest(&kept.text)), decision.since, decision.route),
             None => decision,
         }

@@ -191,13 +191,14 @@ impl Deliveries {
         unsent.any(|unsent| matches!(&unsent.author, Author::Ostler { name, .. } if name == wanted))
     }
 
-    pub fn delivered(&mut self, delivery: u64, receipt: Receipt, store: &mut StoreHandle, now: Time) {
+    pub fn delivered(&mut self, delivery: u64, receipt: Receipt, cx: &mut Context) {
         let Some((delivery, known)) = self.open.get_mut(&delivery) else { return };
         *known = Some(receipt);
         if let (Receipt::DialogLeftOpen, Confirmation::WaitEnds { reference, .. }) =
             (receipt, &delivery.confirmation)
         {
-            store.write_if_healthy(|store| store.claim_once(&left_open(&delivery.session, reference), now));
+            let name = left_open(&delivery.session, reference);
+            cx.store.write_if_healthy(|store| store.claim_once(&name, cx.now));
         }
     }
 

@@ -59,7 +59,7 @@ impl Inbox<'_> {
         let since = self.session.status.since;
         let reference = format!("dialog {}", since.map_or(0, |since| since.timestamp_millis()));
         let request = Arc::new(Request::Dialog { question: self.sources.transcript().question() });
-        (self.user_location != Some(UserLocation::InPane))
+        (self.cx.user_location(&self.session.key) != Some(UserLocation::InPane))
             .then(|| self.new_decision(&reference, request, since, Route::Closed(Unanswerable::Dialog)))
     }
 }

@@ -60,7 +60,7 @@ impl Decisions {
     }
 
     /// `drifts` has an entry for each session of the snapshot, in order.
-    pub fn add_decisions(
+    pub fn add_to(
         &mut self,
         cx: &Context,
         snapshot: &mut Snapshot,
@@ -96,20 +96,9 @@ impl Decisions {
             lacks_setup |= unheld == Unanswerable::NotSetUp && cx.config.mailboxes.is_none();
             let messages = message_route(&cx.config, key.home.agent, live);
             let hooks = hooks.iter().filter(|row| row.waiting.session == name).collect();
-            let decisions = Inbox {
-                session,
-                sources,
-                hooks,
-                unheld,
-                messages,
-                drift,
-                user_location: cx.user_location(&key),
-                handoff_due_at: cx.config.handoffs.due_at,
-                store: &cx.store,
-                memory: self.requests.entry(key).or_default(),
-                now: cx.now,
-            }
-            .decisions();
+            let memory = self.requests.entry(key).or_default();
+            let decisions =
+                Inbox { session, sources, hooks, unheld, messages, drift, cx, memory }.decisions();
             // The agent reports itself as busy while a hook holds a subagent's request.
             if let Some(held) = decisions.iter().find(|decision| decision.hides_dialog()) {
                 session.status = Status {

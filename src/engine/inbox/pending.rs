@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use super::dialogs::UserLocation;
 use super::duplicate_calls::with_unanswered_id;
 use crate::agents::claude::{asking, hook};
 use crate::agents::json::Object;
@@ -20,8 +19,8 @@ use crate::domain::request::{Act, Permission, Proposal, Request};
 use crate::domain::session::Session;
 use crate::domain::state::{OpenCall, State, Wait};
 use crate::domain::transcript::Turn;
+use crate::engine::Context;
 use crate::engine::sessions::sources::Sources;
-use crate::engine::store_handle::StoreHandle;
 use crate::store::Mark;
 use crate::store::answers::{CONFIRMATION_TIMEOUT, StoredAnswer};
 use crate::store::requests::Row;
@@ -72,12 +71,9 @@ pub struct Inbox<'a> {
     /// The reason why a request cannot be answered when no hook or server holds it.
     pub unheld: Unanswerable,
     pub messages: Route,
-    pub handoff_due_at: u8,
     pub drift: Option<Arc<Request>>,
-    pub user_location: Option<UserLocation>,
-    pub store: &'a StoreHandle,
+    pub cx: &'a Context,
     pub memory: &'a mut RequestCache,
-    pub now: Time,
 }
 
 impl Inbox<'_> {
@@ -93,7 +89,7 @@ impl Inbox<'_> {
         {
             return Vec::new();
         }
-        let answers = self.store.read(|store| store.answers(&self.session.key.stored()));
+        let answers = self.cx.store.read(|store| store.answers(&self.session.key.stored()));
         let mut found = self.held_by_hooks(&answers);
         found.extend(self.handed_back(&answers));
         self.drop_running_commands(&mut found);
@@ -134,7 +130,7 @@ impl Inbox<'_> {
         let mut asking = Vec::new();
         for row in self.hooks.clone().into_iter().filter(|row| !row.has_reply) {
             let read = || {
-                let text = self.store.read(|store| store.payload(row.id))?;
+                let text = self.cx.store.read(|store| store.payload(row.id))?;
                 let payload = Object::of(&text);
                 Some(Known {
                     request: Arc::new(asking::in_payload(&payload)),
@@ -182,7 +178,7 @@ impl Inbox<'_> {
 
     fn handed_back(&mut self, answers: &[StoredAnswer]) -> Vec<Decision> {
         let dialogs = match self.has_dialog() {
-            true => self.store.read(|store| store.dialogs(&self.session.key.stored())),
+            true => self.cx.store.read(|store| store.dialogs(&self.session.key.stored())),
             false => Vec::new(),
         };
         let is_held = |call: &String| self.hooks.iter().any(|row| row.waiting.calls.contains(call));
@@ -224,7 +220,7 @@ impl Inbox<'_> {
             let is_with_hook =
                 self.hooks.iter().any(|row| row.has_reply && row.waiting.calls.contains(&open.call.id));
             let is_same_wait = self.has_dialog() && self.session.status.since <= Some(given.at);
-            let explained_by_others = others_wait && self.now - given.at >= CONFIRMATION_TIMEOUT;
+            let explained_by_others = others_wait && self.cx.now - given.at >= CONFIRMATION_TIMEOUT;
             if self.sources.live.asked.is_empty() && (is_with_hook || (is_same_wait && !explained_by_others))
             {
                 found.push(self.of_call(open, Unanswerable::NoHook));
@@ -260,7 +256,7 @@ impl Inbox<'_> {
             || !is_certain
             || matches!(self.unheld, Unanswerable::NoHook | Unanswerable::Unsupported);
         let settled = status.since.filter(|_| more_may_come).map(|since| since + SETTLE_DELAY);
-        self.memory.settles_at = settled.filter(|at| *at > self.now && *at - self.now <= SETTLE_DELAY);
+        self.memory.settles_at = settled.filter(|at| *at > self.cx.now && *at - self.cx.now <= SETTLE_DELAY);
         if self.memory.settles_at.is_some() {
             return None;
         }
@@ -389,14 +385,15 @@ impl Inbox<'_> {
     /// Sets the decision's standing from the stored answers and marks. Returns `None` if it was dismissed.
     fn with_standing(&self, decision: Decision, answers: &[StoredAnswer]) -> Option<Decision> {
         let given = answers.iter().rfind(|given| given.reference == decision.reference);
-        let standing = match (given, self.store.read(|store| store.mark(&decision.id))) {
+        let standing = match (given, self.cx.store.read(|store| store.mark(&decision.id))) {
             (Some(given), _)
-                if decision.kind() != Kind::Context && (self.now - given.at).abs() < CONFIRMATION_TIMEOUT =>
+                if decision.kind() != Kind::Context
+                    && (self.cx.now - given.at).abs() < CONFIRMATION_TIMEOUT =>
             {
                 Standing::Sent
             }
             (_, Some(Mark::Dismissed)) => return None,
-            (_, Some(Mark::SnoozedUntil(until))) if until > self.now => Standing::Snoozed { until },
+            (_, Some(Mark::SnoozedUntil(until))) if until > self.cx.now => Standing::Snoozed { until },
             (Some(_), _) if decision.kind() != Kind::Context => Standing::Unconfirmed,
             _ => decision.standing,
         };

@@ -36,7 +36,7 @@ fn sent(session: &SessionKey, headline: &str) -> String {
 }
 
 impl Checks {
-    pub fn check_plan_dialogs(&mut self, cx: &Context, snapshot: &Snapshot) -> Vec<Effect> {
+    pub fn poll(&mut self, cx: &Context, snapshot: &Snapshot) -> Vec<Effect> {
         self.0.retain(|id, _| snapshot.decision(id).is_some());
         let mut jobs = Vec::new();
         for card in cards(snapshot) {
@@ -55,7 +55,7 @@ impl Checks {
         jobs
     }
 
-    pub fn on_dialog_check(&mut self, cx: &mut Context, card: DecisionId, may_be_open: bool) {
+    pub fn on_check(&mut self, cx: &mut Context, card: DecisionId, may_be_open: bool) {
         if !may_be_open {
             cx.store.write_if_healthy(|store| store.set_mark(&card, Mark::Dismissed, cx.now));
         }
@@ -102,8 +102,8 @@ fn has_prompt_from_terminal(cx: &Context, key: &SessionKey, plan: &str) -> bool 
 }
 
 /// Records a message that is sent while the session has such a card, so that it does not count as the terminal's.
-pub fn note_message(cx: &mut Context, snapshot: &Snapshot, key: &SessionKey, message: &Message) {
-    if cards(snapshot).any(|card| card.session == *key) {
+pub fn note_message(cx: &mut Context, key: &SessionKey, message: &Message) {
+    if cards(&cx.snapshot()).any(|card| card.session == *key) {
         cx.store.write_if_healthy(|store| store.claim_once(&sent(key, &headline(message.text())), cx.now));
     }
 }

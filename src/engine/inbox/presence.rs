@@ -15,10 +15,10 @@ pub struct Presence {
 impl Presence {
     pub fn set_away(&mut self, cx: &Context, is_away: bool) {
         *self = Presence { marker: None, is_away };
-        self.announce_presence(cx);
+        self.announce(cx);
     }
 
-    pub fn announce_presence(&mut self, cx: &Context) {
+    pub fn announce(&mut self, cx: &Context) {
         let Presence { marker, is_away } = self;
         if cx.mode != RunMode::Dashboard || *is_away || marker.as_ref().is_some_and(|marker| marker.exists())
         {

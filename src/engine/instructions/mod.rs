@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context as _, Result, bail};
 use chrono::TimeDelta;
 
 use super::unsaved_text::TypedText;
@@ -143,9 +143,7 @@ impl InstructionFiles {
     pub fn is_open(&self) -> bool {
         self.shown.is_some()
     }
-}
 
-impl InstructionFiles {
     fn load(&self, cx: &Context, stack_key: &StackKey, in_full: bool) -> (Stack, Loaded) {
         let mut probe = Probe::default();
         let mut stack =
@@ -185,7 +183,7 @@ impl InstructionFiles {
         (stack, Loaded { probe, at: cx.now, is_over })
     }
 
-    pub(super) fn poll_instructions(&mut self, cx: &mut Context, effects: &mut Vec<Effect>) {
+    pub(super) fn poll(&mut self, cx: &mut Context, effects: &mut Vec<Effect>) {
         if self.last_live_check.is_none_or(|last| (cx.now - last).abs() >= CHECK_INTERVAL) {
             self.last_live_check = Some(cx.now);
             self.check_live_stacks(cx);
@@ -200,9 +198,8 @@ impl InstructionFiles {
         {
             let stack_key = stack_key.clone();
             let (stack, loaded) = self.load(cx, &stack_key, true);
-            effects.push(Effect::Instructions(InstructionsUpdate::StackView(Arc::new(
-                self.build_stack_view(cx, stack_key.clone(), stack),
-            ))));
+            let view = self.build_stack_view(cx, stack_key.clone(), stack);
+            effects.push(Effect::Instructions(InstructionsUpdate::StackView(Arc::new(view))));
             self.shown = Some((stack_key, Some(loaded)));
         }
     }
@@ -264,19 +261,11 @@ impl InstructionFiles {
     }
 
     pub(super) fn serve(&mut self, cx: &mut Context, order: InstructionsCommand) -> Vec<Effect> {
-        self.try_run_instructions_command(cx, order).unwrap_or_else(|error| vec![refusal(error)])
+        self.try_serve(cx, order).unwrap_or_else(|error| vec![refusal(error)])
     }
 
-    fn try_run_instructions_command(
-        &mut self,
-        cx: &mut Context,
-        order: InstructionsCommand,
-    ) -> Result<Vec<Effect>> {
-        let stack_key = self
-            .shown
-            .as_ref()
-            .map(|(stack_key, _)| stack_key.clone())
-            .ok_or_else(|| anyhow!("no project is open"));
+    fn try_serve(&mut self, cx: &mut Context, order: InstructionsCommand) -> Result<Vec<Effect>> {
+        let stack_key = self.shown.as_ref().map(|(key, _)| key.clone()).context("no project is open");
         let done = |report: String| Effect::Tell(Outcome::Done(report));
         if !matches!(order, InstructionsCommand::KeepUnsaved { .. } | InstructionsCommand::Plan(_)) {
             self.forget();
@@ -320,11 +309,8 @@ impl InstructionFiles {
                 ]
             }
             InstructionsCommand::Plan(move_request) => {
-                vec![Effect::Instructions(InstructionsUpdate::Preview(Box::new(self.plan(
-                    cx,
-                    &stack_key?.folder,
-                    move_request,
-                )?)))]
+                let preview = self.plan(cx, &stack_key?.folder, move_request)?;
+                vec![Effect::Instructions(InstructionsUpdate::Preview(Box::new(preview)))]
             }
             InstructionsCommand::Apply(changeset) => vec![done(self.make(cx, &changeset)?)],
             InstructionsCommand::Undo => {

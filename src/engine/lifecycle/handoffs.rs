@@ -46,7 +46,7 @@ struct Due {
 impl Inbox<'_> {
     pub(crate) fn is_near_compaction(&self) -> bool {
         self.session.context.compacts_at.is_some()
-            && self.session.context.is_near_limit(self.handoff_due_at)
+            && self.session.context.is_near_limit(self.cx.config.handoffs.due_at)
             && self.sources.live.process.host != Host::Headless
     }
 
@@ -59,7 +59,7 @@ impl Inbox<'_> {
                 Some(Request::Context { note: Some(files::read_text(&handoff.file).ok()?) })
             })
         });
-        let limit = self.session.context.compacts_at? / 100 * u64::from(self.handoff_due_at);
+        let limit = self.session.context.compacts_at? / 100 * u64::from(self.cx.config.handoffs.due_at);
         let since = self
             .sources
             .transcript()
@@ -70,12 +70,13 @@ impl Inbox<'_> {
             .take_while(|sample| sample.used >= limit)
             .last()
             .map(|sample| sample.at);
-        let asked = self
-            .store
-            .read(|store| store.deed(&request_claim_name(&self.session.key.stored(), progress.compactions)));
+        let name = request_claim_name(&self.session.key.stored(), progress.compactions);
+        let asked = self.cx.store.read(|store| store.deed(&name));
         let is_writing = note.is_none()
             && asked.is_some_and(|at| {
-                self.session.status.state.is_in_turn() && fresh.is_none() && self.now - at < REMINDER_TIMEOUT
+                self.session.status.state.is_in_turn()
+                    && fresh.is_none()
+                    && self.cx.now - at < REMINDER_TIMEOUT
             });
         let request = note.unwrap_or_else(|| Arc::new(Request::Context { note: None }));
         let decision = self.new_decision(
@@ -92,9 +93,9 @@ impl Outbox {
     pub fn ask_for_handoff(
         &mut self,
         cx: &mut Context,
-        snapshot: &Snapshot,
+
         session: &Session,
-        answer_record: AnswerRecord<'_>,
+        record: AnswerRecord<'_>,
     ) -> Result<Vec<Effect>> {
         let message = handoff_request(session)?;
         let name = request_claim_name(
@@ -103,7 +104,7 @@ impl Outbox {
         );
         let is_first = claims(cx, &name);
         let author = if is_first { Author::Ostler { name, purpose: None } } else { Author::Composed(None) };
-        self.send(cx, snapshot, &session.key, message, answer_record.by(author))
+        self.send(cx, &session.key, message, record.by(author))
     }
 
     /// Sends the due notices. A session that waits for the user gets none, as it would take one as the answer.
@@ -113,7 +114,7 @@ impl Outbox {
             let is_free = matches!(session.status.state, State::Working | State::Idle { asks: false });
             for Due { notice, name, is_ready } in due_notices(cx, snapshot, session) {
                 if is_free && is_ready && self.retries.is_due(&name, cx.now) && claims(cx, &name) {
-                    effects.extend(self.send_notice(cx, snapshot, session, notice, &name));
+                    effects.extend(self.send_notice(cx, session, notice, &name));
                 }
                 wanted.push(name);
             }
@@ -127,7 +128,7 @@ impl Outbox {
     fn send_notice(
         &mut self,
         cx: &mut Context,
-        snapshot: &Snapshot,
+
         session: &Session,
         notice: Notice,
         name: &str,
@@ -142,12 +143,10 @@ impl Outbox {
         let complaint = match message {
             None => None,
             Some(Err(error)) => self.refused(cx, Unsent::new(key, &author, ""), format!("{error:#}")),
-            Some(Ok(message)) => {
-                match self.send(cx, snapshot, key, message, AnswerRecord::default().by(author)) {
-                    Ok(effects) => return effects,
-                    Err(error) => Some(format!("{error:#}")),
-                }
-            }
+            Some(Ok(message)) => match self.send(cx, key, message, AnswerRecord::default().by(author)) {
+                Ok(effects) => return effects,
+                Err(error) => Some(format!("{error:#}")),
+            },
         };
         Vec::from_iter(complaint.map(|text| Effect::Tell(Outcome::Refused(text))))
     }

@@ -73,17 +73,6 @@ pub struct Launches {
     last: u64,
 }
 
-impl Launches {
-    fn begin(&mut self, goal: Goal, job: impl FnOnce() -> Result<Progress> + Send + 'static) -> Vec<Effect> {
-        self.last += 1;
-        self.open.insert(
-            self.last,
-            PendingLaunch { goal, since: None, pane: None, looked: Some(Time::default()) },
-        );
-        vec![step(self.last, job)]
-    }
-}
-
 fn step(id: u64, job: impl FnOnce() -> Result<Progress> + Send + 'static) -> Effect {
     Effect::Run(Box::new(move || {
         Done::LaunchProgress(id, job().unwrap_or_else(|error| Progress::Failed(format!("{error:#}"))))
@@ -117,6 +106,15 @@ fn spawn(
 }
 
 impl Launches {
+    fn begin(&mut self, goal: Goal, job: impl FnOnce() -> Result<Progress> + Send + 'static) -> Vec<Effect> {
+        self.last += 1;
+        self.open.insert(
+            self.last,
+            PendingLaunch { goal, since: None, pane: None, looked: Some(Time::default()) },
+        );
+        vec![step(self.last, job)]
+    }
+
     pub fn launch(&mut self, cx: &mut Context, launch: Launch) -> Result<Vec<Effect>> {
         ensure!(cx.config.mailboxes.is_none(), "the demo starts no agents");
         let agent = launch.home.agent;
@@ -256,7 +254,7 @@ impl Launches {
         Some(outcome)
     }
 
-    pub fn settle_launches(&mut self, cx: &mut Context, snapshot: &Snapshot, effects: &mut Vec<Effect>) {
+    pub fn settle(&mut self, cx: &mut Context, snapshot: &Snapshot, effects: &mut Vec<Effect>) {
         let mut claimed = BTreeSet::new();
         self.open.retain(|id, PendingLaunch { goal, since, pane, looked }| {
             let Some(age) = since.map(|since| cx.now - since) else { return true };

@@ -46,7 +46,7 @@ pub fn search(suspects: &Suspects) -> Vec<PastSession> {
 }
 
 impl LostSessions {
-    pub fn poll_lost_sessions(&mut self, cx: &mut Context, effects: &mut Vec<Effect>) {
+    pub fn poll(&mut self, cx: &mut Context, effects: &mut Vec<Effect>) {
         let attended =
             cx.sessions.iter().filter(|(_, tracked)| tracked.live().process.host != Host::Headless);
         let live: BTreeSet<SessionKey> = attended.map(|(key, _)| key.clone()).collect();
@@ -65,13 +65,8 @@ impl LostSessions {
             cx.store.write_if_healthy(|store| store.set_ended(&resumed.key.stored(), cx.now, false));
         }
         if !live.is_empty() {
-            cx.store.write_if_healthy(|store| {
-                store.note_live(
-                    &live.iter().map(SessionKey::stored).collect::<Vec<_>>(),
-                    &process::boot(),
-                    cx.now,
-                )
-            });
+            let names: Vec<_> = live.iter().map(SessionKey::stored).collect();
+            cx.store.write_if_healthy(|store| store.note_live(&names, &process::boot(), cx.now));
         }
         self.live = Some((live, cx.now));
     }

@@ -82,7 +82,7 @@ pub(super) fn read_whole(config: EngineConfig) -> Engine {
     while engine.step(Input::Continue, clock::now()).iter().any(|effect| matches!(effect, Effect::Continue)) {
     }
     // A one-shot command has no threads for jobs, so the checks run here.
-    for effect in engine.dialog_checks.check_plan_dialogs(&engine.cx, &engine.cx.snapshot()) {
+    for effect in engine.dialog_checks.poll(&engine.cx, &engine.cx.snapshot()) {
         if let Effect::Run(job) = effect {
             engine.step(Input::Done(job()), engine.cx.now);
         }

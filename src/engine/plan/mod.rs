@@ -46,7 +46,7 @@ impl Plans {
     }
 
     /// Locks the approved plans that no hook locked, and records in the store which plans have drifted.
-    pub fn update_plans(&mut self, cx: &mut Context, sessions: &[Session]) {
+    pub fn update(&mut self, cx: &mut Context, sessions: &[Session]) {
         self.0.retain(|key, _| cx.sessions.contains_key(key));
         for session in sessions {
             let Some(plan) = session.progress.as_ref().and_then(|own| own.agreed_plan()) else { continue };

@@ -33,7 +33,7 @@ impl Branches {
     }
 
     /// Starts a job for each folder whose references have changed since git was last asked.
-    pub fn ask_for_branches(&mut self, cx: &Context, effects: &mut Vec<Effect>) {
+    pub fn poll(&mut self, cx: &Context, effects: &mut Vec<Effect>) {
         let places = cx.sessions.values().map(|tracked| tracked.place());
         let folders: Vec<&PathBuf> = places
             .filter(|place| place.repo.is_some() && place.branch.is_none())

@@ -17,7 +17,7 @@ use crate::domain::snapshot::Problem;
 use crate::domain::state::Reported;
 use tracked::Tracked;
 
-#[derive(Default)]
+/// Asks each agent for its live sessions.
 pub struct Scanner {
     pub sources: Vec<(Home, Box<dyn Source>)>,
     pub problems: Vec<Problem>,
