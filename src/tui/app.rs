@@ -9,27 +9,24 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 
 use super::Exit;
-use super::card::{Card, Drawn};
-use super::field::Field;
-use super::history::History;
-use super::key_repeat::KeyRepeat;
-use super::layer::{Layer, LayerState, Layers};
-use super::list::List;
-use super::reader::Reader;
-use super::scroll::Scroll;
-use super::view::pane::Pane;
-use super::view::{self, Targets};
+use super::evidence::state::EvidenceState;
+use super::history::state::{History, Presence, Search};
+use super::inbox::state::{Drawn, Inbox};
+use super::layer::{Layer, Layers};
+use super::pane::state::{Pane, View};
+use super::plan::state::Reader;
+use super::sessions::state::List;
+use super::widgets::{Field, Targets};
 use crate::config::keys::{Keymap, Screen};
 use crate::config::{Config, UiConfig};
 use crate::domain::Time;
 use crate::domain::command::{Command, Outcome, Program};
 use crate::domain::detail::Detail;
-use crate::domain::history::{Findings, Recap};
 use crate::domain::identity::{DraftKey, Home};
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
+use crate::engine::Input;
 use crate::engine::instructions::InstructionsCommand;
-use crate::engine::{EvidenceQuery, Input};
 use crate::text::units::elapsed;
 
 /// How long a success notice stays on screen. An error notice stays until the next key.
@@ -80,54 +77,24 @@ pub(super) enum Focus {
     Reading,
 }
 
-/// A page that covers the screen until it is closed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Page {
-    Help,
-    Problems,
-    Usage,
-    Recap,
-}
-
-pub(super) struct OpenPage {
-    pub page: Page,
-    pub scroll: Scroll,
-}
-
-impl LayerState for OpenPage {
-    const LAYER: Layer = Layer::Page;
-}
-
 pub struct App {
     pub(super) ui: UiConfig,
     pub(super) keymap: Keymap,
     pub(super) data: Data,
     pub(super) now: DateTime<FixedOffset>,
-    /// `false` until the first snapshot.
-    pub(super) loaded: bool,
+    pub(super) layers: Layers,
     pub(super) list: List,
-    /// The index of the first visible session.
-    pub(super) list_top: usize,
-    pub(super) inbox_top: usize,
+    pub(super) inbox: Inbox,
     pub(super) pane: Pane,
     pub(super) reader: Reader,
-    pub(super) card: Option<Card>,
-    pub(super) key_repeat: KeyRepeat,
-    pub(super) was_in_inbox: bool,
-    pub(super) layers: Layers,
+    pub(super) evidence: EvidenceState,
+    pub(super) search: Search,
+    pub(super) presence: Presence,
     pub(super) notice: Option<Notice>,
-    pub(super) prompts: Vec<String>,
     /// Drafts typed in this dashboard. The snapshot's copies lag behind them.
     pub(super) drafts: BTreeMap<DraftKey, String>,
     /// Whether ostler runs in a tmux popup, where switching to a pane also quits the dashboard.
     is_popup: bool,
-    pub(super) findings: Option<Arc<Findings>>,
-    /// The history query that was last sent to the engine.
-    pub(super) browsed: Option<String>,
-    pub(super) evidence_query: EvidenceQuery,
-    pub(super) was_present: Option<Time>,
-    /// The recap of the user's absence, and the time at which they came back.
-    pub(super) recap: Option<(Recap, Time)>,
     pub(super) homes: Vec<Home>,
     /// The folder in which ostler was started.
     pub(super) folder: PathBuf,
@@ -145,25 +112,17 @@ impl App {
             keymap: config.keymap.clone(),
             data,
             now,
-            loaded: false,
+            layers: Layers::default(),
             list: List::default(),
-            list_top: 0,
-            inbox_top: 0,
+            inbox: Inbox { prompts: config.prompts.clone(), ..Inbox::default() },
             pane: Pane::default(),
             reader: Reader::default(),
-            card: None,
-            key_repeat: KeyRepeat::default(),
-            was_in_inbox: false,
-            layers: Layers::default(),
+            evidence: EvidenceState::default(),
+            search: Search::default(),
+            presence: Presence::default(),
             notice: None,
-            prompts: config.prompts.clone(),
             drafts: BTreeMap::new(),
             is_popup: config.engine.terminal_info.is_popup(),
-            findings: None,
-            browsed: None,
-            evidence_query: None,
-            was_present: None,
-            recap: None,
             homes: config.engine.homes.clone(),
             folder: config.engine.terminal_info.folder.clone().unwrap_or_else(|| config.ui.user_home.clone()),
             inputs: Vec::new(),
@@ -177,6 +136,15 @@ impl App {
         self.layers.get::<History>().map_or_else(|| self.list.selected(), |history| history.session.as_ref())
     }
 
+    pub(super) fn view(&self) -> Option<View> {
+        Some(
+            self.pane.view(
+                self.selected().filter(|_| !self.layers.has(Layer::Instructions))?,
+                self.card().is_some(),
+            ),
+        )
+    }
+
     pub fn needs_drawing(&self) -> bool {
         self.dirty
     }
@@ -184,8 +152,8 @@ impl App {
     /// Draws a frame. Returns the terminal cursor's position while the user types a filter or search.
     pub fn draw(&mut self, buffer: &mut Buffer) -> Option<Position> {
         self.dirty = false;
-        self.card.iter_mut().for_each(|card| card.drawn = Drawn::Not);
-        view::draw(self, buffer)
+        self.inbox.card.iter_mut().for_each(|card| card.drawn = Drawn::Not);
+        super::view::draw(self, buffer)
     }
 
     pub fn title(&self) -> String {
@@ -280,11 +248,11 @@ impl App {
         let earlier = &self.list.snapshot.drafts;
         self.drafts.retain(|session, text| earlier.get(session).map_or("", String::as_str) != text);
         self.list.show(snapshot);
-        self.sync_card(!self.loaded);
+        self.sync_card(!self.list.is_loaded);
         if self.selected().is_none() && matches!(self.focus, Focus::Reading) {
             self.focus = Focus::List;
         }
-        (self.loaded, self.dirty) = (true, true);
+        (self.list.is_loaded, self.dirty) = (true, true);
         self.sync_evidence_query();
     }
 

@@ -7,13 +7,13 @@ use ratatui::layout::Position;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::Exit;
-use super::app::{App, Data, Focus, OpenPage, Page, Request};
-use super::dialog;
-use super::history::History;
+use super::app::{App, Data, Focus, Request};
+use super::dialog::state::digit;
+use super::history::state::History;
 use super::layer::Layer;
-use super::scroll::Scroll;
-use super::view::Target;
-use super::view::page::Link;
+use super::pages::state::{OpenPage, Page};
+use super::widgets::page::Link;
+use super::widgets::{Scroll, Target};
 use crate::config::keys::Action;
 use crate::domain::checklist::Topic;
 use crate::text::escape::sanitize;
@@ -36,7 +36,7 @@ impl App {
             Event::Key(_) | Event::Paste(_) | Event::Mouse(MouseEvent { kind: MouseEventKind::Down(_), .. })
         ) {
             self.note_presence();
-            self.key_repeat.record(&event, self.now.to_utc());
+            self.inbox.key_repeat.record(&event, self.now.to_utc());
         }
         let request = match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
@@ -85,7 +85,7 @@ impl App {
         match self.keymap.action(key, self.screen()) {
             Some(action) => self.act(action),
             None => {
-                let digit = dialog::digit(key).filter(|_| self.layers.top() < Layer::Instructions)?;
+                let digit = digit(key).filter(|_| self.layers.top() < Layer::Instructions)?;
                 match Topic::ALL.get(digit).filter(|_| self.checklist_has_digits()) {
                     Some(topic) => self.follow_link(Link::Topic(*topic)),
                     None => self.choose_option(digit)?,
@@ -159,7 +159,7 @@ impl App {
             Action::Usage => true,
             Action::Recap => self.recap().is_some(),
             Action::History => !covered,
-            Action::Back if in_history || self.recap.is_some() => true,
+            Action::Back if in_history || self.presence.recap.is_some() => true,
             Action::Filter if in_history => !covered && !reading,
             Action::NextWaiting | Action::Demo if in_history => false,
             Action::Down | Action::Up | Action::First | Action::Last if self.is_reading_page() => true,
@@ -173,7 +173,7 @@ impl App {
             Action::Read => !covered && !reading && self.selected().is_some(),
             Action::Back => {
                 covered
-                    || self.card.as_ref().is_some_and(|card| card.form.current > 0)
+                    || self.card().is_some_and(|card| card.form.current > 0)
                     || !matches!(self.focus, Focus::List)
                     || !self.list.filter().is_empty()
             }
@@ -227,8 +227,8 @@ impl App {
                 // Return to the list, so that each card that does not fit needs its own key press to open.
                 self.focus = Focus::List;
             }
-            Action::NextView => self.pane.turn(&self.selected()?.clone(), self.card.is_some(), 1),
-            Action::PreviousView => self.pane.turn(&self.selected()?.clone(), self.card.is_some(), -1),
+            Action::NextView => self.pane.turn(&self.selected()?.clone(), self.card().is_some(), 1),
+            Action::PreviousView => self.pane.turn(&self.selected()?.clone(), self.card().is_some(), -1),
             Action::Read => self.focus = Focus::Reading,
             Action::Back => self.back(),
             Action::Filter => self.focus = Focus::Filter,
@@ -267,30 +267,19 @@ impl App {
         self.layers.get_mut::<OpenPage>().map_or(self.pane.scroll_mut(), |open| &mut open.scroll)
     }
 
-    fn back(&mut self) {
+    pub(crate) fn back(&mut self) {
         if let Some(OpenPage { page, .. }) = self.layers.close() {
-            self.recap.take_if(|_| page == Page::Recap);
-        } else if let Some(card) = self.card.as_mut().filter(|card| card.form.current > 0) {
+            self.presence.recap.take_if(|_| page == Page::Recap);
+        } else if let Some(card) = self.inbox.card.as_mut().filter(|card| card.form.current > 0) {
             card.form.current -= 1;
         } else if !self.close_file()
             && !matches!(std::mem::replace(&mut self.focus, Focus::List), Focus::Reading)
         {
             match (self.filter().is_empty(), self.layers.get()) {
                 (true, Some(_)) | (_, Some(History { opened_by_link: true, .. })) => self.toggle_history(),
-                (true, None) => self.recap = None,
+                (true, None) => self.presence.recap = None,
                 (false, _) => self.edit_filter(String::clear),
             }
-        }
-    }
-
-    pub(super) fn page(&self) -> Option<Page> {
-        self.layers.get::<OpenPage>().map(|open| open.page)
-    }
-
-    fn toggle(&mut self, page: Page) {
-        match self.page() == Some(page) {
-            true => self.back(),
-            false => self.layers.open(OpenPage { page, scroll: Scroll::default() }),
         }
     }
 

@@ -1,31 +1,25 @@
 //! The dashboard. [`app::App`] holds the state and draws without I/O. This module connects it to the terminal.
 
-mod answering;
 pub mod app;
-mod card;
 mod dialog;
 mod evidence;
-mod field;
 mod history;
+mod inbox;
 mod input;
 mod instructions;
-mod key_repeat;
 mod keys;
-mod launching;
 mod layer;
-mod list;
-mod markdown;
+mod lifecycle;
 pub mod outside;
+mod pages;
 pub mod paint;
-mod reader;
-mod row;
-mod scroll;
-pub mod symbols;
+mod pane;
+mod plan;
+mod sessions;
 pub mod terminal;
 mod unread;
-pub mod usage;
 mod view;
-pub mod wording;
+mod widgets;
 
 use std::io::{self, Write};
 use std::sync::mpsc;
@@ -40,10 +34,13 @@ use crate::engine::{Alert, Input, RunMode};
 use crate::system::clock;
 use crate::text::escape::visible;
 use app::{App, Data, Request};
+pub use evidence::view::lines as evidence_lines;
 use input::{Keyboard, Message, Signal, Signals};
+pub use instructions::wording;
+pub use pages::usage;
+pub use sessions::cycle::lines as cycle_lines;
 use terminal::Screen;
-pub use view::cycle::lines as cycle_lines;
-pub use view::evidence::lines as evidence_lines;
+pub use widgets::symbols;
 
 /// How often the times on screen are checked. The screen is redrawn only if one has changed.
 const CLOCK_INTERVAL: Duration = Duration::from_secs(1);

@@ -25,8 +25,8 @@ const ENUMS: [(&str, &str); 6] = [
     ("Phase", include_str!("../../src/domain/work/mod.rs")),
     ("Kind", include_str!("../../src/domain/decision.rs")),
     ("Event", include_str!("../../src/domain/event.rs")),
-    ("View", include_str!("../../src/tui/view/pane/mod.rs")),
-    ("Page", include_str!("../../src/tui/app.rs")),
+    ("View", include_str!("../../src/tui/pane/state.rs")),
+    ("Page", include_str!("../../src/tui/pages/state.rs")),
 ];
 /// Each screen, with text that only that screen shows.
 const SCREENS: [(&str, &str); 11] = [

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Entry, InstructionsScreen};
+use super::state::{Entry, InstructionsScreen, Step};
 use crate::config::Environment;
 use crate::config::keys::Action;
 use crate::domain::answer::Message;
@@ -12,45 +12,7 @@ use crate::instructions::outline::pruning_request;
 use crate::instructions::relocate::check_name;
 use crate::text::units::tilde;
 use crate::tui::app::App;
-use crate::tui::dialog::{Dialog, Pick};
-use crate::tui::field::Field;
-
-/// The action that a menu choice triggers.
-#[derive(Clone, Debug)]
-pub enum Step {
-    Visit(StackKey),
-    MoveTo(Destination),
-    Ask(Question),
-    Instructions(InstructionsCommand),
-}
-
-/// What a prompt asks for. If `is_personal` is `Some`, the new skill is empty. Otherwise it gets the selection.
-#[derive(Clone, Debug)]
-pub enum Question {
-    Folder,
-    Search,
-    Worktree(crate::tui::launching::LaunchTarget),
-    SkillName { is_personal: Option<bool> },
-    SkillDescription { name: String, is_personal: Option<bool> },
-    RuleName,
-    RulePatterns { name: String },
-}
-
-impl Question {
-    fn title(&self) -> String {
-        match self {
-            Self::Folder => "Folder".to_owned(),
-            Self::Search => "Find".to_owned(),
-            Self::Worktree(_) => "Name of the worktree and its branch".to_owned(),
-            Self::SkillName { .. } => "Name of the skill".to_owned(),
-            Self::SkillDescription { name, .. } => format!("When should an agent load {name}?"),
-            Self::RuleName => "Name of the rule".to_owned(),
-            Self::RulePatterns { .. } => {
-                "Load it with which files? Patterns such as src/**, with spaces between".to_owned()
-            }
-        }
-    }
-}
+use crate::tui::dialog::state::{Pick, Question};
 
 impl InstructionsScreen {
     fn move_request(&self, to: Destination) -> Option<MoveRequest> {
@@ -66,15 +28,7 @@ impl InstructionsScreen {
 }
 
 impl App {
-    pub(in crate::tui) fn ask(&mut self, text: &str, question: Question) {
-        self.layers.open(Dialog::Line {
-            title: question.title(),
-            field: Box::new(Field::new(text)),
-            question,
-        });
-    }
-
-    pub(super) fn choose(&mut self, action: Action) -> Option<()> {
+    pub(crate) fn choose(&mut self, action: Action) -> Option<()> {
         let (instructions, home) = (self.layers.get::<InstructionsScreen>()?, &self.ui.user_home);
         let others = || {
             instructions
@@ -204,7 +158,7 @@ impl App {
         Some(sessions.into_iter().map(send).collect())
     }
 
-    pub(in crate::tui) fn run_step(&mut self, step: Step) -> Option<()> {
+    pub(crate) fn run_step(&mut self, step: Step) -> Option<()> {
         let instructions = self.layers.get::<InstructionsScreen>()?;
         match step {
             Step::Visit(stack_key) => self.visit(stack_key),
@@ -228,7 +182,7 @@ impl App {
     }
 
     /// Handles the answer to a one-line prompt. If it is invalid, shows the reason and asks again.
-    pub(in crate::tui) fn submit_line(&mut self, question: Question, text: &str) -> Option<()> {
+    pub(crate) fn submit_line(&mut self, question: Question, text: &str) -> Option<()> {
         let (instructions, line) = (self.layers.get_mut::<InstructionsScreen>()?, text.trim().to_owned());
         let is_taken = || {
             instructions

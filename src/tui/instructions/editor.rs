@@ -7,7 +7,7 @@ use crate::engine::instructions::InstructionsCommand;
 use crate::instructions::document::{plain, with_line_endings_of};
 use crate::instructions::stack::{chars, tokens};
 use crate::text::merge::{self, merge};
-use crate::tui::field::Field;
+use crate::tui::widgets::Field;
 
 #[derive(Debug)]
 pub struct Editor {

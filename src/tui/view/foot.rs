@@ -2,15 +2,15 @@
 
 use ratatui::layout::Rect;
 
-use super::{Target, inset, narrow, split};
 use crate::config::keys::Action;
 use crate::config::theme::Role;
 use crate::text::escape::visible;
 use crate::text::units::{count, tilde};
 use crate::tui::app::App;
-use crate::tui::dialog::{Dialog, Menu};
+use crate::tui::dialog::state::{Dialog, Menu};
+use crate::tui::history::recap;
 use crate::tui::layer::Layer;
-use crate::tui::row::{Canvas, Row};
+use crate::tui::widgets::{Canvas, Row, Target, inset, narrow, split, title_rule};
 
 /// The minimum and maximum height of a text box.
 const FIELD_ROWS: (usize, usize) = (3, 10);
@@ -28,7 +28,7 @@ fn notice(app: &App, cells: usize) -> Vec<Row> {
     };
     let lost = &app.list.snapshot.lost;
     let standing = [
-        app.recap().and_then(|(recap, until)| offer(super::recap::line(recap, until), Action::Recap, "more")),
+        app.recap().and_then(|(recap, until)| offer(recap::line(recap, until), Action::Recap, "more")),
         offer(
             format!("A crash or a reboot ended {}", count(lost.len(), "session")),
             Action::Resume,
@@ -38,12 +38,6 @@ fn notice(app: &App, cells: usize) -> Vec<Row> {
     ];
     let is_free = app.layers.top() == Layer::Sessions;
     standing.into_iter().flatten().filter(|_| is_free).chain(rows.take(3)).collect()
-}
-
-pub fn title(text: &str, cells: usize) -> Row {
-    let title = Row::of("─ ", Role::Faint).text(text, Role::Strong).gap(1).clipped(cells);
-    let rest = cells - title.width();
-    title.text("─".repeat(rest), Role::Faint)
 }
 
 /// Returns the menu's heading rows, and one row for each choice.
@@ -60,7 +54,7 @@ fn menu(menu: &Menu, cells: usize) -> (Vec<Row>, Vec<Row>) {
             .clipped(cells)
     };
     (
-        [title(&menu.title, cells)].into_iter().chain(lines).collect(),
+        [title_rule(&menu.title, cells)].into_iter().chain(lines).collect(),
         menu.choices.iter().enumerate().map(choice).collect(),
     )
 }
@@ -91,7 +85,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
         None => {}
         Some(Dialog::Picker(picker)) => {
             let (line, list) = split(split(dialog, 1).1, 1);
-            canvas.row(dialog, &title("Start a session in which repository?", cells));
+            canvas.row(dialog, &title_rule("Start a session in which repository?", cells));
             picker.field.draw(line, canvas.buffer);
             picker.cursor = picker.cursor.min(found.len().saturating_sub(1));
             let row = |(index, path): (usize, &std::path::PathBuf)| {
@@ -114,11 +108,11 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
             canvas.rows(list, &rows.chain(none).collect::<Vec<_>>());
         }
         Some(Dialog::Writing(writing)) => {
-            canvas.row(dialog, &title(&writing.title, cells));
+            canvas.row(dialog, &title_rule(&writing.title, cells));
             writing.field.draw(split(dialog, 1).1, canvas.buffer);
         }
         Some(Dialog::Line { title: text, field, .. }) => {
-            canvas.row(dialog, &title(text, cells));
+            canvas.row(dialog, &title_rule(text, cells));
             field.draw(split(dialog, 1).1, canvas.buffer);
         }
         Some(Dialog::Menu(open)) => {

@@ -3,14 +3,14 @@
 use chrono::{DateTime, FixedOffset, TimeDelta};
 use ratatui::layout::Rect;
 
-use super::{Target, fitting, inset, meter};
 use crate::config::keys::Action;
 use crate::config::theme::Role;
 use crate::domain::quota::{Quota, QuotaWindow};
 use crate::text::units::{count, elapsed};
 use crate::tui::app::{App, Data, Focus};
 use crate::tui::layer::Layer;
-use crate::tui::row::{Canvas, Row};
+use crate::tui::pages::usage;
+use crate::tui::widgets::{Canvas, Row, Target, fitting, inset, meter};
 
 /// A quota window is highlighted at or above this percentage.
 const HIGH_USE: f64 = 85.0;
@@ -95,7 +95,7 @@ fn quota(quota: &Quota, all: &[Quota], now: DateTime<FixedOffset>, length: Lengt
         &gap,
     );
     let age = quota.age(now.to_utc()).map(|age| format!(" ({} old)", elapsed(age))).unwrap_or_default();
-    Row::of(crate::tui::usage::label(quota, all), Role::Muted).gap(1).then(windows).text(age, Role::Muted)
+    Row::of(usage::label(quota, all), Role::Muted).gap(1).then(windows).text(age, Role::Muted)
 }
 
 fn window(window: &QuotaWindow, runs_out: bool, now: DateTime<FixedOffset>, length: Length) -> Row {

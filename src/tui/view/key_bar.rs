@@ -2,18 +2,17 @@
 
 use ratatui::layout::{Position, Rect};
 
-use super::pane::View;
-use super::{Target, inset, narrow};
 use crate::config::keys::Action;
 use crate::config::theme::Role;
 use crate::domain::decision::Kind;
 use crate::text::units::count;
 use crate::tui::app::{App, Data, Focus};
-use crate::tui::card::{Card, Drawn};
-use crate::tui::dialog::{Dialog, Purpose};
-use crate::tui::instructions::InstructionsScreen;
+use crate::tui::dialog::state::{Dialog, Purpose};
+use crate::tui::inbox::state::{Card, Drawn};
+use crate::tui::instructions::state::InstructionsScreen;
 use crate::tui::layer::Layer;
-use crate::tui::row::{Canvas, Row};
+use crate::tui::pane::state::View;
+use crate::tui::widgets::{Canvas, Row, Target, inset, narrow};
 
 const GAP: usize = 3;
 
@@ -70,7 +69,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Positi
         .map_or_else(|| hints(app), |instructions| on_instructions_screen(app, instructions));
     // Drop hints until the bar fits. Help, the second to last, is always kept because it lists all the other keys.
     while hints.len() > 2 && hints.iter().map(|(row, _)| row.width() + GAP).sum::<usize>() > cells + GAP {
-        let is_crowded = (app.card.is_some() || app.layers.has(Layer::Instructions))
+        let is_crowded = (app.card().is_some() || app.layers.has(Layer::Instructions))
             && hints.last().is_some_and(|(_, action)| *action == Action::Quit);
         let kept = hints
             .iter()
@@ -142,21 +141,18 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
             .unwrap_or_default()
     };
     // Until all of a request has been on screen, the key that would answer it scrolls to the unread part.
-    let detour = app.card.as_ref().and_then(|card| match card.drawn {
+    let detour = app.card().and_then(|card| match card.drawn {
         Drawn::Not => Some("back to the card".to_owned()),
         Drawn::InPart => Some(format!("read on ({} unread)", count(app.pane.unread_rows(), "line"))),
         Drawn::Whole => None,
     });
     let detour_if = |sends: fn(&Card) -> bool| {
-        detour
-            .as_deref()
-            .filter(|_| app.card.as_ref().is_some_and(|card| card.drawn == Drawn::Not || sends(card)))
+        detour.as_deref().filter(|_| app.card().is_some_and(|card| card.drawn == Drawn::Not || sends(card)))
     };
     let is_watch_only = app
-        .card
-        .as_ref()
+        .card()
         .is_some_and(|card| card.decision.needs_user() && card.decision.why_unanswerable().is_some());
-    let back = match app.card.as_ref().map(|card| card.form.current) {
+    let back = match app.card().map(|card| card.form.current) {
         Some(1..) if !covered => "previous question",
         _ if scrolling => "back",
         _ if app.filter().is_empty() && app.layers.has(Layer::History) => "sessions",
@@ -165,7 +161,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     };
     let is_over_budget = app.selected().is_some_and(|session| session.is_over_budget);
     let is_about_context = app.view() == Some(View::Context)
-        || app.card.as_ref().is_some_and(|card| card.decision.kind() == Kind::Context);
+        || app.card().is_some_and(|card| card.decision.kind() == Kind::Context);
     let wanted: [(&[Action], &str); _] = [
         (&[Action::Approve], detour_if(Card::sends_on_approve).unwrap_or(own(Action::Approve))),
         (&[Action::ApproveWith], if detour.is_some() { "" } else { own(Action::ApproveWith) }),
@@ -173,7 +169,10 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::Reply], own(Action::Reply)),
         (&[Action::Resume], if app.layers.has(Layer::History) { own(Action::Resume) } else { "" }),
         (&[Action::Continue], if is_about_context { own(Action::Continue) } else { "" }),
-        (&[Action::Handoff], if is_about_context && app.card.is_none() { own(Action::Handoff) } else { "" }),
+        (
+            &[Action::Handoff],
+            if is_about_context && app.card().is_none() { own(Action::Handoff) } else { "" },
+        ),
         (&[Action::Read], own(Action::Read)),
         (&[Action::PreviousHunk, Action::NextHunk], own(Action::NextHunk)),
         (&[Action::Comment], own(Action::Comment)),
@@ -189,7 +188,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::NextWaiting], "next"),
         (&[Action::HandBack], own(Action::HandBack)),
         (&[Action::Open], own(Action::Open)),
-        (&[Action::SetUp], if is_watch_only || app.card.is_none() { own(Action::SetUp) } else { "" }),
+        (&[Action::SetUp], if is_watch_only || app.card().is_none() { own(Action::SetUp) } else { "" }),
         (&[Action::Instructions], if is_over_budget { "instructions §" } else { "" }),
         (&[Action::EditOutside], own(Action::EditOutside)),
         (&[Action::Principle], own(Action::Principle)),
@@ -214,7 +213,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::Usage], if covered { "" } else { "usage" }),
         (&[Action::Stop], own(Action::Stop)),
         (&[Action::Prompts], own(Action::Prompts)),
-        (&[Action::SetUp], if is_watch_only || app.card.is_none() { "" } else { own(Action::SetUp) }),
+        (&[Action::SetUp], if is_watch_only || app.card().is_none() { "" } else { own(Action::SetUp) }),
         (&[Action::PageDown, Action::PageUp], "page"),
         (&[Action::Help], if covered { "" } else { "help" }),
         (
@@ -241,7 +240,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         let keys: Vec<String> = actions.iter().filter_map(|action| app.keymap.label(*action)).collect();
         (!keys.is_empty()).then(|| (hint(&keys.join("/"), meaning), action))
     };
-    let digits = match app.card.as_ref().map_or(0, Card::options) {
+    let digits = match app.card().map_or(0, Card::options) {
         _ if covered => None,
         _ if app.checklist_has_digits() => Some(hint("1-4", "evidence")),
         0 => None,

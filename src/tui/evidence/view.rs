@@ -1,0 +1,196 @@
+//! The Changes view: the evidence about a change and its test runs, as one list that links to the diffs.
+
+use chrono::{DateTime, FixedOffset};
+
+use crate::config::theme::Role;
+use crate::domain::activity::{Outcome, TestRun};
+use crate::domain::checklist::{Check, Holds, Topic};
+use crate::domain::comment::Comment;
+use crate::domain::evidence::{
+    Evidence, FileDiff, Finding, Footprint, FootprintKind, Stage, Status, Unopened,
+};
+use crate::domain::prose::headline;
+use crate::text::escape::visible;
+use crate::text::units::count;
+use crate::tui::widgets::page::{Link, PageBuilder, Stop, comment_rows};
+use crate::tui::widgets::{Row, Text};
+
+pub const FINDINGS: &str = "FINDINGS";
+pub const RUNS: &str = "TEST RUNS";
+
+pub fn lines(evidence: &Evidence, now: DateTime<FixedOffset>) -> Vec<String> {
+    let text = render(&Evidence { problems: Vec::new(), ..evidence.clone() }, &[], now, 110);
+    text.rows.iter().map(Row::plain).collect()
+}
+
+fn check_row(key: &str, check: &Check, cells: usize) -> Row {
+    let (answer, role) = match check.answer {
+        Holds::Yes => ("● yes", Role::Success),
+        Holds::No => ("✗ no", Role::Failure),
+        Holds::Unknown => ("? unknown", Role::Base),
+    };
+    let because = if check.because.is_empty() { String::new() } else { format!(" · {}", check.because) };
+    Row::of(key, Role::Key)
+        .cell(answer, 10, role)
+        .text(check.check.claim(), Role::Base)
+        .text(because, Role::Muted)
+        .clipped(cells)
+}
+
+/// Adds the checklist to a card. Its rows are there before the evidence loads, so that the layout does not shift.
+pub fn add_checklist(text: &mut Text, evidence: Option<&Evidence>, has_digits: bool, cells: usize) {
+    text.rows.push(Row::default());
+    for (index, topic) in Topic::ALL.into_iter().enumerate() {
+        let key = if has_digits { format!("{} ", index + 1) } else { String::new() };
+        let waiting = Row::of(format!("{key}{:10}{}", "…", topic.claim()), Role::Muted);
+        text.links.push((text.rows.len(), Link::Topic(topic)));
+        text.rows.push(
+            evidence
+                .and_then(|evidence| evidence.checklist.get(index))
+                .map_or(waiting, |check| check_row(&key, check, cells)),
+        );
+    }
+}
+
+pub fn file_row(file: &FileDiff, cells: usize) -> Row {
+    let (letter, role) = match file.status {
+        Status::Added => ("A ", Role::Added),
+        Status::Modified => ("M ", Role::Base),
+        Status::Deleted => ("D ", Role::Removed),
+        Status::Renamed => ("R ", Role::Base),
+    };
+    let figure = |sign, lines| if lines == 0 { String::new() } else { format!("{sign}{lines}") };
+    let size = match file.unopened {
+        None => Row::of(format!("{:>6}", figure('+', file.added)), Role::Added)
+            .text(format!("{:>6}", figure('-', file.removed)), Role::Removed),
+        Some(Unopened::Binary) => Row::of("binary", Role::Muted),
+        Some(Unopened::TooLarge) => Row::of("over the size limit", Role::Muted),
+        Some(Unopened::Submodule) => Row::of("submodule", Role::Muted),
+        Some(Unopened::Unreadable) => Row::of("unreadable", Role::Failure),
+    };
+    let stage = match file.stage {
+        Stage::Committed => "committed",
+        Stage::Staged => "staged",
+        Stage::Unstaged => "unstaged",
+        Stage::Untracked => "untracked",
+    };
+    let from = file.renamed_from.as_ref().map(|from| format!("{} → ", from.display())).unwrap_or_default();
+    Row::of(letter, role)
+        .text(visible(&from), Role::Muted)
+        .text(visible(&file.path.to_string_lossy()), Role::Strong)
+        .spread(Row::default().gap(1).then(size).text(format!("  {stage:9}"), Role::Muted), cells)
+}
+
+fn finding_rows(finding: &Finding, cells: usize) -> Vec<Row> {
+    let is_grave = finding.kind.is_fake_green() || finding.kind.is_breach();
+    let place = finding.path.as_ref().map(|path| {
+        format!("{}{} ", path.display(), finding.line.map(|line| format!(":{line}")).unwrap_or_default())
+    });
+    let heading = Row::of(visible(&place.unwrap_or_default()), Role::Strong)
+        .text(visible(&finding.message), Role::Base);
+    let heading = heading.text(
+        if finding.kind.is_breach() { " (found afterwards, and not refused)" } else { "" },
+        Role::Muted,
+    );
+    let sides = [("  - ", &finding.before, Role::Removed), ("  + ", &finding.after, Role::Added)];
+    let sides = sides.into_iter().filter_map(|(lead, text, role)| {
+        Some(Row::of(visible(text.as_ref()?), role).hanging(&Row::of(lead, role), cells))
+    });
+    [heading
+        .hanging(&if is_grave { Row::of("! ", Role::Attention) } else { Row::of("· ", Role::Muted) }, cells)]
+    .into_iter()
+    .chain(sides)
+    .flatten()
+    .collect()
+}
+
+fn run_row(run: &TestRun, now: DateTime<FixedOffset>, cells: usize) -> Row {
+    let (mark, role) = match run.score.outcome {
+        Outcome::Passed if !run.stale => ("●", Role::Success),
+        Outcome::Failed | Outcome::Broken => ("✗", Role::Failure),
+        Outcome::Passed | Outcome::Empty => ("○", Role::Attention),
+        Outcome::Unknown => ("?", Role::Base),
+    };
+    let time =
+        run.at.map(|at| at.with_timezone(now.offset()).format("%H:%M").to_string()).unwrap_or_default();
+    Row::default()
+        .cell(time, 6, Role::Muted)
+        .cell(format!("{mark} {}{}", run.score.describe(), if run.stale { ", stale" } else { "" }), 25, role)
+        .text(&run.command, Role::Base)
+        .clipped(cells)
+}
+
+fn footprint_rows(print: &Footprint, cells: usize) -> Vec<Row> {
+    let label = match print.kind {
+        FootprintKind::Shared => "shared",
+        FootprintKind::Outside => "outside",
+        FootprintKind::Push => "pushed",
+        FootprintKind::Manifest => "manifest",
+        FootprintKind::Ci => "CI",
+        FootprintKind::Instructions => "instructions",
+        FootprintKind::Unplanned => "not in plan",
+    };
+    let with = print.with.as_ref().map(|other| format!(" with \"{other}\"")).unwrap_or_default();
+    Row::of(visible(&print.what), Role::Base)
+        .text(with, Role::Muted)
+        .hanging(&Row::default().cell(label, 14, Role::Muted), cells)
+}
+
+pub fn render(evidence: &Evidence, comments: &[Comment], now: DateTime<FixedOffset>, cells: usize) -> Text {
+    let (mut sheet, to) = (PageBuilder::default(), |link| Stop { link, ..Stop::default() });
+    for (index, check) in evidence.checklist.iter().enumerate() {
+        sheet.add(
+            vec![check_row(&format!("{} ", index + 1), check, cells)],
+            to(Some(Link::Topic(check.check))),
+        );
+    }
+    let problems = evidence.problems.iter().map(|problem| {
+        Row::of(format!("{}: {}", problem.path.display(), problem.message), Role::Failure).wrapped(cells)
+    });
+    sheet.section("COULD NOT BE READ", "", problems.map(|rows| (rows, to(None))));
+    let opens = |finding: &Finding| {
+        Some(Link::File(
+            finding.path.clone().filter(|path| evidence.files.iter().any(|file| file.path == *path))?,
+            finding.spot(),
+        ))
+    };
+    sheet.section(
+        FINDINGS,
+        "none",
+        evidence.findings.iter().map(|finding| (finding_rows(finding, cells), to(opens(finding)))),
+    );
+    if let Some(base) = &evidence.base {
+        let files = evidence
+            .files
+            .iter()
+            .map(|file| (vec![file_row(file, cells)], to(Some(Link::File(file.path.clone(), None)))));
+        sheet.section(&format!("FILES, {}", base.since), "none has changed", files);
+    }
+    sheet.section(
+        "FOOTPRINT",
+        "",
+        evidence.footprint.iter().map(|print| (footprint_rows(print, cells), to(None))),
+    );
+    let runs = evidence.test_runs.iter().rev().map(|run| (vec![run_row(run, now, cells)], to(None)));
+    sheet.section(RUNS, if evidence.checklist.is_empty() { "" } else { "none was seen" }, runs);
+    let commits = evidence.commits.iter().map(|commit| {
+        Row::of(format!("{} ", commit.id), Role::Muted).text(&commit.subject, Role::Base).clipped(cells)
+    });
+    sheet.section(
+        &count(evidence.commits.len(), "commit").to_uppercase(),
+        "",
+        commits.map(|row| (vec![row], to(None))),
+    );
+    let unsent = comments.iter().filter(|comment| !comment.is_sent).map(|comment| {
+        (
+            [
+                vec![Row::of(headline(&comment.passage), Role::Base).clipped(cells)],
+                comment_rows(comment, cells),
+            ]
+            .concat(),
+            Stop { comment: Some(comment.clone()), ..Stop::default() },
+        )
+    });
+    sheet.section("COMMENTS", "", unsent);
+    sheet.into()
+}

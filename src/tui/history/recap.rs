@@ -1,0 +1,70 @@
+//! What happened while the user was away.
+
+use chrono::TimeDelta;
+
+use crate::config::theme::Role;
+use crate::domain::Time;
+use crate::domain::history::{Milestone, ProjectRecap, Recap};
+use crate::text::units::{count, elapsed};
+use crate::tui::widgets::Row;
+
+fn name(milestone: Milestone) -> &'static str {
+    match milestone {
+        Milestone::Finished => "finished",
+        Milestone::Failed => "failed",
+        Milestone::Compacted => "compacted",
+        Milestone::PullRequest => "opened",
+    }
+}
+
+fn waited<'a>(projects: impl Iterator<Item = &'a ProjectRecap>, until: Time) -> Option<String> {
+    let waits: Vec<TimeDelta> = projects.flat_map(|one| &one.waits).map(|since| until - *since).collect();
+    (!waits.is_empty()).then(|| {
+        format!(
+            "{} waited {}{}",
+            count(waits.len(), "session"),
+            elapsed(waits.iter().sum()),
+            if waits.len() > 1 { " in all" } else { "" }
+        )
+    })
+}
+
+pub fn line(recap: &Recap, until: Time) -> String {
+    let tally = |milestone| match recap
+        .projects
+        .values()
+        .flat_map(|project| &project.milestones)
+        .filter(|(own, _)| *own == milestone)
+        .count()
+    {
+        0 => None,
+        found if milestone == Milestone::PullRequest => Some(count(found, "PR")),
+        found => Some(format!("{found} {}", name(milestone))),
+    };
+    let parts: Vec<String> =
+        Milestone::ALL.into_iter().filter_map(tally).chain(waited(recap.projects.values(), until)).collect();
+    format!("Since you left: {}", parts.join(", "))
+}
+
+pub fn rows(recap: &Recap, until: Time, cells: usize) -> Vec<Row> {
+    let mut rows =
+        vec![Row::of(format!("SINCE YOU LEFT, {} AGO", elapsed(until - recap.since)), Role::Muted)];
+    for (title, project) in &recap.projects {
+        rows.extend([Row::default(), Row::of(title, Role::Strong)]);
+        let lead = |word, role| Row::default().gap(2).cell(word, 11, role);
+        rows.extend(project.milestones.iter().flat_map(|(milestone, text)| {
+            Row::of(text, Role::Base).hanging(
+                &lead(
+                    name(*milestone),
+                    if *milestone == Milestone::Failed { Role::Failure } else { Role::Muted },
+                ),
+                cells,
+            )
+        }));
+        rows.extend(
+            waited([project].into_iter(), until)
+                .map(|text| lead("needs you", Role::Attention).text(text, Role::Base)),
+        );
+    }
+    rows
+}

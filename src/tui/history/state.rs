@@ -1,0 +1,106 @@
+//! The History screen's state, and the recap of what happened while the user was away.
+
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+
+use crate::domain::Time;
+use crate::domain::command::Command;
+use crate::domain::history::{Findings, PastSession, Recap};
+use crate::domain::session::Session;
+use crate::engine::Input;
+use crate::tui::app::App;
+use crate::tui::dialog::state::Dialog;
+use crate::tui::layer::{Layer, LayerState};
+use crate::tui::pages::state::Page;
+
+/// The minimum time between two reports to the engine that the user is present.
+const PRESENCE_INTERVAL: TimeDelta = TimeDelta::seconds(30);
+
+#[derive(Debug, Default)]
+pub struct History {
+    pub query: String,
+    pub cursor: usize,
+    pub top: usize,
+    /// Whether the screen was opened by a link, rather than by the user's own search.
+    pub opened_by_link: bool,
+    /// The session under the cursor. It is complete only after its transcript has been read.
+    pub session: Option<Session>,
+}
+
+impl LayerState for History {
+    const LAYER: Layer = Layer::History;
+}
+
+/// The search results, which outlive the screen: the Usage page and the repository picker also use them.
+#[derive(Default)]
+pub struct Search {
+    pub findings: Option<Arc<Findings>>,
+    sent_query: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Presence {
+    reported_at: Option<Time>,
+    /// The recap of the user's absence, and the time at which they came back.
+    pub recap: Option<(Recap, Time)>,
+}
+
+impl App {
+    pub(crate) fn hits(&self) -> &[Arc<PastSession>] {
+        self.search.findings.as_ref().map_or(&[], |findings| &findings.hits)
+    }
+
+    pub(crate) fn past(&self) -> Option<&Arc<PastSession>> {
+        self.hits().get(self.layers.get::<History>()?.cursor)
+    }
+
+    /// Tells the engine which search query is on screen, if any.
+    pub(crate) fn sync_history_query(&mut self) {
+        let is_needed =
+            self.page() == Some(Page::Usage) || matches!(self.layers.get(), Some(Dialog::Picker(_)));
+        let query = self
+            .layers
+            .get::<History>()
+            .map(|history| history.query.clone())
+            .or_else(|| is_needed.then(String::new));
+        if query != self.search.sent_query {
+            self.search.sent_query.clone_from(&query);
+            self.queue_input(Input::Browse(query));
+        }
+    }
+
+    /// Shows search results. The cursor stays on its session, except that a new search starts at the top.
+    pub fn take_findings(&mut self, findings: Arc<Findings>) {
+        let was = self
+            .past()
+            .filter(|_| self.search.findings.as_ref().is_some_and(|last| last.query == findings.query))
+            .map(|past| past.key.clone());
+        let row = findings.hits.iter().position(|past| Some(&past.key) == was.as_ref()).unwrap_or(0);
+        self.search.findings = Some(findings);
+        self.move_in_history(|_| row);
+        self.touch();
+    }
+
+    /// Reports the user as present. The first key after an absence freezes the recap, which stays until it is read.
+    pub(crate) fn note_presence(&mut self) {
+        let now = self.now.to_utc();
+        if self.presence.reported_at.is_none_or(|last| (now - last).abs() >= PRESENCE_INTERVAL) {
+            self.presence.reported_at = Some(now);
+            self.presence.recap =
+                self.list.snapshot.recap.clone().map(|recap| (recap, now)).or(self.presence.recap.take());
+            self.issue(Command::Present);
+        }
+    }
+
+    /// The recap, with the time at which the absence ended, or the current time if it has not ended.
+    pub(crate) fn recap(&self) -> Option<(&Recap, Time)> {
+        let is_back = self
+            .presence
+            .reported_at
+            .is_some_and(|last| (self.now.to_utc() - last).abs() < PRESENCE_INTERVAL * 2);
+        let running =
+            self.list.snapshot.recap.as_ref().filter(|_| !is_back).map(|recap| (recap, self.now.to_utc()));
+        running.or(self.presence.recap.as_ref().map(|(recap, until)| (recap, *until)))
+    }
+}

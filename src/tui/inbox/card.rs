@@ -1,0 +1,260 @@
+//! Renders a decision card. No part of a request that awaits approval is hidden.
+
+use std::path::PathBuf;
+
+use chrono::{DateTime, FixedOffset};
+
+use super::state::{Card, Form};
+use crate::config::keys::{Action, Keymap};
+use crate::config::theme::Role;
+use crate::domain::checkpoint::Waiver;
+use crate::domain::comment::PlanComments;
+use crate::domain::decision::{Decision, Kind, Route, Standing, Unanswerable, Urgency, digest};
+use crate::domain::files::name_of;
+use crate::domain::prose::headline;
+use crate::domain::request::{Act, FileChange, Permission, Question, Request};
+use crate::text::escape::visible;
+use crate::text::markdown::whole_blocks;
+use crate::text::padding::{self};
+use crate::text::units::count;
+use crate::tui::widgets::verbatim::line_row;
+use crate::tui::widgets::{Row, Text, markdown, symbols, verbatim};
+
+pub fn render(
+    card: &Card,
+    margin: &PlanComments,
+    keymap: &Keymap,
+    now: DateTime<FixedOffset>,
+    cells: usize,
+    add_plan: impl FnOnce(&mut Text, &str, Option<PathBuf>),
+) -> Text {
+    let decision = &*card.decision;
+    let (mark, word, role) = symbols::decision(decision);
+    let asker = decision
+        .asker
+        .as_ref()
+        .map(|asker| format!(" · from the subagent \"{}\"", visible(asker)))
+        .unwrap_or_default();
+    let mut text = Text::default();
+    let mut heading = Row::of(format!("{mark} {word}"), role).text(asker, Role::Base);
+    if let Some((version, reviewed)) = decision.history {
+        heading = heading
+            .text(format!(" · version {version} · "), Role::Muted)
+            .text(reviewed.to_string(), if reviewed.is_clean() { Role::Success } else { Role::Base });
+    }
+    let unsent =
+        margin.comments.iter().filter(|comment| !comment.is_sent && decision.kind() == Kind::Plan).count();
+    let unsent = (unsent > 0).then(|| format!(" · {} to send", count(unsent, "comment")));
+    text.rows.extend(heading.text(unsent.unwrap_or_default(), Role::Accent).wrapped(cells));
+    text.rows.extend(
+        remarks(decision, keymap, now).iter().flat_map(|remark| Row::of(remark, Role::Muted).wrapped(cells)),
+    );
+    let source = digest(&format!("{} {:?}", decision.id, decision.request));
+    match &*decision.request {
+        Request::Permission(permission) => text.require(&source, self::permission(permission, cells)),
+        Request::Plan(plan) if plan.text.is_empty() => {
+            text.rows.extend(Row::of(&decision.summary, Role::Failure).wrapped(cells))
+        }
+        Request::Plan(plan) => add_plan(&mut text, &plan.text, plan.file.clone()),
+        Request::Waiver(Waiver::Overrule { finding, because }) => {
+            text.require(&source, dispute(finding, because, cells))
+        }
+        Request::Waiver(Waiver::SkipReview { because }) => {
+            text.require(&source, side("The agent would skip a review, because", because, cells))
+        }
+        Request::Context { note: Some(note) } => text.rows.extend(markdown::render(note, cells)),
+        Request::Context { note: None } => {
+            let words = "The agent will soon compact its context. If you ask now, it writes down its goal, decisions, state and next steps, and gets them back afterwards.";
+            text.rows.extend(Row::of(words, Role::Base).wrapped(cells));
+        }
+        Request::PlanDialog { title } => {
+            let words = format!(
+                "You answered \"{}\" here, but its terminal may still ask \"Implement this plan?\". Enter there would start the work. Press Esc there to close the dialog.",
+                visible(title)
+            );
+            text.rows.extend(Row::of(words, Role::Base).wrapped(cells));
+        }
+        Request::Drift(drift) => {
+            let heading = format!("{} has changed since you approved it.", name_of(&drift.file));
+            text.rows.extend(Row::of(visible(&heading), Role::Strong).wrapped(cells));
+            text.require(&source, verbatim::diff(&drift.diff, cells));
+        }
+        Request::Turn { message, asks: false } => text.rows.extend(markdown::render(message, cells)),
+        Request::Turn { message, asks: true } => {
+            text.require(&source, markdown::render_blocks(&whole_blocks(message), cells));
+            text.require(&source, choices(card.turn_form.as_ref().map_or(&[], |form| form.choices()), cells));
+        }
+        Request::Dialog { question: None } => {}
+        Request::Dialog { question: Some(question) } => {
+            let lead = Row::of("Its turn has ended with a question: ", Role::Muted);
+            text.rows.extend(lead.text(visible(question), Role::Base).wrapped(cells));
+        }
+        Request::Failure { message } => {
+            text.rows.extend(message.lines().flat_map(|line| Row::of(line, Role::Base).wrapped(cells)))
+        }
+        Request::Questions { questions, .. } => {
+            for (index, asked) in questions.iter().enumerate() {
+                text.rows.extend((index > 0).then(Row::default));
+                text.focus =
+                    if index == card.form.current && index > 0 { Some(text.rows.len()) } else { text.focus };
+                text.require(&source, question(asked, index, &card.form, cells));
+            }
+            if questions.len() > 1 && card.form.is_complete() {
+                text.rows.push(Row::default());
+                let is_at_last = card.form.current + 1 == questions.len();
+                if is_at_last && questions.last().is_some_and(|last| !last.takes_several) {
+                    text.focus = Some(text.rows.len());
+                }
+                text.require(
+                    &digest(&format!("{source} {:?}", card.form.chosen)),
+                    answers(questions, &card.form, cells),
+                );
+            }
+        }
+    }
+    text
+}
+
+/// The answer that each digit key sends, on one row if they all fit.
+fn choices(labels: &[String], cells: usize) -> Vec<Row> {
+    let parts = (1..).zip(labels).map(|(number, label)| {
+        (Row::of(format!("{number} "), Role::Key), Row::of(visible(label), Role::Base))
+    });
+    let in_line = Row::joined(parts.clone().map(|(key, label)| key.then(label)), &Row::default().gap(3));
+    match in_line.width() {
+        0 => Vec::new(),
+        width if width <= cells => vec![in_line],
+        _ => parts.flat_map(|(key, label)| label.hanging(&key, cells)).collect(),
+    }
+}
+
+fn answers(questions: &[Question], form: &Form, cells: usize) -> Vec<Row> {
+    let answer = |(asked, chosen): (&Question, &Vec<String>)| {
+        let chosen = if asked.is_secret { "(secret)".to_owned() } else { chosen.join(", ") };
+        let asked = Row::of(visible(&headline(&asked.text)), Role::Muted).clipped(cells / 2);
+        asked.gap(1).text(visible(&chosen), Role::Accent).hanging(&Row::default().gap(2), cells)
+    };
+    [Row::of("Your answers", Role::Strong)]
+        .into_iter()
+        .chain(questions.iter().zip(&form.chosen).flat_map(answer))
+        .collect()
+}
+
+fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> Vec<String> {
+    let key =
+        |action, does: &str| keymap.label(action).map(|key| format!(" {key} {does}.")).unwrap_or_default();
+    let to_pane = key(Action::Open, "goes to its pane");
+    let standing = match decision.standing {
+        Standing::Open => None,
+        Standing::Sent if decision.kind() == Kind::Context => {
+            return vec!["The agent has been asked for a note.".to_owned()];
+        }
+        Standing::Sent => {
+            return vec!["Sent. This card leaves the inbox when the agent responds.".to_owned()];
+        }
+        Standing::Unconfirmed => {
+            Some(format!("An answer was sent, but the agent has not responded.{to_pane}"))
+        }
+        Standing::Snoozed { until } => {
+            Some(format!("Snoozed until {}.", until.with_timezone(now.offset()).format("%H:%M")))
+        }
+    };
+    let route = match decision.route {
+        Route::Closed(Unanswerable::NotSetUp) => {
+            Some(format!("Watch-only.{to_pane}{}", key(Action::SetUp, "sets up answering from here")))
+        }
+        Route::Closed(_) if decision.urgency() == Urgency::Informational => None,
+        Route::Closed(Unanswerable::Cycle) => {
+            Some("The work is left in place. Run the same command again to go on.".to_owned())
+        }
+        Route::Closed(unanswerable @ (Unanswerable::NotInTmux | Unanswerable::Headless)) => {
+            Some(format!("Watch-only: {}.", unanswerable.explain()))
+        }
+        Route::Closed(unanswerable) => Some(format!("Watch-only: {}.{to_pane}", unanswerable.explain())),
+        Route::Hook { hides_dialog: true, .. } => Some(format!(
+            "Its own dialog is held back for up to a minute.{}",
+            key(Action::HandBack, "shows it now")
+        )),
+        _ => None,
+    };
+    let guess =
+        decision.is_guess.then(|| "~ A guess: only its terminal says for sure what it waits on.".to_owned());
+    let changed = decision
+        .replaces
+        .as_ref()
+        .map(|_| "Its file has changed since the agent asked. This is how it reads now.".to_owned());
+    [standing, route, guess, changed].into_iter().flatten().collect()
+}
+
+fn side(heading: &str, words: &str, cells: usize) -> Vec<Row> {
+    let lines =
+        padding::fold(words, &[]).into_iter().flat_map(|line| line_row(&line, Role::Base).wrapped(cells));
+    Row::of(heading, Role::Strong).wrapped(cells).into_iter().chain(lines).collect()
+}
+
+fn dispute(finding: &str, because: &str, cells: usize) -> Vec<Row> {
+    let half = cells.saturating_sub(3) / 2;
+    let (left, right) = (side("The reviewer found", finding, half), side("The agent says", because, half));
+    let at = |rows: &[Row], index: usize| rows.get(index).cloned().unwrap_or_default();
+    (0..left.len().max(right.len()))
+        .map(|index| at(&left, index).fitted(half).text(" │ ", Role::Faint).then(at(&right, index)))
+        .collect()
+}
+
+fn permission(Permission { act, details, .. }: &Permission, cells: usize) -> Vec<Row> {
+    let change = |change: &FileChange| {
+        let heading = Row::of(format!("{} ", visible(&change.verb)), Role::Base)
+            .text(visible(&change.path.to_string_lossy()), Role::Strong);
+        [heading.wrapped(cells), verbatim::diff(&change.diff, cells)].concat()
+    };
+    let mut rows = match act {
+        Act::Run(script) => {
+            verbatim::rows(&padding::fold(script, &[]), &Row::of("$ ", Role::Muted), |_| Role::Strong, cells)
+        }
+        Act::Edit(changes) => changes.iter().flat_map(change).collect(),
+        Act::Use(tool) => Row::of(visible(tool), Role::Strong).wrapped(cells),
+    };
+    let names = details.iter().map(|(name, _)| name.len()).max().unwrap_or(0).min(cells / 2) + 2;
+    for (name, value) in details {
+        let (indent, name) = (Row::default().gap(2), Row::of(visible(name), Role::Muted));
+        let lead = if name.width() < names {
+            indent.then(name.fitted(names))
+        } else {
+            rows.extend(name.hanging(&indent, cells));
+            indent.gap(2)
+        };
+        rows.extend(verbatim::rows(&padding::fold(value, &[]), &lead, |_| Role::Base, cells));
+    }
+    rows
+}
+
+fn question(asked: &Question, index: usize, form: &Form, cells: usize) -> Vec<Row> {
+    let (chosen, is_current) = (&form.chosen[index], index == form.current);
+    let lead = Row::of(if is_current && form.chosen.len() > 1 { "❯ " } else { "  " }, Role::Accent);
+    let mut rows = verbatim::rows(&padding::fold(&asked.text, &[]), &lead, |_| Role::Strong, cells);
+    let mark = |is_chosen: bool| match (asked.takes_several, is_chosen) {
+        (true, true) => Row::of("[x] ", Role::Accent),
+        (true, false) => Row::of("[ ] ", Role::Muted),
+        (false, true) => Row::of("● ", Role::Accent),
+        (false, false) => Row::of("○ ", Role::Muted),
+    };
+    for (number, option) in (1..).zip(&asked.options) {
+        let lead = Row::of(format!("  {number} "), if is_current { Role::Key } else { Role::Muted })
+            .then(mark(chosen.contains(&option.label)));
+        let mut meaning =
+            padding::fold(&option.description, &[]).into_iter().map(|line| line_row(&line, Role::Muted));
+        rows.extend(
+            Row::of(visible(&option.label), Role::Base)
+                .gap(2)
+                .then(meaning.next().unwrap_or_default())
+                .hanging(&lead, cells),
+        );
+        rows.extend(meaning.flat_map(|line| line.hanging(&Row::default().gap(lead.width()), cells)));
+    }
+    let own = chosen.iter().filter(|text| asked.options.iter().all(|option| option.label != **text));
+    rows.extend(own.flat_map(|text| {
+        Row::of(if asked.is_secret { "(secret)" } else { text }, Role::Base)
+            .hanging(&Row::default().gap(4).then(mark(true)), cells)
+    }));
+    rows
+}

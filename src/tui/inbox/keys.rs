@@ -1,0 +1,302 @@
+//! Key actions that answer the decision card or act on its session.
+
+use std::sync::Arc;
+
+use super::state::{Card, Drawn};
+use crate::config::keys::Action;
+use crate::domain::answer::{Answer, Message, Scope};
+use crate::domain::checkpoint::Waiver;
+use crate::domain::command::Command;
+use crate::domain::decision::{Decision, Kind, Standing, Urgency};
+use crate::domain::form::{Form, asks_for_a_fact};
+use crate::domain::request::Request;
+use crate::engine::RELOAD_PLUGINS;
+use crate::text::units::count;
+use crate::tui::app::{App, Focus};
+use crate::tui::dialog::state::Purpose;
+use crate::tui::layer::Layer;
+
+/// A card that was shown for less than this does not count as read: the cursor only passed over it.
+const MIN_READ_TIME: chrono::TimeDelta = chrono::TimeDelta::seconds(1);
+
+const REPEATED: &str = "that key was held down or pressed twice, so nothing more was sent";
+
+impl App {
+    pub(crate) fn card(&self) -> Option<&Card> {
+        self.inbox.card.as_ref()
+    }
+
+    /// Updates the card to match the cursor. An informational card is marked as seen when the user moves off it.
+    pub(crate) fn sync_card(&mut self, was_user_selected: bool) {
+        let (now, decision) =
+            (self.now.to_utc(), self.list.decision().cloned().filter(|_| !self.layers.has(Layer::History)));
+        let is_same =
+            |card: &mut Card| decision.as_ref().is_some_and(|new| new.asks_the_same(&card.decision));
+        if let Some(left) = self.inbox.card.take_if(|card| !is_same(card))
+            && was_user_selected
+            && left.decision.urgency() == Urgency::Informational
+            && left.drawn != Drawn::Not
+            && (self.inbox.had_cursor || now - left.appeared >= MIN_READ_TIME)
+        {
+            self.issue(Command::Seen(left.decision.id.clone()));
+        }
+        self.inbox.had_cursor = self.list.inbox_cursor().is_some();
+        match (&mut self.inbox.card, decision) {
+            (Some(card), Some(decision)) => card.decision = decision,
+            (card, decision) => *card = decision.map(|decision| Card::new(decision, now, was_user_selected)),
+        }
+    }
+
+    /// The key bar's label for `action`, or `None` if the action does not apply now.
+    pub(crate) fn meaning(&self, action: Action) -> Option<&'static str> {
+        let snapshot = Some(&self.list.snapshot).filter(|_| !self.layers.has(Layer::History))?;
+        let card = self.card();
+        let decision = card.map(|card| &*card.decision);
+        let answerable = decision
+            .filter(|decision| decision.why_unanswerable().is_none())
+            .map(|decision| &*decision.request);
+        let has_dialog = decision.is_some_and(|decision| !decision.can_be_dismissed());
+        if self.selected().is_some_and(|session| session.cycle.is_some())
+            && matches!(action, Action::Reply | Action::Prompts | Action::Open)
+        {
+            return None;
+        }
+        Some(match (action, answerable) {
+            (Action::Approve, Some(Request::Permission(_))) => "allow",
+            (Action::Approve, Some(Request::Plan(_))) => "approve",
+            (Action::Approve, Some(Request::Waiver(Waiver::Overrule { .. }))) => "side with agent",
+            (Action::Approve, Some(Request::Waiver(Waiver::SkipReview { .. }))) => "let it skip",
+            (Action::Approve, Some(Request::Context { note: None })) => "ask for a note",
+            (Action::Approve, Some(Request::Drift(_))) => "lock the new text",
+            (Action::Reject, Some(Request::Waiver(Waiver::Overrule { .. }))) => "side with reviewer",
+            (Action::Reject, Some(Request::Waiver(Waiver::SkipReview { .. }))) => "refuse",
+            (Action::Reject, Some(Request::Drift(_))) => "have it restored",
+            (Action::ApproveWith, Some(Request::Waiver(_))) => "yes, and say…",
+            (Action::Approve, Some(Request::Turn { message, .. }))
+                if card?.turn_form == Some(Form::YesNo) =>
+            {
+                if asks_for_a_fact(message) {
+                    "yes"
+                } else {
+                    "yes, go ahead"
+                }
+            }
+            (Action::Approve, Some(Request::Failure { .. })) => "try again",
+            (Action::Approve, Some(Request::Questions { .. })) => match &card?.form {
+                form if form.is_complete() => "send",
+                form if !form.chosen[form.current].is_empty() => "next question",
+                _ => return None,
+            },
+            (Action::ApproveWith, Some(Request::Permission(asked))) if !asked.always.is_empty() => "always…",
+            (Action::ApproveWith, Some(Request::Plan(plan))) if !plan.modes.is_empty() => "mode…",
+            (Action::Reject, Some(Request::Permission(_))) => "refuse",
+            (Action::Reject, Some(Request::Plan(_))) => "send back",
+            (Action::Reply, Some(Request::Questions { .. })) => "own answer",
+            (Action::Reply, _) if !has_dialog && self.selected().is_some() => "reply",
+            (Action::Prompts, _)
+                if !has_dialog && self.selected().is_some() && !self.inbox.prompts.is_empty() =>
+            {
+                "prompts"
+            }
+            (Action::Dismiss, _) if decision?.can_be_dismissed() => "dismiss",
+            (Action::Snooze, _) if decision?.needs_user() => "snooze",
+            (Action::HandBack, _) if decision?.hides_dialog() => "hand back",
+            (Action::Open, _) if self.selected().is_some() => "open pane",
+            (Action::SetUp, _) if !snapshot.setup_offer.is_empty() => "set up",
+            (Action::SetUp, _) if snapshot.sessions.iter().any(|session| session.watch_only) => "reload",
+            _ => return None,
+        })
+    }
+
+    /// Returns the decision if the user has seen it. Otherwise brings it on screen, or says why the key was ignored.
+    ///
+    /// If the key `approves`, every line of the request must have been on screen. If not, this scrolls to unread lines.
+    fn read_decision(&mut self, approves: bool) -> Option<Arc<Decision>> {
+        let card = self.card()?;
+        match card.drawn {
+            _ if card.has_just_changed(self.now.to_utc()) => {
+                self.show_error("the card had just changed, so that key did nothing")
+            }
+            _ if approves && self.inbox.key_repeat.is_repeating() => self.show_error(REPEATED),
+            Drawn::Not => self.pane.reset_view(),
+            Drawn::InPart if approves => self.show_unread(),
+            Drawn::InPart | Drawn::Whole => return Some(Arc::clone(&card.decision)),
+        }
+        None
+    }
+
+    pub(crate) fn show_unread(&mut self) {
+        self.focus = Focus::Reading;
+        self.pane.go_to_unread();
+    }
+
+    pub(crate) fn answer_with(&mut self, action: Action) -> Option<()> {
+        // The user starts typing right after this key. Without a text box, those letters would trigger actions.
+        if action == Action::Reply && self.meaning(action).is_none() {
+            let refusable = self.list.decision().cloned().filter(|_| self.meaning(Action::Reject).is_some());
+            return match refusable {
+                Some(shown) => self.decide(Action::Reject, shown),
+                None => self.reply(),
+            };
+        }
+        let asked = self.card().filter(|card| card.decision.why_unanswerable().is_none());
+        match asked.and_then(|card| card.turn_form.as_ref()).filter(|_| action == Action::Approve) {
+            Some(Form::Open) => return self.read_decision(false).and_then(|_| self.reply()),
+            Some(Form::Choice(choices)) => {
+                self.show_error(&format!(
+                    "yes does not answer this question; choose with 1-{}, or reply",
+                    choices.len()
+                ));
+                return None;
+            }
+            Some(Form::YesNo) | None => {}
+        }
+        if self.meaning(action).is_none() {
+            let is_answer = matches!(action, Action::Approve | Action::ApproveWith | Action::Reject)
+                && !self.inbox.key_repeat.is_repeating();
+            self.show_error(self.card()?.decision.why_unanswerable().filter(|_| is_answer)?);
+            return None;
+        }
+        let has_open_questions = self.card().is_some_and(|card| {
+            card.decision.kind() == Kind::Question && card.decision.why_unanswerable().is_none()
+        });
+        match action {
+            Action::Dismiss | Action::Snooze if self.inbox.key_repeat.is_repeating() => {
+                self.show_error(REPEATED)
+            }
+            Action::SetUp => self.offer_setup(),
+            Action::Open => self.issue(Command::Open(self.selected()?.key.clone())),
+            Action::Prompts => self.offer_prompts()?,
+            Action::Reply if !has_open_questions => self.reply()?,
+            _ => {
+                let sends = self.card()?.sends_on_approve();
+                let shown =
+                    self.read_decision(sends && matches!(action, Action::Approve | Action::ApproveWith))?;
+                self.decide(action, shown)?;
+            }
+        }
+        Some(())
+    }
+
+    fn decide(&mut self, action: Action, shown: Arc<Decision>) -> Option<()> {
+        let project = self.list.snapshot.project(&shown.session);
+        let yes = |scope| {
+            vec![Command::Answer { shown: Arc::clone(&shown), answer: Answer::Yes { scope, note: None } }]
+        };
+        match (action, &*shown.request) {
+            (Action::Dismiss, _) => self.issue(Command::Dismiss(shown.id.clone())),
+            (Action::Snooze, _) => self.issue(Command::Snooze(shown.id.clone())),
+            (Action::HandBack, _) => self.issue(Command::HandBack(shown.id.clone())),
+            (Action::Reject, Request::Plan(_)) => {
+                self.write(format!("Send the plan back to {project}, with a note"), Purpose::Reason(shown))
+            }
+            (Action::Reject, Request::Waiver(Waiver::Overrule { .. })) => self
+                .write("Side with the reviewer, and say why if you like".to_owned(), Purpose::Reason(shown)),
+            (Action::Reject, Request::Drift(_)) => self.write(
+                format!("Have {project} restore the plan, with a note if you like"),
+                Purpose::Reason(shown),
+            ),
+            (Action::ApproveWith, Request::Waiver(_)) => {
+                self.write(format!("Say yes to {project}, and add"), Purpose::Note(shown))
+            }
+            (Action::Reject, _) => {
+                self.write(format!("Refuse, and tell {project} why, if you like"), Purpose::Reason(shown))
+            }
+            (Action::Reply, _) => {
+                let question = self.card()?.question()?.clone();
+                self.write(question.text, Purpose::OwnAnswer { shown, is_secret: question.is_secret });
+            }
+            (Action::ApproveWith, Request::Permission(asked)) => {
+                let choices = vec![("Allow it, and add that".to_owned(), yes(Scope::Always))];
+                self.offer("Always would also", asked.always.clone(), choices);
+            }
+            (Action::ApproveWith, Request::Plan(plan)) => {
+                let choices = plan.modes.iter().map(|mode| {
+                    (format!("{} ({})", mode.description, mode.label), yes(Scope::InMode(mode.label.clone())))
+                });
+                self.offer("Approve the plan, and then", Vec::new(), choices.collect());
+            }
+            (_, Request::Questions { .. }) if self.card()?.form.is_complete() => self.send_choices(),
+            (_, Request::Questions { .. }) => drop(self.inbox.card.as_mut()?.form.advance()),
+            _ => self.issue(Command::Answer { shown, answer: Answer::YES }),
+        }
+        Some(())
+    }
+
+    pub(crate) fn choose_option(&mut self, option: usize) -> Option<()> {
+        let sends = self.card().filter(|card| option < card.options())?.sends_on_digit();
+        let shown = self.read_decision(sends)?;
+        let card = self.inbox.card.as_mut()?;
+        if let Some(form) = &card.turn_form {
+            let answer = Answer::choice(form.choices().get(option)?);
+            self.issue(Command::Answer { shown, answer });
+        } else if card.choose(option) {
+            self.send_choices();
+        }
+        Some(())
+    }
+
+    pub(crate) fn send_choices(&mut self) {
+        if let Some(card) = &self.inbox.card {
+            self.issue(Command::Answer {
+                shown: Arc::clone(&card.decision),
+                answer: Answer::Choices(card.form.chosen.clone()),
+            });
+        }
+    }
+
+    fn reply(&mut self) -> Option<()> {
+        let session = self.selected()?;
+        let is_turn = |decision: &Arc<Decision>| {
+            matches!(decision.kind(), Kind::Turn | Kind::Failure) && decision.standing != Standing::Sent
+        };
+        let turn = self.list.decision().cloned().filter(is_turn);
+        self.write(
+            format!("To {} · {}", session.place.project(), session.name),
+            Purpose::Message(session.key.clone(), turn),
+        );
+        Some(())
+    }
+
+    fn offer_prompts(&mut self) -> Option<()> {
+        let session = self.selected()?;
+        let choice = |text: &String| {
+            let message = Message::command(text).or_else(|_| Message::words(text)).ok()?;
+            Some((text.clone(), vec![Command::Send { session: session.key.clone(), message }]))
+        };
+        self.offer(
+            format!("Send to {}", session.place.project()),
+            Vec::new(),
+            self.inbox.prompts.iter().filter_map(choice).collect(),
+        );
+        Some(())
+    }
+
+    fn offer_setup(&mut self) {
+        let snapshot = &self.list.snapshot;
+        if !snapshot.setup_offer.is_empty() {
+            let choices =
+                vec![("Do it (`ostler setup --remove` undoes it)".to_owned(), vec![Command::SetUp])];
+            self.offer(
+                "To answer Claude Code from here, ostler would",
+                snapshot.setup_offer.clone(),
+                choices,
+            );
+            return;
+        }
+        let early: Vec<_> = snapshot.sessions.iter().filter(|session| session.watch_only).collect();
+        let reload = |session: &&crate::domain::session::Session| {
+            Some(Command::Send {
+                session: session.key.clone(),
+                message: Message::command(RELOAD_PLUGINS).ok()?,
+            })
+        };
+        let choice = (
+            format!("Send {RELOAD_PLUGINS} to {}", count(early.len(), "session")),
+            early.iter().filter_map(reload).collect(),
+        );
+        let names =
+            early.iter().map(|session| format!("{} · {}", session.place.project(), session.name)).collect();
+        self.offer("These began before setup, and are watch-only", names, vec![choice]);
+    }
+}

@@ -1,0 +1,7 @@
+//! The decisions that wait for the user, and the card on which one is answered.
+
+pub mod card;
+pub mod key_repeat;
+mod keys;
+pub mod state;
+pub mod view;

@@ -1,0 +1,65 @@
+//! The inbox ("Needs you"), with a row for each decision.
+
+use ratatui::layout::Rect;
+
+use crate::config::theme::Role;
+use crate::domain::decision::{Decision, Standing, Urgency};
+use crate::text::escape::visible;
+use crate::text::units::elapsed;
+use crate::text::width::width;
+use crate::tui::app::App;
+use crate::tui::widgets::{Canvas, Row, Target, narrow, split, symbols, window};
+
+const KIND: usize = 14;
+
+/// The height that the inbox needs, limited to `most`.
+pub fn height(app: &App, most: u16) -> u16 {
+    match app.list.inbox().len() {
+        0 => 0,
+        count => narrow(1 + count).min(most.max(2)),
+    }
+}
+
+pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
+    let (heading, mut rest) = split(area, 1);
+    let (inbox, cursor) = (app.list.inbox(), app.list.inbox_cursor());
+    let (shown, arrows) = window(&mut app.inbox.top, inbox.len(), rest.height.into(), cursor);
+    // The header's count leaves out these informational items.
+    let news = Some(inbox.iter().filter(|decision| !decision.needs_user()).count()).filter(|news| *news > 0);
+    let news = news.map(|news| format!(" · {news} for your information")).unwrap_or_default();
+    canvas.row(heading, &Row::of(format!("  NEEDS YOU{news}"), Role::Muted).then(arrows));
+    app.targets.add(area, Target::List);
+    let widest =
+        app.list.snapshot.sessions.iter().map(|session| width(&session.place.project())).max().unwrap_or(0);
+    let project = widest.min(usize::from(area.width) / 5) + 2;
+    for index in shown {
+        let own;
+        (own, rest) = split(rest, 1);
+        if cursor == Some(index) {
+            canvas.fill(own, Role::Selection);
+        }
+        canvas.row(own, &row(app, &inbox[index], cursor == Some(index), project, area.width.into()));
+        app.targets.add(own, Target::Decision(inbox[index].id.clone()));
+    }
+}
+
+fn row(app: &App, decision: &Decision, selected: bool, project: usize, cells: usize) -> Row {
+    let (mark, word, role) = symbols::decision(decision);
+    let is_quiet = decision.standing == Standing::Sent || decision.urgency() == Urgency::Informational;
+    let summary = match (selected, is_quiet) {
+        (true, _) => Role::Accent,
+        (false, true) => Role::Muted,
+        (false, false) => Role::Base,
+    };
+    let time = decision.since.map(|since| elapsed(app.now.to_utc() - since)).unwrap_or_default();
+    let mut row = Row::default()
+        .cell(if selected { symbols::CURSOR } else { "" }, 2, Role::Accent)
+        .cell(format!("{mark} {word}"), KIND, role)
+        .cell(app.list.snapshot.project(&decision.session), project - 1, Role::Strong)
+        .text(if decision.is_guess { " ~" } else { " " }, Role::Muted)
+        .text(visible(&decision.description()), summary);
+    if let Some(asker) = &decision.asker {
+        row = row.text(format!(" · {asker}"), Role::Muted);
+    }
+    row.spread(Row::of(format!("{time:>5} "), Role::Muted), cells)
+}

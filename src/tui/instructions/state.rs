@@ -1,0 +1,226 @@
+//! The Instructions screen's state.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::editor::Editor;
+use super::pruning::Pruning;
+use crate::config::keys::Action;
+use crate::engine::instructions::{
+    Destination, InstructionsCommand, Preview, Selection, StackKey, StackView,
+};
+use crate::instructions::change::real;
+use crate::instructions::check::WarningCode;
+use crate::instructions::stack::{Layer, Skill, Slot, Source};
+use crate::tui::dialog::state::Question;
+use crate::tui::layer::LayerState;
+use crate::tui::widgets::{Row, Scroll};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Entry<'a> {
+    Layer(&'a Layer),
+    Slot(&'a Slot),
+    Skill(&'a Skill),
+}
+
+impl<'a> Entry<'a> {
+    pub fn source(self) -> Option<&'a Source> {
+        match self {
+            Self::Layer(Layer { source, .. }) | Self::Skill(Skill { source, .. }) => Some(source),
+            Self::Slot(_) => None,
+        }
+    }
+
+    pub fn path(self) -> &'a Path {
+        match self {
+            Self::Layer(Layer { source, .. }) | Self::Skill(Skill { source, .. }) => &source.path,
+            Self::Slot(slot) => &slot.path,
+        }
+    }
+
+    pub fn real(self) -> PathBuf {
+        self.source().map_or_else(|| real(self.path()), |source| source.real.clone())
+    }
+}
+
+/// A view that covers the file list or the outline.
+#[derive(Debug)]
+pub enum Overlay {
+    Editor(Box<Editor>),
+    Preview(Box<Preview>),
+    Warnings,
+    /// The diff between the file as the user last saw it and as it is now.
+    Changes {
+        title: String,
+        diff: String,
+    },
+}
+
+#[derive(Debug)]
+pub struct InstructionsScreen {
+    pub stack_key: StackKey,
+    /// `None` until the engine has sent the view for `stack_key`.
+    pub stack_view: Option<Arc<StackView>>,
+    pub cursor: usize,
+    pub top: usize,
+    pub pruning: Option<Pruning>,
+    pub overlay: Option<Overlay>,
+    pub scroll: Scroll,
+    /// The overlay's cached rows, and the width that they were laid out for.
+    pub laid_out: Option<(usize, Vec<Row>)>,
+    /// The file that was requested from the engine, and the line at which to open it.
+    pub awaited: Option<(PathBuf, usize)>,
+    /// The last skill description typed. It is kept so that the user need not retype it after a refused move.
+    pub description: String,
+    /// A ruling to append to the user-level instructions file once that file is open.
+    pub principle: Option<String>,
+}
+
+impl LayerState for InstructionsScreen {
+    const LAYER: crate::tui::layer::Layer = crate::tui::layer::Layer::Instructions;
+}
+
+impl InstructionsScreen {
+    pub fn new(stack_key: StackKey) -> Self {
+        Self {
+            stack_key,
+            stack_view: None,
+            cursor: 0,
+            top: 0,
+            pruning: None,
+            overlay: None,
+            scroll: Scroll::default(),
+            laid_out: None,
+            awaited: None,
+            description: String::new(),
+            principle: None,
+        }
+    }
+
+    pub fn entries(&self) -> Vec<Entry<'_>> {
+        let Some(StackView { stack, .. }) = self.stack_view.as_deref() else { return Vec::new() };
+        stack
+            .files
+            .iter()
+            .map(Entry::Layer)
+            .chain(stack.slots.iter().map(Entry::Slot))
+            .chain(stack.skills.iter().map(Entry::Skill))
+            .collect()
+    }
+
+    pub fn entry(&self) -> Option<Entry<'_>> {
+        self.entries().get(self.cursor).copied()
+    }
+
+    pub fn open_overlay(&mut self, overlay: Overlay) {
+        (self.overlay, self.scroll, self.laid_out) = (Some(overlay), Scroll::default(), None);
+    }
+
+    pub fn editor(&mut self) -> Option<&mut Editor> {
+        if let Some(Overlay::Editor(editor)) = &mut self.overlay { Some(editor) } else { None }
+    }
+
+    pub fn set_stack_view(&mut self, stack_view: Arc<StackView>) {
+        let was = self.entry().map(|entry| entry.path().to_owned());
+        let worst = stack_view
+            .stack
+            .warnings
+            .iter()
+            .find(|warning| warning.code == WarningCode::FileTooLarge)
+            .map(|warning| warning.path.clone());
+        self.stack_view = Some(Arc::clone(&stack_view));
+        let (entries, wanted) = (self.entries(), was.or(worst));
+        self.cursor = entries
+            .iter()
+            .position(|entry| Some(entry.path()) == wanted.as_deref())
+            .unwrap_or(self.cursor)
+            .min(entries.len().saturating_sub(1));
+        if let Some(pruning) = &mut self.pruning {
+            match stack_view
+                .stack
+                .sources()
+                .find(|source| source.path == pruning.source.path && source.text.is_ok())
+            {
+                Some(source) if source.text != pruning.source.text => pruning.follow(source.clone()),
+                Some(_) => {}
+                None => self.pruning = None,
+            }
+        }
+        self.laid_out.take_if(|_| matches!(self.overlay, Some(Overlay::Warnings)));
+    }
+
+    pub fn move_by(&mut self, rows: isize) {
+        let last = self.entries().len().saturating_sub(1);
+        match (&self.overlay, &mut self.pruning) {
+            (Some(_), _) => self.scroll.by(rows),
+            (None, Some(pruning)) => {
+                pruning.move_by(rows);
+                self.scroll = Scroll::default();
+            }
+            (None, None) => self.cursor = self.cursor.saturating_add_signed(rows).min(last),
+        }
+    }
+
+    pub fn move_to(&mut self, row: usize) {
+        self.move_by(isize::MIN);
+        self.move_by(row.cast_signed());
+    }
+
+    /// The key bar's label for `action`, or `None` if the action does not apply now.
+    pub fn meaning(&self, action: Action) -> Option<&'static str> {
+        let (stack_view, entry) = (self.stack_view.as_deref(), self.entry());
+        let has_text = entry.and_then(Entry::source).is_some_and(|source| source.text.is_ok());
+        let has_passage = self.pruning.as_ref().is_some_and(|pruning| pruning.current().is_some());
+        Some(match (action, &self.overlay) {
+            (Action::Approve, Some(Overlay::Preview(_))) => "do it",
+            (Action::Pointer, Some(Overlay::Preview(preview))) => {
+                match (&preview.move_request.what, preview.changeset.edits().count()) {
+                    (Selection::Passages { leaves_pointer: false, .. }, 2..) => "leave a pointer",
+                    (Selection::Passages { leaves_pointer: true, .. }, _) => "no pointer",
+                    _ => return None,
+                }
+            }
+            (Action::Back, Some(Overlay::Preview(_))) => "cancel",
+            (Action::Back, _) if self.overlay.is_some() || self.pruning.is_some() => "back",
+            (Action::Back, _) => "sessions",
+            (_, Some(_)) => return None,
+            (Action::Read, _) if has_text && self.pruning.is_none() => "outline",
+            (Action::Mark, _) if has_passage => "mark",
+            (Action::Reorder, _) if has_passage => {
+                if self.pruning.as_ref()?.largest_first {
+                    "file order"
+                } else {
+                    "by size"
+                }
+            }
+            (Action::ToSkill, _) if has_passage => "to a skill",
+            (Action::ToLayer, _) if has_passage => "to a layer",
+            (Action::ToLayer, _) if has_text && matches!(entry, Some(Entry::Skill(_))) => "bring inline",
+            (Action::Delete, _) if has_passage => "delete",
+            (Action::Edit, _) if matches!(entry?, Entry::Slot(_)) => "create",
+            (Action::Edit, _) => "edit",
+            (Action::EditOutside, _) if entry?.source().is_some() => "$EDITOR",
+            (Action::Undo, _) if stack_view?.last_change.is_some() => "undo",
+            (Action::Warnings, _)
+                if !stack_view?.stack.warnings.is_empty() || !stack_view?.stack.problems.is_empty() =>
+            {
+                "warnings"
+            }
+            (Action::Changes, _) if stack_view?.growth.get(&entry?.real())?.last_seen.is_some() => "changes",
+            (Action::AskToPrune, _) if has_text => "ask an agent",
+            (Action::NewSkill, _) if self.pruning.is_none() => "new skill",
+            (Action::Project, _) => "project",
+            (Action::Agent, _) => "agent",
+            _ => return None,
+        })
+    }
+}
+
+/// The action that a menu choice triggers.
+#[derive(Clone, Debug)]
+pub enum Step {
+    Visit(StackKey),
+    MoveTo(Destination),
+    Ask(Question),
+    Instructions(InstructionsCommand),
+}

@@ -1,0 +1,152 @@
+//! The Instructions screen's file list: the layers in load order, then the skills.
+
+use ratatui::layout::Rect;
+
+use super::gauge;
+use crate::config::UiConfig;
+use crate::config::theme::Role;
+use crate::domain::Time;
+use crate::domain::files::name_of;
+use crate::engine::instructions::StackView;
+use crate::instructions::stack::{Layer, Load, Skill};
+use crate::text::units::{thousands, tilde};
+use crate::tui::instructions::state::{Entry, InstructionsScreen};
+use crate::tui::instructions::wording;
+use crate::tui::widgets::{Canvas, Row, Target, Targets, split, symbols, window};
+
+const SCOPE: usize = 9;
+/// The width of all the columns to the right of a name.
+const FIGURES: usize = 32;
+
+pub fn draw(
+    instructions: &mut InstructionsScreen,
+    stack_view: &StackView,
+    ui: &UiConfig,
+    now: Time,
+    (canvas, targets): (&mut Canvas<'_>, &mut Targets),
+    area: Rect,
+) {
+    let cells = usize::from(area.width).saturating_sub(2 + 3);
+    let name = cells.saturating_sub(SCOPE + FIGURES);
+    // Each row is paired with the index of its entry, or `None` for a heading.
+    let mut rows = vec![(
+        None,
+        Row::default().cell("LAYERS", cells.saturating_sub(10), Role::Muted).text("CHARACTERS", Role::Muted),
+    )];
+    for (index, entry) in instructions.entries().into_iter().enumerate() {
+        if matches!(entry, Entry::Skill(_))
+            && index == stack_view.stack.files.len() + stack_view.stack.slots.len()
+        {
+            let title = if stack_view.indexed < 1.0 {
+                format!("SKILLS · counting uses {:.0}%", stack_view.indexed * 100.0)
+            } else {
+                "SKILLS".to_owned()
+            };
+            rows.push((
+                None,
+                Row::default()
+                    .cell(title, SCOPE + name, Role::Muted)
+                    .text(format!("{:>6}{:>9}{:>8}{:>9}", "USES", "LAST", "LISTED", "SIZE"), Role::Muted),
+            ));
+        }
+        let role = if index == instructions.cursor { Role::Accent } else { Role::Base };
+        let row = match entry {
+            Entry::Layer(layer) => self::layer(layer, stack_view, ui, role, cells),
+            Entry::Skill(skill) => self::skill(skill, now, role, name),
+            Entry::Slot(slot) => {
+                let role = if index == instructions.cursor { role } else { Role::Muted };
+                Row::default()
+                    .cell(slot.scope.name(), SCOPE, Role::Muted)
+                    .text(name_of(&slot.path), role)
+                    .text("  none yet", Role::Muted)
+            }
+        };
+        rows.push((Some(index), row.fitted(cells).then(flag(entry, stack_view))));
+    }
+    let cursor = rows.iter().position(|(index, _)| *index == Some(instructions.cursor));
+    instructions.top = if instructions.cursor == 0 { 0 } else { instructions.top };
+    let (shown, arrows) = window(&mut instructions.top, rows.len(), area.height.into(), cursor);
+    let mut rest = area;
+    for (index, row) in &rows[shown] {
+        let own;
+        (own, rest) = split(rest, 1);
+        let is_selected = *index == Some(instructions.cursor);
+        if is_selected {
+            canvas.fill(own, Role::Selection);
+        }
+        canvas.row(
+            own,
+            &Row::default()
+                .cell(if is_selected { symbols::CURSOR } else { "" }, 2, Role::Accent)
+                .then(row.clone()),
+        );
+        index.iter().for_each(|index| targets.add(own, Target::Row(*index)));
+    }
+    if instructions.top == 0 {
+        canvas.row(Rect { x: area.x + 8, ..area }.intersection(area), &arrows);
+    }
+}
+
+fn flag(entry: Entry<'_>, stack_view: &StackView) -> Row {
+    let real = entry.source().map_or(entry.path(), |source| &source.real);
+    let has_warning =
+        stack_view.stack.warnings.iter().any(|warning| warning.path == entry.path() && !warning.hint)
+            || stack_view.stack.problems.iter().any(|problem| problem.path == entry.path());
+    match () {
+        () if stack_view.unsaved.iter().any(|path| path == real) => Row::of(" *", Role::Accent),
+        () if has_warning => Row::of(" !", Role::Attention),
+        () if stack_view.growth.get(real).is_some_and(|growth| growth.last_seen.is_some()) => {
+            Row::of(" +", Role::Accent)
+        }
+        () => Row::default(),
+    }
+}
+
+fn layer(layer: &Layer, stack_view: &StackView, ui: &UiConfig, role: Role, cells: usize) -> Row {
+    let path = &layer.source.path;
+    let scope = match layer {
+        Layer { depth: 1.., .. } => "",
+        Layer { is_rule: true, .. } => "rule",
+        _ => layer.scope.name(),
+    };
+    let name = match path.strip_prefix(&stack_view.stack.folder) {
+        _ if layer.depth > 0 => format!("{}└ @{}", "  ".repeat(layer.depth - 1), name_of(path)),
+        Ok(inside) if !layer.is_rule => inside.display().to_string(),
+        Err(_) if !layer.is_rule && layer.scope == crate::instructions::stack::Scope::Project => {
+            tilde(path, &ui.user_home)
+        }
+        _ => name_of(path),
+    };
+    let role = if layer.load.is_shadowed() && role == Role::Base { Role::Muted } else { role };
+    let left = Row::default().cell(scope, SCOPE, Role::Muted).text(name, role);
+    let size = Row::of(
+        format!("{:>9}", thousands(layer.source.chars())),
+        if layer.sent.is_empty() { Role::Muted } else { Role::Base },
+    );
+    let bar = gauge(stack_view.budget.of_file(layer.source.chars()), ui.budget_warn_at, 12);
+    match &layer.load {
+        Load::Always => left.spread(bar.then(size), cells),
+        Load::Cut { line, .. } => {
+            left.text(format!("  cut at line {line}"), Role::Attention).spread(bar.then(size), cells)
+        }
+        Load::Conditional(reason) | Load::Shadowed(reason) => {
+            left.text(format!("  {reason}"), Role::Muted).spread(size, cells)
+        }
+    }
+}
+
+fn skill(skill: &Skill, now: Time, role: Role, name: usize) -> Row {
+    let (uses, last) = skill.uses.map_or_else(
+        || ("…".to_owned(), String::new()),
+        |uses| (uses.count.to_string(), wording::last_use(uses, now)),
+    );
+    let role = if skill.load.is_shadowed() && role == Role::Base { Role::Muted } else { role };
+    let title = Row::of(&skill.name, role)
+        .text(if skill.load.is_shadowed() { "  not loaded" } else { "" }, Role::Muted);
+    Row::default()
+        .cell(skill.scope.name(), SCOPE, Role::Muted)
+        .then(title.fitted(name))
+        .text(format!("{uses:>6}"), Role::Base)
+        .text(format!("{last:>9}{:>8}", thousands(skill.listed)), Role::Muted)
+        .text(format!("{:>9}", thousands(skill.source.chars())), Role::Base)
+}

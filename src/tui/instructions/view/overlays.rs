@@ -1,0 +1,116 @@
+//! The Instructions screen's overlays: the editor, a move's preview, the warnings and a file's changes.
+
+use ratatui::layout::Rect;
+
+use super::{against, gauge, summary};
+use crate::config::UiConfig;
+use crate::config::theme::Role;
+use crate::engine::instructions::{Preview, StackView};
+use crate::instructions::change::Entry;
+use crate::instructions::document::plain;
+use crate::instructions::stack::Load;
+use crate::text::diff;
+use crate::text::units::{amount, tilde};
+use crate::tui::instructions::editor::Editor;
+use crate::tui::instructions::state::{InstructionsScreen, Overlay};
+use crate::tui::instructions::wording;
+use crate::tui::widgets::{Canvas, Row, inset, scrolled, split, title_rule, verbatim};
+
+pub fn draw(
+    instructions: &mut InstructionsScreen,
+    stack_view: &StackView,
+    ui: &UiConfig,
+    canvas: &mut Canvas<'_>,
+    area: Rect,
+) {
+    let cells = usize::from(inset(area).width);
+    let Some(overlay) = &instructions.overlay else { return };
+    if let Overlay::Editor(editor) = overlay {
+        return self::editor(editor, stack_view, ui, canvas, inset(area));
+    }
+    instructions.laid_out.take_if(|(width, _)| *width != cells);
+    let (_, rows) = instructions.laid_out.get_or_insert_with(|| {
+        let rows = match overlay {
+            Overlay::Preview(preview) => self::preview(preview, ui, cells),
+            Overlay::Changes { title, diff } => {
+                [vec![Row::of(title, Role::Strong)], verbatim::diff(diff, cells)].concat()
+            }
+            Overlay::Warnings | Overlay::Editor(_) => warnings(stack_view, ui, cells),
+        };
+        (cells, rows)
+    });
+    scrolled(canvas, area, rows, &mut instructions.scroll);
+}
+
+fn editor(editor: &Editor, stack_view: &StackView, ui: &UiConfig, canvas: &mut Canvas<'_>, area: Rect) {
+    let (size, cells) = (stack_view.budget.of_file(editor.chars), usize::from(area.width));
+    let meter = Row::default()
+        .gap(1)
+        .then(gauge(size, ui.budget_warn_at, 10))
+        .gap(1)
+        .then(against(size, ui.budget_warn_at));
+    let name = Row::of(tilde(&editor.path, &ui.user_home), Role::Strong);
+    let standing = match (editor.conflict(), editor.is_changed) {
+        (Some(line), _) => format!("conflict at line {}", line + 1),
+        (None, true) => "not saved".to_owned(),
+        (None, false) => "saved".to_owned(),
+    };
+    let cut = match stack_view.stack.layer(&editor.path).map(|layer| &layer.load) {
+        Some(Load::Cut { line, .. }) => format!(" · cut from line {line}"),
+        _ => String::new(),
+    };
+    let status = format!(
+        "{standing} · line {} · ~{}{cut}",
+        editor.field.cursor().0 + 1,
+        amount(editor.tokens, "token")
+    );
+    let (top, text) = split(area, 2);
+    canvas.rows(top, &[name.spread(meter, cells), title_rule(&status, cells)]);
+    editor.field.draw(text, canvas.buffer);
+}
+
+fn preview(preview: &Preview, ui: &UiConfig, cells: usize) -> Vec<Row> {
+    let mut rows = Row::of(&preview.changeset.label, Role::Strong).wrapped(cells);
+    rows.extend(Row::of(wording::saving(preview), Role::Success).wrapped(cells));
+    rows.extend(
+        preview
+            .notes
+            .iter()
+            .flat_map(|note| Row::of(note, Role::Base).hanging(&Row::of("! ", Role::Attention), cells)),
+    );
+    let steps = preview.changeset.steps.iter().filter(|step| step.after != Entry::Folder);
+    rows.extend(steps.flat_map(|step| {
+        Row::of(wording::step_of_change(step, &ui.user_home), Role::Muted)
+            .hanging(&Row::default().gap(2), cells)
+    }));
+    for step in preview.changeset.edits() {
+        rows.extend([Row::default(), title_rule(&tilde(&step.path, &ui.user_home), cells)]);
+        rows.extend(verbatim::diff(
+            &diff::unified(&plain(step.before.text()), &plain(step.after.text())),
+            cells,
+        ));
+    }
+    rows
+}
+
+fn warnings(stack_view: &StackView, ui: &UiConfig, cells: usize) -> Vec<Row> {
+    let problems = stack_view.stack.problems.iter().map(|one| {
+        (
+            &one.path,
+            Row::of(format!("It {}", one.message), Role::Base).hanging(&Row::of("✗ ", Role::Failure), cells),
+        )
+    });
+    let mut all: Vec<_> = problems
+        .chain(stack_view.stack.warnings.iter().map(|one| (&one.path, summary::warning(one, cells))))
+        .collect();
+    let order: Vec<_> = all.iter().map(|(path, _)| *path).collect();
+    all.sort_by_key(|(path, _)| order.iter().position(|first| first == path));
+    let mut rows =
+        vec![Row::of(if all.is_empty() { "No warnings are left." } else { "WARNINGS" }, Role::Muted)];
+    for group in all.chunk_by(|(one, _), (other, _)| one == other) {
+        rows.push(Row::default());
+        rows.extend(Row::of(tilde(group[0].0, &ui.user_home), Role::Strong).wrapped(cells));
+        rows.extend(group.iter().flat_map(|(_, rows)| rows.clone()));
+    }
+    rows
+}

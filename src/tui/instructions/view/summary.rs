@@ -1,0 +1,127 @@
+//! The summary of the instructions file under the cursor.
+
+use super::{against, gauge};
+use crate::config::UiConfig;
+use crate::config::keys::{Action, Keymap};
+use crate::config::theme::Role;
+use crate::engine::instructions::{Growth, StackView};
+use crate::instructions::check::Warning;
+use crate::instructions::document::plain;
+use crate::instructions::frontmatter::Frontmatter;
+use crate::instructions::outline::Outline;
+use crate::instructions::stack::{Load, Source, tokens};
+use crate::text::units::{amount, thousands, tilde};
+use crate::tui::instructions::state::Entry;
+use crate::tui::instructions::wording;
+use crate::tui::widgets::{Row, symbols, title_rule};
+
+pub fn rows(
+    entry: Entry<'_>,
+    stack_view: &StackView,
+    ui: &UiConfig,
+    keymap: &Keymap,
+    cells: usize,
+) -> Vec<Row> {
+    let target = entry
+        .source()
+        .and_then(Source::link_target)
+        .map(|target| format!(" → {}", tilde(target, &ui.user_home)))
+        .unwrap_or_default();
+    let key = |action| keymap.label(action).unwrap_or_default();
+    let mut facts = Vec::new();
+    match entry {
+        Entry::Slot(_) => facts
+            .push(Row::of(format!("There is no such file. {} creates it.", key(Action::Edit)), Role::Muted)),
+        Entry::Layer(layer) => {
+            let (size, estimate) =
+                (stack_view.budget.of_file(layer.source.chars()), tokens(layer.source.content()));
+            let share = format!(
+                " · ~{} · ~{:.1}% of the window",
+                amount(estimate, "token"),
+                estimate as f64 * 100.0 / stack_view.stack.window as f64
+            );
+            facts.push(against(size, ui.budget_warn_at).text(share, Role::Muted));
+            facts.extend(
+                layer
+                    .load
+                    .reason()
+                    .filter(|_| !matches!(layer.load, Load::Cut { .. }))
+                    .map(|reason| Row::of(reason, Role::Muted)),
+            );
+            facts.extend(
+                stack_view
+                    .growth
+                    .get(&layer.source.real)
+                    .and_then(|growth| self::growth(growth, &key(Action::Changes))),
+            );
+        }
+        Entry::Skill(skill) => {
+            let description =
+                Frontmatter::of(&plain(skill.source.content())).and_then(|fields| fields.text("description"));
+            facts.extend(description.map(|text| Row::of(text, Role::Base).clipped(cells * 2 - 10)));
+            facts.extend(skill.load.reason().map(|reason| Row::of(reason, Role::Muted)));
+            let listing = stack_view.stack.listing;
+            facts.push(
+                Row::of("all listed: ", Role::Muted)
+                    .then(gauge(listing, ui.budget_warn_at, 10))
+                    .gap(1)
+                    .then(against(listing, ui.budget_warn_at)),
+            );
+            facts
+                .extend(skill.uses.map(|_| Row::of(wording::period(stack_view.recorded_since), Role::Muted)));
+        }
+    }
+    let mut rows = vec![title_rule(&format!("{}{target}", tilde(entry.path(), &ui.user_home)), cells)];
+    rows.extend(facts.iter().flat_map(|fact| fact.wrapped(cells)));
+    let problems = stack_view.stack.problems.iter().filter(|problem| problem.path == entry.path());
+    rows.extend(problems.flat_map(|problem| {
+        Row::of(format!("It {}", problem.message), Role::Base).hanging(&Row::of("✗ ", Role::Failure), cells)
+    }));
+    rows.extend(
+        stack_view
+            .stack
+            .warnings
+            .iter()
+            .filter(|one| one.path == entry.path())
+            .take(4)
+            .flat_map(|one| warning(one, cells)),
+    );
+    rows.extend(entry.source().map(|source| sections(source, cells)).unwrap_or_default());
+    rows
+}
+
+pub fn warning(warning: &Warning, cells: usize) -> Vec<Row> {
+    let lead = if warning.hint { Row::of("· ", Role::Muted) } else { Row::of("! ", Role::Attention) };
+    Row::of(warning.line.map(|line| format!("line {line}: ")).unwrap_or_default(), Role::Muted)
+        .text(&warning.message, Role::Base)
+        .hanging(&lead, cells)
+}
+
+fn growth(growth: &Growth, key: &str) -> Option<Row> {
+    let trend = match growth.this_week {
+        0 => None,
+        change => Some(format!(
+            "{} {} {} this week",
+            symbols::trend(&growth.sizes),
+            if change > 0 { "grew" } else { "shrank" },
+            thousands(change.unsigned_abs())
+        )),
+    };
+    let unseen = growth.last_seen.as_ref().map(|_| format!("changed since you last looked: {key} shows how"));
+    let parts: Vec<String> = trend.into_iter().chain(unseen).collect();
+    (!parts.is_empty()).then(|| Row::of(parts.join(" · "), Role::Base))
+}
+
+/// The file's main sections, largest first.
+fn sections(source: &Source, cells: usize) -> Vec<Row> {
+    let outline = Outline::of(&plain(source.content()));
+    let mut sections = outline.main_sections();
+    sections.sort_by_key(|node| std::cmp::Reverse(node.chars));
+    let Some(heaviest) = sections.first().map(|node| node.chars) else { return Vec::new() };
+    let heading = Row::of("SECTIONS", Role::Muted).spread(Row::of("CHARACTERS  SHARE", Role::Muted), cells);
+    let rows = sections.iter().map(|node| {
+        Row::of(&node.title, Role::Base)
+            .spread(super::outline::weight(node.chars, heaviest, source.chars()), cells)
+    });
+    [Row::default(), heading].into_iter().chain(rows).collect()
+}

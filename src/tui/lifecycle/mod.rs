@@ -1,0 +1,4 @@
+//! Starting, continuing, resuming and stopping a session.
+
+mod keys;
+pub mod state;

@@ -1,0 +1,36 @@
+//! Which page is open, and how far it is scrolled.
+
+use crate::tui::app::App;
+use crate::tui::layer::{Layer, LayerState};
+use crate::tui::widgets::Scroll;
+
+/// A page that covers the screen until it is closed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Page {
+    Help,
+    Problems,
+    Usage,
+    Recap,
+}
+
+pub struct OpenPage {
+    pub page: Page,
+    pub scroll: Scroll,
+}
+
+impl LayerState for OpenPage {
+    const LAYER: Layer = Layer::Page;
+}
+
+impl App {
+    pub(crate) fn page(&self) -> Option<Page> {
+        self.layers.get::<OpenPage>().map(|open| open.page)
+    }
+
+    pub(crate) fn toggle(&mut self, page: Page) {
+        match self.page() == Some(page) {
+            true => self.back(),
+            false => self.layers.open(OpenPage { page, scroll: Scroll::default() }),
+        }
+    }
+}

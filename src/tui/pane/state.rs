@@ -1,0 +1,280 @@
+//! The detail pane's state: the open view of the selected session, its text and the scroll position.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::domain::cycle::Cycle;
+use crate::domain::decision::{Decision, DecisionId, Kind};
+use crate::domain::detail::Detail;
+use crate::domain::evidence::Evidence;
+use crate::domain::identity::SessionKey;
+use crate::domain::session::Session;
+use crate::domain::track::Progress;
+use crate::domain::work::Phase;
+use crate::tui::inbox::state::{Card, Form};
+use crate::tui::unread::{ShownRows, Unread};
+use crate::tui::widgets::page::{Link, Page, Stop};
+use crate::tui::widgets::{Scroll, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum View {
+    Decision,
+    Conversation,
+    Timeline,
+    Plan,
+    Changes,
+    Context,
+    Cycle,
+}
+
+impl View {
+    pub(super) fn offered(session: &Session, has_card: bool) -> &'static [Self] {
+        let all: &[Self] = match session.cycle {
+            Some(_) => &[Self::Decision, Self::Cycle],
+            None => &[
+                Self::Decision,
+                Self::Conversation,
+                Self::Timeline,
+                Self::Plan,
+                Self::Changes,
+                Self::Context,
+            ],
+        };
+        &all[usize::from(!has_card)..]
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Decision => "Decision",
+            Self::Conversation => "Conversation",
+            Self::Timeline => "Timeline",
+            Self::Plan => "Plan",
+            Self::Changes => "Changes",
+            Self::Context => "Context",
+            Self::Cycle => "Cycle",
+        }
+    }
+}
+
+/// Where to put the cursor once the rows have been laid out.
+#[derive(Debug)]
+pub enum Goal {
+    Section(&'static str),
+    Link(Link),
+    FirstHunk,
+    LastHunk,
+}
+
+#[derive(Debug, Default)]
+pub struct Pane {
+    /// The file whose diff is open in the Changes view.
+    pub file: Option<PathBuf>,
+    pub goal: Option<Goal>,
+    /// The view that the user chose. If `None`, each session shows its most relevant view.
+    chosen: Option<View>,
+    detail: Option<Arc<Detail>>,
+    /// Identifies the content that `scroll` applies to.
+    pub(super) showing: Option<(SessionKey, View, Option<DecisionId>, Option<PathBuf>)>,
+    card: Option<(Arc<Decision>, Form)>,
+    pub(super) scroll: Scroll,
+    pub(super) text: Text,
+    /// The width that `text` was laid out for. `None` if it has to be laid out again.
+    laid_out: Option<usize>,
+    /// The session's progress at the last layout. The Plan and Context views show parts of it.
+    progress: Option<Progress>,
+    cycle: Option<Arc<Cycle>>,
+    /// The index of the stop under the cursor. `seeks` is set while the view still has to scroll to it.
+    pub stop: usize,
+    pub(super) scrolls_to_cursor: bool,
+    pub(super) shown_rows: ShownRows,
+    /// The rows of the last frame's text that have never been on screen.
+    pub(super) unread: Option<Unread>,
+    scrolls_to_unread: bool,
+}
+
+impl Pane {
+    pub fn describe(&mut self, detail: Arc<Detail>) {
+        // Avoid laying out a long diff again each time the agent writes something.
+        let is_same = |last: &Arc<Detail>| {
+            last.session == detail.session
+                && last.evidence == detail.evidence
+                && last.plan_comments == detail.plan_comments
+        };
+        let stays =
+            matches!(self.showing, Some((_, View::Changes, ..))) && self.detail.as_ref().is_some_and(is_same);
+        (self.detail, self.laid_out) = (Some(detail), self.laid_out.filter(|_| stays));
+    }
+
+    pub fn evidence(&self) -> Option<&Evidence> {
+        self.detail
+            .as_ref()
+            .filter(|detail| self.showing.as_ref().is_some_and(|(shown, ..)| *shown == detail.session))?
+            .evidence
+            .as_deref()
+    }
+
+    pub(super) fn apply_goal(&mut self) {
+        let Some((stops, goal)) =
+            self.text.page.as_ref().and_then(|page| Some((&page.stops, self.goal.take()?)))
+        else {
+            return;
+        };
+        let found = match &goal {
+            Goal::Section(name) => {
+                stops.iter().position(|stop| stop.heading.is_some() && stop.passage.starts_with(name))
+            }
+            Goal::Link(link) => stops.iter().position(|stop| stop.link.as_ref() == Some(link)),
+            Goal::FirstHunk => stops.iter().position(|stop| stop.heading.is_some()),
+            Goal::LastHunk => stops.iter().rposition(|stop| stop.heading.is_some()),
+        };
+        let context = if matches!(goal, Goal::Section(_)) { 0 } else { 5 };
+        self.scroll.move_top(found.map_or(0, |stop| stops[stop].rows.start.saturating_sub(context)));
+        self.go_to_stop(found.unwrap_or(0));
+    }
+
+    /// How many rows of the request or plan in the last frame have never been on screen.
+    pub fn unread_rows(&self) -> usize {
+        self.unread.map_or(0, |unread| unread.rows)
+    }
+
+    /// Makes the next frame scroll to the first unread row.
+    pub fn go_to_unread(&mut self) {
+        self.scrolls_to_unread = true;
+    }
+
+    pub(super) fn scroll_to_unread(&mut self, cells: usize, height: usize) {
+        if std::mem::take(&mut self.scrolls_to_unread)
+            && let Some(Unread { first_row, .. }) =
+                self.shown_rows.record(&self.text.passages, cells, &(0..0))
+        {
+            // Also show the preceding text, for context.
+            let context = if first_row < height / 2 { first_row } else { usize::from(height > 1) };
+            self.scroll.jump_to(first_row.saturating_sub(context));
+        }
+    }
+
+    pub fn scroll(&self) -> &Scroll {
+        &self.scroll
+    }
+
+    pub fn scroll_mut(&mut self) -> &mut Scroll {
+        &mut self.scroll
+    }
+
+    pub fn page(&self, session: &SessionKey) -> Option<&Page> {
+        self.text.page.as_ref().filter(|_| self.showing.as_ref().is_some_and(|(shown, ..)| shown == session))
+    }
+
+    pub fn has_unsent_comments(&self, session: &SessionKey) -> bool {
+        self.detail.as_ref().is_some_and(|detail| {
+            detail.session == *session
+                && detail
+                    .plan_comments
+                    .comments
+                    .iter()
+                    .chain(&detail.plan_comments.on_code)
+                    .any(|comment| !comment.is_sent)
+        })
+    }
+
+    pub fn go_to_stop(&mut self, stop: usize) {
+        (self.stop, self.scrolls_to_cursor) = (stop, true);
+    }
+
+    /// Moves the cursor by `by` stops. A block that does not fit is scrolled through first.
+    pub fn move_stop(&mut self, by: isize) {
+        let (shown, own) =
+            (self.scroll.shown(), self.text.page.as_ref().and_then(|page| page.stops.get(self.stop)));
+        match own.filter(|_| !self.scrolls_to_cursor) {
+            Some(own)
+                if (by == 1 && own.rows.end > shown.end) || (by == -1 && own.rows.start < shown.start) =>
+            {
+                self.scroll.by(by)
+            }
+            _ if by < 0 && self.stop.saturating_add_signed(by) == 0 => {
+                (self.stop, self.scrolls_to_cursor) = (0, false);
+                self.scroll.by(isize::MIN);
+            }
+            _ => self.go_to_stop(self.stop.saturating_add_signed(by)),
+        }
+    }
+
+    /// Scrolls to the cursor if it was moved, and otherwise moves the cursor into view. Returns the cursor's rows.
+    pub(super) fn sync_cursor_and_scroll(&mut self, height: usize) -> Option<Range<usize>> {
+        let stops = &self.text.page.as_ref()?.stops;
+        self.stop = self.stop.min(stops.len().checked_sub(1)?);
+        if std::mem::take(&mut self.scrolls_to_cursor) {
+            self.scroll.seek(&stops[self.stop].rows, height);
+        }
+        let shown = self.scroll.window(self.text.rows.len(), height);
+        let is_shown = |stop: &Stop| stop.rows.end > shown.start && stop.rows.start < shown.end;
+        if !is_shown(&stops[self.stop]) {
+            self.stop = stops.iter().position(is_shown).unwrap_or(self.stop);
+        }
+        Some(stops[self.stop].rows.clone())
+    }
+
+    pub fn view(&self, session: &Session, has_card: bool) -> View {
+        let awaits_approval = session.status.state.is_blocked()
+            && session.progress.as_ref().is_some_and(|progress| progress.phase == Phase::Approval);
+        match self.chosen.filter(|view| View::offered(session, has_card).contains(view)) {
+            Some(view) => view,
+            None if has_card => View::Decision,
+            None if session.cycle.is_some() => View::Cycle,
+            None if awaits_approval => View::Plan,
+            None => View::Conversation,
+        }
+    }
+
+    pub fn choose(&mut self, view: View) {
+        (self.chosen, self.file) = (Some(view), None);
+    }
+
+    pub fn reset_view(&mut self) {
+        (self.chosen, self.file) = (None, None);
+    }
+
+    pub fn turn(&mut self, session: &Session, has_card: bool, by: isize) {
+        let views = View::offered(session, has_card);
+        let at = views.iter().position(|view| *view == self.view(session, has_card)).unwrap_or(0);
+        self.choose(views[(at + views.len()).saturating_add_signed(by) % views.len()]);
+    }
+
+    /// Calls `render` if the cached text is out of date. `card` is `Some` only for the Decision view.
+    pub(super) fn lay_out(
+        &mut self,
+        session: &Session,
+        view: View,
+        card: Option<&Card>,
+        cells: usize,
+        render: impl FnOnce(Option<&Detail>) -> Text,
+    ) {
+        let showing =
+            Some((session.key.clone(), view, card.map(|card| card.decision.id.clone()), self.file.clone()));
+        if self.showing != showing {
+            // Start at the bottom, because the important part of a turn's last message is its end.
+            let is_turn = card.is_some_and(|card| card.decision.kind() == Kind::Turn);
+            self.scroll = if is_turn || matches!(view, View::Conversation | View::Timeline) {
+                Scroll::following()
+            } else {
+                Scroll::default()
+            };
+            (self.showing, self.text, self.laid_out, self.stop) = (showing, Text::default(), None, 0);
+        }
+        let card = card.map(|card| (Arc::clone(&card.decision), card.form.clone()));
+        if matches!(view, View::Plan | View::Context) && self.progress != session.progress {
+            (self.progress, self.laid_out) = (session.progress.clone(), None);
+        }
+        if self.cycle != session.cycle {
+            (self.cycle, self.laid_out) = (session.cycle.clone(), None);
+        }
+        if self.laid_out.replace(cells) != Some(cells) || self.card != card {
+            // The previous session's detail remains briefly after the cursor moves, and must not be shown.
+            let text = render(self.detail.as_deref().filter(|detail| detail.session == session.key));
+            let moved_on = (text.focus != self.text.focus).then(|| text.focus.unwrap_or(0));
+            self.scroll.move_top(moved_on.unwrap_or_else(|| text.matching(&self.text, self.scroll.top())));
+            (self.text, self.card) = (text, card);
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! Key actions for the plan or diff on screen, and for a session's rulings.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::config::keys::Action;
+use crate::domain::checkpoint::WaiverRequest;
+use crate::domain::command::Command;
+use crate::domain::comment::Comment;
+use crate::domain::decision::{Kind, digest};
+use crate::domain::identity::SessionKey;
+use crate::domain::plan::PlanStatus;
+use crate::domain::prose::headline;
+use crate::tui::app::{App, Focus, Request};
+use crate::tui::dialog::state::{Dialog, Pick, Purpose, Question, Writing};
+use crate::tui::layer::Layer;
+use crate::tui::pane::state::View;
+use crate::tui::widgets::Field;
+use crate::tui::widgets::page::{Page, Plan};
+
+/// The prefix of the comment that carries the user's edit of a plan that has no file.
+const REWRITE: &str = "Use this text of the plan instead:\n\n";
+
+impl App {
+    pub(crate) fn page_on_screen(&self) -> Option<&Page> {
+        self.pane.page(&self.selected().filter(|_| !self.layers.has(Layer::Instructions))?.key)
+    }
+
+    fn plan_on_screen(&self) -> Option<&Plan> {
+        self.page_on_screen()?.plan.as_ref()
+    }
+
+    pub(crate) fn is_reading_page(&self) -> bool {
+        matches!(self.focus, Focus::Reading)
+            && !self.layers.has(Layer::Page)
+            && self.page_on_screen().is_some()
+    }
+
+    fn note_on_screen(&self) -> Option<PathBuf> {
+        let (session, card) = (self.selected()?, self.card());
+        let is_shown = match self.pane.view(session, card.is_some()) {
+            View::Decision => card?.decision.kind() == Kind::Context,
+            view => view == View::Context,
+        };
+        Some(session.progress.as_ref()?.handoff.as_ref().filter(|_| is_shown)?.file.clone())
+    }
+
+    fn principles(&self) -> Vec<String> {
+        let rulings = self
+            .selected()
+            .and_then(|session| session.progress.as_ref())
+            .map_or(&[][..], |progress| &progress.rulings);
+        rulings.iter().rev().filter_map(WaiverRequest::principle).collect()
+    }
+
+    pub(crate) fn plan_action_label(&self, action: Action) -> Option<&'static str> {
+        let (session, is_reading) = (self.selected()?, self.is_reading_page());
+        let awaits_answer = self.card().is_some_and(|card| card.decision.kind() == Kind::Plan);
+        Some(match action {
+            Action::Comment | Action::SendComments | Action::Lock | Action::EditOutside
+                if self.layers.has(Layer::History) =>
+            {
+                return None;
+            }
+            Action::EditOutside if self.note_on_screen().is_some() => "edit the note",
+            Action::Comment
+                if self.plan_on_screen().is_some()
+                    || self.page_on_screen()?.stops.get(self.pane.stop)?.comment.is_some() =>
+            {
+                "comment"
+            }
+            Action::SendComments if !awaits_answer && self.pane.has_unsent_comments(&session.key) => {
+                "send comments"
+            }
+            Action::Outline
+                if is_reading
+                    && self.pane.file.is_none()
+                    && self.page_on_screen()?.stops.iter().any(|stop| stop.heading.is_some()) =>
+            {
+                "outline"
+            }
+            Action::Filter if is_reading => "search",
+            Action::FindNext if is_reading && !self.reader.sought.is_empty() => "next match",
+            Action::EditOutside if self.plan_on_screen()?.file.is_some() || awaits_answer => "$EDITOR",
+            Action::Lock => {
+                let plan =
+                    session.progress.as_ref()?.agreed_plan().filter(|plan| {
+                        plan.file.is_some() && (plan.is_in_force() || plan.locked.is_some())
+                    })?;
+                (plan.locked.is_none()
+                    || (plan.status == PlanStatus::Drifted && self.plan_on_screen().is_some()))
+                .then_some("lock the plan")?
+            }
+            Action::Principle if !self.principles().is_empty() => "ruling to rule",
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn act_on_plan(&mut self, action: Action) -> Option<Request> {
+        let session = self.selected()?.key.clone();
+        match action {
+            Action::Comment if !self.is_reading_page() => self.focus = Focus::Reading,
+            Action::Comment => {
+                let comment = self.page_on_screen()?.stops.get(self.pane.stop)?.comment.clone()?;
+                let (title, field) =
+                    (format!("On: {}", headline(&comment.passage)), Field::new(&comment.text));
+                self.layers.open(Dialog::Writing(Box::new(Writing {
+                    title,
+                    purpose: Purpose::Comment(session, comment),
+                    field,
+                })));
+            }
+            Action::SendComments => self.issue(Command::SendComments(session)),
+            Action::Outline => {
+                let stops = self.page_on_screen()?.stops.iter().enumerate();
+                let choices = stops.filter_map(|(index, stop)| {
+                    Some((
+                        format!("{}{}", "  ".repeat(usize::from(stop.heading? - 1)), stop.passage),
+                        Pick::Stop(index),
+                    ))
+                });
+                self.open_menu("Go to", Vec::new(), choices.collect());
+            }
+            Action::Filter => self.ask("", Question::Search),
+            Action::FindNext => self.find_in_plan(self.reader.sought.clone(), 1)?,
+            Action::EditOutside if let Some(path) = self.note_on_screen() => {
+                return Some(Request::EditFile { path, line: 1 });
+            }
+            Action::EditOutside => return self.edit_plan_externally(session),
+            Action::Lock if self.plan_on_screen().is_some() && self.pane.unread_rows() > 0 => {
+                self.show_error("the plan has lines that you have not seen, so it was not locked");
+                self.show_unread();
+            }
+            Action::Lock => self.issue(Command::Lock {
+                session,
+                shown: self.plan_on_screen().map(|page| Arc::clone(&page.text)),
+            }),
+            Action::Principle => match &self.principles()[..] {
+                [only] => self.draft_principle(only)?,
+                several => self.open_menu(
+                    "Save which ruling as a principle?",
+                    Vec::new(),
+                    several.iter().map(|text| (text.clone(), Pick::Principle(text.clone()))).collect(),
+                ),
+            },
+            _ => {}
+        }
+        None
+    }
+
+    /// Searches for `text`, starting `skipping` stops after the cursor and wrapping around.
+    pub(crate) fn find_in_plan(&mut self, text: String, skipping: usize) -> Option<()> {
+        self.reader.sought = text.to_lowercase();
+        let stops = &self.page_on_screen()?.stops;
+        let mut order = (0..stops.len()).map(|step| (self.pane.stop + skipping + step) % stops.len());
+        match order.find(|index| stops[*index].passage.to_lowercase().contains(&self.reader.sought)) {
+            Some(index) => self.pane.go_to_stop(index),
+            None => self.show_error("no match"),
+        }
+        Some(())
+    }
+
+    fn edit_plan_externally(&mut self, session: SessionKey) -> Option<Request> {
+        let page = self.plan_on_screen()?;
+        if let Some(path) = page.file.clone() {
+            return Some(Request::EditFile { path, line: 1 });
+        }
+        let rewritten = self
+            .page_on_screen()?
+            .stops
+            .iter()
+            .find_map(|stop| stop.comment.as_ref()?.text.strip_prefix(REWRITE));
+        let text = rewritten.unwrap_or(&page.text).to_owned();
+        self.reader.plan_in_editor = Some((session, Arc::clone(&page.text)));
+        Some(Request::Edit(text))
+    }
+
+    pub(crate) fn on_plan_edited(&mut self, edited: &str) {
+        if let Some((session, plan)) = self.reader.plan_in_editor.take() {
+            let text =
+                if edited.trim() == plan.trim() { String::new() } else { format!("{REWRITE}{edited}") };
+            self.issue(Command::Comment {
+                session,
+                comment: Comment {
+                    version: digest(&plan),
+                    block: None,
+                    passage: String::new(),
+                    text,
+                    is_sent: false,
+                },
+            });
+        }
+    }
+
+    /// Reports the plan as read once the user has opened it, or has pressed a key after all of it was on screen.
+    pub(crate) fn note_reading(&mut self) -> Option<()> {
+        let is_whole = self.card().is_some_and(|card| card.was_drawn_whole());
+        let text = Arc::clone(&self.plan_on_screen().filter(|_| is_whole || self.is_reading_page())?.text);
+        if self.reader.read.replace(Arc::clone(&text)).as_ref() != Some(&text) {
+            self.issue(Command::ReadPlan { session: self.selected()?.key.clone(), text });
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,5 @@
+//! Reading, commenting on and locking a plan.
+
+mod keys;
+pub mod state;
+pub mod view;

@@ -1,0 +1,58 @@
+//! The Conversation view: recent messages from the user and the agent, and a line for each tool call.
+
+use std::sync::Arc;
+
+use crate::config::theme::Role;
+use crate::domain::detail::{Message, Speaker};
+use crate::text::units::thousands;
+use crate::tui::widgets::{Row, Text, markdown};
+
+/// The most bytes shown of one message. A longer one is usually a pasted log, and would slow every frame.
+const LONGEST: usize = 64 * 1024;
+
+pub fn render(messages: &[Arc<Message>], cells: usize) -> Text {
+    if messages.is_empty() {
+        return Text::note("Nothing has been said yet.", cells);
+    }
+    let mut text = Text::default();
+    let mut previous = None;
+    for message in messages {
+        if previous
+            .replace(message.speaker)
+            .is_some_and(|previous| (previous, message.speaker) != (Speaker::Tool, Speaker::Tool))
+        {
+            text.rows.push(Row::default());
+        }
+        text.anchor(message.mark.offset);
+        text.rows.extend(rows(message, cells));
+    }
+    text
+}
+
+fn rows(message: &Message, cells: usize) -> Vec<Row> {
+    let (shown, cut) = message.text.split_at(message.text.floor_char_boundary(LONGEST));
+    let indent = Row::default().gap(2);
+    let mut rows: Vec<Row> = match message.speaker {
+        Speaker::User => {
+            let leads = [Row::of("❯ ", Role::Accent)].into_iter().chain(std::iter::repeat(indent.clone()));
+            shown
+                .lines()
+                .zip(leads)
+                .flat_map(|(line, lead)| Row::of(line, Role::Strong).hanging(&lead, cells))
+                .collect()
+        }
+        Speaker::Agent => markdown::render(shown, cells.saturating_sub(2))
+            .into_iter()
+            .map(|row| indent.clone().then(row))
+            .collect(),
+        Speaker::Tool => vec![Row::of("  › ", Role::Muted).text(shown, Role::Muted).clipped(cells)],
+        Speaker::Error => Row::of(shown, Role::Base).hanging(&Row::of("✗ ", Role::Failure), cells),
+    };
+    if !cut.is_empty() {
+        rows.push(indent.text(
+            format!("… and {} more bytes in the transcript", thousands(cut.len() as u64)),
+            Role::Muted,
+        ));
+    }
+    rows
+}

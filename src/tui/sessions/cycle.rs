@@ -1,0 +1,180 @@
+//! The Cycle view: the control chart, the scenarios, and the results for each model.
+
+use crate::config::theme::Role;
+use crate::domain::control_chart::{Limits, moving_ranges};
+use crate::domain::cycle::{Cycle, Outcome, Record, Scenario};
+use crate::text::units::count;
+use crate::tui::widgets::page::{Link, PageBuilder, Stop};
+use crate::tui::widgets::{Row, Text};
+
+const AXIS: usize = 16;
+
+pub fn lines(cycle: &Cycle) -> Vec<String> {
+    render(cycle, true, 100).rows.iter().map(Row::plain).collect()
+}
+
+fn time(seconds: f64) -> String {
+    match seconds.round() as u64 {
+        0..100 => format!("{seconds:.1}s"),
+        whole => format!("{}m{:02}s", whole / 60, whole % 60),
+    }
+}
+
+/// Plots the latest points that fit, over lines at the named `levels`. A point's flag means that it is beyond a limit.
+fn plot(points: &[Option<(f64, bool)>], levels: &[(&str, f64)], height: usize, cells: usize) -> Vec<Row> {
+    let width = cells.saturating_sub(AXIS + 1).max(1);
+    let (points, pitch) =
+        (&points[points.len().saturating_sub(width)..], (width / points.len().max(1)).clamp(1, 4));
+    let values =
+        || points.iter().flatten().map(|(value, _)| *value).chain(levels.iter().map(|(_, level)| *level));
+    let (low, high) = (values().fold(f64::MAX, f64::min), values().fold(0.0, f64::max));
+    let line_of =
+        |value: f64| ((value - low) / (high - low).max(f64::EPSILON) * (height - 1) as f64).round() as usize;
+    let row = |line: usize| {
+        let level = levels.iter().find(|(_, level)| line_of(*level) == line);
+        let (label, ground) = level.map_or((String::new(), " "), |(name, level)| {
+            (format!("{name} {}", time(*level)), if *name == "mean" { "·" } else { "─" })
+        });
+        points.iter().fold(Row::of(format!("{label:>0$} │", AXIS - 2), Role::Muted), |row, point| {
+            let row = row.text(ground.repeat(pitch - 1), Role::Faint);
+            match point.filter(|(value, _)| line_of(*value) == line) {
+                Some((_, true)) => row.text("◆", Role::Attention),
+                Some((_, false)) => row.text("●", Role::Base),
+                None => row.text(ground, Role::Faint),
+            }
+        })
+    };
+    (0..height).rev().map(row).collect()
+}
+
+fn charts(times: &[f64], limits: &Limits, cells: usize) -> [(&'static str, Vec<Row>); 2] {
+    let values: Vec<_> = times.iter().map(|value| Some((*value, limits.excludes(*value)))).collect();
+    let ranges: Vec<_> = [None]
+        .into_iter()
+        .chain(moving_ranges(times).into_iter().map(|range| Some((range, limits.excludes_range(range)))))
+        .collect();
+    [
+        (
+            "TIME PER SCENARIO",
+            plot(
+                &values,
+                &[("upper", limits.upper), ("mean", limits.mean), ("lower", limits.lower)],
+                7,
+                cells,
+            ),
+        ),
+        (
+            "MOVING RANGE",
+            plot(
+                &ranges,
+                &[("upper", limits.range_upper), ("mean", limits.range_mean), ("lower", 0.0)],
+                4,
+                cells,
+            ),
+        ),
+    ]
+}
+
+fn scenario_row(scenario: &Scenario, is_beyond: bool, cells: usize) -> Row {
+    let (mark, role) = match scenario.outcome {
+        _ if is_beyond => ("◆", Role::Attention),
+        Outcome::Green => ("●", Role::Success),
+        Outcome::AlreadyGreen => ("○", Role::Muted),
+        Outcome::Interrupted => ("◐", Role::Working),
+        Outcome::InvalidRed | Outcome::Failed | Outcome::OffLimits => ("✗", Role::Failure),
+    };
+    let attempts =
+        if scenario.attempts > 1 { count(scenario.attempts as usize, "attempt") } else { String::new() };
+    Row::default()
+        .cell(format!("{mark} {}", scenario.outcome.name()), 16, role)
+        .text(&scenario.name, Role::Base)
+        .spread(Row::of(format!(" {attempts} {:>7}", time(scenario.seconds)), Role::Muted), cells)
+}
+
+fn record_row(name: &str, figures: [String; 6], role: Role, cells: usize) -> Row {
+    Row::of(name, role).spread(Row::of(figures.map(|figure| format!("{figure:>9}")).concat(), role), cells)
+}
+
+fn figures(record: &Record) -> [String; 6] {
+    let known = |figure: Option<String>| figure.unwrap_or_else(|| "-".to_owned());
+    [
+        record.runs.to_string(),
+        record.greens.to_string(),
+        record.stops.to_string(),
+        known(record.mean_attempts.map(|mean| format!("{mean:.1}"))),
+        known(record.mean_seconds.map(time)),
+        known(record.upper_limit.map(time)),
+    ]
+}
+
+/// If `is_printed`, the attempts are shown with an `ostler show` command, since printed text has no links.
+pub fn render(cycle: &Cycle, is_printed: bool, cells: usize) -> Text {
+    let (mut sheet, run) = (PageBuilder::default(), &cycle.run);
+    let opens = |id: Option<&String>| Stop { link: id.cloned().map(Link::Transcript), ..Stop::default() };
+    match &cycle.limits {
+        Some(limits) => charts(&run.times(), limits, cells)
+            .into_iter()
+            .for_each(|(heading, rows)| sheet.section(heading, "", [(rows, Stop::default())].into_iter())),
+        None => sheet.section(
+            "TIME PER SCENARIO",
+            "the chart needs two that an agent has made green",
+            std::iter::empty(),
+        ),
+    }
+    let attempts = |scenario: &Scenario| {
+        let row = |(at, id): (usize, &String)| {
+            Row::of(
+                format!("    attempt {}: {}{id}", at + 1, if is_printed { "ostler show " } else { "" }),
+                Role::Muted,
+            )
+            .clipped(cells)
+        };
+        let each =
+            scenario.sessions.iter().enumerate().map(|attempt| (vec![row(attempt)], opens(Some(attempt.1))));
+        [(vec![scenario_row(scenario, true, cells)], opens(scenario.sessions.last()))]
+            .into_iter()
+            .chain(each)
+            .collect::<Vec<_>>()
+    };
+    sheet.section("BEYOND THE LIMITS", "", run.beyond().into_iter().flat_map(attempts));
+    let with_refactor = |scenario: &Scenario| {
+        let refactors =
+            run.refactors.iter().filter(|refactor| refactor.after == scenario.name).map(|refactor| {
+                let words = refactor.taken_back.as_ref().map_or_else(
+                    || "refactor kept".to_owned(),
+                    |why| format!("refactor reverted, because {why}"),
+                );
+                (
+                    Row::of(words, Role::Muted).hanging(&Row::default().gap(2), cells),
+                    opens(refactor.session.as_ref()),
+                )
+            });
+        [(
+            vec![scenario_row(scenario, cycle.beyond_limits.contains(&scenario.name), cells)],
+            opens(scenario.sessions.last()),
+        )]
+        .into_iter()
+        .chain(refactors)
+        .collect::<Vec<_>>()
+    };
+    sheet.section(
+        &format!("SCENARIOS, {} of {} green", run.done(), run.total),
+        "none reached",
+        run.scenarios.iter().flat_map(with_refactor),
+    );
+    let heading = record_row(
+        "",
+        ["runs", "green", "stopped", "attempts", "mean", "upper"].map(str::to_owned),
+        Role::Muted,
+        cells,
+    );
+    let records =
+        cycle.models.iter().map(|record| record_row(&record.model, figures(record), Role::Base, cells));
+    let table: Vec<Row> = [heading].into_iter().chain(records).collect();
+    sheet.section(
+        "BY MODEL, over all runs",
+        "",
+        (table.len() > 1).then(|| (table, Stop::default())).into_iter(),
+    );
+    sheet.into()
+}

@@ -1,0 +1,51 @@
+//! The placeholder that is shown when the session list is empty.
+
+use ratatui::layout::Rect;
+
+use crate::config::keys::Action;
+use crate::config::theme::Role;
+use crate::text::units::{count, tilde};
+use crate::tui::app::App;
+use crate::tui::widgets::{Canvas, Row, inset, split};
+
+pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
+    let snapshot = &app.list.snapshot;
+    let press = |action, to: &str| {
+        let key = app.keymap.label(action).filter(|_| app.can(action));
+        key.map(|key| {
+            Row::of("Press ", Role::Base).text(key, Role::Key).text(format!(" to {to}."), Role::Base)
+        })
+    };
+    let mut rows = Vec::new();
+    if !app.list.is_loaded {
+        rows.push(Row::of("Looking for sessions…", Role::Muted));
+    } else if !snapshot.sessions.is_empty() {
+        rows.push(Row::of(format!("No session matches \"{}\".", app.list.filter()), Role::Strong));
+        rows.extend(press(Action::Back, &format!("see {}", count(snapshot.sessions.len(), "session"))));
+    } else {
+        let headline = if snapshot.problems.is_empty() {
+            "No sessions are running."
+        } else {
+            "No sessions could be read."
+        };
+        rows.extend([Row::of(headline, Role::Strong), Row::default(), Row::of("Looked in", Role::Muted)]);
+        for home in &snapshot.looked_in {
+            rows.push(
+                Row::default()
+                    .gap(2)
+                    .cell(home.agent.product(), 13, Role::Muted)
+                    .text(tilde(&home.path, &app.ui.user_home), Role::Base),
+            );
+        }
+        rows.extend([
+            Row::default(),
+            Row::of("Start claude or codex in any terminal, and it will appear here.", Role::Base),
+        ]);
+        rows.extend(press(Action::New, "start one from here"));
+        rows.extend(press(Action::History, "search past sessions"));
+        rows.extend(press(Action::Problems, "see what could not be read"));
+        rows.extend(press(Action::Demo, "try the demo, on made-up sessions"));
+    }
+    let area = inset(inset(split(area, 1).1));
+    canvas.rows(area, &rows.iter().flat_map(|row| row.wrapped(area.width.into())).collect::<Vec<_>>());
+}

@@ -1,0 +1,156 @@
+//! The summary lines above a session's views.
+
+use crate::config::UiConfig;
+use crate::config::theme::Role;
+use crate::domain::cycle::Cycle;
+use crate::domain::gate::Guard;
+use crate::domain::identity::Host;
+use crate::domain::review::Subject;
+use crate::domain::review_summary::trend;
+use crate::domain::session::Session;
+use crate::domain::state::{State, Status};
+use crate::domain::track::{Progress, Standing, Step};
+use crate::domain::verdict::Verdict;
+use crate::domain::work::Phase;
+use crate::text::escape::visible;
+use crate::text::units::{count, tilde};
+use crate::tui::widgets::{Row, fitting, meter, symbols};
+
+pub fn activity(status: &Status) -> Row {
+    let text = status.activity.as_deref().unwrap_or_default();
+    match (symbols::asking(status.state), status.state) {
+        (Some(what), _) if text.is_empty() => Row::of(what, Role::Attention),
+        (Some(what), _) => Row::of(format!("{what}: "), Role::Attention).text(visible(text), Role::Base),
+        (None, State::Failed | State::Unknown) => Row::of(visible(text), Role::Base),
+        (None, _) => Row::of(text, Role::Muted),
+    }
+}
+
+/// Without `room`, shows only the checkpoint track, one summary line and any warnings.
+pub fn rows(session: &Session, ui: &UiConfig, cells: usize, room: bool) -> Vec<Row> {
+    if let Some(Cycle { run, .. }) = session.cycle.as_deref() {
+        let done = Row::of(format!(" {} of {} green · ", run.done(), run.total), Role::Base)
+            .then(activity(&session.status));
+        let progress = meter::bar(run.done() as f64 / run.total.max(1) as f64, None, 12, Role::Meter)
+            .then(done)
+            .clipped(cells);
+        return [progress]
+            .into_iter()
+            .chain(room.then(|| Row::of(tilde(&run.file, &ui.user_home), Role::Muted).clipped(cells)))
+            .collect();
+    }
+    let track = session
+        .progress
+        .as_ref()
+        .map_or_else(|| Row::of("Reading the transcript…", Role::Muted), |progress| track(progress, cells));
+    let dotted = |parts: Vec<Option<String>>| {
+        Row::of(parts.into_iter().flatten().collect::<Vec<_>>().join(" · "), Role::Muted)
+    };
+    let agent =
+        vec![session.model.clone(), session.permission_mode.as_ref().map(|mode| format!("{mode} mode"))];
+    let warnings = session
+        .progress
+        .iter()
+        .flat_map(|progress| &progress.warnings)
+        .map(|warning| Row::of(format!("! {warning}"), Role::Attention));
+    if !room {
+        let with_context = |context| dotted([agent.clone(), vec![Some(context)]].concat());
+        let context =
+            fitting([true, false].map(|long| with_context(symbols::tokens(&session.context, long))), cells);
+        return [track, context].into_iter().chain(warnings.map(|warning| warning.clipped(cells))).collect();
+    }
+    let place = &session.place;
+    let folder = vec![
+        place.cwd.as_ref().map(|cwd| tilde(cwd, &ui.user_home)),
+        place.branch.clone(),
+        place.worktree.as_ref().map(|_| "worktree".to_owned()),
+    ];
+    let compactions = session.progress.as_ref().map(|progress| progress.compactions).filter(|done| *done > 0);
+    let lines = [
+        ("folder", folder),
+        ("agent", [agent, vec![host(session), session.watch_only.then(|| "watch-only".to_owned())]].concat()),
+        (
+            "context",
+            vec![
+                Some(symbols::tokens(&session.context, true)),
+                compactions.map(|done| count(done as usize, "compaction")),
+            ],
+        ),
+        (
+            "findings",
+            [Subject::Plan, Subject::Code]
+                .map(|of| {
+                    Some(format!(
+                        "{} {}",
+                        of.name(),
+                        trend(session.progress.as_ref()?.current_reviews(), of)?
+                    ))
+                })
+                .into(),
+        ),
+        ("tests", vec![session.tests.summary()]),
+        ("gates", gates(session)),
+        ("now", vec![session.status.activity.as_deref().map(|text| visible(text).into_owned())]),
+        ("helpers", session.subagents.iter().cloned().map(Some).collect()),
+        ("opened", vec![session.progress.as_ref().and_then(|progress| progress.pull_request.clone())]),
+    ];
+    let known = lines.into_iter().filter(|(_, parts)| parts.iter().any(Option::is_some));
+    let listed = known.flat_map(|(label, parts)| {
+        dotted(parts).hanging(&Row::default().cell(label, 9, Role::Muted), cells).into_iter().take(2)
+    });
+    [Row::default(), track, Row::default()]
+        .into_iter()
+        .chain(listed)
+        .chain(warnings.flat_map(|warning| warning.wrapped(cells)))
+        .collect()
+}
+
+fn gates(session: &Session) -> Vec<Option<String>> {
+    let alike = |guard: Guard| {
+        let names: Vec<&str> =
+            session.gates.iter().filter(|own| own.guard == guard).map(|own| own.gate.name()).collect();
+        (!names.is_empty()).then(|| format!("{}: {}", names.join(", "), guard.explain()))
+    };
+    [Guard::Lifted, Guard::Refused, Guard::Found].map(alike).into()
+}
+
+fn host(session: &Session) -> Option<String> {
+    let process = session.process.as_ref()?;
+    match (process.host, &process.tmux) {
+        (Host::Terminal, Some(pane)) => Some(format!("tmux {}", pane.split(":@").next().unwrap_or(pane))),
+        (Host::Terminal, None) => process.pid.map(|pid| format!("pid {pid}")),
+        (Host::Daemon, _) => Some("on the daemon".to_owned()),
+        (Host::Background, _) => Some("in the background".to_owned()),
+        (Host::Headless, _) => Some("headless".to_owned()),
+    }
+}
+
+fn track(progress: &Progress, cells: usize) -> Row {
+    let line = |(link, long): (&str, bool)| {
+        Row::joined(progress.track.iter().map(|one| step(one, long)), &Row::of(link, Role::Faint))
+    };
+    fitting(
+        [(" ── ", true), (" ─ ", true), ("  ", true), (" ─ ", false), ("  ", false), (" ", false)].map(line),
+        cells,
+    )
+}
+
+fn step(step: &Step, long: bool) -> Row {
+    let (mark, role) = symbols::step(step.standing);
+    let name = if step.step == Phase::PullRequest && !long { "PR" } else { step.step.step_name() };
+    let row = match step.standing {
+        Standing::Skipped => Row::of(format!("no {name}"), role),
+        _ => Row::of(format!("{mark} {name}"), role),
+    };
+    let Some(review) = step.review else { return row };
+    let row = row.text(format!(" {}", review.round), role);
+    match review.verdict {
+        // The work has returned to an earlier step, so the last verdict is about outdated code.
+        _ if step.standing == Standing::Ahead => row,
+        _ if review.stale => row.text(" stale", Role::Attention),
+        Verdict::Clean if review.own_word => row.text(" ~clean", Role::Base),
+        Verdict::Clean => row.text(" clean", Role::Success),
+        Verdict::Findings => row.text(" findings", Role::Base),
+        Verdict::Running | Verdict::Unknown => row,
+    }
+}

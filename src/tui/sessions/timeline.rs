@@ -1,0 +1,43 @@
+//! The timeline, with a heading wherever the day changes.
+
+use chrono::{DateTime, FixedOffset};
+
+use crate::config::theme::Role;
+use crate::domain::timeline::{Kind, Timeline};
+use crate::text::units::count;
+use crate::tui::widgets::{Row, Text};
+
+pub fn render(timeline: &Timeline, now: DateTime<FixedOffset>, cells: usize) -> Text {
+    let mut text = match timeline.dropped() {
+        0 if timeline.moments().next().is_none() => return Text::note("Nothing has happened yet.", cells),
+        0 => Text::default(),
+        dropped => Text::note(&format!("After {} not kept here:", count(dropped, "earlier event")), cells),
+    };
+    let mut day = now.date_naive();
+    for moment in timeline.moments() {
+        text.anchor(moment.offset);
+        let at = moment.at.map(|at| at.with_timezone(now.offset()));
+        if let Some(at) = at.filter(|at| at.date_naive() != day) {
+            day = at.date_naive();
+            text.rows.push(Row::of(at.format("%A %-d %B").to_string(), Role::Heading));
+        }
+        let role = match moment.kind {
+            Kind::Prompt => Role::Accent,
+            Kind::Failure => Role::Failure,
+            Kind::Warning => Role::Attention,
+            _ => Role::Muted,
+        };
+        let time = at.map(|at| at.format("%H:%M").to_string()).unwrap_or_default();
+        let lead = Row::default().cell(time, 7, Role::Muted).cell(moment.kind.name(), 10, role);
+        text.rows.extend(Row::of(&moment.text, Role::Base).hanging(&lead, cells));
+        let bar = Row::default().gap(lead.width()).text("│ ", Role::Faint);
+        let lines =
+            moment.words.iter().flat_map(|words| words.lines()).filter(|line| !line.trim().is_empty());
+        text.rows.extend(
+            lines
+                .flat_map(|line| Row::of(line, Role::Muted).wrapped(cells.saturating_sub(bar.width())))
+                .map(|row| bar.clone().then(row)),
+        );
+    }
+    text
+}

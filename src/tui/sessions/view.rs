@@ -1,0 +1,180 @@
+//! The list of sessions: two rows each where there is height for it, or else one.
+
+use ratatui::layout::Rect;
+
+use super::facts;
+use crate::config::theme::Role;
+use crate::domain::session::Session;
+use crate::text::units::elapsed;
+use crate::text::width::width;
+use crate::tui::app::App;
+use crate::tui::widgets::{Canvas, Row, Target, meter, narrow, split, symbols, window};
+
+/// The width of the cursor and a margin.
+const GUTTER: usize = 2;
+/// The width of `◆ waiting 14m` and a gap.
+const STATE: usize = 15;
+/// The width of the six checkpoint symbols and a space.
+const TRACK: usize = 7;
+const STEP_LABEL: usize = 11;
+const AGENT: usize = 8;
+const BAR: usize = 10;
+/// The minimum useful widths of the name and the activity when they share a row.
+const NAME: usize = 26;
+const ACTIVITY: usize = 12;
+
+/// Column widths, each including its gap. A column that does not fit has width 0.
+struct Columns {
+    two_rows: bool,
+    /// The width of everything that identifies the session: its project, name and agent.
+    identity: usize,
+    project: usize,
+    agent: usize,
+    step_label: usize,
+    bar: usize,
+    total: usize,
+}
+
+impl Columns {
+    fn new(app: &App, total: usize, two_rows: bool) -> Self {
+        // Measure all sessions, even those filtered out, so that typing a filter does not shift the columns.
+        let widest = |text: fn(&Session) -> String| {
+            app.list.snapshot.sessions.iter().map(|session| width(&text(session))).max().unwrap_or(0)
+        };
+        let from = |needed: usize, cells: usize| if total >= needed { cells } else { 0 };
+        let (step_label, bar) = (from(66, STEP_LABEL), from(78, BAR));
+        let free = total.saturating_sub(GUTTER + STATE + TRACK + step_label + bar + meter::FIGURE_WIDTH + 1);
+        let agent = if two_rows { from(78, AGENT) } else { from(120, AGENT) };
+        let project =
+            widest(|session| session.place.project() + if session.is_over_budget { " §" } else { "" })
+                .min(free / 2)
+                .max(4)
+                + 2;
+        let whole = project + widest(name) + 2 + agent;
+        let identity = match two_rows {
+            true => free.min(agent + 2 + widest(name).max(widest(place)).clamp(18, 36)),
+            false if free < NAME + ACTIVITY => free,
+            false => whole.min((free / 2).max(NAME)),
+        };
+        Self { two_rows, identity, project, agent, step_label, bar, total }
+    }
+}
+
+fn name(session: &Session) -> String {
+    format!("{}{}", session.name, if session.watch_only { " watch-only" } else { "" })
+}
+
+fn place(session: &Session) -> String {
+    format!("{} {}", session.place.project(), session.place.branch.as_deref().unwrap_or_default())
+}
+
+/// The rows per session (1 to 3) in a list of `height` rows, including the heading. The third row is blank.
+fn pitch(app: &App, height: u16) -> usize {
+    (usize::from(height).saturating_sub(1) / app.list.snapshot.sessions.len().max(1)).clamp(1, 3)
+}
+
+/// The height that the list needs, limited to `most`.
+pub fn height(app: &App, most: u16) -> u16 {
+    narrow(1 + pitch(app, most).min(2) * app.list.snapshot.sessions.len()).min(most)
+}
+
+pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
+    let pitch = pitch(app, area.height);
+    let columns = Columns::new(app, area.width.into(), pitch > 1);
+    let (heading, mut rest) = split(area, 1);
+    let cursor = app.list.session_cursor();
+    let count = app.list.sessions().len();
+    let (shown, arrows) = window(&mut app.list.top, count, usize::from(rest.height) / pitch, cursor);
+    canvas.row(heading, &headings(app, &columns, arrows));
+    app.targets.add(area, Target::List);
+    for (index, session) in app.list.sessions().enumerate().take(shown.end).skip(shown.start) {
+        let rows = rows(app, session, &columns, Some(index) == cursor);
+        let own = split(rest, narrow(rows.len())).0;
+        if Some(index) == cursor {
+            canvas.fill(own, Role::Selection);
+        }
+        canvas.rows(own, &rows);
+        app.targets.add(own, Target::Session(session.key.clone()));
+        rest = split(rest, narrow(pitch)).1;
+    }
+}
+
+fn headings(app: &App, columns: &Columns, arrows: Row) -> Row {
+    let (shown, all) = (app.list.sessions().len(), app.list.snapshot.sessions.len());
+    let title = match app.list.filter() {
+        "" => Row::of("SESSIONS", Role::Muted),
+        filter => Row::of(format!("{shown} OF {all} "), Role::Muted).text(format!("/{filter}"), Role::Accent),
+    };
+    Row::default()
+        .gap(GUTTER)
+        .then(title.then(arrows).fitted(columns.identity))
+        .cell("STATE", STATE, Role::Muted)
+        .cell(
+            if columns.step_label > 0 { "CHECKPOINTS" } else { "STEPS" },
+            TRACK + columns.step_label,
+            Role::Muted,
+        )
+        .text("CONTEXT", Role::Muted)
+}
+
+fn rows(app: &App, session: &Session, columns: &Columns, selected: bool) -> Vec<Row> {
+    let gutter = Row::default().cell(if selected { symbols::CURSOR } else { "" }, GUTTER, Role::Accent);
+    let project = Row::of(session.place.project(), Role::Strong)
+        .text(if session.is_over_budget { " §" } else { "" }, Role::Attention);
+    let name = Row::of(&session.name, if selected { Role::Accent } else { Role::Base });
+    let name = if session.watch_only { name.text(" watch-only", Role::Muted) } else { name };
+    let agent = Row::default().cell(
+        if columns.agent > 0 { session.key.home.agent.name() } else { "" },
+        columns.agent,
+        Role::Muted,
+    );
+    let before_agent = columns.identity.saturating_sub(columns.agent);
+    let column = |row: Row, cells: usize| row.clipped(cells.saturating_sub(1)).fitted(cells);
+    let gauges = state(app, session).then(track(session, columns.step_label)).then(meter::context(
+        &session.context,
+        app.ui.warn_at,
+        columns.bar,
+    ));
+    let with_activity = |row: Row| {
+        let room = columns.total.saturating_sub(row.width() + 1);
+        row.then(facts::activity(&session.status).clipped(room))
+    };
+    if columns.two_rows {
+        let place = project.gap(1).text(session.place.branch.as_deref().unwrap_or_default(), Role::Muted);
+        let first = gutter.clone().then(column(place, before_agent)).then(agent).then(gauges);
+        vec![first, with_activity(gutter.then(column(name, columns.identity)))]
+    } else {
+        let identity = column(column(project, columns.project).then(name), before_agent);
+        vec![with_activity(gutter.then(identity).then(agent).then(gauges).gap(1))]
+    }
+}
+
+fn state(app: &App, session: &Session) -> Row {
+    let (mark, role) = symbols::session(session);
+    let time = session.status.since.map(|since| elapsed(app.now.to_utc() - since)).unwrap_or_default();
+    Row::of(format!("{mark} {:<7}", session.status.state.name()), role)
+        .text(format!("{time:>4}"), Role::Muted)
+        .fitted(STATE)
+}
+
+fn track(session: &Session, label: usize) -> Row {
+    if let Some(run) = session.cycle.as_ref().map(|cycle| &cycle.run) {
+        let bar = meter::bar(run.done() as f64 / run.total.max(1) as f64, None, TRACK - 1, Role::Meter);
+        return bar.gap(1).cell(format!("{}/{} green", run.done(), run.total), label, Role::Base);
+    }
+    let Some(progress) = &session.progress else {
+        return Row::default().cell(
+            if label > 0 { "······ reading" } else { "······" },
+            TRACK + label,
+            Role::Muted,
+        );
+    };
+    let marks = progress.track.iter().map(|step| symbols::step(step.standing));
+    marks.fold(Row::default(), |row, (mark, role)| row.text(mark, role)).gap(1).then(
+        match progress.warnings.is_empty() {
+            true => Row::of(progress.label(), Role::Base),
+            false => Row::of(format!("{}!", progress.label()), Role::Attention),
+        }
+        .fitted(label),
+    )
+}

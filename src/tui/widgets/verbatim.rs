@@ -1,0 +1,45 @@
+//! Renders commands and diffs in full, with hidden characters made visible.
+
+use super::Row;
+use crate::config::theme::Role;
+use crate::text::escape::visible_code;
+use crate::text::padding::{self, Line};
+
+pub fn line_row(line: &Line<'_>, role: Role) -> Row {
+    match line {
+        Line::Text(text) => Row::of(visible_code(text), role),
+        Line::Folded(note) => Row::of(note, Role::Attention),
+    }
+}
+
+/// Renders each line in full. Continuation rows are marked, so that wrapping cannot be mistaken for a line break.
+pub fn rows(lines: &[Line<'_>], lead: &Row, role: impl Fn(&str) -> Role, cells: usize) -> Vec<Row> {
+    let indent = Row::default().gap(lead.width());
+    let carried = Row::default().gap(lead.width().saturating_sub(2)).text("› ", Role::Faint);
+    let mut rows = Vec::new();
+    for line in lines {
+        for (index, part) in line_row(line, role(line.as_str()))
+            .wrapped(cells.saturating_sub(lead.width()))
+            .into_iter()
+            .enumerate()
+        {
+            let before = match (rows.is_empty(), index) {
+                (true, _) => lead,
+                (false, 0) => &indent,
+                (false, _) => &carried,
+            };
+            rows.push(before.clone().then(part));
+        }
+    }
+    rows
+}
+
+pub fn diff(diff: &str, cells: usize) -> Vec<Row> {
+    let role = |line: &str| match line.chars().next() {
+        Some('+') => Role::Added,
+        Some('-') => Role::Removed,
+        Some('@') => Role::Muted,
+        _ => Role::Base,
+    };
+    rows(&padding::fold(diff, &['+', '-']), &Row::default().gap(2), role, cells)
+}
