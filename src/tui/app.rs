@@ -9,6 +9,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 
 use super::Exit;
+use super::dialog::state::Dialog;
 use super::evidence::state::EvidenceState;
 use super::history::state::{History, Presence, Search};
 use super::inbox::state::{Drawn, Inbox};
@@ -16,7 +17,7 @@ use super::layer::{Layer, Layers};
 use super::pane::state::{Pane, View};
 use super::plan::state::Reader;
 use super::sessions::state::List;
-use super::widgets::{Field, Targets};
+use super::widgets::{Canvas, Field, Learned, Targets};
 use crate::config::keys::{Keymap, Screen};
 use crate::config::{Config, UiConfig};
 use crate::domain::Time;
@@ -137,12 +138,8 @@ impl App {
     }
 
     pub(super) fn view(&self) -> Option<View> {
-        Some(
-            self.pane.view(
-                self.selected().filter(|_| !self.layers.has(Layer::Instructions))?,
-                self.card().is_some(),
-            ),
-        )
+        let session = self.selected().filter(|_| !self.layers.has(Layer::Instructions))?;
+        Some(self.pane.view(session, self.card().is_some()))
     }
 
     pub fn needs_drawing(&self) -> bool {
@@ -153,7 +150,28 @@ impl App {
     pub fn draw(&mut self, buffer: &mut Buffer) -> Option<Position> {
         self.dirty = false;
         self.inbox.card.iter_mut().for_each(|card| card.drawn = Drawn::Not);
-        super::view::draw(self, buffer)
+        let parts = super::layout::lay_out(self, buffer.area);
+        let mut canvas =
+            Canvas { buffer, theme: &self.ui.theme, targets: Targets::default(), learned: Vec::new() };
+        let cursor = super::view::draw(self, parts, &mut canvas);
+        self.targets = canvas.targets;
+        canvas.learned.into_iter().for_each(|learned| _ = self.record(learned));
+        cursor
+    }
+
+    fn record(&mut self, learned: Learned) -> Option<()> {
+        match (learned, self.layers.get_mut()) {
+            (Learned::InboxTop(top), _) => self.inbox.top = top,
+            (Learned::SessionsTop(top), _) => self.list.top = top,
+            (Learned::HistoryTop(top), _) => self.layers.get_mut::<History>()?.top = top,
+            (Learned::FilesTop(top), _) => self.instructions_mut()?.top = top,
+            (Learned::OutlineTop(top), _) => self.instructions_mut()?.pruning.as_mut()?.top = top,
+            (Learned::InstructionsScroll(scroll), _) => self.instructions_mut()?.scroll = scroll,
+            (Learned::PickerCursor(cursor), Some(Dialog::Picker(picker))) => picker.cursor = cursor,
+            (Learned::MenuShown, Some(Dialog::Menu(menu))) => menu.is_read = true,
+            (Learned::PickerCursor(_) | Learned::MenuShown, _) => {}
+        }
+        Some(())
     }
 
     pub fn title(&self) -> String {
@@ -186,10 +204,8 @@ impl App {
 
     pub(super) fn issue(&mut self, command: Command) {
         // After handling a request, the user needs the list next.
-        if matches!(
-            (&command, self.focus),
-            (Command::Answer { .. } | Command::Dismiss(_) | Command::Snooze(_), Focus::Reading)
-        ) {
+        let is_handled = matches!(command, Command::Answer { .. } | Command::Dismiss(_) | Command::Snooze(_));
+        if is_handled && matches!(self.focus, Focus::Reading) {
             self.focus = Focus::List;
         }
         if matches!(command, Command::Launch(_)) {
@@ -269,22 +285,15 @@ impl App {
 
     pub fn set_time(&mut self, now: DateTime<FixedOffset>) {
         let (before, after) = (std::mem::replace(&mut self.now, now).to_utc(), now.to_utc());
-        self.dirty |= self
-            .notice
-            .take_if(|notice| !notice.is_error && (after - notice.at).abs() >= NOTICE_DURATION)
-            .is_some();
+        let is_over = |notice: &mut Notice| !notice.is_error && (after - notice.at).abs() >= NOTICE_DURATION;
+        self.dirty |= self.notice.take_if(is_over).is_some();
         let waits = self.list.inbox().iter().map(|decision| decision.since);
-        let figures = self
-            .list
-            .snapshot
-            .quotas
-            .iter()
-            .filter(|quota| quota.age(after).is_some())
-            .map(|quota| quota.as_of);
+        let quotas = self.list.snapshot.quotas.iter();
+        let figures = quotas.clone().filter(|quota| quota.age(after).is_some()).map(|quota| quota.as_of);
         let mut times =
             self.list.sessions().map(|session| session.status.since).chain(waits).chain(figures).flatten();
-        let mut quotas = self.list.snapshot.quotas.iter().flat_map(|quota| &quota.windows);
+        let mut windows = quotas.flat_map(|quota| &quota.windows);
         self.dirty |= times.any(|since| elapsed(before - since) != elapsed(after - since))
-            || quotas.any(|window| window.is_current(before) != window.is_current(after));
+            || windows.any(|window| window.is_current(before) != window.is_current(after));
     }
 }

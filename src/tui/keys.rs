@@ -142,7 +142,7 @@ impl App {
         let (covered, in_history) = (self.layers.screen() == Layer::Page, self.layers.has(Layer::History));
         let reading = matches!(self.focus, Focus::Reading);
         let scrolls = self.layers.get::<OpenPage>().map_or_else(
-            || self.selected().is_some() && self.pane.scroll().overflows(),
+            || self.selected().is_some() && self.pane.scroll.overflows(),
             |open| open.scroll.overflows(),
         );
         let snapshot = &self.list.snapshot;
@@ -264,7 +264,7 @@ impl App {
     }
 
     fn scroll(&mut self) -> &mut Scroll {
-        self.layers.get_mut::<OpenPage>().map_or(self.pane.scroll_mut(), |open| &mut open.scroll)
+        self.layers.get_mut::<OpenPage>().map_or(&mut self.pane.scroll, |open| &mut open.scroll)
     }
 
     pub(crate) fn back(&mut self) {

@@ -9,6 +9,7 @@ mod input;
 mod instructions;
 mod keys;
 mod layer;
+mod layout;
 mod lifecycle;
 pub mod outside;
 mod pages;

@@ -52,7 +52,8 @@ impl App {
     pub(crate) fn write(&mut self, title: String, purpose: Purpose) {
         let draft =
             purpose.draft_key().and_then(|key| self.drafts.get(&key).or(self.list.snapshot.drafts.get(&key)));
-        let field = Field::new(draft.map_or("", String::as_str));
+        let comment = if let Purpose::Comment(_, comment) = &purpose { &comment.text } else { "" };
+        let field = Field::new(draft.map_or(comment, String::as_str));
         self.layers.open(Dialog::Writing(Box::new(Writing { title, purpose, field })));
     }
 
@@ -67,8 +68,8 @@ impl App {
             (Dialog::Writing(writing), KeyCode::Char('g')) if key.modifiers == KeyModifiers::CONTROL => {
                 return Some(Request::Edit(writing.field.text().to_owned()));
             }
-            (Dialog::Writing(_), KeyCode::PageDown) => self.pane.scroll_mut().by_pages(1),
-            (Dialog::Writing(_), KeyCode::PageUp) => self.pane.scroll_mut().by_pages(-1),
+            (Dialog::Writing(_), KeyCode::PageDown) => self.pane.scroll.by_pages(1),
+            (Dialog::Writing(_), KeyCode::PageUp) => self.pane.scroll.by_pages(-1),
             (Dialog::Writing(_), _) => self.change_text(|field| field.press(key)),
             (Dialog::Line { field, question, .. }, KeyCode::Enter) => {
                 let (text, question) = (field.text().to_owned(), question.clone());
@@ -177,10 +178,8 @@ impl App {
             }
             (Purpose::Note(shown), words) if words.is_ok() || text.trim().is_empty() => {
                 let note = words.ok().map(|words| words.text().to_owned());
-                self.issue(Command::Answer {
-                    shown: Arc::clone(shown),
-                    answer: Answer::Yes { scope: Scope::Once, note },
-                });
+                let answer = Answer::Yes { scope: Scope::Once, note };
+                self.issue(Command::Answer { shown: Arc::clone(shown), answer });
             }
             (Purpose::Reason(shown), words) if words.is_ok() || text.trim().is_empty() => {
                 let reason = words.ok().map(|words| words.text().to_owned());

@@ -12,12 +12,8 @@ use crate::tui::widgets::page::Link;
 
 impl App {
     pub(crate) fn link_at_cursor(&self) -> Option<&Link> {
-        self.page_on_screen()
-            .filter(|_| self.is_reading_page() && self.pane.file.is_none())?
-            .stops
-            .get(self.pane.stop)?
-            .link
-            .as_ref()
+        let page = self.page_on_screen().filter(|_| self.is_reading_page() && self.pane.file.is_none())?;
+        page.stops.get(self.pane.stop)?.link.as_ref()
     }
 
     pub(crate) fn follow_link(&mut self, link: Link) {
@@ -68,11 +64,9 @@ impl App {
         let stops =
             self.page_on_screen().filter(|_| self.pane.file.is_some()).map_or(&[][..], |page| &page.stops);
         let mut hunks = (0..stops.len()).filter(|at| stops[*at].heading.is_some());
-        if let Some(stop) = if is_forward {
-            hunks.find(|at| *at > self.pane.stop)
-        } else {
-            hunks.rfind(|at| *at < self.pane.stop)
-        } {
+        let own = self.pane.stop;
+        if let Some(stop) = if is_forward { hunks.find(|at| *at > own) } else { hunks.rfind(|at| *at < own) }
+        {
             self.pane.go_to_stop(stop);
             self.focus = Focus::Reading;
             return Some(());
@@ -88,11 +82,9 @@ impl App {
             Some(path) => self.follow_link(Link::File(path, None)),
             None => drop(self.close_file()),
         }
-        self.pane
-            .goal
-            .iter_mut()
-            .filter(|goal| !is_forward && matches!(goal, Goal::FirstHunk))
-            .for_each(|goal| *goal = Goal::LastHunk);
+        if !is_forward && matches!(self.pane.goal, Some(Goal::FirstHunk)) {
+            self.pane.goal = Some(Goal::LastHunk);
+        }
         Some(())
     }
 
@@ -100,21 +92,12 @@ impl App {
         let session = self.selected()?;
         let choice = |Gating { gate, guard }: &Gating| {
             let is_lifted = *guard != Guard::Lifted;
-            (
-                format!("{} {}", if is_lifted { "Lift" } else { "Restore" }, gate.name()),
-                vec![Command::Lift { session: session.key.clone(), gate: *gate, is_lifted }],
-            )
+            let label = format!("{} {}", if is_lifted { "Lift" } else { "Restore" }, gate.name());
+            (label, vec![Command::Lift { session: session.key.clone(), gate: *gate, is_lifted }])
         };
-        let how = session
-            .gates
-            .iter()
-            .map(|gating| format!("{}: {}", gating.gate.name(), gating.guard.explain()))
-            .collect();
-        self.offer(
-            format!("The gates of {}, for this session alone", session.place.project()),
-            how,
-            session.gates.iter().map(choice).collect(),
-        );
+        let how = session.gates.iter().map(|own| format!("{}: {}", own.gate.name(), own.guard.explain()));
+        let title = format!("The gates of {}, for this session alone", session.place.project());
+        self.offer(title, how.collect(), session.gates.iter().map(choice).collect());
         Some(())
     }
 }

@@ -19,24 +19,13 @@ fn name(milestone: Milestone) -> &'static str {
 
 fn waited<'a>(projects: impl Iterator<Item = &'a ProjectRecap>, until: Time) -> Option<String> {
     let waits: Vec<TimeDelta> = projects.flat_map(|one| &one.waits).map(|since| until - *since).collect();
-    (!waits.is_empty()).then(|| {
-        format!(
-            "{} waited {}{}",
-            count(waits.len(), "session"),
-            elapsed(waits.iter().sum()),
-            if waits.len() > 1 { " in all" } else { "" }
-        )
-    })
+    let (sessions, in_all) = (count(waits.len(), "session"), if waits.len() > 1 { " in all" } else { "" });
+    (!waits.is_empty()).then(|| format!("{sessions} waited {}{in_all}", elapsed(waits.iter().sum())))
 }
 
 pub fn line(recap: &Recap, until: Time) -> String {
-    let tally = |milestone| match recap
-        .projects
-        .values()
-        .flat_map(|project| &project.milestones)
-        .filter(|(own, _)| *own == milestone)
-        .count()
-    {
+    let all = recap.projects.values().flat_map(|project| &project.milestones);
+    let tally = |milestone| match all.clone().filter(|(own, _)| *own == milestone).count() {
         0 => None,
         found if milestone == Milestone::PullRequest => Some(count(found, "PR")),
         found => Some(format!("{found} {}", name(milestone))),
@@ -53,18 +42,11 @@ pub fn rows(recap: &Recap, until: Time, cells: usize) -> Vec<Row> {
         rows.extend([Row::default(), Row::of(title, Role::Strong)]);
         let lead = |word, role| Row::default().gap(2).cell(word, 11, role);
         rows.extend(project.milestones.iter().flat_map(|(milestone, text)| {
-            Row::of(text, Role::Base).hanging(
-                &lead(
-                    name(*milestone),
-                    if *milestone == Milestone::Failed { Role::Failure } else { Role::Muted },
-                ),
-                cells,
-            )
+            let role = if *milestone == Milestone::Failed { Role::Failure } else { Role::Muted };
+            Row::of(text, Role::Base).hanging(&lead(name(*milestone), role), cells)
         }));
-        rows.extend(
-            waited([project].into_iter(), until)
-                .map(|text| lead("needs you", Role::Attention).text(text, Role::Base)),
-        );
+        let waited = waited([project].into_iter(), until);
+        rows.extend(waited.map(|text| lead("needs you", Role::Attention).text(text, Role::Base)));
     }
     rows
 }

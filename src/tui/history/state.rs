@@ -59,11 +59,8 @@ impl App {
     pub(crate) fn sync_history_query(&mut self) {
         let is_needed =
             self.page() == Some(Page::Usage) || matches!(self.layers.get(), Some(Dialog::Picker(_)));
-        let query = self
-            .layers
-            .get::<History>()
-            .map(|history| history.query.clone())
-            .or_else(|| is_needed.then(String::new));
+        let typed = self.layers.get::<History>().map(|history| history.query.clone());
+        let query = typed.or_else(|| is_needed.then(String::new));
         if query != self.search.sent_query {
             self.search.sent_query.clone_from(&query);
             self.queue_input(Input::Browse(query));

@@ -7,38 +7,37 @@ use crate::config::theme::Role;
 use crate::domain::history::PastSession;
 use crate::text::units::count;
 use crate::tui::app::App;
-use crate::tui::pane;
-use crate::tui::widgets::{Canvas, Row, SIDE_BY_SIDE, Target, inset, narrow, split, symbols, window};
+use crate::tui::widgets::{
+    Canvas, Learned, Row, SIDE_BY_SIDE, Target, divided, inset, narrow, split, symbols, window,
+};
 
-pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
-    let (Some(findings), Some(history)) = (app.search.findings.clone(), app.layers.get_mut::<History>())
+/// The areas of the list and, once there are results, of the detail pane.
+pub fn areas(app: &App, area: Rect) -> (Rect, Option<Rect>) {
+    let Some(findings) = &app.search.findings else { return (area, None) };
+    if area.width >= SIDE_BY_SIDE {
+        let [list, _, detail] = divided(area, area.width / 2);
+        return (list, Some(detail));
+    }
+    let (list, detail) = split(area, narrow(findings.hits.len().max(3) + 1).min(area.height * 2 / 5));
+    (list, Some(detail))
+}
+
+pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
+    let (Some(findings), Some(History { query, cursor, top, .. })) = (&app.search.findings, app.layers.get())
     else {
         return canvas.row(inset(area), &Row::of("Reading transcripts…", Role::Muted));
     };
-    let (list, detail) = match area.width >= SIDE_BY_SIDE {
-        true => (
-            Rect { width: area.width / 2, ..area },
-            Rect { x: area.x + area.width / 2 + 1, width: area.width - area.width / 2 - 1, ..area },
-        ),
-        false => split(area, narrow(findings.hits.len().max(3) + 1).min(area.height * 2 / 5)),
-    };
-    let (heading, mut rest) = split(list, 1);
-    let (shown, arrows) =
-        window(&mut history.top, findings.hits.len(), rest.height.into(), Some(history.cursor));
-    let cursor = history.cursor;
-    let sought =
-        if history.query.is_empty() { String::new() } else { format!(" with \"{}\"", history.query) };
+    let (heading, mut rest) = split(area, 1);
+    let (shown, arrows) = window(*top, findings.hits.len(), rest.height.into(), Some(*cursor));
+    canvas.learned.push(Learned::HistoryTop(shown.start));
+    let sought = if query.is_empty() { String::new() } else { format!(" with \"{query}\"") };
     let progress = if findings.indexed < 1.0 {
         format!(" · reading transcripts, {:.0}%", findings.indexed * 100.0)
     } else {
         String::new()
     };
-    canvas.row(
-        heading,
-        &Row::of(format!("  HISTORY · {}{sought}", count(findings.hits.len(), "session")), Role::Muted)
-            .text(progress, Role::Base)
-            .then(arrows),
-    );
+    let title = format!("  HISTORY · {}{sought}", count(findings.hits.len(), "session"));
+    canvas.row(heading, &Row::of(title, Role::Muted).text(progress, Role::Base).then(arrows));
     let note = match (&findings.fault, findings.hits.is_empty() && findings.indexed >= 1.0) {
         (Some(fault), _) => {
             Row::of(format!("The index cannot be used, so delete ostler's cache: {fault}"), Role::Failure)
@@ -51,15 +50,9 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     };
     canvas.rows(inset(inset(rest)), &note.wrapped(rest.width.saturating_sub(4).into()));
     for index in shown {
-        let own;
-        (own, rest) = split(rest, 1);
-        if index == cursor {
-            canvas.fill(own, Role::Selection);
-        }
-        canvas.row(own, &row(app, &findings.hits[index], index == cursor, list.width.into()));
-        app.targets.add(own, Target::Row(index));
+        let row = row(app, &findings.hits[index], index == *cursor, area.width.into());
+        canvas.item(&mut rest, &[row], index == *cursor, Some(Target::Row(index)));
     }
-    pane::view::draw(app, canvas, detail);
 }
 
 fn row(app: &App, past: &PastSession, is_selected: bool, cells: usize) -> Row {

@@ -143,9 +143,9 @@ impl App {
         match asked.and_then(|card| card.turn_form.as_ref()).filter(|_| action == Action::Approve) {
             Some(Form::Open) => return self.read_decision(false).and_then(|_| self.reply()),
             Some(Form::Choice(choices)) => {
+                let last = choices.len();
                 self.show_error(&format!(
-                    "yes does not answer this question; choose with 1-{}, or reply",
-                    choices.len()
+                    "yes does not answer this question; choose with 1-{last}, or reply"
                 ));
                 return None;
             }
@@ -238,10 +238,8 @@ impl App {
 
     pub(crate) fn send_choices(&mut self) {
         if let Some(card) = &self.inbox.card {
-            self.issue(Command::Answer {
-                shown: Arc::clone(&card.decision),
-                answer: Answer::Choices(card.form.chosen.clone()),
-            });
+            let answer = Answer::Choices(card.form.chosen.clone());
+            self.issue(Command::Answer { shown: Arc::clone(&card.decision), answer });
         }
     }
 
@@ -251,10 +249,8 @@ impl App {
             matches!(decision.kind(), Kind::Turn | Kind::Failure) && decision.standing != Standing::Sent
         };
         let turn = self.list.decision().cloned().filter(is_turn);
-        self.write(
-            format!("To {} · {}", session.place.project(), session.name),
-            Purpose::Message(session.key.clone(), turn),
-        );
+        let title = format!("To {} · {}", session.place.project(), session.name);
+        self.write(title, Purpose::Message(session.key.clone(), turn));
         Some(())
     }
 
@@ -264,11 +260,8 @@ impl App {
             let message = Message::command(text).or_else(|_| Message::words(text)).ok()?;
             Some((text.clone(), vec![Command::Send { session: session.key.clone(), message }]))
         };
-        self.offer(
-            format!("Send to {}", session.place.project()),
-            Vec::new(),
-            self.inbox.prompts.iter().filter_map(choice).collect(),
-        );
+        let choices = self.inbox.prompts.iter().filter_map(choice).collect();
+        self.offer(format!("Send to {}", session.place.project()), Vec::new(), choices);
         Some(())
     }
 
@@ -285,16 +278,14 @@ impl App {
             return;
         }
         let early: Vec<_> = snapshot.sessions.iter().filter(|session| session.watch_only).collect();
-        let reload = |session: &&crate::domain::session::Session| {
+        let reload = early.iter().filter_map(|session| {
             Some(Command::Send {
                 session: session.key.clone(),
                 message: Message::command(RELOAD_PLUGINS).ok()?,
             })
-        };
-        let choice = (
-            format!("Send {RELOAD_PLUGINS} to {}", count(early.len(), "session")),
-            early.iter().filter_map(reload).collect(),
-        );
+        });
+        let choice =
+            (format!("Send {RELOAD_PLUGINS} to {}", count(early.len(), "session")), reload.collect());
         let names =
             early.iter().map(|session| format!("{} · {}", session.place.project(), session.name)).collect();
         self.offer("These began before setup, and are watch-only", names, vec![choice]);

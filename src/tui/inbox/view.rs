@@ -8,7 +8,7 @@ use crate::text::escape::visible;
 use crate::text::units::elapsed;
 use crate::text::width::width;
 use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Row, Target, narrow, split, symbols, window};
+use crate::tui::widgets::{Canvas, Learned, Row, Target, narrow, split, symbols, window};
 
 const KIND: usize = 14;
 
@@ -20,26 +20,23 @@ pub fn height(app: &App, most: u16) -> u16 {
     }
 }
 
-pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
+pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     let (heading, mut rest) = split(area, 1);
     let (inbox, cursor) = (app.list.inbox(), app.list.inbox_cursor());
-    let (shown, arrows) = window(&mut app.inbox.top, inbox.len(), rest.height.into(), cursor);
+    let (shown, arrows) = window(app.inbox.top, inbox.len(), rest.height.into(), cursor);
+    canvas.learned.push(Learned::InboxTop(shown.start));
     // The header's count leaves out these informational items.
     let news = Some(inbox.iter().filter(|decision| !decision.needs_user()).count()).filter(|news| *news > 0);
     let news = news.map(|news| format!(" · {news} for your information")).unwrap_or_default();
     canvas.row(heading, &Row::of(format!("  NEEDS YOU{news}"), Role::Muted).then(arrows));
-    app.targets.add(area, Target::List);
+    canvas.targets.add(area, Target::List);
     let widest =
         app.list.snapshot.sessions.iter().map(|session| width(&session.place.project())).max().unwrap_or(0);
     let project = widest.min(usize::from(area.width) / 5) + 2;
     for index in shown {
-        let own;
-        (own, rest) = split(rest, 1);
-        if cursor == Some(index) {
-            canvas.fill(own, Role::Selection);
-        }
-        canvas.row(own, &row(app, &inbox[index], cursor == Some(index), project, area.width.into()));
-        app.targets.add(own, Target::Decision(inbox[index].id.clone()));
+        let (decision, is_selected) = (&inbox[index], cursor == Some(index));
+        let row = row(app, decision, is_selected, project, area.width.into());
+        canvas.item(&mut rest, &[row], is_selected, Some(Target::Decision(decision.id.clone())));
     }
 }
 

@@ -1,8 +1,9 @@
 //! Menus and prompts of the Instructions screen: moving text, creating a skill and switching project.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::state::{Entry, InstructionsScreen, Step};
+use super::pruning::Pruning;
+use super::state::{Entry, InstructionsScreen, Step, stack_key_of};
 use crate::config::Environment;
 use crate::config::keys::Action;
 use crate::domain::answer::Message;
@@ -30,34 +31,26 @@ impl InstructionsScreen {
 impl App {
     pub(crate) fn choose(&mut self, action: Action) -> Option<()> {
         let (instructions, home) = (self.layers.get::<InstructionsScreen>()?, &self.ui.user_home);
+        let own = instructions.entry();
         let others = || {
             instructions
                 .entries()
                 .into_iter()
-                .filter(|entry| instructions.entry().is_none_or(|own| own.real() != entry.real()))
+                .filter(|entry| own.is_none_or(|own| own.real() != entry.real()))
         };
         let step = |label: String, step| (label, Pick::InstructionsScreen(step));
         let (title, choices): (&str, Vec<(String, Pick)>) = match action {
             Action::Delete => return self.run_step(Step::MoveTo(Destination::Nowhere)),
             Action::Agent => {
-                let next = self
-                    .homes
-                    .iter()
-                    .cycle()
-                    .skip_while(|home| **home != instructions.stack_key.home)
-                    .nth(1)?;
-                return self.run_step(Step::Visit(StackKey {
-                    home: next.clone(),
-                    folder: instructions.stack_key.folder.clone(),
-                }));
+                let StackKey { home, folder } = instructions.stack_key.clone();
+                let home = self.homes.iter().cycle().skip_while(|other| **other != home).nth(1)?.clone();
+                return self.run_step(Step::Visit(StackKey { home, folder }));
             }
             Action::ToSkill => {
                 let existing = others().filter_map(|entry| match entry {
                     Entry::Skill(skill) if skill.scope.is_user_owned() && !skill.load.is_shadowed() => {
-                        Some(step(
-                            format!("{} ({})", skill.name, skill.scope.name()),
-                            Step::MoveTo(Destination::Skill(skill.source.path.clone())),
-                        ))
+                        let to = Destination::Skill(skill.source.path.clone());
+                        Some(step(format!("{} ({})", skill.name, skill.scope.name()), Step::MoveTo(to)))
                     }
                     _ => None,
                 });
@@ -71,23 +64,18 @@ impl App {
             }
             Action::ToLayer => {
                 let layers = others().filter_map(|entry| {
-                    let label = match entry {
-                        Entry::Layer(layer) if layer.scope.is_user_owned() && layer.depth == 0 => format!(
-                            "{} ({})",
-                            tilde(entry.path(), home),
+                    let note = match entry {
+                        Entry::Layer(layer) if layer.scope.is_user_owned() && layer.depth == 0 => {
                             layer.load.reason().unwrap_or_else(|| layer.scope.name().to_owned())
-                        ),
-                        Entry::Slot(slot) => {
-                            format!("{} ({}, new)", tilde(entry.path(), home), slot.scope.name())
                         }
+                        Entry::Slot(slot) => format!("{}, new", slot.scope.name()),
                         _ => return None,
                     };
-                    Some(step(label, Step::MoveTo(Destination::Layer(entry.path().to_owned()))))
+                    let to = Destination::Layer(entry.path().to_owned());
+                    Some(step(format!("{} ({note})", tilde(entry.path(), home)), Step::MoveTo(to)))
                 });
-                let rule = step(
-                    "A new rule, loaded only with certain files…".to_owned(),
-                    Step::Ask(Question::RuleName),
-                );
+                let label = "A new rule, loaded only with certain files…".to_owned();
+                let rule = step(label, Step::Ask(Question::RuleName));
                 let has_rules = instructions.stack_view.as_ref()?.stack.file_limit.is_some();
                 ("Move to", has_rules.then_some(rule).into_iter().chain(layers).collect())
             }
@@ -98,19 +86,14 @@ impl App {
                 ("A new skill for", [("All your projects", true), ("This project", false)].map(scope).into())
             }
             Action::Project => {
-                let visit = |stack_key: StackKey| {
+                let choices = self.stack_keys(&instructions.stack_key).into_iter().map(|key| {
                     step(
-                        format!("{} ({})", tilde(&stack_key.folder, home), stack_key.home.agent.name()),
-                        Step::Visit(stack_key),
+                        format!("{} ({})", tilde(&key.folder, home), key.home.agent.name()),
+                        Step::Visit(key),
                     )
-                };
-                let choices = self.stack_keys(&instructions.stack_key).into_iter().map(visit);
-                (
-                    "Project",
-                    choices
-                        .chain([step("Another folder…".to_owned(), Step::Ask(Question::Folder))])
-                        .collect(),
-                )
+                });
+                let other = step("Another folder…".to_owned(), Step::Ask(Question::Folder));
+                ("Project", choices.chain([other]).collect())
             }
             Action::AskToPrune => {
                 ("Ask which session to prune it?", self.pruning_session_choices(instructions)?)
@@ -126,9 +109,7 @@ impl App {
 
     /// The projects to offer: those of live sessions, then the folder in which ostler was started.
     fn stack_keys(&self, shown: &StackKey) -> Vec<StackKey> {
-        let live = self.list.snapshot.sessions.iter().filter_map(|session| {
-            Some(StackKey { home: session.key.home.clone(), folder: session.place.cwd.clone()? })
-        });
+        let live = self.list.snapshot.sessions.iter().filter_map(stack_key_of);
         let mut stack_keys = Vec::new();
         for stack_key in live.chain([StackKey { home: shown.home.clone(), folder: self.folder.clone() }]) {
             stack_keys.extend((!stack_keys.contains(&stack_key)).then_some(stack_key));
@@ -137,23 +118,16 @@ impl App {
     }
 
     fn pruning_session_choices(&self, instructions: &InstructionsScreen) -> Option<Vec<(String, Pick)>> {
-        let message = Message::words(&pruning_request(
-            instructions.entry()?.source()?,
-            instructions.stack_view.as_ref()?.budget.file,
-        ))
-        .ok()?;
+        let (source, budget) =
+            (instructions.entry()?.source()?, instructions.stack_view.as_ref()?.budget.file);
+        let message = Message::words(&pruning_request(source, budget)).ok()?;
         let mut sessions: Vec<_> = self.list.snapshot.sessions.iter().collect();
         sessions.sort_by_key(|session| session.place.cwd.as_ref() != Some(&instructions.stack_key.folder));
         let send = |session: &crate::domain::session::Session| {
             let label =
                 format!("{} · {} ({})", session.place.project(), session.name, session.status.state.name());
-            (
-                label,
-                Pick::Commands(vec![Command::Send {
-                    session: session.key.clone(),
-                    message: message.clone(),
-                }]),
-            )
+            let send = Command::Send { session: session.key.clone(), message: message.clone() };
+            (label, Pick::Commands(vec![send]))
         };
         Some(sessions.into_iter().map(send).collect())
     }
@@ -166,11 +140,9 @@ impl App {
             Step::MoveTo(to) => self.order(InstructionsCommand::Plan(instructions.move_request(to)?)),
             Step::Ask(question) => {
                 let suggestion = match question {
-                    Question::SkillName { is_personal: None } | Question::RuleName => instructions
-                        .pruning
-                        .as_ref()
-                        .map(|pruning| pruning.suggested_name())
-                        .unwrap_or_default(),
+                    Question::SkillName { is_personal: None } | Question::RuleName => {
+                        instructions.pruning.as_ref().map(Pruning::suggested_name).unwrap_or_default()
+                    }
                     Question::SkillDescription { .. } => instructions.description.clone(),
                     Question::Folder => "~/".to_owned(),
                     _ => String::new(),
@@ -184,30 +156,23 @@ impl App {
     /// Handles the answer to a one-line prompt. If it is invalid, shows the reason and asks again.
     pub(crate) fn submit_line(&mut self, question: Question, text: &str) -> Option<()> {
         let (instructions, line) = (self.layers.get_mut::<InstructionsScreen>()?, text.trim().to_owned());
-        let is_taken = || {
-            instructions
-                .stack_view
-                .iter()
-                .flat_map(|stack_view| &stack_view.stack.skills)
-                .any(|skill| skill.name == line)
-        };
+        let mut skills = instructions.stack_view.iter().flat_map(|view| &view.stack.skills);
+        let is_taken = skills.any(|skill| skill.name == line);
         let next = match question.clone() {
             Question::Search => {
                 return (!instructions.editor()?.field.find(text)).then(|| self.show_error("no match"));
             }
             Question::Worktree(_) => return None,
             Question::Folder => {
-                let folder: PathBuf = Environment::at(&self.ui.user_home)
-                    .expand(Path::new(&line))
-                    .unwrap_or_else(|| self.folder.join(&line));
-                folder
-                    .canonicalize()
-                    .ok()
-                    .filter(|folder| folder.is_dir())
-                    .map(|folder| Step::Visit(StackKey { home: instructions.stack_key.home.clone(), folder }))
-                    .ok_or_else(|| "there is no such folder".to_owned())
+                let expanded = Environment::at(&self.ui.user_home).expand(Path::new(&line));
+                match expanded.unwrap_or_else(|| self.folder.join(&line)).canonicalize() {
+                    Ok(folder) if folder.is_dir() => {
+                        Ok(Step::Visit(StackKey { folder, ..instructions.stack_key.clone() }))
+                    }
+                    _ => Err("there is no such folder".to_owned()),
+                }
             }
-            Question::SkillName { .. } if is_taken() => Err(format!("the name \"{line}\" is taken")),
+            Question::SkillName { .. } if is_taken => Err(format!("the name \"{line}\" is taken")),
             Question::SkillName { is_personal } => check_name(&line)
                 .map(|()| Step::Ask(Question::SkillDescription { name: line, is_personal }))
                 .map_err(|error| error.to_string()),
@@ -215,23 +180,20 @@ impl App {
                 .map(|()| Step::Ask(Question::RulePatterns { name: line }))
                 .map_err(|error| error.to_string()),
             _ if line.is_empty() => Err("the agent needs this to know when to load it".to_owned()),
-            Question::RulePatterns { name } => Ok(Step::MoveTo(Destination::NewRule {
-                name,
-                patterns: line
-                    .split_whitespace()
-                    .map(|pattern| pattern.trim_end_matches(',').to_owned())
-                    .collect(),
-            })),
+            Question::RulePatterns { name } => {
+                let patterns =
+                    line.split_whitespace().map(|pattern| pattern.trim_end_matches(',').to_owned());
+                Ok(Step::MoveTo(Destination::NewRule { name, patterns: patterns.collect() }))
+            }
             Question::SkillDescription { name, is_personal } => {
                 instructions.description.clone_from(&line);
-                match is_personal {
-                    None => Ok(Step::MoveTo(Destination::NewSkill { name, description: line })),
-                    Some(is_personal) => Ok(Step::Instructions(InstructionsCommand::NewSkill {
-                        name,
-                        description: line,
-                        is_personal,
-                    })),
-                }
+                let description = line;
+                Ok(match is_personal {
+                    None => Step::MoveTo(Destination::NewSkill { name, description }),
+                    Some(is_personal) => {
+                        Step::Instructions(InstructionsCommand::NewSkill { name, description, is_personal })
+                    }
+                })
             }
         };
         match next {

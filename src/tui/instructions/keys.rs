@@ -6,7 +6,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::editor::Editor;
 use super::pruning::Pruning;
-use super::state::{Entry, InstructionsScreen, Overlay};
+use super::state::{Entry, InstructionsScreen, Overlay, stack_key_of};
 use crate::config::keys::Action;
 use crate::engine::instructions::{InstructionsCommand, InstructionsUpdate, Selection, StackKey};
 use crate::instructions::change::real;
@@ -38,14 +38,8 @@ impl App {
     }
 
     pub(crate) fn open_instructions(&mut self) -> Option<()> {
-        let own = self.selected().and_then(|session| {
-            Some(StackKey { home: session.key.home.clone(), folder: session.place.cwd.clone()? })
-        });
-        self.visit(
-            own.or_else(|| {
-                Some(StackKey { home: self.homes.first()?.clone(), folder: self.folder.clone() })
-            })?,
-        );
+        let fallback = || Some(StackKey { home: self.homes.first()?.clone(), folder: self.folder.clone() });
+        self.visit(self.selected().and_then(stack_key_of).or_else(fallback)?);
         Some(())
     }
 
@@ -95,11 +89,8 @@ impl App {
             InstructionsUpdate::Document { path, raw, unsaved } => {
                 if let Some((_, line)) = instructions.awaited.take_if(|(awaited, _)| *awaited == path) {
                     let is_restored = unsaved.is_some();
-                    let slot = instructions
-                        .stack_view
-                        .iter()
-                        .flat_map(|stack_view| &stack_view.stack.slots)
-                        .find(|slot| real(&slot.path) == path);
+                    let mut slots = instructions.stack_view.iter().flat_map(|view| &view.stack.slots);
+                    let slot = slots.find(|slot| real(&slot.path) == path);
                     let template = || format!("{}{TEMPLATE}", slot.map_or("", |slot| &slot.opening));
                     let (base, text) = unsaved.map_or_else(
                         || (raw.clone(), raw.as_deref().map_or_else(template, plain)),
@@ -109,12 +100,8 @@ impl App {
                         Some(principle) => format!("{}\n\n- {principle}\n", text.trim_end()),
                         None => text,
                     };
-                    instructions.open_overlay(Overlay::Editor(Box::new(Editor::new(
-                        path.clone(),
-                        base,
-                        &text,
-                        line,
-                    ))));
+                    let editor = Editor::new(path.clone(), base, &text, line);
+                    instructions.open_overlay(Overlay::Editor(Box::new(editor)));
                     self.notice.take_if(|notice| !notice.is_error);
                     is_restored
                         .then(|| self.notify("Your unsaved text is back. ctrl-r reverts to the file", false));
@@ -150,12 +137,8 @@ impl App {
                 let is_changed = editor.is_changed;
                 instructions.overlay = None;
                 self.order(InstructionsCommand::Edit(None));
-                is_changed.then(|| {
-                    self.notify(
-                        "Not saved. Your text is kept, and comes back when you edit the file again",
-                        false,
-                    )
-                });
+                let kept = "Not saved. Your text is kept, and comes back when you edit the file again";
+                is_changed.then(|| self.notify(kept, false));
             }
             (KeyCode::Char('s'), true) => match editor.save() {
                 Ok(_) if !editor.is_changed => self.notify("Nothing has changed", false),
@@ -168,10 +151,8 @@ impl App {
                 self.show_error("save or revert first, so that $EDITOR has your text")
             }
             (KeyCode::Char('g'), true) => {
-                return Some(Request::EditFile {
-                    path: editor.path.clone(),
-                    line: editor.field.cursor().0 + 1,
-                });
+                let line = editor.field.cursor().0 + 1;
+                return Some(Request::EditFile { path: editor.path.clone(), line });
             }
             (KeyCode::Char('r'), true) => {
                 editor.revert();
@@ -211,10 +192,8 @@ impl App {
                 if action == Action::Read || meaning.is_none() =>
             {
                 instructions.meaning(Action::Read)?;
-                instructions.pruning = Some(Pruning::new(
-                    instructions.entry()?.source()?.clone(),
-                    instructions.stack_view.as_ref()?.budget.file,
-                ));
+                let budget = instructions.stack_view.as_ref()?.budget.file;
+                instructions.pruning = Some(Pruning::new(instructions.entry()?.source()?.clone(), budget));
             }
             _ if meaning.is_none() => {}
             (Action::Back, _) => {
@@ -243,15 +222,10 @@ impl App {
         let instructions = self.layers.get_mut::<InstructionsScreen>()?;
         let source = instructions.entry()?.source()?.clone();
         let (earlier, at) = instructions.stack_view.as_ref()?.growth.get(&source.real)?.last_seen.clone()?;
-        let title = format!(
-            "What changed in {} since {}",
-            crate::domain::files::name_of(&source.path),
-            at.with_timezone(self.now.offset()).format("%-d %B, %H:%M")
-        );
-        instructions.open_overlay(Overlay::Changes {
-            title,
-            diff: crate::text::diff::unified(&plain(&earlier), &plain(source.content())),
-        });
+        let since = at.with_timezone(self.now.offset()).format("%-d %B, %H:%M");
+        let title = format!("What changed in {} since {since}", crate::domain::files::name_of(&source.path));
+        let diff = crate::text::diff::unified(&plain(&earlier), &plain(source.content()));
+        instructions.open_overlay(Overlay::Changes { title, diff });
         self.order(InstructionsCommand::Seen { path: source.real, raw: source.text.ok()? });
         Some(())
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::domain::prose::words;
 use crate::instructions::document::{line_at, plain};
 use crate::instructions::outline::{Kind, Node, Outline};
 use crate::instructions::stack::Source;
@@ -62,21 +63,12 @@ impl Pruning {
             };
             (0..outline.0.len()).filter(|at| is_same(&outline.0[*at])).min_by_key(|at| at.abs_diff(*index))
         };
-        let twins = |index: &usize| {
-            self.outline
-                .0
-                .iter()
-                .filter(|node| {
-                    self.text[node.range.clone()] == self.text[self.outline.0[*index].range.clone()]
-                })
-                .count()
+        let passage = |node: &Node| &self.text[node.range.clone()];
+        let is_unique = |index: &&usize| {
+            let own = passage(&self.outline.0[**index]);
+            self.outline.0.iter().filter(|node| passage(node) == own).count() == 1
         };
-        let marked = self
-            .marked
-            .iter()
-            .filter(|index| twins(index) == 1)
-            .filter_map(|index| find(index, true))
-            .collect();
+        let marked = self.marked.iter().filter(is_unique).filter_map(|index| find(index, true)).collect();
         let unfolded = self.unfolded.iter().filter_map(|index| find(index, false)).collect();
         let current = self.current().and_then(|index| find(&index, false));
         (self.source, self.text, self.outline, self.marked, self.unfolded) =
@@ -86,11 +78,9 @@ impl Pruning {
 
     fn arrange(&mut self, current: Option<usize>) {
         let mut children = vec![Vec::new(); self.outline.0.len() + 1];
-        self.outline
-            .0
-            .iter()
-            .enumerate()
-            .for_each(|(index, node)| children[node.parent.map_or(0, |parent| parent + 1)].push(index));
+        for (index, node) in self.outline.0.iter().enumerate() {
+            children[node.parent.map_or(0, |parent| parent + 1)].push(index);
+        }
         if self.largest_first {
             children.iter_mut().for_each(|siblings| {
                 siblings.sort_by_key(|index| std::cmp::Reverse(self.outline.0[*index].chars))
@@ -100,13 +90,9 @@ impl Pruning {
         self.rows.clear();
         while let Some((index, depth)) = pending.pop() {
             self.rows.push((index, depth));
-            pending.extend(
-                children[index + 1]
-                    .iter()
-                    .rev()
-                    .filter(|_| self.unfolded.contains(&index))
-                    .map(|child| (*child, depth + 1)),
-            );
+            if self.unfolded.contains(&index) {
+                pending.extend(children[index + 1].iter().rev().map(|child| (*child, depth + 1)));
+            }
         }
         let found = self.rows.iter().position(|(index, _)| Some(*index) == current);
         self.cursor = found.unwrap_or(self.cursor).min(self.rows.len().saturating_sub(1));
@@ -167,20 +153,12 @@ impl Pruning {
 
     /// A name for a skill or rule, from the heading of the selection.
     pub fn suggested_name(&self) -> String {
-        let around = self
-            .selection()
-            .first()
-            .into_iter()
-            .flat_map(|index| [*index].into_iter().chain(self.outline.ancestors(*index)))
-            .collect::<Vec<_>>();
-        let section = around
-            .into_iter()
-            .map(|index| &self.outline.0[index])
-            .find(|node| matches!(node.kind, Kind::Section(_)));
-        let words = section
-            .iter()
-            .flat_map(|node| crate::domain::prose::words(&node.title))
-            .filter(|word| word.is_ascii());
+        let first = self.selection().first().copied();
+        let around =
+            first.into_iter().flat_map(|index| [index].into_iter().chain(self.outline.ancestors(index)));
+        let section =
+            around.map(|index| &self.outline.0[index]).find(|node| matches!(node.kind, Kind::Section(_)));
+        let words = section.iter().flat_map(|node| words(&node.title)).filter(|word| word.is_ascii());
         words.take(4).collect::<Vec<_>>().join("-")
     }
 }

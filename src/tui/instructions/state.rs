@@ -3,18 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ratatui::layout::Rect;
+
 use super::editor::Editor;
 use super::pruning::Pruning;
 use crate::config::keys::Action;
+use crate::domain::session::Session;
 use crate::engine::instructions::{
     Destination, InstructionsCommand, Preview, Selection, StackKey, StackView,
 };
 use crate::instructions::change::real;
 use crate::instructions::check::WarningCode;
 use crate::instructions::stack::{Layer, Skill, Slot, Source};
+use crate::tui::app::App;
 use crate::tui::dialog::state::Question;
 use crate::tui::layer::LayerState;
-use crate::tui::widgets::{Row, Scroll};
+use crate::tui::widgets::{Row, Scroll, inset};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Entry<'a> {
@@ -99,13 +103,8 @@ impl InstructionsScreen {
 
     pub fn entries(&self) -> Vec<Entry<'_>> {
         let Some(StackView { stack, .. }) = self.stack_view.as_deref() else { return Vec::new() };
-        stack
-            .files
-            .iter()
-            .map(Entry::Layer)
-            .chain(stack.slots.iter().map(Entry::Slot))
-            .chain(stack.skills.iter().map(Entry::Skill))
-            .collect()
+        let files = stack.files.iter().map(Entry::Layer).chain(stack.slots.iter().map(Entry::Slot));
+        files.chain(stack.skills.iter().map(Entry::Skill)).collect()
     }
 
     pub fn entry(&self) -> Option<Entry<'_>> {
@@ -122,25 +121,15 @@ impl InstructionsScreen {
 
     pub fn set_stack_view(&mut self, stack_view: Arc<StackView>) {
         let was = self.entry().map(|entry| entry.path().to_owned());
-        let worst = stack_view
-            .stack
-            .warnings
-            .iter()
-            .find(|warning| warning.code == WarningCode::FileTooLarge)
-            .map(|warning| warning.path.clone());
+        let worst =
+            stack_view.stack.warnings.iter().find(|warning| warning.code == WarningCode::FileTooLarge);
         self.stack_view = Some(Arc::clone(&stack_view));
-        let (entries, wanted) = (self.entries(), was.or(worst));
-        self.cursor = entries
-            .iter()
-            .position(|entry| Some(entry.path()) == wanted.as_deref())
-            .unwrap_or(self.cursor)
-            .min(entries.len().saturating_sub(1));
+        let (entries, wanted) = (self.entries(), was.or(worst.map(|warning| warning.path.clone())));
+        let found = entries.iter().position(|entry| Some(entry.path()) == wanted.as_deref());
+        self.cursor = found.unwrap_or(self.cursor).min(entries.len().saturating_sub(1));
         if let Some(pruning) = &mut self.pruning {
-            match stack_view
-                .stack
-                .sources()
-                .find(|source| source.path == pruning.source.path && source.text.is_ok())
-            {
+            let mut sources = stack_view.stack.sources();
+            match sources.find(|source| source.path == pruning.source.path && source.text.is_ok()) {
                 Some(source) if source.text != pruning.source.text => pruning.follow(source.clone()),
                 Some(_) => {}
                 None => self.pruning = None,
@@ -186,13 +175,8 @@ impl InstructionsScreen {
             (_, Some(_)) => return None,
             (Action::Read, _) if has_text && self.pruning.is_none() => "outline",
             (Action::Mark, _) if has_passage => "mark",
-            (Action::Reorder, _) if has_passage => {
-                if self.pruning.as_ref()?.largest_first {
-                    "file order"
-                } else {
-                    "by size"
-                }
-            }
+            (Action::Reorder, _) if has_passage && self.pruning.as_ref()?.largest_first => "file order",
+            (Action::Reorder, _) if has_passage => "by size",
             (Action::ToSkill, _) if has_passage => "to a skill",
             (Action::ToLayer, _) if has_passage => "to a layer",
             (Action::ToLayer, _) if has_text && matches!(entry, Some(Entry::Skill(_))) => "bring inline",
@@ -223,4 +207,20 @@ pub enum Step {
     MoveTo(Destination),
     Ask(Question),
     Instructions(InstructionsCommand),
+}
+
+impl App {
+    /// Brings the overlay's cached rows up to date.
+    pub(crate) fn lay_out_overlay(&mut self, area: Rect) {
+        let cells = usize::from(inset(area).width);
+        if let Some(screen) = self.layers.get_mut::<InstructionsScreen>()
+            && screen.laid_out.as_ref().is_none_or(|(width, _)| *width != cells)
+        {
+            screen.laid_out = super::view::overlays::rows(screen, &self.ui, cells).map(|rows| (cells, rows));
+        }
+    }
+}
+
+pub fn stack_key_of(session: &Session) -> Option<StackKey> {
+    Some(StackKey { home: session.key.home.clone(), folder: session.place.cwd.clone()? })
 }

@@ -57,19 +57,12 @@ impl App {
             Action::Stop => {
                 let session = self.selected()?;
                 let stop = Command::Stop { session: session.key.clone(), is_sure: session.is_under_way() };
-                let title = format!(
-                    "{} · {} is {}",
-                    session.place.project(),
-                    session.name,
-                    session.status.state.name()
-                );
-                match session.is_under_way() {
-                    true => self.offer(
-                        title,
-                        Vec::new(),
-                        vec![("Stop it anyway. Its worktree and branch stay".to_owned(), vec![stop])],
-                    ),
-                    false => self.issue(stop),
+                let (project, state) = (session.place.project(), session.status.state.name());
+                if session.is_under_way() {
+                    let choice = ("Stop it anyway. Its worktree and branch stay".to_owned(), vec![stop]);
+                    self.offer(format!("{project} · {} is {state}", session.name), Vec::new(), vec![choice]);
+                } else {
+                    self.issue(stop);
                 }
             }
             _ => {}
@@ -113,32 +106,19 @@ impl App {
 
     /// The repositories that match `query`, best first. A folder whose full path was typed comes before them.
     pub(crate) fn repositories(&self, query: &str) -> Vec<PathBuf> {
-        let (pattern, mut matcher) = (
-            Pattern::new(query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy),
-            Matcher::new(Config::DEFAULT.match_paths()),
-        );
+        let pattern = Pattern::new(query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
+        let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
         let score = |path: &PathBuf| {
-            Some((
-                pattern
-                    .score(Utf32Str::new(&tilde(path, &self.ui.user_home), &mut Vec::new()), &mut matcher)?,
-                path.clone(),
-            ))
+            let name = tilde(path, &self.ui.user_home);
+            Some((pattern.score(Utf32Str::new(&name, &mut Vec::new()), &mut matcher)?, path.clone()))
         };
-        let mut scored: Vec<(u32, PathBuf)> = self
-            .search
-            .findings
-            .iter()
-            .flat_map(|findings| &findings.repositories)
-            .filter_map(score)
-            .collect();
+        let known = self.search.findings.iter().flat_map(|findings| &findings.repositories);
+        let mut scored: Vec<(u32, PathBuf)> = known.filter_map(score).collect();
         scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
         let typed =
             Environment::at(&self.ui.user_home).expand(Path::new(query.trim())).filter(|path| path.is_dir());
-        typed
-            .clone()
-            .into_iter()
-            .chain(scored.into_iter().map(|(_, path)| path).filter(|path| Some(path) != typed.as_ref()))
-            .collect()
+        let others = scored.into_iter().map(|(_, path)| path).filter(|path| Some(path) != typed.as_ref());
+        typed.iter().cloned().chain(others).collect()
     }
 
     pub(crate) fn choose_agent(&mut self, folder: &Path) {
@@ -152,11 +132,8 @@ impl App {
         let apart = self.homes.iter().map(|home| {
             (format!("{}, in a new worktree…", name(home)), Pick::LaunchTarget(launch_target(home), true))
         });
-        self.open_menu(
-            format!("Start in {}", tilde(folder, &self.ui.user_home)),
-            Vec::new(),
-            here.chain(apart).collect(),
-        );
+        let title = format!("Start in {}", tilde(folder, &self.ui.user_home));
+        self.open_menu(title, Vec::new(), here.chain(apart).collect());
     }
 
     pub(crate) fn choose_launch_target(&mut self, launch_target: LaunchTarget, needs_worktree: bool) {
@@ -164,12 +141,8 @@ impl App {
             return self.ask("", Question::Worktree(launch_target));
         }
         let place = launch_target.worktree.as_ref().map(|name| format!(", on {name}")).unwrap_or_default();
-        let title = format!(
-            "The task for {} in {}{place}",
-            launch_target.home.agent.product(),
-            name_of(&launch_target.folder)
-        );
-        self.write(title, Purpose::Task(launch_target));
+        let (agent, folder) = (launch_target.home.agent.product(), name_of(&launch_target.folder));
+        self.write(format!("The task for {agent} in {folder}{place}"), Purpose::Task(launch_target));
     }
 }
 

@@ -12,16 +12,19 @@ use crate::text::units::tilde;
 use crate::text::width::width;
 use crate::tui::app::App;
 use crate::tui::history::recap;
-use crate::tui::widgets::{Canvas, Row, Target, inset, meter, scrolled, split, symbols};
+use crate::tui::widgets::{Canvas, Row, Target, meter, scrolled, symbols};
 
 const LEAD: usize = 12;
 const HELP_COLUMN: usize = 72;
 
-pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
-    let Some(&OpenPage { page, mut scroll }) = app.layers.get() else { return };
-    let area = split(area, 1).1;
-    let cells = usize::from(inset(area).width);
-    let rows = match page {
+pub fn draw(app: &App, rows: &[Row], canvas: &mut Canvas<'_>, area: Rect) {
+    let Some(OpenPage { scroll, .. }) = app.layers.get() else { return };
+    scrolled(canvas, area, rows, *scroll);
+    canvas.targets.add(area, Target::Text);
+}
+
+pub fn rows(app: &App, page: Page, cells: usize) -> Vec<Row> {
+    match page {
         Page::Help => help(app, cells),
         Page::Problems => problems(app, cells),
         Page::Usage => {
@@ -29,16 +32,11 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
             let progress = (findings.indexed < 1.0).then(|| {
                 Row::of(format!("Reading transcripts, {:.0}%", findings.indexed * 100.0), Role::Base)
             });
-            usage::rows(&app.list.snapshot, &findings.spending, app.now, cells)
-                .into_iter()
-                .chain(progress)
-                .collect()
+            let rows = usage::rows(&app.list.snapshot, &findings.spending, app.now, cells);
+            rows.into_iter().chain(progress).collect()
         }
         Page::Recap => app.recap().map(|(recap, until)| recap::rows(recap, until, cells)).unwrap_or_default(),
-    };
-    scrolled(canvas, area, &rows, &mut scroll);
-    app.layers.open(OpenPage { page, scroll });
-    app.targets.add(area, Target::Text);
+    }
 }
 
 fn problems(app: &App, cells: usize) -> Vec<Row> {
@@ -76,12 +74,8 @@ fn keys(app: &App, cells: usize) -> Vec<Row> {
         let rows = bound.into_iter().flat_map(|(keys, help)| {
             Row::of(help, Role::Base).hanging(&Row::default().cell(keys, column, Role::Key), cells)
         });
-        Some(
-            [Row::of(format!("KEYS: {}", topic.to_uppercase()), Role::Muted)]
-                .into_iter()
-                .chain(rows)
-                .collect(),
-        )
+        let heading = Row::of(format!("KEYS: {}", topic.to_uppercase()), Role::Muted);
+        Some([heading].into_iter().chain(rows).collect())
     };
     Action::TOPICS.iter().filter_map(topic).collect::<Vec<Vec<Row>>>().join(&Row::default())
 }

@@ -77,7 +77,7 @@ pub struct Pane {
     /// Identifies the content that `scroll` applies to.
     pub(super) showing: Option<(SessionKey, View, Option<DecisionId>, Option<PathBuf>)>,
     card: Option<(Arc<Decision>, Form)>,
-    pub(super) scroll: Scroll,
+    pub scroll: Scroll,
     pub(super) text: Text,
     /// The width that `text` was laid out for. `None` if it has to be laid out again.
     laid_out: Option<usize>,
@@ -107,11 +107,8 @@ impl Pane {
     }
 
     pub fn evidence(&self) -> Option<&Evidence> {
-        self.detail
-            .as_ref()
-            .filter(|detail| self.showing.as_ref().is_some_and(|(shown, ..)| *shown == detail.session))?
-            .evidence
-            .as_deref()
+        let (detail, (shown, ..)) = (self.detail.as_ref()?, self.showing.as_ref()?);
+        detail.evidence.as_deref().filter(|_| *shown == detail.session)
     }
 
     pub(super) fn apply_goal(&mut self) {
@@ -154,27 +151,14 @@ impl Pane {
         }
     }
 
-    pub fn scroll(&self) -> &Scroll {
-        &self.scroll
-    }
-
-    pub fn scroll_mut(&mut self) -> &mut Scroll {
-        &mut self.scroll
-    }
-
     pub fn page(&self, session: &SessionKey) -> Option<&Page> {
         self.text.page.as_ref().filter(|_| self.showing.as_ref().is_some_and(|(shown, ..)| shown == session))
     }
 
     pub fn has_unsent_comments(&self, session: &SessionKey) -> bool {
         self.detail.as_ref().is_some_and(|detail| {
-            detail.session == *session
-                && detail
-                    .plan_comments
-                    .comments
-                    .iter()
-                    .chain(&detail.plan_comments.on_code)
-                    .any(|comment| !comment.is_sent)
+            let mut all = detail.plan_comments.comments.iter().chain(&detail.plan_comments.on_code);
+            detail.session == *session && all.any(|comment| !comment.is_sent)
         })
     }
 

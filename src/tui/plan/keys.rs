@@ -12,10 +12,9 @@ use crate::domain::identity::SessionKey;
 use crate::domain::plan::PlanStatus;
 use crate::domain::prose::headline;
 use crate::tui::app::{App, Focus, Request};
-use crate::tui::dialog::state::{Dialog, Pick, Purpose, Question, Writing};
+use crate::tui::dialog::state::{Pick, Purpose, Question};
 use crate::tui::layer::Layer;
 use crate::tui::pane::state::View;
-use crate::tui::widgets::Field;
 use crate::tui::widgets::page::{Page, Plan};
 
 /// The prefix of the comment that carries the user's edit of a plan that has no file.
@@ -46,11 +45,8 @@ impl App {
     }
 
     fn principles(&self) -> Vec<String> {
-        let rulings = self
-            .selected()
-            .and_then(|session| session.progress.as_ref())
-            .map_or(&[][..], |progress| &progress.rulings);
-        rulings.iter().rev().filter_map(WaiverRequest::principle).collect()
+        let progress = self.selected().and_then(|session| session.progress.as_ref());
+        progress.iter().flat_map(|own| &own.rulings).rev().filter_map(WaiverRequest::principle).collect()
     }
 
     pub(crate) fn plan_action_label(&self, action: Action) -> Option<&'static str> {
@@ -102,22 +98,14 @@ impl App {
             Action::Comment if !self.is_reading_page() => self.focus = Focus::Reading,
             Action::Comment => {
                 let comment = self.page_on_screen()?.stops.get(self.pane.stop)?.comment.clone()?;
-                let (title, field) =
-                    (format!("On: {}", headline(&comment.passage)), Field::new(&comment.text));
-                self.layers.open(Dialog::Writing(Box::new(Writing {
-                    title,
-                    purpose: Purpose::Comment(session, comment),
-                    field,
-                })));
+                self.write(format!("On: {}", headline(&comment.passage)), Purpose::Comment(session, comment));
             }
             Action::SendComments => self.issue(Command::SendComments(session)),
             Action::Outline => {
                 let stops = self.page_on_screen()?.stops.iter().enumerate();
                 let choices = stops.filter_map(|(index, stop)| {
-                    Some((
-                        format!("{}{}", "  ".repeat(usize::from(stop.heading? - 1)), stop.passage),
-                        Pick::Stop(index),
-                    ))
+                    let indent = "  ".repeat(usize::from(stop.heading? - 1));
+                    Some((format!("{indent}{}", stop.passage), Pick::Stop(index)))
                 });
                 self.open_menu("Go to", Vec::new(), choices.collect());
             }
@@ -137,11 +125,10 @@ impl App {
             }),
             Action::Principle => match &self.principles()[..] {
                 [only] => self.draft_principle(only)?,
-                several => self.open_menu(
-                    "Save which ruling as a principle?",
-                    Vec::new(),
-                    several.iter().map(|text| (text.clone(), Pick::Principle(text.clone()))).collect(),
-                ),
+                several => {
+                    let choices = several.iter().map(|text| (text.clone(), Pick::Principle(text.clone())));
+                    self.open_menu("Save which ruling as a principle?", Vec::new(), choices.collect())
+                }
             },
             _ => {}
         }
@@ -165,11 +152,8 @@ impl App {
         if let Some(path) = page.file.clone() {
             return Some(Request::EditFile { path, line: 1 });
         }
-        let rewritten = self
-            .page_on_screen()?
-            .stops
-            .iter()
-            .find_map(|stop| stop.comment.as_ref()?.text.strip_prefix(REWRITE));
+        let mut stops = self.page_on_screen()?.stops.iter();
+        let rewritten = stops.find_map(|stop| stop.comment.as_ref()?.text.strip_prefix(REWRITE));
         let text = rewritten.unwrap_or(&page.text).to_owned();
         self.reader.plan_in_editor = Some((session, Arc::clone(&page.text)));
         Some(Request::Edit(text))
@@ -179,16 +163,9 @@ impl App {
         if let Some((session, plan)) = self.reader.plan_in_editor.take() {
             let text =
                 if edited.trim() == plan.trim() { String::new() } else { format!("{REWRITE}{edited}") };
-            self.issue(Command::Comment {
-                session,
-                comment: Comment {
-                    version: digest(&plan),
-                    block: None,
-                    passage: String::new(),
-                    text,
-                    is_sent: false,
-                },
-            });
+            let (version, passage) = (digest(&plan), String::new());
+            let comment = Comment { version, block: None, passage, text, is_sent: false };
+            self.issue(Command::Comment { session, comment });
         }
     }
 

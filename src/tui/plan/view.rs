@@ -52,14 +52,8 @@ pub fn add(
 ) {
     let (version, (blocks, passages)) = (digest(plan), read(plan));
     let places = place(plan_comments, &version, &passages);
-    let at = |block| {
-        plan_comments
-            .comments
-            .iter()
-            .zip(&places)
-            .filter(move |(_, place)| **place == block)
-            .map(|(comment, _)| comment)
-    };
+    let placed = || plan_comments.comments.iter().zip(&places);
+    let at = |block| placed().filter(move |(_, place)| **place == block).map(|(comment, _)| comment);
     let blank = |block, passage: &str| Comment {
         version: version.clone(),
         block,
@@ -123,13 +117,8 @@ pub fn add(
         } else {
             comment.clone()
         };
-        stops.push(Stop {
-            rows: start..rows.len(),
-            passage: comment.passage.clone(),
-            heading: None,
-            comment: Some(comment),
-            link: None,
-        });
+        let (passage, comment) = (comment.passage.clone(), Some(comment));
+        stops.push(Stop { rows: start..rows.len(), passage, comment, ..Stop::default() });
     }
     text.page = Some(Page { plan: Some(Plan { text: plan.into(), file }), stops });
 }

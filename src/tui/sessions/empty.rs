@@ -30,12 +30,8 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
         };
         rows.extend([Row::of(headline, Role::Strong), Row::default(), Row::of("Looked in", Role::Muted)]);
         for home in &snapshot.looked_in {
-            rows.push(
-                Row::default()
-                    .gap(2)
-                    .cell(home.agent.product(), 13, Role::Muted)
-                    .text(tilde(&home.path, &app.ui.user_home), Role::Base),
-            );
+            let agent = Row::default().gap(2).cell(home.agent.product(), 13, Role::Muted);
+            rows.push(agent.text(tilde(&home.path, &app.ui.user_home), Role::Base));
         }
         rows.extend([
             Row::default(),

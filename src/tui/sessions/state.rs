@@ -45,13 +45,9 @@ impl List {
 
     /// The decision under the cursor, or the most urgent decision of the session under the cursor.
     pub fn decision(&self) -> Option<&Arc<Decision>> {
-        let of_session = || {
-            self.snapshot
-                .decisions
-                .iter()
-                .find(|decision| self.selected().is_some_and(|session| session.key == decision.session))
-        };
-        self.inbox.get(self.cursor).or_else(of_session)
+        let is_selected =
+            |own: &&Arc<Decision>| self.selected().is_some_and(|session| session.key == own.session);
+        self.inbox.get(self.cursor).or_else(|| self.snapshot.decisions.iter().find(is_selected))
     }
 
     pub fn inbox_cursor(&self) -> Option<usize> {

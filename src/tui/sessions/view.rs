@@ -8,7 +8,7 @@ use crate::domain::session::Session;
 use crate::text::units::elapsed;
 use crate::text::width::width;
 use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Row, Target, meter, narrow, split, symbols, window};
+use crate::tui::widgets::{Canvas, Learned, Row, Target, meter, narrow, split, symbols, window};
 
 /// The width of the cursor and a margin.
 const GUTTER: usize = 2;
@@ -78,24 +78,20 @@ pub fn height(app: &App, most: u16) -> u16 {
     narrow(1 + pitch(app, most).min(2) * app.list.snapshot.sessions.len()).min(most)
 }
 
-pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
+pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     let pitch = pitch(app, area.height);
     let columns = Columns::new(app, area.width.into(), pitch > 1);
     let (heading, mut rest) = split(area, 1);
     let cursor = app.list.session_cursor();
     let count = app.list.sessions().len();
-    let (shown, arrows) = window(&mut app.list.top, count, usize::from(rest.height) / pitch, cursor);
+    let (shown, arrows) = window(app.list.top, count, usize::from(rest.height) / pitch, cursor);
+    canvas.learned.push(Learned::SessionsTop(shown.start));
     canvas.row(heading, &headings(app, &columns, arrows));
-    app.targets.add(area, Target::List);
+    canvas.targets.add(area, Target::List);
     for (index, session) in app.list.sessions().enumerate().take(shown.end).skip(shown.start) {
         let rows = rows(app, session, &columns, Some(index) == cursor);
-        let own = split(rest, narrow(rows.len())).0;
-        if Some(index) == cursor {
-            canvas.fill(own, Role::Selection);
-        }
-        canvas.rows(own, &rows);
-        app.targets.add(own, Target::Session(session.key.clone()));
-        rest = split(rest, narrow(pitch)).1;
+        canvas.item(&mut rest, &rows, Some(index) == cursor, Some(Target::Session(session.key.clone())));
+        rest = split(rest, narrow(pitch - rows.len())).1;
     }
 }
 
@@ -123,18 +119,12 @@ fn rows(app: &App, session: &Session, columns: &Columns, selected: bool) -> Vec<
         .text(if session.is_over_budget { " §" } else { "" }, Role::Attention);
     let name = Row::of(&session.name, if selected { Role::Accent } else { Role::Base });
     let name = if session.watch_only { name.text(" watch-only", Role::Muted) } else { name };
-    let agent = Row::default().cell(
-        if columns.agent > 0 { session.key.home.agent.name() } else { "" },
-        columns.agent,
-        Role::Muted,
-    );
+    let agent = if columns.agent > 0 { session.key.home.agent.name() } else { "" };
+    let agent = Row::default().cell(agent, columns.agent, Role::Muted);
     let before_agent = columns.identity.saturating_sub(columns.agent);
     let column = |row: Row, cells: usize| row.clipped(cells.saturating_sub(1)).fitted(cells);
-    let gauges = state(app, session).then(track(session, columns.step_label)).then(meter::context(
-        &session.context,
-        app.ui.warn_at,
-        columns.bar,
-    ));
+    let context = meter::context(&session.context, app.ui.warn_at, columns.bar);
+    let gauges = state(app, session).then(track(session, columns.step_label)).then(context);
     let with_activity = |row: Row| {
         let room = columns.total.saturating_sub(row.width() + 1);
         row.then(facts::activity(&session.status).clipped(room))
@@ -163,11 +153,8 @@ fn track(session: &Session, label: usize) -> Row {
         return bar.gap(1).cell(format!("{}/{} green", run.done(), run.total), label, Role::Base);
     }
     let Some(progress) = &session.progress else {
-        return Row::default().cell(
-            if label > 0 { "······ reading" } else { "······" },
-            TRACK + label,
-            Role::Muted,
-        );
+        let text = if label > 0 { "······ reading" } else { "······" };
+        return Row::default().cell(text, TRACK + label, Role::Muted);
     };
     let marks = progress.track.iter().map(|step| symbols::step(step.standing));
     marks.fold(Row::default(), |row, (mark, role)| row.text(mark, role)).gap(1).then(

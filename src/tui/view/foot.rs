@@ -5,12 +5,13 @@ use ratatui::layout::Rect;
 use crate::config::keys::Action;
 use crate::config::theme::Role;
 use crate::text::escape::visible;
-use crate::text::units::{count, tilde};
+use crate::text::units::count;
 use crate::tui::app::App;
 use crate::tui::dialog::state::{Dialog, Menu};
 use crate::tui::history::recap;
 use crate::tui::layer::Layer;
-use crate::tui::widgets::{Canvas, Row, Target, inset, narrow, split, title_rule};
+use crate::tui::lifecycle;
+use crate::tui::widgets::{Canvas, Learned, Row, Target, inset, narrow, split, title_rule};
 
 /// The minimum and maximum height of a text box.
 const FIELD_ROWS: (usize, usize) = (3, 10);
@@ -27,14 +28,10 @@ fn notice(app: &App, cells: usize) -> Vec<Row> {
         Some(Row::of(text, Role::Attention).spread(key, cells))
     };
     let lost = &app.list.snapshot.lost;
+    let ended = format!("A crash or a reboot ended {}", count(lost.len(), "session"));
     let standing = [
         app.recap().and_then(|(recap, until)| offer(recap::line(recap, until), Action::Recap, "more")),
-        offer(
-            format!("A crash or a reboot ended {}", count(lost.len(), "session")),
-            Action::Resume,
-            "resume",
-        )
-        .filter(|_| !lost.is_empty()),
+        offer(ended, Action::Resume, "resume").filter(|_| !lost.is_empty()),
     ];
     let is_free = app.layers.top() == Layer::Sessions;
     standing.into_iter().flatten().filter(|_| is_free).chain(rows.take(3)).collect()
@@ -53,10 +50,8 @@ fn menu(menu: &Menu, cells: usize) -> (Vec<Row>, Vec<Row>) {
             .text(label, role)
             .clipped(cells)
     };
-    (
-        [title_rule(&menu.title, cells)].into_iter().chain(lines).collect(),
-        menu.choices.iter().enumerate().map(choice).collect(),
-    )
+    let heading = [title_rule(&menu.title, cells)].into_iter().chain(lines).collect();
+    (heading, menu.choices.iter().enumerate().map(choice).collect())
 }
 
 pub fn height(app: &App, area: Rect) -> u16 {
@@ -71,42 +66,14 @@ pub fn height(app: &App, area: Rect) -> u16 {
     narrow(dialog + notice(app, cells).len()).min(area.height)
 }
 
-pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
+pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     let (area, cells) = (inset(area), usize::from(inset(area).width));
     let notice = notice(app, cells);
     let (dialog, below) = split(area, area.height.saturating_sub(narrow(notice.len())));
     canvas.rows(below, &notice);
-    let found = if let Some(Dialog::Picker(picker)) = app.layers.get() {
-        app.repositories(picker.field.text())
-    } else {
-        Vec::new()
-    };
-    match app.layers.get_mut() {
+    match app.layers.get() {
         None => {}
-        Some(Dialog::Picker(picker)) => {
-            let (line, list) = split(split(dialog, 1).1, 1);
-            canvas.row(dialog, &title_rule("Start a session in which repository?", cells));
-            picker.field.draw(line, canvas.buffer);
-            picker.cursor = picker.cursor.min(found.len().saturating_sub(1));
-            let row = |(index, path): (usize, &std::path::PathBuf)| {
-                let (mark, role) =
-                    if index == picker.cursor { ("❯ ", Role::Accent) } else { ("  ", Role::Base) };
-                Row::of(mark, Role::Accent).text(tilde(path, &app.ui.user_home), role)
-            };
-            let rows = found
-                .iter()
-                .enumerate()
-                .skip((picker.cursor + 1).saturating_sub(list.height.into()))
-                .take(list.height.into())
-                .map(row);
-            let none = found.is_empty().then(|| {
-                Row::of(
-                    "None matches. Type a path that starts with / or ~/, or set `roots` in config.",
-                    Role::Muted,
-                )
-            });
-            canvas.rows(list, &rows.chain(none).collect::<Vec<_>>());
-        }
+        Some(Dialog::Picker(picker)) => lifecycle::view::draw(app, picker, canvas, dialog),
         Some(Dialog::Writing(writing)) => {
             canvas.row(dialog, &title_rule(&writing.title, cells));
             writing.field.draw(split(dialog, 1).1, canvas.buffer);
@@ -118,14 +85,13 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
         Some(Dialog::Menu(open)) => {
             let (heading, choices) = menu(open, cells);
             canvas.rows(dialog, &heading);
-            open.is_read |= heading.len() <= usize::from(dialog.height);
+            if heading.len() <= usize::from(dialog.height) {
+                canvas.learned.push(Learned::MenuShown);
+            }
             let mut rest = split(dialog, narrow(heading.len())).1;
             let hidden = (open.cursor + 1).saturating_sub(rest.height.into());
-            for (index, row) in choices.iter().enumerate().skip(hidden) {
-                let own;
-                (own, rest) = split(rest, 1);
-                canvas.row(own, row);
-                app.targets.add(own, Target::Choice(index));
+            for (index, row) in choices.into_iter().enumerate().skip(hidden) {
+                canvas.item(&mut rest, &[row], false, Some(Target::Choice(index)));
             }
         }
     }

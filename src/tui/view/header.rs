@@ -23,7 +23,7 @@ enum Length {
     WithBars,
 }
 
-pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
+pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     let (area, snapshot) = (inset(area), &app.list.snapshot);
     let mut left = Row::of("ostler", Role::Strong);
     if app.data != Data::Real {
@@ -56,10 +56,8 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     let to_inbox =
         if app.layers.has(Layer::Instructions) { Action::Instructions } else { Action::NextWaiting };
     let quotas = |length| {
-        Row::joined(
-            snapshot.quotas.iter().map(|one| quota(one, &snapshot.quotas, app.now, length)),
-            &Row::default().gap(3),
-        )
+        let each = snapshot.quotas.iter().map(|one| quota(one, &snapshot.quotas, app.now, length));
+        Row::joined(each, &Row::default().gap(3))
     };
     let mut parts: Vec<(Option<Row>, Action)> =
         screens.into_iter().chain([(needs, to_inbox), (problems, Action::Problems)]).collect();
@@ -70,30 +68,21 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     }
     for (part, action) in parts {
         if let Some(part) = part {
-            app.targets.add_span(area, left.width() + 3, part.width(), Target::Action(action));
+            canvas.targets.add_span(area, left.width() + 3, part.width(), Target::Action(action));
             left = left.gap(3).then(part);
         }
     }
     let room = usize::from(area.width).saturating_sub(left.width() + 2);
     let right = fitting([Length::WithBars, Length::Worded, Length::Short, Length::Figures].map(quotas), room);
-    app.targets.add_span(
-        area,
-        usize::from(area.width).saturating_sub(right.width()),
-        right.width(),
-        Target::Action(Action::Usage),
-    );
+    let column = usize::from(area.width).saturating_sub(right.width());
+    canvas.targets.add_span(area, column, right.width(), Target::Action(Action::Usage));
     canvas.row(area, &left.spread(right, area.width.into()));
 }
 
 fn quota(quota: &Quota, all: &[Quota], now: DateTime<FixedOffset>, length: Length) -> Row {
     let gap = Row::default().gap(if length == Length::WithBars { 3 } else { 2 });
-    let windows = Row::joined(
-        quota
-            .windows
-            .iter()
-            .map(|one| window(one, quota.as_of.and_then(|as_of| one.runs_out(as_of)).is_some(), now, length)),
-        &gap,
-    );
+    let runs_out = |one: &QuotaWindow| quota.as_of.and_then(|as_of| one.runs_out(as_of)).is_some();
+    let windows = Row::joined(quota.windows.iter().map(|one| window(one, runs_out(one), now, length)), &gap);
     let age = quota.age(now.to_utc()).map(|age| format!(" ({} old)", elapsed(age))).unwrap_or_default();
     Row::of(usage::label(quota, all), Role::Muted).gap(1).then(windows).text(age, Role::Muted)
 }

@@ -17,7 +17,7 @@ use crate::tui::widgets::{Canvas, Row, Target, inset, narrow};
 const GAP: usize = 3;
 
 /// Draws the key bar. Returns the terminal cursor's position while the user types a filter or search.
-pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Position> {
+pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Position> {
     let area = inset(area);
     let cells = usize::from(area.width);
     if matches!(app.focus, Focus::Filter) && !app.layers.has(Layer::Page) {
@@ -56,31 +56,25 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Positi
                 if is_changed { ("ctrl-r", "revert") } else { ("ctrl-g", "$EDITOR") },
             ],
         };
-        canvas.row(
-            area,
-            &Row::joined(keys.iter().map(|(key, meaning)| hint(key, meaning)), &Row::default().gap(GAP)),
-        );
+        let hints = keys.iter().map(|(key, meaning)| hint(key, meaning));
+        canvas.row(area, &Row::joined(hints, &Row::default().gap(GAP)));
         return None;
     }
-    let mut hints = app
-        .layers
-        .get::<InstructionsScreen>()
-        .filter(|_| !app.layers.has(Layer::Page))
-        .map_or_else(|| hints(app), |instructions| on_instructions_screen(app, instructions));
+    let mut hints = match app.layers.get().filter(|_| app.layers.screen() == Layer::Instructions) {
+        Some(instructions) => on_instructions_screen(app, instructions),
+        None => hints(app),
+    };
     // Drop hints until the bar fits. Help, the second to last, is always kept because it lists all the other keys.
     while hints.len() > 2 && hints.iter().map(|(row, _)| row.width() + GAP).sum::<usize>() > cells + GAP {
         let is_crowded = (app.card().is_some() || app.layers.has(Layer::Instructions))
             && hints.last().is_some_and(|(_, action)| *action == Action::Quit);
-        let kept = hints
-            .iter()
-            .rev()
-            .take_while(|(_, action)| matches!(action, Action::Help | Action::Quit))
-            .count();
+        let is_kept = |(_, action): &&(Row, Action)| matches!(action, Action::Help | Action::Quit);
+        let kept = hints.iter().rev().take_while(is_kept).count();
         hints.remove(hints.len() - 1 - if is_crowded { 0 } else { kept });
     }
     let mut bar = Row::default();
     for (row, action) in hints {
-        app.targets.add_span(area, bar.width(), row.width(), Target::Action(action));
+        canvas.targets.add_span(area, bar.width(), row.width(), Target::Action(action));
         bar = bar.then(row).gap(GAP);
     }
     canvas.row(area, &bar);
@@ -162,6 +156,8 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     let is_over_budget = app.selected().is_some_and(|session| session.is_over_budget);
     let is_about_context = app.view() == Some(View::Context)
         || app.card().is_some_and(|card| card.decision.kind() == Kind::Context);
+    let filter = if app.layers.has(Layer::History) { "search" } else { "filter" };
+    let quit = if app.data == Data::DemoOnRequest { "leave demo" } else { "quit" };
     let wanted: [(&[Action], &str); _] = [
         (&[Action::Approve], detour_if(Card::sends_on_approve).unwrap_or(own(Action::Approve))),
         (&[Action::ApproveWith], if detour.is_some() { "" } else { own(Action::ApproveWith) }),
@@ -196,16 +192,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::Down, Action::Up], if scrolling { "scroll" } else { "move" }),
         (&[Action::Gates], own(Action::Gates)),
         (&[Action::Read], if scrolling { "" } else { "read" }),
-        (
-            &[Action::Filter],
-            if scrolling {
-                ""
-            } else if app.layers.has(Layer::History) {
-                "search"
-            } else {
-                "filter"
-            },
-        ),
+        (&[Action::Filter], if scrolling { "" } else { filter }),
         (&[Action::PreviousView, Action::NextView], "view"),
         (&[Action::New], own(Action::New)),
         (&[Action::History], if app.layers.has(Layer::History) { "" } else { "history" }),
@@ -216,14 +203,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::SetUp], if is_watch_only || app.card().is_none() { "" } else { own(Action::SetUp) }),
         (&[Action::PageDown, Action::PageUp], "page"),
         (&[Action::Help], if covered { "" } else { "help" }),
-        (
-            &[Action::Quit],
-            match app.data {
-                _ if covered => "",
-                Data::DemoOnRequest => "leave demo",
-                Data::Real | Data::Demo => "quit",
-            },
-        ),
+        (&[Action::Quit], if covered { "" } else { quit }),
     ];
     // Hide these hints in views where their keys would only return to the card.
     let is_for_card = |action: &Action| match action {

@@ -69,12 +69,8 @@ pub fn mark(
         }
         let line = rows[index].plain().to_lowercase();
         for (at, found) in line.match_indices(sought).filter(|_| !sought.is_empty()) {
-            let span = Rect {
-                x: area.x + 1 + narrow(width(&line[..at])),
-                y,
-                width: narrow(width(found)),
-                height: 1,
-            };
+            let x = area.x + 1 + narrow(width(&line[..at]));
+            let span = Rect { x, y, width: narrow(width(found)), height: 1 };
             canvas.buffer.set_style(span, Style::new().add_modifier(Modifier::REVERSED));
         }
     }

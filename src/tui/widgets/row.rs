@@ -4,6 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
 
+use super::{Learned, Target, Targets, narrow, split};
 use crate::config::theme::{Role, Theme};
 use crate::text::escape::sanitize;
 use crate::text::width::{clip, pad, width, wrap};
@@ -113,9 +114,26 @@ impl Row {
 pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
     pub theme: &'a Theme,
+    pub targets: Targets,
+    pub learned: Vec<Learned>,
 }
 
 impl Canvas<'_> {
+    /// Draws an item of a list in the top rows of `rest`, and takes those rows off `rest`.
+    pub fn item(&mut self, rest: &mut Rect, rows: &[Row], is_selected: bool, target: Option<Target>) {
+        let own;
+        (own, *rest) = split(*rest, narrow(rows.len()));
+        if is_selected {
+            self.fill(own, Role::Selection);
+        }
+        self.rows(own, rows);
+        target.into_iter().for_each(|target| self.targets.add(own, target));
+    }
+
+    pub fn divider(&mut self, area: Rect) {
+        self.rows(area, std::iter::repeat_n(&Row::of("│", Role::Faint), area.height.into()));
+    }
+
     /// Writes from the top of `area`, and drops what does not fit.
     pub fn rows<'r>(&mut self, area: Rect, rows: impl IntoIterator<Item = &'r Row>) {
         let area = area.intersection(self.buffer.area);

@@ -18,11 +18,8 @@ pub fn rows(lines: &[Line<'_>], lead: &Row, role: impl Fn(&str) -> Role, cells: 
     let carried = Row::default().gap(lead.width().saturating_sub(2)).text("› ", Role::Faint);
     let mut rows = Vec::new();
     for line in lines {
-        for (index, part) in line_row(line, role(line.as_str()))
-            .wrapped(cells.saturating_sub(lead.width()))
-            .into_iter()
-            .enumerate()
-        {
+        let parts = line_row(line, role(line.as_str())).wrapped(cells.saturating_sub(lead.width()));
+        for (index, part) in parts.into_iter().enumerate() {
             let before = match (rows.is_empty(), index) {
                 (true, _) => lead,
                 (false, 0) => &indent,

@@ -10,29 +10,28 @@ use crate::domain::files::name_of;
 use crate::engine::instructions::StackView;
 use crate::instructions::stack::{Layer, Load, Skill};
 use crate::text::units::{thousands, tilde};
+use crate::tui::app::App;
 use crate::tui::instructions::state::{Entry, InstructionsScreen};
 use crate::tui::instructions::wording;
-use crate::tui::widgets::{Canvas, Row, Target, Targets, split, symbols, window};
+use crate::tui::widgets::{Canvas, Learned, Row, Target, symbols, window};
 
 const SCOPE: usize = 9;
 /// The width of all the columns to the right of a name.
 const FIGURES: usize = 32;
 
 pub fn draw(
-    instructions: &mut InstructionsScreen,
+    app: &App,
+    instructions: &InstructionsScreen,
     stack_view: &StackView,
-    ui: &UiConfig,
-    now: Time,
-    (canvas, targets): (&mut Canvas<'_>, &mut Targets),
+    canvas: &mut Canvas<'_>,
     area: Rect,
 ) {
+    let (ui, now) = (&app.ui, app.now.to_utc());
     let cells = usize::from(area.width).saturating_sub(2 + 3);
     let name = cells.saturating_sub(SCOPE + FIGURES);
+    let heading = Row::default().cell("LAYERS", cells.saturating_sub(10), Role::Muted);
     // Each row is paired with the index of its entry, or `None` for a heading.
-    let mut rows = vec![(
-        None,
-        Row::default().cell("LAYERS", cells.saturating_sub(10), Role::Muted).text("CHARACTERS", Role::Muted),
-    )];
+    let mut rows = vec![(None, heading.text("CHARACTERS", Role::Muted))];
     for (index, entry) in instructions.entries().into_iter().enumerate() {
         if matches!(entry, Entry::Skill(_))
             && index == stack_view.stack.files.len() + stack_view.stack.slots.len()
@@ -42,11 +41,10 @@ pub fn draw(
             } else {
                 "SKILLS".to_owned()
             };
+            let columns = format!("{:>6}{:>9}{:>8}{:>9}", "USES", "LAST", "LISTED", "SIZE");
             rows.push((
                 None,
-                Row::default()
-                    .cell(title, SCOPE + name, Role::Muted)
-                    .text(format!("{:>6}{:>9}{:>8}{:>9}", "USES", "LAST", "LISTED", "SIZE"), Role::Muted),
+                Row::default().cell(title, SCOPE + name, Role::Muted).text(columns, Role::Muted),
             ));
         }
         let role = if index == instructions.cursor { Role::Accent } else { Role::Base };
@@ -64,25 +62,16 @@ pub fn draw(
         rows.push((Some(index), row.fitted(cells).then(flag(entry, stack_view))));
     }
     let cursor = rows.iter().position(|(index, _)| *index == Some(instructions.cursor));
-    instructions.top = if instructions.cursor == 0 { 0 } else { instructions.top };
-    let (shown, arrows) = window(&mut instructions.top, rows.len(), area.height.into(), cursor);
+    let top = if instructions.cursor == 0 { 0 } else { instructions.top };
+    let (shown, arrows) = window(top, rows.len(), area.height.into(), cursor);
+    canvas.learned.push(Learned::FilesTop(shown.start));
     let mut rest = area;
-    for (index, row) in &rows[shown] {
-        let own;
-        (own, rest) = split(rest, 1);
+    for (index, row) in &rows[shown.clone()] {
         let is_selected = *index == Some(instructions.cursor);
-        if is_selected {
-            canvas.fill(own, Role::Selection);
-        }
-        canvas.row(
-            own,
-            &Row::default()
-                .cell(if is_selected { symbols::CURSOR } else { "" }, 2, Role::Accent)
-                .then(row.clone()),
-        );
-        index.iter().for_each(|index| targets.add(own, Target::Row(*index)));
+        let gutter = Row::default().cell(if is_selected { symbols::CURSOR } else { "" }, 2, Role::Accent);
+        canvas.item(&mut rest, &[gutter.then(row.clone())], is_selected, index.map(Target::Row));
     }
-    if instructions.top == 0 {
+    if shown.start == 0 {
         canvas.row(Rect { x: area.x + 8, ..area }.intersection(area), &arrows);
     }
 }
@@ -119,10 +108,8 @@ fn layer(layer: &Layer, stack_view: &StackView, ui: &UiConfig, role: Role, cells
     };
     let role = if layer.load.is_shadowed() && role == Role::Base { Role::Muted } else { role };
     let left = Row::default().cell(scope, SCOPE, Role::Muted).text(name, role);
-    let size = Row::of(
-        format!("{:>9}", thousands(layer.source.chars())),
-        if layer.sent.is_empty() { Role::Muted } else { Role::Base },
-    );
+    let size_role = if layer.sent.is_empty() { Role::Muted } else { Role::Base };
+    let size = Row::of(format!("{:>9}", thousands(layer.source.chars())), size_role);
     let bar = gauge(stack_view.budget.of_file(layer.source.chars()), ui.budget_warn_at, 12);
     match &layer.load {
         Load::Always => left.spread(bar.then(size), cells),

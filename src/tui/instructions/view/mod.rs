@@ -2,8 +2,10 @@
 
 mod files;
 mod outline;
-mod overlays;
+pub mod overlays;
 mod summary;
+
+use std::path::Path;
 
 use ratatui::layout::Rect;
 
@@ -12,54 +14,46 @@ use super::wording;
 use crate::config::theme::Role;
 use crate::domain::files::name_of;
 use crate::engine::instructions::StackView;
-use crate::instructions::stack::Allowance;
+use crate::instructions::stack::{Allowance, Load};
 use crate::text::units::thousands;
 use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Row, Target, fitting, inset, meter, narrow, split};
+use crate::tui::widgets::{Canvas, Row, Target, divided, fitting, inset, meter, narrow, split};
 
 /// At this width or more, a file's summary is drawn beside the list.
 const SIDE_BY_SIDE: u16 = 110;
 
-pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
-    let Some(instructions) = app.layers.get_mut::<InstructionsScreen>() else { return };
-    app.targets.add(area, Target::Text);
-    let Some(stack_view) = instructions.stack_view.clone() else {
+pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
+    let Some(instructions) = app.layers.get::<InstructionsScreen>() else { return };
+    canvas.targets.add(area, Target::Text);
+    let Some(stack_view) = &instructions.stack_view else {
         return canvas.row(inset(area), &Row::of("Reading…", Role::Muted));
     };
     if instructions.overlay.is_some() {
-        return overlays::draw(instructions, &stack_view, &app.ui, canvas, area);
+        return overlays::draw(app, instructions, stack_view, canvas, area);
     }
-    if let Some(pruning) = &mut instructions.pruning {
-        return outline::draw(
-            pruning,
-            &mut instructions.scroll,
-            &stack_view,
-            &app.ui,
-            (canvas, &mut app.targets),
-            area,
-        );
+    if let Some(pruning) = &instructions.pruning {
+        return outline::draw(pruning, instructions.scroll, stack_view, &app.ui, canvas, area);
     }
-    let heading = heading(&stack_view, app.ui.budget_warn_at, inset(area).width.into());
+    let heading = heading(stack_view, app.ui.budget_warn_at, inset(area).width.into());
     let (top, rest) = split(area, narrow(heading.len()));
     canvas.rows(inset(top), &heading);
     let (list, about) = if area.width >= SIDE_BY_SIDE {
-        let width = (area.width / 2).min(80);
-        let divider = Row::of("│", Role::Faint);
-        canvas.rows(
-            Rect { x: rest.x + width, width: 1, ..rest },
-            std::iter::repeat_n(&divider, rest.height.into()),
-        );
-        (Rect { width, ..rest }, Rect { x: rest.x + width + 1, width: rest.width - width - 1, ..rest })
+        let [list, divider, about] = divided(rest, (area.width / 2).min(80));
+        canvas.divider(divider);
+        (list, about)
     } else {
         split(rest, narrow(instructions.entries().len() + 2).min(rest.height / 2))
     };
-    files::draw(instructions, &stack_view, &app.ui, app.now.to_utc(), (canvas, &mut app.targets), list);
+    files::draw(app, instructions, stack_view, canvas, list);
     if let Some(entry) = instructions.entry() {
-        canvas.rows(
-            inset(about),
-            &summary::rows(entry, &stack_view, &app.ui, &app.keymap, inset(about).width.into()),
-        );
+        let about = inset(about);
+        canvas.rows(about, &summary::rows(entry, stack_view, &app.ui, &app.keymap, about.width.into()));
     }
+}
+
+/// The line from which the agent no longer loads the file, if it is cut.
+fn cut_line(stack_view: &StackView, path: &Path) -> Option<usize> {
+    if let Load::Cut { line, .. } = stack_view.stack.layer(path)?.load { Some(line) } else { None }
 }
 
 fn role_of(allowance: Allowance, warn_at: u8) -> Role {
@@ -95,13 +89,8 @@ fn heading(stack_view: &StackView, warn_at: u8, cells: usize) -> Vec<Row> {
         ..stack.total
     };
     let usage = |bar: usize| gauge(total, warn_at, bar).gap(1).then(against(total, warn_at));
-    let first = title.clone().spread(
-        fitting([usage(16), usage(8), against(total, warn_at)], cells.saturating_sub(title.width() + 2)),
-        cells,
-    );
-    vec![
-        first,
-        Row::of(format!("always loaded: {}", wording::weight(stack)), Role::Muted).clipped(cells),
-        Row::default(),
-    ]
+    let room = cells.saturating_sub(title.width() + 2);
+    let first = title.spread(fitting([usage(16), usage(8), against(total, warn_at)], room), cells);
+    let weight = Row::of(format!("always loaded: {}", wording::weight(stack)), Role::Muted);
+    vec![first, weight.clipped(cells), Row::default()]
 }

@@ -8,11 +8,10 @@ use crate::config::theme::Role;
 use crate::engine::instructions::StackView;
 use crate::instructions::document::line_at;
 use crate::instructions::outline::Kind;
-use crate::instructions::stack::Load;
 use crate::text::units::{thousands, tilde};
 use crate::tui::instructions::pruning::Pruning;
 use crate::tui::widgets::{
-    Canvas, Row, SIDE_BY_SIDE, Scroll, Target, Targets, inset, markdown, scrolled, split, symbols,
+    Canvas, Learned, Row, SIDE_BY_SIDE, Scroll, Target, inset, markdown, scrolled, split, symbols,
     title_rule, window,
 };
 
@@ -28,11 +27,11 @@ pub fn weight(chars: u64, heaviest: u64, whole: u64) -> Row {
 }
 
 pub fn draw(
-    pruning: &mut Pruning,
-    scroll: &mut Scroll,
+    pruning: &Pruning,
+    scroll: Scroll,
     stack_view: &StackView,
     ui: &UiConfig,
-    (canvas, targets): (&mut Canvas<'_>, &mut Targets),
+    canvas: &mut Canvas<'_>,
     area: Rect,
 ) {
     let (top, rest) = split(area, 2);
@@ -42,30 +41,17 @@ pub fn draw(
     } else {
         split(rest, rest.height * 2 / 3)
     };
-    let (shown, arrows) =
-        window(&mut pruning.top, pruning.rows.len(), list.height.into(), Some(pruning.cursor));
+    let (shown, arrows) = window(pruning.top, pruning.rows.len(), list.height.into(), Some(pruning.cursor));
+    canvas.learned.push(Learned::OutlineTop(shown.start));
     canvas.rows(inset(top), &heading(pruning, stack_view, ui, arrows, inset(top).width.into()));
-    targets.add(list, Target::List);
-    let cut = stack_view
-        .stack
-        .layer(&pruning.source.real)
-        .and_then(|layer| if let Load::Cut { line, .. } = layer.load { Some(line) } else { None });
-    let heaviest = pruning
-        .rows
-        .iter()
-        .filter(|(index, _)| !pruning.unfolded.contains(index))
-        .map(|(index, _)| pruning.outline.0[*index].chars)
-        .max()
-        .unwrap_or(0);
+    canvas.targets.add(list, Target::List);
+    let cut = super::cut_line(stack_view, &pruning.source.real);
+    let folded = pruning.rows.iter().filter(|(index, _)| !pruning.unfolded.contains(index));
+    let heaviest = folded.map(|(index, _)| pruning.outline.0[*index].chars).max().unwrap_or(0);
     let mut rest = list;
     for at in shown {
-        let own;
-        (own, rest) = split(rest, 1);
-        if at == pruning.cursor {
-            canvas.fill(own, Role::Selection);
-        }
-        canvas.row(own, &row(pruning, at, cut, heaviest, usize::from(list.width) - 1));
-        targets.add(own, Target::Row(at));
+        let row = row(pruning, at, cut, heaviest, usize::from(list.width) - 1);
+        canvas.item(&mut rest, &[row], at == pruning.cursor, Some(Target::Row(at)));
     }
     let Some(node) = pruning.current().map(|index| &pruning.outline.0[index]) else {
         return canvas.row(inset(list), &Row::of("This file is empty.", Role::Muted));
@@ -73,7 +59,8 @@ pub fn draw(
     let (cells, text) = (usize::from(inset(passage).width), &pruning.text[node.range.clone()]);
     canvas.row(inset(passage), &title_rule(&format!("line {}", pruning.line()), cells));
     let text = text[..text.floor_char_boundary(LONGEST)].trim_start();
-    scrolled(canvas, split(passage, 1).1, &markdown::render(text, cells), scroll);
+    let scroll = scrolled(canvas, split(passage, 1).1, &markdown::render(text, cells), scroll);
+    canvas.learned.push(Learned::InstructionsScroll(scroll));
 }
 
 fn heading(pruning: &Pruning, stack_view: &StackView, ui: &UiConfig, arrows: Row, cells: usize) -> [Row; 2] {
@@ -120,18 +107,12 @@ fn row(pruning: &Pruning, at: usize, cut: Option<usize>, heaviest: u64, cells: u
         }
         _ => Row::default(),
     };
+    let weight = weight(node.chars, if is_open { u64::MAX / 2 } else { heaviest }, pruning.source.chars());
     Row::default()
         .cell(if at == pruning.cursor { symbols::CURSOR } else { "" }, 1, Role::Accent)
         .cell(if pruning.is_marked(index) { "●" } else { "" }, 2, Role::Success)
         .gap((depth * 2).min(cells / 3))
         .text(fold, Role::Muted)
         .text(&node.title, role)
-        .spread(
-            fate.then(weight(
-                node.chars,
-                if is_open { u64::MAX / 2 } else { heaviest },
-                pruning.source.chars(),
-            )),
-            cells,
-        )
+        .spread(fate.then(weight), cells)
 }

@@ -8,76 +8,64 @@ use crate::config::theme::Role;
 use crate::engine::instructions::{Preview, StackView};
 use crate::instructions::change::Entry;
 use crate::instructions::document::plain;
-use crate::instructions::stack::Load;
+use crate::instructions::stack::Stack;
 use crate::text::diff;
 use crate::text::units::{amount, tilde};
+use crate::tui::app::App;
 use crate::tui::instructions::editor::Editor;
 use crate::tui::instructions::state::{InstructionsScreen, Overlay};
 use crate::tui::instructions::wording;
-use crate::tui::widgets::{Canvas, Row, inset, scrolled, split, title_rule, verbatim};
+use crate::tui::widgets::{Canvas, Learned, Row, inset, scrolled, split, title_rule, verbatim};
 
 pub fn draw(
-    instructions: &mut InstructionsScreen,
+    app: &App,
+    instructions: &InstructionsScreen,
     stack_view: &StackView,
-    ui: &UiConfig,
     canvas: &mut Canvas<'_>,
     area: Rect,
 ) {
-    let cells = usize::from(inset(area).width);
-    let Some(overlay) = &instructions.overlay else { return };
-    if let Overlay::Editor(editor) = overlay {
-        return self::editor(editor, stack_view, ui, canvas, inset(area));
+    if let Some(editor) = app.editor() {
+        self::editor(editor, stack_view, &app.ui, canvas, inset(area));
+    } else if let Some((_, rows)) = &instructions.laid_out {
+        let scroll = scrolled(canvas, area, rows, instructions.scroll);
+        canvas.learned.push(Learned::InstructionsScroll(scroll));
     }
-    instructions.laid_out.take_if(|(width, _)| *width != cells);
-    let (_, rows) = instructions.laid_out.get_or_insert_with(|| {
-        let rows = match overlay {
-            Overlay::Preview(preview) => self::preview(preview, ui, cells),
-            Overlay::Changes { title, diff } => {
-                [vec![Row::of(title, Role::Strong)], verbatim::diff(diff, cells)].concat()
-            }
-            Overlay::Warnings | Overlay::Editor(_) => warnings(stack_view, ui, cells),
-        };
-        (cells, rows)
-    });
-    scrolled(canvas, area, rows, &mut instructions.scroll);
+}
+
+/// The rows of the open overlay. The editor has none, because it draws itself.
+pub fn rows(instructions: &InstructionsScreen, ui: &UiConfig, cells: usize) -> Option<Vec<Row>> {
+    Some(match instructions.overlay.as_ref()? {
+        Overlay::Preview(preview) => self::preview(preview, ui, cells),
+        Overlay::Changes { title, diff } => {
+            [vec![Row::of(title, Role::Strong)], verbatim::diff(diff, cells)].concat()
+        }
+        Overlay::Warnings => warnings(instructions.stack_view.as_ref()?, ui, cells),
+        Overlay::Editor(_) => return None,
+    })
 }
 
 fn editor(editor: &Editor, stack_view: &StackView, ui: &UiConfig, canvas: &mut Canvas<'_>, area: Rect) {
     let (size, cells) = (stack_view.budget.of_file(editor.chars), usize::from(area.width));
-    let meter = Row::default()
-        .gap(1)
-        .then(gauge(size, ui.budget_warn_at, 10))
-        .gap(1)
-        .then(against(size, ui.budget_warn_at));
+    let meter = gauge(size, ui.budget_warn_at, 10).gap(1).then(against(size, ui.budget_warn_at));
     let name = Row::of(tilde(&editor.path, &ui.user_home), Role::Strong);
     let standing = match (editor.conflict(), editor.is_changed) {
         (Some(line), _) => format!("conflict at line {}", line + 1),
         (None, true) => "not saved".to_owned(),
         (None, false) => "saved".to_owned(),
     };
-    let cut = match stack_view.stack.layer(&editor.path).map(|layer| &layer.load) {
-        Some(Load::Cut { line, .. }) => format!(" · cut from line {line}"),
-        _ => String::new(),
-    };
-    let status = format!(
-        "{standing} · line {} · ~{}{cut}",
-        editor.field.cursor().0 + 1,
-        amount(editor.tokens, "token")
-    );
+    let cut = super::cut_line(stack_view, &editor.path).map(|line| format!(" · cut from line {line}"));
+    let (line, tokens) = (editor.field.cursor().0 + 1, amount(editor.tokens, "token"));
+    let status = format!("{standing} · line {line} · ~{tokens}{}", cut.unwrap_or_default());
     let (top, text) = split(area, 2);
-    canvas.rows(top, &[name.spread(meter, cells), title_rule(&status, cells)]);
+    canvas.rows(top, &[name.spread(Row::default().gap(1).then(meter), cells), title_rule(&status, cells)]);
     editor.field.draw(text, canvas.buffer);
 }
 
 fn preview(preview: &Preview, ui: &UiConfig, cells: usize) -> Vec<Row> {
     let mut rows = Row::of(&preview.changeset.label, Role::Strong).wrapped(cells);
     rows.extend(Row::of(wording::saving(preview), Role::Success).wrapped(cells));
-    rows.extend(
-        preview
-            .notes
-            .iter()
-            .flat_map(|note| Row::of(note, Role::Base).hanging(&Row::of("! ", Role::Attention), cells)),
-    );
+    let mark = Row::of("! ", Role::Attention);
+    rows.extend(preview.notes.iter().flat_map(|note| Row::of(note, Role::Base).hanging(&mark, cells)));
     let steps = preview.changeset.steps.iter().filter(|step| step.after != Entry::Folder);
     rows.extend(steps.flat_map(|step| {
         Row::of(wording::step_of_change(step, &ui.user_home), Role::Muted)
@@ -94,15 +82,10 @@ fn preview(preview: &Preview, ui: &UiConfig, cells: usize) -> Vec<Row> {
 }
 
 fn warnings(stack_view: &StackView, ui: &UiConfig, cells: usize) -> Vec<Row> {
-    let problems = stack_view.stack.problems.iter().map(|one| {
-        (
-            &one.path,
-            Row::of(format!("It {}", one.message), Role::Base).hanging(&Row::of("✗ ", Role::Failure), cells),
-        )
-    });
-    let mut all: Vec<_> = problems
-        .chain(stack_view.stack.warnings.iter().map(|one| (&one.path, summary::warning(one, cells))))
-        .collect();
+    let Stack { problems, warnings, .. } = &stack_view.stack;
+    let problems = problems.iter().map(|one| (&one.path, summary::problem(&one.message, cells)));
+    let mut all: Vec<_> =
+        problems.chain(warnings.iter().map(|one| (&one.path, summary::warning(one, cells)))).collect();
     let order: Vec<_> = all.iter().map(|(path, _)| *path).collect();
     all.sort_by_key(|(path, _)| order.iter().position(|first| first == path));
     let mut rows =

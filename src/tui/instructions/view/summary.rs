@@ -22,11 +22,8 @@ pub fn rows(
     keymap: &Keymap,
     cells: usize,
 ) -> Vec<Row> {
-    let target = entry
-        .source()
-        .and_then(Source::link_target)
-        .map(|target| format!(" → {}", tilde(target, &ui.user_home)))
-        .unwrap_or_default();
+    let target = entry.source().and_then(Source::link_target);
+    let target = target.map(|target| format!(" → {}", tilde(target, &ui.user_home))).unwrap_or_default();
     let key = |action| keymap.label(action).unwrap_or_default();
     let mut facts = Vec::new();
     match entry {
@@ -41,19 +38,10 @@ pub fn rows(
                 estimate as f64 * 100.0 / stack_view.stack.window as f64
             );
             facts.push(against(size, ui.budget_warn_at).text(share, Role::Muted));
-            facts.extend(
-                layer
-                    .load
-                    .reason()
-                    .filter(|_| !matches!(layer.load, Load::Cut { .. }))
-                    .map(|reason| Row::of(reason, Role::Muted)),
-            );
-            facts.extend(
-                stack_view
-                    .growth
-                    .get(&layer.source.real)
-                    .and_then(|growth| self::growth(growth, &key(Action::Changes))),
-            );
+            let reason = layer.load.reason().filter(|_| !matches!(layer.load, Load::Cut { .. }));
+            facts.extend(reason.map(|reason| Row::of(reason, Role::Muted)));
+            let growth = stack_view.growth.get(&layer.source.real);
+            facts.extend(growth.and_then(|growth| self::growth(growth, &key(Action::Changes))));
         }
         Entry::Skill(skill) => {
             let description =
@@ -61,12 +49,9 @@ pub fn rows(
             facts.extend(description.map(|text| Row::of(text, Role::Base).clipped(cells * 2 - 10)));
             facts.extend(skill.load.reason().map(|reason| Row::of(reason, Role::Muted)));
             let listing = stack_view.stack.listing;
-            facts.push(
-                Row::of("all listed: ", Role::Muted)
-                    .then(gauge(listing, ui.budget_warn_at, 10))
-                    .gap(1)
-                    .then(against(listing, ui.budget_warn_at)),
-            );
+            let meter =
+                gauge(listing, ui.budget_warn_at, 10).gap(1).then(against(listing, ui.budget_warn_at));
+            facts.push(Row::of("all listed: ", Role::Muted).then(meter));
             facts
                 .extend(skill.uses.map(|_| Row::of(wording::period(stack_view.recorded_since), Role::Muted)));
         }
@@ -74,20 +59,15 @@ pub fn rows(
     let mut rows = vec![title_rule(&format!("{}{target}", tilde(entry.path(), &ui.user_home)), cells)];
     rows.extend(facts.iter().flat_map(|fact| fact.wrapped(cells)));
     let problems = stack_view.stack.problems.iter().filter(|problem| problem.path == entry.path());
-    rows.extend(problems.flat_map(|problem| {
-        Row::of(format!("It {}", problem.message), Role::Base).hanging(&Row::of("✗ ", Role::Failure), cells)
-    }));
-    rows.extend(
-        stack_view
-            .stack
-            .warnings
-            .iter()
-            .filter(|one| one.path == entry.path())
-            .take(4)
-            .flat_map(|one| warning(one, cells)),
-    );
+    rows.extend(problems.flat_map(|one| problem(&one.message, cells)));
+    let warnings = stack_view.stack.warnings.iter().filter(|one| one.path == entry.path());
+    rows.extend(warnings.take(4).flat_map(|one| warning(one, cells)));
     rows.extend(entry.source().map(|source| sections(source, cells)).unwrap_or_default());
     rows
+}
+
+pub fn problem(message: &str, cells: usize) -> Vec<Row> {
+    Row::of(format!("It {message}"), Role::Base).hanging(&Row::of("✗ ", Role::Failure), cells)
 }
 
 pub fn warning(warning: &Warning, cells: usize) -> Vec<Row> {
@@ -98,15 +78,10 @@ pub fn warning(warning: &Warning, cells: usize) -> Vec<Row> {
 }
 
 fn growth(growth: &Growth, key: &str) -> Option<Row> {
-    let trend = match growth.this_week {
-        0 => None,
-        change => Some(format!(
-            "{} {} {} this week",
-            symbols::trend(&growth.sizes),
-            if change > 0 { "grew" } else { "shrank" },
-            thousands(change.unsigned_abs())
-        )),
-    };
+    let (change, sizes) = (growth.this_week.unsigned_abs(), &growth.sizes);
+    let verb = if growth.this_week > 0 { "grew" } else { "shrank" };
+    let trend =
+        (change > 0).then(|| format!("{} {verb} {} this week", symbols::trend(sizes), thousands(change)));
     let unseen = growth.last_seen.as_ref().map(|_| format!("changed since you last looked: {key} shows how"));
     let parts: Vec<String> = trend.into_iter().chain(unseen).collect();
     (!parts.is_empty()).then(|| Row::of(parts.join(" · "), Role::Base))

@@ -1,9 +1,9 @@
-//! What the mouse can point at in a frame.
+//! What drawing a frame finds out. Views only read the app, so they return this as data.
 
 use ratatui::layout::{Position, Rect};
 
-use super::narrow;
 use super::page::Link;
+use super::{Scroll, narrow};
 use crate::config::keys::Action;
 use crate::domain::decision::DecisionId;
 use crate::domain::identity::SessionKey;
@@ -23,6 +23,19 @@ pub enum Target {
     View(View),
     Text,
     Action(Action),
+}
+
+/// A position that drawing had to adjust to fit the screen, or something that it showed.
+pub enum Learned {
+    InboxTop(usize),
+    SessionsTop(usize),
+    HistoryTop(usize),
+    FilesTop(usize),
+    OutlineTop(usize),
+    InstructionsScroll(Scroll),
+    PickerCursor(usize),
+    /// All of the open menu's lines were on screen.
+    MenuShown,
 }
 
 #[derive(Debug, Default)]
