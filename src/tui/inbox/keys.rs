@@ -143,10 +143,8 @@ impl App {
         match asked.and_then(|card| card.turn_form.as_ref()).filter(|_| action == Action::Approve) {
             Some(Form::Open) => return self.read_decision(false).and_then(|_| self.reply()),
             Some(Form::Choice(choices)) => {
-                let last = choices.len();
-                self.show_error(&format!(
-                    "yes does not answer this question; choose with 1-{last}, or reply"
-                ));
+                let advice = format!("choose with 1-{}, or reply", choices.len());
+                self.show_error(&format!("yes does not answer this question; {advice}"));
                 return None;
             }
             Some(Form::YesNo) | None => {}
