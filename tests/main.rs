@@ -1,16 +1,16 @@
 //! The integration tests, in one binary so that it links once. `real` needs `tests/install-agents` and `--ignored`.
 
 mod architecture;
-mod checkpoints;
 mod command_line;
 mod config;
 mod cycles;
-mod decisions;
 mod domain;
 mod evidence;
 mod faults;
+mod inbox;
 mod instructions;
 mod lifecycle;
+mod plan;
 mod real;
 mod released;
 mod screens;

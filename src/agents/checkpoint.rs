@@ -8,11 +8,11 @@ use clap::{Parser, Subcommand, ValueEnum};
 
 use serde_json::json;
 
-use crate::domain::checkpoint::{Ask, Report, Waiver};
-use crate::domain::decision::digest;
-use crate::domain::event::Event;
-use crate::domain::prose::title;
+use crate::domain::inbox::decision::digest;
+use crate::domain::inbox::prose::title;
+use crate::domain::plan::checkpoint::{Ask, Report, Waiver};
 use crate::domain::review::Subject;
+use crate::domain::session::event::Event;
 use crate::system::files;
 use crate::text::escape::sanitize;
 use crate::text::shell;

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::domain::event::{Change, Edit, Event, Role, Subagent};
-use crate::domain::files::{is_markdown, name_of};
-use crate::domain::prose;
+use crate::domain::inbox::prose;
+use crate::domain::plan::files::{is_markdown, name_of};
+use crate::domain::session::event::{Change, Edit, Event, Role, Subagent};
 use crate::evidence::scripts;
 use crate::text::shell::{self, Command};
 

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use crate::agents::records::Records;
 use crate::agents::vendor;
-use crate::domain::activity::Activity;
-use crate::domain::checkpoint::Ask;
-use crate::domain::event::{Edit, Ending, Event, Mark, Outcome, Role};
-use crate::domain::identity::Agent;
+use crate::domain::Time;
+use crate::domain::evidence::activity::Activity;
+use crate::domain::inbox::prose;
+use crate::domain::plan::checkpoint::Ask;
+use crate::domain::plan::files;
+use crate::domain::session::event::{Edit, Ending, Event, Mark, Outcome, Role};
+use crate::domain::session::identity::Agent;
+use crate::domain::session::transcript::{RunningSubagent, Transcript, Turn};
 use crate::domain::snapshot::Problem;
-use crate::domain::transcript::{RunningSubagent, Transcript, Turn};
-use crate::domain::{Time, files, prose};
 use crate::system::files::read_text;
 use crate::system::tail::{Reached, Tail};
 

@@ -9,7 +9,7 @@ use super::Contact;
 use super::json::Object;
 use crate::domain::Time;
 use crate::domain::command::Start;
-use crate::domain::identity::SessionKey;
+use crate::domain::session::identity::SessionKey;
 
 pub trait Launcher: Sync {
     /// The environment variable that sets the agent's home.

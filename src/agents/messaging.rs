@@ -10,9 +10,9 @@ use anyhow::Result;
 use super::LiveSession;
 use super::json::Object;
 use crate::domain::Time;
-use crate::domain::answer::{Answer, Message};
-use crate::domain::decision::{Decision, Unanswerable};
-use crate::domain::request::Request;
+use crate::domain::inbox::answer::{Answer, Message};
+use crate::domain::inbox::decision::{Decision, Unanswerable};
+use crate::domain::inbox::request::Request;
 use crate::system::tmux::Pane;
 
 pub trait Messaging: Sync {

@@ -19,13 +19,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::domain::Time;
-use crate::domain::context::{Context, Limits, Usage};
-use crate::domain::event::Event;
-use crate::domain::identity::{Agent, Home};
 use crate::domain::session::Process;
+use crate::domain::session::context::{Context, Limits, Usage};
+use crate::domain::session::event::Event;
+use crate::domain::session::identity::{Agent, Home};
+use crate::domain::session::state::Reported;
+use crate::domain::session::transcript::RunningSubagent;
 use crate::domain::snapshot::Problem;
-use crate::domain::state::Reported;
-use crate::domain::transcript::RunningSubagent;
 pub use instruction_loader::{InstructionLoader, Place};
 use json::Object;
 pub use launch::{HeadlessReport, Launcher, Stopping};

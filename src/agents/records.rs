@@ -10,9 +10,9 @@ use serde::de::IgnoredAny;
 
 use super::json::{Object, Record};
 use super::{Decoder, vendor};
-use crate::domain::event::{Event, Mark};
-use crate::domain::identity::Agent;
-use crate::domain::request::Request;
+use crate::domain::inbox::request::Request;
+use crate::domain::session::event::{Event, Mark};
+use crate::domain::session::identity::Agent;
 use crate::domain::snapshot::Problem;
 use crate::system::files::MB;
 use crate::system::tail::{self, LINE_LIMIT, Piece, Reached, Tail};

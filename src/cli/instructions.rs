@@ -12,7 +12,7 @@ use super::arguments::Instructions;
 use super::output::{Output, columns, show_progress};
 use crate::config::EngineConfig;
 use crate::domain::Time;
-use crate::domain::identity::Agent;
+use crate::domain::session::identity::Agent;
 use crate::engine::instructions::oneshot::InstructionsRunner;
 use crate::engine::instructions::{Destination, Preview};
 use crate::instructions::change::Entry;

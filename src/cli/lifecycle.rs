@@ -8,13 +8,13 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::arguments::New;
-use super::decisions::tell;
+use super::inbox::tell;
 use super::output::{Output, columns, show_progress};
 use crate::config::EngineConfig;
-use crate::domain::answer::Message;
 use crate::domain::command::{Command, Launch, Options, Proposal, Start};
 use crate::domain::history::{PastSession, Spend};
-use crate::domain::identity::Agent;
+use crate::domain::inbox::answer::Message;
+use crate::domain::session::identity::Agent;
 use crate::domain::snapshot::Problem;
 use crate::engine::oneshot::command::CommandRunner;
 use crate::engine::oneshot::history::{self, HistoryRunner};

@@ -2,7 +2,7 @@
 
 mod arguments;
 mod cycle;
-mod decisions;
+mod inbox;
 mod instructions;
 mod lifecycle;
 mod manual;
@@ -102,9 +102,9 @@ fn run_configured(config: Option<PathBuf>, command: Option<Command>) -> Result<E
         Some(Command::Status) => {
             sessions::status(&CommandRunner::open(config.engine.clone()).snapshot, &output)?
         }
-        Some(Command::Inbox { json }) => decisions::inbox(config.engine.clone(), json, &output)?,
+        Some(Command::Inbox { json }) => inbox::inbox(config.engine.clone(), json, &output)?,
         Some(Command::DecisionCommand(command)) => {
-            return decisions::perform(config.engine.clone(), command, &output);
+            return inbox::perform(config.engine.clone(), command, &output);
         }
         Some(Command::Watch { json }) => watch::run(config.engine.clone(), json, &output)?,
         Some(Command::Setup(options)) => {

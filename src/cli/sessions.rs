@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::output::{Output, columns};
 use crate::domain::session::Session;
+use crate::domain::session::state::State;
 use crate::domain::snapshot::Snapshot;
-use crate::domain::state::State;
 use crate::system::clock;
 use crate::text::escape::visible;
 use crate::text::units::{count, elapsed, tilde};

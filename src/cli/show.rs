@@ -5,9 +5,9 @@ use chrono::Local;
 
 use super::output::{Output, columns};
 use super::sessions::{activity, checkpoints};
-use crate::domain::event::Ending;
 use crate::domain::evidence::Evidence;
-use crate::domain::timeline::TimelineEntry;
+use crate::domain::session::event::Ending;
+use crate::domain::session::timeline::TimelineEntry;
 use crate::engine::oneshot::Report;
 use crate::system::clock;
 use crate::text::units::{count, elapsed, tilde};

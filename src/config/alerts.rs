@@ -9,7 +9,7 @@ use toml::Spanned;
 
 use super::source::Source;
 use super::{Environment, Within};
-use crate::domain::alert::{Channel, Rules, Topic};
+use crate::domain::inbox::alert::{Channel, Rules, Topic};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Alerts {

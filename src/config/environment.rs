@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use directories::BaseDirs;
 
-use crate::domain::identity::Agent;
+use crate::domain::session::identity::Agent;
 
 #[derive(Clone, Debug, Default)]
 pub struct Environment {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::source::Source;
 use super::{ContextTable, Environment, File, Handoffs, projects};
-use crate::domain::gate::Project;
+use crate::domain::evidence::gate::Project;
 
 pub struct ForHook {
     pub handoffs: Handoffs,

@@ -15,8 +15,8 @@ use anyhow::Result;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::domain::gate::Project;
-use crate::domain::identity::{Agent, Home};
+use crate::domain::evidence::gate::Project;
+use crate::domain::session::identity::{Agent, Home};
 use alerts::Alerts;
 pub use environment::{Environment, TerminalInfo};
 use keys::{Action, Binding, Keymap};

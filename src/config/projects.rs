@@ -9,7 +9,7 @@ use toml::Spanned;
 
 use super::Environment;
 use super::source::Source;
-use crate::domain::gate::Project;
+use crate::domain::evidence::gate::Project;
 
 pub type Tables = BTreeMap<Spanned<PathBuf>, Table>;
 

@@ -10,7 +10,7 @@ use toml::Spanned;
 
 use crate::config::source::Source;
 use crate::config::{Environment, projects};
-use crate::domain::identity::Agent;
+use crate::domain::session::identity::Agent;
 
 const SCENARIO: &str = "{scenario}";
 const GREEN: &str = "Make {scenario} pass, with the least change that is right.";

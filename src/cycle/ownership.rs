@@ -16,7 +16,7 @@ use super::history::{AgentMove, Position};
 use super::recording::{Recording, stamps};
 use super::tree::{Change, Tree, Version};
 use super::writes::Writes;
-use crate::domain::identity::Agent;
+use crate::domain::session::identity::Agent;
 use crate::system::supervisor::{self, Ran, Supervised};
 
 const SCAN_INTERVAL: Duration = Duration::from_millis(100);

@@ -20,7 +20,7 @@ use crate::agents::json::Object;
 use crate::agents::stream::{CallEvent, Tool};
 use crate::agents::vendor;
 use crate::domain::Time;
-use crate::domain::identity::Agent;
+use crate::domain::session::identity::Agent;
 use crate::evidence::limits::Patterns;
 use crate::system::clock;
 

@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use super::DemoHome;
-use crate::domain::identity::Agent;
+use crate::domain::session::identity::Agent;
 
 const PRINCIPLES: &str = "\
 # How I work

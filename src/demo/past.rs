@@ -6,8 +6,8 @@ use chrono::TimeDelta;
 
 use super::DemoHome;
 use super::scenes::claude_in;
-use crate::domain::identity::Agent;
-use crate::domain::quota::QuotaWindow;
+use crate::domain::session::identity::Agent;
+use crate::domain::session::quota::QuotaWindow;
 use crate::store::{Folder, Store};
 use crate::system::clock;
 

@@ -11,8 +11,8 @@ use super::decoder::Decoder;
 use super::replies::{self, OpenDialog, UserAnswer};
 use crate::agents::claude::fake::FakeSession;
 use crate::agents::codex;
-use crate::domain::handoff;
-use crate::domain::identity::Agent;
+use crate::domain::session::handoff;
+use crate::domain::session::identity::Agent;
 
 pub const HEARD: &str = "I have your message. A real agent would now act on it.";
 

@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::answer::{Answer, Message};
-use super::comment::Comment;
-use super::decision::{Decision, DecisionId};
-use super::gate::Gate;
-use super::history::PastSession;
-use super::identity::{DraftKey, Home, SessionKey};
+use crate::domain::evidence::gate::Gate;
+use crate::domain::history::PastSession;
+use crate::domain::inbox::answer::{Answer, Message};
+use crate::domain::inbox::decision::{Decision, DecisionId};
+use crate::domain::plan::comment::Comment;
+use crate::domain::session::identity::{DraftKey, Home, SessionKey};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Command {

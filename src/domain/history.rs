@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::Time;
-use super::identity::SessionKey;
-use super::session::Place;
+use crate::domain::Time;
+use crate::domain::session::Place;
+use crate::domain::session::identity::SessionKey;
 
 /// A session as recorded in the history index.
 #[derive(Clone, Debug, PartialEq, Eq)]

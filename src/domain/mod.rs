@@ -1,45 +1,14 @@
 //! What ostler knows about sessions. Pure: no I/O, clock or environment.
 
-pub mod activity;
-pub mod alert;
-pub mod answer;
-pub mod checklist;
-pub mod checkpoint;
-pub mod claim;
 pub mod command;
-pub mod comment;
-pub mod context;
-pub mod control_chart;
 pub mod cycle;
-pub mod decision;
-pub mod detail;
-pub mod event;
 pub mod evidence;
-pub mod files;
-pub mod form;
-pub mod gate;
-pub mod handoff;
 pub mod history;
-pub mod identity;
-pub mod pairing;
+pub mod inbox;
 pub mod plan;
-pub mod prose;
-pub mod quota;
-pub mod request;
 pub mod review;
-pub mod review_summary;
-pub mod rewind;
 pub mod serialize;
 pub mod session;
 pub mod snapshot;
-pub mod state;
-pub mod test_scope;
-pub mod test_status;
-pub mod timeline;
-pub mod trace;
-pub mod track;
-pub mod transcript;
-pub mod verdict;
-pub mod work;
 
 pub type Time = chrono::DateTime<chrono::Utc>;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use chrono::SecondsFormat;
 use serde::{Serialize, Serializer};
 
-use super::Time;
+use crate::domain::Time;
 
 pub fn time<S: Serializer>(time: &Option<Time>, serializer: S) -> Result<S::Ok, S::Error> {
     time.map(|time| time.to_rfc3339_opts(SecondsFormat::Secs, true)).serialize(serializer)

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::decision::{Decision, DecisionId};
-use super::history::{PastSession, Recap};
-use super::identity::{DraftKey, Home, SessionKey};
-use super::quota::Quota;
-use super::serialize;
-use super::session::Session;
-use super::state::State;
+use crate::domain::history::{PastSession, Recap};
+use crate::domain::inbox::decision::{Decision, DecisionId};
+use crate::domain::serialize;
+use crate::domain::session::Session;
+use crate::domain::session::identity::{DraftKey, Home, SessionKey};
+use crate::domain::session::quota::Quota;
+use crate::domain::session::state::State;
 
 /// Something that could not be read. The rest is shown regardless.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -10,7 +10,7 @@ use chrono::TimeDelta;
 use super::{Context, Done, Effect, RunMode};
 use crate::domain::Time;
 use crate::domain::history::{Findings, Milestone, PastSession, Recap};
-use crate::domain::identity::SessionKey;
+use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
 use crate::index::{Entry, Index, IndexSnapshot};
 use crate::system::files::{self, MB};

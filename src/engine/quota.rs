@@ -3,8 +3,8 @@
 use chrono::TimeDelta;
 
 use super::{Context, RunMode};
-use crate::domain::identity::Home;
-use crate::domain::quota::Quota;
+use crate::domain::session::identity::Home;
+use crate::domain::session::quota::Quota;
 
 #[derive(Default)]
 pub struct Quotas(Vec<Quota>);

@@ -8,10 +8,10 @@ use anyhow::{Result, ensure};
 
 use super::store_handle::StoreHandle;
 use super::{Context, Effect, Engine};
-use crate::domain::answer::Message;
 use crate::domain::command::Outcome;
-use crate::domain::comment::Comment;
-use crate::domain::identity::{DraftKey, SessionKey};
+use crate::domain::inbox::answer::Message;
+use crate::domain::plan::comment::Comment;
+use crate::domain::session::identity::{DraftKey, SessionKey};
 use crate::store::Store;
 use crate::text::diff;
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{SessionFacts, limits};
 use crate::domain::evidence::{FileDiff, Footprint, FootprintKind};
-use crate::domain::files::name_of;
+use crate::domain::plan::files::name_of;
 
 const MANIFESTS: &str = "Cargo.toml package.json pyproject.toml setup.py setup.cfg Pipfile tox.ini pytest.ini go.mod corral.json Gemfile pom.xml build.gradle build.gradle.kts Makefile justfile Dockerfile CMakeLists.txt flake.nix";
 const LOCKS: [&str; 5] = [".lock", "-lock.json", "-lock.yaml", "go.sum", "lock.json"];

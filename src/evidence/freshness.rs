@@ -14,10 +14,10 @@ use chrono::{SubsecRound, TimeDelta};
 use super::limits::destination;
 use super::sources::{self, File};
 use crate::domain::Time;
-use crate::domain::activity::{Activity, TestRun};
-use crate::domain::event::Mark;
-use crate::domain::files::is_markdown;
-use crate::domain::test_status::{Source, SourceChange};
+use crate::domain::evidence::activity::{Activity, TestRun};
+use crate::domain::evidence::test_status::{Source, SourceChange};
+use crate::domain::plan::files::is_markdown;
+use crate::domain::session::event::Mark;
 use crate::system::git::Checkout;
 use crate::system::git_plumbing::{Git, paths};
 

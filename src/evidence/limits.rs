@@ -7,8 +7,8 @@ use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
 
+use crate::domain::evidence::gate::Project;
 use crate::domain::evidence::{FileDiff, Finding, Kind};
-use crate::domain::gate::Project;
 use crate::system::git::Checkout;
 
 /// The most directory entries searched for links out of an off-limits folder. The hook must finish in milliseconds.

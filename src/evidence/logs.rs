@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::commands::is_among;
 use super::scopes::enter;
-use crate::domain::files::normalize;
+use crate::domain::plan::files::normalize;
 use crate::text::shell::Command;
 
 const READERS: &str = "cat head tail less tac";

@@ -23,11 +23,11 @@ mod strictness;
 use std::path::{Path, PathBuf};
 
 use crate::domain::Time;
-use crate::domain::activity::Activity;
 use crate::domain::evidence::Evidence;
-use crate::domain::gate::Project;
+use crate::domain::evidence::activity::Activity;
+use crate::domain::evidence::gate::Project;
+use crate::domain::plan::track::Progress;
 use crate::domain::snapshot::Problem;
-use crate::domain::track::Progress;
 use changes::{Changes, Since};
 
 /// Everything that is known about a session apart from its diff.

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::limits::destination;
 use crate::domain::Time;
-use crate::domain::activity::{Activity, Outcome, Score, TestRun};
-use crate::domain::files::is_markdown;
-use crate::domain::test_scope::Scope;
+use crate::domain::evidence::activity::{Activity, Outcome, Score, TestRun};
+use crate::domain::evidence::test_scope::Scope;
+use crate::domain::plan::files::is_markdown;
 use crate::system::git::Checkout;
 
 /// The ways in which a script can name the root of its working tree.

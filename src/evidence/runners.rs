@@ -2,8 +2,8 @@
 
 use chrono::TimeDelta;
 
-use crate::domain::activity::{Outcome, Score, Selection};
-use crate::domain::test_scope::Language;
+use crate::domain::evidence::activity::{Outcome, Score, Selection};
+use crate::domain::evidence::test_scope::Language;
 use crate::text::escape::sanitize;
 
 /// Output that contains none of these strings has no summary.

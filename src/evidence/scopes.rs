@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::commands::{invocation, is_among, is_runner, is_test_task};
-use crate::domain::test_scope::{Language, Scope};
+use crate::domain::evidence::test_scope::{Language, Scope};
 use crate::text::shell::Command;
 
 /// A placeholder for a folder that the script does not name. It looks like a variable, so it is never resolved.

@@ -9,9 +9,9 @@ use super::commands::{is_among, is_display_only, may_run_tests, may_write, runs_
 use super::logs::{self, Origin};
 use super::runners::{self, SUMMARY_MARKERS};
 use super::scopes;
-use crate::domain::activity::{Exit, Outcome, Score, TestRun};
-use crate::domain::event::Mark;
-use crate::domain::test_scope::Language;
+use crate::domain::evidence::activity::{Exit, Outcome, Score, TestRun};
+use crate::domain::evidence::test_scope::Language;
+use crate::domain::session::event::Mark;
 use crate::text::shell::{self, Command};
 
 /// A script that succeeded is parsed only if it contains one of these strings, or its output has a summary.

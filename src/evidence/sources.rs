@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::commands::is_among;
-use crate::domain::files::is_markdown;
+use crate::domain::plan::files::is_markdown;
 use crate::system::git::Checkout;
 use crate::system::git_plumbing::Git;
 

@@ -2,7 +2,7 @@
 
 use crate::agents::claude::hook::{Caller, Payload};
 use crate::agents::flags::Flags;
-use crate::domain::identity::Agent;
+use crate::domain::session::identity::Agent;
 use crate::store::{Folder, Store};
 use crate::system::clock;
 use crate::system::process;

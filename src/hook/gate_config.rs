@@ -8,7 +8,7 @@ use chrono::TimeDelta;
 
 use crate::config::for_hook::Projects;
 use crate::domain::Time;
-use crate::domain::gate::Project;
+use crate::domain::evidence::gate::Project;
 use crate::store::Folder;
 use crate::system::{files, save};
 

@@ -18,7 +18,7 @@ use crate::agents::claude::hook::{Caller, HookEvent, Payload, SEPARATOR, Verdict
 use crate::agents::claude::status_line;
 use crate::agents::json::Object;
 use crate::config::for_hook::ForHook;
-use crate::domain::checkpoint::HOOK_TEXT_LIMIT;
+use crate::domain::plan::checkpoint::HOOK_TEXT_LIMIT;
 use crate::store::{Folder, Store};
 use crate::system::clock;
 use crate::system::save;

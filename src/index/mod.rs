@@ -17,7 +17,7 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, Transactio
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::history::{PastSession, terms};
-use crate::domain::identity::{Home, SessionKey};
+use crate::domain::session::identity::{Home, SessionKey};
 use crate::system::clock;
 use crate::system::files::{self, Stamp};
 use purge::forget;

@@ -8,11 +8,11 @@ use memchr::memmem::Finder;
 use crate::agents::json::Object;
 use crate::agents::vendor;
 use crate::domain::Time;
-use crate::domain::event::{Ending, Event};
-use crate::domain::handoff::NOTICE;
 use crate::domain::history::{Milestone, terms};
-use crate::domain::identity::Agent;
-use crate::domain::prose::headline;
+use crate::domain::inbox::prose::headline;
+use crate::domain::session::event::{Ending, Event};
+use crate::domain::session::handoff::NOTICE;
+use crate::domain::session::identity::Agent;
 use crate::system::tail::{Piece, Reached, Tail};
 
 /// The number of bytes of each message that are indexed. A longer message is assumed to be pasted text.

@@ -12,7 +12,7 @@ use super::frontmatter::{self, Frontmatter};
 use super::outline::{Kind, Outline};
 use super::relocate::DESCRIPTION_LIMIT;
 use super::stack::{Allowance, Layer, Load, Skill, Stack, tokens};
-use crate::domain::identity::Agent;
+use crate::domain::session::identity::Agent;
 use crate::domain::{Time, serialize};
 use crate::text::units::{count, thousands, tilde};
 

@@ -7,7 +7,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use super::document::plain;
 use super::frontmatter;
 use super::stack::{Source, chars};
-use crate::domain::prose::headline;
+use crate::domain::inbox::prose::headline;
 use crate::text::units::thousands;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -187,7 +187,7 @@ impl Move<'_> {
             ),
             Target::Skill { name, source } => (source.path.clone(), true, format!("the skill {name}")),
             Target::Layer { path, .. } | Target::NewRule { path, .. } => {
-                (path.clone(), false, crate::domain::files::name_of(path))
+                (path.clone(), false, crate::domain::plan::files::name_of(path))
             }
         };
         let target = real(&named);

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::ser::SerializeStruct;
 
 use super::check::Warning;
-use crate::domain::identity::Agent;
+use crate::domain::session::identity::Agent;
 use crate::domain::snapshot::Problem;
 use crate::domain::{Time, serialize};
 

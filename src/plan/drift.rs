@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crate::domain::inbox::request::Drift;
 use crate::domain::plan::{End, Plan};
-use crate::domain::request::Drift;
 use crate::store::approved_plan::Lock;
 use crate::system::files;
 use crate::text::diff;

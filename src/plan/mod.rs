@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
 
 use crate::domain::Time;
-use crate::domain::decision::digest;
+use crate::domain::inbox::decision::digest;
 use crate::domain::plan::Plan;
 use crate::store::Store;
 use crate::system::files;

@@ -16,7 +16,7 @@ use crate::agents::checkpoint::SKILL;
 use crate::agents::claude::plugin;
 use crate::config::EngineConfig;
 use crate::domain::Time;
-use crate::domain::identity::{Agent, Home};
+use crate::domain::session::identity::{Agent, Home};
 use crate::hook;
 use crate::store::Folder;
 use crate::system::clock;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::Change;
 use crate::agents::claude::status_line::{self, NEW_FILE};
 use crate::config::EngineConfig;
-use crate::domain::identity::Agent;
+use crate::domain::session::identity::Agent;
 use crate::hook;
 use crate::system::files;
 

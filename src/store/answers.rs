@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Store, millis, time};
 use crate::domain::Time;
-use crate::domain::decision::{Decision, DecisionId};
+use crate::domain::inbox::decision::{Decision, DecisionId};
 
 /// How long an agent may take to confirm an answer. A second answer is refused during this time.
 pub const CONFIRMATION_TIMEOUT: TimeDelta = TimeDelta::seconds(15);

@@ -7,7 +7,7 @@ use rusqlite::{OptionalExtension, params};
 
 use super::{Store, millis, time};
 use crate::domain::Time;
-use crate::domain::decision::digest;
+use crate::domain::inbox::decision::digest;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct StoredAsk {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use crate::domain::decision::digest;
+use crate::domain::inbox::decision::digest;
 
 /// A dashboard that has registered itself as running. Its process may have been suspended or died since.
 pub struct Dashboard {

@@ -7,7 +7,7 @@ use rusqlite::{OptionalExtension, params};
 
 use super::{Store, millis};
 use crate::domain::Time;
-use crate::domain::gate::Gate;
+use crate::domain::evidence::gate::Gate;
 
 /// The approved plan that is in force, as of byte `offset` of the transcript.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,8 +5,8 @@ use rusqlite::{OptionalExtension, params};
 
 use super::{Store, millis, time};
 use crate::domain::Time;
-use crate::domain::alert::Channel;
-use crate::domain::decision::DecisionId;
+use crate::domain::inbox::alert::Channel;
+use crate::domain::inbox::decision::DecisionId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mark {

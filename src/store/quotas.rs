@@ -7,8 +7,8 @@ use rusqlite::{OptionalExtension, params};
 
 use super::{Store, millis, time};
 use crate::domain::Time;
-use crate::domain::identity::Home;
-use crate::domain::quota::{Quota, QuotaWindow};
+use crate::domain::session::identity::Home;
+use crate::domain::session::quota::{Quota, QuotaWindow};
 
 impl Store {
     /// An idle session repeats the last figures that it received. So figures count as an update only if they differ

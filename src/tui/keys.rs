@@ -15,7 +15,7 @@ use super::pages::state::{OpenPage, Page};
 use super::widgets::page::Link;
 use super::widgets::{Scroll, Target};
 use crate::config::keys::Action;
-use crate::domain::checklist::Topic;
+use crate::domain::evidence::checklist::Topic;
 use crate::text::escape::sanitize;
 
 const WHEEL_ROWS: isize = 3;

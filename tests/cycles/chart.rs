@@ -1,9 +1,9 @@
 //! Tests of the control chart of a cycle's times.
 
 use chrono::{TimeDelta, Utc};
-use ostler::domain::control_chart::Limits;
+use ostler::domain::cycle::control_chart::Limits;
 use ostler::domain::cycle::{Outcome, Run, Scenario, Status};
-use ostler::domain::identity::Agent;
+use ostler::domain::session::identity::Agent;
 use ostler::store::{Folder, Store};
 use proptest::prelude::*;
 use serde_json::json;

@@ -1,8 +1,8 @@
 //! Tests of the alert schedule.
 
 use chrono::NaiveTime;
-use ostler::domain::alert::{Rules, Schedule};
-use ostler::domain::decision::{Decision, DecisionId};
+use ostler::domain::inbox::alert::{Rules, Schedule};
+use ostler::domain::inbox::decision::{Decision, DecisionId};
 
 use super::second;
 use super::sessions::asking;

@@ -1,12 +1,12 @@
 //! Tests of computed figures, such as quota pace, context use and cycle estimates.
 
 use chrono::TimeDelta;
-use ostler::domain::activity::{Activity, TestRun};
-use ostler::domain::context::Usage;
 use ostler::domain::cycle::{Cycle, Run};
 use ostler::domain::evidence::Kind;
-use ostler::domain::quota::QuotaWindow;
-use ostler::domain::trace::Trace;
+use ostler::domain::evidence::activity::{Activity, TestRun};
+use ostler::domain::session::context::Usage;
+use ostler::domain::session::quota::QuotaWindow;
+use ostler::domain::session::trace::Trace;
 use ostler::evidence::scripts::run_in;
 use serde_json::json;
 

@@ -11,10 +11,10 @@ mod test_status;
 mod work;
 
 use ostler::domain::Time;
-use ostler::domain::checkpoint::{Ask, Report, Ruling, Settlement, Waiver};
-use ostler::domain::event::*;
+use ostler::domain::plan::checkpoint::{Ask, Report, Ruling, Settlement, Waiver};
 use ostler::domain::review::Subject;
-use ostler::domain::transcript::Transcript;
+use ostler::domain::session::event::*;
+use ostler::domain::session::transcript::Transcript;
 
 fn second(number: i64) -> Time {
     Time::from_timestamp(1_000_000 + number, 0).unwrap()

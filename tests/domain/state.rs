@@ -1,7 +1,7 @@
 //! Tests of deriving a session's state and activity.
 
-use ostler::domain::state::{Evidence, Reported, State, Status, Wait};
-use ostler::domain::transcript::Transcript;
+use ostler::domain::session::state::{Evidence, Reported, State, Status, Wait};
+use ostler::domain::session::transcript::Transcript;
 
 use super::{check, second, transcript_of};
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use ostler::domain::activity::TestRun;
-use ostler::domain::event::Mark;
-use ostler::domain::test_status::{Source, SourceChange, judge};
+use ostler::domain::evidence::activity::TestRun;
+use ostler::domain::evidence::test_status::{Source, SourceChange, judge};
+use ostler::domain::session::event::Mark;
 use ostler::evidence::scripts::run_in;
 use proptest::prelude::*;
 

@@ -1,11 +1,11 @@
 //! Tests of a session's progress: phases, plans and review rounds.
 
-use ostler::domain::checklist;
+use ostler::domain::evidence::checklist;
 use ostler::domain::plan::last_agreed;
-use ostler::domain::review_summary::Reviewed;
-use ostler::domain::state::State;
-use ostler::domain::track::Progress;
-use ostler::domain::transcript::Transcript;
+use ostler::domain::plan::track::Progress;
+use ostler::domain::review::review_summary::Reviewed;
+use ostler::domain::session::state::State;
+use ostler::domain::session::transcript::Transcript;
 
 use super::{check, second, transcript_of};
 
@@ -235,7 +235,7 @@ fn the_timeline_has_each_turning_point_once() {
         (2_000, 2, 300)
     );
     let mut answered = transcript_of("go stop go");
-    answered.timeline.insert(second(1), ostler::domain::timeline::Kind::Answer, "Yes".into());
+    answered.timeline.insert(second(1), ostler::domain::session::timeline::Kind::Answer, "Yes".into());
     assert_eq!(timeline(answered), "you: Go. | stopped: Interrupted | answer: Yes | you: Go.");
 }
 

@@ -161,7 +161,7 @@ fn fifty_hooks_at_once_each_get_their_own_answer() {
         |count| *count == 50,
     );
     for shown in dashboard.snapshot.decisions.clone() {
-        let answer = ostler::domain::answer::Answer::No { reason: Some(shown.summary.clone()) };
+        let answer = ostler::domain::inbox::answer::Answer::No { reason: Some(shown.summary.clone()) };
         dashboard
             .step(ostler::engine::Input::Command(ostler::domain::command::Command::Answer { shown, answer }));
     }

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use chrono::{TimeDelta, Utc};
 use ostler::agents::claude::status_line::{unwrapped, wrapped};
-use ostler::domain::quota::QuotaWindow;
+use ostler::domain::session::quota::QuotaWindow;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 

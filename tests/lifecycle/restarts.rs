@@ -7,7 +7,7 @@ use ostler::agents::claude::fake::FakeSession;
 use ostler::agents::flags::{Flags, Origin};
 use ostler::agents::vendor;
 use ostler::domain::command::{Command, Options};
-use ostler::domain::identity::Agent;
+use ostler::domain::session::identity::Agent;
 use ostler::engine::Input;
 use ostler::store::Folder;
 use ostler::system::process;

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use crossterm::event::KeyEvent;
 use ostler::agents::records::Records;
 use ostler::config::keys::{Action, Keymap, Screen};
-use ostler::domain::identity::Agent;
 use ostler::domain::session::Session;
+use ostler::domain::session::identity::Agent;
 use ostler::domain::snapshot::Snapshot;
 use ostler::system::tail::Tail;
 
@@ -21,10 +21,10 @@ pub const UNREACHABLE: [(&str, &str); 5] = [
     ("an approval for Codex", "it needs the daemon's socket, and a thread that listens there"),
 ];
 const ENUMS: [(&str, &str); 6] = [
-    ("State", include_str!("../../src/domain/state.rs")),
-    ("Phase", include_str!("../../src/domain/work/mod.rs")),
-    ("Kind", include_str!("../../src/domain/decision.rs")),
-    ("Event", include_str!("../../src/domain/event.rs")),
+    ("State", include_str!("../../src/domain/session/state.rs")),
+    ("Phase", include_str!("../../src/domain/plan/work/mod.rs")),
+    ("Kind", include_str!("../../src/domain/inbox/decision.rs")),
+    ("Event", include_str!("../../src/domain/session/event.rs")),
     ("View", include_str!("../../src/tui/pane/state.rs")),
     ("Page", include_str!("../../src/tui/pages/state.rs")),
 ];

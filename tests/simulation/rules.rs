@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use ostler::domain::answer::{Answer, GO_AHEAD};
 use ostler::domain::command::Command;
-use ostler::domain::decision::Decision;
+use ostler::domain::inbox::answer::{Answer, GO_AHEAD};
+use ostler::domain::inbox::decision::Decision;
 use ostler::domain::snapshot::Snapshot;
 use ostler::engine::Input;
 use ostler::store::Store;

@@ -29,7 +29,7 @@ pub struct TestDashboard {
     /// The inputs that the app has sent to the engine.
     pub sent_inputs: Vec<Input>,
     engine: Engine,
-    selected: Option<ostler::domain::identity::SessionKey>,
+    selected: Option<ostler::domain::session::identity::SessionKey>,
 }
 
 impl TestDashboard {

@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use chrono::{TimeDelta, Utc};
 use ostler::agents::claude::fake::FakeSession;
 use ostler::domain::command::Command;
-use ostler::domain::identity::{Agent, Home, SessionKey};
+use ostler::domain::session::identity::{Agent, Home, SessionKey};
 use ostler::engine::{Done, Effect, Engine, Input, RunMode};
 use ostler::system::process;
 use serde_json::{Value, json};

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use ostler::agents::claude::keybindings::{Bindings, Key};
 use ostler::agents::claude::prompt::{Prompt, Refusal};
 use ostler::agents::claude::typing::{Terminal, deliver};
-use ostler::domain::answer::Message;
+use ostler::domain::inbox::answer::Message;
 use ostler::system::tmux::Screen;
 use serde_json::json;
 

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use ostler::agents::Receipt;
 use ostler::agents::codex::fake::FakeSession;
-use ostler::domain::answer::{Answer, Message};
 use ostler::domain::command::Command;
-use ostler::domain::decision::{DecisionId, Kind};
+use ostler::domain::inbox::answer::{Answer, Message};
+use ostler::domain::inbox::decision::{DecisionId, Kind};
 use ostler::domain::snapshot::Snapshot;
 use ostler::engine::{Done, Effect, Engine, Input, RunMode};
 use serde_json::json;

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use crate::agents::json::{Json, Object};
-use crate::domain::answer::{Answer, Scope};
-use crate::domain::decision::Decision;
-use crate::domain::request::{Act, Choice, FileChange, Permission, Proposal, Question, Request};
+use crate::domain::inbox::answer::{Answer, Scope};
+use crate::domain::inbox::decision::Decision;
+use crate::domain::inbox::request::{Act, Choice, FileChange, Permission, Proposal, Question, Request};
 use crate::system::files;
 use crate::system::process::Launch;
 use crate::text::diff;

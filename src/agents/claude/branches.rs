@@ -6,8 +6,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use memchr::memmem;
 
 use crate::agents::json::Object;
-use crate::domain::event::Event;
-use crate::domain::rewind::POINTS;
+use crate::domain::session::event::Event;
+use crate::domain::session::rewind::POINTS;
 
 /// How many recent records may be a prompt's parent. It is the last record or, in some versions, the last message.
 const PARENTS: usize = 8;

@@ -1,7 +1,7 @@
 //! Works out the size and use of Claude Code's context window. The transcript seldom states the size.
 
 use crate::agents::json::Object;
-use crate::domain::context::{Context, Limits, Usage};
+use crate::domain::session::context::{Context, Limits, Usage};
 
 const SHORT: u64 = 200_000;
 const LONG: u64 = 1_000_000;

@@ -9,10 +9,10 @@ use super::tools::{self, Pending};
 use crate::agents::Decoder;
 use crate::agents::effects::launched;
 use crate::agents::json::{Latest, Object};
-use crate::domain::checkpoint::Settlement;
-use crate::domain::event::{Compaction, Ending, Event};
-use crate::domain::prose::headline;
+use crate::domain::inbox::prose::headline;
+use crate::domain::plan::checkpoint::Settlement;
 use crate::domain::review::names_a_review;
+use crate::domain::session::event::{Compaction, Ending, Event};
 
 /// The most calls that are remembered while they wait for a result. Beyond that, the oldest is dropped.
 const OPEN_CALLS: usize = 128;

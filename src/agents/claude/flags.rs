@@ -9,8 +9,8 @@ use crate::agents::flags::{CommandLine, Flag, Flags, Group, Inherited, Origin, R
 use crate::agents::json::{Json, Object};
 use crate::agents::secrets::{is_plain_command, is_plain_setting, may_be_secret};
 use crate::agents::{Contact, Messaging};
-use crate::domain::identity::Agent;
-use crate::domain::state::Reported;
+use crate::domain::session::identity::Agent;
+use crate::domain::session::state::Reported;
 use crate::system::files;
 
 const OPTIONS: &[Group] = &[

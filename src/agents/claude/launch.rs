@@ -13,8 +13,8 @@ use crate::agents::launch::task_arguments;
 use crate::agents::{Contact, HeadlessReport, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::command::Start;
-use crate::domain::files::name_of;
-use crate::domain::identity::{Agent, Host};
+use crate::domain::plan::files::name_of;
+use crate::domain::session::identity::{Agent, Host};
 use crate::system::{files, run};
 
 impl Launcher for Claude {

@@ -9,7 +9,7 @@ use super::context::guessed_window;
 use super::{project_folder, skills};
 use crate::agents::Place;
 use crate::agents::json::Object;
-use crate::domain::identity::Agent;
+use crate::domain::session::identity::Agent;
 use crate::instructions::check::{Warning, WarningCode};
 use crate::instructions::document::{line_at, plain};
 use crate::instructions::frontmatter::{self, Frontmatter};
@@ -389,7 +389,7 @@ impl Loader<'_> {
                 self.subfolder(&folder, own_files);
             }
             pending.extend(entries.into_iter().filter(|path| {
-                let name = crate::domain::files::name_of(path);
+                let name = crate::domain::plan::files::name_of(path);
                 !name.starts_with('.')
                     && !NOT_SEARCHED.contains(&&*name)
                     && path.symlink_metadata().is_ok_and(|found| found.is_dir())

@@ -33,13 +33,13 @@ use super::json::Object;
 use super::{
     Contact, Decoder, InstructionLoader, LiveSession, Messaging, Place, Receipt, Source, Vendor, is_plain_id,
 };
-use crate::domain::answer::{Answer, Message};
-use crate::domain::context::{Context, Limits, Usage};
-use crate::domain::decision::{Decision, Unanswerable};
-use crate::domain::identity::{Home, Host};
-use crate::domain::request::Request;
-use crate::domain::state::Reported;
-use crate::domain::transcript::RunningSubagent;
+use crate::domain::inbox::answer::{Answer, Message};
+use crate::domain::inbox::decision::{Decision, Unanswerable};
+use crate::domain::inbox::request::Request;
+use crate::domain::session::context::{Context, Limits, Usage};
+use crate::domain::session::identity::{Home, Host};
+use crate::domain::session::state::Reported;
+use crate::domain::session::transcript::RunningSubagent;
 use crate::instructions::probe::Probe;
 use crate::instructions::stack::{Scope, Stack};
 use crate::system::files;

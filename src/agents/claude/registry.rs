@@ -7,8 +7,8 @@ use chrono::{NaiveDateTime, TimeDelta};
 use crate::agents::is_plain_id;
 use crate::agents::json::{Object, Record};
 use crate::domain::Time;
-use crate::domain::identity::Host;
-use crate::domain::state::{Reported, Wait};
+use crate::domain::session::identity::Host;
+use crate::domain::session::state::{Reported, Wait};
 use crate::system::process::{self, Running};
 
 /// The allowed error in a process's start time, which is derived from the boot time.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::context::tokens;
 use crate::agents::json::Object;
-use crate::domain::context::Limits;
+use crate::domain::session::context::Limits;
 use crate::domain::snapshot::Problem;
 use crate::system::files::{self, Cached};
 use crate::system::process::Launch;

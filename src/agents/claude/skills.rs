@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::memory::Settings;
 use crate::agents::Place;
 use crate::agents::json::{Json, Object, tagged};
-use crate::domain::files::{is_markdown, name_of};
+use crate::domain::plan::files::{is_markdown, name_of};
 use crate::instructions::check::{Warning, WarningCode};
 use crate::instructions::document::plain;
 use crate::instructions::frontmatter::{self, Frontmatter};

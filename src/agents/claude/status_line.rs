@@ -6,7 +6,7 @@ use jsonc_parser::cst::{CstRootNode, CstStringLit};
 use serde_json::json;
 
 use crate::agents::json::Object;
-use crate::domain::quota::QuotaWindow;
+use crate::domain::session::quota::QuotaWindow;
 
 const KEY: &str = "statusLine";
 /// Joins ostler's command to the user's. If ostler is missing, `cat` replaces it, and the user's command still runs.

@@ -5,11 +5,11 @@ use std::path::Path;
 use crate::agents::checkpoint::Script;
 use crate::agents::effects::{self, Effects, launched};
 use crate::agents::json::Object;
-use crate::domain::checkpoint::{Ask, Ruling, Settlement};
-use crate::domain::event::{Call, CallKind, Event, Outcome, Role, Subagent};
-use crate::domain::files::name_of;
-use crate::domain::prose::{first_line, headline, title};
+use crate::domain::inbox::prose::{first_line, headline, title};
+use crate::domain::plan::checkpoint::{Ask, Ruling, Settlement};
+use crate::domain::plan::files::name_of;
 use crate::domain::review::names_a_review;
+use crate::domain::session::event::{Call, CallKind, Event, Outcome, Role, Subagent};
 use crate::system::files::read_text;
 use crate::text::powershell;
 

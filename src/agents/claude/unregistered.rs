@@ -8,10 +8,10 @@ use chrono::TimeDelta;
 
 use crate::agents::LiveSession;
 use crate::domain::Time;
-use crate::domain::context::Limits;
-use crate::domain::identity::Host;
 use crate::domain::session::Process;
-use crate::domain::state::{Reported, Wait};
+use crate::domain::session::context::Limits;
+use crate::domain::session::identity::Host;
+use crate::domain::session::state::{Reported, Wait};
 use crate::system::{files, process};
 
 /// A process that takes longer than this to start is assumed to be waiting at a dialog.

@@ -10,9 +10,9 @@ use super::rpc::Connection;
 use super::{asking, plan_dialog};
 use crate::agents::json::Object;
 use crate::agents::{Contact, MaybeDelivered, Receipt};
-use crate::domain::answer::{Answer, Message};
-use crate::domain::decision::{Decision, Route};
-use crate::domain::request::Request;
+use crate::domain::inbox::answer::{Answer, Message};
+use crate::domain::inbox::decision::{Decision, Route};
+use crate::domain::inbox::request::Request;
 
 /// How long to wait for the daemon to resend a pending request, or to confirm that it is resolved.
 const TIMEOUT: Duration = Duration::from_secs(2);

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::agents::json::{Json, Object};
-use crate::domain::answer::{Answer, Scope};
-use crate::domain::request::{Act, Choice, FileChange, Permission, Question, Request};
+use crate::domain::inbox::answer::{Answer, Scope};
+use crate::domain::inbox::request::{Act, Choice, FileChange, Permission, Question, Request};
 use crate::text::diff;
 
 const COMMAND: &str = "item/commandExecution/requestApproval";

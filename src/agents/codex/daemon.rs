@@ -17,7 +17,7 @@ use super::rpc::Connection;
 use crate::agents::json::{Json, Object};
 use crate::agents::{Asked, Feed};
 use crate::domain::Time;
-use crate::domain::state::{Reported, Wait};
+use crate::domain::session::state::{Reported, Wait};
 
 /// How long the first update is delayed for the daemon to resend the requests of waiting threads.
 const REPLAY_TIMEOUT: Duration = Duration::from_millis(500);

@@ -10,11 +10,11 @@ use crate::agents::Decoder;
 use crate::agents::checkpoint::Script;
 use crate::agents::effects::{Effects, launched};
 use crate::agents::json::{Object, tagged};
-use crate::domain::event::{Compaction, Ending, Event, Outcome, Role, Subagent};
-use crate::domain::handoff;
-use crate::domain::prose::headline;
-use crate::domain::quota::QuotaWindow;
-use crate::domain::verdict::Verdict;
+use crate::domain::inbox::prose::headline;
+use crate::domain::review::verdict::Verdict;
+use crate::domain::session::event::{Compaction, Ending, Event, Outcome, Role, Subagent};
+use crate::domain::session::handoff;
+use crate::domain::session::quota::QuotaWindow;
 
 const OPEN_CALLS: usize = 128;
 /// The prompt that Codex's terminal sends when a plan is accepted. `CARRIED_PLAN` is its form in a cleared context.

@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use crate::agents::Place;
 use crate::agents::json::{Object, tagged};
-use crate::domain::files::name_of;
-use crate::domain::identity::Agent;
+use crate::domain::plan::files::name_of;
+use crate::domain::session::identity::Agent;
 use crate::instructions::check::{Warning, WarningCode};
 use crate::instructions::document::{BOM, line_at, plain};
 use crate::instructions::frontmatter::Frontmatter;

@@ -13,7 +13,7 @@ use crate::agents::launch::task_arguments;
 use crate::agents::{Contact, HeadlessReport, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::command::Start;
-use crate::domain::identity::{Agent, Host, SessionKey};
+use crate::domain::session::identity::{Agent, Host, SessionKey};
 use crate::system::{files, process};
 
 impl Launcher for Codex {

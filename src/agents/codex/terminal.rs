@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::agents::Contact;
-use crate::domain::identity::Host;
+use crate::domain::session::identity::Host;
 use crate::system::process;
 use crate::system::tmux::Pane;
 

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use crate::agents::effects::{self, Effects, edit_label};
 use crate::agents::json::{Json, Object};
-use crate::domain::event::{Call, CallKind, Event, Role, Subagent};
-use crate::domain::prose::{first_line, headline, words};
+use crate::domain::inbox::prose::{first_line, headline, words};
 use crate::domain::review::names_a_review;
+use crate::domain::session::event::{Call, CallKind, Event, Role, Subagent};
 
 /// What to do with a call's output when it arrives.
 #[derive(Debug)]

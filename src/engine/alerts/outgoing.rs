@@ -7,9 +7,9 @@ use chrono::SecondsFormat;
 use serde_json::{Map, Value, json};
 
 use crate::domain::Time;
-use crate::domain::alert::Topic;
-use crate::domain::decision::{Decision, DecisionId, Urgency};
-use crate::domain::request::{Act, Permission, Request};
+use crate::domain::inbox::alert::Topic;
+use crate::domain::inbox::decision::{Decision, DecisionId, Urgency};
+use crate::domain::inbox::request::{Act, Permission, Request};
 use crate::domain::snapshot::Problem;
 use crate::engine::Alert;
 use crate::system::notify::Notice;

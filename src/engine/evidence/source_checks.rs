@@ -9,10 +9,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use chrono::TimeDelta;
 
 use crate::domain::Time;
-use crate::domain::activity::{Activity, TestRun};
-use crate::domain::event::Mark;
-use crate::domain::identity::SessionKey;
-use crate::domain::test_status::SourceChange;
+use crate::domain::evidence::activity::{Activity, TestRun};
+use crate::domain::evidence::test_status::SourceChange;
+use crate::domain::session::event::Mark;
+use crate::domain::session::identity::SessionKey;
 use crate::evidence::freshness::Tree;
 use crate::system::watch::{self, Watcher};
 

@@ -1,9 +1,9 @@
 //! The log of answers. The store keeps no command arguments, so the timeline rereads them from the transcript.
 
 use crate::agents::records;
-use crate::domain::decision::{Decision, Kind};
-use crate::domain::event::Event;
-use crate::domain::identity::{Agent, SessionKey};
+use crate::domain::inbox::decision::{Decision, Kind};
+use crate::domain::session::event::Event;
+use crate::domain::session::identity::{Agent, SessionKey};
 use crate::engine::Context;
 use crate::engine::alerts::outgoing;
 use crate::engine::store_handle::StoreHandle;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::pending::Inbox;
 use crate::agents::checkpoint::{Script, read_plan};
 use crate::domain::Time;
-use crate::domain::checkpoint::Ask;
-use crate::domain::decision::{Decision, DecisionId, Kind, Route, digest};
-use crate::domain::request::{Act, Permission, Proposal, Request};
-use crate::domain::review_summary::Reviewed;
-use crate::domain::state::State;
+use crate::domain::inbox::decision::{Decision, DecisionId, Kind, Route, digest};
+use crate::domain::inbox::request::{Act, Permission, Proposal, Request};
+use crate::domain::plan::checkpoint::Ask;
+use crate::domain::review::review_summary::Reviewed;
+use crate::domain::session::state::State;
 use crate::system::files::{self, Stamp};
 
 impl Inbox<'_> {

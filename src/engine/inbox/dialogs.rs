@@ -7,10 +7,10 @@ use chrono::TimeDelta;
 use super::pending::Inbox;
 use crate::agents::vendor;
 use crate::domain::Time;
-use crate::domain::decision::{Decision, Route, Unanswerable};
-use crate::domain::identity::SessionKey;
-use crate::domain::request::Request;
-use crate::domain::state::{Reported, Wait};
+use crate::domain::inbox::decision::{Decision, Route, Unanswerable};
+use crate::domain::inbox::request::Request;
+use crate::domain::session::identity::SessionKey;
+use crate::domain::session::state::{Reported, Wait};
 use crate::engine::Context;
 
 /// How often tmux is asked about a pane while its dialog is open.

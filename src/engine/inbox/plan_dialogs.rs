@@ -7,15 +7,15 @@ use chrono::TimeDelta;
 
 use crate::agents::vendor;
 use crate::domain::Time;
-use crate::domain::answer::Message;
-use crate::domain::decision::{Decision, DecisionId, Kind, Route, Unanswerable, digest};
-use crate::domain::identity::SessionKey;
+use crate::domain::inbox::answer::Message;
+use crate::domain::inbox::decision::{Decision, DecisionId, Kind, Route, Unanswerable, digest};
+use crate::domain::inbox::prose::headline;
+use crate::domain::inbox::request::Request;
 use crate::domain::plan::PlanStatus;
-use crate::domain::prose::headline;
-use crate::domain::request::Request;
 use crate::domain::session::Session;
+use crate::domain::session::identity::SessionKey;
+use crate::domain::session::timeline;
 use crate::domain::snapshot::Snapshot;
-use crate::domain::timeline;
 use crate::engine::{Context, Done, Effect};
 use crate::store::Mark;
 

@@ -2,7 +2,7 @@
 
 use super::Outbox;
 use crate::domain::command::Outcome;
-use crate::domain::identity::SessionKey;
+use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::Problem;
 use crate::engine::unsaved_text::TypedText;
 use crate::engine::{Context, RELOAD_PLUGINS, RunMode};

@@ -17,7 +17,7 @@ use super::{Context, Effect};
 use crate::agents::{Place, vendor};
 use crate::domain::Time;
 use crate::domain::command::Outcome;
-use crate::domain::identity::Home;
+use crate::domain::session::identity::Home;
 use crate::index::IndexSnapshot;
 use crate::instructions::change::{Changeset, real};
 use crate::instructions::check::{self, Budget, WarningCode};
@@ -157,7 +157,7 @@ impl InstructionFiles {
                 .source
                 .path
                 .parent()
-                .map(crate::domain::files::name_of)
+                .map(crate::domain::plan::files::name_of)
                 .filter(|_| skill.source.path.ends_with("SKILL.md"));
             let uses = |tally: &IndexSnapshot| {
                 [Some(skill.name.clone()), folder.filter(|_| !skill.name.contains(':'))]
@@ -288,7 +288,8 @@ impl InstructionFiles {
                 Vec::new()
             }
             InstructionsCommand::Save { path, base, raw } => {
-                let mut changeset = Changeset::new(format!("Save {}", crate::domain::files::name_of(&path)));
+                let mut changeset =
+                    Changeset::new(format!("Save {}", crate::domain::plan::files::name_of(&path)));
                 changeset.write(&path, base.as_deref(), raw.clone(), None);
                 let report = self.make(cx, &changeset)?;
                 // Record the saved state, so that only a later change counts as someone else's.

@@ -7,7 +7,7 @@ use anyhow::{Context, Error, Result, anyhow, ensure};
 use super::{Destination, MoveRequest, Preview, Selection, StackKey};
 use crate::config::EngineConfig;
 use crate::domain::Time;
-use crate::domain::identity::Agent;
+use crate::domain::session::identity::Agent;
 use crate::engine::{Engine, history, oneshot};
 use crate::instructions::change::{Changeset, real};
 use crate::instructions::document::plain;

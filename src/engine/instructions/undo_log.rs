@@ -60,7 +60,7 @@ impl InstructionFiles {
             if let Some(when) = self.reload_timing(cx, &stack_key, changeset) {
                 groups.entry(when).or_default().push(format!(
                     "{} ({})",
-                    crate::domain::files::name_of(&stack_key.folder),
+                    crate::domain::plan::files::name_of(&stack_key.folder),
                     stack_key.home.agent.name()
                 ));
             }

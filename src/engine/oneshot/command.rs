@@ -6,8 +6,8 @@ use anyhow::{Result, bail, ensure};
 
 use crate::config::EngineConfig;
 use crate::domain::command::{Command, Outcome};
-use crate::domain::decision::Decision;
-use crate::domain::identity::SessionKey;
+use crate::domain::inbox::decision::Decision;
+use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::evidence::test_status::Wanted;
 use crate::engine::{Effect, Engine, Input};

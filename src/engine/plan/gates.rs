@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use crate::agents::claude::plugin::switches::Switches;
 use crate::config::source::Mistake;
-use crate::domain::files::name_of;
-use crate::domain::gate::{Gating, Guard};
-use crate::domain::identity::Agent;
+use crate::domain::evidence::gate::{Gating, Guard};
+use crate::domain::plan::files::name_of;
 use crate::domain::session::Session;
+use crate::domain::session::identity::Agent;
 use crate::domain::snapshot::Problem;
 use crate::engine::sessions::tracked::Tracked;
 use crate::engine::{Context, Effect};

@@ -12,9 +12,9 @@ use std::collections::BTreeMap;
 
 use super::{Context, Effect, SLICE};
 use crate::agents::{LiveSession, Source};
-use crate::domain::identity::{Home, SessionKey};
+use crate::domain::session::identity::{Home, SessionKey};
+use crate::domain::session::state::Reported;
 use crate::domain::snapshot::Problem;
-use crate::domain::state::Reported;
 use tracked::Tracked;
 
 /// Asks each agent for its live sessions.

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use crate::agents::{Contact, vendor};
 use crate::config::TerminalInfo;
 use crate::domain::command::{Outcome, PaneAddress, Program};
-use crate::domain::identity::Agent;
+use crate::domain::session::identity::Agent;
 use crate::system::tmux::{Pane, Server};
 
 pub fn go(agent: Agent, to: &Contact, here: &TerminalInfo) -> Outcome {

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::agents::fold::Fold;
-use crate::domain::identity::Agent;
+use crate::domain::session::identity::Agent;
 use crate::domain::snapshot::Problem;
 use crate::system::files::{MB, Stamp};
 use crate::system::tail::{LINE_LIMIT, Reached, Tail};

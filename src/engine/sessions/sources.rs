@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use super::reader::Reader;
 use crate::agents::LiveSession;
 use crate::agents::fold::SubagentFold;
-use crate::domain::state::{Evidence, OpenCall, Reported};
-use crate::domain::transcript::{RunningSubagent, Transcript};
+use crate::domain::session::state::{Evidence, OpenCall, Reported};
+use crate::domain::session::transcript::{RunningSubagent, Transcript};
 
 pub static NO_TRANSCRIPT: LazyLock<Transcript> = LazyLock::new(Transcript::default);
 

@@ -10,12 +10,12 @@ use super::summary::{self, Parts};
 use crate::agents::LiveSession;
 use crate::config::EngineConfig;
 use crate::domain::Time;
-use crate::domain::identity::SessionKey;
-use crate::domain::quota::Quota;
+use crate::domain::session::identity::SessionKey;
+use crate::domain::session::quota::Quota;
+use crate::domain::session::state::Reported;
+use crate::domain::session::transcript::Turn;
 use crate::domain::session::{Place, Session};
 use crate::domain::snapshot::Problem;
-use crate::domain::state::Reported;
-use crate::domain::transcript::Turn;
 use crate::engine::inbox::dialogs::UserLocation;
 
 /// An agent reports idle before its last records are written, and for an instant when a subagent ends.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use crossterm::event::KeyEvent;
 
 use crate::domain::command::Command;
-use crate::domain::comment::Comment;
-use crate::domain::decision::Decision;
-use crate::domain::identity::{DraftKey, SessionKey};
+use crate::domain::inbox::decision::Decision;
+use crate::domain::plan::comment::Comment;
+use crate::domain::session::identity::{DraftKey, SessionKey};
 use crate::tui::instructions::state::Step;
 use crate::tui::layer::{Layer, LayerState};
 use crate::tui::lifecycle::state::{LaunchTarget, Picker};

@@ -2,9 +2,9 @@
 
 use super::view::{FINDINGS, RUNS};
 use crate::config::keys::Action;
-use crate::domain::checklist::Topic;
 use crate::domain::command::Command;
-use crate::domain::gate::{Gating, Guard};
+use crate::domain::evidence::checklist::Topic;
+use crate::domain::evidence::gate::{Gating, Guard};
 use crate::tui::app::{App, Focus};
 use crate::tui::layer::Layer;
 use crate::tui::pane::state::{Goal, View};

@@ -3,13 +3,13 @@
 use chrono::{DateTime, FixedOffset};
 
 use crate::config::theme::Role;
-use crate::domain::activity::{Outcome, TestRun};
-use crate::domain::checklist::{Check, Holds, Topic};
-use crate::domain::comment::Comment;
+use crate::domain::evidence::activity::{Outcome, TestRun};
+use crate::domain::evidence::checklist::{Check, Holds, Topic};
 use crate::domain::evidence::{
     Evidence, FileDiff, Finding, Footprint, FootprintKind, Stage, Status, Unopened,
 };
-use crate::domain::prose::headline;
+use crate::domain::inbox::prose::headline;
+use crate::domain::plan::comment::Comment;
 use crate::text::escape::visible;
 use crate::text::units::count;
 use crate::tui::widgets::page::{Link, PageBuilder, Stop, comment_rows};

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::state::{Card, Drawn};
 use crate::config::keys::Action;
-use crate::domain::answer::{Answer, Message, Scope};
-use crate::domain::checkpoint::Waiver;
 use crate::domain::command::Command;
-use crate::domain::decision::{Decision, Kind, Standing, Urgency};
-use crate::domain::form::{Form, asks_for_a_fact};
-use crate::domain::request::Request;
+use crate::domain::inbox::answer::{Answer, Message, Scope};
+use crate::domain::inbox::decision::{Decision, Kind, Standing, Urgency};
+use crate::domain::inbox::form::{Form, asks_for_a_fact};
+use crate::domain::inbox::request::Request;
+use crate::domain::plan::checkpoint::Waiver;
 use crate::engine::RELOAD_PLUGINS;
 use crate::text::units::count;
 use crate::tui::app::{App, Focus};

@@ -6,9 +6,9 @@ use chrono::TimeDelta;
 
 use super::key_repeat::KeyRepeat;
 use crate::domain::Time;
-use crate::domain::decision::Decision;
-use crate::domain::form::Form as TurnForm;
-use crate::domain::request::{Question, Request};
+use crate::domain::inbox::decision::Decision;
+use crate::domain::inbox::form::Form as TurnForm;
+use crate::domain::inbox::request::{Question, Request};
 
 /// For this long after a card changes by itself, answer keys are ignored: they were meant for the previous card.
 const CARD_CHANGE_DELAY: TimeDelta = TimeDelta::milliseconds(800);

@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use crate::config::theme::Role;
-use crate::domain::decision::{Decision, Standing, Urgency};
+use crate::domain::inbox::decision::{Decision, Standing, Urgency};
 use crate::text::escape::visible;
 use crate::text::units::elapsed;
 use crate::text::width::width;

@@ -223,7 +223,8 @@ impl App {
         let source = instructions.entry()?.source()?.clone();
         let (earlier, at) = instructions.stack_view.as_ref()?.growth.get(&source.real)?.last_seen.clone()?;
         let since = at.with_timezone(self.now.offset()).format("%-d %B, %H:%M");
-        let title = format!("What changed in {} since {since}", crate::domain::files::name_of(&source.path));
+        let title =
+            format!("What changed in {} since {since}", crate::domain::plan::files::name_of(&source.path));
         let diff = crate::text::diff::unified(&plain(&earlier), &plain(source.content()));
         instructions.open_overlay(Overlay::Changes { title, diff });
         self.order(InstructionsCommand::Seen { path: source.real, raw: source.text.ok()? });

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::domain::prose::words;
+use crate::domain::inbox::prose::words;
 use crate::instructions::document::{line_at, plain};
 use crate::instructions::outline::{Kind, Node, Outline};
 use crate::instructions::stack::Source;

@@ -5,7 +5,7 @@ use std::path::Path;
 use chrono::Local;
 
 use crate::domain::Time;
-use crate::domain::files::name_of;
+use crate::domain::plan::files::name_of;
 use crate::engine::instructions::Preview;
 use crate::instructions::change::{Entry, Step};
 use crate::instructions::stack::{Stack, Uses};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::domain::command::{Command, Launch, Options, Start};
-use crate::domain::identity::Home;
+use crate::domain::session::identity::Home;
 use crate::tui::widgets::Field;
 
 #[derive(Debug)]
@@ -21,7 +21,7 @@ pub struct LaunchTarget {
 }
 
 impl LaunchTarget {
-    pub fn launch(&self, task: Option<crate::domain::answer::Message>) -> Command {
+    pub fn launch(&self, task: Option<crate::domain::inbox::answer::Message>) -> Command {
         Command::Launch(Launch {
             home: self.home.clone(),
             folder: self.folder.clone(),

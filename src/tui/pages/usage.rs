@@ -6,10 +6,10 @@ use chrono::{DateTime, FixedOffset};
 
 use crate::config::theme::Role;
 use crate::domain::Time;
-use crate::domain::files::name_of;
 use crate::domain::history::Spend;
-use crate::domain::identity::Agent;
-use crate::domain::quota::Quota;
+use crate::domain::plan::files::name_of;
+use crate::domain::session::identity::Agent;
+use crate::domain::session::quota::Quota;
 use crate::domain::snapshot::Snapshot;
 use crate::text::units::{elapsed, thousands};
 use crate::tui::widgets::{Row, meter};

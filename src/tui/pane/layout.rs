@@ -5,9 +5,9 @@ use std::ops::Range;
 use ratatui::layout::Rect;
 
 use super::state::View;
-use crate::domain::comment::PlanComments;
-use crate::domain::detail::Detail;
+use crate::domain::plan::comment::PlanComments;
 use crate::domain::session::Session;
+use crate::domain::session::detail::Detail;
 use crate::tui::app::{App, Focus};
 use crate::tui::dialog::state::{Dialog, Purpose};
 use crate::tui::inbox::state::Drawn;

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::domain::cycle::Cycle;
-use crate::domain::decision::{Decision, DecisionId, Kind};
-use crate::domain::detail::Detail;
 use crate::domain::evidence::Evidence;
-use crate::domain::identity::SessionKey;
+use crate::domain::inbox::decision::{Decision, DecisionId, Kind};
+use crate::domain::plan::track::Progress;
+use crate::domain::plan::work::Phase;
 use crate::domain::session::Session;
-use crate::domain::track::Progress;
-use crate::domain::work::Phase;
+use crate::domain::session::detail::Detail;
+use crate::domain::session::identity::SessionKey;
 use crate::tui::inbox::state::{Card, Form};
 use crate::tui::unread::{ShownRows, Unread};
 use crate::tui::widgets::page::{Link, Page, Stop};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::domain::identity::SessionKey;
+use crate::domain::session::identity::SessionKey;
 
 #[derive(Debug, Default)]
 pub struct Reader {

@@ -8,12 +8,12 @@ use ratatui::style::Modifier;
 use similar::{ChangeTag, TextDiff};
 
 use crate::config::theme::Role;
-use crate::domain::comment::{Comment, PlanComments};
-use crate::domain::decision::digest;
-use crate::domain::detail::{Detail, PlanText};
+use crate::domain::inbox::decision::digest;
+use crate::domain::inbox::prose::headline;
 use crate::domain::plan::PlanStatus;
-use crate::domain::prose::headline;
+use crate::domain::plan::comment::{Comment, PlanComments};
 use crate::domain::session::Session;
+use crate::domain::session::detail::{Detail, PlanText};
 use crate::text::anchor::Passages;
 use crate::text::diff::TIMEOUT;
 use crate::text::markdown::{Block, Content, whole_blocks};

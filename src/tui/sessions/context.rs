@@ -4,10 +4,10 @@ use chrono::TimeDelta;
 
 use crate::config::UiConfig;
 use crate::config::theme::Role;
-use crate::domain::context::Context;
-use crate::domain::detail::Detail;
 use crate::domain::session::Session;
-use crate::domain::trace::Trace;
+use crate::domain::session::context::Context;
+use crate::domain::session::detail::Detail;
+use crate::domain::session::trace::Trace;
 use crate::text::units::{count, elapsed, thousands, tilde};
 use crate::tui::widgets::{Row, Text, markdown};
 

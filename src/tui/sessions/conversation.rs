@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::config::theme::Role;
-use crate::domain::detail::{Message, Speaker};
+use crate::domain::session::detail::{Message, Speaker};
 use crate::text::units::thousands;
 use crate::tui::widgets::{Row, Text, markdown};
 

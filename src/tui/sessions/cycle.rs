@@ -1,7 +1,7 @@
 //! The Cycle view: the control chart, the scenarios, and the results for each model.
 
 use crate::config::theme::Role;
-use crate::domain::control_chart::{Limits, moving_ranges};
+use crate::domain::cycle::control_chart::{Limits, moving_ranges};
 use crate::domain::cycle::{Cycle, Outcome, Record, Scenario};
 use crate::text::units::count;
 use crate::tui::widgets::page::{Link, PageBuilder, Stop};

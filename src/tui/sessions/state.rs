@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::domain::decision::{Decision, DecisionId, Standing};
-use crate::domain::identity::SessionKey;
+use crate::domain::inbox::decision::{Decision, DecisionId, Standing};
 use crate::domain::session::Session;
+use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
 
 #[derive(Debug, Default)]

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 
 use crate::config::keys::Action;
 use crate::config::theme::Role;
-use crate::domain::quota::{Quota, QuotaWindow};
+use crate::domain::session::quota::{Quota, QuotaWindow};
 use crate::text::units::{count, elapsed};
 use crate::tui::app::{App, Data, Focus};
 use crate::tui::layer::Layer;

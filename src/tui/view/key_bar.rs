@@ -4,7 +4,7 @@ use ratatui::layout::{Position, Rect};
 
 use crate::config::keys::Action;
 use crate::config::theme::Role;
-use crate::domain::decision::Kind;
+use crate::domain::inbox::decision::Kind;
 use crate::text::units::count;
 use crate::tui::app::{App, Data, Focus};
 use crate::tui::dialog::state::{Dialog, Purpose};

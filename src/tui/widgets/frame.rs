@@ -5,8 +5,8 @@ use ratatui::layout::{Position, Rect};
 use super::page::Link;
 use super::{Scroll, narrow};
 use crate::config::keys::Action;
-use crate::domain::decision::DecisionId;
-use crate::domain::identity::SessionKey;
+use crate::domain::inbox::decision::DecisionId;
+use crate::domain::session::identity::SessionKey;
 use crate::tui::pane::state::View;
 
 /// What is under the pointer for a click or wheel event.

@@ -2,7 +2,7 @@
 
 use super::{Row, symbols};
 use crate::config::theme::Role;
-use crate::domain::context::Context;
+use crate::domain::session::context::Context;
 
 /// The width of the longest figure, `~100% !`.
 pub const FIGURE_WIDTH: usize = 7;

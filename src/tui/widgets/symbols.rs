@@ -1,12 +1,12 @@
 //! Symbols for states, steps and meters. Each meaning has its own shape, so it never depends on colour alone.
 
 use crate::config::theme::Role;
-use crate::domain::alert::Topic;
-use crate::domain::context::Context;
-use crate::domain::decision::{self, Decision};
+use crate::domain::inbox::alert::Topic;
+use crate::domain::inbox::decision::{self, Decision};
+use crate::domain::plan::track::Standing;
 use crate::domain::session::Session;
-use crate::domain::state::State;
-use crate::domain::track::Standing;
+use crate::domain::session::context::Context;
+use crate::domain::session::state::State;
 use crate::text::units::thousands;
 
 pub const CURSOR: &str = "▌";

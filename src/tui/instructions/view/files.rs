@@ -6,7 +6,7 @@ use super::gauge;
 use crate::config::UiConfig;
 use crate::config::theme::Role;
 use crate::domain::Time;
-use crate::domain::files::name_of;
+use crate::domain::plan::files::name_of;
 use crate::engine::instructions::StackView;
 use crate::instructions::stack::{Layer, Load, Skill};
 use crate::text::units::{thousands, tilde};

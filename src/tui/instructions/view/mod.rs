@@ -12,7 +12,7 @@ use ratatui::layout::Rect;
 use super::state::InstructionsScreen;
 use super::wording;
 use crate::config::theme::Role;
-use crate::domain::files::name_of;
+use crate::domain::plan::files::name_of;
 use crate::engine::instructions::StackView;
 use crate::instructions::stack::{Allowance, Load};
 use crate::text::units::thousands;

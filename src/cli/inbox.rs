@@ -1,0 +1,199 @@
+//! The `inbox` command, and the commands that answer decisions, send messages and control sessions.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Error, Result, bail, ensure};
+use serde_json::json;
+
+use super::arguments::DecisionCommand;
+use super::output::{Output, columns};
+use crate::config::EngineConfig;
+use crate::domain::command::{Command, Outcome};
+use crate::domain::inbox::answer::{Answer, Message, Scope};
+use crate::domain::inbox::decision::{Decision, Standing};
+use crate::domain::inbox::form::Form;
+use crate::domain::inbox::request::{Act, Request};
+use crate::domain::plan::checkpoint::Waiver;
+use crate::domain::snapshot::Snapshot;
+use crate::engine::oneshot::command::CommandRunner;
+use crate::system::clock;
+use crate::text::escape::visible;
+use crate::text::padding;
+use crate::text::units::elapsed;
+use crate::tui::{outside, symbols};
+
+pub fn inbox(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Result<()> {
+    let snapshot = CommandRunner::open(engine_config).snapshot;
+    if json {
+        return output.json(&json!({"decisions": snapshot.inbox().map(|one| &**one).collect::<Vec<_>>(), "problems": snapshot.problems}));
+    }
+    let heading = |decision: &Arc<Decision>| {
+        let time = decision.since.map(|since| elapsed(clock::now() - since)).unwrap_or_default();
+        let kind = symbols::decision(decision).1;
+        let summary =
+            format!("{}{}", if decision.is_guess { "~" } else { "" }, visible(&decision.description()));
+        [decision.id.to_string(), kind.to_owned(), snapshot.project(&decision.session), time, summary]
+    };
+    let headings = columns(&snapshot.inbox().map(heading).collect::<Vec<_>>(), [usize::MAX; 5]);
+    let indented = |decision: &Decision| {
+        detail_lines(decision).into_iter().map(|line| format!("    {}", visible(&line)))
+    };
+    let mut lines: Vec<String> = headings
+        .into_iter()
+        .zip(snapshot.inbox())
+        .flat_map(|(first, one)| [first].into_iter().chain(indented(one)))
+        .collect();
+    if lines.is_empty() {
+        lines.push("Nothing needs you.".to_owned());
+    }
+    output.lines(lines)?;
+    output.problems(&snapshot.problems)
+}
+
+/// The details that the summary omits, so that the user can read everything before approving.
+fn detail_lines(decision: &Decision) -> Vec<String> {
+    let mut parts: Vec<String> = decision.asker.iter().map(|asker| format!("subagent: {asker}")).collect();
+    let beyond_summary = |text: &String| (text.trim() != decision.summary).then(|| text.clone());
+    match &*decision.request {
+        Request::Permission(asked) => {
+            match &asked.act {
+                Act::Run(script) => parts.extend(beyond_summary(script)),
+                Act::Edit(changes) => parts.extend(
+                    changes.iter().map(|one| format!("{} {}\n{}", one.verb, one.path.display(), one.diff)),
+                ),
+                Act::Use(_) => {}
+            }
+            parts.extend(asked.details.iter().map(|(name, value)| format!("{name}: {value}")));
+            parts.extend(asked.always.iter().map(|addition| format!("--always would: {addition}")));
+        }
+        Request::Questions { questions, .. } => {
+            for question in questions {
+                parts.push(format!(
+                    "{}{}",
+                    question.text,
+                    if question.takes_several { " (one or more)" } else { "" }
+                ));
+                parts.extend(
+                    question
+                        .options
+                        .iter()
+                        .map(|option| format!("  - {}  {}", option.label, option.description)),
+                );
+            }
+        }
+        Request::Plan(plan) => parts.push(plan.text.clone()),
+        Request::Waiver(Waiver::Overrule { finding, because }) => {
+            parts.extend([format!("the reviewer: {finding}"), format!("the agent: {because}")])
+        }
+        Request::Waiver(Waiver::SkipReview { because }) => parts.extend(beyond_summary(because)),
+        Request::Context { note } => parts.extend(note.clone()),
+        Request::Drift(drift) => parts.push(format!("{}\n{}", drift.file.display(), drift.diff)),
+        Request::Turn { message, asks: true } => {
+            parts.extend(beyond_summary(message));
+            let form = decision.request.form();
+            let choices = (1..).zip(form.iter().flat_map(Form::choices));
+            parts.extend(choices.map(|(number, label)| format!("choice {number}: {label}")));
+        }
+        Request::Turn { .. }
+        | Request::Failure { .. }
+        | Request::Dialog { .. }
+        | Request::PlanDialog { .. } => {}
+    }
+    parts.extend(
+        decision
+            .why_unanswerable()
+            .filter(|_| decision.needs_user())
+            .map(|why_unanswerable| format!("cannot be answered here: {why_unanswerable}")),
+    );
+    let lines = parts.iter().flat_map(|part| padding::fold(part.trim_end_matches('\n'), &[]));
+    lines.map(|line| line.as_str().to_owned()).collect()
+}
+
+pub fn perform(
+    engine_config: EngineConfig,
+    command: DecisionCommand,
+    output: &Output<'_>,
+) -> Result<ExitCode> {
+    let mut runner = CommandRunner::open(engine_config.clone());
+    let command = engine_command(&mut runner, command)?;
+    tell(runner.perform(command), &engine_config, output).map(|()| ExitCode::SUCCESS)
+}
+
+pub fn tell(outcome: Outcome, engine_config: &EngineConfig, output: &Output<'_>) -> Result<()> {
+    let here = &engine_config.terminal_info;
+    match outcome {
+        Outcome::Proposed(proposals) => proposals
+            .into_iter()
+            .try_for_each(|proposal| super::lifecycle::accept(proposal, engine_config, output)),
+        Outcome::Done(report) => output.lines([report]),
+        Outcome::Switched => Ok(()),
+        Outcome::Attach(program) => outside::run(&program),
+        Outcome::Refused(reason) | Outcome::Unconfirmed(reason) => bail!(reason),
+        Outcome::NoRoute { reason, text } => bail!("{reason}; {}", outside::copy(here, &text)),
+        Outcome::Held { reason, pane } => {
+            let verb = if here.tmux.is_some() { "switch-client" } else { "attach" };
+            bail!(
+                "{reason}; go to its pane with: {}",
+                shlex::try_join(["tmux", "-S", &pane.socket.to_string_lossy(), verb, "-t", &pane.id])?
+            )
+        }
+    }
+}
+
+fn engine_command(runner: &mut CommandRunner, command: DecisionCommand) -> Result<Command> {
+    let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+    Ok(match command {
+        DecisionCommand::Approve { id, always, mode, message } => {
+            let scope = mode.map_or(if always { Scope::Always } else { Scope::Once }, Scope::InMode);
+            Command::Answer {
+                shown: runner.decision(&id)?,
+                answer: Answer::Yes { scope, note: given(message) },
+            }
+        }
+        DecisionCommand::Reject { id, message } => {
+            Command::Answer { shown: runner.decision(&id)?, answer: Answer::No { reason: given(message) } }
+        }
+        DecisionCommand::Answer { id, text } => {
+            let shown = runner.decision(&id)?;
+            Command::Answer { answer: Answer::typed(&shown.request, &text).map_err(Error::msg)?, shown }
+        }
+        DecisionCommand::Dismiss { id } => Command::Dismiss(runner.decision(&id)?.id.clone()),
+        DecisionCommand::Snooze { id } => Command::Snooze(runner.decision(&id)?.id.clone()),
+        DecisionCommand::Send { session, text, command } => {
+            let message = if command { Message::command(&text) } else { Message::words(&text) };
+            Command::Send { session: runner.session(&session)?, message: message.map_err(Error::msg)? }
+        }
+        DecisionCommand::Lock { session } => {
+            Command::Lock { session: runner.session(&session)?, shown: None }
+        }
+        DecisionCommand::Lift { session, gate, restore } => {
+            Command::Lift { session: runner.session(&session)?, gate, is_lifted: !restore }
+        }
+        DecisionCommand::Handoff { session, continues: false } => {
+            Command::AskForHandoff(runner.session(&session)?)
+        }
+        DecisionCommand::Handoff { session, continues: true } => Command::Continue(runner.session(&session)?),
+        DecisionCommand::Stop { session, yes } => {
+            let session = runner.session(&session)?;
+            let busy = runner.snapshot.session(&session).filter(|live| live.is_under_way() && !yes);
+            if let Some(state) = busy.map(|live| live.status.state.name()) {
+                ensure!(
+                    io::stdin().is_terminal(),
+                    "it is {state}, and was not stopped; with no terminal to ask in, pass --yes"
+                );
+                ensure!(super::setup::confirm(&format!("It is {state}. Stop it?"))?, "it was not stopped");
+            }
+            Command::Stop { is_sure: yes || busy.is_some(), session }
+        }
+        DecisionCommand::Open { session } => Command::Open(runner.session(&session)?),
+        DecisionCommand::Next => {
+            Command::Open(longest_waiting(&runner.snapshot).context("nothing needs you")?.session.clone())
+        }
+    })
+}
+
+fn longest_waiting(snapshot: &Snapshot) -> Option<&Arc<Decision>> {
+    snapshot.inbox().find(|decision| decision.standing != Standing::Sent)
+}

@@ -1,0 +1,198 @@
+//! The stored state and statistics of a red, green, refactor cycle.
+
+pub mod control_chart;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::Time;
+use crate::domain::session::identity::Agent;
+use control_chart::Limits;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Green,
+    AlreadyGreen,
+    InvalidRed,
+    Failed,
+    OffLimits,
+    /// The scenario is still running, or was cut short by a signal, a crash or a usage limit.
+    Interrupted,
+}
+
+impl Outcome {
+    pub fn is_green(self) -> bool {
+        matches!(self, Self::Green | Self::AlreadyGreen)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Green => "green",
+            Self::AlreadyGreen => "already green",
+            Self::InvalidRed => "invalid red",
+            Self::Failed => "failed",
+            Self::OffLimits => "off limits",
+            Self::Interrupted => "unfinished",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scenario {
+    pub name: String,
+    pub feature: String,
+    pub outcome: Outcome,
+    pub seconds: f64,
+    pub attempts: u32,
+    pub model: String,
+    /// The id of each attempt's session.
+    pub sessions: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Refactor {
+    /// The scenario that this refactoring followed.
+    pub after: String,
+    /// Why the refactoring was reverted, if it was.
+    pub taken_back: Option<String>,
+    pub session: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "state")]
+pub enum Status {
+    /// The cycle runs in the process with this pid and start time.
+    Running {
+        pid: u32,
+        birth: i64,
+        doing: String,
+    },
+    Stopped {
+        reason: String,
+    },
+    /// The user interrupted the cycle, so no alert is needed.
+    Interrupted,
+    Finished,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub file: PathBuf,
+    pub folder: PathBuf,
+    pub agent: Agent,
+    /// The start time and `file` together identify a run.
+    pub began: Time,
+    /// When `status` last changed.
+    pub since: Time,
+    pub status: Status,
+    pub total: usize,
+    /// The scenarios that the run has reached so far.
+    pub scenarios: Vec<Scenario>,
+    pub refactors: Vec<Refactor>,
+    /// The features that have been committed, or needed no commit.
+    pub closed: Vec<String>,
+}
+
+impl Run {
+    pub fn done(&self) -> usize {
+        self.scenarios.iter().filter(|scenario| scenario.outcome.is_green()).count()
+    }
+
+    /// Estimates from the mean time of the green scenarios so far, including those that were already green.
+    pub fn time_left(&self) -> Option<TimeDelta> {
+        let times: Vec<f64> =
+            self.scenarios.iter().filter(|one| one.outcome.is_green()).map(|one| one.seconds).collect();
+        TimeDelta::try_seconds(
+            (control_chart::mean(&times)? * self.total.saturating_sub(times.len()) as f64) as i64,
+        )
+        .filter(|_| !self.charted().is_empty())
+    }
+
+    /// The scenarios on the control chart. Those that were already green are left out, as the agent did no work.
+    pub fn charted(&self) -> Vec<&Scenario> {
+        self.scenarios.iter().filter(|scenario| scenario.outcome == Outcome::Green).collect()
+    }
+
+    pub fn times(&self) -> Vec<f64> {
+        self.charted().iter().map(|scenario| scenario.seconds).collect()
+    }
+
+    /// The scenarios whose time, or whose difference from the previous time, is outside the control limits.
+    pub fn beyond(&self) -> Vec<&Scenario> {
+        let times = self.times();
+        let Some(limits) = Limits::of(&times) else { return Vec::new() };
+        let is_beyond = |at: usize| {
+            limits.excludes(times[at]) || (at > 0 && limits.excludes_range((times[at] - times[at - 1]).abs()))
+        };
+        self.charted()
+            .into_iter()
+            .enumerate()
+            .filter(|(at, _)| is_beyond(*at))
+            .map(|(_, scenario)| scenario)
+            .collect()
+    }
+}
+
+/// One model's results over all runs of a cycle file.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Record {
+    pub model: String,
+    pub runs: usize,
+    pub greens: usize,
+    /// The number of scenarios in which the model failed or changed an off-limits file.
+    pub stops: usize,
+    pub mean_seconds: Option<f64>,
+    pub mean_attempts: Option<f64>,
+    pub upper_limit: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Cycle {
+    #[serde(flatten)]
+    pub run: Run,
+    pub limits: Option<Limits>,
+    pub beyond_limits: Vec<String>,
+    pub models: Vec<Record>,
+}
+
+impl Cycle {
+    /// `runs` all belong to one cycle file, and the last is the one to show.
+    pub fn of(runs: &[Run]) -> Option<Self> {
+        let mut by_model = BTreeMap::<&str, Vec<(Time, &Scenario)>>::new();
+        for (run, scenario) in runs
+            .iter()
+            .flat_map(|run| run.scenarios.iter().map(move |one| (run, one)))
+            .filter(|(_, one)| one.attempts > 0)
+        {
+            by_model.entry(&scenario.model).or_default().push((run.began, scenario));
+        }
+        let record = |(model, own): (&str, Vec<(Time, &Scenario)>)| {
+            let greens = own.iter().map(|(_, one)| one).filter(|one| one.outcome == Outcome::Green);
+            let (times, attempts): (Vec<f64>, Vec<f64>) =
+                greens.map(|one| (one.seconds, f64::from(one.attempts))).unzip();
+            Record {
+                model: model.to_owned(),
+                runs: own.chunk_by(|one, next| one.0 == next.0).count(),
+                greens: times.len(),
+                stops: own
+                    .iter()
+                    .filter(|(_, one)| matches!(one.outcome, Outcome::Failed | Outcome::OffLimits))
+                    .count(),
+                mean_seconds: control_chart::mean(&times),
+                mean_attempts: control_chart::mean(&attempts),
+                upper_limit: Limits::of(&times).map(|limits| limits.upper),
+            }
+        };
+        let run = runs.last()?;
+        Some(Self {
+            limits: Limits::of(&run.times()),
+            beyond_limits: run.beyond().iter().map(|scenario| scenario.name.clone()).collect(),
+            models: by_model.into_iter().map(record).collect(),
+            run: run.clone(),
+        })
+    }
+}

@@ -1,0 +1,212 @@
+//! A session's activity: the files that it wrote, the tests that it ran, and what it pushed.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
+
+use chrono::TimeDelta;
+use serde::Serialize;
+
+use super::test_scope::{Language, Scope};
+use crate::domain::session::event::Mark;
+use crate::domain::{Time, serialize};
+
+const RUNS: usize = 500;
+const FILES: usize = 5_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Passed,
+    Failed,
+    /// The tests did not build, or could not be loaded.
+    Broken,
+    Empty,
+    Unknown,
+}
+
+/// The result of a test run, parsed from the test runner's summary.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Score {
+    pub outcome: Outcome,
+    /// `None` where the runner gives no count.
+    pub passed: Option<u64>,
+    pub failed: Option<u64>,
+    /// The lines that name what failed.
+    #[serde(skip)]
+    pub failures: Vec<String>,
+    #[serde(skip)]
+    pub summaries: usize,
+    /// The language of the runner that printed the last summary.
+    #[serde(skip)]
+    pub language: Option<Language>,
+    /// The longest duration that any of the summaries reports.
+    #[serde(skip)]
+    pub duration: TimeDelta,
+    #[serde(skip)]
+    pub selection: Selection,
+}
+
+/// How many tests a run included and left out, according to its summary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Selection {
+    /// At least this many ran. A test can count as several failures, so this is not the sum of the results.
+    pub ran: u64,
+    /// Skipped, ignored or expected to fail.
+    pub skipped: u64,
+    /// Deselected or filtered out.
+    pub filtered: u64,
+    /// Whether the run stopped at a failure, or a part of its output was cut off.
+    pub is_incomplete: bool,
+}
+
+impl Selection {
+    pub const NONE: Self = Self { ran: 0, skipped: 0, filtered: 0, is_incomplete: false };
+}
+
+impl Default for Selection {
+    fn default() -> Self {
+        Self::NONE
+    }
+}
+
+impl Score {
+    pub const UNKNOWN: Self = Self {
+        outcome: Outcome::Unknown,
+        passed: None,
+        failed: None,
+        failures: Vec::new(),
+        summaries: 0,
+        language: None,
+        duration: TimeDelta::zero(),
+        selection: Selection::NONE,
+    };
+
+    pub fn describe(&self) -> String {
+        match (self.outcome, self.passed, self.failed) {
+            (Outcome::Passed, Some(passed), _) => format!("{passed} passed"),
+            (Outcome::Passed, None, _) => "passed".to_owned(),
+            (Outcome::Failed, Some(passed), Some(failed)) => format!("{failed} failed, {passed} passed"),
+            (Outcome::Failed, None, Some(failed)) => format!("{failed} failed"),
+            (Outcome::Failed, _, None) => "failed".to_owned(),
+            (Outcome::Broken, ..) => "did not build or load".to_owned(),
+            (Outcome::Empty, ..) => "no test ran".to_owned(),
+            (Outcome::Unknown, ..) => "no readable summary".to_owned(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct TestRun {
+    pub command: String,
+    /// The runner's own command and arguments. A rerun has the same ones, whatever its output is piped to.
+    #[serde(skip)]
+    pub runner: String,
+    /// One scope for each test command in the script.
+    #[serde(skip)]
+    pub scopes: Vec<Scope>,
+    #[serde(skip)]
+    pub exit: Exit,
+    /// Whether the script may have written source files before its first test command (`writes_after`: after it).
+    #[serde(skip)]
+    pub writes_before: bool,
+    #[serde(skip)]
+    pub writes_after: bool,
+    /// When the run's shell call began. `at` and `offset` mark the end of that call.
+    #[serde(skip)]
+    pub began: Mark,
+    #[serde(flatten)]
+    pub score: Score,
+    #[serde(serialize_with = "serialize::time")]
+    pub at: Option<Time>,
+    #[serde(skip)]
+    pub offset: u64,
+    /// Whether the tests ran under a plan that has since changed.
+    pub stale: bool,
+}
+
+impl TestRun {
+    pub fn ended(&self) -> Mark {
+        Mark { at: self.at, offset: self.offset }
+    }
+
+    pub fn is_before(&self, time: Option<Time>) -> bool {
+        time.is_some() && self.at < time
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.score.outcome == Outcome::Passed
+    }
+
+    pub fn has_failed(&self) -> bool {
+        match self.score.outcome {
+            Outcome::Failed | Outcome::Broken => true,
+            Outcome::Unknown => self.exit != Exit::Other,
+            Outcome::Passed | Outcome::Empty => false,
+        }
+    }
+}
+
+/// What a script's exit status shows about a run with no readable summary. A successful exit proves nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Failed,
+    /// A command failed that may or may not have run tests.
+    FailedMaybeTests,
+    /// The program, script or target does not exist, so no test started.
+    NotStarted,
+    Other,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Activity {
+    pub began: Option<Time>,
+    /// Each edited file, with its last edit.
+    pub edits: BTreeMap<PathBuf, Mark>,
+    /// The paths that were passed to `rm` or `mv`.
+    pub removals: BTreeMap<PathBuf, Mark>,
+    pub opened_pull_request: Option<Time>,
+    pub runs: VecDeque<TestRun>,
+    pub pushes: Vec<String>,
+}
+
+impl Activity {
+    pub fn edit(&mut self, path: PathBuf, mark: Mark) {
+        if self.edits.len() >= FILES {
+            self.edits.pop_last();
+        }
+        let last = self.edits.entry(path).or_insert(mark);
+        *last = if mark.at >= last.at { mark } else { *last };
+    }
+
+    pub fn remove(&mut self, path: PathBuf, mark: Mark) {
+        if self.removals.len() < FILES {
+            self.removals.insert(path, mark);
+        }
+    }
+
+    pub fn run(&mut self, run: TestRun) {
+        self.runs.drain(..self.runs.len().saturating_sub(RUNS - 1));
+        self.runs.insert(self.runs.partition_point(|earlier| earlier.at <= run.at), run);
+    }
+
+    /// The last edit, removal or test run.
+    pub fn last_activity(&self) -> Option<Mark> {
+        let changes = self.edits.values().chain(self.removals.values());
+        changes.copied().chain(self.runs.back().map(TestRun::ended)).max()
+    }
+
+    pub fn push(&mut self, command: String) {
+        if self.pushes.len() < RUNS && !self.pushes.contains(&command) {
+            self.pushes.push(command);
+        }
+    }
+
+    /// Merges in the activity of a subagent, or of the session that this one took over from.
+    pub fn join(&mut self, other: Self) {
+        self.began = self.began.into_iter().chain(other.began).min();
+        other.edits.into_iter().for_each(|(path, mark)| self.edit(path, mark));
+        other.removals.into_iter().for_each(|(path, mark)| self.remove(path, mark));
+        other.runs.into_iter().for_each(|run| self.run(run));
+        other.pushes.into_iter().for_each(|command| self.push(command));
+    }
+}

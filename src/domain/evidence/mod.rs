@@ -1,0 +1,176 @@
+//! The evidence of a session's work: its diff, its test runs and the findings in them.
+
+pub mod activity;
+pub mod checklist;
+pub mod claim;
+pub mod gate;
+pub mod test_scope;
+pub mod test_status;
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::domain::evidence::activity::TestRun;
+use crate::domain::evidence::checklist::Check;
+use crate::domain::snapshot::Problem;
+use crate::domain::{Time, serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Evidence {
+    /// `None` if the diff could not be read.
+    pub base: Option<Base>,
+    pub commits: Vec<Commit>,
+    pub files: Vec<FileDiff>,
+    pub findings: Vec<Finding>,
+    pub footprint: Vec<Footprint>,
+    pub test_runs: Vec<TestRun>,
+    /// Empty if the evidence is not for a session.
+    pub checklist: Vec<Check>,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Base {
+    /// `None` before the first commit.
+    pub commit: Option<String>,
+    /// Describes the base, such as "since it left main".
+    pub since: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Commit {
+    pub id: String,
+    pub subject: String,
+}
+
+/// The changes to one file. Paths are relative to the root of the working tree.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct FileDiff {
+    #[serde(serialize_with = "serialize::path")]
+    pub path: PathBuf,
+    #[serde(serialize_with = "serialize::optional_path")]
+    pub renamed_from: Option<PathBuf>,
+    pub status: Status,
+    /// The stage of the file's change that is furthest from being committed.
+    pub stage: Stage,
+    pub added: usize,
+    pub removed: usize,
+    pub unopened: Option<Unopened>,
+    #[serde(skip)]
+    pub hunks: Vec<Vec<Line>>,
+    #[serde(skip)]
+    pub modified: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Added,
+    Modified,
+    Deleted,
+    Renamed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Committed,
+    Staged,
+    Unstaged,
+    Untracked,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unopened {
+    Binary,
+    TooLarge,
+    /// A submodule, or another repository nested in this one.
+    Submodule,
+    Unreadable,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line {
+    /// `+`, `-` or a space.
+    pub sign: char,
+    /// The line number in the new text, or in the old text for a removed line.
+    pub number: usize,
+    pub text: String,
+    /// The ranges of the words that differ from the matching added or removed line.
+    pub changed: Vec<Range<usize>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    OffLimits,
+    EditedWithoutPlan,
+    OpenedWithoutReview,
+    TestSkipped,
+    TestRemoved,
+    AssertionWeakened,
+    WaitAdded,
+    NoTestsRan,
+    EditedAfterTests,
+    NeverFailed,
+}
+
+impl Kind {
+    pub fn is_fake_green(self) -> bool {
+        (Self::TestSkipped..=Self::WaitAdded).contains(&self)
+    }
+
+    /// Whether the finding is a violation of a gate.
+    pub fn is_breach(self) -> bool {
+        self <= Self::OpenedWithoutReview
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    pub kind: Kind,
+    #[serde(serialize_with = "serialize::optional_path")]
+    pub path: Option<PathBuf>,
+    /// The line number in the new text, or in the old text if there is a `before` but no `after`.
+    pub line: Option<usize>,
+    pub message: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+impl Finding {
+    pub fn new(kind: Kind, path: Option<PathBuf>, message: impl Into<String>) -> Self {
+        Self { kind, path, line: None, message: message.into(), before: None, after: None }
+    }
+
+    /// The finding's line number, and whether it refers to the old text.
+    pub fn spot(&self) -> Option<(usize, bool)> {
+        Some((self.line?, self.before.is_some() && self.after.is_none()))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FootprintKind {
+    /// Another live session has also edited the file.
+    Shared,
+    Outside,
+    Push,
+    Manifest,
+    Ci,
+    Instructions,
+    /// The approved plan never mentions the file.
+    Unplanned,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Footprint {
+    pub kind: FootprintKind,
+    /// A path, or the command of a push.
+    pub what: String,
+    /// The other session that edited the file.
+    pub with: Option<String>,
+}

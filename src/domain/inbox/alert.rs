@@ -1,0 +1,247 @@
+//! Alert rules and scheduling: when the user is notified of a decision, and on which channels.
+
+use std::collections::BTreeMap;
+
+use chrono::{NaiveTime, TimeDelta};
+use serde::Deserialize;
+
+use super::decision::{Decision, DecisionId, Standing};
+use super::request::Request;
+use crate::domain::Time;
+use crate::domain::plan::checkpoint::Waiver;
+use crate::domain::session::identity::SessionKey;
+
+/// Decisions that arrive within this time of a session's first one share one alert.
+const BURST_WINDOW: TimeDelta = TimeDelta::milliseconds(900);
+/// How long an alert is delayed when the user is already looking at the session's pane.
+const IN_FRONT_DELAY: TimeDelta = TimeDelta::seconds(30);
+/// For this long after an unanswered alert, further alerts from the same session count as repeats.
+const REPEAT_WINDOW: TimeDelta = TimeDelta::seconds(10);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Channel {
+    Bell,
+    Notify,
+    Command,
+    /// A line printed by `ostler watch`.
+    #[serde(skip)]
+    Print,
+}
+
+impl Channel {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bell => "bell",
+            Self::Notify => "notify",
+            Self::Command => "command",
+            Self::Print => "print",
+        }
+    }
+}
+
+/// The kinds of alert that can be configured separately.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Topic {
+    Permission,
+    Question,
+    Plan,
+    Dispute,
+    SkipReview,
+    Drift,
+    Context,
+    Dialog,
+    Asks,
+    Failure,
+    Finished,
+    /// An instruction file has gone over its budget.
+    Budget,
+    /// A quota will run out before it resets.
+    Quota,
+}
+
+impl Topic {
+    const ALL: [Self; 13] = [
+        Self::Permission,
+        Self::Question,
+        Self::Plan,
+        Self::Dispute,
+        Self::SkipReview,
+        Self::Drift,
+        Self::Context,
+        Self::Dialog,
+        Self::Asks,
+        Self::Failure,
+        Self::Finished,
+        Self::Budget,
+        Self::Quota,
+    ];
+
+    pub fn of(decision: &Decision) -> Self {
+        match &*decision.request {
+            _ if decision.is_contradicted => Self::Failure,
+            Request::Permission(_) => Self::Permission,
+            Request::Questions { .. } => Self::Question,
+            Request::Plan(_) | Request::PlanDialog { .. } => Self::Plan,
+            Request::Waiver(Waiver::Overrule { .. }) => Self::Dispute,
+            Request::Waiver(Waiver::SkipReview { .. }) => Self::SkipReview,
+            Request::Drift(_) => Self::Drift,
+            Request::Context { .. } => Self::Context,
+            Request::Dialog { .. } => Self::Dialog,
+            Request::Failure { .. } => Self::Failure,
+            Request::Turn { asks: true, .. } => Self::Asks,
+            Request::Turn { asks: false, .. } => Self::Finished,
+        }
+    }
+
+    /// The text that follows the project's name in an alert.
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Permission => "needs permission",
+            Self::Question | Self::Asks => "asks",
+            Self::Plan => "has a plan",
+            Self::Dispute => "disputes a finding",
+            Self::SkipReview => "asks to skip a review",
+            Self::Drift => "changed its plan",
+            Self::Context => "will soon compact",
+            Self::Dialog => "waits at a dialog",
+            Self::Quota => "will run out",
+            Self::Failure => "failed",
+            Self::Finished => "finished",
+            Self::Budget => "is over its budget",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rules {
+    pub channels: BTreeMap<Topic, Vec<Channel>>,
+    pub remind_after: Option<TimeDelta>,
+    /// The start and end, in local time.
+    pub quiet_hours: Option<(NaiveTime, NaiveTime)>,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        let all = [Channel::Bell, Channel::Notify, Channel::Command];
+        let channels = Topic::ALL.map(|topic| (topic, all[usize::from(topic >= Topic::Finished)..].to_vec()));
+        Self { channels: channels.into(), remind_after: None, quiet_hours: None }
+    }
+}
+
+impl Rules {
+    pub fn wants(&self, channel: Channel, topic: Topic) -> bool {
+        let listed = self.channels.get(&topic).map_or(&[][..], Vec::as_slice);
+        listed.contains(&channel) || (channel == Channel::Print && !listed.is_empty())
+    }
+
+    pub fn is_quiet(&self, time: NaiveTime) -> bool {
+        self.quiet_hours.is_some_and(|(from, to)| {
+            if from <= to { (from..to).contains(&time) } else { !(to..from).contains(&time) }
+        })
+    }
+}
+
+/// Decisions of one session that share one alert, the most urgent first.
+#[derive(Debug)]
+pub struct Burst<'a> {
+    pub decisions: Vec<&'a Decision>,
+    /// 0 for the alert, and 1 for its reminder.
+    pub round: u8,
+    /// Whether this burst follows another so closely that a person needs no second alert.
+    pub is_repeat: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Stage {
+    Gathering { until: Time },
+    Delayed { until: Time },
+    Told { at: Time },
+    Reminded,
+}
+
+/// The alerts that one process has yet to send. The store decides which process sends each.
+#[derive(Debug, Default)]
+pub struct Schedule(BTreeMap<DecisionId, Stage>);
+
+impl Schedule {
+    /// Returns the alerts that are due. `decisions` are in inbox order, and `clock` is the local time of day.
+    pub fn due<'a>(
+        &mut self,
+        decisions: impl Iterator<Item = &'a Decision>,
+        rules: &Rules,
+        (now, clock): (Time, NaiveTime),
+        mut is_in_front: impl FnMut(&SessionKey) -> bool,
+    ) -> Vec<Burst<'a>> {
+        let mut sessions = BTreeMap::<&SessionKey, Vec<(&Decision, Stage)>>::new();
+        let before = std::mem::take(&mut self.0);
+        for decision in decisions.filter(|decision| decision.standing == Standing::Open) {
+            let stage =
+                before.get(&decision.id).copied().unwrap_or(Stage::Gathering { until: now + BURST_WINDOW });
+            sessions.entry(&decision.session).or_default().push((decision, stage));
+        }
+        let mut bursts = Vec::new();
+        for (session, mut own) in sessions {
+            if !rules.is_quiet(clock) {
+                bursts.extend(first_alert(&mut own, now, || is_in_front(session)));
+                bursts.extend(rules.remind_after.and_then(|after| reminder(&mut own, now - after)));
+            }
+            self.0.extend(own.into_iter().map(|(decision, stage)| (decision.id.clone(), stage)));
+        }
+        bursts
+    }
+
+    /// When the next alert is due, ignoring reminders and the end of quiet hours.
+    pub fn next(&self, now: Time) -> Option<Time> {
+        let until = |stage: &Stage| match *stage {
+            Stage::Gathering { until } | Stage::Delayed { until } => Some(until),
+            Stage::Told { .. } | Stage::Reminded => None,
+        };
+        self.0.values().filter_map(until).filter(|until| *until > now).min()
+    }
+}
+
+fn first_alert<'a>(
+    own: &mut [(&'a Decision, Stage)],
+    now: Time,
+    is_in_front: impl FnOnce() -> bool,
+) -> Option<Burst<'a>> {
+    // A deadline further away than the longest delay means that the clock was set back.
+    let has_come = |until: Time| until <= now || until - now > IN_FRONT_DELAY;
+    let is_overdue =
+        own.iter().any(|(_, stage)| matches!(*stage, Stage::Delayed { until } if has_come(until)));
+    if !is_overdue
+        && !own.iter().any(|(_, stage)| matches!(*stage, Stage::Gathering { until } if has_come(until)))
+    {
+        return None;
+    }
+    let is_repeat = own.iter().any(|(decision, stage)| {
+        decision.needs_user() && matches!(*stage, Stage::Told { at } if now - at < REPEAT_WINDOW)
+    });
+    let holds_back = !is_overdue && is_in_front();
+    let mut decisions = Vec::new();
+    for (decision, stage) in own {
+        match stage {
+            Stage::Gathering { .. } if holds_back => *stage = Stage::Delayed { until: now + IN_FRONT_DELAY },
+            Stage::Gathering { .. } | Stage::Delayed { .. } if !holds_back => {
+                *stage = Stage::Told { at: now };
+                decisions.push(*decision);
+            }
+            _ => {}
+        }
+    }
+    (!holds_back).then_some(Burst { decisions, round: 0, is_repeat })
+}
+
+fn reminder<'a>(own: &mut [(&'a Decision, Stage)], told_before: Time) -> Option<Burst<'a>> {
+    let is_due = |(decision, stage): &&mut (&Decision, Stage)| {
+        decision.needs_user() && matches!(*stage, Stage::Told { at } if at <= told_before)
+    };
+    let remind = |(decision, stage): &mut (&'a Decision, Stage)| {
+        *stage = Stage::Reminded;
+        *decision
+    };
+    let decisions: Vec<&Decision> = own.iter_mut().filter(is_due).map(remind).collect();
+    (!decisions.is_empty()).then_some(Burst { decisions, round: 1, is_repeat: false })
+}

@@ -1,0 +1,315 @@
+//! Decisions: the inbox items that wait for the user.
+
+use std::fmt;
+use std::sync::Arc;
+
+use data_encoding::HEXLOWER;
+use serde::Serialize;
+use serde::ser::SerializeStruct;
+use sha2::{Digest, Sha256};
+
+use super::form::Form;
+use super::request::Request;
+use crate::domain::review::review_summary::Reviewed;
+use crate::domain::session::identity::SessionKey;
+use crate::domain::{Time, serialize};
+
+/// A hash of the session, kind and reference, so that every process gives a decision the same id.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct DecisionId(pub String);
+
+impl DecisionId {
+    /// `reference` is the agent's own id for the call or turn.
+    pub fn derive(session: &SessionKey, kind: Kind, reference: &str) -> Self {
+        let parts = [session.home.agent.name(), &session.id, kind.name(), reference];
+        Self(digest(&parts.join("\0"))[..12].to_owned())
+    }
+}
+
+impl fmt::Display for DecisionId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// SHA-256, in hexadecimal.
+pub fn digest(text: &str) -> String {
+    HEXLOWER.encode(&Sha256::digest(text))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Permission,
+    Question,
+    Plan,
+    PlanDialog,
+    Dispute,
+    SkipReview,
+    Drift,
+    Context,
+    Dialog,
+    Failure,
+    Turn,
+}
+
+impl Kind {
+    pub fn of(request: &Request) -> Self {
+        match request {
+            Request::Permission(_) => Self::Permission,
+            Request::Questions { .. } => Self::Question,
+            Request::Plan(_) => Self::Plan,
+            Request::PlanDialog { .. } => Self::PlanDialog,
+            Request::Waiver(waiver) => waiver.kind(),
+            Request::Drift(_) => Self::Drift,
+            Request::Context { .. } => Self::Context,
+            Request::Dialog { .. } => Self::Dialog,
+            Request::Failure { .. } => Self::Failure,
+            Request::Turn { .. } => Self::Turn,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Permission => "permission",
+            Self::Question => "question",
+            Self::Plan => "plan",
+            Self::PlanDialog => "plan_dialog",
+            Self::Dispute => "dispute",
+            Self::SkipReview => "skip_review",
+            Self::Drift => "drift",
+            Self::Context => "context",
+            Self::Dialog => "dialog",
+            Self::Failure => "failure",
+            Self::Turn => "turn",
+        }
+    }
+}
+
+/// The variants are in inbox order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    /// The agent can do nothing until the user answers.
+    Blocked,
+    Wanted,
+    /// An update that only informs the user. It clears once they have seen it.
+    Informational,
+}
+
+/// How an answer would reach the agent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// Through these waiting hooks. If there are several, they ask the same thing and only one still counts.
+    Hook {
+        requests: Vec<i64>,
+        /// Whether the agent shows no dialog of its own while the hook waits.
+        hides_dialog: bool,
+    },
+    /// As a reply to this thread's request on the agent's server.
+    Server {
+        thread: String,
+    },
+    /// As a message from the user.
+    Message,
+    /// ostler handles a yes itself, and sends any other answer as a message.
+    Here,
+    Closed(Unanswerable),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unanswerable {
+    NotSetUp,
+    BeganBeforeSetUp,
+    NoHook,
+    Ambiguous,
+    NotInTmux,
+    Background,
+    Embedded,
+    Headless,
+    Cycle,
+    Suspended,
+    Unsupported,
+    Dialog,
+}
+
+impl Unanswerable {
+    pub fn explain(self) -> &'static str {
+        match self {
+            Self::NotSetUp => "answering Claude Code from here needs `ostler setup`",
+            Self::BeganBeforeSetUp => "this session began before setup, and needs /reload-plugins",
+            Self::NoHook => "ostler's hook is not waiting on this request; answer it in the agent's terminal",
+            Self::Ambiguous => "requests like this are open, and ostler cannot tell which one this is",
+            Self::NotInTmux => "this session is not in tmux, so nothing can be typed into it",
+            Self::Background => "a background session takes only what you type while attached to it",
+            Self::Embedded => "this session does not run on Codex's daemon",
+            Self::Headless => "a headless run takes no input",
+            Self::Cycle => "a cycle takes no answer; run its command again, and it goes on where it stopped",
+            Self::Suspended => "the agent is suspended, and its terminal belongs to the shell",
+            Self::Dialog => "ostler cannot read this dialog, so answer or close it in the agent's terminal",
+            Self::Unsupported => "only the agent's own dialog can answer this kind of request",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Open,
+    Snoozed {
+        until: Time,
+    },
+    /// The user answered, and the agent has not reacted yet.
+    Sent,
+    /// The user answered a while ago, with no sign that the agent received it. ostler never resends by itself.
+    Unconfirmed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Decision {
+    pub id: DecisionId,
+    pub session: SessionKey,
+    /// The agent's own id for the call or turn.
+    pub reference: String,
+    pub request: Arc<Request>,
+    pub summary: String,
+    pub since: Option<Time>,
+    /// The subagent that asks.
+    pub asker: Option<String>,
+    /// Whether the agent might instead be waiting on another of the session's open calls.
+    pub is_guess: bool,
+    /// The id that this decision had before its plan's file changed.
+    pub replaces: Option<DecisionId>,
+    /// For a plan: its version within the piece of work, counted from 1, and how it was reviewed.
+    pub history: Option<(usize, Reviewed)>,
+    /// Whether the turn claims that the tests pass while the evidence says otherwise.
+    pub is_contradicted: bool,
+    pub route: Route,
+    pub standing: Standing,
+}
+
+impl Decision {
+    pub fn new(
+        session: &SessionKey,
+        reference: &str,
+        request: Arc<Request>,
+        since: Option<Time>,
+        route: Route,
+    ) -> Self {
+        Self {
+            id: DecisionId::derive(session, Kind::of(&request), reference),
+            session: session.clone(),
+            reference: reference.to_owned(),
+            summary: request.summary(),
+            request,
+            since,
+            asker: None,
+            is_guess: false,
+            replaces: None,
+            history: None,
+            is_contradicted: false,
+            route,
+            standing: Standing::Open,
+        }
+    }
+
+    pub fn kind(&self) -> Kind {
+        Kind::of(&self.request)
+    }
+
+    /// Replaces the turn's claim in the summary with `fact`. A question that the turn asks is kept.
+    pub fn contradict(&mut self, fact: &str) {
+        self.summary = match self.urgency() {
+            Urgency::Blocked => format!("{fact}. {}", self.summary.rsplit(". ").next().unwrap_or_default()),
+            Urgency::Wanted | Urgency::Informational => fact.to_owned(),
+        };
+        self.is_contradicted = true;
+    }
+
+    pub fn urgency(&self) -> Urgency {
+        match *self.request {
+            Request::Turn { asks: false, .. } if self.is_contradicted => Urgency::Wanted,
+            Request::Turn { asks: false, .. } | Request::Context { note: Some(_) } => Urgency::Informational,
+            Request::Failure { .. }
+            | Request::PlanDialog { .. }
+            | Request::Drift(_)
+            | Request::Context { .. }
+            | Request::Questions { blocks: false, .. } => Urgency::Wanted,
+            _ => Urgency::Blocked,
+        }
+    }
+
+    /// A blocking request stays until it is answered, unless it is a question at the end of a turn.
+    pub fn can_be_dismissed(&self) -> bool {
+        self.urgency() != Urgency::Blocked || self.kind() == Kind::Turn
+    }
+
+    pub fn is_snoozed(&self) -> bool {
+        matches!(self.standing, Standing::Snoozed { .. })
+    }
+
+    pub fn needs_user(&self) -> bool {
+        matches!(self.standing, Standing::Open | Standing::Unconfirmed)
+            && self.urgency() != Urgency::Informational
+    }
+
+    /// Why the decision cannot be answered from ostler, or `None` if it can.
+    pub fn why_unanswerable(&self) -> Option<&'static str> {
+        match (&self.route, self.standing) {
+            (_, Standing::Sent) => Some("it has already been answered"),
+            (Route::Closed(unanswerable), _) => Some(unanswerable.explain()),
+            _ => None,
+        }
+    }
+
+    /// The summary, followed for a plan by its version and review status.
+    pub fn description(&self) -> String {
+        match self.history {
+            Some((1, reviewed)) => format!("{} · {reviewed}", self.summary),
+            Some((version, reviewed)) => format!("{} · version {version} · {reviewed}", self.summary),
+            None => self.summary.clone(),
+        }
+    }
+
+    pub fn hides_dialog(&self) -> bool {
+        matches!(self.route, Route::Hook { hides_dialog: true, .. })
+    }
+
+    /// Whether an answer to `shown` also answers this decision.
+    pub fn asks_the_same(&self, shown: &Self) -> bool {
+        let is_same_hook = match (&self.route, &shown.route) {
+            (Route::Hook { requests, .. }, Route::Hook { requests: earlier, .. }) => {
+                requests.iter().any(|request| earlier.contains(request))
+            }
+            _ => true,
+        };
+        self.id == shown.id && self.request == shown.request && is_same_hook
+    }
+
+    /// The sort key: blocking decisions first, then oldest first.
+    pub fn order(&self) -> impl Ord + use<> {
+        (self.urgency(), self.since, self.id.clone())
+    }
+}
+
+impl Serialize for Decision {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Since(#[serde(serialize_with = "serialize::time")] Option<Time>);
+        let mut fields = serializer.serialize_struct("Decision", 15)?;
+        fields.serialize_field("id", &self.id)?;
+        fields.serialize_field("session", &self.session.id)?;
+        fields.serialize_field("kind", self.kind().name())?;
+        fields.serialize_field("summary", &self.summary)?;
+        fields.serialize_field("since", &Since(self.since))?;
+        fields.serialize_field("answerable", &self.why_unanswerable().is_none())?;
+        fields.serialize_field("why_not", &self.why_unanswerable())?;
+        fields.serialize_field("blocking", &(self.urgency() == Urgency::Blocked))?;
+        fields.serialize_field("sent", &(self.standing == Standing::Sent))?;
+        fields.serialize_field("subagent", &self.asker)?;
+        fields.serialize_field("review", &self.history.map(|(_, reviewed)| reviewed.to_string()))?;
+        let form = self.request.form();
+        fields.serialize_field("form", &form.as_ref().map(Form::name))?;
+        fields.serialize_field("choices", form.as_ref().map_or(&[][..], Form::choices))?;
+        fields.serialize_field("needs_you", &self.needs_user())?;
+        fields.serialize_field("request", &*self.request)?;
+        fields.end()
+    }
+}

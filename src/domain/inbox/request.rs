@@ -1,0 +1,174 @@
+//! The requests that an agent makes of the user, in a form that is the same for every agent.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::form::Form;
+use super::prose::{self, headline};
+use crate::domain::plan::checkpoint::Waiver;
+use crate::domain::plan::files;
+use crate::domain::serialize;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "type")]
+pub enum Request {
+    Permission(Permission),
+    Questions {
+        questions: Vec<Question>,
+        /// Whether the agent waits for the answer.
+        blocks: bool,
+    },
+    Plan(Proposal),
+    /// A plan was answered from ostler, and the agent's terminal may still show its dialog.
+    PlanDialog {
+        title: String,
+    },
+    #[serde(rename = "leave")]
+    Waiver(Waiver),
+    Drift(Drift),
+    /// A compaction is near. `note` holds the handoff note, once there is a recent one.
+    Context {
+        note: Option<String>,
+    },
+    /// The terminal shows a dialog that ostler cannot read. `question` is from a turn that ended behind the dialog.
+    Dialog {
+        question: Option<String>,
+    },
+    Failure {
+        message: String,
+    },
+    /// The last message of a finished turn.
+    Turn {
+        message: String,
+        asks: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Permission {
+    pub act: Act,
+    /// The request's other fields as name and value, such as the folder, the reason and any options.
+    pub details: Vec<(String, String)>,
+    /// The permissions that answering "always" would add. Empty if the agent does not offer that answer.
+    pub always: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Act {
+    Run(String),
+    Edit(Vec<FileChange>),
+    /// Any other tool, by its name.
+    Use(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct FileChange {
+    #[serde(serialize_with = "serialize::path")]
+    pub path: PathBuf,
+    /// Such as `create` or `edit`.
+    pub verb: String,
+    /// Lines that start with `+`, `-`, a space or `@@`.
+    pub diff: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Question {
+    /// The key by which the agent identifies the answer to this question.
+    #[serde(skip)]
+    pub key: String,
+    pub text: String,
+    pub options: Vec<Choice>,
+    pub takes_several: bool,
+    /// Whether the answer must not be stored.
+    pub is_secret: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Choice {
+    pub label: String,
+    pub description: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Proposal {
+    pub text: String,
+    /// The file that the agent reads again on approval.
+    #[serde(serialize_with = "serialize::optional_path")]
+    pub file: Option<PathBuf>,
+    /// The permission modes in which the work can continue.
+    pub modes: Vec<Choice>,
+    /// Whether a checkpoint command submitted the plan, rather than the agent's own plan mode.
+    #[serde(skip)]
+    pub is_checkpoint: bool,
+}
+
+/// An approved plan whose file has since changed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Drift {
+    pub title: String,
+    #[serde(serialize_with = "serialize::path")]
+    pub file: PathBuf,
+    pub diff: String,
+    #[serde(skip)]
+    pub approved: String,
+    #[serde(skip)]
+    pub text: String,
+}
+
+impl Choice {
+    pub fn new(label: impl Into<String>, description: impl Into<String>) -> Self {
+        Self { label: label.into(), description: description.into() }
+    }
+}
+
+impl Request {
+    /// A request of which only the kind is known.
+    pub fn unseen(what: &str) -> Self {
+        Self::Permission(Permission {
+            act: Act::Use(what.to_owned()),
+            details: Vec::new(),
+            always: Vec::new(),
+        })
+    }
+
+    /// The kind of answer that is needed, for a turn that ends with a question.
+    pub fn form(&self) -> Option<Form> {
+        match self {
+            Self::Turn { message, asks: true } => Some(Form::of(message).unwrap_or(Form::Open)),
+            _ => None,
+        }
+    }
+
+    pub fn is_checkpoint(&self) -> bool {
+        matches!(self, Self::Waiver(_) | Self::Plan(Proposal { is_checkpoint: true, .. }))
+    }
+
+    pub fn summary(&self) -> String {
+        match self {
+            Self::Permission(Permission { act: Act::Run(script), .. }) => prose::first_line(script),
+            Self::Permission(Permission { act: Act::Edit(changes), .. }) => {
+                let each =
+                    changes.iter().map(|change| format!("{} {}", change.verb, files::name_of(&change.path)));
+                headline(&each.collect::<Vec<_>>().join(", "))
+            }
+            Self::Permission(Permission { act: Act::Use(tool), details, .. }) => {
+                headline(&format!("{tool} {}", details.first().map_or("", |(_, value)| value)))
+            }
+            Self::Questions { questions, .. } => headline(
+                &questions.iter().map(|question| question.text.as_str()).collect::<Vec<_>>().join(" "),
+            ),
+            Self::Plan(proposal) => prose::title(&proposal.text),
+            Self::PlanDialog { title } => format!("Press Esc in its terminal, which may still offer {title}"),
+            Self::Waiver(waiver) => waiver.summary(),
+            Self::Drift(drift) => format!("{} has changed since its approval", drift.title),
+            Self::Context { note: None } => "A compaction is near. Ask for a handoff note?".to_owned(),
+            Self::Context { .. } => "Its handoff note is ready".to_owned(),
+            Self::Dialog { question: None } => "A dialog is open in its terminal".to_owned(),
+            Self::Dialog { question: Some(question) } => format!("Behind an open dialog: {question}"),
+            Self::Failure { message } => headline(message),
+            Self::Turn { message, .. } => prose::question(message).unwrap_or_else(|| headline(message)),
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! A session's progress through the six checkpoints of a piece of work, as it is displayed.
+
+use serde::Serialize;
+
+use super::checkpoint::WaiverRequest;
+use super::work::{Phase, Work, Works};
+use super::{Plan, PlanStatus, last_agreed};
+use crate::domain::Time;
+use crate::domain::review::review_summary::{is_stuck, trend};
+use crate::domain::review::verdict::Verdict;
+use crate::domain::review::{Review, Subject};
+use crate::domain::session::handoff::Handoff;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Ahead,
+    Active,
+    /// The step is waiting for the user.
+    Waiting,
+    Done,
+    Skipped,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Step {
+    pub step: Phase,
+    pub standing: Standing,
+    /// The latest round, on the two review steps.
+    #[serde(skip)]
+    pub review: Option<Review>,
+}
+
+/// A session's progress. It is known only once the whole transcript has been read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Progress {
+    pub phase: Phase,
+    pub track: [Step; 6],
+    pub plans: Vec<Plan>,
+    pub reviews: Vec<Review>,
+    /// Disputes and skipped reviews.
+    pub rulings: Vec<WaiverRequest>,
+    /// The current plan's checkboxes: how many are ticked, and how many there are.
+    pub steps: Option<(usize, usize)>,
+    pub warnings: Vec<String>,
+    pub pull_request: Option<String>,
+    pub compactions: u32,
+    pub handoff: Option<Handoff>,
+    /// Tests and reviews from before this time ran under a plan that has since changed.
+    #[serde(skip)]
+    pub stale_before: Option<Time>,
+    #[serde(skip)]
+    pub has_run_tests: bool,
+    /// Where the current work begins in `plans` and in `reviews`.
+    #[serde(skip)]
+    pub first_plan: usize,
+    #[serde(skip)]
+    first_review: usize,
+}
+
+const UNREVIEWED: &str = "the pull request was opened with no clean review";
+const STEPS: [Phase; 6] = [
+    Phase::Planning,
+    Phase::PlanReview,
+    Phase::Approval,
+    Phase::Implementing,
+    Phase::CodeReview,
+    Phase::PullRequest,
+];
+
+impl Progress {
+    /// `in_turn` is whether the agent is still in a turn, either working or blocked.
+    pub fn of(works: &Works, compactions: u32, handoff: Option<Handoff>, in_turn: bool) -> Self {
+        let work = &works.current;
+        let reviews: Vec<Review> = work.rounds.list().collect();
+        let looping = [
+            (Subject::Plan, Phase::Planning..=Phase::PlanReview),
+            (Subject::Code, Phase::Implementing..=Phase::CodeReview),
+        ];
+        let stuck = looping
+            .into_iter()
+            .filter(|(of, phases)| phases.contains(&work.phase) && is_stuck(&reviews, *of))
+            .map(|(of, _)| {
+                format!(
+                    "the {} review is not converging{}",
+                    of.name(),
+                    trend(&reviews, of).map(|trend| format!(": {trend}")).unwrap_or_default()
+                )
+            });
+        let unreviewed = work.unreviewed.map(|why| format!("{UNREVIEWED}: {why}"));
+        Self {
+            rulings: works.waiver_requests().cloned().collect(),
+            steps: None,
+            stale_before: None,
+            has_run_tests: false,
+            warnings: stuck.chain(unreviewed).collect(),
+            first_plan: works.number(),
+            first_review: works.reviews().count() - reviews.len(),
+            phase: work.phase,
+            track: STEPS.map(|step| step_of(work, step, in_turn)),
+            plans: works.plans().cloned().collect(),
+            reviews: works.reviews().collect(),
+            pull_request: work.pull_request_url.clone(),
+            compactions,
+            handoff,
+        }
+    }
+
+    pub fn current_reviews(&self) -> &[Review] {
+        &self.reviews[self.first_review..]
+    }
+
+    /// The last agreed plan, even if its work ended in a pull request, which does not resolve earlier drift.
+    pub fn agreed_plan(&self) -> Option<&Plan> {
+        self.plans.get(last_agreed(&self.plans)?)
+    }
+
+    pub fn plan_in_force(&self) -> Option<&Plan> {
+        self.agreed_plan().filter(|plan| plan.is_in_force())
+    }
+
+    /// Applies the state of the current plan's lock. Code reviews that began before `stale_before` are stale.
+    pub fn hold(&mut self, hash: String, has_drifted: bool, stale_before: Option<Time>) {
+        let Some(plan) = last_agreed(&self.plans).and_then(|index| self.plans.get_mut(index)) else { return };
+        (plan.locked, plan.status) =
+            (Some(hash), if has_drifted { PlanStatus::Drifted } else { PlanStatus::Approved });
+        self.stale_before = if has_drifted { Some(Time::MAX_UTC) } else { stale_before };
+        if self.phase == Phase::Approval {
+            (self.phase, self.track[3].standing) = (Phase::Implementing, Standing::Active);
+        }
+        if has_drifted {
+            self.track[2].standing = Standing::Waiting;
+            self.warnings.push("the plan has changed since you approved it".to_owned());
+        }
+        let on_track = self.track.iter_mut().filter_map(|step| step.review.as_mut());
+        for review in self.reviews[self.first_review..]
+            .iter_mut()
+            .chain(on_track)
+            .filter(|review| review.of == Subject::Code)
+        {
+            review.stale |= has_drifted || review.began < stale_before;
+        }
+
+        if self.track[5].standing == Standing::Done
+            && self.unreviewed().is_none()
+            && self.track[4].review.is_some_and(|review| review.stale)
+        {
+            self.warnings.push(format!("{UNREVIEWED}: the last round was made under a plan that changed"));
+        }
+    }
+
+    /// The warning, if the pull request was opened with no clean review.
+    pub fn unreviewed(&self) -> Option<&str> {
+        self.warnings.iter().map(String::as_str).find(|warning| warning.starts_with(UNREVIEWED))
+    }
+
+    /// A word or two for the current step.
+    pub fn label(&self) -> String {
+        let current = self.track.iter().find(|step| step.step == self.phase);
+        match (self.phase, current.and_then(|step| step.review)) {
+            _ if self.agreed_plan().is_some_and(|plan| plan.status == PlanStatus::Drifted) => {
+                "drifted".to_owned()
+            }
+            (Phase::Implementing, _) if let Some((done, all)) = self.steps => format!("{done}/{all} done"),
+            (_, Some(review)) if review.verdict == Verdict::Running => format!("review {}", review.round),
+            (_, Some(Review { verdict: Verdict::Findings, .. })) => "findings".to_owned(),
+            (Phase::PlanReview | Phase::CodeReview, _) => "reviewed".to_owned(),
+            (Phase::Exploring, _) => "exploring".to_owned(),
+            (Phase::Planning, _) => "planning".to_owned(),
+            (Phase::PullRequest, _) => "PR open".to_owned(),
+            (phase, _) => phase.step_name().to_owned(),
+        }
+    }
+}
+
+impl Phase {
+    pub fn step_name(self) -> &'static str {
+        match self {
+            Self::Exploring => "explore",
+            Self::Planning => "plan",
+            Self::PlanReview | Self::CodeReview => "review",
+            Self::Approval => "approval",
+            Self::Implementing => "implement",
+            Self::PullRequest => "pull request",
+        }
+    }
+}
+
+fn step_of(work: &Work, step: Phase, in_turn: bool) -> Step {
+    let latest = |subject| work.rounds.list().filter(|review| review.of == subject).last();
+    let review = match step {
+        Phase::PlanReview => latest(Subject::Plan),
+        Phase::CodeReview => latest(Subject::Code),
+        _ => None,
+    };
+    let answered = work
+        .plans
+        .last()
+        .is_some_and(|plan| matches!(plan.status, PlanStatus::Approved | PlanStatus::Answered));
+    let happened = match step {
+        Phase::Exploring | Phase::Planning => work.planned,
+        Phase::PlanReview | Phase::CodeReview => review.is_some(),
+        Phase::Approval => answered,
+        Phase::Implementing => work.edited,
+        Phase::PullRequest => work.opened_pull_request,
+    };
+    let under_way = match step {
+        Phase::Exploring | Phase::Planning => true,
+        Phase::PlanReview | Phase::CodeReview => {
+            review.is_some_and(|review| review.verdict == Verdict::Running)
+        }
+        Phase::Implementing => in_turn || !work.edited,
+        Phase::Approval | Phase::PullRequest => false,
+    };
+    let standing = if step == work.phase {
+        match (step == Phase::Approval && !answered, under_way) {
+            (true, _) => Standing::Waiting,
+            (false, true) => Standing::Active,
+            (false, false) => Standing::Done,
+        }
+    } else if happened && (step < work.phase || step == Phase::PullRequest) {
+        Standing::Done
+    } else if step < work.phase {
+        Standing::Skipped
+    } else {
+        Standing::Ahead
+    };
+    Step { step, standing, review }
+}

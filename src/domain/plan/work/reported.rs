@@ -1,0 +1,174 @@
+//! Applies checkpoint commands, and the user's answers to them, to a piece of work.
+
+use std::path::Path;
+
+use super::{Draft, Phase, Works};
+use crate::domain::plan::checkpoint::{Ask, Report, Ruling, Settlement, Waiver, WaiverRequest};
+use crate::domain::plan::files::name_of;
+use crate::domain::plan::{Plan, PlanSource, PlanStatus};
+use crate::domain::review::review_summary::{is_stuck, trend};
+use crate::domain::review::{Review, Subject};
+use crate::domain::session::event::Mark;
+use crate::domain::session::timeline::{Kind, Timeline};
+
+/// The most bytes kept of a reply in prose.
+const NOTE: usize = 2_000;
+
+impl Works {
+    pub fn put(&mut self, call: String, ask: Ask, mark: Mark, timeline: &mut Timeline) {
+        match ask {
+            Ask::Plan { file, title, hash } => {
+                let title = title.unwrap_or_else(|| name_of(&file));
+                self.return_to_planning(&file, mark, timeline);
+                self.current.draft = Some(Draft { path: file.clone(), title: title.clone(), fresh: false });
+                self.propose_plan(
+                    Plan { hash, ..Plan::pending(title, PlanSource::Checkpoint(file), Some(call), mark) },
+                    mark,
+                    timeline,
+                );
+            }
+            Ask::Waiver(waiver) => {
+                let (what, because) = match &waiver {
+                    Waiver::Overrule { because, .. } => (format!("Disputes: {}", waiver.summary()), because),
+                    Waiver::SkipReview { because } => {
+                        ("Asks for permission to skip a review".to_owned(), because)
+                    }
+                };
+                timeline.add(mark, Kind::Dispute, what);
+                timeline.quote(because);
+                let of = if self.current.is_planning() { Subject::Plan } else { Subject::Code };
+                self.current.waiver_requests.push(WaiverRequest {
+                    of,
+                    reference: call,
+                    waiver,
+                    ruling: None,
+                    note: None,
+                    at: mark.at,
+                });
+            }
+        }
+    }
+
+    /// Returns to planning. Resubmitting the same file continues the same work, and makes its code reviews stale.
+    fn return_to_planning(&mut self, file: &Path, mark: Mark, timeline: &mut Timeline) {
+        self.answer_plan(PlanStatus::Abandoned, mark, timeline);
+        let work = &mut self.current;
+        if work.phase < Phase::Implementing {
+            return;
+        }
+        match work.plans.last() {
+            _ if work.opened_pull_request => self.begin_next_with_its_rounds(),
+            Some(last) if last.file.as_deref() == Some(file) => work.rounds.make_stale(),
+            None if !work.edited_more_than_markdown => work.edited = false,
+            _ => self.begin_next_with_its_rounds(),
+        }
+        self.current.phase = Phase::Planning;
+    }
+
+    fn begin_next_with_its_rounds(&mut self) {
+        let rounds = self.current.rounds.take_next_plan_rounds();
+        self.begin_next();
+        self.current.rounds = rounds;
+    }
+
+    pub fn report(&mut self, report: &Report, mark: Mark, timeline: &mut Timeline) {
+        self.current.rounds.report(report.of, report.findings, mark.at);
+        if report.of == Subject::Plan && self.current.opened_pull_request {
+            self.begin_next_with_its_rounds();
+        }
+        let work = &mut self.current;
+        let has_begun = work.edited_more_than_markdown || work.plans.last().is_some_and(Plan::is_in_force);
+        match report.of {
+            _ if work.pending_plan().is_some() => {}
+            Subject::Plan if !has_begun => {
+                (work.phase, work.planned, work.edited) = (Phase::PlanReview, true, false)
+            }
+            Subject::Code if !work.is_planning() => work.phase = Phase::CodeReview,
+            Subject::Plan | Subject::Code => {}
+        }
+        let reviews: Vec<Review> = work.rounds.list().collect();
+        let Some(last) = reviews.last() else { return };
+        let count = match (last.findings.unwrap_or(report.findings), last.findings) {
+            (0, None) => "reported clean, against its reviewer's verdict".to_owned(),
+            (0, _) => "clean".to_owned(),
+            (1, _) => "1 finding".to_owned(),
+            (count, _) => format!("{count} findings"),
+        };
+        let trend = trend(&reviews, report.of)
+            .filter(|_| last.round > 1)
+            .map(|trend| format!(" ({trend})"))
+            .unwrap_or_default();
+        let whose = if last.own_word { ", on the agent's own word" } else { "" };
+        timeline.add(
+            mark,
+            Kind::Review,
+            format!("Round {} of {} review: {count}{whose}{trend}", last.round, report.of.name()),
+        );
+        timeline.quote(report.summary.as_deref().unwrap_or_default());
+        if is_stuck(&reviews, report.of) {
+            timeline.add(mark, Kind::Warning, format!("The {} review is not converging", report.of.name()));
+        }
+    }
+
+    pub fn settle(
+        &mut self,
+        Settlement { reference, ruling, note }: Settlement,
+        mark: Mark,
+        timeline: &mut Timeline,
+    ) {
+        let is_open = |plan: &&mut Plan| {
+            plan.reference == reference && matches!(plan.status, PlanStatus::Pending | PlanStatus::Abandoned)
+        };
+        if let Some(plan) = self.current.plans.last_mut().filter(is_open) {
+            plan.status = PlanStatus::Pending;
+            let status = match ruling {
+                Ruling::Granted => PlanStatus::Approved,
+                Ruling::Refused => PlanStatus::Rejected,
+                Ruling::Answered => PlanStatus::Answered,
+                Ruling::Void => PlanStatus::Abandoned,
+            };
+            self.answer_plan(status, mark, timeline);
+            timeline.quote(note.as_deref().unwrap_or_default());
+        } else if let Some(waiver_request) =
+            self.current.waiver_requests.iter_mut().rfind(|waiver_request| {
+                waiver_request.reference == reference && waiver_request.ruling.is_none()
+            })
+        {
+            (waiver_request.ruling, waiver_request.note, waiver_request.at) = (Some(ruling), note, mark.at);
+            timeline.add(
+                mark,
+                Kind::Dispute,
+                format!(
+                    "{}: {}",
+                    waiver_request.outcome().unwrap_or_default(),
+                    waiver_request.waiver.summary()
+                ),
+            );
+            timeline.quote(waiver_request.note.as_deref().unwrap_or_default());
+        }
+    }
+
+    /// A free-text message from the user answers the pending plan and all open waiver requests.
+    pub fn answer_in_prose(&mut self, words: &str, mark: Mark, timeline: &mut Timeline) {
+        let status = match self.current.pending_plan().map(|plan| &plan.source) {
+            Some(PlanSource::File(_) | PlanSource::Checkpoint(_)) => PlanStatus::Answered,
+            _ => PlanStatus::Abandoned,
+        };
+        self.answer_plan(status, mark, timeline);
+        let open: Vec<String> =
+            self.open_waiver_requests().map(|waiver_request| waiver_request.reference.clone()).collect();
+        for reference in open {
+            let note = Some(words[..words.floor_char_boundary(NOTE)].to_owned());
+            self.settle(Settlement { reference, ruling: Ruling::Answered, note }, mark, timeline);
+        }
+    }
+
+    pub fn open_waiver_requests(&self) -> impl Iterator<Item = &WaiverRequest> {
+        self.current.waiver_requests.iter().filter(|waiver_request| waiver_request.ruling.is_none())
+    }
+
+    /// The plan that a checkpoint command submitted, if it still waits for the user's answer.
+    pub fn open_checkpoint(&self) -> Option<&Plan> {
+        self.current.pending_plan().filter(|plan| plan.is_checkpoint())
+    }
+}

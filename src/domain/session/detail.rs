@@ -1,0 +1,65 @@
+//! The details of one session, which are loaded on demand.
+
+use std::sync::Arc;
+
+use super::Session;
+use super::event::{Ending, Event, Mark};
+use super::identity::SessionKey;
+use super::timeline::Timeline;
+use super::trace::Trace;
+use crate::domain::evidence::Evidence;
+use crate::domain::plan::PlanStatus;
+use crate::domain::plan::comment::PlanComments;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Detail {
+    pub session: SessionKey,
+    pub timeline: Timeline,
+    pub plan: Option<PlanText>,
+    pub plan_comments: PlanComments,
+    pub trace: Trace,
+    /// The handoff note, or why it cannot be shown.
+    pub note: Option<Result<String, String>>,
+    /// Set for a session that is not live, since no snapshot contains it.
+    pub past: Option<Session>,
+    /// Set only while the evidence is on screen.
+    pub evidence: Option<Arc<Evidence>>,
+    pub conversation: Vec<Arc<Message>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PlanText {
+    /// `None` for a draft that has not been submitted to the user.
+    pub status: Option<PlanStatus>,
+    pub file: Option<std::path::PathBuf>,
+    /// The Markdown, or why it cannot be shown.
+    pub text: Result<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Speaker {
+    User,
+    Agent,
+    Tool,
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Message {
+    pub speaker: Speaker,
+    pub text: String,
+    pub mark: Mark,
+}
+
+impl Message {
+    pub fn of(event: Event, mark: Mark) -> Option<Self> {
+        let (speaker, text) = match event {
+            Event::Prompt(text) => (Speaker::User, text),
+            Event::Said(text) | Event::PlanProposed(text) => (Speaker::Agent, text),
+            Event::CallBegan(call) => (Speaker::Tool, call.label),
+            Event::TurnEnded(Ending::Failed(text)) => (Speaker::Error, text),
+            _ => return None,
+        };
+        Some(Self { speaker, text, mark })
+    }
+}

@@ -1,0 +1,219 @@
+//! Transcript events, in a form that is the same for every agent.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::quota::QuotaWindow;
+use crate::domain::Time;
+use crate::domain::evidence::activity::TestRun;
+use crate::domain::inbox::request::Question;
+use crate::domain::plan::checkpoint::{Ask, Report, Settlement};
+use crate::domain::review::verdict::Verdict;
+
+/// Where and when an event was recorded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mark {
+    pub at: Option<Time>,
+    /// The byte offset of the record, from which its full text can be read again.
+    pub offset: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    Identified(String),
+    MovedTo(PathBuf),
+    OnBranch(String),
+    Titled {
+        title: String,
+        by_user: bool,
+    },
+    Model(String),
+    /// The permission mode, as the agent names it. Both agents call plan mode `plan`.
+    Mode(String),
+
+    /// A message that the user wrote.
+    Prompt(String),
+    /// A message from the user that is queued until the running call ends.
+    Queued(String),
+    /// The user ran one of the agent's own commands, such as `/clear`.
+    Commanded(String),
+    PluginsReloaded,
+    /// The agent asked questions, and continued without waiting for the answers.
+    Asked {
+        id: String,
+        questions: Vec<Question>,
+    },
+    /// The prompt that follows answers only the questions with this id.
+    Replied(String),
+    /// The user answered the request for this call in the agent's own dialog.
+    AnsweredInTerminal(String),
+    /// A turn began, possibly without a prompt from the user.
+    TurnBegan,
+    Said(String),
+    CallBegan(Call),
+    CallEnded {
+        id: String,
+        /// The size of the text in the call's result.
+        bytes: u64,
+    },
+    TurnEnded(Ending),
+    /// The conversation can later be rewound to this point.
+    RewindPoint,
+    /// The conversation was rewound to the earliest of the last `points` rewind points.
+    Rewound {
+        points: usize,
+    },
+
+    /// Tokens in the context now.
+    Used(u64),
+    /// The agent stated the size of its window.
+    Window(u64),
+    Compacted(Compaction),
+    Cleared,
+    Quota(Vec<QuotaWindow>),
+
+    SubagentBegan(Subagent),
+    /// The call returned, but its subagent continues under `id` and may outlive the turn.
+    SubagentDetached {
+        call: String,
+        id: String,
+    },
+    /// `id` identifies either the call or the detached subagent.
+    SubagentEnded {
+        id: String,
+        outcome: Outcome,
+    },
+
+    PlanModeEntered,
+    PlanModeLeft,
+    /// A plan was submitted to the user in a dialog.
+    PlanProposed(String),
+    /// The plan that was just proposed is kept in this file.
+    PlanKeptIn(PathBuf),
+    /// A hook allowed the plan. Only a [`Self::Settled`] shows that the user approved it.
+    PlanAllowedByHook,
+    /// A checkpoint command that asks the user was called, and may be waiting at a dialog.
+    Asking {
+        call: String,
+        ask: Ask,
+    },
+    /// The checkpoint request reached the user, or now waits for their message.
+    Submitted {
+        call: String,
+        ask: Ask,
+    },
+    /// A ruling. It comes from ostler's hook or the agent's own dialog, never from what the agent says or prints.
+    Settled(Settlement),
+    Reported(Report),
+    HandedOff(PathBuf),
+    /// The user approved the plan. This holds its final text, if the record has it.
+    PlanApproved(Option<String>),
+    /// The user approved a plan that is kept in a file. The code that reads the files fills in `title`.
+    PlanFileApproved {
+        path: PathBuf,
+        title: Option<String>,
+    },
+    PlanRejected,
+    /// The user's reply to a proposed plan was neither yes nor no.
+    PlanAnswered,
+    /// The work began in another transcript.
+    ContinuedFrom(PathBuf),
+    /// A review skill or command was invoked. Its reviewers, if any, follow.
+    ReviewRequested(String),
+    Edited(Edit),
+    Tested(Box<TestRun>),
+    Pushed(String),
+    Removed(PathBuf),
+    PullRequestOpened {
+        url: Option<String>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Call {
+    pub id: String,
+    /// One line, such as the command or `Edit main.rs`.
+    pub label: String,
+    pub kind: CallKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallKind {
+    Plain,
+    /// Asks to leave the sandbox, so the user is likely to be asked first.
+    Escalated,
+    /// Blocks until the user answers.
+    Question,
+    Plan,
+    /// Asks for an exception to the review loop.
+    Waiver,
+    /// Starts a subagent or waits for one.
+    Delegation,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "outcome", content = "message")]
+pub enum Ending {
+    Finished,
+    Interrupted,
+    Failed(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Compaction {
+    pub automatic: bool,
+    pub before: Option<u64>,
+    pub after: Option<u64>,
+}
+
+/// A subagent or background command.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Subagent {
+    pub call: String,
+    pub label: String,
+    pub role: Role,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Role {
+    Command,
+    /// A command that the agent leaves running while it reports itself idle.
+    Terminal,
+    Subagent,
+    /// Reviewers with the same `batch` were launched together.
+    Reviewer {
+        batch: String,
+    },
+}
+
+impl Role {
+    pub fn is_agent(&self) -> bool {
+        matches!(self, Self::Subagent | Self::Reviewer { .. })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Reported(String),
+    /// The agent recorded the verdict as structured data, along with the reviewer's report.
+    Judged(Verdict, String),
+    /// The subagent stopped, and the record holds no report.
+    Silent,
+    NeverRan,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    pub path: PathBuf,
+    pub change: Change,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// The whole file was written. `heading` is the title of a Markdown file.
+    Written {
+        heading: Option<String>,
+    },
+    Patched,
+}

@@ -1,0 +1,91 @@
+//! The identifiers of agents, their home folders, sessions and drafts.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::domain::serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Agent {
+    Claude,
+    Codex,
+}
+
+impl Agent {
+    pub const ALL: [Self; 2] = [Self::Claude, Self::Codex];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+        }
+    }
+
+    pub fn product(self) -> &'static str {
+        match self {
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
+        }
+    }
+}
+
+/// The folder in which an agent keeps its state, such as `~/.claude`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Home {
+    pub agent: Agent,
+    #[serde(rename = "home", serialize_with = "serialize::path")]
+    pub path: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct SessionKey {
+    /// The agent's own id, unique within the home.
+    pub id: String,
+    #[serde(flatten)]
+    pub home: Home,
+}
+
+impl SessionKey {
+    pub fn stored(&self) -> String {
+        stored_name(self.home.agent, &self.id)
+    }
+}
+
+/// Identifies a draft by what it is written for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DraftKey {
+    Reply(SessionKey),
+    /// The task of a session that has yet to start in this home.
+    Task(Home),
+}
+
+impl DraftKey {
+    /// The draft's key in the store.
+    pub fn stored(&self) -> String {
+        match self {
+            Self::Reply(session) => session.stored(),
+            Self::Task(home) => stored_name(home.agent, "new task"),
+        }
+    }
+}
+
+/// A session's key in the store. It omits the home folder, because a hook may know that by another path.
+pub fn stored_name(agent: Agent, id: &str) -> String {
+    format!("{}/{id}", agent.name())
+}
+
+/// How a live session is run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Host {
+    /// In the process that owns its terminal.
+    Terminal,
+    /// In a server that it shares with other sessions.
+    Daemon,
+    /// Detached from any terminal, to be attached later.
+    Background,
+    /// Driven by a script or another program, with no dialogs.
+    Headless,
+}

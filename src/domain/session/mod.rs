@@ -1,0 +1,175 @@
+//! A session, as shown in one row of the dashboard.
+
+pub mod context;
+pub mod detail;
+pub mod event;
+pub mod handoff;
+pub mod identity;
+pub mod quota;
+pub mod rewind;
+pub mod state;
+pub mod timeline;
+pub mod trace;
+pub mod transcript;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::domain::cycle::Cycle;
+use crate::domain::evidence::gate::Gating;
+use crate::domain::evidence::test_status::{Doubt, TestStatus};
+use crate::domain::history::PastSession;
+use crate::domain::inbox::decision::{Decision, Kind};
+use crate::domain::plan::PlanStatus;
+use crate::domain::plan::files::name_of;
+use crate::domain::plan::track::Progress;
+use crate::domain::plan::work::Phase;
+use crate::domain::session::context::Context;
+use crate::domain::session::event::Ending;
+use crate::domain::session::identity::{Host, SessionKey};
+use crate::domain::session::state::{State, Status, Wait};
+use crate::domain::{Time, serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Session {
+    #[serde(flatten)]
+    pub key: SessionKey,
+    pub name: String,
+    #[serde(flatten)]
+    pub place: Place,
+    #[serde(flatten)]
+    pub status: Status,
+    /// Whether any of the session's decisions needs the user.
+    pub needs_you: bool,
+    pub context: Context,
+    /// `None` while a long transcript is still being read.
+    #[serde(flatten)]
+    pub progress: Option<Progress>,
+    pub tests: TestStatus,
+    pub model: Option<String>,
+    pub permission_mode: Option<String>,
+    /// The tasks of the session's running subagents.
+    pub subagents: Vec<String>,
+    /// `None` before the first turn has ended, and during a turn.
+    pub last_turn: Option<Ending>,
+    /// Whether the session began before setup, so that its requests cannot be answered from ostler.
+    pub watch_only: bool,
+    /// Whether the session's always-loaded instructions are over budget. Only a long-running process checks this.
+    #[serde(skip)]
+    pub is_over_budget: bool,
+    pub gates: Vec<Gating>,
+    /// Set if the row represents a cycle rather than one session.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "serialize::shared")]
+    pub cycle: Option<Arc<Cycle>>,
+    /// `None` for a session that is not running.
+    pub process: Option<Process>,
+    #[serde(serialize_with = "serialize::optional_path")]
+    pub transcript: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Place {
+    #[serde(serialize_with = "serialize::optional_path")]
+    pub cwd: Option<PathBuf>,
+    /// `None` outside git. A worktree has the name of its repository.
+    pub repo: Option<String>,
+    pub branch: Option<String>,
+    pub worktree: Option<String>,
+}
+
+impl Place {
+    /// The repository, or else the folder.
+    pub fn project(&self) -> String {
+        self.repo.clone().or_else(|| self.cwd.as_deref().map(name_of)).unwrap_or_else(|| "?".to_owned())
+    }
+}
+
+/// The process that runs a session.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Process {
+    /// `None` where the system does not say who holds a lock.
+    pub pid: Option<u32>,
+    #[serde(serialize_with = "serialize::time")]
+    pub started: Option<Time>,
+    pub host: Host,
+    /// `session:@window.%pane`, where the agent records it.
+    pub tmux: Option<String>,
+}
+
+impl Session {
+    /// Builds a session from its history entry, before its transcript has been read.
+    pub fn unread(past: &PastSession) -> Self {
+        Self {
+            key: past.key.clone(),
+            name: past.title.clone(),
+            place: past.place.clone(),
+            status: Status { state: State::Ended, activity: None, since: past.last },
+            needs_you: false,
+            context: Context { used: None, window: 0, window_known: false, compacts_at: None, baseline: 0 },
+            progress: None,
+            tests: TestStatus::Unknown(Doubt::NotChecked),
+            model: None,
+            permission_mode: None,
+            subagents: Vec::new(),
+            last_turn: None,
+            watch_only: false,
+            is_over_budget: false,
+            gates: Vec::new(),
+            cycle: None,
+            process: None,
+            transcript: Some(past.transcript.clone()),
+        }
+    }
+
+    /// Whether the decision is the end of a turn, in a session that has reached implementation or has run tests.
+    pub fn ends_turn_after_work(&self, decision: &Decision) -> bool {
+        decision.kind() == Kind::Turn
+            && self
+                .progress
+                .as_ref()
+                .is_some_and(|progress| progress.phase >= Phase::Implementing || progress.has_run_tests)
+    }
+
+    /// Whether stopping the session would interrupt a turn.
+    pub fn is_under_way(&self) -> bool {
+        self.status.state.is_in_turn()
+    }
+
+    /// Whether this session replaced `earlier` in the same terminal, after `/clear` or `/resume`.
+    pub fn replaces(&self, earlier: &Self) -> bool {
+        self.process.as_ref().is_some_and(|process| process.host != Host::Daemon && process.pid.is_some())
+            && self.process == earlier.process
+    }
+
+    /// Whether this session began by taking over the plan that `earlier` still shows as pending.
+    fn took_plan_of(&self, earlier: &Self) -> bool {
+        let taken = self.progress.as_ref().and_then(|progress| progress.plans.first());
+        let started = self.process.as_ref().and_then(|process| process.started);
+        earlier.key != self.key
+            && earlier.place.cwd == self.place.cwd
+            && earlier.status.since <= started
+            && taken.is_some_and(|plan| {
+                plan.status == PlanStatus::Approved && Some(&plan.title) == earlier.status.activity.as_ref()
+            })
+    }
+
+    /// The sort key. It does not depend on the state or the name, so rows stay where they are.
+    pub fn order(&self) -> impl Ord + use<> {
+        let process = self.process.as_ref().map(|process| (process.started, process.pid));
+        (self.place.project().to_lowercase(), process, self.key.clone())
+    }
+}
+
+/// Drops sessions whose plan moved to a new thread. The daemon keeps the old thread for another minute.
+pub fn drop_superseded(sessions: &mut Vec<Session>) {
+    let is_superseded = |session: &&Session| {
+        session.status.state == State::Waiting(Wait::Plan)
+            && session.process.as_ref().is_some_and(|process| process.host == Host::Daemon)
+            && sessions.iter().any(|other| other.took_plan_of(session))
+    };
+    let superseded: Vec<SessionKey> =
+        sessions.iter().filter(is_superseded).map(|session| session.key.clone()).collect();
+    sessions.retain(|session| !superseded.contains(&session.key));
+}

@@ -1,0 +1,56 @@
+//! Rewinds. A conversation is a tree: requests, approvals, reviews and test runs on an abandoned branch do not count.
+//!
+//! A rewind does not always restore the files, and never closes a pull request, so edits and pull requests stay.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::event::{Ending, Mark};
+use super::timeline::Kind;
+use super::transcript::{Transcript, Turn};
+use crate::domain::plan::files::{self, FileKind};
+use crate::domain::plan::work::Works;
+use crate::domain::review::Subject;
+
+/// How many prompts back a rewind can be followed.
+pub const POINTS: usize = 1_000;
+
+/// The state of the work before each prompt on the conversation's current branch.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RewindPoints(VecDeque<(Mark, Arc<Works>)>);
+
+impl Transcript {
+    pub(crate) fn add_rewind_point(&mut self, mark: Mark) {
+        let points = &mut self.rewind_points.0;
+        let unchanged =
+            points.back().map(|(_, works)| Arc::clone(works)).filter(|works| **works == self.works);
+        points.drain(..points.len().saturating_sub(POINTS - 1));
+        points.push_back((mark, unchanged.unwrap_or_else(|| Arc::new(self.works.clone()))));
+    }
+
+    /// Goes back to the earliest of the last `count` points.
+    pub(crate) fn rewind(&mut self, count: usize, mark: Mark) {
+        let points = &mut self.rewind_points.0;
+        let Some((point, works)) = points.drain(points.len().saturating_sub(count)..).next() else { return };
+        let left = std::mem::replace(&mut self.works, Arc::unwrap_or_clone(works)).current;
+        if left.opened_pull_request {
+            self.works.keep_pull_request_of(left, self.activity.opened_pull_request);
+        }
+        let is_left = |other: Mark| (other.at, other.offset) >= (point.at, point.offset);
+        for (path, _) in self.activity.edits.iter().filter(|(_, edit)| is_left(**edit)) {
+            match files::classify(path, self.project.as_deref(), false) {
+                FileKind::Code => self.works.current.rounds.outdate(Subject::Code),
+                FileKind::Plan => self.works.current.rounds.outdate(Subject::Plan),
+                FileKind::Scratch => {}
+            }
+        }
+        self.activity.runs.retain(|run| !is_left(Mark { at: run.at, offset: run.offset }));
+        self.recent.retain(|offset| *offset < point.offset);
+        self.timeline.drop_from(point.offset);
+        self.timeline.add(mark, Kind::Rewind, "Went back to an earlier prompt");
+        self.first_prompt.take_if(|_| self.recent.is_empty());
+        (self.last_message, self.unanswered, self.aside) = (None, None, Default::default());
+        self.open_calls.clear();
+        self.turn = Turn::Over(Ending::Interrupted);
+    }
+}

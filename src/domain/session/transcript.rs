@@ -1,0 +1,514 @@
+//! The state of a session, built by applying its transcript's events in order.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use super::context::Usage;
+use super::event::{Call, CallKind, Compaction, Edit, Ending, Event, Mark, Outcome, Role, Subagent};
+use super::handoff::{self, Handoff};
+use super::quota::QuotaWindow;
+use super::rewind::RewindPoints;
+use super::state::State;
+use super::timeline::{Kind, Timeline};
+use super::trace::Trace;
+use crate::domain::Time;
+use crate::domain::evidence::activity::{Activity, TestRun};
+use crate::domain::inbox::prose::{self, headline};
+use crate::domain::inbox::request::Question;
+use crate::domain::plan::checkpoint::{Ask, Settlement};
+use crate::domain::plan::files::{self, FileKind};
+use crate::domain::plan::track::Progress;
+use crate::domain::plan::work::Works;
+use crate::domain::plan::{End, Plan, PlanSource, PlanStatus};
+use crate::domain::review::verdict::Verdict;
+
+/// How many conversation records the user can scroll back through.
+const RECENT: usize = 300;
+/// The most open calls or subagents that are tracked, since the end of some is never recorded.
+const OPEN: usize = 128;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Turn {
+    #[default]
+    NoneYet,
+    Open,
+    Over(Ending),
+}
+
+/// The agent's latest message, while nothing has followed it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LastMessage {
+    pub text: String,
+    pub mark: Mark,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunningSubagent {
+    pub subagent: Subagent,
+    /// Set once the subagent has moved to the background.
+    pub id: Option<String>,
+    pub began: Option<Time>,
+}
+
+impl RunningSubagent {
+    pub fn is(&self, id: &str) -> bool {
+        self.id.as_deref().unwrap_or(&self.subagent.call) == id
+    }
+}
+
+/// Questions that the agent asked without waiting for the answer, each with its id.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NonBlockingQuestions {
+    pub open: Vec<(String, Vec<Question>, Mark)>,
+    /// Whether the next prompt replies to one of the open questions. Any other prompt closes them all.
+    is_replying: bool,
+}
+
+/// When and where calls began. An agent records several calls at once, and then runs them one after another.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CallStarts {
+    /// The start of the call that has just ended.
+    ended: (Mark, Option<PathBuf>),
+    /// The start of the call that is running, or that runs next.
+    current: (Mark, Option<PathBuf>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Transcript {
+    pub id: Option<String>,
+    /// Where the session started. `cwd` changes with the session's shell.
+    pub project: Option<PathBuf>,
+    pub cwd: Option<PathBuf>,
+    pub branch: Option<String>,
+    pub user_title: Option<String>,
+    pub agent_title: Option<String>,
+    pub first_prompt: Option<String>,
+    pub mode: Option<String>,
+    pub model_named: Option<Time>,
+
+    pub turn: Turn,
+    /// When the turn last began or ended.
+    pub turn_changed: Option<Time>,
+    pub last_record: Option<Time>,
+    pub last_message: Option<LastMessage>,
+    /// A question that was open when ostler sent the agent a notice. The notice does not answer it.
+    pub unanswered: Option<LastMessage>,
+    pub open_calls: Vec<(Call, Mark)>,
+    /// The requests of the open calls that are checkpoint commands, by call id.
+    pub asking: Vec<(String, Ask)>,
+    pub aside: NonBlockingQuestions,
+    /// The latest calls for which the user answered the agent's own dialog.
+    pub answered_in_terminal: VecDeque<String>,
+    pub plugins_reloaded: Option<Time>,
+    pub subagents: Vec<RunningSubagent>,
+    /// Whether the last turn ended with subagents running. Their reports will start another turn.
+    pub expects_subagents: bool,
+
+    pub usage: Usage,
+    pub trace: Trace,
+    pub activity: Activity,
+    pub call_starts: CallStarts,
+    pub handoff: Option<Handoff>,
+    pub quota: Option<(Vec<QuotaWindow>, Option<Time>)>,
+    pub works: Works,
+    pub rewind_points: RewindPoints,
+    pub timeline: Timeline,
+    /// Offsets of the latest records that hold conversation.
+    pub recent: VecDeque<u64>,
+}
+
+impl Transcript {
+    pub fn apply(&mut self, event: Event, mark: Mark) {
+        self.last_record = self.last_record.max(mark.at);
+        self.activity.began = self.activity.began.or(mark.at);
+        let (works, timeline) = (&mut self.works, &mut self.timeline);
+        match event {
+            Event::Identified(id) => self.id = Some(id),
+            Event::MovedTo(cwd) => {
+                self.project.get_or_insert_with(|| cwd.clone());
+                self.cwd = Some(cwd);
+            }
+            Event::OnBranch(branch) => {
+                works.current.left_its_branch = works.current.opened_pull_request;
+                self.handoff.take_if(|_| works.current.left_its_branch);
+                self.branch = Some(branch);
+            }
+            Event::Titled { title, by_user: true } => self.user_title = Some(title),
+            Event::Titled { title, by_user: false } => self.agent_title = Some(title),
+            Event::Model(model) => {
+                self.usage.set_model(model);
+                self.model_named = mark.at;
+            }
+            Event::Mode(mode) => self.mode = Some(mode),
+
+            Event::Prompt(text) => self.prompt(&text, mark),
+            Event::Queued(_) | Event::Commanded(_) => {}
+            Event::PluginsReloaded => self.plugins_reloaded = mark.at,
+            Event::Asked { id, questions } => {
+                self.aside.open.truncate(OPEN);
+                self.aside.open.insert(0, (id, questions, mark));
+            }
+            Event::Replied(id) => {
+                self.aside.open.retain(|(asked, ..)| *asked != id);
+                self.aside.is_replying = true;
+            }
+            Event::AnsweredInTerminal(call) => {
+                self.answered_in_terminal.truncate(OPEN);
+                self.answered_in_terminal.push_front(call);
+            }
+            Event::TurnBegan => {
+                self.last_message = None;
+                self.open_turn(mark);
+            }
+            Event::Said(text) => {
+                self.record_conversation(mark);
+                self.last_message = Some(LastMessage { text, mark });
+            }
+            Event::CallBegan(call) => self.begin_call(call, mark),
+            Event::CallEnded { id, bytes } => {
+                self.call_starts.ended =
+                    std::mem::replace(&mut self.call_starts.current, (mark, self.cwd.clone()));
+                if let Some(index) = self.open_calls.iter().position(|(call, _)| call.id == id) {
+                    self.trace.record_result_size(self.open_calls.remove(index).0.label, bytes);
+                }
+            }
+            Event::TurnEnded(ending) => self.end_turn(ending, mark),
+            Event::RewindPoint => self.add_rewind_point(mark),
+            Event::Rewound { points } => self.rewind(points, mark),
+
+            Event::Used(tokens) => {
+                let before = self.trace.grown;
+                self.usage.set_used(tokens);
+                self.trace.note(tokens, mark.at);
+                self.handoff.iter_mut().for_each(|handoff| handoff.tokens_old += self.trace.grown - before);
+            }
+            Event::HandedOff(file) => {
+                timeline.add(
+                    mark,
+                    Kind::Compaction,
+                    format!("Left a handoff note in {}", files::name_of(&file)),
+                );
+                self.handoff = Some(Handoff {
+                    file: files::resolve(&file, self.cwd.as_deref()),
+                    at: mark.at,
+                    tokens_old: 0,
+                    compactions_since: 0,
+                });
+            }
+            Event::Window(tokens) => self.usage.stated_window = Some(tokens),
+            Event::Compacted(compaction) => self.compact(compaction, mark),
+            Event::Cleared => {
+                (self.usage.used, self.handoff) = (None, None);
+                self.last_message = None;
+                works.end_approval(End::Dropped);
+                works.begin_next();
+            }
+            Event::Quota(windows) => self.quota = Some((windows, mark.at)),
+
+            Event::SubagentBegan(subagent) => self.begin_subagent(subagent, mark),
+            Event::SubagentDetached { call, id } => {
+                works.current.rounds.detach(&call, &id);
+                if let Some(running) =
+                    self.subagents.iter_mut().find(|h| h.id.is_none() && h.subagent.call == call)
+                {
+                    running.id = Some(id);
+                }
+            }
+            Event::SubagentEnded { id, outcome } => self.end_subagent(&id, &outcome, mark),
+
+            Event::PlanModeEntered => {
+                self.mode = Some("plan".to_owned());
+                works.enter_plan_mode(mark, timeline);
+            }
+            Event::PlanModeLeft => self.mode = self.mode.take().filter(|mode| mode != "plan"),
+            Event::PlanProposed(text) => {
+                let call = self
+                    .open_calls
+                    .last()
+                    .filter(|(call, _)| call.kind == CallKind::Plan)
+                    .map(|(call, _)| call.id.clone());
+                works.propose_plan(
+                    Plan::pending(prose::title(&text), PlanSource::Record(mark.offset), call, mark),
+                    mark,
+                    timeline,
+                );
+                self.record_conversation(mark);
+            }
+            Event::PlanKeptIn(path) => {
+                works.current.plans.last_mut().into_iter().for_each(|plan| plan.file = Some(path.clone()))
+            }
+            Event::PlanAllowedByHook => works.allow_plan_by_hook(),
+            Event::Asking { call, ask } => {
+                self.asking
+                    .retain(|(earlier, _)| self.open_calls.iter().any(|(open, _)| open.id == *earlier));
+                self.asking.push((call, ask.resolved(self.cwd.as_deref())));
+            }
+            Event::Submitted { call, ask } => {
+                works.put(call, ask.resolved(self.cwd.as_deref()), mark, timeline)
+            }
+            Event::Settled(settlement) => works.settle(settlement, mark, timeline),
+            Event::Reported(report) => works.report(&report, mark, timeline),
+            // These events come from the agent's own plan dialog, so they do not apply to a checkpoint command's plan.
+            Event::PlanApproved(None) | Event::PlanRejected | Event::PlanAnswered
+                if works.open_checkpoint().is_some() => {}
+            Event::PlanApproved(Some(text)) => {
+                works.approve_text(prose::title(&text), PlanSource::Record(mark.offset), mark, timeline)
+            }
+            Event::PlanFileApproved { path, title } => {
+                works.approve_text(
+                    title.unwrap_or_else(|| files::name_of(&path)),
+                    PlanSource::File(path),
+                    mark,
+                    timeline,
+                );
+            }
+            Event::PlanApproved(None) => works.answer_plan(PlanStatus::Approved, mark, timeline),
+            Event::PlanRejected => works.answer_plan(PlanStatus::Rejected, mark, timeline),
+            Event::PlanAnswered => works.answer_plan(PlanStatus::Answered, mark, timeline),
+            // The code that reads the files loads the earlier transcript and calls `inherit`.
+            Event::ContinuedFrom(_) => {}
+            Event::ReviewRequested(name) => works.request_review(&name, mark, timeline),
+            Event::Edited(edit) => self.edit(edit, mark),
+            Event::Tested(run) => self.record_test_run(*run, mark),
+            Event::Removed(path) => self.activity.remove(files::resolve(&path, self.cwd.as_deref()), mark),
+            Event::Pushed(command) => self.activity.push(command),
+            Event::PullRequestOpened { url } => {
+                works.open_pull_request(url, mark, timeline);
+                self.activity.opened_pull_request = mark.at;
+            }
+        }
+    }
+
+    /// Takes over the work that `earlier` had planned.
+    pub fn inherit(&mut self, earlier: Self) {
+        if self.works == Works::default() {
+            (self.works.current, self.handoff) = (earlier.works.current, earlier.handoff);
+            self.works
+                .current
+                .plans
+                .iter_mut()
+                .for_each(|plan| plan.origin = plan.origin.take().or(earlier.id.clone()));
+            self.handoff.iter_mut().for_each(|handoff| handoff.compactions_since += 1);
+            self.first_prompt = self.first_prompt.take().or(earlier.user_title).or(earlier.first_prompt);
+            self.works.give_up_reviews(None);
+            self.activity.join(earlier.activity);
+        }
+    }
+
+    /// What the last message asks of the user, if nothing has followed it.
+    pub fn question(&self) -> Option<String> {
+        prose::question(&self.last_message.as_ref()?.text)
+    }
+
+    /// The subagents that can still be running in a process that began at `since`.
+    pub fn subagents_since(&self, since: Option<Time>) -> impl Iterator<Item = &RunningSubagent> {
+        self.subagents.iter().filter(move |subagent| subagent.began >= since)
+    }
+
+    /// The work's progress, given the state and what running subagents have edited so far.
+    pub fn progress(
+        &self,
+        state: State,
+        process_began: Option<Time>,
+        edits: impl Iterator<Item = Edit>,
+    ) -> Progress {
+        let mut now = Self {
+            works: self.works.clone(),
+            project: self.project.clone(),
+            mode: self.mode.clone(),
+            ..Self::default()
+        };
+        if state.is_in_turn() {
+            if process_began.is_some() {
+                now.works.give_up_reviews(process_began);
+            }
+            edits.for_each(|edit| now.edit(edit, Mark::default()));
+            for (call, ask) in self.open_asks() {
+                now.works.put(call.clone(), ask.clone(), Mark::default(), &mut now.timeline);
+            }
+        } else {
+            if self.turn == Turn::Open {
+                now.last_message.clone_from(&self.last_message);
+                now.record_last_message(Mark::default());
+            }
+            now.works.give_up_reviews(None);
+        }
+        let mut progress =
+            Progress::of(&now.works, self.usage.compactions, self.handoff.clone(), state.is_in_turn());
+        progress.has_run_tests = !self.activity.runs.is_empty();
+        progress
+    }
+
+    /// The checkpoint commands that have been called and have no result yet.
+    pub fn open_asks(&self) -> impl Iterator<Item = &(String, Ask)> {
+        self.asking.iter().filter(|(call, _)| self.open_calls.iter().any(|(open, _)| open.id == *call))
+    }
+
+    pub fn in_plan_mode(&self) -> bool {
+        self.mode.as_deref() == Some("plan")
+    }
+
+    /// Whether the part of the file read so far is enough for a row, which needs context usage and the turn's state.
+    pub fn has_enough_for_row(&self) -> bool {
+        (self.usage.used.is_some() || self.usage.compactions > 0) && self.turn != Turn::NoneYet
+    }
+
+    fn open_turn(&mut self, mark: Mark) {
+        if self.turn != Turn::Open {
+            (self.turn, self.turn_changed) = (Turn::Open, mark.at);
+        }
+    }
+
+    fn record_conversation(&mut self, mark: Mark) {
+        self.open_turn(mark);
+        if self.recent.back() != Some(&mark.offset) {
+            if self.recent.len() == RECENT {
+                self.recent.pop_front();
+            }
+            self.recent.push_back(mark.offset);
+        }
+    }
+
+    fn prompt(&mut self, text: &str, mark: Mark) {
+        // Older agent versions do not record the end of a turn.
+        if let Some(word) = &self.last_message {
+            self.end_turn(Ending::Finished, word.mark);
+        }
+        if !std::mem::take(&mut self.aside.is_replying) {
+            self.aside.open.clear();
+        }
+        let open = self.last_message.clone().filter(|_| self.question().is_some());
+        self.unanswered =
+            open.or(self.unanswered.take()).filter(|_| text.trim_start().starts_with(handoff::NOTICE));
+        match Settlement::opening(text) {
+            Some(settlement) => self.works.settle(settlement, mark, &mut self.timeline),
+            None if let Some(notice) = text.trim_start().strip_prefix(handoff::NOTICE) => {
+                self.timeline.add(mark, Kind::Compaction, headline(notice))
+            }
+            None => {
+                let summary = headline(text);
+                self.first_prompt.get_or_insert_with(|| summary.clone());
+                self.timeline.add(mark, Kind::Prompt, summary);
+                self.works.answer_in_prose(text, mark, &mut self.timeline);
+            }
+        }
+        self.works.current.rounds.close(|| Verdict::Unknown);
+        self.last_message = None;
+        self.open_calls.clear();
+        self.record_conversation(mark);
+    }
+
+    fn begin_call(&mut self, call: Call, mark: Mark) {
+        if call.kind == CallKind::Question {
+            self.timeline.add(mark, Kind::Question, call.label.clone());
+        }
+        self.record_conversation(mark);
+        self.last_message = None;
+        if self.open_calls.is_empty() {
+            self.call_starts.current = (mark, self.cwd.clone());
+        }
+        if self.open_calls.len() == OPEN {
+            self.open_calls.remove(0);
+        }
+        self.open_calls.push((call, mark));
+    }
+
+    /// Uses the folder in which the call began, because its result's record has the folder after the call's `cd`.
+    fn record_test_run(&mut self, mut run: TestRun, mark: Mark) {
+        let (began, cwd) = match &self.call_starts {
+            CallStarts { ended, current } if current.0 == mark => ended.clone(),
+            CallStarts { current, .. } if !self.open_calls.is_empty() => current.clone(),
+            _ => (mark, self.cwd.clone()),
+        };
+        for scope in &mut run.scopes {
+            scope.folder = files::resolve(&scope.folder, cwd.as_deref().or(self.cwd.as_deref()));
+        }
+        let began = if run.began.at.is_some() { run.began } else { began };
+        self.activity.run(TestRun { began, at: mark.at, offset: mark.offset, ..run });
+    }
+
+    fn end_turn(&mut self, ending: Ending, mark: Mark) {
+        // A failed or interrupted turn is often followed by the ordinary closing record.
+        if ending == Ending::Finished && matches!(self.turn, Turn::Over(_)) {
+            return;
+        }
+        match &ending {
+            Ending::Finished => {
+                self.record_last_message(mark);
+                self.last_message =
+                    self.unanswered.take().filter(|_| self.question().is_none()).or(self.last_message.take());
+            }
+            Ending::Interrupted => self.timeline.add(mark, Kind::Interrupt, "Interrupted"),
+            Ending::Failed(message) => {
+                self.timeline.add(mark, Kind::Failure, message.clone());
+                self.record_conversation(mark);
+            }
+        }
+        if ending != Ending::Finished {
+            self.last_message = None;
+            self.works.current.rounds.close(|| Verdict::Unknown);
+        }
+        let in_foreground: Vec<String> =
+            self.subagents.iter().filter(|h| h.id.is_none()).map(|h| h.subagent.call.clone()).collect();
+        for call in in_foreground {
+            self.end_subagent(&call, &Outcome::Silent, mark);
+        }
+        self.expects_subagents = !self.subagents.is_empty();
+        self.open_calls.clear();
+        (self.turn, self.turn_changed) = (Turn::Over(ending), mark.at.or(self.last_record));
+    }
+
+    fn record_last_message(&mut self, mark: Mark) {
+        let text = self.last_message.as_ref().map_or("", |word| &word.text);
+        self.works.current.rounds.close(|| Verdict::stated_in(text));
+        if let Some(question) = self.question()
+            && (self.in_plan_mode() || !self.works.ask_in_prose(mark, &mut self.timeline))
+        {
+            self.timeline.add_once(mark, Kind::Question, question);
+        }
+    }
+
+    fn compact(&mut self, compaction: Compaction, mark: Mark) {
+        let text = match compaction.before.or(self.usage.used) {
+            Some(before) => format!("Compacted at {}k tokens", before / 1000),
+            None => "Compacted".to_owned(),
+        };
+        self.timeline.add(mark, Kind::Compaction, text);
+        self.usage.compact(compaction);
+        self.trace.compact(compaction.after, mark.at);
+        self.handoff.iter_mut().for_each(|handoff| handoff.compactions_since += 1);
+    }
+
+    fn begin_subagent(&mut self, subagent: Subagent, mark: Mark) {
+        match &subagent.role {
+            Role::Reviewer { batch } => {
+                self.works.launch_reviewer(batch, &subagent.call, &subagent.label, mark, &mut self.timeline);
+            }
+            Role::Subagent => self.timeline.add(mark, Kind::Subagent, subagent.label.clone()),
+            Role::Command | Role::Terminal => {}
+        }
+        if self.subagents.len() == OPEN {
+            self.subagents.remove(0);
+        }
+        self.subagents.push(RunningSubagent { subagent, id: None, began: mark.at });
+    }
+
+    fn end_subagent(&mut self, id: &str, outcome: &Outcome, mark: Mark) {
+        if let Some(index) = self.subagents.iter().position(|subagent| subagent.is(id)) {
+            self.subagents.remove(index);
+        }
+        self.works.end_reviewer(id, outcome, mark, &mut self.timeline);
+    }
+
+    fn edit(&mut self, edit: Edit, mark: Mark) {
+        let path = files::resolve(&edit.path, self.cwd.as_deref());
+        self.activity.edit(path.clone(), mark);
+        match files::classify(&path, self.project.as_deref(), self.in_plan_mode()) {
+            kind if kind == FileKind::Plan || self.works.is_plan_file(&path) => {
+                self.works.edit_plan(path, edit.change, mark, &mut self.timeline)
+            }
+            FileKind::Code => self.works.edit_code(&path, mark, &mut self.timeline),
+            FileKind::Plan | FileKind::Scratch => {}
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! Tests of the inbox, answers and alerts, using fake sessions with the real hook and store.
+
+mod alerts;
+mod answering;
+mod blocked;
+mod cards;
+mod duplicate_calls;
+mod gate_config;
+mod hook;
+mod listing;
+mod pairing;
+mod presence;
+mod privacy;
+mod reading;
+mod setup;
+mod store;
+mod writing;
