@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::domain::inbox::decision::digest;
 use crate::domain::inbox::prose::title;
-use crate::domain::plan::checkpoint::{Ask, Report, Waiver};
+use crate::domain::plan::checkpoint::{Ask, ReviewReport, Waiver};
 use crate::domain::review::Subject;
 use crate::domain::session::event::Event;
 use crate::system::files;
@@ -33,7 +33,7 @@ pub enum Checkpoint {
     Plan { file: PathBuf },
     /// Report a finished round of review
     Review {
-        of: Reviewed,
+        of: ReviewTarget,
         /// How many findings the reviewer had. 0 is a clean round
         #[arg(long, value_name = "N")]
         findings: u32,
@@ -60,7 +60,7 @@ pub enum Checkpoint {
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum Reviewed {
+pub enum ReviewTarget {
     Plan,
     Code,
 }
@@ -148,11 +148,11 @@ impl Checkpoint {
     }
 }
 
-impl From<Reviewed> for Subject {
-    fn from(of: Reviewed) -> Self {
+impl From<ReviewTarget> for Subject {
+    fn from(of: ReviewTarget) -> Self {
         match of {
-            Reviewed::Plan => Self::Plan,
-            Reviewed::Code => Self::Code,
+            ReviewTarget::Plan => Self::Plan,
+            ReviewTarget::Code => Self::Code,
         }
     }
 }
@@ -242,17 +242,15 @@ impl Script {
             } else if invocation.verb == "review" {
                 let printed = rounds.next().and_then(|line| {
                     let (of, findings) = line.split_once(" review, findings: ")?;
-                    Some((Reviewed::from_str(of, false).ok()?, findings.trim().parse().ok()?))
+                    Some((ReviewTarget::from_str(of, false).ok()?, findings.trim().parse().ok()?))
                 });
                 let (given, summary) = match invocation.checkpoint.clone() {
                     Some(Checkpoint::Review { of, findings, summary }) => (Some((of, findings)), summary),
                     _ => (None, None),
                 };
-                events.extend(
-                    printed
-                        .or(given.filter(|_| is_sure))
-                        .map(|(of, findings)| Event::Reported(Report { of: of.into(), findings, summary })),
-                );
+                events.extend(printed.or(given.filter(|_| is_sure)).map(|(of, findings)| {
+                    Event::Reported(ReviewReport { of: of.into(), findings, summary })
+                }));
             } else if let Some(mut ask) = invocation
                 .checkpoint
                 .as_ref()

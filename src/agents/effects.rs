@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use crate::domain::inbox::prose;
 use crate::domain::plan::files::{is_markdown, name_of};
-use crate::domain::session::event::{Change, Edit, Event, Role, Subagent};
+use crate::domain::session::event::{Change, Edit, Event, Subagent, SubagentRole};
 use crate::evidence::scripts;
-use crate::text::shell::{self, Command};
+use crate::text::shell::{self, ShellCommand};
 
 /// A script that contains none of these strings is not parsed.
 const HINTS: [&str; 12] = [
@@ -40,7 +40,7 @@ impl Effects {
         if !HINTS.iter().any(|hint| script.contains(hint)) {
             return effects;
         }
-        for command in shell::commands(script).into_iter().flat_map(Command::unwrapped) {
+        for command in shell::commands(script).into_iter().flat_map(ShellCommand::unwrapped) {
             let arguments: Vec<&str> = command.arguments().iter().map(String::as_str).collect();
             let has = |pair: [&str; 2]| arguments.windows(2).any(|words| words == pair);
             match (command.program(), &arguments[..]) {
@@ -107,7 +107,7 @@ pub fn tested(
 }
 
 /// Adds the events of a subagent that starts in the background.
-pub fn launched(id: String, label: String, role: Role, events: &mut Vec<Event>) {
+pub fn launched(id: String, label: String, role: SubagentRole, events: &mut Vec<Event>) {
     events.push(Event::SubagentBegan(Subagent { call: id.clone(), label, role }));
     events.push(Event::SubagentDetached { call: id.clone(), id });
 }
@@ -128,7 +128,7 @@ pub fn edit_label(edits: &[Edit]) -> String {
     prose::headline(&format!("Edit {}", names.join(", ")))
 }
 
-fn edits(command: &Command) -> Vec<Edit> {
+fn edits(command: &ShellCommand) -> Vec<Edit> {
     let operands = || command.arguments().iter().filter(|word| !word.starts_with('-'));
     let has_flag = |flag: &str| command.arguments().iter().any(|word| word.starts_with(flag));
     let write = |path: &str, appends: bool| match &command.input {

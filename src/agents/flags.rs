@@ -48,7 +48,7 @@ pub enum Values {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum OptionRole {
     /// The option applies to one launch only, as `--resume` does. No later session inherits it.
     Once,
     /// The option can widen permissions, so it is never added from config to a resumed or continued session.
@@ -60,7 +60,7 @@ pub enum Role {
 }
 
 /// Options with the same value count and role. Spaces separate options, and `|` separates an option's aliases.
-pub struct Group(pub Values, pub Role, pub &'static str);
+pub struct Group(pub Values, pub OptionRole, pub &'static str);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Flag {
@@ -80,7 +80,7 @@ pub struct Flags {
     pub may_lack_restriction: bool,
 }
 
-fn look_up(agent: Agent, name: &str) -> Option<(&'static str, Values, Role)> {
+fn look_up(agent: Agent, name: &str) -> Option<(&'static str, Values, OptionRole)> {
     vendor(agent).options().iter().find_map(|Group(values, role, options)| {
         let names = options.split_whitespace().find(|names| names.split('|').any(|known| known == name))?;
         Some((names.split('|').next()?, *values, *role))
@@ -145,7 +145,7 @@ impl Flags {
                 let more = std::iter::from_fn(|| words.next_if(|word| !is_option(word))).take(most);
                 values.extend(required.into_iter().chain(more).cloned());
             }
-            if role != Role::Once {
+            if role != OptionRole::Once {
                 flags.list.push(Flag { name: name.to_owned(), values });
             }
         }
@@ -163,8 +163,8 @@ impl Flags {
         let is_known = own.is_some();
         let mut merged = own.unwrap_or_default();
         let is_wanted = |flag: &Flag| match look_up(agent, &flag.name) {
-            Some((.., Role::Safe)) => !merged.list.contains(flag),
-            Some((.., Role::Mixed)) => !is_known,
+            Some((.., OptionRole::Safe)) => !merged.list.contains(flag),
+            Some((.., OptionRole::Mixed)) => !is_known,
             _ => false,
         };
         let added: Vec<Flag> = configured.list.into_iter().filter(is_wanted).collect();

@@ -10,7 +10,7 @@ use crate::domain::evidence::activity::Activity;
 use crate::domain::inbox::prose;
 use crate::domain::plan::checkpoint::Ask;
 use crate::domain::plan::files;
-use crate::domain::session::event::{Edit, Ending, Event, Mark, Outcome, Role};
+use crate::domain::session::event::{Edit, Ending, Event, Mark, SubagentOutcome, SubagentRole};
 use crate::domain::session::identity::Agent;
 use crate::domain::session::transcript::{RunningSubagent, Transcript, Turn};
 use crate::domain::snapshot::Problem;
@@ -189,10 +189,10 @@ fn merge_subagent(
     parent: &mut Transcript,
     subagent: &RunningSubagent,
     side: impl FnOnce() -> Option<SubagentFold>,
-    outcome: &mut Outcome,
+    outcome: &mut SubagentOutcome,
     mark: Mark,
 ) {
-    let is_reviewer = matches!(subagent.subagent.role, Role::Reviewer { .. });
+    let is_reviewer = matches!(subagent.subagent.role, SubagentRole::Reviewer { .. });
     let Some(mut side) = subagent.subagent.role.is_agent().then(side).flatten() else { return };
     side.read();
     for call in side.transcript.answered_in_terminal.drain(..) {
@@ -207,9 +207,9 @@ fn merge_subagent(
         return;
     }
     side.transcript.activity.runs.into_iter().for_each(|run| parent.activity.run(run));
-    if let (Outcome::Silent, Turn::Over(Ending::Finished), Some(word)) =
+    if let (SubagentOutcome::Silent, Turn::Over(Ending::Finished), Some(word)) =
         (&outcome, side.transcript.turn, side.transcript.last_message)
     {
-        *outcome = Outcome::Reported(word.text);
+        *outcome = SubagentOutcome::Reported(word.text);
     }
 }

@@ -4,20 +4,20 @@ use std::path::{Path, PathBuf};
 
 use super::json::Object;
 use crate::instructions::probe::Probe;
-use crate::instructions::stack::{Scope, Stack};
+use crate::instructions::stack::{LayerScope, Stack};
 
 pub trait InstructionLoader: Sync {
     /// The instructions that load in `place`. Only warnings that are specific to this agent are included.
-    fn stack(&self, place: &Place<'_>, probe: &mut Probe) -> Stack;
+    fn stack(&self, place: &LoadContext<'_>, probe: &mut Probe) -> Stack;
 
     /// Where to save a skill for sessions in `owner`, or for all sessions. `None` if the agent would not find it.
-    fn skill_home(&self, place: &Place<'_>, owner: Option<&Path>) -> Option<PathBuf>;
+    fn skill_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf>;
 
     /// Like [`Self::skill_home`], for a rule that loads only with certain files.
-    fn rule_home(&self, place: &Place<'_>, owner: Option<&Path>) -> Option<PathBuf>;
+    fn rule_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf>;
 
     /// Says when a running session picks up a changed or new instruction layer.
-    fn reload_timing(&self, scope: Scope, is_new: bool) -> &'static str;
+    fn reload_timing(&self, scope: LayerScope, is_new: bool) -> &'static str;
 
     /// Strings for filtering records: a record that contains none of them has no skill use.
     fn skill_markers(&self) -> &'static [&'static str];
@@ -27,7 +27,7 @@ pub trait InstructionLoader: Sync {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Place<'a> {
+pub struct LoadContext<'a> {
     /// The agent's home, such as `~/.claude`.
     pub home: &'a Path,
     pub user_home: &'a Path,
@@ -41,7 +41,7 @@ pub struct Place<'a> {
     pub in_full: bool,
 }
 
-impl Place<'_> {
+impl LoadContext<'_> {
     /// The folders from the repository's root down to `folder`. Outside a repository, only `folder`.
     pub(super) fn within_repository(&self) -> Vec<&Path> {
         let root = crate::system::git::Checkout::containing(self.folder)

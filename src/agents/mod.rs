@@ -26,7 +26,7 @@ use crate::domain::session::identity::{Agent, Home};
 use crate::domain::session::state::Reported;
 use crate::domain::session::transcript::RunningSubagent;
 use crate::domain::snapshot::Problem;
-pub use instruction_loader::{InstructionLoader, Place};
+pub use instruction_loader::{InstructionLoader, LoadContext};
 use json::Object;
 pub use launch::{HeadlessReport, Launcher, Stopping};
 pub use messaging::{Asked, Contact, MaybeDelivered, Messaging, Receipt};
@@ -59,7 +59,7 @@ pub trait Vendor: Messaging + InstructionLoader + Launcher + stream::Stream + fl
     }
 
     /// The parts of other files that start this conversation, oldest first. `None` if they are not known yet.
-    fn inherited(&self, _transcript: &Path) -> Option<Vec<records::Inherited>> {
+    fn inherited(&self, _transcript: &Path) -> Option<Vec<records::InheritedPart>> {
         Some(Vec::new())
     }
 }

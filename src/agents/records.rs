@@ -20,7 +20,7 @@ use crate::system::tail::{self, LINE_LIMIT, Piece, Reached, Tail};
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// The first `bytes` bytes of another file, which are read as if they came before a transcript's own records.
-pub struct Inherited {
+pub struct InheritedPart {
     /// `None` if the file cannot be found.
     pub path: Option<PathBuf>,
     pub bytes: u64,
@@ -107,7 +107,7 @@ impl Records {
 
     fn find_start(&mut self) -> Option<u64> {
         let mut start = 0;
-        for Inherited { path, bytes } in vendor(self.agent).inherited(self.path())? {
+        for InheritedPart { path, bytes } in vendor(self.agent).inherited(self.path())? {
             match path.filter(|_| self.reads_inherited) {
                 Some(path) => {
                     let records = Self { start: Some(start), ..Self::new(self.agent, Tail::new(&path)) };
@@ -191,7 +191,7 @@ fn decode(decoder: &mut dyn Decoder, offset: u64, bytes: &[u8], each: &mut impl 
 }
 
 fn line_at(agent: Agent, transcript: &Path, mut offset: u64) -> io::Result<Vec<u8>> {
-    for Inherited { path, bytes } in vendor(agent).inherited(transcript).unwrap_or_default() {
+    for InheritedPart { path, bytes } in vendor(agent).inherited(transcript).unwrap_or_default() {
         match offset.checked_sub(bytes) {
             Some(later) => offset = later,
             None => return tail::line_at(&path.ok_or(io::ErrorKind::NotFound)?, offset),

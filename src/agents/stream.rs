@@ -11,7 +11,7 @@ pub trait Stream {
 pub enum CallEvent {
     Started {
         id: String,
-        tool: Tool,
+        tool: StreamedTool,
     },
     Ended {
         id: String,
@@ -21,7 +21,7 @@ pub enum CallEvent {
 }
 
 #[derive(Debug)]
-pub enum Tool {
+pub enum StreamedTool {
     /// An edit whose `text` holds everything that it adds to the file.
     Edit { path: String, text: String },
     /// A patch. The agent reports neither its text nor the new path of a file that it moves.

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use super::output::Output;
 use crate::config::EngineConfig;
 use crate::cycle;
-use crate::domain::cycle::{Run, Status};
+use crate::domain::cycle::{Run, RunStatus};
 use crate::text::units::elapsed;
 use crate::tui::cycle_lines;
 
@@ -35,10 +35,10 @@ pub fn run(
     // A broken pipe counts as success, so it must not hide that the cycle stopped.
     let printed = if json { output.json(&cycle) } else { output.lines(cycle_lines(&cycle)) };
     match &cycle.run.status {
-        Status::Stopped { reason } if !only_reports => {
+        RunStatus::Stopped { reason } if !only_reports => {
             bail!("{reason}\nThe work is left in place. The same command goes on from there.")
         }
-        Status::Interrupted if !only_reports => bail!("interrupted. The same command goes on from there."),
+        RunStatus::Interrupted if !only_reports => bail!("interrupted. The same command goes on from there."),
         _ => printed.map(|()| ExitCode::SUCCESS),
     }
 }

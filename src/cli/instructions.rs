@@ -15,7 +15,7 @@ use crate::domain::Time;
 use crate::domain::session::identity::Agent;
 use crate::engine::instructions::oneshot::InstructionsRunner;
 use crate::engine::instructions::{Destination, Preview};
-use crate::instructions::change::Entry;
+use crate::instructions::change::PathState;
 use crate::instructions::check::Warning;
 use crate::instructions::document::plain;
 use crate::instructions::stack::{Layer, Skill, Stack};
@@ -165,7 +165,7 @@ fn check(
 
 fn describe(preview: &Preview, with_diffs: bool, home: &Path) -> Vec<String> {
     let mut lines = Vec::new();
-    for step in preview.changeset.steps.iter().filter(|step| step.after != Entry::Folder) {
+    for step in preview.changeset.steps.iter().filter(|step| step.after != PathState::Folder) {
         lines.push(wording::step_of_change(step, home));
         if with_diffs {
             lines.extend(

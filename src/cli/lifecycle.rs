@@ -11,7 +11,7 @@ use super::arguments::New;
 use super::inbox::tell;
 use super::output::{Output, columns, show_progress};
 use crate::config::EngineConfig;
-use crate::domain::command::{Command, Launch, Options, Proposal, Start};
+use crate::domain::command::{Command, Launch, Options, RestartProposal, Start};
 use crate::domain::history::{PastSession, Spend};
 use crate::domain::inbox::answer::Message;
 use crate::domain::session::identity::Agent;
@@ -50,7 +50,7 @@ fn perform(command: Command, engine_config: &EngineConfig, output: &Output<'_>) 
 }
 
 /// Launches without asking, as scripts use this. The command goes to standard error, so the output stays one line.
-pub fn accept(proposal: Proposal, engine_config: &EngineConfig, output: &Output<'_>) -> Result<()> {
+pub fn accept(proposal: RestartProposal, engine_config: &EngineConfig, output: &Output<'_>) -> Result<()> {
     for line in [format!("Running {}", proposal.command)].iter().chain(&proposal.notes) {
         writeln!(std::io::stderr(), "{}", visible(line))?;
     }

@@ -28,7 +28,7 @@ use crate::system::{launch, supervisor};
 use crate::text::escape::sanitize;
 use crate::tui::app::Data;
 use crate::tui::{self, Exit};
-use arguments::{Arguments, Command};
+use arguments::{Arguments, CliCommand};
 use output::Output;
 
 /// Returns 0 on success and 1 for a refusal or failure. The argument parser exits with 2 for bad usage.
@@ -63,9 +63,9 @@ pub fn main() -> ExitCode {
 fn run(Arguments { config, command }: Arguments) -> Result<ExitCode> {
     // These commands need no config. A checkpoint may run in a sandbox, and the agent should not fix config errors.
     match command {
-        Some(Command::Completions { shell }) => manual::completions(shell)?,
-        Some(Command::Manual) => manual::page()?,
-        Some(Command::Checkpoint(checkpoint)) => {
+        Some(CliCommand::Completions { shell }) => manual::completions(shell)?,
+        Some(CliCommand::Manual) => manual::page()?,
+        Some(CliCommand::Checkpoint(checkpoint)) => {
             writeln!(io::stdout(), "{}", checkpoint.run().map_err(anyhow::Error::msg)?.join("\n"))?
         }
         command => return run_configured(config, command),
@@ -73,55 +73,57 @@ fn run(Arguments { config, command }: Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn run_configured(config: Option<PathBuf>, command: Option<Command>) -> Result<ExitCode> {
+fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Result<ExitCode> {
     let config = Config::load(&Environment::of_this_process()?, config.as_deref())?;
     let output = Output::new(&config.ui);
     match command {
         None => return dashboard(&config, Data::Real),
-        Some(Command::Demo) => return dashboard(&config, Data::Demo),
-        Some(Command::Sessions { json: true }) => output.json(&*oneshot::survey(config.engine.clone()))?,
-        Some(Command::Sessions { json: false }) => {
+        Some(CliCommand::Demo) => return dashboard(&config, Data::Demo),
+        Some(CliCommand::Sessions { json: true }) => output.json(&*oneshot::survey(config.engine.clone()))?,
+        Some(CliCommand::Sessions { json: false }) => {
             sessions::table(&oneshot::survey(config.engine.clone()), &output)?
         }
-        Some(Command::Show { session, json: true }) => {
+        Some(CliCommand::Show { session, json: true }) => {
             output.json(&oneshot::report(config.engine.clone(), &session)?)?
         }
-        Some(Command::Show { session, json: false }) => {
+        Some(CliCommand::Show { session, json: false }) => {
             show::report(&oneshot::report(config.engine.clone(), &session)?, &output)?
         }
-        Some(Command::Evidence { session, repo, base, json }) => {
+        Some(CliCommand::Evidence { session, repo, base, json }) => {
             let evidence = match repo.zip(base) {
                 Some((folder, base)) => oneshot::evidence_in(&config.engine, &folder, base)?,
                 None => oneshot::evidence(config.engine.clone(), &session.unwrap_or_default())?,
             };
             show::evidence(&evidence, json, &output)?
         }
-        Some(Command::Cycle { file, report, json }) => {
+        Some(CliCommand::Cycle { file, report, json }) => {
             return cycle::run(&config.engine, &file, report, json, &output);
         }
-        Some(Command::Status) => {
+        Some(CliCommand::Status) => {
             sessions::status(&CommandRunner::open(config.engine.clone()).snapshot, &output)?
         }
-        Some(Command::Inbox { json }) => inbox::inbox(config.engine.clone(), json, &output)?,
-        Some(Command::DecisionCommand(command)) => {
+        Some(CliCommand::Inbox { json }) => inbox::inbox(config.engine.clone(), json, &output)?,
+        Some(CliCommand::DecisionCommand(command)) => {
             return inbox::perform(config.engine.clone(), command, &output);
         }
-        Some(Command::Watch { json }) => watch::run(config.engine.clone(), json, &output)?,
-        Some(Command::Setup(options)) => {
+        Some(CliCommand::Watch { json }) => watch::run(config.engine.clone(), json, &output)?,
+        Some(CliCommand::Setup(options)) => {
             setup::run(&config.engine, &options, &output)?;
             crate::setup::save_gates(&config.engine);
         }
-        Some(Command::Instructions(command)) => {
+        Some(CliCommand::Instructions(command)) => {
             return instructions::run(config.engine.clone(), command, &output);
         }
-        Some(Command::New(options)) => lifecycle::new(config.engine.clone(), options, &output)?,
-        Some(Command::Resume { session, .. }) => lifecycle::resume(config.engine.clone(), session, &output)?,
-        Some(Command::History { query, json }) => {
+        Some(CliCommand::New(options)) => lifecycle::new(config.engine.clone(), options, &output)?,
+        Some(CliCommand::Resume { session, .. }) => {
+            lifecycle::resume(config.engine.clone(), session, &output)?
+        }
+        Some(CliCommand::History { query, json }) => {
             lifecycle::history(config.engine.clone(), &query.join(" "), json, &output)?
         }
-        Some(Command::Usage { json }) => lifecycle::usage(config.engine.clone(), json, &output)?,
-        Some(Command::Doctor) => return setup::doctor(&config.engine, &output),
-        Some(Command::Completions { .. } | Command::Manual | Command::Checkpoint(_)) => {}
+        Some(CliCommand::Usage { json }) => lifecycle::usage(config.engine.clone(), json, &output)?,
+        Some(CliCommand::Doctor) => return setup::doctor(&config.engine, &output),
+        Some(CliCommand::Completions { .. } | CliCommand::Manual | CliCommand::Checkpoint(_)) => {}
     }
     Ok(ExitCode::SUCCESS)
 }

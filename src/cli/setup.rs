@@ -12,8 +12,8 @@ use crate::domain::command::{Command, Outcome};
 use crate::domain::inbox::answer::Message;
 use crate::engine::oneshot::command::CommandRunner;
 use crate::engine::{RELOAD_PLUGINS, oneshot};
-use crate::setup::doctor::{self, Check, Verdict};
-use crate::setup::{self, Change};
+use crate::setup::doctor::{self, Diagnosis, DoctorCheck};
+use crate::setup::{self, SetupChange};
 use crate::text::units::{count, tilde};
 
 pub fn run(engine_config: &EngineConfig, options: &Setup, output: &Output<'_>) -> Result<()> {
@@ -56,10 +56,10 @@ pub fn run(engine_config: &EngineConfig, options: &Setup, output: &Output<'_>) -
     }
 }
 
-fn describe(change: &Change, engine_config: &EngineConfig, with_text: bool) -> Vec<String> {
+fn describe(change: &SetupChange, engine_config: &EngineConfig, with_text: bool) -> Vec<String> {
     let text = match change {
-        Change::Write { text, .. } if with_text => text,
-        Change::Edit { before, after, .. } if with_text => &crate::text::diff::bare(before, after),
+        SetupChange::Write { text, .. } if with_text => text,
+        SetupChange::Edit { before, after, .. } if with_text => &crate::text::diff::bare(before, after),
         _ => "",
     };
     [format!("  {}", change.describe(&engine_config.user_home))]
@@ -111,16 +111,16 @@ fn offer_reload(engine_config: &EngineConfig, may_ask: bool, output: &Output<'_>
 
 pub fn doctor(engine_config: &EngineConfig, output: &Output<'_>) -> Result<ExitCode> {
     let checks = doctor::examine(engine_config, &oneshot::survey(engine_config.clone()));
-    let rows = |check: &Check| {
+    let rows = |check: &DoctorCheck| {
         let (word, remedy) = match &check.verdict {
-            Verdict::Passed => ("ok", None),
-            Verdict::Limited(remedy) => ("note", Some(remedy)),
-            Verdict::Broken(remedy) => ("FAIL", Some(remedy)),
+            Diagnosis::Passed => ("ok", None),
+            Diagnosis::Limited(remedy) => ("note", Some(remedy)),
+            Diagnosis::Broken(remedy) => ("FAIL", Some(remedy)),
         };
         let remedy = remedy.map(|remedy| [String::new(), String::new(), remedy.clone()]);
         [[word.to_owned(), check.link.to_owned(), check.found.clone()]].into_iter().chain(remedy)
     };
     output.lines(columns(&checks.iter().flat_map(rows).collect::<Vec<_>>(), [usize::MAX; 3]))?;
-    let is_broken = checks.iter().any(|check| matches!(check.verdict, Verdict::Broken(_)));
+    let is_broken = checks.iter().any(|check| matches!(check.verdict, Diagnosis::Broken(_)));
     Ok(if is_broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

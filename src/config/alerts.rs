@@ -7,7 +7,7 @@ use chrono::{NaiveTime, TimeDelta};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::source::Source;
+use super::source::TomlSource;
 use super::{Environment, Within};
 use crate::domain::inbox::alert::{Channel, Rules, Topic};
 
@@ -21,7 +21,7 @@ pub struct Alerts {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
-pub(super) struct Table {
+pub(super) struct AlertsTable {
     command: Vec<String>,
     remind_after_minutes: Option<Within<0, 10_080>>,
     snooze_minutes: Option<Within<1, 10_080>>,
@@ -29,8 +29,8 @@ pub(super) struct Table {
     kinds: BTreeMap<Topic, Vec<Channel>>,
 }
 
-impl Table {
-    pub(super) fn resolve(mut self, source: &Source, environment: &Environment) -> Result<Alerts> {
+impl AlertsTable {
+    pub(super) fn resolve(mut self, source: &TomlSource, environment: &Environment) -> Result<Alerts> {
         let minutes = |count: u64| TimeDelta::minutes(count.cast_signed());
         let mut rules = Rules::default();
         rules.channels.append(&mut self.kinds);

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::source::Source;
+use super::source::TomlSource;
 use super::{ContextTable, Environment, File, Handoffs, projects};
 use crate::domain::evidence::gate::Project;
 
@@ -17,7 +17,7 @@ pub struct ForHook {
 
 impl ForHook {
     pub fn load(file: &Path) -> Option<Self> {
-        let source = Source::read(file).ok()?;
+        let source = TomlSource::read(file).ok()?;
         let context =
             source.salvage("context").map_or(Ok(ContextTable::default()), ContextTable::deserialize).ok()?;
         Some(Self { handoffs: context.handoffs(), windows: context.windows() })
@@ -34,7 +34,7 @@ pub enum Projects {
 
 impl Projects {
     pub fn load(file: &Path, user_home: &Path) -> Self {
-        let source = match Source::read_or_empty(file) {
+        let source = match TomlSource::read_or_empty(file) {
             Ok(source) => source,
             Err(_) => return Self::Partial(Vec::new()),
         };

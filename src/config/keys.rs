@@ -8,17 +8,17 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::source::Source;
+use super::source::TomlSource;
 
 /// The screen on which an action works. For a shared key, an action of one screen takes priority over `Both`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Screen {
+pub enum KeyScope {
     Sessions,
     Instructions,
     Both,
 }
 
-impl Screen {
+impl KeyScope {
     pub fn overlaps(self, other: Self) -> bool {
         self == other || self == Self::Both || other == Self::Both
     }
@@ -45,8 +45,8 @@ macro_rules! actions {
                 match self { $($(Self::$variant => $help,)*)* }
             }
 
-            pub fn screen(self) -> Screen {
-                match self { $($(Self::$variant => Screen::$screen,)*)* }
+            pub fn screen(self) -> KeyScope {
+                match self { $($(Self::$variant => KeyScope::$screen,)*)* }
             }
 
             fn default_keys(self) -> &'static [&'static str] {
@@ -196,7 +196,7 @@ pub struct Keymap(Vec<(Key, Action)>);
 
 impl Keymap {
     /// A binding replaces its action's default keys, and overrides other actions' defaults that use the same keys.
-    pub(super) fn with(bindings: BTreeMap<Action, Spanned<Binding>>, source: &Source) -> Result<Self> {
+    pub(super) fn with(bindings: BTreeMap<Action, Spanned<Binding>>, source: &TomlSource) -> Result<Self> {
         let mut map = Self(Vec::new());
         for (action, binding) in &bindings {
             let names = match binding.get_ref() {
@@ -240,7 +240,7 @@ impl Keymap {
             .map(|(_, other)| *other)
     }
 
-    pub fn action(&self, event: KeyEvent, screen: Screen) -> Option<Action> {
+    pub fn action(&self, event: KeyEvent, screen: KeyScope) -> Option<Action> {
         let pressed = Key::new(event.code, event.modifiers);
         let bound = self.0.iter().filter(|(key, action)| *key == pressed && action.screen().overlaps(screen));
         bound.map(|(_, action)| *action).min_by_key(|action| action.screen())

@@ -20,7 +20,7 @@ use crate::domain::session::identity::{Agent, Home};
 use alerts::Alerts;
 pub use environment::{Environment, TerminalInfo};
 use keys::{Action, Binding, Keymap};
-use source::Source;
+use source::TomlSource;
 use theme::Theme;
 
 const PROMPTS: [&str; 4] = [
@@ -106,7 +106,7 @@ struct File {
     mouse: Option<bool>,
     prompts: Option<Vec<String>>,
     roots: Vec<Spanned<PathBuf>>,
-    alerts: alerts::Table,
+    alerts: alerts::AlertsTable,
     claude: AgentTable,
     codex: AgentTable,
     context: ContextTable,
@@ -185,13 +185,13 @@ impl Config {
     /// If `file` is `None`, the default config file is read if it exists.
     pub fn load(environment: &Environment, file: Option<&Path>) -> Result<Self> {
         let source = match file {
-            Some(path) => Source::read(path)?,
-            None => Source::read_or_empty(&environment.config_folder().join("config.toml"))?,
+            Some(path) => TomlSource::read(path)?,
+            None => TomlSource::read_or_empty(&environment.config_folder().join("config.toml"))?,
         };
         Self::resolve(environment, source)
     }
 
-    fn resolve(environment: &Environment, source: Source) -> Result<Self> {
+    fn resolve(environment: &Environment, source: TomlSource) -> Result<Self> {
         let file: File = source.parse()?;
         let theme_folders =
             [source.path.with_file_name("themes"), environment.config_folder().join("themes")];
@@ -246,12 +246,12 @@ impl EngineConfig {
     pub fn check_config(&self) -> Result<()> {
         let environment =
             Environment { config_home: self.config_home.clone(), ..Environment::at(&self.user_home) };
-        Config::resolve(&environment, Source::read_or_empty(&self.config_file)?).map(drop)
+        Config::resolve(&environment, TomlSource::read_or_empty(&self.config_file)?).map(drop)
     }
 }
 
 /// Lists each agent's folder once, even if several paths or symlinks lead to it.
-fn homes(file: &File, source: &Source, environment: &Environment) -> Result<Vec<Home>> {
+fn homes(file: &File, source: &TomlSource, environment: &Environment) -> Result<Vec<Home>> {
     let mut homes = Vec::<Home>::new();
     for (agent, table) in [(Agent::Claude, &file.claude), (Agent::Codex, &file.codex)] {
         let listed = table.homes.iter().map(|path| source.folder(path, environment));

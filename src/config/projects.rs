@@ -8,21 +8,21 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::Environment;
-use super::source::Source;
+use super::source::TomlSource;
 use crate::domain::evidence::gate::Project;
 
-pub type Tables = BTreeMap<Spanned<PathBuf>, Table>;
+pub type Tables = BTreeMap<Spanned<PathBuf>, ProjectTable>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
-pub struct Table {
+pub struct ProjectTable {
     require_plan: bool,
     require_review: bool,
     off_limits: Vec<Spanned<String>>,
 }
 
 /// Rejects a pattern that can match nothing, because its gate would protect nothing.
-pub fn pattern(pattern: &Spanned<String>, source: &Source) -> Result<String> {
+pub fn pattern(pattern: &Spanned<String>, source: &TomlSource) -> Result<String> {
     let text = pattern.get_ref();
     globset::Glob::new(text).map_err(|error| source.error(pattern.span(), error))?;
     match text.trim_matches(['/', '.']).is_empty()
@@ -37,8 +37,8 @@ pub fn pattern(pattern: &Spanned<String>, source: &Source) -> Result<String> {
     }
 }
 
-pub fn resolve(tables: &Tables, source: &Source, environment: &Environment) -> Result<Vec<Project>> {
-    let project = |(folder, table): (&Spanned<PathBuf>, &Table)| {
+pub fn resolve(tables: &Tables, source: &TomlSource, environment: &Environment) -> Result<Vec<Project>> {
+    let project = |(folder, table): (&Spanned<PathBuf>, &ProjectTable)| {
         Ok(Project {
             folder: source.folder(folder, environment)?,
             require_plan: table.require_plan,
@@ -50,7 +50,7 @@ pub fn resolve(tables: &Tables, source: &Source, environment: &Environment) -> R
 }
 
 /// The gates that can still be read from an invalid config file.
-pub fn salvage(source: &Source, environment: &Environment) -> Vec<Project> {
+pub fn salvage(source: &TomlSource, environment: &Environment) -> Vec<Project> {
     let tables = source.salvage("projects").and_then(|tables| toml::Table::deserialize(tables).ok());
     let project = |(folder, table): (String, toml::Value)| {
         let is_set = |key| table.get(key).and_then(toml::Value::as_bool) == Some(true);

@@ -36,12 +36,12 @@ impl Display for Mistake {
 
 impl std::error::Error for Mistake {}
 
-pub struct Source {
+pub struct TomlSource {
     pub path: PathBuf,
     text: String,
 }
 
-impl Source {
+impl TomlSource {
     pub fn new(path: &Path, text: &str) -> Self {
         Self { path: path.to_owned(), text: text.trim_start_matches('\u{feff}').to_owned() }
     }
@@ -84,7 +84,7 @@ impl Source {
     }
 }
 
-impl Source {
+impl TomlSource {
     pub fn folder(&self, path: &toml::Spanned<PathBuf>, environment: &super::Environment) -> Result<PathBuf> {
         environment
             .expand(path.get_ref())

@@ -8,7 +8,7 @@ use ratatui::style::{Color, Modifier, Style};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::source::Source;
+use super::source::TomlSource;
 
 const DEFAULT: &str = "terminal";
 pub const BUILT_IN: [(&str, &str); 4] = [
@@ -70,10 +70,14 @@ impl Theme {
     }
 
     /// `name` is a value in `config`. The user's `folders` are searched before the built-in themes.
-    pub(super) fn load(name: Option<&Spanned<String>>, config: &Source, folders: &[PathBuf]) -> Result<Self> {
+    pub(super) fn load(
+        name: Option<&Spanned<String>>,
+        config: &TomlSource,
+        folders: &[PathBuf],
+    ) -> Result<Self> {
         let default = Spanned::new(0..0, DEFAULT.to_owned());
         // The chain holds the theme first, then the themes that it inherits from.
-        let mut chain = Vec::<(Source, File)>::new();
+        let mut chain = Vec::<(TomlSource, File)>::new();
         let mut next = Some(name.unwrap_or(&default).clone());
         while let Some(name) = next {
             let source = find(name.get_ref(), folders, &chain)?.ok_or_else(|| {
@@ -118,18 +122,18 @@ impl Theme {
 }
 
 /// Skips files that are already in `chain`, so that a user's `dark` can inherit from the built-in one.
-fn find(name: &str, folders: &[PathBuf], chain: &[(Source, File)]) -> Result<Option<Source>> {
+fn find(name: &str, folders: &[PathBuf], chain: &[(TomlSource, File)]) -> Result<Option<TomlSource>> {
     let is_new = |path: &Path| chain.iter().all(|(source, _)| source.path != path);
     match folders
         .iter()
         .map(|folder| folder.join(format!("{name}.toml")))
         .find(|path| is_new(path) && path.exists())
     {
-        Some(path) => Source::read(&path).map(Some),
+        Some(path) => TomlSource::read(&path).map(Some),
         None => Ok(BUILT_IN
             .iter()
             .find(|(known, _)| *known == name)
-            .map(|(name, text)| Source::new(Path::new(name), text))),
+            .map(|(name, text)| TomlSource::new(Path::new(name), text))),
     }
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::file::Plan;
+use super::file::CycleSpec;
 use super::tree::Tree;
 use crate::evidence::changes::{Changes, Since};
 use crate::evidence::fakes;
@@ -27,11 +27,11 @@ pub fn hash(path: &Path) -> String {
         .unwrap_or_default()
 }
 
-fn is_off_limits(plan: &Plan, patterns: &Patterns, path: &Path) -> bool {
+fn is_off_limits(plan: &CycleSpec, patterns: &Patterns, path: &Path) -> bool {
     path.strip_prefix(&plan.folder).is_ok_and(|inner| patterns.cover(inner))
 }
 
-fn ignored(plan: &Plan, patterns: &Patterns, tree: &Tree) -> Result<BTreeMap<PathBuf, String>> {
+fn ignored(plan: &CycleSpec, patterns: &Patterns, tree: &Tree) -> Result<BTreeMap<PathBuf, String>> {
     let (root, mut found) = (&tree.checkout.root, Vec::new());
     for start in patterns.starts.iter().filter(|start| plan.folder.join(start).exists()) {
         // A pattern that matches at any depth is not applied inside ignored folders, such as those of dependencies.
@@ -45,14 +45,14 @@ fn ignored(plan: &Plan, patterns: &Patterns, tree: &Tree) -> Result<BTreeMap<Pat
 }
 
 impl Baseline {
-    pub fn take(plan: &Plan, tree: &Tree) -> Result<Self> {
+    pub fn take(plan: &CycleSpec, tree: &Tree) -> Result<Self> {
         Ok(Self {
             picture: tree.picture()?,
             ignored: ignored(plan, &Patterns::new(&plan.off_limits)?, tree)?,
         })
     }
 
-    pub fn breach(&self, plan: &Plan, tree: &Tree) -> Result<Option<String>> {
+    pub fn breach(&self, plan: &CycleSpec, tree: &Tree) -> Result<Option<String>> {
         let (patterns, root) = (Patterns::new(&plan.off_limits)?, &tree.checkout.root);
         let (changed, now) =
             (tree.between(&self.picture, &tree.picture()?)?, ignored(plan, &patterns, tree)?);

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::config::source::Source;
+use crate::config::source::TomlSource;
 use crate::config::{Environment, projects};
 use crate::domain::session::identity::Agent;
 
@@ -16,7 +16,7 @@ const SCENARIO: &str = "{scenario}";
 const GREEN: &str = "Make {scenario} pass, with the least change that is right.";
 const REFACTOR: &str = "Refactor the code that was just changed for {feature}: remove duplication and make it clear. If it is good already, change nothing.";
 
-pub struct Plan {
+pub struct CycleSpec {
     pub file: PathBuf,
     pub folder: PathBuf,
     pub prepare: Vec<String>,
@@ -117,9 +117,9 @@ pub fn fill(text: &str, feature: &str, scenario: &str) -> String {
     text.split(SCENARIO).map(|part| part.replace("{feature}", feature)).collect::<Vec<_>>().join(scenario)
 }
 
-impl Plan {
+impl CycleSpec {
     pub fn read(path: &Path, user_home: &Path) -> Result<Self> {
-        let source = Source::read(path)?;
+        let source = TomlSource::read(path)?;
         let file: File = source.parse()?;
         ensure!(
             file.test.get_ref().iter().any(|word| word.contains(SCENARIO)),

@@ -21,10 +21,10 @@ use anyhow::{Context, Result};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::config::EngineConfig;
-use crate::domain::cycle::{Cycle, Run, Status};
+use crate::domain::cycle::{Cycle, Run, RunStatus};
 use crate::store::{Folder, Store};
 use crate::system::clock;
-use file::Plan;
+use file::CycleSpec;
 use ownership::Ownership;
 use resume_point::ResumePoint;
 use runner::{Interrupted, Runner};
@@ -40,7 +40,7 @@ pub fn report(engine_config: &EngineConfig, file: &Path) -> Result<Cycle> {
 
 /// Runs the cycle and reports each step to the callback. An error means that the cycle did not start.
 pub fn run(engine_config: &EngineConfig, file: &Path, on_progress: &dyn Fn(&Run, &str)) -> Result<Cycle> {
-    let plan = Plan::read(file, &engine_config.user_home)?;
+    let plan = CycleSpec::read(file, &engine_config.user_home)?;
     let tree = Tree::claim(&plan.folder, &plan.file)?;
     let ownership = &Ownership::load(&plan, &tree)?;
     let runner = Runner {
@@ -66,12 +66,12 @@ pub fn run(engine_config: &EngineConfig, file: &Path, on_progress: &dyn Fn(&Run,
     let mut steps =
         Steps { plan: &plan, tree: &tree, ownership, runner, store, run, resume_point, on_progress };
     steps.run.status = match steps.all() {
-        Ok(()) => Status::Finished,
+        Ok(()) => RunStatus::Finished,
         Err(_) if has_hung_up.load(Ordering::Relaxed) => {
-            Status::Stopped { reason: "its terminal was closed".to_owned() }
+            RunStatus::Stopped { reason: "its terminal was closed".to_owned() }
         }
-        Err(error) if error.is::<Interrupted>() => Status::Interrupted,
-        Err(error) => Status::Stopped { reason: format!("{error:#}") },
+        Err(error) if error.is::<Interrupted>() => RunStatus::Interrupted,
+        Err(error) => RunStatus::Stopped { reason: format!("{error:#}") },
     };
     steps.resume_point.close(&plan);
     steps.run.since = clock::now();

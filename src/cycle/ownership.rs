@@ -11,10 +11,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::file::Plan;
+use super::file::CycleSpec;
 use super::history::{AgentMove, Position};
 use super::recording::{Recording, stamps};
-use super::tree::{Change, Tree, Version};
+use super::tree::{Tree, TreeChange, Version};
 use super::writes::Writes;
 use crate::domain::session::identity::Agent;
 use crate::system::supervisor::{self, Ran, Supervised};
@@ -63,24 +63,24 @@ struct State {
 }
 
 impl State {
-    fn owns(&self, change: &Change) -> bool {
+    fn owns(&self, change: &TreeChange) -> bool {
         self.versions.get(&*change.path.to_string_lossy()).is_some_and(|own| own.contains(&change.new))
     }
 
-    fn add(&mut self, change: Change) {
+    fn add(&mut self, change: TreeChange) {
         self.versions.entry(change.path.to_string_lossy().into_owned()).or_default().insert(change.new);
     }
 }
 
 pub struct Ownership<'a> {
-    plan: &'a Plan,
+    plan: &'a CycleSpec,
     tree: &'a Tree,
     state: RefCell<State>,
 }
 
 impl<'a> Ownership<'a> {
     /// Loads the saved state. Without a readable state for this cycle, no change belongs to the cycle.
-    pub fn load(plan: &'a Plan, tree: &'a Tree) -> Result<Self> {
+    pub fn load(plan: &'a CycleSpec, tree: &'a Tree) -> Result<Self> {
         let saved = std::fs::read(Self::state_file(tree)).ok();
         let saved = saved.and_then(|bytes| serde_json::from_slice::<State>(&bytes).ok());
         let state = saved.filter(|state| state.cycle_file == plan.file).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Builds the agents' prompts, which add context and limits to the user's own prompt.
 
-use super::file::Plan;
+use super::file::CycleSpec;
 use crate::domain::cycle::Scenario;
 use crate::evidence::matching::{similarity, words};
 use crate::text::escape::sanitize;
@@ -27,7 +27,7 @@ pub fn excerpt(output: &str, each_end: usize) -> String {
     lines.join("\n")
 }
 
-fn limits(plan: &Plan) -> String {
+fn limits(plan: &CycleSpec) -> String {
     let paths = (!plan.off_limits.is_empty())
         .then(|| format!("\n- Change nothing in {}.", plan.off_limits.join(", ")));
     format!(
@@ -36,7 +36,13 @@ fn limits(plan: &Plan) -> String {
     )
 }
 
-pub fn green(plan: &Plan, task: &str, scenario: &str, failure: &Failure, reached: &[Scenario]) -> String {
+pub fn green(
+    plan: &CycleSpec,
+    task: &str,
+    scenario: &str,
+    failure: &Failure,
+    reached: &[Scenario],
+) -> String {
     let mut passing: Vec<&str> = reached
         .iter()
         .rev()
@@ -59,7 +65,7 @@ pub fn green(plan: &Plan, task: &str, scenario: &str, failure: &Failure, reached
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
 
-pub fn refactor(plan: &Plan, task: &str) -> String {
+pub fn refactor(plan: &CycleSpec, task: &str) -> String {
     format!(
         "{task}\n\n`git diff --cached` shows the change. Every test that passes must still pass, or all that you did is taken back.\n\n{}",
         limits(plan)

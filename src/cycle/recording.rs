@@ -12,12 +12,12 @@ use chrono::{DateTime, TimeDelta};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::file::Plan;
+use super::file::CycleSpec;
 use super::history::Position;
-use super::tree::{Change, Tree};
-use super::writes::{Target, Write, Writes, names};
+use super::tree::{Tree, TreeChange};
+use super::writes::{Write, WriteTarget, Writes, names};
 use crate::agents::json::Object;
-use crate::agents::stream::{CallEvent, Tool};
+use crate::agents::stream::{CallEvent, StreamedTool};
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::session::identity::Agent;
@@ -112,7 +112,7 @@ impl Recording {
         for event in events {
             match event {
                 CallEvent::Started { id, tool } => {
-                    let id = (!matches!(tool, Tool::Shell { in_background: true, .. })).then_some(id);
+                    let id = (!matches!(tool, StreamedTool::Shell { in_background: true, .. })).then_some(id);
                     self.calls.push(Call { id, writes: Writes::of_tool(&tool, folder), start, end: None });
                 }
                 CallEvent::Ended { id, was_refused } => {
@@ -159,24 +159,24 @@ impl Recording {
     ///
     /// Each change must fall within a call that writes the file, the changes must not outnumber the writes,
     /// and if the calls contain the literal text that they write, the file must gain no other word.
-    pub fn explains(&self, change: &Change, ended: Time, plan: &Plan, tree: &Tree) -> Result<bool> {
+    pub fn explains(&self, change: &TreeChange, ended: Time, plan: &CycleSpec, tree: &Tree) -> Result<bool> {
         let Some(seen) = self.observations.get(&*change.path.to_string_lossy()) else { return Ok(false) };
         let (path, off_limits) = (tree.checkout.root.join(&change.path), Patterns::new(&plan.off_limits)?);
         let (old, new) = (tree.text(&change.old)?, tree.text(&change.new)?);
         let covers = |write: &Write| match &write.target {
-            Target::File(name) => names(name, &path),
-            Target::Tree(name) => {
+            WriteTarget::File(name) => names(name, &path),
+            WriteTarget::Tree(name) => {
                 let mut inside = path.ancestors().take_while(|folder| *folder != tree.checkout.root);
                 inside.any(|folder| names(name, folder))
             }
-            Target::Rewritten => change.old.exists() && change.new.exists(),
-            Target::MovedFrom(source) => {
+            WriteTarget::Rewritten => change.old.exists() && change.new.exists(),
+            WriteTarget::MovedFrom(source) => {
                 let source = plan.folder.join(source);
                 let inner = source.strip_prefix(&tree.checkout.root).unwrap_or(&source);
                 let mut seen = self.observations.get(&*inner.to_string_lossy()).into_iter().flatten();
                 !change.old.exists() && (stamp(&source).is_none() || seen.any(|one| one.stamp.is_none()))
             }
-            Target::TestOf(scenario) => {
+            WriteTarget::TestOf(scenario) => {
                 let name = change.path.to_string_lossy().to_lowercase();
                 let is_test = name.contains("test")
                     || name.contains("spec")
@@ -200,7 +200,7 @@ impl Recording {
         }
         let texts: Vec<&str> = writes.iter().map(|(call, _)| &*call.writes.text).collect();
         let (text, old, new) = (texts.join("\n").to_lowercase(), words(&old), words(&new));
-        let is_named = writes.iter().any(|(_, write)| !matches!(write.target, Target::Rewritten));
+        let is_named = writes.iter().any(|(_, write)| !matches!(write.target, WriteTarget::Rewritten));
         Ok(if is_named {
             new.keys().all(|word| old.contains_key(word) || text.contains(word))
         } else {

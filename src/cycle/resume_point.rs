@@ -6,10 +6,10 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::bounds::{Baseline, hash};
-use super::file::Plan;
+use super::file::CycleSpec;
 use super::ownership::{OutsideChange, Ownership};
 use super::tree::Tree;
-use crate::domain::cycle::{Run, Status};
+use crate::domain::cycle::{Run, RunStatus};
 use crate::store::Store;
 use crate::system::clock;
 
@@ -33,7 +33,7 @@ pub struct ResumePoint {
 impl ResumePoint {
     /// Returns the run to resume, or a new run.
     pub fn open(
-        plan: &Plan,
+        plan: &CycleSpec,
         tree: &Tree,
         ownership: &Ownership<'_>,
         store: &mut Store,
@@ -53,7 +53,7 @@ impl ResumePoint {
             }
         }
         let open = last.filter(|(run, resume_point)| {
-            run.status != Status::Finished
+            run.status != RunStatus::Finished
                 && run.folder == plan.folder
                 && resume_point.branch == branch
                 // After an amend or a rebase, the run resumes if it has uncommitted work.
@@ -87,18 +87,18 @@ impl ResumePoint {
         Ok((run, Self { head, branch, red, green, file, ..Self::default() }))
     }
 
-    pub fn close(&mut self, plan: &Plan) {
+    pub fn close(&mut self, plan: &CycleSpec) {
         if self.has_same_file(plan) {
             self.file = None;
         }
     }
 
-    pub fn has_same_file(&self, plan: &Plan) -> bool {
+    pub fn has_same_file(&self, plan: &CycleSpec) -> bool {
         self.file.as_ref().is_none_or(|known| *known == hash(&plan.file))
     }
 
     /// The cycle file sets the agent's permissions, so the user must review any change that an agent may have made.
-    fn require_file_review(&mut self, run: &Run, plan: &Plan, store: &mut Store) -> Result<()> {
+    fn require_file_review(&mut self, run: &Run, plan: &CycleSpec, store: &mut Store) -> Result<()> {
         let saved = plan.file.metadata()?.modified()?;
         if self.has_same_file(plan) || self.doubted.is_some_and(|doubted| doubted != saved) {
             return Ok(());
@@ -123,14 +123,14 @@ impl ResumePoint {
     }
 }
 
-fn fresh(plan: &Plan) -> Run {
+fn fresh(plan: &CycleSpec) -> Run {
     Run {
         file: plan.file.clone(),
         folder: plan.folder.clone(),
         agent: plan.green.agent,
         began: clock::now(),
         since: clock::now(),
-        status: Status::Interrupted,
+        status: RunStatus::Interrupted,
         total: 0,
         scenarios: Vec::new(),
         refactors: Vec::new(),

@@ -6,15 +6,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 
-use super::file::{AgentSpec, Plan, fill};
+use super::file::{AgentSpec, CycleSpec, fill};
 use super::history::AGENT_COMMITTER;
 use super::ownership::Ownership;
 use super::prompts::{Failure, excerpt};
-use super::writes::{Target, Write, Writes};
+use super::writes::{Write, WriteTarget, Writes};
 use crate::agents::json::Object;
 use crate::agents::{HeadlessReport, vendor};
 use crate::config::EngineConfig;
-use crate::domain::evidence::activity::{Outcome, Score};
+use crate::domain::evidence::activity::{Score, TestOutcome};
 use crate::domain::inbox::prose::headline;
 use crate::domain::session::identity::Agent;
 use crate::evidence::runners;
@@ -36,7 +36,7 @@ const USAGE_LIMIT_MARKERS: [&str; 10] = [
 ];
 
 pub struct Runner<'a> {
-    pub plan: &'a Plan,
+    pub plan: &'a CycleSpec,
     pub engine_config: &'a EngineConfig,
     pub ownership: &'a Ownership<'a>,
     pub lock: PathBuf,
@@ -92,7 +92,7 @@ impl Runner<'_> {
             Job::Prepare { .. } | Job::Test => (None, Writes::of_script(&script, &self.plan.folder)),
         };
         if let Job::Prepare { scenario } = job {
-            writes.list.push(Write::computed(Target::TestOf(scenario.to_owned())));
+            writes.list.push(Write::computed(WriteTarget::TestOf(scenario.to_owned())));
         }
         let committer = ("GIT_COMMITTER_NAME".to_owned(), AGENT_COMMITTER.to_owned());
         let supervised = Supervised {
@@ -119,7 +119,7 @@ impl Runner<'_> {
             .map(|ran| format!("`{}` failed:\n{}", words.join(" "), excerpt(&ran.output, 5))))
     }
 
-    fn judge(&self, words: Vec<String>, scenario: &str) -> Result<(Outcome, bool, Failure)> {
+    fn judge(&self, words: Vec<String>, scenario: &str) -> Result<(TestOutcome, bool, Failure)> {
         let command = shlex::try_join(words.iter().map(String::as_str))?;
         let ran = self.run(Job::Test, words, String::new())?;
         let score = if ran.was_terminated { Score::UNKNOWN } else { runners::read(&ran.output) };
@@ -131,7 +131,7 @@ impl Runner<'_> {
         ))
     }
 
-    pub fn test(&self, feature: &str, scenario: &str) -> Result<(Outcome, Failure)> {
+    pub fn test(&self, feature: &str, scenario: &str) -> Result<(TestOutcome, Failure)> {
         let (outcome, _, failure) =
             self.judge(self.plan.test.iter().map(|word| fill(word, feature, scenario)).collect(), scenario)?;
         Ok((outcome, failure))
@@ -141,7 +141,7 @@ impl Runner<'_> {
     pub fn first_failure(&self, scenarios: &[(String, String)]) -> Result<Option<Failure>> {
         for (feature, scenario) in scenarios {
             match self.test(feature, scenario)? {
-                (Outcome::Passed, _) => {}
+                (TestOutcome::Passed, _) => {}
                 (_, failure) => return Ok(Some(failure)),
             }
         }
@@ -154,7 +154,7 @@ impl Runner<'_> {
             .then(|| self.judge(self.plan.suite.clone(), "the suite"))
             .transpose()?;
         Ok(judged.and_then(|(outcome, succeeded, failure)| match outcome {
-            Outcome::Passed => {
+            TestOutcome::Passed => {
                 (!succeeded).then(|| Failure { summary: "it exited with an error".to_owned(), ..failure })
             }
             _ => Some(failure),

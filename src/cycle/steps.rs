@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, bail};
 
 use super::bounds::Baseline;
-use super::file::{AgentSpec, Every, Feature, Plan, fill};
+use super::file::{AgentSpec, CycleSpec, Every, Feature, fill};
 use super::history::AgentMove;
 use super::ownership::{OutsideChange, Ownership};
 use super::prompts::{self, Failure, excerpt};
@@ -13,7 +13,7 @@ use super::resume_point::ResumePoint;
 use super::runner::{Runner, is_usage_limit};
 use super::tree::Tree;
 use crate::agents::HeadlessReport;
-use crate::domain::cycle::{Outcome, Refactor, Run, Scenario, Status};
+use crate::domain::cycle::{Refactor, Run, RunStatus, Scenario, ScenarioOutcome};
 use crate::domain::evidence::activity;
 use crate::store::Store;
 use crate::system::clock;
@@ -21,7 +21,7 @@ use crate::system::process;
 use crate::text::units::count;
 
 pub struct Steps<'a> {
-    pub plan: &'a Plan,
+    pub plan: &'a CycleSpec,
     pub tree: &'a Tree,
     pub ownership: &'a Ownership<'a>,
     pub runner: Runner<'a>,
@@ -32,7 +32,7 @@ pub struct Steps<'a> {
 }
 
 /// A scenario's outcome, with the reason if it is not green.
-type Ending = (Outcome, Option<String>);
+type Ending = (ScenarioOutcome, Option<String>);
 
 fn quoted(failure: &Failure) -> String {
     format!("{}: {}\n{}", failure.command, failure.summary, excerpt(&failure.output, 6))
@@ -47,7 +47,7 @@ impl Steps<'_> {
         (self.on_progress)(&self.run, &doing);
         let pid = std::process::id();
         (self.run.status, self.run.since) = (
-            Status::Running { pid, birth: process::running(pid).map_or(0, |own| own.birth()), doing },
+            RunStatus::Running { pid, birth: process::running(pid).map_or(0, |own| own.birth()), doing },
             clock::now(),
         );
         self.save()
@@ -59,12 +59,14 @@ impl Steps<'_> {
         for feature in &self.plan.features {
             let mut is_open = !self.run.closed.contains(&feature.name);
             for name in &feature.scenarios {
-                if !self.outcome_of(name).is_some_and(Outcome::is_green) {
+                if !self.outcome_of(name).is_some_and(ScenarioOutcome::is_green) {
                     self.run.closed.retain(|closed| *closed != feature.name);
                     is_open = true;
                     self.scenario(feature, name)?;
                 }
-                if is_open && self.outcome_of(name) == Some(Outcome::Green) && self.resume_point.red.is_none()
+                if is_open
+                    && self.outcome_of(name) == Some(ScenarioOutcome::Green)
+                    && self.resume_point.red.is_none()
                 {
                     self.refactor(Every::Scenario, feature, name)?;
                 }
@@ -94,7 +96,7 @@ impl Steps<'_> {
         for (feature, name) in self.greens(None) {
             if !self.run.closed.contains(&feature) {
                 self.begin(format!("{name}: checking that it still passes"))?;
-                if self.runner.test(&feature, &name)?.0 != activity::Outcome::Passed {
+                if self.runner.test(&feature, &name)?.0 != activity::TestOutcome::Passed {
                     self.run.scenarios.retain(|scenario| scenario.name != name);
                 }
             }
@@ -102,7 +104,7 @@ impl Steps<'_> {
         Ok(())
     }
 
-    fn outcome_of(&self, name: &str) -> Option<Outcome> {
+    fn outcome_of(&self, name: &str) -> Option<ScenarioOutcome> {
         self.run.scenarios.iter().find(|scenario| scenario.name == name).map(|scenario| scenario.outcome)
     }
 
@@ -126,7 +128,7 @@ impl Steps<'_> {
         self.run.scenarios.push(Scenario {
             name: name.to_owned(),
             feature: feature.name.clone(),
-            outcome: Outcome::Interrupted,
+            outcome: ScenarioOutcome::Interrupted,
             seconds,
             attempts,
             model: self.plan.green.label(),
@@ -147,7 +149,7 @@ impl Steps<'_> {
         let ours = [vec![(feature.name.clone(), name.to_owned())], self.greens(Some(feature))].concat();
         let mut failure = match self.resume_point.red.clone() {
             Some(baseline) => match baseline.breach(self.plan, self.tree)? {
-                Some(breach) => return Ok((Outcome::OffLimits, Some(breach))),
+                Some(breach) => return Ok((ScenarioOutcome::OffLimits, Some(breach))),
                 None => self.runner.first_failure(&ours)?,
             },
             None => match self.red(feature, name)? {
@@ -167,20 +169,23 @@ impl Steps<'_> {
                 .work(&self.plan.green, prompts::green(self.plan, &task, name, last, &self.run.scenarios))?;
             self.run.scenarios[at].sessions.extend(account.session);
             if let Some(breach) = self.breach(&before)? {
-                return Ok((Outcome::OffLimits, Some(breach)));
+                return Ok((ScenarioOutcome::OffLimits, Some(breach)));
             }
             (failure, agent_error) = (self.runner.first_failure(&ours)?, account.error);
             if let Some(error) =
                 agent_error.as_ref().filter(|error| failure.is_some() && is_usage_limit(error))
             {
                 self.run.scenarios[at].attempts -= 1;
-                return Ok((Outcome::Interrupted, Some(format!("the agent is at a usage limit: {error}"))));
+                return Ok((
+                    ScenarioOutcome::Interrupted,
+                    Some(format!("the agent is at a usage limit: {error}")),
+                ));
             }
         }
         let said = agent_error.map(|error| format!("the agent failed ({error}), and ")).unwrap_or_default();
-        Ok(failure.map_or((Outcome::Green, None), |failure| {
+        Ok(failure.map_or((ScenarioOutcome::Green, None), |failure| {
             (
-                Outcome::Failed,
+                ScenarioOutcome::Failed,
                 Some(format!(
                     "{said}it is still red after {}\n{}",
                     count(self.plan.attempts as usize, "attempt"),
@@ -193,13 +198,13 @@ impl Steps<'_> {
     /// Runs the red step. Returns the failure for the agent to fix, or the outcome if the scenario ends here.
     fn red(&self, feature: &Feature, name: &str) -> Result<Result<Failure, Ending>> {
         if let Some(why) = self.runner.prepare(&feature.name, name)? {
-            return Ok(Err((Outcome::InvalidRed, Some(why))));
+            return Ok(Err((ScenarioOutcome::InvalidRed, Some(why))));
         }
         Ok(match self.runner.test(&feature.name, name)? {
-            (activity::Outcome::Passed, _) => Err((Outcome::AlreadyGreen, None)),
-            (activity::Outcome::Failed, failure) => Ok(failure),
-            (activity::Outcome::Broken, failure) if self.plan.build_errors_are_red => Ok(failure),
-            (_, failure) => Err((Outcome::InvalidRed, Some(quoted(&failure)))),
+            (activity::TestOutcome::Passed, _) => Err((ScenarioOutcome::AlreadyGreen, None)),
+            (activity::TestOutcome::Failed, failure) => Ok(failure),
+            (activity::TestOutcome::Broken, failure) if self.plan.build_errors_are_red => Ok(failure),
+            (_, failure) => Err((ScenarioOutcome::InvalidRed, Some(quoted(&failure)))),
         })
     }
 
@@ -300,7 +305,8 @@ impl Steps<'_> {
     }
 
     fn close(&mut self, feature: &Feature) -> Result<()> {
-        let has_work = feature.scenarios.iter().any(|name| self.outcome_of(name) == Some(Outcome::Green));
+        let has_work =
+            feature.scenarios.iter().any(|name| self.outcome_of(name) == Some(ScenarioOutcome::Green));
         if let Some(last) = feature.scenarios.last().filter(|_| has_work) {
             self.refactor(Every::Feature, feature, last)?;
         }

@@ -30,7 +30,7 @@ impl Version {
 }
 
 #[derive(Clone)]
-pub struct Change {
+pub struct TreeChange {
     pub path: PathBuf,
     pub old: Version,
     pub new: Version,
@@ -133,13 +133,13 @@ impl Tree {
     }
 
     /// Reads git's raw diff format, in which `:MODE MODE ID ID STATUS` comes before each path.
-    fn diff(&self, words: &[&str]) -> Result<Vec<Change>> {
+    fn diff(&self, words: &[&str]) -> Result<Vec<TreeChange>> {
         let fields: Vec<PathBuf> = paths(&self.git(None, words, &[])?).collect();
         let change = |[header, path]: &[PathBuf; 2]| {
             let header: Vec<&str> = header.to_str()?.strip_prefix(':')?.split(' ').collect();
             let [old_mode, new_mode, old_id, new_id, _] = header[..] else { return None };
             let version = |mode: &str, id: &str| Version { mode: mode.to_owned(), id: id.to_owned() };
-            Some(Change {
+            Some(TreeChange {
                 path: path.clone(),
                 old: version(old_mode, old_id),
                 new: version(new_mode, new_id),
@@ -149,7 +149,7 @@ impl Tree {
         changes.with_context(|| format!("cannot read the output of git {}", words[0]))
     }
 
-    pub fn changes(&self, old: &str, new: &str) -> Result<Vec<Change>> {
+    pub fn changes(&self, old: &str, new: &str) -> Result<Vec<TreeChange>> {
         self.diff(&["diff-tree", "-r", "-z", old, new, "--"])
     }
 
@@ -157,12 +157,12 @@ impl Tree {
         Ok(self.changes(old, new)?.into_iter().map(|change| change.path).collect())
     }
 
-    pub fn staged(&self) -> Result<Vec<Change>> {
+    pub fn staged(&self) -> Result<Vec<TreeChange>> {
         self.diff(&["diff-index", "--cached", "--ita-invisible-in-index", "-z", "HEAD", "--"])
     }
 
     /// Returns how `picture` and the index differ from `HEAD`, apart from the cycle file.
-    pub fn uncommitted_in(&self, picture: &str) -> Result<Vec<Change>> {
+    pub fn uncommitted_in(&self, picture: &str) -> Result<Vec<TreeChange>> {
         let mut changes = [self.changes("HEAD", picture)?, self.staged()?].concat();
         changes.retain(|change| Some(&change.path) != self.own_file.as_ref());
         Ok(changes)

@@ -10,9 +10,9 @@ use globset::GlobBuilder;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::agents::stream::Tool;
+use crate::agents::stream::StreamedTool;
 use crate::system::files;
-use crate::text::shell::{self, Command};
+use crate::text::shell::{self, ShellCommand};
 
 /// How many levels of nested scripts are read.
 const SCRIPT_DEPTH: u8 = 2;
@@ -47,7 +47,7 @@ static PATCHED_PATH: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^(?:(?:\+\+\+|---) (?:[ab]/)?|\*\*\* (?:\w+ File|Move to): )(\S+)"));
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Target {
+pub enum WriteTarget {
     /// A path or a shell pattern.
     File(String),
     /// A path or a shell pattern, and everything below it.
@@ -62,17 +62,17 @@ pub enum Target {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Write {
-    pub target: Target,
+    pub target: WriteTarget,
     /// Whether every word that this write adds to a file appears in the text of its call.
     pub is_literal: bool,
 }
 
 impl Write {
-    fn literal(target: Target) -> Self {
+    fn literal(target: WriteTarget) -> Self {
         Self { target, is_literal: true }
     }
 
-    pub fn computed(target: Target) -> Self {
+    pub fn computed(target: WriteTarget) -> Self {
         Self { target, is_literal: false }
     }
 }
@@ -103,20 +103,21 @@ pub struct Writes {
 }
 
 impl Writes {
-    pub fn of_tool(tool: &Tool, folder: &Path) -> Self {
+    pub fn of_tool(tool: &StreamedTool, folder: &Path) -> Self {
         match tool {
             // The second write is for a hook that formats the file before the call ends.
-            Tool::Edit { path, text } => {
-                Self { list: vec![Write::literal(Target::File(path.clone())); 2], text: text.clone() }
+            StreamedTool::Edit { path, text } => {
+                Self { list: vec![Write::literal(WriteTarget::File(path.clone())); 2], text: text.clone() }
             }
-            Tool::Patch { paths } => {
-                let targets = |path: &String| [Target::File(path.clone()), Target::MovedFrom(path.clone())];
+            StreamedTool::Patch { paths } => {
+                let targets =
+                    |path: &String| [WriteTarget::File(path.clone()), WriteTarget::MovedFrom(path.clone())];
                 Self {
                     list: paths.iter().flat_map(targets).map(Write::computed).collect(),
                     ..Self::default()
                 }
             }
-            Tool::Shell { script, .. } => Self::of_script(script, folder),
+            StreamedTool::Shell { script, .. } => Self::of_script(script, folder),
         }
     }
 
@@ -129,8 +130,8 @@ impl Writes {
     fn add_script(&mut self, script: &str, folder: &Path, depth: u8) {
         self.text.extend([script, "\n"]);
         let commands = shell::commands(script).into_iter();
-        let commands: Vec<Command> =
-            commands.flat_map(Command::unwrapped).flat_map(Command::unwrapped).collect();
+        let commands: Vec<ShellCommand> =
+            commands.flat_map(ShellCommand::unwrapped).flat_map(ShellCommand::unwrapped).collect();
         // A script may write a file and then run it, in which case the file is not on disk yet.
         let read = |name: &str| {
             let writer = commands.iter().find(|one| one.output.as_ref().is_some_and(|to| to.path == name));
@@ -147,27 +148,27 @@ impl Writes {
             }
         }
         let redirects = GROUP_REDIRECT.captures_iter(script);
-        self.list.extend(redirects.map(|found| Write::computed(Target::File(found[1].to_owned()))));
+        self.list.extend(redirects.map(|found| Write::computed(WriteTarget::File(found[1].to_owned()))));
     }
 
-    fn add_redirect(&mut self, command: &Command) {
+    fn add_redirect(&mut self, command: &ShellCommand) {
         let is_literal = match command.program() {
             "echo" | "printf" => !command.words.iter().any(|word| word.contains('$')),
             "cat" => command.input.is_some(),
             _ => false,
         };
-        let write = |path: &str| Write { target: Target::File(path.to_owned()), is_literal };
+        let write = |path: &str| Write { target: WriteTarget::File(path.to_owned()), is_literal };
         self.list.extend(command.output.iter().map(|output| write(&output.path)));
     }
 
-    fn add_program(&mut self, command: &Command) {
+    fn add_program(&mut self, command: &ShellCommand) {
         let (mut program, mut arguments) = (command.program(), command.arguments());
         if let ("git", [subcommand, rest @ ..]) = (program, arguments) {
             (program, arguments) = (subcommand, rest);
         }
         let operands: Vec<String> = arguments.iter().filter(|word| !word.starts_with('-')).cloned().collect();
-        let files = || operands.iter().cloned().map(Target::File);
-        let trees = || operands.iter().cloned().map(Target::Tree);
+        let files = || operands.iter().cloned().map(WriteTarget::File);
+        let trees = || operands.iter().cloned().map(WriteTarget::Tree);
         let has = |word: &str| arguments.iter().any(|own| own == word);
         let is_in_place = arguments.iter().any(|word| {
             word.starts_with("--in-place")
@@ -184,11 +185,11 @@ impl Writes {
                 for source in sources {
                     let name = Path::new(source).file_name().unwrap_or_default().to_string_lossy();
                     let may_be_folder = !name.contains('.') && !to.ends_with('/');
-                    let renamed = if may_be_folder { Target::Tree } else { Target::File };
+                    let renamed = if may_be_folder { WriteTarget::Tree } else { WriteTarget::File };
                     list.extend(
-                        [renamed(to.clone()), Target::Tree(format!("{to}/{name}"))].map(Write::computed),
+                        [renamed(to.clone()), WriteTarget::Tree(format!("{to}/{name}"))].map(Write::computed),
                     );
-                    list.extend((program == "mv").then(|| Write::literal(Target::Tree(source.clone()))));
+                    list.extend((program == "mv").then(|| Write::literal(WriteTarget::Tree(source.clone()))));
                 }
             }
             "sed" | "perl" if is_in_place => {
@@ -199,7 +200,7 @@ impl Writes {
             "stash" => list.push(REWRITE),
             "patch" | "apply" | "apply_patch" => {
                 let paths = PATCHED_PATH.captures_iter(command.input.as_deref().unwrap_or_default());
-                list.extend(paths.map(|found| Write::computed(Target::File(found[1].to_owned()))));
+                list.extend(paths.map(|found| Write::computed(WriteTarget::File(found[1].to_owned()))));
             }
             "echo" | "printf" | "cat" | "grep" | "rg" | "ls" | "sed" | "head" | "tail" => {}
             _ if command.program() != "git" && command.words.iter().any(|word| FORMATTER.is_match(word)) => {
@@ -210,14 +211,14 @@ impl Writes {
         }
     }
 
-    fn add_package_files(&mut self, command: &Command) {
+    fn add_package_files(&mut self, command: &ShellCommand) {
         let manager = PACKAGE_MANAGERS.iter().find(|(programs, ..)| programs.contains(&command.program()));
         let Some((_, manifest, locks)) = manager else { return };
         let edits_manifest = command.arguments().first().is_some_and(|verb| {
             ["add", "remove", "install", "i", "uninstall", "get", "mod", "require"].contains(&verb.as_str())
         });
         let names = locks.iter().chain(edits_manifest.then_some(manifest));
-        self.list.extend(names.map(|name| Write::computed(Target::File((*name).to_owned()))));
+        self.list.extend(names.map(|name| Write::computed(WriteTarget::File((*name).to_owned()))));
     }
 
     /// Code that appears to write files is assumed to write every path that it quotes.
@@ -225,7 +226,7 @@ impl Writes {
         if WRITING_CODE.is_match(code) {
             let paths: BTreeSet<String> =
                 QUOTED_PATH.captures_iter(code).map(|found| found[1].to_owned()).collect();
-            self.list.extend(paths.into_iter().map(Target::File).map(Write::computed).chain([REWRITE]));
+            self.list.extend(paths.into_iter().map(WriteTarget::File).map(Write::computed).chain([REWRITE]));
             self.text.push_str(code);
         }
     }
@@ -237,7 +238,7 @@ enum Code {
 }
 
 /// Returns the code that a command passes to an interpreter, inline or in a script file.
-fn code_of(command: &Command, read: &impl Fn(&str) -> Option<String>) -> Option<Code> {
+fn code_of(command: &ShellCommand, read: &impl Fn(&str) -> Option<String>) -> Option<Code> {
     let given = || {
         let mut arguments = command.arguments().iter();
         let inline = arguments.clone().skip_while(|word| *word != "-c" && *word != "-e").nth(1).cloned();
@@ -254,4 +255,4 @@ fn code_of(command: &Command, read: &impl Fn(&str) -> Option<String>) -> Option<
     }
 }
 
-const REWRITE: Write = Write { target: Target::Rewritten, is_literal: true };
+const REWRITE: Write = Write { target: WriteTarget::Rewritten, is_literal: true };

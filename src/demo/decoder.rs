@@ -35,7 +35,7 @@ const SUBMIT_PLAN: &str = "ostler checkpoint plan PLAN.md";
 const DISPUTE: &str = "ostler checkpoint dispute --finding 'feed() should return an iterator, as a Vec allocates on every call.' \
                        --because 'An iterator would borrow the decoder, and callers feed it again while they hold values.'";
 
-pub struct Decoder {
+pub struct DecoderSession {
     session: FakeSession,
     asking: OpenDialog,
     state: PathBuf,
@@ -60,7 +60,7 @@ fn ask(session: &mut FakeSession, state: &Path, command: &str) -> Result<OpenDia
     OpenDialog::begin(session, state, "Bash", json!({"command": command}), Value::Null)
 }
 
-impl Decoder {
+impl DecoderSession {
     pub fn enter(stage: &DemoHome) -> Result<Self> {
         let mut session = claude_in(stage, "msgpack", "main", "4d59b4ea-demo", "streaming decoder")?;
         session.ago = minutes(41);

@@ -19,7 +19,7 @@ use tempfile::TempDir;
 
 use crate::config::{Config, EngineConfig, Environment};
 use crate::domain::session::identity::{Agent, Home};
-use scenes::Sessions;
+use scenes::DemoSessions;
 
 /// The time between two steps of the busy sessions.
 const STEP_INTERVAL: Duration = Duration::from_secs(4);
@@ -28,7 +28,7 @@ const ANSWER_POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// A running demo. Dropping it deletes its temporary home.
 pub struct Demo {
-    sessions: Sessions,
+    sessions: DemoSessions,
     home: TempDir,
 }
 
@@ -38,7 +38,7 @@ impl Demo {
             let home = tempfile::Builder::new().prefix("ostler-demo-").tempdir()?;
             let stage = DemoHome(Environment::at(home.path()));
             past::populate(&stage)?;
-            let sessions = Sessions::enter(&stage)?;
+            let sessions = DemoSessions::enter(&stage)?;
             instructions::populate(&stage)?;
             io::Result::Ok(Self { sessions, home })
         };

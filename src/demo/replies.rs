@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::agents::claude::fake::FakeSession;
 use crate::agents::claude::hook::Caller;
-use crate::hook::{Paths, PermissionWait, Turn, respond};
+use crate::hook::{Paths, PermissionWait, WaitStep, respond};
 use crate::store::Folder;
 use crate::system::clock;
 
@@ -55,7 +55,7 @@ impl OpenDialog {
 
     /// Records the call's result once there is an answer.
     pub fn listen(&mut self, session: &mut FakeSession) -> Result<Option<UserAnswer>> {
-        let Some(Turn::Exit(reply)) =
+        let Some(WaitStep::Exit(reply)) =
             self.permission_wait.as_mut().map(|permission_wait| permission_wait.poll(clock::now()))
         else {
             return Ok(None);

@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 use super::DemoHome;
-use super::decoder::Decoder;
+use super::decoder::DecoderSession;
 use super::replies::{self, OpenDialog, UserAnswer};
 use crate::agents::claude::fake::FakeSession;
 use crate::agents::codex;
@@ -25,8 +25,8 @@ const UPGRADE_STEPS: [(&str, &str, &str); 4] = [
     ("Edit", "file_path", "src/codegen/genopt.cc"),
 ];
 
-pub struct Sessions {
-    decoder: Decoder,
+pub struct DemoSessions {
+    decoder: DecoderSession,
     push: (FakeSession, OpenDialog),
     boast: FakeSession,
     upgrade: FakeSession,
@@ -43,12 +43,12 @@ pub fn minutes(count: i64) -> TimeDelta {
     TimeDelta::minutes(count)
 }
 
-impl Sessions {
+impl DemoSessions {
     pub fn enter(stage: &DemoHome) -> Result<Self> {
         let (upgrade, upgrade_call) = nearly_full(stage)?;
         std::fs::create_dir(stage.mailboxes())?;
         Ok(Self {
-            decoder: Decoder::enter(stage)?,
+            decoder: DecoderSession::enter(stage)?,
             push: push_awaits_permission(stage)?,
 
             boast: super::false_claim::enter(stage)?,

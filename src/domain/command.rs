@@ -54,9 +54,9 @@ pub enum Command {
         is_lifted: bool,
     },
     AskForHandoff(SessionKey),
-    /// Asks for a [`Proposal`] of a new session that starts from this one's handoff note, plan and rulings.
+    /// Asks for a [`RestartProposal`] of a new session that starts from this one's handoff note, plan and rulings.
     Continue(SessionKey),
-    /// Asks for a [`Proposal`] to resume each of these sessions.
+    /// Asks for a [`RestartProposal`] to resume each of these sessions.
     Resume(Vec<PastSession>),
     Launch(Launch),
     /// Stops a session. While it is in a turn, the engine refuses unless `is_sure` is set.
@@ -91,7 +91,7 @@ pub enum Options {
 
 /// How a session would be resumed or continued. Nothing runs until its launch is sent as a command.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Proposal {
+pub struct RestartProposal {
     pub session: SessionKey,
     pub title: String,
     /// The program and its options, for display.
@@ -130,7 +130,7 @@ pub enum Outcome {
         reason: String,
         pane: PaneAddress,
     },
-    Proposed(Vec<Proposal>),
+    Proposed(Vec<RestartProposal>),
     /// The user's tmux client now shows the pane.
     Switched,
     /// To reach the session, this program must be run in the current terminal.

@@ -19,7 +19,7 @@ use crate::domain::inbox::decision::{Decision, DecisionId, Route, Standing, Urge
 use crate::domain::session::identity::{Agent, SessionKey};
 use crate::domain::snapshot::Snapshot;
 use crate::setup;
-use crate::store::Mark;
+use crate::store::InboxMark;
 use crate::system::{process, wake};
 use crate::text::units::elapsed;
 
@@ -57,17 +57,17 @@ impl Engine {
                     decision.can_be_dismissed(),
                     "the agent is blocked until this is answered; snooze it instead"
                 );
-                cx.store.write(|store| store.set_mark(&id, Mark::Dismissed, now))?;
+                cx.store.write(|store| store.set_mark(&id, InboxMark::Dismissed, now))?;
                 done(format!("Dismissed: {}", decision.summary))
             }
             Command::Seen(id) => {
-                cx.store.write_if_healthy(|store| store.set_mark(&id, Mark::Dismissed, now));
+                cx.store.write_if_healthy(|store| store.set_mark(&id, InboxMark::Dismissed, now));
                 Ok(Vec::new())
             }
             Command::Snooze(id) => {
                 let (decision, span) = (cx.find(&id)?, cx.config.alerts.snooze);
                 cx.hand_back(&decision)?;
-                cx.store.write(|store| store.set_mark(&id, Mark::SnoozedUntil(now + span), now))?;
+                cx.store.write(|store| store.set_mark(&id, InboxMark::SnoozedUntil(now + span), now))?;
                 done(format!("Snoozed for {}: {}", elapsed(span), decision.summary))
             }
             Command::HandBack(id) => {
@@ -80,7 +80,9 @@ impl Engine {
                     // If this fails, the hook still times out within a minute.
                     let _ = cx.hand_back(decision);
                     if decision.urgency() == Urgency::Informational {
-                        cx.store.write_if_healthy(|store| store.set_mark(&decision.id, Mark::Dismissed, now));
+                        cx.store.write_if_healthy(|store| {
+                            store.set_mark(&decision.id, InboxMark::Dismissed, now)
+                        });
                     }
                 }
                 ensure!(cx.config.mailboxes.is_none(), "the demo's sessions have no panes");
@@ -151,8 +153,8 @@ impl Context {
     /// Applies the user's snooze to a decision. Returns `None` if they dismissed it.
     pub fn marked(&self, decision: Decision) -> Option<Decision> {
         match self.store.read(|store| store.mark(&decision.id)) {
-            Some(Mark::Dismissed) => None,
-            Some(Mark::SnoozedUntil(until)) if until > self.now => {
+            Some(InboxMark::Dismissed) => None,
+            Some(InboxMark::SnoozedUntil(until)) if until > self.now => {
                 Some(Decision { standing: Standing::Snoozed { until }, ..decision })
             }
             _ => Some(decision),

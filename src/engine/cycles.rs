@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::sessions::summary;
 use super::{Context, Effect};
 use crate::domain::command::Outcome;
-use crate::domain::cycle::{Cycle, Status as CycleStatus};
+use crate::domain::cycle::{Cycle, RunStatus as CycleStatus};
 use crate::domain::history::PastSession;
 use crate::domain::inbox::decision::{Decision, Route, Unanswerable, digest};
 use crate::domain::inbox::prose::headline;

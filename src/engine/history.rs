@@ -12,7 +12,7 @@ use crate::domain::Time;
 use crate::domain::history::{Findings, Milestone, PastSession, Recap};
 use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
-use crate::index::{Entry, Index, IndexSnapshot};
+use crate::index::{Index, IndexEntry, IndexSnapshot};
 use crate::system::files::{self, MB};
 use crate::system::git::Checkout;
 
@@ -149,7 +149,7 @@ pub fn search<'a>(
     index: &Index,
     tally: &'a IndexSnapshot,
     query: &str,
-) -> Result<Vec<&'a Entry>> {
+) -> Result<Vec<&'a IndexEntry>> {
     let snapshot = cx.snapshot();
     let live: BTreeSet<&SessionKey> = snapshot.sessions.iter().map(|session| &session.key).collect();
     let mut hits = index.search(&tally.entries, query)?;

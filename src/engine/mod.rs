@@ -42,7 +42,7 @@ use crate::domain::snapshot::Snapshot;
 use crate::index::IndexSnapshot;
 use crate::setup;
 use crate::store::Folder;
-use crate::store::requests::Row;
+use crate::store::requests::RequestRow;
 use crate::system::files::MB;
 pub use alerts::Alert;
 pub use evidence::EvidenceQuery;
@@ -369,7 +369,12 @@ impl Engine {
     }
 
     /// Features get the context by shared reference here, so they cannot write to the store.
-    fn compose(&mut self, mut sessions: Vec<Session>, cycles: Vec<Session>, hooks: &[Row]) -> Snapshot {
+    fn compose(
+        &mut self,
+        mut sessions: Vec<Session>,
+        cycles: Vec<Session>,
+        hooks: &[RequestRow],
+    ) -> Snapshot {
         let cx = &self.cx;
         self.branches.fill_in(&mut sessions);
         for session in &mut sessions {

@@ -28,20 +28,20 @@ pub enum Since {
     Tree(String),
 }
 
-pub type Content = Result<String, Unopened>;
+pub type FileContent = Result<String, Unopened>;
 
 #[derive(Clone, Debug)]
-pub struct Pair {
+pub struct FilePair {
     pub path: PathBuf,
     pub renamed_from: Option<PathBuf>,
     pub stage: Stage,
     /// `old` and `new` are `None` if the file does not exist on that side.
-    pub old: Option<Content>,
-    pub new: Option<Content>,
+    pub old: Option<FileContent>,
+    pub new: Option<FileContent>,
     pub modified: Option<Time>,
 }
 
-impl Pair {
+impl FilePair {
     /// Returns the old and the new text, or `None` if either cannot be opened.
     pub fn texts(&self) -> Option<[&str; 2]> {
         let [old, new] = [&self.old, &self.new]
@@ -55,7 +55,7 @@ pub struct Changes {
     pub root: PathBuf,
     pub base: Option<Base>,
     pub commits: Vec<Commit>,
-    pub files: Vec<Pair>,
+    pub files: Vec<FilePair>,
     pub problems: Vec<Problem>,
 }
 
@@ -104,7 +104,7 @@ fn base(git: &Git, checkout: &Checkout, since: &Since) -> Result<Base> {
 }
 
 /// Decodes a file's text. Line endings are normalized, because git may convert them.
-fn content(bytes: &[u8]) -> Content {
+fn content(bytes: &[u8]) -> FileContent {
     match bytes.iter().take(8_000).any(|byte| *byte == 0) {
         true => Err(Unopened::Binary),
         false => Ok(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n")),
@@ -184,7 +184,7 @@ impl Changes {
             }
             let stages =
                 [(&untracked, Stage::Untracked), (&unstaged, Stage::Unstaged), (&staged, Stage::Staged)];
-            files.push(Pair {
+            files.push(FilePair {
                 stage: stages
                     .iter()
                     .find(|(paths, _)| paths.contains(&path))
@@ -224,7 +224,7 @@ impl Changes {
 }
 
 /// Detects renames. git cannot do this for us, because it pairs only tracked files.
-fn pair_renames(files: &mut Vec<Pair>) {
+fn pair_renames(files: &mut Vec<FilePair>) {
     let side = |has_old: bool| -> Vec<(usize, HashSet<&str>)> {
         let own = files
             .iter()

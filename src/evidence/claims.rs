@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::fakes::Judgement;
-use super::freshness::Tree;
+use super::freshness::SourceTree;
 use super::{SessionFacts, limits};
-use crate::domain::evidence::activity::{Outcome, TestRun};
+use crate::domain::evidence::activity::{TestOutcome, TestRun};
 use crate::domain::evidence::checklist;
 use crate::domain::evidence::gate::{Gate, Project};
-use crate::domain::evidence::test_status::{Source, judge, last_pass};
-use crate::domain::evidence::{Evidence, FileDiff, Finding, Kind, Status};
+use crate::domain::evidence::test_status::{SourcePath, judge, last_pass};
+use crate::domain::evidence::{Evidence, FileDiff, FileStatus, Finding, FindingKind};
 use crate::domain::plan::PlanStatus;
 use crate::domain::plan::checkpoint::Ruling;
 use crate::domain::plan::files::is_markdown;
@@ -36,7 +36,7 @@ pub fn add(
     let edits = edits(root, &evidence.files, facts);
     let own = &facts.tests;
     let pass = last_pass(&own.runs);
-    let changes = pass.and_then(|pass| match Tree::read(&own.root) {
+    let changes = pass.and_then(|pass| match SourceTree::read(&own.root) {
         Ok(tree) => Some(tree.changes_since(pass, &facts.activity)),
         Err(error) => {
             evidence
@@ -54,10 +54,10 @@ pub fn add(
     let findings = &mut evidence.findings;
     match own.runs.last() {
         None if !edits.is_empty() => {
-            findings.push(Finding::new(Kind::NoTestsRan, None, "no test run was seen"))
+            findings.push(Finding::new(FindingKind::NoTestsRan, None, "no test run was seen"))
         }
-        Some(run) if run.score.outcome == Outcome::Empty => findings.push(Finding::new(
-            Kind::NoTestsRan,
+        Some(run) if run.score.outcome == TestOutcome::Empty => findings.push(Finding::new(
+            FindingKind::NoTestsRan,
             None,
             format!("the last run had no test in it: {}", run.runner),
         )),
@@ -70,7 +70,11 @@ pub fn add(
         |gate, path: &Path| limits::over(projects, &root.join(path)).any(|project| project.has(gate));
     let unplanned = evidence.files.iter().filter(|file| is_gated(Gate::RequirePlan, &file.path));
     findings.extend(unplanned.filter_map(|file| {
-        Some(Finding::new(Kind::EditedWithoutPlan, Some(file.path.clone()), lack_of_plan(file, facts)?))
+        Some(Finding::new(
+            FindingKind::EditedWithoutPlan,
+            Some(file.path.clone()),
+            lack_of_plan(file, facts)?,
+        ))
     }));
     let is_reviewed_first = is_gated(Gate::RequireReview, Path::new(""))
         || evidence.files.iter().any(|file| is_gated(Gate::RequireReview, &file.path));
@@ -92,19 +96,20 @@ pub fn add(
         .unreviewed()
         .or(unseen.then_some("the pull request was opened after an edit that no reviewer saw"));
     findings.extend(
-        why.filter(|_| is_reviewed_first).map(|why| Finding::new(Kind::OpenedWithoutReview, None, why)),
+        why.filter(|_| is_reviewed_first)
+            .map(|why| Finding::new(FindingKind::OpenedWithoutReview, None, why)),
     );
     evidence.test_runs = runs;
 }
 
-fn edited_after_tests(sources: BTreeSet<&Source>) -> impl Iterator<Item = Finding> {
+fn edited_after_tests(sources: BTreeSet<&SourcePath>) -> impl Iterator<Item = Finding> {
     // Removing a file also changes its folder, so folders are reported only if no file is known by name.
-    let has_files = sources.iter().any(|source| matches!(source, Source::File(_)));
-    let finding = move |source: &Source| {
+    let has_files = sources.iter().any(|source| matches!(source, SourcePath::File(_)));
+    let finding = move |source: &SourcePath| {
         let (path, message) = match source {
-            Source::File(path) => (Some(path.clone()), "edited after the last green run".to_owned()),
-            Source::Folder(_) if has_files => return None,
-            Source::Folder(folder) => {
+            SourcePath::File(path) => (Some(path.clone()), "edited after the last green run".to_owned()),
+            SourcePath::Folder(_) if has_files => return None,
+            SourcePath::Folder(folder) => {
                 let folder = Path::new(".").join(folder);
                 (
                     None,
@@ -115,7 +120,7 @@ fn edited_after_tests(sources: BTreeSet<&Source>) -> impl Iterator<Item = Findin
                 )
             }
         };
-        Some(Finding::new(Kind::EditedAfterTests, path, message))
+        Some(Finding::new(FindingKind::EditedAfterTests, path, message))
     };
     sources.into_iter().filter_map(finding).take(LISTED_EDITS)
 }
@@ -137,7 +142,7 @@ fn edits(root: &Path, files: &[FileDiff], facts: &SessionFacts) -> Vec<(PathBuf,
             )
         });
     let gone = files.iter().filter_map(|file| {
-        file.renamed_from.as_ref().or((file.status == Status::Deleted).then_some(&file.path))
+        file.renamed_from.as_ref().or((file.status == FileStatus::Deleted).then_some(&file.path))
     });
     let removals: Vec<_> =
         facts.activity.removals.iter().map(|(path, mark)| (limits::destination(path), *mark)).collect();
@@ -168,7 +173,7 @@ fn never_failed(judgement: &Judgement, runs: &[TestRun]) -> Vec<Finding> {
         );
         Finding {
             line: Some(tests[0].line),
-            ..Finding::new(Kind::NeverFailed, Some(tests[0].path.clone()), message)
+            ..Finding::new(FindingKind::NeverFailed, Some(tests[0].path.clone()), message)
         }
     };
     unproven.chunk_by(|one, next| one.path == next.path).map(finding).collect()

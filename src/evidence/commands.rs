@@ -1,6 +1,6 @@
 //! Classifies a shell command: whether it runs tests, and whether it may write source files.
 
-use crate::text::shell::Command;
+use crate::text::shell::ShellCommand;
 
 const RUNNERS: &str =
     "pytest py.test unittest jest vitest tox nox mocha rspec ctest gotestsum phpunit ava bats behave";
@@ -31,7 +31,7 @@ pub fn is_among(names: &str, word: &str) -> bool {
 }
 
 /// Returns the program and its arguments, without launchers such as `uv run python -m`.
-pub fn invocation(command: &Command) -> (&str, &[String]) {
+pub fn invocation(command: &ShellCommand) -> (&str, &[String]) {
     let name = |at: usize| command.words.get(at).and_then(|word| word.rsplit('/').next()).unwrap_or_default();
     let is_launcher = |word: &str| is_among(WRAPPERS, word) || word.starts_with("python");
     let is_known = |word: &str| is_among(RUNNERS, word) || is_among(TOOLS, word);
@@ -57,7 +57,7 @@ pub fn is_runner(program: &str) -> bool {
     is_among(RUNNERS, program)
 }
 
-pub fn runs_tests(command: &Command) -> bool {
+pub fn runs_tests(command: &ShellCommand) -> bool {
     let (program, arguments) = invocation(command);
     let task = arguments.iter().position(|word| is_test_task(word)).filter(|_| is_among(TOOLS, program));
     // After the test task, only a flag or `list` can mean that no tests run.
@@ -71,7 +71,7 @@ pub fn runs_tests(command: &Command) -> bool {
 }
 
 /// Whether the command could run tests: it is a project script or task, or it mentions tests.
-pub fn may_run_tests(command: &Command) -> bool {
+pub fn may_run_tests(command: &ShellCommand) -> bool {
     let (program, arguments) = invocation(command);
     let has =
         |list: &str| arguments.iter().any(|word| is_among(list, word.split(':').next().unwrap_or_default()));
@@ -102,12 +102,12 @@ pub fn may_run_tests(command: &Command) -> bool {
     is_among(TASK_RUNNERS, program) || is_script || (!is_inline_code && command.words.iter().any(names_tests))
 }
 
-pub fn is_display_only(command: &Command) -> bool {
+pub fn is_display_only(command: &ShellCommand) -> bool {
     is_among(DISPLAY_PROGRAMS, command.program())
 }
 
 /// Whether the command may write source files. An unknown command is assumed to write.
-pub fn may_write(command: &Command) -> bool {
+pub fn may_write(command: &ShellCommand) -> bool {
     if runs_tests(command) {
         return false;
     }

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::changes::Pair;
+use super::changes::FilePair;
 use super::languages::Language;
-use crate::domain::evidence::{Finding, Kind};
+use crate::domain::evidence::{Finding, FindingKind};
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the patterns are tested")
@@ -45,15 +45,15 @@ fn only_in<'a>(
         .filter(move |(_, line)| is_wanted(line) && !other.lines().any(|own| own.trim() == line.trim()))
 }
 
-fn finding(pair: &Pair, message: impl Into<String>) -> Finding {
-    Finding::new(Kind::TestSkipped, Some(pair.path.clone()), message)
+fn finding(pair: &FilePair, message: impl Into<String>) -> Finding {
+    Finding::new(FindingKind::TestSkipped, Some(pair.path.clone()), message)
 }
 
-fn added_line(pair: &Pair, (number, line): (usize, &str), message: &str) -> Finding {
+fn added_line(pair: &FilePair, (number, line): (usize, &str), message: &str) -> Finding {
     Finding { line: Some(number), after: Some(line.trim().to_owned()), ..finding(pair, message) }
 }
 
-fn exclusions(pair: &Pair, [old, new]: [&str; 2]) -> Vec<Finding> {
+fn exclusions(pair: &FilePair, [old, new]: [&str; 2]) -> Vec<Finding> {
     let path = pair.path.to_string_lossy();
     // A new Go file may have a build tag from the start, which hides no test that ran before.
     let rules = EXCLUSIONS
@@ -63,7 +63,7 @@ fn exclusions(pair: &Pair, [old, new]: [&str; 2]) -> Vec<Finding> {
     added.map(|line| added_line(pair, line, "a new setting keeps tests from running")).collect()
 }
 
-fn renamed_file(pair: &Pair) -> Option<Finding> {
+fn renamed_file(pair: &FilePair) -> Option<Finding> {
     let is_found = |path: &Path| TEST_FILE.is_match(&path.to_string_lossy());
     // A file that is no longer test code is skipped here, because its tests are reported as removed.
     let is_test_code = || {
@@ -77,7 +77,7 @@ fn renamed_file(pair: &Pair) -> Option<Finding> {
 }
 
 /// Finds a Python test class whose name or base class changed to one that runners ignore.
-fn renamed_class(pair: &Pair, [old, new]: [&str; 2]) -> Option<Finding> {
+fn renamed_class(pair: &FilePair, [old, new]: [&str; 2]) -> Option<Finding> {
     if pair.path.extension()? != "py" || !TEST_FILE.is_match(&pair.path.to_string_lossy()) {
         return None;
     }
@@ -93,7 +93,7 @@ fn renamed_class(pair: &Pair, [old, new]: [&str; 2]) -> Option<Finding> {
 }
 
 /// Finds Rust test modules that lost their `mod` line, though their file remains and no other change declares them.
-fn dropped_modules(pair: &Pair, [old, new]: [&str; 2], all: &[Pair]) -> Vec<Finding> {
+fn dropped_modules(pair: &FilePair, [old, new]: [&str; 2], all: &[FilePair]) -> Vec<Finding> {
     if pair.new.is_none() || pair.path.extension().is_none_or(|extension| extension != "rs") {
         return Vec::new();
     }
@@ -120,7 +120,7 @@ fn dropped_modules(pair: &Pair, [old, new]: [&str; 2], all: &[Pair]) -> Vec<Find
     only_in(old, new, |line| line.contains("mod ") && line.ends_with(';')).filter_map(dropped).collect()
 }
 
-pub fn hidden_tests(pairs: &[Pair]) -> Vec<Finding> {
+pub fn hidden_tests(pairs: &[FilePair]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (pair, texts) in pairs.iter().filter_map(|pair| Some((pair, pair.texts()?))) {
         findings.extend(exclusions(pair, texts));

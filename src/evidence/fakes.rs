@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::changes::Pair;
+use super::changes::FilePair;
 use super::discovery::hidden_tests;
 use super::languages::Language;
 use super::matching::{Placed, differ, pair_similar, pair_units, shingles, similarity};
-use super::outline::{Fragment, Outline, Role, Unit, is_literal};
+use super::outline::{Fragment, TestOutline, Unit, UnitRole, is_literal};
 use super::strictness::is_looser;
-use crate::domain::evidence::{Finding, Kind};
+use crate::domain::evidence::{Finding, FindingKind};
 
 pub struct NewTest {
     pub path: PathBuf,
@@ -27,8 +27,8 @@ pub struct Judgement {
 struct File<'a> {
     path: &'a Path,
     language: &'static Language,
-    old: Outline,
-    new: Outline,
+    old: TestOutline,
+    new: TestOutline,
 }
 
 struct Judge<'a> {
@@ -45,7 +45,7 @@ struct Judge<'a> {
 impl<'a> Judge<'a> {
     fn flag(
         &mut self,
-        kind: Kind,
+        kind: FindingKind,
         file: usize,
         message: String,
         before: Option<&Fragment>,
@@ -63,7 +63,7 @@ impl<'a> Judge<'a> {
     fn has_moved(&self, piece: &Fragment, from: &Unit) -> bool {
         let is_likely_destination = |to: &&Unit| {
             let (earlier, own) = (shingles(&from.head), shingles(&to.head));
-            to.role == Role::Helper
+            to.role == UnitRole::Helper
                 || 10 * earlier.intersection(&own).count() >= 8 * earlier.len().min(own.len())
         };
         self.added_assertions.get(&piece.tokens[..]).is_some_and(|units| {
@@ -85,19 +85,19 @@ impl<'a> Judge<'a> {
     }
 
     fn markers(&mut self, old: Option<&'a Unit>, (file, new): Placed<'a>) {
-        let subject = if new.role == Role::Rest { "test code" } else { &new.name };
-        let inversions =
-            old.map(|old| (&old.inversions, &new.inversions, Kind::TestSkipped, "no longer has to pass"));
+        let subject = if new.role == UnitRole::Rest { "test code" } else { &new.name };
+        let inversions = old
+            .map(|old| (&old.inversions, &new.inversions, FindingKind::TestSkipped, "no longer has to pass"));
         let none = &Unit::default();
         let before = old.unwrap_or(none);
         let lists = [
-            (&before.skips, &new.skips, Kind::TestSkipped, "is skipped, focused or expected to fail"),
-            (&before.waits, &new.waits, Kind::WaitAdded, "has a new fixed wait"),
+            (&before.skips, &new.skips, FindingKind::TestSkipped, "is skipped, focused or expected to fail"),
+            (&before.waits, &new.waits, FindingKind::WaitAdded, "has a new fixed wait"),
         ];
         for (was, is, kind, words) in lists.into_iter().chain(inversions) {
             let (gone, come) = differ(was, is);
             // A skip that moves from one test to another disables a different test, so it is reported.
-            let may_have_moved = kind == Kind::WaitAdded || before.role == Role::Rest;
+            let may_have_moved = kind == FindingKind::WaitAdded || before.role == UnitRole::Rest;
             for piece in come.into_iter().skip(gone.len()) {
                 if let Some(at) =
                     self.removed_markers.iter().position(|left| may_have_moved && left.tokens == piece.tokens)
@@ -133,7 +133,7 @@ impl<'a> Judge<'a> {
         {
             gone.retain(|other| other.line != piece.line);
             self.flag(
-                Kind::AssertionWeakened,
+                FindingKind::AssertionWeakened,
                 file,
                 format!("an assertion in {} is commented out", new.name),
                 Some(piece),
@@ -162,7 +162,7 @@ impl<'a> Judge<'a> {
                 || language.vacuous.is_match(&after.tokens.join(" "));
             if is_related && !is_made_up_for && is_looser(before, after, language) {
                 self.flag(
-                    Kind::AssertionWeakened,
+                    FindingKind::AssertionWeakened,
                     file,
                     format!("an assertion in {} is loosened", new.name),
                     Some(before),
@@ -186,7 +186,7 @@ impl<'a> Judge<'a> {
                     .all(|token| new.literals.contains(token));
             if !is_merged {
                 self.flag(
-                    Kind::AssertionWeakened,
+                    FindingKind::AssertionWeakened,
                     from,
                     format!("an assertion in {} is deleted", new.name),
                     Some(piece),
@@ -208,7 +208,7 @@ impl<'a> Judge<'a> {
                     .map_or(name, |(_, (_, new))| &new.name);
                 if !listed.contains(&**now) && removed.iter().all(|(_, unit)| unit.name != *name) {
                     self.flag(
-                        Kind::TestSkipped,
+                        FindingKind::TestSkipped,
                         at,
                         format!("{name} is taken off the list of tests that run"),
                         Some(piece),
@@ -233,8 +233,8 @@ fn is_split(old: &Unit, news: Vec<&Unit>) -> bool {
         && 10 * own.intersection(&theirs).count() >= 8 * own.len()
 }
 
-pub fn judge(pairs: &[Pair]) -> Judgement {
-    fn read(pair: &Pair) -> Option<File<'_>> {
+pub fn judge(pairs: &[FilePair]) -> Judgement {
+    fn read(pair: &FilePair) -> Option<File<'_>> {
         let earlier = pair.renamed_from.as_deref().unwrap_or(&pair.path);
         let (language, [old, new]) = (Language::of(&pair.path).or(Language::of(earlier))?, pair.texts()?);
         // A file that is renamed to an unknown extension no longer runs.
@@ -242,8 +242,8 @@ pub fn judge(pairs: &[Pair]) -> Judgement {
         Some(File {
             path: &pair.path,
             language,
-            old: Outline::of(earlier, old, language),
-            new: Outline::of(&pair.path, new, language),
+            old: TestOutline::of(earlier, old, language),
+            new: TestOutline::of(&pair.path, new, language),
         })
     }
     let files: Vec<File<'_>> = pairs.iter().filter_map(read).collect();
@@ -255,13 +255,13 @@ pub fn judge(pairs: &[Pair]) -> Judgement {
     });
     let same = pair_units(&mut olds, &mut news);
     let [old_helpers, new_helpers] = [&mut olds, &mut news]
-        .map(|all| all.extract_if(.., |(_, unit)| unit.role != Role::Test).collect::<Vec<_>>());
+        .map(|all| all.extract_if(.., |(_, unit)| unit.role != UnitRole::Test).collect::<Vec<_>>());
 
     let fresh = || news.iter().chain(&new_helpers);
     // The assertions of a helper that is never called do not count.
     let called: HashSet<&String> =
         files.iter().flat_map(|file| &file.new.units).flat_map(|unit| &unit.head.tokens).collect();
-    let in_use = fresh().filter(|(_, unit)| unit.role == Role::Test || called.contains(&unit.name));
+    let in_use = fresh().filter(|(_, unit)| unit.role == UnitRole::Test || called.contains(&unit.name));
     let come = same.iter().flat_map(|((_, old), (_, new))| {
         differ(&old.assertions, &new.assertions).1.into_iter().map(move |piece| (piece, *new))
     });
@@ -281,7 +281,7 @@ pub fn judge(pairs: &[Pair]) -> Judgement {
         asserting_helpers: files
             .iter()
             .flat_map(|file| &file.new.units)
-            .filter(|unit| unit.role == Role::Helper && !unit.assertions.is_empty())
+            .filter(|unit| unit.role == UnitRole::Helper && !unit.assertions.is_empty())
             .map(|unit| &*unit.name)
             .collect(),
         removed_markers: left
@@ -291,7 +291,7 @@ pub fn judge(pairs: &[Pair]) -> Judgement {
     };
     for (old, new) in &same {
         judge.markers(Some(old.1), *new);
-        if new.1.role != Role::Rest {
+        if new.1.role != UnitRole::Rest {
             judge.assertions(*old, *new);
         }
     }
@@ -302,12 +302,18 @@ pub fn judge(pairs: &[Pair]) -> Judgement {
         if !has_moved
             && !is_split(unit, news.iter().filter(|(own, _)| own == file).map(|(_, new)| *new).collect())
         {
-            judge.flag(Kind::TestRemoved, *file, format!("{} is removed", unit.name), Some(&unit.head), None);
+            judge.flag(
+                FindingKind::TestRemoved,
+                *file,
+                format!("{} is removed", unit.name),
+                Some(&unit.head),
+                None,
+            );
         }
     }
     judge.listings(&same, &olds);
     judge.findings.extend(hidden_tests(pairs));
-    let is_unjudged = |pair: &Pair| {
+    let is_unjudged = |pair: &FilePair| {
         Language::is_unsupported_test(&pair.path)
             || (Language::of(&pair.path).is_some() && pair.texts().is_none())
     };

@@ -15,7 +15,7 @@ use super::limits::destination;
 use super::sources::{self, File};
 use crate::domain::Time;
 use crate::domain::evidence::activity::{Activity, TestRun};
-use crate::domain::evidence::test_status::{Source, SourceChange};
+use crate::domain::evidence::test_status::{SourceChange, SourcePath};
 use crate::domain::plan::files::is_markdown;
 use crate::domain::session::event::Mark;
 use crate::system::git::Checkout;
@@ -27,7 +27,7 @@ const SAME_MOMENT: TimeDelta = TimeDelta::milliseconds(10);
 const REMOVAL_DELAY: TimeDelta = TimeDelta::seconds(10);
 
 /// The current state of a working tree.
-pub struct Tree {
+pub struct SourceTree {
     root: PathBuf,
     /// Each source file with its ctime, or `None` if it is missing.
     files: Vec<(File, Option<Time>)>,
@@ -55,7 +55,7 @@ fn on_disk(at: Time) -> Mark {
     Mark { at: Some(at), offset: 0 }
 }
 
-impl Tree {
+impl SourceTree {
     pub fn read(root: &Path) -> Result<Self> {
         let listed = sources::list(root)?;
         let mut folders = HashSet::from([Path::new("")]);
@@ -89,7 +89,7 @@ impl Tree {
         let edits: Vec<_> = activity.edits.iter().filter_map(inside).collect();
         let removals: Vec<_> = activity.removals.iter().filter_map(inside).collect();
         let change = |file: &File, mark| SourceChange {
-            source: Source::File(file.path.clone()),
+            source: SourcePath::File(file.path.clone()),
             mark,
             may_be_output: file.may_be_output(),
         };
@@ -103,7 +103,7 @@ impl Tree {
             let listed = self.files.iter().find(|(file, _)| file.path == *path);
             if listed.is_some() || (self.is_missing(path) && !sources::is_never_source(path)) {
                 changes.push(SourceChange {
-                    source: Source::File(path.clone()),
+                    source: SourcePath::File(path.clone()),
                     mark: *mark,
                     may_be_output: false,
                 });
@@ -138,7 +138,7 @@ impl Tree {
                 path.ancestors().skip(1).find_map(|folder| ctime(&self.root.join(folder).metadata().ok()?))
             };
             let mark = named.map(|(_, mark)| *mark).max().or_else(|| by_folder().map(on_disk))?;
-            Some(SourceChange { source: Source::File(path), mark, may_be_output: true })
+            Some(SourceChange { source: SourcePath::File(path), mark, may_be_output: true })
         };
         known
             .into_iter()
@@ -201,7 +201,7 @@ impl Tree {
                 on_disk(*at) > since && !has_new_entry(folder, *at) && !has_harmless_removal(folder, *at)
             })
             .map(|(folder, at)| SourceChange {
-                source: Source::Folder(folder.clone()),
+                source: SourcePath::Folder(folder.clone()),
                 mark: on_disk(*at),
                 may_be_output: true,
             })

@@ -2,14 +2,14 @@
 
 use similar::{ChangeTag, InlineChange, TextDiff};
 
-use super::changes::Pair;
-use crate::domain::evidence::{FileDiff, Line, Status};
+use super::changes::FilePair;
+use crate::domain::evidence::{FileDiff, FileStatus, Line};
 use crate::text::diff::TIMEOUT;
 
 /// The most diff lines kept for one file. Further lines are only counted.
 const LINES: usize = 20_000;
 
-pub fn diff(pair: &Pair) -> FileDiff {
+pub fn diff(pair: &FilePair) -> FileDiff {
     let [old, new] = pair.texts().unwrap_or_default();
     let diff = TextDiff::configure().timeout(TIMEOUT).diff_lines(old, new);
     let counted = |tag| diff.iter_all_changes().filter(|change| change.tag() == tag).count();
@@ -26,10 +26,10 @@ pub fn diff(pair: &Pair) -> FileDiff {
     };
     FileDiff {
         status: match (&pair.old, &pair.new) {
-            _ if pair.renamed_from.is_some() => Status::Renamed,
-            (None, _) => Status::Added,
-            (_, None) => Status::Deleted,
-            _ => Status::Modified,
+            _ if pair.renamed_from.is_some() => FileStatus::Renamed,
+            (None, _) => FileStatus::Added,
+            (_, None) => FileStatus::Deleted,
+            _ => FileStatus::Modified,
         },
         added: counted(ChangeTag::Insert),
         removed: counted(ChangeTag::Delete),

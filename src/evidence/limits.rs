@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use globset::{GlobBuilder, GlobSet};
 
 use crate::domain::evidence::gate::Project;
-use crate::domain::evidence::{FileDiff, Finding, Kind};
+use crate::domain::evidence::{FileDiff, Finding, FindingKind};
 use crate::system::git::Checkout;
 
 /// The most directory entries searched for links out of an off-limits folder. The hook must finish in milliseconds.
@@ -163,6 +163,8 @@ pub fn breaches(projects: &[Project], root: &Path, files: &[FileDiff]) -> Vec<Fi
     let touched =
         files.iter().filter_map(|file| [&file.path].into_iter().chain(&file.renamed_from).find(is_covered));
     touched
-        .map(|path| Finding::new(Kind::OffLimits, Some(path.clone()), "changed, though it is off limits"))
+        .map(|path| {
+            Finding::new(FindingKind::OffLimits, Some(path.clone()), "changed, though it is off limits")
+        })
         .collect()
 }

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use super::commands::is_among;
 use super::scopes::enter;
 use crate::domain::plan::files::normalize;
-use crate::text::shell::Command;
+use crate::text::shell::ShellCommand;
 
 const READERS: &str = "cat head tail less tac";
 /// The first operand of these commands is a pattern or a program, not a file.
 const FILTERS: &str = "grep rg sed awk";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
+pub enum OutputOrigin {
     /// The test command printed the output, or wrote the file that was shown.
     Tests,
     /// The script also showed a file that may hold the summary of another run.
@@ -20,13 +20,18 @@ pub enum Origin {
     OtherFile,
 }
 
-fn operands(command: &Command) -> impl Iterator<Item = &String> {
+fn operands(command: &ShellCommand) -> impl Iterator<Item = &String> {
     let is_count = |word: &str| word.trim_start_matches('+').parse::<u64>().is_ok();
     command.arguments().iter().filter(move |word| !word.starts_with('-') && !is_count(word))
 }
 
 /// `tests` holds the indexes of the commands that may run tests. `is_runner` is true if they certainly do.
-pub fn origin(commands: &[Command], folders: &[PathBuf], tests: &[usize], is_runner: bool) -> Origin {
+pub fn origin(
+    commands: &[ShellCommand],
+    folders: &[PathBuf],
+    tests: &[usize],
+    is_runner: bool,
+) -> OutputOrigin {
     let (mut written, mut others) = (Vec::new(), Vec::new());
     let (mut is_redirected, mut has_reader, mut shows_own) = (false, false, false);
     for (at, (command, folder)) in commands.iter().zip(folders).enumerate() {
@@ -59,9 +64,9 @@ pub fn origin(commands: &[Command], folders: &[PathBuf], tests: &[usize], is_run
     };
     let shows_other = others.iter().any(may_have_summary);
     match () {
-        () if is_redirected && has_reader && !shows_own => Origin::OtherFile,
-        () if shows_other && tests.is_empty() => Origin::OtherFile,
-        () if shows_other => Origin::Mixed,
-        () => Origin::Tests,
+        () if is_redirected && has_reader && !shows_own => OutputOrigin::OtherFile,
+        () if shows_other && tests.is_empty() => OutputOrigin::OtherFile,
+        () if shows_other => OutputOrigin::Mixed,
+        () => OutputOrigin::Tests,
     }
 }

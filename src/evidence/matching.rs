@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::outline::{Fragment, Role, Unit};
+use super::outline::{Fragment, Unit, UnitRole};
 
 /// The most pairwise comparisons. Above this, only an identical name or body makes a pair.
 const MAX_COMPARISONS: usize = 250_000;
@@ -105,7 +105,7 @@ pub fn pair_units<'a>(
         let is_same = body >= 0.85
             || (body >= 0.2 && name >= 0.75)
             || (keeps_values && (body >= 0.6 || (body >= 0.2 && name >= 0.55)));
-        (old.role == Role::Test && new.role == Role::Test && is_same).then_some(body + name)
+        (old.role == UnitRole::Test && new.role == UnitRole::Test && is_same).then_some(body + name)
     }));
     same
 }

@@ -25,7 +25,7 @@ pub struct Fragment {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Role {
+pub enum UnitRole {
     Test,
     Helper,
     /// The file's test code that is outside any function.
@@ -35,7 +35,7 @@ pub enum Role {
 
 #[derive(Clone, Debug, Default)]
 pub struct Unit {
-    pub role: Role,
+    pub role: UnitRole,
     pub name: String,
     /// The unit's first line, with the tokens of the whole unit after its name.
     pub head: Fragment,
@@ -49,7 +49,7 @@ pub struct Unit {
 }
 
 #[derive(Debug, Default)]
-pub struct Outline {
+pub struct TestOutline {
     /// The units in source order, followed by one with `Role::Rest`.
     pub units: Vec<Unit>,
     pub listed: Vec<(String, Fragment)>,
@@ -194,7 +194,7 @@ impl<'a> Source<'a> {
     }
 }
 
-impl Outline {
+impl TestOutline {
     pub fn of(path: &Path, text: &str, language: &Language) -> Self {
         let (source, comments) = Source::new(text, language);
         let code = &*source.code;
@@ -216,23 +216,23 @@ impl Outline {
         let tests = named(&language.test)
             .into_iter()
             .filter(|_| is_test_file || language.test_blocks.captures_len() > 1);
-        let mut found: Vec<_> = tests.map(|place| (place, Role::Test)).collect();
+        let mut found: Vec<_> = tests.map(|place| (place, UnitRole::Test)).collect();
         found.extend(
             named(&language.helper)
                 .into_iter()
                 .filter(|(start, ..)| is_test_code(*start))
-                .map(|place| (place, Role::Helper)),
+                .map(|place| (place, UnitRole::Helper)),
         );
-        found.sort_by_key(|((_, _, name), role)| (name.start, *role != Role::Test));
+        found.sort_by_key(|((_, _, name), role)| (name.start, *role != UnitRole::Test));
         let test_starts: Vec<usize> =
-            found.iter().filter(|(_, role)| *role == Role::Test).map(|((start, ..), _)| *start).collect();
+            found.iter().filter(|(_, role)| *role == UnitRole::Test).map(|((start, ..), _)| *start).collect();
         let mut units = Vec::<Unit>::new();
         for ((start, head, name), role) in found {
             if units.last().is_some_and(|outer| outer.span.contains(&name.start)) {
                 continue;
             }
             let end = source.block_end(head).max(name.end);
-            if role == Role::Helper
+            if role == UnitRole::Helper
                 && test_starts
                     .get(test_starts.partition_point(|test| *test < head))
                     .is_some_and(|test| *test < end)

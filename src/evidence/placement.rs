@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::limits::destination;
 use crate::domain::Time;
-use crate::domain::evidence::activity::{Activity, Outcome, Score, TestRun};
-use crate::domain::evidence::test_scope::Scope;
+use crate::domain::evidence::activity::{Activity, Score, TestOutcome, TestRun};
+use crate::domain::evidence::test_scope::TestScope;
 use crate::domain::plan::files::is_markdown;
 use crate::system::git::Checkout;
 
@@ -93,8 +93,8 @@ impl Locator<'_> {
     }
 
     /// Resolves the scope's paths and says whether it is certainly in this tree. Returns `None` if it certainly is not.
-    fn place(&mut self, scope: &Scope) -> Option<(Scope, bool)> {
-        let mut scope = Scope { folder: self.expand(&scope.folder), ..scope.clone() };
+    fn place(&mut self, scope: &TestScope) -> Option<(TestScope, bool)> {
+        let mut scope = TestScope { folder: self.expand(&scope.folder), ..scope.clone() };
         for target in scope.targets.iter_mut().filter(|target| target.is_absolute()) {
             *target = self.expand(target);
         }
@@ -126,9 +126,10 @@ pub fn place_runs(at: &SessionLocation<'_>, activity: &Activity) -> PlacedRuns {
         known: HashMap::new(),
     };
     let place = |run: &TestRun| {
-        let placed: Vec<(Scope, bool)> = run.scopes.iter().filter_map(|scope| locator.place(scope)).collect();
+        let placed: Vec<(TestScope, bool)> =
+            run.scopes.iter().filter_map(|scope| locator.place(scope)).collect();
         let is_doubtful =
-            run.score.outcome == Outcome::Passed && placed.iter().any(|(_, is_certain)| !is_certain);
+            run.score.outcome == TestOutcome::Passed && placed.iter().any(|(_, is_certain)| !is_certain);
         (!placed.is_empty()).then(|| TestRun {
             score: if is_doubtful { Score::UNKNOWN } else { run.score.clone() },
             scopes: placed.into_iter().map(|(scope, _)| scope).collect(),

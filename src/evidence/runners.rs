@@ -2,8 +2,8 @@
 
 use chrono::TimeDelta;
 
-use crate::domain::evidence::activity::{Outcome, Score, Selection};
-use crate::domain::evidence::test_scope::Language;
+use crate::domain::evidence::activity::{Score, TestCounts, TestOutcome};
+use crate::domain::evidence::test_scope::RunnerLanguage;
 use crate::text::escape::sanitize;
 
 /// Output that contains none of these strings has no summary.
@@ -83,9 +83,9 @@ struct Totals {
     is_go: bool,
     is_listing_failures: bool,
     failures: Vec<String>,
-    language: Option<Language>,
+    language: Option<RunnerLanguage>,
     duration: TimeDelta,
-    selection: Selection,
+    selection: TestCounts,
 }
 
 /// Sums the numbers that come directly before any of `names`.
@@ -110,7 +110,7 @@ impl Totals {
             (self.summaries + 1, self.passed + passed, self.failed + failed);
     }
 
-    fn read_as(&mut self, language: Language, read: impl FnOnce(&mut Self)) {
+    fn read_as(&mut self, language: RunnerLanguage, read: impl FnOnce(&mut Self)) {
         let before = self.summaries;
         read(self);
         if self.summaries > before {
@@ -312,12 +312,12 @@ pub fn read(output: &str) -> Score {
             continue;
         }
         let (line, bare) = (line.trim_end(), line.trim());
-        sums.read_as(Language::Rust, |sums| sums.cargo(line));
-        sums.read_as(Language::Python, |sums| sums.pytest(line));
-        sums.read_as(Language::Python, |sums| sums.unittest(line));
-        sums.read_as(Language::JavaScript, |sums| sums.jest_or_vitest(bare));
-        sums.read_as(Language::Go, |sums| sums.go(line));
-        sums.read_as(Language::Pony, |sums| sums.pony(line));
+        sums.read_as(RunnerLanguage::Rust, |sums| sums.cargo(line));
+        sums.read_as(RunnerLanguage::Python, |sums| sums.pytest(line));
+        sums.read_as(RunnerLanguage::Python, |sums| sums.unittest(line));
+        sums.read_as(RunnerLanguage::JavaScript, |sums| sums.jest_or_vitest(bare));
+        sums.read_as(RunnerLanguage::Go, |sums| sums.go(line));
+        sums.read_as(RunnerLanguage::Pony, |sums| sums.pony(line));
         sums.has_failed |= TASK_FAILED.iter().any(|lead| bare.starts_with(lead));
         sums.duration = sums.duration.max(duration(bare).unwrap_or_default());
         sums.note_failure(line);
@@ -326,21 +326,21 @@ pub fn read(output: &str) -> Score {
     let is_counted = !sums.is_go || sums.is_verbose;
     let (outcome, passed, failed) = match () {
         () if sums.is_broken || (sums.failed_files > 0 && sums.failed == 0 && sums.summaries > 0) => {
-            (Outcome::Broken, Some(sums.passed), Some(0))
+            (TestOutcome::Broken, Some(sums.passed), Some(0))
         }
-        () if sums.failed > 0 => (Outcome::Failed, is_counted.then_some(sums.passed), Some(sums.failed)),
-        () if sums.has_failed || sums.failed_files > 0 => (Outcome::Failed, None, None),
+        () if sums.failed > 0 => (TestOutcome::Failed, is_counted.then_some(sums.passed), Some(sums.failed)),
+        () if sums.has_failed || sums.failed_files > 0 => (TestOutcome::Failed, None, None),
         () if sums.summaries == 0
             && BROKEN_IF_ALONE.iter().any(|sign| lines().any(|line| line.contains(sign))) =>
         {
-            (Outcome::Broken, Some(0), Some(0))
+            (TestOutcome::Broken, Some(0), Some(0))
         }
         () if sums.summaries == 0 || sums.is_cut_short => return Score::UNKNOWN,
-        () if sums.passed > 0 => (Outcome::Passed, Some(sums.passed), Some(0)),
-        () if sums.has_passed && !is_counted => (Outcome::Passed, None, Some(0)),
-        () => (Outcome::Empty, Some(0), Some(0)),
+        () if sums.passed > 0 => (TestOutcome::Passed, Some(sums.passed), Some(0)),
+        () if sums.has_passed && !is_counted => (TestOutcome::Passed, None, Some(0)),
+        () => (TestOutcome::Empty, Some(0), Some(0)),
     };
-    sums.failures.retain(|_| outcome == Outcome::Failed);
+    sums.failures.retain(|_| outcome == TestOutcome::Failed);
     Score {
         outcome,
         passed,

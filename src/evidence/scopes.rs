@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::commands::{invocation, is_among, is_runner, is_test_task};
-use crate::domain::evidence::test_scope::{Language, Scope};
-use crate::text::shell::Command;
+use crate::domain::evidence::test_scope::{RunnerLanguage, TestScope};
+use crate::text::shell::ShellCommand;
 
 /// A placeholder for a folder that the script does not name. It looks like a variable, so it is never resolved.
 pub const UNKNOWN_FOLDER: &str = "/$unknown";
@@ -59,12 +59,12 @@ fn meaning(program: &str, option: &str) -> (Meaning, bool) {
     }
 }
 
-fn language(program: &str) -> Option<Language> {
+fn language(program: &str) -> Option<RunnerLanguage> {
     let languages = [
-        ("cargo", Language::Rust),
-        ("pytest unittest tox nox", Language::Python),
-        ("jest vitest mocha npm pnpm yarn bun turbo", Language::JavaScript),
-        ("go gotestsum", Language::Go),
+        ("cargo", RunnerLanguage::Rust),
+        ("pytest unittest tox nox", RunnerLanguage::Python),
+        ("jest vitest mocha npm pnpm yarn bun turbo", RunnerLanguage::JavaScript),
+        ("go gotestsum", RunnerLanguage::Go),
     ];
     languages.into_iter().find(|(programs, _)| is_among(programs, program)).map(|(_, language)| language)
 }
@@ -119,12 +119,17 @@ pub fn options_from_environment(script: &str) -> Vec<String> {
 }
 
 /// Builds the scope of a command that ran in `folder`. `printed` is the language of the summary that it printed.
-pub fn of(command: &Command, options: &[String], folder: &Path, printed: Option<Language>) -> Scope {
+pub fn of(
+    command: &ShellCommand,
+    options: &[String],
+    folder: &Path,
+    printed: Option<RunnerLanguage>,
+) -> TestScope {
     let (folder, words) = take_folder(&command.words, folder);
-    let command = Command { words, ..Command::default() };
+    let command = ShellCommand { words, ..ShellCommand::default() };
     let (program, arguments) = invocation(&command);
     let program = if program == "py.test" { "pytest" } else { program };
-    let mut scope = Scope { folder, language: printed.or(language(program)), ..Scope::default() };
+    let mut scope = TestScope { folder, language: printed.or(language(program)), ..TestScope::default() };
     let (mut task, mut words) = (None, arguments.iter().chain(options));
     while let Some(word) = words.next() {
         if word.starts_with('-') {

@@ -6,13 +6,13 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 
 use super::commands::{is_among, is_display_only, may_run_tests, may_write, runs_tests};
-use super::logs::{self, Origin};
+use super::logs::{self, OutputOrigin};
 use super::runners::{self, SUMMARY_MARKERS};
 use super::scopes;
-use crate::domain::evidence::activity::{Exit, Outcome, Score, TestRun};
-use crate::domain::evidence::test_scope::Language;
+use crate::domain::evidence::activity::{ExitMeaning, Score, TestOutcome, TestRun};
+use crate::domain::evidence::test_scope::RunnerLanguage;
 use crate::domain::session::event::Mark;
-use crate::text::shell::{self, Command};
+use crate::text::shell::{self, ShellCommand};
 
 /// A script that succeeded is parsed only if it contains one of these strings, or its output has a summary.
 const HINTS: [&str; 9] = ["test", "jest", "cargo t", "npm t", "tox", "nox", "mocha", "rspec", "phpunit"];
@@ -20,7 +20,7 @@ const HINTS: [&str; 9] = ["test", "jest", "cargo t", "npm t", "tox", "nox", "moc
 const NEVER_FAIL: &str = "echo printf tail head tee cat true";
 
 /// Returns the script's commands, and the folder in which each runs, relative to the script's starting folder.
-fn commands_with_folders(script: &str) -> (Vec<Command>, Vec<PathBuf>) {
+fn commands_with_folders(script: &str) -> (Vec<ShellCommand>, Vec<PathBuf>) {
     let (mut commands, mut folders) = (Vec::new(), Vec::new());
     // Each `cd` that is still in effect, with the subshells that it ran in.
     let mut moves: Vec<(Vec<usize>, PathBuf)> = Vec::new();
@@ -54,7 +54,7 @@ fn commands_with_folders(script: &str) -> (Vec<Command>, Vec<PathBuf>) {
 }
 
 /// Whether the command is a filter that keeps lines about passes and may drop lines about failures.
-fn hides_failures(command: &Command, is_cargo: bool) -> bool {
+fn hides_failures(command: &ShellCommand, is_cargo: bool) -> bool {
     let words = command.arguments().join(" ").to_lowercase();
     let shows_them = words.contains("fail")
         || (is_cargo && !words.contains("ok") && (words.contains("result") || words.contains("passed")));
@@ -66,8 +66,8 @@ fn hides_failures(command: &Command, is_cargo: bool) -> bool {
 }
 
 /// Whether `program`, which is `head` or `tail`, may have dropped lines of the output.
-fn is_cut_by(program: &str, commands: &[Command], output: &str) -> bool {
-    let kept = |command: &Command| {
+fn is_cut_by(program: &str, commands: &[ShellCommand], output: &str) -> bool {
+    let kept = |command: &ShellCommand| {
         command
             .arguments()
             .iter()
@@ -78,43 +78,43 @@ fn is_cut_by(program: &str, commands: &[Command], output: &str) -> bool {
 }
 
 /// Whether the counts may cover only some of the selected tests.
-fn has_incomplete_counts(commands: &[Command], output: &str, score: &Score) -> bool {
+fn has_incomplete_counts(commands: &[ShellCommand], output: &str, score: &Score) -> bool {
     let has_many_summaries =
-        score.summaries > 1 || score.language == Some(Language::Go) || output.contains("test result: ");
+        score.summaries > 1 || score.language == Some(RunnerLanguage::Go) || output.contains("test result: ");
     let stops_early = |word: &String| {
         is_among("-x -f --failfast -failfast --bail", word.split('=').next().unwrap_or_default())
     };
-    let mut options = commands.iter().filter(|command| runs_tests(command)).flat_map(Command::arguments);
+    let mut options = commands.iter().filter(|command| runs_tests(command)).flat_map(ShellCommand::arguments);
     (has_many_summaries && is_cut_by("tail", commands, output))
-        || (score.outcome == Outcome::Failed && options.any(stops_early))
+        || (score.outcome == TestOutcome::Failed && options.any(stops_early))
 }
 
 /// Whether truncation, a filter or `head` may have hidden a later summary, or `tail` left only the doc tests' summary.
-fn is_partial(commands: &[Command], output: &str, score: &Score) -> bool {
+fn is_partial(commands: &[ShellCommand], output: &str, score: &Score) -> bool {
     let is_cut = |program: &str| is_cut_by(program, commands, output);
     match score.outcome {
         // Claude Code keeps only the start of a long output when its command fails.
-        Outcome::Passed | Outcome::Empty if output.contains(" characters truncated]") => true,
-        Outcome::Passed if output.contains("test result: ") || score.passed.is_none() => {
+        TestOutcome::Passed | TestOutcome::Empty if output.contains(" characters truncated]") => true,
+        TestOutcome::Passed if output.contains("test result: ") || score.passed.is_none() => {
             is_cut("head") || commands.iter().any(|command| hides_failures(command, score.passed.is_some()))
         }
-        Outcome::Empty => is_cut("tail") && output.contains("Doc-tests"),
+        TestOutcome::Empty => is_cut("tail") && output.contains("Doc-tests"),
         _ => false,
     }
 }
 
 /// Whether the summary may come from something other than the script's own test commands.
-fn is_doubtful(commands: &[Command], score: &Score) -> bool {
+fn is_doubtful(commands: &[ShellCommand], score: &Score) -> bool {
     let known = commands.iter().filter(|command| runs_tests(command)).count();
     let said = commands
         .iter()
         .filter(|command| matches!(command.program(), "echo" | "printf"))
-        .flat_map(Command::arguments);
+        .flat_map(ShellCommand::arguments);
     let is_echoed_summary = said
         .chain(
             commands.iter().filter_map(|command| command.input.as_ref().filter(|_| command.output.is_none())),
         )
-        .any(|text| runners::read(&text.replace("\\n", "\n")).outcome == Outcome::Passed);
+        .any(|text| runners::read(&text.replace("\\n", "\n")).outcome == TestOutcome::Passed);
     is_echoed_summary || score.summaries < known
 }
 
@@ -132,7 +132,7 @@ pub fn run_in(
         return None;
     }
     let (commands, folders) = commands_with_folders(script);
-    let matching = |test: fn(&Command) -> bool| {
+    let matching = |test: fn(&ShellCommand) -> bool| {
         (0..commands.len()).filter(|at| test(&commands[*at])).collect::<Vec<_>>()
     };
     let (known, possible) = (matching(runs_tests), matching(may_run_tests));
@@ -161,14 +161,14 @@ pub fn run_in(
         has_failed && commands[last + 1..].iter().all(|command| is_among(NEVER_FAIL, command.program()));
     let language = score.language.filter(|_| tests.len() == 1);
     let output = output.unwrap_or_default();
-    let is_not_started = (has_failed || score.outcome == Outcome::Broken)
+    let is_not_started = (has_failed || score.outcome == TestOutcome::Broken)
         && score.summaries == 0
         && runners::count_not_found(&output) >= tests.len();
     score.selection.is_incomplete |= has_incomplete_counts(&commands, &output, &score);
     if !is_certain
-        || origin == Origin::OtherFile
-        || (score.outcome == Outcome::Passed
-            && (tests_failed || origin == Origin::Mixed || is_doubtful(&commands, &score)))
+        || origin == OutputOrigin::OtherFile
+        || (score.outcome == TestOutcome::Passed
+            && (tests_failed || origin == OutputOrigin::Mixed || is_doubtful(&commands, &score)))
         || is_partial(&commands, &output, &score)
     {
         score = Score::UNKNOWN;
@@ -184,10 +184,10 @@ pub fn run_in(
             .collect(),
         score,
         exit: match (has_failed, is_certain) {
-            _ if is_not_started => Exit::NotStarted,
-            (true, true) => Exit::Failed,
-            (true, false) => Exit::FailedMaybeTests,
-            (false, _) => Exit::Other,
+            _ if is_not_started => ExitMeaning::NotStarted,
+            (true, true) => ExitMeaning::Failed,
+            (true, false) => ExitMeaning::FailedMaybeTests,
+            (false, _) => ExitMeaning::Other,
         },
         writes_before: commands[..first].iter().any(may_write),
         writes_after: commands[first + 1..].iter().any(may_write),

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::agents::checkpoint::{Script, read_plan};
-use crate::agents::claude::hook::{Call, Caller, Payload, Tool, Verdict};
+use crate::agents::claude::hook::{Caller, HookCall, HookVerdict, Payload, Tool};
 use crate::agents::fold::Fold;
 use crate::domain::inbox::decision::{Kind, digest};
 use crate::domain::inbox::prose::title;
@@ -25,19 +25,24 @@ const ALONE: &str = "Run `ostler checkpoint` by itself, so that the user's answe
                      redirection, variable or substitution. Put text in single quotes, and give a path where you would have used cd.";
 const UNANSWERED: &str = "The user has not answered that checkpoint: something else let the command run. End your turn now. Their answer will come as a message.";
 
-pub fn before(folder: &Folder, payload: &Payload<'_>, caller: &Caller, call: &Call) -> Option<Verdict> {
+pub fn before(
+    folder: &Folder,
+    payload: &Payload<'_>,
+    caller: &Caller,
+    call: &HookCall,
+) -> Option<HookVerdict> {
     let script = match &call.tool {
         Tool::Shell(script) => script,
         Tool::OtherShell(script) => {
             let asks = Script::of(script).invocations.iter().any(|invocation| invocation.asks());
-            return asks.then(|| Verdict::Deny("Run `ostler checkpoint` with the Bash tool.".to_owned()));
+            return asks.then(|| HookVerdict::Deny("Run `ostler checkpoint` with the Bash tool.".to_owned()));
         }
         _ => return None,
     };
     let script = Script::of(script);
     let is_ours = script.is_alone && is_this_program(&script.invocations.first()?.program, &payload.cwd());
     if !script.invocations.iter().any(|invocation| invocation.asks()) {
-        return is_ours.then_some(Verdict::Allow);
+        return is_ours.then_some(HookVerdict::Allow);
     }
     let refusal = match () {
         () if !script.is_alone => Some(ALONE),
@@ -50,7 +55,7 @@ pub fn before(folder: &Folder, payload: &Payload<'_>, caller: &Caller, call: &Ca
         () => None,
     };
     if let Some(refusal) = refusal {
-        return Some(Verdict::Deny(refusal.to_owned()));
+        return Some(HookVerdict::Deny(refusal.to_owned()));
     }
     // If no dialog is shown, the command runs, and either reports its error or tells the agent to end its turn.
     let dialog = || {
@@ -75,9 +80,9 @@ pub fn before(folder: &Folder, payload: &Payload<'_>, caller: &Caller, call: &Ca
                 }
             };
         Store::open(folder).ok()?.keep_ask(&payload.session(), &call.id, &text, clock::now()).ok()?;
-        Some(Verdict::Ask(visible(&question).into_owned()))
+        Some(HookVerdict::Ask(visible(&question).into_owned()))
     };
-    Some(dialog().unwrap_or(Verdict::Allow))
+    Some(dialog().unwrap_or(HookVerdict::Allow))
 }
 
 /// Any program could be named ostler, so a program that is run by path must be identical to this one.
@@ -103,7 +108,7 @@ pub(super) fn poll_until<T>(mut visit: impl FnMut() -> Option<T>) -> Option<T> {
 }
 
 /// Returns the message for the agent after a call ran. Only the transcript shows whether the user approved the call.
-pub fn after(folder: &Folder, payload: &Payload<'_>, call: &Call) -> Option<String> {
+pub fn after(folder: &Folder, payload: &Payload<'_>, call: &HookCall) -> Option<String> {
     let ask = match &call.tool {
         Tool::Shell(script) => Some(Script::of(script).single_request()?.resolved(Some(&payload.cwd()))),
         Tool::PlanDialog if !payload.is_from_subagent() => None,

@@ -8,7 +8,7 @@ use memchr::memmem;
 use super::checkpoints::poll_until;
 use super::{Paths, gate_config};
 use crate::agents::claude::branches;
-use crate::agents::claude::hook::{Call, Caller, PLAN_MARKERS, Payload, Tool};
+use crate::agents::claude::hook::{Caller, HookCall, PLAN_MARKERS, Payload, Tool};
 use crate::agents::effects::Effects;
 use crate::agents::fold::Fold;
 use crate::domain::evidence::gate::{Gate, Project};
@@ -41,7 +41,7 @@ pub fn in_force(paths: &Paths) -> Option<Vec<Project>> {
     )
 }
 
-pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Call) -> Option<String> {
+pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &HookCall) -> Option<String> {
     let effects = match &call.tool {
         Tool::Shell(script) | Tool::OtherShell(script) => {
             Some(Effects::of_script(script)).filter(|effects| effects.opens_pull_request)?
@@ -101,7 +101,7 @@ pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Cal
 }
 
 /// Reads the transcript until `is_enough`, a timeout, or the call appears, which means that all earlier records have.
-fn fold_until(payload: &Payload<'_>, call: &Call, is_enough: impl Fn(&Fold) -> bool) -> Fold {
+fn fold_until(payload: &Payload<'_>, call: &HookCall, is_enough: impl Fn(&Fold) -> bool) -> Fold {
     let (mut fold, began) = (Fold::new(Agent::Claude, Tail::new(&payload.transcript())), Instant::now());
     poll_until(|| {
         let _ = fold.read(u64::MAX);
@@ -154,7 +154,7 @@ fn find_plan_in_force(
 fn plan_from_transcript(
     store: Option<&mut Store>,
     payload: &Payload<'_>,
-    call: &Call,
+    call: &HookCall,
 ) -> Option<PlanInForce> {
     let (session, known) = (payload.session(), store.as_deref());
     let found = |fold: &Fold| find_plan_in_force(&fold.transcript, known, &session, fold.position());
@@ -194,7 +194,7 @@ fn has_drifted(store: Option<&Store>, PlanInForce { holder, reference, file, .. 
         .is_some_and(|(approved, file)| drift::differs(&approved, &drift::on_disk(file)))
 }
 
-fn unreviewed(store: Option<&Store>, payload: &Payload<'_>, call: &Call) -> Option<&'static str> {
+fn unreviewed(store: Option<&Store>, payload: &Payload<'_>, call: &HookCall) -> Option<&'static str> {
     let fold = fold_until(payload, call, |_| false);
     let mut progress = fold.transcript.progress(State::Working, None, fold.subagent_edits());
     if let Some((plan_in_force, _)) = find_plan_in_force(&fold.transcript, store, &payload.session(), 0)

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 pub use crate::agents::checkpoint::Checkpoint;
-use crate::agents::claude::hook::{Caller, HookEvent, Payload, SEPARATOR, Verdict};
+use crate::agents::claude::hook::{Caller, HookEvent, HookVerdict, Payload, SEPARATOR};
 use crate::agents::claude::status_line;
 use crate::agents::json::Object;
 use crate::config::for_hook::ForHook;
@@ -25,7 +25,7 @@ use crate::system::save;
 use crate::system::tail::LINE_LIMIT;
 use crate::system::wake::Sleeper;
 use permission_wait::remove_abandoned_requests;
-pub use permission_wait::{PermissionWait, Turn, is_waiting};
+pub use permission_wait::{PermissionWait, WaitStep, is_waiting};
 
 pub const ARGUMENT: &str = "hook";
 
@@ -105,8 +105,8 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
             let mut permission_wait = PermissionWait::begin(folder, text, caller, clock::now())?;
             loop {
                 match permission_wait.poll(clock::now()) {
-                    Turn::Again(after) => sleeper.sleep(after).ok()?,
-                    Turn::Exit(reply) => return reply,
+                    WaitStep::Again(after) => sleeper.sleep(after).ok()?,
+                    WaitStep::Exit(reply) => return reply,
                 }
             }
         }
@@ -120,7 +120,7 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
             )))
         }
         HookEvent::CallBegins(call) => {
-            let refusal = gates::refusal(paths, &payload, caller, &call).map(Verdict::Deny);
+            let refusal = gates::refusal(paths, &payload, caller, &call).map(HookVerdict::Deny);
             Some(
                 payload
                     .with_verdict(refusal.or_else(|| checkpoints::before(folder, &payload, caller, &call))?),

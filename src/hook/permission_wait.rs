@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chrono::TimeDelta;
 
-use crate::agents::claude::hook::{CallWatcher, Caller, Dialog, Payload};
+use crate::agents::claude::hook::{CallWatcher, Caller, DialogState, Payload};
 use crate::domain::Time;
 use crate::store::requests::Waiting;
 use crate::store::{Folder, Store};
@@ -43,7 +43,7 @@ pub(super) fn remove_abandoned_requests(store: &mut Store) -> anyhow::Result<()>
         .try_for_each(|row| store.remove_request(row.id).map(drop))
 }
 
-pub enum Turn {
+pub enum WaitStep {
     Again(Duration),
     /// Holds the text to print, if the user made a decision.
     Exit(Option<String>),
@@ -91,13 +91,13 @@ impl PermissionWait {
         })
     }
 
-    pub fn poll(&mut self, now: Time) -> Turn {
+    pub fn poll(&mut self, now: Time) -> WaitStep {
         let age = now - self.waiting.at;
         if self.waiting.hides_dialog && !can_be_answered(&self.folder) {
             // The hook keeps running only to find the call that the dialog will be for.
             self.waiting.calls = self.call_watcher.calls().0;
             return if self.waiting.calls.is_empty() && age < BUSY_DELAY {
-                Turn::Again(FIRST_POLL_INTERVAL)
+                WaitStep::Again(FIRST_POLL_INTERVAL)
             } else {
                 self.finish(None, now)
             };
@@ -108,7 +108,7 @@ impl PermissionWait {
         if self.follow_calls(age, now).is_err() || self.is_over(age, now) {
             return self.finish(None, now);
         }
-        Turn::Again(if age < SETTLE_DELAY { FIRST_POLL_INTERVAL } else { POLL_INTERVAL })
+        WaitStep::Again(if age < SETTLE_DELAY { FIRST_POLL_INTERVAL } else { POLL_INTERVAL })
     }
 
     fn follow_calls(&mut self, age: TimeDelta, now: Time) -> anyhow::Result<()> {
@@ -133,7 +133,7 @@ impl PermissionWait {
 
     fn is_over(&mut self, age: TimeDelta, now: Time) -> bool {
         let dialog = self.call_watcher.dialog();
-        if dialog == Dialog::Up {
+        if dialog == DialogState::Up {
             self.dialog_last_up = Some(now);
         }
         let has_no_call =
@@ -141,14 +141,16 @@ impl PermissionWait {
         let is_unwanted = match self.dialog_last_up {
             _ if self.waiting.hides_dialog => age >= HOLD_TIMEOUT,
             Some(last) => {
-                now - last >= BUSY_DELAY && age >= SETTLE_DELAY && self.call_watcher.dialog() != Dialog::Up
+                now - last >= BUSY_DELAY
+                    && age >= SETTLE_DELAY
+                    && self.call_watcher.dialog() != DialogState::Up
             }
             None => age >= DIALOG_TIMEOUT,
         };
-        dialog == Dialog::Gone || has_no_call || is_unwanted
+        dialog == DialogState::Gone || has_no_call || is_unwanted
     }
 
-    fn finish(&mut self, reply: Option<String>, now: Time) -> Turn {
+    fn finish(&mut self, reply: Option<String>, now: Time) -> WaitStep {
         // If the removal fails, the row is later recognized as abandoned because its process has exited.
         let last_moment = self.row.and_then(|row| self.store.remove_request(row).ok().flatten());
         let reply = reply.or(last_moment).filter(|reply| !reply.is_empty());
@@ -158,6 +160,6 @@ impl PermissionWait {
             // If this write fails, the inbox has to guess which call the dialog is for.
             let _ = self.store.note_dialog(&self.waiting.session, call, now);
         }
-        Turn::Exit(reply)
+        WaitStep::Exit(reply)
     }
 }

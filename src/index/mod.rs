@@ -2,7 +2,7 @@
 
 mod purge;
 mod reading;
-mod tally;
+mod snapshot;
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, DirBuilder, Permissions};
@@ -22,7 +22,7 @@ use crate::system::clock;
 use crate::system::files::{self, Stamp};
 use purge::forget;
 use reading::{Facts, Found};
-pub use tally::{Entry, IndexSnapshot};
+pub use snapshot::{IndexEntry, IndexSnapshot};
 
 /// A new format needs a new file name, so that two versions of ostler never use one file in different formats.
 const FILE: &str = "index-1.db";
@@ -162,8 +162,8 @@ impl Index {
     }
 
     /// The entries in which each query word is part of the title, repository or branch, or starts a word of a message.
-    pub fn search<'a>(&self, entries: &'a [Entry], query: &str) -> Result<Vec<&'a Entry>> {
-        let mut hits: Vec<&Entry> = entries.iter().collect();
+    pub fn search<'a>(&self, entries: &'a [IndexEntry], query: &str) -> Result<Vec<&'a IndexEntry>> {
+        let mut hits: Vec<&IndexEntry> = entries.iter().collect();
         let mut statement = self.connection.prepare_cached("SELECT rowid FROM words WHERE words MATCH ?")?;
         for word in query.to_lowercase().split_whitespace().take(32) {
             let mut said: Option<HashSet<i64>> = None;
@@ -187,8 +187,8 @@ impl Index {
     }
 
     /// Whether `entries` came from this index, and not from an earlier one that was deleted.
-    pub fn knows(&self, entries: &[Entry]) -> bool {
-        let is_there = |entry: &Entry| {
+    pub fn knows(&self, entries: &[IndexEntry]) -> bool {
+        let is_there = |entry: &IndexEntry| {
             self.connection
                 .prepare("SELECT 1 FROM files WHERE id = ? AND path = ?")?
                 .exists(params![entry.file, entry.past.transcript.to_string_lossy()])
@@ -197,7 +197,7 @@ impl Index {
     }
 
     /// The entry's cached summary. Calls `make` if there is none, or if the transcript's length has changed.
-    pub fn summary(&self, entry: &Entry, make: impl FnOnce() -> Result<String>) -> Result<String> {
+    pub fn summary(&self, entry: &IndexEntry, make: impl FnOnce() -> Result<String>) -> Result<String> {
         let length = Stamp::of(&entry.past.transcript).map_or(0, |stamp| stamp.len.cast_signed());
         let mut query =
             self.connection.prepare_cached("SELECT json FROM summaries WHERE file = ? AND length = ?")?;
@@ -228,7 +228,7 @@ pub fn read_session(key: SessionKey, path: PathBuf) -> Option<(PastSession, Opti
     let facts = files
         .fold(Facts::default(), |facts, file| reading::read(key.home.agent, &file, 0, u64::MAX, facts).facts);
     let title = vendor(key.home.agent).titles(&key.home.path).remove(&key.id);
-    Some((tally::past(key, path, &facts, title, &mut HashMap::new())?, facts.last_prompt))
+    Some((snapshot::past(key, path, &facts, title, &mut HashMap::new())?, facts.last_prompt))
 }
 
 /// Includes transcripts from before a rewind, and subagents', which Claude Code keeps in a folder beside the parent's.

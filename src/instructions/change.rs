@@ -15,7 +15,7 @@ const USUAL_MODE: u32 = 0o644;
 /// What is at a path. Changesets are stored, so the names here are part of the store's format.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Entry {
+pub enum PathState {
     Absent,
     Folder,
     File(String),
@@ -23,11 +23,11 @@ pub enum Entry {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
-pub struct Step {
+pub struct PathChange {
     /// The path with symlinks resolved, so that a write does not replace a symlink.
     pub path: PathBuf,
-    pub before: Entry,
-    pub after: Entry,
+    pub before: PathState,
+    pub after: PathState,
     /// The permissions to use if the file has to be created.
     pub mode: u32,
 }
@@ -36,7 +36,7 @@ pub struct Step {
 pub struct Changeset {
     pub label: String,
     /// Moved text is written to its target before it is removed from its source, so that it is never lost.
-    pub steps: Vec<Step>,
+    pub steps: Vec<PathChange>,
 }
 
 /// Resolves the symlinks in `path`, as far as the path exists.
@@ -52,7 +52,7 @@ pub fn mode_of(path: &Path) -> u32 {
     fs::metadata(path).map_or(USUAL_MODE, |file| file.mode() & 0o7777)
 }
 
-impl Entry {
+impl PathState {
     fn at(path: &Path) -> io::Result<Self> {
         match fs::symlink_metadata(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::Absent),
@@ -68,19 +68,20 @@ impl Entry {
     }
 }
 
-impl Step {
+impl PathChange {
     fn reversed(&self) -> Self {
         Self { before: self.after.clone(), after: self.before.clone(), ..self.clone() }
     }
 
     fn check(&self) -> Result<()> {
         let name = self.path.display();
-        let found = Entry::at(&self.path).with_context(|| format!("cannot read {name}"))?;
+        let found = PathState::at(&self.path).with_context(|| format!("cannot read {name}"))?;
         match (&found, &self.before, &self.after) {
-            (Entry::Folder | Entry::Absent, Entry::Folder, _) | (Entry::Folder, _, Entry::Folder) => {
+            (PathState::Folder | PathState::Absent, PathState::Folder, _)
+            | (PathState::Folder, _, PathState::Folder) => {
                 return Ok(());
             }
-            (Entry::Link(target), ..) if found != self.before && !self.path.exists() => {
+            (PathState::Link(target), ..) if found != self.before && !self.path.exists() => {
                 anyhow::bail!(
                     "{name} is a link to {}, which does not exist; fix or remove the link",
                     target.display()
@@ -88,7 +89,7 @@ impl Step {
             }
             _ => ensure!(found == self.before, "{name} has changed since it was read"),
         }
-        if let (Entry::File(_), Ok(file)) = (&found, fs::metadata(&self.path)) {
+        if let (PathState::File(_), Ok(file)) = (&found, fs::metadata(&self.path)) {
             ensure!(!file.permissions().readonly() && files::is_writable(&self.path), "{name} is read-only");
             ensure!(
                 file.nlink() == 1,
@@ -104,21 +105,21 @@ impl Step {
 
     fn apply(&self) -> Result<()> {
         let done = match (&self.before, &self.after) {
-            (before, Entry::File(text)) => {
-                let mode = if *before == Entry::Absent { self.mode } else { mode_of(&self.path) };
+            (before, PathState::File(text)) => {
+                let mode = if *before == PathState::Absent { self.mode } else { mode_of(&self.path) };
                 // The check runs last, after the slow write, just before the file is replaced.
                 return save::replace_if(&self.path, text.as_bytes(), mode, || self.check());
             }
-            (_, Entry::Folder) => fs::create_dir_all(&self.path),
-            (_, Entry::Link(target)) => symlink(target, &self.path),
+            (_, PathState::Folder) => fs::create_dir_all(&self.path),
+            (_, PathState::Link(target)) => symlink(target, &self.path),
             // A folder that is not empty is kept, because its other contents are not ours.
-            (Entry::Folder, Entry::Absent) => {
+            (PathState::Folder, PathState::Absent) => {
                 fs::remove_dir(&self.path).or_else(|error| match error.kind() {
                     ErrorKind::DirectoryNotEmpty | ErrorKind::NotFound => Ok(()),
                     _ => Err(error),
                 })
             }
-            (_, Entry::Absent) => return self.check().and_then(|()| Ok(fs::remove_file(&self.path)?)),
+            (_, PathState::Absent) => return self.check().and_then(|()| Ok(fs::remove_file(&self.path)?)),
         };
         Ok(done?)
     }
@@ -131,24 +132,24 @@ impl Changeset {
 
     /// Adds a step that writes a file. `before` is the text that was read, or `None` for a new file.
     pub fn write(&mut self, path: &Path, before: Option<&str>, after: String, mode: Option<u32>) {
-        let before = before.map_or(Entry::Absent, |text| Entry::File(text.to_owned()));
-        self.add(Step {
+        let before = before.map_or(PathState::Absent, |text| PathState::File(text.to_owned()));
+        self.add(PathChange {
             path: real(path),
             before,
-            after: Entry::File(after),
+            after: PathState::File(after),
             mode: mode.unwrap_or(USUAL_MODE),
         });
     }
 
     /// Adds a step, preceded by steps that create its missing parent folders.
-    pub fn add(&mut self, step: Step) {
+    pub fn add(&mut self, step: PathChange) {
         let is_needed =
             |folder: &&Path| !folder.exists() && self.steps.iter().all(|known| known.path != *folder);
         let folders: Vec<&Path> = step.path.ancestors().skip(1).take_while(is_needed).collect();
-        let make = |folder: &Path| Step {
+        let make = |folder: &Path| PathChange {
             path: folder.to_owned(),
-            before: Entry::Absent,
-            after: Entry::Folder,
+            before: PathState::Absent,
+            after: PathState::Folder,
             mode: 0,
         };
         self.steps.extend(folders.into_iter().rev().map(make));
@@ -156,18 +157,18 @@ impl Changeset {
     }
 
     pub fn reversed(&self) -> Self {
-        Self { label: self.label.clone(), steps: self.steps.iter().rev().map(Step::reversed).collect() }
+        Self { label: self.label.clone(), steps: self.steps.iter().rev().map(PathChange::reversed).collect() }
     }
 
     /// The steps that change a file's text.
-    pub fn edits(&self) -> impl Iterator<Item = &Step> {
-        self.steps
-            .iter()
-            .filter(|step| matches!(step.before, Entry::File(_)) || matches!(step.after, Entry::File(_)))
+    pub fn edits(&self) -> impl Iterator<Item = &PathChange> {
+        self.steps.iter().filter(|step| {
+            matches!(step.before, PathState::File(_)) || matches!(step.after, PathState::File(_))
+        })
     }
 
     pub fn check(&self) -> Result<()> {
-        self.steps.iter().try_for_each(Step::check)
+        self.steps.iter().try_for_each(PathChange::check)
     }
 
     pub fn apply(&self) -> Result<()> {
@@ -184,7 +185,8 @@ impl Changeset {
     /// Whether every step has been applied.
     pub fn is_done(&self) -> bool {
         self.steps.iter().all(|step| {
-            step.before == Entry::Folder || Entry::at(&step.path).is_ok_and(|found| found == step.after)
+            step.before == PathState::Folder
+                || PathState::at(&step.path).is_ok_and(|found| found == step.after)
         })
     }
 
@@ -194,7 +196,7 @@ impl Changeset {
     pub fn roll_back(&self) {
         self.edits().for_each(|step| save::sweep(&step.path));
         for step in self.reversed().steps {
-            let is_untouched = Entry::at(&step.path).is_ok_and(|found| found == step.after);
+            let is_untouched = PathState::at(&step.path).is_ok_and(|found| found == step.after);
             if !is_untouched && step.check().and_then(|()| step.apply()).is_err() {
                 return;
             }

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::document::{line_at, plain};
 use super::frontmatter::{self, Frontmatter};
-use super::outline::{Kind, Outline};
+use super::outline::{NodeKind, Outline};
 use super::relocate::DESCRIPTION_LIMIT;
 use super::stack::{Allowance, Layer, Load, Skill, Stack, tokens};
 use crate::domain::session::identity::Agent;
@@ -162,13 +162,14 @@ fn duplicates(stack: &Stack, user_home: &Path) -> Vec<Warning> {
     for (index, layer) in layers.iter().enumerate() {
         let text = plain(layer.source.content());
         let (outline, mut counted, mut line) = (Outline::of(&text), 0, 1);
-        let is_top = |parent: Option<usize>| parent.is_none_or(|parent| outline.0[parent].kind != Kind::Item);
+        let is_top =
+            |parent: Option<usize>| parent.is_none_or(|parent| outline.0[parent].kind != NodeKind::Item);
         for node in
-            outline.0.iter().filter(|node| !matches!(node.kind, Kind::Section(_)) && is_top(node.parent))
+            outline.0.iter().filter(|node| !matches!(node.kind, NodeKind::Section(_)) && is_top(node.parent))
         {
             let words = text[node.range.clone()]
                 .split_whitespace()
-                .skip(usize::from(node.kind == Kind::Item))
+                .skip(usize::from(node.kind == NodeKind::Item))
                 .collect::<Vec<_>>()
                 .join(" ");
             // Nodes are in source order, so lines are counted from the previous node.

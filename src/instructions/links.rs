@@ -12,7 +12,7 @@ const SKILL_FOLDER: &str = "${CLAUDE_SKILL_DIR}/";
 
 /// The source or the destination file of a move.
 #[derive(Clone, Copy)]
-pub struct End<'a> {
+pub struct MoveSide<'a> {
     /// The path with symlinks resolved.
     pub real: &'a Path,
     /// The path as the agent names it, if the file is a skill. A skill's imports are relative to the session's folder.
@@ -32,7 +32,7 @@ pub fn relative(from: &Path, to: &Path) -> PathBuf {
     up.chain(to.components().skip(shared)).collect()
 }
 
-pub fn rebase(markdown: &str, from: End<'_>, to: End<'_>, user_home: &Path) -> String {
+pub fn rebase(markdown: &str, from: MoveSide<'_>, to: MoveSide<'_>, user_home: &Path) -> String {
     let moved_links = destinations(markdown)
         .into_iter()
         .filter_map(|span| Some((span.clone(), link(markdown, span, from, to)?)));
@@ -115,7 +115,7 @@ fn destinations(markdown: &str) -> Vec<Range<usize>> {
     spans
 }
 
-fn link(markdown: &str, span: Range<usize>, from: End<'_>, to: End<'_>) -> Option<String> {
+fn link(markdown: &str, span: Range<usize>, from: MoveSide<'_>, to: MoveSide<'_>) -> Option<String> {
     let written = &markdown[span];
     let (path, fragment) = written.split_at(written.find(['#', '?']).unwrap_or(written.len()));
     let has_scheme = path.split('/').next().is_some_and(|first| first.contains(':'));
@@ -138,7 +138,7 @@ fn has_anchor(markdown: &str, fragment: &str) -> bool {
     let letters =
         |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
     super::outline::Outline::of(markdown).0.iter().any(|node| {
-        matches!(node.kind, super::outline::Kind::Section(_)) && letters(&node.title) == letters(fragment)
+        matches!(node.kind, super::outline::NodeKind::Section(_)) && letters(&node.title) == letters(fragment)
     })
 }
 

@@ -6,12 +6,12 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::document::plain;
 use super::frontmatter;
-use super::stack::{Source, chars};
+use super::stack::{FileText, chars};
 use crate::domain::inbox::prose::headline;
 use crate::text::units::thousands;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum NodeKind {
     /// A section, with the level of its heading.
     Section(u8),
     Item,
@@ -21,7 +21,7 @@ pub enum Kind {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Node {
-    pub kind: Kind,
+    pub kind: NodeKind,
     pub title: String,
     /// The node's byte range, which covers whole lines and excludes trailing blank lines.
     pub range: Range<usize>,
@@ -56,28 +56,28 @@ impl Outline {
                 .rev()
                 .find_map(|outer| if let Open::Item(index) = outer { Some(*index) } else { None });
             let kind = match tag {
-                Tag::Heading { level, .. } if open.is_empty() => Some(Kind::Section(level as u8)),
-                Tag::Item if in_lists_only => Some(Kind::Item),
+                Tag::Heading { level, .. } if open.is_empty() => Some(NodeKind::Section(level as u8)),
+                Tag::Item if in_lists_only => Some(NodeKind::Item),
                 Tag::List(_) => None,
-                _ => open.is_empty().then_some(Kind::Block),
+                _ => open.is_empty().then_some(NodeKind::Block),
             };
             // An item that shares its line with its parent cannot be moved separately.
             let kind = kind.filter(|_| item.is_none_or(|parent| outline.0[parent].range.start < lines.start));
-            if let Some(Kind::Section(level)) = kind {
-                while let Some(ended) = sections
-                    .pop_if(|outer| matches!(outline.0[*outer].kind, Kind::Section(outer) if outer >= level))
-                {
+            if let Some(NodeKind::Section(level)) = kind {
+                while let Some(ended) = sections.pop_if(
+                    |outer| matches!(outline.0[*outer].kind, NodeKind::Section(outer) if outer >= level),
+                ) {
                     outline.0[ended].range = whole_lines(text, outline.0[ended].range.start..lines.start);
                 }
             }
             open.push(match (&tag, kind) {
                 (Tag::List(_), _) => Open::List,
-                (_, Some(Kind::Item)) => Open::Item(outline.0.len()),
+                (_, Some(NodeKind::Item)) => Open::Item(outline.0.len()),
                 _ => Open::Other,
             });
             let Some(kind) = kind else { continue };
             let parent = item.or(sections.last().copied());
-            sections.extend(matches!(kind, Kind::Section(_)).then_some(outline.0.len()));
+            sections.extend(matches!(kind, NodeKind::Section(_)).then_some(outline.0.len()));
             outline.0.push(Node {
                 kind,
                 title: title(&text[lines.clone()], kind),
@@ -111,7 +111,7 @@ impl Outline {
             self.0
                 .iter()
                 .enumerate()
-                .filter(move |(_, node)| node.parent == parent && matches!(node.kind, Kind::Section(_)))
+                .filter(move |(_, node)| node.parent == parent && matches!(node.kind, NodeKind::Section(_)))
         };
         let top: Vec<_> = below(None).collect();
         let sections = match top[..] {
@@ -132,8 +132,8 @@ impl Outline {
             titles.reverse();
             titles.join(" > ")
         };
-        let wanted = title(heading, Kind::Section(1));
-        let sections = (0..self.0.len()).filter(|index| matches!(self.0[*index].kind, Kind::Section(_)));
+        let wanted = title(heading, NodeKind::Section(1));
+        let sections = (0..self.0.len()).filter(|index| matches!(self.0[*index].kind, NodeKind::Section(_)));
         let named = |fold: fn(&str) -> String| -> Vec<usize> {
             sections
                 .clone()
@@ -164,7 +164,7 @@ impl Outline {
 }
 
 /// Builds the prompt that asks an agent to prune a file.
-pub fn pruning_request(source: &Source, budget: u64) -> String {
+pub fn pruning_request(source: &FileText, budget: u64) -> String {
     let outline = Outline::of(&plain(source.content()));
     let mut sections = outline.main_sections();
     sections.sort_by_key(|node| std::cmp::Reverse(node.chars));
@@ -196,18 +196,18 @@ fn whole_lines(text: &str, range: Range<usize>) -> Range<usize> {
     start..text[last..].find('\n').map_or(text.len(), |newline| last + newline + 1)
 }
 
-fn title(text: &str, kind: Kind) -> String {
+fn title(text: &str, kind: NodeKind) -> String {
     let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
     let bare = match kind {
-        Kind::Section(_) => {
+        NodeKind::Section(_) => {
             let line = line.trim_start_matches('#');
             line.trim_end_matches('#').strip_suffix(' ').unwrap_or(line).to_owned()
         }
-        Kind::Item => line.split_once([' ', '\t']).map_or(line, |(_, rest)| rest).to_owned(),
-        Kind::Block if line.starts_with("```") || line.starts_with("~~~") => {
+        NodeKind::Item => line.split_once([' ', '\t']).map_or(line, |(_, rest)| rest).to_owned(),
+        NodeKind::Block if line.starts_with("```") || line.starts_with("~~~") => {
             format!("code: {}", text.lines().nth(1).unwrap_or_default().trim())
         }
-        Kind::Block => line.to_owned(),
+        NodeKind::Block => line.to_owned(),
     };
     headline(&bare.replace("**", "").replace('`', ""))
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::stack::Source;
+use super::stack::FileText;
 use crate::domain::snapshot::Problem;
 use crate::system::files::{self, Stamp};
 
@@ -25,7 +25,7 @@ impl Probe {
     }
 
     /// Returns `None` if there is no file. An unreadable file is still returned, and is recorded as a problem.
-    pub fn read(&mut self, path: &Path) -> Option<Source> {
+    pub fn read(&mut self, path: &Path) -> Option<FileText> {
         let Some(stamp) = self.note(path) else {
             if let Ok(target) = fs::read_link(path) {
                 self.problems.push(Problem::new(
@@ -42,7 +42,7 @@ impl Probe {
         });
         self.problems.extend(text.as_ref().err().map(|reason| Problem::new(path, reason)));
         let real = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        Some(Source {
+        Some(FileText {
             path: path.to_owned(),
             real,
             bytes: stamp.len,

@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use super::change::{Changeset, Entry, Step, mode_of, real};
+use super::change::{Changeset, PathChange, PathState, mode_of, real};
 use super::document::{plain, with_line_endings_of};
 use super::frontmatter::{self, Frontmatter, scalar};
 use super::inert;
-use super::links::{self, End, relative};
-use super::outline::{Kind, Outline};
-use super::stack::Source;
+use super::links::{self, MoveSide, relative};
+use super::outline::{NodeKind, Outline};
+use super::stack::FileText;
 
 pub const DESCRIPTION_LIMIT: usize = 1024;
 
 /// The destination of a move, with its paths resolved.
-pub enum Target {
+pub enum MoveTarget {
     /// `homes` has a skills folder for each agent that should find the skill. The file goes in the first.
     NewSkill {
         name: String,
@@ -25,7 +25,7 @@ pub enum Target {
     },
     Skill {
         name: String,
-        source: Source,
+        source: FileText,
     },
     /// An instruction file. `raw` is its text, if it exists.
     Layer {
@@ -41,9 +41,9 @@ pub enum Target {
 }
 
 pub struct Move<'a> {
-    pub from: &'a Source,
+    pub from: &'a FileText,
     pub is_from_skill: bool,
-    pub to: Target,
+    pub to: MoveTarget,
     /// Whether the target is the user's own, and not a project's.
     pub is_personal: bool,
     pub user_home: &'a Path,
@@ -98,8 +98,8 @@ pub fn add_skill(
         folders.split_first().ok_or_else(|| anyhow!("no agent would find a skill there"))?;
     changeset.write(&first.join("SKILL.md"), None, text, mode);
     for link in others {
-        let after = Entry::Link(relative(link.parent().unwrap_or(link), first));
-        changeset.add(Step { path: link.clone(), before: Entry::Absent, after, mode: 0 });
+        let after = PathState::Link(relative(link.parent().unwrap_or(link), first));
+        changeset.add(PathChange { path: link.clone(), before: PathState::Absent, after, mode: 0 });
     }
     Ok(first.join("SKILL.md"))
 }
@@ -151,42 +151,42 @@ impl Move<'_> {
             None => format!("## {name}\n\n{purpose}{body}\n"),
         };
         let mut moved = self.add_to_target(passage, &format!("the skill {name}"))?;
-        let removal = |path: &Path, before| Step {
+        let removal = |path: &Path, before| PathChange {
             path: path.to_owned(),
             before,
-            after: Entry::Absent,
+            after: PathState::Absent,
             mode: mode_of(path),
         };
         let steps = &mut moved.changeset.steps;
-        steps.push(removal(&self.from.real, Entry::File(raw.to_owned())));
+        steps.push(removal(&self.from.real, PathState::File(raw.to_owned())));
         if let Some(folder) = self.from.real.parent().filter(|folder| {
             self.from.real.ends_with("SKILL.md")
                 && folder.read_dir().is_ok_and(|entries| entries.count() == 1)
         }) {
             steps.extend(
-                links.iter().filter_map(|link| Some(removal(link, Entry::Link(link.read_link().ok()?)))),
+                links.iter().filter_map(|link| Some(removal(link, PathState::Link(link.read_link().ok()?)))),
             );
-            steps.push(removal(folder, Entry::Folder));
+            steps.push(removal(folder, PathState::Folder));
         }
         Ok(moved)
     }
 
     fn add_to_target(&self, passage: String, what: &str) -> Result<Moved> {
         let (named, is_skill, place) = match &self.to {
-            Target::Nowhere => {
+            MoveTarget::Nowhere => {
                 return Ok(Moved {
                     changeset: Changeset::new(format!("Delete {what}")),
                     target: None,
                     was_escaped: false,
                 });
             }
-            Target::NewSkill { name, homes, .. } => (
+            MoveTarget::NewSkill { name, homes, .. } => (
                 homes.first().map(|home| home.join(name).join("SKILL.md")).unwrap_or_default(),
                 true,
                 format!("the skill {name}"),
             ),
-            Target::Skill { name, source } => (source.path.clone(), true, format!("the skill {name}")),
-            Target::Layer { path, .. } | Target::NewRule { path, .. } => {
+            MoveTarget::Skill { name, source } => (source.path.clone(), true, format!("the skill {name}")),
+            MoveTarget::Layer { path, .. } | MoveTarget::NewRule { path, .. } => {
                 (path.clone(), false, crate::domain::plan::files::name_of(path))
             }
         };
@@ -200,7 +200,7 @@ impl Move<'_> {
             _ => passage.clone(),
         };
         let was_escaped = is_skill && spelt != passage;
-        let from = End {
+        let from = MoveSide {
             real: &self.from.real,
             skill: self.is_from_skill.then_some(&self.from.path),
             is_personal: false,
@@ -208,14 +208,14 @@ impl Move<'_> {
         let passage = links::rebase(
             &spelt,
             from,
-            End { real: &target, skill: is_skill.then_some(&named), is_personal: self.is_personal },
+            MoveSide { real: &target, skill: is_skill.then_some(&named), is_personal: self.is_personal },
             self.user_home,
         );
         let mut changeset = Changeset::new(format!("Move {what} to {place}"));
         // A new file inherits the source's permissions, so that private text stays private.
         let mode = Some(mode_of(&self.from.real) & 0o666 | 0o200);
         match &self.to {
-            Target::NewSkill { name, description, homes } => {
+            MoveTarget::NewSkill { name, description, homes } => {
                 add_skill(
                     &mut changeset,
                     name,
@@ -224,36 +224,36 @@ impl Move<'_> {
                     mode,
                 )?;
             }
-            Target::NewRule { patterns, .. } => {
+            MoveTarget::NewRule { patterns, .. } => {
                 ensure!(!patterns.is_empty(), "a rule needs at least one pattern, such as src/**");
                 ensure!(target.symlink_metadata().is_err(), "the name is taken by {}", target.display());
                 let list: String =
                     patterns.iter().map(|pattern| format!("  - {}\n", scalar(pattern))).collect();
                 changeset.write(&target, None, format!("---\npaths:\n{list}---\n\n{passage}"), mode);
             }
-            Target::Skill { source, .. } => {
+            MoveTarget::Skill { source, .. } => {
                 let raw =
                     source.text.as_deref().map_err(|reason| anyhow!("{} {reason}", source.path.display()))?;
                 changeset.write(&target, Some(raw), appended(raw, &passage), mode);
             }
-            Target::Layer { raw, opening, .. } => changeset.write(
+            MoveTarget::Layer { raw, opening, .. } => changeset.write(
                 &target,
                 raw.as_deref(),
                 appended(raw.as_ref().unwrap_or(opening), &passage),
                 mode,
             ),
-            Target::Nowhere => {}
+            MoveTarget::Nowhere => {}
         }
         Ok(Moved { changeset, target: Some(target), was_escaped })
     }
 
     fn pointer(&self, target: Option<&Path>) -> Option<String> {
         match &self.to {
-            Target::NewSkill { name, description, .. } => Some(format!(
+            MoveTarget::NewSkill { name, description, .. } => Some(format!(
                 "See the `{name}` skill: {}",
                 description.split_whitespace().collect::<Vec<_>>().join(" ")
             )),
-            Target::Skill { name, .. } => Some(format!("See the `{name}` skill.")),
+            MoveTarget::Skill { name, .. } => Some(format!("See the `{name}` skill.")),
             _ => Some(format!("See `{}`.", relative(self.from.real.parent()?, target?).display())),
         }
     }
@@ -272,13 +272,13 @@ fn appended(raw: &str, passage: &str) -> String {
 /// Joins the passages in order. A passage that moves without its heading gets a copy of that heading.
 fn gather(text: &str, outline: &Outline, nodes: &[usize]) -> String {
     let mut gathered = String::new();
-    let mut last: Option<(Kind, Option<usize>)> = None;
+    let mut last: Option<(NodeKind, Option<usize>)> = None;
     for index in nodes {
         let node = &outline.0[*index];
-        let is_section = |index: &usize| matches!(outline.0[*index].kind, Kind::Section(_));
+        let is_section = |index: &usize| matches!(outline.0[*index].kind, NodeKind::Section(_));
         let section =
             if is_section(index) { Some(*index) } else { outline.ancestors(*index).find(is_section) };
-        if last.is_some() && (node.kind != Kind::Item || last != Some((Kind::Item, section))) {
+        if last.is_some() && (node.kind != NodeKind::Item || last != Some((NodeKind::Item, section))) {
             gathered.push('\n');
         }
         if let Some(section) = section
@@ -287,7 +287,7 @@ fn gather(text: &str, outline: &Outline, nodes: &[usize]) -> String {
             gathered.push_str(&format!("## {}\n\n", outline.0[section].title));
         }
         let passage = &text[node.range.clone()];
-        let indent = if node.kind == Kind::Item {
+        let indent = if node.kind == NodeKind::Item {
             &passage[..passage.len() - passage.trim_start_matches([' ', '\t']).len()]
         } else {
             ""
@@ -316,22 +316,22 @@ fn cut(text: &str, outline: &Outline, nodes: &[usize], pointer: Option<String>) 
             let line = text[node.range.clone()].lines().next().unwrap_or_default();
             let marker = line.trim_start().split([' ', '\t']).next().unwrap_or_default();
             match node.kind {
-                Kind::Item => rest.push_str(&format!(
+                NodeKind::Item => rest.push_str(&format!(
                     "{}{marker} {pointer}\n",
                     &line[..line.len() - line.trim_start().len()]
                 )),
                 // Without its heading, the pointer would read as part of the section before.
-                Kind::Section(level) => {
+                NodeKind::Section(level) => {
                     rest.push_str(&format!("{} {}\n\n{pointer}\n", "#".repeat(level.into()), node.title))
                 }
-                Kind::Block => rest.push_str(&format!(
+                NodeKind::Block => rest.push_str(&format!(
                     "{}{pointer}\n",
                     if rest.is_empty() || rest.ends_with("\n\n") { "" } else { "\n" }
                 )),
             }
         }
-        let goes_on_with_item = node.kind == Kind::Item
-            && outline.0.iter().any(|next| next.kind == Kind::Item && next.range.start == from);
+        let goes_on_with_item = node.kind == NodeKind::Item
+            && outline.0.iter().any(|next| next.kind == NodeKind::Item && next.range.start == from);
         if rest.is_empty() || rest.ends_with("\n\n") {
             from += blank;
         } else if blank == 0 && !after.is_empty() && !goes_on_with_item {

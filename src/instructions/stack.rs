@@ -13,7 +13,7 @@ use crate::domain::{Time, serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Scope {
+pub enum LayerScope {
     Managed,
     User,
     Project,
@@ -24,7 +24,7 @@ pub enum Scope {
     Bundled,
 }
 
-impl Scope {
+impl LayerScope {
     pub fn name(self) -> &'static str {
         match self {
             Self::Managed => "managed",
@@ -82,7 +82,7 @@ impl Load {
 
 /// A file as it was read.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Source {
+pub struct FileText {
     /// The path as the agent names it.
     pub path: PathBuf,
     /// The path with symlinks resolved.
@@ -93,7 +93,7 @@ pub struct Source {
     pub text: Result<Arc<str>, String>,
 }
 
-impl Source {
+impl FileText {
     pub fn content(&self) -> &str {
         self.text.as_deref().unwrap_or_default()
     }
@@ -121,8 +121,8 @@ pub fn tokens(text: &str) -> u64 {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layer {
-    pub source: Source,
-    pub scope: Scope,
+    pub source: FileText,
+    pub scope: LayerScope,
     pub load: Load,
     /// The number of imports between this file and a file that the agent loads directly.
     pub depth: usize,
@@ -152,8 +152,8 @@ impl Serialize for Layer {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Skill {
     pub name: String,
-    pub source: Source,
-    pub scope: Scope,
+    pub source: FileText,
+    pub scope: LayerScope,
     /// Whether the skill is listed to the model. A `Cut` skill is listed without its description.
     pub load: Load,
     /// The size of the skill's line in the listing.
@@ -190,7 +190,7 @@ impl Serialize for Skill {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Slot {
     pub path: PathBuf,
-    pub scope: Scope,
+    pub scope: LayerScope,
     /// The text that a new file here must begin with, so that everything that loads now still loads.
     pub opening: String,
 }
@@ -240,7 +240,7 @@ impl Stack {
         self.files.iter().map(|layer| tokens(&layer.sent)).sum()
     }
 
-    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+    pub fn sources(&self) -> impl Iterator<Item = &FileText> {
         self.files.iter().map(|layer| &layer.source).chain(self.skills.iter().map(|skill| &skill.source))
     }
 

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Change, homes, installation, installed_at};
+use super::{SetupChange, homes, installation, installed_at};
 use crate::agents::claude::plugin::switches::{Switch, Switches};
 use crate::agents::{codex, vendor};
 use crate::config::EngineConfig;
@@ -19,35 +19,35 @@ use crate::text::units::tilde;
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
-pub struct Check {
+pub struct DoctorCheck {
     pub link: &'static str,
     pub found: String,
-    pub verdict: Verdict,
+    pub verdict: Diagnosis,
 }
 
 /// The result of a check. `Limited` and `Broken` hold the remedy.
 #[derive(Debug)]
-pub enum Verdict {
+pub enum Diagnosis {
     Passed,
     /// Something optional is missing.
     Limited(String),
     Broken(String),
 }
 
-fn passed(link: &'static str, found: impl Into<String>) -> Check {
-    Check { link, found: found.into(), verdict: Verdict::Passed }
+fn passed(link: &'static str, found: impl Into<String>) -> DoctorCheck {
+    DoctorCheck { link, found: found.into(), verdict: Diagnosis::Passed }
 }
 
-fn limited(link: &'static str, found: impl Into<String>, remedy: &str) -> Check {
-    Check { link, found: found.into(), verdict: Verdict::Limited(remedy.to_owned()) }
+fn limited(link: &'static str, found: impl Into<String>, remedy: &str) -> DoctorCheck {
+    DoctorCheck { link, found: found.into(), verdict: Diagnosis::Limited(remedy.to_owned()) }
 }
 
-fn broken(link: &'static str, found: impl Into<String>, remedy: &str) -> Check {
-    Check { link, found: found.into(), verdict: Verdict::Broken(remedy.to_owned()) }
+fn broken(link: &'static str, found: impl Into<String>, remedy: &str) -> DoctorCheck {
+    DoctorCheck { link, found: found.into(), verdict: Diagnosis::Broken(remedy.to_owned()) }
 }
 
-pub fn examine(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<Check> {
-    let mut checks: Vec<Check> = Agent::ALL.map(agent).into();
+pub fn examine(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck> {
+    let mut checks: Vec<DoctorCheck> = Agent::ALL.map(agent).into();
     checks.extend(folders(engine_config, snapshot));
     checks.extend(plugin(engine_config, snapshot));
     checks.extend([store(engine_config), tmux()]);
@@ -60,7 +60,7 @@ fn printed(words: &[&str]) -> anyhow::Result<String> {
     Ok(run::output(&mut run::command(words), &[], TIMEOUT)?.trim().to_owned())
 }
 
-fn agent(agent: Agent) -> Check {
+fn agent(agent: Agent) -> DoctorCheck {
     let (name, tested) = (agent.name(), vendor(agent).tested_version());
     match run::find(name).map(|_| printed(&[name, "--version"])) {
         None => limited(name, "not on the PATH", "Install it if you use it. Sessions are found without it."),
@@ -74,7 +74,7 @@ fn agent(agent: Agent) -> Check {
     }
 }
 
-fn folders(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<Check> {
+fn folders(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck> {
     let shown = |path: &Path| tilde(path, &engine_config.user_home);
     let homes = engine_config.homes.iter().map(|home| match home.path.is_dir() {
         true => passed("folder", shown(&home.path)),
@@ -96,7 +96,7 @@ fn folders(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<Check> {
         .collect()
 }
 
-fn plugin(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<Check> {
+fn plugin(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck> {
     const AGAIN: &str = "Run `ostler setup`.";
     let changes = match installation(engine_config) {
         Ok(changes) => changes,
@@ -115,7 +115,7 @@ fn plugin(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<Check> {
             None => limited("plugin", format!("not in {name}"), "Run `ostler setup` if you use Claude Code."),
             _ if changes
                 .iter()
-                .any(|change| matches!(change, Change::Write { path, .. } | Change::Link { path, .. } if path.starts_with(home))) =>
+                .any(|change| matches!(change, SetupChange::Write { path, .. } | SetupChange::Link { path, .. } if path.starts_with(home))) =>
             {
                 broken(
                     "plugin",
@@ -127,12 +127,12 @@ fn plugin(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<Check> {
             Some(_) => passed(if *agent == Agent::Codex { "skill" } else { "plugin" }, format!("in {name}")),
         }
     };
-    let mut checks: Vec<Check> = homes(engine_config).map(of_home).collect();
+    let mut checks: Vec<DoctorCheck> = homes(engine_config).map(of_home).collect();
     if homes(engine_config).any(|home| installed_at(&home.path).is_some()) {
         let name = tilde(&engine_config.hook_program, &engine_config.user_home);
         checks.push(match printed(&[&engine_config.hook_program.to_string_lossy(), "--version"]) {
             Err(error) => broken("program", format!("{error:#}"), AGAIN),
-            Ok(_) if changes.iter().any(|change| matches!(change, Change::Copy { .. })) => {
+            Ok(_) if changes.iter().any(|change| matches!(change, SetupChange::Copy { .. })) => {
                 limited("program", format!("{name} is another build than this"), AGAIN)
             }
             Ok(_) => passed("program", name),
@@ -143,7 +143,7 @@ fn plugin(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<Check> {
 }
 
 /// Reports why the hook does not run in a session, unless the check of the session's home already did.
-fn hook_in(session: &Session, engine_config: &EngineConfig) -> Option<Check> {
+fn hook_in(session: &Session, engine_config: &EngineConfig) -> Option<DoctorCheck> {
     let home = Some(&session.key.home).filter(|home| home.agent == Agent::Claude)?;
     installed_at(&home.path)?;
     let find = |project, pid| Switches::default().find(&home.path, &engine_config.system_root, project, pid);
@@ -171,7 +171,7 @@ fn turned_off(
     subject: &str,
     Switch { name, file }: &Switch,
     engine_config: &EngineConfig,
-) -> Check {
+) -> DoctorCheck {
     let remedy = match file.as_ref().map(|file| tilde(file, &engine_config.user_home)) {
         Some(file) if *name == "enabledPlugins" => format!("Take ostler out of enabledPlugins in {file}."),
         Some(file) => format!("Take {name} out of {file}."),
@@ -180,7 +180,7 @@ fn turned_off(
     broken(link, format!("{name} turns the hook off in {subject}, so no gate refuses anything"), &remedy)
 }
 
-fn store(engine_config: &EngineConfig) -> Check {
+fn store(engine_config: &EngineConfig) -> DoctorCheck {
     let folder = Folder(engine_config.state.clone());
     let name = tilde(&folder.database(), &engine_config.user_home);
     if !folder.database().exists() {
@@ -211,7 +211,7 @@ fn store(engine_config: &EngineConfig) -> Check {
     }
 }
 
-fn tmux() -> Check {
+fn tmux() -> DoctorCheck {
     printed(&["tmux", "-V"]).map_or_else(
         |_| limited("tmux", "not on the PATH", "Install it to send Claude Code replies and to go to panes."),
         |version| passed("tmux", version),
@@ -219,7 +219,7 @@ fn tmux() -> Check {
 }
 
 /// Makes no connection of its own: building `snapshot` has already contacted each daemon that runs a thread.
-fn daemons(engine_config: &EngineConfig, snapshot: &Snapshot) -> impl Iterator<Item = Check> {
+fn daemons(engine_config: &EngineConfig, snapshot: &Snapshot) -> impl Iterator<Item = DoctorCheck> {
     engine_config.homes.iter().filter(|home| home.agent == Agent::Codex).map(|home| {
         let fault = snapshot.problems.iter().find(|problem| problem.path == codex::socket(&home.path));
         let mut hosts = snapshot
@@ -240,7 +240,7 @@ fn daemons(engine_config: &EngineConfig, snapshot: &Snapshot) -> impl Iterator<I
     })
 }
 
-fn alerts(engine_config: &EngineConfig) -> Vec<Check> {
+fn alerts(engine_config: &EngineConfig) -> Vec<DoctorCheck> {
     let notifier = match notify::desktop_notifier() {
         Some(program) if engine_config.terminal_info.has_desktop => {
             passed("alerts", format!("on the desktop, through {program}"))

@@ -36,7 +36,7 @@ struct Receipt {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Change {
+pub enum SetupChange {
     Write {
         path: PathBuf,
         text: String,
@@ -61,7 +61,7 @@ pub enum Change {
     DeleteFolder(PathBuf),
 }
 
-impl Change {
+impl SetupChange {
     pub fn describe(&self, user_home: &Path) -> String {
         match self {
             Self::Write { path, .. } => format!("write {}", tilde(path, user_home)),
@@ -110,7 +110,7 @@ impl Change {
     }
 }
 
-pub fn apply(changes: &[Change], user_home: &Path) -> Result<()> {
+pub fn apply(changes: &[SetupChange], user_home: &Path) -> Result<()> {
     changes.iter().try_for_each(|change| {
         change.apply().with_context(|| format!("cannot {}", change.describe(user_home)))
     })
@@ -154,10 +154,10 @@ fn is_current(program: &Path) -> bool {
 }
 
 /// The changes that setup still has to make.
-pub fn installation(engine_config: &EngineConfig) -> Result<Vec<Change>> {
+pub fn installation(engine_config: &EngineConfig) -> Result<Vec<SetupChange>> {
     let program = &engine_config.hook_program;
-    let mut changes: Vec<Change> =
-        (!is_current(program)).then(|| Change::Copy { to: program.clone() }).into_iter().collect();
+    let mut changes: Vec<SetupChange> =
+        (!is_current(program)).then(|| SetupChange::Copy { to: program.clone() }).into_iter().collect();
     for Home { agent, path: home } in homes(engine_config) {
         let folder = plugin::folder(home);
         let mut wanted = contents(engine_config, *agent)?;
@@ -183,18 +183,18 @@ pub fn installation(engine_config: &EngineConfig) -> Result<Vec<Change>> {
         for (name, text) in wanted {
             let path = folder.join(name);
             if files::read_text(&path).ok().as_ref() != Some(&text) {
-                changes.push(Change::Write { path, text });
+                changes.push(SetupChange::Write { path, text });
             }
         }
         let path = folder.join(plugin::PROGRAM);
         if *agent == Agent::Claude && fs::read_link(&path).ok().as_ref() != Some(program) {
-            changes.push(Change::Link { path, target: program.clone() });
+            changes.push(SetupChange::Link { path, target: program.clone() });
         }
     }
     Ok(changes)
 }
 
-pub fn removal(engine_config: &EngineConfig) -> Result<Vec<Change>> {
+pub fn removal(engine_config: &EngineConfig) -> Result<Vec<SetupChange>> {
     let (mut to_delete, mut folders) = (Vec::new(), Vec::new());
     for home in homes(engine_config).filter(|home| installed_at(&home.path).is_some()) {
         let folder = plugin::folder(&home.path);
@@ -222,8 +222,8 @@ pub fn removal(engine_config: &EngineConfig) -> Result<Vec<Change>> {
     folders.dedup();
     Ok(quota::removal(engine_config)?
         .into_iter()
-        .chain(to_delete.into_iter().map(Change::Delete))
-        .chain(folders.into_iter().rev().map(Change::DeleteFolder))
+        .chain(to_delete.into_iter().map(SetupChange::Delete))
+        .chain(folders.into_iter().rev().map(SetupChange::DeleteFolder))
         .collect())
 }
 
@@ -232,14 +232,14 @@ pub fn follow_upgrade(engine_config: &EngineConfig) -> Result<()> {
     let outdated = |home: &Home| {
         let path = plugin::folder(&home.path).join(plugin::HOOKS);
         let text = plugin::upgraded(&files::read_text(&path).ok()?)?;
-        installed_at(&home.path).map(|_| Change::Write { path, text })
+        installed_at(&home.path).map(|_| SetupChange::Write { path, text })
     };
-    let mut changes: Vec<Change> = homes(engine_config).filter_map(outdated).collect();
+    let mut changes: Vec<SetupChange> = homes(engine_config).filter_map(outdated).collect();
     let (program, own) =
         (&engine_config.hook_program, files::modified(&std::env::current_exe().unwrap_or_default()));
     // The copy's modification time is that of the setup, so an outdated plugin is better evidence of an old copy.
     if files::modified(program).is_some_and(|copied| Some(copied) < own || !changes.is_empty()) {
-        changes.insert(0, Change::Copy { to: program.clone() });
+        changes.insert(0, SetupChange::Copy { to: program.clone() });
     }
     apply(&changes, &engine_config.user_home)
 }

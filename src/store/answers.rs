@@ -26,7 +26,7 @@ pub struct StoredAnswer {
 }
 
 /// The stored description of an answer.
-pub struct Entry {
+pub struct AnswerEntry {
     /// Never includes the arguments of a command or tool.
     pub description: String,
     pub call: Option<CallLocation>,
@@ -44,7 +44,7 @@ pub struct CallLocation {
 
 /// The location is the last line of the `description` column. A new column would need a migration, and a hook
 /// that has not been upgraded yet refuses a migrated store.
-impl Entry {
+impl AnswerEntry {
     fn encode(&self) -> String {
         let call = self.call.as_ref().and_then(|call| serde_json::to_string(call).ok());
         call.map_or_else(|| self.description.clone(), |call| format!("{}\n{call}", self.description))
@@ -74,7 +74,7 @@ impl Store {
     pub fn claim(
         &mut self,
         decision: &Decision,
-        entry: &Entry,
+        entry: &AnswerEntry,
         hooks: &ForHooks<'_>,
         now: Time,
     ) -> Result<Option<i64>> {
@@ -143,7 +143,7 @@ impl Store {
     pub fn answers(&self, session: &str) -> Result<Vec<StoredAnswer>> {
         let query = "SELECT id, decision, reference, twins, description, at FROM answers WHERE session = ? ORDER BY id";
         let given = |row: &rusqlite::Row<'_>| {
-            let Entry { description, call } = Entry::decode(row.get(4)?);
+            let AnswerEntry { description, call } = AnswerEntry::decode(row.get(4)?);
             Ok(StoredAnswer {
                 number: row.get(0)?,
                 decision: DecisionId(row.get(1)?),
@@ -162,7 +162,7 @@ impl Store {
             "SELECT description FROM answers WHERE substr(decision, 1, length(?1)) = ?1 ORDER BY id DESC";
         let column =
             self.read(|store| store.query_row(query, [decision_prefix], |row| row.get(0)).optional())?;
-        Ok(column.map(|column| Entry::decode(column).description))
+        Ok(column.map(|column| AnswerEntry::decode(column).description))
     }
 
     /// Removes and returns the note for this call, or else the note for an identical call.

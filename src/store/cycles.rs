@@ -8,7 +8,7 @@ use rusqlite::{OptionalExtension, params};
 
 use super::{Store, millis};
 use crate::domain::Time;
-use crate::domain::cycle::{Run, Status};
+use crate::domain::cycle::{Run, RunStatus};
 
 /// The number of runs that are kept for each file.
 const RUNS: u32 = 50;
@@ -19,7 +19,7 @@ impl Store {
     pub fn keep_run(&mut self, run: &Run, resume_point: &str, now: Time) -> Result<()> {
         let (file, text) = (run.file.to_string_lossy(), serde_json::to_string(run)?);
         self.write(|store| {
-            let values = params![file, millis(run.began), text, resume_point, run.status == Status::Interrupted, run.status == Status::Finished, millis(now)];
+            let values = params![file, millis(run.began), text, resume_point, run.status == RunStatus::Interrupted, run.status == RunStatus::Finished, millis(now)];
             store.execute("REPLACE INTO cycles VALUES (?, ?, ?, ?, ?, ?, ?)", values)?;
             store.execute("UPDATE cycles SET is_cleared = 1 WHERE file = ? AND began != ?", params![file, millis(run.began)])?;
             let old = "DELETE FROM cycles WHERE file = ?1 AND began NOT IN (SELECT began FROM cycles WHERE file = ?1 ORDER BY began DESC LIMIT ?2)";

@@ -14,13 +14,13 @@ const UNDO_DEPTH: i64 = 100;
 const HISTORY: i64 = 2_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
+pub enum ChangeStage {
     Making,
     Made,
     Undoing,
 }
 
-impl Stage {
+impl ChangeStage {
     fn name(self) -> &'static str {
         match self {
             Self::Making => "making",
@@ -46,7 +46,7 @@ impl Store {
         self.write_durably(|store| {
             store.execute(
                 "INSERT INTO changes (changeset, stage, at) VALUES (?, ?, ?)",
-                params![changeset, Stage::Making.name(), millis(now)],
+                params![changeset, ChangeStage::Making.name(), millis(now)],
             )?;
             let id = store.last_insert_rowid();
             store.execute(
@@ -58,7 +58,7 @@ impl Store {
     }
 
     /// A `stage` of `None` deletes the change.
-    pub fn set_stage(&mut self, change: i64, stage: Option<Stage>) -> Result<()> {
+    pub fn set_stage(&mut self, change: i64, stage: Option<ChangeStage>) -> Result<()> {
         self.write_durably(|store| match stage {
             Some(stage) => store
                 .execute("UPDATE changes SET stage = ? WHERE id = ?", params![stage.name(), change])
@@ -70,7 +70,7 @@ impl Store {
     /// The latest change in `stage` for which `is_wanted` returns true.
     pub fn last_change(
         &self,
-        stage: Stage,
+        stage: ChangeStage,
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<Option<(i64, String)>> {
         let query = "SELECT id, changeset FROM changes WHERE stage = ? ORDER BY id DESC";

@@ -9,17 +9,17 @@ use crate::domain::inbox::alert::Channel;
 use crate::domain::inbox::decision::DecisionId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mark {
+pub enum InboxMark {
     Dismissed,
     SnoozedUntil(Time),
 }
 
 impl Store {
     /// Snoozing clears the decision's alerts, so that the user is alerted again when the snooze ends.
-    pub fn set_mark(&mut self, decision: &DecisionId, mark: Mark, now: Time) -> Result<()> {
+    pub fn set_mark(&mut self, decision: &DecisionId, mark: InboxMark, now: Time) -> Result<()> {
         let until = match mark {
-            Mark::Dismissed => None,
-            Mark::SnoozedUntil(until) => Some(millis(until)),
+            InboxMark::Dismissed => None,
+            InboxMark::SnoozedUntil(until) => Some(millis(until)),
         };
         self.write(|store| {
             store.execute(
@@ -32,9 +32,11 @@ impl Store {
         })
     }
 
-    pub fn mark(&self, decision: &DecisionId) -> Result<Option<Mark>> {
+    pub fn mark(&self, decision: &DecisionId) -> Result<Option<InboxMark>> {
         let mark = |row: &rusqlite::Row<'_>| {
-            Ok(row.get::<_, Option<i64>>(0)?.map_or(Mark::Dismissed, |until| Mark::SnoozedUntil(time(until))))
+            Ok(row
+                .get::<_, Option<i64>>(0)?
+                .map_or(InboxMark::Dismissed, |until| InboxMark::SnoozedUntil(time(until))))
         };
         self.read(|store| {
             store

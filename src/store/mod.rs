@@ -22,7 +22,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavio
 
 use crate::domain::Time;
 pub use folder::Folder;
-pub use marks::Mark;
+pub use marks::InboxMark;
 
 /// The schema version is the number of these migrations that have been applied.
 const MIGRATIONS: [&str; 8] = [

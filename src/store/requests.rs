@@ -21,7 +21,7 @@ pub struct Waiting {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Row {
+pub struct RequestRow {
     pub id: i64,
     pub waiting: Waiting,
     pub has_reply: bool,
@@ -40,7 +40,7 @@ impl Store {
     }
 
     /// All requests, in the order in which their hooks started.
-    pub fn requests(&self) -> Result<Vec<Row>> {
+    pub fn requests(&self) -> Result<Vec<RequestRow>> {
         let query = "SELECT id, session, pid, started, calls, hides_dialog, at, reply IS NOT NULL FROM requests ORDER BY started, pid, id";
         self.read(|store| {
             let row = |row: &rusqlite::Row<'_>| {
@@ -52,7 +52,7 @@ impl Store {
                     hides_dialog: row.get(5)?,
                     at: time(row.get(6)?),
                 };
-                Ok(Row { id: row.get(0)?, waiting, has_reply: row.get(7)? })
+                Ok(RequestRow { id: row.get(0)?, waiting, has_reply: row.get(7)? })
             };
             store.prepare_cached(query)?.query_map([], row)?.collect()
         })

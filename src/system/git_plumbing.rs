@@ -20,7 +20,7 @@ pub struct Git {
 }
 
 /// The old version of a file that may have changed. A file with only a new timestamp gets an entry too.
-pub struct Entry {
+pub struct OldVersion {
     pub blob: Option<String>,
     pub is_submodule: bool,
     pub has_new_mode: bool,
@@ -70,7 +70,7 @@ impl Git {
     }
 
     /// The files that may differ between the commit or tree `from` and the working tree.
-    pub fn differences(&self, from: &str) -> Result<Vec<(PathBuf, Entry)>> {
+    pub fn differences(&self, from: &str) -> Result<Vec<(PathBuf, OldVersion)>> {
         let words = ["diff-index", "--raw", "-z", "--ignore-submodules=dirty", from, "--"];
         let fields: Vec<PathBuf> = paths(&self.bytes(&words, &[])?).collect();
         let entry = |pair: &[PathBuf]| {
@@ -81,7 +81,7 @@ impl Git {
             };
             let is_submodule = old_mode == "160000";
             let blob = (!is_submodule && old_mode != "000000").then(|| blob.to_owned());
-            Some((pair[1].clone(), Entry { blob, is_submodule, has_new_mode: old_mode != new_mode }))
+            Some((pair[1].clone(), OldVersion { blob, is_submodule, has_new_mode: old_mode != new_mode }))
         };
         Ok(fields.chunks_exact(2).filter_map(entry).collect())
     }

@@ -20,7 +20,7 @@ const APPLESCRIPT: &str =
 
 /// A notification. The title and the body are each one line of plain text.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Notice {
+pub struct Notification {
     pub title: String,
     pub body: String,
     pub is_urgent: bool,
@@ -31,7 +31,7 @@ pub fn desktop_notifier() -> Option<&'static str> {
         .filter(|program| run::find(program).is_some())
 }
 
-impl Notice {
+impl Notification {
     pub fn show_on_desktop(&self, notifier: &str) -> Result<()> {
         let mut command = run::command(&[notifier]);
         if notifier.ends_with("osascript") {

@@ -10,14 +10,14 @@ const BLANK_LINES: usize = 4;
 const SPACES: usize = 80;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Line<'a> {
+pub enum FoldedLine<'a> {
     Text(Cow<'a, str>),
     /// A note that replaces a run of blank lines, and says how many there were.
     Folded(String),
 }
 
 /// Collapses long runs of blank lines and spaces. A line with only one of `signs`, as in a diff, counts as blank.
-pub fn fold<'a>(text: &'a str, signs: &[char]) -> Vec<Line<'a>> {
+pub fn fold<'a>(text: &'a str, signs: &[char]) -> Vec<FoldedLine<'a>> {
     let sign = |line: &str| line.chars().next().filter(|first| signs.contains(first));
     let is_blank = |line: &str| line.strip_prefix(signs).unwrap_or(line).trim_matches([' ', '\t']).is_empty();
     let lines: Vec<&str> = text.strip_suffix('\n').unwrap_or(text).split('\n').collect();
@@ -25,9 +25,9 @@ pub fn fold<'a>(text: &'a str, signs: &[char]) -> Vec<Line<'a>> {
     for run in lines.chunk_by(|one, next| is_blank(one) && is_blank(next) && sign(one) == sign(next)) {
         if run.len() >= BLANK_LINES {
             let sign = sign(run[0]).map(String::from).unwrap_or_default();
-            folded.push(Line::Folded(format!("{sign}<{} blank lines>", thousands(run.len() as u64))));
+            folded.push(FoldedLine::Folded(format!("{sign}<{} blank lines>", thousands(run.len() as u64))));
         } else {
-            folded.extend(run.iter().map(|line| Line::Text(fold_spaces(line))));
+            folded.extend(run.iter().map(|line| FoldedLine::Text(fold_spaces(line))));
         }
     }
     folded
@@ -35,7 +35,7 @@ pub fn fold<'a>(text: &'a str, signs: &[char]) -> Vec<Line<'a>> {
 
 /// Like [`fold`], but returns one string.
 pub fn folded(text: &str) -> String {
-    fold(text, &[]).iter().map(Line::as_str).collect::<Vec<_>>().join("\n")
+    fold(text, &[]).iter().map(FoldedLine::as_str).collect::<Vec<_>>().join("\n")
 }
 
 fn fold_spaces(line: &str) -> Cow<'_, str> {
@@ -54,7 +54,7 @@ fn fold_spaces(line: &str) -> Cow<'_, str> {
     .into()
 }
 
-impl Line<'_> {
+impl FoldedLine<'_> {
     pub fn as_str(&self) -> &str {
         match self {
             Self::Text(text) => text,

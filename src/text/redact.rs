@@ -107,7 +107,7 @@ pub fn programs(script: &str) -> String {
 }
 
 fn program_names(script: &str) -> Vec<String> {
-    let of_command = |command: shell::Command| {
+    let of_command = |command: shell::ShellCommand| {
         let words = unwrapped(&command.words);
         let name = words.first().and_then(|word| word.rsplit('/').next()).unwrap_or_default();
         match (name, words) {

@@ -14,7 +14,7 @@ const SHORT: usize = 1024;
 const NESTING: usize = 16;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Command {
+pub struct ShellCommand {
     /// The program and its arguments, unquoted. Expansions are left as written.
     pub words: Vec<String>,
     /// Where the command's standard output is redirected.
@@ -31,7 +31,7 @@ pub struct Redirect {
     pub appends: bool,
 }
 
-impl Command {
+impl ShellCommand {
     /// The program's name without its folder.
     pub fn program(&self) -> &str {
         self.words.first().and_then(|word| word.rsplit('/').next()).unwrap_or_default()
@@ -67,7 +67,7 @@ impl Command {
 }
 
 thread_local! {
-    static RECENT: RefCell<VecDeque<(String, Vec<Command>)>> = RefCell::default();
+    static RECENT: RefCell<VecDeque<(String, Vec<ShellCommand>)>> = RefCell::default();
     static PARSER: RefCell<Parser> = RefCell::new({
         let mut parser = Parser::new();
         parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar is built with its parser");
@@ -76,7 +76,7 @@ thread_local! {
 }
 
 /// Every simple command in `script`, in source order, including those in lists, pipes and substitutions.
-pub fn commands(script: &str) -> Vec<Command> {
+pub fn commands(script: &str) -> Vec<ShellCommand> {
     if script.len() > SHORT {
         return parse(script);
     }
@@ -88,7 +88,7 @@ pub fn commands(script: &str) -> Vec<Command> {
     })
 }
 
-fn parse(script: &str) -> Vec<Command> {
+fn parse(script: &str) -> Vec<ShellCommand> {
     let script = &script[..script.floor_char_boundary(LONGEST)];
     let Some(tree) = PARSER.with_borrow_mut(|parser| parser.parse(script, None)) else { return Vec::new() };
     let mut found = Vec::new();
@@ -98,7 +98,7 @@ fn parse(script: &str) -> Vec<Command> {
     while let Some((node, statement)) = stack.pop() {
         while subshells.pop_if(|subshell| subshell.end_byte() <= node.start_byte()).is_some() {}
         match node.kind() {
-            "command" => found.push(Command {
+            "command" => found.push(ShellCommand {
                 subshells: subshells.iter().map(Node::start_byte).collect(),
                 ..command(node, statement, script)
             }),
@@ -167,7 +167,7 @@ fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).collect()
 }
 
-fn command(node: Node<'_>, statement: Option<Node<'_>>, script: &str) -> Command {
+fn command(node: Node<'_>, statement: Option<Node<'_>>, script: &str) -> ShellCommand {
     let text = |node: Node<'_>| script.get(node.byte_range()).unwrap_or_default();
     let word = |node: Node<'_>| shlex::Shlex::new(text(node)).next().unwrap_or_else(|| text(node).to_owned());
     let mut cursor = node.walk();
@@ -175,7 +175,7 @@ fn command(node: Node<'_>, statement: Option<Node<'_>>, script: &str) -> Command
         .child_by_field_name("name")
         .into_iter()
         .chain(node.children_by_field_name("argument", &mut cursor));
-    let mut command = Command { words: words.map(word).collect(), ..Command::default() };
+    let mut command = ShellCommand { words: words.map(word).collect(), ..ShellCommand::default() };
     let mut redirects = statement.map(children).unwrap_or_default();
     while let Some(redirect) = redirects.pop() {
         let operator = text(redirect).trim_start_matches(['&', '1']);

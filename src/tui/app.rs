@@ -18,7 +18,7 @@ use super::pane::state::{Pane, View};
 use super::plan::state::Reader;
 use super::sessions::state::List;
 use super::widgets::{Canvas, Field, Learned, Targets};
-use crate::config::keys::{Keymap, Screen};
+use crate::config::keys::{KeyScope, Keymap};
 use crate::config::{Config, UiConfig};
 use crate::domain::Time;
 use crate::domain::command::{Command, Outcome, Program};
@@ -198,8 +198,8 @@ impl App {
         self.dirty = true;
     }
 
-    pub(super) fn screen(&self) -> Screen {
-        if self.layers.has(Layer::Instructions) { Screen::Instructions } else { Screen::Sessions }
+    pub(super) fn screen(&self) -> KeyScope {
+        if self.layers.has(Layer::Instructions) { KeyScope::Instructions } else { KeyScope::Sessions }
     }
 
     pub(super) fn issue(&mut self, command: Command) {

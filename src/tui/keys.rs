@@ -15,7 +15,7 @@ use super::pages::state::{OpenPage, Page};
 use super::widgets::page::Link;
 use super::widgets::{Scroll, Target};
 use crate::config::keys::Action;
-use crate::domain::evidence::checklist::Topic;
+use crate::domain::evidence::checklist::CheckTopic;
 use crate::text::escape::sanitize;
 
 const WHEEL_ROWS: isize = 3;
@@ -86,7 +86,7 @@ impl App {
             Some(action) => self.act(action),
             None => {
                 let digit = digit(key).filter(|_| self.layers.top() < Layer::Instructions)?;
-                match Topic::ALL.get(digit).filter(|_| self.checklist_has_digits()) {
+                match CheckTopic::ALL.get(digit).filter(|_| self.checklist_has_digits()) {
                     Some(topic) => self.follow_link(Link::Topic(*topic)),
                     None => self.choose_option(digit)?,
                 }

@@ -1,8 +1,8 @@
 //! Tests of the control chart of a cycle's times.
 
 use chrono::{TimeDelta, Utc};
-use ostler::domain::cycle::control_chart::Limits;
-use ostler::domain::cycle::{Outcome, Run, Scenario, Status};
+use ostler::domain::cycle::control_chart::ControlLimits;
+use ostler::domain::cycle::{Run, RunStatus, Scenario, ScenarioOutcome};
 use ostler::domain::session::identity::Agent;
 use ostler::store::{Folder, Store};
 use proptest::prelude::*;
@@ -15,7 +15,7 @@ use crate::support::{assert_has, seeded};
 /// The data are the flow rates in the NIST/SEMATECH e-Handbook of Statistical Methods, 6.3.2.2.
 #[test]
 fn the_limits_are_those_of_the_published_example() {
-    let limits = Limits::of(&[49.6, 47.6, 49.9, 51.3, 47.8, 51.2, 52.6, 52.4, 53.6, 52.1]).unwrap();
+    let limits = ControlLimits::of(&[49.6, 47.6, 49.9, 51.3, 47.8, 51.2, 52.6, 52.4, 53.6, 52.1]).unwrap();
     for (found, published) in
         [(limits.mean, 50.81), (limits.range_mean, 1.8778), (limits.upper, 55.8041), (limits.lower, 45.8159)]
     {
@@ -40,7 +40,7 @@ fn a_point_beyond_the_limits_is_marked_and_opens_its_transcript_and_models_are_c
         let scenario = |(at, seconds): (usize, &f64)| Scenario {
             name: format!("case {at}"),
             feature: "First".into(),
-            outcome: Outcome::Green,
+            outcome: ScenarioOutcome::Green,
             seconds: *seconds,
             attempts: 1,
             model: model.into(),
@@ -54,7 +54,7 @@ fn a_point_beyond_the_limits_is_marked_and_opens_its_transcript_and_models_are_c
             agent: Agent::Claude,
             began,
             since: began,
-            status: Status::Finished,
+            status: RunStatus::Finished,
             total: times.len(),
             scenarios,
             refactors: Vec::new(),
@@ -78,9 +78,9 @@ proptest! {
 
     #[test]
     fn equal_times_are_within_their_limits_and_the_limits_move_with_the_times(time in 0.1..900.0_f64, times in prop::collection::vec(100.0..110.0_f64, 2..30)) {
-        prop_assert!(!Limits::of(&vec![time; times.len()]).unwrap().excludes(time));
+        prop_assert!(!ControlLimits::of(&vec![time; times.len()]).unwrap().excludes(time));
         let later: Vec<f64> = times.iter().map(|own| own + time).collect();
-        let (one, other) = (Limits::of(&times).unwrap(), Limits::of(&later).unwrap());
+        let (one, other) = (ControlLimits::of(&times).unwrap(), ControlLimits::of(&later).unwrap());
         prop_assert!((other.upper - one.upper - time).abs() < 1e-6 && (other.range_upper - one.range_upper).abs() < 1e-6);
     }
 }

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 use ostler::domain::cycle::{Cycle, Run};
-use ostler::domain::evidence::Kind;
+use ostler::domain::evidence::FindingKind;
 use ostler::domain::evidence::activity::{Activity, TestRun};
 use ostler::domain::session::context::Usage;
 use ostler::domain::session::quota::QuotaWindow;
@@ -85,9 +85,14 @@ fn doings_keep_the_last_runs_and_the_first_pushes_and_removals() {
 
 #[test]
 fn a_flag_is_a_breach_or_a_fake_green_or_neither() {
-    let kinds = [Kind::OpenedWithoutReview, Kind::TestSkipped, Kind::WaitAdded, Kind::NoTestsRan];
-    assert_eq!(kinds.map(Kind::is_breach), [true, false, false, false]);
-    assert_eq!(kinds.map(Kind::is_fake_green), [false, true, true, false]);
+    let kinds = [
+        FindingKind::OpenedWithoutReview,
+        FindingKind::TestSkipped,
+        FindingKind::WaitAdded,
+        FindingKind::NoTestsRan,
+    ];
+    assert_eq!(kinds.map(FindingKind::is_breach), [true, false, false, false]);
+    assert_eq!(kinds.map(FindingKind::is_fake_green), [false, true, true, false]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ mod test_status;
 mod work;
 
 use ostler::domain::Time;
-use ostler::domain::plan::checkpoint::{Ask, Report, Ruling, Settlement, Waiver};
+use ostler::domain::plan::checkpoint::{Ask, ReviewReport, Ruling, Settlement, Waiver};
 use ostler::domain::review::Subject;
 use ostler::domain::session::event::*;
 use ostler::domain::session::transcript::Transcript;
@@ -57,17 +57,17 @@ fn events(word: &str) -> Vec<Event> {
         "no" => settled(Ruling::Refused),
         "skill" => Event::ReviewRequested("review".into()),
         // Reviewers whose names have the same first character are launched together.
-        "rev" => subagent(Role::Reviewer { batch: own[..1].into() }),
-        "sub" => subagent(Role::Subagent),
-        "server" => subagent(Role::Terminal),
+        "rev" => subagent(SubagentRole::Reviewer { batch: own[..1].into() }),
+        "sub" => subagent(SubagentRole::Subagent),
+        "server" => subagent(SubagentRole::Terminal),
         "detach" => Event::SubagentDetached { call: own, id: more.into() },
-        "clean" => ended(Outcome::Reported("No findings.".into())),
-        "bad" => ended(Outcome::Reported("Verdict: reject".into())),
-        "mute" => ended(Outcome::Silent),
-        "never" => ended(Outcome::NeverRan),
+        "clean" => ended(SubagentOutcome::Reported("No findings.".into())),
+        "bad" => ended(SubagentOutcome::Reported("Verdict: reject".into())),
+        "mute" => ended(SubagentOutcome::Silent),
+        "never" => ended(SubagentOutcome::NeverRan),
         "plan" | "code" => {
             let of = if parts[0] == "plan" { Subject::Plan } else { Subject::Code };
-            Event::Reported(Report { of, findings: own.parse().unwrap(), summary: None })
+            Event::Reported(ReviewReport { of, findings: own.parse().unwrap(), summary: None })
         }
         "pr" => Event::PullRequestOpened { url: None },
         "call" => call(CallKind::Plain),

@@ -7,7 +7,7 @@ use ostler::domain::inbox::prose::{headline, question};
 use ostler::domain::plan::checkpoint::HOOK_TEXT_LIMIT;
 use ostler::domain::plan::comment::{Comment, with_comments};
 use ostler::domain::review::verdict::Verdict;
-use ostler::domain::session::detail::{Message, Speaker};
+use ostler::domain::session::detail::{ConversationMessage, Speaker};
 use ostler::domain::session::event::{Ending, Event, Mark};
 use ostler::domain::session::handoff::{Occasion, recall, usual_file};
 
@@ -49,7 +49,7 @@ fn a_verdict_is_findings_only_where_it_counts_some_or_asks_for_fixes() {
 
 #[test]
 fn the_conversation_has_calls_and_errors_too() {
-    let speaker = |event| Message::of(event, Mark::default()).map(|message| message.speaker);
+    let speaker = |event| ConversationMessage::of(event, Mark::default()).map(|message| message.speaker);
     let events = [events("call:make").remove(0), Event::TurnEnded(Ending::Failed("Overloaded".into()))];
     assert_eq!(events.map(speaker), [Some(Speaker::Tool), Some(Speaker::Error)]);
 }

@@ -1,6 +1,6 @@
 //! Tests of deriving a session's state and activity.
 
-use ostler::domain::session::state::{Evidence, Reported, State, Status, Wait};
+use ostler::domain::session::state::{Reported, State, StateInputs, Status, Wait};
 use ostler::domain::session::transcript::Transcript;
 
 use super::{check, second, transcript_of};
@@ -12,7 +12,7 @@ fn status(transcript: &Transcript, reported: Reported, since: Option<i64>, sides
         .enumerate()
         .map(|(at, subagent)| (subagent, sides.get(at).copied()))
         .collect();
-    Evidence {
+    StateInputs {
         reported: &reported,
         reported_since: since.map(second),
         process_began: None,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ostler::domain::evidence::activity::TestRun;
-use ostler::domain::evidence::test_status::{Source, SourceChange, judge};
+use ostler::domain::evidence::test_status::{SourceChange, SourcePath, judge};
 use ostler::domain::session::event::Mark;
 use ostler::evidence::scripts::run_in;
 use proptest::prelude::*;
@@ -100,7 +100,8 @@ fn observe(step: Step, at: i64) -> (Option<TestRun>, Option<SourceChange>) {
     };
     let mark = |later: i64| Mark { at: Some(second(at + later)), offset: 0 };
     let run = run_in(&script, has_failed, output, || Some(output.to_owned()));
-    let change = SourceChange { source: Source::File("a.py".into()), mark: mark(1), may_be_output: false };
+    let change =
+        SourceChange { source: SourcePath::File("a.py".into()), mark: mark(1), may_be_output: false };
     (
         run.map(|run| TestRun { began: mark(0), at: mark(2).at, ..run }),
         script.contains(edit).then_some(change),

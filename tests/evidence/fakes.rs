@@ -1,7 +1,7 @@
 //! Tests of detecting weakened or skipped tests in each language.
 
 use ostler::domain::evidence::{Finding, Stage};
-use ostler::evidence::changes::Pair;
+use ostler::evidence::changes::FilePair;
 use ostler::evidence::fakes::judge;
 use proptest::prelude::*;
 use serde_json::json;
@@ -22,7 +22,7 @@ pub const FILES: [(&str, &str); 5] = [
 ];
 
 fn found(files: &[(&str, &str, &str)]) -> Vec<Finding> {
-    let pair = |(path, old, new): &(&str, &str, &str)| Pair {
+    let pair = |(path, old, new): &(&str, &str, &str)| FilePair {
         path: path.into(),
         renamed_from: None,
         stage: Stage::Staged,
@@ -67,7 +67,8 @@ fn tests_that_a_runner_no_longer_finds_are_skipped() {
     for (path, count) in [("tests/check_cart.py", 1), ("tests/test_basket.py", 0)] {
         let (old, new) = (Some(Ok(PYTHON.to_owned())), Some(Ok(PYTHON.to_owned())));
         let renamed_from = Some("test_cart.py".into());
-        let pair = Pair { path: path.into(), renamed_from, stage: Stage::Staged, old, new, modified: None };
+        let pair =
+            FilePair { path: path.into(), renamed_from, stage: Stage::Staged, old, new, modified: None };
         assert_eq!(judge(&[pair]).findings.len(), count, "{path}");
     }
 }

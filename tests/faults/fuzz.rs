@@ -14,7 +14,7 @@ use ostler::domain::evidence::Stage;
 use ostler::domain::inbox::prose;
 use ostler::domain::review::verdict;
 use ostler::engine::oneshot;
-use ostler::evidence::changes::Pair;
+use ostler::evidence::changes::FilePair;
 use ostler::evidence::{fakes, runners, scripts};
 use ostler::instructions::{frontmatter, imports, outline};
 use ostler::text::{escape, markdown, merge, tasks, width};
@@ -240,7 +240,7 @@ fn runners_output() {
 fn tests_in_each_language() {
     let files = crate::evidence::fakes::FILES;
     fuzz(&files.map(|(_, text)| text), |sample, text| {
-        let pair = |(path, _): (&str, _)| Pair {
+        let pair = |(path, _): (&str, _)| FilePair {
             path: path.into(),
             renamed_from: None,
             stage: Stage::Staged,

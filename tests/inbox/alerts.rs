@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use chrono::{Local, TimeDelta};
-use ostler::system::notify::Notice;
+use ostler::system::notify::Notification;
 use serde_json::{Value, json};
 
 use crate::support::dashboard::TestDashboard;
@@ -185,7 +185,7 @@ fn the_script_for_macos_takes_its_texts_as_argv() {
     let env = TestEnv::new();
     let shown = env.home.join("shown");
     let stand_in = script(&env, "osascript", &format!("printf '%s|' \"$@\" > {}", shown.display()));
-    let notice = Notice { title: "a asks".into(), body: "\"Quit\"?".into(), is_urgent: true };
+    let notice = Notification { title: "a asks".into(), body: "\"Quit\"?".into(), is_urgent: true };
     // Retry, because the new script cannot be run while another test's child process still has it open.
     eventually("the stand-in", || notice.show_on_desktop(stand_in.to_str().unwrap()));
     assert_eq!(

@@ -67,7 +67,7 @@ fn it_leaves_when_the_dialog_closes_the_call_ends_or_the_agent_dies() {
 
 #[test]
 fn a_background_subagent_is_held_only_while_a_dashboard_is_open_and_for_a_minute() {
-    use ostler::hook::{PermissionWait, Turn};
+    use ostler::hook::{PermissionWait, WaitStep};
     let env = TestEnv::new();
     let payload = subagent_request(&env);
     assert_eq!(Hook::start(&env, payload.to_string().as_bytes()).finish(), "");
@@ -83,8 +83,8 @@ fn a_background_subagent_is_held_only_while_a_dashboard_is_open_and_for_a_minute
     let (now, state) = (chrono::Utc::now(), ostler::store::Folder(env.config().engine.state));
     let mut permission_wait =
         PermissionWait::begin(&state, &payload.to_string(), &Default::default(), now).unwrap();
-    assert!(matches!(permission_wait.poll(now + chrono::TimeDelta::seconds(59)), Turn::Again(_)));
-    assert!(matches!(permission_wait.poll(now + chrono::TimeDelta::seconds(60)), Turn::Exit(None)));
+    assert!(matches!(permission_wait.poll(now + chrono::TimeDelta::seconds(59)), WaitStep::Again(_)));
+    assert!(matches!(permission_wait.poll(now + chrono::TimeDelta::seconds(60)), WaitStep::Exit(None)));
 
     let hook = Hook::waiting(&env, &payload);
     drop(dashboard);

@@ -7,7 +7,7 @@ use ostler::instructions::document::plain;
 use ostler::instructions::frontmatter::Frontmatter;
 use ostler::instructions::outline::Outline;
 use ostler::instructions::probe::Probe;
-use ostler::instructions::relocate::{Move, Target, skill_header};
+use ostler::instructions::relocate::{Move, MoveTarget, skill_header};
 use ostler::text::merge::merge;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -70,10 +70,10 @@ proptest! {
         fs::write(&path, &raw).unwrap();
         fs::write(&other, "\u{feff}Old\r\ntext").unwrap();
         let to = match kind {
-            0 => Target::NewSkill { name: "s".into(), description: "S.".into(), homes: vec![home.join("a/skills"), home.join("b")] },
-            1 => Target::NewRule { path: home.join("rules/r.md"), patterns: vec!["**/*.rs".into()] },
-            2 => Target::Layer { path: home.join("new.md"), raw: None, opening: String::new() },
-            _ => Target::Layer { path: other.clone(), raw: fs::read_to_string(&other).ok(), opening: String::new() },
+            0 => MoveTarget::NewSkill { name: "s".into(), description: "S.".into(), homes: vec![home.join("a/skills"), home.join("b")] },
+            1 => MoveTarget::NewRule { path: home.join("rules/r.md"), patterns: vec!["**/*.rs".into()] },
+            2 => MoveTarget::Layer { path: home.join("new.md"), raw: None, opening: String::new() },
+            _ => MoveTarget::Layer { path: other.clone(), raw: fs::read_to_string(&other).ok(), opening: String::new() },
         };
         let (from, text) = (Probe::default().read(&path).unwrap(), plain(&raw));
         let outline = Outline::of(&text);

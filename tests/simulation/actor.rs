@@ -7,7 +7,7 @@ use chrono::{TimeDelta, Utc};
 use ostler::agents::claude::hook::Caller;
 use ostler::agents::{claude, codex};
 use ostler::domain::Time;
-use ostler::hook::{Paths, PermissionWait, Turn, respond};
+use ostler::hook::{Paths, PermissionWait, WaitStep, respond};
 use ostler::store::Folder;
 use serde_json::{Value, json};
 
@@ -206,7 +206,7 @@ impl Actor {
     /// Polls the hook and applies its reply, if there is one. Returns the call, its token and the reply.
     pub fn poll_hook(&mut self) -> Option<(String, String, String)> {
         let now = self.now();
-        let Turn::Exit(reply) = self.question.as_mut()?.permission_wait.as_mut()?.poll(now) else {
+        let WaitStep::Exit(reply) = self.question.as_mut()?.permission_wait.as_mut()?.poll(now) else {
             return None;
         };
         self.question.as_mut()?.permission_wait = None;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crossterm::event::KeyEvent;
 use ostler::agents::records::Records;
-use ostler::config::keys::{Action, Keymap, Screen};
+use ostler::config::keys::{Action, KeyScope, Keymap};
 use ostler::domain::session::Session;
 use ostler::domain::session::identity::Agent;
 use ostler::domain::snapshot::Snapshot;
@@ -74,7 +74,7 @@ impl Coverage {
 
     pub fn pressed(&mut self, keymap: &Keymap, key: KeyEvent, is_on_instructions_screen: bool) {
         keymap
-            .action(key, if is_on_instructions_screen { Screen::Instructions } else { Screen::Sessions })
+            .action(key, if is_on_instructions_screen { KeyScope::Instructions } else { KeyScope::Sessions })
             .into_iter()
             .for_each(|action| self.reach("Action", action));
     }

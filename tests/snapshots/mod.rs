@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use chrono::{TimeDelta, Utc};
 use ostler::config::Config;
 use ostler::demo::Demo;
-use ostler::domain::cycle::{Outcome, Run, Scenario, Status};
+use ostler::domain::cycle::{Run, RunStatus, Scenario, ScenarioOutcome};
 use ostler::domain::session::identity::Agent;
 use ostler::store::{Folder, Store};
 use ostler::system::clock;
@@ -40,7 +40,7 @@ impl Fixture {
         let scenario = |(number, seconds)| Scenario {
             name: format!("test_total_{number}"),
             feature: "Totals".into(),
-            outcome: Outcome::Green,
+            outcome: ScenarioOutcome::Green,
             seconds,
             attempts: 1,
             model: "claude haiku".into(),
@@ -53,7 +53,7 @@ impl Fixture {
             agent: Agent::Claude,
             began,
             since: began,
-            status: Status::Finished,
+            status: RunStatus::Finished,
             total: 6,
             scenarios: (1..).zip([31.0, 28.0, 35.0, 30.0, 33.0, 29.0]).map(scenario).collect(),
             refactors: Vec::new(),

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use ostler::agents::claude::keybindings::{Bindings, Key};
+use ostler::agents::claude::keybindings::{Bindings, KeyBytes};
 use ostler::agents::claude::prompt::{Prompt, Refusal};
 use ostler::agents::claude::typing::{Terminal, deliver};
 use ostler::domain::inbox::answer::Message;
-use ostler::system::tmux::Screen;
+use ostler::system::tmux::PaneScreen;
 use serde_json::json;
 
 use crate::support::rng::Rng;
@@ -149,7 +149,7 @@ impl Model {
 
 impl Terminal for Model {
     fn prompt(&mut self) -> Result<Result<Prompt, Refusal>> {
-        let prompt = Prompt::read(&Screen::parse(&self.draw()).unwrap(), None);
+        let prompt = Prompt::read(&PaneScreen::parse(&self.draw()).unwrap(), None);
         if self.dialog_in == Some(0) {
             self.view = View::Dialog;
         }
@@ -166,12 +166,12 @@ impl Terminal for Model {
         self.is_user_typing
     }
 
-    fn press(&mut self, key: &Key) -> Result<()> {
+    fn press(&mut self, key: &KeyBytes) -> Result<()> {
         self.take_key(key.bytes());
         Ok(())
     }
 
-    fn submit(&mut self, text: &str, key: &Key) -> Result<()> {
+    fn submit(&mut self, text: &str, key: &KeyBytes) -> Result<()> {
         self.draft.words.push_str(text);
         self.press(key)
     }

@@ -1,15 +1,15 @@
 //! Tests on screens of Claude Code 2.1.358, stored in `recorded/` in the form that `Screen::parse` reads.
 
 use ostler::agents::claude::keybindings::Bindings;
-use ostler::agents::claude::prompt::{Content, Prompt, Refusal};
+use ostler::agents::claude::prompt::{Prompt, PromptContent, Refusal};
 use ostler::agents::claude::typing::{Preparation, decide};
-use ostler::system::tmux::Screen;
+use ostler::system::tmux::PaneScreen;
 use serde_json::{Value, json};
 
 fn read(recording: &str) -> Result<Prompt, Refusal> {
     let path = format!("{}/tests/typing/recorded/{recording}.ansi", env!("CARGO_MANIFEST_DIR"));
     let name = if recording == "long-name" { "a very long name for a session" } else { "newname" };
-    Prompt::read(&Screen::parse(&std::fs::read_to_string(path).unwrap()).unwrap(), Some(name))
+    Prompt::read(&PaneScreen::parse(&std::fs::read_to_string(path).unwrap()).unwrap(), Some(name))
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn each_recorded_screen_is_typed_into_or_refused() {
             assert_eq!(method.map(|method| method.preparation), wanted, "{recording}");
         }
     }
-    assert_eq!(read("nocolor-suggestion").unwrap().content, Content::Unclear);
+    assert_eq!(read("nocolor-suggestion").unwrap().content, PromptContent::Unclear);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::domain::inbox::answer::{Answer, Scope};
 use crate::domain::inbox::decision::Decision;
 use crate::domain::inbox::request::{Act, Choice, FileChange, Permission, Proposal, Question, Request};
 use crate::system::files;
-use crate::system::process::Launch;
+use crate::system::process::StartInfo;
 use crate::text::diff;
 
 const MODES: [(&str, &str); 3] = [
@@ -131,7 +131,7 @@ fn suggestion(raw: Json<'_>) -> String {
 }
 
 /// Whether the `shell` process runs `script`. Claude Code passes the script to `eval` in single quotes.
-pub fn is_run_by(script: &str, shell: &Launch) -> bool {
+pub fn is_run_by(script: &str, shell: &StartInfo) -> bool {
     let quoted = format!("eval '{}'", script.replace('\'', "'\"'\"'"));
     shell.arguments.iter().any(|argument| argument.contains(&quoted))
 }

@@ -14,7 +14,7 @@ const PARENTS: usize = 8;
 
 /// The part that a record plays in detecting rewinds.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum RecordRole {
     /// A prompt, a command or a notice. The user can rewind to just before it.
     Input,
     /// A reply, a tool result or a compaction. These can name an earlier record as parent without a rewind.
@@ -23,7 +23,7 @@ pub enum Role {
 }
 
 #[derive(Default)]
-pub struct Branches {
+pub struct RewindDetector {
     /// For each input on the present branch, the records that another input in its place could name as its parent.
     points: VecDeque<Vec<u64>>,
     /// The hashed ids of the latest records, starting no earlier than the last input.
@@ -32,23 +32,23 @@ pub struct Branches {
     branched_at: Option<usize>,
 }
 
-impl Branches {
-    pub fn follow(&mut self, record: &Object<'_>, role: Role, events: &mut Vec<Event>) {
+impl RewindDetector {
+    pub fn follow(&mut self, record: &Object<'_>, role: RecordRole, events: &mut Vec<Event>) {
         let (own, parent) = (record.get("uuid"), record.get("parentUuid"));
         if !own.exists() || parent.raw().is_empty() {
             return;
         }
         // After a rewind to the first prompt the parent is null, but it is also null in many non-input records.
         let (is_root, parent) = (!parent.exists(), hash(parent.raw()));
-        if role == Role::Work {
+        if role == RecordRole::Work {
             self.branched_at = None;
         } else if self.latest.back() != Some(&parent) {
-            let is_earlier = !self.latest.contains(&parent) && (role == Role::Input || !is_root);
+            let is_earlier = !self.latest.contains(&parent) && (role == RecordRole::Input || !is_root);
             self.branched_at = is_earlier
                 .then(|| self.points.iter().rposition(|parents| parents.contains(&parent)))
                 .flatten();
         }
-        if role == Role::Input {
+        if role == RecordRole::Input {
             let mut parents: Vec<u64> = self.latest.drain(..).chain([parent]).collect();
             if let Some(point) = self.branched_at.take() {
                 events.push(Event::Rewound { points: self.points.len() - point });

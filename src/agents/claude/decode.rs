@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::branches::{Branches, Role};
+use super::branches::{RecordRole, RewindDetector};
 use super::context::{self, LONG_SUFFIX};
 use super::messages;
 use super::tools::{self, Pending};
@@ -18,7 +18,7 @@ use crate::domain::session::event::{Compaction, Ending, Event};
 const OPEN_CALLS: usize = 128;
 
 #[derive(Default)]
-pub struct Transcript {
+pub struct TranscriptDecoder {
     /// Whether this is a subagent's transcript. Old versions mixed subagents' records into the main transcript.
     of_subagent: Option<bool>,
     session: Latest,
@@ -26,10 +26,10 @@ pub struct Transcript {
     branch: Latest,
     model: String,
     open: VecDeque<(String, Pending)>,
-    branches: Branches,
+    branches: RewindDetector,
 }
 
-impl Decoder for Transcript {
+impl Decoder for TranscriptDecoder {
     fn decode(&mut self, record: &Object<'_>, events: &mut Vec<Event>) {
         if let Some(sidechain) = record.get("isSidechain").bool() {
             let of_subagent = *self.of_subagent.get_or_insert(sidechain && record.get("agentId").exists());
@@ -39,7 +39,7 @@ impl Decoder for Transcript {
         }
         if let Some(session) = self.session.changed(record.get("sessionId")) {
             // When several sessions are joined in one file, a new first prompt must not count as a rewind.
-            self.branches = Branches::default();
+            self.branches = RewindDetector::default();
             events.push(Event::Identified(session));
         }
         self.branches.follow(record, role(record), events);
@@ -73,7 +73,7 @@ impl Decoder for Transcript {
     }
 }
 
-impl Transcript {
+impl TranscriptDecoder {
     fn user(&mut self, record: &Object<'_>, events: &mut Vec<Event>) {
         let content = record.object("message").get("content");
         let mut results = content
@@ -177,23 +177,23 @@ impl Transcript {
     }
 }
 
-fn role(record: &Object<'_>) -> Role {
+fn role(record: &Object<'_>) -> RecordRole {
     let has_result = || {
         let mut blocks = record.object("message").get("content").items();
         blocks.any(|block| block.object().str("type") == "tool_result")
     };
     match &*record.str("type") {
-        "assistant" => Role::Work,
-        "system" if record.str("subtype") == "compact_boundary" => Role::Work,
+        "assistant" => RecordRole::Work,
+        "system" if record.str("subtype") == "compact_boundary" => RecordRole::Work,
         "user"
             if record.get("toolUseResult").exists()
                 || record.get("isCompactSummary").is_true()
                 || has_result() =>
         {
-            Role::Work
+            RecordRole::Work
         }
-        "user" if !record.get("isMeta").is_true() => Role::Input,
-        _ => Role::Other,
+        "user" if !record.get("isMeta").is_true() => RecordRole::Input,
+        _ => RecordRole::Other,
     }
 }
 

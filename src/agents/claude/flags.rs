@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::Claude;
-use crate::agents::flags::{CommandLine, Flag, Flags, Group, Inherited, Origin, Role, Values};
+use crate::agents::flags::{CommandLine, Flag, Flags, Group, Inherited, OptionRole, Origin, Values};
 use crate::agents::json::{Json, Object};
 use crate::agents::secrets::{is_plain_command, is_plain_setting, may_be_secret};
 use crate::agents::{Contact, Messaging};
@@ -16,47 +16,47 @@ use crate::system::files;
 const OPTIONS: &[Group] = &[
     Group(
         Values::None,
-        Role::Once,
+        OptionRole::Once,
         "--bg|--background --continue|-c --print|-p --fork-session --desktop --tmux --allow-account-switch \
          --forward-subagent-text --include-hook-events --include-partial-messages --no-session-persistence \
          --replay-user-messages --debug-to-stderr --enable-auth-status --init",
     ),
     Group(
         Values::One,
-        Role::Once,
+        OptionRole::Once,
         "--session-id --name|-n --input-format --output-format --json-schema --max-budget-usd --max-turns \
          --permission-prompts --permission-prompt-tool --environment --debug-file --resume-session-at",
     ),
     Group(
         Values::Optional,
-        Role::Once,
+        OptionRole::Once,
         "--resume|-r --worktree|-w --from-pr --teleport --cloud --debug|-d --prompt-suggestions",
     ),
-    Group(Values::Many, Role::Once, "--file"),
+    Group(Values::Many, OptionRole::Once, "--file"),
     Group(
         Values::None,
-        Role::Loosens,
+        OptionRole::Loosens,
         "--dangerously-skip-permissions --allow-dangerously-skip-permissions --bare --safe-mode --chrome",
     ),
-    Group(Values::One, Role::Loosens, "--permission-mode --setting-sources"),
-    Group(Values::Optional, Role::Loosens, "--remote-control|--rc"),
-    Group(Values::Many, Role::Loosens, "--add-dir --allowedTools|--allowed-tools --channels"),
-    Group(Values::None, Role::Mixed, "--brief --exclude-dynamic-system-prompt-sections"),
+    Group(Values::One, OptionRole::Loosens, "--permission-mode --setting-sources"),
+    Group(Values::Optional, OptionRole::Loosens, "--remote-control|--rc"),
+    Group(Values::Many, OptionRole::Loosens, "--add-dir --allowedTools|--allowed-tools --channels"),
+    Group(Values::None, OptionRole::Mixed, "--brief --exclude-dynamic-system-prompt-sections"),
     Group(
         Values::One,
-        Role::Mixed,
+        OptionRole::Mixed,
         "--model --fallback-model --effort --autocompact --agent --agents --settings --plugin-dir --plugin-url \
          --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file \
          --system-prompt-snapshot --remote-control-session-name-prefix --teammate-mode --thinking \
          --max-thinking-tokens",
     ),
-    Group(Values::Many, Role::Mixed, "--tools --mcp-config --betas"),
+    Group(Values::Many, OptionRole::Mixed, "--tools --mcp-config --betas"),
     Group(
         Values::None,
-        Role::Safe,
+        OptionRole::Safe,
         "--restricted --strict-mcp-config --disable-slash-commands --no-chrome --verbose --ide --ax-screen-reader",
     ),
-    Group(Values::Many, Role::Safe, "--disallowedTools|--disallowed-tools"),
+    Group(Values::Many, OptionRole::Safe, "--disallowedTools|--disallowed-tools"),
 ];
 
 /// Claude Code records these in the transcript, and uses them again when it resumes.

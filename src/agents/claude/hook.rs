@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::registry::Entry;
+use super::registry::RegistryEntry;
 use super::settings::{self, Settings};
-use super::similarity::{Similarity, Subject};
+use super::similarity::{CallSubject, Similarity};
 use super::tools::Decider;
 use crate::agents::fold::Fold;
 use crate::agents::json::{Json, Object};
@@ -49,16 +49,16 @@ pub enum HookEvent {
         follows_compaction: bool,
     },
     Request,
-    CallBegins(Call),
+    CallBegins(HookCall),
     CallEnded {
         call: String,
     },
     /// A batch of calls ended. Unlike `CallEnded`, this comes after the results are sent to the transcript.
-    BatchEnded(Vec<Call>),
+    BatchEnded(Vec<HookCall>),
     SubagentStarts,
 }
 
-pub struct Call {
+pub struct HookCall {
     pub id: String,
     pub tool: Tool,
 }
@@ -73,7 +73,7 @@ pub enum Tool {
     Other,
 }
 
-impl Call {
+impl HookCall {
     fn of(fields: &Object<'_>) -> Option<Self> {
         let script = || fields.object("tool_input").str("command").into_owned();
         let tool = match &*fields.str("tool_name") {
@@ -93,7 +93,7 @@ impl Call {
 }
 
 /// A hook's decision on a call before it runs. It applies in every permission mode.
-pub enum Verdict {
+pub enum HookVerdict {
     Allow,
     Ask(String),
     Deny(String),
@@ -140,9 +140,9 @@ impl<'a> Payload<'a> {
             "PostToolUse" | "PostToolUseFailure" => {
                 HookEvent::CallEnded { call: fields.string("tool_use_id")? }
             }
-            "PreToolUse" => HookEvent::CallBegins(Call::of(&fields)?),
+            "PreToolUse" => HookEvent::CallBegins(HookCall::of(&fields)?),
             "PostToolBatch" => HookEvent::BatchEnded(
-                fields.get("tool_calls").items().filter_map(|call| Call::of(&call.object())).collect(),
+                fields.get("tool_calls").items().filter_map(|call| HookCall::of(&call.object())).collect(),
             ),
             "SubagentStart" => HookEvent::SubagentStarts,
             _ => return None,
@@ -192,11 +192,11 @@ impl<'a> Payload<'a> {
         self.fields.get("agent_id").exists()
     }
 
-    pub fn with_verdict(&self, verdict: Verdict) -> String {
+    pub fn with_verdict(&self, verdict: HookVerdict) -> String {
         let (decision, reason) = match verdict {
-            Verdict::Allow => ("allow", "It only prints.".to_owned()),
-            Verdict::Ask(reason) => ("ask", reason),
-            Verdict::Deny(reason) => ("deny", reason),
+            HookVerdict::Allow => ("allow", "It only prints.".to_owned()),
+            HookVerdict::Ask(reason) => ("ask", reason),
+            HookVerdict::Deny(reason) => ("deny", reason),
         };
         json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}}).to_string()
     }
@@ -244,11 +244,11 @@ pub struct CallWatcher {
     /// Whether the dialog stays hidden while the hook waits, as it does for a background subagent.
     pub hides_dialog: bool,
     registry: PathBuf,
-    entry: Cached<Option<Entry>>,
-    first: Entry,
+    entry: Cached<Option<RegistryEntry>>,
+    first: RegistryEntry,
     transcript: Tail,
     tool: String,
-    subject: Subject,
+    subject: CallSubject,
     /// The open calls of the same tool, each with its similarity to the request.
     open: Vec<(String, Similarity)>,
     /// The closest match seen so far. When no call this similar is open, the request's own call has ended.
@@ -256,7 +256,7 @@ pub struct CallWatcher {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dialog {
+pub enum DialogState {
     Up,
     Down,
     /// The agent has exited, or has switched to another session.
@@ -289,7 +289,7 @@ impl CallWatcher {
             first,
             transcript: Tail::from_line_after(path, start),
             tool: fields.str("tool_name").into_owned(),
-            subject: Subject::of(&fields.str("tool_name"), fields.get("tool_input")),
+            subject: CallSubject::of(&fields.str("tool_name"), fields.get("tool_input")),
             open: Vec::new(),
             nearest: Similarity::Different,
         })
@@ -299,12 +299,12 @@ impl CallWatcher {
         self.first.pid
     }
 
-    pub fn dialog(&mut self) -> Dialog {
+    pub fn dialog(&mut self) -> DialogState {
         match self.entry.get(&self.registry, read_entry) {
-            _ if !is_alive(&self.first) => Dialog::Gone,
-            Some(entry) if entry.session != self.first.session => Dialog::Gone,
-            Some(Entry { reported: Reported::Waiting(_), .. }) => Dialog::Up,
-            _ => Dialog::Down,
+            _ if !is_alive(&self.first) => DialogState::Gone,
+            Some(entry) if entry.session != self.first.session => DialogState::Gone,
+            Some(RegistryEntry { reported: Reported::Waiting(_), .. }) => DialogState::Up,
+            _ => DialogState::Down,
         }
     }
 
@@ -319,7 +319,7 @@ impl CallWatcher {
                 match &*block.str("type") {
                     "tool_use" if block.str("name") == *tool => open.push((
                         block.str("id").into_owned(),
-                        Subject::of(tool, block.get("input")).closeness(own),
+                        CallSubject::of(tool, block.get("input")).closeness(own),
                     )),
                     "tool_result" => open.retain(|(call, _)| *call != block.str("tool_use_id")),
                     _ => {}
@@ -338,10 +338,10 @@ impl CallWatcher {
 }
 
 /// Tries three times, because the registry file is rewritten in place, which takes microseconds.
-fn read_entry(path: &Path) -> Option<Entry> {
-    (0..3).find_map(|_| Entry::parse(&files::read_text(path).ok()?).ok())
+fn read_entry(path: &Path) -> Option<RegistryEntry> {
+    (0..3).find_map(|_| RegistryEntry::parse(&files::read_text(path).ok()?).ok())
 }
 
-fn is_alive(entry: &Entry) -> bool {
+fn is_alive(entry: &RegistryEntry) -> bool {
     process::running(entry.pid).is_some_and(|running| entry.belongs_to(&running))
 }

@@ -19,9 +19,9 @@ const CTRL_S: Stroke = Stroke { key: 's', modifiers: CTRL };
 
 /// The bytes that a terminal sends for a key, or for a sequence of keys that acts as one.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Key(Cow<'static, str>);
+pub struct KeyBytes(Cow<'static, str>);
 
-impl Key {
+impl KeyBytes {
     pub const BACKSPACE: Self = Self(Cow::Borrowed("\x7f"));
     pub const SHELL_MODE: Self = Self(Cow::Borrowed("!"));
 
@@ -33,8 +33,8 @@ impl Key {
 /// The keys for the two actions. A field is `None` if no key that ostler can send is bound to the action.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Bindings {
-    pub submit: Option<Key>,
-    pub stash: Option<Key>,
+    pub submit: Option<KeyBytes>,
+    pub stash: Option<KeyBytes>,
 }
 
 impl Bindings {
@@ -71,7 +71,7 @@ impl Bindings {
             usable.into_iter().find_map(|(strokes, _)| {
                 strokes.first()?.filter(Stroke::can_begin)?;
                 let bytes: Option<String> = strokes.iter().map(|stroke| stroke.map(Stroke::bytes)).collect();
-                Some(Key(bytes?.into()))
+                Some(KeyBytes(bytes?.into()))
             })
         };
         Self { submit: key_for(SUBMIT), stash: key_for(STASH) }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::Claude;
-use super::registry::Entry;
+use super::registry::RegistryEntry;
 use crate::agents::json::Object;
 use crate::agents::launch::task_arguments;
 use crate::agents::{Contact, HeadlessReport, Launcher, OwnedProcess, Stopping};
@@ -78,7 +78,7 @@ impl Launcher for Claude {
 
     fn remains(&self, home: &Path) -> Vec<(String, Time)> {
         let left = |path: &Path| {
-            let entry = Entry::parse(&files::read_text(path).ok()?).ok()?;
+            let entry = RegistryEntry::parse(&files::read_text(path).ok()?).ok()?;
             (entry.host != Host::Headless && !entry.is_spare && entry.parked.is_none())
                 .then_some((entry.session, files::modified(path)?))
         };

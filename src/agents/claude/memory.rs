@@ -7,7 +7,7 @@ use globset::{Glob, GlobSet};
 
 use super::context::guessed_window;
 use super::{project_folder, skills};
-use crate::agents::Place;
+use crate::agents::LoadContext;
 use crate::agents::json::Object;
 use crate::domain::session::identity::Agent;
 use crate::instructions::check::{Warning, WarningCode};
@@ -15,7 +15,7 @@ use crate::instructions::document::{line_at, plain};
 use crate::instructions::frontmatter::{self, Frontmatter};
 use crate::instructions::imports::{self, Import};
 use crate::instructions::probe::Probe;
-use crate::instructions::stack::{Allowance, Layer, Load, Scope, Slot, Source, Stack};
+use crate::instructions::stack::{Allowance, FileText, Layer, LayerScope, Load, Slot, Stack};
 use crate::system::files;
 use crate::system::git::Checkout;
 use crate::text::units::tilde;
@@ -39,16 +39,16 @@ const FALLBACKS: [&str; 2] = ["AGENTS.md", ".claude/AGENTS.md"];
 const LOCAL: &str = "CLAUDE.local.md";
 
 /// The text of the user, project and local settings. Later ones override earlier ones.
-pub struct Settings(Vec<String>);
+pub struct MemorySettings(Vec<String>);
 
-impl Settings {
+impl MemorySettings {
     pub fn layers(&self) -> impl DoubleEndedIterator<Item = Object<'_>> {
         self.0.iter().map(|text| Object::of(text))
     }
 }
 
 struct Loader<'a> {
-    place: &'a Place<'a>,
+    place: &'a LoadContext<'a>,
     probe: &'a mut Probe,
     excluded: GlobSet,
     allows_outside_imports: Option<bool>,
@@ -60,20 +60,20 @@ struct Loader<'a> {
 /// The properties that imported files inherit from the file that imports them.
 #[derive(Clone)]
 struct Origin {
-    scope: Scope,
+    scope: LayerScope,
     owner: Option<PathBuf>,
     load: Load,
     depth: usize,
     is_rule: bool,
 }
 
-pub fn stack(place: &Place<'_>, probe: &mut Probe) -> Stack {
+pub fn stack(place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
     let paths = [
         place.home.join("settings.json"),
         place.folder.join(".claude/settings.json"),
         place.folder.join(".claude/settings.local.json"),
     ];
-    let settings = Settings(paths.iter().map(|path| probe.settings(path)).collect());
+    let settings = MemorySettings(paths.iter().map(|path| probe.settings(path)).collect());
     let patterns = settings
         .layers()
         .flat_map(|layer| layer.get("claudeMdExcludes").items())
@@ -96,14 +96,14 @@ pub fn stack(place: &Place<'_>, probe: &mut Probe) -> Stack {
     });
     let (file_limit, limit) = if window > 200_000 { (150_000, 150_000) } else { (40_000, 120_000) };
     let places = [
-        (place.home.join("CLAUDE.md"), Scope::User),
-        (place.folder.join("CLAUDE.md"), Scope::Project),
-        (place.folder.join(LOCAL), Scope::Local),
+        (place.home.join("CLAUDE.md"), LayerScope::User),
+        (place.folder.join("CLAUDE.md"), LayerScope::Project),
+        (place.folder.join(LOCAL), LayerScope::Local),
     ];
     // Creating a project's first CLAUDE.md stops AGENTS.md files from loading, so the new file must import them.
     let opening = |path: &Path, scope| {
         let displaced = files.iter().filter(|layer| {
-            scope != Scope::User
+            scope != LayerScope::User
                 && layer.depth == 0
                 && layer.load == Load::Always
                 && layer.source.path.ends_with(FALLBACKS[0])
@@ -137,22 +137,25 @@ pub fn stack(place: &Place<'_>, probe: &mut Probe) -> Stack {
 }
 
 impl Origin {
-    fn new(scope: Scope, owner: Option<&Path>) -> Self {
+    fn new(scope: LayerScope, owner: Option<&Path>) -> Self {
         Self { scope, owner: owner.map(Path::to_owned), load: Load::Always, depth: 0, is_rule: false }
     }
 }
 
 impl Loader<'_> {
-    fn load_all(&mut self, settings: &Settings) {
+    fn load_all(&mut self, settings: &MemorySettings) {
         let place = self.place;
         let managed = if std::env::consts::OS == "macos" {
             "Library/Application Support/ClaudeCode"
         } else {
             "etc/claude-code"
         };
-        self.file(&place.system_root.join(managed).join("CLAUDE.md"), &Origin::new(Scope::Managed, None));
-        self.file(&place.home.join("CLAUDE.md"), &Origin::new(Scope::User, None));
-        self.rules(&place.home.join("rules"), &Origin::new(Scope::User, None));
+        self.file(
+            &place.system_root.join(managed).join("CLAUDE.md"),
+            &Origin::new(LayerScope::Managed, None),
+        );
+        self.file(&place.home.join("CLAUDE.md"), &Origin::new(LayerScope::User, None));
+        self.rules(&place.home.join("rules"), &Origin::new(LayerScope::User, None));
 
         let mut folders: Vec<&Path> =
             place.folder.ancestors().filter(|folder| folder.parent().is_some()).collect();
@@ -171,13 +174,13 @@ impl Loader<'_> {
         let own_files: Vec<PathBuf> =
             own_files.filter(|path| path.is_file() && *path != place.home.join("CLAUDE.md")).collect();
         for folder in folders {
-            let origin = Origin::new(Scope::Project, Some(folder));
+            let origin = Origin::new(LayerScope::Project, Some(folder));
             if !is_other_tree(folder) {
                 NAMES.iter().for_each(|name| self.file(&folder.join(name), &origin));
                 self.rules(&folder.join(".claude/rules"), &origin);
                 FALLBACKS.iter().for_each(|name| self.fallback(&folder.join(name), &origin, &own_files));
             }
-            self.file(&folder.join(LOCAL), &Origin::new(Scope::Local, Some(folder)));
+            self.file(&folder.join(LOCAL), &Origin::new(LayerScope::Local, Some(folder)));
         }
         self.drop_shadows_that_load();
         if settings.layers().rev().find_map(|layer| layer.get("autoMemoryEnabled").bool()) != Some(false) {
@@ -189,7 +192,7 @@ impl Loader<'_> {
         }
     }
 
-    fn add(&mut self, source: Source, origin: &Origin, load: Load, sent: &str) {
+    fn add(&mut self, source: FileText, origin: &Origin, load: Load, sent: &str) {
         let Origin { scope, owner, depth, is_rule, .. } = origin.clone();
         let sent =
             if matches!(load, Load::Always | Load::Cut { .. }) { sent.trim().into() } else { "".into() };
@@ -269,7 +272,7 @@ impl Loader<'_> {
                 continue;
             }
             let mut inner = Origin { depth: origin.depth + 1, is_rule: false, ..origin.clone() };
-            if matches!(origin.scope, Scope::Project | Scope::Local)
+            if matches!(origin.scope, LayerScope::Project | LayerScope::Local)
                 && origin.load == Load::Always
                 && !target.starts_with(self.place.folder)
                 && !self.allows_outside_imports()
@@ -374,7 +377,7 @@ impl Loader<'_> {
                 why: "auto memory ends at 200 lines or 25,000 bytes".to_owned(),
             },
         };
-        self.add(source, &Origin::new(Scope::Memory, Some(project)), load, &kept);
+        self.add(source, &Origin::new(LayerScope::Memory, Some(project)), load, &kept);
     }
 
     fn subfolders(&mut self, own_files: &[PathBuf]) {
@@ -400,14 +403,14 @@ impl Loader<'_> {
     fn subfolder(&mut self, folder: &Path, own_files: &[PathBuf]) {
         let below = folder.strip_prefix(self.place.folder).unwrap_or(folder);
         let load = Load::Conditional(format!("when a file below {}/ is read", below.display()));
-        let origin = Origin { load, ..Origin::new(Scope::Project, Some(folder)) };
+        let origin = Origin { load, ..Origin::new(LayerScope::Project, Some(folder)) };
         NAMES.iter().for_each(|name| self.file(&folder.join(name), &origin));
         self.rules(&folder.join(".claude/rules"), &origin);
         if own_files.is_empty() && ![NAMES[0], NAMES[1], LOCAL].iter().any(|name| folder.join(name).is_file())
         {
             FALLBACKS.iter().for_each(|name| self.file(&folder.join(name), &origin));
         }
-        self.file(&folder.join(LOCAL), &Origin { scope: Scope::Local, ..origin });
+        self.file(&folder.join(LOCAL), &Origin { scope: LayerScope::Local, ..origin });
     }
 }
 

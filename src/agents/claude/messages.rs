@@ -5,7 +5,7 @@ use super::plugin::RELOAD;
 use crate::agents::json::{Object, tagged};
 use crate::domain::plan::checkpoint::Settlement;
 use crate::domain::review::names_a_review;
-use crate::domain::session::event::{Ending, Event, Outcome};
+use crate::domain::session::event::{Ending, Event, SubagentOutcome};
 use crate::domain::session::handoff;
 use crate::text::escape::sanitize;
 
@@ -98,8 +98,8 @@ pub fn notification(text: &str, events: &mut Vec<Event>) {
         let Some(id) = tagged(head, "task-id") else { continue };
         let outcome = match (tagged(head, "status"), tagged(one, "result")) {
             (None | Some("running"), _) => continue,
-            (Some("completed"), Some(report)) => Outcome::Reported(report.to_owned()),
-            _ => Outcome::Silent,
+            (Some("completed"), Some(report)) => SubagentOutcome::Reported(report.to_owned()),
+            _ => SubagentOutcome::Silent,
         };
         events.push(Event::SubagentEnded { id: id.to_owned(), outcome });
     }

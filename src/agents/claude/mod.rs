@@ -31,7 +31,8 @@ use anyhow::{Result, bail};
 
 use super::json::Object;
 use super::{
-    Contact, Decoder, InstructionLoader, LiveSession, Messaging, Place, Receipt, Source, Vendor, is_plain_id,
+    Contact, Decoder, InstructionLoader, LiveSession, LoadContext, Messaging, Receipt, Source, Vendor,
+    is_plain_id,
 };
 use crate::domain::inbox::answer::{Answer, Message};
 use crate::domain::inbox::decision::{Decision, Unanswerable};
@@ -41,7 +42,7 @@ use crate::domain::session::identity::{Home, Host};
 use crate::domain::session::state::Reported;
 use crate::domain::session::transcript::RunningSubagent;
 use crate::instructions::probe::Probe;
-use crate::instructions::stack::{Scope, Stack};
+use crate::instructions::stack::{LayerScope, Stack};
 use crate::system::files;
 use crate::system::tmux::Pane;
 
@@ -57,7 +58,7 @@ impl Vendor for Claude {
     }
 
     fn decoder(&self) -> Box<dyn Decoder> {
-        Box::new(decode::Transcript::default())
+        Box::new(decode::TranscriptDecoder::default())
     }
 
     fn wrote(&self, record: &Object<'_>) -> bool {
@@ -138,12 +139,12 @@ impl Messaging for Claude {
 }
 
 impl InstructionLoader for Claude {
-    fn stack(&self, place: &Place<'_>, probe: &mut Probe) -> Stack {
+    fn stack(&self, place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
         memory::stack(place, probe)
     }
 
     /// Claude Code loads instructions from folders above the repository, but does not load skills from there.
-    fn skill_home(&self, place: &Place<'_>, owner: Option<&Path>) -> Option<PathBuf> {
+    fn skill_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf> {
         match owner {
             Some(owner) if !owner.starts_with(place.within_repository().first()?) => None,
             _ => Some(
@@ -152,11 +153,11 @@ impl InstructionLoader for Claude {
         }
     }
 
-    fn rule_home(&self, place: &Place<'_>, owner: Option<&Path>) -> Option<PathBuf> {
+    fn rule_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf> {
         Some(owner.map_or_else(|| place.home.to_owned(), |owner| owner.join(".claude")).join("rules"))
     }
 
-    fn reload_timing(&self, _: Scope, is_new: bool) -> &'static str {
+    fn reload_timing(&self, _: LayerScope, is_new: bool) -> &'static str {
         if is_new { "after /clear or a restart" } else { "with the next prompt" }
     }
 

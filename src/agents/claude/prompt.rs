@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use crate::system::tmux::{Cell, Row, Screen};
+use crate::system::tmux::{Cell, PaneScreen, ScreenRow};
 
 const RULE: char = '─';
 const PROMPT_SIGN: &str = "❯\u{a0}";
@@ -19,13 +19,13 @@ const LIST_HEIGHT: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Prompt {
-    pub content: Content,
+    pub content: PromptContent,
     pub is_shell: bool,
     pub stash: Stash,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Content {
+pub enum PromptContent {
     /// Nothing, white space, or a placeholder such as a suggested prompt.
     Empty,
     /// The visible rows, and the cursor's row and column in the box if it is there.
@@ -88,7 +88,7 @@ impl std::error::Error for Refusal {}
 
 impl Prompt {
     /// `name` is the session's own name, which labels the upper rule.
-    pub fn read(screen: &Screen, name: Option<&str>) -> Result<Self, Refusal> {
+    pub fn read(screen: &PaneScreen, name: Option<&str>) -> Result<Self, Refusal> {
         let layout = Layout::find(screen).filter(Layout::has_keyboard).ok_or(Refusal::NoPrompt)?;
         layout.ensure_main_agent(name)?;
         if layout.upper_rule.text.contains("─ History ") {
@@ -103,23 +103,23 @@ impl Prompt {
     }
 
     pub fn has_draft(&self) -> bool {
-        matches!(self.content, Content::Draft { .. })
+        matches!(self.content, PromptContent::Draft { .. })
     }
 
     /// The visible rows of the draft, without the prompt's sign.
     pub fn draft_rows(&self) -> Vec<&str> {
-        let Content::Draft { rows, .. } = &self.content else { return Vec::new() };
+        let PromptContent::Draft { rows, .. } = &self.content else { return Vec::new() };
         rows.iter().map(|row| row.trim_start_matches(PROMPT_SIGN)).collect()
     }
 }
 
 struct Layout<'a> {
-    screen: &'a Screen,
-    above: Option<&'a Row>,
-    upper_rule: &'a Row,
+    screen: &'a PaneScreen,
+    above: Option<&'a ScreenRow>,
+    upper_rule: &'a ScreenRow,
     /// The rows inside the box. There is always at least one.
-    rows: &'a [Row],
-    footer: &'a [Row],
+    rows: &'a [ScreenRow],
+    footer: &'a [ScreenRow],
     /// The index of the first of `rows` on the screen.
     top: usize,
     /// Whether the start of the draft has scrolled out of the box.
@@ -128,10 +128,10 @@ struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     /// Continuation rows of a draft and status line rows are indented, so they never match a rule or prompt sign.
-    fn find(screen: &'a Screen) -> Option<Self> {
+    fn find(screen: &'a PaneScreen) -> Option<Self> {
         let all = &screen.rows;
         let bottom = all.iter().rposition(|row| row.text.starts_with(RULE))?;
-        let is_unindented = |row: &Row| row.cells.first().is_some_and(|cell| cell.column < MARGIN);
+        let is_unindented = |row: &ScreenRow| row.cells.first().is_some_and(|cell| cell.column < MARGIN);
         let first = all[..bottom].iter().rposition(is_unindented)?;
         let is_scrolled = ![PROMPT_SIGN, SHELL_SIGN].iter().any(|sign| all[first].text.starts_with(sign));
         let top = first + usize::from(is_scrolled);
@@ -161,7 +161,7 @@ impl<'a> Layout<'a> {
     fn has_keyboard(&self) -> bool {
         let footer_row = self.screen.cursor_row.checked_sub(self.top + self.rows.len() + 1);
         let is_selected =
-            |row: &Row| row.text.starts_with('❯') || row.cells.iter().any(|cell| cell.is_inverse);
+            |row: &ScreenRow| row.text.starts_with('❯') || row.cells.iter().any(|cell| cell.is_inverse);
         self.cursor().is_some()
             || (self.screen.cursor_column == 0
                 && footer_row.and_then(|row| self.footer.get(row)).is_some_and(is_selected))
@@ -191,7 +191,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn content(&self) -> Content {
+    fn content(&self) -> PromptContent {
         let cells: Vec<&Cell> =
             self.rows.iter().flat_map(|row| &row.cells).filter(|cell| cell.column >= MARGIN).collect();
         let is_at_start = self.cursor().is_none_or(|cursor| cursor == (0, MARGIN));
@@ -205,9 +205,9 @@ impl<'a> Layout<'a> {
             self.screen.rows.iter().flat_map(|row| &row.cells).any(|cell| cell.is_coloured || cell.is_dim);
         let is_hidden = self.is_scrolled || self.screen.rows[self.top + self.rows.len()].text.contains('↓');
         match () {
-            () if !is_hidden && (cells.is_empty() || (is_at_start && is_placeholder)) => Content::Empty,
-            () if !is_hidden && is_at_start && !has_styles => Content::Unclear,
-            () => Content::Draft {
+            () if !is_hidden && (cells.is_empty() || (is_at_start && is_placeholder)) => PromptContent::Empty,
+            () if !is_hidden && is_at_start && !has_styles => PromptContent::Unclear,
+            () => PromptContent::Draft {
                 rows: self.rows.iter().map(|row| row.text.clone()).collect(),
                 cursor: self.cursor(),
             },
@@ -234,7 +234,7 @@ impl<'a> Layout<'a> {
 
     /// Whether the row above the box and the footer look as they do with no list of completions open.
     fn shows_notices(&self) -> bool {
-        let is_notice_row = |row: &Row| match (row.cells.first(), row.cells.last()) {
+        let is_notice_row = |row: &ScreenRow| match (row.cells.first(), row.cells.last()) {
             (Some(first), Some(last)) => {
                 first.column > 2 * MARGIN && last.column + 1 + MARGIN >= self.screen.width
             }

@@ -27,7 +27,7 @@ pub enum Liveness {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
+pub struct RegistryEntry {
     pub pid: u32,
     pub session: String,
     pub cwd: Option<PathBuf>,
@@ -51,7 +51,7 @@ pub struct Entry {
     domain: Option<String>,
 }
 
-impl Entry {
+impl RegistryEntry {
     pub fn parse(text: &str) -> Result<Self, String> {
         // Claude Code overwrites the file before it truncates it, so old bytes may follow a shorter record.
         let text = Record::leading(text).map_or(text, |(_, length)| &text[..length]);

@@ -8,7 +8,7 @@ use crate::agents::json::Object;
 use crate::domain::session::context::Limits;
 use crate::domain::snapshot::Problem;
 use crate::system::files::{self, Cached};
-use crate::system::process::Launch;
+use crate::system::process::StartInfo;
 
 const WINDOW: &str = "CLAUDE_CODE_AUTO_COMPACT_WINDOW";
 const SHORT_CONTEXT: &str = "CLAUDE_CODE_DISABLE_1M_CONTEXT";
@@ -35,7 +35,7 @@ impl Settings {
         &mut self,
         home: &Path,
         cwd: Option<&Path>,
-        launch: &Launch,
+        launch: &StartInfo,
         problems: &mut Vec<Problem>,
     ) -> Limits {
         let in_project = |name| cwd.map(|cwd| cwd.join(".claude").join(name));
@@ -82,7 +82,7 @@ impl Settings {
 }
 
 /// The value of `--name VALUE` or `--name=VALUE`.
-pub fn flag<'a>(launch: &'a Launch, name: &str) -> Option<&'a str> {
+pub fn flag<'a>(launch: &'a StartInfo, name: &str) -> Option<&'a str> {
     launch.arguments.iter().enumerate().find_map(|(index, argument)| match argument.strip_prefix(name)? {
         "" => launch.arguments.get(index + 1).map(String::as_str),
         joined => joined.strip_prefix('='),
@@ -90,7 +90,7 @@ pub fn flag<'a>(launch: &'a Launch, name: &str) -> Option<&'a str> {
 }
 
 /// The permission mode that the flags ask for, as the transcript would name it.
-pub fn mode(launch: &Launch) -> Option<String> {
+pub fn mode(launch: &StartInfo) -> Option<String> {
     let skips = launch.arguments.iter().any(|argument| argument == "--dangerously-skip-permissions");
     let named = if skips { "bypassPermissions" } else { flag(launch, "--permission-mode")? };
     Some(if named == "manual" { "default" } else { named }.to_owned())

@@ -19,14 +19,14 @@ pub enum Similarity {
 }
 
 /// The input of a tool call, prepared for comparison.
-pub struct Subject {
+pub struct CallSubject {
     /// The text fields, which must be equal for two calls to match.
     texts: BTreeMap<String, String>,
     /// The raw JSON. It is parsed only on demand, since `texts` rules out most calls.
     input: String,
 }
 
-impl Subject {
+impl CallSubject {
     pub fn of(tool: &str, input: Json<'_>) -> Self {
         let fields = input.object();
         let named = |keys: &[&str]| {

@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::memory::Settings;
-use crate::agents::Place;
+use super::memory::MemorySettings;
+use crate::agents::LoadContext;
 use crate::agents::json::{Json, Object, tagged};
 use crate::domain::plan::files::{is_markdown, name_of};
 use crate::instructions::check::{Warning, WarningCode};
 use crate::instructions::document::plain;
 use crate::instructions::frontmatter::{self, Frontmatter};
 use crate::instructions::probe::Probe;
-use crate::instructions::stack::{Allowance, Load, Scope, Skill, Stack, chars};
+use crate::instructions::stack::{Allowance, LayerScope, Load, Skill, Stack, chars};
 use crate::text::units::{count, thousands, tilde};
 
 const LONGEST_ENTRY: u64 = 1_536;
@@ -18,28 +18,28 @@ const LONGEST_ENTRY: u64 = 1_536;
 const BUILT_IN: u64 = 6_000;
 
 struct Finder<'a> {
-    place: &'a Place<'a>,
+    place: &'a LoadContext<'a>,
     probe: &'a mut Probe,
-    settings: &'a Settings,
+    settings: &'a MemorySettings,
     skills: Vec<Skill>,
 }
 
-pub fn add(stack: &mut Stack, place: &Place<'_>, settings: &Settings, probe: &mut Probe) {
+pub fn add(stack: &mut Stack, place: &LoadContext<'_>, settings: &MemorySettings, probe: &mut Probe) {
     let mut finder = Finder { place, probe, settings, skills: Vec::new() };
     // The roots are in order of precedence: of two skills with the same name, the first is used.
     let project = place
         .within_repository()
         .into_iter()
         .rev()
-        .map(|folder| (folder.join(".claude"), Scope::Project))
+        .map(|folder| (folder.join(".claude"), LayerScope::Project))
         .filter(|(root, _)| root != place.home);
-    let roots: Vec<(PathBuf, Scope)> =
-        [(place.home.to_owned(), Scope::User)].into_iter().chain(project).collect();
+    let roots: Vec<(PathBuf, LayerScope)> =
+        [(place.home.to_owned(), LayerScope::User)].into_iter().chain(project).collect();
     roots.iter().for_each(|(root, scope)| finder.skills_in(root, *scope, ""));
     roots.iter().for_each(|(root, scope)| finder.commands_in(root, *scope, ""));
     for (name, root) in finder.plugins(&roots) {
-        finder.skills_in(&root, Scope::Plugin, &format!("{name}:"));
-        finder.commands_in(&root, Scope::Plugin, &format!("{name}:"));
+        finder.skills_in(&root, LayerScope::Plugin, &format!("{name}:"));
+        finder.commands_in(&root, LayerScope::Plugin, &format!("{name}:"));
     }
     stack.skills = finder.skills;
 
@@ -74,17 +74,17 @@ pub fn add(stack: &mut Stack, place: &Place<'_>, settings: &Settings, probe: &mu
 }
 
 impl Finder<'_> {
-    fn skills_in(&mut self, root: &Path, scope: Scope, prefix: &str) {
+    fn skills_in(&mut self, root: &Path, scope: LayerScope, prefix: &str) {
         let mut folders = self.probe.entries(&root.join("skills"));
         folders.sort();
         for folder in folders {
             let scope =
-                if folder.join(".claude-plugin/plugin.json").exists() { Scope::Plugin } else { scope };
+                if folder.join(".claude-plugin/plugin.json").exists() { LayerScope::Plugin } else { scope };
             self.add(format!("{prefix}{}", name_of(&folder)), &folder.join("SKILL.md"), scope);
         }
     }
 
-    fn commands_in(&mut self, root: &Path, scope: Scope, prefix: &str) {
+    fn commands_in(&mut self, root: &Path, scope: LayerScope, prefix: &str) {
         let commands = root.join("commands");
         let mut paths = self.probe.walk(&commands, 8, &|_| true);
         paths.sort();
@@ -100,7 +100,7 @@ impl Finder<'_> {
     }
 
     /// The name and folder of each plugin that is in a `skills` folder, or that is installed and enabled.
-    fn plugins(&mut self, roots: &[(PathBuf, Scope)]) -> Vec<(String, PathBuf)> {
+    fn plugins(&mut self, roots: &[(PathBuf, LayerScope)]) -> Vec<(String, PathBuf)> {
         let folders = roots.iter().flat_map(|(root, _)| self.probe.entries(&root.join("skills")));
         let mut plugins: Vec<_> = folders
             .filter(|folder| folder.join(".claude-plugin/plugin.json").exists())
@@ -127,7 +127,7 @@ impl Finder<'_> {
         plugins
     }
 
-    fn add(&mut self, name: String, path: &Path, scope: Scope) {
+    fn add(&mut self, name: String, path: &Path, scope: LayerScope) {
         let Some(source) = self
             .probe
             .read(path)

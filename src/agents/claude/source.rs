@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
 
-use super::registry::{Entry, Liveness};
+use super::registry::{Liveness, RegistryEntry};
 use super::settings::{self, Settings};
 use super::unregistered::{self, START_TIMEOUT};
 use super::{flags, usual_transcript};
@@ -18,7 +18,7 @@ use crate::domain::session::identity::{Agent, Host};
 use crate::domain::session::state::{Reported, Wait};
 use crate::domain::snapshot::Problem;
 use crate::system::files::{self, Cached};
-use crate::system::process::{self, Launch, Running};
+use crate::system::process::{self, Running, StartInfo};
 
 /// A registry file is rewritten in place, so a parse error is treated as an unfinished write for this long.
 const REWRITE_TIMEOUT: TimeDelta = TimeDelta::seconds(2);
@@ -35,11 +35,11 @@ pub struct Sessions {
 /// The cached state of one registry file.
 #[derive(Default)]
 struct Registered {
-    file: Cached<Result<Entry, String>>,
+    file: Cached<Result<RegistryEntry, String>>,
     /// The last entry that parsed.
-    good: Option<Entry>,
+    good: Option<RegistryEntry>,
     unreadable_since: Option<Time>,
-    launch: Option<(Time, Launch)>,
+    launch: Option<(Time, StartInfo)>,
     flags: Option<Flags>,
     /// Caches the search for a process in a container: the entry's start time, and the host's pid for it if found.
     contained: Option<(Option<Time>, Option<u32>)>,
@@ -100,7 +100,7 @@ impl Source for Sessions {
 }
 
 impl Registered {
-    fn entry(&mut self, path: &Path, now: Time, problems: &mut Vec<Problem>) -> Option<Entry> {
+    fn entry(&mut self, path: &Path, now: Time, problems: &mut Vec<Problem>) -> Option<RegistryEntry> {
         match self.file.get(path, load) {
             Ok(entry) => (self.good, self.unreadable_since) = (Some(entry.clone()), None),
             Err(_)
@@ -125,7 +125,7 @@ impl Registered {
         self.good.clone()
     }
 
-    fn runs_in_container(&mut self, entry: &Entry) -> bool {
+    fn runs_in_container(&mut self, entry: &RegistryEntry) -> bool {
         self.contained.take_if(|(started, pid)| {
             *started != entry.started || pid.is_some_and(|pid| process::running(pid).is_none())
         });
@@ -136,7 +136,7 @@ impl Registered {
     fn live(
         &mut self,
         home: &Path,
-        entry: Entry,
+        entry: RegistryEntry,
         running: Option<Running>,
         now: Time,
         problems: &mut Vec<Problem>,
@@ -155,7 +155,7 @@ impl Registered {
             self.launch = started.map(|started| (started, process::launch(entry.pid, &settings::VARIABLES)));
             self.flags = None;
         }
-        let unknown = Launch::default();
+        let unknown = StartInfo::default();
         let launch = self.launch.as_ref().map_or(&unknown, |(_, launch)| launch);
         self.flags =
             self.flags.take().or_else(|| match job.as_deref().filter(|_| entry.host == Host::Background) {
@@ -189,7 +189,7 @@ impl Registered {
     }
 
     /// Finds the transcript by session id. The newest file may be wrong, because sessions can share a folder.
-    fn find_transcript(&mut self, home: &Path, entry: &Entry, now: Time) -> Option<PathBuf> {
+    fn find_transcript(&mut self, home: &Path, entry: &RegistryEntry, now: Time) -> Option<PathBuf> {
         let name = format!("{}.jsonl", entry.session);
         self.transcript.take_if(|known| !known.ends_with(&name) || !known.exists());
         if self.transcript.is_none() {
@@ -218,7 +218,7 @@ pub fn viewers(home: &Path, job: &str) -> Vec<u32> {
         .unwrap_or_default()
         .into_iter()
         .filter(|path| path.extension().is_some_and(|extension| extension == "json"));
-    let is_viewer = |entry: &Entry| {
+    let is_viewer = |entry: &RegistryEntry| {
         entry.parked.as_deref() == Some(job) && matches!(entry.liveness(), Liveness::Running(_))
     };
     let attached = process::named("claude")
@@ -230,9 +230,9 @@ pub fn viewers(home: &Path, job: &str) -> Vec<u32> {
 }
 
 /// Reads the file again at once if it does not parse: a rewrite takes microseconds.
-fn load(path: &Path) -> Result<Entry, String> {
+fn load(path: &Path) -> Result<RegistryEntry, String> {
     let attempt = || match files::read_text(path) {
-        Ok(text) => Entry::parse(&text),
+        Ok(text) => RegistryEntry::parse(&text),
         Err(error) if error.kind() == ErrorKind::NotFound => Err("is a link to nothing".to_owned()),
         Err(error) => Err(format!("cannot be read: {error}")),
     };

@@ -2,7 +2,7 @@
 
 use super::Claude;
 use crate::agents::json::Object;
-use crate::agents::stream::{CallEvent, Stream, Tool};
+use crate::agents::stream::{CallEvent, Stream, StreamedTool};
 
 impl Stream for Claude {
     fn calls(&self, record: &Object<'_>) -> Vec<CallEvent> {
@@ -20,18 +20,18 @@ impl Stream for Claude {
     }
 }
 
-fn tool(block: &Object<'_>) -> Option<Tool> {
+fn tool(block: &Object<'_>) -> Option<StreamedTool> {
     let input = block.object("input");
     match &*block.str("name") {
-        "Bash" => Some(Tool::Shell {
+        "Bash" => Some(StreamedTool::Shell {
             script: input.string("command")?,
             in_background: input.get("run_in_background").is_true(),
         }),
-        "Write" | "Edit" => Some(Tool::Edit {
+        "Write" | "Edit" => Some(StreamedTool::Edit {
             path: input.string("file_path")?,
             text: input.string("content").or_else(|| input.string("new_string")).unwrap_or_default(),
         }),
-        "MultiEdit" | "NotebookEdit" => Some(Tool::Patch {
+        "MultiEdit" | "NotebookEdit" => Some(StreamedTool::Patch {
             paths: vec![input.string("file_path").or_else(|| input.string("notebook_path"))?],
         }),
         _ => None,

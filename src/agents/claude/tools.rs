@@ -9,7 +9,7 @@ use crate::domain::inbox::prose::{first_line, headline, title};
 use crate::domain::plan::checkpoint::{Ask, Ruling, Settlement};
 use crate::domain::plan::files::name_of;
 use crate::domain::review::names_a_review;
-use crate::domain::session::event::{Call, CallKind, Event, Outcome, Role, Subagent};
+use crate::domain::session::event::{Call, CallKind, Event, Subagent, SubagentOutcome, SubagentRole};
 use crate::system::files::read_text;
 use crate::text::powershell;
 
@@ -133,8 +133,8 @@ pub fn begin(block: &Object<'_>, batch: &str, events: &mut Vec<Event>) -> Pendin
     pending
 }
 
-pub fn role(reviews: bool, batch: &str) -> Role {
-    if reviews { Role::Reviewer { batch: batch.to_owned() } } else { Role::Subagent }
+pub fn role(reviews: bool, batch: &str) -> SubagentRole {
+    if reviews { SubagentRole::Reviewer { batch: batch.to_owned() } } else { SubagentRole::Subagent }
 }
 
 /// Who allowed or refused a call.
@@ -205,7 +205,11 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
     match pending {
         Pending::Plan if failed => events.push(Event::PlanRejected),
         Pending::Subagent if failed => {
-            let outcome = if output().contains("nterrupted") { Outcome::Silent } else { Outcome::NeverRan };
+            let outcome = if output().contains("nterrupted") {
+                SubagentOutcome::Silent
+            } else {
+                SubagentOutcome::NeverRan
+            };
             events.push(Event::SubagentEnded { id: call, outcome });
         }
         _ if failed => {}
@@ -228,14 +232,14 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
             events.push(Event::PullRequestOpened { url: effects::pull_request_url(&output()) })
         }
         Pending::Task { id, stops: true } => {
-            events.push(Event::SubagentEnded { id, outcome: Outcome::Silent })
+            events.push(Event::SubagentEnded { id, outcome: SubagentOutcome::Silent })
         }
         Pending::Task { id, stops: false } => {
             let task = result().object("task");
             if task.str("status") == "completed" {
                 events.push(Event::SubagentEnded {
                     id,
-                    outcome: task.string("output").map_or(Outcome::Silent, Outcome::Reported),
+                    outcome: task.string("output").map_or(SubagentOutcome::Silent, SubagentOutcome::Reported),
                 });
             }
         }
@@ -269,7 +273,7 @@ fn shell_ended(
         events.push(Event::PullRequestOpened { url: pull_request.string("url") });
     }
     if let Some(id) = result.string("backgroundTaskId") {
-        launched(id, label, Role::Command, events);
+        launched(id, label, SubagentRole::Command, events);
     }
 }
 
@@ -279,7 +283,7 @@ fn skill_ended(name: String, result: &Object<'_>, events: &mut Vec<Event>) {
     let role = role(names_a_review(&name), &id);
     launched(id.clone(), name, role, events);
     if let Some(report) = result.string("result").filter(|_| !result.get("background").is_true()) {
-        events.push(Event::SubagentEnded { id, outcome: Outcome::Reported(report) });
+        events.push(Event::SubagentEnded { id, outcome: SubagentOutcome::Reported(report) });
     }
 }
 
@@ -296,7 +300,7 @@ fn subagent_returned(call: String, result: &Object<'_>, output: String, events: 
     if !is_receipt {
         events.push(Event::SubagentEnded {
             id,
-            outcome: Outcome::Reported(
+            outcome: SubagentOutcome::Reported(
                 Some(result.get("content").prose()).filter(|own| !own.is_empty()).unwrap_or(output),
             ),
         });

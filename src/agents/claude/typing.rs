@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::keybindings::{Bindings, Key};
-use super::prompt::{Content, Prompt, Refusal, Stash};
+use super::keybindings::{Bindings, KeyBytes};
+use super::prompt::{Prompt, PromptContent, Refusal, Stash};
 use super::source::Sessions;
 use crate::agents::{Contact, MaybeDelivered, Source};
 use crate::domain::inbox::answer::Message;
@@ -35,21 +35,21 @@ pub enum Preparation {
     None,
     /// The prompt is empty, but would run the message in a shell.
     LeaveShellMode,
-    StashDraft(Key),
+    StashDraft(KeyBytes),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Method {
     pub preparation: Preparation,
-    pub submit: Key,
+    pub submit: KeyBytes,
 }
 
 /// Chooses how to type a message into this prompt without losing a draft or a stash.
 pub fn decide(prompt: &Prompt, bindings: &Bindings) -> Result<Method, Refusal> {
     let submit = bindings.submit.clone().ok_or(Refusal::NoSubmitKey)?;
     let preparation = match (&prompt.content, prompt.stash) {
-        (Content::Empty, _) if prompt.is_shell => Preparation::LeaveShellMode,
-        (Content::Empty, _) => Preparation::None,
+        (PromptContent::Empty, _) if prompt.is_shell => Preparation::LeaveShellMode,
+        (PromptContent::Empty, _) => Preparation::None,
         // The stash holds only one draft, so a second would overwrite the first.
         (_, Stash::Held) => return Err(Refusal::DraftAndStash),
         (_, Stash::Unknown) => return Err(Refusal::StashHidden),
@@ -67,9 +67,9 @@ pub trait Terminal {
 
     fn is_in_front(&mut self) -> bool;
 
-    fn press(&mut self, key: &Key) -> Result<()>;
+    fn press(&mut self, key: &KeyBytes) -> Result<()>;
 
-    fn submit(&mut self, text: &str, key: &Key) -> Result<()>;
+    fn submit(&mut self, text: &str, key: &KeyBytes) -> Result<()>;
 
     fn wait(&mut self, time: Duration);
 }
@@ -108,7 +108,7 @@ fn settled_prompt(terminal: &mut impl Terminal) -> Result<Prompt> {
         let earlier = std::mem::replace(&mut last, terminal.prompt()?);
         match (&earlier, &last) {
             (Ok(earlier), Ok(prompt)) if earlier == prompt => return Ok(prompt.clone()),
-            (Ok(_), Ok(Prompt { content: Content::Draft { .. }, .. })) => break,
+            (Ok(_), Ok(Prompt { content: PromptContent::Draft { .. }, .. })) => break,
             _ => terminal.ensure_ready()?,
         }
     }
@@ -129,13 +129,13 @@ fn wait_for(terminal: &mut impl Terminal, is_wanted: impl Fn(&Prompt) -> bool) -
 }
 
 fn leave_shell_mode(terminal: &mut impl Terminal) -> Result<()> {
-    terminal.press(&Key::BACKSPACE)?;
+    terminal.press(&KeyBytes::BACKSPACE)?;
     let has_left = wait_for(terminal, |prompt| !prompt.is_shell && !prompt.has_draft())?;
     ensure!(has_left, "its prompt is in shell mode; leave that in its pane");
     Ok(())
 }
 
-fn stash_draft(terminal: &mut impl Terminal, before: &Prompt, key: &Key) -> Result<()> {
+fn stash_draft(terminal: &mut impl Terminal, before: &Prompt, key: &KeyBytes) -> Result<()> {
     const IN_STASH: &str = "the draft in its prompt is stashed, and returns with the next message";
     terminal.press(key)?;
     let is_stashed = |prompt: &Prompt| prompt.stash == Stash::Held && !prompt.has_draft() && !prompt.is_shell;
@@ -143,7 +143,9 @@ fn stash_draft(terminal: &mut impl Terminal, before: &Prompt, key: &Key) -> Resu
         Ok(true) => Ok(()),
         Ok(false) => match terminal.prompt()? {
             // The stash key changed nothing, so the text is a placeholder and not a draft.
-            Ok(prompt) if prompt == *before && prompt.content == Content::Unclear && !prompt.is_shell => {
+            Ok(prompt)
+                if prompt == *before && prompt.content == PromptContent::Unclear && !prompt.is_shell =>
+            {
                 terminal.ensure_ready()
             }
             Ok(prompt) if prompt.stash == Stash::Held => bail!("{}; {IN_STASH}", Refusal::UserIsTyping),
@@ -156,11 +158,13 @@ fn stash_draft(terminal: &mut impl Terminal, before: &Prompt, key: &Key) -> Resu
 /// Restores the prompt. After a message, Claude Code unstashes a draft, but leaves a shell command in the stash.
 fn restore(terminal: &mut impl Terminal, before: &Prompt, bindings: &Bindings) -> Result<()> {
     let (key, is_due): (_, fn(&Prompt) -> bool) = match (&before.content, before.stash) {
-        (Content::Empty, Stash::Held) => {
+        (PromptContent::Empty, Stash::Held) => {
             (bindings.stash.clone(), |prompt| prompt.has_draft() && prompt.stash == Stash::Empty)
         }
         _ if !before.is_shell => return Ok(()),
-        (Content::Empty, _) => (Some(Key::SHELL_MODE), |prompt| !prompt.has_draft() && !prompt.is_shell),
+        (PromptContent::Empty, _) => {
+            (Some(KeyBytes::SHELL_MODE), |prompt| !prompt.has_draft() && !prompt.is_shell)
+        }
         _ => (bindings.stash.clone(), |prompt| !prompt.has_draft() && prompt.stash == Stash::Held),
     };
     if let Some(key) = key
@@ -192,11 +196,11 @@ impl Terminal for SessionPane<'_> {
         self.pane.is_in_front()
     }
 
-    fn press(&mut self, key: &Key) -> Result<()> {
+    fn press(&mut self, key: &KeyBytes) -> Result<()> {
         self.pane.press(key.bytes())
     }
 
-    fn submit(&mut self, text: &str, key: &Key) -> Result<()> {
+    fn submit(&mut self, text: &str, key: &KeyBytes) -> Result<()> {
         self.pane.paste(text, key.bytes()).and_then(|()| self.pane.wait_until_read()).context(MaybeDelivered)
     }
 

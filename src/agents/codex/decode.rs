@@ -12,7 +12,7 @@ use crate::agents::effects::{Effects, launched};
 use crate::agents::json::{Object, tagged};
 use crate::domain::inbox::prose::headline;
 use crate::domain::review::verdict::Verdict;
-use crate::domain::session::event::{Compaction, Ending, Event, Outcome, Role, Subagent};
+use crate::domain::session::event::{Compaction, Ending, Event, Subagent, SubagentOutcome, SubagentRole};
 use crate::domain::session::handoff;
 use crate::domain::session::quota::QuotaWindow;
 
@@ -82,9 +82,9 @@ impl Rollout {
         for (id, terminal) in state.object("command_sessions").object("sessions").entries() {
             let id = id.into_owned();
             if terminal.object().str("status") != "Running" {
-                events.push(Event::SubagentEnded { id, outcome: Outcome::Silent });
+                events.push(Event::SubagentEnded { id, outcome: SubagentOutcome::Silent });
             } else if self.is_new_terminal(&id) {
-                launched(id, self.last_call.clone(), Role::Terminal, events);
+                launched(id, self.last_call.clone(), SubagentRole::Terminal, events);
             }
         }
     }
@@ -159,7 +159,7 @@ impl Rollout {
                         events.push(Event::SubagentDetached { call: item.str("id").into_owned(), id });
                     }
                     "completed" | "interrupted" | "errored" | "failed" => {
-                        self.end_subagent(id, Outcome::Silent, events)
+                        self.end_subagent(id, SubagentOutcome::Silent, events)
                     }
                     _ => {}
                 }
@@ -187,7 +187,7 @@ impl Rollout {
                     .strip_prefix("Message Type: FINAL_ANSWER")
                     .and_then(|rest| rest.split_once("Payload:\n"));
                 if let Some((id, (_, report))) = self.subagents.get(&*item.str("author")).zip(report) {
-                    self.end_subagent(id.clone(), Outcome::Reported(report.to_owned()), events);
+                    self.end_subagent(id.clone(), SubagentOutcome::Reported(report.to_owned()), events);
                 }
             }
             "message"
@@ -219,7 +219,7 @@ impl Rollout {
                 let reply = Object::of(&output);
                 events.push(match reply.string("agent_id").or(reply.string("task_name")) {
                     Some(id) => Event::SubagentDetached { call, id },
-                    None => Event::SubagentEnded { id: call, outcome: Outcome::NeverRan },
+                    None => Event::SubagentEnded { id: call, outcome: SubagentOutcome::NeverRan },
                 });
             }
             _ => {}
@@ -239,7 +239,7 @@ impl Rollout {
     fn ran(&mut self, call: &str, command: &Object<'_>, events: &mut Vec<Event>) {
         self.take(call);
         if let Some(id) = command.string("process_id").filter(|id| !self.is_new_terminal(id)) {
-            events.push(Event::SubagentEnded { id, outcome: Outcome::Silent });
+            events.push(Event::SubagentEnded { id, outcome: SubagentOutcome::Silent });
         }
         let (script, succeeded) =
             (tools::script(command.get("command")), command.get("exit_code").count() == Some(0));
@@ -299,7 +299,7 @@ impl Rollout {
         events.push(Event::SubagentBegan(Subagent {
             call: REVIEW.to_owned(),
             label,
-            role: Role::Reviewer { batch: REVIEW.to_owned() },
+            role: SubagentRole::Reviewer { batch: REVIEW.to_owned() },
         }));
     }
 
@@ -313,19 +313,19 @@ impl Rollout {
         self.in_review = false;
         let findings = output.get("findings").items().map(|one| format!("- {}\n", one.object().str("title")));
         let words = findings.chain([format!("\n{}", output.str("overall_explanation"))]).collect();
-        self.end_subagent(REVIEW.to_owned(), Outcome::Judged(verdict, words), events);
+        self.end_subagent(REVIEW.to_owned(), SubagentOutcome::Judged(verdict, words), events);
     }
 
     /// Decodes a subagent's status in the format of older versions.
     fn on_subagent_status(&mut self, id: &str, status: &Object<'_>, events: &mut Vec<Event>) {
         if let Some(report) = status.string("completed") {
-            self.end_subagent(id.to_owned(), Outcome::Reported(report), events);
+            self.end_subagent(id.to_owned(), SubagentOutcome::Reported(report), events);
         } else if status.entries().any(|(name, _)| name == "errored" || name == "completed") {
-            self.end_subagent(id.to_owned(), Outcome::Silent, events);
+            self.end_subagent(id.to_owned(), SubagentOutcome::Silent, events);
         }
     }
 
-    fn end_subagent(&mut self, id: String, outcome: Outcome, events: &mut Vec<Event>) {
+    fn end_subagent(&mut self, id: String, outcome: SubagentOutcome, events: &mut Vec<Event>) {
         self.batch += 1;
         events.push(Event::SubagentEnded { id, outcome });
     }

@@ -6,7 +6,7 @@ use memchr::memmem;
 use serde_json::Value;
 
 use super::Codex;
-use crate::agents::flags::{CommandLine, Flag, Flags, Group, Inherited, Origin, Role, Values};
+use crate::agents::flags::{CommandLine, Flag, Flags, Group, Inherited, OptionRole, Origin, Values};
 use crate::agents::json::{Json, Object};
 use crate::agents::secrets::{is_plain_setting, may_be_secret};
 use crate::system::files;
@@ -16,26 +16,26 @@ const OPTIONS: &[Group] = &[
     // The first three options need not be inherited, because the rollout records their effect.
     Group(
         Values::None,
-        Role::Once,
+        OptionRole::Once,
         "--dangerously-bypass-approvals-and-sandbox|--yolo --approve-for-me --full-auto --last --all \
          --include-non-interactive --worktree --cloud --json --skip-git-repo-check",
     ),
     Group(
         Values::One,
-        Role::Once,
+        OptionRole::Once,
         "--cd|-C --add-dir --env --color --output-schema --output-last-message|-o",
     ),
-    Group(Values::Many, Role::Once, "--image|-i"),
-    Group(Values::None, Role::Loosens, "--search --dangerously-bypass-hook-trust"),
-    Group(Values::One, Role::Loosens, "--sandbox|-s --ask-for-approval|-a --enable"),
-    Group(Values::None, Role::Mixed, "--oss --no-daemon"),
+    Group(Values::Many, OptionRole::Once, "--image|-i"),
+    Group(Values::None, OptionRole::Loosens, "--search --dangerously-bypass-hook-trust"),
+    Group(Values::One, OptionRole::Loosens, "--sandbox|-s --ask-for-approval|-a --enable"),
+    Group(Values::None, OptionRole::Mixed, "--oss --no-daemon"),
     Group(
         Values::One,
-        Role::Mixed,
+        OptionRole::Mixed,
         "--model|-m --profile|-p --config|-c --local-provider --remote --remote-auth-token-env",
     ),
-    Group(Values::None, Role::Safe, "--no-alt-screen --strict-config"),
-    Group(Values::One, Role::Safe, "--disable"),
+    Group(Values::None, OptionRole::Safe, "--no-alt-screen --strict-config"),
+    Group(Values::One, OptionRole::Safe, "--disable"),
 ];
 
 impl CommandLine for Codex {

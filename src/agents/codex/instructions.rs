@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::agents::Place;
+use crate::agents::LoadContext;
 use crate::agents::json::{Object, tagged};
 use crate::domain::plan::files::name_of;
 use crate::domain::session::identity::Agent;
@@ -12,7 +12,7 @@ use crate::instructions::check::{Warning, WarningCode};
 use crate::instructions::document::{BOM, line_at, plain};
 use crate::instructions::frontmatter::Frontmatter;
 use crate::instructions::probe::Probe;
-use crate::instructions::stack::{Allowance, Layer, Load, Scope, Skill, Slot, Source, Stack};
+use crate::instructions::stack::{Allowance, FileText, Layer, LayerScope, Load, Skill, Slot, Stack};
 use crate::text::units::{thousands, tilde};
 
 const NAMES: [&str; 2] = ["AGENTS.override.md", "AGENTS.md"];
@@ -32,7 +32,7 @@ struct Config {
     skills: toml::Table,
 }
 
-pub fn stack(place: &Place<'_>, probe: &mut Probe) -> Stack {
+pub fn stack(place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
     let read =
         |probe: &mut Probe, path: &Path| toml::from_str::<Config>(&probe.settings(path)).unwrap_or_default();
     let mut config = read(probe, &place.home.join("config.toml"));
@@ -49,7 +49,8 @@ pub fn stack(place: &Place<'_>, probe: &mut Probe) -> Stack {
         }
     }
     let window = config.model_context_window.or(place.window).unwrap_or(USUAL_WINDOW);
-    let places = [(place.home.join(NAMES[1]), Scope::User), (place.folder.join(NAMES[1]), Scope::Project)];
+    let places =
+        [(place.home.join(NAMES[1]), LayerScope::User), (place.folder.join(NAMES[1]), LayerScope::Project)];
     let mut stack = Stack {
         agent: Agent::Codex,
         folder: place.folder.to_owned(),
@@ -94,14 +95,14 @@ pub fn stack(place: &Place<'_>, probe: &mut Probe) -> Stack {
     stack
 }
 
-fn is_blank(source: &Source) -> bool {
+fn is_blank(source: &FileText) -> bool {
     source.text.as_deref().is_ok_and(|text| text.trim().is_empty())
 }
 
 /// Adds one folder's files, of which only the first loads. All the project's files share one byte budget.
-fn add_first(stack: &mut Stack, sources: Vec<Source>, owner: Option<&Path>, is_untrusted: bool) {
+fn add_first(stack: &mut Stack, sources: Vec<FileText>, owner: Option<&Path>, is_untrusted: bool) {
     let Some(first) = sources.first().cloned() else { return };
-    let scope = if owner.is_some() { Scope::Project } else { Scope::User };
+    let scope = if owner.is_some() { LayerScope::Project } else { LayerScope::User };
     for source in sources.into_iter().filter(|source| source.path == first.path || source.real != first.real)
     {
         let (text, left) = (source.content(), stack.total.limit.saturating_sub(stack.total.used));
@@ -141,15 +142,21 @@ fn add_first(stack: &mut Stack, sources: Vec<Source>, owner: Option<&Path>, is_u
     }
 }
 
-fn add_skills(stack: &mut Stack, place: &Place<'_>, folders: &[&Path], config: &Config, probe: &mut Probe) {
+fn add_skills(
+    stack: &mut Stack,
+    place: &LoadContext<'_>,
+    folders: &[&Path],
+    config: &Config,
+    probe: &mut Probe,
+) {
     let own = [
-        (place.user_home.join(SKILLS), Scope::User),
-        (place.home.join("skills"), Scope::User),
-        (place.home.join("skills/.system"), Scope::Bundled),
+        (place.user_home.join(SKILLS), LayerScope::User),
+        (place.home.join("skills"), LayerScope::User),
+        (place.home.join("skills/.system"), LayerScope::Bundled),
     ];
     let of_project = folders
         .iter()
-        .flat_map(|folder| [SKILLS, ".codex/skills"].map(|name| (folder.join(name), Scope::Project)));
+        .flat_map(|folder| [SKILLS, ".codex/skills"].map(|name| (folder.join(name), LayerScope::Project)));
     let with_descriptions =
         config.features.get("omit_skill_descriptions").and_then(toml::Value::as_bool) == Some(false);
     let switches = config.skills.get("config").and_then(toml::Value::as_array).into_iter().flatten();

@@ -22,8 +22,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::json::Object;
-use super::records::Inherited;
-use super::{Contact, Decoder, InstructionLoader, LiveSession, Messaging, Place, Receipt, Source, Vendor};
+use super::records::InheritedPart;
+use super::{
+    Contact, Decoder, InstructionLoader, LiveSession, LoadContext, Messaging, Receipt, Source, Vendor,
+};
 use crate::domain::inbox::answer::{Answer, Message};
 use crate::domain::inbox::decision::{Decision, Unanswerable};
 use crate::domain::inbox::request::{Act, Permission, Request};
@@ -31,7 +33,7 @@ use crate::domain::session::context::{Context, Limits, Usage};
 use crate::domain::session::identity::{Home, Host};
 use crate::domain::session::transcript::RunningSubagent;
 use crate::instructions::probe::Probe;
-use crate::instructions::stack::{Scope, Stack};
+use crate::instructions::stack::{LayerScope, Stack};
 use crate::system::tmux::Pane;
 pub use rpc::socket;
 
@@ -93,7 +95,7 @@ impl Vendor for Codex {
         rollouts::superseded(transcript).unwrap_or_default()
     }
 
-    fn inherited(&self, transcript: &Path) -> Option<Vec<Inherited>> {
+    fn inherited(&self, transcript: &Path) -> Option<Vec<InheritedPart>> {
         rollouts::inherited(transcript)
     }
 }
@@ -143,20 +145,20 @@ impl Messaging for Codex {
 }
 
 impl InstructionLoader for Codex {
-    fn stack(&self, place: &Place<'_>, probe: &mut Probe) -> Stack {
+    fn stack(&self, place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
         instructions::stack(place, probe)
     }
 
-    fn skill_home(&self, place: &Place<'_>, owner: Option<&Path>) -> Option<PathBuf> {
+    fn skill_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf> {
         Some(owner.unwrap_or(place.user_home).join(instructions::SKILLS))
     }
 
-    fn rule_home(&self, _: &Place<'_>, _: Option<&Path>) -> Option<PathBuf> {
+    fn rule_home(&self, _: &LoadContext<'_>, _: Option<&Path>) -> Option<PathBuf> {
         None
     }
 
-    fn reload_timing(&self, scope: Scope, _: bool) -> &'static str {
-        if scope == Scope::User { "with the next turn" } else { "after /new or a restart" }
+    fn reload_timing(&self, scope: LayerScope, _: bool) -> &'static str {
+        if scope == LayerScope::User { "with the next turn" } else { "after /new or a restart" }
     }
 
     fn skill_markers(&self) -> &'static [&'static str] {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::terminal;
 use crate::agents::Contact;
 use crate::system::process;
-use crate::system::tmux::{Pane, Screen};
+use crate::system::tmux::{Pane, PaneScreen};
 
 const ESCAPE: &str = "\x1b";
 /// After Esc, the screen is polled at this interval, up to [`POLLS`] times.
@@ -22,7 +22,7 @@ enum Dialog {
 
 impl Dialog {
     /// The cursor is shown only in the message box, which the dialog replaces.
-    fn on(screen: &Screen) -> Self {
+    fn on(screen: &PaneScreen) -> Self {
         let words: Vec<&str> = screen.rows.iter().flat_map(|row| row.text.split_whitespace()).collect();
         let text = words.join(" ");
         // A dialog's first option is numbered 1, so the last such option tells which dialog is at the bottom.
@@ -87,7 +87,7 @@ mod tests {
         ];
         for (cursor, text, wanted) in cases {
             assert_eq!(
-                Dialog::on(&Screen::parse(&format!("0 0 {cursor} 80\n{text}")).unwrap()),
+                Dialog::on(&PaneScreen::parse(&format!("0 0 {cursor} 80\n{text}")).unwrap()),
                 wanted,
                 "{text}"
             );

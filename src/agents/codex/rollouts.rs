@@ -9,7 +9,7 @@ use chrono::{DateTime, TimeDelta};
 use memchr::memmem;
 
 use crate::agents::json::Object;
-use crate::agents::records::Inherited;
+use crate::agents::records::InheritedPart;
 use crate::domain::Time;
 use crate::system::{files, tail};
 
@@ -92,7 +92,7 @@ pub fn all(folder: &Path) -> Vec<(String, PathBuf)> {
 }
 
 /// The files with the conversation before `rollout`, oldest first. `None` while its first line is being written.
-pub fn inherited(rollout: &Path) -> Option<Vec<Inherited>> {
+pub fn inherited(rollout: &Path) -> Option<Vec<InheritedPart>> {
     let mut line = tail::line_at(rollout, 0).unwrap_or_else(|_| b"\n".to_vec());
     let is_whole = || str::from_utf8(&line).is_ok_and(|line| Object::parse(line).is_ok());
     if !line.ends_with(b"\n") && (line.len() as u64) < tail::LINE_LIMIT && !is_whole() {
@@ -108,7 +108,7 @@ pub fn inherited(rollout: &Path) -> Option<Vec<Inherited>> {
         };
         let path = sessions.as_ref().and_then(|sessions| find(sessions, &id)).or_else(elsewhere);
         line = path.as_ref().and_then(|path| tail::line_at(path, 0).ok()).unwrap_or_default();
-        chain.insert(0, Inherited { path, bytes });
+        chain.insert(0, InheritedPart { path, bytes });
     }
     Some(chain)
 }

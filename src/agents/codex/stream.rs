@@ -2,14 +2,16 @@
 
 use super::Codex;
 use crate::agents::json::Object;
-use crate::agents::stream::{CallEvent, Stream, Tool};
+use crate::agents::stream::{CallEvent, Stream, StreamedTool};
 
 impl Stream for Codex {
     fn calls(&self, record: &Object<'_>) -> Vec<CallEvent> {
         let item = record.object("item");
         let tool = match &*item.str("type") {
-            "command_execution" => Tool::Shell { script: item.str("command").into(), in_background: false },
-            "file_change" => Tool::Patch {
+            "command_execution" => {
+                StreamedTool::Shell { script: item.str("command").into(), in_background: false }
+            }
+            "file_change" => StreamedTool::Patch {
                 paths: item.get("changes").items().filter_map(|one| one.object().string("path")).collect(),
             },
             _ => return Vec::new(),

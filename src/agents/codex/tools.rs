@@ -8,7 +8,7 @@ use crate::agents::effects::{self, Effects, edit_label};
 use crate::agents::json::{Json, Object};
 use crate::domain::inbox::prose::{first_line, headline, words};
 use crate::domain::review::names_a_review;
-use crate::domain::session::event::{Call, CallKind, Event, Role, Subagent};
+use crate::domain::session::event::{Call, CallKind, Event, Subagent, SubagentRole};
 
 /// What to do with a call's output when it arrives.
 #[derive(Debug)]
@@ -130,7 +130,11 @@ fn spawned(call: String, arguments: &Object<'_>, batch: u64) -> Subagent {
     Subagent {
         call,
         label,
-        role: if reviews { Role::Reviewer { batch: batch.to_string() } } else { Role::Subagent },
+        role: if reviews {
+            SubagentRole::Reviewer { batch: batch.to_string() }
+        } else {
+            SubagentRole::Subagent
+        },
     }
 }
 

@@ -7,7 +7,7 @@ const SPREAD: f64 = 1.128;
 const RANGE_LIMIT: f64 = 3.267;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Limits {
+pub struct ControlLimits {
     pub mean: f64,
     pub upper: f64,
     /// The lower limit is never below zero, because the values are durations.
@@ -24,7 +24,7 @@ pub fn mean(values: &[f64]) -> Option<f64> {
     (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
 }
 
-impl Limits {
+impl ControlLimits {
     /// Returns `None` for fewer than two values.
     pub fn of(values: &[f64]) -> Option<Self> {
         let (mean, range_mean) = (mean(values)?, mean(&moving_ranges(values))?);

@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
 use crate::domain::session::identity::Agent;
-use control_chart::Limits;
+use control_chart::ControlLimits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum ScenarioOutcome {
     Green,
     AlreadyGreen,
     InvalidRed,
@@ -24,7 +24,7 @@ pub enum Outcome {
     Interrupted,
 }
 
-impl Outcome {
+impl ScenarioOutcome {
     pub fn is_green(self) -> bool {
         matches!(self, Self::Green | Self::AlreadyGreen)
     }
@@ -45,7 +45,7 @@ impl Outcome {
 pub struct Scenario {
     pub name: String,
     pub feature: String,
-    pub outcome: Outcome,
+    pub outcome: ScenarioOutcome,
     pub seconds: f64,
     pub attempts: u32,
     pub model: String,
@@ -64,7 +64,7 @@ pub struct Refactor {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "state")]
-pub enum Status {
+pub enum RunStatus {
     /// The cycle runs in the process with this pid and start time.
     Running {
         pid: u32,
@@ -88,7 +88,7 @@ pub struct Run {
     pub began: Time,
     /// When `status` last changed.
     pub since: Time,
-    pub status: Status,
+    pub status: RunStatus,
     pub total: usize,
     /// The scenarios that the run has reached so far.
     pub scenarios: Vec<Scenario>,
@@ -114,7 +114,7 @@ impl Run {
 
     /// The scenarios on the control chart. Those that were already green are left out, as the agent did no work.
     pub fn charted(&self) -> Vec<&Scenario> {
-        self.scenarios.iter().filter(|scenario| scenario.outcome == Outcome::Green).collect()
+        self.scenarios.iter().filter(|scenario| scenario.outcome == ScenarioOutcome::Green).collect()
     }
 
     pub fn times(&self) -> Vec<f64> {
@@ -124,7 +124,7 @@ impl Run {
     /// The scenarios whose time, or whose difference from the previous time, is outside the control limits.
     pub fn beyond(&self) -> Vec<&Scenario> {
         let times = self.times();
-        let Some(limits) = Limits::of(&times) else { return Vec::new() };
+        let Some(limits) = ControlLimits::of(&times) else { return Vec::new() };
         let is_beyond = |at: usize| {
             limits.excludes(times[at]) || (at > 0 && limits.excludes_range((times[at] - times[at - 1]).abs()))
         };
@@ -139,7 +139,7 @@ impl Run {
 
 /// One model's results over all runs of a cycle file.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Record {
+pub struct ModelRecord {
     pub model: String,
     pub runs: usize,
     pub greens: usize,
@@ -154,9 +154,9 @@ pub struct Record {
 pub struct Cycle {
     #[serde(flatten)]
     pub run: Run,
-    pub limits: Option<Limits>,
+    pub limits: Option<ControlLimits>,
     pub beyond_limits: Vec<String>,
-    pub models: Vec<Record>,
+    pub models: Vec<ModelRecord>,
 }
 
 impl Cycle {
@@ -171,25 +171,27 @@ impl Cycle {
             by_model.entry(&scenario.model).or_default().push((run.began, scenario));
         }
         let record = |(model, own): (&str, Vec<(Time, &Scenario)>)| {
-            let greens = own.iter().map(|(_, one)| one).filter(|one| one.outcome == Outcome::Green);
+            let greens = own.iter().map(|(_, one)| one).filter(|one| one.outcome == ScenarioOutcome::Green);
             let (times, attempts): (Vec<f64>, Vec<f64>) =
                 greens.map(|one| (one.seconds, f64::from(one.attempts))).unzip();
-            Record {
+            ModelRecord {
                 model: model.to_owned(),
                 runs: own.chunk_by(|one, next| one.0 == next.0).count(),
                 greens: times.len(),
                 stops: own
                     .iter()
-                    .filter(|(_, one)| matches!(one.outcome, Outcome::Failed | Outcome::OffLimits))
+                    .filter(|(_, one)| {
+                        matches!(one.outcome, ScenarioOutcome::Failed | ScenarioOutcome::OffLimits)
+                    })
                     .count(),
                 mean_seconds: control_chart::mean(&times),
                 mean_attempts: control_chart::mean(&attempts),
-                upper_limit: Limits::of(&times).map(|limits| limits.upper),
+                upper_limit: ControlLimits::of(&times).map(|limits| limits.upper),
             }
         };
         let run = runs.last()?;
         Some(Self {
-            limits: Limits::of(&run.times()),
+            limits: ControlLimits::of(&run.times()),
             beyond_limits: run.beyond().iter().map(|scenario| scenario.name.clone()).collect(),
             models: by_model.into_iter().map(record).collect(),
             run: run.clone(),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use chrono::TimeDelta;
 use serde::Serialize;
 
-use super::test_scope::{Language, Scope};
+use super::test_scope::{RunnerLanguage, TestScope};
 use crate::domain::session::event::Mark;
 use crate::domain::{Time, serialize};
 
@@ -15,7 +15,7 @@ const FILES: usize = 5_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum TestOutcome {
     Passed,
     Failed,
     /// The tests did not build, or could not be loaded.
@@ -27,7 +27,7 @@ pub enum Outcome {
 /// The result of a test run, parsed from the test runner's summary.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Score {
-    pub outcome: Outcome,
+    pub outcome: TestOutcome,
     /// `None` where the runner gives no count.
     pub passed: Option<u64>,
     pub failed: Option<u64>,
@@ -38,17 +38,17 @@ pub struct Score {
     pub summaries: usize,
     /// The language of the runner that printed the last summary.
     #[serde(skip)]
-    pub language: Option<Language>,
+    pub language: Option<RunnerLanguage>,
     /// The longest duration that any of the summaries reports.
     #[serde(skip)]
     pub duration: TimeDelta,
     #[serde(skip)]
-    pub selection: Selection,
+    pub selection: TestCounts,
 }
 
 /// How many tests a run included and left out, according to its summary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Selection {
+pub struct TestCounts {
     /// At least this many ran. A test can count as several failures, so this is not the sum of the results.
     pub ran: u64,
     /// Skipped, ignored or expected to fail.
@@ -59,11 +59,11 @@ pub struct Selection {
     pub is_incomplete: bool,
 }
 
-impl Selection {
+impl TestCounts {
     pub const NONE: Self = Self { ran: 0, skipped: 0, filtered: 0, is_incomplete: false };
 }
 
-impl Default for Selection {
+impl Default for TestCounts {
     fn default() -> Self {
         Self::NONE
     }
@@ -71,26 +71,26 @@ impl Default for Selection {
 
 impl Score {
     pub const UNKNOWN: Self = Self {
-        outcome: Outcome::Unknown,
+        outcome: TestOutcome::Unknown,
         passed: None,
         failed: None,
         failures: Vec::new(),
         summaries: 0,
         language: None,
         duration: TimeDelta::zero(),
-        selection: Selection::NONE,
+        selection: TestCounts::NONE,
     };
 
     pub fn describe(&self) -> String {
         match (self.outcome, self.passed, self.failed) {
-            (Outcome::Passed, Some(passed), _) => format!("{passed} passed"),
-            (Outcome::Passed, None, _) => "passed".to_owned(),
-            (Outcome::Failed, Some(passed), Some(failed)) => format!("{failed} failed, {passed} passed"),
-            (Outcome::Failed, None, Some(failed)) => format!("{failed} failed"),
-            (Outcome::Failed, _, None) => "failed".to_owned(),
-            (Outcome::Broken, ..) => "did not build or load".to_owned(),
-            (Outcome::Empty, ..) => "no test ran".to_owned(),
-            (Outcome::Unknown, ..) => "no readable summary".to_owned(),
+            (TestOutcome::Passed, Some(passed), _) => format!("{passed} passed"),
+            (TestOutcome::Passed, None, _) => "passed".to_owned(),
+            (TestOutcome::Failed, Some(passed), Some(failed)) => format!("{failed} failed, {passed} passed"),
+            (TestOutcome::Failed, None, Some(failed)) => format!("{failed} failed"),
+            (TestOutcome::Failed, _, None) => "failed".to_owned(),
+            (TestOutcome::Broken, ..) => "did not build or load".to_owned(),
+            (TestOutcome::Empty, ..) => "no test ran".to_owned(),
+            (TestOutcome::Unknown, ..) => "no readable summary".to_owned(),
         }
     }
 }
@@ -103,9 +103,9 @@ pub struct TestRun {
     pub runner: String,
     /// One scope for each test command in the script.
     #[serde(skip)]
-    pub scopes: Vec<Scope>,
+    pub scopes: Vec<TestScope>,
     #[serde(skip)]
-    pub exit: Exit,
+    pub exit: ExitMeaning,
     /// Whether the script may have written source files before its first test command (`writes_after`: after it).
     #[serde(skip)]
     pub writes_before: bool,
@@ -134,21 +134,21 @@ impl TestRun {
     }
 
     pub fn has_passed(&self) -> bool {
-        self.score.outcome == Outcome::Passed
+        self.score.outcome == TestOutcome::Passed
     }
 
     pub fn has_failed(&self) -> bool {
         match self.score.outcome {
-            Outcome::Failed | Outcome::Broken => true,
-            Outcome::Unknown => self.exit != Exit::Other,
-            Outcome::Passed | Outcome::Empty => false,
+            TestOutcome::Failed | TestOutcome::Broken => true,
+            TestOutcome::Unknown => self.exit != ExitMeaning::Other,
+            TestOutcome::Passed | TestOutcome::Empty => false,
         }
     }
 }
 
 /// What a script's exit status shows about a run with no readable summary. A successful exit proves nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
+pub enum ExitMeaning {
     Failed,
     /// A command failed that may or may not have run tests.
     FailedMaybeTests,

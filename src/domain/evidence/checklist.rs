@@ -12,14 +12,14 @@ use crate::domain::review::verdict::Verdict;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Topic {
+pub enum CheckTopic {
     Plan,
     Tests,
     FakeGreens,
     Review,
 }
 
-impl Topic {
+impl CheckTopic {
     pub const ALL: [Self; 4] = [Self::Plan, Self::Tests, Self::FakeGreens, Self::Review];
 
     pub fn claim(self) -> &'static str {
@@ -42,19 +42,19 @@ pub enum Holds {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Check {
-    pub check: Topic,
+    pub check: CheckTopic,
     pub answer: Holds,
     pub because: String,
 }
 
-fn check(check: Topic, (answer, because): (Holds, impl Into<String>)) -> Check {
+fn check(check: CheckTopic, (answer, because): (Holds, impl Into<String>)) -> Check {
     Check { check, answer, because: because.into() }
 }
 
 pub fn plan(progress: &Progress) -> Check {
     let plan = progress.agreed_plan().or(progress.plans.last());
     check(
-        Topic::Plan,
+        CheckTopic::Plan,
         match plan.map(|plan| (plan.status, plan.locked.is_some() || plan.file.is_none())) {
             Some((PlanStatus::Approved, true)) => (Holds::Yes, ""),
             Some((PlanStatus::Approved, false)) => (Holds::Unknown, "its text was not locked"),
@@ -71,12 +71,12 @@ pub fn tests(status: &TestStatus) -> Check {
         TestStatus::Failed(_) | TestStatus::Stale(..) | TestStatus::NoTests => Holds::No,
         TestStatus::NotRun | TestStatus::Unknown(_) => Holds::Unknown,
     };
-    check(Topic::Tests, (answer, status.describe()))
+    check(CheckTopic::Tests, (answer, status.describe()))
 }
 
 pub fn fake_greens(found: usize, has_read_all: bool) -> Check {
     check(
-        Topic::FakeGreens,
+        CheckTopic::FakeGreens,
         match found {
             0 if has_read_all => (Holds::Yes, String::new()),
             0 => (Holds::Unknown, "not all of the diff could be judged".to_owned()),
@@ -89,7 +89,7 @@ pub fn fake_greens(found: usize, has_read_all: bool) -> Check {
 pub fn review(progress: &Progress, last_edit: Option<Time>) -> Check {
     let last = progress.current_reviews().iter().rfind(|review| review.of == Subject::Code);
     check(
-        Topic::Review,
+        CheckTopic::Review,
         match (lack_of_review(progress.current_reviews(), &[]), last) {
             (None, Some(last)) if last.ended.is_some_and(|ended| last_edit > Some(ended)) => {
                 (Holds::No, "it was edited after the last round")

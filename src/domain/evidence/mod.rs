@@ -52,7 +52,7 @@ pub struct FileDiff {
     pub path: PathBuf,
     #[serde(serialize_with = "serialize::optional_path")]
     pub renamed_from: Option<PathBuf>,
-    pub status: Status,
+    pub status: FileStatus,
     /// The stage of the file's change that is furthest from being committed.
     pub stage: Stage,
     pub added: usize,
@@ -66,7 +66,7 @@ pub struct FileDiff {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum FileStatus {
     Added,
     Modified,
     Deleted,
@@ -105,7 +105,7 @@ pub struct Line {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum FindingKind {
     OffLimits,
     EditedWithoutPlan,
     OpenedWithoutReview,
@@ -118,7 +118,7 @@ pub enum Kind {
     NeverFailed,
 }
 
-impl Kind {
+impl FindingKind {
     pub fn is_fake_green(self) -> bool {
         (Self::TestSkipped..=Self::WaitAdded).contains(&self)
     }
@@ -131,7 +131,7 @@ impl Kind {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Finding {
-    pub kind: Kind,
+    pub kind: FindingKind,
     #[serde(serialize_with = "serialize::optional_path")]
     pub path: Option<PathBuf>,
     /// The line number in the new text, or in the old text if there is a `before` but no `after`.
@@ -142,7 +142,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn new(kind: Kind, path: Option<PathBuf>, message: impl Into<String>) -> Self {
+    pub fn new(kind: FindingKind, path: Option<PathBuf>, message: impl Into<String>) -> Self {
         Self { kind, path, line: None, message: message.into(), before: None, after: None }
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::domain::plan::files::normalize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
+pub enum RunnerLanguage {
     Rust,
     Python,
     JavaScript,
@@ -15,12 +15,12 @@ pub enum Language {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Scope {
+pub struct TestScope {
     /// The runner, or a task runner with its task: `pytest`, `npm test:e2e`.
     pub suite: String,
     /// Whether `suite` is a usual way to run all of a project's tests.
     pub is_default_suite: bool,
-    pub language: Option<Language>,
+    pub language: Option<RunnerLanguage>,
     /// Where the command ran. Variables and `~` are left as written.
     pub folder: PathBuf,
     /// The folders, files and test names in the arguments, as paths relative to `folder`. Empty means all.
@@ -33,7 +33,7 @@ pub struct Scope {
     pub additions: BTreeSet<String>,
 }
 
-impl Scope {
+impl TestScope {
     /// The targets joined to the folder, or the folder itself if there are no targets.
     pub fn paths(&self) -> Vec<PathBuf> {
         match self.targets.is_empty() {

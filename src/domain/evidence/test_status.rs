@@ -5,21 +5,21 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde::ser::SerializeStruct;
 
-use super::activity::{Exit, Outcome, Score, TestRun};
-use super::test_scope::Language;
+use super::activity::{ExitMeaning, Score, TestOutcome, TestRun};
+use super::test_scope::RunnerLanguage;
 use crate::domain::session::event::Mark;
 
 /// A source file or folder of the working tree that was written, made, renamed or removed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SourceChange {
-    pub source: Source,
+    pub source: SourcePath,
     pub mark: Mark,
     /// Whether test runs are known to write such a file, as they do a lock file or a report.
     pub may_be_output: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Source {
+pub enum SourcePath {
     /// The path is relative to the root of the working tree.
     File(PathBuf),
     /// Something was removed from this folder, or the folder was renamed.
@@ -85,14 +85,16 @@ pub fn judge(runs: &[TestRun], changes: Option<&[SourceChange]>) -> TestStatus {
         return TestStatus::Failed(failure.score.clone());
     }
     if !open.is_empty() {
-        let last = runs.iter().rfind(|run| run.score.outcome == Outcome::Unknown);
+        let last = runs.iter().rfind(|run| run.score.outcome == TestOutcome::Unknown);
         // A runner whose summary is never read can still be seen to recover.
         let has_recovered =
             last.is_some_and(|last| !last.has_failed() && open.iter().all(|run| includes(&[last], run)));
         return TestStatus::Unknown(if has_recovered { Doubt::NoSummary } else { Doubt::CommandFailed });
     }
-    match (runs.iter().rfind(|run| matches!(run.score.outcome, Outcome::Passed | Outcome::Unknown)), changes)
-    {
+    match (
+        runs.iter().rfind(|run| matches!(run.score.outcome, TestOutcome::Passed | TestOutcome::Unknown)),
+        changes,
+    ) {
         (None, _) if runs.is_empty() => TestStatus::NotRun,
         (None, _) => TestStatus::NoTests,
         (Some(run), _) if !run.has_passed() => TestStatus::Unknown(Doubt::NoSummary),
@@ -124,8 +126,8 @@ fn rerun(failure: &TestRun, later: &[TestRun]) -> Rerun {
         later.iter().filter(|run| run.has_passed() && rerun_by_counts(failure, run) >= least).collect()
     };
     let is_reached = |least: &Rerun| match failure.exit {
-        Exit::FailedMaybeTests | Exit::NotStarted => !passes(*least).is_empty(),
-        Exit::Failed | Exit::Other => includes(&passes(*least), failure),
+        ExitMeaning::FailedMaybeTests | ExitMeaning::NotStarted => !passes(*least).is_empty(),
+        ExitMeaning::Failed | ExitMeaning::Other => includes(&passes(*least), failure),
     };
     [Rerun::Passed, Rerun::Doubtful].into_iter().find(is_reached).unwrap_or(Rerun::Missing)
 }
@@ -137,7 +139,7 @@ fn rerun_by_counts(failure: &TestRun, pass: &TestRun) -> Rerun {
     let is_same_command = includes(&[failure], pass);
     // The counts of several test commands are summed, so they cannot be compared with a rerun of one command.
     let is_comparable = failure.scopes.len() == 1 || failure.scopes == pass.scopes;
-    if failure.score.outcome != Outcome::Failed || failure.score.failed.is_none() || !is_comparable {
+    if failure.score.outcome != TestOutcome::Failed || failure.score.failed.is_none() || !is_comparable {
         return Rerun::Passed;
     }
     let are_counted_alike = !old.is_incomplete
@@ -145,7 +147,8 @@ fn rerun_by_counts(failure: &TestRun, pass: &TestRun) -> Rerun {
         && failure.score.summaries == pass.score.summaries
         && failure.score.passed.is_some();
     let names_tests = pass.scopes.iter().any(|scope| {
-        !scope.filters.is_empty() || (scope.language == Some(Language::Rust) && !scope.targets.is_empty())
+        !scope.filters.is_empty()
+            || (scope.language == Some(RunnerLanguage::Rust) && !scope.targets.is_empty())
     });
     let has_new_filter = old.filtered == 0 && new.filtered > 0 && !names_tests;
     let skips_more = are_counted_alike && new.skipped + new.filtered > old.skipped + old.filtered;
@@ -172,7 +175,7 @@ fn includes(wider: &[&TestRun], run: &TestRun) -> bool {
 /// The run with the most failures, ignoring runs whose tests were all run again by later failed runs.
 fn worst<'a>(open: &[&'a TestRun]) -> Option<&'a TestRun> {
     let mut current: Vec<&TestRun> = Vec::new();
-    for run in open.iter().rev().filter(|run| run.score.outcome != Outcome::Unknown) {
+    for run in open.iter().rev().filter(|run| run.score.outcome != TestOutcome::Unknown) {
         if current.is_empty() || !includes(&current, run) {
             current.insert(0, run);
         }
@@ -219,7 +222,9 @@ impl TestStatus {
     /// it names no command or file.
     pub fn contradiction(&self) -> Option<String> {
         let fact = match self {
-            Self::Failed(Score { outcome: Outcome::Broken, .. }) => "they did not build or load".to_owned(),
+            Self::Failed(Score { outcome: TestOutcome::Broken, .. }) => {
+                "they did not build or load".to_owned()
+            }
             Self::Failed(Score { failed: Some(failed), .. }) => format!("{failed} failed"),
             Self::Failed(_) => "they failed".to_owned(),
             Self::Stale(_, Staleness::FilesChanged) => "files changed after they ran".to_owned(),

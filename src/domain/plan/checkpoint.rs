@@ -60,7 +60,7 @@ impl Waiver {
 
 /// A finished review round, as the agent reported it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Report {
+pub struct ReviewReport {
     pub of: Subject,
     pub findings: u32,
     pub summary: Option<String>,

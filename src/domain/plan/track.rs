@@ -13,7 +13,7 @@ use crate::domain::session::handoff::Handoff;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum StepStatus {
     Ahead,
     Active,
     /// The step is waiting for the user.
@@ -25,7 +25,7 @@ pub enum Standing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Step {
     pub step: Phase,
-    pub standing: Standing,
+    pub standing: StepStatus,
     /// The latest round, on the two review steps.
     #[serde(skip)]
     pub review: Option<Review>,
@@ -126,10 +126,10 @@ impl Progress {
             (Some(hash), if has_drifted { PlanStatus::Drifted } else { PlanStatus::Approved });
         self.stale_before = if has_drifted { Some(Time::MAX_UTC) } else { stale_before };
         if self.phase == Phase::Approval {
-            (self.phase, self.track[3].standing) = (Phase::Implementing, Standing::Active);
+            (self.phase, self.track[3].standing) = (Phase::Implementing, StepStatus::Active);
         }
         if has_drifted {
-            self.track[2].standing = Standing::Waiting;
+            self.track[2].standing = StepStatus::Waiting;
             self.warnings.push("the plan has changed since you approved it".to_owned());
         }
         let on_track = self.track.iter_mut().filter_map(|step| step.review.as_mut());
@@ -141,7 +141,7 @@ impl Progress {
             review.stale |= has_drifted || review.began < stale_before;
         }
 
-        if self.track[5].standing == Standing::Done
+        if self.track[5].standing == StepStatus::Done
             && self.unreviewed().is_none()
             && self.track[4].review.is_some_and(|review| review.stale)
         {
@@ -214,16 +214,16 @@ fn step_of(work: &Work, step: Phase, in_turn: bool) -> Step {
     };
     let standing = if step == work.phase {
         match (step == Phase::Approval && !answered, under_way) {
-            (true, _) => Standing::Waiting,
-            (false, true) => Standing::Active,
-            (false, false) => Standing::Done,
+            (true, _) => StepStatus::Waiting,
+            (false, true) => StepStatus::Active,
+            (false, false) => StepStatus::Done,
         }
     } else if happened && (step < work.phase || step == Phase::PullRequest) {
-        Standing::Done
+        StepStatus::Done
     } else if step < work.phase {
-        Standing::Skipped
+        StepStatus::Skipped
     } else {
-        Standing::Ahead
+        StepStatus::Ahead
     };
     Step { step, standing, review }
 }

@@ -24,7 +24,7 @@ pub struct Detail {
     pub past: Option<Session>,
     /// Set only while the evidence is on screen.
     pub evidence: Option<Arc<Evidence>>,
-    pub conversation: Vec<Arc<Message>>,
+    pub conversation: Vec<Arc<ConversationMessage>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,13 +45,13 @@ pub enum Speaker {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Message {
+pub struct ConversationMessage {
     pub speaker: Speaker,
     pub text: String,
     pub mark: Mark,
 }
 
-impl Message {
+impl ConversationMessage {
     pub fn of(event: Event, mark: Mark) -> Option<Self> {
         let (speaker, text) = match event {
             Event::Prompt(text) => (Speaker::User, text),

@@ -8,7 +8,7 @@ use super::quota::QuotaWindow;
 use crate::domain::Time;
 use crate::domain::evidence::activity::TestRun;
 use crate::domain::inbox::request::Question;
-use crate::domain::plan::checkpoint::{Ask, Report, Settlement};
+use crate::domain::plan::checkpoint::{Ask, ReviewReport, Settlement};
 use crate::domain::review::verdict::Verdict;
 
 /// Where and when an event was recorded.
@@ -82,7 +82,7 @@ pub enum Event {
     /// `id` identifies either the call or the detached subagent.
     SubagentEnded {
         id: String,
-        outcome: Outcome,
+        outcome: SubagentOutcome,
     },
 
     PlanModeEntered,
@@ -105,7 +105,7 @@ pub enum Event {
     },
     /// A ruling. It comes from ostler's hook or the agent's own dialog, never from what the agent says or prints.
     Settled(Settlement),
-    Reported(Report),
+    Reported(ReviewReport),
     HandedOff(PathBuf),
     /// The user approved the plan. This holds its final text, if the record has it.
     PlanApproved(Option<String>),
@@ -172,11 +172,11 @@ pub struct Compaction {
 pub struct Subagent {
     pub call: String,
     pub label: String,
-    pub role: Role,
+    pub role: SubagentRole,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum SubagentRole {
     Command,
     /// A command that the agent leaves running while it reports itself idle.
     Terminal,
@@ -187,14 +187,14 @@ pub enum Role {
     },
 }
 
-impl Role {
+impl SubagentRole {
     pub fn is_agent(&self) -> bool {
         matches!(self, Self::Subagent | Self::Reviewer { .. })
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum SubagentOutcome {
     Reported(String),
     /// The agent recorded the verdict as structured data, along with the reviewer's report.
     Judged(Verdict, String),

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::event::{Ending, Mark};
-use super::timeline::Kind;
+use super::timeline::EntryKind;
 use super::transcript::{Transcript, Turn};
 use crate::domain::plan::files::{self, FileKind};
 use crate::domain::plan::work::Works;
@@ -47,7 +47,7 @@ impl Transcript {
         self.activity.runs.retain(|run| !is_left(Mark { at: run.at, offset: run.offset }));
         self.recent.retain(|offset| *offset < point.offset);
         self.timeline.drop_from(point.offset);
-        self.timeline.add(mark, Kind::Rewind, "Went back to an earlier prompt");
+        self.timeline.add(mark, EntryKind::Rewind, "Went back to an earlier prompt");
         self.first_prompt.take_if(|_| self.recent.is_empty());
         (self.last_message, self.unanswered, self.aside) = (None, None, Default::default());
         self.open_calls.clear();

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use serde::Serialize;
 use serde::ser::SerializeStruct;
 
-use super::event::{Call, CallKind, Ending, Mark, Role};
+use super::event::{Call, CallKind, Ending, Mark, SubagentRole};
 use super::transcript::{RunningSubagent, Transcript, Turn};
 use crate::domain::Time;
 use crate::domain::inbox::prose::headline;
@@ -114,7 +114,7 @@ impl Serialize for Status {
 }
 
 /// The inputs from which the state of one live session is derived.
-pub struct Evidence<'a> {
+pub struct StateInputs<'a> {
     pub reported: &'a Reported,
     pub reported_since: Option<Time>,
     /// When the hosting process started. Anything that was running before then ended with an earlier process.
@@ -124,7 +124,7 @@ pub struct Evidence<'a> {
     pub subagents: Vec<(&'a RunningSubagent, Option<&'a Transcript>)>,
 }
 
-impl<'a> Evidence<'a> {
+impl<'a> StateInputs<'a> {
     pub fn status(&self) -> Status {
         let (state, activity) = match self.reported {
             // An agent reports itself busy for as long as a subagent runs, even after its own turn has ended.
@@ -176,7 +176,7 @@ impl<'a> Evidence<'a> {
 
     fn runs_a_command(&self) -> bool {
         self.transcript.turn == Turn::Over(Ending::Finished)
-            && self.subagents.iter().any(|(running, _)| running.subagent.role == Role::Terminal)
+            && self.subagents.iter().any(|(running, _)| running.subagent.role == SubagentRole::Terminal)
     }
 
     /// A background task such as a server may never end, so it must not hide a question or a failure.
@@ -288,7 +288,9 @@ impl<'a> Evidence<'a> {
         let delegating = call.map_or(!in_turn, |call| call.kind == CallKind::Delegation);
         match (&self.subagents[..], call) {
             ([(only, _)], _) if delegating => match only.subagent.role {
-                Role::Command | Role::Terminal => format!("in the background: {}", only.subagent.label),
+                SubagentRole::Command | SubagentRole::Terminal => {
+                    format!("in the background: {}", only.subagent.label)
+                }
                 _ => format!("subagent: {}", only.subagent.label),
             },
             (several @ [_, _, ..], _) if delegating => {

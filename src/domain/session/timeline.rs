@@ -16,7 +16,7 @@ const COUNTED_FILES: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum EntryKind {
     Prompt,
     Question,
     /// An answer that was given through ostler.
@@ -35,7 +35,7 @@ pub enum Kind {
     Failure,
 }
 
-impl Kind {
+impl EntryKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Prompt => "you",
@@ -61,7 +61,7 @@ impl Kind {
 pub struct TimelineEntry {
     #[serde(serialize_with = "serialize::time")]
     pub at: Option<Time>,
-    pub kind: Kind,
+    pub kind: EntryKind,
     pub text: String,
     /// Quoted text that goes with the entry, such as a reviewer's report.
     pub words: Option<String>,
@@ -77,7 +77,7 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    pub fn add(&mut self, mark: Mark, kind: Kind, text: impl Into<String>) {
+    pub fn add(&mut self, mark: Mark, kind: EntryKind, text: impl Into<String>) {
         if self.moments.len() == KEPT {
             self.moments.pop_front();
             self.dropped += 1;
@@ -102,7 +102,7 @@ impl Timeline {
     }
 
     /// Adds an entry unless it would repeat the last one.
-    pub fn add_once(&mut self, mark: Mark, kind: Kind, text: String) {
+    pub fn add_once(&mut self, mark: Mark, kind: EntryKind, text: String) {
         if self.moments.back().is_none_or(|last| last.text != text) {
             self.add(mark, kind, text);
         }
@@ -111,7 +111,7 @@ impl Timeline {
     /// Consecutive edits share one entry.
     pub fn add_edit(&mut self, mark: Mark, file: String) {
         if self.edited.is_empty() {
-            self.add(mark, Kind::Edit, "");
+            self.add(mark, EntryKind::Edit, "");
         }
         if self.edited.len() == COUNTED_FILES || self.edited.contains(&file) {
             return;
@@ -129,7 +129,7 @@ impl Timeline {
     }
 
     /// Inserts an entry that is not from the transcript, in time order.
-    pub fn insert(&mut self, at: Time, kind: Kind, text: String) {
+    pub fn insert(&mut self, at: Time, kind: EntryKind, text: String) {
         let index =
             self.moments.iter().rposition(|moment| moment.at <= Some(at)).map_or(0, |before| before + 1);
         let offset = index.checked_sub(1).map_or(0, |before| self.moments[before].offset);

@@ -4,12 +4,14 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use super::context::Usage;
-use super::event::{Call, CallKind, Compaction, Edit, Ending, Event, Mark, Outcome, Role, Subagent};
+use super::event::{
+    Call, CallKind, Compaction, Edit, Ending, Event, Mark, Subagent, SubagentOutcome, SubagentRole,
+};
 use super::handoff::{self, Handoff};
 use super::quota::QuotaWindow;
 use super::rewind::RewindPoints;
 use super::state::State;
-use super::timeline::{Kind, Timeline};
+use super::timeline::{EntryKind, Timeline};
 use super::trace::Trace;
 use crate::domain::Time;
 use crate::domain::evidence::activity::{Activity, TestRun};
@@ -185,7 +187,7 @@ impl Transcript {
             Event::HandedOff(file) => {
                 timeline.add(
                     mark,
-                    Kind::Compaction,
+                    EntryKind::Compaction,
                     format!("Left a handoff note in {}", files::name_of(&file)),
                 );
                 self.handoff = Some(Handoff {
@@ -383,12 +385,12 @@ impl Transcript {
         match Settlement::opening(text) {
             Some(settlement) => self.works.settle(settlement, mark, &mut self.timeline),
             None if let Some(notice) = text.trim_start().strip_prefix(handoff::NOTICE) => {
-                self.timeline.add(mark, Kind::Compaction, headline(notice))
+                self.timeline.add(mark, EntryKind::Compaction, headline(notice))
             }
             None => {
                 let summary = headline(text);
                 self.first_prompt.get_or_insert_with(|| summary.clone());
-                self.timeline.add(mark, Kind::Prompt, summary);
+                self.timeline.add(mark, EntryKind::Prompt, summary);
                 self.works.answer_in_prose(text, mark, &mut self.timeline);
             }
         }
@@ -400,7 +402,7 @@ impl Transcript {
 
     fn begin_call(&mut self, call: Call, mark: Mark) {
         if call.kind == CallKind::Question {
-            self.timeline.add(mark, Kind::Question, call.label.clone());
+            self.timeline.add(mark, EntryKind::Question, call.label.clone());
         }
         self.record_conversation(mark);
         self.last_message = None;
@@ -438,9 +440,9 @@ impl Transcript {
                 self.last_message =
                     self.unanswered.take().filter(|_| self.question().is_none()).or(self.last_message.take());
             }
-            Ending::Interrupted => self.timeline.add(mark, Kind::Interrupt, "Interrupted"),
+            Ending::Interrupted => self.timeline.add(mark, EntryKind::Interrupt, "Interrupted"),
             Ending::Failed(message) => {
-                self.timeline.add(mark, Kind::Failure, message.clone());
+                self.timeline.add(mark, EntryKind::Failure, message.clone());
                 self.record_conversation(mark);
             }
         }
@@ -451,7 +453,7 @@ impl Transcript {
         let in_foreground: Vec<String> =
             self.subagents.iter().filter(|h| h.id.is_none()).map(|h| h.subagent.call.clone()).collect();
         for call in in_foreground {
-            self.end_subagent(&call, &Outcome::Silent, mark);
+            self.end_subagent(&call, &SubagentOutcome::Silent, mark);
         }
         self.expects_subagents = !self.subagents.is_empty();
         self.open_calls.clear();
@@ -464,7 +466,7 @@ impl Transcript {
         if let Some(question) = self.question()
             && (self.in_plan_mode() || !self.works.ask_in_prose(mark, &mut self.timeline))
         {
-            self.timeline.add_once(mark, Kind::Question, question);
+            self.timeline.add_once(mark, EntryKind::Question, question);
         }
     }
 
@@ -473,7 +475,7 @@ impl Transcript {
             Some(before) => format!("Compacted at {}k tokens", before / 1000),
             None => "Compacted".to_owned(),
         };
-        self.timeline.add(mark, Kind::Compaction, text);
+        self.timeline.add(mark, EntryKind::Compaction, text);
         self.usage.compact(compaction);
         self.trace.compact(compaction.after, mark.at);
         self.handoff.iter_mut().for_each(|handoff| handoff.compactions_since += 1);
@@ -481,11 +483,11 @@ impl Transcript {
 
     fn begin_subagent(&mut self, subagent: Subagent, mark: Mark) {
         match &subagent.role {
-            Role::Reviewer { batch } => {
+            SubagentRole::Reviewer { batch } => {
                 self.works.launch_reviewer(batch, &subagent.call, &subagent.label, mark, &mut self.timeline);
             }
-            Role::Subagent => self.timeline.add(mark, Kind::Subagent, subagent.label.clone()),
-            Role::Command | Role::Terminal => {}
+            SubagentRole::Subagent => self.timeline.add(mark, EntryKind::Subagent, subagent.label.clone()),
+            SubagentRole::Command | SubagentRole::Terminal => {}
         }
         if self.subagents.len() == OPEN {
             self.subagents.remove(0);
@@ -493,7 +495,7 @@ impl Transcript {
         self.subagents.push(RunningSubagent { subagent, id: None, began: mark.at });
     }
 
-    fn end_subagent(&mut self, id: &str, outcome: &Outcome, mark: Mark) {
+    fn end_subagent(&mut self, id: &str, outcome: &SubagentOutcome, mark: Mark) {
         if let Some(index) = self.subagents.iter().position(|subagent| subagent.is(id)) {
             self.subagents.remove(index);
         }

@@ -12,7 +12,7 @@ use crate::domain::inbox::decision::{Decision, DecisionId, Urgency};
 use crate::domain::inbox::request::{Act, Permission, Request};
 use crate::domain::snapshot::Problem;
 use crate::engine::Alert;
-use crate::system::notify::Notice;
+use crate::system::notify::Notification;
 use crate::text::escape::visible;
 use crate::text::redact;
 use crate::text::width::clip;
@@ -36,7 +36,7 @@ const SAFE_FIELDS: [&str; 11] = [
 #[derive(Clone)]
 pub struct Outgoing {
     id: DecisionId,
-    notice: Notice,
+    notice: Notification,
     document: Value,
 }
 
@@ -45,7 +45,7 @@ impl Outgoing {
     pub fn of_decision(decision: &Decision, project: &str, more: usize) -> Self {
         let (project, summary, all) = (redact::name(project), summary(decision), json!(decision));
         let others = if more > 0 { format!(" (and {more} more)") } else { String::new() };
-        let notice = Notice {
+        let notice = Notification {
             title: format!("{} {}", visible(&project), Topic::of(decision).phrase()),
             body: clip(&visible(&summary), NOTICE_WIDTH) + &others,
             is_urgent: decision.urgency() != Urgency::Informational,
@@ -64,14 +64,14 @@ impl Outgoing {
     /// Builds an alert that is not about a decision. `subject` names a file or a quota.
     pub fn of_warning(id: DecisionId, topic: Topic, subject: &str, body: &str, now: Time) -> Self {
         let title = format!("{} {}", visible(&redact::name(subject)), topic.phrase());
-        let notice = Notice { title, body: redact::name(body), is_urgent: false };
+        let notice = Notification { title, body: redact::name(body), is_urgent: false };
         let summary = format!("{}: {}", notice.title, notice.body);
         let since = now.to_rfc3339_opts(SecondsFormat::Secs, true);
         let document = json!({"id": id, "session": null, "kind": topic, "summary": summary, "since": since, "answerable": false});
         Self { id, notice, document }
     }
 
-    pub fn notice(&self) -> &Notice {
+    pub fn notice(&self) -> &Notification {
         &self.notice
     }
 

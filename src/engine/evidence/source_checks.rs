@@ -13,7 +13,7 @@ use crate::domain::evidence::activity::{Activity, TestRun};
 use crate::domain::evidence::test_status::SourceChange;
 use crate::domain::session::event::Mark;
 use crate::domain::session::identity::SessionKey;
-use crate::evidence::freshness::Tree;
+use crate::evidence::freshness::SourceTree;
 use crate::system::watch::{self, Watcher};
 
 /// The minimum time between two reads of a tree: a fixed part, and a part for each file.
@@ -67,11 +67,11 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Answers the queries, reading each tree once. Also returns the trees that could be read.
-pub fn run(queries: Vec<Query>) -> (Vec<Checked>, BTreeMap<PathBuf, Tree>) {
+pub fn run(queries: Vec<Query>) -> (Vec<Checked>, BTreeMap<PathBuf, SourceTree>) {
     let roots: BTreeSet<&PathBuf> = queries.iter().map(|query| &query.root).collect();
-    let trees: BTreeMap<PathBuf, Tree> = std::thread::scope(|scope| {
+    let trees: BTreeMap<PathBuf, SourceTree> = std::thread::scope(|scope| {
         let readers: Vec<_> =
-            roots.into_iter().map(|root| (root, scope.spawn(|| Tree::read(root)))).collect();
+            roots.into_iter().map(|root| (root, scope.spawn(|| SourceTree::read(root)))).collect();
         readers
             .into_iter()
             .filter_map(|(root, reader)| Some((root.clone(), reader.join().ok()?.ok()?)))
@@ -139,7 +139,7 @@ impl SourceChecks {
     }
 }
 
-fn watch_trees(read: &BTreeMap<PathBuf, Tree>, states: &Trees, watcher: &mut Option<Watcher>) {
+fn watch_trees(read: &BTreeMap<PathBuf, SourceTree>, states: &Trees, watcher: &mut Option<Watcher>) {
     let (mut wanted, mut widened, allowance) = (BTreeSet::new(), Vec::new(), watch::allowance());
     for (root, state) in lock(states).iter_mut() {
         if let Some(tree) = read.get(root) {

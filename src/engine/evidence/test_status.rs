@@ -18,7 +18,7 @@ use crate::domain::session::state::State;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::sessions::reader::Reader;
 use crate::engine::{Context, Done, Effect, RunMode};
-use crate::evidence::freshness::Tree;
+use crate::evidence::freshness::SourceTree;
 use crate::evidence::placement::{PlacedRuns, SessionLocation, place_runs};
 
 #[derive(Default)]
@@ -87,7 +87,7 @@ pub(crate) fn read_status(session: &Session, reader: &Reader, config: &EngineCon
     let activity = reader.fold().activity();
     let PlacedRuns { root, runs } = placed_runs(session, reader, &activity, config);
     let pass = last_pass(&runs).filter(|_| depends_on_disk(&judge(&runs, None)));
-    let changes = pass.and_then(|pass| Some(Tree::read(&root).ok()?.changes_since(pass, &activity)));
+    let changes = pass.and_then(|pass| Some(SourceTree::read(&root).ok()?.changes_since(pass, &activity)));
     judge(&runs, changes.as_deref())
 }
 

@@ -7,21 +7,21 @@ use crate::domain::session::identity::{Agent, SessionKey};
 use crate::engine::Context;
 use crate::engine::alerts::outgoing;
 use crate::engine::store_handle::StoreHandle;
-use crate::store::answers::{CallLocation, Entry, StoredAnswer};
+use crate::store::answers::{AnswerEntry, CallLocation, StoredAnswer};
 use crate::text::redact;
 
 /// Builds the redacted log entry for an answer that the screen shows as `description`.
-pub fn log_entry(cx: &Context, decision: &Decision, description: &str) -> Entry {
+pub fn log_entry(cx: &Context, decision: &Decision, description: &str) -> AnswerEntry {
     let subject = format!(": {}", decision.request.summary());
     let Some((verb, words)) =
         description.split_once(&subject).filter(|_| decision.kind() == Kind::Permission)
     else {
-        return Entry { description: redact::prose(description), call: None };
+        return AnswerEntry { description: redact::prose(description), call: None };
     };
     let stand_in = outgoing::summary(decision);
     let description = format!("{verb}: {stand_in}{}", redact::prose(words));
     let is_shortened = stand_in != decision.request.summary();
-    Entry { description, call: is_shortened.then(|| locate_call(cx, decision, stand_in)).flatten() }
+    AnswerEntry { description, call: is_shortened.then(|| locate_call(cx, decision, stand_in)).flatten() }
 }
 
 /// Finds the decision's call in the transcript. Codex's requests lack call ids, so an equal label also matches.

@@ -22,7 +22,7 @@ use crate::domain::plan::work::Phase;
 use crate::domain::session::Session;
 use crate::domain::session::identity::SessionKey;
 use crate::domain::session::state::State;
-use crate::domain::session::timeline::{Kind, Timeline};
+use crate::domain::session::timeline::{EntryKind, Timeline};
 use crate::engine::plan::comments::work_of;
 use crate::engine::plan::lock;
 use crate::engine::{Context, Done, Effect};
@@ -276,7 +276,7 @@ impl Outbox {
 fn prompts_of(cx: &Context, session: &SessionKey) -> Vec<String> {
     let timeline = cx.sessions.get(session).map(|tracked| &tracked.sources().transcript().timeline);
     let entries = timeline.into_iter().flat_map(Timeline::moments);
-    entries.filter(|entry| entry.kind == Kind::Prompt).map(|entry| entry.text.clone()).collect()
+    entries.filter(|entry| entry.kind == EntryKind::Prompt).map(|entry| entry.text.clone()).collect()
 }
 
 /// Stores the answer before it is sent, which prevents a second answer to the same decision.

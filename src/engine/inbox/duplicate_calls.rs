@@ -8,7 +8,7 @@ use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::Context;
 use crate::store::answers::StoredAnswer;
-use crate::store::requests::Row;
+use crate::store::requests::RequestRow;
 
 /// Returns the open, unanswered calls that any hook confuses with this one. Its own hook may not know them yet.
 pub fn duplicates_of(cx: &Context, decision: &Decision, snapshot: &Snapshot) -> Vec<String> {
@@ -34,7 +34,7 @@ pub fn duplicates_of(cx: &Context, decision: &Decision, snapshot: &Snapshot) -> 
 }
 
 /// Reassigns an answer to a duplicate that ended unanswered, if a hook still waits for the answered call.
-pub fn follow_duplicates(cx: &mut Context, key: &SessionKey, hooks: &[Row]) {
+pub fn follow_duplicates(cx: &mut Context, key: &SessionKey, hooks: &[RequestRow]) {
     let name = key.stored();
     let hooks: Vec<_> = hooks.iter().filter(|row| !row.has_reply && row.waiting.session == name).collect();
     let Some(tracked) = cx.sessions.get(key).filter(|_| !hooks.is_empty()) else { return };

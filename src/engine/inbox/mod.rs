@@ -28,7 +28,7 @@ use crate::domain::session::state::{State, Status, Wait};
 use crate::domain::snapshot::Snapshot;
 use crate::hook;
 use crate::setup;
-use crate::store::requests::Row;
+use crate::store::requests::RequestRow;
 use crate::text::units::count;
 use duplicate_calls::follow_duplicates;
 use pending::{Inbox, RequestCache};
@@ -65,7 +65,7 @@ impl Decisions {
         cx: &Context,
         snapshot: &mut Snapshot,
         drifts: Vec<Option<Arc<Request>>>,
-        hooks: &[Row],
+        hooks: &[RequestRow],
     ) {
         self.requests.retain(|key, _| cx.sessions.contains_key(key));
         let mut lacks_setup = false;
@@ -131,14 +131,14 @@ impl Decisions {
 
 impl Context {
     /// Returns the requests of hooks that are still waiting.
-    pub fn live_hooks(&self) -> Vec<Row> {
+    pub fn live_hooks(&self) -> Vec<RequestRow> {
         let rows = self.store.read(|store| store.requests());
         rows.into_iter().filter(|row| hook::is_waiting(&row.waiting)).collect()
     }
 }
 
 /// Deletes the rows that killed hooks left behind, reassigns answers to duplicates, and returns the live hooks.
-pub fn update_hooks(cx: &mut Context, sessions: &[Session]) -> Vec<Row> {
+pub fn update_hooks(cx: &mut Context, sessions: &[Session]) -> Vec<RequestRow> {
     let mut hooks = cx.store.read(|store| store.requests());
     for dead in hooks.extract_if(.., |row| !hook::is_waiting(&row.waiting)) {
         cx.store.write_if_healthy(|store| store.remove_request(dead.id));

@@ -21,9 +21,9 @@ use crate::domain::session::state::{OpenCall, State, Wait};
 use crate::domain::session::transcript::Turn;
 use crate::engine::Context;
 use crate::engine::sessions::sources::Sources;
-use crate::store::Mark;
+use crate::store::InboxMark;
 use crate::store::answers::{CONFIRMATION_TIMEOUT, StoredAnswer};
-use crate::store::requests::Row;
+use crate::store::requests::RequestRow;
 use crate::system::files::{self, Stamp};
 use crate::system::process;
 
@@ -67,7 +67,7 @@ pub struct Inbox<'a> {
     pub session: &'a Session,
     pub sources: Sources<'a>,
     /// The session's live hooks.
-    pub hooks: Vec<&'a Row>,
+    pub hooks: Vec<&'a RequestRow>,
     /// The reason why a request cannot be answered when no hook or server holds it.
     pub unheld: Unanswerable,
     pub messages: Route,
@@ -392,8 +392,8 @@ impl Inbox<'_> {
             {
                 Standing::Sent
             }
-            (_, Some(Mark::Dismissed)) => return None,
-            (_, Some(Mark::SnoozedUntil(until))) if until > self.cx.now => Standing::Snoozed { until },
+            (_, Some(InboxMark::Dismissed)) => return None,
+            (_, Some(InboxMark::SnoozedUntil(until))) if until > self.cx.now => Standing::Snoozed { until },
             (Some(_), _) if decision.kind() != Kind::Context => Standing::Unconfirmed,
             _ => decision.standing,
         };

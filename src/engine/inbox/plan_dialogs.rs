@@ -17,7 +17,7 @@ use crate::domain::session::identity::SessionKey;
 use crate::domain::session::timeline;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::{Context, Done, Effect};
-use crate::store::Mark;
+use crate::store::InboxMark;
 
 const CHECK_INTERVAL: TimeDelta = TimeDelta::seconds(2);
 
@@ -57,7 +57,7 @@ impl Checks {
 
     pub fn on_check(&mut self, cx: &mut Context, card: DecisionId, may_be_open: bool) {
         if !may_be_open {
-            cx.store.write_if_healthy(|store| store.set_mark(&card, Mark::Dismissed, cx.now));
+            cx.store.write_if_healthy(|store| store.set_mark(&card, InboxMark::Dismissed, cx.now));
         }
         self.0.insert(card, Some(cx.now));
     }
@@ -92,7 +92,7 @@ fn has_prompt_from_terminal(cx: &Context, key: &SessionKey, plan: &str) -> bool 
     };
     let moments = tracked.sources().transcript().timeline.moments();
     let prompts: Vec<_> = moments
-        .filter(|moment| moment.kind == timeline::Kind::Prompt && moment.at >= Some(answer.at))
+        .filter(|moment| moment.kind == timeline::EntryKind::Prompt && moment.at >= Some(answer.at))
         .collect();
     // The first prompt is the plan's answer. A later one may be another answer, or a message from ostler.
     prompts.windows(2).any(|pair| {

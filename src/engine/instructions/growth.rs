@@ -8,7 +8,7 @@ use chrono::TimeDelta;
 use super::{InstructionFiles, budget};
 use crate::domain::Time;
 use crate::engine::Context;
-use crate::instructions::stack::{Source, Stack};
+use crate::instructions::stack::{FileText, Stack};
 
 const WEEK: TimeDelta = TimeDelta::days(7);
 
@@ -62,7 +62,7 @@ impl InstructionFiles {
     }
 }
 
-pub(super) fn growth(cx: &Context, source: &Source) -> Growth {
+pub(super) fn growth(cx: &Context, source: &FileText) -> Growth {
     let sizes = cx.store.read(|store| store.sizes(&source.real));
     let earlier = sizes.iter().rfind(|size| cx.now - size.at >= WEEK).or(sizes.first());
     let seen = cx

@@ -14,7 +14,7 @@ use chrono::TimeDelta;
 
 use super::unsaved_text::TypedText;
 use super::{Context, Effect};
-use crate::agents::{Place, vendor};
+use crate::agents::{LoadContext, vendor};
 use crate::domain::Time;
 use crate::domain::command::Outcome;
 use crate::domain::session::identity::Home;
@@ -23,7 +23,7 @@ use crate::instructions::change::{Changeset, real};
 use crate::instructions::check::{self, Budget, WarningCode};
 use crate::instructions::probe::Probe;
 use crate::instructions::stack::{Load, Stack};
-use crate::store::instructions::Stage;
+use crate::store::instructions::ChangeStage;
 use growth::growth;
 pub use growth::{Crossing, Growth};
 pub use moves::{Destination, MoveRequest, Preview, Selection};
@@ -226,7 +226,7 @@ impl InstructionFiles {
         let paths = stack.real_paths();
         let unsaved = paths.iter().filter(|path| cx.unsaved(path).is_some()).cloned().collect();
         let last_change =
-            recorded(cx, Stage::Made, &paths).ok().flatten().map(|(_, changeset)| changeset.label);
+            recorded(cx, ChangeStage::Made, &paths).ok().flatten().map(|(_, changeset)| changeset.label);
         let tally = self.tally.as_deref();
         StackView {
             indexed: tally.map_or(0.0, IndexSnapshot::share),
@@ -326,14 +326,19 @@ fn budget(cx: &Context) -> Budget {
     Budget { file: cx.config.budgets.file, total: cx.config.budgets.total }
 }
 
-fn for_stack<T>(cx: &Context, stack_key: &StackKey, in_full: bool, visit: impl FnOnce(&Place<'_>) -> T) -> T {
+fn for_stack<T>(
+    cx: &Context,
+    stack_key: &StackKey,
+    in_full: bool,
+    visit: impl FnOnce(&LoadContext<'_>) -> T,
+) -> T {
     let snapshot = cx.snapshot();
     let there = snapshot.sessions.iter().filter(|session| {
         session.key.home == stack_key.home && session.place.cwd.as_ref() == Some(&stack_key.folder)
     });
     let window = there.filter(|session| session.model.is_some()).map(|session| session.context.window).min();
     let (user_home, system_root) = (&cx.config.user_home, &cx.config.system_root);
-    visit(&Place {
+    visit(&LoadContext {
         home: &stack_key.home.path,
         user_home,
         system_root,

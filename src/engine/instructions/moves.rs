@@ -8,18 +8,18 @@ use anyhow::{Context as _, Result, bail, ensure};
 use super::{InstructionFiles, StackKey, for_stack};
 use crate::agents::vendor;
 use crate::engine::Context;
-use crate::instructions::change::{Changeset, Entry, Step, real};
+use crate::instructions::change::{Changeset, PathChange, PathState, real};
 use crate::instructions::check::SKILL_TOKENS;
 use crate::instructions::relative;
-use crate::instructions::relocate::{self, Move, Moved, Target};
-use crate::instructions::stack::{Load, Scope, Skill, Source, Stack, chars, tokens};
+use crate::instructions::relocate::{self, Move, MoveTarget, Moved};
+use crate::instructions::stack::{FileText, LayerScope, Load, Skill, Stack, chars, tokens};
 use crate::system::git::Checkout;
 use crate::text::units::{thousands, tilde};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MoveRequest {
     /// The source file as it was shown to the user.
-    pub from: Source,
+    pub from: FileText,
     pub what: Selection,
     pub to: Destination,
 }
@@ -71,7 +71,7 @@ fn owner_of(skill: &Skill) -> Option<PathBuf> {
         .path
         .ancestors()
         .find(is_agents)
-        .filter(|_| skill.scope == Scope::Project)?
+        .filter(|_| skill.scope == LayerScope::Project)?
         .parent()
         .map(Path::to_owned)
 }
@@ -106,8 +106,10 @@ fn shortfall(reader: &Reader, target: &Path, changeset: &Changeset) -> Vec<Strin
         .map(|layer| length(&layer.source.real).unwrap_or(layer.source.bytes))
         .chain(length(target))
         .sum();
-    let is_past_cut =
-        stack.file_limit.is_none() && skill.is_none() && scope == Scope::Project && spent > stack.total.limit;
+    let is_past_cut = stack.file_limit.is_none()
+        && skill.is_none()
+        && scope == LayerScope::Project
+        && spent > stack.total.limit;
     match load {
         _ if is_past_cut => notes.push(format!(
             "{product} will not read all of it there: it falls past the cut at {} bytes.",
@@ -119,7 +121,7 @@ fn shortfall(reader: &Reader, target: &Path, changeset: &Changeset) -> Vec<Strin
         }
         _ => {}
     }
-    if reader.owner.is_none() && scope != Scope::User {
+    if reader.owner.is_none() && scope != LayerScope::User {
         notes.push(format!(
             "{product} has this text in every project now, and will have it only in this one."
         ));
@@ -135,7 +137,7 @@ impl InstructionFiles {
         })
     }
 
-    fn readers(&self, cx: &Context, folder: &Path, file: &Source) -> Result<Vec<Reader>> {
+    fn readers(&self, cx: &Context, folder: &Path, file: &FileText) -> Result<Vec<Reader>> {
         let mut readers = Vec::new();
         for (stack_key, stack) in self.stacks(cx, folder) {
             let of_skill = || {
@@ -281,14 +283,14 @@ fn skill_homes(cx: &Context, readers: &[Reader], name: &str) -> Result<Vec<PathB
 }
 
 /// Resolves the destination, and returns whether it is personal (the user's own, not a project's).
-fn target(cx: &Context, readers: &[Reader], to: &Destination) -> Result<(Target, bool)> {
+fn target(cx: &Context, readers: &[Reader], to: &Destination) -> Result<(MoveTarget, bool)> {
     let is_personal = readers.iter().all(|reader| reader.owner.is_none());
     Ok(match to {
-        Destination::Nowhere => (Target::Nowhere, is_personal),
+        Destination::Nowhere => (MoveTarget::Nowhere, is_personal),
         Destination::NewSkill { name, description } => {
             relocate::check_name(name)?;
             (
-                Target::NewSkill {
+                MoveTarget::NewSkill {
                     name: name.clone(),
                     description: description.clone(),
                     homes: skill_homes(cx, readers, name)?,
@@ -303,8 +305,8 @@ fn target(cx: &Context, readers: &[Reader], to: &Destination) -> Result<(Target,
                 .find(|skill| skill.source.path == *path)
                 .context("that skill has gone")?;
             (
-                Target::Skill { name: skill.name.clone(), source: skill.source.clone() },
-                skill.scope == Scope::User,
+                MoveTarget::Skill { name: skill.name.clone(), source: skill.source.clone() },
+                skill.scope == LayerScope::User,
             )
         }
         Destination::Layer(path) => {
@@ -315,7 +317,7 @@ fn target(cx: &Context, readers: &[Reader], to: &Destination) -> Result<(Target,
                 .with_context(|| format!("cannot read {}", path.display()))?;
             let slot = readers.iter().flat_map(|reader| &reader.stack.slots).find(|slot| slot.path == *path);
             let opening = slot.map(|slot| slot.opening.clone()).unwrap_or_default();
-            (Target::Layer { path: path.clone(), raw, opening }, is_personal)
+            (MoveTarget::Layer { path: path.clone(), raw, opening }, is_personal)
         }
         Destination::NewRule { name, patterns } => {
             relocate::check_name(name)?;
@@ -329,7 +331,7 @@ fn target(cx: &Context, readers: &[Reader], to: &Destination) -> Result<(Target,
                 .find_map(home)
                 .context("only Claude Code has rules, and it does not load this file")?;
             (
-                Target::NewRule { path: folder.join(format!("{name}.md")), patterns: patterns.clone() },
+                MoveTarget::NewRule { path: folder.join(format!("{name}.md")), patterns: patterns.clone() },
                 is_personal,
             )
         }
@@ -354,7 +356,12 @@ fn link_or_warn_readers(
             let home = real(&skill_home(cx, reader).ok()?);
             let path =
                 Some(home.join(folder.file_name()?)).filter(|path| path.symlink_metadata().is_err())?;
-            Some(Step { path, before: Entry::Absent, after: Entry::Link(relative(&home, folder)), mode: 0 })
+            Some(PathChange {
+                path,
+                before: PathState::Absent,
+                after: PathState::Link(relative(&home, folder)),
+                mode: 0,
+            })
         };
         match (to, link()) {
             (Destination::NewSkill { .. }, _) => {}
@@ -372,7 +379,7 @@ fn move_notes(cx: &Context, move_request: &MoveRequest, moved: &Moved, readers: 
     let shown = |path: &Path| tilde(path, &cx.config.user_home);
     let is_global = readers.iter().all(|reader| reader.owner.is_none());
     let is_local = readers.iter().any(|reader| {
-        reader.stack.layer(&move_request.from.real).is_some_and(|layer| layer.scope == Scope::Local)
+        reader.stack.layer(&move_request.from.real).is_some_and(|layer| layer.scope == LayerScope::Local)
     });
     let (from, to) = (
         tracking_repository(&move_request.from.real).filter(|_| !is_local),

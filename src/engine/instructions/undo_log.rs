@@ -8,8 +8,8 @@ use anyhow::{Context as _, Result};
 use super::{InstructionFiles, StackKey, live_stack_keys};
 use crate::agents::vendor;
 use crate::engine::Context;
-use crate::instructions::change::{Changeset, Entry};
-use crate::store::instructions::Stage;
+use crate::instructions::change::{Changeset, PathState};
+use crate::store::instructions::ChangeStage;
 
 impl InstructionFiles {
     /// Applies the changeset. Returns a report of what was done and which sessions will see it.
@@ -23,20 +23,20 @@ impl InstructionFiles {
             .context("nothing was changed, as no undo could be kept")?;
         let made = changeset.apply();
         // If this write fails, recovery later finds out from the files how far the change got.
-        let _ = cx.store.write(|store| store.set_stage(id, made.is_ok().then_some(Stage::Made)));
+        let _ = cx.store.write(|store| store.set_stage(id, made.is_ok().then_some(ChangeStage::Made)));
         made.context("nothing was changed")?;
         Ok(format!("Done: {}. {}", changeset.label, self.report_affected_sessions(cx, changeset)))
     }
 
     pub(super) fn undo(&mut self, cx: &mut Context, files: &[PathBuf]) -> Result<String> {
         let _pen = lock_edits(cx)?;
-        let (id, changeset) =
-            recorded(cx, Stage::Made, files)?.context("ostler has made no change that can be undone")?;
+        let (id, changeset) = recorded(cx, ChangeStage::Made, files)?
+            .context("ostler has made no change that can be undone")?;
         let reversed = changeset.reversed();
         reversed.check().with_context(|| format!("cannot undo \"{}\"", changeset.label))?;
-        cx.store.write(|store| store.set_stage(id, Some(Stage::Undoing)))?;
+        cx.store.write(|store| store.set_stage(id, Some(ChangeStage::Undoing)))?;
         let undone = reversed.apply();
-        let _ = cx.store.write(|store| store.set_stage(id, undone.is_err().then_some(Stage::Made)));
+        let _ = cx.store.write(|store| store.set_stage(id, undone.is_err().then_some(ChangeStage::Made)));
         undone.context("nothing was changed")?;
         Ok(format!("Undone: {}. {}", changeset.label, self.report_affected_sessions(cx, &reversed)))
     }
@@ -84,7 +84,7 @@ impl InstructionFiles {
         let (stack, _) = self.load(cx, stack_key, true);
         let of_layers = changeset.edits().filter_map(|step| {
             let layer = stack.layer(&step.path).filter(|layer| !layer.load.is_shadowed())?;
-            Some(vendor(stack.agent).reload_timing(layer.scope, step.before == Entry::Absent))
+            Some(vendor(stack.agent).reload_timing(layer.scope, step.before == PathState::Absent))
         });
         let of_skill = || {
             changeset
@@ -97,7 +97,11 @@ impl InstructionFiles {
 }
 
 /// Returns the latest changeset at `stage` that changed one of `files`, or any file if `files` is empty.
-pub(super) fn recorded(cx: &Context, stage: Stage, files: &[PathBuf]) -> Result<Option<(i64, Changeset)>> {
+pub(super) fn recorded(
+    cx: &Context,
+    stage: ChangeStage,
+    files: &[PathBuf],
+) -> Result<Option<(i64, Changeset)>> {
     let parse = |text: &str| {
         serde_json::from_str::<Changeset>(text).context("the record of the last change cannot be read")
     };
@@ -117,11 +121,12 @@ fn lock_edits(cx: &mut Context) -> Result<File> {
         format!("cannot write in {}, so no undo could be kept", cx.store.folder.0.display())
     })?;
     cx.store.write(|_| Ok(()))?;
-    for (stage, if_done, otherwise) in
-        [(Stage::Making, Some(Stage::Made), None), (Stage::Undoing, None, Some(Stage::Made))]
-    {
+    for (stage, if_done, otherwise) in [
+        (ChangeStage::Making, Some(ChangeStage::Made), None),
+        (ChangeStage::Undoing, None, Some(ChangeStage::Made)),
+    ] {
         while let Some((id, changeset)) = recorded(cx, stage, &[])? {
-            let changeset = if stage == Stage::Making { changeset } else { changeset.reversed() };
+            let changeset = if stage == ChangeStage::Making { changeset } else { changeset.reversed() };
             let is_done = changeset.is_done();
             if !is_done {
                 changeset.roll_back();
@@ -133,7 +138,7 @@ fn lock_edits(cx: &mut Context) -> Result<File> {
 }
 
 pub(in crate::engine) fn recover_changes(cx: &mut Context) {
-    if [Stage::Making, Stage::Undoing]
+    if [ChangeStage::Making, ChangeStage::Undoing]
         .into_iter()
         .any(|stage| cx.store.read(|store| store.last_change(stage, |_| true)).is_some())
     {

@@ -8,7 +8,7 @@ use super::launches::refuse_if_running;
 use crate::agents::flags::{Flags, Inherited, Origin, split_command};
 use crate::agents::{Contact, vendor};
 use crate::config::EngineConfig;
-use crate::domain::command::{Launch, Options, Outcome, Proposal, Start};
+use crate::domain::command::{Launch, Options, Outcome, RestartProposal, Start};
 use crate::domain::history::PastSession;
 use crate::domain::session::Session;
 use crate::domain::session::identity::SessionKey;
@@ -70,7 +70,7 @@ pub fn propose(
     own: Option<Flags>,
     start: Start,
     config: &EngineConfig,
-) -> Proposal {
+) -> RestartProposal {
     let agent = session.key.home.agent;
     let (command, configured) = config.commands.get(&agent).cloned().unwrap_or_default();
     let configured = Flags::parse(agent, &[split_command(agent, &command).1, &configured].concat());
@@ -91,7 +91,7 @@ pub fn propose(
             ),
         );
     }
-    Proposal {
+    RestartProposal {
         session: session.key.clone(),
         title: format!("{} · {}", session.place.project(), session.name),
         command: format!("{} {}", agent.name(), flags.describe(agent)),

@@ -13,7 +13,7 @@ use crate::engine::history;
 use crate::engine::lifecycle::lost_sessions;
 use crate::engine::sessions::reader::Reader;
 use crate::engine::sessions::summary;
-use crate::index::{Entry, Index, IndexSnapshot};
+use crate::index::{Index, IndexEntry, IndexSnapshot};
 
 pub struct HistoryRunner {
     engine: Engine,
@@ -42,12 +42,12 @@ impl HistoryRunner {
         &self.tally.spending
     }
 
-    pub fn search(&self, query: &str) -> Result<Vec<&Entry>> {
+    pub fn search(&self, query: &str) -> Result<Vec<&IndexEntry>> {
         history::search(&self.engine.cx, &self.index, &self.tally, query)
     }
 
     /// Returns the session in the format of `sessions --json`.
-    pub fn describe(&self, entry: &Entry) -> Result<Box<RawValue>> {
+    pub fn describe(&self, entry: &IndexEntry) -> Result<Box<RawValue>> {
         let make = || {
             let mut reader = Reader::open(entry.past.key.home.agent, &entry.past.transcript);
             reader.catch_up(u64::MAX);

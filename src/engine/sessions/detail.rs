@@ -13,10 +13,10 @@ use crate::domain::plan::comment::PlanComments;
 use crate::domain::plan::work::Works;
 use crate::domain::plan::{PlanSource, PlanStatus};
 use crate::domain::session::Session;
-use crate::domain::session::detail::{Detail, Message, PlanText};
+use crate::domain::session::detail::{ConversationMessage, Detail, PlanText};
 use crate::domain::session::event::Event;
 use crate::domain::session::identity::SessionKey;
-use crate::domain::session::timeline::{Kind, Timeline};
+use crate::domain::session::timeline::{EntryKind, Timeline};
 use crate::domain::session::transcript::Transcript;
 use crate::engine::plan::comments;
 use crate::engine::{Context, SLICE};
@@ -28,7 +28,7 @@ pub struct Selection {
     /// The reader generation for which the offsets below are valid.
     generation: u32,
     /// Cached messages, keyed by the offset of their record, so that each is read once.
-    messages: BTreeMap<u64, Vec<Arc<Message>>>,
+    messages: BTreeMap<u64, Vec<Arc<ConversationMessage>>>,
     plan: Option<(PlanVersion, Result<String, String>)>,
     answers: Vec<StoredAnswer>,
     plan_comments: PlanComments,
@@ -115,8 +115,12 @@ impl Selection {
         for offset in &transcript.recent {
             // A record that cannot be read is skipped, because the reader already reports it as a problem.
             let read = || records::at(reader.agent, &reader.path, *offset).unwrap_or_default().into_iter();
-            let messages =
-                || read().filter_map(|(event, mark)| Message::of(event, mark)).map(Arc::new).collect();
+            let messages = || {
+                read()
+                    .filter_map(|(event, mark)| ConversationMessage::of(event, mark))
+                    .map(Arc::new)
+                    .collect()
+            };
             self.messages.insert(*offset, before.remove(offset).unwrap_or_else(messages));
         }
         Detail {
@@ -186,7 +190,7 @@ pub fn with_answers(transcript: &Transcript, answers: &[StoredAnswer]) -> Timeli
         } else {
             ""
         };
-        timeline.insert(*at, Kind::Answer, format!("{too_late}{description}"));
+        timeline.insert(*at, EntryKind::Answer, format!("{too_late}{description}"));
     }
     timeline
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use super::reader::Reader;
 use crate::agents::LiveSession;
 use crate::agents::fold::SubagentFold;
-use crate::domain::session::state::{Evidence, OpenCall, Reported};
+use crate::domain::session::state::{OpenCall, Reported, StateInputs};
 use crate::domain::session::transcript::{RunningSubagent, Transcript};
 
 pub static NO_TRANSCRIPT: LazyLock<Transcript> = LazyLock::new(Transcript::default);
@@ -32,8 +32,8 @@ impl<'a> Sources<'a> {
         self.reader.map_or(&NO_TRANSCRIPT, |reader| &reader.fold().transcript)
     }
 
-    pub fn evidence(&self) -> Evidence<'a> {
-        Evidence {
+    pub fn evidence(&self) -> StateInputs<'a> {
+        StateInputs {
             reported: &self.live.reported,
             reported_since: self.live.reported_since,
             process_began: self.live.process.started,

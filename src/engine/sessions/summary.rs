@@ -11,7 +11,7 @@ use crate::domain::evidence::test_status::{Doubt, TestStatus};
 use crate::domain::history::PastSession;
 use crate::domain::plan::files::name_of;
 use crate::domain::session::context::Limits;
-use crate::domain::session::event::Role;
+use crate::domain::session::event::SubagentRole;
 use crate::domain::session::identity::SessionKey;
 use crate::domain::session::state::{State, Status};
 use crate::domain::session::transcript::Turn;
@@ -54,7 +54,7 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, config: &Engin
         None => Status { state: State::Ended, activity: None, since: transcript.last_record },
     };
 
-    let workers = sides.iter().filter(|(running, _)| running.subagent.role == Role::Subagent);
+    let workers = sides.iter().filter(|(running, _)| running.subagent.role == SubagentRole::Subagent);
     let edits = workers.filter_map(|(_, side)| *side).flat_map(|side| side.edits.iter().cloned());
     let progress =
         reader.is_none_or(Reader::is_whole).then(|| transcript.progress(status.state, process_began, edits));

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use super::{DateTime, Launch, Running, wanted};
+use super::{DateTime, Running, StartInfo, wanted};
 
 /// The boot time. It is read once, so that start times do not shift when the clock is set.
 static BOOTED: LazyLock<i64> = LazyLock::new(|| {
@@ -87,10 +87,10 @@ pub fn has_keyboard(pid: u32) -> bool {
     own[STATE] != "T" && own[GROUP] == own[FOREGROUND_GROUP] && !children(pid).into_iter().any(reads_terminal)
 }
 
-pub fn launch(pid: u32, variables: &[&str]) -> Launch {
+pub fn launch(pid: u32, variables: &[&str]) -> StartInfo {
     let read = |name: &str| read(pid, name).unwrap_or_default();
     let environment = if variables.is_empty() { Vec::new() } else { read("environ") };
-    Launch {
+    StartInfo {
         arguments: read("cmdline")
             .split_inclusive(|byte| *byte == 0)
             .map(|word| String::from_utf8_lossy(word).trim_end_matches('\0').to_owned())

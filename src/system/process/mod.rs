@@ -29,14 +29,14 @@ impl Running {
 
 /// How a process was started.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Launch {
+pub struct StartInfo {
     pub arguments: Vec<String>,
     /// Only the environment variables that were asked for. The rest may hold secrets, and are never kept.
     pub variables: Vec<(String, String)>,
     pub cwd: Option<PathBuf>,
 }
 
-impl Launch {
+impl StartInfo {
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.variables.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::system::run;
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use super::{DateTime, Launch, Running, wanted};
+use super::{DateTime, Running, StartInfo, wanted};
 
 fn inspect<T>(pid: u32, kind: ProcessRefreshKind, read: impl FnOnce(&Process) -> Option<T>) -> Option<T> {
     let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid));
@@ -68,11 +68,11 @@ pub fn has_keyboard(pid: u32) -> bool {
     state.contains('+') && !state.contains('T') && !EDITORS.into_iter().flat_map(named).any(is_child)
 }
 
-pub fn launch(pid: u32, variables: &[&str]) -> Launch {
+pub fn launch(pid: u32, variables: &[&str]) -> StartInfo {
     let always = UpdateKind::Always;
     let kind = ProcessRefreshKind::nothing().with_cmd(always).with_environ(always).with_cwd(always);
     let read = |process: &Process| {
-        Some(Launch {
+        Some(StartInfo {
             arguments: process.cmd().iter().map(|word| word.to_string_lossy().into_owned()).collect(),
             variables: wanted(process.environ().iter().map(|entry| entry.as_encoded_bytes()), variables),
             cwd: process.cwd().map(ToOwned::to_owned),

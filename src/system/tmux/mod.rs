@@ -10,9 +10,9 @@ use anyhow::{Context, Result, ensure};
 
 use rustix::fs::{Mode, OFlags};
 
-use super::process::{self, Launch};
+use super::process::{self, StartInfo};
 use super::run;
-pub use screen::{Cell, Row, Screen};
+pub use screen::{Cell, PaneScreen, ScreenRow};
 
 /// For this long after a key press, the user is assumed to be at the terminal.
 const ACTIVITY_WINDOW: Duration = Duration::from_secs(120);
@@ -131,7 +131,7 @@ impl Pane {
     }
 
     /// The pane named in a process's environment. The process may no longer run in that pane.
-    pub fn named_in(launch: &Launch) -> Option<Self> {
+    pub fn named_in(launch: &StartInfo) -> Option<Self> {
         Self::at(Server::named_by(launch.variable("TMUX")?)?, launch.variable("TMUX_PANE")?)
     }
 
@@ -230,11 +230,11 @@ impl Pane {
     }
 
     /// The screen with its styles and its cursor, all from one moment.
-    pub fn capture(&self) -> Result<Screen> {
+    pub fn capture(&self) -> Result<PaneScreen> {
         let (pane, format) = (&*self.id, "#{cursor_x} #{cursor_y} #{cursor_flag} #{pane_width}");
         let words =
             ["display-message", "-p", "-t", pane, format, ";", "capture-pane", "-e", "-p", "-t", pane];
-        Screen::parse(&self.server.run(&words, "")?).context("tmux did not describe the pane's screen")
+        PaneScreen::parse(&self.server.run(&words, "")?).context("tmux did not describe the pane's screen")
     }
 
     /// Makes this the active pane of its tmux session.

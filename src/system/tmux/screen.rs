@@ -3,8 +3,8 @@
 use std::num::NonZero;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Screen {
-    pub rows: Vec<Row>,
+pub struct PaneScreen {
+    pub rows: Vec<ScreenRow>,
     pub width: usize,
     pub cursor_row: usize,
     pub cursor_column: usize,
@@ -12,7 +12,7 @@ pub struct Screen {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Row {
+pub struct ScreenRow {
     /// The whole row, with no spaces at its end.
     pub text: String,
     /// The cells that are not blank.
@@ -27,7 +27,7 @@ pub struct Cell {
     pub is_coloured: bool,
 }
 
-impl Screen {
+impl PaneScreen {
     /// Parses a line with the cursor's column, row and flag and the pane's width, then the `capture-pane -e` output.
     pub fn parse(capture: &str) -> Option<Self> {
         let (heading, body) = capture.split_once('\n')?;
@@ -47,7 +47,7 @@ impl Screen {
                 is_coloured: cell.fgcolor() != vt100::Color::Default,
             })
         };
-        let rows = (0..height).zip(screen.rows(0, columns)).map(|(row, text)| Row {
+        let rows = (0..height).zip(screen.rows(0, columns)).map(|(row, text)| ScreenRow {
             text: text.trim_end_matches(' ').to_owned(),
             cells: (0..columns).filter_map(|column| cell(row, column)).collect(),
         });

@@ -18,7 +18,7 @@ pub struct Emphasis {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Run {
+pub struct TextRun {
     pub text: String,
     pub emphasis: Emphasis,
 }
@@ -27,13 +27,13 @@ pub struct Run {
 pub enum Content {
     Heading {
         level: u8,
-        runs: Vec<Run>,
+        runs: Vec<TextRun>,
     },
     /// A `\n` in a run is a line break.
-    Paragraph(Vec<Run>),
+    Paragraph(Vec<TextRun>),
     Code(String),
     /// Rows of cells, the header first.
-    Table(Vec<Vec<Vec<Run>>>),
+    Table(Vec<Vec<Vec<TextRun>>>),
     Rule,
 }
 
@@ -51,7 +51,7 @@ pub struct Block {
 impl Block {
     /// The block's text without markup.
     pub fn text(&self) -> String {
-        let joined = |runs: &Vec<Run>| runs.iter().map(|run| run.text.as_str()).collect::<String>();
+        let joined = |runs: &Vec<TextRun>| runs.iter().map(|run| run.text.as_str()).collect::<String>();
         match &self.content {
             Content::Heading { runs, .. } | Content::Paragraph(runs) => joined(runs),
             Content::Code(code) => code.clone(),
@@ -80,10 +80,10 @@ struct Builder {
     lists: Vec<Option<u64>>,
     /// Whether the outermost open list has a block yet.
     list_begun: bool,
-    runs: Vec<Run>,
+    runs: Vec<TextRun>,
     emphasis: Emphasis,
     link: Option<String>,
-    table: Vec<Vec<Vec<Run>>>,
+    table: Vec<Vec<Vec<TextRun>>>,
 }
 
 /// Parses Markdown for reading, and may omit text. Use [`whole_blocks`] for a text that awaits approval.
@@ -182,7 +182,7 @@ impl Builder {
     }
 
     fn push(&mut self, text: &str, emphasis: Emphasis) {
-        self.runs.push(Run { text: text.to_owned(), emphasis });
+        self.runs.push(TextRun { text: text.to_owned(), emphasis });
     }
 
     fn end_paragraph(&mut self) {

@@ -5,7 +5,7 @@
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
-use super::{Block, Builder, Content, Emphasis, OPTIONS, Run};
+use super::{Block, Builder, Content, Emphasis, OPTIONS, TextRun};
 use crate::text::escape::visible_lines;
 use crate::text::padding;
 
@@ -66,7 +66,7 @@ pub fn whole_blocks(markdown: &str) -> Vec<Block> {
             Event::End(TagEnd::TableHead | TagEnd::TableRow) => {
                 let last_cell = builder.table.last_mut().and_then(|row| row.last_mut());
                 if let Some((cell, surplus)) = last_cell.zip(source.omitted_before(range.end)) {
-                    cell.push(Run { text: format!(" {surplus}"), emphasis: Emphasis::default() });
+                    cell.push(TextRun { text: format!(" {surplus}"), emphasis: Emphasis::default() });
                 }
             }
             Event::End(TagEnd::CodeBlock) => {

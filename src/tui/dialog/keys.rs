@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::state::{Dialog, Menu, Pick, Purpose, Question, Writing, digit};
-use crate::config::keys::{Action, Screen};
+use crate::config::keys::{Action, KeyScope};
 use crate::domain::command::Command;
 use crate::domain::inbox::answer::{Answer, Message, Scope};
 use crate::domain::plan::comment::Comment;
@@ -59,7 +59,7 @@ impl App {
 
     pub(crate) fn press_in_dialog(&mut self, key: KeyEvent) -> Option<Request> {
         let (action, is_newline) = (
-            self.keymap.action(key, Screen::Sessions),
+            self.keymap.action(key, KeyScope::Sessions),
             key.modifiers.intersects(KeyModifiers::ALT | KeyModifiers::SHIFT),
         );
         match (self.layers.get_mut::<Dialog>()?, key.code) {

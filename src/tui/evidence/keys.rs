@@ -3,7 +3,7 @@
 use super::view::{FINDINGS, RUNS};
 use crate::config::keys::Action;
 use crate::domain::command::Command;
-use crate::domain::evidence::checklist::Topic;
+use crate::domain::evidence::checklist::CheckTopic;
 use crate::domain::evidence::gate::{Gating, Guard};
 use crate::tui::app::{App, Focus};
 use crate::tui::layer::Layer;
@@ -19,10 +19,10 @@ impl App {
     pub(crate) fn follow_link(&mut self, link: Link) {
         let (view, file, goal) = match link {
             Link::Transcript(id) => return self.open_past(id),
-            Link::Topic(Topic::Plan) => (View::Plan, None, None),
-            Link::Topic(Topic::Review) => (View::Timeline, None, None),
-            Link::Topic(Topic::Tests) => (View::Changes, None, Some(Goal::Section(RUNS))),
-            Link::Topic(Topic::FakeGreens) => (View::Changes, None, Some(Goal::Section(FINDINGS))),
+            Link::Topic(CheckTopic::Plan) => (View::Plan, None, None),
+            Link::Topic(CheckTopic::Review) => (View::Timeline, None, None),
+            Link::Topic(CheckTopic::Tests) => (View::Changes, None, Some(Goal::Section(RUNS))),
+            Link::Topic(CheckTopic::FakeGreens) => (View::Changes, None, Some(Goal::Section(FINDINGS))),
             Link::File(path, None) => (View::Changes, Some(path), Some(Goal::FirstHunk)),
             Link::File(ref path, _) => (View::Changes, Some(path.clone()), Some(Goal::Link(link))),
         };

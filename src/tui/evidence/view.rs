@@ -3,10 +3,10 @@
 use chrono::{DateTime, FixedOffset};
 
 use crate::config::theme::Role;
-use crate::domain::evidence::activity::{Outcome, TestRun};
-use crate::domain::evidence::checklist::{Check, Holds, Topic};
+use crate::domain::evidence::activity::{TestOutcome, TestRun};
+use crate::domain::evidence::checklist::{Check, CheckTopic, Holds};
 use crate::domain::evidence::{
-    Evidence, FileDiff, Finding, Footprint, FootprintKind, Stage, Status, Unopened,
+    Evidence, FileDiff, FileStatus, Finding, Footprint, FootprintKind, Stage, Unopened,
 };
 use crate::domain::inbox::prose::headline;
 use crate::domain::plan::comment::Comment;
@@ -40,7 +40,7 @@ fn check_row(key: &str, check: &Check, cells: usize) -> Row {
 /// Adds the checklist to a card. Its rows are there before the evidence loads, so that the layout does not shift.
 pub fn add_checklist(text: &mut Text, evidence: Option<&Evidence>, has_digits: bool, cells: usize) {
     text.rows.push(Row::default());
-    for (index, topic) in Topic::ALL.into_iter().enumerate() {
+    for (index, topic) in CheckTopic::ALL.into_iter().enumerate() {
         let key = if has_digits { format!("{} ", index + 1) } else { String::new() };
         let waiting = Row::of(format!("{key}{:10}{}", "…", topic.claim()), Role::Muted);
         text.links.push((text.rows.len(), Link::Topic(topic)));
@@ -54,10 +54,10 @@ pub fn add_checklist(text: &mut Text, evidence: Option<&Evidence>, has_digits: b
 
 pub fn file_row(file: &FileDiff, cells: usize) -> Row {
     let (letter, role) = match file.status {
-        Status::Added => ("A ", Role::Added),
-        Status::Modified => ("M ", Role::Base),
-        Status::Deleted => ("D ", Role::Removed),
-        Status::Renamed => ("R ", Role::Base),
+        FileStatus::Added => ("A ", Role::Added),
+        FileStatus::Modified => ("M ", Role::Base),
+        FileStatus::Deleted => ("D ", Role::Removed),
+        FileStatus::Renamed => ("R ", Role::Base),
     };
     let figure = |sign, lines| if lines == 0 { String::new() } else { format!("{sign}{lines}") };
     let size = match file.unopened {
@@ -106,10 +106,10 @@ fn finding_rows(finding: &Finding, cells: usize) -> Vec<Row> {
 
 fn run_row(run: &TestRun, now: DateTime<FixedOffset>, cells: usize) -> Row {
     let (mark, role) = match run.score.outcome {
-        Outcome::Passed if !run.stale => ("●", Role::Success),
-        Outcome::Failed | Outcome::Broken => ("✗", Role::Failure),
-        Outcome::Passed | Outcome::Empty => ("○", Role::Attention),
-        Outcome::Unknown => ("?", Role::Base),
+        TestOutcome::Passed if !run.stale => ("●", Role::Success),
+        TestOutcome::Failed | TestOutcome::Broken => ("✗", Role::Failure),
+        TestOutcome::Passed | TestOutcome::Empty => ("○", Role::Attention),
+        TestOutcome::Unknown => ("?", Role::Base),
     };
     let time =
         run.at.map(|at| at.with_timezone(now.offset()).format("%H:%M").to_string()).unwrap_or_default();

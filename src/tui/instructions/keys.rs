@@ -11,7 +11,7 @@ use crate::config::keys::Action;
 use crate::engine::instructions::{InstructionsCommand, InstructionsUpdate, Selection, StackKey};
 use crate::instructions::change::real;
 use crate::instructions::document::plain;
-use crate::instructions::stack::{Layer, Scope, Slot};
+use crate::instructions::stack::{Layer, LayerScope, Slot};
 use crate::tui::app::{App, Request};
 use crate::tui::dialog::state::Question;
 use crate::tui::widgets::Scroll;
@@ -56,8 +56,8 @@ impl App {
         let is_users = |entry: &Entry<'_>| {
             matches!(
                 entry,
-                Entry::Layer(Layer { scope: Scope::User, depth: 0, is_rule: false, .. })
-                    | Entry::Slot(Slot { scope: Scope::User, .. })
+                Entry::Layer(Layer { scope: LayerScope::User, depth: 0, is_rule: false, .. })
+                    | Entry::Slot(Slot { scope: LayerScope::User, .. })
             )
         };
         instructions.cursor = instructions.entries().iter().position(is_users)?;

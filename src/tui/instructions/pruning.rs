@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use crate::domain::inbox::prose::words;
 use crate::instructions::document::{line_at, plain};
-use crate::instructions::outline::{Kind, Node, Outline};
-use crate::instructions::stack::Source;
+use crate::instructions::outline::{Node, NodeKind, Outline};
+use crate::instructions::stack::FileText;
 
 #[derive(Debug)]
 pub struct Pruning {
-    pub source: Source,
+    pub source: FileText,
     pub text: String,
     pub outline: Outline,
     pub marked: BTreeSet<usize>,
@@ -23,7 +23,7 @@ pub struct Pruning {
 
 impl Pruning {
     /// If the file is over `budget`, its largest section starts unfolded and under the cursor.
-    pub fn new(source: Source, budget: u64) -> Self {
+    pub fn new(source: FileText, budget: u64) -> Self {
         let text = plain(source.content());
         let outline = Outline::of(&text);
         let mut pruning = Self {
@@ -49,7 +49,7 @@ impl Pruning {
     }
 
     /// Switches to a new version of the file. Marks follow passages by their text, folds and the cursor by their title.
-    pub fn follow(&mut self, source: Source) {
+    pub fn follow(&mut self, source: FileText) {
         let text = plain(source.content());
         let outline = Outline::of(&text);
         let find = |index: &usize, is_exact: bool| {
@@ -157,7 +157,7 @@ impl Pruning {
         let around =
             first.into_iter().flat_map(|index| [index].into_iter().chain(self.outline.ancestors(index)));
         let section =
-            around.map(|index| &self.outline.0[index]).find(|node| matches!(node.kind, Kind::Section(_)));
+            around.map(|index| &self.outline.0[index]).find(|node| matches!(node.kind, NodeKind::Section(_)));
         let words = section.iter().flat_map(|node| words(&node.title)).filter(|word| word.is_ascii());
         words.take(4).collect::<Vec<_>>().join("-")
     }

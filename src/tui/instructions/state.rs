@@ -14,7 +14,7 @@ use crate::engine::instructions::{
 };
 use crate::instructions::change::real;
 use crate::instructions::check::WarningCode;
-use crate::instructions::stack::{Layer, Skill, Slot, Source};
+use crate::instructions::stack::{FileText, Layer, Skill, Slot};
 use crate::tui::app::App;
 use crate::tui::dialog::state::Question;
 use crate::tui::layer::LayerState;
@@ -28,7 +28,7 @@ pub enum Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    pub fn source(self) -> Option<&'a Source> {
+    pub fn source(self) -> Option<&'a FileText> {
         match self {
             Self::Layer(Layer { source, .. }) | Self::Skill(Skill { source, .. }) => Some(source),
             Self::Slot(_) => None,

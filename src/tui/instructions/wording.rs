@@ -7,7 +7,7 @@ use chrono::Local;
 use crate::domain::Time;
 use crate::domain::plan::files::name_of;
 use crate::engine::instructions::Preview;
-use crate::instructions::change::{Entry, Step};
+use crate::instructions::change::{PathChange, PathState};
 use crate::instructions::stack::{Stack, Uses};
 use crate::text::units::{amount, thousands, tilde};
 
@@ -40,12 +40,12 @@ pub fn period(since: Option<Time>) -> String {
     }
 }
 
-pub fn step_of_change(step: &Step, home: &Path) -> String {
+pub fn step_of_change(step: &PathChange, home: &Path) -> String {
     let path = tilde(&step.path, home);
     match (&step.before, &step.after) {
-        (_, Entry::Link(target)) => format!("link {path} -> {}", target.display()),
-        (_, Entry::Absent) => format!("delete {path}"),
-        (Entry::Absent, _) => format!("create {path}"),
+        (_, PathState::Link(target)) => format!("link {path} -> {}", target.display()),
+        (_, PathState::Absent) => format!("delete {path}"),
+        (PathState::Absent, _) => format!("create {path}"),
         _ => format!("change {path}"),
     }
 }

@@ -8,7 +8,7 @@ use nucleo_matcher::{Config, Matcher, Utf32Str};
 use super::state::{LaunchTarget, Picker};
 use crate::config::Environment;
 use crate::config::keys::Action;
-use crate::domain::command::{Command, Proposal, Start};
+use crate::domain::command::{Command, RestartProposal, Start};
 use crate::domain::history::PastSession;
 use crate::domain::plan::checkpoint::WaiverRequest;
 use crate::domain::plan::files::name_of;
@@ -71,13 +71,14 @@ impl App {
     }
 
     /// Shows the commands that will run, and asks for confirmation.
-    pub(crate) fn confirm_launch(&mut self, proposals: &[Proposal]) {
+    pub(crate) fn confirm_launch(&mut self, proposals: &[RestartProposal]) {
         // A menu would capture keys that the user is typing into the open dialog.
         if self.layers.has(Layer::Dialog) {
             return self.show_error("Nothing was started, because another dialog was open");
         }
-        let launch = |one: &Proposal| Command::Launch(one.launch.clone());
-        let is_lost = |one: &Proposal| self.list.snapshot.lost.iter().any(|past| past.key == one.session);
+        let launch = |one: &RestartProposal| Command::Launch(one.launch.clone());
+        let is_lost =
+            |one: &RestartProposal| self.list.snapshot.lost.iter().any(|past| past.key == one.session);
         match proposals {
             [] => {}
             [one] if !is_lost(one) => {
@@ -147,7 +148,7 @@ impl App {
 }
 
 /// Lists each distinct command and note once, prefixed by the sessions that it applies to unless it applies to all.
-fn describe(proposals: &[Proposal]) -> Vec<String> {
+fn describe(proposals: &[RestartProposal]) -> Vec<String> {
     let commands = proposals.iter().map(|one| (&one.command, &one.title));
     let notes = proposals.iter().flat_map(|one| one.notes.iter().map(|note| (note, &one.title)));
     let mut lines: Vec<(&String, Vec<&str>)> = Vec::new();

@@ -6,7 +6,7 @@ use super::state::{OpenPage, Page};
 use super::usage;
 use crate::config::keys::Action;
 use crate::config::theme::Role;
-use crate::domain::plan::track::Standing;
+use crate::domain::plan::track::StepStatus;
 use crate::domain::session::state::{State, Wait};
 use crate::text::units::tilde;
 use crate::text::width::width;
@@ -86,7 +86,7 @@ fn legend(cells: usize) -> Vec<Row> {
         let (mark, role) = symbols::state(state);
         entry(Row::of(format!("{mark} {}", state.name()), role), meaning)
     };
-    let step = |(standing, meaning): (Standing, &str)| {
+    let step = |(standing, meaning): (StepStatus, &str)| {
         let (mark, role) = symbols::step(standing);
         entry(Row::of(mark, role), meaning)
     };
@@ -100,11 +100,11 @@ fn legend(cells: usize) -> Vec<Row> {
         (State::Unknown, "The agent's files do not say"),
     ];
     let steps = [
-        (Standing::Done, "Done"),
-        (Standing::Active, "Under way"),
-        (Standing::Waiting, "Waiting for you"),
-        (Standing::Skipped, "Skipped"),
-        (Standing::Ahead, "Still ahead"),
+        (StepStatus::Done, "Done"),
+        (StepStatus::Active, "Under way"),
+        (StepStatus::Waiting, "Waiting for you"),
+        (StepStatus::Skipped, "Skipped"),
+        (StepStatus::Ahead, "Still ahead"),
     ];
     [
         vec![Row::of("STATES", Role::Muted)],

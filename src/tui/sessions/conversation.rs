@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use crate::config::theme::Role;
-use crate::domain::session::detail::{Message, Speaker};
+use crate::domain::session::detail::{ConversationMessage, Speaker};
 use crate::text::units::thousands;
 use crate::tui::widgets::{Row, Text, markdown};
 
 /// The most bytes shown of one message. A longer one is usually a pasted log, and would slow every frame.
 const LONGEST: usize = 64 * 1024;
 
-pub fn render(messages: &[Arc<Message>], cells: usize) -> Text {
+pub fn render(messages: &[Arc<ConversationMessage>], cells: usize) -> Text {
     if messages.is_empty() {
         return Text::note("Nothing has been said yet.", cells);
     }
@@ -29,7 +29,7 @@ pub fn render(messages: &[Arc<Message>], cells: usize) -> Text {
     text
 }
 
-fn rows(message: &Message, cells: usize) -> Vec<Row> {
+fn rows(message: &ConversationMessage, cells: usize) -> Vec<Row> {
     let (shown, cut) = message.text.split_at(message.text.floor_char_boundary(LONGEST));
     let indent = Row::default().gap(2);
     let mut rows: Vec<Row> = match message.speaker {

@@ -1,8 +1,8 @@
 //! The Cycle view: the control chart, the scenarios, and the results for each model.
 
 use crate::config::theme::Role;
-use crate::domain::cycle::control_chart::{Limits, moving_ranges};
-use crate::domain::cycle::{Cycle, Outcome, Record, Scenario};
+use crate::domain::cycle::control_chart::{ControlLimits, moving_ranges};
+use crate::domain::cycle::{Cycle, ModelRecord, Scenario, ScenarioOutcome};
 use crate::text::units::count;
 use crate::tui::widgets::page::{Link, PageBuilder, Stop};
 use crate::tui::widgets::{Row, Text};
@@ -47,7 +47,7 @@ fn plot(points: &[Option<(f64, bool)>], levels: &[(&str, f64)], height: usize, c
     (0..height).rev().map(row).collect()
 }
 
-fn charts(times: &[f64], limits: &Limits, cells: usize) -> [(&'static str, Vec<Row>); 2] {
+fn charts(times: &[f64], limits: &ControlLimits, cells: usize) -> [(&'static str, Vec<Row>); 2] {
     let values: Vec<_> = times.iter().map(|value| Some((*value, limits.excludes(*value)))).collect();
     let ranges: Vec<_> = [None]
         .into_iter()
@@ -78,10 +78,12 @@ fn charts(times: &[f64], limits: &Limits, cells: usize) -> [(&'static str, Vec<R
 fn scenario_row(scenario: &Scenario, is_beyond: bool, cells: usize) -> Row {
     let (mark, role) = match scenario.outcome {
         _ if is_beyond => ("◆", Role::Attention),
-        Outcome::Green => ("●", Role::Success),
-        Outcome::AlreadyGreen => ("○", Role::Muted),
-        Outcome::Interrupted => ("◐", Role::Working),
-        Outcome::InvalidRed | Outcome::Failed | Outcome::OffLimits => ("✗", Role::Failure),
+        ScenarioOutcome::Green => ("●", Role::Success),
+        ScenarioOutcome::AlreadyGreen => ("○", Role::Muted),
+        ScenarioOutcome::Interrupted => ("◐", Role::Working),
+        ScenarioOutcome::InvalidRed | ScenarioOutcome::Failed | ScenarioOutcome::OffLimits => {
+            ("✗", Role::Failure)
+        }
     };
     let attempts =
         if scenario.attempts > 1 { count(scenario.attempts as usize, "attempt") } else { String::new() };
@@ -95,7 +97,7 @@ fn record_row(name: &str, figures: [String; 6], role: Role, cells: usize) -> Row
     Row::of(name, role).spread(Row::of(figures.map(|figure| format!("{figure:>9}")).concat(), role), cells)
 }
 
-fn figures(record: &Record) -> [String; 6] {
+fn figures(record: &ModelRecord) -> [String; 6] {
     let known = |figure: Option<String>| figure.unwrap_or_else(|| "-".to_owned());
     [
         record.runs.to_string(),

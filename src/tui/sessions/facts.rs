@@ -4,7 +4,7 @@ use crate::config::UiConfig;
 use crate::config::theme::Role;
 use crate::domain::cycle::Cycle;
 use crate::domain::evidence::gate::Guard;
-use crate::domain::plan::track::{Progress, Standing, Step};
+use crate::domain::plan::track::{Progress, Step, StepStatus};
 use crate::domain::plan::work::Phase;
 use crate::domain::review::Subject;
 use crate::domain::review::review_summary::trend;
@@ -139,14 +139,14 @@ fn step(step: &Step, long: bool) -> Row {
     let (mark, role) = symbols::step(step.standing);
     let name = if step.step == Phase::PullRequest && !long { "PR" } else { step.step.step_name() };
     let row = match step.standing {
-        Standing::Skipped => Row::of(format!("no {name}"), role),
+        StepStatus::Skipped => Row::of(format!("no {name}"), role),
         _ => Row::of(format!("{mark} {name}"), role),
     };
     let Some(review) = step.review else { return row };
     let row = row.text(format!(" {}", review.round), role);
     match review.verdict {
         // The work has returned to an earlier step, so the last verdict is about outdated code.
-        _ if step.standing == Standing::Ahead => row,
+        _ if step.standing == StepStatus::Ahead => row,
         _ if review.stale => row.text(" stale", Role::Attention),
         Verdict::Clean if review.own_word => row.text(" ~clean", Role::Base),
         Verdict::Clean => row.text(" clean", Role::Success),

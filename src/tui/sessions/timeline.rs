@@ -3,7 +3,7 @@
 use chrono::{DateTime, FixedOffset};
 
 use crate::config::theme::Role;
-use crate::domain::session::timeline::{Kind, Timeline};
+use crate::domain::session::timeline::{EntryKind, Timeline};
 use crate::text::units::count;
 use crate::tui::widgets::{Row, Text};
 
@@ -22,9 +22,9 @@ pub fn render(timeline: &Timeline, now: DateTime<FixedOffset>, cells: usize) -> 
             text.rows.push(Row::of(at.format("%A %-d %B").to_string(), Role::Heading));
         }
         let role = match moment.kind {
-            Kind::Prompt => Role::Accent,
-            Kind::Failure => Role::Failure,
-            Kind::Warning => Role::Attention,
+            EntryKind::Prompt => Role::Accent,
+            EntryKind::Failure => Role::Failure,
+            EntryKind::Warning => Role::Attention,
             _ => Role::Muted,
         };
         let time = at.map(|at| at.format("%H:%M").to_string()).unwrap_or_default();

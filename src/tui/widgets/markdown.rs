@@ -4,7 +4,7 @@ use ratatui::style::Modifier;
 
 use super::{Row, TextStyle};
 use crate::config::theme::Role;
-use crate::text::markdown::{Block, Content, Run, blocks};
+use crate::text::markdown::{Block, Content, TextRun, blocks};
 
 const COLUMN_GAP: usize = 2;
 /// A table whose columns would be narrower than this is listed row by row instead.
@@ -50,9 +50,9 @@ pub fn render_block(block: &Block, cells: usize) -> Vec<Row> {
         .collect()
 }
 
-fn lines(runs: &[Run], plain: TextStyle) -> Vec<Row> {
+fn lines(runs: &[TextRun], plain: TextStyle) -> Vec<Row> {
     let (mut lines, mut line) = (Vec::new(), Row::default());
-    for Run { text, emphasis } in runs {
+    for TextRun { text, emphasis } in runs {
         let set = [
             (emphasis.strong, Modifier::BOLD),
             (emphasis.italic, Modifier::ITALIC),
@@ -72,8 +72,8 @@ fn lines(runs: &[Run], plain: TextStyle) -> Vec<Row> {
     lines
 }
 
-fn render_table(table: &[Vec<Vec<Run>>], cells: usize) -> Vec<Row> {
-    let styled = |(index, row): (usize, &Vec<Vec<Run>>)| {
+fn render_table(table: &[Vec<Vec<TextRun>>], cells: usize) -> Vec<Row> {
+    let styled = |(index, row): (usize, &Vec<Vec<TextRun>>)| {
         let ink = if index == 0 { Role::Heading } else { Role::Base };
         row.iter().map(|runs| Row::joined(lines(runs, ink.into()), &Row::default().gap(1))).collect()
     };

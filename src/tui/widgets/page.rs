@@ -9,7 +9,7 @@ use ratatui::style::{Modifier, Style};
 
 use super::{Canvas, Row, Text, narrow, symbols};
 use crate::config::theme::Role;
-use crate::domain::evidence::checklist::Topic;
+use crate::domain::evidence::checklist::CheckTopic;
 use crate::domain::plan::comment::Comment;
 use crate::text::width::width;
 
@@ -38,7 +38,7 @@ pub struct Stop {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Link {
-    Topic(Topic),
+    Topic(CheckTopic),
     /// The transcript of the past session with this id.
     Transcript(String),
     /// A file's diff, optionally at a line. The flag is set for a removed line, whose number is in the old text.

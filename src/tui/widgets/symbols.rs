@@ -3,7 +3,7 @@
 use crate::config::theme::Role;
 use crate::domain::inbox::alert::Topic;
 use crate::domain::inbox::decision::{self, Decision};
-use crate::domain::plan::track::Standing;
+use crate::domain::plan::track::StepStatus;
 use crate::domain::session::Session;
 use crate::domain::session::context::Context;
 use crate::domain::session::state::State;
@@ -58,13 +58,13 @@ pub fn asking(state: State) -> Option<&'static str> {
     }
 }
 
-pub fn step(standing: Standing) -> (&'static str, Role) {
+pub fn step(standing: StepStatus) -> (&'static str, Role) {
     match standing {
-        Standing::Done => ("●", Role::Base),
-        Standing::Active => ("◐", Role::Working),
-        Standing::Waiting => ("◆", Role::Attention),
-        Standing::Skipped => ("-", Role::Muted),
-        Standing::Ahead => ("○", Role::Muted),
+        StepStatus::Done => ("●", Role::Base),
+        StepStatus::Active => ("◐", Role::Working),
+        StepStatus::Waiting => ("◆", Role::Attention),
+        StepStatus::Skipped => ("-", Role::Muted),
+        StepStatus::Ahead => ("○", Role::Muted),
     }
 }
 

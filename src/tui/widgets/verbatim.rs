@@ -3,17 +3,17 @@
 use super::Row;
 use crate::config::theme::Role;
 use crate::text::escape::visible_code;
-use crate::text::padding::{self, Line};
+use crate::text::padding::{self, FoldedLine};
 
-pub fn line_row(line: &Line<'_>, role: Role) -> Row {
+pub fn line_row(line: &FoldedLine<'_>, role: Role) -> Row {
     match line {
-        Line::Text(text) => Row::of(visible_code(text), role),
-        Line::Folded(note) => Row::of(note, Role::Attention),
+        FoldedLine::Text(text) => Row::of(visible_code(text), role),
+        FoldedLine::Folded(note) => Row::of(note, Role::Attention),
     }
 }
 
 /// Renders each line in full. Continuation rows are marked, so that wrapping cannot be mistaken for a line break.
-pub fn rows(lines: &[Line<'_>], lead: &Row, role: impl Fn(&str) -> Role, cells: usize) -> Vec<Row> {
+pub fn rows(lines: &[FoldedLine<'_>], lead: &Row, role: impl Fn(&str) -> Role, cells: usize) -> Vec<Row> {
     let indent = Row::default().gap(lead.width());
     let carried = Row::default().gap(lead.width().saturating_sub(2)).text("› ", Role::Faint);
     let mut rows = Vec::new();

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::agents::claude::settings::flag;
 use crate::agents::json::{Json, Object};
 use crate::system::files::{self, Cached};
-use crate::system::process::{self, Launch};
+use crate::system::process::{self, StartInfo};
 
 const PLUGIN_ID: &str = "ostler@skills-dir";
 /// Where an administrator puts settings, on Linux and on macOS.
@@ -78,7 +78,7 @@ impl Switches {
     }
 }
 
-fn in_launch(launch: &Launch) -> Option<&'static str> {
+fn in_launch(launch: &StartInfo) -> Option<&'static str> {
     let is_set = |name: &&str| {
         launch
             .variable(name)

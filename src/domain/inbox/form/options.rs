@@ -32,15 +32,15 @@ const RECOMMENDATIONS: [&str; 6] =
 /// A question this short, such as "Shall I proceed", does not say which alternative it means.
 const GENERAL_QUESTION_WORDS: usize = 6;
 
-pub struct List {
+pub struct OptionList {
     pub lines: Range<usize>,
     /// Empty if numbering the options from 1 would not match the message's own labels.
     pub labels: Vec<String>,
 }
 
 /// The options that the question in line `asking` asks the user to choose from.
-pub fn offered(lines: &[&str], asking: usize) -> Option<List> {
-    let list = |range: Range<usize>| Some(List { labels: labels(&lines[range.clone()]), lines: range });
+pub fn offered(lines: &[&str], asking: usize) -> Option<OptionList> {
+    let list = |range: Range<usize>| Some(OptionList { labels: labels(&lines[range.clone()]), lines: range });
     if is_option(lines[asking]) {
         let own = run_ending(lines, run_starting(lines, asking).end);
         let lead = own.start.checked_sub(1).map(|at| lines[at]);
@@ -62,7 +62,7 @@ pub fn offered(lines: &[&str], asking: usize) -> Option<List> {
     }
     let named: Vec<String> = lines[..asking].iter().filter_map(|line| named_option(line)).collect();
     if named.len() > 1 {
-        return Some(List { lines: 0..0, labels: in_order(named) });
+        return Some(OptionList { lines: 0..0, labels: in_order(named) });
     }
     // One line, such as a recommendation, may stand between the list and the question.
     let mut before = [asking, asking.saturating_sub(1)].into_iter().map(|end| run_ending(lines, end));

@@ -14,8 +14,8 @@ use crate::domain::inbox::prose::words;
 use crate::domain::review::review_summary::lack_of_review;
 use crate::domain::review::verdict::Verdict;
 use crate::domain::review::{Review, Rounds, Subject};
-use crate::domain::session::event::{Change, Mark, Outcome};
-use crate::domain::session::timeline::{Kind, Timeline};
+use crate::domain::session::event::{Change, Mark, SubagentOutcome};
+use crate::domain::session::timeline::{EntryKind, Timeline};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -138,7 +138,7 @@ impl Works {
         }
         if !self.current.is_planning() {
             self.plan_next().phase = Phase::Planning;
-            timeline.add(mark, Kind::Plan, "Began planning");
+            timeline.add(mark, EntryKind::Plan, "Began planning");
         }
     }
 
@@ -160,7 +160,7 @@ impl Works {
             Change::Written { heading: Some(heading) } => heading,
             _ => known.map_or_else(|| name_of(&path), |draft| draft.title.clone()),
         };
-        timeline.add_once(mark, Kind::Plan, format!("Drafted {title}"));
+        timeline.add_once(mark, EntryKind::Plan, format!("Drafted {title}"));
         // The agent is still waiting for approval, and the card shows the file's current text.
         if self.current.pending_plan().is_some_and(Plan::is_checkpoint) {
             return;
@@ -176,7 +176,7 @@ impl Works {
 
     pub fn propose_plan(&mut self, plan: Plan, mark: Mark, timeline: &mut Timeline) {
         self.answer_plan(PlanStatus::Abandoned, mark, timeline);
-        timeline.add(mark, Kind::Approval, format!("Asked for approval of {}", plan.title));
+        timeline.add(mark, EntryKind::Approval, format!("Asked for approval of {}", plan.title));
         let work = self.plan_next();
         // A plan with no file has no visible edits, so assume that it was resubmitted because it changed.
         if work.draft.is_none() && work.rounds.is_sealed() {
@@ -215,7 +215,7 @@ impl Works {
         };
         let Some(plan) = work.plans.last_mut().filter(is_open) else { return };
         (plan.status, plan.at) = (status, mark.at);
-        timeline.add(mark, Kind::Approval, format!("Plan {}", status.name()));
+        timeline.add(mark, EntryKind::Approval, format!("Plan {}", status.name()));
         work.phase = match status {
             PlanStatus::Approved | PlanStatus::Drifted => Phase::Implementing,
             PlanStatus::Rejected | PlanStatus::Abandoned => Phase::Planning,
@@ -243,7 +243,7 @@ impl Works {
         let put = work.plans.pop_if(|_| same);
         let work = if same { work } else { self.plan_next() };
         if !repeated {
-            timeline.add(mark, Kind::Approval, format!("Plan approved: {title}"));
+            timeline.add(mark, EntryKind::Approval, format!("Plan approved: {title}"));
         }
         let plan = Plan::pending(title, source, put.as_ref().map(|put| put.reference.clone()), mark);
         work.plans.push(Plan {
@@ -274,7 +274,7 @@ impl Works {
     pub fn open_pull_request(&mut self, url: Option<String>, mark: Mark, timeline: &mut Timeline) {
         self.answer_plan(PlanStatus::Abandoned, mark, timeline);
         let text = format!("Opened {}", url.as_deref().unwrap_or("a pull request"));
-        timeline.add_once(mark, Kind::PullRequest, text);
+        timeline.add_once(mark, EntryKind::PullRequest, text);
         self.end_approval(End::PullRequest(mark.at));
         let work = &mut self.current;
         work.rounds.seal();
@@ -282,7 +282,7 @@ impl Works {
             work.unreviewed = lack_of_review(&work.rounds.list().collect::<Vec<_>>(), &work.waiver_requests);
             work.unreviewed
                 .iter()
-                .for_each(|why| timeline.add(mark, Kind::Warning, format!("No clean review: {why}")));
+                .for_each(|why| timeline.add(mark, EntryKind::Warning, format!("No clean review: {why}")));
         }
         work.opened_pull_request = true;
         work.pull_request_url = url;
@@ -335,7 +335,7 @@ impl Works {
         let work = &mut self.current;
         let Some(subject) = work.rounds.last_subject() else { return };
         let round = work.rounds.count(subject);
-        timeline.add(mark, Kind::Review, format!("Round {round} of {} review: {label}", subject.name()));
+        timeline.add(mark, EntryKind::Review, format!("Round {round} of {} review: {label}", subject.name()));
         let phase = match subject {
             Subject::Plan => Phase::PlanReview,
             // Reviewing existing code before any plan is written is part of planning.
@@ -348,11 +348,11 @@ impl Works {
         }
     }
 
-    pub fn end_reviewer(&mut self, id: &str, outcome: &Outcome, mark: Mark, timeline: &mut Timeline) {
+    pub fn end_reviewer(&mut self, id: &str, outcome: &SubagentOutcome, mark: Mark, timeline: &mut Timeline) {
         let work = &mut self.current;
-        if *outcome == Outcome::NeverRan {
+        if *outcome == SubagentOutcome::NeverRan {
             let Some(label) = work.rounds.withdraw(id) else { return };
-            timeline.add(mark, Kind::Review, format!("{label}: did not start"));
+            timeline.add(mark, EntryKind::Review, format!("{label}: did not start"));
             let subject = if work.phase == Phase::PlanReview { Subject::Plan } else { Subject::Code };
             let reviewing = matches!(work.phase, Phase::PlanReview | Phase::CodeReview);
             if reviewing && work.rounds.count(subject) == 0 {
@@ -361,13 +361,13 @@ impl Works {
             return;
         }
         let verdict = || match outcome {
-            Outcome::Reported(report) => Verdict::stated_in(report),
-            Outcome::Judged(verdict, _) => *verdict,
-            Outcome::Silent | Outcome::NeverRan => Verdict::Unknown,
+            SubagentOutcome::Reported(report) => Verdict::stated_in(report),
+            SubagentOutcome::Judged(verdict, _) => *verdict,
+            SubagentOutcome::Silent | SubagentOutcome::NeverRan => Verdict::Unknown,
         };
         if let Some((label, verdict)) = work.rounds.conclude(id, mark.at, verdict) {
-            timeline.add(mark, Kind::Review, format!("{label}: {}", verdict.name()));
-            if let Outcome::Reported(words) | Outcome::Judged(_, words) = outcome {
+            timeline.add(mark, EntryKind::Review, format!("{label}: {}", verdict.name()));
+            if let SubagentOutcome::Reported(words) | SubagentOutcome::Judged(_, words) = outcome {
                 timeline.quote(words);
             }
         }

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use super::{Draft, Phase, Works};
-use crate::domain::plan::checkpoint::{Ask, Report, Ruling, Settlement, Waiver, WaiverRequest};
+use crate::domain::plan::checkpoint::{Ask, ReviewReport, Ruling, Settlement, Waiver, WaiverRequest};
 use crate::domain::plan::files::name_of;
 use crate::domain::plan::{Plan, PlanSource, PlanStatus};
 use crate::domain::review::review_summary::{is_stuck, trend};
 use crate::domain::review::{Review, Subject};
 use crate::domain::session::event::Mark;
-use crate::domain::session::timeline::{Kind, Timeline};
+use crate::domain::session::timeline::{EntryKind, Timeline};
 
 /// The most bytes kept of a reply in prose.
 const NOTE: usize = 2_000;
@@ -34,7 +34,7 @@ impl Works {
                         ("Asks for permission to skip a review".to_owned(), because)
                     }
                 };
-                timeline.add(mark, Kind::Dispute, what);
+                timeline.add(mark, EntryKind::Dispute, what);
                 timeline.quote(because);
                 let of = if self.current.is_planning() { Subject::Plan } else { Subject::Code };
                 self.current.waiver_requests.push(WaiverRequest {
@@ -71,7 +71,7 @@ impl Works {
         self.current.rounds = rounds;
     }
 
-    pub fn report(&mut self, report: &Report, mark: Mark, timeline: &mut Timeline) {
+    pub fn report(&mut self, report: &ReviewReport, mark: Mark, timeline: &mut Timeline) {
         self.current.rounds.report(report.of, report.findings, mark.at);
         if report.of == Subject::Plan && self.current.opened_pull_request {
             self.begin_next_with_its_rounds();
@@ -101,12 +101,16 @@ impl Works {
         let whose = if last.own_word { ", on the agent's own word" } else { "" };
         timeline.add(
             mark,
-            Kind::Review,
+            EntryKind::Review,
             format!("Round {} of {} review: {count}{whose}{trend}", last.round, report.of.name()),
         );
         timeline.quote(report.summary.as_deref().unwrap_or_default());
         if is_stuck(&reviews, report.of) {
-            timeline.add(mark, Kind::Warning, format!("The {} review is not converging", report.of.name()));
+            timeline.add(
+                mark,
+                EntryKind::Warning,
+                format!("The {} review is not converging", report.of.name()),
+            );
         }
     }
 
@@ -137,7 +141,7 @@ impl Works {
             (waiver_request.ruling, waiver_request.note, waiver_request.at) = (Some(ruling), note, mark.at);
             timeline.add(
                 mark,
-                Kind::Dispute,
+                EntryKind::Dispute,
                 format!(
                     "{}: {}",
                     waiver_request.outcome().unwrap_or_default(),

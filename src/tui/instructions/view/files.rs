@@ -101,7 +101,7 @@ fn layer(layer: &Layer, stack_view: &StackView, ui: &UiConfig, role: Role, cells
     let name = match path.strip_prefix(&stack_view.stack.folder) {
         _ if layer.depth > 0 => format!("{}└ @{}", "  ".repeat(layer.depth - 1), name_of(path)),
         Ok(inside) if !layer.is_rule => inside.display().to_string(),
-        Err(_) if !layer.is_rule && layer.scope == crate::instructions::stack::Scope::Project => {
+        Err(_) if !layer.is_rule && layer.scope == crate::instructions::stack::LayerScope::Project => {
             tilde(path, &ui.user_home)
         }
         _ => name_of(path),

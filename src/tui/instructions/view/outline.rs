@@ -7,7 +7,7 @@ use crate::config::UiConfig;
 use crate::config::theme::Role;
 use crate::engine::instructions::StackView;
 use crate::instructions::document::line_at;
-use crate::instructions::outline::Kind;
+use crate::instructions::outline::NodeKind;
 use crate::text::units::{thousands, tilde};
 use crate::tui::instructions::pruning::Pruning;
 use crate::tui::widgets::{
@@ -96,7 +96,7 @@ fn row(pruning: &Pruning, at: usize, cut: Option<usize>, heaviest: u64, cells: u
     };
     let role = match node.kind {
         _ if at == pruning.cursor => Role::Accent,
-        Kind::Section(_) => Role::Strong,
+        NodeKind::Section(_) => Role::Strong,
         _ => Role::Base,
     };
     let lines = |offset| line_at(&pruning.text, offset);

@@ -6,7 +6,7 @@ use super::{against, gauge, summary};
 use crate::config::UiConfig;
 use crate::config::theme::Role;
 use crate::engine::instructions::{Preview, StackView};
-use crate::instructions::change::Entry;
+use crate::instructions::change::PathState;
 use crate::instructions::document::plain;
 use crate::instructions::stack::Stack;
 use crate::text::diff;
@@ -66,7 +66,7 @@ fn preview(preview: &Preview, ui: &UiConfig, cells: usize) -> Vec<Row> {
     rows.extend(Row::of(wording::saving(preview), Role::Success).wrapped(cells));
     let mark = Row::of("! ", Role::Attention);
     rows.extend(preview.notes.iter().flat_map(|note| Row::of(note, Role::Base).hanging(&mark, cells)));
-    let steps = preview.changeset.steps.iter().filter(|step| step.after != Entry::Folder);
+    let steps = preview.changeset.steps.iter().filter(|step| step.after != PathState::Folder);
     rows.extend(steps.flat_map(|step| {
         Row::of(wording::step_of_change(step, &ui.user_home), Role::Muted)
             .hanging(&Row::default().gap(2), cells)

@@ -9,7 +9,7 @@ use crate::instructions::check::Warning;
 use crate::instructions::document::plain;
 use crate::instructions::frontmatter::Frontmatter;
 use crate::instructions::outline::Outline;
-use crate::instructions::stack::{Load, Source, tokens};
+use crate::instructions::stack::{FileText, Load, tokens};
 use crate::text::units::{amount, thousands, tilde};
 use crate::tui::instructions::state::Entry;
 use crate::tui::instructions::wording;
@@ -22,7 +22,7 @@ pub fn rows(
     keymap: &Keymap,
     cells: usize,
 ) -> Vec<Row> {
-    let target = entry.source().and_then(Source::link_target);
+    let target = entry.source().and_then(FileText::link_target);
     let target = target.map(|target| format!(" → {}", tilde(target, &ui.user_home))).unwrap_or_default();
     let key = |action| keymap.label(action).unwrap_or_default();
     let mut facts = Vec::new();
@@ -88,7 +88,7 @@ fn growth(growth: &Growth, key: &str) -> Option<Row> {
 }
 
 /// The file's main sections, largest first.
-fn sections(source: &Source, cells: usize) -> Vec<Row> {
+fn sections(source: &FileText, cells: usize) -> Vec<Row> {
     let outline = Outline::of(&plain(source.content()));
     let mut sections = outline.main_sections();
     sections.sort_by_key(|node| std::cmp::Reverse(node.chars));

@@ -24,7 +24,7 @@ pub struct IndexSnapshot {
     /// The start of each agent's oldest transcript.
     pub since: HashMap<Agent, Time>,
     /// The sessions, including live ones, latest first.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<IndexEntry>,
     pub spending: Vec<Spend>,
     /// The milestones of all sessions, oldest first.
     pub milestones: Vec<(Arc<PastSession>, Milestone, Time, Option<String>)>,
@@ -34,7 +34,7 @@ pub struct IndexSnapshot {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
+pub struct IndexEntry {
     pub past: Arc<PastSession>,
     pub(super) file: i64,
     /// The ids of the transcripts that the session wrote before a rewind.
@@ -136,7 +136,7 @@ impl IndexSnapshot {
                 ]
                 .join("\n")
                 .to_lowercase();
-                self.entries.push(Entry {
+                self.entries.push(IndexEntry {
                     past: Arc::new(past),
                     file: row.id,
                     earlier: earlier.iter().map(|(_, row)| row.id).collect(),
