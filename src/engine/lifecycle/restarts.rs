@@ -36,11 +36,12 @@ impl Restarts {
                 continue;
             }
             let (name, text) = (key.stored(), flags.to_stored(key.home.agent));
-            // A one-shot command should not wait for the write lock if it has nothing new to store.
-            let is_stored =
-                cx.mode == RunMode::Once && cx.store.read(|store| store.flags(&name)).as_ref() == Some(&text);
-            if is_stored || cx.store.write_if_healthy(|store| store.set_flags(&name, &text, cx.now)).is_some()
-            {
+            // Writing the same options again only renews their age. That must not delay a command or the first frame.
+            let is_urgent = cx.mode == RunMode::Once || cx.published.is_none();
+            if is_urgent && cx.store.read(|store| store.flags(&name)).as_ref() == Some(&text) {
+                continue;
+            }
+            if cx.store.write_if_healthy(|store| store.set_flags(&name, &text, cx.now)).is_some() {
                 remembered.insert(key.clone(), flags.clone());
             }
         }
