@@ -49,6 +49,21 @@ struct TreeState {
     folders: BTreeSet<PathBuf>,
     is_polled: bool,
     has_event: bool,
+    /// How many reads have been started since the last one that succeeded.
+    attempts: u32,
+}
+
+impl TreeState {
+    fn interval(&self) -> TimeDelta {
+        let (fixed, each) = match self {
+            Self { has_event: true, .. } => AFTER_EVENT,
+            Self { is_polled: true, .. } => UNWATCHED,
+            _ => WATCHED,
+        };
+        // A tree that cannot be read is not green, so waiting longer after each failure is safe.
+        let backed_off = (fixed * (1 << self.attempts.min(6))).min(WATCHED.0);
+        backed_off + each * i32::try_from(self.files).unwrap_or(i32::MAX)
+    }
 }
 
 type Trees = Arc<Mutex<BTreeMap<PathBuf, TreeState>>>;
@@ -106,14 +121,7 @@ impl SourceChecks {
         if wanted.is_empty() {
             lock(&self.watcher).take();
         }
-        let is_due = |tree: &TreeState| {
-            let (fixed, each) = match tree {
-                TreeState { has_event: true, .. } => AFTER_EVENT,
-                TreeState { is_polled: true, .. } => UNWATCHED,
-                _ => WATCHED,
-            };
-            (now - tree.read_at).abs() >= fixed + each * i32::try_from(tree.files).unwrap_or(i32::MAX)
-        };
+        let is_due = |tree: &TreeState| (now - tree.read_at).abs() >= tree.interval();
         let due =
             wanted.into_iter().filter(|(root, has_news)| *has_news || trees.get(*root).is_none_or(is_due));
         due.map(|(root, _)| root.to_owned()).collect()
@@ -124,7 +132,7 @@ impl SourceChecks {
         for query in &queries {
             let mut trees = lock(&self.trees);
             let tree = trees.entry(query.root.clone()).or_default();
-            (tree.read_at, tree.has_event) = (now, false);
+            (tree.read_at, tree.has_event, tree.attempts) = (now, false, tree.attempts.saturating_add(1));
         }
         let (states, watcher) = (Arc::clone(&self.trees), Arc::clone(&self.watcher));
         move || {
@@ -145,7 +153,7 @@ fn watch_trees(read: &BTreeMap<PathBuf, SourceTree>, states: &Trees, watcher: &m
         if let Some(tree) = read.get(root) {
             let folders: BTreeSet<PathBuf> = tree.folders().collect();
             widened.extend((!folders.is_subset(&state.folders)).then(|| root.clone()));
-            (state.files, state.folders) = (tree.file_count(), folders);
+            (state.files, state.folders, state.attempts) = (tree.file_count(), folders, 0);
         }
         state.is_polled = state.folders.is_empty() || wanted.len() + state.folders.len() > allowance;
         if !state.is_polled {
@@ -170,5 +178,18 @@ fn watch_trees(read: &BTreeMap<PathBuf, SourceTree>, states: &Trees, watcher: &m
         // A change made between the read and a new watch raises no event, so assume that there was one.
         state.has_event |= !state.is_polled && widened.contains(root);
         state.is_polled |= is_partial;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tree_that_cannot_be_read_is_tried_less_and_less_often() {
+        let seconds = |attempts| {
+            TreeState { is_polled: true, attempts, ..TreeState::default() }.interval().num_seconds()
+        };
+        assert_eq!([0, 1, 2, 5, u32::MAX].map(seconds), [2, 4, 8, 60, 60]);
     }
 }
