@@ -15,9 +15,12 @@ use crate::support::test_env::{TestEnv, assert_json_includes};
 
 fn proposing(env: &TestEnv) -> FakeSession {
     let mut session = env.codex("a");
+    // Answers are stored to the millisecond, so the plan must be dated before its answer's millisecond.
+    session.ago = chrono::TimeDelta::seconds(1);
     session.prompt_in("plan", "Plan it.").unwrap();
     session.item(json!({"type": "Plan", "text": "# Cache it"})).unwrap();
     session.finish("").unwrap();
+    session.ago = chrono::TimeDelta::zero();
     session
 }
 
