@@ -22,6 +22,8 @@ fn attached(agents: &RealAgents, tmux: &Tmux) -> Pty {
 fn the_dashboard_outside_tmux_attaches_and_takes_the_terminal_back() {
     let agents = RealAgents::new(&["app"]);
     agents.claude("app", &[], [bash("touch one")]);
+    // By default tmux takes keys that follow an attach within a millisecond for a paste, and ignores their bindings.
+    agents.tmux.run(&["set-option", "-g", "assume-paste-time", "0"]);
     let mut dashboard = Pty::start(&agents.env, &[OSTLER]);
     dashboard.shows("$ touch one");
     dashboard.send("o");
@@ -40,6 +42,7 @@ fn next_and_open_reach_a_pane_on_this_server_or_another() {
     agents.session("app", json!({"state": "waiting"}));
     agents.codex("other", &[], [escalated("touch ../two")]);
     agents.session("other", json!({"state": "waiting"}));
+    agents.tmux.run(&["set-option", "-g", "assume-paste-time", "0"]);
     let mut client = attached(&agents, &agents.tmux);
     agents.tmux.run(&["bind-key", "N", "run-shell", &format!("{OSTLER} next")]);
     client.send("\x02N");
