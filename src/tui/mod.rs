@@ -1,6 +1,7 @@
 //! The dashboard. [`app::App`] holds the state and draws without I/O. This module connects it to the terminal.
 
 pub mod app;
+pub mod backend;
 mod dialog;
 mod evidence;
 mod history;
@@ -13,7 +14,6 @@ mod layout;
 mod lifecycle;
 pub mod outside;
 mod pages;
-pub mod paint;
 mod pane;
 mod plan;
 mod sessions;

@@ -10,12 +10,11 @@ use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::style::Print;
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{execute, queue};
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::Terminal;
 use rustix::process::{Signal, kill_current_process_group};
 
 use super::app::App;
-use super::paint;
+use super::backend::AnsiBackend;
 
 /// Enables only click and wheel events. crossterm's own command also reports every pointer movement.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
@@ -28,7 +27,7 @@ const POP_TITLE: &str = "\x1b]2;\x1b\\\x1b[23;2t";
 static TAKEN: AtomicBool = AtomicBool::new(false);
 
 pub struct Screen {
-    shown: Buffer,
+    terminal: Terminal<AnsiBackend>,
     title: String,
     mouse: bool,
 }
@@ -41,15 +40,20 @@ impl Screen {
         );
         static HOOK: Once = Once::new();
         HOOK.call_once(restore_on_panic);
-        let screen = Self { shown: Buffer::default(), title: String::new(), mouse };
+        let mut screen =
+            Self { terminal: Terminal::new(AnsiBackend::default())?, title: String::new(), mouse };
         screen.take().context("cannot take over the terminal")?;
         Ok(screen)
     }
 
-    fn take(&self) -> io::Result<()> {
+    fn take(&mut self) -> io::Result<()> {
         // After an external stop signal, crossterm still believes that the terminal is in raw mode.
         terminal::disable_raw_mode()?;
         terminal::enable_raw_mode()?;
+        // This makes the next frame redraw everything. `Terminal::clear` would wait for a cursor report.
+        let area = self.terminal.get_frame().area();
+        self.terminal.resize(area)?;
+        self.title.clear();
         let title = if TAKEN.swap(true, Ordering::SeqCst) { "" } else { PUSH_TITLE };
         let mouse = if self.mouse { MOUSE_ON } else { "" };
         execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, Print(mouse), Print(title))
@@ -63,23 +67,21 @@ impl Screen {
     }
 
     fn paint(&mut self, app: &mut App) -> io::Result<()> {
-        let size = rustix::termios::tcgetwinsize(io::stdout())?;
-        let mut next = Buffer::empty(Rect::new(0, 0, size.ws_col, size.ws_row));
-        let cursor = app.draw(&mut next);
-        let mut escapes = Vec::new();
-        paint::frame(&mut escapes, &self.shown, &next, cursor)?;
-        self.shown = next;
         if std::mem::replace(&mut self.title, app.title()) != self.title {
-            write!(escapes, "\x1b]2;{}\x1b\\", self.title)?;
+            write!(self.terminal.backend_mut().escapes, "\x1b]2;{}\x1b\\", self.title)?;
         }
-        io::stdout().write_all(&escapes)?;
-        io::stdout().flush()
+        self.terminal.draw(|frame| {
+            if let Some(cursor) = app.draw(frame.buffer_mut()) {
+                frame.set_cursor_position(cursor);
+            }
+        })?;
+        Ok(())
     }
 
     /// Takes over the terminal again and redraws everything.
     pub fn reenter(&mut self, app: &mut App) -> Result<()> {
         self.take()?;
-        (self.shown, self.title) = Default::default();
+
         self.draw(app)
     }
 

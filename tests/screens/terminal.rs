@@ -106,9 +106,18 @@ fn no_color_takes_the_colour_from_any_theme() {
     let is_coloured = |env: &TestEnv| {
         let pty = Pty::start(env, &[OSTLER, "demo"]);
         pty.shows("msgpack");
-        pty.raw().contains(";38;")
+        pty.raw().contains("\x1b[38;")
     };
     assert!(is_coloured(&env));
     env.set("NO_COLOR", "1");
     assert!(!is_coloured(&env));
+}
+
+#[test]
+fn the_default_theme_is_drawn_with_plain_colour_codes_in_synchronized_frames() {
+    let env = TestEnv::new();
+    let pty = Pty::start(&env, &[OSTLER, "demo"]);
+    pty.shows("msgpack");
+    assert!(pty.raw().contains("\x1b[?2026h") && pty.raw().contains("\x1b[33;49m"));
+    assert_lacks(&pty.raw(), "8;5;");
 }

@@ -11,7 +11,8 @@ use ostler::engine::{Alert, Effect, Engine, Input, RunMode};
 use ostler::system::clock;
 use ostler::text::width::width;
 use ostler::tui::app::{App, Data, Request};
-use ostler::tui::paint;
+use ostler::tui::backend::AnsiBackend;
+use ratatui::backend::Backend;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -152,10 +153,10 @@ impl TestDashboard {
 
     /// Returns the screen's text as a terminal would show it.
     pub fn text(&mut self) -> String {
-        let mut escapes = Vec::new();
-        paint::frame(&mut escapes, &Buffer::default(), &self.buffer(), None).unwrap();
+        let (buffer, mut backend) = (self.buffer(), AnsiBackend::default());
+        backend.draw(Buffer::empty(buffer.area).diff_iter(&buffer)).unwrap();
         let mut terminal = super::pty::terminal(self.size.0, self.size.1);
-        terminal.process(&escapes);
+        terminal.process(&backend.escapes);
         let rows = terminal.screen().rows(0, self.size.0);
         rows.map(|row| format!("{}\n", row.trim_end())).collect()
     }
