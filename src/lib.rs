@@ -14,6 +14,7 @@ pub mod hook;
 pub mod index;
 pub mod instructions;
 pub mod plan;
+pub mod report;
 pub mod setup;
 pub mod store;
 pub mod system;

@@ -18,6 +18,7 @@ use crate::domain::inbox::request::{Act, Request};
 use crate::domain::plan::checkpoint::Waiver;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::oneshot::command::CommandRunner;
+use crate::report::Report;
 use crate::system::clock;
 use crate::text::escape::visible;
 use crate::text::padding;
@@ -27,7 +28,8 @@ use crate::tui::{outside, symbols};
 pub fn inbox(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Result<()> {
     let snapshot = CommandRunner::open(engine_config).snapshot;
     if json {
-        return output.json(&json!({"decisions": snapshot.inbox().map(|one| &**one).collect::<Vec<_>>(), "problems": snapshot.problems}));
+        let decisions = Vec::from_iter(snapshot.inbox().map(Report::report));
+        return output.json(&json!({"decisions": decisions, "problems": snapshot.problems.report()}));
     }
     let heading = |decision: &Arc<Decision>| {
         let time = decision.since.map(|since| elapsed(clock::now() - since)).unwrap_or_default();

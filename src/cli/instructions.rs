@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use chrono::SecondsFormat;
 use serde_json::json;
 
 use super::arguments::Instructions;
@@ -19,6 +18,7 @@ use crate::instructions::change::PathState;
 use crate::instructions::check::Warning;
 use crate::instructions::document::plain;
 use crate::instructions::stack::{Layer, Skill, Stack};
+use crate::report::Report;
 use crate::system::clock;
 use crate::text::diff;
 use crate::text::units::{thousands, tilde};
@@ -54,17 +54,9 @@ pub fn run(engine_config: EngineConfig, command: Instructions, output: &Output<'
 }
 
 fn document(stack: &Stack, since: Option<Time>) -> serde_json::Value {
-    json!({
-        "agent": stack.agent,
-        "files": stack.files,
-        "skills": stack.skills,
-        "warnings": stack.warnings,
-        "problems": stack.problems,
-        "always": {"chars": stack.sent_chars(), "tokens": stack.sent_tokens(), "window": stack.window},
-        "total": stack.total,
-        "listing": stack.listing,
-        "uses_since": since.map(|since| since.to_rfc3339_opts(SecondsFormat::Secs, true)),
-    })
+    let mut document = json!(stack.report());
+    document["uses_since"] = json!(since.report());
+    document
 }
 
 fn list(stack: &Stack, since: Option<Time>, output: &Output<'_>) -> Result<()> {

@@ -4,20 +4,19 @@ use std::io::Write;
 
 use anyhow::{Context, Error, Result, ensure};
 use chrono::Local;
-use serde::Serialize;
-use serde_json::json;
 
 use super::arguments::New;
 use super::inbox::tell;
 use super::output::{Output, columns, show_progress};
 use crate::config::EngineConfig;
 use crate::domain::command::{Command, Launch, Options, RestartProposal, Start};
-use crate::domain::history::{PastSession, Spend};
+use crate::domain::history::PastSession;
 use crate::domain::inbox::answer::Message;
 use crate::domain::session::identity::Agent;
 use crate::domain::snapshot::Problem;
 use crate::engine::oneshot::command::CommandRunner;
 use crate::engine::oneshot::history::{self, HistoryRunner};
+use crate::report;
 use crate::system::clock;
 use crate::text::escape::visible;
 use crate::text::units::count;
@@ -79,22 +78,12 @@ pub fn resume(engine_config: EngineConfig, session: Option<String>, output: &Out
 }
 
 pub fn history(engine_config: EngineConfig, query: &str, json: bool, output: &Output<'_>) -> Result<()> {
-    #[derive(Serialize)]
-    struct Document<'a, Session> {
-        sessions: Vec<Session>,
-        lost: Vec<&'a str>,
-        problems: &'a [Problem],
-    }
     let (runner, lost) =
         (HistoryRunner::open(engine_config.clone(), show_progress)?, history::lost(engine_config));
     let (hits, snapshot) = (runner.search(query)?, runner.snapshot());
     if json {
         let sessions = hits.iter().map(|entry| runner.describe(entry)).collect::<Result<_>>()?;
-        return output.json(&Document {
-            sessions,
-            lost: lost.iter().map(|past| &*past.key.id).collect(),
-            problems: &snapshot.problems,
-        });
+        return output.json(&report::history(sessions, &lost, &snapshot));
     }
     let row = |past: &PastSession| {
         let when = past
@@ -128,9 +117,7 @@ pub fn usage(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Re
     let runner = HistoryRunner::open(engine_config, show_progress)?;
     let (snapshot, now) = (runner.snapshot(), clock::now());
     if json {
-        let spend = |one: &Spend| json!({"session": one.session.key.id, "agent": one.session.key.home.agent, "project": one.session.place.project(), "five_hours": one.five_hours, "week": one.week});
-        let shortfalls = snapshot.quotas.iter().flat_map(|quota| quota.shortfalls(now).map(|(window, end)| json!({"agent": quota.home.agent, "minutes": window.minutes, "runs_out_at": end})));
-        return output.json(&json!({"quotas": snapshot.quotas, "shortfalls": shortfalls.collect::<Vec<_>>(), "spending": runner.spending().iter().map(spend).collect::<Vec<_>>(), "problems": snapshot.problems}));
+        return output.json(&report::usage(&snapshot, runner.spending(), now));
     }
     output.lines(usage::lines(&snapshot, runner.spending(), clock::local_now()))?;
     output.problems(&snapshot.problems)

@@ -24,6 +24,7 @@ use crate::demo::Demo;
 use crate::engine::oneshot;
 use crate::engine::oneshot::command::CommandRunner;
 use crate::hook;
+use crate::report::Report;
 use crate::system::{launch, supervisor};
 use crate::text::escape::sanitize;
 use crate::tui::app::Data;
@@ -79,12 +80,14 @@ fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Resul
     match command {
         None => return dashboard(&config, Data::Real),
         Some(CliCommand::Demo) => return dashboard(&config, Data::Demo),
-        Some(CliCommand::Sessions { json: true }) => output.json(&*oneshot::survey(config.engine.clone()))?,
+        Some(CliCommand::Sessions { json: true }) => {
+            output.json(&oneshot::survey(config.engine.clone()).report())?
+        }
         Some(CliCommand::Sessions { json: false }) => {
             sessions::table(&oneshot::survey(config.engine.clone()), &output)?
         }
         Some(CliCommand::Show { session, json: true }) => {
-            output.json(&oneshot::report(config.engine.clone(), &session)?)?
+            output.json(&oneshot::report(config.engine.clone(), &session)?.report())?
         }
         Some(CliCommand::Show { session, json: false }) => {
             show::report(&oneshot::report(config.engine.clone(), &session)?, &output)?

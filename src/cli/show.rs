@@ -8,12 +8,12 @@ use super::sessions::{activity, checkpoints};
 use crate::domain::evidence::Evidence;
 use crate::domain::session::event::Ending;
 use crate::domain::session::timeline::TimelineEntry;
-use crate::engine::oneshot::Report;
+use crate::report::{Report, SessionReport};
 use crate::system::clock;
 use crate::text::units::{count, elapsed, tilde};
 use crate::tui::symbols;
 
-pub fn report(report: &Report, output: &Output<'_>) -> Result<()> {
+pub fn report(report: &SessionReport, output: &Output<'_>) -> Result<()> {
     let moment = |moment: &TimelineEntry| {
         let time = moment.at.map(|at| at.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string());
         let words = moment
@@ -37,7 +37,7 @@ pub fn report(report: &Report, output: &Output<'_>) -> Result<()> {
     output.problems(&report.problems)
 }
 
-fn facts(Report { session, .. }: &Report, output: &Output<'_>) -> Vec<[String; 2]> {
+fn facts(SessionReport { session, .. }: &SessionReport, output: &Output<'_>) -> Vec<[String; 2]> {
     let path =
         |path: &Option<std::path::PathBuf>| path.as_ref().map(|path| tilde(path, &output.ui.user_home));
     let since = session
@@ -106,7 +106,7 @@ fn facts(Report { session, .. }: &Report, output: &Output<'_>) -> Vec<[String; 2
 
 pub fn evidence(evidence: &Evidence, json: bool, output: &Output<'_>) -> Result<()> {
     if json {
-        return output.json(evidence);
+        return output.json(&evidence.report());
     }
     output.lines(crate::tui::evidence_lines(evidence, clock::local_now()))?;
     output.problems(&evidence.problems)

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::domain::Time;
 use crate::domain::session::Place;
 use crate::domain::session::identity::SessionKey;
 
 /// A session as recorded in the history index.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PastSession {
     pub key: SessionKey,
     pub transcript: PathBuf,
@@ -19,7 +21,7 @@ pub struct PastSession {
     pub last: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Milestone {
     Finished,
     Failed,
@@ -32,7 +34,7 @@ impl Milestone {
 }
 
 /// Tokens that a session and its subagents were charged in full for. Cache reads are not counted.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spend {
     pub session: Arc<PastSession>,
     pub five_hours: u64,
@@ -40,7 +42,7 @@ pub struct Spend {
 }
 
 /// The results of a search, with the index's other data.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Findings {
     pub query: String,
     /// Latest first.
@@ -54,13 +56,13 @@ pub struct Findings {
     pub fault: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Recap {
     pub since: Time,
     pub projects: BTreeMap<String, ProjectRecap>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProjectRecap {
     /// Each milestone comes with its session's title, or with a pull request's URL.
     pub milestones: Vec<(Milestone, String)>,

@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::domain::history::{PastSession, Recap};
 use crate::domain::inbox::decision::{Decision, DecisionId};
 use crate::domain::serialize;
 use crate::domain::session::Session;
-use crate::domain::session::identity::{DraftKey, Home, SessionKey};
+use crate::domain::session::identity::{Home, SessionKey};
 use crate::domain::session::quota::Quota;
 use crate::domain::session::state::State;
 
 /// Something that could not be read. The rest is shown regardless.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Problem {
     #[serde(serialize_with = "serialize::path")]
     pub path: PathBuf,
@@ -28,29 +28,23 @@ impl Problem {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
     pub sessions: Vec<Session>,
     pub problems: Vec<Problem>,
     pub quotas: Vec<Quota>,
     pub looked_in: Vec<Home>,
     /// Sorted with blocking decisions first, then oldest first. Snoozed decisions are included.
-    #[serde(skip)]
     pub decisions: Vec<Arc<Decision>>,
-    /// The user's unsent text for each session, and for a new session.
-    #[serde(skip)]
-    pub drafts: BTreeMap<DraftKey, String>,
+    /// The user's unsent text for each session and for a new session, by the stored name of its draft key.
+    pub drafts: BTreeMap<String, String>,
     /// Sessions that a crash or a reboot ended.
-    #[serde(skip)]
     pub lost: Vec<PastSession>,
     /// Set while the user is away.
-    #[serde(skip)]
     pub recap: Option<Recap>,
     /// What setup would write. It is filled only while a live session lacks setup.
-    #[serde(skip)]
     pub setup_offer: Vec<String>,
     /// The file and line of a mistake in the config, which `problems` explains.
-    #[serde(skip)]
     pub config_error: Option<String>,
 }
 

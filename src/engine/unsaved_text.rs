@@ -1,6 +1,6 @@
 //! Saves the user's typed text to the store, and keeps it in memory while writes fail, as on a full disk.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -104,8 +104,8 @@ impl Unstored {
     }
 
     /// Returns all drafts, both stored and in memory, keyed by session.
-    pub fn drafts(&self, store: &StoreHandle) -> HashMap<String, String> {
-        let mut drafts = store.read(|store| store.drafts());
+    pub fn drafts(&self, store: &StoreHandle) -> BTreeMap<String, String> {
+        let mut drafts = BTreeMap::from_iter(store.read(|store| store.drafts()));
         for typed in &self.0 {
             if let TypedText::Draft { session, text } = typed {
                 drafts.insert(session.clone(), text.clone());

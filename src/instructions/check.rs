@@ -5,13 +5,13 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::document::{line_at, plain};
 use super::frontmatter::{self, Frontmatter};
 use super::outline::{NodeKind, Outline};
 use super::relocate::DESCRIPTION_LIMIT;
-use super::stack::{Allowance, Layer, Load, Skill, Stack, tokens};
+use super::stack::{Allowance, Layer, Load, SizeUnit, Skill, Stack, tokens};
 use crate::domain::session::identity::Agent;
 use crate::domain::{Time, serialize};
 use crate::text::units::{count, thousands, tilde};
@@ -24,7 +24,7 @@ const MIN_DUPLICATE_LENGTH: usize = 80;
 /// A skill is reported as unused only if both the skill and the transcripts go back this far.
 const MIN_AGE: TimeDelta = TimeDelta::days(7);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WarningCode {
     FileTooLarge,
@@ -49,7 +49,7 @@ impl fmt::Display for WarningCode {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Warning {
     pub code: WarningCode,
     #[serde(serialize_with = "serialize::path")]
@@ -71,7 +71,7 @@ impl Warning {
 }
 
 /// The user's limits, in characters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Budget {
     pub file: u64,
     pub total: u64,
@@ -79,7 +79,7 @@ pub struct Budget {
 
 impl Budget {
     pub fn of_file(self, chars: u64) -> Allowance {
-        Allowance { used: chars, limit: self.file, unit: "characters" }
+        Allowance { used: chars, limit: self.file, unit: SizeUnit::Characters }
     }
 }
 

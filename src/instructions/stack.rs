@@ -3,15 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::Serialize;
-use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize};
 
 use super::check::Warning;
+use crate::domain::Time;
 use crate::domain::session::identity::Agent;
 use crate::domain::snapshot::Problem;
-use crate::domain::{Time, serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LayerScope {
     Managed,
@@ -43,7 +42,7 @@ impl LayerScope {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Load {
     Always,
     /// Loaded under the given condition, such as `when src/** is read`.
@@ -81,7 +80,7 @@ impl Load {
 }
 
 /// A file as it was read.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileText {
     /// The path as the agent names it.
     pub path: PathBuf,
@@ -119,7 +118,7 @@ pub fn tokens(text: &str) -> u64 {
     (ascii / 4 + text.chars().count() - ascii) as u64
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layer {
     pub source: FileText,
     pub scope: LayerScope,
@@ -133,23 +132,7 @@ pub struct Layer {
     pub sent: Arc<str>,
 }
 
-impl Serialize for Layer {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Layer", 9)?;
-        fields.serialize_field("path", &self.source.path.to_string_lossy())?;
-        fields.serialize_field("scope", &self.scope)?;
-        fields.serialize_field("load", self.load.name())?;
-        fields.serialize_field("chars", &self.source.chars())?;
-        fields.serialize_field("bytes", &self.source.bytes)?;
-        fields.serialize_field("tokens", &tokens(self.source.content()))?;
-        fields.serialize_field("reason", &self.load.reason())?;
-        fields.serialize_field("depth", &self.depth)?;
-        fields.serialize_field("target", &self.source.link_target().map(Path::to_string_lossy))?;
-        fields.end()
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Skill {
     pub name: String,
     pub source: FileText,
@@ -162,32 +145,14 @@ pub struct Skill {
     pub uses: Option<Uses>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Uses {
     pub count: u64,
     pub last: Option<Time>,
 }
 
-impl Serialize for Skill {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct At(#[serde(serialize_with = "serialize::time")] Option<Time>);
-        let mut fields = serializer.serialize_struct("Skill", 9)?;
-        fields.serialize_field("name", &self.name)?;
-        fields.serialize_field("path", &self.source.path.to_string_lossy())?;
-        fields.serialize_field("scope", &self.scope)?;
-        fields.serialize_field("chars", &self.source.chars())?;
-        fields.serialize_field("listed", &self.listed)?;
-        fields.serialize_field("load", self.load.name())?;
-        fields.serialize_field("reason", &self.load.reason())?;
-        fields.serialize_field("uses", &self.uses.map(|uses| uses.count))?;
-        fields.serialize_field("last_used", &At(self.uses.and_then(|uses| uses.last)))?;
-        fields.end()
-    }
-}
-
 /// A path where the agent looks for an instruction file, but where none exists.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Slot {
     pub path: PathBuf,
     pub scope: LayerScope,
@@ -195,12 +160,24 @@ pub struct Slot {
     pub opening: String,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SizeUnit {
+    Characters,
+    Bytes,
+}
+
+impl SizeUnit {
+    pub fn name(self) -> &'static str {
+        if self == Self::Bytes { "bytes" } else { "characters" }
+    }
+}
+
 /// How much of a limit is used, in the agent's own unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Allowance {
     pub used: u64,
     pub limit: u64,
-    pub unit: &'static str,
+    pub unit: SizeUnit,
 }
 
 impl Allowance {
@@ -213,7 +190,7 @@ impl Allowance {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stack {
     pub agent: Agent,
     pub folder: PathBuf,

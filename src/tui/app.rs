@@ -262,7 +262,7 @@ impl App {
     pub fn show(&mut self, snapshot: Arc<Snapshot>) {
         // Once the engine has a draft, use its copy: the engine clears sent text and adds back refused text.
         let earlier = &self.list.snapshot.drafts;
-        self.drafts.retain(|session, text| earlier.get(session).map_or("", String::as_str) != text);
+        self.drafts.retain(|key, text| earlier.get(&key.stored()).map_or("", String::as_str) != text);
         self.list.show(snapshot);
         self.sync_card(!self.list.is_loaded);
         if self.selected().is_none() && matches!(self.focus, Focus::Reading) {

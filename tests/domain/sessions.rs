@@ -100,7 +100,7 @@ fn a_decision_that_is_snoozed_or_answered_does_not_need_the_user() {
     let turn = asking().1;
     let marks = |standing| {
         let own = Decision { standing, ..turn.clone() };
-        (own.needs_user(), own.is_snoozed(), json!(own)["sent"] == true)
+        (own.needs_user(), own.is_snoozed(), json!(ostler::report::Report::report(&own))["sent"] == true)
     };
     assert_eq!(
         [Standing::Open, Standing::Snoozed { until: second(0) }, Standing::Sent].map(marks),

@@ -216,7 +216,7 @@ fn in_pony() {
 fn a_finding_has_the_before_and_the_after() {
     let findings = found(&[("a.rs", RUST, &RUST.replace("assert_eq!(total, 42)", "assert!(total > 0)"))]);
     crate::support::test_env::assert_json_includes(
-        &json!(findings),
+        &json!(ostler::report::Report::report(&findings[..])),
         json!([{"path": "a.rs", "before": "assert_eq!(total, 42)", "after": "assert!(total > 0)"}]),
     );
 }

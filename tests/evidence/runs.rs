@@ -11,7 +11,7 @@ use crate::support::seeded;
 use crate::support::test_env::{TestEnv, assert_json_includes};
 
 fn score(output: &str) -> Value {
-    json!(runners::read(output))
+    json!(ostler::report::Report::report(&runners::read(output)))
 }
 
 #[test]

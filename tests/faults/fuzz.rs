@@ -118,7 +118,7 @@ fn transcripts() {
             let report = oneshot::report(engine_config.clone(), &env.write("damaged.jsonl", text));
             assert!(report.map_or_else(
                 |error| error.to_string().contains("holds no record"),
-                |report| serde_json::to_string(&report).is_ok()
+                |report| serde_json::to_string(&ostler::report::Report::report(&report)).is_ok()
             ));
         },
     );

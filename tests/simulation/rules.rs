@@ -9,6 +9,7 @@ use ostler::domain::inbox::answer::{Answer, GO_AHEAD};
 use ostler::domain::inbox::decision::Decision;
 use ostler::domain::snapshot::Snapshot;
 use ostler::engine::Input;
+use ostler::report::Report;
 use ostler::store::Store;
 use serde_json::{Value, json};
 
@@ -56,7 +57,7 @@ impl Observed {
             Command::Answer { shown, answer } => {
                 assert!(is_by_user, "no answer without the user: {answer:?}");
                 if matches!(answer, Answer::Yes { .. } | Answer::Choices(_)) {
-                    let request = serde_json::to_value(&*shown.request).unwrap();
+                    let request = serde_json::to_value(shown.request.report()).unwrap();
                     let request = crate::support::model::strings(&request).join(" ");
                     let unseen: Vec<_> =
                         tokens(&request).filter(|token| !self.seen.contains(*token)).collect();
@@ -168,8 +169,11 @@ pub fn check_branch(actor: &Actor, snapshot: &Snapshot) {
         .iter()
         .filter(|decision| is_own(&decision.session.id))
         .map(|decision| json!(**decision));
-    let rows =
-        snapshot.sessions.iter().filter(|session| is_own(&session.key.id)).map(|session| json!(session));
+    let rows = snapshot
+        .sessions
+        .iter()
+        .filter(|session| is_own(&session.key.id))
+        .map(|session| json!(session.report()));
     let counted = Value::from_iter(asked.chain(rows)).to_string();
     for token in &actor.left {
         assert!(!counted.contains(token), "a branch that was left does not count: {token} is in {counted}");

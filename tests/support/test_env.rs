@@ -207,7 +207,7 @@ impl TestEnv {
     pub fn only(&self) -> Value {
         let snapshot = self.snapshot();
         assert_eq!(snapshot.sessions.len(), 1, "{snapshot:#?}");
-        serde_json::to_value(&snapshot.sessions[0]).unwrap()
+        serde_json::to_value(ostler::report::Report::report(&snapshot.sessions[0])).unwrap()
     }
 }
 

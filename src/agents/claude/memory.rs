@@ -15,7 +15,7 @@ use crate::instructions::document::{line_at, plain};
 use crate::instructions::frontmatter::{self, Frontmatter};
 use crate::instructions::imports::{self, Import};
 use crate::instructions::probe::Probe;
-use crate::instructions::stack::{Allowance, FileText, Layer, LayerScope, Load, Slot, Stack};
+use crate::instructions::stack::{Allowance, FileText, Layer, LayerScope, Load, SizeUnit, Slot, Stack};
 use crate::system::files;
 use crate::system::git::Checkout;
 use crate::text::units::tilde;
@@ -124,8 +124,8 @@ pub fn stack(place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
         skills: Vec::new(),
         window,
         file_limit: Some(file_limit),
-        total: Allowance { used: 0, limit, unit: "characters" },
-        listing: Allowance { used: 0, limit: 0, unit: "characters" },
+        total: Allowance { used: 0, limit, unit: SizeUnit::Characters },
+        listing: Allowance { used: 0, limit: 0, unit: SizeUnit::Characters },
         warnings,
         problems: Vec::new(),
     };

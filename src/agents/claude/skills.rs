@@ -10,7 +10,7 @@ use crate::instructions::check::{Warning, WarningCode};
 use crate::instructions::document::plain;
 use crate::instructions::frontmatter::{self, Frontmatter};
 use crate::instructions::probe::Probe;
-use crate::instructions::stack::{Allowance, LayerScope, Load, Skill, Stack, chars};
+use crate::instructions::stack::{Allowance, LayerScope, Load, SizeUnit, Skill, Stack, chars};
 use crate::text::units::{count, thousands, tilde};
 
 const LONGEST_ENTRY: u64 = 1_536;
@@ -52,7 +52,7 @@ pub fn add(stack: &mut Stack, place: &LoadContext<'_>, settings: &MemorySettings
     stack.listing = Allowance {
         used: BUILT_IN + stack.skills.iter().map(|skill| skill.listed).sum::<u64>(),
         limit,
-        unit: "characters",
+        unit: SizeUnit::Characters,
     };
     if let Some(longest) = stack
         .skills

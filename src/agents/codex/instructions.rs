@@ -12,7 +12,9 @@ use crate::instructions::check::{Warning, WarningCode};
 use crate::instructions::document::{BOM, line_at, plain};
 use crate::instructions::frontmatter::Frontmatter;
 use crate::instructions::probe::Probe;
-use crate::instructions::stack::{Allowance, FileText, Layer, LayerScope, Load, Skill, Slot, Stack};
+use crate::instructions::stack::{
+    Allowance, FileText, Layer, LayerScope, Load, SizeUnit, Skill, Slot, Stack,
+};
 use crate::text::units::{thousands, tilde};
 
 const NAMES: [&str; 2] = ["AGENTS.override.md", "AGENTS.md"];
@@ -66,10 +68,10 @@ pub fn stack(place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
         total: Allowance {
             used: 0,
             limit: config.project_doc_max_bytes.unwrap_or(PROJECT_BYTES),
-            unit: "bytes",
+            unit: SizeUnit::Bytes,
         },
         // The skill listing may take 2% of the window, at four bytes per token.
-        listing: Allowance { used: 0, limit: window * 4 / 50, unit: "bytes" },
+        listing: Allowance { used: 0, limit: window * 4 / 50, unit: SizeUnit::Bytes },
         warnings: Vec::new(),
         problems: Vec::new(),
     };

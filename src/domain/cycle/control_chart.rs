@@ -1,12 +1,12 @@
 //! Shewhart's control chart for individual values and their moving range.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// The constants d2 and D4, for ranges of two values.
 const SPREAD: f64 = 1.128;
 const RANGE_LIMIT: f64 = 3.267;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ControlLimits {
     pub mean: f64,
     pub upper: f64,

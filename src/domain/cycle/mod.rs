@@ -138,7 +138,7 @@ impl Run {
 }
 
 /// One model's results over all runs of a cycle file.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelRecord {
     pub model: String,
     pub runs: usize,
@@ -150,7 +150,7 @@ pub struct ModelRecord {
     pub upper_limit: Option<f64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cycle {
     #[serde(flatten)]
     pub run: Run,

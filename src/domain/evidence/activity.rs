@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 
 use chrono::TimeDelta;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::test_scope::{RunnerLanguage, TestScope};
+use crate::domain::Time;
 use crate::domain::session::event::Mark;
-use crate::domain::{Time, serialize};
 
 const RUNS: usize = 500;
 const FILES: usize = 5_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TestOutcome {
     Passed,
@@ -25,29 +25,24 @@ pub enum TestOutcome {
 }
 
 /// The result of a test run, parsed from the test runner's summary.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Score {
     pub outcome: TestOutcome,
     /// `None` where the runner gives no count.
     pub passed: Option<u64>,
     pub failed: Option<u64>,
     /// The lines that name what failed.
-    #[serde(skip)]
     pub failures: Vec<String>,
-    #[serde(skip)]
     pub summaries: usize,
     /// The language of the runner that printed the last summary.
-    #[serde(skip)]
     pub language: Option<RunnerLanguage>,
     /// The longest duration that any of the summaries reports.
-    #[serde(skip)]
     pub duration: TimeDelta,
-    #[serde(skip)]
     pub selection: TestCounts,
 }
 
 /// How many tests a run included and left out, according to its summary.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestCounts {
     /// At least this many ran. A test can count as several failures, so this is not the sum of the results.
     pub ran: u64,
@@ -95,30 +90,21 @@ impl Score {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestRun {
     pub command: String,
     /// The runner's own command and arguments. A rerun has the same ones, whatever its output is piped to.
-    #[serde(skip)]
     pub runner: String,
     /// One scope for each test command in the script.
-    #[serde(skip)]
     pub scopes: Vec<TestScope>,
-    #[serde(skip)]
     pub exit: ExitMeaning,
     /// Whether the script may have written source files before its first test command (`writes_after`: after it).
-    #[serde(skip)]
     pub writes_before: bool,
-    #[serde(skip)]
     pub writes_after: bool,
     /// When the run's shell call began. `at` and `offset` mark the end of that call.
-    #[serde(skip)]
     pub began: Mark,
-    #[serde(flatten)]
     pub score: Score,
-    #[serde(serialize_with = "serialize::time")]
     pub at: Option<Time>,
-    #[serde(skip)]
     pub offset: u64,
     /// Whether the tests ran under a plan that has since changed.
     pub stale: bool,
@@ -147,7 +133,7 @@ impl TestRun {
 }
 
 /// What a script's exit status shows about a run with no readable summary. A successful exit proves nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ExitMeaning {
     Failed,
     /// A command failed that may or may not have run tests.

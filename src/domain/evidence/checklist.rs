@@ -1,6 +1,6 @@
 //! The four checks on a session that says it is done: plan, tests, fake greens and code review.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::test_status::TestStatus;
 use crate::domain::Time;
@@ -10,7 +10,7 @@ use crate::domain::review::Subject;
 use crate::domain::review::review_summary::lack_of_review;
 use crate::domain::review::verdict::Verdict;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckTopic {
     Plan,
@@ -32,7 +32,7 @@ impl CheckTopic {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Holds {
     Yes,
@@ -40,7 +40,7 @@ pub enum Holds {
     Unknown,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Check {
     pub check: CheckTopic,
     pub answer: Holds,

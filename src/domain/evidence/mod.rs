@@ -10,14 +10,14 @@ pub mod test_status;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::domain::evidence::activity::TestRun;
 use crate::domain::evidence::checklist::Check;
 use crate::domain::snapshot::Problem;
 use crate::domain::{Time, serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Evidence {
     /// `None` if the diff could not be read.
     pub base: Option<Base>,
@@ -31,7 +31,7 @@ pub struct Evidence {
     pub problems: Vec<Problem>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Base {
     /// `None` before the first commit.
     pub commit: Option<String>,
@@ -39,14 +39,14 @@ pub struct Base {
     pub since: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Commit {
     pub id: String,
     pub subject: String,
 }
 
 /// The changes to one file. Paths are relative to the root of the working tree.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileDiff {
     #[serde(serialize_with = "serialize::path")]
     pub path: PathBuf,
@@ -58,13 +58,11 @@ pub struct FileDiff {
     pub added: usize,
     pub removed: usize,
     pub unopened: Option<Unopened>,
-    #[serde(skip)]
     pub hunks: Vec<Vec<Line>>,
-    #[serde(skip)]
     pub modified: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FileStatus {
     Added,
@@ -73,7 +71,7 @@ pub enum FileStatus {
     Renamed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
     Committed,
@@ -82,7 +80,7 @@ pub enum Stage {
     Untracked,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Unopened {
     Binary,
@@ -92,7 +90,7 @@ pub enum Unopened {
     Unreadable,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Line {
     /// `+`, `-` or a space.
     pub sign: char,
@@ -103,7 +101,7 @@ pub struct Line {
     pub changed: Vec<Range<usize>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FindingKind {
     OffLimits,
@@ -129,7 +127,7 @@ impl FindingKind {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: FindingKind,
     #[serde(serialize_with = "serialize::optional_path")]
@@ -152,7 +150,7 @@ impl Finding {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FootprintKind {
     /// Another live session has also edited the file.
@@ -166,7 +164,7 @@ pub enum FootprintKind {
     Unplanned,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Footprint {
     pub kind: FootprintKind,
     /// A path, or the command of a push.

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
-use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize};
 
 use super::activity::{ExitMeaning, Score, TestOutcome, TestRun};
 use super::test_scope::RunnerLanguage;
@@ -42,7 +41,7 @@ impl SourceChange {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TestStatus {
     #[default]
     NotRun,
@@ -54,13 +53,13 @@ pub enum TestStatus {
     Unknown(Doubt),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Staleness {
     FilesChanged,
     PlanChanged,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Doubt {
     CommandFailed,
     NoSummary,
@@ -194,6 +193,13 @@ impl TestStatus {
         }
     }
 
+    pub fn score(&self) -> Option<&Score> {
+        match self {
+            Self::Passed(score) | Self::Failed(score) | Self::Stale(score, _) => Some(score),
+            Self::NotRun | Self::NoTests | Self::Unknown(_) => None,
+        }
+    }
+
     pub fn describe(&self) -> String {
         match self {
             Self::NotRun => "no test run was seen",
@@ -234,19 +240,5 @@ impl TestStatus {
             }
         };
         Some(format!("Says the tests pass, but {fact}"))
-    }
-}
-
-impl Serialize for TestStatus {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (passed, failed) = match self {
-            Self::Passed(score) | Self::Failed(score) | Self::Stale(score, _) => (score.passed, score.failed),
-            Self::NotRun | Self::NoTests | Self::Unknown(_) => (None, None),
-        };
-        let mut fields = serializer.serialize_struct("TestStatus", 3)?;
-        fields.serialize_field("status", self.name())?;
-        fields.serialize_field("passed", &passed)?;
-        fields.serialize_field("failed", &failed)?;
-        fields.end()
     }
 }

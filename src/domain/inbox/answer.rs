@@ -1,5 +1,7 @@
 //! The user's answers to requests, and their validation.
 
+use serde::{Deserialize, Serialize};
+
 use super::decision::{Decision, Kind, Unanswerable};
 use super::form::{Form, asks_for_a_fact};
 use super::prose::{self, headline};
@@ -12,7 +14,7 @@ const DO_NOT: &str = "No, do not go ahead.";
 /// The maximum size of one message or note, in bytes.
 pub const MESSAGE_LIMIT: usize = 100_000;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Answer {
     Yes {
         scope: Scope,
@@ -26,7 +28,7 @@ pub enum Answer {
     Reply(Message),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Scope {
     Once,
     Always,
@@ -35,7 +37,7 @@ pub enum Scope {
 }
 
 /// A message to send as the user. It is never blank, and has no control characters except newlines and tabs.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Message {
     text: String,
     is_command: bool,

@@ -4,18 +4,16 @@ use std::fmt;
 use std::sync::Arc;
 
 use data_encoding::HEXLOWER;
-use serde::Serialize;
-use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::form::Form;
 use super::request::Request;
+use crate::domain::Time;
 use crate::domain::review::review_summary::Reviewed;
 use crate::domain::session::identity::SessionKey;
-use crate::domain::{Time, serialize};
 
 /// A hash of the session, kind and reference, so that every process gives a decision the same id.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct DecisionId(pub String);
 
 impl DecisionId {
@@ -96,7 +94,7 @@ pub enum Urgency {
 }
 
 /// How an answer would reach the agent.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Route {
     /// Through these waiting hooks. If there are several, they ask the same thing and only one still counts.
     Hook {
@@ -115,7 +113,7 @@ pub enum Route {
     Closed(Unanswerable),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Unanswerable {
     NotSetUp,
     BeganBeforeSetUp,
@@ -150,7 +148,7 @@ impl Unanswerable {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Standing {
     Open,
     Snoozed {
@@ -162,7 +160,7 @@ pub enum Standing {
     Unconfirmed,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
     pub id: DecisionId,
     pub session: SessionKey,
@@ -286,30 +284,5 @@ impl Decision {
     /// The sort key: blocking decisions first, then oldest first.
     pub fn order(&self) -> impl Ord + use<> {
         (self.urgency(), self.since, self.id.clone())
-    }
-}
-
-impl Serialize for Decision {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Since(#[serde(serialize_with = "serialize::time")] Option<Time>);
-        let mut fields = serializer.serialize_struct("Decision", 15)?;
-        fields.serialize_field("id", &self.id)?;
-        fields.serialize_field("session", &self.session.id)?;
-        fields.serialize_field("kind", self.kind().name())?;
-        fields.serialize_field("summary", &self.summary)?;
-        fields.serialize_field("since", &Since(self.since))?;
-        fields.serialize_field("answerable", &self.why_unanswerable().is_none())?;
-        fields.serialize_field("why_not", &self.why_unanswerable())?;
-        fields.serialize_field("blocking", &(self.urgency() == Urgency::Blocked))?;
-        fields.serialize_field("sent", &(self.standing == Standing::Sent))?;
-        fields.serialize_field("subagent", &self.asker)?;
-        fields.serialize_field("review", &self.history.map(|(_, reviewed)| reviewed.to_string()))?;
-        let form = self.request.form();
-        fields.serialize_field("form", &form.as_ref().map(Form::name))?;
-        fields.serialize_field("choices", form.as_ref().map_or(&[][..], Form::choices))?;
-        fields.serialize_field("needs_you", &self.needs_user())?;
-        fields.serialize_field("request", &*self.request)?;
-        fields.end()
     }
 }

@@ -2,16 +2,14 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::form::Form;
 use super::prose::{self, headline};
 use crate::domain::plan::checkpoint::Waiver;
 use crate::domain::plan::files;
-use crate::domain::serialize;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case", tag = "type")]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Request {
     Permission(Permission),
     Questions {
@@ -24,7 +22,6 @@ pub enum Request {
     PlanDialog {
         title: String,
     },
-    #[serde(rename = "leave")]
     Waiver(Waiver),
     Drift(Drift),
     /// A compaction is near. `note` holds the handoff note, once there is a recent one.
@@ -45,7 +42,7 @@ pub enum Request {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Permission {
     pub act: Act,
     /// The request's other fields as name and value, such as the folder, the reason and any options.
@@ -54,8 +51,7 @@ pub struct Permission {
     pub always: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Act {
     Run(String),
     Edit(Vec<FileChange>),
@@ -63,9 +59,8 @@ pub enum Act {
     Use(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileChange {
-    #[serde(serialize_with = "serialize::path")]
     pub path: PathBuf,
     /// Such as `create` or `edit`.
     pub verb: String,
@@ -73,10 +68,9 @@ pub struct FileChange {
     pub diff: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
     /// The key by which the agent identifies the answer to this question.
-    #[serde(skip)]
     pub key: String,
     pub text: String,
     pub options: Vec<Choice>,
@@ -85,35 +79,30 @@ pub struct Question {
     pub is_secret: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Choice {
     pub label: String,
     pub description: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Proposal {
     pub text: String,
     /// The file that the agent reads again on approval.
-    #[serde(serialize_with = "serialize::optional_path")]
     pub file: Option<PathBuf>,
     /// The permission modes in which the work can continue.
     pub modes: Vec<Choice>,
     /// Whether a checkpoint command submitted the plan, rather than the agent's own plan mode.
-    #[serde(skip)]
     pub is_checkpoint: bool,
 }
 
 /// An approved plan whose file has since changed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Drift {
     pub title: String,
-    #[serde(serialize_with = "serialize::path")]
     pub file: PathBuf,
     pub diff: String,
-    #[serde(skip)]
     pub approved: String,
-    #[serde(skip)]
     pub text: String,
 }
 

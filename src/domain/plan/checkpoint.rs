@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::files;
+use crate::domain::Time;
 use crate::domain::inbox::decision::Kind;
 use crate::domain::inbox::prose::headline;
 use crate::domain::review::Subject;
-use crate::domain::{Time, serialize};
 
 const TAG: &str = "[ostler: ";
 const NOTE: &str = "\n\nThe user added: ";
@@ -36,7 +36,7 @@ impl Ask {
 }
 
 /// An exception to the review loop, which only the user can grant.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "to")]
 pub enum Waiver {
     Overrule { finding: String, because: String },
@@ -66,7 +66,7 @@ pub struct ReviewReport {
     pub summary: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ruling {
     Granted,
@@ -129,18 +129,15 @@ impl Settlement {
 }
 
 /// A request for a waiver, and the user's ruling on it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WaiverRequest {
-    #[serde(skip)]
     pub reference: String,
-    #[serde(flatten)]
     pub waiver: Waiver,
     /// What was under review when the waiver was requested.
     pub of: Subject,
     /// `None` until the user answers.
     pub ruling: Option<Ruling>,
     pub note: Option<String>,
-    #[serde(serialize_with = "serialize::time")]
     pub at: Option<Time>,
 }
 

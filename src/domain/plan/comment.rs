@@ -3,13 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::domain::evidence::Line;
 use crate::domain::inbox::decision::digest;
 
 /// The most bytes of a passage that are quoted. The agent can read the rest in the plan.
 const QUOTED: usize = 600;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Comment {
     /// The hash of the text that the comment was written on.
     pub version: String,
@@ -46,7 +48,7 @@ impl Comment {
 }
 
 /// The plan versions that the user has read, and their comments, for one piece of work.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlanComments {
     /// The hash and text of each version, most recently read first.
     pub versions: Vec<(String, Arc<str>)>,

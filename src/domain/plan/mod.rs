@@ -8,12 +8,12 @@ pub mod work;
 
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
 use crate::domain::session::event::Mark;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PlanStatus {
     Pending,
@@ -40,7 +40,7 @@ impl PlanStatus {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PlanSource {
     /// The plan was submitted in a dialog, and is in the transcript record at this offset.
     Record(u64),
@@ -50,7 +50,7 @@ pub enum PlanSource {
 }
 
 /// How the work on a plan ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum End {
     PullRequest(Option<Time>),
     Dropped,
@@ -70,30 +70,22 @@ pub fn last_agreed(plans: &[Plan]) -> Option<usize> {
     (is_agreed && plans[index].file == *file && plans[index].end != Some(End::Dropped)).then_some(index)
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
     pub title: String,
     pub status: PlanStatus,
     /// The hash of the locked text.
-    #[serde(rename = "sha256")]
     pub locked: Option<String>,
-    #[serde(skip)]
     pub source: PlanSource,
     /// The id of the call that submitted the plan, or else a name made from its record's offset.
-    #[serde(skip)]
     pub reference: String,
-    #[serde(skip)]
     pub file: Option<PathBuf>,
     /// The hash of the plan's file when it was submitted, if the record has it.
-    #[serde(skip)]
     pub hash: Option<String>,
     /// When the status was last set.
-    #[serde(skip)]
     pub at: Option<Time>,
-    #[serde(skip)]
     pub end: Option<End>,
     /// The id of the session in which the plan was submitted, if that is an earlier session.
-    #[serde(skip)]
     pub origin: Option<String>,
 }
 

@@ -1,6 +1,6 @@
 //! A session's progress through the six checkpoints of a piece of work, as it is displayed.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::checkpoint::WaiverRequest;
 use super::work::{Phase, Work, Works};
@@ -11,7 +11,7 @@ use crate::domain::review::verdict::Verdict;
 use crate::domain::review::{Review, Subject};
 use crate::domain::session::handoff::Handoff;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StepStatus {
     Ahead,
@@ -22,17 +22,16 @@ pub enum StepStatus {
     Skipped,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
     pub step: Phase,
     pub standing: StepStatus,
     /// The latest round, on the two review steps.
-    #[serde(skip)]
     pub review: Option<Review>,
 }
 
 /// A session's progress. It is known only once the whole transcript has been read.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Progress {
     pub phase: Phase,
     pub track: [Step; 6],
@@ -47,14 +46,10 @@ pub struct Progress {
     pub compactions: u32,
     pub handoff: Option<Handoff>,
     /// Tests and reviews from before this time ran under a plan that has since changed.
-    #[serde(skip)]
     pub stale_before: Option<Time>,
-    #[serde(skip)]
     pub has_run_tests: bool,
     /// Where the current work begins in `plans` and in `reviews`.
-    #[serde(skip)]
     pub first_plan: usize,
-    #[serde(skip)]
     first_review: usize,
 }
 

@@ -3,13 +3,13 @@
 pub mod review_summary;
 pub mod verdict;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
 use crate::domain::inbox::prose::words;
 use crate::domain::review::verdict::Verdict;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
     Plan,
@@ -26,7 +26,7 @@ impl Subject {
 }
 
 /// A review round as it is displayed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Review {
     pub of: Subject,
     /// The round's number, from 1. The plan and the code of each piece of work are counted separately.
@@ -40,11 +40,8 @@ pub struct Review {
     /// Whether the round took place under a plan that has since changed.
     pub stale: bool,
     /// Whether the reviewed plan or code has been edited since the round began.
-    #[serde(skip)]
     pub is_outdated: bool,
-    #[serde(skip)]
     pub began: Option<Time>,
-    #[serde(skip)]
     pub ended: Option<Time>,
 }
 

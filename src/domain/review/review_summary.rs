@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::verdict::Verdict;
 use super::{Review, Subject};
 use crate::domain::Time;
@@ -51,7 +53,7 @@ pub fn lack_of_review(reviews: &[Review], waiver_requests: &[WaiverRequest]) -> 
 }
 
 /// A plan's review status, as shown on its card.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reviewed(Option<Review>);
 
 impl Reviewed {

@@ -1,10 +1,10 @@
 //! Parses a reviewer's verdict from its report. Only an explicit verdict counts.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::domain::inbox::prose::{prose_lines, words};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Running,

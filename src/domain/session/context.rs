@@ -1,7 +1,6 @@
 //! Context window usage: how full a session's context is.
 
-use serde::Serialize;
-use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize};
 
 use super::event::Compaction;
 
@@ -53,7 +52,7 @@ pub struct Limits {
     pub never_compacts: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Context {
     pub used: Option<u64>,
     pub window: u64,
@@ -79,17 +78,5 @@ impl Context {
     pub fn is_near_limit(&self, percent: u8) -> bool {
         let limit = self.compacts_at.unwrap_or(self.window);
         self.used.is_some_and(|used| u128::from(used) * 100 >= u128::from(limit) * u128::from(percent))
-    }
-}
-
-impl Serialize for Context {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Context", 5)?;
-        fields.serialize_field("used", &self.used)?;
-        fields.serialize_field("window", &self.window)?;
-        fields.serialize_field("window_known", &self.window_known)?;
-        fields.serialize_field("compacts_at", &self.compacts_at)?;
-        fields.serialize_field("percent", &self.percent())?;
-        fields.end()
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Session;
 use super::event::{Ending, Event, Mark};
 use super::identity::SessionKey;
@@ -11,7 +13,7 @@ use crate::domain::evidence::Evidence;
 use crate::domain::plan::PlanStatus;
 use crate::domain::plan::comment::PlanComments;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Detail {
     pub session: SessionKey,
     pub timeline: Timeline,
@@ -27,7 +29,7 @@ pub struct Detail {
     pub conversation: Vec<Arc<ConversationMessage>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlanText {
     /// `None` for a draft that has not been submitted to the user.
     pub status: Option<PlanStatus>,
@@ -36,7 +38,7 @@ pub struct PlanText {
     pub text: Result<String, String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Speaker {
     User,
     Agent,
@@ -44,7 +46,7 @@ pub enum Speaker {
     Error,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ConversationMessage {
     pub speaker: Speaker,
     pub text: String,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::quota::QuotaWindow;
 use crate::domain::Time;
@@ -12,7 +12,7 @@ use crate::domain::plan::checkpoint::{Ask, ReviewReport, Settlement};
 use crate::domain::review::verdict::Verdict;
 
 /// Where and when an event was recorded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Mark {
     pub at: Option<Time>,
     /// The byte offset of the record, from which its full text can be read again.
@@ -152,7 +152,7 @@ pub enum CallKind {
     Delegation,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "outcome", content = "message")]
 pub enum Ending {
     Finished,

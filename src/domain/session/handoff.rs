@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::domain::Time;
 use crate::domain::plan::checkpoint::{HOOK_TEXT_LIMIT, WaiverRequest};
-use crate::domain::{Time, serialize};
 
 /// The prefix of a message from ostler that is not an answer to a request.
 pub const NOTICE: &str = "[ostler] ";
@@ -13,11 +13,9 @@ const CONTINUED: &str = "This session takes over from the one in ";
 pub const FOLDER: &str = ".ostler";
 const RULINGS: usize = 3_000;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Handoff {
-    #[serde(serialize_with = "serialize::path")]
     pub file: PathBuf,
-    #[serde(serialize_with = "serialize::time")]
     pub at: Option<Time>,
     /// The tokens added to the context since the note was written.
     pub tokens_old: u64,

@@ -2,11 +2,9 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::domain::serialize;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Agent {
     Claude,
@@ -32,18 +30,16 @@ impl Agent {
 }
 
 /// The folder in which an agent keeps its state, such as `~/.claude`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Home {
     pub agent: Agent,
-    #[serde(rename = "home", serialize_with = "serialize::path")]
     pub path: PathBuf,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SessionKey {
     /// The agent's own id, unique within the home.
     pub id: String,
-    #[serde(flatten)]
     pub home: Home,
 }
 
@@ -54,7 +50,7 @@ impl SessionKey {
 }
 
 /// Identifies a draft by what it is written for.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum DraftKey {
     Reply(SessionKey),
     /// The task of a session that has yet to start in this home.
@@ -77,7 +73,7 @@ pub fn stored_name(agent: Agent, id: &str) -> String {
 }
 
 /// How a live session is run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Host {
     /// In the process that owns its terminal.

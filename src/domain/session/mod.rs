@@ -15,8 +15,9 @@ pub mod transcript;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::domain::Time;
 use crate::domain::cycle::Cycle;
 use crate::domain::evidence::gate::Gating;
 use crate::domain::evidence::test_status::{Doubt, TestStatus};
@@ -30,22 +31,17 @@ use crate::domain::session::context::Context;
 use crate::domain::session::event::Ending;
 use crate::domain::session::identity::{Host, SessionKey};
 use crate::domain::session::state::{State, Status, Wait};
-use crate::domain::{Time, serialize};
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Session {
-    #[serde(flatten)]
     pub key: SessionKey,
     pub name: String,
-    #[serde(flatten)]
     pub place: Place,
-    #[serde(flatten)]
     pub status: Status,
     /// Whether any of the session's decisions needs the user.
     pub needs_you: bool,
     pub context: Context,
     /// `None` while a long transcript is still being read.
-    #[serde(flatten)]
     pub progress: Option<Progress>,
     pub tests: TestStatus,
     pub model: Option<String>,
@@ -57,21 +53,17 @@ pub struct Session {
     /// Whether the session began before setup, so that its requests cannot be answered from ostler.
     pub watch_only: bool,
     /// Whether the session's always-loaded instructions are over budget. Only a long-running process checks this.
-    #[serde(skip)]
     pub is_over_budget: bool,
     pub gates: Vec<Gating>,
     /// Set if the row represents a cycle rather than one session.
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "serialize::shared")]
     pub cycle: Option<Arc<Cycle>>,
     /// `None` for a session that is not running.
     pub process: Option<Process>,
-    #[serde(serialize_with = "serialize::optional_path")]
     pub transcript: Option<PathBuf>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
-    #[serde(serialize_with = "serialize::optional_path")]
     pub cwd: Option<PathBuf>,
     /// `None` outside git. A worktree has the name of its repository.
     pub repo: Option<String>,
@@ -87,11 +79,10 @@ impl Place {
 }
 
 /// The process that runs a session.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Process {
     /// `None` where the system does not say who holds a lock.
     pub pid: Option<u32>,
-    #[serde(serialize_with = "serialize::time")]
     pub started: Option<Time>,
     pub host: Host,
     /// `session:@window.%pane`, where the agent records it.

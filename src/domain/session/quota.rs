@@ -1,16 +1,15 @@
 //! Quotas: how much of an account's usage limit is spent.
 
 use chrono::TimeDelta;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::identity::Home;
-use crate::domain::{Time, serialize};
+use crate::domain::Time;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct QuotaWindow {
     pub minutes: u64,
     pub used_percent: f64,
-    #[serde(serialize_with = "serialize::time")]
     pub resets_at: Option<Time>,
 }
 
@@ -46,13 +45,11 @@ impl QuotaWindow {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Quota {
     /// Each home folder may be signed in to a different account.
-    #[serde(flatten)]
     pub home: Home,
     pub windows: Vec<QuotaWindow>,
-    #[serde(serialize_with = "serialize::time")]
     pub as_of: Option<Time>,
 }
 

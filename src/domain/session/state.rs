@@ -1,8 +1,7 @@
 //! What a session is doing now, from what its agent reports and what its transcript holds.
 
 use chrono::TimeDelta;
-use serde::Serialize;
-use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize};
 
 use super::event::{Call, CallKind, Ending, Mark, SubagentRole};
 use super::transcript::{RunningSubagent, Transcript, Turn};
@@ -14,7 +13,7 @@ use crate::domain::plan::checkpoint::Ask;
 /// A call's record may be dated up to this long after the agent reports that it is waiting.
 const RECORD_TOLERANCE: TimeDelta = TimeDelta::milliseconds(500);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Wait {
     Permission,
@@ -35,7 +34,7 @@ impl Wait {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum State {
     Working,
     Waiting(Wait),
@@ -88,29 +87,12 @@ pub enum Reported {
     Unrecognised(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
     pub state: State,
     /// One line: the running call, what is asked, the error or the last message.
     pub activity: Option<String>,
     pub since: Option<Time>,
-}
-
-impl Serialize for Status {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Since(#[serde(serialize_with = "crate::domain::serialize::time")] Option<Time>);
-        let wait = match self.state {
-            State::Waiting(wait) => Some(wait),
-            _ => None,
-        };
-        let mut fields = serializer.serialize_struct("Status", 4)?;
-        fields.serialize_field("state", self.state.name())?;
-        fields.serialize_field("since", &Since(self.since))?;
-        fields.serialize_field("waiting_for", &wait)?;
-        fields.serialize_field("activity", &self.activity)?;
-        fields.end()
-    }
 }
 
 /// The inputs from which the state of one live session is derived.

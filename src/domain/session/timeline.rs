@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::event::Mark;
-use crate::domain::{Time, serialize};
+use crate::domain::Time;
 
 /// The most entries kept. Older ones are dropped, so that memory does not grow with the transcript.
 const KEPT: usize = 2_000;
@@ -14,7 +14,7 @@ const QUOTED: usize = 3_000;
 const NAMED_FILES: usize = 3;
 const COUNTED_FILES: usize = 200;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EntryKind {
     Prompt,
@@ -57,9 +57,8 @@ impl EntryKind {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TimelineEntry {
-    #[serde(serialize_with = "serialize::time")]
     pub at: Option<Time>,
     pub kind: EntryKind,
     pub text: String,
@@ -68,7 +67,7 @@ pub struct TimelineEntry {
     pub offset: u64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Timeline {
     moments: VecDeque<TimelineEntry>,
     dropped: usize,

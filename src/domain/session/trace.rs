@@ -1,6 +1,7 @@
 //! The history of a session's context usage, and the calls that added the most to it.
 
 use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
 
@@ -11,7 +12,7 @@ const LONGEST_GAP: TimeDelta = TimeDelta::minutes(5);
 /// The growth rate is measured over this much recent working time.
 const RATE_WINDOW: TimeDelta = TimeDelta::minutes(30);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sample {
     pub at: Time,
     /// The total working time up to this sample.
@@ -20,7 +21,7 @@ pub struct Sample {
     pub follows_compaction: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trace {
     pub samples: Vec<Sample>,
     /// The total of tokens ever added. A compaction does not reduce it.

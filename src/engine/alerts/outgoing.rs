@@ -12,6 +12,7 @@ use crate::domain::inbox::decision::{Decision, DecisionId, Urgency};
 use crate::domain::inbox::request::{Act, Permission, Request};
 use crate::domain::snapshot::Problem;
 use crate::engine::Alert;
+use crate::report::Report;
 use crate::system::notify::Notification;
 use crate::text::escape::visible;
 use crate::text::redact;
@@ -43,7 +44,7 @@ pub struct Outgoing {
 impl Outgoing {
     /// `more` is the number of other decisions that this alert covers.
     pub fn of_decision(decision: &Decision, project: &str, more: usize) -> Self {
-        let (project, summary, all) = (redact::name(project), summary(decision), json!(decision));
+        let (project, summary, all) = (redact::name(project), summary(decision), json!(decision.report()));
         let others = if more > 0 { format!(" (and {more} more)") } else { String::new() };
         let notice = Notification {
             title: format!("{} {}", visible(&project), Topic::of(decision).phrase()),

@@ -23,7 +23,7 @@ use crate::domain::inbox::decision::{Route, Unanswerable};
 use crate::domain::inbox::request::Request;
 use crate::domain::plan::work::Phase;
 use crate::domain::session::Session;
-use crate::domain::session::identity::{Agent, DraftKey, Host, SessionKey};
+use crate::domain::session::identity::{Agent, Host, SessionKey};
 use crate::domain::session::state::{State, Status, Wait};
 use crate::domain::snapshot::Snapshot;
 use crate::hook;
@@ -116,11 +116,7 @@ impl Decisions {
         }
         snapshot.decisions.sort_by_cached_key(|decision| decision.order());
         if cx.mode == RunMode::Dashboard {
-            let drafts = cx.unstored.drafts(&cx.store);
-            let replies = snapshot.sessions.iter().map(|session| DraftKey::Reply(session.key.clone()));
-            let keys = replies.chain(cx.config.homes.iter().cloned().map(DraftKey::Task));
-            snapshot.drafts =
-                keys.filter_map(|key| drafts.get(&key.stored()).map(|text| (key, text.clone()))).collect();
+            snapshot.drafts = cx.unstored.drafts(&cx.store);
             self.setup_offer.take_if(|_| !lacks_setup);
             if lacks_setup {
                 snapshot.setup_offer = self.setup_offer.get_or_insert_with(|| offer(&cx.config)).clone();

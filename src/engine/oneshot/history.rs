@@ -14,6 +14,7 @@ use crate::engine::lifecycle::lost_sessions;
 use crate::engine::sessions::reader::Reader;
 use crate::engine::sessions::summary;
 use crate::index::{Index, IndexEntry, IndexSnapshot};
+use crate::report::Report;
 
 pub struct HistoryRunner {
     engine: Engine,
@@ -51,7 +52,9 @@ impl HistoryRunner {
         let make = || {
             let mut reader = Reader::open(entry.past.key.home.agent, &entry.past.transcript);
             reader.catch_up(u64::MAX);
-            Ok(serde_json::to_string(&summary::of_past(&entry.past, &reader, &self.engine.cx.config))?)
+            Ok(serde_json::to_string(
+                &summary::of_past(&entry.past, &reader, &self.engine.cx.config).report(),
+            )?)
         };
         Ok(RawValue::from_string(self.index.summary(entry, make)?)?)
     }

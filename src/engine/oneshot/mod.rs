@@ -10,7 +10,6 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, bail};
-use serde::Serialize;
 
 use super::evidence::test_status::{Wanted, read_status};
 use super::sessions::detail::with_answers;
@@ -23,28 +22,17 @@ use crate::config::EngineConfig;
 use crate::domain::evidence::Evidence;
 use crate::domain::session::Session;
 use crate::domain::session::identity::{Home, SessionKey};
-use crate::domain::session::timeline::TimelineEntry;
-use crate::domain::snapshot::{Problem, Snapshot};
+use crate::domain::snapshot::Snapshot;
 use crate::engine::evidence::evidence_job;
 use crate::engine::plan::load_past_plan_lock;
 use crate::engine::store_handle::StoreHandle;
 use crate::evidence::{self, changes::Since};
+use crate::report::SessionReport;
 use crate::system::clock;
 
 /// The maximum number of threads that read transcripts in parallel.
 const READERS: usize = 8;
 pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
-
-/// The full report on one session.
-#[derive(Debug, Serialize)]
-pub struct Report {
-    #[serde(flatten)]
-    pub session: Session,
-    pub timeline: Vec<TimelineEntry>,
-    /// How many moments came before those in `timeline`.
-    pub timeline_dropped: usize,
-    pub problems: Vec<Problem>,
-}
 
 /// Returns a snapshot of the live sessions, with their transcripts fully read.
 pub fn survey(config: EngineConfig) -> Arc<Snapshot> {
@@ -121,7 +109,7 @@ pub(super) fn ambiguity(query: &str, sessions: &[&Session]) -> Error {
 }
 
 /// `query` is a live session's name or id prefix, a transcript's path, or a past session's id prefix.
-pub fn report(config: EngineConfig, query: &Path) -> Result<Report> {
+pub fn report(config: EngineConfig, query: &Path) -> Result<SessionReport> {
     let mut engine = poll(config);
     let (mut report, reader) = find(&mut engine, query)?;
     let session = &mut report.session;
@@ -159,7 +147,7 @@ pub fn evidence_in(config: &EngineConfig, folder: &Path, base: String) -> Result
 }
 
 /// Finds the session for `query`. Also returns its transcript reader if the session is not live.
-fn find(engine: &mut Engine, query: &Path) -> Result<(Report, Option<Reader>)> {
+fn find(engine: &mut Engine, query: &Path) -> Result<(SessionReport, Option<Reader>)> {
     let snapshot = engine.cx.snapshot();
     let text = query.to_string_lossy();
     let file = query.canonicalize().ok();
@@ -180,7 +168,7 @@ fn find(engine: &mut Engine, query: &Path) -> Result<(Report, Option<Reader>)> {
     }
 }
 
-fn live_report(engine: &mut Engine, key: &SessionKey) -> Result<Report> {
+fn live_report(engine: &mut Engine, key: &SessionKey) -> Result<SessionReport> {
     let tracked = engine.cx.sessions.get_mut(key).context("the session has just ended")?;
     tracked.catch_up(u64::MAX);
     engine.cx.now = clock::now();
@@ -209,7 +197,7 @@ fn past_transcript(config: &EngineConfig, prefix: &str) -> Result<PathBuf> {
     }
 }
 
-fn file_report(path: &Path, engine: &mut Engine) -> Result<(Report, Option<Reader>)> {
+fn file_report(path: &Path, engine: &mut Engine) -> Result<(SessionReport, Option<Reader>)> {
     let (config, store) = (&engine.cx.config, &mut engine.cx.store);
     let author = records::author(path).with_context(|| format!("cannot read {}", path.display()))?;
     let agent = author.with_context(|| {
@@ -237,10 +225,10 @@ fn file_report(path: &Path, engine: &mut Engine) -> Result<(Report, Option<Reade
     Ok((assemble(session, Some(&reader), store), Some(reader)))
 }
 
-fn assemble(session: Session, reader: Option<&Reader>, store: &mut StoreHandle) -> Report {
+fn assemble(session: Session, reader: Option<&Reader>, store: &mut StoreHandle) -> SessionReport {
     let answers = store.answers_in_full(&session.key);
     let timeline = reader.map(|reader| with_answers(&reader.fold().transcript, &answers)).unwrap_or_default();
-    Report {
+    SessionReport {
         session,
         timeline: timeline.moments().cloned().collect(),
         timeline_dropped: timeline.dropped(),

@@ -50,8 +50,9 @@ impl App {
     }
 
     pub(crate) fn write(&mut self, title: String, purpose: Purpose) {
-        let draft =
-            purpose.draft_key().and_then(|key| self.drafts.get(&key).or(self.list.snapshot.drafts.get(&key)));
+        let draft = purpose
+            .draft_key()
+            .and_then(|key| self.drafts.get(&key).or(self.list.snapshot.drafts.get(&key.stored())));
         let comment = if let Purpose::Comment(_, comment) = &purpose { &comment.text } else { "" };
         let field = Field::new(draft.map_or(comment, String::as_str));
         self.layers.open(Dialog::Writing(Box::new(Writing { title, purpose, field })));

@@ -4,7 +4,7 @@ mod reported;
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::checkpoint::WaiverRequest;
 use super::files::{is_markdown, name_of};
@@ -17,7 +17,7 @@ use crate::domain::review::{Review, Rounds, Subject};
 use crate::domain::session::event::{Change, Mark, SubagentOutcome};
 use crate::domain::session::timeline::{EntryKind, Timeline};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
     #[default]

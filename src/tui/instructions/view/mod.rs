@@ -76,7 +76,7 @@ fn against(allowance: Allowance, warn_at: u8) -> Row {
     let role = Some(role_of(allowance, warn_at)).filter(|role| *role != Role::Meter).unwrap_or(Role::Base);
     let over = if allowance.is_exceeded() { " !" } else { "" };
     Row::of(thousands(allowance.used), role)
-        .text(format!(" of {} {}", thousands(allowance.limit), allowance.unit), Role::Muted)
+        .text(format!(" of {} {}", thousands(allowance.limit), allowance.unit.name()), Role::Muted)
         .text(over, role)
 }
 

@@ -1,0 +1,92 @@
+//! The JSON of `sessions`, `show`, `history` and `usage`.
+
+use serde::Serialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use super::Report;
+use crate::domain::Time;
+use crate::domain::cycle::Cycle;
+use crate::domain::history::{PastSession, Spend};
+use crate::domain::plan::checkpoint::{Ruling, Waiver, WaiverRequest};
+use crate::domain::plan::track::{Progress, Step, StepStatus};
+use crate::domain::plan::work::Phase;
+use crate::domain::plan::{Plan, PlanStatus};
+use crate::domain::review::verdict::Verdict;
+use crate::domain::review::{Review, Subject};
+use crate::domain::session::context::Context;
+use crate::domain::session::event::Ending;
+use crate::domain::session::handoff::Handoff;
+use crate::domain::session::identity::{Agent, Home, Host, SessionKey};
+use crate::domain::session::quota::{Quota, QuotaWindow};
+use crate::domain::session::state::{State, Status};
+use crate::domain::session::timeline::{EntryKind, TimelineEntry};
+use crate::domain::session::{Place, Process, Session};
+use crate::domain::snapshot::{Problem, Snapshot};
+
+/// What `show` says about one session.
+#[derive(Debug)]
+pub struct SessionReport {
+    pub session: Session,
+    pub timeline: Vec<TimelineEntry>,
+    /// How many entries came before those in `timeline`.
+    pub timeline_dropped: usize,
+    pub problems: Vec<Problem>,
+}
+
+as_they_are!(Agent, Host, Ending, EntryKind, Phase, StepStatus, PlanStatus, Subject, Verdict, Ruling, Waiver);
+// A cycle's serde form is also its stored form, so it is already fixed.
+as_they_are!(Cycle);
+
+reports! { it;
+    Snapshot { sessions, problems, quotas, looked_in }
+    SessionReport { #[serde(flatten)] session, timeline, timeline_dropped, problems }
+    Session {
+        #[serde(flatten)] key, name, #[serde(flatten)] place, #[serde(flatten)] status, needs_you, context,
+        #[serde(flatten)] progress, tests, model, permission_mode, subagents, last_turn, watch_only, gates,
+        #[serde(flatten)] cycle: it.cycle.is_some().then(|| object!(it; cycle)),
+        process, transcript,
+    }
+    SessionKey { id, #[serde(flatten)] home }
+    Home { agent, home: it.path.report() }
+    Place { cwd, repo, branch, worktree }
+    Status {
+        state: it.state.name(),
+        since,
+        waiting_for: if let State::Waiting(wait) = it.state { Some(wait) } else { None },
+        activity,
+    }
+    Context { used, window, window_known, compacts_at, percent: it.percent() }
+    Process { pid, started, host, tmux }
+    Progress { phase, track, plans, reviews, rulings, steps, warnings, pull_request, compactions, handoff }
+    Step { step, standing }
+    Plan { title, status, sha256: &it.locked }
+    Review { of, round, verdict, reviewers, findings, own_word, stale }
+    WaiverRequest { #[serde(flatten)] waiver, of, ruling, note, at }
+    Handoff { file, at, tokens_old, compactions_since }
+    TimelineEntry { at, kind, text, words, offset }
+    Quota { #[serde(flatten)] home, windows, as_of }
+    QuotaWindow { minutes, used_percent, resets_at }
+    Spend {
+        session: &it.session.key.id,
+        agent: it.session.key.home.agent,
+        project: it.session.place.project(),
+        five_hours, week,
+    }
+}
+
+/// `sessions` holds the reports of sessions, which the index keeps as text.
+pub fn history(sessions: Vec<Box<RawValue>>, lost: &[PastSession], snapshot: &Snapshot) -> impl Serialize {
+    object!(snapshot; sessions: sessions, lost: Vec::from_iter(lost.iter().map(|past| &past.key.id)), problems)
+}
+
+pub fn usage(snapshot: &Snapshot, spending: &[Spend], now: Time) -> impl Serialize {
+    let shortfalls = snapshot.quotas.iter().flat_map(|quota| {
+        quota.shortfalls(now).map(
+            |(window, end)| json!({"agent": quota.home.agent, "minutes": window.minutes, "runs_out_at": end}),
+        )
+    });
+    json!(
+        object!(snapshot; quotas, shortfalls: Vec::from_iter(shortfalls), spending: spending.report(), problems)
+    )
+}
