@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::domain::comment::Comment;
 use crate::domain::evidence::gate::Gate;
 use crate::domain::history::PastSession;
+use crate::domain::identity::{DraftKey, Home, SessionKey};
 use crate::domain::inbox::answer::{Answer, Message};
 use crate::domain::inbox::decision::{Decision, DecisionId};
-use crate::domain::plan::comment::Comment;
-use crate::domain::session::identity::{DraftKey, Home, SessionKey};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Command {

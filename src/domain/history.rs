@@ -7,8 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
-use crate::domain::session::Place;
-use crate::domain::session::identity::SessionKey;
+use crate::domain::identity::{Place, SessionKey};
 
 /// A session as recorded in the history index.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,14 +1,24 @@
 //! What ostler knows about sessions. Pure: no I/O, clock or environment.
 
 pub mod command;
+pub mod comment;
 pub mod cycle;
 pub mod evidence;
+pub mod files;
+pub mod handoff;
 pub mod history;
+pub mod identity;
 pub mod inbox;
 pub mod plan;
+pub mod problem;
+pub mod prose;
 pub mod review;
 pub mod serialize;
 pub mod session;
 pub mod snapshot;
+pub mod timeline;
 
 pub type Time = chrono::DateTime<chrono::Utc>;
+
+/// Claude Code truncates a hook's text beyond this length.
+pub const HOOK_TEXT_LIMIT: usize = 9_500;

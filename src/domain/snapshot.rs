@@ -1,32 +1,17 @@
 //! Everything that a view shows, at one moment.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::domain::history::{PastSession, Recap};
+use crate::domain::identity::{Home, SessionKey};
 use crate::domain::inbox::decision::{Decision, DecisionId};
-use crate::domain::serialize;
+pub use crate::domain::problem::Problem; // old path, used
 use crate::domain::session::Session;
-use crate::domain::session::identity::{Home, SessionKey};
 use crate::domain::session::quota::Quota;
 use crate::domain::session::state::State;
-
-/// Something that could not be read. The rest is shown regardless.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Problem {
-    #[serde(serialize_with = "serialize::path")]
-    pub path: PathBuf,
-    pub message: String,
-}
-
-impl Problem {
-    pub fn new(path: impl Into<PathBuf>, message: impl ToString) -> Self {
-        Self { path: path.into(), message: message.to_string() }
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {

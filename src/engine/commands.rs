@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Error, Result, bail, ensure};
 
+use super::comments::work_of;
 use super::inbox::answering::AnswerRecord;
 use super::lifecycle::continuation::propose_continuing;
 use super::lifecycle::restarts::propose_resuming;
-use super::plan::comments::work_of;
 use super::plan::lock;
 use super::sessions::open_pane;
 use super::unsaved_text::TypedText;

@@ -5,6 +5,7 @@
 
 mod alerts;
 mod commands;
+mod comments;
 mod cycles;
 pub mod driver;
 mod evidence;

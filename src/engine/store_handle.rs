@@ -6,9 +6,12 @@ use std::collections::HashMap;
 use anyhow::{Result, anyhow};
 use chrono::TimeDelta;
 
+use crate::agents::records;
 use crate::domain::Time;
+use crate::domain::identity::{Agent, SessionKey};
+use crate::domain::session::event::Event;
 use crate::domain::snapshot::Problem;
-use crate::store::answers::CallLocation;
+use crate::store::answers::{CallLocation, StoredAnswer};
 use crate::store::{Folder, Store};
 use crate::system::files::Stamp;
 
@@ -25,7 +28,7 @@ pub struct StoreHandle {
     fault: RefCell<Option<(String, Time)>>,
     now: Time,
     /// Cached call summaries, read from transcripts for the answers that were last shown.
-    pub call_summaries: HashMap<CallLocation, Option<String>>,
+    call_summaries: HashMap<CallLocation, Option<String>>,
 }
 
 impl StoreHandle {
@@ -95,4 +98,31 @@ impl StoreHandle {
     pub fn problem(&self) -> Option<Problem> {
         self.fault.borrow().as_ref().map(|(fault, _)| Problem::new(self.folder.database(), fault))
     }
+
+    /// Returns a session's answers for display, each with its full command if the transcript still has it.
+    pub fn answers_in_full(&mut self, session: &SessionKey) -> Vec<StoredAnswer> {
+        let mut answers = self.read(|store| store.answers(&session.stored()));
+        let mut known = std::mem::take(&mut self.call_summaries);
+        for StoredAnswer { description, call, .. } in &mut answers {
+            let Some(call) = call else { continue };
+            let summary = known.remove(call).unwrap_or_else(|| read_summary(session.home.agent, call));
+            if let Some(summary) = &summary {
+                *description =
+                    description.replacen(&format!(": {}", call.stand_in), &format!(": {summary}"), 1);
+            }
+            self.call_summaries.insert(call.clone(), summary);
+        }
+        answers
+    }
+}
+
+fn read_summary(agent: Agent, call: &CallLocation) -> Option<String> {
+    let path = call.transcript.as_ref();
+    let label = || {
+        records::at(agent, path, call.offset).ok()?.into_iter().find_map(|(event, _)| match event {
+            Event::CallBegan(began) if began.id == call.id => Some(began.label),
+            _ => None,
+        })
+    };
+    records::request(agent, path, call.offset, &call.id).map(|request| request.summary()).or_else(label)
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::agents::checkpoint::{Script, read_plan};
 use crate::agents::claude::hook::{Caller, HookCall, HookVerdict, Payload, Tool};
 use crate::agents::fold::Fold;
-use crate::domain::inbox::decision::{Kind, digest};
+use crate::domain::inbox::decision::digest;
 use crate::domain::inbox::prose::title;
 use crate::domain::plan::checkpoint::{Ask, Ruling, Settlement, Waiver, briefing};
 use crate::domain::plan::comment::with_comments;
@@ -130,13 +130,13 @@ pub fn after(folder: &Folder, payload: &Payload<'_>, call: &HookCall) -> Option<
         note: granted.and_then(|kept| kept.note.clone()),
     };
     let (text, file, shown) = match ask {
-        Some(Ask::Waiver(waiver)) => return Some(settlement.message(waiver.kind())),
+        Some(Ask::Waiver(waiver)) => return Some(settlement.message(Some(&waiver))),
         Some(Ask::Plan { file, .. }) => (read_plan(&file).unwrap_or_default(), Some(file), kept.as_ref()),
         // Claude Code's own plan dialog lets the user edit the plan, and returns the text that they approved.
         None => ended.plan.map(|(text, file)| (text, file, granted.filter(|_| !ended.was_by_user)))?,
     };
     if shown.is_some_and(|shown| shown.text.trim() != text.trim()) {
-        return Some(Settlement { ruling: Ruling::Void, ..settlement }.message(Kind::Plan));
+        return Some(Settlement { ruling: Ruling::Void, ..settlement }.message(None));
     }
     plan::lock(&mut store, &session, &call.id, file.as_deref(), &text, clock::now()).ok()?;
     // An answer given through ostler already has the comments in its note.
@@ -144,7 +144,7 @@ pub fn after(folder: &Folder, payload: &Payload<'_>, call: &HookCall) -> Option<
     if granted.is_none() && !comments.is_empty() && store.mark_sent(&session, &comments).is_ok() {
         settlement.note = with_comments(None, &comments);
     }
-    Some(settlement.message(Kind::Plan))
+    Some(settlement.message(None))
 }
 
 /// The rulings go to every subagent, because the start event does not say whether it is a reviewer.

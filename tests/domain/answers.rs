@@ -1,7 +1,6 @@
 //! Tests of parsing, validating and wording answers.
 
 use ostler::domain::inbox::answer::{Answer, Message, Scope};
-use ostler::domain::inbox::decision::Kind;
 use ostler::domain::inbox::pairing::{Waiter, pair};
 use ostler::domain::inbox::request::{Choice, Proposal, Question, Request};
 use ostler::domain::plan::checkpoint::{
@@ -52,18 +51,18 @@ fn a_yes_is_put_in_the_words_of_what_was_asked() {
         Waiver::Overrule { finding: "Slow".into(), because: String::new() },
         Waiver::SkipReview { because: "A typo".into() },
     ];
-    let [dispute, skip] = leaves.map(Request::Waiver);
+    let [dispute, skip] = leaves.clone().map(Request::Waiver);
     let said = [plan(&[]), dispute, skip].map(|request| Answer::YES.describe(&request));
     assert_eq!(
         said,
         ["Approved: Cache", "Sided with the agent: Slow", "Allowed a review to be skipped: A typo"]
     );
-    for (kind, ruling, words) in [
-        (Kind::SkipReview, Ruling::Granted, "allowed you to skip"),
-        (Kind::SkipReview, Ruling::Refused, "have it reviewed"),
-        (Kind::Plan, Ruling::Granted, "its text is locked"),
+    for (waiver, ruling, words) in [
+        (Some(&leaves[1]), Ruling::Granted, "allowed you to skip"),
+        (Some(&leaves[1]), Ruling::Refused, "have it reviewed"),
+        (None, Ruling::Granted, "its text is locked"),
     ] {
-        assert_has(&Settlement { reference: "a".into(), ruling, note: None }.message(kind), words);
+        assert_has(&Settlement { reference: "a".into(), ruling, note: None }.message(waiver), words);
     }
 }
 

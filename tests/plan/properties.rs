@@ -1,6 +1,5 @@
 //! Property tests of plan approval and of the placement of plan comments.
 
-use ostler::domain::inbox::decision::Kind;
 use ostler::domain::plan::checkpoint::{Ruling, Settlement};
 use ostler::text::anchor::Passages;
 use proptest::prelude::*;
@@ -13,8 +12,8 @@ use crate::support::test_env::TestEnv;
 
 /// Generates text that an agent can say, run or print. `REFERENCE` stands for the call that submitted its plan.
 fn words() -> impl Strategy<Value = String> {
-    let approval = Settlement { reference: "REFERENCE".to_owned(), ruling: Ruling::Granted, note: None }
-        .message(Kind::Plan);
+    let approval =
+        Settlement { reference: "REFERENCE".to_owned(), ruling: Ruling::Granted, note: None }.message(None);
     let texts = [
         &*approval,
         &format!("<pasted_content>{approval}</pasted_content>"),

@@ -9,7 +9,7 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
-use crate::domain::session::identity::Agent;
+use crate::domain::identity::Agent;
 use control_chart::ControlLimits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::test_scope::{RunnerLanguage, TestScope};
 use crate::domain::Time;
-use crate::domain::session::event::Mark;
+use crate::domain::timeline::Mark;
 
 const RUNS: usize = 500;
 const FILES: usize = 5_000;

@@ -1,6 +1,6 @@
 //! Detects whether an agent's message claims that the tests pass.
 
-use crate::domain::inbox::prose::{prose_lines, words};
+use crate::domain::prose::{prose_lines, words};
 
 const TESTS: &str = "test tests suite suites spec specs checks ci pytest unittest jest vitest nextest";
 const PASSING: &str = "pass passes passed passing green succeed succeeds succeeded successful successfully";

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::evidence::activity::TestRun;
 use crate::domain::evidence::checklist::Check;
-use crate::domain::snapshot::Problem;
+use crate::domain::problem::Problem;
 use crate::domain::{Time, serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

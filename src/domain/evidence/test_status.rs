@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::activity::{ExitMeaning, Score, TestOutcome, TestRun};
 use super::test_scope::RunnerLanguage;
-use crate::domain::session::event::Mark;
+use crate::domain::timeline::Mark;
 
 /// A source file or folder of the working tree that was written, made, renamed or removed.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use super::decision::{Decision, DecisionId, Standing};
 use super::request::Request;
 use crate::domain::Time;
-use crate::domain::plan::checkpoint::Waiver;
-use crate::domain::session::identity::SessionKey;
+use crate::domain::identity::SessionKey;
+use crate::domain::review::waiver::Waiver;
 
 /// Decisions that arrive within this time of a session's first one share one alert.
 const BURST_WINDOW: TimeDelta = TimeDelta::milliseconds(900);

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::decision::{Decision, Kind, Unanswerable};
 use super::form::{Form, asks_for_a_fact};
-use super::prose::{self, headline};
 use super::request::{Question, Request};
-use crate::domain::plan::checkpoint::{Ruling, Settlement};
+use crate::domain::plan::checkpoint::Settlement;
+use crate::domain::prose::{self, headline};
+use crate::domain::review::waiver::Ruling;
 
 pub const GO_AHEAD: &str = "Yes, go ahead.";
 pub const TRY_AGAIN: &str = "Please try again.";
@@ -229,8 +230,9 @@ impl Answer {
     /// The message for the agent, when the request came from a checkpoint command.
     pub fn settlement(&self, decision: &Decision) -> String {
         let ruling = if matches!(self, Self::Yes { .. }) { Ruling::Granted } else { Ruling::Refused };
+        let waiver = if let Request::Waiver(waiver) = &*decision.request { Some(waiver) } else { None };
         Settlement { reference: decision.reference.clone(), ruling, note: self.words().map(str::to_owned) }
-            .message(decision.kind())
+            .message(waiver)
     }
 
     /// Every text in the answer that the user may have typed.

@@ -3,14 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
-use data_encoding::HEXLOWER;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::request::Request;
 use crate::domain::Time;
+use crate::domain::identity::SessionKey;
+pub use crate::domain::identity::digest; // old path, used
 use crate::domain::review::review_summary::Reviewed;
-use crate::domain::session::identity::SessionKey;
+use crate::domain::review::waiver::Waiver;
 
 /// A hash of the session, kind and reference, so that every process gives a decision the same id.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -28,11 +28,6 @@ impl fmt::Display for DecisionId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.0)
     }
-}
-
-/// SHA-256, in hexadecimal.
-pub fn digest(text: &str) -> String {
-    HEXLOWER.encode(&Sha256::digest(text))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +52,8 @@ impl Kind {
             Request::Questions { .. } => Self::Question,
             Request::Plan(_) => Self::Plan,
             Request::PlanDialog { .. } => Self::PlanDialog,
-            Request::Waiver(waiver) => waiver.kind(),
+            Request::Waiver(Waiver::Overrule { .. }) => Self::Dispute,
+            Request::Waiver(Waiver::SkipReview { .. }) => Self::SkipReview,
             Request::Drift(_) => Self::Drift,
             Request::Context { .. } => Self::Context,
             Request::Dialog { .. } => Self::Dialog,

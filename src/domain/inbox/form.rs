@@ -3,7 +3,7 @@
 mod alternatives;
 mod options;
 
-use super::prose::{self, ends_asking, is_option, words};
+use crate::domain::prose::{self, ends_asking, is_option, words};
 
 /// Questions within this many lines of the end of a message still wait for an answer.
 const CLOSING_LINES: usize = 12;

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::form::Form;
-use super::prose::{self, headline};
-use crate::domain::plan::checkpoint::Waiver;
-use crate::domain::plan::files;
+use crate::domain::files;
+use crate::domain::prose::{self, headline};
+use crate::domain::review::waiver::Waiver;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Request {

@@ -1,8 +1,6 @@
 //! A plan that was submitted to the user, and its approval status.
 
 pub mod checkpoint;
-pub mod comment;
-pub mod files;
 pub mod track;
 pub mod work;
 
@@ -11,7 +9,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
-use crate::domain::session::event::Mark;
+use crate::domain::timeline::Mark;
+pub use crate::domain::{comment, files}; // old path
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::checkpoint::WaiverRequest;
 use super::work::{Phase, Work, Works};
 use super::{Plan, PlanStatus, last_agreed};
 use crate::domain::Time;
+use crate::domain::handoff::Handoff;
 use crate::domain::review::review_summary::{is_stuck, trend};
 use crate::domain::review::verdict::Verdict;
+use crate::domain::review::waiver::WaiverRequest;
 use crate::domain::review::{Review, Subject};
-use crate::domain::session::handoff::Handoff;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -2,12 +2,23 @@
 
 pub mod review_summary;
 pub mod verdict;
+pub mod waiver;
 
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
-use crate::domain::inbox::prose::words;
+use crate::domain::prose::words;
 use crate::domain::review::verdict::Verdict;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SubagentOutcome {
+    Reported(String),
+    /// The agent recorded the verdict as structured data, along with the reviewer's report.
+    Judged(Verdict, String),
+    /// The subagent stopped, and the record holds no report.
+    Silent,
+    NeverRan,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::verdict::Verdict;
 use super::{Review, Subject};
 use crate::domain::Time;
-use crate::domain::plan::checkpoint::{Ruling, Waiver, WaiverRequest};
+use crate::domain::review::waiver::{Ruling, Waiver, WaiverRequest};
 
 /// After this many rounds in a row with findings, a review loop counts as stuck, whatever the counts are.
 const LONG_LOOP: usize = 6;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Session;
-use super::event::{Ending, Event, Mark};
-use super::identity::SessionKey;
-use super::timeline::Timeline;
+use super::event::{Ending, Event};
 use super::trace::Trace;
+use crate::domain::comment::PlanComments;
 use crate::domain::evidence::Evidence;
+use crate::domain::identity::SessionKey;
 use crate::domain::plan::PlanStatus;
-use crate::domain::plan::comment::PlanComments;
+use crate::domain::timeline::{Mark, Timeline};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Detail {

@@ -5,19 +5,12 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::quota::QuotaWindow;
-use crate::domain::Time;
 use crate::domain::evidence::activity::TestRun;
+pub use crate::domain::files::Change; // old path, used
 use crate::domain::inbox::request::Question;
 use crate::domain::plan::checkpoint::{Ask, ReviewReport, Settlement};
-use crate::domain::review::verdict::Verdict;
-
-/// Where and when an event was recorded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Mark {
-    pub at: Option<Time>,
-    /// The byte offset of the record, from which its full text can be read again.
-    pub offset: u64,
-}
+pub use crate::domain::review::SubagentOutcome; // old path, used
+pub use crate::domain::timeline::Mark; // old path
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
@@ -194,26 +187,7 @@ impl SubagentRole {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum SubagentOutcome {
-    Reported(String),
-    /// The agent recorded the verdict as structured data, along with the reviewer's report.
-    Judged(Verdict, String),
-    /// The subagent stopped, and the record holds no report.
-    Silent,
-    NeverRan,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {
     pub path: PathBuf,
     pub change: Change,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Change {
-    /// The whole file was written. `heading` is the title of a Markdown file.
-    Written {
-        heading: Option<String>,
-    },
-    Patched,
 }

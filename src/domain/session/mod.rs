@@ -3,12 +3,9 @@
 pub mod context;
 pub mod detail;
 pub mod event;
-pub mod handoff;
-pub mod identity;
 pub mod quota;
 pub mod rewind;
 pub mod state;
-pub mod timeline;
 pub mod trace;
 pub mod transcript;
 
@@ -22,15 +19,16 @@ use crate::domain::cycle::Cycle;
 use crate::domain::evidence::gate::Gating;
 use crate::domain::evidence::test_status::{Doubt, TestStatus};
 use crate::domain::history::PastSession;
+pub use crate::domain::identity::Place; // old path, used
+use crate::domain::identity::{Host, SessionKey};
 use crate::domain::inbox::decision::{Decision, Kind};
 use crate::domain::plan::PlanStatus;
-use crate::domain::plan::files::name_of;
 use crate::domain::plan::track::Progress;
 use crate::domain::plan::work::Phase;
 use crate::domain::session::context::Context;
 use crate::domain::session::event::Ending;
-use crate::domain::session::identity::{Host, SessionKey};
 use crate::domain::session::state::{State, Status, Wait};
+pub use crate::domain::{handoff, identity, timeline}; // old path
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Session {
@@ -60,22 +58,6 @@ pub struct Session {
     /// `None` for a session that is not running.
     pub process: Option<Process>,
     pub transcript: Option<PathBuf>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Place {
-    pub cwd: Option<PathBuf>,
-    /// `None` outside git. A worktree has the name of its repository.
-    pub repo: Option<String>,
-    pub branch: Option<String>,
-    pub worktree: Option<String>,
-}
-
-impl Place {
-    /// The repository, or else the folder.
-    pub fn project(&self) -> String {
-        self.repo.clone().or_else(|| self.cwd.as_deref().map(name_of)).unwrap_or_else(|| "?".to_owned())
-    }
 }
 
 /// The process that runs a session.

@@ -5,12 +5,12 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::event::{Ending, Mark};
-use super::timeline::EntryKind;
+use super::event::Ending;
 use super::transcript::{Transcript, Turn};
-use crate::domain::plan::files::{self, FileKind};
+use crate::domain::files::{self, FileKind};
 use crate::domain::plan::work::Works;
 use crate::domain::review::Subject;
+use crate::domain::timeline::{EntryKind, Mark};
 
 /// How many prompts back a rewind can be followed.
 pub const POINTS: usize = 1_000;

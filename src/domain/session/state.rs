@@ -3,12 +3,13 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::event::{Call, CallKind, Ending, Mark, SubagentRole};
+use super::event::{Call, CallKind, Ending, SubagentRole};
 use super::transcript::{RunningSubagent, Transcript, Turn};
 use crate::domain::Time;
-use crate::domain::inbox::prose::headline;
 use crate::domain::plan::PlanSource;
 use crate::domain::plan::checkpoint::Ask;
+use crate::domain::prose::headline;
+use crate::domain::timeline::Mark;
 
 /// A call's record may be dated up to this long after the agent reports that it is waiting.
 const RECORD_TOLERANCE: TimeDelta = TimeDelta::milliseconds(500);

@@ -4,25 +4,24 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use super::context::Usage;
-use super::event::{
-    Call, CallKind, Compaction, Edit, Ending, Event, Mark, Subagent, SubagentOutcome, SubagentRole,
-};
-use super::handoff::{self, Handoff};
+use super::event::{Call, CallKind, Compaction, Edit, Ending, Event, Subagent, SubagentRole};
 use super::quota::QuotaWindow;
 use super::rewind::RewindPoints;
 use super::state::State;
-use super::timeline::{EntryKind, Timeline};
 use super::trace::Trace;
 use crate::domain::Time;
 use crate::domain::evidence::activity::{Activity, TestRun};
-use crate::domain::inbox::prose::{self, headline};
+use crate::domain::files::{self, FileKind};
+use crate::domain::handoff::{self, Handoff};
 use crate::domain::inbox::request::Question;
 use crate::domain::plan::checkpoint::{Ask, Settlement};
-use crate::domain::plan::files::{self, FileKind};
 use crate::domain::plan::track::Progress;
 use crate::domain::plan::work::Works;
 use crate::domain::plan::{End, Plan, PlanSource, PlanStatus};
+use crate::domain::prose::{self, headline};
+use crate::domain::review::SubagentOutcome;
 use crate::domain::review::verdict::Verdict;
+use crate::domain::timeline::{EntryKind, Mark, Timeline};
 
 /// How many conversation records the user can scroll back through.
 const RECENT: usize = 300;

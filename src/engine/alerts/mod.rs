@@ -8,8 +8,8 @@ use std::time::Duration;
 use chrono::Local;
 use serde_json::Value;
 
-use super::inbox::dialogs::UserLocation;
 use super::instructions::Crossing;
+use super::sessions::tracked::UserLocation;
 use super::{Context, Done, Effect, RunMode};
 use crate::agents::vendor;
 use crate::domain::inbox::alert::{Burst, Channel, Schedule, Topic};

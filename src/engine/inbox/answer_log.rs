@@ -1,13 +1,9 @@
 //! The log of answers. The store keeps no command arguments, so the timeline rereads them from the transcript.
 
-use crate::agents::records;
 use crate::domain::inbox::decision::{Decision, Kind};
-use crate::domain::session::event::Event;
-use crate::domain::session::identity::{Agent, SessionKey};
 use crate::engine::Context;
 use crate::engine::alerts::outgoing;
-use crate::engine::store_handle::StoreHandle;
-use crate::store::answers::{AnswerEntry, CallLocation, StoredAnswer};
+use crate::store::answers::{AnswerEntry, CallLocation};
 use crate::text::redact;
 
 /// Builds the redacted log entry for an answer that the screen shows as `description`.
@@ -34,33 +30,4 @@ fn locate_call(cx: &Context, decision: &Decision, stand_in: String) -> Option<Ca
         .or_else(|| calls.iter().find(|open| open.call.label == decision.summary))?;
     let transcript = sources.path_of(open.subagent)?.to_str()?.to_owned();
     Some(CallLocation { transcript, offset: open.mark.offset, id: open.call.id.clone(), stand_in })
-}
-
-impl StoreHandle {
-    /// Returns a session's answers for display, each with its full command if the transcript still has it.
-    pub fn answers_in_full(&mut self, session: &SessionKey) -> Vec<StoredAnswer> {
-        let mut answers = self.read(|store| store.answers(&session.stored()));
-        let mut known = std::mem::take(&mut self.call_summaries);
-        for StoredAnswer { description, call, .. } in &mut answers {
-            let Some(call) = call else { continue };
-            let summary = known.remove(call).unwrap_or_else(|| read_summary(session.home.agent, call));
-            if let Some(summary) = &summary {
-                *description =
-                    description.replacen(&format!(": {}", call.stand_in), &format!(": {summary}"), 1);
-            }
-            self.call_summaries.insert(call.clone(), summary);
-        }
-        answers
-    }
-}
-
-fn read_summary(agent: Agent, call: &CallLocation) -> Option<String> {
-    let path = call.transcript.as_ref();
-    let label = || {
-        records::at(agent, path, call.offset).ok()?.into_iter().find_map(|(event, _)| match event {
-            Event::CallBegan(began) if began.id == call.id => Some(began.label),
-            _ => None,
-        })
-    };
-    records::request(agent, path, call.offset, &call.id).map(|request| request.summary()).or_else(label)
 }

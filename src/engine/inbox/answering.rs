@@ -23,7 +23,7 @@ use crate::domain::session::Session;
 use crate::domain::session::identity::SessionKey;
 use crate::domain::session::state::State;
 use crate::domain::session::timeline::{EntryKind, Timeline};
-use crate::engine::plan::comments::work_of;
+use crate::engine::comments::work_of;
 use crate::engine::plan::lock;
 use crate::engine::{Context, Done, Effect};
 use crate::store::answers::ForHooks;
@@ -43,7 +43,7 @@ pub struct AnswerRecord<'a> {
 }
 
 impl AnswerRecord<'_> {
-    pub(crate) fn by(self, author: Author) -> Self {
+    pub(super) fn by(self, author: Author) -> Self {
         Self { author, ..self }
     }
 }
@@ -175,7 +175,6 @@ impl Outbox {
     fn settle_drift(
         &mut self,
         cx: &mut Context,
-
         session: &Session,
         drift: &Drift,
         answer: &Answer,
@@ -206,7 +205,6 @@ impl Outbox {
     pub fn send(
         &mut self,
         cx: &mut Context,
-
         key: &SessionKey,
         message: Message,
         record: AnswerRecord<'_>,
@@ -226,7 +224,6 @@ impl Outbox {
     fn start_sending(
         &mut self,
         cx: &mut Context,
-
         key: &SessionKey,
         message: Message,
         record: AnswerRecord<'_>,

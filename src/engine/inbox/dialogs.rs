@@ -9,28 +9,12 @@ use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::inbox::decision::{Decision, Route, Unanswerable};
 use crate::domain::inbox::request::Request;
-use crate::domain::session::identity::SessionKey;
 use crate::domain::session::state::{Reported, Wait};
 use crate::engine::Context;
+use crate::engine::sessions::tracked::UserLocation;
 
-/// How often tmux is asked about a pane while its dialog is open.
+/// How often the terminal is asked about a pane while its dialog is open.
 const CHECK_INTERVAL: TimeDelta = TimeDelta::milliseconds(900);
-
-/// Where the user is, judging by a session's tmux pane.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum UserLocation {
-    InPane,
-    Elsewhere,
-    /// The session has no pane to check.
-    Unknown,
-}
-
-impl Context {
-    /// Returns `None` unless the session has a dialog open.
-    pub fn user_location(&self, session: &SessionKey) -> Option<UserLocation> {
-        Some(self.sessions.get(session)?.user_location?.0)
-    }
-}
 
 pub fn check_dialog_panes(cx: &mut Context) {
     let is_due = |checked: Option<(UserLocation, Time)>| {

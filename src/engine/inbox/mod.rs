@@ -6,6 +6,7 @@ pub mod checkpoint_decisions;
 pub mod delivery;
 pub mod dialogs;
 pub mod duplicate_calls;
+pub mod handoffs;
 pub mod pending;
 pub mod plan_dialogs;
 pub mod presence;

@@ -53,7 +53,7 @@ impl RequestCache {
         Some(known)
     }
 
-    pub(crate) fn request(
+    pub(super) fn request(
         &mut self,
         key: String,
         read: impl FnOnce() -> Option<Request>,
@@ -112,7 +112,7 @@ impl Inbox<'_> {
         decisions
     }
 
-    pub(crate) fn new_decision(
+    pub(super) fn new_decision(
         &self,
         reference: &str,
         request: Arc<Request>,

@@ -2,13 +2,13 @@
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::handoffs::recall_message;
 use super::restarts::propose;
 use crate::domain::command::{Outcome, Start};
 use crate::domain::plan::PlanStatus;
 use crate::domain::session::Session;
 use crate::domain::session::handoff::Occasion;
 use crate::domain::session::state::State;
+use crate::engine::inbox::handoffs::recall_message;
 use crate::engine::{Context, Done, Effect};
 
 pub fn propose_continuing(cx: &Context, session: &Session) -> Result<Vec<Effect>> {

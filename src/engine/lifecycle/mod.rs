@@ -1,7 +1,6 @@
 //! Starts, stops, resumes and continues sessions.
 
 pub mod continuation;
-pub mod handoffs;
 pub mod launches;
 pub mod lost_sessions;
 pub mod restarts;

@@ -1,6 +1,5 @@
 //! Compares each session's current plan with the approved (locked) text, to detect drift.
 
-pub mod comments;
 pub mod gates;
 
 use std::collections::BTreeMap;

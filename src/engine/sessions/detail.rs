@@ -18,8 +18,7 @@ use crate::domain::session::event::Event;
 use crate::domain::session::identity::SessionKey;
 use crate::domain::session::timeline::{EntryKind, Timeline};
 use crate::domain::session::transcript::Transcript;
-use crate::engine::plan::comments;
-use crate::engine::{Context, SLICE};
+use crate::engine::{Context, SLICE, comments};
 use crate::store::answers::StoredAnswer;
 use crate::system::files::{self, Stamp};
 

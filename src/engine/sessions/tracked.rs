@@ -16,7 +16,7 @@ use crate::domain::session::state::Reported;
 use crate::domain::session::transcript::Turn;
 use crate::domain::session::{Place, Session};
 use crate::domain::snapshot::Problem;
-use crate::engine::inbox::dialogs::UserLocation;
+use crate::engine::Context;
 
 /// An agent reports idle before its last records are written, and for an instant when a subagent ends.
 const SETTLE_DELAY: TimeDelta = TimeDelta::milliseconds(350);
@@ -166,5 +166,21 @@ impl Tracked {
 
     pub fn problems(&self) -> impl Iterator<Item = Problem> {
         self.reader.iter().flat_map(Reader::problems)
+    }
+}
+
+/// Where the user is, judging by a session's pane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UserLocation {
+    InPane,
+    Elsewhere,
+    /// The session has no pane to check.
+    Unknown,
+}
+
+impl Context {
+    /// Returns `None` unless the session has a dialog open.
+    pub fn user_location(&self, session: &SessionKey) -> Option<UserLocation> {
+        Some(self.sessions.get(session)?.user_location?.0)
     }
 }

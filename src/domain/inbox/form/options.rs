@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{
     CLOSING_LINES, INTERROGATIVES, YES_NO_OPENERS, has_phrase, main_clause, sole_question, starts_with_any,
 };
-use crate::domain::inbox::prose::{ends_asking, headline, is_option, words};
+use crate::domain::prose::{ends_asking, headline, is_option, words};
 
 /// A question with one of these phrases asks the user to pick from a list.
 const PICKS: [&str; 10] = [

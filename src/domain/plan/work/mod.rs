@@ -6,16 +6,15 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::checkpoint::WaiverRequest;
-use super::files::{is_markdown, name_of};
 use super::{End, Plan, PlanSource, PlanStatus};
 use crate::domain::Time;
-use crate::domain::inbox::prose::words;
+use crate::domain::files::{Change, is_markdown, name_of};
+use crate::domain::prose::words;
 use crate::domain::review::review_summary::lack_of_review;
 use crate::domain::review::verdict::Verdict;
-use crate::domain::review::{Review, Rounds, Subject};
-use crate::domain::session::event::{Change, Mark, SubagentOutcome};
-use crate::domain::session::timeline::{EntryKind, Timeline};
+use crate::domain::review::waiver::WaiverRequest;
+use crate::domain::review::{Review, Rounds, SubagentOutcome, Subject};
+use crate::domain::timeline::{EntryKind, Mark, Timeline};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use super::{Draft, Phase, Works};
-use crate::domain::plan::checkpoint::{Ask, ReviewReport, Ruling, Settlement, Waiver, WaiverRequest};
-use crate::domain::plan::files::name_of;
+use crate::domain::files::name_of;
+use crate::domain::plan::checkpoint::{Ask, ReviewReport, Settlement};
 use crate::domain::plan::{Plan, PlanSource, PlanStatus};
 use crate::domain::review::review_summary::{is_stuck, trend};
+use crate::domain::review::waiver::{Ruling, Waiver, WaiverRequest};
 use crate::domain::review::{Review, Subject};
-use crate::domain::session::event::Mark;
-use crate::domain::session::timeline::{EntryKind, Timeline};
+use crate::domain::timeline::{EntryKind, Mark, Timeline};
 
 /// The most bytes kept of a reply in prose.
 const NOTE: usize = 2_000;

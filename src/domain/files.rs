@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::domain::inbox::prose::words;
+use crate::domain::prose::words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
@@ -10,6 +10,15 @@ pub enum FileKind {
     Code,
     /// Temporary files and the agent's notes to itself, which are not part of the work.
     Scratch,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// The whole file was written. `heading` is the title of a Markdown file.
+    Written {
+        heading: Option<String>,
+    },
+    Patched,
 }
 
 const TEMPORARY: [&str; 6] =
@@ -22,7 +31,7 @@ pub fn is_markdown(path: &Path) -> bool {
 /// `project` is the folder in which the session started.
 pub fn classify(path: &Path, project: Option<&Path>, in_plan_mode: bool) -> FileKind {
     let inside = project.and_then(|project| path.strip_prefix(project).ok());
-    if path.parent().is_some_and(|folder| folder.ends_with(crate::domain::session::handoff::FOLDER))
+    if path.parent().is_some_and(|folder| folder.ends_with(crate::domain::handoff::FOLDER))
         || describes_a_pull_request(path)
     {
         FileKind::Scratch

@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::event::Mark;
 use crate::domain::Time;
 
 /// The most entries kept. Older ones are dropped, so that memory does not grow with the transcript.
@@ -13,6 +12,14 @@ const KEPT: usize = 2_000;
 const QUOTED: usize = 3_000;
 const NAMED_FILES: usize = 3;
 const COUNTED_FILES: usize = 200;
+
+/// Where and when an event was recorded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Mark {
+    pub at: Option<Time>,
+    /// The byte offset of the record, from which its full text can be read again.
+    pub offset: u64,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

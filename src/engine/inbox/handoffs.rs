@@ -5,6 +5,10 @@ use std::sync::Arc;
 use anyhow::{Context as _, Error, Result};
 use chrono::TimeDelta;
 
+use super::Outbox;
+use super::answering::AnswerRecord;
+use super::pending::Inbox;
+use super::refusals::{Author, Unsent};
 use crate::domain::command::Outcome;
 use crate::domain::inbox::answer::Message;
 use crate::domain::inbox::decision::{Decision, Route, Standing};
@@ -14,10 +18,6 @@ use crate::domain::session::handoff::Occasion;
 use crate::domain::session::identity::{Agent, Host};
 use crate::domain::session::state::State;
 use crate::domain::snapshot::Snapshot;
-use crate::engine::inbox::Outbox;
-use crate::engine::inbox::answering::AnswerRecord;
-use crate::engine::inbox::pending::Inbox;
-use crate::engine::inbox::refusals::{Author, Unsent};
 use crate::engine::{Context, Effect};
 use crate::hook::handoffs::{is_fresh, recall, request, request_claim_name};
 use crate::system::files::{self, Stamp};
@@ -44,14 +44,14 @@ struct Due {
 }
 
 impl Inbox<'_> {
-    pub(crate) fn is_near_compaction(&self) -> bool {
+    pub(super) fn is_near_compaction(&self) -> bool {
         self.session.context.compacts_at.is_some()
             && self.session.context.is_near_limit(self.cx.config.handoffs.due_at)
             && self.sources.live.process.host != Host::Headless
     }
 
     /// Returns the context warning. There is one per compaction, and it shows the handoff note once that is written.
-    pub(crate) fn near_compaction(&mut self) -> Option<Decision> {
+    pub(super) fn near_compaction(&mut self) -> Option<Decision> {
         let progress = self.session.progress.as_ref().filter(|_| self.is_near_compaction())?;
         let fresh = progress.handoff.as_ref().filter(|handoff| is_fresh(handoff, &self.session.context));
         let note = fresh.and_then(|handoff| {
@@ -93,7 +93,6 @@ impl Outbox {
     pub fn ask_for_handoff(
         &mut self,
         cx: &mut Context,
-
         session: &Session,
         record: AnswerRecord<'_>,
     ) -> Result<Vec<Effect>> {
@@ -128,7 +127,6 @@ impl Outbox {
     fn send_notice(
         &mut self,
         cx: &mut Context,
-
         session: &Session,
         notice: Notice,
         name: &str,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::evidence::Line;
-use crate::domain::inbox::decision::digest;
+use crate::domain::identity::digest;
 
 /// The most bytes of a passage that are quoted. The agent can read the rest in the plan.
 const QUOTED: usize = 600;

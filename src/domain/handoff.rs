@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::Time;
-use crate::domain::plan::checkpoint::{HOOK_TEXT_LIMIT, WaiverRequest};
+use crate::domain::review::waiver::WaiverRequest;
+use crate::domain::{HOOK_TEXT_LIMIT, Time};
 
 /// The prefix of a message from ostler that is not an answer to a request.
 pub const NOTICE: &str = "[ostler] ";

@@ -1,8 +1,12 @@
-//! The identifiers of agents, their home folders, sessions and drafts.
+//! The identifiers of agents, their home folders, sessions, projects and drafts.
 
 use std::path::PathBuf;
 
+use data_encoding::HEXLOWER;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::domain::files::name_of;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -84,4 +88,25 @@ pub enum Host {
     Background,
     /// Driven by a script or another program, with no dialogs.
     Headless,
+}
+
+/// SHA-256, in hexadecimal.
+pub fn digest(text: &str) -> String {
+    HEXLOWER.encode(&Sha256::digest(text))
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub cwd: Option<PathBuf>,
+    /// `None` outside git. A worktree has the name of its repository.
+    pub repo: Option<String>,
+    pub branch: Option<String>,
+    pub worktree: Option<String>,
+}
+
+impl Place {
+    /// The repository, or else the folder.
+    pub fn project(&self) -> String {
+        self.repo.clone().or_else(|| self.cwd.as_deref().map(name_of)).unwrap_or_else(|| "?".to_owned())
+    }
 }
