@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::domain::inbox::prose;
 use crate::domain::plan::files::{is_markdown, name_of};
 use crate::domain::session::event::{Change, Edit, Event, Subagent, SubagentRole};
-use crate::evidence::scripts;
+use crate::evidence::test_scripts;
 use crate::text::shell::{self, ShellCommand};
 
 /// A script that contains none of these strings is not parsed.
@@ -96,14 +96,14 @@ impl Effects {
     }
 }
 
-/// See [`scripts::run_in`].
+/// See [`test_scripts::run_in`].
 pub fn tested(
     script: &str,
     has_failed: bool,
     recorded: &str,
     output: impl FnOnce() -> Option<String>,
 ) -> Option<Event> {
-    scripts::run_in(script, has_failed, recorded, output).map(|run| Event::Tested(Box::new(run)))
+    test_scripts::run_in(script, has_failed, recorded, output).map(|run| Event::Tested(Box::new(run)))
 }
 
 /// Adds the events of a subagent that starts in the background.

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::json::Object;
-use crate::instructions::probe::Probe;
 use crate::instructions::stack::{LayerScope, Stack};
+use crate::instructions::tracked_reads::Probe;
 
 pub trait InstructionLoader: Sync {
     /// The instructions that load in `place`. Only warnings that are specific to this agent are included.

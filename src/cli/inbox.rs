@@ -20,8 +20,8 @@ use crate::domain::snapshot::Snapshot;
 use crate::engine::oneshot::command::CommandRunner;
 use crate::report::Report;
 use crate::system::clock;
+use crate::text::blank_runs;
 use crate::text::escape::visible;
-use crate::text::padding;
 use crate::text::units::elapsed;
 use crate::tui::{outside, symbols};
 
@@ -109,7 +109,7 @@ fn detail_lines(decision: &Decision) -> Vec<String> {
             .filter(|_| decision.needs_user())
             .map(|why_unanswerable| format!("cannot be answered here: {why_unanswerable}")),
     );
-    let lines = parts.iter().flat_map(|part| padding::fold(part.trim_end_matches('\n'), &[]));
+    let lines = parts.iter().flat_map(|part| blank_runs::fold(part.trim_end_matches('\n'), &[]));
     lines.map(|line| line.as_str().to_owned()).collect()
 }
 

@@ -1,16 +1,16 @@
 //! Runs the red, green, refactor cycle over a list of scenarios, with a fresh headless agent for each.
 
-mod bounds;
+mod agent_commits;
+mod baseline;
+mod expected_writes;
 mod file;
-mod history;
+mod git;
 mod ownership;
 mod prompts;
 mod recording;
 mod resume_point;
 mod runner;
 mod steps;
-mod tree;
-mod writes;
 
 use std::io::{IsTerminal, stderr};
 use std::path::Path;
@@ -25,11 +25,11 @@ use crate::domain::cycle::{Cycle, Run, RunStatus};
 use crate::store::{Folder, Store};
 use crate::system::clock;
 use file::CycleSpec;
+use git::Tree;
 use ownership::Ownership;
 use resume_point::ResumePoint;
 use runner::{Interrupted, Runner};
 use steps::Steps;
-use tree::Tree;
 
 /// Returns the report of the latest run of a cycle file.
 pub fn report(engine_config: &EngineConfig, file: &Path) -> Result<Cycle> {
@@ -40,11 +40,11 @@ pub fn report(engine_config: &EngineConfig, file: &Path) -> Result<Cycle> {
 
 /// Runs the cycle and reports each step to the callback. An error means that the cycle did not start.
 pub fn run(engine_config: &EngineConfig, file: &Path, on_progress: &dyn Fn(&Run, &str)) -> Result<Cycle> {
-    let plan = CycleSpec::read(file, &engine_config.user_home)?;
-    let tree = Tree::claim(&plan.folder, &plan.file)?;
-    let ownership = &Ownership::load(&plan, &tree)?;
+    let spec = CycleSpec::read(file, &engine_config.user_home)?;
+    let tree = Tree::claim(&spec.folder, &spec.file)?;
+    let ownership = &Ownership::load(&spec, &tree)?;
     let runner = Runner {
-        plan: &plan,
+        spec: &spec,
         engine_config,
         ownership,
         lock: tree.supervisor_lock(),
@@ -52,7 +52,7 @@ pub fn run(engine_config: &EngineConfig, file: &Path, on_progress: &dyn Fn(&Run,
     };
     runner.check()?;
     let mut store = Store::open(&Folder(engine_config.state.clone()))?;
-    let (run, resume_point) = ResumePoint::open(&plan, &tree, ownership, &mut store)?;
+    let (run, resume_point) = ResumePoint::open(&spec, &tree, ownership, &mut store)?;
     let has_hung_up = Arc::<AtomicBool>::default();
     // If progress is redirected, as under nohup, the cycle needs no terminal and ignores SIGHUP.
     let has_terminal = stderr().is_terminal();
@@ -64,7 +64,7 @@ pub fn run(engine_config: &EngineConfig, file: &Path, on_progress: &dyn Fn(&Run,
         signal_hook::flag::register(signal, Arc::clone(&runner.must_stop))?;
     }
     let mut steps =
-        Steps { plan: &plan, tree: &tree, ownership, runner, store, run, resume_point, on_progress };
+        Steps { spec: &spec, tree: &tree, ownership, runner, store, run, resume_point, on_progress };
     steps.run.status = match steps.all() {
         Ok(()) => RunStatus::Finished,
         Err(_) if has_hung_up.load(Ordering::Relaxed) => {
@@ -73,8 +73,8 @@ pub fn run(engine_config: &EngineConfig, file: &Path, on_progress: &dyn Fn(&Run,
         Err(error) if error.is::<Interrupted>() => RunStatus::Interrupted,
         Err(error) => RunStatus::Stopped { reason: format!("{error:#}") },
     };
-    steps.resume_point.close(&plan);
+    steps.resume_point.close(&spec);
     steps.run.since = clock::now();
     steps.save()?;
-    report(engine_config, &plan.file)
+    report(engine_config, &spec.file)
 }

@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::agent_commits::{AgentMove, Position};
+use super::expected_writes::Writes;
 use super::file::CycleSpec;
-use super::history::{AgentMove, Position};
-use super::recording::{Recording, stamps};
-use super::tree::{Tree, TreeChange, Version};
-use super::writes::Writes;
+use super::git::{Tree, TreeChange, Version};
+use super::recording::{Recording, ctimes};
 use crate::domain::session::identity::Agent;
 use crate::system::supervisor::{self, Ran, Supervised};
 
@@ -52,7 +52,7 @@ impl OutsideChange {
 
 /// The record of the cycle's changes. It is saved in the git directory on every update, so that it survives a crash.
 #[derive(Default, Serialize, Deserialize)]
-struct State {
+struct OwnedChanges {
     cycle_file: PathBuf,
     head: String,
     branch: Option<String>,
@@ -62,7 +62,7 @@ struct State {
     recording: Option<Recording>,
 }
 
-impl State {
+impl OwnedChanges {
     fn owns(&self, change: &TreeChange) -> bool {
         self.versions.get(&*change.path.to_string_lossy()).is_some_and(|own| own.contains(&change.new))
     }
@@ -73,18 +73,18 @@ impl State {
 }
 
 pub struct Ownership<'a> {
-    plan: &'a CycleSpec,
+    spec: &'a CycleSpec,
     tree: &'a Tree,
-    state: RefCell<State>,
+    state: RefCell<OwnedChanges>,
 }
 
 impl<'a> Ownership<'a> {
     /// Loads the saved state. Without a readable state for this cycle, no change belongs to the cycle.
-    pub fn load(plan: &'a CycleSpec, tree: &'a Tree) -> Result<Self> {
+    pub fn load(spec: &'a CycleSpec, tree: &'a Tree) -> Result<Self> {
         let saved = std::fs::read(Self::state_file(tree)).ok();
-        let saved = saved.and_then(|bytes| serde_json::from_slice::<State>(&bytes).ok());
-        let state = saved.filter(|state| state.cycle_file == plan.file).unwrap_or_default();
-        let ownership = Self { plan, tree, state: RefCell::new(state) };
+        let saved = saved.and_then(|bytes| serde_json::from_slice::<OwnedChanges>(&bytes).ok());
+        let state = saved.filter(|state| state.cycle_file == spec.file).unwrap_or_default();
+        let ownership = Self { spec, tree, state: RefCell::new(state) };
         match ownership.finish_recording() {
             Err(error) if error.is::<AgentMove>() => Err(error),
             // git may have pruned what an old recording refers to. That run's changes then count as the user's.
@@ -110,7 +110,7 @@ impl<'a> Ownership<'a> {
     /// Sets the commit and the branch that the cycle builds on. If the tree is clean, the cycle owns no changes.
     pub fn start_from(&self, head: &str, branch: Option<String>, is_clean: bool) -> Result<()> {
         let mut state = self.state.borrow_mut();
-        (state.cycle_file, state.head, state.branch) = (self.plan.file.clone(), head.to_owned(), branch);
+        (state.cycle_file, state.head, state.branch) = (self.spec.file.clone(), head.to_owned(), branch);
         state.versions.retain(|_, _| !is_clean);
         drop(state);
         self.save()
@@ -120,21 +120,21 @@ impl<'a> Ownership<'a> {
         self.state.borrow().versions.contains_key(&*path.to_string_lossy())
     }
 
-    /// The paths with an uncommitted change that is not the cycle's, in `picture` or in the index.
-    pub fn foreign_paths(&self, picture: &str) -> Result<Vec<PathBuf>> {
-        let changes = self.tree.uncommitted_in(picture)?.into_iter();
+    /// The paths with an uncommitted change that is not the cycle's, in `snapshot` or in the index.
+    pub fn foreign_paths(&self, snapshot: &str) -> Result<Vec<PathBuf>> {
+        let changes = self.tree.uncommitted_in(snapshot)?.into_iter();
         let foreign = changes.filter(|change| !self.state.borrow().owns(change)).map(|change| change.path);
         Ok(foreign.collect::<BTreeSet<_>>().into_iter().collect())
     }
 
     /// Fails unless every change belongs to the cycle. Returns the id of the git tree that was checked.
     pub fn check(&self) -> Result<String> {
-        let picture = self.tree.picture()?;
-        self.check_snapshot(&picture).map(|()| picture)
+        let snapshot = self.tree.snapshot()?;
+        self.check_snapshot(&snapshot).map(|()| snapshot)
     }
 
-    fn check_snapshot(&self, picture: &str) -> Result<()> {
-        let (state, foreign) = (self.state.borrow(), self.foreign_paths(picture)?);
+    fn check_snapshot(&self, snapshot: &str) -> Result<()> {
+        let (state, foreign) = (self.state.borrow(), self.foreign_paths(snapshot)?);
         if self.tree.branch() != state.branch {
             let back =
                 state.branch.as_deref().map_or(&*state.head, |name| name.trim_start_matches("refs/heads/"));
@@ -166,10 +166,10 @@ impl<'a> Ownership<'a> {
         must_stop: impl Fn() -> bool,
     ) -> Result<Ran> {
         // The ctimes are read first, so that any later edit is either rejected by the check or seen by a scan.
-        let (mut known, picture) = (stamps(self.tree)?, self.check()?);
+        let (mut known, snapshot) = (ctimes(self.tree)?, self.check()?);
         let mut state = self.state.borrow_mut();
         let position = Position::new(self.tree, state.head.clone(), state.branch.clone());
-        state.recording = Some(Recording::new(position, picture, agent, writes));
+        state.recording = Some(Recording::new(position, snapshot, agent, writes));
         drop(state);
         let output =
             tempfile::NamedTempFile::new_in(&self.tree.checkout.git_dir)?.persist(self.output_file())?;
@@ -178,7 +178,7 @@ impl<'a> Ownership<'a> {
         let mut poll = || -> Result<()> {
             let mut state = self.state.borrow_mut();
             let Some(recording) = &mut state.recording else { return Ok(()) };
-            let mut has_updates = recording.read_calls(&self.output_file(), &self.plan.folder)?;
+            let mut has_updates = recording.read_calls(&self.output_file(), &self.spec.folder)?;
             let began = Instant::now();
             if began >= next_scan {
                 has_updates |= recording.scan(self.tree, &mut known)?;
@@ -188,7 +188,7 @@ impl<'a> Ownership<'a> {
             if has_updates { self.save() } else { Ok(()) }
         };
         let mut polled = Ok(());
-        let ran = supervisor::run(supervised, output, self.plan.timeout, || {
+        let ran = supervisor::run(supervised, output, self.spec.timeout, || {
             if polled.is_ok() {
                 polled = poll();
             }
@@ -196,8 +196,8 @@ impl<'a> Ownership<'a> {
         });
         let finished = self.finish_recording()?;
         polled?;
-        let (picture, unexplained) = finished.context("the run was not recorded")?;
-        self.check_snapshot(&picture)?;
+        let (snapshot, unexplained) = finished.context("the run was not recorded")?;
+        self.check_snapshot(&snapshot)?;
         // These paths match `HEAD` again, so the cycle's work in them is gone, as after `git stash`.
         let mut undone = unexplained.iter().filter(|path| Some(*path) != self.tree.own_file.as_ref());
         match undone.next() {
@@ -212,14 +212,14 @@ impl<'a> Ownership<'a> {
     fn finish_recording(&self) -> Result<Option<(String, Vec<PathBuf>)>> {
         let mut state = self.state.borrow_mut();
         let Some(mut recording) = state.recording.take() else { return Ok(None) };
-        recording.read_calls(&self.output_file(), &self.plan.folder)?;
+        recording.read_calls(&self.output_file(), &self.spec.folder)?;
         let ended = supervisor::ended(&self.tree.supervisor_lock())?.into();
         let agent_move = recording.position.fold_agent_commits(self.tree)?;
-        let (picture, mut unexplained) = (self.tree.picture()?, Vec::new());
+        let (snapshot, mut unexplained) = (self.tree.snapshot()?, Vec::new());
         let (staged, index_changed) = (self.tree.staged()?, self.tree.index_changed()?);
-        for change in self.tree.changes(&recording.picture, &picture)? {
+        for change in self.tree.changes(&recording.snapshot, &snapshot)? {
             recording.observe(&self.tree.checkout.root, &change.path.to_string_lossy());
-            if !recording.explains(&change, ended, self.plan, self.tree)? {
+            if !recording.explains(&change, ended, self.spec, self.tree)? {
                 unexplained.push(change.path);
                 continue;
             }
@@ -230,22 +230,22 @@ impl<'a> Ownership<'a> {
         drop(state);
         self.save()?;
         let _ = std::fs::remove_file(self.output_file());
-        agent_move.map_or(Ok(Some((picture, unexplained))), |moved| Err(moved.into()))
+        agent_move.map_or(Ok(Some((snapshot, unexplained))), |moved| Err(moved.into()))
     }
 
     /// Stages the cycle's changes. Returns the git tree that was checked, and the paths that were staged from it.
     pub fn stage(&self) -> Result<(String, Vec<PathBuf>)> {
-        let picture = self.check()?;
-        let changes = self.tree.uncommitted_in(&picture)?.into_iter().map(|change| change.path);
+        let snapshot = self.check()?;
+        let changes = self.tree.uncommitted_in(&snapshot)?.into_iter().map(|change| change.path);
         let paths: Vec<PathBuf> = changes.filter(|path| self.has_changed(path)).collect();
-        self.tree.stage(&picture, &paths).map(|()| (picture, paths))
+        self.tree.stage(&snapshot, &paths).map(|()| (snapshot, paths))
     }
 
     /// Commits the cycle's changes, and returns the commit's id.
     pub fn commit(&self, message: &str) -> Result<String> {
-        let (picture, paths) = self.stage()?;
+        let (snapshot, paths) = self.stage()?;
         let (head, branch) =
-            (self.tree.commit(&picture, &paths, message)?, self.state.borrow().branch.clone());
+            (self.tree.commit(&snapshot, &paths, message)?, self.state.borrow().branch.clone());
         self.start_from(&head, branch, true).map(|()| head)
     }
 

@@ -2,7 +2,7 @@
 
 use super::file::CycleSpec;
 use crate::domain::cycle::Scenario;
-use crate::evidence::matching::{similarity, words};
+use crate::evidence::test_matching::{similarity, words};
 use crate::text::escape::sanitize;
 
 /// A prompt quotes `LINES` lines from each end of a failure's output, and `WIDTH` characters of each line.
@@ -27,9 +27,9 @@ pub fn excerpt(output: &str, each_end: usize) -> String {
     lines.join("\n")
 }
 
-fn limits(plan: &CycleSpec) -> String {
-    let paths = (!plan.off_limits.is_empty())
-        .then(|| format!("\n- Change nothing in {}.", plan.off_limits.join(", ")));
+fn limits(spec: &CycleSpec) -> String {
+    let paths = (!spec.off_limits.is_empty())
+        .then(|| format!("\n- Change nothing in {}.", spec.off_limits.join(", ")));
     format!(
         "Limits:{}\n- Do not skip, remove or loosen a test, or add a wait to one.\n- Do not commit. The tests are run again when you have finished.",
         paths.unwrap_or_default()
@@ -37,7 +37,7 @@ fn limits(plan: &CycleSpec) -> String {
 }
 
 pub fn green(
-    plan: &CycleSpec,
+    spec: &CycleSpec,
     task: &str,
     scenario: &str,
     failure: &Failure,
@@ -59,15 +59,15 @@ pub fn green(
             format!("It passes now, but the last attempt broke {}. Both must pass.", failure.scenario)
         }),
         Some(format!("`{}` gives:\n\n```\n{}\n```", failure.command, excerpt(&failure.output, LINES))),
-        Some(limits(plan)),
+        Some(limits(spec)),
         (!like.is_empty()).then(|| format!("These are like it, and pass already:{like}")),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
 
-pub fn refactor(plan: &CycleSpec, task: &str) -> String {
+pub fn refactor(spec: &CycleSpec, task: &str) -> String {
     format!(
         "{task}\n\n`git diff --cached` shows the change. Every test that passes must still pass, or all that you did is taken back.\n\n{}",
-        limits(plan)
+        limits(spec)
     )
 }

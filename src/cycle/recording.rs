@@ -12,16 +12,16 @@ use chrono::{DateTime, TimeDelta};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::agent_commits::Position;
+use super::expected_writes::{Write, WriteTarget, Writes, names};
 use super::file::CycleSpec;
-use super::history::Position;
-use super::tree::{Tree, TreeChange};
-use super::writes::{Write, WriteTarget, Writes, names};
+use super::git::{Tree, TreeChange};
 use crate::agents::json::Object;
 use crate::agents::stream::{CallEvent, StreamedTool};
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::session::identity::Agent;
-use crate::evidence::limits::Patterns;
+use crate::evidence::off_limits::Patterns;
 use crate::system::clock;
 
 /// Codex reports a short command only after it has run.
@@ -30,22 +30,22 @@ const REPORT_DELAY: TimeDelta = TimeDelta::seconds(1);
 const ONE_WRITE: TimeDelta = TimeDelta::milliseconds(300);
 
 /// A file's ctime, which no program can set, or `None` if the file does not exist.
-type Stamp = Option<Time>;
-pub type Stamps = HashMap<String, Stamp>;
+type Ctime = Option<Time>;
+pub type Ctimes = HashMap<String, Ctime>;
 
-fn stamp(path: &Path) -> Stamp {
+fn stamp(path: &Path) -> Ctime {
     let file = path.symlink_metadata().ok()?;
     DateTime::from_timestamp(file.ctime(), u32::try_from(file.ctime_nsec()).ok()?)
 }
 
 /// Returns the ctime of each file that git does not ignore.
-pub fn stamps(tree: &Tree) -> Result<Stamps> {
+pub fn ctimes(tree: &Tree) -> Result<Ctimes> {
     let entry = |path: &Path| (path.to_string_lossy().into_owned(), stamp(&tree.checkout.root.join(path)));
     Ok(tree.files()?.iter().map(|path| entry(path)).collect())
 }
 
 #[derive(Serialize, Deserialize)]
-struct Call {
+struct RecordedCall {
     /// The call's id, or `None` if no event will report the end of the call.
     id: Option<String>,
     writes: Writes,
@@ -56,12 +56,12 @@ struct Call {
 /// A file changed at some time from `earliest` to `latest`.
 #[derive(Serialize, Deserialize)]
 struct Observation {
-    stamp: Stamp,
+    stamp: Ctime,
     earliest: Time,
     latest: Time,
 }
 
-impl Call {
+impl RecordedCall {
     fn overlaps(&self, seen: &Observation) -> bool {
         self.start <= seen.latest && self.end.is_none_or(|end| seen.earliest <= end)
     }
@@ -71,9 +71,10 @@ impl Call {
 pub struct Recording {
     pub position: Position,
     /// The id of the git tree of the working files at the start of the run.
-    pub picture: String,
+    #[serde(rename = "picture")]
+    pub snapshot: String,
     agent: Option<Agent>,
-    calls: Vec<Call>,
+    calls: Vec<RecordedCall>,
     observations: BTreeMap<String, Vec<Observation>>,
     /// How many bytes of the output have been read, and when.
     offset: u64,
@@ -83,13 +84,13 @@ pub struct Recording {
 
 impl Recording {
     /// Starts a recording. An agent reports its own calls. A command counts as a single call that makes `writes`.
-    pub fn new(position: Position, picture: String, agent: Option<Agent>, writes: Writes) -> Self {
+    pub fn new(position: Position, snapshot: String, agent: Option<Agent>, writes: Writes) -> Self {
         let now = clock::now();
         Self {
             position,
-            picture,
+            snapshot,
             agent,
-            calls: vec![Call { id: None, writes, start: now - REPORT_DELAY, end: None }],
+            calls: vec![RecordedCall { id: None, writes, start: now - REPORT_DELAY, end: None }],
             observations: BTreeMap::new(),
             offset: 0,
             read_at: now,
@@ -113,7 +114,12 @@ impl Recording {
             match event {
                 CallEvent::Started { id, tool } => {
                     let id = (!matches!(tool, StreamedTool::Shell { in_background: true, .. })).then_some(id);
-                    self.calls.push(Call { id, writes: Writes::of_tool(&tool, folder), start, end: None });
+                    self.calls.push(RecordedCall {
+                        id,
+                        writes: Writes::of_tool(&tool, folder),
+                        start,
+                        end: None,
+                    });
                 }
                 CallEvent::Ended { id, was_refused } => {
                     if let Some(call) = self.calls.iter_mut().rfind(|call| call.id.as_ref() == Some(&id)) {
@@ -127,8 +133,8 @@ impl Recording {
     }
 
     /// Records each file whose ctime differs from the one in `known`, and returns whether there was any.
-    pub fn scan(&mut self, tree: &Tree, known: &mut Stamps) -> Result<bool> {
-        let (began, now) = (clock::now(), stamps(tree)?);
+    pub fn scan(&mut self, tree: &Tree, known: &mut Ctimes) -> Result<bool> {
+        let (began, now) = (clock::now(), ctimes(tree)?);
         let changed: Vec<&String> = (now.keys().chain(known.keys().filter(|path| !now.contains_key(*path))))
             .filter(|path| now.get(*path).copied().flatten() != known.get(*path).copied().flatten())
             .collect();
@@ -159,9 +165,9 @@ impl Recording {
     ///
     /// Each change must fall within a call that writes the file, the changes must not outnumber the writes,
     /// and if the calls contain the literal text that they write, the file must gain no other word.
-    pub fn explains(&self, change: &TreeChange, ended: Time, plan: &CycleSpec, tree: &Tree) -> Result<bool> {
+    pub fn explains(&self, change: &TreeChange, ended: Time, spec: &CycleSpec, tree: &Tree) -> Result<bool> {
         let Some(seen) = self.observations.get(&*change.path.to_string_lossy()) else { return Ok(false) };
-        let (path, off_limits) = (tree.checkout.root.join(&change.path), Patterns::new(&plan.off_limits)?);
+        let (path, off_limits) = (tree.checkout.root.join(&change.path), Patterns::new(&spec.off_limits)?);
         let (old, new) = (tree.text(&change.old)?, tree.text(&change.new)?);
         let covers = |write: &Write| match &write.target {
             WriteTarget::File(name) => names(name, &path),
@@ -171,7 +177,7 @@ impl Recording {
             }
             WriteTarget::Rewritten => change.old.exists() && change.new.exists(),
             WriteTarget::MovedFrom(source) => {
-                let source = plan.folder.join(source);
+                let source = spec.folder.join(source);
                 let inner = source.strip_prefix(&tree.checkout.root).unwrap_or(&source);
                 let mut seen = self.observations.get(&*inner.to_string_lossy()).into_iter().flatten();
                 !change.old.exists() && (stamp(&source).is_none() || seen.any(|one| one.stamp.is_none()))
@@ -180,12 +186,12 @@ impl Recording {
                 let name = change.path.to_string_lossy().to_lowercase();
                 let is_test = name.contains("test")
                     || name.contains("spec")
-                    || path.strip_prefix(&plan.folder).is_ok_and(|inner| off_limits.cover(inner));
+                    || path.strip_prefix(&spec.folder).is_ok_and(|inner| off_limits.cover(inner));
                 is_test && (new.is_empty() || mentions(&format!("{name} {new}"), scenario))
             }
         };
         let calls = self.calls.iter().filter(|call| seen.iter().any(|one| call.overlaps(one)));
-        let writes: Vec<(&Call, &Write)> = calls
+        let writes: Vec<(&RecordedCall, &Write)> = calls
             .flat_map(|call| call.writes.list.iter().map(move |write| (call, write)))
             .filter(|(_, write)| covers(write))
             .collect();

@@ -5,10 +5,10 @@ use std::time::SystemTime;
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::bounds::{Baseline, hash};
+use super::baseline::{Baseline, hash};
 use super::file::CycleSpec;
+use super::git::Tree;
 use super::ownership::{OutsideChange, Ownership};
-use super::tree::Tree;
 use crate::domain::cycle::{Run, RunStatus};
 use crate::store::Store;
 use crate::system::clock;
@@ -33,18 +33,18 @@ pub struct ResumePoint {
 impl ResumePoint {
     /// Returns the run to resume, or a new run.
     pub fn open(
-        plan: &CycleSpec,
+        spec: &CycleSpec,
         tree: &Tree,
         ownership: &Ownership<'_>,
         store: &mut Store,
     ) -> Result<(Run, Self)> {
-        let (head, branch, picture) = (tree.head()?, tree.branch(), tree.picture()?);
-        let dirty = tree.uncommitted_in(&picture)?;
+        let (head, branch, snapshot) = (tree.head()?, tree.branch(), tree.snapshot()?);
+        let dirty = tree.uncommitted_in(&snapshot)?;
         let resume_point =
-            store.resume_point(&plan.file)?.map(|text| serde_json::from_str::<Self>(&text)).transpose()?;
-        let mut last = store.runs(&plan.file)?.pop().zip(resume_point);
+            store.resume_point(&spec.file)?.map(|text| serde_json::from_str::<Self>(&text)).transpose()?;
+        let mut last = store.runs(&spec.file)?.pop().zip(resume_point);
         if let Some((run, resume_point)) = &mut last {
-            resume_point.require_file_review(run, plan, store)?;
+            resume_point.require_file_review(run, spec, store)?;
             if let Some(strayed) = resume_point.strayed_to.as_ref().filter(|to| Some(*to) == branch.as_ref())
             {
                 bail!(
@@ -54,20 +54,20 @@ impl ResumePoint {
         }
         let open = last.filter(|(run, resume_point)| {
             run.status != RunStatus::Finished
-                && run.folder == plan.folder
+                && run.folder == spec.folder
                 && resume_point.branch == branch
                 // After an amend or a rebase, the run resumes if it has uncommitted work.
                 && (tree.descends_from(&resume_point.head) || !dirty.is_empty())
         });
         let mut foreign = match open {
-            Some(_) => ownership.foreign_paths(&picture)?,
+            Some(_) => ownership.foreign_paths(&snapshot)?,
             None => dirty.iter().map(|change| change.path.clone()).collect(),
         };
         foreign.sort();
         foreign.dedup();
         ensure!(foreign.is_empty(), OutsideChange::by_changes(&foreign));
         let (mut run, mut resume_point) =
-            open.unwrap_or_else(|| (fresh(plan), Self { head: head.clone(), ..Self::default() }));
+            open.unwrap_or_else(|| (fresh(spec), Self { head: head.clone(), ..Self::default() }));
         // The old commit may have been pruned after a rebase.
         let committed = tree.between(&resume_point.head, &head).unwrap_or_default();
         if !committed.is_empty() {
@@ -78,36 +78,36 @@ impl ResumePoint {
             run.scenarios.retain(|one| run.closed.contains(&one.feature) || !one.outcome.is_green());
             (resume_point.red, resume_point.green) = (None, None);
         }
-        run.scenarios.retain(|one| plan.features.iter().any(|feature| feature.scenarios.contains(&one.name)));
+        run.scenarios.retain(|one| spec.features.iter().any(|feature| feature.scenarios.contains(&one.name)));
         run.refactors.retain(|refactor| run.scenarios.iter().any(|one| one.name == refactor.after));
         (run.total, run.agent) =
-            (plan.features.iter().map(|feature| feature.scenarios.len()).sum(), plan.green.agent);
+            (spec.features.iter().map(|feature| feature.scenarios.len()).sum(), spec.green.agent);
         ownership.start_from(&head, branch.clone(), dirty.is_empty())?;
-        let (red, green, file) = (resume_point.red, resume_point.green, Some(hash(&plan.file)));
+        let (red, green, file) = (resume_point.red, resume_point.green, Some(hash(&spec.file)));
         Ok((run, Self { head, branch, red, green, file, ..Self::default() }))
     }
 
-    pub fn close(&mut self, plan: &CycleSpec) {
-        if self.has_same_file(plan) {
+    pub fn close(&mut self, spec: &CycleSpec) {
+        if self.has_same_file(spec) {
             self.file = None;
         }
     }
 
-    pub fn has_same_file(&self, plan: &CycleSpec) -> bool {
-        self.file.as_ref().is_none_or(|known| *known == hash(&plan.file))
+    pub fn has_same_file(&self, spec: &CycleSpec) -> bool {
+        self.file.as_ref().is_none_or(|known| *known == hash(&spec.file))
     }
 
     /// The cycle file sets the agent's permissions, so the user must review any change that an agent may have made.
-    fn require_file_review(&mut self, run: &Run, plan: &CycleSpec, store: &mut Store) -> Result<()> {
-        let saved = plan.file.metadata()?.modified()?;
-        if self.has_same_file(plan) || self.doubted.is_some_and(|doubted| doubted != saved) {
+    fn require_file_review(&mut self, run: &Run, spec: &CycleSpec, store: &mut Store) -> Result<()> {
+        let saved = spec.file.metadata()?.modified()?;
+        if self.has_same_file(spec) || self.doubted.is_some_and(|doubted| doubted != saved) {
             return Ok(());
         }
         self.doubted = Some(saved);
         store.keep_run(run, &serde_json::to_string(self)?, clock::now())?;
         bail!(
             "an agent may have changed {}; read it, above all its flags, then save it again",
-            plan.file.display()
+            spec.file.display()
         )
     }
 
@@ -116,18 +116,18 @@ impl ResumePoint {
         for baseline in [&mut self.red, &mut self.green] {
             baseline.take_if(|_| is_clean);
             if let Some(baseline) = baseline {
-                baseline.picture = tree.with_commits(&baseline.picture, &self.head)?;
+                baseline.snapshot = tree.with_commits(&baseline.snapshot, &self.head)?;
             }
         }
         Ok(())
     }
 }
 
-fn fresh(plan: &CycleSpec) -> Run {
+fn fresh(spec: &CycleSpec) -> Run {
     Run {
-        file: plan.file.clone(),
-        folder: plan.folder.clone(),
-        agent: plan.green.agent,
+        file: spec.file.clone(),
+        folder: spec.folder.clone(),
+        agent: spec.green.agent,
         began: clock::now(),
         since: clock::now(),
         status: RunStatus::Interrupted,

@@ -6,18 +6,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 
+use super::agent_commits::AGENT_COMMITTER;
+use super::expected_writes::{Write, WriteTarget, Writes};
 use super::file::{AgentSpec, CycleSpec, fill};
-use super::history::AGENT_COMMITTER;
 use super::ownership::Ownership;
 use super::prompts::{Failure, excerpt};
-use super::writes::{Write, WriteTarget, Writes};
 use crate::agents::json::Object;
 use crate::agents::{HeadlessReport, vendor};
 use crate::config::EngineConfig;
 use crate::domain::evidence::activity::{Score, TestOutcome};
 use crate::domain::inbox::prose::headline;
 use crate::domain::session::identity::Agent;
-use crate::evidence::runners;
+use crate::evidence::runner_output;
 use crate::system::run;
 use crate::system::supervisor::{Ran, Supervised};
 
@@ -36,7 +36,7 @@ const USAGE_LIMIT_MARKERS: [&str; 10] = [
 ];
 
 pub struct Runner<'a> {
-    pub plan: &'a CycleSpec,
+    pub spec: &'a CycleSpec,
     pub engine_config: &'a EngineConfig,
     pub ownership: &'a Ownership<'a>,
     pub lock: PathBuf,
@@ -72,10 +72,11 @@ impl Runner<'_> {
 
     /// Checks that the cycle's programs are on the `PATH`, before any work starts.
     pub fn check(&self) -> Result<()> {
-        let hands = [&self.plan.green].into_iter().chain(self.plan.refactor.as_ref().map(|(agent, _)| agent));
-        let commands = hands
+        let agents =
+            [&self.spec.green].into_iter().chain(self.spec.refactor.as_ref().map(|(agent, _)| agent));
+        let commands = agents
             .map(|agent| self.command(agent))
-            .chain([&self.plan.prepare, &self.plan.test, &self.plan.suite].map(Vec::clone));
+            .chain([&self.spec.prepare, &self.spec.test, &self.spec.suite].map(Vec::clone));
         // A program that is given by a path is not checked, because the cycle may build it later.
         let mut programs =
             commands.filter_map(|words| words.into_iter().next()).filter(|program| !program.contains('/'));
@@ -89,7 +90,7 @@ impl Runner<'_> {
         let script = shlex::try_join(words.iter().map(String::as_str))?;
         let (agent, mut writes) = match job {
             Job::Agent(agent) => (Some(agent), Writes::default()),
-            Job::Prepare { .. } | Job::Test => (None, Writes::of_script(&script, &self.plan.folder)),
+            Job::Prepare { .. } | Job::Test => (None, Writes::of_script(&script, &self.spec.folder)),
         };
         if let Job::Prepare { scenario } = job {
             writes.list.push(Write::computed(WriteTarget::TestOf(scenario.to_owned())));
@@ -98,7 +99,7 @@ impl Runner<'_> {
         let supervised = Supervised {
             words,
             input,
-            folder: self.plan.folder.clone(),
+            folder: self.spec.folder.clone(),
             lock: self.lock.clone(),
             variables: agent.map(|_| committer).into_iter().collect(),
             // A server that `prepare` starts may be meant for the tests.
@@ -110,7 +111,7 @@ impl Runner<'_> {
 
     /// Runs the `prepare` command, and returns a description of its failure, if any.
     pub fn prepare(&self, feature: &str, scenario: &str) -> Result<Option<String>> {
-        let words: Vec<String> = self.plan.prepare.iter().map(|word| fill(word, feature, scenario)).collect();
+        let words: Vec<String> = self.spec.prepare.iter().map(|word| fill(word, feature, scenario)).collect();
         let ran = (!words.is_empty())
             .then(|| self.run(Job::Prepare { scenario }, words.clone(), String::new()))
             .transpose()?;
@@ -122,7 +123,7 @@ impl Runner<'_> {
     fn judge(&self, words: Vec<String>, scenario: &str) -> Result<(TestOutcome, bool, Failure)> {
         let command = shlex::try_join(words.iter().map(String::as_str))?;
         let ran = self.run(Job::Test, words, String::new())?;
-        let score = if ran.was_terminated { Score::UNKNOWN } else { runners::read(&ran.output) };
+        let score = if ran.was_terminated { Score::UNKNOWN } else { runner_output::read(&ran.output) };
         let summary = if ran.was_terminated { "it ran past the limit".to_owned() } else { score.describe() };
         Ok((
             score.outcome,
@@ -133,7 +134,7 @@ impl Runner<'_> {
 
     pub fn test(&self, feature: &str, scenario: &str) -> Result<(TestOutcome, Failure)> {
         let (outcome, _, failure) =
-            self.judge(self.plan.test.iter().map(|word| fill(word, feature, scenario)).collect(), scenario)?;
+            self.judge(self.spec.test.iter().map(|word| fill(word, feature, scenario)).collect(), scenario)?;
         Ok((outcome, failure))
     }
 
@@ -150,8 +151,8 @@ impl Runner<'_> {
 
     /// Runs the suite. It may also run linters, so a non-zero exit status is a failure even if the tests pass.
     pub fn suite_failure(&self) -> Result<Option<Failure>> {
-        let judged = (!self.plan.suite.is_empty())
-            .then(|| self.judge(self.plan.suite.clone(), "the suite"))
+        let judged = (!self.spec.suite.is_empty())
+            .then(|| self.judge(self.spec.suite.clone(), "the suite"))
             .transpose()?;
         Ok(judged.and_then(|(outcome, succeeded, failure)| match outcome {
             TestOutcome::Passed => {

@@ -4,14 +4,14 @@ use std::time::Instant;
 
 use anyhow::{Result, anyhow, bail};
 
-use super::bounds::Baseline;
+use super::agent_commits::AgentMove;
+use super::baseline::Baseline;
 use super::file::{AgentSpec, CycleSpec, Every, Feature, fill};
-use super::history::AgentMove;
+use super::git::Tree;
 use super::ownership::{OutsideChange, Ownership};
 use super::prompts::{self, Failure, excerpt};
 use super::resume_point::ResumePoint;
 use super::runner::{Runner, is_usage_limit};
-use super::tree::Tree;
 use crate::agents::HeadlessReport;
 use crate::domain::cycle::{Refactor, Run, RunStatus, Scenario, ScenarioOutcome};
 use crate::domain::evidence::activity;
@@ -21,7 +21,7 @@ use crate::system::process;
 use crate::text::units::count;
 
 pub struct Steps<'a> {
-    pub plan: &'a CycleSpec,
+    pub spec: &'a CycleSpec,
     pub tree: &'a Tree,
     pub ownership: &'a Ownership<'a>,
     pub runner: Runner<'a>,
@@ -32,7 +32,7 @@ pub struct Steps<'a> {
 }
 
 /// A scenario's outcome, with the reason if it is not green.
-type Ending = (ScenarioOutcome, Option<String>);
+type ScenarioEnd = (ScenarioOutcome, Option<String>);
 
 fn quoted(failure: &Failure) -> String {
     format!("{}: {}\n{}", failure.command, failure.summary, excerpt(&failure.output, 6))
@@ -56,7 +56,7 @@ impl Steps<'_> {
     pub fn all(&mut self) -> Result<()> {
         self.revert_unfinished_refactor()?;
         self.reopen_broken_scenarios()?;
-        for feature in &self.plan.features {
+        for feature in &self.spec.features {
             let mut is_open = !self.run.closed.contains(&feature.name);
             for name in &feature.scenarios {
                 if !self.outcome_of(name).is_some_and(ScenarioOutcome::is_green) {
@@ -80,7 +80,7 @@ impl Steps<'_> {
 
     fn revert_unfinished_refactor(&mut self) -> Result<()> {
         let Some(baseline) = &self.resume_point.green else { return Ok(()) };
-        let kept = self.ownership.revert(&baseline.picture)?;
+        let kept = self.ownership.revert(&baseline.snapshot)?;
         self.resume_point.green = None;
         kept.map_or(Ok(()), |kept| {
             self.begin(format!("reverted a refactor that was cut short; `git show {kept}` has it"))
@@ -131,7 +131,7 @@ impl Steps<'_> {
             outcome: ScenarioOutcome::Interrupted,
             seconds,
             attempts,
-            model: self.plan.green.label(),
+            model: self.spec.green.label(),
             sessions,
         });
         let ending = self.red_and_green(feature, name, at);
@@ -144,11 +144,11 @@ impl Steps<'_> {
         self.begin(format!("{name}: {}", outcome.name()))
     }
 
-    fn red_and_green(&mut self, feature: &Feature, name: &str, at: usize) -> Result<Ending> {
+    fn red_and_green(&mut self, feature: &Feature, name: &str, at: usize) -> Result<ScenarioEnd> {
         self.begin(format!("{name}: checking that it fails"))?;
         let ours = [vec![(feature.name.clone(), name.to_owned())], self.greens(Some(feature))].concat();
         let mut failure = match self.resume_point.red.clone() {
-            Some(baseline) => match baseline.breach(self.plan, self.tree)? {
+            Some(baseline) => match baseline.breach(self.spec, self.tree)? {
                 Some(breach) => return Ok((ScenarioOutcome::OffLimits, Some(breach))),
                 None => self.runner.first_failure(&ours)?,
             },
@@ -158,15 +158,15 @@ impl Steps<'_> {
             },
         };
         let mut agent_error = None;
-        for attempt in 1..=self.plan.attempts {
+        for attempt in 1..=self.spec.attempts {
             let Some(last) = &failure else { break };
             self.run.scenarios[at].attempts += 1;
             // Each attempt gets a new baseline, so that the agent is not blamed for files that our test runs write.
-            let before = self.resume_point.red.insert(Baseline::take(self.plan, self.tree)?).clone();
-            self.begin(format!("{name}: making it pass, attempt {attempt} of {}", self.plan.attempts))?;
-            let task = fill(&self.plan.green.prompt, &feature.name, name);
+            let before = self.resume_point.red.insert(Baseline::take(self.spec, self.tree)?).clone();
+            self.begin(format!("{name}: making it pass, attempt {attempt} of {}", self.spec.attempts))?;
+            let task = fill(&self.spec.green.prompt, &feature.name, name);
             let account = self
-                .work(&self.plan.green, prompts::green(self.plan, &task, name, last, &self.run.scenarios))?;
+                .work(&self.spec.green, prompts::green(self.spec, &task, name, last, &self.run.scenarios))?;
             self.run.scenarios[at].sessions.extend(account.session);
             if let Some(breach) = self.breach(&before)? {
                 return Ok((ScenarioOutcome::OffLimits, Some(breach)));
@@ -188,7 +188,7 @@ impl Steps<'_> {
                 ScenarioOutcome::Failed,
                 Some(format!(
                     "{said}it is still red after {}\n{}",
-                    count(self.plan.attempts as usize, "attempt"),
+                    count(self.spec.attempts as usize, "attempt"),
                     quoted(&failure)
                 )),
             )
@@ -196,14 +196,14 @@ impl Steps<'_> {
     }
 
     /// Runs the red step. Returns the failure for the agent to fix, or the outcome if the scenario ends here.
-    fn red(&self, feature: &Feature, name: &str) -> Result<Result<Failure, Ending>> {
+    fn red(&self, feature: &Feature, name: &str) -> Result<Result<Failure, ScenarioEnd>> {
         if let Some(why) = self.runner.prepare(&feature.name, name)? {
             return Ok(Err((ScenarioOutcome::InvalidRed, Some(why))));
         }
         Ok(match self.runner.test(&feature.name, name)? {
             (activity::TestOutcome::Passed, _) => Err((ScenarioOutcome::AlreadyGreen, None)),
             (activity::TestOutcome::Failed, failure) => Ok(failure),
-            (activity::TestOutcome::Broken, failure) if self.plan.build_errors_are_red => Ok(failure),
+            (activity::TestOutcome::Broken, failure) if self.spec.build_errors_are_red => Ok(failure),
             (_, failure) => Err((ScenarioOutcome::InvalidRed, Some(quoted(&failure)))),
         })
     }
@@ -223,8 +223,8 @@ impl Steps<'_> {
     }
 
     fn breach(&self, baseline: &Baseline) -> Result<Option<String>> {
-        if self.resume_point.has_same_file(self.plan) {
-            baseline.breach(self.plan, self.tree)
+        if self.resume_point.has_same_file(self.spec) {
+            baseline.breach(self.spec, self.tree)
         } else {
             Ok(Some("the cycle's own file was changed".to_owned()))
         }
@@ -233,18 +233,18 @@ impl Steps<'_> {
     fn refactor(&mut self, occasion: Every, feature: &Feature, after: &str) -> Result<()> {
         let is_done = self.run.refactors.iter().any(|refactor| refactor.after == after);
         let Some((agent, _)) =
-            self.plan.refactor.as_ref().filter(|(_, every)| *every == occasion && !is_done)
+            self.spec.refactor.as_ref().filter(|(_, every)| *every == occasion && !is_done)
         else {
             return Ok(());
         };
         self.begin(format!("{}: refactor", feature.name))?;
         // In the middle of a feature the suite may still fail, and then it cannot be used to check the refactor.
-        let has_suite = !self.plan.suite.is_empty() && self.runner.suite_failure()?.is_none();
-        let baseline = Baseline::take(self.plan, self.tree)?;
+        let has_suite = !self.spec.suite.is_empty() && self.runner.suite_failure()?.is_none();
+        let baseline = Baseline::take(self.spec, self.tree)?;
         self.resume_point.green = Some(baseline.clone());
         self.save()?;
         let account =
-            self.work(agent, prompts::refactor(self.plan, &fill(&agent.prompt, &feature.name, after)));
+            self.work(agent, prompts::refactor(self.spec, &fill(&agent.prompt, &feature.name, after)));
         let session = account.as_ref().ok().and_then(|account| account.session.clone());
         let verdict =
             account.and_then(|account| self.rejection_reason(account, &baseline, feature, has_suite));
@@ -257,7 +257,7 @@ impl Steps<'_> {
         let taken_back = match fault {
             None => self.ownership.stage().map(|_| None)?,
             Some(why) => {
-                let kept = self.ownership.revert(&baseline.picture)?;
+                let kept = self.ownership.revert(&baseline.snapshot)?;
                 Some(why + &kept.map(|kept| format!("; `git show {kept}` has it")).unwrap_or_default())
             }
         };
@@ -266,11 +266,11 @@ impl Steps<'_> {
         if let Some(breach) = self.breach(&baseline)?.filter(|_| taken_back.is_some()) {
             bail!("{}: in the refactor, {breach}", feature.name);
         }
-        let news = taken_back
+        let result = taken_back
             .as_ref()
             .map_or_else(|| "refactor kept".to_owned(), |why| format!("refactor reverted, because {why}"));
         self.run.refactors.push(Refactor { after: after.to_owned(), taken_back, session });
-        self.begin(format!("{}: {news}", feature.name))
+        self.begin(format!("{}: {result}", feature.name))
     }
 
     /// Returns the reason why a refactor cannot be kept, if there is one.
@@ -289,7 +289,7 @@ impl Steps<'_> {
             None => {}
         }
         let breach = self.breach(baseline)?;
-        if breach.is_some() || self.tree.picture()? == baseline.picture {
+        if breach.is_some() || self.tree.snapshot()? == baseline.snapshot {
             return Ok(breach);
         }
         let broken = match self.runner.first_failure(&self.greens(has_suite.then_some(feature)))? {
@@ -300,8 +300,8 @@ impl Steps<'_> {
     }
 
     fn has_staged_work(&self) -> Result<bool> {
-        let (picture, _) = self.ownership.stage()?;
-        Ok(!self.tree.uncommitted_in(&picture)?.is_empty())
+        let (snapshot, _) = self.ownership.stage()?;
+        Ok(!self.tree.uncommitted_in(&snapshot)?.is_empty())
     }
 
     fn close(&mut self, feature: &Feature) -> Result<()> {

@@ -4,7 +4,7 @@ use std::io::Result;
 use std::time::Duration;
 
 use super::DemoHome;
-use super::scenes::{approved, claude_in, minutes};
+use super::sessions::{approved, claude_in, minutes};
 use crate::agents::claude::fake::FakeSession;
 use crate::system::run;
 

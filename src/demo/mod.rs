@@ -1,11 +1,11 @@
 //! The demo: fake sessions in a temporary home, which the real engine reads.
 
-mod decoder;
 mod false_claim;
+mod history;
 mod instructions;
-mod past;
 mod replies;
-mod scenes;
+mod sessions;
+mod workflow_session;
 
 use std::fs;
 use std::io;
@@ -19,7 +19,7 @@ use tempfile::TempDir;
 
 use crate::config::{Config, EngineConfig, Environment};
 use crate::domain::session::identity::{Agent, Home};
-use scenes::DemoSessions;
+use sessions::DemoSessions;
 
 /// The time between two steps of the busy sessions.
 const STEP_INTERVAL: Duration = Duration::from_secs(4);
@@ -37,7 +37,7 @@ impl Demo {
         let stage = || {
             let home = tempfile::Builder::new().prefix("ostler-demo-").tempdir()?;
             let stage = DemoHome(Environment::at(home.path()));
-            past::populate(&stage)?;
+            history::populate(&stage)?;
             let sessions = DemoSessions::enter(&stage)?;
             instructions::populate(&stage)?;
             io::Result::Ok(Self { sessions, home })

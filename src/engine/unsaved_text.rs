@@ -75,7 +75,7 @@ impl TypedText {
             Self::File { path, base, text } => (
                 format!("change to {}", path.display()),
                 diff::bare(
-                    &crate::instructions::document::plain(base.as_deref().unwrap_or_default()),
+                    &crate::instructions::line_endings::plain(base.as_deref().unwrap_or_default()),
                     text.as_deref()?,
                 ),
             ),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{SessionFacts, limits};
+use super::{SessionFacts, off_limits};
 use crate::domain::evidence::{FileDiff, Footprint, FootprintKind};
 use crate::domain::plan::files::name_of;
 
@@ -59,9 +59,9 @@ pub fn of(root: &Path, files: &[FileDiff], facts: Option<&SessionFacts>) -> Vec<
                 .plans
                 .iter()
                 .filter_map(|plan| plan.file.as_deref())
-                .any(|file| limits::destination(file) == path)
+                .any(|file| off_limits::destination(file) == path)
         };
-        let written = activity.edits.keys().map(|path| limits::destination(path));
+        let written = activity.edits.keys().map(|path| off_limits::destination(path));
         prints.extend(
             written
                 .filter(|path| !path.starts_with(root) && !is_plan(path))

@@ -2,7 +2,7 @@
 
 use similar::{ChangeTag, InlineChange, TextDiff};
 
-use super::changes::FilePair;
+use super::changed_files::FilePair;
 use crate::domain::evidence::{FileDiff, FileStatus, Line};
 use crate::text::diff::TIMEOUT;
 

@@ -1,24 +1,24 @@
 //! Gathers the evidence for a session's work from its diff and its test runs.
 
-pub mod changes;
-mod claims;
+pub mod changed_files;
 pub mod commands;
-mod discovery;
-pub mod fakes;
 mod footprint;
-pub mod freshness;
+mod hidden_tests;
 mod hunks;
 pub mod languages;
-pub mod limits;
-mod logs;
-pub mod matching;
-pub mod outline;
+mod loosened_assertions;
+pub mod off_limits;
+mod output_origin;
 pub mod placement;
-pub mod runners;
-mod scopes;
-pub mod scripts;
+pub mod runner_output;
+mod session_checks;
+pub mod source_changes;
 mod sources;
-mod strictness;
+pub mod test_matching;
+pub mod test_outline;
+mod test_scopes;
+pub mod test_scripts;
+pub mod weakened_tests;
 
 use std::path::{Path, PathBuf};
 
@@ -26,9 +26,9 @@ use crate::domain::Time;
 use crate::domain::evidence::Evidence;
 use crate::domain::evidence::activity::Activity;
 use crate::domain::evidence::gate::Project;
-use crate::domain::plan::track::Progress;
+use crate::domain::plan::progress::Progress;
 use crate::domain::snapshot::Problem;
-use changes::{Changes, Since};
+use changed_files::{Changes, Since};
 
 /// Everything that is known about a session apart from its diff.
 #[derive(Clone, Debug)]
@@ -50,7 +50,7 @@ pub fn gather(folder: &Path, since: &Since, projects: &[Project], facts: Option<
         problems: vec![Problem::new(folder, format!("{error:#}"))],
         ..Changes::default()
     });
-    let judgement = fakes::judge(&changes.files);
+    let judgement = weakened_tests::judge(&changes.files);
     let mut evidence = Evidence {
         base: changes.base,
         commits: changes.commits,
@@ -59,9 +59,11 @@ pub fn gather(folder: &Path, since: &Since, projects: &[Project], facts: Option<
         problems: changes.problems,
         ..Evidence::default()
     };
-    evidence.findings.extend(limits::breaches(projects, &changes.root, &evidence.files));
+    evidence.findings.extend(off_limits::breaches(projects, &changes.root, &evidence.files));
     evidence.footprint = footprint::of(&changes.root, &evidence.files, facts);
-    facts.iter().for_each(|facts| claims::add(&mut evidence, &changes.root, &judgement, projects, facts));
+    facts
+        .iter()
+        .for_each(|facts| session_checks::add(&mut evidence, &changes.root, &judgement, projects, facts));
     evidence
         .findings
         .sort_by(|one, other| (one.kind, &one.path, one.line).cmp(&(other.kind, &other.path, other.line)));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::limits::destination;
+use super::off_limits::destination;
 use crate::domain::Time;
 use crate::domain::evidence::activity::{Activity, Score, TestOutcome, TestRun};
 use crate::domain::evidence::test_scope::TestScope;

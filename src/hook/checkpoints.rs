@@ -11,7 +11,6 @@ use crate::domain::inbox::prose::title;
 use crate::domain::plan::checkpoint::{Ask, Ruling, Settlement, Waiver, briefing};
 use crate::domain::plan::comment::with_comments;
 use crate::domain::session::identity::Agent;
-use crate::plan;
 use crate::store::{Folder, Store};
 use crate::system::clock;
 use crate::system::files;
@@ -138,7 +137,7 @@ pub fn after(folder: &Folder, payload: &Payload<'_>, call: &HookCall) -> Option<
     if shown.is_some_and(|shown| shown.text.trim() != text.trim()) {
         return Some(Settlement { ruling: Ruling::Void, ..settlement }.message(None));
     }
-    plan::lock(&mut store, &session, &call.id, file.as_deref(), &text, clock::now()).ok()?;
+    store.set_lock(&session, &call.id, file.as_deref(), &text, clock::now()).ok()?;
     // An answer given through ostler already has the comments in its note.
     let comments = store.unsent_on_plan(&session).unwrap_or_default();
     if granted.is_none() && !comments.is_empty() && store.mark_sent(&session, &comments).is_ok() {

@@ -18,7 +18,7 @@ use crate::domain::review::review_summary::lack_of_review;
 use crate::domain::session::identity::{Agent, stored_name};
 use crate::domain::session::state::State;
 use crate::domain::session::transcript::Transcript;
-use crate::evidence::limits;
+use crate::evidence::off_limits;
 use crate::plan::drift;
 use crate::store::Store;
 use crate::store::gates::PlanInForce;
@@ -55,7 +55,7 @@ pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Hoo
     let is_enforced = |store: &Option<Store>, gate| {
         !store.as_ref().is_some_and(|store| store.is_lifted(&payload.session(), gate).unwrap_or(false))
     };
-    let has = |gate, path: &Path| limits::over(&projects, path).any(|project| project.has(gate));
+    let has = |gate, path: &Path| off_limits::over(&projects, path).any(|project| project.has(gate));
     let Tool::Edit(path) = &call.tool else {
         [cwd.join(&effects.folder)]
             .iter()
@@ -80,10 +80,10 @@ pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Hoo
     let path = cwd.join(path);
     let is_own_config = [config, &paths.state.last_good_gates(config)].into_iter().any(|own| {
         path.file_name() == own.file_name()
-            && limits::over(&projects, &cwd).next().is_some()
-            && limits::destination(&path) == limits::destination(own)
+            && off_limits::over(&projects, &cwd).next().is_some()
+            && off_limits::destination(&path) == off_limits::destination(own)
     });
-    if (is_own_config || projects.iter().any(|project| limits::forbids(project, &path, &cwd)))
+    if (is_own_config || projects.iter().any(|project| off_limits::forbids(project, &path, &cwd)))
         && is_enforced(&open(), Gate::OffLimits)
     {
         return Some(format!(
@@ -91,7 +91,7 @@ pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Hoo
             path.display()
         ));
     }
-    (!is_markdown(&limits::destination(&path)) && has(Gate::RequirePlan, &path)).then_some(())?;
+    (!is_markdown(&off_limits::destination(&path)) && has(Gate::RequirePlan, &path)).then_some(())?;
     let mut store = Some(open()).filter(|store| is_enforced(store, Gate::RequirePlan))?;
     match cached_plan(store.as_mut(), payload).or_else(|| plan_from_transcript(store.as_mut(), payload, call))
     {

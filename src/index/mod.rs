@@ -38,7 +38,7 @@ pub struct Index {
 
 /// One transcript, and how far it has been read.
 #[derive(Clone, Default)]
-struct Row {
+struct FileRow {
     id: i64,
     parent: Option<String>,
     inode: i64,
@@ -47,7 +47,7 @@ struct Row {
     facts: Facts,
 }
 
-impl Row {
+impl FileRow {
     fn is_replaced_by(&self, file: &Stamp) -> bool {
         self.inode != file.identity.1.cast_signed() || self.seen > file.len
     }
@@ -118,7 +118,7 @@ impl Index {
             (rows.get(&*path.to_string_lossy()).is_none_or(|row| row.seen != stamp.len))
                 .then(|| std::cmp::Reverse(files::modified(path)))
         });
-        let (mut tally, mut left, mut listed) = (IndexSnapshot::default(), budget, Vec::new());
+        let (mut snapshot, mut left, mut listed) = (IndexSnapshot::default(), budget, Vec::new());
         for (home, id, path, stamp) in found {
             let (name, inode) = (path.to_string_lossy(), stamp.identity.1.cast_signed());
             let mut row = rows.remove(&*name);
@@ -126,10 +126,10 @@ impl Index {
                 forget(&store, replaced.id)?;
             }
             if row.as_ref().is_none_or(|row| row.seen < stamp.len) && left > 0 {
-                let mut own = row.unwrap_or_else(|| Row {
+                let mut own = row.unwrap_or_else(|| FileRow {
                     inode,
                     parent: vendor(home.agent).parent_of(&path),
-                    ..Row::default()
+                    ..FileRow::default()
                 });
                 let found = reading::read(
                     home.agent,
@@ -144,8 +144,8 @@ impl Index {
                 own.id = keep(&store, home, &name, &own, found, now)?;
                 row = Some(own);
             }
-            tally.total += stamp.len;
-            tally.read += row.as_ref().map_or(0, |row| row.seen);
+            snapshot.total += stamp.len;
+            snapshot.read += row.as_ref().map_or(0, |row| row.seen);
             listed.extend(row.map(|row| (SessionKey { id, home: home.clone() }, path.clone(), row)));
         }
         // Another config may list other homes, so only files that no longer exist are removed from the index.
@@ -155,10 +155,10 @@ impl Index {
         for table in ["spend", "deeds"] {
             store.execute(&format!("DELETE FROM {table} WHERE at < ?"), [(now - WEEK).timestamp_millis()])?;
         }
-        tally.fill(&store, listed, now)?;
+        snapshot.fill(&store, listed, now)?;
         store.commit()?;
         self.purge()?;
-        Ok(tally)
+        Ok(snapshot)
     }
 
     /// The entries in which each query word is part of the title, repository or branch, or starts a word of a message.
@@ -242,7 +242,7 @@ fn transcripts(home: &Home) -> impl Iterator<Item = (String, PathBuf)> {
     })
 }
 
-fn rows(store: &Transaction<'_>) -> rusqlite::Result<HashMap<String, Row>> {
+fn rows(store: &Transaction<'_>) -> rusqlite::Result<HashMap<String, FileRow>> {
     let row = |row: &rusqlite::Row<'_>| {
         let facts = Facts {
             cwd: row.get(6)?,
@@ -255,7 +255,7 @@ fn rows(store: &Transaction<'_>) -> rusqlite::Result<HashMap<String, Row>> {
         let [seen, next_line] = [row.get::<_, i64>(4)?, row.get(5)?].map(i64::cast_unsigned);
         Ok((
             row.get(1)?,
-            Row { id: row.get(0)?, parent: row.get(2)?, inode: row.get(3)?, seen, next_line, facts },
+            FileRow { id: row.get(0)?, parent: row.get(2)?, inode: row.get(3)?, seen, next_line, facts },
         ))
     };
     store.prepare("SELECT * FROM files")?.query_map([], row)?.collect()
@@ -266,7 +266,7 @@ fn keep(
     store: &Transaction<'_>,
     home: &Home,
     path: &str,
-    row: &Row,
+    row: &FileRow,
     found: Found,
     now: Time,
 ) -> rusqlite::Result<i64> {

@@ -8,7 +8,7 @@ use chrono::TimeDelta;
 use rusqlite::Transaction;
 
 use super::reading::Facts;
-use super::{Row, time};
+use super::{FileRow, time};
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::history::{Milestone, PastSession, Spend};
@@ -88,7 +88,7 @@ impl IndexSnapshot {
     pub(super) fn fill(
         &mut self,
         store: &Transaction<'_>,
-        files: Vec<(SessionKey, PathBuf, Row)>,
+        files: Vec<(SessionKey, PathBuf, FileRow)>,
         now: Time,
     ) -> rusqlite::Result<()> {
         let mut titles = HashMap::<Home, HashMap<String, String>>::new();
@@ -99,7 +99,7 @@ impl IndexSnapshot {
         let mut repositories = known.clone();
         repositories.retain(|cwd, _| !Path::new(cwd).exists());
         let mut owners = HashMap::<i64, SessionKey>::new();
-        let mut sessions = HashMap::<SessionKey, Vec<(PathBuf, Row)>>::new();
+        let mut sessions = HashMap::<SessionKey, Vec<(PathBuf, FileRow)>>::new();
         for (key, path, row) in files {
             owners.insert(
                 row.id,

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::document::{line_at, plain};
 use super::frontmatter::{self, Frontmatter};
+use super::line_endings::{line_at, plain};
 use super::outline::{NodeKind, Outline};
 use super::relocate::DESCRIPTION_LIMIT;
 use super::stack::{Allowance, Layer, Load, SizeUnit, Skill, Stack, tokens};

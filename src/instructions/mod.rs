@@ -2,16 +2,16 @@
 //!
 //! The code that decides which files an agent loads is in `agents/`.
 
-pub mod change;
+pub mod changeset;
 pub mod check;
-pub mod document;
 pub mod frontmatter;
 pub mod imports;
 mod inert;
+pub mod line_endings;
 mod links;
 pub mod outline;
-pub mod probe;
 pub mod relocate;
 pub mod stack;
+pub mod tracked_reads;
 
 pub use links::relative;

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
-use super::document::plain;
 use super::frontmatter;
+use super::line_endings::plain;
 use super::stack::{FileText, chars};
 use crate::domain::inbox::prose::headline;
 use crate::text::units::thousands;

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use super::change::{Changeset, PathChange, PathState, mode_of, real};
-use super::document::{plain, with_line_endings_of};
+use super::changeset::{Changeset, PathChange, PathState, mode_of, real};
 use super::frontmatter::{self, Frontmatter, scalar};
 use super::inert;
+use super::line_endings::{plain, with_line_endings_of};
 use super::links::{self, MoveSide, relative};
 use super::outline::{NodeKind, Outline};
 use super::stack::FileText;

@@ -225,7 +225,7 @@ impl Stack {
     pub fn real_paths(&self) -> Vec<PathBuf> {
         self.sources()
             .map(|source| source.real.clone())
-            .chain(self.slots.iter().map(|slot| super::change::real(&slot.path)))
+            .chain(self.slots.iter().map(|slot| super::changeset::real(&slot.path)))
             .collect()
     }
 

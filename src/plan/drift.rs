@@ -6,8 +6,8 @@ use crate::domain::inbox::request::Drift;
 use crate::domain::plan::{End, Plan};
 use crate::store::approved_plan::Lock;
 use crate::system::files;
+use crate::text::checkboxes::normalized;
 use crate::text::diff;
-use crate::text::tasks::normalized;
 
 /// A missing file is read as empty, so deleting it counts as a change.
 pub fn on_disk(file: &Path) -> String {

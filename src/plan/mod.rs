@@ -2,32 +2,16 @@
 
 pub mod drift;
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
 
-use crate::domain::Time;
 use crate::domain::inbox::decision::digest;
 use crate::domain::plan::Plan;
-use crate::store::Store;
 use crate::system::files;
-use crate::text::tasks::normalized;
+use crate::text::checkboxes::normalized;
 
 /// The allowed difference between a file's modification time and a transcript record's time.
 const TIME_TOLERANCE: TimeDelta = TimeDelta::milliseconds(50);
-
-/// Locks `text` as the approved text of a session's plan. Every lock is written here.
-pub fn lock(
-    store: &mut Store,
-    name: &str,
-    id: &str,
-    file: Option<&Path>,
-    text: &str,
-    now: Time,
-) -> Result<()> {
-    store.set_lock(name, id, file, text, now)
-}
 
 /// Returns the plan's file if it has not changed since the user answered.
 pub fn as_answered(plan: &Plan) -> Option<String> {

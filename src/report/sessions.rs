@@ -9,7 +9,7 @@ use crate::domain::Time;
 use crate::domain::cycle::Cycle;
 use crate::domain::history::{PastSession, Spend};
 use crate::domain::plan::checkpoint::{Ruling, Waiver, WaiverRequest};
-use crate::domain::plan::track::{Progress, Step, StepStatus};
+use crate::domain::plan::progress::{Progress, Step, StepStatus};
 use crate::domain::plan::work::Phase;
 use crate::domain::plan::{Plan, PlanStatus};
 use crate::domain::review::verdict::Verdict;

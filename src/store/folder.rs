@@ -10,7 +10,7 @@ use tempfile::TempPath;
 use crate::domain::inbox::decision::digest;
 
 /// A dashboard that has registered itself as running. Its process may have been suspended or died since.
-pub struct Dashboard {
+pub struct DashboardMarker {
     pub pid: u32,
     pub birth: i64,
     pub marker: PathBuf,
@@ -98,11 +98,11 @@ impl Folder {
         Ok(tempfile::Builder::new().prefix(&prefix).tempfile_in(self.dashboard_markers())?.into_temp_path())
     }
 
-    pub fn dashboards(&self) -> impl Iterator<Item = Dashboard> + use<> {
+    pub fn dashboards(&self) -> impl Iterator<Item = DashboardMarker> + use<> {
         fs::read_dir(self.dashboard_markers()).into_iter().flatten().flatten().filter_map(|entry| {
             let name = entry.file_name();
             let mut parts = name.to_str()?.split('-');
-            Some(Dashboard {
+            Some(DashboardMarker {
                 pid: parts.next()?.parse().ok()?,
                 birth: parts.next()?.parse().ok()?,
                 marker: entry.path(),

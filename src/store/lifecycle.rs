@@ -16,7 +16,7 @@ impl Store {
         })
     }
 
-    pub fn deed(&self, name: &str) -> Result<Option<Time>> {
+    pub fn claimed_at(&self, name: &str) -> Result<Option<Time>> {
         self.read(|store| {
             store
                 .prepare_cached("SELECT at FROM deeds WHERE name = ?")?

@@ -5,9 +5,9 @@ pub mod approved_plan;
 mod cycles;
 mod folder;
 pub mod gates;
+mod inbox_marks;
 pub mod instructions;
 mod lifecycle;
-mod marks;
 mod plan_comments;
 mod quotas;
 pub mod requests;
@@ -22,7 +22,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavio
 
 use crate::domain::Time;
 pub use folder::Folder;
-pub use marks::InboxMark;
+pub use inbox_marks::InboxMark;
 
 /// The schema version is the number of these migrations that have been applied.
 const MIGRATIONS: [&str; 8] = [

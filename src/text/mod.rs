@@ -1,15 +1,15 @@
 //! Text utilities that do no I/O.
 
-pub mod anchor;
+pub mod blank_runs;
+pub mod checkboxes;
 pub mod diff;
+pub mod edit_buffer;
 pub mod escape;
 pub mod markdown;
 pub mod merge;
-pub mod padding;
+pub mod passage_matching;
 pub mod powershell;
 pub mod redact;
 pub mod shell;
-pub mod tasks;
-pub mod typing;
 pub mod units;
 pub mod width;

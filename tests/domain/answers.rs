@@ -1,7 +1,7 @@
 //! Tests of parsing, validating and wording answers.
 
 use ostler::domain::inbox::answer::{Answer, Message, Scope};
-use ostler::domain::inbox::pairing::{Waiter, pair};
+use ostler::domain::inbox::hook_pairing::{Waiter, pair};
 use ostler::domain::inbox::request::{Choice, Proposal, Question, Request};
 use ostler::domain::plan::checkpoint::{
     HOOK_TEXT_LIMIT, Ruling, Settlement, Waiver, WaiverRequest, briefing,

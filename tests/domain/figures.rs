@@ -7,7 +7,7 @@ use ostler::domain::evidence::activity::{Activity, TestRun};
 use ostler::domain::session::context::Usage;
 use ostler::domain::session::quota::QuotaWindow;
 use ostler::domain::session::trace::Trace;
-use ostler::evidence::scripts::run_in;
+use ostler::evidence::test_scripts::run_in;
 use serde_json::json;
 
 use super::second;

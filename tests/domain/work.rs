@@ -2,7 +2,7 @@
 
 use ostler::domain::evidence::checklist;
 use ostler::domain::plan::last_agreed;
-use ostler::domain::plan::track::Progress;
+use ostler::domain::plan::progress::Progress;
 use ostler::domain::review::review_summary::Reviewed;
 use ostler::domain::session::state::State;
 use ostler::domain::session::transcript::Transcript;

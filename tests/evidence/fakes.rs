@@ -1,8 +1,8 @@
 //! Tests of detecting weakened or skipped tests in each language.
 
 use ostler::domain::evidence::{Finding, Stage};
-use ostler::evidence::changes::FilePair;
-use ostler::evidence::fakes::judge;
+use ostler::evidence::changed_files::FilePair;
+use ostler::evidence::weakened_tests::judge;
 use proptest::prelude::*;
 use serde_json::json;
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ostler::evidence::{runners, scripts};
+use ostler::evidence::{runner_output, test_scripts};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -11,7 +11,7 @@ use crate::support::seeded;
 use crate::support::test_env::{TestEnv, assert_json_includes};
 
 fn score(output: &str) -> Value {
-    json!(ostler::report::Report::report(&runners::read(output)))
+    json!(ostler::report::Report::report(&runner_output::read(output)))
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn what_each_real_runner_printed_is_read_as_its_file_is_named() {
             );
         }
         let names_it =
-            runners::read(&output).failures.iter().any(|line| line.to_lowercase().contains("sums"));
+            runner_output::read(&output).failures.iter().any(|line| line.to_lowercase().contains("sums"));
         assert_eq!(names_it, outcome == "failed", "{name}");
     }
 }
@@ -95,7 +95,7 @@ fn only_a_command_that_ran_tests_is_a_run_and_only_a_whole_summary_is_green() {
     ] {
         assert_eq!(
             json!(
-                scripts::run_in(script, false, output, || Some(output.to_owned()))
+                test_scripts::run_in(script, false, output, || Some(output.to_owned()))
                     .map(|run| run.score.outcome)
             ),
             wanted,

@@ -14,10 +14,10 @@ use ostler::domain::evidence::Stage;
 use ostler::domain::inbox::prose;
 use ostler::domain::review::verdict;
 use ostler::engine::oneshot;
-use ostler::evidence::changes::FilePair;
-use ostler::evidence::{fakes, runners, scripts};
+use ostler::evidence::changed_files::FilePair;
+use ostler::evidence::{runner_output, test_scripts, weakened_tests};
 use ostler::instructions::{frontmatter, imports, outline};
-use ostler::text::{escape, markdown, merge, tasks, width};
+use ostler::text::{checkboxes, escape, markdown, merge, width};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -218,7 +218,7 @@ fn shell_scripts() {
         effects::Effects::of_script(text).emit_events(String::new, &mut Vec::new());
         checkpoint::Script::of(text).single_request();
         assert!(
-            scripts::run_in(text, true, "", || Some(String::new()))
+            test_scripts::run_in(text, true, "", || Some(String::new()))
                 .is_none_or(|run| run.score.passed.is_none())
         );
     });
@@ -231,7 +231,7 @@ fn runners_output() {
         files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
     samples.sort();
     fuzz(&samples, |_, text| {
-        let score = runners::read(text);
+        let score = runner_output::read(text);
         assert!(score.describe() != "0 passed");
     });
 }
@@ -248,7 +248,9 @@ fn tests_in_each_language() {
             new: Some(Ok(text.into())),
             modified: None,
         };
-        assert!(fakes::judge(&files.map(pair)).findings.iter().all(|finding| finding.line > Some(0)));
+        assert!(
+            weakened_tests::judge(&files.map(pair)).findings.iter().all(|finding| finding.line > Some(0))
+        );
     });
 }
 
@@ -265,8 +267,8 @@ fn markdown_and_prose() {
             outline::Outline::of(text).section("A").ok(),
             imports::find(text),
             imports::without_comments(text),
-            tasks::count(text),
-            tasks::normalized(text),
+            checkboxes::count(text),
+            checkboxes::normalized(text),
         );
         _ = (prose::question(text), prose::title(text), verdict::Verdict::stated_in(text));
         assert_eq!(merge::merge(sample, text, sample).text, text);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ostler::domain::inbox::pairing::{Waiter, pair};
+use ostler::domain::inbox::hook_pairing::{Waiter, pair};
 use proptest::prelude::*;
 
 use crate::support::seeded;

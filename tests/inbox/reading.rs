@@ -5,7 +5,7 @@ use ostler::config::keys::Key;
 use ostler::domain::command::Command;
 use ostler::domain::inbox::answer::Answer;
 use ostler::engine::Input;
-use ostler::text::markdown::whole_blocks;
+use ostler::text::markdown::lossless_blocks;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -240,7 +240,7 @@ proptest! {
     fn markdown_hides_no_word(pieces in prop::collection::vec(prop::sample::select(&MARKDOWN[..]), 1..12)) {
         let pieces = pieces.concat();
         let source: String = pieces.split('@').enumerate().map(|(number, text)| if number == 0 { text.to_owned() } else { format!("w{number}w{text}") }).collect();
-        let shown: String = whole_blocks(&source).iter().map(|block| block.text()).collect();
+        let shown: String = lossless_blocks(&source).iter().map(|block| block.text()).collect();
         for number in 1..=pieces.matches('@').count() {
             prop_assert!(shown.contains(&format!("w{number}w")), "{source:?} shows as {shown:?}");
         }

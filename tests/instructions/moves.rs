@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use ostler::instructions::change::Changeset;
+use ostler::instructions::changeset::Changeset;
 use ostler::store::{Folder, Store};
 use serde_json::json;
 

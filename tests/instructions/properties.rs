@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use ostler::instructions::document::plain;
 use ostler::instructions::frontmatter::Frontmatter;
+use ostler::instructions::line_endings::plain;
 use ostler::instructions::outline::Outline;
-use ostler::instructions::probe::Probe;
 use ostler::instructions::relocate::{Move, MoveTarget, skill_header};
+use ostler::instructions::tracked_reads::Probe;
 use ostler::text::merge::merge;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};

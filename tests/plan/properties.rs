@@ -1,7 +1,7 @@
 //! Property tests of plan approval and of the placement of plan comments.
 
 use ostler::domain::plan::checkpoint::{Ruling, Settlement};
-use ostler::text::anchor::Passages;
+use ostler::text::passage_matching::Passages;
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::json;

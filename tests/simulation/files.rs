@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use ostler::engine::Input;
 use ostler::engine::instructions::InstructionsCommand;
-use ostler::instructions::change::Changeset;
+use ostler::instructions::changeset::Changeset;
 use ostler::store::Store;
 
 use super::coverage::Coverage;

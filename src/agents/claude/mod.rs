@@ -41,8 +41,8 @@ use crate::domain::session::context::{Context, Limits, Usage};
 use crate::domain::session::identity::{Home, Host};
 use crate::domain::session::state::Reported;
 use crate::domain::session::transcript::RunningSubagent;
-use crate::instructions::probe::Probe;
 use crate::instructions::stack::{LayerScope, Stack};
+use crate::instructions::tracked_reads::Probe;
 use crate::system::files;
 use crate::system::tmux::Pane;
 

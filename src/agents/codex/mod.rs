@@ -32,8 +32,8 @@ use crate::domain::inbox::request::{Act, Permission, Request};
 use crate::domain::session::context::{Context, Limits, Usage};
 use crate::domain::session::identity::{Home, Host};
 use crate::domain::session::transcript::RunningSubagent;
-use crate::instructions::probe::Probe;
 use crate::instructions::stack::{LayerScope, Stack};
+use crate::instructions::tracked_reads::Probe;
 use crate::system::tmux::Pane;
 pub use rpc::socket;
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::test_status::TestStatus;
 use crate::domain::Time;
 use crate::domain::plan::PlanStatus;
-use crate::domain::plan::track::Progress;
+use crate::domain::plan::progress::Progress;
 use crate::domain::review::Subject;
 use crate::domain::review::review_summary::lack_of_review;
 use crate::domain::review::verdict::Verdict;

@@ -154,7 +154,7 @@ pub struct Burst<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Stage {
+enum AlertStage {
     Gathering { until: Time },
     Delayed { until: Time },
     Told { at: Time },
@@ -163,7 +163,7 @@ enum Stage {
 
 /// The alerts that one process has yet to send. The store decides which process sends each.
 #[derive(Debug, Default)]
-pub struct Schedule(BTreeMap<DecisionId, Stage>);
+pub struct Schedule(BTreeMap<DecisionId, AlertStage>);
 
 impl Schedule {
     /// Returns the alerts that are due. `decisions` are in inbox order, and `clock` is the local time of day.
@@ -174,11 +174,13 @@ impl Schedule {
         (now, clock): (Time, NaiveTime),
         mut is_in_front: impl FnMut(&SessionKey) -> bool,
     ) -> Vec<Burst<'a>> {
-        let mut sessions = BTreeMap::<&SessionKey, Vec<(&Decision, Stage)>>::new();
+        let mut sessions = BTreeMap::<&SessionKey, Vec<(&Decision, AlertStage)>>::new();
         let before = std::mem::take(&mut self.0);
         for decision in decisions.filter(|decision| decision.standing == Standing::Open) {
-            let stage =
-                before.get(&decision.id).copied().unwrap_or(Stage::Gathering { until: now + BURST_WINDOW });
+            let stage = before
+                .get(&decision.id)
+                .copied()
+                .unwrap_or(AlertStage::Gathering { until: now + BURST_WINDOW });
             sessions.entry(&decision.session).or_default().push((decision, stage));
         }
         let mut bursts = Vec::new();
@@ -194,38 +196,40 @@ impl Schedule {
 
     /// When the next alert is due, ignoring reminders and the end of quiet hours.
     pub fn next(&self, now: Time) -> Option<Time> {
-        let until = |stage: &Stage| match *stage {
-            Stage::Gathering { until } | Stage::Delayed { until } => Some(until),
-            Stage::Told { .. } | Stage::Reminded => None,
+        let until = |stage: &AlertStage| match *stage {
+            AlertStage::Gathering { until } | AlertStage::Delayed { until } => Some(until),
+            AlertStage::Told { .. } | AlertStage::Reminded => None,
         };
         self.0.values().filter_map(until).filter(|until| *until > now).min()
     }
 }
 
 fn first_alert<'a>(
-    own: &mut [(&'a Decision, Stage)],
+    own: &mut [(&'a Decision, AlertStage)],
     now: Time,
     is_in_front: impl FnOnce() -> bool,
 ) -> Option<Burst<'a>> {
     // A deadline further away than the longest delay means that the clock was set back.
     let has_come = |until: Time| until <= now || until - now > IN_FRONT_DELAY;
     let is_overdue =
-        own.iter().any(|(_, stage)| matches!(*stage, Stage::Delayed { until } if has_come(until)));
+        own.iter().any(|(_, stage)| matches!(*stage, AlertStage::Delayed { until } if has_come(until)));
     if !is_overdue
-        && !own.iter().any(|(_, stage)| matches!(*stage, Stage::Gathering { until } if has_come(until)))
+        && !own.iter().any(|(_, stage)| matches!(*stage, AlertStage::Gathering { until } if has_come(until)))
     {
         return None;
     }
     let is_repeat = own.iter().any(|(decision, stage)| {
-        decision.needs_user() && matches!(*stage, Stage::Told { at } if now - at < REPEAT_WINDOW)
+        decision.needs_user() && matches!(*stage, AlertStage::Told { at } if now - at < REPEAT_WINDOW)
     });
     let holds_back = !is_overdue && is_in_front();
     let mut decisions = Vec::new();
     for (decision, stage) in own {
         match stage {
-            Stage::Gathering { .. } if holds_back => *stage = Stage::Delayed { until: now + IN_FRONT_DELAY },
-            Stage::Gathering { .. } | Stage::Delayed { .. } if !holds_back => {
-                *stage = Stage::Told { at: now };
+            AlertStage::Gathering { .. } if holds_back => {
+                *stage = AlertStage::Delayed { until: now + IN_FRONT_DELAY }
+            }
+            AlertStage::Gathering { .. } | AlertStage::Delayed { .. } if !holds_back => {
+                *stage = AlertStage::Told { at: now };
                 decisions.push(*decision);
             }
             _ => {}
@@ -234,12 +238,12 @@ fn first_alert<'a>(
     (!holds_back).then_some(Burst { decisions, round: 0, is_repeat })
 }
 
-fn reminder<'a>(own: &mut [(&'a Decision, Stage)], told_before: Time) -> Option<Burst<'a>> {
-    let is_due = |(decision, stage): &&mut (&Decision, Stage)| {
-        decision.needs_user() && matches!(*stage, Stage::Told { at } if at <= told_before)
+fn reminder<'a>(own: &mut [(&'a Decision, AlertStage)], told_before: Time) -> Option<Burst<'a>> {
+    let is_due = |(decision, stage): &&mut (&Decision, AlertStage)| {
+        decision.needs_user() && matches!(*stage, AlertStage::Told { at } if at <= told_before)
     };
-    let remind = |(decision, stage): &mut (&'a Decision, Stage)| {
-        *stage = Stage::Reminded;
+    let remind = |(decision, stage): &mut (&'a Decision, AlertStage)| {
+        *stage = AlertStage::Reminded;
         *decision
     };
     let decisions: Vec<&Decision> = own.iter_mut().filter(is_due).map(remind).collect();

@@ -5,5 +5,5 @@ pub mod alert;
 pub mod answer;
 pub mod decision;
 pub mod form;
-pub mod pairing;
+pub mod hook_pairing;
 pub mod request;

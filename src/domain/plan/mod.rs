@@ -1,7 +1,7 @@
 //! A plan that was submitted to the user, and its approval status.
 
 pub mod checkpoint;
-pub mod track;
+pub mod progress;
 pub mod work;
 
 use std::path::PathBuf;

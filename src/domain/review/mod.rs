@@ -247,9 +247,9 @@ impl Rounds {
         round.into_iter().for_each(|round| round.ended = at);
         let reviewer = self.reviewers().filter(|r| r.is(id)).min_by_key(|r| r.verdict != Verdict::Running)?;
         let verdict = verdict();
-        let news = reviewer.verdict == Verdict::Running
+        let has_changed = reviewer.verdict == Verdict::Running
             || (verdict != Verdict::Unknown && verdict != reviewer.verdict);
-        news.then(|| {
+        has_changed.then(|| {
             reviewer.verdict = verdict;
             (reviewer.label.clone(), verdict)
         })

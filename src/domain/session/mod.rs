@@ -23,7 +23,7 @@ pub use crate::domain::identity::Place; // old path, used
 use crate::domain::identity::{Host, SessionKey};
 use crate::domain::inbox::decision::{Decision, Kind};
 use crate::domain::plan::PlanStatus;
-use crate::domain::plan::track::Progress;
+use crate::domain::plan::progress::Progress;
 use crate::domain::plan::work::Phase;
 use crate::domain::session::context::Context;
 use crate::domain::session::event::Ending;

@@ -15,7 +15,7 @@ use crate::domain::files::{self, FileKind};
 use crate::domain::handoff::{self, Handoff};
 use crate::domain::inbox::request::Question;
 use crate::domain::plan::checkpoint::{Ask, Settlement};
-use crate::domain::plan::track::Progress;
+use crate::domain::plan::progress::Progress;
 use crate::domain::plan::work::Works;
 use crate::domain::plan::{End, Plan, PlanSource, PlanStatus};
 use crate::domain::prose::{self, headline};

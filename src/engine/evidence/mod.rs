@@ -21,7 +21,7 @@ use crate::domain::plan::files::name_of;
 use crate::domain::session::Session;
 use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
-use crate::evidence::changes::Since;
+use crate::evidence::changed_files::Since;
 use crate::evidence::{self, SessionFacts};
 use crate::system::files;
 use crate::system::git::Checkout;

@@ -13,7 +13,7 @@ use crate::domain::evidence::activity::{Activity, TestRun};
 use crate::domain::evidence::test_status::SourceChange;
 use crate::domain::session::event::Mark;
 use crate::domain::session::identity::SessionKey;
-use crate::evidence::freshness::SourceTree;
+use crate::evidence::source_changes::SourceTree;
 use crate::system::watch::{self, Watcher};
 
 /// The minimum time between two reads of a tree: a fixed part, and a part for each file.

@@ -18,8 +18,8 @@ use crate::domain::session::state::State;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::sessions::reader::Reader;
 use crate::engine::{Context, Done, Effect, RunMode};
-use crate::evidence::freshness::SourceTree;
 use crate::evidence::placement::{PlacedRuns, SessionLocation, place_runs};
+use crate::evidence::source_changes::SourceTree;
 
 #[derive(Default)]
 pub struct TestTracker {

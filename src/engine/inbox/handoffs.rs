@@ -71,7 +71,7 @@ impl Inbox<'_> {
             .last()
             .map(|sample| sample.at);
         let name = request_claim_name(&self.session.key.stored(), progress.compactions);
-        let asked = self.cx.store.read(|store| store.deed(&name));
+        let asked = self.cx.store.read(|store| store.claimed_at(&name));
         let is_writing = note.is_none()
             && asked.is_some_and(|at| {
                 self.session.status.state.is_in_turn()
@@ -120,7 +120,8 @@ impl Outbox {
         }
         self.retries.retain(|name| {
             wanted.iter().any(|wanted| wanted == name)
-                && (self.deliveries.is_sending(name) || cx.store.read(|store| store.deed(name)).is_none())
+                && (self.deliveries.is_sending(name)
+                    || cx.store.read(|store| store.claimed_at(name)).is_none())
         });
     }
 
@@ -191,7 +192,7 @@ fn due_notices(cx: &Context, snapshot: &Snapshot, session: &Session) -> Vec<Due>
 }
 
 fn claims(cx: &mut Context, deed: &str) -> bool {
-    cx.store.read(|store| store.deed(deed)).is_none()
+    cx.store.read(|store| store.claimed_at(deed)).is_none()
         && cx.store.write_if_healthy(|store| store.claim_once(deed, cx.now)) == Some(true)
 }
 

@@ -11,7 +11,7 @@ use crate::agents::json::Object;
 use crate::agents::records;
 use crate::domain::Time;
 use crate::domain::inbox::decision::{Decision, DecisionId, Kind, Route, Standing, Unanswerable, digest};
-use crate::domain::inbox::pairing::{Waiter, pair};
+use crate::domain::inbox::hook_pairing::{Waiter, pair};
 use crate::domain::inbox::request::{Act, Permission, Proposal, Request};
 use crate::domain::plan::PlanSource;
 use crate::domain::session::Session;

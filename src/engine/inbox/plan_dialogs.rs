@@ -74,7 +74,7 @@ pub fn add_plan_dialogs(cx: &Context, snapshot: &mut Snapshot) {
 /// A newer plan's dialog replaces that of an older one.
 fn plan_dialog(cx: &Context, session: &Session) -> Option<Decision> {
     let plan = session.progress.as_ref()?.plans.last().filter(|plan| plan.status != PlanStatus::Pending)?;
-    let since = cx.store.read(|store| store.deed(&left_open(&session.key, &plan.reference)))?;
+    let since = cx.store.read(|store| store.claimed_at(&left_open(&session.key, &plan.reference)))?;
     let request = Arc::new(Request::PlanDialog { title: plan.title.clone() });
     let (reference, route) =
         (format!("dialog of {}", plan.reference), Route::Closed(Unanswerable::Unsupported));
@@ -97,7 +97,7 @@ fn has_prompt_from_terminal(cx: &Context, key: &SessionKey, plan: &str) -> bool 
     // The first prompt is the plan's answer. A later one may be another answer, or a message from ostler.
     prompts.windows(2).any(|pair| {
         !answers.iter().any(|given| (pair[0].at..=pair[1].at).contains(&Some(given.at)))
-            && cx.store.read(|store| store.deed(&sent(key, &pair[1].text))).is_none()
+            && cx.store.read(|store| store.claimed_at(&sent(key, &pair[1].text))).is_none()
     })
 }
 

@@ -19,10 +19,10 @@ use crate::domain::Time;
 use crate::domain::command::Outcome;
 use crate::domain::session::identity::Home;
 use crate::index::IndexSnapshot;
-use crate::instructions::change::{Changeset, real};
+use crate::instructions::changeset::{Changeset, real};
 use crate::instructions::check::{self, Budget, WarningCode};
-use crate::instructions::probe::Probe;
 use crate::instructions::stack::{Load, Stack};
+use crate::instructions::tracked_reads::Probe;
 use crate::store::instructions::ChangeStage;
 use growth::growth;
 pub use growth::{Crossing, Growth};
@@ -105,7 +105,7 @@ pub struct StackView {
     pub last_change: Option<String>,
 }
 
-struct Loaded {
+struct LoadedStack {
     probe: Probe,
     at: Time,
     is_over: bool,
@@ -113,9 +113,9 @@ struct Loaded {
 
 #[derive(Default)]
 pub struct InstructionFiles {
-    shown: Option<(StackKey, Option<Loaded>)>,
+    shown: Option<(StackKey, Option<LoadedStack>)>,
     edited: Option<(PathBuf, Probe)>,
-    live: BTreeMap<StackKey, Loaded>,
+    live: BTreeMap<StackKey, LoadedStack>,
     last_live_check: Option<Time>,
     tally: Option<Arc<IndexSnapshot>>,
     /// Budget crossings that have not been alerted yet.
@@ -144,7 +144,7 @@ impl InstructionFiles {
         self.shown.is_some()
     }
 
-    fn load(&self, cx: &Context, stack_key: &StackKey, in_full: bool) -> (Stack, Loaded) {
+    fn load(&self, cx: &Context, stack_key: &StackKey, in_full: bool) -> (Stack, LoadedStack) {
         let mut probe = Probe::default();
         let mut stack =
             for_stack(cx, stack_key, in_full, |place| vendor(stack_key.home.agent).stack(place, &mut probe));
@@ -180,7 +180,7 @@ impl InstructionFiles {
             matches!(warning.code, WarningCode::FileTooLarge | WarningCode::TotalTooLarge | WarningCode::Cut)
                 && always_loads(&warning.path)
         });
-        (stack, Loaded { probe, at: cx.now, is_over })
+        (stack, LoadedStack { probe, at: cx.now, is_over })
     }
 
     pub(super) fn poll(&mut self, cx: &mut Context, effects: &mut Vec<Effect>) {
@@ -260,17 +260,17 @@ impl InstructionFiles {
         }))
     }
 
-    pub(super) fn serve(&mut self, cx: &mut Context, order: InstructionsCommand) -> Vec<Effect> {
-        self.try_serve(cx, order).unwrap_or_else(|error| vec![refusal(error)])
+    pub(super) fn serve(&mut self, cx: &mut Context, command: InstructionsCommand) -> Vec<Effect> {
+        self.try_serve(cx, command).unwrap_or_else(|error| vec![refusal(error)])
     }
 
-    fn try_serve(&mut self, cx: &mut Context, order: InstructionsCommand) -> Result<Vec<Effect>> {
+    fn try_serve(&mut self, cx: &mut Context, command: InstructionsCommand) -> Result<Vec<Effect>> {
         let stack_key = self.shown.as_ref().map(|(key, _)| key.clone()).context("no project is open");
         let done = |report: String| Effect::Tell(Outcome::Done(report));
-        if !matches!(order, InstructionsCommand::KeepUnsaved { .. } | InstructionsCommand::Plan(_)) {
+        if !matches!(command, InstructionsCommand::KeepUnsaved { .. } | InstructionsCommand::Plan(_)) {
             self.forget();
         }
-        Ok(match order {
+        Ok(match command {
             InstructionsCommand::Show(stack_key) => {
                 self.shown = stack_key.map(|stack_key| (stack_key, None));
                 Vec::new()

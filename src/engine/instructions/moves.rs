@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use super::{InstructionFiles, StackKey, for_stack};
 use crate::agents::vendor;
 use crate::engine::Context;
-use crate::instructions::change::{Changeset, PathChange, PathState, real};
+use crate::instructions::changeset::{Changeset, PathChange, PathState, real};
 use crate::instructions::check::SKILL_TOKENS;
 use crate::instructions::relative;
 use crate::instructions::relocate::{self, Move, MoveTarget, Moved};
@@ -55,7 +55,7 @@ pub struct Preview {
 }
 
 /// An agent that currently loads the text.
-struct Reader {
+struct LoadingAgent {
     stack_key: StackKey,
     stack: Stack,
     /// The folder whose sessions load the text. `None` means all folders.
@@ -84,7 +84,7 @@ fn tracking_repository(path: &Path) -> Option<PathBuf> {
 }
 
 /// Returns warnings if this agent would load the text less often from `target` than it does now.
-fn shortfall(reader: &Reader, target: &Path, changeset: &Changeset) -> Vec<String> {
+fn shortfall(reader: &LoadingAgent, target: &Path, changeset: &Changeset) -> Vec<String> {
     let (stack, product) = (&reader.stack, reader.stack.agent.product());
     let skill = stack.skills.iter().find(|skill| skill.source.real == target);
     let slot = stack.slots.iter().find(|slot| real(&slot.path) == target).map(|slot| (slot.scope, None));
@@ -137,7 +137,7 @@ impl InstructionFiles {
         })
     }
 
-    fn readers(&self, cx: &Context, folder: &Path, file: &FileText) -> Result<Vec<Reader>> {
+    fn readers(&self, cx: &Context, folder: &Path, file: &FileText) -> Result<Vec<LoadingAgent>> {
         let mut readers = Vec::new();
         for (stack_key, stack) in self.stacks(cx, folder) {
             let of_skill = || {
@@ -160,10 +160,12 @@ impl InstructionFiles {
                 file.path.display(),
                 scope.name()
             );
-            readers.push(Reader { stack_key, stack, owner, is_shadowed });
+            readers.push(LoadingAgent { stack_key, stack, owner, is_shadowed });
         }
         // A global file is also a project file in the repository that contains it. Prefer the global role.
-        for counts in [|reader: &Reader| !reader.is_shadowed, |reader: &Reader| reader.owner.is_none()] {
+        for counts in
+            [|reader: &LoadingAgent| !reader.is_shadowed, |reader: &LoadingAgent| reader.owner.is_none()]
+        {
             if readers.iter().any(counts) {
                 readers.retain(counts);
             }
@@ -194,8 +196,13 @@ impl InstructionFiles {
             other.home == stack_key.home
                 || (other.home.agent != stack_key.home.agent && other.home.path.is_dir())
         });
-        let readers: Vec<Reader> = stacks
-            .map(|(stack_key, stack)| Reader { stack_key, stack, owner: owner.clone(), is_shadowed: false })
+        let readers: Vec<LoadingAgent> = stacks
+            .map(|(stack_key, stack)| LoadingAgent {
+                stack_key,
+                stack,
+                owner: owner.clone(),
+                is_shadowed: false,
+            })
             .collect();
         let mut changeset = Changeset::new(format!("Create the skill {name}"));
         let text = format!("{header}\n# {name}\n\n## Steps\n\n1. \n");
@@ -260,7 +267,7 @@ impl InstructionFiles {
     }
 }
 
-fn skill_home(cx: &Context, reader: &Reader) -> Result<PathBuf> {
+fn skill_home(cx: &Context, reader: &LoadingAgent) -> Result<PathBuf> {
     let agent = reader.stack_key.home.agent;
     let home = for_stack(cx, &reader.stack_key, false, |place| {
         vendor(agent).skill_home(place, reader.owner.as_deref())
@@ -273,7 +280,7 @@ fn skill_home(cx: &Context, reader: &Reader) -> Result<PathBuf> {
     })
 }
 
-fn skill_homes(cx: &Context, readers: &[Reader], name: &str) -> Result<Vec<PathBuf>> {
+fn skill_homes(cx: &Context, readers: &[LoadingAgent], name: &str) -> Result<Vec<PathBuf>> {
     if let Some(taken) =
         readers.iter().flat_map(|reader| &reader.stack.skills).find(|skill| skill.name == name)
     {
@@ -283,7 +290,7 @@ fn skill_homes(cx: &Context, readers: &[Reader], name: &str) -> Result<Vec<PathB
 }
 
 /// Resolves the destination, and returns whether it is personal (the user's own, not a project's).
-fn target(cx: &Context, readers: &[Reader], to: &Destination) -> Result<(MoveTarget, bool)> {
+fn target(cx: &Context, readers: &[LoadingAgent], to: &Destination) -> Result<(MoveTarget, bool)> {
     let is_personal = readers.iter().all(|reader| reader.owner.is_none());
     Ok(match to {
         Destination::Nowhere => (MoveTarget::Nowhere, is_personal),
@@ -321,7 +328,7 @@ fn target(cx: &Context, readers: &[Reader], to: &Destination) -> Result<(MoveTar
         }
         Destination::NewRule { name, patterns } => {
             relocate::check_name(name)?;
-            let home = |reader: &Reader| {
+            let home = |reader: &LoadingAgent| {
                 for_stack(cx, &reader.stack_key, false, |place| {
                     vendor(reader.stack.agent).rule_home(place, reader.owner.as_deref())
                 })
@@ -341,7 +348,7 @@ fn target(cx: &Context, readers: &[Reader], to: &Destination) -> Result<(MoveTar
 /// Symlinks an existing skill for each agent that lacks it. Returns warnings about agents that will lose the text.
 fn link_or_warn_readers(
     cx: &Context,
-    readers: &[Reader],
+    readers: &[LoadingAgent],
     to: &Destination,
     moved: &mut Moved,
 ) -> Vec<String> {
@@ -374,7 +381,12 @@ fn link_or_warn_readers(
     notes
 }
 
-fn move_notes(cx: &Context, move_request: &MoveRequest, moved: &Moved, readers: &[Reader]) -> Vec<String> {
+fn move_notes(
+    cx: &Context,
+    move_request: &MoveRequest,
+    moved: &Moved,
+    readers: &[LoadingAgent],
+) -> Vec<String> {
     let Some(target) = &moved.target else { return Vec::new() };
     let shown = |path: &Path| tilde(path, &cx.config.user_home);
     let is_global = readers.iter().all(|reader| reader.owner.is_none());

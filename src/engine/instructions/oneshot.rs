@@ -9,11 +9,11 @@ use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::session::identity::Agent;
 use crate::engine::{Engine, history, oneshot};
-use crate::instructions::change::{Changeset, real};
-use crate::instructions::document::plain;
+use crate::instructions::changeset::{Changeset, real};
+use crate::instructions::line_endings::plain;
 use crate::instructions::outline::Outline;
-use crate::instructions::probe::Probe;
 use crate::instructions::stack::Stack;
+use crate::instructions::tracked_reads::Probe;
 use crate::system::clock;
 
 pub struct InstructionsRunner(Engine);

@@ -8,13 +8,13 @@ use anyhow::{Context as _, Result};
 use super::{InstructionFiles, StackKey, live_stack_keys};
 use crate::agents::vendor;
 use crate::engine::Context;
-use crate::instructions::change::{Changeset, PathState};
+use crate::instructions::changeset::{Changeset, PathState};
 use crate::store::instructions::ChangeStage;
 
 impl InstructionFiles {
     /// Applies the changeset. Returns a report of what was done and which sessions will see it.
     pub(super) fn make(&mut self, cx: &mut Context, changeset: &Changeset) -> Result<String> {
-        let _pen = lock_edits(cx)?;
+        let _lock = lock_edits(cx)?;
         changeset.check()?;
         let record = serde_json::to_string(changeset)?;
         let id = cx
@@ -29,7 +29,7 @@ impl InstructionFiles {
     }
 
     pub(super) fn undo(&mut self, cx: &mut Context, files: &[PathBuf]) -> Result<String> {
-        let _pen = lock_edits(cx)?;
+        let _lock = lock_edits(cx)?;
         let (id, changeset) = recorded(cx, ChangeStage::Made, files)?
             .context("ostler has made no change that can be undone")?;
         let reversed = changeset.reversed();
@@ -117,7 +117,7 @@ pub(super) fn recorded(
 
 /// Takes the edit lock, waiting for other processes, and recovers from any interrupted change.
 fn lock_edits(cx: &mut Context) -> Result<File> {
-    let pen = cx.store.folder.lock_edits().with_context(|| {
+    let lock = cx.store.folder.lock_edits().with_context(|| {
         format!("cannot write in {}, so no undo could be kept", cx.store.folder.0.display())
     })?;
     cx.store.write(|_| Ok(()))?;
@@ -134,7 +134,7 @@ fn lock_edits(cx: &mut Context) -> Result<File> {
             cx.store.write(|store| store.set_stage(id, if is_done { if_done } else { otherwise }))?;
         }
     }
-    Ok(pen)
+    Ok(lock)
 }
 
 pub(in crate::engine) fn recover_changes(cx: &mut Context) {

@@ -26,7 +26,7 @@ use crate::domain::snapshot::Snapshot;
 use crate::engine::evidence::evidence_job;
 use crate::engine::plan::load_past_plan_lock;
 use crate::engine::store_handle::StoreHandle;
-use crate::evidence::{self, changes::Since};
+use crate::evidence::{self, changed_files::Since};
 use crate::report::SessionReport;
 use crate::system::clock;
 

@@ -17,7 +17,7 @@ use crate::domain::session::Session;
 use crate::domain::session::identity::{SessionKey, stored_name};
 use crate::plan::{self, as_answered, drift};
 use crate::system::files::Stamp;
-use crate::text::tasks;
+use crate::text::checkboxes;
 
 /// A plan, the hash of its lock, and the stamp of its file.
 type Inputs = (Plan, Option<String>, Option<Stamp>);
@@ -81,7 +81,7 @@ fn compare(cx: &mut Context, session: &Session, of: Inputs) -> Comparison {
     let approved = cx.store.read(|store| store.locked_text(&session.key.stored(), &plan.reference));
     let approved = approved.or_else(|| lock_from_records(cx, session, plan));
     let text = plan.file.as_deref().map(drift::on_disk);
-    let (hash, steps) = (approved.as_deref().map(digest), text.as_deref().and_then(tasks::count));
+    let (hash, steps) = (approved.as_deref().map(digest), text.as_deref().and_then(checkboxes::count));
     let drift = approved.zip(text).and_then(|(approved, text)| drift::between(plan, approved, text));
     Comparison { hash, drift: drift.map(Request::Drift).map(Arc::new), steps, of }
 }
@@ -112,7 +112,7 @@ fn lock_from_records(cx: &mut Context, session: &Session, plan: &Plan) -> Option
     // A read-only command must not create the store.
     if cx.mode != RunMode::Once || cx.store.folder.database().exists() {
         cx.store.write_if_healthy(|store| {
-            plan::lock(store, &name, &plan.reference, plan.file.as_deref(), &text, cx.now)
+            store.set_lock(&name, &plan.reference, plan.file.as_deref(), &text, cx.now)
         });
     }
     Some(text)
@@ -127,6 +127,6 @@ pub fn lock(cx: &mut Context, session: &Session, shown: Option<&str>) -> Result<
     let (name, file) = (session.key.stored(), plan.file.as_deref());
     let submitted = cx.store.read(|store| store.ask(&name, &plan.reference)).map(|kept| kept.text);
     let text = plan::text_to_lock(plan, shown, submitted.as_deref())?;
-    cx.store.write(|store| plan::lock(store, &name, &plan.reference, file, &text, cx.now))?;
+    cx.store.write(|store| store.set_lock(&name, &plan.reference, file, &text, cx.now))?;
     Ok(format!("Locked: {}", plan.title))
 }

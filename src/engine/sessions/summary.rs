@@ -16,7 +16,7 @@ use crate::domain::session::identity::SessionKey;
 use crate::domain::session::state::{State, Status};
 use crate::domain::session::transcript::Turn;
 use crate::domain::session::{Place, Session};
-use crate::evidence::limits;
+use crate::evidence::off_limits;
 use crate::system::git::Checkout;
 
 /// What an agent records as its branch when it reads the `HEAD` file of a reftable repository.
@@ -117,7 +117,7 @@ pub fn of_past(past: &PastSession, reader: &Reader, config: &EngineConfig) -> Se
 fn gates(config: &EngineConfig, cwd: Option<&Path>) -> Vec<Gating> {
     let Some(cwd) = cwd else { return Vec::new() };
     let within = config.projects.iter().filter(|project| project.folder.starts_with(cwd));
-    let own: Vec<_> = limits::over(&config.projects, cwd).chain(within).collect();
+    let own: Vec<_> = off_limits::over(&config.projects, cwd).chain(within).collect();
     Gate::ALL
         .into_iter()
         .filter(|gate| own.iter().any(|project| project.has(*gate)))

@@ -1,9 +1,9 @@
 //! Markdown as a flat list of blocks, ready to be wrapped and styled.
 
-mod whole;
+mod lossless;
 
+pub use lossless::lossless_blocks;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
-pub use whole::whole_blocks;
 
 const OPTIONS: Options =
     Options::ENABLE_TABLES.union(Options::ENABLE_TASKLISTS).union(Options::ENABLE_STRIKETHROUGH);
@@ -86,7 +86,7 @@ struct Builder {
     table: Vec<Vec<Vec<TextRun>>>,
 }
 
-/// Parses Markdown for reading, and may omit text. Use [`whole_blocks`] for a text that awaits approval.
+/// Parses Markdown for reading, and may omit text. Use [`lossless_blocks`] for a text that awaits approval.
 pub fn blocks(markdown: &str) -> Vec<Block> {
     let mut builder = Builder::default();
     Parser::new_ext(markdown.trim_start_matches('\u{feff}'), OPTIONS).for_each(|event| builder.take(event));

@@ -13,9 +13,9 @@ use crate::domain::inbox::request::{Act, FileChange, Permission, Question, Reque
 use crate::domain::plan::checkpoint::Waiver;
 use crate::domain::plan::comment::PlanComments;
 use crate::domain::plan::files::name_of;
+use crate::text::blank_runs::{self};
 use crate::text::escape::visible;
-use crate::text::markdown::whole_blocks;
-use crate::text::padding::{self};
+use crate::text::markdown::lossless_blocks;
 use crate::text::units::count;
 use crate::tui::widgets::verbatim::line_row;
 use crate::tui::widgets::{Row, Text, markdown, symbols, verbatim};
@@ -81,7 +81,7 @@ pub fn render(
         }
         Request::Turn { message, asks: false } => text.rows.extend(markdown::render(message, cells)),
         Request::Turn { message, asks: true } => {
-            text.require(&source, markdown::render_blocks(&whole_blocks(message), cells));
+            text.require(&source, markdown::render_blocks(&lossless_blocks(message), cells));
             text.require(&source, choices(card.turn_form.as_ref().map_or(&[], |form| form.choices()), cells));
         }
         Request::Dialog { question: None } => {}
@@ -188,7 +188,7 @@ fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> 
 
 fn side(heading: &str, words: &str, cells: usize) -> Vec<Row> {
     let lines =
-        padding::fold(words, &[]).into_iter().flat_map(|line| line_row(&line, Role::Base).wrapped(cells));
+        blank_runs::fold(words, &[]).into_iter().flat_map(|line| line_row(&line, Role::Base).wrapped(cells));
     Row::of(heading, Role::Strong).wrapped(cells).into_iter().chain(lines).collect()
 }
 
@@ -208,9 +208,12 @@ fn permission(Permission { act, details, .. }: &Permission, cells: usize) -> Vec
         [heading.wrapped(cells), verbatim::diff(&change.diff, cells)].concat()
     };
     let mut rows = match act {
-        Act::Run(script) => {
-            verbatim::rows(&padding::fold(script, &[]), &Row::of("$ ", Role::Muted), |_| Role::Strong, cells)
-        }
+        Act::Run(script) => verbatim::rows(
+            &blank_runs::fold(script, &[]),
+            &Row::of("$ ", Role::Muted),
+            |_| Role::Strong,
+            cells,
+        ),
         Act::Edit(changes) => changes.iter().flat_map(change).collect(),
         Act::Use(tool) => Row::of(visible(tool), Role::Strong).wrapped(cells),
     };
@@ -223,7 +226,7 @@ fn permission(Permission { act, details, .. }: &Permission, cells: usize) -> Vec
             rows.extend(name.hanging(&indent, cells));
             indent.gap(2)
         };
-        rows.extend(verbatim::rows(&padding::fold(value, &[]), &lead, |_| Role::Base, cells));
+        rows.extend(verbatim::rows(&blank_runs::fold(value, &[]), &lead, |_| Role::Base, cells));
     }
     rows
 }
@@ -231,7 +234,7 @@ fn permission(Permission { act, details, .. }: &Permission, cells: usize) -> Vec
 fn question(asked: &Question, index: usize, form: &Form, cells: usize) -> Vec<Row> {
     let (chosen, is_current) = (&form.chosen[index], index == form.current);
     let lead = Row::of(if is_current && form.chosen.len() > 1 { "❯ " } else { "  " }, Role::Accent);
-    let mut rows = verbatim::rows(&padding::fold(&asked.text, &[]), &lead, |_| Role::Strong, cells);
+    let mut rows = verbatim::rows(&blank_runs::fold(&asked.text, &[]), &lead, |_| Role::Strong, cells);
     let mark = |is_chosen: bool| match (asked.takes_several, is_chosen) {
         (true, true) => Row::of("[x] ", Role::Accent),
         (true, false) => Row::of("[ ] ", Role::Muted),
@@ -242,7 +245,7 @@ fn question(asked: &Question, index: usize, form: &Form, cells: usize) -> Vec<Ro
         let lead = Row::of(format!("  {number} "), if is_current { Role::Key } else { Role::Muted })
             .then(mark(chosen.contains(&option.label)));
         let mut meaning =
-            padding::fold(&option.description, &[]).into_iter().map(|line| line_row(&line, Role::Muted));
+            blank_runs::fold(&option.description, &[]).into_iter().map(|line| line_row(&line, Role::Muted));
         rows.extend(
             Row::of(visible(&option.label), Role::Base)
                 .gap(2)

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::engine::instructions::InstructionsCommand;
-use crate::instructions::document::{plain, with_line_endings_of};
+use crate::instructions::line_endings::{plain, with_line_endings_of};
 use crate::instructions::stack::{chars, tokens};
 use crate::text::merge::{self, merge};
 use crate::tui::widgets::Field;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::domain::inbox::prose::words;
-use crate::instructions::document::{line_at, plain};
+use crate::instructions::line_endings::{line_at, plain};
 use crate::instructions::outline::{Node, NodeKind, Outline};
 use crate::instructions::stack::FileText;
 

@@ -12,7 +12,7 @@ use crate::domain::session::Session;
 use crate::engine::instructions::{
     Destination, InstructionsCommand, Preview, Selection, StackKey, StackView,
 };
-use crate::instructions::change::real;
+use crate::instructions::changeset::real;
 use crate::instructions::check::WarningCode;
 use crate::instructions::stack::{FileText, Layer, Skill, Slot};
 use crate::tui::app::App;

@@ -7,7 +7,7 @@ use chrono::Local;
 use crate::domain::Time;
 use crate::domain::plan::files::name_of;
 use crate::engine::instructions::Preview;
-use crate::instructions::change::{PathChange, PathState};
+use crate::instructions::changeset::{PathChange, PathState};
 use crate::instructions::stack::{Stack, Uses};
 use crate::text::units::{amount, thousands, tilde};
 

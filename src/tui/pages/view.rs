@@ -6,7 +6,7 @@ use super::state::{OpenPage, Page};
 use super::usage;
 use crate::config::keys::Action;
 use crate::config::theme::Role;
-use crate::domain::plan::track::StepStatus;
+use crate::domain::plan::progress::StepStatus;
 use crate::domain::session::state::{State, Wait};
 use crate::text::units::tilde;
 use crate::text::width::width;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::domain::cycle::Cycle;
 use crate::domain::evidence::Evidence;
 use crate::domain::inbox::decision::{Decision, DecisionId, Kind};
-use crate::domain::plan::track::Progress;
+use crate::domain::plan::progress::Progress;
 use crate::domain::plan::work::Phase;
 use crate::domain::session::Session;
 use crate::domain::session::detail::Detail;

@@ -14,15 +14,15 @@ use crate::domain::plan::PlanStatus;
 use crate::domain::plan::comment::{Comment, PlanComments};
 use crate::domain::session::Session;
 use crate::domain::session::detail::{Detail, PlanText};
-use crate::text::anchor::Passages;
 use crate::text::diff::TIMEOUT;
-use crate::text::markdown::{Block, Content, whole_blocks};
+use crate::text::markdown::{Block, Content, lossless_blocks};
+use crate::text::passage_matching::Passages;
 use crate::tui::unread::Passage;
 use crate::tui::widgets::page::{Page, Plan, Stop, comment_rows};
 use crate::tui::widgets::{Row, Text, TextStyle, markdown};
 
 fn read(markdown: &str) -> (Vec<Block>, Vec<String>) {
-    let blocks = whole_blocks(markdown);
+    let blocks = lossless_blocks(markdown);
     let passages = blocks.iter().map(Block::text).collect();
     (blocks, passages)
 }

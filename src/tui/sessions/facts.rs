@@ -4,7 +4,7 @@ use crate::config::UiConfig;
 use crate::config::theme::Role;
 use crate::domain::cycle::Cycle;
 use crate::domain::evidence::gate::Guard;
-use crate::domain::plan::track::{Progress, Step, StepStatus};
+use crate::domain::plan::progress::{Progress, Step, StepStatus};
 use crate::domain::plan::work::Phase;
 use crate::domain::review::Subject;
 use crate::domain::review::review_summary::trend;

@@ -3,7 +3,7 @@
 use crate::config::theme::Role;
 use crate::domain::inbox::alert::Topic;
 use crate::domain::inbox::decision::{self, Decision};
-use crate::domain::plan::track::StepStatus;
+use crate::domain::plan::progress::StepStatus;
 use crate::domain::session::Session;
 use crate::domain::session::context::Context;
 use crate::domain::session::state::State;

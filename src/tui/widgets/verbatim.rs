@@ -2,8 +2,8 @@
 
 use super::Row;
 use crate::config::theme::Role;
+use crate::text::blank_runs::{self, FoldedLine};
 use crate::text::escape::visible_code;
-use crate::text::padding::{self, FoldedLine};
 
 pub fn line_row(line: &FoldedLine<'_>, role: Role) -> Row {
     match line {
@@ -38,5 +38,5 @@ pub fn diff(diff: &str, cells: usize) -> Vec<Row> {
         Some('@') => Role::Muted,
         _ => Role::Base,
     };
-    rows(&padding::fold(diff, &['+', '-']), &Row::default().gap(2), role, cells)
+    rows(&blank_runs::fold(diff, &['+', '-']), &Row::default().gap(2), role, cells)
 }

@@ -1,6 +1,6 @@
 //! Tracks a piece of work from plan to pull request, as inferred from events.
 
-mod reported;
+mod checkpoints;
 
 use std::path::{Path, PathBuf};
 

@@ -6,7 +6,7 @@ use super::{against, gauge};
 use crate::config::UiConfig;
 use crate::config::theme::Role;
 use crate::engine::instructions::StackView;
-use crate::instructions::document::line_at;
+use crate::instructions::line_endings::line_at;
 use crate::instructions::outline::NodeKind;
 use crate::text::units::{thousands, tilde};
 use crate::tui::instructions::pruning::Pruning;

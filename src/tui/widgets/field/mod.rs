@@ -7,7 +7,7 @@ use std::cell::Cell;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use regex::{Regex, RegexBuilder};
 
-use crate::text::typing::{Motion, Typing};
+use crate::text::edit_buffer::{Motion, Typing};
 use rows::Window;
 
 #[derive(Clone, Debug)]

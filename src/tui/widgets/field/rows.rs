@@ -8,8 +8,8 @@ use ratatui::style::{Modifier, Style};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::Field;
+use crate::text::edit_buffer::Motion;
 use crate::text::escape::visible;
-use crate::text::typing::Motion;
 use crate::text::width::width;
 
 /// A long line is wrapped in chunks of about this many bytes. A row always ends where a chunk ends.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::tree::Tree;
+use super::git::Tree;
 
 /// Agents run with this as `GIT_COMMITTER_NAME`, which git records in their commits and in the reflog.
 pub const AGENT_COMMITTER: &str = "ostler cycle agent";

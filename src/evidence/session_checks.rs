@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::fakes::Judgement;
-use super::freshness::SourceTree;
-use super::{SessionFacts, limits};
+use super::source_changes::SourceTree;
+use super::weakened_tests::Judgement;
+use super::{SessionFacts, off_limits};
 use crate::domain::evidence::activity::{TestOutcome, TestRun};
 use crate::domain::evidence::checklist;
 use crate::domain::evidence::gate::{Gate, Project};
@@ -67,7 +67,7 @@ pub fn add(
     findings.extend(edited_after_tests(later.map(|change| &change.source).collect()));
     findings.extend(never_failed(judgement, &runs));
     let is_gated =
-        |gate, path: &Path| limits::over(projects, &root.join(path)).any(|project| project.has(gate));
+        |gate, path: &Path| off_limits::over(projects, &root.join(path)).any(|project| project.has(gate));
     let unplanned = evidence.files.iter().filter(|file| is_gated(Gate::RequirePlan, &file.path));
     findings.extend(unplanned.filter_map(|file| {
         Some(Finding::new(
@@ -128,7 +128,7 @@ fn edited_after_tests(sources: BTreeSet<&SourcePath>) -> impl Iterator<Item = Fi
 /// Lists the session's code edits. A file's mtime reveals a shell write, since a transcript record always follows one.
 fn edits(root: &Path, files: &[FileDiff], facts: &SessionFacts) -> Vec<(PathBuf, Mark)> {
     let recorded = facts.activity.edits.iter().filter_map(|(path, mark)| {
-        Some((limits::destination(path).strip_prefix(root).ok()?.to_owned(), *mark))
+        Some((off_limits::destination(path).strip_prefix(root).ok()?.to_owned(), *mark))
     });
     let on_disk = files
         .iter()
@@ -145,7 +145,7 @@ fn edits(root: &Path, files: &[FileDiff], facts: &SessionFacts) -> Vec<(PathBuf,
         file.renamed_from.as_ref().or((file.status == FileStatus::Deleted).then_some(&file.path))
     });
     let removals: Vec<_> =
-        facts.activity.removals.iter().map(|(path, mark)| (limits::destination(path), *mark)).collect();
+        facts.activity.removals.iter().map(|(path, mark)| (off_limits::destination(path), *mark)).collect();
     let removed = gone.filter_map(|path| {
         Some((path.clone(), removals.iter().find(|(named, _)| root.join(path).starts_with(named))?.1))
     });
@@ -163,7 +163,7 @@ fn never_failed(judgement: &Judgement, runs: &[TestRun]) -> Vec<Finding> {
         .iter()
         .filter(|test| !runs.iter().flat_map(|run| &run.score.failures).any(|line| names(line, &test.name)))
         .collect();
-    let finding = |tests: &[&super::fakes::NewTest]| {
+    let finding = |tests: &[&super::weakened_tests::NewTest]| {
         let listed: Vec<&str> = tests.iter().take(5).map(|test| &*test.name).collect();
         let message = format!(
             "{} never seen to fail: {}{}",

@@ -1,7 +1,7 @@
 //! Decides whether a changed assertion is looser than the original.
 
 use super::languages::Language;
-use super::outline::{Fragment, is_literal};
+use super::test_outline::{Fragment, is_literal};
 
 /// A comparison with one of these values checks no more than a plain assertion does.
 const TRIVIAL: [&str; 12] =

@@ -33,9 +33,10 @@ impl Passages {
     /// The index in `later` of the passage at `index`. Each passage must be the other's clear best match.
     pub fn find(&self, index: usize, later: &Self) -> Option<usize> {
         let found = self.best(index, later)?;
-        let twins = |all: &Self, own: usize| all.0.iter().filter(|other| **other == all.0[own]).count();
+        let copies = |all: &Self, own: usize| all.0.iter().filter(|other| **other == all.0[own]).count();
         // If a duplicate passage was added or removed, the neighbours may now surround a different copy.
-        (later.best(found, self) == Some(index) && twins(self, index) == twins(later, found)).then_some(found)
+        (later.best(found, self) == Some(index) && copies(self, index) == copies(later, found))
+            .then_some(found)
     }
 
     fn best(&self, index: usize, other: &Self) -> Option<usize> {

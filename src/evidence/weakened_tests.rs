@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::changes::FilePair;
-use super::discovery::hidden_tests;
+use super::changed_files::FilePair;
+use super::hidden_tests::hidden_tests;
 use super::languages::Language;
-use super::matching::{Placed, differ, pair_similar, pair_units, shingles, similarity};
-use super::outline::{Fragment, TestOutline, Unit, UnitRole, is_literal};
-use super::strictness::is_looser;
+use super::loosened_assertions::is_looser;
+use super::test_matching::{Placed, differ, pair_similar, pair_units, shingles, similarity};
+use super::test_outline::{Fragment, TestOutline, Unit, UnitRole, is_literal};
 use crate::domain::evidence::{Finding, FindingKind};
 
 pub struct NewTest {
@@ -24,7 +24,7 @@ pub struct Judgement {
     pub is_whole: bool,
 }
 
-struct File<'a> {
+struct OutlinedFile<'a> {
     path: &'a Path,
     language: &'static Language,
     old: TestOutline,
@@ -32,7 +32,7 @@ struct File<'a> {
 }
 
 struct Judge<'a> {
-    files: &'a [File<'a>],
+    files: &'a [OutlinedFile<'a>],
     /// Each assertion that was added anywhere in the change, with the units that gained it.
     added_assertions: HashMap<&'a [String], Vec<&'a Unit>>,
     /// The names of the helper functions that contain assertions.
@@ -73,7 +73,7 @@ impl<'a> Judge<'a> {
 
     fn comment_of(&self, file: usize, piece: &Fragment) -> Option<&'a Fragment> {
         let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-        let File { old, new, .. } = &self.files[file];
+        let OutlinedFile { old, new, .. } = &self.files[file];
         let is_it = |comment: &&Fragment| {
             let (own, sought) = (squeezed(&comment.shown), squeezed(&piece.shown));
             own.contains(&sought) || sought.starts_with(own.trim_start_matches(['/', '#', '*']))
@@ -234,19 +234,19 @@ fn is_split(old: &Unit, news: Vec<&Unit>) -> bool {
 }
 
 pub fn judge(pairs: &[FilePair]) -> Judgement {
-    fn read(pair: &FilePair) -> Option<File<'_>> {
+    fn read(pair: &FilePair) -> Option<OutlinedFile<'_>> {
         let earlier = pair.renamed_from.as_deref().unwrap_or(&pair.path);
         let (language, [old, new]) = (Language::of(&pair.path).or(Language::of(earlier))?, pair.texts()?);
         // A file that is renamed to an unknown extension no longer runs.
         let new = if Language::of(&pair.path).is_some() { new } else { "" };
-        Some(File {
+        Some(OutlinedFile {
             path: &pair.path,
             language,
             old: TestOutline::of(earlier, old, language),
             new: TestOutline::of(&pair.path, new, language),
         })
     }
-    let files: Vec<File<'_>> = pairs.iter().filter_map(read).collect();
+    let files: Vec<OutlinedFile<'_>> = pairs.iter().filter_map(read).collect();
     let [mut olds, mut news] = [true, false].map(|is_old| {
         let units = files.iter().enumerate().flat_map(|(at, file)| {
             if is_old { &file.old } else { &file.new }.units.iter().map(move |unit| (at, unit))

@@ -5,7 +5,7 @@ use std::io::{Error, Result};
 use chrono::TimeDelta;
 
 use super::DemoHome;
-use super::scenes::claude_in;
+use super::sessions::claude_in;
 use crate::domain::session::identity::Agent;
 use crate::domain::session::quota::QuotaWindow;
 use crate::store::{Folder, Store};

@@ -6,18 +6,18 @@
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use super::{Block, Builder, Content, Emphasis, OPTIONS, TextRun};
+use crate::text::blank_runs;
 use crate::text::escape::visible_lines;
-use crate::text::padding;
 
 const MARKUP: &str = "#*_~`>|-+=[]()!:\\<.";
 
 /// Tracks how much of the source has been shown, so that each part is shown once.
-struct Source<'a> {
+struct SourceCursor<'a> {
     text: &'a str,
     taken: usize,
 }
 
-impl<'a> Source<'a> {
+impl<'a> SourceCursor<'a> {
     /// Consumes the source up to `end`. Returns the part that was not shown yet, if it is more than markup.
     fn omitted_before(&mut self, end: usize) -> Option<&'a str> {
         let stretch = self.text.get(self.taken..end)?;
@@ -35,9 +35,9 @@ impl<'a> Source<'a> {
     }
 }
 
-pub fn whole_blocks(markdown: &str) -> Vec<Block> {
+pub fn lossless_blocks(markdown: &str) -> Vec<Block> {
     let text = visible_lines(markdown.trim_start_matches('\u{feff}'));
-    let (mut source, mut builder) = (Source { text: &text, taken: 0 }, Builder::default());
+    let (mut source, mut builder) = (SourceCursor { text: &text, taken: 0 }, Builder::default());
     // Link definitions lie between blocks. They are collected here and shown at the end.
     let mut between = Vec::new();
     let mut is_in_code = false;
@@ -95,7 +95,7 @@ pub fn whole_blocks(markdown: &str) -> Vec<Block> {
     between.into_iter().for_each(|omitted| builder.add(Content::Code(omitted.to_owned())));
     for block in &mut builder.blocks {
         if let Content::Code(code) = &mut block.content {
-            *code = padding::folded(code);
+            *code = blank_runs::folded(code);
         }
     }
     builder.blocks

@@ -8,15 +8,16 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::file::CycleSpec;
-use super::tree::Tree;
-use crate::evidence::changes::{Changes, Since};
-use crate::evidence::fakes;
+use super::git::Tree;
+use crate::evidence::changed_files::{Changes, Since};
 use crate::evidence::languages::Language;
-use crate::evidence::limits::Patterns;
+use crate::evidence::off_limits::Patterns;
+use crate::evidence::weakened_tests;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Baseline {
-    pub picture: String,
+    #[serde(rename = "picture")]
+    pub snapshot: String,
     /// Off-limits files that git ignores, such as generated tests, each with its hash.
     ignored: BTreeMap<PathBuf, String>,
 }
@@ -27,37 +28,37 @@ pub fn hash(path: &Path) -> String {
         .unwrap_or_default()
 }
 
-fn is_off_limits(plan: &CycleSpec, patterns: &Patterns, path: &Path) -> bool {
-    path.strip_prefix(&plan.folder).is_ok_and(|inner| patterns.cover(inner))
+fn is_off_limits(spec: &CycleSpec, patterns: &Patterns, path: &Path) -> bool {
+    path.strip_prefix(&spec.folder).is_ok_and(|inner| patterns.cover(inner))
 }
 
-fn ignored(plan: &CycleSpec, patterns: &Patterns, tree: &Tree) -> Result<BTreeMap<PathBuf, String>> {
+fn ignored(spec: &CycleSpec, patterns: &Patterns, tree: &Tree) -> Result<BTreeMap<PathBuf, String>> {
     let (root, mut found) = (&tree.checkout.root, Vec::new());
-    for start in patterns.starts.iter().filter(|start| plan.folder.join(start).exists()) {
+    for start in patterns.starts.iter().filter(|start| spec.folder.join(start).exists()) {
         // A pattern that matches at any depth is not applied inside ignored folders, such as those of dependencies.
-        found.extend(tree.ignored_under(&plan.folder.join(start), !start.as_os_str().is_empty())?);
+        found.extend(tree.ignored_under(&spec.folder.join(start), !start.as_os_str().is_empty())?);
     }
     found.retain(|path| {
-        is_off_limits(plan, patterns, &root.join(path))
+        is_off_limits(spec, patterns, &root.join(path))
             && !path.iter().any(|part| part == "__pycache__" || part == ".pytest_cache")
     });
     Ok(found.into_iter().map(|path| (path.clone(), hash(&root.join(path)))).collect())
 }
 
 impl Baseline {
-    pub fn take(plan: &CycleSpec, tree: &Tree) -> Result<Self> {
+    pub fn take(spec: &CycleSpec, tree: &Tree) -> Result<Self> {
         Ok(Self {
-            picture: tree.picture()?,
-            ignored: ignored(plan, &Patterns::new(&plan.off_limits)?, tree)?,
+            snapshot: tree.snapshot()?,
+            ignored: ignored(spec, &Patterns::new(&spec.off_limits)?, tree)?,
         })
     }
 
-    pub fn breach(&self, plan: &CycleSpec, tree: &Tree) -> Result<Option<String>> {
-        let (patterns, root) = (Patterns::new(&plan.off_limits)?, &tree.checkout.root);
+    pub fn breach(&self, spec: &CycleSpec, tree: &Tree) -> Result<Option<String>> {
+        let (patterns, root) = (Patterns::new(&spec.off_limits)?, &tree.checkout.root);
         let (changed, now) =
-            (tree.between(&self.picture, &tree.picture()?)?, ignored(plan, &patterns, tree)?);
+            (tree.between(&self.snapshot, &tree.snapshot()?)?, ignored(spec, &patterns, tree)?);
         let seen = changed.iter().filter(|path| {
-            Some(*path) != tree.own_file.as_ref() && is_off_limits(plan, &patterns, &root.join(path))
+            Some(*path) != tree.own_file.as_ref() && is_off_limits(spec, &patterns, &root.join(path))
         });
         let altered = self
             .ignored
@@ -70,7 +71,8 @@ impl Baseline {
         if let Some(path) = seen.chain(altered).chain(added).next() {
             return Ok(Some(format!("{} was changed, though it is off limits", path.display())));
         }
-        let findings = fakes::judge(&Changes::read(root, &Since::Tree(self.picture.clone()))?.files).findings;
+        let findings =
+            weakened_tests::judge(&Changes::read(root, &Since::Tree(self.snapshot.clone()))?.files).findings;
         Ok(findings.first().map(|found| {
             format!(
                 "{}:{}: {}",

@@ -60,14 +60,14 @@ pub fn is_literal(token: &str) -> bool {
     token.starts_with(|c: char| c == '"' || c.is_ascii_digit())
 }
 
-struct Source<'a> {
+struct MaskedSource<'a> {
     text: &'a str,
     /// A copy of `text` of the same length, with comments as spaces and the contents of strings as underscores.
     code: String,
     line_starts: Vec<usize>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> MaskedSource<'a> {
     fn new(text: &'a str, language: &Language) -> (Self, Vec<Range<usize>>) {
         let (mut code, mut comments) = (String::with_capacity(text.len()), Vec::new());
         for found in language.not_code().captures_iter(text) {
@@ -196,7 +196,7 @@ impl<'a> Source<'a> {
 
 impl TestOutline {
     pub fn of(path: &Path, text: &str, language: &Language) -> Self {
-        let (source, comments) = Source::new(text, language);
+        let (source, comments) = MaskedSource::new(text, language);
         let code = &*source.code;
         let named = |pattern: &Regex| -> Vec<(usize, usize, Range<usize>)> {
             let place = |found: regex::Captures<'_>| {
@@ -322,7 +322,7 @@ impl TestOutline {
 }
 
 /// Whether the sleep at `at` is in a conditional loop. Such a sleep is polling, not a fixed wait.
-fn is_polling(source: &Source<'_>, at: usize) -> bool {
+fn is_polling(source: &MaskedSource<'_>, at: usize) -> bool {
     let start = source.line_start(at);
     let mut depth = source.indent(start);
     let enclosing =

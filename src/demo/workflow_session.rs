@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::DemoHome;
 use super::replies::{self, OpenDialog, UserAnswer};
-use super::scenes::{HEARD, claude_in, minutes};
+use super::sessions::{ACKNOWLEDGEMENT, claude_in, minutes};
 use crate::agents::claude::fake::FakeSession;
 
 const FILE: &str = "PLAN.md";
@@ -35,7 +35,7 @@ const SUBMIT_PLAN: &str = "ostler checkpoint plan PLAN.md";
 const DISPUTE: &str = "ostler checkpoint dispute --finding 'feed() should return an iterator, as a Vec allocates on every call.' \
                        --because 'An iterator would borrow the decoder, and callers feed it again while they hold values.'";
 
-pub struct DecoderSession {
+pub struct WorkflowSession {
     session: FakeSession,
     asking: OpenDialog,
     state: PathBuf,
@@ -60,7 +60,7 @@ fn ask(session: &mut FakeSession, state: &Path, command: &str) -> Result<OpenDia
     OpenDialog::begin(session, state, "Bash", json!({"command": command}), Value::Null)
 }
 
-impl DecoderSession {
+impl WorkflowSession {
     pub fn enter(stage: &DemoHome) -> Result<Self> {
         let mut session = claude_in(stage, "msgpack", "main", "4d59b4ea-demo", "streaming decoder")?;
         session.ago = minutes(41);
@@ -117,7 +117,7 @@ impl DecoderSession {
             if text.contains("Restore it") {
                 session.write(FILE, plan)?;
             }
-            session.finish(HEARD)?;
+            session.finish(ACKNOWLEDGEMENT)?;
         }
         Ok(())
     }

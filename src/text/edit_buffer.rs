@@ -20,7 +20,7 @@ pub enum Motion {
 }
 
 /// A byte range and the text that replaces it.
-type Change = (Range<usize>, String);
+type Replacement = (Range<usize>, String);
 
 /// The length in bytes of any leading whitespace plus the word or the run of punctuation after it.
 fn word_length<'a>(graphemes: impl Iterator<Item = &'a str>) -> usize {
@@ -41,8 +41,8 @@ pub struct Typing {
     cursor: usize,
     /// The other end of the selection.
     anchor: Option<usize>,
-    undo: VecDeque<Change>,
-    redo: Vec<Change>,
+    undo: VecDeque<Replacement>,
+    redo: Vec<Replacement>,
 }
 
 impl Typing {
@@ -91,7 +91,7 @@ impl Typing {
     }
 
     /// Applies a change, and returns the change that undoes it.
-    fn make(&mut self, (range, new): Change) -> Change {
+    fn make(&mut self, (range, new): Replacement) -> Replacement {
         let old = self.text[range.clone()].to_owned();
         self.text.replace_range(range.clone(), &new);
         (self.cursor, self.anchor) = (range.start + new.len(), None);

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use chrono::{SubsecRound, TimeDelta};
 
-use super::limits::destination;
+use super::off_limits::destination;
 use super::sources::{self, File};
 use crate::domain::Time;
 use crate::domain::evidence::activity::{Activity, TestRun};

@@ -110,7 +110,7 @@ impl Tree {
     }
 
     /// Writes the current working files as a git tree and returns its id. The real index is not changed.
-    pub fn picture(&self) -> Result<String> {
+    pub fn snapshot(&self) -> Result<String> {
         let (_scratch, index) = self.scratch_index()?;
         self.git(Some(&index), &["add", "--all"], &[])?;
         self.tree_of(&index)
@@ -161,9 +161,9 @@ impl Tree {
         self.diff(&["diff-index", "--cached", "--ita-invisible-in-index", "-z", "HEAD", "--"])
     }
 
-    /// Returns how `picture` and the index differ from `HEAD`, apart from the cycle file.
-    pub fn uncommitted_in(&self, picture: &str) -> Result<Vec<TreeChange>> {
-        let mut changes = [self.changes("HEAD", picture)?, self.staged()?].concat();
+    /// Returns how `snapshot` and the index differ from `HEAD`, apart from the cycle file.
+    pub fn uncommitted_in(&self, snapshot: &str) -> Result<Vec<TreeChange>> {
+        let mut changes = [self.changes("HEAD", snapshot)?, self.staged()?].concat();
         changes.retain(|change| Some(&change.path) != self.own_file.as_ref());
         Ok(changes)
     }
@@ -189,9 +189,9 @@ impl Tree {
         (!paths.is_empty()).then(|| self.git(index, &words, &input)).transpose().map(drop)
     }
 
-    /// Stages from the tree `picture`, because the working files may have changed since that tree was checked.
-    pub fn stage(&self, picture: &str, paths: &[PathBuf]) -> Result<()> {
-        self.for_paths(None, &["reset", "--quiet", picture], paths)
+    /// Stages from the tree `snapshot`, because the working files may have changed since that tree was checked.
+    pub fn stage(&self, snapshot: &str, paths: &[PathBuf]) -> Result<()> {
+        self.for_paths(None, &["reset", "--quiet", snapshot], paths)
     }
 
     /// Builds a temporary index that holds the tree `base`, with `paths` as they are in the tree `source`.
@@ -202,31 +202,31 @@ impl Tree {
         Ok((scratch, index))
     }
 
-    /// Returns the tree `picture`, updated with the files that have been committed since `old`.
-    pub fn with_commits(&self, picture: &str, old: &str) -> Result<String> {
-        let (_scratch, index) = self.index_of(picture, "HEAD", &self.between(old, "HEAD")?)?;
+    /// Returns the tree `snapshot`, updated with the files that have been committed since `old`.
+    pub fn with_commits(&self, snapshot: &str, old: &str) -> Result<String> {
+        let (_scratch, index) = self.index_of(snapshot, "HEAD", &self.between(old, "HEAD")?)?;
         self.tree_of(&index)
     }
 
-    /// Restores `paths` from the tree `picture`. Returns the id of a commit that keeps the discarded changes.
-    pub fn restore(&self, picture: &str, paths: &[PathBuf]) -> Result<String> {
-        let now = self.picture()?;
-        let base = self.line(&["commit-tree", "--no-gpg-sign", "-m", "Before the refactor", picture])?;
+    /// Restores `paths` from the tree `snapshot`. Returns the id of a commit that keeps the discarded changes.
+    pub fn restore(&self, snapshot: &str, paths: &[PathBuf]) -> Result<String> {
+        let now = self.snapshot()?;
+        let base = self.line(&["commit-tree", "--no-gpg-sign", "-m", "Before the refactor", snapshot])?;
         let mut kept = self.line(&["commit-tree", "--no-gpg-sign", "-m", "Refactor", "-p", &base, &now])?;
         kept.truncate(12);
         self.line(&["update-ref", &format!("refs/ostler/taken-back/{kept}"), &kept])?;
         // git removes a new file only if it is in the index.
         self.stage(&now, paths)?;
-        self.for_paths(None, &["restore", "--staged", "--worktree", "--source", picture], paths)?;
+        self.for_paths(None, &["restore", "--staged", "--worktree", "--source", snapshot], paths)?;
         self.stage("HEAD", self.own_file.clone().filter(|file| paths.contains(file)).as_slice())?;
         Ok(kept)
     }
 
-    /// Commits `paths` as they are in `picture`, and returns the commit's id.
+    /// Commits `paths` as they are in `snapshot`, and returns the commit's id.
     ///
     /// The commit uses a separate index, so that it includes nothing that the user stages meanwhile.
-    pub fn commit(&self, picture: &str, paths: &[PathBuf], message: &str) -> Result<String> {
-        let (_scratch, index) = self.index_of("HEAD", picture, paths)?;
+    pub fn commit(&self, snapshot: &str, paths: &[PathBuf], message: &str) -> Result<String> {
+        let (_scratch, index) = self.index_of("HEAD", snapshot, paths)?;
         self.git(
             Some(&index),
             &["commit", "--quiet", "--cleanup=whitespace", "--file=-"],

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::outline::{Fragment, Unit, UnitRole};
+use super::test_outline::{Fragment, Unit, UnitRole};
 
 /// The most pairwise comparisons. Above this, only an identical name or body makes a pair.
 const MAX_COMPARISONS: usize = 250_000;

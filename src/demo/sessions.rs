@@ -7,14 +7,14 @@ use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 use super::DemoHome;
-use super::decoder::DecoderSession;
 use super::replies::{self, OpenDialog, UserAnswer};
+use super::workflow_session::WorkflowSession;
 use crate::agents::claude::fake::FakeSession;
 use crate::agents::codex;
 use crate::domain::session::handoff;
 use crate::domain::session::identity::Agent;
 
-pub const HEARD: &str = "I have your message. A real agent would now act on it.";
+pub const ACKNOWLEDGEMENT: &str = "I have your message. A real agent would now act on it.";
 
 const NOTE: &str = "# LLVM 22\n\nCode generation builds. Typed pointers are gone from all but `genopt.cc`.\n\n## Next\n\n1. Port the remaining passes.\n2. Run `make test-ci-core`.\n";
 
@@ -26,9 +26,9 @@ const UPGRADE_STEPS: [(&str, &str, &str); 4] = [
 ];
 
 pub struct DemoSessions {
-    decoder: DecoderSession,
+    decoder: WorkflowSession,
     push: (FakeSession, OpenDialog),
-    boast: FakeSession,
+    false_claim: FakeSession,
     upgrade: FakeSession,
     /// The id of the tool call that `upgrade` is running.
     upgrade_call: String,
@@ -48,10 +48,10 @@ impl DemoSessions {
         let (upgrade, upgrade_call) = nearly_full(stage)?;
         std::fs::create_dir(stage.mailboxes())?;
         Ok(Self {
-            decoder: DecoderSession::enter(stage)?,
+            decoder: WorkflowSession::enter(stage)?,
             push: push_awaits_permission(stage)?,
 
-            boast: super::false_claim::enter(stage)?,
+            false_claim: super::false_claim::enter(stage)?,
             upgrade,
             upgrade_call,
             lock_file: second_review(stage)?,
@@ -92,11 +92,11 @@ impl DemoSessions {
     }
 
     fn read_mail(&mut self) -> Result<()> {
-        for session in [&mut self.boast, &mut self.push.0] {
+        for session in [&mut self.false_claim, &mut self.push.0] {
             for text in replies::collect(&self.mailboxes, session.id())? {
                 session.ago = TimeDelta::zero();
                 session.prompt(&text)?;
-                session.finish(HEARD)?;
+                session.finish(ACKNOWLEDGEMENT)?;
             }
         }
         for text in replies::collect(&self.mailboxes, self.upgrade.id())? {
@@ -108,7 +108,7 @@ impl DemoSessions {
         }
         for text in replies::collect(&self.mailboxes, &self.lock_file.id)? {
             self.lock_file.prompt(&text)?;
-            self.lock_file.finish(HEARD)?;
+            self.lock_file.finish(ACKNOWLEDGEMENT)?;
         }
         Ok(())
     }

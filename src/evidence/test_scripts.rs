@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 
 use super::commands::{is_among, is_display_only, may_run_tests, may_write, runs_tests};
-use super::logs::{self, OutputOrigin};
-use super::runners::{self, SUMMARY_MARKERS};
-use super::scopes;
+use super::output_origin::{self, OutputOrigin};
+use super::runner_output::{self, SUMMARY_MARKERS};
+use super::test_scopes;
 use crate::domain::evidence::activity::{ExitMeaning, Score, TestOutcome, TestRun};
 use crate::domain::evidence::test_scope::RunnerLanguage;
 use crate::domain::session::event::Mark;
@@ -27,7 +27,7 @@ fn commands_with_folders(script: &str) -> (Vec<ShellCommand>, Vec<PathBuf>) {
     for mut outer in shell::commands(script) {
         let mut by_env = PathBuf::new();
         if outer.program() == "env" {
-            (by_env, outer.words) = scopes::take_folder(&outer.words, &by_env);
+            (by_env, outer.words) = test_scopes::take_folder(&outer.words, &by_env);
         }
         for command in outer.unwrapped() {
             while moves.pop_if(|(subshells, _)| !command.subshells.starts_with(subshells)).is_some() {}
@@ -39,7 +39,7 @@ fn commands_with_folders(script: &str) -> (Vec<ShellCommand>, Vec<PathBuf>) {
                         || moves.iter().rev().nth(1).map(|(_, folder)| folder.clone()).unwrap_or_default();
                     let next = match path.map_or("~", String::as_str) {
                         "-" if !moves.is_empty() => previous(),
-                        path => scopes::enter(&folder, path),
+                        path => test_scopes::enter(&folder, path),
                     };
                     moves.push((command.subshells.clone(), next));
                 }
@@ -114,7 +114,7 @@ fn is_doubtful(commands: &[ShellCommand], score: &Score) -> bool {
         .chain(
             commands.iter().filter_map(|command| command.input.as_ref().filter(|_| command.output.is_none())),
         )
-        .any(|text| runners::read(&text.replace("\\n", "\n")).outcome == TestOutcome::Passed);
+        .any(|text| runner_output::read(&text.replace("\\n", "\n")).outcome == TestOutcome::Passed);
     is_echoed_summary || score.summaries < known
 }
 
@@ -139,7 +139,7 @@ pub fn run_in(
     let is_suspect = has_failed && !possible.is_empty();
     let other = commands.iter().position(|command| !is_display_only(command))?;
     let output = (!known.is_empty() || is_suspect || has_sign()).then(output)?;
-    let mut score = output.as_deref().map_or(Score::UNKNOWN, runners::read);
+    let mut score = output.as_deref().map_or(Score::UNKNOWN, runner_output::read);
     let is_certain = !known.is_empty() || score.summaries > 0;
     // `go test -list` prints the same line as a package that passed.
     let only_lists = known.is_empty()
@@ -149,7 +149,7 @@ pub fn run_in(
     if only_lists || !(is_certain || is_suspect) {
         return None;
     }
-    let origin = logs::origin(
+    let origin = output_origin::origin(
         &commands,
         &folders,
         if known.is_empty() { &possible } else { &known },
@@ -163,7 +163,7 @@ pub fn run_in(
     let output = output.unwrap_or_default();
     let is_not_started = (has_failed || score.outcome == TestOutcome::Broken)
         && score.summaries == 0
-        && runners::count_not_found(&output) >= tests.len();
+        && runner_output::count_not_found(&output) >= tests.len();
     score.selection.is_incomplete |= has_incomplete_counts(&commands, &output, &score);
     if !is_certain
         || origin == OutputOrigin::OtherFile
@@ -174,13 +174,13 @@ pub fn run_in(
         score = Score::UNKNOWN;
     }
     let runner: Vec<String> = tests.iter().map(|at| commands[*at].words.join(" ")).collect();
-    let options = scopes::options_from_environment(script);
+    let options = test_scopes::options_from_environment(script);
     Some(TestRun {
         command: script.trim().chars().take(400).collect(),
         runner: runner.join("; ").chars().take(400).collect(),
         scopes: tests
             .iter()
-            .map(|at| scopes::of(&commands[*at], &options, &folders[*at], language))
+            .map(|at| test_scopes::of(&commands[*at], &options, &folders[*at], language))
             .collect(),
         score,
         exit: match (has_failed, is_certain) {

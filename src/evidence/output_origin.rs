@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::commands::is_among;
-use super::scopes::enter;
+use super::test_scopes::enter;
 use crate::domain::plan::files::normalize;
 use crate::text::shell::ShellCommand;
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::changes::FilePair;
+use super::changed_files::FilePair;
 use super::languages::Language;
 use crate::domain::evidence::{Finding, FindingKind};
 
