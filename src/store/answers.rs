@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use chrono::TimeDelta;
-use rusqlite::{OptionalExtension, params};
+use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::{Store, millis, time};
@@ -85,12 +85,8 @@ impl Store {
         }
         self.write(|store| {
             let recent = "SELECT 1 FROM answers WHERE session = ? AND reference = ? AND abs(? - at) < ?";
-            if store.prepare(recent)?.exists(params![
-                session,
-                reference,
-                millis(now),
-                CONFIRMATION_TIMEOUT.num_milliseconds()
-            ])? {
+            let timeout = CONFIRMATION_TIMEOUT.num_milliseconds();
+if store.prepare(recent)?.exists(params![session, reference, millis(now), timeout])? {
                 return Ok(None);
             }
             let mut told = 0;
@@ -127,22 +123,18 @@ impl Store {
     }
 
     pub fn reassign(&mut self, answer: i64, reference: &str) -> Result<()> {
-        self.write(|store| {
-            store
-                .execute("UPDATE answers SET reference = ? WHERE id = ?", params![reference, answer])
-                .map(drop)
-        })
+        self.execute("UPDATE answers SET reference = ? WHERE id = ?", params![reference, answer])
     }
 
     /// Deletes an answer that was never delivered.
     pub fn retract(&mut self, answer: i64) -> Result<()> {
-        self.write(|store| store.execute("DELETE FROM answers WHERE id = ?", [answer]).map(drop))
+        self.execute("DELETE FROM answers WHERE id = ?", [answer])
     }
 
     /// The session's answers, oldest first.
     pub fn answers(&self, session: &str) -> Result<Vec<StoredAnswer>> {
         let query = "SELECT id, decision, reference, twins, description, at FROM answers WHERE session = ? ORDER BY id";
-        let given = |row: &rusqlite::Row<'_>| {
+        self.rows(query, [session], |row| {
             let AnswerEntry { description, call } = AnswerEntry::decode(row.get(4)?);
             Ok(StoredAnswer {
                 number: row.get(0)?,
@@ -153,38 +145,30 @@ impl Store {
                 call,
                 at: time(row.get(5)?),
             })
-        };
-        self.read(|store| store.prepare_cached(query)?.query_map([session], given)?.collect())
+        })
     }
 
     pub fn description_of(&self, decision_prefix: &str) -> Result<Option<String>> {
         let query =
             "SELECT description FROM answers WHERE substr(decision, 1, length(?1)) = ?1 ORDER BY id DESC";
-        let column =
-            self.read(|store| store.query_row(query, [decision_prefix], |row| row.get(0)).optional())?;
+        let column = self.row(query, [decision_prefix], |row| row.get(0))?;
         Ok(column.map(|column| AnswerEntry::decode(column).description))
     }
 
     /// Removes and returns the note for this call, or else the note for an identical call.
     pub fn take_note(&mut self, session: &str, call: &str) -> Result<Option<String>> {
         let query = "SELECT rowid, text FROM notes WHERE session = ?1 AND instr(' ' || call || ' ' || twins || ' ', ' ' || ?2 || ' ') ORDER BY call != ?2, rowid";
-        loop {
-            let note = |row: &rusqlite::Row<'_>| Ok((row.get::<_, i64>(0)?, row.get(1)?));
-            let Some((row, text)) =
-                self.read(|store| store.query_row(query, [session, call], note).optional())?
-            else {
-                return Ok(None);
-            };
+        while let Some((row, text)) =
+            self.row(query, [session, call], |row| <(i64, String)>::try_from(row))?
+        {
+            let deleted = self
+                .write_without_notifying(|store| store.execute("DELETE FROM notes WHERE rowid = ?", [row]));
             // Another call's hook may have taken the note. If the delete fails (full disk), risk sending it twice.
-            if !matches!(
-                self.write_without_notifying(
-                    |store| store.execute("DELETE FROM notes WHERE rowid = ?", [row])
-                ),
-                Ok(0)
-            ) {
+            if !matches!(deleted, Ok(0)) {
                 return Ok(Some(text));
             }
         }
+        Ok(None)
     }
 
     pub fn keep_draft(&mut self, session: &str, text: &str) -> Result<()> {
@@ -196,9 +180,6 @@ impl Store {
 
     /// The unsent drafts, keyed by session.
     pub fn drafts(&self) -> Result<HashMap<String, String>> {
-        let draft = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get(1)?));
-        self.read(|store| {
-            store.prepare_cached("SELECT session, text FROM drafts")?.query_map([], draft)?.collect()
-        })
+        self.rows("SELECT session, text FROM drafts", [], |row| row.try_into())
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use rusqlite::{OptionalExtension, params};
+use rusqlite::params;
 
 use super::{Store, millis, time};
 use crate::domain::Time;
@@ -26,27 +26,22 @@ pub struct Lock {
 
 impl Store {
     pub fn keep_ask(&mut self, session: &str, call: &str, text: &str, now: Time) -> Result<()> {
-        self.write(|store| {
-            store
-                .execute(
-                    "REPLACE INTO asks VALUES (?, ?, ?, 0, NULL, ?)",
-                    params![session, call, text, millis(now)],
-                )
-                .map(drop)
-        })
+        self.execute(
+            "REPLACE INTO asks VALUES (?, ?, ?, 0, NULL, ?)",
+            params![session, call, text, millis(now)],
+        )
     }
 
     pub fn ask(&self, session: &str, call: &str) -> Result<Option<StoredAsk>> {
         let query = "SELECT text, is_granted, note FROM asks WHERE session = ? AND call = ?";
-        let kept = |row: &rusqlite::Row<'_>| {
+        self.row(query, [session, call], |row| {
             Ok(StoredAsk { text: row.get(0)?, is_granted: row.get(1)?, note: row.get(2)? })
-        };
-        self.read(|store| store.prepare_cached(query)?.query_row([session, call], kept).optional())
+        })
     }
 
     /// Whether any session has recently requested a waiver. If none has, the hook need not read the transcript.
     pub fn has_waiver_requests(&self) -> Result<bool> {
-        self.read(|store| store.prepare("SELECT 1 FROM asks WHERE text = ''")?.exists([]))
+        self.exists("SELECT 1 FROM asks WHERE text = ''", [])
     }
 
     /// Locks the plan's text. Locking a plan that had drifted makes the earlier reviews stale.
@@ -60,45 +55,29 @@ impl Store {
     ) -> Result<()> {
         let upsert = "INSERT INTO locks VALUES (?1, ?2, ?3, ?4, ?5, 0, NULL, ?6) ON CONFLICT DO UPDATE
             SET text = ?4, hash = ?5, has_drifted = 0, stale_before = iif(has_drifted, ?6, stale_before), at = ?6";
-        self.write(|store| {
-            store
-                .execute(
-                    upsert,
-                    params![
-                        session,
-                        reference,
-                        file.map(Path::to_string_lossy),
-                        text,
-                        digest(text),
-                        millis(now)
-                    ],
-                )
-                .map(drop)
-        })
+        let file = file.map(Path::to_string_lossy);
+        self.execute(upsert, params![session, reference, file, text, digest(text), millis(now)])
     }
 
     pub fn lock(&self, session: &str, reference: &str) -> Result<Option<Lock>> {
         let query = "SELECT hash, has_drifted, stale_before FROM locks WHERE session = ? AND reference = ?";
-        let lock = |row: &rusqlite::Row<'_>| {
+        self.row(query, [session, reference], |row| {
             Ok(Lock {
                 hash: row.get(0)?,
                 has_drifted: row.get(1)?,
                 stale_before: row.get::<_, Option<i64>>(2)?.map(time),
             })
-        };
-        self.read(|store| store.prepare_cached(query)?.query_row([session, reference], lock).optional())
+        })
     }
 
     pub fn locked_text(&self, session: &str, reference: &str) -> Result<Option<String>> {
         let query = "SELECT text FROM locks WHERE session = ? AND reference = ?";
-        self.read(|store| store.query_row(query, [session, reference], |row| row.get(0)).optional())
+        self.row(query, [session, reference], |row| row.get(0))
     }
 
     /// `hash` identifies the locked text that was compared, because another process may have replaced it since.
     pub fn set_drifted(&mut self, session: &str, hash: &str, has_drifted: bool, now: Time) -> Result<()> {
         let update = "UPDATE locks SET has_drifted = ?3, stale_before = iif(?3, stale_before, ?4) WHERE session = ?1 AND hash = ?2 AND has_drifted != ?3";
-        self.write_without_notifying(|store| {
-            store.execute(update, params![session, hash, has_drifted, millis(now)]).map(drop)
-        })
+        self.execute_without_notifying(update, params![session, hash, has_drifted, millis(now)])
     }
 }

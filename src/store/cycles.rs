@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use chrono::TimeDelta;
-use rusqlite::{OptionalExtension, params};
+use rusqlite::params;
 
 use super::{Store, millis};
 use crate::domain::Time;
@@ -29,43 +29,28 @@ impl Store {
 
     /// The file's runs, oldest first.
     pub fn runs(&self, file: &Path) -> Result<Vec<Run>> {
-        let texts: Vec<String> = self.read(|store| {
-            store
-                .prepare("SELECT run FROM cycles WHERE file = ? ORDER BY began")?
-                .query_map([file.to_string_lossy()], |row| row.get(0))?
-                .collect()
-        })?;
-        texts
-            .iter()
-            .map(|text| serde_json::from_str(text).context("a run of a cycle in the store cannot be read"))
-            .collect()
+        let query = "SELECT run FROM cycles WHERE file = ? ORDER BY began";
+        let texts: Vec<String> = self.rows(query, [file.to_string_lossy()], |row| row.get(0))?;
+        let runs = texts.iter().map(|text| serde_json::from_str(text));
+        runs.collect::<Result<_, _>>().context("a run of a cycle in the store cannot be read")
     }
 
     /// The resume point of the file's latest run.
     pub fn resume_point(&self, file: &Path) -> Result<Option<String>> {
         let query = "SELECT bookmark FROM cycles WHERE file = ? ORDER BY began DESC";
-        self.read(|store| store.query_row(query, [file.to_string_lossy()], |row| row.get(0)).optional())
+        self.row(query, [file.to_string_lossy()], |row| row.get(0))
     }
 
     /// The cycle files that the dashboard shows, each with a stamp that changes whenever its run does.
     pub fn shown_cycles(&self, now: Time) -> Result<Vec<(String, [i64; 2])>> {
         let query =
             "SELECT file, at, length(run) FROM cycles WHERE NOT is_cleared AND at > iif(is_finished, ?, ?)";
-        self.read(|store| {
-            store
-                .prepare_cached(query)?
-                .query_map(SHOWN_FOR.map(|span| millis(now - span)), |row| {
-                    Ok((row.get(0)?, [row.get(1)?, row.get(2)?]))
-                })?
-                .collect()
+        self.rows(query, SHOWN_FOR.map(|span| millis(now - span)), |row| {
+            Ok((row.get(0)?, [row.get(1)?, row.get(2)?]))
         })
     }
 
     pub fn clear_cycle(&mut self, file: &Path) -> Result<()> {
-        self.write(|store| {
-            store
-                .execute("UPDATE cycles SET is_cleared = 1 WHERE file = ?", [file.to_string_lossy()])
-                .map(drop)
-        })
+        self.execute("UPDATE cycles SET is_cleared = 1 WHERE file = ?", [file.to_string_lossy()])
     }
 }

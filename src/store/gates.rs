@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use rusqlite::{OptionalExtension, params};
+use rusqlite::params;
 
 use super::{Store, millis};
 use crate::domain::Time;
@@ -29,44 +29,23 @@ impl Store {
     }
 
     pub fn is_lifted(&self, session: &str, gate: Gate) -> Result<bool> {
-        self.read(|store| {
-            store
-                .prepare_cached("SELECT 1 FROM lifts WHERE session = ? AND gate = ?")?
-                .exists([session, gate.name()])
-        })
+        self.exists("SELECT 1 FROM lifts WHERE session = ? AND gate = ?", [session, gate.name()])
     }
 
-    pub fn cache_plan_in_force(
-        &mut self,
-        session: &str,
-        plan_in_force: &PlanInForce,
-        now: Time,
-    ) -> Result<()> {
-        let file = plan_in_force.file.as_ref().map(|file| file.to_string_lossy());
-        let values = params![
-            session,
-            plan_in_force.holder,
-            plan_in_force.reference,
-            file,
-            plan_in_force.offset.cast_signed(),
-            millis(now)
-        ];
-        self.write_without_notifying(|store| {
-            store.execute("REPLACE INTO standings VALUES (?, ?, ?, ?, ?, ?)", values).map(drop)
-        })
+    pub fn cache_plan_in_force(&mut self, session: &str, plan: &PlanInForce, now: Time) -> Result<()> {
+        let file = plan.file.as_ref().map(|file| file.to_string_lossy());
+        let values = params![session, plan.holder, plan.reference, file, plan.offset, millis(now)];
+        self.execute_without_notifying("REPLACE INTO standings VALUES (?, ?, ?, ?, ?, ?)", values)
     }
 
     pub fn plan_in_force(&self, session: &str) -> Result<Option<PlanInForce>> {
-        let plan_in_force = |row: &rusqlite::Row<'_>| {
+        self.row("SELECT * FROM standings WHERE session = ?", [session], |row| {
             Ok(PlanInForce {
                 holder: row.get(1)?,
                 reference: row.get(2)?,
                 file: row.get::<_, Option<String>>(3)?.map(PathBuf::from),
-                offset: row.get::<_, i64>(4)?.cast_unsigned(),
+                offset: row.get(4)?,
             })
-        };
-        self.read(|store| {
-            store.query_row("SELECT * FROM standings WHERE session = ?", [session], plan_in_force).optional()
         })
     }
 }

@@ -1,7 +1,7 @@
 //! The decisions that the user has dismissed or snoozed, and the alerts that have been sent.
 
 use anyhow::Result;
-use rusqlite::{OptionalExtension, params};
+use rusqlite::params;
 
 use super::{Store, millis, time};
 use crate::domain::Time;
@@ -22,33 +22,16 @@ impl Store {
             InboxMark::SnoozedUntil(until) => Some(millis(until)),
         };
         self.write(|store| {
-            store.execute(
-                "DELETE FROM alerts WHERE decision = ? AND ? IS NOT NULL",
-                params![decision.0, until],
-            )?;
-            store
-                .execute("REPLACE INTO marks VALUES (?, ?, ?)", params![decision.0, until, millis(now)])
-                .map(drop)
+            store.execute("DELETE FROM alerts WHERE decision = ? AND ? IS NOT NULL", (&decision.0, until))?;
+            store.execute("REPLACE INTO marks VALUES (?, ?, ?)", (&decision.0, until, millis(now))).map(drop)
         })
     }
 
     pub fn mark(&self, decision: &DecisionId) -> Result<Option<InboxMark>> {
-        let mark = |row: &rusqlite::Row<'_>| {
-            Ok(row
-                .get::<_, Option<i64>>(0)?
-                .map_or(InboxMark::Dismissed, |until| InboxMark::SnoozedUntil(time(until))))
-        };
-        self.read(|store| {
-            store
-                .prepare_cached("SELECT until FROM marks WHERE decision = ?")?
-                .query_row([&decision.0], mark)
-                .optional()
+        self.row("SELECT until FROM marks WHERE decision = ?", [&decision.0], |row| {
+            let until: Option<i64> = row.get(0)?;
+            Ok(until.map(time).map_or(InboxMark::Dismissed, InboxMark::SnoozedUntil))
         })
-    }
-
-    /// Undoes [`Self::claim_once`] for an action that did not happen.
-    pub fn release_once(&mut self, name: &str) -> Result<()> {
-        self.write(|store| store.execute("DELETE FROM deeds WHERE name = ?", [name]).map(drop))
     }
 
     /// Returns, for each decision, whether this process is the first to alert on this channel in this round.

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::Result;
-use rusqlite::{OptionalExtension, params};
+use rusqlite::params;
+use strum::AsRefStr;
 
 use super::{Store, millis, time};
 use crate::domain::Time;
@@ -13,21 +14,12 @@ const UNDO_DEPTH: i64 = 100;
 /// The number of sizes that are kept for each file.
 const HISTORY: i64 = 2_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, AsRefStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum ChangeStage {
     Making,
     Made,
     Undoing,
-}
-
-impl ChangeStage {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Making => "making",
-            Self::Made => "made",
-            Self::Undoing => "undoing",
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +38,7 @@ impl Store {
         self.write_durably(|store| {
             store.execute(
                 "INSERT INTO changes (changeset, stage, at) VALUES (?, ?, ?)",
-                params![changeset, ChangeStage::Making.name(), millis(now)],
+                params![changeset, ChangeStage::Making.as_ref(), millis(now)],
             )?;
             let id = store.last_insert_rowid();
             store.execute(
@@ -60,11 +52,12 @@ impl Store {
     /// A `stage` of `None` deletes the change.
     pub fn set_stage(&mut self, change: i64, stage: Option<ChangeStage>) -> Result<()> {
         self.write_durably(|store| match stage {
-            Some(stage) => store
-                .execute("UPDATE changes SET stage = ? WHERE id = ?", params![stage.name(), change])
-                .map(drop),
-            None => store.execute("DELETE FROM changes WHERE id = ?", [change]).map(drop),
+            Some(stage) => {
+                store.execute("UPDATE changes SET stage = ? WHERE id = ?", (stage.as_ref(), change))
+            }
+            None => store.execute("DELETE FROM changes WHERE id = ?", [change]),
         })
+        .map(drop)
     }
 
     /// The latest change in `stage` for which `is_wanted` returns true.
@@ -77,30 +70,24 @@ impl Store {
         self.read(|store| {
             let mut statement = store.prepare(query)?;
             let mut rows =
-                statement.query_map([stage.name()], |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))?;
+                statement.query_map([stage.as_ref()], |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))?;
             rows.find(|row| row.as_ref().map_or(true, |(_, changeset)| is_wanted(changeset))).transpose()
         })
     }
 
     /// A `text` of `None` deletes the unsaved text.
     pub fn keep_unsaved(&mut self, path: &Path, base: Option<&str>, text: Option<&str>) -> Result<()> {
-        self.write_without_notifying(|store| match text {
-            Some(text) => store
-                .execute("REPLACE INTO unsaved VALUES (?, ?, ?)", params![key(path), base, text])
-                .map(drop),
-            None => store.execute("DELETE FROM unsaved WHERE path = ?", [key(path)]).map(drop),
-        })
+        match text {
+            Some(text) => self
+                .execute_without_notifying("REPLACE INTO unsaved VALUES (?, ?, ?)", (key(path), base, text)),
+            None => self.execute_without_notifying("DELETE FROM unsaved WHERE path = ?", [key(path)]),
+        }
     }
 
     /// The file's text when it was edited (`None` if there was no file), and the unsaved text.
     pub fn unsaved(&self, path: &Path) -> Result<Option<(Option<String>, String)>> {
         let query = "SELECT base, text FROM unsaved WHERE path = ?";
-        self.read(|store| {
-            store
-                .prepare_cached(query)?
-                .query_row([key(path)], |row| Ok((row.get(0)?, row.get(1)?)))
-                .optional()
-        })
+        self.row(query, [key(path)], |row| row.try_into())
     }
 
     /// If the file is new to the store, this also stores `text` as its last seen text.
@@ -108,7 +95,7 @@ impl Store {
         self.write_without_notifying(|store| {
             let insert = "INSERT INTO sizes (path, chars, at) SELECT ?1, ?2, ?3
                 WHERE ?2 IS NOT (SELECT chars FROM sizes WHERE path = ?1 ORDER BY id DESC LIMIT 1)";
-            store.execute(insert, params![key(path), chars.cast_signed(), millis(now)])?;
+            store.execute(insert, params![key(path), chars, millis(now)])?;
             let trim = "DELETE FROM sizes WHERE path = ?1 AND id <= (SELECT id FROM sizes WHERE path = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)";
             store.execute(trim, params![key(path), HISTORY])?;
             store.execute("INSERT OR IGNORE INTO seen VALUES (?, ?, ?)", params![key(path), text, millis(now)]).map(drop)
@@ -117,32 +104,21 @@ impl Store {
 
     /// The file's recorded sizes, oldest first.
     pub fn sizes(&self, path: &Path) -> Result<Vec<Size>> {
-        let size = |row: &rusqlite::Row<'_>| {
-            Ok(Size { id: row.get(0)?, chars: row.get::<_, i64>(1)?.cast_unsigned(), at: time(row.get(2)?) })
-        };
-        self.read(|store| {
-            store
-                .prepare_cached("SELECT id, chars, at FROM sizes WHERE path = ? ORDER BY id")?
-                .query_map([key(path)], size)?
-                .collect()
+        let query = "SELECT id, chars, at FROM sizes WHERE path = ? ORDER BY id";
+        self.rows(query, [key(path)], |row| {
+            Ok(Size { id: row.get(0)?, chars: row.get(1)?, at: time(row.get(2)?) })
         })
     }
 
     pub fn set_seen(&mut self, path: &Path, text: &str, now: Time) -> Result<()> {
-        self.write_without_notifying(|store| {
-            store
-                .execute("REPLACE INTO seen VALUES (?, ?, ?)", params![key(path), text, millis(now)])
-                .map(drop)
-        })
+        self.execute_without_notifying(
+            "REPLACE INTO seen VALUES (?, ?, ?)",
+            params![key(path), text, millis(now)],
+        )
     }
 
     pub fn seen(&self, path: &Path) -> Result<Option<(String, Time)>> {
         let query = "SELECT text, at FROM seen WHERE path = ?";
-        self.read(|store| {
-            store
-                .prepare_cached(query)?
-                .query_row([key(path)], |row| Ok((row.get(0)?, time(row.get(1)?))))
-                .optional()
-        })
+        self.row(query, [key(path)], |row| Ok((row.get(0)?, time(row.get(1)?))))
     }
 }

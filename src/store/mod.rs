@@ -19,6 +19,7 @@ use std::time::Duration;
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use chrono::{DateTime, TimeDelta};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
+use rusqlite::{OptionalExtension, Params, Row};
 
 use crate::domain::Time;
 pub use folder::Folder;
@@ -37,6 +38,8 @@ const MIGRATIONS: [&str; 8] = [
 ];
 /// How long a write waits for another writer to finish.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
+/// There is room for every query, so that each is prepared only once.
+const CACHED_STATEMENTS: usize = 64;
 /// Tables whose rows only matter while their session is live. The rows are kept for `RETENTION`.
 const SHORT_LIVED_TABLES: [&str; 13] = [
     "dialogs",
@@ -68,14 +71,16 @@ pub struct Store {
 impl Store {
     /// Creates the store if it does not exist. An unusable store is left unchanged.
     pub fn open(folder: &Folder) -> Result<Self> {
-        if !folder.database().exists() {
+        let path = folder.database();
+        if !path.exists() {
             Self::create(folder)
                 .with_context(|| format!("cannot create the store in {}", folder.0.display()))?;
         }
         let open = || {
             let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-            ensure!(folder.database().is_file(), "it is not a regular file");
-            let mut connection = Connection::open_with_flags(folder.database(), flags)?;
+            ensure!(path.is_file(), "{} is not a regular file; move it aside", path.display());
+            let mut connection = Connection::open_with_flags(&path, flags)?;
+            connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
             connection.busy_timeout(BUSY_TIMEOUT)?;
             // The text of a deleted request must not stay readable in a free page.
             connection.pragma_update(None, "secure_delete", true)?;
@@ -83,7 +88,7 @@ impl Store {
             connection.pragma_update(None, "synchronous", "NORMAL")?;
             Ok(Self { connection, folder: folder.clone(), was_upgraded })
         };
-        open().map_err(explain)
+        open().map_err(|error| explain(error, folder))
     }
 
     /// Creates the database atomically, because changing the journal mode does not wait for other processes.
@@ -104,23 +109,18 @@ impl Store {
     pub fn check(&mut self) -> Result<()> {
         let verdict: String = self
             .write_without_notifying(|store| store.query_row("PRAGMA quick_check", [], |row| row.get(0)))?;
-        ensure!(verdict == "ok", damaged());
+        ensure!(verdict == "ok", damaged(&self.folder));
         Ok(())
     }
 
     /// Deletes expired rows and copies. Text that the user wrote but never sent is kept.
     pub fn prune(&mut self, now: Time) -> Result<()> {
-        let is_old = |copy: &fs::DirEntry| {
-            copy.metadata()
-                .and_then(|file| file.modified())
-                .is_ok_and(|written| now - Time::from(written) > RETENTION)
-        };
-        fs::read_dir(self.folder.copies())
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(is_old)
-            .for_each(|copy| drop(fs::remove_file(copy.path())));
+        for copy in fs::read_dir(self.folder.copies()).into_iter().flatten().flatten() {
+            let written = copy.metadata().and_then(|file| file.modified());
+            if written.is_ok_and(|written| now - Time::from(written) > RETENTION) {
+                let _ = fs::remove_file(copy.path());
+            }
+        }
         self.write_without_notifying(|store| {
             for table in ["answers", "locks", "seen", "sizes", "cycles", "flags"] {
                 store.execute(&format!("DELETE FROM {table} WHERE at < ?"), [millis(now - RECORD_RETENTION)])?;
@@ -134,7 +134,38 @@ impl Store {
     }
 
     fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
-        query(&self.connection).map_err(|error| explain(error.into()))
+        query(&self.connection).map_err(|error| explain(error.into(), &self.folder))
+    }
+
+    /// The first row of a query.
+    fn row<T>(
+        &self,
+        query: &str,
+        values: impl Params,
+        parse: fn(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        self.read(|store| store.prepare_cached(query)?.query_row(values, parse).optional())
+    }
+
+    fn rows<T, C: FromIterator<T>>(
+        &self,
+        query: &str,
+        values: impl Params,
+        parse: fn(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<C> {
+        self.read(|store| store.prepare_cached(query)?.query_map(values, parse)?.collect())
+    }
+
+    fn exists(&self, query: &str, values: impl Params) -> Result<bool> {
+        self.read(|store| store.prepare_cached(query)?.exists(values))
+    }
+
+    fn execute(&mut self, statement: &str, values: impl Params) -> Result<()> {
+        self.write(|store| store.execute(statement, values).map(drop))
+    }
+
+    fn execute_without_notifying(&mut self, statement: &str, values: impl Params) -> Result<()> {
+        self.write_without_notifying(|store| store.execute(statement, values).map(drop))
     }
 
     fn write<T>(&mut self, change: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<T> {
@@ -168,18 +199,18 @@ impl Store {
             transaction.commit()?;
             Ok(result)
         };
-        transact().map_err(explain)
+        transact().map_err(|error| explain(error, &self.folder))
     }
 }
 
 fn schema(connection: &Connection) -> Result<usize> {
-    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    let known = MIGRATIONS.len();
+    let version = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let (known, path) = (MIGRATIONS.len(), connection.path().unwrap_or_default());
     ensure!(
-        version as usize <= known,
-        "it is of version {version}, and this ostler knows only {known}; upgrade ostler"
+        version <= known,
+        "{path} has version {version}, and this ostler knows only {known}; upgrade ostler"
     );
-    Ok(version as usize)
+    Ok(version)
 }
 
 /// Returns whether the schema was out of date.
@@ -191,23 +222,30 @@ fn migrate(connection: &mut Connection) -> Result<bool> {
     for migration in &MIGRATIONS[schema(&transaction)?..] {
         transaction.execute_batch(migration)?;
     }
-    transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+    transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;
     transaction.commit()?;
     Ok(true)
 }
 
-fn damaged() -> Error {
-    anyhow!("it is damaged; move it aside, and ostler starts a new one")
+fn damaged(folder: &Folder) -> Error {
+    anyhow!(
+        "the database is damaged; move {} aside, and ostler starts a new one",
+        folder.database().display()
+    )
 }
 
-fn explain(error: Error) -> Error {
-    let cause = match error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-            anyhow!("it is locked; close the program that has it open")
+/// Says what is wrong, with the database's path and the fix.
+fn explain(error: Error, folder: &Folder) -> Error {
+    let database = folder.database();
+    let path = database.display();
+    let cause = match error.downcast_ref::<rusqlite::Error>().map(rusqlite::Error::sqlite_error_code) {
+        Some(Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked)) => {
+            anyhow!("the database is locked; close the program that has {path} open")
         }
-        Some(ErrorCode::DiskFull) => anyhow!("the disk is full; make some room"),
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(),
-        _ => error,
+        Some(Some(ErrorCode::DiskFull)) => anyhow!("the disk is full; make room for {path}"),
+        Some(Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)) => damaged(folder),
+        Some(_) => anyhow!("{error}; check the permissions and the disk of {path}, or move it aside"),
+        None => error,
     };
     cause.context("ostler's store cannot be used")
 }
@@ -230,6 +268,7 @@ mod tests {
         let mut store = Store::open(&Folder::from(root.path())).unwrap();
         store.connection.pragma_update(None, "max_page_count", 1).unwrap();
         let error = store.keep_draft("a", &"x".repeat(100_000)).unwrap_err();
-        assert!(format!("{error:#}").contains("the disk is full"), "{error:#}");
+        let fix = format!("the disk is full; make room for {}", store.folder.database().display());
+        assert!(format!("{error:#}").contains(&fix), "{error:#}");
     }
 }

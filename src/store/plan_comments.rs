@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use rusqlite::{OptionalExtension, params};
+use rusqlite::params;
 
 use super::{Store, millis};
 use crate::domain::Time;
@@ -14,55 +14,41 @@ use crate::domain::plan::comment::Comment;
 impl Store {
     pub fn note_read(&mut self, (session, work): (&str, usize), text: &str, now: Time) -> Result<()> {
         let insert = "REPLACE INTO versions (session, work, hash, text, at) VALUES (?, ?, ?, ?, ?)";
-        self.write_without_notifying(|store| {
-            store.execute(insert, params![session, work as i64, digest(text), text, millis(now)]).map(drop)
-        })
+        self.execute_without_notifying(insert, params![session, work, digest(text), text, millis(now)])
     }
 
     /// The hashes of the plan's versions, most recently read first.
     pub fn versions(&self, (session, work): (&str, usize)) -> Result<Vec<String>> {
         let query = "SELECT hash FROM versions WHERE session = ? AND work = ? ORDER BY id DESC LIMIT 20";
-        self.read(|store| {
-            store.prepare_cached(query)?.query_map(params![session, work as i64], |row| row.get(0))?.collect()
-        })
+        self.rows(query, params![session, work], |row| row.get(0))
     }
 
     pub fn version(&self, session: &str, hash: &str) -> Result<Option<String>> {
-        self.read(|store| {
-            store
-                .query_row(
-                    "SELECT text FROM versions WHERE session = ? AND hash = ?",
-                    [session, hash],
-                    |row| row.get(0),
-                )
-                .optional()
+        self.row("SELECT text FROM versions WHERE session = ? AND hash = ?", [session, hash], |row| {
+            row.get(0)
         })
     }
 
     /// Replaces the unsent comment on the same block. An empty text deletes that comment.
     pub fn set_comment(&mut self, (session, work): (&str, usize), comment: &Comment) -> Result<()> {
-        let block = comment.block.map(|block| block as i64);
         self.write_without_notifying(|store| {
-            store.execute("DELETE FROM comments WHERE session = ? AND version = ? AND block IS ? AND NOT is_sent", params![session, comment.version, block])?;
+            store.execute("DELETE FROM comments WHERE session = ? AND version = ? AND block IS ? AND NOT is_sent", params![session, comment.version, comment.block])?;
             let insert = "INSERT INTO comments (session, work, version, block, passage, text, is_sent) SELECT ?, ?, ?, ?, ?, ?6, 0 WHERE trim(?6, char(32, 9, 10)) != ''";
-            store.execute(insert, params![session, work as i64, comment.version, block, comment.passage, comment.text]).map(drop)
+            store.execute(insert, params![session, work, comment.version, comment.block, comment.passage, comment.text]).map(drop)
         })
     }
 
     /// The comments on this work, and all unsent comments of the session.
     pub fn comments(&self, (session, work): (&str, usize)) -> Result<Vec<Comment>> {
         let query = "SELECT version, block, passage, text, is_sent FROM comments WHERE session = ? AND (work = ? OR NOT is_sent) ORDER BY block, id";
-        let comment = |row: &rusqlite::Row<'_>| {
+        self.rows(query, params![session, work], |row| {
             Ok(Comment {
                 version: row.get(0)?,
-                block: row.get::<_, Option<i64>>(1)?.map(|block| block as usize),
+                block: row.get(1)?,
                 passage: row.get(2)?,
                 text: row.get(3)?,
                 is_sent: row.get(4)?,
             })
-        };
-        self.read(|store| {
-            store.prepare_cached(query)?.query_map(params![session, work as i64], comment)?.collect()
         })
     }
 
@@ -78,9 +64,7 @@ impl Store {
     /// The number of unsent comments, keyed by session.
     pub fn unsent_counts(&self) -> Result<HashMap<String, u32>> {
         let query = "SELECT session, count(*) FROM comments WHERE NOT is_sent GROUP BY session";
-        self.read(|store| {
-            store.prepare_cached(query)?.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
-        })
+        self.rows(query, [], |row| row.try_into())
     }
 
     /// A comment that was edited after it was sent stays unsent.
@@ -88,19 +72,10 @@ impl Store {
         let update =
             "UPDATE comments SET is_sent = 1 WHERE session = ? AND version = ? AND block IS ? AND text = ?";
         self.write(|store| {
-            comments.iter().try_for_each(|comment| {
-                store
-                    .execute(
-                        update,
-                        params![
-                            session,
-                            comment.version,
-                            comment.block.map(|block| block as i64),
-                            comment.text
-                        ],
-                    )
-                    .map(drop)
-            })
+            for comment in comments {
+                store.execute(update, params![session, comment.version, comment.block, comment.text])?;
+            }
+            Ok(())
         })
     }
 }

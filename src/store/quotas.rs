@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use rusqlite::{OptionalExtension, params};
+use rusqlite::params;
 
 use super::{Store, millis, time};
 use crate::domain::Time;
@@ -21,11 +21,8 @@ impl Store {
         at: Time,
     ) -> Result<()> {
         let figures = serde_json::to_string(windows)?;
-        let last: Option<String> = self.read(|store| {
-            store
-                .query_row("SELECT figures FROM heard WHERE session = ?", [session], |row| row.get(0))
-                .optional()
-        })?;
+        let last: Option<String> =
+            self.row("SELECT figures FROM heard WHERE session = ?", [session], |row| row.get(0))?;
         if last.as_ref() == Some(&figures) {
             return Ok(());
         }
@@ -44,38 +41,25 @@ impl Store {
         let upsert = "INSERT INTO quotas VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET used_percent = ?3, resets_at = ?4, at = ?5
             WHERE iif(?6, ?5 >= at, coalesce(?4 > resets_at + 600000 OR (abs(?4 - resets_at) <= 600000 AND ?3 > used_percent), ?3 != used_percent))";
         self.write_without_notifying(|store| {
-            windows.iter().try_for_each(|window| {
-                store
-                    .execute(
-                        upsert,
-                        params![
-                            home.to_string_lossy(),
-                            window.minutes.cast_signed(),
-                            window.used_percent,
-                            window.resets_at.map(millis),
-                            millis(at),
-                            is_dated
-                        ],
-                    )
-                    .map(drop)
-            })
+            for window in windows {
+                let (minutes, resets_at) = (window.minutes.cast_signed(), window.resets_at.map(millis));
+                let values =
+                    (home.to_string_lossy(), minutes, window.used_percent, resets_at, millis(at), is_dated);
+                store.execute(upsert, values)?;
+            }
+            Ok(())
         })
     }
 
     pub fn quota(&self, home: &Home) -> Result<Option<Quota>> {
         let query = "SELECT minutes, used_percent, resets_at, at FROM quotas WHERE home = ? ORDER BY minutes";
-        let window = |row: &rusqlite::Row<'_>| {
-            Ok((
-                QuotaWindow {
-                    minutes: row.get::<_, i64>(0)?.cast_unsigned(),
-                    used_percent: row.get(1)?,
-                    resets_at: row.get::<_, Option<i64>>(2)?.map(time),
-                },
-                time(row.get(3)?),
-            ))
-        };
-        let (windows, times): (Vec<_>, Vec<_>) = self.read(|store| {
-            store.prepare_cached(query)?.query_map([home.path.to_string_lossy()], window)?.collect()
+        let (windows, times): (Vec<_>, Vec<_>) = self.rows(query, [home.path.to_string_lossy()], |row| {
+            let window = QuotaWindow {
+                minutes: row.get::<_, i64>(0)?.cast_unsigned(),
+                used_percent: row.get(1)?,
+                resets_at: row.get::<_, Option<i64>>(2)?.map(time),
+            };
+            Ok((window, time(row.get(3)?)))
         })?;
         Ok(times.into_iter().max().map(|as_of| Quota { home: home.clone(), windows, as_of: Some(as_of) }))
     }

@@ -42,53 +42,37 @@ impl Store {
     /// All requests, in the order in which their hooks started.
     pub fn requests(&self) -> Result<Vec<RequestRow>> {
         let query = "SELECT id, session, pid, started, calls, hides_dialog, at, reply IS NOT NULL FROM requests ORDER BY started, pid, id";
-        self.read(|store| {
-            let row = |row: &rusqlite::Row<'_>| {
-                let waiting = Waiting {
-                    session: row.get(1)?,
-                    pid: row.get(2)?,
-                    started: row.get(3)?,
-                    calls: row.get::<_, String>(4)?.split_whitespace().map(str::to_owned).collect(),
-                    hides_dialog: row.get(5)?,
-                    at: time(row.get(6)?),
-                };
-                Ok(RequestRow { id: row.get(0)?, waiting, has_reply: row.get(7)? })
+        self.rows(query, [], |row| {
+            let waiting = Waiting {
+                session: row.get(1)?,
+                pid: row.get(2)?,
+                started: row.get(3)?,
+                calls: row.get::<_, String>(4)?.split_whitespace().map(str::to_owned).collect(),
+                hides_dialog: row.get(5)?,
+                at: time(row.get(6)?),
             };
-            store.prepare_cached(query)?.query_map([], row)?.collect()
+            Ok(RequestRow { id: row.get(0)?, waiting, has_reply: row.get(7)? })
         })
     }
 
     pub fn set_calls(&mut self, request: i64, calls: &[String]) -> Result<()> {
-        self.write(|store| {
-            store
-                .execute("UPDATE requests SET calls = ? WHERE id = ?", params![calls.join(" "), request])
-                .map(drop)
-        })
+        self.execute("UPDATE requests SET calls = ? WHERE id = ?", params![calls.join(" "), request])
     }
 
     pub fn payload(&self, request: i64) -> Result<Option<String>> {
-        self.read(|store| {
-            store
-                .query_row("SELECT payload FROM requests WHERE id = ?", [request], |row| row.get(0))
-                .optional()
-        })
+        self.row("SELECT payload FROM requests WHERE id = ?", [request], |row| row.get(0))
     }
 
     /// The text that the hook must print before it exits, or `None` if it must keep waiting.
     pub fn reply(&self, request: i64) -> Result<Option<String>> {
         let query = "SELECT reply FROM requests WHERE id = ?";
-        let found = self
-            .read(|store| store.prepare_cached(query)?.query_row([request], |row| row.get(0)).optional())?;
+        let found = self.row(query, [request], |row| row.get(0))?;
         Ok(found.unwrap_or_else(|| Some(String::new())))
     }
 
     /// Tells the hook to exit without a decision, unless it already has a reply.
     pub fn hand_back(&mut self, request: i64) -> Result<()> {
-        self.write(|store| {
-            store
-                .execute("UPDATE requests SET reply = '' WHERE id = ? AND reply IS NULL", [request])
-                .map(drop)
-        })
+        self.execute("UPDATE requests SET reply = '' WHERE id = ? AND reply IS NULL", [request])
     }
 
     /// Returns the request's reply, so that a reply stored at the last moment is not lost.
@@ -114,40 +98,27 @@ impl Store {
     /// Removes deleted text from the files. Version 0.1.0 left it in free pages, which only a vacuum clears.
     pub fn purge(&mut self, now: Time) -> Result<()> {
         let had_requests = "SELECT 1 FROM sqlite_sequence WHERE name = 'requests'";
-        if self.read(|store| store.prepare(had_requests)?.exists([]))? && self.claim_once("vacuum", now)? {
+        if self.exists(had_requests, [])? && self.claim_once("vacuum", now)? {
             self.read(|store| store.execute_batch("VACUUM"))?;
         }
         self.empty_log()
     }
 
     pub fn note_dialog(&mut self, session: &str, call: &str, now: Time) -> Result<()> {
-        self.write(|store| {
-            store
-                .execute("REPLACE INTO dialogs VALUES (?, ?, ?)", params![session, call, millis(now)])
-                .map(drop)
-        })
+        self.execute("REPLACE INTO dialogs VALUES (?, ?, ?)", params![session, call, millis(now)])
     }
 
     pub fn dialogs(&self, session: &str) -> Result<Vec<String>> {
-        self.read(|store| {
-            store
-                .prepare_cached("SELECT call FROM dialogs WHERE session = ?")?
-                .query_map([session], |row| row.get(0))?
-                .collect()
-        })
+        self.rows("SELECT call FROM dialogs WHERE session = ?", [session], |row| row.get(0))
     }
 
     pub fn note_hooked(&mut self, pid: u32, now: Time) -> Result<()> {
-        self.write(|store| {
-            store.execute("REPLACE INTO hooked VALUES (?, ?)", params![pid, millis(now)]).map(drop)
-        })
+        self.execute("REPLACE INTO hooked VALUES (?, ?)", params![pid, millis(now)])
     }
 
     /// When the plugin last ran in a process with this pid.
     pub fn hooked(&self, pid: u32) -> Result<Option<Time>> {
         let query = "SELECT at FROM hooked WHERE pid = ?";
-        self.read(|store| {
-            store.prepare_cached(query)?.query_row([pid], |row| row.get(0).map(time)).optional()
-        })
+        self.row(query, [pid], |row| row.get(0).map(time))
     }
 }

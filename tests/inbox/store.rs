@@ -45,7 +45,7 @@ fn a_damaged_or_newer_store_is_named_and_left_alone_and_blocks_nobody() {
         let mut dashboard = TestDashboard::open(&env, 120, 24);
         assert_has(&dashboard.later(1).text(), "$ make");
         assert_eq!(dashboard.later(1).escapes.len(), 2, "it alerts all the same");
-        let cause = if is_newer { "upgrade ostler" } else { "it is damaged" };
+        let cause = if is_newer { "upgrade ostler" } else { "the database is damaged" };
         assert_has(&dashboard.later(10).press("!").text(), cause);
         assert_has(&env.run(&["doctor"]).out, cause);
         assert_eq!(fs::read(&database).unwrap(), before);
