@@ -63,7 +63,7 @@ fn a_locked_store_refuses_the_answer_and_takes_it_once_it_is_free() {
     holder.execute_batch("BEGIN IMMEDIATE").unwrap();
     let (_, payload) = env.claude("b").ask("Bash", json!({"command": "other"})).unwrap();
     assert_eq!(Hook::start(&env, payload.to_string().as_bytes()).finish(), "");
-    assert_has(&dashboard.press("y").text(), "it is locked");
+    assert_has(&dashboard.press("y").text(), "the database is locked");
     assert_json_includes(&env.json(&["sessions"]), json!({"sessions": [{}, {}]}));
     drop(holder);
     dashboard.press("y");
