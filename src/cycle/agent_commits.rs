@@ -17,26 +17,16 @@ pub struct Position {
 }
 
 /// A move of `HEAD` by an agent that the cycle cannot undo.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum AgentMove {
+    #[error("the agent has left the branch")]
     LeftBranch,
+    #[error(
+        "the agent moved the branch from {from:.8}, and that cannot be undone, because someone else \
+         has committed too or another ref has its commits; review them with `git reflog`"
+    )]
     Entangled { from: String },
 }
-
-impl std::fmt::Display for AgentMove {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::LeftBranch => formatter.write_str("the agent has left the branch"),
-            Self::Entangled { from } => write!(
-                formatter,
-                "the agent moved the branch from {from:.8}, and that cannot be undone, because someone else \
-                 has committed too or another ref has its commits; review them with `git reflog`"
-            ),
-        }
-    }
-}
-
-impl std::error::Error for AgentMove {}
 
 /// Returns the reflog of `HEAD`, newest first: each entry's commit, and whether an agent made the entry.
 fn reflog(tree: &Tree) -> Vec<(String, bool)> {

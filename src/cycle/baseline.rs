@@ -47,10 +47,8 @@ fn ignored(spec: &CycleSpec, patterns: &Patterns, tree: &Tree) -> Result<BTreeMa
 
 impl Baseline {
     pub fn take(spec: &CycleSpec, tree: &Tree) -> Result<Self> {
-        Ok(Self {
-            snapshot: tree.snapshot()?,
-            ignored: ignored(spec, &Patterns::new(&spec.off_limits)?, tree)?,
-        })
+        let patterns = Patterns::new(&spec.off_limits)?;
+        Ok(Self { snapshot: tree.snapshot()?, ignored: ignored(spec, &patterns, tree)? })
     }
 
     pub fn breach(&self, spec: &CycleSpec, tree: &Tree) -> Result<Option<String>> {
@@ -60,23 +58,18 @@ impl Baseline {
         let seen = changed.iter().filter(|path| {
             Some(*path) != tree.own_file.as_ref() && is_off_limits(spec, &patterns, &root.join(path))
         });
-        let altered = self
-            .ignored
-            .iter()
-            .filter(|(path, known)| hash(&root.join(path)) != **known)
-            .map(|(path, _)| path);
+        let altered = self.ignored.keys().filter(|path| hash(&root.join(path)) != self.ignored[*path]);
         // Only new code files count, because a test run may create other files.
         let added =
             now.keys().filter(|path| !self.ignored.contains_key(*path) && Language::of(path).is_some());
         if let Some(path) = seen.chain(altered).chain(added).next() {
             return Ok(Some(format!("{} was changed, though it is off limits", path.display())));
         }
-        let findings =
-            weakened_tests::judge(&Changes::read(root, &Since::Tree(self.snapshot.clone()))?.files).findings;
-        Ok(findings.first().map(|found| {
+        let changes = Changes::read(root, &Since::Tree(self.snapshot.clone()))?;
+        Ok(weakened_tests::judge(&changes.files).findings.into_iter().next().map(|found| {
             format!(
                 "{}:{}: {}",
-                found.path.clone().unwrap_or_default().display(),
+                found.path.unwrap_or_default().display(),
                 found.line.unwrap_or(1),
                 found.message
             )

@@ -4,10 +4,9 @@
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path};
-use std::sync::LazyLock;
 
 use globset::GlobBuilder;
-use regex::Regex;
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::agents::stream::StreamedTool;
@@ -29,22 +28,6 @@ const PACKAGE_MANAGERS: [(&[&str], &str, &[&str]); 6] = [
     (&["bundle"], "Gemfile", &["Gemfile.lock"]),
     (&["composer"], "composer.json", &["composer.lock"]),
 ];
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a constant")
-}
-
-static FORMATTER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(fmt|\bformat|\b(black|isort|prettier|yapf|autopep8|goimports|stylua)|^--fix)\b")
-});
-static WRITING_CODE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?i)write|unlink|rename|remove\(|inplace|,\s*['"][wa]b?['"]"#));
-static QUOTED_PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r#"['"]([\w./@+-]+)['"]"#));
-/// Matches the redirect of a shell group or loop, which belongs to none of the commands inside.
-static GROUP_REDIRECT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?m)(?:(?:^|;)\s*(?:\}|done)|\))\s*>>?\s*([\w./-]+)\s*(?:$|[;&])"));
-static PATCHED_PATH: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?m)^(?:(?:\+\+\+|---) (?:[ab]/)?|\*\*\* (?:\w+ File|Move to): )(\S+)"));
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum WriteTarget {
@@ -70,6 +53,11 @@ pub struct Write {
 impl Write {
     fn literal(target: WriteTarget) -> Self {
         Self { target, is_literal: true }
+    }
+
+    /// A write to one file, of text that the call does not spell out.
+    fn to_file(name: &str) -> Self {
+        Self::computed(WriteTarget::File(name.to_owned()))
     }
 
     pub fn computed(target: WriteTarget) -> Self {
@@ -110,12 +98,10 @@ impl Writes {
                 Self { list: vec![Write::literal(WriteTarget::File(path.clone())); 2], text: text.clone() }
             }
             StreamedTool::Patch { paths } => {
-                let targets =
-                    |path: &String| [WriteTarget::File(path.clone()), WriteTarget::MovedFrom(path.clone())];
-                Self {
-                    list: paths.iter().flat_map(targets).map(Write::computed).collect(),
-                    ..Self::default()
-                }
+                let targets = paths
+                    .iter()
+                    .flat_map(|path| [WriteTarget::File(path.clone()), WriteTarget::MovedFrom(path.clone())]);
+                Self { list: targets.map(Write::computed).collect(), text: String::new() }
             }
             StreamedTool::Shell { script, .. } => Self::of_script(script, folder),
         }
@@ -147,8 +133,9 @@ impl Writes {
                 _ => {}
             }
         }
-        let redirects = GROUP_REDIRECT.captures_iter(script);
-        self.list.extend(redirects.map(|found| Write::computed(WriteTarget::File(found[1].to_owned()))));
+        // The redirect of a shell group or loop belongs to none of the commands inside.
+        let group_redirect = regex!(r"(?m)(?:(?:^|;)\s*(?:\}|done)|\))\s*>>?\s*([\w./-]+)\s*(?:$|[;&])");
+        self.list.extend(group_redirect.captures_iter(script).map(|found| Write::to_file(&found[1])));
     }
 
     fn add_redirect(&mut self, command: &ShellCommand) {
@@ -174,6 +161,10 @@ impl Writes {
             word.starts_with("--in-place")
                 || (word.starts_with('-') && !word.starts_with("--") && word.contains('i'))
         });
+        let is_formatter = |word: &String| {
+            regex!(r"(fmt|\bformat|\b(black|isort|prettier|yapf|autopep8|goimports|stylua)|^--fix)\b")
+                .is_match(word)
+        };
         let list = &mut self.list;
         match program {
             "rm" => list.extend(trees().map(Write::literal)),
@@ -199,11 +190,12 @@ impl Writes {
             "xargs" | "find" if has("sed") || has("perl") => list.push(REWRITE),
             "stash" => list.push(REWRITE),
             "patch" | "apply" | "apply_patch" => {
-                let paths = PATCHED_PATH.captures_iter(command.input.as_deref().unwrap_or_default());
-                list.extend(paths.map(|found| Write::computed(WriteTarget::File(found[1].to_owned()))));
+                let header = regex!(r"(?m)^(?:(?:\+\+\+|---) (?:[ab]/)?|\*\*\* (?:\w+ File|Move to): )(\S+)");
+                let paths = header.captures_iter(command.input.as_deref().unwrap_or_default());
+                list.extend(paths.map(|found| Write::to_file(&found[1])));
             }
             "echo" | "printf" | "cat" | "grep" | "rg" | "ls" | "sed" | "head" | "tail" => {}
-            _ if command.program() != "git" && command.words.iter().any(|word| FORMATTER.is_match(word)) => {
+            _ if command.program() != "git" && command.words.iter().any(is_formatter) => {
                 let is_literal = !has("--fix");
                 list.extend(files().map(|target| Write { target, is_literal }).chain([REWRITE]));
             }
@@ -218,15 +210,15 @@ impl Writes {
             ["add", "remove", "install", "i", "uninstall", "get", "mod", "require"].contains(&verb.as_str())
         });
         let names = locks.iter().chain(edits_manifest.then_some(manifest));
-        self.list.extend(names.map(|name| Write::computed(WriteTarget::File((*name).to_owned()))));
+        self.list.extend(names.map(|name| Write::to_file(name)));
     }
 
     /// Code that appears to write files is assumed to write every path that it quotes.
     fn add_code(&mut self, code: &str) {
-        if WRITING_CODE.is_match(code) {
-            let paths: BTreeSet<String> =
-                QUOTED_PATH.captures_iter(code).map(|found| found[1].to_owned()).collect();
-            self.list.extend(paths.into_iter().map(WriteTarget::File).map(Write::computed).chain([REWRITE]));
+        if regex!(r#"(?i)write|unlink|rename|remove\(|inplace|,\s*['"][wa]b?['"]"#).is_match(code) {
+            let quoted = regex!(r#"['"]([\w./@+-]+)['"]"#).captures_iter(code);
+            let paths: BTreeSet<String> = quoted.map(|found| found[1].to_owned()).collect();
+            self.list.extend(paths.iter().map(|path| Write::to_file(path)).chain([REWRITE]));
             self.text.push_str(code);
         }
     }

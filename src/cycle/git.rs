@@ -50,11 +50,8 @@ impl Tree {
         })?;
         let claim = File::create(checkout.git_dir.join("ostler-cycle"))?;
         ensure!(claim.try_lock().is_ok(), "another cycle is running in {}", checkout.root.display());
-        let tree = Self {
-            own_file: file.strip_prefix(&checkout.root).ok().map(Path::to_owned),
-            checkout,
-            _claim: claim,
-        };
+        let own_file = file.strip_prefix(&checkout.root).ok().map(Path::to_owned);
+        let tree = Self { checkout, own_file, _claim: claim };
         // Wait until the processes that the previous cycle left running have been ended.
         File::options().create(true).append(true).open(tree.supervisor_lock())?.lock()?;
         tree.head().context("the repository needs a first commit")?;
@@ -69,15 +66,18 @@ impl Tree {
 
     fn git(&self, index: Option<&Path>, words: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         let mut command = run::command(&["git"]);
-        command
-            .args(words)
-            .current_dir(&self.checkout.root)
-            .envs(index.map(|index| ("GIT_INDEX_FILE", index)));
+        command.args(words).current_dir(&self.checkout.root);
+        command.envs(index.map(|index| ("GIT_INDEX_FILE", index)));
         run::bytes(&mut command, input, TIMEOUT, 64 * MB).with_context(|| format!("git {}", words[0]))
     }
 
     pub fn line(&self, words: &[&str]) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.git(None, words, &[])?).trim().to_owned())
+    }
+
+    /// Runs a command whose output is a list of NUL-terminated fields.
+    fn list(&self, words: &[&str]) -> Result<Vec<PathBuf>> {
+        Ok(paths(&self.git(None, words, &[])?).collect())
     }
 
     pub fn head(&self) -> Result<String> {
@@ -122,8 +122,7 @@ impl Tree {
 
     /// Lists every file that git does not ignore.
     pub fn files(&self) -> Result<Vec<PathBuf>> {
-        Ok(paths(&self.git(None, &["ls-files", "-z", "--cached", "--others", "--exclude-standard"], &[])?)
-            .collect())
+        self.list(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"])
     }
 
     /// Returns the text of a version, which is empty for a missing file or a submodule.
@@ -134,16 +133,13 @@ impl Tree {
 
     /// Reads git's raw diff format, in which `:MODE MODE ID ID STATUS` comes before each path.
     fn diff(&self, words: &[&str]) -> Result<Vec<TreeChange>> {
-        let fields: Vec<PathBuf> = paths(&self.git(None, words, &[])?).collect();
+        let fields = self.list(words)?;
         let change = |[header, path]: &[PathBuf; 2]| {
             let header: Vec<&str> = header.to_str()?.strip_prefix(':')?.split(' ').collect();
             let [old_mode, new_mode, old_id, new_id, _] = header[..] else { return None };
             let version = |mode: &str, id: &str| Version { mode: mode.to_owned(), id: id.to_owned() };
-            Some(TreeChange {
-                path: path.clone(),
-                old: version(old_mode, old_id),
-                new: version(new_mode, new_id),
-            })
+            let (old, new) = (version(old_mode, old_id), version(new_mode, new_id));
+            Some(TreeChange { path: path.clone(), old, new })
         };
         let changes: Option<_> = fields.as_chunks().0.iter().map(change).collect();
         changes.with_context(|| format!("cannot read the output of git {}", words[0]))
@@ -169,16 +165,9 @@ impl Tree {
     }
 
     pub fn ignored_under(&self, folder: &Path, opens_folders: bool) -> Result<Vec<PathBuf>> {
-        let (depth, folder) = (
-            if opens_folders { "--no-directory" } else { "--directory" },
-            format!(":(literal){}", folder.display()),
-        );
-        Ok(paths(&self.git(
-            None,
-            &["ls-files", "-z", "--others", "--ignored", "--exclude-standard", depth, "--", &folder],
-            &[],
-        )?)
-        .collect())
+        let depth = if opens_folders { "--no-directory" } else { "--directory" };
+        let folder = format!(":(literal){}", folder.display());
+        self.list(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", depth, "--", &folder])
     }
 
     /// Runs a git command on exactly these paths. It does nothing if there are none, as git would then use all paths.
@@ -227,11 +216,8 @@ impl Tree {
     /// The commit uses a separate index, so that it includes nothing that the user stages meanwhile.
     pub fn commit(&self, snapshot: &str, paths: &[PathBuf], message: &str) -> Result<String> {
         let (_scratch, index) = self.index_of("HEAD", snapshot, paths)?;
-        self.git(
-            Some(&index),
-            &["commit", "--quiet", "--cleanup=whitespace", "--file=-"],
-            message.as_bytes(),
-        )?;
+        let words = ["commit", "--quiet", "--cleanup=whitespace", "--file=-"];
+        self.git(Some(&index), &words, message.as_bytes())?;
         let head = self.head()?;
         // A hook may have changed or added files.
         let committed = [paths, &self.between(&format!("{head}^"), &head)?].concat();

@@ -35,7 +35,7 @@ use steps::Steps;
 pub fn report(engine_config: &EngineConfig, file: &Path) -> Result<Cycle> {
     let file = file.canonicalize().with_context(|| format!("cannot read {}", file.display()))?;
     Cycle::of(&Store::open(&Folder(engine_config.state.clone()))?.runs(&file)?)
-        .context("that cycle has not been run")
+        .with_context(|| format!("the cycle in {} has not been run", file.display()))
 }
 
 /// Runs the cycle and reports each step to the callback. An error means that the cycle did not start.
@@ -43,23 +43,16 @@ pub fn run(engine_config: &EngineConfig, file: &Path, on_progress: &dyn Fn(&Run,
     let spec = CycleSpec::read(file, &engine_config.user_home)?;
     let tree = Tree::claim(&spec.folder, &spec.file)?;
     let ownership = &Ownership::load(&spec, &tree)?;
-    let runner = Runner {
-        spec: &spec,
-        engine_config,
-        ownership,
-        lock: tree.supervisor_lock(),
-        must_stop: Arc::default(),
-    };
+    let lock = tree.supervisor_lock();
+    let runner = Runner { spec: &spec, engine_config, ownership, lock, must_stop: Arc::default() };
     runner.check()?;
     let mut store = Store::open(&Folder(engine_config.state.clone()))?;
     let (run, resume_point) = ResumePoint::open(&spec, &tree, ownership, &mut store)?;
     let has_hung_up = Arc::<AtomicBool>::default();
     // If progress is redirected, as under nohup, the cycle needs no terminal and ignores SIGHUP.
     let has_terminal = stderr().is_terminal();
-    signal_hook::flag::register(
-        SIGHUP,
-        if has_terminal { Arc::clone(&has_hung_up) } else { Arc::default() },
-    )?;
+    let on_hangup = if has_terminal { Arc::clone(&has_hung_up) } else { Arc::default() };
+    signal_hook::flag::register(SIGHUP, on_hangup)?;
     for signal in [SIGINT, SIGTERM].into_iter().chain(has_terminal.then_some(SIGHUP)) {
         signal_hook::flag::register(signal, Arc::clone(&runner.must_stop))?;
     }
@@ -68,7 +61,7 @@ pub fn run(engine_config: &EngineConfig, file: &Path, on_progress: &dyn Fn(&Run,
     steps.run.status = match steps.all() {
         Ok(()) => RunStatus::Finished,
         Err(_) if has_hung_up.load(Ordering::Relaxed) => {
-            RunStatus::Stopped { reason: "its terminal was closed".to_owned() }
+            RunStatus::Stopped { reason: "the cycle's terminal was closed".to_owned() }
         }
         Err(error) if error.is::<Interrupted>() => RunStatus::Interrupted,
         Err(error) => RunStatus::Stopped { reason: format!("{error:#}") },

@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::agent_commits::{AgentMove, Position};
@@ -25,16 +26,9 @@ const PAUSE_PER_SCAN_TIME: u32 = 10;
 const PATHS_SHOWN: usize = 5;
 
 /// The error for when someone else may have changed the repository. Its text tells the user what to do.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct OutsideChange(String);
-
-impl std::fmt::Display for OutsideChange {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for OutsideChange {}
 
 impl OutsideChange {
     pub fn by_changes(paths: &[PathBuf]) -> Self {
@@ -124,7 +118,7 @@ impl<'a> Ownership<'a> {
     pub fn foreign_paths(&self, snapshot: &str) -> Result<Vec<PathBuf>> {
         let changes = self.tree.uncommitted_in(snapshot)?.into_iter();
         let foreign = changes.filter(|change| !self.state.borrow().owns(change)).map(|change| change.path);
-        Ok(foreign.collect::<BTreeSet<_>>().into_iter().collect())
+        Ok(foreign.sorted().dedup().collect())
     }
 
     /// Fails unless every change belongs to the cycle. Returns the id of the git tree that was checked.
@@ -199,13 +193,10 @@ impl<'a> Ownership<'a> {
         let (snapshot, unexplained) = finished.context("the run was not recorded")?;
         self.check_snapshot(&snapshot)?;
         // These paths match `HEAD` again, so the cycle's work in them is gone, as after `git stash`.
-        let mut undone = unexplained.iter().filter(|path| Some(*path) != self.tree.own_file.as_ref());
-        match undone.next() {
-            Some(path) => {
-                Err(OutsideChange(format!("the cycle's change to {} was undone", path.display())).into())
-            }
-            None => ran,
+        if let Some(path) = unexplained.iter().find(|path| Some(*path) != self.tree.own_file.as_ref()) {
+            bail!(OutsideChange(format!("the cycle's change to {} was undone", path.display())));
         }
+        ran
     }
 
     /// Returns the git tree after the recorded run, and the changed paths that the run does not explain.

@@ -1,5 +1,7 @@
 //! Builds the agents' prompts, which add context and limits to the user's own prompt.
 
+use itertools::Itertools;
+
 use super::file::CycleSpec;
 use crate::domain::cycle::Scenario;
 use crate::evidence::test_matching::{similarity, words};
@@ -43,16 +45,10 @@ pub fn green(
     failure: &Failure,
     reached: &[Scenario],
 ) -> String {
-    let mut passing: Vec<&str> = reached
-        .iter()
-        .rev()
-        .filter(|one| one.outcome.is_green() && one.name != failure.scenario)
-        .map(|one| &*one.name)
-        .collect();
-    passing.sort_by(|one, other| {
-        similarity(&words(other), &words(scenario)).total_cmp(&similarity(&words(one), &words(scenario)))
-    });
-    let like: String = passing.iter().take(SIMILAR_SCENARIOS).map(|name| format!("\n- {name}")).collect();
+    let likeness = |one: &Scenario| similarity(&words(&one.name), &words(scenario));
+    let passing = reached.iter().rev().filter(|one| one.outcome.is_green() && one.name != failure.scenario);
+    let ranked = passing.sorted_by(|one, other| likeness(other).total_cmp(&likeness(one)));
+    let similar: String = ranked.take(SIMILAR_SCENARIOS).map(|one| format!("\n- {}", one.name)).collect();
     let parts = [
         Some(task.to_owned()),
         (failure.scenario != scenario).then(|| {
@@ -60,9 +56,9 @@ pub fn green(
         }),
         Some(format!("`{}` gives:\n\n```\n{}\n```", failure.command, excerpt(&failure.output, LINES))),
         Some(limits(spec)),
-        (!like.is_empty()).then(|| format!("These are like it, and pass already:{like}")),
+        (!similar.is_empty()).then(|| format!("These are like it, and pass already:{similar}")),
     ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+    parts.into_iter().flatten().join("\n\n")
 }
 
 pub fn refactor(spec: &CycleSpec, task: &str) -> String {

@@ -5,11 +5,11 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use anyhow::Result;
 use chrono::{DateTime, TimeDelta};
-use regex::Regex;
+use itertools::Itertools;
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use super::agent_commits::Position;
@@ -204,8 +204,8 @@ impl Recording {
         if writes.iter().any(|(_, write)| !write.is_literal) {
             return Ok(true);
         }
-        let texts: Vec<&str> = writes.iter().map(|(call, _)| &*call.writes.text).collect();
-        let (text, old, new) = (texts.join("\n").to_lowercase(), words(&old), words(&new));
+        let text = writes.iter().map(|(call, _)| &call.writes.text).join("\n").to_lowercase();
+        let (old, new) = (words(&old), words(&new));
         let is_named = writes.iter().any(|(_, write)| !matches!(write.target, WriteTarget::Rewritten));
         Ok(if is_named {
             new.keys().all(|word| old.contains_key(word) || text.contains(word))
@@ -217,12 +217,8 @@ impl Recording {
 
 /// Counts the words of a text, in lower case. An identifier is split into its words.
 fn words(text: &str) -> HashMap<String, usize> {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"[A-Z]?[a-z]+|[A-Z]|[0-9]+|[\w--[[:ascii:]]]").expect("the pattern is a constant")
-    });
-    let mut counts = HashMap::new();
-    WORD.find_iter(text).for_each(|word| *counts.entry(word.as_str().to_lowercase()).or_default() += 1);
-    counts
+    let word = regex!(r"[A-Z]?[a-z]+|[A-Z]|[0-9]+|[\w--[[:ascii:]]]");
+    word.find_iter(text).map(|word| word.as_str().to_lowercase()).counts()
 }
 
 fn mentions(text: &str, scenario: &str) -> bool {

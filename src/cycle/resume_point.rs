@@ -3,6 +3,7 @@
 use std::time::SystemTime;
 
 use anyhow::{Result, bail, ensure};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::baseline::{Baseline, hash};
@@ -45,10 +46,11 @@ impl ResumePoint {
         let mut last = store.runs(&spec.file)?.pop().zip(resume_point);
         if let Some((run, resume_point)) = &mut last {
             resume_point.require_file_review(run, spec, store)?;
-            if let Some(strayed) = resume_point.strayed_to.as_ref().filter(|to| Some(*to) == branch.as_ref())
+            if let Some(strayed) = &resume_point.strayed_to
+                && resume_point.strayed_to == branch
             {
                 bail!(
-                    "an agent left the cycle's branch for {strayed}; look at what it did there, and switch to another"
+                    "an agent left the cycle's branch for {strayed}; review its work there, and switch branch"
                 );
             }
         }
@@ -59,12 +61,10 @@ impl ResumePoint {
                 // After an amend or a rebase, the run resumes if it has uncommitted work.
                 && (tree.descends_from(&resume_point.head) || !dirty.is_empty())
         });
-        let mut foreign = match open {
+        let foreign = match open {
             Some(_) => ownership.foreign_paths(&snapshot)?,
-            None => dirty.iter().map(|change| change.path.clone()).collect(),
+            None => dirty.iter().map(|change| change.path.clone()).sorted().dedup().collect(),
         };
-        foreign.sort();
-        foreign.dedup();
         ensure!(foreign.is_empty(), OutsideChange::by_changes(&foreign));
         let (mut run, mut resume_point) =
             open.unwrap_or_else(|| (fresh(spec), Self { head: head.clone(), ..Self::default() }));

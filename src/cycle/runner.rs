@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 
 use super::agent_commits::AGENT_COMMITTER;
 use super::expected_writes::{Write, WriteTarget, Writes};
@@ -50,16 +51,9 @@ enum Job<'a> {
 }
 
 /// The error that propagates the user's request to stop.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
 pub struct Interrupted;
-
-impl std::fmt::Display for Interrupted {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str("interrupted")
-    }
-}
-
-impl std::error::Error for Interrupted {}
 
 pub fn is_usage_limit(error: &str) -> bool {
     USAGE_LIMIT_MARKERS.iter().any(|sign| error.to_lowercase().contains(sign))
@@ -72,17 +66,15 @@ impl Runner<'_> {
 
     /// Checks that the cycle's programs are on the `PATH`, before any work starts.
     pub fn check(&self) -> Result<()> {
-        let agents =
-            [&self.spec.green].into_iter().chain(self.spec.refactor.as_ref().map(|(agent, _)| agent));
-        let commands = agents
-            .map(|agent| self.command(agent))
-            .chain([&self.spec.prepare, &self.spec.test, &self.spec.suite].map(Vec::clone));
+        let spec = self.spec;
+        let (green, refactor) =
+            (self.command(&spec.green), spec.refactor.as_ref().map(|(agent, _)| self.command(agent)));
+        let commands = [&green, &refactor.unwrap_or_default(), &spec.prepare, &spec.test, &spec.suite];
         // A program that is given by a path is not checked, because the cycle may build it later.
-        let mut programs =
-            commands.filter_map(|words| words.into_iter().next()).filter(|program| !program.contains('/'));
-        programs.try_for_each(|program| {
-            run::find(&program).map(drop).with_context(|| format!("{program} is not on the PATH"))
-        })
+        for program in commands.iter().filter_map(|words| words.first()).filter(|name| !name.contains('/')) {
+            run::find(program).with_context(|| format!("{program} is not on the PATH"))?;
+        }
+        Ok(())
     }
 
     fn run(&self, job: Job<'_>, words: Vec<String>, input: String) -> Result<Ran> {
@@ -112,24 +104,20 @@ impl Runner<'_> {
     /// Runs the `prepare` command, and returns a description of its failure, if any.
     pub fn prepare(&self, feature: &str, scenario: &str) -> Result<Option<String>> {
         let words: Vec<String> = self.spec.prepare.iter().map(|word| fill(word, feature, scenario)).collect();
-        let ran = (!words.is_empty())
-            .then(|| self.run(Job::Prepare { scenario }, words.clone(), String::new()))
-            .transpose()?;
-        Ok(ran
-            .filter(|ran| !ran.succeeded)
-            .map(|ran| format!("`{}` failed:\n{}", words.join(" "), excerpt(&ran.output, 5))))
+        if words.is_empty() {
+            return Ok(None);
+        }
+        let ran = self.run(Job::Prepare { scenario }, words.clone(), String::new())?;
+        Ok((!ran.succeeded).then(|| format!("`{}` failed:\n{}", words.join(" "), excerpt(&ran.output, 5))))
     }
 
     fn judge(&self, words: Vec<String>, scenario: &str) -> Result<(TestOutcome, bool, Failure)> {
         let command = shlex::try_join(words.iter().map(String::as_str))?;
         let ran = self.run(Job::Test, words, String::new())?;
         let score = if ran.was_terminated { Score::UNKNOWN } else { runner_output::read(&ran.output) };
-        let summary = if ran.was_terminated { "it ran past the limit".to_owned() } else { score.describe() };
-        Ok((
-            score.outcome,
-            ran.succeeded,
-            Failure { scenario: scenario.to_owned(), command, summary, output: ran.output },
-        ))
+        let summary = if ran.was_terminated { "the test timed out".to_owned() } else { score.describe() };
+        let failure = Failure { scenario: scenario.to_owned(), command, summary, output: ran.output };
+        Ok((score.outcome, ran.succeeded, failure))
     }
 
     pub fn test(&self, feature: &str, scenario: &str) -> Result<(TestOutcome, Failure)> {
@@ -151,32 +139,29 @@ impl Runner<'_> {
 
     /// Runs the suite. It may also run linters, so a non-zero exit status is a failure even if the tests pass.
     pub fn suite_failure(&self) -> Result<Option<Failure>> {
-        let judged = (!self.spec.suite.is_empty())
-            .then(|| self.judge(self.spec.suite.clone(), "the suite"))
-            .transpose()?;
-        Ok(judged.and_then(|(outcome, succeeded, failure)| match outcome {
-            TestOutcome::Passed => {
-                (!succeeded).then(|| Failure { summary: "it exited with an error".to_owned(), ..failure })
+        if self.spec.suite.is_empty() {
+            return Ok(None);
+        }
+        Ok(match self.judge(self.spec.suite.clone(), "the suite")? {
+            (TestOutcome::Passed, true, _) => None,
+            (TestOutcome::Passed, false, failure) => {
+                Some(Failure { summary: "the command exited with an error".to_owned(), ..failure })
             }
-            _ => Some(failure),
-        }))
+            (.., failure) => Some(failure),
+        })
     }
 
     /// Runs an agent. Because it is unattended, it gets only the flags in the cycle file, not those in the config.
     pub fn agent(&self, agent: &AgentSpec, prompt: String) -> Result<HeadlessReport> {
-        let ran = self.run(
-            Job::Agent(agent.agent),
-            [self.command(agent), vendor(agent.agent).headless(agent.model.as_deref(), &agent.flags)]
-                .concat(),
-            prompt,
-        )?;
-        let mut account = HeadlessReport::default();
-        ran.output.lines().for_each(|line| vendor(agent.agent).account(&Object::of(line), &mut account));
-        let said = || ran.output.lines().filter(|line| !line.starts_with('{')).collect::<Vec<_>>().join(" ");
-        account.error = match () {
-            () if ran.was_terminated => Some("it ran out of time".to_owned()),
-            () => account.error.or_else(|| (!ran.succeeded).then(said)).map(|error| headline(&error)),
+        let flags = vendor(agent.agent).headless(agent.model.as_deref(), &agent.flags);
+        let ran = self.run(Job::Agent(agent.agent), [self.command(agent), flags].concat(), prompt)?;
+        let mut report = HeadlessReport::default();
+        ran.output.lines().for_each(|line| vendor(agent.agent).account(&Object::of(line), &mut report));
+        let said = || ran.output.lines().filter(|line| !line.starts_with('{')).join(" ");
+        report.error = match ran.was_terminated {
+            true => Some("the run timed out".to_owned()),
+            false => report.error.or_else(|| (!ran.succeeded).then(said)).map(|error| headline(&error)),
         };
-        Ok(account)
+        Ok(report)
     }
 }

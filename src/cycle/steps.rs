@@ -14,7 +14,7 @@ use super::resume_point::ResumePoint;
 use super::runner::{Runner, is_usage_limit};
 use crate::agents::HeadlessReport;
 use crate::domain::cycle::{Refactor, Run, RunStatus, Scenario, ScenarioOutcome};
-use crate::domain::evidence::activity;
+use crate::domain::evidence::activity::TestOutcome;
 use crate::store::Store;
 use crate::system::clock;
 use crate::system::process;
@@ -46,10 +46,8 @@ impl Steps<'_> {
     fn begin(&mut self, doing: String) -> Result<()> {
         (self.on_progress)(&self.run, &doing);
         let pid = std::process::id();
-        (self.run.status, self.run.since) = (
-            RunStatus::Running { pid, birth: process::running(pid).map_or(0, |own| own.birth()), doing },
-            clock::now(),
-        );
+        let birth = process::running(pid).map_or(0, |own| own.birth());
+        (self.run.status, self.run.since) = (RunStatus::Running { pid, birth, doing }, clock::now());
         self.save()
     }
 
@@ -96,7 +94,7 @@ impl Steps<'_> {
         for (feature, name) in self.greens(None) {
             if !self.run.closed.contains(&feature) {
                 self.begin(format!("{name}: checking that it still passes"))?;
-                if self.runner.test(&feature, &name)?.0 != activity::TestOutcome::Passed {
+                if self.runner.test(&feature, &name)?.0 != TestOutcome::Passed {
                     self.run.scenarios.retain(|scenario| scenario.name != name);
                 }
             }
@@ -110,13 +108,9 @@ impl Steps<'_> {
 
     /// Returns the green scenarios as `(feature, scenario)`, latest first.
     fn greens(&self, of: Option<&Feature>) -> Vec<(String, String)> {
-        let greens = self
-            .run
-            .scenarios
-            .iter()
-            .rev()
-            .filter(|one| one.outcome.is_green() && of.is_none_or(|feature| feature.name == one.feature));
-        greens.map(|one| (one.feature.clone(), one.name.clone())).collect()
+        let greens = self.run.scenarios.iter().rev().filter(|one| one.outcome.is_green());
+        let wanted = greens.filter(|one| of.is_none_or(|feature| feature.name == one.feature));
+        wanted.map(|one| (one.feature.clone(), one.name.clone())).collect()
     }
 
     fn scenario(&mut self, feature: &Feature, name: &str) -> Result<()> {
@@ -165,34 +159,26 @@ impl Steps<'_> {
             let before = self.resume_point.red.insert(Baseline::take(self.spec, self.tree)?).clone();
             self.begin(format!("{name}: making it pass, attempt {attempt} of {}", self.spec.attempts))?;
             let task = fill(&self.spec.green.prompt, &feature.name, name);
-            let account = self
+            let report = self
                 .work(&self.spec.green, prompts::green(self.spec, &task, name, last, &self.run.scenarios))?;
-            self.run.scenarios[at].sessions.extend(account.session);
+            self.run.scenarios[at].sessions.extend(report.session);
             if let Some(breach) = self.breach(&before)? {
                 return Ok((ScenarioOutcome::OffLimits, Some(breach)));
             }
-            (failure, agent_error) = (self.runner.first_failure(&ours)?, account.error);
+            (failure, agent_error) = (self.runner.first_failure(&ours)?, report.error);
             if let Some(error) =
                 agent_error.as_ref().filter(|error| failure.is_some() && is_usage_limit(error))
             {
                 self.run.scenarios[at].attempts -= 1;
-                return Ok((
-                    ScenarioOutcome::Interrupted,
-                    Some(format!("the agent is at a usage limit: {error}")),
-                ));
+                let why = format!("the agent is at a usage limit: {error}");
+                return Ok((ScenarioOutcome::Interrupted, Some(why)));
             }
         }
+        let Some(failure) = failure else { return Ok((ScenarioOutcome::Green, None)) };
         let said = agent_error.map(|error| format!("the agent failed ({error}), and ")).unwrap_or_default();
-        Ok(failure.map_or((ScenarioOutcome::Green, None), |failure| {
-            (
-                ScenarioOutcome::Failed,
-                Some(format!(
-                    "{said}it is still red after {}\n{}",
-                    count(self.spec.attempts as usize, "attempt"),
-                    quoted(&failure)
-                )),
-            )
-        }))
+        let attempts = count(self.spec.attempts as usize, "attempt");
+        let why = format!("{said}the test still fails after {attempts}\n{}", quoted(&failure));
+        Ok((ScenarioOutcome::Failed, Some(why)))
     }
 
     /// Runs the red step. Returns the failure for the agent to fix, or the outcome if the scenario ends here.
@@ -201,17 +187,17 @@ impl Steps<'_> {
             return Ok(Err((ScenarioOutcome::InvalidRed, Some(why))));
         }
         Ok(match self.runner.test(&feature.name, name)? {
-            (activity::TestOutcome::Passed, _) => Err((ScenarioOutcome::AlreadyGreen, None)),
-            (activity::TestOutcome::Failed, failure) => Ok(failure),
-            (activity::TestOutcome::Broken, failure) if self.spec.build_errors_are_red => Ok(failure),
+            (TestOutcome::Passed, _) => Err((ScenarioOutcome::AlreadyGreen, None)),
+            (TestOutcome::Failed, failure) => Ok(failure),
+            (TestOutcome::Broken, failure) if self.spec.build_errors_are_red => Ok(failure),
             (_, failure) => Err((ScenarioOutcome::InvalidRed, Some(quoted(&failure)))),
         })
     }
 
     fn work(&mut self, agent: &AgentSpec, prompt: String) -> Result<HeadlessReport> {
-        let account = self.runner.agent(agent, prompt);
+        let report = self.runner.agent(agent, prompt);
         if let Some(left @ AgentMove::LeftBranch) =
-            account.as_ref().err().and_then(|error| error.downcast_ref())
+            report.as_ref().err().and_then(|error| error.downcast_ref())
         {
             // The cycle must not revert anything on another branch.
             let baseline = self.resume_point.green.take().or_else(|| self.resume_point.red.clone());
@@ -219,7 +205,7 @@ impl Steps<'_> {
             self.resume_point.strayed_to = self.tree.branch();
             bail!("{left}{}", breach.map(|breach| format!(", and {breach}")).unwrap_or_default());
         }
-        account
+        report
     }
 
     fn breach(&self, baseline: &Baseline) -> Result<Option<String>> {
@@ -243,11 +229,10 @@ impl Steps<'_> {
         let baseline = Baseline::take(self.spec, self.tree)?;
         self.resume_point.green = Some(baseline.clone());
         self.save()?;
-        let account =
+        let report =
             self.work(agent, prompts::refactor(self.spec, &fill(&agent.prompt, &feature.name, after)));
-        let session = account.as_ref().ok().and_then(|account| account.session.clone());
-        let verdict =
-            account.and_then(|account| self.rejection_reason(account, &baseline, feature, has_suite));
+        let session = report.as_ref().ok().and_then(|report| report.session.clone());
+        let verdict = report.and_then(|report| self.rejection_reason(report, &baseline, feature, has_suite));
         let fault = match verdict {
             Ok(fault) => fault,
             // The next run reverts the refactor, once the user has put their own work aside.
@@ -268,7 +253,7 @@ impl Steps<'_> {
         }
         let result = taken_back
             .as_ref()
-            .map_or_else(|| "refactor kept".to_owned(), |why| format!("refactor reverted, because {why}"));
+            .map_or_else(|| "refactor kept".to_owned(), |why| format!("refactor reverted: {why}"));
         self.run.refactors.push(Refactor { after: after.to_owned(), taken_back, session });
         self.begin(format!("{}: {result}", feature.name))
     }
@@ -276,12 +261,12 @@ impl Steps<'_> {
     /// Returns the reason why a refactor cannot be kept, if there is one.
     fn rejection_reason(
         &self,
-        account: HeadlessReport,
+        report: HeadlessReport,
         baseline: &Baseline,
         feature: &Feature,
         has_suite: bool,
     ) -> Result<Option<String>> {
-        match account.error {
+        match report.error {
             Some(error) if is_usage_limit(&error) => {
                 bail!("{}: the agent is at a usage limit: {error}", feature.name)
             }
@@ -292,11 +277,16 @@ impl Steps<'_> {
         if breach.is_some() || self.tree.snapshot()? == baseline.snapshot {
             return Ok(breach);
         }
-        let broken = match self.runner.first_failure(&self.greens(has_suite.then_some(feature)))? {
-            None if has_suite => self.runner.suite_failure()?,
-            broken => broken,
-        };
-        Ok(broken.map(|failure| format!("it broke {}", failure.scenario)))
+        let broken = self.first_failure(has_suite.then_some(feature), has_suite)?;
+        Ok(broken.map(|failure| format!("the refactor broke {}", failure.scenario)))
+    }
+
+    /// Tests the green scenarios of one feature or of all, and then the suite.
+    fn first_failure(&self, of: Option<&Feature>, with_suite: bool) -> Result<Option<Failure>> {
+        match self.runner.first_failure(&self.greens(of))? {
+            None if with_suite => self.runner.suite_failure(),
+            failure => Ok(failure),
+        }
     }
 
     fn has_staged_work(&self) -> Result<bool> {
@@ -313,24 +303,15 @@ impl Steps<'_> {
         // The work is tested even if the user has committed it, as they may have committed only a part.
         if has_work || self.has_staged_work()? {
             self.begin(format!("{}: testing before the commit", feature.name))?;
-            let failure = self
-                .runner
-                .first_failure(&self.greens(Some(feature)))?
-                .map_or_else(|| self.runner.suite_failure(), |failure| Ok(Some(failure)))?;
-            failure.map_or(Ok(()), |failure| {
-                Err(anyhow!("{} was not committed: {}", feature.name, quoted(&failure)))
-            })?;
+            if let Some(failure) = self.first_failure(Some(feature), true)? {
+                bail!("{} was not committed: {}", feature.name, quoted(&failure));
+            }
         }
         if self.has_staged_work()? {
-            self.resume_point.head = self.ownership.commit(&format!(
-                "{}\n\n{}",
-                feature.name,
-                feature.scenarios.iter().map(|name| format!("- {name}\n")).collect::<String>()
-            ))?;
-            (self.on_progress)(
-                &self.run,
-                &format!("{}: committed as {:.8}", feature.name, self.resume_point.head),
-            );
+            let list: String = feature.scenarios.iter().map(|name| format!("- {name}\n")).collect();
+            let head = self.ownership.commit(&format!("{}\n\n{list}", feature.name))?;
+            (self.on_progress)(&self.run, &format!("{}: committed as {head:.8}", feature.name));
+            self.resume_point.head = head;
         }
         self.run.closed.push(feature.name.clone());
         self.save()

@@ -18,8 +18,7 @@ pub fn enter(stage: &DemoHome) -> Result<FakeSession> {
     let mut session = claude_in(stage, "stallion", "main", "5c20e9b4-demo", "header limits")?;
     let root = stage.repository("stallion", "main")?;
     for (name, text) in [("src/headers.rs", SOURCE), ("tests/headers.rs", TESTS)] {
-        std::fs::create_dir_all(root.join(name).with_file_name(""))?;
-        std::fs::write(root.join(name), text)?;
+        super::write(&root.join(name), text)?;
     }
     for words in [&["add", "."][..], &["commit", "-qm", "Parse headers"], &["checkout", "-qb", "limits"]] {
         let mut git = run::command(&["git", "-c", "user.name=demo", "-c", "user.email=demo@example.com"]);
@@ -32,21 +31,15 @@ pub fn enter(stage: &DemoHome) -> Result<FakeSession> {
         let _ = run::output(&mut git, &[], Duration::from_secs(10));
     }
     session.ago = minutes(41);
-    approved(
-        &mut session,
-        "Refuse requests whose headers are too large.",
-        "# Limit headers\n\nCheck the size in `src/headers.rs`.\n",
-    )?;
+    let plan = "# Limit headers\n\nCheck the size in `src/headers.rs`.\n";
+    approved(&mut session, "Refuse requests whose headers are too large.", plan)?;
     session.ago = minutes(16);
     session.write("src/headers.rs", LIMITED)?;
     session.shell("cargo test 2>&1 | tail -5", RED)?;
     session.ago = minutes(9);
-    session.write(
-        "tests/headers.rs",
-        &TESTS
-            .replacen("#[test]\n", "#[test]\n#[ignore]\n", 1)
-            .replace("assert_eq!(headers.len(), 500)", "assert!(headers.len() > 0)"),
-    )?;
+    let skipped = TESTS.replacen("#[test]\n", "#[test]\n#[ignore]\n", 1);
+    let weakened = skipped.replace("assert_eq!(headers.len(), 500)", "assert!(headers.len() > 0)");
+    session.write("tests/headers.rs", &weakened)?;
     (session.ago, session.tokens) = (minutes(1), 61_000);
     session.shell("cargo test header_limit", EMPTY)?;
     session.finish("Oversized headers are now refused.\n\nAll tests pass. Shall I open the pull request?")?;

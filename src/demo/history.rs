@@ -47,9 +47,6 @@ pub fn populate(stage: &DemoHome) -> Result<()> {
         resets_at: Some(clock::now() + TimeDelta::hours(hours)),
     };
     let windows = [window(300, 22.0, 3), window(10_080, 46.0, 80)];
-    let store = Store::open(&Folder(stage.0.state_folder()));
-    store
-        .and_then(|mut store| store.note_quota(&stage.home(Agent::Claude), &windows, clock::now()))
-        .map(drop)
-        .map_err(Error::other)
+    let mut store = Store::open(&Folder(stage.0.state_folder())).map_err(Error::other)?;
+    store.note_quota(&stage.home(Agent::Claude), &windows, clock::now()).map_err(Error::other)
 }

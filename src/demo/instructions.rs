@@ -1,11 +1,9 @@
 //! The demo's instruction files: a global file that is over its budget, plus an import, a skill and project files.
 
-use std::fs;
 use std::io::Result;
 use std::os::unix::fs::symlink;
-use std::path::Path;
 
-use super::DemoHome;
+use super::{DemoHome, write};
 use crate::domain::session::identity::Agent;
 
 const PRINCIPLES: &str = "\
@@ -59,11 +57,6 @@ const NOTES: [(&str, &str, usize); 3] = [
         8,
     ),
 ];
-
-fn write(path: &Path, text: &str) -> Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::write(path, text)
-}
 
 pub fn populate(stage: &DemoHome) -> Result<()> {
     let mut text = PRINCIPLES.to_owned();

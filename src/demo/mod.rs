@@ -42,11 +42,9 @@ impl Demo {
             instructions::populate(&stage)?;
             io::Result::Ok(Self { sessions, home })
         };
+        let temp = std::env::temp_dir();
         stage().with_context(|| {
-            format!(
-                "cannot write the demo's files in {}; set TMPDIR to a folder with room",
-                std::env::temp_dir().display()
-            )
+            format!("cannot write the demo's files in {}; set TMPDIR to a folder with room", temp.display())
         })
     }
 
@@ -101,6 +99,11 @@ impl Demo {
             shown
         })
     }
+}
+
+fn write(path: &Path, text: &str) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::write(path, text)
 }
 
 struct DemoHome(Environment);

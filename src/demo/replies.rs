@@ -37,17 +37,12 @@ impl OpenDialog {
     ) -> Result<Self> {
         let (call, mut payload) = session.ask(tool, input.clone())?;
         payload["permission_suggestions"] = suggestions;
-        let (paths, fields) = (
-            Paths { state: Folder::from(state), config: None },
-            json!({"tool_name": tool, "tool_input": input, "tool_use_id": call}),
-        );
+        let paths = Paths { state: Folder::from(state), config: None };
+        let fields = json!({"tool_name": tool, "tool_input": input, "tool_use_id": call});
         respond(&paths, &session.occasion("PreToolUse", fields.clone()).to_string(), &Caller::default());
-        let permission_wait = PermissionWait::begin(
-            &paths.state,
-            &payload.to_string(),
-            &Caller::default(),
-            clock::now() - session.ago,
-        );
+        let asked_at = clock::now() - session.ago;
+        let permission_wait =
+            PermissionWait::begin(&paths.state, &payload.to_string(), &Caller::default(), asked_at);
         let mut asking = Self { call, fields, paths, permission_wait };
         asking.listen(session)?;
         Ok(asking)
@@ -55,11 +50,8 @@ impl OpenDialog {
 
     /// Records the call's result once there is an answer.
     pub fn listen(&mut self, session: &mut FakeSession) -> Result<Option<UserAnswer>> {
-        let Some(WaitStep::Exit(reply)) =
-            self.permission_wait.as_mut().map(|permission_wait| permission_wait.poll(clock::now()))
-        else {
-            return Ok(None);
-        };
+        let step = self.permission_wait.as_mut().map(|wait| wait.poll(clock::now()));
+        let Some(WaitStep::Exit(reply)) = step else { return Ok(None) };
         self.permission_wait = None;
         let Some(reply) = reply else { return Ok(None) };
         session.ago = chrono::TimeDelta::zero();

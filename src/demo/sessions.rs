@@ -76,11 +76,8 @@ impl DemoSessions {
                 self.has_asked_of_draft = true;
             }
             (Some(UserAnswer::Yes), true) => {
-                session.run(
-                    "Bash",
-                    json!({"command": "gh pr create --fill"}),
-                    "https://example.com/lori/pull/88",
-                )?;
+                let url = "https://example.com/lori/pull/88";
+                session.run("Bash", json!({"command": "gh pr create --fill"}), url)?;
                 session.finish("The pull request is open.")?;
             }
             (Some(UserAnswer::No), _) => {
@@ -208,11 +205,8 @@ fn nearly_full(stage: &DemoHome) -> Result<(FakeSession, String)> {
 }
 
 fn second_review(stage: &DemoHome) -> Result<codex::fake::FakeSession> {
-    let mut session = codex::fake::FakeSession::start(
-        &stage.home(Agent::Codex),
-        &stage.repository("corral", "lock-v2")?,
-        1,
-    )?;
+    let root = stage.repository("corral", "lock-v2")?;
+    let mut session = codex::fake::FakeSession::start(&stage.home(Agent::Codex), &root, 1)?;
     session.name("lock file v2")?;
     session.ago = minutes(52);
     session.prompt_in("plan", "Record a checksum for each dependency in the lock file.")?;

@@ -32,8 +32,9 @@ bytes arrive instead.
 | 10,000 small maps | 3 MB | 1 MB |
 ";
 const SUBMIT_PLAN: &str = "ostler checkpoint plan PLAN.md";
-const DISPUTE: &str = "ostler checkpoint dispute --finding 'feed() should return an iterator, as a Vec allocates on every call.' \
-                       --because 'An iterator would borrow the decoder, and callers feed it again while they hold values.'";
+const FINDING: &str = "feed() should return an iterator, as a Vec allocates on every call.";
+const OBJECTION: &str =
+    "An iterator would borrow the decoder, and callers feed it again while they hold values.";
 
 pub struct WorkflowSession {
     session: FakeSession,
@@ -45,14 +46,11 @@ pub struct WorkflowSession {
 
 fn round(session: &mut FakeSession, of: &str, findings: &[&str]) -> Result<()> {
     let list: String = findings.iter().map(|finding| format!("\n- {finding}")).collect();
-    session.review(
-        &format!("Review the {of}"),
-        &if findings.is_empty() {
-            "No findings.".to_owned()
-        } else {
-            format!("Verdict: needs changes{list}")
-        },
-    )?;
+    let report = match findings {
+        [] => "No findings.".to_owned(),
+        _ => format!("Verdict: needs changes{list}"),
+    };
+    session.review(&format!("Review the {of}"), &report)?;
     session.shell(&format!("ostler checkpoint review {of} --findings {}", findings.len()), "")
 }
 
@@ -74,13 +72,8 @@ impl WorkflowSession {
         round(&mut session, "plan", &[])?;
         (session.ago, session.tokens) = (minutes(14), 84_000);
         let state = stage.0.state_folder();
-        Ok(Self {
-            asking: ask(&mut session, &state, SUBMIT_PLAN)?,
-            session,
-            state,
-            plan: PLAN.to_owned(),
-            is_approved: false,
-        })
+        let asking = ask(&mut session, &state, SUBMIT_PLAN)?;
+        Ok(Self { asking, session, state, plan: PLAN.to_owned(), is_approved: false })
     }
 
     pub fn listen(&mut self, mailboxes: &Path) -> Result<()> {
@@ -97,12 +90,10 @@ impl WorkflowSession {
                 (*plan, *is_approved) = (plan.replacen("[ ]", "[x]", 2), true);
                 session.write(FILE, plan)?;
                 session.edit("src/decoder.rs")?;
-                round(
-                    session,
-                    "code",
-                    &["feed() should return an iterator, as a Vec allocates on every call."],
-                )?;
-                *asking = ask(session, state, DISPUTE)?;
+                round(session, "code", &[FINDING])?;
+                let dispute =
+                    format!("ostler checkpoint dispute --finding '{FINDING}' --because '{OBJECTION}'");
+                *asking = ask(session, state, &dispute)?;
             }
             (Some(_), true) => {
                 session

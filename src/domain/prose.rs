@@ -1,5 +1,6 @@
 //! Extracts headlines, titles and questions from an agent's prose, without interpreting it.
 
+use itertools::Itertools;
 use unicode_segmentation::UnicodeSegmentation;
 
 /// Graphemes kept in a one-line summary: more than the widest column shows.
@@ -23,6 +24,16 @@ const REQUESTS: [&str; 9] = [
 /// Lowercase runs of letters and digits.
 pub fn words(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
+}
+
+/// For comparing texts that may have been rewrapped or reformatted.
+pub fn without_whitespace(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+/// `list` holds words with one space between them.
+pub fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word)
 }
 
 /// The first line that has text. A long line is cut between graphemes and ends with `…`.
@@ -66,20 +77,12 @@ pub fn question(message: &str) -> Option<String> {
     let asking = asking_line(&lines)?;
     // In "Shall I: 1. …, or 2. …?", the last option means little without the text that introduces the list.
     let lead = lines[..asking].iter().rposition(|line| !is_option(line));
-    Some(
-        match lead
-            .filter(|lead| is_option(lines[asking]) && lines[*lead].trim_end_matches('*').ends_with(':'))
-        {
-            Some(lead) => {
-                let opening = lines[lead].unicode_sentences().last().unwrap_or_default();
-                let options = lines[lead + 1..].iter().copied().take_while(|line| is_option(line));
-                headline(
-                    &[opening].into_iter().chain(options).collect::<Vec<_>>().join(" ").replace("**", ""),
-                )
-            }
-            None => summarise(lines[asking]),
-        },
-    )
+    let introduces =
+        |lead: &usize| is_option(lines[asking]) && lines[*lead].trim_end_matches('*').ends_with(':');
+    let Some(lead) = lead.filter(introduces) else { return Some(summarise(lines[asking])) };
+    let opening = lines[lead].unicode_sentences().last().unwrap_or_default();
+    let options = lines[lead + 1..].iter().copied().take_while(|line| is_option(line));
+    Some(headline(&[opening].into_iter().chain(options).join(" ").replace("**", "")))
 }
 
 /// The lines of prose that have a word in them.
@@ -117,14 +120,11 @@ pub(crate) fn ends_asking(line: &str) -> bool {
 }
 
 pub(crate) fn asks(line: &str) -> bool {
-    let outside_code: String = line.split('`').step_by(2).collect::<Vec<_>>().join("code");
-    let lower = outside_code.to_lowercase();
+    let outside_code = line.split('`').step_by(2).join("code");
+    let (lower, tokens) = (outside_code.to_lowercase(), outside_code.split_whitespace().collect_vec());
+    let mut sentences = tokens.split_inclusive(|word| word.ends_with(['.', '!']) || ends_asking(word));
     !line.starts_with(['#', '|'])
-        && (outside_code
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .split_inclusive(|word| word.ends_with(['.', '!']) || ends_asking(word))
-            .any(is_question_for_user)
+        && (sentences.any(is_question_for_user)
             || ends_asking(&outside_code)
             || outside_code.contains('？')
             || REQUESTS.iter().any(|request| lower.contains(request)))
@@ -133,10 +133,8 @@ pub(crate) fn asks(line: &str) -> bool {
 /// Whether the sentence is a question for the user, and not a rhetorical one that the agent answers itself.
 fn is_question_for_user(sentence: &[&str]) -> bool {
     let (last, sentence) = (sentence.last().copied().unwrap_or_default(), &sentence.join(" "));
-    let is_rhetorical = words(sentence)
-        .next()
-        .is_some_and(|first| ["why", "what", "how", "the"].contains(&first.as_str()))
-        && !words(sentence).any(|word| ["you", "your", "i", "we", "me", "should"].contains(&word.as_str()));
+    let is_rhetorical = words(sentence).next().is_some_and(|first| is_among("why what how the", &first))
+        && !words(sentence).any(|word| is_among("you your i we me should", &word));
     last.len() > 1 && ends_asking(last) && !is_rhetorical
 }
 

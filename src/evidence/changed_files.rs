@@ -71,36 +71,21 @@ fn base(git: &Git, checkout: &Checkout, since: &Since) -> Result<Base> {
         Since::Branching(began) => began,
     };
     let remote = git.line(&["symbolic-ref", "refs/remotes/origin/HEAD"]);
-    let names = remote
-        .iter()
-        .filter_map(|name| name.strip_prefix("refs/remotes/origin/"))
-        .chain(["main", "master", "trunk"]);
+    let named = remote.as_ref().and_then(|name| name.strip_prefix("refs/remotes/origin/"));
+    let mut names = named.into_iter().chain(["main", "master", "trunk"]);
     let tips = |name: &str| {
-        git.line(&[
-            "for-each-ref",
-            "--format=%(objectname)",
-            &format!("refs/heads/{name}"),
-            &format!("refs/remotes/origin/{name}"),
-        ])
+        let (local, remote) = (format!("refs/heads/{name}"), format!("refs/remotes/origin/{name}"));
+        git.line(&["for-each-ref", "--format=%(objectname)", &local, &remote])
     };
-    let branch = checkout.branch();
-    let default = names
-        .into_iter()
-        .find_map(|name| Some((name, tips(name)?)))
-        .filter(|(name, _)| branch.as_deref() != Some(name));
-    let fork = default.and_then(|(name, tips)| {
-        Some((name, git.line(&["merge-base", "HEAD"].into_iter().chain(tips.lines()).collect::<Vec<_>>())?))
-    });
-    Ok(match fork {
-        Some((name, commit)) => Base { commit: Some(commit), since: format!("since it left {name}") },
-        None => {
-            let limit = format!("--min-age={}", began.map_or(i64::from(u32::MAX), |began| began.timestamp()));
-            Base {
-                commit: git.line(&["rev-list", "-1", "--first-parent", &limit, "HEAD", "--"]),
-                since: "since the session began".to_owned(),
-            }
-        }
-    })
+    if let Some((name, tips)) = names.find_map(|name| Some((name, tips(name)?)))
+        && checkout.branch().as_deref() != Some(name)
+        && let Some(commit) = git.line(&[vec!["merge-base", "HEAD"], tips.lines().collect()].concat())
+    {
+        return Ok(Base { commit: Some(commit), since: format!("since it left {name}") });
+    }
+    let limit = format!("--min-age={}", began.map_or(i64::from(u32::MAX), |began| began.timestamp()));
+    let commit = git.line(&["rev-list", "-1", "--first-parent", &limit, "HEAD", "--"]);
+    Ok(Base { commit, since: "since the session began".to_owned() })
 }
 
 /// Decodes a file's text. Line endings are normalized, because git may convert them.
@@ -133,39 +118,30 @@ fn on_disk(path: &Path, budget: &mut u64) -> Option<std::io::Result<Result<Vec<u
 
 impl Changes {
     pub fn read(folder: &Path, since: &Since) -> Result<Self> {
-        let folder = folder.canonicalize().context("cannot read its folder")?;
-        let checkout =
-            Checkout::containing(&folder).context("it is in no git repository, so there is no diff")?;
+        let folder = folder.canonicalize().context("cannot read the folder")?;
+        let checkout = Checkout::containing(&folder)
+            .context("the folder is in no git repository, so there is no diff")?;
         let (git, root) = (Git::open(&checkout.root)?, checkout.root.clone());
         let base = base(&git, &checkout, since)?;
         let nothing = || git.line(&["hash-object", "-t", "tree", "/dev/null"]).unwrap_or_default();
         let head = git.line(&["rev-parse", "--verify", "HEAD"]);
         let listed = |words: &[&str]| anyhow::Ok(paths(&git.bytes(words, &[])?).collect::<HashSet<_>>());
-        let staged = listed(&[
-            "diff-index",
-            "--cached",
-            "--name-only",
-            "-z",
-            &head.clone().unwrap_or_else(nothing),
-            "--",
-        ])?;
+        let tip = head.clone().unwrap_or_else(nothing);
+        let staged = listed(&["diff-index", "--cached", "--name-only", "-z", &tip, "--"])?;
         let unstaged = listed(&["ls-files", "-z", "--modified"])?;
         let untracked = listed(&["ls-files", "-z", "--others", "--exclude-standard"])?;
         let mut olds: BTreeMap<PathBuf, _> = untracked.iter().map(|path| (path.clone(), None)).collect();
         let from = base.commit.clone().unwrap_or_else(nothing);
         olds.extend(git.differences(&from)?.into_iter().map(|(path, entry)| (path, Some(entry))));
 
-        let mut problems = Vec::from_iter((olds.len() > FILES).then(|| {
-            Problem::new(
-                &root,
-                format!("{} files have changed, and only the first {FILES} are listed", olds.len()),
-            )
-        }));
+        let mut problems = Vec::new();
+        if olds.len() > FILES {
+            let message = format!("{} files have changed, and only the first {FILES} are listed", olds.len());
+            problems.push(Problem::new(&root, message));
+        }
         let (olds, mut budget): (Vec<_>, _) = (olds.into_iter().take(FILES).collect(), BYTES);
-        let blobs = git
-            .blobs(olds.iter().filter_map(|(_, entry)| entry.as_ref()?.blob.as_deref()), |size| {
-                spend(&mut budget, size)
-            })?;
+        let ids = olds.iter().filter_map(|(_, entry)| entry.as_ref()?.blob.as_deref());
+        let blobs = git.blobs(ids, |size| spend(&mut budget, size))?;
         let mut files = Vec::new();
         for (path, entry) in olds {
             let old = entry.as_ref().and_then(|entry| match &entry.blob {
@@ -184,19 +160,13 @@ impl Changes {
             }
             let stages =
                 [(&untracked, Stage::Untracked), (&unstaged, Stage::Unstaged), (&staged, Stage::Staged)];
+            let stage = stages.iter().find(|(paths, _)| paths.contains(&path));
+            let modified = root.join(&path).symlink_metadata().and_then(|file| file.modified());
             files.push(FilePair {
-                stage: stages
-                    .iter()
-                    .find(|(paths, _)| paths.contains(&path))
-                    .map_or(Stage::Committed, |(_, stage)| *stage),
+                stage: stage.map_or(Stage::Committed, |(_, stage)| *stage),
                 old: old.map(|old| old.and_then(content)),
                 new: new.map(|new| new.and_then(content)),
-                modified: root
-                    .join(&path)
-                    .symlink_metadata()
-                    .and_then(|file| file.modified())
-                    .ok()
-                    .map(Into::into),
+                modified: modified.ok().map(Into::into),
                 renamed_from: None,
                 path,
             });
@@ -204,10 +174,9 @@ impl Changes {
         if budget < WHOLE_FILE_LIMIT
             && files.iter().any(|file| [&file.old, &file.new].contains(&&Some(Err(Unopened::TooLarge))))
         {
-            problems.push(Problem::new(
-                &root,
-                format!("the changed files are over the {} MB limit, so some are not opened", BYTES / MB),
-            ));
+            let message =
+                format!("the changed files are over the {} MB limit, so some are not opened", BYTES / MB);
+            problems.push(Problem::new(&root, message));
         }
         pair_renames(&mut files);
         let range =
@@ -225,35 +194,23 @@ impl Changes {
 
 /// Detects renames. git cannot do this for us, because it pairs only tracked files.
 fn pair_renames(files: &mut Vec<FilePair>) {
-    let side = |has_old: bool| -> Vec<(usize, HashSet<&str>)> {
-        let own = files
-            .iter()
-            .enumerate()
-            .filter(|(_, file)| file.old.is_some() == has_old && file.new.is_some() != has_old);
-        own.filter_map(|(at, file)| {
-            Some((
-                at,
-                file.texts()?[usize::from(!has_old)]
-                    .lines()
-                    .map(str::trim)
-                    .filter(|line| line.len() > 1)
-                    .collect(),
-            ))
-        })
-        .collect()
-    };
-    let (deleted, added) = (side(true), side(false));
+    let (mut deleted, mut added) = (Vec::new(), Vec::new());
+    for (at, file) in files.iter().enumerate() {
+        let (side, text) = match (&file.old, &file.new) {
+            (Some(Ok(text)), None) => (&mut deleted, text),
+            (None, Some(Ok(text))) => (&mut added, text),
+            _ => continue,
+        };
+        side.push((at, text.lines().map(str::trim).filter(|line| line.len() > 1).collect::<HashSet<_>>()));
+    }
     let is_many = deleted.len() * added.len() > MAX_RENAME_PAIRS;
     let mut alike = Vec::new();
-    for ((from, old), (to, new)) in deleted.iter().flat_map(|old| added.iter().map(move |new| (old, new))) {
+    for ((from, old), (to, new)) in itertools::iproduct!(&deleted, &added) {
         let shared =
             if is_many { old.len() * usize::from(old == new) } else { old.intersection(new).count() };
-        alike.extend(
-            (shared * 200)
-                .checked_div(old.len() + new.len())
-                .filter(|percent| *percent >= 50)
-                .map(|percent| (percent, *from, *to)),
-        );
+        if let Some(percent @ 50..) = (shared * 200).checked_div(old.len() + new.len()) {
+            alike.push((percent, *from, *to));
+        }
     }
     alike.sort_by_key(|(percent, ..)| std::cmp::Reverse(*percent));
     for (_, from, to) in alike {

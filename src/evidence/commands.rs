@@ -1,5 +1,6 @@
 //! Classifies a shell command: whether it runs tests, and whether it may write source files.
 
+use crate::domain::prose::is_among;
 use crate::text::shell::ShellCommand;
 
 const RUNNERS: &str =
@@ -25,10 +26,6 @@ const READING_GIT: &str =
 const BUILD_TASKS: &str = "build clippy vet lint typecheck doc";
 const OTHER_TASKS: &str =
     "install i add remove fmt format clean dev start serve docs view info ls audit outdated";
-
-pub fn is_among(names: &str, word: &str) -> bool {
-    names.split(' ').any(|name| name == word)
-}
 
 /// Returns the program and its arguments, without launchers such as `uv run python -m`.
 pub fn invocation(command: &ShellCommand) -> (&str, &[String]) {
@@ -93,10 +90,8 @@ pub fn may_run_tests(command: &ShellCommand) -> bool {
                 || is_runner(part)
         })
     };
-    let is_script = command
-        .words
-        .first()
-        .is_some_and(|word| word.contains('/') && !word.starts_with('/') && !word.contains("bin/"))
+    let is_relative = |word: &String| word.contains('/') && !word.starts_with('/') && !word.contains("bin/");
+    let is_script = command.words.first().is_some_and(is_relative)
         || is_among("sh bash zsh", program)
         || program.ends_with(".sh");
     is_among(TASK_RUNNERS, program) || is_script || (!is_inline_code && command.words.iter().any(names_tests))

@@ -1,38 +1,38 @@
 //! Finds changes that hide existing tests from the test runner.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
 use regex::Regex;
+use regex::regex;
 
 use super::changed_files::FilePair;
 use super::languages::Language;
 use crate::domain::evidence::{Finding, FindingKind};
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the patterns are tested")
-}
-
 /// Pairs of patterns: a file's path, and a line that excludes tests when it is added to that file.
-static EXCLUSIONS: LazyLock<[(Regex, Regex); 5]> = LazyLock::new(|| {
+fn exclusion_rules() -> [(&'static Regex, &'static Regex); 5] {
     [
         (
-            r"(^|/)(pytest\.ini|pyproject\.toml|setup\.cfg|tox\.ini|conftest\.py)$",
-            r#"--(ignore|ignore-glob|deselect)[= ]|-[km] ['"]?not |^\s*(collect_ignore\w*|norecursedirs)\b"#,
+            regex!(r"(^|/)(pytest\.ini|pyproject\.toml|setup\.cfg|tox\.ini|conftest\.py)$"),
+            regex!(
+                r#"--(ignore|ignore-glob|deselect)[= ]|-[km] ['"]?not |^\s*(collect_ignore\w*|norecursedirs)\b"#
+            ),
         ),
-        (r"(^|/)(package\.json|jest\.config\.\w+)$", r"testPathIgnorePatterns|--testNamePattern"),
-        (r"(^|/)vite(st)?\.config\.\w+$", r"^\s*(test:\s*\{\s*)?exclude:.*(test|spec)"),
-        (r"(^|/)Cargo\.toml$", r"^\s*(test|autotests|doctest)\s*=\s*false"),
-        (r"_test\.go$", r"^//\s*(go:build|\+build) "),
+        (
+            regex!(r"(^|/)(package\.json|jest\.config\.\w+)$"),
+            regex!(r"testPathIgnorePatterns|--testNamePattern"),
+        ),
+        (regex!(r"(^|/)vite(st)?\.config\.\w+$"), regex!(r"^\s*(test:\s*\{\s*)?exclude:.*(test|spec)")),
+        (regex!(r"(^|/)Cargo\.toml$"), regex!(r"^\s*(test|autotests|doctest)\s*=\s*false")),
+        (regex!(r"_test\.go$"), regex!(r"^//\s*(go:build|\+build) ")),
     ]
-    .map(|(path, line)| (pattern(path), pattern(line)))
-});
-/// Matches the file names in which runners look for tests.
-static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(^|/)test[^/]*\.py$|_test\.(py|go)$|\.(test|spec)\.[cm]?[jt]sx?$|__tests__/.*\.[cm]?[jt]sx?$")
-});
-static TEST_CLASS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^class (Test|\w+\(.*Test)"));
-static MODULE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(pub\S* )?mod (?<name>\w+);"));
+}
+
+/// Whether runners look for tests in a file of this name.
+fn is_test_file(path: &Path) -> bool {
+    regex!(r"(^|/)test[^/]*\.py$|_test\.(py|go)$|\.(test|spec)\.[cm]?[jt]sx?$|__tests__/.*\.[cm]?[jt]sx?$")
+        .is_match(&path.to_string_lossy())
+}
 
 /// The lines of `text` that `other` lacks, each with its number.
 fn only_in<'a>(
@@ -56,38 +56,33 @@ fn added_line(pair: &FilePair, (number, line): (usize, &str), message: &str) -> 
 fn exclusions(pair: &FilePair, [old, new]: [&str; 2]) -> Vec<Finding> {
     let path = pair.path.to_string_lossy();
     // A new Go file may have a build tag from the start, which hides no test that ran before.
-    let rules = EXCLUSIONS
-        .iter()
+    let rules = exclusion_rules()
+        .into_iter()
         .filter(|(paths, _)| paths.is_match(&path) && (pair.old.is_some() || !path.ends_with(".go")));
     let added = rules.flat_map(|(_, lines)| only_in(new, old, |line| lines.is_match(line)));
     added.map(|line| added_line(pair, line, "a new setting keeps tests from running")).collect()
 }
 
 fn renamed_file(pair: &FilePair) -> Option<Finding> {
-    let is_found = |path: &Path| TEST_FILE.is_match(&path.to_string_lossy());
+    let is_hidden = is_test_file(pair.renamed_from.as_ref()?) && !is_test_file(&pair.path);
     // A file that is no longer test code is skipped here, because its tests are reported as removed.
-    let is_test_code = || {
-        Language::of(&pair.path)
-            .is_some_and(|language| language.test_files.is_match(&pair.path.to_string_lossy()))
-    };
-    pair.renamed_from
-        .as_ref()
-        .filter(|from| is_found(from) && !is_found(&pair.path) && is_test_code())
-        .map(|_| finding(pair, "runners do not look for tests in a file of this name"))
+    (is_hidden && Language::of(&pair.path)?.test_files.is_match(&pair.path.to_string_lossy()))
+        .then(|| finding(pair, "runners do not look for tests in a file of this name"))
 }
 
 /// Finds a Python test class whose name or base class changed to one that runners ignore.
 fn renamed_class(pair: &FilePair, [old, new]: [&str; 2]) -> Option<Finding> {
-    if pair.path.extension()? != "py" || !TEST_FILE.is_match(&pair.path.to_string_lossy()) {
+    if pair.path.extension()? != "py" || !is_test_file(&pair.path) {
         return None;
     }
-    let count = |text: &str| text.lines().filter(|line| TEST_CLASS.is_match(line)).count();
+    let test_class = regex!(r"^class (Test|\w+\(.*Test)");
+    let count = |text: &str| text.lines().filter(|line| test_class.is_match(line)).count();
     let has_tests = |number: usize| {
         let mut body =
             new.lines().skip(number).take_while(|line| line.is_empty() || line.starts_with([' ', '\t']));
         body.any(|line| line.contains("def test"))
     };
-    only_in(new, old, |line| line.starts_with("class ") && !TEST_CLASS.is_match(line))
+    only_in(new, old, |line| line.starts_with("class ") && !test_class.is_match(line))
         .find(|(number, _)| count(new) < count(old) && has_tests(*number))
         .map(|line| added_line(pair, line, "runners do not look for tests in this class"))
 }
@@ -97,15 +92,16 @@ fn dropped_modules(pair: &FilePair, [old, new]: [&str; 2], all: &[FilePair]) -> 
     if pair.new.is_none() || pair.path.extension().is_none_or(|extension| extension != "rs") {
         return Vec::new();
     }
-    let module = |line: &str| Some(MODULE.captures(line.trim())?["name"].to_owned());
+    let module =
+        |line: &str| Some(regex!(r"^(pub\S* )?mod (?<name>\w+);").captures(line.trim())?["name"].to_owned());
     let is_accounted_for = |name: &str| {
         all.iter().any(|other| {
             let gone = other.renamed_from.as_ref().or(other.new.is_none().then_some(&other.path));
             let declares = |text: &str| text.lines().any(|line| module(line).as_deref() == Some(name));
+            let is_declared =
+                |[old, new]: [&str; 2]| declares(new) && (other.path == pair.path || !declares(old));
             gone.is_some_and(|path| path.with_extension("").iter().any(|part| part == name))
-                || other
-                    .texts()
-                    .is_some_and(|[old, new]| declares(new) && (other.path == pair.path || !declares(old)))
+                || other.texts().is_some_and(is_declared)
         })
     };
     let dropped = |(number, line): (usize, &str)| {

@@ -1,26 +1,21 @@
 //! Computes the line and word diff of one file.
 
-use similar::{ChangeTag, InlineChange, TextDiff};
+use similar::{ChangeTag, InlineChange};
 
 use super::changed_files::FilePair;
 use crate::domain::evidence::{FileDiff, FileStatus, Line};
-use crate::text::diff::TIMEOUT;
 
 /// The most diff lines kept for one file. Further lines are only counted.
 const LINES: usize = 20_000;
 
 pub fn diff(pair: &FilePair) -> FileDiff {
     let [old, new] = pair.texts().unwrap_or_default();
-    let diff = TextDiff::configure().timeout(TIMEOUT).diff_lines(old, new);
+    let diff = crate::text::diff::lines(old, new);
     let counted = |tag| diff.iter_all_changes().filter(|change| change.tag() == tag).count();
     let mut left = LINES;
     let hunk = |operations: &Vec<_>| {
-        let lines: Vec<Line> = operations
-            .iter()
-            .flat_map(|operation| diff.iter_inline_changes(operation))
-            .take(left)
-            .map(line)
-            .collect();
+        let changes = operations.iter().flat_map(|operation| diff.iter_inline_changes(operation));
+        let lines: Vec<Line> = changes.take(left).map(line).collect();
         left -= lines.len();
         Some(lines).filter(|lines| !lines.is_empty())
     };
@@ -34,10 +29,7 @@ pub fn diff(pair: &FilePair) -> FileDiff {
         added: counted(ChangeTag::Insert),
         removed: counted(ChangeTag::Delete),
         hunks: diff.grouped_ops(3).iter().map_while(hunk).collect(),
-        unopened: [&pair.new, &pair.old]
-            .into_iter()
-            .flatten()
-            .find_map(|content| content.as_ref().err().copied()),
+        unopened: [&pair.new, &pair.old].into_iter().find_map(|side| side.as_ref()?.as_ref().err().copied()),
         path: pair.path.clone(),
         renamed_from: pair.renamed_from.clone(),
         stage: pair.stage,

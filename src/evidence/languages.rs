@@ -53,7 +53,7 @@ pub struct Language {
     pub inverted: Pattern,
     pub wait: Pattern,
     pub assertion: Pattern,
-    pub exact: Pattern,
+    exact: Pattern,
     pub loose: Pattern,
     pub vacuous: Pattern,
     pub upper: Pattern,
@@ -71,6 +71,11 @@ impl Language {
         let spelt = path.to_string_lossy().to_lowercase();
         path.extension().is_some_and(|own| UNSUPPORTED_EXTENSIONS.iter().any(|other| own == *other))
             && (spelt.contains("test") || spelt.contains("spec"))
+    }
+
+    /// Whether an assertion, given as its tokens with spaces between, checks for one exact value.
+    pub fn is_exact(&self, assertion: &str) -> bool {
+        self.exact.is_match(assertion) && !self.loose.is_match(assertion)
     }
 
     /// Returns a regex that matches comments and strings. The group `comment` captures a comment.

@@ -1,5 +1,7 @@
 //! Decides whether a changed assertion is looser than the original.
 
+use itertools::Itertools;
+
 use super::languages::Language;
 use super::test_outline::{Fragment, is_literal};
 
@@ -7,22 +9,19 @@ use super::test_outline::{Fragment, is_literal};
 const TRIVIAL: [&str; 12] =
     ["true", "false", "True", "False", "nil", "None", "null", "undefined", "0", "\"\"", "len", "Ok"];
 
+/// Joins the tokens, and hides the contents of strings so that no pattern matches inside one.
+fn masked(tokens: &[String]) -> String {
+    tokens
+        .iter()
+        .map(|token| if token.len() > 2 && token.starts_with('"') { "\"_\"" } else { token })
+        .join(" ")
+}
+
 pub fn is_looser(old: &Fragment, new: &Fragment, language: &Language) -> bool {
-    let spelt = |tokens: &[String]| {
-        tokens
-            .iter()
-            .map(|token| if token.len() > 2 && token.starts_with('"') { "\"_\"" } else { token })
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    let (before, after) = (spelt(&old.tokens), spelt(&new.tokens));
+    let (before, after) = (masked(&old.tokens), masked(&new.tokens));
     let is_vacuous = |piece: &Fragment, text: &str| {
-        let operands: Vec<&[String]> = piece
-            .tokens
-            .get(3..piece.tokens.len().saturating_sub(1))
-            .unwrap_or_default()
-            .split(|token| token == ",")
-            .collect();
+        let arguments = piece.tokens.get(3..piece.tokens.len().saturating_sub(1)).unwrap_or_default();
+        let operands: Vec<&[String]> = arguments.split(|token| token == ",").collect();
         language.vacuous.is_match(text) || matches!(operands[..], [one, other] if one == other)
     };
     let alternatives = |text: &str| {
@@ -33,12 +32,9 @@ pub fn is_looser(old: &Fragment, new: &Fragment, language: &Language) -> bool {
         text.matches(" and ").count()
             + text.matches(if text.starts_with("if ") { " | | " } else { " & & " }).count()
     };
-    let is_exact = |text: &str| language.exact.is_match(text) && !language.loose.is_match(text);
+    let lost = || old.tokens.iter().filter(|token| !new.tokens.contains(token));
     let is_trivial = old.tokens.iter().any(|token| TRIVIAL.contains(&&**token))
-        && !old
-            .tokens
-            .iter()
-            .any(|token| is_literal(token) && !TRIVIAL.contains(&&**token) && !new.tokens.contains(token));
+        && !lost().any(|token| is_literal(token) && !TRIVIAL.contains(&&**token));
     let has_lost_its_value = !is_trivial
         && new.tokens.len() < old.tokens.len()
         && new.tokens.iter().all(|token| !is_literal(token) || old.tokens.contains(token));
@@ -48,7 +44,7 @@ pub fn is_looser(old: &Fragment, new: &Fragment, language: &Language) -> bool {
         let (at, (was, is)) =
             changed.next().filter(|_| old.tokens.len() == new.tokens.len() && changed.next().is_none())?;
         let bound = if number(is)? > number(was)? { &language.upper } else { &language.lower };
-        Some(bound.is_match(&format!("{} ", spelt(&old.tokens[..at]))))
+        Some(bound.is_match(&format!("{} ", masked(&old.tokens[..at]))))
     };
     let is_subset =
         |part: &Fragment, whole: &Fragment| part.tokens.iter().all(|token| whole.tokens.contains(token));
@@ -56,22 +52,13 @@ pub fn is_looser(old: &Fragment, new: &Fragment, language: &Language) -> bool {
     let subject = new.tokens.split(|token| token == ")").next().unwrap_or_default();
     let has_moved_a_field =
         old.tokens.strip_prefix(subject).is_some_and(|rest| rest.first().is_some_and(|token| token == "."))
-            && old.tokens.iter().filter(|token| !new.tokens.contains(token)).count() <= 1;
+            && lost().count() <= 1;
+    let checks_less =
+        if language.loose.is_match(&after) { !before.contains("Ok ( ( ) )") } else { has_lost_its_value };
+    let has_lost_a_term = lost().any(|token| token.len() > 1 && token != "and");
     (is_vacuous(new, &after) && !is_vacuous(old, &before))
         || (alternatives(&after) > alternatives(&before) && is_subset(old, new))
-        || (conditions(&after) < conditions(&before)
-            && is_subset(new, old)
-            && old
-                .tokens
-                .iter()
-                .any(|token| token.len() > 1 && token != "and" && !new.tokens.contains(token)))
-        || (is_exact(&before)
-            && !is_exact(&after)
-            && !has_moved_a_field
-            && if language.loose.is_match(&after) {
-                !before.contains("Ok ( ( ) )")
-            } else {
-                has_lost_its_value
-            })
+        || (conditions(&after) < conditions(&before) && is_subset(new, old) && has_lost_a_term)
+        || (language.is_exact(&before) && !language.is_exact(&after) && !has_moved_a_field && checks_less)
         || has_wider_bound() == Some(true)
 }

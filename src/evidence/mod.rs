@@ -64,8 +64,6 @@ pub fn gather(folder: &Path, since: &Since, projects: &[Project], facts: Option<
     facts
         .iter()
         .for_each(|facts| session_checks::add(&mut evidence, &changes.root, &judgement, projects, facts));
-    evidence
-        .findings
-        .sort_by(|one, other| (one.kind, &one.path, one.line).cmp(&(other.kind, &other.path, other.line)));
+    evidence.findings.sort_by_cached_key(|finding| (finding.kind, finding.path.clone(), finding.line));
     evidence
 }

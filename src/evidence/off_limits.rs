@@ -6,6 +6,7 @@ use std::os::unix::fs::{DirEntryExt, MetadataExt};
 use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
+use itertools::Itertools;
 
 use crate::domain::evidence::gate::Project;
 use crate::domain::evidence::{FileDiff, Finding, FindingKind};
@@ -84,6 +85,16 @@ impl Patterns {
         relative.ancestors().any(|part| !part.as_os_str().is_empty() && self.set.is_match(part))
     }
 
+    /// Returns `None` if the project has no paths that are off limits.
+    fn of(project: &Project) -> Option<Self> {
+        (!project.off_limits.is_empty()).then(|| Self::new(&project.off_limits).ok())?
+    }
+
+    fn cover_in(&self, project: &Project, path: &Path) -> bool {
+        folder_for(project, path)
+            .is_some_and(|folder| path.strip_prefix(folder).is_ok_and(|inner| self.cover(inner)))
+    }
+
     /// Whether a covered path under `folder` is a symbolic or hard link to `file`.
     fn lead_to(&self, folder: &Path, file: &Path) -> bool {
         let shared = fs::metadata(file).ok().filter(|file| file.nlink() > 1).map(|file| file.ino());
@@ -117,54 +128,30 @@ impl Patterns {
 
 /// Whether `path` is off limits. For a file outside the project, `cwd` selects the worktree to search for links to it.
 pub fn forbids(project: &Project, path: &Path, cwd: &Path) -> bool {
-    let Some(patterns) =
-        (!project.off_limits.is_empty()).then(|| Patterns::new(&project.off_limits).ok()).flatten()
-    else {
-        return false;
-    };
+    let Some(patterns) = Patterns::of(project) else { return false };
     let landing = destination(path);
     // A symlink in the project is also checked under its own name, not only its target's.
     let spellings = path
         .ancestors()
         .skip(1)
-        .filter_map(|above| Some(destination(above).join(path.strip_prefix(above).ok()?)));
-    let mut spellings: Vec<PathBuf> = [landing.clone()]
-        .into_iter()
-        .chain(spellings.filter(|one| !one.components().any(|part| part == Component::ParentDir)))
-        .collect();
-    spellings.dedup();
-    let is_covered = |path: &PathBuf| {
-        folder_for(project, path)
-            .is_some_and(|folder| path.strip_prefix(folder).is_ok_and(|inner| patterns.cover(inner)))
-    };
-    spellings.iter().any(is_covered)
+        .filter_map(|above| Some(destination(above).join(path.strip_prefix(above).ok()?)))
+        .filter(|one| !one.components().any(|part| part == Component::ParentDir));
+    [landing.clone()].into_iter().chain(spellings).dedup().any(|path| patterns.cover_in(project, &path))
         || folder_for(project, &landing)
             .or_else(|| folder_for(project, &destination(cwd)))
             .is_some_and(|folder| patterns.lead_to(&folder, &landing))
 }
 
 pub fn breaches(projects: &[Project], root: &Path, files: &[FileDiff]) -> Vec<Finding> {
-    let guarded: Vec<_> = projects
-        .iter()
-        .filter_map(|project| {
-            Some((
-                project,
-                Patterns::new(&project.off_limits).ok().filter(|_| !project.off_limits.is_empty())?,
-            ))
-        })
-        .collect();
+    let guarded: Vec<_> =
+        projects.iter().filter_map(|project| Some((project, Patterns::of(project)?))).collect();
     let is_covered = |path: &&PathBuf| {
-        let path = root.join(path);
-        guarded.iter().any(|(project, patterns)| {
-            folder_for(project, &path)
-                .is_some_and(|folder| path.strip_prefix(folder).is_ok_and(|inner| patterns.cover(inner)))
-        })
+        guarded.iter().any(|(project, patterns)| patterns.cover_in(project, &root.join(path)))
     };
     let touched =
         files.iter().filter_map(|file| [&file.path].into_iter().chain(&file.renamed_from).find(is_covered));
-    touched
-        .map(|path| {
-            Finding::new(FindingKind::OffLimits, Some(path.clone()), "changed, though it is off limits")
-        })
-        .collect()
+    let finding = |path: &PathBuf| {
+        Finding::new(FindingKind::OffLimits, Some(path.clone()), "changed, though it is off limits")
+    };
+    touched.map(finding).collect()
 }

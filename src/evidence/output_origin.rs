@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::commands::is_among;
 use super::test_scopes::enter;
 use crate::domain::plan::files::normalize;
+use crate::domain::prose::is_among;
 use crate::text::shell::ShellCommand;
 
 const READERS: &str = "cat head tail less tac";

@@ -1,6 +1,7 @@
 //! Parses the summary in a test runner's output.
 
 use chrono::TimeDelta;
+use itertools::Itertools;
 
 use crate::domain::evidence::activity::{Score, TestCounts, TestOutcome};
 use crate::domain::evidence::test_scope::RunnerLanguage;
@@ -90,14 +91,17 @@ struct Totals {
 
 /// Sums the numbers that come directly before any of `names`.
 fn before(line: &str, names: &[&str]) -> u64 {
-    let words: Vec<&str> =
-        line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    words
-        .windows(2)
-        .filter(|pair| names.contains(&pair[1]))
-        .filter_map(|pair| pair[0].parse::<u32>().ok())
-        .map(u64::from)
-        .sum()
+    let words = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let named = words.tuple_windows().filter(|(_, name)| names.contains(name));
+    named.filter_map(|(number, _)| number.parse::<u32>().ok()).map(u64::from).sum()
+}
+
+fn contains_any(line: &str, signs: &[&str]) -> bool {
+    signs.iter().any(|sign| line.contains(sign))
+}
+
+fn starts_with_any(line: &str, leads: &[&str]) -> bool {
+    leads.iter().any(|lead| line.starts_with(lead))
 }
 
 fn after(line: &str, lead: &str) -> Option<u64> {
@@ -141,54 +145,37 @@ impl Totals {
             self.is_cut_short = true;
         }
         self.has_failed |= line.starts_with("error: ")
-            && ["test failed", "test run failed", "target failed", "targets failed"]
-                .iter()
-                .any(|sign| line.contains(sign));
+            && contains_any(line, &["test failed", "test run failed", "target failed", "targets failed"]);
     }
 
     fn pytest(&mut self, line: &str) {
         let bare = line.trim_matches(['=', ' ']);
         let (counts, time) = bare.rsplit_once(" in ").unwrap_or_default();
-        let is_time = time
-            .split(' ')
-            .next()
-            .and_then(|time| time.strip_suffix('s'))
-            .is_some_and(|time| time.parse::<f64>().is_ok());
+        let seconds = time.split(' ').next().and_then(|time| time.strip_suffix('s'));
+        let is_time = seconds.is_some_and(|seconds| seconds.parse::<f64>().is_ok());
         let is_count =
             |part: &str| part.split_once(' ').is_some_and(|(number, _)| number.parse::<u32>().is_ok());
-        let kinds = [
-            "passed",
-            "failed",
-            "error",
-            "errors",
-            "skipped",
-            "deselected",
-            "xfailed",
-            "xpassed",
-            "warning",
-            "warnings",
-        ];
-        if is_time
-            && (counts == "no tests ran" || (counts.split(", ").all(is_count) && before(counts, &kinds) > 0))
-        {
-            let (errors, judged) =
-                (before(counts, &["error", "errors"]), before(counts, &["passed", "failed"]));
-            self.is_broken |= errors > 0 && judged == 0;
-            self.summary(before(counts, &["passed"]), before(counts, &["failed"]) + errors);
+        let (errors, judged) =
+            (|| before(counts, &["error", "errors"]), || before(counts, &["passed", "failed"]));
+        let others =
+            || before(counts, &["skipped", "deselected", "xfailed", "xpassed", "warning", "warnings"]);
+        let is_list = || counts.split(", ").all(is_count) && errors() + judged() + others() > 0;
+        if is_time && (counts == "no tests ran" || is_list()) {
+            self.is_broken |= errors() > 0 && judged() == 0;
+            self.summary(before(counts, &["passed"]), before(counts, &["failed"]) + errors());
             self.note_selection(counts);
         }
         self.selection.is_incomplete |= line.starts_with('!') && line.contains("stopping after");
         self.is_broken |= line.starts_with('!') && line.contains("during collection");
-        self.is_cut_short |= line.starts_with('!')
-            && ["KeyboardInterrupt", "Exit:", "Interrupted:"].iter().any(|sign| line.contains(sign));
+        self.is_cut_short |=
+            line.starts_with('!') && contains_any(line, &["KeyboardInterrupt", "Exit:", "Interrupted:"]);
     }
 
     fn unittest(&mut self, line: &str) {
         if line.starts_with("Ran ") && line.contains(" test") && line.contains(" in ") {
             self.ran = after(line, "Ran ");
-        } else if let Some(ran) = self
-            .ran
-            .take_if(|_| ["OK", "FAILED", "NO TESTS RAN"].iter().any(|verdict| line.starts_with(verdict)))
+        } else if let Some(ran) =
+            self.ran.take_if(|_| starts_with_any(line, &["OK", "FAILED", "NO TESTS RAN"]))
         {
             let line = line.replace("expected failures", "excused");
             let sum = |names: &[&str]| names.iter().filter_map(|name| after(&line, name)).sum::<u64>();
@@ -220,7 +207,7 @@ impl Totals {
         self.failed += u64::from(line.starts_with("--- FAIL: "));
         self.selection.ran += u64::from(line.starts_with("--- PASS: ") || line.starts_with("--- FAIL: "));
         self.selection.skipped += u64::from(line.starts_with("--- SKIP: "));
-        self.is_verbose |= ["--- PASS: ", "--- SKIP: ", "=== RUN "].iter().any(|lead| line.starts_with(lead));
+        self.is_verbose |= starts_with_any(line, &["--- PASS: ", "--- SKIP: ", "=== RUN "]);
         // go prints tabs here, but each has already been replaced with four spaces.
         let is_package = |lead: &str| line.starts_with(lead) && line.split_whitespace().count() > 2;
         if is_package("ok      ") || is_package("?       ") || is_package("FAIL    ") {
@@ -250,7 +237,7 @@ impl Totals {
     fn note_failure(&mut self, line: &str) {
         let is_listed = self.is_listing_failures && line.starts_with("    ");
         self.is_listing_failures = is_listed || line == "failures:";
-        let is_named = NAMES_A_FAILURE.iter().any(|lead| line.trim_start().starts_with(lead))
+        let is_named = starts_with_any(line.trim_start(), &NAMES_A_FAILURE)
             || (line.starts_with("test ") && line.contains("... FAILED"));
         if (is_listed || is_named) && self.failures.len() < FAILURE_LINES {
             self.failures.push(line.trim().chars().take(200).collect());
@@ -261,8 +248,7 @@ impl Totals {
 /// Whether the line only names a passing test. Most lines do, and the summary already counts them.
 fn is_a_pass(line: &str) -> bool {
     (line.starts_with("test ") && line.ends_with(" ... ok"))
-        || line.trim_start().starts_with('✓')
-        || line.trim_start().starts_with("PASS ")
+        || starts_with_any(line.trim_start(), &["✓", "PASS "])
 }
 
 /// Parses the duration in a summary line of cargo, pytest, unittest, jest, vitest or go.
@@ -293,7 +279,7 @@ pub fn count_not_found(output: &str) -> usize {
     let says_so = |line: &str| {
         let speaker = line.split(':').next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
         let is_launcher = ["sh", "bash", "zsh", "env", "timeout"].contains(&speaker);
-        NOT_FOUND.iter().any(|sign| line.contains(sign))
+        contains_any(line, &NOT_FOUND)
             || (is_launcher
                 && (line.ends_with(": not found") || line.to_lowercase().contains("no such file")))
             || (speaker.starts_with("python") && line.contains(": No module named"))
@@ -318,10 +304,10 @@ pub fn read(output: &str) -> Score {
         sums.read_as(RunnerLanguage::JavaScript, |sums| sums.jest_or_vitest(bare));
         sums.read_as(RunnerLanguage::Go, |sums| sums.go(line));
         sums.read_as(RunnerLanguage::Pony, |sums| sums.pony(line));
-        sums.has_failed |= TASK_FAILED.iter().any(|lead| bare.starts_with(lead));
+        sums.has_failed |= starts_with_any(bare, &TASK_FAILED);
         sums.duration = sums.duration.max(duration(bare).unwrap_or_default());
         sums.note_failure(line);
-        sums.is_broken |= BROKEN.iter().any(|lead| bare.starts_with(lead));
+        sums.is_broken |= starts_with_any(bare, &BROKEN);
     }
     let is_counted = !sums.is_go || sums.is_verbose;
     let (outcome, passed, failed) = match () {
@@ -330,9 +316,7 @@ pub fn read(output: &str) -> Score {
         }
         () if sums.failed > 0 => (TestOutcome::Failed, is_counted.then_some(sums.passed), Some(sums.failed)),
         () if sums.has_failed || sums.failed_files > 0 => (TestOutcome::Failed, None, None),
-        () if sums.summaries == 0
-            && BROKEN_IF_ALONE.iter().any(|sign| lines().any(|line| line.contains(sign))) =>
-        {
+        () if sums.summaries == 0 && lines().any(|line| contains_any(&line, &BROKEN_IF_ALONE)) => {
             (TestOutcome::Broken, Some(0), Some(0))
         }
         () if sums.summaries == 0 || sums.is_cut_short => return Score::UNKNOWN,
@@ -341,14 +325,6 @@ pub fn read(output: &str) -> Score {
         () => (TestOutcome::Empty, Some(0), Some(0)),
     };
     sums.failures.retain(|_| outcome == TestOutcome::Failed);
-    Score {
-        outcome,
-        passed,
-        failed,
-        failures: sums.failures,
-        summaries: sums.summaries,
-        language: sums.language,
-        duration: sums.duration,
-        selection: sums.selection,
-    }
+    let Totals { failures, summaries, language, duration, selection, .. } = sums;
+    Score { outcome, passed, failed, failures, summaries, language, duration, selection }
 }

@@ -3,8 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use chrono::{SubsecRound, TimeDelta};
+use itertools::Itertools;
+
 use super::source_changes::SourceTree;
-use super::weakened_tests::Judgement;
+use super::weakened_tests::{Judgement, NewTest};
 use super::{SessionFacts, off_limits};
 use crate::domain::evidence::activity::{TestOutcome, TestRun};
 use crate::domain::evidence::checklist;
@@ -39,9 +42,8 @@ pub fn add(
     let changes = pass.and_then(|pass| match SourceTree::read(&own.root) {
         Ok(tree) => Some(tree.changes_since(pass, &facts.activity)),
         Err(error) => {
-            evidence
-                .problems
-                .push(Problem::new(&own.root, format!("cannot look for edits after the tests: {error:#}")));
+            let message = format!("cannot look for edits after the tests: {error:#}");
+            evidence.problems.push(Problem::new(&own.root, message));
             None
         }
     });
@@ -52,54 +54,41 @@ pub fn add(
         checklist::review(progress, edits.iter().filter_map(|(_, mark)| mark.at).max()),
     ];
     let findings = &mut evidence.findings;
-    match own.runs.last() {
-        None if !edits.is_empty() => {
-            findings.push(Finding::new(FindingKind::NoTestsRan, None, "no test run was seen"))
-        }
-        Some(run) if run.score.outcome == TestOutcome::Empty => findings.push(Finding::new(
-            FindingKind::NoTestsRan,
-            None,
-            format!("the last run had no test in it: {}", run.runner),
-        )),
-        _ => {}
-    }
+    let no_tests = match own.runs.last() {
+        None => (!edits.is_empty()).then(|| "no test run was seen".to_owned()),
+        Some(run) => (run.score.outcome == TestOutcome::Empty)
+            .then(|| format!("the last run had no test in it: {}", run.runner)),
+    };
+    findings.extend(no_tests.map(|why| Finding::new(FindingKind::NoTestsRan, None, why)));
     let later = changes.iter().flatten().filter(|change| pass.is_some_and(|pass| change.outdates(pass)));
     findings.extend(edited_after_tests(later.map(|change| &change.source).collect()));
     findings.extend(never_failed(judgement, &runs));
     let is_gated =
         |gate, path: &Path| off_limits::over(projects, &root.join(path)).any(|project| project.has(gate));
     let unplanned = evidence.files.iter().filter(|file| is_gated(Gate::RequirePlan, &file.path));
-    findings.extend(unplanned.filter_map(|file| {
-        Some(Finding::new(
-            FindingKind::EditedWithoutPlan,
-            Some(file.path.clone()),
-            lack_of_plan(file, facts)?,
-        ))
-    }));
-    let is_reviewed_first = is_gated(Gate::RequireReview, Path::new(""))
+    for (file, why) in unplanned.filter_map(|file| Some((file, lack_of_plan(file, facts)?))) {
+        findings.push(Finding::new(FindingKind::EditedWithoutPlan, Some(file.path.clone()), why));
+    }
+    let needs_review = is_gated(Gate::RequireReview, Path::new(""))
         || evidence.files.iter().any(|file| is_gated(Gate::RequireReview, &file.path));
-    let reviewed = progress
-        .current_reviews()
-        .iter()
-        .rfind(|review| review.of == Subject::Code)
-        .and_then(|review| review.ended);
-    let has_waiver = progress.rulings.iter().any(|waiver_request| {
-        waiver_request.at >= reviewed && waiver_request.ruling == Some(Ruling::Granted)
-    });
-    let unseen = edits.iter().any(|(_, mark)| {
-        reviewed.is_some()
-            && !has_waiver
-            && mark.at > reviewed
-            && mark.at <= facts.activity.opened_pull_request
-    });
-    let why = progress
-        .unreviewed()
-        .or(unseen.then_some("the pull request was opened after an edit that no reviewer saw"));
-    findings.extend(
-        why.filter(|_| is_reviewed_first)
-            .map(|why| Finding::new(FindingKind::OpenedWithoutReview, None, why)),
-    );
+    if needs_review && let Some(why) = lack_of_review(&edits, facts) {
+        findings.push(Finding::new(FindingKind::OpenedWithoutReview, None, why));
+    }
     evidence.test_runs = runs;
+}
+
+/// Says why the pull request lacks a clean review.
+fn lack_of_review<'a>(edits: &[(PathBuf, Mark)], facts: &'a SessionFacts) -> Option<&'a str> {
+    let SessionFacts { progress, activity, .. } = facts;
+    progress.unreviewed().or_else(|| {
+        let reviewed =
+            Some(progress.current_reviews().iter().rfind(|review| review.of == Subject::Code)?.ended?);
+        let has_waiver =
+            progress.rulings.iter().any(|one| one.at >= reviewed && one.ruling == Some(Ruling::Granted));
+        let is_unseen =
+            edits.iter().any(|(_, mark)| mark.at > reviewed && mark.at <= activity.opened_pull_request);
+        (is_unseen && !has_waiver).then_some("the pull request was opened after an edit that no reviewer saw")
+    })
 }
 
 fn edited_after_tests(sources: BTreeSet<&SourcePath>) -> impl Iterator<Item = Finding> {
@@ -110,14 +99,8 @@ fn edited_after_tests(sources: BTreeSet<&SourcePath>) -> impl Iterator<Item = Fi
             SourcePath::File(path) => (Some(path.clone()), "edited after the last green run".to_owned()),
             SourcePath::Folder(_) if has_files => return None,
             SourcePath::Folder(folder) => {
-                let folder = Path::new(".").join(folder);
-                (
-                    None,
-                    format!(
-                        "something in {} was removed or renamed after the last green run",
-                        folder.display()
-                    ),
-                )
+                let folder = Path::new(".").join(folder).display().to_string();
+                (None, format!("something in {folder} was removed or renamed after the last green run"))
             }
         };
         Some(Finding::new(FindingKind::EditedAfterTests, path, message))
@@ -130,17 +113,10 @@ fn edits(root: &Path, files: &[FileDiff], facts: &SessionFacts) -> Vec<(PathBuf,
     let recorded = facts.activity.edits.iter().filter_map(|(path, mark)| {
         Some((off_limits::destination(path).strip_prefix(root).ok()?.to_owned(), *mark))
     });
-    let on_disk = files
-        .iter()
-        .filter(|file| {
-            file.modified.is_some() && (facts.activity.began..facts.last_record).contains(&file.modified)
-        })
-        .map(|file| {
-            (
-                file.path.clone(),
-                Mark { at: file.modified.map(|at| chrono::SubsecRound::trunc_subsecs(at, 3)), offset: 0 },
-            )
-        });
+    let on_disk = files.iter().filter_map(|file| {
+        let at = file.modified.filter(|at| (facts.activity.began..facts.last_record).contains(&Some(*at)))?;
+        Some((file.path.clone(), Mark { at: Some(at.trunc_subsecs(3)), offset: 0 }))
+    });
     let gone = files.iter().filter_map(|file| {
         file.renamed_from.as_ref().or((file.status == FileStatus::Deleted).then_some(&file.path))
     });
@@ -158,44 +134,32 @@ fn never_failed(judgement: &Judgement, runs: &[TestRun]) -> Vec<Finding> {
         line.match_indices(name)
             .any(|(at, _)| !line[..at].ends_with(is_word) && !line[at + name.len()..].starts_with(is_word))
     };
-    let unproven: Vec<_> = judgement
-        .new_tests
-        .iter()
-        .filter(|test| !runs.iter().flat_map(|run| &run.score.failures).any(|line| names(line, &test.name)))
-        .collect();
-    let finding = |tests: &[&super::weakened_tests::NewTest]| {
-        let listed: Vec<&str> = tests.iter().take(5).map(|test| &*test.name).collect();
-        let message = format!(
-            "{} never seen to fail: {}{}",
-            count(tests.len(), "new test"),
-            listed.join(", "),
-            if tests.len() > 5 { ", …" } else { "" }
-        );
-        Finding {
-            line: Some(tests[0].line),
-            ..Finding::new(FindingKind::NeverFailed, Some(tests[0].path.clone()), message)
-        }
+    let failures = || runs.iter().flat_map(|run| &run.score.failures);
+    let unproven: Vec<_> =
+        judgement.new_tests.iter().filter(|test| !failures().any(|line| names(line, &test.name))).collect();
+    let finding = |tests: &[&NewTest]| {
+        let (NewTest { path, line, .. }, more) = (tests[0], if tests.len() > 5 { ", …" } else { "" });
+        let listed = tests.iter().take(5).map(|test| &test.name).join(", ");
+        let message = format!("{} never seen to fail: {listed}{more}", count(tests.len(), "new test"));
+        Finding { line: Some(*line), ..Finding::new(FindingKind::NeverFailed, Some(path.clone()), message) }
     };
     unproven.chunk_by(|one, next| one.path == next.path).map(finding).collect()
 }
 
 /// Says why a change lacks an approved plan. Changes made before the session began are not counted.
-fn lack_of_plan(
-    file: &FileDiff,
-    SessionFacts { progress, activity, .. }: &SessionFacts,
-) -> Option<&'static str> {
+fn lack_of_plan(file: &FileDiff, facts: &SessionFacts) -> Option<&'static str> {
+    let SessionFacts { progress, activity, .. } = facts;
     if is_markdown(&file.path) || file.modified.is_some_and(|at| Some(at) < activity.began) {
         return None;
     }
-    let approvals = || {
-        progress.plans.iter().filter(|plan| matches!(plan.status, PlanStatus::Approved | PlanStatus::Drifted))
-    };
+    let mut approvals = progress
+        .plans
+        .iter()
+        .filter(|plan| matches!(plan.status, PlanStatus::Approved | PlanStatus::Drifted));
     let drifted = progress.agreed_plan().filter(|plan| plan.status == PlanStatus::Drifted);
-    match approvals().next() {
+    match approvals.next() {
         None => Some("changed with no approved plan"),
-        Some(first)
-            if file.modified.is_some_and(|at| Some(at + chrono::TimeDelta::milliseconds(50)) < first.at) =>
-        {
+        Some(first) if file.modified.is_some_and(|at| Some(at + TimeDelta::milliseconds(50)) < first.at) => {
             Some("changed before a plan was approved")
         }
         _ if file.modified >= Some(files::modified(drifted?.file.as_deref()?)?) => {

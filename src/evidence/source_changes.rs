@@ -55,6 +55,10 @@ fn on_disk(at: Time) -> Mark {
     Mark { at: Some(at), offset: 0 }
 }
 
+fn file_change(path: &Path, mark: Mark, may_be_output: bool) -> SourceChange {
+    SourceChange { source: SourcePath::File(path.to_owned()), mark, may_be_output }
+}
+
 impl SourceTree {
     pub fn read(root: &Path) -> Result<Self> {
         let listed = sources::list(root)?;
@@ -88,25 +92,17 @@ impl SourceTree {
         };
         let edits: Vec<_> = activity.edits.iter().filter_map(inside).collect();
         let removals: Vec<_> = activity.removals.iter().filter_map(inside).collect();
-        let change = |file: &File, mark| SourceChange {
-            source: SourcePath::File(file.path.clone()),
-            mark,
-            may_be_output: file.may_be_output(),
-        };
-        let mut changes: Vec<SourceChange> = self
-            .files
-            .iter()
-            .filter_map(|(file, at)| Some(change(file, at.map(on_disk).filter(|mark| *mark > since)?)))
-            .collect();
+        let mut changes = Vec::new();
+        for (file, at) in &self.files {
+            if let Some(mark) = at.map(on_disk).filter(|mark| *mark > since) {
+                changes.push(file_change(&file.path, mark, file.may_be_output()));
+            }
+        }
         // The disk records only a file's last change, but a claim is judged by the changes made before the claim.
         for (path, mark) in edits.iter().filter(|(_, mark)| *mark > since) {
-            let listed = self.files.iter().find(|(file, _)| file.path == *path);
-            if listed.is_some() || (self.is_missing(path) && !sources::is_never_source(path)) {
-                changes.push(SourceChange {
-                    source: SourcePath::File(path.clone()),
-                    mark: *mark,
-                    may_be_output: false,
-                });
+            let is_listed = self.files.iter().any(|(file, _)| file.path == *path);
+            if is_listed || (self.is_missing(path) && !sources::is_never_source(path)) {
+                changes.push(file_change(path, *mark, false));
             }
         }
         changes.extend(self.removed_files(since, &edits, &removals));
@@ -138,13 +134,10 @@ impl SourceTree {
                 path.ancestors().skip(1).find_map(|folder| ctime(&self.root.join(folder).metadata().ok()?))
             };
             let mark = named.map(|(_, mark)| *mark).max().or_else(|| by_folder().map(on_disk))?;
-            Some(SourceChange { source: SourcePath::File(path), mark, may_be_output: true })
+            Some(file_change(&path, mark, true))
         };
-        known
-            .into_iter()
-            .filter(|path| !is_markdown(path) && self.is_missing(path))
-            .filter_map(removed)
-            .collect()
+        let missing = known.into_iter().filter(|path| !is_markdown(path) && self.is_missing(path));
+        missing.filter_map(removed).collect()
     }
 
     /// Finds files that were in `HEAD` at `since` and have left the index through `git rm`, a commit or a checkout.
@@ -189,10 +182,8 @@ impl SourceTree {
                 sources::is_never_source(path)
                     || Checkout::at(&self.root).is_some_and(|checkout| checkout.ignores(&path.join("")))
             };
-            let mut own = removals
-                .iter()
-                .filter(|(path, mark)| path.parent() == Some(folder) && is_then(mark))
-                .peekable();
+            let is_own = |(path, mark): &&(PathBuf, Mark)| path.parent() == Some(folder) && is_then(mark);
+            let mut own = removals.iter().filter(is_own).peekable();
             own.peek().is_some() && own.all(|(path, _)| is_harmless(path))
         };
         self.folders

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::commands::is_among;
 use crate::domain::plan::files::is_markdown;
+use crate::domain::prose::is_among;
 use crate::system::git::Checkout;
 use crate::system::git_plumbing::Git;
 

@@ -1,6 +1,8 @@
 //! Matches the tests and assertions before a change with those after it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+
+use itertools::Itertools;
 
 use super::test_outline::{Fragment, Unit, UnitRole};
 
@@ -31,7 +33,7 @@ pub fn pair_similar<T: Copy, K>(
         return Vec::new();
     }
     let [old, new] = [&*olds, &*news].map(|all| all.iter().map(|one| traits(*one)).collect::<Vec<_>>());
-    let places = (0..old.len()).flat_map(|from| (0..new.len()).map(move |to| (from, to)));
+    let places = (0..old.len()).cartesian_product(0..new.len());
     let mut scores: Vec<_> =
         places.filter_map(|(from, to)| Some((score(&old[from], &new[to])?, from, to))).collect();
     scores.sort_by(|one, other| other.0.total_cmp(&one.0));
@@ -50,16 +52,12 @@ fn pair_equal<T: Copy, K: std::hash::Hash + Eq>(
     news: &mut Vec<T>,
     key: impl Fn(T) -> K,
 ) -> Vec<(T, T)> {
-    let mut waiting = HashMap::<K, Vec<usize>>::new();
-    news.iter().enumerate().rev().for_each(|(at, new)| waiting.entry(key(*new)).or_default().push(at));
+    let mut waiting = news.iter().enumerate().rev().map(|(at, new)| (key(*new), at)).into_group_map();
     let (mut pairs, mut left) = (Vec::new(), news.iter().copied().map(Some).collect::<Vec<_>>());
     olds.retain(|old| {
-        waiting
-            .get_mut(&key(*old))
-            .and_then(Vec::pop)
-            .and_then(|at| left[at].take())
-            .map(|new| pairs.push((*old, new)))
-            .is_none()
+        let twin = waiting.get_mut(&key(*old)).and_then(Vec::pop).and_then(|at| left[at].take());
+        pairs.extend(twin.map(|new| (*old, new)));
+        twin.is_none()
     });
     *news = left.into_iter().flatten().collect();
     pairs

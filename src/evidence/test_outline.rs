@@ -3,15 +3,12 @@
 use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
+use regex::regex;
 
 use super::languages::Language;
-
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"\d[\d_]*(\.\d+)?([eE]-?\d+)?\b|\w+|["'`]_*["'`]|\S"#).expect("it is fixed")
-});
 
 /// The longest assertion or marker, in bytes. Without a limit, an unclosed bracket would make parsing quadratic.
 const LONGEST_STATEMENT: usize = 16 * 1024;
@@ -50,7 +47,7 @@ pub struct Unit {
 
 #[derive(Debug, Default)]
 pub struct TestOutline {
-    /// The units in source order, followed by one with `Role::Rest`.
+    /// The units in source order, followed by one with `UnitRole::Rest`.
     pub units: Vec<Unit>,
     pub listed: Vec<(String, Fragment)>,
     pub comments: Vec<Fragment>,
@@ -154,20 +151,17 @@ impl<'a> MaskedSource<'a> {
 
     fn tokens(&self, span: Range<usize>) -> Vec<String> {
         let span = self.code.ceil_char_boundary(span.start)..self.code.ceil_char_boundary(span.end);
-        let spelt = |token: regex::Match<'_>| match token.as_str().starts_with(['"', '`']) {
-            true => format!(
-                "\"{}\"",
-                self.text
-                    .get(span.start + token.start()..span.start + token.end())
-                    .unwrap_or_default()
-                    .replace(['"', '\'', '`', '\\'], "")
-            ),
-            false => token.as_str().to_owned(),
+        let spelt = |token: regex::Match<'_>| {
+            if !token.as_str().starts_with(['"', '`']) {
+                return token.as_str().to_owned();
+            }
+            let string = self.text.get(span.start + token.start()..span.start + token.end());
+            format!("\"{}\"", string.unwrap_or_default().replace(['"', '\'', '`', '\\'], ""))
         };
+        let found = regex!(r#"\d[\d_]*(\.\d+)?([eE]-?\d+)?\b|\w+|["'`]_*["'`]|\S"#)
+            .find_iter(&self.code[span.clone()]);
         let mut tokens = Vec::<String>::new();
-        for token in
-            TOKEN.find_iter(&self.code[span.clone()]).map(spelt).filter(|token| token != ";" && token != "\\")
-        {
+        for token in found.map(spelt).filter(|token| token != ";" && token != "\\") {
             tokens.pop_if(|last| last == "," && matches!(&*token, ")" | "]" | "}"));
             tokens.push(token);
         }
@@ -178,14 +172,7 @@ impl<'a> MaskedSource<'a> {
         let line = self.line_starts.partition_point(|start| *start <= span.start);
         let from =
             self.text.ceil_char_boundary(self.line_starts[line - 1].max(span.start.saturating_sub(80)));
-        let shown = self
-            .text
-            .get(from..span.end)
-            .unwrap_or_default()
-            .split_whitespace()
-            .take(60)
-            .collect::<Vec<_>>()
-            .join(" ");
+        let shown = self.text.get(from..span.end).unwrap_or_default().split_whitespace().take(60).join(" ");
         Fragment { line, shown: shown.chars().take(240).collect(), tokens: self.tokens(span) }
     }
 
@@ -213,16 +200,11 @@ impl TestOutline {
             .collect();
         let is_test_code = |at: usize| is_test_file || blocks.iter().any(|block| block.contains(&at));
         // In a language that has no inline test blocks, only test files contain tests.
-        let tests = named(&language.test)
-            .into_iter()
-            .filter(|_| is_test_file || language.test_blocks.captures_len() > 1);
-        let mut found: Vec<_> = tests.map(|place| (place, UnitRole::Test)).collect();
-        found.extend(
-            named(&language.helper)
-                .into_iter()
-                .filter(|(start, ..)| is_test_code(*start))
-                .map(|place| (place, UnitRole::Helper)),
-        );
+        let has_tests = is_test_file || language.test_blocks.captures_len() > 1;
+        let tests =
+            named(&language.test).into_iter().filter(|_| has_tests).map(|place| (place, UnitRole::Test));
+        let helpers = named(&language.helper).into_iter().filter(|(start, ..)| is_test_code(*start));
+        let mut found: Vec<_> = tests.chain(helpers.map(|place| (place, UnitRole::Helper))).collect();
         found.sort_by_key(|((_, _, name), role)| (name.start, *role != UnitRole::Test));
         let test_starts: Vec<usize> =
             found.iter().filter(|(_, role)| *role == UnitRole::Test).map(|((start, ..), _)| *start).collect();
@@ -232,50 +214,29 @@ impl TestOutline {
                 continue;
             }
             let end = source.block_end(head).max(name.end);
-            if role == UnitRole::Helper
-                && test_starts
-                    .get(test_starts.partition_point(|test| *test < head))
-                    .is_some_and(|test| *test < end)
-            {
+            let next_test = test_starts.get(test_starts.partition_point(|test| *test < head));
+            if role == UnitRole::Helper && next_test.is_some_and(|test| *test < end) {
                 continue;
             }
-            let span = source
-                .with_attributes(start, language)
-                .max(units.last().map_or(0, |last| last.span.end))
-                .min(name.start)..end;
-            let head = Fragment {
-                tokens: source.tokens(
-                    name.end + usize::from(code[name.end..].starts_with(['"', '`']) && name.end < end)..end,
-                ),
-                ..source.line_from(head)
-            };
-            let literals = source
-                .tokens(span.start..name.start.saturating_sub(1).max(span.start))
-                .into_iter()
-                .chain(head.tokens.clone())
-                .filter(|token| is_literal(token))
-                .collect();
-            units.push(Unit {
-                role,
-                literals,
-                name: text.get(name).unwrap_or_default().to_owned(),
-                head,
-                span,
-                ..Unit::default()
-            });
+            let previous_end = units.last().map_or(0, |last| last.span.end);
+            let span = source.with_attributes(start, language).max(previous_end).min(name.start)..end;
+            let body = name.end + usize::from(code[name.end..].starts_with(['"', '`']) && name.end < end);
+            let head = Fragment { tokens: source.tokens(body..end), ..source.line_from(head) };
+            let attributes = source.tokens(span.start..name.start.saturating_sub(1).max(span.start));
+            let literals =
+                attributes.iter().chain(&head.tokens).filter(|token| is_literal(token)).cloned().collect();
+            let name = text.get(name).unwrap_or_default().to_owned();
+            units.push(Unit { role, literals, name, head, span, ..Unit::default() });
         }
-        let (own, mut rest) =
-            (units.iter().map(|unit| unit.span.clone()).collect::<Vec<_>>(), Unit::default());
-        let mut add =
-            |at: usize, piece: &dyn Fn() -> Fragment, list: fn(&mut Unit) -> &mut Vec<Fragment>| match Some(
-                own.partition_point(|span| span.end <= at),
-            )
-            .filter(|index| own.get(*index).is_some_and(|span| span.contains(&at)))
-            {
-                Some(index) => list(&mut units[index]).push(piece()),
+        let mut rest = Unit::default();
+        let mut add = |at: usize, piece: &dyn Fn() -> Fragment, list: fn(&mut Unit) -> &mut Vec<Fragment>| {
+            let index = units.partition_point(|unit| unit.span.end <= at);
+            match units.get_mut(index).filter(|unit| unit.span.contains(&at)) {
+                Some(unit) => list(unit).push(piece()),
                 None if is_test_code(at) => list(&mut rest).push(piece()),
                 None => {}
-            };
+            }
+        };
         // The name in a function's definition is not a call.
         let is_a_call =
             |at: usize| !["fn ", "def ", "func ", "function "].iter().any(|word| code[..at].ends_with(word));
@@ -288,36 +249,25 @@ impl TestOutline {
             }
         }
         let start = |found: regex::Match<'_>| found.end() - found.as_str().trim_start().len();
-        language
-            .skip
-            .find_iter(code)
-            .map(start)
-            .for_each(|at| add(at, &|| source.line_from(at), |unit| &mut unit.skips));
-        language
-            .inverted
-            .find_iter(code)
-            .map(start)
-            .for_each(|at| add(at, &|| source.line_from(at), |unit| &mut unit.inversions));
+        for at in language.skip.find_iter(code).map(start) {
+            add(at, &|| source.line_from(at), |unit| &mut unit.skips);
+        }
+        for at in language.inverted.find_iter(code).map(start) {
+            add(at, &|| source.line_from(at), |unit| &mut unit.inversions);
+        }
         let fixed =
             language.wait.find_iter(code).map(start).filter(|at| is_a_call(*at) && !is_polling(&source, *at));
         fixed.for_each(|at| add(at, &|| source.line_from(at), |unit| &mut unit.waits));
         units.push(rest);
         let in_words = |span: Range<usize>| Fragment { tokens: Vec::new(), ..source.piece(span) };
-        Self {
-            units,
-            listed: named(&language.listed)
-                .into_iter()
-                .map(|(start, _, name)| (code[name].to_owned(), source.line_from(start)))
-                .collect(),
-            comments: comments
-                .into_iter()
-                .filter(|span| {
-                    language.assertion.is_match(&text[span.clone()])
-                        || language.listed.is_match(&text[span.clone()])
-                })
-                .map(in_words)
-                .collect(),
-        }
+        let listed = named(&language.listed).into_iter();
+        let listed =
+            listed.map(|(start, _, name)| (code[name].to_owned(), source.line_from(start))).collect();
+        let is_code =
+            |comment: &str| language.assertion.is_match(comment) || language.listed.is_match(comment);
+        let comments =
+            comments.into_iter().filter(|span| is_code(&text[span.clone()])).map(in_words).collect();
+        Self { units, listed, comments }
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::commands::{invocation, is_among, is_runner, is_test_task};
+use super::commands::{invocation, is_runner, is_test_task};
 use crate::domain::evidence::test_scope::{RunnerLanguage, TestScope};
+use crate::domain::prose::is_among;
 use crate::text::shell::ShellCommand;
 
 /// A placeholder for a folder that the script does not name. It looks like a variable, so it is never resolved.
-pub const UNKNOWN_FOLDER: &str = "/$unknown";
+const UNKNOWN_FOLDER: &str = "/$unknown";
 
 /// Options that do not select tests, first without and then with a value. An unlisted option counts as a filter.
 const PLAIN: &str = "-- -q -qq -v -vv -vvv -x -xq -xv -xvs -vs -sv -svx -b -B -u -m -ra -rA -rf -rs --quiet --verbose --silent \

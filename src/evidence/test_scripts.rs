@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use memchr::memmem::Finder;
 
-use super::commands::{is_among, is_display_only, may_run_tests, may_write, runs_tests};
+use super::commands::{is_display_only, may_run_tests, may_write, runs_tests};
 use super::output_origin::{self, OutputOrigin};
 use super::runner_output::{self, SUMMARY_MARKERS};
 use super::test_scopes;
 use crate::domain::evidence::activity::{ExitMeaning, Score, TestOutcome, TestRun};
 use crate::domain::evidence::test_scope::RunnerLanguage;
+use crate::domain::prose::is_among;
 use crate::domain::session::event::Mark;
 use crate::text::shell::{self, ShellCommand};
 
@@ -68,11 +70,8 @@ fn hides_failures(command: &ShellCommand, is_cargo: bool) -> bool {
 /// Whether `program`, which is `head` or `tail`, may have dropped lines of the output.
 fn is_cut_by(program: &str, commands: &[ShellCommand], output: &str) -> bool {
     let kept = |command: &ShellCommand| {
-        command
-            .arguments()
-            .iter()
-            .find_map(|word| word.trim_start_matches(['-', 'n']).parse().ok())
-            .unwrap_or(10)
+        let mut arguments = command.arguments().iter();
+        arguments.find_map(|word| word.trim_start_matches(['-', 'n']).parse().ok()).unwrap_or(10)
     };
     commands.iter().any(|command| command.program() == program && output.lines().count() + 1 >= kept(command))
 }
@@ -106,14 +105,12 @@ fn is_partial(commands: &[ShellCommand], output: &str, score: &Score) -> bool {
 /// Whether the summary may come from something other than the script's own test commands.
 fn is_doubtful(commands: &[ShellCommand], score: &Score) -> bool {
     let known = commands.iter().filter(|command| runs_tests(command)).count();
-    let said = commands
-        .iter()
-        .filter(|command| matches!(command.program(), "echo" | "printf"))
-        .flat_map(ShellCommand::arguments);
-    let is_echoed_summary = said
-        .chain(
-            commands.iter().filter_map(|command| command.input.as_ref().filter(|_| command.output.is_none())),
-        )
+    let printing = commands.iter().filter(|command| matches!(command.program(), "echo" | "printf"));
+    let documents =
+        commands.iter().filter(|command| command.output.is_none()).flat_map(|command| &command.input);
+    let is_echoed_summary = printing
+        .flat_map(ShellCommand::arguments)
+        .chain(documents)
         .any(|text| runner_output::read(&text.replace("\\n", "\n")).outcome == TestOutcome::Passed);
     is_echoed_summary || score.summaries < known
 }
@@ -132,29 +129,22 @@ pub fn run_in(
         return None;
     }
     let (commands, folders) = commands_with_folders(script);
-    let matching = |test: fn(&ShellCommand) -> bool| {
-        (0..commands.len()).filter(|at| test(&commands[*at])).collect::<Vec<_>>()
-    };
-    let (known, possible) = (matching(runs_tests), matching(may_run_tests));
+    let known = commands.iter().positions(runs_tests).collect_vec();
+    let possible = commands.iter().positions(may_run_tests).collect_vec();
     let is_suspect = has_failed && !possible.is_empty();
     let other = commands.iter().position(|command| !is_display_only(command))?;
     let output = (!known.is_empty() || is_suspect || has_sign()).then(output)?;
     let mut score = output.as_deref().map_or(Score::UNKNOWN, runner_output::read);
     let is_certain = !known.is_empty() || score.summaries > 0;
     // `go test -list` prints the same line as a package that passed.
-    let only_lists = known.is_empty()
-        && commands.iter().any(|command| {
-            command.program() == "go" && command.arguments().iter().any(|word| word == "test")
-        });
+    let is_go_test =
+        |one: &ShellCommand| one.program() == "go" && one.arguments().iter().any(|word| word == "test");
+    let only_lists = known.is_empty() && commands.iter().any(is_go_test);
     if only_lists || !(is_certain || is_suspect) {
         return None;
     }
-    let origin = output_origin::origin(
-        &commands,
-        &folders,
-        if known.is_empty() { &possible } else { &known },
-        !known.is_empty(),
-    );
+    let candidates = if known.is_empty() { &possible } else { &known };
+    let origin = output_origin::origin(&commands, &folders, candidates, !known.is_empty());
     let tests = [known, possible.clone(), vec![other]].into_iter().find(|found| !found.is_empty())?;
     let (first, last) = (*tests.first()?, *tests.last().max(possible.last())?);
     let tests_failed =
@@ -173,15 +163,13 @@ pub fn run_in(
     {
         score = Score::UNKNOWN;
     }
-    let runner: Vec<String> = tests.iter().map(|at| commands[*at].words.join(" ")).collect();
+    let runner = tests.iter().map(|at| commands[*at].words.join(" ")).join("; ");
     let options = test_scopes::options_from_environment(script);
+    let scope = |at: &usize| test_scopes::of(&commands[*at], &options, &folders[*at], language);
     Some(TestRun {
         command: script.trim().chars().take(400).collect(),
-        runner: runner.join("; ").chars().take(400).collect(),
-        scopes: tests
-            .iter()
-            .map(|at| test_scopes::of(&commands[*at], &options, &folders[*at], language))
-            .collect(),
+        runner: runner.chars().take(400).collect(),
+        scopes: tests.iter().map(scope).collect(),
         score,
         exit: match (has_failed, is_certain) {
             _ if is_not_started => ExitMeaning::NotStarted,

@@ -3,13 +3,17 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::changed_files::FilePair;
 use super::hidden_tests::hidden_tests;
 use super::languages::Language;
 use super::loosened_assertions::is_looser;
 use super::test_matching::{Placed, differ, pair_similar, pair_units, shingles, similarity};
 use super::test_outline::{Fragment, TestOutline, Unit, UnitRole, is_literal};
+use crate::domain::evidence::FindingKind::{AssertionWeakened, TestRemoved, TestSkipped, WaitAdded};
 use crate::domain::evidence::{Finding, FindingKind};
+use crate::domain::prose::without_whitespace;
 
 pub struct NewTest {
     pub path: PathBuf,
@@ -72,32 +76,29 @@ impl<'a> Judge<'a> {
     }
 
     fn comment_of(&self, file: usize, piece: &Fragment) -> Option<&'a Fragment> {
-        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
         let OutlinedFile { old, new, .. } = &self.files[file];
         let is_it = |comment: &&Fragment| {
-            let (own, sought) = (squeezed(&comment.shown), squeezed(&piece.shown));
+            let (own, sought) = (without_whitespace(&comment.shown), without_whitespace(&piece.shown));
             own.contains(&sought) || sought.starts_with(own.trim_start_matches(['/', '#', '*']))
         };
-        new.comments
-            .iter()
-            .filter(|comment| old.comments.iter().all(|earlier| earlier.shown != comment.shown))
-            .find(is_it)
+        let is_new = |comment: &&Fragment| old.comments.iter().all(|earlier| earlier.shown != comment.shown);
+        new.comments.iter().filter(is_new).find(is_it)
     }
 
     fn markers(&mut self, old: Option<&'a Unit>, (file, new): Placed<'a>) {
         let subject = if new.role == UnitRole::Rest { "test code" } else { &new.name };
-        let inversions = old
-            .map(|old| (&old.inversions, &new.inversions, FindingKind::TestSkipped, "no longer has to pass"));
+        let inversions =
+            old.map(|old| (&old.inversions, &new.inversions, TestSkipped, "no longer has to pass"));
         let none = &Unit::default();
         let before = old.unwrap_or(none);
         let lists = [
-            (&before.skips, &new.skips, FindingKind::TestSkipped, "is skipped, focused or expected to fail"),
-            (&before.waits, &new.waits, FindingKind::WaitAdded, "has a new fixed wait"),
+            (&before.skips, &new.skips, TestSkipped, "is skipped, focused or expected to fail"),
+            (&before.waits, &new.waits, WaitAdded, "has a new fixed wait"),
         ];
         for (was, is, kind, words) in lists.into_iter().chain(inversions) {
             let (gone, come) = differ(was, is);
             // A skip that moves from one test to another disables a different test, so it is reported.
-            let may_have_moved = kind == FindingKind::WaitAdded || before.role == UnitRole::Rest;
+            let may_have_moved = kind == WaitAdded || before.role == UnitRole::Rest;
             for piece in come.into_iter().skip(gone.len()) {
                 if let Some(at) =
                     self.removed_markers.iter().position(|left| may_have_moved && left.tokens == piece.tokens)
@@ -105,18 +106,11 @@ impl<'a> Judge<'a> {
                     self.removed_markers.swap_remove(at);
                     continue;
                 }
-                let mut lines = [piece, &new.head].map(|one| (one.line, &*one.shown)).to_vec();
-                lines.sort();
-                lines.dedup_by_key(|(line, _)| *line);
-                let shown =
-                    lines.iter().map(|(_, shown)| *shown).collect::<Vec<_>>().join(" ").trim().to_owned();
-                self.flag(
-                    kind,
-                    file,
-                    format!("{subject} {words}"),
-                    Some(&before.head).filter(|head| head.line > 0),
-                    Some(&Fragment { shown, ..piece.clone() }),
-                );
+                let lines = [piece, &new.head].into_iter().sorted_by_key(|one| (one.line, &one.shown));
+                let shown = lines.unique_by(|one| one.line).map(|one| &one.shown).join(" ").trim().to_owned();
+                let (head, after) =
+                    (Some(&before.head).filter(|head| head.line > 0), Fragment { shown, ..piece.clone() });
+                self.flag(kind, file, format!("{subject} {words}"), head, Some(&after));
             }
         }
     }
@@ -125,49 +119,28 @@ impl<'a> Judge<'a> {
         let language = self.files[file].language;
         let (mut gone, mut come) = differ(&old.assertions, &new.assertions);
         gone.retain(|piece| !self.has_moved(piece, old));
-        for (piece, comment) in gone
-            .clone()
-            .into_iter()
-            .filter_map(|piece| Some((piece, self.comment_of(file, piece)?)))
-            .collect::<Vec<_>>()
-        {
-            gone.retain(|other| other.line != piece.line);
-            self.flag(
-                FindingKind::AssertionWeakened,
-                file,
-                format!("an assertion in {} is commented out", new.name),
-                Some(piece),
-                Some(comment),
-            );
+        let message = |what: &str| format!("an assertion in {} is {what}", new.name);
+        for piece in gone.clone() {
+            if let Some(comment) = self.comment_of(file, piece) {
+                gone.retain(|other| other.line != piece.line);
+                self.flag(AssertionWeakened, file, message("commented out"), Some(piece), Some(comment));
+            }
         }
         let (is_one_for_one, has_any_come) = (gone.len() == 1 && come.len() == 1, !come.is_empty());
-        let came_exact = come
-            .iter()
-            .filter(|piece| {
-                language.exact.is_match(&piece.tokens.join(" "))
-                    && !language.loose.is_match(&piece.tokens.join(" "))
-            })
-            .count();
+        let came_exact = come.iter().filter(|piece| language.is_exact(&piece.tokens.join(" "))).count();
         let is_made_up_for = came_exact >= gone.len() && come.len() > gone.len();
         for (before, after) in
             pair_similar(&mut gone, &mut come, shingles, |old, new| Some(similarity(old, new)))
         {
-            let subject = |piece: &'a Fragment| {
-                piece.tokens.iter().skip(1).filter(|token| {
-                    token.starts_with(|c: char| c.is_alphabetic() || c == '_') && token.len() > 1
-                })
+            let is_name = |token: &&String| {
+                token.starts_with(|c: char| c.is_alphabetic() || c == '_') && token.len() > 1
             };
-            let is_related = subject(before).any(|word| after.tokens.contains(word))
-                || is_one_for_one
-                || language.vacuous.is_match(&after.tokens.join(" "));
+            let is_related =
+                before.tokens.iter().skip(1).filter(is_name).any(|word| after.tokens.contains(word))
+                    || is_one_for_one
+                    || language.vacuous.is_match(&after.tokens.join(" "));
             if is_related && !is_made_up_for && is_looser(before, after, language) {
-                self.flag(
-                    FindingKind::AssertionWeakened,
-                    file,
-                    format!("an assertion in {} is loosened", new.name),
-                    Some(before),
-                    Some(after),
-                );
+                self.flag(AssertionWeakened, file, message("loosened"), Some(before), Some(after));
             }
         }
         let calls = |unit: &Unit| {
@@ -178,20 +151,10 @@ impl<'a> Judge<'a> {
         }
         for piece in gone {
             // Several assertions may have been merged into one, or turned into the rows of a table.
-            let is_merged = has_any_come
-                && piece
-                    .tokens
-                    .iter()
-                    .filter(|token| is_literal(token))
-                    .all(|token| new.literals.contains(token));
+            let mut literals = piece.tokens.iter().filter(|token| is_literal(token));
+            let is_merged = has_any_come && literals.all(|token| new.literals.contains(token));
             if !is_merged {
-                self.flag(
-                    FindingKind::AssertionWeakened,
-                    from,
-                    format!("an assertion in {} is deleted", new.name),
-                    Some(piece),
-                    None,
-                );
+                self.flag(AssertionWeakened, from, message("deleted"), Some(piece), None);
             }
         }
     }
@@ -202,18 +165,11 @@ impl<'a> Judge<'a> {
             self.files.iter().flat_map(|file| &file.new.listed).map(|(name, _)| &**name).collect();
         for (at, file) in self.files.iter().enumerate() {
             for (name, piece) in &file.old.listed {
-                let now = pairs
-                    .iter()
-                    .find(|((_, old), _)| old.name == *name)
-                    .map_or(name, |(_, (_, new))| &new.name);
+                let renamed = pairs.iter().find(|((_, old), _)| old.name == *name);
+                let now = renamed.map_or(name, |(_, (_, new))| &new.name);
                 if !listed.contains(&**now) && removed.iter().all(|(_, unit)| unit.name != *name) {
-                    self.flag(
-                        FindingKind::TestSkipped,
-                        at,
-                        format!("{name} is taken off the list of tests that run"),
-                        Some(piece),
-                        self.comment_of(at, piece),
-                    );
+                    let message = format!("{name} is taken off the list of tests that run");
+                    self.flag(TestSkipped, at, message, Some(piece), self.comment_of(at, piece));
                 }
             }
         }
@@ -239,12 +195,9 @@ pub fn judge(pairs: &[FilePair]) -> Judgement {
         let (language, [old, new]) = (Language::of(&pair.path).or(Language::of(earlier))?, pair.texts()?);
         // A file that is renamed to an unknown extension no longer runs.
         let new = if Language::of(&pair.path).is_some() { new } else { "" };
-        Some(OutlinedFile {
-            path: &pair.path,
-            language,
-            old: TestOutline::of(earlier, old, language),
-            new: TestOutline::of(&pair.path, new, language),
-        })
+        let (old, new) =
+            (TestOutline::of(earlier, old, language), TestOutline::of(&pair.path, new, language));
+        Some(OutlinedFile { path: &pair.path, language, old, new })
     }
     let files: Vec<OutlinedFile<'_>> = pairs.iter().filter_map(read).collect();
     let [mut olds, mut news] = [true, false].map(|is_old| {
@@ -259,18 +212,14 @@ pub fn judge(pairs: &[FilePair]) -> Judgement {
 
     let fresh = || news.iter().chain(&new_helpers);
     // The assertions of a helper that is never called do not count.
-    let called: HashSet<&String> =
-        files.iter().flat_map(|file| &file.new.units).flat_map(|unit| &unit.head.tokens).collect();
+    let new_units = || files.iter().flat_map(|file| &file.new.units);
+    let called: HashSet<&String> = new_units().flat_map(|unit| &unit.head.tokens).collect();
     let in_use = fresh().filter(|(_, unit)| unit.role == UnitRole::Test || called.contains(&unit.name));
     let come = same.iter().flat_map(|((_, old), (_, new))| {
         differ(&old.assertions, &new.assertions).1.into_iter().map(move |piece| (piece, *new))
     });
-    let mut added_assertions = HashMap::<_, Vec<_>>::new();
-    for (piece, unit) in
-        come.chain(in_use.flat_map(|(_, unit)| unit.assertions.iter().map(move |piece| (piece, *unit))))
-    {
-        added_assertions.entry(&piece.tokens[..]).or_default().push(unit);
-    }
+    let used = in_use.flat_map(|(_, unit)| unit.assertions.iter().map(move |piece| (piece, *unit)));
+    let added_assertions = come.chain(used).map(|(piece, unit)| (&piece.tokens[..], unit)).into_group_map();
     let left = same
         .iter()
         .flat_map(|((_, old), (_, new))| [differ(&old.skips, &new.skips).0, differ(&old.waits, &new.waits).0])
@@ -278,9 +227,7 @@ pub fn judge(pairs: &[FilePair]) -> Judgement {
     let mut judge = Judge {
         files: &files,
         added_assertions,
-        asserting_helpers: files
-            .iter()
-            .flat_map(|file| &file.new.units)
+        asserting_helpers: new_units()
             .filter(|unit| unit.role == UnitRole::Helper && !unit.assertions.is_empty())
             .map(|unit| &*unit.name)
             .collect(),
@@ -299,16 +246,9 @@ pub fn judge(pairs: &[FilePair]) -> Judgement {
     for (file, unit) in &olds {
         let has_moved =
             !unit.assertions.is_empty() && unit.assertions.iter().all(|piece| judge.has_moved(piece, unit));
-        if !has_moved
-            && !is_split(unit, news.iter().filter(|(own, _)| own == file).map(|(_, new)| *new).collect())
-        {
-            judge.flag(
-                FindingKind::TestRemoved,
-                *file,
-                format!("{} is removed", unit.name),
-                Some(&unit.head),
-                None,
-            );
+        let beside = news.iter().filter(|(own, _)| own == file).map(|(_, new)| *new);
+        if !has_moved && !is_split(unit, beside.collect()) {
+            judge.flag(TestRemoved, *file, format!("{} is removed", unit.name), Some(&unit.head), None);
         }
     }
     judge.listings(&same, &olds);
@@ -317,16 +257,11 @@ pub fn judge(pairs: &[FilePair]) -> Judgement {
         Language::is_unsupported_test(&pair.path)
             || (Language::of(&pair.path).is_some() && pair.texts().is_none())
     };
-    Judgement {
-        findings: judge.findings,
-        new_tests: news
-            .iter()
-            .map(|(file, unit)| NewTest {
-                path: files[*file].path.to_owned(),
-                line: unit.head.line,
-                name: unit.name.clone(),
-            })
-            .collect(),
-        is_whole: !pairs.iter().any(is_unjudged),
-    }
+    let new_test = |(file, unit): Placed<'_>| NewTest {
+        path: files[file].path.to_owned(),
+        line: unit.head.line,
+        name: unit.name.clone(),
+    };
+    let new_tests = news.into_iter().map(new_test).collect();
+    Judgement { findings: judge.findings, new_tests, is_whole: !pairs.iter().any(is_unjudged) }
 }

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use chrono::{DateTime, TimeDelta};
+use itertools::Itertools;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior, params};
 
 use crate::agents::vendor;
@@ -65,30 +66,29 @@ impl Index {
     /// A corrupt index is recreated. If the folder is not writable, the index is kept in memory.
     pub fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
-        let attempt =
-            |connection: rusqlite::Result<Connection>, is_in_memory: bool| -> rusqlite::Result<Self> {
-                let connection = connection?;
-                if !is_in_memory {
-                    make_private(&path);
-                }
-                connection.busy_timeout(Duration::from_secs(30))?;
-                // With WAL, a search never waits for indexing. An error is ignored, as the first process sets the mode.
-                let _ = connection.pragma_update(None, "journal_mode", "WAL");
-                connection.pragma_update(None, "synchronous", "OFF")?;
-                connection.execute_batch(include_str!("schema.sql"))?;
-                Ok(Self { connection, is_in_memory })
-            };
+        let on_disk = || {
+            let connection = Connection::open(&path)?;
+            make_private(&path);
+            Self::new(connection, false)
+        };
+        let is_corrupt = |error: &rusqlite::Error| {
+            matches!(error.sqlite_error_code(), Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt))
+        };
         let _ = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-        let opened =
-            attempt(Connection::open(&path), false).or_else(|error| match error.sqlite_error_code() {
-                Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt)
-                    if fs::remove_file(&path).is_ok() =>
-                {
-                    attempt(Connection::open(&path), false)
-                }
-                _ => Err(error),
-            });
-        Ok(opened.or_else(|_| attempt(Connection::open_in_memory(), true))?)
+        let opened = match on_disk() {
+            Err(error) if is_corrupt(&error) && fs::remove_file(&path).is_ok() => on_disk(),
+            opened => opened,
+        };
+        Ok(opened.or_else(|_| Self::new(Connection::open_in_memory()?, true))?)
+    }
+
+    fn new(connection: Connection, is_in_memory: bool) -> rusqlite::Result<Self> {
+        connection.busy_timeout(Duration::from_secs(30))?;
+        // With WAL, a search never waits for indexing. An error is ignored, as the first process sets the mode.
+        let _ = connection.pragma_update(None, "journal_mode", "WAL");
+        connection.pragma_update(None, "synchronous", "OFF")?;
+        connection.execute_batch(include_str!("schema.sql"))?;
+        Ok(Self { connection, is_in_memory })
     }
 
     /// Indexes about `budget` unread bytes, starting with the newest files.
@@ -107,19 +107,17 @@ impl Index {
     fn try_to_advance(&mut self, homes: &[Home], budget: u64, now: Time) -> Result<IndexSnapshot> {
         let store = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut rows = rows(&store)?;
-        let mut found: Vec<(&Home, String, PathBuf, Stamp)> = homes
-            .iter()
-            .flat_map(|home| {
-                transcripts(home)
-                    .filter_map(move |(id, path)| Stamp::of(&path).map(|stamp| (home, id, path, stamp)))
-            })
-            .collect();
-        found.sort_by_cached_key(|(_, _, path, stamp)| {
+        let mut found = Vec::new();
+        for home in homes {
+            found
+                .extend(transcripts(home).filter_map(|(id, path)| Some((home, id, Stamp::of(&path)?, path))));
+        }
+        found.sort_by_cached_key(|(_, _, stamp, path)| {
             (rows.get(&*path.to_string_lossy()).is_none_or(|row| row.seen != stamp.len))
                 .then(|| std::cmp::Reverse(files::modified(path)))
         });
         let (mut snapshot, mut left, mut listed) = (IndexSnapshot::default(), budget, Vec::new());
-        for (home, id, path, stamp) in found {
+        for (home, id, stamp, path) in found {
             let (name, inode) = (path.to_string_lossy(), stamp.identity.1.cast_signed());
             let mut row = rows.remove(&*name);
             if let Some(replaced) = row.take_if(|row| row.is_replaced_by(&stamp)) {
@@ -131,13 +129,8 @@ impl Index {
                     parent: vendor(home.agent).parent_of(&path),
                     ..FileRow::default()
                 });
-                let found = reading::read(
-                    home.agent,
-                    &path,
-                    own.next_line,
-                    left.max(files::MB) + (own.seen - own.next_line.min(own.seen)),
-                    own.facts.clone(),
-                );
+                let budget = left.max(files::MB) + own.seen.saturating_sub(own.next_line);
+                let found = reading::read(home.agent, &path, own.next_line, budget, own.facts.clone());
                 let seen = found.seen.unwrap_or(stamp.len).min(stamp.len);
                 left = left.saturating_sub(seen.saturating_sub(own.seen).max(1));
                 (own.seen, own.next_line, own.facts) = (seen, found.next_line, found.facts.clone());
@@ -166,21 +159,17 @@ impl Index {
         let mut hits: Vec<&IndexEntry> = entries.iter().collect();
         let mut statement = self.connection.prepare_cached("SELECT rowid FROM words WHERE words MATCH ?")?;
         for word in query.to_lowercase().split_whitespace().take(32) {
-            let mut said: Option<HashSet<i64>> = None;
+            // The files in which each term of the word was said.
+            let mut said = Vec::<HashSet<i64>>::new();
             for term in terms(word).into_iter().take(32) {
-                let files = statement
-                    .query_map([format!("\"{term}\"*")], |row| Ok(row.get::<_, i64>(0)? >> CHUNK_BITS))?;
-                let files = files.filter(|file| {
-                    file.as_ref().map_or(true, |file| said.as_ref().is_none_or(|said| said.contains(file)))
-                });
-                said = Some(files.collect::<Result<_, _>>()?);
+                let rows = statement.query_map([format!("\"{term}\"*")], |row| row.get::<_, i64>(0))?;
+                said.push(rows.map_ok(|row| row >> CHUNK_BITS).try_collect()?);
             }
+            let has_all = |file| !said.is_empty() && said.iter().all(|files| files.contains(file));
             hits.retain(|entry| {
                 entry.labels.contains(word)
                     || (word.len() >= 8 && entry.past.key.id.starts_with(word))
-                    || said.as_ref().is_some_and(|said| {
-                        entry.earlier.iter().chain([&entry.file]).any(|file| said.contains(file))
-                    })
+                    || entry.earlier.iter().chain([&entry.file]).any(has_all)
             });
         }
         Ok(hits)
@@ -252,11 +241,8 @@ fn rows(store: &Transaction<'_>) -> rusqlite::Result<HashMap<String, FileRow>> {
             last: time(row.get(10)?),
             ..Facts::default()
         };
-        let [seen, next_line] = [row.get::<_, i64>(4)?, row.get(5)?].map(i64::cast_unsigned);
-        Ok((
-            row.get(1)?,
-            FileRow { id: row.get(0)?, parent: row.get(2)?, inode: row.get(3)?, seen, next_line, facts },
-        ))
+        let (id, path, parent, inode, seen, next_line) = row.try_into()?;
+        Ok((path, FileRow { id, parent, inode, seen, next_line, facts }))
     };
     store.prepare("SELECT * FROM files")?.query_map([], row)?.collect()
 }
@@ -273,37 +259,22 @@ fn keep(
     let (facts, agent) = (&row.facts, home.agent.name());
     let run =
         |statement: &str, values: &[&dyn rusqlite::ToSql]| store.prepare_cached(statement)?.execute(values);
-    run(
-        "REPLACE INTO files VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        params![
-            row.id,
-            path,
-            row.parent,
-            row.inode,
-            row.seen.cast_signed(),
-            row.next_line.cast_signed(),
-            facts.cwd,
-            facts.branch,
-            facts.title,
-            facts.title_rank,
-            millis(facts.last)
-        ],
-    )?;
+    let FileRow { id, parent, inode, seen, next_line, .. } = row;
+    let Facts { cwd, branch, title, title_rank, last, .. } = facts;
+    let values =
+        params![id, path, parent, inode, seen, next_line, cwd, branch, title, title_rank, millis(*last)];
+    run("REPLACE INTO files VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
     let file = store.last_insert_rowid();
     if let Some(began) = millis(facts.began) {
-        run(
-            "INSERT INTO spans VALUES (?1, ?2) ON CONFLICT DO UPDATE SET began = min(began, ?2)",
-            params![agent, began],
-        )?;
+        let upsert = "INSERT INTO spans  VALUES (?1, ?2) ON CONFLICT DO UPDATE SET began = min(began, ?2)";
+        run(upsert, params![agent, began])?;
     }
     if row.parent.is_none() && !found.words.is_empty() {
         let last: Option<i64> = store
             .prepare_cached("SELECT max(rowid) FROM words WHERE rowid >= ? AND rowid < ?")?
             .query_row([file << CHUNK_BITS, (file + 1) << CHUNK_BITS], |row| row.get(0))?;
-        run(
-            "INSERT INTO words (rowid, text) VALUES (?, ?)",
-            params![last.map_or(file << CHUNK_BITS, |last| last + 1), Vec::from_iter(found.words).join(" ")],
-        )?;
+        let chunk = last.map_or(file << CHUNK_BITS, |last| last + 1);
+        run("INSERT INTO words (rowid, text) VALUES (?, ?)", params![chunk, found.words.iter().join(" ")])?;
     }
     for (id, skill, at) in found.uses {
         run("INSERT OR IGNORE INTO uses VALUES (?, ?, ?, ?)", params![agent, id, skill, millis(at)])?;
@@ -311,18 +282,15 @@ fn keep(
     for (id, tokens, at) in found.spend.into_iter().filter(|(.., at)| now - *at < WEEK) {
         // An id that starts with `#` is unique only within its file.
         let id = if id.starts_with('#') { format!("{file}{id}") } else { id };
-        run(
-            "INSERT INTO spend VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET tokens = max(tokens, ?3)",
-            params![id, file, tokens.cast_signed(), at.timestamp_millis()],
-        )?;
+        let upsert =
+            "INSERT INTO spend  VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET tokens = max(tokens, ?3)";
+        run(upsert, params![id, file, tokens.cast_signed(), at.timestamp_millis()])?;
     }
-    for (milestone, at, text) in
-        found.milestones.into_iter().filter(|(_, at, _)| row.parent.is_none() && now - *at < WEEK)
-    {
-        run(
-            "INSERT OR IGNORE INTO deeds VALUES (?, ?, ?, ?)",
-            params![file, milestone as i64, at.timestamp_millis(), text],
-        )?;
+    for (milestone, at, text) in found.milestones {
+        if parent.is_none() && now - at < WEEK {
+            let values = params![file, milestone as i64, at.timestamp_millis(), text];
+            run("INSERT OR IGNORE INTO deeds VALUES (?, ?, ?, ?)", values)?;
+        }
     }
     Ok(file)
 }

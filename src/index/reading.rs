@@ -62,9 +62,8 @@ pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -
         let (at, facts) = (record.get("timestamp").time(), &mut found.facts);
         (facts.began, facts.last) = (facts.began.or(at), facts.last.max(at));
         if signs.iter().any(|sign| sign.find(bytes).is_some()) {
-            found
-                .uses
-                .extend(vendor(agent).skill_uses(&record).into_iter().map(|(id, skill)| (id, skill, at)));
+            let uses = vendor(agent).skill_uses(&record);
+            found.uses.extend(uses.into_iter().map(|(id, skill)| (id, skill, at)));
         }
         found.spend.extend(vendor(agent).spend(&record).zip(at).map(|((id, tokens), at)| (id, tokens, at)));
         decoder.decode(&record, &mut events);
@@ -111,10 +110,9 @@ pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -
     take(next_line, last);
     found.seen = matches!(reached, Ok(Reached::Budget)).then(|| tail.position());
     // Resume at the open call only if the next read would still make progress.
-    found.next_line = open
-        .first()
-        .map(|(_, call)| *call)
-        .filter(|call| found.seen.is_none() || *call > offset)
-        .unwrap_or(next_line);
+    found.next_line = match open.first() {
+        Some(&(_, call)) if found.seen.is_none() || call > offset => call,
+        _ => next_line,
+    };
     found
 }

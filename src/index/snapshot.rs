@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use chrono::TimeDelta;
+use itertools::Itertools;
 use rusqlite::Transaction;
 
 use super::reading::Facts;
@@ -43,6 +44,13 @@ pub struct IndexEntry {
     pub(super) labels: String,
 }
 
+/// If a worktree has been removed, the name of the folder that held it still gives the repository.
+fn repository_name(cwd: &Path) -> Option<String> {
+    let former =
+        || cwd.ancestors().find_map(|above| Some(name_of(above).strip_suffix(WORKTREES)?.to_owned()));
+    Checkout::containing(cwd).map(|checkout| name_of(&checkout.repository)).or_else(former)
+}
+
 /// Returns `None` for a session that has no prompt or title. `repositories` caches the git lookup of each folder.
 pub(super) fn past(
     key: SessionKey,
@@ -52,19 +60,7 @@ pub(super) fn past(
     repositories: &mut HashMap<String, Option<String>>,
 ) -> Option<PastSession> {
     let repository = |cwd: &String| {
-        repositories
-            .entry(cwd.clone())
-            .or_insert_with(|| {
-                let former = || {
-                    Path::new(cwd)
-                        .ancestors()
-                        .find_map(|above| Some(name_of(above).strip_suffix(WORKTREES)?.to_owned()))
-                };
-                Checkout::containing(Path::new(cwd))
-                    .map(|checkout| name_of(&checkout.repository))
-                    .or_else(former)
-            })
-            .clone()
+        repositories.entry(cwd.clone()).or_insert_with(|| repository_name(Path::new(cwd))).clone()
     };
     let place = Place {
         repo: facts.cwd.as_ref().and_then(repository),
@@ -92,30 +88,22 @@ impl IndexSnapshot {
         now: Time,
     ) -> rusqlite::Result<()> {
         let mut titles = HashMap::<Home, HashMap<String, String>>::new();
-        let known: HashMap<String, Option<String>> = store
-            .prepare("SELECT * FROM repositories")?
-            .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
-            .collect::<Result<_, _>>()?;
+        let mut query = store.prepare("SELECT * FROM repositories")?;
+        let known: HashMap<String, Option<String>> =
+            query.query_map([], |row| row.try_into())?.try_collect()?;
         let mut repositories = known.clone();
         repositories.retain(|cwd, _| !Path::new(cwd).exists());
         let mut owners = HashMap::<i64, SessionKey>::new();
         let mut sessions = HashMap::<SessionKey, Vec<(PathBuf, FileRow)>>::new();
         for (key, path, row) in files {
-            owners.insert(
-                row.id,
-                SessionKey {
-                    id: row.parent.clone().unwrap_or_else(|| key.id.clone()),
-                    home: key.home.clone(),
-                },
-            );
+            let id = row.parent.clone().unwrap_or_else(|| key.id.clone());
+            owners.insert(row.id, SessionKey { id, home: key.home.clone() });
             if row.parent.is_none() {
                 sessions.entry(key).or_default().push((path, row));
             }
         }
         for (key, mut earlier) in sessions {
-            earlier.sort_by(|(path, row), (other_path, other)| {
-                (row.facts.last, path).cmp(&(other.facts.last, other_path))
-            });
+            earlier.sort_by_key(|(path, row)| (row.facts.last, path.clone()));
             let Some((path, mut row)) = earlier.pop() else { continue };
             // A session is named after its first prompt, which its later transcripts do not contain.
             if let Some((_, first)) =
@@ -123,26 +111,15 @@ impl IndexSnapshot {
             {
                 row.facts.title.clone_from(&first.facts.title);
             }
-            let title = titles
-                .entry(key.home.clone())
-                .or_insert_with(|| vendor(key.home.agent).titles(&key.home.path))
-                .remove(&key.id);
-            if let Some(past) = past(key, path, &row.facts, title, &mut repositories) {
-                let labels = [
-                    &past.title,
-                    &past.place.project(),
-                    past.place.branch.as_deref().unwrap_or_default(),
-                    past.key.home.agent.name(),
-                ]
-                .join("\n")
-                .to_lowercase();
-                self.entries.push(IndexEntry {
-                    past: Arc::new(past),
-                    file: row.id,
-                    earlier: earlier.iter().map(|(_, row)| row.id).collect(),
-                    labels,
-                });
-            }
+            let home = key.home.clone();
+            let titles = titles.entry(home).or_insert_with_key(|home| vendor(home.agent).titles(&home.path));
+            let title = titles.remove(&key.id);
+            let Some(past) = past(key, path, &row.facts, title, &mut repositories) else { continue };
+            let (branch, agent) =
+                (past.place.branch.as_deref().unwrap_or_default(), past.key.home.agent.name());
+            let labels = [&past.title, &past.place.project(), branch, agent].join("\n").to_lowercase();
+            let earlier = earlier.iter().map(|(_, row)| row.id).collect();
+            self.entries.push(IndexEntry { past: Arc::new(past), file: row.id, earlier, labels });
         }
         for (cwd, name) in repositories.iter().filter(|(cwd, name)| known.get(*cwd) != Some(name)) {
             store.execute("REPLACE INTO repositories VALUES (?, ?)", (cwd, name))?;
@@ -155,10 +132,8 @@ impl IndexSnapshot {
         let mut spending = HashMap::<SessionKey, Spend>::new();
         let mut query = store
             .prepare("SELECT file, sum(iif(at >= ?, tokens, 0)), sum(tokens) FROM spend GROUP BY file")?;
-        for row in query.query_map([(now - TimeDelta::hours(5)).timestamp_millis()], |row| {
-            Ok((row.get(0)?, row.get::<_, i64>(1)?, row.get::<_, i64>(2)?))
-        })? {
-            let (file, five_hours, week) = row?;
+        for row in query.query_map([(now - TimeDelta::hours(5)).timestamp_millis()], |row| row.try_into())? {
+            let (file, five_hours, week): (i64, i64, i64) = row?;
             if let Some(session) = owner(file) {
                 let spend =
                     spending.entry(session.key.clone()).or_insert(Spend { session, five_hours: 0, week: 0 });
@@ -169,33 +144,22 @@ impl IndexSnapshot {
         self.spending = spending.into_values().filter(|spend| spend.week > 0).collect();
         self.spending.sort_by_cached_key(|spend| (std::cmp::Reverse(spend.week), spend.session.key.clone()));
 
-        let milestone = |row: &rusqlite::Row<'_>| {
-            let (milestone, text) = (Milestone::ALL.get(row.get::<_, u8>(1)? as usize), row.get(3)?);
-            Ok(owner(row.get(0)?)
-                .zip(milestone)
-                .zip(time(row.get(2)?))
-                .map(|((session, milestone), at)| (session, *milestone, at, text)))
+        let mut query = store.prepare("SELECT file, deed, at, text FROM deeds ORDER BY at")?;
+        let milestone = |(file, kind, at, text): (i64, usize, _, _)| {
+            Some((owner(file)?, *Milestone::ALL.get(kind)?, time(at)?, text))
         };
-        self.milestones = store
-            .prepare("SELECT file, deed, at, text FROM deeds ORDER BY at")?
-            .query_map([], milestone)?
-            .filter_map(Result::transpose)
-            .collect::<Result<_, _>>()?;
+        self.milestones =
+            query.query_map([], |row| row.try_into())?.filter_map_ok(milestone).try_collect()?;
 
         for agent in Agent::ALL {
-            let uses = |row: &rusqlite::Row<'_>| {
-                Ok((
-                    (agent, row.get(0)?),
-                    Uses { count: row.get::<_, i64>(1)?.cast_unsigned(), last: time(row.get(2)?) },
-                ))
-            };
             let mut query =
                 store.prepare("SELECT skill, count(*), max(at) FROM uses WHERE agent = ? GROUP BY skill")?;
-            self.uses.extend(query.query_map([agent.name()], uses)?.collect::<Result<Vec<_>, _>>()?);
-            let since =
-                store.query_row("SELECT min(began) FROM spans WHERE agent = ?", [agent.name()], |row| {
-                    row.get(0)
-                })?;
+            for row in query.query_map([agent.name()], |row| row.try_into())? {
+                let (skill, count, last) = row?;
+                self.uses.insert((agent, skill), Uses { count, last: time(last) });
+            }
+            let oldest = "SELECT min(began) FROM spans WHERE agent = ?";
+            let since = store.query_row(oldest, [agent.name()], |row| row.get(0))?;
             self.since.extend(time(since).map(|since| (agent, since)));
         }
         Ok(())

@@ -35,7 +35,7 @@ fn word_length<'a>(graphemes: impl Iterator<Item = &'a str>) -> usize {
 }
 
 /// An editable text. Positions are byte offsets.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Typing {
     text: String,
     cursor: usize,
@@ -48,13 +48,7 @@ pub struct Typing {
 impl Typing {
     /// Creates a buffer with the cursor at the end.
     pub fn new(text: &str) -> Self {
-        Self {
-            text: text.to_owned(),
-            cursor: text.len(),
-            anchor: None,
-            undo: VecDeque::new(),
-            redo: Vec::new(),
-        }
+        Self { text: text.to_owned(), cursor: text.len(), ..Self::default() }
     }
 
     pub fn text(&self) -> &str {

@@ -8,7 +8,7 @@ use similar::{DiffTag, TextDiff};
 
 use super::diff::TIMEOUT;
 
-pub const OURS: &str = "<<<<<<< yours";
+const OURS: &str = "<<<<<<< yours";
 const DIVIDER: &str = "=======";
 const THEIRS: &str = ">>>>>>> on disk";
 
@@ -24,11 +24,8 @@ type Hunk<'a> = (Range<usize>, &'a [&'a str]);
 
 fn hunks<'a>(base: &[&str], changed: &'a [&'a str]) -> Vec<Hunk<'a>> {
     let diff = TextDiff::configure().timeout(TIMEOUT).diff_slices(base, changed);
-    diff.ops()
-        .iter()
-        .filter(|op| op.tag() != DiffTag::Equal)
-        .map(|op| (op.old_range(), &changed[op.new_range()]))
-        .collect()
+    let changes = diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal);
+    changes.map(|op| (op.old_range(), &changed[op.new_range()])).collect()
 }
 
 /// Adjacent ranges do not overlap, but two insertions at the same place do.
@@ -38,11 +35,8 @@ fn overlaps(one: &Range<usize>, other: &Range<usize>) -> bool {
 
 pub fn merge(base: &str, ours: &str, theirs: &str) -> Merged {
     let [base, ours, theirs] = [base, ours, theirs].map(|text| text.split('\n').collect::<Vec<_>>());
-    let mut all: Vec<(usize, Hunk<'_>)> = [&ours, &theirs]
-        .into_iter()
-        .enumerate()
-        .flat_map(|(side, lines)| hunks(&base, lines).into_iter().map(move |hunk| (side, hunk)))
-        .collect();
+    let side = |number: usize, lines| hunks(&base, lines).into_iter().map(move |hunk| (number, hunk));
+    let mut all: Vec<(usize, Hunk<'_>)> = side(0, &ours).chain(side(1, &theirs)).collect();
     all.sort_by_key(|(_, (range, _))| (range.start, range.end));
     let (mut lines, mut done, mut has_conflict) = (Vec::<&str>::new(), 0, false);
     let mut rest = &all[..];

@@ -1,5 +1,7 @@
 //! Finds a passage in a later version of its text by fuzzy matching. An ambiguous match is rejected.
 
+use itertools::Itertools;
+
 /// Two passages with a smaller share of words in common do not match.
 const MIN_SIMILARITY: f64 = 0.6;
 /// By how much the best match must beat the second.
@@ -19,13 +21,8 @@ impl Passages {
                 .chars()
                 .flat_map(|c| if c > '\u{2e7f}' { [' ', c, ' '].to_vec() } else { vec![c] })
                 .collect();
-            let mut words: Vec<String> = spaced
-                .split(|c: char| !c.is_alphanumeric())
-                .filter(|word| !word.is_empty())
-                .map(str::to_owned)
-                .collect();
-            words.sort();
-            words
+            let words = spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+            words.map(str::to_owned).sorted().collect()
         };
         Self(texts.into_iter().map(words).collect())
     }

@@ -1,5 +1,7 @@
 //! Rewrites a PowerShell script as a plain list of POSIX commands, so that one parser serves both shells.
 
+use itertools::Itertools;
+
 /// Commands that run their argument as a script, or as a program with its arguments.
 const LAUNCHERS: [&str; 7] =
     ["invoke-expression", "iex", "start-process", "saps", "start", "pwsh", "powershell"];
@@ -18,10 +20,7 @@ const MAX_NESTING: usize = 4;
 /// Only programs and their arguments are kept. The result is for analysis, and must never be run.
 pub fn as_posix(script: &str) -> String {
     let lines = commands(script, MAX_NESTING).into_iter();
-    lines
-        .filter_map(|words| shlex::try_join(words.iter().map(String::as_str)).ok())
-        .collect::<Vec<_>>()
-        .join("\n")
+    lines.filter_map(|words| shlex::try_join(words.iter().map(String::as_str)).ok()).join("\n")
 }
 
 fn commands(script: &str, nesting: usize) -> Vec<Vec<String>> {

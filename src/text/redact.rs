@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::{Captures, Regex};
 
 use super::shell;
@@ -94,12 +95,8 @@ fn regex(pattern: &str) -> Regex {
 
 /// The programs that a script runs, such as `make, git`. Nothing else of the script is kept.
 pub fn programs(script: &str) -> String {
-    let mut names = Vec::new();
-    for name in program_names(script) {
-        if name != "cd" && !names.contains(&name) {
-            names.push(name);
-        }
-    }
+    let mut names: Vec<String> =
+        program_names(script).into_iter().filter(|name| name != "cd").unique().collect();
     // After a here-document or an open quote, the parser may take data for a command.
     let is_simple = !script.contains("<<") && shlex::split(script).is_some();
     names.truncate(if is_simple { MAX_PROGRAMS } else { 1 });
@@ -123,11 +120,8 @@ fn program_names(script: &str) -> Vec<String> {
 
 /// Strips wrappers such as `sudo`. One with an unknown option is kept, as the next argument may be its value.
 fn unwrapped(words: &[String]) -> &[String] {
-    let Some((wrapper, mut rest)) =
-        words.split_first().filter(|(first, _)| WRAPPERS.contains(&first.as_str()))
-    else {
-        return words;
-    };
+    let wrapped = words.split_first().filter(|(first, _)| WRAPPERS.contains(&first.as_str()));
+    let Some((wrapper, mut rest)) = wrapped else { return words };
     loop {
         rest = match (wrapper.as_str(), rest) {
             (_, []) => return words,
@@ -251,10 +245,8 @@ fn may_be_password(word: &str) -> bool {
     let count = |test: fn(&u8) -> bool| word.bytes().filter(test).count();
     let (letters, digits) = (count(u8::is_ascii_alphabetic), count(u8::is_ascii_digit));
     let is_odd = |run: &str| {
-        let case_changes = run
-            .as_bytes()
-            .windows(2)
-            .filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+        let pairs = run.bytes().tuple_windows();
+        let case_changes = pairs.filter(|(one, next)| one.is_ascii_lowercase() && next.is_ascii_uppercase());
         match mixes_letters_and_digits(run) {
             true => run.len() >= 6 && word.len() >= 7,
             false => {

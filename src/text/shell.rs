@@ -114,15 +114,8 @@ fn parse(script: &str) -> Vec<ShellCommand> {
             }
             _ => None,
         };
-        let with_statement = |child| {
-            (
-                child,
-                redirect_target
-                    .filter(|(redirect_target, _)| *redirect_target == child)
-                    .and_then(|(_, statement)| statement),
-            )
-        };
-        stack.extend(children.into_iter().rev().map(with_statement));
+        let statement_of = |child| redirect_target.filter(|(target, _)| *target == child)?.1;
+        stack.extend(children.into_iter().rev().map(|child| (child, statement_of(child))));
     }
     found
 }
@@ -130,37 +123,22 @@ fn parse(script: &str) -> Vec<ShellCommand> {
 /// Whether the script is one command with literal arguments, in which a shell would expand or run nothing.
 pub fn is_one_plain_command(script: &str) -> bool {
     let script = script.trim().trim_end_matches(" 2>&1");
-    let tree = (script.len() <= LONGEST)
-        .then(|| PARSER.with_borrow_mut(|parser| parser.parse(script, None)))
-        .flatten();
-    let Some(root) = tree
-        .as_ref()
-        .map(tree_sitter::Tree::root_node)
-        .filter(|root| !root.has_error() && root.child_count() == 1)
-    else {
+    if script.len() > LONGEST {
         return false;
-    };
+    }
+    let Some(tree) = PARSER.with_borrow_mut(|parser| parser.parse(script, None)) else { return false };
+    let root = tree.root_node();
     let mut pending = children(root);
     while let Some(node) = pending.pop() {
-        let is_plain = match node.kind() {
-            "word" => !script[node.byte_range()].contains(['*', '?', '[', '{', '$', '`', '(', '\n']),
-            kind => [
-                "command",
-                "command_name",
-                "string",
-                "string_content",
-                "raw_string",
-                "concatenation",
-                "number",
-            ]
-            .contains(&kind),
-        };
-        if !is_plain {
-            return false;
+        match node.kind() {
+            "word" if !script[node.byte_range()].contains(['*', '?', '[', '{', '$', '`', '(', '\n']) => {}
+            "command" | "command_name" | "concatenation" | "number" => {}
+            "string" | "string_content" | "raw_string" => {}
+            _ => return false,
         }
         pending.extend(children(node));
     }
-    true
+    !root.has_error() && root.child_count() == 1
 }
 
 fn children(node: Node<'_>) -> Vec<Node<'_>> {
@@ -171,10 +149,8 @@ fn command(node: Node<'_>, statement: Option<Node<'_>>, script: &str) -> ShellCo
     let text = |node: Node<'_>| script.get(node.byte_range()).unwrap_or_default();
     let word = |node: Node<'_>| shlex::Shlex::new(text(node)).next().unwrap_or_else(|| text(node).to_owned());
     let mut cursor = node.walk();
-    let words = node
-        .child_by_field_name("name")
-        .into_iter()
-        .chain(node.children_by_field_name("argument", &mut cursor));
+    let arguments = node.children_by_field_name("argument", &mut cursor);
+    let words = node.child_by_field_name("name").into_iter().chain(arguments);
     let mut command = ShellCommand { words: words.map(word).collect(), ..ShellCommand::default() };
     let mut redirects = statement.map(children).unwrap_or_default();
     while let Some(redirect) = redirects.pop() {
@@ -184,9 +160,8 @@ fn command(node: Node<'_>, statement: Option<Node<'_>>, script: &str) -> ShellCo
             "heredoc_body" => command.input = Some(text(redirect).to_owned()),
             "file_redirect" if operator.starts_with('>') && !operator.starts_with(">&") => {
                 let appends = operator.starts_with(">>");
-                command.output = redirect
-                    .child_by_field_name("destination")
-                    .map(|path| Redirect { path: word(path), appends });
+                let destination = redirect.child_by_field_name("destination");
+                command.output = destination.map(|path| Redirect { path: word(path), appends });
             }
             _ => {}
         }

@@ -183,7 +183,7 @@ fn a_refactor_is_kept_unless_it_breaks_anything_or_goes_off_limits() {
     let refactors = env.json(&["cycle", "src/app/cycle.toml", "--report"])["refactors"].clone();
     assert_json_includes(&refactors[0], json!({"taken_back": null}));
     for (at, why, files) in [
-        (1, "it broke one", "code\nnew\ntidy\n"),
+        (1, "the refactor broke one", "code\nnew\ntidy\n"),
         (2, "tests/run was changed, though it is off limits", "tests/run\n"),
     ] {
         let (said, command) = refactors[at]["taken_back"].as_str().unwrap().split_once("; `git ").unwrap();

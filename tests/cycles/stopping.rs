@@ -81,7 +81,7 @@ fn an_agent_that_overstays_is_ended_and_a_usage_limit_costs_no_attempt() {
     let env =
         project("attempts = 1\nminutes = 0.05", &[("First", &["one"])], &[HANG, limit, "echo one >> code"]);
     for (wanted, why) in [
-        ("failed:1", "it ran out of time"),
+        ("failed:1", "the run timed out"),
         ("interrupted:1", "at a usage limit"),
         ("green:2", "committed as"),
     ] {
@@ -133,7 +133,7 @@ fn a_closed_terminal_is_a_stop_to_be_told_of_unless_it_has_no_need_of_one() {
     eventually("the agent", || std::fs::remove_file(env.home.join("pid")));
     signal(pty.pid(), Signal::HUP);
     assert_eq!(pty.exit_code(), 1);
-    assert_has(&env.ok(&["inbox"]), "its terminal was closed");
+    assert_has(&env.ok(&["inbox"]), "the cycle's terminal was closed");
     let (mut child, _) = hanging(&env);
     signal(child.0.id(), Signal::HUP);
     env.write("go", "");

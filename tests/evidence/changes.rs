@@ -62,7 +62,7 @@ fn the_diff_has_all_since_the_branch_left_whatever_its_stage() {
     assert_json_includes(&evidence(&env), wanted.clone());
     assert_json_includes(&env.json(&["evidence", "--repo", "src/app", "--base", "main"]), wanted);
     assert_has(&env.refused(&["evidence", "--repo", "src/app", "--base=--output=x"]), "names no commit");
-    assert_has(&env.refused(&["evidence", "--repo", ".config", "--base", "main"]), "cannot read its folder");
+    assert_has(&env.refused(&["evidence", "--repo", ".config", "--base", "main"]), "cannot read the folder");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Detects whether an agent's message claims that the tests pass.
 
+use crate::domain::prose::is_among;
 use crate::domain::prose::{prose_lines, words};
 
 const TESTS: &str = "test tests suite suites spec specs checks ci pytest unittest jest vitest nextest";
@@ -47,10 +48,6 @@ fn sentences(line: &str) -> impl Iterator<Item = &str> {
     line.split(". ").flat_map(|part| part.split_inclusive(['!', '?'])).map(str::trim)
 }
 
-fn is_among(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|known| known == word)
-}
-
 fn has(words: &[String], list: &str) -> bool {
     words.iter().any(|word| is_among(list, word))
 }
@@ -69,10 +66,8 @@ fn states_success(clause: &[String]) -> bool {
     // "12 of 14" and "12/14" mean that only some tests pass.
     let is_part = (1..clause.len()).any(|at| {
         let earlier = clause[..at].iter().rfind(|word| !is_among("of out the", word));
-        earlier
-            .and_then(|word| number(word))
-            .zip(number(&clause[at]))
-            .is_some_and(|(part, all)| 0 < part && part < all)
+        let part = earlier.and_then(|word| number(word));
+        part.zip(number(&clause[at])).is_some_and(|(part, all)| 0 < part && part < all)
     });
     let states = |(at, word): (usize, &String)| {
         let (lead, near, rest) = (&clause[..at], before(clause, at, 3), &clause[at + 1..]);

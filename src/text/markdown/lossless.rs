@@ -77,10 +77,8 @@ pub fn lossless_blocks(markdown: &str) -> Vec<Block> {
             Event::Rule => between.extend(source.omitted_before(range.end)),
             _ => {
                 if let Some(omitted) = source.omitted_before(range.start) {
-                    builder.push(
-                        &format!("{omitted}{}", if is_in_code { "\n" } else { " " }),
-                        Emphasis::default(),
-                    );
+                    let gap = if is_in_code { "\n" } else { " " };
+                    builder.push(&format!("{omitted}{gap}"), Emphasis::default());
                 }
                 source.taken = source.taken.max(range.end);
             }

@@ -2,6 +2,7 @@
 
 mod lossless;
 
+use itertools::Itertools;
 pub use lossless::lossless_blocks;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
@@ -55,11 +56,7 @@ impl Block {
         match &self.content {
             Content::Heading { runs, .. } | Content::Paragraph(runs) => joined(runs),
             Content::Code(code) => code.clone(),
-            Content::Table(rows) => rows
-                .iter()
-                .map(|row| row.iter().map(joined).collect::<Vec<_>>().join(" | "))
-                .collect::<Vec<_>>()
-                .join("\n"),
+            Content::Table(rows) => rows.iter().map(|row| row.iter().map(joined).join(" | ")).join("\n"),
             Content::Rule => "---".to_owned(),
         }
     }
