@@ -18,5 +18,6 @@ pub mod report;
 pub mod setup;
 pub mod store;
 pub mod system;
+pub mod terminals;
 pub mod text;
 pub mod tui;

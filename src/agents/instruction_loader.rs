@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::Profile;
 use super::json::Object;
 use crate::instructions::stack::{LayerScope, Stack};
 use crate::instructions::tracked_reads::Probe;
@@ -12,9 +13,6 @@ pub trait InstructionLoader: Sync {
 
     /// Where to save a skill for sessions in `owner`, or for all sessions. `None` if the agent would not find it.
     fn skill_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf>;
-
-    /// Like [`Self::skill_home`], for a rule that loads only with certain files.
-    fn rule_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf>;
 
     /// Says when a running session picks up a changed or new instruction layer.
     fn reload_timing(&self, scope: LayerScope, is_new: bool) -> &'static str;
@@ -42,6 +40,11 @@ pub struct LoadContext<'a> {
 }
 
 impl LoadContext<'_> {
+    /// The agent's folder in `owner`, or its home.
+    pub fn agent_folder(&self, agent: &Profile, owner: Option<&Path>) -> PathBuf {
+        owner.map_or_else(|| self.home.to_owned(), |owner| owner.join(agent.folder))
+    }
+
     /// The folders from the repository's root down to `folder`. Outside a repository, only `folder`.
     pub(super) fn within_repository(&self) -> Vec<&Path> {
         let root = crate::system::git::Checkout::containing(self.folder)

@@ -12,17 +12,16 @@ use crate::domain::command::Start;
 use crate::domain::session::identity::SessionKey;
 
 pub trait Launcher: Sync {
-    /// The environment variable that sets the agent's home.
-    fn home_variable(&self) -> &'static str;
-
     /// The arguments that start a session. `None` if there is no terminal and this kind of start needs one.
     fn arguments(&self, start: &Start, flags: &[String], has_terminal: bool) -> Option<Vec<String>>;
 
     /// The arguments for a headless run of one task, which the agent reads from standard input.
-    fn headless(&self, model: Option<&str>, flags: &[String]) -> Vec<String>;
+    fn headless_mode(&self) -> &'static [&'static str];
 
-    /// Updates `account` from one record of a headless run's output.
-    fn account(&self, record: &Object<'_>, account: &mut HeadlessReport);
+    fn headless(&self, model: Option<&str>, flags: &[String]) -> Vec<String> {
+        let model = model.into_iter().flat_map(|model| ["--model", model]);
+        self.headless_mode().iter().copied().chain(model).map(str::to_owned).chain(flags.to_vec()).collect()
+    }
 
     /// The pid of the process that seems to serve only this session. [`super::OwnedProcess`] verifies that.
     fn own_process(&self, to: &Contact) -> Result<u32>;
@@ -46,13 +45,6 @@ pub trait Launcher: Sync {
 
     /// The id of the model's reply in this record, and the tokens that it used, not counting cache reads.
     fn spend(&self, record: &Object<'_>) -> Option<(String, u64)>;
-}
-
-/// The session id and the error that a headless run reports.
-#[derive(Debug, Default)]
-pub struct HeadlessReport {
-    pub session: Option<String>,
-    pub error: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -13,7 +13,7 @@ use crate::domain::Time;
 use crate::domain::inbox::answer::{Answer, Message};
 use crate::domain::inbox::decision::{Decision, Unanswerable};
 use crate::domain::inbox::request::Request;
-use crate::system::tmux::Pane;
+use crate::terminals::Pane;
 
 pub trait Messaging: Sync {
     /// The request that tool call `call` makes in this transcript record.
@@ -33,7 +33,7 @@ pub trait Messaging: Sync {
         false
     }
 
-    fn pane(&self, to: &Contact) -> Option<Pane>;
+    fn pane(&self, to: &Contact) -> Option<Box<dyn Pane>>;
 
     /// Arguments for `env` that show the session in another terminal.
     fn attach(&self, to: &Contact) -> Option<Vec<OsString>>;

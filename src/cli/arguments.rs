@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 
@@ -237,7 +237,7 @@ pub struct New {
     pub prompt: Option<String>,
     /// Which agent
     #[arg(long, value_enum, default_value_t)]
-    pub agent: AgentName,
+    pub agent: Agent,
     /// Work in a new git worktree, on a branch of this name
     #[arg(long, value_name = "NAME")]
     pub worktree: Option<String>,
@@ -271,7 +271,7 @@ pub enum Instructions {
         folder: PathBuf,
         /// Which agent
         #[arg(long, value_enum, default_value_t)]
-        agent: AgentName,
+        agent: Agent,
         /// Print one JSON document
         #[arg(long)]
         json: bool,
@@ -283,7 +283,7 @@ pub enum Instructions {
         folders: Vec<PathBuf>,
         /// Which agent
         #[arg(long, value_enum, default_value_t)]
-        agent: AgentName,
+        agent: Agent,
     },
     /// Move a section into a new skill
     Extract {
@@ -312,19 +312,13 @@ pub enum Instructions {
     },
 }
 
-#[derive(Clone, Copy, Debug, Default, ValueEnum)]
-pub enum AgentName {
-    #[default]
-    Claude,
-    Codex,
-}
+impl ValueEnum for Agent {
+    fn value_variants<'a>() -> &'a [Self] {
+        &Self::ALL
+    }
 
-impl From<AgentName> for Agent {
-    fn from(name: AgentName) -> Self {
-        match name {
-            AgentName::Claude => Self::Claude,
-            AgentName::Codex => Self::Codex,
-        }
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(self.name().into())
     }
 }
 

@@ -135,11 +135,8 @@ pub fn tell(outcome: Outcome, engine_config: &EngineConfig, output: &Output<'_>)
         Outcome::Refused(reason) | Outcome::Unconfirmed(reason) => bail!(reason),
         Outcome::NoRoute { reason, text } => bail!("{reason}; {}", outside::copy(here, &text)),
         Outcome::Held { reason, pane } => {
-            let verb = if here.tmux.is_some() { "switch-client" } else { "attach" };
-            bail!(
-                "{reason}; go to its pane with: {}",
-                shlex::try_join(["tmux", "-S", &pane.socket.to_string_lossy(), verb, "-t", &pane.id])?
-            )
+            let words = crate::terminals::pane_at(&pane)?.command_to_show(here.server.as_ref());
+            bail!("{reason}; go to its pane with: {}", shlex::try_join(words.iter().map(String::as_str))?)
         }
     }
 }

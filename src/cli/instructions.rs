@@ -28,11 +28,11 @@ pub fn run(engine_config: EngineConfig, command: Instructions, output: &Output<'
     let mut runner = InstructionsRunner::open(engine_config);
     match command {
         Instructions::List { folder, agent, json } => {
-            let since = runner.count_uses(agent.into(), show_progress)?;
-            let stack = runner.stack(agent.into(), &folder)?;
+            let since = runner.count_uses(agent, show_progress)?;
+            let stack = runner.stack(agent, &folder)?;
             if json { output.json(&document(&stack, since))? } else { list(&stack, since, output)? }
         }
-        Instructions::Check { folders, agent } => return check(&runner, agent.into(), &folders, output),
+        Instructions::Check { folders, agent } => return check(&runner, agent, &folders, output),
         Instructions::Extract { file, section, skill, description, pointer, dry_run } => {
             let preview = runner.plan_extraction(
                 &file,

@@ -12,7 +12,6 @@ use crate::config::EngineConfig;
 use crate::domain::command::{Command, Launch, Options, RestartProposal, Start};
 use crate::domain::history::PastSession;
 use crate::domain::inbox::answer::Message;
-use crate::domain::session::identity::Agent;
 use crate::domain::snapshot::Problem;
 use crate::engine::oneshot::command::CommandRunner;
 use crate::engine::oneshot::history::{self, HistoryRunner};
@@ -26,7 +25,7 @@ pub fn new(engine_config: EngineConfig, options: New, output: &Output<'_>) -> Re
     let home = engine_config
         .homes
         .iter()
-        .find(|home| home.agent == Agent::from(options.agent))
+        .find(|home| home.agent == options.agent)
         .context("that agent has no folder")?
         .clone();
     let task = options

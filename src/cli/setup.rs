@@ -10,8 +10,8 @@ use super::output::{Output, columns};
 use crate::config::EngineConfig;
 use crate::domain::command::{Command, Outcome};
 use crate::domain::inbox::answer::Message;
+use crate::engine::oneshot;
 use crate::engine::oneshot::command::CommandRunner;
-use crate::engine::{RELOAD_PLUGINS, oneshot};
 use crate::setup::doctor::{self, Diagnosis, DoctorCheck};
 use crate::setup::{self, SetupChange};
 use crate::text::units::{count, tilde};
@@ -80,14 +80,12 @@ pub fn confirm(question: &str) -> Result<bool> {
 fn offer_reload(engine_config: &EngineConfig, may_ask: bool, output: &Output<'_>) -> Result<()> {
     let snapshot = oneshot::survey(engine_config.clone());
     let early: Vec<_> = snapshot.sessions.iter().filter(|session| session.watch_only).collect();
-    if early.is_empty() {
+    let Some(reload) = early.first().map(|session| session.key.home.agent.reload_command()) else {
         return Ok(());
-    }
+    };
     let names: Vec<&str> = early.iter().map(|session| session.name.as_str()).collect();
-    output.lines([format!(
-        "Watch-only until {RELOAD_PLUGINS}, as they began before setup: {}.",
-        names.join(", ")
-    )])?;
+    output
+        .lines([format!("Watch-only until {reload}, as they began before setup: {}.", names.join(", "))])?;
     if !(may_ask
         && io::stdin().is_terminal()
         && confirm(&format!("Send it to {}?", count(early.len(), "session")))?)
@@ -95,7 +93,8 @@ fn offer_reload(engine_config: &EngineConfig, may_ask: bool, output: &Output<'_>
         return Ok(());
     }
     for session in early {
-        let message = Message::command(RELOAD_PLUGINS).map_err(anyhow::Error::msg)?;
+        let message =
+            Message::command(session.key.home.agent.reload_command()).map_err(anyhow::Error::msg)?;
         let report = match CommandRunner::open(engine_config.clone())
             .perform(Command::Send { session: session.key.clone(), message })
         {

@@ -1,5 +1,6 @@
 //! The environment variables that ostler reads, and the folders that they select.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -7,13 +8,14 @@ use anyhow::{Context, Result};
 use directories::BaseDirs;
 
 use crate::domain::session::identity::Agent;
+use crate::terminals::Server;
 
 #[derive(Clone, Debug, Default)]
 pub struct Environment {
     pub home: PathBuf,
     pub config_home: Option<PathBuf>,
-    pub claude_home: Option<PathBuf>,
-    pub codex_home: Option<PathBuf>,
+    /// The homes that environment variables set.
+    pub agent_homes: BTreeMap<Agent, PathBuf>,
     pub state_home: Option<PathBuf>,
     pub data_home: Option<PathBuf>,
     pub cache_home: Option<PathBuf>,
@@ -26,10 +28,7 @@ pub struct Environment {
 pub struct TerminalInfo {
     /// The name of the environment variable that shows that an agent started this process.
     pub agent_variable: Option<&'static str>,
-    /// The value of `TMUX`.
-    pub tmux: Option<String>,
-    /// A process started by a tmux popup or key binding has a tmux server but no pane.
-    pub has_pane: bool,
+    pub server: Option<Server>,
     pub term: String,
     /// Whether the user sits at this machine's desktop.
     pub has_desktop: bool,
@@ -42,11 +41,9 @@ pub struct TerminalInfo {
 
 impl TerminalInfo {
     pub fn is_popup(&self) -> bool {
-        self.tmux.is_some() && !self.has_pane
+        self.server.as_ref().is_some_and(|server| server.pane.is_none())
     }
 }
-
-const AGENT_VARIABLES: [&str; 3] = ["CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID"];
 
 impl Environment {
     pub fn of_this_process() -> Result<Self> {
@@ -60,11 +57,13 @@ impl Environment {
             |name, folder: &Path| base.state_dir().map_or_else(|| path(name), |_| Some(folder.to_owned()));
         Ok(Self {
             terminal_info: TerminalInfo {
-                agent_variable: AGENT_VARIABLES.into_iter().find(|name| set(name).is_some()),
+                agent_variable: Agent::profiles()
+                    .flat_map(|agent| agent.session_variables)
+                    .copied()
+                    .find(|name| set(name).is_some()),
                 folder: env::current_dir().ok(),
-                tmux: text("TMUX"),
+                server: Server::of_this_process(),
                 path: text("PATH"),
-                has_pane: set("TMUX_PANE").is_some(),
                 term: text("TERM").unwrap_or_default(),
                 has_desktop: (has_display || env::consts::OS == "macos") && set("SSH_CONNECTION").is_none(),
                 editor: text("VISUAL").or_else(|| text("EDITOR")),
@@ -74,8 +73,10 @@ impl Environment {
             data_home: xdg("XDG_DATA_HOME", base.data_dir()),
             home: base.home_dir().to_owned(),
             config_home: xdg("XDG_CONFIG_HOME", base.config_dir()),
-            claude_home: path("CLAUDE_CONFIG_DIR"),
-            codex_home: path("CODEX_HOME"),
+            agent_homes: Agent::ALL
+                .into_iter()
+                .filter_map(|agent| Some((agent, path(agent.profile().home_variable)?)))
+                .collect(),
             no_color: set("NO_COLOR").is_some(),
         })
     }
@@ -103,11 +104,7 @@ impl Environment {
 
     /// The folder in which the agent would keep its state if it were started in this environment.
     pub fn agent_home(&self, agent: Agent) -> PathBuf {
-        let (set, default) = match agent {
-            Agent::Claude => (&self.claude_home, ".claude"),
-            Agent::Codex => (&self.codex_home, ".codex"),
-        };
-        set.clone().unwrap_or_else(|| self.home.join(default))
+        self.agent_homes.get(&agent).cloned().unwrap_or_else(|| self.home.join(agent.profile().folder))
     }
 
     /// Expands `~`. Returns `None` for a relative path, whose meaning would depend on the working directory.

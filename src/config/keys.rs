@@ -9,6 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::source::TomlSource;
+use crate::domain::identity::Agent;
 
 /// The screen on which an action works. For a shared key, an action of one screen takes priority over `Both`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +26,7 @@ impl KeyScope {
 }
 
 macro_rules! actions {
-    ($($topic:literal { $($screen:ident: $variant:ident $name:literal [$($key:literal),*] $help:literal;)* })*) => {
+    ($($topic:literal { $($screen:ident: $variant:ident $name:literal [$($key:literal),*] $help:expr;)* })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
         pub enum Action {
             $($(#[serde(rename = $name)] $variant,)*)*
@@ -41,8 +42,8 @@ macro_rules! actions {
                 match self { $($(Self::$variant => $name,)*)* }
             }
 
-            pub fn help(self) -> &'static str {
-                match self { $($(Self::$variant => $help,)*)* }
+            pub fn help(self) -> String {
+                match self { $($(Self::$variant => String::from($help),)*)* }
             }
 
             pub fn screen(self) -> KeyScope {
@@ -99,7 +100,8 @@ actions! {
         Sessions: Snooze "snooze" ["z"] "Hide the decision for a while";
         Sessions: Open "open" ["o"] "Go to the session's pane";
         Sessions: HandBack "hand_back" ["shift-h"] "Let a subagent's own dialog appear";
-        Sessions: SetUp "setup" ["shift-s"] "Enable answering for Claude Code";
+        Sessions: SetUp "setup" ["shift-s"]
+            format!("Enable answering for {}", Agent::products(|agent| agent.hook.is_some()));
     }
     "reading" {
         Sessions: Comment "comment" ["c"] "Comment on a passage of the plan, or a line of a diff";

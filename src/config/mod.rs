@@ -97,23 +97,34 @@ pub struct UiConfig {
     pub user_home: PathBuf,
 }
 
-/// The config file as parsed, before it is resolved. `config.example.toml` shows every key.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct File {
-    theme: Option<Spanned<String>>,
-    ascii: bool,
-    mouse: Option<bool>,
-    prompts: Option<Vec<String>>,
-    roots: Vec<Spanned<PathBuf>>,
-    alerts: alerts::AlertsTable,
-    claude: AgentTable,
-    codex: AgentTable,
-    context: ContextTable,
-    instructions: InstructionsTable,
-    projects: projects::Tables,
-    keys: BTreeMap<Action, Spanned<Binding>>,
+/// Each agent's table is a field, because `serde(flatten)` would lose line numbers and accept unknown keys.
+macro_rules! config_file {
+    ($($agent:ident in $table:ident),*) => {
+        /// The config file as parsed, before it is resolved. `config.example.toml` shows every key.
+        #[derive(Default, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        struct File {
+            theme: Option<Spanned<String>>,
+            ascii: bool,
+            mouse: Option<bool>,
+            prompts: Option<Vec<String>>,
+            roots: Vec<Spanned<PathBuf>>,
+            alerts: alerts::AlertsTable,
+            $($table: AgentTable,)*
+            context: ContextTable,
+            instructions: InstructionsTable,
+            projects: projects::Tables,
+            keys: BTreeMap<Action, Spanned<Binding>>,
+        }
+
+        impl File {
+            fn table(&self, agent: Agent) -> &AgentTable {
+                match agent { $(Agent::$agent => &self.$table),* }
+            }
+        }
+    };
 }
+crate::agents::registry!(config_file);
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
@@ -146,15 +157,12 @@ impl ContextTable {
 
 impl AgentTable {
     /// Expands `~` in the program's path, because the command is not run by a shell.
-    fn command(&self, agent: Agent, environment: &Environment) -> (Agent, (Vec<String>, Vec<String>)) {
+    fn command(&self, agent: Agent, environment: &Environment) -> (Vec<String>, Vec<String>) {
         let program = self.command.first().map_or(agent.name(), String::as_str);
         let program = environment
             .expand(program.as_ref())
             .map_or_else(|| program.to_owned(), |path| path.to_string_lossy().into_owned());
-        (
-            agent,
-            ([program].into_iter().chain(self.command.iter().skip(1).cloned()).collect(), self.flags.clone()),
-        )
+        ([program].into_iter().chain(self.command.iter().skip(1).cloned()).collect(), self.flags.clone())
     }
 }
 
@@ -201,11 +209,9 @@ impl Config {
                 homes: homes(&file, &source, environment)?,
                 windows: file.context.windows(),
                 handoffs: file.context.handoffs(),
-                commands: [
-                    file.claude.command(Agent::Claude, environment),
-                    file.codex.command(Agent::Codex, environment),
-                ]
-                .into(),
+                commands: Agent::ALL
+                    .map(|agent| (agent, file.table(agent).command(agent, environment)))
+                    .into(),
                 roots: file
                     .roots
                     .iter()
@@ -253,8 +259,8 @@ impl EngineConfig {
 /// Lists each agent's folder once, even if several paths or symlinks lead to it.
 fn homes(file: &File, source: &TomlSource, environment: &Environment) -> Result<Vec<Home>> {
     let mut homes = Vec::<Home>::new();
-    for (agent, table) in [(Agent::Claude, &file.claude), (Agent::Codex, &file.codex)] {
-        let listed = table.homes.iter().map(|path| source.folder(path, environment));
+    for agent in Agent::ALL {
+        let listed = file.table(agent).homes.iter().map(|path| source.folder(path, environment));
         for path in [Ok(environment.agent_home(agent))].into_iter().chain(listed) {
             let path = path?;
             let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());

@@ -95,7 +95,7 @@ struct FeatureTable {
 impl AgentTable {
     /// Builds the spec. The agent defaults to that of `other`, and so do the model and flags if the agents match.
     fn agent(self, other: Option<&AgentSpec>, prompt: &str) -> AgentSpec {
-        let agent = self.agent.or(other.map(|other| other.agent)).unwrap_or(Agent::Claude);
+        let agent = self.agent.or(other.map(|other| other.agent)).unwrap_or_default();
         let other = other.filter(|other| other.agent == agent);
         AgentSpec {
             agent,

@@ -109,6 +109,8 @@ pub enum Start {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PaneAddress {
+    /// The terminal program's name.
+    pub terminal: String,
     pub socket: PathBuf,
     pub id: String,
 }
@@ -131,7 +133,7 @@ pub enum Outcome {
         pane: PaneAddress,
     },
     Proposed(Vec<RestartProposal>),
-    /// The user's tmux client now shows the pane.
+    /// The user's terminal now shows the pane.
     Switched,
     /// To reach the session, this program must be run in the current terminal.
     Attach(Program),

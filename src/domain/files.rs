@@ -2,6 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use crate::domain::identity::Agent;
 use crate::domain::prose::words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,8 +61,9 @@ fn is_named_as_plan(path: &Path) -> bool {
 fn is_scratch(path: &Path) -> bool {
     let has = |name: &str| path.iter().any(|part| part == name);
     TEMPORARY.iter().any(|root| path.starts_with(root))
-        || ["CLAUDE.md", "AGENTS.md", "SKILL.md"].iter().any(|name| path.ends_with(name))
-        || ((has(".claude") || has(".codex")) && !has("worktrees"))
+        || path.ends_with("SKILL.md")
+        || Agent::profiles()
+            .any(|agent| path.ends_with(agent.instruction_file) || (has(agent.folder) && !has("worktrees")))
 }
 
 pub fn name_of(path: &Path) -> String {

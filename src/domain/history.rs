@@ -7,7 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
-use crate::domain::identity::{Place, SessionKey};
+use crate::domain::identity::SessionKey;
+use crate::domain::place::Place;
 
 /// A session as recorded in the history index.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! The identifiers of agents, their home folders, sessions, projects and drafts.
+//! The identifiers of agents, their home folders, sessions and drafts.
 
 use std::path::PathBuf;
 
@@ -6,32 +6,7 @@ use data_encoding::HEXLOWER;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::domain::files::name_of;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Agent {
-    Claude,
-    Codex,
-}
-
-impl Agent {
-    pub const ALL: [Self; 2] = [Self::Claude, Self::Codex];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-        }
-    }
-
-    pub fn product(self) -> &'static str {
-        match self {
-            Self::Claude => "Claude Code",
-            Self::Codex => "Codex",
-        }
-    }
-}
+pub use crate::agents::Agent;
 
 /// The folder in which an agent keeps its state, such as `~/.claude`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -93,20 +68,4 @@ pub enum Host {
 /// SHA-256, in hexadecimal.
 pub fn digest(text: &str) -> String {
     HEXLOWER.encode(&Sha256::digest(text))
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Place {
-    pub cwd: Option<PathBuf>,
-    /// `None` outside git. A worktree has the name of its repository.
-    pub repo: Option<String>,
-    pub branch: Option<String>,
-    pub worktree: Option<String>,
-}
-
-impl Place {
-    /// The repository, or else the folder.
-    pub fn project(&self) -> String {
-        self.repo.clone().or_else(|| self.cwd.as_deref().map(name_of)).unwrap_or_else(|| "?".to_owned())
-    }
 }

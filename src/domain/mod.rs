@@ -3,12 +3,14 @@
 pub mod command;
 pub mod comment;
 pub mod cycle;
+pub mod diagnosis;
 pub mod evidence;
 pub mod files;
 pub mod handoff;
 pub mod history;
 pub mod identity;
 pub mod inbox;
+pub mod place;
 pub mod plan;
 pub mod problem;
 pub mod prose;

@@ -76,7 +76,7 @@ impl Cycles {
             Some(Session {
                 status: Status { state, activity: Some(activity), since: Some(run.since) },
                 context: agent.map_or(blank.context, |agent| agent.context),
-                process: Some(Process { pid, started: Some(run.began), host: Host::Headless, tmux: None }),
+                process: Some(Process { pid, started: Some(run.began), host: Host::Headless, pane: None }),
                 transcript: None,
                 cycle: Some(Arc::clone(cycle)),
                 ..blank

@@ -27,7 +27,6 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-pub use crate::agents::claude::plugin::RELOAD as RELOAD_PLUGINS;
 use crate::agents::{self, Feed, Receipt};
 use crate::config::EngineConfig;
 use crate::domain::Time;

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use super::{SessionFacts, off_limits};
 use crate::domain::evidence::{FileDiff, Footprint, FootprintKind};
+use crate::domain::identity::Agent;
 use crate::domain::plan::files::name_of;
 
 const MANIFESTS: &str = "Cargo.toml package.json pyproject.toml setup.py setup.cfg Pipfile tox.ini pytest.ini go.mod corral.json Gemfile pom.xml build.gradle build.gradle.kts Makefile justfile Dockerfile CMakeLists.txt flake.nix";
 const LOCKS: [&str; 5] = [".lock", "-lock.json", "-lock.yaml", "go.sum", "lock.json"];
 const CI: &str = ".github/workflows .github/actions .gitlab-ci.yml .circleci .ci .buildkite Jenkinsfile azure-pipelines.yml .travis.yml .pre-commit-config.yaml";
-const INSTRUCTIONS: &str =
-    "CLAUDE.md CLAUDE.local.md AGENTS.md AGENTS.override.md SKILL.md .claude .codex .agents .mcp.json";
+/// The instruction files that agents share. Each agent declares its own too.
+const INSTRUCTIONS: &str = "AGENTS.override.md SKILL.md .agents .mcp.json";
 /// These file stems are so common that a plan which uses the word may not mean the file.
 const COMMON_STEMS: [&str; 7] = ["mod", "lib", "main", "index", "test", "tests", "__init__"];
 
@@ -22,9 +23,11 @@ fn reach(path: &Path) -> Option<FootprintKind> {
     let is_among =
         |names: &str| names.split(' ').any(|name| path.ancestors().any(|part| part.ends_with(name)));
     let is_requirements = name_of(path).starts_with("requirements") && name_of(path).ends_with(".txt");
+    let mut of_agents = Agent::profiles()
+        .flat_map(|agent| [agent.instruction_file, agent.folder].into_iter().chain(agent.private_file));
     match () {
         () if is_among(CI) => Some(FootprintKind::Ci),
-        () if is_among(INSTRUCTIONS) => Some(FootprintKind::Instructions),
+        () if is_among(INSTRUCTIONS) || of_agents.any(is_among) => Some(FootprintKind::Instructions),
         () if is_among(MANIFESTS) || is_lock(path) || is_requirements => Some(FootprintKind::Manifest),
         () => None,
     }

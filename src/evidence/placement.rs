@@ -7,12 +7,12 @@ use super::off_limits::destination;
 use crate::domain::Time;
 use crate::domain::evidence::activity::{Activity, Score, TestOutcome, TestRun};
 use crate::domain::evidence::test_scope::TestScope;
+use crate::domain::identity::Agent;
 use crate::domain::plan::files::is_markdown;
 use crate::system::git::Checkout;
 
 /// The ways in which a script can name the root of its working tree.
-const TOP: [&str; 3] =
-    ["/$(git rev-parse --show-toplevel)", "/`git rev-parse --show-toplevel`", "/$CLAUDE_PROJECT_DIR"];
+const TOP: [&str; 2] = ["/$(git rev-parse --show-toplevel)", "/`git rev-parse --show-toplevel`"];
 const HOME: [&str; 3] = ["/~", "/$HOME", "/${HOME}"];
 
 /// A session's test runs in its own working tree.
@@ -70,8 +70,10 @@ struct Locator<'a> {
 
 impl Locator<'_> {
     fn expand(&self, path: &Path) -> PathBuf {
+        let variables = Agent::profiles().filter_map(|agent| Some(format!("/${}", agent.project_variable?)));
+        let tops = TOP.map(str::to_owned).into_iter().chain(variables);
         let names =
-            TOP.map(|name| (name, self.root)).into_iter().chain(HOME.map(|name| (name, self.user_home)));
+            tops.map(|name| (name, self.root)).chain(HOME.map(|name| (name.to_owned(), self.user_home)));
         let mut expanded =
             names.filter_map(|(name, folder)| Some(folder.join(path.strip_prefix(name).ok()?)));
         destination(&expanded.next().unwrap_or_else(|| path.to_owned()))

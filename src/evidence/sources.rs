@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use crate::domain::identity::Agent;
 use crate::domain::plan::files::is_markdown;
 use crate::domain::prose::is_among;
 use crate::system::git::Checkout;
@@ -13,7 +14,7 @@ use crate::system::git_plumbing::Git;
 
 /// Files that tools and editors write, which a repository may fail to ignore. A tracked file always counts as source.
 const CACHES: &str = "__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv .coverage* htmlcov \
-    node_modules .turbo .cache .nyc_output .gradle .claude .codex .idea .vscode .DS_Store *.pyc *.egg-info *.log \
+    node_modules .turbo .cache .nyc_output .gradle .idea .vscode .DS_Store *.pyc *.egg-info *.log \
     *.tsbuildinfo *.swp *.swo *.swx *~ .#*";
 /// Caches that are recognized only at the root, because a deeper folder with such a name may hold sources.
 const TOP_CACHES: &str = "target coverage venv";
@@ -49,9 +50,11 @@ pub fn is_never_source(path: &Path) -> bool {
 
 fn is_cache(path: &Path) -> bool {
     let matches = |name: &str| {
-        CACHES.split_whitespace().any(|pattern| match pattern.split_once('*') {
-            Some((start, end)) => name.starts_with(start) && name.ends_with(end),
-            None => name == pattern,
+        CACHES.split_whitespace().chain(Agent::profiles().map(|agent| agent.folder)).any(|pattern| {
+            match pattern.split_once('*') {
+                Some((start, end)) => name.starts_with(start) && name.ends_with(end),
+                None => name == pattern,
+            }
         })
     };
     let mut names = path.iter().filter_map(OsStr::to_str).peekable();

@@ -4,17 +4,14 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::agents::checkpoint::{Script, read_plan};
-use crate::agents::claude::hook::{Caller, HookCall, HookVerdict, Payload, Tool};
-use crate::agents::fold::Fold;
+use crate::agents::hook::{Caller, HookCall, HookVerdict, Payload, Tool};
 use crate::domain::inbox::decision::digest;
 use crate::domain::inbox::prose::title;
 use crate::domain::plan::checkpoint::{Ask, Ruling, Settlement, Waiver, briefing};
 use crate::domain::plan::comment::with_comments;
-use crate::domain::session::identity::Agent;
 use crate::store::{Folder, Store};
 use crate::system::clock;
 use crate::system::files;
-use crate::system::tail::Tail;
 use crate::text::escape::visible;
 
 /// Records reach the transcript a few tenths of a second after their events.
@@ -26,7 +23,7 @@ const UNANSWERED: &str = "The user has not answered that checkpoint: something e
 
 pub fn before(
     folder: &Folder,
-    payload: &Payload<'_>,
+    payload: &dyn Payload,
     caller: &Caller,
     call: &HookCall,
 ) -> Option<HookVerdict> {
@@ -39,7 +36,8 @@ pub fn before(
         _ => return None,
     };
     let script = Script::of(script);
-    let is_ours = script.is_alone && is_this_program(&script.invocations.first()?.program, &payload.cwd());
+    let is_ours =
+        script.is_alone && is_this_program(&script.invocations.first()?.program, &payload.origin().cwd);
     if !script.invocations.iter().any(|invocation| invocation.asks()) {
         return is_ours.then_some(HookVerdict::Allow);
     }
@@ -48,7 +46,7 @@ pub fn before(
         () if !is_ours => {
             Some("That is not the ostler that the user set up. Run it as `ostler`, with no folder.")
         }
-        () if payload.is_from_subagent() => {
+        () if payload.origin().is_subagent => {
             Some("Only the main agent asks the user. Put this in your report to it.")
         }
         () => None,
@@ -58,27 +56,33 @@ pub fn before(
     }
     // If no dialog is shown, the command runs, and either reports its error or tells the agent to end its turn.
     let dialog = || {
-        let (text, question) =
-            match script.single_request().filter(|_| !caller.is_headless)?.resolved(Some(&payload.cwd())) {
-                Ask::Plan { file, .. } => {
-                    let text = read_plan(&file).ok()?;
-                    let question = format!(
-                        "Approve the plan \"{}\"? Yes locks {} as it is now (sha256 {}).",
-                        title(&text),
-                        file.display(),
-                        &digest(&text)[..12]
-                    );
-                    (text, question)
-                }
-                Ask::Waiver(Waiver::Overrule { .. }) => (
-                    String::new(),
-                    "Overrule the reviewer? Yes sides with the agent, and No keeps the finding.".to_owned(),
-                ),
-                Ask::Waiver(Waiver::SkipReview { .. }) => {
-                    (String::new(), "Let the agent skip this review?".to_owned())
-                }
-            };
-        Store::open(folder).ok()?.keep_ask(&payload.session(), &call.id, &text, clock::now()).ok()?;
+        let (text, question) = match script
+            .single_request()
+            .filter(|_| !caller.is_headless)?
+            .resolved(Some(&payload.origin().cwd))
+        {
+            Ask::Plan { file, .. } => {
+                let text = read_plan(&file).ok()?;
+                let question = format!(
+                    "Approve the plan \"{}\"? Yes locks {} as it is now (sha256 {}).",
+                    title(&text),
+                    file.display(),
+                    &digest(&text)[..12]
+                );
+                (text, question)
+            }
+            Ask::Waiver(Waiver::Overrule { .. }) => (
+                String::new(),
+                "Overrule the reviewer? Yes sides with the agent, and No keeps the finding.".to_owned(),
+            ),
+            Ask::Waiver(Waiver::SkipReview { .. }) => {
+                (String::new(), "Let the agent skip this review?".to_owned())
+            }
+        };
+        Store::open(folder)
+            .ok()?
+            .keep_ask(&payload.origin().session(), &call.id, &text, clock::now())
+            .ok()?;
         Some(HookVerdict::Ask(visible(&question).into_owned()))
     };
     Some(dialog().unwrap_or(HookVerdict::Allow))
@@ -107,13 +111,15 @@ pub(super) fn poll_until<T>(mut visit: impl FnMut() -> Option<T>) -> Option<T> {
 }
 
 /// Returns the message for the agent after a call ran. Only the transcript shows whether the user approved the call.
-pub fn after(folder: &Folder, payload: &Payload<'_>, call: &HookCall) -> Option<String> {
+pub fn after(folder: &Folder, payload: &dyn Payload, call: &HookCall) -> Option<String> {
     let ask = match &call.tool {
-        Tool::Shell(script) => Some(Script::of(script).single_request()?.resolved(Some(&payload.cwd()))),
-        Tool::PlanDialog if !payload.is_from_subagent() => None,
+        Tool::Shell(script) => {
+            Some(Script::of(script).single_request()?.resolved(Some(&payload.origin().cwd)))
+        }
+        Tool::PlanDialog if !payload.origin().is_subagent => None,
         _ => return None,
     };
-    let (mut store, session) = (Store::open(folder).ok()?, payload.session());
+    let (mut store, session) = (Store::open(folder).ok()?, payload.origin().session());
     let kept = store.ask(&session, &call.id).ok()?;
     if ask.is_some() && kept.is_none() {
         return None;
@@ -147,9 +153,9 @@ pub fn after(folder: &Folder, payload: &Payload<'_>, call: &HookCall) -> Option<
 }
 
 /// The rulings go to every subagent, because the start event does not say whether it is a reviewer.
-pub fn rulings(store: &Store, payload: &Payload<'_>) -> Option<String> {
+pub fn rulings(store: &Store, payload: &dyn Payload) -> Option<String> {
     store.has_waiver_requests().ok()?.then_some(())?;
-    let mut fold = Fold::new(Agent::Claude, Tail::new(&payload.transcript()));
+    let mut fold = payload.origin().fold();
     let began = Instant::now();
     // A very recent ruling may not be in the transcript yet.
     poll_until(|| {

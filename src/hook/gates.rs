@@ -3,19 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use memchr::memmem;
-
 use super::checkpoints::poll_until;
 use super::{Paths, gate_config};
-use crate::agents::claude::branches;
-use crate::agents::claude::hook::{Caller, HookCall, PLAN_MARKERS, Payload, Tool};
 use crate::agents::effects::Effects;
 use crate::agents::fold::Fold;
+use crate::agents::hook::{Caller, HookCall, Origin, Payload, Tool};
 use crate::domain::evidence::gate::{Gate, Project};
 use crate::domain::plan::files::{FileKind, classify, is_markdown};
 use crate::domain::plan::{End, PlanStatus, last_agreed};
 use crate::domain::review::review_summary::lack_of_review;
-use crate::domain::session::identity::{Agent, stored_name};
+use crate::domain::session::identity::stored_name;
 use crate::domain::session::state::State;
 use crate::domain::session::transcript::Transcript;
 use crate::evidence::off_limits;
@@ -41,7 +38,7 @@ pub fn in_force(paths: &Paths) -> Option<Vec<Project>> {
     )
 }
 
-pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &HookCall) -> Option<String> {
+pub fn refusal(paths: &Paths, payload: &dyn Payload, caller: &Caller, call: &HookCall) -> Option<String> {
     let effects = match &call.tool {
         Tool::Shell(script) | Tool::OtherShell(script) => {
             Some(Effects::of_script(script)).filter(|effects| effects.opens_pull_request)?
@@ -49,11 +46,13 @@ pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Hoo
         Tool::Edit(_) | Tool::PullRequest => Effects::default(),
         Tool::PlanDialog | Tool::Other => return None,
     };
-    let (config, cwd) = (paths.config.as_deref()?, payload.cwd());
+    let (config, cwd) = (paths.config.as_deref()?, &payload.origin().cwd);
     let projects = in_force(paths)?;
     let open = || paths.state.database().exists().then(|| Store::open(&paths.state).ok())?;
     let is_enforced = |store: &Option<Store>, gate| {
-        !store.as_ref().is_some_and(|store| store.is_lifted(&payload.session(), gate).unwrap_or(false))
+        !store
+            .as_ref()
+            .is_some_and(|store| store.is_lifted(&payload.origin().session(), gate).unwrap_or(false))
     };
     let has = |gate, path: &Path| off_limits::over(&projects, path).any(|project| project.has(gate));
     let Tool::Edit(path) = &call.tool else {
@@ -66,7 +65,7 @@ pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Hoo
         let why = match effects
             .edits
             .iter()
-            .any(|edit| classify(&cwd.join(&edit.path), Some(&cwd), false) == FileKind::Code)
+            .any(|edit| classify(&cwd.join(&edit.path), Some(cwd), false) == FileKind::Code)
         {
             true => "this command edits first",
             false => unreviewed(store.as_ref(), payload, call)?,
@@ -80,10 +79,10 @@ pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Hoo
     let path = cwd.join(path);
     let is_own_config = [config, &paths.state.last_good_gates(config)].into_iter().any(|own| {
         path.file_name() == own.file_name()
-            && off_limits::over(&projects, &cwd).next().is_some()
+            && off_limits::over(&projects, cwd).next().is_some()
             && off_limits::destination(&path) == off_limits::destination(own)
     });
-    if (is_own_config || projects.iter().any(|project| off_limits::forbids(project, &path, &cwd)))
+    if (is_own_config || projects.iter().any(|project| off_limits::forbids(project, &path, cwd)))
         && is_enforced(&open(), Gate::OffLimits)
     {
         return Some(format!(
@@ -101,8 +100,8 @@ pub fn refusal(paths: &Paths, payload: &Payload<'_>, caller: &Caller, call: &Hoo
 }
 
 /// Reads the transcript until `is_enough`, a timeout, or the call appears, which means that all earlier records have.
-fn fold_until(payload: &Payload<'_>, call: &HookCall, is_enough: impl Fn(&Fold) -> bool) -> Fold {
-    let (mut fold, began) = (Fold::new(Agent::Claude, Tail::new(&payload.transcript())), Instant::now());
+fn fold_until(payload: &dyn Payload, call: &HookCall, is_enough: impl Fn(&Fold) -> bool) -> Fold {
+    let (mut fold, began) = (payload.origin().fold(), Instant::now());
     poll_until(|| {
         let _ = fold.read(u64::MAX);
         fold.follow_subagents();
@@ -124,13 +123,13 @@ fn fold_until(payload: &Payload<'_>, call: &HookCall, is_enough: impl Fn(&Fold) 
 fn find_plan_in_force(
     transcript: &Transcript,
     store: Option<&Store>,
-    session: &str,
+    origin: &Origin,
     offset: u64,
 ) -> Option<(PlanInForce, bool)> {
     let plans: Vec<_> = transcript.works.plans().cloned().collect();
     let holder = |plan: &crate::domain::plan::Plan| {
         let holders =
-            [Some(session.to_owned()), plan.origin.as_deref().map(|id| stored_name(Agent::Claude, id))];
+            [Some(origin.session()), plan.origin.as_deref().map(|id| stored_name(origin.agent, id))];
         holders.into_iter().flatten().find(|holder| {
             store.is_some_and(|store| store.lock(holder, &plan.reference).is_ok_and(|lock| lock.is_some()))
         })
@@ -145,7 +144,7 @@ fn find_plan_in_force(
         Some(End::Dropped) => true,
     };
     let holder = holder(plan)
-        .or((plan.status == PlanStatus::Approved).then(|| session.to_owned()))
+        .or((plan.status == PlanStatus::Approved).then(|| origin.session()))
         .filter(|_| !is_over)?;
     let file: Option<PathBuf> = plan.file.clone().filter(|_| plan.end.is_none());
     Some((PlanInForce { holder, reference: plan.reference.clone(), file, offset }, plan.end.is_none()))
@@ -153,11 +152,11 @@ fn find_plan_in_force(
 
 fn plan_from_transcript(
     store: Option<&mut Store>,
-    payload: &Payload<'_>,
+    payload: &dyn Payload,
     call: &HookCall,
 ) -> Option<PlanInForce> {
-    let (session, known) = (payload.session(), store.as_deref());
-    let found = |fold: &Fold| find_plan_in_force(&fold.transcript, known, &session, fold.position());
+    let (session, known) = (payload.origin().session(), store.as_deref());
+    let found = |fold: &Fold| find_plan_in_force(&fold.transcript, known, payload.origin(), fold.position());
     let (plan_in_force, will_last) = found(&fold_until(payload, call, |fold| found(fold).is_some()))?;
     store
         .filter(|_| will_last)
@@ -166,15 +165,16 @@ fn plan_from_transcript(
 }
 
 /// The cached approved plan, unless a later transcript record could have changed it.
-fn cached_plan(store: Option<&mut Store>, payload: &Payload<'_>) -> Option<PlanInForce> {
-    let (store, session, path) = (store?, payload.session(), payload.transcript());
+fn cached_plan(store: Option<&mut Store>, payload: &dyn Payload) -> Option<PlanInForce> {
+    let (store, session, path) = (store?, payload.origin().session(), &payload.origin().transcript);
+    let hook = payload.origin().agent.profile().hook?;
     let plan_in_force = store
         .plan_in_force(&session)
         .ok()?
-        .filter(|known| Stamp::of(&path).is_some_and(|file| file.len >= known.offset))?;
-    let (mut tail, mut may_differ) = (Tail::from_line_at(&path, plan_in_force.offset), false);
+        .filter(|known| Stamp::of(path).is_some_and(|file| file.len >= known.offset))?;
+    let (mut tail, mut may_differ) = (Tail::from_line_at(path, plan_in_force.offset), false);
     let visit = |piece: Piece<'_>| {
-        may_differ |= !matches!(piece, Piece::Line { bytes, .. } if !branches::may_be_input(bytes) && PLAN_MARKERS.iter().all(|sign| memmem::find(bytes, sign.as_bytes()).is_none()));
+        may_differ |= !matches!(piece, Piece::Line { bytes, .. } if !hook.may_change_plan(bytes));
     };
     tail.read(u64::MAX, visit).ok()?;
     if !may_differ && tail.position() > plan_in_force.offset + MB / 4 {
@@ -194,10 +194,10 @@ fn has_drifted(store: Option<&Store>, PlanInForce { holder, reference, file, .. 
         .is_some_and(|(approved, file)| drift::differs(&approved, &drift::on_disk(file)))
 }
 
-fn unreviewed(store: Option<&Store>, payload: &Payload<'_>, call: &HookCall) -> Option<&'static str> {
+fn unreviewed(store: Option<&Store>, payload: &dyn Payload, call: &HookCall) -> Option<&'static str> {
     let fold = fold_until(payload, call, |_| false);
     let mut progress = fold.transcript.progress(State::Working, None, fold.subagent_edits());
-    if let Some((plan_in_force, _)) = find_plan_in_force(&fold.transcript, store, &payload.session(), 0)
+    if let Some((plan_in_force, _)) = find_plan_in_force(&fold.transcript, store, payload.origin(), 0)
         && let Some(lock) =
             store.and_then(|store| store.lock(&plan_in_force.holder, &plan_in_force.reference).ok()?)
     {

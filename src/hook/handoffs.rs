@@ -5,8 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::agents::claude::hook::{Caller, Payload};
-use crate::agents::fold::Fold;
+use crate::agents::hook::{Caller, Payload};
 use crate::config::for_hook::ForHook;
 use crate::domain::plan::{PlanStatus, last_agreed};
 use crate::domain::session::context::Context;
@@ -16,7 +15,6 @@ use crate::domain::session::transcript::Transcript;
 use crate::plan::drift;
 use crate::store::{Folder, Store};
 use crate::system::clock;
-use crate::system::tail::Tail;
 use crate::system::{files, save};
 
 /// How long to wait for the last records before a compaction to reach the transcript.
@@ -41,26 +39,29 @@ pub fn request(project: &Path, session: &str) -> io::Result<String> {
     Ok(handoff::request(&file))
 }
 
-fn read_transcript(payload: &Payload<'_>) -> Option<Transcript> {
-    let mut fold = Fold::new(Agent::Claude, Tail::new(&payload.transcript()));
+fn read_transcript(payload: &dyn Payload) -> Option<Transcript> {
+    let mut fold = payload.origin().fold();
     fold.read(u64::MAX).ok().map(|_| fold.transcript)
 }
 
 pub(super) fn ask_if_due(
     folder: &Folder,
     config: &ForHook,
-    payload: &Payload<'_>,
+    payload: &dyn Payload,
     caller: &Caller,
 ) -> Option<String> {
-    let context = (config.handoffs.is_automatic && !payload.is_from_subagent())
+    let context = (config.handoffs.is_automatic && !payload.origin().is_subagent)
         .then(|| payload.context(caller, &config.windows))??;
     let transcript = (context.compacts_at.is_some() && context.is_near_limit(config.handoffs.due_at))
         .then(|| read_transcript(payload))??;
     let is_due = !transcript.handoff.as_ref().is_some_and(|handoff| is_fresh(handoff, &context));
-    let words = is_due.then(|| request(transcript.project.as_deref()?, &payload.id()).ok())??;
+    let words = is_due.then(|| request(transcript.project.as_deref()?, &payload.origin().id).ok())??;
     Store::open(folder)
         .ok()?
-        .claim_once(&request_claim_name(&payload.session(), transcript.usage.compactions), clock::now())
+        .claim_once(
+            &request_claim_name(&payload.origin().session(), transcript.usage.compactions),
+            clock::now(),
+        )
         .ok()?
         .then_some(words)
 }
@@ -68,10 +69,16 @@ pub(super) fn ask_if_due(
 pub(super) fn after_compaction(
     folder: &Folder,
     store: Option<&Store>,
-    payload: &Payload<'_>,
+    payload: &dyn Payload,
 ) -> Option<String> {
     std::thread::sleep(RECORD_TIMEOUT);
-    recall(Occasion::Compaction, (Agent::Claude, &payload.id()), &read_transcript(payload)?, folder, store)
+    recall(
+        Occasion::Compaction,
+        (payload.origin().agent, &payload.origin().id),
+        &read_transcript(payload)?,
+        folder,
+        store,
+    )
 }
 
 /// A message with the note's current text, the approved plan and the rulings. `None` if there are none of these.

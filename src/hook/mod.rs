@@ -1,7 +1,6 @@
-//! The hook that Claude Code runs. It makes no decisions of its own, and prints nothing on any error.
+//! The hook that an agent runs. It makes no decisions of its own, and prints nothing on any error.
 
 mod checkpoints;
-mod flags;
 pub mod gate_config;
 mod gates;
 pub mod handoffs;
@@ -14,16 +13,15 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 pub use crate::agents::checkpoint::Checkpoint;
-use crate::agents::claude::hook::{Caller, HookEvent, HookVerdict, Payload, SEPARATOR};
-use crate::agents::claude::status_line;
-use crate::agents::json::Object;
+use crate::agents::flags::Flags;
+use crate::agents::hook::{Caller, HookEvent, HookVerdict, Payload, SEPARATOR};
 use crate::config::for_hook::ForHook;
+use crate::domain::identity::Agent;
 use crate::domain::plan::checkpoint::HOOK_TEXT_LIMIT;
 use crate::store::{Folder, Store};
-use crate::system::clock;
-use crate::system::save;
 use crate::system::tail::LINE_LIMIT;
 use crate::system::wake::Sleeper;
+use crate::system::{clock, process, save};
 use permission_wait::remove_abandoned_requests;
 pub use permission_wait::{PermissionWait, WaitStep, is_waiting};
 
@@ -39,9 +37,11 @@ pub struct Paths {
 pub fn main(words: &[OsString]) -> ExitCode {
     std::panic::set_hook(Box::new(|_| std::process::exit(0)));
     let value = |flag: &str| words.iter().skip_while(|word| *word != flag).nth(1).map(PathBuf::from);
+    let is_named = |agent: &Agent| value("--agent").is_none_or(|name| name.as_os_str() == agent.name());
     let mut input = Vec::new();
     if io::stdin().take(LINE_LIMIT).read_to_end(&mut input).is_ok()
         && let Some(state) = value("--state")
+        && let Some(agent) = Agent::ALL.into_iter().find(is_named)
     {
         let paths = Paths { state: Folder(state), config: value("--config") };
         let text = str::from_utf8(&input).unwrap_or_default();
@@ -50,11 +50,14 @@ pub fn main(words: &[OsString]) -> ExitCode {
             Some(home) if words.last().is_some_and(|word| word == "--pass") => {
                 // The write fails if the user's command exits without reading. The quota is recorded anyway.
                 let passed = io::stdout().write_all(&input).and_then(|()| io::stdout().flush());
-                note_quota(&paths.state, &home, text);
+                note_quota(agent, &paths.state, &home, text);
                 passed
             }
-            Some(home) => writeln!(io::stdout(), "{}", note_quota(&paths.state, &home, text)),
-            None => respond(&paths, text, &Caller::of(|name| std::env::var(name).ok()))
+            Some(home) => writeln!(io::stdout(), "{}", note_quota(agent, &paths.state, &home, text)),
+            None => agent
+                .profile()
+                .hook
+                .and_then(|hook| respond(&paths, text, &hook.caller(&|name| std::env::var(name).ok())))
                 .map_or(Ok(()), |reply| writeln!(io::stdout(), "{reply}")),
         };
     }
@@ -62,12 +65,11 @@ pub fn main(words: &[OsString]) -> ExitCode {
 }
 
 /// Records the quota, and returns a status line for users who have none of their own.
-fn note_quota(folder: &Folder, home: &Path, payload: &str) -> String {
-    let windows = status_line::windows(payload);
+fn note_quota(agent: Agent, folder: &Folder, home: &Path, payload: &str) -> String {
+    let (session, windows) = agent.profile().status_line.map(|line| line.quota(payload)).unwrap_or_default();
     if !windows.is_empty() {
-        let _ = Store::open(folder).and_then(|mut store| {
-            store.record_quota(home, &Object::of(payload).str("session_id"), &windows, clock::now())
-        });
+        let _ = Store::open(folder)
+            .and_then(|mut store| store.record_quota(home, &session, &windows, clock::now()));
     }
     windows
         .iter()
@@ -91,13 +93,14 @@ fn truncate_to_limit(folder: &Folder, message: String, sharers: usize) -> String
 
 /// Handles one hook event, and returns the text to print.
 pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
-    let ((payload, occasion), folder) = (Payload::parse(text)?, &paths.state);
+    let (payload, occasion) = caller.agent.profile().hook?.parse(text)?;
+    let (payload, folder) = (&*payload, &paths.state);
     let existing = || folder.database().exists().then(|| Store::open(folder).ok())?;
     let config = || ForHook::load(paths.config.as_deref()?);
     let is_starting = matches!(occasion, HookEvent::SessionStart { .. });
     // A session that loads the plugin late sends no start event, so its next gated call writes the marker.
     if let Some(pid) = caller.pid.filter(|_| is_starting || matches!(occasion, HookEvent::CallBegins(_))) {
-        paths.record_hook_run(&payload.session(), pid, is_starting);
+        paths.record_hook_run(&payload.origin().session(), pid, is_starting);
     }
     match occasion {
         HookEvent::Request => {
@@ -111,8 +114,8 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
             }
         }
         HookEvent::CallEnded { call } => {
-            folder.may_have_notes(&payload.session()).then_some(())?;
-            let note = existing()?.take_note(&payload.session(), &call).ok()??;
+            folder.may_have_notes(&payload.origin().session()).then_some(())?;
+            let note = existing()?.take_note(&payload.origin().session(), &call).ok()??;
             Some(payload.with_context(&truncate_to_limit(
                 folder,
                 format!("The user approved this, and added: {note}"),
@@ -120,16 +123,16 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
             )))
         }
         HookEvent::CallBegins(call) => {
-            let refusal = gates::refusal(paths, &payload, caller, &call).map(HookVerdict::Deny);
+            let refusal = gates::refusal(paths, payload, caller, &call).map(HookVerdict::Deny);
             Some(
                 payload
-                    .with_verdict(refusal.or_else(|| checkpoints::before(folder, &payload, caller, &call))?),
+                    .with_verdict(refusal.or_else(|| checkpoints::before(folder, payload, caller, &call))?),
             )
         }
         HookEvent::BatchEnded(calls) => {
-            let answers = calls.iter().filter_map(|call| checkpoints::after(folder, &payload, call));
+            let answers = calls.iter().filter_map(|call| checkpoints::after(folder, payload, call));
             let messages: Vec<String> = answers
-                .chain(config().and_then(|config| handoffs::ask_if_due(folder, &config, &payload, caller)))
+                .chain(config().and_then(|config| handoffs::ask_if_due(folder, &config, payload, caller)))
                 .collect();
             let parts: Vec<String> = messages
                 .iter()
@@ -138,10 +141,10 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
             (!parts.is_empty()).then(|| payload.with_context(&parts.join(SEPARATOR)))
         }
         HookEvent::SubagentStarts => {
-            Some(payload.with_context(&checkpoints::rulings(&existing()?, &payload)?))
+            Some(payload.with_context(&checkpoints::rulings(&existing()?, payload)?))
         }
         HookEvent::SessionStart { follows_compaction } => {
-            flags::remember(folder, &payload, caller);
+            remember_flags(folder, payload, caller);
             let mut store = existing();
             store.as_mut().zip(caller.pid).map(|(store, pid)| store.note_hooked(pid, clock::now()));
             // The hook cleans up too, because the user may never run a dashboard.
@@ -151,9 +154,16 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
             Some(
                 payload.with_context(
                     &follows_compaction
-                        .then(|| handoffs::after_compaction(folder, store.as_ref(), &payload))??,
+                        .then(|| handoffs::after_compaction(folder, store.as_ref(), payload))??,
                 ),
             )
         }
     }
+}
+
+/// Stores a session's options, so that it can be resumed with them even if no dashboard saw it.
+fn remember_flags(folder: &Folder, payload: &dyn Payload, caller: &Caller) -> Option<()> {
+    let flags = Flags::of_process(caller.agent, &process::launch(caller.pid?, &[]).arguments)?;
+    let (session, stored) = (payload.origin().session(), flags.to_stored(caller.agent));
+    Store::open(folder).ok()?.set_flags(&session, &stored, clock::now()).ok()
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chrono::TimeDelta;
 
-use crate::agents::claude::hook::{CallWatcher, Caller, DialogState, Payload};
+use crate::agents::hook::{CallWatcher, Caller, DialogState};
 use crate::domain::Time;
 use crate::store::requests::Waiting;
 use crate::store::{Folder, Store};
@@ -52,7 +52,7 @@ pub enum WaitStep {
 pub struct PermissionWait {
     store: Store,
     folder: Folder,
-    call_watcher: CallWatcher,
+    call_watcher: Box<dyn CallWatcher>,
     payload: String,
     waiting: Waiting,
     /// The request's row in the store. It is added once the tool call has been found.
@@ -65,16 +65,16 @@ pub struct PermissionWait {
 impl PermissionWait {
     /// Returns `None` if the hook must not wait.
     pub fn begin(folder: &Folder, text: &str, caller: &Caller, now: Time) -> Option<Self> {
-        let (payload, _) = Payload::parse(text)?;
-        let call_watcher = CallWatcher::start_watching(&payload, caller)?;
+        let (payload, _) = caller.agent.profile().hook?.parse(text)?;
+        let call_watcher = payload.watch_call(caller)?;
         let pid = std::process::id();
         let started = process::running(pid)?.birth();
         let waiting = Waiting {
-            session: payload.session(),
+            session: payload.origin().session(),
             pid,
             started,
             calls: Vec::new(),
-            hides_dialog: call_watcher.hides_dialog,
+            hides_dialog: call_watcher.hides_dialog(),
             at: now,
         };
         let mut store = Store::open(folder).ok()?;
@@ -124,7 +124,7 @@ impl PermissionWait {
                 Some(row) => self.store.set_calls(row, &self.waiting.calls)?,
                 None => {
                     self.row = Some(self.store.add_request(&self.waiting, &self.payload)?);
-                    self.store.note_hooked(self.call_watcher.agent(), now)?;
+                    self.store.note_hooked(self.call_watcher.agent_pid(), now)?;
                 }
             }
         }

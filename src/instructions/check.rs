@@ -16,8 +16,6 @@ use crate::domain::session::identity::Agent;
 use crate::domain::{Time, serialize};
 use crate::text::units::{count, thousands, tilde};
 
-/// The number of tokens of a skill that Claude Code keeps after a compaction.
-pub const SKILL_TOKENS: u64 = 5_000;
 const SKILL_LINES: usize = 500;
 /// The minimum length of a duplicate. A shorter passage may be repeated by chance.
 const MIN_DUPLICATE_LENGTH: usize = 80;
@@ -206,8 +204,8 @@ fn of_skill(skill: &Skill, agent: Agent) -> Vec<Warning> {
     let (text, path) = (plain(skill.source.content()), &skill.source.path);
     let (fields, mut found) = (Frontmatter::of(&text), Vec::new());
     let description = fields.as_ref().and_then(|fields| fields.text("description"));
-    let consequence = if agent == Agent::Codex {
-        "Codex skips the skill"
+    let consequence = if agent.profile().needs_skill_description {
+        &format!("{} skips the skill", agent.product())
     } else {
         "the agent has only its first line to choose it by"
     };
@@ -244,8 +242,15 @@ fn of_skill(skill: &Skill, agent: Agent) -> Vec<Warning> {
     }
     let body = frontmatter::body(&text);
     let excess = match (tokens(body), body.lines().count()) {
-        (estimate, _) if estimate > SKILL_TOKENS && agent == Agent::Claude => {
-            Some(format!("~{} tokens, of which only 5,000 outlast a compaction", thousands(estimate)))
+        (estimate, _)
+            if let Some(limit) = agent.profile().skill_tokens
+                && estimate > limit =>
+        {
+            Some(format!(
+                "~{} tokens, of which only {} outlast a compaction",
+                thousands(estimate),
+                thousands(limit)
+            ))
         }
         (_, lines) if lines > SKILL_LINES => Some(format!("{lines} lines, over the advised {SKILL_LINES}")),
         _ => None,

@@ -1,11 +1,15 @@
 //! Escapes text that is moved into a skill, so that the agent does not run it or substitute placeholders in it.
 
-const VARIABLE: &str = "${CLAUDE_";
+use crate::domain::identity::Agent;
 
 fn is_placeholder(after_dollar: &str) -> bool {
     let after_digits = after_dollar.trim_start_matches(|c: char| c.is_ascii_digit());
     after_dollar.starts_with("ARGUMENTS")
         || (after_digits.len() < after_dollar.len() && !after_digits.starts_with(is_word))
+}
+
+fn is_variable(text: &str) -> bool {
+    Agent::profiles().filter_map(|agent| agent.skill_variables).any(|(start, _)| text.starts_with(start))
 }
 
 fn is_word(c: char) -> bool {
@@ -37,7 +41,7 @@ pub fn for_skill(text: &str) -> Result<String, String> {
             "$" if is_placeholder(rest) && before.ends_with('\\') => return unspellable(),
             "$" if is_placeholder(rest) => spelt.push_str("\\$"),
             // These variables cannot be escaped, but to a shell they mean the same without their braces.
-            "$" if text[at..].starts_with(VARIABLE) => {
+            "$" if is_variable(&text[at..]) => {
                 match rest[1..].split_once('}').filter(|(name, _)| name.chars().all(is_word)) {
                     Some((_, after)) if after.starts_with(is_word) => return unspellable(),
                     Some((name, _)) => {

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use pulldown_cmark::{BrokenLink, Event, LinkType, Options, Parser, Tag};
 
 use super::imports::{self, tidy};
+use crate::domain::identity::Agent;
 use crate::text::units::tilde;
-
-const SKILL_FOLDER: &str = "${CLAUDE_SKILL_DIR}/";
 
 /// The source or the destination file of a move.
 #[derive(Clone, Copy)]
@@ -33,11 +32,13 @@ pub fn relative(from: &Path, to: &Path) -> PathBuf {
 }
 
 pub fn rebase(markdown: &str, from: MoveSide<'_>, to: MoveSide<'_>, user_home: &Path) -> String {
+    let variable = Agent::profiles().find_map(|agent| agent.skill_variables).map(|(_, folder)| folder);
+    let skill_folder = format!("{}/", variable.unwrap_or("${SKILL_DIR}"));
     let moved_links = destinations(markdown)
         .into_iter()
         .filter_map(|span| Some((span.clone(), link(markdown, span, from, to)?)));
     let moved_imports = imports::find(markdown).into_iter().filter_map(|import| {
-        let base = match (from.skill, import.path.strip_prefix(SKILL_FOLDER)) {
+        let base = match (from.skill, import.path.strip_prefix(&skill_folder)) {
             (Some(skill), Some(rest)) => tidy(&folder(skill).join(rest)),
             _ if import.path.starts_with(['/', '~']) => return None,
             _ => import.resolve(folder(from.real), user_home),
@@ -45,7 +46,7 @@ pub fn rebase(markdown: &str, from: MoveSide<'_>, to: MoveSide<'_>, user_home: &
         let path = match to.skill {
             _ if !base.is_file() => return None,
             Some(_) if to.is_personal => tilde(&base, user_home),
-            Some(skill) => format!("{SKILL_FOLDER}{}", relative(folder(skill), &base).display()),
+            Some(skill) => format!("{skill_folder}{}", relative(folder(skill), &base).display()),
             None => relative(folder(to.real), &base).display().to_string(),
         };
         let path = if path.starts_with(|c: char| c.is_ascii_alphanumeric() || "./~$".contains(c)) {
@@ -68,7 +69,7 @@ pub fn rebase(markdown: &str, from: MoveSide<'_>, to: MoveSide<'_>, user_home: &
             } else {
                 relative(folder(to.real), own).display().to_string()
             };
-            text.replace(SKILL_FOLDER, &format!("{path}/"))
+            text.replace(&skill_folder, &format!("{path}/"))
         }
         _ => text,
     }

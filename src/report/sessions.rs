@@ -57,7 +57,7 @@ reports! { it;
         activity,
     }
     Context { used, window, window_known, compacts_at, percent: it.percent() }
-    Process { pid, started, host, tmux }
+    Process { pid, started, host, tmux: &it.pane }
     Progress { phase, track, plans, reviews, rulings, steps, warnings, pull_request, compactions, handoff }
     Step { step, standing }
     Plan { title, status, sha256: &it.locked }

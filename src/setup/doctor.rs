@@ -5,53 +5,29 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{SetupChange, homes, installation, installed_at};
-use crate::agents::claude::plugin::switches::{Switch, Switches};
-use crate::agents::{codex, vendor};
+use crate::agents::hook::{Switch, SwitchCache};
+use crate::agents::vendor;
 use crate::config::EngineConfig;
+pub use crate::domain::diagnosis::{Diagnosis, DoctorCheck};
+use crate::domain::diagnosis::{broken, limited, passed};
 use crate::domain::evidence::gate::Guard;
 use crate::domain::session::Session;
-use crate::domain::session::identity::{Agent, Home, Host};
+use crate::domain::session::identity::{Agent, Home};
 use crate::domain::snapshot::Snapshot;
 use crate::store::{Folder, Store};
 use crate::system::{files, notify, run};
+use crate::terminals::{self, Terminal};
 use crate::text::units::tilde;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-
-#[derive(Debug)]
-pub struct DoctorCheck {
-    pub link: &'static str,
-    pub found: String,
-    pub verdict: Diagnosis,
-}
-
-/// The result of a check. `Limited` and `Broken` hold the remedy.
-#[derive(Debug)]
-pub enum Diagnosis {
-    Passed,
-    /// Something optional is missing.
-    Limited(String),
-    Broken(String),
-}
-
-fn passed(link: &'static str, found: impl Into<String>) -> DoctorCheck {
-    DoctorCheck { link, found: found.into(), verdict: Diagnosis::Passed }
-}
-
-fn limited(link: &'static str, found: impl Into<String>, remedy: &str) -> DoctorCheck {
-    DoctorCheck { link, found: found.into(), verdict: Diagnosis::Limited(remedy.to_owned()) }
-}
-
-fn broken(link: &'static str, found: impl Into<String>, remedy: &str) -> DoctorCheck {
-    DoctorCheck { link, found: found.into(), verdict: Diagnosis::Broken(remedy.to_owned()) }
-}
 
 pub fn examine(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck> {
     let mut checks: Vec<DoctorCheck> = Agent::ALL.map(agent).into();
     checks.extend(folders(engine_config, snapshot));
     checks.extend(plugin(engine_config, snapshot));
-    checks.extend([store(engine_config), tmux()]);
-    checks.extend(daemons(engine_config, snapshot));
+    checks.push(store(engine_config));
+    checks.extend(terminals::ALL.map(terminal));
+    checks.extend(engine_config.homes.iter().filter_map(|home| vendor(home.agent).diagnose(home, snapshot)));
     checks.extend(alerts(engine_config));
     checks
 }
@@ -61,7 +37,7 @@ fn printed(words: &[&str]) -> anyhow::Result<String> {
 }
 
 fn agent(agent: Agent) -> DoctorCheck {
-    let (name, tested) = (agent.name(), vendor(agent).tested_version());
+    let (name, tested) = (agent.name(), agent.profile().tested_version);
     match run::find(name).map(|_| printed(&[name, "--version"])) {
         None => limited(name, "not on the PATH", "Install it if you use it. Sessions are found without it."),
         Some(Err(error)) => broken(name, format!("{error:#}"), "Install it again."),
@@ -103,16 +79,17 @@ fn plugin(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck>
         Err(error) => return vec![broken("plugin", format!("{error:#}"), "Then run `ostler setup`.")],
     };
     let of_home = |Home { agent, path: home }: &Home| {
-        let name = tilde(home, &engine_config.user_home);
-        let switch = Switches::default()
-            .find(home, &engine_config.system_root, None, None)
-            .filter(|_| *agent == Agent::Claude);
+        let (name, product, hook) =
+            (tilde(home, &engine_config.user_home), agent.product(), agent.profile().hook);
+        let switch = hook.and_then(|hook| {
+            hook.find_switch(&mut SwitchCache::new(), home, &engine_config.system_root, None, None)
+        });
         match installed_at(home) {
-            None if *agent == Agent::Codex => limited("skill", format!("not in {name}, so Codex reports no checkpoints"), AGAIN),
+            None if hook.is_none() => limited("skill", format!("not in {name}, so {product} reports no checkpoints"), AGAIN),
             None if home.is_dir() => {
-                broken("plugin", format!("not in {name}, so Claude Code cannot be answered"), AGAIN)
+                broken("plugin", format!("not in {name}, so {product} cannot be answered"), AGAIN)
             }
-            None => limited("plugin", format!("not in {name}"), "Run `ostler setup` if you use Claude Code."),
+            None => limited("plugin", format!("not in {name}"), &format!("Run `ostler setup` if you use {product}.")),
             _ if changes
                 .iter()
                 .any(|change| matches!(change, SetupChange::Write { path, .. } | SetupChange::Link { path, .. } if path.starts_with(home))) =>
@@ -124,7 +101,7 @@ fn plugin(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck>
                 )
             }
             _ if let Some(switch) = switch => turned_off("plugin", &name, &switch, engine_config),
-            Some(_) => passed(if *agent == Agent::Codex { "skill" } else { "plugin" }, format!("in {name}")),
+            Some(_) => passed(if hook.is_none() { "skill" } else { "plugin" }, format!("in {name}")),
         }
     };
     let mut checks: Vec<DoctorCheck> = homes(engine_config).map(of_home).collect();
@@ -144,9 +121,11 @@ fn plugin(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck>
 
 /// Reports why the hook does not run in a session, unless the check of the session's home already did.
 fn hook_in(session: &Session, engine_config: &EngineConfig) -> Option<DoctorCheck> {
-    let home = Some(&session.key.home).filter(|home| home.agent == Agent::Claude)?;
+    let (home, hook) = (&session.key.home, session.key.home.agent.profile().hook?);
     installed_at(&home.path)?;
-    let find = |project, pid| Switches::default().find(&home.path, &engine_config.system_root, project, pid);
+    let find = |project, pid| {
+        hook.find_switch(&mut SwitchCache::new(), &home.path, &engine_config.system_root, project, pid)
+    };
     let switch = find(session.place.cwd.as_deref(), session.process.as_ref().and_then(|process| process.pid));
     match switch {
         Some(_) if switch == find(None, None) => None,
@@ -154,13 +133,13 @@ fn hook_in(session: &Session, engine_config: &EngineConfig) -> Option<DoctorChec
         None if session.watch_only => Some(limited(
             "session",
             format!("{} began before setup", session.name),
-            "Type /reload-plugins in it.",
+            &format!("Type {} in it.", hook.reload_command()),
         )),
         None => session.gates.iter().any(|gating| gating.guard == Guard::Found).then(|| {
             limited(
                 "session",
                 format!("the hook has not run in {}, so its gates may refuse nothing", session.name),
-                "Type /reload-plugins in it, and check /hooks there.",
+                &format!("Type {} in it, and check /hooks there.", hook.reload_command()),
             )
         }),
     }
@@ -169,11 +148,11 @@ fn hook_in(session: &Session, engine_config: &EngineConfig) -> Option<DoctorChec
 fn turned_off(
     link: &'static str,
     subject: &str,
-    Switch { name, file }: &Switch,
+    Switch { name, is_list, file }: &Switch,
     engine_config: &EngineConfig,
 ) -> DoctorCheck {
     let remedy = match file.as_ref().map(|file| tilde(file, &engine_config.user_home)) {
-        Some(file) if *name == "enabledPlugins" => format!("Take ostler out of enabledPlugins in {file}."),
+        Some(file) if *is_list => format!("Take ostler out of {name} in {file}."),
         Some(file) => format!("Take {name} out of {file}."),
         None => format!("Start the session without {name}."),
     };
@@ -211,33 +190,13 @@ fn store(engine_config: &EngineConfig) -> DoctorCheck {
     }
 }
 
-fn tmux() -> DoctorCheck {
-    printed(&["tmux", "-V"]).map_or_else(
-        |_| limited("tmux", "not on the PATH", "Install it to send Claude Code replies and to go to panes."),
-        |version| passed("tmux", version),
+fn terminal(terminal: &dyn Terminal) -> DoctorCheck {
+    let products = Agent::products(|agent| agent.hook.is_some());
+    let remedy = format!("Install it to send {products} replies and to go to panes.");
+    terminal.version().map_or_else(
+        |_| limited(terminal.name(), "not on the PATH", &remedy),
+        |version| passed(terminal.name(), version.trim()),
     )
-}
-
-/// Makes no connection of its own: building `snapshot` has already contacted each daemon that runs a thread.
-fn daemons(engine_config: &EngineConfig, snapshot: &Snapshot) -> impl Iterator<Item = DoctorCheck> {
-    engine_config.homes.iter().filter(|home| home.agent == Agent::Codex).map(|home| {
-        let fault = snapshot.problems.iter().find(|problem| problem.path == codex::socket(&home.path));
-        let mut hosts = snapshot
-            .sessions
-            .iter()
-            .filter(|session| session.key.home == *home)
-            .filter_map(|session| Some(session.process.as_ref()?.host));
-        match fault {
-            Some(problem) => broken("daemon", &problem.message, "Run `codex app-server daemon restart`."),
-            None if hosts.clone().any(|host| host == Host::Terminal) => limited(
-                "daemon",
-                "a Codex session runs without it, and cannot be answered",
-                "Start Codex without --no-daemon, -p or -c.",
-            ),
-            None if hosts.any(|host| host == Host::Daemon) => passed("daemon", "Codex's daemon answers"),
-            None => passed("daemon", "no Codex session needs it now"),
-        }
-    })
 }
 
 fn alerts(engine_config: &EngineConfig) -> Vec<DoctorCheck> {

@@ -1,4 +1,4 @@
-//! Installs, removes and checks Claude Code's hook and the skill for both agents.
+//! Installs, removes and checks the skill, and the hook of each agent that has one.
 
 pub mod doctor;
 pub mod quota;
@@ -13,7 +13,6 @@ use chrono::DateTime;
 use serde::{Deserialize, Serialize};
 
 use crate::agents::checkpoint::SKILL;
-use crate::agents::claude::plugin;
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::session::identity::{Agent, Home};
@@ -116,15 +115,20 @@ pub fn apply(changes: &[SetupChange], user_home: &Path) -> Result<()> {
     })
 }
 
-/// When the plugin was installed in a Claude Code home, or `None` if it is not installed.
+/// An agent loads a skill or a plugin from here without any change to its settings.
+fn plugin_folder(home: &Path) -> PathBuf {
+    home.join("skills/ostler")
+}
+
+/// When the plugin was installed in a home, or `None` if it is not installed.
 pub fn installed_at(home: &Path) -> Option<Time> {
-    let receipt = fs::metadata(plugin::folder(home).join(RECEIPT)).ok()?;
+    let receipt = fs::metadata(plugin_folder(home).join(RECEIPT)).ok()?;
     DateTime::from_timestamp(receipt.mtime(), receipt.mtime_nsec().try_into().ok()?)
 }
 
-/// The homes to set up. Codex gets only the skill, and only in homes that exist.
+/// The homes to set up. An agent without a hook gets only the skill, and only in homes that exist.
 fn homes(engine_config: &EngineConfig) -> impl Iterator<Item = &Home> {
-    engine_config.homes.iter().filter(|home| home.agent == Agent::Claude || home.path.is_dir())
+    engine_config.homes.iter().filter(|home| home.agent.profile().hook.is_some() || home.path.is_dir())
 }
 
 fn contents(engine_config: &EngineConfig, agent: Agent) -> Result<Vec<(&'static str, String)>> {
@@ -132,12 +136,19 @@ fn contents(engine_config: &EngineConfig, agent: Agent) -> Result<Vec<(&'static 
         [&engine_config.hook_program, &engine_config.state, &engine_config.config_file]
             .map(|path| path.to_str().with_context(|| format!("{} is not UTF-8", path.display())));
     let (program, mut files) = (program?, vec![(IGNORE.0, IGNORE.1.to_owned())]);
-    let skill = match agent {
-        Agent::Claude => {
-            files.extend(plugin::files(&[program, hook::ARGUMENT, "--state", state?, "--config", config?]));
+    let skill = match agent.profile().hook {
+        Some(hook) => {
+            files.extend(hook.plugin_files(&[
+                program,
+                hook::ARGUMENT,
+                "--state",
+                state?,
+                "--config",
+                config?,
+            ]));
             SKILL.to_owned()
         }
-        Agent::Codex => {
+        None => {
             format!("{SKILL}\nIf `ostler` is not on the PATH, run it as `{}`.\n", shlex::try_quote(program)?)
         }
     };
@@ -159,7 +170,7 @@ pub fn installation(engine_config: &EngineConfig) -> Result<Vec<SetupChange>> {
     let mut changes: Vec<SetupChange> =
         (!is_current(program)).then(|| SetupChange::Copy { to: program.clone() }).into_iter().collect();
     for Home { agent, path: home } in homes(engine_config) {
-        let folder = plugin::folder(home);
+        let folder = plugin_folder(home);
         let mut wanted = contents(engine_config, *agent)?;
         if installed_at(home).is_none() {
             let is_free = folder.symlink_metadata().is_err()
@@ -186,8 +197,9 @@ pub fn installation(engine_config: &EngineConfig) -> Result<Vec<SetupChange>> {
                 changes.push(SetupChange::Write { path, text });
             }
         }
-        let path = folder.join(plugin::PROGRAM);
-        if *agent == Agent::Claude && fs::read_link(&path).ok().as_ref() != Some(program) {
+        if let Some(path) = agent.profile().hook.map(|hook| folder.join(hook.program_link()))
+            && fs::read_link(&path).ok().as_ref() != Some(program)
+        {
             changes.push(SetupChange::Link { path, target: program.clone() });
         }
     }
@@ -197,11 +209,11 @@ pub fn installation(engine_config: &EngineConfig) -> Result<Vec<SetupChange>> {
 pub fn removal(engine_config: &EngineConfig) -> Result<Vec<SetupChange>> {
     let (mut to_delete, mut folders) = (Vec::new(), Vec::new());
     for home in homes(engine_config).filter(|home| installed_at(&home.path).is_some()) {
-        let folder = plugin::folder(&home.path);
+        let folder = plugin_folder(&home.path);
         let names = contents(engine_config, home.agent)?
             .into_iter()
             .map(|(name, _)| name)
-            .chain((home.agent == Agent::Claude).then_some(plugin::PROGRAM));
+            .chain(home.agent.profile().hook.map(|hook| hook.program_link()));
         let paths: Vec<PathBuf> = names.rev().map(|name| folder.join(name)).collect();
         folders.extend(
             paths
@@ -230,8 +242,7 @@ pub fn removal(engine_config: &EngineConfig) -> Result<Vec<SetupChange>> {
 /// Updates the plugin and the hook's copy of the program after an upgrade, as an older copy refuses a newer store.
 pub fn follow_upgrade(engine_config: &EngineConfig) -> Result<()> {
     let outdated = |home: &Home| {
-        let path = plugin::folder(&home.path).join(plugin::HOOKS);
-        let text = plugin::upgraded(&files::read_text(&path).ok()?)?;
+        let (path, text) = home.agent.profile().hook?.upgraded_file(&plugin_folder(&home.path))?;
         installed_at(&home.path).map(|_| SetupChange::Write { path, text })
     };
     let mut changes: Vec<SetupChange> = homes(engine_config).filter_map(outdated).collect();

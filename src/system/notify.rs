@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,7 +11,6 @@ use data_encoding::BASE64;
 use rustix::fs::OFlags;
 
 use super::run;
-use super::tmux::Server;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -65,9 +65,9 @@ impl Notification {
         }
     }
 
-    /// Writes directly to each attached terminal: tmux forwards escapes only if configured to, and from visible panes.
-    pub fn show_through(&self, server: &Server) -> Result<()> {
-        for (device, term) in server.terminals()? {
+    /// Writes directly to each device: tmux forwards escapes only if configured to, and from visible panes.
+    pub fn show_on_clients(&self, clients: Vec<(PathBuf, String)>) -> Result<()> {
+        for (device, term) in clients {
             let flags = (OFlags::NOCTTY | OFlags::NONBLOCK).bits().cast_signed();
             File::options()
                 .write(true)

@@ -225,7 +225,9 @@ impl App {
                 self.offer(reason, Vec::new(), choices);
                 (self.notice, self.dirty) = (None, true);
             }
-            Outcome::Held { reason, pane } => self.show_error(&format!("{reason}, in tmux pane {}", pane.id)),
+            Outcome::Held { reason, pane } => {
+                self.show_error(&format!("{reason}, in {} pane {}", pane.terminal, pane.id))
+            }
             Outcome::Proposed(proposals) => {
                 self.confirm_launch(&proposals);
                 self.dirty = true;

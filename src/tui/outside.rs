@@ -8,7 +8,6 @@ use anyhow::{Context, Result, ensure};
 
 use crate::config::TerminalInfo;
 use crate::domain::command::Program;
-use crate::system::tmux::Server;
 use crate::system::{notify, run};
 
 pub fn run(program: &Program) -> Result<()> {
@@ -47,20 +46,21 @@ pub fn edit_text(here: &TerminalInfo, text: &str) -> Result<String> {
 }
 
 /// Copies `text`. Returns a clause that tells the user where it went, for the end of a sentence.
-pub fn copy(here: &TerminalInfo, text: &str) -> &'static str {
-    let through_tmux =
-        || here.tmux.as_deref().and_then(Server::named_by).is_some_and(|server| server.copy(text).is_ok());
+pub fn copy(here: &TerminalInfo, text: &str) -> String {
     let through_terminal = || {
         io::IsTerminal::is_terminal(&io::stderr())
             && io::stderr().write_all(notify::copy_escape(text).as_bytes()).is_ok()
     };
-    if here.has_desktop && notify::copy_on_desktop(text) {
-        "your text is on the clipboard"
-    } else if through_tmux() {
-        "your text is in tmux's buffer, and on the clipboard if the terminal allows"
+    let place = if here.has_desktop && notify::copy_on_desktop(text) {
+        "on the clipboard"
+    } else if let Some(server) = &here.server
+        && server.terminal.copy(&server.socket, text).is_ok()
+    {
+        &format!("in {}'s buffer, and on the clipboard if the terminal allows", server.terminal.name())
     } else if through_terminal() {
-        "your text is on the clipboard, if the terminal allows"
+        "on the clipboard, if the terminal allows"
     } else {
-        "there is no clipboard to copy your text to"
-    }
+        return "there is no clipboard to copy your text to".to_owned();
+    };
+    format!("your text is {place}")
 }

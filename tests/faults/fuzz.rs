@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use ostler::agents::claude::hook::{Caller, Payload};
-use ostler::agents::claude::{asking, status_line};
+use ostler::agents::claude::Claude;
+use ostler::agents::hook::{Caller, Hook, StatusLine};
 use ostler::agents::json::{Json, Object, Record};
 use ostler::agents::{checkpoint, effects};
 use ostler::config::{Config, Environment};
@@ -198,11 +198,13 @@ fn hook_payloads_and_settings() {
         r#"{ "statusLine": {"command": "echo \"a\""}, "rate_limits": {"five_hour": {"used_percentage": 4, "resets_at": 9}}}"#,
     ];
     fuzz(&samples, |_, text| {
-        Payload::parse(text).map(|(payload, _)| payload.context(&Caller::default(), &Default::default()));
-        asking::in_payload(&Object::of(text)).summary();
-        status_line::windows(text).iter().for_each(|window| _ = window.runs_out(chrono::Utc::now()));
-        if let Ok(wrapped) = status_line::wrapped(text, "ostler hook --quota a") {
-            assert_eq!(status_line::unwrapped(&wrapped).unwrap(), text);
+        if let Some((payload, _)) = Claude.parse(text) {
+            payload.context(&Caller::default(), &Default::default());
+            payload.request().0.summary();
+        }
+        Claude.quota(text).1.iter().for_each(|window| _ = window.runs_out(chrono::Utc::now()));
+        if let Ok(wrapped) = Claude.wrapped(text, "ostler hook --quota a") {
+            assert_eq!(Claude.unwrapped(&wrapped).unwrap(), text);
         }
     });
 }

@@ -1,7 +1,7 @@
 //! Tests that the user's text is not lost when the store cannot be written.
 
 use chrono::{TimeDelta, Utc};
-use ostler::agents::claude::hook::Caller;
+use ostler::agents::hook::Caller;
 use ostler::hook::{Paths, respond};
 use ostler::store::{Folder, Store};
 use rusqlite::Connection;

@@ -4,7 +4,8 @@ use std::io::Write;
 use std::process::Stdio;
 
 use chrono::{TimeDelta, Utc};
-use ostler::agents::claude::status_line::{unwrapped, wrapped};
+use ostler::agents::claude::Claude;
+use ostler::agents::hook::StatusLine;
 use ostler::domain::session::quota::QuotaWindow;
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -133,9 +134,9 @@ proptest! {
         let mut settings = Value::from_iter((0..others).map(|key| (format!("key{key}"), json!([key]))));
         command.iter().for_each(|command| settings["statusLine"] = json!({"type": "command", "command": command}));
         let before = if is_pretty { format!("{settings:#}\n") } else { settings.to_string() };
-        let after = wrapped(&before, "'/o s/ostler' hook --quota /h").unwrap();
+        let after = Claude.wrapped(&before, "'/o s/ostler' hook --quota /h").unwrap();
         prop_assert!(serde_json::from_str::<Value>(&after).unwrap()["statusLine"]["command"].as_str().unwrap().contains("--quota"));
-        prop_assert_eq!(unwrapped(&after).unwrap(), before);
+        prop_assert_eq!(Claude.unwrapped(&after).unwrap(), before);
     }
 
     #[test]

@@ -88,9 +88,11 @@ fn a_lost_session_resumes_with_the_flags_that_a_command_or_the_hook_saw() {
         session.prompt_in("acceptEdits", "Work.").unwrap();
         if is_seen_by_hook {
             let paths = ostler::hook::Paths { state: Folder(env.config().engine.state), config: None };
-            let caller = ostler::agents::claude::hook::Caller::of(|name| {
-                (name == "CLAUDE_PID").then(|| process.0.id().to_string())
-            });
+            let caller = Agent::Claude
+                .profile()
+                .hook
+                .unwrap()
+                .caller(&|name| (name == "CLAUDE_PID").then(|| process.0.id().to_string()));
             let payload = json!({"hook_event_name": "SessionStart", "session_id": "app", "transcript_path": session.transcript});
             ostler::hook::respond(&paths, &payload.to_string(), &caller);
         } else {

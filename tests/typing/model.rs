@@ -7,7 +7,7 @@ use ostler::agents::claude::keybindings::{Bindings, KeyBytes};
 use ostler::agents::claude::prompt::{Prompt, Refusal};
 use ostler::agents::claude::typing::{Terminal, deliver};
 use ostler::domain::inbox::answer::Message;
-use ostler::system::tmux::PaneScreen;
+use ostler::terminals::PaneScreen;
 use serde_json::json;
 
 use crate::support::rng::Rng;

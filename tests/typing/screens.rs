@@ -3,7 +3,7 @@
 use ostler::agents::claude::keybindings::Bindings;
 use ostler::agents::claude::prompt::{Prompt, PromptContent, Refusal};
 use ostler::agents::claude::typing::{Preparation, decide};
-use ostler::system::tmux::PaneScreen;
+use ostler::terminals::PaneScreen;
 use serde_json::{Value, json};
 
 fn read(recording: &str) -> Result<Prompt, Refusal> {

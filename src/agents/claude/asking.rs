@@ -9,7 +9,6 @@ use crate::domain::inbox::answer::{Answer, Scope};
 use crate::domain::inbox::decision::Decision;
 use crate::domain::inbox::request::{Act, Choice, FileChange, Permission, Proposal, Question, Request};
 use crate::system::files;
-use crate::system::process::StartInfo;
 use crate::text::diff;
 
 const MODES: [(&str, &str); 3] = [
@@ -128,12 +127,6 @@ fn suggestion(raw: Json<'_>) -> String {
         "userSettings" => format!("{what}, in your settings.json for all projects"),
         other => format!("{what}, in {other}"),
     }
-}
-
-/// Whether the `shell` process runs `script`. Claude Code passes the script to `eval` in single quotes.
-pub fn is_run_by(script: &str, shell: &StartInfo) -> bool {
-    let quoted = format!("eval '{}'", script.replace('\'', "'\"'\"'"));
-    shell.arguments.iter().any(|argument| argument.contains(&quoted))
 }
 
 /// The hook's output. A denial never interrupts: a late one would abort a call that the user allowed in the terminal.

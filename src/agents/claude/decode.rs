@@ -153,7 +153,7 @@ impl TranscriptDecoder {
             "hook_additional_context" if attachment.str("hookEvent") == "PostToolBatch" => {
                 let texts: Vec<String> =
                     attachment.get("content").items().filter_map(|text| text.string()).collect();
-                let messages = texts.iter().flat_map(|text| text.split(super::hook::SEPARATOR));
+                let messages = texts.iter().flat_map(|text| text.split(crate::agents::hook::SEPARATOR));
                 events.extend(messages.filter_map(Settlement::opening).map(Event::Settled));
             }
             "plan_mode" => events.push(Event::PlanModeEntered),

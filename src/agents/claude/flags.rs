@@ -248,8 +248,8 @@ fn model(given: Option<String>, current: Option<&str>) -> Option<String> {
 fn mode_in_footer(to: &Contact) -> Option<&'static str> {
     // A dialog replaces the footer, and its text comes from the model, so it must not be read as a mode.
     let has_footer = matches!(to.live.reported, Reported::Idle | Reported::Busy | Reported::Background);
-    let screen = Claude.pane(to).filter(|_| has_footer)?.screen().ok()?;
-    screen.lines().rev().take_while(|line| !line.starts_with('─')).find_map(|line| {
+    let screen = Claude.pane(to).filter(|_| has_footer)?.capture().ok()?;
+    screen.rows.iter().map(|row| &row.text).rev().take_while(|line| !line.starts_with('─')).find_map(|line| {
         FOOTERS.iter().find(|(words, _)| line.trim_start().starts_with(words)).map(|(_, mode)| *mode)
     })
 }

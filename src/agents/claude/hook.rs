@@ -3,31 +3,38 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use memchr::memmem;
 use serde_json::json;
 
 use super::registry::RegistryEntry;
 use super::settings::{self, Settings};
 use super::similarity::{CallSubject, Similarity};
 use super::tools::Decider;
+use super::{Claude, asking, branches, plugin};
 use crate::agents::fold::Fold;
+pub use crate::agents::hook::Caller; // old path, used
+use crate::agents::hook::{
+    CallWatcher, DialogState, Ended, Hook, HookCall, HookEvent, HookVerdict, Origin, Payload, Switch,
+    SwitchCache, Tool,
+};
 use crate::agents::json::{Json, Object};
 use crate::agents::{is_plain_id, meter};
+use crate::domain::inbox::answer::Answer;
+use crate::domain::inbox::decision::Decision;
+use crate::domain::inbox::request::Request;
 use crate::domain::session::context::{Context, Usage};
-use crate::domain::session::identity::{Agent, Host, stored_name};
+use crate::domain::session::identity::{Agent, Host};
 use crate::domain::session::state::Reported;
 use crate::system::files::{self, Cached, MB, Stamp};
-use crate::system::process;
+use crate::system::process::{self, StartInfo};
 use crate::system::tail::{Piece, Tail};
 use crate::text::powershell;
 
 /// How many bytes at the end of the transcript are searched for an open call, in addition to the call's own size.
 const LOOKBACK_BYTES: u64 = 4 * MB;
 
-/// Separates two messages in one hook's output. User text never contains this control character.
-pub const SEPARATOR: &str = "\n\u{1e}\n";
-
 /// A record that contains none of these strings cannot submit, decide or end a plan.
-pub const PLAN_MARKERS: [&str; 9] = [
+const PLAN_MARKERS: [&str; 9] = [
     "PlanMode",
     "plan_mode",
     "\"plan\"",
@@ -39,87 +46,16 @@ pub const PLAN_MARKERS: [&str; 9] = [
     "/clear",
 ];
 
-pub struct Payload<'a> {
+struct Input<'a> {
+    origin: Origin,
     fields: Object<'a>,
     length: u64,
 }
 
-pub enum HookEvent {
-    SessionStart {
-        follows_compaction: bool,
-    },
-    Request,
-    CallBegins(HookCall),
-    CallEnded {
-        call: String,
-    },
-    /// A batch of calls ended. Unlike `CallEnded`, this comes after the results are sent to the transcript.
-    BatchEnded(Vec<HookCall>),
-    SubagentStarts,
-}
-
-pub struct HookCall {
-    pub id: String,
-    pub tool: Tool,
-}
-
-pub enum Tool {
-    Shell(String),
-    /// A script from a tool other than Bash, in POSIX syntax. It is used to deny a call, never to allow one.
-    OtherShell(String),
-    Edit(PathBuf),
-    PullRequest,
-    PlanDialog,
-    Other,
-}
-
-impl HookCall {
-    fn of(fields: &Object<'_>) -> Option<Self> {
-        let script = || fields.object("tool_input").str("command").into_owned();
-        let tool = match &*fields.str("tool_name") {
-            "Bash" => Tool::Shell(script()),
-            "Monitor" => Tool::OtherShell(script()),
-            "PowerShell" => Tool::OtherShell(powershell::as_posix(&script())),
-            "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => {
-                let input = fields.object("tool_input");
-                Tool::Edit(input.string("file_path").or(input.string("notebook_path"))?.into())
-            }
-            name if name.ends_with("__create_pull_request") => Tool::PullRequest,
-            "ExitPlanMode" => Tool::PlanDialog,
-            _ => Tool::Other,
-        };
-        Some(Self { id: fields.string("tool_use_id")?, tool })
-    }
-}
-
-/// A hook's decision on a call before it runs. It applies in every permission mode.
-pub enum HookVerdict {
-    Allow,
-    Ask(String),
-    Deny(String),
-}
-
-/// How a call ended, according to the transcript.
-pub struct Ended {
-    pub has_failed: bool,
-    pub was_by_user: bool,
-    /// The text and file of the plan with which the call left plan mode.
-    pub plan: Option<(String, Option<PathBuf>)>,
-}
-
-/// What a hook learns about the calling agent from environment variables.
-#[derive(Clone, Debug, Default)]
-pub struct Caller {
-    pub pid: Option<u32>,
-    /// The folder in which the session started.
-    pub project: Option<PathBuf>,
-    pub is_headless: bool,
-    pub runs_subagents_in_foreground: bool,
-}
-
-impl Caller {
-    pub fn of(variable: impl Fn(&str) -> Option<String>) -> Self {
-        Self {
+impl Hook for Claude {
+    fn caller(&self, variable: &dyn Fn(&str) -> Option<String>) -> Caller {
+        Caller {
+            agent: Agent::Claude,
             pid: variable("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
             project: variable("CLAUDE_PROJECT_DIR").map(PathBuf::from),
             is_headless: variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry != "cli"),
@@ -127,10 +63,8 @@ impl Caller {
                 .is_some_and(|set| set == "1" || set == "true"),
         }
     }
-}
 
-impl<'a> Payload<'a> {
-    pub fn parse(text: &'a str) -> Option<(Self, HookEvent)> {
+    fn parse<'a>(&self, text: &'a str) -> Option<(Box<dyn Payload + 'a>, HookEvent)> {
         let fields = Object::parse(text).ok()?;
         let occasion = match &*fields.str("hook_event_name") {
             "SessionStart" => {
@@ -140,38 +74,89 @@ impl<'a> Payload<'a> {
             "PostToolUse" | "PostToolUseFailure" => {
                 HookEvent::CallEnded { call: fields.string("tool_use_id")? }
             }
-            "PreToolUse" => HookEvent::CallBegins(HookCall::of(&fields)?),
+            "PreToolUse" => HookEvent::CallBegins(hook_call(&fields)?),
             "PostToolBatch" => HookEvent::BatchEnded(
-                fields.get("tool_calls").items().filter_map(|call| HookCall::of(&call.object())).collect(),
+                fields.get("tool_calls").items().filter_map(|call| hook_call(&call.object())).collect(),
             ),
             "SubagentStart" => HookEvent::SubagentStarts,
             _ => return None,
         };
-        Some((Self { fields, length: text.len() as u64 }, occasion))
+        let origin = Origin {
+            agent: Agent::Claude,
+            id: fields.str("session_id").into_owned(),
+            cwd: PathBuf::from(&*fields.str("cwd")),
+            transcript: PathBuf::from(&*fields.str("transcript_path")),
+            is_subagent: fields.get("agent_id").exists(),
+        };
+        Some((Box::new(Input { origin, fields, length: text.len() as u64 }), occasion))
     }
 
-    pub fn session(&self) -> String {
-        stored_name(Agent::Claude, &self.fields.str("session_id"))
+    fn may_change_plan(&self, line: &[u8]) -> bool {
+        branches::may_be_input(line)
+            || PLAN_MARKERS.iter().any(|sign| memmem::find(line, sign.as_bytes()).is_some())
     }
 
-    pub fn cwd(&self) -> PathBuf {
-        PathBuf::from(&*self.fields.str("cwd"))
+    /// Claude Code passes the script to `eval` in single quotes.
+    fn is_run_by(&self, script: &str, shell: &StartInfo) -> bool {
+        let quoted = format!("eval '{}'", script.replace('\'', "'\"'\"'"));
+        shell.arguments.iter().any(|argument| argument.contains(&quoted))
     }
 
-    pub fn transcript(&self) -> PathBuf {
-        PathBuf::from(&*self.fields.str("transcript_path"))
+    fn plugin_files(&self, words: &[&str]) -> Vec<(&'static str, String)> {
+        plugin::files(words)
     }
 
-    pub fn id(&self) -> String {
-        self.fields.str("session_id").into_owned()
+    fn program_link(&self) -> &'static str {
+        "bin/ostler"
     }
 
-    /// Measures context use from the end of the transcript and the window size in the payload.
-    pub fn context(&self, caller: &Caller, windows: &BTreeMap<String, u64>) -> Option<Context> {
-        let path = self.transcript();
+    fn upgraded_file(&self, folder: &Path) -> Option<(PathBuf, String)> {
+        plugin::upgraded(folder)
+    }
+
+    fn reload_command(&self) -> &'static str {
+        plugin::RELOAD
+    }
+
+    fn find_switch(
+        &self,
+        cache: &mut SwitchCache,
+        home: &Path,
+        system_root: &Path,
+        project: Option<&Path>,
+        pid: Option<u32>,
+    ) -> Option<Switch> {
+        plugin::switches::find(cache, home, system_root, project, pid)
+    }
+}
+
+fn hook_call(fields: &Object<'_>) -> Option<HookCall> {
+    let script = || fields.object("tool_input").str("command").into_owned();
+    let tool = match &*fields.str("tool_name") {
+        "Bash" => Tool::Shell(script()),
+        "Monitor" => Tool::OtherShell(script()),
+        "PowerShell" => Tool::OtherShell(powershell::as_posix(&script())),
+        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => {
+            let input = fields.object("tool_input");
+            Tool::Edit(input.string("file_path").or(input.string("notebook_path"))?.into())
+        }
+        name if name.ends_with("__create_pull_request") => Tool::PullRequest,
+        "ExitPlanMode" => Tool::PlanDialog,
+        _ => Tool::Other,
+    };
+    Some(HookCall { id: fields.string("tool_use_id")?, tool })
+}
+
+impl Payload for Input<'_> {
+    fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    fn context(&self, caller: &Caller, windows: &BTreeMap<String, u64>) -> Option<Context> {
+        let path = &self.origin.transcript;
         let mut fold = Fold::new(
             Agent::Claude,
-            Tail::from_line_after(&path, Stamp::of(&path)?.len.saturating_sub(MB + 2 * self.length)),
+            Tail::from_line_after(path, Stamp::of(path)?.len.saturating_sub(MB + 2 * self.length)),
         );
         fold.read(u64::MAX).ok()?;
         let usage = Usage {
@@ -181,18 +166,26 @@ impl<'a> Payload<'a> {
         let launch = caller.pid.map(|pid| process::launch(pid, &settings::VARIABLES)).unwrap_or_default();
         let limits = Settings::default().limits(
             path.ancestors().nth(3)?,
-            Some(caller.project.as_ref().unwrap_or(&self.cwd())),
+            Some(caller.project.as_ref().unwrap_or(&self.origin.cwd)),
             &launch,
             &mut Vec::new(),
         );
         Some(meter(Agent::Claude, &usage, &limits, windows))
     }
 
-    pub fn is_from_subagent(&self) -> bool {
-        self.fields.get("agent_id").exists()
+    fn request(&self) -> (Request, Option<(String, String)>) {
+        (asking::in_payload(&self.fields), asker(&self.fields))
     }
 
-    pub fn with_verdict(&self, verdict: HookVerdict) -> String {
+    fn watch_call(&self, caller: &Caller) -> Option<Box<dyn CallWatcher>> {
+        Some(Box::new(Watcher::start(self, caller)?))
+    }
+
+    fn with_answer(&self, asked: &Decision, answer: &Answer) -> Option<String> {
+        asking::reply(&self.fields, asked, answer)
+    }
+
+    fn with_verdict(&self, verdict: HookVerdict) -> String {
         let (decision, reason) = match verdict {
             HookVerdict::Allow => ("allow", "It only prints.".to_owned()),
             HookVerdict::Ask(reason) => ("ask", reason),
@@ -201,11 +194,10 @@ impl<'a> Payload<'a> {
         json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}}).to_string()
     }
 
-    /// How `call` ended. `None` until its result is in the transcript.
-    pub fn ending_of(&self, call: &str) -> Option<Ended> {
-        let path = self.transcript();
+    fn ending_of(&self, call: &str) -> Option<Ended> {
+        let path = &self.origin.transcript;
         let (start, mut found) =
-            (Stamp::of(&path)?.len.saturating_sub(LOOKBACK_BYTES + 4 * self.length), None);
+            (Stamp::of(path)?.len.saturating_sub(LOOKBACK_BYTES + 4 * self.length), None);
         let visit = |piece: Piece<'_>| {
             let Piece::Line { bytes, .. } = piece else { return };
             let record =
@@ -224,25 +216,23 @@ impl<'a> Payload<'a> {
                 });
             }
         };
-        Tail::from_line_after(&path, start).read(u64::MAX, visit).ok()?;
+        Tail::from_line_after(path, start).read(u64::MAX, visit).ok()?;
         found
     }
 
-    /// The hook output that adds `text` to the model's context.
-    pub fn with_context(&self, text: &str) -> String {
+    fn with_context(&self, text: &str) -> String {
         json!({"hookSpecificOutput": {"hookEventName": self.fields.str("hook_event_name"), "additionalContext": text}}).to_string()
     }
 }
 
 /// The id and type of the subagent that made a request.
-pub fn asker(payload: &Object<'_>) -> Option<(String, String)> {
+fn asker(payload: &Object<'_>) -> Option<(String, String)> {
     Some((payload.string("agent_id").filter(|id| is_plain_id(id))?, payload.str("agent_type").into_owned()))
 }
 
-/// Watches the registry and the transcript for the outcome of one request. Claude Code does not notify the hook.
-pub struct CallWatcher {
-    /// Whether the dialog stays hidden while the hook waits, as it does for a background subagent.
-    pub hides_dialog: bool,
+/// Watches the registry and the transcript.
+struct Watcher {
+    hides_dialog: bool,
     registry: PathBuf,
     entry: Cached<Option<RegistryEntry>>,
     first: RegistryEntry,
@@ -255,17 +245,8 @@ pub struct CallWatcher {
     nearest: Similarity,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DialogState {
-    Up,
-    Down,
-    /// The agent has exited, or has switched to another session.
-    Gone,
-}
-
-impl CallWatcher {
-    /// Starts watching. Returns `None` if the session is headless or not registered, so no user could be asked.
-    pub fn start_watching(payload: &Payload<'_>, caller: &Caller) -> Option<Self> {
+impl Watcher {
+    fn start(payload: &Input<'_>, caller: &Caller) -> Option<Self> {
         let fields = &payload.fields;
         let main = PathBuf::from(fields.string("transcript_path").filter(|_| !caller.is_headless)?);
         let registered = |path: PathBuf| {
@@ -294,12 +275,18 @@ impl CallWatcher {
             nearest: Similarity::Different,
         })
     }
+}
 
-    pub fn agent(&self) -> u32 {
+impl CallWatcher for Watcher {
+    fn hides_dialog(&self) -> bool {
+        self.hides_dialog
+    }
+
+    fn agent_pid(&self) -> u32 {
         self.first.pid
     }
 
-    pub fn dialog(&mut self) -> DialogState {
+    fn dialog(&mut self) -> DialogState {
         match self.entry.get(&self.registry, read_entry) {
             _ if !is_alive(&self.first) => DialogState::Gone,
             Some(entry) if entry.session != self.first.session => DialogState::Gone,
@@ -308,8 +295,7 @@ impl CallWatcher {
         }
     }
 
-    /// The open calls that match the request, closest first, and the closest open call that does not match.
-    pub fn calls(&mut self) -> (Vec<String>, Option<String>) {
+    fn calls(&mut self) -> (Vec<String>, Option<String>) {
         let Self { transcript, tool, subject: own, open, nearest, .. } = self;
         // If the transcript does not exist yet, the next poll tries again.
         let _ = transcript.read(u64::MAX, |piece| {

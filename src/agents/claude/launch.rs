@@ -1,4 +1,4 @@
-//! Starts and stops Claude Code, and reads the files and output that its sessions leave.
+//! Starts and stops Claude Code, and reads the files that its sessions leave.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -10,7 +10,7 @@ use super::Claude;
 use super::registry::RegistryEntry;
 use crate::agents::json::Object;
 use crate::agents::launch::task_arguments;
-use crate::agents::{Contact, HeadlessReport, Launcher, OwnedProcess, Stopping};
+use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::command::Start;
 use crate::domain::plan::files::name_of;
@@ -18,10 +18,6 @@ use crate::domain::session::identity::{Agent, Host};
 use crate::system::{files, run};
 
 impl Launcher for Claude {
-    fn home_variable(&self) -> &'static str {
-        "CLAUDE_CONFIG_DIR"
-    }
-
     fn arguments(&self, start: &Start, flags: &[String], has_terminal: bool) -> Option<Vec<String>> {
         let mut words: Vec<String> =
             (!has_terminal).then(|| "--bg".to_owned()).into_iter().chain(flags.iter().cloned()).collect();
@@ -50,7 +46,7 @@ impl Launcher for Claude {
             Some(job) => {
                 let words: Vec<&str> = command.iter().map(String::as_str).chain(["stop", job]).collect();
                 run::output(
-                    run::command(&["env"]).args(to.at_home(self.home_variable(), &words)),
+                    run::command(&["env"]).args(to.at_home(super::PROFILE.home_variable, &words)),
                     &[],
                     Duration::from_secs(30),
                 )?;
@@ -60,20 +56,8 @@ impl Launcher for Claude {
         Ok(Stopping::Ending)
     }
 
-    fn headless(&self, model: Option<&str>, flags: &[String]) -> Vec<String> {
-        ["--print", "--output-format", "stream-json", "--verbose"]
-            .into_iter()
-            .chain(model.into_iter().flat_map(|model| ["--model", model]))
-            .map(str::to_owned)
-            .chain(flags.iter().cloned())
-            .collect()
-    }
-
-    fn account(&self, record: &Object<'_>, account: &mut HeadlessReport) {
-        account.session = account.session.take().or(record.string("session_id"));
-        if record.str("type") == "result" && record.get("is_error").is_true() {
-            account.error = record.string("result").or(record.string("subtype"));
-        }
+    fn headless_mode(&self) -> &'static [&'static str] {
+        &["--print", "--output-format", "stream-json", "--verbose"]
     }
 
     fn remains(&self, home: &Path) -> Vec<(String, Time)> {

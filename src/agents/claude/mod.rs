@@ -1,24 +1,24 @@
 //! The Claude Code adapter. Claude Code writes a registry file for each process and a transcript for each session.
 
-pub mod asking;
-pub mod branches;
+mod asking;
+mod branches;
 mod context;
 mod decode;
 pub mod fake;
-pub mod flags;
+mod flags;
 pub mod hook;
 pub mod keybindings;
 mod launch;
 mod memory;
 mod messages;
-pub mod plugin;
+mod plugin;
 pub mod prompt;
 mod registry;
 mod settings;
 mod similarity;
 mod skills;
 mod source;
-pub mod status_line;
+mod status_line;
 mod stream;
 mod tools;
 pub mod typing;
@@ -31,28 +31,46 @@ use anyhow::{Result, bail};
 
 use super::json::Object;
 use super::{
-    Contact, Decoder, InstructionLoader, LiveSession, LoadContext, Messaging, Receipt, Source, Vendor,
-    is_plain_id,
+    Contact, Decoder, InstructionLoader, LiveSession, LoadContext, Messaging, Profile, Receipt, Source,
+    Vendor, is_plain_id,
 };
 use crate::domain::inbox::answer::{Answer, Message};
 use crate::domain::inbox::decision::{Decision, Unanswerable};
 use crate::domain::inbox::request::Request;
 use crate::domain::session::context::{Context, Limits, Usage};
-use crate::domain::session::identity::{Home, Host};
+use crate::domain::session::identity::{Agent, Home, Host};
 use crate::domain::session::state::Reported;
 use crate::domain::session::transcript::RunningSubagent;
 use crate::instructions::stack::{LayerScope, Stack};
 use crate::instructions::tracked_reads::Probe;
 use crate::system::files;
-use crate::system::tmux::Pane;
+use crate::terminals::{self, Pane};
 
 pub struct Claude;
 
-impl Vendor for Claude {
-    fn tested_version(&self) -> &'static str {
-        "2.1.358"
-    }
+pub const PROFILE: Profile = Profile {
+    name: "claude",
+    product: "Claude Code",
+    tested_version: "2.1.358",
+    folder: ".claude",
+    home_variable: "CLAUDE_CONFIG_DIR",
+    session_variables: &["CLAUDECODE", "CLAUDE_CODE_SESSION_ID"],
+    project_variable: Some("CLAUDE_PROJECT_DIR"),
+    instruction_file: "CLAUDE.md",
+    private_file: Some("CLAUDE.local.md"),
+    rules_folder: Some("rules"),
+    skill_tokens: Some(5_000),
+    needs_skill_description: false,
+    skill_variables: Some(("${CLAUDE_", "${CLAUDE_SKILL_DIR}")),
+    hook: Some(&Claude),
+    status_line: Some(&Claude),
+    quota_timing: "after `ostler setup --quota`, to subscribers",
+    why_unreachable: || {
+        format!("this session is not in {}, so nothing can be typed into it", terminals::names())
+    },
+};
 
+impl Vendor for Claude {
     fn source(&self, home: &Home) -> Box<dyn Source> {
         Box::new(source::Sessions::new(&home.path))
     }
@@ -112,7 +130,7 @@ impl Messaging for Claude {
             Host::Background => Some(Unanswerable::Background),
             Host::Headless => Some(Unanswerable::Headless),
             _ if live.reported == Reported::Suspended => Some(Unanswerable::Suspended),
-            _ => live.process.tmux.is_none().then_some(Unanswerable::NotInTmux),
+            _ => live.process.pane.is_none().then_some(Unanswerable::NoPane),
         }
     }
 
@@ -121,20 +139,20 @@ impl Messaging for Claude {
     }
 
     fn answer(&self, _: &Contact, _: &Decision, _: &Answer) -> Result<Receipt> {
-        bail!(Unanswerable::NoHook.explain())
+        bail!(Unanswerable::NoHook.explain(Agent::Claude))
     }
 
-    fn pane(&self, to: &Contact) -> Option<Pane> {
+    fn pane(&self, to: &Contact) -> Option<Box<dyn Pane>> {
         match to.live.process.host {
             Host::Background => source::viewers(&to.home, to.live.job.as_deref()?)
                 .into_iter()
-                .find_map(|pid| Pane::of(pid).ok()),
-            _ => Pane::of(to.live.process.pid?).ok(),
+                .find_map(|pid| terminals::pane_of(pid).ok()),
+            _ => terminals::pane_of(to.live.process.pid?).ok(),
         }
     }
 
     fn attach(&self, to: &Contact) -> Option<Vec<OsString>> {
-        Some(to.at_home("CLAUDE_CONFIG_DIR", &["claude", "attach", to.live.job.as_deref()?]))
+        Some(to.at_home(PROFILE.home_variable, &["claude", "attach", to.live.job.as_deref()?]))
     }
 }
 
@@ -145,16 +163,9 @@ impl InstructionLoader for Claude {
 
     /// Claude Code loads instructions from folders above the repository, but does not load skills from there.
     fn skill_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf> {
-        match owner {
-            Some(owner) if !owner.starts_with(place.within_repository().first()?) => None,
-            _ => Some(
-                owner.map_or_else(|| place.home.to_owned(), |owner| owner.join(".claude")).join("skills"),
-            ),
-        }
-    }
-
-    fn rule_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf> {
-        Some(owner.map_or_else(|| place.home.to_owned(), |owner| owner.join(".claude")).join("rules"))
+        let is_inside =
+            |owner: &Path| place.within_repository().first().is_some_and(|root| owner.starts_with(root));
+        owner.is_none_or(is_inside).then(|| place.agent_folder(&PROFILE, owner).join("skills"))
     }
 
     fn reload_timing(&self, _: LayerScope, is_new: bool) -> &'static str {

@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use crate::system::tmux::{Cell, PaneScreen, ScreenRow};
+use crate::terminals::{Cell, PaneScreen, ScreenRow};
 
 const RULE: char = '─';
 const PROMPT_SIGN: &str = "❯\u{a0}";

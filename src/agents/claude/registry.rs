@@ -33,7 +33,7 @@ pub struct RegistryEntry {
     pub cwd: Option<PathBuf>,
     pub name: Option<String>,
     pub host: Host,
-    pub tmux: Option<String>,
+    pub pane: Option<String>,
     pub job: Option<String>,
     /// The background job that the session was moved to. This process now only displays that job.
     pub parked: Option<String>,
@@ -71,7 +71,7 @@ impl RegistryEntry {
             // A derived name is ignored: it is only the folder's name and two random characters.
             name: fields.string("name").filter(|_| fields.str("nameSource") != "derived"),
             host,
-            tmux: fields.string("tmux"),
+            pane: fields.string("tmux"),
             job: fields.string("jobId").filter(|id| is_plain_id(id) && !id.starts_with('-')),
             parked: fields.string("parkedJobId"),
             is_spare: fields.get("spare").is_true(),

@@ -172,7 +172,7 @@ impl Registered {
                 pid: running.and(Some(entry.pid)),
                 started: entry.started.or(started),
                 host: entry.host,
-                tmux: running.and(entry.tmux),
+                pane: running.and(entry.pane),
             },
             reported: if running.is_some_and(|running| running.stopped) {
                 Reported::Suspended

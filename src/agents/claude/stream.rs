@@ -1,10 +1,17 @@
-//! Tool calls in the output of `claude --print --output-format stream-json`.
+//! The output of `claude --print --output-format stream-json`.
 
 use super::Claude;
 use crate::agents::json::Object;
-use crate::agents::stream::{CallEvent, Stream, StreamedTool};
+use crate::agents::stream::{CallEvent, HeadlessReport, Stream, StreamedTool};
 
 impl Stream for Claude {
+    fn account(&self, record: &Object<'_>, report: &mut HeadlessReport) {
+        report.session = report.session.take().or(record.string("session_id"));
+        if record.str("type") == "result" && record.get("is_error").is_true() {
+            report.error = record.string("result").or(record.string("subtype"));
+        }
+    }
+
     fn calls(&self, record: &Object<'_>) -> Vec<CallEvent> {
         let event = |block: Object<'_>| match &*block.str("type") {
             "tool_use" => Some(CallEvent::Started { id: block.string("id")?, tool: tool(&block)? }),

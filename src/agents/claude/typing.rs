@@ -1,4 +1,4 @@
-//! Types a message into a session's tmux pane, which is the only input that Claude Code treats as the user's own.
+//! Types a message into a session's pane, which is the only input that Claude Code treats as the user's own.
 //!
 //! The prompt is read before any key is sent. A message is refused if it would harm the user's draft or stash.
 
@@ -15,7 +15,7 @@ use crate::domain::inbox::answer::Message;
 use crate::domain::session::state::Reported;
 use crate::system::clock;
 use crate::system::process;
-use crate::system::tmux::Pane;
+use crate::terminals::{self, Pane};
 
 /// How long the prompt must stay unchanged before ostler assumes that nobody is typing.
 const QUIET_PERIOD: Duration = Duration::from_millis(300);
@@ -76,7 +76,7 @@ pub trait Terminal {
 
 pub(super) fn send(to: &Contact, message: &Message) -> Result<()> {
     let pid = to.live.process.pid.context("its process is not known")?;
-    let pane = Pane::of(pid)?;
+    let pane = terminals::pane_of(pid)?;
     pane.ensure_takes_keys()?;
     deliver(&mut SessionPane { to, pid, pane }, &Bindings::load(&to.home), message)
 }
@@ -180,7 +180,7 @@ fn restore(terminal: &mut impl Terminal, before: &Prompt, bindings: &Bindings) -
 struct SessionPane<'a> {
     to: &'a Contact,
     pid: u32,
-    pane: Pane,
+    pane: Box<dyn Pane>,
 }
 
 impl Terminal for SessionPane<'_> {
@@ -201,7 +201,7 @@ impl Terminal for SessionPane<'_> {
     }
 
     fn submit(&mut self, text: &str, key: &KeyBytes) -> Result<()> {
-        self.pane.paste(text, key.bytes()).and_then(|()| self.pane.wait_until_read()).context(MaybeDelivered)
+        self.pane.paste(text, key.bytes()).context(MaybeDelivered)
     }
 
     fn wait(&mut self, time: Duration) {

@@ -41,7 +41,7 @@ fn live(pid: u32, key: &Path, now: Time) -> Option<LiveSession> {
         !launch.arguments.get(program + 1).is_some_and(|word| SUBCOMMANDS.contains(&word.as_str()));
     (is_session && process::has_terminal(pid) && !running.stopped).then(|| LiveSession {
         id: format!("starting-{pid}"),
-        process: Process { pid: Some(pid), started: Some(running.started), host: Host::Terminal, tmux: None },
+        process: Process { pid: Some(pid), started: Some(running.started), host: Host::Terminal, pane: None },
         reported: Reported::Waiting(Wait::Dialog),
         reported_since: Some(made),
         name: Some("starting".to_owned()),

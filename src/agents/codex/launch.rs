@@ -1,4 +1,4 @@
-//! Starts and stops Codex, and reads the files and output that its sessions leave.
+//! Starts and stops Codex, and reads the files that its sessions leave.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -10,17 +10,13 @@ use super::rpc::Connection;
 use super::{Codex, rollouts, terminal};
 use crate::agents::json::{Json, Object};
 use crate::agents::launch::task_arguments;
-use crate::agents::{Contact, HeadlessReport, Launcher, OwnedProcess, Stopping};
+use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::command::Start;
 use crate::domain::session::identity::{Agent, Host, SessionKey};
 use crate::system::{files, process};
 
 impl Launcher for Codex {
-    fn home_variable(&self) -> &'static str {
-        "CODEX_HOME"
-    }
-
     fn arguments(&self, start: &Start, flags: &[String], has_terminal: bool) -> Option<Vec<String>> {
         has_terminal.then(|| match start {
             // Codex would run a task that starts with `!` as a shell command, so a space is put first.
@@ -78,20 +74,8 @@ impl Launcher for Codex {
         Ok(())
     }
 
-    fn headless(&self, model: Option<&str>, flags: &[String]) -> Vec<String> {
-        ["exec", "--json"]
-            .into_iter()
-            .chain(model.into_iter().flat_map(|model| ["--model", model]))
-            .map(str::to_owned)
-            .chain(flags.iter().cloned())
-            .collect()
-    }
-
-    fn account(&self, record: &Object<'_>, account: &mut HeadlessReport) {
-        account.session = account.session.take().or(record.string("thread_id"));
-        if record.str("type") == "turn.failed" {
-            account.error = record.object("error").string("message");
-        }
+    fn headless_mode(&self) -> &'static [&'static str] {
+        &["exec", "--json"]
     }
 
     fn remains(&self, home: &Path) -> Vec<(String, Time)> {

@@ -24,17 +24,20 @@ use anyhow::Result;
 use super::json::Object;
 use super::records::InheritedPart;
 use super::{
-    Contact, Decoder, InstructionLoader, LiveSession, LoadContext, Messaging, Receipt, Source, Vendor,
+    Contact, Decoder, InstructionLoader, LiveSession, LoadContext, Messaging, Profile, Receipt, Source,
+    Vendor,
 };
+use crate::domain::diagnosis::{DoctorCheck, broken, limited, passed};
 use crate::domain::inbox::answer::{Answer, Message};
 use crate::domain::inbox::decision::{Decision, Unanswerable};
 use crate::domain::inbox::request::{Act, Permission, Request};
 use crate::domain::session::context::{Context, Limits, Usage};
 use crate::domain::session::identity::{Home, Host};
 use crate::domain::session::transcript::RunningSubagent;
+use crate::domain::snapshot::Snapshot;
 use crate::instructions::stack::{LayerScope, Stack};
 use crate::instructions::tracked_reads::Probe;
-use crate::system::tmux::Pane;
+use crate::terminals::Pane;
 pub use rpc::socket;
 
 /// The default context window: the usable part of the smaller window among Codex's bundled models.
@@ -44,11 +47,27 @@ const BASELINE: u64 = 12_000;
 
 pub struct Codex;
 
-impl Vendor for Codex {
-    fn tested_version(&self) -> &'static str {
-        "0.177.4"
-    }
+pub const PROFILE: Profile = Profile {
+    name: "codex",
+    product: "Codex",
+    tested_version: "0.177.4",
+    folder: ".codex",
+    home_variable: "CODEX_HOME",
+    session_variables: &["CODEX_THREAD_ID"],
+    project_variable: None,
+    instruction_file: "AGENTS.md",
+    private_file: None,
+    rules_folder: None,
+    skill_tokens: None,
+    needs_skill_description: true,
+    skill_variables: None,
+    hook: None,
+    status_line: None,
+    quota_timing: "with a session's first reply",
+    why_unreachable: || "this session does not run on Codex's daemon".to_owned(),
+};
 
+impl Vendor for Codex {
     fn source(&self, home: &Home) -> Box<dyn Source> {
         Box::new(source::Threads::new(&home.path))
     }
@@ -98,6 +117,26 @@ impl Vendor for Codex {
     fn inherited(&self, transcript: &Path) -> Option<Vec<InheritedPart>> {
         rollouts::inherited(transcript)
     }
+
+    /// Makes no connection of its own: building `snapshot` has already contacted each daemon that runs a thread.
+    fn diagnose(&self, home: &Home, snapshot: &Snapshot) -> Option<DoctorCheck> {
+        let fault = snapshot.problems.iter().find(|problem| problem.path == socket(&home.path));
+        let mut hosts = snapshot
+            .sessions
+            .iter()
+            .filter(|session| session.key.home == *home)
+            .filter_map(|session| Some(session.process.as_ref()?.host));
+        Some(match fault {
+            Some(problem) => broken("daemon", &problem.message, "Run `codex app-server daemon restart`."),
+            None if hosts.clone().any(|host| host == Host::Terminal) => limited(
+                "daemon",
+                "a Codex session runs without it, and cannot be answered",
+                "Start Codex without --no-daemon, -p or -c.",
+            ),
+            None if hosts.any(|host| host == Host::Daemon) => passed("daemon", "Codex's daemon answers"),
+            None => passed("daemon", "no Codex session needs it now"),
+        })
+    }
 }
 
 impl Messaging for Codex {
@@ -133,14 +172,15 @@ impl Messaging for Codex {
         plan_dialog::may_be_open(to)
     }
 
-    fn pane(&self, to: &Contact) -> Option<Pane> {
+    fn pane(&self, to: &Contact) -> Option<Box<dyn Pane>> {
         terminal::pane(to)
     }
 
     fn attach(&self, to: &Contact) -> Option<Vec<OsString>> {
         let folder = to.live.cwd.as_ref()?.to_str()?;
-        (to.live.process.host == Host::Daemon)
-            .then(|| to.at_home("CODEX_HOME", &["codex", "resume", "--cd", folder, "--", &to.live.id]))
+        (to.live.process.host == Host::Daemon).then(|| {
+            to.at_home(PROFILE.home_variable, &["codex", "resume", "--cd", folder, "--", &to.live.id])
+        })
     }
 }
 
@@ -151,10 +191,6 @@ impl InstructionLoader for Codex {
 
     fn skill_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf> {
         Some(owner.unwrap_or(place.user_home).join(instructions::SKILLS))
-    }
-
-    fn rule_home(&self, _: &LoadContext<'_>, _: Option<&Path>) -> Option<PathBuf> {
-        None
     }
 
     fn reload_timing(&self, scope: LayerScope, _: bool) -> &'static str {

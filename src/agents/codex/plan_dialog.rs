@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::terminal;
 use crate::agents::Contact;
 use crate::system::process;
-use crate::system::tmux::{Pane, PaneScreen};
+use crate::terminals::{self, Pane, PaneScreen};
 
 const ESCAPE: &str = "\x1b";
 /// After Esc, the screen is polled at this interval, up to [`POLLS`] times.
@@ -35,13 +35,13 @@ impl Dialog {
         }
     }
 
-    fn in_pane(pane: &Pane) -> Self {
+    fn in_pane(pane: &dyn Pane) -> Self {
         pane.capture().map_or(Self::Hidden, |screen| Self::on(&screen))
     }
 }
 
-fn own_pane(to: &Contact) -> Option<Pane> {
-    Pane::of(terminal::client(to, true)?).ok()
+fn own_pane(to: &Contact) -> Option<Box<dyn Pane>> {
+    terminals::pane_of(terminal::client(to, true)?).ok()
 }
 
 /// Presses Esc if the pane is surely this thread's and shows the dialog. Returns whether it is known to be closed.
@@ -49,11 +49,11 @@ fn own_pane(to: &Contact) -> Option<Pane> {
 /// Call this before the answer starts a turn, because an Esc that misses the dialog would interrupt the turn.
 pub fn close(to: &Contact) -> bool {
     let Some(pane) = own_pane(to) else { return !may_be_open(to) };
-    match Dialog::in_pane(&pane) {
+    match Dialog::in_pane(&*pane) {
         Dialog::Open if pane.ensure_takes_keys().and_then(|()| pane.press(ESCAPE)).is_ok() => {
             (0..POLLS).any(|_| {
                 std::thread::sleep(POLL_INTERVAL);
-                Dialog::in_pane(&pane) == Dialog::Closed
+                Dialog::in_pane(&*pane) == Dialog::Closed
             })
         }
         dialog => dialog == Dialog::Closed,
@@ -62,12 +62,12 @@ pub fn close(to: &Contact) -> bool {
 
 /// Whether any terminal that could be this thread's shows the dialog, or cannot be seen.
 pub fn may_be_open(to: &Contact) -> bool {
-    let may_show = |pane: &Pane| Dialog::in_pane(pane) != Dialog::Closed;
+    let may_show = |pane: &dyn Pane| Dialog::in_pane(pane) != Dialog::Closed;
     if let Some(pane) = own_pane(to) {
-        return may_show(&pane);
+        return may_show(&*pane);
     }
-    let mut terminals = terminal::clients(to).into_iter().filter(|pid| process::has_keyboard(*pid));
-    terminals.any(|pid| Pane::of(pid).as_ref().map_or(true, may_show))
+    let mut clients = terminal::clients(to).into_iter().filter(|pid| process::has_keyboard(*pid));
+    clients.any(|pid| terminals::pane_of(pid).as_deref().map_or(true, may_show))
 }
 
 #[cfg(test)]

@@ -185,7 +185,7 @@ impl Threads {
         let started = running.map(|running| running.started).max(rollouts::created(id).filter(|_| on_daemon));
         Some(LiveSession {
             id: id.to_owned(),
-            process: Process { pid, started, host, tmux: None },
+            process: Process { pid, started, host, pane: None },
             reported,
             reported_since,
             name: thread.and_then(|thread| thread.name.clone()).or_else(|| self.names.by_id.get(id).cloned()),

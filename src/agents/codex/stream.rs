@@ -1,10 +1,17 @@
-//! Tool calls in the output of `codex exec --json`.
+//! The output of `codex exec --json`.
 
 use super::Codex;
 use crate::agents::json::Object;
-use crate::agents::stream::{CallEvent, Stream, StreamedTool};
+use crate::agents::stream::{CallEvent, HeadlessReport, Stream, StreamedTool};
 
 impl Stream for Codex {
+    fn account(&self, record: &Object<'_>, report: &mut HeadlessReport) {
+        report.session = report.session.take().or(record.string("thread_id"));
+        if record.str("type") == "turn.failed" {
+            report.error = record.object("error").string("message");
+        }
+    }
+
     fn calls(&self, record: &Object<'_>) -> Vec<CallEvent> {
         let item = record.object("item");
         let tool = match &*item.str("type") {

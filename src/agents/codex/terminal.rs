@@ -1,14 +1,19 @@
-//! Finds the tmux pane of a thread. The daemon does not report which terminal, if any, shows a thread.
+//! Finds the pane of a thread. The daemon does not report which terminal, if any, shows a thread.
 
 use std::path::Path;
 
 use crate::agents::Contact;
 use crate::domain::session::identity::Host;
 use crate::system::process;
-use crate::system::tmux::Pane;
+use crate::terminals::{self, Pane};
 
-pub fn pane(to: &Contact) -> Option<Pane> {
-    Pane::of(if to.live.process.host == Host::Daemon { client(to, false) } else { to.live.process.pid }?).ok()
+pub fn pane(to: &Contact) -> Option<Box<dyn Pane>> {
+    terminals::pane_of(if to.live.process.host == Host::Daemon {
+        client(to, false)
+    } else {
+        to.live.process.pid
+    }?)
+    .ok()
 }
 
 /// Whether the process serves another program, which can open more threads in it at any time.
@@ -32,7 +37,7 @@ pub fn clients(to: &Contact) -> Vec<u32> {
     process::named("codex").into_iter().filter(is_client).collect()
 }
 
-/// The process in a tmux pane that shows a thread of the daemon.
+/// The process in a pane that shows a thread of the daemon.
 pub fn client(to: &Contact, must_be_sure: bool) -> Option<u32> {
     let clients = clients(to);
     // These are only candidates: a client that was started on this thread may have switched to another.
@@ -40,9 +45,12 @@ pub fn client(to: &Contact, must_be_sure: bool) -> Option<u32> {
         let launch = process::launch(**pid, &[]);
         launch.cwd == to.live.cwd || launch.arguments.contains(&to.live.id)
     };
-    let mut panes: Vec<(u32, Pane)> =
-        clients.iter().filter(is_there).filter_map(|pid| Some((*pid, Pane::of(*pid).ok()?))).collect();
-    panes.dedup_by_key(|(_, pane)| pane.clone());
+    let mut panes: Vec<(u32, Box<dyn Pane>)> = clients
+        .iter()
+        .filter(is_there)
+        .filter_map(|pid| Some((*pid, terminals::pane_of(*pid).ok()?)))
+        .collect();
+    panes.dedup_by_key(|(_, pane)| pane.address());
     // Terminals in one folder differ only in their titles.
     if must_be_sure || panes.len() > 1 || !to.neighbours.is_empty() {
         let is_own = |title: String| {

@@ -164,7 +164,7 @@ impl Answer {
             }
             (Self::Yes { scope: Scope::Once, note }, Request::Failure { .. }) => reply(TRY_AGAIN, note),
             (Self::Yes { scope: Scope::Once, note: None }, Request::Context { note: None }) => Ok(self),
-            (_, Request::Dialog { .. }) => Err(Unanswerable::Dialog.explain().to_owned()),
+            (_, Request::Dialog { .. }) => Err(Unanswerable::Dialog.explain(Default::default())),
             (_, Request::PlanDialog { .. }) => Err("press Esc in its terminal, or dismiss it".to_owned()),
             (_, Request::Context { .. }) => {
                 Err("approve it to ask for a note, with no message, or dismiss it".to_owned())

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::request::Request;
 use crate::domain::Time;
-use crate::domain::identity::SessionKey;
 pub use crate::domain::identity::digest; // old path, used
+use crate::domain::identity::{Agent, SessionKey};
 use crate::domain::review::review_summary::Reviewed;
 use crate::domain::review::waiver::Waiver;
 
@@ -115,7 +115,7 @@ pub enum Unanswerable {
     BeganBeforeSetUp,
     NoHook,
     Ambiguous,
-    NotInTmux,
+    NoPane,
     Background,
     Embedded,
     Headless,
@@ -126,21 +126,23 @@ pub enum Unanswerable {
 }
 
 impl Unanswerable {
-    pub fn explain(self) -> &'static str {
-        match self {
-            Self::NotSetUp => "answering Claude Code from here needs `ostler setup`",
-            Self::BeganBeforeSetUp => "this session began before setup, and needs /reload-plugins",
+    pub fn explain(self, agent: Agent) -> String {
+        let text = match self {
+            Self::NotSetUp => &format!("answering {} from here needs `ostler setup`", agent.product()),
+            Self::BeganBeforeSetUp => {
+                &format!("this session began before setup, and needs {}", agent.reload_command())
+            }
             Self::NoHook => "ostler's hook is not waiting on this request; answer it in the agent's terminal",
             Self::Ambiguous => "requests like this are open, and ostler cannot tell which one this is",
-            Self::NotInTmux => "this session is not in tmux, so nothing can be typed into it",
+            Self::NoPane | Self::Embedded => &(agent.profile().why_unreachable)(),
             Self::Background => "a background session takes only what you type while attached to it",
-            Self::Embedded => "this session does not run on Codex's daemon",
             Self::Headless => "a headless run takes no input",
             Self::Cycle => "a cycle takes no answer; run its command again, and it goes on where it stopped",
             Self::Suspended => "the agent is suspended, and its terminal belongs to the shell",
             Self::Dialog => "ostler cannot read this dialog, so answer or close it in the agent's terminal",
             Self::Unsupported => "only the agent's own dialog can answer this kind of request",
-        }
+        };
+        text.to_owned()
     }
 }
 
@@ -245,10 +247,10 @@ impl Decision {
     }
 
     /// Why the decision cannot be answered from ostler, or `None` if it can.
-    pub fn why_unanswerable(&self) -> Option<&'static str> {
+    pub fn why_unanswerable(&self) -> Option<String> {
         match (&self.route, self.standing) {
-            (_, Standing::Sent) => Some("it has already been answered"),
-            (Route::Closed(unanswerable), _) => Some(unanswerable.explain()),
+            (_, Standing::Sent) => Some("the request has already been answered".to_owned()),
+            (Route::Closed(unanswerable), _) => Some(unanswerable.explain(self.session.home.agent)),
             _ => None,
         }
     }

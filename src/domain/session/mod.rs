@@ -19,9 +19,9 @@ use crate::domain::cycle::Cycle;
 use crate::domain::evidence::gate::Gating;
 use crate::domain::evidence::test_status::{Doubt, TestStatus};
 use crate::domain::history::PastSession;
-pub use crate::domain::identity::Place; // old path, used
 use crate::domain::identity::{Host, SessionKey};
 use crate::domain::inbox::decision::{Decision, Kind};
+pub use crate::domain::place::Place; // old path, used
 use crate::domain::plan::PlanStatus;
 use crate::domain::plan::progress::Progress;
 use crate::domain::plan::work::Phase;
@@ -67,8 +67,8 @@ pub struct Process {
     pub pid: Option<u32>,
     pub started: Option<Time>,
     pub host: Host,
-    /// `session:@window.%pane`, where the agent records it.
-    pub tmux: Option<String>,
+    /// The pane, as the agent records it.
+    pub pane: Option<String>,
 }
 
 impl Session {

@@ -18,7 +18,6 @@ use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::{Problem, Snapshot};
 use crate::system::notify;
 use crate::system::run;
-use crate::system::tmux::Server;
 use crate::text::units::{thousands, tilde};
 use outgoing::Outgoing;
 
@@ -204,10 +203,10 @@ fn deliver(cx: &Context, channel: Channel, outgoing: Outgoing) -> Effect {
     }
 }
 
-/// Tries the desktop notifier, then the terminals attached to tmux, then this process's own terminal.
+/// Tries the desktop notifier, then the clients of the terminal's server, then this process's own terminal.
 fn notify(cx: &Context, outgoing: Outgoing) -> Effect {
     let here = &cx.config.terminal_info;
-    let (notifier, server) = (notifier(cx), here.tmux.as_deref().and_then(Server::named_by));
+    let (notifier, server) = (notifier(cx), here.server.clone());
     let escape = Alert::Escape(outgoing.notice().escape(&here.term));
     if notifier.is_none() && server.is_none() {
         return Effect::Alert(escape);
@@ -220,7 +219,14 @@ fn notify(cx: &Context, outgoing: Outgoing) -> Effect {
             result.is_ok()
         };
         let is_shown = notifier.is_some_and(|notifier| succeeds(notice.show_on_desktop(notifier)))
-            || server.is_some_and(|server| succeeds(notice.show_through(&server)));
+            || server.is_some_and(|server| {
+                succeeds(
+                    server
+                        .terminal
+                        .clients(&server.socket)
+                        .and_then(|clients| notice.show_on_clients(clients)),
+                )
+            });
         Done::Alerted {
             channel: Channel::Notify,
             fault,

@@ -10,8 +10,6 @@ use super::duplicate_calls::duplicates_of;
 use super::plan_dialogs::note_message;
 use super::refusals::{Author, Unsent};
 use super::{Outbox, message_route};
-use crate::agents::claude::asking;
-use crate::agents::json::Object;
 use crate::agents::{MaybeDelivered, Receipt, vendor};
 use crate::domain::command::Outcome;
 use crate::domain::inbox::answer::{Answer, Message};
@@ -70,7 +68,7 @@ impl Outbox {
             return self.send(cx, &decision.session, message, record);
         }
         if let Some(why_unanswerable) = decision.why_unanswerable() {
-            bail!(cx.store.problem().map_or_else(|| why_unanswerable.to_owned(), |problem| problem.message));
+            bail!(cx.store.problem().map_or(why_unanswerable, |problem| problem.message));
         }
         ensure!(decision.asks_the_same(shown), "the request has changed since it was shown");
         record.hooks.note = answer.words().filter(|_| is_yes && matches!(decision.route, Route::Hook { .. }));
@@ -112,7 +110,8 @@ impl Outbox {
                 .store
                 .read(|store| store.payload(*request))
                 .context("it was answered in the agent's terminal")?;
-            let reply = asking::reply(&Object::of(&payload), &decision, &answer);
+            let hook = decision.session.home.agent.profile().hook;
+            let reply = hook.and_then(|hook| hook.parse(&payload)?.0.with_answer(&decision, &answer));
             record.hooks.replies.push((
                 *request,
                 reply.context("the request cannot be repeated to the agent; answer it in its terminal")?,
@@ -212,7 +211,7 @@ impl Outbox {
         let unsent = Unsent::new(key, &record.author, message.text());
         let to = cx.contact(key)?;
         if let Route::Closed(unanswerable) = message_route(&cx.config, key.home.agent, &to.live) {
-            let reason = self.refused(cx, unsent, unanswerable.explain().to_owned());
+            let reason = self.refused(cx, unsent, unanswerable.explain(key.home.agent));
             let text = message.text().to_owned();
             return Ok(Vec::from_iter(reason.map(|reason| Effect::Tell(Outcome::NoRoute { reason, text }))));
         }

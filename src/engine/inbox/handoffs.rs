@@ -15,7 +15,7 @@ use crate::domain::inbox::decision::{Decision, Route, Standing};
 use crate::domain::inbox::request::Request;
 use crate::domain::session::Session;
 use crate::domain::session::handoff::Occasion;
-use crate::domain::session::identity::{Agent, Host};
+use crate::domain::session::identity::Host;
 use crate::domain::session::state::State;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::{Context, Effect};
@@ -180,8 +180,8 @@ fn due_notices(cx: &Context, snapshot: &Snapshot, session: &Session) -> Vec<Due>
             && decision.route == Route::Message
     };
     if cx.config.handoffs.is_automatic && snapshot.decisions.iter().any(lacks_note) {
-        // During a turn, Claude Code's hook asks for the note instead.
-        let is_ready = session.key.home.agent == Agent::Codex
+        // During a turn, the hook asks for the note instead.
+        let is_ready = session.key.home.agent.profile().hook.is_none()
             || !is_working
             || session.watch_only
             || !cx.installed.contains_key(&session.key.home);

@@ -77,13 +77,13 @@ impl Decisions {
             };
             let (key, live) = (session.key.clone(), sources.live);
             let name = key.stored();
-            let unheld = match (key.home.agent, cx.installed.get(&key.home)) {
-                (Agent::Codex, _) => {
-                    vendor(Agent::Codex).unanswerable(live).unwrap_or(Unanswerable::Unsupported)
+            let unheld = match cx.installed.get(&key.home) {
+                _ if key.home.agent.profile().hook.is_none() => {
+                    vendor(key.home.agent).unanswerable(live).unwrap_or(Unanswerable::Unsupported)
                 }
-                (Agent::Claude, _) if live.process.host == Host::Headless => Unanswerable::Headless,
-                (Agent::Claude, None) => Unanswerable::NotSetUp,
-                (Agent::Claude, Some(installed)) => {
+                _ if live.process.host == Host::Headless => Unanswerable::Headless,
+                None => Unanswerable::NotSetUp,
+                Some(installed) => {
                     let loaded = live.process.started.max(sources.transcript().plugins_reloaded);
                     let hooked = || live.process.pid.and_then(|pid| cx.store.read(|store| store.hooked(pid)));
                     if loaded >= Some(*installed) || hooked() >= Some(*installed) {

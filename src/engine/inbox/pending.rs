@@ -6,8 +6,6 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 use super::duplicate_calls::with_unanswered_id;
-use crate::agents::claude::{asking, hook};
-use crate::agents::json::Object;
 use crate::agents::records;
 use crate::domain::Time;
 use crate::domain::inbox::decision::{Decision, DecisionId, Kind, Route, Standing, Unanswerable, digest};
@@ -131,11 +129,9 @@ impl Inbox<'_> {
         for row in self.hooks.clone().into_iter().filter(|row| !row.has_reply) {
             let read = || {
                 let text = self.cx.store.read(|store| store.payload(row.id))?;
-                let payload = Object::of(&text);
-                Some(Known {
-                    request: Arc::new(asking::in_payload(&payload)),
-                    subagent: hook::asker(&payload),
-                })
+                let (request, subagent) =
+                    self.session.key.home.agent.profile().hook?.parse(&text)?.0.request();
+                Some(Known { request: Arc::new(request), subagent })
             };
             asking.extend(self.memory.recall(format!("hook {}", row.id), read).map(|known| (row, known)));
         }
@@ -192,8 +188,8 @@ impl Inbox<'_> {
     /// Drops commands that already run. While another dialog is open, only the process shows that one was allowed.
     fn drop_running_commands(&self, found: &mut Vec<Decision>) {
         let others_may_ask = self.has_dialog() && self.sources.open_calls().len() > 1;
-        let Some(agent) = self.sources.live.process.pid.filter(|_| others_may_ask && !found.is_empty())
-        else {
+        let agent = self.sources.live.process.pid.filter(|_| others_may_ask && !found.is_empty());
+        let Some((agent, hook)) = agent.zip(self.session.key.home.agent.profile().hook) else {
             return;
         };
         let running = process::children(agent);
@@ -208,7 +204,7 @@ impl Inbox<'_> {
             !running
                 .iter()
                 .filter(began_since)
-                .any(|child| asking::is_run_by(script, &process::launch(*child, &[])))
+                .any(|child| hook.is_run_by(script, &process::launch(*child, &[])))
         });
     }
 

@@ -5,7 +5,7 @@ use crate::domain::command::Outcome;
 use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::Problem;
 use crate::engine::unsaved_text::TypedText;
-use crate::engine::{Context, RELOAD_PLUGINS, RunMode};
+use crate::engine::{Context, RunMode};
 
 /// Who wrote a message.
 #[derive(Clone, Default)]
@@ -57,7 +57,9 @@ impl Outbox {
     /// Returns what to tell the user, which is nothing when a retry fails again.
     pub fn refused(&mut self, cx: &mut Context, unsent: Unsent, reason: String) -> Option<String> {
         let words = match unsent.author {
-            Author::User => Some(unsent.text).filter(|text| text != RELOAD_PLUGINS),
+            Author::User => {
+                Some(unsent.text).filter(|text| text != unsent.session.home.agent.reload_command())
+            }
             Author::Composed(words) => words,
             Author::Ostler { name, purpose } => {
                 cx.store.write_if_healthy(|store| store.release_once(&name));

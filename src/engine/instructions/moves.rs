@@ -7,9 +7,9 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::{InstructionFiles, StackKey, for_stack};
 use crate::agents::vendor;
+use crate::domain::identity::Agent;
 use crate::engine::Context;
 use crate::instructions::changeset::{Changeset, PathChange, PathState, real};
-use crate::instructions::check::SKILL_TOKENS;
 use crate::instructions::relative;
 use crate::instructions::relocate::{self, Move, MoveTarget, Moved};
 use crate::instructions::stack::{FileText, LayerScope, Load, Skill, Stack, chars, tokens};
@@ -64,8 +64,9 @@ struct LoadingAgent {
 }
 
 fn owner_of(skill: &Skill) -> Option<PathBuf> {
-    let is_agents =
-        |folder: &&Path| [".claude", ".agents", ".codex"].iter().any(|name| folder.ends_with(name));
+    let is_agents = |folder: &&Path| {
+        folder.ends_with(".agents") || Agent::profiles().any(|agent| folder.ends_with(agent.folder))
+    };
     skill
         .source
         .path
@@ -330,13 +331,14 @@ fn target(cx: &Context, readers: &[LoadingAgent], to: &Destination) -> Result<(M
             relocate::check_name(name)?;
             let home = |reader: &LoadingAgent| {
                 for_stack(cx, &reader.stack_key, false, |place| {
-                    vendor(reader.stack.agent).rule_home(place, reader.owner.as_deref())
+                    let agent = reader.stack.agent.profile();
+                    Some(place.agent_folder(agent, reader.owner.as_deref()).join(agent.rules_folder?))
                 })
             };
-            let folder = readers
-                .iter()
-                .find_map(home)
-                .context("only Claude Code has rules, and it does not load this file")?;
+            let folder = readers.iter().find_map(home).with_context(|| {
+                let products = Agent::products(|agent| agent.rules_folder.is_some());
+                format!("only {products} has rules, and it does not load this file")
+            })?;
             (
                 MoveTarget::NewRule { path: folder.join(format!("{name}.md")), patterns: patterns.clone() },
                 is_personal,
@@ -393,9 +395,11 @@ fn move_notes(
     let is_local = readers.iter().any(|reader| {
         reader.stack.layer(&move_request.from.real).is_some_and(|layer| layer.scope == LayerScope::Local)
     });
+    let is_private =
+        Agent::profiles().filter_map(|agent| agent.private_file).any(|file| target.ends_with(file));
     let (from, to) = (
         tracking_repository(&move_request.from.real).filter(|_| !is_local),
-        tracking_repository(target).filter(|_| !target.ends_with("CLAUDE.local.md")),
+        tracking_repository(target).filter(|_| !is_private),
     );
     let mut notes = Vec::new();
     if let Some(repository) = to.as_ref().filter(|_| from != to) {
@@ -413,9 +417,10 @@ fn move_notes(
     }
     let text = moved.changeset.edits().find(|step| step.path == *target).map_or("", |step| step.after.text());
     if matches!(move_request.to, Destination::NewSkill { .. } | Destination::Skill(_))
-        && tokens(text) > SKILL_TOKENS
+        && let Some(limit) = Agent::profiles().filter_map(|agent| agent.skill_tokens).min()
+        && tokens(text) > limit
     {
-        notes.push(format!("The skill has ~{} tokens, and only its first 5,000 outlast a compaction. Several smaller ones would.", thousands(tokens(text))));
+        notes.push(format!("The skill has ~{} tokens, and only its first {} outlast a compaction. Several smaller ones would.", thousands(tokens(text)), thousands(limit)));
     }
     if moved.was_escaped {
         notes.push("Text that a skill would run or substitute, such as $1, is escaped.".to_owned());

@@ -64,7 +64,7 @@ impl InstructionsRunner {
         // Use a folder that loads the file: its own, or the one whose file imports it or that has its `.claude`.
         let beside = real(path.parent().unwrap_or(&path));
         let owner = self
-            .stack(Agent::Claude, &beside)?
+            .stack(Agent::default(), &beside)?
             .layer(&move_request.from.real)
             .and_then(|layer| layer.owner.clone());
         self.0.instructions.plan(&self.0.cx, &owner.unwrap_or(beside), move_request)

@@ -23,9 +23,9 @@ use crate::engine::cycles::stop_cycle;
 use crate::engine::{Context, Done, Effect};
 use crate::store::Folder;
 use crate::system::git::Checkout;
-use crate::system::launch::{self, Spec};
-use crate::system::tmux::{Pane, Server};
 use crate::system::{process, run};
+use crate::terminals::launch::{self, Spec};
+use crate::terminals::{self, Server, pane_at};
 use crate::text::units::tilde;
 
 const POLL_INTERVAL: TimeDelta = TimeDelta::milliseconds(250);
@@ -46,7 +46,7 @@ const DIALOGS: [(&str, &str); 5] = [
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Progress {
     /// The agent started in this folder. It has a pane and a pid unless it runs in the background.
-    Spawned(PathBuf, Option<(Pane, u32)>),
+    Spawned(PathBuf, Option<(PaneAddress, u32)>),
     /// The text on the agent's pane.
     PaneCaptured(String),
     Stopping(Stopping),
@@ -62,7 +62,7 @@ struct PendingLaunch {
     goal: Goal,
     /// When the start or stop job finished. `None` while it runs.
     since: Option<Time>,
-    pane: Option<(Pane, u32)>,
+    pane: Option<(PaneAddress, u32)>,
     /// When the pane was last captured. `None` while a capture is running.
     looked: Option<Time>,
 }
@@ -79,12 +79,7 @@ fn step(id: u64, job: impl FnOnce() -> Result<Progress> + Send + 'static) -> Eff
     }))
 }
 
-fn spawn(
-    mut spec: Spec,
-    worktree: Option<&str>,
-    tmux: Option<Option<Server>>,
-    state: &Folder,
-) -> Result<Progress> {
+fn spawn(mut spec: Spec, worktree: Option<&str>, here: Option<&Server>, state: &Folder) -> Result<Progress> {
     if let Some(name) = worktree {
         let checkout = Checkout::containing(&spec.folder).with_context(|| {
             format!("{} is in no git repository, so it can have no worktree", spec.folder.display())
@@ -93,16 +88,22 @@ fn spawn(
             (checkout.add_worktree(name)?, spec.folder.strip_prefix(&checkout.root)?.to_owned());
         spec.folder = tree.join(inside).canonicalize().unwrap_or(tree);
     }
-    let Some(server) = tmux else {
+    let Some(terminal) = terminals::for_start(here) else {
         run::output(&mut spec.command(), &[], Duration::from_secs(60))?;
         return Ok(Progress::Spawned(spec.folder, None));
     };
     let file = state.scratch()?;
     serde_json::to_writer(&file, &spec)?;
     let words = [std::env::current_exe()?.into(), launch::ARGUMENT.into(), file.path().into()];
-    let pane = Pane::start(server.as_ref(), &name_of(&spec.folder), &words)?;
+    let socket = here.filter(|here| here.terminal == terminal).map(|here| &*here.socket);
+    let pane = terminal.start(socket, &name_of(&spec.folder), &words)?;
     file.keep()?;
     Ok(Progress::Spawned(spec.folder, Some(pane)))
+}
+
+/// Lets the pane close when its agent exits. If that fails, the pane is already gone.
+fn release(pane: &PaneAddress) {
+    let _ = pane_at(pane).and_then(|pane| pane.set_remain_on_exit(false));
 }
 
 impl Launches {
@@ -133,15 +134,16 @@ impl Launches {
                 agent.name()
             )
         })?;
-        let tmux =
-            run::find("tmux").map(|_| cx.config.terminal_info.tmux.as_deref().and_then(Server::named_by));
+        let here = cx.config.terminal_info.server.clone();
         let (command, flags) = match &launch.options {
             Options::Added(added) => (&command[..], [&flags[..], added].concat()),
             Options::Exact(exact) => (split_command(agent, command).0, exact.clone()),
         };
         let arguments = vendor(agent)
-            .arguments(&launch.start, &flags, tmux.is_some())
-            .with_context(|| format!("{} needs a terminal to run in; install tmux", agent.product()))?;
+            .arguments(&launch.start, &flags, terminals::for_start(here.as_ref()).is_some())
+            .with_context(|| {
+                format!("{} needs a terminal to run in; install {}", agent.product(), terminals::names())
+            })?;
         let worktree = match &launch.start {
             Start::Fresh { worktree, .. } => worktree.clone(),
             Start::Resume(id) => {
@@ -172,13 +174,13 @@ impl Launches {
                 .chain(arguments)
                 .collect(),
             variables: vec![
-                (vendor(agent).home_variable().to_owned(), home),
+                (agent.profile().home_variable.to_owned(), home),
                 ("PATH".to_owned(), cx.config.terminal_info.path.clone()),
             ],
         };
         let (state, others) = (cx.store.folder.clone(), cx.sessions.keys().cloned().collect());
         Ok(self.begin(Goal::Start { launch, others, _claim: claim }, move || {
-            spawn(spec, worktree.as_deref(), tmux, &state)
+            spawn(spec, worktree.as_deref(), here.as_ref(), &state)
         }))
     }
 
@@ -208,9 +210,10 @@ impl Launches {
                 (launch.folder, pending.pane, pending.since) = (folder, pane, Some(cx.now));
                 return None;
             }
-            (Progress::Stopping(Stopping::Interrupted), _) => Outcome::Unconfirmed(
-                "its work is stopped, but its terminal was not found in tmux; quit it there".to_owned(),
-            ),
+            (Progress::Stopping(Stopping::Interrupted), _) => Outcome::Unconfirmed(format!(
+                "the session's work is stopped, but its terminal was not found in {}; quit it there",
+                terminals::names()
+            )),
             (Progress::Stopping(how), Goal::Stop(key, _)) => {
                 cx.store.write_if_healthy(|store| {
                     store.set_ended(&key.stored(), cx.now, how == Stopping::Lingering)
@@ -222,13 +225,9 @@ impl Launches {
                 pending.looked = Some(cx.now);
                 let ((pane, pid), product) = (pending.pane.as_ref()?, launch.home.agent.product());
                 if process::running(*pid).is_none() {
-                    let _ = pane.close();
-                    let words: Vec<&str> = screen
-                        .lines()
-                        .map(str::trim)
-                        .filter(|line| !line.is_empty() && !line.starts_with("Pane is dead"))
-                        .take(4)
-                        .collect();
+                    let _ = pane_at(pane).and_then(|pane| pane.close());
+                    let words: Vec<&str> =
+                        screen.lines().map(str::trim).filter(|line| !line.is_empty()).take(4).collect();
                     Outcome::Refused(format!("{product} ended at once: {}", words.join(" ")))
                 } else {
                     let (age, screen) = (cx.now - pending.since?, screen.to_lowercase());
@@ -241,11 +240,8 @@ impl Launches {
                         }
                         _ => return None,
                     };
-                    let _ = pane.set_remain_on_exit(false);
-                    Outcome::Held {
-                        reason,
-                        pane: PaneAddress { socket: pane.server.0.clone(), id: pane.id().to_owned() },
-                    }
+                    release(pane);
+                    Outcome::Held { reason, pane: pane.clone() }
                 }
             }
             _ => return None,
@@ -277,7 +273,7 @@ impl Launches {
                         (Some(_), _) if age < STARTUP_DELAY => return true,
                         (Some(session), pane) => {
                             claimed.insert(session.key.clone());
-                            pane.map(|(pane, _)| pane.set_remain_on_exit(false));
+                            pane.inspect(|(pane, _)| release(pane));
                             let verb = arrived(cx, launch, &session.key);
                             let folder = tilde(&launch.folder, &cx.config.user_home);
                             let report = format!("{verb} {} in {folder}", session.key.id);
@@ -289,16 +285,18 @@ impl Launches {
                             }
                             Outcome::Done(report)
                         }
-                        (None, None) if age >= TIMEOUT => Outcome::Unconfirmed(
-                            "no session has appeared; `claude agents` may say why".to_owned(),
-                        ),
+                        (None, None) if age >= TIMEOUT => Outcome::Unconfirmed(format!(
+                            "no session has appeared; `{} agents` may say why",
+                            launch.home.agent.name()
+                        )),
                         (None, pane) => {
                             let due = pane.filter(|_| {
                                 looked.take_if(|looked| cx.now - *looked >= POLL_INTERVAL * 2).is_some()
                             });
                             effects.extend(due.map(|(pane, _)| {
                                 step(*id, move || {
-                                    pane.all_text()
+                                    pane_at(&pane)?
+                                        .all_text()
                                         .context("the agent ended at once")
                                         .map(Progress::PaneCaptured)
                                 })

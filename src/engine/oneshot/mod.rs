@@ -202,8 +202,9 @@ fn file_report(path: &Path, engine: &mut Engine) -> Result<(SessionReport, Optio
     let author = records::author(path).with_context(|| format!("cannot read {}", path.display()))?;
     let agent = author.with_context(|| {
         format!(
-            "{} holds no record of Claude Code or Codex; a transcript is UTF-8 JSON, one record a line",
-            path.display()
+            "{} holds no record of {}; a transcript is UTF-8 JSON, one record a line",
+            path.display(),
+            crate::domain::identity::Agent::products(|_| true)
         )
     })?;
     let path = std::path::absolute(path)?;

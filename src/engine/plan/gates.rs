@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::agents::claude::plugin::switches::Switches;
+use crate::agents::hook::SwitchCache;
 use crate::config::source::Mistake;
 use crate::domain::evidence::gate::{Gating, Guard};
 use crate::domain::plan::files::name_of;
 use crate::domain::session::Session;
-use crate::domain::session::identity::Agent;
 use crate::domain::snapshot::Problem;
 use crate::engine::sessions::tracked::Tracked;
 use crate::engine::{Context, Effect};
@@ -20,7 +19,7 @@ pub struct Gates {
     pub config_problem: Option<Problem>,
     /// The config file's stamp, once the file needs no recheck. The inner `None` means that the file is missing.
     settled: Option<Option<Stamp>>,
-    switches: Switches,
+    switches: SwitchCache,
 }
 
 impl Gates {
@@ -74,11 +73,11 @@ impl Gates {
         let Some(pid) = session.process.as_ref().and_then(|process| process.pid) else { return false };
         let paths = Paths { state: cx.store.folder.clone(), config: Some(config.config_file.clone()) };
         let cwd = session.place.cwd.as_deref();
-        home.agent == Agent::Claude
-            && cx.installed.contains_key(home)
+        let Some(hook) = home.agent.profile().hook else { return false };
+        cx.installed.contains_key(home)
             && config.hook_program.exists()
             && paths.has_hook_run(&session.key.stored(), pid)
-            && self.switches.find(&home.path, &config.system_root, cwd, Some(pid)).is_none()
+            && hook.find_switch(&mut self.switches, &home.path, &config.system_root, cwd, Some(pid)).is_none()
     }
 }
 

@@ -8,46 +8,35 @@ use crate::agents::{Contact, vendor};
 use crate::config::TerminalInfo;
 use crate::domain::command::{Outcome, PaneAddress, Program};
 use crate::domain::session::identity::Agent;
-use crate::system::tmux::{Pane, Server};
+use crate::terminals;
 
 pub fn go(agent: Agent, to: &Contact, here: &TerminalInfo) -> Outcome {
-    let elsewhere = || {
-        vendor(agent).attach(to).with_context(|| {
-            let process = to.live.process.pid.map(|pid| format!(", of pid {pid}")).unwrap_or_default();
-            format!("it is in no tmux pane; go to its own terminal{process}")
-        })
-    };
-    try_open_pane(vendor(agent).pane(to), elsewhere, here)
-        .unwrap_or_else(|error| Outcome::Refused(format!("{error:#}")))
+    match vendor(agent).pane(to) {
+        Some(pane) => attach(here, pane.show(here.server.as_ref())),
+        None => attach(
+            here,
+            vendor(agent).attach(to).map(Some).with_context(|| {
+                let process = to.live.process.pid.map(|pid| format!(", of pid {pid}")).unwrap_or_default();
+                format!("the session is in no {} pane; go to its own terminal{process}", terminals::names())
+            }),
+        ),
+    }
 }
 
 pub fn go_to_pane(address: &PaneAddress, here: &TerminalInfo) -> Outcome {
-    let pane = Pane::at(Server(address.socket.clone()), &address.id);
-    try_open_pane(pane, || anyhow::bail!("there is no such pane"), here)
-        .unwrap_or_else(|error| Outcome::Refused(format!("{error:#}")))
+    attach(here, terminals::pane_at(address).and_then(|pane| pane.show(here.server.as_ref())))
 }
 
-fn try_open_pane(
-    pane: Option<Pane>,
-    elsewhere: impl FnOnce() -> Result<Vec<OsString>>,
-    here: &TerminalInfo,
-) -> Result<Outcome> {
-    let own_server = here.tmux.as_deref().and_then(Server::named_by);
-    let arguments = match pane {
-        Some(pane) => {
-            pane.select()?;
-            if own_server.as_ref() == Some(&pane.server) {
-                pane.switch_to()?;
-                return Ok(Outcome::Switched);
-            }
-            pane.attach()
+/// Runs `env` with the arguments in a new window, or else leaves that to the caller. `None` means that nothing is left to do.
+fn attach(here: &TerminalInfo, arguments: Result<Option<Vec<OsString>>>) -> Outcome {
+    let outcome = arguments.and_then(|arguments| match (arguments, &here.server) {
+        (None, _) => Ok(Outcome::Switched),
+        (Some(arguments), Some(server)) => {
+            server.terminal.open_window(&server.socket, &arguments).map(|()| Outcome::Switched)
         }
-        None => elsewhere()?,
-    };
-    match own_server {
-        Some(server) => server.open_window(&arguments).map(|()| Outcome::Switched),
-        None => Ok(Outcome::Attach(Program {
-            words: [OsString::from("env")].into_iter().chain(arguments).collect(),
-        })),
-    }
+        (Some(arguments), None) => {
+            Ok(Outcome::Attach(Program { words: [vec!["env".into()], arguments].concat() }))
+        }
+    });
+    outcome.unwrap_or_else(|error| Outcome::Refused(format!("{error:#}")))
 }

@@ -167,10 +167,12 @@ fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> 
         Route::Closed(Unanswerable::Cycle) => {
             Some("The work is left in place. Run the same command again to go on.".to_owned())
         }
-        Route::Closed(unanswerable @ (Unanswerable::NotInTmux | Unanswerable::Headless)) => {
-            Some(format!("Watch-only: {}.", unanswerable.explain()))
+        Route::Closed(unanswerable @ (Unanswerable::NoPane | Unanswerable::Headless)) => {
+            Some(format!("Watch-only: {}.", unanswerable.explain(decision.session.home.agent)))
         }
-        Route::Closed(unanswerable) => Some(format!("Watch-only: {}.{to_pane}", unanswerable.explain())),
+        Route::Closed(unanswerable) => {
+            Some(format!("Watch-only: {}.{to_pane}", unanswerable.explain(decision.session.home.agent)))
+        }
         Route::Hook { hides_dialog: true, .. } => Some(format!(
             "Its own dialog is held back for up to a minute.{}",
             key(Action::HandBack, "shows it now")

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::state::{Card, Drawn};
 use crate::config::keys::Action;
 use crate::domain::command::Command;
+use crate::domain::identity::Agent;
 use crate::domain::inbox::answer::{Answer, Message, Scope};
 use crate::domain::inbox::decision::{Decision, Kind, Standing, Urgency};
 use crate::domain::inbox::form::{Form, asks_for_a_fact};
 use crate::domain::inbox::request::Request;
 use crate::domain::plan::checkpoint::Waiver;
-use crate::engine::RELOAD_PLUGINS;
 use crate::text::units::count;
 use crate::tui::app::{App, Focus};
 use crate::tui::dialog::state::Purpose;
@@ -152,7 +152,7 @@ impl App {
         if self.meaning(action).is_none() {
             let is_answer = matches!(action, Action::Approve | Action::ApproveWith | Action::Reject)
                 && !self.inbox.key_repeat.is_repeating();
-            self.show_error(self.card()?.decision.why_unanswerable().filter(|_| is_answer)?);
+            self.show_error(&self.card()?.decision.why_unanswerable().filter(|_| is_answer)?);
             return None;
         }
         let has_open_questions = self.card().is_some_and(|card| {
@@ -269,7 +269,10 @@ impl App {
             let choices =
                 vec![("Do it (`ostler setup --remove` undoes it)".to_owned(), vec![Command::SetUp])];
             self.offer(
-                "To answer Claude Code from here, ostler would",
+                format!(
+                    "To answer {} from here, ostler would",
+                    Agent::products(|agent| agent.hook.is_some())
+                ),
                 snapshot.setup_offer.clone(),
                 choices,
             );
@@ -279,11 +282,12 @@ impl App {
         let reload = early.iter().filter_map(|session| {
             Some(Command::Send {
                 session: session.key.clone(),
-                message: Message::command(RELOAD_PLUGINS).ok()?,
+                message: Message::command(session.key.home.agent.reload_command()).ok()?,
             })
         });
-        let choice =
-            (format!("Send {RELOAD_PLUGINS} to {}", count(early.len(), "session")), reload.collect());
+        let command =
+            early.first().map(|session| session.key.home.agent).unwrap_or_default().reload_command();
+        let choice = (format!("Send {command} to {}", count(early.len(), "session")), reload.collect());
         let names =
             early.iter().map(|session| format!("{} · {}", session.place.project(), session.name)).collect();
         self.offer("These began before setup, and are watch-only", names, vec![choice]);

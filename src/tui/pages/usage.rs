@@ -65,10 +65,7 @@ pub(crate) fn rows(
     for agent in
         Agent::ALL.into_iter().filter(|agent| snapshot.quotas.iter().all(|quota| quota.home.agent != *agent))
     {
-        let why = match agent {
-            Agent::Claude => "not known. It comes after `ostler setup --quota`, to subscribers",
-            Agent::Codex => "not known. It comes with a session's first reply",
-        };
+        let why = format!("not known. It comes {}", agent.profile().quota_timing);
         rows.extend(
             Row::of(why, Role::Muted).hanging(&Row::default().cell(agent.name(), 14, Role::Base), cells),
         );

@@ -4,6 +4,7 @@ use ratatui::layout::Rect;
 
 use crate::config::keys::Action;
 use crate::config::theme::Role;
+use crate::domain::identity::Agent;
 use crate::text::units::{count, tilde};
 use crate::tui::app::App;
 use crate::tui::widgets::{Canvas, Row, inset, split};
@@ -35,7 +36,13 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
         }
         rows.extend([
             Row::default(),
-            Row::of("Start claude or codex in any terminal, and it will appear here.", Role::Base),
+            Row::of(
+                format!(
+                    "Start {} in any terminal, and it will appear here.",
+                    Agent::ALL.map(Agent::name).join(" or ")
+                ),
+                Role::Base,
+            ),
         ]);
         rows.extend(press(Action::New, "start one from here"));
         rows.extend(press(Action::History, "search past sessions"));

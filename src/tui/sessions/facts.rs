@@ -116,8 +116,10 @@ fn gates(session: &Session) -> Vec<Option<String>> {
 
 fn host(session: &Session) -> Option<String> {
     let process = session.process.as_ref()?;
-    match (process.host, &process.tmux) {
-        (Host::Terminal, Some(pane)) => Some(format!("tmux {}", pane.split(":@").next().unwrap_or(pane))),
+    match (process.host, &process.pane) {
+        (Host::Terminal, Some(pane)) => {
+            crate::terminals::ALL.iter().find_map(|terminal| terminal.describe(pane))
+        }
         (Host::Terminal, None) => process.pid.map(|pid| format!("pid {pid}")),
         (Host::Daemon, _) => Some("on the daemon".to_owned()),
         (Host::Background, _) => Some("in the background".to_owned()),

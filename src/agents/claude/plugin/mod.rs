@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::system::files;
+
 pub const RELOAD: &str = "/reload-plugins";
-/// A link at this path in the plugin folder puts `ostler` on the PATH of the agent's commands.
-pub const PROGRAM: &str = "bin/ostler";
 /// The permission hook's timeout in seconds. It is long because a request may wait over a weekend.
 const PERMISSION_TIMEOUT_SECS: u64 = 7 * 86_400;
 const SHORT_TIMEOUT_SECS: u64 = 5;
@@ -16,7 +16,7 @@ const SHORT_TIMEOUT_SECS: u64 = 5;
 const LONG_TIMEOUT_SECS: u64 = 30;
 
 /// The file that lists the hooks.
-pub const HOOKS: &str = "hooks/hooks.json";
+const HOOKS: &str = "hooks/hooks.json";
 /// Matches the tools whose calls the gates check.
 const GATED_TOOLS: &str =
     "^(Bash|Monitor|PowerShell|Edit|MultiEdit|Write|NotebookEdit|mcp__.*__create_pull_request)$";
@@ -24,20 +24,12 @@ const GATED_TOOLS: &str =
 const EARLIER_GATED_TOOLS: [&str; 1] =
     ["^(Bash|Edit|MultiEdit|Write|NotebookEdit|mcp__.*__create_pull_request)$"];
 
-/// The new text of a [`HOOKS`] file that an earlier version wrote. Its paths, and any edits, are kept.
-pub fn upgraded(hooks: &str) -> Option<String> {
-    EARLIER_GATED_TOOLS
-        .into_iter()
-        .find(|earlier| hooks.contains(earlier))
-        .map(|earlier| hooks.replace(earlier, GATED_TOOLS))
+pub fn upgraded(folder: &Path) -> Option<(PathBuf, String)> {
+    let hooks = files::read_text(&folder.join(HOOKS)).ok()?;
+    let earlier = EARLIER_GATED_TOOLS.into_iter().find(|earlier| hooks.contains(earlier))?;
+    Some((folder.join(HOOKS), hooks.replace(earlier, GATED_TOOLS)))
 }
 
-/// The plugin's folder. Claude Code loads a plugin from here without any change to `settings.json`.
-pub fn folder(home: &Path) -> PathBuf {
-    home.join("skills/ostler")
-}
-
-/// The plugin's files, as (path within the folder, text). `words` is the hook's command line.
 pub fn files(words: &[&str]) -> Vec<(&'static str, String)> {
     let run = |seconds: u64| json!([{"hooks": [{"type": "command", "command": words.first(), "args": words.get(1..), "timeout": seconds}]}]);
     let mut before_calls = run(LONG_TIMEOUT_SECS);

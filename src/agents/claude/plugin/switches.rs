@@ -1,11 +1,11 @@
 //! Detects the settings, flags and environment variables that stop Claude Code from running ostler's hook.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use crate::agents::claude::settings::flag;
+use crate::agents::hook::{Switch, SwitchCache};
 use crate::agents::json::{Json, Object};
-use crate::system::files::{self, Cached};
+use crate::system::files;
 use crate::system::process::{self, StartInfo};
 
 const PLUGIN_ID: &str = "ostler@skills-dir";
@@ -14,68 +14,52 @@ const POLICY_FOLDERS: [&str; 2] = ["etc/claude-code", "Library/Application Suppo
 const FLAGS: [&str; 2] = ["--bare", "--safe-mode"];
 const VARIABLES: [&str; 2] = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
 
-/// A setting, flag or environment variable that turns the hook off.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Switch {
-    pub name: &'static str,
-    /// The settings file, or `None` for the command line and the environment.
-    pub file: Option<PathBuf>,
-}
-
-/// The switches that one settings file mentions, each with whether it turns the hook off.
-type Layer = Vec<(&'static str, bool)>;
-
-/// A cache of settings files. Each is read again only when it changes.
-#[derive(Default)]
-pub struct Switches(HashMap<PathBuf, Cached<Layer>>);
-
-impl Switches {
-    /// Finds what turns the hook off for the session with `project` and `pid`, or without them, for all of `home`.
-    pub fn find(
-        &mut self,
-        home: &Path,
-        system_root: &Path,
-        project: Option<&Path>,
-        pid: Option<u32>,
-    ) -> Option<Switch> {
-        let launch = pid.map(|pid| process::launch(pid, &VARIABLES)).unwrap_or_default();
-        if let Some(name) = in_launch(&launch) {
-            return Some(Switch { name, file: None });
-        }
-        let mut read = |file: PathBuf, is_policy: bool| {
-            let load = |file: &Path| parse(&files::read_text(file).unwrap_or_default(), is_policy);
-            (self.0.entry(file.clone()).or_default().get(&file, load).clone(), Some(file))
-        };
-        // Later layers override earlier ones.
-        let mut layers = vec![read(home.join("settings.json"), false)];
-        if let Some(project) = project {
-            let root = project.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(project);
-            layers.push(read(project.join(".claude/settings.json"), false));
-            layers.extend(
-                [project, root].map(|folder| read(folder.join(".claude/settings.local.json"), false)),
-            );
-        }
-        match flag(&launch, "--settings") {
-            Some(inline) if inline.trim_start().starts_with('{') => layers.push((parse(inline, false), None)),
-            Some(file) => layers.extend(project.map(|project| read(project.join(file), false))),
-            None => {}
-        }
-        let policies = POLICY_FOLDERS.map(|folder| system_root.join(folder)).into_iter().flat_map(|folder| {
-            let drop_ins = files::list(&folder.join("managed-settings.d")).unwrap_or_default();
-            [folder.join("managed-settings.json")].into_iter().chain(drop_ins)
-        });
-        layers.extend(
-            policies.filter(|file| file.extension() == Some("json".as_ref())).map(|file| read(file, true)),
-        );
-        let mut active = Vec::<Switch>::new();
-        for (layer, file) in layers {
-            for (name, turns_off) in layer {
-                active.retain(|switch| switch.name != name);
-                active.extend(turns_off.then(|| Switch { name, file: file.clone() }));
-            }
-        }
-        active.pop()
+pub fn find(
+    cache: &mut SwitchCache,
+    home: &Path,
+    system_root: &Path,
+    project: Option<&Path>,
+    pid: Option<u32>,
+) -> Option<Switch> {
+    let launch = pid.map(|pid| process::launch(pid, &VARIABLES)).unwrap_or_default();
+    if let Some(name) = in_launch(&launch) {
+        return Some(Switch { name, is_list: false, file: None });
     }
+    let mut read = |file: PathBuf, is_policy: bool| {
+        let load = |file: &Path| parse(&files::read_text(file).unwrap_or_default(), is_policy);
+        (cache.entry(file.clone()).or_default().get(&file, load).clone(), Some(file))
+    };
+    // Later layers override earlier ones.
+    let mut layers = vec![read(home.join("settings.json"), false)];
+    if let Some(project) = project {
+        let root = project.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(project);
+        layers.push(read(project.join(".claude/settings.json"), false));
+        layers.extend([project, root].map(|folder| read(folder.join(".claude/settings.local.json"), false)));
+    }
+    match flag(&launch, "--settings") {
+        Some(inline) if inline.trim_start().starts_with('{') => layers.push((parse(inline, false), None)),
+        Some(file) => layers.extend(project.map(|project| read(project.join(file), false))),
+        None => {}
+    }
+    let policies = POLICY_FOLDERS.map(|folder| system_root.join(folder)).into_iter().flat_map(|folder| {
+        let drop_ins = files::list(&folder.join("managed-settings.d")).unwrap_or_default();
+        [folder.join("managed-settings.json")].into_iter().chain(drop_ins)
+    });
+    layers.extend(
+        policies.filter(|file| file.extension() == Some("json".as_ref())).map(|file| read(file, true)),
+    );
+    let mut active = Vec::<Switch>::new();
+    for (layer, file) in layers {
+        for (name, turns_off) in layer {
+            active.retain(|switch| switch.name != name);
+            active.extend(turns_off.then(|| Switch {
+                name,
+                is_list: name == "enabledPlugins",
+                file: file.clone(),
+            }));
+        }
+    }
+    active.pop()
 }
 
 fn in_launch(launch: &StartInfo) -> Option<&'static str> {
@@ -88,7 +72,7 @@ fn in_launch(launch: &StartInfo) -> Option<&'static str> {
     given.or_else(|| VARIABLES.into_iter().find(is_set))
 }
 
-fn parse(text: &str, is_policy: bool) -> Layer {
+fn parse(text: &str, is_policy: bool) -> Vec<(&'static str, bool)> {
     let settings = Object::of(text);
     let lists_skills =
         |list: Json<'_>| list.items().any(|entry| entry.object().str("source") == "skills-dir");

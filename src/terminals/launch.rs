@@ -1,6 +1,6 @@
-//! Starts a program in tmux with arguments that neither tmux nor a shell ever reads.
+//! Starts a program in a pane with arguments that neither the terminal nor a shell ever reads.
 //!
-//! The arguments are written to a file. tmux runs ostler on that file, and ostler then execs the program.
+//! The arguments are written to a file. The terminal runs ostler on that file, and ostler then execs the program.
 
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -9,8 +9,8 @@ use std::process::Command;
 use anyhow::{Context, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::tmux::{Pane, VARIABLES};
-use super::{files, process, run};
+use super::Server;
+use crate::system::{files, run};
 
 /// The subcommand that execs the program. The file's path follows it.
 pub const ARGUMENT: &str = "become";
@@ -19,7 +19,7 @@ pub const ARGUMENT: &str = "become";
 pub struct Spec {
     pub folder: PathBuf,
     pub words: Vec<String>,
-    /// Environment variables to set, or to remove if `None`. A running tmux server has its own environment.
+    /// Environment variables to set, or to remove if `None`. A terminal's server has its own environment.
     pub variables: Vec<(String, Option<String>)>,
 }
 
@@ -41,8 +41,8 @@ impl Spec {
 pub fn r#become(file: &Path) -> Error {
     let prepare = || -> Result<Spec> {
         // The pane stays open after an exit, so that the process that launched it can report the reason.
-        let _ = Pane::named_in(&process::launch(std::process::id(), &VARIABLES))
-            .map(|pane| pane.set_remain_on_exit(true));
+        let _ =
+            Server::of_this_process().and_then(Server::own_pane).map(|pane| pane.set_remain_on_exit(true));
         let spec = serde_json::from_str(
             &files::read_text(file).with_context(|| format!("cannot read {}", file.display()))?,
         )?;

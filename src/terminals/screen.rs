@@ -28,13 +28,13 @@ pub struct Cell {
 }
 
 impl PaneScreen {
-    /// Parses a line with the cursor's column, row and flag and the pane's width, then the `capture-pane -e` output.
+    /// Parses a line with the cursor's column, row and flag and the pane's width, then the rows with their escapes.
     pub fn parse(capture: &str) -> Option<Self> {
         let (heading, body) = capture.split_once('\n')?;
         let numbers: Vec<u16> = heading.split(' ').map(|word| word.parse().ok()).collect::<Option<_>>()?;
         let [cursor_column, cursor_row, cursor_flag, width] = numbers[..] else { return None };
         let height = u16::try_from(body.lines().count()).ok()?;
-        // The spare columns keep a row from wrapping where tmux measures a character differently.
+        // The spare columns keep a row from wrapping where the terminal measures a character differently.
         let columns = width.checked_mul(2)?;
         let mut parser = vt100::Parser::new(NonZero::new(height.checked_add(2)?)?, NonZero::new(columns)?, 0);
         parser.process(body.replace('\n', "\r\n").as_bytes());

@@ -1,0 +1,23 @@
+//! Where a session works: its folder, repository and branch.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::files::name_of;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub cwd: Option<PathBuf>,
+    /// `None` outside git. A worktree has the name of its repository.
+    pub repo: Option<String>,
+    pub branch: Option<String>,
+    pub worktree: Option<String>,
+}
+
+impl Place {
+    /// The repository, or else the folder.
+    pub fn project(&self) -> String {
+        self.repo.clone().or_else(|| self.cwd.as_deref().map(name_of)).unwrap_or_else(|| "?".to_owned())
+    }
+}
