@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Contact;
 use super::json::Object;
 use crate::domain::Time;
-use crate::domain::command::Start;
+use crate::domain::launch::Start;
 use crate::domain::session::identity::SessionKey;
 
 pub trait Launcher: Sync {

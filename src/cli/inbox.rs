@@ -10,7 +10,6 @@ use serde_json::json;
 use super::arguments::DecisionCommand;
 use super::output::{Output, columns};
 use crate::config::EngineConfig;
-use crate::domain::command::{Command, Outcome};
 use crate::domain::inbox::answer::{Answer, Message, Scope};
 use crate::domain::inbox::decision::{Decision, Standing};
 use crate::domain::inbox::form::Form;
@@ -18,6 +17,7 @@ use crate::domain::inbox::request::{Act, Request};
 use crate::domain::plan::checkpoint::Waiver;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::oneshot::command::CommandRunner;
+use crate::protocol::{Command, Failure, FailureKind, Outcome, Reply};
 use crate::report::Report;
 use crate::system::clock;
 use crate::text::blank_runs;
@@ -123,21 +123,23 @@ pub fn perform(
     tell(runner.perform(command), &engine_config, output).map(|()| ExitCode::SUCCESS)
 }
 
-pub fn tell(outcome: Outcome, engine_config: &EngineConfig, output: &Output<'_>) -> Result<()> {
+pub fn tell(reply: Reply, engine_config: &EngineConfig, output: &Output<'_>) -> Result<()> {
     let here = &engine_config.terminal_info;
-    match outcome {
-        Outcome::Proposed(proposals) => proposals
+    match reply {
+        Ok(Outcome::Proposed(proposals)) => proposals
             .into_iter()
             .try_for_each(|proposal| super::lifecycle::accept(proposal, engine_config, output)),
-        Outcome::Done(report) => output.lines([report]),
-        Outcome::Switched => Ok(()),
-        Outcome::Attach(program) => outside::run(&program),
-        Outcome::Refused(reason) | Outcome::Unconfirmed(reason) => bail!(reason),
-        Outcome::NoRoute { reason, text } => bail!("{reason}; {}", outside::copy(here, &text)),
-        Outcome::Held { reason, pane } => {
+        Ok(Outcome::Done(report)) => output.lines([report]),
+        Ok(Outcome::Switched) => Ok(()),
+        Ok(Outcome::Attach(program)) => outside::run(&program),
+        Err(Failure { kind: FailureKind::NoRoute { text }, message, .. }) => {
+            bail!("{message}; {}", outside::copy(here, &text))
+        }
+        Err(Failure { kind: FailureKind::Held { pane }, message: reason, .. }) => {
             let words = crate::terminals::pane_at(&pane)?.command_to_show(here.server.as_ref());
             bail!("{reason}; go to its pane with: {}", shlex::try_join(words.iter().map(String::as_str))?)
         }
+        Err(failure) => bail!(failure),
     }
 }
 

@@ -25,7 +25,7 @@ use crate::engine::oneshot;
 use crate::engine::oneshot::command::CommandRunner;
 use crate::hook;
 use crate::report::Report;
-use crate::system::supervisor;
+use crate::system::{log, supervisor};
 use crate::terminals::launch;
 use crate::text::escape::sanitize;
 use crate::tui::app::Data;
@@ -41,7 +41,8 @@ pub fn main() -> ExitCode {
         [first, rest @ ..] if first == hook::ARGUMENT => return hook::main(rest),
         [first, file] if first == launch::ARGUMENT => Err(launch::r#become(Path::new(file))),
         [only] if only == supervisor::ARGUMENT => supervisor::keep(),
-        _ => run(Arguments::parse()),
+        _ => log::catch_panic(|| run(Arguments::parse()))
+            .unwrap_or_else(|reason| Err(anyhow::Error::msg(reason))),
     };
     match ran {
         Ok(code) => code,
@@ -78,6 +79,9 @@ fn run(Arguments { config, command }: Arguments) -> Result<ExitCode> {
 fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Result<ExitCode> {
     let config = Config::load(&Environment::of_this_process()?, config.as_deref())?;
     let output = Output::new(&config.ui);
+    if !matches!(command, Some(CliCommand::Demo)) {
+        log::start(config.engine.log());
+    }
     match command {
         None => return dashboard(&config, Data::Real),
         Some(CliCommand::Demo) => return dashboard(&config, Data::Demo),

@@ -8,10 +8,10 @@ use anyhow::{Result, ensure};
 use super::arguments::Setup;
 use super::output::{Output, columns};
 use crate::config::EngineConfig;
-use crate::domain::command::{Command, Outcome};
 use crate::domain::inbox::answer::Message;
 use crate::engine::oneshot;
 use crate::engine::oneshot::command::CommandRunner;
+use crate::protocol::Command;
 use crate::setup::doctor::{self, Diagnosis, DoctorCheck};
 use crate::setup::{self, SetupChange};
 use crate::text::units::{count, tilde};
@@ -95,14 +95,9 @@ fn offer_reload(engine_config: &EngineConfig, may_ask: bool, output: &Output<'_>
     for session in early {
         let message =
             Message::command(session.key.home.agent.reload_command()).map_err(anyhow::Error::msg)?;
-        let report = match CommandRunner::open(engine_config.clone())
-            .perform(Command::Send { session: session.key.clone(), message })
-        {
-            Outcome::Refused(reason) | Outcome::Unconfirmed(reason) | Outcome::NoRoute { reason, .. } => {
-                reason
-            }
-            _ => "reloaded".to_owned(),
-        };
+        let send = Command::Send { session: session.key.clone(), message };
+        let reply = CommandRunner::open(engine_config.clone()).perform(send);
+        let report = reply.map_or_else(|failure| failure.to_string(), |_| "reloaded".to_owned());
         output.lines([format!("  {}: {report}", session.name)])?;
     }
     Ok(())

@@ -1,26 +1,39 @@
 //! The `watch` command, which sends alerts without a dashboard.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::mpsc;
+use std::thread;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::output::Output;
 use crate::config::EngineConfig;
 use crate::domain::snapshot::Problem;
-use crate::engine::driver::{Driver, Update};
-use crate::engine::{Alert, RunMode};
+use crate::engine::{RunMode, redact_problem};
+use crate::protocol::{Alert, Update};
+use crate::runtime;
 use crate::system::clock;
 use crate::text::escape;
 
 /// Runs until it is killed. Escape sequences go to standard error, so that standard output holds only data.
 pub fn run(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Result<()> {
-    let (sender, updates) = mpsc::channel();
-    let post = RunMode::Watch { has_terminal: io::stderr().is_terminal() };
-    let _driver = Driver::start(engine_config, post, move |update| drop(sender.send(update)));
+    let mode = RunMode::Watch { has_terminal: io::stderr().is_terminal() };
+    let runtime = runtime::Runtime::new()?;
+    let (client, updates) = runtime.start(engine_config, mode);
+    let (stop, stopping) = tokio::sync::oneshot::channel::<()>();
+    // Printing has a thread of its own, so that a full pipe does not hold up the other alerts.
+    let printed = thread::scope(|scope| {
+        let printer = scope.spawn(move || (print(updates, json, output), drop(stop)).0);
+        let _ = runtime.block_on(stopping);
+        printer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    });
+    runtime.block_on(client.stop()).failure.map_or(printed, |reason| bail!(reason))
+}
+
+fn print(mut updates: UnboundedReceiver<Update>, json: bool, output: &Output<'_>) -> Result<()> {
     let mut reported = Vec::<Problem>::new();
     let mut config_was_broken = false;
-    for update in updates {
+    while let Some(update) = updates.blocking_recv() {
         match update {
             Update::Alert(Alert::Escape(escape)) => io::stderr().write_all(escape.as_bytes())?,
             Update::Alert(Alert::Line { document, .. }) if json => {
@@ -31,7 +44,7 @@ pub fn run(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Resu
             }
             Update::Snapshot(snapshot) => {
                 let new = snapshot.problems.iter().filter(|problem| !reported.contains(problem));
-                output.problems(&new.map(Alert::problem).collect::<Vec<_>>())?;
+                output.problems(&new.map(redact_problem).collect::<Vec<_>>())?;
                 if std::mem::replace(&mut config_was_broken, snapshot.config_error.is_some())
                     && !config_was_broken
                 {
@@ -39,8 +52,8 @@ pub fn run(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Resu
                 }
                 reported.clone_from(&snapshot.problems);
             }
-            Update::Detail(_) | Update::Instructions(_) | Update::Outcome(_) | Update::Found(_) => {}
+            Update::Detail(_) | Update::Instructions(_) | Update::Reply(..) | Update::Found(_) => {}
         }
     }
-    anyhow::bail!("the engine has stopped")
+    Ok(())
 }

@@ -189,6 +189,12 @@ impl<const LOW: u64, const HIGH: u64> TryFrom<toml::Value> for Within<LOW, HIGH>
     }
 }
 
+impl EngineConfig {
+    pub fn log(&self) -> PathBuf {
+        self.state.join("ostler.log")
+    }
+}
+
 impl Config {
     /// If `file` is `None`, the default config file is read if it exists.
     pub fn load(environment: &Environment, file: Option<&Path>) -> Result<Self> {

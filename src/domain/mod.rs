@@ -1,6 +1,5 @@
 //! What ostler knows about sessions. Pure: no I/O, clock or environment.
 
-pub mod command;
 pub mod comment;
 pub mod cycle;
 pub mod diagnosis;
@@ -10,6 +9,7 @@ pub mod handoff;
 pub mod history;
 pub mod identity;
 pub mod inbox;
+pub mod launch;
 pub mod place;
 pub mod plan;
 pub mod problem;

@@ -7,44 +7,46 @@ use anyhow::{Context as _, Error, Result, bail, ensure};
 use super::comments::work_of;
 use super::inbox::answering::AnswerRecord;
 use super::lifecycle::continuation::propose_continuing;
-use super::lifecycle::restarts::propose_resuming;
+use super::lifecycle::launches::refuse_if_running;
 use super::plan::lock;
-use super::sessions::open_pane;
+use super::sessions::detail::Selection;
 use super::unsaved_text::TypedText;
-use super::{Context, Done, Effect, Engine};
+use super::{Context, Effect, Engine, Task};
 use crate::agents::Contact;
 use crate::config::Environment;
-use crate::domain::command::{Command, Outcome};
 use crate::domain::inbox::decision::{Decision, DecisionId, Route, Standing, Urgency};
 use crate::domain::session::identity::{Agent, SessionKey};
 use crate::domain::snapshot::Snapshot;
-use crate::setup;
+use crate::protocol::{Command, Failure, Request};
 use crate::store::InboxMark;
 use crate::system::{process, wake};
 use crate::text::units::elapsed;
 
 impl Engine {
-    pub(super) fn run_command(&mut self, command: Command) -> Vec<Effect> {
-        self.try_run_command(command)
-            .unwrap_or_else(|error| vec![Effect::Tell(Outcome::Refused(format!("{error:#}")))])
+    pub(super) fn serve(&mut self, Request { id, command }: Request, effects: &mut Vec<Effect>) {
+        if acts_on_sessions(&command) {
+            tracing::info!(request = id.0, command = <&str>::from(&command));
+            // Store pending text first, because an answer includes the stored comments.
+            self.cx.unstored.store_now(&mut self.cx.store);
+            // Check the command against the files as they are now, not as they were at the last event.
+            self.poll(effects);
+            self.publish(effects);
+        }
+        self.cx.request = Some(id);
+        let result = self.run_command(command);
+        effects.extend(result.unwrap_or_else(|error| vec![Effect::reply(Some(id), Err(error.into()))]));
+        self.cx.request = None;
     }
 
-    fn try_run_command(&mut self, command: Command) -> Result<Vec<Effect>> {
+    fn run_command(&mut self, command: Command) -> Result<Vec<Effect>> {
         let (snapshot, now, cx) = (&self.cx.snapshot(), self.cx.now, &mut self.cx);
-        if !matches!(
+        let is_harmless = matches!(
             command,
-            Command::Open(_)
-                | Command::KeepDraft { .. }
-                | Command::ReadPlan { .. }
-                | Command::Comment { .. }
-                | Command::Seen(_)
-                | Command::Present
-                | Command::OpenPane(_)
-                | Command::SetUp
-        ) {
+            Command::Open(_) | Command::OpenPane(_) | Command::Seen(_) | Command::SetUp | Command::Refresh
+        );
+        if acts_on_sessions(&command) && !is_harmless {
             refuse_agents(cx, snapshot)?;
         }
-        let done = |text: String| Ok(vec![Effect::Tell(Outcome::Done(text))]);
         let live = |key| snapshot.session(key).context("the session has ended");
         match command {
             Command::Answer { shown, answer } => self.outbox.answer(cx, &shown, answer),
@@ -55,10 +57,10 @@ impl Engine {
                 let decision = cx.find(&id)?;
                 ensure!(
                     decision.can_be_dismissed(),
-                    "the agent is blocked until this is answered; snooze it instead"
+                    Failure::refused("the agent is blocked until this is answered").hint("snooze it instead")
                 );
                 cx.store.write(|store| store.set_mark(&id, InboxMark::Dismissed, now))?;
-                done(format!("Dismissed: {}", decision.summary))
+                cx.done(format!("Dismissed: {}", decision.summary))
             }
             Command::Seen(id) => {
                 cx.store.write_if_healthy(|store| store.set_mark(&id, InboxMark::Dismissed, now));
@@ -68,12 +70,12 @@ impl Engine {
                 let (decision, span) = (cx.find(&id)?, cx.config.alerts.snooze);
                 cx.hand_back(&decision)?;
                 cx.store.write(|store| store.set_mark(&id, InboxMark::SnoozedUntil(now + span), now))?;
-                done(format!("Snoozed for {}: {}", elapsed(span), decision.summary))
+                cx.done(format!("Snoozed for {}: {}", elapsed(span), decision.summary))
             }
             Command::HandBack(id) => {
                 let decision = cx.find(&id)?;
                 cx.hand_back(&decision)?;
-                done(format!("{} now asks in its own terminal", snapshot.project(&decision.session)))
+                cx.done(format!("{} now asks in its own terminal", snapshot.project(&decision.session)))
             }
             Command::Open(session) => {
                 for decision in snapshot.decisions.iter().filter(|decision| decision.session == session) {
@@ -86,10 +88,7 @@ impl Engine {
                     }
                 }
                 ensure!(cx.config.mailboxes.is_none(), "the demo's sessions have no panes");
-                let (to, here) = (cx.contact(&session)?, cx.config.terminal_info.clone());
-                Ok(vec![Effect::Run(Box::new(move || {
-                    Done::Outcome(open_pane::go(session.home.agent, &to, &here))
-                }))])
+                Ok(vec![cx.job(Task::OpenSession(session.home.agent, cx.contact(&session)?))])
             }
             Command::KeepDraft { key, text } => {
                 Ok(cx.save_typed_text(TypedText::Draft { session: key.stored(), text }))
@@ -106,7 +105,9 @@ impl Engine {
                 Ok(Vec::new())
             }
             Command::SendComments(session) => self.outbox.send_comments(cx, &session),
-            Command::Lock { ref session, shown } => done(lock(cx, live(session)?, shown.as_deref())?),
+            Command::Lock { ref session, shown } => {
+                lock(cx, live(session)?, shown.as_deref()).and_then(|report| cx.done(report))
+            }
             Command::Lift { ref session, gate, is_lifted } => {
                 ensure!(
                     live(session)?.gates.iter().any(|own| own.gate == gate),
@@ -114,7 +115,7 @@ impl Engine {
                     gate.name()
                 );
                 cx.store.write(|store| store.set_lifted(&session.stored(), gate, is_lifted, now))?;
-                done(format!(
+                cx.done(format!(
                     "{} {} for this session",
                     if is_lifted { "Lifted" } else { "Restored" },
                     gate.name()
@@ -124,7 +125,10 @@ impl Engine {
                 self.outbox.ask_for_handoff(cx, live(session)?, AnswerRecord::default())
             }
             Command::Continue(ref session) => propose_continuing(cx, live(session)?),
-            Command::Resume(sessions) => propose_resuming(cx, sessions),
+            Command::Resume(sessions) => {
+                sessions.iter().try_for_each(|past| refuse_if_running(cx, &past.key))?;
+                Ok(vec![cx.job(Task::ProposeResuming(sessions))])
+            }
             Command::Launch(launch) => self.launches.launch(cx, launch),
             Command::Stop { ref session, is_sure } => self.launches.stop(cx, live(session)?, is_sure),
             Command::Forget(session) => {
@@ -132,19 +136,33 @@ impl Engine {
                 self.lost_sessions.lost.retain(|past| past.key != session);
                 Ok(Vec::new())
             }
-            Command::OpenPane(address) => {
-                let here = cx.config.terminal_info.clone();
-                Ok(vec![Effect::Run(Box::new(move || Done::Outcome(open_pane::go_to_pane(&address, &here))))])
-            }
+            Command::OpenPane(address) => Ok(vec![cx.job(Task::OpenPane(address))]),
             Command::Present => {
                 cx.store.write_if_healthy(|store| store.note_presence(now));
                 Ok(Vec::new())
             }
             Command::SetUp => {
                 ensure!(cx.config.mailboxes.is_none(), "the demo needs no setup");
-                setup::apply(&setup::installation(&cx.config)?, &cx.config.user_home)?;
-                done("Set up. Sessions that start from now on can be answered here".to_owned())
+                Ok(vec![cx.job(Task::SetUp)])
             }
+            Command::Instructions(command) => self.instructions.serve(cx, command),
+            Command::Select(session) => {
+                self.selection = session.map(Selection::new);
+                Ok(Vec::new())
+            }
+            Command::Browse(query) => {
+                self.history.browse(query);
+                Ok(Vec::new())
+            }
+            Command::ReadEvidence(query) => {
+                self.evidence_reader.show(query);
+                Ok(Vec::new())
+            }
+            Command::Away(is_away) => {
+                self.presence.set_away(cx, is_away);
+                Ok(Vec::new())
+            }
+            Command::Refresh => Ok(Vec::new()),
         }
     }
 }
@@ -172,18 +190,17 @@ impl Context {
             .decisions
             .iter()
             .find(|decision| decision.replaces.as_ref().is_some_and(|earlier| earlier.0.starts_with(id)));
-        Error::msg(match (successor, self.store.read(|store| store.description_of(id))) {
-            (Some(decision), _) => {
-                format!("the plan has changed since it was shown; read it again, as {}", decision.id)
-            }
-            (_, Some(answer)) => format!("it has already been answered ({answer})"),
+        Error::new(match (successor, self.store.read(|store| store.description_of(id))) {
+            (Some(decision), _) => Failure::refused("the plan has changed since it was shown")
+                .hint(format!("read it again, as {}", decision.id)),
+            (_, Some(answer)) => Failure::refused(format!("it has already been answered ({answer})")),
             (None, None) if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-                format!("\"{id}\" is not the id of a decision; `ostler inbox` lists them")
+                Failure::refused(format!("\"{id}\" is not the id of a decision"))
+                    .hint("`ostler inbox` lists them")
             }
-            (None, None) => {
-                "it is not open: it was answered in the agent's terminal, has changed, or has ended"
-                    .to_owned()
-            }
+            (None, None) => Failure::refused(
+                "it is not open: it was answered in the agent's terminal, has changed, or has ended",
+            ),
         })
     }
 
@@ -222,11 +239,31 @@ impl Context {
     }
 }
 
+/// The other commands only store text, or choose what the engine follows.
+fn acts_on_sessions(command: &Command) -> bool {
+    use Command::*;
+    !matches!(
+        command,
+        KeepDraft { .. }
+            | Comment { .. }
+            | ReadPlan { .. }
+            | Present
+            | Instructions(_)
+            | Select(_)
+            | Browse(_)
+            | ReadEvidence(_)
+            | Away(_)
+    )
+}
+
 /// Stops an agent from approving its own requests by accident. A determined agent can bypass this check.
 fn refuse_agents(cx: &Context, snapshot: &Snapshot) -> Result<()> {
-    const RULE: &str = "only the user answers, and this runs inside an agent's session";
+    let refusal = |sign: String| {
+        Failure::refused(format!("only the user answers, and this runs inside an agent's session ({sign})"))
+            .hint("run it from a terminal of your own")
+    };
     if let Some(variable) = cx.config.terminal_info.agent_variable {
-        bail!("{RULE} ({variable} is set); run it from a terminal of your own");
+        bail!(refusal(format!("{variable} is set")));
     }
     let hosts_a_session = |pid: &u32| {
         snapshot
@@ -241,7 +278,7 @@ fn refuse_agents(cx: &Context, snapshot: &Snapshot) -> Result<()> {
             .is_some_and(|program| Agent::ALL.iter().any(|agent| program.contains(agent.name())))
     };
     match process::ancestors(std::process::id()).filter(hosts_a_session).find(is_agent) {
-        Some(pid) => bail!("{RULE} (pid {pid}); run it from a terminal of your own"),
+        Some(pid) => bail!(refusal(format!("pid {pid}"))),
         None => Ok(()),
     }
 }

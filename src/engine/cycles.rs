@@ -8,7 +8,6 @@ use anyhow::Result;
 
 use super::sessions::summary;
 use super::{Context, Effect};
-use crate::domain::command::Outcome;
 use crate::domain::cycle::{Cycle, RunStatus as CycleStatus};
 use crate::domain::history::PastSession;
 use crate::domain::inbox::decision::{Decision, Route, Unanswerable, digest};
@@ -122,5 +121,5 @@ pub fn stop_cycle(cx: &mut Context, cycle: &Cycle) -> Result<Vec<Effect>> {
             .write(|store| store.clear_cycle(&cycle.run.file))
             .map(|()| "Cleared. `ostler cycle FILE --report` still shows it")?,
     };
-    Ok(vec![Effect::Tell(Outcome::Done(report.to_owned()))])
+    cx.done(report)
 }

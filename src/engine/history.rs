@@ -7,12 +7,13 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use chrono::TimeDelta;
 
-use super::{Context, Done, Effect, RunMode};
+use super::{Context, Done, Effect, RunMode, Task};
 use crate::domain::Time;
 use crate::domain::history::{Findings, Milestone, PastSession, Recap};
 use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
 use crate::index::{Index, IndexEntry, IndexSnapshot};
+use crate::protocol::Update;
 use crate::system::files::{self, MB};
 use crate::system::git::Checkout;
 
@@ -32,8 +33,9 @@ pub struct HistoryIndex {
     read: Option<Time>,
     /// Whether any session has changed since the last index update.
     pub is_behind: bool,
-    /// The search query on screen, and the results last sent for it.
-    browsed: Option<(String, Option<Arc<Findings>>)>,
+    /// The search query on screen, and whether the last search for it is still current.
+    browsed: Option<(String, bool)>,
+    is_searching: bool,
     repositories: Option<Vec<PathBuf>>,
 }
 
@@ -46,12 +48,12 @@ impl HistoryIndex {
         if self.browsed.is_none() {
             (self.read, self.repositories) = (None, None);
         }
-        self.browsed = query.map(|query| (query, None));
+        self.browsed = query.map(|query| (query, false));
     }
 
     /// Discards the cached search results, because their inputs have changed.
     pub fn invalidate_results(&mut self) {
-        self.browsed.iter_mut().for_each(|(_, told)| *told = None);
+        self.browsed.iter_mut().for_each(|(_, is_current)| *is_current = false);
     }
 
     /// Returns the new tally if it has changed.
@@ -69,10 +71,10 @@ impl HistoryIndex {
     }
 
     pub fn poll(&mut self, cx: &Context, is_needed: bool, effects: &mut Vec<Effect>) {
-        if let Some((query, None)) = self.browsed.clone() {
-            let findings = Arc::new(self.findings(cx, &query));
-            effects.push(Effect::Found(Arc::clone(&findings)));
-            self.browsed = Some((query, Some(findings)));
+        if let (Some((query, is_current @ false)), false) = (&mut self.browsed, self.is_searching) {
+            (*is_current, self.is_searching) = (true, true);
+            let (query, tally, repositories) = (query.clone(), self.tally.clone(), self.repositories.clone());
+            effects.push(cx.job(Task::SearchHistory(Search { query, tally, repositories })));
         }
         let is_wanted = self.browsed.is_some() || is_needed || away_since(cx).is_some();
         if is_wanted
@@ -80,33 +82,20 @@ impl HistoryIndex {
             && self.read.is_none_or(|read| self.is_behind && (cx.now - read).abs() >= READ_INTERVAL)
         {
             (self.is_reading, self.is_behind) = (true, false);
-            let (cache, homes) = (cx.config.cache.clone(), cx.config.homes.clone());
-            let advance = move |mut index: Index| {
-                index.advance(&homes, if index.is_in_memory { u64::MAX } else { SLICE })
-            };
-            effects.push(Effect::Run(Box::new(move || {
-                Done::Indexed(Index::open(&cache).and_then(advance).map_err(|error| format!("{error:#}")))
-            })));
+            effects.push(cx.job(Task::IndexHistory));
         }
     }
 
-    fn findings(&mut self, cx: &Context, query: &str) -> Findings {
-        let tally = self.tally.clone().unwrap_or_default();
-        let hits = Index::open(&cx.config.cache).and_then(|index| {
-            self.read.take_if(|_| !index.knows(&tally.entries));
-            search(cx, &index, &tally, query)
-        });
-        if self.repositories.is_none() {
-            self.repositories = Some(repositories(cx, &tally));
+    /// Drops the results if the user has typed on.
+    pub fn on_found(&mut self, mut findings: Findings, is_index_stale: bool) -> Option<Effect> {
+        self.is_searching = false;
+        self.read.take_if(|_| is_index_stale);
+        let (_, is_current) = self.browsed.as_ref().filter(|(query, _)| *query == findings.query)?;
+        if *is_current && findings.fault.is_none() {
+            self.repositories = Some(findings.repositories.clone());
         }
-        Findings {
-            query: query.to_owned(),
-            fault: hits.as_ref().err().map(|error| format!("{error:#}")).or(self.fault.clone()),
-            hits: hits.into_iter().flatten().map(|entry| Arc::clone(&entry.past)).collect(),
-            spending: tally.spending.clone(),
-            repositories: self.repositories.clone().unwrap_or_default(),
-            indexed: self.tally.as_deref().map_or(0.0, IndexSnapshot::share),
-        }
+        findings.fault = findings.fault.or(self.fault.clone());
+        Some(Effect::Update(Update::Found(Arc::new(findings))))
     }
 
     pub fn recap(&self, cx: &Context, snapshot: &Snapshot) -> Option<Recap> {
@@ -128,6 +117,36 @@ impl HistoryIndex {
         }
         Some(recap).filter(|recap| !recap.projects.is_empty())
     }
+}
+
+pub struct Search {
+    pub query: String,
+    tally: Option<Arc<IndexSnapshot>>,
+    repositories: Option<Vec<PathBuf>>,
+}
+
+impl Search {
+    pub(super) fn run(&self, cx: &Context) -> Done {
+        let (tally, mut is_index_stale) = (self.tally.clone().unwrap_or_default(), false);
+        let hits = Index::open(&cx.config.cache).and_then(|index| {
+            is_index_stale = !index.knows(&tally.entries);
+            search(cx, &index, &tally, &self.query)
+        });
+        let findings = Findings {
+            query: self.query.clone(),
+            fault: hits.as_ref().err().map(|error| format!("{error:#}")),
+            hits: hits.into_iter().flatten().map(|entry| Arc::clone(&entry.past)).collect(),
+            spending: tally.spending.clone(),
+            repositories: self.repositories.clone().unwrap_or_else(|| repositories(cx, &tally)),
+            indexed: self.tally.as_deref().map_or(0.0, IndexSnapshot::share),
+        };
+        Done::Found { findings, is_index_stale }
+    }
+}
+
+pub fn index_slice(cx: &Context) -> Result<IndexSnapshot> {
+    let mut index = Index::open(&cx.config.cache)?;
+    index.advance(&cx.config.homes, if index.is_in_memory { u64::MAX } else { SLICE })
 }
 
 /// Indexes all transcripts, for a one-shot command. `progress` receives the fraction read.

@@ -1,17 +1,17 @@
 //! The engine: reads the agents' state, publishes snapshots and runs commands.
 //!
-//! [`Engine::step`] is synchronous and takes the time as an argument. [`driver`] runs it on a thread with watchers
+//! [`Engine::step`] is synchronous and takes the time as an argument. `runtime/` runs it with watchers
 //! and timers, and [`oneshot`] runs it to completion for one-shot commands.
 
 mod alerts;
 mod commands;
 mod comments;
 mod cycles;
-pub mod driver;
 mod evidence;
 mod history;
 mod inbox;
 pub mod instructions;
+mod jobs;
 mod lifecycle;
 mod maintenance;
 pub mod oneshot;
@@ -25,28 +25,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::Result;
 use chrono::TimeDelta;
 
-use crate::agents::{self, Feed, Receipt};
+use crate::agents::{self, Feed};
 use crate::config::EngineConfig;
 use crate::domain::Time;
-use crate::domain::command::{Command, Outcome};
-use crate::domain::evidence::Evidence;
-use crate::domain::history::{Findings, PastSession};
-use crate::domain::inbox::alert::Channel;
-use crate::domain::inbox::decision::DecisionId;
-use crate::domain::session::detail::Detail;
 use crate::domain::session::identity::{Home, SessionKey};
 use crate::domain::session::{Session, drop_superseded};
-use crate::domain::snapshot::Snapshot;
-use crate::index::IndexSnapshot;
+use crate::domain::snapshot::{Problem, Snapshot};
+use crate::protocol::{Outcome, Reply, Request, RequestId, Update};
 use crate::setup;
 use crate::store::Folder;
 use crate::store::requests::RequestRow;
 use crate::system::files::MB;
-pub use alerts::Alert;
-pub use evidence::EvidenceQuery;
-use instructions::{InstructionFiles, InstructionsCommand, InstructionsUpdate};
+pub use alerts::outgoing::redact_problem;
+use instructions::InstructionFiles;
+pub use jobs::{Done, Job, Task};
 use sessions::detail::Selection;
 use sessions::tracked::Tracked;
 use store_handle::StoreHandle;
@@ -56,6 +51,9 @@ const SLICE: u64 = 8 * MB;
 
 /// How often a pending delivery is checked, in addition to whenever a file changes.
 const DELIVERY_INTERVAL: TimeDelta = TimeDelta::milliseconds(200);
+
+/// How long a failed job is shown as a problem.
+const FAILURE_DURATION: TimeDelta = TimeDelta::minutes(10);
 
 /// The kind of process that the engine runs in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,46 +66,26 @@ pub enum RunMode {
     },
 }
 
-/// The result of an [`Effect::Run`] job.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Done {
-    Delivered { delivery: u64, receipt: Receipt },
-    Undelivered { delivery: u64, is_certain: bool, reason: String },
-    Alerted { channel: Channel, fault: Option<String>, fallback: Option<Alert> },
-    Purged,
-    CheckedDialog { card: DecisionId, may_be_open: bool },
-    Outcome(Outcome),
-    Indexed(Result<IndexSnapshot, String>),
-    Lost(Vec<PastSession>),
-    EvidenceGathered(SessionKey, Arc<Evidence>),
-    SourcesChecked(Vec<evidence::source_checks::Checked>),
-    Branch(PathBuf, Option<String>),
-    LaunchProgress(u64, lifecycle::launches::Progress),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Input {
     /// Poll everything.
     Tick,
     Changed(Vec<PathBuf>),
     /// Read more of the transcripts that have a backlog.
     Continue,
-    /// Keep the detail of this session up to date.
-    Select(Option<SessionKey>),
-    Command(Command),
-    Instructions(InstructionsCommand),
-    /// Keep the results of this history search up to date.
-    Browse(Option<String>),
-    ReadEvidence(EvidenceQuery),
-    /// Whether another program is using the dashboard's terminal.
-    Away(bool),
+    Request(Request),
     Done(Done),
+    /// The job panicked or missed its deadline, for this reason.
+    Failed(Arc<Job>, String),
+}
+
+impl From<Request> for Input {
+    fn from(request: Request) -> Self {
+        Self::Request(request)
+    }
 }
 
 pub enum Effect {
-    /// Publish this snapshot, which differs from the previous one.
-    Publish(Arc<Snapshot>),
-    Describe(Arc<Detail>),
+    Update(Update),
     /// Send [`Input::Changed`] for files in these folders.
     Watch(BTreeSet<PathBuf>),
     /// Run this feed, and send [`Input::Tick`] whenever it has an update.
@@ -116,12 +94,16 @@ pub enum Effect {
     Continue,
     /// Send [`Input::Tick`] no later than this.
     WakeAt(Time),
-    /// Run this job without blocking the engine, and send [`Input::Done`].
-    Run(Box<dyn FnOnce() -> Done + Send>),
-    Tell(Outcome),
-    Alert(Alert),
-    Instructions(InstructionsUpdate),
-    Found(Arc<Findings>),
+    /// Run this job without blocking the engine, and send [`Input::Done`] or [`Input::Failed`].
+    Run(Box<Job>),
+}
+
+impl Effect {
+    fn reply(request: Option<RequestId>, reply: Reply) -> Self {
+        let failure = reply.as_ref().err().map(|failure| <&str>::from(&failure.kind));
+        tracing::info!(request = request.map(|id| id.0), failure, "reply");
+        Self::Update(Update::Reply(request, reply))
+    }
 }
 
 /// What every feature is given. With a shared reference to it, a feature can read the store but not write.
@@ -135,9 +117,21 @@ pub(crate) struct Context {
     installed: BTreeMap<Home, Time>,
     published: Option<Arc<Snapshot>>,
     now: Time,
+    /// The request whose command is being run.
+    request: Option<RequestId>,
 }
 
 impl Context {
+    fn new(config: EngineConfig, mode: RunMode, published: Option<Arc<Snapshot>>) -> Self {
+        let store = StoreHandle::new(Folder(config.state.clone()));
+        let (unstored, sessions, installed, now, request) = Default::default();
+        Self { config, mode, store, unstored, sessions, installed, published, now, request }
+    }
+
+    fn done(&self, report: impl Into<String>) -> Result<Vec<Effect>> {
+        Ok(vec![Effect::reply(self.request, Ok(Outcome::Done(report.into())))])
+    }
+
     fn snapshot(&self) -> Arc<Snapshot> {
         self.published.clone().unwrap_or_default()
     }
@@ -166,16 +160,16 @@ pub struct Engine {
     quotas: quota::Quotas,
     cycles: cycles::Cycles,
     maintenance: maintenance::Maintenance,
+    /// The last failure of each kind of job, and its time.
+    job_failures: BTreeMap<&'static str, (String, Time)>,
 }
 
 impl Engine {
     pub fn new(config: EngineConfig, mode: RunMode) -> Self {
         let sources =
             config.homes.iter().map(|home| (home.clone(), agents::vendor(home.agent).source(home))).collect();
-        let store = StoreHandle::new(Folder(config.state.clone()));
-        let (unstored, sessions, installed, published, now) = Default::default();
         Self {
-            cx: Context { config, mode, store, unstored, sessions, installed, published, now },
+            cx: Context::new(config, mode, None),
             scanner: sessions::Scanner { sources, problems: Vec::new() },
             selection: None,
             branches: Default::default(),
@@ -196,6 +190,7 @@ impl Engine {
             quotas: Default::default(),
             cycles: Default::default(),
             maintenance: Default::default(),
+            job_failures: Default::default(),
         }
     }
 
@@ -203,8 +198,7 @@ impl Engine {
         self.cx.now = now;
         let mut effects = Vec::new();
         let is_followed = |path: &PathBuf| self.cx.sessions.values().any(|session| session.follows(path));
-        let runs_background_polls =
-            matches!(input, Input::Tick | Input::Instructions(_) | Input::Browse(_) | Input::Done(_));
+        let runs_background_polls = !matches!(input, Input::Changed(_) | Input::Continue);
         match input {
             Input::Changed(paths) if !paths.is_empty() && paths.iter().all(is_followed) => {
                 let is_touched = |session: &&mut Tracked| paths.iter().any(|path| session.follows(path));
@@ -212,30 +206,12 @@ impl Engine {
             }
             Input::Tick | Input::Changed(_) => self.poll(&mut effects),
             Input::Continue => sessions::read_backlog(&mut self.cx),
-            Input::Select(key) => self.selection = key.map(Selection::new),
-            Input::Command(
-                command @ (Command::KeepDraft { .. }
-                | Command::Comment { .. }
-                | Command::ReadPlan { .. }
-                | Command::Present),
-            ) => effects.extend(self.run_command(command)),
-            Input::Command(command) => {
-                // Store pending text first, because an answer includes the stored comments.
-                self.cx.unstored.store_now(&mut self.cx.store);
-                // Check the command against the files as they are now, not as they were at the last event.
-                self.poll(&mut effects);
-                self.publish(&mut effects);
-                effects.extend(self.run_command(command));
-            }
-            Input::Browse(query) => self.history.browse(query),
-            Input::ReadEvidence(query) => self.evidence_reader.show(query),
-            Input::Instructions(order) => effects.extend(self.instructions.serve(&mut self.cx, order)),
-            Input::Away(is_away) => self.presence.set_away(&self.cx, is_away),
-            Input::Done(done) => {
-                if let Done::Alerted { fallback: Some(alert), .. } = &done {
-                    effects.push(Effect::Alert(alert.clone()));
-                }
-                effects.extend(self.note(done).map(Effect::Tell));
+            Input::Request(request) => self.serve(request, &mut effects),
+            Input::Done(done) => self.on_done(done, &mut effects),
+            Input::Failed(job, reason) => {
+                tracing::warn!(job = job.name(), "job failed");
+                self.job_failures.insert(job.name(), (reason.clone(), now));
+                self.on_done(job.failed(reason), &mut effects);
             }
         }
         // These polls are skipped before the first snapshot, so that they do not delay it.
@@ -245,17 +221,18 @@ impl Engine {
             self.history.poll(&self.cx, self.instructions.is_open(), &mut effects);
         }
         let snapshot = self.publish(&mut effects);
-        let outcomes = self.outbox.deliveries.settle(&mut self.cx, &snapshot);
+        let replies = self.outbox.deliveries.settle(&mut self.cx, &snapshot);
         // Publish again, because a confirmed delivery clears its draft and marks its comments as sent.
-        if !outcomes.is_empty() {
+        if !replies.is_empty() {
             self.publish(&mut effects);
         }
-        effects.extend(outcomes.into_iter().map(Effect::Tell));
+        effects.extend(replies);
         if !self.outbox.deliveries.is_empty() {
             effects.push(Effect::WakeAt(now + DELIVERY_INTERVAL));
         }
         self.launches.settle(&mut self.cx, &snapshot, &mut effects);
         if self.cx.mode != RunMode::Once {
+            inbox::dialogs::release_held_dialogs(&mut self.cx, &snapshot, &mut effects);
             self.tests.start_source_checks(&self.cx, &mut effects);
             self.outbox.poll_handoffs(&mut self.cx, &snapshot, &mut effects);
             effects.extend(self.dialog_checks.poll(&self.cx, &snapshot));
@@ -272,32 +249,37 @@ impl Engine {
         effects
     }
 
-    fn note(&mut self, done: Done) -> Option<Outcome> {
+    fn on_done(&mut self, done: Done, effects: &mut Vec<Effect>) {
+        let cx = &mut self.cx;
         match done {
-            Done::Outcome(outcome) => return Some(outcome),
-            Done::Undelivered { delivery, is_certain, reason } => {
-                return self.outbox.undelivered(&mut self.cx, delivery, is_certain, &reason);
+            Done::Reply(request, reply) => effects.push(Effect::reply(request, reply)),
+            Done::Alerted { channel, fault, fallback } => {
+                self.alerts.on_alerted(channel, fault);
+                effects.extend(fallback.map(Update::Alert).map(Effect::Update));
             }
+            Done::Delivered(id, Ok(receipt)) => self.outbox.deliveries.delivered(id, receipt, cx),
+            Done::Delivered(id, Err(failure)) => effects.extend(self.outbox.undelivered(cx, id, failure)),
+            Done::LaunchProgress(id, progress) => effects.extend(self.launches.advance(cx, id, progress)),
+            Done::InstructionsChanged(updates) => self.instructions.on_changed(updates, effects),
+            Done::InstructionsLoaded(key, loaded) => {
+                effects.extend(self.instructions.on_loaded(cx, key, loaded))
+            }
+            Done::UserLocated(session, location) => cx.on_user_located(session, location),
+            Done::CheckedDialog { card, may_be_open } => self.dialog_checks.on_check(cx, card, may_be_open),
+            Done::Branch(folder, name) => self.branches.take(folder, name),
+            Done::EvidenceGathered(key, evidence) => self.evidence_reader.on_evidence(key, evidence),
+            Done::SourcesChecked(results) => self.tests.on_source_checks(results),
             Done::Indexed(tally) => {
-                if let Some(tally) = self.history.on_indexed(&self.cx, tally) {
+                if let Some(tally) = self.history.on_indexed(cx, tally) {
                     self.instructions.set_tally(tally);
                 }
             }
-            Done::EvidenceGathered(key, evidence) => self.evidence_reader.on_evidence(key, evidence),
-            Done::SourcesChecked(results) => self.tests.on_source_checks(results),
-            Done::Branch(folder, name) => self.branches.take(folder, name),
+            Done::Found { findings, is_index_stale } => {
+                effects.extend(self.history.on_found(findings, is_index_stale))
+            }
             Done::Lost(lost) => self.lost_sessions.lost = lost,
-            Done::LaunchProgress(id, progress) => return self.launches.advance(&mut self.cx, id, progress),
-            Done::Alerted { channel, fault, .. } => self.alerts.on_alerted(channel, fault),
-            Done::Purged => {}
-            Done::Delivered { delivery, receipt } => {
-                self.outbox.deliveries.delivered(delivery, receipt, &mut self.cx)
-            }
-            Done::CheckedDialog { card, may_be_open } => {
-                self.dialog_checks.on_check(&mut self.cx, card, may_be_open)
-            }
+            Done::Nothing => {}
         }
-        None
     }
 
     fn poll(&mut self, effects: &mut Vec<Effect>) {
@@ -318,7 +300,8 @@ impl Engine {
         self.branches.poll(&self.cx, effects);
         self.restarts.remember_flags(&mut self.cx);
         self.cx.sessions.values_mut().for_each(Tracked::follow);
-        inbox::dialogs::check_dialog_panes(&mut self.cx);
+        inbox::dialogs::check_dialog_panes(&mut self.cx, effects);
+        self.job_failures.retain(|_, (_, at)| (self.cx.now - *at).abs() < FAILURE_DURATION);
         effects.push(Effect::Watch(self.folders()));
     }
 
@@ -357,13 +340,22 @@ impl Engine {
                 self.history.is_behind = true;
                 self.history.invalidate_results();
             }
-            effects.push(Effect::Publish(Arc::clone(self.cx.published.insert(Arc::new(snapshot)))));
+            let known = self.cx.published.iter().flat_map(|last| &last.problems);
+            for problem in
+                snapshot.problems.iter().filter(|problem| !known.clone().any(|own| own == *problem))
+            {
+                if self.cx.mode != RunMode::Once {
+                    tracing::warn!(path = ?problem.path, "problem");
+                }
+            }
+            let published = self.cx.published.insert(Arc::new(snapshot));
+            effects.push(Effect::Update(Update::Snapshot(Arc::clone(published))));
         }
         if let Some(selection) = &mut self.selection {
             let evidence = self.evidence_reader.shown_of(&selection.key);
             let past = self.history.find(&selection.key);
             let detail = selection.describe(&mut self.cx, evidence, past, selected_changed);
-            effects.extend(detail.map(Effect::Describe));
+            effects.extend(detail.map(Update::Detail).map(Effect::Update));
         }
         self.cx.snapshot()
     }
@@ -407,6 +399,9 @@ impl Engine {
             .chain(self.alerts.problems())
             .chain(self.gates.config_problem.clone())
             .chain(self.outbox.retries.problems())
+            .chain(
+                self.job_failures.iter().map(|(job, (reason, _))| Problem::new(format!("job {job}"), reason)),
+            )
             .chain(cx.store.problem());
         snapshot.problems = problems.collect::<BTreeSet<_>>().into_iter().collect();
         snapshot

@@ -7,11 +7,13 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::store_handle::StoreHandle;
-use super::{Context, Effect, Engine};
-use crate::domain::command::Outcome;
+use super::{Context, Effect, Engine, Input, RunMode};
+use crate::config::EngineConfig;
 use crate::domain::inbox::answer::Message;
 use crate::domain::plan::comment::Comment;
 use crate::domain::session::identity::{DraftKey, SessionKey};
+use crate::domain::snapshot::Snapshot;
+use crate::protocol::Failure;
 use crate::store::Store;
 use crate::text::diff;
 
@@ -163,8 +165,22 @@ impl Unstored {
 }
 
 impl Engine {
-    /// Returns the text that would be lost when this process exits, for the user to copy.
-    pub(super) fn close(mut self) -> Vec<String> {
+    /// Creates an engine that takes over from a failed one, only to be closed.
+    pub fn knowing(config: EngineConfig, snapshot: Option<Arc<Snapshot>>) -> Self {
+        let mut engine = Self::new(config, RunMode::Once);
+        engine.cx.published = snapshot;
+        engine
+    }
+
+    /// Stores the typing in `unread`. Returns the text that would be lost when this process exits, for the user to copy.
+    pub fn close(mut self, unread: impl IntoIterator<Item = Input>) -> Vec<String> {
+        for input in unread {
+            if let Input::Request(request) = input
+                && request.command.is_typing()
+            {
+                self.serve(request, &mut Vec::new());
+            }
+        }
         self.cx.unstored.store_now(&mut self.cx.store);
         self.cx.unstored.0.iter().filter_map(TypedText::account).collect()
     }
@@ -177,13 +193,17 @@ impl Context {
     }
 
     pub fn warn_of_unstored(&self) -> Vec<Effect> {
-        let warning = "your text is only in memory until the store can take it; quitting prints it";
+        let warning = "your text is only in memory until the store can take it";
         let is_at_risk = self
             .unstored
             .0
             .iter()
             .any(|typed| !matches!(typed, TypedText::Sent { .. }) && typed.account().is_some());
-        Vec::from_iter(is_at_risk.then(|| Effect::Tell(Outcome::Refused(warning.to_owned()))))
+        Vec::from_iter(
+            is_at_risk.then(|| {
+                Effect::reply(self.request, Err(Failure::refused(warning).hint("quitting prints it")))
+            }),
+        )
     }
 
     /// Returns a file's unsaved edit: the text that it was based on, and the edited text.

@@ -29,6 +29,7 @@ pub fn examine(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorC
     checks.extend(terminals::ALL.map(terminal));
     checks.extend(engine_config.homes.iter().filter_map(|home| vendor(home.agent).diagnose(home, snapshot)));
     checks.extend(alerts(engine_config));
+    checks.push(passed("log", tilde(&engine_config.log(), &engine_config.user_home)));
     checks
 }
 

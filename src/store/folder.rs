@@ -1,13 +1,19 @@
 //! The state folder: the paths of the database, marker files, lock files and copies.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use tempfile::TempPath;
 
 use crate::domain::inbox::decision::digest;
+
+const EDITS_TIMEOUT: Duration = Duration::from_secs(3);
+const KEYBOARD_TIMEOUT: Duration = Duration::from_secs(20);
+const LOCK_INTERVAL: Duration = Duration::from_millis(5);
 
 /// A dashboard that has registered itself as running. Its process may have been suspended or died since.
 pub struct DashboardMarker {
@@ -118,12 +124,12 @@ impl Folder {
 
     /// Locks until the file is closed, so that two senders cannot mix their keystrokes.
     pub fn lock_keyboard(&self) -> io::Result<File> {
-        self.take("keyboard.lock")
+        self.take("keyboard.lock", KEYBOARD_TIMEOUT)
     }
 
     /// The lock is held while instruction files are edited, so its holder knows that a partial change was interrupted.
     pub fn lock_edits(&self) -> io::Result<File> {
-        self.take("changes.lock")
+        self.take("changes.lock", EDITS_TIMEOUT)
     }
 
     /// Takes a named lock, which is held until the file is closed. Returns `None` if it is already taken.
@@ -132,9 +138,15 @@ impl Folder {
         Ok(file.try_lock().is_ok().then_some(file))
     }
 
-    fn take(&self, name: &str) -> io::Result<File> {
-        let file = self.file(name)?;
-        file.lock().map(|()| file)
+    /// Fails with `WouldBlock` if another process holds the lock for all of `timeout`.
+    fn take(&self, name: &str, timeout: Duration) -> io::Result<File> {
+        let (file, began) = (self.file(name)?, Instant::now());
+        loop {
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock) if began.elapsed() < timeout => thread::sleep(LOCK_INTERVAL),
+                taken => return Ok(taken.map(|()| file)?),
+            }
+        }
     }
 }
 

@@ -16,7 +16,11 @@ thread_local! {
 }
 
 pub fn now() -> DateTime<Utc> {
-    FIXED.get().or(*FROM_VARIABLE).unwrap_or_else(Utc::now)
+    fixed().unwrap_or_else(Utc::now)
+}
+
+pub fn fixed() -> Option<DateTime<Utc>> {
+    FIXED.get().or(*FROM_VARIABLE)
 }
 
 pub fn local_now() -> DateTime<FixedOffset> {

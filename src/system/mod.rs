@@ -1,10 +1,12 @@
 //! Access to the operating system: files, processes, locks and git. All platform-specific code is here.
 
+pub mod cancel;
 pub mod clock;
 pub mod file_locks;
 pub mod files;
 pub mod git;
 pub mod git_plumbing;
+pub mod log;
 pub mod notify;
 pub mod process;
 pub mod run;

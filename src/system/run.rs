@@ -8,11 +8,14 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::mpsc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::cancel;
+
+const CANCEL_INTERVAL: Duration = Duration::from_millis(100);
 /// The most bytes that are kept of standard output, and of standard error.
 const KEPT: u64 = 1024 * 1024;
 
@@ -40,11 +43,15 @@ pub fn bytes(command: &mut Command, input: &[u8], limit: Duration, most: u64) ->
     let mut child = command.spawn().with_context(|| format!("cannot run {name}"))?;
     let (group, (ended, ending)) = (Pid::from_child(&child), mpsc::channel());
     thread::spawn(move || ended.send(child.wait()));
-    let Ok(status) = ending.recv_timeout(limit) else {
-        kill_process_group(group, Signal::KILL)?;
-        bail!("{name} was stopped after {} seconds", limit.as_secs());
+    let began = Instant::now();
+    let status = loop {
+        if let Ok(status) = ending.recv_timeout(CANCEL_INTERVAL) {
+            break status?;
+        } else if began.elapsed() >= limit || cancel::is_requested() {
+            kill_process_group(group, Signal::KILL)?;
+            bail!("{name} was stopped after {} seconds", began.elapsed().as_secs());
+        }
     };
-    let status = status?;
     let text = |mut file: std::fs::File| {
         let mut bytes = Vec::new();
         file.rewind()?;

@@ -11,7 +11,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::domain::command::PaneAddress;
+use crate::domain::launch::PaneAddress;
 use crate::system::process::{self, StartInfo};
 use crate::system::run;
 pub use screen::{Cell, PaneScreen, ScreenRow};

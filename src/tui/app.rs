@@ -21,13 +21,13 @@ use super::widgets::{Canvas, Field, Learned, Targets};
 use crate::config::keys::{KeyScope, Keymap};
 use crate::config::{Config, UiConfig};
 use crate::domain::Time;
-use crate::domain::command::{Command, Outcome, Program};
+use crate::domain::launch::Program;
 use crate::domain::session::Session;
 use crate::domain::session::detail::Detail;
-use crate::domain::session::identity::{DraftKey, Home};
+use crate::domain::session::identity::{DraftKey, Home, SessionKey};
 use crate::domain::snapshot::Snapshot;
-use crate::engine::Input;
-use crate::engine::instructions::InstructionsCommand;
+use crate::protocol::instructions::InstructionsCommand;
+use crate::protocol::{Alert, Command, Failure, FailureKind, Outcome, Reply, Update};
 use crate::text::units::elapsed;
 
 /// How long a success notice stays on screen. An error notice stays until the next key.
@@ -56,6 +56,8 @@ pub enum Request {
         line: usize,
     },
     Attach(Program),
+    /// Write this escape sequence to the terminal.
+    Emit(String),
     /// Copy `text` to the clipboard, and show `reason` to the user.
     Copy {
         reason: String,
@@ -99,7 +101,9 @@ pub struct App {
     pub(super) homes: Vec<Home>,
     /// The folder in which ostler was started.
     pub(super) folder: PathBuf,
-    inputs: Vec<Input>,
+    commands: Vec<Command>,
+    /// The session whose detail the engine was last asked for.
+    followed: Option<SessionKey>,
     pub(super) focus: Focus,
     /// The clickable areas of the last frame.
     pub(super) targets: Targets,
@@ -126,7 +130,8 @@ impl App {
             is_popup: config.engine.terminal_info.is_popup(),
             homes: config.engine.homes.clone(),
             folder: config.engine.terminal_info.folder.clone().unwrap_or_else(|| config.ui.user_home.clone()),
-            inputs: Vec::new(),
+            commands: Vec::new(),
+            followed: None,
             focus: Focus::List,
             targets: Targets::default(),
             dirty: true,
@@ -181,17 +186,17 @@ impl App {
         }
     }
 
-    /// Takes the inputs that are queued for the engine.
-    pub fn take_inputs(&mut self) -> Vec<Input> {
-        std::mem::take(&mut self.inputs)
+    /// Takes the commands that are queued for the engine.
+    pub fn take_commands(&mut self) -> Vec<Command> {
+        let selected = self.selected().map(|session| session.key.clone());
+        if std::mem::replace(&mut self.followed, selected.clone()) != selected {
+            self.commands.push(Command::Select(selected));
+        }
+        std::mem::take(&mut self.commands)
     }
 
     pub(super) fn order(&mut self, order: InstructionsCommand) {
-        self.inputs.push(Input::Instructions(order));
-    }
-
-    pub(super) fn queue_input(&mut self, input: Input) {
-        self.inputs.push(input);
+        self.issue(Command::Instructions(order));
     }
 
     pub(super) fn touch(&mut self) {
@@ -211,29 +216,46 @@ impl App {
         if matches!(command, Command::Launch(_)) {
             self.notify("Starting…", false);
         }
-        self.inputs.push(Input::Command(command));
+        self.commands.push(command);
     }
 
-    pub fn on_outcome(&mut self, outcome: Outcome) -> Option<Request> {
-        match outcome {
-            Outcome::Done(text) => self.notify(&text, false),
-            Outcome::Refused(text) | Outcome::Unconfirmed(text) => self.show_error(&text),
-            Outcome::NoRoute { reason, text } => return Some(Request::Copy { reason, text }),
-            // Open the menu only if no dialog is open, or it would capture keys that the user is typing.
-            Outcome::Held { reason, pane } if !self.layers.has(Layer::Dialog) => {
-                let choices = vec![("Go to its pane".to_owned(), vec![Command::OpenPane(pane)])];
-                self.offer(reason, Vec::new(), choices);
-                (self.notice, self.dirty) = (None, true);
-            }
-            Outcome::Held { reason, pane } => {
-                self.show_error(&format!("{reason}, in {} pane {}", pane.terminal, pane.id))
-            }
-            Outcome::Proposed(proposals) => {
+    pub fn update(&mut self, update: Update) -> Option<Request> {
+        match update {
+            Update::Snapshot(snapshot) => self.show(snapshot),
+            Update::Detail(detail) => self.describe(detail),
+            Update::Found(findings) => self.take_findings(findings),
+            Update::Instructions(update) => drop(self.on_instructions(update)),
+            Update::Alert(Alert::Escape(escape)) => return Some(Request::Emit(escape)),
+            Update::Alert(Alert::Line { .. }) => {}
+            Update::Reply(_, reply) => return self.on_reply(reply),
+        }
+        None
+    }
+
+    fn on_reply(&mut self, reply: Reply) -> Option<Request> {
+        match reply {
+            Ok(Outcome::Done(text)) => self.notify(&text, false),
+            Ok(Outcome::Proposed(proposals)) => {
                 self.confirm_launch(&proposals);
                 self.dirty = true;
             }
-            Outcome::Attach(program) => return Some(Request::Attach(program)),
-            Outcome::Switched => return self.is_popup.then_some(Request::Exit(Exit::Quit)),
+            Ok(Outcome::Attach(program)) => return Some(Request::Attach(program)),
+            Ok(Outcome::Switched) => return self.is_popup.then_some(Request::Exit(Exit::Quit)),
+            Err(Failure { kind: FailureKind::NoRoute { text }, message, .. }) => {
+                return Some(Request::Copy { reason: message, text });
+            }
+            // Open the menu only if no dialog is open, or it would capture keys that the user is typing.
+            Err(Failure { kind: FailureKind::Held { pane }, message, .. })
+                if !self.layers.has(Layer::Dialog) =>
+            {
+                let choices = vec![("Go to its pane".to_owned(), vec![Command::OpenPane(pane)])];
+                self.offer(message, Vec::new(), choices);
+                (self.notice, self.dirty) = (None, true);
+            }
+            Err(Failure { kind: FailureKind::Held { pane }, message, .. }) => {
+                self.show_error(&format!("{message}, in {} pane {}", pane.terminal, pane.id))
+            }
+            Err(failure) => self.show_error(&failure.to_string()),
         }
         None
     }
@@ -261,7 +283,7 @@ impl App {
         });
     }
 
-    pub fn show(&mut self, snapshot: Arc<Snapshot>) {
+    fn show(&mut self, snapshot: Arc<Snapshot>) {
         // Once the engine has a draft, use its copy: the engine clears sent text and adds back refused text.
         let earlier = &self.list.snapshot.drafts;
         self.drafts.retain(|key, text| earlier.get(&key.stored()).map_or("", String::as_str) != text);
@@ -274,7 +296,7 @@ impl App {
         self.sync_evidence_query();
     }
 
-    pub fn describe(&mut self, detail: Arc<Detail>) {
+    fn describe(&mut self, detail: Arc<Detail>) {
         if let (Some(History { session: Some(shown), .. }), Some(read)) =
             (self.layers.get_mut(), &detail.past)
             && shown.key == read.key

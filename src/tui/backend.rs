@@ -18,11 +18,15 @@ const END: &[u8] = b"\x1b[?2026l";
 
 #[derive(Default)]
 pub struct AnsiBackend {
-    /// The output since the last flush.
+    /// The output since the last frame was taken.
     pub escapes: Vec<u8>,
 }
 
 impl AnsiBackend {
+    pub fn take_frame(&mut self) -> Vec<u8> {
+        [BEGIN, &std::mem::take(&mut self.escapes), END].concat()
+    }
+
     fn crossterm(&mut self) -> CrosstermBackend<&mut Vec<u8>> {
         CrosstermBackend::new(&mut self.escapes)
     }
@@ -45,8 +49,7 @@ impl Backend for AnsiBackend {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        io::stdout().write_all(&[BEGIN, &std::mem::take(&mut self.escapes), END].concat())?;
-        io::stdout().flush()
+        Ok(())
     }
 
     /// crossterm's own version would run `tput` once the terminal has closed.

@@ -1,93 +1,87 @@
-//! Forwards terminal events and signals to the main thread as messages.
+//! Reads the terminal's events, and the signals that end or resume the dashboard.
 
 use std::io;
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::thread;
 use std::time::Duration;
 
-use crossterm::event::{self, Event, KeyCode};
-use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
-use signal_hook::iterator::Handle;
+use crossterm::event::{self, Event, EventStream, KeyCode};
+use futures_util::StreamExt;
+use futures_util::future::select_all;
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use tokio::runtime::Handle;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::{self, JoinHandle};
+use tokio::time::{sleep, timeout};
 
 use super::{CLOCK_INTERVAL, terminal};
-use crate::engine::driver::Update;
 
-pub enum Message {
-    Terminal(io::Result<Vec<Event>>),
-    Signal(Signal),
-    Engine(Update),
+/// The most events that are handled between two frames.
+const BATCH: usize = 4096;
+
+pub struct Keyboard {
+    batches: mpsc::UnboundedReceiver<Vec<io::Result<Event>>>,
+    /// Dropping the sender ends the reader.
+    reader: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
-
-pub enum Signal {
-    End(i32),
-    /// The process resumed after being stopped. The shell had the terminal in between.
-    Continued,
-}
-
-/// Reads terminal events on a thread, one batch at a time.
-///
-/// After each batch the thread waits for `read_on`, so a key can hand the terminal to another program.
-pub struct Keyboard(Sender<()>);
 
 impl Keyboard {
-    pub fn forward(messages: Sender<Message>) -> Self {
-        // crossterm listens for resizes only after its first call, so call it now to avoid missing one.
-        let _ = event::poll(Duration::ZERO);
-        let (go, resume_reading) = mpsc::channel();
-        thread::spawn(move || {
-            while messages.send(Message::Terminal(burst())).is_ok() && resume_reading.recv().is_ok() {}
+    /// The stream is polled on a blocking thread, because it blocks on half an escape sequence or a closed terminal.
+    pub fn start() -> Self {
+        let ((sender, batches), (stop, stopping)) = (mpsc::unbounded_channel(), oneshot::channel());
+        // crossterm listens for resizes from here on.
+        let stream = EventStream::new().take_until(stopping).ready_chunks(BATCH);
+        let reader = task::spawn_blocking(move || {
+            Handle::current().block_on(stream.for_each(async |batch| drop(sender.send(batch))));
+            // Dropping a stream only signals its thread. Creating one waits until that thread has stopped reading.
+            drop(EventStream::new());
+            let _ = event::poll(Duration::ZERO);
         });
-        Self(go)
+        Self { batches, reader: Some((stop, reader)) }
     }
 
-    /// Makes the thread send a batch now and then wait. crossterm reports the signal as a resize event.
-    pub fn interrupt(&self) -> io::Result<()> {
-        signal_hook::low_level::raise(SIGWINCH)
+    pub async fn next(&mut self) -> Option<Vec<io::Result<Event>>> {
+        self.batches.recv().await
     }
 
-    pub fn read_on(&self) {
-        // The send cannot fail: the thread waits for it, and runs until this `Keyboard` is dropped.
-        let _ = self.0.send(());
+    /// Returns once the terminal is no longer read, so that another program can have it.
+    pub async fn stop(&mut self) {
+        if let Some((stop, reader)) = self.reader.take() {
+            drop(stop);
+            let _ = timeout(CLOCK_INTERVAL, reader).await;
+        }
     }
 
-    /// Blocks until the user presses Enter, the terminal closes, or a termination signal arrives.
-    pub fn await_enter(&self, queue: &Receiver<Message>) {
-        let is_enter = |event: &Event| event.as_key_event().is_some_and(|key| key.code == KeyCode::Enter);
-        self.read_on();
+    /// Waits until the user presses Enter, the terminal closes, or a signal ends the program.
+    pub async fn await_enter(&mut self, signals: &mut Signals) {
+        let goes_on = |event: &io::Result<Event>| {
+            event
+                .as_ref()
+                .is_ok_and(|event| event.as_key_event().is_none_or(|key| key.code != KeyCode::Enter))
+        };
         while !terminal::is_gone() {
-            match queue.recv_timeout(CLOCK_INTERVAL) {
-                Ok(Message::Terminal(Ok(events))) if !events.iter().any(is_enter) => self.read_on(),
-                Ok(Message::Terminal(_) | Message::Signal(Signal::End(_))) => return,
-                _ => {}
+            tokio::select! {
+                batch = self.next() => if !batch.is_some_and(|events| events.iter().all(goes_on)) { return },
+                number = signals.next() => if number != SIGCONT { return },
+                () = sleep(CLOCK_INTERVAL) => {}
             }
         }
     }
 }
 
-fn burst() -> io::Result<Vec<Event>> {
-    let mut events = vec![event::read()?];
-    while event::poll(Duration::ZERO)? {
-        events.push(event::read()?);
-    }
-    Ok(events)
-}
+const SIGNALS: [i32; 5] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGCONT];
 
-pub struct Signals(Handle);
+pub struct Signals(Vec<Signal>);
 
 impl Signals {
-    pub fn forward(messages: Sender<Message>) -> io::Result<Self> {
-        let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGCONT])?;
-        let handle = signals.handle();
-        let meaning = |number| if number == SIGCONT { Signal::Continued } else { Signal::End(number) };
-        thread::spawn(move || {
-            signals.forever().try_for_each(|number| messages.send(Message::Signal(meaning(number))).ok())
-        });
-        Ok(Self(handle))
+    pub fn listen() -> io::Result<Self> {
+        SIGNALS
+            .into_iter()
+            .map(|number| signal(SignalKind::from_raw(number)))
+            .collect::<io::Result<_>>()
+            .map(Self)
     }
-}
 
-impl Drop for Signals {
-    fn drop(&mut self) {
-        self.0.close();
+    pub async fn next(&mut self) -> i32 {
+        SIGNALS[select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await.1]
     }
 }

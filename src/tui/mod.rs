@@ -23,20 +23,24 @@ mod view;
 mod widgets;
 
 use std::io::{self, Write};
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
+use signal_hook::consts::SIGCONT;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
-use crate::config::Config;
-use crate::domain::command::Program;
-use crate::engine::driver::{Driver, Update};
-use crate::engine::{Alert, Input, RunMode};
-use crate::system::clock;
+use crate::config::{Config, TerminalInfo};
+use crate::engine::RunMode;
+use crate::protocol::{Command, Update};
+use crate::runtime::driver::Stopped;
+use crate::runtime::{Client, Runtime};
+use crate::system::{clock, log};
 use crate::text::escape::visible;
 use app::{App, Data, Request};
 pub use evidence::view::lines as evidence_lines;
-use input::{Keyboard, Message, Signal, Signals};
+use input::{Keyboard, Signals};
 pub use instructions::wording;
 pub use pages::usage;
 pub use sessions::cycle::lines as cycle_lines;
@@ -57,147 +61,123 @@ pub enum Exit {
 }
 
 pub fn run(config: &Config, data: Data) -> Result<Exit> {
-    let (messages, queue) = mpsc::channel();
-    let _signals = Signals::forward(messages.clone())?;
-    let screen = Screen::enter(config.ui.mouse)?;
-    let updates = messages.clone();
-    let driver = Driver::start(config.engine.clone(), RunMode::Dashboard, move |update| {
-        drop(updates.send(Message::Engine(update)))
-    });
-    let app = App::new(config, data, clock::local_now());
+    let runtime = Runtime::new()?;
+    let _inside = runtime.enter();
+    let (signals, screen) = (Signals::listen()?, Screen::enter(config.ui.mouse)?);
+    let (engine, updates) = runtime.start(config.engine.clone(), RunMode::Dashboard);
+    let (app, here) = (App::new(config, data, clock::local_now()), &config.engine.terminal_info);
     let mut dashboard =
-        Dashboard { app, screen, driver, keyboard: Keyboard::forward(messages), config, to_attach: None };
-    let exit = dashboard.run(&queue);
-    let Dashboard { screen, mut driver, keyboard, .. } = dashboard;
+        Dashboard { app, screen, engine, updates, keyboard: Keyboard::start(), signals, here };
+    let exit = log::catch_panic(|| runtime.block_on(dashboard.run())).unwrap_or_else(|reason| bail!(reason));
+    dashboard.send_commands();
+    let Dashboard { screen, engine, mut keyboard, mut signals, .. } = dashboard;
     drop(screen);
-    let unstored = driver.stop();
+    let Stopped { unstored, failure } = runtime.block_on(engine.stop());
     for line in unstored.iter().flat_map(|text| text.lines()) {
         // The write fails if the terminal has closed, and then there is nowhere to report it.
         let _ = writeln!(io::stderr(), "{}", visible(line));
     }
-    let here = &config.engine.terminal_info;
     if !unstored.is_empty() && here.is_popup() && !matches!(exit, Ok(Exit::Signal(_))) {
-        // A tmux popup has no scrollback, so copy the text and wait before closing.
+        // A popup has no scrollback, so copy the text and wait before closing.
         let copied = outside::copy(here, &unstored.join("\n\n"));
         let _ = writeln!(io::stderr(), "ostler: {copied}.\nPress Enter to close.")
-            .map(|()| keyboard.await_enter(&queue));
+            .map(|()| runtime.block_on(keyboard.await_enter(&mut signals)));
     }
-    exit
+    if matches!(exit, Ok(Exit::Switch)) {
+        runtime.block_on(keyboard.stop());
+    }
+    failure.map_or(exit, |reason| bail!(reason))
 }
 
 struct Dashboard<'a> {
     app: App,
     screen: Screen,
-    driver: Driver,
+    engine: Client,
+    updates: UnboundedReceiver<Update>,
     keyboard: Keyboard,
-    config: &'a Config,
-    /// A program to run once the keyboard thread has stopped reading the terminal.
-    to_attach: Option<Program>,
+    signals: Signals,
+    here: &'a TerminalInfo,
 }
 
 impl Dashboard<'_> {
-    fn run(&mut self, queue: &mpsc::Receiver<Message>) -> Result<Exit> {
-        let mut selected = None;
-        let mut next_clock = Instant::now() + FIRST_SNAPSHOT_TIMEOUT;
+    async fn run(&mut self) -> Result<Exit> {
+        let mut clock = interval_at(Instant::now() + FIRST_SNAPSHOT_TIMEOUT, CLOCK_INTERVAL);
+        clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let first = queue.recv_timeout(next_clock.saturating_duration_since(Instant::now()));
-            if Instant::now() >= next_clock {
-                next_clock = Instant::now() + CLOCK_INTERVAL;
-                if terminal::is_gone() {
-                    return Ok(Exit::Quit);
-                }
+            let (mut events, mut updates) = (Vec::new(), Vec::new());
+            tokio::select! {
+                Some(batch) = self.keyboard.next() => events = batch,
+                count = self.updates.recv_many(&mut updates, usize::MAX) => ensure!(count > 0, "the engine has stopped"),
+                number = self.signals.next() => match number {
+                    // The shell had the terminal while the process was stopped.
+                    SIGCONT => self.screen.reenter(&mut self.app)?,
+                    _ => return Ok(Exit::Signal(number)),
+                },
+                _ = clock.tick() => if terminal::is_gone() { return Ok(Exit::Quit) },
             }
-            for message in first.into_iter().chain(queue.try_iter()) {
-                self.app.set_time(clock::local_now());
-                let exit = self.take(message);
-                self.send_inputs();
-                if let Some(exit) = exit? {
+            self.app.set_time(clock::local_now());
+            for update in updates {
+                let request = self.app.update(update);
+                if let Some(exit) = self.serve(request).await? {
                     return Ok(exit);
                 }
             }
-            let Dashboard { app, screen, driver, .. } = self;
-            app.set_time(clock::local_now());
-            if app.selected().map(|session| &session.key) != selected.as_ref() {
-                selected = app.selected().map(|session| session.key.clone());
-                driver.select(selected.clone());
+            for event in events {
+                let request = self.app.handle(event?);
+                if let Some(exit) = self.serve(request).await? {
+                    return Ok(exit);
+                }
             }
-            if app.needs_drawing() {
-                screen.draw(app)?;
+            if self.app.needs_drawing() {
+                self.screen.draw(&mut self.app).await?;
             }
         }
     }
 
-    fn take(&mut self, message: Message) -> Result<Option<Exit>> {
-        match message {
-            Message::Engine(Update::Snapshot(snapshot)) => self.app.show(snapshot),
-            Message::Engine(Update::Instructions(news)) => drop(self.app.on_instructions(news)),
-            Message::Engine(Update::Found(findings)) => self.app.take_findings(findings),
-            Message::Engine(Update::Detail(detail)) => self.app.describe(detail),
-            Message::Engine(Update::Alert(Alert::Escape(escape))) => self.screen.emit(&escape),
-            Message::Engine(Update::Alert(Alert::Line { .. })) => {}
-            Message::Engine(Update::Outcome(outcome)) => {
-                let request = self.app.on_outcome(outcome);
-                return self.serve(request);
-            }
-            Message::Signal(Signal::End(number)) => return Ok(Some(Exit::Signal(number))),
-            Message::Signal(Signal::Continued) => self.screen.reenter(&mut self.app)?,
-            Message::Terminal(events) => {
-                for event in events? {
-                    let request = self.app.handle(event);
-                    if let Some(exit) = self.serve(request)? {
-                        return Ok(Some(exit));
-                    }
-                }
-                if let Some(program) = self.to_attach.take() {
-                    self.with_terminal_released(|| outside::run(&program), |_, ()| {})?;
-                }
-                self.keyboard.read_on();
-            }
-        }
-        Ok(None)
+    fn send_commands(&mut self) {
+        self.app.take_commands().into_iter().for_each(|command| self.engine.send(command));
     }
 
-    fn send_inputs(&mut self) {
-        self.app.take_inputs().into_iter().for_each(|input| self.driver.send(input));
-    }
-
-    fn serve(&mut self, request: Option<Request>) -> Result<Option<Exit>> {
-        let here = &self.config.engine.terminal_info;
+    async fn serve(&mut self, request: Option<Request>) -> Result<Option<Exit>> {
+        self.send_commands();
+        let Some(request) = request else { return Ok(None) };
+        let here = self.here.clone();
         match request {
-            None => {}
-            Some(Request::Exit(exit)) => return Ok(Some(exit)),
-            Some(Request::Redraw) => self.screen.reenter(&mut self.app)?,
-            Some(Request::Suspend) => self.screen.suspend(&mut self.app)?,
-            Some(Request::Edit(text)) => self
-                .with_terminal_released(|| outside::edit_text(here, &text), |app, text| app.edited(&text))?,
-            Some(Request::EditFile { path, line }) => {
-                self.with_terminal_released(|| outside::edit_file(here, &path, Some(line)), |_, ()| {})?;
-                self.driver.send(Input::Tick);
+            Request::Exit(exit) => return Ok(Some(exit)),
+            Request::Redraw => self.screen.reenter(&mut self.app)?,
+            Request::Suspend => self.screen.suspend(&mut self.app)?,
+            Request::Emit(escape) => self.screen.emit(escape).await,
+            Request::Edit(text) => {
+                let edited = self.lend_terminal(move || outside::edit_text(&here, &text)).await?;
+                edited.iter().for_each(|text| self.app.edited(text));
             }
-            Some(Request::Copy { reason, text }) => {
-                self.app.show_error(&format!("{reason}; {}", outside::copy(here, &text)))
+            Request::EditFile { path, line } => {
+                self.lend_terminal(move || outside::edit_file(&here, &path, Some(line))).await?;
+                self.engine.send(Command::Refresh);
             }
-            Some(Request::Attach(program)) => {
-                self.to_attach = Some(program);
-                self.keyboard.interrupt()?;
+            Request::Attach(program) => drop(self.lend_terminal(move || outside::run(&program)).await?),
+            Request::Copy { reason, text } => {
+                let copied = spawn_blocking(move || outside::copy(&here, &text)).await?;
+                self.app.show_error(&format!("{reason}; {copied}"));
             }
         }
+        self.send_commands();
         Ok(None)
     }
 
-    fn with_terminal_released<T>(
+    /// Lets another program use the terminal, and shows its error if it fails. The engine goes on meanwhile.
+    async fn lend_terminal<T: Send + 'static>(
         &mut self,
-        borrower: impl FnOnce() -> Result<T>,
-        then: impl FnOnce(&mut App, T),
-    ) -> Result<()> {
-        self.send_inputs();
-        self.driver.send(Input::Away(true));
-        let result = self.screen.with_terminal_released(borrower);
-        self.driver.send(Input::Away(false));
-        match result {
-            Ok(result) => then(&mut self.app, result),
-            Err(error) => self.app.show_error(&format!("{error:#}")),
-        }
-        self.screen.reenter(&mut self.app)
+        run: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        self.engine.send(Command::Away(true));
+        self.keyboard.stop().await;
+        terminal::restore();
+        let result = spawn_blocking(run).await?;
+        self.engine.send(Command::Away(false));
+        self.screen.reenter(&mut self.app)?;
+        self.keyboard = Keyboard::start();
+        self.app.set_time(clock::local_now());
+        Ok(result.inspect_err(|error| self.app.show_error(&format!("{error:#}"))).ok())
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use crate::config::TerminalInfo;
-use crate::domain::command::Program;
+use crate::domain::launch::Program;
 use crate::system::{notify, run};
 
 pub fn run(program: &Program) -> Result<()> {

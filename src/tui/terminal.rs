@@ -1,7 +1,6 @@
 //! Puts the terminal in raw mode on the alternate screen, and restores it on every exit path.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
@@ -38,8 +37,6 @@ impl Screen {
             io::stdout().is_terminal(),
             "the dashboard needs a terminal; `ostler sessions` prints a list instead"
         );
-        static HOOK: Once = Once::new();
-        HOOK.call_once(restore_on_panic);
         let mut screen =
             Self { terminal: Terminal::new(AnsiBackend::default())?, title: String::new(), mouse };
         screen.take().context("cannot take over the terminal")?;
@@ -59,8 +56,10 @@ impl Screen {
         execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, Print(mouse), Print(title))
     }
 
-    pub fn draw(&mut self, app: &mut App) -> Result<()> {
-        match self.paint(app) {
+    pub async fn draw(&mut self, app: &mut App) -> Result<()> {
+        let painted = self.paint(app);
+        let frame = self.terminal.backend_mut().take_frame();
+        match painted.and(write(frame).await) {
             Err(_) if is_gone() => Ok(()),
             drawn => drawn.context("cannot draw on the terminal"),
         }
@@ -78,11 +77,10 @@ impl Screen {
         Ok(())
     }
 
-    /// Takes over the terminal again and redraws everything.
+    /// Takes over the terminal again, so that the next frame redraws everything.
     pub fn reenter(&mut self, app: &mut App) -> Result<()> {
-        self.take()?;
-
-        self.draw(app)
+        app.touch();
+        Ok(self.take()?)
     }
 
     /// Suspends the process. Returns when the shell resumes it, or at once if there is no job control.
@@ -92,16 +90,16 @@ impl Screen {
         self.reenter(app)
     }
 
-    /// Restores the terminal and runs `borrower`. The keyboard must not be read meanwhile.
-    pub fn with_terminal_released<T>(&mut self, borrower: impl FnOnce() -> T) -> T {
-        restore();
-        borrower()
-    }
-
-    pub fn emit(&self, escape: &str) {
+    pub async fn emit(&self, escape: String) {
         // Errors are ignored: the event loop's periodic check detects a closed terminal.
-        let _ = io::stdout().write_all(escape.as_bytes()).and_then(|()| io::stdout().flush());
+        let _ = write(escape.into_bytes()).await;
     }
+}
+
+/// Writes on a blocking thread, so that the engine and its alerts go on while the terminal takes no output.
+async fn write(bytes: Vec<u8>) -> io::Result<()> {
+    tokio::task::spawn_blocking(move || io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush()))
+        .await?
 }
 
 /// Whether the terminal has closed, which can happen without this process receiving SIGHUP.
@@ -116,7 +114,7 @@ impl Drop for Screen {
 }
 
 /// Restores the terminal. Errors are ignored, because they mean that there is no terminal left to restore.
-fn restore() {
+pub fn restore() {
     if TAKEN.swap(false, Ordering::SeqCst) {
         let mut out = io::stdout();
         let _ = queue!(
@@ -130,14 +128,4 @@ fn restore() {
         .and_then(|()| out.flush());
         let _ = terminal::disable_raw_mode();
     }
-}
-
-/// A panic on any thread ends the program: a dashboard that had stopped updating would mislead.
-fn restore_on_panic() {
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        restore();
-        report(panic);
-        std::process::exit(101);
-    }));
 }

@@ -12,7 +12,7 @@ fn told_at(schedule: &mut Schedule, decision: &Decision, is_in_front: bool, time
     let count = |at: &i64| {
         let bursts =
             schedule.due([decision].into_iter(), &Rules::default(), (second(*at), NaiveTime::MIN), |_| {
-                is_in_front
+                Some(is_in_front)
             });
         bursts.iter().map(|burst| burst.decisions.len()).sum()
     };
@@ -43,7 +43,7 @@ fn a_later_decision_does_not_use_up_the_alert_that_is_held_back() {
             [&first, &later].into_iter(),
             &Rules::default(),
             (second(at), NaiveTime::MIN),
-            |_| true,
+            |_| Some(true),
         );
         bursts.iter().map(|burst| burst.decisions.len()).sum::<usize>()
     });

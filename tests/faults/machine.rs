@@ -162,8 +162,7 @@ fn fifty_hooks_at_once_each_get_their_own_answer() {
     );
     for shown in dashboard.snapshot.decisions.clone() {
         let answer = ostler::domain::inbox::answer::Answer::No { reason: Some(shown.summary.clone()) };
-        dashboard
-            .step(ostler::engine::Input::Command(ostler::domain::command::Command::Answer { shown, answer }));
+        dashboard.command(ostler::protocol::Command::Answer { shown, answer });
     }
     for (number, hook) in hooks.into_iter().enumerate() {
         assert!(hook.decision()["message"].as_str().unwrap().ends_with(&format!("make {number}")));

@@ -1,10 +1,9 @@
 //! Tests of identical tool calls, whose hooks Claude Code starts in any order.
 
 use ostler::agents::claude::fake::FakeSession;
-use ostler::domain::command::Command;
 use ostler::domain::inbox::answer::{Answer, Scope};
 use ostler::domain::inbox::decision::DecisionId;
-use ostler::engine::Input;
+use ostler::protocol::Command;
 use ostler::store::{Folder, Store};
 use rustix::process::Signal;
 use serde_json::json;
@@ -37,7 +36,7 @@ fn open(dashboard: &TestDashboard) -> Vec<String> {
 fn allow(dashboard: &mut TestDashboard, id: &DecisionId, note: Option<&str>) {
     let answer = Answer::Yes { scope: Scope::Once, note: note.map(Into::into) };
     let shown = dashboard.refresh().snapshot.decision(id).unwrap().clone();
-    dashboard.step(Input::Command(Command::Answer { shown, answer }));
+    dashboard.command(Command::Answer { shown, answer });
 }
 
 fn note_after(env: &TestEnv, session: &FakeSession, call: &str) -> Option<String> {

@@ -1,8 +1,7 @@
 //! Tests of when the hook waits, when it exits and what it prints.
 
-use ostler::domain::command::Command;
 use ostler::domain::inbox::answer::{Answer, Scope};
-use ostler::engine::Input;
+use ostler::protocol::Command;
 use serde_json::{Value, json};
 
 use crate::support::assert_has;
@@ -98,8 +97,7 @@ fn a_note_that_goes_with_a_yes_is_given_after_that_call_alone() {
     let (hook, call) = ask_to_run(&env, &mut session, "make");
     let mut dashboard = TestDashboard::open(&env, 80, 24);
     let answer = Answer::Yes { scope: Scope::Once, note: Some("Keep it small.".into()) };
-    dashboard
-        .step(Input::Command(Command::Answer { shown: dashboard.snapshot.decisions[0].clone(), answer }));
+    dashboard.command(Command::Answer { shown: dashboard.snapshot.decisions[0].clone(), answer });
     session.apply_hook_output(&call, &hook.finish()).unwrap();
     let has_note = |call: &str| {
         hook_output(&env, &session.occasion("PostToolUse", json!({"tool_use_id": call})))

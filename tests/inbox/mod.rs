@@ -11,6 +11,7 @@ mod listing;
 mod pairing;
 mod presence;
 mod privacy;
+mod protocol;
 mod reading;
 mod setup;
 mod store;

@@ -4,9 +4,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use ostler::domain::command::Command;
 use ostler::domain::inbox::answer::{Answer, Scope};
-use ostler::engine::Input;
+use ostler::protocol::Command;
 use ostler::store::{Folder, Store};
 use ostler::text::redact;
 use proptest::prelude::*;
@@ -180,10 +179,7 @@ fn a_settled_request_leaves_no_argument_in_the_store_and_the_timeline_still_show
         json!([{"type": "addRules", "rules": [{"toolName": "Bash", "ruleContent": command}]}]);
     let hook = Hook::waiting(&env, &payload);
     let shown = dashboard.refresh().snapshot.decisions[0].clone();
-    dashboard.step(Input::Command(Command::Answer {
-        shown,
-        answer: Answer::Yes { scope: Scope::Always, note: None },
-    }));
+    dashboard.command(Command::Answer { shown, answer: Answer::Yes { scope: Scope::Always, note: None } });
     session.apply_hook_output(&call, &hook.finish()).unwrap();
     assert_eq!(files_holding(&state, "swordfish"), Vec::<PathBuf>::new());
     assert_has(&env.ok(&["show", "a"]), &format!("Always allowed: {command}"));

@@ -2,9 +2,8 @@
 
 use crossterm::event::Event;
 use ostler::config::keys::Key;
-use ostler::domain::command::Command;
 use ostler::domain::inbox::answer::Answer;
-use ostler::engine::Input;
+use ostler::protocol::Command;
 use ostler::text::markdown::lossless_blocks;
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -19,11 +18,9 @@ fn steps(count: usize) -> String {
 }
 
 fn answers(dashboard: &TestDashboard) -> Vec<&Answer> {
-    let sent_inputs = dashboard.sent_inputs.iter();
-    sent_inputs
-        .filter_map(|order| {
-            if let Input::Command(Command::Answer { answer, .. }) = order { Some(answer) } else { None }
-        })
+    let sent_commands = dashboard.sent_commands.iter();
+    sent_commands
+        .filter_map(|order| if let Command::Answer { answer, .. } = order { Some(answer) } else { None })
         .collect()
 }
 
@@ -65,7 +62,7 @@ fn a_key_that_bounces_or_is_held_down_approves_nothing() {
         dashboard.buffer();
         dashboard.app.handle(Event::Key(Key::parse("y").unwrap().event()));
     }
-    dashboard.forward_inputs();
+    dashboard.settle();
     assert_eq!(answers(&dashboard), [&Answer::YES; 0]);
     dashboard.later(5).press("y");
     assert_eq!(hook.decision()["behavior"], "allow");
@@ -86,7 +83,7 @@ fn a_key_that_is_held_down_answers_one_request_and_not_the_next() {
         assert_has(&dashboard.text(), "$ two");
         dashboard.app.handle(Event::Key(Key::parse("y").unwrap().event()));
     }
-    dashboard.forward_inputs();
+    dashboard.settle();
     assert_eq!(answers(&dashboard).len(), 1);
 }
 
@@ -152,7 +149,7 @@ fn answers_that_were_typed_ahead_of_the_screen_do_not_go_unseen() {
     "1234y".chars().for_each(|key| {
         drop(dashboard.app.handle(Event::Key(Key::parse(&key.to_string()).unwrap().event())))
     });
-    dashboard.forward_inputs();
+    dashboard.settle();
     assert_eq!(answers(&dashboard).len(), 0);
     assert_has(&dashboard.text(), "Q4? d4");
 }

@@ -6,9 +6,9 @@ use crossterm::event::{Event, KeyCode};
 use ostler::agents::claude::fake::FakeSession;
 use ostler::agents::flags::{Flags, Origin};
 use ostler::agents::vendor;
-use ostler::domain::command::{Command, Options};
+use ostler::domain::launch::Options;
 use ostler::domain::session::identity::Agent;
-use ostler::engine::Input;
+use ostler::protocol::Command;
 use ostler::store::Folder;
 use ostler::system::process;
 use serde_json::{Value, json};
@@ -71,8 +71,8 @@ fn continuing_asks_first_and_keeps_the_current_mode_and_model_with_the_flags_and
     // The dashboard's engine would launch in this process's environment, so the test only inspects the command.
     dashboard.press("F").buffer();
     dashboard.app.handle(Event::Key(KeyCode::Enter.into()));
-    let inputs = dashboard.app.take_inputs();
-    let [Input::Command(Command::Launch(launch))] = &inputs[..] else { panic!("{inputs:?}") };
+    let inputs = dashboard.app.take_commands();
+    let [Command::Launch(launch)] = &inputs[..] else { panic!("{inputs:?}") };
     assert_eq!(launch.options, Options::Exact(wanted.split(' ').map(str::to_owned).collect()));
 
     env.refused(&["handoff", "app", "--continue"]);

@@ -28,7 +28,7 @@ fn stop_signals_a_process_exactly_when_that_session_alone_owns_it_before_and_at_
         if let Some(changed) = Some(rng.below(6)).filter(|index| *index < sessions.len()) {
             owners[changed] = assign(&mut sessions[changed], &mut rng);
         }
-        jobs.into_iter().for_each(|job| drop(job()));
+        jobs.into_iter().for_each(|job| drop(job.run()));
 
         let owned = seen.filter(|_| owners[0] == seen && !owners[1..].contains(&seen));
         stops += usize::from(owned.is_some());

@@ -27,17 +27,17 @@ fn quitting_and_signals_restore_the_terminal() {
 }
 
 #[test]
-fn a_panic_restores_the_terminal_and_is_readable() {
+fn a_panic_restores_the_terminal_and_says_where_it_happened() {
     if std::env::var_os("PANIC_ON_SCREEN").is_some() {
-        let _screen = ostler::tui::terminal::Screen::enter(true).unwrap();
-        std::thread::spawn(|| panic!("on another thread")).join().unwrap();
+        ostler::system::log::record_panics();
+        let draw = || ostler::tui::terminal::Screen::enter(true).map(|_screen| panic!("SECRET"));
+        return println!("{}", ostler::system::log::catch_panic(draw).unwrap_err());
     }
     let mut env = TestEnv::new();
     env.set("PANIC_ON_SCREEN", "1");
     let this = std::env::current_exe().unwrap();
-    let mut pty = Pty::start(&env, &[this.to_str().unwrap(), "a_panic_restores_the_terminal", "--nocapture"]);
-    assert_eq!(pty.exit_code(), 101);
-    pty.shows("on another thread");
+    let pty = Pty::start(&env, &[this.to_str().unwrap(), "a_panic_restores_the_terminal", "--nocapture"]);
+    assert!(!pty.shows("ostler has a bug at tests/screens/terminal.rs").contains("SECRET"));
     assert!(pty.raw().contains("\x1b[?1049h"));
     pty.wait_until_restored();
 }

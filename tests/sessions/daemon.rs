@@ -1,13 +1,12 @@
 //! Tests of Codex sessions, with a fake Codex daemon.
 
-use std::sync::mpsc;
-
-use ostler::engine::driver::{Driver, Update};
+use ostler::runtime::driver::Wakeups;
 use serde_json::{Value, json};
 
+use crate::support::assert_has;
 use crate::support::daemon::Daemon;
+use crate::support::engine::RunningEngine;
 use crate::support::test_env::{TestEnv, assert_json_includes};
-use crate::support::{assert_has, eventually};
 
 fn asking() -> Value {
     json!({"type": "active", "activeFlags": ["waitingOnApproval"]})
@@ -40,19 +39,9 @@ fn a_lost_daemon_is_a_problem_until_it_is_back() {
     let env = TestEnv::new();
     let (session, daemon) = (env.codex("a"), Daemon::start(&env));
     daemon.set(json!({"id": session.id, "status": {"type": "active"}}));
-    let (sender, updates) = mpsc::channel();
-    let _driver = Driver::start(env.config().engine, ostler::engine::RunMode::Dashboard, move |update| {
-        drop(sender.send(update))
-    });
-    let reaches = |state: &str, problems: usize| {
-        eventually(state, || match updates.try_recv() {
-            Ok(Update::Snapshot(now))
-                if now.sessions[0].status.state.name() == state && now.problems.len() == problems =>
-            {
-                Ok(now)
-            }
-            _ => Err("something else"),
-        })
+    let mut engine = RunningEngine::start(&env, Wakeups::EventsAndTimer, |_| {});
+    let mut reaches = |state: &str, problems: usize| {
+        engine.reaches(|now| now.sessions[0].status.state.name() == state && now.problems.len() == problems)
     };
     reaches("working", 0);
     daemon.set(json!({"id": session.id, "status": asking()}));

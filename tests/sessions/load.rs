@@ -1,20 +1,36 @@
 //! Tests of how much the engine reads and publishes, and when.
 
-use std::sync::mpsc;
-
-use ostler::engine::driver::{Driver, Update};
 use ostler::engine::{Engine, Input, RunMode};
+use ostler::runtime::driver::Wakeups;
 use serde_json::json;
 
+use crate::support::assert_has;
 use crate::support::dashboard::TestDashboard;
+use crate::support::engine::RunningEngine;
 use crate::support::test_env::{TestEnv, append};
-use crate::support::{assert_has, eventually};
 
 /// Returns the number of bytes that this thread has read, as the kernel counts them.
 #[cfg(target_os = "linux")]
 fn bytes_read() -> u64 {
     let counts = std::fs::read_to_string("/proc/thread-self/io").unwrap();
     counts.lines().find_map(|line| line.strip_prefix("rchar: ")).unwrap().parse().unwrap()
+}
+
+/// Runs a step with all its reading and jobs, and returns the last new snapshot.
+#[cfg(target_os = "linux")]
+fn step_on_this_thread(
+    engine: &mut Engine,
+    input: Input,
+) -> Option<std::sync::Arc<ostler::domain::snapshot::Snapshot>> {
+    use ostler::engine::Effect;
+    let effects = engine.step(input, chrono::Utc::now());
+    let carry_out = |effect| match effect {
+        Effect::Update(ostler::protocol::Update::Snapshot(snapshot)) => Some(snapshot),
+        Effect::Continue => step_on_this_thread(engine, Input::Continue),
+        Effect::Run(job) => step_on_this_thread(engine, Input::Done(job.run())),
+        _ => None,
+    };
+    effects.into_iter().filter_map(carry_out).last()
 }
 
 fn filler(bytes: usize) -> String {
@@ -34,14 +50,14 @@ fn only_appended_bytes_are_read_and_old_transcripts_never() {
             .unwrap();
     }
     let start = bytes_read();
-    let mut dashboard = TestDashboard::open(&env, 80, 24);
-    dashboard.refresh().refresh();
+    let mut engine = Engine::new(env.config().engine, RunMode::Dashboard);
+    (0..3).for_each(|_| drop(step_on_this_thread(&mut engine, Input::Tick)));
     let opened = bytes_read();
     assert!((1_000_000..1_500_000).contains(&(opened - start)), "{}", opened - start);
     session.finish("One more line.").unwrap();
-    dashboard.refresh();
+    let snapshot = step_on_this_thread(&mut engine, Input::Tick).unwrap();
     assert!(bytes_read() - opened < 20_000, "{}", bytes_read() - opened);
-    assert_has(&dashboard.text(), "One more line.");
+    assert_has(&snapshot.decisions[0].summary, "One more line.");
 }
 
 #[test]
@@ -79,28 +95,12 @@ fn nothing_is_published_or_drawn_while_nothing_changes() {
 
 #[test]
 fn an_agent_installed_later_appears_with_or_without_a_watcher() {
-    for polling in [false, true] {
+    for wakeups in [Wakeups::EventsAndTimer, Wakeups::Timer] {
         let env = TestEnv::new();
-        let (sender, updates) = mpsc::channel();
-        let publish = move |update| drop(sender.send(update));
-        let engine_config = env.config().engine;
-        let _driver = if polling {
-            Driver::start_polling(engine_config, RunMode::Dashboard, publish)
-        } else {
-            Driver::start(engine_config, RunMode::Dashboard, publish)
-        };
-        let reaches = |states: &[&str]| {
-            eventually(&format!("{states:?}"), || match updates.try_recv() {
-                Ok(Update::Snapshot(snapshot))
-                    if snapshot
-                        .sessions
-                        .iter()
-                        .map(|one| one.status.state.name())
-                        .eq(states.iter().copied()) =>
-                {
-                    Ok(())
-                }
-                _ => Err("something else"),
+        let mut engine = RunningEngine::start(&env, wakeups, |_| {});
+        let mut reaches = |states: &[&str]| {
+            engine.reaches(|now| {
+                now.sessions.iter().map(|one| one.status.state.name()).eq(states.iter().copied())
             });
         };
         reaches(&[]);

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ostler::engine::Input;
-use ostler::engine::instructions::InstructionsCommand;
 use ostler::instructions::changeset::Changeset;
+use ostler::protocol::Command;
+use ostler::protocol::instructions::InstructionsCommand;
 use ostler::store::Store;
 
 use super::coverage::Coverage;
@@ -42,23 +42,23 @@ impl Files {
     }
 
     /// Asserts that a file changed only as one of these inputs asked, and only from the text that the input expected.
-    pub fn check(&mut self, inputs: &[Input], store: &Store, coverage: &mut Coverage) {
+    pub fn check(&mut self, inputs: &[Command], store: &Store, coverage: &mut Coverage) {
         let (mut wanted, mut is_undone) = (BTreeMap::new(), false);
         for input in inputs {
             match input {
-                Input::Instructions(InstructionsCommand::KeepUnsaved { path, text, .. }) => {
+                Command::Instructions(InstructionsCommand::KeepUnsaved { path, text, .. }) => {
                     self.unsaved.insert(path.clone(), text.clone());
                 }
-                Input::Instructions(InstructionsCommand::Save { path, base, raw }) => {
+                Command::Instructions(InstructionsCommand::Save { path, base, raw }) => {
                     wanted.insert(path, (base.as_deref().unwrap_or_default(), raw.as_str()));
                 }
-                Input::Instructions(InstructionsCommand::Apply(changeset)) => {
+                Command::Instructions(InstructionsCommand::Apply(changeset)) => {
                     changeset.label.starts_with("Move").then(|| check_move(changeset));
                     wanted.extend(
                         changeset.edits().map(|step| (&step.path, (step.before.text(), step.after.text()))),
                     );
                 }
-                Input::Instructions(InstructionsCommand::Undo) => is_undone = true,
+                Command::Instructions(InstructionsCommand::Undo) => is_undone = true,
                 _ => {}
             }
         }

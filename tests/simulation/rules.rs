@@ -4,11 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use ostler::domain::command::Command;
 use ostler::domain::inbox::answer::{Answer, GO_AHEAD};
 use ostler::domain::inbox::decision::Decision;
 use ostler::domain::snapshot::Snapshot;
-use ostler::engine::Input;
+use ostler::protocol::Command;
 use ostler::report::Report;
 use ostler::store::Store;
 use serde_json::{Value, json};
@@ -46,8 +45,7 @@ impl Observed {
         self.seen.extend(tokens(screen).map(str::to_owned));
     }
 
-    pub fn note(&mut self, order: &Input, is_by_user: bool) {
-        let Input::Command(command) = order else { return };
+    pub fn note(&mut self, command: &Command, is_by_user: bool) {
         match command {
             Command::KeepDraft { key, text } => drop(self.texts.insert((key.stored(), None), text.clone())),
             Command::Comment { session, comment } => drop(self.texts.insert(
@@ -205,7 +203,7 @@ pub fn check_tests(actor: &Actor, snapshot: &Snapshot) -> bool {
 pub fn check_stop(actor: &mut Actor, env: &TestEnv, seed: u64) {
     let (process, session) = (env.process(), &mut actor.session);
     let is_its_own = registry::register(session, process.0.id(), &mut Rng(seed));
-    registry::stop(env, session.id()).into_iter().for_each(|job| drop(job()));
+    registry::stop(env, session.id()).into_iter().for_each(|job| drop(job.run()));
     assert_eq!(
         registry::was_signalled(process),
         is_its_own,

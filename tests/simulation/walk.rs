@@ -5,7 +5,6 @@ use std::fs;
 use crossterm::event::{Event, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ostler::config::Config;
 use ostler::config::keys::Key;
-use ostler::engine::Input;
 use ostler::store::{Folder, Store};
 
 use super::actor::{ACTORS, Actor};
@@ -127,8 +126,8 @@ impl<'a> Walk<'a> {
     }
 
     /// Sends an answer again. It counts as a new answer by the user if the first was refused or is out of date.
-    fn race(&mut self, answer: ostler::domain::command::Command) {
-        let ostler::domain::command::Command::Answer { shown, .. } = &answer else { return };
+    fn race(&mut self, answer: ostler::protocol::Command) {
+        let ostler::protocol::Command::Answer { shown, .. } = &answer else { return };
         let was_taken = self
             .store
             .answers(&shown.session.stored())
@@ -138,9 +137,9 @@ impl<'a> Walk<'a> {
         let is_open =
             self.dashboard.snapshot.decision(&shown.id).is_some_and(|open| open.why_unanswerable().is_none());
         if !was_taken || is_open {
-            self.observed.note(&Input::Command(answer.clone()), true);
+            self.observed.note(&answer, true);
         }
-        self.dashboard.step(Input::Command(answer));
+        self.dashboard.command(answer);
     }
 
     fn press(&mut self, key: KeyEvent) {
@@ -159,17 +158,17 @@ impl<'a> Walk<'a> {
     /// Handles a user event. Returns whether the app sent a request to the terminal or the engine.
     fn by_user(&mut self, event: Event) -> bool {
         let request = self.dashboard.app.handle(event);
-        self.dashboard.forward_inputs();
-        let has_asked = request.is_some() || !self.dashboard.sent_inputs.is_empty();
+        self.dashboard.settle();
+        let has_asked = request.is_some() || !self.dashboard.sent_commands.is_empty();
         self.record_inputs(true);
         self.draw();
         has_asked
     }
 
     fn record_inputs(&mut self, is_by_user: bool) {
-        let sent_inputs = std::mem::take(&mut self.dashboard.sent_inputs);
-        sent_inputs.iter().for_each(|order| self.observed.note(order, is_by_user));
-        self.files.check(&sent_inputs, &self.store, self.coverage);
+        let sent_commands = std::mem::take(&mut self.dashboard.sent_commands);
+        sent_commands.iter().for_each(|order| self.observed.note(order, is_by_user));
+        self.files.check(&sent_commands, &self.store, self.coverage);
     }
 
     fn draw(&mut self) {

@@ -1,4 +1,4 @@
-//! A dashboard whose engine the test steps, with no terminal, thread or timer.
+//! A dashboard on the real driver, with no terminal, watcher or timer, so that the test decides when files are read.
 
 use std::sync::Arc;
 
@@ -7,7 +7,10 @@ use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventK
 use ostler::config::Config;
 use ostler::config::keys::Key;
 use ostler::domain::snapshot::Snapshot;
-use ostler::engine::{Alert, Effect, Engine, Input, RunMode};
+use ostler::engine::{Input, RunMode};
+use ostler::protocol::{self, Command, RequestId, Update};
+use ostler::runtime::Runtime;
+use ostler::runtime::driver::{Driver, Wakeups};
 use ostler::system::clock;
 use ostler::text::width::width;
 use ostler::tui::app::{App, Data, Request};
@@ -27,10 +30,10 @@ pub struct TestDashboard {
     pub escapes: Vec<String>,
     /// The requests that the app has sent to the terminal in response to outcomes.
     pub requests: Vec<Request>,
-    /// The inputs that the app has sent to the engine.
-    pub sent_inputs: Vec<Input>,
-    engine: Engine,
-    selected: Option<ostler::domain::session::identity::SessionKey>,
+    /// The commands that the app has sent to the engine.
+    pub sent_commands: Vec<Command>,
+    pub driver: Driver,
+    pub runtime: Runtime,
 }
 
 impl TestDashboard {
@@ -42,16 +45,22 @@ impl TestDashboard {
 
     /// Creates a dashboard whose engine has not read anything yet.
     pub fn unread(config: &Config, columns: u16, rows: u16) -> Self {
+        let (mut driver, fixed) =
+            (Driver::new(config.engine.clone(), RunMode::Dashboard, Wakeups::Nothing), clock::fixed());
+        driver.set_job_runner(Arc::new(move |job| {
+            fixed.into_iter().for_each(clock::fix_on_this_thread);
+            job.run()
+        }));
         Self {
             app: App::new(config, Data::Real, clock::now().fixed_offset()),
             snapshot: Arc::default(),
             ahead: TimeDelta::zero(),
             size: (columns, rows),
-            engine: Engine::new(config.engine.clone(), RunMode::Dashboard),
+            driver,
+            runtime: Runtime::new().unwrap(),
             escapes: Vec::new(),
             requests: Vec::new(),
-            sent_inputs: Vec::new(),
-            selected: None,
+            sent_commands: Vec::new(),
         }
     }
 
@@ -59,49 +68,50 @@ impl TestDashboard {
         (clock::now() + self.ahead).fixed_offset()
     }
 
-    /// Steps the engine and applies its effects. Returns whether the engine has more to read.
+    /// Sends an input and waits for all that it causes. Returns whether the engine has more to read.
     pub fn step(&mut self, input: Input) -> bool {
-        let now = self.now().to_utc();
-        self.app.set_time(self.now());
-        let (mut behind, mut jobs) = (false, Vec::new());
-        for effect in self.engine.step(input, now) {
-            match effect {
-                Effect::Publish(snapshot) => {
-                    self.snapshot = Arc::clone(&snapshot);
-                    self.app.show(snapshot);
-                }
-                Effect::Describe(detail) => self.app.describe(detail),
-                Effect::Continue => behind = true,
-                Effect::Instructions(news) => drop(self.app.on_instructions(news)),
-                Effect::Found(findings) => self.app.take_findings(findings),
-                Effect::Run(job) => jobs.push(job),
-                Effect::Tell(outcome) => self.requests.extend(self.app.on_outcome(outcome)),
-                Effect::Alert(Alert::Escape(escape)) => self.escapes.push(escape),
-                Effect::Alert(_) | Effect::Watch(_) | Effect::Listen(_) | Effect::WakeAt(_) => {}
-            }
-        }
-        jobs.into_iter().for_each(|job| behind = self.step(Input::Done(job())));
-        self.forward_inputs();
-        behind
+        self.driver.send(input);
+        self.settle();
+        self.driver.is_behind
     }
 
-    pub fn forward_inputs(&mut self) {
-        for input in self.app.take_inputs() {
-            self.sent_inputs.push(input.clone());
-            self.step(input);
-        }
-        let selected = self.app.selected().map(|session| session.key.clone());
-        if selected != self.selected {
-            self.selected.clone_from(&selected);
-            self.step(Input::Select(selected));
+    pub fn command(&mut self, command: Command) {
+        self.step(request(command));
+    }
+
+    /// Runs the driver until it has nothing left to do. Every message passes through its serialised form.
+    pub fn settle(&mut self) {
+        let (ahead, fixed) = (self.ahead, clock::fixed());
+        self.driver.set_step_runner(Arc::new(move |engine, input| {
+            fixed.into_iter().for_each(clock::fix_on_this_thread);
+            engine.step(input, clock::now() + ahead)
+        }));
+        self.app.set_time(self.now());
+        loop {
+            for command in self.app.take_commands() {
+                self.driver.send(request(round_trip(&command)));
+                self.sent_commands.push(command);
+            }
+            if !self.driver.is_busy() {
+                return assert!(self.driver.is_working(), "the engine has panicked");
+            }
+            for update in self.runtime.block_on(self.driver.turn()) {
+                if let Update::Snapshot(snapshot) = &update {
+                    self.snapshot = Arc::clone(snapshot);
+                }
+                match self.app.update(round_trip(&update)) {
+                    Some(Request::Emit(escape)) => self.escapes.push(escape),
+                    other => self.requests.extend(other),
+                }
+            }
         }
     }
 
     /// Steps the engine until it has read everything on disk.
     pub fn refresh(&mut self) -> &mut Self {
-        let mut input = Input::Tick;
-        while self.step(input) {
-            input = Input::Continue;
+        let mut is_behind = self.step(Input::Tick);
+        while is_behind {
+            is_behind = self.step(Input::Continue);
         }
         self
     }
@@ -114,7 +124,7 @@ impl TestDashboard {
     pub fn event(&mut self, event: Event) -> Option<Request> {
         self.buffer();
         let request = self.app.handle(event);
-        self.forward_inputs();
+        self.settle();
         request
     }
 
@@ -179,4 +189,12 @@ impl TestDashboard {
     pub fn state(&self) -> &'static str {
         self.snapshot.sessions[0].status.state.name()
     }
+}
+
+pub fn request(command: Command) -> Input {
+    protocol::Request { id: RequestId(1), command }.into()
+}
+
+fn round_trip<T: serde::Serialize + serde::de::DeserializeOwned>(message: &T) -> T {
+    serde_json::from_slice(&serde_json::to_vec(message).unwrap()).unwrap()
 }

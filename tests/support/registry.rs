@@ -4,9 +4,9 @@ use std::os::unix::process::ExitStatusExt;
 
 use chrono::{TimeDelta, Utc};
 use ostler::agents::claude::fake::FakeSession;
-use ostler::domain::command::Command;
 use ostler::domain::session::identity::{Agent, Home, SessionKey};
-use ostler::engine::{Done, Effect, Engine, Input, RunMode};
+use ostler::engine::{Effect, Engine, Job, RunMode};
+use ostler::protocol::Command;
 use ostler::system::process;
 use serde_json::{Value, json};
 
@@ -47,12 +47,13 @@ pub fn register(session: &mut FakeSession, pid: u32, rng: &mut Rng) -> bool {
 }
 
 /// Asks the engine to stop a session, and returns the resulting jobs without running them.
-pub fn stop(env: &TestEnv, id: &str) -> Vec<Box<dyn FnOnce() -> Done + Send>> {
+pub fn stop(env: &TestEnv, id: &str) -> Vec<Job> {
     let home = Home { agent: Agent::Claude, path: env.home.join(".claude") };
     let stop = Command::Stop { session: SessionKey { id: id.to_owned(), home }, is_sure: true };
-    let effects = Engine::new(env.config().engine, RunMode::Once).step(Input::Command(stop), Utc::now());
+    let effects =
+        Engine::new(env.config().engine, RunMode::Once).step(super::dashboard::request(stop), Utc::now());
     effects
         .into_iter()
-        .filter_map(|effect| if let Effect::Run(job) = effect { Some(job) } else { None })
+        .filter_map(|effect| if let Effect::Run(job) = effect { Some(*job) } else { None })
         .collect()
 }

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use ostler::agents::Receipt;
 use ostler::agents::codex::fake::FakeSession;
-use ostler::domain::command::Command;
 use ostler::domain::inbox::answer::{Answer, Message};
 use ostler::domain::inbox::decision::{DecisionId, Kind};
 use ostler::domain::snapshot::Snapshot;
 use ostler::engine::{Done, Effect, Engine, Input, RunMode};
+use ostler::protocol::Command;
 use serde_json::json;
 
+use crate::support::dashboard::request;
 use crate::support::test_env::{TestEnv, assert_json_includes};
 
 fn proposing(env: &TestEnv) -> FakeSession {
@@ -51,16 +52,16 @@ impl Stepped {
         stepped.step(Input::Tick);
         stepped.step(Input::Continue);
         let shown = Arc::clone(&stepped.snapshot.decisions[0]);
-        stepped.step(Input::Command(Command::Answer { shown, answer: Answer::No { reason: None } }));
+        stepped.step(request(Command::Answer { shown, answer: Answer::No { reason: None } }));
         let receipt = Receipt::DialogLeftOpen;
-        stepped.step(Input::Done(Done::Delivered { delivery: 1, receipt }));
+        stepped.step(Input::Done(Done::Delivered(1, Ok(receipt))));
         session.prompt_in("plan", "Not yet.").unwrap();
         stepped
     }
 
     fn step(&mut self, input: Input) {
         for effect in self.engine.step(input, chrono::Utc::now()) {
-            if let Effect::Publish(snapshot) = effect {
+            if let Effect::Update(ostler::protocol::Update::Snapshot(snapshot)) = effect {
                 self.snapshot = snapshot;
             }
         }
@@ -83,7 +84,7 @@ fn the_card_of_an_open_dialog_stays_until_it_is_seen_closed_or_dismissed() {
         stepped.step(Input::Done(Done::CheckedDialog { card: card.clone(), may_be_open: true }));
         assert!(stepped.card().is_some());
         stepped.step(match is_dismissed {
-            true => Input::Command(Command::Dismiss(card)),
+            true => request(Command::Dismiss(card)),
             false => Input::Done(Done::CheckedDialog { card, may_be_open: false }),
         });
         assert_eq!(stepped.card(), None);
@@ -98,7 +99,7 @@ fn the_card_outlasts_a_message_from_ostler_but_not_a_prompt_from_the_terminal() 
     session.finish("As you wish.").unwrap();
     let message = Message::words("Think again.").unwrap();
     let key = stepped.snapshot.sessions[0].key.clone();
-    stepped.step(Input::Command(Command::Send { session: key, message }));
+    stepped.step(request(Command::Send { session: key, message }));
     session.prompt_in("plan", "Think again.").unwrap();
     session.finish("I have.").unwrap();
     assert!(stepped.card().is_some());

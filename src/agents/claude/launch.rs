@@ -12,7 +12,7 @@ use crate::agents::json::Object;
 use crate::agents::launch::task_arguments;
 use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
-use crate::domain::command::Start;
+use crate::domain::launch::Start;
 use crate::domain::plan::files::name_of;
 use crate::domain::session::identity::{Agent, Host};
 use crate::system::{files, run};

@@ -167,12 +167,13 @@ pub struct Schedule(BTreeMap<DecisionId, AlertStage>);
 
 impl Schedule {
     /// Returns the alerts that are due. `decisions` are in inbox order, and `clock` is the local time of day.
+    /// An alert waits while `is_in_front` returns `None`.
     pub fn due<'a>(
         &mut self,
         decisions: impl Iterator<Item = &'a Decision>,
         rules: &Rules,
         (now, clock): (Time, NaiveTime),
-        mut is_in_front: impl FnMut(&SessionKey) -> bool,
+        mut is_in_front: impl FnMut(&SessionKey) -> Option<bool>,
     ) -> Vec<Burst<'a>> {
         let mut sessions = BTreeMap::<&SessionKey, Vec<(&Decision, AlertStage)>>::new();
         let before = std::mem::take(&mut self.0);
@@ -207,7 +208,7 @@ impl Schedule {
 fn first_alert<'a>(
     own: &mut [(&'a Decision, AlertStage)],
     now: Time,
-    is_in_front: impl FnOnce() -> bool,
+    is_in_front: impl FnOnce() -> Option<bool>,
 ) -> Option<Burst<'a>> {
     // A deadline further away than the longest delay means that the clock was set back.
     let has_come = |until: Time| until <= now || until - now > IN_FRONT_DELAY;
@@ -221,7 +222,7 @@ fn first_alert<'a>(
     let is_repeat = own.iter().any(|(decision, stage)| {
         decision.needs_user() && matches!(*stage, AlertStage::Told { at } if now - at < REPEAT_WINDOW)
     });
-    let holds_back = !is_overdue && is_in_front();
+    let holds_back = !is_overdue && is_in_front()?;
     let mut decisions = Vec::new();
     for (decision, stage) in own {
         match stage {

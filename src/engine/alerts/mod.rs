@@ -6,30 +6,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use chrono::Local;
-use serde_json::Value;
 
 use super::instructions::Crossing;
-use super::sessions::tracked::UserLocation;
-use super::{Context, Done, Effect, RunMode};
-use crate::agents::vendor;
+use super::sessions::user_location::UserLocation;
+use super::{Context, Done, Effect, RunMode, Task};
 use crate::domain::inbox::alert::{Burst, Channel, Schedule, Topic};
 use crate::domain::inbox::decision::{Decision, DecisionId, digest};
-use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::{Problem, Snapshot};
+use crate::protocol::{Alert, Update};
 use crate::system::notify;
 use crate::system::run;
 use crate::text::units::{thousands, tilde};
 use outgoing::Outgoing;
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Alert {
-    /// An escape sequence to write to the terminal unchanged.
-    Escape(String),
-    /// An alert for `ostler watch` to print, as text or as JSON.
-    Line { text: String, document: Value },
-}
 
 #[derive(Default)]
 pub struct Alerts {
@@ -59,10 +49,12 @@ impl Alerts {
         let now = cx.now;
         let decisions = snapshot.decisions.iter().map(|decision| &**decision);
         let clock = now.with_timezone(&Local).time();
-        let bursts = self.schedule.due(decisions, &cx.config.alerts.rules, (now, clock), |session| {
+        let rules = cx.config.alerts.rules.clone();
+        let bursts = self.schedule.due(decisions, &rules, (now, clock), |session| {
+            let location = cx.locate_user(session, effects)?;
             // With no pane to check, a dialog may be a menu that the user opened, so assume they are there.
-            cx.user_location(session)
-                .map_or_else(|| cx.is_in_front(session), |location| location == UserLocation::Unknown)
+            let has_dialog = cx.sessions.get(session).is_some_and(|tracked| tracked.has_dialog());
+            Some(if has_dialog { location == UserLocation::Unknown } else { location.is_looking() })
         });
         effects.extend(self.schedule.next(now).map(Effect::WakeAt));
         if !cx.config.alerts.rules.is_quiet(clock) {
@@ -142,15 +134,6 @@ impl Alerts {
     }
 }
 
-impl Context {
-    pub fn is_in_front(&self, session: &SessionKey) -> bool {
-        self.contact(session)
-            .ok()
-            .and_then(|to| vendor(session.home.agent).pane(&to))
-            .is_some_and(|pane| pane.is_in_front())
-    }
-}
-
 fn has_terminal(cx: &Context) -> bool {
     matches!(cx.mode, RunMode::Dashboard | RunMode::Watch { has_terminal: true })
 }
@@ -186,51 +169,39 @@ fn claim_alerts<'a>(cx: &mut Context, burst: &Burst<'a>, channel: Channel) -> Ve
 }
 
 fn deliver(cx: &Context, channel: Channel, outgoing: Outgoing) -> Effect {
+    let alert = |alert| Effect::Update(Update::Alert(alert));
     match channel {
-        Channel::Bell => Effect::Alert(Alert::Escape("\x07".to_owned())),
-        Channel::Print => {
-            Effect::Alert(Alert::Line { text: outgoing.line(), document: outgoing.document().clone() })
-        }
-        Channel::Notify => notify(cx, outgoing),
-        Channel::Command => {
-            let mut command = run::command(&cx.config.alerts.command);
-            Effect::Run(Box::new(move || {
-                let input = format!("{}\n", outgoing.document());
-                let fault = run::output(&mut command, input.as_bytes(), COMMAND_TIMEOUT).err();
-                Done::Alerted { channel, fault: fault.map(|error| format!("{error:#}")), fallback: None }
-            }))
-        }
+        Channel::Bell => alert(Alert::Escape("\x07".to_owned())),
+        Channel::Print => alert(Alert::Line { text: outgoing.line(), document: outgoing.document().clone() }),
+        Channel::Notify => cx.job(Task::Notify(outgoing)),
+        Channel::Command => cx.job(Task::RunAlertCommand(outgoing)),
+    }
+}
+
+pub fn run_command(cx: &Context, outgoing: &Outgoing) -> Done {
+    let (mut command, input) =
+        (run::command(&cx.config.alerts.command), format!("{}\n", outgoing.document()));
+    let fault = run::output(&mut command, input.as_bytes(), COMMAND_TIMEOUT).err();
+    Done::Alerted {
+        channel: Channel::Command,
+        fault: fault.map(|error| format!("{error:#}")),
+        fallback: None,
     }
 }
 
 /// Tries the desktop notifier, then the clients of the terminal's server, then this process's own terminal.
-fn notify(cx: &Context, outgoing: Outgoing) -> Effect {
-    let here = &cx.config.terminal_info;
-    let (notifier, server) = (notifier(cx), here.server.clone());
-    let escape = Alert::Escape(outgoing.notice().escape(&here.term));
-    if notifier.is_none() && server.is_none() {
-        return Effect::Alert(escape);
-    }
-    let has_terminal = has_terminal(cx);
-    Effect::Run(Box::new(move || {
-        let (notice, mut fault) = (outgoing.notice(), None);
-        let mut succeeds = |result: anyhow::Result<()>| {
-            fault = fault.take().or(result.as_ref().err().map(|error| format!("{error:#}")));
-            result.is_ok()
-        };
-        let is_shown = notifier.is_some_and(|notifier| succeeds(notice.show_on_desktop(notifier)))
-            || server.is_some_and(|server| {
-                succeeds(
-                    server
-                        .terminal
-                        .clients(&server.socket)
-                        .and_then(|clients| notice.show_on_clients(clients)),
-                )
-            });
-        Done::Alerted {
-            channel: Channel::Notify,
-            fault,
-            fallback: (has_terminal && !is_shown).then_some(escape),
-        }
-    }))
+pub fn notify(cx: &Context, outgoing: &Outgoing) -> Done {
+    let (here, notice, mut fault) = (&cx.config.terminal_info, outgoing.notice(), None);
+    let mut succeeds = |result: anyhow::Result<()>| {
+        fault = fault.take().or(result.as_ref().err().map(|error| format!("{error:#}")));
+        result.is_ok()
+    };
+    let is_shown = notifier(cx).is_some_and(|notifier| succeeds(notice.show_on_desktop(notifier)))
+        || here.server.as_ref().is_some_and(|server| {
+            succeeds(
+                server.terminal.clients(&server.socket).and_then(|clients| notice.show_on_clients(clients)),
+            )
+        });
+    let fallback = (has_terminal(cx) && !is_shown).then(|| Alert::Escape(notice.escape(&here.term)));
+    Done::Alerted { channel: Channel::Notify, fault, fallback }
 }

@@ -11,7 +11,6 @@ use crate::domain::inbox::alert::Topic;
 use crate::domain::inbox::decision::{Decision, DecisionId, Urgency};
 use crate::domain::inbox::request::{Act, Permission, Request};
 use crate::domain::snapshot::Problem;
-use crate::engine::Alert;
 use crate::report::Report;
 use crate::system::notify::Notification;
 use crate::text::escape::visible;
@@ -99,9 +98,7 @@ pub fn summary(decision: &Decision) -> String {
     }
 }
 
-impl Alert {
-    /// Redacts a problem for `watch` to print, as it may quote the config or another program's error.
-    pub fn problem(problem: &Problem) -> Problem {
-        Problem::new(&problem.path, redact::error(&problem.message))
-    }
+/// Redacts a problem for `watch` to print, as it may quote the config or another program's error.
+pub fn redact_problem(problem: &Problem) -> Problem {
+    Problem::new(&problem.path, redact::error(&problem.message))
 }

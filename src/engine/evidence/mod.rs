@@ -12,7 +12,7 @@ use chrono::TimeDelta;
 use super::plan::load_past_plan_lock;
 use super::sessions::detail::{self, Selection};
 use super::sessions::reader::Reader;
-use super::{Context, Done, Effect};
+use super::{Context, Effect, Task};
 use crate::domain::Time;
 use crate::domain::evidence::Evidence;
 use crate::domain::evidence::gate::{Gate, Project};
@@ -20,9 +20,10 @@ use crate::domain::plan::PlanSource;
 use crate::domain::plan::files::name_of;
 use crate::domain::session::Session;
 use crate::domain::session::identity::SessionKey;
-use crate::domain::snapshot::Snapshot;
+use crate::domain::snapshot::{Problem, Snapshot};
 use crate::evidence::changed_files::Since;
 use crate::evidence::{self, SessionFacts};
+use crate::protocol::EvidenceQuery;
 use crate::system::files;
 use crate::system::git::Checkout;
 use crate::text::units::count;
@@ -34,9 +35,6 @@ const READ_INTERVAL: TimeDelta = TimeDelta::seconds(2);
 const IDLE_READ_INTERVAL: TimeDelta = TimeDelta::seconds(10);
 /// Two sessions' edits of one file conflict only if both are this recent.
 const CONFLICT_WINDOW: TimeDelta = TimeDelta::hours(1);
-
-/// The session whose evidence is on screen, and whether all of it is shown (`true`) or only the checklist.
-pub type EvidenceQuery = Option<(SessionKey, bool)>;
 
 #[derive(Default)]
 pub struct EvidenceReader {
@@ -150,19 +148,33 @@ impl EvidenceReader {
             load_past_plan_lock(cx, &mut session);
         }
         let selection = selection.filter(|selection| selection.key == session.key);
-        let job = evidence_job(cx, &session, selection.and_then(|selection| selection.own_reader.as_ref()));
-        self.is_running = job.is_some();
-        let Some(job) = job else { return };
-        effects.push(Effect::Run(Box::new(move || Done::EvidenceGathered(session.key, Arc::new(job())))));
+        let inputs =
+            evidence_inputs(cx, &session, selection.and_then(|selection| selection.own_reader.as_ref()));
+        self.is_running = inputs.is_some();
+        effects.extend(inputs.map(|inputs| cx.job(Task::GatherEvidence(session.key, Box::new(inputs)))));
     }
 }
 
-/// Returns a job that gathers the evidence. `session` is either from the published snapshot or has ended.
-pub fn evidence_job(
-    cx: &Context,
-    session: &Session,
-    past: Option<&Reader>,
-) -> Option<impl FnOnce() -> Evidence + use<>> {
+pub struct EvidenceInputs {
+    /// The folder where the session started, and the one that it has moved to.
+    folders: (PathBuf, Option<PathBuf>),
+    projects: Vec<Project>,
+    facts: SessionFacts,
+}
+
+impl EvidenceInputs {
+    pub fn gather(&self) -> Evidence {
+        let ((started, moved), since) = (self.folders.clone(), Since::Branching(self.facts.activity.began));
+        evidence::gather(&working_folder(started, moved), &since, &self.projects, Some(&self.facts))
+    }
+
+    pub fn failed(&self, reason: String) -> Evidence {
+        Evidence { problems: vec![Problem::new(&self.folders.0, reason)], ..Evidence::default() }
+    }
+}
+
+/// `session` is either from the published snapshot or has ended.
+pub fn evidence_inputs(cx: &Context, session: &Session, past: Option<&Reader>) -> Option<EvidenceInputs> {
     let reader = past.or_else(|| cx.sessions.get(&session.key)?.reader());
     let (progress, activity) =
         (session.progress.clone()?, reader.map(|reader| reader.fold().activity()).unwrap_or_default());
@@ -184,7 +196,7 @@ pub fn evidence_job(
     };
     let projects: Vec<Project> = cx.config.projects.iter().map(standing).collect();
     let transcript = reader.map(|reader| &reader.fold().transcript);
-    let (started, moved) = (
+    let folders = (
         session.place.cwd.clone().unwrap_or_default(),
         transcript.and_then(|transcript| transcript.cwd.clone()),
     );
@@ -192,7 +204,6 @@ pub fn evidence_job(
         .into_iter()
         .map(|(path, other)| (path.to_owned(), other))
         .collect();
-    let since = Since::Branching(activity.began);
     let facts = SessionFacts {
         tests: reader.map(|reader| placed_runs(session, reader, &activity, &cx.config)).unwrap_or_default(),
         last_record: transcript.and_then(|transcript| transcript.last_record),
@@ -201,7 +212,7 @@ pub fn evidence_job(
         plan,
         shared,
     };
-    Some(move || evidence::gather(&working_folder(started, moved), &since, &projects, Some(&facts)))
+    Some(EvidenceInputs { folders, projects, facts })
 }
 
 /// Returns files that another live session also edited, with its name. `since` ignores older edits by either.

@@ -68,7 +68,7 @@ impl TreeState {
 
 type Trees = Arc<Mutex<BTreeMap<PathBuf, TreeState>>>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SourceChecks {
     /// Shared with the job and the watcher. No thread holds the lock while it waits.
     trees: Trees,
@@ -82,7 +82,7 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Answers the queries, reading each tree once. Also returns the trees that could be read.
-pub fn run(queries: Vec<Query>) -> (Vec<Checked>, BTreeMap<PathBuf, SourceTree>) {
+pub fn run(queries: &[Query]) -> (Vec<Checked>, BTreeMap<PathBuf, SourceTree>) {
     let roots: BTreeSet<&PathBuf> = queries.iter().map(|query| &query.root).collect();
     let trees: BTreeMap<PathBuf, SourceTree> = std::thread::scope(|scope| {
         let readers: Vec<_> =
@@ -92,17 +92,38 @@ pub fn run(queries: Vec<Query>) -> (Vec<Checked>, BTreeMap<PathBuf, SourceTree>)
             .filter_map(|(root, reader)| Some((root.clone(), reader.join().ok()?.ok()?)))
             .collect()
     });
-    let check = |Query { session, version, root, pass, activity }| {
-        let changes = trees.get(&root).map(|tree| {
-            let mut changes = tree.changes_since(&pass, &activity);
-            changes.retain(|change| change.outdates(&pass));
+    (answer(queries, &trees), trees)
+}
+
+fn answer(queries: &[Query], trees: &BTreeMap<PathBuf, SourceTree>) -> Vec<Checked> {
+    let check = |Query { session, version, root, pass, activity }: &Query| {
+        let changes = trees.get(root).map(|tree| {
+            let mut changes = tree.changes_since(pass, activity);
+            changes.retain(|change| change.outdates(pass));
             changes.sort_by_key(|change| change.mark);
             changes.truncate(KEPT_CHANGES);
             changes
         });
-        Checked { session, version, pass: (root, pass.ended()), changes }
+        Checked { session: session.clone(), version: *version, pass: (root.clone(), pass.ended()), changes }
     };
-    (queries.into_iter().map(check).collect(), trees)
+    queries.iter().map(check).collect()
+}
+
+pub struct SourceCheck {
+    queries: Vec<Query>,
+    checks: SourceChecks,
+}
+
+impl SourceCheck {
+    pub fn run(&self) -> Vec<Checked> {
+        let (checked, trees) = run(&self.queries);
+        watch_trees(&trees, &self.checks.trees, &mut lock(&self.checks.watcher));
+        checked
+    }
+
+    pub fn failed(&self) -> Vec<Checked> {
+        answer(&self.queries, &BTreeMap::new())
+    }
 }
 
 impl SourceChecks {
@@ -127,19 +148,14 @@ impl SourceChecks {
         due.map(|(root, _)| root.to_owned()).collect()
     }
 
-    pub fn start(&mut self, queries: Vec<Query>, now: Time) -> impl FnOnce() -> Vec<Checked> + use<> {
+    pub fn start(&mut self, queries: Vec<Query>, now: Time) -> SourceCheck {
         self.is_running = true;
         for query in &queries {
             let mut trees = lock(&self.trees);
             let tree = trees.entry(query.root.clone()).or_default();
             (tree.read_at, tree.has_event, tree.attempts) = (now, false, tree.attempts.saturating_add(1));
         }
-        let (states, watcher) = (Arc::clone(&self.trees), Arc::clone(&self.watcher));
-        move || {
-            let (checked, trees) = run(queries);
-            watch_trees(&trees, &states, &mut lock(&watcher));
-            checked
-        }
+        SourceCheck { queries, checks: self.clone() }
     }
 
     pub fn finish(&mut self) {

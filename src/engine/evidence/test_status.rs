@@ -17,7 +17,7 @@ use crate::domain::session::identity::SessionKey;
 use crate::domain::session::state::State;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::sessions::reader::Reader;
-use crate::engine::{Context, Done, Effect, RunMode};
+use crate::engine::{Context, Effect, RunMode, Task};
 use crate::evidence::placement::{PlacedRuns, SessionLocation, place_runs};
 use crate::evidence::source_changes::SourceTree;
 
@@ -196,8 +196,7 @@ impl TestTracker {
             .collect();
         let queries: Vec<Query> = keys.iter().filter_map(|key| self.query(cx, key)).collect();
         if !queries.is_empty() {
-            let job = self.checks.start(queries, cx.now);
-            effects.push(Effect::Run(Box::new(move || Done::SourcesChecked(job()))));
+            effects.push(cx.job(Task::CheckSources(self.checks.start(queries, cx.now))));
         }
     }
 
@@ -210,7 +209,7 @@ impl TestTracker {
         };
         let open = self.sessions.iter().filter(is_wanted).filter(|(_, tests)| tests.awaits_check());
         let queries: Vec<Query> = open.filter_map(|(key, _)| self.query(cx, key)).collect();
-        (!queries.is_empty()).then(|| self.on_source_checks(super::source_checks::run(queries).0)).is_some()
+        (!queries.is_empty()).then(|| self.on_source_checks(super::source_checks::run(&queries).0)).is_some()
     }
 
     pub fn on_source_checks(&mut self, results: Vec<Checked>) {

@@ -1,6 +1,7 @@
 //! Sends an answer or a message to an agent, through the route that the request supports.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
+use std::sync::Arc;
 
 use anyhow::{Context as _, Error, Result, bail, ensure};
 
@@ -10,8 +11,7 @@ use super::duplicate_calls::duplicates_of;
 use super::plan_dialogs::note_message;
 use super::refusals::{Author, Unsent};
 use super::{Outbox, message_route};
-use crate::agents::{MaybeDelivered, Receipt, vendor};
-use crate::domain::command::Outcome;
+use crate::agents::{Contact, MaybeDelivered, Receipt, vendor};
 use crate::domain::inbox::answer::{Answer, Message};
 use crate::domain::inbox::decision::{Decision, Route};
 use crate::domain::inbox::request::{Drift, Request};
@@ -23,7 +23,8 @@ use crate::domain::session::state::State;
 use crate::domain::session::timeline::{EntryKind, Timeline};
 use crate::engine::comments::work_of;
 use crate::engine::plan::lock;
-use crate::engine::{Context, Done, Effect};
+use crate::engine::{Context, Effect, Task};
+use crate::protocol::{Failure, FailureKind};
 use crate::store::answers::ForHooks;
 use crate::system::save;
 use crate::text::units::count;
@@ -83,7 +84,7 @@ impl Outbox {
             Request::Plan(plan) if decision.asker.is_none() => {
                 ensure!(
                     !(is_yes && plan.is_checkpoint && plan.text.is_empty()),
-                    "there is no plan to approve; send it back"
+                    Failure::refused("there is no plan to approve").hint("send it back")
                 );
                 let (name, work) = work_of(session);
                 cx.store.write_if_healthy(|store| store.note_read((&name, work), &plan.text, cx.now));
@@ -92,7 +93,7 @@ impl Outbox {
             Request::Waiver(_) => record.hooks.grant = is_yes.then_some(""),
             _ => {}
         }
-        let mut delivery = Delivery::answering(&decision, snapshot, cx.now);
+        let mut delivery = Delivery::answering(&decision, cx);
         let Route::Hook { requests, .. } = &decision.route else {
             if decision.request.is_checkpoint() {
                 let message = Message::words(&answer.settlement(&decision)).map_err(Error::msg)?;
@@ -100,9 +101,7 @@ impl Outbox {
             }
             let to = cx.contact(&decision.session)?;
             claim(cx, &mut delivery, record)?;
-            return Ok(self.dispatch(delivery, move || {
-                vendor(decision.session.home.agent).answer(&to, &decision, &answer)
-            }));
+            return Ok(self.dispatch(cx, delivery, Outbound::Answer(to, decision, answer)));
         };
         record.hooks.duplicates = duplicates_of(cx, &decision, snapshot);
         for request in requests {
@@ -182,12 +181,13 @@ impl Outbox {
         if let (Answer::Yes { note, .. }, Some(decision)) = (answer, record.decision) {
             ensure!(
                 note.is_none(),
-                "locking tells the agent nothing, so it takes no note; use `ostler send`"
+                Failure::refused("locking tells the agent nothing, so it takes no note")
+                    .hint("use `ostler send`")
             );
             let report = lock(cx, session, Some(&drift.text))?;
             let entry = log_entry(cx, decision, &record.description);
             cx.store.write_if_healthy(|store| store.claim(decision, &entry, &record.hooks, cx.now));
-            return Ok(vec![Effect::Tell(Outcome::Done(report))]);
+            return cx.done(report);
         }
         let copy = cx.store.folder.approved_plan(&session.key.stored());
         save::replace(&copy, drift.approved.as_bytes(), 0o600)
@@ -212,8 +212,10 @@ impl Outbox {
         let to = cx.contact(key)?;
         if let Route::Closed(unanswerable) = message_route(&cx.config, key.home.agent, &to.live) {
             let reason = self.refused(cx, unsent, unanswerable.explain(key.home.agent));
-            let text = message.text().to_owned();
-            return Ok(Vec::from_iter(reason.map(|reason| Effect::Tell(Outcome::NoRoute { reason, text }))));
+            let kind = FailureKind::NoRoute { text: message.text().to_owned() };
+            return Ok(Vec::from_iter(
+                reason.map(|reason| Effect::reply(cx.request, Err(Failure::new(kind, reason)))),
+            ));
         }
         self.start_sending(cx, key, message, record).or_else(|error| {
             self.refused(cx, unsent, format!("{error:#}")).map_or(Ok(Vec::new()), |reason| bail!(reason))
@@ -229,44 +231,56 @@ impl Outbox {
     ) -> Result<Vec<Effect>> {
         let (to, snapshot) = (cx.contact(key)?, cx.snapshot());
         let session = snapshot.session(key).context("the session has ended")?;
-        let agent = key.home.agent;
         let awaits_it = cx.sessions.get(key).is_some_and(|tracked| tracked.sources().awaits_a_message());
         ensure!(
             awaits_it || !matches!(session.status.state, State::Waiting(_)),
-            "a dialog is open in it; answer that first"
+            Failure::refused("a dialog is open in it").hint("answer that first")
         );
-        let mut delivery = Delivery::sending(session, &message, &record.author, cx.now);
+        let mut delivery = Delivery::sending(session, &message, &record.author, cx);
         claim(cx, &mut delivery, record)?;
         note_message(cx, key, &message);
-        let (folder, mailbox) =
-            (cx.store.folder.clone(), cx.config.mailboxes.as_ref().map(|folder| folder.join(&key.id)));
-        Ok(self.dispatch(delivery, move || {
-            if let Some(mailbox) = mailbox {
-                let mut file = std::fs::File::options().create(true).append(true).open(mailbox)?;
-                file.write_all(format!("{}\n", serde_json::json!(message.text())).as_bytes())?;
-                return Ok(Receipt::Sent);
-            }
-            // If the state folder is missing, the lock fails, but then there is no other sender to wait for.
-            let _keyboard = folder.lock_keyboard();
-            vendor(agent).send(&to, &message)
-        }))
+        Ok(self.dispatch(cx, delivery, Outbound::Message(to, key.clone(), message)))
     }
 
-    fn dispatch(
-        &mut self,
-        delivery: Delivery,
-        deliver: impl FnOnce() -> Result<Receipt> + Send + 'static,
-    ) -> Vec<Effect> {
-        let delivery = self.deliveries.add(delivery, None);
-        vec![Effect::Run(Box::new(move || match deliver() {
-            Ok(receipt) => Done::Delivered { delivery, receipt },
-            Err(error) => Done::Undelivered {
-                delivery,
-                is_certain: !error.is::<MaybeDelivered>(),
-                reason: format!("{error:#}"),
-            },
-        }))]
+    fn dispatch(&mut self, cx: &Context, delivery: Delivery, outbound: Outbound) -> Vec<Effect> {
+        vec![cx.job(Task::Deliver(self.deliveries.add(delivery, None), outbound))]
     }
+}
+
+pub enum Outbound {
+    Message(Contact, SessionKey, Message),
+    Answer(Contact, Arc<Decision>, Answer),
+}
+
+impl Outbound {
+    pub(crate) fn deliver(&self, cx: &Context) -> Result<Receipt, Failure> {
+        let sent = match self {
+            Self::Message(to, session, message) => send_message(cx, to, session, message),
+            Self::Answer(to, decision, answer) => {
+                vendor(decision.session.home.agent).answer(to, decision, answer)
+            }
+        };
+        sent.map_err(|error| match error.is::<MaybeDelivered>() {
+            true => Failure::unconfirmed(format!("{error:#}")),
+            false => error.into(),
+        })
+    }
+}
+
+fn send_message(cx: &Context, to: &Contact, session: &SessionKey, message: &Message) -> Result<Receipt> {
+    if let Some(mailboxes) = &cx.config.mailboxes {
+        let mut file =
+            std::fs::File::options().create(true).append(true).open(mailboxes.join(&session.id))?;
+        file.write_all(format!("{}\n", serde_json::json!(message.text())).as_bytes())?;
+        return Ok(Receipt::Sent);
+    }
+    // If the state folder is missing, the lock fails in another way, and there is no other sender to wait for.
+    let keyboard = cx.store.folder.lock_keyboard();
+    ensure!(
+        !keyboard.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock),
+        Failure::refused("another ostler is still typing into a terminal").hint("end it if it is suspended")
+    );
+    vendor(session.home.agent).send(to, message)
 }
 
 fn prompts_of(cx: &Context, session: &SessionKey) -> Vec<String> {

@@ -10,7 +10,6 @@ use super::refusals::{Author, Unsent};
 use crate::agents::Receipt;
 use crate::agents::records::Records;
 use crate::domain::Time;
-use crate::domain::command::Outcome;
 use crate::domain::inbox::answer::Message;
 use crate::domain::inbox::decision::Decision;
 use crate::domain::plan::comment::Comment;
@@ -19,9 +18,10 @@ use crate::domain::session::event::Event;
 use crate::domain::session::identity::SessionKey;
 use crate::domain::session::state::{State, Wait};
 use crate::domain::snapshot::Snapshot;
-use crate::engine::Context;
 use crate::engine::sessions::tracked::Tracked;
 use crate::engine::store_handle::StoreHandle;
+use crate::engine::{Context, Effect};
+use crate::protocol::{Failure, Outcome, Reply, RequestId};
 use crate::store::answers::CONFIRMATION_TIMEOUT;
 use crate::system::files::Stamp;
 use crate::system::tail::Tail;
@@ -32,6 +32,7 @@ const ATTRIBUTION_DELAY: TimeDelta = TimeDelta::milliseconds(400);
 pub struct Delivery {
     /// The id of the answer's row in the store.
     pub claim: Option<i64>,
+    pub request: Option<RequestId>,
     session: SessionKey,
     pub project: String,
     /// The text to show the user once delivery is confirmed.
@@ -53,32 +54,34 @@ enum Confirmation {
 }
 
 impl Delivery {
-    pub fn answering(decision: &Decision, snapshot: &Snapshot, now: Time) -> Self {
+    pub fn answering(decision: &Decision, cx: &Context) -> Self {
         Self {
             claim: None,
+            request: cx.request,
             session: decision.session.clone(),
-            project: snapshot.project(&decision.session),
+            project: cx.snapshot().project(&decision.session),
             report: String::new(),
             words: Vec::new(),
             comments: Vec::new(),
             unsent: None,
-            began: now,
+            began: cx.now,
             confirmation: Confirmation::WaitEnds { reference: decision.reference.clone(), ended: None },
         }
     }
 
-    pub fn sending(session: &Session, message: &Message, author: &Author, now: Time) -> Self {
+    pub fn sending(session: &Session, message: &Message, author: &Author, cx: &Context) -> Self {
         let from =
             session.transcript.clone().and_then(|path| Stamp::of(&path).map(|stamp| (path, stamp.len)));
         Self {
             claim: None,
+            request: cx.request,
             session: session.key.clone(),
             project: session.place.project(),
             report: "Message delivered".to_owned(),
             words: vec![message.text().to_owned()],
             comments: Vec::new(),
             unsent: Some(Unsent::new(&session.key, author, message.text())),
-            began: now,
+            began: cx.now,
             confirmation: Confirmation::Recorded { message: message.clone(), from, records: None },
         }
     }
@@ -98,22 +101,20 @@ impl Delivery {
         tracked: Option<&Tracked>,
         snapshot: &Snapshot,
         now: Time,
-    ) -> Option<Outcome> {
+    ) -> Option<Reply> {
         let (project, session) = (&self.project, snapshot.session(&self.session));
         let mut is_queued = receipt == Receipt::Queued;
         let has_arrived = match (&mut self.confirmation, tracked) {
             (Confirmation::Recorded { message, .. }, None) if message.is_command() => true,
             (_, None) => {
-                return Some(Outcome::Unconfirmed(format!(
+                return Some(Err(Failure::unconfirmed(format!(
                     "{project} ended before it confirmed the delivery"
-                )));
+                ))));
             }
             (Confirmation::WaitEnds { reference, ended, .. }, Some(tracked)) => {
                 let sources = tracked.sources();
                 if sources.was_answered_in_terminal(reference) {
-                    return Some(Outcome::Refused(
-                        "it was answered in the agent's terminal first".to_owned(),
-                    ));
+                    return Some(Err(Failure::refused("it was answered in the agent's terminal first")));
                 }
                 let waits = snapshot
                     .decisions
@@ -147,18 +148,22 @@ impl Delivery {
                 is_there
             }
         };
-        match receipt {
-            _ if is_queued => Some(Outcome::Done(format!("{project}: Queued, until its running step ends"))),
-            Receipt::DialogLeftOpen if has_arrived => Some(Outcome::Done(format!(
-                "{project}: {}; press Esc in its terminal, where the plan's dialog may still be open",
-                self.report
-            ))),
-            _ if has_arrived => Some(Outcome::Done(format!("{project}: {}", self.report))),
-            _ if (now - self.began).abs() >= CONFIRMATION_TIMEOUT => Some(Outcome::Unconfirmed(format!(
-                "sent, but {project} has not confirmed it; look at its pane before sending again"
-            ))),
-            _ => None,
-        }
+        let report = match receipt {
+            _ if is_queued => "Queued, until its running step ends".to_owned(),
+            Receipt::DialogLeftOpen if has_arrived => {
+                format!(
+                    "{}; press Esc in its terminal, where the plan's dialog may still be open",
+                    self.report
+                )
+            }
+            _ if has_arrived => self.report.clone(),
+            _ if (now - self.began).abs() < CONFIRMATION_TIMEOUT => return None,
+            _ => {
+                let failure = Failure::unconfirmed(format!("sent, but {project} has not confirmed it"));
+                return Some(Err(failure.hint("look at its pane before sending again")));
+            }
+        };
+        Some(Ok(Outcome::Done(format!("{project}: {report}"))))
     }
 }
 
@@ -206,21 +211,21 @@ impl Deliveries {
         self.open.remove(&delivery).map(|(delivery, _)| delivery)
     }
 
-    pub fn settle(&mut self, cx: &mut Context, snapshot: &Snapshot) -> Vec<Outcome> {
+    pub fn settle(&mut self, cx: &mut Context, snapshot: &Snapshot) -> Vec<Effect> {
         let Context { sessions, store, unstored, now, .. } = cx;
-        let mut outcomes = Vec::new();
+        let mut replies = Vec::new();
         self.open.retain(|_, (delivery, receipt)| {
             delivery.follow_duplicate(store);
-            let outcome = receipt
+            let reply = receipt
                 .and_then(|receipt| delivery.check(receipt, sessions.get(&delivery.session), snapshot, *now));
-            if matches!(outcome, Some(Outcome::Done(_))) {
+            if let Some(Ok(_)) = reply {
                 unstored.remove_from_draft(store, &delivery.session, &delivery.words);
+                if !delivery.comments.is_empty() {
+                    unstored.mark_sent(store, &delivery.session, std::mem::take(&mut delivery.comments));
+                }
             }
-            if matches!(outcome, Some(Outcome::Done(_))) && !delivery.comments.is_empty() {
-                unstored.mark_sent(store, &delivery.session, std::mem::take(&mut delivery.comments));
-            }
-            outcome.map(|outcome| outcomes.push(outcome)).is_none()
+            reply.map(|reply| replies.push(Effect::reply(delivery.request, reply))).is_none()
         });
-        outcomes
+        replies
     }
 }

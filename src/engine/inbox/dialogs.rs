@@ -5,36 +5,27 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 use super::pending::Inbox;
-use crate::agents::vendor;
-use crate::domain::Time;
 use crate::domain::inbox::decision::{Decision, Route, Unanswerable};
 use crate::domain::inbox::request::Request;
-use crate::domain::session::state::{Reported, Wait};
-use crate::engine::Context;
-use crate::engine::sessions::tracked::UserLocation;
+use crate::domain::snapshot::Snapshot;
+use crate::engine::sessions::user_location::UserLocation;
+use crate::engine::{Context, Effect};
 
-/// How often the terminal is asked about a pane while its dialog is open.
-const CHECK_INTERVAL: TimeDelta = TimeDelta::milliseconds(900);
-
-pub fn check_dialog_panes(cx: &mut Context) {
-    let is_due = |checked: Option<(UserLocation, Time)>| {
-        checked.is_none_or(|(_, at)| (cx.now - at).abs() >= CHECK_INTERVAL)
-    };
-    let mut due = Vec::new();
-    for (key, tracked) in &mut cx.sessions {
-        if tracked.live().reported != Reported::Waiting(Wait::Dialog) {
-            tracked.user_location = None;
-        } else if is_due(tracked.user_location) {
-            due.push(key.clone());
-        }
+pub fn check_dialog_panes(cx: &mut Context, effects: &mut Vec<Effect>) {
+    let with_dialog = cx.sessions.iter().filter(|(_, tracked)| tracked.has_dialog());
+    for session in with_dialog.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
+        cx.locate_user(&session, effects);
     }
-    for key in due {
-        let user_location = match cx.contact(&key).ok().and_then(|to| vendor(key.home.agent).pane(&to)) {
-            Some(pane) if pane.is_in_use(cx.now.into()) => UserLocation::InPane,
-            Some(_) => UserLocation::Elsewhere,
-            None => UserLocation::Unknown,
-        };
-        cx.sessions.entry(key).and_modify(|tracked| tracked.user_location = Some((user_location, cx.now)));
+}
+
+/// Lets an agent show the dialog that a hook hides, once the user looks at its pane.
+pub fn release_held_dialogs(cx: &mut Context, snapshot: &Snapshot, effects: &mut Vec<Effect>) {
+    for held in snapshot.decisions.iter().filter(|decision| decision.hides_dialog()) {
+        effects.push(Effect::WakeAt(cx.now + TimeDelta::seconds(1)));
+        if cx.locate_user(&held.session, effects).is_some_and(UserLocation::is_looking) {
+            // If this fails, the hook still times out within a minute.
+            let _ = cx.hand_back(held);
+        }
     }
 }
 
@@ -43,7 +34,8 @@ impl Inbox<'_> {
         let since = self.session.status.since;
         let reference = format!("dialog {}", since.map_or(0, |since| since.timestamp_millis()));
         let request = Arc::new(Request::Dialog { question: self.sources.transcript().question() });
-        (self.cx.user_location(&self.session.key) != Some(UserLocation::InPane))
+        let (location, _) = self.cx.sessions.get(&self.session.key)?.user.last?;
+        (location != UserLocation::InPane)
             .then(|| self.new_decision(&reference, request, since, Route::Closed(Unanswerable::Dialog)))
     }
 }

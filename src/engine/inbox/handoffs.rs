@@ -9,7 +9,6 @@ use super::Outbox;
 use super::answering::AnswerRecord;
 use super::pending::Inbox;
 use super::refusals::{Author, Unsent};
-use crate::domain::command::Outcome;
 use crate::domain::inbox::answer::Message;
 use crate::domain::inbox::decision::{Decision, Route, Standing};
 use crate::domain::inbox::request::Request;
@@ -20,6 +19,7 @@ use crate::domain::session::state::State;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::{Context, Effect};
 use crate::hook::handoffs::{is_fresh, recall, request, request_claim_name};
+use crate::protocol::Failure;
 use crate::system::files::{self, Stamp};
 
 /// After this long, an agent has carried on by itself and no longer needs a reminder.
@@ -147,7 +147,7 @@ impl Outbox {
                 Err(error) => Some(format!("{error:#}")),
             },
         };
-        Vec::from_iter(complaint.map(|text| Effect::Tell(Outcome::Refused(text))))
+        Vec::from_iter(complaint.map(|text| Effect::reply(None, Err(Failure::refused(text)))))
     }
 }
 

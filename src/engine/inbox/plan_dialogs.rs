@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::inbox::answer::Message;
 use crate::domain::inbox::decision::{Decision, DecisionId, Kind, Route, Unanswerable, digest};
@@ -16,7 +15,7 @@ use crate::domain::session::Session;
 use crate::domain::session::identity::SessionKey;
 use crate::domain::session::timeline;
 use crate::domain::snapshot::Snapshot;
-use crate::engine::{Context, Done, Effect};
+use crate::engine::{Context, Effect, Task};
 use crate::store::InboxMark;
 
 const CHECK_INTERVAL: TimeDelta = TimeDelta::seconds(2);
@@ -46,10 +45,7 @@ impl Checks {
             {
                 let (card, agent) = (card.id.clone(), card.session.home.agent);
                 self.0.insert(card.clone(), None);
-                jobs.push(Effect::Run(Box::new(move || Done::CheckedDialog {
-                    card,
-                    may_be_open: vendor(agent).may_show_plan_dialog(&to),
-                })));
+                jobs.push(cx.job(Task::CheckPlanDialog(card, agent, to)));
             }
         }
         jobs

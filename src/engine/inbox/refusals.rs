@@ -1,11 +1,11 @@
 //! Handles messages that were certainly not sent: the user's text is kept, and ostler's own messages are retried.
 
 use super::Outbox;
-use crate::domain::command::Outcome;
 use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::Problem;
 use crate::engine::unsaved_text::TypedText;
-use crate::engine::{Context, RunMode};
+use crate::engine::{Context, Effect, RunMode};
+use crate::protocol::{Failure, FailureKind};
 
 /// Who wrote a message.
 #[derive(Clone, Default)]
@@ -35,23 +35,19 @@ impl Unsent {
 
 impl Outbox {
     /// Retracts an answer that was certainly not sent, so that the user can give it again.
-    pub fn undelivered(
-        &mut self,
-        cx: &mut Context,
-        delivery: u64,
-        is_certain: bool,
-        reason: &str,
-    ) -> Option<Outcome> {
+    pub fn undelivered(&mut self, cx: &mut Context, delivery: u64, failure: Failure) -> Option<Effect> {
         let delivery = self.deliveries.remove(delivery)?;
-        if !is_certain {
-            return Some(Outcome::Unconfirmed(format!("{}: {reason}", delivery.project)));
-        }
-        delivery.claim.and_then(|claim| cx.store.write_if_healthy(|store| store.retract(claim)));
-        let reason = format!("not sent to {}: {reason}", delivery.project);
-        match delivery.unsent {
-            Some(unsent) => self.refused(cx, unsent, reason).map(Outcome::Refused),
-            None => Some(Outcome::Refused(reason)),
-        }
+        let failure = if failure.kind == FailureKind::Unconfirmed {
+            Failure { message: format!("{}: {}", delivery.project, failure.message), ..failure }
+        } else {
+            delivery.claim.and_then(|claim| cx.store.write_if_healthy(|store| store.retract(claim)));
+            let reason = format!("not sent to {}: {failure}", delivery.project);
+            Failure::refused(match delivery.unsent {
+                Some(unsent) => self.refused(cx, unsent, reason)?,
+                None => reason,
+            })
+        };
+        Some(Effect::reply(delivery.request, Err(failure)))
     }
 
     /// Returns what to tell the user, which is nothing when a retry fails again.

@@ -1,26 +1,15 @@
 //! Tracks instruction files' sizes over time, and their changes since the user last viewed them.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use chrono::TimeDelta;
 
 use super::{InstructionFiles, budget};
-use crate::domain::Time;
 use crate::engine::Context;
 use crate::instructions::stack::{FileText, Stack};
+use crate::protocol::instructions::Growth;
 
 const WEEK: TimeDelta = TimeDelta::days(7);
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Growth {
-    /// The growth in characters over the last week, or since the file was first seen.
-    pub this_week: i64,
-    /// The recorded sizes, oldest first.
-    pub sizes: Vec<u64>,
-    /// The text that the user last saw, and when. `None` unless the file has changed since.
-    pub last_seen: Option<(Arc<str>, Time)>,
-}
 
 /// The event of a file exceeding its size budget.
 #[derive(Clone, Debug, PartialEq, Eq)]

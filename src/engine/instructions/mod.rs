@@ -5,7 +5,7 @@ mod moves;
 pub mod oneshot;
 pub(super) mod undo_log;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,99 +13,28 @@ use anyhow::{Context as _, Result, bail};
 use chrono::TimeDelta;
 
 use super::unsaved_text::TypedText;
-use super::{Context, Effect};
+use super::{Context, Effect, Task};
 use crate::agents::{LoadContext, vendor};
 use crate::domain::Time;
-use crate::domain::command::Outcome;
+use crate::domain::plan::files::name_of;
 use crate::domain::session::identity::Home;
 use crate::index::IndexSnapshot;
 use crate::instructions::changeset::{Changeset, real};
 use crate::instructions::check::{self, Budget, WarningCode};
 use crate::instructions::stack::{Load, Stack};
 use crate::instructions::tracked_reads::Probe;
+use crate::protocol::instructions::{InstructionsCommand, InstructionsUpdate, StackKey, StackView};
+use crate::protocol::{Outcome, Update};
 use crate::store::instructions::ChangeStage;
+pub use growth::Crossing;
 use growth::growth;
-pub use growth::{Crossing, Growth};
-pub use moves::{Destination, MoveRequest, Preview, Selection};
 use undo_log::recorded;
 
 /// How often the instruction files of live sessions are checked.
 const CHECK_INTERVAL: TimeDelta = TimeDelta::seconds(5);
 /// How often subfolders are searched again for the stack on screen.
 const SEARCH_INTERVAL: TimeDelta = TimeDelta::seconds(30);
-/// Identifies an instruction stack: one agent in one folder.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct StackKey {
-    pub home: Home,
-    pub folder: PathBuf,
-}
-
-/// A command from the instructions screen. File paths have their symlinks resolved.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum InstructionsCommand {
-    /// Keep this stack up to date.
-    Show(Option<StackKey>),
-    /// Keep this file's text up to date.
-    Edit(Option<PathBuf>),
-    /// `base` is the file as it was read, or `None` if there was none.
-    Save {
-        path: PathBuf,
-        base: Option<Arc<str>>,
-        raw: String,
-    },
-    KeepUnsaved {
-        path: PathBuf,
-        base: Option<Arc<str>>,
-        text: Option<String>,
-    },
-    Seen {
-        path: PathBuf,
-        raw: Arc<str>,
-    },
-    NewSkill {
-        name: String,
-        description: String,
-        is_personal: bool,
-    },
-    Plan(MoveRequest),
-    Apply(Changeset),
-    /// Undo the last change to a file of the stack on screen.
-    Undo,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum InstructionsUpdate {
-    StackView(Arc<StackView>),
-    /// The file being edited. It is sent when opened, and whenever someone else changes it.
-    Document {
-        path: PathBuf,
-        raw: Option<Arc<str>>,
-        unsaved: Option<(Option<String>, String)>,
-    },
-    Saved {
-        path: PathBuf,
-        raw: Arc<str>,
-    },
-    Created(PathBuf),
-    Preview(Box<Preview>),
-}
-
-/// An instruction stack with its stored history, for display.
-#[derive(Clone, Debug, PartialEq)]
-pub struct StackView {
-    pub stack_key: StackKey,
-    pub stack: Stack,
-    pub budget: Budget,
-    pub growth: BTreeMap<PathBuf, Growth>,
-    pub unsaved: Vec<PathBuf>,
-    /// The fraction of transcripts indexed so far. `recorded_since` is when the oldest one began.
-    pub indexed: f64,
-    pub recorded_since: Option<Time>,
-    /// The label of the change that undo would revert.
-    pub last_change: Option<String>,
-}
-
-struct LoadedStack {
+pub struct LoadedStack {
     probe: Probe,
     at: Time,
     is_over: bool,
@@ -117,6 +46,11 @@ pub struct InstructionFiles {
     edited: Option<(PathBuf, Probe)>,
     live: BTreeMap<StackKey, LoadedStack>,
     last_live_check: Option<Time>,
+    /// Whether the stack on screen may have changed since its last load began.
+    is_outdated: bool,
+    is_loading: bool,
+    /// Changes run one at a time, in order. The first of these is running.
+    changes: VecDeque<Option<Effect>>,
     tally: Option<Arc<IndexSnapshot>>,
     /// Budget crossings that have not been alerted yet.
     pub crossings: Vec<Crossing>,
@@ -131,8 +65,7 @@ impl InstructionFiles {
 
     /// Makes the next poll reload the stack on screen and recheck those of live sessions.
     pub fn forget(&mut self) {
-        self.shown.iter_mut().for_each(|(_, loaded)| *loaded = None);
-        self.last_live_check = None;
+        (self.is_outdated, self.last_live_check) = (true, None);
     }
 
     pub fn set_tally(&mut self, tally: Arc<IndexSnapshot>) {
@@ -144,64 +77,39 @@ impl InstructionFiles {
         self.shown.is_some()
     }
 
-    fn load(&self, cx: &Context, stack_key: &StackKey, in_full: bool) -> (Stack, LoadedStack) {
-        let mut probe = Probe::default();
-        let mut stack =
-            for_stack(cx, stack_key, in_full, |place| vendor(stack_key.home.agent).stack(place, &mut probe));
-        stack.problems = std::mem::take(&mut probe.problems);
-        stack.problems.sort();
-        stack.problems.dedup();
-        let tally = self.tally.as_deref().filter(|tally| tally.is_complete());
-        for skill in &mut stack.skills {
-            let folder = skill
-                .source
-                .path
-                .parent()
-                .map(crate::domain::plan::files::name_of)
-                .filter(|_| skill.source.path.ends_with("SKILL.md"));
-            let uses = |tally: &IndexSnapshot| {
-                [Some(skill.name.clone()), folder.filter(|_| !skill.name.contains(':'))]
-                    .into_iter()
-                    .flatten()
-                    .find_map(|name| tally.uses.get(&(stack.agent, name)).copied())
-            };
-            skill.uses =
-                tally.map(|tally| uses(tally).filter(|_| !skill.load.is_shadowed()).unwrap_or_default());
-        }
-        let since = tally.and_then(|tally| tally.since.get(&stack.agent).copied());
-        check::warn(&mut stack, budget(cx), &cx.config.user_home, since, cx.now);
-        let always_loads = |path: &Path| {
-            stack
-                .files
-                .iter()
-                .any(|layer| layer.source.path == path && !matches!(layer.load, Load::Conditional(_)))
-        };
-        let is_over = stack.warnings.iter().any(|warning| {
-            matches!(warning.code, WarningCode::FileTooLarge | WarningCode::TotalTooLarge | WarningCode::Cut)
-                && always_loads(&warning.path)
-        });
-        (stack, LoadedStack { probe, at: cx.now, is_over })
-    }
-
     pub(super) fn poll(&mut self, cx: &mut Context, effects: &mut Vec<Effect>) {
         if self.last_live_check.is_none_or(|last| (cx.now - last).abs() >= CHECK_INTERVAL) {
             self.last_live_check = Some(cx.now);
             self.check_live_stacks(cx);
         }
-        if let Some((path, _)) = self.edited.take_if(|(_, probe)| probe.is_stale()) {
-            effects.push(self.open_document(cx, path, false).unwrap_or_else(refusal));
-        }
-        let Some((stack_key, loaded)) = &self.shown else { return };
-        if loaded
-            .as_ref()
-            .is_none_or(|loaded| loaded.probe.is_stale() || (cx.now - loaded.at).abs() >= SEARCH_INTERVAL)
+        // While a save runs, its own write would look like someone else's.
+        if let Some((path, _)) = self.edited.take_if(|(_, probe)| self.changes.is_empty() && probe.is_stale())
         {
-            let stack_key = stack_key.clone();
-            let (stack, loaded) = self.load(cx, &stack_key, true);
-            let view = self.build_stack_view(cx, stack_key.clone(), stack);
-            effects.push(Effect::Instructions(InstructionsUpdate::StackView(Arc::new(view))));
-            self.shown = Some((stack_key, Some(loaded)));
+            let document = self.open_document(cx, path, false);
+            effects.push(document.unwrap_or_else(|error| Effect::reply(None, Err(error.into()))));
         }
+        let Some((stack_key, loaded)) = self.shown.as_ref().filter(|_| !self.is_loading) else { return };
+        let is_stale =
+            |loaded: &LoadedStack| loaded.probe.is_stale() || (cx.now - loaded.at).abs() >= SEARCH_INTERVAL;
+        if self.is_outdated || loaded.as_ref().is_some_and(is_stale) {
+            (self.is_outdated, self.is_loading) = (false, true);
+            effects.push(cx.job(Task::LoadInstructions(stack_key.clone(), self.tally.clone())));
+        }
+    }
+
+    pub(super) fn on_loaded(
+        &mut self,
+        cx: &mut Context,
+        key: StackKey,
+        loaded: Option<Box<(Stack, LoadedStack)>>,
+    ) -> Option<Effect> {
+        self.is_loading = false;
+        let (_, known) = self.shown.as_mut().filter(|(shown, _)| *shown == key)?;
+        *known = None;
+        let (stack, loaded) = *loaded?;
+        *known = Some(LoadedStack { at: cx.now, ..loaded });
+        let view = Arc::new(self.build_stack_view(cx, key, stack));
+        Some(Effect::Update(Update::Instructions(InstructionsUpdate::StackView(view))))
     }
 
     fn check_live_stacks(&mut self, cx: &mut Context) {
@@ -212,7 +120,7 @@ impl InstructionFiles {
                     .remove(&stack_key)
                     .filter(|loaded| !loaded.probe.is_stale())
                     .unwrap_or_else(|| {
-                        let (stack, loaded) = self.load(cx, &stack_key, false);
+                        let (stack, loaded) = load(cx, &stack_key, self.tally.as_deref(), false);
                         self.note_sizes(cx, &stack);
                         loaded
                     });
@@ -253,20 +161,14 @@ impl InstructionFiles {
             bail!("{} {}", path.display(), problem.message);
         }
         let unsaved = is_first.then(|| cx.unsaved(&path)).flatten();
-        Ok(Effect::Instructions(InstructionsUpdate::Document {
+        Ok(Effect::Update(Update::Instructions(InstructionsUpdate::Document {
             raw: source.and_then(|source| source.text.ok()),
             path,
             unsaved,
-        }))
+        })))
     }
 
-    pub(super) fn serve(&mut self, cx: &mut Context, command: InstructionsCommand) -> Vec<Effect> {
-        self.try_serve(cx, command).unwrap_or_else(|error| vec![refusal(error)])
-    }
-
-    fn try_serve(&mut self, cx: &mut Context, command: InstructionsCommand) -> Result<Vec<Effect>> {
-        let stack_key = self.shown.as_ref().map(|(key, _)| key.clone()).context("no project is open");
-        let done = |report: String| Effect::Tell(Outcome::Done(report));
+    pub(super) fn serve(&mut self, cx: &mut Context, command: InstructionsCommand) -> Result<Vec<Effect>> {
         if !matches!(command, InstructionsCommand::KeepUnsaved { .. } | InstructionsCommand::Plan(_)) {
             self.forget();
         }
@@ -287,39 +189,109 @@ impl InstructionFiles {
                 cx.store.write_if_healthy(|store| store.set_seen(&path, &raw, cx.now));
                 Vec::new()
             }
-            InstructionsCommand::Save { path, base, raw } => {
-                let mut changeset =
-                    Changeset::new(format!("Save {}", crate::domain::plan::files::name_of(&path)));
-                changeset.write(&path, base.as_deref(), raw.clone(), None);
-                let report = self.make(cx, &changeset)?;
-                // Record the saved state, so that only a later change counts as someone else's.
-                let mut probe = Probe::default();
-                if probe.read(&path).is_some_and(|source| source.content() == raw) {
-                    self.edited
-                        .iter_mut()
-                        .filter(|(edited, _)| *edited == path)
-                        .for_each(|(_, own)| *own = std::mem::take(&mut probe));
-                }
-                vec![Effect::Instructions(InstructionsUpdate::Saved { path, raw: raw.into() }), done(report)]
-            }
-            InstructionsCommand::NewSkill { name, description, is_personal } => {
-                let (changeset, path) = self.plan_skill(cx, &stack_key?, &name, &description, is_personal)?;
-                vec![
-                    done(self.make(cx, &changeset)?),
-                    Effect::Instructions(InstructionsUpdate::Created(path)),
-                ]
-            }
-            InstructionsCommand::Plan(move_request) => {
-                let preview = self.plan(cx, &stack_key?.folder, move_request)?;
-                vec![Effect::Instructions(InstructionsUpdate::Preview(Box::new(preview)))]
-            }
-            InstructionsCommand::Apply(changeset) => vec![done(self.make(cx, &changeset)?)],
-            InstructionsCommand::Undo => {
-                let files = self.load(cx, &stack_key?, true).0.real_paths();
-                vec![done(self.undo(cx, &files)?)]
+            command => {
+                let shown = self.shown.as_ref().map(|(key, _)| key.clone());
+                self.changes.push_back(Some(cx.job(Task::ChangeInstructions(command, shown))));
+                Vec::from_iter(self.changes[0].take())
             }
         })
     }
+
+    pub(super) fn on_changed(&mut self, updates: Vec<Update>, effects: &mut Vec<Effect>) {
+        self.forget();
+        for update in updates {
+            if let Update::Instructions(InstructionsUpdate::Saved { path, raw }) = &update {
+                // Record the saved state, so that only a later change counts as someone else's.
+                let mut probe = Probe::default();
+                if probe.read(path).is_some_and(|source| source.content() == &**raw)
+                    && let Some((_, own)) = self.edited.as_mut().filter(|(edited, _)| edited == path)
+                {
+                    *own = probe;
+                }
+            }
+            effects.push(Effect::Update(update));
+        }
+        self.changes.pop_front();
+        effects.extend(self.changes.front_mut().and_then(Option::take));
+    }
+}
+
+/// Plans or makes a change to files. This runs in a job, because it may wait for git or for the edit lock.
+pub(super) fn change(
+    cx: &mut Context,
+    command: &InstructionsCommand,
+    shown: Option<&StackKey>,
+) -> Vec<Update> {
+    cx.store.refresh_connection(cx.now);
+    let (shown, request) = (shown.context("no project is open"), cx.request);
+    let done = |report: String| Update::Reply(request, Ok(Outcome::Done(report)));
+    let change = || -> Result<Vec<Update>> {
+        Ok(match command.clone() {
+            InstructionsCommand::Save { path, base, raw } => {
+                let mut changeset = Changeset::new(format!("Save {}", name_of(&path)));
+                changeset.write(&path, base.as_deref(), raw.clone(), None);
+                let report = undo_log::make(cx, &changeset)?;
+                vec![Update::Instructions(InstructionsUpdate::Saved { path, raw: raw.into() }), done(report)]
+            }
+            InstructionsCommand::NewSkill { name, description, is_personal } => {
+                let (changeset, path) = moves::plan_skill(cx, shown?, &name, &description, is_personal)?;
+                vec![
+                    done(undo_log::make(cx, &changeset)?),
+                    Update::Instructions(InstructionsUpdate::Created(path)),
+                ]
+            }
+            InstructionsCommand::Plan(move_request) => {
+                let preview = moves::plan(cx, &shown?.folder, move_request)?;
+                vec![Update::Instructions(InstructionsUpdate::Preview(Box::new(preview)))]
+            }
+            InstructionsCommand::Apply(changeset) => vec![done(undo_log::make(cx, &changeset)?)],
+            InstructionsCommand::Undo => {
+                let files = load(cx, shown?, None, true).0.real_paths();
+                vec![done(undo_log::undo(cx, &files)?)]
+            }
+            _ => Vec::new(),
+        })
+    };
+    change().unwrap_or_else(|error| vec![Update::Reply(request, Err(error.into()))])
+}
+
+pub(super) fn load(
+    cx: &Context,
+    stack_key: &StackKey,
+    tally: Option<&IndexSnapshot>,
+    in_full: bool,
+) -> (Stack, LoadedStack) {
+    let mut probe = Probe::default();
+    let mut stack =
+        for_stack(cx, stack_key, in_full, |place| vendor(stack_key.home.agent).stack(place, &mut probe));
+    stack.problems = std::mem::take(&mut probe.problems);
+    stack.problems.sort();
+    stack.problems.dedup();
+    let tally = tally.filter(|tally| tally.is_complete());
+    for skill in &mut stack.skills {
+        let folder =
+            skill.source.path.parent().map(name_of).filter(|_| skill.source.path.ends_with("SKILL.md"));
+        let uses = |tally: &IndexSnapshot| {
+            [Some(skill.name.clone()), folder.filter(|_| !skill.name.contains(':'))]
+                .into_iter()
+                .flatten()
+                .find_map(|name| tally.uses.get(&(stack.agent, name)).copied())
+        };
+        skill.uses = tally.map(|tally| uses(tally).filter(|_| !skill.load.is_shadowed()).unwrap_or_default());
+    }
+    let since = tally.and_then(|tally| tally.since.get(&stack.agent).copied());
+    check::warn(&mut stack, budget(cx), &cx.config.user_home, since, cx.now);
+    let always_loads = |path: &Path| {
+        stack
+            .files
+            .iter()
+            .any(|layer| layer.source.path == path && !matches!(layer.load, Load::Conditional(_)))
+    };
+    let is_over = stack.warnings.iter().any(|warning| {
+        matches!(warning.code, WarningCode::FileTooLarge | WarningCode::TotalTooLarge | WarningCode::Cut)
+            && always_loads(&warning.path)
+    });
+    (stack, LoadedStack { probe, at: cx.now, is_over })
 }
 
 fn budget(cx: &Context) -> Budget {
@@ -353,8 +325,4 @@ fn live_stack_keys(cx: &Context) -> Vec<StackKey> {
         Some(StackKey { home: session.key.home.clone(), folder: session.place.cwd.clone()? })
     };
     cx.snapshot().sessions.iter().filter_map(stack_key).collect()
-}
-
-fn refusal(error: anyhow::Error) -> Effect {
-    Effect::Tell(Outcome::Refused(format!("{error:#}")))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::{InstructionFiles, StackKey, for_stack};
+use super::{for_stack, load};
 use crate::agents::vendor;
 use crate::domain::identity::Agent;
 use crate::engine::Context;
@@ -13,46 +13,9 @@ use crate::instructions::changeset::{Changeset, PathChange, PathState, real};
 use crate::instructions::relative;
 use crate::instructions::relocate::{self, Move, MoveTarget, Moved};
 use crate::instructions::stack::{FileText, LayerScope, Load, Skill, Stack, chars, tokens};
+use crate::protocol::instructions::{Destination, MoveRequest, Preview, Selection, StackKey};
 use crate::system::git::Checkout;
 use crate::text::units::{thousands, tilde};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct MoveRequest {
-    /// The source file as it was shown to the user.
-    pub from: FileText,
-    pub what: Selection,
-    pub to: Destination,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Selection {
-    /// Nodes of the source file's outline.
-    Passages {
-        nodes: BTreeSet<usize>,
-        leaves_pointer: bool,
-    },
-    WholeSkill,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Destination {
-    NewSkill { name: String, description: String },
-    Skill(PathBuf),
-    Layer(PathBuf),
-    NewRule { name: String, patterns: Vec<String> },
-    Nowhere,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Preview {
-    pub move_request: MoveRequest,
-    pub changeset: Changeset,
-    /// The file that `chars_before` and `chars_after` measure.
-    pub measured: PathBuf,
-    pub chars_before: u64,
-    pub chars_after: u64,
-    pub notes: Vec<String>,
-}
 
 /// An agent that currently loads the text.
 struct LoadingAgent {
@@ -130,142 +93,131 @@ fn shortfall(reader: &LoadingAgent, target: &Path, changeset: &Changeset) -> Vec
     notes
 }
 
-impl InstructionFiles {
-    fn stacks(&self, cx: &Context, folder: &Path) -> impl Iterator<Item = (StackKey, Stack)> {
-        cx.config.homes.iter().map(move |home| {
-            let stack_key = StackKey { home: home.clone(), folder: folder.to_owned() };
-            (stack_key.clone(), self.load(cx, &stack_key, true).0)
-        })
-    }
+fn stacks(cx: &Context, folder: &Path) -> impl Iterator<Item = (StackKey, Stack)> {
+    cx.config.homes.iter().map(move |home| {
+        let stack_key = StackKey { home: home.clone(), folder: folder.to_owned() };
+        (stack_key.clone(), load(cx, &stack_key, None, true).0)
+    })
+}
 
-    fn readers(&self, cx: &Context, folder: &Path, file: &FileText) -> Result<Vec<LoadingAgent>> {
-        let mut readers = Vec::new();
-        for (stack_key, stack) in self.stacks(cx, folder) {
-            let of_skill = || {
-                stack
-                    .skills
-                    .iter()
-                    .find(|skill| skill.source.real == file.real)
-                    .map(|skill| (skill.scope, owner_of(skill), skill.load.is_shadowed()))
-            };
-            let Some((scope, owner, is_shadowed)) = stack
-                .layer(&file.real)
-                .map(|layer| (layer.scope, layer.owner.clone(), layer.load.is_shadowed()))
-                .or_else(of_skill)
-            else {
-                continue;
-            };
-            ensure!(
-                scope.is_user_owned(),
-                "{} is a {} file, and an update would undo the change",
-                file.path.display(),
-                scope.name()
-            );
-            readers.push(LoadingAgent { stack_key, stack, owner, is_shadowed });
-        }
-        // A global file is also a project file in the repository that contains it. Prefer the global role.
-        for counts in
-            [|reader: &LoadingAgent| !reader.is_shadowed, |reader: &LoadingAgent| reader.owner.is_none()]
-        {
-            if readers.iter().any(counts) {
-                readers.retain(counts);
-            }
-        }
+fn readers(cx: &Context, folder: &Path, file: &FileText) -> Result<Vec<LoadingAgent>> {
+    let mut readers = Vec::new();
+    for (stack_key, stack) in stacks(cx, folder) {
+        let of_skill = || {
+            stack
+                .skills
+                .iter()
+                .find(|skill| skill.source.real == file.real)
+                .map(|skill| (skill.scope, owner_of(skill), skill.load.is_shadowed()))
+        };
+        let Some((scope, owner, is_shadowed)) = stack
+            .layer(&file.real)
+            .map(|layer| (layer.scope, layer.owner.clone(), layer.load.is_shadowed()))
+            .or_else(of_skill)
+        else {
+            continue;
+        };
         ensure!(
-            !readers.is_empty(),
-            "neither agent loads {}; `ostler instructions list` shows what they do",
-            file.path.display()
+            scope.is_user_owned(),
+            "{} is a {} file, and an update would undo the change",
+            file.path.display(),
+            scope.name()
         );
-        Ok(readers)
+        readers.push(LoadingAgent { stack_key, stack, owner, is_shadowed });
     }
+    // A global file is also a project file in the repository that contains it. Prefer the global role.
+    for counts in
+        [|reader: &LoadingAgent| !reader.is_shadowed, |reader: &LoadingAgent| reader.owner.is_none()]
+    {
+        if readers.iter().any(counts) {
+            readers.retain(counts);
+        }
+    }
+    ensure!(
+        !readers.is_empty(),
+        "neither agent loads {}; `ostler instructions list` shows what they do",
+        file.path.display()
+    );
+    Ok(readers)
+}
 
-    /// Plans a new skill for each installed agent. Also returns the path of the skill's file.
-    pub(super) fn plan_skill(
-        &self,
-        cx: &Context,
-        stack_key: &StackKey,
-        name: &str,
-        description: &str,
-        is_personal: bool,
-    ) -> Result<(Changeset, PathBuf)> {
-        let header = relocate::skill_header(name, description)?;
-        let owner = (!is_personal).then(|| {
-            Checkout::containing(&real(&stack_key.folder))
-                .map_or_else(|| real(&stack_key.folder), |checkout| checkout.root)
-        });
-        let stacks = self.stacks(cx, &stack_key.folder).filter(|(other, _)| {
-            other.home == stack_key.home
-                || (other.home.agent != stack_key.home.agent && other.home.path.is_dir())
-        });
-        let readers: Vec<LoadingAgent> = stacks
-            .map(|(stack_key, stack)| LoadingAgent {
-                stack_key,
-                stack,
-                owner: owner.clone(),
-                is_shadowed: false,
-            })
-            .collect();
-        let mut changeset = Changeset::new(format!("Create the skill {name}"));
-        let text = format!("{header}\n# {name}\n\n## Steps\n\n1. \n");
-        let path = relocate::add_skill(&mut changeset, name, &skill_homes(cx, &readers, name)?, text, None)?;
-        Ok((changeset, path))
-    }
+/// Plans a new skill for each installed agent. Also returns the path of the skill's file.
+pub(super) fn plan_skill(
+    cx: &Context,
+    stack_key: &StackKey,
+    name: &str,
+    description: &str,
+    is_personal: bool,
+) -> Result<(Changeset, PathBuf)> {
+    let header = relocate::skill_header(name, description)?;
+    let owner = (!is_personal).then(|| {
+        Checkout::containing(&real(&stack_key.folder))
+            .map_or_else(|| real(&stack_key.folder), |checkout| checkout.root)
+    });
+    let stacks = stacks(cx, &stack_key.folder).filter(|(other, _)| {
+        other.home == stack_key.home || (other.home.agent != stack_key.home.agent && other.home.path.is_dir())
+    });
+    let readers: Vec<LoadingAgent> = stacks
+        .map(|(stack_key, stack)| LoadingAgent { stack_key, stack, owner: owner.clone(), is_shadowed: false })
+        .collect();
+    let mut changeset = Changeset::new(format!("Create the skill {name}"));
+    let text = format!("{header}\n# {name}\n\n## Steps\n\n1. \n");
+    let path = relocate::add_skill(&mut changeset, name, &skill_homes(cx, &readers, name)?, text, None)?;
+    Ok((changeset, path))
+}
 
-    pub(super) fn plan(&self, cx: &Context, folder: &Path, move_request: MoveRequest) -> Result<Preview> {
-        let readers = self.readers(cx, folder, &move_request.from)?;
-        let (to, is_personal) = target(cx, &readers, &move_request.to)?;
-        let skills: Vec<&Skill> = readers
-            .iter()
-            .flat_map(|reader| &reader.stack.skills)
-            .filter(|skill| skill.source.real == move_request.from.real)
-            .collect();
-        let relocation = Move {
-            from: &move_request.from,
-            is_from_skill: !skills.is_empty(),
-            to,
-            is_personal,
-            user_home: &cx.config.user_home,
-        };
-        let mut moved = match &move_request.what {
-            Selection::Passages { nodes, leaves_pointer } => relocation.passages(nodes, *leaves_pointer)?,
-            Selection::WholeSkill => {
-                let link = |skill: &&Skill| {
-                    Some(
-                        real(skill.source.path.parent()?.parent()?)
-                            .join(skill.source.path.parent()?.file_name()?),
-                    )
-                };
-                let links: BTreeSet<PathBuf> = skills.iter().filter_map(link).collect();
-                relocation.whole_skill(
-                    &skills.first().context("that is not a skill")?.name,
-                    &Vec::from_iter(links),
-                )?
-            }
-        };
-        let mut notes = link_or_warn_readers(cx, &readers, &move_request.to, &mut moved);
-        notes.extend(move_notes(cx, &move_request, &moved, &readers));
-        moved.changeset.check()?;
-        // Inlining a skill saves nothing, so measure how much its destination grows.
-        let measured = moved
-            .target
-            .as_ref()
-            .filter(|_| move_request.what == Selection::WholeSkill)
-            .unwrap_or(&move_request.from.real);
-        let step = moved
-            .changeset
-            .edits()
-            .find(|step| step.path == *measured)
-            .cloned()
-            .context("that changes nothing")?;
-        Ok(Preview {
-            measured: step.path,
-            chars_before: chars(step.before.text()),
-            chars_after: chars(step.after.text()),
-            changeset: moved.changeset,
-            notes,
-            move_request,
-        })
-    }
+pub(super) fn plan(cx: &Context, folder: &Path, move_request: MoveRequest) -> Result<Preview> {
+    let readers = readers(cx, folder, &move_request.from)?;
+    let (to, is_personal) = target(cx, &readers, &move_request.to)?;
+    let skills: Vec<&Skill> = readers
+        .iter()
+        .flat_map(|reader| &reader.stack.skills)
+        .filter(|skill| skill.source.real == move_request.from.real)
+        .collect();
+    let relocation = Move {
+        from: &move_request.from,
+        is_from_skill: !skills.is_empty(),
+        to,
+        is_personal,
+        user_home: &cx.config.user_home,
+    };
+    let mut moved = match &move_request.what {
+        Selection::Passages { nodes, leaves_pointer } => relocation.passages(nodes, *leaves_pointer)?,
+        Selection::WholeSkill => {
+            let link = |skill: &&Skill| {
+                Some(
+                    real(skill.source.path.parent()?.parent()?)
+                        .join(skill.source.path.parent()?.file_name()?),
+                )
+            };
+            let links: BTreeSet<PathBuf> = skills.iter().filter_map(link).collect();
+            relocation
+                .whole_skill(&skills.first().context("that is not a skill")?.name, &Vec::from_iter(links))?
+        }
+    };
+    let mut notes = link_or_warn_readers(cx, &readers, &move_request.to, &mut moved);
+    notes.extend(move_notes(cx, &move_request, &moved, &readers));
+    moved.changeset.check()?;
+    // Inlining a skill saves nothing, so measure how much its destination grows.
+    let measured = moved
+        .target
+        .as_ref()
+        .filter(|_| move_request.what == Selection::WholeSkill)
+        .unwrap_or(&move_request.from.real);
+    let step = moved
+        .changeset
+        .edits()
+        .find(|step| step.path == *measured)
+        .cloned()
+        .context("that changes nothing")?;
+    Ok(Preview {
+        measured: step.path,
+        chars_before: chars(step.before.text()),
+        chars_after: chars(step.after.text()),
+        changeset: moved.changeset,
+        notes,
+        move_request,
+    })
 }
 
 fn skill_home(cx: &Context, reader: &LoadingAgent) -> Result<PathBuf> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 
-use super::{Destination, MoveRequest, Preview, Selection, StackKey};
+use super::{load, moves, undo_log};
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::session::identity::Agent;
@@ -14,6 +14,7 @@ use crate::instructions::line_endings::plain;
 use crate::instructions::outline::Outline;
 use crate::instructions::stack::Stack;
 use crate::instructions::tracked_reads::Probe;
+use crate::protocol::instructions::{Destination, MoveRequest, Preview, Selection, StackKey};
 use crate::system::clock;
 
 pub struct InstructionsRunner(Engine);
@@ -21,7 +22,7 @@ pub struct InstructionsRunner(Engine);
 impl InstructionsRunner {
     pub fn open(config: EngineConfig) -> Self {
         let mut engine = oneshot::poll(config);
-        super::undo_log::recover_changes(&mut engine.cx);
+        undo_log::recover_changes(&mut engine.cx);
         Self(engine)
     }
 
@@ -42,7 +43,7 @@ impl InstructionsRunner {
         );
         let home = self.0.cx.config.homes.iter().find(|home| home.agent == agent);
         let home = home.context("that agent has no folder")?.clone();
-        Ok(self.0.instructions.load(&self.0.cx, &StackKey { home, folder }, true).0)
+        Ok(load(&self.0.cx, &StackKey { home, folder }, self.0.instructions.tally.as_deref(), true).0)
     }
 
     pub fn plan_extraction(
@@ -67,17 +68,17 @@ impl InstructionsRunner {
             .stack(Agent::default(), &beside)?
             .layer(&move_request.from.real)
             .and_then(|layer| layer.owner.clone());
-        self.0.instructions.plan(&self.0.cx, &owner.unwrap_or(beside), move_request)
+        moves::plan(&self.0.cx, &owner.unwrap_or(beside), move_request)
     }
 
     pub fn make(&mut self, changeset: &Changeset) -> Result<String> {
         self.0.cx.now = clock::now();
-        self.0.instructions.make(&mut self.0.cx, changeset)
+        undo_log::make(&mut self.0.cx, changeset)
     }
 
     pub fn undo(&mut self, file: Option<&Path>) -> Result<String> {
         let file = file.map(std::path::absolute).transpose()?.map(|path| real(&path));
         self.0.cx.now = clock::now();
-        self.0.instructions.undo(&mut self.0.cx, file.as_slice())
+        undo_log::undo(&mut self.0.cx, file.as_slice())
     }
 }

@@ -1,99 +1,91 @@
 //! Applies and undoes file changes. Each is logged first, so that one interrupted by a crash can be rolled back.
 
 use std::fs::File;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 
-use super::{InstructionFiles, StackKey, live_stack_keys};
+use super::{live_stack_keys, load};
 use crate::agents::vendor;
 use crate::engine::Context;
 use crate::instructions::changeset::{Changeset, PathState};
+use crate::protocol::Failure;
+use crate::protocol::instructions::StackKey;
 use crate::store::instructions::ChangeStage;
 
-impl InstructionFiles {
-    /// Applies the changeset. Returns a report of what was done and which sessions will see it.
-    pub(super) fn make(&mut self, cx: &mut Context, changeset: &Changeset) -> Result<String> {
-        let _lock = lock_edits(cx)?;
-        changeset.check()?;
-        let record = serde_json::to_string(changeset)?;
-        let id = cx
-            .store
-            .write(|store| store.begin_change(&record, cx.now))
-            .context("nothing was changed, as no undo could be kept")?;
-        let made = changeset.apply();
-        // If this write fails, recovery later finds out from the files how far the change got.
-        let _ = cx.store.write(|store| store.set_stage(id, made.is_ok().then_some(ChangeStage::Made)));
-        made.context("nothing was changed")?;
-        Ok(format!("Done: {}. {}", changeset.label, self.report_affected_sessions(cx, changeset)))
-    }
+/// Applies the changeset. Returns a report of what was done and which sessions will see it.
+pub(super) fn make(cx: &mut Context, changeset: &Changeset) -> Result<String> {
+    let _lock = lock_edits(cx)?;
+    changeset.check()?;
+    let record = serde_json::to_string(changeset)?;
+    let id = cx
+        .store
+        .write(|store| store.begin_change(&record, cx.now))
+        .context("nothing was changed, as no undo could be kept")?;
+    let made = changeset.apply();
+    // If this write fails, recovery later finds out from the files how far the change got.
+    let _ = cx.store.write(|store| store.set_stage(id, made.is_ok().then_some(ChangeStage::Made)));
+    made.context("nothing was changed")?;
+    Ok(format!("Done: {}. {}", changeset.label, report_affected_sessions(cx, changeset)))
+}
 
-    pub(super) fn undo(&mut self, cx: &mut Context, files: &[PathBuf]) -> Result<String> {
-        let _lock = lock_edits(cx)?;
-        let (id, changeset) = recorded(cx, ChangeStage::Made, files)?
-            .context("ostler has made no change that can be undone")?;
-        let reversed = changeset.reversed();
-        reversed.check().with_context(|| format!("cannot undo \"{}\"", changeset.label))?;
-        cx.store.write(|store| store.set_stage(id, Some(ChangeStage::Undoing)))?;
-        let undone = reversed.apply();
-        let _ = cx.store.write(|store| store.set_stage(id, undone.is_err().then_some(ChangeStage::Made)));
-        undone.context("nothing was changed")?;
-        Ok(format!("Undone: {}. {}", changeset.label, self.report_affected_sessions(cx, &reversed)))
-    }
+pub(super) fn undo(cx: &mut Context, files: &[PathBuf]) -> Result<String> {
+    let _lock = lock_edits(cx)?;
+    let (id, changeset) =
+        recorded(cx, ChangeStage::Made, files)?.context("ostler has made no change that can be undone")?;
+    let reversed = changeset.reversed();
+    reversed.check().with_context(|| format!("cannot undo \"{}\"", changeset.label))?;
+    cx.store.write(|store| store.set_stage(id, Some(ChangeStage::Undoing)))?;
+    let undone = reversed.apply();
+    let _ = cx.store.write(|store| store.set_stage(id, undone.is_err().then_some(ChangeStage::Made)));
+    undone.context("nothing was changed")?;
+    Ok(format!("Undone: {}. {}", changeset.label, report_affected_sessions(cx, &reversed)))
+}
 
-    fn report_affected_sessions(&mut self, cx: &mut Context, changeset: &Changeset) -> String {
-        // Mark the new text as seen, because the user made this change.
-        for step in changeset.edits() {
-            if cx
-                .store
-                .read(|store| store.seen(&step.path))
-                .is_none_or(|(text, _)| text == step.before.text())
-            {
-                cx.store.write_if_healthy(|store| store.set_seen(&step.path, step.after.text(), cx.now));
-            }
-        }
-        let mut stack_keys = live_stack_keys(cx);
-        stack_keys.sort();
-        stack_keys.dedup();
-        let mut groups = std::collections::BTreeMap::<&str, Vec<String>>::new();
-        for stack_key in stack_keys {
-            if let Some(when) = self.reload_timing(cx, &stack_key, changeset) {
-                groups.entry(when).or_default().push(format!(
-                    "{} ({})",
-                    crate::domain::plan::files::name_of(&stack_key.folder),
-                    stack_key.home.agent.name()
-                ));
-            }
-        }
-        let told: Vec<String> =
-            groups.into_iter().map(|(when, names)| format!("{} {when}", names.join(", "))).collect();
-        if told.is_empty() {
-            "No live session loads it.".to_owned()
-        } else {
-            format!("It reaches {}.", told.join("; "))
+fn report_affected_sessions(cx: &mut Context, changeset: &Changeset) -> String {
+    // Mark the new text as seen, because the user made this change.
+    for step in changeset.edits() {
+        if cx.store.read(|store| store.seen(&step.path)).is_none_or(|(text, _)| text == step.before.text()) {
+            cx.store.write_if_healthy(|store| store.set_seen(&step.path, step.after.text(), cx.now));
         }
     }
-
-    /// Says when a session will see the change. Layers come before skills, as a session may miss a layer's change.
-    fn reload_timing(
-        &self,
-        cx: &Context,
-        stack_key: &StackKey,
-        changeset: &Changeset,
-    ) -> Option<&'static str> {
-        let (stack, _) = self.load(cx, stack_key, true);
-        let of_layers = changeset.edits().filter_map(|step| {
-            let layer = stack.layer(&step.path).filter(|layer| !layer.load.is_shadowed())?;
-            Some(vendor(stack.agent).reload_timing(layer.scope, step.before == PathState::Absent))
-        });
-        let of_skill = || {
-            changeset
-                .edits()
-                .any(|step| stack.skills.iter().any(|skill| skill.source.real == step.path))
-                .then_some("when the skill is next used")
-        };
-        of_layers.min().or_else(of_skill)
+    let mut stack_keys = live_stack_keys(cx);
+    stack_keys.sort();
+    stack_keys.dedup();
+    let mut groups = std::collections::BTreeMap::<&str, Vec<String>>::new();
+    for stack_key in stack_keys {
+        if let Some(when) = reload_timing(cx, &stack_key, changeset) {
+            groups.entry(when).or_default().push(format!(
+                "{} ({})",
+                crate::domain::plan::files::name_of(&stack_key.folder),
+                stack_key.home.agent.name()
+            ));
+        }
     }
+    let told: Vec<String> =
+        groups.into_iter().map(|(when, names)| format!("{} {when}", names.join(", "))).collect();
+    if told.is_empty() {
+        "No live session loads it.".to_owned()
+    } else {
+        format!("It reaches {}.", told.join("; "))
+    }
+}
+
+/// Says when a session will see the change. Layers come before skills, as a session may miss a layer's change.
+fn reload_timing(cx: &Context, stack_key: &StackKey, changeset: &Changeset) -> Option<&'static str> {
+    let (stack, _) = load(cx, stack_key, None, true);
+    let of_layers = changeset.edits().filter_map(|step| {
+        let layer = stack.layer(&step.path).filter(|layer| !layer.load.is_shadowed())?;
+        Some(vendor(stack.agent).reload_timing(layer.scope, step.before == PathState::Absent))
+    });
+    let of_skill = || {
+        changeset
+            .edits()
+            .any(|step| stack.skills.iter().any(|skill| skill.source.real == step.path))
+            .then_some("when the skill is next used")
+    };
+    of_layers.min().or_else(of_skill)
 }
 
 /// Returns the latest changeset at `stage` that changed one of `files`, or any file if `files` is empty.
@@ -117,8 +109,13 @@ pub(super) fn recorded(
 
 /// Takes the edit lock, waiting for other processes, and recovers from any interrupted change.
 fn lock_edits(cx: &mut Context) -> Result<File> {
-    let lock = cx.store.folder.lock_edits().with_context(|| {
-        format!("cannot write in {}, so no undo could be kept", cx.store.folder.0.display())
+    let folder = cx.store.folder.0.display();
+    let lock = cx.store.folder.lock_edits().map_err(|error| match error.kind() {
+        ErrorKind::WouldBlock => {
+            Failure::refused("nothing was changed, because another ostler is changing files")
+                .hint("try again, or end that process if it is suspended")
+        }
+        _ => Failure::refused(format!("cannot write in {folder}, so no undo could be kept: {error}")),
     })?;
     cx.store.write(|_| Ok(()))?;
     for (stage, if_done, otherwise) in [

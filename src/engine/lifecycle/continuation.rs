@@ -2,14 +2,13 @@
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::restarts::propose;
-use crate::domain::command::{Outcome, Start};
+use crate::domain::launch::Start;
 use crate::domain::plan::PlanStatus;
 use crate::domain::session::Session;
 use crate::domain::session::handoff::Occasion;
 use crate::domain::session::state::State;
 use crate::engine::inbox::handoffs::recall_message;
-use crate::engine::{Context, Done, Effect};
+use crate::engine::{Context, Effect, Task};
 
 pub fn propose_continuing(cx: &Context, session: &Session) -> Result<Vec<Effect>> {
     let transcript = session
@@ -31,10 +30,6 @@ pub fn propose_continuing(cx: &Context, session: &Session) -> Result<Vec<Effect>
     let task = recall_message(cx, Occasion::Takeover(transcript, open.as_deref()), session)
         .context("it has no handoff note, approved plan or ruling to go on from; ask for a note first")?;
     ensure!(session.place.cwd.is_some(), "its folder is not known");
-    let (to, session, config) = (cx.contact(&session.key)?, session.clone(), cx.config.clone());
-    let start = Start::Fresh { task: Some(task), worktree: None };
-    Ok(vec![Effect::Run(Box::new(move || {
-        let proposal = propose(&session, Some(&to), to.live.flags.clone(), start, &config);
-        Done::Outcome(Outcome::Proposed(vec![proposal]))
-    }))])
+    let (to, start) = (cx.contact(&session.key)?, Start::Fresh { task: Some(task), worktree: None });
+    Ok(vec![cx.job(Task::ProposeContinuing(Box::new(session.clone()), to, start))])
 }

@@ -8,19 +8,20 @@ use anyhow::{Context as _, Result, ensure};
 use chrono::TimeDelta;
 
 use crate::agents::flags::split_command;
-use crate::agents::{Stopping, vendor};
+use crate::agents::{Contact, Stopping, vendor};
 use crate::config::Environment;
 use crate::domain::Time;
-use crate::domain::command::{Launch, Options, Outcome, PaneAddress, Start};
 use crate::domain::inbox::answer::Message;
+use crate::domain::launch::{Launch, Options, PaneAddress, Start};
 use crate::domain::plan::files::name_of;
 use crate::domain::session::Session;
 use crate::domain::session::handoff;
-use crate::domain::session::identity::{DraftKey, Host, SessionKey};
+use crate::domain::session::identity::{Agent, DraftKey, Host, SessionKey};
 use crate::domain::session::state::{State, Wait};
 use crate::domain::snapshot::Snapshot;
 use crate::engine::cycles::stop_cycle;
-use crate::engine::{Context, Done, Effect};
+use crate::engine::{Context, Done, Effect, Task};
+use crate::protocol::{Failure, FailureKind, Outcome, Reply, RequestId};
 use crate::store::Folder;
 use crate::system::git::Checkout;
 use crate::system::{process, run};
@@ -50,7 +51,7 @@ pub enum Progress {
     /// The text on the agent's pane.
     PaneCaptured(String),
     Stopping(Stopping),
-    Failed(String),
+    Failed(Failure),
 }
 
 enum Goal {
@@ -60,6 +61,7 @@ enum Goal {
 
 struct PendingLaunch {
     goal: Goal,
+    request: Option<RequestId>,
     /// When the start or stop job finished. `None` while it runs.
     since: Option<Time>,
     pane: Option<(PaneAddress, u32)>,
@@ -73,10 +75,54 @@ pub struct Launches {
     last: u64,
 }
 
-fn step(id: u64, job: impl FnOnce() -> Result<Progress> + Send + 'static) -> Effect {
-    Effect::Run(Box::new(move || {
-        Done::LaunchProgress(id, job().unwrap_or_else(|error| Progress::Failed(format!("{error:#}"))))
-    }))
+pub enum LaunchStep {
+    Spawn { spec: Spec, worktree: Option<String> },
+    Capture(PaneAddress),
+    Stop(Agent, Box<Contact>, Vec<String>),
+}
+
+impl LaunchStep {
+    pub(crate) fn run(&self, cx: &Context) -> Result<Progress> {
+        match self {
+            Self::Spawn { spec, worktree } => spawn(
+                spec.clone(),
+                worktree.as_deref(),
+                cx.config.terminal_info.server.as_ref(),
+                &cx.store.folder,
+            ),
+            Self::Capture(pane) => {
+                pane_at(pane)?.all_text().context("the agent ended at once").map(Progress::PaneCaptured)
+            }
+            Self::Stop(agent, to, command) => vendor(*agent).stop(to, command).map(Progress::Stopping),
+        }
+    }
+}
+
+/// The last job of a start. It gives the reply, so that a command does not exit before the pane and name are set.
+pub struct LaunchEnd {
+    pub request: Option<RequestId>,
+    pane: Option<(PaneAddress, u32)>,
+    name: Option<(SessionKey, String)>,
+    reply: Reply,
+}
+
+impl LaunchEnd {
+    pub fn run(&self) -> Done {
+        if let Some((address, pid)) = &self.pane
+            && let Ok(pane) = pane_at(address)
+        {
+            // If this fails, the pane is already gone.
+            let _ =
+                if process::running(*pid).is_some() { pane.set_remain_on_exit(false) } else { pane.close() };
+        }
+        let mut reply = self.reply.clone();
+        if let (Some((session, name)), Ok(Outcome::Done(report))) = (&self.name, &mut reply)
+            && let Err(error) = vendor(session.home.agent).set_name(session, name)
+        {
+            report.push_str(&format!(", but could not name it: {error:#}. Use /rename there"));
+        }
+        Done::Reply(self.request, reply)
+    }
 }
 
 fn spawn(mut spec: Spec, worktree: Option<&str>, here: Option<&Server>, state: &Folder) -> Result<Progress> {
@@ -101,19 +147,20 @@ fn spawn(mut spec: Spec, worktree: Option<&str>, here: Option<&Server>, state: &
     Ok(Progress::Spawned(spec.folder, Some(pane)))
 }
 
-/// Lets the pane close when its agent exits. If that fails, the pane is already gone.
-fn release(pane: &PaneAddress) {
-    let _ = pane_at(pane).and_then(|pane| pane.set_remain_on_exit(false));
-}
-
 impl Launches {
-    fn begin(&mut self, goal: Goal, job: impl FnOnce() -> Result<Progress> + Send + 'static) -> Vec<Effect> {
+    fn begin(&mut self, cx: &Context, goal: Goal, step: LaunchStep) -> Vec<Effect> {
         self.last += 1;
         self.open.insert(
             self.last,
-            PendingLaunch { goal, since: None, pane: None, looked: Some(Time::default()) },
+            PendingLaunch {
+                goal,
+                request: cx.request,
+                since: None,
+                pane: None,
+                looked: Some(Time::default()),
+            },
         );
-        vec![step(self.last, job)]
+        vec![cx.job(Task::Launch(self.last, step))]
     }
 
     pub fn launch(&mut self, cx: &mut Context, launch: Launch) -> Result<Vec<Effect>> {
@@ -178,10 +225,8 @@ impl Launches {
                 ("PATH".to_owned(), cx.config.terminal_info.path.clone()),
             ],
         };
-        let (state, others) = (cx.store.folder.clone(), cx.sessions.keys().cloned().collect());
-        Ok(self.begin(Goal::Start { launch, others, _claim: claim }, move || {
-            spawn(spec, worktree.as_deref(), here.as_ref(), &state)
-        }))
+        let goal = Goal::Start { launch, others: cx.sessions.keys().cloned().collect(), _claim: claim };
+        Ok(self.begin(cx, goal, LaunchStep::Spawn { spec, worktree }))
     }
 
     pub fn stop(&mut self, cx: &mut Context, session: &Session, is_sure: bool) -> Result<Vec<Effect>> {
@@ -197,23 +242,25 @@ impl Launches {
         let (to, agent) = (cx.contact(&session.key)?, session.key.home.agent);
         let command = cx.config.commands.get(&agent).map(|(command, _)| split_command(agent, command).0);
         let command = command.unwrap_or_default().to_vec();
-        Ok(self.begin(Goal::Stop(session.key.clone(), session.name.clone()), move || {
-            vendor(agent).stop(&to, &command).map(Progress::Stopping)
-        }))
+        let goal = Goal::Stop(session.key.clone(), session.name.clone());
+        Ok(self.begin(cx, goal, LaunchStep::Stop(agent, Box::new(to), command)))
     }
 
-    pub fn advance(&mut self, cx: &mut Context, id: u64, progress: Progress) -> Option<Outcome> {
+    pub fn advance(&mut self, cx: &mut Context, id: u64, progress: Progress) -> Option<Effect> {
         let pending = self.open.get_mut(&id)?;
-        let outcome = match (progress, &mut pending.goal) {
-            (Progress::Failed(reason), _) => Outcome::Refused(reason),
+        let failure = match (progress, &mut pending.goal) {
+            (Progress::Failed(failure), _) => failure,
             (Progress::Spawned(folder, pane), Goal::Start { launch, .. }) => {
                 (launch.folder, pending.pane, pending.since) = (folder, pane, Some(cx.now));
                 return None;
             }
-            (Progress::Stopping(Stopping::Interrupted), _) => Outcome::Unconfirmed(format!(
-                "the session's work is stopped, but its terminal was not found in {}; quit it there",
-                terminals::names()
-            )),
+            (Progress::Stopping(Stopping::Interrupted), _) => {
+                let message = format!(
+                    "the session's work is stopped, but its terminal was not found in {}",
+                    terminals::names()
+                );
+                Failure::unconfirmed(message).hint("quit it there")
+            }
             (Progress::Stopping(how), Goal::Stop(key, _)) => {
                 cx.store.write_if_healthy(|store| {
                     store.set_ended(&key.stored(), cx.now, how == Stopping::Lingering)
@@ -225,10 +272,9 @@ impl Launches {
                 pending.looked = Some(cx.now);
                 let ((pane, pid), product) = (pending.pane.as_ref()?, launch.home.agent.product());
                 if process::running(*pid).is_none() {
-                    let _ = pane_at(pane).and_then(|pane| pane.close());
                     let words: Vec<&str> =
                         screen.lines().map(str::trim).filter(|line| !line.is_empty()).take(4).collect();
-                    Outcome::Refused(format!("{product} ended at once: {}", words.join(" ")))
+                    Failure::refused(format!("{product} ended at once: {}", words.join(" ")))
                 } else {
                     let (age, screen) = (cx.now - pending.since?, screen.to_lowercase());
                     let reason = match DIALOGS.iter().find(|(words, _)| screen.contains(words)) {
@@ -240,27 +286,27 @@ impl Launches {
                         }
                         _ => return None,
                     };
-                    release(pane);
-                    Outcome::Held { reason, pane: pane.clone() }
+                    Failure::new(FailureKind::Held { pane: pane.clone() }, reason)
                 }
             }
             _ => return None,
         };
-        self.open.remove(&id);
-        Some(outcome)
+        let PendingLaunch { request, pane, .. } = self.open.remove(&id)?;
+        Some(cx.job(Task::FinishLaunch(LaunchEnd { request, pane, name: None, reply: Err(failure) })))
     }
 
     pub fn settle(&mut self, cx: &mut Context, snapshot: &Snapshot, effects: &mut Vec<Effect>) {
         let mut claimed = BTreeSet::new();
-        self.open.retain(|id, PendingLaunch { goal, since, pane, looked }| {
+        self.open.retain(|id, PendingLaunch { goal, request, since, pane, looked }| {
             let Some(age) = since.map(|since| cx.now - since) else { return true };
             effects.push(Effect::WakeAt(cx.now + POLL_INTERVAL));
-            let outcome = match goal {
+            let mut new_name = None;
+            let reply = match goal {
                 Goal::Stop(key, name) if snapshot.session(key).is_none() => {
-                    Outcome::Done(format!("Stopped {name}. `ostler resume {}` brings it back", key.id))
+                    Ok(Outcome::Done(format!("Stopped {name}. `ostler resume {}` brings it back", key.id)))
                 }
                 Goal::Stop(_, name) if age >= TIMEOUT => {
-                    Outcome::Unconfirmed(format!("{name} was asked to end, and is still running"))
+                    Err(Failure::unconfirmed(format!("{name} was asked to end, and is still running")))
                 }
                 Goal::Stop(..) => return true,
                 Goal::Start { launch, others, .. } => {
@@ -271,42 +317,36 @@ impl Launches {
                     };
                     match (snapshot.sessions.iter().find(is_it).filter(|_| is_alive), pane.clone()) {
                         (Some(_), _) if age < STARTUP_DELAY => return true,
-                        (Some(session), pane) => {
+                        (Some(session), _) => {
                             claimed.insert(session.key.clone());
-                            pane.inspect(|(pane, _)| release(pane));
                             let verb = arrived(cx, launch, &session.key);
                             let folder = tilde(&launch.folder, &cx.config.user_home);
                             let report = format!("{verb} {} in {folder}", session.key.id);
                             let name = predecessor(launch, snapshot)
                                 .and_then(|old| cx.sessions.get(&old.key)?.live().name.clone());
-                            if let Some(name) = name.filter(|_| is_on_daemon(session)) {
-                                effects.push(set_name(session.key.clone(), name, report));
-                                return false;
-                            }
-                            Outcome::Done(report)
+                            new_name = name
+                                .filter(|_| is_on_daemon(session))
+                                .map(|name| (session.key.clone(), name));
+                            Ok(Outcome::Done(report))
                         }
-                        (None, None) if age >= TIMEOUT => Outcome::Unconfirmed(format!(
-                            "no session has appeared; `{} agents` may say why",
-                            launch.home.agent.name()
-                        )),
+                        (None, None) if age >= TIMEOUT => {
+                            Err(Failure::unconfirmed("no session has appeared")
+                                .hint(format!("`{} agents` may say why", launch.home.agent.name())))
+                        }
                         (None, pane) => {
                             let due = pane.filter(|_| {
                                 looked.take_if(|looked| cx.now - *looked >= POLL_INTERVAL * 2).is_some()
                             });
-                            effects.extend(due.map(|(pane, _)| {
-                                step(*id, move || {
-                                    pane_at(&pane)?
-                                        .all_text()
-                                        .context("the agent ended at once")
-                                        .map(Progress::PaneCaptured)
-                                })
-                            }));
+                            effects.extend(
+                                due.map(|(pane, _)| cx.job(Task::Launch(*id, LaunchStep::Capture(pane)))),
+                            );
                             return true;
                         }
                     }
                 }
             };
-            effects.push(Effect::Tell(outcome));
+            let end = LaunchEnd { request: *request, pane: pane.take(), name: new_name, reply };
+            effects.push(cx.job(Task::FinishLaunch(end)));
             false
         });
         for pending in self.open.values_mut() {
@@ -319,7 +359,10 @@ impl Launches {
 
 /// Fails if the session is live, because Claude Code would run a second process with the same id.
 pub fn refuse_if_running(cx: &Context, key: &SessionKey) -> Result<()> {
-    ensure!(cx.snapshot().session(key).is_none(), "that session is running; `ostler open` goes to it");
+    ensure!(
+        cx.snapshot().session(key).is_none(),
+        Failure::refused("that session is running").hint("`ostler open` goes to it")
+    );
     Ok(())
 }
 
@@ -345,16 +388,6 @@ fn predecessor<'a>(launch: &Launch, snapshot: &'a Snapshot) -> Option<&'a Sessio
     let Start::Fresh { task: Some(task), .. } = &launch.start else { return None };
     let transcript = handoff::predecessor(task.text())?;
     snapshot.sessions.iter().find(|session| session.transcript.as_ref() == Some(&transcript))
-}
-
-/// Names the session in a job that also reports the start, so that a command does not exit before the name is set.
-fn set_name(session: SessionKey, name: String, report: String) -> Effect {
-    Effect::Run(Box::new(move || {
-        Done::Outcome(Outcome::Done(match vendor(session.home.agent).set_name(&session, &name) {
-            Ok(()) => report,
-            Err(error) => format!("{report}, but could not name it: {error:#}. Use /rename there"),
-        }))
-    }))
 }
 
 /// Whether this launch started `session`. A daemon's thread has no terminal, so it matches if it is new in the folder.

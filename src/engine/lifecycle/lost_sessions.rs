@@ -11,7 +11,7 @@ use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::history::PastSession;
 use crate::domain::session::identity::{Home, Host, SessionKey};
-use crate::engine::{Context, Done, Effect};
+use crate::engine::{Context, Effect, Task};
 use crate::index;
 use crate::system::process;
 
@@ -57,7 +57,7 @@ impl LostSessions {
         if earlier.is_none_or(|(known, _)| !known.is_subset(&live)) {
             let suspects = suspects(cx);
             if suspects.iter().any(|(_, ids)| !ids.is_empty()) {
-                effects.push(Effect::Run(Box::new(move || Done::Lost(search(&suspects)))));
+                effects.push(cx.job(Task::FindLostSessions(suspects)));
             }
         }
         // Once a session is resumed, the files that its crash left behind must no longer mark it as lost.

@@ -2,19 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
-
-use super::launches::refuse_if_running;
 use crate::agents::flags::{Flags, Inherited, Origin, split_command};
 use crate::agents::{Contact, vendor};
 use crate::config::EngineConfig;
-use crate::domain::command::{Launch, Options, Outcome, RestartProposal, Start};
 use crate::domain::history::PastSession;
+use crate::domain::launch::{Launch, Options, RestartProposal, Start};
 use crate::domain::session::Session;
 use crate::domain::session::identity::SessionKey;
 use crate::engine::sessions::reader::Reader;
 use crate::engine::sessions::summary;
-use crate::engine::{Context, Done, Effect, RunMode};
+use crate::engine::{Context, RunMode};
+use crate::protocol::Outcome;
 
 /// The options that this process has stored for each live session.
 #[derive(Default)]
@@ -48,20 +46,17 @@ impl Restarts {
     }
 }
 
-pub fn propose_resuming(cx: &Context, sessions: Vec<PastSession>) -> Result<Vec<Effect>> {
-    sessions.iter().try_for_each(|past| refuse_if_running(cx, &past.key))?;
-    let stored =
-        |past: &PastSession| Flags::from_stored(&cx.store.read(|store| store.flags(&past.key.stored()))?);
-    let (flags, config) = (sessions.iter().map(stored).collect::<Vec<_>>(), cx.config.clone());
-    let propose_one = move |(past, flags): (PastSession, _)| {
+pub fn propose_for_past(cx: &mut Context, sessions: &[PastSession]) -> Outcome {
+    cx.store.refresh_connection(cx.now);
+    let propose_one = |past: &PastSession| {
         let mut reader = Reader::open(past.key.home.agent, &past.transcript);
         reader.catch_up(u64::MAX);
-        let session = summary::of_past(&past, &reader, &config);
-        propose(&session, None, flags, Start::Resume(past.key.id), &config)
+        let flags =
+            cx.store.read(|store| store.flags(&past.key.stored())).and_then(|text| Flags::from_stored(&text));
+        let session = summary::of_past(past, &reader, &cx.config);
+        propose(&session, None, flags, Start::Resume(past.key.id.clone()), &cx.config)
     };
-    Ok(vec![Effect::Run(Box::new(move || {
-        Done::Outcome(Outcome::Proposed(sessions.into_iter().zip(flags).map(propose_one).collect()))
-    }))])
+    Outcome::Proposed(sessions.iter().map(propose_one).collect())
 }
 
 /// Call this in a job, because it may read a transcript or ask tmux. `live` is `None` for an ended session.

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 
 use crate::config::EngineConfig;
-use crate::domain::command::{Command, Outcome};
 use crate::domain::inbox::decision::Decision;
 use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::evidence::test_status::Wanted;
-use crate::engine::{Effect, Engine, Input};
-use crate::system::clock;
+use crate::engine::{Engine, Input};
+use crate::protocol::{Command, Reply, Request, RequestId};
 
 pub struct CommandRunner {
     engine: Engine,
@@ -47,26 +46,13 @@ impl CommandRunner {
         }
     }
 
-    pub fn perform(mut self, command: Command) -> Outcome {
-        let mut input = Input::Command(command);
+    pub fn perform(mut self, command: Command) -> Reply {
+        let mut input = Request { id: RequestId(1), command }.into();
         loop {
-            if let Some(outcome) = self.step(std::mem::replace(&mut input, Input::Tick)) {
-                return outcome;
+            if let Some(reply) = super::step(&mut self.engine, std::mem::replace(&mut input, Input::Tick)) {
+                return reply;
             }
             std::thread::sleep(super::POLL_INTERVAL);
         }
-    }
-
-    fn step(&mut self, input: Input) -> Option<Outcome> {
-        let mut outcome = None;
-        for effect in self.engine.step(input, clock::now()) {
-            match effect {
-                Effect::Tell(told) => outcome = Some(told),
-                Effect::Run(job) => outcome = outcome.or(self.step(Input::Done(job()))),
-                Effect::Listen(feed) => drop(std::thread::spawn(move || feed.run(&mut || true))),
-                _ => {}
-            }
-        }
-        outcome
     }
 }

@@ -23,10 +23,11 @@ use crate::domain::evidence::Evidence;
 use crate::domain::session::Session;
 use crate::domain::session::identity::{Home, SessionKey};
 use crate::domain::snapshot::Snapshot;
-use crate::engine::evidence::evidence_job;
+use crate::engine::evidence::evidence_inputs;
 use crate::engine::plan::load_past_plan_lock;
 use crate::engine::store_handle::StoreHandle;
 use crate::evidence::{self, changed_files::Since};
+use crate::protocol::{Reply, Update};
 use crate::report::SessionReport;
 use crate::system::clock;
 
@@ -46,13 +47,7 @@ pub(super) fn read_settled(config: EngineConfig) -> Engine {
     let mut engine = read_whole(config);
     while engine.is_settling() {
         thread::sleep(POLL_INTERVAL);
-        for effect in engine.step(Input::Tick, clock::now()) {
-            match effect {
-                Effect::Run(job) => drop(engine.step(Input::Done(job()), clock::now())),
-                Effect::Listen(feed) => drop(thread::spawn(move || feed.run(&mut || true))),
-                _ => {}
-            }
-        }
+        step(&mut engine, Input::Tick);
     }
     engine
 }
@@ -69,37 +64,43 @@ pub(super) fn read_whole(config: EngineConfig) -> Engine {
     });
     while engine.step(Input::Continue, clock::now()).iter().any(|effect| matches!(effect, Effect::Continue)) {
     }
-    // A one-shot command has no threads for jobs, so the checks run here.
-    for effect in engine.dialog_checks.poll(&engine.cx, &engine.cx.snapshot()) {
-        if let Effect::Run(job) = effect {
-            engine.step(Input::Done(job()), engine.cx.now);
-        }
-    }
+    let checks = engine.dialog_checks.poll(&engine.cx, &engine.cx.snapshot());
+    carry_out(&mut engine, checks);
     engine
 }
 
-/// Polls once and waits for each feed's first update. The feeds then run in the background until the engine is gone.
 pub(super) fn poll(config: EngineConfig) -> Engine {
     let mut engine = Engine::new(config, RunMode::Once);
-    let mut heard = false;
-    for effect in engine.step(Input::Tick, clock::now()) {
-        if let Effect::Run(job) = effect {
-            engine.step(Input::Done(job()), clock::now());
-        } else if let Effect::Listen(feed) = effect {
-            let (news, first) = mpsc::channel();
-            thread::spawn(move || {
-                feed.run(&mut || {
-                    let _ = news.send(());
-                    true
+    step(&mut engine, Input::Tick);
+    engine
+}
+
+fn step(engine: &mut Engine, input: Input) -> Option<Reply> {
+    let effects = engine.step(input, clock::now());
+    carry_out(engine, effects)
+}
+
+/// Runs jobs in place, and waits for each feed's first update. The feeds then run until the engine is gone.
+fn carry_out(engine: &mut Engine, effects: Vec<Effect>) -> Option<Reply> {
+    let (mut reply, mut has_news) = (None, false);
+    for effect in effects {
+        match effect {
+            Effect::Update(Update::Reply(_, own)) => reply = Some(own),
+            Effect::Run(job) => reply = reply.or(step(engine, Input::Done(job.run()))),
+            Effect::Listen(feed) => {
+                let (news, first) = mpsc::channel();
+                thread::spawn(move || {
+                    feed.run(&mut || {
+                        let _ = news.send(());
+                        true
+                    });
                 });
-            });
-            heard |= first.recv().is_ok();
+                has_news |= first.recv().is_ok();
+            }
+            _ => {}
         }
     }
-    if heard {
-        engine.step(Input::Tick, clock::now());
-    }
-    engine
+    reply.or(has_news.then(|| step(engine, Input::Tick)).flatten())
 }
 
 pub(super) fn ambiguity(query: &str, sessions: &[&Session]) -> Error {
@@ -131,8 +132,9 @@ pub fn evidence(config: EngineConfig, query: &Path) -> Result<Evidence> {
     if reader.is_some() {
         load_past_plan_lock(&engine.cx, &mut report.session);
     }
-    let mut evidence = evidence_job(&engine.cx, &report.session, reader.as_ref())
-        .context("its transcript could not be read")?();
+    let mut evidence = evidence_inputs(&engine.cx, &report.session, reader.as_ref())
+        .context("its transcript could not be read")?
+        .gather();
     evidence.problems.append(&mut report.problems);
     Ok(evidence)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::domain::session::Session;
-use crate::engine::{Context, Done, Effect};
+use crate::engine::{Context, Effect, Task};
 use crate::system::files::Stamp;
 use crate::system::git::Checkout;
 
@@ -45,8 +45,7 @@ impl Branches {
             let (branch, stamp) = (self.0.entry(folder.clone()).or_default(), checkout.reftable_stamp());
             if !branch.is_running && branch.asked != stamp {
                 (branch.asked, branch.is_running) = (stamp, true);
-                let folder = folder.clone();
-                effects.push(Effect::Run(Box::new(move || Done::Branch(folder, checkout.branch()))));
+                effects.push(cx.job(Task::ReadBranch(folder.clone())));
             }
         }
     }

@@ -7,6 +7,7 @@ pub mod reader;
 pub mod sources;
 pub mod summary;
 pub mod tracked;
+pub mod user_location;
 
 use std::collections::BTreeMap;
 

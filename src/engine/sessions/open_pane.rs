@@ -6,30 +6,32 @@ use anyhow::{Context, Result};
 
 use crate::agents::{Contact, vendor};
 use crate::config::TerminalInfo;
-use crate::domain::command::{Outcome, PaneAddress, Program};
+use crate::domain::launch::{PaneAddress, Program};
 use crate::domain::session::identity::Agent;
+use crate::protocol::{Failure, Outcome};
 use crate::terminals;
 
-pub fn go(agent: Agent, to: &Contact, here: &TerminalInfo) -> Outcome {
+pub fn go(agent: Agent, to: &Contact, here: &TerminalInfo) -> Result<Outcome> {
     match vendor(agent).pane(to) {
         Some(pane) => attach(here, pane.show(here.server.as_ref())),
         None => attach(
             here,
             vendor(agent).attach(to).map(Some).with_context(|| {
                 let process = to.live.process.pid.map(|pid| format!(", of pid {pid}")).unwrap_or_default();
-                format!("the session is in no {} pane; go to its own terminal{process}", terminals::names())
+                Failure::refused(format!("the session is in no {} pane", terminals::names()))
+                    .hint(format!("go to its own terminal{process}"))
             }),
         ),
     }
 }
 
-pub fn go_to_pane(address: &PaneAddress, here: &TerminalInfo) -> Outcome {
+pub fn go_to_pane(address: &PaneAddress, here: &TerminalInfo) -> Result<Outcome> {
     attach(here, terminals::pane_at(address).and_then(|pane| pane.show(here.server.as_ref())))
 }
 
 /// Runs `env` with the arguments in a new window, or else leaves that to the caller. `None` means that nothing is left to do.
-fn attach(here: &TerminalInfo, arguments: Result<Option<Vec<OsString>>>) -> Outcome {
-    let outcome = arguments.and_then(|arguments| match (arguments, &here.server) {
+fn attach(here: &TerminalInfo, arguments: Result<Option<Vec<OsString>>>) -> Result<Outcome> {
+    match (arguments?, &here.server) {
         (None, _) => Ok(Outcome::Switched),
         (Some(arguments), Some(server)) => {
             server.terminal.open_window(&server.socket, &arguments).map(|()| Outcome::Switched)
@@ -37,6 +39,5 @@ fn attach(here: &TerminalInfo, arguments: Result<Option<Vec<OsString>>>) -> Outc
         (Some(arguments), None) => {
             Ok(Outcome::Attach(Program { words: [vec!["env".into()], arguments].concat() }))
         }
-    });
-    outcome.unwrap_or_else(|error| Outcome::Refused(format!("{error:#}")))
+    }
 }

@@ -7,16 +7,16 @@ use chrono::TimeDelta;
 use super::reader::Reader;
 use super::sources::Sources;
 use super::summary::{self, Parts};
+use super::user_location::Located;
 use crate::agents::LiveSession;
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::session::identity::SessionKey;
 use crate::domain::session::quota::Quota;
-use crate::domain::session::state::Reported;
+use crate::domain::session::state::{Reported, Wait};
 use crate::domain::session::transcript::Turn;
 use crate::domain::session::{Place, Session};
 use crate::domain::snapshot::Problem;
-use crate::engine::Context;
 
 /// An agent reports idle before its last records are written, and for an instant when a subagent ends.
 const SETTLE_DELAY: TimeDelta = TimeDelta::milliseconds(350);
@@ -33,8 +33,7 @@ pub struct Tracked {
     held: Option<(Reported, Option<Time>, Time)>,
     /// The cached row. `None` when it must be rebuilt.
     session: Option<Session>,
-    /// Where the user is, and when that was checked. Set only while the session has a dialog open.
-    pub user_location: Option<(UserLocation, Time)>,
+    pub user: Located,
 }
 
 impl Tracked {
@@ -47,7 +46,7 @@ impl Tracked {
             placed: None,
             held: None,
             session: None,
-            user_location: None,
+            user: Located::default(),
         }
     }
 
@@ -72,6 +71,10 @@ impl Tracked {
             };
             self.session = None;
         }
+    }
+
+    pub fn has_dialog(&self) -> bool {
+        self.live.reported == Reported::Waiting(Wait::Dialog)
     }
 
     pub fn follow(&mut self) {
@@ -166,21 +169,5 @@ impl Tracked {
 
     pub fn problems(&self) -> impl Iterator<Item = Problem> {
         self.reader.iter().flat_map(Reader::problems)
-    }
-}
-
-/// Where the user is, judging by a session's pane.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum UserLocation {
-    InPane,
-    Elsewhere,
-    /// The session has no pane to check.
-    Unknown,
-}
-
-impl Context {
-    /// Returns `None` unless the session has a dialog open.
-    pub fn user_location(&self, session: &SessionKey) -> Option<UserLocation> {
-        Some(self.sessions.get(session)?.user_location?.0)
     }
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::fs::{Mode, OFlags};
 
 use super::{Pane, PaneScreen, Server, Terminal};
-use crate::domain::command::PaneAddress;
+use crate::domain::launch::PaneAddress;
 use crate::system::process::StartInfo;
 use crate::system::run;
 

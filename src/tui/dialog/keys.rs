@@ -6,10 +6,10 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::state::{Dialog, Menu, Pick, Purpose, Question, Writing, digit};
 use crate::config::keys::{Action, KeyScope};
-use crate::domain::command::Command;
 use crate::domain::inbox::answer::{Answer, Message, Scope};
 use crate::domain::plan::comment::Comment;
 use crate::domain::session::identity::DraftKey;
+use crate::protocol::Command;
 use crate::tui::app::{App, Request};
 use crate::tui::layer::Layer;
 use crate::tui::lifecycle::state::LaunchTarget;

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use crossterm::event::KeyEvent;
 
-use crate::domain::command::Command;
 use crate::domain::inbox::decision::Decision;
 use crate::domain::plan::comment::Comment;
 use crate::domain::session::identity::{DraftKey, SessionKey};
+use crate::protocol::Command;
 use crate::tui::instructions::state::Step;
 use crate::tui::layer::{Layer, LayerState};
 use crate::tui::lifecycle::state::{LaunchTarget, Picker};

@@ -2,9 +2,9 @@
 
 use super::view::{FINDINGS, RUNS};
 use crate::config::keys::Action;
-use crate::domain::command::Command;
 use crate::domain::evidence::checklist::CheckTopic;
 use crate::domain::evidence::gate::{Gating, Guard};
+use crate::protocol::Command;
 use crate::tui::app::{App, Focus};
 use crate::tui::layer::Layer;
 use crate::tui::pane::state::{Goal, View};

@@ -1,6 +1,6 @@
 //! Which evidence is on screen, and which the engine has been asked for.
 
-use crate::engine::{EvidenceQuery, Input};
+use crate::protocol::{Command, EvidenceQuery};
 use crate::tui::app::App;
 use crate::tui::pane::state::View;
 
@@ -35,7 +35,7 @@ impl App {
             .map(|session| (session.key.clone(), is_whole));
         if query != self.evidence.sent_query {
             self.evidence.sent_query.clone_from(&query);
-            self.queue_input(Input::ReadEvidence(query));
+            self.issue(Command::ReadEvidence(query));
         }
     }
 }

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 use crate::domain::Time;
-use crate::domain::command::Command;
 use crate::domain::history::{Findings, PastSession, Recap};
 use crate::domain::session::Session;
-use crate::engine::Input;
+use crate::protocol::Command;
 use crate::tui::app::App;
 use crate::tui::dialog::state::Dialog;
 use crate::tui::layer::{Layer, LayerState};
@@ -63,7 +62,7 @@ impl App {
         let query = typed.or_else(|| is_needed.then(String::new));
         if query != self.search.sent_query {
             self.search.sent_query.clone_from(&query);
-            self.queue_input(Input::Browse(query));
+            self.issue(Command::Browse(query));
         }
     }
 

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::state::{Card, Drawn};
 use crate::config::keys::Action;
-use crate::domain::command::Command;
 use crate::domain::identity::Agent;
 use crate::domain::inbox::answer::{Answer, Message, Scope};
 use crate::domain::inbox::decision::{Decision, Kind, Standing, Urgency};
 use crate::domain::inbox::form::{Form, asks_for_a_fact};
 use crate::domain::inbox::request::Request;
 use crate::domain::plan::checkpoint::Waiver;
+use crate::protocol::Command;
 use crate::text::units::count;
 use crate::tui::app::{App, Focus};
 use crate::tui::dialog::state::Purpose;

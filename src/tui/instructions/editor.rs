@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::engine::instructions::InstructionsCommand;
 use crate::instructions::line_endings::{plain, with_line_endings_of};
 use crate::instructions::stack::{chars, tokens};
+use crate::protocol::instructions::InstructionsCommand;
 use crate::text::merge::{self, merge};
 use crate::tui::widgets::Field;
 

@@ -9,12 +9,12 @@ use super::editor::Editor;
 use super::pruning::Pruning;
 use crate::config::keys::Action;
 use crate::domain::session::Session;
-use crate::engine::instructions::{
-    Destination, InstructionsCommand, Preview, Selection, StackKey, StackView,
-};
 use crate::instructions::changeset::real;
 use crate::instructions::check::WarningCode;
 use crate::instructions::stack::{FileText, Layer, Skill, Slot};
+use crate::protocol::instructions::{
+    Destination, InstructionsCommand, Preview, Selection, StackKey, StackView,
+};
 use crate::tui::app::App;
 use crate::tui::dialog::state::Question;
 use crate::tui::layer::LayerState;

@@ -6,9 +6,9 @@ use chrono::Local;
 
 use crate::domain::Time;
 use crate::domain::plan::files::name_of;
-use crate::engine::instructions::Preview;
 use crate::instructions::changeset::{PathChange, PathState};
 use crate::instructions::stack::{Stack, Uses};
+use crate::protocol::instructions::Preview;
 use crate::text::units::{amount, thousands, tilde};
 
 /// Describes the total size of the instructions that are always loaded.

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::domain::command::{Command, Launch, Options, Start};
+use crate::domain::launch::{Launch, Options, Start};
 use crate::domain::session::identity::Home;
+use crate::protocol::Command;
 use crate::tui::widgets::Field;
 
 #[derive(Debug)]

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::config::keys::Action;
-use crate::domain::command::Command;
 use crate::domain::inbox::decision::{Kind, digest};
 use crate::domain::inbox::prose::headline;
 use crate::domain::plan::PlanStatus;
 use crate::domain::plan::checkpoint::WaiverRequest;
 use crate::domain::plan::comment::Comment;
 use crate::domain::session::identity::SessionKey;
+use crate::protocol::Command;
 use crate::tui::app::{App, Focus, Request};
 use crate::tui::dialog::state::{Pick, Purpose, Question};
 use crate::tui::layer::Layer;

@@ -5,9 +5,9 @@ use ratatui::layout::Rect;
 use super::{against, gauge};
 use crate::config::UiConfig;
 use crate::config::theme::Role;
-use crate::engine::instructions::StackView;
 use crate::instructions::line_endings::line_at;
 use crate::instructions::outline::NodeKind;
+use crate::protocol::instructions::StackView;
 use crate::text::units::{thousands, tilde};
 use crate::tui::instructions::pruning::Pruning;
 use crate::tui::widgets::{

@@ -1,0 +1,100 @@
+//! Runs the engine on tokio, for the dashboard and `watch`. The hook and one-shot commands build no runtime.
+
+pub mod driver;
+mod jobs;
+
+use std::io;
+use std::ops::Deref;
+
+use tokio::runtime::Builder;
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::task::JoinHandle;
+
+use crate::config::EngineConfig;
+use crate::engine::RunMode;
+use crate::protocol::{Command, Request, RequestId, Update, VERSION};
+use crate::system::log;
+use driver::{Driver, Stopped, Wakeups};
+
+/// A single-threaded runtime. Unlike tokio's own, it does not wait for a stuck job when it is dropped.
+pub struct Runtime(Option<tokio::runtime::Runtime>);
+
+impl Runtime {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self(Some(Builder::new_current_thread().enable_all().build()?)))
+    }
+
+    /// Starts an engine for this process.
+    pub fn start(&self, config: EngineConfig, mode: RunMode) -> (Client, UnboundedReceiver<Update>) {
+        log::record_panics();
+        tracing::info!(
+            version = env!("CARGO_PKG_VERSION"),
+            protocol = VERSION,
+            os = std::env::consts::OS,
+            ?mode,
+            "starting"
+        );
+        Client::start(self, Driver::new(config, mode, Wakeups::EventsAndTimer))
+    }
+}
+
+impl Deref for Runtime {
+    type Target = tokio::runtime::Runtime;
+
+    fn deref(&self) -> &Self::Target {
+        self.0.as_ref().expect("the runtime is taken only when it is dropped")
+    }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(tokio::runtime::Runtime::shutdown_background);
+    }
+}
+
+/// A connection to a driver that runs as a task of its own, and so goes on while the client waits for something.
+pub struct Client {
+    requests: UnboundedSender<Request>,
+    last_id: u64,
+    task: JoinHandle<Stopped>,
+}
+
+impl Client {
+    /// Also returns the updates, which end only if the engine has failed.
+    pub fn start(runtime: &Runtime, mut driver: Driver) -> (Self, UnboundedReceiver<Update>) {
+        let (requests, mut queued) = mpsc::unbounded_channel::<Request>();
+        let (publish, updates) = mpsc::unbounded_channel();
+        let task = runtime.spawn(async move {
+            while driver.is_working() {
+                tokio::select! {
+                    biased;
+                    request = queued.recv() => match request {
+                        Some(request) => driver.send(request.into()),
+                        None => break,
+                    },
+                    updates = driver.turn() => updates.into_iter().for_each(|update| drop(publish.send(update))),
+                }
+            }
+            // After a failure, the user may type more before the client notices.
+            drop(publish);
+            while let Some(request) = queued.recv().await {
+                driver.send(request.into());
+            }
+            driver.stop().await
+        });
+        (Self { requests, last_id: 0, task }, updates)
+    }
+
+    pub fn send(&mut self, command: Command) {
+        self.last_id += 1;
+        // The task takes requests until this client is stopped.
+        let _ = self.requests.send(Request { id: RequestId(self.last_id), command });
+    }
+
+    pub async fn stop(self) -> Stopped {
+        drop(self.requests);
+        self.task
+            .await
+            .unwrap_or_else(|error| Stopped { unstored: Vec::new(), failure: Some(error.to_string()) })
+    }
+}

@@ -1,0 +1,55 @@
+//! An engine that runs by itself, as it does under the dashboard.
+
+use std::sync::Arc;
+
+use ostler::domain::snapshot::Snapshot;
+use ostler::engine::RunMode;
+use ostler::protocol::Update;
+use ostler::runtime::driver::{Driver, Stopped, Wakeups};
+use ostler::runtime::{Client, Runtime};
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::test_env::TestEnv;
+
+pub struct RunningEngine {
+    pub client: Client,
+    pub updates: UnboundedReceiver<Update>,
+    pub runtime: Runtime,
+}
+
+impl RunningEngine {
+    pub fn start(env: &TestEnv, wakeups: Wakeups, prepare: impl FnOnce(&mut Driver)) -> Self {
+        let mut driver = Driver::new(env.config().engine, RunMode::Dashboard, wakeups);
+        prepare(&mut driver);
+        let runtime = Runtime::new().unwrap();
+        let (client, updates) = Client::start(&runtime, driver);
+        Self { client, updates, runtime }
+    }
+
+    /// Returns `None` if the engine fails first.
+    #[track_caller]
+    pub fn until<T>(&mut self, mut find: impl FnMut(Update) -> Option<T>) -> Option<T> {
+        let search = async {
+            loop {
+                if let Some(found) = find(self.updates.recv().await?) {
+                    return Some(found);
+                }
+            }
+        };
+        self.runtime
+            .block_on(async { tokio::time::timeout(super::WAIT_TIMEOUT, search).await })
+            .expect("no such update")
+    }
+
+    #[track_caller]
+    pub fn reaches(&mut self, is_wanted: impl Fn(&Snapshot) -> bool) -> Arc<Snapshot> {
+        let find = |update| {
+            if let Update::Snapshot(own) = update { Some(own).filter(|own| is_wanted(own)) } else { None }
+        };
+        self.until(find).unwrap()
+    }
+
+    pub fn stop(self) -> Stopped {
+        self.runtime.block_on(self.client.stop())
+    }
+}
