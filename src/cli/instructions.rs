@@ -12,7 +12,7 @@ use super::output::{Output, columns, show_progress};
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::session::identity::Agent;
-use crate::engine::instructions::oneshot::InstructionsRunner;
+use crate::engine::oneshot::instructions::InstructionsRunner;
 use crate::instructions::changeset::PathState;
 use crate::instructions::check::Warning;
 use crate::instructions::line_endings::plain;

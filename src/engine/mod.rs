@@ -10,7 +10,7 @@ mod cycles;
 mod evidence;
 mod history;
 mod inbox;
-pub mod instructions;
+mod instructions;
 mod jobs;
 mod lifecycle;
 mod maintenance;

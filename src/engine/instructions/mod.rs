@@ -1,9 +1,8 @@
 //! Tracks instruction files: the stack that is on screen, and the stacks of live sessions.
 
 mod growth;
-mod moves;
-pub mod oneshot;
-pub(super) mod undo_log;
+pub mod moves;
+pub mod undo_log;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
@@ -51,7 +50,7 @@ pub struct InstructionFiles {
     is_loading: bool,
     /// Changes run one at a time, in order. The first of these is running.
     changes: VecDeque<Option<Effect>>,
-    tally: Option<Arc<IndexSnapshot>>,
+    pub tally: Option<Arc<IndexSnapshot>>,
     /// Budget crossings that have not been alerted yet.
     pub crossings: Vec<Crossing>,
 }

@@ -142,7 +142,7 @@ fn readers(cx: &Context, folder: &Path, file: &FileText) -> Result<Vec<LoadingAg
 }
 
 /// Plans a new skill for each installed agent. Also returns the path of the skill's file.
-pub(super) fn plan_skill(
+pub fn plan_skill(
     cx: &Context,
     stack_key: &StackKey,
     name: &str,
@@ -166,7 +166,7 @@ pub(super) fn plan_skill(
     Ok((changeset, path))
 }
 
-pub(super) fn plan(cx: &Context, folder: &Path, move_request: MoveRequest) -> Result<Preview> {
+pub fn plan(cx: &Context, folder: &Path, move_request: MoveRequest) -> Result<Preview> {
     let readers = readers(cx, folder, &move_request.from)?;
     let (to, is_personal) = target(cx, &readers, &move_request.to)?;
     let skills: Vec<&Skill> = readers

@@ -15,7 +15,7 @@ use crate::protocol::instructions::StackKey;
 use crate::store::instructions::ChangeStage;
 
 /// Applies the changeset. Returns a report of what was done and which sessions will see it.
-pub(super) fn make(cx: &mut Context, changeset: &Changeset) -> Result<String> {
+pub fn make(cx: &mut Context, changeset: &Changeset) -> Result<String> {
     let _lock = lock_edits(cx)?;
     changeset.check()?;
     let record = serde_json::to_string(changeset)?;
@@ -30,7 +30,7 @@ pub(super) fn make(cx: &mut Context, changeset: &Changeset) -> Result<String> {
     Ok(format!("Done: {}. {}", changeset.label, report_affected_sessions(cx, changeset)))
 }
 
-pub(super) fn undo(cx: &mut Context, files: &[PathBuf]) -> Result<String> {
+pub fn undo(cx: &mut Context, files: &[PathBuf]) -> Result<String> {
     let _lock = lock_edits(cx)?;
     let (id, changeset) =
         recorded(cx, ChangeStage::Made, files)?.context("ostler has made no change that can be undone")?;
@@ -89,11 +89,7 @@ fn reload_timing(cx: &Context, stack_key: &StackKey, changeset: &Changeset) -> O
 }
 
 /// Returns the latest changeset at `stage` that changed one of `files`, or any file if `files` is empty.
-pub(super) fn recorded(
-    cx: &Context,
-    stage: ChangeStage,
-    files: &[PathBuf],
-) -> Result<Option<(i64, Changeset)>> {
+pub fn recorded(cx: &Context, stage: ChangeStage, files: &[PathBuf]) -> Result<Option<(i64, Changeset)>> {
     let parse = |text: &str| {
         serde_json::from_str::<Changeset>(text).context("the record of the last change cannot be read")
     };
@@ -134,7 +130,7 @@ fn lock_edits(cx: &mut Context) -> Result<File> {
     Ok(lock)
 }
 
-pub(in crate::engine) fn recover_changes(cx: &mut Context) {
+pub fn recover_changes(cx: &mut Context) {
     if [ChangeStage::Making, ChangeStage::Undoing]
         .into_iter()
         .any(|stage| cx.store.read(|store| store.last_change(stage, |_| true)).is_some())

@@ -2,6 +2,7 @@
 
 pub mod command;
 pub mod history;
+pub mod instructions;
 
 use std::path::{Path, PathBuf};
 

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 
-use super::{load, moves, undo_log};
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::session::identity::Agent;
-use crate::engine::{Engine, history, oneshot};
+use crate::engine::instructions::{load, moves, undo_log};
+use crate::engine::{Engine, history};
 use crate::instructions::changeset::{Changeset, real};
 use crate::instructions::line_endings::plain;
 use crate::instructions::outline::Outline;
@@ -21,7 +21,7 @@ pub struct InstructionsRunner(Engine);
 
 impl InstructionsRunner {
     pub fn open(config: EngineConfig) -> Self {
-        let mut engine = oneshot::poll(config);
+        let mut engine = super::poll(config);
         undo_log::recover_changes(&mut engine.cx);
         Self(engine)
     }
