@@ -9,7 +9,6 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 
 use super::Exit;
-use super::dialog::state::Dialog;
 use super::evidence::state::EvidenceState;
 use super::history::state::{History, Presence, Search};
 use super::inbox::state::{Drawn, Inbox};
@@ -17,7 +16,7 @@ use super::layer::{Layer, Layers};
 use super::pane::state::{Pane, View};
 use super::plan::state::Reader;
 use super::sessions::state::List;
-use super::widgets::{Canvas, Field, Learned, Targets};
+use super::widgets::{Field, Targets};
 use crate::config::keys::{KeyScope, Keymap};
 use crate::config::{Config, UiConfig};
 use crate::domain::Time;
@@ -155,28 +154,7 @@ impl App {
     pub fn draw(&mut self, buffer: &mut Buffer) -> Option<Position> {
         self.dirty = false;
         self.inbox.card.iter_mut().for_each(|card| card.drawn = Drawn::Not);
-        let parts = super::layout::lay_out(self, buffer.area);
-        let mut canvas =
-            Canvas { buffer, theme: &self.ui.theme, targets: Targets::default(), learned: Vec::new() };
-        let cursor = super::view::draw(self, parts, &mut canvas);
-        self.targets = canvas.targets;
-        canvas.learned.into_iter().for_each(|learned| _ = self.record(learned));
-        cursor
-    }
-
-    fn record(&mut self, learned: Learned) -> Option<()> {
-        match (learned, self.layers.get_mut()) {
-            (Learned::InboxTop(top), _) => self.inbox.top = top,
-            (Learned::SessionsTop(top), _) => self.list.top = top,
-            (Learned::HistoryTop(top), _) => self.layers.get_mut::<History>()?.top = top,
-            (Learned::FilesTop(top), _) => self.instructions_mut()?.top = top,
-            (Learned::OutlineTop(top), _) => self.instructions_mut()?.pruning.as_mut()?.top = top,
-            (Learned::InstructionsScroll(scroll), _) => self.instructions_mut()?.scroll = scroll,
-            (Learned::PickerCursor(cursor), Some(Dialog::Picker(picker))) => picker.cursor = cursor,
-            (Learned::MenuShown, Some(Dialog::Menu(menu))) => menu.is_read = true,
-            (Learned::PickerCursor(_) | Learned::MenuShown, _) => {}
-        }
-        Some(())
+        super::frame::draw(self, buffer)
     }
 
     pub fn title(&self) -> String {
@@ -195,8 +173,8 @@ impl App {
         std::mem::take(&mut self.commands)
     }
 
-    pub(super) fn order(&mut self, order: InstructionsCommand) {
-        self.issue(Command::Instructions(order));
+    pub(super) fn issue_instructions(&mut self, command: InstructionsCommand) {
+        self.issue(Command::Instructions(command));
     }
 
     pub(super) fn touch(&mut self) {
@@ -248,7 +226,7 @@ impl App {
             Err(Failure { kind: FailureKind::Held { pane }, message, .. })
                 if !self.layers.has(Layer::Dialog) =>
             {
-                let choices = vec![("Go to its pane".to_owned(), vec![Command::OpenPane(pane)])];
+                let choices = vec![("Open the session's pane".to_owned(), vec![Command::OpenPane(pane)])];
                 self.offer(message, Vec::new(), choices);
                 (self.notice, self.dirty) = (None, true);
             }

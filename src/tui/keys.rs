@@ -4,15 +4,15 @@ use crossterm::event::{
     Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
 };
 use ratatui::layout::Position;
-use unicode_segmentation::UnicodeSegmentation;
 
 use super::Exit;
 use super::app::{App, Data, Focus, Request};
-use super::dialog::state::digit;
+use super::dialog::state::{InputKind, digit};
 use super::history::state::History;
 use super::layer::Layer;
 use super::pages::state::{OpenPage, Page};
-use super::widgets::page::Link;
+use super::pane::state::View;
+use super::widgets::document::Link;
 use super::widgets::{Scroll, Target};
 use crate::config::keys::Action;
 use crate::domain::evidence::checklist::CheckTopic;
@@ -31,10 +31,8 @@ impl App {
     pub fn handle(&mut self, event: Event) -> Option<Request> {
         self.touch();
         self.note_reading();
-        if matches!(
-            event,
-            Event::Key(_) | Event::Paste(_) | Event::Mouse(MouseEvent { kind: MouseEventKind::Down(_), .. })
-        ) {
+        let is_click = matches!(event, Event::Mouse(MouseEvent { kind: MouseEventKind::Down(_), .. }));
+        if is_click || matches!(event, Event::Key(_) | Event::Paste(_)) {
             self.note_presence();
             self.inbox.key_repeat.record(&event, self.now.to_utc());
         }
@@ -67,7 +65,8 @@ impl App {
         };
         self.sync_card(true);
         self.note_reading();
-        self.sync_history_query();
+        let is_picking = matches!(self.input_kind(), Some(InputKind::Picker { .. }));
+        self.sync_history_query(is_picking || self.page() == Some(Page::Usage));
         self.sync_evidence_query();
         request
     }
@@ -109,32 +108,11 @@ impl App {
         }
     }
 
-    pub(super) fn filter(&self) -> &str {
-        self.layers.get::<History>().map_or(self.list.filter(), |history| &history.query)
-    }
-
-    fn edit_filter(&mut self, edit: impl FnOnce(&mut String)) {
-        match self.layers.get_mut::<History>() {
-            Some(history) => edit(&mut history.query),
-            None => self.list.edit_filter(edit),
-        }
-    }
-
-    /// Returns whether the filter consumed the key.
-    fn type_in_filter(&mut self, key: KeyEvent) -> bool {
-        match (key.code, key.modifiers - KeyModifiers::SHIFT) {
-            (KeyCode::Char(character), KeyModifiers::NONE) => {
-                self.edit_filter(|filter| filter.push(character))
-            }
-            (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.edit_filter(String::clear),
-            (KeyCode::Backspace, _) => self.edit_filter(|filter| {
-                filter.truncate(filter.grapheme_indices(true).next_back().map_or(0, |(index, _)| index));
-            }),
-            (KeyCode::Enter, _) => self.focus = Focus::List,
-            (KeyCode::Esc, _) => self.back(),
-            _ => return false,
-        }
-        true
+    /// The key bar's label for an action on a plan, a session's lifecycle or its evidence, if the action applies now.
+    pub(super) fn feature_action_label(&self, action: Action) -> Option<&'static str> {
+        self.plan_action_label(action)
+            .or(self.lifecycle_action_label(action))
+            .or(self.evidence_action_label(action))
     }
 
     /// Whether the action would do anything now. The key bar lists only those that would.
@@ -147,23 +125,16 @@ impl App {
         );
         let snapshot = &self.list.snapshot;
         match action {
-            _ if !covered
-                && self
-                    .plan_action_label(action)
-                    .or(self.lifecycle_action_label(action))
-                    .or(self.evidence_action_label(action))
-                    .is_some() =>
-            {
-                true
-            }
+            _ if !covered && self.feature_action_label(action).is_some() => true,
             Action::Usage => true,
             Action::Recap => self.recap().is_some(),
             Action::History => !covered,
             Action::Back if in_history || self.presence.recap.is_some() => true,
             Action::Filter if in_history => !covered && !reading,
             Action::NextWaiting | Action::Demo if in_history => false,
-            Action::Down | Action::Up | Action::First | Action::Last if self.is_reading_page() => true,
-            Action::Down | Action::Up | Action::First | Action::Last if covered || reading => scrolls,
+            Action::Down | Action::Up | Action::First | Action::Last if covered || reading => {
+                scrolls || self.is_reading_document()
+            }
             Action::Down | Action::Up | Action::First | Action::Last => {
                 (if in_history { self.hits().len() } else { self.list.rows() }) > 1
             }
@@ -182,25 +153,28 @@ impl App {
             Action::Demo => !covered && self.data == Data::Real && snapshot.sessions.is_empty(),
             Action::Help | Action::Redraw | Action::Suspend | Action::Quit => true,
             Action::Instructions => !covered,
-            _ => !covered && self.meaning(action).is_some(),
+            _ => !covered && self.inbox_action_label(action).is_some(),
         }
     }
 
     fn act(&mut self, action: Action) -> Option<Request> {
-        let is_general = matches!(
-            action,
-            Action::Help | Action::Problems | Action::Redraw | Action::Suspend | Action::Quit
-        );
         let screen = self.layers.screen();
         let covered = screen == Layer::Page;
         match action {
-            _ if screen == Layer::Instructions && !is_general => return self.act_on_instructions(action),
+            Action::Redraw => return Some(Request::Redraw),
+            Action::Suspend => return Some(Request::Suspend),
+            Action::Help => self.toggle(Page::Help),
+            Action::Problems => self.can(action).then(|| self.toggle(Page::Problems))?,
+            Action::Quit if covered => self.back(),
+            Action::Quit if self.data == Data::DemoOnRequest => return Some(Request::Exit(Exit::Switch)),
+            Action::Quit => return Some(Request::Exit(Exit::Quit)),
+            _ if screen == Layer::Instructions => return self.act_on_instructions(action),
             _ if !covered && self.plan_action_label(action).is_some() => return self.act_on_plan(action),
             _ if !covered && self.lifecycle_action_label(action).is_some() => {
                 self.act_on_lifecycle(action)?
             }
             _ if !covered && self.evidence_action_label(action).is_some() => self.act_on_evidence(action)?,
-            Action::Read if self.is_reading_page() && screen == Layer::Sessions => {
+            Action::Read if self.is_reading_document() && screen == Layer::Sessions => {
                 return self.act_on_plan(Action::Comment);
             }
             // These skip the `can` check: it may be a frame out of date, and they are harmless when they do not apply.
@@ -222,8 +196,7 @@ impl App {
             | Action::SetUp => (screen == Layer::Sessions).then(|| self.answer_with(action))??,
             _ if !self.can(action) => {}
             Action::NextWaiting => {
-                self.list.move_to(self.list.next_waiting()?);
-                self.pane.reset_view();
+                self.select_row(self.list.next_waiting()?);
                 // Return to the list, so that each card that does not fit needs its own key press to open.
                 self.focus = Focus::List;
             }
@@ -233,17 +206,10 @@ impl App {
             Action::Back => self.back(),
             Action::Filter => self.focus = Focus::Filter,
             Action::Instructions => self.open_instructions()?,
-            Action::Problems => self.toggle(Page::Problems),
             Action::Usage => self.toggle(Page::Usage),
             Action::Recap => self.toggle(Page::Recap),
             Action::History => self.toggle_history(),
-            Action::Help => self.toggle(Page::Help),
             Action::Demo => return Some(Request::Exit(Exit::Switch)),
-            Action::Redraw => return Some(Request::Redraw),
-            Action::Suspend => return Some(Request::Suspend),
-            Action::Quit if covered => self.back(),
-            Action::Quit if self.data == Data::DemoOnRequest => return Some(Request::Exit(Exit::Switch)),
-            Action::Quit => return Some(Request::Exit(Exit::Quit)),
             _ => {}
         }
         None
@@ -251,19 +217,14 @@ impl App {
 
     fn step(&mut self, rows: isize) {
         match (self.layers.screen(), self.focus) {
-            _ if self.is_reading_page() => self.pane.move_stop(rows),
+            _ if self.is_reading_document() => self.pane.move_stop(rows),
             (Layer::Page, _) | (_, Focus::Reading) => self.scroll().by(rows),
             (Layer::History, _) => drop(self.move_in_history(|cursor| cursor.saturating_add_signed(rows))),
-            _ => {
-                self.list.move_by(rows);
-                if self.list.inbox_cursor().is_some() {
-                    self.pane.reset_view();
-                }
-            }
+            _ => self.select_row(self.list.row_after(rows)),
         }
     }
 
-    fn scroll(&mut self) -> &mut Scroll {
+    pub(super) fn scroll(&mut self) -> &mut Scroll {
         self.layers.get_mut::<OpenPage>().map_or(&mut self.pane.scroll, |open| &mut open.scroll)
     }
 
@@ -272,7 +233,7 @@ impl App {
             self.presence.recap.take_if(|_| page == Page::Recap);
         } else if let Some(card) = self.inbox.card.as_mut().filter(|card| card.form.current > 0) {
             card.form.current -= 1;
-        } else if !self.close_file()
+        } else if !self.pane.close_file()
             && !matches!(std::mem::replace(&mut self.focus, Focus::List), Focus::Reading)
         {
             match (self.filter().is_empty(), self.layers.get()) {
@@ -306,15 +267,16 @@ impl App {
             (Target::Link(link), 0) if !has_dialog => self.follow_link(link),
             (Target::Text | Target::Link(_), _) => self.scroll().by(wheel * WHEEL_ROWS),
             _ if has_dialog || self.editor().is_some() => {}
-            (Target::Decision(id), 0) => {
-                self.list.move_to(self.list.row_of_decision(&id)?);
-                self.pane.reset_view();
-            }
+            (Target::Decision(id), 0) => self.select_row(self.list.row_of_decision(&id)?),
             (Target::Action(action), 0) => return self.act(action),
             (Target::Session(key), 0) => self.list.move_to(self.list.row_of(&key)?),
-            (Target::View(view), 0) => self.pane.choose(view),
-            (Target::Session(_) | Target::Decision(_) | Target::List, _) => self.list.move_by(wheel),
-            (Target::View(_), _) => self.scroll().by(wheel * WHEEL_ROWS),
+            (Target::Tab(index), 0) => {
+                self.pane.choose(*View::offered(self.selected()?, self.card().is_some()).get(index)?)
+            }
+            (Target::Session(_) | Target::Decision(_) | Target::List, _) => {
+                self.list.move_to(self.list.row_after(wheel))
+            }
+            (Target::Tab(_), _) => self.scroll().by(wheel * WHEEL_ROWS),
             (Target::Action(_) | Target::Choice(_) | Target::Row(_), _) => {}
         }
         None

@@ -43,7 +43,7 @@ fn without_set_up_a_request_is_readable_and_keeps_its_id_when_a_hook_comes() {
     let mut session = env.claude("a");
     let (_, payload) = session.ask("Bash", json!({"command": "make\nmake install"})).unwrap();
     let mut dashboard = TestDashboard::open(&env, 80, 24);
-    for text in ["make install", "o goes to its pane", "S sets up answering"] {
+    for text in ["make install", "o opens the session's pane", "S sets up answering"] {
         assert_has(&dashboard.text(), text);
     }
     assert_has(&dashboard.press("y").text(), "needs `ostler setup`");

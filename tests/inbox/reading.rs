@@ -108,7 +108,7 @@ fn always_is_not_taken_while_what_it_adds_does_not_fit() {
     payload["permission_suggestions"] = json!([{"type": "addRules", "behavior": "allow", "rules": [{"toolName": "Bash", "ruleContent": rule}]}]);
     let _hook = Hook::waiting(&env, &payload);
     let mut dashboard = TestDashboard::open(&env, 80, 24);
-    assert_has(&dashboard.press("a enter").text(), "not all of this has been on screen");
+    assert_has(&dashboard.press("a enter").text(), "part of this dialog has not been on screen");
     assert_eq!(answers(&dashboard).len(), 0);
     dashboard.size = (160, 45);
     assert_eq!(answers(dashboard.press("enter")).len(), 1);

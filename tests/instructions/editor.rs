@@ -66,7 +66,7 @@ fn a_change_just_before_the_save_is_not_overwritten_and_a_conflict_is_shown() {
         &dashboard.press("ctrl-s").refresh().text(),
         "<<<<<<< yours\n myone\n =======\n their one\n >>>>>>> on disk",
     );
-    assert_has(&dashboard.press("ctrl-s").text(), "settle the conflict first");
+    assert_has(&dashboard.press("ctrl-s").text(), "resolve the conflict first");
     assert_eq!(env.read(FILE), theirs);
     dashboard.press("ctrl-k ctrl-k down ctrl-k ctrl-k down ctrl-k ctrl-k ctrl-s");
     assert_eq!(env.read(FILE), format!("myone\n{theirs}"));

@@ -16,7 +16,7 @@ fn single_rules_of_one_huge_section_bring_a_file_under_budget() {
     let env = project(format!("# App\n\n## Rules\n\n{}", [1, 8, 2, 9, 3, 7].map(rule).concat()));
     let mut dashboard = instructions(&env);
     assert_has(&dashboard.press("enter").text(), "Mark 5,083 characters");
-    assert_has(&dashboard.press("o j space space").text(), "which leaves it under budget");
+    assert_has(&dashboard.press("o j space space").text(), "which brings the file under budget");
     let preview = dashboard.press("s enter").type_in("Rare.").press("enter t").text();
     assert_has(&preview, "from 45,083 to 19,592 characters");
     assert_has(&env.read(FILE), "Rule 9");

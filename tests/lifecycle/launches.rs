@@ -55,7 +55,7 @@ fn stop_asks_first_only_when_work_is_under_way() {
     session.prompt("Work.").unwrap();
     assert_has(&env.refused(&["stop", "app"]), "it is working, and was not stopped");
     let mut dashboard = TestDashboard::open(&env, 80, 24);
-    assert_has(&dashboard.press("X").text(), "Stop it anyway");
+    assert_has(&dashboard.press("X").text(), "Stop the session anyway");
     dashboard.press("esc");
     assert!(process.0.try_wait().unwrap().is_none());
     session.finish("Done.").unwrap();

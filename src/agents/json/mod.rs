@@ -6,10 +6,10 @@
 mod scan;
 
 use std::borrow::Cow;
-use std::fmt;
 
 use chrono::DateTime;
-use serde::de::{self, Deserialize, Deserializer, IgnoredAny, Visitor};
+use serde::de::{self, IgnoredAny};
+use serde_bytes::ByteBuf;
 
 use crate::domain::Time;
 use scan::Member;
@@ -166,7 +166,11 @@ impl<'a> Json<'a> {
         if inner.bytes().fold(true, |is_plain, byte| is_plain & (byte != b'\\')) {
             return Some(Cow::Borrowed(inner));
         }
-        Some(serde_json::from_str(self.raw).map_or(inner.into(), |Lossy(text)| text.into()))
+        // serde_json accepts unpaired surrogates only in a string that is read as bytes.
+        let Ok(bytes) = serde_json::from_str::<ByteBuf>(self.raw) else { return Some(inner.into()) };
+        let text = simdutf8::basic::from_utf8(&bytes)
+            .map_or_else(|_| String::from_utf8_lossy(&bytes), Cow::Borrowed);
+        Some(text.into_owned().into())
     }
 
     pub fn string(self) -> Option<String> {
@@ -196,13 +200,10 @@ impl<'a> Json<'a> {
     pub fn items(self) -> impl DoubleEndedIterator<Item = Json<'a>> {
         let last_first: Vec<Self> = match self.members {
             _ if !self.raw.starts_with('[') => Vec::new(),
-            [] => scan::members(self.raw, b'[', 0)
-                .unwrap_or_default()
-                .0
-                .iter()
-                .rev()
-                .map(|item| Self::of(item.value))
-                .collect(),
+            [] => {
+                let (items, _) = scan::members(self.raw, b'[', 0).unwrap_or_default();
+                items.iter().rev().map(|item| Self::of(item.value)).collect()
+            }
             listed => outermost(listed).map(|(_, item)| item).collect(),
         };
         last_first.into_iter().rev()
@@ -240,29 +241,4 @@ impl Latest {
 pub fn tagged<'t>(text: &'t str, name: &str) -> Option<&'t str> {
     let (_, rest) = text.split_once(&format!("<{name}>"))?;
     rest.rsplit_once(&format!("</{name}>")).map(|(inner, _)| inner.trim())
-}
-
-/// A string that is deserialized as bytes, because serde_json then accepts unpaired surrogates.
-struct Lossy(String);
-
-impl<'de> Deserialize<'de> for Lossy {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Text;
-        impl Visitor<'_> for Text {
-            type Value = Lossy;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.write_str("a string")
-            }
-
-            fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Lossy, E> {
-                Ok(Lossy(
-                    simdutf8::basic::from_utf8(bytes)
-                        .map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
-                        .into_owned(),
-                ))
-            }
-        }
-        deserializer.deserialize_bytes(Text)
-    }
 }

@@ -1,5 +1,7 @@
 //! Finds where JSON values end. Most of a transcript is long strings that are never read, so strings are
 //! skipped one SIMD block at a time, and their escapes are not validated.
+//!
+//! No library fits: sonic-rs's lazy API makes a whole read 1.6× slower, and its DOM drops the source text that decoders use.
 
 use wide::u8x32;
 

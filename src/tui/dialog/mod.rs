@@ -1,4 +1,4 @@
-//! Dialogs at the bottom of the screen: text boxes, menus and the repository picker.
+//! Dialogs at the bottom of the screen: menus and text inputs. The feature that opens one says what its answer does.
 
 mod keys;
 pub mod state;

@@ -6,7 +6,7 @@ use crate::config::theme::Role;
 use crate::domain::evidence::{Evidence, FileDiff, Line};
 use crate::domain::plan::comment::Comment;
 use crate::text::escape::visible;
-use crate::tui::widgets::page::{Link, Page, Stop, comment_rows};
+use crate::tui::widgets::document::{Document, Link, Stop, comment_rows, comments_at};
 use crate::tui::widgets::{Row, Text, TextStyle};
 
 /// A line is cut off after about this many rows. A longer line is usually generated code.
@@ -29,10 +29,8 @@ fn rows(line: &Line, digits: usize, cells: usize) -> Vec<Row> {
     let row = row
         .text(visible(&text[done..]), role)
         .text(if text.len() < line.text.len() { " …" } else { "" }, Role::Muted);
-    row.hanging(
-        &Row::of(format!("{:>digits$} ", line.number), Role::Faint).text(format!("{} ", line.sign), role),
-        cells,
-    )
+    let number = Row::of(format!("{:>digits$} ", line.number), Role::Faint);
+    row.hanging(&number.text(format!("{} ", line.sign), role), cells)
 }
 
 pub fn render(file: &FileDiff, evidence: &Evidence, comments: &[Comment], cells: usize) -> Text {
@@ -57,24 +55,16 @@ pub fn render(file: &FileDiff, evidence: &Evidence, comments: &[Comment], cells:
             let (start, index, spot) = (text.rows.len(), stops.len(), (line.number, line.sign == '-'));
             text.rows.extend(rows(line, digits, cells));
             for finding in findings.iter().filter(|finding| finding.spot() == Some(spot)) {
-                text.rows.extend(
-                    Row::of(&finding.message, Role::Attention)
-                        .hanging(&Row::default().gap(digits + 1).text("! ", Role::Attention), cells),
-                );
+                let mark = Row::blank(digits + 1).text("! ", Role::Attention);
+                text.rows.extend(Row::of(&finding.message, Role::Attention).hanging(&mark, cells));
             }
-            let own = || {
-                comments
-                    .iter()
-                    .zip(&places)
-                    .filter(|(_, place)| **place == Some(index))
-                    .map(|(comment, _)| comment)
-            };
-            text.rows.extend(own().flat_map(|comment| comment_rows(comment, cells)));
+            let own = comments_at(comments, &places, Some(index));
+            text.rows.extend(own.iter().flat_map(|comment| comment_rows(comment, cells)));
             stops.push(Stop {
                 rows: start..text.rows.len(),
                 passage: line.text.clone(),
                 heading: (first_change == Some(at)).then_some(1),
-                comment: own().rfind(|comment| !comment.is_sent).or(blanks.get(index)).cloned(),
+                comment: own.into_iter().rfind(|comment| !comment.is_sent).or(blanks.get(index)).cloned(),
                 link: Some(Link::File(file.path.clone(), Some(spot))),
             });
         }
@@ -82,10 +72,12 @@ pub fn render(file: &FileDiff, evidence: &Evidence, comments: &[Comment], cells:
     let hidden = file.added + file.removed - lines().filter(|line| line.sign != ' ').count();
     let note = match (file.unopened, hidden) {
         (Some(_), _) => "The file is listed, but was not opened.".to_owned(),
-        (None, 0) if stops.is_empty() => "Only its name, mode or line ends have changed.".to_owned(),
+        (None, 0) if stops.is_empty() => {
+            "Only the file's name, mode or line endings have changed.".to_owned()
+        }
         (None, 0) => String::new(),
         (None, hidden) => format!("{hidden} more changed lines are not shown."),
     };
     text.rows.extend((!note.is_empty()).then(|| Row::of(note, Role::Muted)));
-    Text { page: Some(Page { plan: None, stops }), ..text }
+    Text { document: Some(Document { plan: None, stops }), ..text }
 }

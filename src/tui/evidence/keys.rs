@@ -8,12 +8,13 @@ use crate::protocol::Command;
 use crate::tui::app::{App, Focus};
 use crate::tui::layer::Layer;
 use crate::tui::pane::state::{Goal, View};
-use crate::tui::widgets::page::Link;
+use crate::tui::widgets::document::Link;
 
 impl App {
     pub(crate) fn link_at_cursor(&self) -> Option<&Link> {
-        let page = self.page_on_screen().filter(|_| self.is_reading_page() && self.pane.file.is_none())?;
-        page.stops.get(self.pane.stop)?.link.as_ref()
+        let document =
+            self.document_on_screen().filter(|_| self.is_reading_document() && self.pane.file.is_none())?;
+        document.stops.get(self.pane.stop)?.link.as_ref()
     }
 
     pub(crate) fn follow_link(&mut self, link: Link) {
@@ -28,11 +29,6 @@ impl App {
         };
         self.pane.choose(view);
         (self.pane.file, self.pane.goal, self.focus) = (file, goal, Focus::Reading);
-    }
-
-    /// Closes the open file's diff. Returns whether one was open.
-    pub(crate) fn close_file(&mut self) -> bool {
-        self.pane.file.take().map(|path| self.pane.goal = Some(Goal::Link(Link::File(path, None)))).is_some()
     }
 
     pub(crate) fn evidence_action_label(&self, action: Action) -> Option<&'static str> {
@@ -61,8 +57,10 @@ impl App {
 
     /// Moves to the next or previous hunk, continuing into the next or previous file.
     fn go_to_hunk(&mut self, is_forward: bool) -> Option<()> {
-        let stops =
-            self.page_on_screen().filter(|_| self.pane.file.is_some()).map_or(&[][..], |page| &page.stops);
+        let stops = self
+            .document_on_screen()
+            .filter(|_| self.pane.file.is_some())
+            .map_or(&[][..], |document| &document.stops);
         let mut hunks = (0..stops.len()).filter(|at| stops[*at].heading.is_some());
         let own = self.pane.stop;
         if let Some(stop) = if is_forward { hunks.find(|at| *at > own) } else { hunks.rfind(|at| *at < own) }
@@ -80,7 +78,7 @@ impl App {
         };
         match next.and_then(|next| files.get(next)).map(|file| file.path.clone()) {
             Some(path) => self.follow_link(Link::File(path, None)),
-            None => drop(self.close_file()),
+            None => drop(self.pane.close_file()),
         }
         if !is_forward && matches!(self.pane.goal, Some(Goal::FirstHunk)) {
             self.pane.goal = Some(Goal::LastHunk);
@@ -96,7 +94,7 @@ impl App {
             (label, vec![Command::Lift { session: session.key.clone(), gate: *gate, is_lifted }])
         };
         let how = session.gates.iter().map(|own| format!("{}: {}", own.gate.name(), own.guard.explain()));
-        let title = format!("The gates of {}, for this session alone", session.place.project());
+        let title = format!("The gates of {}, for this session only", session.place.project());
         self.offer(title, how.collect(), session.gates.iter().map(choice).collect());
         Some(())
     }

@@ -12,7 +12,7 @@ use crate::domain::inbox::prose::headline;
 use crate::domain::plan::comment::Comment;
 use crate::text::escape::visible;
 use crate::text::units::count;
-use crate::tui::widgets::page::{Link, PageBuilder, Stop, comment_rows};
+use crate::tui::widgets::document::{Link, comment_rows};
 use crate::tui::widgets::{Row, Text};
 
 pub const FINDINGS: &str = "FINDINGS";
@@ -44,11 +44,8 @@ pub fn add_checklist(text: &mut Text, evidence: Option<&Evidence>, has_digits: b
         let key = if has_digits { format!("{} ", index + 1) } else { String::new() };
         let waiting = Row::of(format!("{key}{:10}{}", "…", topic.claim()), Role::Muted);
         text.links.push((text.rows.len(), Link::Topic(topic)));
-        text.rows.push(
-            evidence
-                .and_then(|evidence| evidence.checklist.get(index))
-                .map_or(waiting, |check| check_row(&key, check, cells)),
-        );
+        let check = evidence.and_then(|evidence| evidence.checklist.get(index));
+        text.rows.push(check.map_or(waiting, |check| check_row(&key, check, cells)));
     }
 }
 
@@ -78,30 +75,27 @@ pub fn file_row(file: &FileDiff, cells: usize) -> Row {
     Row::of(letter, role)
         .text(visible(&from), Role::Muted)
         .text(visible(&file.path.to_string_lossy()), Role::Strong)
-        .spread(Row::default().gap(1).then(size).text(format!("  {stage:9}"), Role::Muted), cells)
+        .spread(Row::blank(1).then(size).text(format!("  {stage:9}"), Role::Muted), cells)
 }
 
 fn finding_rows(finding: &Finding, cells: usize) -> Vec<Row> {
-    let is_grave = finding.kind.is_fake_green() || finding.kind.is_breach();
+    let is_serious = finding.kind.is_fake_green() || finding.kind.is_breach();
+    let mark = if is_serious { Row::of("! ", Role::Attention) } else { Row::of("· ", Role::Muted) };
     let place = finding.path.as_ref().map(|path| {
         format!("{}{} ", path.display(), finding.line.map(|line| format!(":{line}")).unwrap_or_default())
     });
-    let heading = Row::of(visible(&place.unwrap_or_default()), Role::Strong)
-        .text(visible(&finding.message), Role::Base);
-    let heading = heading.text(
-        if finding.kind.is_breach() { " (found afterwards, and not refused)" } else { "" },
-        Role::Muted,
-    );
-    let sides = [("  - ", &finding.before, Role::Removed), ("  + ", &finding.after, Role::Added)];
-    let sides = sides.into_iter().filter_map(|(lead, text, role)| {
-        Some(Row::of(visible(text.as_ref()?), role).hanging(&Row::of(lead, role), cells))
-    });
-    [heading
-        .hanging(&if is_grave { Row::of("! ", Role::Attention) } else { Row::of("· ", Role::Muted) }, cells)]
-    .into_iter()
-    .chain(sides)
-    .flatten()
-    .collect()
+    let mut rows = Row::of(visible(&place.unwrap_or_default()), Role::Strong)
+        .text(visible(&finding.message), Role::Base)
+        .text(if finding.kind.is_breach() { " (found afterwards, so not blocked)" } else { "" }, Role::Muted)
+        .hanging(&mark, cells);
+    for (sign, text, role) in
+        [("  - ", &finding.before, Role::Removed), ("  + ", &finding.after, Role::Added)]
+    {
+        rows.extend(
+            text.iter().flat_map(|text| Row::of(visible(text), role).hanging(&Row::of(sign, role), cells)),
+        );
+    }
+    rows
 }
 
 fn run_row(run: &TestRun, now: DateTime<FixedOffset>, cells: usize) -> Row {
@@ -120,8 +114,8 @@ fn run_row(run: &TestRun, now: DateTime<FixedOffset>, cells: usize) -> Row {
         .clipped(cells)
 }
 
-fn footprint_rows(print: &Footprint, cells: usize) -> Vec<Row> {
-    let label = match print.kind {
+fn footprint_rows(item: &Footprint, cells: usize) -> Vec<Row> {
+    let label = match item.kind {
         FootprintKind::Shared => "shared",
         FootprintKind::Outside => "outside",
         FootprintKind::Push => "pushed",
@@ -130,67 +124,51 @@ fn footprint_rows(print: &Footprint, cells: usize) -> Vec<Row> {
         FootprintKind::Instructions => "instructions",
         FootprintKind::Unplanned => "not in plan",
     };
-    let with = print.with.as_ref().map(|other| format!(" with \"{other}\"")).unwrap_or_default();
-    Row::of(visible(&print.what), Role::Base)
+    let with = item.with.as_ref().map(|other| format!(" with \"{other}\"")).unwrap_or_default();
+    Row::of(visible(&item.what), Role::Base)
         .text(with, Role::Muted)
         .hanging(&Row::default().cell(label, 14, Role::Muted), cells)
 }
 
 pub fn render(evidence: &Evidence, comments: &[Comment], now: DateTime<FixedOffset>, cells: usize) -> Text {
-    let (mut sheet, to) = (PageBuilder::default(), |link| Stop { link, ..Stop::default() });
-    for (index, check) in evidence.checklist.iter().enumerate() {
-        sheet.add(
-            vec![check_row(&format!("{} ", index + 1), check, cells)],
-            to(Some(Link::Topic(check.check))),
-        );
+    let Evidence { checklist, problems, findings, files, footprint, test_runs, commits, .. } = evidence;
+    let mut text = Text::default();
+    for (key, check) in (1..).zip(checklist) {
+        text.add_stop(vec![check_row(&format!("{key} "), check, cells)], Some(Link::Topic(check.check)));
     }
-    let problems = evidence.problems.iter().map(|problem| {
-        Row::of(format!("{}: {}", problem.path.display(), problem.message), Role::Failure).wrapped(cells)
-    });
-    sheet.section("COULD NOT BE READ", "", problems.map(|rows| (rows, to(None))));
-    let opens = |finding: &Finding| {
-        Some(Link::File(
-            finding.path.clone().filter(|path| evidence.files.iter().any(|file| file.path == *path))?,
-            finding.spot(),
-        ))
-    };
-    sheet.section(
-        FINDINGS,
-        "none",
-        evidence.findings.iter().map(|finding| (finding_rows(finding, cells), to(opens(finding)))),
-    );
+    text.section("COULD NOT BE READ", problems.is_empty(), "");
+    for problem in problems {
+        let message = format!("{}: {}", problem.path.display(), problem.message);
+        text.add_stop(Row::of(message, Role::Failure).wrapped(cells), None);
+    }
+    text.section(FINDINGS, findings.is_empty(), "none");
+    for finding in findings {
+        let path = finding.path.clone().filter(|path| files.iter().any(|file| file.path == *path));
+        text.add_stop(finding_rows(finding, cells), path.map(|path| Link::File(path, finding.spot())));
+    }
     if let Some(base) = &evidence.base {
-        let files = evidence
-            .files
-            .iter()
-            .map(|file| (vec![file_row(file, cells)], to(Some(Link::File(file.path.clone(), None)))));
-        sheet.section(&format!("FILES, {}", base.since), "none has changed", files);
+        text.section(&format!("FILES, {}", base.since), files.is_empty(), "none has changed");
+        for file in files {
+            text.add_stop(vec![file_row(file, cells)], Some(Link::File(file.path.clone(), None)));
+        }
     }
-    sheet.section(
-        "FOOTPRINT",
-        "",
-        evidence.footprint.iter().map(|print| (footprint_rows(print, cells), to(None))),
-    );
-    let runs = evidence.test_runs.iter().rev().map(|run| (vec![run_row(run, now, cells)], to(None)));
-    sheet.section(RUNS, if evidence.checklist.is_empty() { "" } else { "none was seen" }, runs);
-    let commits = evidence.commits.iter().map(|commit| {
-        Row::of(format!("{} ", commit.id), Role::Muted).text(&commit.subject, Role::Base).clipped(cells)
-    });
-    sheet.section(
-        &count(evidence.commits.len(), "commit").to_uppercase(),
-        "",
-        commits.map(|row| (vec![row], to(None))),
-    );
-    let unsent = comments.iter().filter(|comment| !comment.is_sent).map(|comment| {
-        (
-            [
-                vec![Row::of(headline(&comment.passage), Role::Base).clipped(cells)],
-                comment_rows(comment, cells),
-            ]
-            .concat(),
-            Stop { comment: Some(comment.clone()), ..Stop::default() },
-        )
-    });
-    sheet.section("COMMENTS", "", unsent);
-    sheet.into()
+    text.section("FOOTPRINT", footprint.is_empty(), "");
+    for item in footprint {
+        text.add_stop(footprint_rows(item, cells), None);
+    }
+    text.section(RUNS, test_runs.is_empty(), if checklist.is_empty() { "" } else { "none was seen" });
+    for run in test_runs.iter().rev() {
+        text.add_stop(vec![run_row(run, now, cells)], None);
+    }
+    text.section(&count(commits.len(), "commit").to_uppercase(), commits.is_empty(), "");
+    for commit in commits {
+        let row = Row::of(format!("{} ", commit.id), Role::Muted).text(&commit.subject, Role::Base);
+        text.add_stop(vec![row.clipped(cells)], None);
+    }
+    text.section("COMMENTS", comments.iter().all(|comment| comment.is_sent), "");
+    for comment in comments.iter().filter(|comment| !comment.is_sent) {
+        let passage = vec![Row::of(headline(&comment.passage), Role::Base).clipped(cells)];
+        text.add_stop([passage, comment_rows(comment, cells)].concat(), None).comment = Some(comment.clone());
+    }
+    text
 }

@@ -40,7 +40,7 @@ pub fn rows(recap: &Recap, until: Time, cells: usize) -> Vec<Row> {
         vec![Row::of(format!("SINCE YOU LEFT, {} AGO", elapsed(until - recap.since)), Role::Muted)];
     for (title, project) in &recap.projects {
         rows.extend([Row::default(), Row::of(title, Role::Strong)]);
-        let lead = |word, role| Row::default().gap(2).cell(word, 11, role);
+        let lead = |word, role| Row::blank(2).cell(word, 11, role);
         rows.extend(project.milestones.iter().flat_map(|(milestone, text)| {
             let role = if *milestone == Milestone::Failed { Role::Failure } else { Role::Muted };
             Row::of(text, Role::Base).hanging(&lead(name(*milestone), role), cells)

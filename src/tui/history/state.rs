@@ -9,9 +9,8 @@ use crate::domain::history::{Findings, PastSession, Recap};
 use crate::domain::session::Session;
 use crate::protocol::Command;
 use crate::tui::app::App;
-use crate::tui::dialog::state::Dialog;
 use crate::tui::layer::{Layer, LayerState};
-use crate::tui::pages::state::Page;
+use crate::tui::widgets::Scroll;
 
 /// The minimum time between two reports to the engine that the user is present.
 const PRESENCE_INTERVAL: TimeDelta = TimeDelta::seconds(30);
@@ -20,7 +19,7 @@ const PRESENCE_INTERVAL: TimeDelta = TimeDelta::seconds(30);
 pub struct History {
     pub query: String,
     pub cursor: usize,
-    pub top: usize,
+    pub scroll: Scroll,
     /// Whether the screen was opened by a link, rather than by the user's own search.
     pub opened_by_link: bool,
     /// The session under the cursor. It is complete only after its transcript has been read.
@@ -54,10 +53,8 @@ impl App {
         self.hits().get(self.layers.get::<History>()?.cursor)
     }
 
-    /// Tells the engine which search query is on screen, if any.
-    pub(crate) fn sync_history_query(&mut self) {
-        let is_needed =
-            self.page() == Some(Page::Usage) || matches!(self.layers.get(), Some(Dialog::Picker(_)));
+    /// Tells the engine which search query is on screen, if any. `is_needed` says that another feature shows the results.
+    pub(crate) fn sync_history_query(&mut self, is_needed: bool) {
         let typed = self.layers.get::<History>().map(|history| history.query.clone());
         let query = typed.or_else(|| is_needed.then(String::new));
         if query != self.search.sent_query {
@@ -68,11 +65,9 @@ impl App {
 
     /// Shows search results. The cursor stays on its session, except that a new search starts at the top.
     pub fn take_findings(&mut self, findings: Arc<Findings>) {
-        let was = self
-            .past()
-            .filter(|_| self.search.findings.as_ref().is_some_and(|last| last.query == findings.query))
-            .map(|past| past.key.clone());
-        let row = findings.hits.iter().position(|past| Some(&past.key) == was.as_ref()).unwrap_or(0);
+        let is_same_search = self.search.findings.as_ref().is_some_and(|last| last.query == findings.query);
+        let was = self.past().filter(|_| is_same_search).map(|past| &past.key);
+        let row = findings.hits.iter().position(|past| Some(&past.key) == was).unwrap_or(0);
         self.search.findings = Some(findings);
         self.move_in_history(|_| row);
         self.touch();

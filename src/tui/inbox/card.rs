@@ -13,7 +13,7 @@ use crate::domain::inbox::request::{Act, FileChange, Permission, Question, Reque
 use crate::domain::plan::checkpoint::Waiver;
 use crate::domain::plan::comment::PlanComments;
 use crate::domain::plan::files::name_of;
-use crate::text::blank_runs::{self};
+use crate::text::blank_runs;
 use crate::text::escape::visible;
 use crate::text::markdown::lossless_blocks;
 use crate::text::units::count;
@@ -22,7 +22,7 @@ use crate::tui::widgets::{Row, Text, markdown, symbols, verbatim};
 
 pub fn render(
     card: &Card,
-    margin: &PlanComments,
+    comments: &PlanComments,
     keymap: &Keymap,
     now: DateTime<FixedOffset>,
     cells: usize,
@@ -30,25 +30,21 @@ pub fn render(
 ) -> Text {
     let decision = &*card.decision;
     let (mark, word, role) = symbols::decision(decision);
-    let asker = decision
-        .asker
-        .as_ref()
-        .map(|asker| format!(" · from the subagent \"{}\"", visible(asker)))
-        .unwrap_or_default();
+    let asker = decision.asker.as_ref().map(|asker| format!(" · from the subagent \"{}\"", visible(asker)));
     let mut text = Text::default();
-    let mut heading = Row::of(format!("{mark} {word}"), role).text(asker, Role::Base);
+    let mut heading = Row::of(format!("{mark} {word}"), role).text(asker.unwrap_or_default(), Role::Base);
     if let Some((version, reviewed)) = decision.history {
         heading = heading
             .text(format!(" · version {version} · "), Role::Muted)
             .text(reviewed.to_string(), if reviewed.is_clean() { Role::Success } else { Role::Base });
     }
     let unsent =
-        margin.comments.iter().filter(|comment| !comment.is_sent && decision.kind() == Kind::Plan).count();
+        comments.comments.iter().filter(|comment| !comment.is_sent && decision.kind() == Kind::Plan).count();
     let unsent = (unsent > 0).then(|| format!(" · {} to send", count(unsent, "comment")));
     text.rows.extend(heading.text(unsent.unwrap_or_default(), Role::Accent).wrapped(cells));
-    text.rows.extend(
-        remarks(decision, keymap, now).iter().flat_map(|remark| Row::of(remark, Role::Muted).wrapped(cells)),
-    );
+    for remark in remarks(decision, keymap, now) {
+        text.rows.extend(Row::of(remark, Role::Muted).wrapped(cells));
+    }
     let source = digest(&format!("{} {:?}", decision.id, decision.request));
     match &*decision.request {
         Request::Permission(permission) => text.require(&source, self::permission(permission, cells)),
@@ -69,7 +65,7 @@ pub fn render(
         }
         Request::PlanDialog { title } => {
             let words = format!(
-                "You answered \"{}\" here, but its terminal may still ask \"Implement this plan?\". Enter there would start the work. Press Esc there to close the dialog.",
+                "You answered \"{}\" here, but the agent's terminal may still ask \"Implement this plan?\". Enter there would start the work. Press Esc there to close the dialog.",
                 visible(title)
             );
             text.rows.extend(Row::of(words, Role::Base).wrapped(cells));
@@ -86,7 +82,7 @@ pub fn render(
         }
         Request::Dialog { question: None } => {}
         Request::Dialog { question: Some(question) } => {
-            let lead = Row::of("Its turn has ended with a question: ", Role::Muted);
+            let lead = Row::of("The agent's turn ended with a question: ", Role::Muted);
             text.rows.extend(lead.text(visible(question), Role::Base).wrapped(cells));
         }
         Request::Failure { message } => {
@@ -105,10 +101,8 @@ pub fn render(
                 if is_at_last && questions.last().is_some_and(|last| !last.takes_several) {
                     text.focus = Some(text.rows.len());
                 }
-                text.require(
-                    &digest(&format!("{source} {:?}", card.form.chosen)),
-                    answers(questions, &card.form, cells),
-                );
+                let source = digest(&format!("{source} {:?}", card.form.chosen));
+                text.require(&source, answers(questions, &card.form, cells));
             }
         }
     }
@@ -120,7 +114,7 @@ fn choices(labels: &[String], cells: usize) -> Vec<Row> {
     let parts = (1..).zip(labels).map(|(number, label)| {
         (Row::of(format!("{number} "), Role::Key), Row::of(visible(label), Role::Base))
     });
-    let in_line = Row::joined(parts.clone().map(|(key, label)| key.then(label)), &Row::default().gap(3));
+    let in_line = Row::joined(parts.clone().map(|(key, label)| key.then(label)), &Row::blank(3));
     match in_line.width() {
         0 => Vec::new(),
         width if width <= cells => vec![in_line],
@@ -132,7 +126,7 @@ fn answers(questions: &[Question], form: &Form, cells: usize) -> Vec<Row> {
     let answer = |(asked, chosen): (&Question, &Vec<String>)| {
         let chosen = if asked.is_secret { "(secret)".to_owned() } else { chosen.join(", ") };
         let asked = Row::of(visible(&headline(&asked.text)), Role::Muted).clipped(cells / 2);
-        asked.gap(1).text(visible(&chosen), Role::Accent).hanging(&Row::default().gap(2), cells)
+        asked.gap(1).text(visible(&chosen), Role::Accent).hanging(&Row::blank(2), cells)
     };
     [Row::of("Your answers", Role::Strong)]
         .into_iter()
@@ -143,7 +137,7 @@ fn answers(questions: &[Question], form: &Form, cells: usize) -> Vec<Row> {
 fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> Vec<String> {
     let key =
         |action, does: &str| keymap.label(action).map(|key| format!(" {key} {does}.")).unwrap_or_default();
-    let to_pane = key(Action::Open, "goes to its pane");
+    let to_pane = key(Action::Open, "opens the session's pane");
     let standing = match decision.standing {
         Standing::Open => None,
         Standing::Sent if decision.kind() == Kind::Context => {
@@ -165,7 +159,7 @@ fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> 
         }
         Route::Closed(_) if decision.urgency() == Urgency::Informational => None,
         Route::Closed(Unanswerable::Cycle) => {
-            Some("The work is left in place. Run the same command again to go on.".to_owned())
+            Some("The work is left in place. Run the same command again to continue.".to_owned())
         }
         Route::Closed(unanswerable @ (Unanswerable::NoPane | Unanswerable::Headless)) => {
             Some(format!("Watch-only: {}.", unanswerable.explain(decision.session.home.agent)))
@@ -174,17 +168,18 @@ fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> 
             Some(format!("Watch-only: {}.{to_pane}", unanswerable.explain(decision.session.home.agent)))
         }
         Route::Hook { hides_dialog: true, .. } => Some(format!(
-            "Its own dialog is held back for up to a minute.{}",
+            "The subagent's own dialog is held back for up to a minute.{}",
             key(Action::HandBack, "shows it now")
         )),
         _ => None,
     };
-    let guess =
-        decision.is_guess.then(|| "~ A guess: only its terminal says for sure what it waits on.".to_owned());
+    let guess = decision
+        .is_guess
+        .then(|| "~ This is a guess. The agent's terminal shows what the agent is waiting for.".to_owned());
     let changed = decision
         .replaces
         .as_ref()
-        .map(|_| "Its file has changed since the agent asked. This is how it reads now.".to_owned());
+        .map(|_| "The plan file has changed since the agent asked. This is the current text.".to_owned());
     [standing, route, guess, changed].into_iter().flatten().collect()
 }
 
@@ -197,10 +192,7 @@ fn side(heading: &str, words: &str, cells: usize) -> Vec<Row> {
 fn dispute(finding: &str, because: &str, cells: usize) -> Vec<Row> {
     let half = cells.saturating_sub(3) / 2;
     let (left, right) = (side("The reviewer found", finding, half), side("The agent says", because, half));
-    let at = |rows: &[Row], index: usize| rows.get(index).cloned().unwrap_or_default();
-    (0..left.len().max(right.len()))
-        .map(|index| at(&left, index).fitted(half).text(" │ ", Role::Faint).then(at(&right, index)))
-        .collect()
+    Row::columns(&[(left, half), (right, half)], &Row::of(" │ ", Role::Faint))
 }
 
 fn permission(Permission { act, details, .. }: &Permission, cells: usize) -> Vec<Row> {
@@ -210,25 +202,20 @@ fn permission(Permission { act, details, .. }: &Permission, cells: usize) -> Vec
         [heading.wrapped(cells), verbatim::diff(&change.diff, cells)].concat()
     };
     let mut rows = match act {
-        Act::Run(script) => verbatim::rows(
-            &blank_runs::fold(script, &[]),
-            &Row::of("$ ", Role::Muted),
-            |_| Role::Strong,
-            cells,
-        ),
+        Act::Run(script) => verbatim::text(script, &Row::of("$ ", Role::Muted), Role::Strong, cells),
         Act::Edit(changes) => changes.iter().flat_map(change).collect(),
         Act::Use(tool) => Row::of(visible(tool), Role::Strong).wrapped(cells),
     };
     let names = details.iter().map(|(name, _)| name.len()).max().unwrap_or(0).min(cells / 2) + 2;
     for (name, value) in details {
-        let (indent, name) = (Row::default().gap(2), Row::of(visible(name), Role::Muted));
+        let (indent, name) = (Row::blank(2), Row::of(visible(name), Role::Muted));
         let lead = if name.width() < names {
             indent.then(name.fitted(names))
         } else {
             rows.extend(name.hanging(&indent, cells));
             indent.gap(2)
         };
-        rows.extend(verbatim::rows(&blank_runs::fold(value, &[]), &lead, |_| Role::Base, cells));
+        rows.extend(verbatim::text(value, &lead, Role::Base, cells));
     }
     rows
 }
@@ -236,7 +223,7 @@ fn permission(Permission { act, details, .. }: &Permission, cells: usize) -> Vec
 fn question(asked: &Question, index: usize, form: &Form, cells: usize) -> Vec<Row> {
     let (chosen, is_current) = (&form.chosen[index], index == form.current);
     let lead = Row::of(if is_current && form.chosen.len() > 1 { "❯ " } else { "  " }, Role::Accent);
-    let mut rows = verbatim::rows(&blank_runs::fold(&asked.text, &[]), &lead, |_| Role::Strong, cells);
+    let mut rows = verbatim::text(&asked.text, &lead, Role::Strong, cells);
     let mark = |is_chosen: bool| match (asked.takes_several, is_chosen) {
         (true, true) => Row::of("[x] ", Role::Accent),
         (true, false) => Row::of("[ ] ", Role::Muted),
@@ -248,18 +235,14 @@ fn question(asked: &Question, index: usize, form: &Form, cells: usize) -> Vec<Ro
             .then(mark(chosen.contains(&option.label)));
         let mut meaning =
             blank_runs::fold(&option.description, &[]).into_iter().map(|line| line_row(&line, Role::Muted));
-        rows.extend(
-            Row::of(visible(&option.label), Role::Base)
-                .gap(2)
-                .then(meaning.next().unwrap_or_default())
-                .hanging(&lead, cells),
-        );
-        rows.extend(meaning.flat_map(|line| line.hanging(&Row::default().gap(lead.width()), cells)));
+        let label = Row::of(visible(&option.label), Role::Base).gap(2);
+        rows.extend(label.then(meaning.next().unwrap_or_default()).hanging(&lead, cells));
+        rows.extend(meaning.flat_map(|line| line.hanging(&Row::blank(lead.width()), cells)));
     }
     let own = chosen.iter().filter(|text| asked.options.iter().all(|option| option.label != **text));
     rows.extend(own.flat_map(|text| {
         Row::of(if asked.is_secret { "(secret)" } else { text }, Role::Base)
-            .hanging(&Row::default().gap(4).then(mark(true)), cells)
+            .hanging(&Row::blank(4).then(mark(true)), cells)
     }));
     rows
 }

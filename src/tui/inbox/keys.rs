@@ -6,14 +6,13 @@ use super::state::{Card, Drawn};
 use crate::config::keys::Action;
 use crate::domain::identity::Agent;
 use crate::domain::inbox::answer::{Answer, Message, Scope};
-use crate::domain::inbox::decision::{Decision, Kind, Standing, Urgency};
+use crate::domain::inbox::decision::{Decision, Kind, Urgency};
 use crate::domain::inbox::form::{Form, asks_for_a_fact};
 use crate::domain::inbox::request::Request;
 use crate::domain::plan::checkpoint::Waiver;
 use crate::protocol::Command;
 use crate::text::units::count;
 use crate::tui::app::{App, Focus};
-use crate::tui::dialog::state::Purpose;
 use crate::tui::layer::Layer;
 
 /// A card that was shown for less than this does not count as read: the cursor only passed over it.
@@ -48,39 +47,33 @@ impl App {
     }
 
     /// The key bar's label for `action`, or `None` if the action does not apply now.
-    pub(crate) fn meaning(&self, action: Action) -> Option<&'static str> {
+    pub(crate) fn inbox_action_label(&self, action: Action) -> Option<&'static str> {
         let snapshot = Some(&self.list.snapshot).filter(|_| !self.layers.has(Layer::History))?;
         let card = self.card();
         let decision = card.map(|card| &*card.decision);
-        let answerable = decision
-            .filter(|decision| decision.why_unanswerable().is_none())
-            .map(|decision| &*decision.request);
-        let has_dialog = decision.is_some_and(|decision| !decision.can_be_dismissed());
+        let answerable = decision.filter(|decision| decision.why_unanswerable().is_none());
+        let takes_message = self.selected().is_some() && decision.is_none_or(Decision::can_be_dismissed);
         if self.selected().is_some_and(|session| session.cycle.is_some())
             && matches!(action, Action::Reply | Action::Prompts | Action::Open)
         {
             return None;
         }
-        Some(match (action, answerable) {
+        Some(match (action, answerable.map(|decision| &*decision.request)) {
             (Action::Approve, Some(Request::Permission(_))) => "allow",
             (Action::Approve, Some(Request::Plan(_))) => "approve",
             (Action::Approve, Some(Request::Waiver(Waiver::Overrule { .. }))) => "side with agent",
-            (Action::Approve, Some(Request::Waiver(Waiver::SkipReview { .. }))) => "let it skip",
+            (Action::Approve, Some(Request::Waiver(Waiver::SkipReview { .. }))) => "allow the skip",
             (Action::Approve, Some(Request::Context { note: None })) => "ask for a note",
             (Action::Approve, Some(Request::Drift(_))) => "lock the new text",
             (Action::Reject, Some(Request::Waiver(Waiver::Overrule { .. }))) => "side with reviewer",
             (Action::Reject, Some(Request::Waiver(Waiver::SkipReview { .. }))) => "refuse",
-            (Action::Reject, Some(Request::Drift(_))) => "have it restored",
+            (Action::Reject, Some(Request::Drift(_))) => "restore the plan",
             (Action::ApproveWith, Some(Request::Waiver(_))) => "yes, and say…",
-            (Action::Approve, Some(Request::Turn { message, .. }))
-                if card?.turn_form == Some(Form::YesNo) =>
-            {
-                if asks_for_a_fact(message) {
-                    "yes"
-                } else {
-                    "yes, go ahead"
-                }
+            (Action::Approve, Some(Request::Turn { .. })) if card?.turn_form != Some(Form::YesNo) => {
+                return None;
             }
+            (Action::Approve, Some(Request::Turn { message, .. })) if asks_for_a_fact(message) => "yes",
+            (Action::Approve, Some(Request::Turn { .. })) => "yes, go ahead",
             (Action::Approve, Some(Request::Failure { .. })) => "try again",
             (Action::Approve, Some(Request::Questions { .. })) => match &card?.form {
                 form if form.is_complete() => "send",
@@ -92,12 +85,8 @@ impl App {
             (Action::Reject, Some(Request::Permission(_))) => "refuse",
             (Action::Reject, Some(Request::Plan(_))) => "send back",
             (Action::Reply, Some(Request::Questions { .. })) => "own answer",
-            (Action::Reply, _) if !has_dialog && self.selected().is_some() => "reply",
-            (Action::Prompts, _)
-                if !has_dialog && self.selected().is_some() && !self.inbox.prompts.is_empty() =>
-            {
-                "prompts"
-            }
+            (Action::Reply, _) if takes_message => "reply",
+            (Action::Prompts, _) if takes_message && !self.inbox.prompts.is_empty() => "prompts",
             (Action::Dismiss, _) if decision?.can_be_dismissed() => "dismiss",
             (Action::Snooze, _) if decision?.needs_user() => "snooze",
             (Action::HandBack, _) if decision?.hides_dialog() => "hand back",
@@ -132,8 +121,9 @@ impl App {
 
     pub(crate) fn answer_with(&mut self, action: Action) -> Option<()> {
         // The user starts typing right after this key. Without a text box, those letters would trigger actions.
-        if action == Action::Reply && self.meaning(action).is_none() {
-            let refusable = self.list.decision().cloned().filter(|_| self.meaning(Action::Reject).is_some());
+        if action == Action::Reply && self.inbox_action_label(action).is_none() {
+            let refusable =
+                self.list.decision().cloned().filter(|_| self.inbox_action_label(Action::Reject).is_some());
             return match refusable {
                 Some(shown) => self.decide(Action::Reject, shown),
                 None => self.reply(),
@@ -149,7 +139,7 @@ impl App {
             }
             Some(Form::YesNo) | None => {}
         }
-        if self.meaning(action).is_none() {
+        if self.inbox_action_label(action).is_none() {
             let is_answer = matches!(action, Action::Approve | Action::ApproveWith | Action::Reject)
                 && !self.inbox.key_repeat.is_repeating();
             self.show_error(&self.card()?.decision.why_unanswerable().filter(|_| is_answer)?);
@@ -185,28 +175,25 @@ impl App {
             (Action::Dismiss, _) => self.issue(Command::Dismiss(shown.id.clone())),
             (Action::Snooze, _) => self.issue(Command::Snooze(shown.id.clone())),
             (Action::HandBack, _) => self.issue(Command::HandBack(shown.id.clone())),
-            (Action::Reject, Request::Plan(_)) => {
-                self.write(format!("Send the plan back to {project}, with a note"), Purpose::Reason(shown))
+            (Action::Reject, request) => {
+                let title = match request {
+                    Request::Plan(_) => format!("Send the plan back to {project}, with a note"),
+                    Request::Waiver(Waiver::Overrule { .. }) => {
+                        "Side with the reviewer, and say why if you like".to_owned()
+                    }
+                    Request::Drift(_) => format!("Have {project} restore the plan, with a note if you like"),
+                    _ => format!("Refuse, and tell {project} why, if you like"),
+                };
+                self.answer_with_text(title, shown, |reason| Answer::No { reason });
             }
-            (Action::Reject, Request::Waiver(Waiver::Overrule { .. })) => self
-                .write("Side with the reviewer, and say why if you like".to_owned(), Purpose::Reason(shown)),
-            (Action::Reject, Request::Drift(_)) => self.write(
-                format!("Have {project} restore the plan, with a note if you like"),
-                Purpose::Reason(shown),
-            ),
             (Action::ApproveWith, Request::Waiver(_)) => {
-                self.write(format!("Say yes to {project}, and add"), Purpose::Note(shown))
+                let title = format!("Say yes to {project}, with a note");
+                self.answer_with_text(title, shown, |note| Answer::Yes { scope: Scope::Once, note });
             }
-            (Action::Reject, _) => {
-                self.write(format!("Refuse, and tell {project} why, if you like"), Purpose::Reason(shown))
-            }
-            (Action::Reply, _) => {
-                let question = self.card()?.question()?.clone();
-                self.write(question.text, Purpose::OwnAnswer { shown, is_secret: question.is_secret });
-            }
+            (Action::Reply, _) => self.write_own_answer(shown)?,
             (Action::ApproveWith, Request::Permission(asked)) => {
-                let choices = vec![("Allow it, and add that".to_owned(), yes(Scope::Always))];
-                self.offer("Always would also", asked.always.clone(), choices);
+                let choices = vec![("Allow, and make these changes".to_owned(), yes(Scope::Always))];
+                self.offer("Allowing always also makes these changes", asked.always.clone(), choices);
             }
             (Action::ApproveWith, Request::Plan(plan)) => {
                 let choices = plan.modes.iter().map(|mode| {
@@ -241,17 +228,6 @@ impl App {
         }
     }
 
-    fn reply(&mut self) -> Option<()> {
-        let session = self.selected()?;
-        let is_turn = |decision: &Arc<Decision>| {
-            matches!(decision.kind(), Kind::Turn | Kind::Failure) && decision.standing != Standing::Sent
-        };
-        let turn = self.list.decision().cloned().filter(is_turn);
-        let title = format!("To {} · {}", session.place.project(), session.name);
-        self.write(title, Purpose::Message(session.key.clone(), turn));
-        Some(())
-    }
-
     fn offer_prompts(&mut self) -> Option<()> {
         let session = self.selected()?;
         let choice = |text: &String| {
@@ -266,17 +242,10 @@ impl App {
     fn offer_setup(&mut self) {
         let snapshot = &self.list.snapshot;
         if !snapshot.setup_offer.is_empty() {
-            let choices =
-                vec![("Do it (`ostler setup --remove` undoes it)".to_owned(), vec![Command::SetUp])];
-            self.offer(
-                format!(
-                    "To answer {} from here, ostler would",
-                    Agent::products(|agent| agent.hook.is_some())
-                ),
-                snapshot.setup_offer.clone(),
-                choices,
-            );
-            return;
+            let agents = Agent::products(|agent| agent.hook.is_some());
+            let title = format!("To answer {agents} from here, ostler would");
+            let choice = ("Set up (`ostler setup --remove` undoes it)".to_owned(), vec![Command::SetUp]);
+            return self.offer(title, snapshot.setup_offer.clone(), vec![choice]);
         }
         let early: Vec<_> = snapshot.sessions.iter().filter(|session| session.watch_only).collect();
         let reload = early.iter().filter_map(|session| {
@@ -290,6 +259,6 @@ impl App {
         let choice = (format!("Send {command} to {}", count(early.len(), "session")), reload.collect());
         let names =
             early.iter().map(|session| format!("{} · {}", session.place.project(), session.name)).collect();
-        self.offer("These began before setup, and are watch-only", names, vec![choice]);
+        self.offer("These sessions started before setup, so they are watch-only", names, vec![choice]);
     }
 }

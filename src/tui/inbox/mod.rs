@@ -3,5 +3,6 @@
 pub mod card;
 pub mod key_repeat;
 mod keys;
+mod replies;
 pub mod state;
 pub mod view;

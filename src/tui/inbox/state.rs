@@ -9,14 +9,14 @@ use crate::domain::Time;
 use crate::domain::inbox::decision::Decision;
 use crate::domain::inbox::form::Form as TurnForm;
 use crate::domain::inbox::request::{Question, Request};
+use crate::tui::widgets::Scroll;
 
 /// For this long after a card changes by itself, answer keys are ignored: they were meant for the previous card.
 const CARD_CHANGE_DELAY: TimeDelta = TimeDelta::milliseconds(800);
 
 #[derive(Default)]
 pub struct Inbox {
-    /// The index of the first visible decision.
-    pub top: usize,
+    pub scroll: Scroll,
     pub card: Option<Card>,
     pub had_cursor: bool,
     pub key_repeat: KeyRepeat,

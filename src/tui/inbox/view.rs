@@ -8,7 +8,7 @@ use crate::text::escape::visible;
 use crate::text::units::elapsed;
 use crate::text::width::width;
 use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Learned, Row, Target, narrow, split, symbols, window};
+use crate::tui::widgets::{Canvas, Row, Target, narrow, split, symbols};
 
 const KIND: usize = 14;
 
@@ -20,20 +20,32 @@ pub fn height(app: &App, most: u16) -> u16 {
     }
 }
 
+pub fn lay_out(app: &mut App, area: Rect) {
+    app.inbox.scroll.follow(
+        app.list.inbox().len(),
+        area.height.saturating_sub(1).into(),
+        app.list.inbox_cursor(),
+    );
+}
+
 pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     let (heading, mut rest) = split(area, 1);
     let (inbox, cursor) = (app.list.inbox(), app.list.inbox_cursor());
-    let (shown, arrows) = window(app.inbox.top, inbox.len(), rest.height.into(), cursor);
-    canvas.learned.push(Learned::InboxTop(shown.start));
+
     // The header's count leaves out these informational items.
-    let news = Some(inbox.iter().filter(|decision| !decision.needs_user()).count()).filter(|news| *news > 0);
-    let news = news.map(|news| format!(" · {news} for your information")).unwrap_or_default();
-    canvas.row(heading, &Row::of(format!("  NEEDS YOU{news}"), Role::Muted).then(arrows));
+    let informational = match inbox.iter().filter(|decision| !decision.needs_user()).count() {
+        0 => String::new(),
+        count => format!(" · {count} for your information"),
+    };
+    canvas.row(
+        heading,
+        &Row::of(format!("  NEEDS YOU{informational}"), Role::Muted).then(app.inbox.scroll.arrows()),
+    );
     canvas.targets.add(area, Target::List);
     let widest =
         app.list.snapshot.sessions.iter().map(|session| width(&session.place.project())).max().unwrap_or(0);
     let project = widest.min(usize::from(area.width) / 5) + 2;
-    for index in shown {
+    for index in app.inbox.scroll.shown() {
         let (decision, is_selected) = (&inbox[index], cursor == Some(index));
         let row = row(app, decision, is_selected, project, area.width.into());
         canvas.item(&mut rest, &[row], is_selected, Some(Target::Decision(decision.id.clone())));
@@ -49,8 +61,7 @@ fn row(app: &App, decision: &Decision, selected: bool, project: usize, cells: us
         (false, false) => Role::Base,
     };
     let time = decision.since.map(|since| elapsed(app.now.to_utc() - since)).unwrap_or_default();
-    let mut row = Row::default()
-        .cell(if selected { symbols::CURSOR } else { "" }, 2, Role::Accent)
+    let mut row = Row::blank(2)
         .cell(format!("{mark} {word}"), KIND, role)
         .cell(app.list.snapshot.project(&decision.session), project - 1, Role::Strong)
         .text(if decision.is_guess { " ~" } else { " " }, Role::Muted)

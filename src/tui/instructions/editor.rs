@@ -27,15 +27,9 @@ impl Editor {
     pub fn new(path: PathBuf, base: Option<Arc<str>>, text: &str, line: usize) -> Self {
         let has_conflict = merge::unresolved(text.lines()).is_some()
             && merge::unresolved(base.as_deref().unwrap_or_default().lines()).is_none();
-        let mut editor = Self {
-            path,
-            field: Field::at(text, (line, 0)),
-            base,
-            chars: 0,
-            tokens: 0,
-            is_changed: false,
-            has_conflict,
-        };
+        let field = Field::new(text);
+        let mut editor = Self { path, field, base, chars: 0, tokens: 0, is_changed: false, has_conflict };
+        editor.field.go_to((line, 0));
         editor.measure();
         editor
     }
@@ -68,7 +62,7 @@ impl Editor {
     pub fn save(&mut self) -> Result<InstructionsCommand, &'static str> {
         if let Some(line) = self.conflict() {
             self.field.go_to((line, 0));
-            return Err("settle the conflict first: keep what you want, and delete the three marks");
+            return Err("resolve the conflict first: keep the text you want, and delete the three markers");
         }
         Ok(InstructionsCommand::Save { path: self.path.clone(), base: self.base.clone(), raw: self.raw() })
     }
@@ -94,10 +88,12 @@ impl Editor {
         self.has_conflict |= merged.has_conflict;
         if let Some(line) = self.conflict().filter(|_| merged.has_conflict) {
             self.field.go_to((line, 0));
-            return Some(Err("the file was changed where you changed it too; both versions are marked"));
+            return Some(Err(
+                "the file changed on disk in the lines that you edited; both versions are marked",
+            ));
         }
         Some(Ok(if self.is_changed {
-            "The file changed on disk, and that is merged in"
+            "The file changed on disk, and the changes are merged in"
         } else {
             "The file changed on disk, and is reloaded"
         }))

@@ -1,6 +1,6 @@
 //! How keys and engine updates change the Instructions screen.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
@@ -8,24 +8,32 @@ use super::editor::Editor;
 use super::pruning::Pruning;
 use super::state::{Entry, InstructionsScreen, Overlay, stack_key_of};
 use crate::config::keys::Action;
+use crate::domain::plan::files::name_of;
 use crate::instructions::changeset::real;
 use crate::instructions::line_endings::plain;
 use crate::instructions::stack::{Layer, LayerScope, Slot};
 use crate::protocol::instructions::{InstructionsCommand, InstructionsUpdate, Selection, StackKey};
 use crate::tui::app::{App, Request};
-use crate::tui::dialog::state::Question;
 use crate::tui::widgets::Scroll;
 
-const TEMPLATE: &str = "# Instructions\n\n## Commands\n\n- \n\n## Conventions\n\n- \n";
+/// The text that a new instructions file starts with.
+fn template(screen: &InstructionsScreen, path: &Path) -> String {
+    let mut slots = screen.stack_view.iter().flat_map(|view| &view.stack.slots);
+    let opening = slots.find(|slot| real(&slot.path) == path).map_or("", |slot| &slot.opening);
+    format!("{opening}# Instructions\n\n## Commands\n\n- \n\n## Conventions\n\n- \n")
+}
 
 impl App {
+    pub(crate) fn instructions(&self) -> Option<&InstructionsScreen> {
+        self.layers.get()
+    }
+
     pub(crate) fn instructions_mut(&mut self) -> Option<&mut InstructionsScreen> {
         self.layers.get_mut()
     }
 
     pub(crate) fn editor(&self) -> Option<&Editor> {
-        let overlay = &self.layers.get::<InstructionsScreen>()?.overlay;
-        if let Some(Overlay::Editor(editor)) = overlay { Some(editor) } else { None }
+        if let Some(Overlay::Editor(editor)) = &self.instructions()?.overlay { Some(editor) } else { None }
     }
 
     pub(crate) fn editor_mut(&mut self) -> Option<&mut Editor> {
@@ -33,7 +41,7 @@ impl App {
     }
 
     pub(crate) fn visit(&mut self, stack_key: StackKey) {
-        self.order(InstructionsCommand::Show(Some(stack_key.clone())));
+        self.issue_instructions(InstructionsCommand::Show(Some(stack_key.clone())));
         self.layers.open(InstructionsScreen::new(stack_key));
     }
 
@@ -50,9 +58,9 @@ impl App {
     }
 
     fn open_for_principle(&mut self) -> Option<()> {
-        let instructions = self
+        let screen = self
             .instructions_mut()
-            .filter(|instructions| instructions.principle.is_some() && instructions.awaited.is_none())?;
+            .filter(|screen| screen.principle.is_some() && screen.awaited.is_none())?;
         let is_users = |entry: &Entry<'_>| {
             matches!(
                 entry,
@@ -60,55 +68,52 @@ impl App {
                     | Entry::Slot(Slot { scope: LayerScope::User, .. })
             )
         };
-        instructions.cursor = instructions.entries().iter().position(is_users)?;
-        let path = instructions.entry()?.real();
+        screen.cursor = screen.entries().iter().position(is_users)?;
+        let path = screen.entry()?.real();
         self.ask_for_file(path, usize::MAX);
         Some(())
     }
 
     fn close_instructions(&mut self) {
         self.layers.close::<InstructionsScreen>();
-        self.order(InstructionsCommand::Show(None));
+        self.issue_instructions(InstructionsCommand::Show(None));
     }
 
-    pub fn on_instructions(&mut self, news: InstructionsUpdate) -> Option<()> {
+    pub fn on_instructions(&mut self, update: InstructionsUpdate) -> Option<()> {
         self.touch();
-        let instructions = self.instructions_mut()?;
-        match news {
+        let screen = self.instructions_mut()?;
+        match update {
             InstructionsUpdate::StackView(stack_view) => {
-                (stack_view.stack_key == instructions.stack_key)
-                    .then(|| instructions.set_stack_view(stack_view))?;
+                (stack_view.stack_key == screen.stack_key).then(|| screen.set_stack_view(stack_view))?;
                 self.open_for_principle();
             }
-            InstructionsUpdate::Preview(preview) => instructions.open_overlay(Overlay::Preview(preview)),
+            InstructionsUpdate::Preview(preview) => screen.open_overlay(Overlay::Preview(preview)),
             InstructionsUpdate::Created(path) => self.ask_for_file(path, usize::MAX),
             InstructionsUpdate::Saved { path, raw } => {
-                instructions.editor().filter(|editor| editor.path == path)?.was_saved(raw);
+                screen.editor().filter(|editor| editor.path == path)?.was_saved(raw);
                 self.keep_unsaved();
             }
             InstructionsUpdate::Document { path, raw, unsaved } => {
-                if let Some((_, line)) = instructions.awaited.take_if(|(awaited, _)| *awaited == path) {
+                if let Some((_, line)) = screen.awaited.take_if(|(awaited, _)| *awaited == path) {
                     let is_restored = unsaved.is_some();
-                    let mut slots = instructions.stack_view.iter().flat_map(|view| &view.stack.slots);
-                    let slot = slots.find(|slot| real(&slot.path) == path);
-                    let template = || format!("{}{TEMPLATE}", slot.map_or("", |slot| &slot.opening));
-                    let (base, text) = unsaved.map_or_else(
-                        || (raw.clone(), raw.as_deref().map_or_else(template, plain)),
-                        |(base, text)| (base.map(Into::into), text),
-                    );
-                    let text = match instructions.principle.take() {
+                    let (base, text) = match (unsaved, &raw) {
+                        (Some((base, text)), _) => (base.map(Into::into), text),
+                        (None, Some(raw)) => (Some(raw.clone()), plain(raw)),
+                        (None, None) => (None, template(screen, &path)),
+                    };
+                    let text = match screen.principle.take() {
                         Some(principle) => format!("{}\n\n- {principle}\n", text.trim_end()),
                         None => text,
                     };
                     let editor = Editor::new(path.clone(), base, &text, line);
-                    instructions.open_overlay(Overlay::Editor(Box::new(editor)));
+                    screen.open_overlay(Overlay::Editor(Box::new(editor)));
                     self.notice.take_if(|notice| !notice.is_error);
                     is_restored
                         .then(|| self.notify("Your unsaved text is back. ctrl-r reverts to the file", false));
                 }
                 self.keep_unsaved();
                 let result = self.editor_mut().filter(|editor| editor.path == path)?.merge_from_disk(raw)?;
-                self.notify(result.unwrap_or_else(|complaint| complaint), result.is_err());
+                self.notify(result.unwrap_or_else(|error| error), result.is_err());
                 self.keep_unsaved();
             }
         }
@@ -117,35 +122,40 @@ impl App {
 
     /// Requests the file from the engine, to open it in the editor at `line`, which counts from 0.
     fn ask_for_file(&mut self, path: PathBuf, line: usize) {
-        if let Some(instructions) = self.instructions_mut() {
-            instructions.awaited = Some((path.clone(), line));
+        if let Some(screen) = self.instructions_mut() {
+            screen.awaited = Some((path.clone(), line));
         }
-        self.order(InstructionsCommand::Edit(Some(path)));
+        self.issue_instructions(InstructionsCommand::Edit(Some(path)));
     }
 
     pub(crate) fn keep_unsaved(&mut self) {
-        if let Some(order) = self.editor_mut().map(Editor::keep) {
-            self.order(order);
+        if let Some(command) = self.editor_mut().map(Editor::keep) {
+            self.issue_instructions(command);
         }
     }
 
     pub(crate) fn press_in_editor(&mut self, key: KeyEvent) -> Option<Request> {
-        let instructions = self.instructions_mut()?;
-        let editor = instructions.editor()?;
+        let screen = self.instructions_mut()?;
+        let editor = screen.editor()?;
         match (key.code, key.modifiers == KeyModifiers::CONTROL) {
             (KeyCode::Esc, _) => {
                 let is_changed = editor.is_changed;
-                instructions.overlay = None;
-                self.order(InstructionsCommand::Edit(None));
+                screen.overlay = None;
+                self.issue_instructions(InstructionsCommand::Edit(None));
                 let kept = "Not saved. Your text is kept, and comes back when you edit the file again";
                 is_changed.then(|| self.notify(kept, false));
             }
             (KeyCode::Char('s'), true) => match editor.save() {
                 Ok(_) if !editor.is_changed => self.notify("Nothing has changed", false),
-                Ok(order) => self.order(order),
-                Err(complaint) => self.show_error(complaint),
+                Ok(command) => self.issue_instructions(command),
+                Err(error) => self.show_error(error),
             },
-            (KeyCode::Char('f'), true) => self.ask("", Question::Search),
+            (KeyCode::Char('f'), true) => self.ask("Find", "", |app, text| {
+                if app.editor_mut().is_some_and(|editor| !editor.field.find(text)) {
+                    app.show_error("no match");
+                }
+                Ok(())
+            }),
             (KeyCode::Char('n'), true) => (!editor.field.find_next()).then(|| self.show_error("no match"))?,
             (KeyCode::Char('g'), true) if editor.is_changed => {
                 self.show_error("save or revert first, so that $EDITOR has your text")
@@ -165,22 +175,20 @@ impl App {
     }
 
     pub(crate) fn act_on_instructions(&mut self, action: Action) -> Option<Request> {
-        let instructions = self.instructions_mut()?;
-        let line = instructions.pruning.as_ref().map_or(1, Pruning::line);
-        let meaning = instructions.meaning(action);
-        match (action, instructions.pruning.as_mut().filter(|_| instructions.overlay.is_none())) {
-            (Action::Down, _) => instructions.move_by(1),
-            (Action::Up, _) => instructions.move_by(-1),
-            (Action::First, _) => instructions.move_by(isize::MIN),
-            (Action::Last, _) => instructions.move_by(isize::MAX),
-            (Action::PageDown | Action::Mark, None) if instructions.overlay.is_some() => {
-                instructions.scroll.by_pages(1)
-            }
-            (Action::PageUp, None) if instructions.overlay.is_some() => instructions.scroll.by_pages(-1),
-            (Action::PageDown, Some(_)) => instructions.scroll.by_pages(1),
-            (Action::PageUp, Some(_)) => instructions.scroll.by_pages(-1),
-            (Action::PageDown, _) => instructions.move_by(10),
-            (Action::PageUp, _) => instructions.move_by(-10),
+        let screen = self.instructions_mut()?;
+        let line = screen.pruning.as_ref().map_or(1, Pruning::line);
+        let (applies, has_overlay) = (screen.action_label(action).is_some(), screen.overlay.is_some());
+        let has_text = has_overlay || screen.pruning.is_some();
+        match (action, screen.pruning.as_mut().filter(|_| !has_overlay)) {
+            (Action::Down, _) => screen.move_by(1),
+            (Action::Up, _) => screen.move_by(-1),
+            (Action::First, _) => screen.move_by(isize::MIN),
+            (Action::Last, _) => screen.move_by(isize::MAX),
+            (Action::Mark, _) if has_overlay => screen.scroll.by_pages(1),
+            (Action::PageDown, _) if has_text => screen.scroll.by_pages(1),
+            (Action::PageUp, _) if has_text => screen.scroll.by_pages(-1),
+            (Action::PageDown, _) => screen.move_by(10),
+            (Action::PageUp, _) => screen.move_by(-10),
             (Action::Instructions, _) => self.close_instructions(),
             (Action::NextView, Some(pruning)) => pruning.fold(true),
             (Action::PreviousView, Some(pruning)) => pruning.fold(false),
@@ -189,28 +197,28 @@ impl App {
             (Action::Reorder, Some(pruning)) => pruning.reorder(),
             // In the file list, these actions first open the outline, where the user selects passages.
             (Action::Read | Action::NextView | Action::ToSkill | Action::ToLayer | Action::Delete, None)
-                if action == Action::Read || meaning.is_none() =>
+                if action == Action::Read || !applies =>
             {
-                instructions.meaning(Action::Read)?;
-                let budget = instructions.stack_view.as_ref()?.budget.file;
-                instructions.pruning = Some(Pruning::new(instructions.entry()?.source()?.clone(), budget));
+                screen.action_label(Action::Read)?;
+                let budget = screen.stack_view.as_ref()?.budget.file;
+                screen.pruning = Some(Pruning::new(screen.entry()?.source()?.clone(), budget));
             }
-            _ if meaning.is_none() => {}
+            _ if !applies => {}
             (Action::Back, _) => {
-                instructions.scroll = Scroll::default();
-                if instructions.overlay.take().is_none() && instructions.pruning.take().is_none() {
+                screen.scroll = Scroll::default();
+                if screen.overlay.take().is_none() && screen.pruning.take().is_none() {
                     self.close_instructions();
                 }
             }
             (Action::Edit, _) => {
-                let path = instructions.entry()?.real();
+                let path = screen.entry()?.real();
                 self.ask_for_file(path, line - 1);
             }
             (Action::EditOutside, _) => {
-                return Some(Request::EditFile { path: instructions.entry()?.real(), line });
+                return Some(Request::EditFile { path: screen.entry()?.real(), line });
             }
-            (Action::Undo, _) => self.order(InstructionsCommand::Undo),
-            (Action::Warnings, _) => instructions.open_overlay(Overlay::Warnings),
+            (Action::Undo, _) => self.issue_instructions(InstructionsCommand::Undo),
+            (Action::Warnings, _) => screen.open_overlay(Overlay::Warnings),
             (Action::Changes, _) => self.show_changes()?,
             (Action::Approve | Action::Pointer, _) => self.act_on_preview(action)?,
             _ => self.choose(action)?,
@@ -219,22 +227,21 @@ impl App {
     }
 
     fn show_changes(&mut self) -> Option<()> {
-        let instructions = self.layers.get_mut::<InstructionsScreen>()?;
-        let source = instructions.entry()?.source()?.clone();
-        let (earlier, at) = instructions.stack_view.as_ref()?.growth.get(&source.real)?.last_seen.clone()?;
+        let screen = self.layers.get_mut::<InstructionsScreen>()?;
+        let source = screen.entry()?.source()?.clone();
+        let (earlier, at) = screen.stack_view.as_ref()?.growth.get(&source.real)?.last_seen.clone()?;
         let since = at.with_timezone(self.now.offset()).format("%-d %B, %H:%M");
-        let title =
-            format!("What changed in {} since {since}", crate::domain::plan::files::name_of(&source.path));
+        let title = format!("What changed in {} since {since}", name_of(&source.path));
         let diff = crate::text::diff::unified(&plain(&earlier), &plain(source.content()));
-        instructions.open_overlay(Overlay::Changes { title, diff });
-        self.order(InstructionsCommand::Seen { path: source.real, raw: source.text.ok()? });
+        screen.open_overlay(Overlay::Changes { title, diff });
+        self.issue_instructions(InstructionsCommand::Seen { path: source.real, raw: source.text.ok()? });
         Some(())
     }
 
     fn act_on_preview(&mut self, action: Action) -> Option<()> {
-        let instructions = self.instructions_mut()?;
-        let Some(Overlay::Preview(preview)) = &instructions.overlay else { return None };
-        let order = match (action, preview.move_request.clone()) {
+        let screen = self.instructions_mut()?;
+        let Some(Overlay::Preview(preview)) = &screen.overlay else { return None };
+        let command = match (action, preview.move_request.clone()) {
             (Action::Pointer, mut move_request) => {
                 if let Selection::Passages { leaves_pointer, .. } = &mut move_request.what {
                     *leaves_pointer ^= true;
@@ -244,9 +251,9 @@ impl App {
             _ => InstructionsCommand::Apply(preview.changeset.clone()),
         };
         if action == Action::Approve {
-            (instructions.overlay, instructions.description, instructions.scroll) = Default::default();
+            (screen.overlay, screen.description, screen.scroll) = Default::default();
         }
-        self.order(order);
+        self.issue_instructions(command);
         Some(())
     }
 }

@@ -1,8 +1,8 @@
 //! The Instructions screen: the files and skills that an agent loads.
 
-mod choosing;
 mod editor;
 mod keys;
+mod menus;
 mod pruning;
 pub mod state;
 pub mod view;

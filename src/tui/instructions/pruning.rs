@@ -6,6 +6,7 @@ use crate::domain::inbox::prose::words;
 use crate::instructions::line_endings::{line_at, plain};
 use crate::instructions::outline::{Node, NodeKind, Outline};
 use crate::instructions::stack::FileText;
+use crate::tui::widgets::{Row, Scroll};
 
 #[derive(Debug)]
 pub struct Pruning {
@@ -18,7 +19,9 @@ pub struct Pruning {
     /// The nodes that no fold hides, each as its index and depth.
     pub rows: Vec<(usize, usize)>,
     pub cursor: usize,
-    pub top: usize,
+    pub scroll: Scroll,
+    /// The rendered text of the passage under the cursor.
+    pub passage: Vec<Row>,
 }
 
 impl Pruning {
@@ -35,16 +38,16 @@ impl Pruning {
             largest_first: false,
             rows: Vec::new(),
             cursor: 0,
-            top: 0,
+            scroll: Scroll::default(),
+            passage: Vec::new(),
         };
-        let heaviest = pruning.outline.main_sections().into_iter().max_by_key(|node| node.chars);
-        let heaviest =
-            heaviest.and_then(|heaviest| pruning.outline.0.iter().position(|node| node == heaviest));
-        pruning.unfolded.extend(heaviest.iter().flat_map(|index| pruning.outline.ancestors(*index)));
-        let start = heaviest.filter(|_| pruning.source.chars() > budget);
+        let largest = pruning.outline.main_sections().into_iter().max_by_key(|node| node.chars);
+        let largest = largest.and_then(|largest| pruning.outline.0.iter().position(|node| node == largest));
+        pruning.unfolded.extend(largest.iter().flat_map(|index| pruning.outline.ancestors(*index)));
+        let start = largest.filter(|_| pruning.source.chars() > budget);
         pruning.unfolded.extend(start);
         pruning.arrange(start);
-        pruning.top = pruning.cursor;
+        pruning.scroll.move_top(pruning.cursor);
         pruning
     }
 
@@ -54,12 +57,9 @@ impl Pruning {
         let outline = Outline::of(&text);
         let find = |index: &usize, is_exact: bool| {
             let old = &self.outline.0[*index];
-            let is_same = |new: &Node| {
-                if is_exact {
-                    text[new.range.clone()] == self.text[old.range.clone()]
-                } else {
-                    (new.kind, &new.title) == (old.kind, &old.title)
-                }
+            let is_same = |new: &Node| match is_exact {
+                true => text[new.range.clone()] == self.text[old.range.clone()],
+                false => (new.kind, &new.title) == (old.kind, &old.title),
             };
             (0..outline.0.len()).filter(|at| is_same(&outline.0[*at])).min_by_key(|at| at.abs_diff(*index))
         };

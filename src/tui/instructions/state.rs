@@ -3,8 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ratatui::layout::Rect;
-
 use super::editor::Editor;
 use super::pruning::Pruning;
 use crate::config::keys::Action;
@@ -12,13 +10,9 @@ use crate::domain::session::Session;
 use crate::instructions::changeset::real;
 use crate::instructions::check::WarningCode;
 use crate::instructions::stack::{FileText, Layer, Skill, Slot};
-use crate::protocol::instructions::{
-    Destination, InstructionsCommand, Preview, Selection, StackKey, StackView,
-};
-use crate::tui::app::App;
-use crate::tui::dialog::state::Question;
+use crate::protocol::instructions::{Preview, Selection, StackKey, StackView};
 use crate::tui::layer::LayerState;
-use crate::tui::widgets::{Row, Scroll, inset};
+use crate::tui::widgets::{Row, Scroll};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Entry<'a> {
@@ -66,9 +60,10 @@ pub struct InstructionsScreen {
     /// `None` until the engine has sent the view for `stack_key`.
     pub stack_view: Option<Arc<StackView>>,
     pub cursor: usize,
-    pub top: usize,
+    pub list_scroll: Scroll,
     pub pruning: Option<Pruning>,
     pub overlay: Option<Overlay>,
+    /// The scroll position of the overlay, or else of the passage under the outline's cursor.
     pub scroll: Scroll,
     /// The overlay's cached rows, and the width that they were laid out for.
     pub laid_out: Option<(usize, Vec<Row>)>,
@@ -90,7 +85,7 @@ impl InstructionsScreen {
             stack_key,
             stack_view: None,
             cursor: 0,
-            top: 0,
+            list_scroll: Scroll::default(),
             pruning: None,
             overlay: None,
             scroll: Scroll::default(),
@@ -156,12 +151,12 @@ impl InstructionsScreen {
     }
 
     /// The key bar's label for `action`, or `None` if the action does not apply now.
-    pub fn meaning(&self, action: Action) -> Option<&'static str> {
+    pub fn action_label(&self, action: Action) -> Option<&'static str> {
         let (stack_view, entry) = (self.stack_view.as_deref(), self.entry());
         let has_text = entry.and_then(Entry::source).is_some_and(|source| source.text.is_ok());
         let has_passage = self.pruning.as_ref().is_some_and(|pruning| pruning.current().is_some());
         Some(match (action, &self.overlay) {
-            (Action::Approve, Some(Overlay::Preview(_))) => "do it",
+            (Action::Approve, Some(Overlay::Preview(_))) => "apply",
             (Action::Pointer, Some(Overlay::Preview(preview))) => {
                 match (&preview.move_request.what, preview.changeset.edits().count()) {
                     (Selection::Passages { leaves_pointer: false, .. }, 2..) => "leave a pointer",
@@ -197,27 +192,6 @@ impl InstructionsScreen {
             (Action::Agent, _) => "agent",
             _ => return None,
         })
-    }
-}
-
-/// The action that a menu choice triggers.
-#[derive(Clone, Debug)]
-pub enum Step {
-    Visit(StackKey),
-    MoveTo(Destination),
-    Ask(Question),
-    Instructions(InstructionsCommand),
-}
-
-impl App {
-    /// Brings the overlay's cached rows up to date.
-    pub(crate) fn lay_out_overlay(&mut self, area: Rect) {
-        let cells = usize::from(inset(area).width);
-        if let Some(screen) = self.layers.get_mut::<InstructionsScreen>()
-            && screen.laid_out.as_ref().is_none_or(|(width, _)| *width != cells)
-        {
-            screen.laid_out = super::view::overlays::rows(screen, &self.ui, cells).map(|rows| (cells, rows));
-        }
     }
 }
 

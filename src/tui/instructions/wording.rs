@@ -31,13 +31,8 @@ pub fn last_use(uses: Uses, now: Time) -> String {
 }
 
 pub fn period(since: Option<Time>) -> String {
-    match since {
-        Some(since) => format!(
-            "Uses are counted in transcripts since {}.",
-            since.with_timezone(&Local).format("%-d %B %Y")
-        ),
-        None => "There are no transcripts to count uses in.".to_owned(),
-    }
+    let Some(since) = since else { return "There are no transcripts to count uses in.".to_owned() };
+    format!("Uses are counted in transcripts since {}.", since.with_timezone(&Local).format("%-d %B %Y"))
 }
 
 pub fn step_of_change(step: &PathChange, home: &Path) -> String {
@@ -57,14 +52,7 @@ pub fn saving(preview: &Preview) -> String {
     } else {
         format!("adds {}", thousands(after - before))
     };
-    format!(
-        "{} goes from {} to {} characters, which {change}.",
-        name_of(if preview.measured == preview.move_request.from.real {
-            &preview.move_request.from.path
-        } else {
-            &preview.measured
-        }),
-        thousands(before),
-        thousands(after)
-    )
+    let from = &preview.move_request.from;
+    let name = name_of(if preview.measured == from.real { &from.path } else { &preview.measured });
+    format!("{name} goes from {} to {} characters, which {change}.", thousands(before), thousands(after))
 }

@@ -1,5 +1,4 @@
 //! Starting, continuing, resuming and stopping a session.
 
 mod keys;
-pub mod state;
-pub mod view;
+mod new_session;

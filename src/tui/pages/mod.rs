@@ -1,5 +1,6 @@
 //! The full-screen pages: Help, Problems, Usage and Recap.
 
+mod help;
 pub mod state;
 pub mod usage;
 pub mod view;

@@ -1,10 +1,8 @@
 //! Which page is open, and how far it is scrolled.
 
-use ratatui::layout::Rect;
-
 use crate::tui::app::App;
 use crate::tui::layer::{Layer, LayerState};
-use crate::tui::widgets::{Row, Scroll, inset};
+use crate::tui::widgets::Scroll;
 
 /// A page that covers the screen until it is closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,14 +23,6 @@ impl LayerState for OpenPage {
 }
 
 impl App {
-    pub(crate) fn lay_out_page(&mut self, area: Rect) -> Vec<Row> {
-        let Some(&OpenPage { page, mut scroll }) = self.layers.get() else { return Vec::new() };
-        let rows = super::view::rows(self, page, inset(area).width.into());
-        scroll.window(rows.len(), area.height.into());
-        self.layers.open(OpenPage { page, scroll });
-        rows
-    }
-
     pub(crate) fn page(&self) -> Option<Page> {
         self.layers.get::<OpenPage>().map(|open| open.page)
     }

@@ -7,8 +7,8 @@ use chrono::{DateTime, FixedOffset};
 use crate::config::theme::Role;
 use crate::domain::Time;
 use crate::domain::history::Spend;
+use crate::domain::identity::Agent;
 use crate::domain::plan::files::name_of;
-use crate::domain::session::identity::Agent;
 use crate::domain::session::quota::Quota;
 use crate::domain::snapshot::Snapshot;
 use crate::text::units::{elapsed, thousands};
@@ -38,13 +38,10 @@ pub(crate) fn rows(
     let mut rows = vec![Row::of("QUOTA", Role::Muted)];
     for quota in &snapshot.quotas {
         for window in &quota.windows {
-            let lead = Row::default().cell(
-                format!("{} {}", label(quota, &snapshot.quotas), window.name()),
-                14,
-                Role::Base,
-            );
+            let name = format!("{} {}", label(quota, &snapshot.quotas), window.name());
+            let lead = Row::default().cell(name, 14, Role::Base);
             if !window.is_current(now.to_utc()) {
-                rows.push(lead.text("has reset since its last figure", Role::Muted));
+                rows.push(lead.text("has reset since the last update", Role::Muted));
                 continue;
             }
             let end = quota.as_of.and_then(|as_of| window.runs_out(as_of));
@@ -52,23 +49,20 @@ pub(crate) fn rows(
             let lead = lead
                 .then(meter::bar(window.used_percent / 100.0, None, 10, role))
                 .text(format!("{:>4.0}%  ", window.used_percent), Role::Base);
-            let reset = Row::of(
-                window.resets_at.map(|reset| format!("resets {}", clock(reset))).unwrap_or_default(),
-                Role::Muted,
-            );
-            let pace = end.map(|end| format!(" · at this pace, out {}", clock(end))).unwrap_or_default();
-            let age =
-                quota.age(now.to_utc()).map(|age| format!(" · {} old", elapsed(age))).unwrap_or_default();
-            rows.extend(reset.text(pace, Role::Attention).text(age, Role::Muted).hanging(&lead, cells));
+            let reset = window.resets_at.map(|reset| format!("resets {}", clock(reset)));
+            let pace = end.map(|end| format!(" · at this pace, out {}", clock(end)));
+            let age = quota.age(now.to_utc()).map(|age| format!(" · {} old", elapsed(age)));
+            let [reset, pace, age] = [reset, pace, age].map(Option::unwrap_or_default);
+            let row = Row::of(reset, Role::Muted).text(pace, Role::Attention).text(age, Role::Muted);
+            rows.extend(row.hanging(&lead, cells));
         }
     }
     for agent in
         Agent::ALL.into_iter().filter(|agent| snapshot.quotas.iter().all(|quota| quota.home.agent != *agent))
     {
-        let why = format!("not known. It comes {}", agent.profile().quota_timing);
-        rows.extend(
-            Row::of(why, Role::Muted).hanging(&Row::default().cell(agent.name(), 14, Role::Base), cells),
-        );
+        let why = format!("not known yet. The quota appears {}", agent.profile().quota_timing);
+        let lead = Row::default().cell(agent.name(), 14, Role::Base);
+        rows.extend(Row::of(why, Role::Muted).hanging(&lead, cells));
     }
     let mut projects = BTreeMap::<String, (u64, u64)>::new();
     for spend in spending {
@@ -77,34 +71,23 @@ pub(crate) fn rows(
     }
     let mut projects: Vec<_> = projects.into_iter().collect();
     projects.sort_by_key(|(_, sums)| std::cmp::Reverse(*sums));
-    let session = |spend: &Spend| {
-        (
-            format!(
-                "{} · {} ({})",
-                spend.session.place.project(),
-                spend.session.title,
-                spend.session.key.home.agent.name()
-            ),
-            (spend.week, spend.five_hours),
-        )
+    let session = |Spend { session, week, five_hours, .. }: &Spend| {
+        let (project, agent) = (session.place.project(), session.key.home.agent.name());
+        (format!("{project} · {} ({agent})", session.title), (*week, *five_hours))
     };
-    for (heading, list) in
-        [("TOKENS BY REPOSITORY", projects), ("TOKENS BY SESSION", spending.iter().map(session).collect())]
-    {
-        let line = |name: &str, figures: [String; 2], role| {
-            Row::of(name, role)
-                .spread(Row::of(format!("{:>13}{:>13}", figures[0], figures[1]), role), cells.min(100))
-        };
+    let line = |name: &str, [recent, week]: [String; 2], role| {
+        Row::of(name, role).spread(Row::of(format!("{recent:>13}{week:>13}"), role), cells.min(100))
+    };
+    let sessions = spending.iter().map(session).collect();
+    for (heading, list) in [("TOKENS BY REPOSITORY", projects), ("TOKENS BY SESSION", sessions)] {
         rows.extend([Row::default(), line(heading, ["5 HOURS", "7 DAYS"].map(str::to_owned), Role::Muted)]);
-        rows.extend(
-            list.iter()
-                .take(LISTED)
-                .map(|(name, (week, recent))| line(name, [*recent, *week].map(thousands), Role::Base)),
-        );
+        for (name, (week, recent)) in list.into_iter().take(LISTED) {
+            rows.push(line(&name, [recent, week].map(thousands), Role::Base));
+        }
     }
     rows.extend([
         Row::default(),
-        Row::of("Input and output on this machine, less reads from the cache.", Role::Muted),
+        Row::of("Input and output tokens on this machine, not counting cache reads.", Role::Muted),
     ]);
     rows
 }

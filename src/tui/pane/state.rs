@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use crate::domain::cycle::Cycle;
 use crate::domain::evidence::Evidence;
+use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::{Decision, DecisionId, Kind};
 use crate::domain::plan::progress::Progress;
 use crate::domain::plan::work::Phase;
 use crate::domain::session::Session;
 use crate::domain::session::detail::Detail;
-use crate::domain::session::identity::SessionKey;
 use crate::tui::inbox::state::{Card, Form};
 use crate::tui::unread::{ShownRows, Unread};
-use crate::tui::widgets::page::{Link, Page, Stop};
+use crate::tui::widgets::document::{Document, Link, Stop};
 use crate::tui::widgets::{Scroll, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub enum View {
 }
 
 impl View {
-    pub(super) fn offered(session: &Session, has_card: bool) -> &'static [Self] {
+    pub fn offered(session: &Session, has_card: bool) -> &'static [Self] {
         let all: &[Self] = match session.cycle {
             Some(_) => &[Self::Decision, Self::Cycle],
             None => &[
@@ -75,7 +75,7 @@ pub struct Pane {
     chosen: Option<View>,
     detail: Option<Arc<Detail>>,
     /// Identifies the content that `scroll` applies to.
-    pub(super) showing: Option<(SessionKey, View, Option<DecisionId>, Option<PathBuf>)>,
+    showing: Option<(SessionKey, View, Option<DecisionId>, Option<PathBuf>)>,
     card: Option<(Arc<Decision>, Form)>,
     pub scroll: Scroll,
     pub(super) text: Text,
@@ -84,10 +84,10 @@ pub struct Pane {
     /// The session's progress at the last layout. The Plan and Context views show parts of it.
     progress: Option<Progress>,
     cycle: Option<Arc<Cycle>>,
-    /// The index of the stop under the cursor. `seeks` is set while the view still has to scroll to it.
+    /// The index of the stop under the cursor. `scrolls_to_cursor` is set while the view still has to scroll to it.
     pub stop: usize,
     pub(super) scrolls_to_cursor: bool,
-    pub(super) shown_rows: ShownRows,
+    shown_rows: ShownRows,
     /// The rows of the last frame's text that have never been on screen.
     pub(super) unread: Option<Unread>,
     scrolls_to_unread: bool,
@@ -111,9 +111,19 @@ impl Pane {
         detail.evidence.as_deref().filter(|_| *shown == detail.session)
     }
 
-    pub(super) fn apply_goal(&mut self) {
+    /// Scrolls as the last keys asked, and records which rows the frame shows. Returns the rows under the cursor.
+    pub(super) fn lay_out(&mut self, cells: usize, height: usize, has_cursor: bool) -> Option<Range<usize>> {
+        self.apply_goal();
+        self.scroll_to_unread(cells, height);
+        let cursor = if has_cursor { self.sync_cursor_and_scroll(height) } else { None };
+        let shown = self.scroll.window(self.text.rows.len(), height);
+        self.unread = self.shown_rows.record(&self.text.passages, cells, &shown);
+        cursor
+    }
+
+    fn apply_goal(&mut self) {
         let Some((stops, goal)) =
-            self.text.page.as_ref().and_then(|page| Some((&page.stops, self.goal.take()?)))
+            self.text.document.as_ref().and_then(|document| Some((&document.stops, self.goal.take()?)))
         else {
             return;
         };
@@ -140,7 +150,7 @@ impl Pane {
         self.scrolls_to_unread = true;
     }
 
-    pub(super) fn scroll_to_unread(&mut self, cells: usize, height: usize) {
+    fn scroll_to_unread(&mut self, cells: usize, height: usize) {
         if std::mem::take(&mut self.scrolls_to_unread)
             && let Some(Unread { first_row, .. }) =
                 self.shown_rows.record(&self.text.passages, cells, &(0..0))
@@ -151,8 +161,11 @@ impl Pane {
         }
     }
 
-    pub fn page(&self, session: &SessionKey) -> Option<&Page> {
-        self.text.page.as_ref().filter(|_| self.showing.as_ref().is_some_and(|(shown, ..)| shown == session))
+    pub fn document(&self, session: &SessionKey) -> Option<&Document> {
+        self.text
+            .document
+            .as_ref()
+            .filter(|_| self.showing.as_ref().is_some_and(|(shown, ..)| shown == session))
     }
 
     pub fn has_unsent_comments(&self, session: &SessionKey) -> bool {
@@ -168,8 +181,10 @@ impl Pane {
 
     /// Moves the cursor by `by` stops. A block that does not fit is scrolled through first.
     pub fn move_stop(&mut self, by: isize) {
-        let (shown, own) =
-            (self.scroll.shown(), self.text.page.as_ref().and_then(|page| page.stops.get(self.stop)));
+        let (shown, own) = (
+            self.scroll.shown(),
+            self.text.document.as_ref().and_then(|document| document.stops.get(self.stop)),
+        );
         match own.filter(|_| !self.scrolls_to_cursor) {
             Some(own)
                 if (by == 1 && own.rows.end > shown.end) || (by == -1 && own.rows.start < shown.start) =>
@@ -185,8 +200,8 @@ impl Pane {
     }
 
     /// Scrolls to the cursor if it was moved, and otherwise moves the cursor into view. Returns the cursor's rows.
-    pub(super) fn sync_cursor_and_scroll(&mut self, height: usize) -> Option<Range<usize>> {
-        let stops = &self.text.page.as_ref()?.stops;
+    fn sync_cursor_and_scroll(&mut self, height: usize) -> Option<Range<usize>> {
+        let stops = &self.text.document.as_ref()?.stops;
         self.stop = self.stop.min(stops.len().checked_sub(1)?);
         if std::mem::take(&mut self.scrolls_to_cursor) {
             self.scroll.seek(&stops[self.stop].rows, height);
@@ -211,6 +226,15 @@ impl Pane {
         }
     }
 
+    /// Closes the open file's diff. Returns whether one was open.
+    pub fn close_file(&mut self) -> bool {
+        self.file.take().map(|path| self.goal = Some(Goal::Link(Link::File(path, None)))).is_some()
+    }
+
+    pub fn close_file_of_other_session(&mut self, session: &SessionKey) {
+        self.file.take_if(|_| self.showing.as_ref().is_some_and(|(shown, ..)| shown != session));
+    }
+
     pub fn choose(&mut self, view: View) {
         (self.chosen, self.file) = (Some(view), None);
     }
@@ -226,7 +250,7 @@ impl Pane {
     }
 
     /// Calls `render` if the cached text is out of date. `card` is `Some` only for the Decision view.
-    pub(super) fn lay_out(
+    pub fn render_if_stale(
         &mut self,
         session: &Session,
         view: View,

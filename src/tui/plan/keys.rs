@@ -4,35 +4,35 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::config::keys::Action;
+use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::{Kind, digest};
 use crate::domain::inbox::prose::headline;
 use crate::domain::plan::PlanStatus;
 use crate::domain::plan::checkpoint::WaiverRequest;
 use crate::domain::plan::comment::Comment;
-use crate::domain::session::identity::SessionKey;
 use crate::protocol::Command;
 use crate::tui::app::{App, Focus, Request};
-use crate::tui::dialog::state::{Pick, Purpose, Question};
+use crate::tui::dialog::state::{Choice, InputKind};
 use crate::tui::layer::Layer;
 use crate::tui::pane::state::View;
-use crate::tui::widgets::page::{Page, Plan};
+use crate::tui::widgets::document::{Document, Plan};
 
 /// The prefix of the comment that carries the user's edit of a plan that has no file.
 const REWRITE: &str = "Use this text of the plan instead:\n\n";
 
 impl App {
-    pub(crate) fn page_on_screen(&self) -> Option<&Page> {
-        self.pane.page(&self.selected().filter(|_| !self.layers.has(Layer::Instructions))?.key)
+    pub(crate) fn document_on_screen(&self) -> Option<&Document> {
+        self.pane.document(&self.selected().filter(|_| !self.layers.has(Layer::Instructions))?.key)
     }
 
     fn plan_on_screen(&self) -> Option<&Plan> {
-        self.page_on_screen()?.plan.as_ref()
+        self.document_on_screen()?.plan.as_ref()
     }
 
-    pub(crate) fn is_reading_page(&self) -> bool {
+    pub(crate) fn is_reading_document(&self) -> bool {
         matches!(self.focus, Focus::Reading)
             && !self.layers.has(Layer::Page)
-            && self.page_on_screen().is_some()
+            && self.document_on_screen().is_some()
     }
 
     fn note_on_screen(&self) -> Option<PathBuf> {
@@ -50,7 +50,7 @@ impl App {
     }
 
     pub(crate) fn plan_action_label(&self, action: Action) -> Option<&'static str> {
-        let (session, is_reading) = (self.selected()?, self.is_reading_page());
+        let (session, is_reading) = (self.selected()?, self.is_reading_document());
         let awaits_answer = self.card().is_some_and(|card| card.decision.kind() == Kind::Plan);
         Some(match action {
             Action::Comment | Action::SendComments | Action::Lock | Action::EditOutside
@@ -61,7 +61,7 @@ impl App {
             Action::EditOutside if self.note_on_screen().is_some() => "edit the note",
             Action::Comment
                 if self.plan_on_screen().is_some()
-                    || self.page_on_screen()?.stops.get(self.pane.stop)?.comment.is_some() =>
+                    || self.document_on_screen()?.stops.get(self.pane.stop)?.comment.is_some() =>
             {
                 "comment"
             }
@@ -71,23 +71,20 @@ impl App {
             Action::Outline
                 if is_reading
                     && self.pane.file.is_none()
-                    && self.page_on_screen()?.stops.iter().any(|stop| stop.heading.is_some()) =>
+                    && self.document_on_screen()?.stops.iter().any(|stop| stop.heading.is_some()) =>
             {
                 "outline"
             }
             Action::Filter if is_reading => "search",
-            Action::FindNext if is_reading && !self.reader.sought.is_empty() => "next match",
+            Action::FindNext if is_reading && !self.reader.search.is_empty() => "next match",
             Action::EditOutside if self.plan_on_screen()?.file.is_some() || awaits_answer => "$EDITOR",
             Action::Lock => {
-                let plan =
-                    session.progress.as_ref()?.agreed_plan().filter(|plan| {
-                        plan.file.is_some() && (plan.is_in_force() || plan.locked.is_some())
-                    })?;
-                (plan.locked.is_none()
-                    || (plan.status == PlanStatus::Drifted && self.plan_on_screen().is_some()))
-                .then_some("lock the plan")?
+                let plan = session.progress.as_ref()?.agreed_plan().filter(|plan| plan.file.is_some())?;
+                let has_drifted = plan.status == PlanStatus::Drifted && self.plan_on_screen().is_some();
+                (if plan.locked.is_some() { has_drifted } else { plan.is_in_force() })
+                    .then_some("lock the plan")?
             }
-            Action::Principle if !self.principles().is_empty() => "ruling to rule",
+            Action::Principle if !self.principles().is_empty() => "save as principle",
             _ => return None,
         })
     }
@@ -95,22 +92,26 @@ impl App {
     pub(crate) fn act_on_plan(&mut self, action: Action) -> Option<Request> {
         let session = self.selected()?.key.clone();
         match action {
-            Action::Comment if !self.is_reading_page() => self.focus = Focus::Reading,
+            Action::Comment if !self.is_reading_document() => self.focus = Focus::Reading,
             Action::Comment => {
-                let comment = self.page_on_screen()?.stops.get(self.pane.stop)?.comment.clone()?;
-                self.write(format!("On: {}", headline(&comment.passage)), Purpose::Comment(session, comment));
+                let comment = self.document_on_screen()?.stops.get(self.pane.stop)?.comment.clone()?;
+                let title = format!("On: {}", headline(&comment.passage));
+                self.open_input(&title, &comment.text.clone(), InputKind::Comment(session, comment));
             }
             Action::SendComments => self.issue(Command::SendComments(session)),
             Action::Outline => {
-                let stops = self.page_on_screen()?.stops.iter().enumerate();
+                let stops = self.document_on_screen()?.stops.iter().enumerate();
                 let choices = stops.filter_map(|(index, stop)| {
                     let indent = "  ".repeat(usize::from(stop.heading? - 1));
-                    Some((format!("{indent}{}", stop.passage), Pick::Stop(index)))
+                    Some(Choice::new(indent + &stop.passage, move |app| app.pane.go_to_stop(index)))
                 });
-                self.open_menu("Go to", Vec::new(), choices.collect());
+                self.open_menu("Go to", choices.collect());
             }
-            Action::Filter => self.ask("", Question::Search),
-            Action::FindNext => self.find_in_plan(self.reader.sought.clone(), 1)?,
+            Action::Filter => self.ask("Find", "", |app, text| {
+                app.find_in_plan(text.to_owned(), 0);
+                Ok(())
+            }),
+            Action::FindNext => self.find_in_plan(self.reader.search.clone(), 1)?,
             Action::EditOutside if let Some(path) = self.note_on_screen() => {
                 return Some(Request::EditFile { path, line: 1 });
             }
@@ -121,13 +122,17 @@ impl App {
             }
             Action::Lock => self.issue(Command::Lock {
                 session,
-                shown: self.plan_on_screen().map(|page| Arc::clone(&page.text)),
+                shown: self.plan_on_screen().map(|plan| Arc::clone(&plan.text)),
             }),
             Action::Principle => match &self.principles()[..] {
                 [only] => self.draft_principle(only)?,
                 several => {
-                    let choices = several.iter().map(|text| (text.clone(), Pick::Principle(text.clone())));
-                    self.open_menu("Save which ruling as a principle?", Vec::new(), choices.collect())
+                    let choice =
+                        |text: String| Choice::new(text.clone(), move |app| app.draft_principle(&text));
+                    self.open_menu(
+                        "Save which ruling as a principle?",
+                        several.iter().cloned().map(choice).collect(),
+                    )
                 }
             },
             _ => {}
@@ -136,11 +141,11 @@ impl App {
     }
 
     /// Searches for `text`, starting `skipping` stops after the cursor and wrapping around.
-    pub(crate) fn find_in_plan(&mut self, text: String, skipping: usize) -> Option<()> {
-        self.reader.sought = text.to_lowercase();
-        let stops = &self.page_on_screen()?.stops;
-        let mut order = (0..stops.len()).map(|step| (self.pane.stop + skipping + step) % stops.len());
-        match order.find(|index| stops[*index].passage.to_lowercase().contains(&self.reader.sought)) {
+    fn find_in_plan(&mut self, text: String, skipping: usize) -> Option<()> {
+        self.reader.search = text.to_lowercase();
+        let stops = &self.document_on_screen()?.stops;
+        let mut indices = (0..stops.len()).map(|step| (self.pane.stop + skipping + step) % stops.len());
+        match indices.find(|index| stops[*index].passage.to_lowercase().contains(&self.reader.search)) {
             Some(index) => self.pane.go_to_stop(index),
             None => self.show_error("no match"),
         }
@@ -148,14 +153,14 @@ impl App {
     }
 
     fn edit_plan_externally(&mut self, session: SessionKey) -> Option<Request> {
-        let page = self.plan_on_screen()?;
-        if let Some(path) = page.file.clone() {
+        let plan = self.plan_on_screen()?;
+        if let Some(path) = plan.file.clone() {
             return Some(Request::EditFile { path, line: 1 });
         }
-        let mut stops = self.page_on_screen()?.stops.iter();
+        let mut stops = self.document_on_screen()?.stops.iter();
         let rewritten = stops.find_map(|stop| stop.comment.as_ref()?.text.strip_prefix(REWRITE));
-        let text = rewritten.unwrap_or(&page.text).to_owned();
-        self.reader.plan_in_editor = Some((session, Arc::clone(&page.text)));
+        let text = rewritten.unwrap_or(&plan.text).to_owned();
+        self.reader.plan_in_editor = Some((session, Arc::clone(&plan.text)));
         Some(Request::Edit(text))
     }
 
@@ -172,7 +177,8 @@ impl App {
     /// Reports the plan as read once the user has opened it, or has pressed a key after all of it was on screen.
     pub(crate) fn note_reading(&mut self) -> Option<()> {
         let is_whole = self.card().is_some_and(|card| card.was_drawn_whole());
-        let text = Arc::clone(&self.plan_on_screen().filter(|_| is_whole || self.is_reading_page())?.text);
+        let text =
+            Arc::clone(&self.plan_on_screen().filter(|_| is_whole || self.is_reading_document())?.text);
         if self.reader.read.replace(Arc::clone(&text)).as_ref() != Some(&text) {
             self.issue(Command::ReadPlan { session: self.selected()?.key.clone(), text });
         }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::domain::session::identity::SessionKey;
+use crate::domain::identity::SessionKey;
 
 #[derive(Debug, Default)]
 pub struct Reader {
-    pub sought: String,
+    pub search: String,
     /// The plan text that was last reported to the engine as read.
     pub read: Option<Arc<str>>,
     /// The session and original text of the plan that is open in the user's editor.

@@ -18,7 +18,7 @@ use crate::text::diff::TIMEOUT;
 use crate::text::markdown::{Block, Content, lossless_blocks};
 use crate::text::passage_matching::Passages;
 use crate::tui::unread::Passage;
-use crate::tui::widgets::page::{Page, Plan, Stop, comment_rows};
+use crate::tui::widgets::document::{Document, Plan, Stop, comment_rows, comments_at};
 use crate::tui::widgets::{Row, Text, TextStyle, markdown};
 
 fn read(markdown: &str) -> (Vec<Block>, Vec<String>) {
@@ -52,15 +52,7 @@ pub fn add(
 ) {
     let (version, (blocks, passages)) = (digest(plan), read(plan));
     let places = place(plan_comments, &version, &passages);
-    let placed = || plan_comments.comments.iter().zip(&places);
-    let at = |block| placed().filter(move |(_, place)| **place == block).map(|(comment, _)| comment);
-    let blank = |block, passage: &str| Comment {
-        version: version.clone(),
-        block,
-        passage: passage.to_owned(),
-        text: String::new(),
-        is_sent: false,
-    };
+    let at = |block| comments_at(&plan_comments.comments, &places, block).into_iter();
     let source = Arc::from(&*version);
     let (rows, mut stops) = (&mut text.rows, Vec::new());
     let earlier = plan_comments.read_before(&version).filter(|_| shows_changes).map(read);
@@ -81,7 +73,7 @@ pub fn add(
         let (start, own) = (rows.len(), markdown::render_block(block, cells.saturating_sub(2)).into_iter());
         rows.extend(own.map(|row| {
             match change.tag() {
-                ChangeTag::Equal => Row::default().gap(2).then(row),
+                ChangeTag::Equal => Row::blank(2).then(row),
                 ChangeTag::Insert => Row::of("+ ", Role::Added).then(row),
                 ChangeTag::Delete => Row::of("- ", Role::Removed)
                     .text(row.plain(), TextStyle { role: Role::Muted, modifier: Modifier::CROSSED_OUT }),
@@ -90,14 +82,13 @@ pub fn add(
         let Some(index) = change.new_index() else { continue };
         text.passages.push(Passage { source: Arc::clone(&source), rows: start..rows.len() });
         rows.extend(at(Some(index)).flat_map(|comment| comment_rows(comment, cells)));
+        let (version, passage) = (version.clone(), passages[index].clone());
+        let blank = Comment { version, block: Some(index), passage, text: String::new(), is_sent: false };
         stops.push(Stop {
             rows: start..rows.len(),
             passage: passages[index].clone(),
             heading: if let Content::Heading { level, .. } = block.content { Some(level) } else { None },
-            comment: at(Some(index))
-                .rfind(|comment| !comment.is_sent)
-                .cloned()
-                .or_else(|| Some(blank(Some(index), &passages[index]))),
+            comment: Some(at(Some(index)).rfind(|comment| !comment.is_sent).cloned().unwrap_or(blank)),
             link: None,
         });
     }
@@ -110,17 +101,14 @@ pub fn add(
         };
         rows.push(Row::default());
         let start = rows.len();
-        rows.extend(Row::of(about, Role::Muted).hanging(&Row::default().gap(2), cells));
+        rows.extend(Row::of(about, Role::Muted).hanging(&Row::blank(2), cells));
         rows.extend(comment_rows(comment, cells));
-        let comment = if comment.is_sent {
-            Comment { text: String::new(), is_sent: false, ..comment.clone() }
-        } else {
-            comment.clone()
-        };
-        let (passage, comment) = (comment.passage.clone(), Some(comment));
+        let text = if comment.is_sent { String::new() } else { comment.text.clone() };
+        let (passage, comment) =
+            (comment.passage.clone(), Some(Comment { text, is_sent: false, ..comment.clone() }));
         stops.push(Stop { rows: start..rows.len(), passage, comment, ..Stop::default() });
     }
-    text.page = Some(Page { plan: Some(Plan { text: plan.into(), file }), stops });
+    text.document = Some(Document { plan: Some(Plan { text: plan.into(), file }), stops });
 }
 
 /// Renders the Plan view.
@@ -134,38 +122,27 @@ pub fn render(detail: &Detail, session: &Session, cells: usize) -> Text {
     let progress = session.progress.as_ref();
     // Prefer the plan in the session's progress, which also has the lock.
     let held = status.and(progress.and_then(|progress| progress.plans.last()));
-    let steps = progress
-        .and_then(|progress| progress.steps)
-        .map(|(done, all)| format!(" · {done} of {all} steps done"))
-        .unwrap_or_default();
-    let standing =
-        match (held.map(|plan| plan.status).or(*status), held.and_then(|plan| plan.locked.as_ref())) {
-            // The checkpoint track already shows that the plan is pending.
-            (Some(PlanStatus::Pending), _) => None,
-            (Some(PlanStatus::Approved), Some(hash)) => Some(
-                Row::of("Approved", Role::Success)
-                    .text(format!(" · locked as {}{steps}", &hash[..12]), Role::Muted),
-            ),
-            (Some(PlanStatus::Approved), None) => Some(Row::of("Approved", Role::Success)),
-            (Some(PlanStatus::Drifted), _) => {
-                Some(Row::of("This plan has changed since you approved it", Role::Attention))
-            }
-            (Some(status), _) => Some(Row::of(format!("This plan was {}", status.name()), Role::Muted)),
-            (None, _) => Some(Row::of("A draft, not yet submitted", Role::Muted)),
-        };
-    let mut text = Text {
-        rows: standing.into_iter().flat_map(|row| [row, Row::default()]).collect(),
-        ..Text::default()
+    let steps = progress.and_then(|progress| progress.steps);
+    let steps = steps.map(|(done, all)| format!(" · {done} of {all} steps done")).unwrap_or_default();
+    let lock =
+        held.and_then(|plan| plan.locked.as_ref()).map(|hash| format!(" · locked as {}{steps}", &hash[..12]));
+    let heading = match held.map(|plan| plan.status).or(*status) {
+        // The checkpoint track already shows that the plan is pending.
+        Some(PlanStatus::Pending) => None,
+        Some(PlanStatus::Approved) => {
+            Some(Row::of("Approved", Role::Success).text(lock.unwrap_or_default(), Role::Muted))
+        }
+        Some(PlanStatus::Drifted) => {
+            Some(Row::of("This plan has changed since you approved it", Role::Attention))
+        }
+        Some(status) => Some(Row::of(format!("This plan was {}", status.name()), Role::Muted)),
+        None => Some(Row::of("A draft, not yet submitted", Role::Muted)),
     };
+    let mut text = Text::default();
+    text.rows.extend(heading.into_iter().flat_map(|row| [row, Row::default()]));
+    let is_unanswered = matches!(status, None | Some(PlanStatus::Pending));
     match markdown {
-        Ok(markdown) => add(
-            &mut text,
-            markdown,
-            file.clone(),
-            &detail.plan_comments,
-            matches!(status, None | Some(PlanStatus::Pending)),
-            cells,
-        ),
+        Ok(markdown) => add(&mut text, markdown, file.clone(), &detail.plan_comments, is_unanswered, cells),
         Err(reason) => text.rows.extend(Row::of(reason, Role::Failure).wrapped(cells)),
     }
     text

@@ -18,51 +18,38 @@ const AXIS: usize = 7;
 pub fn render(detail: &Detail, session: &Session, ui: &UiConfig, cells: usize) -> Text {
     let (trace, context) = (&detail.trace, &session.context);
     if trace.samples.is_empty() {
-        return Text::note("The model has not replied yet, so there is no count.", cells);
+        return Text::note("The model has not replied yet, so there is no token count.", cells);
     }
-    let outlook = match context.compacts_at.map(|limit| trace.time_to(limit)) {
-        _ if session.process.is_none() => None,
-        None => Some("The session never compacts by itself.".to_owned()),
-        Some(None) => Some(
-            "Too little work since the start or the last compaction to tell when the next will be."
-                .to_owned(),
-        ),
-        Some(Some(left)) => {
-            Some(format!("At its recent pace, it compacts after ~{} more of work.", elapsed(left)))
-        }
+    let outlook = match context.compacts_at.map(|limit| trace.time_to(limit).map(elapsed)) {
+        None => "The session never compacts by itself.",
+        Some(None) => "There is too little recent work to estimate the next compaction.",
+        Some(Some(left)) => &format!("At the recent rate, the session compacts after ~{left} more of work."),
     };
-    let mut rows: Vec<Row> =
-        outlook.iter().flat_map(|text| Row::of(text, Role::Base).wrapped(cells)).collect();
+    let mut rows =
+        if session.process.is_some() { Row::of(outlook, Role::Base).wrapped(cells) } else { Vec::new() };
     rows.extend(chart(trace, context, cells));
     if !trace.largest_results.is_empty() {
-        rows.extend([
-            Row::default(),
-            Row::of("LARGEST RESULTS IN THE CONTEXT", Role::Muted)
-                .spread(Row::of("TOKENS", Role::Muted), cells),
-        ]);
-        rows.extend(trace.largest_results.iter().map(|(tokens, label)| {
-            Row::of(label, Role::Base)
-                .spread(Row::of(format!("  ~{}", thousands(*tokens)), Role::Base), cells)
-        }));
+        let line = |left: &str, right: &str, role| Row::of(left, role).spread(Row::of(right, role), cells);
+        rows.extend([Row::default(), line("LARGEST RESULTS IN THE CONTEXT", "TOKENS", Role::Muted)]);
+        for (tokens, label) in &trace.largest_results {
+            rows.push(line(label, &format!("  ~{}", thousands(*tokens)), Role::Base));
+        }
     }
     rows.push(Row::default());
     match session.progress.as_ref().and_then(|progress| progress.handoff.as_ref()).zip(detail.note.as_ref()) {
         None => rows.push(Row::of("No handoff note yet.", Role::Muted)),
         Some((handoff, note)) => {
-            let crossed = Some(handoff.compactions_since as usize)
-                .filter(|since| *since > 0)
-                .map(|since| format!(" and {}", count(since, "compaction")))
-                .unwrap_or_default();
-            let age = format!(
-                "HANDOFF · {} tokens{crossed} old · {}",
-                thousands(handoff.tokens_old),
-                tilde(&handoff.file, &ui.user_home)
-            );
-            rows.extend(Row::of(age, Role::Muted).wrapped(cells));
-            rows.extend(note.as_ref().map_or_else(
-                |reason| Row::of(reason, Role::Failure).wrapped(cells),
-                |note| markdown::render(note, cells),
-            ));
+            let compactions = match handoff.compactions_since {
+                0 => String::new(),
+                since => format!(" and {}", count(since as usize, "compaction")),
+            };
+            let (tokens, file) = (thousands(handoff.tokens_old), tilde(&handoff.file, &ui.user_home));
+            let heading = format!("HANDOFF · {tokens} tokens{compactions} old · {file}");
+            rows.extend(Row::of(heading, Role::Muted).wrapped(cells));
+            rows.extend(match note {
+                Ok(note) => markdown::render(note, cells),
+                Err(reason) => Row::of(reason, Role::Failure).wrapped(cells),
+            });
         }
     }
     Text { rows, ..Text::default() }
@@ -72,12 +59,8 @@ pub fn render(detail: &Detail, session: &Session, ui: &UiConfig, cells: usize) -
 fn chart(trace: &Trace, context: &Context, cells: usize) -> Vec<Row> {
     let (samples, width) = (&trace.samples, cells.saturating_sub(AXIS).max(2));
     let (start, span) = (samples[0].worked, samples[samples.len() - 1].worked - samples[0].worked);
-    let top = samples
-        .iter()
-        .map(|sample| sample.used)
-        .chain([context.compacts_at.unwrap_or(context.window), 1])
-        .max()
-        .unwrap_or(1);
+    let limit = context.compacts_at.unwrap_or(context.window).max(1);
+    let top = samples.iter().map(|sample| sample.used).fold(limit, u64::max);
     let mut columns: Vec<Option<(u64, u64, bool)>> = vec![None; width];
     for (index, sample) in samples.iter().enumerate() {
         let share = if span > TimeDelta::zero() {
@@ -97,21 +80,12 @@ fn chart(trace: &Trace, context: &Context, cells: usize) -> Vec<Row> {
     let filled: Vec<(u64, bool)> = filled.collect();
     let row = |line: u64| {
         let label = if line == HEIGHT - 1 { format!("{}k", (top + 500) / 1000) } else { String::new() };
-        let bars: String = filled
-            .iter()
-            .map(|(eighths, _)| LEVELS[eighths.saturating_sub(line * 8).min(8) as usize])
-            .collect();
-        Row::of(format!("{label:>5} │"), Role::Muted).text(bars, Role::Meter)
+        let bars = filled.iter().map(|(eighths, _)| LEVELS[eighths.saturating_sub(line * 8).min(8) as usize]);
+        Row::of(format!("{label:>5} │"), Role::Muted).text(bars.collect::<String>(), Role::Meter)
     };
     let axis: String = filled.iter().map(|(_, is_marked)| if *is_marked { '↑' } else { '─' }).collect();
     let legend =
         format!("{} of work{}", elapsed(span), if axis.contains('↑') { " · ↑ is a compaction" } else { "" });
-    (0..HEIGHT)
-        .rev()
-        .map(row)
-        .chain([
-            Row::of(format!("    0 └{axis}"), Role::Muted),
-            Row::default().gap(AXIS).text(legend, Role::Muted),
-        ])
-        .collect()
+    let below = [Row::of(format!("    0 └{axis}"), Role::Muted), Row::blank(AXIS).text(legend, Role::Muted)];
+    (0..HEIGHT).rev().map(row).chain(below).collect()
 }

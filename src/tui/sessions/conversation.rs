@@ -15,12 +15,8 @@ pub fn render(messages: &[Arc<ConversationMessage>], cells: usize) -> Text {
         return Text::note("Nothing has been said yet.", cells);
     }
     let mut text = Text::default();
-    let mut previous = None;
-    for message in messages {
-        if previous
-            .replace(message.speaker)
-            .is_some_and(|previous| (previous, message.speaker) != (Speaker::Tool, Speaker::Tool))
-        {
+    for (index, message) in messages.iter().enumerate() {
+        if index > 0 && (messages[index - 1].speaker, message.speaker) != (Speaker::Tool, Speaker::Tool) {
             text.rows.push(Row::default());
         }
         text.anchor(message.mark.offset);
@@ -31,28 +27,19 @@ pub fn render(messages: &[Arc<ConversationMessage>], cells: usize) -> Text {
 
 fn rows(message: &ConversationMessage, cells: usize) -> Vec<Row> {
     let (shown, cut) = message.text.split_at(message.text.floor_char_boundary(LONGEST));
-    let indent = Row::default().gap(2);
+    let (indent, inner) = (Row::blank(2), cells.saturating_sub(2));
     let mut rows: Vec<Row> = match message.speaker {
         Speaker::User => {
-            let leads = [Row::of("❯ ", Role::Accent)].into_iter().chain(std::iter::repeat(indent.clone()));
-            shown
-                .lines()
-                .zip(leads)
-                .flat_map(|(line, lead)| Row::of(line, Role::Strong).hanging(&lead, cells))
-                .collect()
+            let lines = shown.lines().flat_map(|line| Row::of(line, Role::Strong).wrapped(inner));
+            Row::prefixed(lines.collect(), &Row::of("❯ ", Role::Accent), &indent)
         }
-        Speaker::Agent => markdown::render(shown, cells.saturating_sub(2))
-            .into_iter()
-            .map(|row| indent.clone().then(row))
-            .collect(),
+        Speaker::Agent => Row::prefixed(markdown::render(shown, inner), &indent, &indent),
         Speaker::Tool => vec![Row::of("  › ", Role::Muted).text(shown, Role::Muted).clipped(cells)],
         Speaker::Error => Row::of(shown, Role::Base).hanging(&Row::of("✗ ", Role::Failure), cells),
     };
     if !cut.is_empty() {
-        rows.push(indent.text(
-            format!("… and {} more bytes in the transcript", thousands(cut.len() as u64)),
-            Role::Muted,
-        ));
+        let note = format!("… and {} more bytes in the transcript", thousands(cut.len() as u64));
+        rows.push(indent.text(note, Role::Muted));
     }
     rows
 }

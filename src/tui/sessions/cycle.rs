@@ -4,7 +4,7 @@ use crate::config::theme::Role;
 use crate::domain::cycle::control_chart::{ControlLimits, moving_ranges};
 use crate::domain::cycle::{Cycle, ModelRecord, Scenario, ScenarioOutcome};
 use crate::text::units::count;
-use crate::tui::widgets::page::{Link, PageBuilder, Stop};
+use crate::tui::widgets::document::Link;
 use crate::tui::widgets::{Row, Text};
 
 const AXIS: usize = 16;
@@ -47,32 +47,15 @@ fn plot(points: &[Option<(f64, bool)>], levels: &[(&str, f64)], height: usize, c
     (0..height).rev().map(row).collect()
 }
 
-fn charts(times: &[f64], limits: &ControlLimits, cells: usize) -> [(&'static str, Vec<Row>); 2] {
-    let values: Vec<_> = times.iter().map(|value| Some((*value, limits.excludes(*value)))).collect();
-    let ranges: Vec<_> = [None]
-        .into_iter()
-        .chain(moving_ranges(times).into_iter().map(|range| Some((range, limits.excludes_range(range)))))
-        .collect();
-    [
-        (
-            "TIME PER SCENARIO",
-            plot(
-                &values,
-                &[("upper", limits.upper), ("mean", limits.mean), ("lower", limits.lower)],
-                7,
-                cells,
-            ),
-        ),
-        (
-            "MOVING RANGE",
-            plot(
-                &ranges,
-                &[("upper", limits.range_upper), ("mean", limits.range_mean), ("lower", 0.0)],
-                4,
-                cells,
-            ),
-        ),
-    ]
+fn add_charts(text: &mut Text, times: &[f64], limits: &ControlLimits, cells: usize) {
+    let points: Vec<_> = times.iter().map(|time| Some((*time, limits.excludes(*time)))).collect();
+    let levels = [("upper", limits.upper), ("mean", limits.mean), ("lower", limits.lower)];
+    text.add_stop(plot(&points, &levels, 7, cells), None);
+    text.section("MOVING RANGE", false, "");
+    let ranges = moving_ranges(times).into_iter().map(|range| Some((range, limits.excludes_range(range))));
+    let points: Vec<_> = [None].into_iter().chain(ranges).collect();
+    let levels = [("upper", limits.range_upper), ("mean", limits.range_mean), ("lower", 0.0)];
+    text.add_stop(plot(&points, &levels, 4, cells), None);
 }
 
 fn scenario_row(scenario: &Scenario, is_beyond: bool, cells: usize) -> Row {
@@ -111,72 +94,42 @@ fn figures(record: &ModelRecord) -> [String; 6] {
 
 /// If `is_printed`, the attempts are shown with an `ostler show` command, since printed text has no links.
 pub fn render(cycle: &Cycle, is_printed: bool, cells: usize) -> Text {
-    let (mut sheet, run) = (PageBuilder::default(), &cycle.run);
-    let opens = |id: Option<&String>| Stop { link: id.cloned().map(Link::Transcript), ..Stop::default() };
-    match &cycle.limits {
-        Some(limits) => charts(&run.times(), limits, cells)
-            .into_iter()
-            .for_each(|(heading, rows)| sheet.section(heading, "", [(rows, Stop::default())].into_iter())),
-        None => sheet.section(
-            "TIME PER SCENARIO",
-            "the chart needs two that an agent has made green",
-            std::iter::empty(),
-        ),
+    let (mut text, run) = (Text::default(), &cycle.run);
+    let link = |id: Option<&String>| id.cloned().map(Link::Transcript);
+    text.section(
+        "TIME PER SCENARIO",
+        cycle.limits.is_none(),
+        "the chart needs two scenarios that an agent made green",
+    );
+    if let Some(limits) = &cycle.limits {
+        add_charts(&mut text, &run.times(), limits, cells);
     }
-    let attempts = |scenario: &Scenario| {
-        let row = |(at, id): (usize, &String)| {
-            Row::of(
-                format!("    attempt {}: {}{id}", at + 1, if is_printed { "ostler show " } else { "" }),
-                Role::Muted,
-            )
-            .clipped(cells)
-        };
-        let each =
-            scenario.sessions.iter().enumerate().map(|attempt| (vec![row(attempt)], opens(Some(attempt.1))));
-        [(vec![scenario_row(scenario, true, cells)], opens(scenario.sessions.last()))]
-            .into_iter()
-            .chain(each)
-            .collect::<Vec<_>>()
-    };
-    sheet.section("BEYOND THE LIMITS", "", run.beyond().into_iter().flat_map(attempts));
-    let with_refactor = |scenario: &Scenario| {
-        let refactors =
-            run.refactors.iter().filter(|refactor| refactor.after == scenario.name).map(|refactor| {
-                let words = refactor.taken_back.as_ref().map_or_else(
-                    || "refactor kept".to_owned(),
-                    |why| format!("refactor reverted, because {why}"),
-                );
-                (
-                    Row::of(words, Role::Muted).hanging(&Row::default().gap(2), cells),
-                    opens(refactor.session.as_ref()),
-                )
-            });
-        [(
-            vec![scenario_row(scenario, cycle.beyond_limits.contains(&scenario.name), cells)],
-            opens(scenario.sessions.last()),
-        )]
-        .into_iter()
-        .chain(refactors)
-        .collect::<Vec<_>>()
-    };
-    sheet.section(
-        &format!("SCENARIOS, {} of {} green", run.done(), run.total),
-        "none reached",
-        run.scenarios.iter().flat_map(with_refactor),
-    );
-    let heading = record_row(
-        "",
-        ["runs", "green", "stopped", "attempts", "mean", "upper"].map(str::to_owned),
-        Role::Muted,
-        cells,
-    );
-    let records =
-        cycle.models.iter().map(|record| record_row(&record.model, figures(record), Role::Base, cells));
-    let table: Vec<Row> = [heading].into_iter().chain(records).collect();
-    sheet.section(
-        "BY MODEL, over all runs",
-        "",
-        (table.len() > 1).then(|| (table, Stop::default())).into_iter(),
-    );
-    sheet.into()
+    text.section("BEYOND THE LIMITS", run.beyond().is_empty(), "");
+    for scenario in run.beyond() {
+        text.add_stop(vec![scenario_row(scenario, true, cells)], link(scenario.sessions.last()));
+        for (number, id) in (1..).zip(&scenario.sessions) {
+            let line = format!("    attempt {number}: {}{id}", if is_printed { "ostler show " } else { "" });
+            text.add_stop(vec![Row::of(line, Role::Muted).clipped(cells)], link(Some(id)));
+        }
+    }
+    let heading = format!("SCENARIOS, {} of {} green", run.done(), run.total);
+    text.section(&heading, run.scenarios.is_empty(), "none reached");
+    for scenario in &run.scenarios {
+        let row = scenario_row(scenario, cycle.beyond_limits.contains(&scenario.name), cells);
+        text.add_stop(vec![row], link(scenario.sessions.last()));
+        for refactor in run.refactors.iter().filter(|refactor| refactor.after == scenario.name) {
+            let reverted =
+                refactor.taken_back.as_ref().map(|why| format!("refactor reverted, because {why}"));
+            let row = Row::of(reverted.as_deref().unwrap_or("refactor kept"), Role::Muted);
+            text.add_stop(row.hanging(&Row::blank(2), cells), link(refactor.session.as_ref()));
+        }
+    }
+    text.section("BY MODEL, over all runs", cycle.models.is_empty(), "");
+    if !cycle.models.is_empty() {
+        let names = ["runs", "green", "stopped", "attempts", "mean", "upper"].map(str::to_owned);
+        let records =
+            cycle.models.iter().map(|record| record_row(&record.model, figures(record), Role::Base, cells));
+        text.add_stop([record_row("", names, Role::Muted, cells)].into_iter().chain(records).collect(), None);
+    }
+    text
 }

@@ -24,26 +24,18 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
         rows.push(Row::of(format!("No session matches \"{}\".", app.list.filter()), Role::Strong));
         rows.extend(press(Action::Back, &format!("see {}", count(snapshot.sessions.len(), "session"))));
     } else {
-        let headline = if snapshot.problems.is_empty() {
-            "No sessions are running."
-        } else {
-            "No sessions could be read."
+        let headline = match snapshot.problems.is_empty() {
+            true => "No sessions are running.",
+            false => "No sessions could be read.",
         };
         rows.extend([Row::of(headline, Role::Strong), Row::default(), Row::of("Looked in", Role::Muted)]);
         for home in &snapshot.looked_in {
-            let agent = Row::default().gap(2).cell(home.agent.product(), 13, Role::Muted);
+            let agent = Row::blank(2).cell(home.agent.product(), 13, Role::Muted);
             rows.push(agent.text(tilde(&home.path, &app.ui.user_home), Role::Base));
         }
-        rows.extend([
-            Row::default(),
-            Row::of(
-                format!(
-                    "Start {} in any terminal, and it will appear here.",
-                    Agent::ALL.map(Agent::name).join(" or ")
-                ),
-                Role::Base,
-            ),
-        ]);
+        let agents = Agent::ALL.map(Agent::name).join(" or ");
+        let advice = format!("Start {agents} in any terminal, and it will appear here.");
+        rows.extend([Row::default(), Row::of(advice, Role::Base)]);
         rows.extend(press(Action::New, "start one from here"));
         rows.extend(press(Action::History, "search past sessions"));
         rows.extend(press(Action::Problems, "see what could not be read"));

@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
+use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::{Decision, DecisionId, Standing};
 use crate::domain::session::Session;
-use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
+use crate::tui::widgets::Scroll;
 
 #[derive(Debug, Default)]
 pub struct List {
     pub snapshot: Arc<Snapshot>,
     /// `false` until the first snapshot.
     pub is_loaded: bool,
-    /// The index of the first visible session.
-    pub top: usize,
+    /// The scroll position of the sessions. The inbox has its own.
+    pub scroll: Scroll,
     filter: String,
     inbox: Vec<Arc<Decision>>,
     /// The sessions that match the filter, as indices into the snapshot's sessions.
@@ -105,8 +106,8 @@ impl List {
         self.cursor = row.min(self.rows().saturating_sub(1));
     }
 
-    pub fn move_by(&mut self, rows: isize) {
-        self.move_to(self.cursor.saturating_add_signed(rows));
+    pub fn row_after(&self, rows: isize) -> usize {
+        self.cursor.saturating_add_signed(rows)
     }
 
     /// The row of the next unanswered decision in the inbox, wrapping around.

@@ -11,7 +11,7 @@ pub fn render(timeline: &Timeline, now: DateTime<FixedOffset>, cells: usize) -> 
     let mut text = match timeline.dropped() {
         0 if timeline.moments().next().is_none() => return Text::note("Nothing has happened yet.", cells),
         0 => Text::default(),
-        dropped => Text::note(&format!("After {} not kept here:", count(dropped, "earlier event")), cells),
+        dropped => Text::note(&format!("{} not shown", count(dropped, "earlier event")), cells),
     };
     let mut day = now.date_naive();
     for moment in timeline.moments() {
@@ -30,14 +30,12 @@ pub fn render(timeline: &Timeline, now: DateTime<FixedOffset>, cells: usize) -> 
         let time = at.map(|at| at.format("%H:%M").to_string()).unwrap_or_default();
         let lead = Row::default().cell(time, 7, Role::Muted).cell(moment.kind.name(), 10, role);
         text.rows.extend(Row::of(&moment.text, Role::Base).hanging(&lead, cells));
-        let bar = Row::default().gap(lead.width()).text("│ ", Role::Faint);
+        let bar = Row::blank(lead.width()).text("│ ", Role::Faint);
         let lines =
             moment.words.iter().flat_map(|words| words.lines()).filter(|line| !line.trim().is_empty());
-        text.rows.extend(
-            lines
-                .flat_map(|line| Row::of(line, Role::Muted).wrapped(cells.saturating_sub(bar.width())))
-                .map(|row| bar.clone().then(row)),
-        );
+        let rows =
+            lines.flat_map(|line| Row::of(line, Role::Muted).wrapped(cells.saturating_sub(bar.width())));
+        text.rows.extend(Row::prefixed(rows.collect(), &bar, &bar));
     }
     text
 }

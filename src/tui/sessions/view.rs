@@ -2,13 +2,13 @@
 
 use ratatui::layout::Rect;
 
-use super::facts;
+use super::summary;
 use crate::config::theme::Role;
 use crate::domain::session::Session;
 use crate::text::units::elapsed;
 use crate::text::width::width;
 use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Learned, Row, Target, meter, narrow, split, symbols, window};
+use crate::tui::widgets::{Canvas, Row, Target, meter, narrow, split, symbols};
 
 /// The width of the cursor and a margin.
 const GUTTER: usize = 2;
@@ -78,15 +78,18 @@ pub fn height(app: &App, most: u16) -> u16 {
     narrow(1 + pitch(app, most).min(2) * app.list.snapshot.sessions.len()).min(most)
 }
 
+pub fn lay_out(app: &mut App, area: Rect) {
+    let room = usize::from(area.height.saturating_sub(1)) / pitch(app, area.height);
+    let (count, cursor) = (app.list.sessions().len(), app.list.session_cursor());
+    app.list.scroll.follow(count, room, cursor);
+}
+
 pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     let pitch = pitch(app, area.height);
     let columns = Columns::new(app, area.width.into(), pitch > 1);
     let (heading, mut rest) = split(area, 1);
-    let cursor = app.list.session_cursor();
-    let count = app.list.sessions().len();
-    let (shown, arrows) = window(app.list.top, count, usize::from(rest.height) / pitch, cursor);
-    canvas.learned.push(Learned::SessionsTop(shown.start));
-    canvas.row(heading, &headings(app, &columns, arrows));
+    let (cursor, shown) = (app.list.session_cursor(), app.list.scroll.shown());
+    canvas.row(heading, &headings(app, &columns));
     canvas.targets.add(area, Target::List);
     for (index, session) in app.list.sessions().enumerate().take(shown.end).skip(shown.start) {
         let rows = rows(app, session, &columns, Some(index) == cursor);
@@ -95,26 +98,22 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     }
 }
 
-fn headings(app: &App, columns: &Columns, arrows: Row) -> Row {
+fn headings(app: &App, columns: &Columns) -> Row {
     let (shown, all) = (app.list.sessions().len(), app.list.snapshot.sessions.len());
     let title = match app.list.filter() {
         "" => Row::of("SESSIONS", Role::Muted),
         filter => Row::of(format!("{shown} OF {all} "), Role::Muted).text(format!("/{filter}"), Role::Accent),
     };
-    Row::default()
-        .gap(GUTTER)
-        .then(title.then(arrows).fitted(columns.identity))
+    let steps = if columns.step_label > 0 { "CHECKPOINTS" } else { "STEPS" };
+    Row::blank(GUTTER)
+        .then(title.then(app.list.scroll.arrows()).fitted(columns.identity))
         .cell("STATE", STATE, Role::Muted)
-        .cell(
-            if columns.step_label > 0 { "CHECKPOINTS" } else { "STEPS" },
-            TRACK + columns.step_label,
-            Role::Muted,
-        )
+        .cell(steps, TRACK + columns.step_label, Role::Muted)
         .text("CONTEXT", Role::Muted)
 }
 
 fn rows(app: &App, session: &Session, columns: &Columns, selected: bool) -> Vec<Row> {
-    let gutter = Row::default().cell(if selected { symbols::CURSOR } else { "" }, GUTTER, Role::Accent);
+    let gutter = Row::blank(GUTTER);
     let project = Row::of(session.place.project(), Role::Strong)
         .text(if session.is_over_budget { " §" } else { "" }, Role::Attention);
     let name = Row::of(&session.name, if selected { Role::Accent } else { Role::Base });
@@ -127,7 +126,7 @@ fn rows(app: &App, session: &Session, columns: &Columns, selected: bool) -> Vec<
     let gauges = state(app, session).then(track(session, columns.step_label)).then(context);
     let with_activity = |row: Row| {
         let room = columns.total.saturating_sub(row.width() + 1);
-        row.then(facts::activity(&session.status).clipped(room))
+        row.then(summary::activity(&session.status).clipped(room))
     };
     if columns.two_rows {
         let place = project.gap(1).text(session.place.branch.as_deref().unwrap_or_default(), Role::Muted);
@@ -149,19 +148,18 @@ fn state(app: &App, session: &Session) -> Row {
 
 fn track(session: &Session, label: usize) -> Row {
     if let Some(run) = session.cycle.as_ref().map(|cycle| &cycle.run) {
-        let bar = meter::bar(run.done() as f64 / run.total.max(1) as f64, None, TRACK - 1, Role::Meter);
-        return bar.gap(1).cell(format!("{}/{} green", run.done(), run.total), label, Role::Base);
+        return meter::cycle(run, TRACK - 1).gap(1).cell(
+            format!("{}/{} green", run.done(), run.total),
+            label,
+            Role::Base,
+        );
     }
     let Some(progress) = &session.progress else {
         let text = if label > 0 { "······ reading" } else { "······" };
         return Row::default().cell(text, TRACK + label, Role::Muted);
     };
     let marks = progress.track.iter().map(|step| symbols::step(step.standing));
-    marks.fold(Row::default(), |row, (mark, role)| row.text(mark, role)).gap(1).then(
-        match progress.warnings.is_empty() {
-            true => Row::of(progress.label(), Role::Base),
-            false => Row::of(format!("{}!", progress.label()), Role::Attention),
-        }
-        .fitted(label),
-    )
+    let (alert, role) = if progress.warnings.is_empty() { ("", Role::Base) } else { ("!", Role::Attention) };
+    let marks = marks.fold(Row::default(), |row, (mark, role)| row.text(mark, role));
+    marks.gap(1).cell(progress.label() + alert, label, role)
 }

@@ -30,24 +30,20 @@ pub fn render_block(block: &Block, cells: usize) -> Vec<Row> {
     let [lead, indent] =
         [&block.lead, &block.indent].map(|text| Row::of(text, Role::Muted).clipped(cells / 2));
     let cells = cells - lead.width();
-    let wrapped = |runs, ink| lines(runs, ink).iter().flat_map(|line| line.wrapped(cells)).collect();
+    let wrapped = |runs, style| lines(runs, style).iter().flat_map(|line| line.wrapped(cells)).collect();
     let rows: Vec<Row> = match &block.content {
         Content::Heading { level: 1, runs } => {
             wrapped(runs, TextStyle { role: Role::Heading, modifier: Modifier::UNDERLINED })
         }
         Content::Heading { runs, .. } => wrapped(runs, Role::Heading.into()),
         Content::Paragraph(runs) => wrapped(runs, Role::Base.into()),
-        Content::Code(code) => code
-            .lines()
-            .flat_map(|line| Row::of(line, Role::Code).hanging(&Row::default().gap(2), cells))
-            .collect(),
+        Content::Code(code) => {
+            code.lines().flat_map(|line| Row::of(line, Role::Code).hanging(&Row::blank(2), cells)).collect()
+        }
         Content::Table(table) => render_table(table, cells),
         Content::Rule => vec![Row::of("─".repeat(cells), Role::Faint)],
     };
-    rows.into_iter()
-        .enumerate()
-        .map(|(index, row)| if index == 0 { &lead } else { &indent }.clone().then(row))
-        .collect()
+    Row::prefixed(rows, &lead, &indent)
 }
 
 fn lines(runs: &[TextRun], plain: TextStyle) -> Vec<Row> {
@@ -60,12 +56,12 @@ fn lines(runs: &[TextRun], plain: TextStyle) -> Vec<Row> {
             (emphasis.link, Modifier::UNDERLINED),
         ];
         let modifier = set.into_iter().filter(|(on, _)| *on).fold(plain.modifier, |all, (_, one)| all | one);
-        let ink = TextStyle { role: if emphasis.code { Role::Code } else { plain.role }, modifier };
+        let style = TextStyle { role: if emphasis.code { Role::Code } else { plain.role }, modifier };
         for (index, part) in text.split('\n').enumerate() {
             if index > 0 {
                 lines.push(std::mem::take(&mut line));
             }
-            line = line.text(part, ink);
+            line = line.text(part, style);
         }
     }
     lines.push(line);
@@ -74,8 +70,8 @@ fn lines(runs: &[TextRun], plain: TextStyle) -> Vec<Row> {
 
 fn render_table(table: &[Vec<Vec<TextRun>>], cells: usize) -> Vec<Row> {
     let styled = |(index, row): (usize, &Vec<Vec<TextRun>>)| {
-        let ink = if index == 0 { Role::Heading } else { Role::Base };
-        row.iter().map(|runs| Row::joined(lines(runs, ink.into()), &Row::default().gap(1))).collect()
+        let style = if index == 0 { Role::Heading } else { Role::Base };
+        row.iter().map(|runs| Row::joined(lines(runs, style.into()), &Row::blank(1))).collect()
     };
     let table: Vec<Vec<Row>> = table.iter().enumerate().map(styled).collect();
     let columns = table.first().map_or(0, Vec::len);
@@ -89,16 +85,9 @@ fn render_table(table: &[Vec<Vec<TextRun>>], cells: usize) -> Vec<Row> {
             .flat_map(|row| Row::joined(row, &Row::of(" │ ", Role::Faint)).wrapped(cells))
             .collect();
     };
-    let mut rows = Vec::new();
-    for row in &table {
-        let wrapped: Vec<Vec<Row>> = row.iter().map(|cell| cell.wrapped(cap)).collect();
-        for line in 0..wrapped.iter().map(Vec::len).max().unwrap_or(0) {
-            let parts = wrapped
-                .iter()
-                .zip(&natural)
-                .map(|(cell, width)| cell.get(line).cloned().unwrap_or_default().fitted(cap.min(*width)));
-            rows.push(Row::joined(parts, &Row::default().gap(COLUMN_GAP)));
-        }
-    }
-    rows
+    let lines = |row: &Vec<Row>| {
+        let cells = row.iter().zip(&natural).map(|(cell, width)| (cell.wrapped(cap), cap.min(*width)));
+        Row::columns(&cells.collect::<Vec<_>>(), &Row::blank(COLUMN_GAP))
+    };
+    table.iter().flat_map(lines).collect()
 }

@@ -2,6 +2,7 @@
 
 use super::{Row, symbols};
 use crate::config::theme::Role;
+use crate::domain::cycle::Run;
 use crate::domain::session::context::Context;
 
 /// The width of the longest figure, `~100% !`.
@@ -20,10 +21,20 @@ pub fn bar(share: f64, tick: Option<f64>, cells: usize, role: Role) -> Row {
     run(before, approach).text(symbols::TICK, Role::Muted).then(run(cells - 1 - before, beyond))
 }
 
+/// The share of a cycle's scenarios that are green.
+pub fn cycle(run: &Run, cells: usize) -> Row {
+    bar(run.done() as f64 / run.total.max(1) as f64, None, cells, Role::Meter)
+}
+
+/// The roles of a bar and of its figure.
+pub fn roles(is_high: bool) -> (Role, Role) {
+    if is_high { (Role::Attention, Role::Attention) } else { (Role::Meter, Role::Base) }
+}
+
 /// The context meter and its percentage. If `cells` is 0, only the percentage is shown.
 pub fn context(context: &Context, warn_at: u8, cells: usize) -> Row {
     let near = context.is_near_limit(warn_at);
-    let (fill, figure) = if near { (Role::Attention, Role::Attention) } else { (Role::Meter, Role::Base) };
+    let (fill, figure) = roles(near);
     let share = context.share(context.used.unwrap_or(0));
     bar(share, context.compacts_at.map(|tokens| context.share(tokens)), cells, fill)
         .text(format!("{:>5}", symbols::percent(context)), figure)

@@ -1,23 +1,22 @@
 //! The parts that several features draw with, and helpers that divide the screen.
 
+mod canvas;
+pub mod document;
 mod field;
-mod frame;
 pub mod markdown;
 pub mod meter;
-pub mod page;
+
 mod row;
 mod scroll;
 pub mod symbols;
 mod text;
 pub mod verbatim;
 
+pub use canvas::{Canvas, Target, Targets};
 pub use field::Field;
-pub use frame::{Learned, Target, Targets};
-pub use row::{Canvas, Row, TextStyle};
+pub use row::{Row, TextStyle};
 pub use scroll::Scroll;
 pub use text::Text;
-
-use std::ops::Range;
 
 use ratatui::layout::Rect;
 
@@ -25,17 +24,6 @@ use crate::config::theme::Role;
 
 /// At this width or more, the detail pane is drawn beside the list.
 pub const SIDE_BY_SIDE: u16 = 150;
-
-/// Returns the range of items to show in `room` rows with the cursor visible, and arrows that count the hidden ones.
-pub fn window(top: usize, count: usize, room: usize, cursor: Option<usize>) -> (Range<usize>, Row) {
-    let room = room.max(1);
-    let top = top.min(count.saturating_sub(room));
-    let top = cursor.map_or(top, |cursor| top.clamp((cursor + 1).saturating_sub(room), cursor));
-    let shown = top..count.min(top + room);
-    let hidden = [("↑", shown.start), ("↓", count - shown.end)].into_iter().filter(|(_, hidden)| *hidden > 0);
-    let arrows = hidden.map(|(arrow, hidden)| format!(" {arrow}{hidden}"));
-    (shown, arrows.fold(Row::default(), |row, arrow| row.text(arrow, Role::Base)))
-}
 
 /// The first `rows` of `area`, and the rest.
 pub fn split(area: Rect, rows: u16) -> (Rect, Rect) {
@@ -68,16 +56,6 @@ pub fn fitting(choices: impl IntoIterator<Item = Row>, cells: usize) -> Row {
         }
     }
     last.clipped(cells)
-}
-
-/// Draws the visible part of `rows`, with a scroll bar in the last column of `area`. Returns the position used.
-pub fn scrolled(canvas: &mut Canvas<'_>, area: Rect, rows: &[Row], mut scroll: Scroll) -> Scroll {
-    canvas.rows(inset(area), &rows[scroll.window(rows.len(), area.height.into())]);
-    let thumb = scroll.thumb();
-    let track =
-        Rect { x: area.right() - 1, y: area.y + narrow(thumb.start), width: 1, height: narrow(thumb.len()) };
-    canvas.rows(track, std::iter::repeat_n(&Row::of("┃", Role::Faint), thumb.len()));
-    scroll
 }
 
 pub fn title_rule(text: &str, cells: usize) -> Row {

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use super::Row;
+use crate::config::theme::Role;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Scroll {
     top: usize,
@@ -27,7 +30,21 @@ impl Scroll {
     pub fn window(&mut self, rows: usize, height: usize) -> Range<usize> {
         (self.rows, self.height) = (rows, height);
         self.top = if self.at_end { self.last_top() } else { self.top.min(self.last_top()) };
-        self.top..rows.min(self.top + height)
+        self.shown()
+    }
+
+    /// Like `window`, for a list whose `cursor` has to stay visible.
+    pub fn follow(&mut self, items: usize, room: usize, cursor: Option<usize>) {
+        self.window(items, room.max(1));
+        cursor.into_iter().for_each(|cursor| self.seek(&(cursor..cursor + 1), self.height));
+    }
+
+    /// Arrows that count the hidden items.
+    pub fn arrows(&self) -> Row {
+        let hidden = [("↑", self.top), ("↓", self.rows - self.shown().end)]
+            .into_iter()
+            .filter(|(_, count)| *count > 0);
+        Row::of(hidden.map(|(arrow, count)| format!(" {arrow}{count}")).collect::<String>(), Role::Base)
     }
 
     pub fn by(&mut self, rows: isize) {
@@ -59,7 +76,7 @@ impl Scroll {
     }
 
     pub fn shown(&self) -> Range<usize> {
-        self.top..self.top + self.height
+        self.top..self.rows.min(self.top + self.height)
     }
 
     pub fn overflows(&self) -> bool {

@@ -1,7 +1,7 @@
 //! The scrolling text of the detail pane.
 
 use super::Row;
-use super::page::{Link, Page};
+use super::document::{Document, Link};
 use crate::config::theme::Role;
 use crate::tui::unread::Passage;
 
@@ -13,7 +13,7 @@ pub struct Text {
     pub anchors: Vec<(u64, usize)>,
     /// A row to bring into view.
     pub focus: Option<usize>,
-    pub page: Option<Page>,
+    pub document: Option<Document>,
     /// Rows that can be clicked.
     pub links: Vec<(usize, Link)>,
     /// The rows that hold a request or a plan.

@@ -13,22 +13,19 @@ pub fn line_row(line: &FoldedLine<'_>, role: Role) -> Row {
 }
 
 /// Renders each line in full. Continuation rows are marked, so that wrapping cannot be mistaken for a line break.
-pub fn rows(lines: &[FoldedLine<'_>], lead: &Row, role: impl Fn(&str) -> Role, cells: usize) -> Vec<Row> {
-    let indent = Row::default().gap(lead.width());
-    let carried = Row::default().gap(lead.width().saturating_sub(2)).text("› ", Role::Faint);
+fn rows(lines: &[FoldedLine<'_>], lead: &Row, role: impl Fn(&str) -> Role, cells: usize) -> Vec<Row> {
+    let indent = Row::blank(lead.width());
+    let carried = Row::blank(lead.width().saturating_sub(2)).text("› ", Role::Faint);
     let mut rows = Vec::new();
     for line in lines {
         let parts = line_row(line, role(line.as_str())).wrapped(cells.saturating_sub(lead.width()));
-        for (index, part) in parts.into_iter().enumerate() {
-            let before = match (rows.is_empty(), index) {
-                (true, _) => lead,
-                (false, 0) => &indent,
-                (false, _) => &carried,
-            };
-            rows.push(before.clone().then(part));
-        }
+        rows.extend(Row::prefixed(parts, if rows.is_empty() { lead } else { &indent }, &carried));
     }
     rows
+}
+
+pub fn text(text: &str, lead: &Row, role: Role, cells: usize) -> Vec<Row> {
+    rows(&blank_runs::fold(text, &[]), lead, |_| role, cells)
 }
 
 pub fn diff(diff: &str, cells: usize) -> Vec<Row> {
@@ -38,5 +35,5 @@ pub fn diff(diff: &str, cells: usize) -> Vec<Row> {
         Some('@') => Role::Muted,
         _ => Role::Base,
     };
-    rows(&blank_runs::fold(diff, &['+', '-']), &Row::default().gap(2), role, cells)
+    rows(&blank_runs::fold(diff, &['+', '-']), &Row::blank(2), role, cells)
 }

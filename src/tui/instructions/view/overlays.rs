@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use super::{against, gauge, summary};
+use super::{Context, summary};
 use crate::config::UiConfig;
 use crate::config::theme::Role;
 use crate::instructions::changeset::PathState;
@@ -11,53 +11,49 @@ use crate::instructions::stack::Stack;
 use crate::protocol::instructions::{Preview, StackView};
 use crate::text::diff;
 use crate::text::units::{amount, tilde};
-use crate::tui::app::App;
 use crate::tui::instructions::editor::Editor;
 use crate::tui::instructions::state::{InstructionsScreen, Overlay};
 use crate::tui::instructions::wording;
-use crate::tui::widgets::{Canvas, Learned, Row, inset, scrolled, split, title_rule, verbatim};
+use crate::tui::widgets::{Canvas, Row, inset, split, title_rule, verbatim};
 
-pub fn draw(
-    app: &App,
-    instructions: &InstructionsScreen,
-    stack_view: &StackView,
-    canvas: &mut Canvas<'_>,
-    area: Rect,
-) {
-    if let Some(editor) = app.editor() {
-        self::editor(editor, stack_view, &app.ui, canvas, inset(area));
-    } else if let Some((_, rows)) = &instructions.laid_out {
-        let scroll = scrolled(canvas, area, rows, instructions.scroll);
-        canvas.learned.push(Learned::InstructionsScroll(scroll));
+pub fn lay_out(screen: &mut InstructionsScreen, ui: &UiConfig, area: Rect) {
+    let cells = usize::from(inset(area).width);
+    let rows = match (&mut screen.overlay, screen.laid_out.take(), &screen.stack_view) {
+        (Some(Overlay::Editor(editor)), ..) => return editor.field.lay_out(split(inset(area), 2).1),
+        (_, Some((width, rows)), _) if width == cells => rows,
+        (Some(Overlay::Preview(preview)), ..) => self::preview(preview, ui, cells),
+        (Some(Overlay::Changes { title, diff }), ..) => {
+            [vec![Row::of(title, Role::Strong)], verbatim::diff(diff, cells)].concat()
+        }
+        (Some(Overlay::Warnings), _, Some(view)) => warnings(view, ui, cells),
+        _ => return,
+    };
+    screen.scroll.window(rows.len(), area.height.into());
+    screen.laid_out = Some((cells, rows));
+}
+
+pub fn draw(cx: Context<'_>, canvas: &mut Canvas<'_>, area: Rect) {
+    if let Some(editor) = cx.app.editor() {
+        self::editor(cx, editor, canvas, inset(area));
+    } else if let Some((_, rows)) = &cx.screen.laid_out {
+        canvas.scrolled(area, rows, cx.screen.scroll);
     }
 }
 
-/// The rows of the open overlay. The editor has none, because it draws itself.
-pub fn rows(instructions: &InstructionsScreen, ui: &UiConfig, cells: usize) -> Option<Vec<Row>> {
-    Some(match instructions.overlay.as_ref()? {
-        Overlay::Preview(preview) => self::preview(preview, ui, cells),
-        Overlay::Changes { title, diff } => {
-            [vec![Row::of(title, Role::Strong)], verbatim::diff(diff, cells)].concat()
-        }
-        Overlay::Warnings => warnings(instructions.stack_view.as_ref()?, ui, cells),
-        Overlay::Editor(_) => return None,
-    })
-}
-
-fn editor(editor: &Editor, stack_view: &StackView, ui: &UiConfig, canvas: &mut Canvas<'_>, area: Rect) {
-    let (size, cells) = (stack_view.budget.of_file(editor.chars), usize::from(area.width));
-    let meter = gauge(size, ui.budget_warn_at, 10).gap(1).then(against(size, ui.budget_warn_at));
-    let name = Row::of(tilde(&editor.path, &ui.user_home), Role::Strong);
+fn editor(cx: Context<'_>, editor: &Editor, canvas: &mut Canvas<'_>, area: Rect) {
+    let cells = usize::from(area.width);
+    let meter = cx.gauge_with_figures(cx.view.budget.of_file(editor.chars), 10);
+    let name = Row::of(cx.tilde(&editor.path), Role::Strong);
     let standing = match (editor.conflict(), editor.is_changed) {
         (Some(line), _) => format!("conflict at line {}", line + 1),
         (None, true) => "not saved".to_owned(),
         (None, false) => "saved".to_owned(),
     };
-    let cut = super::cut_line(stack_view, &editor.path).map(|line| format!(" · cut from line {line}"));
+    let cut = cx.cut_line(&editor.path).map(|line| format!(" · cut from line {line}"));
     let (line, tokens) = (editor.field.cursor().0 + 1, amount(editor.tokens, "token"));
     let status = format!("{standing} · line {line} · ~{tokens}{}", cut.unwrap_or_default());
     let (top, text) = split(area, 2);
-    canvas.rows(top, &[name.spread(Row::default().gap(1).then(meter), cells), title_rule(&status, cells)]);
+    canvas.rows(top, &[name.spread(Row::blank(1).then(meter), cells), title_rule(&status, cells)]);
     editor.field.draw(text, canvas.buffer);
 }
 
@@ -68,15 +64,12 @@ fn preview(preview: &Preview, ui: &UiConfig, cells: usize) -> Vec<Row> {
     rows.extend(preview.notes.iter().flat_map(|note| Row::of(note, Role::Base).hanging(&mark, cells)));
     let steps = preview.changeset.steps.iter().filter(|step| step.after != PathState::Folder);
     rows.extend(steps.flat_map(|step| {
-        Row::of(wording::step_of_change(step, &ui.user_home), Role::Muted)
-            .hanging(&Row::default().gap(2), cells)
+        Row::of(wording::step_of_change(step, &ui.user_home), Role::Muted).hanging(&Row::blank(2), cells)
     }));
     for step in preview.changeset.edits() {
         rows.extend([Row::default(), title_rule(&tilde(&step.path, &ui.user_home), cells)]);
-        rows.extend(verbatim::diff(
-            &diff::unified(&plain(step.before.text()), &plain(step.after.text())),
-            cells,
-        ));
+        let diff = diff::unified(&plain(step.before.text()), &plain(step.after.text()));
+        rows.extend(verbatim::diff(&diff, cells));
     }
     rows
 }
@@ -86,8 +79,8 @@ fn warnings(stack_view: &StackView, ui: &UiConfig, cells: usize) -> Vec<Row> {
     let problems = problems.iter().map(|one| (&one.path, summary::problem(&one.message, cells)));
     let mut all: Vec<_> =
         problems.chain(warnings.iter().map(|one| (&one.path, summary::warning(one, cells)))).collect();
-    let order: Vec<_> = all.iter().map(|(path, _)| *path).collect();
-    all.sort_by_key(|(path, _)| order.iter().position(|first| first == path));
+    let paths: Vec<_> = all.iter().map(|(path, _)| *path).collect();
+    all.sort_by_key(|(path, _)| paths.iter().position(|first| first == path));
     let mut rows =
         vec![Row::of(if all.is_empty() { "No warnings are left." } else { "WARNINGS" }, Role::Muted)];
     for group in all.chunk_by(|(one, _), (other, _)| one == other) {

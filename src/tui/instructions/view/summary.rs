@@ -1,46 +1,39 @@
 //! The summary of the instructions file under the cursor.
 
-use super::{against, gauge};
-use crate::config::UiConfig;
-use crate::config::keys::{Action, Keymap};
+use super::Context;
+use crate::config::keys::Action;
 use crate::config::theme::Role;
 use crate::instructions::check::Warning;
 use crate::instructions::frontmatter::Frontmatter;
 use crate::instructions::line_endings::plain;
 use crate::instructions::outline::Outline;
 use crate::instructions::stack::{FileText, Load, tokens};
-use crate::protocol::instructions::{Growth, StackView};
-use crate::text::units::{amount, thousands, tilde};
+use crate::protocol::instructions::Growth;
+use crate::text::units::{amount, thousands};
 use crate::tui::instructions::state::Entry;
 use crate::tui::instructions::wording;
 use crate::tui::widgets::{Row, symbols, title_rule};
 
-pub fn rows(
-    entry: Entry<'_>,
-    stack_view: &StackView,
-    ui: &UiConfig,
-    keymap: &Keymap,
-    cells: usize,
-) -> Vec<Row> {
+pub fn rows(cx: Context<'_>, entry: Entry<'_>, cells: usize) -> Vec<Row> {
     let target = entry.source().and_then(FileText::link_target);
-    let target = target.map(|target| format!(" → {}", tilde(target, &ui.user_home))).unwrap_or_default();
-    let key = |action| keymap.label(action).unwrap_or_default();
+    let target = target.map(|target| format!(" → {}", cx.tilde(target))).unwrap_or_default();
+    let key = |action| cx.app.keymap.label(action).unwrap_or_default();
     let mut facts = Vec::new();
     match entry {
         Entry::Slot(_) => facts
             .push(Row::of(format!("There is no such file. {} creates it.", key(Action::Edit)), Role::Muted)),
         Entry::Layer(layer) => {
             let (size, estimate) =
-                (stack_view.budget.of_file(layer.source.chars()), tokens(layer.source.content()));
+                (cx.view.budget.of_file(layer.source.chars()), tokens(layer.source.content()));
             let share = format!(
                 " · ~{} · ~{:.1}% of the window",
                 amount(estimate, "token"),
-                estimate as f64 * 100.0 / stack_view.stack.window as f64
+                estimate as f64 * 100.0 / cx.view.stack.window as f64
             );
-            facts.push(against(size, ui.budget_warn_at).text(share, Role::Muted));
+            facts.push(cx.figures(size).text(share, Role::Muted));
             let reason = layer.load.reason().filter(|_| !matches!(layer.load, Load::Cut { .. }));
             facts.extend(reason.map(|reason| Row::of(reason, Role::Muted)));
-            let growth = stack_view.growth.get(&layer.source.real);
+            let growth = cx.view.growth.get(&layer.source.real);
             facts.extend(growth.and_then(|growth| self::growth(growth, &key(Action::Changes))));
         }
         Entry::Skill(skill) => {
@@ -48,26 +41,24 @@ pub fn rows(
                 Frontmatter::of(&plain(skill.source.content())).and_then(|fields| fields.text("description"));
             facts.extend(description.map(|text| Row::of(text, Role::Base).clipped(cells * 2 - 10)));
             facts.extend(skill.load.reason().map(|reason| Row::of(reason, Role::Muted)));
-            let listing = stack_view.stack.listing;
-            let meter =
-                gauge(listing, ui.budget_warn_at, 10).gap(1).then(against(listing, ui.budget_warn_at));
-            facts.push(Row::of("all listed: ", Role::Muted).then(meter));
-            facts
-                .extend(skill.uses.map(|_| Row::of(wording::period(stack_view.recorded_since), Role::Muted)));
+            facts.push(
+                Row::of("skill list: ", Role::Muted).then(cx.gauge_with_figures(cx.view.stack.listing, 10)),
+            );
+            facts.extend(skill.uses.map(|_| Row::of(wording::period(cx.view.recorded_since), Role::Muted)));
         }
     }
-    let mut rows = vec![title_rule(&format!("{}{target}", tilde(entry.path(), &ui.user_home)), cells)];
+    let mut rows = vec![title_rule(&format!("{}{target}", cx.tilde(entry.path())), cells)];
     rows.extend(facts.iter().flat_map(|fact| fact.wrapped(cells)));
-    let problems = stack_view.stack.problems.iter().filter(|problem| problem.path == entry.path());
+    let problems = cx.view.stack.problems.iter().filter(|problem| problem.path == entry.path());
     rows.extend(problems.flat_map(|one| problem(&one.message, cells)));
-    let warnings = stack_view.stack.warnings.iter().filter(|one| one.path == entry.path());
+    let warnings = cx.view.stack.warnings.iter().filter(|one| one.path == entry.path());
     rows.extend(warnings.take(4).flat_map(|one| warning(one, cells)));
     rows.extend(entry.source().map(|source| sections(source, cells)).unwrap_or_default());
     rows
 }
 
 pub fn problem(message: &str, cells: usize) -> Vec<Row> {
-    Row::of(format!("It {message}"), Role::Base).hanging(&Row::of("✗ ", Role::Failure), cells)
+    Row::of(format!("The file {message}"), Role::Base).hanging(&Row::of("✗ ", Role::Failure), cells)
 }
 
 pub fn warning(warning: &Warning, cells: usize) -> Vec<Row> {
@@ -92,11 +83,11 @@ fn sections(source: &FileText, cells: usize) -> Vec<Row> {
     let outline = Outline::of(&plain(source.content()));
     let mut sections = outline.main_sections();
     sections.sort_by_key(|node| std::cmp::Reverse(node.chars));
-    let Some(heaviest) = sections.first().map(|node| node.chars) else { return Vec::new() };
+    let Some(largest) = sections.first().map(|node| node.chars) else { return Vec::new() };
     let heading = Row::of("SECTIONS", Role::Muted).spread(Row::of("CHARACTERS  SHARE", Role::Muted), cells);
     let rows = sections.iter().map(|node| {
         Row::of(&node.title, Role::Base)
-            .spread(super::outline::weight(node.chars, heaviest, source.chars()), cells)
+            .spread(super::outline::size_columns(node.chars, largest, source.chars()), cells)
     });
     [Row::default(), heading].into_iter().chain(rows).collect()
 }

@@ -1,24 +1,24 @@
 //! A multi-line text input and its key bindings.
+//!
+//! No library fits: ratatui-textarea rewraps the whole text on each key (over 5× slower at 200 KB), and edtui wraps mid-word.
 
-mod rows;
-
-use std::cell::Cell;
+mod wrapping;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use regex::{Regex, RegexBuilder};
 
 use crate::text::edit_buffer::{Motion, Typing};
-use rows::Window;
+use wrapping::Window;
 
 #[derive(Clone, Debug)]
 pub struct Field {
     typing: Typing,
-    window: Cell<Window>,
+    window: Window,
     /// The column that the cursor tries to keep while it moves up or down.
     goal: Option<usize>,
     /// The text that was last cut.
     cut: String,
-    sought: Option<Regex>,
+    search: Option<Regex>,
 }
 
 impl Field {
@@ -26,17 +26,11 @@ impl Field {
     pub fn new(text: &str) -> Self {
         Self {
             typing: Typing::new(text),
-            window: Cell::default(),
+            window: Window::default(),
             goal: None,
             cut: String::new(),
-            sought: None,
+            search: None,
         }
-    }
-
-    pub fn at(text: &str, cursor: (usize, usize)) -> Self {
-        let mut field = Self::new(text);
-        field.go_to(cursor);
-        field
     }
 
     pub fn text(&self) -> &str {
@@ -62,7 +56,7 @@ impl Field {
 
     fn jump(&mut self, place: usize) {
         self.typing.go(place, false);
-        (self.goal, self.window.get_mut().top) = (None, None);
+        (self.goal, self.window.top) = (None, None);
     }
 
     /// Replaces the text and clears the undo history. The cut text and the search pattern are kept.
@@ -83,11 +77,8 @@ impl Field {
 
     /// Jumps to a literal, case-insensitive match of `text`. Returns whether there is one.
     pub fn find(&mut self, text: &str) -> bool {
-        self.sought = RegexBuilder::new(&regex::escape(text))
-            .case_insensitive(true)
-            .build()
-            .ok()
-            .filter(|_| !text.is_empty());
+        let pattern = RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build();
+        self.search = pattern.ok().filter(|_| !text.is_empty());
         self.find_from(self.typing.cursor())
     }
 
@@ -96,10 +87,8 @@ impl Field {
     }
 
     fn find_from(&mut self, start: usize) -> bool {
-        let found = self
-            .sought
-            .as_ref()
-            .and_then(|sought| [start, 0].into_iter().find_map(|start| sought.find_at(self.text(), start)));
+        let Some(pattern) = &self.search else { return false };
+        let found = [start, 0].into_iter().find_map(|start| pattern.find_at(self.text(), start));
         found.map(|found| found.start()).map(|place| self.jump(place)).is_some()
     }
 
@@ -108,7 +97,7 @@ impl Field {
         use KeyCode::*;
         let [control, alt, shift] = [KeyModifiers::CONTROL, KeyModifiers::ALT, KeyModifiers::SHIFT]
             .map(|held| key.modifiers.contains(held));
-        let (goal, page) = (self.goal.take(), self.window.get().height.cast_signed());
+        let (goal, page) = (self.goal.take(), self.window.height.cast_signed());
         let motion = match (key.code, control, alt) {
             (Char(c), false, false) => return self.typing.insert(c.encode_utf8(&mut [0; 4])),
             (Enter, ..) | (Char('j'), true, _) => return self.typing.insert("\n"),

@@ -7,7 +7,7 @@ use crate::config::theme::Role;
 use crate::domain::inbox::decision::Kind;
 use crate::text::units::count;
 use crate::tui::app::{App, Data, Focus};
-use crate::tui::dialog::state::{Dialog, Purpose};
+use crate::tui::dialog::state::InputKind;
 use crate::tui::inbox::state::{Card, Drawn};
 use crate::tui::instructions::state::InstructionsScreen;
 use crate::tui::layer::Layer;
@@ -30,34 +30,9 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Position> 
         canvas.row(area, &typed.spread(hint("enter", "keep").gap(GAP).then(hint("esc", back)), cells));
         return Some(cursor);
     }
-    let editing = app.editor().map(|editor| (editor.is_changed, editor.field.has_selection()));
-    let (is_changed, has_selection) = editing.unwrap_or_default();
-    if app.layers.has(Layer::Dialog) || editing.is_some() {
-        let keys: &[(&str, &str)] = match app.layers.get() {
-            Some(Dialog::Writing(writing)) if matches!(writing.purpose, Purpose::Comment(..)) => &[
-                ("enter/esc", "keep"),
-                ("alt-enter", "new line"),
-                ("ctrl-g", "$EDITOR"),
-                ("ctrl-u", "clear"),
-            ],
-            Some(Dialog::Writing(_)) => &[
-                ("enter", "send"),
-                ("alt-enter", "new line"),
-                ("ctrl-g", "$EDITOR"),
-                ("esc", "keep for later"),
-            ],
-            Some(Dialog::Menu(_) | Dialog::Picker(_)) => &[("enter", "choose"), ("esc", "cancel")],
-            Some(Dialog::Line { .. }) => &[("enter", "go on"), ("ctrl-u", "clear"), ("esc", "cancel")],
-            None => &[
-                ("ctrl-s", "save"),
-                ("esc", "close"),
-                if has_selection { ("ctrl-x/v", "cut/put") } else { ("ctrl-f/n", "find") },
-                ("ctrl-z/y", "undo/redo"),
-                if is_changed { ("ctrl-r", "revert") } else { ("ctrl-g", "$EDITOR") },
-            ],
-        };
-        let hints = keys.iter().map(|(key, meaning)| hint(key, meaning));
-        canvas.row(area, &Row::joined(hints, &Row::default().gap(GAP)));
+    if let Some(keys) = fixed_keys(app) {
+        canvas
+            .row(area, &Row::joined(keys.into_iter().map(|(key, label)| hint(key, label)), &Row::blank(GAP)));
         return None;
     }
     let mut hints = match app.layers.get().filter(|_| app.layers.screen() == Layer::Instructions) {
@@ -79,6 +54,30 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Position> 
     }
     canvas.row(area, &bar);
     None
+}
+
+/// The keys of the open dialog or editor, which cannot be rebound.
+fn fixed_keys(app: &App) -> Option<Vec<(&'static str, &'static str)>> {
+    let (new_line, external, clear) = (("alt-enter", "new line"), ("ctrl-g", "$EDITOR"), ("ctrl-u", "clear"));
+    Some(match app.input_kind() {
+        Some(InputKind::Comment(..)) => vec![("enter/esc", "keep"), new_line, external, clear],
+        Some(InputKind::Message(..)) => {
+            vec![("enter", "send"), new_line, external, ("esc", "keep for later")]
+        }
+        Some(InputKind::Line(_)) => vec![("enter", "continue"), clear, ("esc", "cancel")],
+        _ if app.layers.has(Layer::Dialog) => vec![("enter", "choose"), ("esc", "cancel")],
+        _ => vec![
+            ("ctrl-s", "save"),
+            ("esc", "close"),
+            if app.editor()?.field.has_selection() {
+                ("ctrl-x/v", "cut/paste")
+            } else {
+                ("ctrl-f/n", "find")
+            },
+            ("ctrl-z/y", "undo/redo"),
+            if app.editor()?.is_changed { ("ctrl-r", "revert") } else { external },
+        ],
+    })
 }
 
 fn hint(keys: &str, meaning: &str) -> Row {
@@ -118,7 +117,7 @@ fn on_instructions_screen(app: &App, instructions: &InstructionsScreen) -> Vec<(
             AskToPrune,
         ],
     };
-    let own = actions.iter().filter_map(|action| Some((*action, instructions.meaning(*action)?)));
+    let own = actions.iter().filter_map(|action| Some((*action, instructions.action_label(*action)?)));
     own.chain([(Help, "help"), (Quit, "quit")])
         .filter_map(|(action, meaning)| Some((hint(&app.keymap.label(action)?, meaning), action)))
         .collect()
@@ -127,13 +126,8 @@ fn on_instructions_screen(app: &App, instructions: &InstructionsScreen) -> Vec<(
 fn hints(app: &App) -> Vec<(Row, Action)> {
     let covered = app.layers.has(Layer::Page);
     let scrolling = covered || matches!(app.focus, Focus::Reading);
-    let own = |action| {
-        app.plan_action_label(action)
-            .or(app.lifecycle_action_label(action))
-            .or(app.evidence_action_label(action))
-            .or(app.meaning(action))
-            .unwrap_or_default()
-    };
+    let own =
+        |action| app.feature_action_label(action).or(app.inbox_action_label(action)).unwrap_or_default();
     // Until all of a request has been on screen, the key that would answer it scrolls to the unread part.
     let detour = app.card().and_then(|card| match card.drawn {
         Drawn::Not => Some("back to the card".to_owned()),

@@ -4,13 +4,13 @@ use crate::config::UiConfig;
 use crate::config::theme::Role;
 use crate::domain::cycle::Cycle;
 use crate::domain::evidence::gate::Guard;
+use crate::domain::identity::Host;
 use crate::domain::plan::progress::{Progress, Step, StepStatus};
 use crate::domain::plan::work::Phase;
 use crate::domain::review::Subject;
 use crate::domain::review::review_summary::trend;
 use crate::domain::review::verdict::Verdict;
 use crate::domain::session::Session;
-use crate::domain::session::identity::Host;
 use crate::domain::session::state::{State, Status};
 use crate::text::escape::visible;
 use crate::text::units::{count, tilde};
@@ -26,18 +26,14 @@ pub fn activity(status: &Status) -> Row {
     }
 }
 
-/// Without `room`, shows only the checkpoint track, one summary line and any warnings.
-pub fn rows(session: &Session, ui: &UiConfig, cells: usize, room: bool) -> Vec<Row> {
+/// Without `has_room`, shows only the checkpoint track, one summary line and any warnings.
+pub fn rows(session: &Session, ui: &UiConfig, cells: usize, has_room: bool) -> Vec<Row> {
     if let Some(Cycle { run, .. }) = session.cycle.as_deref() {
         let done = Row::of(format!(" {} of {} green · ", run.done(), run.total), Role::Base)
             .then(activity(&session.status));
-        let progress = meter::bar(run.done() as f64 / run.total.max(1) as f64, None, 12, Role::Meter)
-            .then(done)
-            .clipped(cells);
-        return [progress]
-            .into_iter()
-            .chain(room.then(|| Row::of(tilde(&run.file, &ui.user_home), Role::Muted).clipped(cells)))
-            .collect();
+        let mut rows = vec![meter::cycle(run, 12).then(done).clipped(cells)];
+        rows.extend(has_room.then(|| Row::of(tilde(&run.file, &ui.user_home), Role::Muted).clipped(cells)));
+        return rows;
     }
     let track = session
         .progress
@@ -48,12 +44,9 @@ pub fn rows(session: &Session, ui: &UiConfig, cells: usize, room: bool) -> Vec<R
     };
     let agent =
         vec![session.model.clone(), session.permission_mode.as_ref().map(|mode| format!("{mode} mode"))];
-    let warnings = session
-        .progress
-        .iter()
-        .flat_map(|progress| &progress.warnings)
-        .map(|warning| Row::of(format!("! {warning}"), Role::Attention));
-    if !room {
+    let warnings = session.progress.iter().flat_map(|progress| &progress.warnings);
+    let warnings = warnings.map(|warning| Row::of(format!("! {warning}"), Role::Attention));
+    if !has_room {
         let with_context = |context| dotted([agent.clone(), vec![Some(context)]].concat());
         let context =
             fitting([true, false].map(|long| with_context(symbols::tokens(&session.context, long))), cells);
@@ -66,37 +59,24 @@ pub fn rows(session: &Session, ui: &UiConfig, cells: usize, room: bool) -> Vec<R
         place.worktree.as_ref().map(|_| "worktree".to_owned()),
     ];
     let compactions = session.progress.as_ref().map(|progress| progress.compactions).filter(|done| *done > 0);
+    let findings = |subject: Subject| {
+        Some(format!("{} {}", subject.name(), trend(session.progress.as_ref()?.current_reviews(), subject)?))
+    };
+    let compactions = compactions.map(|done| count(done as usize, "compaction"));
     let lines = [
         ("folder", folder),
         ("agent", [agent, vec![host(session), session.watch_only.then(|| "watch-only".to_owned())]].concat()),
-        (
-            "context",
-            vec![
-                Some(symbols::tokens(&session.context, true)),
-                compactions.map(|done| count(done as usize, "compaction")),
-            ],
-        ),
-        (
-            "findings",
-            [Subject::Plan, Subject::Code]
-                .map(|of| {
-                    Some(format!(
-                        "{} {}",
-                        of.name(),
-                        trend(session.progress.as_ref()?.current_reviews(), of)?
-                    ))
-                })
-                .into(),
-        ),
+        ("context", vec![Some(symbols::tokens(&session.context, true)), compactions]),
+        ("findings", vec![findings(Subject::Plan), findings(Subject::Code)]),
         ("tests", vec![session.tests.summary()]),
         ("gates", gates(session)),
         ("now", vec![session.status.activity.as_deref().map(|text| visible(text).into_owned())]),
-        ("helpers", session.subagents.iter().cloned().map(Some).collect()),
+        ("subagents", session.subagents.iter().cloned().map(Some).collect()),
         ("opened", vec![session.progress.as_ref().and_then(|progress| progress.pull_request.clone())]),
     ];
     let known = lines.into_iter().filter(|(_, parts)| parts.iter().any(Option::is_some));
     let listed = known.flat_map(|(label, parts)| {
-        dotted(parts).hanging(&Row::default().cell(label, 9, Role::Muted), cells).into_iter().take(2)
+        dotted(parts).hanging(&Row::default().cell(label, 10, Role::Muted), cells).into_iter().take(2)
     });
     [Row::default(), track, Row::default()]
         .into_iter()

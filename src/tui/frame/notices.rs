@@ -1,17 +1,14 @@
-//! The area above the key bar: the open dialog, and notices such as the outcome of the last command.
-
-use ratatui::layout::Rect;
+//! The notices above the key bar, such as the outcome of the last command.
 
 use crate::config::keys::Action;
 use crate::config::theme::Role;
 use crate::text::units::count;
 use crate::tui::app::App;
-use crate::tui::dialog;
 use crate::tui::history::recap;
 use crate::tui::layer::Layer;
-use crate::tui::widgets::{Canvas, Row, inset, narrow, split};
+use crate::tui::widgets::Row;
 
-fn notice(app: &App, cells: usize) -> Vec<Row> {
+pub fn rows(app: &App, cells: usize) -> Vec<Row> {
     let rows = app.notice.iter().flat_map(|notice| {
         let lead =
             if notice.is_error { Row::of("✗ ", Role::Failure) } else { Row::of("• ", Role::Success) };
@@ -30,17 +27,4 @@ fn notice(app: &App, cells: usize) -> Vec<Row> {
     ];
     let is_free = app.layers.top() == Layer::Sessions;
     standing.into_iter().flatten().filter(|_| is_free).chain(rows.take(3)).collect()
-}
-
-pub fn height(app: &App, area: Rect) -> u16 {
-    let cells = usize::from(inset(area).width);
-    narrow(dialog::view::height(app, cells) + notice(app, cells).len()).min(area.height)
-}
-
-pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
-    let (area, cells) = (inset(area), usize::from(inset(area).width));
-    let notice = notice(app, cells);
-    let (above, below) = split(area, area.height.saturating_sub(narrow(notice.len())));
-    canvas.rows(below, &notice);
-    dialog::view::draw(app, canvas, above);
 }

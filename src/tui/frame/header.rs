@@ -29,42 +29,40 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     if app.data != Data::Real {
         left = left.text(" demo", Role::Muted);
     }
-    let screen = |action, name: &str, is_open: bool| {
+    let (in_instructions, in_history) = (app.layers.has(Layer::Instructions), app.layers.has(Layer::History));
+    let link = |action, name: &str| {
         let key = app.keymap.label(action).map(|key| format!("{key} ")).unwrap_or_default();
-        (Some(Row::of(key, Role::Key).text(if is_open { "sessions" } else { name }, Role::Muted)), action)
+        Row::of(key, Role::Key).text(name, Role::Muted)
     };
-    let mut screens = vec![screen(Action::Instructions, "instructions", app.layers.has(Layer::Instructions))];
-    let is_searching = app.layers.has(Layer::History) && matches!(app.focus, Focus::Filter);
-    screens.extend(
-        (!app.layers.has(Layer::Instructions) && !is_searching)
-            .then(|| screen(Action::History, "history", app.layers.has(Layer::History))),
-    );
+    let instructions = link(Action::Instructions, if in_instructions { "sessions" } else { "instructions" });
+    let history = link(Action::History, if in_history { "sessions" } else { "history" });
+    let hides_history = in_instructions || (in_history && matches!(app.focus, Focus::Filter));
     let needs = match snapshot.needing_user() {
         0 if snapshot.sessions.is_empty() => None,
         0 => Some(Row::of("nobody needs you", Role::Muted)),
         1 => Some(Row::of("1 needs you", Role::Attention)),
         many => Some(Row::of(format!("{many} need you"), Role::Attention)),
     };
-    let problems = Some(snapshot.problems.len())
-        .filter(|found| *found > 0)
-        .map(|found| match (&snapshot.config_error, found) {
-            (Some(place), 1) => format!("problem in {place}"),
-            (Some(place), _) => format!("{found} problems, one in {place}"),
-            (None, _) => count(found, "problem"),
-        })
-        .map(|text| Row::of(text, Role::Failure));
-    let to_inbox =
-        if app.layers.has(Layer::Instructions) { Action::Instructions } else { Action::NextWaiting };
+    let problems = match (&snapshot.config_error, snapshot.problems.len()) {
+        (_, 0) => None,
+        (Some(place), 1) => Some(format!("problem in {place}")),
+        (Some(place), found) => Some(format!("{found} problems, one in {place}")),
+        (None, found) => Some(count(found, "problem")),
+    };
     let quotas = |length| {
         let each = snapshot.quotas.iter().map(|one| quota(one, &snapshot.quotas, app.now, length));
-        Row::joined(each, &Row::default().gap(3))
+        Row::joined(each, &Row::blank(3))
     };
-    let mut parts: Vec<(Option<Row>, Action)> =
-        screens.into_iter().chain([(needs, to_inbox), (problems, Action::Problems)]).collect();
+    let mut parts = vec![
+        (Some(instructions), Action::Instructions),
+        ((!hides_history).then_some(history), Action::History),
+        (needs, if in_instructions { Action::Instructions } else { Action::NextWaiting }),
+        (problems.map(|text| Row::of(text, Role::Failure)), Action::Problems),
+    ];
     // If space is short, drop the links to other screens in favour of the quota's reset times. Help lists them too.
     let taken: usize = parts.iter().flat_map(|(part, _)| part).map(|part| part.width() + 3).sum();
     if left.width() + taken + 2 + quotas(Length::Short).width() > usize::from(area.width) {
-        parts.drain(..parts.len() - 2);
+        parts.drain(..2);
     }
     for (part, action) in parts {
         if let Some(part) = part {
@@ -80,7 +78,7 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
 }
 
 fn quota(quota: &Quota, all: &[Quota], now: DateTime<FixedOffset>, length: Length) -> Row {
-    let gap = Row::default().gap(if length == Length::WithBars { 3 } else { 2 });
+    let gap = Row::blank(if length == Length::WithBars { 3 } else { 2 });
     let runs_out = |one: &QuotaWindow| quota.as_of.and_then(|as_of| one.runs_out(as_of)).is_some();
     let windows = Row::joined(quota.windows.iter().map(|one| window(one, runs_out(one), now, length)), &gap);
     let age = quota.age(now.to_utc()).map(|age| format!(" ({} old)", elapsed(age))).unwrap_or_default();
@@ -92,11 +90,7 @@ fn window(window: &QuotaWindow, runs_out: bool, now: DateTime<FixedOffset>, leng
     if !window.is_current(now.to_utc()) {
         return row.text("has reset", Role::Muted);
     }
-    let (fill, figure) = if window.used_percent >= HIGH_USE || runs_out {
-        (Role::Attention, Role::Attention)
-    } else {
-        (Role::Meter, Role::Base)
-    };
+    let (fill, figure) = meter::roles(window.used_percent >= HIGH_USE || runs_out);
     if length == Length::WithBars {
         row = row.then(meter::bar(window.used_percent / 100.0, None, 8, fill)).gap(1);
     }

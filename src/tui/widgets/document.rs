@@ -1,4 +1,4 @@
-//! A page whose cursor moves between stops (blocks of rows): a plan, a diff, the evidence or a cycle.
+//! A document whose cursor moves between stops (blocks of rows): a plan, a diff, the evidence or a cycle.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ use crate::domain::plan::comment::Comment;
 use crate::text::width::width;
 
 #[derive(Debug, Default)]
-pub struct Page {
+pub struct Document {
     pub plan: Option<Plan>,
     pub stops: Vec<Stop>,
 }
@@ -45,30 +45,39 @@ pub enum Link {
     File(PathBuf, Option<(usize, bool)>),
 }
 
+/// The comments that are at `place`. `places` has the place of each of `comments`.
+pub fn comments_at<'a>(
+    comments: &'a [Comment],
+    places: &[Option<usize>],
+    place: Option<usize>,
+) -> Vec<&'a Comment> {
+    comments.iter().zip(places).filter(|(_, own)| **own == place).map(|(comment, _)| comment).collect()
+}
+
 pub fn comment_rows(comment: &Comment, cells: usize) -> Vec<Row> {
     let (label, role) =
         if comment.is_sent { ("you said: ", Role::Muted) } else { ("to send: ", Role::Accent) };
-    let line = |(index, line)| {
-        Row::of(if index == 0 { label } else { "" }, role).text(line, role).wrapped(cells.saturating_sub(6))
-    };
-    comment.text.lines().enumerate().flat_map(line).map(|row| Row::of("    ┃ ", role).then(row)).collect()
+    let line = |(index, line)| Row::of(if index == 0 { label } else { "" }, role).text(line, role);
+    let rows =
+        comment.text.lines().enumerate().map(line).flat_map(|row| row.wrapped(cells.saturating_sub(6)));
+    rows.map(|row| Row::of("    ┃ ", role).then(row)).collect()
 }
 
 /// Highlights the cursor and the search matches in `area`, which shows `rows` starting at `top`.
-pub fn mark(
+pub fn highlight(
     canvas: &mut Canvas<'_>,
     area: Rect,
     rows: &[Row],
     top: usize,
     cursor: &Range<usize>,
-    sought: &str,
+    search: &str,
 ) {
     for (index, y) in (top..rows.len()).zip(area.top()..area.bottom()) {
         if cursor.contains(&index) {
             canvas.row(Rect { y, height: 1, ..area }, &Row::of(symbols::CURSOR, Role::Accent));
         }
         let line = rows[index].plain().to_lowercase();
-        for (at, found) in line.match_indices(sought).filter(|_| !sought.is_empty()) {
+        for (at, found) in line.match_indices(search).filter(|_| !search.is_empty()) {
             let x = area.x + 1 + narrow(width(&line[..at]));
             let span = Rect { x, y, width: narrow(width(found)), height: 1 };
             canvas.buffer.set_style(span, Style::new().add_modifier(Modifier::REVERSED));
@@ -76,49 +85,31 @@ pub fn mark(
     }
 }
 
-pub fn outline(page: &Page, cursor: usize, cells: usize) -> Vec<Row> {
-    let current = page.stops.iter().take(cursor + 1).rposition(|stop| stop.heading.is_some());
+pub fn outline(document: &Document, cursor: usize, cells: usize) -> Vec<Row> {
+    let current = document.stops.iter().take(cursor + 1).rposition(|stop| stop.heading.is_some());
     let row = |(index, stop): (usize, &Stop)| {
         let role = if Some(index) == current { Role::Accent } else { Role::Muted };
-        Some(Row::default().gap(2 * usize::from(stop.heading? - 1)).text(&stop.passage, role).clipped(cells))
+        Some(Row::blank(2 * usize::from(stop.heading? - 1)).text(&stop.passage, role).clipped(cells))
     };
-    page.stops.iter().enumerate().filter_map(row).collect()
+    document.stops.iter().enumerate().filter_map(row).collect()
 }
 
-/// A builder for a page.
-#[derive(Default)]
-pub struct PageBuilder {
-    text: Text,
-    stops: Vec<Stop>,
-}
-
-impl PageBuilder {
-    pub fn add(&mut self, rows: Vec<Row>, stop: Stop) {
-        let start = self.text.rows.len();
-        self.text.links.extend(stop.link.clone().map(|link| (start, link)));
-        self.stops.push(Stop {
-            rows: start..start + rows.len(),
-            passage: rows.iter().map(Row::plain).collect(),
-            ..stop
-        });
-        self.text.rows.extend(rows);
+impl Text {
+    /// Adds `rows` as one stop of the cursor. A click on them follows `link`.
+    pub fn add_stop(&mut self, rows: Vec<Row>, link: Option<Link>) -> &mut Stop {
+        let (start, passage) = (self.rows.len(), rows.iter().map(Row::plain).collect());
+        self.links.extend(link.clone().map(|link| (start, link)));
+        self.rows.extend(rows);
+        let stop = Stop { rows: start..self.rows.len(), passage, link, ..Stop::default() };
+        self.document.get_or_insert_default().stops.push_mut(stop)
     }
 
-    /// Adds a section. If it has no items, it shows the text `none`, or is omitted if `none` is empty.
-    pub fn section(&mut self, heading: &str, none: &str, items: impl Iterator<Item = (Vec<Row>, Stop)>) {
-        let mut items = items.peekable();
-        if items.peek().is_some() || !none.is_empty() {
-            self.text.rows.extend((!self.text.rows.is_empty()).then(Row::default));
-            let title = Row::of(heading, Role::Muted)
-                .text(if items.peek().is_none() { format!(" · {none}") } else { String::new() }, Role::Base);
-            self.add(vec![title], Stop { heading: Some(1), ..Stop::default() });
-            items.for_each(|(rows, stop)| self.add(rows, stop));
+    /// Starts a section. If it `is_empty`, the heading ends with `if_empty`, or is omitted if that is empty too.
+    pub fn section(&mut self, heading: &str, is_empty: bool, if_empty: &str) {
+        if !is_empty || !if_empty.is_empty() {
+            self.rows.extend((!self.rows.is_empty()).then(Row::default));
+            let note = if is_empty { format!(" · {if_empty}") } else { String::new() };
+            self.add_stop(vec![Row::of(heading, Role::Muted).text(note, Role::Base)], None).heading = Some(1);
         }
-    }
-}
-
-impl From<PageBuilder> for Text {
-    fn from(sheet: PageBuilder) -> Self {
-        Self { page: Some(Page { plan: None, stops: sheet.stops }), ..sheet.text }
     }
 }

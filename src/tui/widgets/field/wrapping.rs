@@ -15,7 +15,7 @@ use crate::text::width::width;
 /// A long line is wrapped in chunks of about this many bytes. A row always ends where a chunk ends.
 const CHUNK_BYTES: usize = 4096;
 
-/// The field's viewport when it was last drawn.
+/// The field's viewport at its last layout.
 #[derive(Clone, Copy, Debug)]
 pub struct Window {
     /// The byte offset of the first visible row. `None` after a jump.
@@ -52,9 +52,9 @@ fn line_chunks(line: &str, offset: usize) -> impl DoubleEndedIterator<Item = Ran
 }
 
 /// Wraps a chunk into rows that cover all of it. Each row's last cell is left for the cursor or a space.
-fn rows(text: &str, stretch: Range<usize>, cells: usize) -> Vec<Range<usize>> {
-    let (offset, ends_line) = (stretch.start, !text[stretch.end..].starts_with(|c| c != '\n'));
-    let line = &text[stretch];
+fn rows(text: &str, chunk: Range<usize>, cells: usize) -> Vec<Range<usize>> {
+    let (offset, ends_line) = (chunk.start, !text[chunk.end..].starts_with(|c| c != '\n'));
+    let line = &text[chunk];
     let (mut starts, mut used, mut word) = (vec![0], 0, (0, 0));
     for (at, grapheme) in line.grapheme_indices(true) {
         let (own, is_space) = (cells_of(grapheme), grapheme == " ");
@@ -74,7 +74,7 @@ fn rows(text: &str, stretch: Range<usize>, cells: usize) -> Vec<Range<usize>> {
 impl Field {
     /// The cursor's row, then the rows above it, nearest first.
     fn rows_up(&self) -> impl Iterator<Item = Range<usize>> {
-        let (mut start, cells) = (self.typing.reach(Motion::LineEnd) + 1, self.window.get().cells);
+        let (mut start, cells) = (self.typing.reach(Motion::LineEnd) + 1, self.window.cells);
         let lines = self.text()[..start - 1].rsplit('\n');
         let all = lines.flat_map(move |line| {
             start -= line.len() + 1;
@@ -82,19 +82,19 @@ impl Field {
         });
         let is_later = |range: &Range<usize>| range.start > self.typing.cursor();
         all.skip_while(is_later)
-            .flat_map(move |stretch| rows(self.text(), stretch, cells).into_iter().rev())
+            .flat_map(move |chunk| rows(self.text(), chunk, cells).into_iter().rev())
             .skip_while(is_later)
     }
 
     /// The rows below the cursor's row.
     fn rows_down(&self) -> impl Iterator<Item = Range<usize>> {
-        let (mut next, cells) = (self.typing.reach(Motion::LineStart), self.window.get().cells);
+        let (mut next, cells) = (self.typing.reach(Motion::LineStart), self.window.cells);
         let all = self.text()[next..].split('\n').flat_map(move |line| {
             next += line.len() + 1;
             line_chunks(line, next - line.len() - 1)
         });
-        all.skip_while(|stretch| stretch.end < self.typing.cursor())
-            .flat_map(move |stretch| rows(self.text(), stretch, cells))
+        all.skip_while(|chunk| chunk.end < self.typing.cursor())
+            .flat_map(move |chunk| rows(self.text(), chunk, cells))
             .skip_while(|row| row.start <= self.typing.cursor())
     }
 
@@ -126,32 +126,37 @@ impl Field {
     }
 
     pub fn height(&self, cells: usize) -> usize {
-        let of_line = |line| line_chunks(line, 0).map(move |stretch| rows(line, stretch, cells).len());
+        let of_line = |line| line_chunks(line, 0).map(move |chunk| rows(line, chunk, cells).len());
         self.text().split('\n').flat_map(of_line).take(100).sum()
     }
 
-    pub fn draw(&self, area: Rect, buffer: &mut Buffer) {
-        let (top, height) = (self.window.get().top, usize::from(area.height));
+    /// Scrolls so that the cursor is visible in `area`.
+    pub fn lay_out(&mut self, area: Rect) {
         if area.is_empty() {
             return;
         }
-        self.window.set(Window { top, cells: area.width.into(), height });
-        let (mut shown, below): (Vec<_>, Vec<_>) =
-            (self.rows_up().take(height).collect(), self.rows_down().take(height).collect());
-        let kept = top.map_or(height / 3, |top| shown.iter().filter(|row| row.start >= top).count());
-        shown.truncate(kept.max(height - below.len()).max(1));
-        shown.reverse();
-        self.window.set(Window { top: shown.first().map(|row| row.start), ..self.window.get() });
-        let cursor_row = shown.len() - 1;
-        for (index, (row, place)) in shown.into_iter().chain(below).zip(area.rows()).enumerate() {
-            self.draw_row(row, index == cursor_row, place, buffer);
+        let height = usize::from(area.height);
+        (self.window.cells, self.window.height) = (area.width.into(), height);
+        let above: Vec<_> = self.rows_up().take(height).collect();
+        let kept =
+            self.window.top.map_or(height / 3, |top| above.iter().filter(|row| row.start >= top).count());
+        let kept = kept.max(height - self.rows_down().take(height).count()).max(1);
+        self.window.top = above.iter().take(kept).next_back().map(|row| row.start);
+    }
+
+    pub fn draw(&self, area: Rect, buffer: &mut Buffer) {
+        let is_shown = |row: &Range<usize>| Some(row.start) >= self.window.top;
+        let above: Vec<_> = self.rows_up().take(area.height.into()).take_while(is_shown).collect();
+        let rows = above.iter().rev().cloned().chain(self.rows_down());
+        for (index, (place, row)) in area.rows().zip(rows).enumerate() {
+            self.draw_row(row, index + 1 == above.len(), place, buffer);
         }
     }
 
     fn draw_row(&self, row: Range<usize>, has_cursor: bool, place: Rect, buffer: &mut Buffer) {
         let (text, selection, mut x) = (&self.text()[row.clone()], self.typing.selection(), place.x);
         let found: Vec<_> =
-            self.sought.iter().flat_map(|sought| sought.find_iter(text)).map(|found| found.range()).collect();
+            self.search.iter().flat_map(|search| search.find_iter(text)).map(|found| found.range()).collect();
         for (at, grapheme) in text.grapheme_indices(true).chain([(text.len(), " ")]) {
             let offset = row.start + at;
             let is_cursor = has_cursor && (offset..offset + grapheme.len()).contains(&self.typing.cursor());
@@ -159,15 +164,8 @@ impl Field {
             modifier.set(Modifier::REVERSED, is_cursor || selection.contains(&offset));
             modifier
                 .set(Modifier::UNDERLINED | Modifier::BOLD, found.iter().any(|range| range.contains(&at)));
-            x = buffer
-                .set_stringn(
-                    x,
-                    place.y,
-                    visible(grapheme),
-                    (place.right() - x).into(),
-                    Style::new().add_modifier(modifier),
-                )
-                .0;
+            let (room, style) = (usize::from(place.right() - x), Style::new().add_modifier(modifier));
+            (x, _) = buffer.set_stringn(x, place.y, visible(grapheme), room, style);
         }
     }
 }

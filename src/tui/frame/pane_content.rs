@@ -1,0 +1,45 @@
+//! Chooses the feature that renders each view of the detail pane.
+
+use crate::domain::plan::comment::PlanComments;
+use crate::domain::session::Session;
+use crate::domain::session::detail::Detail;
+use crate::tui::app::App;
+use crate::tui::pane::state::View;
+use crate::tui::sessions::{context, conversation, cycle, timeline};
+use crate::tui::widgets::Text;
+use crate::tui::{evidence, inbox, plan};
+
+/// Brings the pane's cached text up to date.
+pub fn render(app: &mut App, session: &Session, cells: usize) {
+    app.pane.close_file_of_other_session(&session.key);
+    let (view, file) = (app.pane.view(session, app.card().is_some()), app.pane.file.clone());
+    let (card, has_checklist) =
+        (app.inbox.card.as_ref().filter(|_| view == View::Decision), app.shows_checklist());
+    app.pane.render_if_stale(session, view, card, cells, |detail| match (view, detail) {
+        (View::Decision, _) if let Some(card) = card => {
+            let none = PlanComments::default();
+            let comments = detail.map_or(&none, |detail| &detail.plan_comments);
+            let add_plan =
+                |text: &mut _, plan: &_, file| plan::view::add(text, plan, file, comments, true, cells);
+            let mut text = inbox::card::render(card, comments, &app.keymap, app.now, cells, add_plan);
+            if has_checklist {
+                let found = detail.and_then(|detail| detail.evidence.as_deref());
+                evidence::view::add_checklist(&mut text, found, card.turn_form.is_none(), cells);
+            }
+            text
+        }
+        (View::Cycle, _) if let Some(cycle) = &session.cycle => cycle::render(cycle, false, cells),
+        (View::Decision | View::Cycle, _) | (_, None) => Text::default(),
+        (View::Conversation, Some(detail)) => conversation::render(&detail.conversation, cells),
+        (View::Timeline, Some(detail)) => timeline::render(&detail.timeline, app.now, cells),
+        (View::Context, Some(detail)) => context::render(detail, session, &app.ui, cells),
+        (View::Plan, Some(detail)) => plan::view::render(detail, session, cells),
+        (View::Changes, Some(Detail { evidence: None, .. })) => Text::note("Reading the diff…", cells),
+        (View::Changes, Some(Detail { evidence: Some(found), plan_comments, .. })) => {
+            match found.files.iter().find(|diff| Some(&diff.path) == file.as_ref()) {
+                Some(diff) => evidence::diff::render(diff, found, &plan_comments.on_code, cells),
+                None => evidence::view::render(found, &plan_comments.on_code, app.now, cells),
+            }
+        }
+    });
+}

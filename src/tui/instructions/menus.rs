@@ -1,0 +1,193 @@
+//! Menus and prompts of the Instructions screen: moving text, creating a skill and switching project.
+
+use std::path::Path;
+
+use super::pruning::Pruning;
+use super::state::{Entry, InstructionsScreen, stack_key_of};
+use crate::config::Environment;
+use crate::config::keys::Action;
+use crate::domain::inbox::answer::Message;
+use crate::instructions::outline::pruning_request;
+use crate::instructions::relocate::check_name;
+use crate::protocol::Command;
+use crate::protocol::instructions::{Destination, InstructionsCommand, MoveRequest, Selection, StackKey};
+use crate::text::units::tilde;
+use crate::tui::app::App;
+use crate::tui::dialog::state::Choice;
+
+impl App {
+    pub(super) fn choose(&mut self, action: Action) -> Option<()> {
+        let screen = self.instructions()?;
+        let (title, choices) = match action {
+            Action::Delete => return self.preview_move(Destination::Nowhere),
+            Action::Agent => {
+                let StackKey { home, folder } = screen.stack_key.clone();
+                let home = self.homes.iter().cycle().skip_while(|other| **other != home).nth(1)?.clone();
+                self.visit(StackKey { home, folder });
+                return Some(());
+            }
+            Action::ToSkill => match skill_choices(screen) {
+                choices if choices.len() == 1 => return self.ask_for_skill(None),
+                choices => ("Move to", choices),
+            },
+            Action::ToLayer => ("Move to", layer_choices(screen, &self.ui.user_home)?),
+            Action::NewSkill => {
+                let scope = |(label, is_personal)| {
+                    Choice::new(label, move |app| app.ask_for_skill(Some(is_personal)))
+                };
+                ("A new skill for", [("All your projects", true), ("This project", false)].map(scope).into())
+            }
+            Action::Project => ("Project", self.project_choices(&screen.stack_key)),
+            Action::AskToPrune => ("Which session should prune this file?", self.session_choices(screen)?),
+            _ => return None,
+        };
+        self.open_menu(title, choices);
+        Some(())
+    }
+
+    /// The projects of live sessions, then the folder in which ostler was started.
+    fn project_choices(&self, shown: &StackKey) -> Vec<Choice> {
+        let live = self.list.snapshot.sessions.iter().filter_map(stack_key_of);
+        let mut keys = Vec::new();
+        for key in live.chain([StackKey { home: shown.home.clone(), folder: self.folder.clone() }]) {
+            keys.extend((!keys.contains(&key)).then_some(key));
+        }
+        let known = keys.into_iter().map(|key| {
+            let label = format!("{} ({})", tilde(&key.folder, &self.ui.user_home), key.home.agent.name());
+            Choice::new(label, |app| app.visit(key))
+        });
+        known.chain([Choice::new("Another folder…", Self::ask_for_folder)]).collect()
+    }
+
+    fn session_choices(&self, screen: &InstructionsScreen) -> Option<Vec<Choice>> {
+        let request = pruning_request(screen.entry()?.source()?, screen.stack_view.as_ref()?.budget.file);
+        let message = Message::words(&request).ok()?;
+        let mut sessions: Vec<_> = self.list.snapshot.sessions.iter().collect();
+        sessions.sort_by_key(|session| session.place.cwd.as_ref() != Some(&screen.stack_key.folder));
+        let choices = sessions.into_iter().map(|session| {
+            let label =
+                format!("{} · {} ({})", session.place.project(), session.name, session.status.state.name());
+            let send = Command::Send { session: session.key.clone(), message: message.clone() };
+            Choice::new(label, |app| app.issue(send))
+        });
+        Some(choices.collect())
+    }
+
+    fn preview_move(&mut self, to: Destination) -> Option<()> {
+        let screen = self.instructions()?;
+        let (from, what) = match &screen.pruning {
+            Some(pruning) => {
+                (&pruning.source, Selection::Passages { nodes: pruning.selection(), leaves_pointer: false })
+            }
+            None => (screen.entry()?.source()?, Selection::WholeSkill),
+        };
+        self.issue_instructions(InstructionsCommand::Plan(MoveRequest { from: from.clone(), what, to }));
+        Some(())
+    }
+
+    fn ask_for_folder(&mut self) -> Option<()> {
+        let home = self.instructions()?.stack_key.home.clone();
+        self.ask("Folder", "~/", move |app, text| {
+            let typed = Path::new(text.trim());
+            let path =
+                Environment::at(&app.ui.user_home).expand(typed).unwrap_or_else(|| app.folder.join(typed));
+            let folder =
+                path.canonicalize().ok().filter(|path| path.is_dir()).ok_or("there is no such folder")?;
+            app.visit(StackKey { home: home.clone(), folder });
+            Ok(())
+        });
+        Some(())
+    }
+
+    /// If `is_personal` is `Some`, the new skill is empty. Otherwise the selection moves into it.
+    fn ask_for_skill(&mut self, is_personal: Option<bool>) -> Option<()> {
+        let pruning = self.instructions()?.pruning.as_ref().filter(|_| is_personal.is_none());
+        let suggestion = pruning.map(Pruning::suggested_name).unwrap_or_default();
+        self.ask("Name of the skill", &suggestion, move |app, text| {
+            let view = app.instructions().and_then(|screen| screen.stack_view.as_ref());
+            if view.is_some_and(|view| view.stack.skills.iter().any(|skill| skill.name == text.trim())) {
+                return Err(format!("the name \"{}\" is taken", text.trim()));
+            }
+            app.ask_for_description(valid_name(text)?, is_personal);
+            Ok(())
+        });
+        Some(())
+    }
+
+    fn ask_for_description(&mut self, name: String, is_personal: Option<bool>) -> Option<()> {
+        let last = self.instructions()?.description.clone();
+        self.ask(&format!("When should an agent load {name}?"), &last, move |app, text| {
+            let (name, description) = (name.clone(), required(text)?.to_owned());
+            app.instructions_mut().into_iter().for_each(|screen| screen.description.clone_from(&description));
+            match is_personal {
+                None => drop(app.preview_move(Destination::NewSkill { name, description })),
+                Some(is_personal) => {
+                    app.issue_instructions(InstructionsCommand::NewSkill { name, description, is_personal })
+                }
+            }
+            Ok(())
+        });
+        Some(())
+    }
+
+    fn ask_for_rule(&mut self) -> Option<()> {
+        let suggestion =
+            self.instructions()?.pruning.as_ref().map(Pruning::suggested_name).unwrap_or_default();
+        self.ask("Name of the rule", &suggestion, |app, text| {
+            let name = valid_name(text)?;
+            let title = "Which files load this rule? Patterns such as src/**, with spaces between";
+            app.ask(title, "", move |app, text| {
+                let patterns =
+                    required(text)?.split_whitespace().map(|one| one.trim_end_matches(',').to_owned());
+                app.preview_move(Destination::NewRule { name: name.clone(), patterns: patterns.collect() });
+                Ok(())
+            });
+            Ok(())
+        });
+        Some(())
+    }
+}
+
+fn valid_name(text: &str) -> Result<String, String> {
+    check_name(text.trim()).map(|()| text.trim().to_owned()).map_err(|error| error.to_string())
+}
+
+fn required(text: &str) -> Result<&str, &'static str> {
+    Some(text.trim())
+        .filter(|text| !text.is_empty())
+        .ok_or("this cannot be empty: it tells the agent when to load the text")
+}
+
+/// The files other than the one under the cursor.
+fn other_entries(screen: &InstructionsScreen) -> impl Iterator<Item = Entry<'_>> {
+    let own = screen.entry().map(Entry::real);
+    screen.entries().into_iter().filter(move |entry| own != Some(entry.real()))
+}
+
+fn skill_choices(screen: &InstructionsScreen) -> Vec<Choice> {
+    let existing = other_entries(screen).filter_map(|entry| match entry {
+        Entry::Skill(skill) if skill.scope.is_user_owned() && !skill.load.is_shadowed() => {
+            let to = Destination::Skill(skill.source.path.clone());
+            Some(Choice::new(format!("{} ({})", skill.name, skill.scope.name()), |app| app.preview_move(to)))
+        }
+        _ => None,
+    });
+    [Choice::new("A new skill…", |app| app.ask_for_skill(None))].into_iter().chain(existing).collect()
+}
+
+fn layer_choices(screen: &InstructionsScreen, home: &Path) -> Option<Vec<Choice>> {
+    let layers = other_entries(screen).filter_map(|entry| {
+        let note = match entry {
+            Entry::Layer(layer) if layer.scope.is_user_owned() && layer.depth == 0 => {
+                layer.load.reason().unwrap_or_else(|| layer.scope.name().to_owned())
+            }
+            Entry::Slot(slot) => format!("{}, new", slot.scope.name()),
+            _ => return None,
+        };
+        let to = Destination::Layer(entry.path().to_owned());
+        Some(Choice::new(format!("{} ({note})", tilde(entry.path(), home)), |app| app.preview_move(to)))
+    });
+    let rule = Choice::new("A new rule, loaded only with certain files…", App::ask_for_rule);
+    let has_rules = screen.stack_view.as_ref()?.stack.file_limit.is_some();
+    Some(has_rules.then_some(rule).into_iter().chain(layers).collect())
+}
