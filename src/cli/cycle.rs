@@ -20,11 +20,10 @@ pub fn run(
     output: &Output<'_>,
 ) -> Result<ExitCode> {
     let tell = |run: &Run, doing: &str| {
-        let left = run
-            .time_left()
-            .filter(|_| run.done() < run.total)
-            .map(|left| format!(", ~{} left", elapsed(left)))
-            .unwrap_or_default();
+        let left = match run.time_left() {
+            Some(left) if run.done() < run.total => format!(", ~{} left", elapsed(left)),
+            _ => String::new(),
+        };
         output.progress_line(format!("[{}/{}{left}] {doing}", run.done(), run.total));
     };
     let cycle = if only_reports {

@@ -25,18 +25,18 @@ pub fn page() -> io::Result<()> {
     let (mut page, mut command) = (Vec::new(), Arguments::command().disable_help_subcommand(true));
     command.build();
     let whole = Man::new(command.clone());
-    [
-        Man::render_title,
-        Man::render_name_section,
-        Man::render_synopsis_section,
-        Man::render_description_section,
-        Man::render_options_section,
-    ]
-    .iter()
-    .try_for_each(|render| render(&whole, &mut page))?;
+    whole.render_title(&mut page)?;
+    whole.render_name_section(&mut page)?;
+    describe(&whole, &mut page)?;
     page.extend(b".SH COMMANDS\n");
     sections(&command, &mut page)?;
     io::stdout().write_all(&[&page, FILES.as_bytes()].concat())
+}
+
+fn describe(command: &Man, page: &mut Vec<u8>) -> io::Result<()> {
+    command.render_synopsis_section(page)?;
+    command.render_description_section(page)?;
+    command.render_options_section(page)
 }
 
 fn sections(command: &clap::Command, page: &mut Vec<u8>) -> io::Result<()> {
@@ -45,16 +45,12 @@ fn sections(command: &clap::Command, page: &mut Vec<u8>) -> io::Result<()> {
             sections(inner, page)?;
             continue;
         }
-        let (own, mut text) = (
-            Man::new(inner.clone().mut_args(|argument| {
-                let is_general = argument.is_global_set() || argument.get_id() == "help";
-                argument.hide(is_general)
-            })),
-            Vec::new(),
-        );
-        [Man::render_synopsis_section, Man::render_description_section, Man::render_options_section]
-            .iter()
-            .try_for_each(|render| render(&own, &mut text))?;
+        let own = inner.clone().mut_args(|argument| {
+            let is_general = argument.is_global_set() || argument.get_id() == "help";
+            argument.hide(is_general)
+        });
+        let mut text = Vec::new();
+        describe(&Man::new(own), &mut text)?;
         writeln!(page, ".SS {}", inner.get_bin_name().unwrap_or_default())?;
         String::from_utf8_lossy(&text)
             .lines()

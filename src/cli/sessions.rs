@@ -83,11 +83,8 @@ pub fn status(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
         (sessions(&|session| session.status.state == State::Unknown), "unknown"),
         (sessions(&|session| session.context.is_near_limit(output.ui.warn_at)), "near compaction"),
     ];
-    let mut parts: Vec<String> = counts
-        .into_iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, what)| format!("{number} {what}"))
-        .collect();
+    let present = counts.into_iter().filter(|(number, _)| *number > 0);
+    let mut parts: Vec<String> = present.map(|(number, what)| format!("{number} {what}")).collect();
     if parts.is_empty() {
         parts.push("no sessions".to_owned());
     }

@@ -6,33 +6,28 @@ use chrono::Local;
 use super::output::{Output, columns};
 use super::sessions::{activity, checkpoints};
 use crate::domain::evidence::Evidence;
+use crate::domain::review::Review;
 use crate::domain::session::event::Ending;
-use crate::domain::session::timeline::TimelineEntry;
 use crate::report::{Report, SessionReport};
 use crate::system::clock;
 use crate::text::units::{count, elapsed, tilde};
 use crate::tui::symbols;
 
 pub fn report(report: &SessionReport, output: &Output<'_>) -> Result<()> {
-    let moment = |moment: &TimelineEntry| {
-        let time = moment.at.map(|at| at.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string());
-        let words = moment
-            .words
-            .iter()
-            .flat_map(|words| words.lines())
-            .map(|line| [String::new(), String::new(), format!("  {line}")]);
-        [[time.unwrap_or_default(), moment.kind.name().to_owned(), moment.text.clone()]]
-            .into_iter()
-            .chain(words)
-            .collect::<Vec<_>>()
-    };
+    let mut timeline = Vec::new();
+    for entry in &report.timeline {
+        let time = entry.at.map(|at| at.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string());
+        timeline.push([time.unwrap_or_default(), entry.kind.name().to_owned(), entry.text.clone()]);
+        let quoted = entry.words.iter().flat_map(|words| words.lines());
+        timeline.extend(quoted.map(|line| [String::new(), String::new(), format!("  {line}")]));
+    }
     let dropped = (report.timeline_dropped > 0)
         .then(|| format!("After {} not kept here:", count(report.timeline_dropped, "earlier event")));
     let mut lines = vec![report.session.name.clone(), String::new()];
     lines.extend(columns(&facts(report, output), [usize::MAX; 2]));
     lines.push(String::new());
     lines.extend(dropped);
-    lines.extend(columns(&report.timeline.iter().flat_map(moment).collect::<Vec<_>>(), [usize::MAX; 3]));
+    lines.extend(columns(&timeline, [usize::MAX; 3]));
     output.lines(lines)?;
     output.problems(&report.problems)
 }
@@ -40,11 +35,7 @@ pub fn report(report: &SessionReport, output: &Output<'_>) -> Result<()> {
 fn facts(SessionReport { session, .. }: &SessionReport, output: &Output<'_>) -> Vec<[String; 2]> {
     let path =
         |path: &Option<std::path::PathBuf>| path.as_ref().map(|path| tilde(path, &output.ui.user_home));
-    let since = session
-        .status
-        .since
-        .map(|since| format!(" for {}", elapsed(clock::now() - since)))
-        .unwrap_or_default();
+    let since = session.status.since.map(|since| format!(" for {}", elapsed(clock::now() - since)));
     let last_turn = session.last_turn.as_ref().map(|ending| match ending {
         Ending::Finished => "finished".to_owned(),
         Ending::Interrupted => "interrupted".to_owned(),
@@ -55,7 +46,7 @@ fn facts(SessionReport { session, .. }: &SessionReport, output: &Output<'_>) -> 
     let mut facts = vec![
         ("id", Some(session.key.id.clone())),
         ("agent", Some(session.key.home.agent.product().to_owned())),
-        ("state", Some(format!("{}{since}", session.status.state.name()))),
+        ("state", Some(session.status.state.name().to_owned() + &since.unwrap_or_default())),
         ("activity", Some(activity(session))),
         ("last turn", last_turn),
         ("folder", path(&session.place.cwd)),
@@ -68,30 +59,15 @@ fn facts(SessionReport { session, .. }: &SessionReport, output: &Output<'_>) -> 
         ("checkpoints", Some(checkpoints(session))),
     ];
     if let Some(progress) = &session.progress {
-        facts.extend(
-            progress
-                .plans
-                .iter()
-                .map(|plan| ("plan", Some(format!("{} ({})", plan.title, plan.status.name())))),
-        );
-        facts.extend(progress.reviews.iter().map(|review| {
-            let verdict = review
-                .findings
-                .filter(|found| *found > 0)
-                .map_or_else(|| review.verdict.name().to_owned(), |found| count(found as usize, "finding"));
-            let remarks = [(review.own_word, ", on the agent's own word"), (review.stale, ", stale")];
-            let remarks: String =
-                remarks.into_iter().filter(|(holds, _)| *holds).map(|(_, remark)| remark).collect();
-            ("review", Some(format!("{}, round {}: {verdict}{remarks}", review.of.name(), review.round)))
-        }));
+        for plan in &progress.plans {
+            facts.push(("plan", Some(format!("{} ({})", plan.title, plan.status.name()))));
+        }
+        facts.extend(progress.reviews.iter().map(|review| ("review", Some(describe(review)))));
         facts.push(("steps", progress.steps.map(|(done, all)| format!("{done} of {all} done"))));
-        facts.push((
-            "handoff",
-            progress
-                .handoff
-                .as_ref()
-                .map(|handoff| format!("{}, {} tokens old", handoff.file.display(), handoff.tokens_old)),
-        ));
+        if let Some(handoff) = &progress.handoff {
+            let text = format!("{}, {} tokens old", handoff.file.display(), handoff.tokens_old);
+            facts.push(("handoff", Some(text)));
+        }
         facts.extend(progress.warnings.iter().map(|warning| ("warning", Some(warning.clone()))));
         facts.push(("pull request", progress.pull_request.clone()));
         facts.push(("compactions", (progress.compactions > 0).then(|| progress.compactions.to_string())));
@@ -102,6 +78,16 @@ fn facts(SessionReport { session, .. }: &SessionReport, output: &Output<'_>) -> 
         .into_iter()
         .filter_map(|(label, value)| Some([label.to_owned(), value.filter(|value| !value.is_empty())?]))
         .collect()
+}
+
+fn describe(review: &Review) -> String {
+    let verdict = match review.findings {
+        Some(found @ 1..) => count(found as usize, "finding"),
+        _ => review.verdict.name().to_owned(),
+    };
+    let whose = if review.own_word { ", on the agent's own word" } else { "" };
+    let stale = if review.stale { ", stale" } else { "" };
+    format!("{}, round {}: {verdict}{whose}{stale}", review.of.name(), review.round)
 }
 
 pub fn evidence(evidence: &Evidence, json: bool, output: &Output<'_>) -> Result<()> {

@@ -266,7 +266,7 @@ fn keep(
     run("REPLACE INTO files VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
     let file = store.last_insert_rowid();
     if let Some(began) = millis(facts.began) {
-        let upsert = "INSERT INTO spans  VALUES (?1, ?2) ON CONFLICT DO UPDATE SET began = min(began, ?2)";
+        let upsert = "INSERT INTO spans VALUES (?1, ?2) ON CONFLICT DO UPDATE SET began = min(began, ?2)";
         run(upsert, params![agent, began])?;
     }
     if row.parent.is_none() && !found.words.is_empty() {
@@ -283,7 +283,7 @@ fn keep(
         // An id that starts with `#` is unique only within its file.
         let id = if id.starts_with('#') { format!("{file}{id}") } else { id };
         let upsert =
-            "INSERT INTO spend  VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET tokens = max(tokens, ?3)";
+            "INSERT INTO spend VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET tokens = max(tokens, ?3)";
         run(upsert, params![id, file, tokens.cast_signed(), at.timestamp_millis()])?;
     }
     for (milestone, at, text) in found.milestones {

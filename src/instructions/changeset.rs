@@ -41,10 +41,9 @@ pub struct Changeset {
 
 /// Resolves the symlinks in `path`, as far as the path exists.
 pub fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| {
-        path.parent()
-            .zip(path.file_name())
-            .map_or_else(|| path.to_owned(), |(folder, name)| real(folder).join(name))
+    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) => real(folder).join(name),
+        _ => path.to_owned(),
     })
 }
 
@@ -69,6 +68,14 @@ impl PathState {
 }
 
 impl PathChange {
+    /// A step that creates a folder or a link.
+    pub fn create(path: PathBuf, after: PathState) -> Self {
+        Self { path, before: PathState::Absent, after, mode: 0 }
+    }
+
+    fn is_done(&self) -> bool {
+        PathState::at(&self.path).is_ok_and(|found| found == self.after)
+    }
     fn reversed(&self) -> Self {
         Self { before: self.after.clone(), after: self.before.clone(), ..self.clone() }
     }
@@ -133,12 +140,8 @@ impl Changeset {
     /// Adds a step that writes a file. `before` is the text that was read, or `None` for a new file.
     pub fn write(&mut self, path: &Path, before: Option<&str>, after: String, mode: Option<u32>) {
         let before = before.map_or(PathState::Absent, |text| PathState::File(text.to_owned()));
-        self.add(PathChange {
-            path: real(path),
-            before,
-            after: PathState::File(after),
-            mode: mode.unwrap_or(USUAL_MODE),
-        });
+        let (after, mode) = (PathState::File(after), mode.unwrap_or(USUAL_MODE));
+        self.add(PathChange { path: real(path), before, after, mode });
     }
 
     /// Adds a step, preceded by steps that create its missing parent folders.
@@ -146,12 +149,7 @@ impl Changeset {
         let is_needed =
             |folder: &&Path| !folder.exists() && self.steps.iter().all(|known| known.path != *folder);
         let folders: Vec<&Path> = step.path.ancestors().skip(1).take_while(is_needed).collect();
-        let make = |folder: &Path| PathChange {
-            path: folder.to_owned(),
-            before: PathState::Absent,
-            after: PathState::Folder,
-            mode: 0,
-        };
+        let make = |folder: &Path| PathChange::create(folder.to_owned(), PathState::Folder);
         self.steps.extend(folders.into_iter().rev().map(make));
         self.steps.push(step);
     }
@@ -165,6 +163,10 @@ impl Changeset {
         self.steps.iter().filter(|step| {
             matches!(step.before, PathState::File(_)) || matches!(step.after, PathState::File(_))
         })
+    }
+
+    pub fn edit_of(&self, path: &Path) -> Option<&PathChange> {
+        self.edits().find(|step| step.path == path)
     }
 
     pub fn check(&self) -> Result<()> {
@@ -184,10 +186,7 @@ impl Changeset {
 
     /// Whether every step has been applied.
     pub fn is_done(&self) -> bool {
-        self.steps.iter().all(|step| {
-            step.before == PathState::Folder
-                || PathState::at(&step.path).is_ok_and(|found| found == step.after)
-        })
+        self.steps.iter().all(|step| step.before == PathState::Folder || step.is_done())
     }
 
     /// Undoes the applied steps of an interrupted change.
@@ -196,8 +195,7 @@ impl Changeset {
     pub fn roll_back(&self) {
         self.edits().for_each(|step| save::sweep(&step.path));
         for step in self.reversed().steps {
-            let is_untouched = PathState::at(&step.path).is_ok_and(|found| found == step.after);
-            if !is_untouched && step.check().and_then(|()| step.apply()).is_err() {
+            if !step.is_done() && step.check().and_then(|()| step.apply()).is_err() {
                 return;
             }
         }

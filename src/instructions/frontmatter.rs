@@ -1,5 +1,6 @@
 //! Parses the YAML frontmatter of a skill or a rule, as leniently as the agents do.
 
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 #[derive(Debug, Default)]
@@ -45,7 +46,7 @@ impl Frontmatter {
             Ok(fields) => return Some(Self { fields, fault: None }),
             Err(error) => error,
         };
-        let repaired = parse(&yaml.lines().map(quoted).collect::<Vec<_>>().join("\n"));
+        let repaired = parse(&yaml.lines().map(quoted).join("\n"));
         let reason = error.without_snippet().to_string();
         let fault = Fault {
             line: 1 + error.location().map_or(1, |at| at.line() as usize),
@@ -83,11 +84,9 @@ fn quoted(line: &str) -> String {
         !value.starts_with(['"', '\'', '|', '>'])
             && (value.contains(": ") || value.contains(['{', '[', '*', '&', '#', '!', '%', '@', '`']))
     };
+    let is_key = |key: &str| key.chars().all(|c| c.is_ascii_alphabetic() || matches!(c, '_' | '-'));
     match line.split_once(": ") {
-        Some((key, value))
-            if key.chars().all(|c| c.is_ascii_alphabetic() || matches!(c, '_' | '-'))
-                && needs_quotes(value.trim()) =>
-        {
+        Some((key, value)) if is_key(key) && needs_quotes(value.trim()) => {
             format!("{key}: {}", json!(value.trim()))
         }
         _ => line.to_owned(),
@@ -96,7 +95,7 @@ fn quoted(line: &str) -> String {
 
 /// Formats a YAML scalar. Simple text stays unquoted for easy editing. Other text becomes JSON, which is valid YAML.
 pub fn scalar(text: &str) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ").replace(char::is_control, "");
+    let line = text.split_whitespace().join(" ").replace(char::is_control, "");
     // Claude Code ends the frontmatter at the first `---`, even in the middle of a line.
     let is_plain = line.starts_with(|c: char| c.is_ascii_alphabetic())
         && line.chars().all(|c| c.is_alphanumeric() || " -.,()/".contains(c))

@@ -58,12 +58,10 @@ fn in_run(markdown: &str, run: Range<usize>) -> impl Iterator<Item = Import> {
 
 impl Import {
     pub fn resolve(&self, folder: &Path, user_home: &Path) -> PathBuf {
-        tidy(
-            &self
-                .path
-                .strip_prefix("~/")
-                .map_or_else(|| folder.join(&self.path), |rest| user_home.join(rest)),
-        )
+        match self.path.strip_prefix("~/") {
+            Some(rest) => tidy(&user_home.join(rest)),
+            None => tidy(&folder.join(&self.path)),
+        }
     }
 
     /// Whether the import looks like a file, as opposed to `@scope/package` or `@someone`.

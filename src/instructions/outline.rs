@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::frontmatter;
@@ -51,10 +52,7 @@ impl Outline {
             };
             let lines = whole_lines(text, range.clone());
             let in_lists_only = open.iter().all(|outer| matches!(outer, Open::List | Open::Item(_)));
-            let item = open
-                .iter()
-                .rev()
-                .find_map(|outer| if let Open::Item(index) = outer { Some(*index) } else { None });
+            let item = open.iter().rev().find_map(Open::item);
             let kind = match tag {
                 Tag::Heading { level, .. } if open.is_empty() => Some(NodeKind::Section(level as u8)),
                 Tag::Item if in_lists_only => Some(NodeKind::Item),
@@ -78,13 +76,8 @@ impl Outline {
             let Some(kind) = kind else { continue };
             let parent = item.or(sections.last().copied());
             sections.extend(matches!(kind, NodeKind::Section(_)).then_some(outline.0.len()));
-            outline.0.push(Node {
-                kind,
-                title: title(&text[lines.clone()], kind),
-                range: lines,
-                chars: 0,
-                parent,
-            });
+            let title = title(&text[lines.clone()], kind);
+            outline.0.push(Node { kind, title, range: lines, chars: 0, parent });
         }
         for index in sections {
             outline.0[index].range = whole_lines(text, outline.0[index].range.start..text.len());
@@ -105,58 +98,43 @@ impl Outline {
         chosen.iter().copied().filter(is_outermost).collect()
     }
 
+    fn sections(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().positions(|node| matches!(node.kind, NodeKind::Section(_)))
+    }
+
     /// Returns the top-level sections or, if the file has a single title, the sections below that title.
     pub fn main_sections(&self) -> Vec<&Node> {
-        let below = |parent| {
-            self.0
-                .iter()
-                .enumerate()
-                .filter(move |(_, node)| node.parent == parent && matches!(node.kind, NodeKind::Section(_)))
-        };
-        let top: Vec<_> = below(None).collect();
+        let below = |parent| self.sections().filter(|at| self.0[*at].parent == parent).collect_vec();
+        let top = below(None);
         let sections = match top[..] {
-            [(only, _)] if below(Some(only)).next().is_some() => below(Some(only)).collect(),
+            [only] if !below(Some(only)).is_empty() => below(Some(only)),
             _ => top,
         };
-        sections.into_iter().map(|(_, node)| node).collect()
+        sections.into_iter().map(|at| &self.0[at]).collect()
     }
 
     /// Finds a section by its heading, which may be qualified by its parents' headings: `Testing > Style`.
     pub fn section(&self, heading: &str) -> Result<usize, String> {
         let trail = |index: usize| {
-            let mut titles: Vec<&str> = [index]
-                .into_iter()
-                .chain(self.ancestors(index))
-                .map(|at| self.0[at].title.as_str())
-                .collect();
-            titles.reverse();
-            titles.join(" > ")
+            let upwards = [index].into_iter().chain(self.ancestors(index)).collect_vec();
+            upwards.iter().rev().map(|at| &self.0[*at].title).join(" > ")
         };
         let wanted = title(heading, NodeKind::Section(1));
-        let sections = (0..self.0.len()).filter(|index| matches!(self.0[*index].kind, NodeKind::Section(_)));
-        let named = |fold: fn(&str) -> String| -> Vec<usize> {
-            sections
-                .clone()
-                .filter(|index| {
-                    fold(&format!(" > {}", trail(*index))).ends_with(&fold(&format!(" > {wanted}")))
-                })
-                .collect()
+        let named = |fold: fn(&str) -> String| {
+            let end = fold(&format!(" > {wanted}"));
+            self.sections().filter(|at| fold(&format!(" > {}", trail(*at))).ends_with(&end)).collect_vec()
         };
-        match &Some(named(str::to_owned))
-            .filter(|exact| !exact.is_empty())
-            .unwrap_or_else(|| named(str::to_lowercase))[..]
-        {
+        let exact = named(str::to_owned);
+        match &if exact.is_empty() { named(str::to_lowercase) } else { exact }[..] {
             [index] => Ok(*index),
             [] => {
-                let titles: Vec<&str> = self.main_sections().iter().map(|node| node.title.as_str()).collect();
-                Err(format!("no section has the heading \"{heading}\"; there are: {}", titles.join(", ")))
+                let titles = self.main_sections().iter().map(|node| &node.title).join(", ");
+                Err(format!("no section has the heading \"{heading}\"; there are: {titles}"))
             }
             several => {
-                let trails: Vec<String> =
-                    several.iter().map(|index| format!("\"{}\"", trail(*index))).collect();
+                let trails = several.iter().map(|index| format!("\"{}\"", trail(*index))).join(", ");
                 Err(format!(
-                    "the heading \"{heading}\" is ambiguous; give one of {}, or choose in the dashboard",
-                    trails.join(", ")
+                    "the heading \"{heading}\" is ambiguous; give one of {trails}, or choose in the dashboard"
                 ))
             }
         }
@@ -186,6 +164,12 @@ enum Open {
     List,
     Item(usize),
     Other,
+}
+
+impl Open {
+    fn item(&self) -> Option<usize> {
+        if let Self::Item(index) = self { Some(*index) } else { None }
+    }
 }
 
 fn whole_lines(text: &str, range: Range<usize>) -> Range<usize> {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
+use itertools::Itertools;
 
 use super::changeset::{Changeset, PathChange, PathState, mode_of, real};
 use super::frontmatter::{self, Frontmatter, scalar};
@@ -99,7 +100,7 @@ pub fn add_skill(
     changeset.write(&first.join("SKILL.md"), None, text, mode);
     for link in others {
         let after = PathState::Link(relative(link.parent().unwrap_or(link), first));
-        changeset.add(PathChange { path: link.clone(), before: PathState::Absent, after, mode: 0 });
+        changeset.add(PathChange::create(link.clone(), after));
     }
     Ok(first.join("SKILL.md"))
 }
@@ -107,8 +108,7 @@ pub fn add_skill(
 impl Move<'_> {
     /// Moves the `chosen` nodes of the source's outline.
     pub fn passages(self, chosen: &BTreeSet<usize>, leaves_pointer: bool) -> Result<Moved> {
-        let raw =
-            self.from.text.as_deref().map_err(|reason| anyhow!("{} {reason}", self.from.path.display()))?;
+        let raw = self.from.require_text()?;
         let text = plain(raw);
         let outline = Outline::of(&text);
         let nodes = outline.outermost(chosen);
@@ -132,18 +132,13 @@ impl Move<'_> {
 
     /// Moves a skill's whole body. If its folder holds nothing else, the folder and the `links` to it are removed.
     pub fn whole_skill(self, name: &str, links: &[PathBuf]) -> Result<Moved> {
-        let raw =
-            self.from.text.as_deref().map_err(|reason| anyhow!("{} {reason}", self.from.path.display()))?;
+        let raw = self.from.require_text()?;
         let text = plain(raw);
         let body = frontmatter::body(&text).trim_matches('\n');
-        let purpose = Frontmatter::of(&text)
-            .and_then(|fields| fields.text("description"))
-            .map(|text| format!("{text}\n\n"))
-            .unwrap_or_default();
-        let heading = body
-            .lines()
-            .next()
-            .filter(|line| line.starts_with('#') && line.trim_start_matches('#').starts_with(' '));
+        let description = Frontmatter::of(&text).and_then(|fields| fields.text("description"));
+        let purpose = description.map(|text| format!("{text}\n\n")).unwrap_or_default();
+        let is_heading = |line: &&str| line.starts_with('#') && line.trim_start_matches('#').starts_with(' ');
+        let heading = body.lines().next().filter(is_heading);
         let passage = match heading {
             Some(heading) => {
                 format!("{heading}\n\n{purpose}{}\n", body[heading.len()..].trim_start_matches('\n'))
@@ -174,55 +169,39 @@ impl Move<'_> {
     fn add_to_target(&self, passage: String, what: &str) -> Result<Moved> {
         let (named, is_skill, place) = match &self.to {
             MoveTarget::Nowhere => {
-                return Ok(Moved {
-                    changeset: Changeset::new(format!("Delete {what}")),
-                    target: None,
-                    was_escaped: false,
-                });
+                let changeset = Changeset::new(format!("Delete {what}"));
+                return Ok(Moved { changeset, target: None, was_escaped: false });
             }
-            MoveTarget::NewSkill { name, homes, .. } => (
-                homes.first().map(|home| home.join(name).join("SKILL.md")).unwrap_or_default(),
-                true,
-                format!("the skill {name}"),
-            ),
+            MoveTarget::NewSkill { name, homes, .. } => {
+                let path = homes.first().map(|home| home.join(name).join("SKILL.md")).unwrap_or_default();
+                (path, true, format!("the skill {name}"))
+            }
             MoveTarget::Skill { name, source } => (source.path.clone(), true, format!("the skill {name}")),
             MoveTarget::Layer { path, .. } | MoveTarget::NewRule { path, .. } => {
                 (path.clone(), false, crate::domain::plan::files::name_of(path))
             }
         };
         let target = real(&named);
-        ensure!(target != self.from.real, "that is the file that the text is in");
-        let spelt = match (self.is_from_skill, is_skill) {
+        ensure!(target != self.from.real, "the text is already in that file");
+        let escaped = match (self.is_from_skill, is_skill) {
             (false, true) => inert::for_skill(&passage).map_err(|line| {
                 anyhow!("a skill would substitute part of this line, and has no escape for it: {line}")
             })?,
             (true, false) => inert::from_skill(&passage),
             _ => passage.clone(),
         };
-        let was_escaped = is_skill && spelt != passage;
-        let from = MoveSide {
-            real: &self.from.real,
-            skill: self.is_from_skill.then_some(&self.from.path),
-            is_personal: false,
-        };
-        let passage = links::rebase(
-            &spelt,
-            from,
-            MoveSide { real: &target, skill: is_skill.then_some(&named), is_personal: self.is_personal },
-            self.user_home,
-        );
+        let was_escaped = is_skill && escaped != passage;
+        let skill = self.is_from_skill.then_some(&*self.from.path);
+        let from = MoveSide { real: &self.from.real, skill, is_personal: false };
+        let to = MoveSide { real: &target, skill: is_skill.then_some(&named), is_personal: self.is_personal };
+        let passage = links::rebase(&escaped, from, to, self.user_home);
         let mut changeset = Changeset::new(format!("Move {what} to {place}"));
         // A new file inherits the source's permissions, so that private text stays private.
         let mode = Some(mode_of(&self.from.real) & 0o666 | 0o200);
         match &self.to {
             MoveTarget::NewSkill { name, description, homes } => {
-                add_skill(
-                    &mut changeset,
-                    name,
-                    homes,
-                    format!("{}\n{passage}", skill_header(name, description)?),
-                    mode,
-                )?;
+                let text = format!("{}\n{passage}", skill_header(name, description)?);
+                add_skill(&mut changeset, name, homes, text, mode)?;
             }
             MoveTarget::NewRule { patterns, .. } => {
                 ensure!(!patterns.is_empty(), "a rule needs at least one pattern, such as src/**");
@@ -232,16 +211,13 @@ impl Move<'_> {
                 changeset.write(&target, None, format!("---\npaths:\n{list}---\n\n{passage}"), mode);
             }
             MoveTarget::Skill { source, .. } => {
-                let raw =
-                    source.text.as_deref().map_err(|reason| anyhow!("{} {reason}", source.path.display()))?;
+                let raw = source.require_text()?;
                 changeset.write(&target, Some(raw), appended(raw, &passage), mode);
             }
-            MoveTarget::Layer { raw, opening, .. } => changeset.write(
-                &target,
-                raw.as_deref(),
-                appended(raw.as_ref().unwrap_or(opening), &passage),
-                mode,
-            ),
+            MoveTarget::Layer { raw, opening, .. } => {
+                let text = appended(raw.as_ref().unwrap_or(opening), &passage);
+                changeset.write(&target, raw.as_deref(), text, mode);
+            }
             MoveTarget::Nowhere => {}
         }
         Ok(Moved { changeset, target: Some(target), was_escaped })
@@ -249,10 +225,9 @@ impl Move<'_> {
 
     fn pointer(&self, target: Option<&Path>) -> Option<String> {
         match &self.to {
-            MoveTarget::NewSkill { name, description, .. } => Some(format!(
-                "See the `{name}` skill: {}",
-                description.split_whitespace().collect::<Vec<_>>().join(" ")
-            )),
+            MoveTarget::NewSkill { name, description, .. } => {
+                Some(format!("See the `{name}` skill: {}", description.split_whitespace().join(" ")))
+            }
             MoveTarget::Skill { name, .. } => Some(format!("See the `{name}` skill.")),
             _ => Some(format!("See `{}`.", relative(self.from.real.parent()?, target?).display())),
         }
@@ -261,12 +236,12 @@ impl Move<'_> {
 
 fn appended(raw: &str, passage: &str) -> String {
     let text = plain(raw);
-    let gap = if text.is_empty() {
-        0
-    } else {
-        2_usize.saturating_sub(text.len() - text.trim_end_matches('\n').len())
+    let gap = match &*text {
+        text if text.is_empty() || text.ends_with("\n\n") => "",
+        text if text.ends_with('\n') => "\n",
+        _ => "\n\n",
     };
-    with_line_endings_of(raw, &format!("{text}{}{passage}", "\n".repeat(gap)))
+    with_line_endings_of(raw, &format!("{text}{gap}{passage}"))
 }
 
 /// Joins the passages in order. A passage that moves without its heading gets a copy of that heading.
@@ -292,11 +267,9 @@ fn gather(text: &str, outline: &Outline, nodes: &[usize]) -> String {
         } else {
             ""
         };
-        gathered.extend(
-            passage
-                .split_terminator('\n')
-                .map(|line| format!("{}\n", line.strip_prefix(indent).unwrap_or(line))),
-        );
+        for line in passage.split_terminator('\n') {
+            gathered.extend([line.strip_prefix(indent).unwrap_or(line), "\n"]);
+        }
         last = Some((node.kind, section));
     }
     gathered
@@ -315,20 +288,15 @@ fn cut(text: &str, outline: &Outline, nodes: &[usize], pointer: Option<String>) 
         if let Some(pointer) = pointer.take() {
             let line = text[node.range.clone()].lines().next().unwrap_or_default();
             let marker = line.trim_start().split([' ', '\t']).next().unwrap_or_default();
-            match node.kind {
-                NodeKind::Item => rest.push_str(&format!(
-                    "{}{marker} {pointer}\n",
-                    &line[..line.len() - line.trim_start().len()]
-                )),
+            let indent = &line[..line.len() - line.trim_start().len()];
+            let lead = match node.kind {
+                NodeKind::Item => format!("{indent}{marker} "),
                 // Without its heading, the pointer would read as part of the section before.
-                NodeKind::Section(level) => {
-                    rest.push_str(&format!("{} {}\n\n{pointer}\n", "#".repeat(level.into()), node.title))
-                }
-                NodeKind::Block => rest.push_str(&format!(
-                    "{}{pointer}\n",
-                    if rest.is_empty() || rest.ends_with("\n\n") { "" } else { "\n" }
-                )),
-            }
+                NodeKind::Section(level) => format!("{} {}\n\n", "#".repeat(level.into()), node.title),
+                NodeKind::Block if rest.is_empty() || rest.ends_with("\n\n") => String::new(),
+                NodeKind::Block => "\n".to_owned(),
+            };
+            rest.push_str(&format!("{lead}{pointer}\n"));
         }
         let goes_on_with_item = node.kind == NodeKind::Item
             && outline.0.iter().any(|next| next.kind == NodeKind::Item && next.range.start == from);

@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use super::check::Warning;
 use crate::domain::Time;
 use crate::domain::session::identity::Agent;
 use crate::domain::snapshot::Problem;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum LayerScope {
     Managed,
     User,
@@ -25,15 +27,7 @@ pub enum LayerScope {
 
 impl LayerScope {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Managed => "managed",
-            Self::User => "user",
-            Self::Project => "project",
-            Self::Local => "local",
-            Self::Memory => "memory",
-            Self::Plugin => "plugin",
-            Self::Bundled => "bundled",
-        }
+        self.into()
     }
 
     /// Whether the user owns files of this scope. In the other scopes, an update would overwrite any edit.
@@ -95,6 +89,10 @@ pub struct FileText {
 impl FileText {
     pub fn content(&self) -> &str {
         self.text.as_deref().unwrap_or_default()
+    }
+
+    pub fn require_text(&self) -> anyhow::Result<&str> {
+        self.text.as_deref().map_err(|reason| anyhow::anyhow!("{} {reason}", self.path.display()))
     }
 
     /// Returns the length in characters, or in bytes if the file could not be read.
@@ -217,6 +215,16 @@ impl Stack {
         self.files.iter().map(|layer| tokens(&layer.sent)).sum()
     }
 
+    /// The files that load, at least at times.
+    pub fn loading(&self) -> impl Iterator<Item = &Layer> {
+        self.files.iter().filter(|layer| !layer.load.is_shadowed())
+    }
+
+    /// Finds the skill whose resolved path is `real`.
+    pub fn skill(&self, real: &Path) -> Option<&Skill> {
+        self.skills.iter().find(|skill| skill.source.real == real)
+    }
+
     pub fn sources(&self) -> impl Iterator<Item = &FileText> {
         self.files.iter().map(|layer| &layer.source).chain(self.skills.iter().map(|skill| &skill.source))
     }
@@ -231,9 +239,7 @@ impl Stack {
 
     /// Finds the layer whose resolved path is `real`. A layer that loads is preferred to a shadowed one.
     pub fn layer(&self, real: &Path) -> Option<&Layer> {
-        self.files
-            .iter()
-            .filter(|layer| layer.source.real == real)
-            .min_by_key(|layer| layer.load.is_shadowed())
+        let layers = self.files.iter().filter(|layer| layer.source.real == real);
+        layers.min_by_key(|layer| layer.load.is_shadowed())
     }
 }

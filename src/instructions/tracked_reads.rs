@@ -28,10 +28,8 @@ impl Probe {
     pub fn read(&mut self, path: &Path) -> Option<FileText> {
         let Some(stamp) = self.note(path) else {
             if let Ok(target) = fs::read_link(path) {
-                self.problems.push(Problem::new(
-                    path,
-                    format!("is a link to {}, which does not exist", target.display()),
-                ));
+                let message = format!("is a link to {}, which does not exist", target.display());
+                self.problems.push(Problem::new(path, message));
             }
             return None;
         };
@@ -42,13 +40,8 @@ impl Probe {
         });
         self.problems.extend(text.as_ref().err().map(|reason| Problem::new(path, reason)));
         let real = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        Some(FileText {
-            path: path.to_owned(),
-            real,
-            bytes: stamp.len,
-            modified: metadata.modified().ok().map(Into::into),
-            text,
-        })
+        let modified = metadata.modified().ok().map(Into::into);
+        Some(FileText { path: path.to_owned(), real, bytes: stamp.len, modified, text })
     }
 
     /// Reads a settings file. Errors are ignored here, because the agent's sessions report a broken file.

@@ -21,13 +21,13 @@ pub fn as_answered(plan: &Plan) -> Option<String> {
 
 /// Returns the text to lock at the user's request: the one `shown` to them, or else the one that they answered.
 pub fn text_to_lock(plan: &Plan, shown: Option<&str>, submitted: Option<&str>) -> Result<String> {
-    let file = plan.file.as_deref().context("its plan is in no file, so it cannot change")?;
+    let file = plan.file.as_deref().context("the plan is in no file, so it cannot change")?;
     let text = drift::on_disk(file);
     if let Some(shown) = shown {
         ensure!(!drift::differs(shown, &text), "the plan has changed since it was shown");
         return Ok(text);
     }
-    ensure!(plan.locked.is_none(), "its plan is locked already");
+    ensure!(plan.locked.is_none(), "the plan is locked already");
     let is_only_ticked = submitted.is_some_and(|submitted| !drift::differs(submitted, &text))
         || plan.hash == Some(digest(&normalized(&text)));
     as_answered(plan)

@@ -218,7 +218,7 @@ fn the_timeline_has_each_turning_point_once() {
         ("says:Go_on? end stop", "asks: Go on? | stopped: Interrupted"),
         ("approve:A approve:A", "approval: Plan approved: A"),
         ("propose:A approve:A", "approval: Asked for approval of A | approval: Plan approved: A"),
-        ("skip no", "dispute: Asks for permission to skip a review | dispute: Leave refused: A typo."),
+        ("skip no", "dispute: Asks for permission to skip a review | dispute: Skip refused: A typo."),
         (
             "rev:a:plan clean:a clean:a rev:b",
             "review: Round 1 of plan review: a plan | review: a plan: clean | review: Round 1 of code review: b",

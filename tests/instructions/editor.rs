@@ -33,7 +33,7 @@ fn a_save_keeps_the_link_the_mode_and_the_line_ends_and_can_be_undone() {
     env.link(FILE, "dotfiles/rules.md");
     let mut dashboard = instructions(&env);
     dashboard.press("e ctrl-f").type_in("THR").press("enter").event(Event::Paste("a\rb ".to_owned()));
-    assert_has(&dashboard.press("ctrl-s").text(), "It reaches app (claude)");
+    assert_has(&dashboard.press("ctrl-s").text(), "The change reaches app (claude)");
     assert_eq!(env.read(FILE), "\u{feff}one\r\ntwo\na\r\nb three\r\n\tfour");
     assert!(env.home.join(FILE).is_symlink());
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);

@@ -76,7 +76,7 @@ fn a_shared_global_file_stays_a_link_and_both_agents_get_the_skill() {
     env.claude("app");
     let printed = env.ok(&extraction(dotfiles.join("AGENTS.md").to_str().unwrap(), "Testing"));
     assert_has(&printed, "leaves your dotfiles repository");
-    assert_has(&printed, "It reaches app (claude)");
+    assert_has(&printed, "The change reaches app (claude)");
     assert!(env.home.join(".claude/CLAUDE.md").is_symlink());
     for path in [real, env.home.join(".claude/skills/moved/SKILL.md")] {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);

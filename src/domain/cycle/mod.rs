@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use chrono::TimeDelta;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
@@ -106,14 +107,12 @@ impl Run {
     pub fn time_left(&self) -> Option<TimeDelta> {
         let times: Vec<f64> =
             self.scenarios.iter().filter(|one| one.outcome.is_green()).map(|one| one.seconds).collect();
-        TimeDelta::try_seconds(
-            (control_chart::mean(&times)? * self.total.saturating_sub(times.len()) as f64) as i64,
-        )
-        .filter(|_| !self.charted().is_empty())
+        let seconds = control_chart::mean(&times)? * self.total.saturating_sub(times.len()) as f64;
+        TimeDelta::try_seconds(seconds as i64).filter(|_| !self.charted().is_empty())
     }
 
     /// The scenarios on the control chart. Those that were already green are left out, as the agent did no work.
-    pub fn charted(&self) -> Vec<&Scenario> {
+    fn charted(&self) -> Vec<&Scenario> {
         self.scenarios.iter().filter(|scenario| scenario.outcome == ScenarioOutcome::Green).collect()
     }
 
@@ -128,12 +127,8 @@ impl Run {
         let is_beyond = |at: usize| {
             limits.excludes(times[at]) || (at > 0 && limits.excludes_range((times[at] - times[at - 1]).abs()))
         };
-        self.charted()
-            .into_iter()
-            .enumerate()
-            .filter(|(at, _)| is_beyond(*at))
-            .map(|(_, scenario)| scenario)
-            .collect()
+        let charted = self.charted();
+        (0..times.len()).filter(|at| is_beyond(*at)).map(|at| charted[at]).collect()
     }
 }
 
@@ -163,27 +158,21 @@ impl Cycle {
     /// `runs` all belong to one cycle file, and the last is the one to show.
     pub fn of(runs: &[Run]) -> Option<Self> {
         let mut by_model = BTreeMap::<&str, Vec<(Time, &Scenario)>>::new();
-        for (run, scenario) in runs
-            .iter()
-            .flat_map(|run| run.scenarios.iter().map(move |one| (run, one)))
-            .filter(|(_, one)| one.attempts > 0)
-        {
-            by_model.entry(&scenario.model).or_default().push((run.began, scenario));
+        for run in runs {
+            for scenario in run.scenarios.iter().filter(|one| one.attempts > 0) {
+                by_model.entry(&scenario.model).or_default().push((run.began, scenario));
+            }
         }
         let record = |(model, own): (&str, Vec<(Time, &Scenario)>)| {
             let greens = own.iter().map(|(_, one)| one).filter(|one| one.outcome == ScenarioOutcome::Green);
             let (times, attempts): (Vec<f64>, Vec<f64>) =
                 greens.map(|one| (one.seconds, f64::from(one.attempts))).unzip();
+            let count = |outcome| own.iter().filter(|(_, one)| one.outcome == outcome).count();
             ModelRecord {
                 model: model.to_owned(),
-                runs: own.chunk_by(|one, next| one.0 == next.0).count(),
+                runs: own.iter().map(|(began, _)| began).dedup().count(),
                 greens: times.len(),
-                stops: own
-                    .iter()
-                    .filter(|(_, one)| {
-                        matches!(one.outcome, ScenarioOutcome::Failed | ScenarioOutcome::OffLimits)
-                    })
-                    .count(),
+                stops: count(ScenarioOutcome::Failed) + count(ScenarioOutcome::OffLimits),
                 mean_seconds: control_chart::mean(&times),
                 mean_attempts: control_chart::mean(&attempts),
                 upper_limit: ControlLimits::of(&times).map(|limits| limits.upper),

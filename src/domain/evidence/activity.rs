@@ -42,7 +42,7 @@ pub struct Score {
 }
 
 /// How many tests a run included and left out, according to its summary.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestCounts {
     /// At least this many ran. A test can count as several failures, so this is not the sum of the results.
     pub ran: u64,
@@ -54,16 +54,6 @@ pub struct TestCounts {
     pub is_incomplete: bool,
 }
 
-impl TestCounts {
-    pub const NONE: Self = Self { ran: 0, skipped: 0, filtered: 0, is_incomplete: false };
-}
-
-impl Default for TestCounts {
-    fn default() -> Self {
-        Self::NONE
-    }
-}
-
 impl Score {
     pub const UNKNOWN: Self = Self {
         outcome: TestOutcome::Unknown,
@@ -73,7 +63,7 @@ impl Score {
         summaries: 0,
         language: None,
         duration: TimeDelta::zero(),
-        selection: TestCounts::NONE,
+        selection: TestCounts { ran: 0, skipped: 0, filtered: 0, is_incomplete: false },
     };
 
     pub fn describe(&self) -> String {

@@ -74,10 +74,8 @@ pub enum Doubt {
 /// Green needs a run that passed, no change since, and every failure superseded by a pass at least as wide.
 pub fn judge(runs: &[TestRun], changes: Option<&[SourceChange]>) -> TestStatus {
     let failures = |wanted: Rerun| -> Vec<&TestRun> {
-        (0..runs.len())
-            .filter(|at| runs[*at].has_failed() && rerun(&runs[*at], &runs[at + 1..]) == wanted)
-            .map(|at| &runs[at])
-            .collect()
+        let is_wanted = |at: &usize| runs[*at].has_failed() && rerun(&runs[*at], &runs[at + 1..]) == wanted;
+        (0..runs.len()).filter(is_wanted).map(|at| &runs[at]).collect()
     };
     let open = failures(Rerun::Missing);
     if let Some(failure) = worst(&open) {
@@ -90,10 +88,9 @@ pub fn judge(runs: &[TestRun], changes: Option<&[SourceChange]>) -> TestStatus {
             last.is_some_and(|last| !last.has_failed() && open.iter().all(|run| includes(&[last], run)));
         return TestStatus::Unknown(if has_recovered { Doubt::NoSummary } else { Doubt::CommandFailed });
     }
-    match (
-        runs.iter().rfind(|run| matches!(run.score.outcome, TestOutcome::Passed | TestOutcome::Unknown)),
-        changes,
-    ) {
+    let last =
+        runs.iter().rfind(|run| matches!(run.score.outcome, TestOutcome::Passed | TestOutcome::Unknown));
+    match (last, changes) {
         (None, _) if runs.is_empty() => TestStatus::NotRun,
         (None, _) => TestStatus::NoTests,
         (Some(run), _) if !run.has_passed() => TestStatus::Unknown(Doubt::NoSummary),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::{NaiveTime, TimeDelta};
 use serde::Deserialize;
+use strum::{IntoStaticStr, VariantArray};
 
 use super::decision::{Decision, DecisionId, Standing};
 use super::request::Request;
@@ -18,8 +19,9 @@ const IN_FRONT_DELAY: TimeDelta = TimeDelta::seconds(30);
 /// For this long after an unanswered alert, further alerts from the same session count as repeats.
 const REPEAT_WINDOW: TimeDelta = TimeDelta::seconds(10);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Channel {
     Bell,
     Notify,
@@ -31,17 +33,12 @@ pub enum Channel {
 
 impl Channel {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Bell => "bell",
-            Self::Notify => "notify",
-            Self::Command => "command",
-            Self::Print => "print",
-        }
+        self.into()
     }
 }
 
 /// The kinds of alert that can be configured separately.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, serde::Serialize, VariantArray)]
 #[serde(rename_all = "snake_case")]
 pub enum Topic {
     Permission,
@@ -62,22 +59,6 @@ pub enum Topic {
 }
 
 impl Topic {
-    const ALL: [Self; 13] = [
-        Self::Permission,
-        Self::Question,
-        Self::Plan,
-        Self::Dispute,
-        Self::SkipReview,
-        Self::Drift,
-        Self::Context,
-        Self::Dialog,
-        Self::Asks,
-        Self::Failure,
-        Self::Finished,
-        Self::Budget,
-        Self::Quota,
-    ];
-
     pub fn of(decision: &Decision) -> Self {
         match &*decision.request {
             _ if decision.is_contradicted => Self::Failure,
@@ -125,8 +106,9 @@ pub struct Rules {
 impl Default for Rules {
     fn default() -> Self {
         let all = [Channel::Bell, Channel::Notify, Channel::Command];
-        let channels = Topic::ALL.map(|topic| (topic, all[usize::from(topic >= Topic::Finished)..].to_vec()));
-        Self { channels: channels.into(), remind_after: None, quiet_hours: None }
+        let channels = |topic: Topic| if topic < Topic::Finished { all.to_vec() } else { all[1..].to_vec() };
+        let channels = Topic::VARIANTS.iter().map(|topic| (*topic, channels(*topic))).collect();
+        Self { channels, remind_after: None, quiet_hours: None }
     }
 }
 
@@ -214,9 +196,9 @@ fn first_alert<'a>(
     let has_come = |until: Time| until <= now || until - now > IN_FRONT_DELAY;
     let is_overdue =
         own.iter().any(|(_, stage)| matches!(*stage, AlertStage::Delayed { until } if has_come(until)));
-    if !is_overdue
-        && !own.iter().any(|(_, stage)| matches!(*stage, AlertStage::Gathering { until } if has_come(until)))
-    {
+    let is_gathered =
+        own.iter().any(|(_, stage)| matches!(*stage, AlertStage::Gathering { until } if has_come(until)));
+    if !is_overdue && !is_gathered {
         return None;
     }
     let is_repeat = own.iter().any(|(decision, stage)| {

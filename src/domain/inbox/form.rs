@@ -3,6 +3,9 @@
 mod alternatives;
 mod options;
 
+use itertools::Itertools;
+
+use crate::domain::prose::is_among;
 use crate::domain::prose::{self, ends_asking, is_option, words};
 
 /// Questions within this many lines of the end of a message still wait for an answer.
@@ -101,17 +104,16 @@ impl Form {
         if others.into_iter().any(|at| prose::asks(lines[at]) && lines[at].contains(['?', '？'])) {
             return Some(Self::Open);
         }
-        Some(match list {
-            Some(list) => Self::choice(list.labels),
-            None if is_option(lines[asking]) && asking > 0 && is_option(lines[asking - 1]) => Self::Open,
-            None => match Self::of_line(lines[asking]) {
-                Self::YesNo
-                    if options::may_be_answers(&lines, asking) || options::are_undecided(&lines, asking) =>
-                {
-                    Self::Open
-                }
-                form => form,
-            },
+        if let Some(list) = list {
+            return Some(Self::choice(list.labels));
+        }
+        let is_in_a_list = is_option(lines[asking]) && asking > 0 && is_option(lines[asking - 1]);
+        let has_options =
+            || options::may_be_answers(&lines, asking) || options::are_undecided(&lines, asking);
+        Some(match Self::of_line(lines[asking]) {
+            _ if is_in_a_list => Self::Open,
+            Self::YesNo if has_options() => Self::Open,
+            form => form,
         })
     }
 
@@ -124,25 +126,20 @@ impl Form {
         };
         let question = main_clause(&sentence);
         let question = question.strip_suffix(" or not").map_or(question, |rest| rest.trim_end_matches(','));
-        match () {
-            () if has_phrase(&outside_code(question), &["or", "vs", "versus"]) => {
-                Self::choice(alternatives::sides(question))
-            }
-            () if starts_with_any(question, YES_NO_OPENERS)
-                && !has_phrase(&outside_code(question), &NEEDS_MORE)
-                && !options::are_inline(question) =>
-            {
-                Self::YesNo
-            }
-            () => Self::Open,
+        let plain = outside_code(question);
+        if has_phrase(&plain, &["or", "vs", "versus"]) {
+            return Self::choice(alternatives::sides(question));
         }
+        let takes_yes = starts_with_any(question, YES_NO_OPENERS) && !has_phrase(&plain, &NEEDS_MORE);
+        if takes_yes && !options::are_inline(question) { Self::YesNo } else { Self::Open }
     }
 
     fn choice(labels: Vec<String>) -> Self {
-        let is_distinct = |(at, label): (usize, &String)| !label.is_empty() && !labels[..at].contains(label);
-        match (2..=MOST_CHOICES).contains(&labels.len()) && labels.iter().enumerate().all(is_distinct) {
-            true => Self::Choice(labels),
-            false => Self::Open,
+        let are_distinct = labels.iter().all_unique() && !labels.iter().any(String::is_empty);
+        if (2..=MOST_CHOICES).contains(&labels.len()) && are_distinct {
+            Self::Choice(labels)
+        } else {
+            Self::Open
         }
     }
 
@@ -204,16 +201,16 @@ fn main_clause(sentence: &str) -> &str {
 }
 
 fn outside_code(text: &str) -> String {
-    text.split('`').step_by(2).collect::<Vec<_>>().join(" code ")
+    text.split('`').step_by(2).join(" code ")
 }
 
 /// `table` is a space-separated list of words.
 fn starts_with_any(text: &str, table: &str) -> bool {
-    words(text).next().is_some_and(|first| table.split_whitespace().any(|word| word == first))
+    words(text).next().is_some_and(|first| is_among(table, &first))
 }
 
 /// Compares whole words, ignoring case.
 fn has_phrase(text: &str, phrases: &[&str]) -> bool {
-    let padded = format!(" {} ", words(text).collect::<Vec<_>>().join(" "));
+    let padded = format!(" {} ", words(text).join(" "));
     phrases.iter().any(|phrase| padded.contains(&format!(" {phrase} ")))
 }

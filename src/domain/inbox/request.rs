@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::form::Form;
@@ -115,11 +116,8 @@ impl Choice {
 impl Request {
     /// A request of which only the kind is known.
     pub fn unseen(what: &str) -> Self {
-        Self::Permission(Permission {
-            act: Act::Use(what.to_owned()),
-            details: Vec::new(),
-            always: Vec::new(),
-        })
+        let act = Act::Use(what.to_owned());
+        Self::Permission(Permission { act, details: Vec::new(), always: Vec::new() })
     }
 
     /// The kind of answer that is needed, for a turn that ends with a question.
@@ -138,22 +136,20 @@ impl Request {
         match self {
             Self::Permission(Permission { act: Act::Run(script), .. }) => prose::first_line(script),
             Self::Permission(Permission { act: Act::Edit(changes), .. }) => {
-                let each =
-                    changes.iter().map(|change| format!("{} {}", change.verb, files::name_of(&change.path)));
-                headline(&each.collect::<Vec<_>>().join(", "))
+                let describe =
+                    |change: &FileChange| format!("{} {}", change.verb, files::name_of(&change.path));
+                headline(&changes.iter().map(describe).join(", "))
             }
             Self::Permission(Permission { act: Act::Use(tool), details, .. }) => {
                 headline(&format!("{tool} {}", details.first().map_or("", |(_, value)| value)))
             }
-            Self::Questions { questions, .. } => headline(
-                &questions.iter().map(|question| question.text.as_str()).collect::<Vec<_>>().join(" "),
-            ),
+            Self::Questions { questions, .. } => headline(&questions.iter().map(|one| &one.text).join(" ")),
             Self::Plan(proposal) => prose::title(&proposal.text),
             Self::PlanDialog { title } => format!("Press Esc in its terminal, which may still offer {title}"),
             Self::Waiver(waiver) => waiver.summary(),
             Self::Drift(drift) => format!("{} has changed since its approval", drift.title),
             Self::Context { note: None } => "A compaction is near. Ask for a handoff note?".to_owned(),
-            Self::Context { .. } => "Its handoff note is ready".to_owned(),
+            Self::Context { .. } => "The handoff note is ready".to_owned(),
             Self::Dialog { question: None } => "A dialog is open in its terminal".to_owned(),
             Self::Dialog { question: Some(question) } => format!("Behind an open dialog: {question}"),
             Self::Failure { message } => headline(message),

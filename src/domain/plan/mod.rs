@@ -27,6 +27,9 @@ pub enum PlanStatus {
 }
 
 impl PlanStatus {
+    fn is_agreed(self) -> bool {
+        matches!(self, Self::Approved | Self::Answered | Self::Drifted)
+    }
     pub fn name(self) -> &'static str {
         match self {
             Self::Pending => "pending",
@@ -64,9 +67,8 @@ pub fn last_agreed(plans: &[Plan]) -> Option<usize> {
             && matches!(plan.status, PlanStatus::Rejected | PlanStatus::Abandoned)
     };
     let index = plans.iter().rposition(|plan| !is_failed_amendment(plan))?;
-    let is_agreed =
-        matches!(plans[index].status, PlanStatus::Approved | PlanStatus::Answered | PlanStatus::Drifted);
-    (is_agreed && plans[index].file == *file && plans[index].end != Some(End::Dropped)).then_some(index)
+    (plans[index].status.is_agreed() && plans[index].file == *file && plans[index].end != Some(End::Dropped))
+        .then_some(index)
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -115,7 +117,6 @@ impl Plan {
 
     /// Whether the agent is expected to follow this plan, assuming that it is the last one submitted.
     pub fn is_in_force(&self) -> bool {
-        self.end.is_none()
-            && matches!(self.status, PlanStatus::Approved | PlanStatus::Answered | PlanStatus::Drifted)
+        self.end.is_none() && self.status.is_agreed()
     }
 }

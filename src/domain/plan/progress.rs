@@ -76,11 +76,8 @@ impl Progress {
             .into_iter()
             .filter(|(of, phases)| phases.contains(&work.phase) && is_stuck(&reviews, *of))
             .map(|(of, _)| {
-                format!(
-                    "the {} review is not converging{}",
-                    of.name(),
-                    trend(&reviews, of).map(|trend| format!(": {trend}")).unwrap_or_default()
-                )
+                let trend = trend(&reviews, of).map(|trend| format!(": {trend}")).unwrap_or_default();
+                format!("the {} review is not converging{trend}", of.name())
             });
         let unreviewed = work.unreviewed.map(|why| format!("{UNREVIEWED}: {why}"));
         Self {
@@ -128,11 +125,8 @@ impl Progress {
             self.warnings.push("the plan has changed since you approved it".to_owned());
         }
         let on_track = self.track.iter_mut().filter_map(|step| step.review.as_mut());
-        for review in self.reviews[self.first_review..]
-            .iter_mut()
-            .chain(on_track)
-            .filter(|review| review.of == Subject::Code)
-        {
+        let reviews = self.reviews[self.first_review..].iter_mut().chain(on_track);
+        for review in reviews.filter(|review| review.of == Subject::Code) {
             review.stale |= has_drifted || review.began < stale_before;
         }
 
@@ -188,10 +182,8 @@ fn step_of(work: &Work, step: Phase, in_turn: bool) -> Step {
         Phase::CodeReview => latest(Subject::Code),
         _ => None,
     };
-    let answered = work
-        .plans
-        .last()
-        .is_some_and(|plan| matches!(plan.status, PlanStatus::Approved | PlanStatus::Answered));
+    let status = work.plans.last().map(|plan| plan.status);
+    let answered = matches!(status, Some(PlanStatus::Approved | PlanStatus::Answered));
     let happened = match step {
         Phase::Exploring | Phase::Planning => work.planned,
         Phase::PlanReview | Phase::CodeReview => review.is_some(),

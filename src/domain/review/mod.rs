@@ -190,11 +190,9 @@ impl Rounds {
 
     /// Marks the latest round on `of` as outdated, because what it reviewed has been edited.
     pub fn outdate(&mut self, of: Subject) {
-        self.0
-            .iter_mut()
-            .rfind(|round| round.of == of)
-            .into_iter()
-            .for_each(|round| round.is_outdated = true);
+        if let Some(round) = self.0.iter_mut().rfind(|round| round.of == of) {
+            round.is_outdated = true;
+        }
     }
 
     /// Marks all code reviews so far as stale, because the plan has changed.
@@ -213,11 +211,8 @@ impl Rounds {
 
     /// Removes and returns the plan review rounds that came after the last plan was submitted.
     pub fn take_next_plan_rounds(&mut self) -> Self {
-        let kept = self
-            .0
-            .iter()
-            .rposition(|round| round.is_sealed || round.of != Subject::Plan)
-            .map_or(0, |last| last + 1);
+        let last = self.0.iter().rposition(|round| round.is_sealed || round.of != Subject::Plan);
+        let kept = last.map_or(0, |last| last + 1);
         Self(self.0.split_off(kept))
     }
 
@@ -238,13 +233,10 @@ impl Rounds {
         at: Option<Time>,
         verdict: impl FnOnce() -> Verdict,
     ) -> Option<(String, Verdict)> {
-        let round = self
-            .0
-            .iter_mut()
-            .rev()
-            .take(32)
-            .find(|round| round.reviewers.iter().any(|r| r.is(id) && r.verdict == Verdict::Running));
-        round.into_iter().for_each(|round| round.ended = at);
+        let is_running = |reviewer: &Reviewer| reviewer.is(id) && reviewer.verdict == Verdict::Running;
+        if let Some(round) = self.recent().find(|round| round.reviewers.iter().any(is_running)) {
+            round.ended = at;
+        }
         let reviewer = self.reviewers().filter(|r| r.is(id)).min_by_key(|r| r.verdict != Verdict::Running)?;
         let verdict = verdict();
         let has_changed = reviewer.verdict == Verdict::Running
@@ -322,9 +314,13 @@ impl Rounds {
         })
     }
 
-    /// The reviewers of the latest rounds, newest round first. Older reviewers stopped long ago.
+    /// The latest rounds, newest first. The reviewers of older ones stopped long ago.
+    fn recent(&mut self) -> impl Iterator<Item = &mut Round> {
+        self.0.iter_mut().rev().take(32)
+    }
+
     fn reviewers(&mut self) -> impl Iterator<Item = &mut Reviewer> {
-        self.0.iter_mut().rev().take(32).flat_map(|round| &mut round.reviewers)
+        self.recent().flat_map(|round| &mut round.reviewers)
     }
 }
 

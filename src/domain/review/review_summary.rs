@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::verdict::Verdict;
@@ -15,29 +16,25 @@ const LONG_LOOP: usize = 6;
 /// Formats the counts of findings as `5 → 2 → 0`, if any of these rounds has a count.
 pub fn trend(reviews: &[Review], of: Subject) -> Option<String> {
     let ended = || reviews.iter().filter(|review| review.of == of && review.verdict != Verdict::Running);
-    let counts: Vec<String> =
-        ended().map(|review| review.findings.map_or("?".to_owned(), |count| count.to_string())).collect();
-    ended().any(|review| review.findings.is_some()).then(|| counts.join(" → "))
+    let count = |review: &Review| review.findings.map_or("?".to_owned(), |count| count.to_string());
+    ended().any(|review| review.findings.is_some()).then(|| ended().map(count).join(" → "))
 }
 
 /// Whether the last two rounds did not lower the count of findings, or the loop has reached [`LONG_LOOP`].
 pub fn is_stuck(reviews: &[Review], of: Subject) -> bool {
     let ended = reviews.iter().rev().filter(|review| review.of == of && review.verdict != Verdict::Running);
-    let run: Vec<Option<u32>> = ended
-        .take_while(|review| review.verdict == Verdict::Findings)
-        .map(|review| review.findings)
-        .collect();
+    let with_findings = ended.take_while(|review| review.verdict == Verdict::Findings);
+    let run = with_findings.map(|review| review.findings).collect_vec();
     run.len() >= LONG_LOOP || matches!(run[..], [Some(last), _, Some(earlier), ..] if last >= earlier)
 }
 
 /// Why the code has no clean review. `None` if it has one, or if the user waived the review.
 pub fn lack_of_review(reviews: &[Review], waiver_requests: &[WaiverRequest]) -> Option<&'static str> {
     let last = reviews.iter().rfind(|review| review.of == Subject::Code);
-    let has_waiver = |waiver_request: &WaiverRequest| {
-        let is_for_this =
-            waiver_request.of == Subject::Code && last.is_none_or(|last| last.began <= waiver_request.at);
-        matches!(waiver_request.waiver, Waiver::SkipReview { .. })
-            && waiver_request.ruling == Some(Ruling::Granted)
+    let has_waiver = |request: &WaiverRequest| {
+        let is_for_this = request.of == Subject::Code && last.is_none_or(|last| last.began <= request.at);
+        matches!(request.waiver, Waiver::SkipReview { .. })
+            && request.ruling == Some(Ruling::Granted)
             && is_for_this
     };
     Some(match last {

@@ -1,5 +1,6 @@
 //! Parses a reviewer's verdict from its report. Only an explicit verdict counts.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::prose::{prose_lines, words};
@@ -128,7 +129,7 @@ fn undecorated(line: &str) -> String {
 fn first_phrase(text: &str) -> (String, &str) {
     let ends = [text.find(['.', ',', ';', ':', '!', '(', '–', '—']), text.find(" -")];
     let (phrase, rest) = text.split_at(ends.into_iter().flatten().min().unwrap_or(text.len()));
-    (words(phrase).collect::<Vec<_>>().join(" "), rest)
+    (words(phrase).join(" "), rest)
 }
 
 fn is_conditional(rest: &str) -> bool {
@@ -142,12 +143,10 @@ fn asks_for_fixes(phrase: &str) -> bool {
 
 /// Matches phrases such as "2 findings" and "I found 3 issues".
 fn counts_findings(phrase: &str) -> bool {
-    let mut parts = phrase.split(' ').filter(|word| !matches!(*word, "i" | "found"));
-    parts.next().and_then(|count| count.parse::<u32>().ok()).is_some_and(|count| count > 0)
-        && parts
-            .next()
-            .is_some_and(|noun| matches!(noun.trim_end_matches('s'), "finding" | "issue" | "problem"))
-        && parts.next().is_none()
+    let parts = phrase.split(' ').filter(|word| !matches!(*word, "i" | "found"));
+    let Some((count, noun)) = parts.collect_tuple() else { return false };
+    count.parse::<u32>().is_ok_and(|count| count > 0)
+        && matches!(noun.trim_end_matches('s'), "finding" | "issue" | "problem")
 }
 
 #[cfg(test)]

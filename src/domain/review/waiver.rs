@@ -1,5 +1,6 @@
 //! Exceptions to the review loop that an agent asks for, and the user's rulings on them.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Subject;
@@ -51,8 +52,8 @@ impl WaiverRequest {
         Some(match (&self.waiver, self.ruling?) {
             (Waiver::Overrule { .. }, Ruling::Granted) => "Overruled",
             (Waiver::Overrule { .. }, Ruling::Refused) => "Upheld",
-            (Waiver::SkipReview { .. }, Ruling::Granted) => "Leave given",
-            (Waiver::SkipReview { .. }, Ruling::Refused) => "Leave refused",
+            (Waiver::SkipReview { .. }, Ruling::Granted) => "Skip allowed",
+            (Waiver::SkipReview { .. }, Ruling::Refused) => "Skip refused",
             (_, Ruling::Answered | Ruling::Void) => "Answered in prose",
         })
     }
@@ -65,12 +66,7 @@ impl WaiverRequest {
             Ruling::Refused => format!("A finding, to be fixed: {finding}"),
             Ruling::Answered | Ruling::Void => format!("On \"{finding}\":"),
         };
-        Some(
-            format!("{gist} {}", self.note.as_deref().unwrap_or_default())
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" "),
-        )
+        Some(format!("{gist} {}", self.note.as_deref().unwrap_or_default()).split_whitespace().join(" "))
     }
 }
 

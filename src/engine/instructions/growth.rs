@@ -23,12 +23,7 @@ pub struct Crossing {
 impl InstructionFiles {
     pub(super) fn note_sizes(&mut self, cx: &mut Context, stack: &Stack) {
         let limit = budget(cx).file;
-        for source in stack
-            .files
-            .iter()
-            .filter(|layer| !layer.load.is_shadowed() && layer.source.text.is_ok())
-            .map(|layer| &layer.source)
-        {
+        for source in stack.loading().map(|layer| &layer.source).filter(|source| source.text.is_ok()) {
             let mut sizes = cx.store.read(|store| store.sizes(&source.real));
             if sizes.last().is_none_or(|last| last.chars != source.chars()) {
                 cx.store.write_if_healthy(|store| {
@@ -39,12 +34,13 @@ impl InstructionFiles {
             let first_over =
                 sizes.iter().rposition(|size| size.chars <= limit).and_then(|under| sizes.get(under + 1));
             // Skip old crossings. The store forgets alerts after some months, so they would be alerted again.
-            let crossing = first_over.filter(|size| cx.now - size.at < WEEK).map(|size| Crossing {
-                id: size.id,
-                path: source.path.clone(),
-                chars: source.chars(),
-            });
-            self.crossings.extend(crossing);
+            if let Some(size) = first_over.filter(|size| cx.now - size.at < WEEK) {
+                self.crossings.push(Crossing {
+                    id: size.id,
+                    path: source.path.clone(),
+                    chars: source.chars(),
+                });
+            }
         }
         self.crossings.sort_by_key(|crossing| crossing.id);
         self.crossings.dedup_by_key(|crossing| crossing.id);
@@ -54,10 +50,8 @@ impl InstructionFiles {
 pub(super) fn growth(cx: &Context, source: &FileText) -> Growth {
     let sizes = cx.store.read(|store| store.sizes(&source.real));
     let earlier = sizes.iter().rfind(|size| cx.now - size.at >= WEEK).or(sizes.first());
-    let seen = cx
-        .store
-        .read(|store| store.seen(&source.real))
-        .filter(|(text, _)| source.text.as_deref().is_ok_and(|now| now != text));
+    let seen = cx.store.read(|store| store.seen(&source.real));
+    let seen = seen.filter(|(text, _)| source.text.as_deref().is_ok_and(|now| now != text));
     Growth {
         this_week: earlier.map_or(0, |size| source.chars().cast_signed() - size.chars.cast_signed()),
         sizes: sizes.iter().map(|size| size.chars).collect(),

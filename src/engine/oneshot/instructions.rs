@@ -30,7 +30,7 @@ impl InstructionsRunner {
     pub fn count_uses(&mut self, agent: Agent, mut progress: impl FnMut(f64)) -> Result<Option<Time>> {
         let (_, tally) = history::index_all(&self.0.cx, &mut progress)?;
         self.0.cx.now = clock::now();
-        self.0.instructions.set_tally(tally.clone());
+        self.0.instructions.set_index(tally.clone());
         Ok(tally.since.get(&agent).copied())
     }
 

@@ -116,11 +116,8 @@ fn run_ending(lines: &[&str], end: usize) -> Range<usize> {
 /// Whether the line introduces a list of offers, as "Would you like me to:" does.
 fn offers(lead: &str) -> bool {
     let last = lead.trim_end_matches(['*', '_']).rsplit(['.', '!']).next().unwrap_or_default();
-    last.ends_with(':')
-        && has_phrase(
-            last,
-            &["me to", "shall i", "should i", "shall we", "should we", "you prefer", "you like to"],
-        )
+    let offers = ["me to", "shall i", "should i", "shall we", "should we", "you prefer", "you like to"];
+    last.ends_with(':') && has_phrase(last, &offers)
 }
 
 /// The label of each option. In a numbered list, bullets are remarks on the items and are skipped.

@@ -21,11 +21,8 @@ impl Works {
                 let title = title.unwrap_or_else(|| name_of(&file));
                 self.return_to_planning(&file, mark, timeline);
                 self.current.draft = Some(Draft { path: file.clone(), title: title.clone(), fresh: false });
-                self.propose_plan(
-                    Plan { hash, ..Plan::pending(title, PlanSource::Checkpoint(file), Some(call), mark) },
-                    mark,
-                    timeline,
-                );
+                let plan = Plan::pending(title, PlanSource::Checkpoint(file), Some(call), mark);
+                self.propose_plan(Plan { hash, ..plan }, mark, timeline);
             }
             Ask::Waiver(waiver) => {
                 let (what, because) = match &waiver {
@@ -37,14 +34,9 @@ impl Works {
                 timeline.add(mark, EntryKind::Dispute, what);
                 timeline.quote(because);
                 let of = if self.current.is_planning() { Subject::Plan } else { Subject::Code };
-                self.current.waiver_requests.push(WaiverRequest {
-                    of,
-                    reference: call,
-                    waiver,
-                    ruling: None,
-                    note: None,
-                    at: mark.at,
-                });
+                let request =
+                    WaiverRequest { of, reference: call, waiver, ruling: None, note: None, at: mark.at };
+                self.current.waiver_requests.push(request);
             }
         }
     }
@@ -94,32 +86,21 @@ impl Works {
             (1, _) => "1 finding".to_owned(),
             (count, _) => format!("{count} findings"),
         };
-        let trend = trend(&reviews, report.of)
-            .filter(|_| last.round > 1)
-            .map(|trend| format!(" ({trend})"))
-            .unwrap_or_default();
+        let trend = trend(&reviews, report.of).filter(|_| last.round > 1);
+        let (trend, of) = (trend.map(|trend| format!(" ({trend})")).unwrap_or_default(), report.of.name());
         let whose = if last.own_word { ", on the agent's own word" } else { "" };
-        timeline.add(
-            mark,
-            EntryKind::Review,
-            format!("Round {} of {} review: {count}{whose}{trend}", last.round, report.of.name()),
-        );
+        let entry = format!("Round {} of {of} review: {count}{whose}{trend}", last.round);
+        timeline.add(mark, EntryKind::Review, entry);
         timeline.quote(report.summary.as_deref().unwrap_or_default());
         if is_stuck(&reviews, report.of) {
-            timeline.add(
-                mark,
-                EntryKind::Warning,
-                format!("The {} review is not converging", report.of.name()),
-            );
+            timeline.add(mark, EntryKind::Warning, format!("The {of} review is not converging"));
         }
     }
 
-    pub fn settle(
-        &mut self,
-        Settlement { reference, ruling, note }: Settlement,
-        mark: Mark,
-        timeline: &mut Timeline,
-    ) {
+    pub fn settle(&mut self, settlement: Settlement, mark: Mark, timeline: &mut Timeline) {
+        let Settlement { reference, ruling, note } = settlement;
+        let is_unruled =
+            |request: &&mut WaiverRequest| request.reference == reference && request.ruling.is_none();
         let is_open = |plan: &&mut Plan| {
             plan.reference == reference && matches!(plan.status, PlanStatus::Pending | PlanStatus::Abandoned)
         };
@@ -133,22 +114,11 @@ impl Works {
             };
             self.answer_plan(status, mark, timeline);
             timeline.quote(note.as_deref().unwrap_or_default());
-        } else if let Some(waiver_request) =
-            self.current.waiver_requests.iter_mut().rfind(|waiver_request| {
-                waiver_request.reference == reference && waiver_request.ruling.is_none()
-            })
-        {
-            (waiver_request.ruling, waiver_request.note, waiver_request.at) = (Some(ruling), note, mark.at);
-            timeline.add(
-                mark,
-                EntryKind::Dispute,
-                format!(
-                    "{}: {}",
-                    waiver_request.outcome().unwrap_or_default(),
-                    waiver_request.waiver.summary()
-                ),
-            );
-            timeline.quote(waiver_request.note.as_deref().unwrap_or_default());
+        } else if let Some(request) = self.current.waiver_requests.iter_mut().rfind(is_unruled) {
+            (request.ruling, request.note, request.at) = (Some(ruling), note, mark.at);
+            let outcome = request.outcome().unwrap_or_default();
+            timeline.add(mark, EntryKind::Dispute, format!("{outcome}: {}", request.waiver.summary()));
+            timeline.quote(request.note.as_deref().unwrap_or_default());
         }
     }
 
@@ -160,7 +130,7 @@ impl Works {
         };
         self.answer_plan(status, mark, timeline);
         let open: Vec<String> =
-            self.open_waiver_requests().map(|waiver_request| waiver_request.reference.clone()).collect();
+            self.open_waiver_requests().map(|request| request.reference.clone()).collect();
         for reference in open {
             let note = Some(words[..words.floor_char_boundary(NOTE)].to_owned());
             self.settle(Settlement { reference, ruling: Ruling::Answered, note }, mark, timeline);

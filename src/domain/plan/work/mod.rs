@@ -95,15 +95,10 @@ impl Works {
         self.earlier_plans.len()
     }
 
-    fn last_plan(&mut self) -> Option<&mut Plan> {
-        self.current.plans.last_mut().or(self.earlier_plans.last_mut())
-    }
-
     pub fn end_approval(&mut self, end: End) {
-        self.earlier_plans
-            .iter_mut()
-            .chain(&mut self.current.plans)
-            .for_each(|plan| plan.end = plan.end.or(Some(end)));
+        for plan in self.earlier_plans.iter_mut().chain(&mut self.current.plans) {
+            plan.end.get_or_insert(end);
+        }
     }
 
     pub fn is_plan_file(&self, path: &Path) -> bool {
@@ -129,10 +124,8 @@ impl Works {
 
     pub fn enter_plan_mode(&mut self, mark: Mark, timeline: &mut Timeline) {
         // Claude Code overwrites its previous plan with the next one.
-        if self
-            .last_plan()
-            .is_some_and(|plan| matches!(plan.source, PlanSource::Record(_)) && plan.is_in_force())
-        {
+        let last = self.current.plans.last().or(self.earlier_plans.last());
+        if last.is_some_and(|plan| matches!(plan.source, PlanSource::Record(_)) && plan.is_in_force()) {
             self.end_approval(End::Dropped);
         }
         if !self.current.is_planning() {
@@ -192,15 +185,9 @@ impl Works {
     /// Treats a question at the end of a turn as submitting the draft plan, if the user has not seen that draft.
     pub fn ask_in_prose(&mut self, mark: Mark, timeline: &mut Timeline) -> bool {
         let draft = self.current.draft.clone().filter(|draft| draft.fresh && self.current.is_planning());
-        draft
-            .map(|draft| {
-                self.propose_plan(
-                    Plan::pending(draft.title, PlanSource::File(draft.path), None, mark),
-                    mark,
-                    timeline,
-                )
-            })
-            .is_some()
+        let Some(Draft { path, title, .. }) = draft else { return false };
+        self.propose_plan(Plan::pending(title, PlanSource::File(path), None, mark), mark, timeline);
+        true
     }
 
     /// Sets the pending plan's status, if there is one. A dialog that stayed open can still approve a rejected plan.
@@ -234,22 +221,18 @@ impl Works {
     /// If the user approves and clears the context, this comes after what looks like a rejection, or after no answer.
     pub fn approve_text(&mut self, title: String, source: PlanSource, mark: Mark, timeline: &mut Timeline) {
         let work = &mut self.current;
-        let same = work
-            .plans
-            .last()
-            .is_some_and(|plan| plan.status == PlanStatus::Pending || (plan.title == title && !work.edited));
+        let is_same =
+            |plan: &Plan| plan.status == PlanStatus::Pending || (plan.title == title && !work.edited);
+        let same = work.plans.last().is_some_and(is_same);
         let repeated = same && work.plans.last().is_some_and(|plan| plan.status == PlanStatus::Approved);
-        let put = work.plans.pop_if(|_| same);
+        let submitted = work.plans.pop_if(|_| same);
         let work = if same { work } else { self.plan_next() };
         if !repeated {
             timeline.add(mark, EntryKind::Approval, format!("Plan approved: {title}"));
         }
-        let plan = Plan::pending(title, source, put.as_ref().map(|put| put.reference.clone()), mark);
-        work.plans.push(Plan {
-            status: PlanStatus::Approved,
-            file: plan.file.clone().or(put.and_then(|put| put.file)),
-            ..plan
-        });
+        let (call, file) = submitted.map(|plan| (plan.reference, plan.file)).unzip();
+        let plan = Plan::pending(title, source, call, mark);
+        work.plans.push(Plan { status: PlanStatus::Approved, file: plan.file.or(file.flatten()), ..plan });
         work.rounds.seal();
         work.phase = Phase::Implementing;
     }
@@ -279,9 +262,9 @@ impl Works {
         work.rounds.seal();
         if !work.opened_pull_request {
             work.unreviewed = lack_of_review(&work.rounds.list().collect::<Vec<_>>(), &work.waiver_requests);
-            work.unreviewed
-                .iter()
-                .for_each(|why| timeline.add(mark, EntryKind::Warning, format!("No clean review: {why}")));
+            if let Some(why) = work.unreviewed {
+                timeline.add(mark, EntryKind::Warning, format!("No clean review: {why}"));
+            }
         }
         work.opened_pull_request = true;
         work.pull_request_url = url;
