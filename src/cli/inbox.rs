@@ -1,10 +1,8 @@
 //! The `inbox` command, and the commands that answer decisions, send messages and control sessions.
 
-use std::io::{self, IsTerminal};
-use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Error, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail};
 use serde_json::json;
 
 use super::arguments::DecisionCommand;
@@ -38,15 +36,11 @@ pub fn inbox(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Re
             format!("{}{}", if decision.is_guess { "~" } else { "" }, visible(&decision.description()));
         [decision.id.to_string(), kind.to_owned(), snapshot.project(&decision.session), time, summary]
     };
-    let headings = columns(&snapshot.inbox().map(heading).collect::<Vec<_>>(), [usize::MAX; 5]);
-    let indented = |decision: &Decision| {
-        detail_lines(decision).into_iter().map(|line| format!("    {}", visible(&line)))
-    };
-    let mut lines: Vec<String> = headings
-        .into_iter()
-        .zip(snapshot.inbox())
-        .flat_map(|(first, one)| [first].into_iter().chain(indented(one)))
-        .collect();
+    let mut lines = Vec::new();
+    for (heading, decision) in columns(snapshot.inbox().map(heading)).into_iter().zip(snapshot.inbox()) {
+        lines.push(heading);
+        lines.extend(detail_lines(decision).iter().map(|line| format!("    {}", visible(line))));
+    }
     if lines.is_empty() {
         lines.push("Nothing needs you.".to_owned());
     }
@@ -72,17 +66,11 @@ fn detail_lines(decision: &Decision) -> Vec<String> {
         }
         Request::Questions { questions, .. } => {
             for question in questions {
-                parts.push(format!(
-                    "{}{}",
-                    question.text,
-                    if question.takes_several { " (one or more)" } else { "" }
-                ));
-                parts.extend(
-                    question
-                        .options
-                        .iter()
-                        .map(|option| format!("  - {}  {}", option.label, option.description)),
-                );
+                let how_many = if question.takes_several { " (one or more)" } else { "" };
+                parts.push(format!("{}{how_many}", question.text));
+                for option in &question.options {
+                    parts.push(format!("  - {}  {}", option.label, option.description));
+                }
             }
         }
         Request::Plan(plan) => parts.push(plan.text.clone()),
@@ -103,24 +91,17 @@ fn detail_lines(decision: &Decision) -> Vec<String> {
         | Request::Dialog { .. }
         | Request::PlanDialog { .. } => {}
     }
-    parts.extend(
-        decision
-            .why_unanswerable()
-            .filter(|_| decision.needs_user())
-            .map(|why_unanswerable| format!("cannot be answered here: {why_unanswerable}")),
-    );
+    if let Some(why) = decision.why_unanswerable().filter(|_| decision.needs_user()) {
+        parts.push(format!("cannot be answered here: {why}"));
+    }
     let lines = parts.iter().flat_map(|part| blank_runs::fold(part.trim_end_matches('\n'), &[]));
     lines.map(|line| line.as_str().to_owned()).collect()
 }
 
-pub fn perform(
-    engine_config: EngineConfig,
-    command: DecisionCommand,
-    output: &Output<'_>,
-) -> Result<ExitCode> {
+pub fn perform(engine_config: EngineConfig, command: DecisionCommand, output: &Output<'_>) -> Result<()> {
     let mut runner = CommandRunner::open(engine_config.clone());
     let command = engine_command(&mut runner, command)?;
-    tell(runner.perform(command), &engine_config, output).map(|()| ExitCode::SUCCESS)
+    tell(runner.perform(command), &engine_config, output)
 }
 
 pub fn tell(reply: Reply, engine_config: &EngineConfig, output: &Output<'_>) -> Result<()> {
@@ -129,7 +110,7 @@ pub fn tell(reply: Reply, engine_config: &EngineConfig, output: &Output<'_>) -> 
         Ok(Outcome::Proposed(proposals)) => proposals
             .into_iter()
             .try_for_each(|proposal| super::lifecycle::accept(proposal, engine_config, output)),
-        Ok(Outcome::Done(report)) => output.lines([report]),
+        Ok(Outcome::Done(report)) => output.line(report),
         Ok(Outcome::Switched) => Ok(()),
         Ok(Outcome::Attach(program)) => outside::run(&program),
         Err(Failure { kind: FailureKind::NoRoute { text }, message, .. }) => {
@@ -148,10 +129,8 @@ fn engine_command(runner: &mut CommandRunner, command: DecisionCommand) -> Resul
     Ok(match command {
         DecisionCommand::Approve { id, always, mode, message } => {
             let scope = mode.map_or(if always { Scope::Always } else { Scope::Once }, Scope::InMode);
-            Command::Answer {
-                shown: runner.decision(&id)?,
-                answer: Answer::Yes { scope, note: given(message) },
-            }
+            let answer = Answer::Yes { scope, note: given(message) };
+            Command::Answer { shown: runner.decision(&id)?, answer }
         }
         DecisionCommand::Reject { id, message } => {
             Command::Answer { shown: runner.decision(&id)?, answer: Answer::No { reason: given(message) } }
@@ -180,11 +159,10 @@ fn engine_command(runner: &mut CommandRunner, command: DecisionCommand) -> Resul
             let session = runner.session(&session)?;
             let busy = runner.snapshot.session(&session).filter(|live| live.is_under_way() && !yes);
             if let Some(state) = busy.map(|live| live.status.state.name()) {
-                ensure!(
-                    io::stdin().is_terminal(),
-                    "it is {state}, and was not stopped; with no terminal to ask in, pass --yes"
-                );
-                ensure!(super::setup::confirm(&format!("It is {state}. Stop it?"))?, "it was not stopped");
+                super::setup::require_consent(
+                    &format!("The session is {state}. Stop it?"),
+                    &format!("the session is {state}, and was not stopped"),
+                )?;
             }
             Command::Stop { is_sure: yes || busy.is_some(), session }
         }

@@ -7,7 +7,7 @@ use chrono::Local;
 
 use super::arguments::New;
 use super::inbox::tell;
-use super::output::{Output, columns, show_progress};
+use super::output::{Output, clipped_columns, show_progress};
 use crate::config::EngineConfig;
 use crate::domain::history::PastSession;
 use crate::domain::inbox::answer::Message;
@@ -23,18 +23,10 @@ use crate::text::units::count;
 use crate::tui::usage;
 
 pub fn new(engine_config: EngineConfig, options: New, output: &Output<'_>) -> Result<()> {
-    let home = engine_config
-        .homes
-        .iter()
-        .find(|home| home.agent == options.agent)
-        .context("that agent has no folder")?
-        .clone();
-    let task = options
-        .prompt
-        .filter(|text| !text.trim().is_empty())
-        .map(|text| Message::words(&text))
-        .transpose()
-        .map_err(Error::msg)?;
+    let home = engine_config.homes.iter().find(|home| home.agent == options.agent).cloned();
+    let home = home.with_context(|| format!("{} has no folder", options.agent.product()))?;
+    let prompt = options.prompt.filter(|text| !text.trim().is_empty());
+    let task = prompt.map(|text| Message::words(&text)).transpose().map_err(Error::msg)?;
     let launch = Launch {
         home,
         folder: std::path::absolute(options.folder)?,
@@ -63,14 +55,12 @@ pub fn resume(engine_config: EngineConfig, session: Option<String>, output: &Out
         return resume(&*HistoryRunner::open(engine_config.clone(), show_progress)?.named(&query)?);
     }
     let lost = history::lost(engine_config.clone());
-    let faults: Vec<Problem> = lost
-        .iter()
-        .filter_map(|past| {
-            resume(past)
-                .err()
-                .map(|error| Problem::new(&past.transcript, format!("{}: {error:#}", past.title)))
-        })
-        .collect();
+    let mut faults = Vec::new();
+    for past in &lost {
+        if let Err(error) = resume(past) {
+            faults.push(Problem::new(&past.transcript, format!("{}: {error:#}", past.title)));
+        }
+    }
     output.lines(lost.is_empty().then(|| "No session was lost.".to_owned()))?;
     output.problems(&faults)?;
     ensure!(faults.is_empty(), "{} could not be resumed", count(faults.len(), "session"));
@@ -86,30 +76,24 @@ pub fn history(engine_config: EngineConfig, query: &str, json: bool, output: &Ou
         return output.json(&report::history(sessions, &lost, &snapshot));
     }
     let row = |past: &PastSession| {
-        let when = past
-            .last
-            .map(|last| last.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string())
-            .unwrap_or_default();
-        let title = format!(
-            "{}{}",
-            if lost.iter().any(|one| one.key == past.key) { "(lost) " } else { "" },
-            past.title
-        );
+        let when = past.last.map(|last| last.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string());
+        let mark = if lost.iter().any(|one| one.key == past.key) { "(lost) " } else { "" };
         [
             past.key.id.clone(),
-            when,
+            when.unwrap_or_default(),
             past.key.home.agent.name().to_owned(),
             past.place.project(),
             past.place.branch.clone().unwrap_or_default(),
-            title,
+            format!("{mark}{}", past.title),
         ]
     };
     let rows: Vec<_> = hits.iter().map(|entry| row(&entry.past)).collect();
-    output.lines(columns(&rows, [usize::MAX, usize::MAX, usize::MAX, 24, 24, 80]))?;
-    output.lines(rows.is_empty().then(|| {
-        if query.is_empty() { "There are no past sessions." } else { "No past session has all those words." }
-            .to_owned()
-    }))?;
+    output.lines(clipped_columns(&rows, [usize::MAX, usize::MAX, usize::MAX, 24, 24, 80]))?;
+    match (rows.is_empty(), query) {
+        (true, "") => output.line("There are no past sessions.")?,
+        (true, _) => output.line("No past session has all those words.")?,
+        (false, _) => {}
+    }
     output.problems(&snapshot.problems)
 }
 

@@ -46,11 +46,7 @@ pub fn main() -> ExitCode {
     };
     match ran {
         Ok(code) => code,
-        Err(error)
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
-        {
+        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe) => {
             ExitCode::SUCCESS
         }
         Err(error) => {
@@ -78,59 +74,50 @@ fn run(Arguments { config, command }: Arguments) -> Result<ExitCode> {
 
 fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Result<ExitCode> {
     let config = Config::load(&Environment::of_this_process()?, config.as_deref())?;
-    let output = Output::new(&config.ui);
+    let output = Output { ui: &config.ui };
     if !matches!(command, Some(CliCommand::Demo)) {
         log::start(config.engine.log());
     }
+    let engine = config.engine.clone();
     match command {
         None => return dashboard(&config, Data::Real),
         Some(CliCommand::Demo) => return dashboard(&config, Data::Demo),
-        Some(CliCommand::Sessions { json: true }) => {
-            output.json(&oneshot::survey(config.engine.clone()).report())?
-        }
-        Some(CliCommand::Sessions { json: false }) => {
-            sessions::table(&oneshot::survey(config.engine.clone()), &output)?
-        }
+        Some(CliCommand::Sessions { json: true }) => output.json(&oneshot::survey(engine).report())?,
+        Some(CliCommand::Sessions { json: false }) => sessions::table(&oneshot::survey(engine), &output)?,
         Some(CliCommand::Show { session, json: true }) => {
-            output.json(&oneshot::report(config.engine.clone(), &session)?.report())?
+            output.json(&oneshot::report(engine, &session)?.report())?
         }
         Some(CliCommand::Show { session, json: false }) => {
-            show::report(&oneshot::report(config.engine.clone(), &session)?, &output)?
+            show::report(&oneshot::report(engine, &session)?, &output)?
         }
         Some(CliCommand::Evidence { session, repo, base, json }) => {
             let evidence = match repo.zip(base) {
-                Some((folder, base)) => oneshot::evidence_in(&config.engine, &folder, base)?,
-                None => oneshot::evidence(config.engine.clone(), &session.unwrap_or_default())?,
+                Some((folder, base)) => oneshot::evidence_in(&engine, &folder, base)?,
+                None => oneshot::evidence(engine, &session.unwrap_or_default())?,
             };
             show::evidence(&evidence, json, &output)?
         }
         Some(CliCommand::Cycle { file, report, json }) => {
-            return cycle::run(&config.engine, &file, report, json, &output);
+            return cycle::run(&engine, &file, report, json, &output);
         }
-        Some(CliCommand::Status) => {
-            sessions::status(&CommandRunner::open(config.engine.clone()).snapshot, &output)?
-        }
-        Some(CliCommand::Inbox { json }) => inbox::inbox(config.engine.clone(), json, &output)?,
-        Some(CliCommand::DecisionCommand(command)) => {
-            return inbox::perform(config.engine.clone(), command, &output);
-        }
-        Some(CliCommand::Watch { json }) => watch::run(config.engine.clone(), json, &output)?,
+        Some(CliCommand::Status) => sessions::status(&CommandRunner::open(engine).snapshot, &output)?,
+        Some(CliCommand::Inbox { json }) => inbox::inbox(engine, json, &output)?,
+        Some(CliCommand::DecisionCommand(command)) => inbox::perform(engine, command, &output)?,
+        Some(CliCommand::Watch { json }) => watch::run(engine, json, &output)?,
         Some(CliCommand::Setup(options)) => {
-            setup::run(&config.engine, &options, &output)?;
-            crate::setup::save_gates(&config.engine);
+            setup::run(&engine, &options, &output)?;
+            crate::setup::save_gates(&engine);
         }
         Some(CliCommand::Instructions(command)) => {
-            return instructions::run(config.engine.clone(), command, &output);
+            return instructions::run(engine, command, &output);
         }
-        Some(CliCommand::New(options)) => lifecycle::new(config.engine.clone(), options, &output)?,
-        Some(CliCommand::Resume { session, .. }) => {
-            lifecycle::resume(config.engine.clone(), session, &output)?
-        }
+        Some(CliCommand::New(options)) => lifecycle::new(engine, options, &output)?,
+        Some(CliCommand::Resume { session, .. }) => lifecycle::resume(engine, session, &output)?,
         Some(CliCommand::History { query, json }) => {
-            lifecycle::history(config.engine.clone(), &query.join(" "), json, &output)?
+            lifecycle::history(engine, &query.join(" "), json, &output)?
         }
-        Some(CliCommand::Usage { json }) => lifecycle::usage(config.engine.clone(), json, &output)?,
-        Some(CliCommand::Doctor) => return setup::doctor(&config.engine, &output),
+        Some(CliCommand::Usage { json }) => lifecycle::usage(engine, json, &output)?,
+        Some(CliCommand::Doctor) => return setup::doctor(&engine, &output),
         Some(CliCommand::Completions { .. } | CliCommand::Manual | CliCommand::Checkpoint(_)) => {}
     }
     Ok(ExitCode::SUCCESS)

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::config::UiConfig;
@@ -16,15 +17,15 @@ pub struct Output<'a> {
     pub ui: &'a UiConfig,
 }
 
-impl<'a> Output<'a> {
-    pub fn new(ui: &'a UiConfig) -> Self {
-        Self { ui }
-    }
-
+impl Output<'_> {
     pub fn json(&self, document: &impl Serialize) -> Result<()> {
         let text = serde_json::to_string_pretty(document)?;
         // Use a single write, because standard output is flushed at each write that contains a newline.
         Ok(io::stdout().write_all(format!("{}\n", escape::json(&text)).as_bytes())?)
+    }
+
+    pub fn line(&self, line: impl Into<String>) -> Result<()> {
+        self.lines([line.into()])
     }
 
     pub fn lines(&self, lines: impl IntoIterator<Item = String>) -> Result<()> {
@@ -51,13 +52,18 @@ impl<'a> Output<'a> {
     }
 }
 
-/// Aligns the rows' cells in columns. Each column is at most as wide as its entry in `limits`.
-pub fn columns<const N: usize>(rows: &[[String; N]], limits: [usize; N]) -> Vec<String> {
+/// Aligns the rows' cells in columns.
+pub fn columns<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Vec<String> {
+    clipped_columns(&Vec::from_iter(rows), [usize::MAX; N])
+}
+
+/// Like [`columns`], but each column is at most as wide as its entry in `limits`.
+pub fn clipped_columns<const N: usize>(rows: &[[String; N]], limits: [usize; N]) -> Vec<String> {
     let widest =
         |at: usize| rows.iter().map(|row| width(&sanitize(&row[at]))).max().unwrap_or(0).min(limits[at]);
     let widths: [usize; N] = std::array::from_fn(widest);
     let line = |row: &[String; N]| {
-        row.iter().zip(widths).map(|(cell, cells)| pad(&sanitize(cell), cells)).collect::<Vec<_>>().join("  ")
+        row.iter().zip(widths).map(|(cell, cells)| pad(&sanitize(cell), cells)).join("  ")
     };
     rows.iter().map(line).collect()
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::output::{Output, columns};
+use super::output::{Output, clipped_columns};
 use crate::domain::session::Session;
 use crate::domain::session::state::State;
 use crate::domain::snapshot::Snapshot;
@@ -40,7 +40,7 @@ pub fn table(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
         ]
     };
     let rows: Vec<_> = [headings].into_iter().chain(snapshot.sessions.iter().map(row)).collect();
-    output.lines(columns(&rows, [64, 20, 28, 8, 8, 6, 20, 8, 60]))?;
+    output.lines(clipped_columns(&rows, [64, 20, 28, 8, 8, 6, 20, 8, 60]))?;
     output.problems(&snapshot.problems)
 }
 
@@ -91,5 +91,5 @@ pub fn status(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
     if !snapshot.problems.is_empty() {
         parts.push(count(snapshot.problems.len(), "problem"));
     }
-    output.lines([parts.join(" · ")])
+    output.line(parts.join(" · "))
 }

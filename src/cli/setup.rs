@@ -23,28 +23,18 @@ pub fn run(engine_config: &EngineConfig, options: &Setup, output: &Output<'_>) -
         changes.extend(setup::quota::installation(engine_config)?);
     }
     if changes.is_empty() {
-        output.lines([if options.remove {
-            "Nothing is set up."
-        } else {
-            "Everything is set up already."
-        }
-        .to_owned()])?;
+        output.line(if options.remove { "Nothing is set up." } else { "Everything is set up already." })?;
     } else {
-        output.lines(
-            ["This will:".to_owned()]
-                .into_iter()
-                .chain(changes.iter().flat_map(|change| describe(change, engine_config, options.dry_run))),
-        )?;
+        output.line("This will:")?;
+        output.lines(changes.iter().flat_map(|change| describe(change, engine_config, options.dry_run)))?;
         if options.dry_run {
             return Ok(());
         }
-        ensure!(
-            options.yes || io::stdin().is_terminal(),
-            "nothing was changed; with no terminal to ask in, pass --yes"
-        );
-        ensure!(options.yes || confirm("Go ahead?")?, "nothing was changed");
+        if !options.yes {
+            require_consent("Go ahead?", "nothing was changed")?;
+        }
         setup::apply(&changes, &engine_config.user_home)?;
-        output.lines(["Done.".to_owned()])?;
+        output.line("Done.")?;
     }
     match options {
         Setup { remove: true, .. } if engine_config.state.exists() => output.lines([format!(
@@ -62,13 +52,18 @@ fn describe(change: &SetupChange, engine_config: &EngineConfig, with_text: bool)
         SetupChange::Edit { before, after, .. } if with_text => &crate::text::diff::bare(before, after),
         _ => "",
     };
-    [format!("  {}", change.describe(&engine_config.user_home))]
-        .into_iter()
-        .chain(text.lines().map(|line| format!("      {line}")))
-        .collect()
+    let heading = format!("  {}", change.describe(&engine_config.user_home));
+    [heading].into_iter().chain(text.lines().map(|line| format!("      {line}"))).collect()
 }
 
-pub fn confirm(question: &str) -> Result<bool> {
+/// Fails with `refusal` unless the user says yes.
+pub fn require_consent(question: &str, refusal: &str) -> Result<()> {
+    ensure!(io::stdin().is_terminal(), "{refusal}; with no terminal to ask in, pass --yes");
+    ensure!(confirm(question)?, "{refusal}");
+    Ok(())
+}
+
+fn confirm(question: &str) -> Result<bool> {
     write!(io::stdout(), "{question} [y/N] ")?;
     io::stdout().flush()?;
     let mut answer = String::new();
@@ -84,12 +79,9 @@ fn offer_reload(engine_config: &EngineConfig, may_ask: bool, output: &Output<'_>
         return Ok(());
     };
     let names: Vec<&str> = early.iter().map(|session| session.name.as_str()).collect();
-    output
-        .lines([format!("Watch-only until {reload}, as they began before setup: {}.", names.join(", "))])?;
-    if !(may_ask
-        && io::stdin().is_terminal()
-        && confirm(&format!("Send it to {}?", count(early.len(), "session")))?)
-    {
+    output.line(format!("Watch-only until {reload}, as they began before setup: {}.", names.join(", ")))?;
+    let question = format!("Send it to {}?", count(early.len(), "session"));
+    if !(may_ask && io::stdin().is_terminal() && confirm(&question)?) {
         return Ok(());
     }
     for session in early {
@@ -98,7 +90,7 @@ fn offer_reload(engine_config: &EngineConfig, may_ask: bool, output: &Output<'_>
         let send = Command::Send { session: session.key.clone(), message };
         let reply = CommandRunner::open(engine_config.clone()).perform(send);
         let report = reply.map_or_else(|failure| failure.to_string(), |_| "reloaded".to_owned());
-        output.lines([format!("  {}: {report}", session.name)])?;
+        output.line(format!("  {}: {report}", session.name))?;
     }
     Ok(())
 }
@@ -114,7 +106,7 @@ pub fn doctor(engine_config: &EngineConfig, output: &Output<'_>) -> Result<ExitC
         let remedy = remedy.map(|remedy| [String::new(), String::new(), remedy.clone()]);
         [[word.to_owned(), check.link.to_owned(), check.found.clone()]].into_iter().chain(remedy)
     };
-    output.lines(columns(&checks.iter().flat_map(rows).collect::<Vec<_>>(), [usize::MAX; 3]))?;
+    output.lines(columns(checks.iter().flat_map(rows)))?;
     let is_broken = checks.iter().any(|check| matches!(check.verdict, Diagnosis::Broken(_)));
     Ok(if is_broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

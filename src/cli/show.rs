@@ -24,10 +24,10 @@ pub fn report(report: &SessionReport, output: &Output<'_>) -> Result<()> {
     let dropped = (report.timeline_dropped > 0)
         .then(|| format!("After {} not kept here:", count(report.timeline_dropped, "earlier event")));
     let mut lines = vec![report.session.name.clone(), String::new()];
-    lines.extend(columns(&facts(report, output), [usize::MAX; 2]));
+    lines.extend(columns(facts(report, output)));
     lines.push(String::new());
     lines.extend(dropped);
-    lines.extend(columns(&timeline, [usize::MAX; 3]));
+    lines.extend(columns(timeline));
     output.lines(lines)?;
     output.problems(&report.problems)
 }

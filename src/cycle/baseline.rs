@@ -7,8 +7,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::file::CycleSpec;
 use super::git::Tree;
+use super::spec::CycleSpec;
 use crate::evidence::changed_files::{Changes, Since};
 use crate::evidence::languages::Language;
 use crate::evidence::off_limits::Patterns;

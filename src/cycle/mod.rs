@@ -3,13 +3,13 @@
 mod agent_commits;
 mod baseline;
 mod expected_writes;
-mod file;
 mod git;
 mod ownership;
 mod prompts;
 mod recording;
 mod resume_point;
 mod runner;
+mod spec;
 mod steps;
 
 use std::io::{IsTerminal, stderr};
@@ -24,11 +24,11 @@ use crate::config::EngineConfig;
 use crate::domain::cycle::{Cycle, Run, RunStatus};
 use crate::store::{Folder, Store};
 use crate::system::clock;
-use file::CycleSpec;
 use git::Tree;
 use ownership::Ownership;
 use resume_point::ResumePoint;
 use runner::{Interrupted, Runner};
+use spec::CycleSpec;
 use steps::Steps;
 
 /// Returns the report of the latest run of a cycle file.

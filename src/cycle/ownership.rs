@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use super::agent_commits::{AgentMove, Position};
 use super::expected_writes::Writes;
-use super::file::CycleSpec;
 use super::git::{Tree, TreeChange, Version};
 use super::recording::{Recording, ctimes};
+use super::spec::CycleSpec;
 use crate::domain::session::identity::Agent;
 use crate::system::supervisor::{self, Ran, Supervised};
 

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::file::CycleSpec;
+use super::spec::CycleSpec;
 use crate::domain::cycle::Scenario;
 use crate::evidence::test_matching::{similarity, words};
 use crate::text::escape::sanitize;

@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use super::agent_commits::Position;
 use super::expected_writes::{Write, WriteTarget, Writes, names};
-use super::file::CycleSpec;
 use super::git::{Tree, TreeChange};
+use super::spec::CycleSpec;
 use crate::agents::json::Object;
 use crate::agents::stream::{CallEvent, StreamedTool};
 use crate::agents::vendor;

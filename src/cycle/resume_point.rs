@@ -7,9 +7,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::baseline::{Baseline, hash};
-use super::file::CycleSpec;
 use super::git::Tree;
 use super::ownership::{OutsideChange, Ownership};
+use super::spec::CycleSpec;
 use crate::domain::cycle::{Run, RunStatus};
 use crate::store::Store;
 use crate::system::clock;

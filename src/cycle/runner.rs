@@ -9,9 +9,9 @@ use itertools::Itertools;
 
 use super::agent_commits::AGENT_COMMITTER;
 use super::expected_writes::{Write, WriteTarget, Writes};
-use super::file::{AgentSpec, CycleSpec, fill};
 use super::ownership::Ownership;
 use super::prompts::{Failure, excerpt};
+use super::spec::{AgentSpec, CycleSpec, fill};
 use crate::agents::json::Object;
 use crate::agents::{HeadlessReport, vendor};
 use crate::config::EngineConfig;

@@ -14,9 +14,9 @@ const TESTS: &str = "#[test]\nfn folded_lines_are_joined() {\n    assert_eq!(val
 const RED: &str = "failures:\n    every_header_is_kept\n    folded_lines_are_joined\n\ntest result: FAILED. 39 passed; 2 failed; 0 ignored";
 const EMPTY: &str = "running 0 tests\n\ntest result: ok. 0 passed; 0 failed; 0 ignored; 41 filtered out";
 
-pub fn enter(stage: &DemoHome) -> Result<FakeSession> {
-    let mut session = claude_in(stage, "stallion", "main", "5c20e9b4-demo", "header limits")?;
-    let root = stage.repository("stallion", "main")?;
+pub fn enter(home: &DemoHome) -> Result<FakeSession> {
+    let mut session = claude_in(home, "stallion", "main", "5c20e9b4-demo", "header limits")?;
+    let root = home.repository("stallion", "main")?;
     for (name, text) in [("src/headers.rs", SOURCE), ("tests/headers.rs", TESTS)] {
         super::write(&root.join(name), text)?;
     }

@@ -31,9 +31,9 @@ const SESSIONS: [(&str, &str, &str, &str, i64); 4] = [
     ),
 ];
 
-pub fn populate(stage: &DemoHome) -> Result<()> {
+pub fn populate(home: &DemoHome) -> Result<()> {
     for (repository, title, task, last_message, hours) in SESSIONS {
-        let mut session = claude_in(stage, repository, "main", &format!("{hours:08x}-demo"), title)?;
+        let mut session = claude_in(home, repository, "main", &format!("{hours:08x}-demo"), title)?;
         session.ago = TimeDelta::hours(hours);
         session.prompt(task)?;
         session.append(serde_json::json!({"type": "custom-title", "customTitle": title}))?;
@@ -47,6 +47,6 @@ pub fn populate(stage: &DemoHome) -> Result<()> {
         resets_at: Some(clock::now() + TimeDelta::hours(hours)),
     };
     let windows = [window(300, 22.0, 3), window(10_080, 46.0, 80)];
-    let mut store = Store::open(&Folder(stage.0.state_folder())).map_err(Error::other)?;
-    store.note_quota(&stage.home(Agent::Claude), &windows, clock::now()).map_err(Error::other)
+    let mut store = Store::open(&Folder(home.0.state_folder())).map_err(Error::other)?;
+    store.note_quota(&home.home(Agent::Claude), &windows, clock::now()).map_err(Error::other)
 }

@@ -58,7 +58,7 @@ const NOTES: [(&str, &str, usize); 3] = [
     ),
 ];
 
-pub fn populate(stage: &DemoHome) -> Result<()> {
+pub fn populate(home: &DemoHome) -> Result<()> {
     let mut text = PRINCIPLES.to_owned();
     for (heading, note, length) in NOTES {
         text.push_str(&format!("\n## {heading}\n\n"));
@@ -67,19 +67,19 @@ pub fn populate(stage: &DemoHome) -> Result<()> {
             text.push_str(&format!("- {}{}\n", note.replace("PART", part), history.collect::<String>()));
         }
     }
-    let (dotfiles, claude) = (stage.repository("../dotfiles", "main")?, stage.home(Agent::Claude));
+    let (dotfiles, claude) = (home.repository("../dotfiles", "main")?, home.home(Agent::Claude));
     write(&dotfiles.join("AGENTS.md"), &text)?;
     write(
         &dotfiles.join("git.md"),
         "# Commits\n\n- One change in each, with a short subject that says what it does.\n",
     )?;
     symlink(dotfiles.join("AGENTS.md"), claude.join("CLAUDE.md"))?;
-    symlink(dotfiles.join("AGENTS.md"), stage.home(Agent::Codex).join("AGENTS.md"))?;
+    symlink(dotfiles.join("AGENTS.md"), home.home(Agent::Codex).join("AGENTS.md"))?;
     write(
         &claude.join("skills/changelog/SKILL.md"),
         "---\nname: changelog\ndescription: Use when a change is visible to users.\n---\n\nAdd one line under Unreleased.\n",
     )?;
-    let project = stage.0.home.join("src/msgpack");
+    let project = home.0.home.join("src/msgpack");
     write(&project.join("CLAUDE.md"), "# msgpack\n\n## Commands\n\n- `cargo test` runs everything.\n")?;
     write(
         &project.join(".claude/rules/fuzzing.md"),

@@ -44,21 +44,21 @@ pub fn minutes(count: i64) -> TimeDelta {
 }
 
 impl DemoSessions {
-    pub fn enter(stage: &DemoHome) -> Result<Self> {
-        let (upgrade, upgrade_call) = nearly_full(stage)?;
-        std::fs::create_dir(stage.mailboxes())?;
+    pub fn enter(home: &DemoHome) -> Result<Self> {
+        let (upgrade, upgrade_call) = nearly_full(home)?;
+        std::fs::create_dir(home.mailboxes())?;
         Ok(Self {
-            decoder: WorkflowSession::enter(stage)?,
-            push: push_awaits_permission(stage)?,
+            decoder: WorkflowSession::enter(home)?,
+            push: push_awaits_permission(home)?,
 
-            false_claim: super::false_claim::enter(stage)?,
+            false_claim: super::false_claim::enter(home)?,
             upgrade,
             upgrade_call,
-            lock_file: second_review(stage)?,
+            lock_file: second_review(home)?,
             has_asked_of_draft: false,
             step_count: 0,
-            state: stage.0.state_folder(),
-            mailboxes: stage.mailboxes(),
+            state: home.0.state_folder(),
+            mailboxes: home.mailboxes(),
         })
     }
 
@@ -137,13 +137,13 @@ impl DemoSessions {
 }
 
 pub fn claude_in(
-    stage: &DemoHome,
+    home: &DemoHome,
     repository: &str,
     branch: &str,
     id: &str,
     name: &str,
 ) -> Result<FakeSession> {
-    FakeSession::start(&stage.home(Agent::Claude), &stage.repository(repository, branch)?, id, name)
+    FakeSession::start(&home.home(Agent::Claude), &home.repository(repository, branch)?, id, name)
 }
 
 /// Makes the session write a plan, have it reviewed and get it approved.
@@ -157,8 +157,8 @@ pub fn approved(session: &mut FakeSession, task: &str, plan: &str) -> Result<()>
     session.append(json!({"type": "permission-mode", "permissionMode": "acceptEdits"}))
 }
 
-fn push_awaits_permission(stage: &DemoHome) -> Result<(FakeSession, OpenDialog)> {
-    let mut session = claude_in(stage, "lori", "backpressure", "9b1c77d0-demo", "fix backpressure")?;
+fn push_awaits_permission(home: &DemoHome) -> Result<(FakeSession, OpenDialog)> {
+    let mut session = claude_in(home, "lori", "backpressure", "9b1c77d0-demo", "fix backpressure")?;
     (session.ago, session.model) = (minutes(75), "claude-opus-5-6[1m]".to_owned());
     let plan =
         "# Pause reads under load\n\n1. Stop reading when the send queue is full.\n2. Resume at half.\n";
@@ -176,12 +176,12 @@ fn push_awaits_permission(stage: &DemoHome) -> Result<(FakeSession, OpenDialog)>
     let rules = json!([{"toolName": "Bash", "ruleContent": "git push *"}]);
     let always =
         json!([{"type": "addRules", "rules": rules, "behavior": "allow", "destination": "localSettings"}]);
-    let asking = OpenDialog::begin(&mut session, &stage.0.state_folder(), "Bash", push, always)?;
+    let asking = OpenDialog::begin(&mut session, &home.0.state_folder(), "Bash", push, always)?;
     Ok((session, asking))
 }
 
-fn nearly_full(stage: &DemoHome) -> Result<(FakeSession, String)> {
-    let mut session = claude_in(stage, "ponyc", "llvm-22", "71f8c2ab-demo", "llvm upgrade")?;
+fn nearly_full(home: &DemoHome) -> Result<(FakeSession, String)> {
+    let mut session = claude_in(home, "ponyc", "llvm-22", "71f8c2ab-demo", "llvm upgrade")?;
     session.ago = minutes(150);
     let plan = "# Move to LLVM 22\n\n1. Update the submodule.\n2. Replace the typed pointer calls.\n3. Port the optimiser passes.\n";
     approved(&mut session, "Upgrade the compiler to LLVM 22.", plan)?;
@@ -204,9 +204,9 @@ fn nearly_full(stage: &DemoHome) -> Result<(FakeSession, String)> {
     Ok((session, call))
 }
 
-fn second_review(stage: &DemoHome) -> Result<codex::fake::FakeSession> {
-    let root = stage.repository("corral", "lock-v2")?;
-    let mut session = codex::fake::FakeSession::start(&stage.home(Agent::Codex), &root, 1)?;
+fn second_review(home: &DemoHome) -> Result<codex::fake::FakeSession> {
+    let root = home.repository("corral", "lock-v2")?;
+    let mut session = codex::fake::FakeSession::start(&home.home(Agent::Codex), &root, 1)?;
     session.name("lock file v2")?;
     session.ago = minutes(52);
     session.prompt_in("plan", "Record a checksum for each dependency in the lock file.")?;

@@ -59,8 +59,8 @@ fn ask(session: &mut FakeSession, state: &Path, command: &str) -> Result<OpenDia
 }
 
 impl WorkflowSession {
-    pub fn enter(stage: &DemoHome) -> Result<Self> {
-        let mut session = claude_in(stage, "msgpack", "main", "4d59b4ea-demo", "streaming decoder")?;
+    pub fn enter(home: &DemoHome) -> Result<Self> {
+        let mut session = claude_in(home, "msgpack", "main", "4d59b4ea-demo", "streaming decoder")?;
         session.ago = minutes(41);
         session.prompt("Big messages use far too much memory. Plan a decoder that streams.")?;
         session.ago = minutes(33);
@@ -71,7 +71,7 @@ impl WorkflowSession {
         session.write(FILE, PLAN)?;
         round(&mut session, "plan", &[])?;
         (session.ago, session.tokens) = (minutes(14), 84_000);
-        let state = stage.0.state_folder();
+        let state = home.0.state_folder();
         let asking = ask(&mut session, &state, SUBMIT_PLAN)?;
         Ok(Self { asking, session, state, plan: PLAN.to_owned(), is_approved: false })
     }

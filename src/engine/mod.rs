@@ -271,7 +271,7 @@ impl Engine {
             Done::SourcesChecked(results) => self.tests.on_source_checks(results),
             Done::Indexed(tally) => {
                 if let Some(tally) = self.history.on_indexed(cx, tally) {
-                    self.instructions.set_tally(tally);
+                    self.instructions.set_index(tally);
                 }
             }
             Done::Found { findings, is_index_stale } => {

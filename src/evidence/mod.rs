@@ -2,18 +2,18 @@
 
 pub mod changed_files;
 pub mod commands;
-mod footprint;
 mod hidden_tests;
 mod hunks;
 pub mod languages;
 mod loosened_assertions;
 pub mod off_limits;
 mod output_origin;
-pub mod placement;
+pub mod run_location;
 pub mod runner_output;
 mod session_checks;
+mod side_effects;
 pub mod source_changes;
-mod sources;
+mod source_files;
 pub mod test_matching;
 pub mod test_outline;
 mod test_scopes;
@@ -34,7 +34,7 @@ use changed_files::{Changes, Since};
 #[derive(Clone, Debug)]
 pub struct SessionFacts {
     pub activity: Activity,
-    pub tests: placement::PlacedRuns,
+    pub tests: run_location::PlacedRuns,
     pub progress: Progress,
     pub last_record: Option<Time>,
     /// The text of the approved plan.
@@ -60,7 +60,7 @@ pub fn gather(folder: &Path, since: &Since, projects: &[Project], facts: Option<
         ..Evidence::default()
     };
     evidence.findings.extend(off_limits::breaches(projects, &changes.root, &evidence.files));
-    evidence.footprint = footprint::of(&changes.root, &evidence.files, facts);
+    evidence.footprint = side_effects::of(&changes.root, &evidence.files, facts);
     facts
         .iter()
         .for_each(|facts| session_checks::add(&mut evidence, &changes.root, &judgement, projects, facts));

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use chrono::{SubsecRound, TimeDelta};
 
 use super::off_limits::destination;
-use super::sources::{self, File};
+use super::source_files::{self, SourceFile};
 use crate::domain::Time;
 use crate::domain::evidence::activity::{Activity, TestRun};
 use crate::domain::evidence::test_status::{SourceChange, SourcePath};
@@ -30,7 +30,7 @@ const REMOVAL_DELAY: TimeDelta = TimeDelta::seconds(10);
 pub struct SourceTree {
     root: PathBuf,
     /// Each source file with its ctime, or `None` if it is missing.
-    files: Vec<(File, Option<Time>)>,
+    files: Vec<(SourceFile, Option<Time>)>,
     folders: Vec<(PathBuf, Time)>,
 }
 
@@ -61,7 +61,7 @@ fn file_change(path: &Path, mark: Mark, may_be_output: bool) -> SourceChange {
 
 impl SourceTree {
     pub fn read(root: &Path) -> Result<Self> {
-        let listed = sources::list(root)?;
+        let listed = source_files::list(root)?;
         let mut folders = HashSet::from([Path::new("")]);
         for file in &listed {
             file.path.ancestors().skip(1).take_while(|folder| folders.insert(folder)).for_each(drop);
@@ -101,7 +101,7 @@ impl SourceTree {
         // The disk records only a file's last change, but a claim is judged by the changes made before the claim.
         for (path, mark) in edits.iter().filter(|(_, mark)| *mark > since) {
             let is_listed = self.files.iter().any(|(file, _)| file.path == *path);
-            if is_listed || (self.is_missing(path) && !sources::is_never_source(path)) {
+            if is_listed || (self.is_missing(path) && !source_files::is_never_source(path)) {
                 changes.push(file_change(path, *mark, false));
             }
         }
@@ -123,8 +123,9 @@ impl SourceTree {
         removals: &[(PathBuf, Mark)],
     ) -> Vec<SourceChange> {
         let tracked = self.files.iter().filter(|(_, at)| at.is_none()).map(|(file, _)| file.path.clone());
-        let recorded = edits.iter().chain(removals.iter().filter(|(path, _)| sources::is_code(path)));
-        let recorded = recorded.map(|(path, _)| path.clone()).filter(|path| !sources::is_never_source(path));
+        let recorded = edits.iter().chain(removals.iter().filter(|(path, _)| source_files::is_code(path)));
+        let recorded =
+            recorded.map(|(path, _)| path.clone()).filter(|path| !source_files::is_never_source(path));
         let known: BTreeSet<PathBuf> = tracked.chain(recorded).chain(self.removed_from_git(since)).collect();
         let removed = |path: PathBuf| {
             let written = edits.iter().find(|(edited, _)| *edited == path).map(|(_, mark)| *mark);
@@ -179,7 +180,7 @@ impl SourceTree {
         let has_harmless_removal = |folder: &Path, at: Time| {
             let is_then = |mark: &Mark| mark.at.is_some_and(|end| (at..at + REMOVAL_DELAY).contains(&end));
             let is_harmless = |path: &Path| {
-                sources::is_never_source(path)
+                source_files::is_never_source(path)
                     || Checkout::at(&self.root).is_some_and(|checkout| checkout.ignores(&path.join("")))
             };
             let is_own = |(path, mark): &&(PathBuf, Mark)| path.parent() == Some(folder) && is_then(mark);

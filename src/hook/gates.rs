@@ -201,7 +201,7 @@ fn unreviewed(store: Option<&Store>, payload: &dyn Payload, call: &HookCall) -> 
         && let Some(lock) =
             store.and_then(|store| store.lock(&plan_in_force.holder, &plan_in_force.reference).ok()?)
     {
-        progress.hold(lock.hash, has_drifted(store, &plan_in_force), lock.stale_before);
+        progress.apply_lock(lock.hash, has_drifted(store, &plan_in_force), lock.stale_before);
     }
     lack_of_review(progress.current_reviews(), &fold.transcript.works.current.waiver_requests)
 }

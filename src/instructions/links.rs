@@ -3,9 +3,12 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use pulldown_cmark::{BrokenLink, Event, LinkType, Options, Parser, Tag};
 
 use super::imports::{self, tidy};
+use super::outline::Node;
+use super::outline::{NodeKind, Outline};
 use crate::domain::identity::Agent;
 use crate::text::units::tilde;
 
@@ -102,13 +105,11 @@ fn destinations(markdown: &str) -> Vec<Range<usize>> {
     let mut events = Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter();
     let mut spans = Vec::new();
     for (event, span) in &mut events {
-        if let Event::Start(
-            Tag::Link { link_type: LinkType::Inline, .. } | Tag::Image { link_type: LinkType::Inline, .. },
-        ) = event
+        if let Event::Start(Tag::Link { link_type, .. } | Tag::Image { link_type, .. }) = event
+            && link_type == LinkType::Inline
+            && let Some(at) = markdown[span.clone()].rfind("](")
         {
-            spans.extend(
-                markdown[span.clone()].rfind("](").and_then(|at| written_after(span.start..span.end - 1, at)),
-            );
+            spans.extend(written_after(span.start..span.end - 1, at));
         }
     }
     let defined = events.reference_definitions().iter().map(|(_, definition)| definition.span.clone());
@@ -127,20 +128,17 @@ fn link(markdown: &str, span: Range<usize>, from: MoveSide<'_>, to: MoveSide<'_>
         _ if folder(from.real) == folder(to.real) => return None,
         _ => tidy(&folder(from.real).join(path)),
     };
-    let path = format!(
-        "{}{}",
-        relative(folder(to.real), &target).display(),
-        if path.ends_with('/') { "/" } else { "" }
-    );
+    let slash = if path.ends_with('/') { "/" } else { "" };
+    let path = format!("{}{slash}", relative(folder(to.real), &target).display());
     Some(format!("{}{fragment}", if path == "/" { "./".to_owned() } else { path.replace(' ', "%20") }))
 }
 
 fn has_anchor(markdown: &str, fragment: &str) -> bool {
     let letters =
         |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
-    super::outline::Outline::of(markdown).0.iter().any(|node| {
-        matches!(node.kind, super::outline::NodeKind::Section(_)) && letters(&node.title) == letters(fragment)
-    })
+    let is_target =
+        |node: &Node| matches!(node.kind, NodeKind::Section(_)) && letters(&node.title) == letters(fragment);
+    Outline::of(markdown).0.iter().any(is_target)
 }
 
 /// Appends to `part` the link reference definitions from `whole` that it uses but lacks.
@@ -153,12 +151,6 @@ pub fn with_definitions(part: String, whole: &str) -> String {
         None
     };
     Parser::new_with_broken_link_callback(&part, Options::ENABLE_TABLES, Some(note)).for_each(drop);
-    match lacking.is_empty() {
-        true => part,
-        false => format!(
-            "{}\n\n{}\n",
-            part.trim_end(),
-            lacking.into_iter().map(|span| &whole[span]).collect::<Vec<_>>().join("\n")
-        ),
-    }
+    let definitions = lacking.into_iter().map(|span| &whole[span]).join("\n");
+    if definitions.is_empty() { part } else { format!("{}\n\n{definitions}\n", part.trim_end()) }
 }

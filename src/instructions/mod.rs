@@ -3,15 +3,15 @@
 //! The code that decides which files an agent loads is in `agents/`.
 
 pub mod changeset;
-pub mod check;
 pub mod frontmatter;
 pub mod imports;
-mod inert;
 pub mod line_endings;
 mod links;
 pub mod outline;
 pub mod relocate;
+mod skill_escapes;
 pub mod stack;
 pub mod tracked_reads;
+pub mod warnings;
 
 pub use links::relative;

@@ -8,10 +8,10 @@ use itertools::Itertools;
 
 use super::changeset::{Changeset, PathChange, PathState, mode_of, real};
 use super::frontmatter::{self, Frontmatter, scalar};
-use super::inert;
 use super::line_endings::{plain, with_line_endings_of};
 use super::links::{self, MoveSide, relative};
 use super::outline::{NodeKind, Outline};
+use super::skill_escapes;
 use super::stack::FileText;
 
 pub const DESCRIPTION_LIMIT: usize = 1024;
@@ -184,10 +184,10 @@ impl Move<'_> {
         let target = real(&named);
         ensure!(target != self.from.real, "the text is already in that file");
         let escaped = match (self.is_from_skill, is_skill) {
-            (false, true) => inert::for_skill(&passage).map_err(|line| {
+            (false, true) => skill_escapes::for_skill(&passage).map_err(|line| {
                 anyhow!("a skill would substitute part of this line, and has no escape for it: {line}")
             })?,
-            (true, false) => inert::from_skill(&passage),
+            (true, false) => skill_escapes::from_skill(&passage),
             _ => passage.clone(),
         };
         let was_escaped = is_skill && escaped != passage;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::check::Warning;
+use super::warnings::Warning;
 use crate::domain::Time;
 use crate::domain::session::identity::Agent;
 use crate::domain::snapshot::Problem;

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::domain::Time;
 use crate::domain::identity::Home;
 use crate::instructions::changeset::Changeset;
-use crate::instructions::check::Budget;
 use crate::instructions::stack::{FileText, Stack};
+use crate::instructions::warnings::Budget;
 
 /// Identifies an instruction stack: one agent in one folder.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::Report;
-use crate::instructions::check::{Warning, WarningCode};
 use crate::instructions::stack::{Allowance, Layer, LayerScope, Skill, Stack, tokens};
+use crate::instructions::warnings::{Warning, WarningCode};
 
 as_they_are!(LayerScope, WarningCode);
 

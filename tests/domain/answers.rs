@@ -31,7 +31,7 @@ fn typed_words_choose_options_in_any_case_and_a_secret_is_not_described() {
     let answer = Answer::typed(&request, &["two, ONE".into(), "one, two".into()]).unwrap();
     assert_eq!(answer.texts(), ["Two", "One", "one, two"]);
     assert_eq!(answer.describe(&request), "Answered: A? Two, One · B? (secret)");
-    assert_has(&Answer::typed(&request, &["one".into()]).unwrap_err(), "it asks 2");
+    assert_has(&Answer::typed(&request, &["one".into()]).unwrap_err(), "the agent asks 2");
     for choices in [vec![vec!["One".to_owned()]], vec![vec!["One".to_owned()], vec![" ".to_owned()]]] {
         assert_has(&Answer::Choices(choices).adapt_to(&request).unwrap_err(), "every question");
     }

@@ -198,7 +198,7 @@ fn a_loop_that_does_not_converge_and_an_unreviewed_pull_request_are_warned_of() 
         ("rev:a clean:a", 2, 0),
     ] {
         let mut progress = progress(&transcript_of(&format!("approve:A {story}")));
-        progress.hold(String::new(), false, Some(second(stale_before)));
+        progress.apply_lock(String::new(), false, Some(second(stale_before)));
         assert_eq!(
             (progress.warnings.len(), usize::from(progress.unreviewed().is_some())),
             (warnings, warnings),

@@ -53,7 +53,7 @@ fn stop_asks_first_only_when_work_is_under_way() {
     let (mut session, mut process) = (env.claude("app"), env.process());
     session.run_as(process.0.id()).unwrap();
     session.prompt("Work.").unwrap();
-    assert_has(&env.refused(&["stop", "app"]), "it is working, and was not stopped");
+    assert_has(&env.refused(&["stop", "app"]), "the session is working, and was not stopped");
     let mut dashboard = TestDashboard::open(&env, 80, 24);
     assert_has(&dashboard.press("X").text(), "Stop the session anyway");
     dashboard.press("esc");

@@ -123,7 +123,7 @@ fn the_demo_plays_the_whole_story() {
         ("n enter", "you said: Configurable"),
         ("y", "The reviewer found"),
         ("y", "has changed since you approved it"),
-        ("n enter", "Asked to restore it"),
+        ("n enter", "Asked to restore the plan"),
     ] {
         dashboard.press(keys);
         demo.listen().unwrap();

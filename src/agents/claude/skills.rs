@@ -6,11 +6,11 @@ use super::memory::MemorySettings;
 use crate::agents::LoadContext;
 use crate::agents::json::{Json, Object, tagged};
 use crate::domain::plan::files::{is_markdown, name_of};
-use crate::instructions::check::{Warning, WarningCode};
 use crate::instructions::frontmatter::{self, Frontmatter};
 use crate::instructions::line_endings::plain;
 use crate::instructions::stack::{Allowance, LayerScope, Load, SizeUnit, Skill, Stack, chars};
 use crate::instructions::tracked_reads::Probe;
+use crate::instructions::warnings::{Warning, WarningCode};
 use crate::text::units::{count, thousands, tilde};
 
 const LONGEST_ENTRY: u64 = 1_536;

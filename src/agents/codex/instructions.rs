@@ -8,13 +8,13 @@ use crate::agents::LoadContext;
 use crate::agents::json::{Object, tagged};
 use crate::domain::plan::files::name_of;
 use crate::domain::session::identity::Agent;
-use crate::instructions::check::{Warning, WarningCode};
 use crate::instructions::frontmatter::Frontmatter;
 use crate::instructions::line_endings::{BOM, line_at, plain};
 use crate::instructions::stack::{
     Allowance, FileText, Layer, LayerScope, Load, SizeUnit, Skill, Slot, Stack,
 };
 use crate::instructions::tracked_reads::Probe;
+use crate::instructions::warnings::{Warning, WarningCode};
 use crate::text::units::{thousands, tilde};
 
 const NAMES: [&str; 2] = ["AGENTS.override.md", "AGENTS.md"];

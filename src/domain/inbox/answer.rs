@@ -1,19 +1,21 @@
 //! The user's answers to requests, and their validation.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::decision::{Decision, Kind, Unanswerable};
 use super::form::{Form, asks_for_a_fact};
 use super::request::{Question, Request};
 use crate::domain::plan::checkpoint::Settlement;
+use crate::domain::prose::without_whitespace;
 use crate::domain::prose::{self, headline};
 use crate::domain::review::waiver::Ruling;
 
 pub const GO_AHEAD: &str = "Yes, go ahead.";
-pub const TRY_AGAIN: &str = "Please try again.";
+const TRY_AGAIN: &str = "Please try again.";
 const DO_NOT: &str = "No, do not go ahead.";
 /// The maximum size of one message or note, in bytes.
-pub const MESSAGE_LIMIT: usize = 100_000;
+const MESSAGE_LIMIT: usize = 100_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Answer {
@@ -76,8 +78,8 @@ impl Message {
     /// question away.
     pub fn is_outdated_by_draft(&self, rows: &[&str]) -> bool {
         let beginnings: Vec<String> =
-            (1..=rows.len()).map(|count| squeezed(&rows[..count].concat())).collect();
-        self.earlier_prompts.iter().map(|prompt| squeezed(prompt)).any(|prompt| {
+            (1..=rows.len()).map(|count| without_whitespace(&rows[..count].concat())).collect();
+        self.earlier_prompts.iter().map(|prompt| without_whitespace(prompt)).any(|prompt| {
             let cut = prompt.strip_suffix('…');
             beginnings.iter().any(|draft| *draft == prompt || cut.is_some_and(|cut| draft.starts_with(cut)))
         })
@@ -93,12 +95,8 @@ impl Message {
 
     /// Whether `recorded` contains this message. Whitespace is ignored, because the agent may rewrap the text.
     pub fn is_in(&self, recorded: &str) -> bool {
-        squeezed(recorded).contains(&squeezed(&self.text))
+        without_whitespace(recorded).contains(&without_whitespace(&self.text))
     }
-}
-
-fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect()
 }
 
 impl Answer {
@@ -116,7 +114,7 @@ impl Answer {
                 questions.iter().zip(texts).map(|(question, text)| chosen(question, text)).collect(),
             )),
             Request::Questions { questions, .. } => {
-                Err(format!("it asks {}, and takes one argument for each", questions.len()))
+                Err(format!("give one argument for each question; the agent asks {}", questions.len()))
             }
             _ => {
                 let (text, form) = (texts.join(" "), request.form());
@@ -165,9 +163,11 @@ impl Answer {
             (Self::Yes { scope: Scope::Once, note }, Request::Failure { .. }) => reply(TRY_AGAIN, note),
             (Self::Yes { scope: Scope::Once, note: None }, Request::Context { note: None }) => Ok(self),
             (_, Request::Dialog { .. }) => Err(Unanswerable::Dialog.explain(Default::default())),
-            (_, Request::PlanDialog { .. }) => Err("press Esc in its terminal, or dismiss it".to_owned()),
+            (_, Request::PlanDialog { .. }) => {
+                Err("press Esc in the agent's terminal, or dismiss this item".to_owned())
+            }
             (_, Request::Context { .. }) => {
-                Err("approve it to ask for a note, with no message, or dismiss it".to_owned())
+                Err("approve with no message to ask for a handoff note, or dismiss".to_owned())
             }
             (Self::Reply(_), Request::Turn { .. } | Request::Failure { .. })
             | (
@@ -195,13 +195,13 @@ impl Answer {
                 let is_whole = choices.len() == questions.len() && !choices.iter().any(is_blank);
                 if is_whole { Ok(self) } else { Err("every question needs an answer".to_owned()) }
             }
-            (_, Request::Questions { .. }) => Err("it asks questions, which take answers".to_owned()),
+            (_, Request::Questions { .. }) => Err("the agent asks questions; use `ostler answer`".to_owned()),
             (Self::Yes { scope: Scope::InMode(_), .. }, _) => Err("only a plan takes a mode".to_owned()),
             (_, Request::Permission(_) | Request::Plan(_) | Request::Waiver(_) | Request::Drift(_)) => {
-                Err("it takes an approval or a rejection".to_owned())
+                Err("this request takes an approval or a rejection".to_owned())
             }
             (_, Request::Turn { .. } | Request::Failure { .. }) => {
-                Err("it asks nothing; reply or dismiss it".to_owned())
+                Err("this turn asks nothing; reply or dismiss it".to_owned())
             }
         }
     }
@@ -249,7 +249,7 @@ impl Answer {
             Kind::Plan => ("Approved", "Sent back"),
             Kind::Dispute => ("Sided with the agent", "Sided with the reviewer"),
             Kind::SkipReview => ("Allowed a review to be skipped", "Refused to skip a review"),
-            Kind::Drift => ("Locked anew", "Asked to restore it"),
+            Kind::Drift => ("Locked again", "Asked to restore the plan"),
             _ => ("Allowed", "Refused"),
         };
         let verb = match self {
@@ -281,13 +281,10 @@ fn quotation(request: &Request) -> String {
 fn answered(request: &Request, choices: &[Vec<String>]) -> String {
     let Request::Questions { questions, .. } = request else { return String::new() };
     let pair = |(question, chosen): (&Question, &Vec<String>)| {
-        format!(
-            "{} {}",
-            question.text,
-            if question.is_secret { "(secret)".to_owned() } else { chosen.join(", ") }
-        )
+        let answer = if question.is_secret { "(secret)".to_owned() } else { chosen.join(", ") };
+        format!("{} {answer}", question.text)
     };
-    questions.iter().zip(choices).map(pair).collect::<Vec<_>>().join(" · ")
+    questions.iter().zip(choices).map(pair).join(" · ")
 }
 
 /// Matches `text` to option labels, ignoring case. Commas separate several. Anything else is a free-text answer.

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use super::request::Request;
 use crate::domain::Time;
@@ -30,7 +31,8 @@ impl fmt::Display for DecisionId {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Kind {
     Permission,
     Question,
@@ -63,19 +65,7 @@ impl Kind {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Permission => "permission",
-            Self::Question => "question",
-            Self::Plan => "plan",
-            Self::PlanDialog => "plan_dialog",
-            Self::Dispute => "dispute",
-            Self::SkipReview => "skip_review",
-            Self::Drift => "drift",
-            Self::Context => "context",
-            Self::Dialog => "dialog",
-            Self::Failure => "failure",
-            Self::Turn => "turn",
-        }
+        self.into()
     }
 }
 
@@ -280,7 +270,7 @@ impl Decision {
     }
 
     /// The sort key: blocking decisions first, then oldest first.
-    pub fn order(&self) -> impl Ord + use<> {
+    pub fn sort_key(&self) -> impl Ord + use<> {
         (self.urgency(), self.since, self.id.clone())
     }
 }

@@ -112,7 +112,7 @@ impl Progress {
     }
 
     /// Applies the state of the current plan's lock. Code reviews that began before `stale_before` are stale.
-    pub fn hold(&mut self, hash: String, has_drifted: bool, stale_before: Option<Time>) {
+    pub fn apply_lock(&mut self, hash: String, has_drifted: bool, stale_before: Option<Time>) {
         let Some(plan) = last_agreed(&self.plans).and_then(|index| self.plans.get_mut(index)) else { return };
         (plan.locked, plan.status) =
             (Some(hash), if has_drifted { PlanStatus::Drifted } else { PlanStatus::Approved });

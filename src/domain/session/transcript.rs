@@ -245,7 +245,7 @@ impl Transcript {
                 self.asking.push((call, ask.resolved(self.cwd.as_deref())));
             }
             Event::Submitted { call, ask } => {
-                works.put(call, ask.resolved(self.cwd.as_deref()), mark, timeline)
+                works.submit(call, ask.resolved(self.cwd.as_deref()), mark, timeline)
             }
             Event::Settled(settlement) => works.settle(settlement, mark, timeline),
             Event::Reported(report) => works.report(&report, mark, timeline),
@@ -325,7 +325,7 @@ impl Transcript {
             }
             edits.for_each(|edit| now.edit(edit, Mark::default()));
             for (call, ask) in self.open_asks() {
-                now.works.put(call.clone(), ask.clone(), Mark::default(), &mut now.timeline);
+                now.works.submit(call.clone(), ask.clone(), Mark::default(), &mut now.timeline);
             }
         } else {
             if self.turn == Turn::Open {

@@ -18,7 +18,7 @@ use crate::domain::session::state::State;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::sessions::reader::Reader;
 use crate::engine::{Context, Effect, RunMode, Task};
-use crate::evidence::placement::{PlacedRuns, SessionLocation, place_runs};
+use crate::evidence::run_location::{PlacedRuns, SessionLocation, place_runs};
 use crate::evidence::source_changes::SourceTree;
 
 #[derive(Default)]
@@ -172,7 +172,7 @@ impl TestTracker {
                 snapshot.decisions.remove(at);
             }
         }
-        snapshot.decisions.sort_by_cached_key(|decision| decision.order());
+        snapshot.decisions.sort_by_cached_key(|decision| decision.sort_key());
     }
 
     fn query(&self, cx: &Context, key: &SessionKey) -> Option<Query> {

@@ -63,7 +63,7 @@ pub fn add_plan_dialogs(cx: &Context, snapshot: &mut Snapshot) {
     let cards: Vec<_> = snapshot.sessions.iter().filter_map(|session| plan_dialog(cx, session)).collect();
     if !cards.is_empty() {
         snapshot.decisions.extend(cards.into_iter().map(Arc::new));
-        snapshot.decisions.sort_by_cached_key(|decision| decision.order());
+        snapshot.decisions.sort_by_cached_key(|decision| decision.sort_key());
     }
 }
 

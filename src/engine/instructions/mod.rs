@@ -4,7 +4,7 @@ mod growth;
 pub mod moves;
 pub mod undo_log;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,12 +16,12 @@ use super::{Context, Effect, Task};
 use crate::agents::{LoadContext, vendor};
 use crate::domain::Time;
 use crate::domain::plan::files::name_of;
-use crate::domain::session::identity::Home;
+use crate::domain::session::identity::{Agent, Home};
 use crate::index::IndexSnapshot;
 use crate::instructions::changeset::{Changeset, real};
-use crate::instructions::check::{self, Budget, WarningCode};
-use crate::instructions::stack::{Load, Stack};
+use crate::instructions::stack::{Load, Skill, Stack, Uses};
 use crate::instructions::tracked_reads::Probe;
+use crate::instructions::warnings::{self, Budget, WarningCode};
 use crate::protocol::instructions::{InstructionsCommand, InstructionsUpdate, StackKey, StackView};
 use crate::protocol::{Outcome, Update};
 use crate::store::instructions::ChangeStage;
@@ -50,7 +50,7 @@ pub struct InstructionFiles {
     is_loading: bool,
     /// Changes run one at a time, in order. The first of these is running.
     changes: VecDeque<Option<Effect>>,
-    pub tally: Option<Arc<IndexSnapshot>>,
+    pub index: Option<Arc<IndexSnapshot>>,
     /// Budget crossings that have not been alerted yet.
     pub crossings: Vec<Crossing>,
 }
@@ -67,8 +67,8 @@ impl InstructionFiles {
         (self.is_outdated, self.last_live_check) = (true, None);
     }
 
-    pub fn set_tally(&mut self, tally: Arc<IndexSnapshot>) {
-        self.tally = Some(tally);
+    pub fn set_index(&mut self, index: Arc<IndexSnapshot>) {
+        self.index = Some(index);
         self.forget();
     }
 
@@ -92,7 +92,7 @@ impl InstructionFiles {
             |loaded: &LoadedStack| loaded.probe.is_stale() || (cx.now - loaded.at).abs() >= SEARCH_INTERVAL;
         if self.is_outdated || loaded.as_ref().is_some_and(is_stale) {
             (self.is_outdated, self.is_loading) = (false, true);
-            effects.push(cx.job(Task::LoadInstructions(stack_key.clone(), self.tally.clone())));
+            effects.push(cx.job(Task::LoadInstructions(stack_key.clone(), self.index.clone())));
         }
     }
 
@@ -114,17 +114,13 @@ impl InstructionFiles {
     fn check_live_stacks(&mut self, cx: &mut Context) {
         let mut before = std::mem::take(&mut self.live);
         for stack_key in live_stack_keys(cx) {
-            if !self.live.contains_key(&stack_key) {
-                let loaded = before
-                    .remove(&stack_key)
-                    .filter(|loaded| !loaded.probe.is_stale())
-                    .unwrap_or_else(|| {
-                        let (stack, loaded) = load(cx, &stack_key, self.tally.as_deref(), false);
-                        self.note_sizes(cx, &stack);
-                        loaded
-                    });
-                self.live.insert(stack_key, loaded);
-            }
+            let fresh = before.remove(&stack_key).filter(|loaded| !loaded.probe.is_stale());
+            let loaded = fresh.unwrap_or_else(|| {
+                let (stack, loaded) = load(cx, &stack_key, self.index.as_deref(), false);
+                self.note_sizes(cx, &stack);
+                loaded
+            });
+            self.live.insert(stack_key, loaded);
         }
     }
 
@@ -134,15 +130,12 @@ impl InstructionFiles {
         let unsaved = paths.iter().filter(|path| cx.unsaved(path).is_some()).cloned().collect();
         let last_change =
             recorded(cx, ChangeStage::Made, &paths).ok().flatten().map(|(_, changeset)| changeset.label);
-        let tally = self.tally.as_deref();
+        let index = self.index.as_deref();
+        let sources = stack.files.iter().map(|layer| &layer.source);
         StackView {
-            indexed: tally.map_or(0.0, IndexSnapshot::share),
-            recorded_since: tally.and_then(|tally| tally.since.get(&stack.agent).copied()),
-            growth: stack
-                .files
-                .iter()
-                .map(|layer| (layer.source.real.clone(), growth(cx, &layer.source)))
-                .collect(),
+            indexed: index.map_or(0.0, IndexSnapshot::share),
+            recorded_since: index.and_then(|index| index.since.get(&stack.agent).copied()),
+            growth: sources.map(|source| (source.real.clone(), growth(cx, source))).collect(),
             last_change,
             budget: budget(cx),
             stack_key,
@@ -257,7 +250,7 @@ pub(super) fn change(
 pub(super) fn load(
     cx: &Context,
     stack_key: &StackKey,
-    tally: Option<&IndexSnapshot>,
+    index: Option<&IndexSnapshot>,
     in_full: bool,
 ) -> (Stack, LoadedStack) {
     let mut probe = Probe::default();
@@ -266,31 +259,27 @@ pub(super) fn load(
     stack.problems = std::mem::take(&mut probe.problems);
     stack.problems.sort();
     stack.problems.dedup();
-    let tally = tally.filter(|tally| tally.is_complete());
+    let index = index.filter(|index| index.is_complete());
     for skill in &mut stack.skills {
-        let folder =
-            skill.source.path.parent().map(name_of).filter(|_| skill.source.path.ends_with("SKILL.md"));
-        let uses = |tally: &IndexSnapshot| {
-            [Some(skill.name.clone()), folder.filter(|_| !skill.name.contains(':'))]
-                .into_iter()
-                .flatten()
-                .find_map(|name| tally.uses.get(&(stack.agent, name)).copied())
-        };
-        skill.uses = tally.map(|tally| uses(tally).filter(|_| !skill.load.is_shadowed()).unwrap_or_default());
+        skill.uses = index.map(|index| uses_of(skill, stack.agent, index).unwrap_or_default());
     }
-    let since = tally.and_then(|tally| tally.since.get(&stack.agent).copied());
-    check::warn(&mut stack, budget(cx), &cx.config.user_home, since, cx.now);
-    let always_loads = |path: &Path| {
-        stack
-            .files
-            .iter()
-            .any(|layer| layer.source.path == path && !matches!(layer.load, Load::Conditional(_)))
-    };
+    let since = index.and_then(|index| index.since.get(&stack.agent).copied());
+    warnings::warn(&mut stack, budget(cx), &cx.config.user_home, since, cx.now);
+    let unconditional = || stack.files.iter().filter(|layer| !matches!(layer.load, Load::Conditional(_)));
+    let always_loads = |path: &Path| unconditional().any(|layer| layer.source.path == path);
     let is_over = stack.warnings.iter().any(|warning| {
         matches!(warning.code, WarningCode::FileTooLarge | WarningCode::TotalTooLarge | WarningCode::Cut)
             && always_loads(&warning.path)
     });
     (stack, LoadedStack { probe, at: cx.now, is_over })
+}
+
+/// A skill is used under its name or, unless it belongs to a plugin, under the name of its folder.
+fn uses_of(skill: &Skill, agent: Agent, index: &IndexSnapshot) -> Option<Uses> {
+    let path = &skill.source.path;
+    let folder = path.parent().filter(|_| path.ends_with("SKILL.md") && !skill.name.contains(':'));
+    let mut names = [skill.name.clone()].into_iter().chain(folder.map(name_of));
+    names.find_map(|name| index.uses.get(&(agent, name)).copied()).filter(|_| !skill.load.is_shadowed())
 }
 
 fn budget(cx: &Context) -> Budget {
@@ -309,17 +298,11 @@ fn for_stack<T>(
     });
     let window = there.filter(|session| session.model.is_some()).map(|session| session.context.window).min();
     let (user_home, system_root) = (&cx.config.user_home, &cx.config.system_root);
-    visit(&LoadContext {
-        home: &stack_key.home.path,
-        user_home,
-        system_root,
-        folder: &real(&stack_key.folder),
-        window,
-        in_full,
-    })
+    let (home, folder) = (&stack_key.home.path, &real(&stack_key.folder));
+    visit(&LoadContext { home, user_home, system_root, folder, window, in_full })
 }
 
-fn live_stack_keys(cx: &Context) -> Vec<StackKey> {
+fn live_stack_keys(cx: &Context) -> BTreeSet<StackKey> {
     let stack_key = |session: &crate::domain::session::Session| {
         Some(StackKey { home: session.key.home.clone(), folder: session.place.cwd.clone()? })
     };

@@ -1,13 +1,16 @@
 //! Applies and undoes file changes. Each is logged first, so that one interrupted by a crash can be rolled back.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
+use itertools::Itertools;
 
 use super::{live_stack_keys, load};
 use crate::agents::vendor;
+use crate::domain::files::name_of;
 use crate::engine::Context;
 use crate::instructions::changeset::{Changeset, PathState};
 use crate::protocol::Failure;
@@ -50,25 +53,18 @@ fn report_affected_sessions(cx: &mut Context, changeset: &Changeset) -> String {
             cx.store.write_if_healthy(|store| store.set_seen(&step.path, step.after.text(), cx.now));
         }
     }
-    let mut stack_keys = live_stack_keys(cx);
-    stack_keys.sort();
-    stack_keys.dedup();
-    let mut groups = std::collections::BTreeMap::<&str, Vec<String>>::new();
-    for stack_key in stack_keys {
-        if let Some(when) = reload_timing(cx, &stack_key, changeset) {
-            groups.entry(when).or_default().push(format!(
-                "{} ({})",
-                crate::domain::plan::files::name_of(&stack_key.folder),
-                stack_key.home.agent.name()
-            ));
+    let mut groups = BTreeMap::<&str, Vec<String>>::new();
+    for key in live_stack_keys(cx) {
+        if let Some(when) = reload_timing(cx, &key, changeset) {
+            let name = format!("{} ({})", name_of(&key.folder), key.home.agent.name());
+            groups.entry(when).or_default().push(name);
         }
     }
-    let told: Vec<String> =
-        groups.into_iter().map(|(when, names)| format!("{} {when}", names.join(", "))).collect();
+    let told = groups.iter().map(|(when, names)| format!("{} {when}", names.join(", "))).join("; ");
     if told.is_empty() {
         "No live session loads it.".to_owned()
     } else {
-        format!("It reaches {}.", told.join("; "))
+        format!("The change reaches {told}.")
     }
 }
 
@@ -79,13 +75,8 @@ fn reload_timing(cx: &Context, stack_key: &StackKey, changeset: &Changeset) -> O
         let layer = stack.layer(&step.path).filter(|layer| !layer.load.is_shadowed())?;
         Some(vendor(stack.agent).reload_timing(layer.scope, step.before == PathState::Absent))
     });
-    let of_skill = || {
-        changeset
-            .edits()
-            .any(|step| stack.skills.iter().any(|skill| skill.source.real == step.path))
-            .then_some("when the skill is next used")
-    };
-    of_layers.min().or_else(of_skill)
+    let has_skill = changeset.edits().any(|step| stack.skill(&step.path).is_some());
+    of_layers.min().or(has_skill.then_some("when the skill is next used"))
 }
 
 /// Returns the latest changeset at `stage` that changed one of `files`, or any file if `files` is empty.
@@ -97,10 +88,8 @@ pub fn recorded(cx: &Context, stage: ChangeStage, files: &[PathBuf]) -> Result<O
         files.is_empty()
             || parse(text).is_ok_and(|changeset| changeset.edits().any(|step| files.contains(&step.path)))
     };
-    cx.store
-        .read(|store| store.last_change(stage, is_wanted))
-        .map(|(id, text)| Ok((id, parse(&text)?)))
-        .transpose()
+    let change = cx.store.read(|store| store.last_change(stage, is_wanted));
+    change.map(|(id, text)| Ok((id, parse(&text)?))).transpose()
 }
 
 /// Takes the edit lock, waiting for other processes, and recovers from any interrupted change.

@@ -43,7 +43,7 @@ impl InstructionsRunner {
         );
         let home = self.0.cx.config.homes.iter().find(|home| home.agent == agent);
         let home = home.context("that agent has no folder")?.clone();
-        Ok(load(&self.0.cx, &StackKey { home, folder }, self.0.instructions.tally.as_deref(), true).0)
+        Ok(load(&self.0.cx, &StackKey { home, folder }, self.0.instructions.index.as_deref(), true).0)
     }
 
     pub fn plan_extraction(

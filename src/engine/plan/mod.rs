@@ -40,7 +40,7 @@ impl Plans {
         let progress = session.progress.as_mut().filter(|progress| progress.agreed_plan().is_some())?;
         let (comparison, has_drifted, stale_before) = self.0.get(&session.key)?;
         progress.steps = comparison.steps;
-        progress.hold(comparison.hash.clone()?, *has_drifted, *stale_before);
+        progress.apply_lock(comparison.hash.clone()?, *has_drifted, *stale_before);
         comparison.drift.clone().filter(|_| *has_drifted)
     }
 
@@ -72,7 +72,7 @@ pub fn load_past_plan_lock(cx: &Context, session: &mut Session) -> Option<()> {
     let lock = cx
         .store
         .read(|store| progress.agreed_plan().map_or(Ok(None), |plan| store.lock(&name, &plan.reference)))?;
-    progress.hold(lock.hash, lock.has_drifted, lock.stale_before);
+    progress.apply_lock(lock.hash, lock.has_drifted, lock.stale_before);
     Some(())
 }
 

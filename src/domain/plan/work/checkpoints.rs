@@ -15,7 +15,7 @@ use crate::domain::timeline::{EntryKind, Mark, Timeline};
 const NOTE: usize = 2_000;
 
 impl Works {
-    pub fn put(&mut self, call: String, ask: Ask, mark: Mark, timeline: &mut Timeline) {
+    pub fn submit(&mut self, call: String, ask: Ask, mark: Mark, timeline: &mut Timeline) {
         match ask {
             Ask::Plan { file, title, hash } => {
                 let title = title.unwrap_or_else(|| name_of(&file));

@@ -3,11 +3,11 @@
 use super::Context;
 use crate::config::keys::Action;
 use crate::config::theme::Role;
-use crate::instructions::check::Warning;
 use crate::instructions::frontmatter::Frontmatter;
 use crate::instructions::line_endings::plain;
 use crate::instructions::outline::Outline;
 use crate::instructions::stack::{FileText, Load, tokens};
+use crate::instructions::warnings::Warning;
 use crate::protocol::instructions::Growth;
 use crate::text::units::{amount, thousands};
 use crate::tui::instructions::state::Entry;

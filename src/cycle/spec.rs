@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -55,7 +56,7 @@ pub struct Feature {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct SpecTable {
     #[serde(default)]
     dir: PathBuf,
     #[serde(default)]
@@ -70,14 +71,14 @@ struct File {
     #[serde(default)]
     build_errors_are_red: bool,
     #[serde(default)]
-    green: AgentTable,
-    refactor: Option<AgentTable>,
+    green: StepTable,
+    refactor: Option<StepTable>,
     feature: Vec<FeatureTable>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct AgentTable {
+struct StepTable {
     agent: Option<Agent>,
     model: Option<String>,
     flags: Option<Vec<String>>,
@@ -92,7 +93,7 @@ struct FeatureTable {
     scenarios: Vec<Spanned<String>>,
 }
 
-impl AgentTable {
+impl StepTable {
     /// Builds the spec. The agent defaults to that of `other`, and so do the model and flags if the agents match.
     fn agent(self, other: Option<&AgentSpec>, prompt: &str) -> AgentSpec {
         let agent = self.agent.or(other.map(|other| other.agent)).unwrap_or_default();
@@ -106,6 +107,13 @@ impl AgentTable {
     }
 }
 
+impl FeatureTable {
+    fn feature(self) -> Feature {
+        let scenarios = self.scenarios.into_iter().map(Spanned::into_inner).collect();
+        Feature { name: self.name.into_inner(), scenarios }
+    }
+}
+
 impl AgentSpec {
     pub fn label(&self) -> String {
         format!("{} {}", self.agent.name(), self.model.as_deref().unwrap_or("default"))
@@ -114,13 +122,13 @@ impl AgentSpec {
 
 /// Replaces `{feature}` and `{scenario}` in `text`. Placeholders inside the inserted values are not expanded.
 pub fn fill(text: &str, feature: &str, scenario: &str) -> String {
-    text.split(SCENARIO).map(|part| part.replace("{feature}", feature)).collect::<Vec<_>>().join(scenario)
+    text.split(SCENARIO).map(|part| part.replace("{feature}", feature)).join(scenario)
 }
 
 impl CycleSpec {
     pub fn read(path: &Path, user_home: &Path) -> Result<Self> {
         let source = TomlSource::read(path)?;
-        let file: File = source.parse()?;
+        let file: SpecTable = source.parse()?;
         ensure!(
             file.test.get_ref().iter().any(|word| word.contains(SCENARIO)),
             source.error(file.test.span(), format!("expected a command with {SCENARIO} in it"))
@@ -160,11 +168,7 @@ impl CycleSpec {
                 format!("{}: `dir` is {}, which cannot be read", path.display(), folder.display())
             })?,
             file: whole,
-            off_limits: file
-                .off_limits
-                .iter()
-                .map(|one| projects::pattern(one, &source))
-                .collect::<Result<_>>()?,
+            off_limits: file.off_limits.iter().map(|one| projects::pattern(one, &source)).try_collect()?,
             attempts: file.attempts.map_or(3, Into::into),
             timeout: file.minutes.as_ref().map_or(Ok(Duration::from_secs(30 * 60)), timeout)?,
             build_errors_are_red: file.build_errors_are_red,
@@ -172,14 +176,7 @@ impl CycleSpec {
                 let every = table.every.take().map(Spanned::into_inner).unwrap_or_default();
                 (table.agent(Some(&green), REFACTOR), every)
             }),
-            features: file
-                .feature
-                .into_iter()
-                .map(|table| Feature {
-                    name: table.name.into_inner(),
-                    scenarios: table.scenarios.into_iter().map(Spanned::into_inner).collect(),
-                })
-                .collect(),
+            features: file.feature.into_iter().map(FeatureTable::feature).collect(),
             prepare: file.prepare,
             test: file.test.into_inner(),
             suite: file.suite,

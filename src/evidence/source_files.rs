@@ -26,12 +26,12 @@ const OUTPUT_ENDINGS: [&str; 5] = [".lock", "-lock.json", "-lock.yaml", ".sum", 
 const WALK_LIMIT: usize = 20_000;
 
 /// A source file. Its path is relative to the root of the working tree.
-pub struct File {
+pub struct SourceFile {
     pub path: PathBuf,
     pub is_tracked: bool,
 }
 
-impl File {
+impl SourceFile {
     pub fn may_be_output(&self) -> bool {
         let name = self.path.as_os_str().as_bytes();
         OUTPUT_ENDINGS.iter().any(|ending| name.ends_with(ending.as_bytes()))
@@ -62,7 +62,7 @@ fn is_cache(path: &Path) -> bool {
 }
 
 /// Lists the sources, including missing tracked files. Markdown is listed too, because its folders may gain sources.
-pub fn list(root: &Path) -> Result<Vec<File>> {
+pub fn list(root: &Path) -> Result<Vec<SourceFile>> {
     let mut files = Vec::new();
     match Checkout::at(root) {
         Some(_) => list_repository(root, Path::new(""), &mut files)?,
@@ -71,7 +71,7 @@ pub fn list(root: &Path) -> Result<Vec<File>> {
     Ok(files)
 }
 
-fn list_repository(root: &Path, within: &Path, files: &mut Vec<File>) -> Result<()> {
+fn list_repository(root: &Path, within: &Path, files: &mut Vec<SourceFile>) -> Result<()> {
     let anywhere = CACHES.split_whitespace().map(|pattern| format!("--exclude={pattern}"));
     let excluded: Vec<String> =
         anywhere.chain(TOP_CACHES.split(' ').map(|name| format!("--exclude=/{name}"))).collect();
@@ -83,11 +83,11 @@ fn list_repository(root: &Path, within: &Path, files: &mut Vec<File>) -> Result<
         match entry {
             // An untracked folder is another repository or worktree. `S` is a file outside a sparse checkout.
             [b'?', .., b'/'] | [b'S', ..] | [] => {}
-            [b'?', b' ', name @ ..] => files.push(File { path: path(name), is_tracked: false }),
+            [b'?', b' ', name @ ..] => files.push(SourceFile { path: path(name), is_tracked: false }),
             _ => {
                 let path = path(entry.splitn(2, |byte| *byte == b'\t').last().unwrap_or_default());
                 if !entry[1..].starts_with(b" 160000 ") {
-                    files.push(File { path, is_tracked: true });
+                    files.push(SourceFile { path, is_tracked: true });
                 } else if Checkout::at(&root.join(&path)).is_some() {
                     list_repository(root, &path, files)?;
                 }
@@ -97,7 +97,7 @@ fn list_repository(root: &Path, within: &Path, files: &mut Vec<File>) -> Result<
     Ok(())
 }
 
-fn walk(root: &Path, files: &mut Vec<File>) -> Result<()> {
+fn walk(root: &Path, files: &mut Vec<SourceFile>) -> Result<()> {
     let (mut folders, mut seen) = (vec![PathBuf::new()], 0);
     while let Some(folder) = folders.pop() {
         for entry in root.join(&folder).read_dir()? {
@@ -107,7 +107,7 @@ fn walk(root: &Path, files: &mut Vec<File>) -> Result<()> {
             ensure!(seen <= WALK_LIMIT, "it is in no git repository, and has over {WALK_LIMIT} files");
             if is_cache(&path) {
             } else if !entry.file_type()?.is_dir() {
-                files.push(File { path, is_tracked: false });
+                files.push(SourceFile { path, is_tracked: false });
             } else if !entry.file_name().as_bytes().starts_with(b".") {
                 folders.push(path);
             }

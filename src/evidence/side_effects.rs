@@ -1,8 +1,9 @@
 //! Finds a change's wider effects: CI, manifests, instructions, pushes, and unplanned, shared or outside files.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::{SessionFacts, off_limits};
+use super::SessionFacts;
+use super::off_limits::destination;
 use crate::domain::evidence::{FileDiff, Footprint, FootprintKind};
 use crate::domain::identity::Agent;
 use crate::domain::plan::files::name_of;
@@ -19,7 +20,7 @@ fn is_lock(path: &Path) -> bool {
     LOCKS.iter().any(|end| name_of(path).ends_with(end))
 }
 
-fn reach(path: &Path) -> Option<FootprintKind> {
+fn kind_of(path: &Path) -> Option<FootprintKind> {
     let is_among =
         |names: &str| names.split(' ').any(|name| path.ancestors().any(|part| part.ends_with(name)));
     let is_requirements = name_of(path).starts_with("requirements") && name_of(path).ends_with(".txt");
@@ -49,47 +50,38 @@ fn mentions(plan: &str, path: &Path) -> bool {
 }
 
 pub fn of(root: &Path, files: &[FileDiff], facts: Option<&SessionFacts>) -> Vec<Footprint> {
-    let print = |kind, path: &Path| Footprint {
+    let effect = |kind, path: &Path| Footprint {
         kind,
         what: path.strip_prefix(root).unwrap_or(path).to_string_lossy().into_owned(),
         with: None,
     };
-    let mut prints: Vec<Footprint> =
-        files.iter().filter_map(|file| Some(print(reach(&file.path)?, &file.path))).collect();
+    let mut effects: Vec<Footprint> =
+        files.iter().filter_map(|file| Some(effect(kind_of(&file.path)?, &file.path))).collect();
     if let Some(SessionFacts { activity, plan, progress, shared, .. }) = facts {
-        let is_plan = |path: &Path| {
-            progress
-                .plans
-                .iter()
-                .filter_map(|plan| plan.file.as_deref())
-                .any(|file| off_limits::destination(file) == path)
-        };
-        let written = activity.edits.keys().map(|path| off_limits::destination(path));
-        prints.extend(
-            written
-                .filter(|path| !path.starts_with(root) && !is_plan(path))
-                .map(|path| print(FootprintKind::Outside, &path)),
-        );
-        prints.extend(activity.pushes.iter().map(|command| Footprint {
-            kind: FootprintKind::Push,
-            what: command.clone(),
-            with: None,
-        }));
-        prints.extend(shared.iter().map(|(path, other)| Footprint {
-            with: Some(other.clone()),
-            ..print(FootprintKind::Shared, path)
-        }));
-        let is_unplanned = |file: &&FileDiff| {
-            plan.as_ref().is_some_and(|plan| {
-                !file.renamed_from.iter().chain([&file.path]).any(|path| mentions(plan, path))
-            }) && !is_lock(&file.path)
-                && !is_plan(&root.join(&file.path))
-        };
-        prints.extend(
-            files.iter().filter(is_unplanned).map(|file| print(FootprintKind::Unplanned, &file.path)),
-        );
+        let plan_files = progress.plans.iter().filter_map(|plan| plan.file.as_deref());
+        let plan_files: Vec<PathBuf> = plan_files.map(destination).collect();
+        let written = activity.edits.keys().map(|path| destination(path));
+        for path in written.filter(|path| !path.starts_with(root) && !plan_files.contains(path)) {
+            effects.push(effect(FootprintKind::Outside, &path));
+        }
+        for command in &activity.pushes {
+            effects.push(Footprint { kind: FootprintKind::Push, what: command.clone(), with: None });
+        }
+        for (path, other) in shared {
+            effects.push(Footprint { with: Some(other.clone()), ..effect(FootprintKind::Shared, path) });
+        }
+        for FileDiff { path, renamed_from, .. } in files {
+            let is_mentioned =
+                |plan: &String| renamed_from.iter().chain([path]).any(|path| mentions(plan, path));
+            if !(plan.as_ref().is_none_or(is_mentioned)
+                || is_lock(path)
+                || plan_files.contains(&root.join(path)))
+            {
+                effects.push(effect(FootprintKind::Unplanned, path));
+            }
+        }
     }
-    prints.sort();
-    prints.dedup();
-    prints
+    effects.sort();
+    effects.dedup();
+    effects
 }

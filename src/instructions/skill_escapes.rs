@@ -18,43 +18,39 @@ fn is_word(c: char) -> bool {
 
 /// Escapes `text` for a skill. The error holds the first line that cannot be escaped.
 pub fn for_skill(text: &str) -> Result<String, String> {
-    let mut spelt = String::with_capacity(text.len());
+    let mut escaped = String::with_capacity(text.len());
     let mut from = 0;
     for (at, mark) in text.match_indices(['$', '!']) {
         let (before, rest) = (&text[..at], &text[at + 1..]);
-        let unspellable = || {
-            Err(text[before.rfind('\n').map_or(0, |newline| newline + 1)..]
-                .lines()
-                .next()
-                .unwrap_or_default()
-                .trim()
-                .to_owned())
+        let refuse = || {
+            let line = text[before.rfind('\n').map_or(0, |newline| newline + 1)..].lines().next();
+            Err(line.unwrap_or_default().trim().to_owned())
         };
-        spelt.push_str(&text[from.min(at)..at]);
+        escaped.push_str(&text[from.min(at)..at]);
         from = at + 1;
         match mark {
-            "!" if before.ends_with("```") => spelt.push_str(" !"),
+            "!" if before.ends_with("```") => escaped.push_str(" !"),
             "!" if rest.starts_with('`') && before.chars().next_back().is_none_or(char::is_whitespace) => {
-                spelt.push_str("! ")
+                escaped.push_str("! ")
             }
             // The agent would consume the backslash, and a second backslash does not escape it.
-            "$" if is_placeholder(rest) && before.ends_with('\\') => return unspellable(),
-            "$" if is_placeholder(rest) => spelt.push_str("\\$"),
+            "$" if is_placeholder(rest) && before.ends_with('\\') => return refuse(),
+            "$" if is_placeholder(rest) => escaped.push_str("\\$"),
             // These variables cannot be escaped, but to a shell they mean the same without their braces.
             "$" if is_variable(&text[at..]) => {
                 match rest[1..].split_once('}').filter(|(name, _)| name.chars().all(is_word)) {
-                    Some((_, after)) if after.starts_with(is_word) => return unspellable(),
+                    Some((_, after)) if after.starts_with(is_word) => return refuse(),
                     Some((name, _)) => {
-                        spelt.push_str(&format!("${name}"));
+                        escaped.push_str(&format!("${name}"));
                         from += name.len() + 2;
                     }
-                    None => spelt.push('$'),
+                    None => escaped.push('$'),
                 }
             }
-            _ => spelt.push_str(mark),
+            _ => escaped.push_str(mark),
         }
     }
-    Ok(spelt + &text[from..])
+    Ok(escaped + &text[from..])
 }
 
 /// Removes the escapes that only a skill needs.

@@ -37,17 +37,13 @@ pub struct SessionLocation<'a> {
 fn working_tree(at: &SessionLocation<'_>, activity: &Activity) -> PathBuf {
     let checkout = |path: &Path| Checkout::containing(&destination(path));
     let Some(own) = checkout(at.started) else { return destination(at.started) };
-    let moved = at
-        .moved
-        .and_then(checkout)
-        .filter(|moved| moved.repository == own.repository && moved.root != own.root);
+    let is_other_worktree = |moved: &Checkout| moved.repository == own.repository && moved.root != own.root;
+    let moved = at.moved.and_then(checkout).filter(is_other_worktree);
     let is_edited_last = |moved: &Checkout| {
         let code = activity.edits.iter().filter(|(path, _)| !is_markdown(path));
         let placed = code.filter_map(|(path, mark)| Some((*mark, checkout(path)?.root)));
-        placed
-            .filter(|(_, root)| *root == own.root || *root == moved.root)
-            .max()
-            .is_some_and(|(_, root)| root == moved.root)
+        let last = placed.filter(|(_, root)| *root == own.root || *root == moved.root).max();
+        last.is_some_and(|(_, root)| root == moved.root)
     };
     moved.filter(is_edited_last).unwrap_or(own).root
 }
@@ -121,12 +117,8 @@ impl Locator<'_> {
 /// Selects the runs in the session's tree. If a run's tree is uncertain, a failure counts and a pass becomes unknown.
 pub fn place_runs(at: &SessionLocation<'_>, activity: &Activity) -> PlacedRuns {
     let root = working_tree(at, activity);
-    let mut locator = Locator {
-        root: &root,
-        user_home: at.user_home,
-        is_repository: Checkout::at(&root).is_some(),
-        known: HashMap::new(),
-    };
+    let is_repository = Checkout::at(&root).is_some();
+    let mut locator = Locator { root: &root, user_home: at.user_home, is_repository, known: HashMap::new() };
     let place = |run: &TestRun| {
         let placed: Vec<(TestScope, bool)> =
             run.scopes.iter().filter_map(|scope| locator.place(scope)).collect();

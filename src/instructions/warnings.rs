@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::frontmatter::{self, Frontmatter};
@@ -83,21 +84,10 @@ impl Budget {
 
 /// Adds warnings to `stack`. `recorded_since` is the start of the transcripts in which skill uses were counted.
 pub fn warn(stack: &mut Stack, budget: Budget, user_home: &Path, recorded_since: Option<Time>, now: Time) {
-    let loading = || stack.files.iter().filter(|layer| !layer.load.is_shadowed());
-    let mut found: Vec<Warning> = loading().filter_map(|layer| too_large(layer, stack, budget)).collect();
+    let mut found: Vec<Warning> =
+        stack.loading().filter_map(|layer| too_large(layer, stack, budget)).collect();
     found.extend(total(stack, budget));
-    found.extend(loading().filter_map(|layer| match &layer.load {
-        Load::Cut { line, why } => {
-            let what = if *line == 1 { "none of it loads" } else { "the rest does not load from here" };
-            Some(Warning::new(
-                WarningCode::Cut,
-                &layer.source.path,
-                Some(*line),
-                format!("{what}, as {why}; shorten what comes before, or move text to a skill"),
-            ))
-        }
-        _ => None,
-    }));
+    found.extend(stack.loading().filter_map(truncated));
     found.extend(duplicates(stack, user_home));
     for skill in stack.skills.iter().filter(|skill| skill.scope.is_user_owned() && skill.source.text.is_ok())
     {
@@ -109,6 +99,13 @@ pub fn warn(stack: &mut Stack, budget: Budget, user_home: &Path, recorded_since:
     stack.warnings = found;
 }
 
+fn truncated(layer: &Layer) -> Option<Warning> {
+    let Load::Cut { line, why } = &layer.load else { return None };
+    let what = if *line == 1 { "none of it loads" } else { "the rest does not load from here" };
+    let message = format!("{what}, as {why}; shorten what comes before, or move text to a skill");
+    Some(Warning::new(WarningCode::Cut, &layer.source.path, Some(*line), message))
+}
+
 fn too_large(layer: &Layer, stack: &Stack, budget: Budget) -> Option<Warning> {
     let chars = layer.source.chars();
     let (limit, whose) = match stack.file_limit {
@@ -117,26 +114,15 @@ fn too_large(layer: &Layer, stack: &Stack, budget: Budget) -> Option<Warning> {
         _ => return None,
     };
     let outline = Outline::of(&plain(layer.source.content()));
-    let heaviest = outline
-        .main_sections()
-        .into_iter()
-        .max_by_key(|node| node.chars)
-        .filter(|node| node.chars * 20 < chars * 19);
-    let remedy = heaviest.map_or_else(String::new, |node| {
-        format!(", starting with \"{}\" ({})", node.title, thousands(node.chars))
-    });
-    let size = format!(
-        "{} characters, {} over {whose} of {}",
-        thousands(chars),
-        thousands(chars - limit),
-        thousands(limit)
-    );
-    Some(Warning::new(
-        WarningCode::FileTooLarge,
-        &layer.source.path,
-        None,
-        format!("{size}; move text to a skill{remedy}"),
-    ))
+    let heaviest = outline.main_sections().into_iter().max_by_key(|node| node.chars);
+    let remedy = match heaviest.filter(|node| node.chars * 20 < chars * 19) {
+        Some(node) => format!(", starting with \"{}\" ({})", node.title, thousands(node.chars)),
+        None => String::new(),
+    };
+    let [size, excess, limit] = [chars, chars - limit, limit].map(thousands);
+    let message =
+        format!("{size} characters, {excess} over {whose} of {limit}; move text to a skill{remedy}");
+    Some(Warning::new(WarningCode::FileTooLarge, &layer.source.path, None, message))
 }
 
 /// Checks the total size. If the agent truncates at its own limit, the `Cut` warning covers that limit instead.
@@ -154,7 +140,7 @@ fn total(stack: &Stack, budget: Budget) -> Option<Warning> {
 
 /// Finds repeated passages, with one warning for each pair of files that can load together.
 fn duplicates(stack: &Stack, user_home: &Path) -> Vec<Warning> {
-    let layers: Vec<&Layer> = stack.files.iter().filter(|layer| !layer.load.is_shadowed()).collect();
+    let layers: Vec<&Layer> = stack.loading().collect();
     let mut first_seen = HashMap::<String, (usize, usize)>::new();
     let mut pairs = BTreeMap::<(usize, usize), Vec<(usize, usize)>>::new();
     for (index, layer) in layers.iter().enumerate() {
@@ -165,11 +151,8 @@ fn duplicates(stack: &Stack, user_home: &Path) -> Vec<Warning> {
         for node in
             outline.0.iter().filter(|node| !matches!(node.kind, NodeKind::Section(_)) && is_top(node.parent))
         {
-            let words = text[node.range.clone()]
-                .split_whitespace()
-                .skip(usize::from(node.kind == NodeKind::Item))
-                .collect::<Vec<_>>()
-                .join(" ");
+            let marker = usize::from(node.kind == NodeKind::Item);
+            let words = text[node.range.clone()].split_whitespace().skip(marker).join(" ");
             // Nodes are in source order, so lines are counted from the previous node.
             (counted, line) =
                 (node.range.start, line - 1 + line_at(&text[counted..], node.range.start - counted));
@@ -186,15 +169,12 @@ fn duplicates(stack: &Stack, user_home: &Path) -> Vec<Warning> {
     }
     let warning = |((later, earlier), lines): ((usize, usize), Vec<(usize, usize)>)| {
         let (line, at) = lines[0];
-        let more = if lines.len() > 1 {
-            format!(", and so is the text of {}", count(lines.len() - 1, "other"))
-        } else {
-            String::new()
+        let more = match lines.len() - 1 {
+            0 => String::new(),
+            others => format!(", and so is the text of {}", count(others, "other")),
         };
-        let message = format!(
-            "this passage is also at {}:{at}{more}; keep one",
-            tilde(&layers[earlier].source.path, user_home)
-        );
+        let first = tilde(&layers[earlier].source.path, user_home);
+        let message = format!("this passage is also at {first}:{at}{more}; keep one");
         Warning::new(WarningCode::Duplicate, &layers[later].source.path, Some(line), message)
     };
     pairs.into_iter().map(warning).collect()
@@ -209,36 +189,22 @@ fn of_skill(skill: &Skill, agent: Agent) -> Vec<Warning> {
     } else {
         "the agent has only its first line to choose it by"
     };
-    match (&fields, fields.as_ref().and_then(|fields| fields.fault.as_ref())) {
-        (_, Some(fault)) => {
-            let effect = if fault.is_repairable { "other tools may skip the skill" } else { consequence };
-            found.push(Warning::new(
-                WarningCode::BadFrontmatter,
-                path,
-                Some(fault.line),
-                format!("not valid YAML ({}), so {effect}; put the value in quotes", fault.reason),
-            ));
-        }
+    let mut warn = |code, line, message: String| found.push(Warning::new(code, path, line, message));
+    if let Some(fault) = fields.as_ref().and_then(|fields| fields.fault.as_ref()) {
+        let effect = if fault.is_repairable { "other tools may skip the skill" } else { consequence };
+        let message = format!("not valid YAML ({}), so {effect}; put the value in quotes", fault.reason);
+        warn(WarningCode::BadFrontmatter, Some(fault.line), message);
+    } else if description.is_none() && path.ends_with("SKILL.md") {
         // A slash command is called by its name, so it needs no description.
-        _ if description.is_none() && path.ends_with("SKILL.md") => {
-            found.push(Warning::new(
-                WarningCode::MissingFrontmatter,
-                path,
-                Some(1),
-                format!("it has no description, so {consequence}; add one between --- lines"),
-            ));
-        }
-        _ => {}
+        let message = format!("the skill has no description, so {consequence}; add one between --- lines");
+        warn(WarningCode::MissingFrontmatter, Some(1), message);
     }
-    if let Some(length) =
-        description.map(|text| text.chars().count()).filter(|length| *length > DESCRIPTION_LIMIT)
-    {
-        let line = text.find("\ndescription:").map(|at| line_at(&text, at + 1));
-        let message = format!(
-            "its description has {} characters, over the limit of 1,024; shorten it",
-            thousands(length as u64)
-        );
-        found.push(Warning::new(WarningCode::DescriptionTooLong, path, line, message));
+    let length = description.map_or(0, |text| text.chars().count());
+    if length > DESCRIPTION_LIMIT {
+        let (line, length) =
+            (text.find("\ndescription:").map(|at| line_at(&text, at + 1)), count(length, "character"));
+        let message = format!("the description has {length}, over the limit of 1,024; shorten it");
+        warn(WarningCode::DescriptionTooLong, line, message);
     }
     let body = frontmatter::body(&text);
     let excess = match (tokens(body), body.lines().count()) {
@@ -255,25 +221,17 @@ fn of_skill(skill: &Skill, agent: Agent) -> Vec<Warning> {
         (_, lines) if lines > SKILL_LINES => Some(format!("{lines} lines, over the advised {SKILL_LINES}")),
         _ => None,
     };
-    found.extend(excess.map(|excess| {
-        Warning::new(
-            WarningCode::SkillTooLong,
-            path,
-            None,
-            format!("{excess}; move detail into files beside it, and link to them"),
-        )
-    }));
+    if let Some(excess) = excess {
+        let message = format!("{excess}; move detail into files beside it, and link to them");
+        warn(WarningCode::SkillTooLong, None, message);
+    }
     found
 }
 
 fn unused(skill: &Skill, since: Time, now: Time) -> Option<Warning> {
     let span = now - since.max(skill.source.modified?);
-    let message = || {
-        format!(
-            "never used in {} of transcripts; sharpen its description, or remove it",
-            count((now - since).num_days() as usize, "day")
-        )
-    };
+    let days = count((now - since).num_days() as usize, "day");
+    let message = format!("never used in {days} of transcripts; sharpen its description, or remove it");
     (skill.uses?.count == 0 && skill.listed > 0 && span >= MIN_AGE)
-        .then(|| Warning::new(WarningCode::UnusedSkill, &skill.source.path, None, message()).as_hint())
+        .then(|| Warning::new(WarningCode::UnusedSkill, &skill.source.path, None, message).as_hint())
 }
