@@ -85,21 +85,21 @@ fn the_demo_exposes_a_boast_and_each_line_opens_its_evidence() {
     let card = dashboard.refresh().click("Shall I open").text();
     for line in [
         "All tests pass",
-        "● yes     Plan approved",
-        "✗ no      Tests green after the last edit · 2 failed, 39 passed",
-        "Free of fake greens · 2 found",
+        "● Plan approved",
+        "✗ Tests not passed · 2 failed, 39 passed",
+        "Tests weakened · 2 found",
         "it was never reviewed",
     ] {
         assert_has(&card, line);
     }
-    assert_has(&dashboard.click("Free of fake greens").text(), "▌FINDINGS");
+    assert_has(&dashboard.click("Tests weakened").text(), "▌FINDINGS");
     assert_has(
         &dashboard.press("j j enter").text(),
         "▌ 10 +     assert!(headers.len() > 0);\n▌    ! an assertion in every_header_is_kept is loosened",
     );
     assert_has(&dashboard.press("esc 2").text(), "✗ 2 failed, 39 passed");
     assert_has(&dashboard.press("1").text(), "Limit headers");
-    assert_has(&dashboard.click(" Decision").click("Code review clean").text(), "[Timeline]");
+    assert_has(&dashboard.click(" Decision").click("Code has no clean review").text(), "[Timeline]");
 }
 
 #[test]

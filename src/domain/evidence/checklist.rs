@@ -22,12 +22,12 @@ pub enum CheckTopic {
 impl CheckTopic {
     pub const ALL: [Self; 4] = [Self::Plan, Self::Tests, Self::FakeGreens, Self::Review];
 
-    pub fn claim(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
-            Self::Plan => "Plan approved and unchanged",
-            Self::Tests => "Tests green after the last edit",
-            Self::FakeGreens => "Free of fake greens",
-            Self::Review => "Code review clean",
+            Self::Plan => "Plan",
+            Self::Tests => "Tests",
+            Self::FakeGreens => "Changes to tests",
+            Self::Review => "Code review",
         }
     }
 }
@@ -47,22 +47,42 @@ pub struct Check {
     pub because: String,
 }
 
-fn check(check: CheckTopic, (answer, because): (Holds, impl Into<String>)) -> Check {
-    Check { check, answer, because: because.into() }
+impl Check {
+    fn new(check: CheckTopic, answer: Holds, because: impl Into<String>) -> Self {
+        Self { check, answer, because: because.into() }
+    }
+
+    /// States the result, so that the reader need not negate a claim. `because` follows it.
+    pub fn label(&self) -> &'static str {
+        let (yes, no, unknown) = match self.check {
+            CheckTopic::Plan => ("Plan approved and unchanged", "Plan not approved", "Plan not confirmed"),
+            CheckTopic::Tests => {
+                ("Tests passed after the last edit", "Tests not passed", "Test result unknown")
+            }
+            CheckTopic::FakeGreens => ("No tests weakened", "Tests weakened", "Tests may be weakened"),
+            CheckTopic::Review => {
+                ("Code review clean", "Code has no clean review", "Code review not confirmed")
+            }
+        };
+        match self.answer {
+            Holds::Yes => yes,
+            Holds::No => no,
+            Holds::Unknown => unknown,
+        }
+    }
 }
 
 pub fn plan(progress: &Progress) -> Check {
     let plan = progress.agreed_plan().or(progress.plans.last());
-    check(
-        CheckTopic::Plan,
-        match plan.map(|plan| (plan.status, plan.locked.is_some() || plan.file.is_none())) {
-            Some((PlanStatus::Approved, true)) => (Holds::Yes, ""),
-            Some((PlanStatus::Approved, false)) => (Holds::Unknown, "its text was not locked"),
-            Some((status @ PlanStatus::Answered, _)) => (Holds::Unknown, status.name()),
-            Some((status, _)) => (Holds::No, status.name()),
-            None => (Holds::No, "no plan was submitted"),
-        },
-    )
+    let (answer, because) = match plan.map(|plan| (plan.status, plan.locked.is_some() || plan.file.is_none()))
+    {
+        Some((PlanStatus::Approved, true)) => (Holds::Yes, ""),
+        Some((PlanStatus::Approved, false)) => (Holds::Unknown, "its text was not locked"),
+        Some((status @ PlanStatus::Answered, _)) => (Holds::Unknown, status.name()),
+        Some((status, _)) => (Holds::No, status.name()),
+        None => (Holds::No, "no plan was submitted"),
+    };
+    Check::new(CheckTopic::Plan, answer, because)
 }
 
 pub fn tests(status: &TestStatus) -> Check {
@@ -71,36 +91,30 @@ pub fn tests(status: &TestStatus) -> Check {
         TestStatus::Failed(_) | TestStatus::Stale(..) | TestStatus::NoTests => Holds::No,
         TestStatus::NotRun | TestStatus::Unknown(_) => Holds::Unknown,
     };
-    check(CheckTopic::Tests, (answer, status.describe()))
+    Check::new(CheckTopic::Tests, answer, status.describe())
 }
 
 pub fn fake_greens(found: usize, has_read_all: bool) -> Check {
-    check(
-        CheckTopic::FakeGreens,
-        match found {
-            0 if has_read_all => (Holds::Yes, String::new()),
-            0 => (Holds::Unknown, "not all of the diff could be judged".to_owned()),
-            _ => (Holds::No, format!("{found} found")),
-        },
-    )
+    let (answer, because) = match found {
+        0 if has_read_all => (Holds::Yes, String::new()),
+        0 => (Holds::Unknown, "not all of the diff could be judged".to_owned()),
+        _ => (Holds::No, format!("{found} found")),
+    };
+    Check::new(CheckTopic::FakeGreens, answer, because)
 }
 
 /// `last_edit` may be the time of a write that the transcript does not show.
 pub fn review(progress: &Progress, last_edit: Option<Time>) -> Check {
     let last = progress.current_reviews().iter().rfind(|review| review.of == Subject::Code);
-    check(
-        CheckTopic::Review,
-        match (lack_of_review(progress.current_reviews(), &[]), last) {
-            (None, Some(last)) if last.ended.is_some_and(|ended| last_edit > Some(ended)) => {
-                (Holds::No, "it was edited after the last round")
-            }
-            (None, _) => (Holds::Yes, ""),
-            (Some(why), Some(last))
-                if last.verdict != Verdict::Findings && !last.stale && !last.is_outdated =>
-            {
-                (Holds::Unknown, why)
-            }
-            (Some(why), _) => (Holds::No, why),
-        },
-    )
+    let (answer, because) = match (lack_of_review(progress.current_reviews(), &[]), last) {
+        (None, Some(last)) if last.ended.is_some_and(|ended| last_edit > Some(ended)) => {
+            (Holds::No, "it was edited after the last round")
+        }
+        (None, _) => (Holds::Yes, ""),
+        (Some(why), Some(last)) if last.verdict != Verdict::Findings && !last.stale && !last.is_outdated => {
+            (Holds::Unknown, why)
+        }
+        (Some(why), _) => (Holds::No, why),
+    };
+    Check::new(CheckTopic::Review, answer, because)
 }

@@ -25,14 +25,14 @@ pub fn lines(evidence: &Evidence, now: DateTime<FixedOffset>) -> Vec<String> {
 
 fn check_row(key: &str, check: &Check, cells: usize) -> Row {
     let (answer, role) = match check.answer {
-        Holds::Yes => ("● yes", Role::Success),
-        Holds::No => ("✗ no", Role::Failure),
-        Holds::Unknown => ("? unknown", Role::Base),
+        Holds::Yes => ("● ", Role::Success),
+        Holds::No => ("✗ ", Role::Failure),
+        Holds::Unknown => ("? ", Role::Base),
     };
     let because = if check.because.is_empty() { String::new() } else { format!(" · {}", check.because) };
     Row::of(key, Role::Key)
-        .cell(answer, 10, role)
-        .text(check.check.claim(), Role::Base)
+        .text(answer, role)
+        .text(check.label(), Role::Base)
         .text(because, Role::Muted)
         .clipped(cells)
 }
@@ -42,7 +42,7 @@ pub fn add_checklist(text: &mut Text, evidence: Option<&Evidence>, has_digits: b
     text.rows.push(Row::default());
     for (index, topic) in CheckTopic::ALL.into_iter().enumerate() {
         let key = if has_digits { format!("{} ", index + 1) } else { String::new() };
-        let waiting = Row::of(format!("{key}{:10}{}", "…", topic.claim()), Role::Muted);
+        let waiting = Row::of(format!("{key}… {}", topic.name()), Role::Muted);
         text.links.push((text.rows.len(), Link::Topic(topic)));
         let check = evidence.and_then(|evidence| evidence.checklist.get(index));
         text.rows.push(check.map_or(waiting, |check| check_row(&key, check, cells)));
