@@ -104,7 +104,10 @@ fn walk(root: &Path, files: &mut Vec<SourceFile>) -> Result<()> {
             let entry = entry?;
             let path = folder.join(entry.file_name());
             seen += 1;
-            ensure!(seen <= WALK_LIMIT, "it is in no git repository, and has over {WALK_LIMIT} files");
+            ensure!(
+                seen <= WALK_LIMIT,
+                "the folder is in no git repository, and has over {WALK_LIMIT} files"
+            );
             if is_cache(&path) {
             } else if !entry.file_type()?.is_dir() {
                 files.push(SourceFile { path, is_tracked: false });

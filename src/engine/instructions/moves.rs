@@ -14,6 +14,7 @@ use crate::instructions::relative;
 use crate::instructions::relocate::{self, Move, MoveTarget, Moved};
 use crate::instructions::stack::{FileText, LayerScope, Load, Skill, Stack, chars, tokens};
 use crate::protocol::instructions::{Destination, MoveRequest, Preview, Selection, StackKey};
+use crate::system::files::read_text;
 use crate::system::git::Checkout;
 use crate::text::units::{thousands, tilde};
 
@@ -50,7 +51,7 @@ fn tracking_repository(path: &Path) -> Option<PathBuf> {
 /// Returns warnings if this agent would load the text less often from `target` than it does now.
 fn shortfall(reader: &LoadingAgent, target: &Path, changeset: &Changeset) -> Vec<String> {
     let (stack, product) = (&reader.stack, reader.stack.agent.product());
-    let skill = stack.skills.iter().find(|skill| skill.source.real == target);
+    let skill = stack.skill(target);
     let slot = stack.slots.iter().find(|slot| real(&slot.path) == target).map(|slot| (slot.scope, None));
     let known = stack
         .layer(target)
@@ -58,18 +59,11 @@ fn shortfall(reader: &LoadingAgent, target: &Path, changeset: &Changeset) -> Vec
         .or(skill.map(|skill| (skill.scope, Some(&skill.load))));
     let Some((scope, load)) = known.or(slot) else { return Vec::new() };
     let mut notes = Vec::new();
-    let length = |path: &Path| {
-        changeset.edits().find(|step| step.path == path).map(|step| step.after.text().len() as u64)
-    };
-    let before = stack
-        .files
-        .iter()
-        .take_while(|layer| layer.source.real != target)
-        .filter(|layer| layer.owner.is_some() && !layer.load.is_shadowed());
-    let spent: u64 = before
-        .map(|layer| length(&layer.source.real).unwrap_or(layer.source.bytes))
-        .chain(length(target))
-        .sum();
+    let length = |path: &Path| changeset.edit_of(path).map(|step| step.after.text().len() as u64);
+    let before = stack.files.iter().take_while(|layer| layer.source.real != target);
+    let counted = before.filter(|layer| layer.owner.is_some() && !layer.load.is_shadowed());
+    let lengths = counted.map(|layer| length(&layer.source.real).unwrap_or(layer.source.bytes));
+    let spent: u64 = lengths.chain(length(target)).sum();
     let is_past_cut = stack.file_limit.is_none()
         && skill.is_none()
         && scope == LayerScope::Project
@@ -103,19 +97,10 @@ fn stacks(cx: &Context, folder: &Path) -> impl Iterator<Item = (StackKey, Stack)
 fn readers(cx: &Context, folder: &Path, file: &FileText) -> Result<Vec<LoadingAgent>> {
     let mut readers = Vec::new();
     for (stack_key, stack) in stacks(cx, folder) {
-        let of_skill = || {
-            stack
-                .skills
-                .iter()
-                .find(|skill| skill.source.real == file.real)
-                .map(|skill| (skill.scope, owner_of(skill), skill.load.is_shadowed()))
-        };
-        let Some((scope, owner, is_shadowed)) = stack
-            .layer(&file.real)
-            .map(|layer| (layer.scope, layer.owner.clone(), layer.load.is_shadowed()))
-            .or_else(of_skill)
-        else {
-            continue;
+        let (scope, owner, is_shadowed) = match (stack.layer(&file.real), stack.skill(&file.real)) {
+            (Some(layer), _) => (layer.scope, layer.owner.clone(), layer.load.is_shadowed()),
+            (None, Some(skill)) => (skill.scope, owner_of(skill), skill.load.is_shadowed()),
+            (None, None) => continue,
         };
         ensure!(
             scope.is_user_owned(),
@@ -169,11 +154,8 @@ pub fn plan_skill(
 pub fn plan(cx: &Context, folder: &Path, move_request: MoveRequest) -> Result<Preview> {
     let readers = readers(cx, folder, &move_request.from)?;
     let (to, is_personal) = target(cx, &readers, &move_request.to)?;
-    let skills: Vec<&Skill> = readers
-        .iter()
-        .flat_map(|reader| &reader.stack.skills)
-        .filter(|skill| skill.source.real == move_request.from.real)
-        .collect();
+    let skills: Vec<&Skill> =
+        skills(&readers).filter(|skill| skill.source.real == move_request.from.real).collect();
     let relocation = Move {
         from: &move_request.from,
         is_from_skill: !skills.is_empty(),
@@ -185,31 +167,23 @@ pub fn plan(cx: &Context, folder: &Path, move_request: MoveRequest) -> Result<Pr
         Selection::Passages { nodes, leaves_pointer } => relocation.passages(nodes, *leaves_pointer)?,
         Selection::WholeSkill => {
             let link = |skill: &&Skill| {
-                Some(
-                    real(skill.source.path.parent()?.parent()?)
-                        .join(skill.source.path.parent()?.file_name()?),
-                )
+                let folder = skill.source.path.parent()?;
+                Some(real(folder.parent()?).join(folder.file_name()?))
             };
             let links: BTreeSet<PathBuf> = skills.iter().filter_map(link).collect();
-            relocation
-                .whole_skill(&skills.first().context("that is not a skill")?.name, &Vec::from_iter(links))?
+            let skill = skills.first().context("the selected file is not a skill")?;
+            relocation.whole_skill(&skill.name, &Vec::from_iter(links))?
         }
     };
     let mut notes = link_or_warn_readers(cx, &readers, &move_request.to, &mut moved);
     notes.extend(move_notes(cx, &move_request, &moved, &readers));
     moved.changeset.check()?;
     // Inlining a skill saves nothing, so measure how much its destination grows.
-    let measured = moved
-        .target
-        .as_ref()
-        .filter(|_| move_request.what == Selection::WholeSkill)
-        .unwrap_or(&move_request.from.real);
-    let step = moved
-        .changeset
-        .edits()
-        .find(|step| step.path == *measured)
-        .cloned()
-        .context("that changes nothing")?;
+    let measured = match (&moved.target, &move_request.what) {
+        (Some(target), Selection::WholeSkill) => target,
+        _ => &move_request.from.real,
+    };
+    let step = moved.changeset.edit_of(measured).cloned().context("the move would change nothing")?;
     Ok(Preview {
         measured: step.path,
         chars_before: chars(step.before.text()),
@@ -218,6 +192,10 @@ pub fn plan(cx: &Context, folder: &Path, move_request: MoveRequest) -> Result<Pr
         notes,
         move_request,
     })
+}
+
+fn skills(readers: &[LoadingAgent]) -> impl Iterator<Item = &Skill> {
+    readers.iter().flat_map(|reader| &reader.stack.skills)
 }
 
 fn skill_home(cx: &Context, reader: &LoadingAgent) -> Result<PathBuf> {
@@ -234,9 +212,7 @@ fn skill_home(cx: &Context, reader: &LoadingAgent) -> Result<PathBuf> {
 }
 
 fn skill_homes(cx: &Context, readers: &[LoadingAgent], name: &str) -> Result<Vec<PathBuf>> {
-    if let Some(taken) =
-        readers.iter().flat_map(|reader| &reader.stack.skills).find(|skill| skill.name == name)
-    {
+    if let Some(taken) = skills(readers).find(|skill| skill.name == name) {
         bail!("the name \"{name}\" is taken by {}", tilde(&taken.source.path, &cx.config.user_home));
     }
     readers.iter().map(|reader| skill_home(cx, reader)).collect()
@@ -249,32 +225,20 @@ fn target(cx: &Context, readers: &[LoadingAgent], to: &Destination) -> Result<(M
         Destination::Nowhere => (MoveTarget::Nowhere, is_personal),
         Destination::NewSkill { name, description } => {
             relocate::check_name(name)?;
+            let homes = skill_homes(cx, readers, name)?;
             (
-                MoveTarget::NewSkill {
-                    name: name.clone(),
-                    description: description.clone(),
-                    homes: skill_homes(cx, readers, name)?,
-                },
+                MoveTarget::NewSkill { name: name.clone(), description: description.clone(), homes },
                 is_personal,
             )
         }
         Destination::Skill(path) => {
-            let skill = readers
-                .iter()
-                .flat_map(|reader| &reader.stack.skills)
-                .find(|skill| skill.source.path == *path)
-                .context("that skill has gone")?;
-            (
-                MoveTarget::Skill { name: skill.name.clone(), source: skill.source.clone() },
-                skill.scope == LayerScope::User,
-            )
+            let skill = skills(readers).find(|skill| skill.source.path == *path);
+            let Skill { name, source, scope, .. } = skill.context("the chosen skill no longer exists")?;
+            (MoveTarget::Skill { name: name.clone(), source: source.clone() }, *scope == LayerScope::User)
         }
         Destination::Layer(path) => {
-            let raw = path
-                .exists()
-                .then(|| crate::system::files::read_text(path))
-                .transpose()
-                .with_context(|| format!("cannot read {}", path.display()))?;
+            let read = || read_text(path).with_context(|| format!("cannot read {}", path.display()));
+            let raw = path.exists().then(read).transpose()?;
             let slot = readers.iter().flat_map(|reader| &reader.stack.slots).find(|slot| slot.path == *path);
             let opening = slot.map(|slot| slot.opening.clone()).unwrap_or_default();
             (MoveTarget::Layer { path: path.clone(), raw, opening }, is_personal)
@@ -291,10 +255,8 @@ fn target(cx: &Context, readers: &[LoadingAgent], to: &Destination) -> Result<(M
                 let products = Agent::products(|agent| agent.rules_folder.is_some());
                 format!("only {products} has rules, and it does not load this file")
             })?;
-            (
-                MoveTarget::NewRule { path: folder.join(format!("{name}.md")), patterns: patterns.clone() },
-                is_personal,
-            )
+            let path = folder.join(format!("{name}.md"));
+            (MoveTarget::NewRule { path, patterns: patterns.clone() }, is_personal)
         }
     })
 }
@@ -317,12 +279,7 @@ fn link_or_warn_readers(
             let home = real(&skill_home(cx, reader).ok()?);
             let path =
                 Some(home.join(folder.file_name()?)).filter(|path| path.symlink_metadata().is_err())?;
-            Some(PathChange {
-                path,
-                before: PathState::Absent,
-                after: PathState::Link(relative(&home, folder)),
-                mode: 0,
-            })
+            Some(PathChange::create(path, PathState::Link(relative(&home, folder))))
         };
         match (to, link()) {
             (Destination::NewSkill { .. }, _) => {}
@@ -367,7 +324,7 @@ fn move_notes(
             shown(repository)
         ));
     }
-    let text = moved.changeset.edits().find(|step| step.path == *target).map_or("", |step| step.after.text());
+    let text = moved.changeset.edit_of(target).map_or("", |step| step.after.text());
     if matches!(move_request.to, Destination::NewSkill { .. } | Destination::Skill(_))
         && let Some(limit) = Agent::profiles().filter_map(|agent| agent.skill_tokens).min()
         && tokens(text) > limit
@@ -377,15 +334,11 @@ fn move_notes(
     if moved.was_escaped {
         notes.push("Text that a skill would run or substitute, such as $1, is escaped.".to_owned());
     }
-    let owners = readers
-        .iter()
-        .filter_map(|reader| reader.owner.as_deref())
-        .filter(|_| matches!(move_request.to, Destination::NewSkill { .. }));
-    notes.extend(
-        owners
-            .take(1)
-            .filter(|owner| Checkout::containing(owner).is_none())
-            .map(|owner| format!("Sessions in repositories below {} will not find the skill.", shown(owner))),
-    );
+    if matches!(move_request.to, Destination::NewSkill { .. })
+        && let Some(owner) = readers.iter().find_map(|reader| reader.owner.as_deref())
+        && Checkout::containing(owner).is_none()
+    {
+        notes.push(format!("Sessions in repositories below {} will not find the skill.", shown(owner)));
+    }
     notes
 }

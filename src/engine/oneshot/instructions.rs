@@ -42,7 +42,7 @@ impl InstructionsRunner {
             folder.display()
         );
         let home = self.0.cx.config.homes.iter().find(|home| home.agent == agent);
-        let home = home.context("that agent has no folder")?.clone();
+        let home = home.with_context(|| format!("{} has no folder", agent.product()))?.clone();
         Ok(load(&self.0.cx, &StackKey { home, folder }, self.0.instructions.index.as_deref(), true).0)
     }
 
