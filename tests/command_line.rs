@@ -105,5 +105,5 @@ fn a_sessions_name_in_place_of_an_id_is_told_apart_from_one_that_has_gone() {
     let env = TestEnv::new();
     env.claude("lori").finish("Go on?").unwrap();
     assert_has(&env.refused(&["approve", "lori"]), "is not the id of a decision");
-    assert_has(&env.refused(&["approve", "0123456789ab"]), "it is not open");
+    assert_has(&env.refused(&["approve", "0123456789ab"]), "the request is not open");
 }

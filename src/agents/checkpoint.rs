@@ -67,8 +67,8 @@ pub enum ReviewTarget {
 
 fn words(text: &str) -> Result<String, &'static str> {
     match text.trim() {
-        "" => Err("it is empty, and the user decides from this text alone"),
-        text if text.len() > TEXT_LIMIT => Err("it is over the limit of 8,000 bytes; give the gist"),
+        "" => Err("the text is empty, and the user decides from this text alone"),
+        text if text.len() > TEXT_LIMIT => Err("the text is over the limit of 8,000 bytes; give the gist"),
         text => Ok(text.to_owned()),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::json::Object;
 use crate::domain::inbox::prose;
 use crate::domain::plan::files::{is_markdown, name_of};
 use crate::domain::session::event::{Change, Edit, Event, Subagent, SubagentRole};
@@ -110,6 +111,16 @@ pub fn tested(
 pub fn launched(id: String, label: String, role: SubagentRole, events: &mut Vec<Event>) {
     events.push(Event::SubagentBegan(Subagent { call: id.clone(), label, role }));
     events.push(Event::SubagentDetached { call: id.clone(), id });
+}
+
+pub fn role(reviews: bool, batch: &str) -> SubagentRole {
+    if reviews { SubagentRole::Reviewer { batch: batch.to_owned() } } else { SubagentRole::Subagent }
+}
+
+/// The label of a call that asks the user the `questions` in its input.
+pub fn questions_label(input: &Object<'_>) -> String {
+    let questions = input.get("questions").items().filter_map(|one| one.object().string("question"));
+    prose::headline(&Vec::from_iter(questions).join(" "))
 }
 
 pub fn written(path: &str, content: impl FnOnce() -> String) -> Edit {

@@ -17,9 +17,6 @@ pub trait InstructionLoader: Sync {
     /// Says when a running session picks up a changed or new instruction layer.
     fn reload_timing(&self, scope: LayerScope, is_new: bool) -> &'static str;
 
-    /// Strings for filtering records: a record that contains none of them has no skill use.
-    fn skill_markers(&self) -> &'static [&'static str];
-
     /// The skill uses in a record, as (id, skill name). The id is the same in a fork's copy of the record.
     fn skill_uses(&self, record: &Object<'_>) -> Vec<(String, String)>;
 }

@@ -7,7 +7,9 @@ use anyhow::Result;
 
 use super::Contact;
 use super::json::Object;
+use super::stream::{CallEvent, HeadlessReport};
 use crate::domain::Time;
+use crate::domain::inbox::answer::Message;
 use crate::domain::launch::Start;
 use crate::domain::session::identity::SessionKey;
 
@@ -15,13 +17,10 @@ pub trait Launcher: Sync {
     /// The arguments that start a session. `None` if there is no terminal and this kind of start needs one.
     fn arguments(&self, start: &Start, flags: &[String], has_terminal: bool) -> Option<Vec<String>>;
 
-    /// The arguments for a headless run of one task, which the agent reads from standard input.
-    fn headless_mode(&self) -> &'static [&'static str];
+    /// The calls that start or end in one record. Tools that cannot change a file are left out.
+    fn calls(&self, record: &Object<'_>) -> Vec<CallEvent>;
 
-    fn headless(&self, model: Option<&str>, flags: &[String]) -> Vec<String> {
-        let model = model.into_iter().flat_map(|model| ["--model", model]);
-        self.headless_mode().iter().copied().chain(model).map(str::to_owned).chain(flags.to_vec()).collect()
-    }
+    fn update_report(&self, record: &Object<'_>, report: &mut HeadlessReport);
 
     /// The pid of the process that seems to serve only this session. [`super::OwnedProcess`] verifies that.
     fn own_process(&self, to: &Contact) -> Result<u32>;
@@ -38,7 +37,9 @@ pub trait Launcher: Sync {
     fn remains(&self, home: &Path) -> Vec<(String, Time)>;
 
     /// The titles that are stored outside the transcripts, by session id.
-    fn titles(&self, home: &Path) -> HashMap<String, String>;
+    fn titles(&self, _home: &Path) -> HashMap<String, String> {
+        HashMap::new()
+    }
 
     /// The session that a subagent's transcript belongs to.
     fn parent_of(&self, transcript: &Path) -> Option<String>;
@@ -57,7 +58,11 @@ pub enum Stopping {
     Interrupted,
 }
 
-/// The arguments that pass a task. A lone word gets a space, or it would be read as a subcommand, even after `--`.
-pub fn task_arguments(text: &str) -> [String; 2] {
-    ["--".to_owned(), if text.contains(char::is_whitespace) { text.to_owned() } else { format!("{text} ") }]
+/// The arguments that pass a task, after the `prefix` that keeps the agent from reading it as a command.
+pub fn task_arguments(task: Option<&Message>, prefix: fn(&str) -> &str) -> Vec<String> {
+    let Some(text) = task.map(|task| format!("{}{}", prefix(task.text()), task.text())) else {
+        return Vec::new();
+    };
+    // A lone word gets a space, or it would be read as a subcommand, even after `--`.
+    vec!["--".to_owned(), if text.contains(char::is_whitespace) { text } else { text + " " }]
 }

@@ -84,6 +84,6 @@ pub struct MaybeDelivered;
 
 impl fmt::Display for MaybeDelivered {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("it may or may not have arrived")
+        formatter.write_str("the message may or may not have arrived")
     }
 }

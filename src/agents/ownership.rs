@@ -18,22 +18,22 @@ impl OwnedProcess {
     pub fn verify(agent: Agent, to: &Contact) -> Result<Self> {
         let pid = vendor(agent).own_process(to)?;
         // The handle is opened before the checks, so if the pid is reused after them, no process gets the signal.
-        let handle = Handle::open(pid).context("its process has ended")?;
+        let handle = Handle::open(pid).context("the session's process has ended")?;
         let live = live_sessions(agent, &to.home);
         let is_same = |now: &LiveSession| now.id == to.live.id && now.process.pid == to.live.process.pid;
         ensure!(
             live.iter().any(is_same) && vendor(agent).own_process(to)? == pid,
-            "it has ended, or its process has moved on to another session"
+            "the session has ended, or its process has moved on to another session"
         );
         ensure!(
             live.iter().all(|other| other.process.pid != Some(pid) || other.id == to.live.id),
-            "its process (pid {pid}) also runs other sessions, so it was not stopped; end it where it runs"
+            "the session's process (pid {pid}) also runs other sessions, so it was not stopped; end it where it runs"
         );
         Ok(Self(handle))
     }
 
     pub fn terminate(self) -> Result<()> {
-        self.0.terminate().context("its process could not be ended")
+        self.0.terminate().context("the session's process could not be ended")
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Profile {
     pub session_variables: &'static [&'static str],
     /// The environment variable in which the agent's commands find the project's root.
     pub project_variable: Option<&'static str>,
+    /// The arguments for a headless run of one task, which the agent reads from standard input.
+    pub headless: &'static [&'static str],
     pub instruction_file: &'static str,
     /// An instruction file that users keep out of git.
     pub private_file: Option<&'static str>,
@@ -26,6 +28,8 @@ pub struct Profile {
     pub needs_skill_description: bool,
     /// How the variables that the agent substitutes in a skill begin, and the one for the skill's folder.
     pub skill_variables: Option<(&'static str, &'static str)>,
+    /// Strings for filtering records: a record that contains none of them has no skill use.
+    pub skill_markers: &'static [&'static str],
     pub hook: Option<&'static dyn Hook>,
     pub status_line: Option<&'static dyn StatusLine>,
     /// Says when the quota becomes known.

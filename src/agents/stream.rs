@@ -1,14 +1,5 @@
 //! What a headless agent reports on its standard output.
 
-use super::json::Object;
-
-pub trait Stream {
-    /// The calls that start or end in one record. Tools that cannot change a file are left out.
-    fn calls(&self, record: &Object<'_>) -> Vec<CallEvent>;
-
-    fn account(&self, record: &Object<'_>, report: &mut HeadlessReport);
-}
-
 /// The session id and the error that a headless run reports.
 #[derive(Debug, Default)]
 pub struct HeadlessReport {

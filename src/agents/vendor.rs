@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::json::Object;
-use super::{Asked, InstructionLoader, Launcher, Messaging, flags, records, stream, vendor};
+use super::{Asked, InstructionLoader, Launcher, Messaging, flags, records, vendor};
 use crate::domain::Time;
 use crate::domain::diagnosis::DoctorCheck;
 use crate::domain::session::Process;
@@ -15,7 +15,7 @@ use crate::domain::session::state::Reported;
 use crate::domain::session::transcript::RunningSubagent;
 use crate::domain::snapshot::{Problem, Snapshot};
 
-pub trait Vendor: Messaging + InstructionLoader + Launcher + stream::Stream + flags::CommandLine {
+pub trait Vendor: Messaging + InstructionLoader + Launcher + flags::CommandLine {
     fn source(&self, home: &Home) -> Box<dyn Source>;
 
     fn decoder(&self) -> Box<dyn Decoder>;

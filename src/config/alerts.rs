@@ -40,17 +40,8 @@ impl AlertsTable {
             let expected = || source.error(hours.span(), "expected two times such as \"22:00-07:30\"");
             rules.quiet_hours = Some(span(hours.get_ref()).ok_or_else(expected)?);
         }
-        // The command is not run by a shell, so `~` is expanded here.
-        if let Some(program) = self.command.first_mut()
-            && let Some(path) = environment.expand(program.as_ref())
-        {
-            *program = path.to_string_lossy().into_owned();
-        }
-        Ok(Alerts {
-            rules,
-            command: self.command,
-            snooze: minutes(self.snooze_minutes.map_or(30, |span| span.0)),
-        })
+        let snooze = minutes(self.snooze_minutes.map_or(30, |span| span.0));
+        Ok(Alerts { rules, command: environment.expand_program(self.command), snooze })
     }
 }
 

@@ -107,6 +107,14 @@ impl Environment {
         self.agent_homes.get(&agent).cloned().unwrap_or_else(|| self.home.join(agent.profile().folder))
     }
 
+    /// Expands `~` in a command's first word, because no shell runs the command.
+    pub fn expand_program(&self, mut words: Vec<String>) -> Vec<String> {
+        if let Some(path) = words.first().and_then(|program| self.expand(program.as_ref())) {
+            words[0] = path.to_string_lossy().into_owned();
+        }
+        words
+    }
+
     /// Expands `~`. Returns `None` for a relative path, whose meaning would depend on the working directory.
     pub fn expand(&self, path: &Path) -> Option<PathBuf> {
         match path.strip_prefix("~") {

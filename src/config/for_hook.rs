@@ -34,10 +34,7 @@ pub enum Projects {
 
 impl Projects {
     pub fn load(file: &Path, user_home: &Path) -> Self {
-        let source = match TomlSource::read_or_empty(file) {
-            Ok(source) => source,
-            Err(_) => return Self::Partial(Vec::new()),
-        };
+        let Ok(source) = TomlSource::read_or_empty(file) else { return Self::Partial(Vec::new()) };
         let environment = Environment::at(user_home);
         // The whole file is checked, because a misspelt `[project."…"]` is an unknown key outside `projects`.
         let strict =

@@ -156,13 +156,10 @@ impl ContextTable {
 }
 
 impl AgentTable {
-    /// Expands `~` in the program's path, because the command is not run by a shell.
     fn command(&self, agent: Agent, environment: &Environment) -> (Vec<String>, Vec<String>) {
-        let program = self.command.first().map_or(agent.name(), String::as_str);
-        let program = environment
-            .expand(program.as_ref())
-            .map_or_else(|| program.to_owned(), |path| path.to_string_lossy().into_owned());
-        ([program].into_iter().chain(self.command.iter().skip(1).cloned()).collect(), self.flags.clone())
+        let words =
+            if self.command.is_empty() { vec![agent.name().to_owned()] } else { self.command.clone() };
+        (environment.expand_program(words), self.flags.clone())
     }
 }
 

@@ -82,9 +82,7 @@ impl TomlSource {
             self.text.lines().nth(index).unwrap_or_default().trim().chars().take(120).collect();
         Mistake { path: self.path.clone(), line: index + 1, message: message.to_string(), text }.into()
     }
-}
 
-impl TomlSource {
     pub fn folder(&self, path: &toml::Spanned<PathBuf>, environment: &super::Environment) -> Result<PathBuf> {
         environment
             .expand(path.get_ref())

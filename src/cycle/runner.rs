@@ -153,10 +153,12 @@ impl Runner<'_> {
 
     /// Runs an agent. Because it is unattended, it gets only the flags in the cycle file, not those in the config.
     pub fn agent(&self, agent: &AgentSpec, prompt: String) -> Result<HeadlessReport> {
-        let flags = vendor(agent.agent).headless(agent.model.as_deref(), &agent.flags);
-        let ran = self.run(Job::Agent(agent.agent), [self.command(agent), flags].concat(), prompt)?;
+        let mut words = self.command(agent);
+        words.extend(agent.agent.profile().headless.iter().copied().map(str::to_owned));
+        words.extend(agent.model.iter().flat_map(|model| ["--model".to_owned(), model.clone()]));
+        let ran = self.run(Job::Agent(agent.agent), [words, agent.flags.clone()].concat(), prompt)?;
         let mut report = HeadlessReport::default();
-        ran.output.lines().for_each(|line| vendor(agent.agent).account(&Object::of(line), &mut report));
+        ran.output.lines().for_each(|line| vendor(agent.agent).update_report(&Object::of(line), &mut report));
         let said = || ran.output.lines().filter(|line| !line.starts_with('{')).join(" ");
         report.error = match ran.was_terminated {
             true => Some("the run timed out".to_owned()),

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::agents::claude::fake::FakeSession;
-use crate::agents::claude::hook::Caller;
+use crate::agents::hook::Caller;
 use crate::hook::{Paths, PermissionWait, WaitStep, respond};
 use crate::store::Folder;
 use crate::system::clock;

@@ -111,7 +111,7 @@ impl Engine {
             Command::Lift { ref session, gate, is_lifted } => {
                 ensure!(
                     live(session)?.gates.iter().any(|own| own.gate == gate),
-                    "its project has no {} gate",
+                    "the session's project has no {} gate",
                     gate.name()
                 );
                 cx.store.write(|store| store.set_lifted(&session.stored(), gate, is_lifted, now))?;
@@ -193,13 +193,15 @@ impl Context {
         Error::new(match (successor, self.store.read(|store| store.description_of(id))) {
             (Some(decision), _) => Failure::refused("the plan has changed since it was shown")
                 .hint(format!("read it again, as {}", decision.id)),
-            (_, Some(answer)) => Failure::refused(format!("it has already been answered ({answer})")),
+            (_, Some(answer)) => {
+                Failure::refused(format!("the request has already been answered ({answer})"))
+            }
             (None, None) if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
                 Failure::refused(format!("\"{id}\" is not the id of a decision"))
                     .hint("`ostler inbox` lists them")
             }
             (None, None) => Failure::refused(
-                "it is not open: it was answered in the agent's terminal, has changed, or has ended",
+                "the request is not open: it was answered in the agent's terminal, has changed, or has ended",
             ),
         })
     }

@@ -55,7 +55,7 @@ impl Cycles {
                     (State::Working, format!("{doing}{left}"))
                 }
                 CycleStatus::Running { .. } | CycleStatus::Interrupted => {
-                    (State::Failed, "Its process has died.".to_owned())
+                    (State::Failed, "The cycle's process has died.".to_owned())
                 }
                 CycleStatus::Stopped { reason } => (State::Failed, headline(reason)),
                 CycleStatus::Finished => (

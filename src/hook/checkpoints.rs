@@ -1,6 +1,5 @@
 //! Turns checkpoint commands that need approval into permission dialogs, and locks the plan that the user approves.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::agents::checkpoint::{Script, read_plan};
@@ -36,8 +35,10 @@ pub fn before(
         _ => return None,
     };
     let script = Script::of(script);
-    let is_ours =
-        script.is_alone && is_this_program(&script.invocations.first()?.program, &payload.origin().cwd);
+    // Any program could be named ostler, so a program that is run by path must be identical to this one.
+    let is_ostler =
+        |program: &str| program == "ostler" || files::is_this_program(&payload.origin().cwd.join(program));
+    let is_ours = script.is_alone && is_ostler(&script.invocations.first()?.program);
     if !script.invocations.iter().any(|invocation| invocation.asks()) {
         return is_ours.then_some(HookVerdict::Allow);
     }
@@ -86,18 +87,6 @@ pub fn before(
         Some(HookVerdict::Ask(visible(&question).into_owned()))
     };
     Some(dialog().unwrap_or(HookVerdict::Allow))
-}
-
-/// Any program could be named ostler, so a program that is run by path must be identical to this one.
-fn is_this_program(program: &str, cwd: &Path) -> bool {
-    let is_copy = || {
-        let (own, other) = (std::env::current_exe().ok()?, cwd.join(program));
-        Some(
-            files::Stamp::of(&own)?.len == files::Stamp::of(&other)?.len
-                && std::fs::read(own).ok()? == std::fs::read(other).ok()?,
-        )
-    };
-    program == "ostler" || is_copy() == Some(true)
 }
 
 pub(super) fn poll_until<T>(mut visit: impl FnMut() -> Option<T>) -> Option<T> {

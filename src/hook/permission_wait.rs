@@ -32,7 +32,7 @@ fn can_be_answered(folder: &Folder) -> bool {
 
 /// Whether the hook that stored the request is still running. A killed hook leaves its row behind.
 pub fn is_waiting(request: &Waiting) -> bool {
-    process::running(request.pid).is_some_and(|hook| hook.birth() == request.started)
+    process::is_running(request.pid, request.started)
 }
 
 /// The row of a killed hook holds a full command line, and there may be no dashboard to remove it.

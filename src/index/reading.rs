@@ -52,7 +52,7 @@ impl Facts {
 
 /// `seen` is `None` in the result if the end of the file was reached. An unreadable file is treated as empty.
 pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -> Found {
-    let signs: Vec<Finder<'_>> = vendor(agent).skill_markers().iter().map(Finder::new).collect();
+    let signs: Vec<Finder<'_>> = agent.profile().skill_markers.iter().map(Finder::new).collect();
     let (mut tail, mut decoder) = (Tail::from_line_at(path, offset), vendor(agent).decoder());
     let (mut found, mut events, mut open) =
         (Found { facts, ..Found::default() }, Vec::new(), Vec::<(String, u64)>::new());

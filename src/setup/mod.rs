@@ -19,7 +19,7 @@ use crate::domain::session::identity::{Agent, Home};
 use crate::hook;
 use crate::store::Folder;
 use crate::system::clock;
-use crate::system::files::{self, Stamp};
+use crate::system::files;
 use crate::system::save;
 use crate::text::units::tilde;
 
@@ -88,22 +88,15 @@ impl SetupChange {
             }
             Self::Edit { path, before, after, .. } => {
                 save::replace_if(path, after.as_bytes(), fs::metadata(path)?.mode() & 0o7777, || {
-                    ensure!(files::read_text(path)? == *before, "it has just changed; run this again");
+                    ensure!(files::read_text(path)? == *before, "the file has just changed; run this again");
                     Ok(())
                 })?
             }
             Self::Delete(path) => fs::remove_file(path)?,
-            Self::DeleteFolder(path) => match fs::remove_dir(path) {
-                Err(error)
-                    if !matches!(
-                        error.kind(),
-                        ErrorKind::DirectoryNotEmpty | ErrorKind::NotFound | ErrorKind::NotADirectory
-                    ) =>
-                {
-                    Err(error)?
-                }
-                _ => {}
-            },
+            Self::DeleteFolder(path) => fs::remove_dir(path).or_else(|error| match error.kind() {
+                ErrorKind::DirectoryNotEmpty | ErrorKind::NotFound | ErrorKind::NotADirectory => Ok(()),
+                _ => Err(error),
+            })?,
         }
         Ok(())
     }
@@ -156,19 +149,13 @@ fn contents(engine_config: &EngineConfig, agent: Agent) -> Result<Vec<(&'static 
     Ok(files)
 }
 
-fn is_current(program: &Path) -> bool {
-    let (own, length) =
-        (std::env::current_exe().unwrap_or_default(), |path: &Path| Stamp::of(path).map(|stamp| stamp.len));
-    length(program).is_some()
-        && length(&own) == length(program)
-        && fs::read(own).ok() == fs::read(program).ok()
-}
-
 /// The changes that setup still has to make.
 pub fn installation(engine_config: &EngineConfig) -> Result<Vec<SetupChange>> {
     let program = &engine_config.hook_program;
-    let mut changes: Vec<SetupChange> =
-        (!is_current(program)).then(|| SetupChange::Copy { to: program.clone() }).into_iter().collect();
+    let mut changes: Vec<SetupChange> = (!files::is_this_program(program))
+        .then(|| SetupChange::Copy { to: program.clone() })
+        .into_iter()
+        .collect();
     for Home { agent, path: home } in homes(engine_config) {
         let folder = plugin_folder(home);
         let mut wanted = contents(engine_config, *agent)?;

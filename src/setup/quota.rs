@@ -28,7 +28,7 @@ pub fn installation(engine_config: &EngineConfig) -> Result<Vec<SetupChange>> {
         let edit = || {
             let before = files::read_text(&path)?;
             let after = line.wrapped(&before, &tap)?;
-            ensure!(before == after || !path.metadata()?.permissions().readonly(), "it is read-only");
+            ensure!(before == after || !path.metadata()?.permissions().readonly(), "the file is read-only");
             anyhow::Ok((before != after).then(|| SetupChange::Edit {
                 path: path.clone(),
                 before,

@@ -71,6 +71,19 @@ pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// Like [`list`], but a folder that cannot be read has no entries.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    list(folder).unwrap_or_default()
+}
+
+/// Whether the file is a copy of the running program.
+pub fn is_this_program(path: &Path) -> bool {
+    let (own, length) =
+        (std::env::current_exe().unwrap_or_default(), |path| Stamp::of(path).map(|file| file.len));
+    length(path) == length(&own)
+        && fs::read(path).is_ok_and(|other| fs::read(&own).is_ok_and(|own| own == other))
+}
+
 pub fn modified(path: &Path) -> Option<chrono::DateTime<chrono::Utc>> {
     std::fs::metadata(path).and_then(|file| file.modified()).ok().map(Into::into)
 }

@@ -60,7 +60,7 @@ pub fn bytes(command: &mut Command, input: &[u8], limit: Duration, most: u64) ->
     ensure!(
         status.success(),
         "{name} failed ({status}): {}",
-        String::from_utf8_lossy(&text(stderr)?).lines().next().unwrap_or("it said nothing")
+        String::from_utf8_lossy(&text(stderr)?).lines().next().unwrap_or("no error message")
     );
     Ok(text(stdout)?)
 }

@@ -17,6 +17,11 @@ pub fn sweep(path: &Path) {
         .for_each(|draft| drop(fs::remove_file(draft.path())));
 }
 
+/// Appends a line in one write, so that a reader never sees a part of it.
+pub fn append_line(path: &Path, line: &impl std::fmt::Display) -> std::io::Result<()> {
+    fs::File::options().create(true).append(true).open(path)?.write_all(format!("{line}\n").as_bytes())
+}
+
 /// Replaces the file at `path`, or its target if `path` is a symlink.
 pub fn replace(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     replace_if(path, content, mode, || Ok(()))

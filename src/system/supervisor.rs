@@ -145,7 +145,7 @@ fn end_descendants() {
         family.into_iter().filter_map(|pid| Some((pid, process::running(pid)?.birth()))).collect();
     let alive = || {
         born.iter()
-            .filter(|(pid, birth)| process::running(*pid).is_some_and(|own| own.birth() == *birth))
+            .filter(|(pid, birth)| process::is_running(*pid, *birth))
             .filter_map(|(pid, _)| Pid::from_raw(pid.cast_signed()))
     };
     for signal in [Signal::TERM, Signal::KILL] {

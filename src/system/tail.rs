@@ -31,7 +31,7 @@ pub enum Reached {
     Replaced,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Tail {
     path: PathBuf,
     /// The file's stamp at the last read.
@@ -53,21 +53,26 @@ impl Tail {
 
     /// Starts reading at `offset`, which must be the start of a line.
     pub fn from_line_at(path: &Path, offset: u64) -> Self {
-        let (fingerprint, unfinished) = (Vec::new(), Vec::new());
-        Self {
-            path: path.to_owned(),
-            stamp: None,
-            position: offset,
-            fingerprint,
-            unfinished,
-            skipping: false,
-            lines: 0,
-        }
+        Self { path: path.to_owned(), position: offset, ..Self::default() }
     }
 
     /// Begins with the first whole line at or after `offset`.
     pub fn from_line_after(path: &Path, offset: u64) -> Self {
         Self { skipping: offset > 0, ..Self::from_line_at(path, offset.saturating_sub(1)) }
+    }
+
+    /// Begins with the first whole line in the file's last `bytes` bytes.
+    pub fn of_end(path: &Path, bytes: u64) -> Self {
+        Self::from_line_after(path, Stamp::of(path).map_or(0, |stamp| stamp.len.saturating_sub(bytes)))
+    }
+
+    /// Reads all new lines. Those that are too long or are not UTF-8 are skipped.
+    pub fn read_lines(&mut self, mut each: impl FnMut(&str)) -> io::Result<Reached> {
+        self.read(u64::MAX, |piece| {
+            if let Piece::Line { bytes, .. } = piece {
+                simdutf8::basic::from_utf8(bytes).into_iter().for_each(&mut each);
+            }
+        })
     }
 
     pub fn path(&self) -> &Path {

@@ -71,7 +71,7 @@ fn settings_that_do_not_parse_are_left_alone() {
     env.write(SETTINGS, "{\"a\": 1,}");
     assert_has(
         &env.refused(&["setup", "--yes", "--quota"]),
-        "settings.json is left alone: it is not valid JSON",
+        "settings.json is left alone: the file is not valid JSON",
     );
     assert_eq!(env.read(SETTINGS), "{\"a\": 1,}");
 }

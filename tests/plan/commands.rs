@@ -33,7 +33,7 @@ fn a_wrong_call_says_how_to_correct_it() {
         (&["plan", "empty.md"], 1, "write the plan in it first"),
         (&["review", "tests", "--findings", "1"], 2, "plan, code"),
         (&["review", "code"], 2, "--findings <N>"),
-        (&["dispute", "--finding", "A", "--because", " "], 2, "it is empty"),
+        (&["dispute", "--finding", "A", "--because", " "], 2, "the text is empty"),
         (&["skip-review"], 2, "--because <TEXT>"),
     ] {
         let ran = env.run(&[&["checkpoint"], words].concat());

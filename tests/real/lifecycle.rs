@@ -271,7 +271,7 @@ fn stop_spares_the_server_of_an_editor() {
         writeln!(server.0.stdin.as_mut().unwrap(), "{message}").unwrap();
     }
     let thread = id(&agents.listed("sessions", "sessions", &json!({"agent": "codex"})));
-    assert_has(&agents.env.refused(&["stop", &thread, "--yes"]), "it runs in a server");
+    assert_has(&agents.env.refused(&["stop", &thread, "--yes"]), "the session runs in a server");
     assert!(server.0.try_wait().unwrap().is_none());
 }
 

@@ -172,11 +172,14 @@ fn a_message_never_acts_on_a_subagent_or_another_view() {
 
     pane.press("C-o");
     pane.shows("detailed transcript");
-    assert_has(&agents.env.refused(&["send", "app", "Lost?"]), "its prompt does not have the keyboard");
+    assert_has(
+        &agents.env.refused(&["send", "app", "Lost?"]),
+        "the agent's prompt does not have the keyboard",
+    );
     pane.press("C-o");
     pane.shows("mode on");
     select();
     pane.press("Enter");
     pane.shows("◯ main");
-    assert_has(&agents.env.refused(&["send", "app", "Astray?"]), "its pane shows a subagent");
+    assert_has(&agents.env.refused(&["send", "app", "Astray?"]), "the agent's pane shows a subagent");
 }

@@ -19,12 +19,7 @@ const MODES: [(&str, &str); 3] = [
 
 /// Reads a request from the transcript, which does not record what "always allow" would do.
 pub fn in_record(record: &Object<'_>, call: &str) -> Option<Request> {
-    let block = record
-        .object("message")
-        .get("content")
-        .items()
-        .map(Json::object)
-        .find(|block| block.str("id") == call)?;
+    let block = super::blocks(record).find(|block| block.str("id") == call)?;
     Some(request(&block.str("name"), &block.object("input"), record.string("cwd"), Vec::new()))
 }
 

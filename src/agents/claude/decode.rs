@@ -7,7 +7,7 @@ use super::context::{self, LONG_SUFFIX};
 use super::messages;
 use super::tools::{self, Pending};
 use crate::agents::Decoder;
-use crate::agents::effects::launched;
+use crate::agents::effects::{self, launched};
 use crate::agents::json::{Latest, Object};
 use crate::domain::inbox::prose::headline;
 use crate::domain::plan::checkpoint::Settlement;
@@ -178,10 +178,7 @@ impl TranscriptDecoder {
 }
 
 fn role(record: &Object<'_>) -> RecordRole {
-    let has_result = || {
-        let mut blocks = record.object("message").get("content").items();
-        blocks.any(|block| block.object().str("type") == "tool_result")
-    };
+    let has_result = || super::blocks(record).any(|block| block.str("type") == "tool_result");
     match &*record.str("type") {
         "assistant" => RecordRole::Work,
         "system" if record.str("subtype") == "compact_boundary" => RecordRole::Work,
@@ -215,7 +212,7 @@ fn system(record: &Object<'_>, events: &mut Vec<Event>) {
         "local_command" => {
             messages::built_in_command(&record.str("content"), events);
             if let Some((id, name)) = messages::forked_skill(&record.str("content")) {
-                let role = tools::role(names_a_review(&name), &id);
+                let role = effects::role(names_a_review(&name), &id);
                 launched(id, name, role, events);
                 events.push(Event::TurnEnded(Ending::Finished));
             }

@@ -1,7 +1,7 @@
 //! A fake Claude Code session that writes the same files as a real one, for the demo, tests and benchmarks.
 
-use std::fs::{self, OpenOptions};
-use std::io::{Result, Write};
+use std::fs;
+use std::io::Result;
 use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
@@ -9,8 +9,7 @@ use serde_json::{Value, json};
 
 use super::usual_transcript;
 use crate::domain::Time;
-use crate::system::clock;
-use crate::system::process;
+use crate::system::{clock, process, save};
 
 pub struct FakeSession {
     pub registry_path: PathBuf,
@@ -103,11 +102,7 @@ impl FakeSession {
         if let Some(folder) = self.transcript.parent() {
             fs::create_dir_all(folder)?;
         }
-        OpenOptions::new()
-            .create(true)
-            .append(true)
-            .open(&self.transcript)?
-            .write_all(format!("{record}\n").as_bytes())
+        save::append_line(&self.transcript, &record)
     }
 
     pub fn prompt(&mut self, text: &str) -> Result<()> {

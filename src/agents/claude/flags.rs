@@ -123,14 +123,16 @@ impl CommandLine for Claude {
             Some("default") => "manual",
             Some(mode) => mode,
             None => {
-                notes.push("Its permission mode is not known, so it starts in manual mode.".to_owned());
+                notes.push(
+                    "The session's permission mode is not known, so it starts in manual mode.".to_owned(),
+                );
                 "manual"
             }
         };
         if !matches!(mode, "manual" | "plan" | "dontAsk") {
             if flags.may_lack_restriction {
                 notes.push(format!(
-                    "It starts in manual mode, not {mode}, because a restriction may be missing."
+                    "The session starts in manual mode, not {mode}, because a restriction may be missing."
                 ));
                 mode = "manual";
             } else if origin.live.is_some() && shown.is_none() {

@@ -6,18 +6,18 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 use serde_json::json;
 
-use super::registry::RegistryEntry;
+use super::registry::{self, RegistryEntry};
 use super::settings::{self, Settings};
 use super::similarity::{CallSubject, Similarity};
 use super::tools::Decider;
-use super::{Claude, asking, branches, plugin};
+use super::{Claude, asking, blocks, branches, plugin};
 use crate::agents::fold::Fold;
 pub use crate::agents::hook::Caller; // old path, used
 use crate::agents::hook::{
     CallWatcher, DialogState, Ended, Hook, HookCall, HookEvent, HookVerdict, Origin, Payload, Switch,
     SwitchCache, Tool,
 };
-use crate::agents::json::{Json, Object};
+use crate::agents::json::Object;
 use crate::agents::{is_plain_id, meter};
 use crate::domain::inbox::answer::Answer;
 use crate::domain::inbox::decision::Decision;
@@ -25,9 +25,9 @@ use crate::domain::inbox::request::Request;
 use crate::domain::session::context::{Context, Usage};
 use crate::domain::session::identity::{Agent, Host};
 use crate::domain::session::state::Reported;
-use crate::system::files::{self, Cached, MB, Stamp};
+use crate::system::files::{Cached, MB};
 use crate::system::process::{self, StartInfo};
-use crate::system::tail::{Piece, Tail};
+use crate::system::tail::Tail;
 use crate::text::powershell;
 
 /// How many bytes at the end of the transcript are searched for an open call, in addition to the call's own size.
@@ -154,10 +154,7 @@ impl Payload for Input<'_> {
 
     fn context(&self, caller: &Caller, windows: &BTreeMap<String, u64>) -> Option<Context> {
         let path = &self.origin.transcript;
-        let mut fold = Fold::new(
-            Agent::Claude,
-            Tail::from_line_after(path, Stamp::of(path)?.len.saturating_sub(MB + 2 * self.length)),
-        );
+        let mut fold = Fold::new(Agent::Claude, Tail::of_end(path, MB + 2 * self.length));
         fold.read(u64::MAX).ok()?;
         let usage = Usage {
             stated_window: self.fields.object("context_window").get("context_window_size").count(),
@@ -187,7 +184,7 @@ impl Payload for Input<'_> {
 
     fn with_verdict(&self, verdict: HookVerdict) -> String {
         let (decision, reason) = match verdict {
-            HookVerdict::Allow => ("allow", "It only prints.".to_owned()),
+            HookVerdict::Allow => ("allow", "The command only prints.".to_owned()),
             HookVerdict::Ask(reason) => ("ask", reason),
             HookVerdict::Deny(reason) => ("deny", reason),
         };
@@ -195,28 +192,22 @@ impl Payload for Input<'_> {
     }
 
     fn ending_of(&self, call: &str) -> Option<Ended> {
-        let path = &self.origin.transcript;
-        let (start, mut found) =
-            (Stamp::of(path)?.len.saturating_sub(LOOKBACK_BYTES + 4 * self.length), None);
-        let visit = |piece: Piece<'_>| {
-            let Piece::Line { bytes, .. } = piece else { return };
-            let record =
-                Object::of(str::from_utf8(bytes).ok().filter(|line| line.contains(call)).unwrap_or_default());
-            let mut blocks = record.object("message").get("content").items().map(Json::object);
+        let mut found = None;
+        let visit = |line: &str| {
+            let record = Object::of(if line.contains(call) { line } else { "" });
             if let Some(block) =
-                blocks.find(|block| record.str("type") == "user" && block.str("tool_use_id") == call)
+                blocks(&record).find(|block| record.str("type") == "user" && block.str("tool_use_id") == call)
             {
                 let result = record.object("toolUseResult");
+                let file = result.string("filePath").map(PathBuf::from);
                 found = Some(Ended {
                     has_failed: block.get("is_error").is_true(),
                     was_by_user: Decider::of(&record) == Decider::User,
-                    plan: result
-                        .string("plan")
-                        .map(|plan| (plan, result.string("filePath").map(PathBuf::from))),
+                    plan: result.string("plan").map(|plan| (plan, file)),
                 });
             }
         };
-        Tail::from_line_after(path, start).read(u64::MAX, visit).ok()?;
+        Tail::of_end(&self.origin.transcript, LOOKBACK_BYTES + 4 * self.length).read_lines(visit).ok()?;
         found
     }
 
@@ -249,26 +240,20 @@ impl Watcher {
     fn start(payload: &Input<'_>, caller: &Caller) -> Option<Self> {
         let fields = &payload.fields;
         let main = PathBuf::from(fields.string("transcript_path").filter(|_| !caller.is_headless)?);
-        let registered = |path: PathBuf| {
-            let entry = (path.extension()? == "json").then(|| read_entry(&path))??;
-            (entry.session == fields.str("session_id")
+        let (registry, first) = registry::entries(main.ancestors().nth(3)?).find(|(_, entry)| {
+            entry.session == payload.origin.id
                 && caller.pid.is_none_or(|pid| pid == entry.pid)
-                && is_alive(&entry))
-            .then_some((path, entry))
-        };
-        let (registry, first) =
-            files::list(&main.ancestors().nth(3)?.join("sessions")).ok()?.into_iter().find_map(registered)?;
+                && entry.is_running()
+        })?;
         let subagent =
             asker(fields).map(|(id, _)| main.with_extension("").join(format!("subagents/agent-{id}.jsonl")));
         let path = subagent.as_ref().unwrap_or(&main);
-        let start =
-            Stamp::of(path).map_or(0, |stamp| stamp.len).saturating_sub(LOOKBACK_BYTES + 2 * payload.length);
         (first.host != Host::Headless).then(|| Self {
             hides_dialog: subagent.is_some() && !caller.runs_subagents_in_foreground,
             registry,
             entry: Cached::default(),
             first,
-            transcript: Tail::from_line_after(path, start),
+            transcript: Tail::of_end(path, LOOKBACK_BYTES + 2 * payload.length),
             tool: fields.str("tool_name").into_owned(),
             subject: CallSubject::of(&fields.str("tool_name"), fields.get("tool_input")),
             open: Vec::new(),
@@ -287,8 +272,8 @@ impl CallWatcher for Watcher {
     }
 
     fn dialog(&mut self) -> DialogState {
-        match self.entry.get(&self.registry, read_entry) {
-            _ if !is_alive(&self.first) => DialogState::Gone,
+        match self.entry.get(&self.registry, |path| registry::load(path).ok()) {
+            _ if !self.first.is_running() => DialogState::Gone,
             Some(entry) if entry.session != self.first.session => DialogState::Gone,
             Some(RegistryEntry { reported: Reported::Waiting(_), .. }) => DialogState::Up,
             _ => DialogState::Down,
@@ -298,10 +283,8 @@ impl CallWatcher for Watcher {
     fn calls(&mut self) -> (Vec<String>, Option<String>) {
         let Self { transcript, tool, subject: own, open, nearest, .. } = self;
         // If the transcript does not exist yet, the next poll tries again.
-        let _ = transcript.read(u64::MAX, |piece| {
-            let Piece::Line { bytes, .. } = piece else { return };
-            let record = Object::of(str::from_utf8(bytes).unwrap_or_default());
-            for block in record.object("message").get("content").items().map(Json::object) {
+        let _ = transcript.read_lines(|line| {
+            for block in blocks(&Object::of(line)) {
                 match &*block.str("type") {
                     "tool_use" if block.str("name") == *tool => open.push((
                         block.str("id").into_owned(),
@@ -321,13 +304,4 @@ impl CallWatcher for Watcher {
         }
         (alike.iter().map(|(call, _)| call.clone()).collect(), others.first().map(|(call, _)| call.clone()))
     }
-}
-
-/// Tries three times, because the registry file is rewritten in place, which takes microseconds.
-fn read_entry(path: &Path) -> Option<RegistryEntry> {
-    (0..3).find_map(|_| RegistryEntry::parse(&files::read_text(path).ok()?).ok())
-}
-
-fn is_alive(entry: &RegistryEntry) -> bool {
-    process::running(entry.pid).is_some_and(|running| entry.belongs_to(&running))
 }

@@ -1,15 +1,14 @@
-//! Starts and stops Claude Code, and reads the files that its sessions leave.
+//! Starts and stops Claude Code, and reads the files and output that its sessions leave.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::Claude;
-use super::registry::RegistryEntry;
 use crate::agents::json::Object;
 use crate::agents::launch::task_arguments;
+use crate::agents::stream::{CallEvent, HeadlessReport, StreamedTool};
 use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::launch::Start;
@@ -19,24 +18,25 @@ use crate::system::{files, run};
 
 impl Launcher for Claude {
     fn arguments(&self, start: &Start, flags: &[String], has_terminal: bool) -> Option<Vec<String>> {
-        let mut words: Vec<String> =
-            (!has_terminal).then(|| "--bg".to_owned()).into_iter().chain(flags.iter().cloned()).collect();
-        match start {
-            Start::Fresh { task, .. } => words.extend(task.iter().flat_map(|task| {
-                task_arguments(&format!(
-                    "{}{}",
-                    super::typing::escape_prefix(task.text()).trim_start(),
-                    task.text()
-                ))
-            })),
-            Start::Resume(id) => words.extend(["--resume".to_owned(), id.clone()]),
-        }
-        Some(words)
+        let last = match start {
+            Start::Fresh { task, .. } => {
+                task_arguments(task.as_ref(), |text| super::typing::escape_prefix(text).trim_start())
+            }
+            Start::Resume(id) => vec!["--resume".to_owned(), id.clone()],
+        };
+        Some(
+            (!has_terminal)
+                .then(|| "--bg".to_owned())
+                .into_iter()
+                .chain(flags.to_vec())
+                .chain(last)
+                .collect(),
+        )
     }
 
     fn own_process(&self, to: &Contact) -> Result<u32> {
         to.live.process.pid.context(
-            "its process cannot be identified from here, as in a container, so it was not stopped; quit it in its own terminal",
+            "the session's process cannot be identified from here, as in a container, so it was not stopped; quit it in its own terminal",
         )
     }
 
@@ -56,26 +56,32 @@ impl Launcher for Claude {
         Ok(Stopping::Ending)
     }
 
-    fn headless_mode(&self) -> &'static [&'static str] {
-        &["--print", "--output-format", "stream-json", "--verbose"]
+    fn update_report(&self, record: &Object<'_>, report: &mut HeadlessReport) {
+        report.session = report.session.take().or(record.string("session_id"));
+        if record.str("type") == "result" && record.get("is_error").is_true() {
+            report.error = record.string("result").or(record.string("subtype"));
+        }
+    }
+
+    fn calls(&self, record: &Object<'_>) -> Vec<CallEvent> {
+        let event = |block: Object<'_>| match &*block.str("type") {
+            "tool_use" => Some(CallEvent::Started { id: block.string("id")?, tool: tool(&block)? }),
+            "tool_result" => Some(CallEvent::Ended {
+                id: block.string("tool_use_id")?,
+                // A command that ran and failed is also an error, but has no `<tool_use_error>` tag.
+                was_refused: block.get("is_error").is_true()
+                    && block.get("content").prose().starts_with("<tool_use_error>"),
+            }),
+            _ => None,
+        };
+        super::blocks(record).filter_map(event).collect()
     }
 
     fn remains(&self, home: &Path) -> Vec<(String, Time)> {
-        let left = |path: &Path| {
-            let entry = RegistryEntry::parse(&files::read_text(path).ok()?).ok()?;
-            (entry.host != Host::Headless && !entry.is_spare && entry.parked.is_none())
-                .then_some((entry.session, files::modified(path)?))
-        };
-        let paths = files::list(&home.join("sessions")).unwrap_or_default();
-        paths
-            .iter()
-            .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
-            .filter_map(|path| left(path))
+        super::registry::entries(home)
+            .filter(|(_, entry)| entry.host != Host::Headless && !entry.is_spare && entry.parked.is_none())
+            .filter_map(|(path, entry)| Some((entry.session, files::modified(&path)?)))
             .collect()
-    }
-
-    fn titles(&self, _: &Path) -> HashMap<String, String> {
-        HashMap::new()
     }
 
     fn parent_of(&self, transcript: &Path) -> Option<String> {
@@ -92,5 +98,23 @@ impl Launcher for Claude {
                 .filter_map(|part| usage.get(part).count())
                 .sum(),
         ))
+    }
+}
+
+fn tool(block: &Object<'_>) -> Option<StreamedTool> {
+    let input = block.object("input");
+    match &*block.str("name") {
+        "Bash" => Some(StreamedTool::Shell {
+            script: input.string("command")?,
+            in_background: input.get("run_in_background").is_true(),
+        }),
+        "Write" | "Edit" => Some(StreamedTool::Edit {
+            path: input.string("file_path")?,
+            text: input.string("content").or_else(|| input.string("new_string")).unwrap_or_default(),
+        }),
+        "MultiEdit" | "NotebookEdit" => Some(StreamedTool::Patch {
+            paths: vec![input.string("file_path").or_else(|| input.string("notebook_path"))?],
+        }),
+        _ => None,
     }
 }

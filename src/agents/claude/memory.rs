@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use globset::{Glob, GlobSet};
 
 use super::context::guessed_window;
-use super::{project_folder, skills};
-use crate::agents::LoadContext;
+use super::plugin::switches::POLICY_FOLDERS;
+use super::{Claude, PROFILE, project_folder, skills};
 use crate::agents::json::Object;
+use crate::agents::{InstructionLoader, LoadContext};
 use crate::domain::session::identity::Agent;
 use crate::instructions::frontmatter::{self, Frontmatter};
 use crate::instructions::imports::{self, Import};
@@ -42,8 +43,9 @@ const LOCAL: &str = "CLAUDE.local.md";
 pub struct MemorySettings(Vec<String>);
 
 impl MemorySettings {
-    pub fn layers(&self) -> impl DoubleEndedIterator<Item = Object<'_>> {
-        self.0.iter().map(|text| Object::of(text))
+    /// The value in the last layer that has one.
+    pub fn find<T>(&self, read: impl Fn(Object<'_>) -> Option<T>) -> Option<T> {
+        self.0.iter().rev().map(|text| Object::of(text)).find_map(read)
     }
 }
 
@@ -67,73 +69,91 @@ struct Origin {
     is_rule: bool,
 }
 
-pub fn stack(place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
-    let paths = [
-        place.home.join("settings.json"),
-        place.folder.join(".claude/settings.json"),
-        place.folder.join(".claude/settings.local.json"),
-    ];
-    let settings = MemorySettings(paths.iter().map(|path| probe.settings(path)).collect());
-    let patterns = settings
-        .layers()
-        .flat_map(|layer| layer.get("claudeMdExcludes").items())
-        .filter_map(|pattern| Glob::new(&pattern.text()?).ok());
-    let excluded = GlobSet::new(patterns).unwrap_or_default();
-    let mut loader = Loader {
-        place,
-        probe,
-        excluded,
-        allows_outside_imports: None,
-        files: Vec::new(),
-        loaded: BTreeSet::new(),
-        warnings: Vec::new(),
-    };
-    loader.load_all(&settings);
-    let Loader { files, warnings, .. } = loader;
+impl InstructionLoader for Claude {
+    fn stack(&self, place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
+        let paths = [
+            place.home.join("settings.json"),
+            place.folder.join(".claude/settings.json"),
+            place.folder.join(".claude/settings.local.json"),
+        ];
+        let settings = MemorySettings(paths.iter().map(|path| probe.settings(path)).collect());
+        let patterns = settings
+            .0
+            .iter()
+            .flat_map(|text| Object::of(text).get("claudeMdExcludes").items())
+            .filter_map(|pattern| Glob::new(&pattern.text()?).ok());
+        let excluded = GlobSet::new(patterns).unwrap_or_default();
+        let mut loader = Loader {
+            place,
+            probe,
+            excluded,
+            allows_outside_imports: None,
+            files: Vec::new(),
+            loaded: BTreeSet::new(),
+            warnings: Vec::new(),
+        };
+        loader.load_all(&settings);
+        let Loader { files, warnings, .. } = loader;
 
-    let window = place.window.unwrap_or_else(|| {
-        guessed_window(settings.layers().rev().find_map(|layer| layer.string("model")).as_deref())
-    });
-    let (file_limit, limit) = if window > 200_000 { (150_000, 150_000) } else { (40_000, 120_000) };
-    let places = [
-        (place.home.join("CLAUDE.md"), LayerScope::User),
-        (place.folder.join("CLAUDE.md"), LayerScope::Project),
-        (place.folder.join(LOCAL), LayerScope::Local),
-    ];
-    // Creating a project's first CLAUDE.md stops AGENTS.md files from loading, so the new file must import them.
-    let opening = |path: &Path, scope| {
-        let displaced = files.iter().filter(|layer| {
-            scope != LayerScope::User
-                && layer.depth == 0
-                && layer.load == Load::Always
-                && layer.source.path.ends_with(FALLBACKS[0])
-        });
-        displaced
-            .map(|layer| format!("@{}\n\n", relative_name(path, &layer.source.path).replace(' ', "\\ ")))
-            .collect()
-    };
-    let mut stack = Stack {
-        agent: Agent::Claude,
-        folder: place.folder.to_owned(),
-        slots: places
-            .into_iter()
-            .filter(|(path, _)| !path.exists())
-            .map(|(path, scope)| Slot { opening: opening(&path, scope), path, scope })
-            .collect(),
-        files,
-        skills: Vec::new(),
-        window,
-        file_limit: Some(file_limit),
-        total: Allowance { used: 0, limit, unit: SizeUnit::Characters },
-        listing: Allowance { used: 0, limit: 0, unit: SizeUnit::Characters },
-        warnings,
-        problems: Vec::new(),
-    };
-    stack.total.used = stack.sent_chars();
-    if place.in_full {
-        skills::add(&mut stack, place, &settings, probe);
+        let window = place
+            .window
+            .unwrap_or_else(|| guessed_window(settings.find(|layer| layer.string("model")).as_deref()));
+        let (file_limit, limit) = if window > 200_000 { (150_000, 150_000) } else { (40_000, 120_000) };
+        let places = [
+            (place.home.join("CLAUDE.md"), LayerScope::User),
+            (place.folder.join("CLAUDE.md"), LayerScope::Project),
+            (place.folder.join(LOCAL), LayerScope::Local),
+        ];
+        // Creating a project's first CLAUDE.md stops AGENTS.md files from loading, so the new file must import them.
+        let opening = |path: &Path, scope| {
+            let displaced = files.iter().filter(|layer| {
+                scope != LayerScope::User
+                    && layer.depth == 0
+                    && layer.load == Load::Always
+                    && layer.source.path.ends_with(FALLBACKS[0])
+            });
+            displaced
+                .map(|layer| format!("@{}\n\n", relative_name(path, &layer.source.path).replace(' ', "\\ ")))
+                .collect()
+        };
+        let mut stack = Stack {
+            agent: Agent::Claude,
+            folder: place.folder.to_owned(),
+            slots: places
+                .into_iter()
+                .filter(|(path, _)| !path.exists())
+                .map(|(path, scope)| Slot { opening: opening(&path, scope), path, scope })
+                .collect(),
+            files,
+            skills: Vec::new(),
+            window,
+            file_limit: Some(file_limit),
+            total: Allowance { used: 0, limit, unit: SizeUnit::Characters },
+            listing: Allowance { used: 0, limit: 0, unit: SizeUnit::Characters },
+            warnings,
+            problems: Vec::new(),
+        };
+        stack.total.used = stack.sent_chars();
+        if place.in_full {
+            skills::add(&mut stack, place, &settings, probe);
+        }
+        stack
     }
-    stack
+
+    /// Claude Code loads instructions from folders above the repository, but does not load skills from there.
+    fn skill_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf> {
+        let is_inside =
+            |owner: &Path| place.within_repository().first().is_some_and(|root| owner.starts_with(root));
+        owner.is_none_or(is_inside).then(|| place.agent_folder(&PROFILE, owner).join("skills"))
+    }
+
+    fn reload_timing(&self, _: LayerScope, is_new: bool) -> &'static str {
+        if is_new { "after /clear or a restart" } else { "with the next prompt" }
+    }
+
+    fn skill_uses(&self, record: &Object<'_>) -> Vec<(String, String)> {
+        skills::uses(record)
+    }
 }
 
 impl Origin {
@@ -145,15 +165,8 @@ impl Origin {
 impl Loader<'_> {
     fn load_all(&mut self, settings: &MemorySettings) {
         let place = self.place;
-        let managed = if std::env::consts::OS == "macos" {
-            "Library/Application Support/ClaudeCode"
-        } else {
-            "etc/claude-code"
-        };
-        self.file(
-            &place.system_root.join(managed).join("CLAUDE.md"),
-            &Origin::new(LayerScope::Managed, None),
-        );
+        let managed = place.system_root.join(POLICY_FOLDERS[usize::from(std::env::consts::OS == "macos")]);
+        self.file(&managed.join("CLAUDE.md"), &Origin::new(LayerScope::Managed, None));
         self.file(&place.home.join("CLAUDE.md"), &Origin::new(LayerScope::User, None));
         self.rules(&place.home.join("rules"), &Origin::new(LayerScope::User, None));
 
@@ -183,13 +196,17 @@ impl Loader<'_> {
             self.file(&folder.join(LOCAL), &Origin::new(LayerScope::Local, Some(folder)));
         }
         self.drop_shadows_that_load();
-        if settings.layers().rev().find_map(|layer| layer.get("autoMemoryEnabled").bool()) != Some(false) {
-            let project = checkout.map_or_else(|| place.folder.to_owned(), |checkout| checkout.repository);
+        if settings.find(|layer| layer.get("autoMemoryEnabled").bool()) != Some(false) {
+            let project = repository(place);
             self.auto_memory(&project_folder(place.home, &project).join("memory/MEMORY.md"), &project);
         }
         if place.in_full {
             self.subfolders(&own_files);
         }
+    }
+
+    fn warn(&mut self, code: WarningCode, path: &Path, line: Option<usize>, message: impl Into<String>) {
+        self.warnings.push(Warning::new(code, path, line, message));
     }
 
     fn add(&mut self, source: FileText, origin: &Origin, load: Load, sent: &str) {
@@ -211,12 +228,12 @@ impl Loader<'_> {
                 Load::Shadowed("excluded by claudeMdExcludes".to_owned())
             }
             () if source.bytes > LARGEST => {
-                self.warnings.push(Warning::new(
+                self.warn(
                     WarningCode::FileTooLarge,
                     path,
                     None,
                     "Claude Code skips a file over 4 MiB; split it",
-                ));
+                );
                 Load::Shadowed("over Claude Code's limit of 4 MiB".to_owned())
             }
             () if sent.trim().is_empty() && source.text.is_ok() && origin.depth > 0 => return,
@@ -241,7 +258,7 @@ impl Loader<'_> {
                 "not valid YAML ({}), so the rule loads in every session; put each pattern in quotes",
                 fault.reason
             );
-            self.warnings.push(Warning::new(WarningCode::BadFrontmatter, path, Some(fault.line), message));
+            self.warn(WarningCode::BadFrontmatter, path, Some(fault.line), message);
         }
         let mut patterns = fields.list("paths");
         patterns.retain(|pattern| pattern.strip_suffix("/**").unwrap_or(pattern) != "**");
@@ -267,7 +284,7 @@ impl Loader<'_> {
                         "@{} imports nothing, as Claude Code skips this type of file; rename it to .md",
                         import.path
                     );
-                    self.warnings.push(Warning::new(WarningCode::MissingImport, path, line, message));
+                    self.warn(WarningCode::MissingImport, path, line, message);
                 }
                 continue;
             }
@@ -280,12 +297,12 @@ impl Loader<'_> {
                 inner.load = Load::Conditional("once you allow imports from outside the folder".to_owned());
             }
             if !target.exists() && import.means_a_file() {
-                self.warnings.push(Warning::new(
+                self.warn(
                     WarningCode::MissingImport,
                     path,
                     line,
                     missing(&import, &target, self.place.user_home),
-                ));
+                );
             }
             if origin.depth < MAX_IMPORT_DEPTH {
                 self.file(&target, &inner);
@@ -295,7 +312,7 @@ impl Loader<'_> {
                     "@{} is a fifth import in a row, which Claude Code does not follow; import it from higher up",
                     import.path
                 );
-                self.warnings.push(Warning::new(WarningCode::ImportTooDeep, path, line, message));
+                self.warn(WarningCode::ImportTooDeep, path, line, message);
             }
         }
     }
@@ -308,11 +325,9 @@ impl Loader<'_> {
             let state =
                 files::read_text(&if usual { place.user_home } else { place.home }.join(".claude.json"))
                     .unwrap_or_default();
-            let project = Checkout::containing(place.folder)
-                .map_or_else(|| place.folder.to_owned(), |checkout| checkout.repository);
             Object::of(&state)
                 .object("projects")
-                .object(&project.to_string_lossy())
+                .object(&repository(place).to_string_lossy())
                 .get("hasClaudeMdExternalIncludesApproved")
                 .is_true()
         })
@@ -384,7 +399,7 @@ impl Loader<'_> {
         let mut pending = VecDeque::from([self.place.folder.to_owned()]);
         for _ in 0..SEARCHED_FOLDERS {
             let Some(folder) = pending.pop_front() else { return };
-            let entries = files::list(&folder).unwrap_or_default();
+            let entries = files::entries(&folder);
             let has_layers = [NAMES[0], LOCAL, FALLBACKS[0], ".claude"]
                 .iter()
                 .any(|name| entries.iter().any(|path| path.ends_with(name)));
@@ -412,6 +427,10 @@ impl Loader<'_> {
         }
         self.file(&folder.join(LOCAL), &Origin { scope: LayerScope::Local, ..origin });
     }
+}
+
+fn repository(place: &LoadContext<'_>) -> PathBuf {
+    Checkout::containing(place.folder).map_or_else(|| place.folder.to_owned(), |checkout| checkout.repository)
 }
 
 fn relative_name(from: &Path, to: &Path) -> String {

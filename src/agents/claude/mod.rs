@@ -19,7 +19,6 @@ mod similarity;
 mod skills;
 mod source;
 mod status_line;
-mod stream;
 mod tools;
 pub mod typing;
 mod unregistered;
@@ -29,11 +28,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::json::Object;
-use super::{
-    Contact, Decoder, InstructionLoader, LiveSession, LoadContext, Messaging, Profile, Receipt, Source,
-    Vendor, is_plain_id,
-};
+use super::json::{Json, Object};
+use super::{Contact, Decoder, LiveSession, Messaging, Profile, Receipt, Source, Vendor, is_plain_id};
 use crate::domain::inbox::answer::{Answer, Message};
 use crate::domain::inbox::decision::{Decision, Unanswerable};
 use crate::domain::inbox::request::Request;
@@ -41,8 +37,6 @@ use crate::domain::session::context::{Context, Limits, Usage};
 use crate::domain::session::identity::{Agent, Home, Host};
 use crate::domain::session::state::Reported;
 use crate::domain::session::transcript::RunningSubagent;
-use crate::instructions::stack::{LayerScope, Stack};
-use crate::instructions::tracked_reads::Probe;
 use crate::system::files;
 use crate::terminals::{self, Pane};
 
@@ -56,12 +50,14 @@ pub const PROFILE: Profile = Profile {
     home_variable: "CLAUDE_CONFIG_DIR",
     session_variables: &["CLAUDECODE", "CLAUDE_CODE_SESSION_ID"],
     project_variable: Some("CLAUDE_PROJECT_DIR"),
+    headless: &["--print", "--output-format", "stream-json", "--verbose"],
     instruction_file: "CLAUDE.md",
     private_file: Some("CLAUDE.local.md"),
     rules_folder: Some("rules"),
     skill_tokens: Some(5_000),
     needs_skill_description: false,
     skill_variables: Some(("${CLAUDE_", "${CLAUDE_SKILL_DIR}")),
+    skill_markers: &["\"Skill\"", "<command-name>"],
     hook: Some(&Claude),
     status_line: Some(&Claude),
     quota_timing: "after `ostler setup --quota`, to subscribers",
@@ -109,14 +105,10 @@ impl Vendor for Claude {
     }
 
     fn transcripts(&self, home: &Path) -> Vec<(String, PathBuf)> {
-        let projects = files::list(&home.join("projects")).unwrap_or_default();
+        let projects = files::entries(&home.join("projects"));
         let with_id =
             |path: PathBuf| Some((path.file_name()?.to_str()?.strip_suffix(".jsonl")?.to_owned(), path));
-        projects
-            .iter()
-            .flat_map(|project| files::list(project).unwrap_or_default())
-            .filter_map(with_id)
-            .collect()
+        projects.iter().flat_map(|project| files::entries(project)).filter_map(with_id).collect()
     }
 }
 
@@ -156,29 +148,9 @@ impl Messaging for Claude {
     }
 }
 
-impl InstructionLoader for Claude {
-    fn stack(&self, place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
-        memory::stack(place, probe)
-    }
-
-    /// Claude Code loads instructions from folders above the repository, but does not load skills from there.
-    fn skill_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf> {
-        let is_inside =
-            |owner: &Path| place.within_repository().first().is_some_and(|root| owner.starts_with(root));
-        owner.is_none_or(is_inside).then(|| place.agent_folder(&PROFILE, owner).join("skills"))
-    }
-
-    fn reload_timing(&self, _: LayerScope, is_new: bool) -> &'static str {
-        if is_new { "after /clear or a restart" } else { "with the next prompt" }
-    }
-
-    fn skill_markers(&self) -> &'static [&'static str] {
-        &skills::SKILL_MARKERS
-    }
-
-    fn skill_uses(&self, record: &Object<'_>) -> Vec<(String, String)> {
-        skills::uses(record)
-    }
+/// The content blocks of a record's message.
+fn blocks<'a>(record: &Object<'a>) -> impl Iterator<Item = Object<'a>> + use<'a> {
+    record.object("message").get("content").items().map(Json::object)
 }
 
 /// The folder for the transcripts of sessions in `cwd`. Its name is a lossy encoding, so ostler never decodes it.

@@ -62,23 +62,23 @@ impl fmt::Display for Refusal {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::NoPrompt => {
-                "its prompt does not have the keyboard; close what is open in its pane, or enlarge the pane"
+                "the agent's prompt does not have the keyboard; close what is open in its pane, or enlarge the pane"
             }
-            Self::Subagent => "its pane shows a subagent, which would get the message; go back to main there",
-            Self::PaneTooSmall => "its pane is too small to show whether a subagent is in view; enlarge it",
-            Self::History => "its prompt shows an entry of its history; send that or leave it in its pane",
+            Self::Subagent => "the agent's pane shows a subagent, which would get the message; go back to main there",
+            Self::PaneTooSmall => "the agent's pane is too small to show whether a subagent is in view; enlarge it",
+            Self::History => "the agent's prompt shows an entry of its history; send that or leave it in its pane",
             Self::Rewound => {
-                "its prompt holds an earlier message, as after a rewind, so the question may be gone; check its pane"
+                "the agent's prompt holds an earlier message, as after a rewind, so the question may be gone; check its pane"
             }
-            Self::VimSelection => "its prompt is in Vim's visual or replace mode; press Esc in its pane",
+            Self::VimSelection => "the agent's prompt is in Vim's visual or replace mode; press Esc in its pane",
             Self::UserIsTyping => "someone is typing in its prompt; try again in a moment",
-            Self::DraftAndStash => "its prompt has both a draft and a stash; send or clear the draft in its pane",
+            Self::DraftAndStash => "the agent's prompt has both a draft and a stash; send or clear the draft in its pane",
             Self::StashHidden => {
-                "its prompt has a draft, and its pane does not show whether a stash is held; send or clear the draft"
+                "the agent's prompt has a draft, and its pane does not show whether a stash is held; send or clear the draft"
             }
             Self::NoSubmitKey => "keybindings.json leaves no key for chat:submit that ostler can press; bind one",
             Self::NoStashKey => {
-                "its prompt has a draft, and keybindings.json leaves no key for chat:stash; send or clear the draft"
+                "the agent's prompt has a draft, and keybindings.json leaves no key for chat:stash; send or clear the draft"
             }
         })
     }

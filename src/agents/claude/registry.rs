@@ -1,6 +1,7 @@
 //! Parses Claude Code's registry files, `sessions/<pid>.json`, in which each process reports its status.
 
-use std::path::PathBuf;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 
 use chrono::{NaiveDateTime, TimeDelta};
 
@@ -9,6 +10,7 @@ use crate::agents::json::{Object, Record};
 use crate::domain::Time;
 use crate::domain::session::identity::Host;
 use crate::domain::session::state::{Reported, Wait};
+use crate::system::files;
 use crate::system::process::{self, Running};
 
 /// The allowed error in a process's start time, which is derived from the boot time.
@@ -52,7 +54,7 @@ pub struct RegistryEntry {
 }
 
 impl RegistryEntry {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    fn parse(text: &str) -> Result<Self, String> {
         // Claude Code overwrites the file before it truncates it, so old bytes may follow a shorter record.
         let text = Record::leading(text).map_or(text, |(_, length)| &text[..length]);
         let fields = Object::parse(text).map_err(|error| format!("not a session record: {error}"))?;
@@ -94,9 +96,8 @@ impl RegistryEntry {
         process::running(self.pid).map_or(Liveness::Ended, |process| self.compare(process))
     }
 
-    /// Whether `process` is certainly the one that wrote this entry.
-    pub fn belongs_to(&self, process: &Running) -> bool {
-        self.is_local() && matches!(self.compare(*process), Liveness::Running(_))
+    pub fn is_running(&self) -> bool {
+        matches!(self.liveness(), Liveness::Running(_))
     }
 
     /// The host's pid for the process that wrote this entry in a container, if the container shares this kernel.
@@ -126,6 +127,24 @@ impl RegistryEntry {
             _ => Liveness::Unknown,
         }
     }
+}
+
+/// Tries three times, because the file is rewritten in place, which takes microseconds.
+pub fn load(path: &Path) -> Result<RegistryEntry, String> {
+    let attempt = || match files::read_text(path) {
+        Ok(text) => RegistryEntry::parse(&text),
+        Err(error) if error.kind() == ErrorKind::NotFound => Err("is a link to nothing".to_owned()),
+        Err(error) => Err(format!("cannot be read: {error}")),
+    };
+    attempt().or_else(|_| attempt()).or_else(|_| attempt())
+}
+
+/// The readable entries of a home, live or not, each with its path.
+pub fn entries(home: &Path) -> impl Iterator<Item = (PathBuf, RegistryEntry)> {
+    let paths = files::entries(&home.join("sessions")).into_iter();
+    paths
+        .filter(|path| path.extension() == Some("json".as_ref()))
+        .filter_map(|path| Some((path.clone(), load(&path).ok()?)))
 }
 
 fn reported(fields: &Object<'_>) -> Reported {

@@ -67,9 +67,7 @@ impl Settings {
         inline.and_then(|text| parse(text).ok()).iter().for_each(apply);
         let variable =
             |name| variables.iter().rfind(|(known, _)| known == name).map(|(_, value)| value.as_str());
-        let is_set = |name| {
-            variable(name).is_some_and(|value| matches!(&*value.to_lowercase(), "1" | "true" | "yes" | "on"))
-        };
+        let is_set = |name| variable(name).is_some_and(is_true);
         if let Some(window) = variable(WINDOW).or(flag(launch, "--autocompact")) {
             limits.window = tokens(window);
             limits.window_by_model.clear();
@@ -79,6 +77,10 @@ impl Settings {
         limits.compact_at_percent = variable(PERCENT).and_then(tokens).filter(|percent| *percent <= 100);
         limits
     }
+}
+
+pub fn is_true(variable: &str) -> bool {
+    matches!(&*variable.to_lowercase(), "1" | "true" | "yes" | "on")
 }
 
 /// The value of `--name VALUE` or `--name=VALUE`.

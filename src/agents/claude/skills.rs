@@ -43,11 +43,11 @@ pub fn add(stack: &mut Stack, place: &LoadContext<'_>, settings: &MemorySettings
     }
     stack.skills = finder.skills;
 
-    let given = settings.layers().rev().find_map(|layer| {
+    let given = settings.find(|layer| {
         layer.object("env").get("SLASH_COMMAND_TOOL_CHAR_BUDGET").raw().trim_matches('"').parse().ok()
     });
     let usual = if stack.window > 200_000 { 30_000.0 } else { 8_000.0 };
-    let fraction = settings.layers().rev().find_map(|layer| layer.get("skillListingBudgetFraction").float());
+    let fraction = settings.find(|layer| layer.get("skillListingBudgetFraction").float());
     let limit = given.unwrap_or_else(|| (usual * fraction.map_or(1.0, |fraction| fraction * 100.0)) as u64);
     stack.listing = Allowance {
         used: BUILT_IN + stack.skills.iter().map(|skill| skill.listed).sum::<u64>(),
@@ -109,8 +109,7 @@ impl Finder<'_> {
         let registry = self.probe.settings(&self.place.home.join("plugins/installed_plugins.json"));
         for (id, installs) in Object::of(&registry).object("plugins").entries() {
             let is_enabled =
-                self.settings.layers().rev().find_map(|layer| layer.object("enabledPlugins").get(&id).bool())
-                    == Some(true);
+                self.settings.find(|layer| layer.object("enabledPlugins").get(&id).bool()) == Some(true);
             let applies = |install: &Object<'_>| {
                 install.string("projectPath").is_none_or(|project| self.place.folder.starts_with(project))
             };
@@ -137,12 +136,8 @@ impl Finder<'_> {
         };
         let text = plain(source.content());
         let fields = Frontmatter::of(&text).unwrap_or_default();
-        let setting = self
-            .settings
-            .layers()
-            .rev()
-            .find_map(|layer| layer.object("skillOverrides").string(&name))
-            .unwrap_or_default();
+        let setting =
+            self.settings.find(|layer| layer.object("skillOverrides").string(&name)).unwrap_or_default();
         let patterns = fields.list("paths");
         let load = match self.skills.iter().find(|known| known.name == name) {
             Some(winner) => {
@@ -177,27 +172,17 @@ impl Finder<'_> {
     }
 }
 
-pub const SKILL_MARKERS: [&str; 2] = ["\"Skill\"", "<command-name>"];
-
 /// The skills that a record uses, as (id of the use, name): the model's Skill calls and the user's slash commands.
 pub fn uses(record: &Object<'_>) -> Vec<(String, String)> {
-    let content = record.object("message").get("content");
     if record.str("type") == "user" {
-        let text = content.prose();
+        let text = record.object("message").get("content").prose();
         let name = tagged(&text, "command-name").filter(|_| text.starts_with("<command-"));
         let id = || format!("{} {}", record.str("uuid"), record.str("timestamp"));
         return name.map(|name| (id(), name.trim_start_matches('/').to_owned())).into_iter().collect();
     }
-    let calls = content
-        .items()
-        .map(Json::object)
-        .filter(|block| block.str("type") == "tool_use" && block.str("name") == "Skill");
-    calls
-        .map(|call| {
-            (
-                format!("{} {}", call.str("id"), record.str("timestamp")),
-                call.object("input").str("skill").trim_start_matches('/').to_owned(),
-            )
-        })
+    let id = |call: &Object<'_>| format!("{} {}", call.str("id"), record.str("timestamp"));
+    super::blocks(record)
+        .filter(|block| block.str("type") == "tool_use" && block.str("name") == "Skill")
+        .map(|call| (id(&call), call.object("input").str("skill").trim_start_matches('/').to_owned()))
         .collect()
 }

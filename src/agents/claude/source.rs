@@ -1,12 +1,11 @@
 //! Finds the live sessions of one Claude Code home.
 
 use std::collections::HashMap;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
 
-use super::registry::{Liveness, RegistryEntry};
+use super::registry::{self, Liveness, RegistryEntry};
 use super::settings::{self, Settings};
 use super::unregistered::{self, START_TIMEOUT};
 use super::{flags, usual_transcript};
@@ -101,7 +100,7 @@ impl Source for Sessions {
 
 impl Registered {
     fn entry(&mut self, path: &Path, now: Time, problems: &mut Vec<Problem>) -> Option<RegistryEntry> {
-        match self.file.get(path, load) {
+        match self.file.get(path, registry::load) {
             Ok(entry) => (self.good, self.unreadable_since) = (Some(entry.clone()), None),
             Err(_)
                 if self.good.is_some()
@@ -205,7 +204,7 @@ impl Registered {
             .is_none_or(|last| (now - last).abs() >= SEARCH_INTERVAL || entry.since > Some(last));
         if self.transcript.is_none() && due {
             self.searched = Some(now);
-            let projects = files::list(&home.join("projects")).unwrap_or_default();
+            let projects = files::entries(&home.join("projects"));
             self.transcript = projects.iter().map(|project| project.join(&name)).find(|path| path.exists());
         }
         self.transcript.clone()
@@ -214,29 +213,15 @@ impl Registered {
 
 /// The processes that show a background job in a terminal.
 pub fn viewers(home: &Path, job: &str) -> Vec<u32> {
-    let entries = files::list(&home.join("sessions"))
-        .unwrap_or_default()
+    let is_attached =
+        |pid: &u32| process::launch(*pid, &[]).arguments.windows(2).any(|pair| pair == ["attach", job]);
+    let parked = registry::entries(home)
+        .filter(|(_, entry)| entry.parked.as_deref() == Some(job) && entry.is_running());
+    process::named("claude")
         .into_iter()
-        .filter(|path| path.extension().is_some_and(|extension| extension == "json"));
-    let is_viewer = |entry: &RegistryEntry| {
-        entry.parked.as_deref() == Some(job) && matches!(entry.liveness(), Liveness::Running(_))
-    };
-    let attached = process::named("claude")
-        .into_iter()
-        .filter(|pid| process::launch(*pid, &[]).arguments.windows(2).any(|pair| pair == ["attach", job]));
-    attached
-        .chain(entries.filter_map(|path| load(&path).ok()).filter(is_viewer).map(|entry| entry.pid))
+        .filter(is_attached)
+        .chain(parked.map(|(_, entry)| entry.pid))
         .collect()
-}
-
-/// Reads the file again at once if it does not parse: a rewrite takes microseconds.
-fn load(path: &Path) -> Result<RegistryEntry, String> {
-    let attempt = || match files::read_text(path) {
-        Ok(text) => RegistryEntry::parse(&text),
-        Err(error) if error.kind() == ErrorKind::NotFound => Err("is a link to nothing".to_owned()),
-        Err(error) => Err(format!("cannot be read: {error}")),
-    };
-    attempt().or_else(|_| attempt())
 }
 
 fn is_being_created(path: &Path, now: Time) -> bool {

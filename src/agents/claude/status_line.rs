@@ -29,7 +29,7 @@ fn json_escaped(text: &str) -> String {
 /// Returns any BOM and the syntax tree. Parsing is strict, so ostler never edits a file that Claude Code rejects.
 fn parse(settings: &str) -> Result<(&str, CstRootNode)> {
     let body = settings.trim_start_matches('\u{feff}');
-    Object::parse(body).context("it is not valid JSON")?;
+    Object::parse(body).context("the file is not valid JSON")?;
     Ok((&settings[..settings.len() - body.len()], CstRootNode::parse(body, &ParseOptions::default())?))
 }
 
@@ -70,7 +70,7 @@ impl StatusLine for Claude {
                     json_escaped(END)
                 ));
             }
-            (None, object) if object.get(KEY).is_some() => bail!("its {KEY} has no command"),
+            (None, object) if object.get(KEY).is_some() => bail!("the file's {KEY} has no command"),
             (None, object) => {
                 // The key is inserted as text, because jsonc_parser would spread a one-line file over several lines.
                 let (head, tail) = settings.split_at(settings.trim_end().len() - 1);

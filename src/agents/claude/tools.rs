@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::agents::checkpoint::Script;
-use crate::agents::effects::{self, Effects, launched};
+use crate::agents::effects::{self, Effects, launched, role};
 use crate::agents::json::Object;
 use crate::domain::inbox::prose::{first_line, headline, title};
 use crate::domain::plan::checkpoint::{Ask, Ruling, Settlement};
@@ -94,11 +94,7 @@ pub fn begin(block: &Object<'_>, batch: &str, events: &mut Vec<Event>) -> Pendin
             after.extend(input.string("planFilePath").map(|path| Event::PlanKeptIn(path.into())));
             (label, CallKind::Plan, Pending::Plan)
         }
-        "AskUserQuestion" => {
-            let questions: Vec<String> =
-                input.get("questions").items().filter_map(|one| one.object().string("question")).collect();
-            (headline(&questions.join(" ")), CallKind::Question, Pending::Nothing)
-        }
+        "AskUserQuestion" => (effects::questions_label(&input), CallKind::Question, Pending::Nothing),
         "Task" | "Agent" => {
             let (description, agent) = (input.str("description"), input.str("subagent_type"));
             let label = headline(if description.is_empty() { &agent } else { &description });
@@ -131,10 +127,6 @@ pub fn begin(block: &Object<'_>, batch: &str, events: &mut Vec<Event>) -> Pendin
     events.push(Event::CallBegan(Call { id, label, kind }));
     events.extend(after);
     pending
-}
-
-pub fn role(reviews: bool, batch: &str) -> SubagentRole {
-    if reviews { SubagentRole::Reviewer { batch: batch.to_owned() } } else { SubagentRole::Subagent }
 }
 
 /// Who allowed or refused a call.

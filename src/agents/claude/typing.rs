@@ -75,7 +75,7 @@ pub trait Terminal {
 }
 
 pub(super) fn send(to: &Contact, message: &Message) -> Result<()> {
-    let pid = to.live.process.pid.context("its process is not known")?;
+    let pid = to.live.process.pid.context("the session's process is not known")?;
     let pane = terminals::pane_of(pid)?;
     pane.ensure_takes_keys()?;
     deliver(&mut SessionPane { to, pid, pane }, &Bindings::load(&to.home), message)
@@ -131,7 +131,7 @@ fn wait_for(terminal: &mut impl Terminal, is_wanted: impl Fn(&Prompt) -> bool) -
 fn leave_shell_mode(terminal: &mut impl Terminal) -> Result<()> {
     terminal.press(&KeyBytes::BACKSPACE)?;
     let has_left = wait_for(terminal, |prompt| !prompt.is_shell && !prompt.has_draft())?;
-    ensure!(has_left, "its prompt is in shell mode; leave that in its pane");
+    ensure!(has_left, "the agent's prompt is in shell mode; leave that in its pane");
     Ok(())
 }
 
@@ -149,7 +149,9 @@ fn stash_draft(terminal: &mut impl Terminal, before: &Prompt, key: &KeyBytes) ->
                 terminal.ensure_ready()
             }
             Ok(prompt) if prompt.stash == Stash::Held => bail!("{}; {IN_STASH}", Refusal::UserIsTyping),
-            _ => bail!("its prompt did not stash the draft in it; send or clear that draft in its pane"),
+            _ => bail!(
+                "the agent's prompt did not stash the draft in it; send or clear that draft in its pane"
+            ),
         },
         Err(error) => bail!("{error:#}; {IN_STASH}"),
     }
@@ -217,7 +219,9 @@ fn is_ready(home: &Path, session: &str, pid: u32) -> Result<()> {
         .context("the session has ended")?;
     match live.reported {
         Reported::Waiting(_) => bail!("a dialog is open in it; answer that first"),
-        Reported::Nothing | Reported::Unrecognised(_) => bail!("it does not say that its prompt is ready"),
+        Reported::Nothing | Reported::Unrecognised(_) => {
+            bail!("the agent does not say that its prompt is ready")
+        }
         _ => {}
     }
     ensure!(process::has_keyboard(pid), "another program has the keyboard in its pane");

@@ -1,5 +1,6 @@
 //! Sends an answer or a message to Codex's daemon, over a separate connection.
 
+use std::ffi::OsString;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -7,48 +8,88 @@ use serde_json::{Value, json};
 
 use super::decode::{ACCEPTANCE, REPLY_TAG};
 use super::rpc::Connection;
-use super::{asking, plan_dialog};
+use super::{Codex, PROFILE, asking, plan_dialog, terminal, tools};
 use crate::agents::json::Object;
-use crate::agents::{Contact, MaybeDelivered, Receipt};
+use crate::agents::{Contact, LiveSession, MaybeDelivered, Messaging, Receipt};
+use crate::domain::identity::Host;
 use crate::domain::inbox::answer::{Answer, Message};
-use crate::domain::inbox::decision::{Decision, Route};
-use crate::domain::inbox::request::Request;
+use crate::domain::inbox::decision::{Decision, Route, Unanswerable};
+use crate::domain::inbox::request::{Act, Permission, Request};
+use crate::terminals::{self, Pane};
 
 /// How long to wait for the daemon to resend a pending request, or to confirm that it is resolved.
 const TIMEOUT: Duration = Duration::from_secs(2);
 const SENT_BACK: &str = "Do not implement this plan. Ask me what should change.";
 
-fn connect(to: &Contact) -> Result<Connection> {
-    Connection::open(&to.home).context("Codex's daemon does not answer")
-}
-
-pub fn send(to: &Contact, message: &Message) -> Result<Receipt> {
-    ensure!(!message.is_command(), "Codex runs its commands only from its own terminal");
-    say(&mut connect(to)?, &to.live.id, message.text())
-}
-
-pub fn answer(to: &Contact, decision: &Decision, answer: &Answer) -> Result<Receipt> {
-    let mut connection = connect(to)?;
-    match (&decision.route, &*decision.request, answer) {
-        (Route::Server { thread }, ..) => resolve(&mut connection, thread, decision, answer),
-        (_, Request::Plan(_), Answer::Yes { note, .. }) => {
-            let text = format!("{ACCEPTANCE}\n\n{}", note.as_deref().unwrap_or_default());
-            settle_plan(&mut connection, to, text.trim(), "default")
+impl Messaging for Codex {
+    fn request(&self, record: &Object<'_>, _: &str) -> Option<Request> {
+        let call = record.object("payload");
+        match &*call.str("name") {
+            "request_user_input" => Some(asking::questions(&Object::of(&call.str("arguments")))),
+            _ => Some(Request::Permission(Permission {
+                act: Act::Run(tools::command(&call)?),
+                details: Vec::new(),
+                always: Vec::new(),
+            })),
         }
-        (_, Request::Plan(_), Answer::No { reason }) => {
-            settle_plan(&mut connection, to, reason.as_deref().unwrap_or(SENT_BACK), "plan")
+    }
+
+    fn unanswerable(&self, live: &LiveSession) -> Option<Unanswerable> {
+        match live.process.host {
+            Host::Daemon => None,
+            Host::Headless => Some(Unanswerable::Headless),
+            _ => Some(Unanswerable::Embedded),
         }
-        (_, Request::Questions { questions, .. }, Answer::Choices(choices)) => {
-            let replies = questions.iter().zip(choices).map(|(question, chosen)| {
+    }
+
+    fn send(&self, to: &Contact, message: &Message) -> Result<Receipt> {
+        ensure!(!message.is_command(), "Codex runs its commands only from its own terminal");
+        say(&mut Connection::to_daemon(&to.home)?, &to.live.id, message.text())
+    }
+
+    fn answer(&self, to: &Contact, decision: &Decision, answer: &Answer) -> Result<Receipt> {
+        let mut connection = Connection::to_daemon(&to.home)?;
+        match (&decision.route, &*decision.request, answer) {
+            (Route::Server { thread }, ..) => resolve(&mut connection, thread, decision, answer),
+            (_, Request::Plan(_), Answer::Yes { note, .. }) => {
+                let text = format!("{ACCEPTANCE}\n\n{}", note.as_deref().unwrap_or_default());
+                settle_plan(&mut connection, to, text.trim(), "default")
+            }
+            (_, Request::Plan(_), Answer::No { reason }) => {
+                settle_plan(&mut connection, to, reason.as_deref().unwrap_or(SENT_BACK), "plan")
+            }
+            (_, Request::Questions { questions, .. }, Answer::Choices(choices)) => {
+                let replies = questions.iter().zip(choices).map(|(question, chosen)| {
                 json!({"questionItemId": question.key, "question": question.text, "answer": chosen.join(", ")})
             });
-            say(
-                &mut connection,
-                &to.live.id,
-                &format!("<{REPLY_TAG}>\n{}\n</{REPLY_TAG}>", Value::from_iter(replies)),
-            )
+                say(
+                    &mut connection,
+                    &to.live.id,
+                    &format!("<{REPLY_TAG}>\n{}\n</{REPLY_TAG}>", Value::from_iter(replies)),
+                )
+            }
+            _ => bail!("Codex takes no such answer"),
         }
-        _ => bail!("Codex takes no such answer"),
+    }
+
+    fn may_show_plan_dialog(&self, to: &Contact) -> bool {
+        plan_dialog::may_be_open(to)
+    }
+
+    fn pane(&self, to: &Contact) -> Option<Box<dyn Pane>> {
+        terminals::pane_of(if to.live.process.host == Host::Daemon {
+            terminal::client(to, false)
+        } else {
+            to.live.process.pid
+        }?)
+        .ok()
+    }
+
+    fn attach(&self, to: &Contact) -> Option<Vec<OsString>> {
+        let folder = to.live.cwd.as_ref()?.to_str()?;
+        (to.live.process.host == Host::Daemon).then(|| {
+            to.at_home(PROFILE.home_variable, &["codex", "resume", "--cd", folder, "--", &to.live.id])
+        })
     }
 }
 
@@ -81,7 +122,10 @@ fn settle_plan(connection: &mut Connection, to: &Contact, text: &str, mode: &str
     let is_closed = plan_dialog::close(to);
     let reply = connection.call("thread/read", json!({"threadId": id}))??;
     let thread = Object::of(&reply).object("thread");
-    ensure!(thread.object("status").str("type") == "idle", "it was answered in the agent's terminal");
+    ensure!(
+        thread.object("status").str("type") == "idle",
+        "the request was answered in the agent's terminal"
+    );
     let settings = json!({"model": thread.str("model"), "reasoning_effort": thread.string("reasoningEffort"), "developer_instructions": null});
     let params = json!({"threadId": id, "input": input(text), "collaborationMode": {"mode": mode, "settings": settings}});
     connection.call("turn/start", params).context(MaybeDelivered)??;
@@ -100,13 +144,14 @@ fn resolve(
         message.object("params").str("threadId") == thread
             && asking::reference(message).as_ref() == Some(&decision.reference)
     };
-    let text = connection.wait_for(TIMEOUT, is_ours)?.context("it was answered in the agent's terminal")?;
+    let text =
+        connection.wait_for(TIMEOUT, is_ours)?.context("the request was answered in the agent's terminal")?;
     let message = Object::of(&text);
     let result = asking::result(&message, &decision.request, answer).context("Codex takes no such answer")?;
     // A result cannot carry the user's note. The note is sent first, so that the model's next call includes it.
     if let Some(words) = answer.words() {
         let is_running = steer(connection, thread, &message.object("params").str("turnId"), words)?;
-        ensure!(is_running, "its turn takes no words now; answer without them");
+        ensure!(is_running, "the session's turn takes no words now; answer without them");
     }
     let id: Value = serde_json::from_str(message.get("id").raw())?;
     connection.send(&json!({"id": id, "result": result})).context(MaybeDelivered)?;

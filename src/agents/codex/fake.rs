@@ -1,7 +1,7 @@
 //! A fake Codex session that writes the same files as a real one, for the demo, tests and benchmarks.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{Result, Write};
+use std::fs::{self, File};
+use std::io::Result;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -9,6 +9,7 @@ use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 use crate::system::clock;
+use crate::system::save::append_line;
 
 static REWINDS: AtomicU32 = AtomicU32::new(0);
 
@@ -80,11 +81,11 @@ impl FakeSession {
     }
 
     pub fn name(&mut self, name: &str) -> Result<()> {
-        append(&self.home.join("session_index.jsonl"), &json!({"id": self.id, "thread_name": name}))
+        append_line(&self.home.join("session_index.jsonl"), &json!({"id": self.id, "thread_name": name}))
     }
 
     pub fn append(&mut self, kind: &str, payload: Value) -> Result<()> {
-        append(
+        append_line(
             &self.rollout,
             &json!({"timestamp": clock::now() - self.ago, "type": kind, "payload": payload}),
         )
@@ -182,8 +183,4 @@ fn new_rollout(home: &Path, ids: &str) -> Result<PathBuf> {
     let day = home.join(now.format("sessions/%Y/%m/%d").to_string());
     fs::create_dir_all(&day)?;
     Ok(day.join(format!("rollout-{}-{ids}.jsonl", now.format("%Y-%m-%dT%H-%M-%S"))))
-}
-
-fn append(path: &Path, record: &Value) -> Result<()> {
-    OpenOptions::new().create(true).append(true).open(path)?.write_all(format!("{record}\n").as_bytes())
 }

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use memchr::memmem;
 use serde_json::Value;
 
 use super::Codex;
@@ -10,7 +9,7 @@ use crate::agents::flags::{CommandLine, Flag, Flags, Group, Inherited, OptionRol
 use crate::agents::json::{Json, Object};
 use crate::agents::secrets::{is_plain_setting, may_be_secret};
 use crate::system::files;
-use crate::system::tail::{Piece, Tail};
+use crate::system::tail::Tail;
 
 const OPTIONS: &[Group] = &[
     // The first three options need not be inherited, because the rollout records their effect.
@@ -95,14 +94,16 @@ impl CommandLine for Codex {
         };
 
         let mut read_only = |reason: &str| {
-            notes.push(format!("{reason}, so it starts with a read-only sandbox."));
+            notes.push(format!("{reason}, so Codex starts with a read-only sandbox."));
             Sandbox::ReadOnly
         };
         let approval = recorded.approval.filter(|policy| matches!(&**policy, "never" | "on-request"));
         let sandbox = match recorded.sandbox {
-            None => read_only("Its sandbox is not known"),
+            None => read_only("The session's sandbox is not known"),
             _ if flags.may_lack_restriction => read_only("A restriction may be missing"),
-            _ if approval.is_none() => read_only("Its approval policy cannot be given on the command line"),
+            _ if approval.is_none() => {
+                read_only("The session's approval policy cannot be given on the command line")
+            }
             // This applies only to a live session, because a resumed thread returns to plan mode by itself.
             _ if recorded.is_planning && origin.live.is_some() => {
                 read_only("Codex cannot start in plan mode")
@@ -139,7 +140,7 @@ impl CommandLine for Codex {
                 flags.push("--config", format!("model_reasoning_effort={effort:?}"))
             }
             Some(effort) if configured != Some(&effort) => notes.push(format!(
-                "Its reasoning effort, {effort}, cannot be given to Codex's daemon; choose it with /model."
+                "The session's reasoning effort, {effort}, cannot be given to Codex's daemon; choose it with /model."
             )),
             _ => {}
         }
@@ -210,21 +211,17 @@ enum Sandbox {
 impl Recorded {
     fn read(rollout: &Path) -> Self {
         let mut recorded = Self::default();
-        let finders = ["\"turn_context\"", "\"thread_settings\""].map(memmem::Finder::new);
         // A setting that cannot be read stays unknown, and the strictest value is used instead.
-        let _ = Tail::new(rollout).read(u64::MAX, |piece| {
-            if let Piece::Line { bytes, .. } = piece
-                && finders.iter().any(|finder| finder.find(bytes).is_some())
-            {
-                let record = Object::of(str::from_utf8(bytes).unwrap_or_default());
-                let payload = record.object("payload");
-                match (&*record.str("type"), &*payload.str("type")) {
-                    ("turn_context", _) => recorded = Self::of(&payload),
-                    ("event_msg", "thread_settings_applied") => {
-                        recorded = Self::of(&payload.object("thread_settings"));
-                    }
-                    _ => {}
+        let _ = Tail::new(rollout).read_lines(|line| {
+            let is_wanted = line.contains("\"turn_context\"") || line.contains("\"thread_settings\"");
+            let record = Object::of(if is_wanted { line } else { "" });
+            let payload = record.object("payload");
+            match (&*record.str("type"), &*payload.str("type")) {
+                ("turn_context", _) => recorded = Self::of(&payload),
+                ("event_msg", "thread_settings_applied") => {
+                    recorded = Self::of(&payload.object("thread_settings"))
                 }
+                _ => {}
             }
         });
         recorded

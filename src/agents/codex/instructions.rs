@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::agents::LoadContext;
+use super::Codex;
 use crate::agents::json::{Object, tagged};
+use crate::agents::{InstructionLoader, LoadContext};
 use crate::domain::plan::files::name_of;
 use crate::domain::session::identity::Agent;
 use crate::instructions::frontmatter::Frontmatter;
@@ -21,7 +22,7 @@ const NAMES: [&str; 2] = ["AGENTS.override.md", "AGENTS.md"];
 const PROJECT_BYTES: u64 = 32_768;
 const USUAL_WINDOW: u64 = 272_000;
 const LONGEST_DESCRIPTION: usize = 1_024;
-pub const SKILLS: &str = ".agents/skills";
+const SKILLS: &str = ".agents/skills";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -34,67 +35,115 @@ struct Config {
     skills: toml::Table,
 }
 
-pub fn stack(place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
-    let read =
-        |probe: &mut Probe, path: &Path| toml::from_str::<Config>(&probe.settings(path)).unwrap_or_default();
-    let mut config = read(probe, &place.home.join("config.toml"));
-    let folders = place.within_repository();
-    let trust = |folder: &&Path| {
-        Some(config.projects.get(folder.to_str()?)?.get("trust_level")?.as_str()?.to_owned())
-    };
-    let trust = folders.iter().rev().find_map(trust).unwrap_or_default();
-    for folder in folders.iter().filter(|_| trust == "trusted") {
-        let own = read(probe, &folder.join(".codex/config.toml"));
-        config.project_doc_max_bytes = own.project_doc_max_bytes.or(config.project_doc_max_bytes);
-        if !own.project_doc_fallback_filenames.is_empty() {
-            config.project_doc_fallback_filenames = own.project_doc_fallback_filenames;
+impl InstructionLoader for Codex {
+    fn stack(&self, place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
+        let read = |probe: &mut Probe, path: &Path| {
+            toml::from_str::<Config>(&probe.settings(path)).unwrap_or_default()
+        };
+        let mut config = read(probe, &place.home.join("config.toml"));
+        let folders = place.within_repository();
+        let trust = |folder: &&Path| {
+            Some(config.projects.get(folder.to_str()?)?.get("trust_level")?.as_str()?.to_owned())
+        };
+        let trust = folders.iter().rev().find_map(trust).unwrap_or_default();
+        for folder in folders.iter().filter(|_| trust == "trusted") {
+            let own = read(probe, &folder.join(".codex/config.toml"));
+            config.project_doc_max_bytes = own.project_doc_max_bytes.or(config.project_doc_max_bytes);
+            if !own.project_doc_fallback_filenames.is_empty() {
+                config.project_doc_fallback_filenames = own.project_doc_fallback_filenames;
+            }
         }
+        let window = config.model_context_window.or(place.window).unwrap_or(USUAL_WINDOW);
+        let places = [
+            (place.home.join(NAMES[1]), LayerScope::User),
+            (place.folder.join(NAMES[1]), LayerScope::Project),
+        ];
+        let mut stack = Stack {
+            agent: Agent::Codex,
+            folder: place.folder.to_owned(),
+            files: Vec::new(),
+            skills: Vec::new(),
+            slots: places
+                .into_iter()
+                .filter(|(path, _)| !path.exists())
+                .map(|(path, scope)| Slot { path, scope, opening: String::new() })
+                .collect(),
+            window,
+            file_limit: None,
+            total: Allowance {
+                used: 0,
+                limit: config.project_doc_max_bytes.unwrap_or(PROJECT_BYTES),
+                unit: SizeUnit::Bytes,
+            },
+            // The skill listing may take 2% of the window, at four bytes per token.
+            listing: Allowance { used: 0, limit: window * 4 / 50, unit: SizeUnit::Bytes },
+            warnings: Vec::new(),
+            problems: Vec::new(),
+        };
+        let global = NAMES
+            .iter()
+            .filter_map(|name| probe.read(&place.home.join(name)))
+            .filter(|source| !is_blank(source));
+        add_first(&mut stack, global.collect(), None, false);
+        for folder in &folders {
+            let names =
+                NAMES.into_iter().chain(config.project_doc_fallback_filenames.iter().map(String::as_str));
+            add_first(
+                &mut stack,
+                names.filter_map(|name| probe.read(&folder.join(name))).collect(),
+                Some(folder),
+                trust == "untrusted",
+            );
+        }
+        // Offer no new file in a folder that already has one, because one of the two would shadow the other.
+        stack
+            .slots
+            .retain(|slot| stack.files.iter().all(|layer| layer.source.path.parent() != slot.path.parent()));
+        if place.in_full {
+            add_skills(&mut stack, place, &folders, &config, probe);
+        }
+        stack
     }
-    let window = config.model_context_window.or(place.window).unwrap_or(USUAL_WINDOW);
-    let places =
-        [(place.home.join(NAMES[1]), LayerScope::User), (place.folder.join(NAMES[1]), LayerScope::Project)];
-    let mut stack = Stack {
-        agent: Agent::Codex,
-        folder: place.folder.to_owned(),
-        files: Vec::new(),
-        skills: Vec::new(),
-        slots: places
+
+    fn skill_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf> {
+        Some(owner.unwrap_or(place.user_home).join(SKILLS))
+    }
+
+    fn reload_timing(&self, scope: LayerScope, _: bool) -> &'static str {
+        if scope == LayerScope::User { "with the next turn" } else { "after /new or a restart" }
+    }
+
+    /// The skills that a record uses. Codex inserts a skill that the user names. Otherwise the model reads `SKILL.md`.
+    fn skill_uses(&self, record: &Object<'_>) -> Vec<(String, String)> {
+        let item = record.object("payload");
+        let names: Vec<String> = match (&*record.str("type"), &*item.str("type")) {
+            ("response_item", "message") => {
+                let text = item.get("content").prose();
+                let head = text
+                    .strip_prefix("<skill>")
+                    .and_then(|rest| rest.split_once("<path>"))
+                    .map(|(head, _)| head);
+                head.and_then(|head| tagged(head, "name")).map(str::to_owned).into_iter().collect()
+            }
+            ("response_item", "function_call" | "custom_tool_call") => {
+                let command = super::tools::command(&item).unwrap_or_default();
+                let reads =
+                    ["cat ", "sed -n", "head ", "nl ", "less "].iter().any(|reader| command.contains(reader))
+                        && !command.contains('>');
+                let before =
+                    command.match_indices("/SKILL.md").filter(|_| reads).map(|(at, _)| &command[..at]);
+                before
+                    .filter_map(|path| path.rsplit(['/', ' ', '\'', '"']).next())
+                    .map(str::to_owned)
+                    .collect()
+            }
+            _ => Vec::new(),
+        };
+        names
             .into_iter()
-            .filter(|(path, _)| !path.exists())
-            .map(|(path, scope)| Slot { path, scope, opening: String::new() })
-            .collect(),
-        window,
-        file_limit: None,
-        total: Allowance {
-            used: 0,
-            limit: config.project_doc_max_bytes.unwrap_or(PROJECT_BYTES),
-            unit: SizeUnit::Bytes,
-        },
-        // The skill listing may take 2% of the window, at four bytes per token.
-        listing: Allowance { used: 0, limit: window * 4 / 50, unit: SizeUnit::Bytes },
-        warnings: Vec::new(),
-        problems: Vec::new(),
-    };
-    let global =
-        NAMES.iter().filter_map(|name| probe.read(&place.home.join(name))).filter(|source| !is_blank(source));
-    add_first(&mut stack, global.collect(), None, false);
-    for folder in &folders {
-        let names = NAMES.into_iter().chain(config.project_doc_fallback_filenames.iter().map(String::as_str));
-        add_first(
-            &mut stack,
-            names.filter_map(|name| probe.read(&folder.join(name))).collect(),
-            Some(folder),
-            trust == "untrusted",
-        );
+            .map(|name| (format!("{} {} {name}", item.str("call_id"), record.str("timestamp")), name))
+            .collect()
     }
-    // Offer no new file in a folder that already has one, because one of the two would shadow the other.
-    stack
-        .slots
-        .retain(|slot| stack.files.iter().all(|layer| layer.source.path.parent() != slot.path.parent()));
-    if place.in_full {
-        add_skills(&mut stack, place, &folders, &config, probe);
-    }
-    stack
 }
 
 fn is_blank(source: &FileText) -> bool {
@@ -185,8 +234,7 @@ fn add_skills(
             let description = fields.text("description");
             let load = match () {
                 () if source.content().starts_with(BOM) => {
-                    let message =
-                        "it starts with a byte order mark, so Codex skips the skill; save it without one";
+                    let message = "the file starts with a byte order mark, so Codex skips the skill; save it without one";
                     stack.warnings.push(Warning::new(WarningCode::BadFrontmatter, &path, Some(1), message));
                     Load::Shadowed("skipped, as it starts with a byte order mark".to_owned())
                 }
@@ -218,32 +266,4 @@ fn add_skills(
         );
         stack.warnings.push(Warning::new(WarningCode::SkillListingFull, &last.source.path, None, message));
     }
-}
-
-pub const SKILL_MARKERS: [&str; 1] = ["SKILL.md"];
-
-/// The skills that a record uses. Codex inserts a skill that the user names. Otherwise the model reads `SKILL.md`.
-pub fn uses(record: &Object<'_>) -> Vec<(String, String)> {
-    let item = record.object("payload");
-    let names: Vec<String> = match (&*record.str("type"), &*item.str("type")) {
-        ("response_item", "message") => {
-            let text = item.get("content").prose();
-            let head =
-                text.strip_prefix("<skill>").and_then(|rest| rest.split_once("<path>")).map(|(head, _)| head);
-            head.and_then(|head| tagged(head, "name")).map(str::to_owned).into_iter().collect()
-        }
-        ("response_item", "function_call" | "custom_tool_call") => {
-            let command = super::tools::command(&item).unwrap_or_default();
-            let reads =
-                ["cat ", "sed -n", "head ", "nl ", "less "].iter().any(|reader| command.contains(reader))
-                    && !command.contains('>');
-            let before = command.match_indices("/SKILL.md").filter(|_| reads).map(|(at, _)| &command[..at]);
-            before.filter_map(|path| path.rsplit(['/', ' ', '\'', '"']).next()).map(str::to_owned).collect()
-        }
-        _ => Vec::new(),
-    };
-    names
-        .into_iter()
-        .map(|name| (format!("{} {} {name}", item.str("call_id"), record.str("timestamp")), name))
-        .collect()
 }

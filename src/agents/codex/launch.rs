@@ -1,4 +1,4 @@
-//! Starts and stops Codex, and reads the files that its sessions leave.
+//! Starts and stops Codex, and reads the files and output that its sessions leave.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -10,6 +10,7 @@ use super::rpc::Connection;
 use super::{Codex, rollouts, terminal};
 use crate::agents::json::{Json, Object};
 use crate::agents::launch::task_arguments;
+use crate::agents::stream::{CallEvent, HeadlessReport, StreamedTool};
 use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::launch::Start;
@@ -20,29 +21,27 @@ impl Launcher for Codex {
     fn arguments(&self, start: &Start, flags: &[String], has_terminal: bool) -> Option<Vec<String>> {
         has_terminal.then(|| match start {
             // Codex would run a task that starts with `!` as a shell command, so a space is put first.
-            Start::Fresh { task: Some(task), .. } => [
-                flags,
-                &task_arguments(&format!(
-                    "{}{}",
-                    if task.text().starts_with('!') { " " } else { "" },
-                    task.text()
-                )),
-            ]
-            .concat(),
-            Start::Fresh { task: None, .. } => flags.to_vec(),
+            Start::Fresh { task, .. } => {
+                [flags, &task_arguments(task.as_ref(), |text| if text.starts_with('!') { " " } else { "" })]
+                    .concat()
+            }
             Start::Resume(id) => [&["resume".to_owned()], flags, &["--".to_owned(), id.clone()]].concat(),
         })
     }
 
     fn own_process(&self, to: &Contact) -> Result<u32> {
         let pid = match to.live.process.host {
-            Host::Daemon => terminal::client(to, true).context("its terminal was not found")?,
-            _ => to.live.process.pid.context("its process is not known; quit it in its own terminal")?,
+            Host::Daemon => terminal::client(to, true).context("the session's terminal was not found")?,
+            _ => to
+                .live
+                .process
+                .pid
+                .context("the session's process is not known; quit it in its own terminal")?,
         };
         ensure!(
             !terminal::is_server(pid)
                 && (to.live.process.host == Host::Headless || process::has_terminal(pid)),
-            "it runs in a server (pid {pid}) that an editor or another program uses, so it was not stopped; end it there"
+            "the session runs in a server (pid {pid}) that an editor or another program uses, so it was not stopped; end it there"
         );
         Ok(pid)
     }
@@ -53,7 +52,7 @@ impl Launcher for Codex {
             return Ok(Stopping::Ending);
         }
         let client = OwnedProcess::verify(Agent::Codex, to).ok();
-        let mut connection = Connection::open(&to.home).context("Codex's daemon does not answer")?;
+        let mut connection = Connection::to_daemon(&to.home)?;
         for thread in family(&mut connection, &to.live.id)? {
             if let Some(turn) = connection.running_turn(&thread)? {
                 // A refusal means that the turn has just ended.
@@ -68,14 +67,35 @@ impl Launcher for Codex {
     }
 
     fn set_name(&self, session: &SessionKey, name: &str) -> Result<()> {
-        let mut connection =
-            Connection::open(&session.home.path).context("Codex's daemon does not answer")?;
+        let mut connection = Connection::to_daemon(&session.home.path)?;
         connection.call("thread/name/set", json!({"threadId": session.id, "name": name}))??;
         Ok(())
     }
 
-    fn headless_mode(&self) -> &'static [&'static str] {
-        &["exec", "--json"]
+    fn update_report(&self, record: &Object<'_>, report: &mut HeadlessReport) {
+        report.session = report.session.take().or(record.string("thread_id"));
+        if record.str("type") == "turn.failed" {
+            report.error = record.object("error").string("message");
+        }
+    }
+
+    fn calls(&self, record: &Object<'_>) -> Vec<CallEvent> {
+        let item = record.object("item");
+        let tool = match &*item.str("type") {
+            "command_execution" => {
+                StreamedTool::Shell { script: item.str("command").into(), in_background: false }
+            }
+            "file_change" => StreamedTool::Patch {
+                paths: item.get("changes").items().filter_map(|one| one.object().string("path")).collect(),
+            },
+            _ => return Vec::new(),
+        };
+        let id = item.str("id").into_owned();
+        match &*record.str("type") {
+            "item.started" => vec![CallEvent::Started { id, tool }],
+            "item.completed" => vec![CallEvent::Ended { id, was_refused: item.str("status") == "declined" }],
+            _ => Vec::new(),
+        }
     }
 
     fn remains(&self, home: &Path) -> Vec<(String, Time)> {
@@ -85,11 +105,7 @@ impl Launcher for Codex {
             rollouts::meta(&rollout).filter(|meta| !meta.is_subagent && !meta.is_headless)?;
             Some((id.to_owned(), files::modified(&rollout).max(files::modified(lock))?))
         };
-        files::list(&home.join("thread-writer-locks"))
-            .unwrap_or_default()
-            .iter()
-            .filter_map(|lock| left(lock))
-            .collect()
+        files::entries(&home.join("thread-writer-locks")).iter().filter_map(|lock| left(lock)).collect()
     }
 
     fn titles(&self, home: &Path) -> HashMap<String, String> {

@@ -12,32 +12,19 @@ mod plan_dialog;
 mod rollouts;
 mod rpc;
 mod source;
-mod stream;
 mod terminal;
 mod tools;
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-
-use anyhow::Result;
 
 use super::json::Object;
 use super::records::InheritedPart;
-use super::{
-    Contact, Decoder, InstructionLoader, LiveSession, LoadContext, Messaging, Profile, Receipt, Source,
-    Vendor,
-};
+use super::{Decoder, Profile, Source, Vendor};
 use crate::domain::diagnosis::{DoctorCheck, broken, limited, passed};
-use crate::domain::inbox::answer::{Answer, Message};
-use crate::domain::inbox::decision::{Decision, Unanswerable};
-use crate::domain::inbox::request::{Act, Permission, Request};
+use crate::domain::identity::{Home, Host};
 use crate::domain::session::context::{Context, Limits, Usage};
-use crate::domain::session::identity::{Home, Host};
 use crate::domain::session::transcript::RunningSubagent;
 use crate::domain::snapshot::Snapshot;
-use crate::instructions::stack::{LayerScope, Stack};
-use crate::instructions::tracked_reads::Probe;
-use crate::terminals::Pane;
 pub use rpc::socket;
 
 /// The default context window: the usable part of the smaller window among Codex's bundled models.
@@ -55,12 +42,14 @@ pub const PROFILE: Profile = Profile {
     home_variable: "CODEX_HOME",
     session_variables: &["CODEX_THREAD_ID"],
     project_variable: None,
+    headless: &["exec", "--json"],
     instruction_file: "AGENTS.md",
     private_file: None,
     rules_folder: None,
     skill_tokens: None,
     needs_skill_description: true,
     skill_variables: None,
+    skill_markers: &["SKILL.md"],
     hook: None,
     status_line: None,
     quota_timing: "with a session's first reply",
@@ -136,72 +125,5 @@ impl Vendor for Codex {
             None if hosts.any(|host| host == Host::Daemon) => passed("daemon", "Codex's daemon answers"),
             None => passed("daemon", "no Codex session needs it now"),
         })
-    }
-}
-
-impl Messaging for Codex {
-    fn request(&self, record: &Object<'_>, _: &str) -> Option<Request> {
-        let call = record.object("payload");
-        match &*call.str("name") {
-            "request_user_input" => Some(asking::questions(&Object::of(&call.str("arguments")))),
-            _ => Some(Request::Permission(Permission {
-                act: Act::Run(tools::command(&call)?),
-                details: Vec::new(),
-                always: Vec::new(),
-            })),
-        }
-    }
-
-    fn unanswerable(&self, live: &LiveSession) -> Option<Unanswerable> {
-        match live.process.host {
-            Host::Daemon => None,
-            Host::Headless => Some(Unanswerable::Headless),
-            _ => Some(Unanswerable::Embedded),
-        }
-    }
-
-    fn send(&self, to: &Contact, message: &Message) -> Result<Receipt> {
-        answering::send(to, message)
-    }
-
-    fn answer(&self, to: &Contact, decision: &Decision, answer: &Answer) -> Result<Receipt> {
-        answering::answer(to, decision, answer)
-    }
-
-    fn may_show_plan_dialog(&self, to: &Contact) -> bool {
-        plan_dialog::may_be_open(to)
-    }
-
-    fn pane(&self, to: &Contact) -> Option<Box<dyn Pane>> {
-        terminal::pane(to)
-    }
-
-    fn attach(&self, to: &Contact) -> Option<Vec<OsString>> {
-        let folder = to.live.cwd.as_ref()?.to_str()?;
-        (to.live.process.host == Host::Daemon).then(|| {
-            to.at_home(PROFILE.home_variable, &["codex", "resume", "--cd", folder, "--", &to.live.id])
-        })
-    }
-}
-
-impl InstructionLoader for Codex {
-    fn stack(&self, place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
-        instructions::stack(place, probe)
-    }
-
-    fn skill_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf> {
-        Some(owner.unwrap_or(place.user_home).join(instructions::SKILLS))
-    }
-
-    fn reload_timing(&self, scope: LayerScope, _: bool) -> &'static str {
-        if scope == LayerScope::User { "with the next turn" } else { "after /new or a restart" }
-    }
-
-    fn skill_markers(&self) -> &'static [&'static str] {
-        &instructions::SKILL_MARKERS
-    }
-
-    fn skill_uses(&self, record: &Object<'_>) -> Vec<(String, String)> {
-        instructions::uses(record)
     }
 }

@@ -40,7 +40,7 @@ pub fn days(sessions: &Path, from: Time, to: Time) -> impl Iterator<Item = PathB
 }
 
 fn listed(folders: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item = PathBuf> {
-    folders.into_iter().flat_map(|folder| files::list(&folder).unwrap_or_default())
+    folders.into_iter().flat_map(|folder| files::entries(&folder))
 }
 
 /// Finds the rollout with this file id. Only the date folders around its creation time are searched.
@@ -78,7 +78,7 @@ pub fn all(folder: &Path) -> Vec<(String, PathBuf)> {
     let mut found = Vec::new();
     let mut folders = vec![(folder.to_owned(), 0)];
     while let Some((folder, depth)) = folders.pop() {
-        for path in files::list(&folder).unwrap_or_default() {
+        for path in files::entries(&folder) {
             match ids(&path) {
                 Some((thread, part)) => found.push((thread.to_owned(), part.to_owned(), path)),
                 None if depth < 3 => folders.push((path, depth + 1)),

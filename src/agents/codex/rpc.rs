@@ -27,6 +27,10 @@ pub struct Connection {
 }
 
 impl Connection {
+    pub fn to_daemon(home: &Path) -> Result<Self> {
+        Self::open(home).context("Codex's daemon does not answer")
+    }
+
     pub fn open(home: &Path) -> Result<Self> {
         // Resolve the symlink first: its own path may be too long for a socket address, but its target is short.
         let stream = UnixStream::connect(socket(home).canonicalize()?)?;

@@ -19,16 +19,19 @@ use crate::domain::session::identity::{Agent, Host};
 use crate::domain::session::state::Reported;
 use crate::domain::snapshot::Problem;
 use crate::system::files::{self, Cached, Stamp};
-use crate::system::tail::{Piece, Reached, Tail};
+use crate::system::tail::{Reached, Tail};
 use crate::system::{file_locks, process};
 
 const RECONNECT_DELAY: TimeDelta = TimeDelta::seconds(1);
 /// Codex opens a thread's automatic reviewer within this time of the thread itself.
 const REVIEWER_DELAY: TimeDelta = TimeDelta::seconds(2);
 
+#[derive(Default)]
 pub struct Threads {
     home: PathBuf,
-    link: Link,
+    /// `None` while there is no connection to the daemon.
+    updates: Option<Receiver<Result<Loaded, String>>>,
+    lost_at: Option<Time>,
     /// The loaded threads in the daemon's last update. It is empty while the daemon is unreachable.
     loaded: Loaded,
     /// Why the last connection ended. It is cleared when a new connection works.
@@ -39,11 +42,6 @@ pub struct Threads {
     compact_at: Cached<Option<u64>>,
     /// The stamps of the most recent date folders at the last scan, used to detect new rollouts.
     latest_days: Vec<Option<Stamp>>,
-}
-
-enum Link {
-    Down { since: Option<Time> },
-    Up(Receiver<Result<Loaded, String>>),
 }
 
 /// The files and metadata found on disk for one thread.
@@ -58,17 +56,7 @@ struct Known {
 
 impl Threads {
     pub fn new(home: &Path) -> Self {
-        Self {
-            home: home.to_owned(),
-            link: Link::Down { since: None },
-            loaded: Loaded::new(),
-            fault: None,
-            known: HashMap::new(),
-            names: Names::new(&home.join("session_index.jsonl")),
-            daemon_pid: Cached::default(),
-            compact_at: Cached::default(),
-            latest_days: Vec::new(),
-        }
+        Self { home: home.to_owned(), names: Names::new(home), ..Self::default() }
     }
 
     fn lock_folder(&self) -> PathBuf {
@@ -103,12 +91,12 @@ impl Threads {
     }
 
     fn read_daemon(&mut self, now: Time) {
-        let Link::Up(updates) = &self.link else { return };
+        let Some(updates) = &self.updates else { return };
         match updates.try_iter().last() {
             Some(Ok(loaded)) => (self.loaded, self.fault) = (loaded, None),
             Some(Err(fault)) => {
                 (self.loaded, self.fault) = (Loaded::new(), Some(fault));
-                self.link = Link::Down { since: Some(now) };
+                (self.updates, self.lost_at) = (None, Some(now));
             }
             None => {}
         }
@@ -120,10 +108,9 @@ impl Threads {
                 format!("Codex's daemon does not answer ({fault}), so its approvals cannot be seen");
             scan.problems.push(Problem::new(rpc::socket(&self.home), message));
         }
-        if matches!(self.link, Link::Down { since } if since.is_none_or(|since| (now - since).abs() >= RECONNECT_DELAY))
-        {
+        if self.updates.is_none() && self.lost_at.is_none_or(|at| (now - at).abs() >= RECONNECT_DELAY) {
             let (updates, receiver) = mpsc::channel();
-            self.link = Link::Up(receiver);
+            self.updates = Some(receiver);
             scan.feed = Some(Box::new(Listener { home: self.home.clone(), updates }));
         }
     }
@@ -293,23 +280,22 @@ impl Known {
 }
 
 /// The names of threads, from an index file that Codex appends to.
+#[derive(Default)]
 struct Names {
     tail: Tail,
     by_id: HashMap<String, String>,
 }
 
 impl Names {
-    fn new(path: &Path) -> Self {
-        Self { tail: Tail::new(path), by_id: HashMap::new() }
+    fn new(home: &Path) -> Self {
+        Self { tail: Tail::new(&home.join("session_index.jsonl")), by_id: HashMap::new() }
     }
 
     /// Reads new lines of the index. If there is no index, a thread is named after its first prompt.
     fn refresh(&mut self) {
-        let reached = self.tail.read(u64::MAX, |piece| {
-            if let Piece::Line { bytes, .. } = piece {
-                let entry = Object::of(str::from_utf8(bytes).unwrap_or_default());
-                self.by_id.extend(entry.string("id").zip(entry.string("thread_name")));
-            }
+        let reached = self.tail.read_lines(|line| {
+            let entry = Object::of(line);
+            self.by_id.extend(entry.string("id").zip(entry.string("thread_name")));
         });
         if matches!(reached, Ok(Reached::Replaced)) {
             self.tail = Tail::new(self.tail.path());

@@ -3,18 +3,8 @@
 use std::path::Path;
 
 use crate::agents::Contact;
-use crate::domain::session::identity::Host;
 use crate::system::process;
 use crate::terminals::{self, Pane};
-
-pub fn pane(to: &Contact) -> Option<Box<dyn Pane>> {
-    terminals::pane_of(if to.live.process.host == Host::Daemon {
-        client(to, false)
-    } else {
-        to.live.process.pid
-    }?)
-    .ok()
-}
 
 /// Whether the process serves another program, which can open more threads in it at any time.
 pub fn is_server(pid: u32) -> bool {

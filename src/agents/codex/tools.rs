@@ -8,7 +8,7 @@ use crate::agents::effects::{self, Effects, edit_label};
 use crate::agents::json::{Json, Object};
 use crate::domain::inbox::prose::{first_line, headline, words};
 use crate::domain::review::names_a_review;
-use crate::domain::session::event::{Call, CallKind, Event, Subagent, SubagentRole};
+use crate::domain::session::event::{Call, CallKind, Event, Subagent};
 
 /// What to do with a call's output when it arrives.
 #[derive(Debug)]
@@ -98,14 +98,7 @@ pub fn begin(payload: &Object<'_>, batch: u64, events: &mut Vec<Event>) -> Pendi
             let effects = Effects::of_patch(&source);
             (edit_label(&effects.edits), CallKind::Plain, Pending::Effects(effects, DirectCommand::default()))
         }
-        "request_user_input" => {
-            let questions: Vec<String> = arguments
-                .get("questions")
-                .items()
-                .filter_map(|one| one.object().string("question"))
-                .collect();
-            (headline(&questions.join(" ")), CallKind::Question, Pending::Nothing)
-        }
+        "request_user_input" => (effects::questions_label(&arguments), CallKind::Question, Pending::Nothing),
         "spawn_agent" => {
             let subagent = spawned(id.clone(), &arguments, batch);
             let label = format!("Agent: {}", subagent.label);
@@ -127,15 +120,7 @@ fn spawned(call: String, arguments: &Object<'_>, batch: u64) -> Subagent {
     let reviews = words(&message).next().is_some_and(|first| first == "review")
         || ["task_name", "agent_type"].iter().any(|key| names_a_review(&arguments.str(key)));
     let label = headline(&arguments.string("task_name").unwrap_or_else(|| message.into_owned()));
-    Subagent {
-        call,
-        label,
-        role: if reviews {
-            SubagentRole::Reviewer { batch: batch.to_string() }
-        } else {
-            SubagentRole::Subagent
-        },
-    }
+    Subagent { call, label, role: effects::role(reviews, &batch.to_string()) }
 }
 
 /// The script in `["bash", "-lc", SCRIPT]`, or else the arguments joined with spaces.

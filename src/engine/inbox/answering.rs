@@ -1,6 +1,6 @@
 //! Sends an answer or a message to an agent, through the route that the request supports.
 
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Error, Result, bail, ensure};
@@ -108,7 +108,7 @@ impl Outbox {
             let payload = cx
                 .store
                 .read(|store| store.payload(*request))
-                .context("it was answered in the agent's terminal")?;
+                .context("the request was answered in the agent's terminal")?;
             let hook = decision.session.home.agent.profile().hook;
             let reply = hook.and_then(|hook| hook.parse(&payload)?.0.with_answer(&decision, &answer));
             record.hooks.replies.push((
@@ -269,9 +269,7 @@ impl Outbound {
 
 fn send_message(cx: &Context, to: &Contact, session: &SessionKey, message: &Message) -> Result<Receipt> {
     if let Some(mailboxes) = &cx.config.mailboxes {
-        let mut file =
-            std::fs::File::options().create(true).append(true).open(mailboxes.join(&session.id))?;
-        file.write_all(format!("{}\n", serde_json::json!(message.text())).as_bytes())?;
+        save::append_line(&mailboxes.join(&session.id), &serde_json::json!(message.text()))?;
         return Ok(Receipt::Sent);
     }
     // If the state folder is missing, the lock fails in another way, and there is no other sender to wait for.
@@ -295,7 +293,7 @@ fn claim(cx: &mut Context, delivery: &mut Delivery, record: AnswerRecord<'_>) ->
         let entry = log_entry(cx, decision, &record.description);
         let claimed = cx.store.write(|store| store.claim(decision, &entry, &record.hooks, cx.now))?;
         (delivery.claim, delivery.words) =
-            (Some(claimed.context("it has already been answered")?), record.words);
+            (Some(claimed.context("the request has already been answered")?), record.words);
         if !matches!(*decision.request, Request::Turn { .. } | Request::Failure { .. }) {
             delivery.report = record.description;
         }

@@ -114,7 +114,9 @@ impl Delivery {
             (Confirmation::WaitEnds { reference, ended, .. }, Some(tracked)) => {
                 let sources = tracked.sources();
                 if sources.was_answered_in_terminal(reference) {
-                    return Some(Err(Failure::refused("it was answered in the agent's terminal first")));
+                    return Some(Err(Failure::refused(
+                        "the request was answered in the agent's terminal first",
+                    )));
                 }
                 let waits = snapshot
                     .decisions

@@ -197,7 +197,7 @@ fn claims(cx: &mut Context, deed: &str) -> bool {
 }
 
 fn handoff_request(session: &Session) -> Result<Message> {
-    let project = session.place.cwd.as_deref().context("its folder is not known")?;
+    let project = session.place.cwd.as_deref().context("the session's folder is not known")?;
     let words = request(project, &session.key.id)
         .with_context(|| format!("cannot make a folder for the note in {}", project.display()))?;
     Message::words(&words).map_err(Error::msg)

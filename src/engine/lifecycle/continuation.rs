@@ -15,7 +15,7 @@ pub fn propose_continuing(cx: &Context, session: &Session) -> Result<Vec<Effect>
         .transcript
         .as_deref()
         .filter(|_| session.progress.is_some())
-        .context("its transcript has not been read yet")?;
+        .context("the session's transcript has not been read yet")?;
     let pending = session
         .progress
         .as_ref()
@@ -27,9 +27,10 @@ pub fn propose_continuing(cx: &Context, session: &Session) -> Result<Vec<Effect>
         .activity
         .clone()
         .filter(|_| matches!(session.status.state, State::Waiting(_) | State::Idle { asks: true })));
-    let task = recall_message(cx, Occasion::Takeover(transcript, open.as_deref()), session)
-        .context("it has no handoff note, approved plan or ruling to go on from; ask for a note first")?;
-    ensure!(session.place.cwd.is_some(), "its folder is not known");
+    let task = recall_message(cx, Occasion::Takeover(transcript, open.as_deref()), session).context(
+        "the session has no handoff note, approved plan or ruling to go on from; ask for a note first",
+    )?;
+    ensure!(session.place.cwd.is_some(), "the session's folder is not known");
     let (to, start) = (cx.contact(&session.key)?, Start::Fresh { task: Some(task), worktree: None });
     Ok(vec![cx.job(Task::ProposeContinuing(Box::new(session.clone()), to, start))])
 }

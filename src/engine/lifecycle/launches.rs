@@ -233,7 +233,7 @@ impl Launches {
         ensure!(cx.config.mailboxes.is_none(), "the demo's sessions cannot be stopped");
         ensure!(
             is_sure || !session.is_under_way(),
-            "it is {}, and was not stopped",
+            "the session is {}, and was not stopped",
             session.status.state.name()
         );
         if let Some(cycle) = &session.cycle {

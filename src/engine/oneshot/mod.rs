@@ -134,7 +134,7 @@ pub fn evidence(config: EngineConfig, query: &Path) -> Result<Evidence> {
         load_past_plan_lock(&engine.cx, &mut report.session);
     }
     let mut evidence = evidence_inputs(&engine.cx, &report.session, reader.as_ref())
-        .context("its transcript could not be read")?
+        .context("the session's transcript could not be read")?
         .gather();
     evidence.problems.append(&mut report.problems);
     Ok(evidence)

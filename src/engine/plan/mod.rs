@@ -123,7 +123,7 @@ pub fn lock(cx: &mut Context, session: &Session, shown: Option<&str>) -> Result<
         .progress
         .as_ref()
         .and_then(|progress| progress.agreed_plan())
-        .context("it has no plan that you answered or approved")?;
+        .context("the session has no plan that you answered or approved")?;
     let (name, file) = (session.key.stored(), plan.file.as_deref());
     let submitted = cx.store.read(|store| store.ask(&name, &plan.reference)).map(|kept| kept.text);
     let text = plan::text_to_lock(plan, shown, submitted.as_deref())?;

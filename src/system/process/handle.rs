@@ -4,7 +4,7 @@ use std::io;
 
 use rustix::process::{Pid, Signal};
 
-use super::running;
+use super::{is_running, running};
 
 /// On Linux the handle is a pidfd. Elsewhere the process's start time is checked before each signal.
 #[derive(Debug)]
@@ -30,11 +30,7 @@ impl Handle {
             #[cfg(target_os = "linux")]
             descriptor: rustix::process::pidfd_open(raw(pid)?, rustix::process::PidfdFlags::empty()).ok(),
         };
-        handle.is_running().then_some(handle)
-    }
-
-    fn is_running(&self) -> bool {
-        running(self.pid).is_some_and(|process| process.birth() == self.birth)
+        is_running(pid, birth).then_some(handle)
     }
 
     /// Asks the process to end, as closing its terminal would.
@@ -50,7 +46,8 @@ impl Handle {
         if let Some(descriptor) = &self.descriptor {
             return Ok(rustix::process::pidfd_send_signal(descriptor, signal)?);
         }
-        let pid = raw(self.pid).filter(|_| self.is_running()).ok_or(rustix::io::Errno::SRCH)?;
+        let pid =
+            raw(self.pid).filter(|_| is_running(self.pid, self.birth)).ok_or(rustix::io::Errno::SRCH)?;
         Ok(rustix::process::kill_process(pid, signal)?)
     }
 }

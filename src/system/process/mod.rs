@@ -58,6 +58,11 @@ pub fn running(pid: u32) -> Option<Running> {
     (pid != 0).then(|| platform::running(pid))?
 }
 
+/// Whether the process with this pid and [`Running::birth`] still exists.
+pub fn is_running(pid: u32, birth: i64) -> bool {
+    running(pid).is_some_and(|process| process.birth() == birth)
+}
+
 /// The pids of the process's ancestors, parent first.
 pub fn ancestors(pid: u32) -> impl Iterator<Item = u32> {
     let parent = |pid: &u32| running(*pid).map(|running| running.parent).filter(|parent| *parent > 0);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::agents::claude::settings::flag;
+use crate::agents::claude::settings::{flag, is_true};
 use crate::agents::hook::{Switch, SwitchCache};
 use crate::agents::json::{Json, Object};
 use crate::system::files;
@@ -10,7 +10,7 @@ use crate::system::process::{self, StartInfo};
 
 const PLUGIN_ID: &str = "ostler@skills-dir";
 /// Where an administrator puts settings, on Linux and on macOS.
-const POLICY_FOLDERS: [&str; 2] = ["etc/claude-code", "Library/Application Support/ClaudeCode"];
+pub const POLICY_FOLDERS: [&str; 2] = ["etc/claude-code", "Library/Application Support/ClaudeCode"];
 const FLAGS: [&str; 2] = ["--bare", "--safe-mode"];
 const VARIABLES: [&str; 2] = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
 
@@ -42,7 +42,7 @@ pub fn find(
         None => {}
     }
     let policies = POLICY_FOLDERS.map(|folder| system_root.join(folder)).into_iter().flat_map(|folder| {
-        let drop_ins = files::list(&folder.join("managed-settings.d")).unwrap_or_default();
+        let drop_ins = files::entries(&folder.join("managed-settings.d"));
         [folder.join("managed-settings.json")].into_iter().chain(drop_ins)
     });
     layers.extend(
@@ -63,11 +63,7 @@ pub fn find(
 }
 
 fn in_launch(launch: &StartInfo) -> Option<&'static str> {
-    let is_set = |name: &&str| {
-        launch
-            .variable(name)
-            .is_some_and(|value| matches!(&*value.to_lowercase(), "1" | "true" | "yes" | "on"))
-    };
+    let is_set = |name: &&str| launch.variable(name).is_some_and(is_true);
     let given = FLAGS.into_iter().find(|flag| launch.arguments.iter().any(|argument| argument == flag));
     given.or_else(|| VARIABLES.into_iter().find(is_set))
 }
