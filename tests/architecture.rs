@@ -145,9 +145,10 @@ fn imports(layer: &str) -> BTreeMap<String, BTreeSet<String>> {
 
 #[test]
 fn features_do_not_import_each_other_even_through_others() {
-    for layer in ["engine"] {
+    for layer in ["domain", "engine", "tui"] {
         let mut left = imports(layer);
-        left.remove("mod");
+        // These files hold the features together, so every feature uses them and they use every feature.
+        left.retain(|name, _| name != "mod" && !(layer == "tui" && ["app", "layer"].contains(&&**name)));
         // A feature that imports none of those left, or that none of them imports, is in no cycle.
         while let Some(free) = left.keys().find(|one| {
             let others = || left.iter().filter(|(other, _)| other != one);

@@ -1,12 +1,24 @@
 //! The user's comments on passages of a plan, and on lines of a diff.
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::evidence::Line;
 use crate::domain::identity::digest;
+
+/// A line of a diff.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Line {
+    /// `+`, `-` or a space.
+    pub sign: char,
+    /// The line number in the new text, or in the old text for a removed line.
+    pub number: usize,
+    pub text: String,
+    /// The ranges of the words that differ from the matching added or removed line.
+    pub changed: Vec<Range<usize>>,
+}
 
 /// The most bytes of a passage that are quoted. The agent can read the rest in the plan.
 const QUOTED: usize = 600;

@@ -7,11 +7,11 @@ pub mod gate;
 pub mod test_scope;
 pub mod test_status;
 
-use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::domain::comment::Line;
 use crate::domain::evidence::activity::TestRun;
 use crate::domain::evidence::checklist::Check;
 use crate::domain::problem::Problem;
@@ -88,17 +88,6 @@ pub enum Unopened {
     /// A submodule, or another repository nested in this one.
     Submodule,
     Unreadable,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Line {
-    /// `+`, `-` or a space.
-    pub sign: char,
-    /// The line number in the new text, or in the old text for a removed line.
-    pub number: usize,
-    pub text: String,
-    /// The ranges of the words that differ from the matching added or removed line.
-    pub changed: Vec<Range<usize>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
