@@ -70,7 +70,7 @@ fn questions_take_one_several_and_free_answers() {
     ];
     agents.claude("app", &[], [call("AskUserQuestion", json!({"questions": questions}))]);
     let id = agents.decision(json!({"kind": "question"}));
-    assert_has(&agents.env.refused(&["answer", &id, "SQLite"]), "it asks 3");
+    assert_has(&agents.env.refused(&["answer", &id, "SQLite"]), "the agent asks 3");
     agents.env.ok(&["answer", &id, "postgres", "linux,macos", "Call it émile"]);
     let received = agents.model.receives("Call it émile");
     assert_has(&received, r#""Which store?"="Postgres""#);
