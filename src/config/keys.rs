@@ -176,13 +176,10 @@ impl Key {
     }
 
     pub fn label(self) -> String {
-        let held =
+        let modifiers =
             [(KeyModifiers::CONTROL, "ctrl-"), (KeyModifiers::ALT, "alt-"), (KeyModifiers::SHIFT, "shift-")];
-        let prefix: String = held
-            .iter()
-            .filter(|(modifier, _)| self.modifiers.contains(*modifier))
-            .map(|(_, name)| *name)
-            .collect();
+        let held = modifiers.into_iter().filter(|(modifier, _)| self.modifiers.contains(*modifier));
+        let prefix: String = held.map(|(_, name)| name).collect();
         let name = match self.code {
             KeyCode::Char(character) if character != ' ' => character.to_string(),
             KeyCode::BackTab => "shift-tab".to_owned(),
@@ -205,18 +202,15 @@ impl Keymap {
                 Binding::One(name) => std::slice::from_ref(name),
                 Binding::Several(names) => names,
             };
+            let error = |message: String| source.error(binding.span(), message);
             for name in names {
                 let expected =
                     "expected a character or a name such as \"enter\", \"pagedown\", \"f5\" or \"ctrl-n\"";
-                let key = Key::parse(name).ok_or_else(|| {
-                    source.error(binding.span(), format!("unknown key \"{name}\", {expected}"))
-                })?;
-                if let Some(other) =
-                    map.conflicting_action(key, *action).filter(|other| other.screen() == action.screen())
-                {
-                    return Err(
-                        source.error(binding.span(), format!("\"{name}\" is also bound to {}", other.name()))
-                    );
+                let key =
+                    Key::parse(name).ok_or_else(|| error(format!("unknown key \"{name}\", {expected}")))?;
+                let other = map.conflicting_action(key, *action);
+                if let Some(other) = other.filter(|other| other.screen() == action.screen()) {
+                    return Err(error(format!("\"{name}\" is also bound to {}", other.name())));
                 }
                 map.0.push((key, *action));
             }
@@ -234,18 +228,16 @@ impl Keymap {
     }
 
     fn conflicting_action(&self, key: Key, action: Action) -> Option<Action> {
-        self.0
-            .iter()
-            .find(|(bound, other)| {
-                *bound == key && *other != action && other.screen().overlaps(action.screen())
-            })
-            .map(|(_, other)| *other)
+        self.actions(key, action.screen()).find(|other| *other != action)
+    }
+
+    fn actions(&self, key: Key, screen: KeyScope) -> impl Iterator<Item = Action> {
+        let bound = self.0.iter().filter(move |(own, _)| *own == key).map(|(_, action)| *action);
+        bound.filter(move |action| action.screen().overlaps(screen))
     }
 
     pub fn action(&self, event: KeyEvent, screen: KeyScope) -> Option<Action> {
-        let pressed = Key::new(event.code, event.modifiers);
-        let bound = self.0.iter().filter(|(key, action)| *key == pressed && action.screen().overlaps(screen));
-        bound.map(|(_, action)| *action).min_by_key(|action| action.screen())
+        self.actions(Key::new(event.code, event.modifiers), screen).min_by_key(|action| action.screen())
     }
 
     pub fn keys(&self, action: Action) -> impl Iterator<Item = Key> {

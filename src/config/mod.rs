@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -190,6 +191,13 @@ impl EngineConfig {
     pub fn log(&self) -> PathBuf {
         self.state.join("ostler.log")
     }
+
+    /// Fails if the config file, as it is now, would stop ostler from starting.
+    pub fn check_config(&self) -> Result<()> {
+        let environment =
+            Environment { config_home: self.config_home.clone(), ..Environment::at(&self.user_home) };
+        Config::resolve(&environment, TomlSource::read_or_empty(&self.config_file)?).map(drop)
+    }
 }
 
 impl Config {
@@ -207,19 +215,14 @@ impl Config {
         let theme_folders =
             [source.path.with_file_name("themes"), environment.config_folder().join("themes")];
         let theme = Theme::load(file.theme.as_ref(), &source, &theme_folders)?;
+        let command = |agent| (agent, file.table(agent).command(agent, environment));
         Ok(Self {
             engine: EngineConfig {
                 homes: homes(&file, &source, environment)?,
                 windows: file.context.windows(),
                 handoffs: file.context.handoffs(),
-                commands: Agent::ALL
-                    .map(|agent| (agent, file.table(agent).command(agent, environment)))
-                    .into(),
-                roots: file
-                    .roots
-                    .iter()
-                    .map(|path| source.folder(path, environment))
-                    .collect::<Result<_>>()?,
+                commands: Agent::ALL.map(command).into(),
+                roots: file.roots.iter().map(|path| source.folder(path, environment)).try_collect()?,
                 projects: projects::resolve(&file.projects, &source, environment)?,
                 config_file: std::path::absolute(&source.path)?,
                 config_home: environment.config_home.clone(),
@@ -250,27 +253,15 @@ impl Config {
     }
 }
 
-impl EngineConfig {
-    /// Fails if the config file, as it is now, would stop ostler from starting.
-    pub fn check_config(&self) -> Result<()> {
-        let environment =
-            Environment { config_home: self.config_home.clone(), ..Environment::at(&self.user_home) };
-        Config::resolve(&environment, TomlSource::read_or_empty(&self.config_file)?).map(drop)
-    }
-}
-
 /// Lists each agent's folder once, even if several paths or symlinks lead to it.
 fn homes(file: &File, source: &TomlSource, environment: &Environment) -> Result<Vec<Home>> {
-    let mut homes = Vec::<Home>::new();
+    let mut homes = Vec::new();
     for agent in Agent::ALL {
-        let listed = file.table(agent).homes.iter().map(|path| source.folder(path, environment));
-        for path in [Ok(environment.agent_home(agent))].into_iter().chain(listed) {
-            let path = path?;
-            let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-            if !homes.iter().any(|known| known.agent == agent && real(&known.path) == real(&path)) {
-                homes.push(Home { agent, path });
-            }
+        homes.push(Home { agent, path: environment.agent_home(agent) });
+        for path in &file.table(agent).homes {
+            homes.push(Home { agent, path: source.folder(path, environment)? });
         }
     }
-    Ok(homes)
+    let real = |home: &Home| (home.agent, home.path.canonicalize().unwrap_or_else(|_| home.path.clone()));
+    Ok(homes.into_iter().unique_by(real).collect())
 }

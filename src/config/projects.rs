@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -25,16 +25,10 @@ pub struct ProjectTable {
 pub fn pattern(pattern: &Spanned<String>, source: &TomlSource) -> Result<String> {
     let text = pattern.get_ref();
     globset::Glob::new(text).map_err(|error| source.error(pattern.span(), error))?;
-    match text.trim_matches(['/', '.']).is_empty()
-        || text.starts_with(['~', '!'])
-        || text.split('/').any(|part| part == "..")
-    {
-        true => Err(source.error(
-            pattern.span(),
-            "expected a pattern for paths within the project, such as \"tests/golden/**\"",
-        )),
-        false => Ok(text.clone()),
-    }
+    let is_outside = text.starts_with(['~', '!']) || text.split('/').any(|part| part == "..");
+    let expected = "expected a pattern for paths within the project, such as \"tests/golden/**\"";
+    ensure!(!is_outside && !text.trim_matches(['/', '.']).is_empty(), source.error(pattern.span(), expected));
+    Ok(text.clone())
 }
 
 pub fn resolve(tables: &Tables, source: &TomlSource, environment: &Environment) -> Result<Vec<Project>> {

@@ -1,6 +1,6 @@
 //! Reads a TOML file, and reports errors with their line numbers.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::fs;
 use std::io::ErrorKind;
 use std::ops::Range;
@@ -13,7 +13,8 @@ use toml::de::{DeTable, ValueDeserializer};
 const LIMIT: u64 = 1024 * 1024;
 
 /// An error at one line of a file.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {message}\n    {text}", self.place())]
 pub struct Mistake {
     path: PathBuf,
     line: usize,
@@ -27,14 +28,6 @@ impl Mistake {
         format!("{}:{}", self.path.display(), self.line)
     }
 }
-
-impl Display for Mistake {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}: {}\n    {}", self.place(), self.message, self.text)
-    }
-}
-
-impl std::error::Error for Mistake {}
 
 pub struct TomlSource {
     pub path: PathBuf,

@@ -90,31 +90,23 @@ impl Theme {
                 chain.last().map_or(config, |(source, _)| source).error(name.span(), message)
             })?;
             let file: File = source.parse()?;
-            next = file
-                .inherits
-                .clone()
-                .or_else(|| (source.path != Path::new(DEFAULT)).then(|| default.clone()));
+            let is_default = source.path == Path::new(DEFAULT);
+            next = file.inherits.clone().or_else(|| (!is_default).then(|| default.clone()));
             chain.push((source, file));
         }
 
         let mut palette = BTreeMap::new();
         for (source, file) in chain.iter().rev() {
             for (name, value) in &file.palette {
-                palette.insert(
-                    name.as_str(),
-                    colour(value.get_ref(), &BTreeMap::new())
-                        .map_err(|message| source.error(value.span(), message))?,
-                );
+                let colour = colour(value.get_ref(), &BTreeMap::new());
+                palette.insert(name.as_str(), colour.map_err(|message| source.error(value.span(), message))?);
             }
         }
         let mut theme = Self::default();
         for (source, file) in chain.iter().rev() {
             for (role, value) in &file.roles {
-                theme.0.insert(
-                    *role,
-                    style(value.get_ref(), &palette)
-                        .map_err(|message| source.error(value.span(), message))?,
-                );
+                let style = style(value.get_ref(), &palette);
+                theme.0.insert(*role, style.map_err(|message| source.error(value.span(), message))?);
             }
         }
         Ok(theme)
@@ -124,17 +116,12 @@ impl Theme {
 /// Skips files that are already in `chain`, so that a user's `dark` can inherit from the built-in one.
 fn find(name: &str, folders: &[PathBuf], chain: &[(TomlSource, File)]) -> Result<Option<TomlSource>> {
     let is_new = |path: &Path| chain.iter().all(|(source, _)| source.path != path);
-    match folders
-        .iter()
-        .map(|folder| folder.join(format!("{name}.toml")))
-        .find(|path| is_new(path) && path.exists())
-    {
-        Some(path) => TomlSource::read(&path).map(Some),
-        None => Ok(BUILT_IN
-            .iter()
-            .find(|(known, _)| *known == name)
-            .map(|(name, text)| TomlSource::new(Path::new(name), text))),
+    let mut files = folders.iter().map(|folder| folder.join(format!("{name}.toml")));
+    if let Some(path) = files.find(|path| is_new(path) && path.exists()) {
+        return TomlSource::read(&path).map(Some);
     }
+    let built_in = BUILT_IN.iter().find(|(known, _)| *known == name);
+    Ok(built_in.map(|(name, text)| TomlSource::new(Path::new(name), text)))
 }
 
 /// Parses a style, whose parts come in any order: a text colour, `on` with a background colour, and attributes.
@@ -157,9 +144,6 @@ fn style(text: &str, palette: &BTreeMap<&str, Color>) -> Result<Style, String> {
 
 fn colour(word: &str, palette: &BTreeMap<&str, Color>) -> Result<Color, String> {
     let expected = "expected a name from the palette, a terminal colour such as \"red\", a number up to 255 or \"#rrggbb\"";
-    palette
-        .get(word)
-        .copied()
-        .or_else(|| word.parse().ok())
-        .ok_or_else(|| format!("unknown colour \"{word}\", {expected}"))
+    let colour = palette.get(word).copied().or_else(|| word.parse().ok());
+    colour.ok_or_else(|| format!("unknown colour \"{word}\", {expected}"))
 }

@@ -13,7 +13,7 @@ const WIDTH: usize = 400;
 const SIMILAR_SCENARIOS: usize = 3;
 
 /// A test that does not pass, and what it printed.
-pub struct Failure {
+pub struct TestFailure {
     pub scenario: String,
     pub command: String,
     pub summary: String,
@@ -42,7 +42,7 @@ pub fn green(
     spec: &CycleSpec,
     task: &str,
     scenario: &str,
-    failure: &Failure,
+    failure: &TestFailure,
     reached: &[Scenario],
 ) -> String {
     let likeness = |one: &Scenario| similarity(&words(&one.name), &words(scenario));

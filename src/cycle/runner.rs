@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::agent_commits::AGENT_COMMITTER;
 use super::expected_writes::{Write, WriteTarget, Writes};
 use super::ownership::Ownership;
-use super::prompts::{Failure, excerpt};
+use super::prompts::{TestFailure, excerpt};
 use super::spec::{AgentSpec, CycleSpec, fill};
 use crate::agents::json::Object;
 use crate::agents::{HeadlessReport, vendor};
@@ -44,7 +44,7 @@ pub struct Runner<'a> {
     pub must_stop: Arc<AtomicBool>,
 }
 
-enum Job<'a> {
+enum RunKind<'a> {
     Agent(Agent),
     Prepare { scenario: &'a str },
     Test,
@@ -77,14 +77,14 @@ impl Runner<'_> {
         Ok(())
     }
 
-    fn run(&self, job: Job<'_>, words: Vec<String>, input: String) -> Result<Ran> {
+    fn run(&self, kind: RunKind<'_>, words: Vec<String>, input: String) -> Result<Ran> {
         let must_stop = || self.must_stop.load(Ordering::Relaxed);
         let script = shlex::try_join(words.iter().map(String::as_str))?;
-        let (agent, mut writes) = match job {
-            Job::Agent(agent) => (Some(agent), Writes::default()),
-            Job::Prepare { .. } | Job::Test => (None, Writes::of_script(&script, &self.spec.folder)),
+        let (agent, mut writes) = match kind {
+            RunKind::Agent(agent) => (Some(agent), Writes::default()),
+            RunKind::Prepare { .. } | RunKind::Test => (None, Writes::of_script(&script, &self.spec.folder)),
         };
-        if let Job::Prepare { scenario } = job {
+        if let RunKind::Prepare { scenario } = kind {
             writes.list.push(Write::computed(WriteTarget::TestOf(scenario.to_owned())));
         }
         let committer = ("GIT_COMMITTER_NAME".to_owned(), AGENT_COMMITTER.to_owned());
@@ -107,27 +107,27 @@ impl Runner<'_> {
         if words.is_empty() {
             return Ok(None);
         }
-        let ran = self.run(Job::Prepare { scenario }, words.clone(), String::new())?;
+        let ran = self.run(RunKind::Prepare { scenario }, words.clone(), String::new())?;
         Ok((!ran.succeeded).then(|| format!("`{}` failed:\n{}", words.join(" "), excerpt(&ran.output, 5))))
     }
 
-    fn judge(&self, words: Vec<String>, scenario: &str) -> Result<(TestOutcome, bool, Failure)> {
+    fn judge(&self, words: Vec<String>, scenario: &str) -> Result<(TestOutcome, bool, TestFailure)> {
         let command = shlex::try_join(words.iter().map(String::as_str))?;
-        let ran = self.run(Job::Test, words, String::new())?;
+        let ran = self.run(RunKind::Test, words, String::new())?;
         let score = if ran.was_terminated { Score::UNKNOWN } else { runner_output::read(&ran.output) };
         let summary = if ran.was_terminated { "the test timed out".to_owned() } else { score.describe() };
-        let failure = Failure { scenario: scenario.to_owned(), command, summary, output: ran.output };
+        let failure = TestFailure { scenario: scenario.to_owned(), command, summary, output: ran.output };
         Ok((score.outcome, ran.succeeded, failure))
     }
 
-    pub fn test(&self, feature: &str, scenario: &str) -> Result<(TestOutcome, Failure)> {
+    pub fn test(&self, feature: &str, scenario: &str) -> Result<(TestOutcome, TestFailure)> {
         let (outcome, _, failure) =
             self.judge(self.spec.test.iter().map(|word| fill(word, feature, scenario)).collect(), scenario)?;
         Ok((outcome, failure))
     }
 
     /// Tests each `(feature, scenario)` in turn, and returns the first failure.
-    pub fn first_failure(&self, scenarios: &[(String, String)]) -> Result<Option<Failure>> {
+    pub fn first_failure(&self, scenarios: &[(String, String)]) -> Result<Option<TestFailure>> {
         for (feature, scenario) in scenarios {
             match self.test(feature, scenario)? {
                 (TestOutcome::Passed, _) => {}
@@ -138,14 +138,14 @@ impl Runner<'_> {
     }
 
     /// Runs the suite. It may also run linters, so a non-zero exit status is a failure even if the tests pass.
-    pub fn suite_failure(&self) -> Result<Option<Failure>> {
+    pub fn suite_failure(&self) -> Result<Option<TestFailure>> {
         if self.spec.suite.is_empty() {
             return Ok(None);
         }
         Ok(match self.judge(self.spec.suite.clone(), "the suite")? {
             (TestOutcome::Passed, true, _) => None,
             (TestOutcome::Passed, false, failure) => {
-                Some(Failure { summary: "the command exited with an error".to_owned(), ..failure })
+                Some(TestFailure { summary: "the command exited with an error".to_owned(), ..failure })
             }
             (.., failure) => Some(failure),
         })
@@ -156,7 +156,7 @@ impl Runner<'_> {
         let mut words = self.command(agent);
         words.extend(agent.agent.profile().headless.iter().copied().map(str::to_owned));
         words.extend(agent.model.iter().flat_map(|model| ["--model".to_owned(), model.clone()]));
-        let ran = self.run(Job::Agent(agent.agent), [words, agent.flags.clone()].concat(), prompt)?;
+        let ran = self.run(RunKind::Agent(agent.agent), [words, agent.flags.clone()].concat(), prompt)?;
         let mut report = HeadlessReport::default();
         ran.output.lines().for_each(|line| vendor(agent.agent).update_report(&Object::of(line), &mut report));
         let said = || ran.output.lines().filter(|line| !line.starts_with('{')).join(" ");

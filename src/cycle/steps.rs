@@ -8,7 +8,7 @@ use super::agent_commits::AgentMove;
 use super::baseline::Baseline;
 use super::git::Tree;
 use super::ownership::{OutsideChange, Ownership};
-use super::prompts::{self, Failure, excerpt};
+use super::prompts::{self, TestFailure, excerpt};
 use super::resume_point::ResumePoint;
 use super::runner::{Runner, is_usage_limit};
 use super::spec::{AgentSpec, CycleSpec, Every, Feature, fill};
@@ -34,7 +34,7 @@ pub struct Steps<'a> {
 /// A scenario's outcome, with the reason if it is not green.
 type ScenarioEnd = (ScenarioOutcome, Option<String>);
 
-fn quoted(failure: &Failure) -> String {
+fn quoted(failure: &TestFailure) -> String {
     format!("{}: {}\n{}", failure.command, failure.summary, excerpt(&failure.output, 6))
 }
 
@@ -182,7 +182,7 @@ impl Steps<'_> {
     }
 
     /// Runs the red step. Returns the failure for the agent to fix, or the outcome if the scenario ends here.
-    fn red(&self, feature: &Feature, name: &str) -> Result<Result<Failure, ScenarioEnd>> {
+    fn red(&self, feature: &Feature, name: &str) -> Result<Result<TestFailure, ScenarioEnd>> {
         if let Some(why) = self.runner.prepare(&feature.name, name)? {
             return Ok(Err((ScenarioOutcome::InvalidRed, Some(why))));
         }
@@ -282,7 +282,7 @@ impl Steps<'_> {
     }
 
     /// Tests the green scenarios of one feature or of all, and then the suite.
-    fn first_failure(&self, of: Option<&Feature>, with_suite: bool) -> Result<Option<Failure>> {
+    fn first_failure(&self, of: Option<&Feature>, with_suite: bool) -> Result<Option<TestFailure>> {
         match self.runner.first_failure(&self.greens(of))? {
             None if with_suite => self.runner.suite_failure(),
             failure => Ok(failure),

@@ -11,35 +11,38 @@ use super::lifecycle::launches::refuse_if_running;
 use super::plan::lock;
 use super::sessions::detail::Selection;
 use super::unsaved_text::TypedText;
-use super::{Context, Effect, Engine, Task};
+use super::{Context, Effect, Features, Task};
 use crate::agents::Contact;
 use crate::config::Environment;
 use crate::domain::inbox::decision::{Decision, DecisionId, Route, Standing, Urgency};
 use crate::domain::session::identity::{Agent, SessionKey};
 use crate::domain::snapshot::Snapshot;
-use crate::protocol::{Command, Failure, Request};
+use crate::protocol::{Command, Failure, Outcome, Request};
 use crate::store::InboxMark;
 use crate::system::{process, wake};
 use crate::text::units::elapsed;
 
-impl Engine {
-    pub(super) fn serve(&mut self, Request { id, command }: Request, effects: &mut Vec<Effect>) {
+impl Features {
+    pub(super) fn serve(&mut self, cx: &mut Context, request: Request, effects: &mut Vec<Effect>) {
+        let Request { id, command } = request;
         if acts_on_sessions(&command) {
             tracing::info!(request = id.0, command = <&str>::from(&command));
             // Store pending text first, because an answer includes the stored comments.
-            self.cx.unstored.store_now(&mut self.cx.store);
+            cx.unstored.store_now(&mut cx.store);
             // Check the command against the files as they are now, not as they were at the last event.
-            self.poll(effects);
-            self.publish(effects);
+            self.poll(cx, effects);
+            self.publish(cx, effects);
         }
-        self.cx.request = Some(id);
-        let result = self.run_command(command);
-        effects.extend(result.unwrap_or_else(|error| vec![Effect::reply(Some(id), Err(error.into()))]));
-        self.cx.request = None;
+        cx.request = Some(id);
+        if let Err(error) = self.run_command(cx, command, effects) {
+            effects.push(Effect::reply(Some(id), Err(error.into())));
+        }
+        cx.request = None;
     }
 
-    fn run_command(&mut self, command: Command) -> Result<Vec<Effect>> {
-        let (snapshot, now, cx) = (&self.cx.snapshot(), self.cx.now, &mut self.cx);
+    fn run_command(&mut self, cx: &mut Context, command: Command, effects: &mut Vec<Effect>) -> Result<()> {
+        let (snapshot, now, request) = (&cx.snapshot(), cx.now, cx.request);
+        let done = |report| Effect::reply(request, Ok(Outcome::Done(report)));
         let is_harmless = matches!(
             command,
             Command::Open(_) | Command::OpenPane(_) | Command::Seen(_) | Command::SetUp | Command::Refresh
@@ -49,125 +52,103 @@ impl Engine {
         }
         let live = |key| snapshot.session(key).context("the session has ended");
         match command {
-            Command::Answer { shown, answer } => self.outbox.answer(cx, &shown, answer),
+            Command::Answer { shown, answer } => effects.extend(self.outbox.answer(cx, &shown, answer)?),
             Command::Send { session, message } => {
-                self.outbox.send(cx, &session, message, AnswerRecord::default())
+                effects.extend(self.outbox.send(cx, &session, message, AnswerRecord::default())?)
             }
             Command::Dismiss(id) => {
                 let decision = cx.find(&id)?;
-                ensure!(
-                    decision.can_be_dismissed(),
-                    Failure::refused("the agent is blocked until this is answered").hint("snooze it instead")
-                );
+                let refusal = Failure::refused("the agent is blocked until this is answered");
+                ensure!(decision.can_be_dismissed(), refusal.hint("snooze it instead"));
                 cx.store.write(|store| store.set_mark(&id, InboxMark::Dismissed, now))?;
-                cx.done(format!("Dismissed: {}", decision.summary))
+                effects.push(done(format!("Dismissed: {}", decision.summary)));
             }
-            Command::Seen(id) => {
-                cx.store.write_if_healthy(|store| store.set_mark(&id, InboxMark::Dismissed, now));
-                Ok(Vec::new())
-            }
+            Command::Seen(id) => cx.mark_seen(&id),
             Command::Snooze(id) => {
                 let (decision, span) = (cx.find(&id)?, cx.config.alerts.snooze);
                 cx.hand_back(&decision)?;
                 cx.store.write(|store| store.set_mark(&id, InboxMark::SnoozedUntil(now + span), now))?;
-                cx.done(format!("Snoozed for {}: {}", elapsed(span), decision.summary))
+                effects.push(done(format!("Snoozed for {}: {}", elapsed(span), decision.summary)));
             }
             Command::HandBack(id) => {
                 let decision = cx.find(&id)?;
                 cx.hand_back(&decision)?;
-                cx.done(format!("{} now asks in its own terminal", snapshot.project(&decision.session)))
+                let project = snapshot.project(&decision.session);
+                effects.push(done(format!("{project} now asks in its own terminal")));
             }
             Command::Open(session) => {
                 for decision in snapshot.decisions.iter().filter(|decision| decision.session == session) {
                     // If this fails, the hook still times out within a minute.
                     let _ = cx.hand_back(decision);
                     if decision.urgency() == Urgency::Informational {
-                        cx.store.write_if_healthy(|store| {
-                            store.set_mark(&decision.id, InboxMark::Dismissed, now)
-                        });
+                        cx.mark_seen(&decision.id);
                     }
                 }
                 ensure!(cx.config.mailboxes.is_none(), "the demo's sessions have no panes");
-                Ok(vec![cx.job(Task::OpenSession(session.home.agent, cx.contact(&session)?))])
+                effects.push(cx.job(Task::OpenSession(session.home.agent, cx.contact(&session)?)));
             }
             Command::KeepDraft { key, text } => {
-                Ok(cx.save_typed_text(TypedText::Draft { session: key.stored(), text }))
+                effects.extend(cx.save_typed_text(TypedText::Draft { session: key.stored(), text }))
             }
             Command::Comment { session, comment } => {
                 let (session, work) =
                     snapshot.session(&session).map_or_else(|| (session.stored(), 0), work_of);
-                Ok(cx.save_typed_text(TypedText::Comment { session, work, comment }))
+                effects.extend(cx.save_typed_text(TypedText::Comment { session, work, comment }));
             }
             Command::ReadPlan { session, text } => {
                 if let Some((name, work)) = snapshot.session(&session).map(work_of) {
                     cx.store.write_if_healthy(|store| store.note_read((&name, work), &text, now));
                 }
-                Ok(Vec::new())
             }
-            Command::SendComments(session) => self.outbox.send_comments(cx, &session),
+            Command::SendComments(session) => effects.extend(self.outbox.send_comments(cx, &session)?),
             Command::Lock { ref session, shown } => {
-                lock(cx, live(session)?, shown.as_deref()).and_then(|report| cx.done(report))
+                effects.push(done(lock(cx, live(session)?, shown.as_deref())?))
             }
             Command::Lift { ref session, gate, is_lifted } => {
-                ensure!(
-                    live(session)?.gates.iter().any(|own| own.gate == gate),
-                    "the session's project has no {} gate",
-                    gate.name()
-                );
+                let has_gate = live(session)?.gates.iter().any(|own| own.gate == gate);
+                ensure!(has_gate, "the session's project has no {} gate", gate.name());
                 cx.store.write(|store| store.set_lifted(&session.stored(), gate, is_lifted, now))?;
-                cx.done(format!(
-                    "{} {} for this session",
-                    if is_lifted { "Lifted" } else { "Restored" },
-                    gate.name()
-                ))
+                let verb = if is_lifted { "Lifted" } else { "Restored" };
+                effects.push(done(format!("{verb} {} for this session", gate.name())));
             }
             Command::AskForHandoff(ref session) => {
-                self.outbox.ask_for_handoff(cx, live(session)?, AnswerRecord::default())
+                effects.extend(self.outbox.ask_for_handoff(cx, live(session)?, AnswerRecord::default())?)
             }
-            Command::Continue(ref session) => propose_continuing(cx, live(session)?),
+            Command::Continue(ref session) => effects.push(propose_continuing(cx, live(session)?)?),
             Command::Resume(sessions) => {
                 sessions.iter().try_for_each(|past| refuse_if_running(cx, &past.key))?;
-                Ok(vec![cx.job(Task::ProposeResuming(sessions))])
+                effects.push(cx.job(Task::ProposeResuming(sessions)));
             }
-            Command::Launch(launch) => self.launches.launch(cx, launch),
-            Command::Stop { ref session, is_sure } => self.launches.stop(cx, live(session)?, is_sure),
+            Command::Launch(launch) => effects.push(self.launches.launch(cx, launch)?),
+            Command::Stop { ref session, is_sure } => {
+                effects.extend(self.launches.stop(cx, live(session)?, is_sure)?)
+            }
             Command::Forget(session) => {
                 cx.store.write(|store| store.set_ended(&session.stored(), now, false))?;
                 self.lost_sessions.lost.retain(|past| past.key != session);
-                Ok(Vec::new())
             }
-            Command::OpenPane(address) => Ok(vec![cx.job(Task::OpenPane(address))]),
-            Command::Present => {
-                cx.store.write_if_healthy(|store| store.note_presence(now));
-                Ok(Vec::new())
-            }
+            Command::OpenPane(address) => effects.push(cx.job(Task::OpenPane(address))),
+            Command::Present => _ = cx.store.write_if_healthy(|store| store.note_presence(now)),
             Command::SetUp => {
                 ensure!(cx.config.mailboxes.is_none(), "the demo needs no setup");
-                Ok(vec![cx.job(Task::SetUp)])
+                effects.push(cx.job(Task::SetUp));
             }
-            Command::Instructions(command) => self.instructions.serve(cx, command),
-            Command::Select(session) => {
-                self.selection = session.map(Selection::new);
-                Ok(Vec::new())
-            }
-            Command::Browse(query) => {
-                self.history.browse(query);
-                Ok(Vec::new())
-            }
-            Command::ReadEvidence(query) => {
-                self.evidence_reader.show(query);
-                Ok(Vec::new())
-            }
-            Command::Away(is_away) => {
-                self.presence.set_away(cx, is_away);
-                Ok(Vec::new())
-            }
-            Command::Refresh => Ok(Vec::new()),
+            Command::Instructions(command) => effects.extend(self.instructions.serve(cx, command)?),
+            Command::Select(session) => self.selection = session.map(Selection::new),
+            Command::Browse(query) => self.history.browse(query),
+            Command::ReadEvidence(query) => self.evidence_reader.show(query),
+            Command::Away(is_away) => self.presence.set_away(cx, is_away),
+            Command::Refresh => {}
         }
+        Ok(())
     }
 }
 
 impl Context {
+    fn mark_seen(&mut self, id: &DecisionId) {
+        self.store.write_if_healthy(|store| store.set_mark(id, InboxMark::Dismissed, self.now));
+    }
+
     /// Applies the user's snooze to a decision. Returns `None` if they dismissed it.
     pub fn marked(&self, decision: Decision) -> Option<Decision> {
         match self.store.read(|store| store.mark(&decision.id)) {
@@ -186,10 +167,8 @@ impl Context {
 
     /// Explains why an id, or an id prefix, matches no open decision.
     pub fn missing_decision_error(&self, snapshot: &Snapshot, id: &str) -> Error {
-        let successor = snapshot
-            .decisions
-            .iter()
-            .find(|decision| decision.replaces.as_ref().is_some_and(|earlier| earlier.0.starts_with(id)));
+        let is_meant = |earlier: &DecisionId| earlier.0.starts_with(id);
+        let successor = snapshot.decisions.iter().find(|own| own.replaces.as_ref().is_some_and(is_meant));
         Error::new(match (successor, self.store.read(|store| store.description_of(id))) {
             (Some(decision), _) => Failure::refused("the plan has changed since it was shown")
                 .hint(format!("read it again, as {}", decision.id)),
@@ -217,12 +196,8 @@ impl Context {
             *key != session && key.home == session.home && other.live().cwd == live.cwd
         });
         let neighbours = others.map(|(_, other)| other.live().name.clone()).collect();
-        Ok(Contact {
-            neighbours,
-            is_default_home: session.home.path == usual,
-            home: session.home.path.clone(),
-            live,
-        })
+        let home = session.home.path.clone();
+        Ok(Contact { neighbours, is_default_home: home == usual, home, live })
     }
 
     pub fn hand_back(&mut self, decision: &Decision) -> Result<()> {
@@ -234,10 +209,9 @@ impl Context {
     }
 
     pub fn wake_hooks(&self, requests: &[i64]) {
-        self.live_hooks()
-            .iter()
-            .filter(|row| requests.contains(&row.id))
-            .for_each(|row| wake::wake(row.waiting.pid, row.waiting.started));
+        for row in self.live_hooks().iter().filter(|row| requests.contains(&row.id)) {
+            wake::wake(row.waiting.pid, row.waiting.started);
+        }
     }
 }
 
@@ -267,19 +241,11 @@ fn refuse_agents(cx: &Context, snapshot: &Snapshot) -> Result<()> {
     if let Some(variable) = cx.config.terminal_info.agent_variable {
         bail!(refusal(format!("{variable} is set")));
     }
-    let hosts_a_session = |pid: &u32| {
-        snapshot
-            .sessions
-            .iter()
-            .any(|session| session.process.as_ref().is_some_and(|host| host.pid == Some(*pid)))
-    };
-    let is_agent = |pid: &u32| {
-        process::launch(*pid, &[])
-            .arguments
-            .first()
-            .is_some_and(|program| Agent::ALL.iter().any(|agent| program.contains(agent.name())))
-    };
-    match process::ancestors(std::process::id()).filter(hosts_a_session).find(is_agent) {
+    let hosts: Vec<u32> =
+        snapshot.sessions.iter().filter_map(|session| session.process.as_ref()?.pid).collect();
+    let names_agent = |program: &String| Agent::ALL.iter().any(|agent| program.contains(agent.name()));
+    let is_agent = |pid: &u32| process::launch(*pid, &[]).arguments.first().is_some_and(names_agent);
+    match process::ancestors(std::process::id()).filter(|pid| hosts.contains(pid)).find(is_agent) {
         Some(pid) => bail!(refusal(format!("pid {pid}"))),
         None => Ok(()),
     }

@@ -58,10 +58,10 @@ impl Cycles {
                     (State::Failed, "The cycle's process has died.".to_owned())
                 }
                 CycleStatus::Stopped { reason } => (State::Failed, headline(reason)),
-                CycleStatus::Finished => (
-                    State::Idle { asks: false },
-                    format!("The cycle has finished, with {} green.", count(run.done(), "scenario")),
-                ),
+                CycleStatus::Finished => {
+                    let green = count(run.done(), "scenario");
+                    (State::Idle { asks: false }, format!("The cycle has finished, with {green} green."))
+                }
             };
             let home = cx.config.homes.iter().find(|home| home.agent == run.agent)?.clone();
             let key = SessionKey { id: format!("cycle-{}", &digest(file)[..12]), home };
@@ -112,14 +112,10 @@ pub fn stop_cycle(cx: &mut Context, cycle: &Cycle) -> Result<Vec<Effect>> {
         CycleStatus::Running { pid, birth, .. } => process::Handle::open_if_started_at(pid, birth),
         _ => None,
     };
-    let report = match handle {
-        Some(handle) => {
-            handle.terminate().map(|()| "The cycle is stopping. The same command goes on with it")?
-        }
-        None => cx
-            .store
-            .write(|store| store.clear_cycle(&cycle.run.file))
-            .map(|()| "Cleared. `ostler cycle FILE --report` still shows it")?,
-    };
-    cx.done(report)
+    if let Some(handle) = handle {
+        handle.terminate()?;
+        return cx.done("The cycle is stopping. The same command goes on with it");
+    }
+    cx.store.write(|store| store.clear_cycle(&cycle.run.file))?;
+    cx.done("Cleared. `ostler cycle FILE --report` still shows it")
 }

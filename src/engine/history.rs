@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use chrono::TimeDelta;
+use itertools::Itertools;
 
 use super::{Context, Done, Effect, RunMode, Task};
 use crate::domain::Time;
@@ -26,7 +27,7 @@ const AWAY_TIMEOUT: TimeDelta = TimeDelta::minutes(20);
 
 #[derive(Default)]
 pub struct HistoryIndex {
-    tally: Option<Arc<IndexSnapshot>>,
+    indexed: Option<Arc<IndexSnapshot>>,
     fault: Option<String>,
     is_reading: bool,
     /// When the last complete index update ended.
@@ -41,7 +42,7 @@ pub struct HistoryIndex {
 
 impl HistoryIndex {
     pub fn find(&self, key: &SessionKey) -> Option<&Arc<PastSession>> {
-        self.tally.as_ref()?.entries.iter().map(|entry| &entry.past).find(|past| past.key == *key)
+        self.indexed.as_ref()?.entries.iter().map(|entry| &entry.past).find(|past| past.key == *key)
     }
 
     pub fn browse(&mut self, query: Option<String>) {
@@ -56,25 +57,26 @@ impl HistoryIndex {
         self.browsed.iter_mut().for_each(|(_, is_current)| *is_current = false);
     }
 
-    /// Returns the new tally if it has changed.
+    /// Returns the new snapshot of the index if it has changed.
     pub fn on_indexed(
         &mut self,
         cx: &Context,
-        tally: Result<IndexSnapshot, String>,
+        indexed: Result<IndexSnapshot, String>,
     ) -> Option<Arc<IndexSnapshot>> {
-        (self.is_reading, self.fault) = (false, tally.as_ref().err().cloned());
-        self.read = tally.as_ref().map_or(true, IndexSnapshot::is_complete).then_some(cx.now);
+        (self.is_reading, self.fault) = (false, indexed.as_ref().err().cloned());
+        self.read = indexed.as_ref().map_or(true, IndexSnapshot::is_complete).then_some(cx.now);
         self.invalidate_results();
-        let tally = tally.ok().filter(|tally| self.tally.as_deref() != Some(tally))?;
-        (self.tally, self.repositories) = (Some(Arc::new(tally)), None);
-        self.tally.clone()
+        let indexed = indexed.ok().filter(|indexed| self.indexed.as_deref() != Some(indexed))?;
+        (self.indexed, self.repositories) = (Some(Arc::new(indexed)), None);
+        self.indexed.clone()
     }
 
     pub fn poll(&mut self, cx: &Context, is_needed: bool, effects: &mut Vec<Effect>) {
         if let (Some((query, is_current @ false)), false) = (&mut self.browsed, self.is_searching) {
             (*is_current, self.is_searching) = (true, true);
-            let (query, tally, repositories) = (query.clone(), self.tally.clone(), self.repositories.clone());
-            effects.push(cx.job(Task::SearchHistory(Search { query, tally, repositories })));
+            let (query, indexed, repositories) =
+                (query.clone(), self.indexed.clone(), self.repositories.clone());
+            effects.push(cx.job(Task::SearchHistory(Search { query, indexed, repositories })));
         }
         let is_wanted = self.browsed.is_some() || is_needed || away_since(cx).is_some();
         if is_wanted
@@ -100,16 +102,14 @@ impl HistoryIndex {
 
     pub fn recap(&self, cx: &Context, snapshot: &Snapshot) -> Option<Recap> {
         let mut recap = Recap { since: away_since(cx)?, projects: Default::default() };
-        for (session, milestone, _, text) in
-            self.tally.iter().flat_map(|tally| &tally.milestones).filter(|(_, _, at, _)| *at > recap.since)
-        {
-            let (milestones, one) = (
-                &mut recap.projects.entry(session.place.project()).or_default().milestones,
-                (*milestone, text.clone().unwrap_or_else(|| session.title.clone())),
-            );
+        let all = self.indexed.iter().flat_map(|indexed| &indexed.milestones);
+        for (session, milestone, _, text) in all.filter(|(_, _, at, _)| *at > recap.since) {
+            let milestones = &mut recap.projects.entry(session.place.project()).or_default().milestones;
+            let one = (*milestone, text.clone().unwrap_or_else(|| session.title.clone()));
             // A session with subagents ends many turns, so drop repeated milestones.
-            milestones
-                .extend((*milestone == Milestone::Compacted || !milestones.contains(&one)).then_some(one));
+            if *milestone == Milestone::Compacted || !milestones.contains(&one) {
+                milestones.push(one);
+            }
         }
         for session in snapshot.sessions.iter().filter(|session| session.needs_you) {
             let project = recap.projects.entry(session.place.project()).or_default();
@@ -121,24 +121,24 @@ impl HistoryIndex {
 
 pub struct Search {
     pub query: String,
-    tally: Option<Arc<IndexSnapshot>>,
+    indexed: Option<Arc<IndexSnapshot>>,
     repositories: Option<Vec<PathBuf>>,
 }
 
 impl Search {
     pub(super) fn run(&self, cx: &Context) -> Done {
-        let (tally, mut is_index_stale) = (self.tally.clone().unwrap_or_default(), false);
+        let (indexed, mut is_index_stale) = (self.indexed.clone().unwrap_or_default(), false);
         let hits = Index::open(&cx.config.cache).and_then(|index| {
-            is_index_stale = !index.knows(&tally.entries);
-            search(cx, &index, &tally, &self.query)
+            is_index_stale = !index.knows(&indexed.entries);
+            search(cx, &index, &indexed, &self.query)
         });
         let findings = Findings {
             query: self.query.clone(),
             fault: hits.as_ref().err().map(|error| format!("{error:#}")),
             hits: hits.into_iter().flatten().map(|entry| Arc::clone(&entry.past)).collect(),
-            spending: tally.spending.clone(),
-            repositories: self.repositories.clone().unwrap_or_else(|| repositories(cx, &tally)),
-            indexed: self.tally.as_deref().map_or(0.0, IndexSnapshot::share),
+            spending: indexed.spending.clone(),
+            repositories: self.repositories.clone().unwrap_or_else(|| repositories(cx, &indexed)),
+            indexed: self.indexed.as_deref().map_or(0.0, IndexSnapshot::share),
         };
         Done::Found { findings, is_index_stale }
     }
@@ -153,58 +153,42 @@ pub fn index_slice(cx: &Context) -> Result<IndexSnapshot> {
 pub fn index_all(cx: &Context, progress: &mut dyn FnMut(f64)) -> Result<(Index, Arc<IndexSnapshot>)> {
     let mut index = Index::open(&cx.config.cache)?;
     loop {
-        let tally = index
+        let indexed = index
             .advance(&cx.config.homes, SLICE)
             .with_context(|| format!("cannot use the index in {}; delete it", cx.config.cache.display()))?;
-        if tally.is_complete() {
-            return Ok((index, Arc::new(tally)));
+        if indexed.is_complete() {
+            return Ok((index, Arc::new(indexed)));
         }
-        progress(tally.share());
+        progress(indexed.share());
     }
 }
 
 pub fn search<'a>(
     cx: &Context,
     index: &Index,
-    tally: &'a IndexSnapshot,
+    indexed: &'a IndexSnapshot,
     query: &str,
 ) -> Result<Vec<&'a IndexEntry>> {
     let snapshot = cx.snapshot();
     let live: BTreeSet<&SessionKey> = snapshot.sessions.iter().map(|session| &session.key).collect();
-    let mut hits = index.search(&tally.entries, query)?;
+    let mut hits = index.search(&indexed.entries, query)?;
     hits.retain(|entry| !live.contains(&entry.past.key));
     Ok(hits)
 }
 
-fn repositories(cx: &Context, tally: &IndexSnapshot) -> Vec<PathBuf> {
+fn repositories(cx: &Context, indexed: &IndexSnapshot) -> Vec<PathBuf> {
     let snapshot = cx.snapshot();
-    let places = snapshot
-        .sessions
-        .iter()
-        .map(|session| &session.place)
-        .chain(tally.entries.iter().map(|entry| &entry.past.place));
-    let mut under_roots: Vec<PathBuf> = cx
-        .config
-        .roots
-        .iter()
-        .flat_map(|root| files::list(root).unwrap_or_default())
-        .flat_map(|folder| {
-            // Search one level deeper, for layouts such as `~/src/OWNER/REPOSITORY`.
-            if folder.join(".git").exists() { vec![folder] } else { files::list(&folder).unwrap_or_default() }
-        })
-        .filter(|folder| folder.join(".git").exists())
-        .collect();
-    under_roots.sort();
-    let (mut folders, mut repositories) = (BTreeSet::new(), BTreeSet::new());
-    let known = places
-        .filter_map(|place| place.cwd.clone())
-        .chain(cx.config.terminal_info.folder.clone())
-        .chain(under_roots);
-    known
-        .filter(|folder| folders.insert(folder.clone()) && folder.is_dir())
-        .map(|folder| Checkout::containing(&folder).map_or(folder, |checkout| checkout.repository))
-        .filter(|repository| repositories.insert(repository.clone()))
-        .collect()
+    let live = snapshot.sessions.iter().map(|session| &session.place);
+    let places = live.chain(indexed.entries.iter().map(|entry| &entry.past.place));
+    let used = places.filter_map(|place| place.cwd.clone()).chain(cx.config.terminal_info.folder.clone());
+    let list = |folder: &PathBuf| files::list(folder).unwrap_or_default();
+    let is_repository = |folder: &PathBuf| folder.join(".git").exists();
+    // Search one level deeper, for layouts such as `~/src/OWNER/REPOSITORY`.
+    let candidates = |folder| if is_repository(&folder) { vec![folder] } else { list(&folder) };
+    let under_roots = cx.config.roots.iter().flat_map(list).flat_map(candidates).filter(is_repository);
+    let folders = used.chain(under_roots.sorted()).unique().filter(|folder| folder.is_dir());
+    let repository = |folder: PathBuf| Checkout::containing(&folder).map_or(folder, |own| own.repository);
+    folders.map(repository).unique().collect()
 }
 
 fn away_since(cx: &Context) -> Option<Time> {

@@ -91,15 +91,9 @@ pub enum Done {
 
 impl Context {
     pub fn job(&self, task: Task) -> Effect {
+        let Self { request, mode, now, .. } = *self;
         let (config, snapshot) = (self.config.clone(), self.published.clone());
-        Effect::Run(Box::new(Job {
-            task,
-            request: self.request,
-            config,
-            mode: self.mode,
-            now: self.now,
-            snapshot,
-        }))
+        Effect::Run(Box::new(Job { task, request, config, mode, now, snapshot }))
     }
 }
 
@@ -161,10 +155,10 @@ impl Job {
                 Done::InstructionsChanged(instructions::change(cx, command, shown.as_ref()))
             }
             Task::Recover => maintenance::recover(cx),
-            Task::LoadInstructions(key, tally) => Done::InstructionsLoaded(
-                key.clone(),
-                Some(Box::new(instructions::load(cx, key, tally.as_deref(), true))),
-            ),
+            Task::LoadInstructions(key, index) => {
+                let loaded = instructions::load(cx, key, index.as_deref(), true);
+                Done::InstructionsLoaded(key.clone(), Some(Box::new(loaded)))
+            }
             Task::LocateUser(key, to) => {
                 Done::UserLocated(key.clone(), user_location::locate(key, to, self.now))
             }

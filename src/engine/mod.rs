@@ -27,6 +27,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use sessions::reader::Reader;
 
 use crate::agents::{self, Feed};
 use crate::config::EngineConfig;
@@ -132,14 +133,23 @@ impl Context {
         Ok(vec![Effect::reply(self.request, Ok(Outcome::Done(report.into())))])
     }
 
+    fn reader(&self, session: &SessionKey) -> Option<&Reader> {
+        self.sessions.get(session)?.reader()
+    }
+
     fn snapshot(&self) -> Arc<Snapshot> {
         self.published.clone().unwrap_or_default()
     }
 }
 
-/// Each feature owns its state and sees no other's, so the engine passes on what one needs from another.
 pub struct Engine {
     cx: Context,
+    features: Features,
+}
+
+/// Each feature owns its state and sees no other's, so these methods pass on what one needs from another.
+#[derive(Default)]
+struct Features {
     scanner: sessions::Scanner,
     branches: sessions::branches::Branches,
     selection: Option<Selection>,
@@ -168,80 +178,65 @@ impl Engine {
     pub fn new(config: EngineConfig, mode: RunMode) -> Self {
         let sources =
             config.homes.iter().map(|home| (home.clone(), agents::vendor(home.agent).source(home))).collect();
-        Self {
-            cx: Context::new(config, mode, None),
-            scanner: sessions::Scanner { sources, problems: Vec::new() },
-            selection: None,
-            branches: Default::default(),
-            decisions: Default::default(),
-            outbox: Default::default(),
-            presence: Default::default(),
-            dialog_checks: Default::default(),
-            plans: Default::default(),
-            gates: Default::default(),
-            launches: Default::default(),
-            restarts: Default::default(),
-            lost_sessions: Default::default(),
-            instructions: Default::default(),
-            evidence_reader: Default::default(),
-            tests: Default::default(),
-            history: Default::default(),
-            alerts: Default::default(),
-            quotas: Default::default(),
-            cycles: Default::default(),
-            maintenance: Default::default(),
-            job_failures: Default::default(),
-        }
+        let features =
+            Features { scanner: sessions::Scanner { sources, problems: Vec::new() }, ..Features::default() };
+        Self { cx: Context::new(config, mode, None), features }
     }
 
     pub fn step(&mut self, input: Input, now: Time) -> Vec<Effect> {
         self.cx.now = now;
+        self.features.step(&mut self.cx, input)
+    }
+}
+
+impl Features {
+    fn step(&mut self, cx: &mut Context, input: Input) -> Vec<Effect> {
         let mut effects = Vec::new();
-        let is_followed = |path: &PathBuf| self.cx.sessions.values().any(|session| session.follows(path));
+        let is_followed = |path: &PathBuf| cx.sessions.values().any(|session| session.follows(path));
         let runs_background_polls = !matches!(input, Input::Changed(_) | Input::Continue);
         match input {
             Input::Changed(paths) if !paths.is_empty() && paths.iter().all(is_followed) => {
                 let is_touched = |session: &&mut Tracked| paths.iter().any(|path| session.follows(path));
-                self.cx.sessions.values_mut().filter(is_touched).for_each(Tracked::follow);
+                cx.sessions.values_mut().filter(is_touched).for_each(Tracked::follow);
             }
-            Input::Tick | Input::Changed(_) => self.poll(&mut effects),
-            Input::Continue => sessions::read_backlog(&mut self.cx),
-            Input::Request(request) => self.serve(request, &mut effects),
-            Input::Done(done) => self.on_done(done, &mut effects),
+            Input::Tick | Input::Changed(_) => self.poll(cx, &mut effects),
+            Input::Continue => sessions::read_backlog(cx),
+            Input::Request(request) => self.serve(cx, request, &mut effects),
+            Input::Done(done) => self.on_done(cx, done, &mut effects),
             Input::Failed(job, reason) => {
                 tracing::warn!(job = job.name(), "job failed");
-                self.job_failures.insert(job.name(), (reason.clone(), now));
-                self.on_done(job.failed(reason), &mut effects);
+                self.job_failures.insert(job.name(), (reason.clone(), cx.now));
+                self.on_done(cx, job.failed(reason), &mut effects);
             }
         }
         // These polls are skipped before the first snapshot, so that they do not delay it.
-        if self.cx.mode != RunMode::Once && self.cx.published.is_some() && runs_background_polls {
-            self.instructions.poll(&mut self.cx, &mut effects);
-            self.lost_sessions.poll(&mut self.cx, &mut effects);
-            self.history.poll(&self.cx, self.instructions.is_open(), &mut effects);
+        if cx.mode != RunMode::Once && cx.published.is_some() && runs_background_polls {
+            self.instructions.poll(cx, &mut effects);
+            self.lost_sessions.poll(cx, &mut effects);
+            self.history.poll(cx, self.instructions.is_open(), &mut effects);
         }
-        let snapshot = self.publish(&mut effects);
-        let replies = self.outbox.deliveries.settle(&mut self.cx, &snapshot);
+        let snapshot = self.publish(cx, &mut effects);
+        let replies = self.outbox.deliveries.settle(cx, &snapshot);
         // Publish again, because a confirmed delivery clears its draft and marks its comments as sent.
         if !replies.is_empty() {
-            self.publish(&mut effects);
+            self.publish(cx, &mut effects);
         }
         effects.extend(replies);
         if !self.outbox.deliveries.is_empty() {
-            effects.push(Effect::WakeAt(now + DELIVERY_INTERVAL));
+            effects.push(Effect::WakeAt(cx.now + DELIVERY_INTERVAL));
         }
-        self.launches.settle(&mut self.cx, &snapshot, &mut effects);
-        if self.cx.mode != RunMode::Once {
-            inbox::dialogs::release_held_dialogs(&mut self.cx, &snapshot, &mut effects);
-            self.tests.start_source_checks(&self.cx, &mut effects);
-            self.outbox.poll_handoffs(&mut self.cx, &snapshot, &mut effects);
-            effects.extend(self.dialog_checks.poll(&self.cx, &snapshot));
-            self.alerts.alert(&mut self.cx, &snapshot, &mut self.instructions.crossings, &mut effects);
+        self.launches.settle(cx, &snapshot, &mut effects);
+        if cx.mode != RunMode::Once {
+            inbox::dialogs::release_held_dialogs(cx, &snapshot, &mut effects);
+            self.tests.start_source_checks(cx, &mut effects);
+            self.outbox.poll_handoffs(cx, &snapshot, &mut effects);
+            effects.extend(self.dialog_checks.poll(cx, &snapshot));
+            self.alerts.alert(cx, &snapshot, &mut self.instructions.crossings, &mut effects);
         }
-        if self.cx.mode == RunMode::Dashboard {
-            self.evidence_reader.poll(&self.cx, &snapshot, self.selection.as_ref(), &mut effects);
+        if cx.mode == RunMode::Dashboard {
+            self.evidence_reader.poll(cx, &snapshot, self.selection.as_ref(), &mut effects);
         }
-        if self.cx.sessions.values().any(|session| session.backlog() > 0)
+        if cx.sessions.values().any(|session| session.backlog() > 0)
             || self.selection.as_ref().is_some_and(Selection::is_behind)
         {
             effects.push(Effect::Continue);
@@ -249,8 +244,7 @@ impl Engine {
         effects
     }
 
-    fn on_done(&mut self, done: Done, effects: &mut Vec<Effect>) {
-        let cx = &mut self.cx;
+    fn on_done(&mut self, cx: &mut Context, done: Done, effects: &mut Vec<Effect>) {
         match done {
             Done::Reply(request, reply) => effects.push(Effect::reply(request, reply)),
             Done::Alerted { channel, fault, fallback } => {
@@ -269,9 +263,9 @@ impl Engine {
             Done::Branch(folder, name) => self.branches.take(folder, name),
             Done::EvidenceGathered(key, evidence) => self.evidence_reader.on_evidence(key, evidence),
             Done::SourcesChecked(results) => self.tests.on_source_checks(results),
-            Done::Indexed(tally) => {
-                if let Some(tally) = self.history.on_indexed(cx, tally) {
-                    self.instructions.set_index(tally);
+            Done::Indexed(index) => {
+                if let Some(index) = self.history.on_indexed(cx, index) {
+                    self.instructions.set_index(index);
                 }
             }
             Done::Found { findings, is_index_stale } => {
@@ -282,92 +276,88 @@ impl Engine {
         }
     }
 
-    fn poll(&mut self, effects: &mut Vec<Effect>) {
-        self.cx.store.refresh_connection(self.cx.now);
-        if self.cx.store.take_upgrade() {
+    fn poll(&mut self, cx: &mut Context, effects: &mut Vec<Effect>) {
+        cx.store.refresh_connection(cx.now);
+        if cx.store.take_upgrade() {
             // The hook's old copy of the program would reject the upgraded store. `doctor` reports a failure.
-            let _ = setup::follow_upgrade(&self.cx.config);
+            let _ = setup::follow_upgrade(&cx.config);
         }
-        self.cx.unstored.store(&mut self.cx.store);
-        self.gates.follow_config(&mut self.cx, effects);
-        if self.cx.mode != RunMode::Once {
-            self.presence.announce(&self.cx);
-            self.maintenance.run(&mut self.cx, effects);
+        cx.unstored.store(&mut cx.store);
+        self.gates.follow_config(cx, effects);
+        if cx.mode != RunMode::Once {
+            self.presence.announce(cx);
+            self.maintenance.run(cx, effects);
         }
         let installed = |home: &Home| Some((home.clone(), setup::installed_at(&home.path)?));
-        self.cx.installed = self.cx.config.homes.iter().filter_map(installed).collect();
-        self.scanner.scan(&mut self.cx, effects);
-        self.branches.poll(&self.cx, effects);
-        self.restarts.remember_flags(&mut self.cx);
-        self.cx.sessions.values_mut().for_each(Tracked::follow);
-        inbox::dialogs::check_dialog_panes(&mut self.cx, effects);
-        self.job_failures.retain(|_, (_, at)| (self.cx.now - *at).abs() < FAILURE_DURATION);
-        effects.push(Effect::Watch(self.folders()));
+        cx.installed = cx.config.homes.iter().filter_map(installed).collect();
+        self.scanner.scan(cx, effects);
+        self.branches.poll(cx, effects);
+        self.restarts.remember_flags(cx);
+        cx.sessions.values_mut().for_each(Tracked::follow);
+        inbox::dialogs::check_dialog_panes(cx, effects);
+        self.job_failures.retain(|_, (_, at)| (cx.now - *at).abs() < FAILURE_DURATION);
+        effects.push(Effect::Watch(self.folders(cx)));
     }
 
-    fn folders(&self) -> BTreeSet<PathBuf> {
+    fn folders(&self, cx: &Context) -> BTreeSet<PathBuf> {
         let of_sources = self.scanner.sources.iter().flat_map(|(_, source)| source.folders());
         of_sources
-            .chain(self.cx.sessions.values().flat_map(Tracked::folders))
-            .chain([self.cx.store.folder.signals()])
-            .chain(plan::gates::config_folders(&self.cx))
+            .chain(cx.sessions.values().flat_map(Tracked::folders))
+            .chain([cx.store.folder.signals()])
+            .chain(plan::gates::config_folders(cx))
             .collect()
     }
 
-    fn publish(&mut self, effects: &mut Vec<Effect>) -> Arc<Snapshot> {
+    fn publish(&mut self, cx: &mut Context, effects: &mut Vec<Effect>) -> Arc<Snapshot> {
         let (mut selected_changed, mut quotas) = (false, Vec::new());
-        for (key, tracked) in &mut self.cx.sessions {
-            if tracked.summarise(&self.cx.config, self.cx.now) {
+        for (key, tracked) in &mut cx.sessions {
+            if tracked.summarise(&cx.config, cx.now) {
                 selected_changed |= self.selection.as_ref().is_some_and(|selection| selection.key == *key);
                 self.history.is_behind = true;
                 quotas.extend(tracked.quota());
             }
             effects.extend(tracked.held_until().map(Effect::WakeAt));
         }
-        quotas.into_iter().for_each(|quota| self.quotas.note_quota(&mut self.cx, quota));
-        let mut sessions: Vec<_> = self.cx.sessions.values().filter_map(Tracked::session).cloned().collect();
+        quotas.into_iter().for_each(|quota| self.quotas.note_quota(cx, quota));
+        let mut sessions: Vec<_> = cx.sessions.values().filter_map(Tracked::session).cloned().collect();
         drop_superseded(&mut sessions);
-        lifecycle::launches::drop_lingering(&self.cx, &mut sessions);
-        let cycles = self.cycles.rows(&self.cx, &mut sessions);
+        lifecycle::launches::drop_lingering(cx, &mut sessions);
+        let cycles = self.cycles.rows(cx, &mut sessions);
         // The writes that a snapshot depends on are made before it is composed.
-        let hooks = inbox::update_hooks(&mut self.cx, &sessions);
-        self.plans.update(&mut self.cx, &sessions);
-        let snapshot = self.compose(sessions, cycles, &hooks);
-        let settling = self.cx.sessions.keys().filter_map(|key| self.decisions.settles_at(key));
+        let hooks = inbox::update_hooks(cx, &sessions);
+        self.plans.update(cx, &sessions);
+        let snapshot = self.compose(cx, sessions, cycles, &hooks);
+        let settling = cx.sessions.keys().filter_map(|key| self.decisions.settles_at(key));
         effects.extend(settling.map(Effect::WakeAt));
-        if self.cx.published.as_deref() != Some(&snapshot) {
-            if self.cx.published.as_ref().is_none_or(|last| last.sessions.len() != snapshot.sessions.len()) {
+        if cx.published.as_deref() != Some(&snapshot) {
+            if cx.published.as_ref().is_none_or(|last| last.sessions.len() != snapshot.sessions.len()) {
                 self.history.is_behind = true;
                 self.history.invalidate_results();
             }
-            let known = self.cx.published.iter().flat_map(|last| &last.problems);
-            for problem in
-                snapshot.problems.iter().filter(|problem| !known.clone().any(|own| own == *problem))
-            {
-                if self.cx.mode != RunMode::Once {
-                    tracing::warn!(path = ?problem.path, "problem");
-                }
+            let new = snapshot.problems.iter().filter(|problem| !cx.snapshot().problems.contains(problem));
+            for problem in new.filter(|_| cx.mode != RunMode::Once) {
+                tracing::warn!(path = ?problem.path, "problem");
             }
-            let published = self.cx.published.insert(Arc::new(snapshot));
+            let published = cx.published.insert(Arc::new(snapshot));
             effects.push(Effect::Update(Update::Snapshot(Arc::clone(published))));
         }
         if let Some(selection) = &mut self.selection {
             let evidence = self.evidence_reader.shown_of(&selection.key);
             let past = self.history.find(&selection.key);
-            let detail = selection.describe(&mut self.cx, evidence, past, selected_changed);
+            let detail = selection.describe(cx, evidence, past, selected_changed);
             effects.extend(detail.map(Update::Detail).map(Effect::Update));
         }
-        self.cx.snapshot()
+        cx.snapshot()
     }
 
     /// Features get the context by shared reference here, so they cannot write to the store.
     fn compose(
         &mut self,
+        cx: &Context,
         mut sessions: Vec<Session>,
         cycles: Vec<Session>,
         hooks: &[RequestRow],
     ) -> Snapshot {
-        let cx = &self.cx;
         self.branches.fill_in(&mut sessions);
         for session in &mut sessions {
             let Session { key, place, is_over_budget, .. } = session;
@@ -394,29 +384,15 @@ impl Engine {
         snapshot.mark_sessions_needing_user();
         snapshot.recap = self.history.recap(cx, &snapshot);
         let of_sessions = cx.sessions.values().flat_map(Tracked::problems);
+        let of_jobs = self.job_failures.iter().map(|(job, (why, _))| Problem::new(format!("job {job}"), why));
         let problems = of_sessions
             .chain(self.scanner.problems.iter().cloned())
             .chain(self.alerts.problems())
             .chain(self.gates.config_problem.clone())
             .chain(self.outbox.retries.problems())
-            .chain(
-                self.job_failures.iter().map(|(job, (reason, _))| Problem::new(format!("job {job}"), reason)),
-            )
+            .chain(of_jobs)
             .chain(cx.store.problem());
         snapshot.problems = problems.collect::<BTreeSet<_>>().into_iter().collect();
         snapshot
-    }
-
-    /// Checks the sources between the steps of a one-shot command, and publishes the result.
-    fn check_sources_now(&mut self, wanted: evidence::test_status::Wanted<'_>) {
-        if self.tests.check_now(&self.cx, wanted) {
-            self.cx.now = crate::system::clock::now();
-            self.publish(&mut Vec::new());
-        }
-    }
-
-    /// Whether a new wait is still hidden from the inbox, because more details of it may arrive.
-    fn is_settling(&self) -> bool {
-        self.cx.snapshot().sessions.iter().any(|session| self.decisions.settles_at(&session.key).is_some())
     }
 }

@@ -11,11 +11,8 @@ pub struct Quotas(Vec<Quota>);
 
 impl Quotas {
     pub fn note_quota(&mut self, cx: &mut Context, quota: Quota) {
-        if self
-            .0
-            .iter()
-            .any(|known| known.home == quota.home && (known.as_of > quota.as_of || *known == quota))
-        {
+        let known = self.0.iter().find(|known| known.home == quota.home);
+        if known.is_some_and(|known| known.as_of > quota.as_of || *known == quota) {
             return;
         }
         if cx.mode != RunMode::Once {
@@ -30,8 +27,8 @@ impl Quotas {
     pub fn newest(&self, cx: &Context) -> Vec<Quota> {
         let latest = |home: &Home| {
             let stored = cx.store.read(|store| store.quota(home));
-            let heard = self.0.iter().find(|quota| quota.home == *home).cloned();
-            let newest = stored.into_iter().chain(heard).max_by_key(|quota| quota.as_of);
+            let live = self.0.iter().find(|quota| quota.home == *home).cloned();
+            let newest = stored.into_iter().chain(live).max_by_key(|quota| quota.as_of);
             newest.filter(|quota| quota.age(cx.now) < Some(TimeDelta::days(8)))
         };
         cx.config.homes.iter().filter_map(latest).collect()

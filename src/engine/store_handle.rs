@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result};
 use chrono::TimeDelta;
 
 use crate::agents::records;
@@ -59,11 +59,8 @@ impl StoreHandle {
             let store = Store::open(&self.folder).inspect_err(|error| self.note(error))?;
             *self.store.get_mut() = Stamp::of(&self.folder.database()).map(|stamp| (store, stamp.identity));
         }
-        self.store
-            .get_mut()
-            .as_mut()
-            .map(|(store, _)| store)
-            .ok_or_else(|| anyhow!("ostler's store was removed"))
+        let (store, _) = self.store.get_mut().as_mut().context("ostler's store was removed")?;
+        Ok(store)
     }
 
     fn note(&self, error: &anyhow::Error) {

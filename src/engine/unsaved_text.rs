@@ -13,6 +13,7 @@ use crate::domain::inbox::answer::Message;
 use crate::domain::plan::comment::Comment;
 use crate::domain::session::identity::{DraftKey, SessionKey};
 use crate::domain::snapshot::Snapshot;
+use crate::instructions::line_endings::plain;
 use crate::protocol::Failure;
 use crate::store::Store;
 use crate::text::diff;
@@ -74,13 +75,10 @@ impl TypedText {
                     "ostler could not store that {session} has your comments, so it will list them as unsent."
                 ));
             }
-            Self::File { path, base, text } => (
-                format!("change to {}", path.display()),
-                diff::bare(
-                    &crate::instructions::line_endings::plain(base.as_deref().unwrap_or_default()),
-                    text.as_deref()?,
-                ),
-            ),
+            Self::File { path, base, text } => {
+                let base = plain(base.as_deref().unwrap_or_default());
+                (format!("change to {}", path.display()), diff::bare(&base, text.as_deref()?))
+            }
         };
         (!text.is_empty()).then(|| format!("ostler could not store your {what}:\n{text}"))
     }
@@ -178,7 +176,7 @@ impl Engine {
             if let Input::Request(request) = input
                 && request.command.is_typing()
             {
-                self.serve(request, &mut Vec::new());
+                self.features.serve(&mut self.cx, request, &mut Vec::new());
             }
         }
         self.cx.unstored.store_now(&mut self.cx.store);
@@ -193,17 +191,10 @@ impl Context {
     }
 
     pub fn warn_of_unstored(&self) -> Vec<Effect> {
-        let warning = "your text is only in memory until the store can take it";
-        let is_at_risk = self
-            .unstored
-            .0
-            .iter()
-            .any(|typed| !matches!(typed, TypedText::Sent { .. }) && typed.account().is_some());
-        Vec::from_iter(
-            is_at_risk.then(|| {
-                Effect::reply(self.request, Err(Failure::refused(warning).hint("quitting prints it")))
-            }),
-        )
+        let is_at_risk = |own: &TypedText| !matches!(own, TypedText::Sent { .. }) && own.account().is_some();
+        let warning = Failure::refused("your text is only in memory until the store can take it");
+        let reply = || Effect::reply(self.request, Err(warning.hint("quitting prints it")));
+        Vec::from_iter(self.unstored.0.iter().any(is_at_risk).then(reply))
     }
 
     /// Returns a file's unsaved edit: the text that it was based on, and the edited text.

@@ -8,15 +8,22 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
 use crate::domain::identity::Home;
+use crate::domain::session::Session;
 use crate::instructions::changeset::Changeset;
 use crate::instructions::stack::{FileText, Stack};
 use crate::instructions::warnings::Budget;
 
 /// Identifies an instruction stack: one agent in one folder.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct StackKey {
     pub home: Home,
     pub folder: PathBuf,
+}
+
+impl StackKey {
+    pub fn of(session: &Session) -> Option<Self> {
+        Some(Self { home: session.key.home.clone(), folder: session.place.cwd.clone()? })
+    }
 }
 
 /// A command from the instructions screen. File paths have their symlinks resolved.

@@ -44,6 +44,12 @@ pub enum Update {
     Reply(Option<RequestId>, Reply),
 }
 
+impl From<InstructionsUpdate> for Update {
+    fn from(update: InstructionsUpdate) -> Self {
+        Self::Instructions(update)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Alert {
     /// An escape sequence to write to the terminal unchanged.

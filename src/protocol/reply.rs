@@ -1,7 +1,5 @@
 //! The result of a request.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use crate::domain::launch::{PaneAddress, Program, RestartProposal};
@@ -18,7 +16,8 @@ pub enum Outcome {
     Attach(Program),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}{}", hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default())]
 pub struct Failure {
     pub kind: FailureKind,
     pub message: String,
@@ -55,15 +54,6 @@ impl Failure {
         Self { hint: Some(hint.into()), ..self }
     }
 }
-
-impl fmt::Display for Failure {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.message)?;
-        self.hint.iter().try_for_each(|hint| write!(formatter, "; {hint}"))
-    }
-}
-
-impl std::error::Error for Failure {}
 
 /// An error is a refusal, unless a [`Failure`] in its chain gives a kind and a hint.
 impl From<anyhow::Error> for Failure {

@@ -66,7 +66,7 @@ pub struct Driver {
     failure: Option<String>,
     jobs: Jobs,
     queue: VecDeque<Input>,
-    /// Carries file events and news of feeds from their threads. No paths means that anything may have changed.
+    /// Carries file events and the updates of feeds from their threads. No paths means that anything may have changed.
     changes: (UnboundedSender<Vec<PathBuf>>, UnboundedReceiver<Vec<PathBuf>>),
     snapshot: Option<Arc<Snapshot>>,
     next_tick: Instant,
@@ -163,11 +163,8 @@ impl Driver {
     }
 
     fn start_step(&mut self) {
-        let Some((mut worker, input)) =
-            self.worker.take_if(|_| !self.queue.is_empty()).zip(self.queue.pop_front())
-        else {
-            return;
-        };
+        let Some(mut worker) = self.worker.take_if(|_| !self.queue.is_empty()) else { return };
+        let Some(input) = self.queue.pop_front() else { return };
         match &input {
             Input::Tick if self.last_active.elapsed() > IDLE_AFTER => {
                 self.next_tick = Instant::now() + IDLE_TICK

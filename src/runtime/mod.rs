@@ -8,7 +8,7 @@ use std::ops::Deref;
 
 use tokio::runtime::Builder;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
-use tokio::task::JoinHandle;
+use tokio::task::{JoinError, JoinHandle};
 
 use crate::config::EngineConfig;
 use crate::engine::RunMode;
@@ -27,13 +27,8 @@ impl Runtime {
     /// Starts an engine for this process.
     pub fn start(&self, config: EngineConfig, mode: RunMode) -> (Client, UnboundedReceiver<Update>) {
         log::record_panics();
-        tracing::info!(
-            version = env!("CARGO_PKG_VERSION"),
-            protocol = VERSION,
-            os = std::env::consts::OS,
-            ?mode,
-            "starting"
-        );
+        let (version, os) = (env!("CARGO_PKG_VERSION"), std::env::consts::OS);
+        tracing::info!(version, protocol = VERSION, os, ?mode, "starting");
         Client::start(self, Driver::new(config, mode, Wakeups::EventsAndTimer))
     }
 }
@@ -93,8 +88,7 @@ impl Client {
 
     pub async fn stop(self) -> Stopped {
         drop(self.requests);
-        self.task
-            .await
-            .unwrap_or_else(|error| Stopped { unstored: Vec::new(), failure: Some(error.to_string()) })
+        let failed = |error: JoinError| Stopped { unstored: Vec::new(), failure: Some(error.to_string()) };
+        self.task.await.unwrap_or_else(failed)
     }
 }

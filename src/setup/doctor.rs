@@ -21,15 +21,15 @@ use crate::text::units::tilde;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-pub fn examine(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck> {
+pub fn examine(config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck> {
     let mut checks: Vec<DoctorCheck> = Agent::ALL.map(agent).into();
-    checks.extend(folders(engine_config, snapshot));
-    checks.extend(plugin(engine_config, snapshot));
-    checks.push(store(engine_config));
+    checks.extend(folders(config, snapshot));
+    checks.extend(plugin(config, snapshot));
+    checks.push(store(config));
     checks.extend(terminals::ALL.map(terminal));
-    checks.extend(engine_config.homes.iter().filter_map(|home| vendor(home.agent).diagnose(home, snapshot)));
-    checks.extend(alerts(engine_config));
-    checks.push(passed("log", tilde(&engine_config.log(), &engine_config.user_home)));
+    checks.extend(config.homes.iter().filter_map(|home| vendor(home.agent).diagnose(home, snapshot)));
+    checks.extend(alerts(config));
+    checks.push(passed("log", tilde(&config.log(), &config.user_home)));
     checks
 }
 
@@ -43,17 +43,16 @@ fn agent(agent: Agent) -> DoctorCheck {
         None => limited(name, "not on the PATH", "Install it if you use it. Sessions are found without it."),
         Some(Err(error)) => broken(name, format!("{error:#}"), "Install it again."),
         Some(Ok(version)) if version.contains(tested) => passed(name, version),
-        Some(Ok(version)) => limited(
-            name,
-            version,
-            &format!("ostler is tested with {tested}. Try that if sessions read wrongly."),
-        ),
+        Some(Ok(version)) => {
+            let remedy = format!("ostler is tested with {tested}. Try that if sessions read wrongly.");
+            limited(name, version, &remedy)
+        }
     }
 }
 
-fn folders(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck> {
-    let shown = |path: &Path| tilde(path, &engine_config.user_home);
-    let homes = engine_config.homes.iter().map(|home| match home.path.is_dir() {
+fn folders(config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck> {
+    let shown = |path: &Path| tilde(path, &config.user_home);
+    let homes = config.homes.iter().map(|home| match home.path.is_dir() {
         true => passed("folder", shown(&home.path)),
         false => limited(
             "folder",
@@ -61,54 +60,48 @@ fn folders(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck
             "Start the agent once, or list its folder under `homes` in config.",
         ),
     });
-    let problems = snapshot.problems.iter().filter(|problem| !problem.path.starts_with(&engine_config.state));
-    homes
-        .chain(problems.map(|problem| {
-            limited(
-                "folder",
-                format!("{}: {}", shown(&problem.path), problem.message),
-                "The rest is read regardless.",
-            )
-        }))
-        .collect()
+    let problems = snapshot.problems.iter().filter(|problem| !problem.path.starts_with(&config.state));
+    let found = problems.map(|problem| format!("{}: {}", shown(&problem.path), problem.message));
+    homes.chain(found.map(|found| limited("folder", found, "The rest is read regardless."))).collect()
 }
 
-fn plugin(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck> {
+fn plugin(config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck> {
     const AGAIN: &str = "Run `ostler setup`.";
-    let changes = match installation(engine_config) {
+    let changes = match installation(config) {
         Ok(changes) => changes,
         Err(error) => return vec![broken("plugin", format!("{error:#}"), "Then run `ostler setup`.")],
     };
     let of_home = |Home { agent, path: home }: &Home| {
-        let (name, product, hook) =
-            (tilde(home, &engine_config.user_home), agent.product(), agent.profile().hook);
+        let name = tilde(home, &config.user_home);
+        let (product, hook) = (agent.product(), agent.profile().hook);
         let switch = hook.and_then(|hook| {
-            hook.find_switch(&mut SwitchCache::new(), home, &engine_config.system_root, None, None)
+            hook.find_switch(&mut SwitchCache::new(), home, &config.system_root, None, None)
         });
+        let is_in_home = |change: &SetupChange| match change {
+            SetupChange::Write { path, .. } | SetupChange::Link { path, .. } => path.starts_with(home),
+            _ => false,
+        };
+        let missing = format!("not in {name}");
         match installed_at(home) {
-            None if hook.is_none() => limited("skill", format!("not in {name}, so {product} reports no checkpoints"), AGAIN),
+            None if hook.is_none() => {
+                limited("skill", format!("{missing}, so {product} reports no checkpoints"), AGAIN)
+            }
             None if home.is_dir() => {
-                broken("plugin", format!("not in {name}, so {product} cannot be answered"), AGAIN)
+                broken("plugin", format!("{missing}, so {product} cannot be answered"), AGAIN)
             }
-            None => limited("plugin", format!("not in {name}"), &format!("Run `ostler setup` if you use {product}.")),
-            _ if changes
-                .iter()
-                .any(|change| matches!(change, SetupChange::Write { path, .. } | SetupChange::Link { path, .. } if path.starts_with(home))) =>
-            {
-                broken(
-                    "plugin",
-                    format!("the one in {name} is changed, or names another program or store"),
-                    AGAIN,
-                )
+            None => limited("plugin", missing, &format!("Run `ostler setup` if you use {product}.")),
+            _ if changes.iter().any(is_in_home) => {
+                let found = format!("the one in {name} is changed, or names another program or store");
+                broken("plugin", found, AGAIN)
             }
-            _ if let Some(switch) = switch => turned_off("plugin", &name, &switch, engine_config),
+            _ if let Some(switch) = switch => turned_off("plugin", &name, &switch, config),
             Some(_) => passed(if hook.is_none() { "skill" } else { "plugin" }, format!("in {name}")),
         }
     };
-    let mut checks: Vec<DoctorCheck> = homes(engine_config).map(of_home).collect();
-    if homes(engine_config).any(|home| installed_at(&home.path).is_some()) {
-        let name = tilde(&engine_config.hook_program, &engine_config.user_home);
-        checks.push(match printed(&[&engine_config.hook_program.to_string_lossy(), "--version"]) {
+    let mut checks: Vec<DoctorCheck> = homes(config).map(of_home).collect();
+    if homes(config).any(|home| installed_at(&home.path).is_some()) {
+        let name = tilde(&config.hook_program, &config.user_home);
+        checks.push(match printed(&[&config.hook_program.to_string_lossy(), "--version"]) {
             Err(error) => broken("program", format!("{error:#}"), AGAIN),
             Ok(_) if changes.iter().any(|change| matches!(change, SetupChange::Copy { .. })) => {
                 limited("program", format!("{name} is another build than this"), AGAIN)
@@ -116,43 +109,35 @@ fn plugin(engine_config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck>
             Ok(_) => passed("program", name),
         });
     }
-    checks.extend(snapshot.sessions.iter().filter_map(|session| hook_in(session, engine_config)));
+    checks.extend(snapshot.sessions.iter().filter_map(|session| hook_in(session, config)));
     checks
 }
 
 /// Reports why the hook does not run in a session, unless the check of the session's home already did.
-fn hook_in(session: &Session, engine_config: &EngineConfig) -> Option<DoctorCheck> {
+fn hook_in(session: &Session, config: &EngineConfig) -> Option<DoctorCheck> {
     let (home, hook) = (&session.key.home, session.key.home.agent.profile().hook?);
     installed_at(&home.path)?;
     let find = |project, pid| {
-        hook.find_switch(&mut SwitchCache::new(), &home.path, &engine_config.system_root, project, pid)
+        hook.find_switch(&mut SwitchCache::new(), &home.path, &config.system_root, project, pid)
     };
     let switch = find(session.place.cwd.as_deref(), session.process.as_ref().and_then(|process| process.pid));
+    let (name, reload) = (&session.name, hook.reload_command());
     match switch {
         Some(_) if switch == find(None, None) => None,
-        Some(switch) => Some(turned_off("session", &session.name, &switch, engine_config)),
-        None if session.watch_only => Some(limited(
-            "session",
-            format!("{} began before setup", session.name),
-            &format!("Type {} in it.", hook.reload_command()),
-        )),
+        Some(switch) => Some(turned_off("session", name, &switch, config)),
+        None if session.watch_only => {
+            Some(limited("session", format!("{name} began before setup"), &format!("Type {reload} in it.")))
+        }
         None => session.gates.iter().any(|gating| gating.guard == Guard::Found).then(|| {
-            limited(
-                "session",
-                format!("the hook has not run in {}, so its gates may refuse nothing", session.name),
-                &format!("Type {} in it, and check /hooks there.", hook.reload_command()),
-            )
+            let found = format!("the hook has not run in {name}, so its gates may refuse nothing");
+            limited("session", found, &format!("Type {reload} in it, and check /hooks there."))
         }),
     }
 }
 
-fn turned_off(
-    link: &'static str,
-    subject: &str,
-    Switch { name, is_list, file }: &Switch,
-    engine_config: &EngineConfig,
-) -> DoctorCheck {
-    let remedy = match file.as_ref().map(|file| tilde(file, &engine_config.user_home)) {
+fn turned_off(link: &'static str, subject: &str, switch: &Switch, config: &EngineConfig) -> DoctorCheck {
+    let Switch { name, is_list, file } = switch;
+    let remedy = match file.as_ref().map(|file| tilde(file, &config.user_home)) {
         Some(file) if *is_list => format!("Take ostler out of {name} in {file}."),
         Some(file) => format!("Take {name} out of {file}."),
         None => format!("Start the session without {name}."),
@@ -160,22 +145,15 @@ fn turned_off(
     broken(link, format!("{name} turns the hook off in {subject}, so no gate refuses anything"), &remedy)
 }
 
-fn store(engine_config: &EngineConfig) -> DoctorCheck {
-    let folder = Folder(engine_config.state.clone());
-    let name = tilde(&folder.database(), &engine_config.user_home);
+fn store(config: &EngineConfig) -> DoctorCheck {
+    let folder = Folder(config.state.clone());
+    let name = tilde(&folder.database(), &config.user_home);
     if !folder.database().exists() {
-        return match folder
-            .0
-            .ancestors()
-            .find(|at| at.exists())
-            .filter(|at| at.is_dir() && files::is_writable(at))
-        {
+        let nearest = folder.0.ancestors().find(|at| at.exists());
+        let remedy = "Set XDG_STATE_HOME to a folder that you can write, and run `ostler setup`.";
+        return match nearest.filter(|at| at.is_dir() && files::is_writable(at)) {
             Some(_) => passed("store", format!("{name} will be made when it is needed")),
-            None => broken(
-                "store",
-                format!("{name} cannot be made"),
-                "Set XDG_STATE_HOME to a folder that you can write, and run `ostler setup`.",
-            ),
+            None => broken("store", format!("{name} cannot be made"), remedy),
         };
     }
     match Store::open(&folder).and_then(|mut store| store.check()) {
@@ -200,15 +178,15 @@ fn terminal(terminal: &dyn Terminal) -> DoctorCheck {
     )
 }
 
-fn alerts(engine_config: &EngineConfig) -> Vec<DoctorCheck> {
+fn alerts(config: &EngineConfig) -> Vec<DoctorCheck> {
     let notifier = match notify::desktop_notifier() {
-        Some(program) if engine_config.terminal_info.has_desktop => {
+        Some(program) if config.terminal_info.has_desktop => {
             passed("alerts", format!("on the desktop, through {program}"))
         }
         _ => passed("alerts", "in the terminal, as there is no desktop notifier here"),
     };
-    let command = engine_config.alerts.command.first().map(|program| match run::find(program) {
-        Some(path) => passed("alerts", format!("by {}", tilde(&path, &engine_config.user_home))),
+    let command = config.alerts.command.first().map(|program| match run::find(program) {
+        Some(path) => passed("alerts", format!("by {}", tilde(&path, &config.user_home))),
         None => broken(
             "alerts",
             format!("{program} is not a program on the PATH"),

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use chrono::DateTime;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::agents::checkpoint::SKILL;
@@ -120,25 +121,17 @@ pub fn installed_at(home: &Path) -> Option<Time> {
 }
 
 /// The homes to set up. An agent without a hook gets only the skill, and only in homes that exist.
-fn homes(engine_config: &EngineConfig) -> impl Iterator<Item = &Home> {
-    engine_config.homes.iter().filter(|home| home.agent.profile().hook.is_some() || home.path.is_dir())
+fn homes(config: &EngineConfig) -> impl Iterator<Item = &Home> {
+    config.homes.iter().filter(|home| home.agent.profile().hook.is_some() || home.path.is_dir())
 }
 
-fn contents(engine_config: &EngineConfig, agent: Agent) -> Result<Vec<(&'static str, String)>> {
-    let [program, state, config] =
-        [&engine_config.hook_program, &engine_config.state, &engine_config.config_file]
-            .map(|path| path.to_str().with_context(|| format!("{} is not UTF-8", path.display())));
+fn contents(config: &EngineConfig, agent: Agent) -> Result<Vec<(&'static str, String)>> {
+    let [program, state, file] = [&config.hook_program, &config.state, &config.config_file]
+        .map(|path| path.to_str().with_context(|| format!("{} is not UTF-8", path.display())));
     let (program, mut files) = (program?, vec![(IGNORE.0, IGNORE.1.to_owned())]);
     let skill = match agent.profile().hook {
         Some(hook) => {
-            files.extend(hook.plugin_files(&[
-                program,
-                hook::ARGUMENT,
-                "--state",
-                state?,
-                "--config",
-                config?,
-            ]));
+            files.extend(hook.plugin_files(&[program, hook::ARGUMENT, "--state", state?, "--config", file?]));
             SKILL.to_owned()
         }
         None => {
@@ -150,31 +143,22 @@ fn contents(engine_config: &EngineConfig, agent: Agent) -> Result<Vec<(&'static 
 }
 
 /// The changes that setup still has to make.
-pub fn installation(engine_config: &EngineConfig) -> Result<Vec<SetupChange>> {
-    let program = &engine_config.hook_program;
-    let mut changes: Vec<SetupChange> = (!files::is_this_program(program))
-        .then(|| SetupChange::Copy { to: program.clone() })
-        .into_iter()
-        .collect();
-    for Home { agent, path: home } in homes(engine_config) {
+pub fn installation(config: &EngineConfig) -> Result<Vec<SetupChange>> {
+    let program = &config.hook_program;
+    let copy = (!files::is_this_program(program)).then(|| SetupChange::Copy { to: program.clone() });
+    let mut changes = Vec::from_iter(copy);
+    for Home { agent, path: home } in homes(config) {
         let folder = plugin_folder(home);
-        let mut wanted = contents(engine_config, *agent)?;
+        let mut wanted = contents(config, *agent)?;
         if installed_at(home).is_none() {
             let is_free = folder.symlink_metadata().is_err()
                 || fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_none());
-            ensure!(
-                is_free,
-                "{} is there already, and ostler did not make it; move it aside first",
-                folder.display()
-            );
-            let absent = |path: &Path| {
-                path.ancestors()
-                    .take_while(|at| at.symlink_metadata().is_err())
-                    .map(Path::to_owned)
-                    .collect::<Vec<_>>()
-            };
-            let mut created = [absent(&folder), program.parent().map(absent).unwrap_or_default()].concat();
-            created.sort();
+            let shown = folder.display();
+            ensure!(is_free, "{shown} is there already, and ostler did not make it; move it aside first");
+            let paths = [&*folder].into_iter().chain(program.parent());
+            let absent =
+                paths.flat_map(|path| path.ancestors().take_while(|at| at.symlink_metadata().is_err()));
+            let created = absent.map(Path::to_owned).sorted().collect();
             // The receipt is written first, so that an interrupted setup can be finished or removed.
             wanted.insert(0, (RECEIPT, serde_json::to_string(&Receipt { created })?));
         }
@@ -193,59 +177,47 @@ pub fn installation(engine_config: &EngineConfig) -> Result<Vec<SetupChange>> {
     Ok(changes)
 }
 
-pub fn removal(engine_config: &EngineConfig) -> Result<Vec<SetupChange>> {
+pub fn removal(config: &EngineConfig) -> Result<Vec<SetupChange>> {
     let (mut to_delete, mut folders) = (Vec::new(), Vec::new());
-    for home in homes(engine_config).filter(|home| installed_at(&home.path).is_some()) {
+    for home in homes(config).filter(|home| installed_at(&home.path).is_some()) {
         let folder = plugin_folder(&home.path);
-        let names = contents(engine_config, home.agent)?
-            .into_iter()
-            .map(|(name, _)| name)
-            .chain(home.agent.profile().hook.map(|hook| hook.program_link()));
+        let link = home.agent.profile().hook.map(|hook| hook.program_link());
+        let names = contents(config, home.agent)?.into_iter().map(|(name, _)| name).chain(link);
         let paths: Vec<PathBuf> = names.rev().map(|name| folder.join(name)).collect();
-        folders.extend(
-            paths
-                .iter()
-                .filter_map(|path| path.parent())
-                .filter(|parent| *parent != folder)
-                .map(Path::to_owned),
-        );
-        let receipt = files::read_text(&folder.join(RECEIPT))
-            .ok()
-            .and_then(|text| serde_json::from_str::<Receipt>(&text).ok());
-        folders.extend(receipt.unwrap_or_default().created);
+        let parents = paths.iter().filter_map(|path| path.parent());
+        folders.extend(parents.filter(|parent| *parent != folder).map(Path::to_owned));
+        let receipt = files::read_text(&folder.join(RECEIPT)).unwrap_or_default();
+        folders.extend(serde_json::from_str::<Receipt>(&receipt).unwrap_or_default().created);
         to_delete.extend(paths.into_iter().chain([folder.join(RECEIPT)]));
     }
-    to_delete.push(engine_config.hook_program.clone());
+    to_delete.push(config.hook_program.clone());
     to_delete.retain(|path| path.symlink_metadata().is_ok());
-    folders.sort();
-    folders.dedup();
-    Ok(quota::removal(engine_config)?
-        .into_iter()
-        .chain(to_delete.into_iter().map(SetupChange::Delete))
-        .chain(folders.into_iter().rev().map(SetupChange::DeleteFolder))
-        .collect())
+    let mut changes = quota::removal(config)?;
+    changes.extend(to_delete.into_iter().map(SetupChange::Delete));
+    changes.extend(folders.into_iter().sorted().rev().dedup().map(SetupChange::DeleteFolder));
+    Ok(changes)
 }
 
 /// Updates the plugin and the hook's copy of the program after an upgrade, as an older copy refuses a newer store.
-pub fn follow_upgrade(engine_config: &EngineConfig) -> Result<()> {
+pub fn follow_upgrade(config: &EngineConfig) -> Result<()> {
     let outdated = |home: &Home| {
         let (path, text) = home.agent.profile().hook?.upgraded_file(&plugin_folder(&home.path))?;
         installed_at(&home.path).map(|_| SetupChange::Write { path, text })
     };
-    let mut changes: Vec<SetupChange> = homes(engine_config).filter_map(outdated).collect();
+    let mut changes: Vec<SetupChange> = homes(config).filter_map(outdated).collect();
     let (program, own) =
-        (&engine_config.hook_program, files::modified(&std::env::current_exe().unwrap_or_default()));
+        (&config.hook_program, files::modified(&std::env::current_exe().unwrap_or_default()));
     // The copy's modification time is that of the setup, so an outdated plugin is better evidence of an old copy.
     if files::modified(program).is_some_and(|copied| Some(copied) < own || !changes.is_empty()) {
         changes.insert(0, SetupChange::Copy { to: program.clone() });
     }
-    apply(&changes, &engine_config.user_home)
+    apply(&changes, &config.user_home)
 }
 
 /// Saves the gates as the last valid ones, in case the config becomes invalid before the hook first runs.
-pub fn save_gates(engine_config: &EngineConfig) {
-    if homes(engine_config).any(|home| installed_at(&home.path).is_some()) {
-        let state = Folder(engine_config.state.clone());
-        hook::gate_config::load(&engine_config.config_file, &state, &engine_config.user_home, clock::now());
+pub fn save_gates(config: &EngineConfig) {
+    if homes(config).any(|home| installed_at(&home.path).is_some()) {
+        let state = Folder(config.state.clone());
+        hook::gate_config::load(&config.config_file, &state, &config.user_home, clock::now());
     }
 }

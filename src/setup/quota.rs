@@ -10,16 +10,15 @@ use crate::config::EngineConfig;
 use crate::hook;
 use crate::system::files;
 
-fn status_lines(engine_config: &EngineConfig) -> impl Iterator<Item = (&Path, &'static dyn StatusLine)> {
-    engine_config.homes.iter().filter_map(|home| Some((&*home.path, home.agent.profile().status_line?)))
+fn status_lines(config: &EngineConfig) -> impl Iterator<Item = (&Path, &'static dyn StatusLine)> {
+    config.homes.iter().filter_map(|home| Some((&*home.path, home.agent.profile().status_line?)))
 }
 
-pub fn installation(engine_config: &EngineConfig) -> Result<Vec<SetupChange>> {
+pub fn installation(config: &EngineConfig) -> Result<Vec<SetupChange>> {
     let mut changes = Vec::new();
-    for (home, line) in status_lines(engine_config) {
+    for (home, line) in status_lines(config) {
         let (path, new_file) = line.settings_file(home);
-        let [program, state, home] =
-            [&*engine_config.hook_program, &engine_config.state, home].map(Path::to_string_lossy);
+        let [program, state, home] = [&*config.hook_program, &config.state, home].map(Path::to_string_lossy);
         let tap = shlex::try_join([&program, hook::ARGUMENT, "--state", &state, "--quota", &home])?;
         if path.symlink_metadata().is_err() {
             changes.push(SetupChange::Write { text: line.wrapped(new_file, &tap)?, path });
@@ -29,21 +28,18 @@ pub fn installation(engine_config: &EngineConfig) -> Result<Vec<SetupChange>> {
             let before = files::read_text(&path)?;
             let after = line.wrapped(&before, &tap)?;
             ensure!(before == after || !path.metadata()?.permissions().readonly(), "the file is read-only");
-            anyhow::Ok((before != after).then(|| SetupChange::Edit {
-                path: path.clone(),
-                before,
-                after,
-                purpose: "pass the status line's input through ostler",
-            }))
+            let purpose = "pass the status line's input through ostler";
+            let path = path.clone();
+            anyhow::Ok((before != after).then_some(SetupChange::Edit { path, before, after, purpose }))
         };
         changes.extend(edit().with_context(|| format!("{} is left alone", path.display()))?);
     }
     Ok(changes)
 }
 
-pub(super) fn removal(engine_config: &EngineConfig) -> Result<Vec<SetupChange>> {
+pub(super) fn removal(config: &EngineConfig) -> Result<Vec<SetupChange>> {
     let mut changes = Vec::new();
-    for (home, line) in status_lines(engine_config) {
+    for (home, line) in status_lines(config) {
         let (path, new_file) = line.settings_file(home);
         let Some(before) = files::read_text(&path).ok().filter(|text| line.is_wrapped(text)) else {
             continue;

@@ -12,7 +12,7 @@ use super::Exit;
 use super::evidence::state::EvidenceState;
 use super::history::state::{History, Presence, Search};
 use super::inbox::state::{Drawn, Inbox};
-use super::layer::{Layer, Layers};
+use super::layer::{Layers, UiLayer};
 use super::pane::state::{Pane, View};
 use super::plan::state::Reader;
 use super::sessions::state::List;
@@ -142,7 +142,7 @@ impl App {
     }
 
     pub(super) fn view(&self) -> Option<View> {
-        let session = self.selected().filter(|_| !self.layers.has(Layer::Instructions))?;
+        let session = self.selected().filter(|_| !self.layers.has(UiLayer::Instructions))?;
         Some(self.pane.view(session, self.card().is_some()))
     }
 
@@ -182,7 +182,7 @@ impl App {
     }
 
     pub(super) fn screen(&self) -> KeyScope {
-        if self.layers.has(Layer::Instructions) { KeyScope::Instructions } else { KeyScope::Sessions }
+        if self.layers.has(UiLayer::Instructions) { KeyScope::Instructions } else { KeyScope::Sessions }
     }
 
     pub(super) fn issue(&mut self, command: Command) {
@@ -224,7 +224,7 @@ impl App {
             }
             // Open the menu only if no dialog is open, or it would capture keys that the user is typing.
             Err(Failure { kind: FailureKind::Held { pane }, message, .. })
-                if !self.layers.has(Layer::Dialog) =>
+                if !self.layers.has(UiLayer::Dialog) =>
             {
                 let choices = vec![("Open the session's pane".to_owned(), vec![Command::OpenPane(pane)])];
                 self.offer(message, Vec::new(), choices);
@@ -251,7 +251,7 @@ impl App {
     }
 
     pub fn edited(&mut self, text: &str) {
-        if !self.layers.has(Layer::Dialog) {
+        if !self.layers.has(UiLayer::Dialog) {
             self.on_plan_edited(text);
         }
         self.change_text(|field| {

@@ -53,11 +53,8 @@ impl Keyboard {
 
     /// Waits until the user presses Enter, the terminal closes, or a signal ends the program.
     pub async fn await_enter(&mut self, signals: &mut Signals) {
-        let goes_on = |event: &io::Result<Event>| {
-            event
-                .as_ref()
-                .is_ok_and(|event| event.as_key_event().is_none_or(|key| key.code != KeyCode::Enter))
-        };
+        let is_enter = |event: &Event| event.as_key_event().is_some_and(|key| key.code == KeyCode::Enter);
+        let goes_on = |event: &io::Result<Event>| event.as_ref().is_ok_and(|event| !is_enter(event));
         while !terminal::is_gone() {
             tokio::select! {
                 batch = self.next() => if !batch.is_some_and(|events| events.iter().all(goes_on)) { return },
@@ -74,11 +71,8 @@ pub struct Signals(Vec<Signal>);
 
 impl Signals {
     pub fn listen() -> io::Result<Self> {
-        SIGNALS
-            .into_iter()
-            .map(|number| signal(SignalKind::from_raw(number)))
-            .collect::<io::Result<_>>()
-            .map(Self)
+        let streams = SIGNALS.into_iter().map(|number| signal(SignalKind::from_raw(number)));
+        streams.collect::<io::Result<_>>().map(Self)
     }
 
     pub async fn next(&mut self) -> i32 {

@@ -9,7 +9,7 @@ use super::Exit;
 use super::app::{App, Data, Focus, Request};
 use super::dialog::state::{InputKind, digit};
 use super::history::state::History;
-use super::layer::Layer;
+use super::layer::UiLayer;
 use super::pages::state::{OpenPage, Page};
 use super::pane::state::View;
 use super::widgets::document::Link;
@@ -39,12 +39,14 @@ impl App {
         let request = match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
                 self.notice.take_if(|notice| notice.is_error);
-                let (earlier, was_open) =
-                    (self.notice.as_ref().map(|notice| notice.text.clone()), self.layers.has(Layer::Dialog));
+                let (earlier, was_open) = (
+                    self.notice.as_ref().map(|notice| notice.text.clone()),
+                    self.layers.has(UiLayer::Dialog),
+                );
                 let request = self.press(key);
                 // Clear an older notice when a dialog opens, or it would seem to be about that dialog.
                 self.notice.take_if(|notice| {
-                    Some(&notice.text) == earlier.as_ref() && !was_open && self.layers.has(Layer::Dialog)
+                    Some(&notice.text) == earlier.as_ref() && !was_open && self.layers.has(UiLayer::Dialog)
                 });
                 request
             }
@@ -84,7 +86,7 @@ impl App {
         match self.keymap.action(key, self.screen()) {
             Some(action) => self.act(action),
             None => {
-                let digit = digit(key).filter(|_| self.layers.top() < Layer::Instructions)?;
+                let digit = digit(key).filter(|_| self.layers.top() < UiLayer::Instructions)?;
                 match CheckTopic::ALL.get(digit).filter(|_| self.checklist_has_digits()) {
                     Some(topic) => self.follow_link(Link::Topic(*topic)),
                     None => self.choose_option(digit)?,
@@ -101,9 +103,9 @@ impl App {
 
     fn text_input(&self) -> Option<TextInput> {
         match (self.layers.top(), self.focus) {
-            (Layer::Dialog, _) => Some(TextInput::Dialog),
+            (UiLayer::Dialog, _) => Some(TextInput::Dialog),
             _ if self.editor().is_some() => Some(TextInput::Editor),
-            (top, Focus::Filter) if top < Layer::Page => Some(TextInput::Filter),
+            (top, Focus::Filter) if top < UiLayer::Page => Some(TextInput::Filter),
             _ => None,
         }
     }
@@ -117,7 +119,8 @@ impl App {
 
     /// Whether the action would do anything now. The key bar lists only those that would.
     pub(super) fn can(&self, action: Action) -> bool {
-        let (covered, in_history) = (self.layers.screen() == Layer::Page, self.layers.has(Layer::History));
+        let (covered, in_history) =
+            (self.layers.screen() == UiLayer::Page, self.layers.has(UiLayer::History));
         let reading = matches!(self.focus, Focus::Reading);
         let scrolls = self.layers.get::<OpenPage>().map_or_else(
             || self.selected().is_some() && self.pane.scroll.overflows(),
@@ -159,7 +162,7 @@ impl App {
 
     fn act(&mut self, action: Action) -> Option<Request> {
         let screen = self.layers.screen();
-        let covered = screen == Layer::Page;
+        let covered = screen == UiLayer::Page;
         match action {
             Action::Redraw => return Some(Request::Redraw),
             Action::Suspend => return Some(Request::Suspend),
@@ -168,13 +171,13 @@ impl App {
             Action::Quit if covered => self.back(),
             Action::Quit if self.data == Data::DemoOnRequest => return Some(Request::Exit(Exit::Switch)),
             Action::Quit => return Some(Request::Exit(Exit::Quit)),
-            _ if screen == Layer::Instructions => return self.act_on_instructions(action),
+            _ if screen == UiLayer::Instructions => return self.act_on_instructions(action),
             _ if !covered && self.plan_action_label(action).is_some() => return self.act_on_plan(action),
             _ if !covered && self.lifecycle_action_label(action).is_some() => {
                 self.act_on_lifecycle(action)?
             }
             _ if !covered && self.evidence_action_label(action).is_some() => self.act_on_evidence(action)?,
-            Action::Read if self.is_reading_document() && screen == Layer::Sessions => {
+            Action::Read if self.is_reading_document() && screen == UiLayer::Sessions => {
                 return self.act_on_plan(Action::Comment);
             }
             // These skip the `can` check: it may be a frame out of date, and they are harmless when they do not apply.
@@ -193,7 +196,7 @@ impl App {
             | Action::Snooze
             | Action::Open
             | Action::HandBack
-            | Action::SetUp => (screen == Layer::Sessions).then(|| self.answer_with(action))??,
+            | Action::SetUp => (screen == UiLayer::Sessions).then(|| self.answer_with(action))??,
             _ if !self.can(action) => {}
             Action::NextWaiting => {
                 self.select_row(self.list.next_waiting()?);
@@ -218,8 +221,8 @@ impl App {
     fn step(&mut self, rows: isize) {
         match (self.layers.screen(), self.focus) {
             _ if self.is_reading_document() => self.pane.move_stop(rows),
-            (Layer::Page, _) | (_, Focus::Reading) => self.scroll().by(rows),
-            (Layer::History, _) => drop(self.move_in_history(|cursor| cursor.saturating_add_signed(rows))),
+            (UiLayer::Page, _) | (_, Focus::Reading) => self.scroll().by(rows),
+            (UiLayer::History, _) => drop(self.move_in_history(|cursor| cursor.saturating_add_signed(rows))),
             _ => self.select_row(self.list.row_after(rows)),
         }
     }
@@ -252,15 +255,15 @@ impl App {
             MouseEventKind::Down(MouseButton::Left) => 0,
             _ => return None,
         };
-        let has_dialog = self.layers.top() == Layer::Dialog;
+        let has_dialog = self.layers.top() == UiLayer::Dialog;
         match (target, wheel) {
             (Target::Choice(choice), 0) => self.pick(choice),
-            (Target::Row(row), _) if !has_dialog && !self.layers.has(Layer::Instructions) => {
+            (Target::Row(row), _) if !has_dialog && !self.layers.has(UiLayer::Instructions) => {
                 self.move_in_history(|at| if wheel == 0 { row } else { at.saturating_add_signed(wheel) })?
             }
             (Target::Row(row), 0) if !has_dialog => self.instructions_mut()?.move_to(row),
             (Target::Row(_) | Target::List | Target::Text, _)
-                if self.layers.screen() == Layer::Instructions =>
+                if self.layers.screen() == UiLayer::Instructions =>
             {
                 self.instructions_mut().filter(|_| !has_dialog)?.move_by(wheel);
             }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 /// The layers from bottom to top. An open layer covers those before it, whichever was opened first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Layer {
+pub enum UiLayer {
     /// The inbox and the sessions. This layer is always open.
     Sessions,
     History,
@@ -17,23 +17,23 @@ pub enum Layer {
 
 /// The state that a layer owns while it is open.
 pub trait LayerState: Any {
-    const LAYER: Layer;
+    const LAYER: UiLayer;
 }
 
 #[derive(Default)]
-pub struct Layers(BTreeMap<Layer, Box<dyn Any>>);
+pub struct Layers(BTreeMap<UiLayer, Box<dyn Any>>);
 
 impl Layers {
-    pub fn top(&self) -> Layer {
-        self.0.keys().next_back().copied().unwrap_or(Layer::Sessions)
+    pub fn top(&self) -> UiLayer {
+        self.0.keys().next_back().copied().unwrap_or(UiLayer::Sessions)
     }
 
     /// The layer that fills the screen, which is the top one apart from a dialog.
-    pub fn screen(&self) -> Layer {
-        self.0.range(..Layer::Dialog).next_back().map_or(Layer::Sessions, |(layer, _)| *layer)
+    pub fn screen(&self) -> UiLayer {
+        self.0.range(..UiLayer::Dialog).next_back().map_or(UiLayer::Sessions, |(layer, _)| *layer)
     }
 
-    pub fn has(&self, layer: Layer) -> bool {
+    pub fn has(&self, layer: UiLayer) -> bool {
         self.0.contains_key(&layer)
     }
 

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, Result, ensure};
 use crossterm::cursor::Show;
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::execute;
 use crossterm::style::Print;
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
-use crossterm::{execute, queue};
 use ratatui::Terminal;
 use rustix::process::{Signal, kill_current_process_group};
 
@@ -116,16 +116,8 @@ impl Drop for Screen {
 /// Restores the terminal. Errors are ignored, because they mean that there is no terminal left to restore.
 pub fn restore() {
     if TAKEN.swap(false, Ordering::SeqCst) {
-        let mut out = io::stdout();
-        let _ = queue!(
-            out,
-            Print(MOUSE_OFF),
-            Print(POP_TITLE),
-            DisableBracketedPaste,
-            LeaveAlternateScreen,
-            Show
-        )
-        .and_then(|()| out.flush());
+        let undo = Print([MOUSE_OFF, POP_TITLE].concat());
+        let _ = execute!(io::stdout(), undo, DisableBracketedPaste, LeaveAlternateScreen, Show);
         let _ = terminal::disable_raw_mode();
     }
 }

@@ -3,6 +3,7 @@
 pub mod outgoing;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::repeat;
 use std::time::Duration;
 
 use chrono::Local;
@@ -16,6 +17,7 @@ use crate::domain::snapshot::{Problem, Snapshot};
 use crate::protocol::{Alert, Update};
 use crate::system::notify;
 use crate::system::run;
+use crate::terminals::Server;
 use crate::text::units::{thousands, tilde};
 use outgoing::Outgoing;
 
@@ -65,24 +67,14 @@ impl Alerts {
                     (format!("budget {}", crossing.id), format!("{size} of {limit} characters"));
                 self.send_warning(cx, Topic::Budget, name, (&path, body), effects);
             }
-            for (quota, (window, end)) in snapshot
-                .quotas
-                .iter()
-                .filter(|quota| quota.age(now).is_none())
-                .flat_map(|quota| quota.shortfalls(now).map(move |one| (quota, one)))
-            {
+            let recent = snapshot.quotas.iter().filter(|quota| quota.age(now).is_none());
+            for (quota, (window, end)) in recent.flat_map(|quota| repeat(quota).zip(quota.shortfalls(now))) {
                 // Reports of one reset time can differ by a few seconds, so round it to 15 minutes.
-                let name = format!(
-                    "quota {} {} {}",
-                    quota.home.path.display(),
-                    window.minutes,
-                    window.resets_at.map_or(0, |reset| (reset.timestamp() + 450) / 900)
-                );
-                let body = format!(
-                    "{:.0}% used, and at this pace it lasts until {}",
-                    window.used_percent,
-                    end.with_timezone(&Local).format("%A %H:%M")
-                );
+                let reset = window.resets_at.map_or(0, |reset| (reset.timestamp() + 450) / 900);
+                let name = format!("quota {} {} {reset}", quota.home.path.display(), window.minutes);
+                let until = end.with_timezone(&Local).format("%A %H:%M");
+                let body =
+                    format!("{:.0}% used, and at this pace it lasts until {until}", window.used_percent);
                 let subject = format!("{}'s {} quota", quota.home.agent.product(), window.name());
                 self.send_warning(cx, Topic::Quota, name, (&subject, body), effects);
             }
@@ -91,18 +83,16 @@ impl Alerts {
             return;
         }
         for channel in channels(cx) {
-            let mut told = Vec::new();
+            let mut alerts = Vec::new();
             for burst in &bursts {
-                let ours = claim_alerts(cx, burst, channel);
-                match channel {
-                    Channel::Print => told.extend(ours.into_iter().map(|decision| (decision, 0))),
-                    _ => told.extend(
-                        ours.first().filter(|_| !burst.is_repeat).map(|first| (*first, ours.len() - 1)),
-                    ),
+                match (channel, &claim_alerts(cx, burst, channel)[..]) {
+                    (Channel::Print, all) => alerts.extend(all.iter().map(|decision| (*decision, 0))),
+                    (_, [first, others @ ..]) if !burst.is_repeat => alerts.push((*first, others.len())),
+                    _ => {}
                 }
             }
-            told.truncate(if channel == Channel::Bell { 1 } else { usize::MAX });
-            effects.extend(told.into_iter().map(|(decision, more)| {
+            alerts.truncate(if channel == Channel::Bell { 1 } else { usize::MAX });
+            effects.extend(alerts.into_iter().map(|(decision, more)| {
                 let project = snapshot.project(&decision.session);
                 deliver(cx, channel, Outgoing::of_decision(decision, &project, more))
             }));
@@ -179,14 +169,10 @@ fn deliver(cx: &Context, channel: Channel, outgoing: Outgoing) -> Effect {
 }
 
 pub fn run_command(cx: &Context, outgoing: &Outgoing) -> Done {
-    let (mut command, input) =
-        (run::command(&cx.config.alerts.command), format!("{}\n", outgoing.document()));
-    let fault = run::output(&mut command, input.as_bytes(), COMMAND_TIMEOUT).err();
-    Done::Alerted {
-        channel: Channel::Command,
-        fault: fault.map(|error| format!("{error:#}")),
-        fallback: None,
-    }
+    let input = format!("{}\n", outgoing.document());
+    let result = run::output(&mut run::command(&cx.config.alerts.command), input.as_bytes(), COMMAND_TIMEOUT);
+    let fault = result.err().map(|error| format!("{error:#}"));
+    Done::Alerted { channel: Channel::Command, fault, fallback: None }
 }
 
 /// Tries the desktop notifier, then the clients of the terminal's server, then this process's own terminal.
@@ -196,12 +182,9 @@ pub fn notify(cx: &Context, outgoing: &Outgoing) -> Done {
         fault = fault.take().or(result.as_ref().err().map(|error| format!("{error:#}")));
         result.is_ok()
     };
+    let on_clients = |server: &Server| notice.show_on_clients(server.terminal.clients(&server.socket)?);
     let is_shown = notifier(cx).is_some_and(|notifier| succeeds(notice.show_on_desktop(notifier)))
-        || here.server.as_ref().is_some_and(|server| {
-            succeeds(
-                server.terminal.clients(&server.socket).and_then(|clients| notice.show_on_clients(clients)),
-            )
-        });
+        || here.server.as_ref().is_some_and(|server| succeeds(on_clients(server)));
     let fallback = (has_terminal(cx) && !is_shown).then(|| Alert::Escape(notice.escape(&here.term)));
     Done::Alerted { channel: Channel::Notify, fault, fallback }
 }

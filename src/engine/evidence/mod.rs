@@ -38,7 +38,7 @@ const CONFLICT_WINDOW: TimeDelta = TimeDelta::hours(1);
 
 #[derive(Default)]
 pub struct EvidenceReader {
-    evidence_query: EvidenceQuery,
+    query: EvidenceQuery,
     /// The evidence of the session on screen.
     shown: Option<(SessionKey, Arc<Evidence>)>,
     is_running: bool,
@@ -55,7 +55,7 @@ struct Reading {
 impl EvidenceReader {
     pub fn show(&mut self, query: EvidenceQuery) {
         self.shown.take_if(|(key, _)| query.as_ref().is_none_or(|(wanted, _)| wanted != key));
-        self.evidence_query = query;
+        self.query = query;
     }
 
     pub fn shown_of(&self, session: &SessionKey) -> Option<Arc<Evidence>> {
@@ -65,11 +65,9 @@ impl EvidenceReader {
     pub fn add_warnings(&self, cx: &Context, sessions: &mut [Session]) {
         for at in 0..sessions.len() {
             let shared = shared(cx, &sessions[at], sessions, Some(cx.now - CONFLICT_WINDOW));
-            let clash = shared.first().map(|(path, other)| {
-                format!(
-                    "\"{other}\" has edited {} too",
-                    if shared.len() == 1 { name_of(path) } else { count(shared.len(), "of its file") }
-                )
+            let clash = shared.first().map(|(path, other)| match shared.len() {
+                1 => format!("\"{other}\" has edited {} too", name_of(path)),
+                files => format!("\"{other}\" has edited {} too", count(files, "of its file")),
             });
             let breaches =
                 self.last.get(&sessions[at].key).into_iter().flat_map(|reading| reading.breaches.clone());
@@ -86,7 +84,7 @@ impl EvidenceReader {
             .take(3);
         self.last.entry(key.clone()).and_modify(|reading| reading.breaches = breaches.collect());
         self.is_running = false;
-        if self.evidence_query.as_ref().is_some_and(|(wanted, _)| *wanted == key) {
+        if self.query.as_ref().is_some_and(|(wanted, _)| *wanted == key) {
             self.shown = Some((key, evidence));
         }
     }
@@ -98,50 +96,29 @@ impl EvidenceReader {
         selection: Option<&Selection>,
         effects: &mut Vec<Effect>,
     ) {
-        let EvidenceReader { evidence_query, shown, is_running: false, last } = self else {
-            return;
-        };
-        last.retain(|key, _| {
-            cx.sessions.contains_key(key) || evidence_query.as_ref().is_some_and(|(wanted, _)| wanted == key)
-        });
+        let EvidenceReader { query, shown, is_running: false, last } = self else { return };
+        let queried = query.as_ref().map(|(key, _)| key);
+        last.retain(|key, _| cx.sessions.contains_key(key) || queried == Some(key));
         let past = selection.and_then(Selection::past);
-        let gated = snapshot
-            .sessions
-            .iter()
-            .filter(|session| !session.gates.is_empty() && !session.status.state.is_in_turn());
-        let wanted = evidence_query
-            .as_ref()
-            .and_then(|(key, _)| snapshot.session(key).or(past.filter(|past| past.key == *key)));
+        let is_gated = |session: &&Session| !session.gates.is_empty() && !session.status.state.is_in_turn();
+        let wanted = queried.and_then(|key| snapshot.session(key).or(past.filter(|past| past.key == *key)));
         let basis = |session: &Session| {
             let mut session = session.clone();
             session.progress.iter_mut().for_each(|progress| progress.warnings.clear());
-            let position = cx
-                .sessions
-                .get(&session.key)
-                .and_then(|tracked| tracked.reader())
-                .map_or(0, |reader| reader.fold().position());
+            let position = cx.reader(&session.key).map_or(0, |reader| reader.fold().position());
             (session, position)
         };
         let is_due = |session: &&Session| {
-            let evidence_query = evidence_query.as_ref().filter(|(key, _)| *key == session.key);
-            let Some(reading) = last.get(&session.key).filter(|_| {
-                evidence_query.is_none() || shown.as_ref().is_some_and(|(key, _)| *key == session.key)
-            }) else {
-                return true;
-            };
+            let query = query.as_ref().filter(|(key, _)| *key == session.key);
+            let is_awaited = query.is_some() && shown.as_ref().is_none_or(|(key, _)| *key != session.key);
+            let Some(reading) = last.get(&session.key).filter(|_| !is_awaited) else { return true };
             let age = (cx.now - reading.at).abs();
             (age >= READ_INTERVAL && reading.of != basis(session))
-                || (age >= IDLE_READ_INTERVAL && matches!(evidence_query, Some((_, true))))
+                || (age >= IDLE_READ_INTERVAL && matches!(query, Some((_, true))))
         };
-        let Some(mut session) = wanted
-            .into_iter()
-            .chain(gated)
-            .filter(|session| session.progress.is_some())
-            .find(is_due)
-            .cloned()
-        else {
-            return;
-        };
+        let candidates = wanted.into_iter().chain(snapshot.sessions.iter().filter(is_gated));
+        let due = candidates.filter(|session| session.progress.is_some()).find(is_due);
+        let Some(mut session) = due.cloned() else { return };
         let breaches = last.remove(&session.key).map(|reading| reading.breaches).unwrap_or_default();
         last.insert(session.key.clone(), Reading { of: basis(&session), at: cx.now, breaches });
         if session.process.is_none() {
@@ -175,7 +152,7 @@ impl EvidenceInputs {
 
 /// `session` is either from the published snapshot or has ended.
 pub fn evidence_inputs(cx: &Context, session: &Session, past: Option<&Reader>) -> Option<EvidenceInputs> {
-    let reader = past.or_else(|| cx.sessions.get(&session.key)?.reader());
+    let reader = past.or_else(|| cx.reader(&session.key));
     let (progress, activity) =
         (session.progress.clone()?, reader.map(|reader| reader.fold().activity()).unwrap_or_default());
     let name = session.key.stored();
@@ -196,14 +173,9 @@ pub fn evidence_inputs(cx: &Context, session: &Session, past: Option<&Reader>) -
     };
     let projects: Vec<Project> = cx.config.projects.iter().map(standing).collect();
     let transcript = reader.map(|reader| &reader.fold().transcript);
-    let folders = (
-        session.place.cwd.clone().unwrap_or_default(),
-        transcript.and_then(|transcript| transcript.cwd.clone()),
-    );
-    let shared = shared(cx, session, &cx.snapshot().sessions, None)
-        .into_iter()
-        .map(|(path, other)| (path.to_owned(), other))
-        .collect();
+    let moved = transcript.and_then(|transcript| transcript.cwd.clone());
+    let folders = (session.place.cwd.clone().unwrap_or_default(), moved);
+    let shared = shared(cx, session, &cx.snapshot().sessions, None);
     let facts = SessionFacts {
         tests: reader.map(|reader| placed_runs(session, reader, &activity, &cx.config)).unwrap_or_default(),
         last_record: transcript.and_then(|transcript| transcript.last_record),
@@ -216,30 +188,21 @@ pub fn evidence_inputs(cx: &Context, session: &Session, past: Option<&Reader>) -
 }
 
 /// Returns files that another live session also edited, with its name. `since` ignores older edits by either.
-fn shared<'a>(
-    cx: &'a Context,
-    session: &Session,
-    all: &[Session],
-    since: Option<Time>,
-) -> Vec<(&'a Path, String)> {
-    let edits = |key| {
-        Some(&cx.sessions.get(key)?.reader()?.fold().transcript.activity.edits)
-            .filter(|edits| !edits.is_empty())
-    };
+fn shared(cx: &Context, session: &Session, all: &[Session], since: Option<Time>) -> Vec<(PathBuf, String)> {
+    let edits = |key| Some(&cx.reader(key)?.fold().transcript.activity.edits);
     let Some(own) = edits(&session.key) else { return Vec::new() };
-    let own: Vec<&PathBuf> = own.iter().filter(|(_, mark)| mark.at >= since).map(|(path, _)| path).collect();
+    let recent: Vec<_> = own.iter().filter(|(_, mark)| mark.at >= since).collect();
     let others = all.iter().filter(|other| {
         other.key != session.key && (since.is_none() || other.place.repo == session.place.repo)
     });
     let mut shared = Vec::new();
     for (other, theirs) in others.filter_map(|other| Some((other, edits(&other.key)?))) {
-        // A session that took over from the other has the very same edits, which are not conflicts.
-        let is_theirs = |path: &&&PathBuf| {
-            theirs.get(**path).is_some_and(|mark| {
-                mark.at >= since && edits(&session.key).and_then(|own| own.get(**path)) != Some(mark)
-            })
-        };
-        shared.extend(own.iter().filter(is_theirs).map(|path| (path.as_path(), other.name.clone())));
+        for &(path, own) in &recent {
+            // A session that took over from the other has the very same edits, which are not conflicts.
+            if theirs.get(path).is_some_and(|mark| mark.at >= since && mark != own) {
+                shared.push((path.clone(), other.name.clone()));
+            }
+        }
     }
     shared
 }
@@ -247,9 +210,6 @@ fn shared<'a>(
 /// Returns the session's starting folder, or its new one if it moved to another worktree of the same repository.
 fn working_folder(started: PathBuf, moved: Option<PathBuf>) -> PathBuf {
     let repository = |folder: &Path| Checkout::containing(folder).map(|checkout| checkout.repository);
-    moved
-        .filter(|moved| {
-            moved.exists() && repository(&started).is_none_or(|own| repository(moved) == Some(own))
-        })
-        .unwrap_or(started)
+    let is_same = |moved: &Path| repository(&started).is_none_or(|own| repository(moved) == Some(own));
+    moved.filter(|moved| moved.exists() && is_same(moved)).unwrap_or(started)
 }

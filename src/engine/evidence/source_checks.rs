@@ -87,10 +87,8 @@ pub fn run(queries: &[Query]) -> (Vec<Checked>, BTreeMap<PathBuf, SourceTree>) {
     let trees: BTreeMap<PathBuf, SourceTree> = std::thread::scope(|scope| {
         let readers: Vec<_> =
             roots.into_iter().map(|root| (root, scope.spawn(|| SourceTree::read(root)))).collect();
-        readers
-            .into_iter()
-            .filter_map(|(root, reader)| Some((root.clone(), reader.join().ok()?.ok()?)))
-            .collect()
+        let results = readers.into_iter().map(|(root, reader)| (root, reader.join()));
+        results.filter_map(|(root, tree)| Some((root.clone(), tree.ok()?.ok()?))).collect()
     });
     (answer(queries, &trees), trees)
 }
@@ -128,23 +126,19 @@ impl SourceCheck {
 
 impl SourceChecks {
     /// Returns the trees to read now. `wanted` has each passing session's tree, and whether the session has changed.
-    pub fn due<'a>(
-        &mut self,
-        wanted: impl Iterator<Item = (&'a Path, bool)>,
-        now: Time,
-    ) -> BTreeSet<PathBuf> {
+    pub fn due(&mut self, wanted: Vec<(&Path, bool)>, now: Time) -> BTreeSet<PathBuf> {
         if self.is_running {
             return BTreeSet::new();
         }
-        let wanted: Vec<(&Path, bool)> = wanted.collect();
         let mut trees = lock(&self.trees);
         trees.retain(|root, _| wanted.iter().any(|(own, _)| own == root));
         if wanted.is_empty() {
             lock(&self.watcher).take();
         }
         let is_due = |tree: &TreeState| (now - tree.read_at).abs() >= tree.interval();
-        let due =
-            wanted.into_iter().filter(|(root, has_news)| *has_news || trees.get(*root).is_none_or(is_due));
+        let due = wanted
+            .into_iter()
+            .filter(|(root, has_changed)| *has_changed || trees.get(*root).is_none_or(is_due));
         due.map(|(root, _)| root.to_owned()).collect()
     }
 

@@ -94,14 +94,10 @@ pub(crate) fn read_status(session: &Session, reader: &Reader, config: &EngineCon
 impl SessionTests {
     fn update(&mut self, session: &Session, reader: &Reader, config: &EngineConfig) {
         let fold = reader.fold();
-        let word = fold
-            .transcript
-            .last_message
-            .as_ref()
-            .filter(|_| matches!(session.status.state, State::Idle { .. }));
-        self.message = word.map(|word| {
-            let known = self.message.filter(|(mark, _)| *mark == word.mark);
-            known.unwrap_or_else(|| (word.mark, claims_tests_pass(&word.text)))
+        let is_idle = matches!(session.status.state, State::Idle { .. });
+        self.message = fold.transcript.last_message.as_ref().filter(|_| is_idle).map(|last| {
+            let known = self.message.filter(|(mark, _)| *mark == last.mark);
+            known.unwrap_or_else(|| (last.mark, claims_tests_pass(&last.text)))
         });
         let inputs = Inputs {
             runs: fold.each_activity().map(|activity| activity.runs.len()).sum(),
@@ -148,9 +144,7 @@ impl TestTracker {
     pub fn add_to(&mut self, cx: &Context, snapshot: &mut Snapshot) {
         self.sessions.retain(|key, _| cx.sessions.contains_key(key));
         for session in snapshot.sessions.iter_mut().filter(|session| session.progress.is_some()) {
-            let Some(reader) = cx.sessions.get(&session.key).and_then(|tracked| tracked.reader()) else {
-                continue;
-            };
+            let Some(reader) = cx.reader(&session.key) else { continue };
             let tests = self.sessions.entry(session.key.clone()).or_default();
             tests.update(session, reader, &cx.config);
             session.tests = tests.status.clone();
@@ -182,19 +176,16 @@ impl TestTracker {
             version: tests.version,
             root: tests.placed.root.clone(),
             pass: last_pass(&tests.placed.runs)?.clone(),
-            activity: cx.sessions.get(key)?.reader()?.fold().activity(),
+            activity: cx.reader(key)?.fold().activity(),
         })
     }
 
     pub fn start_source_checks(&mut self, cx: &Context, effects: &mut Vec<Effect>) {
-        let Self { sessions: known, checks } = self;
-        let open = || known.iter().filter(|(_, tests)| depends_on_disk(&tests.status));
-        let due = checks.due(open().map(|(_, tests)| (&*tests.placed.root, tests.awaits_check())), cx.now);
-        let keys: Vec<SessionKey> = open()
-            .filter(|(_, tests)| due.contains(&tests.placed.root))
-            .map(|(key, _)| key.clone())
-            .collect();
-        let queries: Vec<Query> = keys.iter().filter_map(|key| self.query(cx, key)).collect();
+        let open = self.sessions.iter().filter(|(_, tests)| depends_on_disk(&tests.status));
+        let roots = open.clone().map(|(_, tests)| (&*tests.placed.root, tests.awaits_check()));
+        let due_roots = self.checks.due(roots.collect(), cx.now);
+        let due = open.filter(|(_, tests)| due_roots.contains(&tests.placed.root));
+        let queries: Vec<Query> = due.filter_map(|(key, _)| self.query(cx, key)).collect();
         if !queries.is_empty() {
             effects.push(cx.job(Task::CheckSources(self.checks.start(queries, cx.now))));
         }

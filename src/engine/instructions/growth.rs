@@ -24,22 +24,18 @@ impl InstructionFiles {
     pub(super) fn note_sizes(&mut self, cx: &mut Context, stack: &Stack) {
         let limit = budget(cx).file;
         for source in stack.loading().map(|layer| &layer.source).filter(|source| source.text.is_ok()) {
+            let (path, chars) = (&source.path, source.chars());
             let mut sizes = cx.store.read(|store| store.sizes(&source.real));
-            if sizes.last().is_none_or(|last| last.chars != source.chars()) {
-                cx.store.write_if_healthy(|store| {
-                    store.note_size(&source.real, source.chars(), source.content(), cx.now)
-                });
+            if sizes.last().is_none_or(|last| last.chars != chars) {
+                cx.store
+                    .write_if_healthy(|store| store.note_size(&source.real, chars, source.content(), cx.now));
                 sizes = cx.store.read(|store| store.sizes(&source.real));
             }
             let first_over =
                 sizes.iter().rposition(|size| size.chars <= limit).and_then(|under| sizes.get(under + 1));
             // Skip old crossings. The store forgets alerts after some months, so they would be alerted again.
             if let Some(size) = first_over.filter(|size| cx.now - size.at < WEEK) {
-                self.crossings.push(Crossing {
-                    id: size.id,
-                    path: source.path.clone(),
-                    chars: source.chars(),
-                });
+                self.crossings.push(Crossing { id: size.id, path: path.clone(), chars });
             }
         }
         self.crossings.sort_by_key(|crossing| crossing.id);

@@ -50,16 +50,14 @@ pub struct InstructionFiles {
     is_loading: bool,
     /// Changes run one at a time, in order. The first of these is running.
     changes: VecDeque<Option<Effect>>,
-    pub index: Option<Arc<IndexSnapshot>>,
+    index: Option<Arc<IndexSnapshot>>,
     /// Budget crossings that have not been alerted yet.
     pub crossings: Vec<Crossing>,
 }
 
 impl InstructionFiles {
     pub fn is_over_budget(&self, home: &Home, folder: &Path) -> bool {
-        self.live.iter().any(|(stack_key, loaded)| {
-            loaded.is_over && stack_key.home == *home && stack_key.folder == folder
-        })
+        self.live.iter().any(|(key, loaded)| loaded.is_over && key.home == *home && key.folder == folder)
     }
 
     /// Makes the next poll reload the stack on screen and recheck those of live sessions.
@@ -108,7 +106,7 @@ impl InstructionFiles {
         let (stack, loaded) = *loaded?;
         *known = Some(LoadedStack { at: cx.now, ..loaded });
         let view = Arc::new(self.build_stack_view(cx, key, stack));
-        Some(Effect::Update(Update::Instructions(InstructionsUpdate::StackView(view))))
+        Some(Effect::Update(InstructionsUpdate::StackView(view).into()))
     }
 
     fn check_live_stacks(&mut self, cx: &mut Context) {
@@ -153,11 +151,8 @@ impl InstructionFiles {
             bail!("{} {}", path.display(), problem.message);
         }
         let unsaved = is_first.then(|| cx.unsaved(&path)).flatten();
-        Ok(Effect::Update(Update::Instructions(InstructionsUpdate::Document {
-            raw: source.and_then(|source| source.text.ok()),
-            path,
-            unsaved,
-        })))
+        let raw = source.and_then(|source| source.text.ok());
+        Ok(Effect::Update(InstructionsUpdate::Document { raw, path, unsaved }.into()))
     }
 
     pub(super) fn serve(&mut self, cx: &mut Context, command: InstructionsCommand) -> Result<Vec<Effect>> {
@@ -223,18 +218,15 @@ pub(super) fn change(
                 let mut changeset = Changeset::new(format!("Save {}", name_of(&path)));
                 changeset.write(&path, base.as_deref(), raw.clone(), None);
                 let report = undo_log::make(cx, &changeset)?;
-                vec![Update::Instructions(InstructionsUpdate::Saved { path, raw: raw.into() }), done(report)]
+                vec![InstructionsUpdate::Saved { path, raw: raw.into() }.into(), done(report)]
             }
             InstructionsCommand::NewSkill { name, description, is_personal } => {
                 let (changeset, path) = moves::plan_skill(cx, shown?, &name, &description, is_personal)?;
-                vec![
-                    done(undo_log::make(cx, &changeset)?),
-                    Update::Instructions(InstructionsUpdate::Created(path)),
-                ]
+                vec![done(undo_log::make(cx, &changeset)?), InstructionsUpdate::Created(path).into()]
             }
             InstructionsCommand::Plan(move_request) => {
                 let preview = moves::plan(cx, &shown?.folder, move_request)?;
-                vec![Update::Instructions(InstructionsUpdate::Preview(Box::new(preview)))]
+                vec![InstructionsUpdate::Preview(Box::new(preview)).into()]
             }
             InstructionsCommand::Apply(changeset) => vec![done(undo_log::make(cx, &changeset)?)],
             InstructionsCommand::Undo => {
@@ -303,8 +295,5 @@ fn for_stack<T>(
 }
 
 fn live_stack_keys(cx: &Context) -> BTreeSet<StackKey> {
-    let stack_key = |session: &crate::domain::session::Session| {
-        Some(StackKey { home: session.key.home.clone(), folder: session.place.cwd.clone()? })
-    };
-    cx.snapshot().sessions.iter().filter_map(stack_key).collect()
+    cx.snapshot().sessions.iter().filter_map(StackKey::of).collect()
 }

@@ -31,21 +31,15 @@ fn owner_of(skill: &Skill) -> Option<PathBuf> {
     let is_agents = |folder: &&Path| {
         folder.ends_with(".agents") || Agent::profiles().any(|agent| folder.ends_with(agent.folder))
     };
-    skill
-        .source
-        .path
-        .ancestors()
-        .find(is_agents)
-        .filter(|_| skill.scope == LayerScope::Project)?
-        .parent()
-        .map(Path::to_owned)
+    let folder =
+        skill.source.path.ancestors().find(is_agents).filter(|_| skill.scope == LayerScope::Project)?;
+    folder.parent().map(Path::to_owned)
 }
 
 /// Returns the repository that would commit the file, unless git ignores the file.
 fn tracking_repository(path: &Path) -> Option<PathBuf> {
-    Checkout::containing(path.parent()?)
-        .filter(|checkout| !checkout.ignores(path))
-        .map(|checkout| checkout.root)
+    let checkout = Checkout::containing(path.parent()?)?;
+    (!checkout.ignores(path)).then_some(checkout.root)
 }
 
 /// Returns warnings if this agent would load the text less often from `target` than it does now.
@@ -53,10 +47,8 @@ fn shortfall(reader: &LoadingAgent, target: &Path, changeset: &Changeset) -> Vec
     let (stack, product) = (&reader.stack, reader.stack.agent.product());
     let skill = stack.skill(target);
     let slot = stack.slots.iter().find(|slot| real(&slot.path) == target).map(|slot| (slot.scope, None));
-    let known = stack
-        .layer(target)
-        .map(|layer| (layer.scope, Some(&layer.load)))
-        .or(skill.map(|skill| (skill.scope, Some(&skill.load))));
+    let layer = stack.layer(target).map(|layer| (layer.scope, Some(&layer.load)));
+    let known = layer.or(skill.map(|skill| (skill.scope, Some(&skill.load))));
     let Some((scope, load)) = known.or(slot) else { return Vec::new() };
     let mut notes = Vec::new();
     let length = |path: &Path| changeset.edit_of(path).map(|step| step.after.text().len() as u64);
@@ -102,12 +94,8 @@ fn readers(cx: &Context, folder: &Path, file: &FileText) -> Result<Vec<LoadingAg
             (None, Some(skill)) => (skill.scope, owner_of(skill), skill.load.is_shadowed()),
             (None, None) => continue,
         };
-        ensure!(
-            scope.is_user_owned(),
-            "{} is a {} file, and an update would undo the change",
-            file.path.display(),
-            scope.name()
-        );
+        let (path, kind) = (file.path.display(), scope.name());
+        ensure!(scope.is_user_owned(), "{path} is a {kind} file, and an update would undo the change");
         readers.push(LoadingAgent { stack_key, stack, owner, is_shadowed });
     }
     // A global file is also a project file in the repository that contains it. Prefer the global role.
@@ -118,11 +106,8 @@ fn readers(cx: &Context, folder: &Path, file: &FileText) -> Result<Vec<LoadingAg
             readers.retain(counts);
         }
     }
-    ensure!(
-        !readers.is_empty(),
-        "neither agent loads {}; `ostler instructions list` shows what they do",
-        file.path.display()
-    );
+    let path = file.path.display();
+    ensure!(!readers.is_empty(), "neither agent loads {path}; `ostler instructions list` shows what they do");
     Ok(readers)
 }
 
@@ -135,10 +120,8 @@ pub fn plan_skill(
     is_personal: bool,
 ) -> Result<(Changeset, PathBuf)> {
     let header = relocate::skill_header(name, description)?;
-    let owner = (!is_personal).then(|| {
-        Checkout::containing(&real(&stack_key.folder))
-            .map_or_else(|| real(&stack_key.folder), |checkout| checkout.root)
-    });
+    let folder = real(&stack_key.folder);
+    let owner = (!is_personal).then(|| Checkout::containing(&folder).map_or(folder, |own| own.root));
     let stacks = stacks(cx, &stack_key.folder).filter(|(other, _)| {
         other.home == stack_key.home || (other.home.agent != stack_key.home.agent && other.home.path.is_dir())
     });
@@ -199,16 +182,10 @@ fn skills(readers: &[LoadingAgent]) -> impl Iterator<Item = &Skill> {
 }
 
 fn skill_home(cx: &Context, reader: &LoadingAgent) -> Result<PathBuf> {
-    let agent = reader.stack_key.home.agent;
-    let home = for_stack(cx, &reader.stack_key, false, |place| {
-        vendor(agent).skill_home(place, reader.owner.as_deref())
-    });
-    home.with_context(|| {
-        format!(
-            "{} finds no skill above the repository; move the text to another layer first",
-            agent.product()
-        )
-    })
+    let (agent, owner) = (reader.stack_key.home.agent, reader.owner.as_deref());
+    let home = for_stack(cx, &reader.stack_key, false, |place| vendor(agent).skill_home(place, owner));
+    let remedy = "move the text to another layer first";
+    home.with_context(|| format!("{} finds no skill above the repository; {remedy}", agent.product()))
 }
 
 fn skill_homes(cx: &Context, readers: &[LoadingAgent], name: &str) -> Result<Vec<PathBuf>> {
@@ -226,10 +203,8 @@ fn target(cx: &Context, readers: &[LoadingAgent], to: &Destination) -> Result<(M
         Destination::NewSkill { name, description } => {
             relocate::check_name(name)?;
             let homes = skill_homes(cx, readers, name)?;
-            (
-                MoveTarget::NewSkill { name: name.clone(), description: description.clone(), homes },
-                is_personal,
-            )
+            let (name, description) = (name.clone(), description.clone());
+            (MoveTarget::NewSkill { name, description, homes }, is_personal)
         }
         Destination::Skill(path) => {
             let skill = skills(readers).find(|skill| skill.source.path == *path);
@@ -292,40 +267,26 @@ fn link_or_warn_readers(
     notes
 }
 
-fn move_notes(
-    cx: &Context,
-    move_request: &MoveRequest,
-    moved: &Moved,
-    readers: &[LoadingAgent],
-) -> Vec<String> {
+fn move_notes(cx: &Context, request: &MoveRequest, moved: &Moved, readers: &[LoadingAgent]) -> Vec<String> {
     let Some(target) = &moved.target else { return Vec::new() };
     let shown = |path: &Path| tilde(path, &cx.config.user_home);
     let is_global = readers.iter().all(|reader| reader.owner.is_none());
-    let is_local = readers.iter().any(|reader| {
-        reader.stack.layer(&move_request.from.real).is_some_and(|layer| layer.scope == LayerScope::Local)
-    });
+    let mut layers = readers.iter().filter_map(|reader| reader.stack.layer(&request.from.real));
+    let is_local = layers.any(|layer| layer.scope == LayerScope::Local);
     let is_private =
         Agent::profiles().filter_map(|agent| agent.private_file).any(|file| target.ends_with(file));
-    let (from, to) = (
-        tracking_repository(&move_request.from.real).filter(|_| !is_local),
-        tracking_repository(target).filter(|_| !is_private),
-    );
+    let from = tracking_repository(&request.from.real).filter(|_| !is_local);
+    let to = tracking_repository(target).filter(|_| !is_private);
     let mut notes = Vec::new();
-    if let Some(repository) = to.as_ref().filter(|_| from != to) {
-        notes.push(format!(
-            "This takes text from a private file into one that git tracks in {}.",
-            shown(repository)
-        ));
+    if let Some(repository) = to.as_deref().filter(|_| from != to).map(shown) {
+        notes.push(format!("This takes text from a private file into one that git tracks in {repository}."));
     }
-    if let Some(repository) = from.as_ref().filter(|_| from != to) {
+    if let Some(repository) = from.as_deref().filter(|_| from != to).map(shown) {
         let what = if is_global { "your dotfiles repository" } else { "the repository" };
-        notes.push(format!(
-            "The text leaves {what}, {}, which will no longer keep or share it.",
-            shown(repository)
-        ));
+        notes.push(format!("The text leaves {what}, {repository}, which will no longer keep or share it."));
     }
     let text = moved.changeset.edit_of(target).map_or("", |step| step.after.text());
-    if matches!(move_request.to, Destination::NewSkill { .. } | Destination::Skill(_))
+    if matches!(request.to, Destination::NewSkill { .. } | Destination::Skill(_))
         && let Some(limit) = Agent::profiles().filter_map(|agent| agent.skill_tokens).min()
         && tokens(text) > limit
     {
@@ -334,7 +295,7 @@ fn move_notes(
     if moved.was_escaped {
         notes.push("Text that a skill would run or substitute, such as $1, is escaped.".to_owned());
     }
-    if matches!(move_request.to, Destination::NewSkill { .. })
+    if matches!(request.to, Destination::NewSkill { .. })
         && let Some(owner) = readers.iter().find_map(|reader| reader.owner.as_deref())
         && Checkout::containing(owner).is_none()
     {

@@ -22,10 +22,8 @@ pub fn make(cx: &mut Context, changeset: &Changeset) -> Result<String> {
     let _lock = lock_edits(cx)?;
     changeset.check()?;
     let record = serde_json::to_string(changeset)?;
-    let id = cx
-        .store
-        .write(|store| store.begin_change(&record, cx.now))
-        .context("nothing was changed, as no undo could be kept")?;
+    let logged = cx.store.write(|store| store.begin_change(&record, cx.now));
+    let id = logged.context("nothing was changed, as no undo could be kept")?;
     let made = changeset.apply();
     // If this write fails, recovery later finds out from the files how far the change got.
     let _ = cx.store.write(|store| store.set_stage(id, made.is_ok().then_some(ChangeStage::Made)));
@@ -60,12 +58,11 @@ fn report_affected_sessions(cx: &mut Context, changeset: &Changeset) -> String {
             groups.entry(when).or_default().push(name);
         }
     }
-    let told = groups.iter().map(|(when, names)| format!("{} {when}", names.join(", "))).join("; ");
-    if told.is_empty() {
-        "No live session loads it.".to_owned()
-    } else {
-        format!("The change reaches {told}.")
+    if groups.is_empty() {
+        return "No live session loads it.".to_owned();
     }
+    let reached = groups.iter().map(|(when, names)| format!("{} {when}", names.join(", "))).join("; ");
+    format!("The change reaches {reached}.")
 }
 
 /// Says when a session will see the change. Layers come before skills, as a session may miss a layer's change.
@@ -120,10 +117,8 @@ fn lock_edits(cx: &mut Context) -> Result<File> {
 }
 
 pub fn recover_changes(cx: &mut Context) {
-    if [ChangeStage::Making, ChangeStage::Undoing]
-        .into_iter()
-        .any(|stage| cx.store.read(|store| store.last_change(stage, |_| true)).is_some())
-    {
+    let has_change = |stage| cx.store.read(|store| store.last_change(stage, |_| true)).is_some();
+    if has_change(ChangeStage::Making) || has_change(ChangeStage::Undoing) {
         // If recovery fails, it is tried again before the next change.
         let _ = lock_edits(cx);
     }

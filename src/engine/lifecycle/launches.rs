@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use chrono::TimeDelta;
+use itertools::Itertools;
 
 use crate::agents::flags::split_command;
 use crate::agents::{Contact, Stopping, vendor};
@@ -22,11 +23,10 @@ use crate::domain::snapshot::Snapshot;
 use crate::engine::cycles::stop_cycle;
 use crate::engine::{Context, Done, Effect, Task};
 use crate::protocol::{Failure, FailureKind, Outcome, Reply, RequestId};
-use crate::store::Folder;
 use crate::system::git::Checkout;
 use crate::system::{process, run};
 use crate::terminals::launch::{self, Spec};
-use crate::terminals::{self, Server, pane_at};
+use crate::terminals::{self, pane_at};
 use crate::text::units::tilde;
 
 const POLL_INTERVAL: TimeDelta = TimeDelta::milliseconds(250);
@@ -84,12 +84,7 @@ pub enum LaunchStep {
 impl LaunchStep {
     pub(crate) fn run(&self, cx: &Context) -> Result<Progress> {
         match self {
-            Self::Spawn { spec, worktree } => spawn(
-                spec.clone(),
-                worktree.as_deref(),
-                cx.config.terminal_info.server.as_ref(),
-                &cx.store.folder,
-            ),
+            Self::Spawn { spec, worktree } => spawn(cx, spec.clone(), worktree.as_deref()),
             Self::Capture(pane) => {
                 pane_at(pane)?.all_text().context("the agent ended at once").map(Progress::PaneCaptured)
             }
@@ -125,7 +120,8 @@ impl LaunchEnd {
     }
 }
 
-fn spawn(mut spec: Spec, worktree: Option<&str>, here: Option<&Server>, state: &Folder) -> Result<Progress> {
+fn spawn(cx: &Context, mut spec: Spec, worktree: Option<&str>) -> Result<Progress> {
+    let here = cx.config.terminal_info.server.as_ref();
     if let Some(name) = worktree {
         let checkout = Checkout::containing(&spec.folder).with_context(|| {
             format!("{} is in no git repository, so it can have no worktree", spec.folder.display())
@@ -138,7 +134,7 @@ fn spawn(mut spec: Spec, worktree: Option<&str>, here: Option<&Server>, state: &
         run::output(&mut spec.command(), &[], Duration::from_secs(60))?;
         return Ok(Progress::Spawned(spec.folder, None));
     };
-    let file = state.scratch()?;
+    let file = cx.store.folder.scratch()?;
     serde_json::to_writer(&file, &spec)?;
     let words = [std::env::current_exe()?.into(), launch::ARGUMENT.into(), file.path().into()];
     let socket = here.filter(|here| here.terminal == terminal).map(|here| &*here.socket);
@@ -148,58 +144,40 @@ fn spawn(mut spec: Spec, worktree: Option<&str>, here: Option<&Server>, state: &
 }
 
 impl Launches {
-    fn begin(&mut self, cx: &Context, goal: Goal, step: LaunchStep) -> Vec<Effect> {
+    fn begin(&mut self, cx: &Context, goal: Goal, step: LaunchStep) -> Effect {
         self.last += 1;
-        self.open.insert(
-            self.last,
-            PendingLaunch {
-                goal,
-                request: cx.request,
-                since: None,
-                pane: None,
-                looked: Some(Time::default()),
-            },
-        );
-        vec![cx.job(Task::Launch(self.last, step))]
+        let (request, looked) = (cx.request, Some(Time::default()));
+        self.open.insert(self.last, PendingLaunch { goal, request, since: None, pane: None, looked });
+        cx.job(Task::Launch(self.last, step))
     }
 
-    pub fn launch(&mut self, cx: &mut Context, launch: Launch) -> Result<Vec<Effect>> {
+    pub fn launch(&mut self, cx: &mut Context, launch: Launch) -> Result<Effect> {
         ensure!(cx.config.mailboxes.is_none(), "the demo starts no agents");
-        let agent = launch.home.agent;
-        let folder = launch
-            .folder
-            .canonicalize()
-            .ok()
-            .filter(|folder| folder.is_dir())
-            .with_context(|| format!("there is no folder {}", launch.folder.display()))?;
+        let (agent, product) = (launch.home.agent, launch.home.agent.product());
+        let folder = launch.folder.canonicalize().ok().filter(|folder| folder.is_dir());
+        let folder = folder.with_context(|| format!("there is no folder {}", launch.folder.display()))?;
         let (command, flags) = cx.config.commands.get(&agent).context("that agent has no command")?;
         let program = run::find(&command[0]).with_context(|| {
-            format!(
-                "{} is not on the PATH; install {}, or set `command` under [{}] in config",
-                command[0],
-                agent.product(),
-                agent.name()
-            )
+            let remedy = format!("install {product}, or set `command` under [{}] in config", agent.name());
+            format!("{} is not on the PATH; {remedy}", command[0])
         })?;
-        let here = cx.config.terminal_info.server.clone();
         let (command, flags) = match &launch.options {
             Options::Added(added) => (&command[..], [&flags[..], added].concat()),
             Options::Exact(exact) => (split_command(agent, command).0, exact.clone()),
         };
-        let arguments = vendor(agent)
-            .arguments(&launch.start, &flags, terminals::for_start(here.as_ref()).is_some())
-            .with_context(|| {
-                format!("{} needs a terminal to run in; install {}", agent.product(), terminals::names())
-            })?;
+        let has_terminal = terminals::for_start(cx.config.terminal_info.server.as_ref()).is_some();
+        let arguments = vendor(agent).arguments(&launch.start, &flags, has_terminal).with_context(|| {
+            format!("{product} needs a terminal to run in; install {}", terminals::names())
+        })?;
         let worktree = match &launch.start {
             Start::Fresh { worktree, .. } => worktree.clone(),
             Start::Resume(id) => {
                 let key = SessionKey { id: id.clone(), home: launch.home.clone() };
                 refuse_if_running(cx, &key)?;
-                if let Some((parted, true)) =
+                if let Some((ended_at, true)) =
                     cx.store.read(|store| store.ended_sessions(cx.now - UNLOAD_TIMEOUT)).remove(&key.stored())
                 {
-                    cx.store.write_if_healthy(|store| store.set_ended(&key.stored(), parted, false));
+                    cx.store.write_if_healthy(|store| store.set_ended(&key.stored(), ended_at, false));
                 }
                 None
             }
@@ -213,29 +191,20 @@ impl Launches {
         let claim = claim.map(|claim| claim.context("that session is being started already")).transpose()?;
         let is_usual = launch.home.path == Environment::at(&cx.config.user_home).agent_home(agent);
         let home = (!is_usual).then(|| launch.home.path.to_string_lossy().into_owned());
-        let spec = Spec {
-            folder,
-            words: [std::path::absolute(program)?.to_string_lossy().into_owned()]
-                .into_iter()
-                .chain(command[1..].iter().cloned())
-                .chain(arguments)
-                .collect(),
-            variables: vec![
-                (agent.profile().home_variable.to_owned(), home),
-                ("PATH".to_owned(), cx.config.terminal_info.path.clone()),
-            ],
-        };
+        let program = std::path::absolute(program)?.to_string_lossy().into_owned();
+        let words = [&[program], &command[1..], &arguments].concat();
+        let variables = vec![
+            (agent.profile().home_variable.to_owned(), home),
+            ("PATH".to_owned(), cx.config.terminal_info.path.clone()),
+        ];
         let goal = Goal::Start { launch, others: cx.sessions.keys().cloned().collect(), _claim: claim };
-        Ok(self.begin(cx, goal, LaunchStep::Spawn { spec, worktree }))
+        Ok(self.begin(cx, goal, LaunchStep::Spawn { spec: Spec { folder, words, variables }, worktree }))
     }
 
     pub fn stop(&mut self, cx: &mut Context, session: &Session, is_sure: bool) -> Result<Vec<Effect>> {
         ensure!(cx.config.mailboxes.is_none(), "the demo's sessions cannot be stopped");
-        ensure!(
-            is_sure || !session.is_under_way(),
-            "the session is {}, and was not stopped",
-            session.status.state.name()
-        );
+        let state = session.status.state.name();
+        ensure!(is_sure || !session.is_under_way(), "the session is {state}, and was not stopped");
         if let Some(cycle) = &session.cycle {
             return stop_cycle(cx, cycle);
         }
@@ -243,7 +212,7 @@ impl Launches {
         let command = cx.config.commands.get(&agent).map(|(command, _)| split_command(agent, command).0);
         let command = command.unwrap_or_default().to_vec();
         let goal = Goal::Stop(session.key.clone(), session.name.clone());
-        Ok(self.begin(cx, goal, LaunchStep::Stop(agent, Box::new(to), command)))
+        Ok(vec![self.begin(cx, goal, LaunchStep::Stop(agent, Box::new(to), command))])
     }
 
     pub fn advance(&mut self, cx: &mut Context, id: u64, progress: Progress) -> Option<Effect> {
@@ -255,16 +224,14 @@ impl Launches {
                 return None;
             }
             (Progress::Stopping(Stopping::Interrupted), _) => {
-                let message = format!(
-                    "the session's work is stopped, but its terminal was not found in {}",
-                    terminals::names()
-                );
+                let names = terminals::names();
+                let message =
+                    format!("the session's work is stopped, but its terminal was not found in {names}");
                 Failure::unconfirmed(message).hint("quit it there")
             }
             (Progress::Stopping(how), Goal::Stop(key, _)) => {
-                cx.store.write_if_healthy(|store| {
-                    store.set_ended(&key.stored(), cx.now, how == Stopping::Lingering)
-                });
+                let lingers = how == Stopping::Lingering;
+                cx.store.write_if_healthy(|store| store.set_ended(&key.stored(), cx.now, lingers));
                 pending.since = Some(cx.now);
                 return None;
             }
@@ -272,9 +239,8 @@ impl Launches {
                 pending.looked = Some(cx.now);
                 let ((pane, pid), product) = (pending.pane.as_ref()?, launch.home.agent.product());
                 if process::running(*pid).is_none() {
-                    let words: Vec<&str> =
-                        screen.lines().map(str::trim).filter(|line| !line.is_empty()).take(4).collect();
-                    Failure::refused(format!("{product} ended at once: {}", words.join(" ")))
+                    let lines = screen.lines().map(str::trim).filter(|line| !line.is_empty());
+                    Failure::refused(format!("{product} ended at once: {}", lines.take(4).join(" ")))
                 } else {
                     let (age, screen) = (cx.now - pending.since?, screen.to_lowercase());
                     let reason = match DIALOGS.iter().find(|(words, _)| screen.contains(words)) {
@@ -333,15 +299,14 @@ impl Launches {
                             Err(Failure::unconfirmed("no session has appeared")
                                 .hint(format!("`{} agents` may say why", launch.home.agent.name())))
                         }
-                        (None, pane) => {
-                            let due = pane.filter(|_| {
-                                looked.take_if(|looked| cx.now - *looked >= POLL_INTERVAL * 2).is_some()
-                            });
-                            effects.extend(
-                                due.map(|(pane, _)| cx.job(Task::Launch(*id, LaunchStep::Capture(pane)))),
-                            );
+                        (None, Some((pane, _)))
+                            if looked.is_some_and(|at| cx.now - at >= POLL_INTERVAL * 2) =>
+                        {
+                            *looked = None;
+                            effects.push(cx.job(Task::Launch(*id, LaunchStep::Capture(pane))));
                             return true;
                         }
+                        (None, _) => return true,
                     }
                 }
             };
@@ -359,10 +324,8 @@ impl Launches {
 
 /// Fails if the session is live, because Claude Code would run a second process with the same id.
 pub fn refuse_if_running(cx: &Context, key: &SessionKey) -> Result<()> {
-    ensure!(
-        cx.snapshot().session(key).is_none(),
-        Failure::refused("that session is running").hint("`ostler open` goes to it")
-    );
+    let refusal = Failure::refused("that session is running").hint("`ostler open` goes to it");
+    ensure!(cx.snapshot().session(key).is_none(), refusal);
     Ok(())
 }
 
@@ -370,12 +333,12 @@ pub fn refuse_if_running(cx: &Context, key: &SessionKey) -> Result<()> {
 pub fn drop_lingering(cx: &Context, sessions: &mut Vec<Session>) {
     if sessions.iter().any(is_on_daemon) {
         let ended_sessions = cx.store.read(|store| store.ended_sessions(cx.now - UNLOAD_TIMEOUT));
-        let was_prompted = |session: &Session, parted: Time| {
+        let was_prompted = |session: &Session, ended_at: Time| {
             cx.sessions.get(&session.key).is_some_and(|tracked| {
-                tracked.sources().transcript().turn_changed > Some(parted + STARTUP_DELAY * 2)
+                tracked.sources().transcript().turn_changed > Some(ended_at + STARTUP_DELAY * 2)
             })
         };
-        sessions.retain(|session| !matches!(ended_sessions.get(&session.key.stored()), Some((parted, true)) if !was_prompted(session, *parted)));
+        sessions.retain(|session| !matches!(ended_sessions.get(&session.key.stored()), Some((ended_at, true)) if !was_prompted(session, *ended_at)));
     }
 }
 
@@ -397,11 +360,7 @@ fn is_launched_session(
     others: &BTreeSet<SessionKey>,
     pane: Option<u32>,
 ) -> bool {
-    let host = session
-        .process
-        .as_ref()
-        .filter(|process| process.host == Host::Terminal)
-        .and_then(|process| process.pid);
+    let host = session.process.as_ref().filter(|own| own.host == Host::Terminal).and_then(|own| own.pid);
     let is_in_pane =
         host.zip(pane).map(|(pid, pane)| pid == pane || process::ancestors(pid).any(|above| above == pane));
     // A trust or login dialog may still end the session.

@@ -92,7 +92,7 @@ pub fn suspects(cx: &Context) -> Suspects {
             let key = SessionKey { id: id.clone(), home: home.clone() };
             cx.now - *at < MAX_AGE
                 && !cx.sessions.contains_key(&key)
-                && ended_sessions.get(&key.stored()).is_none_or(|(parted, _)| *parted < *at)
+                && ended_sessions.get(&key.stored()).is_none_or(|(ended_at, _)| *ended_at < *at)
         });
         (home.clone(), ids)
     };

@@ -79,13 +79,8 @@ pub fn propose(
         );
     }
     if !flags.incomplete.is_empty() {
-        notes.insert(
-            0,
-            format!(
-                "Left out in whole or in part, as unknown or possibly secret: {}.",
-                flags.incomplete.join(", ")
-            ),
-        );
+        let names = flags.incomplete.join(", ");
+        notes.insert(0, format!("Left out in whole or in part, as unknown or possibly secret: {names}."));
     }
     RestartProposal {
         session: session.key.clone(),

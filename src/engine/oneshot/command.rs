@@ -19,8 +19,7 @@ pub struct CommandRunner {
 
 impl CommandRunner {
     pub fn open(config: EngineConfig) -> Self {
-        let mut engine = super::read_settled(config);
-        engine.check_sources_now(Wanted::Claims);
+        let engine = super::read_settled(config, Wanted::Claims);
         Self { snapshot: engine.cx.snapshot(), engine }
     }
 

@@ -1,6 +1,7 @@
 //! Instruction file operations for one-shot commands.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 
@@ -8,7 +9,8 @@ use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::session::identity::Agent;
 use crate::engine::instructions::{load, moves, undo_log};
-use crate::engine::{Engine, history};
+use crate::engine::{self, history};
+use crate::index::IndexSnapshot;
 use crate::instructions::changeset::{Changeset, real};
 use crate::instructions::line_endings::plain;
 use crate::instructions::outline::Outline;
@@ -17,33 +19,33 @@ use crate::instructions::tracked_reads::Probe;
 use crate::protocol::instructions::{Destination, MoveRequest, Preview, Selection, StackKey};
 use crate::system::clock;
 
-pub struct InstructionsRunner(Engine);
+pub struct InstructionsRunner {
+    cx: engine::Context,
+    /// `None` until uses have been counted.
+    index: Option<Arc<IndexSnapshot>>,
+}
 
 impl InstructionsRunner {
     pub fn open(config: EngineConfig) -> Self {
-        let mut engine = super::poll(config);
-        undo_log::recover_changes(&mut engine.cx);
-        Self(engine)
+        let mut cx = super::poll(config).cx;
+        undo_log::recover_changes(&mut cx);
+        Self { cx, index: None }
     }
 
     /// Indexes new transcripts, and returns when the agent's oldest began. `progress` receives the fraction read.
     pub fn count_uses(&mut self, agent: Agent, mut progress: impl FnMut(f64)) -> Result<Option<Time>> {
-        let (_, tally) = history::index_all(&self.0.cx, &mut progress)?;
-        self.0.cx.now = clock::now();
-        self.0.instructions.set_index(tally.clone());
-        Ok(tally.since.get(&agent).copied())
+        let (_, index) = history::index_all(&self.cx, &mut progress)?;
+        self.cx.now = clock::now();
+        Ok(self.index.insert(index).since.get(&agent).copied())
     }
 
     pub fn stack(&self, agent: Agent, folder: &Path) -> Result<Stack> {
         let folder = folder.canonicalize().with_context(|| format!("cannot look in {}", folder.display()))?;
-        ensure!(
-            folder.is_dir(),
-            "{} is a file; give the folder that a session would start in",
-            folder.display()
-        );
-        let home = self.0.cx.config.homes.iter().find(|home| home.agent == agent);
+        let shown = folder.display();
+        ensure!(folder.is_dir(), "{shown} is a file; give the folder that a session would start in");
+        let home = self.cx.config.homes.iter().find(|home| home.agent == agent);
         let home = home.with_context(|| format!("{} has no folder", agent.product()))?.clone();
-        Ok(load(&self.0.cx, &StackKey { home, folder }, self.0.instructions.index.as_deref(), true).0)
+        Ok(load(&self.cx, &StackKey { home, folder }, self.index.as_deref(), true).0)
     }
 
     pub fn plan_extraction(
@@ -64,21 +66,19 @@ impl InstructionsRunner {
             MoveRequest { what: Selection::Passages { nodes: [section].into(), leaves_pointer }, from, to };
         // Use a folder that loads the file: its own, or the one whose file imports it or that has its `.claude`.
         let beside = real(path.parent().unwrap_or(&path));
-        let owner = self
-            .stack(Agent::default(), &beside)?
-            .layer(&move_request.from.real)
-            .and_then(|layer| layer.owner.clone());
-        moves::plan(&self.0.cx, &owner.unwrap_or(beside), move_request)
+        let stack = self.stack(Agent::default(), &beside)?;
+        let owner = stack.layer(&move_request.from.real).and_then(|layer| layer.owner.clone());
+        moves::plan(&self.cx, &owner.unwrap_or(beside), move_request)
     }
 
     pub fn make(&mut self, changeset: &Changeset) -> Result<String> {
-        self.0.cx.now = clock::now();
-        undo_log::make(&mut self.0.cx, changeset)
+        self.cx.now = clock::now();
+        undo_log::make(&mut self.cx, changeset)
     }
 
     pub fn undo(&mut self, file: Option<&Path>) -> Result<String> {
         let file = file.map(std::path::absolute).transpose()?.map(|path| real(&path));
-        self.0.cx.now = clock::now();
-        undo_log::undo(&mut self.0.cx, file.as_slice())
+        self.cx.now = clock::now();
+        undo_log::undo(&mut self.cx, file.as_slice())
     }
 }

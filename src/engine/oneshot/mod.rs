@@ -5,12 +5,12 @@ pub mod history;
 pub mod instructions;
 
 use std::path::{Path, PathBuf};
-
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, bail};
+use itertools::Itertools;
 
 use super::evidence::test_status::{Wanted, read_status};
 use super::sessions::detail::with_answers;
@@ -22,7 +22,7 @@ use crate::agents::{records, vendor};
 use crate::config::EngineConfig;
 use crate::domain::evidence::Evidence;
 use crate::domain::session::Session;
-use crate::domain::session::identity::{Home, SessionKey};
+use crate::domain::session::identity::{Agent, Home, SessionKey};
 use crate::domain::snapshot::Snapshot;
 use crate::engine::evidence::evidence_inputs;
 use crate::engine::plan::load_past_plan_lock;
@@ -34,26 +34,35 @@ use crate::system::clock;
 
 /// The maximum number of threads that read transcripts in parallel.
 const READERS: usize = 8;
-pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Returns a snapshot of the live sessions, with their transcripts fully read.
 pub fn survey(config: EngineConfig) -> Arc<Snapshot> {
-    let mut engine = read_settled(config);
-    engine.check_sources_now(Wanted::All);
-    engine.cx.snapshot()
+    read_settled(config, Wanted::All).cx.snapshot()
 }
 
-/// Reads all live transcripts, then gives any wait that has just begun a moment to show its request.
-pub(super) fn read_settled(config: EngineConfig) -> Engine {
+/// Reads all live transcripts, gives any wait that has just begun a moment to show its request, and checks the sources.
+fn read_settled(config: EngineConfig, wanted: Wanted<'_>) -> Engine {
     let mut engine = read_whole(config);
-    while engine.is_settling() {
+    let is_settling = |Engine { cx, features }: &Engine| {
+        cx.snapshot().sessions.iter().any(|session| features.decisions.settles_at(&session.key).is_some())
+    };
+    while is_settling(&engine) {
         thread::sleep(POLL_INTERVAL);
         step(&mut engine, Input::Tick);
     }
+    check_sources(&mut engine, wanted);
     engine
 }
 
-pub(super) fn read_whole(config: EngineConfig) -> Engine {
+fn check_sources(Engine { cx, features }: &mut Engine, wanted: Wanted<'_>) {
+    if features.tests.check_now(cx, wanted) {
+        cx.now = clock::now();
+        features.publish(cx, &mut Vec::new());
+    }
+}
+
+fn read_whole(config: EngineConfig) -> Engine {
     let mut engine = poll(config);
     let cores = thread::available_parallelism().map_or(1, usize::from);
     let behind = Mutex::new(engine.cx.sessions.values_mut().filter(|session| session.backlog() > 0));
@@ -65,12 +74,12 @@ pub(super) fn read_whole(config: EngineConfig) -> Engine {
     });
     while engine.step(Input::Continue, clock::now()).iter().any(|effect| matches!(effect, Effect::Continue)) {
     }
-    let checks = engine.dialog_checks.poll(&engine.cx, &engine.cx.snapshot());
+    let checks = engine.features.dialog_checks.poll(&engine.cx, &engine.cx.snapshot());
     carry_out(&mut engine, checks);
     engine
 }
 
-pub(super) fn poll(config: EngineConfig) -> Engine {
+fn poll(config: EngineConfig) -> Engine {
     let mut engine = Engine::new(config, RunMode::Once);
     step(&mut engine, Input::Tick);
     engine
@@ -83,31 +92,30 @@ fn step(engine: &mut Engine, input: Input) -> Option<Reply> {
 
 /// Runs jobs in place, and waits for each feed's first update. The feeds then run until the engine is gone.
 fn carry_out(engine: &mut Engine, effects: Vec<Effect>) -> Option<Reply> {
-    let (mut reply, mut has_news) = (None, false);
+    let (mut reply, mut has_update) = (None, false);
     for effect in effects {
         match effect {
             Effect::Update(Update::Reply(_, own)) => reply = Some(own),
             Effect::Run(job) => reply = reply.or(step(engine, Input::Done(job.run()))),
             Effect::Listen(feed) => {
-                let (news, first) = mpsc::channel();
+                let (updates, first) = mpsc::channel();
                 thread::spawn(move || {
                     feed.run(&mut || {
-                        let _ = news.send(());
+                        let _ = updates.send(());
                         true
                     });
                 });
-                has_news |= first.recv().is_ok();
+                has_update |= first.recv().is_ok();
             }
             _ => {}
         }
     }
-    reply.or(has_news.then(|| step(engine, Input::Tick)).flatten())
+    reply.or(has_update.then(|| step(engine, Input::Tick)).flatten())
 }
 
-pub(super) fn ambiguity(query: &str, sessions: &[&Session]) -> Error {
-    let choices: Vec<String> =
-        sessions.iter().map(|session| format!("{} ({})", session.key.id, session.name)).collect();
-    anyhow!("\"{query}\" fits {} sessions; give more of the id: {}", sessions.len(), choices.join(", "))
+fn ambiguity(query: &str, sessions: &[&Session]) -> Error {
+    let choices = sessions.iter().map(|session| format!("{} ({})", session.key.id, session.name)).join(", ");
+    anyhow!("\"{query}\" fits {} sessions; give more of the id: {choices}", sessions.len())
 }
 
 /// `query` is a live session's name or id prefix, a transcript's path, or a past session's id prefix.
@@ -120,7 +128,7 @@ pub fn report(config: EngineConfig, query: &Path) -> Result<SessionReport> {
         load_past_plan_lock(&engine.cx, &mut held);
         session.tests = read_status(&held, &reader, &engine.cx.config);
     } else {
-        engine.check_sources_now(Wanted::One(&session.key));
+        check_sources(&mut engine, Wanted::One(&session.key));
         *session = engine.cx.snapshot().session(&session.key).unwrap_or(session).clone();
     }
     Ok(report)
@@ -171,17 +179,14 @@ fn find(engine: &mut Engine, query: &Path) -> Result<(SessionReport, Option<Read
     }
 }
 
-fn live_report(engine: &mut Engine, key: &SessionKey) -> Result<SessionReport> {
-    let tracked = engine.cx.sessions.get_mut(key).context("the session has just ended")?;
-    tracked.catch_up(u64::MAX);
-    engine.cx.now = clock::now();
-    let snapshot = engine.publish(&mut Vec::new());
+fn live_report(Engine { cx, features }: &mut Engine, key: &SessionKey) -> Result<SessionReport> {
+    cx.sessions.get_mut(key).context("the session has just ended")?.catch_up(u64::MAX);
+    cx.now = clock::now();
+    let snapshot = features.publish(cx, &mut Vec::new());
     let session = snapshot.session(key).cloned().context("the session has just ended")?;
-    let mut report =
-        assemble(session, engine.cx.sessions.get(key).and_then(Tracked::reader), &mut engine.cx.store);
-    report.problems.extend(
-        engine.scanner.problems.iter().filter(|problem| problem.path.starts_with(&key.home.path)).cloned(),
-    );
+    let mut report = assemble(session, cx.sessions.get(key).and_then(Tracked::reader), &mut cx.store);
+    let in_home = features.scanner.problems.iter().filter(|own| own.path.starts_with(&key.home.path));
+    report.problems.extend(in_home.cloned());
     Ok(report)
 }
 
@@ -203,25 +208,18 @@ fn past_transcript(config: &EngineConfig, prefix: &str) -> Result<PathBuf> {
 fn file_report(path: &Path, engine: &mut Engine) -> Result<(SessionReport, Option<Reader>)> {
     let (config, store) = (&engine.cx.config, &mut engine.cx.store);
     let author = records::author(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let (shown, products) = (path.display(), Agent::products(|_| true));
     let agent = author.with_context(|| {
-        format!(
-            "{} holds no record of {}; a transcript is UTF-8 JSON, one record a line",
-            path.display(),
-            crate::domain::identity::Agent::products(|_| true)
-        )
+        format!("{shown} holds no record of {products}; a transcript is UTF-8 JSON, one record a line")
     })?;
     let path = std::path::absolute(path)?;
     let mut reader = Reader::open(agent, &path);
     reader.catch_up(u64::MAX);
     let transcript = &reader.fold().transcript;
     let home = config.homes.iter().find(|home| home.agent == agent && path.starts_with(&home.path)).cloned();
-    let key = SessionKey {
-        id: transcript
-            .id
-            .clone()
-            .unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into_owned()),
-        home: home.unwrap_or_else(|| Home { agent, path: path.parent().unwrap_or(&path).to_owned() }),
-    };
+    let home = home.unwrap_or_else(|| Home { agent, path: path.parent().unwrap_or(&path).to_owned() });
+    let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let key = SessionKey { id: transcript.id.clone().unwrap_or_else(stem), home };
     let mut place = summary::place(transcript.project.as_deref());
     // Use the branch that the transcript recorded, not the one that is checked out now.
     place.branch = None;

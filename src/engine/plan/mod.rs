@@ -69,9 +69,8 @@ impl Plans {
 /// Sets the lock state of an ended session's plan from what the store last recorded.
 pub fn load_past_plan_lock(cx: &Context, session: &mut Session) -> Option<()> {
     let (name, progress) = (session.key.stored(), session.progress.as_mut()?);
-    let lock = cx
-        .store
-        .read(|store| progress.agreed_plan().map_or(Ok(None), |plan| store.lock(&name, &plan.reference)))?;
+    let plan = progress.agreed_plan()?;
+    let lock = cx.store.read(|store| store.lock(&name, &plan.reference))?;
     progress.apply_lock(lock.hash, lock.has_drifted, lock.stale_before);
     Some(())
 }
@@ -100,14 +99,14 @@ fn lock_from_records(cx: &mut Context, session: &Session, plan: &Plan) -> Option
             cx.store.write_if_healthy(|store| store.keep_ask(&name, &plan.reference, &answered, cx.now));
             None
         }
-        PlanSource::Checkpoint(_) => cx
-            .store
-            .read(|store| store.ask(&name, &plan.reference))
-            .filter(|kept| kept.is_granted)
-            .map(|kept| kept.text),
+        PlanSource::Checkpoint(_) => {
+            let kept = cx.store.read(|store| store.ask(&name, &plan.reference))?;
+            kept.is_granted.then_some(kept.text)
+        }
         PlanSource::File(_) => as_answered(plan),
-        PlanSource::Record(offset) => as_answered(plan)
-            .or_else(|| detail::in_record(cx.sessions.get(&session.key)?.reader()?, offset).ok()),
+        PlanSource::Record(offset) => {
+            as_answered(plan).or_else(|| detail::in_record(cx.reader(&session.key)?, offset).ok())
+        }
     }?;
     // A read-only command must not create the store.
     if cx.mode != RunMode::Once || cx.store.folder.database().exists() {
@@ -119,11 +118,8 @@ fn lock_from_records(cx: &mut Context, session: &Session, plan: &Plan) -> Option
 }
 
 pub fn lock(cx: &mut Context, session: &Session, shown: Option<&str>) -> Result<String> {
-    let plan = session
-        .progress
-        .as_ref()
-        .and_then(|progress| progress.agreed_plan())
-        .context("the session has no plan that you answered or approved")?;
+    let plan = session.progress.as_ref().and_then(|progress| progress.agreed_plan());
+    let plan = plan.context("the session has no plan that you answered or approved")?;
     let (name, file) = (session.key.stored(), plan.file.as_deref());
     let submitted = cx.store.read(|store| store.ask(&name, &plan.reference)).map(|kept| kept.text);
     let text = plan::text_to_lock(plan, shown, submitted.as_deref())?;

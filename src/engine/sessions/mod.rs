@@ -19,6 +19,7 @@ use crate::domain::snapshot::Problem;
 use tracked::Tracked;
 
 /// Asks each agent for its live sessions.
+#[derive(Default)]
 pub struct Scanner {
     pub sources: Vec<(Home, Box<dyn Source>)>,
     pub problems: Vec<Problem>,

@@ -6,7 +6,7 @@ use crate::domain::identity::{DraftKey, SessionKey};
 use crate::domain::plan::comment::Comment;
 use crate::protocol::Command;
 use crate::tui::app::App;
-use crate::tui::layer::{Layer, LayerState};
+use crate::tui::layer::{LayerState, UiLayer};
 use crate::tui::widgets::Field;
 
 pub enum Dialog {
@@ -15,7 +15,7 @@ pub enum Dialog {
 }
 
 impl LayerState for Dialog {
-    const LAYER: Layer = Layer::Dialog;
+    const LAYER: UiLayer = UiLayer::Dialog;
 }
 
 pub struct Menu {

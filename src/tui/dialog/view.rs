@@ -86,10 +86,8 @@ fn choices(choices: &[Choice], cursor: usize, is_menu: bool, canvas: &mut Canvas
     for (index, choice) in choices.iter().enumerate().skip((cursor + 1).saturating_sub(height)).take(height) {
         let (mark, role) = if index == cursor { ("❯ ", Role::Accent) } else { ("  ", Role::Base) };
         let key = if is_menu { format!("{} ", index + 1) } else { String::new() };
-        let row = Row::of(mark, Role::Accent)
-            .text(key, Role::Key)
-            .text(&choice.label, role)
-            .clipped(area.width.into());
+        let label = Row::of(mark, Role::Accent).text(key, Role::Key).text(&choice.label, role);
+        let row = label.clipped(area.width.into());
         canvas.item(&mut area, &[row], false, is_menu.then_some(Target::Choice(index)));
     }
 }

@@ -6,7 +6,7 @@ use crate::domain::evidence::checklist::CheckTopic;
 use crate::domain::evidence::gate::{Gating, Guard};
 use crate::protocol::Command;
 use crate::tui::app::{App, Focus};
-use crate::tui::layer::Layer;
+use crate::tui::layer::UiLayer;
 use crate::tui::pane::state::{Goal, View};
 use crate::tui::widgets::document::Link;
 
@@ -39,7 +39,7 @@ impl App {
                 "hunk"
             }
             Action::Read if self.link_at_cursor().is_some() => "open",
-            Action::Gates if !self.layers.has(Layer::History) && !self.selected()?.gates.is_empty() => {
+            Action::Gates if !self.layers.has(UiLayer::History) && !self.selected()?.gates.is_empty() => {
                 "gates"
             }
             _ => return None,

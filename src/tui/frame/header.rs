@@ -8,7 +8,7 @@ use crate::config::theme::Role;
 use crate::domain::session::quota::{Quota, QuotaWindow};
 use crate::text::units::{count, elapsed};
 use crate::tui::app::{App, Data, Focus};
-use crate::tui::layer::Layer;
+use crate::tui::layer::UiLayer;
 use crate::tui::pages::usage;
 use crate::tui::widgets::{Canvas, Row, Target, fitting, inset, meter};
 
@@ -29,7 +29,8 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     if app.data != Data::Real {
         left = left.text(" demo", Role::Muted);
     }
-    let (in_instructions, in_history) = (app.layers.has(Layer::Instructions), app.layers.has(Layer::History));
+    let (in_instructions, in_history) =
+        (app.layers.has(UiLayer::Instructions), app.layers.has(UiLayer::History));
     let link = |action, name: &str| {
         let key = app.keymap.label(action).map(|key| format!("{key} ")).unwrap_or_default();
         Row::of(key, Role::Key).text(name, Role::Muted)

@@ -10,7 +10,7 @@ use crate::tui::app::{App, Data, Focus};
 use crate::tui::dialog::state::InputKind;
 use crate::tui::inbox::state::{Card, Drawn};
 use crate::tui::instructions::state::InstructionsScreen;
-use crate::tui::layer::Layer;
+use crate::tui::layer::UiLayer;
 use crate::tui::pane::state::View;
 use crate::tui::widgets::{Canvas, Row, Target, inset, narrow};
 
@@ -20,9 +20,9 @@ const GAP: usize = 3;
 pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Position> {
     let area = inset(area);
     let cells = usize::from(area.width);
-    if matches!(app.focus, Focus::Filter) && !app.layers.has(Layer::Page) {
+    if matches!(app.focus, Focus::Filter) && !app.layers.has(UiLayer::Page) {
         let typed =
-            Row::of(if app.layers.has(Layer::History) { "search: " } else { "filter: " }, Role::Muted)
+            Row::of(if app.layers.has(UiLayer::History) { "search: " } else { "filter: " }, Role::Muted)
                 .text(app.filter(), Role::Base)
                 .clipped(cells / 2);
         let cursor = Position::new(area.x + narrow(typed.width()), area.y);
@@ -35,13 +35,13 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Position> 
             .row(area, &Row::joined(keys.into_iter().map(|(key, label)| hint(key, label)), &Row::blank(GAP)));
         return None;
     }
-    let mut hints = match app.layers.get().filter(|_| app.layers.screen() == Layer::Instructions) {
+    let mut hints = match app.layers.get().filter(|_| app.layers.screen() == UiLayer::Instructions) {
         Some(instructions) => on_instructions_screen(app, instructions),
         None => hints(app),
     };
     // Drop hints until the bar fits. Help, the second to last, is always kept because it lists all the other keys.
     while hints.len() > 2 && hints.iter().map(|(row, _)| row.width() + GAP).sum::<usize>() > cells + GAP {
-        let is_crowded = (app.card().is_some() || app.layers.has(Layer::Instructions))
+        let is_crowded = (app.card().is_some() || app.layers.has(UiLayer::Instructions))
             && hints.last().is_some_and(|(_, action)| *action == Action::Quit);
         let is_kept = |(_, action): &&(Row, Action)| matches!(action, Action::Help | Action::Quit);
         let kept = hints.iter().rev().take_while(is_kept).count();
@@ -65,18 +65,14 @@ fn fixed_keys(app: &App) -> Option<Vec<(&'static str, &'static str)>> {
             vec![("enter", "send"), new_line, external, ("esc", "keep for later")]
         }
         Some(InputKind::Line(_)) => vec![("enter", "continue"), clear, ("esc", "cancel")],
-        _ if app.layers.has(Layer::Dialog) => vec![("enter", "choose"), ("esc", "cancel")],
-        _ => vec![
-            ("ctrl-s", "save"),
-            ("esc", "close"),
-            if app.editor()?.field.has_selection() {
-                ("ctrl-x/v", "cut/paste")
-            } else {
-                ("ctrl-f/n", "find")
-            },
-            ("ctrl-z/y", "undo/redo"),
-            if app.editor()?.is_changed { ("ctrl-r", "revert") } else { external },
-        ],
+        _ if app.layers.has(UiLayer::Dialog) => vec![("enter", "choose"), ("esc", "cancel")],
+        _ => {
+            let editor = app.editor()?;
+            let (cut, find) = (("ctrl-x/v", "cut/paste"), ("ctrl-f/n", "find"));
+            let cut_or_find = if editor.field.has_selection() { cut } else { find };
+            let revert = if editor.is_changed { ("ctrl-r", "revert") } else { external };
+            vec![("ctrl-s", "save"), ("esc", "close"), cut_or_find, ("ctrl-z/y", "undo/redo"), revert]
+        }
     })
 }
 
@@ -86,37 +82,11 @@ fn hint(keys: &str, meaning: &str) -> Row {
 
 fn on_instructions_screen(app: &App, instructions: &InstructionsScreen) -> Vec<(Row, Action)> {
     use Action::*;
-    let actions: &[Action] = match instructions.pruning {
-        Some(_) => &[
-            Approve,
-            Pointer,
-            Mark,
-            ToSkill,
-            ToLayer,
-            Delete,
-            Undo,
-            Back,
-            Reorder,
-            Edit,
-            EditOutside,
-            AskToPrune,
-        ],
-        None => &[
-            Approve,
-            Read,
-            Edit,
-            ToLayer,
-            Changes,
-            Warnings,
-            Undo,
-            Project,
-            Agent,
-            Back,
-            NewSkill,
-            EditOutside,
-            AskToPrune,
-        ],
+    let in_mode: &[Action] = match instructions.pruning {
+        Some(_) => &[Pointer, Mark, ToSkill, ToLayer, Delete, Undo, Back, Reorder, Edit],
+        None => &[Read, Edit, ToLayer, Changes, Warnings, Undo, Project, Agent, Back, NewSkill],
     };
+    let actions = [&[Approve], in_mode, &[EditOutside, AskToPrune]].concat();
     let own = actions.iter().filter_map(|action| Some((*action, instructions.action_label(*action)?)));
     own.chain([(Help, "help"), (Quit, "quit")])
         .filter_map(|(action, meaning)| Some((hint(&app.keymap.label(action)?, meaning), action)))
@@ -124,7 +94,7 @@ fn on_instructions_screen(app: &App, instructions: &InstructionsScreen) -> Vec<(
 }
 
 fn hints(app: &App) -> Vec<(Row, Action)> {
-    let covered = app.layers.has(Layer::Page);
+    let covered = app.layers.has(UiLayer::Page);
     let scrolling = covered || matches!(app.focus, Focus::Reading);
     let own =
         |action| app.feature_action_label(action).or(app.inbox_action_label(action)).unwrap_or_default();
@@ -143,26 +113,25 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     let back = match app.card().map(|card| card.form.current) {
         Some(1..) if !covered => "previous question",
         _ if scrolling => "back",
-        _ if app.filter().is_empty() && app.layers.has(Layer::History) => "sessions",
+        _ if app.filter().is_empty() && app.layers.has(UiLayer::History) => "sessions",
         _ if app.filter().is_empty() => "",
         _ => "clear filter",
     };
     let is_over_budget = app.selected().is_some_and(|session| session.is_over_budget);
     let is_about_context = app.view() == Some(View::Context)
         || app.card().is_some_and(|card| card.decision.kind() == Kind::Context);
-    let filter = if app.layers.has(Layer::History) { "search" } else { "filter" };
+    let in_history = app.layers.has(UiLayer::History);
+    let filter = if in_history { "search" } else { "filter" };
+    let offers_handoff = is_about_context && app.card().is_none();
     let quit = if app.data == Data::DemoOnRequest { "leave demo" } else { "quit" };
     let wanted: [(&[Action], &str); _] = [
         (&[Action::Approve], detour_if(Card::sends_on_approve).unwrap_or(own(Action::Approve))),
         (&[Action::ApproveWith], if detour.is_some() { "" } else { own(Action::ApproveWith) }),
         (&[Action::Reject], own(Action::Reject)),
         (&[Action::Reply], own(Action::Reply)),
-        (&[Action::Resume], if app.layers.has(Layer::History) { own(Action::Resume) } else { "" }),
+        (&[Action::Resume], if in_history { own(Action::Resume) } else { "" }),
         (&[Action::Continue], if is_about_context { own(Action::Continue) } else { "" }),
-        (
-            &[Action::Handoff],
-            if is_about_context && app.card().is_none() { own(Action::Handoff) } else { "" },
-        ),
+        (&[Action::Handoff], if offers_handoff { own(Action::Handoff) } else { "" }),
         (&[Action::Read], own(Action::Read)),
         (&[Action::PreviousHunk, Action::NextHunk], own(Action::NextHunk)),
         (&[Action::Comment], own(Action::Comment)),
@@ -189,7 +158,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::Filter], if scrolling { "" } else { filter }),
         (&[Action::PreviousView, Action::NextView], "view"),
         (&[Action::New], own(Action::New)),
-        (&[Action::History], if app.layers.has(Layer::History) { "" } else { "history" }),
+        (&[Action::History], if in_history { "" } else { "history" }),
         (&[Action::Instructions], if is_over_budget { "" } else { "instructions" }),
         (&[Action::Usage], if covered { "" } else { "usage" }),
         (&[Action::Stop], own(Action::Stop)),

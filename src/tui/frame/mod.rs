@@ -10,7 +10,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use super::app::{App, Focus};
-use super::layer::Layer;
+use super::layer::UiLayer;
 use super::widgets::{Canvas, Row, SIDE_BY_SIDE, Targets, divided, inset, narrow, split, symbols};
 use super::{dialog, history, inbox, instructions, pages, pane, sessions};
 use crate::config::theme::Role;
@@ -63,16 +63,16 @@ fn draw_parts(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Posi
 /// Draws the open screen, and returns the area that it leaves for the selected session's pane.
 fn draw_screen(app: &mut App, canvas: &mut Canvas<'_>, area: Rect, body_height: u16) -> Option<Rect> {
     match (app.layers.screen(), app.focus) {
-        (Layer::Page, _) => {
+        (UiLayer::Page, _) => {
             let area = split(area, 1).1;
             let rows = pages::view::lay_out(app, area);
             pages::view::draw(app, &rows, canvas, area);
         }
-        (Layer::Instructions, _) => {
+        (UiLayer::Instructions, _) => {
             instructions::view::lay_out(app, area);
             instructions::view::draw(app, canvas, area);
         }
-        (Layer::History, Focus::List | Focus::Filter) => {
+        (UiLayer::History, Focus::List | Focus::Filter) => {
             let (list, pane) = history::view::lay_out(app, area);
             history::view::draw(app, canvas, list);
             return pane;
@@ -85,7 +85,7 @@ fn draw_screen(app: &mut App, canvas: &mut Canvas<'_>, area: Rect, body_height: 
             canvas.divider(divider);
             return Some(right);
         }
-        _ if app.layers.has(Layer::Dialog) => return Some(area),
+        _ if app.layers.has(UiLayer::Dialog) => return Some(area),
         _ => {
             // The lists are sized from the whole body, so that they do not move when a notice appears.
             let gap = u16::from(body_height >= TALL_HEIGHT - 3);

@@ -5,7 +5,7 @@ use crate::config::theme::Role;
 use crate::text::units::count;
 use crate::tui::app::App;
 use crate::tui::history::recap;
-use crate::tui::layer::Layer;
+use crate::tui::layer::UiLayer;
 use crate::tui::widgets::Row;
 
 pub fn rows(app: &App, cells: usize) -> Vec<Row> {
@@ -25,6 +25,6 @@ pub fn rows(app: &App, cells: usize) -> Vec<Row> {
         app.recap().and_then(|(recap, until)| offer(recap::line(recap, until), Action::Recap, "more")),
         offer(ended, Action::Resume, "resume").filter(|_| !lost.is_empty()),
     ];
-    let is_free = app.layers.top() == Layer::Sessions;
+    let is_free = app.layers.top() == UiLayer::Sessions;
     standing.into_iter().flatten().filter(|_| is_free).chain(rows.take(3)).collect()
 }

@@ -1,6 +1,7 @@
 //! What happened while the user was away.
 
 use chrono::TimeDelta;
+use itertools::Itertools;
 
 use crate::config::theme::Role;
 use crate::domain::Time;
@@ -25,13 +26,13 @@ fn waited<'a>(projects: impl Iterator<Item = &'a ProjectRecap>, until: Time) -> 
 
 pub fn line(recap: &Recap, until: Time) -> String {
     let all = recap.projects.values().flat_map(|project| &project.milestones);
-    let tally = |milestone| match all.clone().filter(|(own, _)| *own == milestone).count() {
+    let total = |milestone| match all.clone().filter(|(own, _)| *own == milestone).count() {
         0 => None,
         found if milestone == Milestone::PullRequest => Some(count(found, "PR")),
         found => Some(format!("{found} {}", name(milestone))),
     };
-    let parts: Vec<String> =
-        Milestone::ALL.into_iter().filter_map(tally).chain(waited(recap.projects.values(), until)).collect();
+    let mut parts =
+        Milestone::ALL.into_iter().filter_map(total).chain(waited(recap.projects.values(), until));
     format!("Since you left: {}", parts.join(", "))
 }
 

@@ -9,7 +9,7 @@ use crate::domain::history::{Findings, PastSession, Recap};
 use crate::domain::session::Session;
 use crate::protocol::Command;
 use crate::tui::app::App;
-use crate::tui::layer::{Layer, LayerState};
+use crate::tui::layer::{LayerState, UiLayer};
 use crate::tui::widgets::Scroll;
 
 /// The minimum time between two reports to the engine that the user is present.
@@ -27,7 +27,7 @@ pub struct History {
 }
 
 impl LayerState for History {
-    const LAYER: Layer = Layer::History;
+    const LAYER: UiLayer = UiLayer::History;
 }
 
 /// The search results, which outlive the screen: the Usage page and the repository picker also use them.
@@ -86,12 +86,9 @@ impl App {
 
     /// The recap, with the time at which the absence ended, or the current time if it has not ended.
     pub(crate) fn recap(&self) -> Option<(&Recap, Time)> {
-        let is_back = self
-            .presence
-            .reported_at
-            .is_some_and(|last| (self.now.to_utc() - last).abs() < PRESENCE_INTERVAL * 2);
-        let running =
-            self.list.snapshot.recap.as_ref().filter(|_| !is_back).map(|recap| (recap, self.now.to_utc()));
+        let now = self.now.to_utc();
+        let is_back = self.presence.reported_at.is_some_and(|at| (now - at).abs() < PRESENCE_INTERVAL * 2);
+        let running = self.list.snapshot.recap.as_ref().filter(|_| !is_back).map(|recap| (recap, now));
         running.or(self.presence.recap.as_ref().map(|(recap, until)| (recap, *until)))
     }
 }

@@ -36,10 +36,8 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     let progress =
         (findings.indexed < 1.0).then(|| format!(" · reading transcripts, {:.0}%", findings.indexed * 100.0));
     let title = format!("  HISTORY · {}{filter}", count(findings.hits.len(), "session"));
-    canvas.row(
-        heading,
-        &Row::of(title, Role::Muted).text(progress.unwrap_or_default(), Role::Base).then(scroll.arrows()),
-    );
+    let title = Row::of(title, Role::Muted).text(progress.unwrap_or_default(), Role::Base);
+    canvas.row(heading, &title.then(scroll.arrows()));
     let note = match (&findings.fault, findings.hits.is_empty() && findings.indexed >= 1.0) {
         (Some(fault), _) => &format!("The index cannot be used, so delete ostler's cache: {fault}"),
         (None, true) if query.is_empty() => "Sessions appear here once they have ended.",

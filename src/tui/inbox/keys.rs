@@ -13,7 +13,7 @@ use crate::domain::plan::checkpoint::Waiver;
 use crate::protocol::Command;
 use crate::text::units::count;
 use crate::tui::app::{App, Focus};
-use crate::tui::layer::Layer;
+use crate::tui::layer::UiLayer;
 
 /// A card that was shown for less than this does not count as read: the cursor only passed over it.
 const MIN_READ_TIME: chrono::TimeDelta = chrono::TimeDelta::seconds(1);
@@ -28,7 +28,7 @@ impl App {
     /// Updates the card to match the cursor. An informational card is marked as seen when the user moves off it.
     pub(crate) fn sync_card(&mut self, was_user_selected: bool) {
         let (now, decision) =
-            (self.now.to_utc(), self.list.decision().cloned().filter(|_| !self.layers.has(Layer::History)));
+            (self.now.to_utc(), self.list.decision().cloned().filter(|_| !self.layers.has(UiLayer::History)));
         let is_same =
             |card: &mut Card| decision.as_ref().is_some_and(|new| new.asks_the_same(&card.decision));
         if let Some(left) = self.inbox.card.take_if(|card| !is_same(card))
@@ -48,7 +48,7 @@ impl App {
 
     /// The key bar's label for `action`, or `None` if the action does not apply now.
     pub(crate) fn inbox_action_label(&self, action: Action) -> Option<&'static str> {
-        let snapshot = Some(&self.list.snapshot).filter(|_| !self.layers.has(Layer::History))?;
+        let snapshot = Some(&self.list.snapshot).filter(|_| !self.layers.has(UiLayer::History))?;
         let card = self.card();
         let decision = card.map(|card| &*card.decision);
         let answerable = decision.filter(|decision| decision.why_unanswerable().is_none());

@@ -6,12 +6,12 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::editor::Editor;
 use super::pruning::Pruning;
-use super::state::{Entry, InstructionsScreen, Overlay, stack_key_of};
+use super::state::{Entry, InstructionsScreen, Overlay};
 use crate::config::keys::Action;
 use crate::domain::plan::files::name_of;
 use crate::instructions::changeset::real;
 use crate::instructions::line_endings::plain;
-use crate::instructions::stack::{Layer, LayerScope, Slot};
+use crate::instructions::stack::LayerScope;
 use crate::protocol::instructions::{InstructionsCommand, InstructionsUpdate, Selection, StackKey};
 use crate::tui::app::{App, Request};
 use crate::tui::widgets::Scroll;
@@ -47,7 +47,7 @@ impl App {
 
     pub(crate) fn open_instructions(&mut self) -> Option<()> {
         let fallback = || Some(StackKey { home: self.homes.first()?.clone(), folder: self.folder.clone() });
-        self.visit(self.selected().and_then(stack_key_of).or_else(fallback)?);
+        self.visit(self.selected().and_then(StackKey::of).or_else(fallback)?);
         Some(())
     }
 
@@ -61,12 +61,10 @@ impl App {
         let screen = self
             .instructions_mut()
             .filter(|screen| screen.principle.is_some() && screen.awaited.is_none())?;
-        let is_users = |entry: &Entry<'_>| {
-            matches!(
-                entry,
-                Entry::Layer(Layer { scope: LayerScope::User, depth: 0, is_rule: false, .. })
-                    | Entry::Slot(Slot { scope: LayerScope::User, .. })
-            )
+        let is_users = |entry: &Entry<'_>| match entry {
+            Entry::Layer(layer) => layer.scope == LayerScope::User && layer.depth == 0 && !layer.is_rule,
+            Entry::Slot(slot) => slot.scope == LayerScope::User,
+            Entry::Skill(_) => false,
         };
         screen.cursor = screen.entries().iter().position(is_users)?;
         let path = screen.entry()?.real();
@@ -241,18 +239,17 @@ impl App {
     fn act_on_preview(&mut self, action: Action) -> Option<()> {
         let screen = self.instructions_mut()?;
         let Some(Overlay::Preview(preview)) = &screen.overlay else { return None };
-        let command = match (action, preview.move_request.clone()) {
-            (Action::Pointer, mut move_request) => {
-                if let Selection::Passages { leaves_pointer, .. } = &mut move_request.what {
-                    *leaves_pointer ^= true;
-                }
-                InstructionsCommand::Plan(move_request)
-            }
-            _ => InstructionsCommand::Apply(preview.changeset.clone()),
-        };
-        if action == Action::Approve {
+        let command = if action == Action::Approve {
+            let changeset = preview.changeset.clone();
             (screen.overlay, screen.description, screen.scroll) = Default::default();
-        }
+            InstructionsCommand::Apply(changeset)
+        } else {
+            let mut move_request = preview.move_request.clone();
+            if let Selection::Passages { leaves_pointer, .. } = &mut move_request.what {
+                *leaves_pointer ^= true;
+            }
+            InstructionsCommand::Plan(move_request)
+        };
         self.issue_instructions(command);
         Some(())
     }

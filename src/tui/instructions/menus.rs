@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::pruning::Pruning;
-use super::state::{Entry, InstructionsScreen, stack_key_of};
+use super::state::{Entry, InstructionsScreen};
 use crate::config::Environment;
 use crate::config::keys::Action;
 use crate::domain::inbox::answer::Message;
@@ -47,12 +49,9 @@ impl App {
 
     /// The projects of live sessions, then the folder in which ostler was started.
     fn project_choices(&self, shown: &StackKey) -> Vec<Choice> {
-        let live = self.list.snapshot.sessions.iter().filter_map(stack_key_of);
-        let mut keys = Vec::new();
-        for key in live.chain([StackKey { home: shown.home.clone(), folder: self.folder.clone() }]) {
-            keys.extend((!keys.contains(&key)).then_some(key));
-        }
-        let known = keys.into_iter().map(|key| {
+        let live = self.list.snapshot.sessions.iter().filter_map(StackKey::of);
+        let here = StackKey { home: shown.home.clone(), folder: self.folder.clone() };
+        let known = live.chain([here]).unique().map(|key| {
             let label = format!("{} ({})", tilde(&key.folder, &self.ui.user_home), key.home.agent.name());
             Choice::new(label, |app| app.visit(key))
         });

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use super::editor::Editor;
 use super::pruning::Pruning;
 use crate::config::keys::Action;
-use crate::domain::session::Session;
 use crate::instructions::changeset::real;
 use crate::instructions::stack::{FileText, Layer, Skill, Slot};
 use crate::instructions::warnings::WarningCode;
 use crate::protocol::instructions::{Preview, Selection, StackKey, StackView};
-use crate::tui::layer::LayerState;
+use crate::tui::layer::{LayerState, UiLayer};
 use crate::tui::widgets::{Row, Scroll};
 
 #[derive(Clone, Copy, Debug)]
@@ -76,7 +75,7 @@ pub struct InstructionsScreen {
 }
 
 impl LayerState for InstructionsScreen {
-    const LAYER: crate::tui::layer::Layer = crate::tui::layer::Layer::Instructions;
+    const LAYER: UiLayer = UiLayer::Instructions;
 }
 
 impl InstructionsScreen {
@@ -193,8 +192,4 @@ impl InstructionsScreen {
             _ => return None,
         })
     }
-}
-
-pub fn stack_key_of(session: &Session) -> Option<StackKey> {
-    Some(StackKey { home: session.key.home.clone(), folder: session.place.cwd.clone()? })
 }

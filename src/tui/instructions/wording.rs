@@ -13,12 +13,12 @@ use crate::text::units::{amount, thousands, tilde};
 
 /// Describes the total size of the instructions that are always loaded.
 pub fn weight(stack: &Stack) -> String {
-    let share = stack.sent_tokens() as f64 * 100.0 / stack.window as f64;
-    format!(
-        "{} · ~{} · ~{share:.1}% of the window",
-        amount(stack.sent_chars(), "character"),
-        amount(stack.sent_tokens(), "token")
-    )
+    format!("{} · {}", amount(stack.sent_chars(), "character"), window_share(stack.sent_tokens(), stack))
+}
+
+pub fn window_share(tokens: u64, stack: &Stack) -> String {
+    let share = tokens as f64 * 100.0 / stack.window as f64;
+    format!("~{} · ~{share:.1}% of the window", amount(tokens, "token"))
 }
 
 pub fn last_use(uses: Uses, now: Time) -> String {
@@ -47,12 +47,9 @@ pub fn step_of_change(step: &PathChange, home: &Path) -> String {
 
 pub fn saving(preview: &Preview) -> String {
     let (before, after) = (preview.chars_before, preview.chars_after);
-    let change = if after <= before {
-        format!("saves {}", thousands(before - after))
-    } else {
-        format!("adds {}", thousands(after - before))
-    };
+    let (verb, change) = (if after <= before { "saves" } else { "adds" }, before.abs_diff(after));
+    let [before, after, change] = [before, after, change].map(thousands);
     let from = &preview.move_request.from;
     let name = name_of(if preview.measured == from.real { &from.path } else { &preview.measured });
-    format!("{name} goes from {} to {} characters, which {change}.", thousands(before), thousands(after))
+    format!("{name} goes from {before} to {after} characters, which {verb} {change}.")
 }

@@ -7,15 +7,15 @@ use crate::domain::plan::checkpoint::WaiverRequest;
 use crate::protocol::Command;
 use crate::text::units::count;
 use crate::tui::app::App;
-use crate::tui::layer::Layer;
+use crate::tui::layer::UiLayer;
 
 impl App {
     pub(crate) fn lifecycle_action_label(&self, action: Action) -> Option<&'static str> {
-        let live = self.selected().filter(|_| !self.layers.has(Layer::History));
+        let live = self.selected().filter(|_| !self.layers.has(UiLayer::History));
         Some(match action {
             Action::New => "new",
             Action::Resume if self.past().is_some() => "resume",
-            Action::Resume if !self.layers.has(Layer::History) && !self.list.snapshot.lost.is_empty() => {
+            Action::Resume if !self.layers.has(UiLayer::History) && !self.list.snapshot.lost.is_empty() => {
                 "resume lost"
             }
             Action::Stop if live?.cycle.is_some() && !live?.is_under_way() => "clear",
@@ -35,7 +35,7 @@ impl App {
     pub(crate) fn act_on_lifecycle(&mut self, action: Action) -> Option<()> {
         match action {
             Action::New => self.choose_repository(),
-            Action::Resume if self.layers.has(Layer::History) => {
+            Action::Resume if self.layers.has(UiLayer::History) => {
                 self.issue(Command::Resume(vec![PastSession::clone(self.past()?)]));
                 self.toggle_history();
             }
@@ -62,7 +62,7 @@ impl App {
     /// Shows the commands that will run, and asks for confirmation.
     pub(crate) fn confirm_launch(&mut self, proposals: &[RestartProposal]) {
         // A menu would capture keys that the user is typing into the open dialog.
-        if self.layers.has(Layer::Dialog) {
+        if self.layers.has(UiLayer::Dialog) {
             return self.show_error("Nothing was started, because another dialog was open");
         }
         let launch = |one: &RestartProposal| Command::Launch(one.launch.clone());

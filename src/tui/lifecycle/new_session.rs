@@ -28,10 +28,8 @@ impl App {
         let pattern = Pattern::new(query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
         let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
         let score = |path: &PathBuf| {
-            Some((
-                pattern.score(Utf32Str::new(&tilde(path, home), &mut Vec::new()), &mut matcher)?,
-                path.clone(),
-            ))
+            let score = pattern.score(Utf32Str::new(&tilde(path, home), &mut Vec::new()), &mut matcher)?;
+            Some((score, path.clone()))
         };
         let known = self.search.findings.iter().flat_map(|findings| &findings.repositories);
         let mut scored: Vec<(u32, PathBuf)> = known.filter_map(score).collect();

@@ -1,7 +1,7 @@
 //! Which page is open, and how far it is scrolled.
 
 use crate::tui::app::App;
-use crate::tui::layer::{Layer, LayerState};
+use crate::tui::layer::{LayerState, UiLayer};
 use crate::tui::widgets::Scroll;
 
 /// A page that covers the screen until it is closed.
@@ -19,7 +19,7 @@ pub struct OpenPage {
 }
 
 impl LayerState for OpenPage {
-    const LAYER: Layer = Layer::Page;
+    const LAYER: UiLayer = UiLayer::Page;
 }
 
 impl App {

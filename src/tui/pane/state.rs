@@ -4,6 +4,8 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use strum::{EnumIter, IntoEnumIterator};
+
 use crate::domain::cycle::Cycle;
 use crate::domain::evidence::Evidence;
 use crate::domain::identity::SessionKey;
@@ -17,7 +19,7 @@ use crate::tui::unread::{ShownRows, Unread};
 use crate::tui::widgets::document::{Document, Link, Stop};
 use crate::tui::widgets::{Scroll, Text};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, EnumIter)]
 pub enum View {
     Decision,
     Conversation,
@@ -29,31 +31,13 @@ pub enum View {
 }
 
 impl View {
-    pub fn offered(session: &Session, has_card: bool) -> &'static [Self] {
-        let all: &[Self] = match session.cycle {
-            Some(_) => &[Self::Decision, Self::Cycle],
-            None => &[
-                Self::Decision,
-                Self::Conversation,
-                Self::Timeline,
-                Self::Plan,
-                Self::Changes,
-                Self::Context,
-            ],
+    pub fn offered(session: &Session, has_card: bool) -> Vec<Self> {
+        let is_offered = |view: &Self| match view {
+            Self::Decision => has_card,
+            Self::Cycle => session.cycle.is_some(),
+            _ => session.cycle.is_none(),
         };
-        &all[usize::from(!has_card)..]
-    }
-
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Decision => "Decision",
-            Self::Conversation => "Conversation",
-            Self::Timeline => "Timeline",
-            Self::Plan => "Plan",
-            Self::Changes => "Changes",
-            Self::Context => "Context",
-            Self::Cycle => "Cycle",
-        }
+        Self::iter().filter(is_offered).collect()
     }
 }
 
@@ -122,11 +106,8 @@ impl Pane {
     }
 
     fn apply_goal(&mut self) {
-        let Some((stops, goal)) =
-            self.text.document.as_ref().and_then(|document| Some((&document.stops, self.goal.take()?)))
-        else {
-            return;
-        };
+        let Some(Document { stops, .. }) = &self.text.document else { return };
+        let Some(goal) = self.goal.take() else { return };
         let found = match &goal {
             Goal::Section(name) => {
                 stops.iter().position(|stop| stop.heading.is_some() && stop.passage.starts_with(name))
@@ -162,10 +143,8 @@ impl Pane {
     }
 
     pub fn document(&self, session: &SessionKey) -> Option<&Document> {
-        self.text
-            .document
-            .as_ref()
-            .filter(|_| self.showing.as_ref().is_some_and(|(shown, ..)| shown == session))
+        self.showing.as_ref().filter(|(shown, ..)| shown == session)?;
+        self.text.document.as_ref()
     }
 
     pub fn has_unsent_comments(&self, session: &SessionKey) -> bool {
@@ -181,10 +160,8 @@ impl Pane {
 
     /// Moves the cursor by `by` stops. A block that does not fit is scrolled through first.
     pub fn move_stop(&mut self, by: isize) {
-        let (shown, own) = (
-            self.scroll.shown(),
-            self.text.document.as_ref().and_then(|document| document.stops.get(self.stop)),
-        );
+        let shown = self.scroll.shown();
+        let own = self.text.document.as_ref().and_then(|document| document.stops.get(self.stop));
         match own.filter(|_| !self.scrolls_to_cursor) {
             Some(own)
                 if (by == 1 && own.rows.end > shown.end) || (by == -1 && own.rows.start < shown.start) =>

@@ -77,11 +77,10 @@ fn head(app: &App, session: &Session, showing: View, area: Rect) -> (Vec<Row>, V
         matches!((app.focus, showing), (Focus::Reading, View::Plan | View::Decision | View::Changes));
     let roomy = area.height >= TALL_HEIGHT && !is_read;
     let (mut tabs, mut spans) = (Row::default(), Vec::new());
-
-    for &view in View::offered(session, app.card().is_some()) {
+    for view in View::offered(session, app.card().is_some()) {
         let tab = match view == showing {
-            true => Row::of(format!("[{}]", view.name()), Role::Accent),
-            false => Row::of(format!(" {} ", view.name()), Role::Muted),
+            true => Row::of(format!("[{view}]"), Role::Accent),
+            false => Row::of(format!(" {view} "), Role::Muted),
         };
         spans.push((tabs.width(), tab.width()));
         tabs = tabs.then(tab);

@@ -13,7 +13,7 @@ use crate::domain::plan::comment::Comment;
 use crate::protocol::Command;
 use crate::tui::app::{App, Focus, Request};
 use crate::tui::dialog::state::{Choice, InputKind};
-use crate::tui::layer::Layer;
+use crate::tui::layer::UiLayer;
 use crate::tui::pane::state::View;
 use crate::tui::widgets::document::{Document, Plan};
 
@@ -22,7 +22,7 @@ const REWRITE: &str = "Use this text of the plan instead:\n\n";
 
 impl App {
     pub(crate) fn document_on_screen(&self) -> Option<&Document> {
-        self.pane.document(&self.selected().filter(|_| !self.layers.has(Layer::Instructions))?.key)
+        self.pane.document(&self.selected().filter(|_| !self.layers.has(UiLayer::Instructions))?.key)
     }
 
     fn plan_on_screen(&self) -> Option<&Plan> {
@@ -31,7 +31,7 @@ impl App {
 
     pub(crate) fn is_reading_document(&self) -> bool {
         matches!(self.focus, Focus::Reading)
-            && !self.layers.has(Layer::Page)
+            && !self.layers.has(UiLayer::Page)
             && self.document_on_screen().is_some()
     }
 
@@ -54,7 +54,7 @@ impl App {
         let awaits_answer = self.card().is_some_and(|card| card.decision.kind() == Kind::Plan);
         Some(match action {
             Action::Comment | Action::SendComments | Action::Lock | Action::EditOutside
-                if self.layers.has(Layer::History) =>
+                if self.layers.has(UiLayer::History) =>
             {
                 return None;
             }

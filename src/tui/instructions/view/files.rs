@@ -44,10 +44,8 @@ pub fn draw(cx: Context<'_>, canvas: &mut Canvas<'_>, area: Rect) {
                 "SKILLS".to_owned()
             };
             let columns = format!("{:>6}{:>9}{:>8}{:>9}", "USES", "LAST", "LISTED", "SIZE");
-            rows.push((
-                None,
-                Row::default().cell(title, SCOPE + name, Role::Muted).text(columns, Role::Muted),
-            ));
+            let heading = Row::default().cell(title, SCOPE + name, Role::Muted);
+            rows.push((None, heading.text(columns, Role::Muted)));
         }
         let role = if index == screen.cursor { Role::Accent } else { Role::Base };
         let row = match entry {

@@ -63,21 +63,15 @@ pub fn draw(cx: Context<'_>, pruning: &Pruning, canvas: &mut Canvas<'_>, area: R
 fn heading(cx: Context<'_>, pruning: &Pruning, cells: usize) -> [Row; 2] {
     let (now, marked) = (pruning.source.chars(), pruning.marked_chars());
     let size = cx.view.budget.of_file(now.saturating_sub(marked));
-
-    let advice = match (marked, size.used.checked_sub(size.limit).filter(|over| *over > 0)) {
-        (0, Some(over)) => Row::of(
-            format!("Mark {} characters to move, to bring the file under budget.", thousands(over)),
-            Role::Base,
-        ),
-        (0, None) => Row::of("Under budget.", Role::Muted),
-        (_, Some(over)) => {
-            Row::of(format!("{} marked, {} to go.", thousands(marked), thousands(over)), Role::Base)
-        }
-        (_, None) => Row::of(
-            format!("{} marked, which brings the file under budget.", thousands(marked)),
-            Role::Success,
-        ),
+    let over = size.used.saturating_sub(size.limit);
+    let [chosen, left] = [marked, over].map(thousands);
+    let (advice, role) = match (marked, over) {
+        (0, 0) => ("Under budget.".to_owned(), Role::Muted),
+        (0, _) => (format!("Mark {left} characters to move, to bring the file under budget."), Role::Base),
+        (_, 0) => (format!("{chosen} marked, which brings the file under budget."), Role::Success),
+        _ => (format!("{chosen} marked, {left} to go."), Role::Base),
     };
+    let advice = Row::of(advice, role);
     let name = Row::of(cx.tilde(&pruning.source.path), Role::Strong);
     [name.spread(cx.gauge_with_figures(size, 12), cells), advice.spread(pruning.scroll.arrows(), cells)]
 }

@@ -9,7 +9,7 @@ use crate::instructions::outline::Outline;
 use crate::instructions::stack::{FileText, Load, tokens};
 use crate::instructions::warnings::Warning;
 use crate::protocol::instructions::Growth;
-use crate::text::units::{amount, thousands};
+use crate::text::units::thousands;
 use crate::tui::instructions::state::Entry;
 use crate::tui::instructions::wording;
 use crate::tui::widgets::{Row, symbols, title_rule};
@@ -23,13 +23,9 @@ pub fn rows(cx: Context<'_>, entry: Entry<'_>, cells: usize) -> Vec<Row> {
         Entry::Slot(_) => facts
             .push(Row::of(format!("There is no such file. {} creates it.", key(Action::Edit)), Role::Muted)),
         Entry::Layer(layer) => {
-            let (size, estimate) =
-                (cx.view.budget.of_file(layer.source.chars()), tokens(layer.source.content()));
-            let share = format!(
-                " · ~{} · ~{:.1}% of the window",
-                amount(estimate, "token"),
-                estimate as f64 * 100.0 / cx.view.stack.window as f64
-            );
+            let size = cx.view.budget.of_file(layer.source.chars());
+            let share =
+                format!(" · {}", wording::window_share(tokens(layer.source.content()), &cx.view.stack));
             facts.push(cx.figures(size).text(share, Role::Muted));
             let reason = layer.load.reason().filter(|_| !matches!(layer.load, Load::Cut { .. }));
             facts.extend(reason.map(|reason| Row::of(reason, Role::Muted)));

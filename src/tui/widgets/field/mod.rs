@@ -146,7 +146,7 @@ impl Field {
 
     fn take(&mut self, motions: &[Motion]) -> bool {
         self.select(motions);
-        if !self.typing.selection().is_empty() {
+        if self.has_selection() {
             self.cut = self.text()[self.typing.selection()].to_owned();
         }
         self.typing.insert("")

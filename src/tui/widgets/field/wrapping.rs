@@ -41,11 +41,8 @@ fn line_chunks(line: &str, offset: usize) -> impl DoubleEndedIterator<Item = Ran
         0 => 0,
         _ if number == count => line.len(),
         at => {
-            at + line[at..]
-                .bytes()
-                .take(CHUNK_BYTES / 2)
-                .position(|byte| byte == b' ')
-                .map_or(0, |space| space + 1)
+            let space = line[at..].bytes().take(CHUNK_BYTES / 2).position(|byte| byte == b' ');
+            at + space.map_or(0, |space| space + 1)
         }
     };
     (0..count).map(move |number| offset + edge(number)..offset + edge(number + 1))
