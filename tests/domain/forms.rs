@@ -32,6 +32,15 @@ fn a_plain_offer_takes_a_yes() {
         "Do you want me to proceed? It takes a minute.",
         "The plan is in PLAN.md. Please review it.",
         "Why did it fail? The lock was stale.\n\nShall I remove it?",
+        "The build is green\nShall I tag it?",
+        "Want me to split it? The steps are:\n1. Move the parser\n2. Move its tests",
+        "Does the outline look right? Any worries?",
+        "Does this look right? Shall I start?",
+        "Shall I go on? Yes, here, means that I drop the table.",
+        "Want me to fix the tests, docs, etc. too?",
+        "Shall I label the button \"Save or quit\"?",
+        "Two ways:\n1. Rebase\n2. Merge\n\nThe first is cleaner. Shall I do that?",
+        "Maybe one lock is enough? It would be faster.\n\nShall I try one lock?",
     ] {
         assert_eq!(Form::of(message), Some(Form::YesNo), "{message}");
     }
@@ -52,6 +61,13 @@ fn listed_options_and_the_sides_of_an_or_are_choices() {
         ("Which store: SQLite, Postgres or Redis?", &["SQLite", "Postgres", "Redis"]),
         ("Which store?\n\n1. SQLite\n2. Postgres\n3. Redis", &["SQLite", "Postgres", "Redis"]),
         ("Which store?\n- SQLite\n- Postgres\n\nI lean to the first.", &["SQLite", "Postgres"]),
+        ("Shall I commit? Or I can wait.", &["commit", "I can wait"]),
+        ("Shall I delete it? (Or keep it?)", &["delete it", "keep it"]),
+        ("Do you prefer:\nA) a number\nB) a name", &["a number", "a name"]),
+        ("**1. Rebase** - it is quick\n\n**2. Merge** - it is safe\n\nWhich one?", &["Rebase", "Merge"]),
+        ("Should I:\n1. Rebase\n2. Merge\n\nWhich do you prefer?", &["Rebase", "Merge"]),
+        ("| Option | Cost |\n|---|---|\n| Queue | low |\n| Lock | high |\n\nWhich one?", &["Queue", "Lock"]),
+        ("Fix it now, or wait? A fix has to either:\n1. Lock\n2. Retry", &["Fix it now", "wait"]),
         ("Shall I:\n\n1. ship it, or\n2. wait?", &["ship it", "wait"]),
         ("Would you like me to:\n1. **Revise** the plan?\n2. Start?", &["Revise the plan", "Start"]),
         (
@@ -94,6 +110,21 @@ fn any_other_question_is_open() {
         "Let me know whether the key is optional.",
         "Please confirm which branch to use.",
         "続けますか？",
+        "Was soll ich tun?",
+        "Please confirm the port number.",
+        "Shall I go on? Please send me the token too.",
+        "Should I use Postgres/SQLite?",
+        "Do you want tabs, spaces, both?",
+        "May I have the token?",
+        "Should I go on, and if so on what branch?",
+        "Do you not want me to push?",
+        "Do you object?",
+        "Would you like me to:",
+        "Please review the two options and pick.",
+        "Shall I move it? We could:\n1. Copy it\n2. Link it",
+        "Shall I move it?\n\nDeleting it may be wiser. What do you think?",
+        "I recommend a queue because:\n- it is fair\n- it is small\n\nWhich approach?",
+        "| Option | Cost |\n|---|---|\n| Queue | low |\n| Lock | high |\n\nShall I proceed?",
     ] {
         assert_eq!(Form::of(message), Some(Form::Open), "{message}");
     }

@@ -5,6 +5,7 @@ mod answers;
 mod figures;
 mod forms;
 mod prose;
+mod questions;
 mod sessions;
 mod state;
 mod test_status;

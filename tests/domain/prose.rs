@@ -15,15 +15,6 @@ use super::{events, transcript_of};
 use crate::support::assert_has;
 
 #[test]
-fn a_question_counts_after_code_and_before_a_short_afterword() {
-    assert_eq!(question("```\ncode\n```\nShall I?").as_deref(), Some("Shall I?"));
-    let with_afterword = |length: usize| question(&format!("Shall I?\n{}", "x".repeat(length))).is_some();
-    assert_eq!([200, 201, 500].map(with_afterword), [true, false, false]);
-    let asked = ["Why is that?", "Is a ? b fine. It is."].map(|text| question(text).is_some());
-    assert_eq!(asked, [true, false]);
-}
-
-#[test]
 fn a_long_line_is_cut_or_gives_only_its_question() {
     assert_eq!(headline(&"x".repeat(241)), "x".repeat(240) + "…");
     let length_shown =

@@ -5,23 +5,49 @@ mod options;
 
 use itertools::Itertools;
 
-use crate::domain::prose::is_among;
-use crate::domain::prose::{self, ends_asking, is_option, words};
+use crate::domain::prose::phrases::{INTERROGATIVES, Words};
+use crate::domain::prose::questions::{Ask, CLAUSE_GAPS, Questions, Style};
+use crate::domain::prose::sentences::{self, is_question_mark, mask_quotations};
+use crate::domain::prose::{is_among, words};
 
-/// Questions within this many lines of the end of a message still wait for an answer.
-const CLOSING_LINES: usize = 12;
 /// Each choice is selected with a single digit.
 const MOST_CHOICES: usize = 9;
 
-/// A question that starts with one of these asks for information.
-const INTERROGATIVES: &str = "what which where when who whom whose why how";
 /// A question that starts with one of these can be answered with yes.
-const YES_NO_OPENERS: &str = "shall should can could may do does did would will is are am was has have want wanna \
+const YES_NO_OPENERS: &str = "shall should can could may do does did would will is are am was were has have want wanna \
     need ready ok okay good sound sounds look looks make makes happy agree agreed approve approved confirm proceed \
     continue go commit push merge ship deploy apply run open start create add fix update delete remove drop keep \
     implement retry rebase revert publish release install write";
+/// Some openers are words of other languages too, such as the German "was". An English question has one of these.
+const ENGLISH: [&str; 14] = [
+    "the",
+    "this",
+    "that",
+    "these",
+    "those",
+    "it",
+    "there",
+    "you",
+    "your",
+    "i",
+    "we",
+    "they",
+    "my",
+    "everything",
+];
 /// If a question has one of these phrases, a plain yes does not give the agent what it asked for.
-const NEEDS_MORE: [&str; 29] = [
+const NEEDS_MORE: &[&str] = &[
+    "open questions",
+    "can i get",
+    "can i have",
+    "could i get",
+    "could i have",
+    "may i have",
+    "tell me",
+    "give me",
+    "send me",
+    "if so",
+    "with one",
     "anything",
     "something else",
     "any",
@@ -41,7 +67,7 @@ const NEEDS_MORE: [&str; 29] = [
     "let me know",
     "please choose",
     "prefer",
-    "rather",
+    "you rather",
     "and what",
     "and which",
     "and how",
@@ -52,9 +78,11 @@ const NEEDS_MORE: [&str; 29] = [
     "and do you",
     "and is",
 ];
+/// If a question has one of these phrases, "Yes, go ahead" contradicts itself.
+const NEGATIVES: &[&str] = &["you not", "i not", "we not", "you object", "you against", "you opposed"];
 /// A yes-or-no question that starts with one of these asks for a fact, unless it has a [`CONSENT`] phrase.
 const FACT_OPENERS: &str = "is are am was did does do has have will";
-const CONSENT: [&str; 17] = [
+const CONSENT: &[&str] = &[
     "want",
     "ok",
     "okay",
@@ -73,9 +101,23 @@ const CONSENT: [&str; 17] = [
     "proceed",
     "go ahead",
 ];
+/// A question that starts with one of these only checks that the user agrees.
+const CHECKS: &[&str] = &[
+    "does this look",
+    "does that look",
+    "does this sound",
+    "does that sound",
+    "does this match",
+    "does that match",
+];
 /// Requests that have no question mark and can be answered with yes.
-const APPROVALS: [&str; 8] = [
-    "please confirm",
+const APPROVALS: &[&str] = &[
+    "please confirm that",
+    "please confirm and",
+    "please confirm before",
+    "please confirm to",
+    "confirm and i",
+    "once you confirm",
     "please approve",
     "please review",
     "once you approve",
@@ -96,42 +138,51 @@ pub enum Form {
 impl Form {
     /// `None` if the message does not end with a question.
     pub fn of(message: &str) -> Option<Self> {
-        let lines = prose::worded_lines(message);
-        let asking = prose::asking_line(&lines)?;
-        let list = options::offered(&lines, asking);
-        let others = (lines.len().saturating_sub(CLOSING_LINES)..lines.len())
-            .filter(|at| *at != asking && !list.as_ref().is_some_and(|list| list.lines.contains(at)));
-        if others.into_iter().any(|at| prose::asks(lines[at]) && lines[at].contains(['?', '？'])) {
+        let questions = Questions::of(message)?;
+        let (blocks, main) = (&questions.blocks, &questions.main);
+        let list = options::offered(blocks, main);
+        let needs_own_answer = |other: &Ask| {
+            let is_option = list.as_ref().is_some_and(|list| list.blocks.contains(&other.block));
+            let only_prompts = other.style == Style::Request && (list.is_some() || is_approval(&other.text));
+            let is_passed = other.is_tentative && other.block < main.block;
+            !(is_option || only_prompts || is_passed || other.is_invitation() || repeats(main, other))
+        };
+        if questions.others.iter().any(needs_own_answer) {
             return Some(Self::Open);
         }
         if let Some(list) = list {
             return Some(Self::choice(list.labels));
         }
-        let is_in_a_list = is_option(lines[asking]) && asking > 0 && is_option(lines[asking - 1]);
-        let has_options =
-            || options::may_be_answers(&lines, asking) || options::are_undecided(&lines, asking);
-        Some(match Self::of_line(lines[asking]) {
-            _ if is_in_a_list => Self::Open,
-            Self::YesNo if has_options() => Self::Open,
+        // A later "What do you think?" may be about something that the agent said after the question.
+        let is_last =
+            questions.others.iter().all(|other| other.block <= main.block || !other.is_invitation());
+        Some(match Self::of_wording(main) {
+            Self::YesNo if !is_last => Self::Open,
+            _ if options::is_one_of_several(blocks, main) => Self::Open,
+            Self::YesNo if options::may_be_answers(blocks, main) || options::are_undecided(blocks, main) => {
+                Self::Open
+            }
             form => form,
         })
     }
 
-    fn of_line(line: &str) -> Self {
-        let Some(sentence) = sole_question(line) else {
-            let is_approval = !line.contains(['?', '？'])
-                && has_phrase(line, &APPROVALS)
-                && !has_phrase(line, &["or", "whether", "what", "which", "how", "where"]);
-            return if is_approval { Self::YesNo } else { Self::Open };
-        };
-        let question = main_clause(&sentence);
-        let question = question.strip_suffix(" or not").map_or(question, |rest| rest.trim_end_matches(','));
-        let plain = outside_code(question);
-        if has_phrase(&plain, &["or", "vs", "versus"]) {
+    fn of_wording(ask: &Ask) -> Self {
+        if ask.style == Style::Request {
+            return if is_approval(&ask.text) { Self::YesNo } else { Self::Open };
+        }
+        let question = wording(ask);
+        let question = question.strip_suffix(" or not").map_or(&*question, |rest| rest.trim_end_matches(','));
+        let words = Words::of(&mask_quotations(question));
+        if words.have(&["or", "vs", "versus"]) {
             return Self::choice(alternatives::sides(question));
         }
-        let takes_yes = starts_with_any(question, YES_NO_OPENERS) && !has_phrase(&plain, &NEEDS_MORE);
-        if takes_yes && !options::are_inline(question) { Self::YesNo } else { Self::Open }
+        let takes_yes = starts_with_any(question, YES_NO_OPENERS)
+            && (!starts_with_any(question, FACT_OPENERS) || words.have(&ENGLISH) || words.have(CONSENT))
+            && (ask.style == Style::Question || words.have(&["this"]))
+            && !words.have(NEEDS_MORE)
+            && !words.have(NEGATIVES)
+            && !options::are_inline(question);
+        if takes_yes { Self::YesNo } else { Self::Open }
     }
 
     fn choice(labels: Vec<String>) -> Self {
@@ -161,47 +212,55 @@ impl Form {
 
 /// Whether a yes only confirms a fact and permits nothing, as for "Is this the production database?".
 pub fn asks_for_a_fact(message: &str) -> bool {
-    let lines = prose::worded_lines(message);
-    prose::asking_line(&lines).and_then(|asking| sole_question(lines[asking])).is_some_and(|sentence| {
-        let question = main_clause(&sentence);
-        starts_with_any(question, FACT_OPENERS) && !has_phrase(question, &CONSENT)
-    })
+    Questions::of(message).filter(|questions| questions.main.style == Style::Question).is_some_and(
+        |questions| {
+            let question = wording(&questions.main);
+            starts_with_any(&question, FACT_OPENERS) && !has_phrase(&question, CONSENT)
+        },
+    )
 }
 
-/// The line's only question, without its question mark. "Keep it? Or drop it?" counts as one question.
-fn sole_question(line: &str) -> Option<String> {
-    let line = line.replace("**", "");
-    let tokens: Vec<&str> = line.split_whitespace().collect();
-    let ends_sentence = |word: &&str| {
-        (word.ends_with(['.', '!']) && !["e.g.", "i.e.", "vs."].contains(&word.trim_start_matches('(')))
-            || ends_asking(word)
-    };
-    let mut questions = tokens
-        .split_inclusive(ends_sentence)
-        .filter(|sentence| sentence.last().is_some_and(|word| ends_asking(word)))
-        .map(|sentence| sentence.join(" ").trim_end_matches(['?', '？', '*', '_']).to_owned());
-    let first = questions.next()?;
-    questions.try_fold(first, |all, next| {
-        Some(format!("{all}, or {}", next.strip_prefix("Or ").or(next.strip_prefix("Or, "))?))
-    })
+/// Whether one yes answers both questions, as for "Does this look right? Shall I start?".
+fn repeats(main: &Ask, other: &Ask) -> bool {
+    main.block == other.block
+        && [main, other].iter().any(|ask| ask.words.start_with(CHECKS))
+        && Form::of_wording(other) == Form::YesNo
+}
+
+fn is_approval(request: &str) -> bool {
+    let is_bare = request.trim_end_matches(['.', '!']).to_lowercase().ends_with("please confirm");
+    (is_bare || has_phrase(request, APPROVALS))
+        && !has_phrase(request, &["or", "whether", "pick", "choose", "options"])
+        && !has_phrase(request, INTERROGATIVES)
+}
+
+/// The question from its verb on, without its mark. "Keep it? Or drop it?" becomes "Keep it, or drop it".
+fn wording(ask: &Ask) -> String {
+    let parts = sentences::split(&ask.text).into_iter().enumerate().map(|(index, sentence)| {
+        let bracketed = sentence.text.strip_prefix('(').and_then(|text| text.strip_suffix(')'));
+        let text = bracketed
+            .unwrap_or(sentence.text)
+            .trim_end_matches(|c| is_question_mark(c) || ".!: ".contains(c));
+        let alternative = ["Or, ", "Or "].into_iter().find_map(|or| text.strip_prefix(or));
+        alternative.filter(|_| index > 0).unwrap_or(text)
+    });
+    main_clause(&parts.format(", or ").to_string()).to_owned()
 }
 
 /// Drops the text before the question, such as "The plan is ready, so" before "shall I start".
 fn main_clause(sentence: &str) -> &str {
-    let starts = [", ", ": ", "; ", " - ", " – ", " — ", "—", " so "]
-        .into_iter()
-        .flat_map(|gap| sentence.match_indices(gap).map(|(at, gap)| at + gap.len()));
-    let is_question = |at: &usize| {
-        [INTERROGATIVES, YES_NO_OPENERS].iter().any(|table| starts_with_any(&sentence[*at..], table))
-    };
+    let masked = mask_quotations(sentence);
+    let starts = CLAUSE_GAPS.iter().flat_map(|gap| masked.match_indices(gap).map(|(at, gap)| at + gap.len()));
+    let is_question =
+        |at: &usize| is_interrogative(&sentence[*at..]) || starts_with_any(&sentence[*at..], YES_NO_OPENERS);
     // An alternative in "A, B or C" may start like a question, so only a clause before the first "or" counts.
-    let before_or = |at: &usize| *at == 0 || !has_phrase(&sentence[..*at], &["or"]);
-    let start = starts.chain([0]).filter(is_question).filter(before_or).min();
+    let before_or = |at: &usize| !has_phrase(&sentence[..*at], &["or"]);
+    let start = starts.chain([0]).filter(is_question).min().filter(before_or);
     &sentence[start.unwrap_or(0)..]
 }
 
-fn outside_code(text: &str) -> String {
-    text.split('`').step_by(2).join(" code ")
+fn is_interrogative(text: &str) -> bool {
+    words(text).next().is_some_and(|first| INTERROGATIVES.contains(&first.as_str()))
 }
 
 /// `table` is a space-separated list of words.
@@ -211,6 +270,5 @@ fn starts_with_any(text: &str, table: &str) -> bool {
 
 /// Compares whole words, ignoring case.
 fn has_phrase(text: &str, phrases: &[&str]) -> bool {
-    let padded = format!(" {} ", words(text).join(" "));
-    phrases.iter().any(|phrase| padded.contains(&format!(" {phrase} ")))
+    Words::of(text).have(phrases)
 }

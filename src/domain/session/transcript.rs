@@ -378,9 +378,9 @@ impl Transcript {
         if !std::mem::take(&mut self.aside.is_replying) {
             self.aside.open.clear();
         }
-        let open = self.last_message.clone().filter(|_| self.question().is_some());
-        self.unanswered =
-            open.or(self.unanswered.take()).filter(|_| text.trim_start().starts_with(handoff::NOTICE));
+        let is_notice = text.trim_start().starts_with(handoff::NOTICE);
+        let open = self.last_message.as_ref().filter(|_| is_notice && self.question().is_some()).cloned();
+        self.unanswered = open.or(self.unanswered.take()).filter(|_| is_notice);
         match Settlement::opening(text) {
             Some(settlement) => self.works.settle(settlement, mark, &mut self.timeline),
             None if let Some(notice) = text.trim_start().strip_prefix(handoff::NOTICE) => {

@@ -1,6 +1,6 @@
 //! Extracts the alternatives from a question such as "Keep the table, or drop it?".
 
-use super::{INTERROGATIVES, has_phrase, starts_with_any};
+use super::{has_phrase, is_interrogative, starts_with_any};
 
 /// Phrases that introduce an alternative. Each must be listed before any shorter phrase that it starts with.
 const LEAD_INS: [&str; 27] = [
@@ -75,9 +75,7 @@ pub fn sides(question: &str) -> Vec<String> {
         sides = names;
     }
     let is_question = |side: &&str| {
-        starts_with_any(side, AUXILIARIES)
-            || starts_with_any(side, INTERROGATIVES)
-            || has_phrase(side, &["do you"])
+        starts_with_any(side, AUXILIARIES) || is_interrogative(side) || has_phrase(side, &["do you"])
     };
     match sides.iter().any(is_question) {
         true => Vec::new(),
@@ -87,7 +85,7 @@ pub fn sides(question: &str) -> Vec<String> {
 
 /// Returns the list in a question such as "Which store: SQLite or Postgres". "What or where" has no list.
 fn without_interrogative(question: &str) -> Option<&str> {
-    if !starts_with_any(question, INTERROGATIVES) {
+    if !is_interrogative(question) {
         return Some(question);
     }
     let lists = [": ", " — ", "—", " – ", " - ", ", "].into_iter().find_map(|gap| question.split_once(gap));

@@ -2,10 +2,16 @@
 
 use std::ops::Range;
 
-use super::{
-    CLOSING_LINES, INTERROGATIVES, YES_NO_OPENERS, has_phrase, main_clause, sole_question, starts_with_any,
-};
-use crate::domain::prose::{ends_asking, headline, is_option, words};
+use itertools::Itertools;
+
+use super::{YES_NO_OPENERS, has_phrase, is_interrogative, starts_with_any, wording};
+use crate::domain::prose::blocks::{Block, Kind, list_from, list_until};
+use crate::domain::prose::questions::{Ask, Style};
+use crate::domain::prose::sentences::{self, is_question_mark, mask_quotations};
+use crate::domain::prose::{headline, is_among, words};
+
+/// Alternatives within this many blocks before a question may be what it asks about.
+const NEARBY_BLOCKS: usize = 12;
 
 /// A question with one of these phrases asks the user to pick from a list.
 const PICKS: [&str; 10] = [
@@ -29,133 +35,168 @@ const GENERAL_SUBJECTS: &str =
 const ALTERNATIVES: [&str; 6] = ["options", "alternatives", "choices", "ways", "approaches", "either"];
 const RECOMMENDATIONS: [&str; 6] =
     ["recommend", "recommended", "recommendation", "suggest", "lean", "go with"];
+/// These recommend an option only outside the list, where each option may be praised.
+const PRAISE: [&str; 8] =
+    ["i d", "best", "better", "cleaner", "cleanest", "simplest", "easiest", "work well"];
 /// A question this short, such as "Shall I proceed", does not say which alternative it means.
 const GENERAL_QUESTION_WORDS: usize = 6;
 
 pub struct OptionList {
-    pub lines: Range<usize>,
+    /// The options, and the question that introduces them.
+    pub blocks: Range<usize>,
     /// Empty if numbering the options from 1 would not match the message's own labels.
     pub labels: Vec<String>,
 }
 
-/// The options that the question in line `asking` asks the user to choose from.
-pub fn offered(lines: &[&str], asking: usize) -> Option<OptionList> {
-    let list = |range: Range<usize>| Some(OptionList { labels: labels(&lines[range.clone()]), lines: range });
-    if is_option(lines[asking]) {
-        let own = run_ending(lines, run_starting(lines, asking).end);
-        let lead = own.start.checked_sub(1).map(|at| lines[at]);
-        let is_joined = lines[own.clone()].iter().any(|line| line.ends_with(" or"));
-        return list(own).filter(|_| is_joined || lead.is_some_and(offers));
+/// The options that `ask` asks the user to choose from.
+pub fn offered(blocks: &[Block], ask: &Ask) -> Option<OptionList> {
+    if blocks[ask.block].is_listed() {
+        return None;
     }
-    let question = sole_question(lines[asking]).unwrap_or_else(|| lines[asking].to_owned());
-    let question = main_clause(&question);
+    let question = &wording(ask);
     let is_yes_no = starts_with_any(question, YES_NO_OPENERS);
     let picks = has_phrase(question, &PICKS[..if is_yes_no { 3 } else { PICKS.len() }]);
-    let after = run_starting(lines, asking + 1);
-    if after.len() > 1 {
-        let is_list_of_questions = lines[after.clone()].iter().filter(|line| ends_asking(line)).count() > 1;
-        let fits = picks || starts_with_any(question, INTERROGATIVES) || has_phrase(question, &["or"]);
-        return list(after).filter(|_| fits && !is_list_of_questions);
+    let after = list_from(blocks, ask.block + 1);
+    if items(&blocks[after.clone()]).count() > 1 {
+        let fits = if ask.style == Style::LeadIn {
+            !has_phrase(question, &REFERS) && !has_phrase(question, &["can you", "could you"])
+        } else {
+            let asked = items(&blocks[after.clone()]).filter(|(_, text)| text.ends_with(is_question_mark));
+            let has_sides = has_phrase(question, &["or"]) && remark(blocks, ask).is_empty();
+            (picks || is_interrogative(question) || has_sides)
+                && asked.count() < 2
+                && !is_explained(blocks, ask)
+        };
+        return fits.then(|| OptionList { labels: labels(&blocks[after.clone()]), blocks: after });
     }
     if !picks || has_phrase(question, &["or"]) {
         return None;
     }
-    let named: Vec<String> = lines[..asking].iter().filter_map(|line| named_option(line)).collect();
+    let named: Vec<_> = items(&blocks[..ask.block]).filter(|(_, text)| is_named(text)).collect();
     if named.len() > 1 {
-        return Some(OptionList { lines: 0..0, labels: in_order(named) });
+        return Some(OptionList { blocks: 0..0, labels: labels_in_order(&named) });
     }
-    // One line, such as a recommendation, may stand between the list and the question.
-    let mut before = [asking, asking.saturating_sub(1)].into_iter().map(|end| run_ending(lines, end));
-    let run = before.find(|run| run.len() > 1)?;
+    // One paragraph, such as a recommendation, may stand between the list and the question.
+    let mut before = [ask.block, ask.block.saturating_sub(1)].into_iter().map(|end| list_until(blocks, end));
+    let list = before.find(|list| items(&blocks[list.clone()]).count() > 1)?;
+    let lead = list.start.checked_sub(1).map_or("", |at| &blocks[at].text);
     // "Which branch?" is not about a list of files that happens to come before it.
     let subject = words(question).skip_while(|word| word != "which").nth(1);
     let is_about_list = |subject: String| {
-        let mut lead = run.start.checked_sub(1).into_iter().flat_map(|at| words(lines[at]));
-        starts_with_any(&subject, GENERAL_SUBJECTS) || lead.any(|word| word.starts_with(&subject))
+        starts_with_any(&subject, GENERAL_SUBJECTS) || words(lead).any(|word| word.starts_with(&subject))
     };
-    subject.is_none_or(is_about_list).then(|| list(run))?
+    // The reasons for a recommendation are often listed just before the question.
+    let lists_reasons = sentences::split(lead)
+        .last()
+        .is_some_and(|last| last.words.have(&["because"]) || last.words.have(&RECOMMENDATIONS));
+    (subject.is_none_or(is_about_list) && !lists_reasons).then(|| OptionList {
+        labels: labels(&blocks[list.clone()]),
+        blocks: list.start.saturating_sub(1)..list.end,
+    })
+}
+
+/// Whether the question is an item of a longer list, so that an answer would not say which item it is for.
+pub fn is_one_of_several(blocks: &[Block], ask: &Ask) -> bool {
+    let is_listed = |at: usize| blocks.get(at).is_some_and(Block::is_listed);
+    is_listed(ask.block) && (is_listed(ask.block + 1) || ask.block.checked_sub(1).is_some_and(is_listed))
 }
 
 /// Whether the message lists alternatives, recommends none, and names none of them in its question.
-pub fn are_undecided(lines: &[&str], asking: usize) -> bool {
-    let closing = &lines[asking.saturating_sub(CLOSING_LINES)..=asking];
-    let leads_a_list =
-        |pair: &[&str]| is_option(pair[1]) && !is_option(pair[0]) && has_phrase(pair[0], &ALTERNATIVES);
-    let has_alternatives = closing.windows(2).any(leads_a_list)
-        || closing.iter().filter_map(|line| named_option(line)).count() > 1
-        || has_phrase(lines[asking], &["can either", "could either"]);
-    let question = sole_question(lines[asking]).unwrap_or_default();
+pub fn are_undecided(blocks: &[Block], ask: &Ask) -> bool {
+    let nearby = &blocks[ask.block.saturating_sub(NEARBY_BLOCKS)..=ask.block];
+    let leads_a_list = |pair: &[Block]| {
+        pair[1].is_listed() && !pair[0].is_listed() && has_phrase(&pair[0].text, &ALTERNATIVES)
+    };
+    let has_alternatives = nearby.windows(2).any(leads_a_list)
+        || items(nearby).filter(|(_, text)| is_named(text)).count() > 1
+        || nearby.iter().any(|block| block.is_table_row)
+        || has_phrase(&blocks[ask.block].text, &["can either", "could either"]);
     has_alternatives
-        && words(&question).count() <= GENERAL_QUESTION_WORDS
-        && !has_phrase(&question, &["with", "option"])
-        && !closing.iter().any(|line| has_phrase(line, &RECOMMENDATIONS))
+        && ask.words.count() <= GENERAL_QUESTION_WORDS
+        && !ask.words.have(&["with", "option"])
+        && !nearby.iter().any(|block| has_phrase(&block.text, &RECOMMENDATIONS))
+        && !nearby
+            .iter()
+            .rev()
+            .take_while(|block| !block.is_listed())
+            .any(|block| has_phrase(&block.text, &PRAISE))
 }
 
-/// Whether the options are inside the question, as in "Do you want A: tabs, B: spaces".
+/// Whether the options are inside the question, as in "Do you want A: tabs, B: spaces" or "Shall I use tabs/spaces".
 pub fn are_inline(question: &str) -> bool {
     let has_label = |name: char| {
         let labels = [format!("{name}:"), format!("{name})"), format!("({name})")];
         question.split_whitespace().any(|word| labels.iter().any(|label| word.eq_ignore_ascii_case(label)))
     };
-    (has_label('a') && has_label('b')) || (has_label('1') && has_label('2'))
+    let masked = mask_quotations(question);
+    let is_pair =
+        |word: &str| word.split('/').map(|side| side.chars().all(char::is_alphabetic)).eq([true, true]);
+    let has_pair =
+        masked.split(' ').tuple_windows().any(|(verb, word)| is_among("use want be", verb) && is_pair(word));
+    has_pair
+        || masked.contains(", both")
+        || (has_label('a') && has_label('b'))
+        || (has_label('1') && has_label('2'))
 }
 
 /// Whether a list after the question may hold its answers, so that a bare yes would not say which.
-pub fn may_be_answers(lines: &[&str], asking: usize) -> bool {
-    run_starting(lines, asking + 1).len() > 1 && !has_phrase(lines[asking], &REFERS)
+pub fn may_be_answers(blocks: &[Block], ask: &Ask) -> bool {
+    let list = &blocks[list_from(blocks, ask.block + 1)];
+    items(list).count() > 1 && !ask.words.have(&REFERS) && !is_explained(blocks, ask)
 }
 
-fn run_starting(lines: &[&str], start: usize) -> Range<usize> {
-    start..start + lines[start..].iter().take_while(|line| is_option(line)).count()
+/// Whether the list after a question has its own introduction, as in "Shall I fix it? The steps would be:".
+fn is_explained(blocks: &[Block], ask: &Ask) -> bool {
+    let lead = remark(blocks, ask);
+    lead.ends_with(':') && !has_phrase(lead, &ALTERNATIVES) && !has_phrase(lead, &["could", "can"])
 }
 
-fn run_ending(lines: &[&str], end: usize) -> Range<usize> {
-    end - lines[..end].iter().rev().take_while(|line| is_option(line)).count()..end
+/// What follows the question in its block.
+fn remark<'a>(blocks: &'a [Block], ask: &Ask) -> &'a str {
+    blocks[ask.block].text.rsplit_once(&ask.text).map_or("", |(_, rest)| rest)
 }
 
-/// Whether the line introduces a list of offers, as "Would you like me to:" does.
-fn offers(lead: &str) -> bool {
-    let last = lead.trim_end_matches(['*', '_']).rsplit(['.', '!']).next().unwrap_or_default();
-    let offers = ["me to", "shall i", "should i", "shall we", "should we", "you prefer", "you like to"];
-    last.ends_with(':') && has_phrase(last, &offers)
+/// The number or letter, and the text, of each item.
+fn items(blocks: &[Block]) -> impl Iterator<Item = (Option<&str>, &str)> {
+    blocks.iter().filter_map(|block| match &block.kind {
+        Kind::Item(marker) => Some((marker.as_deref(), block.text.as_str())),
+        _ => None,
+    })
+}
+
+/// Whether the text is a title such as "Option A: Use a queue".
+fn is_named(text: &str) -> bool {
+    text.starts_with("Option ")
 }
 
 /// The label of each option. In a numbered list, bullets are remarks on the items and are skipped.
-fn labels(list: &[&str]) -> Vec<String> {
-    let items = list.iter().filter_map(|line| line.split_once(' '));
-    let numbered: Vec<_> =
-        items.clone().filter(|(marker, _)| marker.starts_with(|c: char| c.is_ascii_digit())).collect();
-    if numbered.is_empty() {
-        return items.map(|(_, text)| label(text)).collect();
+fn labels(list: &[Block]) -> Vec<String> {
+    let marked: Vec<_> = items(list).filter(|(marker, _)| marker.is_some()).collect();
+    if marked.is_empty() {
+        items(list).map(|(_, text)| label(text)).collect()
+    } else {
+        labels_in_order(&marked)
     }
-    let counts_from_one =
-        (1..).zip(&numbered).all(|(number, (marker, _))| marker[..marker.len() - 1] == number.to_string());
-    numbered.into_iter().filter(|_| counts_from_one).map(|(_, text)| label(text)).collect()
 }
 
-/// The label of one option. For "**Rebase** - it is quick", it is the bold part.
+/// Empty unless the items are marked 1, 2, 3 or A, B, C.
+fn labels_in_order(items: &[(Option<&str>, &str)]) -> Vec<String> {
+    let starts_at = |first: char| {
+        (first..).zip(items).all(|(wanted, (marker, _))| *marker == Some(wanted.to_string().as_str()))
+    };
+    let is_in_order = starts_at('1') || starts_at('A');
+    items.iter().filter(|_| is_in_order).map(|(_, text)| label(text)).collect()
+}
+
+/// The label of one option. For "Rebase - it is quick", it is "Rebase".
 fn label(text: &str) -> String {
-    let bold = text.trim().strip_prefix("**").and_then(|rest| rest.split_once("**"));
-    let title = bold.filter(|(title, rest)| {
-        !has_phrase(title, &["option"])
-            && (title.ends_with(':') || rest.trim_start().starts_with(['-', '–', '—', ':']))
-    });
-    let text = title.map_or(text, |(title, _)| title).replace("**", "");
-    headline(text.trim().trim_end_matches(" or").trim_end_matches([',', ';', ':', '?', '？', '.']))
-}
-
-/// Parses a line such as "### Option A: Use a queue".
-fn named_option(line: &str) -> Option<String> {
-    let text = label(line.trim_start_matches(['#', '-', ' ']));
-    let mut name = text.strip_prefix("Option ")?.chars();
-    let is_heading = name.next()?.is_ascii_alphanumeric()
-        && name.as_str().trim_start().chars().next().is_none_or(|c| ":.)(-–—".contains(c));
-    is_heading.then_some(text)
-}
-
-/// Empty unless the options are named 1, 2, 3 or A, B, C.
-fn in_order(named: Vec<String>) -> Vec<String> {
-    let starts_at =
-        |first: char| (first..).zip(&named).all(|(name, text)| text.starts_with(&format!("Option {name}")));
-    if starts_at('1') || starts_at('A') { named } else { Vec::new() }
+    let masked = mask_quotations(text);
+    let is_outside_brackets =
+        |at: &usize| masked[..*at].matches('(').count() == masked[..*at].matches(')').count();
+    let gaps = [" - ", " – ", " — ", ": "]
+        .into_iter()
+        .filter_map(|gap| masked.find(gap))
+        .filter(is_outside_brackets);
+    let title = &text[..gaps.min().filter(|_| !is_named(text)).unwrap_or(text.len())];
+    headline(title.trim_end_matches(" or").trim_end_matches(|c| is_question_mark(c) || ",;:.".contains(c)))
 }
