@@ -85,7 +85,13 @@ fn base(git: &Git, checkout: &Checkout, since: &Since) -> Result<Base> {
     }
     let limit = format!("--min-age={}", began.map_or(i64::from(u32::MAX), |began| began.timestamp()));
     let commit = git.line(&["rev-list", "-1", "--first-parent", &limit, "HEAD", "--"]);
-    Ok(Base { commit, since: "since the session began".to_owned() })
+    // The diff includes work that was already uncommitted when the session began, so it is named by its commit.
+    let since = match (&commit, began) {
+        (None, _) => "since the repository was empty",
+        (Some(_), None) => "since the last commit",
+        (Some(_), Some(_)) => "since the last commit before the session",
+    };
+    Ok(Base { commit, since: since.to_owned() })
 }
 
 /// Decodes a file's text. Line endings are normalized, because git may convert them.

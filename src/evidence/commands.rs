@@ -1,22 +1,22 @@
 //! Classifies a shell command: whether it runs tests, and whether it may write source files.
 
+use super::runners::Runner;
 use crate::domain::prose::is_among;
 use crate::text::shell::ShellCommand;
 
-const RUNNERS: &str =
-    "pytest py.test unittest jest vitest tox nox mocha rspec ctest gotestsum phpunit ava bats behave";
-/// These programs run tests when one of their arguments asks for it.
-const TOOLS: &str = "cargo go make just task mise npm pnpm yarn bun deno gradle gradlew mvn mvnw dotnet mix swift \
-    turbo nx lerna bazel bazelisk rake rails zig meson playwright node flutter dart sbt composer manage.py";
+/// These programs run tests when one of their arguments asks for it, as do those in `runners.toml`.
+const TOOLS: &str = "make just task mise npm pnpm yarn gradle gradlew mvn mvnw dotnet mix swift \
+    turbo nx lerna bazel bazelisk rake rails zig meson flutter dart sbt composer manage.py";
 /// These programs run tasks that the project defines.
 const TASK_RUNNERS: &str =
     "make just task mise npm pnpm yarn bun turbo nx lerna rake gradle gradlew mvn mvnw";
-const WRAPPERS: &str = "npx bunx uv uvx poetry pipenv pdm hatch run coverage xvfb-run corepack bundle exec";
+const WRAPPERS: &str = "npx bunx pnpx uv uvx poetry pipenv pdm hatch run coverage xvfb-run corepack bundle exec rtk \
+    cross-env dotenv direnv devbox nix conda pixi";
 const NO_RUN: &str = "install add remove fmt clippy build check vet list --no-run --list --listTests --collect-only \
     --co --help -h --version -list --dry-run";
 /// These programs run no tests, so any test summary that they print came from somewhere else.
 const DISPLAY_PROGRAMS: &str = "cat echo printf head tail less grep rg sed awk cut sort uniq wc tr tee jq diff git gh glab curl \
-    cd ls find true sleep export test [ pwd mkdir touch rm cp mv ostler";
+    cd ls find true sleep export test [ pwd mkdir touch rm cp mv ostler nl bat tac more tmux";
 const READERS: &str = "cat echo printf head tail less grep rg sed awk cut sort uniq wc tr tee jq diff gh glab cd pushd \
     popd ls find true false sleep export test [ pwd mkdir ostler source . set unset exit date which mypy pyright tsc \
     flake8 pylint eslint";
@@ -31,10 +31,12 @@ const OTHER_TASKS: &str =
 pub fn invocation(command: &ShellCommand) -> (&str, &[String]) {
     let name = |at: usize| command.words.get(at).and_then(|word| word.rsplit('/').next()).unwrap_or_default();
     let is_launcher = |word: &str| is_among(WRAPPERS, word) || word.starts_with("python");
-    let is_known = |word: &str| is_among(RUNNERS, word) || is_among(TOOLS, word);
+    let is_known = |word: &str| is_runner(word) || is_tool(word);
     // A wrapper's options can have values, which must not be mistaken for the program.
-    let known =
-        (0..command.words.len()).find(|at| is_known(name(*at))).filter(|_| is_among(WRAPPERS, name(0)));
+    // `rtk` also wraps programs such as `grep`, whose arguments may name a runner.
+    let is_launched =
+        is_among(WRAPPERS, name(0)) && (name(1) == "test" || !is_among(DISPLAY_PROGRAMS, name(1)));
+    let known = is_launched.then(|| (0..command.words.len()).find(|at| is_known(name(*at)))).flatten();
     let at = known.or_else(|| {
         (0..command.words.len()).find(|at| !is_launcher(name(*at)) && !command.words[*at].starts_with('-'))
     });
@@ -45,18 +47,52 @@ pub fn invocation(command: &ShellCommand) -> (&str, &[String]) {
 /// Whether this argument of a tool names the task that runs tests.
 pub fn is_test_task(word: &str) -> bool {
     is_among("test t tests nextest --test", word)
-        || is_among(RUNNERS, word)
+        || is_runner(word)
         || ["test:", "test-", "test_"].iter().any(|lead| word.starts_with(lead) && !word.contains('.'))
         || word.ends_with(":test")
 }
 
 pub fn is_runner(program: &str) -> bool {
-    is_among(RUNNERS, program)
+    Runner::started_by(program, None).is_some()
+}
+
+fn is_tool(program: &str) -> bool {
+    is_among(TOOLS, program) || (!is_runner(program) && Runner::of_program(program).next().is_some())
+}
+
+/// The runner that the command starts itself, and not through a task that the project defines.
+pub fn runner_of(command: &ShellCommand) -> Option<&'static Runner> {
+    let (program, arguments) = invocation(command);
+    Runner::started_by(program, arguments.first().map(String::as_str))
+        .filter(|runner| runner.language.is_some())
+}
+
+/// The git subcommand that the command runs, if any.
+fn git_subcommand(command: &ShellCommand) -> Option<&str> {
+    let (program, mut arguments) = invocation(command);
+    while let [option, _, rest @ ..] = arguments
+        && is_among("-C -c", option)
+    {
+        arguments = rest;
+    }
+    arguments.iter().find(|word| !word.starts_with('-')).filter(|_| program == "git").map(String::as_str)
+}
+
+/// Whether the command runs git hooks, which may run tests.
+pub fn runs_hooks(command: &ShellCommand) -> bool {
+    git_subcommand(command).is_some_and(|name| is_among("commit push", name))
+}
+
+/// Whether the command may print the bodies of commit messages, diffs or CI logs.
+pub fn shows_history(command: &ShellCommand) -> bool {
+    let has = |list: &str| command.arguments().iter().any(|word| is_among(list, word));
+    (git_subcommand(command).is_some_and(|name| is_among("log show diff", name)) && !has("--oneline"))
+        || (is_among("gh glab", invocation(command).0) && has("view trace api"))
 }
 
 pub fn runs_tests(command: &ShellCommand) -> bool {
     let (program, arguments) = invocation(command);
-    let task = arguments.iter().position(|word| is_test_task(word)).filter(|_| is_among(TOOLS, program));
+    let task = arguments.iter().position(|word| is_test_task(word)).filter(|_| is_tool(program));
     // After the test task, only a flag or `list` can mean that no tests run.
     let disables_tests = |(at, word): (usize, &String)| {
         let word = word.split('=').next().unwrap_or_default();
@@ -64,7 +100,13 @@ pub fn runs_tests(command: &ShellCommand) -> bool {
         (is_among(NO_RUN, word) && (word.starts_with('-') || is_earlier_task || word == "list"))
             || (program == "go" && word == "-c")
     };
-    (is_runner(program) || task.is_some()) && !arguments.iter().enumerate().any(disables_tests)
+    // With `-exec true`, go builds the tests and reports each package as passed.
+    let mut values = arguments.iter().flat_map(|word| word.split('=')).skip_while(|word| *word != "-exec");
+    let only_builds =
+        program == "go" && values.nth(1).is_some_and(|by| by.ends_with("true") || by.ends_with("echo"));
+    (is_runner(program) || task.is_some())
+        && !only_builds
+        && !arguments.iter().enumerate().any(disables_tests)
 }
 
 /// Whether the command could run tests: it is a project script or task, or it mentions tests.
@@ -76,9 +118,7 @@ pub fn may_run_tests(command: &ShellCommand) -> bool {
     if is_display_only(command) || is_among(READERS, program) || has(BUILD_TASKS) || has(OTHER_TASKS) {
         return runs_tests(command);
     }
-    if is_runner(program)
-        || (is_among(TOOLS, program) && !is_among(TASK_RUNNERS, program) && program != "node")
-    {
+    if is_runner(program) || (is_tool(program) && !is_among(TASK_RUNNERS, program) && program != "node") {
         return runs_tests(command) || has("xtask make llvm-cov tarpaulin");
     }
     let names_tests = |word: &String| {
@@ -98,7 +138,8 @@ pub fn may_run_tests(command: &ShellCommand) -> bool {
 }
 
 pub fn is_display_only(command: &ShellCommand) -> bool {
-    is_among(DISPLAY_PROGRAMS, command.program())
+    let shown = if command.program() == "rtk" { invocation(command).0 } else { command.program() };
+    is_among(DISPLAY_PROGRAMS, shown) && !runs_tests(command)
 }
 
 /// Whether the command may write source files. An unknown command is assumed to write.

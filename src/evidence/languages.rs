@@ -23,6 +23,12 @@ pub struct Pattern {
     compiled: OnceLock<Regex>,
 }
 
+impl Pattern {
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+}
+
 impl std::ops::Deref for Pattern {
     type Target = Regex;
 

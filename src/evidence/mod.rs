@@ -10,6 +10,8 @@ pub mod off_limits;
 mod output_origin;
 pub mod run_location;
 pub mod runner_output;
+pub mod runners;
+mod script_shape;
 mod session_checks;
 mod side_effects;
 pub mod source_changes;

@@ -134,7 +134,7 @@ fn never_failed(judgement: &Judgement, runs: &[TestRun]) -> Vec<Finding> {
         line.match_indices(name)
             .any(|(at, _)| !line[..at].ends_with(is_word) && !line[at + name.len()..].starts_with(is_word))
     };
-    let failures = || runs.iter().flat_map(|run| &run.score.failures);
+    let failures = || runs.iter().flat_map(|run| &run.score.failures).map(|test| &test.name);
     let unproven: Vec<_> =
         judgement.new_tests.iter().filter(|test| !failures().any(|line| names(line, &test.name))).collect();
     let finding = |tests: &[&NewTest]| {

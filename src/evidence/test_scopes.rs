@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::commands::{invocation, is_runner, is_test_task};
-use crate::domain::evidence::test_scope::{RunnerLanguage, TestScope};
+use super::commands::{invocation, is_runner, is_test_task, runs_hooks};
+use super::runners::Runner;
+use crate::domain::evidence::test_scope::TestScope;
 use crate::domain::prose::is_among;
 use crate::text::shell::ShellCommand;
 
@@ -16,10 +17,11 @@ const PLAIN: &str = "-- -q -qq -v -vv -vvv -x -xq -xv -xvs -vs -sv -svx -b -B -u
     --locked --frozen --offline --no-header --no-summary --disable-warnings --showlocals --strict-markers --no-cov \
     --cov --coverage -cover -json --json --run --ci --runInBand --no-color --colors --no-colors --watch --watchAll \
     --no-watch --passWithNoTests --forceExit --no-cache --force --continue --if-present --no-print-directory -race --color \
-    -mod -buildvcs -trimpath";
+    -mod -buildvcs -trimpath --output-on-failure --no-bail --batch-mode --no-daemon --console --stacktrace --info \
+    --allow-all -A --skip-nx-cache --output-style --stream --parallel";
 const PLAIN_WITH_VALUE: &str = "-j --jobs -n -W -count -timeout -parallel -coverprofile --timeout --tb --maxfail \
     --test-threads --reporter --reporters --junitxml --junit-xml --cov-report --durations --maxWorkers --capture \
-    --message-format --target-dir --log-level --basetemp";
+    --message-format --target-dir --log-level --basetemp --format --test-reporter --workers --retries";
 const ADDITIONS: &str = "--workspace --all-features --include-ignored --workspaces -ws -r --recursive";
 const ADDITIONS_WITH_VALUE: &str = "--features -tags";
 const FILTERS_WITH_VALUE: &str = "-k -t -E -run -skip -g --grep --skip --test --bin --example --exclude --ignore \
@@ -46,6 +48,7 @@ fn meaning(program: &str, option: &str) -> (Meaning, bool) {
         ("pytest", "-m") | ("unittest", "-p") => (Meaning::Filter, true),
         ("unittest", "-s" | "--start-directory") => (Meaning::Target, true),
         ("unittest", "-t") => (Meaning::Plain, true),
+        ("nx", "-t" | "--target" | "--targets") => (Meaning::Plain, false),
         ("cargo", "-r") | (_, "-s") | ("make", "-k") => (Meaning::Plain, false),
         ("cargo", "-F") => (Meaning::Addition, true),
         ("cargo", "--all-targets") | ("node", "--test") => (Meaning::Plain, false),
@@ -60,14 +63,12 @@ fn meaning(program: &str, option: &str) -> (Meaning, bool) {
     }
 }
 
-fn language(program: &str) -> Option<RunnerLanguage> {
-    let languages = [
-        ("cargo", RunnerLanguage::Rust),
-        ("pytest unittest tox nox", RunnerLanguage::Python),
-        ("jest vitest mocha npm pnpm yarn bun turbo", RunnerLanguage::JavaScript),
-        ("go gotestsum", RunnerLanguage::Go),
-    ];
-    languages.into_iter().find(|(programs, _)| is_among(programs, program)).map(|(_, language)| language)
+fn language(program: &str) -> Option<&'static str> {
+    match program {
+        "tox" | "nox" => Some("python"),
+        "npm" | "pnpm" | "yarn" | "turbo" => Some("javascript"),
+        _ => Runner::of_program(program).find_map(|runner| runner.language.as_deref()),
+    }
 }
 
 /// Converts a test target to a path. A test's name extends its file's path, so that a file includes its tests.
@@ -75,7 +76,9 @@ fn target(program: &str, word: &str) -> PathBuf {
     let word = word.replace(".py::", "/").replace("::", "/");
     let word = word.strip_suffix(".py").unwrap_or(&word);
     match program {
-        "go" => word.strip_suffix("...").map_or_else(|| Path::new(word).join(GO_PACKAGE), PathBuf::from),
+        "go" | "gotestsum" => {
+            word.strip_suffix("...").map_or_else(|| Path::new(word).join(GO_PACKAGE), PathBuf::from)
+        }
         "unittest" if !word.contains('/') && !word.starts_with('.') => word.replace('.', "/").into(),
         _ => enter(Path::new(""), word),
     }
@@ -120,17 +123,18 @@ pub fn options_from_environment(script: &str) -> Vec<String> {
 }
 
 /// Builds the scope of a command that ran in `folder`. `printed` is the language of the summary that it printed.
-pub fn of(
-    command: &ShellCommand,
-    options: &[String],
-    folder: &Path,
-    printed: Option<RunnerLanguage>,
-) -> TestScope {
+pub fn of(command: &ShellCommand, options: &[String], folder: &Path, printed: Option<&str>) -> TestScope {
     let (folder, words) = take_folder(&command.words, folder);
+    if runs_hooks(command) {
+        // The arguments of git select no tests.
+        let (suite, language) = ("git hook".to_owned(), printed.map(str::to_owned));
+        return TestScope { suite, is_default_suite: true, language, folder, ..TestScope::default() };
+    }
     let command = ShellCommand { words, ..ShellCommand::default() };
     let (program, arguments) = invocation(&command);
     let program = if program == "py.test" { "pytest" } else { program };
-    let mut scope = TestScope { folder, language: printed.or(language(program)), ..TestScope::default() };
+    let language = printed.or(language(program)).map(str::to_owned);
+    let mut scope = TestScope { folder, language, ..TestScope::default() };
     let (mut task, mut words) = (None, arguments.iter().chain(options));
     while let Some(word) = words.next() {
         if word.starts_with('-') {

@@ -1,25 +1,18 @@
 //! Distinguishes a shell script that ran tests from one that only printed or mentioned them.
 
 use std::path::PathBuf;
-use std::sync::LazyLock;
 
 use itertools::Itertools;
-use memchr::memmem::Finder;
 
-use super::commands::{is_display_only, may_run_tests, may_write, runs_tests};
+use super::commands::{is_display_only, may_run_tests, may_write, runs_hooks, runs_tests, shows_history};
 use super::output_origin::{self, OutputOrigin};
-use super::runner_output::{self, SUMMARY_MARKERS};
-use super::test_scopes;
+use super::runner_output::{self, Reading, Source};
+use super::script_shape::ScriptShape;
+use super::{runners, test_scopes};
 use crate::domain::evidence::activity::{ExitMeaning, Score, TestOutcome, TestRun};
-use crate::domain::evidence::test_scope::RunnerLanguage;
 use crate::domain::prose::is_among;
 use crate::domain::session::event::Mark;
 use crate::text::shell::{self, ShellCommand};
-
-/// A script that succeeded is parsed only if it contains one of these strings, or its output has a summary.
-const HINTS: [&str; 9] = ["test", "jest", "cargo t", "npm t", "tox", "nox", "mocha", "rspec", "phpunit"];
-/// These commands are assumed not to fail, so a script that ends with them failed in an earlier command.
-const NEVER_FAIL: &str = "echo printf tail head tee cat true";
 
 /// Returns the script's commands, and the folder in which each runs, relative to the script's starting folder.
 fn commands_with_folders(script: &str) -> (Vec<ShellCommand>, Vec<PathBuf>) {
@@ -55,53 +48,6 @@ fn commands_with_folders(script: &str) -> (Vec<ShellCommand>, Vec<PathBuf>) {
     (commands, folders)
 }
 
-/// Whether the command is a filter that keeps lines about passes and may drop lines about failures.
-fn hides_failures(command: &ShellCommand, is_cargo: bool) -> bool {
-    let words = command.arguments().join(" ").to_lowercase();
-    let shows_them = words.contains("fail")
-        || (is_cargo && !words.contains("ok") && (words.contains("result") || words.contains("passed")));
-    let selects = match command.program() {
-        "grep" | "rg" => !command.arguments().iter().any(|word| word.starts_with("-v")),
-        program => program == "awk" || (program == "sed" && words.starts_with("-n")),
-    };
-    selects && !shows_them && (words.contains("ok") || words.contains("pass") || command.program() == "sed")
-}
-
-/// Whether `program`, which is `head` or `tail`, may have dropped lines of the output.
-fn is_cut_by(program: &str, commands: &[ShellCommand], output: &str) -> bool {
-    let kept = |command: &ShellCommand| {
-        let mut arguments = command.arguments().iter();
-        arguments.find_map(|word| word.trim_start_matches(['-', 'n']).parse().ok()).unwrap_or(10)
-    };
-    commands.iter().any(|command| command.program() == program && output.lines().count() + 1 >= kept(command))
-}
-
-/// Whether the counts may cover only some of the selected tests.
-fn has_incomplete_counts(commands: &[ShellCommand], output: &str, score: &Score) -> bool {
-    let has_many_summaries =
-        score.summaries > 1 || score.language == Some(RunnerLanguage::Go) || output.contains("test result: ");
-    let stops_early = |word: &String| {
-        is_among("-x -f --failfast -failfast --bail", word.split('=').next().unwrap_or_default())
-    };
-    let mut options = commands.iter().filter(|command| runs_tests(command)).flat_map(ShellCommand::arguments);
-    (has_many_summaries && is_cut_by("tail", commands, output))
-        || (score.outcome == TestOutcome::Failed && options.any(stops_early))
-}
-
-/// Whether truncation, a filter or `head` may have hidden a later summary, or `tail` left only the doc tests' summary.
-fn is_partial(commands: &[ShellCommand], output: &str, score: &Score) -> bool {
-    let is_cut = |program: &str| is_cut_by(program, commands, output);
-    match score.outcome {
-        // Claude Code keeps only the start of a long output when its command fails.
-        TestOutcome::Passed | TestOutcome::Empty if output.contains(" characters truncated]") => true,
-        TestOutcome::Passed if output.contains("test result: ") || score.passed.is_none() => {
-            is_cut("head") || commands.iter().any(|command| hides_failures(command, score.passed.is_some()))
-        }
-        TestOutcome::Empty => is_cut("tail") && output.contains("Doc-tests"),
-        _ => false,
-    }
-}
-
 /// Whether the summary may come from something other than the script's own test commands.
 fn is_doubtful(commands: &[ShellCommand], score: &Score) -> bool {
     let known = commands.iter().filter(|command| runs_tests(command)).count();
@@ -115,70 +61,102 @@ fn is_doubtful(commands: &[ShellCommand], score: &Score) -> bool {
     is_echoed_summary || score.summaries < known
 }
 
-/// Finds a script's test run. `recorded` is the raw output and is only searched. `output` gives `None` if incomplete.
+/// Whether the script is worth following to its end, because it may run tests.
+pub fn may_test(script: &str) -> bool {
+    commands_with_folders(script).0.iter().any(|command| may_run_tests(command) || runs_hooks(command))
+}
+
+/// Reads the output. A program may be something else than its name says, and print another runner's summary.
+fn read(output: &str, source: Source, has_failed: bool) -> Reading {
+    let reading = Reading::of(output, source);
+    let has_status = source.has_succeeded || has_failed;
+    match source.runner.is_some() && has_status && !reading.has_started {
+        true => Reading::of(output, Source { runner: None, ..source }),
+        false => reading,
+    }
+}
+
+/// Finds a script's test run. `has_failed` is `None` if its exit status is not known.
+///
+/// `recorded` is the raw output and is only searched. `output` gives `None` if it is incomplete.
 pub fn run_in(
     script: &str,
-    has_failed: bool,
+    has_failed: impl Into<Option<bool>>,
     recorded: &str,
     output: impl FnOnce() -> Option<String>,
 ) -> Option<TestRun> {
-    static FINDERS: LazyLock<[Finder<'_>; SUMMARY_MARKERS.len()]> =
-        LazyLock::new(|| SUMMARY_MARKERS.map(Finder::new));
-    let has_sign = || FINDERS.iter().any(|sign| sign.find(recorded.as_bytes()).is_some());
-    if !has_failed && !HINTS.iter().any(|word| script.contains(word)) && !has_sign() {
+    let status = has_failed.into();
+    let has_failed = status == Some(true);
+    let has_sign = || runners::may_have_summary(recorded);
+    if !has_failed && !runners::is_mentioned_in(script) && !has_sign() {
         return None;
     }
     let (commands, folders) = commands_with_folders(script);
     let known = commands.iter().positions(runs_tests).collect_vec();
     let possible = commands.iter().positions(may_run_tests).collect_vec();
+    // A commit's message or diff may hold a summary too.
+    let hook = commands.iter().position(runs_hooks).filter(|_| !commands.iter().any(shows_history));
+    let other = hook.or_else(|| commands.iter().position(|command| !is_display_only(command)));
     let is_suspect = has_failed && !possible.is_empty();
-    let other = commands.iter().position(|command| !is_display_only(command))?;
-    let output = (!known.is_empty() || is_suspect || has_sign()).then(output)?;
-    let mut score = output.as_deref().map_or(Score::UNKNOWN, runner_output::read);
-    let is_certain = !known.is_empty() || score.summaries > 0;
     // `go test -list` prints the same line as a package that passed.
     let is_go_test =
         |one: &ShellCommand| one.program() == "go" && one.arguments().iter().any(|word| word == "test");
-    let only_lists = known.is_empty() && commands.iter().any(is_go_test);
-    if only_lists || !(is_certain || is_suspect) {
+    if known.is_empty() && (other.is_none() || commands.iter().any(is_go_test) || !(is_suspect || has_sign()))
+    {
         return None;
     }
     let candidates = if known.is_empty() { &possible } else { &known };
-    let origin = output_origin::origin(&commands, &folders, candidates, !known.is_empty());
-    let tests = [known, possible.clone(), vec![other]].into_iter().find(|found| !found.is_empty())?;
-    let (first, last) = (*tests.first()?, *tests.last().max(possible.last())?);
-    let tests_failed =
-        has_failed && commands[last + 1..].iter().all(|command| is_among(NEVER_FAIL, command.program()));
-    let language = score.language.filter(|_| tests.len() == 1);
-    let output = output.unwrap_or_default();
-    let is_not_started = (has_failed || score.outcome == TestOutcome::Broken)
-        && score.summaries == 0
-        && runner_output::count_not_found(&output) >= tests.len();
-    score.selection.is_incomplete |= has_incomplete_counts(&commands, &output, &score);
-    if !is_certain
-        || origin == OutputOrigin::OtherFile
-        || (score.outcome == TestOutcome::Passed
-            && (tests_failed || origin == OutputOrigin::Mixed || is_doubtful(&commands, &score)))
-        || is_partial(&commands, &output, &score)
-    {
-        score = Score::UNKNOWN;
+    let tests = if candidates.is_empty() { Vec::from_iter(other) } else { candidates.clone() };
+    let shape = ScriptShape::new(script, &commands, &tests)?;
+    let (output, source) = (output().unwrap_or_default(), shape.source(status));
+    let reading = read(&output, source, has_failed);
+    // An agent may keep only the start of a failed command's output, without the summary.
+    let is_failed_hook = hook.is_some() && has_failed && reading.has_started;
+    let is_certain = !known.is_empty() || reading.score.summaries > 0 || is_failed_hook;
+    if !(is_certain || is_suspect) {
+        return None;
     }
+    let origin = output_origin::origin(&commands, &folders, candidates, !known.is_empty());
+    let has_failed_task = reading.failed_tasks.iter().any(|task| shape.other_step(task.as_deref()).is_none());
+    let is_not_started = !reading.has_started
+        && ((reading.not_found >= tests.len() && !source.has_succeeded)
+            || (has_failed && shape.stopped_before_tests(&reading)));
+    let is_doubtful_pass = reading.score.outcome == TestOutcome::Passed
+        && (has_failed_task
+            || (has_failed && shape.ends_with_tests())
+            || origin == OutputOrigin::Mixed
+            || is_doubtful(&commands, &reading.score));
+    let is_unknown = !is_certain
+        || origin == OutputOrigin::OtherFile
+        || is_doubtful_pass
+        || shape.is_partial(&output, &reading, source);
+    let is_incomplete = shape.has_incomplete_counts(&output, &reading);
+    let language = reading.score.language.clone().filter(|_| tests.len() == 1);
+    let mut score = match () {
+        () if is_unknown => Score::UNKNOWN,
+        () if is_not_started => Score::broken(),
+        () => reading.score,
+    };
+    score.selection.is_incomplete |= is_incomplete;
     let runner = tests.iter().map(|at| commands[*at].words.join(" ")).join("; ");
     let options = test_scopes::options_from_environment(script);
-    let scope = |at: &usize| test_scopes::of(&commands[*at], &options, &folders[*at], language);
+    let scope = |at: &usize| test_scopes::of(&commands[*at], &options, &folders[*at], language.as_deref());
     Some(TestRun {
         command: script.trim().chars().take(400).collect(),
         runner: runner.chars().take(400).collect(),
         scopes: tests.iter().map(scope).collect(),
         score,
-        exit: match (has_failed, is_certain) {
+        exit: match (has_failed || has_failed_task, is_certain) {
             _ if is_not_started => ExitMeaning::NotStarted,
+            // A commit can fail for many reasons after its tests have passed.
+            (true, _) if is_doubtful_pass && candidates.is_empty() => ExitMeaning::FailedMaybeTests,
             (true, true) => ExitMeaning::Failed,
             (true, false) => ExitMeaning::FailedMaybeTests,
             (false, _) => ExitMeaning::Other,
         },
-        writes_before: commands[..first].iter().any(may_write),
-        writes_after: commands[first + 1..].iter().any(may_write),
+        writes_before: commands[..tests[0]].iter().any(may_write),
+        writes_after: commands[tests[0] + 1..].iter().any(may_write),
+        task: None,
         began: Mark::default(),
         at: None,
         offset: 0,

@@ -1,7 +1,7 @@
 //! The JSON of `evidence`, and of a session's tests and gates.
 
 use super::Report;
-use crate::domain::evidence::activity::{Score, TestOutcome, TestRun};
+use crate::domain::evidence::activity::{FailedTest, Score, TestOutcome, TestRun};
 use crate::domain::evidence::checklist::{Check, CheckTopic, Holds};
 use crate::domain::evidence::gate::{Gate, Gating, Guard};
 use crate::domain::evidence::test_status::TestStatus;
@@ -31,7 +31,8 @@ reports! { it;
     Finding { kind, path, line, message, before, after }
     Footprint { kind, what, with }
     TestRun { command, #[serde(flatten)] score, at, stale }
-    Score { outcome, passed, failed }
+    Score { outcome, passed, failed, failures }
+    FailedTest { name, output }
     Check { check, answer, because }
     Gating { gate, guard }
     TestStatus {

@@ -23,6 +23,30 @@ pub struct ShellCommand {
     pub input: Option<String>,
     /// The enclosing subshells, outermost first, each by its offset. A `cd` lasts until its subshell ends.
     pub subshells: Vec<usize>,
+    pub joint: Joint,
+}
+
+/// How a command is joined to what comes before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Joint {
+    And,
+    Pipe,
+    /// After `if`, `while`, `until` or `!`, where the command's exit status is not passed on.
+    Condition,
+    #[default]
+    Other,
+}
+
+impl Joint {
+    fn after(before: &str) -> Self {
+        let before = before.trim_end_matches(|c: char| c.is_whitespace() || c == '\\');
+        match before.rsplit([' ', '\n', ';']).next().unwrap_or_default() {
+            "if" | "while" | "until" | "!" => Self::Condition,
+            word if word.ends_with("&&") => Self::And,
+            word if word.ends_with("|&") || (word.ends_with('|') && !word.ends_with("||")) => Self::Pipe,
+            _ => Self::Other,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -100,6 +124,7 @@ fn parse(script: &str) -> Vec<ShellCommand> {
         match node.kind() {
             "command" => found.push(ShellCommand {
                 subshells: subshells.iter().map(Node::start_byte).collect(),
+                joint: Joint::after(script.get(..node.start_byte()).unwrap_or_default()),
                 ..command(node, statement, script)
             }),
             "subshell" | "command_substitution" if subshells.len() < NESTING => subshells.push(node),

@@ -179,3 +179,15 @@ fn hunk_keys_go_through_every_file_and_comments_on_lines_go_as_one_message() {
     assert_has(&sent, r"> b.txt:1\n> -b\n\nKeep b.");
     assert_lacks(&dashboard.click(" Plan ").text(), "Why?");
 }
+
+#[test]
+fn work_from_before_the_session_is_shown_under_the_commit_that_it_is_measured_from() {
+    let env = TestEnv::new();
+    let root = env.repository("app");
+    env.write(root.join("earlier.rs"), "fn main() {}\n");
+    let mut session = env.claude("app");
+    session.ago = chrono::TimeDelta::seconds(-5);
+    session.prompt("Work.").unwrap();
+    let wanted = json!({"base": {"since": "since the last commit before the session"}, "files": [{"path": "earlier.rs"}]});
+    assert_json_includes(&evidence(&env), wanted);
+}

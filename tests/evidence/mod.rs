@@ -5,6 +5,7 @@ mod checklist;
 pub mod fakes;
 mod gates;
 mod green;
+mod late_runs;
 mod runs;
 
 use ostler::agents::claude::fake::FakeSession;

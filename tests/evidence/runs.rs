@@ -2,53 +2,246 @@
 
 use std::path::Path;
 
+use ostler::domain::evidence::activity::{Activity, TestRun};
+use ostler::domain::evidence::test_status::judge;
 use ostler::evidence::{runner_output, test_scripts};
+use ostler::report::Report;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::{GREEN, RED, evidence, on_branch};
 use crate::support::seeded;
-use crate::support::test_env::{TestEnv, assert_json_includes};
+use crate::support::test_env::{TestEnv, assert_json_includes, json_includes};
 
 fn score(output: &str) -> Value {
-    json!(ostler::report::Report::report(&runner_output::read(output)))
+    json!(runner_output::read(output).report())
+}
+
+/// Each recording's name and text.
+fn recordings() -> Vec<(String, String)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/evidence/recorded");
+    let read = |entry: std::fs::DirEntry| {
+        (entry.file_name().into_string().unwrap(), std::fs::read_to_string(entry.path()).unwrap())
+    };
+    let mut files: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| read(entry.unwrap())).collect();
+    files.sort();
+    assert!(files.len() > 100);
+    files
+}
+
+fn recorded(name: &str) -> String {
+    recordings().into_iter().find(|(own, _)| own == name).expect(name).1
+}
+
+fn run(script: &str, has_failed: bool, output: &str) -> Option<TestRun> {
+    test_scripts::run_in(script, has_failed, &json!(output).to_string(), || Some(output.to_owned()))
+}
+
+fn outcome(script: &str, has_failed: bool, output: &str) -> Value {
+    json!(run(script, has_failed, output).map(|run| run.score.outcome))
+}
+
+/// What a recording's name says of its score.
+fn wanted(name: &str) -> Value {
+    let (outcome, passed) = (name.split('.').nth(1).unwrap(), (!name.ends_with("brief")).then_some(2));
+    match outcome {
+        "passed" => json!({"outcome": outcome, "passed": passed, "failed": 0}),
+        "failed" => json!({"outcome": outcome, "passed": passed, "failed": 1}),
+        _ => json!({"outcome": outcome}),
+    }
 }
 
 #[test]
 fn what_each_real_runner_printed_is_read_as_its_file_is_named() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/evidence/recorded");
-    let files: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert_eq!(files.len(), 39);
-    for path in files {
-        let (name, output) =
-            (path.file_name().unwrap().to_str().unwrap(), std::fs::read_to_string(&path).unwrap());
-        let (outcome, passed) = (name.split('.').nth(1).unwrap(), (!name.ends_with("brief")).then_some(2));
-        let wanted = match outcome {
-            "passed" => json!({"outcome": outcome, "passed": passed, "failed": 0}),
-            "failed" => json!({"outcome": outcome, "passed": passed, "failed": 1}),
-            _ => json!({"outcome": outcome}),
-        };
-        for spelling in [output.clone(), output.replace('\n', "\r\n")] {
-            assert!(
-                crate::support::test_env::json_includes(&score(&spelling), &wanted),
-                "{name}: {}",
-                score(&spelling)
-            );
-        }
-        let names_it =
-            runner_output::read(&output).failures.iter().any(|line| line.to_lowercase().contains("sums"));
-        assert_eq!(names_it, outcome == "failed", "{name}");
+    let mut misread = Vec::new();
+    for (name, output) in recordings().into_iter().filter(|(name, _)| !name.contains("noisy")) {
+        // A script's name tells nothing, so its output alone must show that it ran tests.
+        let has_summary =
+            matches!(name.split('.').nth(1), Some("passed" | "failed")) && !name.contains("bail");
+        let through_script = run("./all", false, &output).map(|run| json!(run.score.report()));
+        let scores = [score(&output), score(&output.replace('\n', "\r\n"))];
+        let scores = scores.into_iter().chain(has_summary.then(|| through_script.unwrap_or_default()));
+        misread.extend(
+            scores
+                .filter(|score| !json_includes(score, &wanted(&name)))
+                .map(|score| format!("{name}: {score}")),
+        );
     }
+    assert!(misread.is_empty(), "{misread:#?}");
+}
+
+#[test]
+fn a_failed_run_keeps_the_name_and_output_of_its_failed_test() {
+    let mut misread = Vec::new();
+    for (name, output) in recordings().into_iter().filter(|(name, _)| !name.contains("noisy")) {
+        let failures = runner_output::read(&output).failures;
+        let messages = ["left: 1", "1 != 2", "1 == 2", "eceived", "got: 1", ": no", "AssertionError"];
+        let is_right = match &failures[..] {
+            [] => wanted(&name)["outcome"] != "failed",
+            // ctest shows a test's output only when asked to.
+            [test] => {
+                test.name.to_lowercase().contains("sums")
+                    && (name.starts_with("ctest")
+                        || messages.iter().any(|message| test.output.contains(message)))
+            }
+            _ => false,
+        };
+        misread.extend((!is_right).then(|| format!("{name}: {failures:?}")));
+    }
+    assert!(misread.is_empty(), "{misread:#?}");
+}
+
+#[test]
+fn the_output_of_failed_tests_is_bounded() {
+    let long = format!("    {}\n", "é".repeat(900)).repeat(50);
+    let output: String = (0..300).map(|number| format!("--- FAIL: Test{number} (0s)\n{long}")).collect();
+    let failed = run("go test", true, &output).unwrap();
+    let size = |run: &TestRun| run.score.failures.iter().map(|test| test.output.len()).sum::<usize>();
+    assert_eq!((failed.score.failed, failed.score.failures.len()), (Some(300), 200));
+    assert!((10_000..=16_000).contains(&size(&failed)));
+    let mut activity = Activity::default();
+    (0..30).for_each(|_| activity.run(failed.clone()));
+    assert_eq!(
+        activity.runs.iter().map(size).collect::<Vec<_>>(),
+        [vec![0; 20], vec![size(&failed); 10]].concat()
+    );
+}
+
+#[test]
+fn a_summary_that_a_test_printed_is_no_result() {
+    for (name, output) in recordings().into_iter().filter(|(name, _)| name.contains("noisy")) {
+        let command = match name.split('.').next().unwrap() {
+            "nextest" => "cargo nextest run".to_owned(),
+            "unittest" => "python3 -m unittest".to_owned(),
+            runner @ ("cargo" | "go" | "bun") => format!("{runner} test"),
+            runner => runner.to_owned(),
+        };
+        let score = run(&command, name.contains("failed"), &output).unwrap().score;
+        assert!(json_includes(&json!(score.report()), &wanted(&name)), "{name}: {score:?}");
+    }
+    let (noisy, pass) = (recorded("vitest.passed.noisy"), "3 passed in 0.1s\n");
+    for (script, output, wanted) in [
+        ("npm test", noisy.as_str(), "passed"),
+        // Here the failures could be those of a second runner that worked at the same time.
+        ("npm test | cat", &noisy, "unknown"),
+        ("cargo test | cat", &format!("running 2 tests\n{GREEN}"), "unknown"),
+        ("cargo test | cat", "running 2 tests\ntest result: ok. 9 passed; 0 failed", "unknown"),
+        ("go test | cat", pass, "unknown"),
+        (
+            "make test",
+            &format!("running 1 test\n{pass}test result: ok. 0 passed; 0 failed; 1 ignored"),
+            "empty",
+        ),
+        ("pytest -q | cat", &format!("1 failed in 0.1s\n{pass}"), "failed"),
+        ("for a in b c; do pytest -q $a; done", &format!("1 failed in 0.1s\n{pass}"), "failed"),
+    ] {
+        assert_eq!(outcome(script, false, output), wanted, "{script}: {output}");
+    }
+}
+
+#[test]
+fn a_wrapper_or_a_git_hook_runs_tests_too() {
+    let (bun, hook) = (recorded("bun.passed"), recorded("pre-commit.passed"));
+    for (script, has_failed, output, wanted) in [
+        ("corepack pnpm run check", false, recorded("pnpm.passed").as_str(), json!("passed")),
+        ("uv run --with pytest-cov pytest -qq", false, &recorded("pytest-qq.passed"), json!("passed")),
+        ("rtk test bun run test | tail -30", false, "OUTPUT:\n   9 pass\n   0 fail\n", json!("passed")),
+        ("rtk cargo test", false, "✓ cargo test: 9 passed, 1 ignored (2 suites, 0.10s)", json!("passed")),
+        ("go test ./...", true, "Go test: 8 passed, 1 failed in 2 packages", json!("failed")),
+        ("rtk pytest", false, "Pytest: No tests collected", json!("empty")),
+        ("rtk vitest run", true, "PASS (8) FAIL (1)", json!("failed")),
+        ("rtk grep pytest .", false, "3 passed in 0.1s", Value::Null),
+        ("git add -A && git commit -m 'Fix the test'", false, &hook, json!("passed")),
+        ("git -C lib push", false, &bun, json!("passed")),
+        ("git commit -m Sums", true, &recorded("pre-commit.failed"), json!("failed")),
+        ("git commit -m Sums", true, &bun, json!("unknown")),
+        ("git commit -m Sums", true, "bun test v1.5.0\n(fail) sums [1.00ms]", json!("failed")),
+        ("git commit -m Sums", true, "nothing to commit", Value::Null),
+        ("git commit -m Sums && git show", false, &bun, Value::Null),
+        ("git push", false, "remote: 3 passed in 0.1s", Value::Null),
+    ] {
+        assert_eq!(outcome(script, has_failed, output), wanted, "{script}");
+    }
+    let runs = [
+        run("git commit -m One", true, &recorded("bun.failed")),
+        run("git commit -m Two", false, " 3 pass\n 0 fail\n"),
+    ];
+    assert_eq!(judge(&runs.map(Option::unwrap), Some(&[])).name(), "passed");
+}
+
+#[test]
+fn tests_that_never_started_are_broken_and_leave_the_status_unknown() {
+    let lint = "[lint] ERROR task failed";
+    for (script, has_failed, output, wanted) in [
+        ("mise run lint && mise run test", true, lint, "broken"),
+        ("mise run lint; mise run test", true, lint, "unknown"),
+        ("black --check . && make test | tail", true, "would reformat a.py", "broken"),
+        ("set -o pipefail; black --check . && make test | tail", true, "Oops", "unknown"),
+        ("black --check . && make test", true, "Oops", "unknown"),
+        ("rtk bun run test | tail", false, "error: unrecognized subcommand 'bun'", "broken"),
+    ] {
+        assert_eq!(outcome(script, has_failed, output), wanted, "{script}");
+        let runs = [run("cargo test", false, GREEN), run(script, has_failed, output)];
+        assert_eq!(judge(&runs.map(Option::unwrap), Some(&[])).name(), "unknown", "{script}");
+    }
+}
+
+#[test]
+fn a_filter_that_may_hide_a_failure_leaves_the_outcome_unknown() {
+    let go = "--- PASS: TestA (0s)\nPASS\nok  \tcart\t0.1s\n";
+    let bun = " 9 pass\n 0 fail\nRan 9 tests across 1 file. [1.00ms]\n";
+    for (script, output, wanted) in [
+        ("go test -v ./... | head -3", go, "unknown"),
+        ("go test -v ./... | grep -v FAIL", go, "unknown"),
+        ("go test -v ./... | grep -E 'PASS|FAIL'", "--- PASS: TestA (0s)\nPASS\n", "passed"),
+        ("go test -run A ./... | tail -1", "ok  \tcart\t0.1s [no tests to run]", "unknown"),
+        ("go test -v ./... && git status | head -1", go, "passed"),
+        ("go test -v ./... | grep -E '^--- (PASS|FAIL)|^ok'", go, "unknown"),
+        ("mocha | grep passing", "  2 passing (6ms)", "unknown"),
+        ("npm test --workspaces | tail -3", bun, "unknown"),
+        (
+            "bun run test | tail -3 && bun run lint | tail -1",
+            &format!("{bun}error: script \"lint\" exited with code 1"),
+            "passed",
+        ),
+        ("make test | cat", &format!("{go}…900 tokens truncated…\n{go}"), "unknown"),
+        ("make test", &format!("{go}…900 tokens truncated…\n{go}"), "passed"),
+    ] {
+        assert_eq!(outcome(script, false, output), wanted, "{script}");
+    }
+}
+
+/// The exit status is that of the filter, so only the lines that are left can show the failure.
+#[test]
+fn no_head_or_tail_of_a_recorded_failure_is_a_pass() {
+    let mut passes = Vec::new();
+    let is_bad = |name: &str| !name.contains("passed") && !name.contains("empty") && !name.contains("noisy");
+    for (name, output) in recordings().into_iter().filter(|(name, _)| is_bad(name)) {
+        let script = match name.split('.').next().unwrap() {
+            "npm" => "npm test --workspaces",
+            "bun-filter" => "bun run --filter '*' test",
+            _ => "make test",
+        };
+        let lines: Vec<&str> = output.lines().collect();
+        for count in 1..=lines.len() {
+            for (filter, kept) in [("head", &lines[..count]), ("tail", &lines[lines.len() - count..])] {
+                let script = format!("{script} 2>&1 | {filter} -n {count}");
+                let is_pass = outcome(&script, false, kept.join("\n").trim()) == "passed";
+                passes.extend(is_pass.then(|| format!("{name}: {script}")));
+            }
+        }
+    }
+    assert!(passes.is_empty(), "{passes:#?}");
 }
 
 #[test]
 fn ponytest_is_read_as_its_source_prints() {
     let ran =
         |passed| format!("---- Passed: one\n----\n---- 3 tests ran.\n\x1b[32m---- Passed: {passed}\x1b[0m\n");
-    assert_eq!(score(&ran(3)), json!({"outcome": "passed", "passed": 3, "failed": 0}));
+    assert_eq!(score(&ran(3)), json!({"outcome": "passed", "passed": 3, "failed": 0, "failures": []}));
     assert_eq!(
         score(&(ran(2) + "**** FAILED: 1 test, listed below:\n**** FAILED: two")),
-        json!({"outcome": "failed", "passed": 2, "failed": 1})
+        json!({"outcome": "failed", "passed": 2, "failed": 1, "failures": [{"name": "two", "output": ""}]})
     );
     assert_eq!(score("No tests found\n")["outcome"], "empty");
     assert_eq!(score("Error:\n/project/_test.pony:4:3: can't find declaration of 'x'")["outcome"], "broken");
@@ -87,20 +280,15 @@ fn only_a_command_that_ran_tests_is_a_run_and_only_a_whole_summary_is_green() {
         ("cat Cargo.toml; cargo test", GREEN, json!("passed")),
         ("cargo test; cat server.log", RED, json!("failed")),
         ("sh check.sh", include_str!("recorded/pytest.broken"), json!("broken")),
+        ("go test ./...", "no packages to test", json!("empty")),
+        ("GOOS=windows go test -exec=true ./...", "ok  \tcart\t0.1s", Value::Null),
         ("cat test.log", GREEN, Value::Null),
         ("echo cargo test", "cargo test", Value::Null),
         ("cargo test --no-run", "", Value::Null),
         ("pip install pytest && npm install jest", "", Value::Null),
         ("cargo build", "error: could not compile, it failed", Value::Null),
     ] {
-        assert_eq!(
-            json!(
-                test_scripts::run_in(script, false, output, || Some(output.to_owned()))
-                    .map(|run| run.score.outcome)
-            ),
-            wanted,
-            "{script}"
-        );
+        assert_eq!(outcome(script, false, output), wanted, "{script}");
     }
 }
 
@@ -114,7 +302,7 @@ fn runs_come_from_both_agents_and_from_subagents_but_not_from_a_refused_call() {
     let mut subagent = session.delegate("Mend it", "a1").unwrap();
     subagent.edit("a.rs").unwrap();
     subagent.shell("cargo test", GREEN).unwrap();
-    let wanted = json!([{"command": "cargo test", "outcome": "failed", "passed": 2, "failed": 1}, {"outcome": "passed"}]);
+    let wanted = json!([{"command": "cargo test", "outcome": "failed", "passed": 2, "failed": 1, "failures": [{"name": "sums"}]}, {"outcome": "passed"}]);
     assert_json_includes(&evidence(&env)["test_runs"], wanted.clone());
     session.ago = chrono::TimeDelta::seconds(-5);
     session.notify("a1", "Mended.").unwrap();
@@ -134,5 +322,15 @@ proptest! {
     fn a_run_with_a_failure_is_never_green_whatever_surrounds_it(before in 0..3_usize, after in 0..3_usize, noise in "\\PC{0,60}") {
         let output = format!("{}{noise}\n{RED}{noise}\n{}", GREEN.repeat(before), GREEN.repeat(after));
         prop_assert_ne!(&score(&output)["outcome"], "passed");
+    }
+
+    #[test]
+    fn a_script_that_hides_the_status_of_a_failed_runner_is_never_green(picks in any::<[prop::sample::Index; 3]>()) {
+        let all = recordings();
+        let with = |outcome: &str| all.iter().filter(|(name, _)| name.contains(outcome)).collect::<Vec<_>>();
+        let (passed, failed) = (with(".passed"), with(".failed"));
+        let parts = [picks[0].get(&passed), picks[1].get(&failed), picks[2].get(&passed)];
+        let output: String = parts.iter().map(|(_, text)| text.as_str()).collect();
+        prop_assert_ne!(outcome("./test-all.sh", false, &output), "passed", "{:?}", parts.map(|(name, _)| name));
     }
 }

@@ -43,3 +43,34 @@ fn codex_gets_no_green_from_another_workdir_after_an_edit() {
     let activity = "Says the tests pass, but files changed after they ran";
     agents.session("app", json!({"activity": activity, "tests": {"status": "stale"}}));
 }
+
+/// A command that prints a passing result only once the test has made the file `go` in the home folder.
+const WAITING: &str = "until test -e ~/go; do sleep 0.1; done; sh lib/check.sh";
+
+#[test]
+#[ignore = "runs the real agents"]
+fn claude_is_green_once_its_background_run_ends() {
+    let agents = with_tests();
+    let launch = call("Bash", json!({"command": WAITING, "run_in_background": true}));
+    agents.claude(
+        "app",
+        &["--permission-mode", "bypassPermissions"],
+        [launch, say("Started."), say("Ended.")],
+    );
+    agents.model.receives("running in background");
+    agents.env.write("go", "");
+    agents.session("app", json!({"tests": {"status": "passed", "passed": 3}}));
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn codex_is_green_once_a_command_that_outlasted_its_turn_ends() {
+    let agents = with_tests();
+    let arguments = json!({"cmd": WAITING, "yield_time_ms": 250});
+    let script =
+        [call("exec", json!(format!("text(await tools.exec_command({arguments}))"))), say("Started.")];
+    agents.codex("app", &["--sandbox", "danger-full-access", "--ask-for-approval", "never"], script);
+    agents.model.receives("chunk_id");
+    agents.env.write("go", "");
+    agents.session("app", json!({"tests": {"status": "passed", "passed": 3}}));
+}

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::branches::{RecordRole, RewindDetector};
 use super::context::{self, LONG_SUFFIX};
 use super::messages;
+use super::test_runs::BackgroundTests;
 use super::tools::{self, Pending};
 use crate::agents::Decoder;
 use crate::agents::effects::{self, launched};
@@ -27,6 +28,7 @@ pub struct TranscriptDecoder {
     model: String,
     open: VecDeque<(String, Pending)>,
     branches: RewindDetector,
+    background: BackgroundTests,
 }
 
 impl Decoder for TranscriptDecoder {
@@ -60,6 +62,7 @@ impl Decoder for TranscriptDecoder {
             "queue-operation" if record.str("operation") == "enqueue" => {
                 let content = record.str("content");
                 if content.starts_with("<task-notification>") {
+                    self.background.notification(&content, events);
                     messages::notification(&content, events);
                 } else {
                     events.push(Event::Queued(content.into_owned()));
@@ -88,13 +91,15 @@ impl TranscriptDecoder {
                 let pending = index
                     .and_then(|index| self.open.remove(index))
                     .map_or(Pending::Unknown, |(_, pending)| pending);
-                tools::end(pending, &block, record, events);
+                let end = |pending, events: &mut _| tools::end(pending, &block, record, events);
+                self.background.result(pending, record, events, end);
             }
         } else if record.get("isMeta").is_true() {
             events.extend(messages::stated_window(&content.prose()).map(Event::Window));
         } else if !record.get("isCompactSummary").is_true() {
             let text = content.prose();
             self.set_model(&messages::chosen_model(&text).unwrap_or_default(), events);
+            self.background.notification(&text, events);
             messages::decode(&text, &record.object("origin").str("kind"), events);
             let prompted = events.iter().any(|event| matches!(event, Event::Prompt(_)));
             if prompted {
@@ -130,6 +135,9 @@ impl TranscriptDecoder {
                         .extend(block.string("text").filter(|text| !text.trim().is_empty()).map(Event::Said));
                 }
                 "tool_use" => {
+                    if self.open.is_empty() {
+                        self.background.first_call(record);
+                    }
                     if self.open.len() == OPEN_CALLS {
                         self.open.pop_front();
                     }
@@ -159,6 +167,7 @@ impl TranscriptDecoder {
             "plan_mode" => events.push(Event::PlanModeEntered),
             "plan_mode_exit" => events.push(Event::PlanModeLeft),
             "queued_command" => {
+                self.background.notification(&attachment.get("prompt").prose(), events);
                 messages::decode(
                     &attachment.get("prompt").prose(),
                     &attachment.object("origin").str("kind"),

@@ -19,6 +19,7 @@ mod similarity;
 mod skills;
 mod source;
 mod status_line;
+mod test_runs;
 mod tools;
 pub mod typing;
 mod unregistered;

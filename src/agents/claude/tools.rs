@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::test_runs::whole_output;
 use crate::agents::checkpoint::Script;
 use crate::agents::effects::{self, Effects, launched, role};
 use crate::agents::json::Object;
@@ -10,7 +11,6 @@ use crate::domain::plan::checkpoint::{Ask, Ruling, Settlement};
 use crate::domain::plan::files::name_of;
 use crate::domain::review::names_a_review;
 use crate::domain::session::event::{Call, CallKind, Event, Subagent, SubagentOutcome, SubagentRole};
-use crate::system::files::read_text;
 use crate::text::powershell;
 
 /// What to do with a call's result when it arrives.
@@ -237,17 +237,6 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
         }
     }
     events.extend(tested);
-}
-
-/// The command's complete output, if available. Long output is saved to a file, and the record has only its start.
-fn whole_output(result: &Object<'_>, shown: String) -> Option<String> {
-    match result.string("persistedOutputPath") {
-        Some(path) => read_text(Path::new(&path)).ok(),
-        None => (!result.get("interrupted").is_true()
-            && !result.get("backgroundTaskId").exists()
-            && !shown.contains("<persisted-output>"))
-        .then_some(shown),
-    }
 }
 
 fn shell_ended(

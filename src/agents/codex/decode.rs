@@ -5,6 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use chrono::TimeDelta;
 
 use super::asking;
+use super::test_runs::CommandOutputs;
 use super::tools::{self, Pending};
 use crate::agents::Decoder;
 use crate::agents::checkpoint::Script;
@@ -41,6 +42,7 @@ pub struct Rollout {
     last_call: String,
     /// The process ids of the latest commands that outlasted their calls, or that ended.
     terminals: VecDeque<String>,
+    commands: CommandOutputs,
 }
 
 impl Decoder for Rollout {
@@ -55,7 +57,7 @@ impl Decoder for Rollout {
             }
             "turn_context" => self.turn_context(&payload(), events),
             "event_msg" => self.event(&payload(), record, events),
-            "response_item" => self.response(&payload(), events),
+            "response_item" => self.response(&payload(), record, events),
             // This record comes right after the model's reply, whereas `token_count` waits for the tool to finish.
             "token_usage_record" => {
                 events.extend(payload().object("usage").get("total_tokens").count().map(Event::Used))
@@ -168,9 +170,10 @@ impl Rollout {
         }
     }
 
-    fn response(&mut self, item: &Object<'_>, events: &mut Vec<Event>) {
+    fn response(&mut self, item: &Object<'_>, record: &Object<'_>, events: &mut Vec<Event>) {
         match &*item.str("type") {
             "function_call" | "custom_tool_call" => {
+                self.commands.call_began();
                 if self.open.len() == OPEN_CALLS {
                     self.open.pop_front();
                 }
@@ -180,7 +183,7 @@ impl Rollout {
                     self.last_call.clone_from(&call.label);
                 }
             }
-            "function_call_output" | "custom_tool_call_output" => self.output(item, events),
+            "function_call_output" | "custom_tool_call_output" => self.output(item, record, events),
             "agent_message" => {
                 let text = item.get("content").prose();
                 let report = text
@@ -203,7 +206,7 @@ impl Rollout {
         }
     }
 
-    fn output(&mut self, item: &Object<'_>, events: &mut Vec<Event>) {
+    fn output(&mut self, item: &Object<'_>, record: &Object<'_>, events: &mut Vec<Event>) {
         let call = item.str("call_id").into_owned();
         events.push(Event::CallEnded { id: call.clone(), bytes: item.get("output").prose_length() });
         let output = || item.get("output").prose();
@@ -212,7 +215,7 @@ impl Rollout {
                 if !effects.is_empty() && tools::succeeded(&output()) {
                     effects.emit_events(output, events);
                 }
-                events.extend(command.test_run(item.get("output")));
+                events.extend(self.commands.test_run(command, item.get("output"), record));
             }
             Pending::Spawn => {
                 let output = output();
@@ -254,6 +257,7 @@ impl Rollout {
         if command.get("exit_code").exists() && command.str("status") != "declined" {
             events.extend(tools::test_run(&script, command));
         }
+        self.commands.recorded(command, events);
     }
 
     /// The message after a proposed plan is the answer to it, because the terminal's dialog leaves no other record.

@@ -13,6 +13,7 @@ mod rollouts;
 mod rpc;
 mod source;
 mod terminal;
+mod test_runs;
 mod tools;
 
 use std::path::{Path, PathBuf};

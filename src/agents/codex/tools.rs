@@ -2,52 +2,31 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::test_runs::{self, Command, CommandCall};
 use crate::agents::effects::{self, Effects, edit_label};
 use crate::agents::json::{Json, Object};
 use crate::domain::inbox::prose::{first_line, headline, words};
 use crate::domain::review::names_a_review;
 use crate::domain::session::event::{Call, CallKind, Event, Subagent};
+use crate::evidence::test_scripts;
 
 /// What to do with a call's output when it arrives.
 #[derive(Debug)]
 pub enum Pending {
     Nothing,
     /// The effects of a patch or command, and the command's script. Old rollouts have no other record of them.
-    Effects(Effects, DirectCommand),
+    Effects(Effects, CommandCall),
     Spawn,
-}
-
-#[derive(Debug, Default)]
-pub struct DirectCommand {
-    script: String,
-    workdir: PathBuf,
-}
-
-impl DirectCommand {
-    pub fn test_run(&self, output: Json<'_>) -> Option<Event> {
-        let head = &output.raw()[..output.raw().floor_char_boundary(300)];
-        let is_running = head.contains("Process running with session");
-        let has_status = ["Process exited with code", "Exit code"].iter().any(|sign| head.contains(sign))
-            || output.raw().contains("exit_code");
-        let has_failed = has_status && !is_running && !succeeded(&output.prose());
-        let whole = || {
-            (!is_running)
-                .then(|| output.prose())
-                .map(|text| Object::of(&text).string("output").unwrap_or(text))
-        };
-        effects::tested(&self.script, has_failed, output.raw(), whole)
-            .map(|run| in_folder(run, &self.workdir))
-    }
 }
 
 /// The test run event for a finished command, if the command ran tests.
 pub fn test_run(script: &str, command: &Object<'_>) -> Option<Event> {
     let has_failed = command.get("exit_code").count() != Some(0);
     let output = || Some(command.str("aggregated_output").into_owned());
-    let run = effects::tested(script, has_failed, command.get("aggregated_output").raw(), output)?;
-    Some(in_folder(run, &folder(&command.str("cwd"))))
+    let run = test_scripts::run_in(script, has_failed, command.get("aggregated_output").raw(), output)?;
+    Some(Event::Tested(Box::new(run.in_folder(&folder(&command.str("cwd"))))))
 }
 
 /// Sets the start time of test runs from the command's own record, because a command can outlast its call.
@@ -57,13 +36,6 @@ pub fn date_test_runs(record: &Object<'_>, events: &mut [Event]) {
             run.began.at = record.get("started_at_ms").epoch_millis();
         }
     }
-}
-
-fn in_folder(mut event: Event, folder: &Path) -> Event {
-    if let Event::Tested(run) = &mut event {
-        run.scopes.iter_mut().for_each(|scope| scope.folder = folder.join(&scope.folder));
-    }
-    event
 }
 
 /// Newer versions write a `file:` URL, and older ones a path.
@@ -86,17 +58,25 @@ pub fn begin(payload: &Object<'_>, batch: u64, events: &mut Vec<Event>) -> Pendi
     let asking = |escalates: bool| if escalates { CallKind::Escalated } else { CallKind::Plain };
     let mut after = None;
     let (label, kind, pending) = match &*name {
-        "exec" => (code_label(&source), asking(source.contains("require_escalated")), Pending::Nothing),
+        "exec" => {
+            let pending = Pending::Effects(Effects::default(), CommandCall::Code(source.to_string()));
+            (code_label(&source), asking(source.contains("require_escalated")), pending)
+        }
+        "write_stdin" => {
+            let poll = CommandCall::Poll(arguments.get("session_id").count().unwrap_or_default());
+            (headline(&name), CallKind::Plain, Pending::Effects(Effects::default(), poll))
+        }
         "exec_command" | "shell" | "shell_command" => {
             let script = arguments.string("cmd").unwrap_or_else(|| script(arguments.get("command")));
             let escalates = arguments.str("sandbox_permissions") == "require_escalated";
             let (label, effects) = (first_line(&script), Effects::of_script(&script));
-            let command = DirectCommand { script, workdir: arguments.str("workdir").into_owned().into() };
-            (label, asking(escalates), Pending::Effects(effects, command))
+            let command = Command { script, workdir: arguments.str("workdir").into_owned().into() };
+            (label, asking(escalates), Pending::Effects(effects, CommandCall::Start(command)))
         }
         "apply_patch" => {
             let effects = Effects::of_patch(&source);
-            (edit_label(&effects.edits), CallKind::Plain, Pending::Effects(effects, DirectCommand::default()))
+            let label = edit_label(&effects.edits);
+            (label, CallKind::Plain, Pending::Effects(effects, CommandCall::Start(Command::default())))
         }
         "request_user_input" => (effects::questions_label(&arguments), CallKind::Question, Pending::Nothing),
         "spawn_agent" => {
@@ -135,11 +115,7 @@ pub fn script(command: Json<'_>) -> String {
 
 /// The first command in a call's JavaScript.
 fn code_command(source: &str) -> Option<String> {
-    let literal_at =
-        |start: &str| serde_json::Deserializer::from_str(start).into_iter::<String>().next()?.ok();
-    source.match_indices("cmd").find_map(|(index, key)| {
-        literal_at(source[index + key.len()..].trim_start_matches('"').trim_start().strip_prefix(':')?)
-    })
+    test_runs::literals(source, "cmd").next()
 }
 
 pub fn command(call: &Object<'_>) -> Option<String> {

@@ -1,16 +1,18 @@
 //! A session's activity: the files that it wrote, the tests that it ran, and what it pushed.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::test_scope::{RunnerLanguage, TestScope};
+use super::test_scope::TestScope;
 use crate::domain::Time;
 use crate::domain::timeline::Mark;
 
 const RUNS: usize = 500;
+/// Only this many of the latest failed runs keep their tests' output, so that memory stays small.
+const RUNS_WITH_OUTPUT: usize = 10;
 const FILES: usize = 5_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,7 +20,7 @@ const FILES: usize = 5_000;
 pub enum TestOutcome {
     Passed,
     Failed,
-    /// The tests did not build, or could not be loaded.
+    /// The tests did not build, load or start.
     Broken,
     Empty,
     Unknown,
@@ -31,14 +33,20 @@ pub struct Score {
     /// `None` where the runner gives no count.
     pub passed: Option<u64>,
     pub failed: Option<u64>,
-    /// The lines that name what failed.
-    pub failures: Vec<String>,
+    pub failures: Vec<FailedTest>,
     pub summaries: usize,
     /// The language of the runner that printed the last summary.
-    pub language: Option<RunnerLanguage>,
+    pub language: Option<String>,
     /// The longest duration that any of the summaries reports.
     pub duration: TimeDelta,
     pub selection: TestCounts,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FailedTest {
+    pub name: String,
+    /// The first lines of what the runner printed about the failure. Empty if that was not kept.
+    pub output: String,
 }
 
 /// How many tests a run included and left out, according to its summary.
@@ -66,6 +74,10 @@ impl Score {
         selection: TestCounts { ran: 0, skipped: 0, filtered: 0, is_incomplete: false },
     };
 
+    pub fn broken() -> Self {
+        Self { outcome: TestOutcome::Broken, passed: Some(0), failed: Some(0), ..Self::UNKNOWN }
+    }
+
     pub fn describe(&self) -> String {
         match (self.outcome, self.passed, self.failed) {
             (TestOutcome::Passed, Some(passed), _) => format!("{passed} passed"),
@@ -73,7 +85,7 @@ impl Score {
             (TestOutcome::Failed, Some(passed), Some(failed)) => format!("{failed} failed, {passed} passed"),
             (TestOutcome::Failed, None, Some(failed)) => format!("{failed} failed"),
             (TestOutcome::Failed, _, None) => "failed".to_owned(),
-            (TestOutcome::Broken, ..) => "did not build or load".to_owned(),
+            (TestOutcome::Broken, ..) => "did not build or start".to_owned(),
             (TestOutcome::Empty, ..) => "no test ran".to_owned(),
             (TestOutcome::Unknown, ..) => "no readable summary".to_owned(),
         }
@@ -91,6 +103,8 @@ pub struct TestRun {
     /// Whether the script may have written source files before its first test command (`writes_after`: after it).
     pub writes_before: bool,
     pub writes_after: bool,
+    /// The agent's id for a command that outlasted its call. The command's end replaces the record of its start.
+    pub task: Option<String>,
     /// When the run's shell call began. `at` and `offset` mark the end of that call.
     pub began: Mark,
     pub score: Score,
@@ -101,6 +115,17 @@ pub struct TestRun {
 }
 
 impl TestRun {
+    /// Marks a run that went on while the agent could edit, so that any change since `began` outdates it.
+    pub fn in_background(self, task: &str, began: Option<Time>) -> Self {
+        Self { task: Some(task.to_owned()), began: Mark { at: began, offset: 0 }, writes_after: true, ..self }
+    }
+
+    /// Places a run whose script started in `folder`.
+    pub fn in_folder(mut self, folder: &Path) -> Self {
+        self.scopes.iter_mut().for_each(|scope| scope.folder = folder.join(&scope.folder));
+        self
+    }
+
     pub fn ended(&self) -> Mark {
         Mark { at: self.at, offset: self.offset }
     }
@@ -128,7 +153,7 @@ pub enum ExitMeaning {
     Failed,
     /// A command failed that may or may not have run tests.
     FailedMaybeTests,
-    /// The program, script or target does not exist, so no test started.
+    /// No test started, because the program or task does not exist, or an earlier step of the script failed.
     NotStarted,
     Other,
 }
@@ -161,6 +186,14 @@ impl Activity {
     }
 
     pub fn run(&mut self, run: TestRun) {
+        if run.task.is_some() {
+            self.runs.retain(|earlier| earlier.task != run.task || earlier.command != run.command);
+        }
+        if !run.score.failures.is_empty() {
+            let failed = self.runs.iter_mut().rev().filter(|earlier| !earlier.score.failures.is_empty());
+            let old = failed.skip(RUNS_WITH_OUTPUT - 1).flat_map(|earlier| &mut earlier.score.failures);
+            old.for_each(|test| test.output = String::new());
+        }
         self.runs.drain(..self.runs.len().saturating_sub(RUNS - 1));
         self.runs.insert(self.runs.partition_point(|earlier| earlier.at <= run.at), run);
     }

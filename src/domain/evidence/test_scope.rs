@@ -7,22 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::files::normalize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum RunnerLanguage {
-    Rust,
-    Python,
-    JavaScript,
-    Go,
-    Pony,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestScope {
     /// The runner, or a task runner with its task: `pytest`, `npm test:e2e`.
     pub suite: String,
     /// Whether `suite` is a usual way to run all of a project's tests.
     pub is_default_suite: bool,
-    pub language: Option<RunnerLanguage>,
+    pub language: Option<String>,
     /// Where the command ran. Variables and `~` are left as written.
     pub folder: PathBuf,
     /// The folders, files and test names in the arguments, as paths relative to `folder`. Empty means all.
@@ -53,7 +44,7 @@ impl TestScope {
             || (ran_as_many
                 && self.is_default_suite
                 && other.is_default_suite
-                && other.language.is_none_or(|language| self.language == Some(language)));
+                && (other.language.is_none() || self.language == other.language));
         let has_packages = self.packages.is_empty()
             || (!other.packages.is_empty() && self.packages.is_superset(&other.packages));
         let has_paths = || {

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::activity::{ExitMeaning, Score, TestOutcome, TestRun};
-use super::test_scope::RunnerLanguage;
 use crate::domain::timeline::Mark;
 
 /// A source file or folder of the working tree that was written, made, renamed or removed.
@@ -143,8 +142,7 @@ fn rerun_by_counts(failure: &TestRun, pass: &TestRun) -> Rerun {
         && failure.score.summaries == pass.score.summaries
         && failure.score.passed.is_some();
     let names_tests = pass.scopes.iter().any(|scope| {
-        !scope.filters.is_empty()
-            || (scope.language == Some(RunnerLanguage::Rust) && !scope.targets.is_empty())
+        !scope.filters.is_empty() || (scope.language.as_deref() == Some("rust") && !scope.targets.is_empty())
     });
     let has_new_filter = old.filtered == 0 && new.filtered > 0 && !names_tests;
     let skips_more = are_counted_alike && new.skipped + new.filtered > old.skipped + old.filtered;
@@ -171,7 +169,10 @@ fn includes(wider: &[&TestRun], run: &TestRun) -> bool {
 /// The run with the most failures, ignoring runs whose tests were all run again by later failed runs.
 fn worst<'a>(open: &[&'a TestRun]) -> Option<&'a TestRun> {
     let mut current: Vec<&TestRun> = Vec::new();
-    for run in open.iter().rev().filter(|run| run.score.outcome != TestOutcome::Unknown) {
+    // A run that never started says nothing about the tests.
+    let has_result =
+        |run: &TestRun| run.score.outcome != TestOutcome::Unknown && run.exit != ExitMeaning::NotStarted;
+    for run in open.iter().rev().filter(|run| has_result(run)) {
         if current.is_empty() || !includes(&current, run) {
             current.insert(0, run);
         }
@@ -226,7 +227,7 @@ impl TestStatus {
     pub fn contradiction(&self) -> Option<String> {
         let fact = match self {
             Self::Failed(Score { outcome: TestOutcome::Broken, .. }) => {
-                "they did not build or load".to_owned()
+                "they did not build or start".to_owned()
             }
             Self::Failed(Score { failed: Some(failed), .. }) => format!("{failed} failed"),
             Self::Failed(_) => "they failed".to_owned(),
