@@ -1,13 +1,15 @@
 //! Reads the terminal's events, and the signals that end or resume the dashboard.
 
 use std::io;
+use std::sync::Arc;
+use std::task::{Context, Wake};
+use std::thread::{self, Thread};
 use std::time::Duration;
 
 use crossterm::event::{self, Event, EventStream, KeyCode};
 use futures_util::StreamExt;
 use futures_util::future::select_all;
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use tokio::runtime::Handle;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{self, JoinHandle};
@@ -28,12 +30,10 @@ impl Keyboard {
     /// The stream is polled on a blocking thread, because it blocks on half an escape sequence or a closed terminal.
     pub fn start() -> Self {
         let ((sender, batches), (stop, stopping)) = (mpsc::unbounded_channel(), oneshot::channel());
-        // crossterm listens for resizes from here on.
-        let stream = EventStream::new().take_until(stopping).ready_chunks(BATCH);
         let reader = task::spawn_blocking(move || {
-            Handle::current().block_on(stream.for_each(async |batch| drop(sender.send(batch))));
-            // Dropping a stream only signals its thread. Creating one waits until that thread has stopped reading.
-            drop(EventStream::new());
+            let stream = EventStream::new().take_until(stopping).ready_chunks(BATCH);
+            run_until_released(stream.for_each(async |batch| drop(sender.send(batch))));
+            // The signal that stopped the stream may be unread, and would hide a key from the next stream.
             let _ = event::poll(Duration::ZERO);
         });
         Self { batches, reader: Some((stop, reader)) }
@@ -62,6 +62,26 @@ impl Keyboard {
                 () = sleep(CLOCK_INTERVAL) => {}
             }
         }
+    }
+}
+
+/// Runs the future on this thread, and then waits until nothing holds its waker.
+///
+/// Dropping an event stream only signals crossterm's thread, which keeps the waker for as long as it reads the terminal.
+fn run_until_released(future: impl Future) {
+    struct Unpark(Thread);
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+    let (unpark, mut future) = (Arc::new(Unpark(thread::current())), Box::pin(future));
+    while future.as_mut().poll(&mut Context::from_waker(&Arc::clone(&unpark).into())).is_pending() {
+        thread::park();
+    }
+    drop(future);
+    while Arc::strong_count(&unpark) > 1 {
+        thread::park_timeout(Duration::from_millis(1));
     }
 }
 

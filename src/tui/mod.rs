@@ -63,6 +63,8 @@ pub fn run(config: &Config, data: Data) -> Result<Exit> {
     let runtime = Runtime::new()?;
     let _inside = runtime.enter();
     let (signals, screen) = (Signals::listen()?, Screen::enter(config.ui.mouse)?);
+    // crossterm listens for resizes only after its first call, so call it before the first frame.
+    crossterm::event::poll(Duration::ZERO)?;
     let (engine, updates) = runtime.start(config.engine.clone(), RunMode::Dashboard);
     let (app, here) = (App::new(config, data, clock::local_now()), &config.engine.terminal_info);
     let mut dashboard =
