@@ -16,7 +16,7 @@ const NO_RUN: &str = "install add remove fmt clippy build check vet list --no-ru
     --co --help -h --version -list --dry-run";
 /// These programs run no tests, so any test summary that they print came from somewhere else.
 const DISPLAY_PROGRAMS: &str = "cat echo printf head tail less grep rg sed awk cut sort uniq wc tr tee jq diff git gh glab curl \
-    cd ls find true sleep export test [ pwd mkdir touch rm cp mv ostler nl bat tac more tmux";
+    cd ls find true sleep export test [ pwd mkdir touch rm cp mv ostler nl bat tac more";
 const READERS: &str = "cat echo printf head tail less grep rg sed awk cut sort uniq wc tr tee jq diff gh glab cd pushd \
     popd ls find true false sleep export test [ pwd mkdir ostler source . set unset exit date which mypy pyright tsc \
     flake8 pylint eslint";
@@ -139,7 +139,8 @@ pub fn may_run_tests(command: &ShellCommand) -> bool {
 
 pub fn is_display_only(command: &ShellCommand) -> bool {
     let shown = if command.program() == "rtk" { invocation(command).0 } else { command.program() };
-    is_among(DISPLAY_PROGRAMS, shown) && !runs_tests(command)
+    let shows_log = command.arguments().iter().take(2).any(|word| is_among("logs capture-pane", word));
+    (shows_log || is_among(DISPLAY_PROGRAMS, shown)) && !runs_tests(command)
 }
 
 /// Whether the command may write source files. An unknown command is assumed to write.

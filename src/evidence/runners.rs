@@ -24,6 +24,7 @@ pub enum Meaning {
     Task,
     Heading,
     OutputOf,
+    FailureList,
     FailedTest,
     FailedFile,
     Counts,

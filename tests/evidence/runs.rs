@@ -92,6 +92,12 @@ fn a_failed_run_keeps_the_name_and_output_of_its_failed_test() {
 }
 
 #[test]
+fn the_end_of_cargos_output_names_its_failed_tests() {
+    let end = &RED[RED.rfind("failures:").unwrap()..];
+    assert_eq!(score(end)["failures"], json!([{"name": "sums", "output": ""}]));
+}
+
+#[test]
 fn the_output_of_failed_tests_is_bounded() {
     let long = format!("    {}\n", "é".repeat(900)).repeat(50);
     let output: String = (0..300).map(|number| format!("--- FAIL: Test{number} (0s)\n{long}")).collect();
@@ -282,6 +288,7 @@ fn only_a_command_that_ran_tests_is_a_run_and_only_a_whole_summary_is_green() {
         ("sh check.sh", include_str!("recorded/pytest.broken"), json!("broken")),
         ("go test ./...", "no packages to test", json!("empty")),
         ("GOOS=windows go test -exec=true ./...", "ok  \tcart\t0.1s", Value::Null),
+        ("docker compose logs app", GREEN, Value::Null),
         ("cat test.log", GREEN, Value::Null),
         ("echo cargo test", "cargo test", Value::Null),
         ("cargo test --no-run", "", Value::Null),

@@ -64,9 +64,14 @@ fn of_runner(stream: &Stream<'_>, runner: &Runner, tests: &mut Vec<FailedTest>) 
             .filter_map(|(at, sign)| Some((at, sign.meaning, shortened(sign.name.as_ref()?))))
             .take(2 * TESTS)
     };
+    let lists = stream.signs.iter().filter(|sign| sign.meaning == Meaning::FailureList && sign.is_of(runner));
+    let listed =
+        lists.flat_map(|list| stream.lines[list.line + 1..].iter().take_while(|line| line.starts_with(' ')));
+    let (first, room) = (tests.len(), TESTS - tests.len());
+    let without_output = |line: &&str| FailedTest { name: shortened(line.trim()), output: String::new() };
+    tests.extend(listed.unique().take(room).map(without_output));
     // A passing test's output may be shown too, so a heading names a failure only where nothing else does.
-    let has_names = with(Meaning::FailedTest).next().is_some();
-    let first = tests.len();
+    let has_names = tests.len() > first || with(Meaning::FailedTest).next().is_some();
     for (at, meaning, name) in with(Meaning::FailedTest).chain(with(Meaning::OutputOf)) {
         let has_room = tests.len() < TESTS;
         match tests[first..].iter_mut().find(|test| is_same_test(&test.name, &name)) {
