@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::domain::Time;
 use crate::system::files::MB;
 use crate::system::git::Checkout;
-use crate::system::git_plumbing::paths;
-use crate::system::run;
+use crate::system::git_plumbing::{Git, paths};
+use crate::system::{run, scratch};
 
 /// The timeout for git is long, because a commit runs the user's hooks.
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -48,6 +48,7 @@ impl Tree {
         let checkout = Checkout::containing(folder).with_context(|| {
             format!("{} is in no git repository, and a cycle commits its work", folder.display())
         })?;
+        Git::for_names(&checkout.root).ensure_accepts_repository()?;
         let claim = File::create(checkout.git_dir.join("ostler-cycle"))?;
         ensure!(claim.try_lock().is_ok(), "another cycle is running in {}", checkout.root.display());
         let own_file = file.strip_prefix(&checkout.root).ok().map(Path::to_owned);
@@ -95,7 +96,7 @@ impl Tree {
 
     /// Copies the index to a temporary directory. The copy exists until the `TempDir` is dropped.
     fn scratch_index(&self) -> Result<(tempfile::TempDir, PathBuf)> {
-        let scratch = tempfile::tempdir()?;
+        let scratch = scratch::folder()?;
         let (real, index) = (self.checkout.git_dir.join("index"), scratch.path().join("index"));
         // The mtime is kept, because git uses it to tell which entries are too recent to trust.
         if std::fs::copy(&real, &index).is_ok() {

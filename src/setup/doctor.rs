@@ -174,7 +174,10 @@ fn terminal(terminal: &dyn Terminal) -> DoctorCheck {
     let remedy = format!("Install it to send {products} replies and to go to panes.");
     terminal.version().map_or_else(
         |_| limited(terminal.name(), "not on the PATH", &remedy),
-        |version| passed(terminal.name(), version.trim()),
+        |version| match terminal.ensure_supported(&version) {
+            Ok(()) => passed(terminal.name(), version.trim()),
+            Err(error) => limited(terminal.name(), error.to_string(), &remedy),
+        },
     )
 }
 

@@ -83,7 +83,7 @@ fn exclusive_lock(line: &str) -> Option<(u32, &str, u64)> {
 
 /// Those of `paths` on which some process holds an exclusive `flock`.
 ///
-/// On macOS and the BSDs, `F_GETLK` reports a `flock`, but not its owner.
+/// On macOS and the BSDs, `F_GETLK` reports a `flock`, but not its owner, which `lock_holders.rs` finds.
 #[cfg(not(target_os = "linux"))]
 pub fn held(paths: Vec<PathBuf>) -> io::Result<Vec<Held>> {
     use rustix::process::{Flock, FlockType, fcntl_getlk};

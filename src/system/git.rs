@@ -73,6 +73,7 @@ impl Checkout {
                 Duration::from_secs(300),
             )
         };
+        Git::for_names(&self.root).ensure_accepts_repository()?;
         let (branch, word) = (format!("refs/heads/{name}"), OsStr::new);
         ensure!(
             !name.starts_with('-') && git(&["check-ref-format", &branch].map(word)).is_ok(),

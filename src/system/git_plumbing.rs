@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Error, Result, anyhow};
 
 use super::files::MB;
 use super::run;
@@ -31,6 +31,21 @@ pub fn paths(list: &[u8]) -> impl Iterator<Item = PathBuf> {
     list.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(|name| OsStr::from_bytes(name).into())
 }
 
+/// Git's message may be translated, but the command that it suggests is not.
+fn explain_refusal(error: Error) -> Error {
+    let stderr = error.downcast_ref::<run::Failed>().map_or("", |failed| &failed.stderr);
+    match stderr
+        .lines()
+        .map(str::trim)
+        .find(|line| line.starts_with("git config --global --add safe.directory"))
+    {
+        Some(command) => anyhow!(
+            "git refuses this repository, because another user owns it; if you trust it, run `{command}`"
+        ),
+        None => error,
+    }
+}
+
 impl Git {
     /// Use this only for commands that read no file's content, because it does not turn filters off.
     pub fn for_names(root: &Path) -> Self {
@@ -39,12 +54,18 @@ impl Git {
 
     pub fn open(root: &Path) -> Result<Self> {
         let mut git = Self::for_names(root);
+        git.ensure_accepts_repository()?;
         // Filters are turned off, because git would run a file's filter to see whether the file has changed.
         let names = git.bytes(&["config", "--list", "--name-only"], &[])?;
         for name in String::from_utf8_lossy(&names).lines().filter(|name| name.starts_with("filter.")) {
             git.settings.push((name.to_owned(), if name.ends_with(".required") { "false" } else { "" }));
         }
         Ok(git)
+    }
+
+    /// Call this before commands whose failure would be taken for an answer, such as "no such commit".
+    pub fn ensure_accepts_repository(&self) -> Result<()> {
+        self.bytes(&["rev-parse", "--git-dir"], &[]).map(drop)
     }
 
     pub fn bytes(&self, words: &[&str], input: &[u8]) -> Result<Vec<u8>> {
@@ -60,7 +81,7 @@ impl Git {
         for inherited in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_CONFIG_PARAMETERS"] {
             command.env_remove(inherited);
         }
-        run::bytes(&mut command, input, TIMEOUT, OUTPUT)
+        run::bytes(&mut command, input, TIMEOUT, OUTPUT).map_err(explain_refusal)
     }
 
     /// The trimmed output of a git command. `None` if the command fails or prints nothing.

@@ -5,19 +5,30 @@ use std::io::{Read, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::cancel;
+use super::{cancel, scratch};
 
 const CANCEL_INTERVAL: Duration = Duration::from_millis(100);
 /// The most bytes that are kept of standard output, and of standard error.
 const KEPT: u64 = 1024 * 1024;
+/// A program that prints more than this is stopped, because its output may be held in memory.
+const OUTPUT_LIMIT: u64 = 256 * 1024 * 1024;
+
+/// A program that ran and reported a failure.
+#[derive(Debug, thiserror::Error)]
+#[error("{name} failed ({status}): {}", stderr.lines().next().unwrap_or("no error message"))]
+pub struct Failed {
+    name: String,
+    status: ExitStatus,
+    pub stderr: String,
+}
 
 /// Builds a command from a program followed by its arguments.
 pub fn command(words: &[impl AsRef<OsStr>]) -> Command {
@@ -36,7 +47,7 @@ pub fn output(command: &mut Command, input: &[u8], limit: Duration) -> Result<St
 /// Like [`output`], but returns raw bytes, and at most `most` of them.
 pub fn bytes(command: &mut Command, input: &[u8], limit: Duration, most: u64) -> Result<Vec<u8>> {
     let name = command.get_program().to_string_lossy().into_owned();
-    let [mut stdin, stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
+    let [mut stdin, stdout, stderr] = [scratch::file()?, scratch::file()?, scratch::file()?];
     stdin.write_all(input)?;
     stdin.rewind()?;
     command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);
@@ -50,6 +61,9 @@ pub fn bytes(command: &mut Command, input: &[u8], limit: Duration, most: u64) ->
         } else if began.elapsed() >= limit || cancel::is_requested() {
             kill_process_group(group, Signal::KILL)?;
             bail!("{name} was stopped after {} seconds", began.elapsed().as_secs());
+        } else if stdout.metadata()?.len() + stderr.metadata()?.len() > OUTPUT_LIMIT {
+            kill_process_group(group, Signal::KILL)?;
+            bail!("{name} was stopped, because it printed over {} MB", OUTPUT_LIMIT >> 20);
         }
     };
     let text = |mut file: std::fs::File| {
@@ -57,11 +71,9 @@ pub fn bytes(command: &mut Command, input: &[u8], limit: Duration, most: u64) ->
         file.rewind()?;
         file.take(most).read_to_end(&mut bytes).map(|_| bytes)
     };
-    ensure!(
-        status.success(),
-        "{name} failed ({status}): {}",
-        String::from_utf8_lossy(&text(stderr)?).lines().next().unwrap_or("no error message")
-    );
+    if !status.success() {
+        bail!(Failed { name, status, stderr: String::from_utf8_lossy(&text(stderr)?).into_owned() });
+    }
     Ok(text(stdout)?)
 }
 

@@ -26,6 +26,9 @@ pub trait Terminal: Debug + Sync {
 
     fn version(&self) -> Result<String>;
 
+    /// Fails, and says what to install, if that version lacks something that ostler uses.
+    fn ensure_supported(&self, version: &str) -> Result<()>;
+
     /// The environment variables that the terminal sets for its programs.
     fn variables(&self) -> &'static [&'static str];
 

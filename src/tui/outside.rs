@@ -39,10 +39,11 @@ pub fn edit_file(here: &TerminalInfo, path: &Path, line: Option<usize>) -> Resul
 }
 
 pub fn edit_text(here: &TerminalInfo, text: &str) -> Result<String> {
-    let file = tempfile::Builder::new().prefix("ostler-").suffix(".md").tempfile()?;
-    fs::write(file.path(), text)?;
-    edit_file(here, file.path(), None)?;
-    Ok(fs::read_to_string(file.path()).context("cannot read what the editor saved")?.trim_end().to_owned())
+    let folder = crate::system::scratch::folder()?;
+    let file = folder.path().join("ostler.md");
+    fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))?;
+    edit_file(here, &file, None)?;
+    Ok(fs::read_to_string(&file).context("cannot read what the editor saved")?.trim_end().to_owned())
 }
 
 /// Copies `text`. Returns a clause that tells the user where it went, for the end of a sentence.

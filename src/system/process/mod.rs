@@ -104,3 +104,22 @@ fn the_code_for_other_systems_sees_a_process_as_this_does() {
     child.wait().unwrap();
     assert_eq!(other::running(pid), None);
 }
+
+#[cfg(all(test, target_os = "linux"))]
+#[test]
+fn the_code_for_other_systems_sees_who_has_the_keyboard() {
+    use std::io::{BufRead, BufReader};
+
+    let folder = tempfile::tempdir().unwrap();
+    for (name, is_editor) in [("nano", true), ("helper", false)] {
+        let program = folder.path().join(name);
+        std::os::unix::fs::symlink("/bin/sh", &program).unwrap();
+        let terminal = portable_pty::native_pty_system().openpty(Default::default()).unwrap();
+        let mut command = portable_pty::CommandBuilder::new("/bin/sh");
+        command.args(["-c", "\"$0\" -c 'echo ready; read line'; exit", program.to_str().unwrap()]);
+        let mut child = terminal.slave.spawn_command(command).unwrap();
+        BufReader::new(terminal.master.try_clone_reader().unwrap()).read_line(&mut String::new()).unwrap();
+        assert_eq!(other::has_keyboard(child.process_id().unwrap()), !is_editor, "{name}");
+        child.kill().unwrap();
+    }
+}

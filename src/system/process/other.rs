@@ -55,17 +55,34 @@ fn ps(arguments: &[&str]) -> String {
     run::output(run::command(&["ps"]).args(arguments), &[], Duration::from_secs(3)).unwrap_or_default()
 }
 
+/// The name of the process's controlling terminal, such as `ttys001`.
+fn terminal(pid: u32) -> Option<String> {
+    Some(ps(&["-o", "tty=", "-p", &pid.to_string()]).trim().to_owned())
+        .filter(|name| name.contains(char::is_alphanumeric))
+}
+
 pub fn is_on_terminal(pid: u32, device: &Path) -> bool {
-    let name = ps(&["-o", "tty=", "-p", &pid.to_string()]);
-    !name.trim().is_empty() && device.ends_with(name.trim())
+    terminal(pid).is_some_and(|name| device.ends_with(name))
 }
 
 /// Whether the process is in its terminal's foreground, and none of its children is a known editor.
+///
+/// A reply asks this before each key, so only the processes on that terminal are listed.
 pub fn has_keyboard(pid: u32) -> bool {
     const EDITORS: [&str; 8] = ["vi", "vim", "nvim", "nano", "pico", "emacs", "hx", "micro"];
-    let state = ps(&["-o", "stat=", "-p", &pid.to_string()]);
-    let is_child = |child: u32| running(child).is_some_and(|child| child.parent == pid);
-    state.contains('+') && !state.contains('T') && !EDITORS.into_iter().flat_map(named).any(is_child)
+    let Some(terminal) = terminal(pid) else { return false };
+    let listing = ps(&["-t", &terminal, "-o", "pid=", "-o", "ppid=", "-o", "stat=", "-o", "comm="]);
+    let (pid, mut is_in_front) = (pid.to_string(), false);
+    for line in listing.lines() {
+        let [own, parent, state, .., path] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+            continue;
+        };
+        if parent == pid && path.rsplit('/').next().is_some_and(|name| EDITORS.contains(&name)) {
+            return false;
+        }
+        is_in_front |= own == pid && state.contains('+') && !state.contains('T');
+    }
+    is_in_front
 }
 
 pub fn launch(pid: u32, variables: &[&str]) -> StartInfo {
@@ -87,7 +104,7 @@ pub fn boot() -> String {
 }
 
 pub fn has_terminal(pid: u32) -> bool {
-    ps(&["-o", "tty=", "-p", &pid.to_string()]).contains(char::is_alphanumeric)
+    terminal(pid).is_some()
 }
 
 /// Only Linux has pid namespaces.

@@ -1,5 +1,7 @@
 //! Controls tmux panes on any server. Text to paste or copy is passed on standard input, never as an argument.
 
+mod version;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
@@ -27,7 +29,22 @@ struct TmuxPane {
 }
 
 fn tmux(socket: &Path, arguments: &[&str], input: &str) -> Result<String> {
-    run::output(run::command(&["tmux", "-u", "-S"]).arg(socket).args(arguments), input.as_bytes(), TIMEOUT)
+    let call = |arguments: &[&str], input: &str| {
+        run::output(
+            run::command(&["tmux", "-u", "-S"]).arg(socket).args(arguments),
+            input.as_bytes(),
+            TIMEOUT,
+        )
+    };
+    call(arguments, input).or_else(|error| {
+        // The server is asked, because it may be older than the installed program. One that hangs is not asked again.
+        if error.is::<run::Failed>() {
+            version::ensure_supported(
+                &call(&["display-message", "-p", "#{version}"], "").unwrap_or_default(),
+            )?;
+        }
+        Err(error)
+    })
 }
 
 /// Escapes a trailing semicolon, which tmux would read as the end of a command.
@@ -44,6 +61,10 @@ impl Terminal for Tmux {
 
     fn version(&self) -> Result<String> {
         run::output(&mut run::command(&["tmux", "-V"]), &[], TIMEOUT * 3)
+    }
+
+    fn ensure_supported(&self, version: &str) -> Result<()> {
+        version::ensure_supported(version)
     }
 
     fn variables(&self) -> &'static [&'static str] {
@@ -188,6 +209,7 @@ impl Pane for TmuxPane {
     }
 
     fn ensure_takes_keys(&self) -> Result<()> {
+        version::ensure_supported(&self.tell("#{version}")?)?;
         ensure!(
             self.tell("#{pane_synchronized}")? != "1",
             "the session's window has synchronize-panes on, so every pane would get the keys"
