@@ -44,6 +44,11 @@ pub trait Launcher: Sync {
     /// The session that a subagent's transcript belongs to.
     fn parent_of(&self, transcript: &Path) -> Option<String>;
 
+    /// The length of the transcript's start, if that is a copy of another session's records, where they are counted.
+    fn copied_length(&self, _transcript: &Path) -> u64 {
+        0
+    }
+
     /// The id of the model's reply in this record, and the tokens that it used, not counting cache reads.
     fn spend(&self, record: &Object<'_>) -> Option<(String, u64)>;
 }

@@ -12,7 +12,7 @@ use super::json::{Object, Record};
 use super::{Decoder, vendor};
 use crate::domain::inbox::request::Request;
 use crate::domain::session::event::{Event, Mark};
-use crate::domain::session::identity::Agent;
+use crate::domain::session::identity::{Agent, Home};
 use crate::domain::snapshot::Problem;
 use crate::system::files::MB;
 use crate::system::tail::{self, LINE_LIMIT, Piece, Reached, Tail};
@@ -33,11 +33,16 @@ pub struct Records {
     reads_inherited: bool,
     /// The inherited files that are still to be read, each with the position at which to stop.
     inherited: VecDeque<(Records, u64)>,
-    lacks_inherited: bool,
+    /// Why part of the inherited conversation is left out.
+    lacks_inherited: Option<String>,
     tail: Tail,
     decoder: Box<dyn Decoder>,
     damaged: Lines,
     too_long: Lines,
+    /// The lines that have a record and then something else.
+    trailed: Lines,
+    /// Whether a record was already taken from the line whose newline has not arrived.
+    has_begun_line: bool,
 }
 
 /// Counts the lines that have one kind of error, and remembers the first.
@@ -55,14 +60,17 @@ impl Lines {
         }
     }
 
-    fn describe(&self, fault: &str) -> Option<String> {
+    fn named(&self) -> Option<String> {
         match self.count {
             0 => None,
-            1 => Some(format!("line {} is {fault}, and was skipped", self.first)),
-            count => {
-                Some(format!("line {} and {} more are {fault}, and were skipped", self.first, count - 1))
-            }
+            1 => Some(format!("line {}", self.first)),
+            count => Some(format!("line {} and {} more", self.first, count - 1)),
         }
+    }
+
+    fn describe(&self, fault: &str) -> Option<String> {
+        let (is, was) = if self.count == 1 { ("is", "was") } else { ("are", "were") };
+        self.named().map(|lines| format!("{lines} {is} {fault}, and {was} skipped"))
     }
 }
 
@@ -74,11 +82,13 @@ impl Records {
             start: None,
             reads_inherited: false,
             inherited: VecDeque::new(),
-            lacks_inherited: false,
+            lacks_inherited: None,
             tail,
             decoder: vendor(agent).decoder(),
             damaged: Lines::default(),
             too_long: Lines::default(),
+            trailed: Lines::default(),
+            has_begun_line: false,
         }
     }
 
@@ -113,7 +123,8 @@ impl Records {
                     let records = Self { start: Some(start), ..Self::new(self.agent, Tail::new(&path)) };
                     self.inherited.push_back((records, bytes));
                 }
-                None => self.lacks_inherited |= self.reads_inherited,
+                None if self.reads_inherited => self.lacks_inherited = Some("is missing".to_owned()),
+                None => {}
             }
             start += bytes;
         }
@@ -127,7 +138,12 @@ impl Records {
             let reached = records.read_own(records.start.unwrap_or(0), budget.min(*end - before), each);
             budget -= records.position() - before;
             if records.position() == *end || !matches!(reached, Ok(Reached::Budget)) {
-                self.lacks_inherited |= records.position() < *end || records.problems().next().is_some();
+                let name = records.path().file_name().unwrap_or_default().display();
+                if let Err(error) = reached {
+                    self.lacks_inherited = Some(format!("cannot be read ({name}: {error})"));
+                } else if records.position() < *end || records.problems().next().is_some() {
+                    self.lacks_inherited = Some(format!("is damaged ({name})"));
+                }
                 self.inherited.pop_front();
             }
         }
@@ -140,22 +156,29 @@ impl Records {
         budget: u64,
         each: &mut impl FnMut(Event, Mark),
     ) -> io::Result<Reached> {
-        let Self { tail, decoder, damaged, too_long, .. } = self;
+        let Self { tail, decoder, damaged, too_long, trailed, has_begun_line, .. } = self;
         let reached = tail.read(budget, |piece| match piece {
             Piece::Line { number, offset, bytes } => {
-                let rest = bytes[decode(&mut **decoder, start + offset, bytes, each)..].trim_ascii();
-                if !rest.is_empty()
-                    && serde_json::from_slice::<IgnoredAny>(rest).is_err() | str::from_utf8(rest).is_err()
-                {
-                    damaged.add(number);
+                let (decoded, rest) = bytes.split_at(decode(&mut **decoder, start + offset, bytes, each));
+                let has_record = std::mem::take(has_begun_line) || decoded.ends_with(b"}");
+                match rest.trim_ascii() {
+                    [] => {}
+                    _ if has_record => trailed.add(number),
+                    rest if serde_json::from_slice::<IgnoredAny>(rest).is_ok()
+                        && str::from_utf8(rest).is_ok() => {}
+                    _ => damaged.add(number),
                 }
             }
-            Piece::TooLong { number } => too_long.add(number),
+            Piece::TooLong { number } => {
+                *has_begun_line = false;
+                too_long.add(number);
+            }
         })?;
         // A complete record is decoded even if its newline has not been written yet.
         let (offset, bytes) = tail.unfinished();
         if reached == Reached::End && bytes.trim_ascii_end().ends_with(b"}") {
             let decoded = decode(&mut **decoder, start + offset, bytes, each);
+            *has_begun_line |= bytes[..decoded].ends_with(b"}");
             tail.consume(decoded);
         }
         Ok(reached)
@@ -164,8 +187,14 @@ impl Records {
     pub fn problems(&self) -> impl Iterator<Item = Problem> {
         let too_long = self.too_long.describe(&format!("over the {} MB line limit", LINE_LIMIT / MB));
         let messages = self.damaged.describe("not valid JSON").into_iter().chain(too_long);
-        let lack = "goes on from an earlier file that is missing or damaged, so part of its conversation is left out";
-        let messages = messages.chain(self.lacks_inherited.then(|| lack.to_owned()));
+        let trailed = self
+            .trailed
+            .named()
+            .map(|lines| format!("the text after the record on {lines} is not a record, and was skipped"));
+        let lack = |fault| {
+            format!("goes on from an earlier file that {fault}, so part of its conversation is left out")
+        };
+        let messages = messages.chain(trailed).chain(self.lacks_inherited.iter().map(lack));
         messages.map(|message| Problem::new(self.path(), message))
     }
 }
@@ -214,13 +243,22 @@ pub fn at(agent: Agent, path: &Path, offset: u64) -> io::Result<Vec<(Event, Mark
 /// The request that tool call `call` makes in the record at `offset`.
 pub fn request(agent: Agent, path: &Path, offset: u64, call: &str) -> Option<Request> {
     let line = String::from_utf8(line_at(agent, path, offset).ok()?).ok()?;
-    vendor(agent).request(&Object::of(&line), call)
+    vendor(agent).request(&Object::leading(&line), call)
+}
+
+/// A home's transcripts that cannot be read because they are compressed, each with its session's id.
+pub fn compressed(home: &Home) -> Vec<(String, Problem)> {
+    let with_problem = |(id, path): (String, PathBuf)| {
+        let fault = tail::compression_fault(&path)?;
+        Some((id, Problem::new(path, format!("cannot be read: {fault}"))))
+    };
+    vendor(home.agent).transcripts(&home.path).into_iter().filter_map(with_problem).collect()
 }
 
 /// Which agent wrote a file, judged by the first record that identifies one. Metadata records may come first.
 pub fn author(path: &Path) -> io::Result<Option<Agent>> {
     let of = |bytes: &[u8]| {
-        let record = Object::parse(str::from_utf8(bytes).ok()?).ok()?;
+        let record = Object::leading(str::from_utf8(bytes).ok()?);
         Agent::ALL.into_iter().find(|agent| vendor(*agent).wrote(&record))
     };
     let (mut tail, mut found) = (Tail::new(path), None);

@@ -112,6 +112,12 @@ impl Index {
             found
                 .extend(transcripts(home).filter_map(|(id, path)| Some((home, id, Stamp::of(&path)?, path))));
         }
+        // Another config may list other homes, so only files that no longer exist are removed from the index. They go
+        // first, because a transcript that has moved brings the same replies, which count for one file only.
+        let present: HashSet<&Path> = found.iter().map(|(.., path)| path.as_path()).collect();
+        rows.iter()
+            .filter(|(path, _)| !present.contains(Path::new(path)) && !Path::new(path).exists())
+            .try_for_each(|(_, row)| forget(&store, row.id))?;
         found.sort_by_cached_key(|(_, _, stamp, path)| {
             (rows.get(&*path.to_string_lossy()).is_none_or(|row| row.seen != stamp.len))
                 .then(|| std::cmp::Reverse(files::modified(path)))
@@ -141,10 +147,6 @@ impl Index {
             snapshot.read += row.as_ref().map_or(0, |row| row.seen);
             listed.extend(row.map(|row| (SessionKey { id, home: home.clone() }, path.clone(), row)));
         }
-        // Another config may list other homes, so only files that no longer exist are removed from the index.
-        rows.iter()
-            .filter(|(path, _)| !Path::new(path).exists())
-            .try_for_each(|(_, row)| forget(&store, row.id))?;
         for table in ["spend", "deeds"] {
             store.execute(&format!("DELETE FROM {table} WHERE at < ?"), [(now - WEEK).timestamp_millis()])?;
         }

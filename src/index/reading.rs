@@ -57,18 +57,24 @@ pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -
     let (mut found, mut events, mut open) =
         (Found { facts, ..Found::default() }, Vec::new(), Vec::<(String, u64)>::new());
     let mut has_ended = false;
+    let copied = vendor(agent).copied_length(path);
     let mut take = |offset: u64, bytes: &[u8]| {
-        let record = Object::of(str::from_utf8(bytes).unwrap_or_default());
+        let record = Object::leading(str::from_utf8(bytes).unwrap_or_default());
         let (at, facts) = (record.get("timestamp").time(), &mut found.facts);
         (facts.began, facts.last) = (facts.began.or(at), facts.last.max(at));
-        if signs.iter().any(|sign| sign.find(bytes).is_some()) {
+        let is_own = offset >= copied;
+        if is_own && signs.iter().any(|sign| sign.find(bytes).is_some()) {
             let uses = vendor(agent).skill_uses(&record);
             found.uses.extend(uses.into_iter().map(|(id, skill)| (id, skill, at)));
         }
-        found.spend.extend(vendor(agent).spend(&record).zip(at).map(|((id, tokens), at)| (id, tokens, at)));
+        let counted_at = at.filter(|_| is_own);
+        found
+            .spend
+            .extend(vendor(agent).spend(&record).zip(counted_at).map(|((id, tokens), at)| (id, tokens, at)));
         decoder.decode(&record, &mut events);
         for event in events.drain(..) {
-            let mut note = |milestone, text| found.milestones.extend(at.map(|at| (milestone, at, text)));
+            let mut note =
+                |milestone, text| found.milestones.extend(counted_at.map(|at| (milestone, at, text)));
             match event {
                 Event::MovedTo(cwd) => {
                     facts.cwd = facts.cwd.take().or(Some(cwd.to_string_lossy().into_owned()))

@@ -90,7 +90,7 @@ impl Tail {
         {
             return Ok(Reached::Unchanged);
         }
-        let (file, stamp) = files::open(&self.path)?;
+        let (file, stamp) = open(&self.path)?;
         if self.was_replaced(&file, stamp)? {
             return Ok(Reached::Replaced);
         }
@@ -162,10 +162,21 @@ impl Tail {
     }
 }
 
+/// Why the file cannot be read, if its name shows that it is compressed.
+pub fn compression_fault(path: &Path) -> Option<&'static str> {
+    let is_compressed = path.extension().is_some_and(|extension| extension == "zst");
+    is_compressed.then_some("it is compressed, and `zstd -d` unpacks it")
+}
+
+fn open(path: &Path) -> io::Result<(File, Stamp)> {
+    let opened = files::open(path)?;
+    compression_fault(path).map_or(Ok(opened), |fault| Err(io::Error::new(io::ErrorKind::InvalidData, fault)))
+}
+
 /// Reads from `offset` to the end of that line.
 pub fn line_at(path: &Path, offset: u64) -> io::Result<Vec<u8>> {
     use io::{BufRead, Read, Seek};
-    let (mut file, _) = files::open(path)?;
+    let (mut file, _) = open(path)?;
     file.seek(io::SeekFrom::Start(offset))?;
     let mut line = Vec::new();
     io::BufReader::new(file.take(LINE_LIMIT)).read_until(b'\n', &mut line)?;

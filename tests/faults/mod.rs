@@ -1,5 +1,6 @@
 //! Tests of system faults and malformed input.
 
+mod causes;
 mod fuzz;
 mod log;
 mod machine;

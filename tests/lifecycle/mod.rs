@@ -1,8 +1,10 @@
 //! Tests of handoffs, quota, history, and starting and stopping sessions.
 
+mod forks;
 mod handoffs;
 mod history;
 mod launches;
+mod moved_transcripts;
 mod quota;
 mod restarts;
 mod signals;

@@ -3,6 +3,7 @@
 mod checkpoints;
 mod claude_answers;
 mod codex_answers;
+mod codex_threads;
 mod cycles;
 mod gates;
 mod instructions;
@@ -12,3 +13,4 @@ mod replies;
 mod rewinds;
 mod test_status;
 mod watching;
+mod worktrees;

@@ -73,12 +73,12 @@ impl Messaging for Codex {
     }
 
     fn may_show_plan_dialog(&self, to: &Contact) -> bool {
-        plan_dialog::may_be_open(to)
+        plan_dialog::may_be_open(to, &terminal::clients(to))
     }
 
     fn pane(&self, to: &Contact) -> Option<Box<dyn Pane>> {
         terminals::pane_of(if to.live.process.host == Host::Daemon {
-            terminal::client(to, false)
+            terminal::client(to, &terminal::clients(to), false)
         } else {
             to.live.process.pid
         }?)

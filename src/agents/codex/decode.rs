@@ -4,13 +4,15 @@ use std::collections::{HashMap, VecDeque};
 
 use chrono::TimeDelta;
 
-use super::asking;
+use super::rollouts::{self, Owner};
 use super::test_runs::CommandOutputs;
 use super::tools::{self, Pending};
+use super::{asking, copied};
 use crate::agents::Decoder;
 use crate::agents::checkpoint::Script;
 use crate::agents::effects::{Effects, launched};
 use crate::agents::json::{Object, tagged};
+use crate::domain::Time;
 use crate::domain::inbox::prose::headline;
 use crate::domain::review::verdict::Verdict;
 use crate::domain::session::event::{Compaction, Ending, Event, Subagent, SubagentOutcome, SubagentRole};
@@ -30,6 +32,8 @@ const REVIEW: &str = "/review";
 pub struct Rollout {
     /// Whether `session_meta` was read. Only the first counts, because a fork copies its parent's after its own.
     identified: bool,
+    /// While a subagent's copy of its parent's records is being skipped: when the subagent was created.
+    copied_before: Option<Time>,
     in_plan_mode: bool,
     in_review: bool,
     /// The current turn's context window, kept because the turn states it before it names its model.
@@ -47,10 +51,16 @@ pub struct Rollout {
 
 impl Decoder for Rollout {
     fn decode(&mut self, record: &Object<'_>, events: &mut Vec<Event>) {
+        if self.is_parents(record) {
+            return;
+        }
         let payload = || record.object("payload");
         match &*record.str("type") {
             "session_meta" if !std::mem::replace(&mut self.identified, true) => {
                 let meta = payload();
+                if meta.get("forked_from_id").exists() && Owner::of(&meta).is_some() {
+                    self.copied_before = rollouts::created(&meta.str("id"));
+                }
                 events.extend(meta.string("id").map(Event::Identified));
                 events.extend(meta.string("cwd").map(|cwd| Event::MovedTo(cwd.into())));
                 events.extend(meta.object("git").string("branch").map(Event::OnBranch));
@@ -70,6 +80,15 @@ impl Decoder for Rollout {
 }
 
 impl Rollout {
+    /// Whether a subagent copied the record. Its parent's edits and test runs would otherwise count as its own.
+    fn is_parents(&mut self, record: &Object<'_>) -> bool {
+        let is_own = |created: &mut Time| {
+            copied::turn_created(record).is_some_and(|turn| turn.is_none_or(|turn| turn >= *created))
+        };
+        self.copied_before.take_if(is_own);
+        self.copied_before.is_some()
+    }
+
     fn turn_context(&mut self, context: &Object<'_>, events: &mut Vec<Event>) {
         events.extend(context.string("cwd").map(|cwd| Event::MovedTo(cwd.into())));
         events.extend(context.string("model").map(Event::Model));

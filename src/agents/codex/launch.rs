@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::rpc::Connection;
-use super::{Codex, rollouts, terminal};
+use super::{Codex, copied, rollouts, terminal};
 use crate::agents::json::{Json, Object};
 use crate::agents::launch::task_arguments;
 use crate::agents::stream::{CallEvent, HeadlessReport, StreamedTool};
@@ -31,7 +31,8 @@ impl Launcher for Codex {
 
     fn own_process(&self, to: &Contact) -> Result<u32> {
         let pid = match to.live.process.host {
-            Host::Daemon => terminal::client(to, true).context("the session's terminal was not found")?,
+            Host::Daemon => terminal::client(to, &terminal::clients(to), true)
+                .context("the session's terminal was not found")?,
             _ => to
                 .live
                 .process
@@ -102,7 +103,7 @@ impl Launcher for Codex {
         let left = |lock: &Path| {
             let id = lock.file_name()?.to_str()?.strip_suffix(".lock")?;
             let rollout = rollouts::find(&home.join("sessions"), id)?;
-            rollouts::meta(&rollout).filter(|meta| !meta.is_subagent && !meta.is_headless)?;
+            rollouts::meta(&rollout).filter(|meta| meta.owner.is_none() && !meta.is_headless)?;
             Some((id.to_owned(), files::modified(&rollout).max(files::modified(lock))?))
         };
         files::entries(&home.join("thread-writer-locks")).iter().filter_map(|lock| left(lock)).collect()
@@ -117,22 +118,20 @@ impl Launcher for Codex {
     }
 
     fn parent_of(&self, transcript: &Path) -> Option<String> {
-        rollouts::meta(transcript).filter(|meta| meta.is_subagent).map(|meta| meta.root)
+        rollouts::session_above(transcript)
+    }
+
+    fn copied_length(&self, transcript: &Path) -> u64 {
+        copied::length(transcript)
     }
 
     fn spend(&self, record: &Object<'_>) -> Option<(String, u64)> {
-        let event = (record.str("type") == "event_msg")
-            .then(|| record.object("payload"))
-            .filter(|event| event.str("type") == "token_count")?;
-        let (info, count) =
-            (event.object("info"), |usage: &Object<'_>, part| usage.get(part).count().unwrap_or(0));
-        let last = info.object("last_token_usage");
+        let (total, last) = copied::token_count(record)?;
+        let count = |part| last.get(part).count().unwrap_or(0);
         // Codex repeats the event with the same running total, so that total serves as an id to remove duplicates.
-        let id = format!("#{}", info.object("total_token_usage").get("total_tokens").count()?);
         Some((
-            id,
-            count(&last, "input_tokens").saturating_sub(count(&last, "cached_input_tokens"))
-                + count(&last, "output_tokens"),
+            format!("#{total}"),
+            count("input_tokens").saturating_sub(count("cached_input_tokens")) + count("output_tokens"),
         ))
     }
 }

@@ -2,6 +2,7 @@
 
 mod answering;
 mod asking;
+mod copied;
 mod daemon;
 mod decode;
 pub mod fake;
@@ -94,10 +95,7 @@ impl Vendor for Codex {
     }
 
     fn transcripts(&self, home: &Path) -> Vec<(String, PathBuf)> {
-        ["sessions", "archived_sessions"]
-            .iter()
-            .flat_map(|folder| rollouts::all(&home.join(folder)))
-            .collect()
+        ["sessions", rollouts::ARCHIVE].iter().flat_map(|folder| rollouts::all(&home.join(folder))).collect()
     }
 
     fn superseded(&self, transcript: &Path) -> Vec<PathBuf> {

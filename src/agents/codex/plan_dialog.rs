@@ -40,15 +40,16 @@ impl Dialog {
     }
 }
 
-fn own_pane(to: &Contact) -> Option<Box<dyn Pane>> {
-    terminals::pane_of(terminal::client(to, true)?).ok()
+fn own_pane(to: &Contact, clients: &[u32]) -> Option<Box<dyn Pane>> {
+    terminals::pane_of(terminal::client(to, clients, true)?).ok()
 }
 
 /// Presses Esc if the pane is surely this thread's and shows the dialog. Returns whether it is known to be closed.
 ///
 /// Call this before the answer starts a turn, because an Esc that misses the dialog would interrupt the turn.
 pub fn close(to: &Contact) -> bool {
-    let Some(pane) = own_pane(to) else { return !may_be_open(to) };
+    let clients = terminal::clients(to);
+    let Some(pane) = own_pane(to, &clients) else { return !may_be_open(to, &clients) };
     match Dialog::in_pane(&*pane) {
         Dialog::Open if pane.ensure_takes_keys().and_then(|()| pane.press(ESCAPE)).is_ok() => {
             (0..POLLS).any(|_| {
@@ -61,12 +62,12 @@ pub fn close(to: &Contact) -> bool {
 }
 
 /// Whether any terminal that could be this thread's shows the dialog, or cannot be seen.
-pub fn may_be_open(to: &Contact) -> bool {
+pub fn may_be_open(to: &Contact, clients: &[u32]) -> bool {
     let may_show = |pane: &dyn Pane| Dialog::in_pane(pane) != Dialog::Closed;
-    if let Some(pane) = own_pane(to) {
+    if let Some(pane) = own_pane(to, clients) {
         return may_show(&*pane);
     }
-    let mut clients = terminal::clients(to).into_iter().filter(|pid| process::has_keyboard(*pid));
+    let mut clients = clients.iter().copied().filter(|pid| process::has_keyboard(*pid));
     clients.any(|pid| terminals::pane_of(pid).as_deref().map_or(true, may_show))
 }
 

@@ -13,6 +13,7 @@ use crate::agents::records::InheritedPart;
 use crate::domain::Time;
 use crate::system::{files, tail};
 
+pub const ARCHIVE: &str = "archived_sessions";
 const ID_LENGTH: usize = 36;
 /// The most rewinds and forks that are followed back. There is a limit because they could form a loop.
 const MAX_ANCESTORS: usize = 500;
@@ -25,7 +26,7 @@ pub fn created(id: &str) -> Option<Time> {
 
 /// A rollout's thread id and file id. They are equal until a rewind, and later files have greater ids.
 pub fn ids(rollout: &Path) -> Option<(&str, &str)> {
-    let stem = rollout.file_name()?.to_str()?.strip_suffix(".jsonl")?;
+    let stem = rollout.file_name()?.to_str()?.trim_end_matches(".zst").strip_suffix(".jsonl")?;
     let (before, part) = stem.split_at_checked(stem.len().saturating_sub(ID_LENGTH))?;
     let thread =
         before.strip_suffix('_').and_then(|before| before.get(before.len().checked_sub(ID_LENGTH)?..));
@@ -39,14 +40,35 @@ pub fn days(sessions: &Path, from: Time, to: Time) -> impl Iterator<Item = PathB
         .map(|day| sessions.join(day.format("%Y/%m/%d").to_string()))
 }
 
+/// The folders' entries. A compressed rollout is left out if its plain file is there too.
 fn listed(folders: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item = PathBuf> {
-    folders.into_iter().flat_map(|folder| files::entries(&folder))
+    let is_unpacked =
+        |path: &Path| tail::compression_fault(path).is_some() && path.with_extension("").exists();
+    folders.into_iter().flat_map(|folder| files::entries(&folder)).filter(move |path| !is_unpacked(path))
 }
 
 /// Finds the rollout with this file id. Only the date folders around its creation time are searched.
 pub fn find(sessions: &Path, id: &str) -> Option<PathBuf> {
     let created = created(id)?;
     listed(days(sessions, created, created)).find(|path| ids(path).is_some_and(|(_, part)| part == id))
+}
+
+/// Finds the rollout with this file id, which `rollout` names. It may have been archived or copied with `rollout`.
+pub fn related(rollout: &Path, id: &str) -> Option<PathBuf> {
+    let sessions = sessions_folder(rollout);
+    let elsewhere = || {
+        let archive = sessions.as_ref().map(|sessions| sessions.with_file_name(ARCHIVE));
+        listed(rollout.parent().map(Path::to_owned).into_iter().chain(archive))
+            .find(|path| ids(path).is_some_and(|(_, part)| part == id))
+    };
+    sessions.as_ref().and_then(|sessions| find(sessions, id)).or_else(elsewhere)
+}
+
+/// Finds a thread's newest rollout in any folder. This lists every rollout.
+pub fn anywhere(sessions: &Path, id: &str) -> Option<PathBuf> {
+    let mut rollouts =
+        [sessions.to_owned(), sessions.with_file_name(ARCHIVE)].into_iter().flat_map(|top| all(&top));
+    rollouts.find(|(thread, _)| thread == id).map(|(_, path)| path)
 }
 
 /// A thread's files in these folders, oldest first.
@@ -58,9 +80,9 @@ pub fn of_thread(folders: impl IntoIterator<Item = PathBuf>, id: &str) -> Vec<Pa
 }
 
 /// The `sessions` folder for a rollout that is in a date folder or in `archived_sessions`.
-fn sessions_folder(rollout: &Path) -> Option<PathBuf> {
+pub fn sessions_folder(rollout: &Path) -> Option<PathBuf> {
     let mut folders = rollout.ancestors().take(5);
-    let top = folders.find(|folder| folder.ends_with("sessions") || folder.ends_with("archived_sessions"))?;
+    let top = folders.find(|folder| folder.ends_with("sessions") || folder.ends_with(ARCHIVE))?;
     Some(top.with_file_name("sessions"))
 }
 
@@ -68,8 +90,7 @@ fn sessions_folder(rollout: &Path) -> Option<PathBuf> {
 pub fn superseded(rollout: &Path) -> Option<Vec<PathBuf>> {
     let (thread, part) = ids(rollout).filter(|(thread, part)| thread != part)?;
     let sessions = sessions_folder(rollout)?;
-    let folders = days(&sessions, created(thread)?, created(part)?)
-        .chain([sessions.with_file_name("archived_sessions")]);
+    let folders = days(&sessions, created(thread)?, created(part)?).chain([sessions.with_file_name(ARCHIVE)]);
     Some(of_thread(folders, thread).into_iter().take_while(|path| path != rollout).collect())
 }
 
@@ -78,7 +99,7 @@ pub fn all(folder: &Path) -> Vec<(String, PathBuf)> {
     let mut found = Vec::new();
     let mut folders = vec![(folder.to_owned(), 0)];
     while let Some((folder, depth)) = folders.pop() {
-        for path in files::entries(&folder) {
+        for path in listed([folder]) {
             match ids(&path) {
                 Some((thread, part)) => found.push((thread.to_owned(), part.to_owned(), path)),
                 None if depth < 3 => folders.push((path, depth + 1)),
@@ -100,13 +121,7 @@ pub fn inherited(rollout: &Path) -> Option<Vec<InheritedPart>> {
     }
     let mut chain = Vec::new();
     while let Some((id, bytes)) = base_in(&line).filter(|_| chain.len() < MAX_ANCESTORS) {
-        let sessions = sessions_folder(rollout);
-        let elsewhere = || {
-            let archive = sessions.as_ref().map(|sessions| sessions.with_file_name("archived_sessions"));
-            listed(rollout.parent().map(Path::to_owned).into_iter().chain(archive))
-                .find(|path| ids(path).is_some_and(|(_, part)| part == id))
-        };
-        let path = sessions.as_ref().and_then(|sessions| find(sessions, &id)).or_else(elsewhere);
+        let path = related(rollout, &id);
         line = path.as_ref().and_then(|path| tail::line_at(path, 0).ok()).unwrap_or_default();
         chain.insert(0, InheritedPart { path, bytes });
     }
@@ -115,28 +130,60 @@ pub fn inherited(rollout: &Path) -> Option<Vec<InheritedPart>> {
 
 fn base_in(first_line: &[u8]) -> Option<(String, u64)> {
     memmem::find(first_line, b"\"history_base\"")?;
-    let base = Object::of(str::from_utf8(first_line).ok()?).object("payload").object("history_base");
+    let base = Object::leading(str::from_utf8(first_line).ok()?).object("payload").object("history_base");
     Some((base.string("thread_id")?, base.get("end_byte_offset").count()?.min(u64::from(u32::MAX) << 16)))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Meta {
     pub cwd: Option<PathBuf>,
-    /// The id of the session. For a subagent, this differs from its own thread id.
-    pub root: String,
-    pub is_subagent: bool,
+    /// `None` for a thread of the user's.
+    pub owner: Option<Owner>,
     pub is_headless: bool,
+}
+
+/// What started a thread that is not the user's: a subagent, a review, an automatic approval or Codex's upkeep.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Owner {
+    Session(String),
+    /// Older versions name only the parent, which may be a subagent too.
+    Parent(String),
+    Unnamed,
+}
+
+impl Owner {
+    /// `meta` is the payload of a `session_meta` record.
+    pub fn of(meta: &Object<'_>) -> Option<Self> {
+        let source = meta.object("source");
+        let spawner = || source.object("subagent").object("thread_spawn").string("parent_thread_id");
+        let parent = meta.string("parent_thread_id").or_else(spawner);
+        let is_owned = parent.is_some()
+            || ["subagent", "internal"].iter().any(|kind| source.get(kind).exists())
+            || meta.str("thread_source") == "subagent";
+        let session = meta.string("session_id").filter(|session| *session != meta.str("id"));
+        is_owned.then(|| session.map(Self::Session).or(parent.map(Self::Parent)).unwrap_or(Self::Unnamed))
+    }
 }
 
 /// `None` while the first line is unfinished or unreadable.
 pub fn meta(rollout: &Path) -> Option<Meta> {
     let line = String::from_utf8(tail::line_at(rollout, 0).ok()?).ok()?;
-    let payload = Object::parse(&line).ok()?.object("payload");
+    let payload = Some(Object::leading(&line).get("payload")).filter(|payload| payload.exists())?.object();
     Some(Meta {
         cwd: payload.string("cwd").map(PathBuf::from),
-        root: payload.string("session_id").or(payload.string("parent_thread_id")).unwrap_or_default(),
-        is_subagent: payload.get("parent_thread_id").exists()
-            || payload.object("source").get("subagent").exists(),
+        owner: Owner::of(&payload),
         is_headless: payload.str("source") == "exec",
+    })
+}
+
+/// The id of the session that a thread is part of, which is empty if unknown. `None` for a thread of the user's.
+pub fn session_above(rollout: &Path) -> Option<String> {
+    let above = |owner: &Owner| match owner {
+        Owner::Parent(id) => meta(&related(rollout, id)?)?.owner,
+        _ => None,
+    };
+    std::iter::successors(meta(rollout)?.owner, above).take(MAX_ANCESTORS).last().map(|owner| match owner {
+        Owner::Session(id) | Owner::Parent(id) => id,
+        Owner::Unnamed => String::new(),
     })
 }

@@ -19,6 +19,7 @@ use crate::domain::session::identity::{Agent, Host};
 use crate::domain::session::state::Reported;
 use crate::domain::snapshot::Problem;
 use crate::system::files::{self, Cached, Stamp};
+use crate::system::lock_holders::LockHolders;
 use crate::system::tail::{Reached, Tail};
 use crate::system::{file_locks, process};
 
@@ -38,6 +39,7 @@ pub struct Threads {
     fault: Option<String>,
     known: HashMap<String, Known>,
     names: Names,
+    holders: LockHolders,
     daemon_pid: Cached<Option<u32>>,
     compact_at: Cached<Option<u64>>,
     /// The stamps of the most recent date folders at the last scan, used to detect new rollouts.
@@ -64,17 +66,16 @@ impl Threads {
     }
 
     /// Each thread's id, with the pid that holds its lock.
-    fn held(&self) -> std::io::Result<Vec<(String, Option<u32>)>> {
+    fn held(&mut self, now: Time) -> std::io::Result<Vec<(String, Option<u32>)>> {
         let id = |path: &Path| {
             Some(path.file_name()?.to_str()?.strip_suffix(".lock")?)
                 .filter(|id| is_plain_id(id))
                 .map(str::to_owned)
         };
         let paths = files::list(&self.lock_folder())?.into_iter().filter(|path| id(path).is_some()).collect();
-        Ok(file_locks::held(paths)?
-            .into_iter()
-            .filter_map(|held| Some((id(&held.path)?, held.pid)))
-            .collect())
+        let mut held = file_locks::held(paths)?;
+        self.holders.complete(&mut held, super::PROFILE.name, now);
+        Ok(held.into_iter().filter_map(|held| Some((id(&held.path)?, held.pid))).collect())
     }
 
     /// Whether a thread with no rollout is another thread's automatic reviewer. The only evidence is its lock's time.
@@ -152,7 +153,7 @@ impl Threads {
         let thread = self.loaded.get(id);
         let meta = known.meta.as_ref();
         if thread.is_some_and(|thread| thread.parent.is_some() || thread.is_ephemeral)
-            || meta.is_some_and(|meta| meta.is_subagent)
+            || meta.is_some_and(|meta| meta.owner.is_some())
         {
             return None;
         }
@@ -202,7 +203,7 @@ impl Source for Threads {
     fn scan(&mut self, now: Time) -> Scan {
         let mut scan = Scan::default();
         self.read_daemon(now);
-        let held = self.held().unwrap_or_else(|error| {
+        let held = self.held(now).unwrap_or_else(|error| {
             scan.problems
                 .push(Problem::new(self.lock_folder(), format!("cannot tell which locks are held: {error}")));
             Vec::new()
@@ -261,17 +262,18 @@ impl Known {
         }
     }
 
+    /// Finds the rollout, and finds it again after it has moved. The old path is kept if the file is nowhere.
     fn poll(&mut self, sessions: &Path, id: &str, thread: Option<&Thread>) {
-        if self.rollout.is_none() {
-            self.rollout = thread
-                .and_then(|thread| thread.rollout.clone())
-                .filter(|path| path.exists())
-                .or_else(|| rollouts::find(sessions, id));
-        }
-        // Search everywhere only once: a rollout in an unusual place is a resumed one, so it already exists.
-        if self.rollout.is_none() && !std::mem::replace(&mut self.searched_everywhere, true) {
-            self.rollout =
-                rollouts::all(sessions).into_iter().find(|(found, _)| found == id).map(|(_, path)| path);
+        if !self.rollout.as_deref().is_some_and(Path::exists) {
+            let reported = thread.and_then(|thread| thread.rollout.clone()).filter(|path| path.exists());
+            // Search everywhere only once: a rollout in an unusual place was resumed or moved, so it already exists.
+            let anywhere = || {
+                (!std::mem::replace(&mut self.searched_everywhere, true))
+                    .then(|| rollouts::anywhere(sessions, id))?
+            };
+            if let Some(found) = reported.or_else(|| rollouts::find(sessions, id)).or_else(anywhere) {
+                *self = Self { rollout: Some(found), meta: self.meta.take(), ..Self::default() };
+            }
         }
         if self.meta.is_none() {
             self.meta = self.rollout.as_deref().and_then(rollouts::meta);

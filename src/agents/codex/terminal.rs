@@ -16,7 +16,7 @@ pub fn is_server(pid: u32) -> bool {
     SERVERS.iter().any(is_named)
 }
 
-/// The processes of Codex, other than the daemon, that use this thread's home.
+/// The processes of Codex, other than the daemon, that use this thread's home. This scans all processes.
 pub fn clients(to: &Contact) -> Vec<u32> {
     let is_client = |pid: &u32| {
         let launch = process::launch(*pid, &["CODEX_HOME", "HOME"]);
@@ -27,9 +27,8 @@ pub fn clients(to: &Contact) -> Vec<u32> {
     process::named("codex").into_iter().filter(is_client).collect()
 }
 
-/// The process in a pane that shows a thread of the daemon.
-pub fn client(to: &Contact, must_be_sure: bool) -> Option<u32> {
-    let clients = clients(to);
+/// The one of `clients` that is in a pane and shows this thread of the daemon.
+pub fn client(to: &Contact, clients: &[u32], must_be_sure: bool) -> Option<u32> {
     // These are only candidates: a client that was started on this thread may have switched to another.
     let is_there = |pid: &&u32| {
         let launch = process::launch(**pid, &[]);

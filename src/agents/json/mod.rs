@@ -78,6 +78,12 @@ impl<'a> Object<'a> {
         Self::alone(text).unwrap_or_default()
     }
 
+    /// Like [`Self::of`], but ignores whatever follows the object.
+    pub fn leading(text: &'a str) -> Self {
+        let scanned = scan::members(text.trim_start_matches('\u{feff}'), b'{', 0);
+        scanned.map(|(own, _)| Self { own, listed: &[] }).unwrap_or_default()
+    }
+
     pub fn parse(text: &'a str) -> serde_json::Result<Self> {
         let fault = || serde_json::from_str::<IgnoredAny>(text.trim_start_matches('\u{feff}')).err();
         Self::alone(text).ok_or_else(|| fault().unwrap_or_else(|| de::Error::custom("expected an object")))

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use serde_json::value::RawValue;
 
+use crate::agents::records;
 use crate::config::EngineConfig;
 use crate::domain::history::{PastSession, Spend};
-use crate::domain::snapshot::Snapshot;
+use crate::domain::snapshot::{Problem, Snapshot};
 use crate::engine::Engine;
 use crate::engine::history;
 use crate::engine::lifecycle::lost_sessions;
@@ -20,6 +21,8 @@ pub struct HistoryRunner {
     engine: Engine,
     index: Index,
     tally: Arc<IndexSnapshot>,
+    /// The transcripts that are left out because they are compressed, each with its session's id.
+    compressed: Vec<(String, Problem)>,
 }
 
 /// Returns the sessions that a crash or a reboot ended.
@@ -32,11 +35,22 @@ impl HistoryRunner {
     pub fn open(config: EngineConfig, mut progress: impl FnMut(f64)) -> Result<Self> {
         let engine = super::poll(config);
         let (index, tally) = history::index_all(&engine.cx, &mut progress)?;
-        Ok(Self { engine, index, tally })
+        let compressed = engine.cx.config.homes.iter().flat_map(records::compressed).collect();
+        Ok(Self { engine, index, tally, compressed })
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
-        self.engine.cx.snapshot()
+        let mut snapshot = self.engine.cx.snapshot();
+        if let [(_, first), others @ ..] = &self.compressed[..] {
+            let more = match others.len() {
+                0 => String::new(),
+                count => format!("; the same goes for {count} more"),
+            };
+            Arc::make_mut(&mut snapshot)
+                .problems
+                .push(Problem::new(&first.path, format!("{}{more}", first.message)));
+        }
+        snapshot
     }
 
     pub fn spending(&self) -> &[Spend] {
@@ -71,6 +85,11 @@ impl HistoryRunner {
         };
         match &tests.into_iter().map(matching).find(|found| !found.is_empty()).unwrap_or_default()[..] {
             [past] => Ok(Arc::clone(past)),
+            [] if let Some((_, problem)) =
+                self.compressed.iter().find(|(id, _)| !query.is_empty() && id.starts_with(query)) =>
+            {
+                bail!("{} {}", problem.path.display(), problem.message)
+            }
             [] => bail!(
                 "no past session is called \"{query}\" or has an id that starts with that; `ostler history` lists them"
             ),

@@ -27,6 +27,8 @@ pub struct Tracked {
     key: SessionKey,
     live: LiveSession,
     reader: Option<Reader>,
+    /// The files that were already missing before the last scan, which did not find them elsewhere.
+    lost: Vec<PathBuf>,
     place: Place,
     placed: Option<Time>,
     /// The state reported before the agent went idle, its start time, and until when it is still shown.
@@ -42,6 +44,7 @@ impl Tracked {
             key,
             live,
             reader: None,
+            lost: Vec::new(),
             place: Place::default(),
             placed: None,
             held: None,
@@ -54,6 +57,8 @@ impl Tracked {
         if self.reader.as_ref().map(|reader| &reader.path) != live.transcript.as_ref() {
             self.reader = live.transcript.as_deref().map(|path| Reader::open(self.key.home.agent, path));
         }
+        let faulty = self.reader.iter().flat_map(Reader::problems).map(|problem| problem.path);
+        self.lost = faulty.filter(|path| !path.exists()).collect();
         if live.cwd != self.place.cwd || self.placed.is_none_or(|placed| (now - placed).abs() >= GIT_INTERVAL)
         {
             let place = summary::place(live.cwd.as_deref());
@@ -167,7 +172,9 @@ impl Tracked {
         Some(Quota { home: self.key.home.clone(), windows, as_of })
     }
 
+    /// A file that has just gone is no problem until a scan has looked for it, because agents move their transcripts.
     pub fn problems(&self) -> impl Iterator<Item = Problem> {
-        self.reader.iter().flat_map(Reader::problems)
+        let problems = self.reader.iter().flat_map(Reader::problems);
+        problems.filter(|problem| self.lost.contains(&problem.path) || problem.path.exists())
     }
 }
