@@ -55,6 +55,7 @@ pub struct Runner {
     pub name: String,
     pub language: Option<String>,
     commands: Vec<String>,
+    summary_marks: Vec<String>,
     marks: Vec<String>,
     pub one_summary: bool,
     pub repeats_start: bool,
@@ -127,17 +128,18 @@ fn any_of<'a>(strings: impl Iterator<Item = &'a str>) -> Regex {
 
 /// Whether the output may have a summary. This is much quicker than reading it, and works on JSON text too.
 pub fn may_have_summary(output: &str) -> bool {
-    static MARKS: LazyLock<Regex> = LazyLock::new(|| {
-        let runners = TABLE.iter().filter(|runner| runner.language.is_some());
-        any_of(runners.flat_map(|runner| &runner.marks).map(String::as_str))
-    });
+    static MARKS: LazyLock<Regex> =
+        LazyLock::new(|| any_of(TABLE.iter().flat_map(|runner| &runner.summary_marks).map(String::as_str)));
     MARKS.is_match(output)
 }
 
 /// Whether a script mentions tests or a runner.
 pub fn is_mentioned_in(script: &str) -> bool {
-    ["test", "npm t"].into_iter().any(|word| script.contains(word))
-        || TABLE.iter().flat_map(|runner| &runner.commands).any(|command| script.contains(command))
+    static WORDS: LazyLock<Regex> = LazyLock::new(|| {
+        let commands = TABLE.iter().flat_map(|runner| &runner.commands).map(String::as_str);
+        any_of(commands.filter(|command| !command.contains("test")).chain(["test", "npm t"]))
+    });
+    WORDS.is_match(script)
 }
 
 #[cfg(test)]
