@@ -114,7 +114,11 @@ impl Runner<'_> {
     fn judge(&self, words: Vec<String>, scenario: &str) -> Result<(TestOutcome, bool, TestFailure)> {
         let command = shlex::try_join(words.iter().map(String::as_str))?;
         let ran = self.run(RunKind::Test, words, String::new())?;
-        let score = if ran.was_terminated { Score::UNKNOWN } else { runner_output::read(&ran.output) };
+        let score = if ran.was_terminated {
+            Score::UNKNOWN
+        } else {
+            runner_output::read_with_status(&ran.output, ran.succeeded)
+        };
         let summary = if ran.was_terminated { "the test timed out".to_owned() } else { score.describe() };
         let failure = TestFailure { scenario: scenario.to_owned(), command, summary, output: ran.output };
         Ok((score.outcome, ran.succeeded, failure))

@@ -126,6 +126,7 @@ fn a_summary_that_a_test_printed_is_no_result() {
         assert!(json_includes(&json!(score.report()), &wanted(&name)), "{name}: {score:?}");
     }
     let (noisy, pass) = (recorded("vitest.passed.noisy"), "3 passed in 0.1s\n");
+    assert_eq!(runner_output::read_with_status(&noisy, true).describe(), "2 passed");
     for (script, output, wanted) in [
         ("npm test", noisy.as_str(), "passed"),
         // Here the failures could be those of a second runner that worked at the same time.

@@ -141,7 +141,12 @@ impl Reading {
 
 /// Reads the whole output of a command about which nothing else is known.
 pub fn read(output: &str) -> Score {
-    let reading = Reading::of(output, Source::default());
+    read_with_status(output, false)
+}
+
+/// Like [`read`], for a test command whose own exit status is known.
+pub fn read_with_status(output: &str, has_succeeded: bool) -> Score {
+    let reading = Reading::of(output, Source { runner: None, has_succeeded });
     match reading.score.outcome {
         TestOutcome::Passed if !reading.failed_tasks.is_empty() => Score::UNKNOWN,
         TestOutcome::Unknown if reading.not_found > 0 && !reading.has_started => Score::broken(),
