@@ -204,6 +204,7 @@ fn merge_subagent(
         side.edits.into_iter().for_each(|edit| parent.apply(Event::Edited(edit), mark));
         activity.join(side.transcript.activity);
         parent.activity = activity;
+        parent.changes.extend(side.transcript.changes);
         return;
     }
     side.transcript.activity.runs.into_iter().for_each(|run| parent.activity.run(run));

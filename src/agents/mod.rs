@@ -1,7 +1,9 @@
 //! The registry of agents. Each has a folder with a `PROFILE` and a [`Vendor`], and is named nowhere else.
 
+pub mod accepted_plan;
 pub mod claude;
 pub mod codex;
+mod progress;
 
 /// Passes each agent's type and folder to the macro `$then`. The first agent is the default.
 macro_rules! registry {

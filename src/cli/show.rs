@@ -64,6 +64,8 @@ fn facts(SessionReport { session, .. }: &SessionReport, output: &Output<'_>) -> 
         }
         facts.extend(progress.reviews.iter().map(|review| ("review", Some(describe(review)))));
         facts.push(("steps", progress.steps.map(|(done, all)| format!("{done} of {all} done"))));
+        facts.push(("tasks", progress.tasks.as_ref().map(|tasks| tasks.describe())));
+        facts.push(("changes", progress.changes.describe()));
         if let Some(handoff) = &progress.handoff {
             let text = format!("{}, {} tokens old", handoff.file.display(), handoff.tokens_old);
             facts.push(("handoff", Some(text)));
@@ -81,10 +83,7 @@ fn facts(SessionReport { session, .. }: &SessionReport, output: &Output<'_>) -> 
 }
 
 fn describe(review: &Review) -> String {
-    let verdict = match review.findings {
-        Some(found @ 1..) => count(found as usize, "finding"),
-        _ => review.verdict.name().to_owned(),
-    };
+    let verdict = review.describe();
     let whose = if review.own_word { ", on the agent's own word" } else { "" };
     let stale = if review.stale { ", stale" } else { "" };
     format!("{}, round {}: {verdict}{whose}{stale}", review.of.name(), review.round)

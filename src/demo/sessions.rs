@@ -186,6 +186,15 @@ fn nearly_full(home: &DemoHome) -> Result<(FakeSession, String)> {
     let plan = "# Move to LLVM 22\n\n1. Update the submodule.\n2. Replace the typed pointer calls.\n3. Port the optimiser passes.\n";
     approved(&mut session, "Upgrade the compiler to LLVM 22.", plan)?;
     ["src/codegen/gentype.c", "src/codegen/genexpr.c"].into_iter().try_for_each(|path| session.edit(path))?;
+    let todos = [
+        ("Update the submodule", "completed"),
+        ("Replace the typed pointer calls", "completed"),
+        ("Port the optimiser passes", "in_progress"),
+        ("Run the full suite", "pending"),
+    ];
+    let todos = todos.map(|(content, status)| json!({"content": content, "status": status}));
+    let call = session.call("TodoWrite", json!({"todos": todos}))?;
+    session.result(&call, "Done.", json!({"newTodos": todos}))?;
     let read_on = |session: &mut FakeSession, steps: usize| {
         (0..steps).try_for_each(|step| {
             (session.ago, session.tokens) = (session.ago - minutes(3), session.tokens + 6_000);

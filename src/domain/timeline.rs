@@ -107,6 +107,11 @@ impl Timeline {
         }
     }
 
+    /// Removes the last entry, if it is of this kind.
+    pub fn remove_last(&mut self, kind: EntryKind) {
+        self.moments.pop_back_if(|last| last.kind == kind);
+    }
+
     /// Adds an entry unless it would repeat the last one.
     pub fn add_once(&mut self, mark: Mark, kind: EntryKind, text: String) {
         if self.moments.back().is_none_or(|last| last.text != text) {

@@ -18,6 +18,7 @@ use crate::domain::plan::PlanStatus;
 use crate::domain::plan::checkpoint::Ruling;
 use crate::domain::plan::files::is_markdown;
 use crate::domain::review::Subject;
+use crate::domain::review::review_summary::deciding;
 use crate::domain::session::event::Mark;
 use crate::domain::snapshot::Problem;
 use crate::system::files;
@@ -81,8 +82,7 @@ pub fn add(
 fn lack_of_review<'a>(edits: &[(PathBuf, Mark)], facts: &'a SessionFacts) -> Option<&'a str> {
     let SessionFacts { progress, activity, .. } = facts;
     progress.unreviewed().or_else(|| {
-        let reviewed =
-            Some(progress.current_reviews().iter().rfind(|review| review.of == Subject::Code)?.ended?);
+        let reviewed = Some(deciding(progress.current_reviews(), Subject::Code)?.ended?);
         let has_waiver =
             progress.rulings.iter().any(|one| one.at >= reviewed && one.ruling == Some(Ruling::Granted));
         let is_unseen =

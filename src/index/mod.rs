@@ -19,6 +19,7 @@ use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::history::{PastSession, terms};
 use crate::domain::session::identity::{Home, SessionKey};
+use crate::domain::session::name::{Name, NameSource};
 use crate::system::clock;
 use crate::system::files::{self, Stamp};
 use purge::forget;
@@ -26,7 +27,8 @@ use reading::{Facts, Found};
 pub use snapshot::{IndexEntry, IndexSnapshot};
 
 /// A new format needs a new file name, so that two versions of ostler never use one file in different formats.
-const FILE: &str = "index-1.db";
+const FILE: &str = "index-2.db";
+const PREVIOUS_FILE: &str = "index-1.db";
 /// The number of low bits of a `words` row id that number the file's chunks. The high bits are the file's id.
 const CHUNK_BITS: u32 = 24;
 const WEEK: TimeDelta = TimeDelta::days(7);
@@ -69,7 +71,7 @@ impl Index {
         let on_disk = || {
             let connection = Connection::open(&path)?;
             make_private(&path);
-            Self::new(connection, false)
+            Self::new(connection, false).inspect(|index| index.take_over(&folder.join(PREVIOUS_FILE)))
         };
         let is_corrupt = |error: &rusqlite::Error| {
             matches!(error.sqlite_error_code(), Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt))
@@ -89,6 +91,24 @@ impl Index {
         connection.pragma_update(None, "synchronous", "OFF")?;
         connection.execute_batch(include_str!("schema.sql"))?;
         Ok(Self { connection, is_in_memory })
+    }
+
+    /// Copies the tables that outlast their transcripts from an older index, and deletes that index with its words.
+    fn take_over(&self, previous: &Path) {
+        if !previous.exists() {
+            return;
+        }
+        // The errors are ignored, because a damaged cache has nothing to keep.
+        let _ = self.connection.execute("ATTACH ? AS previous", [previous.to_string_lossy()]);
+        for table in ["repositories", "spans", "uses"] {
+            let _ = self
+                .connection
+                .execute(&format!("INSERT OR IGNORE INTO main.{table} SELECT * FROM previous.{table}"), []);
+        }
+        let _ = self.connection.execute("DETACH previous", []);
+        for file in with_logs(previous) {
+            let _ = fs::remove_file(file);
+        }
     }
 
     /// Indexes about `budget` unread bytes, starting with the newest files.
@@ -203,11 +223,14 @@ impl Index {
     }
 }
 
+/// A database's file, and the two files of its write-ahead log.
+fn with_logs(database: &Path) -> [PathBuf; 3] {
+    ["", "-wal", "-shm"].map(|suffix| database.with_extension(format!("db{suffix}")))
+}
+
 /// SQLite creates world-readable files. It gives a new write-ahead log the mode of the database.
 fn make_private(database: &Path) {
-    for suffix in ["", "-wal", "-shm"] {
-        let mut file = database.as_os_str().to_owned();
-        file.push(suffix);
+    for file in with_logs(database) {
         // The log may not exist yet.
         let _ = fs::set_permissions(file, Permissions::from_mode(0o600));
     }
@@ -238,8 +261,10 @@ fn rows(store: &Transaction<'_>) -> rusqlite::Result<HashMap<String, FileRow>> {
         let facts = Facts {
             cwd: row.get(6)?,
             branch: row.get(7)?,
-            title: row.get(8)?,
-            title_rank: row.get(9)?,
+            name: Name {
+                text: row.get(8)?,
+                source: NameSource::ALL.get(row.get::<_, usize>(9)?).copied().unwrap_or_default(),
+            },
             last: time(row.get(10)?),
             ..Facts::default()
         };
@@ -262,9 +287,20 @@ fn keep(
     let run =
         |statement: &str, values: &[&dyn rusqlite::ToSql]| store.prepare_cached(statement)?.execute(values);
     let FileRow { id, parent, inode, seen, next_line, .. } = row;
-    let Facts { cwd, branch, title, title_rank, last, .. } = facts;
-    let values =
-        params![id, path, parent, inode, seen, next_line, cwd, branch, title, title_rank, millis(*last)];
+    let Facts { cwd, branch, name, last, .. } = facts;
+    let values = params![
+        id,
+        path,
+        parent,
+        inode,
+        seen,
+        next_line,
+        cwd,
+        branch,
+        name.text,
+        name.source as u8,
+        millis(*last)
+    ];
     run("REPLACE INTO files VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
     let file = store.last_insert_rowid();
     if let Some(began) = millis(facts.began) {

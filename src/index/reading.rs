@@ -5,26 +5,28 @@ use std::path::Path;
 
 use memchr::memmem::Finder;
 
+use crate::agents::fold::Fold;
 use crate::agents::json::Object;
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::history::{Milestone, terms};
-use crate::domain::inbox::prose::headline;
 use crate::domain::session::event::{Ending, Event};
-use crate::domain::session::handoff::NOTICE;
 use crate::domain::session::identity::Agent;
+use crate::domain::session::name::{Name, NameSource};
 use crate::system::tail::{Piece, Reached, Tail};
 
 /// The number of bytes of each message that are indexed. A longer message is assumed to be pasted text.
 const MAX_INDEXED_BYTES: usize = 64 * 1024;
 
-/// A session's metadata. For the title, the user's outranks the agent's, which outranks the first prompt.
+/// How much of a transcript's start is folded for a name that its own records do not give.
+const OPENING: u64 = 1024 * 1024;
+
+/// A session's metadata.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Facts {
     pub cwd: Option<String>,
     pub branch: Option<String>,
-    pub title: Option<String>,
-    pub title_rank: u8,
+    pub name: Name,
     pub began: Option<Time>,
     pub last: Option<Time>,
     pub last_prompt: Option<Time>,
@@ -42,21 +44,15 @@ pub struct Found {
     pub next_line: u64,
 }
 
-impl Facts {
-    fn name(&mut self, title: String, rank: u8) {
-        if rank > self.title_rank || (rank == self.title_rank && rank > 1) {
-            (self.title, self.title_rank) = (Some(title), rank);
-        }
-    }
-}
-
 /// `seen` is `None` in the result if the end of the file was reached. An unreadable file is treated as empty.
 pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -> Found {
     let signs: Vec<Finder<'_>> = agent.profile().skill_markers.iter().map(Finder::new).collect();
     let (mut tail, mut decoder) = (Tail::from_line_at(path, offset), vendor(agent).decoder());
     let (mut found, mut events, mut open) =
         (Found { facts, ..Found::default() }, Vec::new(), Vec::<(String, u64)>::new());
-    let mut has_ended = false;
+    let (mut has_ended, is_resumed) = (false, offset > 0);
+    // A fork is named after the conversation that it continues.
+    let mut needs_fold = !is_resumed && vendor(agent).inherited(path).is_some_and(|parts| !parts.is_empty());
     let copied = vendor(agent).copied_length(path);
     let mut take = |offset: u64, bytes: &[u8]| {
         let record = Object::leading(str::from_utf8(bytes).unwrap_or_default());
@@ -75,14 +71,21 @@ pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -
         for event in events.drain(..) {
             let mut note =
                 |milestone, text| found.milestones.extend(counted_at.map(|at| (milestone, at, text)));
+            facts.name.apply(&event);
+            // These events can change the name, in ways that depend on other files or on earlier records.
+            needs_fold |= offset < OPENING
+                && match event {
+                    Event::ContinuedFrom(_) | Event::PlanFileApproved { .. } | Event::Rewound { .. } => true,
+                    Event::Prompt(_) => is_resumed,
+                    _ => false,
+                };
             match event {
                 Event::MovedTo(cwd) => {
                     facts.cwd = facts.cwd.take().or(Some(cwd.to_string_lossy().into_owned()))
                 }
                 Event::OnBranch(branch) => facts.branch = Some(branch),
-                Event::Titled { title, by_user } => facts.name(title, 2 + u8::from(by_user)),
+
                 Event::Prompt(text) => {
-                    facts.name(headline(text.trim_start_matches(NOTICE)), 1);
                     (facts.last_prompt, has_ended) = (at, false);
                     found.words.extend(terms(&text[..text.floor_char_boundary(MAX_INDEXED_BYTES)]));
                 }
@@ -114,6 +117,14 @@ pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -
     });
     let (next_line, last) = tail.unfinished();
     take(next_line, last);
+    if needs_fold && found.facts.name.source < NameSource::AgentTitle {
+        let mut fold = Fold::new(agent, Tail::new(path));
+        if fold.read(OPENING).is_ok()
+            && (fold.transcript.name.source >= NameSource::Prompt || fold.position() >= next_line)
+        {
+            found.facts.name = fold.transcript.name;
+        }
+    }
     found.seen = matches!(reached, Ok(Reached::Budget)).then(|| tail.position());
     // Resume at the open call only if the next read would still make progress.
     found.next_line = match open.first() {

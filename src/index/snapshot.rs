@@ -68,7 +68,7 @@ pub(super) fn past(
         branch: facts.branch.clone(),
         worktree: None,
     };
-    let own = facts.title.clone()?;
+    let own = facts.name.text.clone()?;
     Some(PastSession { key, transcript, title: title.unwrap_or(own), place, last: facts.last })
 }
 
@@ -107,9 +107,9 @@ impl IndexSnapshot {
             let Some((path, mut row)) = earlier.pop() else { continue };
             // A session is named after its first prompt, which its later transcripts do not contain.
             if let Some((_, first)) =
-                earlier.iter().find(|(_, first)| first.facts.title_rank >= row.facts.title_rank)
+                earlier.iter().find(|(_, first)| first.facts.name.source >= row.facts.name.source)
             {
-                row.facts.title.clone_from(&first.facts.title);
+                row.facts.name.clone_from(&first.facts.name);
             }
             let home = key.home.clone();
             let titles = titles.entry(home).or_insert_with_key(|home| vendor(home.agent).titles(&home.path));

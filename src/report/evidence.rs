@@ -33,7 +33,7 @@ reports! { it;
     TestRun { command, #[serde(flatten)] score, at, stale }
     Score { outcome, passed, failed, failures }
     FailedTest { name, output }
-    Check { check, answer, because }
+    Check { check, answer, because, expected: it.is_expected }
     Gating { gate, guard }
     TestStatus {
         status: it.name(),

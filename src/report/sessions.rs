@@ -8,8 +8,10 @@ use super::Report;
 use crate::domain::Time;
 use crate::domain::cycle::Cycle;
 use crate::domain::history::{PastSession, Spend};
+use crate::domain::plan::changes::Changes;
 use crate::domain::plan::checkpoint::{Ruling, Waiver, WaiverRequest};
 use crate::domain::plan::progress::{Progress, Step, StepStatus};
+use crate::domain::plan::tasks::TaskProgress;
 use crate::domain::plan::work::Phase;
 use crate::domain::plan::{Plan, PlanStatus};
 use crate::domain::review::verdict::Verdict;
@@ -58,10 +60,15 @@ reports! { it;
     }
     Context { used, window, window_known, compacts_at, percent: it.percent() }
     Process { pid, started, host, tmux: &it.pane }
-    Progress { phase, track, plans, reviews, rulings, steps, warnings, pull_request, compactions, handoff }
+    Progress {
+        phase, label: it.label(), track, plans, reviews, rulings, steps, tasks, changes, warnings, pull_request,
+        compactions, handoff,
+    }
+    TaskProgress { done, total, current }
+    Changes { files, added, removed, commits }
     Step { step, standing }
     Plan { title, status, sha256: &it.locked }
-    Review { of, round, verdict, reviewers, findings, own_word, stale }
+    Review { of, round, verdict, reviewers, findings, own_word, stale, minor: it.is_minor, inferred: it.is_inferred }
     WaiverRequest { #[serde(flatten)] waiver, of, ruling, note, at }
     Handoff { file, at, tokens_old, compactions_since }
     TimelineEntry { at, kind, text, words, offset }

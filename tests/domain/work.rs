@@ -77,7 +77,7 @@ fn the_track_follows_the_work() {
     check(
         &[
             ("write:a.rs", "---x.. implement"),
-            ("propose:A approve", "x-x~.. implement"),
+            ("propose:A approve", "x-x~.. approved"),
             ("write:a.rs rev:a", "---xx. reviewed"),
         ],
         at_rest,

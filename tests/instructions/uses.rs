@@ -25,7 +25,7 @@ fn calls_and_slash_commands_count_once_however_often_they_are_read_or_forked() {
     session.delegate("Help", "helper").unwrap().call("Skill", json!({"skill": "lint"})).unwrap();
     fs::copy(&session.transcript, session.transcript.with_file_name("fork.jsonl")).unwrap();
     assert_eq!(uses(), 3);
-    env.write(".cache/ostler/index-1.db", "damaged ".repeat(100));
+    env.write(".cache/ostler/index-2.db", "damaged ".repeat(100));
     assert_eq!(uses(), 3);
 }
 

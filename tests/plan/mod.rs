@@ -6,6 +6,7 @@ mod properties;
 mod reading;
 mod rounds;
 mod rulings;
+mod verdicts;
 
 use ostler::agents::claude::fake::FakeSession;
 

@@ -9,6 +9,7 @@ mod gates;
 mod instructions;
 mod lifecycle;
 mod panes;
+mod progress;
 mod replies;
 mod rewinds;
 mod test_status;

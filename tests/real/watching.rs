@@ -129,7 +129,8 @@ fn a_codex_plan_accepted_with_a_cleared_context_is_approved_in_the_new_thread() 
         "app",
         [say("<proposed_plan>\n# Add a cache\n\n1. Store results.\n</proposed_plan>")],
     );
-    agents.session("app", json!({"state": "waiting", "waiting_for": "plan", "activity": "Add a cache"}));
+    let planner =
+        agents.session("app", json!({"state": "waiting", "waiting_for": "plan", "activity": "Add a cache"}));
     pane.shows("clear context");
     pane.press("2");
     agents.session(
@@ -137,4 +138,6 @@ fn a_codex_plan_accepted_with_a_cleared_context_is_approved_in_the_new_thread() 
         json!({"phase": "implementing", "plans": [{"title": "Add a cache", "status": "approved"}]}),
     );
     assert_eq!(agents.env.snapshot().needing_user(), 0);
+    let shown = agents.env.json(&["show", planner["id"].as_str().unwrap()]);
+    assert_json_includes(&shown["plans"], json!([{"status": "approved"}]));
 }

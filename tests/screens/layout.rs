@@ -22,7 +22,7 @@ fn every_session_shows_its_state_track_and_meter_at_each_usual_size() {
         for parts in [
             ["corral", "● working", "●-●●◐○ review 2", "│", "41%"],
             ["msgpack", "◆ waiting 14m", "●●◆○○○ approval", "│", "~42%"],
-            ["ponyc", "● working", "●●●◐○○ implement", "│", "~75% !"],
+            ["ponyc", "● working", "●●●◐○○ step 3/4", "│", "~75% !"],
             ["stallion", "◇ idle", "●●●●○○ implement", "│", "~31%"],
         ] {
             assert!(

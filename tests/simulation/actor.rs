@@ -234,8 +234,16 @@ impl Actor {
             typed(&format!("Implement the following plan:\n\n# Carried\n\n{footer}")),
             json!({"type": "assistant", "message": {"content": [{"type": "tool_use", "id": "own", "name": "ExitPlanMode", "input": {"plan": "# Own", "planFilePath": self.folder.join("own.md")}}]}}),
             json!({"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": "own"}]}, "permissionDecision": {"source": "hook"}}),
+            json!({"type": "user", "isMeta": true, "message": {"content": "A skill's text."}}),
         ];
-        records.into_iter().try_for_each(|record| self.session.append(record))
+        records.into_iter().try_for_each(|record| self.session.append(record))?;
+        let todos = json!({"newTodos": [{"content": "A task", "status": "in_progress"}]});
+        let patch = json!({"filePath": "/tmp/scratch.rs", "structuredPatch": [{"lines": ["+a"]}]});
+        for (tool, result) in [("TodoWrite", todos), ("Edit", patch)] {
+            let call = self.session.call(tool, json!({"file_path": "/dev/null"}))?;
+            self.session.result(&call, "Done.", result)?;
+        }
+        self.session.shell("git commit -m One", "[main 1a2b3c4] One")
     }
 
     pub fn with_codex(&mut self) -> Result<()> {

@@ -95,7 +95,9 @@ impl TranscriptDecoder {
                 self.background.result(pending, record, events, end);
             }
         } else if record.get("isMeta").is_true() {
-            events.extend(messages::stated_window(&content.prose()).map(Event::Window));
+            let text = content.prose();
+            events.extend(messages::stated_window(&text).map(Event::Window));
+            events.push(Event::SkillLoaded(text));
         } else if !record.get("isCompactSummary").is_true() {
             let text = content.prose();
             self.set_model(&messages::chosen_model(&text).unwrap_or_default(), events);

@@ -12,6 +12,7 @@ mod launch;
 mod memory;
 mod messages;
 mod plugin;
+mod progress;
 pub mod prompt;
 mod registry;
 mod settings;

@@ -26,6 +26,7 @@ pub enum Pending {
         checkpoints: Script,
     },
     EnterPlanMode,
+    TaskList,
     Plan,
     Subagent,
     Skill {
@@ -118,6 +119,8 @@ pub fn begin(block: &Object<'_>, batch: &str, events: &mut Vec<Event>) -> Pendin
                 .find_map(|key| input.string(key));
             let pending = if other.ends_with("__create_pull_request") {
                 Pending::PullRequest
+            } else if ["TodoWrite", "TaskCreate", "TaskUpdate", "TaskList"].contains(&other) {
+                Pending::TaskList
             } else {
                 Pending::Nothing
             };
@@ -194,6 +197,10 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
         }
         _ => None,
     };
+    let committed = match &pending {
+        Pending::Shell { script, .. } => crate::agents::progress::commits(script, !failed, output),
+        _ => None,
+    };
     match pending {
         Pending::Plan if failed => events.push(Event::PlanRejected),
         Pending::Subagent if failed => {
@@ -214,7 +221,11 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
         }
         Pending::Nothing => {}
         Pending::EnterPlanMode => events.push(Event::PlanModeEntered),
-        Pending::Edit(effects) => effects.emit_events(String::new, events),
+        Pending::Edit(effects) => {
+            effects.emit_events(String::new, events);
+            events.extend(super::progress::lines(&result()));
+        }
+        Pending::TaskList => events.extend(super::progress::tasks(&result())),
         Pending::Shell { effects, script, .. } => {
             shell_ended(effects, first_line(&script), &result(), output, events)
         }
@@ -237,6 +248,7 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
         }
     }
     events.extend(tested);
+    events.extend(committed);
 }
 
 fn shell_ended(

@@ -62,6 +62,7 @@ impl Decoder for Rollout {
                     self.copied_before = rollouts::created(&meta.str("id"));
                 }
                 events.extend(meta.string("id").map(Event::Identified));
+                events.extend(super::progress::subagent_title(&meta));
                 events.extend(meta.string("cwd").map(|cwd| Event::MovedTo(cwd.into())));
                 events.extend(meta.object("git").string("branch").map(Event::OnBranch));
             }
@@ -201,6 +202,7 @@ impl Rollout {
                 if let Some(Event::CallBegan(call)) = events.last() {
                     self.last_call.clone_from(&call.label);
                 }
+                events.extend(super::progress::tasks(item));
             }
             "function_call_output" | "custom_tool_call_output" => self.output(item, record, events),
             "agent_message" => {
@@ -234,6 +236,7 @@ impl Rollout {
                 if !effects.is_empty() && tools::succeeded(&output()) {
                     effects.emit_events(output, events);
                 }
+                events.extend(super::progress::commits(&command, item.get("output")));
                 events.extend(self.commands.test_run(command, item.get("output"), record));
             }
             Pending::Spawn => {
@@ -273,6 +276,7 @@ impl Rollout {
         if succeeded {
             Effects::of_script(&script).emit_events(output, events);
         }
+        events.extend(crate::agents::progress::commits(&script, succeeded, output));
         if command.get("exit_code").exists() && command.str("status") != "declined" {
             events.extend(tools::test_run(&script, command));
         }

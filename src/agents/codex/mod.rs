@@ -10,6 +10,7 @@ mod flags;
 mod instructions;
 mod launch;
 mod plan_dialog;
+mod progress;
 mod rollouts;
 mod rpc;
 mod source;

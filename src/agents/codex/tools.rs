@@ -144,6 +144,7 @@ pub fn file_changes(changes: &Object<'_>, events: &mut Vec<Event>) {
             _ => effects::changed(&path),
         })
     }));
+    events.extend(changes.entries().map(|(path, change)| super::progress::lines(&path, &change.object())));
     let is_gone =
         |change: &Object<'_>| change.str("type") == "delete" || change.string("move_path").is_some();
     let gone = changes.entries().filter(|(_, change)| is_gone(&change.object()));

@@ -7,7 +7,7 @@ use crate::domain::Time;
 use crate::domain::plan::PlanStatus;
 use crate::domain::plan::progress::Progress;
 use crate::domain::review::Subject;
-use crate::domain::review::review_summary::lack_of_review;
+use crate::domain::review::review_summary::{deciding, lack_of_review};
 use crate::domain::review::verdict::Verdict;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,11 +45,13 @@ pub struct Check {
     pub check: CheckTopic,
     pub answer: Holds,
     pub because: String,
+    /// False for a missing plan or review that neither the session's own process nor a gate calls for.
+    pub is_expected: bool,
 }
 
 impl Check {
     fn new(check: CheckTopic, answer: Holds, because: impl Into<String>) -> Self {
-        Self { check, answer, because: because.into() }
+        Self { check, answer, because: because.into(), is_expected: true }
     }
 
     /// States the result, so that the reader need not negate a claim. `because` follows it.
@@ -65,6 +67,8 @@ impl Check {
             }
         };
         match self.answer {
+            _ if !self.is_expected && self.check == CheckTopic::Plan => "No plan used",
+            _ if !self.is_expected => "No review used",
             Holds::Yes => yes,
             Holds::No => no,
             Holds::Unknown => unknown,
@@ -82,7 +86,7 @@ pub fn plan(progress: &Progress) -> Check {
         Some((status, _)) => (Holds::No, status.name()),
         None => (Holds::No, "no plan was submitted"),
     };
-    Check::new(CheckTopic::Plan, answer, because)
+    Check { is_expected: progress.expects_plan, ..Check::new(CheckTopic::Plan, answer, because) }
 }
 
 pub fn tests(status: &TestStatus) -> Check {
@@ -105,7 +109,7 @@ pub fn fake_greens(found: usize, has_read_all: bool) -> Check {
 
 /// `last_edit` may be the time of a write that the transcript does not show.
 pub fn review(progress: &Progress, last_edit: Option<Time>) -> Check {
-    let last = progress.current_reviews().iter().rfind(|review| review.of == Subject::Code);
+    let last = deciding(progress.current_reviews(), Subject::Code);
     let (answer, because) = match (lack_of_review(progress.current_reviews(), &[]), last) {
         (None, Some(last)) if last.ended.is_some_and(|ended| last_edit > Some(ended)) => {
             (Holds::No, "it was edited after the last round")
@@ -116,5 +120,6 @@ pub fn review(progress: &Progress, last_edit: Option<Time>) -> Check {
         }
         (Some(why), _) => (Holds::No, why),
     };
-    Check::new(CheckTopic::Review, answer, because)
+    let is_expected = progress.expects_review || last.is_some();
+    Check { is_expected, ..Check::new(CheckTopic::Review, answer, because) }
 }

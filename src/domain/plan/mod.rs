@@ -1,7 +1,9 @@
 //! A plan that was submitted to the user, and its approval status.
 
+pub mod changes;
 pub mod checkpoint;
 pub mod progress;
+pub mod tasks;
 pub mod work;
 
 use std::path::PathBuf;

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::changes::Changes;
+use super::tasks::TaskProgress;
 use super::work::{Phase, Work, Works};
 use super::{Plan, PlanStatus, last_agreed};
 use crate::domain::Time;
@@ -41,6 +43,12 @@ pub struct Progress {
     pub rulings: Vec<WaiverRequest>,
     /// The current plan's checkboxes: how many are ticked, and how many there are.
     pub steps: Option<(usize, usize)>,
+    /// The agent's own task list.
+    pub tasks: Option<TaskProgress>,
+    pub changes: Changes,
+    /// Whether a missing plan or review is worth a warning, because the session has had one or a gate requires it.
+    pub expects_plan: bool,
+    pub expects_review: bool,
     pub warnings: Vec<String>,
     pub pull_request: Option<String>,
     pub compactions: u32,
@@ -51,6 +59,10 @@ pub struct Progress {
     /// Where the current work begins in `plans` and in `reviews`.
     pub first_plan: usize,
     first_review: usize,
+    /// Why the pull request had no clean review, whether or not one was expected.
+    unreviewed: Option<String>,
+    is_in_turn: bool,
+    has_edited: bool,
 }
 
 const UNREVIEWED: &str = "the pull request was opened with no clean review";
@@ -79,13 +91,21 @@ impl Progress {
                 let trend = trend(&reviews, of).map(|trend| format!(": {trend}")).unwrap_or_default();
                 format!("the {} review is not converging{trend}", of.name())
             });
+        let expects_review = works.uses_reviews();
         let unreviewed = work.unreviewed.map(|why| format!("{UNREVIEWED}: {why}"));
         Self {
             rulings: works.waiver_requests().cloned().collect(),
             steps: None,
+            tasks: works.tasks.progress(),
+            changes: Changes::default(),
+            expects_plan: work.planned || works.plans().next().is_some(),
+            expects_review,
+            is_in_turn: in_turn,
+            has_edited: work.edited,
             stale_before: None,
             has_run_tests: false,
-            warnings: stuck.chain(unreviewed).collect(),
+            warnings: stuck.chain(unreviewed.clone().filter(|_| expects_review)).collect(),
+            unreviewed,
             first_plan: works.number(),
             first_review: works.reviews().count() - reviews.len(),
             phase: work.phase,
@@ -134,13 +154,22 @@ impl Progress {
             && self.unreviewed().is_none()
             && self.track[4].review.is_some_and(|review| review.stale)
         {
-            self.warnings.push(format!("{UNREVIEWED}: the last round was made under a plan that changed"));
+            self.unreviewed =
+                Some(format!("{UNREVIEWED}: the last round was made under a plan that changed"));
+            self.warnings.extend(self.unreviewed.clone());
         }
     }
 
     /// The warning, if the pull request was opened with no clean review.
     pub fn unreviewed(&self) -> Option<&str> {
-        self.warnings.iter().map(String::as_str).find(|warning| warning.starts_with(UNREVIEWED))
+        self.unreviewed.as_deref()
+    }
+
+    /// Expects a review even if the session has had none, as a gate does.
+    pub fn require_review(&mut self) {
+        if !std::mem::replace(&mut self.expects_review, true) {
+            self.warnings.extend(self.unreviewed.clone());
+        }
     }
 
     /// A word or two for the current step.
@@ -151,6 +180,13 @@ impl Progress {
                 "drifted".to_owned()
             }
             (Phase::Implementing, _) if let Some((done, all)) = self.steps => format!("{done}/{all} done"),
+            (Phase::Exploring | Phase::Implementing, _) if let Some(label) = self.amount_done() => label,
+            (Phase::Exploring, _) if !self.is_in_turn => "no edits".to_owned(),
+            (Phase::Implementing, _)
+                if !self.is_in_turn && !self.has_edited && self.plan_in_force().is_some() =>
+            {
+                "approved".to_owned()
+            }
             (_, Some(review)) if review.verdict == Verdict::Running => format!("review {}", review.round),
             (_, Some(Review { verdict: Verdict::Findings, .. })) => "findings".to_owned(),
             (Phase::PlanReview | Phase::CodeReview, _) => "reviewed".to_owned(),
@@ -159,6 +195,15 @@ impl Progress {
             (Phase::PullRequest, _) => "PR open".to_owned(),
             (phase, _) => phase.step_name().to_owned(),
         }
+    }
+
+    /// The step of the agent's task list, or else the size of its changes.
+    fn amount_done(&self) -> Option<String> {
+        let step =
+            self.tasks.as_ref().and_then(|tasks| Some(format!("step {}/{}", tasks.step()?, tasks.total)));
+        // The changes are those of the whole session, so they say nothing of new work that has had no edit.
+        let is_new_work = self.phase == Phase::Implementing && !self.has_edited;
+        step.or_else(|| self.changes.label().filter(|_| !is_new_work))
     }
 }
 

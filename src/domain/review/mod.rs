@@ -1,5 +1,8 @@
 //! Rounds of review within one piece of work.
 
+pub mod assessment;
+pub mod findings;
+pub mod requests;
 pub mod review_summary;
 pub mod verdict;
 pub mod waiver;
@@ -7,7 +10,8 @@ pub mod waiver;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
-use crate::domain::prose::words;
+use crate::domain::review::assessment::Assessment;
+pub use crate::domain::review::requests::names_a_review;
 use crate::domain::review::verdict::Verdict;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,8 +48,16 @@ pub struct Review {
     pub round: usize,
     pub verdict: Verdict,
     pub reviewers: usize,
-    /// The number of findings, if the agent reported one or the round was clean.
+    /// The number of findings that the agent reported, or else the number that the reviews list.
     pub findings: Option<u32>,
+    /// Whether `findings` comes from the agent's report of the round.
+    pub is_reported: bool,
+    /// Whether the reviewers approved in spite of their findings, or rated them all as minor.
+    pub is_minor: bool,
+    /// Whether a clean verdict was inferred from words that do not state it outright.
+    pub is_inferred: bool,
+    /// Whether the user asked for the round in prose, and the agent reviewed by itself.
+    pub is_informal: bool,
     /// Whether the round ended with no reviewer, so that only the agent vouches for it.
     pub own_word: bool,
     /// Whether the round took place under a plan that has since changed.
@@ -56,26 +68,16 @@ pub struct Review {
     pub ended: Option<Time>,
 }
 
-/// Whether a subagent's description or a skill's name indicates a review.
-///
-/// "Fix review findings" and `receiving-code-review` follow a review, and are not reviews themselves.
-pub fn names_a_review(name: &str) -> bool {
-    const FOLLOW_UPS: [&str; 9] = [
-        "fix",
-        "address",
-        "addressing",
-        "apply",
-        "resolve",
-        "implement",
-        "receiving",
-        "respond",
-        "incorporate",
-    ];
-    // A skill's name has the form `plugin:skill`.
-    let mut parts = name.split(':').filter(|part| words(part).any(|word| word.starts_with("review")));
-    let follows_up =
-        |part: &str| words(part).next().is_some_and(|first| FOLLOW_UPS.contains(&first.as_str()));
-    parts.next().is_some_and(|part| !follows_up(part))
+impl Review {
+    pub fn describe(&self) -> String {
+        match self.verdict {
+            Verdict::Findings => {
+                Assessment::Findings { count: self.findings, are_minor: self.is_minor }.describe()
+            }
+            _ if self.is_inferred => Assessment::Clean { is_inferred: true }.describe(),
+            other => other.name().to_owned(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -84,7 +86,7 @@ struct Reviewer {
     /// Set once the reviewer has moved to the background.
     id: Option<String>,
     label: String,
-    verdict: Verdict,
+    assessment: Assessment,
 }
 
 impl Reviewer {
@@ -100,7 +102,8 @@ struct Round {
     batch: Option<String>,
     reviewers: Vec<Reviewer>,
     /// The agent's own verdict, which is used when a review skill launches no reviewer.
-    own: Verdict,
+    own: Assessment,
+    is_informal: bool,
     /// Whether more reviewers can still join the round.
     open: bool,
     /// The number of findings that the agent reported for the round.
@@ -121,7 +124,8 @@ impl Round {
             began,
             batch: None,
             reviewers: Vec::new(),
-            own: Verdict::Running,
+            own: Assessment::Running,
+            is_informal: false,
             open: true,
             reported: None,
             reports: 0,
@@ -132,15 +136,20 @@ impl Round {
         }
     }
 
-    /// If a reviewer had findings, the agent cannot make the round clean by reporting zero.
-    fn verdict(&self) -> Verdict {
-        match (Verdict::of_all(self.reviewers.iter().map(|reviewer| reviewer.verdict)), self.reported) {
-            (stated @ (Verdict::Running | Verdict::Findings), _) => stated,
-            (_, Some(0)) => Verdict::Clean,
-            (_, Some(_)) => Verdict::Findings,
+    /// The agent's report of zero findings makes the round clean, unless a reviewer had more than minor ones.
+    fn assessment(&self) -> Assessment {
+        let stated = Assessment::of_all(self.reviewers.iter().map(|reviewer| reviewer.assessment));
+        match (stated, self.reported) {
+            (Assessment::Running, _) | (Assessment::Findings { are_minor: false, .. }, Some(0)) => stated,
+            (_, Some(0)) => Assessment::Clean { is_inferred: false },
+            (_, count @ Some(_)) => Assessment::Findings { count, are_minor: false },
             (_, None) if self.reviewers.is_empty() => self.own,
-            (stated, None) => stated,
+            (_, None) => stated,
         }
+    }
+
+    fn verdict(&self) -> Verdict {
+        self.assessment().verdict()
     }
 }
 
@@ -157,15 +166,40 @@ impl Rounds {
         new
     }
 
+    /// Adds a finished round that the agent did by itself, because the user asked for it in prose.
+    pub fn add_informal(&mut self, of: Subject, began: Option<Time>, ended: Option<Time>, own: Assessment) {
+        self.0.push(Round { own, ended, is_informal: true, open: false, ..Round::new(of, began) });
+    }
+
+    /// Whether the last round was opened by a skill, and has had no reviewer and no verdict yet.
+    pub fn awaits_own_verdict(&self) -> bool {
+        self.0.last().is_some_and(|round| round.own == Assessment::Running)
+    }
+
+    /// Goes on with the round of a skill that had stopped to ask what to review.
+    pub fn reopen(&mut self) {
+        let is_untouched = |round: &&mut Round| {
+            round.reviewers.is_empty() && round.reports == 0 && !round.is_sealed && !round.is_outdated
+        };
+        if let Some(round) = self.0.last_mut().filter(is_untouched) {
+            (round.own, round.open) = (Assessment::Running, true);
+        }
+    }
+
+    /// Removes the round of a skill that has turned out not to be a review.
+    pub fn withdraw_request(&mut self) {
+        self.0.pop_if(|round| round.own == Assessment::Running);
+    }
+
     pub fn launch(&mut self, of: Subject, at: Option<Time>, batch: &str, call: &str, label: &str) {
         if !self.0.last().is_some_and(|round| round.open && round.batch.as_deref() == Some(batch)) {
             self.request(of, at);
         }
         if let Some(round) = self.0.last_mut() {
             round.batch = Some(batch.to_owned());
-            round.own = Verdict::Unknown;
+            round.own = Assessment::Unknown;
             let (call, label) = (call.to_owned(), label.to_owned());
-            round.reviewers.push(Reviewer { call, id: None, label, verdict: Verdict::Running });
+            round.reviewers.push(Reviewer { call, id: None, label, assessment: Assessment::Running });
         }
     }
 
@@ -182,17 +216,16 @@ impl Rounds {
         }
         if let Some(round) = self.0.last_mut() {
             (round.of, round.reported, round.own, round.open) =
-                (of, Some(findings.saturating_add(round.reported.unwrap_or(0))), Verdict::Unknown, false);
+                (of, Some(findings.saturating_add(round.reported.unwrap_or(0))), Assessment::Unknown, false);
             round.reports += 1;
             round.ended = round.ended.or(at);
         }
     }
 
-    /// Marks the latest round on `of` as outdated, because what it reviewed has been edited.
+    /// Marks the rounds on `of` as outdated, because what they reviewed has been edited.
     pub fn outdate(&mut self, of: Subject) {
-        if let Some(round) = self.0.iter_mut().rfind(|round| round.of == of) {
-            round.is_outdated = true;
-        }
+        let rounds = self.0.iter_mut().rev().filter(|round| round.of == of);
+        rounds.take_while(|round| !round.is_outdated).for_each(|round| round.is_outdated = true);
     }
 
     /// Marks all code reviews so far as stale, because the plan has changed.
@@ -201,7 +234,7 @@ impl Rounds {
     }
 
     pub fn seal(&mut self) {
-        self.close(|| Verdict::Unknown);
+        self.close(Assessment::Unknown);
         self.0.iter_mut().for_each(|round| round.is_sealed = true);
     }
 
@@ -218,7 +251,7 @@ impl Rounds {
 
     pub fn detach(&mut self, call: &str, id: &str) {
         if let Some(reviewer) =
-            self.reviewers().find(|r| r.call == call && r.id.is_none() && r.verdict == Verdict::Running)
+            self.reviewers().find(|r| r.call == call && r.id.is_none() && r.assessment == Assessment::Running)
         {
             reviewer.id = Some(id.to_owned());
         }
@@ -231,26 +264,28 @@ impl Rounds {
         &mut self,
         id: &str,
         at: Option<Time>,
-        verdict: impl FnOnce() -> Verdict,
-    ) -> Option<(String, Verdict)> {
-        let is_running = |reviewer: &Reviewer| reviewer.is(id) && reviewer.verdict == Verdict::Running;
+        assess: impl FnOnce() -> Assessment,
+    ) -> Option<(String, Assessment)> {
+        let is_running = |reviewer: &Reviewer| reviewer.is(id) && reviewer.assessment == Assessment::Running;
         if let Some(round) = self.recent().find(|round| round.reviewers.iter().any(is_running)) {
             round.ended = at;
         }
-        let reviewer = self.reviewers().filter(|r| r.is(id)).min_by_key(|r| r.verdict != Verdict::Running)?;
-        let verdict = verdict();
-        let has_changed = reviewer.verdict == Verdict::Running
-            || (verdict != Verdict::Unknown && verdict != reviewer.verdict);
+        let reviewer =
+            self.reviewers().filter(|r| r.is(id)).min_by_key(|r| r.assessment != Assessment::Running)?;
+        let assessment = assess();
+        let has_changed = reviewer.assessment == Assessment::Running
+            || (assessment != Assessment::Unknown && assessment != reviewer.assessment);
         has_changed.then(|| {
-            reviewer.verdict = verdict;
-            (reviewer.label.clone(), verdict)
+            reviewer.assessment = assessment;
+            (reviewer.label.clone(), assessment)
         })
     }
 
     /// Removes a reviewer that never started, and its round if that has no other reviewer.
     pub fn withdraw(&mut self, call: &str) -> Option<String> {
         let round = self.0.last_mut()?;
-        let index = round.reviewers.iter().position(|r| r.call == call && r.verdict == Verdict::Running)?;
+        let index =
+            round.reviewers.iter().position(|r| r.call == call && r.assessment == Assessment::Running)?;
         let reviewer = round.reviewers.remove(index);
         if round.reviewers.is_empty() {
             self.0.pop();
@@ -259,10 +294,10 @@ impl Rounds {
     }
 
     /// Closes the round, so later reviewers start a new one. `own` gives the verdict if it launched no reviewer.
-    pub fn close(&mut self, own: impl FnOnce() -> Verdict) {
+    pub fn close(&mut self, own: Assessment) {
         if let Some(round) = self.0.last_mut() {
-            if round.own == Verdict::Running {
-                round.own = own();
+            if round.own == Assessment::Running {
+                round.own = own;
             }
             round.open = false;
         }
@@ -271,9 +306,9 @@ impl Rounds {
     /// Stops waiting for the rounds that began before `before`, or for all rounds if that is `None`.
     pub fn give_up(&mut self, before: Option<Time>) {
         for round in self.0.iter_mut().filter(|round| before.is_none() || round.began < before) {
-            let verdicts = round.reviewers.iter_mut().map(|reviewer| &mut reviewer.verdict);
-            for verdict in verdicts.chain([&mut round.own]).filter(|verdict| **verdict == Verdict::Running) {
-                *verdict = Verdict::Unknown;
+            let assessments = round.reviewers.iter_mut().map(|reviewer| &mut reviewer.assessment);
+            for running in assessments.chain([&mut round.own]).filter(|one| **one == Assessment::Running) {
+                *running = Assessment::Unknown;
             }
         }
     }
@@ -295,16 +330,21 @@ impl Rounds {
         self.0.iter().map(move |round| {
             let counter = if round.of == Subject::Plan { &mut plan } else { &mut code };
             *counter += 1;
+            let assessment = round.assessment();
             Review {
                 of: round.of,
                 round: *counter,
-                verdict: round.verdict(),
+                verdict: assessment.verdict(),
                 reviewers: round.reviewers.len(),
-                findings: match round.verdict() {
-                    Verdict::Clean => Some(0),
-                    Verdict::Findings => round.reported.filter(|count| *count > 0),
-                    Verdict::Running | Verdict::Unknown => round.reported,
+                findings: match assessment {
+                    Assessment::Clean { .. } => Some(0),
+                    Assessment::Findings { count, .. } => count,
+                    Assessment::Running | Assessment::Unknown => round.reported,
                 },
+                is_reported: round.reported.is_some_and(|count| count > 0),
+                is_minor: matches!(assessment, Assessment::Findings { are_minor: true, .. }),
+                is_inferred: assessment == Assessment::Clean { is_inferred: true },
+                is_informal: round.is_informal,
                 own_word: round.reviewers.is_empty() && round.verdict() != Verdict::Running,
                 stale: round.is_stale,
                 is_outdated: round.is_outdated,
@@ -321,30 +361,5 @@ impl Rounds {
 
     fn reviewers(&mut self) -> impl Iterator<Item = &mut Reviewer> {
         self.recent().flat_map(|round| &mut round.reviewers)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::names_a_review;
-
-    #[test]
-    fn reviews_are_told_from_work_that_follows_one() {
-        for name in [
-            "Security review",
-            "superpowers:code-reviewer",
-            "plan_review",
-            "Re-review the fix",
-            "Review and fix",
-            "Post-fix review",
-            "Bug fix code review",
-        ] {
-            assert!(names_a_review(name), "{name}");
-        }
-        for name in
-            ["Fix review findings", "superpowers:receiving-code-review", "Build the preview pane", "Explore"]
-        {
-            assert!(!names_a_review(name), "{name}");
-        }
     }
 }

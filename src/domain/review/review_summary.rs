@@ -23,14 +23,27 @@ pub fn trend(reviews: &[Review], of: Subject) -> Option<String> {
 /// Whether the last two rounds did not lower the count of findings, or the loop has reached [`LONG_LOOP`].
 pub fn is_stuck(reviews: &[Review], of: Subject) -> bool {
     let ended = reviews.iter().rev().filter(|review| review.of == of && review.verdict != Verdict::Running);
-    let with_findings = ended.take_while(|review| review.verdict == Verdict::Findings);
-    let run = with_findings.map(|review| review.findings).collect_vec();
+    let with_findings = ended
+        .take_while(|review| review.verdict == Verdict::Findings && !review.is_minor && !review.is_informal);
+    // Rounds that the agent did not report may each be about another part of the work, so their counts do not compare.
+    let run = with_findings.map(|review| review.findings.filter(|_| review.is_reported)).collect_vec();
     run.len() >= LONG_LOOP || matches!(run[..], [Some(last), _, Some(earlier), ..] if last >= earlier)
+}
+
+/// The round that decides whether `of` is reviewed: the last, passing over those that neither prove nor find anything.
+pub fn deciding(reviews: &[Review], of: Subject) -> Option<&Review> {
+    let rounds = || reviews.iter().filter(|review| review.of == of);
+    let decides =
+        |review: &&Review| review.verdict == Verdict::Findings || !(review.is_informal || review.is_inferred);
+    match rounds().rfind(decides) {
+        Some(clean) if clean.verdict == Verdict::Clean && !clean.is_outdated => Some(clean),
+        _ => rounds().next_back(),
+    }
 }
 
 /// Why the code has no clean review. `None` if it has one, or if the user waived the review.
 pub fn lack_of_review(reviews: &[Review], waiver_requests: &[WaiverRequest]) -> Option<&'static str> {
-    let last = reviews.iter().rfind(|review| review.of == Subject::Code);
+    let last = deciding(reviews, Subject::Code);
     let has_waiver = |request: &WaiverRequest| {
         let is_for_this = request.of == Subject::Code && last.is_none_or(|last| last.began <= request.at);
         matches!(request.waiver, Waiver::SkipReview { .. })
@@ -45,6 +58,7 @@ pub fn lack_of_review(reviews: &[Review], waiver_requests: &[WaiverRequest]) -> 
         Some(Review { stale: true, .. }) => "the last round was made under a plan that changed",
         Some(Review { is_outdated: true, .. }) => "it was edited after the last round",
         Some(Review { own_word: true, .. }) => "no reviewer ran in the last round",
+        Some(Review { is_inferred: true, .. }) => "the last reviewer did not state a verdict outright",
         Some(_) => return None,
     })
 }
@@ -56,7 +70,7 @@ pub struct Reviewed(Option<Review>);
 impl Reviewed {
     /// `modified` is when the plan's file last changed, by whatever means.
     pub fn of(reviews: &[Review], modified: Option<Time>) -> Self {
-        let last = reviews.iter().rfind(|review| review.of == Subject::Plan);
+        let last = deciding(reviews, Subject::Plan);
         Self(last.map(|last| Review {
             is_outdated: last.is_outdated || last.ended.is_some_and(|ended| modified > Some(ended)),
             ..*last
@@ -64,7 +78,9 @@ impl Reviewed {
     }
 
     pub fn is_clean(self) -> bool {
-        self.0.is_some_and(|last| last.verdict == Verdict::Clean && !last.is_outdated && !last.own_word)
+        self.0.is_some_and(|last| {
+            last.verdict == Verdict::Clean && !last.is_outdated && !last.own_word && !last.is_inferred
+        })
     }
 }
 
@@ -74,6 +90,7 @@ impl fmt::Display for Reviewed {
         let rounds = format!("{} round{}", last.round, if last.round == 1 { "" } else { "s" });
         match (last.verdict, last.findings) {
             _ if last.is_outdated => write!(formatter, "changed since its last review"),
+            (Verdict::Clean, _) if last.is_inferred => write!(formatter, "seems clean after {rounds}"),
             (Verdict::Clean, _) => write!(formatter, "reviewed clean after {rounds}"),
             (Verdict::Findings, Some(1)) => write!(formatter, "1 finding still open after {rounds}"),
             (Verdict::Findings, Some(count)) => {

@@ -120,19 +120,19 @@ impl Verdict {
     }
 }
 
-fn undecorated(line: &str) -> String {
+pub(super) fn undecorated(line: &str) -> String {
     let plain = line.replace(['*', '`', '#', '"'], "").replace('_', " ").to_lowercase();
     plain.trim_start_matches(|c: char| !c.is_alphanumeric()).trim_end().to_owned()
 }
 
 /// The words up to the first punctuation, and what follows it.
-fn first_phrase(text: &str) -> (String, &str) {
+pub(super) fn first_phrase(text: &str) -> (String, &str) {
     let ends = [text.find(['.', ',', ';', ':', '!', '(', '–', '—']), text.find(" -")];
     let (phrase, rest) = text.split_at(ends.into_iter().flatten().min().unwrap_or(text.len()));
     (words(phrase).join(" "), rest)
 }
 
-fn is_conditional(rest: &str) -> bool {
+pub(super) fn is_conditional(rest: &str) -> bool {
     words(rest).any(|word| CONDITIONS.contains(&word.as_str()))
 }
 

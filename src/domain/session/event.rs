@@ -9,6 +9,7 @@ use crate::domain::evidence::activity::TestRun;
 pub use crate::domain::files::Change; // old path, used
 use crate::domain::inbox::request::Question;
 use crate::domain::plan::checkpoint::{Ask, ReviewReport, Settlement};
+use crate::domain::plan::tasks::TaskChange;
 pub use crate::domain::review::SubagentOutcome; // old path, used
 pub use crate::domain::timeline::Mark; // old path
 
@@ -114,7 +115,18 @@ pub enum Event {
     ContinuedFrom(PathBuf),
     /// A review skill or command was invoked. Its reviewers, if any, follow.
     ReviewRequested(String),
+    /// The text that a skill or command put into the conversation.
+    SkillLoaded(String),
+    TasksChanged(TaskChange),
     Edited(Edit),
+    /// The size of an edit.
+    LinesChanged {
+        path: PathBuf,
+        added: usize,
+        removed: usize,
+    },
+    /// The number of commits that a command made.
+    Committed(usize),
     Tested(Box<TestRun>),
     Pushed(String),
     Removed(PathBuf),

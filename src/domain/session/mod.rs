@@ -3,6 +3,7 @@
 pub mod context;
 pub mod detail;
 pub mod event;
+pub mod name;
 pub mod quota;
 pub mod rewind;
 pub mod state;
@@ -116,6 +117,12 @@ impl Session {
             && self.process == earlier.process
     }
 
+    /// Whether the session waits for its plan on a daemon, where a new thread may have taken that plan.
+    pub fn may_be_superseded(&self) -> bool {
+        self.status.state == State::Waiting(Wait::Plan)
+            && self.process.as_ref().is_some_and(|process| process.host == Host::Daemon)
+    }
+
     /// Whether this session began by taking over the plan that `earlier` still shows as pending.
     fn took_plan_of(&self, earlier: &Self) -> bool {
         let taken = self.progress.as_ref().and_then(|progress| progress.plans.first());
@@ -138,9 +145,7 @@ impl Session {
 /// Drops sessions whose plan moved to a new thread. The daemon keeps the old thread for another minute.
 pub fn drop_superseded(sessions: &mut Vec<Session>) {
     let is_superseded = |session: &&Session| {
-        session.status.state == State::Waiting(Wait::Plan)
-            && session.process.as_ref().is_some_and(|process| process.host == Host::Daemon)
-            && sessions.iter().any(|other| other.took_plan_of(session))
+        session.may_be_superseded() && sessions.iter().any(|other| other.took_plan_of(session))
     };
     let superseded: Vec<SessionKey> =
         sessions.iter().filter(is_superseded).map(|session| session.key.clone()).collect();

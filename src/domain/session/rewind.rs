@@ -48,7 +48,9 @@ impl Transcript {
         self.recent.retain(|offset| *offset < point.offset);
         self.timeline.drop_from(point.offset);
         self.timeline.add(mark, EntryKind::Rewind, "Went back to an earlier prompt");
-        self.first_prompt.take_if(|_| self.recent.is_empty());
+        if self.recent.is_empty() {
+            self.name.rewind();
+        }
         (self.last_message, self.unanswered, self.aside) = (None, None, Default::default());
         self.open_calls.clear();
         self.turn = Turn::Over(Ending::Interrupted);

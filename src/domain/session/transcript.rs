@@ -1,10 +1,11 @@
 //! The state of a session, built by applying its transcript's events in order.
 
-use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::collections::{BTreeSet, VecDeque};
+use std::path::{Path, PathBuf};
 
 use super::context::Usage;
 use super::event::{Call, CallKind, Compaction, Edit, Ending, Event, Subagent, SubagentRole};
+use super::name::Name;
 use super::quota::QuotaWindow;
 use super::rewind::RewindPoints;
 use super::state::State;
@@ -14,19 +15,21 @@ use crate::domain::evidence::activity::{Activity, TestRun};
 use crate::domain::files::{self, FileKind};
 use crate::domain::handoff::{self, Handoff};
 use crate::domain::inbox::request::Question;
+use crate::domain::plan::changes::Changes;
 use crate::domain::plan::checkpoint::{Ask, Settlement};
 use crate::domain::plan::progress::Progress;
 use crate::domain::plan::work::Works;
 use crate::domain::plan::{End, Plan, PlanSource, PlanStatus};
 use crate::domain::prose::{self, headline};
 use crate::domain::review::SubagentOutcome;
-use crate::domain::review::verdict::Verdict;
 use crate::domain::timeline::{EntryKind, Mark, Timeline};
 
 /// How many conversation records the user can scroll back through.
 const RECENT: usize = 300;
 /// The most open calls or subagents that are tracked, since the end of some is never recorded.
 const OPEN: usize = 128;
+/// The most edited files that are counted.
+const CODE_FILES: usize = 5_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Turn {
@@ -81,9 +84,7 @@ pub struct Transcript {
     pub project: Option<PathBuf>,
     pub cwd: Option<PathBuf>,
     pub branch: Option<String>,
-    pub user_title: Option<String>,
-    pub agent_title: Option<String>,
-    pub first_prompt: Option<String>,
+    pub name: Name,
     pub mode: Option<String>,
     pub model_named: Option<Time>,
 
@@ -108,6 +109,8 @@ pub struct Transcript {
     pub usage: Usage,
     pub trace: Trace,
     pub activity: Activity,
+    pub changes: Changes,
+    pub code_files: BTreeSet<PathBuf>,
     pub call_starts: CallStarts,
     pub handoff: Option<Handoff>,
     pub quota: Option<(Vec<QuotaWindow>, Option<Time>)>,
@@ -122,6 +125,7 @@ impl Transcript {
     pub fn apply(&mut self, event: Event, mark: Mark) {
         self.last_record = self.last_record.max(mark.at);
         self.activity.began = self.activity.began.or(mark.at);
+        self.name.apply(&event);
         let (works, timeline) = (&mut self.works, &mut self.timeline);
         match event {
             Event::Identified(id) => self.id = Some(id),
@@ -134,8 +138,7 @@ impl Transcript {
                 self.handoff.take_if(|_| works.current.left_its_branch);
                 self.branch = Some(branch);
             }
-            Event::Titled { title, by_user: true } => self.user_title = Some(title),
-            Event::Titled { title, by_user: false } => self.agent_title = Some(title),
+
             Event::Model(model) => {
                 self.usage.set_model(model);
                 self.model_named = mark.at;
@@ -143,7 +146,7 @@ impl Transcript {
             Event::Mode(mode) => self.mode = Some(mode),
 
             Event::Prompt(text) => self.prompt(&text, mark),
-            Event::Queued(_) | Event::Commanded(_) => {}
+            Event::Queued(_) | Event::Commanded(_) | Event::Titled { .. } => {}
             Event::PluginsReloaded => self.plugins_reloaded = mark.at,
             Event::Asked { id, questions } => {
                 self.aside.open.truncate(OPEN);
@@ -162,6 +165,7 @@ impl Transcript {
                 self.open_turn(mark);
             }
             Event::Said(text) => {
+                works.on_message(&text);
                 self.record_conversation(mark);
                 self.last_message = Some(LastMessage { text, mark });
             }
@@ -270,6 +274,16 @@ impl Transcript {
             Event::ContinuedFrom(_) => {}
             Event::ReviewRequested(name) => works.request_review(&name, mark, timeline),
             Event::Edited(edit) => self.edit(edit, mark),
+            Event::SkillLoaded(text) => works.on_skill_text(&text, timeline),
+            Event::TasksChanged(change) => works.tasks.apply(change),
+            Event::LinesChanged { path, added, removed } => {
+                if self.kind_of(&files::resolve(&path, self.cwd.as_deref())) == FileKind::Code {
+                    self.changes.extend(Changes { added, removed, ..Changes::default() });
+                }
+            }
+            Event::Committed(commits) => {
+                self.changes.extend(Changes { commits, is_committed: true, ..Changes::default() })
+            }
             Event::Tested(run) => self.record_test_run(*run, mark),
             Event::Removed(path) => self.activity.remove(files::resolve(&path, self.cwd.as_deref()), mark),
             Event::Pushed(command) => self.activity.push(command),
@@ -290,10 +304,21 @@ impl Transcript {
                 .iter_mut()
                 .for_each(|plan| plan.origin = plan.origin.take().or(earlier.id.clone()));
             self.handoff.iter_mut().for_each(|handoff| handoff.compactions_since += 1);
-            self.first_prompt = self.first_prompt.take().or(earlier.user_title).or(earlier.first_prompt);
+            self.name.inherit(earlier.name);
+            (self.works.tasks, self.changes) = (earlier.works.tasks, earlier.changes);
+            self.code_files = earlier.code_files;
             self.works.give_up_reviews(None);
             self.activity.join(earlier.activity);
         }
+    }
+
+    /// The plan that the session ended on, if its dialog was closed with no approval and nothing followed.
+    pub fn plan_left_open(&self) -> Option<&Plan> {
+        let plan = self.works.current.plans.last()?;
+        let last = self.timeline.moments().rfind(|entry| entry.kind != EntryKind::Interrupt)?;
+        let is_open = matches!(plan.status, PlanStatus::Pending | PlanStatus::Rejected);
+        (is_open && matches!(plan.source, PlanSource::Record(_)) && last.kind == EntryKind::Approval)
+            .then_some(plan)
     }
 
     /// What the last message asks of the user, if nothing has followed it.
@@ -337,6 +362,7 @@ impl Transcript {
         let mut progress =
             Progress::of(&now.works, self.usage.compactions, self.handoff.clone(), state.is_in_turn());
         progress.has_run_tests = !self.activity.runs.is_empty();
+        progress.changes = Changes { files: self.code_files.len(), ..self.changes };
         progress
     }
 
@@ -387,13 +413,12 @@ impl Transcript {
                 self.timeline.add(mark, EntryKind::Compaction, headline(notice))
             }
             None => {
-                let summary = headline(text);
-                self.first_prompt.get_or_insert_with(|| summary.clone());
-                self.timeline.add(mark, EntryKind::Prompt, summary);
+                self.timeline.add(mark, EntryKind::Prompt, headline(text));
                 self.works.answer_in_prose(text, mark, &mut self.timeline);
             }
         }
-        self.works.current.rounds.close(|| Verdict::Unknown);
+        self.works.close_round(None, mark, &mut self.timeline);
+        self.works.on_prompt(text, mark);
         self.last_message = None;
         self.open_calls.clear();
         self.record_conversation(mark);
@@ -447,7 +472,7 @@ impl Transcript {
         }
         if ending != Ending::Finished {
             self.last_message = None;
-            self.works.current.rounds.close(|| Verdict::Unknown);
+            self.works.close_round(None, mark, &mut self.timeline);
         }
         let in_foreground: Vec<String> =
             self.subagents.iter().filter(|h| h.id.is_none()).map(|h| h.subagent.call.clone()).collect();
@@ -461,7 +486,11 @@ impl Transcript {
 
     fn record_last_message(&mut self, mark: Mark) {
         let text = self.last_message.as_ref().map_or("", |word| &word.text);
-        self.works.current.rounds.close(|| Verdict::stated_in(text));
+        // The agent may answer a request for a review only once its subagents have reported.
+        let has_delegated = self.subagents.iter().any(|running| running.subagent.role.is_agent());
+        if !(has_delegated && self.works.awaits_informal_review()) {
+            self.works.close_round(Some(text), mark, &mut self.timeline);
+        }
         if let Some(question) = self.question()
             && (self.in_plan_mode() || !self.works.ask_in_prose(mark, &mut self.timeline))
         {
@@ -485,7 +514,12 @@ impl Transcript {
             SubagentRole::Reviewer { batch } => {
                 self.works.launch_reviewer(batch, &subagent.call, &subagent.label, mark, &mut self.timeline);
             }
-            SubagentRole::Subagent => self.timeline.add(mark, EntryKind::Subagent, subagent.label.clone()),
+            SubagentRole::Subagent => {
+                self.timeline.add(mark, EntryKind::Subagent, subagent.label.clone());
+                if !self.in_plan_mode() {
+                    self.works.on_subagent(&subagent.label);
+                }
+            }
             SubagentRole::Command | SubagentRole::Terminal => {}
         }
         if self.subagents.len() == OPEN {
@@ -501,15 +535,26 @@ impl Transcript {
         self.works.end_reviewer(id, outcome, mark, &mut self.timeline);
     }
 
+    fn kind_of(&self, path: &Path) -> FileKind {
+        match self.works.is_plan_file(path) {
+            true => FileKind::Plan,
+            false => files::classify(path, self.project.as_deref(), self.in_plan_mode()),
+        }
+    }
+
     fn edit(&mut self, edit: Edit, mark: Mark) {
         let path = files::resolve(&edit.path, self.cwd.as_deref());
         self.activity.edit(path.clone(), mark);
-        match files::classify(&path, self.project.as_deref(), self.in_plan_mode()) {
-            kind if kind == FileKind::Plan || self.works.is_plan_file(&path) => {
-                self.works.edit_plan(path, edit.change, mark, &mut self.timeline)
+        match self.kind_of(&path) {
+            FileKind::Plan => self.works.edit_plan(path, edit.change, mark, &mut self.timeline),
+            FileKind::Code => {
+                self.works.edit_code(&path, mark, &mut self.timeline);
+                self.changes.is_committed = false;
+                if self.code_files.len() < CODE_FILES {
+                    self.code_files.insert(path);
+                }
             }
-            FileKind::Code => self.works.edit_code(&path, mark, &mut self.timeline),
-            FileKind::Plan | FileKind::Scratch => {}
+            FileKind::Scratch => {}
         }
     }
 }

@@ -65,7 +65,7 @@ impl HistoryRunner {
     pub fn describe(&self, entry: &IndexEntry) -> Result<Box<RawValue>> {
         let make = || {
             let mut reader = Reader::open(entry.past.key.home.agent, &entry.past.transcript);
-            reader.catch_up(u64::MAX);
+            reader.catch_up_ended(u64::MAX);
             Ok(serde_json::to_string(
                 &summary::of_past(&entry.past, &reader, &self.engine.cx.config).report(),
             )?)

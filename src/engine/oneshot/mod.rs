@@ -157,9 +157,19 @@ pub fn evidence_in(config: &EngineConfig, folder: &Path, base: String) -> Result
     }
 }
 
+/// A thread that seems to wait for its plan may have passed it on, which only the other threads' transcripts show.
+fn without_superseded(engine: &mut Engine) -> Arc<Snapshot> {
+    let snapshot = engine.cx.snapshot();
+    if !snapshot.sessions.iter().any(Session::may_be_superseded) {
+        return snapshot;
+    }
+    engine.cx.sessions.values_mut().for_each(|tracked| tracked.catch_up(u64::MAX));
+    engine.features.publish(&mut engine.cx, &mut Vec::new())
+}
+
 /// Finds the session for `query`. Also returns its transcript reader if the session is not live.
 fn find(engine: &mut Engine, query: &Path) -> Result<(SessionReport, Option<Reader>)> {
-    let snapshot = engine.cx.snapshot();
+    let snapshot = without_superseded(engine);
     let text = query.to_string_lossy();
     let file = query.canonicalize().ok();
     let is_file = |session: &&Session| {
@@ -214,7 +224,7 @@ fn file_report(path: &Path, engine: &mut Engine) -> Result<(SessionReport, Optio
     })?;
     let path = std::path::absolute(path)?;
     let mut reader = Reader::open(agent, &path);
-    reader.catch_up(u64::MAX);
+    reader.catch_up_ended(u64::MAX);
     let transcript = &reader.fold().transcript;
     let home = config.homes.iter().find(|home| home.agent == agent && path.starts_with(&home.path)).cloned();
     let home = home.unwrap_or_else(|| Home { agent, path: path.parent().unwrap_or(&path).to_owned() });
@@ -223,7 +233,9 @@ fn file_report(path: &Path, engine: &mut Engine) -> Result<(SessionReport, Optio
     let mut place = summary::place(transcript.project.as_deref());
     // Use the branch that the transcript recorded, not the one that is checked out now.
     place.branch = None;
-    let session = summary::session(Parts { key, place, live: None, reader: Some(&reader) }, config);
+    let title = vendor(agent).titles(&key.home.path).remove(&key.id);
+    let mut session = summary::session(Parts { key, place, live: None, reader: Some(&reader) }, config);
+    session.name = title.unwrap_or(session.name);
     Ok((assemble(session, Some(&reader), store), Some(reader)))
 }
 

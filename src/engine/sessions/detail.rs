@@ -171,7 +171,7 @@ impl Selection {
         let past = past.filter(|_| self.own_reader.is_none() || self.is_behind() || has_news)?;
         let mut reader =
             self.own_reader.take().unwrap_or_else(|| Reader::open(past.key.home.agent, &past.transcript));
-        reader.catch_up(SLICE);
+        reader.catch_up_ended(SLICE);
         let session = summary::of_past(past, &reader, &cx.config);
         let detail = self.refresh(Some(&reader), answers, PlanComments::default(), Some(session), true);
         self.own_reader = Some(reader);

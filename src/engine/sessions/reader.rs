@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::agents::accepted_plan;
 use crate::agents::fold::Fold;
 use crate::domain::session::identity::Agent;
 use crate::domain::snapshot::Problem;
@@ -94,6 +95,14 @@ impl Reader {
         let revealed = caught_up && self.glance.take().is_some();
         let subagents_moved = caught_up && self.whole.follow_subagents();
         self.note(reached) | revealed | subagents_moved
+    }
+
+    /// Like [`Self::catch_up`], for a session that has ended. Its last plan may have been accepted in another session.
+    pub fn catch_up_ended(&mut self, budget: u64) {
+        self.catch_up(budget);
+        if self.backlog == 0 {
+            accepted_plan::apply(self.agent, &self.path, &mut self.whole.transcript);
+        }
     }
 
     fn note(&mut self, reached: io::Result<Reached>) -> bool {

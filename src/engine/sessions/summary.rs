@@ -56,7 +56,7 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, config: &Engin
 
     let workers = sides.iter().filter(|(running, _)| running.subagent.role == SubagentRole::Subagent);
     let edits = workers.filter_map(|(_, side)| *side).flat_map(|side| side.edits.iter().cloned());
-    let progress =
+    let mut progress =
         reader.is_none_or(Reader::is_whole).then(|| transcript.progress(status.state, process_began, edits));
     let subagents =
         sides.iter().filter(|(running, _)| status.state.is_in_turn() && running.subagent.role.is_agent());
@@ -72,15 +72,21 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, config: &Engin
     }
     let launched_mode = live.and_then(|live| live.mode.clone()).filter(|_| is_unprompted);
     let no_limits = Limits::default();
-    let first_prompt = || transcript.first_prompt.clone().filter(|_| progress.is_some());
-    let title = live.and_then(|live| live.name.clone()).or_else(|| transcript.user_title.clone());
+    // The end of a transcript has its title, but not its first prompt.
+    let name =
+        transcript.name.text.clone().filter(|_| progress.is_some() || transcript.name.source.is_title());
+    let gates = gates(config, place.cwd.as_deref());
+    if let Some(progress) = &mut progress {
+        let has = |gate| gates.iter().any(|gating| gating.gate == gate);
+        progress.expects_plan |= has(Gate::RequirePlan);
+        if has(Gate::RequireReview) {
+            progress.require_review();
+        }
+    }
     place.branch =
         place.branch.or_else(|| transcript.branch.clone().filter(|name| name != REFTABLE_PLACEHOLDER));
     Session {
-        name: title
-            .or_else(|| transcript.agent_title.clone())
-            .or_else(first_prompt)
-            .unwrap_or_else(|| "untitled".to_owned()),
+        name: live.and_then(|live| live.name.clone()).or(name).unwrap_or_else(|| "untitled".to_owned()),
         context: meter(key.home.agent, &usage, live.map_or(&no_limits, |live| &live.limits), &config.windows),
         // The engine works out the full status later, because that needs to read the disk.
         tests: match progress.as_ref().is_some_and(|progress| !progress.has_run_tests) {
@@ -98,7 +104,7 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, config: &Engin
         watch_only: false,
         is_over_budget: false,
         cycle: None,
-        gates: gates(config, place.cwd.as_deref()),
+        gates,
         process: live.map(|live| live.process.clone()),
         transcript: reader.map(|reader| reader.path.clone()),
         key,

@@ -25,14 +25,19 @@ pub fn lines(evidence: &Evidence, now: DateTime<FixedOffset>) -> Vec<String> {
 
 fn check_row(key: &str, check: &Check, cells: usize) -> Row {
     let (answer, role) = match check.answer {
+        _ if !check.is_expected => ("- ", Role::Muted),
         Holds::Yes => ("● ", Role::Success),
         Holds::No => ("✗ ", Role::Failure),
         Holds::Unknown => ("? ", Role::Base),
     };
-    let because = if check.because.is_empty() { String::new() } else { format!(" · {}", check.because) };
+    let because = if check.because.is_empty() || !check.is_expected {
+        String::new()
+    } else {
+        format!(" · {}", check.because)
+    };
     Row::of(key, Role::Key)
         .text(answer, role)
-        .text(check.label(), Role::Base)
+        .text(check.label(), if check.is_expected { Role::Base } else { Role::Muted })
         .text(because, Role::Muted)
         .clipped(cells)
 }

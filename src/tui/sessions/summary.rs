@@ -68,6 +68,7 @@ pub fn rows(session: &Session, ui: &UiConfig, cells: usize, has_room: bool) -> V
         ("agent", [agent, vec![host(session), session.watch_only.then(|| "watch-only".to_owned())]].concat()),
         ("context", vec![Some(symbols::tokens(&session.context, true)), compactions]),
         ("findings", vec![findings(Subject::Plan), findings(Subject::Code)]),
+        ("progress", session.progress.as_ref().map(amounts).unwrap_or_default()),
         ("tests", vec![session.tests.summary()]),
         ("gates", gates(session)),
         ("now", vec![session.status.activity.as_deref().map(|text| visible(text).into_owned())]),
@@ -83,6 +84,12 @@ pub fn rows(session: &Session, ui: &UiConfig, cells: usize, has_room: bool) -> V
         .chain(listed)
         .chain(warnings.flat_map(|warning| warning.wrapped(cells)))
         .collect()
+}
+
+/// A count of files alone is not worth a row.
+fn amounts(progress: &Progress) -> Vec<Option<String>> {
+    let tasks = progress.tasks.as_ref().map(|tasks| visible(&tasks.describe()).into_owned());
+    vec![tasks, progress.changes.label().and(progress.changes.describe())]
 }
 
 fn gates(session: &Session) -> Vec<Option<String>> {
@@ -130,7 +137,7 @@ fn step(step: &Step, long: bool) -> Row {
         // The work has returned to an earlier step, so the last verdict is about outdated code.
         _ if step.standing == StepStatus::Ahead => row,
         _ if review.stale => row.text(" stale", Role::Attention),
-        Verdict::Clean if review.own_word => row.text(" ~clean", Role::Base),
+        Verdict::Clean if review.own_word || review.is_inferred => row.text(" ~clean", Role::Base),
         Verdict::Clean => row.text(" clean", Role::Success),
         Verdict::Findings => row.text(" findings", Role::Base),
         Verdict::Running | Verdict::Unknown => row,

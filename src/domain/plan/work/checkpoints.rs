@@ -6,7 +6,9 @@ use super::{Draft, Phase, Works};
 use crate::domain::files::name_of;
 use crate::domain::plan::checkpoint::{Ask, ReviewReport, Settlement};
 use crate::domain::plan::{Plan, PlanSource, PlanStatus};
+use crate::domain::review::assessment::Assessment;
 use crate::domain::review::review_summary::{is_stuck, trend};
+use crate::domain::review::verdict::Verdict;
 use crate::domain::review::waiver::{Ruling, Waiver, WaiverRequest};
 use crate::domain::review::{Review, Subject};
 use crate::domain::timeline::{EntryKind, Mark, Timeline};
@@ -64,6 +66,7 @@ impl Works {
     }
 
     pub fn report(&mut self, report: &ReviewReport, mark: Mark, timeline: &mut Timeline) {
+        self.current.own_review = Default::default();
         self.current.rounds.report(report.of, report.findings, mark.at);
         if report.of == Subject::Plan && self.current.opened_pull_request {
             self.begin_next_with_its_rounds();
@@ -80,11 +83,15 @@ impl Works {
         }
         let reviews: Vec<Review> = work.rounds.list().collect();
         let Some(last) = reviews.last() else { return };
-        let count = match (last.findings.unwrap_or(report.findings), last.findings) {
-            (0, None) => "reported clean, against its reviewer's verdict".to_owned(),
-            (0, _) => "clean".to_owned(),
-            (1, _) => "1 finding".to_owned(),
-            (count, _) => format!("{count} findings"),
+        let count = match last.verdict {
+            Verdict::Findings if !last.is_reported => {
+                "reported clean, against its reviewer's verdict".to_owned()
+            }
+            Verdict::Running if last.is_reported => {
+                Assessment::Findings { count: last.findings, are_minor: false }.describe()
+            }
+            Verdict::Running => "clean".to_owned(),
+            _ => last.describe(),
         };
         let trend = trend(&reviews, report.of).filter(|_| last.round > 1);
         let (trend, of) = (trend.map(|trend| format!(" ({trend})")).unwrap_or_default(), report.of.name());

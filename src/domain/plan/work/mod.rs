@@ -1,19 +1,21 @@
 //! Tracks a piece of work from plan to pull request, as inferred from events.
 
 mod checkpoints;
+mod reviews;
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::tasks::TaskList;
 use super::{End, Plan, PlanSource, PlanStatus};
 use crate::domain::Time;
 use crate::domain::files::{Change, is_markdown, name_of};
-use crate::domain::prose::words;
+
 use crate::domain::review::review_summary::lack_of_review;
-use crate::domain::review::verdict::Verdict;
+
 use crate::domain::review::waiver::WaiverRequest;
-use crate::domain::review::{Review, Rounds, SubagentOutcome, Subject};
+use crate::domain::review::{Review, Rounds, Subject};
 use crate::domain::timeline::{EntryKind, Mark, Timeline};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -55,7 +57,9 @@ pub struct Work {
     /// Whether the branch has changed since the pull request. Until it does, edits are fixes to that pull request.
     pub left_its_branch: bool,
     /// The phase to return to if the reviewer that changed the phase never starts.
-    phase_before_review: Phase,
+    phase_before_review: Option<Phase>,
+    own_review: reviews::OwnReview,
+    postponed_review: Option<reviews::Postponed>,
 }
 
 impl Work {
@@ -72,6 +76,7 @@ impl Work {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Works {
     pub current: Work,
+    pub tasks: TaskList,
     earlier_plans: Vec<Plan>,
     earlier_reviews: Vec<Review>,
     earlier_waiver_requests: Vec<WaiverRequest>,
@@ -88,6 +93,13 @@ impl Works {
 
     pub fn waiver_requests(&self) -> impl Iterator<Item = &WaiverRequest> {
         self.earlier_waiver_requests.iter().chain(&self.current.waiver_requests)
+    }
+
+    /// Whether the session has had a review that was more than a passing request, or follows the checkpoint process.
+    pub fn uses_reviews(&self) -> bool {
+        self.reviews().any(|review| !review.is_informal)
+            || self.plans().any(Plan::is_checkpoint)
+            || self.waiver_requests().next().is_some()
     }
 
     /// The number of earlier plans, which distinguishes the current piece of work from the session's others.
@@ -135,6 +147,9 @@ impl Works {
     }
 
     pub fn edit_plan(&mut self, path: PathBuf, change: Change, mark: Mark, timeline: &mut Timeline) {
+        if self.current.phase < Phase::Implementing {
+            self.close_round(None, mark, timeline);
+        }
         self.current.rounds.outdate(Subject::Plan);
         let work = &self.current;
         let known = work.draft.as_ref().filter(|draft| draft.path == path);
@@ -160,13 +175,13 @@ impl Works {
         self.answer_plan(PlanStatus::Abandoned, mark, timeline);
         let work = self.plan_next();
         work.draft = Some(Draft { path, title, fresh: true });
-        work.rounds.close(|| Verdict::Unknown);
         if work.rounds.running() != Some(Subject::Plan) && !may_be_tick {
             work.phase = Phase::Planning;
         }
     }
 
     pub fn propose_plan(&mut self, plan: Plan, mark: Mark, timeline: &mut Timeline) {
+        self.close_round(None, mark, timeline);
         self.answer_plan(PlanStatus::Abandoned, mark, timeline);
         timeline.add(mark, EntryKind::Approval, format!("Asked for approval of {}", plan.title));
         let work = self.plan_next();
@@ -239,6 +254,7 @@ impl Works {
 
     pub fn edit_code(&mut self, file: &Path, mark: Mark, timeline: &mut Timeline) {
         self.answer_plan(PlanStatus::Abandoned, mark, timeline);
+        self.close_round(None, mark, timeline);
         if self.current.left_its_branch {
             self.begin_next();
         }
@@ -247,13 +263,14 @@ impl Works {
         work.edited = true;
         work.edited_more_than_markdown |= !is_markdown(file);
         work.rounds.outdate(Subject::Code);
-        work.rounds.close(|| Verdict::Unknown);
         if work.rounds.running() != Some(Subject::Code) {
             work.phase = Phase::Implementing;
         }
     }
 
     pub fn open_pull_request(&mut self, url: Option<String>, mark: Mark, timeline: &mut Timeline) {
+        self.close_round(None, mark, timeline);
+        let uses_reviews = self.uses_reviews();
         self.answer_plan(PlanStatus::Abandoned, mark, timeline);
         let text = format!("Opened {}", url.as_deref().unwrap_or("a pull request"));
         timeline.add_once(mark, EntryKind::PullRequest, text);
@@ -262,7 +279,7 @@ impl Works {
         work.rounds.seal();
         if !work.opened_pull_request {
             work.unreviewed = lack_of_review(&work.rounds.list().collect::<Vec<_>>(), &work.waiver_requests);
-            if let Some(why) = work.unreviewed {
+            if let Some(why) = work.unreviewed.filter(|_| uses_reviews) {
                 timeline.add(mark, EntryKind::Warning, format!("No clean review: {why}"));
             }
         }
@@ -279,84 +296,5 @@ impl Works {
             (work.opened_pull_request, work.phase) = (true, Phase::PullRequest);
             (work.pull_request_url, work.unreviewed) = (other.pull_request_url, other.unreviewed);
         }
-    }
-
-    pub fn request_review(&mut self, name: &str, mark: Mark, timeline: &mut Timeline) {
-        let subject = self.subject_of(name);
-        if self.current.rounds.request(subject, mark.at) {
-            self.note_review(name, mark, timeline);
-        }
-    }
-
-    pub fn launch_reviewer(
-        &mut self,
-        batch: &str,
-        call: &str,
-        label: &str,
-        mark: Mark,
-        timeline: &mut Timeline,
-    ) {
-        let subject = self.subject_of(label);
-        self.current.rounds.launch(subject, mark.at, batch, call, label);
-        self.note_review(label, mark, timeline);
-    }
-
-    fn subject_of(&self, label: &str) -> Subject {
-        let work = &self.current;
-        let names_plan = words(label).any(|word| word == "plan");
-        let has_plan = work.draft.is_some() || !work.plans.is_empty();
-        let of_plan = if work.is_planning() {
-            has_plan || names_plan
-        } else {
-            names_plan && work.phase == Phase::Exploring
-        };
-        if of_plan { Subject::Plan } else { Subject::Code }
-    }
-
-    fn note_review(&mut self, label: &str, mark: Mark, timeline: &mut Timeline) {
-        let work = &mut self.current;
-        let Some(subject) = work.rounds.last_subject() else { return };
-        let round = work.rounds.count(subject);
-        timeline.add(mark, EntryKind::Review, format!("Round {round} of {} review: {label}", subject.name()));
-        let phase = match subject {
-            Subject::Plan => Phase::PlanReview,
-            // Reviewing existing code before any plan is written is part of planning.
-            Subject::Code if work.is_planning() => work.phase,
-            Subject::Code => Phase::CodeReview,
-        };
-        work.planned |= subject == Subject::Plan;
-        if phase != work.phase {
-            work.phase_before_review = std::mem::replace(&mut work.phase, phase);
-        }
-    }
-
-    pub fn end_reviewer(&mut self, id: &str, outcome: &SubagentOutcome, mark: Mark, timeline: &mut Timeline) {
-        let work = &mut self.current;
-        if *outcome == SubagentOutcome::NeverRan {
-            let Some(label) = work.rounds.withdraw(id) else { return };
-            timeline.add(mark, EntryKind::Review, format!("{label}: did not start"));
-            let subject = if work.phase == Phase::PlanReview { Subject::Plan } else { Subject::Code };
-            let reviewing = matches!(work.phase, Phase::PlanReview | Phase::CodeReview);
-            if reviewing && work.rounds.count(subject) == 0 {
-                work.phase = work.phase_before_review;
-            }
-            return;
-        }
-        let verdict = || match outcome {
-            SubagentOutcome::Reported(report) => Verdict::stated_in(report),
-            SubagentOutcome::Judged(verdict, _) => *verdict,
-            SubagentOutcome::Silent | SubagentOutcome::NeverRan => Verdict::Unknown,
-        };
-        if let Some((label, verdict)) = work.rounds.conclude(id, mark.at, verdict) {
-            timeline.add(mark, EntryKind::Review, format!("{label}: {}", verdict.name()));
-            if let SubagentOutcome::Reported(words) | SubagentOutcome::Judged(_, words) = outcome {
-                timeline.quote(words);
-            }
-        }
-    }
-
-    /// See [`Rounds::give_up`].
-    pub fn give_up_reviews(&mut self, before: Option<Time>) {
-        self.current.rounds.give_up(before);
     }
 }

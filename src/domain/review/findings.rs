@@ -1,0 +1,301 @@
+//! Counts the findings in a review from its structure: headings, lists and severity tags.
+
+use itertools::Itertools;
+
+use crate::domain::prose::{is_among, prose_lines, words};
+
+/// How much a finding weighs, judging by its own tag or by the heading above it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// Advice often repeats the findings, so it is counted only if there are no others.
+    Advice,
+    Minor,
+    Ordinary,
+    Serious,
+}
+
+/// Words that rate a finding. To support another review format, add its words to these tables.
+const RATINGS: [(Severity, &str); 3] = [
+    (Severity::Minor, "minor low nit nitpick optional nice nonblocking trivial p3"),
+    (Severity::Serious, "critical important blocker blocking major high must required p0 p1"),
+    (Severity::Ordinary, "medium moderate warning should p2"),
+];
+/// Words that name a list of findings.
+const NOUNS: [(Severity, &str); 3] = [
+    (
+        Severity::Ordinary,
+        "issue finding problem bug concern defect gap violation failure breakage vulnerability \
+         vulnerabilities inconsistencies discrepancies inaccuracie regression unnecessary",
+    ),
+    (Severity::Minor, "suggestion nit nitpick"),
+    (Severity::Advice, "recommendation improvement observation opportunities"),
+];
+/// Words that can stand beside a rating in a heading such as "Important (should fix)".
+const RATING_CONTEXT: &str = "fix to have severity priority consider before merge merging shipping item change \
+    risk impact address and or observation note";
+/// A heading with one of these words lists something other than open findings.
+const NOT_FINDINGS: &str = "no none not strength positive praise well good highlight checked verified";
+/// A heading with one of these words lists an earlier round's findings, and so do its subheadings.
+const EARLIER: &str = "fixed resolved addressed previous prior";
+/// These words show that the findings are still open, whatever else the heading or item says.
+const STILL_OPEN: &str = "new remaining open not unresolved partially";
+/// An item that starts with one of these words says that there is nothing to list.
+const EMPTY_ITEMS: [&str; 5] = ["none", "nothing", "n a", "fixed", "resolved"];
+/// The depth of a bold or plain label, which is below that of all Markdown headings.
+const LABEL: usize = 7;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Findings {
+    pub count: u32,
+    pub worst: Severity,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Topic {
+    Findings(Severity),
+    NoFindings,
+    Earlier,
+    Other,
+}
+
+enum Line<'a> {
+    Heading { depth: usize, text: &'a str },
+    Numbered(&'a str),
+    Bullet(&'a str),
+    Row(&'a str),
+    Text(&'a str),
+}
+
+#[derive(Default)]
+struct Counter {
+    /// The headings above the current line, each with its depth.
+    sections: Vec<(usize, Topic)>,
+    /// The depth of the heading that is itself a finding. The lines under it are its details.
+    in_finding: Option<usize>,
+    /// Whether the section has had a numbered item, so that its bullets are details.
+    is_numbered: bool,
+    found: Vec<Severity>,
+    /// Rated table rows. A table often repeats the findings, so it counts only if there are no others.
+    rows: Vec<Severity>,
+    /// The sections of findings that open with a paragraph. They count only if nothing is listed.
+    paragraphs: Vec<Severity>,
+    is_after_heading: bool,
+}
+
+impl Findings {
+    pub fn listed_in(report: &str) -> Option<Self> {
+        // An indented line is a detail of the item above it.
+        let is_detail = |line: &&str| line.starts_with("  ") && !line.trim_start().starts_with("```");
+        let outline = report.lines().filter(|line| !is_detail(line)).join("\n");
+        let mut counter = Counter::default();
+        prose_lines(&outline).filter(|line| !line.is_empty()).for_each(|line| counter.add(Line::of(line)));
+        let (advice, found) = counter.found.into_iter().partition(|severity| *severity == Severity::Advice);
+        let found: Vec<_> =
+            [found, counter.rows, counter.paragraphs, advice].into_iter().find(|list| !list.is_empty())?;
+        Some(Self { count: u32::try_from(found.len()).ok()?, worst: found.into_iter().max()? })
+    }
+}
+
+impl Counter {
+    fn add(&mut self, line: Line<'_>) {
+        let is_first = std::mem::replace(&mut self.is_after_heading, matches!(line, Line::Heading { .. }));
+        let is_remark = self.sections.last() == Some(&(LABEL, Topic::Other));
+        match line {
+            Line::Heading { depth, text } => self.heading(depth, text),
+            _ if self.in_finding.is_some() => {}
+            Line::Numbered(text) => {
+                self.is_numbered = true;
+                self.item(text);
+            }
+            Line::Bullet(text) if !self.is_numbered && (!is_remark || tag(text).is_some()) => self.item(text),
+            Line::Row(text) if matches!(self.topic(), Topic::Findings(_)) && is_open(text) => {
+                self.rows.extend(text.split('|').filter(|cell| words(cell).count() == 1).find_map(rating));
+            }
+            Line::Text(text) if tag(text).is_some() => self.item(text),
+            Line::Text(text)
+                if is_first
+                    && !is_remark
+                    && let Topic::Findings(severity) = self.topic() =>
+            {
+                let denies = words(text).take(12).any(|word| is_listed("no none nothing not t", &word));
+                // A paragraph may only introduce or explain, so it never outweighs a stated approval.
+                self.paragraphs
+                    .extend((is_open(text) && !denies).then_some(severity.min(Severity::Ordinary)));
+            }
+            Line::Bullet(_) | Line::Row(_) | Line::Text(_) => {}
+        }
+    }
+
+    fn heading(&mut self, depth: usize, text: &str) {
+        let (own, number) = (topic_of(text), after_number(text));
+        let is_sibling = number.is_some() || own == Topic::NoFindings || is_only_rating(text);
+        if self.in_finding.is_some_and(|above| depth > above || (depth == LABEL && !is_sibling)) {
+            return;
+        }
+        (self.in_finding, self.is_numbered) = (None, false);
+        // A numbered label is an item of the label before it.
+        self.sections.retain(|(above, _)| *above < depth || (depth == LABEL && number.is_some()));
+        if self.topic() == Topic::Earlier
+            && !has_word(text, STILL_OPEN)
+            && self.sections.iter().any(|(above, _)| *above < depth)
+        {
+            return self.sections.push((depth, Topic::Earlier));
+        }
+        let is_section = number.is_some_and(|title| {
+            words(title).count() <= 2 && own != Topic::Other && named_finding(text).is_none()
+        }) || (tag(text).is_some() && is_only_rating(text));
+        let severity = match (self.topic(), number) {
+            _ if is_section => None,
+            (Topic::NoFindings, _) => None,
+            (Topic::Findings(severity), Some(title)) => Some(tag(title).or(tag(text)).unwrap_or(severity)),
+            (_, Some(title)) => tag(title).or(tag(text)).or_else(|| named_finding(text)),
+            (_, None) => tag(text),
+        };
+        match severity.filter(|_| is_open(text)) {
+            Some(severity) => {
+                self.found.push(severity);
+                self.in_finding = Some(depth);
+            }
+            None if number.is_some() && !is_section && depth == LABEL => {}
+            None if number.is_some() && !is_section => self.sections.push((depth, Topic::Other)),
+            None => self.sections.push((depth, own)),
+        }
+    }
+
+    fn item(&mut self, text: &str) {
+        let severity = match self.topic() {
+            Topic::NoFindings => None,
+            Topic::Earlier => {
+                Some(Severity::Ordinary).filter(|_| ["NOT ", "❌"].iter().any(|sign| text.contains(sign)))
+            }
+            Topic::Findings(severity) => Some(tag(text).unwrap_or(severity)),
+            Topic::Other => tag(text),
+        };
+        self.found.extend(severity.filter(|_| is_open(text)));
+    }
+
+    /// The topic of the nearest heading that has one.
+    fn topic(&self) -> Topic {
+        let mut topics = self.sections.iter().rev().map(|(_, topic)| *topic);
+        topics.find(|topic| *topic != Topic::Other).unwrap_or(Topic::Other)
+    }
+}
+
+impl<'a> Line<'a> {
+    fn of(line: &'a str) -> Self {
+        let title = line.trim_start_matches('#');
+        let is_bold = line.starts_with("**") && line.trim_end_matches(':').ends_with("**");
+        let is_short = words(line).nth(5).is_none();
+        let is_label = is_bold
+            || (line.starts_with("**") && line.trim_start_matches('*').starts_with(char::is_numeric))
+            || (is_short && line.trim_end_matches('*').ends_with(':'))
+            || line.eq_ignore_ascii_case("findings");
+        if title.len() < line.len() && title.starts_with(' ') {
+            Self::Heading { depth: line.len() - title.len(), text: title }
+        } else if let Some(text) = ["- ", "* ", "+ ", "• "].iter().find_map(|mark| line.strip_prefix(mark))
+        {
+            Self::Bullet(text)
+        } else if let Some(text) = after_number(line).filter(|_| line.starts_with(char::is_numeric)) {
+            Self::Numbered(text)
+        } else if is_label {
+            Self::Heading { depth: LABEL, text: line }
+        } else if line.starts_with('|') {
+            Self::Row(line)
+        } else {
+            Self::Text(line)
+        }
+    }
+}
+
+/// The title after a number, as in `2. Title`, `4a) Title`, `Issue 2: Title` and `CR-01: Title`.
+fn after_number(text: &str) -> Option<&str> {
+    let (head, title) = text.split_once(['.', ':', ')'])?;
+    let last = words(head).last()?;
+    let is_number = last.len() <= 3 && last.starts_with(char::is_numeric);
+    (is_number && words(head).count() <= 2 && !head.contains('(') && title.starts_with([' ', '*']))
+        .then_some(title)
+        .filter(|title| words(title).next().is_some())
+}
+
+/// Lower-case words, with "non-blocking" as one.
+fn terms(text: &str) -> Vec<String> {
+    let text =
+        text.to_lowercase().replace("non-blocking", "nonblocking").replace("not blocking", "nonblocking");
+    words(&text).collect()
+}
+
+/// Whether `list` has the word or its singular.
+fn is_listed(list: &str, word: &str) -> bool {
+    is_among(list, word) || word.strip_suffix('s').is_some_and(|singular| is_among(list, singular))
+}
+
+fn has_word(text: &str, list: &str) -> bool {
+    terms(text).iter().any(|term| is_listed(list, term))
+}
+
+fn look_up(table: &[(Severity, &str)], text: &str) -> Option<Severity> {
+    let terms = terms(text);
+    table
+        .iter()
+        .find(|(_, list)| terms.iter().any(|term| is_listed(list, term)))
+        .map(|(severity, _)| *severity)
+}
+
+fn rating(text: &str) -> Option<Severity> {
+    look_up(&RATINGS, text)
+}
+
+/// Whether the text is a rating and no more, unlike "High-level design".
+fn is_only_rating(text: &str) -> bool {
+    let fits = |term: &String| {
+        is_listed(RATING_CONTEXT, term)
+            || term.parse::<u32>().is_ok()
+            || RATINGS.iter().chain(&NOUNS).any(|(_, list)| is_listed(list, term))
+    };
+    rating(text).is_some() && terms(text).iter().all(fits)
+}
+
+fn topic_of(heading: &str) -> Topic {
+    let is_remark = has_word(heading, "note observation");
+    match (look_up(&NOUNS, heading), rating(heading)) {
+        _ if has_word(heading, EARLIER) && !has_word(heading, STILL_OPEN) => Topic::Earlier,
+        (Some(_), _) if has_word(heading, EARLIER) => Topic::Findings(Severity::Ordinary),
+        _ if has_word(heading, NOT_FINDINGS) => Topic::NoFindings,
+        (_, Some(Severity::Serious)) if is_remark => Topic::Other,
+        (Some(_), Some(rated)) => Topic::Findings(rated),
+        (Some(named), None) if words(heading).count() <= 5 => Topic::Findings(named),
+        (None, Some(rated)) if is_only_rating(heading) => Topic::Findings(rated),
+        _ => Topic::Other,
+    }
+}
+
+/// The severity of a numbered heading that calls itself a finding, such as `Issue 2: …` or `1. Locking bug: …`.
+fn named_finding(heading: &str) -> Option<Severity> {
+    look_up(&NOUNS[..2], heading.split_once(':')?.0)
+}
+
+/// The rating that an item carries, as in `Medium: …`, `[P1] …`, `**High** — …` and `… (severity: low)`.
+fn tag(text: &str) -> Option<Severity> {
+    let start = text.trim_start_matches(|c: char| !c.is_alphanumeric());
+    let leading = [":", "]", ")", "**", " — ", " – ", " - "].iter().filter_map(|end| start.split_once(end));
+    let leading = leading.min_by_key(|(head, _)| head.len()).filter(|(_, rest)| is_open(rest));
+    let trailing = text.trim_end_matches(['*', ' ']).strip_suffix(')').and_then(|rest| rest.rsplit_once('('));
+    let is_tag = |text: &&str| is_only_rating(text) && !has_word(text, "required optional note risk");
+    let trailing = trailing.filter(|(title, _)| topic_of(title) == Topic::Other).map(|(_, tag)| tag);
+    leading.map(|(head, _)| head).into_iter().chain(trailing).find(is_tag).and_then(rating)
+}
+
+/// Whether an item states a finding, and is not an empty list's placeholder or a check that passed.
+fn is_open(text: &str) -> bool {
+    let opening = words(text).take(2).join(" ");
+    let says_none =
+        opening.starts_with("no ") && terms(text).iter().take(5).any(|term| is_listed(NOUNS[0].1, term));
+    let is_settled = text.contains(['✅', '✓'])
+        || (["ADDRESSED", "FIXED", "RESOLVED"].iter().any(|status| text.contains(status))
+            && !has_word(text, STILL_OPEN));
+    let is_empty = |word: &&str| opening.split(' ').next() == Some(*word) || opening == *word;
+    words(text).any(|word| word.parse::<u32>().is_err())
+        && !says_none
+        && !is_settled
+        && !EMPTY_ITEMS.iter().any(is_empty)
+}
