@@ -29,7 +29,7 @@ use crate::system::{log, supervisor};
 use crate::terminals::launch;
 use crate::text::escape::sanitize;
 use crate::tui::app::Data;
-use crate::tui::{self, Exit};
+use crate::tui::{Exit, Tui};
 use arguments::{Arguments, CliCommand};
 use output::Output;
 
@@ -124,13 +124,14 @@ fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Resul
 }
 
 fn dashboard(config: &Config, mut data: Data) -> Result<ExitCode> {
+    let mut tui = Tui::new()?;
     loop {
         let exit = if data == Data::Real {
-            tui::run(config, data)?
+            tui.run(config, data)?
         } else {
             let demo = Demo::stage()?;
             let config = demo.config(config);
-            demo.play_during(|| tui::run(&config, data))?
+            demo.play_during(|| tui.run(&config, data))?
         };
         match exit {
             Exit::Quit => return Ok(ExitCode::SUCCESS),

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::thread;
 
 use anyhow::{Result, bail};
-use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::mpsc::Receiver;
 
 use super::output::Output;
 use crate::config::EngineConfig;
@@ -30,7 +30,7 @@ pub fn run(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Resu
     runtime.block_on(client.stop()).failure.map_or(printed, |reason| bail!(reason))
 }
 
-fn print(mut updates: UnboundedReceiver<Update>, json: bool, output: &Output<'_>) -> Result<()> {
+fn print(mut updates: Receiver<Update>, json: bool, output: &Output<'_>) -> Result<()> {
     let mut reported = Vec::<Problem>::new();
     let mut config_was_broken = false;
     while let Some(update) = updates.blocking_recv() {

@@ -254,7 +254,7 @@ impl Features {
             Done::Delivered(id, Ok(receipt)) => self.outbox.deliveries.delivered(id, receipt, cx),
             Done::Delivered(id, Err(failure)) => effects.extend(self.outbox.undelivered(cx, id, failure)),
             Done::LaunchProgress(id, progress) => effects.extend(self.launches.advance(cx, id, progress)),
-            Done::InstructionsChanged(updates) => self.instructions.on_changed(updates, effects),
+            Done::InstructionsChanged(updates) => self.instructions.on_changed(cx, updates, effects),
             Done::InstructionsLoaded(key, loaded) => {
                 effects.extend(self.instructions.on_loaded(cx, key, loaded))
             }

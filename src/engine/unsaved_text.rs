@@ -170,6 +170,11 @@ impl Engine {
         engine
     }
 
+    /// Whether text has been sent that stays a draft until the agent confirms it.
+    pub fn is_sending_text(&self) -> bool {
+        self.features.outbox.deliveries.has_text_in_flight()
+    }
+
     /// Stores the typing in `unread`. Returns the text that would be lost when this process exits, for the user to copy.
     pub fn close(mut self, unread: impl IntoIterator<Item = Input>) -> Vec<String> {
         for input in unread {

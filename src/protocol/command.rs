@@ -103,6 +103,10 @@ impl Command {
                 Self::Instructions(KeepUnsaved { path, .. }),
                 Self::Instructions(KeepUnsaved { path: other, .. }),
             ) => path == other,
+            (Self::KeepDraft { key, .. }, Self::KeepDraft { key: other, .. }) => key == other,
+            (Self::Comment { session, comment }, Self::Comment { session: other, comment: earlier }) => {
+                session == other && comment.replaces(earlier)
+            }
             (Self::Browse(_), Self::Browse(Some(_))) | (Self::Select(_), Self::Select(_)) => true,
             _ => false,
         }

@@ -50,6 +50,13 @@ impl From<InstructionsUpdate> for Update {
     }
 }
 
+impl Update {
+    /// Whether a client that gets this update has no need of `earlier`.
+    pub fn supersedes(&self, earlier: &Self) -> bool {
+        matches!((self, earlier), (Self::Snapshot(_), Self::Snapshot(_)) | (Self::Detail(_), Self::Detail(_)))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Alert {
     /// An escape sequence to write to the terminal unchanged.

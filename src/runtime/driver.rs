@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::future::OptionFuture;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::task::{self, JoinHandle};
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::jobs::{Jobs, RunJob};
 use crate::config::EngineConfig;
@@ -26,8 +26,9 @@ const IDLE_AFTER: Duration = Duration::from_secs(10);
 const TICK_WITHOUT_WATCHER: Duration = Duration::from_millis(250);
 /// A pause that lets the first frame be drawn before reading whole transcripts competes for the CPU.
 const FIRST_FRAME_DELAY: Duration = Duration::from_millis(8);
-/// Long enough to finish typing a message into a pane, but not to wait for a slow alert.
-const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(1);
+/// Long enough to type a message into a pane and see it arrive, but not to wait for a slow alert.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
+const CONFIRMATION_INTERVAL: Duration = Duration::from_millis(20);
 
 /// What makes the engine look at the files, apart from the inputs that it is sent.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -233,7 +234,12 @@ impl Driver {
         self.queue.retain(|input| !matches!(input, Input::Tick | Input::Changed(_) | Input::Continue));
         let finish = async {
             self.jobs.cancel_background();
-            while self.is_busy() {
+            while self.is_busy() || self.worker.as_ref().is_some_and(|worker| worker.engine.is_sending_text())
+            {
+                if !self.is_busy() {
+                    sleep(CONFIRMATION_INTERVAL).await;
+                    self.send(Input::Tick);
+                }
                 self.turn().await;
                 self.jobs.cancel_background();
             }

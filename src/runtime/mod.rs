@@ -3,11 +3,12 @@
 pub mod driver;
 mod jobs;
 
+use std::collections::VecDeque;
 use std::io;
 use std::ops::Deref;
 
 use tokio::runtime::Builder;
-use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::sync::mpsc::{self, Receiver, UnboundedSender};
 use tokio::task::{JoinError, JoinHandle};
 
 use crate::config::EngineConfig;
@@ -15,6 +16,9 @@ use crate::engine::RunMode;
 use crate::protocol::{Command, Request, RequestId, Update, VERSION};
 use crate::system::log;
 use driver::{Driver, Stopped, Wakeups};
+
+/// Once a client is this far behind, it gets only the newest snapshot and detail.
+const QUEUED_UPDATES: usize = 16;
 
 /// A single-threaded runtime. Unlike tokio's own, it does not wait for a stuck job when it is dropped.
 pub struct Runtime(Option<tokio::runtime::Runtime>);
@@ -25,7 +29,7 @@ impl Runtime {
     }
 
     /// Starts an engine for this process.
-    pub fn start(&self, config: EngineConfig, mode: RunMode) -> (Client, UnboundedReceiver<Update>) {
+    pub fn start(&self, config: EngineConfig, mode: RunMode) -> (Client, Receiver<Update>) {
         log::record_panics();
         let (version, os) = (env!("CARGO_PKG_VERSION"), std::env::consts::OS);
         tracing::info!(version, protocol = VERSION, os, ?mode, "starting");
@@ -56,10 +60,11 @@ pub struct Client {
 
 impl Client {
     /// Also returns the updates, which end only if the engine has failed.
-    pub fn start(runtime: &Runtime, mut driver: Driver) -> (Self, UnboundedReceiver<Update>) {
+    pub fn start(runtime: &Runtime, mut driver: Driver) -> (Self, Receiver<Update>) {
         let (requests, mut queued) = mpsc::unbounded_channel::<Request>();
-        let (publish, updates) = mpsc::unbounded_channel();
+        let (publish, updates) = mpsc::channel(QUEUED_UPDATES);
         let task = runtime.spawn(async move {
+            let mut unsent = VecDeque::<Update>::new();
             while driver.is_working() {
                 tokio::select! {
                     biased;
@@ -67,7 +72,15 @@ impl Client {
                         Some(request) => driver.send(request.into()),
                         None => break,
                     },
-                    updates = driver.turn() => updates.into_iter().for_each(|update| drop(publish.send(update))),
+                    Ok(permit) = publish.reserve(), if !unsent.is_empty() => if let Some(update) = unsent.pop_front() {
+                        permit.send(update);
+                    },
+                    updates = driver.turn() => for update in updates {
+                        if publish.capacity() == 0 {
+                            unsent.retain(|earlier| !update.supersedes(earlier));
+                        }
+                        unsent.push_back(update);
+                    },
                 }
             }
             // After a failure, the user may type more before the client notices.

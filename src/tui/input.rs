@@ -1,10 +1,10 @@
 //! Reads the terminal's events, and the signals that end or resume the dashboard.
 
-use std::io;
 use std::sync::Arc;
 use std::task::{Context, Wake};
 use std::thread::{self, Thread};
 use std::time::Duration;
+use std::{io, iter};
 
 use crossterm::event::{self, Event, EventStream, KeyCode};
 use futures_util::StreamExt;
@@ -17,6 +17,8 @@ use tokio::time::{sleep, timeout};
 
 use super::{CLOCK_INTERVAL, terminal};
 
+/// Events that follow each other within this time are handled with no frame between them.
+const BURST_GAP: Duration = Duration::from_micros(200);
 /// The most events that are handled between two frames.
 const BATCH: usize = 4096;
 
@@ -31,10 +33,8 @@ impl Keyboard {
     pub fn start() -> Self {
         let ((sender, batches), (stop, stopping)) = (mpsc::unbounded_channel(), oneshot::channel());
         let reader = task::spawn_blocking(move || {
-            let stream = EventStream::new().take_until(stopping).ready_chunks(BATCH);
-            run_until_released(stream.for_each(async |batch| drop(sender.send(batch))));
-            // The signal that stopped the stream may be unread, and would hide a key from the next stream.
-            let _ = event::poll(Duration::ZERO);
+            let stream = EventStream::new().take_until(stopping);
+            run_until_released(stream.for_each(async |first| drop(sender.send(burst(first)))));
         });
         Self { batches, reader: Some((stop, reader)) }
     }
@@ -63,6 +63,11 @@ impl Keyboard {
             }
         }
     }
+}
+
+fn burst(first: io::Result<Event>) -> Vec<io::Result<Event>> {
+    let rest = iter::from_fn(|| event::poll(BURST_GAP).ok()?.then(event::read));
+    iter::once(first).chain(rest).take(BATCH).collect()
 }
 
 /// Runs the future on this thread, and then waits until nothing holds its waker.

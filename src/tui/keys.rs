@@ -27,6 +27,21 @@ enum TextInput {
     Filter,
 }
 
+pub fn is_interrupt(event: &Event) -> bool {
+    event
+        .as_key_event()
+        .is_some_and(|key| (key.code, key.modifiers) == (KeyCode::Char('c'), KeyModifiers::CONTROL))
+}
+
+/// Whether the event only changes the text of a field.
+pub fn is_text(event: &Event) -> bool {
+    let is_plain = |key: KeyEvent| {
+        (key.modifiers - KeyModifiers::SHIFT).is_empty()
+            && matches!(key.code, KeyCode::Char(_) | KeyCode::Backspace)
+    };
+    event.is_paste() || event.as_key_event().is_some_and(is_plain)
+}
+
 impl App {
     pub fn handle(&mut self, event: Event) -> Option<Request> {
         self.touch();
@@ -74,7 +89,7 @@ impl App {
     }
 
     fn press(&mut self, key: KeyEvent) -> Option<Request> {
-        if (key.code, key.modifiers) == (KeyCode::Char('c'), KeyModifiers::CONTROL) {
+        if is_interrupt(&Event::Key(key)) {
             return Some(Request::Exit(Exit::Quit));
         }
         match self.text_input() {
@@ -99,6 +114,16 @@ impl App {
     /// Whether keys go to a dialog, the editor or the filter, instead of triggering actions.
     pub fn takes_text(&self) -> bool {
         self.text_input().is_some()
+    }
+
+    /// Whether typed text goes to a field that is stored.
+    pub(super) fn is_writing(&self) -> bool {
+        match self.text_input() {
+            Some(TextInput::Dialog) => {
+                matches!(self.input_kind(), Some(InputKind::Message(..) | InputKind::Comment(..)))
+            }
+            other => other == Some(TextInput::Editor),
+        }
     }
 
     fn text_input(&self) -> Option<TextInput> {

@@ -25,10 +25,11 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use crossterm::event::Event;
 use signal_hook::consts::SIGCONT;
-use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::mpsc::Receiver;
 use tokio::task::spawn_blocking;
-use tokio::time::{Instant, MissedTickBehavior, interval_at};
+use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep, timeout};
 
 use crate::config::{Config, TerminalInfo};
 use crate::engine::RunMode;
@@ -51,6 +52,10 @@ const CLOCK_INTERVAL: Duration = Duration::from_secs(1);
 /// How long the first frame waits for the first snapshot, to avoid flashing an empty screen.
 const FIRST_SNAPSHOT_TIMEOUT: Duration = Duration::from_millis(100);
 
+/// After this long, the terminal is taken to have stopped its output.
+const STALL_TIMEOUT: Duration = Duration::from_millis(200);
+const RESTORE_TIMEOUT: Duration = Duration::from_secs(1);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Quit,
@@ -59,44 +64,62 @@ pub enum Exit {
     Signal(i32),
 }
 
-pub fn run(config: &Config, data: Data) -> Result<Exit> {
-    let runtime = Runtime::new()?;
-    let _inside = runtime.enter();
-    let (signals, screen) = (Signals::listen()?, Screen::enter(config.ui.mouse)?);
-    // crossterm listens for resizes only after its first call, so call it before the first frame.
-    crossterm::event::poll(Duration::ZERO)?;
-    let (engine, updates) = runtime.start(config.engine.clone(), RunMode::Dashboard);
-    let (app, here) = (App::new(config, data, clock::local_now()), &config.engine.terminal_info);
-    let mut dashboard =
-        Dashboard { app, screen, engine, updates, keyboard: Keyboard::start(), signals, here };
-    let exit = log::catch_panic(|| runtime.block_on(dashboard.run())).unwrap_or_else(|reason| bail!(reason));
-    dashboard.send_commands();
-    let Dashboard { screen, engine, mut keyboard, mut signals, .. } = dashboard;
-    drop(screen);
-    let Stopped { unstored, failure } = runtime.block_on(engine.stop());
-    for line in unstored.iter().flat_map(|text| text.lines()) {
-        // The write fails if the terminal has closed, and then there is nowhere to report it.
-        let _ = writeln!(io::stderr(), "{}", visible(line));
+/// What outlasts a switch between the real dashboard and the demo, so that no signal is missed between the two.
+pub struct Tui {
+    signals: Signals,
+    runtime: Runtime,
+}
+
+impl Tui {
+    pub fn new() -> Result<Self> {
+        let runtime = Runtime::new()?;
+        Ok(Self { signals: runtime.block_on(async { Signals::listen() })?, runtime })
     }
-    if !unstored.is_empty() && here.is_popup() && !matches!(exit, Ok(Exit::Signal(_))) {
-        // A popup has no scrollback, so copy the text and wait before closing.
-        let copied = outside::copy(here, &unstored.join("\n\n"));
-        let _ = writeln!(io::stderr(), "ostler: {copied}.\nPress Enter to close.")
-            .map(|()| runtime.block_on(keyboard.await_enter(&mut signals)));
+
+    pub fn run(&mut self, config: &Config, data: Data) -> Result<Exit> {
+        let Self { signals, runtime } = self;
+        let (_inside, screen) = (runtime.enter(), Screen::enter(config.ui.mouse)?);
+        // crossterm listens for resizes only after its first call, so call it before the first frame.
+        crossterm::event::poll(Duration::ZERO)?;
+        let (engine, updates) = runtime.start(config.engine.clone(), RunMode::Dashboard);
+        let (app, here) = (App::new(config, data, clock::local_now()), &config.engine.terminal_info);
+        let (keyboard, unread) = (Keyboard::start(), Vec::new());
+        let mut dashboard = Dashboard { app, screen, engine, updates, keyboard, unread, signals, here };
+        let exit =
+            log::catch_panic(|| runtime.block_on(dashboard.run())).unwrap_or_else(|reason| bail!(reason));
+        dashboard.keep_unread_text();
+        dashboard.send_commands();
+        let Dashboard { screen, engine, mut keyboard, .. } = dashboard;
+        // Restoring the terminal blocks for as long as it takes no output.
+        let restored = timeout(RESTORE_TIMEOUT, spawn_blocking(move || drop(screen)));
+        let (Stopped { unstored, failure }, _) =
+            runtime.block_on(async { tokio::join!(engine.stop(), restored) });
+        for line in unstored.iter().flat_map(|text| text.lines()) {
+            // The write fails if the terminal has closed, and then there is nowhere to report it.
+            let _ = writeln!(io::stderr(), "{}", visible(line));
+        }
+        if !unstored.is_empty() && here.is_popup() && !matches!(exit, Ok(Exit::Signal(_))) {
+            // A popup has no scrollback, so copy the text and wait before closing.
+            let copied = outside::copy(here, &unstored.join("\n\n"));
+            let _ = writeln!(io::stderr(), "ostler: {copied}.\nPress Enter to close.")
+                .map(|()| runtime.block_on(keyboard.await_enter(signals)));
+        }
+        if matches!(exit, Ok(Exit::Switch)) {
+            runtime.block_on(keyboard.stop());
+        }
+        failure.map_or(exit, |reason| bail!(reason))
     }
-    if matches!(exit, Ok(Exit::Switch)) {
-        runtime.block_on(keyboard.stop());
-    }
-    failure.map_or(exit, |reason| bail!(reason))
 }
 
 struct Dashboard<'a> {
     app: App,
     screen: Screen,
     engine: Client,
-    updates: UnboundedReceiver<Update>,
+    updates: Receiver<Update>,
     keyboard: Keyboard,
-    signals: Signals,
+    /// Events that arrived while the terminal took no output.
+    unread: Vec<io::Result<Event>>,
+    signals: &'a mut Signals,
     here: &'a TerminalInfo,
 }
 
@@ -105,9 +128,10 @@ impl Dashboard<'_> {
         let mut clock = interval_at(Instant::now() + FIRST_SNAPSHOT_TIMEOUT, CLOCK_INTERVAL);
         clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let (mut events, mut updates) = (Vec::new(), Vec::new());
+            let (mut events, mut updates) = (std::mem::take(&mut self.unread), Vec::new());
             tokio::select! {
-                Some(batch) = self.keyboard.next() => events = batch,
+                () = std::future::ready(()), if !events.is_empty() => {}
+                Some(batch) = self.keyboard.next() => events.extend(batch),
                 count = self.updates.recv_many(&mut updates, usize::MAX) => ensure!(count > 0, "the engine has stopped"),
                 number = self.signals.next() => match number {
                     // The shell had the terminal while the process was stopped.
@@ -129,8 +153,35 @@ impl Dashboard<'_> {
                     return Ok(exit);
                 }
             }
-            if self.app.needs_drawing() {
-                self.screen.draw(&mut self.app).await?;
+            if let Some(exit) = self.draw().await? {
+                return Ok(exit);
+            }
+        }
+    }
+
+    /// Keys wait until the frame is written, because they must not act on what is not shown. Only quitting does not wait.
+    async fn draw(&mut self) -> Result<Option<Exit>> {
+        let Self { app, screen, keyboard, unread, signals, .. } = self;
+        let quit = async {
+            sleep(STALL_TIMEOUT).await;
+            while !unread.iter().flatten().any(keys::is_interrupt) {
+                tokio::select! {
+                    Some(batch) = keyboard.next() => unread.extend(batch),
+                    number = signals.next() => if number != SIGCONT { return Exit::Signal(number) },
+                }
+            }
+            Exit::Quit
+        };
+        tokio::select! {
+            drawn = screen.draw(app) => drawn.map(|()| None),
+            exit = quit => Ok(Some(exit)),
+        }
+    }
+
+    fn keep_unread_text(&mut self) {
+        for event in self.unread.drain(..).flatten().take_while(keys::is_text) {
+            if self.app.is_writing() {
+                self.app.handle(event);
             }
         }
     }
@@ -147,7 +198,7 @@ impl Dashboard<'_> {
             Request::Exit(exit) => return Ok(Some(exit)),
             Request::Redraw => self.screen.reenter(&mut self.app)?,
             Request::Suspend => self.screen.suspend(&mut self.app)?,
-            Request::Emit(escape) => self.screen.emit(escape).await,
+            Request::Emit(escape) => self.screen.emit(&escape),
             Request::Edit(text) => {
                 let edited = self.lend_terminal(move || outside::edit_text(&here, &text)).await?;
                 edited.iter().for_each(|text| self.app.edited(text));
@@ -176,7 +227,10 @@ impl Dashboard<'_> {
         terminal::restore();
         let result = spawn_blocking(run).await?;
         self.engine.send(Command::Away(false));
-        self.screen.reenter(&mut self.app)?;
+        // If the terminal has closed, the result is still needed. The loop's periodic check then quits.
+        self.screen
+            .reenter(&mut self.app)
+            .or_else(|error| if terminal::is_gone() { Ok(()) } else { Err(error) })?;
         self.keyboard = Keyboard::start();
         self.app.set_time(clock::local_now());
         Ok(result.inspect_err(|error| self.app.show_error(&format!("{error:#}"))).ok())

@@ -28,6 +28,7 @@ static TAKEN: AtomicBool = AtomicBool::new(false);
 pub struct Screen {
     terminal: Terminal<AnsiBackend>,
     title: String,
+    emitted: Vec<u8>,
     mouse: bool,
 }
 
@@ -37,8 +38,12 @@ impl Screen {
             io::stdout().is_terminal(),
             "the dashboard needs a terminal; `ostler sessions` prints a list instead"
         );
-        let mut screen =
-            Self { terminal: Terminal::new(AnsiBackend::default())?, title: String::new(), mouse };
+        let mut screen = Self {
+            terminal: Terminal::new(AnsiBackend::default())?,
+            title: String::new(),
+            emitted: Vec::new(),
+            mouse,
+        };
         screen.take().context("cannot take over the terminal")?;
         Ok(screen)
     }
@@ -56,10 +61,15 @@ impl Screen {
         execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, Print(mouse), Print(title))
     }
 
+    /// Writes a frame if the app has changed, and whatever was emitted.
     pub async fn draw(&mut self, app: &mut App) -> Result<()> {
-        let painted = self.paint(app);
-        let frame = self.terminal.backend_mut().take_frame();
-        match painted.and(write(frame).await) {
+        let mut output = std::mem::take(&mut self.emitted);
+        let painted = match app.needs_drawing() {
+            true => self.paint(app).map(|()| output.extend(self.terminal.backend_mut().take_frame())),
+            false if output.is_empty() => return Ok(()),
+            false => Ok(()),
+        };
+        match painted.and(write(output).await) {
             Err(_) if is_gone() => Ok(()),
             drawn => drawn.context("cannot draw on the terminal"),
         }
@@ -90,9 +100,8 @@ impl Screen {
         self.reenter(app)
     }
 
-    pub async fn emit(&self, escape: String) {
-        // Errors are ignored: the event loop's periodic check detects a closed terminal.
-        let _ = write(escape.into_bytes()).await;
+    pub fn emit(&mut self, escape: &str) {
+        self.emitted.extend(escape.as_bytes());
     }
 }
 
@@ -116,8 +125,9 @@ impl Drop for Screen {
 /// Restores the terminal. Errors are ignored, because they mean that there is no terminal left to restore.
 pub fn restore() {
     if TAKEN.swap(false, Ordering::SeqCst) {
+        // This comes first, because the write blocks if the terminal takes no output.
+        let _ = terminal::disable_raw_mode();
         let undo = Print([MOUSE_OFF, POP_TITLE].concat());
         let _ = execute!(io::stdout(), undo, DisableBracketedPaste, LeaveAlternateScreen, Show);
-        let _ = terminal::disable_raw_mode();
     }
 }

@@ -4,13 +4,14 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use ostler::domain::identity::DraftKey;
-use ostler::engine::{Input, Job, Task};
+use ostler::domain::inbox::answer::Message;
+use ostler::engine::{Done, Input, Job, RunMode, Task};
 use ostler::protocol::{Command, FailureKind, Update};
-use ostler::runtime::driver::Wakeups;
+use ostler::runtime::driver::{Driver, Wakeups};
 use ostler::store::{Folder, Store};
 use ostler::system::{process, run};
 
-use crate::support::dashboard::TestDashboard;
+use crate::support::dashboard::{TestDashboard, request};
 use crate::support::engine::RunningEngine;
 use crate::support::pty::Pty;
 use crate::support::test_env::{OSTLER, TestEnv};
@@ -174,4 +175,75 @@ fn a_held_edit_lock_refuses_a_save_and_blocks_neither_updates_nor_quitting() {
     ];
     assert_has(&env.refused(&extract), "another ostler is changing files; try again");
     assert_lacks(&env.read(&file), "Saved");
+}
+
+fn replying(env: &TestEnv) -> Pty {
+    let mut pty = Pty::start(env, &[OSTLER]);
+    pty.shows("idle");
+    pty.send("r");
+    pty.shows("ctrl-g");
+    pty
+}
+
+#[test]
+fn a_flood_of_keys_is_read_to_its_end_with_no_further_key() {
+    let env = TestEnv::new();
+    let (_session, text) = (env.claude("a"), "word ".repeat(700) + "end");
+    let mut pty = replying(&env);
+    pty.send(&format!("{text}\x03"));
+    assert_eq!((pty.exit_code(), drafts(&env)), (0, vec![text]));
+}
+
+#[test]
+fn a_terminal_that_takes_no_output_holds_up_neither_quitting_nor_typed_text() {
+    let env = TestEnv::new();
+    let _session = env.claude("a");
+    let mut pty = replying(&env);
+    pty.stop_output();
+    pty.send("Before");
+    until("the draft", || drafts(&env).concat(), |draft| draft.starts_with('B'));
+    pty.send(" and after\x03");
+    assert_eq!((pty.exit_code(), drafts(&env).concat()), (0, "Before and after".to_owned()));
+}
+
+#[test]
+fn a_client_that_reads_no_updates_gets_only_the_newest_of_them_later() {
+    let env = TestEnv::new();
+    let mut engine = RunningEngine::start(&env, Wakeups::Timer, |_| {});
+    for count in 1..=60 {
+        let text = count.to_string();
+        engine.client.send(typing(&env, &text));
+        until(
+            "the draft",
+            || (engine.runtime.block_on(tokio::task::yield_now()), drafts(&env).concat()).1,
+            |draft| *draft == text,
+        );
+    }
+    let snapshots = std::cell::Cell::new(0);
+    engine.reaches(|now| snapshots.replace(snapshots.get() + 1) > 0 && now.drafts.values().eq(["60"]));
+    assert!(snapshots.get() < 30, "{}", snapshots.get());
+}
+
+#[test]
+fn quitting_just_after_sending_leaves_no_draft_of_a_message_that_arrived() {
+    let env = TestEnv::new();
+    let session = Arc::new(Mutex::new(env.claude("a")));
+    session.lock().unwrap().finish("Done.").unwrap();
+    let mut config = env.config().engine;
+    config.mailboxes = Some(env.home.clone());
+    let mut driver = Driver::new(config, RunMode::Dashboard, Wakeups::Nothing);
+    // The agent records the message only after the step that learns that it was sent.
+    driver.set_step_runner(Arc::new(move |engine, input| {
+        let was_sent = matches!(input, Input::Done(Done::Delivered(..)));
+        let effects = engine.step(input, chrono::Utc::now());
+        if was_sent {
+            session.lock().unwrap().prompt("Go on").unwrap();
+        }
+        effects
+    }));
+    let key = env.snapshot().sessions[0].key.clone();
+    driver.send(request(Command::KeepDraft { key: DraftKey::Reply(key.clone()), text: "Go on".to_owned() }));
+    driver.send(request(Command::Send { session: key, message: Message::words("Go on").unwrap() }));
+    ostler::runtime::Runtime::new().unwrap().block_on(driver.stop());
+    assert_eq!(drafts(&env), [""; 0]);
 }

@@ -210,3 +210,23 @@ fn the_cursor_goes_through_every_row_of_a_very_long_line_and_back() {
     dashboard.press(&["pageup"; 8].join(" ")).press("x ctrl-s");
     assert_eq!(env.read(".claude/CLAUDE.md"), format!("x{words}\nEnd"));
 }
+
+#[test]
+fn keys_that_follow_a_save_before_its_reply_lose_nothing_and_leave_nothing() {
+    for (keys, saved, reopened) in [
+        ("a ctrl-s esc", "aone", None),
+        ("a ctrl-s b ctrl-s esc", "abone", None),
+        ("a ctrl-s b esc", "aone", Some("abone")),
+    ] {
+        let env = project(TEXT);
+        let mut dashboard = instructions(&env);
+        dashboard.press("e");
+        keys.split(' ')
+            .for_each(|key| drop(dashboard.app.handle(Event::Key(Key::parse(key).unwrap().event()))));
+        dashboard.settle();
+        assert_eq!(env.read(FILE), TEXT.replace("one", saved), "{keys}");
+        let store = ostler::store::Store::open(&ostler::store::Folder(env.config().engine.state)).unwrap();
+        let unsaved = store.unsaved(&env.home.join(FILE).canonicalize().unwrap()).unwrap();
+        assert_eq!(unsaved, reopened.map(|text| (Some(env.read(FILE)), TEXT.replace("one", text))), "{keys}");
+    }
+}

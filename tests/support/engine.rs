@@ -7,13 +7,13 @@ use ostler::engine::RunMode;
 use ostler::protocol::Update;
 use ostler::runtime::driver::{Driver, Stopped, Wakeups};
 use ostler::runtime::{Client, Runtime};
-use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::mpsc::Receiver;
 
 use super::test_env::TestEnv;
 
 pub struct RunningEngine {
     pub client: Client,
-    pub updates: UnboundedReceiver<Update>,
+    pub updates: Receiver<Update>,
     pub runtime: Runtime,
 }
 

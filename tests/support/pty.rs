@@ -1,6 +1,7 @@
 //! Runs a program in a pseudo-terminal.
 
 use std::io::{Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::sync::{Arc, Mutex};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
@@ -47,6 +48,15 @@ impl Pty {
 
     pub fn send(&mut self, bytes: &str) {
         self.keyboard.write_all(bytes.as_bytes()).unwrap();
+    }
+
+    /// Stops the terminal's output, as flow control does.
+    pub fn stop_output(&self) {
+        let terminal = std::fs::File::options()
+            .write(true)
+            .custom_flags(rustix::fs::OFlags::NOCTTY.bits() as i32)
+            .open(self.master.tty_name().unwrap());
+        rustix::termios::tcflow(terminal.unwrap(), rustix::termios::Action::OOff).unwrap();
     }
 
     pub fn screen(&self) -> vt100::Screen {

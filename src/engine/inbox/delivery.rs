@@ -187,6 +187,10 @@ impl Deliveries {
         self.open.is_empty()
     }
 
+    pub fn has_text_in_flight(&self) -> bool {
+        self.open.values().any(|(delivery, _)| !delivery.words.is_empty() || !delivery.comments.is_empty())
+    }
+
     pub fn has_comments_in_flight(&self, session: &SessionKey) -> bool {
         self.open.values().any(|(delivery, _)| delivery.session == *session && !delivery.comments.is_empty())
     }

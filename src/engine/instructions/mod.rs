@@ -19,11 +19,12 @@ use crate::domain::plan::files::name_of;
 use crate::domain::session::identity::{Agent, Home};
 use crate::index::IndexSnapshot;
 use crate::instructions::changeset::{Changeset, real};
+use crate::instructions::line_endings::plain;
 use crate::instructions::stack::{Load, Skill, Stack, Uses};
 use crate::instructions::tracked_reads::Probe;
 use crate::instructions::warnings::{self, Budget, WarningCode};
 use crate::protocol::instructions::{InstructionsCommand, InstructionsUpdate, StackKey, StackView};
-use crate::protocol::{Outcome, Update};
+use crate::protocol::{Outcome, RequestId, Update};
 use crate::store::instructions::ChangeStage;
 pub use growth::Crossing;
 use growth::growth;
@@ -49,7 +50,9 @@ pub struct InstructionFiles {
     is_outdated: bool,
     is_loading: bool,
     /// Changes run one at a time, in order. The first of these is running.
-    changes: VecDeque<Option<Effect>>,
+    changes: VecDeque<(Option<RequestId>, InstructionsCommand, Option<StackKey>)>,
+    /// The editor's last save. Its later commands build on that, though they may have been sent before it knew.
+    saved: Option<(PathBuf, Arc<str>)>,
     index: Option<Arc<IndexSnapshot>>,
     /// Budget crossings that have not been alerted yet.
     pub crossings: Vec<Crossing>,
@@ -143,6 +146,7 @@ impl InstructionFiles {
     }
 
     fn open_document(&mut self, cx: &Context, path: PathBuf, is_first: bool) -> Result<Effect> {
+        self.saved = None;
         let mut probe = Probe::default();
         let source = probe.read(&path);
         let problem = probe.problems.pop();
@@ -170,7 +174,7 @@ impl InstructionFiles {
                 cx.warn_of_unstored()
             }
             InstructionsCommand::KeepUnsaved { path, base, text } => {
-                cx.save_typed_text(TypedText::File { path, base, text })
+                cx.save_typed_text(TypedText::File { base: self.base_of(&path, base), path, text })
             }
             InstructionsCommand::Seen { path, raw } => {
                 cx.store.write_if_healthy(|store| store.set_seen(&path, &raw, cx.now));
@@ -178,13 +182,28 @@ impl InstructionFiles {
             }
             command => {
                 let shown = self.shown.as_ref().map(|(key, _)| key.clone());
-                self.changes.push_back(Some(cx.job(Task::ChangeInstructions(command, shown))));
-                Vec::from_iter(self.changes[0].take())
+                self.changes.push_back((cx.request, command, shown));
+                Vec::from_iter((self.changes.len() == 1).then(|| self.start_change(cx)).flatten())
             }
         })
     }
 
-    pub(super) fn on_changed(&mut self, updates: Vec<Update>, effects: &mut Vec<Effect>) {
+    fn base_of(&self, path: &Path, given: Option<Arc<str>>) -> Option<Arc<str>> {
+        self.saved.as_ref().filter(|(saved, _)| saved == path).map(|(_, raw)| Arc::clone(raw)).or(given)
+    }
+
+    fn start_change(&self, cx: &mut Context) -> Option<Effect> {
+        let (request, mut command, shown) = self.changes.front()?.clone();
+        if let InstructionsCommand::Save { path, base, .. } = &mut command {
+            *base = self.base_of(path, base.take());
+        }
+        let outer = std::mem::replace(&mut cx.request, request);
+        let job = cx.job(Task::ChangeInstructions(command, shown));
+        cx.request = outer;
+        Some(job)
+    }
+
+    pub(super) fn on_changed(&mut self, cx: &mut Context, updates: Vec<Update>, effects: &mut Vec<Effect>) {
         self.forget();
         for update in updates {
             if let Update::Instructions(InstructionsUpdate::Saved { path, raw }) = &update {
@@ -195,11 +214,19 @@ impl InstructionFiles {
                 {
                     *own = probe;
                 }
+                // The editor may be closed by now, so its unsaved text is brought up to date here.
+                let text = cx.unsaved(path).map(|(_, text)| text).filter(|text| *text != plain(raw));
+                effects.extend(cx.save_typed_text(TypedText::File {
+                    path: path.clone(),
+                    base: Some(Arc::clone(raw)),
+                    text,
+                }));
+                self.saved = Some((path.clone(), Arc::clone(raw)));
             }
             effects.push(Effect::Update(update));
         }
         self.changes.pop_front();
-        effects.extend(self.changes.front_mut().and_then(Option::take));
+        effects.extend(self.start_change(cx));
     }
 }
 
