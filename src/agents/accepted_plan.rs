@@ -16,10 +16,12 @@ use crate::domain::session::event::Event;
 use crate::domain::session::transcript::Transcript;
 use crate::domain::timeline::Mark;
 use crate::system::files::{self, MB};
-use crate::system::tail::Tail;
+use crate::system::tail::{Reached, Tail};
 
 /// How many of the transcripts that began after the plan are searched.
 const CANDIDATES: usize = 16;
+/// A transcript is read in slices of this size, and only as far as its first prompt.
+const SLICE: u64 = 16 * 1024;
 /// A file's times can lag behind the clock that dates the records.
 const CLOCK_SLACK: chrono::TimeDelta = chrono::TimeDelta::seconds(2);
 
@@ -55,23 +57,30 @@ fn accepted_in(
     project: Option<&Path>,
 ) -> Option<Time> {
     let (mut names_origin, mut is_in_project, mut has_prompt, mut accepted) = (None, false, false, None);
-    let read = Records::new(agent, Tail::new(file)).read(MB / 2, |event, mark| {
-        let text = match event {
-            _ if has_prompt => None,
-            Event::PlanApproved(text) => text,
-            Event::PlanFileApproved { path, .. } => files::read_text(&path).ok(),
-            Event::MovedTo(cwd) => return is_in_project |= project.is_some_and(|own| cwd.starts_with(own)),
-            Event::ContinuedFrom(earlier) => {
-                return names_origin = Some(earlier.file_name() == origin.file_name());
+    let mut records = Records::new(agent, Tail::new(file));
+    let mut reached = Reached::Budget;
+    while matches!(reached, Reached::Budget) && !has_prompt && records.position() < MB {
+        let read = records.read(SLICE, |event, mark| {
+            let text = match event {
+                _ if has_prompt => None,
+                Event::PlanApproved(text) => text,
+                Event::PlanFileApproved { path, .. } => files::read_text(&path).ok(),
+                Event::MovedTo(cwd) => {
+                    return is_in_project |= project.is_some_and(|own| cwd.starts_with(own));
+                }
+                Event::ContinuedFrom(earlier) => {
+                    return names_origin = Some(earlier.file_name() == origin.file_name());
+                }
+                Event::Prompt(_) => return has_prompt = true,
+                _ => None,
+            };
+            if text.is_some_and(|text| {
+                names_origin.unwrap_or_else(|| is_in_project && title(&text) == plan.title)
+            }) {
+                accepted = mark.at;
             }
-            Event::Prompt(_) => return has_prompt = true,
-            _ => None,
-        };
-        if text
-            .is_some_and(|text| names_origin.unwrap_or_else(|| is_in_project && title(&text) == plan.title))
-        {
-            accepted = mark.at;
-        }
-    });
-    read.ok().and(accepted)
+        });
+        reached = read.ok()?;
+    }
+    accepted
 }
