@@ -9,7 +9,7 @@ use super::fold::Fold;
 use crate::domain::identity::{Agent, stored_name};
 use crate::domain::inbox::answer::Answer;
 use crate::domain::inbox::decision::Decision;
-use crate::domain::inbox::request::Request;
+use crate::domain::inbox::request::{McpForm, Request};
 use crate::domain::session::context::Context;
 use crate::domain::session::quota::QuotaWindow;
 use crate::system::files::Cached;
@@ -60,10 +60,16 @@ pub trait Payload {
     /// Measures context use from the end of the transcript.
     fn context(&self, caller: &Caller, windows: &BTreeMap<String, u64>) -> Option<Context>;
 
+    /// The model's id and the size of its context window, if the payload has them.
+    fn window(&self) -> Option<(String, u64)>;
+
+    /// For a teammate with a process and session of its own: this payload as if its lead's subagent had sent it.
+    fn in_lead(&self, caller: &Caller) -> Option<Box<dyn Payload + '_>>;
+
     /// How `call` ended. `None` until its result is in the transcript.
     fn ending_of(&self, call: &str) -> Option<Ended>;
 
-    /// The request of a [`HookEvent::Request`], and the id and type of the subagent that made it.
+    /// The request of a [`HookEvent::Request`] or [`HookEvent::Form`], and the id and type of the subagent that made it.
     fn request(&self) -> (Request, Option<(String, String)>);
 
     /// Returns `None` if the session is headless or not registered, so no user could be asked.
@@ -104,6 +110,12 @@ pub enum HookEvent {
         follows_compaction: bool,
     },
     Request,
+    /// An MCP server asks the user. The agent shows no dialog while the hook waits.
+    Form(McpForm),
+    FormClosed {
+        server: String,
+    },
+    TurnEnded,
     CallBegins(HookCall),
     CallEnded {
         call: String,

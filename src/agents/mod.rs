@@ -27,6 +27,7 @@ mod profile;
 pub mod records;
 mod secrets;
 pub mod stream;
+pub mod subagents;
 mod vendor;
 
 pub use instruction_loader::{InstructionLoader, LoadContext};
@@ -36,7 +37,7 @@ pub use ownership::OwnedProcess;
 pub use profile::Profile;
 pub use stream::HeadlessReport;
 use vendor::is_plain_id;
-pub use vendor::{Decoder, Feed, LiveSession, Scan, Source, Vendor, meter};
+pub use vendor::{Decoder, Feed, Journal, LiveSession, Scan, Source, Vendor, meter};
 
 macro_rules! agents {
     ($($agent:ident in $folder:ident),*) => {

@@ -9,7 +9,7 @@ use crate::domain::Time;
 use crate::domain::diagnosis::DoctorCheck;
 use crate::domain::session::Process;
 use crate::domain::session::context::{Context, Limits, Usage};
-use crate::domain::session::event::Event;
+use crate::domain::session::event::{Event, Subagent};
 use crate::domain::session::identity::{Agent, Home};
 use crate::domain::session::state::Reported;
 use crate::domain::session::transcript::RunningSubagent;
@@ -27,6 +27,21 @@ pub trait Vendor: Messaging + InstructionLoader + Launcher + flags::CommandLine 
 
     /// The transcript of a subagent of the session in `transcript`. `None` if the subagent has not written one yet.
     fn subagent_transcript(&self, transcript: &Path, subagent: &RunningSubagent) -> Option<PathBuf>;
+
+    /// The transcripts of all the session's subagents that [`Self::transcripts`] does not list.
+    fn subagent_transcripts(&self, _transcript: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Whether the subagent with this id may work again after it has reported.
+    fn is_teammate(&self, _id: &str) -> bool {
+        false
+    }
+
+    /// The journal of a background task, if that task starts subagents.
+    fn journal(&self, _transcript: &Path, _task: &Subagent) -> Option<Box<dyn Journal>> {
+        None
+    }
 
     /// Whether two transcripts are in the same agent home. A path from a message is followed only if they are.
     fn in_same_home(&self, one: &Path, other: &Path) -> bool;
@@ -64,6 +79,17 @@ pub fn meter(agent: Agent, usage: &Usage, limits: &Limits, windows: &BTreeMap<St
 /// Turns the records of one transcript, in order, into events.
 pub trait Decoder: Send {
     fn decode(&mut self, record: &Object<'_>, events: &mut Vec<Event>);
+}
+
+/// The record of a workflow's subagents, which the session's transcript does not name.
+pub trait Journal: Send {
+    fn path(&self) -> &Path;
+
+    /// The new starts and ends of subagents, in order, each with its time if that is known.
+    fn read(&mut self) -> Vec<(Event, Option<Time>)>;
+
+    /// Ends the subagents that still run, because the workflow has ended.
+    fn end_running(&mut self) -> Vec<Event>;
 }
 
 /// Finds the live sessions of one home.
@@ -108,6 +134,8 @@ pub struct LiveSession {
     pub asked: Vec<Asked>,
     /// The job id that is used to attach to a background session.
     pub job: Option<String>,
+    /// Whether the process runs in another terminal inside the pane that it names, and so has no pane.
+    pub is_nested: bool,
 }
 
 /// Whether an id from an agent's file is safe to use as part of a file name.

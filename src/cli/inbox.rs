@@ -73,6 +73,10 @@ fn detail_lines(decision: &Decision) -> Vec<String> {
                 }
             }
         }
+        Request::McpForm(form) => {
+            parts.push(form.message.clone());
+            parts.extend(form.details().iter().map(|(name, value)| format!("{name}: {value}")));
+        }
         Request::Plan(plan) => parts.push(plan.text.clone()),
         Request::Waiver(Waiver::Overrule { finding, because }) => {
             parts.extend([format!("the reviewer: {finding}"), format!("the agent: {because}")])

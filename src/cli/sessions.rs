@@ -36,7 +36,7 @@ pub fn table(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
             session.status.since.map(|since| elapsed(clock::now() - since)).unwrap_or_default(),
             checkpoints(session),
             symbols::percent(&session.context) + warning,
-            activity(session),
+            symbols::headless(session).to_owned() + &activity(session),
         ]
     };
     let rows: Vec<_> = [headings].into_iter().chain(snapshot.sessions.iter().map(row)).collect();

@@ -61,6 +61,8 @@ pub enum Host {
     Daemon,
     /// Detached from any terminal, to be attached later.
     Background,
+    /// In an editor or desktop app, which shows its dialogs.
+    Editor,
     /// Driven by a script or another program, with no dialogs.
     Headless,
 }

@@ -293,7 +293,10 @@ impl Features {
         self.scanner.scan(cx, effects);
         self.branches.poll(cx, effects);
         self.restarts.remember_flags(cx);
-        cx.sessions.values_mut().for_each(Tracked::follow);
+        for tracked in cx.sessions.values_mut() {
+            tracked.follow();
+            tracked.follow_window(&cx.store.folder);
+        }
         inbox::dialogs::check_dialog_panes(cx, effects);
         self.job_failures.retain(|_, (_, at)| (cx.now - *at).abs() < FAILURE_DURATION);
         effects.push(Effect::Watch(self.folders(cx)));
@@ -379,6 +382,7 @@ impl Features {
         };
         self.decisions.add_to(cx, &mut snapshot, drifts, hooks);
         self.tests.add_to(cx, &mut snapshot);
+        inbox::wakeups::add_wakeups(cx, &mut snapshot);
         inbox::plan_dialogs::add_plan_dialogs(cx, &mut snapshot);
         cycles::add_cycles(cx, cycles, &mut snapshot);
         snapshot.mark_sessions_needing_user();

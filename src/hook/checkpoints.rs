@@ -47,7 +47,7 @@ pub fn before(
         () if !is_ours => {
             Some("That is not the ostler that the user set up. Run it as `ostler`, with no folder.")
         }
-        () if payload.origin().is_subagent => {
+        () if payload.origin().is_subagent || payload.in_lead(caller).is_some() => {
             Some("Only the main agent asks the user. Put this in your report to it.")
         }
         () => None,

@@ -47,7 +47,10 @@ pub fn refusal(paths: &Paths, payload: &dyn Payload, caller: &Caller, call: &Hoo
         Tool::PlanDialog | Tool::Other => return None,
     };
     let (config, cwd) = (paths.config.as_deref()?, &payload.origin().cwd);
-    let projects = in_force(paths)?;
+    let projects = in_force(paths).filter(|projects| !projects.is_empty())?;
+    // A teammate works under its lead's plan and reviews.
+    let in_lead = payload.in_lead(caller);
+    let payload = in_lead.as_deref().unwrap_or(payload);
     let open = || paths.state.database().exists().then(|| Store::open(&paths.state).ok())?;
     let is_enforced = |store: &Option<Store>, gate| {
         !store

@@ -6,6 +6,7 @@ mod gates;
 pub mod handoffs;
 mod heard;
 mod permission_wait;
+pub mod windows;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
@@ -103,7 +104,8 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
         paths.record_hook_run(&payload.origin().session(), pid, is_starting);
     }
     match occasion {
-        HookEvent::Request => {
+        HookEvent::Request | HookEvent::Form(_) => {
+            windows::record(folder, payload, caller);
             let mut sleeper = Sleeper::new().ok()?;
             let mut permission_wait = PermissionWait::begin(folder, text, caller, clock::now())?;
             loop {
@@ -112,6 +114,15 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
                     WaitStep::Exit(reply) => return reply,
                 }
             }
+        }
+        HookEvent::FormClosed { server } => {
+            // There is no file if the form opened before setup.
+            let _ = std::fs::remove_file(folder.form(&payload.origin().session(), &server));
+            None
+        }
+        HookEvent::TurnEnded => {
+            windows::record(folder, payload, caller);
+            None
         }
         HookEvent::CallEnded { call } => {
             folder.may_have_notes(&payload.origin().session()).then_some(())?;
@@ -130,6 +141,7 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
             )
         }
         HookEvent::BatchEnded(calls) => {
+            windows::correct_guess(folder, payload, caller);
             let answers = calls.iter().filter_map(|call| checkpoints::after(folder, payload, call));
             let messages: Vec<String> = answers
                 .chain(config().and_then(|config| handoffs::ask_if_due(folder, &config, payload, caller)))

@@ -1,14 +1,15 @@
-//! Waits for the answer to one permission request, while the agent's own dialog stays usable.
+//! Waits for the answer to one permission request or MCP form, while the agent's own dialog stays usable.
 
 use std::time::Duration;
 
 use chrono::TimeDelta;
 
-use crate::agents::hook::{CallWatcher, Caller, DialogState};
+use crate::agents::hook::{CallWatcher, Caller, DialogState, HookEvent};
 use crate::domain::Time;
+use crate::domain::inbox::request::McpForm;
 use crate::store::requests::Waiting;
 use crate::store::{Folder, Store};
-use crate::system::process;
+use crate::system::{process, save};
 
 /// An answer from ostler wakes the hook at once. Polling only detects an answer given in the agent's terminal.
 const POLL_INTERVAL: Duration = Duration::from_millis(400);
@@ -19,7 +20,7 @@ const SETTLE_DELAY: TimeDelta = TimeDelta::seconds(1);
 const BUSY_DELAY: TimeDelta = TimeDelta::milliseconds(350);
 /// If no dialog has appeared within this time, the request is assumed to have none.
 const DIALOG_TIMEOUT: TimeDelta = TimeDelta::seconds(10);
-/// The longest time that the hook blocks a subagent, whose own dialog is hidden meanwhile.
+/// The longest time that the hook blocks a subagent or a form, whose own dialog is hidden meanwhile.
 const HOLD_TIMEOUT: TimeDelta = TimeDelta::minutes(1);
 
 /// Whether a dashboard is running and is not suspended by Ctrl+Z or a signal.
@@ -54,6 +55,7 @@ pub struct PermissionWait {
     folder: Folder,
     call_watcher: Box<dyn CallWatcher>,
     payload: String,
+    form: Option<McpForm>,
     waiting: Waiting,
     /// The request's row in the store. It is added once the tool call has been found.
     row: Option<i64>,
@@ -65,7 +67,7 @@ pub struct PermissionWait {
 impl PermissionWait {
     /// Returns `None` if the hook must not wait.
     pub fn begin(folder: &Folder, text: &str, caller: &Caller, now: Time) -> Option<Self> {
-        let (payload, _) = caller.agent.profile().hook?.parse(text)?;
+        let (payload, event) = caller.agent.profile().hook?.parse(text)?;
         let call_watcher = payload.watch_call(caller)?;
         let pid = std::process::id();
         let started = process::running(pid)?.birth();
@@ -84,6 +86,7 @@ impl PermissionWait {
             folder: folder.clone(),
             call_watcher,
             payload: text.to_owned(),
+            form: if let HookEvent::Form(form) = event { Some(form) } else { None },
             waiting,
             row: None,
             dialog_last_up: None,
@@ -93,7 +96,8 @@ impl PermissionWait {
 
     pub fn poll(&mut self, now: Time) -> WaitStep {
         let age = now - self.waiting.at;
-        if self.waiting.hides_dialog && !can_be_answered(&self.folder) {
+        let needs_dialog = self.form.as_ref().is_some_and(|form| !form.takes_yes_or_no());
+        if self.waiting.hides_dialog && (needs_dialog || !can_be_answered(&self.folder)) {
             // The hook keeps running only to find the call that the dialog will be for.
             self.waiting.calls = self.call_watcher.calls().0;
             return if self.waiting.calls.is_empty() && age < BUSY_DELAY {
@@ -157,8 +161,14 @@ impl PermissionWait {
         if let Some(call) =
             self.waiting.calls.first().filter(|_| reply.is_none() && self.waiting.hides_dialog)
         {
-            // If this write fails, the inbox has to guess which call the dialog is for.
-            let _ = self.store.note_dialog(&self.waiting.session, call, now);
+            // If this write fails, the inbox has to guess what the dialog is for.
+            let _ = match &self.form {
+                Some(form) => {
+                    let path = self.folder.form(&self.waiting.session, &form.server);
+                    save::replace(&path, format!("{call}\n{}", self.payload).as_bytes(), 0o600)
+                }
+                None => self.store.note_dialog(&self.waiting.session, call, now),
+            };
         }
         WaitStep::Exit(reply)
     }

@@ -248,9 +248,7 @@ pub fn read_session(key: SessionKey, path: PathBuf) -> Option<(PastSession, Opti
 /// Includes transcripts from before a rewind, and subagents', which Claude Code keeps in a folder beside the parent's.
 fn transcripts(home: &Home) -> impl Iterator<Item = (String, PathBuf)> {
     vendor(home.agent).transcripts(&home.path).into_iter().flat_map(|(id, path)| {
-        let beside = files::list(&path.with_extension("").join("subagents")).unwrap_or_default();
-        let own =
-            beside.into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
+        let own = vendor(home.agent).subagent_transcripts(&path).into_iter();
         let files = vendor(home.agent).superseded(&path).into_iter().chain([path]);
         own.map(|path| (String::new(), path)).chain(files.map(move |path| (id.clone(), path)))
     })

@@ -7,7 +7,7 @@ use super::Report;
 use crate::domain::inbox::decision::{Decision, Standing, Urgency};
 use crate::domain::inbox::form::Form;
 use crate::domain::inbox::request::{
-    Act, Choice, Drift, FileChange, Permission, Proposal, Question, Request,
+    Act, Choice, Drift, FileChange, McpForm, Permission, Proposal, Question, Request,
 };
 
 reports! { it;
@@ -30,6 +30,7 @@ reports! { it;
     Permission { act, details: &it.details, always }
     FileChange { path, verb, diff }
     Question { text, options, takes_several, is_secret }
+    McpForm { server, message, fields: &it.fields, url }
     Choice { label, description }
     Proposal { text, file, modes }
     Drift { title, file, diff }
@@ -42,6 +43,7 @@ impl Report for Request {
             Self::Questions { questions, blocks } => {
                 ("questions", json!({"questions": questions.report(), "blocks": blocks}))
             }
+            Self::McpForm(form) => ("mcp_form", json!(form.report())),
             Self::Plan(proposal) => ("plan", json!(proposal.report())),
             Self::PlanDialog { title } => ("plan_dialog", json!({"title": title})),
             Self::Waiver(waiver) => ("leave", json!(waiver.report())),

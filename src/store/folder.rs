@@ -88,6 +88,24 @@ impl Folder {
         self.copies().join(format!("heard-{}", &digest(name)[..12]))
     }
 
+    /// The file in which the hook keeps the size of the session's context window.
+    pub fn window(&self, session: &str) -> PathBuf {
+        self.copies().join(format!("window-{}", &digest(session)[..12]))
+    }
+
+    /// The file that holds an MCP server's form while the agent's own dialog shows it.
+    pub fn form(&self, session: &str, server: &str) -> PathBuf {
+        self.copies().join(form_prefix(session) + &digest(server)[..12])
+    }
+
+    pub fn forms(&self, session: &str) -> impl Iterator<Item = PathBuf> + use<> {
+        let (entries, prefix) =
+            (fs::read_dir(self.copies()).into_iter().flatten().flatten(), form_prefix(session));
+        entries
+            .filter(move |entry| entry.file_name().to_string_lossy().starts_with(&prefix))
+            .map(|entry| entry.path())
+    }
+
     /// The path of the last valid gates. Each config file has its own copy.
     pub fn last_good_gates(&self, config: &Path) -> PathBuf {
         self.0.join(format!("gates-{}.json", &digest(&config.to_string_lossy())[..12]))
@@ -148,6 +166,10 @@ impl Folder {
             }
         }
     }
+}
+
+fn form_prefix(session: &str) -> String {
+    format!("form-{}-", &digest(session)[..12])
 }
 
 impl From<&Path> for Folder {

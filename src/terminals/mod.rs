@@ -37,6 +37,9 @@ pub trait Terminal: Debug + Sync {
 
     fn pane(&self, socket: &Path, id: &str) -> Option<Box<dyn Pane>>;
 
+    /// Whether the process is known to run in another terminal, such as `script`, and not in the pane that it names.
+    fn is_nested(&self, pid: u32) -> bool;
+
     /// Describes a pane, as an agent records it, for the user. `None` if it is not this terminal's.
     fn describe(&self, recorded: &str) -> Option<String>;
 
@@ -152,6 +155,11 @@ pub fn for_start(here: Option<&Server>) -> Option<&'static dyn Terminal> {
 pub fn pane_at(address: &PaneAddress) -> Result<Box<dyn Pane>> {
     let terminal = ALL.into_iter().find(|terminal| terminal.name() == address.terminal);
     terminal.and_then(|terminal| terminal.pane(&address.socket, &address.id)).context("there is no such pane")
+}
+
+/// Like the check in [`pane_of`], but no terminal is asked, so it is quick.
+pub fn is_nested(pid: u32) -> bool {
+    ALL.iter().any(|terminal| terminal.is_nested(pid))
 }
 
 /// The pane whose device is the process's controlling terminal.

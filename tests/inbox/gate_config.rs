@@ -225,7 +225,13 @@ fn a_plugin_of_the_first_release_is_brought_up_to_date_and_keeps_its_paths() {
     let file = ".claude/skills/ostler/hooks/hooks.json";
     let current = env.read(file);
     assert_has(&current, "Monitor|PowerShell|");
-    env.write(file, current.replace("Monitor|PowerShell|", ""));
+    let mut old: serde_json::Value =
+        serde_json::from_str(&current.replace("Monitor|PowerShell|", "")).unwrap();
+    old["hooks"]
+        .as_object_mut()
+        .unwrap()
+        .retain(|event, _| event != "Stop" && !event.starts_with("Elicitation"));
+    env.write(file, old.to_string());
     let copy = env.write(".local/share/ostler/ostler", "the old program");
     let other = env.write("other.toml", "");
     let _watch = KillOnDrop(env.program(OSTLER).args(["watch", "--config"]).arg(other).spawn().unwrap());

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use ostler::system::{process, run};
+use ostler::system::process;
 use serde_json::{Value, json};
 
 use crate::support::model::{Reply, call, fail, say};
@@ -18,11 +18,7 @@ const COMMAND: [&str; 3] = ["cycle", "src/app/cycle.toml", "--json"];
 
 fn project(agents: &RealAgents, hand: &str, green: Vec<Reply>, refactor: Vec<Reply>) {
     let env = &agents.env;
-    let python = std::process::Command::new(run::find("python3").expect("this test needs python3"))
-        .args(["-c", "import sys; print(sys.executable)"])
-        .output()
-        .unwrap();
-    env.install(String::from_utf8(python.stdout).unwrap().trim().as_ref(), "python3");
+    agents.install_python();
     env.write(".gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
     env.write("src/app/tests/test_cart.py", TESTS);
     env.write("src/app/cart.py", "");

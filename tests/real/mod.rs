@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod claude_answers;
+mod claude_sessions;
 mod codex_answers;
 mod codex_threads;
 mod cycles;

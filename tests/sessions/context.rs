@@ -4,6 +4,7 @@ use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 use crate::support::dashboard::TestDashboard;
+use crate::support::hook::hook_output;
 use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
 
@@ -197,4 +198,67 @@ fn a_resumed_session_runs_as_its_flags_say() {
     let found =
         crate::support::until("its flags", || env.only(), |found| found["model"] == "claude-opus-4-6");
     assert_json_includes(&found, json!({"permission_mode": "bypassPermissions", "context": {"percent": 60}}));
+}
+
+#[test]
+fn the_guess_reads_the_version_in_every_providers_id() {
+    let long = "claude-opus-4-7 claude-opus-4-8 us.anthropic.claude-opus-5-v1:0 claude-sonnet-5@20260601 \
+                anthropic/claude-opus-4.7 other-3 opus";
+    let short = "claude-opus-4-20250514 claude-opus-4@20250514 claude-3-7-sonnet-20250219 \
+                 eu.anthropic.claude-sonnet-4-5-20250929-v1:0 claude-opus-4-6";
+    for (models, window) in [(long, 1_000_000), (short, 200_000)] {
+        for model in models.split_whitespace() {
+            assert_eq!(meter(&TestEnv::new(), model, 150_000)["window"], window, "{model}");
+        }
+    }
+}
+
+#[test]
+fn the_maximum_from_the_environment_is_for_other_models_unless_compaction_is_off() {
+    for (model, no_compaction, window) in
+        [("other-3", "", 500_000), ("claude-opus-4-6", "", 200_000), ("claude-opus-4-6", "1", 500_000)]
+    {
+        let env = TestEnv::new();
+        let variables = json!({"CLAUDE_CODE_MAX_CONTEXT_TOKENS": "500000", "DISABLE_COMPACT": no_compaction});
+        env.write(".claude/settings.json", json!({"env": variables}).to_string());
+        assert_eq!(meter(&env, model, 150_000)["window"], window, "{model}");
+    }
+}
+
+#[test]
+fn the_window_that_the_hook_is_told_holds_until_the_model_changes() {
+    let mut env = TestEnv::new();
+    env.set("CLAUDE_PID", &std::process::id().to_string());
+    let mut session = env.claude("a");
+    session.ago = TimeDelta::seconds(5);
+    session.finish("Done.").unwrap();
+    let told =
+        |tokens: u64| json!({"model": "at-a-gateway", "context_window": {"context_window_size": tokens}});
+    hook_output(&env, &session.occasion("Stop", told(400_000)));
+    assert_eq!(env.only()["context"]["window"], 400_000);
+    hook_output(&env, &session.occasion("PostToolBatch", told(300_000)));
+    let mut of_subagent = session.occasion("PostToolBatch", told(100_000));
+    of_subagent["agent_id"] = json!("s1");
+    hook_output(&env, &of_subagent);
+    assert_json_includes(&env.only()["context"], json!({"window": 300_000, "window_known": true}));
+
+    (session.model, session.ago) = ("claude-haiku-4-5".to_owned(), TimeDelta::zero());
+    session.finish("Done.").unwrap();
+    assert_json_includes(&env.only()["context"], json!({"window": 200_000, "window_known": false}));
+}
+
+#[test]
+fn the_repositorys_local_settings_apply_in_subfolders_and_worktrees() {
+    for folder in ["app/sub", "tree", "tree/sub"] {
+        let env = TestEnv::new();
+        let root = env.repository("app");
+        env.git(&root, &["worktree", "add", "-q", "../tree"]);
+        let (cwd, excluded) = (env.folder(folder), env.write("src/CLAUDE.md", "Be brief."));
+        env.write(cwd.join(".claude/settings.local.json"), r#"{"autoCompactWindow": 150000}"#);
+        let settings = json!({"autoCompactWindow": 120_000, "claudeMdExcludes": [excluded]});
+        env.write(root.join(".claude/settings.local.json"), settings.to_string());
+        env.claude_in(&cwd, "a").finish("Done.").unwrap();
+        assert_eq!(env.only()["context"]["window"], 120_000, "{folder}");
+        assert_has(&env.ok(&["instructions", "list", cwd.to_str().unwrap()]), "excluded by claudeMdExcludes");
+    }
 }

@@ -13,9 +13,11 @@ use ostler::system::tail::Tail;
 use super::actor::Actor;
 
 /// What the simulation cannot reach, each with the reason. Other tests cover these.
-pub const UNREACHABLE: [(&str, &str); 5] = [
+pub const UNREACHABLE: [(&str, &str); 7] = [
     ("Action::SetUp", "it would install the test program as the hook"),
     ("Action::HandBack", "no subagent asks"),
+    ("Kind::McpForm", "no MCP server asks"),
+    ("Event::WakesAt", "no agent schedules a turn"),
     ("View::Cycle", "a cycle is a process of its own"),
     ("Kind::PlanDialog", "it needs the daemon's socket, and a terminal of Codex"),
     ("an approval for Codex", "it needs the daemon's socket, and a thread that listens there"),

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use ostler::system::run;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
@@ -90,6 +91,15 @@ impl RealAgents {
             let found = listing[field].as_array().unwrap().iter().find(|one| json_includes(one, wanted));
             found.cloned().ok_or_else(|| format!("{listing:#}\n{}", self.screens()))
         })
+    }
+
+    /// Installs the interpreter itself, because a version manager's launcher needs the user's environment.
+    pub fn install_python(&self) {
+        let python = std::process::Command::new(run::find("python3").expect("this test needs python3"))
+            .args(["-c", "import sys; print(sys.executable)"])
+            .output()
+            .unwrap();
+        self.env.install(String::from_utf8(python.stdout).unwrap().trim().as_ref(), "python3");
     }
 
     pub fn has(&self, path: &str) -> bool {

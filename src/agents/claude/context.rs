@@ -11,6 +11,10 @@ const RESERVE: u64 = 33_000;
 const OUTPUT_RESERVE: u64 = 20_000;
 /// The suffix of a model id that selects the long context window.
 pub const LONG_SUFFIX: &str = "[1m]";
+/// The first version of Claude that has the long window without that suffix.
+const FIRST_LONG: (u32, u32) = (4, 7);
+/// A model id or alias that has none of these words is not one of Claude's.
+const FAMILIES: [&str; 5] = ["claude", "opus", "sonnet", "haiku", "fable"];
 
 pub fn meter(usage: &Usage, limits: &Limits) -> Context {
     let (window, window_known) = window(usage, limits);
@@ -25,6 +29,8 @@ fn window(usage: &Usage, limits: &Limits) -> (u64, bool) {
     let model = usage.model.as_deref().unwrap_or_default();
     let holds = |window: &u64| *window >= usage.peak;
     let given = match () {
+        () if limits.model_window.is_some() => limits.model_window,
+        () if limits.unknown_model_window.is_some() && is_foreign(model) => limits.unknown_model_window,
         () if limits.short_context_only => Some(SHORT),
         () if model.ends_with(LONG_SUFFIX) => Some(LONG),
         () => None,
@@ -43,21 +49,32 @@ fn window(usage: &Usage, limits: &Limits) -> (u64, bool) {
     }
 }
 
-/// Guesses the window of the model named in the settings. The default model and aliases have the long window.
+/// Guesses the window of the model named in the settings.
 pub fn guessed_window(model: Option<&str>) -> u64 {
-    model
-        .filter(|model| model.starts_with("claude-") && !model.ends_with(LONG_SUFFIX))
-        .map_or(LONG, |model| guess(model, &Usage::default()))
+    model.filter(|model| !model.ends_with(LONG_SUFFIX)).map_or(LONG, |model| guess(model, &Usage::default()))
 }
 
+/// Claude Code assumes the long window for every model but the older versions of Claude.
 fn guess(model: &str, usage: &Usage) -> u64 {
-    let generation = model.split('-').find_map(|part| part.parse::<u32>().ok());
+    let is_old = version(model).is_some_and(|version| version < FIRST_LONG);
     let compacted_early = usage.compacted_at.is_some_and(|tokens| tokens <= SHORT);
-    if usage.peak > SHORT || (generation >= Some(5) && !compacted_early) {
-        LONG.max(usage.peak)
-    } else {
-        SHORT
-    }
+    if usage.peak <= SHORT && (is_old || compacted_early) { SHORT } else { LONG.max(usage.peak) }
+}
+
+/// The version in an id such as `claude-3-5-sonnet`, `us.anthropic.claude-opus-4-7-v1:0` or `claude-opus-4@20250514`.
+fn version(model: &str) -> Option<(u32, u32)> {
+    let (_, name) = model.rsplit_once("claude")?;
+    // A longer number is a date.
+    let number = |word: &str| word.parse().ok().filter(|_| word.len() <= 2);
+    let mut numbers =
+        name.split(|c: char| !c.is_ascii_alphanumeric()).map(number).skip_while(Option::is_none);
+    Some((numbers.next()??, numbers.next().flatten().unwrap_or(0)))
+}
+
+fn is_foreign(model: &str) -> bool {
+    !model.is_empty()
+        && !model.ends_with(LONG_SUFFIX)
+        && !FAMILIES.iter().any(|family| model.contains(family))
 }
 
 /// Tokens in the context, from an API response's `usage`.

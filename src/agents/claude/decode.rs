@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::branches::{RecordRole, RewindDetector};
 use super::context::{self, LONG_SUFFIX};
 use super::messages;
+use super::teams::Teammates;
 use super::test_runs::BackgroundTests;
 use super::tools::{self, Pending};
 use crate::agents::Decoder;
@@ -28,6 +29,7 @@ pub struct TranscriptDecoder {
     model: String,
     open: VecDeque<(String, Pending)>,
     branches: RewindDetector,
+    teammates: Teammates,
     background: BackgroundTests,
 }
 
@@ -73,6 +75,7 @@ impl Decoder for TranscriptDecoder {
             "ai-title" => events.extend(titled("aiTitle", false)),
             _ => {}
         }
+        self.teammates.follow(events);
     }
 }
 
@@ -102,7 +105,7 @@ impl TranscriptDecoder {
             let text = content.prose();
             self.set_model(&messages::chosen_model(&text).unwrap_or_default(), events);
             self.background.notification(&text, events);
-            messages::decode(&text, &record.object("origin").str("kind"), events);
+            self.message(&text, record, events);
             let prompted = events.iter().any(|event| matches!(event, Event::Prompt(_)));
             if prompted {
                 self.open.clear();
@@ -170,14 +173,16 @@ impl TranscriptDecoder {
             "plan_mode_exit" => events.push(Event::PlanModeLeft),
             "queued_command" => {
                 self.background.notification(&attachment.get("prompt").prose(), events);
-                messages::decode(
-                    &attachment.get("prompt").prose(),
-                    &attachment.object("origin").str("kind"),
-                    events,
-                );
+                self.message(&attachment.get("prompt").prose(), attachment, events);
             }
             _ => {}
         }
+    }
+
+    fn message(&mut self, text: &str, record: &Object<'_>, events: &mut Vec<Event>) {
+        let origin = record.object("origin").str("kind");
+        self.teammates.decode(text, &origin, events);
+        messages::decode(text, &origin, events);
     }
 
     fn set_model(&mut self, model: &str, events: &mut Vec<Event>) {

@@ -262,8 +262,13 @@ impl FakeSession {
     pub fn delegate(&mut self, description: &str, agent: &str) -> Result<Self> {
         let call = self.call("Agent", json!({"description": description}))?;
         self.result(&call, "Async agent launched.", json!({"status": "async_launched", "agentId": agent}))?;
-        Ok(Self {
-            transcript: self.transcript.with_extension("").join(format!("subagents/agent-{agent}.jsonl")),
+        Ok(self.writing_to(self.transcript.with_extension("").join(format!("subagents/agent-{agent}.jsonl"))))
+    }
+
+    /// A fake that writes the transcript of one of this session's subagents.
+    pub fn writing_to(&self, transcript: PathBuf) -> Self {
+        Self {
+            transcript,
             registry_path: self.registry_path.clone(),
             registry: self.registry.clone(),
             model: self.model.clone(),
@@ -272,7 +277,7 @@ impl FakeSession {
             last: None,
             before_prompts: Vec::new(),
             ..*self
-        })
+        }
     }
 
     /// Records that a background subagent has ended.

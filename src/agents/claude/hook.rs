@@ -10,7 +10,7 @@ use super::registry::{self, RegistryEntry};
 use super::settings::{self, Settings};
 use super::similarity::{CallSubject, Similarity};
 use super::tools::Decider;
-use super::{Claude, asking, blocks, branches, plugin};
+use super::{Claude, asking, blocks, branches, forms, plugin, subagent_files, teams};
 use crate::agents::fold::Fold;
 pub use crate::agents::hook::Caller; // old path, used
 use crate::agents::hook::{
@@ -22,9 +22,10 @@ use crate::agents::{is_plain_id, meter};
 use crate::domain::inbox::answer::Answer;
 use crate::domain::inbox::decision::Decision;
 use crate::domain::inbox::request::Request;
-use crate::domain::session::context::{Context, Usage};
+use crate::domain::session::context::Context;
 use crate::domain::session::identity::{Agent, Host};
 use crate::domain::session::state::Reported;
+use crate::system::clock;
 use crate::system::files::{Cached, MB};
 use crate::system::process::{self, StartInfo};
 use crate::system::tail::Tail;
@@ -49,16 +50,29 @@ const PLAN_MARKERS: [&str; 9] = [
 struct Input<'a> {
     origin: Origin,
     fields: Object<'a>,
-    length: u64,
+    text: &'a str,
+}
+
+impl Input<'_> {
+    fn length(&self) -> u64 {
+        self.text.len() as u64
+    }
+
+    fn is_form(&self) -> bool {
+        self.fields.str("hook_event_name") == "Elicitation"
+    }
 }
 
 impl Hook for Claude {
     fn caller(&self, variable: &dyn Fn(&str) -> Option<String>) -> Caller {
+        let pid = variable("CLAUDE_PID").and_then(|pid| pid.parse().ok());
+        let is_scripted = || pid.is_some_and(|pid| registry::is_scripted(&process::launch(pid, &[])));
         Caller {
             agent: Agent::Claude,
-            pid: variable("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
+            pid,
             project: variable("CLAUDE_PROJECT_DIR").map(PathBuf::from),
-            is_headless: variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry != "cli"),
+            is_headless: variable("CLAUDE_CODE_ENTRYPOINT")
+                .is_some_and(|entry| entry != "cli" && (!registry::is_editor(&entry) || is_scripted())),
             runs_subagents_in_foreground: variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS")
                 .is_some_and(|set| set == "1" || set == "true"),
         }
@@ -78,6 +92,11 @@ impl Hook for Claude {
             "PostToolBatch" => HookEvent::BatchEnded(
                 fields.get("tool_calls").items().filter_map(|call| hook_call(&call.object())).collect(),
             ),
+            "Elicitation" => HookEvent::Form(forms::in_payload(&fields)),
+            "ElicitationResult" => {
+                HookEvent::FormClosed { server: fields.str("mcp_server_name").into_owned() }
+            }
+            "Stop" => HookEvent::TurnEnded,
             "SubagentStart" => HookEvent::SubagentStarts,
             _ => return None,
         };
@@ -88,7 +107,7 @@ impl Hook for Claude {
             transcript: PathBuf::from(&*fields.str("transcript_path")),
             is_subagent: fields.get("agent_id").exists(),
         };
-        Some((Box::new(Input { origin, fields, length: text.len() as u64 }), occasion))
+        Some((Box::new(Input { origin, fields, text }), occasion))
     }
 
     fn may_change_plan(&self, line: &[u8]) -> bool {
@@ -154,24 +173,37 @@ impl Payload for Input<'_> {
 
     fn context(&self, caller: &Caller, windows: &BTreeMap<String, u64>) -> Option<Context> {
         let path = &self.origin.transcript;
-        let mut fold = Fold::new(Agent::Claude, Tail::of_end(path, MB + 2 * self.length));
+        let mut fold = Fold::new(Agent::Claude, Tail::of_end(path, MB + 2 * self.length()));
         fold.read(u64::MAX).ok()?;
-        let usage = Usage {
-            stated_window: self.fields.object("context_window").get("context_window_size").count(),
-            ..fold.transcript.usage
-        };
         let launch = caller.pid.map(|pid| process::launch(pid, &settings::VARIABLES)).unwrap_or_default();
-        let limits = Settings::default().limits(
+        let mut limits = Settings::default().limits(
             path.ancestors().nth(3)?,
             Some(caller.project.as_ref().unwrap_or(&self.origin.cwd)),
             &launch,
             &mut Vec::new(),
         );
-        Some(meter(Agent::Claude, &usage, &limits, windows))
+        limits.model_window = self.window().map(|(_, tokens)| tokens).or(limits.model_window);
+        Some(meter(Agent::Claude, &fold.transcript.usage, &limits, windows))
+    }
+
+    fn window(&self) -> Option<(String, u64)> {
+        let tokens = self.fields.object("context_window").get("context_window_size").count();
+        Some((self.fields.str("model").into_owned(), tokens.filter(|tokens| *tokens > 0)?))
+    }
+
+    fn in_lead(&self, caller: &Caller) -> Option<Box<dyn Payload + '_>> {
+        let id = settings::flag(&process::launch(caller.pid?, &[]), "--parent-session-id")?.to_owned();
+        let transcript = teams::lead_transcript(&self.origin.transcript, &id)?;
+        let origin =
+            Origin { id, transcript, cwd: self.origin.cwd.clone(), is_subagent: true, ..self.origin };
+        Some(Box::new(Input { origin, fields: Object::of(self.text), text: self.text }))
     }
 
     fn request(&self) -> (Request, Option<(String, String)>) {
-        (asking::in_payload(&self.fields), asker(&self.fields))
+        match self.is_form() {
+            true => (Request::McpForm(forms::in_payload(&self.fields)), asker(&self.fields)),
+            false => (asking::in_payload(&self.fields), asker(&self.fields)),
+        }
     }
 
     fn watch_call(&self, caller: &Caller) -> Option<Box<dyn CallWatcher>> {
@@ -179,7 +211,7 @@ impl Payload for Input<'_> {
     }
 
     fn with_answer(&self, asked: &Decision, answer: &Answer) -> Option<String> {
-        asking::reply(&self.fields, asked, answer)
+        if self.is_form() { forms::reply(answer) } else { asking::reply(&self.fields, asked, answer) }
     }
 
     fn with_verdict(&self, verdict: HookVerdict) -> String {
@@ -207,7 +239,7 @@ impl Payload for Input<'_> {
                 });
             }
         };
-        Tail::of_end(&self.origin.transcript, LOOKBACK_BYTES + 4 * self.length).read_lines(visit).ok()?;
+        Tail::of_end(&self.origin.transcript, LOOKBACK_BYTES + 4 * self.length()).read_lines(visit).ok()?;
         found
     }
 
@@ -224,6 +256,8 @@ fn asker(payload: &Object<'_>) -> Option<(String, String)> {
 /// Watches the registry and the transcript.
 struct Watcher {
     hides_dialog: bool,
+    /// An id that stands for the call, if the request is a form. One call can show several forms.
+    form: Option<String>,
     registry: PathBuf,
     entry: Cached<Option<RegistryEntry>>,
     first: RegistryEntry,
@@ -245,15 +279,19 @@ impl Watcher {
                 && caller.pid.is_none_or(|pid| pid == entry.pid)
                 && entry.is_running()
         })?;
-        let subagent =
-            asker(fields).map(|(id, _)| main.with_extension("").join(format!("subagents/agent-{id}.jsonl")));
+        let subagent = asker(fields).map(|(id, _)| subagent_files::with_id(&main, &id));
+        // A workflow runs its agents in its own foreground.
+        let is_in_background = subagent.as_deref().is_some_and(|path| !subagent_files::is_in_workflow(path))
+            && !caller.runs_subagents_in_foreground;
+        let form = || format!("form-{}-{}", std::process::id(), clock::now().timestamp_millis());
         let path = subagent.as_ref().unwrap_or(&main);
         (first.host != Host::Headless).then(|| Self {
-            hides_dialog: subagent.is_some() && !caller.runs_subagents_in_foreground,
+            hides_dialog: is_in_background || payload.is_form(),
+            form: payload.is_form().then(form),
             registry,
             entry: Cached::default(),
             first,
-            transcript: Tail::of_end(path, LOOKBACK_BYTES + 2 * payload.length),
+            transcript: Tail::of_end(path, LOOKBACK_BYTES + 2 * payload.length()),
             tool: fields.str("tool_name").into_owned(),
             subject: CallSubject::of(&fields.str("tool_name"), fields.get("tool_input")),
             open: Vec::new(),
@@ -281,6 +319,9 @@ impl CallWatcher for Watcher {
     }
 
     fn calls(&mut self) -> (Vec<String>, Option<String>) {
+        if let Some(form) = &self.form {
+            return (vec![form.clone()], None);
+        }
         let Self { transcript, tool, subject: own, open, nearest, .. } = self;
         // If the transcript does not exist yet, the next poll tries again.
         let _ = transcript.read_lines(|line| {

@@ -12,7 +12,6 @@ use crate::agents::stream::{CallEvent, HeadlessReport, StreamedTool};
 use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::launch::Start;
-use crate::domain::plan::files::name_of;
 use crate::domain::session::identity::{Agent, Host};
 use crate::system::{files, run};
 
@@ -85,7 +84,7 @@ impl Launcher for Claude {
     }
 
     fn parent_of(&self, transcript: &Path) -> Option<String> {
-        transcript.parent().filter(|folder| folder.ends_with("subagents"))?.parent().map(name_of)
+        super::subagent_files::parent_of(transcript)
     }
 
     fn spend(&self, record: &Object<'_>) -> Option<(String, u64)> {

@@ -71,11 +71,7 @@ struct Origin {
 
 impl InstructionLoader for Claude {
     fn stack(&self, place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
-        let paths = [
-            place.home.join("settings.json"),
-            place.folder.join(".claude/settings.json"),
-            place.folder.join(".claude/settings.local.json"),
-        ];
+        let paths = super::settings::files(place.home, Some(place.folder));
         let settings = MemorySettings(paths.iter().map(|path| probe.settings(path)).collect());
         let patterns = settings
             .0

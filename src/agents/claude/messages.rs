@@ -36,6 +36,7 @@ pub fn decode(text: &str, origin: &str, events: &mut Vec<Event>) {
     } else if text.starts_with("<command-") {
         command(text, events);
     } else if matches!(origin, "peer" | "task-notification")
+        || super::teams::is_message(text, origin)
         || (!matches!(origin, "" | "human") && Settlement::opening(text).is_some())
     {
         events.push(Event::TurnBegan);

@@ -6,6 +6,7 @@ mod context;
 mod decode;
 pub mod fake;
 mod flags;
+mod forms;
 pub mod hook;
 pub mod keybindings;
 mod launch;
@@ -20,10 +21,13 @@ mod similarity;
 mod skills;
 mod source;
 mod status_line;
+mod subagent_files;
+mod teams;
 mod test_runs;
 mod tools;
 pub mod typing;
 mod unregistered;
+mod workflows;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -31,11 +35,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::json::{Json, Object};
-use super::{Contact, Decoder, LiveSession, Messaging, Profile, Receipt, Source, Vendor, is_plain_id};
+use super::{Contact, Decoder, Journal, LiveSession, Messaging, Profile, Receipt, Source, Vendor};
 use crate::domain::inbox::answer::{Answer, Message};
 use crate::domain::inbox::decision::{Decision, Unanswerable};
 use crate::domain::inbox::request::Request;
 use crate::domain::session::context::{Context, Limits, Usage};
+use crate::domain::session::event::Subagent;
 use crate::domain::session::identity::{Agent, Home, Host};
 use crate::domain::session::state::Reported;
 use crate::domain::session::transcript::RunningSubagent;
@@ -88,18 +93,19 @@ impl Vendor for Claude {
     }
 
     fn subagent_transcript(&self, transcript: &Path, subagent: &RunningSubagent) -> Option<PathBuf> {
-        let folder = transcript.with_extension("").join("subagents");
-        let path = match &subagent.id {
-            Some(id) => is_plain_id(id).then(|| folder.join(format!("agent-{id}.jsonl")))?,
-            // A subagent in the foreground gives its id only when it ends.
-            None => files::list(&folder).ok()?.into_iter().find_map(|path| {
-                let transcript =
-                    PathBuf::from(format!("{}.jsonl", path.to_str()?.strip_suffix(".meta.json")?));
-                (Object::of(&files::read_text(&path).ok()?).str("toolUseId") == subagent.subagent.call)
-                    .then_some(transcript)
-            })?,
-        };
-        path.exists().then_some(path)
+        subagent_files::of_running(transcript, subagent)
+    }
+
+    fn subagent_transcripts(&self, transcript: &Path) -> Vec<PathBuf> {
+        subagent_files::all(transcript)
+    }
+
+    fn is_teammate(&self, id: &str) -> bool {
+        teams::is_teammate(id)
+    }
+
+    fn journal(&self, transcript: &Path, task: &Subagent) -> Option<Box<dyn Journal>> {
+        Some(Box::new(workflows::RunJournal::of(transcript, task)?))
     }
 
     fn in_same_home(&self, one: &Path, other: &Path) -> bool {
@@ -123,7 +129,9 @@ impl Messaging for Claude {
         match live.process.host {
             Host::Background => Some(Unanswerable::Background),
             Host::Headless => Some(Unanswerable::Headless),
+            Host::Editor => Some(Unanswerable::Editor),
             _ if live.reported == Reported::Suspended => Some(Unanswerable::Suspended),
+            _ if live.is_nested => Some(Unanswerable::Nested),
             _ => live.process.pane.is_none().then_some(Unanswerable::NoPane),
         }
     }

@@ -11,7 +11,7 @@ use crate::domain::Time;
 use crate::domain::session::identity::Host;
 use crate::domain::session::state::{Reported, Wait};
 use crate::system::files;
-use crate::system::process::{self, Running};
+use crate::system::process::{self, Running, StartInfo};
 
 /// The allowed error in a process's start time, which is derived from the boot time.
 const START_TOLERANCE: TimeDelta = TimeDelta::seconds(5);
@@ -58,9 +58,10 @@ impl RegistryEntry {
         // Claude Code overwrites the file before it truncates it, so old bytes may follow a shorter record.
         let text = Record::leading(text).map_or(text, |(_, length)| &text[..length]);
         let fields = Object::parse(text).map_err(|error| format!("not a session record: {error}"))?;
-        let host = match (&*fields.str("kind"), fields.str("entrypoint").starts_with("sdk")) {
-            ("bg", _) => Host::Background,
-            (_, true) => Host::Headless,
+        let host = match &*fields.str("entrypoint") {
+            _ if fields.str("kind") == "bg" => Host::Background,
+            entrypoint if entrypoint.starts_with("sdk") => Host::Headless,
+            entrypoint if is_editor(entrypoint) => Host::Editor,
             _ => Host::Terminal,
         };
         Ok(Self {
@@ -145,6 +146,16 @@ pub fn entries(home: &Path) -> impl Iterator<Item = (PathBuf, RegistryEntry)> {
     paths
         .filter(|path| path.extension() == Some("json".as_ref()))
         .filter_map(|path| Some((path.clone(), load(&path).ok()?)))
+}
+
+pub fn is_editor(entrypoint: &str) -> bool {
+    entrypoint == "claude-vscode" || entrypoint.starts_with("claude-desktop")
+}
+
+/// Whether a process is a `claude -p` with no app to ask. Run from an editor's session, it inherits that entrypoint.
+pub fn is_scripted(launch: &StartInfo) -> bool {
+    launch.arguments.iter().any(|word| word == "-p" || word == "--print")
+        && super::settings::flag(launch, "--permission-prompt-tool").is_none()
 }
 
 fn reported(fields: &Object<'_>) -> Reported {

@@ -1,26 +1,48 @@
-//! What a session's settings, environment and flags say about its context window.
+//! Finds a session's settings files, and reads what they, its environment and its flags say about its context window.
 
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::context::tokens;
 use crate::agents::json::Object;
 use crate::domain::session::context::Limits;
 use crate::domain::snapshot::Problem;
 use crate::system::files::{self, Cached};
+use crate::system::git::Checkout;
 use crate::system::process::StartInfo;
 
 const WINDOW: &str = "CLAUDE_CODE_AUTO_COMPACT_WINDOW";
+const MODEL_WINDOW: &str = "CLAUDE_CODE_MAX_CONTEXT_TOKENS";
 const SHORT_CONTEXT: &str = "CLAUDE_CODE_DISABLE_1M_CONTEXT";
 const PERCENT: &str = "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE";
 const NO_AUTO_COMPACT: &str = "DISABLE_AUTO_COMPACT";
 const NO_COMPACT: &str = "DISABLE_COMPACT";
 /// The only variables that ostler keeps from an agent's environment.
-pub const VARIABLES: [&str; 5] = [WINDOW, SHORT_CONTEXT, PERCENT, NO_AUTO_COMPACT, NO_COMPACT];
+pub const VARIABLES: [&str; 6] = [WINDOW, MODEL_WINDOW, SHORT_CONTEXT, PERCENT, NO_AUTO_COMPACT, NO_COMPACT];
 
-/// Caches the user, project, local and `--settings` files. Later ones override earlier ones.
+/// The user's and the project's settings files for a session in `folder`. Later ones override earlier ones.
+///
+/// The local settings of the repository's main working tree apply in all its subfolders and worktrees.
+pub fn files(home: &Path, folder: Option<&Path>) -> Vec<PathBuf> {
+    let mut paths = vec![home.join("settings.json")];
+    if let Some(folder) = folder {
+        let root =
+            Checkout::containing(folder).map(|checkout| checkout.repository).filter(|root| root != folder);
+        paths.push(folder.join(".claude/settings.json"));
+        paths.extend(
+            [folder].into_iter().chain(root.as_deref()).map(|one| one.join(".claude/settings.local.json")),
+        );
+    }
+    paths
+}
+
+/// Caches a session's [`files`] and its `--settings` file.
 #[derive(Default)]
-pub struct Settings([Cached<Result<Layer, String>>; 4]);
+pub struct Settings {
+    /// The working folder and the `--settings` file for which `layers` were listed.
+    listed_for: Option<(Option<PathBuf>, Option<PathBuf>)>,
+    layers: Vec<(PathBuf, Cached<Result<Layer, String>>)>,
+}
 
 #[derive(Debug, Default)]
 struct Layer {
@@ -38,15 +60,15 @@ impl Settings {
         launch: &StartInfo,
         problems: &mut Vec<Problem>,
     ) -> Limits {
-        let in_project = |name| cwd.map(|cwd| cwd.join(".claude").join(name));
         let given = flag(launch, "--settings");
         let inline = given.filter(|given| given.trim_start().starts_with('{'));
-        let paths = [
-            Some(home.join("settings.json")),
-            in_project("settings.json"),
-            in_project("settings.local.json"),
-            given.filter(|_| inline.is_none()).zip(cwd).map(|(path, cwd)| cwd.join(path)),
-        ];
+        let file = given.filter(|_| inline.is_none()).zip(cwd).map(|(path, cwd)| cwd.join(path));
+        let wanted = Some((cwd.map(Path::to_owned), file.clone()));
+        if self.listed_for != wanted {
+            self.layers =
+                files(home, cwd).into_iter().chain(file).map(|path| (path, Cached::default())).collect();
+            self.listed_for = wanted;
+        }
         let mut limits = Limits::default();
         let mut variables = launch.variables.clone();
         let mut apply = |layer: &Layer| {
@@ -55,12 +77,11 @@ impl Settings {
             limits.never_compacts = layer.compacts.map_or(limits.never_compacts, |compacts| !compacts);
             variables.extend(layer.variables.iter().cloned());
         };
-        for (cached, path) in self.0.iter_mut().zip(paths) {
-            let Some(path) = path else { continue };
-            match cached.get(&path, load) {
+        for (path, cached) in &mut self.layers {
+            match cached.get(path, load) {
                 Ok(layer) => apply(layer),
                 Err(error) => {
-                    problems.push(Problem::new(path, format!("{error}; the context meter may be off")))
+                    problems.push(Problem::new(&*path, format!("{error}; the context meter may be off")))
                 }
             }
         }
@@ -72,6 +93,8 @@ impl Settings {
             limits.window = tokens(window);
             limits.window_by_model.clear();
         }
+        limits.unknown_model_window = variable(MODEL_WINDOW).and_then(tokens);
+        limits.model_window = limits.unknown_model_window.filter(|_| is_set(NO_COMPACT));
         limits.short_context_only = is_set(SHORT_CONTEXT);
         limits.never_compacts |= is_set(NO_AUTO_COMPACT) || is_set(NO_COMPACT);
         limits.compact_at_percent = variable(PERCENT).and_then(tokens).filter(|percent| *percent <= 100);

@@ -40,6 +40,7 @@ struct Registered {
     unreadable_since: Option<Time>,
     launch: Option<(Time, StartInfo)>,
     flags: Option<Flags>,
+    is_nested: bool,
     /// Caches the search for a process in a container: the entry's start time, and the host's pid for it if found.
     contained: Option<(Option<Time>, Option<u32>)>,
     settings: Settings,
@@ -153,6 +154,8 @@ impl Registered {
         if self.launch.as_ref().map(|(known, _)| *known) != started {
             self.launch = started.map(|started| (started, process::launch(entry.pid, &settings::VARIABLES)));
             self.flags = None;
+            self.is_nested =
+                started.is_some() && entry.pane.is_some() && crate::terminals::is_nested(entry.pid);
         }
         let unknown = StartInfo::default();
         let launch = self.launch.as_ref().map_or(&unknown, |(_, launch)| launch);
@@ -170,8 +173,11 @@ impl Registered {
             process: Process {
                 pid: running.and(Some(entry.pid)),
                 started: entry.started.or(started),
-                host: entry.host,
-                pane: running.and(entry.pane),
+                host: match entry.host {
+                    Host::Editor if super::registry::is_scripted(launch) => Host::Headless,
+                    host => host,
+                },
+                pane: running.and(entry.pane).filter(|_| !self.is_nested && entry.host != Host::Editor),
             },
             reported: if running.is_some_and(|running| running.stopped) {
                 Reported::Suspended
@@ -182,6 +188,7 @@ impl Registered {
             name: entry.name,
             cwd: entry.cwd,
             job,
+            is_nested: self.is_nested,
             asked: Vec::new(),
             transcript,
         }

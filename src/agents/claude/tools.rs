@@ -33,6 +33,8 @@ pub enum Pending {
         name: String,
     },
     PullRequest,
+    Workflow,
+    Wakeup,
     /// Reads a background task's output, or stops it.
     Task {
         id: String,
@@ -109,6 +111,8 @@ pub fn begin(block: &Object<'_>, batch: &str, events: &mut Vec<Event>) -> Pendin
             after.extend(names_a_review(&skill).then(|| Event::ReviewRequested(skill.clone())));
             (about(&skill), CallKind::Plain, Pending::Skill { name: skill })
         }
+        "Workflow" => (about(&input.str("name")), CallKind::Plain, Pending::Workflow),
+        "ScheduleWakeup" => (about(&input.str("reason")), CallKind::Plain, Pending::Wakeup),
         "TaskOutput" | "TaskStop" | "KillShell" => {
             let id = input.string("task_id").or(input.string("shell_id")).unwrap_or_default();
             (about(""), CallKind::Delegation, Pending::Task { id, stops: name != "TaskOutput" })
@@ -230,6 +234,10 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
             shell_ended(effects, first_line(&script), &result(), output, events)
         }
         Pending::Subagent => subagent_returned(call, &result(), output(), events),
+        Pending::Workflow => super::workflows::receipt(&result(), events),
+        Pending::Wakeup => events.push(Event::WakesAt(
+            result().get("scheduledFor").epoch_millis().filter(|due| due.timestamp() > 0),
+        )),
         Pending::Skill { name } => skill_ended(name, &result(), events),
         Pending::PullRequest => {
             events.push(Event::PullRequestOpened { url: effects::pull_request_url(&output()) })
@@ -282,6 +290,9 @@ fn skill_ended(name: String, result: &Object<'_>, events: &mut Vec<Event>) {
 
 /// The call's result is either the subagent's report or only a confirmation that the subagent started.
 fn subagent_returned(call: String, result: &Object<'_>, output: String, events: &mut Vec<Event>) {
+    if let Some(id) = result.string("teammate_id") {
+        return events.push(Event::SubagentDetached { call, id });
+    }
     let in_receipt = || Some(output.split_once("agentId: ")?.1.split_whitespace().next()?.to_owned());
     let is_receipt = result.str("status") == "async_launched" || output.starts_with("Async agent launched");
     let id = result

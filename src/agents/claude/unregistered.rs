@@ -39,7 +39,9 @@ fn live(pid: u32, key: &Path, now: Time) -> Option<LiveSession> {
     let program = launch.arguments.iter().take(2).position(|word| word.contains("claude"))?;
     let is_session =
         !launch.arguments.get(program + 1).is_some_and(|word| SUBCOMMANDS.contains(&word.as_str()));
-    (is_session && process::has_terminal(pid) && !running.stopped).then(|| LiveSession {
+    // A teammate in a pane never registers.
+    let is_teammate = super::settings::flag(&launch, "--team-name").is_some();
+    (is_session && !is_teammate && process::has_terminal(pid) && !running.stopped).then(|| LiveSession {
         id: format!("starting-{pid}"),
         process: Process { pid: Some(pid), started: Some(running.started), host: Host::Terminal, pane: None },
         reported: Reported::Waiting(Wait::Dialog),
@@ -53,5 +55,6 @@ fn live(pid: u32, key: &Path, now: Time) -> Option<LiveSession> {
         limits: Limits::default(),
         asked: Vec::new(),
         job: None,
+        is_nested: false,
     })
 }

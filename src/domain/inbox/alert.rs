@@ -63,7 +63,7 @@ impl Topic {
         match &*decision.request {
             _ if decision.is_contradicted => Self::Failure,
             Request::Permission(_) => Self::Permission,
-            Request::Questions { .. } => Self::Question,
+            Request::Questions { .. } | Request::McpForm(_) => Self::Question,
             Request::Plan(_) | Request::PlanDialog { .. } => Self::Plan,
             Request::Waiver(Waiver::Overrule { .. }) => Self::Dispute,
             Request::Waiver(Waiver::SkipReview { .. }) => Self::SkipReview,

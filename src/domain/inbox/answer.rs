@@ -163,6 +163,16 @@ impl Answer {
             (Self::Yes { scope: Scope::Once, note }, Request::Failure { .. }) => reply(TRY_AGAIN, note),
             (Self::Yes { scope: Scope::Once, note: None }, Request::Context { note: None }) => Ok(self),
             (_, Request::Dialog { .. }) => Err(Unanswerable::Dialog.explain(Default::default())),
+            (_, Request::McpForm(form)) if !form.takes_yes_or_no() => {
+                Err(Unanswerable::Unsupported.explain(Default::default()))
+            }
+            (
+                Self::Yes { scope: Scope::Once, note: None } | Self::No { reason: None },
+                Request::McpForm(_),
+            ) => Ok(self),
+            (_, Request::McpForm(_)) => {
+                Err("this form takes an approval or a rejection, with no message".to_owned())
+            }
             (_, Request::PlanDialog { .. }) => {
                 Err("press Esc in the agent's terminal, or dismiss this item".to_owned())
             }
@@ -247,6 +257,7 @@ impl Answer {
     pub fn describe(&self, request: &Request) -> String {
         let (yes, no) = match Kind::of(request) {
             Kind::Plan => ("Approved", "Sent back"),
+            Kind::McpForm => ("Accepted", "Declined"),
             Kind::Dispute => ("Sided with the agent", "Sided with the reviewer"),
             Kind::SkipReview => ("Allowed a review to be skipped", "Refused to skip a review"),
             Kind::Drift => ("Locked again", "Asked to restore the plan"),

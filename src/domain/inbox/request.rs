@@ -18,6 +18,7 @@ pub enum Request {
         /// Whether the agent waits for the answer.
         blocks: bool,
     },
+    McpForm(McpForm),
     Plan(Proposal),
     /// A plan was answered from ostler, and the agent's terminal may still show its dialog.
     PlanDialog {
@@ -97,6 +98,31 @@ pub struct Proposal {
     pub is_checkpoint: bool,
 }
 
+/// A question that an MCP server puts to the user.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct McpForm {
+    pub server: String,
+    pub message: String,
+    /// Each field's name, and what the form says about it.
+    pub fields: Vec<(String, String)>,
+    /// The page that accepting would open.
+    pub url: Option<String>,
+}
+
+impl McpForm {
+    /// Fields are filled in, and pages are opened, only in the agent's own dialog.
+    pub fn takes_yes_or_no(&self) -> bool {
+        self.fields.is_empty() && self.url.is_none()
+    }
+
+    /// All but the message, as names and values.
+    pub fn details(&self) -> Vec<(String, String)> {
+        let fields = self.fields.iter().map(|(name, meaning)| (format!("field {name}"), meaning.clone()));
+        let url = self.url.iter().map(|url| ("opens".to_owned(), url.clone()));
+        [("MCP server".to_owned(), self.server.clone())].into_iter().chain(url).chain(fields).collect()
+    }
+}
+
 /// An approved plan whose file has since changed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Drift {
@@ -144,6 +170,7 @@ impl Request {
                 headline(&format!("{tool} {}", details.first().map_or("", |(_, value)| value)))
             }
             Self::Questions { questions, .. } => headline(&questions.iter().map(|one| &one.text).join(" ")),
+            Self::McpForm(form) => headline(&format!("{}: {}", form.server, form.message.trim_start())),
             Self::Plan(proposal) => prose::title(&proposal.text),
             Self::PlanDialog { title } => format!("Press Esc in its terminal, which may still offer {title}"),
             Self::Waiver(waiver) => waiver.summary(),

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::event::Compaction;
+use super::transcript::Transcript;
+use crate::domain::Time;
 
 /// What the transcript says about the context.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -46,10 +48,31 @@ pub struct Limits {
     /// A window smaller than the model's own.
     pub window: Option<u64>,
     pub window_by_model: Vec<(String, u64)>,
+    /// The model's own window, if the agent has reported it, or the user's setting applies to every model.
+    pub model_window: Option<u64>,
+    /// The window that the user set for models that the agent does not know.
+    pub unknown_model_window: Option<u64>,
     pub short_context_only: bool,
     pub compact_at_percent: Option<u64>,
     pub compact_at_tokens: Option<u64>,
     pub never_compacts: bool,
+}
+
+/// The size of a model's window, as the agent with this pid told it to the hook.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ToldWindow {
+    pub pid: u32,
+    pub model: String,
+    pub tokens: u64,
+    pub at: Time,
+}
+
+impl ToldWindow {
+    /// `None` if the model has changed since. A gateway may give the same model another name in the transcript.
+    pub fn tokens_in(&self, transcript: &Transcript) -> Option<u64> {
+        let is_same = transcript.usage.model.as_ref() == Some(&self.model);
+        (is_same || transcript.model_named <= Some(self.at)).then_some(self.tokens)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -33,6 +33,8 @@ pub enum Event {
     /// The user ran one of the agent's own commands, such as `/clear`.
     Commanded(String),
     PluginsReloaded,
+    /// The agent will start a turn by itself at this time. `None` cancels that.
+    WakesAt(Option<crate::domain::Time>),
     /// The agent asked questions, and continued without waiting for the answers.
     Asked {
         id: String,

@@ -102,6 +102,8 @@ pub struct Transcript {
     /// The latest calls for which the user answered the agent's own dialog.
     pub answered_in_terminal: VecDeque<String>,
     pub plugins_reloaded: Option<Time>,
+    /// When the agent will start a turn by itself, and when it scheduled that.
+    pub wakeup: Option<(Time, Option<Time>)>,
     pub subagents: Vec<RunningSubagent>,
     /// Whether the last turn ended with subagents running. Their reports will start another turn.
     pub expects_subagents: bool,
@@ -148,6 +150,7 @@ impl Transcript {
             Event::Prompt(text) => self.prompt(&text, mark),
             Event::Queued(_) | Event::Commanded(_) | Event::Titled { .. } => {}
             Event::PluginsReloaded => self.plugins_reloaded = mark.at,
+            Event::WakesAt(due) => self.wakeup = due.map(|due| (due, mark.at)),
             Event::Asked { id, questions } => {
                 self.aside.open.truncate(OPEN);
                 self.aside.open.insert(0, (id, questions, mark));

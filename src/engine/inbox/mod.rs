@@ -6,12 +6,14 @@ pub mod checkpoint_decisions;
 pub mod delivery;
 pub mod dialogs;
 pub mod duplicate_calls;
+pub mod forms;
 pub mod handoffs;
 pub mod pending;
 pub mod plan_dialogs;
 pub mod presence;
 pub mod refusals;
 pub mod retries;
+pub mod wakeups;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,7 +22,7 @@ use super::{Context, RunMode};
 use crate::agents::{LiveSession, vendor};
 use crate::config::EngineConfig;
 use crate::domain::Time;
-use crate::domain::inbox::decision::{Route, Unanswerable};
+use crate::domain::inbox::decision::{Decision, Kind, Route, Unanswerable};
 use crate::domain::inbox::request::Request;
 use crate::domain::plan::work::Phase;
 use crate::domain::session::Session;
@@ -98,12 +100,17 @@ impl Decisions {
             let messages = message_route(&cx.config, key.home.agent, live);
             let hooks = hooks.iter().filter(|row| row.waiting.session == name).collect();
             let memory = self.requests.entry(key).or_default();
-            let decisions =
+            let mut decisions =
                 Inbox { session, sources, hooks, unheld, messages, drift, cx, memory }.decisions();
-            // The agent reports itself as busy while a hook holds a subagent's request.
-            if let Some(held) = decisions.iter().find(|decision| decision.hides_dialog()) {
+            if live.process.host == Host::Editor {
+                decisions.iter_mut().for_each(point_to_editor);
+            }
+            // The agent reports itself as busy while a hook holds a request, and its transcript has no forms.
+            if let Some(held) = decisions.iter().find(|one| one.hides_dialog() || one.kind() == Kind::McpForm)
+            {
+                let asks = matches!(held.kind(), Kind::Question | Kind::McpForm);
                 session.status = Status {
-                    state: State::Waiting(Wait::Permission),
+                    state: State::Waiting(if asks { Wait::Question } else { Wait::Permission }),
                     activity: Some(held.summary.clone()),
                     since: held.since,
                 };
@@ -123,6 +130,15 @@ impl Decisions {
                 snapshot.setup_offer = self.setup_offer.get_or_insert_with(|| offer(&cx.config)).clone();
             }
         }
+    }
+}
+
+/// Replaces the reasons that would send the user to a terminal.
+fn point_to_editor(decision: &mut Decision) {
+    if let Route::Closed(why @ (Unanswerable::NoHook | Unanswerable::Dialog | Unanswerable::Unsupported)) =
+        &mut decision.route
+    {
+        *why = Unanswerable::Editor;
     }
 }
 

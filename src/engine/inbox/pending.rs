@@ -13,7 +13,7 @@ use crate::domain::inbox::hook_pairing::{Waiter, pair};
 use crate::domain::inbox::request::{Act, Permission, Proposal, Request};
 use crate::domain::plan::PlanSource;
 use crate::domain::session::Session;
-use crate::domain::session::event::{Ending, Event};
+use crate::domain::session::event::{CallKind, Ending, Event};
 use crate::domain::session::identity::Host;
 use crate::domain::session::state::{OpenCall, State, Wait};
 use crate::domain::session::transcript::Turn;
@@ -93,6 +93,7 @@ impl Inbox<'_> {
         self.drop_running_commands(&mut found);
         found.extend(self.sent_to_hooks(&answers, !found.is_empty()));
         found.extend(self.held_by_server());
+        found.extend(self.open_forms());
         found.extend(self.awaiting_a_message());
         if found.is_empty() {
             found.extend(self.plan_after_turn().or_else(|| self.unheld(&answers)));
@@ -137,11 +138,14 @@ impl Inbox<'_> {
         }
         asking.retain(|(row, _)| row.waiting.hides_dialog || self.has_dialog());
         let open = self.sources.open_calls();
-        // Nested subagents are not tracked, so for their calls trust the hook.
+        // Nested subagents are not tracked, and forms are not recorded, so for those trust the hook.
         let is_unfollowed = |call: &str| {
             let mut own =
                 asking.iter().filter(|(row, _)| row.waiting.calls.iter().any(|known| known == call));
-            own.any(|(_, known)| known.subagent.as_ref().is_some_and(|(id, _)| !self.sources.follows(id)))
+            own.any(|(_, known)| {
+                matches!(*known.request, Request::McpForm(_))
+                    || known.subagent.as_ref().is_some_and(|(id, _)| !self.sources.follows(id))
+            })
         };
         let is_open = |call: &str| {
             !is_answered(answers, call)
@@ -256,13 +260,18 @@ impl Inbox<'_> {
         if self.memory.settles_at.is_some() {
             return None;
         }
-        Some(match likeliest {
+        // A question that no call asks comes from the agent itself or from an MCP server.
+        let is_asking =
+            |open: &OpenCall<'_>| !matches!(open.call.kind, CallKind::Plain | CallKind::Delegation);
+        Some(match likeliest.filter(|(open, _)| wait != Wait::Question || is_asking(open)) {
             Some((open, has_rival)) => {
                 Decision { is_guess: has_rival || !is_certain, ..self.of_call(open, self.unheld) }
             }
             None => {
-                let request =
-                    Arc::new(Request::unseen("Waiting for a permission. Open its terminal to see which."));
+                let request = Arc::new(match wait {
+                    Wait::Question => Request::Dialog { question: None },
+                    _ => Request::unseen("Waiting for a permission. Open its terminal to see which."),
+                });
                 self.new_decision(
                     &format!("wait {}", millis(status.since)),
                     request,

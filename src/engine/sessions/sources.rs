@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use super::reader::Reader;
 use crate::agents::LiveSession;
-use crate::agents::fold::SubagentFold;
+use crate::agents::subagents::SubagentFold;
 use crate::domain::session::state::{OpenCall, Reported, StateInputs};
-use crate::domain::session::transcript::{RunningSubagent, Transcript};
+use crate::domain::session::transcript::{RunningSubagent, Transcript, Turn};
 
 pub static NO_TRANSCRIPT: LazyLock<Transcript> = LazyLock::new(Transcript::default);
 
@@ -33,9 +33,14 @@ impl<'a> Sources<'a> {
     }
 
     pub fn evidence(&self) -> StateInputs<'a> {
+        // An agent reports itself busy for as long as it has a teammate in a pane, even an idle one.
+        let is_idle = self.live.reported == Reported::Busy
+            && self.subagents.is_empty()
+            && matches!(self.transcript().turn, Turn::Over(_))
+            && self.reader.is_some_and(|reader| reader.fold().has_idle_teammates());
         StateInputs {
-            reported: &self.live.reported,
-            reported_since: self.live.reported_since,
+            reported: if is_idle { &Reported::Idle } else { &self.live.reported },
+            reported_since: self.live.reported_since.filter(|_| !is_idle),
             process_began: self.live.process.started,
             transcript: self.transcript(),
             subagents: self

@@ -11,12 +11,16 @@ use super::user_location::Located;
 use crate::agents::LiveSession;
 use crate::config::EngineConfig;
 use crate::domain::Time;
+use crate::domain::session::context::ToldWindow;
 use crate::domain::session::identity::SessionKey;
 use crate::domain::session::quota::Quota;
 use crate::domain::session::state::{Reported, Wait};
 use crate::domain::session::transcript::Turn;
 use crate::domain::session::{Place, Session};
 use crate::domain::snapshot::Problem;
+use crate::hook::windows;
+use crate::store::Folder;
+use crate::system::files::Cached;
 
 /// An agent reports idle before its last records are written, and for an instant when a subagent ends.
 const SETTLE_DELAY: TimeDelta = TimeDelta::milliseconds(350);
@@ -35,6 +39,8 @@ pub struct Tracked {
     held: Option<(Reported, Option<Time>, Time)>,
     /// The cached row. `None` when it must be rebuilt.
     session: Option<Session>,
+    window_file: Cached<Option<ToldWindow>>,
+    window: Option<ToldWindow>,
     pub user: Located,
 }
 
@@ -49,6 +55,8 @@ impl Tracked {
             placed: None,
             held: None,
             session: None,
+            window_file: Cached::default(),
+            window: None,
             user: Located::default(),
         }
     }
@@ -85,6 +93,14 @@ impl Tracked {
     pub fn follow(&mut self) {
         if self.reader.as_mut().is_some_and(Reader::follow) {
             self.session = None;
+        }
+    }
+
+    /// Reads the size of the context window that the hook was told.
+    pub fn follow_window(&mut self, folder: &Folder) {
+        let window = self.window_file.get(&folder.window(&self.key.stored()), windows::read);
+        if *window != self.window {
+            (self.window, self.session) = (window.clone(), None);
         }
     }
 
@@ -128,6 +144,9 @@ impl Tracked {
         if let Some((reported, since, _)) = &self.held {
             (live.reported, live.reported_since) = (reported.clone(), *since);
         }
+        let told = self.window.as_ref().filter(|told| Some(told.pid) == live.process.pid);
+        let told = told.zip(transcript).and_then(|(told, transcript)| told.tokens_in(transcript));
+        live.limits.model_window = told.or(live.limits.model_window);
         let parts = Parts {
             key: self.key.clone(),
             place: self.place.clone(),

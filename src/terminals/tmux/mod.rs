@@ -11,7 +11,7 @@ use rustix::fs::{Mode, OFlags};
 
 use super::{Pane, PaneScreen, Server, Terminal};
 use crate::domain::launch::PaneAddress;
-use crate::system::process::StartInfo;
+use crate::system::process::{self, StartInfo};
 use crate::system::run;
 
 /// For this long after a key press, the user is assumed to be at the terminal.
@@ -80,6 +80,20 @@ impl Terminal for Tmux {
     fn pane(&self, socket: &Path, id: &str) -> Option<Box<dyn Pane>> {
         id.strip_prefix('%')?.parse::<u32>().ok()?;
         Some(Box::new(TmuxPane { socket: socket.to_owned(), id: id.to_owned() }))
+    }
+
+    /// Each terminal has a session of its own, and the leader of a pane's session is a child of the server.
+    fn is_nested(&self, pid: u32) -> bool {
+        let check = || {
+            let server =
+                process::launch(pid, &["TMUX"]).variable("TMUX")?.rsplit(',').nth(1)?.parse().ok()?;
+            // A server in another pid namespace cannot be compared.
+            process::launch(server, &[]).program().starts_with(self.name()).then_some(())?;
+            let leader =
+                rustix::process::getsid(Some(rustix::process::Pid::from_raw(pid.try_into().ok()?)?)).ok()?;
+            Some(process::running(leader.as_raw_pid().cast_unsigned())?.parent != server)
+        };
+        check() == Some(true)
     }
 
     /// A pane is recorded as `session:@window.%pane`.

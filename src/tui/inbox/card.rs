@@ -48,6 +48,10 @@ pub fn render(
     let source = digest(&format!("{} {:?}", decision.id, decision.request));
     match &*decision.request {
         Request::Permission(permission) => text.require(&source, self::permission(permission, cells)),
+        Request::McpForm(form) => {
+            let message = verbatim::text(&form.message, &Row::default(), Role::Strong, cells);
+            text.require(&source, [message, details(&form.details(), cells)].concat())
+        }
         Request::Plan(plan) if plan.text.is_empty() => {
             text.rows.extend(Row::of(&decision.summary, Role::Failure).wrapped(cells))
         }
@@ -161,14 +165,18 @@ fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> 
         Route::Closed(Unanswerable::Cycle) => {
             Some("The work is left in place. Run the same command again to continue.".to_owned())
         }
-        Route::Closed(unanswerable @ (Unanswerable::NoPane | Unanswerable::Headless)) => {
-            Some(format!("Watch-only: {}.", unanswerable.explain(decision.session.home.agent)))
-        }
+        Route::Closed(
+            unanswerable @ (Unanswerable::NoPane
+            | Unanswerable::Nested
+            | Unanswerable::Headless
+            | Unanswerable::Editor),
+        ) => Some(format!("Watch-only: {}.", unanswerable.explain(decision.session.home.agent))),
         Route::Closed(unanswerable) => {
             Some(format!("Watch-only: {}.{to_pane}", unanswerable.explain(decision.session.home.agent)))
         }
         Route::Hook { hides_dialog: true, .. } => Some(format!(
-            "The subagent's own dialog is held back for up to a minute.{}",
+            "The {}'s own dialog is held back for up to a minute.{}",
+            if decision.asker.is_some() { "subagent" } else { "agent" },
             key(Action::HandBack, "shows it now")
         )),
         _ => None,
@@ -195,7 +203,7 @@ fn dispute(finding: &str, because: &str, cells: usize) -> Vec<Row> {
     Row::columns(&[(left, half), (right, half)], &Row::of(" │ ", Role::Faint))
 }
 
-fn permission(Permission { act, details, .. }: &Permission, cells: usize) -> Vec<Row> {
+fn permission(Permission { act, details: fields, .. }: &Permission, cells: usize) -> Vec<Row> {
     let change = |change: &FileChange| {
         let heading = Row::of(format!("{} ", visible(&change.verb)), Role::Base)
             .text(visible(&change.path.to_string_lossy()), Role::Strong);
@@ -206,6 +214,12 @@ fn permission(Permission { act, details, .. }: &Permission, cells: usize) -> Vec
         Act::Edit(changes) => changes.iter().flat_map(change).collect(),
         Act::Use(tool) => Row::of(visible(tool), Role::Strong).wrapped(cells),
     };
+    rows.extend(details(fields, cells));
+    rows
+}
+
+fn details(details: &[(String, String)], cells: usize) -> Vec<Row> {
+    let mut rows = Vec::new();
     let names = details.iter().map(|(name, _)| name.len()).max().unwrap_or(0).min(cells / 2) + 2;
     for (name, value) in details {
         let (indent, name) = (Row::blank(2), Row::of(visible(name), Role::Muted));

@@ -60,6 +60,8 @@ impl App {
         }
         Some(match (action, answerable.map(|decision| &*decision.request)) {
             (Action::Approve, Some(Request::Permission(_))) => "allow",
+            (Action::Approve, Some(Request::McpForm(_))) => "accept",
+            (Action::Reject, Some(Request::McpForm(_))) => "decline",
             (Action::Approve, Some(Request::Plan(_))) => "approve",
             (Action::Approve, Some(Request::Waiver(Waiver::Overrule { .. }))) => "side with agent",
             (Action::Approve, Some(Request::Waiver(Waiver::SkipReview { .. }))) => "allow the skip",
@@ -175,6 +177,14 @@ impl App {
             (Action::Dismiss, _) => self.issue(Command::Dismiss(shown.id.clone())),
             (Action::Snooze, _) => self.issue(Command::Snooze(shown.id.clone())),
             (Action::HandBack, _) => self.issue(Command::HandBack(shown.id.clone())),
+            (Action::Reject, Request::McpForm(_)) => {
+                let no = Command::Answer { shown: Arc::clone(&shown), answer: Answer::No { reason: None } };
+                self.offer(
+                    "The MCP server takes no reason",
+                    Vec::new(),
+                    vec![("Decline".to_owned(), vec![no])],
+                );
+            }
             (Action::Reject, request) => {
                 let title = match request {
                     Request::Plan(_) => format!("Send the plan back to {project}, with a note"),

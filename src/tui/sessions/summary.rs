@@ -111,6 +111,7 @@ fn host(session: &Session) -> Option<String> {
         (Host::Daemon, _) => Some("on the daemon".to_owned()),
         (Host::Background, _) => Some("in the background".to_owned()),
         (Host::Headless, _) => Some("headless".to_owned()),
+        (Host::Editor, _) => Some("in an editor or app".to_owned()),
     }
 }
 

@@ -126,7 +126,11 @@ fn rows(app: &App, session: &Session, columns: &Columns, selected: bool) -> Vec<
     let gauges = state(app, session).then(track(session, columns.step_label)).then(context);
     let with_activity = |row: Row| {
         let room = columns.total.saturating_sub(row.width() + 1);
-        row.then(summary::activity(&session.status).clipped(room))
+        row.then(
+            Row::of(symbols::headless(session), Role::Muted)
+                .then(summary::activity(&session.status))
+                .clipped(room),
+        )
     };
     if columns.two_rows {
         let place = project.gap(1).text(session.place.branch.as_deref().unwrap_or_default(), Role::Muted);

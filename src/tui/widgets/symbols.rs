@@ -1,6 +1,7 @@
 //! Symbols for states, steps and meters. Each meaning has its own shape, so it never depends on colour alone.
 
 use crate::config::theme::Role;
+use crate::domain::identity::Host;
 use crate::domain::inbox::alert::Topic;
 use crate::domain::inbox::decision::{self, Decision};
 use crate::domain::plan::progress::StepStatus;
@@ -42,11 +43,18 @@ pub fn decision(decision: &Decision) -> (&'static str, &'static str, Role) {
         }
         Topic::Finished => ("○", "finished", Role::Muted),
         Topic::Failure => ("✗", "failed", Role::Failure),
+        Topic::Question if decision.kind() == decision::Kind::McpForm => ("◆", "form", Role::Attention),
         Topic::SkipReview => ("◆", "skip review", Role::Attention),
         Topic::Plan if decision.can_be_dismissed() => ("◇", "open dialog", Role::Attention),
         _ if decision.can_be_dismissed() => ("◇", decision.kind().name(), Role::Attention),
         _ => ("◆", decision.kind().name(), Role::Attention),
     }
+}
+
+/// The label that precedes the activity of a run that no user attends. A cycle's row has marks of its own.
+pub fn headless(session: &Session) -> &'static str {
+    let is_headless = session.process.as_ref().is_some_and(|process| process.host == Host::Headless);
+    if is_headless && session.cycle.is_none() { "headless · " } else { "" }
 }
 
 /// The label that precedes a session's request to the user.

@@ -24,10 +24,30 @@ const GATED_TOOLS: &str =
 const EARLIER_GATED_TOOLS: [&str; 1] =
     ["^(Bash|Edit|MultiEdit|Write|NotebookEdit|mcp__.*__create_pull_request)$"];
 
+/// The events that earlier versions of ostler did not handle, each with an event whose handler it shares.
+const ADDED_EVENTS: [(&str, &str); 3] =
+    [("Elicitation", "PermissionRequest"), ("ElicitationResult", "PostToolUse"), ("Stop", "PostToolUse")];
+
 pub fn upgraded(folder: &Path) -> Option<(PathBuf, String)> {
-    let hooks = files::read_text(&folder.join(HOOKS)).ok()?;
-    let earlier = EARLIER_GATED_TOOLS.into_iter().find(|earlier| hooks.contains(earlier))?;
-    Some((folder.join(HOOKS), hooks.replace(earlier, GATED_TOOLS)))
+    let old = files::read_text(&folder.join(HOOKS)).ok()?;
+    let text =
+        EARLIER_GATED_TOOLS.iter().fold(old.clone(), |text, earlier| text.replace(earlier, GATED_TOOLS));
+    let text = serde_json::from_str(&text).ok().and_then(with_added_events).map_or(text, document);
+    (text != old).then(|| (folder.join(HOOKS), text))
+}
+
+/// `None` if the file has any of these events, because then the user has removed the others.
+fn with_added_events(mut file: Value) -> Option<Value> {
+    let hooks = file.get_mut("hooks")?.as_object_mut()?;
+    ADDED_EVENTS.iter().all(|(event, _)| !hooks.contains_key(*event)).then_some(())?;
+    for (event, like) in ADDED_EVENTS {
+        hooks.extend(hooks.get(like).cloned().map(|handlers| (event.to_owned(), handlers)));
+    }
+    Some(file)
+}
+
+fn document(value: Value) -> String {
+    format!("{value:#}\n")
 }
 
 pub fn files(words: &[&str]) -> Vec<(&'static str, String)> {
@@ -42,9 +62,11 @@ pub fn files(words: &[&str]) -> Vec<(&'static str, String)> {
         "PostToolUse": run(SHORT_TIMEOUT_SECS),
         "PostToolUseFailure": run(SHORT_TIMEOUT_SECS),
         "SessionStart": run(LONG_TIMEOUT_SECS),
+        "Elicitation": run(PERMISSION_TIMEOUT_SECS),
+        "ElicitationResult": run(SHORT_TIMEOUT_SECS),
+        "Stop": run(SHORT_TIMEOUT_SECS),
     }});
     let manifest =
         json!({"name": "ostler", "description": "Lets you answer this session's requests from ostler"});
-    let document = |value: Value| format!("{value:#}\n");
     vec![(".claude-plugin/plugin.json", document(manifest)), (HOOKS, document(hooks))]
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::agents::claude::settings::{flag, is_true};
+use crate::agents::claude::settings::{self, flag, is_true};
 use crate::agents::hook::{Switch, SwitchCache};
 use crate::agents::json::{Json, Object};
 use crate::system::files;
@@ -30,12 +30,7 @@ pub fn find(
         (cache.entry(file.clone()).or_default().get(&file, load).clone(), Some(file))
     };
     // Later layers override earlier ones.
-    let mut layers = vec![read(home.join("settings.json"), false)];
-    if let Some(project) = project {
-        let root = project.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(project);
-        layers.push(read(project.join(".claude/settings.json"), false));
-        layers.extend([project, root].map(|folder| read(folder.join(".claude/settings.local.json"), false)));
-    }
+    let mut layers = Vec::from_iter(settings::files(home, project).into_iter().map(|file| read(file, false)));
     match flag(&launch, "--settings") {
         Some(inline) if inline.trim_start().starts_with('{') => layers.push((parse(inline, false), None)),
         Some(file) => layers.extend(project.map(|project| read(project.join(file), false))),
