@@ -21,6 +21,7 @@ pub mod hook;
 mod instruction_loader;
 pub mod json;
 mod launch;
+mod mcp_form;
 mod messaging;
 mod ownership;
 mod profile;

@@ -4,6 +4,7 @@ mod checkpoints;
 mod claude_answers;
 mod claude_sessions;
 mod codex_answers;
+mod codex_mcp;
 mod codex_threads;
 mod cycles;
 mod gates;

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::mcp;
 use crate::agents::json::{Json, Object};
 use crate::domain::inbox::answer::{Answer, Scope};
 use crate::domain::inbox::request::{Act, Choice, FileChange, Permission, Question, Request};
@@ -30,6 +31,9 @@ const BOOKKEEPING: [&str; 13] = [
 
 /// A stable key for a request. An item may ask twice (after a sandbox failure), and JSON-RPC ids end with the daemon.
 pub fn reference(message: &Object<'_>) -> Option<String> {
+    if message.str("method") == mcp::METHOD {
+        return Some(mcp::reference(message));
+    }
     let params = message.object("params");
     let is_known = [COMMAND, FILE_CHANGE, ACCESS, QUESTIONS].contains(&&*message.str("method"));
     let parts =
@@ -47,6 +51,7 @@ pub fn request(message: &Object<'_>, changes: Option<Json<'_>>) -> Option<Reques
     let params = message.object("params");
     let (act, always) = match &*message.str("method") {
         QUESTIONS => return Some(questions(&params)),
+        mcp::METHOD => return Some(mcp::request(&params)),
         COMMAND => {
             let kind = params
                 .string("kind")
@@ -160,6 +165,7 @@ pub fn result(message: &Object<'_>, request: &Request, answer: &Answer) -> Optio
                 .map(|(question, chosen)| (&question.key, json!({"answers": chosen})));
             json!({"answers": Value::from_iter(answers)})
         }
+        (mcp::METHOD, ..) => mcp::result(&params, answer)?,
         (COMMAND | FILE_CHANGE, Answer::No { .. }, _) => json!({"decision": "decline"}),
         (COMMAND, Answer::Yes { scope: Scope::Always, .. }, _) => {
             json!({"decision": always_allow_decision(&params)?.0})

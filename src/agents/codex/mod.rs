@@ -9,6 +9,7 @@ pub mod fake;
 mod flags;
 mod instructions;
 mod launch;
+mod mcp;
 mod plan_dialog;
 mod progress;
 mod rollouts;

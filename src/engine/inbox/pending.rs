@@ -232,7 +232,10 @@ impl Inbox<'_> {
     fn held_by_server(&self) -> Vec<Decision> {
         let mut found = Vec::new();
         for asked in &self.sources.live.asked {
-            let route = Route::Server { thread: asked.thread.clone() };
+            let route = match &*asked.request {
+                Request::McpForm(form) if !form.takes_yes_or_no() => Route::Closed(Unanswerable::Unsupported),
+                _ => Route::Server { thread: asked.thread.clone() },
+            };
             let mut decision =
                 self.new_decision(&asked.reference, Arc::clone(&asked.request), asked.since, route);
             decision.asker = (asked.thread != self.session.key.id)
