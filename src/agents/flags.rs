@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Contact, vendor};
-use crate::domain::plan::files::name_of;
+use crate::domain::file_kinds::name_of;
+use crate::domain::identity::Agent;
 use crate::domain::session::Session;
-use crate::domain::session::identity::Agent;
 use crate::text::width::clip;
 
 pub trait CommandLine: Sync {

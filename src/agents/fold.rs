@@ -9,10 +9,10 @@ use crate::agents::vendor;
 use crate::domain::evidence::activity::Activity;
 use crate::domain::identity::Agent;
 use crate::domain::plan::checkpoint::Ask;
+use crate::domain::problem::Problem;
 use crate::domain::session::event::{Edit, Event};
 use crate::domain::session::transcript::{RunningSubagent, Transcript};
-use crate::domain::snapshot::Problem;
-use crate::domain::{Time, files, prose};
+use crate::domain::{Time, file_kinds, prose};
 use crate::system::files::read_text;
 use crate::system::tail::{Reached, Tail};
 
@@ -69,7 +69,7 @@ impl Fold {
                 }
                 Event::Asking { ask: Ask::Plan { file, title: title @ None, .. }, .. }
                 | Event::Submitted { ask: Ask::Plan { file, title: title @ None, .. }, .. } => {
-                    *title = read_text(&files::resolve(file, transcript.cwd.as_deref()))
+                    *title = read_text(&file_kinds::resolve(file, transcript.cwd.as_deref()))
                         .ok()
                         .map(|text| prose::title(&text))
                 }

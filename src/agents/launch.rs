@@ -6,12 +6,12 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::Contact;
+use super::headless_output::{CallEvent, HeadlessReport};
 use super::json::Object;
-use super::stream::{CallEvent, HeadlessReport};
 use crate::domain::Time;
+use crate::domain::identity::SessionKey;
 use crate::domain::inbox::answer::Message;
 use crate::domain::launch::Start;
-use crate::domain::session::identity::SessionKey;
 
 pub trait Launcher: Sync {
     /// The arguments that start a session. `None` if there is no terminal and this kind of start needs one.

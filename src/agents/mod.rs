@@ -13,30 +13,30 @@ macro_rules! registry {
 }
 pub(crate) use registry;
 
-pub mod checkpoint;
-pub mod effects;
+pub mod checkpoint_command;
+pub mod command_effects;
 pub mod flags;
 pub mod fold;
+pub mod headless_output;
 pub mod hook;
 mod instruction_loader;
 pub mod json;
 mod launch;
 mod mcp_form;
 mod messaging;
-mod ownership;
+mod process_owner;
 mod profile;
 pub mod records;
-mod secrets;
-pub mod stream;
+mod storable_arguments;
 pub mod subagents;
 mod vendor;
 
+pub use headless_output::HeadlessReport;
 pub use instruction_loader::{InstructionLoader, LoadContext};
 pub use launch::{Launcher, Stopping};
 pub use messaging::{Asked, Contact, MaybeDelivered, Messaging, Receipt};
-pub use ownership::OwnedProcess;
+pub use process_owner::OwnedProcess;
 pub use profile::Profile;
-pub use stream::HeadlessReport;
 use vendor::is_plain_id;
 pub use vendor::{Decoder, Feed, Journal, LiveSession, Scan, Source, Vendor, meter};
 

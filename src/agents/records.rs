@@ -10,10 +10,11 @@ use serde::de::IgnoredAny;
 
 use super::json::{Object, Record};
 use super::{Decoder, vendor};
+use crate::domain::identity::{Agent, Home};
 use crate::domain::inbox::request::Request;
-use crate::domain::session::event::{Event, Mark};
-use crate::domain::session::identity::{Agent, Home};
-use crate::domain::snapshot::Problem;
+use crate::domain::problem::Problem;
+use crate::domain::session::event::Event;
+use crate::domain::timeline::Mark;
 use crate::system::files::MB;
 use crate::system::tail::{self, LINE_LIMIT, Piece, Reached, Tail};
 

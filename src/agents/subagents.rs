@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use crate::agents::records::Records;
 use crate::agents::{Journal, vendor};
 use crate::domain::Time;
-use crate::domain::files;
+use crate::domain::file_kinds;
 use crate::domain::identity::Agent;
+use crate::domain::problem::Problem;
 use crate::domain::review::SubagentOutcome;
 use crate::domain::session::event::{Edit, Ending, Event, Subagent, SubagentRole};
 use crate::domain::session::transcript::{RunningSubagent, Transcript, Turn};
-use crate::domain::snapshot::Problem;
 use crate::domain::timeline::Mark;
 use crate::system::tail::{Reached, Tail};
 
@@ -67,7 +67,7 @@ impl SubagentFold {
         let is_due = |mark: &Mark| until.is_none() || mark.at <= until;
         let mut apply = |event: Event, mark| {
             if let Event::Edited(edit) = &event {
-                let path = files::resolve(&edit.path, transcript.cwd.as_deref());
+                let path = file_kinds::resolve(&edit.path, transcript.cwd.as_deref());
                 if edits.len() < EDITS && edits.iter().all(|known| known.path != path) {
                     edits.push(Edit { path, change: edit.change.clone() });
                 }

@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 use super::json::Object;
 use super::{Asked, InstructionLoader, Launcher, Messaging, flags, records, vendor};
 use crate::domain::Time;
-use crate::domain::diagnosis::DoctorCheck;
+use crate::domain::doctor_check::DoctorCheck;
+use crate::domain::identity::{Agent, Home};
+use crate::domain::problem::Problem;
 use crate::domain::session::Process;
 use crate::domain::session::context::{Context, Limits, Usage};
 use crate::domain::session::event::{Event, Subagent};
-use crate::domain::session::identity::{Agent, Home};
 use crate::domain::session::state::Reported;
 use crate::domain::session::transcript::RunningSubagent;
-use crate::domain::snapshot::{Problem, Snapshot};
+use crate::domain::snapshot::Snapshot;
 
 pub trait Vendor: Messaging + InstructionLoader + Launcher + flags::CommandLine {
     fn source(&self, home: &Home) -> Box<dyn Source>;

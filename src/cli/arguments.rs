@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 
 use crate::domain::evidence::gate::Gate;
-use crate::domain::session::identity::Agent;
+use crate::domain::identity::Agent;
 use crate::hook::Checkpoint;
 
 const ID: &str = "A decision's id from `ostler inbox`, or the start of one";

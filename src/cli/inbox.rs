@@ -10,9 +10,9 @@ use super::output::{Output, columns};
 use crate::config::EngineConfig;
 use crate::domain::inbox::answer::{Answer, Message, Scope};
 use crate::domain::inbox::decision::{Decision, Standing};
-use crate::domain::inbox::form::Form;
+use crate::domain::inbox::question_form::Form;
 use crate::domain::inbox::request::{Act, Request};
-use crate::domain::plan::checkpoint::Waiver;
+use crate::domain::review::waiver::Waiver;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::oneshot::command::CommandRunner;
 use crate::protocol::{Command, Failure, FailureKind, Outcome, Reply};
@@ -21,7 +21,7 @@ use crate::system::clock;
 use crate::text::blank_runs;
 use crate::text::escape::visible;
 use crate::text::units::elapsed;
-use crate::tui::{outside, symbols};
+use crate::tui::{external_programs, symbols};
 
 pub fn inbox(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Result<()> {
     let snapshot = CommandRunner::open(engine_config).snapshot;
@@ -116,9 +116,9 @@ pub fn tell(reply: Reply, engine_config: &EngineConfig, output: &Output<'_>) -> 
             .try_for_each(|proposal| super::lifecycle::accept(proposal, engine_config, output)),
         Ok(Outcome::Done(report)) => output.line(report),
         Ok(Outcome::Switched) => Ok(()),
-        Ok(Outcome::Attach(program)) => outside::run(&program),
+        Ok(Outcome::Attach(program)) => external_programs::run(&program),
         Err(Failure { kind: FailureKind::NoRoute { text }, message, .. }) => {
-            bail!("{message}; {}", outside::copy(here, &text))
+            bail!("{message}; {}", external_programs::copy(here, &text))
         }
         Err(Failure { kind: FailureKind::Held { pane }, message: reason, .. }) => {
             let words = crate::terminals::pane_at(&pane)?.command_to_show(here.server.as_ref());

@@ -11,7 +11,7 @@ use super::arguments::Instructions;
 use super::output::{Output, columns, show_progress};
 use crate::config::EngineConfig;
 use crate::domain::Time;
-use crate::domain::session::identity::Agent;
+use crate::domain::identity::Agent;
 use crate::engine::oneshot::instructions::InstructionsRunner;
 use crate::instructions::changeset::PathState;
 use crate::instructions::line_endings::plain;

@@ -12,7 +12,7 @@ use crate::config::EngineConfig;
 use crate::domain::history::PastSession;
 use crate::domain::inbox::answer::Message;
 use crate::domain::launch::{Launch, Options, RestartProposal, Start};
-use crate::domain::snapshot::Problem;
+use crate::domain::problem::Problem;
 use crate::engine::oneshot::command::CommandRunner;
 use crate::engine::oneshot::history::{self, HistoryRunner};
 use crate::protocol::Command;

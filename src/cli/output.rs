@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::config::UiConfig;
-use crate::domain::snapshot::Problem;
+use crate::domain::problem::Problem;
 use crate::text::escape::{self, sanitize};
 use crate::text::units::tilde;
 use crate::text::width::{pad, width};

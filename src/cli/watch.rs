@@ -8,7 +8,7 @@ use tokio::sync::mpsc::Receiver;
 
 use super::output::Output;
 use crate::config::EngineConfig;
-use crate::domain::snapshot::Problem;
+use crate::domain::problem::Problem;
 use crate::engine::{RunMode, redact_problem};
 use crate::protocol::{Alert, Update};
 use crate::runtime;

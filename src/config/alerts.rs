@@ -7,7 +7,7 @@ use chrono::{NaiveTime, TimeDelta};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::source::TomlSource;
+use super::toml_file::TomlSource;
 use super::{Environment, Within};
 use crate::domain::inbox::alert::{Channel, Rules, Topic};
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use directories::BaseDirs;
 
-use crate::domain::session::identity::Agent;
+use crate::domain::identity::Agent;
 use crate::terminals::Server;
 
 #[derive(Clone, Debug, Default)]

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::source::TomlSource;
+use super::toml_file::TomlSource;
 use super::{ContextTable, Environment, File, Handoffs, projects};
 use crate::domain::evidence::gate::Project;
 

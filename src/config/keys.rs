@@ -8,7 +8,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::source::TomlSource;
+use super::toml_file::TomlSource;
 use crate::domain::identity::Agent;
 
 /// The screen on which an action works. For a shared key, an action of one screen takes priority over `Both`.

@@ -5,8 +5,8 @@ pub mod environment;
 pub mod for_hook;
 pub mod keys;
 pub mod projects;
-pub mod source;
 pub mod theme;
+pub mod toml_file;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,12 +17,12 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::domain::evidence::gate::Project;
-use crate::domain::session::identity::{Agent, Home};
+use crate::domain::identity::{Agent, Home};
 use alerts::Alerts;
 pub use environment::{Environment, TerminalInfo};
 use keys::{Action, Binding, Keymap};
-use source::TomlSource;
 use theme::Theme;
+use toml_file::TomlSource;
 
 const PROMPTS: [&str; 4] = [
     "What should we save to memory from this?",

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::Environment;
-use super::source::TomlSource;
+use super::toml_file::TomlSource;
 use crate::domain::evidence::gate::Project;
 
 pub type Tables = BTreeMap<Spanned<PathBuf>, ProjectTable>;

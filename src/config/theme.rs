@@ -8,7 +8,7 @@ use ratatui::style::{Color, Modifier, Style};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::source::TomlSource;
+use super::toml_file::TomlSource;
 
 const DEFAULT: &str = "terminal";
 pub const BUILT_IN: [(&str, &str); 4] = [

@@ -9,7 +9,7 @@ use globset::GlobBuilder;
 use regex::regex;
 use serde::{Deserialize, Serialize};
 
-use crate::agents::stream::StreamedTool;
+use crate::agents::headless_output::StreamedTool;
 use crate::system::files;
 use crate::text::shell::{self, ShellCommand};
 

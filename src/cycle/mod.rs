@@ -2,15 +2,15 @@
 
 mod agent_commits;
 mod baseline;
+mod change_attribution;
+mod change_times;
 mod expected_writes;
 mod git;
-mod ownership;
 mod prompts;
-mod recording;
 mod resume_point;
-mod runner;
 mod spec;
 mod steps;
+mod subprocesses;
 
 use std::io::{IsTerminal, stderr};
 use std::path::Path;
@@ -24,12 +24,12 @@ use crate::config::EngineConfig;
 use crate::domain::cycle::{Cycle, Run, RunStatus};
 use crate::store::{Folder, Store};
 use crate::system::clock;
+use change_attribution::Ownership;
 use git::Tree;
-use ownership::Ownership;
 use resume_point::ResumePoint;
-use runner::{Interrupted, Runner};
 use spec::CycleSpec;
 use steps::Steps;
+use subprocesses::{Interrupted, Runner};
 
 /// Returns the report of the latest run of a cycle file.
 pub fn report(engine_config: &EngineConfig, file: &Path) -> Result<Cycle> {

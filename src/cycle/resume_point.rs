@@ -7,8 +7,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::baseline::{Baseline, hash};
+use super::change_attribution::{OutsideChange, Ownership};
 use super::git::Tree;
-use super::ownership::{OutsideChange, Ownership};
 use super::spec::CycleSpec;
 use crate::domain::cycle::{Run, RunStatus};
 use crate::store::Store;

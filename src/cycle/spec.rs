@@ -9,9 +9,9 @@ use itertools::Itertools;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::config::source::TomlSource;
+use crate::config::toml_file::TomlSource;
 use crate::config::{Environment, projects};
-use crate::domain::session::identity::Agent;
+use crate::domain::identity::Agent;
 
 const SCENARIO: &str = "{scenario}";
 const GREEN: &str = "Make {scenario} pass, with the least change that is right.";

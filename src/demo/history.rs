@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 
 use super::DemoHome;
 use super::sessions::claude_in;
-use crate::domain::session::identity::Agent;
+use crate::domain::identity::Agent;
 use crate::domain::session::quota::QuotaWindow;
 use crate::store::{Folder, Store};
 use crate::system::clock;

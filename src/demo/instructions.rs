@@ -4,7 +4,7 @@ use std::io::Result;
 use std::os::unix::fs::symlink;
 
 use super::{DemoHome, write};
-use crate::domain::session::identity::Agent;
+use crate::domain::identity::Agent;
 
 const PRINCIPLES: &str = "\
 # How I work

@@ -18,7 +18,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use crate::config::{Config, EngineConfig, Environment};
-use crate::domain::session::identity::{Agent, Home};
+use crate::domain::identity::{Agent, Home};
 use sessions::DemoSessions;
 
 /// The time between two steps of the busy sessions.

@@ -11,8 +11,8 @@ use super::replies::{self, OpenDialog, UserAnswer};
 use super::workflow_session::WorkflowSession;
 use crate::agents::claude::fake::FakeSession;
 use crate::agents::codex;
-use crate::domain::session::handoff;
-use crate::domain::session::identity::Agent;
+use crate::domain::handoff;
+use crate::domain::identity::Agent;
 
 pub const ACKNOWLEDGEMENT: &str = "I have your message. A real agent would now act on it.";
 

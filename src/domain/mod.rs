@@ -2,9 +2,9 @@
 
 pub mod comment;
 pub mod cycle;
-pub mod diagnosis;
+pub mod doctor_check;
 pub mod evidence;
-pub mod files;
+pub mod file_kinds;
 pub mod handoff;
 pub mod history;
 pub mod identity;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::domain::history::{PastSession, Recap};
 use crate::domain::identity::{Home, SessionKey};
 use crate::domain::inbox::decision::{Decision, DecisionId};
-pub use crate::domain::problem::Problem; // old path, used
+use crate::domain::problem::Problem;
 use crate::domain::session::Session;
 use crate::domain::session::quota::Quota;
 use crate::domain::session::state::State;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::domain::plan::comment::{Comment, PlanComments};
+use crate::domain::comment::{Comment, PlanComments};
 use crate::domain::session::Session;
 use crate::engine::store_handle::StoreHandle;
 use crate::engine::unsaved_text::Unstored;

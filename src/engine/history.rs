@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::{Context, Done, Effect, RunMode, Task};
 use crate::domain::Time;
 use crate::domain::history::{Findings, Milestone, PastSession, Recap};
-use crate::domain::session::identity::SessionKey;
+use crate::domain::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
 use crate::index::{Index, IndexEntry, IndexSnapshot};
 use crate::protocol::Update;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use strum::IntoStaticStr;
 
-use super::alerts::{self, outgoing::Outgoing};
+use super::alerts::{self, redaction::Outgoing};
 use super::evidence::EvidenceInputs;
 use super::evidence::source_checks::{Checked, SourceCheck};
 use super::inbox::answering::Outbound;

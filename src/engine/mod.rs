@@ -32,15 +32,16 @@ use sessions::reader::Reader;
 use crate::agents::{self, Feed};
 use crate::config::EngineConfig;
 use crate::domain::Time;
-use crate::domain::session::identity::{Home, SessionKey};
+use crate::domain::identity::{Home, SessionKey};
+use crate::domain::problem::Problem;
 use crate::domain::session::{Session, drop_superseded};
-use crate::domain::snapshot::{Problem, Snapshot};
+use crate::domain::snapshot::Snapshot;
 use crate::protocol::{Outcome, Reply, Request, RequestId, Update};
 use crate::setup;
 use crate::store::Folder;
 use crate::store::requests::RequestRow;
 use crate::system::files::MB;
-pub use alerts::outgoing::redact_problem;
+pub use alerts::redaction::redact_problem;
 use instructions::InstructionFiles;
 pub use jobs::{Done, Job, Task};
 use sessions::detail::Selection;
@@ -151,14 +152,14 @@ pub struct Engine {
 #[derive(Default)]
 struct Features {
     scanner: sessions::Scanner,
-    branches: sessions::branches::Branches,
+    branches: sessions::git_branch::Branches,
     selection: Option<Selection>,
     decisions: inbox::Decisions,
     outbox: inbox::Outbox,
-    presence: inbox::presence::Presence,
+    presence: inbox::dashboard_presence::Presence,
     dialog_checks: inbox::plan_dialogs::Checks,
     plans: plan::Plans,
-    gates: plan::gates::Gates,
+    gates: plan::gate_status::Gates,
     launches: lifecycle::launches::Launches,
     restarts: lifecycle::restarts::Restarts,
     lost_sessions: lifecycle::lost_sessions::LostSessions,
@@ -227,7 +228,7 @@ impl Features {
         }
         self.launches.settle(cx, &snapshot, &mut effects);
         if cx.mode != RunMode::Once {
-            inbox::dialogs::release_held_dialogs(cx, &snapshot, &mut effects);
+            inbox::unreadable_dialogs::release_held_dialogs(cx, &snapshot, &mut effects);
             self.tests.start_source_checks(cx, &mut effects);
             self.outbox.poll_handoffs(cx, &snapshot, &mut effects);
             effects.extend(self.dialog_checks.poll(cx, &snapshot));
@@ -297,7 +298,7 @@ impl Features {
             tracked.follow();
             tracked.follow_window(&cx.store.folder);
         }
-        inbox::dialogs::check_dialog_panes(cx, effects);
+        inbox::unreadable_dialogs::check_dialog_panes(cx, effects);
         self.job_failures.retain(|_, (_, at)| (cx.now - *at).abs() < FAILURE_DURATION);
         effects.push(Effect::Watch(self.folders(cx)));
     }
@@ -307,7 +308,7 @@ impl Features {
         of_sources
             .chain(cx.sessions.values().flat_map(Tracked::folders))
             .chain([cx.store.folder.signals()])
-            .chain(plan::gates::config_folders(cx))
+            .chain(plan::gate_status::config_folders(cx))
             .collect()
     }
 

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use super::{Context, RunMode};
-use crate::domain::session::identity::Home;
+use crate::domain::identity::Home;
 use crate::domain::session::quota::Quota;
 
 #[derive(Default)]

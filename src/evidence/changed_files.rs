@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::domain::Time;
 use crate::domain::evidence::{Base, Commit, Stage, Unopened};
-use crate::domain::snapshot::Problem;
+use crate::domain::problem::Problem;
 use crate::system::files::{self, MB, WHOLE_FILE_LIMIT};
 use crate::system::git::Checkout;
 use crate::system::git_plumbing::{Git, paths};

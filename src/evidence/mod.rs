@@ -1,7 +1,8 @@
 //! Gathers the evidence for a session's work from its diff and its test runs.
 
 pub mod changed_files;
-pub mod commands;
+pub mod changes_since_run;
+pub mod command_kinds;
 mod hidden_tests;
 mod hunks;
 pub mod languages;
@@ -14,7 +15,6 @@ pub mod runners;
 mod script_shape;
 mod session_checks;
 mod side_effects;
-pub mod source_changes;
 mod source_files;
 pub mod test_matching;
 pub mod test_outline;
@@ -29,7 +29,7 @@ use crate::domain::evidence::Evidence;
 use crate::domain::evidence::activity::Activity;
 use crate::domain::evidence::gate::Project;
 use crate::domain::plan::progress::Progress;
-use crate::domain::snapshot::Problem;
+use crate::domain::problem::Problem;
 use changed_files::{Changes, Since};
 
 /// Everything that is known about a session apart from its diff.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::test_scopes::enter;
-use crate::domain::plan::files::normalize;
+use crate::domain::file_kinds::normalize;
 use crate::domain::prose::is_among;
 use crate::text::shell::ShellCommand;
 

@@ -7,8 +7,8 @@ use super::off_limits::destination;
 use crate::domain::Time;
 use crate::domain::evidence::activity::{Activity, Score, TestOutcome, TestRun};
 use crate::domain::evidence::test_scope::TestScope;
+use crate::domain::file_kinds::is_markdown;
 use crate::domain::identity::Agent;
-use crate::domain::plan::files::is_markdown;
 use crate::system::git::Checkout;
 
 /// The ways in which a script can name the root of its working tree.

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::commands::{invocation, may_run_tests, runner_of};
+use super::command_kinds::{invocation, may_run_tests, runner_of};
 use super::runner_output::{Reading, Source};
 use crate::domain::evidence::activity::TestOutcome;
 use crate::domain::prose::is_among;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use chrono::{SubsecRound, TimeDelta};
 use itertools::Itertools;
 
-use super::source_changes::SourceTree;
+use super::changes_since_run::SourceTree;
 use super::weakened_tests::{Judgement, NewTest};
 use super::{SessionFacts, off_limits};
 use crate::domain::evidence::activity::{TestOutcome, TestRun};
@@ -14,13 +14,13 @@ use crate::domain::evidence::checklist;
 use crate::domain::evidence::gate::{Gate, Project};
 use crate::domain::evidence::test_status::{SourcePath, judge, last_pass};
 use crate::domain::evidence::{Evidence, FileDiff, FileStatus, Finding, FindingKind};
+use crate::domain::file_kinds::is_markdown;
 use crate::domain::plan::PlanStatus;
-use crate::domain::plan::checkpoint::Ruling;
-use crate::domain::plan::files::is_markdown;
+use crate::domain::problem::Problem;
 use crate::domain::review::Subject;
 use crate::domain::review::review_summary::deciding;
-use crate::domain::session::event::Mark;
-use crate::domain::snapshot::Problem;
+use crate::domain::review::waiver::Ruling;
+use crate::domain::timeline::Mark;
 use crate::system::files;
 use crate::text::units::count;
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::SessionFacts;
 use super::off_limits::destination;
 use crate::domain::evidence::{FileDiff, Footprint, FootprintKind};
+use crate::domain::file_kinds::name_of;
 use crate::domain::identity::Agent;
-use crate::domain::plan::files::name_of;
 
 const MANIFESTS: &str = "Cargo.toml package.json pyproject.toml setup.py setup.cfg Pipfile tox.ini pytest.ini go.mod corral.json Gemfile pom.xml build.gradle build.gradle.kts Makefile justfile Dockerfile CMakeLists.txt flake.nix";
 const LOCKS: [&str; 5] = [".lock", "-lock.json", "-lock.yaml", "go.sum", "lock.json"];

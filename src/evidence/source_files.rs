@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use crate::domain::file_kinds::is_markdown;
 use crate::domain::identity::Agent;
-use crate::domain::plan::files::is_markdown;
 use crate::domain::prose::is_among;
 use crate::system::git::Checkout;
 use crate::system::git_plumbing::Git;

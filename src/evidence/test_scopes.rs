@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::commands::{invocation, is_runner, is_test_task, runs_hooks};
+use super::command_kinds::{invocation, is_runner, is_test_task, runs_hooks};
 use super::runners::Runner;
 use crate::domain::evidence::test_scope::TestScope;
 use crate::domain::prose::is_among;

@@ -4,14 +4,16 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use super::commands::{is_display_only, may_run_tests, may_write, runs_hooks, runs_tests, shows_history};
+use super::command_kinds::{
+    is_display_only, may_run_tests, may_write, runs_hooks, runs_tests, shows_history,
+};
 use super::output_origin::{self, OutputOrigin};
 use super::runner_output::{self, Reading, Source};
 use super::script_shape::ScriptShape;
 use super::{runners, test_scopes};
 use crate::domain::evidence::activity::{ExitMeaning, Score, TestOutcome, TestRun};
 use crate::domain::prose::is_among;
-use crate::domain::session::event::Mark;
+use crate::domain::timeline::Mark;
 use crate::text::shell::{self, ShellCommand};
 
 /// Returns the script's commands, and the folder in which each runs, relative to the script's starting folder.

@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use crate::agents::checkpoint::{Script, read_plan};
+use crate::agents::checkpoint_command::{Script, read_plan};
 use crate::agents::hook::{Caller, HookCall, HookVerdict, Payload, Tool};
-use crate::domain::inbox::decision::digest;
-use crate::domain::inbox::prose::title;
-use crate::domain::plan::checkpoint::{Ask, Ruling, Settlement, Waiver, briefing};
-use crate::domain::plan::comment::with_comments;
+use crate::domain::comment::with_comments;
+use crate::domain::identity::digest;
+use crate::domain::plan::checkpoint::{Ask, Settlement};
+use crate::domain::prose::title;
+use crate::domain::review::waiver::{Ruling, Waiver, briefing};
 use crate::store::{Folder, Store};
 use crate::system::clock;
 use crate::system::files;

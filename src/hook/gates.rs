@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 
 use super::checkpoints::poll_until;
 use super::{Paths, gate_config};
-use crate::agents::effects::Effects;
+use crate::agents::command_effects::Effects;
 use crate::agents::fold::Fold;
 use crate::agents::hook::{Caller, HookCall, Origin, Payload, Tool};
 use crate::domain::evidence::gate::{Gate, Project};
-use crate::domain::plan::files::{FileKind, classify, is_markdown};
+use crate::domain::file_kinds::{FileKind, classify, is_markdown};
+use crate::domain::identity::stored_name;
 use crate::domain::plan::{End, PlanStatus, last_agreed};
 use crate::domain::review::review_summary::lack_of_review;
-use crate::domain::session::identity::stored_name;
 use crate::domain::session::state::State;
 use crate::domain::session::transcript::Transcript;
 use crate::evidence::off_limits;

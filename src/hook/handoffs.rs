@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use crate::agents::hook::{Caller, Payload};
 use crate::config::for_hook::ForHook;
+use crate::domain::handoff::{self, Handoff, Occasion};
+use crate::domain::identity::{Agent, stored_name};
 use crate::domain::plan::{PlanStatus, last_agreed};
 use crate::domain::session::context::Context;
-use crate::domain::session::handoff::{self, Handoff, Occasion};
-use crate::domain::session::identity::{Agent, stored_name};
 use crate::domain::session::transcript::Transcript;
 use crate::plan::drift;
 use crate::store::{Folder, Store};

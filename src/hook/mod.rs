@@ -1,24 +1,24 @@
 //! The hook that an agent runs. It makes no decisions of its own, and prints nothing on any error.
 
 mod checkpoints;
+pub mod context_window;
 pub mod gate_config;
 mod gates;
 pub mod handoffs;
-mod heard;
 mod permission_wait;
-pub mod windows;
+mod proof_of_running;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-pub use crate::agents::checkpoint::Checkpoint;
+pub use crate::agents::checkpoint_command::Checkpoint;
 use crate::agents::flags::Flags;
 use crate::agents::hook::{Caller, HookEvent, HookVerdict, Payload, SEPARATOR};
 use crate::config::for_hook::ForHook;
+use crate::domain::HOOK_TEXT_LIMIT;
 use crate::domain::identity::Agent;
-use crate::domain::plan::checkpoint::HOOK_TEXT_LIMIT;
 use crate::store::{Folder, Store};
 use crate::system::tail::LINE_LIMIT;
 use crate::system::wake::Sleeper;
@@ -105,7 +105,7 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
     }
     match occasion {
         HookEvent::Request | HookEvent::Form(_) => {
-            windows::record(folder, payload, caller);
+            context_window::record(folder, payload, caller);
             let mut sleeper = Sleeper::new().ok()?;
             let mut permission_wait = PermissionWait::begin(folder, text, caller, clock::now())?;
             loop {
@@ -121,7 +121,7 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
             None
         }
         HookEvent::TurnEnded => {
-            windows::record(folder, payload, caller);
+            context_window::record(folder, payload, caller);
             None
         }
         HookEvent::CallEnded { call } => {
@@ -141,7 +141,7 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
             )
         }
         HookEvent::BatchEnded(calls) => {
-            windows::correct_guess(folder, payload, caller);
+            context_window::correct_guess(folder, payload, caller);
             let answers = calls.iter().filter_map(|call| checkpoints::after(folder, payload, call));
             let messages: Vec<String> = answers
                 .chain(config().and_then(|config| handoffs::ask_if_due(folder, &config, payload, caller)))

@@ -2,7 +2,7 @@
 
 mod purge;
 mod reading;
-mod snapshot;
+mod session_stats;
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, DirBuilder, Permissions};
@@ -18,13 +18,13 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, Transactio
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::history::{PastSession, terms};
-use crate::domain::session::identity::{Home, SessionKey};
+use crate::domain::identity::{Home, SessionKey};
 use crate::domain::session::name::{Name, NameSource};
 use crate::system::clock;
 use crate::system::files::{self, Stamp};
 use purge::forget;
 use reading::{Facts, Found};
-pub use snapshot::{IndexEntry, IndexSnapshot};
+pub use session_stats::{IndexEntry, IndexSnapshot};
 
 /// A new format needs a new file name, so that two versions of ostler never use one file in different formats.
 const FILE: &str = "index-2.db";
@@ -242,7 +242,7 @@ pub fn read_session(key: SessionKey, path: PathBuf) -> Option<(PastSession, Opti
     let facts = files
         .fold(Facts::default(), |facts, file| reading::read(key.home.agent, &file, 0, u64::MAX, facts).facts);
     let title = vendor(key.home.agent).titles(&key.home.path).remove(&key.id);
-    Some((snapshot::past(key, path, &facts, title, &mut HashMap::new())?, facts.last_prompt))
+    Some((session_stats::past(key, path, &facts, title, &mut HashMap::new())?, facts.last_prompt))
 }
 
 /// Includes transcripts from before a rewind, and subagents', which Claude Code keeps in a folder beside the parent's.

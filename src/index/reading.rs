@@ -10,8 +10,8 @@ use crate::agents::json::Object;
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::history::{Milestone, terms};
+use crate::domain::identity::Agent;
 use crate::domain::session::event::{Ending, Event};
-use crate::domain::session::identity::Agent;
 use crate::domain::session::name::{Name, NameSource};
 use crate::system::tail::{Piece, Reached, Tail};
 

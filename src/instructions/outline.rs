@@ -8,7 +8,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use super::frontmatter;
 use super::line_endings::plain;
 use super::stack::{FileText, chars};
-use crate::domain::inbox::prose::headline;
+use crate::domain::prose::headline;
 use crate::text::units::thousands;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -178,7 +178,7 @@ impl Move<'_> {
             }
             MoveTarget::Skill { name, source } => (source.path.clone(), true, format!("the skill {name}")),
             MoveTarget::Layer { path, .. } | MoveTarget::NewRule { path, .. } => {
-                (path.clone(), false, crate::domain::plan::files::name_of(path))
+                (path.clone(), false, crate::domain::file_kinds::name_of(path))
             }
         };
         let target = real(&named);

@@ -8,8 +8,8 @@ use strum::IntoStaticStr;
 
 use super::warnings::Warning;
 use crate::domain::Time;
-use crate::domain::session::identity::Agent;
-use crate::domain::snapshot::Problem;
+use crate::domain::identity::Agent;
+use crate::domain::problem::Problem;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::stack::FileText;
-use crate::domain::snapshot::Problem;
+use crate::domain::problem::Problem;
 use crate::system::files::{self, Stamp};
 
 #[derive(Debug, Default)]

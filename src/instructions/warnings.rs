@@ -13,7 +13,7 @@ use super::line_endings::{line_at, plain};
 use super::outline::{NodeKind, Outline};
 use super::relocate::DESCRIPTION_LIMIT;
 use super::stack::{Allowance, Layer, Load, SizeUnit, Skill, Stack, tokens};
-use crate::domain::session::identity::Agent;
+use crate::domain::identity::Agent;
 use crate::domain::{Time, serialize};
 use crate::text::units::{count, thousands, tilde};
 

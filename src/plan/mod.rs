@@ -5,7 +5,7 @@ pub mod drift;
 use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
 
-use crate::domain::inbox::decision::digest;
+use crate::domain::identity::digest;
 use crate::domain::plan::Plan;
 use crate::system::files;
 use crate::text::checkboxes::normalized;

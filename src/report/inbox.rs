@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::Report;
 use crate::domain::inbox::decision::{Decision, Standing, Urgency};
-use crate::domain::inbox::form::Form;
+use crate::domain::inbox::question_form::Form;
 use crate::domain::inbox::request::{
     Act, Choice, Drift, FileChange, McpForm, Permission, Proposal, Question, Request,
 };

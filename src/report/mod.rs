@@ -50,7 +50,7 @@ use chrono::SecondsFormat;
 use serde::Serialize;
 
 use crate::domain::Time;
-use crate::domain::snapshot::Problem;
+use crate::domain::problem::Problem;
 pub use sessions::{SessionReport, history, usage};
 
 pub trait Report {

@@ -7,24 +7,26 @@ use serde_json::value::RawValue;
 use super::Report;
 use crate::domain::Time;
 use crate::domain::cycle::Cycle;
+use crate::domain::handoff::Handoff;
 use crate::domain::history::{PastSession, Spend};
-use crate::domain::plan::changes::Changes;
-use crate::domain::plan::checkpoint::{Ruling, Waiver, WaiverRequest};
+use crate::domain::identity::{Agent, Home, Host, SessionKey};
+use crate::domain::place::Place;
+use crate::domain::plan::change_size::Changes;
 use crate::domain::plan::progress::{Progress, Step, StepStatus};
 use crate::domain::plan::tasks::TaskProgress;
 use crate::domain::plan::work::Phase;
 use crate::domain::plan::{Plan, PlanStatus};
+use crate::domain::problem::Problem;
 use crate::domain::review::verdict::Verdict;
+use crate::domain::review::waiver::{Ruling, Waiver, WaiverRequest};
 use crate::domain::review::{Review, Subject};
 use crate::domain::session::context::Context;
 use crate::domain::session::event::Ending;
-use crate::domain::session::handoff::Handoff;
-use crate::domain::session::identity::{Agent, Home, Host, SessionKey};
 use crate::domain::session::quota::{Quota, QuotaWindow};
 use crate::domain::session::state::{State, Status};
-use crate::domain::session::timeline::{EntryKind, TimelineEntry};
-use crate::domain::session::{Place, Process, Session};
-use crate::domain::snapshot::{Problem, Snapshot};
+use crate::domain::session::{Process, Session};
+use crate::domain::snapshot::Snapshot;
+use crate::domain::timeline::{EntryKind, TimelineEntry};
 
 /// What `show` says about one session.
 #[derive(Debug)]

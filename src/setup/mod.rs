@@ -13,10 +13,10 @@ use chrono::DateTime;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::agents::checkpoint::SKILL;
+use crate::agents::checkpoint_command::SKILL;
 use crate::config::EngineConfig;
 use crate::domain::Time;
-use crate::domain::session::identity::{Agent, Home};
+use crate::domain::identity::{Agent, Home};
 use crate::hook;
 use crate::store::Folder;
 use crate::system::clock;

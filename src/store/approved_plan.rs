@@ -7,7 +7,7 @@ use rusqlite::params;
 
 use super::{Store, millis, time};
 use crate::domain::Time;
-use crate::domain::inbox::decision::digest;
+use crate::domain::identity::digest;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct StoredAsk {

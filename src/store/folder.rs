@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempPath;
 
-use crate::domain::inbox::decision::digest;
+use crate::domain::identity::digest;
 
 const EDITS_TIMEOUT: Duration = Duration::from_secs(3);
 const KEYBOARD_TIMEOUT: Duration = Duration::from_secs(20);

@@ -7,8 +7,8 @@ use rusqlite::params;
 
 use super::{Store, millis};
 use crate::domain::Time;
-use crate::domain::inbox::decision::digest;
-use crate::domain::plan::comment::Comment;
+use crate::domain::comment::Comment;
+use crate::domain::identity::digest;
 
 /// A piece of work is identified by its session and its number within that session.
 impl Store {

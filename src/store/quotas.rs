@@ -7,7 +7,7 @@ use rusqlite::params;
 
 use super::{Store, millis, time};
 use crate::domain::Time;
-use crate::domain::session::identity::Home;
+use crate::domain::identity::Home;
 use crate::domain::session::quota::{Quota, QuotaWindow};
 
 impl Store {

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::{cancel, scratch};
+use super::{cancel, temp_files};
 
 const CANCEL_INTERVAL: Duration = Duration::from_millis(100);
 /// The most bytes that are kept of standard output, and of standard error.
@@ -47,7 +47,7 @@ pub fn output(command: &mut Command, input: &[u8], limit: Duration) -> Result<St
 /// Like [`output`], but returns raw bytes, and at most `most` of them.
 pub fn bytes(command: &mut Command, input: &[u8], limit: Duration, most: u64) -> Result<Vec<u8>> {
     let name = command.get_program().to_string_lossy().into_owned();
-    let [mut stdin, stdout, stderr] = [scratch::file()?, scratch::file()?, scratch::file()?];
+    let [mut stdin, stdout, stderr] = [temp_files::file()?, temp_files::file()?, temp_files::file()?];
     stdin.write_all(input)?;
     stdin.rewind()?;
     command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);

@@ -102,7 +102,7 @@ pub fn keep() -> Result<ExitCode> {
     io::stdin().lock().read_line(&mut line)?;
     let supervised: Supervised =
         serde_json::from_str(&line).context("this command is for ostler's own use")?;
-    let (lock, mut input) = (File::create(&supervised.lock)?, super::scratch::file()?);
+    let (lock, mut input) = (File::create(&supervised.lock)?, super::temp_files::file()?);
     lock.lock_shared()?;
     input.write_all(supervised.input.as_bytes())?;
     input.rewind()?;

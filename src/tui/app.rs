@@ -9,21 +9,21 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 
 use super::Exit;
+use super::detail::state::{DetailPanel, View};
 use super::evidence::state::EvidenceState;
 use super::history::state::{History, Presence, Search};
 use super::inbox::state::{Drawn, Inbox};
 use super::layer::{Layers, UiLayer};
-use super::pane::state::{Pane, View};
 use super::plan::state::Reader;
 use super::sessions::state::List;
 use super::widgets::{Field, Targets};
 use crate::config::keys::{KeyScope, Keymap};
 use crate::config::{Config, UiConfig};
 use crate::domain::Time;
+use crate::domain::identity::{DraftKey, Home, SessionKey};
 use crate::domain::launch::Program;
 use crate::domain::session::Session;
 use crate::domain::session::detail::Detail;
-use crate::domain::session::identity::{DraftKey, Home, SessionKey};
 use crate::domain::snapshot::Snapshot;
 use crate::protocol::instructions::InstructionsCommand;
 use crate::protocol::{Alert, Command, Failure, FailureKind, Outcome, Reply, Update};
@@ -87,7 +87,7 @@ pub struct App {
     pub(super) layers: Layers,
     pub(super) list: List,
     pub(super) inbox: Inbox,
-    pub(super) pane: Pane,
+    pub(super) pane: DetailPanel,
     pub(super) reader: Reader,
     pub(super) evidence: EvidenceState,
     pub(super) search: Search,
@@ -119,7 +119,7 @@ impl App {
             layers: Layers::default(),
             list: List::default(),
             inbox: Inbox { prompts: config.prompts.clone(), ..Inbox::default() },
-            pane: Pane::default(),
+            pane: DetailPanel::default(),
             reader: Reader::default(),
             evidence: EvidenceState::default(),
             search: Search::default(),

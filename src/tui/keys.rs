@@ -7,11 +7,11 @@ use ratatui::layout::Position;
 
 use super::Exit;
 use super::app::{App, Data, Focus, Request};
+use super::detail::state::View;
 use super::dialog::state::{InputKind, digit};
 use super::history::state::History;
 use super::layer::UiLayer;
 use super::pages::state::{OpenPage, Page};
-use super::pane::state::View;
 use super::widgets::document::Link;
 use super::widgets::{Scroll, Target};
 use crate::config::keys::Action;

@@ -2,8 +2,10 @@
 
 pub mod app;
 pub mod backend;
+mod detail;
 mod dialog;
 mod evidence;
+pub mod external_programs;
 mod frame;
 mod history;
 mod inbox;
@@ -12,13 +14,11 @@ mod instructions;
 mod keys;
 mod layer;
 mod lifecycle;
-pub mod outside;
 mod pages;
-mod pane;
 mod plan;
+mod read_before_approve;
 mod sessions;
 pub mod terminal;
-mod unread;
 mod widgets;
 
 use std::io::{self, Write};
@@ -100,7 +100,7 @@ impl Tui {
         }
         if !unstored.is_empty() && here.is_popup() && !matches!(exit, Ok(Exit::Signal(_))) {
             // A popup has no scrollback, so copy the text and wait before closing.
-            let copied = outside::copy(here, &unstored.join("\n\n"));
+            let copied = external_programs::copy(here, &unstored.join("\n\n"));
             let _ = writeln!(io::stderr(), "ostler: {copied}.\nPress Enter to close.")
                 .map(|()| runtime.block_on(keyboard.await_enter(signals)));
         }
@@ -200,16 +200,18 @@ impl Dashboard<'_> {
             Request::Suspend => self.screen.suspend(&mut self.app)?,
             Request::Emit(escape) => self.screen.emit(&escape),
             Request::Edit(text) => {
-                let edited = self.lend_terminal(move || outside::edit_text(&here, &text)).await?;
+                let edited = self.lend_terminal(move || external_programs::edit_text(&here, &text)).await?;
                 edited.iter().for_each(|text| self.app.edited(text));
             }
             Request::EditFile { path, line } => {
-                self.lend_terminal(move || outside::edit_file(&here, &path, Some(line))).await?;
+                self.lend_terminal(move || external_programs::edit_file(&here, &path, Some(line))).await?;
                 self.engine.send(Command::Refresh);
             }
-            Request::Attach(program) => drop(self.lend_terminal(move || outside::run(&program)).await?),
+            Request::Attach(program) => {
+                self.lend_terminal(move || external_programs::run(&program)).await?;
+            }
             Request::Copy { reason, text } => {
-                let copied = spawn_blocking(move || outside::copy(&here, &text)).await?;
+                let copied = spawn_blocking(move || external_programs::copy(&here, &text)).await?;
                 self.app.show_error(&format!("{reason}; {copied}"));
             }
         }

@@ -3,7 +3,7 @@
 use chrono::{TimeDelta, Utc};
 use ostler::domain::cycle::control_chart::ControlLimits;
 use ostler::domain::cycle::{Run, RunStatus, Scenario, ScenarioOutcome};
-use ostler::domain::session::identity::Agent;
+use ostler::domain::identity::Agent;
 use ostler::store::{Folder, Store};
 use proptest::prelude::*;
 use serde_json::json;

@@ -1,12 +1,12 @@
 //! Tests of parsing, validating and wording answers.
 
+use ostler::domain::HOOK_TEXT_LIMIT;
 use ostler::domain::inbox::answer::{Answer, Message, Scope};
 use ostler::domain::inbox::hook_pairing::{Waiter, pair};
 use ostler::domain::inbox::request::{Choice, Proposal, Question, Request};
-use ostler::domain::plan::checkpoint::{
-    HOOK_TEXT_LIMIT, Ruling, Settlement, Waiver, WaiverRequest, briefing,
-};
+use ostler::domain::plan::checkpoint::Settlement;
 use ostler::domain::review::Subject;
+use ostler::domain::review::waiver::{Ruling, Waiver, WaiverRequest, briefing};
 
 use crate::support::assert_has;
 
@@ -103,7 +103,7 @@ fn spare_hooks_are_ambiguous_only_where_several_calls_are_open() {
 #[test]
 fn only_a_draft_that_repeats_an_earlier_prompt_outdates_a_ready_made_answer() {
     let long = "Look at the table again. ".repeat(20);
-    let prompts = ["y", "Fix the adder\nand its test", &long].map(ostler::domain::inbox::prose::headline);
+    let prompts = ["y", "Fix the adder\nand its test", &long].map(ostler::domain::prose::headline);
     let yes = Message::words("Yes.").unwrap().after_prompts(prompts.to_vec());
     for rows in [&["y"][..], &["Fix the", "  adder", "  and its test"], &[&long[..70], &long[70..]]] {
         assert!(yes.is_outdated_by_draft(rows), "{rows:?}");

@@ -5,8 +5,8 @@ use ostler::domain::cycle::{Cycle, Run};
 use ostler::domain::evidence::FindingKind;
 use ostler::domain::evidence::activity::{Activity, TestRun};
 use ostler::domain::session::context::Usage;
+use ostler::domain::session::context_history::Trace;
 use ostler::domain::session::quota::QuotaWindow;
-use ostler::domain::session::trace::Trace;
 use ostler::evidence::test_scripts::run_in;
 use serde_json::json;
 

@@ -1,9 +1,9 @@
 //! Tests of which kind of answer a question in prose takes, and of the text of one-key answers.
 
 use ostler::domain::inbox::answer::Answer;
-use ostler::domain::inbox::form::Form;
-use ostler::domain::inbox::prose;
+use ostler::domain::inbox::question_form::Form;
 use ostler::domain::inbox::request::Request;
+use ostler::domain::prose;
 use proptest::prelude::*;
 
 use crate::support::{assert_has, seeded};

@@ -12,10 +12,14 @@ mod test_status;
 mod work;
 
 use ostler::domain::Time;
-use ostler::domain::plan::checkpoint::{Ask, ReviewReport, Ruling, Settlement, Waiver};
+use ostler::domain::file_kinds::Change;
+use ostler::domain::plan::checkpoint::{Ask, ReviewReport, Settlement};
+use ostler::domain::review::SubagentOutcome;
 use ostler::domain::review::Subject;
+use ostler::domain::review::waiver::{Ruling, Waiver};
 use ostler::domain::session::event::*;
 use ostler::domain::session::transcript::Transcript;
+use ostler::domain::timeline::Mark;
 
 fn second(number: i64) -> Time {
     Time::from_timestamp(1_000_000 + number, 0).unwrap()

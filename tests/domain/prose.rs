@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
+use ostler::domain::HOOK_TEXT_LIMIT;
+use ostler::domain::comment::{Comment, with_comments};
+use ostler::domain::handoff::{Occasion, recall, usual_file};
 use ostler::domain::history::terms;
-use ostler::domain::inbox::prose::{headline, question};
-use ostler::domain::plan::checkpoint::HOOK_TEXT_LIMIT;
-use ostler::domain::plan::comment::{Comment, with_comments};
+use ostler::domain::prose::{headline, question};
 use ostler::domain::review::verdict::Verdict;
 use ostler::domain::session::detail::{ConversationMessage, Speaker};
-use ostler::domain::session::event::{Ending, Event, Mark};
-use ostler::domain::session::handoff::{Occasion, recall, usual_file};
+use ostler::domain::session::event::{Ending, Event};
+use ostler::domain::timeline::Mark;
 
 use super::{events, transcript_of};
 use crate::support::assert_has;

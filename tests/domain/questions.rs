@@ -1,6 +1,6 @@
 //! Tests of whether a turn's last message asks the user something, and of which question its row shows.
 
-use ostler::domain::inbox::form::Form;
+use ostler::domain::inbox::question_form::Form;
 use ostler::domain::prose::question;
 use proptest::prelude::*;
 use proptest::sample::select;

@@ -1,7 +1,7 @@
 //! Tests of the rules that relate sessions, decisions and answers.
 
+use ostler::domain::identity::Host;
 use ostler::domain::inbox::decision::{Decision, Route, Standing};
-use ostler::domain::session::identity::Host;
 use ostler::domain::session::state::{State, Wait};
 use ostler::domain::session::{Session, drop_superseded};
 use serde_json::json;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ostler::domain::evidence::activity::TestRun;
 use ostler::domain::evidence::test_status::{SourceChange, SourcePath, judge};
-use ostler::domain::session::event::Mark;
+use ostler::domain::timeline::Mark;
 use ostler::evidence::test_scripts::run_in;
 use proptest::prelude::*;
 

@@ -235,7 +235,7 @@ fn the_timeline_has_each_turning_point_once() {
         (2_000, 2, 300)
     );
     let mut answered = transcript_of("go stop go");
-    answered.timeline.insert(second(1), ostler::domain::session::timeline::EntryKind::Answer, "Yes".into());
+    answered.timeline.insert(second(1), ostler::domain::timeline::EntryKind::Answer, "Yes".into());
     assert_eq!(timeline(answered), "you: Go. | stopped: Interrupted | answer: Yes | you: Go.");
 }
 

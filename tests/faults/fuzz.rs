@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use ostler::agents::claude::Claude;
 use ostler::agents::hook::{Caller, Hook, StatusLine};
 use ostler::agents::json::{Json, Object, Record};
-use ostler::agents::{checkpoint, effects};
+use ostler::agents::{checkpoint_command, command_effects};
 use ostler::config::{Config, Environment};
 use ostler::demo::Demo;
 use ostler::domain::evidence::Stage;
-use ostler::domain::inbox::prose;
+use ostler::domain::prose;
 use ostler::domain::review::verdict;
 use ostler::engine::oneshot;
 use ostler::evidence::changed_files::FilePair;
@@ -217,8 +217,8 @@ fn shell_scripts() {
         "A=1 timeout 9 bash -c 'cargo test | head -n3'; git push && gh pr create",
     ];
     fuzz(&samples, |_, text| {
-        effects::Effects::of_script(text).emit_events(String::new, &mut Vec::new());
-        checkpoint::Script::of(text).single_request();
+        command_effects::Effects::of_script(text).emit_events(String::new, &mut Vec::new());
+        checkpoint_command::Script::of(text).single_request();
         assert!(
             test_scripts::run_in(text, true, "", || Some(String::new()))
                 .is_none_or(|run| run.score.passed.is_none())

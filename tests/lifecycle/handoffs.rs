@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 use ostler::agents::claude::fake::FakeSession;
-use ostler::domain::session::handoff::{self, Handoff, Occasion};
+use ostler::domain::handoff::{self, Handoff, Occasion};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 

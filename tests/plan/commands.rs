@@ -13,12 +13,9 @@ fn a_plan_is_printed_with_its_hash_and_nothing_is_written() {
     env.write(FILE, "# A\n");
     env.configure("not toml");
     let printed = env.ok(&["checkpoint", "plan", FILE]);
-    for part in [
-        "/home/src/app/PLAN.md\n",
-        "title A\n",
-        &ostler::domain::inbox::decision::digest("# A\n"),
-        "end your turn",
-    ] {
+    for part in
+        ["/home/src/app/PLAN.md\n", "title A\n", &ostler::domain::identity::digest("# A\n"), "end your turn"]
+    {
         assert_has(&printed, part);
     }
     assert!(!env.home.join(".local").exists());

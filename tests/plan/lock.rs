@@ -1,6 +1,6 @@
 //! Tests of locking an approved plan and detecting drift from it.
 
-use ostler::domain::inbox::decision::digest;
+use ostler::domain::identity::digest;
 use serde_json::json;
 
 use super::{FILE, PLAN, SUBMIT_PLAN, approved, planned, round};

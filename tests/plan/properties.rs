@@ -1,6 +1,7 @@
 //! Property tests of plan approval and of the placement of plan comments.
 
-use ostler::domain::plan::checkpoint::{Ruling, Settlement};
+use ostler::domain::plan::checkpoint::Settlement;
+use ostler::domain::review::waiver::Ruling;
 use ostler::text::passage_matching::Passages;
 use proptest::prelude::*;
 use proptest::sample::select;

@@ -159,7 +159,7 @@ fn the_guessed_window_is_the_one_that_claude_tells_the_hook_in_subfolders_and_wo
         let told = agents.session("app", json!({"model": model, "state": "idle", "context": context}));
         let session = format!("claude/{}", told["id"].as_str().unwrap());
         let file = ostler::store::Folder(env.config().engine.state).window(&session);
-        let kept = until("the hook's file", || ostler::hook::windows::read(&file), Option::is_some);
+        let kept = until("the hook's file", || ostler::hook::context_window::read(&file), Option::is_some);
         assert_eq!(kept.unwrap().tokens, window);
         std::fs::remove_file(file).unwrap();
         agents.session("app", json!({"model": model, "context": {"window": window}}));

@@ -4,7 +4,7 @@ use std::io::Result;
 use std::path::PathBuf;
 
 use chrono::{TimeDelta, Utc};
-use ostler::agents::claude::hook::Caller;
+use ostler::agents::hook::Caller;
 use ostler::agents::{claude, codex};
 use ostler::domain::Time;
 use ostler::hook::{Paths, PermissionWait, WaitStep, respond};

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use crossterm::event::KeyEvent;
 use ostler::agents::records::Records;
 use ostler::config::keys::{Action, KeyScope, Keymap};
+use ostler::domain::identity::Agent;
 use ostler::domain::session::Session;
-use ostler::domain::session::identity::Agent;
 use ostler::domain::snapshot::Snapshot;
 use ostler::system::tail::Tail;
 
@@ -27,7 +27,7 @@ const ENUMS: [(&str, &str); 6] = [
     ("Phase", include_str!("../../src/domain/plan/work/mod.rs")),
     ("Kind", include_str!("../../src/domain/inbox/decision.rs")),
     ("Event", include_str!("../../src/domain/session/event.rs")),
-    ("View", include_str!("../../src/tui/pane/state.rs")),
+    ("View", include_str!("../../src/tui/detail/state.rs")),
     ("Page", include_str!("../../src/tui/pages/state.rs")),
 ];
 /// Each screen, with text that only that screen shows.

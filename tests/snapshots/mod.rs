@@ -9,7 +9,7 @@ use chrono::{TimeDelta, Utc};
 use ostler::config::Config;
 use ostler::demo::Demo;
 use ostler::domain::cycle::{Run, RunStatus, Scenario, ScenarioOutcome};
-use ostler::domain::session::identity::Agent;
+use ostler::domain::identity::Agent;
 use ostler::store::{Folder, Store};
 use ostler::system::clock;
 

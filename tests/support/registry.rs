@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use chrono::{TimeDelta, Utc};
 use ostler::agents::claude::fake::FakeSession;
-use ostler::domain::session::identity::{Agent, Home, SessionKey};
+use ostler::domain::identity::{Agent, Home, SessionKey};
 use ostler::engine::{Effect, Engine, Job, RunMode};
 use ostler::protocol::Command;
 use ostler::system::process;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use ostler::agents::claude::input_box::{Prompt, Refusal};
 use ostler::agents::claude::keybindings::{Bindings, KeyBytes};
-use ostler::agents::claude::prompt::{Prompt, Refusal};
 use ostler::agents::claude::typing::{Terminal, deliver};
 use ostler::domain::inbox::answer::Message;
 use ostler::terminals::PaneScreen;

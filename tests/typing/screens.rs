@@ -1,7 +1,7 @@
 //! Tests on screens of Claude Code 2.1.358, stored in `recorded/` in the form that `Screen::parse` reads.
 
+use ostler::agents::claude::input_box::{Prompt, PromptContent, Refusal};
 use ostler::agents::claude::keybindings::Bindings;
-use ostler::agents::claude::prompt::{Prompt, PromptContent, Refusal};
 use ostler::agents::claude::typing::{Preparation, decide};
 use ostler::terminals::PaneScreen;
 use serde_json::{Value, json};

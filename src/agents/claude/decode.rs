@@ -2,17 +2,17 @@
 
 use std::collections::VecDeque;
 
-use super::branches::{RecordRole, RewindDetector};
 use super::context::{self, LONG_SUFFIX};
-use super::messages;
+use super::rewinds::{RecordRole, RewindDetector};
 use super::teams::Teammates;
 use super::test_runs::BackgroundTests;
 use super::tools::{self, Pending};
+use super::user_records;
 use crate::agents::Decoder;
-use crate::agents::effects::{self, launched};
+use crate::agents::command_effects::{self, launched};
 use crate::agents::json::{Latest, Object};
-use crate::domain::inbox::prose::headline;
 use crate::domain::plan::checkpoint::Settlement;
+use crate::domain::prose::headline;
 use crate::domain::review::names_a_review;
 use crate::domain::session::event::{Compaction, Ending, Event};
 
@@ -57,7 +57,10 @@ impl Decoder for TranscriptDecoder {
             "user" => self.user(record, events),
             "assistant" => self.assistant(record, events),
             "system" => {
-                self.set_model(&messages::chosen_model(&record.str("content")).unwrap_or_default(), events);
+                self.set_model(
+                    &user_records::chosen_model(&record.str("content")).unwrap_or_default(),
+                    events,
+                );
                 system(record, events);
             }
             "attachment" => self.attachment(&record.object("attachment"), events),
@@ -65,7 +68,7 @@ impl Decoder for TranscriptDecoder {
                 let content = record.str("content");
                 if content.starts_with("<task-notification>") {
                     self.background.notification(&content, events);
-                    messages::notification(&content, events);
+                    user_records::notification(&content, events);
                 } else {
                     events.push(Event::Queued(content.into_owned()));
                 }
@@ -99,11 +102,11 @@ impl TranscriptDecoder {
             }
         } else if record.get("isMeta").is_true() {
             let text = content.prose();
-            events.extend(messages::stated_window(&text).map(Event::Window));
+            events.extend(user_records::stated_window(&text).map(Event::Window));
             events.push(Event::SkillLoaded(text));
         } else if !record.get("isCompactSummary").is_true() {
             let text = content.prose();
-            self.set_model(&messages::chosen_model(&text).unwrap_or_default(), events);
+            self.set_model(&user_records::chosen_model(&text).unwrap_or_default(), events);
             self.background.notification(&text, events);
             self.message(&text, record, events);
             let prompted = events.iter().any(|event| matches!(event, Event::Prompt(_)));
@@ -182,7 +185,7 @@ impl TranscriptDecoder {
     fn message(&mut self, text: &str, record: &Object<'_>, events: &mut Vec<Event>) {
         let origin = record.object("origin").str("kind");
         self.teammates.decode(text, &origin, events);
-        messages::decode(text, &origin, events);
+        user_records::decode(text, &origin, events);
     }
 
     fn set_model(&mut self, model: &str, events: &mut Vec<Event>) {
@@ -226,9 +229,9 @@ fn system(record: &Object<'_>, events: &mut Vec<Event>) {
             }));
         }
         "local_command" => {
-            messages::built_in_command(&record.str("content"), events);
-            if let Some((id, name)) = messages::forked_skill(&record.str("content")) {
-                let role = effects::role(names_a_review(&name), &id);
+            user_records::built_in_command(&record.str("content"), events);
+            if let Some((id, name)) = user_records::forked_skill(&record.str("content")) {
+                let role = command_effects::role(names_a_review(&name), &id);
                 launched(id, name, role, events);
                 events.push(Event::TurnEnded(Ending::Finished));
             }

@@ -136,7 +136,7 @@ impl FakeSession {
 
     fn reply(&mut self, message_id: &str, block: Value, stop_reason: &str) -> Result<()> {
         let usage = json!({"input_tokens": 0, "cache_read_input_tokens": self.tokens, "output_tokens": 100});
-        let message = json!({"id": format!("{message_id}_{}", crate::domain::plan::files::name_of(&self.transcript)), "model": self.model, "content": [block], "stop_reason": stop_reason, "usage": usage});
+        let message = json!({"id": format!("{message_id}_{}", crate::domain::file_kinds::name_of(&self.transcript)), "model": self.model, "content": [block], "stop_reason": stop_reason, "usage": usage});
         self.append(json!({"type": "assistant", "message": message}))
     }
 

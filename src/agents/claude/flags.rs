@@ -7,9 +7,9 @@ use serde_json::{Map, Value};
 use super::Claude;
 use crate::agents::flags::{CommandLine, Flag, Flags, Group, Inherited, OptionRole, Origin, Values};
 use crate::agents::json::{Json, Object};
-use crate::agents::secrets::{is_plain_command, is_plain_setting, may_be_secret};
+use crate::agents::storable_arguments::{is_plain_command, is_plain_setting, may_be_secret};
 use crate::agents::{Contact, Messaging};
-use crate::domain::session::identity::Agent;
+use crate::domain::identity::Agent;
 use crate::domain::session::state::Reported;
 use crate::system::files;
 

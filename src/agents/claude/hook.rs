@@ -6,24 +6,24 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 use serde_json::json;
 
+use super::call_matching::{CallSubject, Similarity};
 use super::registry::{self, RegistryEntry};
 use super::settings::{self, Settings};
-use super::similarity::{CallSubject, Similarity};
 use super::tools::Decider;
-use super::{Claude, asking, blocks, branches, forms, plugin, subagent_files, teams};
+use super::{Claude, blocks, mcp_forms, plugin, requests, rewinds, subagent_files, teams};
 use crate::agents::fold::Fold;
-pub use crate::agents::hook::Caller; // old path, used
+use crate::agents::hook::Caller;
 use crate::agents::hook::{
     CallWatcher, DialogState, Ended, Hook, HookCall, HookEvent, HookVerdict, Origin, Payload, Switch,
     SwitchCache, Tool,
 };
 use crate::agents::json::Object;
 use crate::agents::{is_plain_id, meter};
+use crate::domain::identity::{Agent, Host};
 use crate::domain::inbox::answer::Answer;
 use crate::domain::inbox::decision::Decision;
 use crate::domain::inbox::request::Request;
 use crate::domain::session::context::Context;
-use crate::domain::session::identity::{Agent, Host};
 use crate::domain::session::state::Reported;
 use crate::system::clock;
 use crate::system::files::{Cached, MB};
@@ -92,7 +92,7 @@ impl Hook for Claude {
             "PostToolBatch" => HookEvent::BatchEnded(
                 fields.get("tool_calls").items().filter_map(|call| hook_call(&call.object())).collect(),
             ),
-            "Elicitation" => HookEvent::Form(forms::in_payload(&fields)),
+            "Elicitation" => HookEvent::Form(mcp_forms::in_payload(&fields)),
             "ElicitationResult" => {
                 HookEvent::FormClosed { server: fields.str("mcp_server_name").into_owned() }
             }
@@ -111,7 +111,7 @@ impl Hook for Claude {
     }
 
     fn may_change_plan(&self, line: &[u8]) -> bool {
-        branches::may_be_input(line)
+        rewinds::may_be_input(line)
             || PLAN_MARKERS.iter().any(|sign| memmem::find(line, sign.as_bytes()).is_some())
     }
 
@@ -201,8 +201,8 @@ impl Payload for Input<'_> {
 
     fn request(&self) -> (Request, Option<(String, String)>) {
         match self.is_form() {
-            true => (Request::McpForm(forms::in_payload(&self.fields)), asker(&self.fields)),
-            false => (asking::in_payload(&self.fields), asker(&self.fields)),
+            true => (Request::McpForm(mcp_forms::in_payload(&self.fields)), asker(&self.fields)),
+            false => (requests::in_payload(&self.fields), asker(&self.fields)),
         }
     }
 
@@ -211,7 +211,7 @@ impl Payload for Input<'_> {
     }
 
     fn with_answer(&self, asked: &Decision, answer: &Answer) -> Option<String> {
-        if self.is_form() { forms::reply(answer) } else { asking::reply(&self.fields, asked, answer) }
+        if self.is_form() { mcp_forms::reply(answer) } else { requests::reply(&self.fields, asked, answer) }
     }
 
     fn with_verdict(&self, verdict: HookVerdict) -> String {

@@ -6,13 +6,13 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::Claude;
+use crate::agents::headless_output::{CallEvent, HeadlessReport, StreamedTool};
 use crate::agents::json::Object;
 use crate::agents::launch::task_arguments;
-use crate::agents::stream::{CallEvent, HeadlessReport, StreamedTool};
 use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
+use crate::domain::identity::{Agent, Host};
 use crate::domain::launch::Start;
-use crate::domain::session::identity::{Agent, Host};
 use crate::system::{files, run};
 
 impl Launcher for Claude {

@@ -1,25 +1,24 @@
 //! The Claude Code adapter. Claude Code writes a registry file for each process and a transcript for each session.
 
-mod asking;
-mod branches;
+mod call_matching;
 mod context;
 mod decode;
 pub mod fake;
 mod flags;
-mod forms;
 pub mod hook;
+pub mod input_box;
+mod instructions;
 pub mod keybindings;
 mod launch;
-mod memory;
-mod messages;
+mod live_sessions;
+mod mcp_forms;
 mod plugin;
 mod progress;
-pub mod prompt;
 mod registry;
+mod requests;
+mod rewinds;
 mod settings;
-mod similarity;
 mod skills;
-mod source;
 mod status_line;
 mod subagent_files;
 mod teams;
@@ -27,6 +26,7 @@ mod test_runs;
 mod tools;
 pub mod typing;
 mod unregistered;
+mod user_records;
 mod workflows;
 
 use std::ffi::OsString;
@@ -36,12 +36,12 @@ use anyhow::{Result, bail};
 
 use super::json::{Json, Object};
 use super::{Contact, Decoder, Journal, LiveSession, Messaging, Profile, Receipt, Source, Vendor};
+use crate::domain::identity::{Agent, Home, Host};
 use crate::domain::inbox::answer::{Answer, Message};
 use crate::domain::inbox::decision::{Decision, Unanswerable};
 use crate::domain::inbox::request::Request;
 use crate::domain::session::context::{Context, Limits, Usage};
 use crate::domain::session::event::Subagent;
-use crate::domain::session::identity::{Agent, Home, Host};
 use crate::domain::session::state::Reported;
 use crate::domain::session::transcript::RunningSubagent;
 use crate::system::files;
@@ -75,7 +75,7 @@ pub const PROFILE: Profile = Profile {
 
 impl Vendor for Claude {
     fn source(&self, home: &Home) -> Box<dyn Source> {
-        Box::new(source::Sessions::new(&home.path))
+        Box::new(live_sessions::Sessions::new(&home.path))
     }
 
     fn decoder(&self) -> Box<dyn Decoder> {
@@ -122,7 +122,7 @@ impl Vendor for Claude {
 
 impl Messaging for Claude {
     fn request(&self, record: &Object<'_>, call: &str) -> Option<Request> {
-        asking::in_record(record, call)
+        requests::in_record(record, call)
     }
 
     fn unanswerable(&self, live: &LiveSession) -> Option<Unanswerable> {
@@ -146,7 +146,7 @@ impl Messaging for Claude {
 
     fn pane(&self, to: &Contact) -> Option<Box<dyn Pane>> {
         match to.live.process.host {
-            Host::Background => source::viewers(&to.home, to.live.job.as_deref()?)
+            Host::Background => live_sessions::viewers(&to.home, to.live.job.as_deref()?)
                 .into_iter()
                 .find_map(|pid| terminals::pane_of(pid).ok()),
             _ => terminals::pane_of(to.live.process.pid?).ok(),

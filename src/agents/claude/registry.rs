@@ -8,7 +8,7 @@ use chrono::{NaiveDateTime, TimeDelta};
 use crate::agents::is_plain_id;
 use crate::agents::json::{Object, Record};
 use crate::domain::Time;
-use crate::domain::session::identity::Host;
+use crate::domain::identity::Host;
 use crate::domain::session::state::{Reported, Wait};
 use crate::system::files;
 use crate::system::process::{self, Running, StartInfo};

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::context::tokens;
 use crate::agents::json::Object;
+use crate::domain::problem::Problem;
 use crate::domain::session::context::Limits;
-use crate::domain::snapshot::Problem;
 use crate::system::files::{self, Cached};
 use crate::system::git::Checkout;
 use crate::system::process::StartInfo;
@@ -41,11 +41,11 @@ pub fn files(home: &Path, folder: Option<&Path>) -> Vec<PathBuf> {
 pub struct Settings {
     /// The working folder and the `--settings` file for which `layers` were listed.
     listed_for: Option<(Option<PathBuf>, Option<PathBuf>)>,
-    layers: Vec<(PathBuf, Cached<Result<Layer, String>>)>,
+    layers: Vec<(PathBuf, Cached<Result<SettingsFile, String>>)>,
 }
 
 #[derive(Debug, Default)]
-struct Layer {
+struct SettingsFile {
     window: Option<u64>,
     window_by_model: Vec<(String, u64)>,
     compacts: Option<bool>,
@@ -71,7 +71,7 @@ impl Settings {
         }
         let mut limits = Limits::default();
         let mut variables = launch.variables.clone();
-        let mut apply = |layer: &Layer| {
+        let mut apply = |layer: &SettingsFile| {
             limits.window = layer.window.or(limits.window);
             limits.window_by_model.extend(layer.window_by_model.iter().cloned());
             limits.never_compacts = layer.compacts.map_or(limits.never_compacts, |compacts| !compacts);
@@ -121,18 +121,18 @@ pub fn mode(launch: &StartInfo) -> Option<String> {
     Some(if named == "manual" { "default" } else { named }.to_owned())
 }
 
-fn load(path: &Path) -> Result<Layer, String> {
+fn load(path: &Path) -> Result<SettingsFile, String> {
     let text = match files::read_text(path) {
         Ok(text) if !text.trim().is_empty() => text,
         Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Err(format!("cannot be read: {error}"));
         }
-        _ => return Ok(Layer::default()),
+        _ => return Ok(SettingsFile::default()),
     };
     parse(&text)
 }
 
-fn parse(text: &str) -> Result<Layer, String> {
+fn parse(text: &str) -> Result<SettingsFile, String> {
     let fields = Object::parse(text).map_err(|error| format!("not valid JSON: {error}"))?;
     let window = |fields: &Object<'_>| tokens(fields.get("autoCompactWindow").raw().trim_matches('"'));
     let (models, environment) = (fields.object("modelSettings"), fields.object("env"));
@@ -140,7 +140,7 @@ fn parse(text: &str) -> Result<Layer, String> {
         let value = environment.get(name);
         value.exists().then(|| (name.to_owned(), value.raw().trim_matches('"').to_owned()))
     };
-    Ok(Layer {
+    Ok(SettingsFile {
         window: window(&fields),
         window_by_model: models
             .entries()

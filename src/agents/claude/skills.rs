@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::memory::MemorySettings;
+use super::instructions::MemorySettings;
 use crate::agents::LoadContext;
 use crate::agents::json::{Json, Object, tagged};
-use crate::domain::plan::files::{is_markdown, name_of};
+use crate::domain::file_kinds::{is_markdown, name_of};
 use crate::instructions::frontmatter::{self, Frontmatter};
 use crate::instructions::line_endings::plain;
 use crate::instructions::stack::{Allowance, LayerScope, Load, SizeUnit, Skill, Stack, chars};

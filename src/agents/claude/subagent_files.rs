@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{teams, workflows};
 use crate::agents::is_plain_id;
 use crate::agents::json::Object;
-use crate::domain::files::name_of;
+use crate::domain::file_kinds::name_of;
 use crate::domain::session::transcript::RunningSubagent;
 use crate::system::files;
 

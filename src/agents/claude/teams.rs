@@ -10,7 +10,7 @@ use super::subagent_files;
 use crate::agents::is_plain_id;
 use crate::agents::json::Object;
 use crate::domain::Time;
-use crate::domain::files::name_of;
+use crate::domain::file_kinds::name_of;
 use crate::domain::review::SubagentOutcome;
 use crate::domain::session::event::Event;
 use crate::system::files::{self, MB};

@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use super::test_runs::whole_output;
-use crate::agents::checkpoint::Script;
-use crate::agents::effects::{self, Effects, launched, role};
+use crate::agents::checkpoint_command::Script;
+use crate::agents::command_effects::{self, Effects, launched, role};
 use crate::agents::json::Object;
-use crate::domain::inbox::prose::{first_line, headline, title};
-use crate::domain::plan::checkpoint::{Ask, Ruling, Settlement};
-use crate::domain::plan::files::name_of;
-use crate::domain::review::names_a_review;
-use crate::domain::session::event::{Call, CallKind, Event, Subagent, SubagentOutcome, SubagentRole};
+use crate::domain::file_kinds::name_of;
+use crate::domain::plan::checkpoint::{Ask, Settlement};
+use crate::domain::prose::{first_line, headline, title};
+use crate::domain::review::waiver::Ruling;
+use crate::domain::review::{SubagentOutcome, names_a_review};
+use crate::domain::session::event::{Call, CallKind, Event, Subagent, SubagentRole};
 use crate::text::powershell;
 
 /// What to do with a call's result when it arrives.
@@ -80,11 +81,11 @@ pub fn begin(block: &Object<'_>, batch: &str, events: &mut Vec<Event>) -> Pendin
             (about(&first_line(&written)), CallKind::Plain, pending)
         }
         "Write" => {
-            let written = effects::written(&path(), || input.str("content").into_owned());
+            let written = command_effects::written(&path(), || input.str("content").into_owned());
             (about(&name_of(&written.path)), CallKind::Plain, edit(written))
         }
         "Edit" | "MultiEdit" | "NotebookEdit" => {
-            (about(&name_of(Path::new(&path()))), CallKind::Plain, edit(effects::changed(&path())))
+            (about(&name_of(Path::new(&path()))), CallKind::Plain, edit(command_effects::changed(&path())))
         }
         "Read" => (about(&name_of(Path::new(&path()))), CallKind::Plain, Pending::Nothing),
         "EnterPlanMode" => ("Enter plan mode".to_owned(), CallKind::Plain, Pending::EnterPlanMode),
@@ -97,7 +98,7 @@ pub fn begin(block: &Object<'_>, batch: &str, events: &mut Vec<Event>) -> Pendin
             after.extend(input.string("planFilePath").map(|path| Event::PlanKeptIn(path.into())));
             (label, CallKind::Plan, Pending::Plan)
         }
-        "AskUserQuestion" => (effects::questions_label(&input), CallKind::Question, Pending::Nothing),
+        "AskUserQuestion" => (command_effects::questions_label(&input), CallKind::Question, Pending::Nothing),
         "Task" | "Agent" => {
             let (description, agent) = (input.str("description"), input.str("subagent_type"));
             let label = headline(if description.is_empty() { &agent } else { &description });
@@ -197,7 +198,9 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
     let tested = match &pending {
         // A call that was denied has no exit code, and never ran.
         Pending::Shell { script, .. } if !failed || block.get("content").raw().contains("Exit code") => {
-            effects::tested(script, failed, block.get("content").raw(), || whole_output(&result(), output()))
+            command_effects::tested(script, failed, block.get("content").raw(), || {
+                whole_output(&result(), output())
+            })
         }
         _ => None,
     };
@@ -240,7 +243,7 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
         )),
         Pending::Skill { name } => skill_ended(name, &result(), events),
         Pending::PullRequest => {
-            events.push(Event::PullRequestOpened { url: effects::pull_request_url(&output()) })
+            events.push(Event::PullRequestOpened { url: command_effects::pull_request_url(&output()) })
         }
         Pending::Task { id, stops: true } => {
             events.push(Event::SubagentEnded { id, outcome: SubagentOutcome::Silent })

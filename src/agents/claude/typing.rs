@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::input_box::{Prompt, PromptContent, Refusal, Stash};
 use super::keybindings::{Bindings, KeyBytes};
-use super::prompt::{Prompt, PromptContent, Refusal, Stash};
-use super::source::Sessions;
+use super::live_sessions::Sessions;
 use crate::agents::{Contact, MaybeDelivered, Source};
 use crate::domain::inbox::answer::Message;
 use crate::domain::session::state::Reported;

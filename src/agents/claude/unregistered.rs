@@ -8,9 +8,9 @@ use chrono::TimeDelta;
 
 use crate::agents::LiveSession;
 use crate::domain::Time;
+use crate::domain::identity::Host;
 use crate::domain::session::Process;
 use crate::domain::session::context::Limits;
-use crate::domain::session::identity::Host;
 use crate::domain::session::state::{Reported, Wait};
 use crate::system::{files, process};
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::subagent_files;
-use crate::agents::effects::{launched, role};
+use crate::agents::command_effects::{launched, role};
 use crate::agents::json::Object;
 use crate::agents::{Journal, is_plain_id};
 use crate::domain::Time;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::decode::{ACCEPTANCE, REPLY_TAG};
 use super::rpc::Connection;
-use super::{Codex, PROFILE, asking, plan_dialog, terminal, tools};
+use super::{Codex, PROFILE, find_pane, plan_dialog, requests, tools};
 use crate::agents::json::Object;
 use crate::agents::{Contact, LiveSession, MaybeDelivered, Messaging, Receipt};
 use crate::domain::identity::Host;
@@ -25,7 +25,7 @@ impl Messaging for Codex {
     fn request(&self, record: &Object<'_>, _: &str) -> Option<Request> {
         let call = record.object("payload");
         match &*call.str("name") {
-            "request_user_input" => Some(asking::questions(&Object::of(&call.str("arguments")))),
+            "request_user_input" => Some(requests::questions(&Object::of(&call.str("arguments")))),
             _ => Some(Request::Permission(Permission {
                 act: Act::Run(tools::command(&call)?),
                 details: Vec::new(),
@@ -73,12 +73,12 @@ impl Messaging for Codex {
     }
 
     fn may_show_plan_dialog(&self, to: &Contact) -> bool {
-        plan_dialog::may_be_open(to, &terminal::clients(to))
+        plan_dialog::may_be_open(to, &find_pane::clients(to))
     }
 
     fn pane(&self, to: &Contact) -> Option<Box<dyn Pane>> {
         terminals::pane_of(if to.live.process.host == Host::Daemon {
-            terminal::client(to, &terminal::clients(to), false)
+            find_pane::client(to, &find_pane::clients(to), false)
         } else {
             to.live.process.pid
         }?)
@@ -142,12 +142,13 @@ fn resolve(
     connection.call("thread/resume", json!({"threadId": thread, "excludeTurns": true}))??;
     let is_ours = |message: &Object<'_>| {
         message.object("params").str("threadId") == thread
-            && asking::reference(message).as_ref() == Some(&decision.reference)
+            && requests::reference(message).as_ref() == Some(&decision.reference)
     };
     let text =
         connection.wait_for(TIMEOUT, is_ours)?.context("the request was answered in the agent's terminal")?;
     let message = Object::of(&text);
-    let result = asking::result(&message, &decision.request, answer).context("Codex takes no such answer")?;
+    let result =
+        requests::result(&message, &decision.request, answer).context("Codex takes no such answer")?;
     // A result cannot carry the user's note. The note is sent first, so that the model's next call includes it.
     if let Some(words) = answer.words() {
         let is_running = steer(connection, thread, &message.object("params").str("turnId"), words)?;

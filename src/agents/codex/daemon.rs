@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
-use super::asking;
+use super::requests;
 use super::rpc::Connection;
 use crate::agents::json::{Json, Object};
 use crate::agents::{Asked, Feed};
@@ -162,9 +162,9 @@ impl Daemon {
         let is_new = |reference: &String| {
             self.loaded[&id].asked.iter().all(|(_, asked)| asked.reference != *reference)
         };
-        let Some(reference) = asking::reference(message).filter(is_new) else { return Ok(()) };
+        let Some(reference) = requests::reference(message).filter(is_new) else { return Ok(()) };
         // If a patch began before ostler subscribed, its changes are only in the thread's full history.
-        let item = asking::patch_item(message);
+        let item = requests::patch_item(message);
         let history = match item {
             Some(_) => self.connection.call("thread/resume", json!({"threadId": id}))?.unwrap_or_default(),
             None => String::new(),
@@ -174,7 +174,7 @@ impl Daemon {
             .flat_map(|turn| turn.object().get("items").items().map(Json::object))
             .find(|found| found.string("id") == item)
             .map(|found| found.get("changes"));
-        if let Some((request, thread)) = asking::request(message, changes).zip(self.loaded.get_mut(&id)) {
+        if let Some((request, thread)) = requests::request(message, changes).zip(self.loaded.get_mut(&id)) {
             let since = message.object("params").get("startedAtMs").epoch_millis();
             thread.asked.push((
                 message.get("id").raw().to_owned(),

@@ -7,17 +7,17 @@ use chrono::TimeDelta;
 use super::rollouts::{self, Owner};
 use super::test_runs::CommandOutputs;
 use super::tools::{self, Pending};
-use super::{asking, copied};
+use super::{copied_parent, requests};
 use crate::agents::Decoder;
-use crate::agents::checkpoint::Script;
-use crate::agents::effects::{Effects, launched};
+use crate::agents::checkpoint_command::Script;
+use crate::agents::command_effects::{Effects, launched};
 use crate::agents::json::{Object, tagged};
-use crate::domain::Time;
-use crate::domain::inbox::prose::headline;
+use crate::domain::prose::headline;
+use crate::domain::review::SubagentOutcome;
 use crate::domain::review::verdict::Verdict;
-use crate::domain::session::event::{Compaction, Ending, Event, Subagent, SubagentOutcome, SubagentRole};
-use crate::domain::session::handoff;
+use crate::domain::session::event::{Compaction, Ending, Event, Subagent, SubagentRole};
 use crate::domain::session::quota::QuotaWindow;
+use crate::domain::{Time, handoff};
 
 const OPEN_CALLS: usize = 128;
 /// The prompt that Codex's terminal sends when a plan is accepted. `CARRIED_PLAN` is its form in a cleared context.
@@ -84,7 +84,7 @@ impl Rollout {
     /// Whether a subagent copied the record. Its parent's edits and test runs would otherwise count as its own.
     fn is_parents(&mut self, record: &Object<'_>) -> bool {
         let is_own = |created: &mut Time| {
-            copied::turn_created(record).is_some_and(|turn| turn.is_none_or(|turn| turn >= *created))
+            copied_parent::turn_created(record).is_some_and(|turn| turn.is_none_or(|turn| turn >= *created))
         };
         self.copied_before.take_if(is_own);
         self.copied_before.is_some()
@@ -371,7 +371,7 @@ fn non_blocking_questions(item: &Object<'_>, events: &mut Vec<Event>) {
         .get("questions")
         .items()
         .enumerate()
-        .map(|(index, one)| asking::question(&one.object(), key(index)))
+        .map(|(index, one)| requests::question(&one.object(), key(index)))
         .collect();
     if !questions.is_empty() {
         events.push(Event::Asked { id: id.into_owned(), questions });

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Codex;
 use crate::agents::flags::{CommandLine, Flag, Flags, Group, Inherited, OptionRole, Origin, Values};
 use crate::agents::json::{Json, Object};
-use crate::agents::secrets::{is_plain_setting, may_be_secret};
+use crate::agents::storable_arguments::{is_plain_setting, may_be_secret};
 use crate::system::files;
 use crate::system::tail::Tail;
 

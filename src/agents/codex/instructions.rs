@@ -7,8 +7,8 @@ use serde::Deserialize;
 use super::Codex;
 use crate::agents::json::{Object, tagged};
 use crate::agents::{InstructionLoader, LoadContext};
-use crate::domain::plan::files::name_of;
-use crate::domain::session::identity::Agent;
+use crate::domain::file_kinds::name_of;
+use crate::domain::identity::Agent;
 use crate::instructions::frontmatter::Frontmatter;
 use crate::instructions::line_endings::{BOM, line_at, plain};
 use crate::instructions::stack::{

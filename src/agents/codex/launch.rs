@@ -7,14 +7,14 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::rpc::Connection;
-use super::{Codex, copied, rollouts, terminal};
+use super::{Codex, copied_parent, find_pane, rollouts};
+use crate::agents::headless_output::{CallEvent, HeadlessReport, StreamedTool};
 use crate::agents::json::{Json, Object};
 use crate::agents::launch::task_arguments;
-use crate::agents::stream::{CallEvent, HeadlessReport, StreamedTool};
 use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
+use crate::domain::identity::{Agent, Host, SessionKey};
 use crate::domain::launch::Start;
-use crate::domain::session::identity::{Agent, Host, SessionKey};
 use crate::system::{files, process};
 
 impl Launcher for Codex {
@@ -31,7 +31,7 @@ impl Launcher for Codex {
 
     fn own_process(&self, to: &Contact) -> Result<u32> {
         let pid = match to.live.process.host {
-            Host::Daemon => terminal::client(to, &terminal::clients(to), true)
+            Host::Daemon => find_pane::client(to, &find_pane::clients(to), true)
                 .context("the session's terminal was not found")?,
             _ => to
                 .live
@@ -40,7 +40,7 @@ impl Launcher for Codex {
                 .context("the session's process is not known; quit it in its own terminal")?,
         };
         ensure!(
-            !terminal::is_server(pid)
+            !find_pane::is_server(pid)
                 && (to.live.process.host == Host::Headless || process::has_terminal(pid)),
             "the session runs in a server (pid {pid}) that an editor or another program uses, so it was not stopped; end it there"
         );
@@ -122,11 +122,11 @@ impl Launcher for Codex {
     }
 
     fn copied_length(&self, transcript: &Path) -> u64 {
-        copied::length(transcript)
+        copied_parent::length(transcript)
     }
 
     fn spend(&self, record: &Object<'_>) -> Option<(String, u64)> {
-        let (total, last) = copied::token_count(record)?;
+        let (total, last) = copied_parent::token_count(record)?;
         let count = |part| last.get(part).count().unwrap_or(0);
         // Codex repeats the event with the same running total, so that total serves as an id to remove duplicates.
         Some((

@@ -1,21 +1,21 @@
 //! The Codex adapter. A loaded thread has a lock file and, once prompted, a rollout. Most threads run in a daemon.
 
 mod answering;
-mod asking;
-mod copied;
+mod copied_parent;
 mod daemon;
 mod decode;
 pub mod fake;
+mod find_pane;
 mod flags;
 mod instructions;
 mod launch;
+mod live_sessions;
 mod mcp;
 mod plan_dialog;
 mod progress;
+mod requests;
 mod rollouts;
 mod rpc;
-mod source;
-mod terminal;
 mod test_runs;
 mod tools;
 
@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 use super::json::Object;
 use super::records::InheritedPart;
 use super::{Decoder, Profile, Source, Vendor};
-use crate::domain::diagnosis::{DoctorCheck, broken, limited, passed};
+use crate::domain::doctor_check::{DoctorCheck, broken, limited, passed};
 use crate::domain::identity::{Home, Host};
 use crate::domain::session::context::{Context, Limits, Usage};
 use crate::domain::session::transcript::RunningSubagent;
@@ -62,7 +62,7 @@ pub const PROFILE: Profile = Profile {
 
 impl Vendor for Codex {
     fn source(&self, home: &Home) -> Box<dyn Source> {
-        Box::new(source::Threads::new(&home.path))
+        Box::new(live_sessions::Threads::new(&home.path))
     }
 
     fn decoder(&self) -> Box<dyn Decoder> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::terminal;
+use super::find_pane;
 use crate::agents::Contact;
 use crate::system::process;
 use crate::terminals::{self, Pane, PaneScreen};
@@ -41,14 +41,14 @@ impl Dialog {
 }
 
 fn own_pane(to: &Contact, clients: &[u32]) -> Option<Box<dyn Pane>> {
-    terminals::pane_of(terminal::client(to, clients, true)?).ok()
+    terminals::pane_of(find_pane::client(to, clients, true)?).ok()
 }
 
 /// Presses Esc if the pane is surely this thread's and shows the dialog. Returns whether it is known to be closed.
 ///
 /// Call this before the answer starts a turn, because an Esc that misses the dialog would interrupt the turn.
 pub fn close(to: &Contact) -> bool {
-    let clients = terminal::clients(to);
+    let clients = find_pane::clients(to);
     let Some(pane) = own_pane(to, &clients) else { return !may_be_open(to, &clients) };
     match Dialog::in_pane(&*pane) {
         Dialog::Open if pane.ensure_takes_keys().and_then(|()| pane.press(ESCAPE)).is_ok() => {

@@ -5,9 +5,9 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use super::test_runs::{self, Command, CommandCall};
-use crate::agents::effects::{self, Effects, edit_label};
+use crate::agents::command_effects::{self, Effects, edit_label};
 use crate::agents::json::{Json, Object};
-use crate::domain::inbox::prose::{first_line, headline, words};
+use crate::domain::prose::{first_line, headline, words};
 use crate::domain::review::names_a_review;
 use crate::domain::session::event::{Call, CallKind, Event, Subagent};
 use crate::evidence::test_scripts;
@@ -78,7 +78,9 @@ pub fn begin(payload: &Object<'_>, batch: u64, events: &mut Vec<Event>) -> Pendi
             let label = edit_label(&effects.edits);
             (label, CallKind::Plain, Pending::Effects(effects, CommandCall::Start(Command::default())))
         }
-        "request_user_input" => (effects::questions_label(&arguments), CallKind::Question, Pending::Nothing),
+        "request_user_input" => {
+            (command_effects::questions_label(&arguments), CallKind::Question, Pending::Nothing)
+        }
         "spawn_agent" => {
             let subagent = spawned(id.clone(), &arguments, batch);
             let label = format!("Agent: {}", subagent.label);
@@ -100,7 +102,7 @@ fn spawned(call: String, arguments: &Object<'_>, batch: u64) -> Subagent {
     let reviews = words(&message).next().is_some_and(|first| first == "review")
         || ["task_name", "agent_type"].iter().any(|key| names_a_review(&arguments.str(key)));
     let label = headline(&arguments.string("task_name").unwrap_or_else(|| message.into_owned()));
-    Subagent { call, label, role: effects::role(reviews, &batch.to_string()) }
+    Subagent { call, label, role: command_effects::role(reviews, &batch.to_string()) }
 }
 
 /// The script in `["bash", "-lc", SCRIPT]`, or else the arguments joined with spaces.
@@ -140,8 +142,8 @@ pub fn file_changes(changes: &Object<'_>, events: &mut Vec<Event>) {
     events.extend(changes.entries().map(|(path, change)| {
         let change = change.object();
         Event::Edited(match &*change.str("type") {
-            "add" => effects::written(&path, || change.str("content").into_owned()),
-            _ => effects::changed(&path),
+            "add" => command_effects::written(&path, || change.str("content").into_owned()),
+            _ => command_effects::changed(&path),
         })
     }));
     events.extend(changes.entries().map(|(path, change)| super::progress::lines(&path, &change.object())));

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::decision::{Decision, Kind, Unanswerable};
-use super::form::{Form, asks_for_a_fact};
+use super::question_form::{Form, asks_for_a_fact};
 use super::request::{Question, Request};
 use crate::domain::plan::checkpoint::Settlement;
 use crate::domain::prose::without_whitespace;

@@ -8,7 +8,7 @@ use strum::IntoStaticStr;
 
 use super::request::Request;
 use crate::domain::Time;
-pub use crate::domain::identity::digest; // old path, used
+use crate::domain::identity::digest;
 use crate::domain::identity::{Agent, SessionKey};
 use crate::domain::review::review_summary::Reviewed;
 use crate::domain::review::waiver::Waiver;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::form::Form;
-use crate::domain::files;
+use super::question_form::Form;
+use crate::domain::file_kinds;
 use crate::domain::prose::{self, headline};
 use crate::domain::review::waiver::Waiver;
 
@@ -163,7 +163,7 @@ impl Request {
             Self::Permission(Permission { act: Act::Run(script), .. }) => prose::first_line(script),
             Self::Permission(Permission { act: Act::Edit(changes), .. }) => {
                 let describe =
-                    |change: &FileChange| format!("{} {}", change.verb, files::name_of(&change.path));
+                    |change: &FileChange| format!("{} {}", change.verb, file_kinds::name_of(&change.path));
                 headline(&changes.iter().map(describe).join(", "))
             }
             Self::Permission(Permission { act: Act::Use(tool), details, .. }) => {

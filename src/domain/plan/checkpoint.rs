@@ -2,11 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-pub use crate::domain::HOOK_TEXT_LIMIT; // old path
-use crate::domain::files;
+use crate::domain::file_kinds;
 use crate::domain::review::Subject;
-pub use crate::domain::review::waiver::{Ruling, Waiver}; // old path, used
-pub use crate::domain::review::waiver::{WaiverRequest, briefing}; // old path
+use crate::domain::review::waiver::{Ruling, Waiver};
 
 const TAG: &str = "[ostler: ";
 const NOTE: &str = "\n\nThe user added: ";
@@ -25,7 +23,7 @@ pub enum Ask {
 impl Ask {
     pub fn resolved(mut self, cwd: Option<&Path>) -> Self {
         if let Self::Plan { file, .. } = &mut self {
-            *file = files::resolve(file, cwd);
+            *file = file_kinds::resolve(file, cwd);
         }
         self
     }

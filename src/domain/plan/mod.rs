@@ -1,6 +1,6 @@
 //! A plan that was submitted to the user, and its approval status.
 
-pub mod changes;
+pub mod change_size;
 pub mod checkpoint;
 pub mod progress;
 pub mod tasks;
@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
 use crate::domain::timeline::Mark;
-pub use crate::domain::{comment, files}; // old path
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::changes::Changes;
+use super::change_size::Changes;
 use super::tasks::TaskProgress;
 use super::work::{Phase, Work, Works};
 use super::{Plan, PlanStatus, last_agreed};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Session;
+use super::context_history::Trace;
 use super::event::{Ending, Event};
-use super::trace::Trace;
 use crate::domain::comment::PlanComments;
 use crate::domain::evidence::Evidence;
 use crate::domain::identity::SessionKey;

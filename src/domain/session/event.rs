@@ -6,12 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::quota::QuotaWindow;
 use crate::domain::evidence::activity::TestRun;
-pub use crate::domain::files::Change; // old path, used
+use crate::domain::file_kinds::Change;
 use crate::domain::inbox::request::Question;
 use crate::domain::plan::checkpoint::{Ask, ReviewReport, Settlement};
 use crate::domain::plan::tasks::TaskChange;
-pub use crate::domain::review::SubagentOutcome; // old path, used
-pub use crate::domain::timeline::Mark; // old path
+use crate::domain::review::SubagentOutcome;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {

@@ -1,13 +1,13 @@
 //! A session, as shown in one row of the dashboard.
 
 pub mod context;
+pub mod context_history;
 pub mod detail;
 pub mod event;
 pub mod name;
 pub mod quota;
 pub mod rewind;
 pub mod state;
-pub mod trace;
 pub mod transcript;
 
 use std::path::PathBuf;
@@ -22,14 +22,13 @@ use crate::domain::evidence::test_status::{Doubt, TestStatus};
 use crate::domain::history::PastSession;
 use crate::domain::identity::{Host, SessionKey};
 use crate::domain::inbox::decision::{Decision, Kind};
-pub use crate::domain::place::Place; // old path, used
+use crate::domain::place::Place;
 use crate::domain::plan::PlanStatus;
 use crate::domain::plan::progress::Progress;
 use crate::domain::plan::work::Phase;
 use crate::domain::session::context::Context;
 use crate::domain::session::event::Ending;
 use crate::domain::session::state::{State, Status, Wait};
-pub use crate::domain::{handoff, identity, timeline}; // old path
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Session {

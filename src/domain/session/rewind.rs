@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::event::Ending;
 use super::transcript::{Transcript, Turn};
-use crate::domain::files::{self, FileKind};
+use crate::domain::file_kinds::{self, FileKind};
 use crate::domain::plan::work::Works;
 use crate::domain::review::Subject;
 use crate::domain::timeline::{EntryKind, Mark};
@@ -38,7 +38,7 @@ impl Transcript {
         }
         let is_left = |other: Mark| (other.at, other.offset) >= (point.at, point.offset);
         for (path, _) in self.activity.edits.iter().filter(|(_, edit)| is_left(**edit)) {
-            match files::classify(path, self.project.as_deref(), false) {
+            match file_kinds::classify(path, self.project.as_deref(), false) {
                 FileKind::Code => self.works.current.rounds.outdate(Subject::Code),
                 FileKind::Plan => self.works.current.rounds.outdate(Subject::Plan),
                 FileKind::Scratch => {}

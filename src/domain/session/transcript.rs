@@ -4,18 +4,18 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use super::context::Usage;
+use super::context_history::Trace;
 use super::event::{Call, CallKind, Compaction, Edit, Ending, Event, Subagent, SubagentRole};
 use super::name::Name;
 use super::quota::QuotaWindow;
 use super::rewind::RewindPoints;
 use super::state::State;
-use super::trace::Trace;
 use crate::domain::Time;
 use crate::domain::evidence::activity::{Activity, TestRun};
-use crate::domain::files::{self, FileKind};
+use crate::domain::file_kinds::{self, FileKind};
 use crate::domain::handoff::{self, Handoff};
 use crate::domain::inbox::request::Question;
-use crate::domain::plan::changes::Changes;
+use crate::domain::plan::change_size::Changes;
 use crate::domain::plan::checkpoint::{Ask, Settlement};
 use crate::domain::plan::progress::Progress;
 use crate::domain::plan::work::Works;
@@ -194,10 +194,10 @@ impl Transcript {
                 timeline.add(
                     mark,
                     EntryKind::Compaction,
-                    format!("Left a handoff note in {}", files::name_of(&file)),
+                    format!("Left a handoff note in {}", file_kinds::name_of(&file)),
                 );
                 self.handoff = Some(Handoff {
-                    file: files::resolve(&file, self.cwd.as_deref()),
+                    file: file_kinds::resolve(&file, self.cwd.as_deref()),
                     at: mark.at,
                     tokens_old: 0,
                     compactions_since: 0,
@@ -264,7 +264,7 @@ impl Transcript {
             }
             Event::PlanFileApproved { path, title } => {
                 works.approve_text(
-                    title.unwrap_or_else(|| files::name_of(&path)),
+                    title.unwrap_or_else(|| file_kinds::name_of(&path)),
                     PlanSource::File(path),
                     mark,
                     timeline,
@@ -280,7 +280,7 @@ impl Transcript {
             Event::SkillLoaded(text) => works.on_skill_text(&text, timeline),
             Event::TasksChanged(change) => works.tasks.apply(change),
             Event::LinesChanged { path, added, removed } => {
-                if self.kind_of(&files::resolve(&path, self.cwd.as_deref())) == FileKind::Code {
+                if self.kind_of(&file_kinds::resolve(&path, self.cwd.as_deref())) == FileKind::Code {
                     self.changes.extend(Changes { added, removed, ..Changes::default() });
                 }
             }
@@ -288,7 +288,9 @@ impl Transcript {
                 self.changes.extend(Changes { commits, is_committed: true, ..Changes::default() })
             }
             Event::Tested(run) => self.record_test_run(*run, mark),
-            Event::Removed(path) => self.activity.remove(files::resolve(&path, self.cwd.as_deref()), mark),
+            Event::Removed(path) => {
+                self.activity.remove(file_kinds::resolve(&path, self.cwd.as_deref()), mark)
+            }
             Event::Pushed(command) => self.activity.push(command),
             Event::PullRequestOpened { url } => {
                 works.open_pull_request(url, mark, timeline);
@@ -450,7 +452,7 @@ impl Transcript {
             _ => (mark, self.cwd.clone()),
         };
         for scope in &mut run.scopes {
-            scope.folder = files::resolve(&scope.folder, cwd.as_deref().or(self.cwd.as_deref()));
+            scope.folder = file_kinds::resolve(&scope.folder, cwd.as_deref().or(self.cwd.as_deref()));
         }
         let began = if run.began.at.is_some() { run.began } else { began };
         self.activity.run(TestRun { began, at: mark.at, offset: mark.offset, ..run });
@@ -541,12 +543,12 @@ impl Transcript {
     fn kind_of(&self, path: &Path) -> FileKind {
         match self.works.is_plan_file(path) {
             true => FileKind::Plan,
-            false => files::classify(path, self.project.as_deref(), self.in_plan_mode()),
+            false => file_kinds::classify(path, self.project.as_deref(), self.in_plan_mode()),
         }
     }
 
     fn edit(&mut self, edit: Edit, mark: Mark) {
-        let path = files::resolve(&edit.path, self.cwd.as_deref());
+        let path = file_kinds::resolve(&edit.path, self.cwd.as_deref());
         self.activity.edit(path.clone(), mark);
         match self.kind_of(&path) {
             FileKind::Plan => self.works.edit_plan(path, edit.change, mark, &mut self.timeline),

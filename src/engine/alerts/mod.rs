@@ -1,6 +1,6 @@
 //! Sends alerts for new decisions and warnings. Each is sent once, even if several ostler processes are running.
 
-pub mod outgoing;
+pub mod redaction;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::repeat;
@@ -11,15 +11,17 @@ use chrono::Local;
 use super::instructions::Crossing;
 use super::sessions::user_location::UserLocation;
 use super::{Context, Done, Effect, RunMode, Task};
+use crate::domain::identity::digest;
 use crate::domain::inbox::alert::{Burst, Channel, Schedule, Topic};
-use crate::domain::inbox::decision::{Decision, DecisionId, digest};
-use crate::domain::snapshot::{Problem, Snapshot};
+use crate::domain::inbox::decision::{Decision, DecisionId};
+use crate::domain::problem::Problem;
+use crate::domain::snapshot::Snapshot;
 use crate::protocol::{Alert, Update};
 use crate::system::notify;
 use crate::system::run;
 use crate::terminals::Server;
 use crate::text::units::{thousands, tilde};
-use outgoing::Outgoing;
+use redaction::Outgoing;
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 

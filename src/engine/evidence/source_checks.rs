@@ -11,9 +11,9 @@ use chrono::TimeDelta;
 use crate::domain::Time;
 use crate::domain::evidence::activity::{Activity, TestRun};
 use crate::domain::evidence::test_status::SourceChange;
-use crate::domain::session::event::Mark;
-use crate::domain::session::identity::SessionKey;
-use crate::evidence::source_changes::SourceTree;
+use crate::domain::identity::SessionKey;
+use crate::domain::timeline::Mark;
+use crate::evidence::changes_since_run::SourceTree;
 use crate::system::watch::{self, Watcher};
 
 /// The minimum time between two reads of a tree: a fixed part, and a part for each file.

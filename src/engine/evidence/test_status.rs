@@ -9,17 +9,17 @@ use crate::domain::Time;
 use crate::domain::evidence::activity::{Activity, TestRun};
 use crate::domain::evidence::claim::claims_tests_pass;
 use crate::domain::evidence::test_status::{Doubt, SourceChange, TestStatus, judge, last_pass};
+use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::Urgency;
 use crate::domain::inbox::request::Request;
 use crate::domain::session::Session;
-use crate::domain::session::event::Mark;
-use crate::domain::session::identity::SessionKey;
 use crate::domain::session::state::State;
 use crate::domain::snapshot::Snapshot;
+use crate::domain::timeline::Mark;
 use crate::engine::sessions::reader::Reader;
 use crate::engine::{Context, Effect, RunMode, Task};
+use crate::evidence::changes_since_run::SourceTree;
 use crate::evidence::run_location::{PlacedRuns, SessionLocation, place_runs};
-use crate::evidence::source_changes::SourceTree;
 
 #[derive(Default)]
 pub struct TestTracker {

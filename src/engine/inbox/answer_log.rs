@@ -2,7 +2,7 @@
 
 use crate::domain::inbox::decision::{Decision, Kind};
 use crate::engine::Context;
-use crate::engine::alerts::outgoing;
+use crate::engine::alerts::redaction;
 use crate::store::answers::{AnswerEntry, CallLocation};
 use crate::text::redact;
 
@@ -14,7 +14,7 @@ pub fn log_entry(cx: &Context, decision: &Decision, description: &str) -> Answer
     else {
         return AnswerEntry { description: redact::prose(description), call: None };
     };
-    let stand_in = outgoing::summary(decision);
+    let stand_in = redaction::summary(decision);
     let description = format!("{verb}: {stand_in}{}", redact::prose(words));
     let is_shortened = stand_in != decision.request.summary();
     AnswerEntry { description, call: is_shortened.then(|| locate_call(cx, decision, stand_in)).flatten() }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::pending::Inbox;
-use crate::agents::checkpoint::{Script, read_plan};
+use crate::agents::checkpoint_command::{Script, read_plan};
 use crate::domain::Time;
-use crate::domain::inbox::decision::{Decision, DecisionId, Kind, Route, digest};
+use crate::domain::identity::digest;
+use crate::domain::inbox::decision::{Decision, DecisionId, Kind, Route};
 use crate::domain::inbox::request::{Act, Permission, Proposal, Request};
 use crate::domain::plan::checkpoint::Ask;
 use crate::domain::review::review_summary::Reviewed;

@@ -3,8 +3,8 @@
 use std::iter::successors;
 
 use super::pending::is_answered;
+use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::{Decision, DecisionId};
-use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::Context;
 use crate::store::answers::StoredAnswer;

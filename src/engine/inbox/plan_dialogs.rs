@@ -5,16 +5,15 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use crate::domain::Time;
+use crate::domain::identity::{SessionKey, digest};
 use crate::domain::inbox::answer::Message;
-use crate::domain::inbox::decision::{Decision, DecisionId, Kind, Route, Unanswerable, digest};
-use crate::domain::inbox::prose::headline;
+use crate::domain::inbox::decision::{Decision, DecisionId, Kind, Route, Unanswerable};
 use crate::domain::inbox::request::Request;
 use crate::domain::plan::PlanStatus;
+use crate::domain::prose::headline;
 use crate::domain::session::Session;
-use crate::domain::session::identity::SessionKey;
-use crate::domain::session::timeline;
 use crate::domain::snapshot::Snapshot;
+use crate::domain::{Time, timeline};
 use crate::engine::{Context, Effect, Task};
 use crate::store::InboxMark;
 

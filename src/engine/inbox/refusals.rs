@@ -1,8 +1,8 @@
 //! Handles messages that were certainly not sent: the user's text is kept, and ostler's own messages are retried.
 
 use super::Outbox;
-use crate::domain::session::identity::SessionKey;
-use crate::domain::snapshot::Problem;
+use crate::domain::identity::SessionKey;
+use crate::domain::problem::Problem;
 use crate::engine::unsaved_text::TypedText;
 use crate::engine::{Context, Effect, RunMode};
 use crate::protocol::{Failure, FailureKind};

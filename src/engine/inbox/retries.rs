@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::TimeDelta;
 
 use crate::domain::Time;
-use crate::domain::snapshot::Problem;
+use crate::domain::problem::Problem;
 
 const FIRST_DELAY: TimeDelta = TimeDelta::seconds(2);
 const LONGEST_DELAY: TimeDelta = TimeDelta::minutes(2);

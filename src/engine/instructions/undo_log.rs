@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::{live_stack_keys, load};
 use crate::agents::vendor;
-use crate::domain::files::name_of;
+use crate::domain::file_kinds::name_of;
 use crate::engine::Context;
 use crate::instructions::changeset::{Changeset, PathState};
 use crate::protocol::Failure;

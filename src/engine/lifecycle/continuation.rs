@@ -2,10 +2,10 @@
 
 use anyhow::{Context as _, Result, bail, ensure};
 
+use crate::domain::handoff::Occasion;
 use crate::domain::launch::Start;
 use crate::domain::plan::PlanStatus;
 use crate::domain::session::Session;
-use crate::domain::session::handoff::Occasion;
 use crate::domain::session::state::State;
 use crate::engine::inbox::handoffs::recall_message;
 use crate::engine::{Context, Effect, Task};

@@ -10,7 +10,7 @@ use chrono::TimeDelta;
 use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::history::PastSession;
-use crate::domain::session::identity::{Home, Host, SessionKey};
+use crate::domain::identity::{Home, Host, SessionKey};
 use crate::engine::{Context, Effect, Task};
 use crate::index;
 use crate::system::process;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 
 use crate::config::EngineConfig;
+use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::Decision;
-use crate::domain::session::identity::SessionKey;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::evidence::test_status::Wanted;
 use crate::engine::{Engine, Input};

@@ -8,7 +8,8 @@ use serde_json::value::RawValue;
 use crate::agents::records;
 use crate::config::EngineConfig;
 use crate::domain::history::{PastSession, Spend};
-use crate::domain::snapshot::{Problem, Snapshot};
+use crate::domain::problem::Problem;
+use crate::domain::snapshot::Snapshot;
 use crate::engine::Engine;
 use crate::engine::history;
 use crate::engine::lifecycle::lost_sessions;
@@ -20,7 +21,7 @@ use crate::report::Report;
 pub struct HistoryRunner {
     engine: Engine,
     index: Index,
-    tally: Arc<IndexSnapshot>,
+    indexed: Arc<IndexSnapshot>,
     /// The transcripts that are left out because they are compressed, each with its session's id.
     compressed: Vec<(String, Problem)>,
 }
@@ -34,9 +35,9 @@ impl HistoryRunner {
     /// `progress` receives the fraction of transcripts read.
     pub fn open(config: EngineConfig, mut progress: impl FnMut(f64)) -> Result<Self> {
         let engine = super::poll(config);
-        let (index, tally) = history::index_all(&engine.cx, &mut progress)?;
+        let (index, indexed) = history::index_all(&engine.cx, &mut progress)?;
         let compressed = engine.cx.config.homes.iter().flat_map(records::compressed).collect();
-        Ok(Self { engine, index, tally, compressed })
+        Ok(Self { engine, index, indexed, compressed })
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
@@ -54,11 +55,11 @@ impl HistoryRunner {
     }
 
     pub fn spending(&self) -> &[Spend] {
-        &self.tally.spending
+        &self.indexed.spending
     }
 
     pub fn search(&self, query: &str) -> Result<Vec<&IndexEntry>> {
-        history::search(&self.engine.cx, &self.index, &self.tally, query)
+        history::search(&self.engine.cx, &self.index, &self.indexed, query)
     }
 
     /// Returns the session in the format of `sessions --json`.
@@ -81,7 +82,7 @@ impl HistoryRunner {
             &|past| !query.is_empty() && past.key.id.starts_with(query),
         ];
         let matching = |test: &dyn Fn(&PastSession) -> bool| {
-            self.tally.entries.iter().map(|entry| &entry.past).filter(|past| test(past)).collect::<Vec<_>>()
+            self.indexed.entries.iter().map(|entry| &entry.past).filter(|past| test(past)).collect::<Vec<_>>()
         };
         match &tests.into_iter().map(matching).find(|found| !found.is_empty()).unwrap_or_default()[..] {
             [past] => Ok(Arc::clone(past)),

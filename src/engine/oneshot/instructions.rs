@@ -7,7 +7,7 @@ use anyhow::{Context, Error, Result, anyhow, ensure};
 
 use crate::config::EngineConfig;
 use crate::domain::Time;
-use crate::domain::session::identity::Agent;
+use crate::domain::identity::Agent;
 use crate::engine::instructions::{load, moves, undo_log};
 use crate::engine::{self, history};
 use crate::index::IndexSnapshot;

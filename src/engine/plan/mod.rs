@@ -1,6 +1,6 @@
 //! Compares each session's current plan with the approved (locked) text, to detect drift.
 
-pub mod gates;
+pub mod gate_status;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,11 +10,10 @@ use anyhow::{Context as _, Result};
 use super::sessions::detail;
 use super::{Context, RunMode};
 use crate::domain::Time;
-use crate::domain::inbox::decision::digest;
+use crate::domain::identity::{SessionKey, digest, stored_name};
 use crate::domain::inbox::request::Request;
 use crate::domain::plan::{Plan, PlanSource, PlanStatus};
 use crate::domain::session::Session;
-use crate::domain::session::identity::{SessionKey, stored_name};
 use crate::plan::{self, as_answered, drift};
 use crate::system::files::Stamp;
 use crate::text::checkboxes;

@@ -1,7 +1,7 @@
 //! Follows the live sessions, and builds their rows and detail.
 
-pub mod branches;
 pub mod detail;
+pub mod git_branch;
 pub mod open_pane;
 pub mod reader;
 pub mod sources;
@@ -13,9 +13,9 @@ use std::collections::BTreeMap;
 
 use super::{Context, Effect, SLICE};
 use crate::agents::{LiveSession, Source};
-use crate::domain::session::identity::{Home, SessionKey};
+use crate::domain::identity::{Home, SessionKey};
+use crate::domain::problem::Problem;
 use crate::domain::session::state::Reported;
-use crate::domain::snapshot::Problem;
 use tracked::Tracked;
 
 /// Asks each agent for its live sessions.

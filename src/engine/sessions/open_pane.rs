@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 
 use crate::agents::{Contact, vendor};
 use crate::config::TerminalInfo;
+use crate::domain::identity::Agent;
 use crate::domain::launch::{PaneAddress, Program};
-use crate::domain::session::identity::Agent;
 use crate::protocol::{Failure, Outcome};
 use crate::terminals;
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::agents::accepted_plan;
 use crate::agents::fold::Fold;
-use crate::domain::session::identity::Agent;
-use crate::domain::snapshot::Problem;
+use crate::domain::identity::Agent;
+use crate::domain::problem::Problem;
 use crate::system::files::{MB, Stamp};
 use crate::system::tail::{LINE_LIMIT, Reached, Tail};
 
@@ -22,7 +22,7 @@ pub struct Reader {
     pub generation: u32,
     whole: Fold,
     /// The end of the file, which is used instead of `whole` until that has caught up.
-    glance: Option<Fold>,
+    ending: Option<Fold>,
     backlog: u64,
     fault: Option<String>,
 }
@@ -35,20 +35,20 @@ impl Reader {
             path: path.to_owned(),
             generation: 0,
             whole,
-            glance: None,
+            ending: None,
             backlog: 0,
             fault: None,
         };
         let len = Stamp::of(path).map_or(0, |stamp| stamp.len);
         let mut reach = INITIAL_TAIL_BYTES;
         while reach < len {
-            let mut glance = Fold::new(agent, Tail::from_line_after(path, len - reach));
-            if glance.read(u64::MAX).is_err() {
+            let mut ending = Fold::new(agent, Tail::from_line_after(path, len - reach));
+            if ending.read(u64::MAX).is_err() {
                 break;
             }
-            if glance.transcript.has_enough_for_row() || reach >= LINE_LIMIT {
-                glance.follow_subagents();
-                (reader.glance, reader.backlog) = (Some(glance), len);
+            if ending.transcript.has_enough_for_row() || reach >= LINE_LIMIT {
+                ending.follow_subagents();
+                (reader.ending, reader.backlog) = (Some(ending), len);
                 return reader;
             }
             reach *= 4;
@@ -59,12 +59,12 @@ impl Reader {
 
     /// Returns the most complete state read so far.
     pub fn fold(&self) -> &Fold {
-        self.glance.as_ref().unwrap_or(&self.whole)
+        self.ending.as_ref().unwrap_or(&self.whole)
     }
 
     /// Whether [`Self::fold`] began at the file's first byte.
     pub fn is_whole(&self) -> bool {
-        self.glance.is_none()
+        self.ending.is_none()
     }
 
     pub fn backlog(&self) -> u64 {
@@ -73,10 +73,10 @@ impl Reader {
 
     /// Reads what was appended, and returns whether anything changed.
     pub fn follow(&mut self) -> bool {
-        match &mut self.glance {
-            Some(glance) => {
-                let reached = glance.read(FOLLOW_LIMIT);
-                glance.follow_subagents() | self.note(reached)
+        match &mut self.ending {
+            Some(ending) => {
+                let reached = ending.read(FOLLOW_LIMIT);
+                ending.follow_subagents() | self.note(reached)
             }
             None => self.catch_up(FOLLOW_LIMIT),
         }
@@ -92,7 +92,7 @@ impl Reader {
             _ => 0,
         };
         let caught_up = matches!(reached, Ok(Reached::End | Reached::Unchanged));
-        let revealed = caught_up && self.glance.take().is_some();
+        let revealed = caught_up && self.ending.take().is_some();
         let subagents_moved = caught_up && self.whole.follow_subagents();
         self.note(reached) | revealed | subagents_moved
     }
@@ -108,7 +108,7 @@ impl Reader {
     fn note(&mut self, reached: io::Result<Reached>) -> bool {
         let fault = reached.as_ref().err().map(|error| format!("cannot be read: {error}"));
         let recovered = self.fault.is_some() && fault.is_none();
-        if matches!(reached, Ok(Reached::Replaced)) || (recovered && self.glance.is_some()) {
+        if matches!(reached, Ok(Reached::Replaced)) || (recovered && self.ending.is_some()) {
             *self = Self { generation: self.generation + 1, ..Self::open(self.agent, &self.path) };
             return true;
         }

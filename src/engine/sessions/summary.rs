@@ -8,14 +8,15 @@ use crate::agents::{LiveSession, meter};
 use crate::config::EngineConfig;
 use crate::domain::evidence::gate::{Gate, Gating, Guard};
 use crate::domain::evidence::test_status::{Doubt, TestStatus};
+use crate::domain::file_kinds::name_of;
 use crate::domain::history::PastSession;
-use crate::domain::plan::files::name_of;
+use crate::domain::identity::SessionKey;
+use crate::domain::place::Place;
+use crate::domain::session::Session;
 use crate::domain::session::context::Limits;
 use crate::domain::session::event::SubagentRole;
-use crate::domain::session::identity::SessionKey;
 use crate::domain::session::state::{State, Status};
 use crate::domain::session::transcript::Turn;
-use crate::domain::session::{Place, Session};
 use crate::evidence::off_limits;
 use crate::system::git::Checkout;
 

@@ -11,14 +11,15 @@ use super::user_location::Located;
 use crate::agents::LiveSession;
 use crate::config::EngineConfig;
 use crate::domain::Time;
+use crate::domain::identity::SessionKey;
+use crate::domain::place::Place;
+use crate::domain::problem::Problem;
+use crate::domain::session::Session;
 use crate::domain::session::context::ToldWindow;
-use crate::domain::session::identity::SessionKey;
 use crate::domain::session::quota::Quota;
 use crate::domain::session::state::{Reported, Wait};
 use crate::domain::session::transcript::Turn;
-use crate::domain::session::{Place, Session};
-use crate::domain::snapshot::Problem;
-use crate::hook::windows;
+use crate::hook::context_window;
 use crate::store::Folder;
 use crate::system::files::Cached;
 
@@ -98,7 +99,7 @@ impl Tracked {
 
     /// Reads the size of the context window that the hook was told.
     pub fn follow_window(&mut self, folder: &Folder) {
-        let window = self.window_file.get(&folder.window(&self.key.stored()), windows::read);
+        let window = self.window_file.get(&folder.window(&self.key.stored()), context_window::read);
         if *window != self.window {
             (self.window, self.session) = (window.clone(), None);
         }

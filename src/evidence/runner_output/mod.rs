@@ -3,7 +3,7 @@
 mod counts;
 mod failures;
 mod streams;
-mod tally;
+mod totals;
 
 use chrono::TimeDelta;
 use itertools::Itertools;
@@ -12,7 +12,7 @@ use super::runners::{Meaning, Runner};
 use crate::domain::evidence::activity::{Score, TestCounts, TestOutcome};
 use crate::text::escape::sanitize;
 use streams::Stream;
-use tally::Tally;
+use totals::Totals;
 
 /// What is known about an output apart from its text. It decides whether a line may be put down to a test.
 #[derive(Clone, Copy, Default)]
@@ -40,25 +40,28 @@ pub struct Reading {
     pub is_single: bool,
 }
 
-fn outcome(tallies: &[&Tally], has_error: bool, is_doubtful: bool) -> TestOutcome {
-    let any = |has: fn(&Tally) -> bool| tallies.iter().any(|tally| has(tally));
+fn outcome(all_totals: &[&Totals], has_error: bool, is_doubtful: bool) -> TestOutcome {
+    let any = |has: fn(&Totals) -> bool| all_totals.iter().any(|totals| has(totals));
     match () {
-        () if any(|tally| tally.is_broken) => TestOutcome::Broken,
-        () if any(|tally| tally.has_failed) => TestOutcome::Failed,
-        () if has_error && !any(|tally| tally.summaries > 0 || tally.passed > Some(0)) => TestOutcome::Broken,
-        () if is_doubtful || !any(|tally| tally.summaries > 0) || any(|tally| tally.is_cut_short) => {
+        () if any(|totals| totals.is_broken) => TestOutcome::Broken,
+        () if any(|totals| totals.has_failed) => TestOutcome::Failed,
+        () if has_error && !any(|totals| totals.summaries > 0 || totals.passed > Some(0)) => {
+            TestOutcome::Broken
+        }
+        () if is_doubtful || !any(|totals| totals.summaries > 0) || any(|totals| totals.is_cut_short) => {
             TestOutcome::Unknown
         }
-        () if any(|tally| tally.has_passed) => TestOutcome::Passed,
+        () if any(|totals| totals.has_passed) => TestOutcome::Passed,
         () => TestOutcome::Empty,
     }
 }
 
-fn score(outcome: TestOutcome, tallies: &[&Tally]) -> Score {
-    let sum = |count: fn(&Tally) -> u64| tallies.iter().map(|tally| count(tally)).sum::<u64>();
-    let (passed, failed) = (sum(|tally| tally.passed.unwrap_or(0)), sum(|tally| tally.failed));
-    let is_counted =
-        tallies.iter().all(|tally| tally.passed.is_some() || tally.states_failures || tally.failed == 0);
+fn score(outcome: TestOutcome, all_totals: &[&Totals]) -> Score {
+    let sum = |count: fn(&Totals) -> u64| all_totals.iter().map(|totals| count(totals)).sum::<u64>();
+    let (passed, failed) = (sum(|totals| totals.passed.unwrap_or(0)), sum(|totals| totals.failed));
+    let is_counted = all_totals
+        .iter()
+        .all(|totals| totals.passed.is_some() || totals.states_failures || totals.failed == 0);
     let (passed, failed) = match outcome {
         TestOutcome::Unknown => return Score::UNKNOWN,
         TestOutcome::Failed if failed == 0 => (None, None),
@@ -66,23 +69,23 @@ fn score(outcome: TestOutcome, tallies: &[&Tally]) -> Score {
         TestOutcome::Passed => ((passed > 0).then_some(passed), Some(0)),
         TestOutcome::Broken | TestOutcome::Empty => (Some(passed), Some(0)),
     };
-    let seconds = tallies.iter().map(|tally| tally.seconds).fold(0.0, f32::max).min(86_400.0);
+    let seconds = all_totals.iter().map(|totals| totals.seconds).fold(0.0, f32::max).min(86_400.0);
     Score {
         outcome,
         passed,
         failed,
         failures: Vec::new(),
-        summaries: tallies.iter().map(|tally| tally.summaries).sum(),
-        language: tallies
+        summaries: all_totals.iter().map(|totals| totals.summaries).sum(),
+        language: all_totals
             .iter()
-            .rfind(|tally| tally.summaries > 0)
-            .and_then(|tally| tally.runner.language.clone()),
+            .rfind(|totals| totals.summaries > 0)
+            .and_then(|totals| totals.runner.language.clone()),
         duration: TimeDelta::milliseconds((seconds * 1000.0) as i64),
         selection: TestCounts {
-            ran: sum(|tally| tally.selection.ran),
-            skipped: sum(|tally| tally.selection.skipped),
-            filtered: sum(|tally| tally.selection.filtered),
-            is_incomplete: tallies.iter().any(|tally| tally.selection.is_incomplete),
+            ran: sum(|totals| totals.selection.ran),
+            skipped: sum(|totals| totals.selection.skipped),
+            filtered: sum(|totals| totals.selection.filtered),
+            is_incomplete: all_totals.iter().any(|totals| totals.selection.is_incomplete),
         },
     }
 }
@@ -106,34 +109,35 @@ impl Reading {
         let mut text = String::from("\n");
         output.lines().for_each(|line| text.extend([sanitize(line).trim_end(), "\n"]));
         let streams = streams(&text, source);
-        let by_stream = streams.iter().map(|stream| (stream, Tally::all(stream))).collect_vec();
-        let tallies = by_stream.iter().flat_map(|(_, tallies)| tallies).collect_vec();
+        let by_stream = streams.iter().map(|stream| (stream, Totals::all(stream))).collect_vec();
+        let all_totals = by_stream.iter().flat_map(|(_, all_totals)| all_totals).collect_vec();
         let signs = || streams.iter().flat_map(|stream| &stream.signs);
         let with = |meaning: Meaning| signs().filter(move |sign| sign.meaning == meaning);
         // Without prefixes, the lines of two runners that work at once look like those of a runner and its test.
         let is_doubtful = source.runner.is_none()
-            && (tallies.iter().any(|tally| tally.is_contradicted)
+            && (all_totals.iter().any(|totals| totals.is_contradicted)
                 || (!source.has_succeeded && streams.iter().any(|stream| stream.quotes_failure)));
         let has_error = with(Meaning::BrokenIfAlone).next().is_some();
-        let mut score = score(outcome(&tallies, has_error, is_doubtful), &tallies);
+        let mut score = score(outcome(&all_totals, has_error, is_doubtful), &all_totals);
         if score.outcome == TestOutcome::Failed {
-            let all =
-                by_stream.iter().flat_map(|(stream, tallies)| tallies.iter().map(|tally| (*stream, tally)));
+            let all = by_stream
+                .iter()
+                .flat_map(|(stream, all_totals)| all_totals.iter().map(|totals| (*stream, totals)));
             // A runner that another one includes has no count of its own, and its tests are named there.
-            let failing = all.filter(|(_, tally)| tally.failed > 0);
-            score.failures = failures::collect(failing.map(|(stream, tally)| (stream, tally.runner)));
+            let failing = all.filter(|(_, totals)| totals.failed > 0);
+            score.failures = failures::collect(failing.map(|(stream, totals)| (stream, totals.runner)));
         }
-        let summed = || tallies.iter().filter(|tally| tally.summaries > 0);
+        let summed = || all_totals.iter().filter(|totals| totals.summaries > 0);
         Self {
             failed_tasks: with(Meaning::FailedTask).map(|sign| sign.name.clone()).collect(),
             not_found: with(Meaning::NotFound).dedup_by(|one, next| one.line == next.line).count(),
             has_started: signs()
                 .any(|sign| sign.runner.language.is_some() && sign.meaning != Meaning::Heading),
-            states_failures: summed().all(|tally| tally.states_failures),
+            states_failures: summed().all(|totals| totals.states_failures),
             lacks_header: summed()
-                .flat_map(|tally| &tally.runner.header)
+                .flat_map(|totals| &totals.runner.header)
                 .any(|header| !header.is_match(&text)),
-            is_single: score.summaries == 1 && summed().all(|tally| tally.runner.one_summary),
+            is_single: score.summaries == 1 && summed().all(|totals| totals.runner.one_summary),
             score,
         }
     }

@@ -4,9 +4,9 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::state::{Choice, Dialog, Input, InputKind, Menu, digit};
 use crate::config::keys::{Action, KeyScope};
+use crate::domain::comment::Comment;
 use crate::domain::identity::DraftKey;
 use crate::domain::inbox::answer::Message;
-use crate::domain::plan::comment::Comment;
 use crate::protocol::Command;
 use crate::tui::app::{App, Request};
 use crate::tui::widgets::Field;

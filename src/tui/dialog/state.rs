@@ -2,8 +2,8 @@
 
 use crossterm::event::KeyEvent;
 
+use crate::domain::comment::Comment;
 use crate::domain::identity::{DraftKey, SessionKey};
-use crate::domain::plan::comment::Comment;
 use crate::protocol::Command;
 use crate::tui::app::App;
 use crate::tui::layer::{LayerState, UiLayer};

@@ -3,8 +3,8 @@
 use ratatui::style::Modifier;
 
 use crate::config::theme::Role;
+use crate::domain::comment::Comment;
 use crate::domain::evidence::{Evidence, FileDiff, Line};
-use crate::domain::plan::comment::Comment;
 use crate::text::escape::visible;
 use crate::tui::widgets::document::{Document, Link, Stop, comment_rows, comments_at};
 use crate::tui::widgets::{Row, Text, TextStyle};

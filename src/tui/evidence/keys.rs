@@ -6,8 +6,8 @@ use crate::domain::evidence::checklist::CheckTopic;
 use crate::domain::evidence::gate::{Gating, Guard};
 use crate::protocol::Command;
 use crate::tui::app::{App, Focus};
+use crate::tui::detail::state::{Goal, View};
 use crate::tui::layer::UiLayer;
-use crate::tui::pane::state::{Goal, View};
 use crate::tui::widgets::document::Link;
 
 impl App {

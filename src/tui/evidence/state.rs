@@ -2,7 +2,7 @@
 
 use crate::protocol::{Command, EvidenceQuery};
 use crate::tui::app::App;
-use crate::tui::pane::state::View;
+use crate::tui::detail::state::View;
 
 #[derive(Default)]
 pub struct EvidenceState {

@@ -3,13 +3,13 @@
 use chrono::{DateTime, FixedOffset};
 
 use crate::config::theme::Role;
+use crate::domain::comment::Comment;
 use crate::domain::evidence::activity::{TestOutcome, TestRun};
 use crate::domain::evidence::checklist::{Check, CheckTopic, Holds};
 use crate::domain::evidence::{
     Evidence, FileDiff, FileStatus, Finding, Footprint, FootprintKind, Stage, Unopened,
 };
-use crate::domain::inbox::prose::headline;
-use crate::domain::plan::comment::Comment;
+use crate::domain::prose::headline;
 use crate::text::escape::visible;
 use crate::text::units::count;
 use crate::tui::widgets::document::{Link, comment_rows};

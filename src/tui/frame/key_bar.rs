@@ -7,11 +7,11 @@ use crate::config::theme::Role;
 use crate::domain::inbox::decision::Kind;
 use crate::text::units::count;
 use crate::tui::app::{App, Data, Focus};
+use crate::tui::detail::state::View;
 use crate::tui::dialog::state::InputKind;
 use crate::tui::inbox::state::{Card, Drawn};
 use crate::tui::instructions::state::InstructionsScreen;
 use crate::tui::layer::UiLayer;
-use crate::tui::pane::state::View;
 use crate::tui::widgets::{Canvas, Row, Target, inset, narrow};
 
 const GAP: usize = 3;

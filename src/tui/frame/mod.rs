@@ -1,10 +1,10 @@
 //! Divides the screen and draws a frame. A feature's `lay_out` updates its scroll position and cached rows for
 //! its area, and its `draw` then only reads.
 
+mod detail_content;
 mod header;
 mod key_bar;
 mod notices;
-mod pane_content;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -12,7 +12,7 @@ use ratatui::layout::{Position, Rect};
 use super::app::{App, Focus};
 use super::layer::UiLayer;
 use super::widgets::{Canvas, Row, SIDE_BY_SIDE, Targets, divided, inset, narrow, split, symbols};
-use super::{dialog, history, inbox, instructions, pages, pane, sessions};
+use super::{detail, dialog, history, inbox, instructions, pages, sessions};
 use crate::config::theme::Role;
 
 const SMALLEST: (u16, u16) = (40, 10);
@@ -50,9 +50,9 @@ fn draw_parts(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Posi
     if let Some(area) = draw_screen(app, canvas, screen, body.height)
         && let Some(session) = app.selected().cloned()
     {
-        pane_content::render(app, &session, pane::view::text_width(area));
-        let layout = pane::view::lay_out(app, &session, area);
-        pane::view::draw(app, layout, canvas, area);
+        detail_content::render(app, &session, detail::view::text_width(area));
+        let layout = detail::view::lay_out(app, &session, area);
+        detail::view::draw(app, layout, canvas, area);
     }
     let matches = dialog::view::lay_out(app, inset(dialog));
     dialog::view::draw(app, &matches, canvas, inset(dialog));

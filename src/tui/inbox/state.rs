@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use super::key_repeat::KeyRepeat;
 use crate::domain::Time;
 use crate::domain::inbox::decision::Decision;
-use crate::domain::inbox::form::Form as TurnForm;
+use crate::domain::inbox::question_form::Form as TurnForm;
 use crate::domain::inbox::request::{Question, Request};
 use crate::tui::widgets::Scroll;
 

@@ -8,7 +8,7 @@ use super::editor::Editor;
 use super::pruning::Pruning;
 use super::state::{Entry, InstructionsScreen, Overlay};
 use crate::config::keys::Action;
-use crate::domain::plan::files::name_of;
+use crate::domain::file_kinds::name_of;
 use crate::instructions::changeset::real;
 use crate::instructions::line_endings::plain;
 use crate::instructions::stack::LayerScope;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::domain::inbox::prose::words;
+use crate::domain::prose::words;
 use crate::instructions::line_endings::{line_at, plain};
 use crate::instructions::outline::{Node, NodeKind, Outline};
 use crate::instructions::stack::FileText;

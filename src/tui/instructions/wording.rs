@@ -5,7 +5,7 @@ use std::path::Path;
 use chrono::Local;
 
 use crate::domain::Time;
-use crate::domain::plan::files::name_of;
+use crate::domain::file_kinds::name_of;
 use crate::instructions::changeset::{PathChange, PathState};
 use crate::instructions::stack::{Stack, Uses};
 use crate::protocol::instructions::Preview;

@@ -3,7 +3,7 @@
 use crate::config::keys::Action;
 use crate::domain::history::PastSession;
 use crate::domain::launch::{RestartProposal, Start};
-use crate::domain::plan::checkpoint::WaiverRequest;
+use crate::domain::review::waiver::WaiverRequest;
 use crate::protocol::Command;
 use crate::text::units::count;
 use crate::tui::app::App;

@@ -6,9 +6,9 @@ use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 use crate::config::Environment;
+use crate::domain::file_kinds::name_of;
 use crate::domain::identity::{DraftKey, Home};
 use crate::domain::launch::{Launch, Options, Start};
-use crate::domain::plan::files::name_of;
 use crate::protocol::Command;
 use crate::text::units::tilde;
 use crate::tui::app::App;

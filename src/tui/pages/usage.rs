@@ -6,9 +6,9 @@ use chrono::{DateTime, FixedOffset};
 
 use crate::config::theme::Role;
 use crate::domain::Time;
+use crate::domain::file_kinds::name_of;
 use crate::domain::history::Spend;
 use crate::domain::identity::Agent;
-use crate::domain::plan::files::name_of;
 use crate::domain::session::quota::Quota;
 use crate::domain::snapshot::Snapshot;
 use crate::text::units::{elapsed, thousands};

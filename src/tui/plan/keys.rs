@@ -4,17 +4,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::config::keys::Action;
-use crate::domain::identity::SessionKey;
-use crate::domain::inbox::decision::{Kind, digest};
-use crate::domain::inbox::prose::headline;
+use crate::domain::comment::Comment;
+use crate::domain::identity::{SessionKey, digest};
+use crate::domain::inbox::decision::Kind;
 use crate::domain::plan::PlanStatus;
-use crate::domain::plan::checkpoint::WaiverRequest;
-use crate::domain::plan::comment::Comment;
+use crate::domain::prose::headline;
+use crate::domain::review::waiver::WaiverRequest;
 use crate::protocol::Command;
 use crate::tui::app::{App, Focus, Request};
+use crate::tui::detail::state::View;
 use crate::tui::dialog::state::{Choice, InputKind};
 use crate::tui::layer::UiLayer;
-use crate::tui::pane::state::View;
 use crate::tui::widgets::document::{Document, Plan};
 
 /// The prefix of the comment that carries the user's edit of a plan that has no file.

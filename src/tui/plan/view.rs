@@ -8,16 +8,16 @@ use ratatui::style::Modifier;
 use similar::{ChangeTag, TextDiff};
 
 use crate::config::theme::Role;
-use crate::domain::inbox::decision::digest;
-use crate::domain::inbox::prose::headline;
+use crate::domain::comment::{Comment, PlanComments};
+use crate::domain::identity::digest;
 use crate::domain::plan::PlanStatus;
-use crate::domain::plan::comment::{Comment, PlanComments};
+use crate::domain::prose::headline;
 use crate::domain::session::Session;
 use crate::domain::session::detail::{Detail, PlanText};
 use crate::text::diff::TIMEOUT;
 use crate::text::markdown::{Block, Content, lossless_blocks};
 use crate::text::passage_matching::Passages;
-use crate::tui::unread::Passage;
+use crate::tui::read_before_approve::Passage;
 use crate::tui::widgets::document::{Document, Plan, Stop, comment_rows, comments_at};
 use crate::tui::widgets::{Row, Text, TextStyle, markdown};
 

@@ -6,8 +6,8 @@ use crate::config::UiConfig;
 use crate::config::theme::Role;
 use crate::domain::session::Session;
 use crate::domain::session::context::Context;
+use crate::domain::session::context_history::Trace;
 use crate::domain::session::detail::Detail;
-use crate::domain::session::trace::Trace;
 use crate::text::units::{count, elapsed, thousands, tilde};
 use crate::tui::widgets::{Row, Text, markdown};
 

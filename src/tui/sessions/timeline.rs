@@ -3,7 +3,7 @@
 use chrono::{DateTime, FixedOffset};
 
 use crate::config::theme::Role;
-use crate::domain::session::timeline::{EntryKind, Timeline};
+use crate::domain::timeline::{EntryKind, Timeline};
 use crate::text::units::count;
 use crate::tui::widgets::{Row, Text};
 

@@ -9,8 +9,8 @@ use ratatui::style::{Modifier, Style};
 
 use super::{Canvas, Row, Text, narrow, symbols};
 use crate::config::theme::Role;
+use crate::domain::comment::Comment;
 use crate::domain::evidence::checklist::CheckTopic;
-use crate::domain::plan::comment::Comment;
 use crate::text::width::width;
 
 #[derive(Debug, Default)]

@@ -3,7 +3,7 @@
 use super::Row;
 use super::document::{Document, Link};
 use crate::config::theme::Role;
-use crate::tui::unread::Passage;
+use crate::tui::read_before_approve::Passage;
 
 /// A view's rendered rows, with the positions of transcript records, links and passages among them.
 #[derive(Debug, Default)]

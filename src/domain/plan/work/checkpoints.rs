@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Draft, Phase, Works};
-use crate::domain::files::name_of;
+use crate::domain::file_kinds::name_of;
 use crate::domain::plan::checkpoint::{Ask, ReviewReport, Settlement};
 use crate::domain::plan::{Plan, PlanSource, PlanStatus};
 use crate::domain::review::assessment::Assessment;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::tasks::TaskList;
 use super::{End, Plan, PlanSource, PlanStatus};
 use crate::domain::Time;
-use crate::domain::files::{Change, is_markdown, name_of};
+use crate::domain::file_kinds::{Change, is_markdown, name_of};
 
 use crate::domain::review::review_summary::lack_of_review;
 

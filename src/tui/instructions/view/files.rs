@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use super::Context;
 use crate::config::theme::Role;
 use crate::domain::Time;
-use crate::domain::plan::files::name_of;
+use crate::domain::file_kinds::name_of;
 use crate::instructions::stack::{Layer, LayerScope, Load, Skill};
 use crate::protocol::instructions::StackView;
 use crate::text::units::thousands;

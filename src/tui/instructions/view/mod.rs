@@ -12,7 +12,7 @@ use ratatui::layout::Rect;
 use super::state::InstructionsScreen;
 use super::wording;
 use crate::config::theme::Role;
-use crate::domain::plan::files::name_of;
+use crate::domain::file_kinds::name_of;
 use crate::instructions::stack::{Allowance, Load};
 use crate::protocol::instructions::StackView;
 use crate::text::units::{thousands, tilde};

@@ -12,10 +12,10 @@ use super::{flags, usual_transcript};
 use crate::agents::flags::Flags;
 use crate::agents::{LiveSession, Scan, Source};
 use crate::domain::Time;
+use crate::domain::identity::{Agent, Host};
+use crate::domain::problem::Problem;
 use crate::domain::session::Process;
-use crate::domain::session::identity::{Agent, Host};
 use crate::domain::session::state::{Reported, Wait};
-use crate::domain::snapshot::Problem;
 use crate::system::files::{self, Cached};
 use crate::system::process::{self, Running, StartInfo};
 

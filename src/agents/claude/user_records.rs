@@ -3,10 +3,10 @@
 use super::context::{LONG_SUFFIX, tokens};
 use super::plugin::RELOAD;
 use crate::agents::json::{Object, tagged};
+use crate::domain::handoff;
 use crate::domain::plan::checkpoint::Settlement;
-use crate::domain::review::names_a_review;
-use crate::domain::session::event::{Ending, Event, SubagentOutcome};
-use crate::domain::session::handoff;
+use crate::domain::review::{SubagentOutcome, names_a_review};
+use crate::domain::session::event::{Ending, Event};
 use crate::text::escape::sanitize;
 
 const ACCEPTED_PLAN: &str = "Implement the following plan:";

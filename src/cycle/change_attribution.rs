@@ -13,11 +13,11 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::agent_commits::{AgentMove, Position};
+use super::change_times::{Recording, ctimes};
 use super::expected_writes::Writes;
 use super::git::{Tree, TreeChange, Version};
-use super::recording::{Recording, ctimes};
 use super::spec::CycleSpec;
-use crate::domain::session::identity::Agent;
+use crate::domain::identity::Agent;
 use crate::system::supervisor::{self, Ran, Supervised};
 
 const SCAN_INTERVAL: Duration = Duration::from_millis(100);

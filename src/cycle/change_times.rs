@@ -16,11 +16,11 @@ use super::agent_commits::Position;
 use super::expected_writes::{Write, WriteTarget, Writes, names};
 use super::git::{Tree, TreeChange};
 use super::spec::CycleSpec;
+use crate::agents::headless_output::{CallEvent, StreamedTool};
 use crate::agents::json::Object;
-use crate::agents::stream::{CallEvent, StreamedTool};
 use crate::agents::vendor;
 use crate::domain::Time;
-use crate::domain::session::identity::Agent;
+use crate::domain::identity::Agent;
 use crate::evidence::off_limits::Patterns;
 use crate::system::clock;
 

@@ -15,7 +15,7 @@ use crate::domain::plan::work::Phase;
 use crate::domain::session::Session;
 use crate::domain::session::detail::Detail;
 use crate::tui::inbox::state::{Card, Form};
-use crate::tui::unread::{ShownRows, Unread};
+use crate::tui::read_before_approve::{ShownRows, Unread};
 use crate::tui::widgets::document::{Document, Link, Stop};
 use crate::tui::widgets::{Scroll, Text};
 
@@ -51,7 +51,7 @@ pub enum Goal {
 }
 
 #[derive(Debug, Default)]
-pub struct Pane {
+pub struct DetailPanel {
     /// The file whose diff is open in the Changes view.
     pub file: Option<PathBuf>,
     pub goal: Option<Goal>,
@@ -77,7 +77,7 @@ pub struct Pane {
     scrolls_to_unread: bool,
 }
 
-impl Pane {
+impl DetailPanel {
     pub fn describe(&mut self, detail: Arc<Detail>) {
         // Avoid laying out a long diff again each time the agent writes something.
         let is_same = |last: &Arc<Detail>| {

@@ -1,10 +1,10 @@
 //! Chooses the feature that renders each view of the detail pane.
 
-use crate::domain::plan::comment::PlanComments;
+use crate::domain::comment::PlanComments;
 use crate::domain::session::Session;
 use crate::domain::session::detail::Detail;
 use crate::tui::app::App;
-use crate::tui::pane::state::View;
+use crate::tui::detail::state::View;
 use crate::tui::sessions::{context, conversation, cycle, timeline};
 use crate::tui::widgets::Text;
 use crate::tui::{evidence, inbox, plan};

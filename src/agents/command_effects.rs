@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::json::Object;
-use crate::domain::inbox::prose;
-use crate::domain::plan::files::{is_markdown, name_of};
-use crate::domain::session::event::{Change, Edit, Event, Subagent, SubagentRole};
+use crate::domain::file_kinds::{Change, is_markdown, name_of};
+use crate::domain::prose;
+use crate::domain::session::event::{Edit, Event, Subagent, SubagentRole};
 use crate::evidence::test_scripts;
 use crate::text::shell::{self, ShellCommand};
 

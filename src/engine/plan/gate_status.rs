@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use crate::agents::hook::SwitchCache;
-use crate::config::source::Mistake;
+use crate::config::toml_file::Mistake;
 use crate::domain::evidence::gate::{Gating, Guard};
-use crate::domain::plan::files::name_of;
+use crate::domain::file_kinds::name_of;
+use crate::domain::problem::Problem;
 use crate::domain::session::Session;
-use crate::domain::snapshot::Problem;
 use crate::engine::sessions::tracked::Tracked;
 use crate::engine::{Context, Effect};
 use crate::hook::{Paths, gate_config};

@@ -10,7 +10,7 @@ use super::plugin::switches::POLICY_FOLDERS;
 use super::{Claude, PROFILE, project_folder, skills};
 use crate::agents::json::Object;
 use crate::agents::{InstructionLoader, LoadContext};
-use crate::domain::session::identity::Agent;
+use crate::domain::identity::Agent;
 use crate::instructions::frontmatter::{self, Frontmatter};
 use crate::instructions::imports::{self, Import};
 use crate::instructions::line_endings::{line_at, plain};
@@ -403,7 +403,7 @@ impl Loader<'_> {
                 self.subfolder(&folder, own_files);
             }
             pending.extend(entries.into_iter().filter(|path| {
-                let name = crate::domain::plan::files::name_of(path);
+                let name = crate::domain::file_kinds::name_of(path);
                 !name.starts_with('.')
                     && !NOT_SEARCHED.contains(&&*name)
                     && path.symlink_metadata().is_ok_and(|found| found.is_dir())

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::{Contact, LiveSession, vendor};
-use crate::domain::session::identity::{Agent, Home};
+use crate::domain::identity::{Agent, Home};
 use crate::system::clock;
 use crate::system::process::Handle;
 

@@ -39,7 +39,7 @@ pub fn edit_file(here: &TerminalInfo, path: &Path, line: Option<usize>) -> Resul
 }
 
 pub fn edit_text(here: &TerminalInfo, text: &str) -> Result<String> {
-    let folder = crate::system::scratch::folder()?;
+    let folder = crate::system::temp_files::folder()?;
     let file = folder.path().join("ostler.md");
     fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))?;
     edit_file(here, &file, None)?;

@@ -16,8 +16,8 @@ use super::source_files::{self, SourceFile};
 use crate::domain::Time;
 use crate::domain::evidence::activity::{Activity, TestRun};
 use crate::domain::evidence::test_status::{SourceChange, SourcePath};
-use crate::domain::plan::files::is_markdown;
-use crate::domain::session::event::Mark;
+use crate::domain::file_kinds::is_markdown;
+use crate::domain::timeline::Mark;
 use crate::system::git::Checkout;
 use crate::system::git_plumbing::{Git, paths};
 

@@ -10,7 +10,7 @@ use crate::domain::Time;
 use crate::domain::inbox::alert::Topic;
 use crate::domain::inbox::decision::{Decision, DecisionId, Urgency};
 use crate::domain::inbox::request::{Act, Permission, Request};
-use crate::domain::snapshot::Problem;
+use crate::domain::problem::Problem;
 use crate::report::Report;
 use crate::system::notify::Notification;
 use crate::text::escape::visible;

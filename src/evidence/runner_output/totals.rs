@@ -7,7 +7,7 @@ use super::streams::{Sign, Stream};
 use crate::domain::evidence::activity::TestCounts;
 use crate::evidence::runners::{Meaning, Runner};
 
-pub struct Tally {
+pub struct Totals {
     pub runner: &'static Runner,
     pub summaries: usize,
     /// `None` if the runner gives no count.
@@ -26,7 +26,7 @@ pub struct Tally {
     pub seconds: f32,
 }
 
-impl Tally {
+impl Totals {
     fn of(runner: &'static Runner, signs: &[&Sign]) -> Self {
         let with = |meaning: Meaning| signs.iter().filter(move |sign| sign.meaning == meaning);
         let has = |meaning: Meaning| with(meaning).next().is_some();
@@ -66,22 +66,22 @@ impl Tally {
         }
     }
 
-    /// One tally for each runner that said something in the stream.
+    /// One totals for each runner that said something in the stream.
     pub fn all(stream: &Stream<'_>) -> Vec<Self> {
         let of_runner = |runner: &'static Runner| {
             let signs = stream.signs.iter().filter(|sign| sign.is_of(runner)).collect_vec();
             (!signs.is_empty()).then(|| Self::of(runner, &signs))
         };
-        let mut tallies = Runner::all().iter().filter_map(of_runner).collect_vec();
-        let with_summary = tallies.iter().filter(|tally| tally.summaries > 0);
-        let included = with_summary.filter_map(|tally| tally.runner.includes.as_ref()).collect_vec();
-        for tally in tallies.iter_mut().filter(|tally| included.contains(&&tally.runner.name)) {
-            *tally = Self {
-                has_failed: tally.has_failed,
-                is_broken: tally.is_broken,
-                ..Self::of(tally.runner, &[])
+        let mut all_totals = Runner::all().iter().filter_map(of_runner).collect_vec();
+        let with_summary = all_totals.iter().filter(|totals| totals.summaries > 0);
+        let included = with_summary.filter_map(|totals| totals.runner.includes.as_ref()).collect_vec();
+        for totals in all_totals.iter_mut().filter(|totals| included.contains(&&totals.runner.name)) {
+            *totals = Self {
+                has_failed: totals.has_failed,
+                is_broken: totals.is_broken,
+                ..Self::of(totals.runner, &[])
             };
         }
-        tallies
+        all_totals
     }
 }

@@ -8,10 +8,11 @@ use clap::{Parser, Subcommand, ValueEnum};
 
 use serde_json::json;
 
-use crate::domain::inbox::decision::digest;
-use crate::domain::inbox::prose::title;
-use crate::domain::plan::checkpoint::{Ask, ReviewReport, Waiver};
+use crate::domain::identity::digest;
+use crate::domain::plan::checkpoint::{Ask, ReviewReport};
+use crate::domain::prose::title;
 use crate::domain::review::Subject;
+use crate::domain::review::waiver::Waiver;
 use crate::domain::session::event::Event;
 use crate::system::files;
 use crate::text::escape::sanitize;

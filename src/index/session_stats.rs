@@ -12,10 +12,10 @@ use super::reading::Facts;
 use super::{FileRow, time};
 use crate::agents::vendor;
 use crate::domain::Time;
+use crate::domain::file_kinds::name_of;
 use crate::domain::history::{Milestone, PastSession, Spend};
-use crate::domain::plan::files::name_of;
-use crate::domain::session::Place;
-use crate::domain::session::identity::{Agent, Home, SessionKey};
+use crate::domain::identity::{Agent, Home, SessionKey};
+use crate::domain::place::Place;
 use crate::instructions::stack::Uses;
 use crate::system::git::{Checkout, WORKTREES};
 
