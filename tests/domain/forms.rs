@@ -87,6 +87,10 @@ fn listed_options_and_the_sides_of_an_or_are_choices() {
 #[test]
 fn any_other_question_is_open() {
     for message in [
+        "Would it be a problem if I force-push to main?",
+        "Should the timeout be 30s, 60s, 120s?",
+        "Please review the two designs above and reply with the number you like.",
+        "Please confirm that you have a backup, and send me its path.",
         "Which colour do you want?",
         "What would you like to work on?",
         "Could you paste the error?",

@@ -130,3 +130,30 @@ fn an_older_index_is_replaced_and_its_counts_are_kept() {
     assert_eq!(new.query_row("SELECT skill FROM uses", [], |row| row.get::<_, String>(0)).unwrap(), "lint");
     assert!(!old.exists());
 }
+
+#[test]
+fn a_name_holds_no_secret_and_no_pasted_report() {
+    for (prompt, name) in [
+        (
+            "Connect to https://admin:hunter2pass@db.example.com/app and fix it",
+            "Connect to db.example.com/app and fix it",
+        ),
+        (
+            "Connect to postgres://admin:hunter2pass@db/app and fix it",
+            "Connect to postgres://db/app and fix it",
+        ),
+        (
+            "npm ERR! code ERESOLVE\nnpm ERR! unable to resolve\n\nwhy does install fail",
+            "why does install fail",
+        ),
+        (
+            "FAILED tests/test_a.py::test_x - assert one is two\n\nfix this test please",
+            "fix this test please",
+        ),
+        ("TypeError: items is not a function\n\nwhat is wrong here", "what is wrong here"),
+    ] {
+        assert_eq!(name_after(&[prompt]), name);
+    }
+    let name = name_after(&["use the key ghp_AbCdEfGhIjKlMnOpQrStUvWxYz0123456789 for the release"]);
+    assert!(name.starts_with("use the key") && !name.contains("AbCd"), "{name}");
+}

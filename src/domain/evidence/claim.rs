@@ -3,6 +3,8 @@
 use crate::domain::prose::is_among;
 use crate::domain::prose::{prose_lines, words};
 
+/// Each word is compared with the whole clause, so only this many words of one are read.
+const LONGEST_CLAUSE: usize = 200;
 const TESTS: &str = "test tests suite suites spec specs checks ci pytest unittest jest vitest nextest";
 const PASSING: &str = "pass passes passed passing green succeed succeeds succeeded successful successfully";
 const FAILING: &str = "fail fails failed failing failure failures red broken";
@@ -26,10 +28,10 @@ pub fn claims_tests_pass(message: &str) -> bool {
     for sentence in prose_lines(message).flat_map(sentences).filter(|sentence| !sentence.ends_with('?')) {
         let all: Vec<String> = words(sentence).collect();
         let is_history = has(&all, PAST) && !has(&all, PERSISTING);
-        let mut is_hedged = false;
+        let (mut is_hedged, has_exception) = (false, has(&all, EXCEPTIONS));
         for clause in sentence.split([',', ';', '—', '(', ')']).flat_map(|part| part.split(" but ")) {
             let is_of_one_test = is_about_one_test(clause);
-            let clause: Vec<String> = words(clause).collect();
+            let clause: Vec<String> = words(clause).take(LONGEST_CLAUSE).collect();
             if (admits_failure(&clause) && !is_history) || admits_no_run(&clause) {
                 return false;
             }
@@ -38,7 +40,7 @@ pub fn claims_tests_pass(message: &str) -> bool {
                 && !is_hedged
                 && !is_of_one_test
                 && !is_outdated(&clause)
-                && !has(&all, EXCEPTIONS);
+                && !has_exception;
         }
     }
     claims

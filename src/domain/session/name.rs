@@ -7,6 +7,7 @@ use super::event::Event;
 use crate::domain::handoff::NOTICE;
 use crate::domain::plan::checkpoint::Settlement;
 use crate::domain::prose::{self, is_among, prose_lines, words};
+use crate::text::redact;
 
 /// The most graphemes in a name that is taken from a message.
 const LONGEST: usize = 100;
@@ -16,6 +17,9 @@ const SHORTEST: usize = 4;
 const SHORTEST_LATER: usize = 6;
 /// How many bytes of each end of a message are searched for a name.
 const SEARCHED: usize = 8 * 1024;
+
+/// Each unclosed tag costs a search of the whole prompt.
+const MOST_TAGS: usize = 32;
 
 /// Openings that say nothing about the task. Several may follow each other.
 const LEAD_INS: [&str; 38] = [
@@ -62,7 +66,10 @@ const LEAD_INS: [&str; 38] = [
 const SMALL_TALK: &str = "yes no y n ok okay sure and go on ahead do it that this please continue proceed again try \
     thanks thank you hi hello hey there the implement following plan both all done a b c good looks sounds";
 /// Starts of lines that were pasted from a terminal or a log.
-const PASTED: [&str; 17] = [
+const PASTED: [&str; 20] = [
+    "npm err",
+    "thread '",
+    "panic:",
     "$ ",
     "% ",
     "❯",
@@ -169,6 +176,8 @@ impl Name {
     /// The first name from each source stays, except that a new title replaces the last one.
     fn offer(&mut self, source: NameSource, text: Option<String>) {
         let text = text.filter(|text| !text.trim().is_empty());
+        // A prompt may hold a token. The user's own title is shown as it is.
+        let text = text.map(|text| if source == NameSource::UserTitle { text } else { redact::name(&text) });
         if text.is_some() && (source > self.source || (source == self.source && source.is_title())) {
             *self = Self { text, source };
         }
@@ -236,7 +245,8 @@ fn command(prompt: &str) -> Option<(String, &str)> {
 /// Removes tagged blocks from the start of a prompt. If that leaves nothing, removes only the tags.
 fn without_tags(prompt: &str) -> String {
     let mut rest = prompt.trim_start();
-    while let Some((tag, inside)) = rest.strip_prefix('<').and_then(|text| text.split_once('>')) {
+    for _ in 0..MOST_TAGS {
+        let Some((tag, inside)) = rest.strip_prefix('<').and_then(|text| text.split_once('>')) else { break };
         let closing = format!("</{}>", tag.split(' ').next().unwrap_or_default());
         rest = match inside.split_once(&closing) {
             Some((own, after)) if after.trim().is_empty() => own,
@@ -300,7 +310,16 @@ fn is_pasted(line: &str) -> bool {
     let has_position = line.split(' ').next().is_some_and(|first| {
         first.matches(':').count() > 1 || first.contains('@') && !first.starts_with('@')
     });
-    letters * 2 < line.chars().count() || has_position || PASTED.iter().any(|start| lower.starts_with(start))
+    // "FAILED test_a", "TypeError: …" and "java.io.IOException: …" open a program's report.
+    let is_report = line.split(' ').next().is_some_and(|first| {
+        is_among("FAIL FAILED ERROR WARN FATAL", first)
+            || first.ends_with("Error:")
+            || first.ends_with("Exception:")
+    });
+    letters * 2 < line.chars().count()
+        || has_position
+        || is_report
+        || PASTED.iter().any(|start| lower.starts_with(start))
 }
 
 /// One line without Markdown marks and attachments' placeholders, and with short forms of addresses and paths.
@@ -327,7 +346,17 @@ fn plain(line: &str) -> String {
 
 fn short_form(word: &str) -> String {
     let address = word.trim_end_matches([',', '.', '?', ':', ')']);
-    let parts = address.split(['/', '#', '?']).filter(|part| !part.is_empty()).collect_vec();
+    // A user and password before the host are left out.
+    let without_user = address
+        .split_once("://")
+        .zip(address.rsplit_once('@'))
+        .map(|((scheme, _), (_, rest))| format!("{scheme}://{rest}"));
+    let parts = without_user
+        .as_deref()
+        .unwrap_or(address)
+        .split(['/', '#', '?'])
+        .filter(|part| !part.is_empty())
+        .collect_vec();
     let numbered = parts.windows(2).find(|pair| is_among("pull issues merge_requests", pair[0]));
     let short = match (numbered, &parts[..]) {
         (Some(["issues", number]), ["https:" | "http:", ..]) => format!("issue {number}"),
@@ -335,6 +364,7 @@ fn short_form(word: &str) -> String {
         (_, ["https:" | "http:", host, .., kind, last]) => format!("{host} {kind}/{last}"),
         (_, ["https:" | "http:", rest @ ..]) => rest.join("/"),
         (_, [_, _, .., last]) if word.starts_with(['/', '~']) => (*last).to_owned(),
+        _ if without_user.is_some() => without_user.clone().unwrap_or_default(),
         _ => return word.to_owned(),
     };
     short + &word[address.len()..]

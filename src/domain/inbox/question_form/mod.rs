@@ -79,7 +79,20 @@ const NEEDS_MORE: &[&str] = &[
     "and is",
 ];
 /// If a question has one of these phrases, "Yes, go ahead" contradicts itself.
-const NEGATIVES: &[&str] = &["you not", "i not", "we not", "you object", "you against", "you opposed"];
+const NEGATIVES: &[&str] = &[
+    "be a problem",
+    "be an issue",
+    "be bad",
+    "be wrong",
+    "too risky",
+    "bother you",
+    "you not",
+    "i not",
+    "we not",
+    "you object",
+    "you against",
+    "you opposed",
+];
 /// A yes-or-no question that starts with one of these asks for a fact, unless it has a [`CONSENT`] phrase.
 const FACT_OPENERS: &str = "is are am was did does do has have will";
 const CONSENT: &[&str] = &[
@@ -126,6 +139,10 @@ const APPROVALS: &[&str] = &[
     "your confirmation",
     "your ok",
 ];
+
+/// A request for approval that has one of these also asks for something that a yes does not give.
+const FURTHER_REQUESTS: &[&str] =
+    &["send me", "give me", "tell me", "reply with", "respond with", "paste", "provide", "share"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -232,6 +249,7 @@ fn is_approval(request: &str) -> bool {
     (is_bare || has_phrase(request, APPROVALS))
         && !has_phrase(request, &["or", "whether", "pick", "choose", "options"])
         && !has_phrase(request, INTERROGATIVES)
+        && !has_phrase(request, FURTHER_REQUESTS)
 }
 
 /// The question from its verb on, without its mark. "Keep it? Or drop it?" becomes "Keep it, or drop it".

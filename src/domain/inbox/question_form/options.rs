@@ -133,7 +133,11 @@ pub fn are_inline(question: &str) -> bool {
         |word: &str| word.split('/').map(|side| side.chars().all(char::is_alphabetic)).eq([true, true]);
     let has_pair =
         masked.split(' ').tuple_windows().any(|(verb, word)| is_among("use want be", verb) && is_pair(word));
+    // "30s, 60s, 120s" lists values to pick from, unless "and" joins them.
+    let has_values = masked.split(", ").skip(1).filter(|part| !part.contains(' ')).count() > 1
+        && !masked.contains(" and ");
     has_pair
+        || has_values
         || masked.contains(", both")
         || (has_label('a') && has_label('b'))
         || (has_label('1') && has_label('2'))
