@@ -129,3 +129,35 @@ fn leave_to_skip_the_plans_review_does_not_cover_the_codes() {
     session.shell("gh pr create", "https://example.com/o/r/pull/1").unwrap();
     assert_has(&env.only()["warnings"].to_string(), "never reviewed");
 }
+
+#[test]
+fn another_reviewer_does_not_clear_findings_that_nothing_has_addressed() {
+    for (between, next, wanted) in [
+        ("", "Style review", "findings"),
+        ("", "Security re-review, round 2", "clean"),
+        ("edit", "Style review", "clean"),
+        ("ruling", "Style review", "clean"),
+        ("reports", "Style review", "clean"),
+    ] {
+        let (env, mut session) = approved();
+        session.review("Security review", "## Critical\n1. SQL injection").unwrap();
+        match between {
+            "edit" => session.edit("a.rs").unwrap(),
+            "ruling" => drop(
+                Dialog::open(
+                    &env,
+                    &mut session,
+                    "ostler checkpoint dispute --finding SQL --because constant",
+                )
+                .allowed_by("user_temporary", &env, &mut session),
+            ),
+            "reports" => session.shell(&CLEAN.replace('0', "1"), "").unwrap(),
+            _ => {}
+        }
+        session.review(next, "No findings.").unwrap();
+        if between == "reports" {
+            session.shell(CLEAN, "").unwrap();
+        }
+        assert_eq!(env.only()["reviews"][1]["verdict"], wanted, "{between}, {next}");
+    }
+}

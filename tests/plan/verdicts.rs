@@ -196,3 +196,58 @@ fn a_prompt_asks_for_a_review_only_of_a_plan_or_code() {
         assert_eq!(asked_in(prompt), None, "{prompt}");
     }
 }
+
+#[test]
+fn an_approval_does_not_hide_the_rest_of_the_report() {
+    check(&[
+        (
+            "No findings.\n\nHowever, the migration drops the users table. This must be fixed before merge.",
+            "findings",
+        ),
+        (
+            "No issues found (style only).\n\n## Bugs\n1. SQL injection in login()\n2. Token is logged\n\nDo not merge.",
+            "2 findings",
+        ),
+        ("Approved.\n\n- [P2] Retry loop never ends on 500\n- [P2] File handle leaks", "2 minor findings"),
+        ("Verdict: approve\n\nHowever, it drops the table.", "no verdict"),
+        ("No findings. I could not read the diff, so nothing was reviewed.", "no verdict"),
+        ("I was unable to open the files.\n\nVerdict: approve", "no verdict"),
+        ("It looked racy, but the lock covers it.\n\nVerdict: approve", "clean"),
+        ("Verdict: approve\n\nNothing must be fixed.", "no verdict"),
+    ]);
+}
+
+#[test]
+fn critical_findings_are_seen_in_any_layout() {
+    for (body, wanted) in [
+        ("## Critical\n  1. SQL injection in login()\n     - in the name\n  2. Token logged", "2 findings"),
+        (
+            "## Critical\n- No tests: the bug fix is unverified\n- None of the inputs are escaped, so SQL injection is possible",
+            "2 findings",
+        ),
+        ("## Critical\n- Nothing checks the length\n- No regression test covers it", "2 findings"),
+        ("| Severity | Issue |\n|---|---|\n| Critical | SQL injection |", "1 finding"),
+        ("| Severity | Count |\n|---|---|\n| Critical | 0 |\n| High | None |", "clean"),
+        ("## Critical\n- None found.\n- No security issues in this change\n- N/A", "clean"),
+    ] {
+        check(&[(&format!("Verdict: approve\n\n{body}"), wanted)]);
+    }
+}
+
+#[test]
+fn only_the_reviewers_own_unanimous_and_unconditional_verdict_is_clean() {
+    let sections = |first| {
+        format!("### Security\nVerdict: {first}\nSQL injection in login().\n### Style\nVerdict: PASS")
+    };
+    check(&[
+        (&sections("FAILED"), "findings"),
+        (&sections("Changes required"), "findings"),
+        (&sections("block"), "findings"),
+        (&sections("worrying"), "no verdict"),
+        ("Verdict: approve\nReady to merge? No", "findings"),
+        ("## Verdict\nVerdict: approve", "clean"),
+        ("Ready to merge? Yes, as soon as the SQL injection is fixed.", "no verdict"),
+        ("The previous round said:\n\n\"Verdict: approve\"\n\nThat was wrong. Do not merge.", "findings"),
+        ("The previous round said:\n\nVerdict: approve\n\nI disagree.", "no verdict"),
+    ]);
+}

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::findings::{Findings, Severity};
-use super::verdict::{Verdict, first_phrase, is_conditional, undecorated};
-use crate::domain::prose::{is_among, prose_lines, words};
+use super::verdict::{Verdict, first_phrase, has_label, is_conditional, own_lines, undecorated};
+use crate::domain::prose::{is_among, words};
 
 /// The labels and headings under which a review concludes.
 const CONCLUSIONS: &str =
@@ -51,6 +51,22 @@ const ANY_KIND: &str = "actionable concrete real discrete remaining correctness 
 /// A report that has one of these words may state a finding in its prose.
 const RESERVATIONS: &str = "but however although though except otherwise besides apart aside should must consider \
     needs missing wrong incorrect fails crashes breaks leaks cannot couldn unable other";
+/// Phrases that hold a change back, wherever they stand.
+const VETOES: [&str; 9] = [
+    "do not merge",
+    "don t merge",
+    "not be merged",
+    "do not ship",
+    "not safe to merge",
+    "not ready to merge",
+    "must be fixed",
+    "must be addressed",
+    "needs to be fixed",
+];
+/// One of these before a word of [`READING`] says that the reviewer did not see the change.
+const INABILITIES: [&str; 7] =
+    ["could not", "couldn t", "i cannot", "i can t", "unable to", "not able to", "nothing was"];
+const READING: [&str; 7] = ["read", "open", "access", "review", "reviewed", "inspect", "find the"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Assessment {
@@ -82,15 +98,26 @@ impl Assessment {
     pub fn given(stated: Verdict, report: &str) -> Self {
         let data = as_data(report);
         let listed = data.as_ref().and_then(findings_in_data).or_else(|| Findings::listed_in(report));
-        let lines = prose_lines(report).map(undecorated).filter(|line| !line.is_empty()).collect_vec();
+        let lines = own_lines(report);
         let count = listed.map(|listed| listed.count).or_else(|| stated_count(lines.first()?));
         let findings = |are_minor| Self::Findings { count, are_minor };
         let concluded = data.as_ref().map_or_else(|| conclusion(&lines), conclusion_in_data);
         match (stated, concluded, listed.map(|listed| listed.worst)) {
             (Verdict::Running, ..) => Self::Running,
-            (Verdict::Findings, ..) | (Verdict::Clean, _, Some(Severity::Serious)) => findings(false),
+            (Verdict::Findings, ..)
+            | (_, Some(Conclusion::Objection), _)
+            | (_, _, Some(Severity::Serious)) => findings(false),
+            _ if has_veto(&lines) => findings(false),
+            (Verdict::Clean, _, Some(Severity::Minor | Severity::Ordinary)) => findings(true),
+            (_, None | Some(Conclusion::Approval), None) if count.is_none() && was_not_read(&lines) => {
+                Self::Unknown
+            }
+            (Verdict::Clean, ..)
+                if was_not_read(&lines) || has_reservations(from_verdict(&lines, report)) =>
+            {
+                Self::Unknown
+            }
             (Verdict::Clean, ..) => Self::Clean { is_inferred: false },
-            (_, Some(Conclusion::Objection), _) | (_, _, Some(Severity::Serious)) => findings(false),
             (_, Some(Conclusion::ApprovalWithNotes), _) | (_, Some(_), Some(_)) => findings(true),
             (_, None, Some(worst)) => findings(worst <= Severity::Minor),
             (_, None, None) if count.is_some() => findings(false),
@@ -210,6 +237,40 @@ fn conclusion(lines: &[String]) -> Option<Conclusion> {
         }
     };
     lines.iter().enumerate().filter_map(stated).max()
+}
+
+/// The lines from the stated verdict on. The verdict has already weighed the doubts that come before it.
+fn from_verdict<'a>(lines: &'a [String], report: &str) -> &'a [String] {
+    // A verdict that was given as data is not in the text.
+    if Verdict::stated_in(report) != Verdict::Clean {
+        return &[];
+    }
+    &lines[lines.iter().position(|line| has_label(line)).unwrap_or(0)..]
+}
+
+/// Each sentence's words, with a space on both sides of each, so that a phrase matches only whole words.
+fn sentences(lines: &[String]) -> impl Iterator<Item = String> {
+    lines
+        .iter()
+        .flat_map(|line| line.split(['.', ';', '!']))
+        .map(|text| format!(" {} ", words(text).join(" ")))
+}
+
+fn has_veto(lines: &[String]) -> bool {
+    let is_denied = |before: &str| before.split(' ').any(|word| is_among("no none nothing", word));
+    sentences(lines).any(|sentence| {
+        VETOES
+            .iter()
+            .filter_map(|veto| sentence.split_once(veto))
+            .any(|(before, after)| before.ends_with(' ') && after.starts_with(' ') && !is_denied(before))
+    })
+}
+
+fn was_not_read(lines: &[String]) -> bool {
+    sentences(lines).any(|sentence| {
+        let mut rests = INABILITIES.iter().filter_map(|phrase| Some(sentence.split_once(phrase)?.1));
+        rests.any(|rest| READING.iter().any(|verb| rest.starts_with(&format!(" {verb} "))))
+    })
 }
 
 fn has_reservations(lines: &[String]) -> bool {

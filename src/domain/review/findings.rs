@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::verdict::first_phrase;
 use crate::domain::prose::{is_among, prose_lines, words};
 
 /// How much a finding weighs, judging by its own tag or by the heading above it.
@@ -39,8 +40,10 @@ const NOT_FINDINGS: &str = "no none not strength positive praise well good highl
 const EARLIER: &str = "fixed resolved addressed previous prior";
 /// These words show that the findings are still open, whatever else the heading or item says.
 const STILL_OPEN: &str = "new remaining open not unresolved partially";
-/// An item that starts with one of these words says that there is nothing to list.
-const EMPTY_ITEMS: [&str; 5] = ["none", "nothing", "n a", "fixed", "resolved"];
+/// Words that can follow "none" or "no issues" in an item which says that there is nothing to list.
+const EMPTY_CONTEXT: &str = "found identified detected noted observed introduced remain remaining left new to report \
+    flag in at this the these diff change time all here that i could can find see was were are of note else \
+    significant with from";
 /// The depth of a bold or plain label, which is below that of all Markdown headings.
 const LABEL: usize = 7;
 
@@ -80,26 +83,54 @@ struct Counter {
     /// The sections of findings that open with a paragraph. They count only if nothing is listed.
     paragraphs: Vec<Severity>,
     is_after_heading: bool,
+    /// Whether the current table has a column that rates its rows.
+    is_rated_table: bool,
 }
 
 impl Findings {
     pub fn listed_in(report: &str) -> Option<Self> {
-        // An indented line is a detail of the item above it.
-        let is_detail = |line: &&str| line.starts_with("  ") && !line.trim_start().starts_with("```");
-        let outline = report.lines().filter(|line| !is_detail(line)).join("\n");
+        let outline = outline(report);
         let mut counter = Counter::default();
         prose_lines(&outline).filter(|line| !line.is_empty()).for_each(|line| counter.add(Line::of(line)));
         let (advice, found) = counter.found.into_iter().partition(|severity| *severity == Severity::Advice);
+        let worst_row = counter.rows.iter().copied().max();
         let found: Vec<_> =
             [found, counter.rows, counter.paragraphs, advice].into_iter().find(|list| !list.is_empty())?;
-        Some(Self { count: u32::try_from(found.len()).ok()?, worst: found.into_iter().max()? })
+        Some(Self {
+            count: u32::try_from(found.len()).ok()?,
+            worst: found.into_iter().chain(worst_row).max()?,
+        })
     }
+}
+
+/// The report without its items' details, which are the lines indented further than the item above them.
+fn outline(report: &str) -> String {
+    let (mut item_indent, mut is_fenced) = (None, false);
+    let is_kept = |line: &&str| {
+        let text = line.trim();
+        let is_fence = text.starts_with("```");
+        is_fenced ^= is_fence;
+        if is_fence || is_fenced || text.is_empty() {
+            return true;
+        }
+        let indent = line.len() - line.trim_start().len();
+        if item_indent.is_some_and(|above| indent >= above + 2) {
+            return false;
+        }
+        let is_item = matches!(Line::of(text), Line::Bullet(_))
+            || after_number(text).is_some()
+            || (tag(text).is_some() && !is_only_rating(text));
+        item_indent = is_item.then_some(indent);
+        true
+    };
+    report.lines().filter(is_kept).map(str::trim).join("\n")
 }
 
 impl Counter {
     fn add(&mut self, line: Line<'_>) {
         let is_first = std::mem::replace(&mut self.is_after_heading, matches!(line, Line::Heading { .. }));
         let is_remark = self.sections.last() == Some(&(LABEL, Topic::Other));
+        self.is_rated_table &= matches!(line, Line::Row(_));
         match line {
             Line::Heading { depth, text } => self.heading(depth, text),
             _ if self.in_finding.is_some() => {}
@@ -108,9 +139,7 @@ impl Counter {
                 self.item(text);
             }
             Line::Bullet(text) if !self.is_numbered && (!is_remark || tag(text).is_some()) => self.item(text),
-            Line::Row(text) if matches!(self.topic(), Topic::Findings(_)) && is_open(text) => {
-                self.rows.extend(text.split('|').filter(|cell| words(cell).count() == 1).find_map(rating));
-            }
+            Line::Row(text) => self.row(text),
             Line::Text(text) if tag(text).is_some() => self.item(text),
             Line::Text(text)
                 if is_first
@@ -122,7 +151,22 @@ impl Counter {
                 self.paragraphs
                     .extend((is_open(text) && !denies).then_some(severity.min(Severity::Ordinary)));
             }
-            Line::Bullet(_) | Line::Row(_) | Line::Text(_) => {}
+            Line::Bullet(_) | Line::Text(_) => {}
+        }
+    }
+
+    fn row(&mut self, text: &str) {
+        let cells = || text.split('|').filter(|cell| !cell.trim().is_empty());
+        let lists_findings = match self.topic() {
+            Topic::Findings(_) => true,
+            Topic::Other => self.is_rated_table,
+            Topic::NoFindings | Topic::Earlier => false,
+        };
+        self.is_rated_table |= has_word(text, "severity priority issue finding");
+        // A table of totals has a row for each rating, even if nothing was found.
+        let is_empty = cells().nth(1).is_some_and(|cell| cell.trim() == "0" || says_none(cell));
+        if lists_findings && is_open(text) && !is_empty {
+            self.rows.extend(cells().filter(|cell| words(cell).count() == 1).find_map(rating));
         }
     }
 
@@ -287,15 +331,28 @@ fn tag(text: &str) -> Option<Severity> {
 
 /// Whether an item states a finding, and is not an empty list's placeholder or a check that passed.
 fn is_open(text: &str) -> bool {
-    let opening = words(text).take(2).join(" ");
-    let says_none =
-        opening.starts_with("no ") && terms(text).iter().take(5).any(|term| is_listed(NOUNS[0].1, term));
     let is_settled = text.contains(['✅', '✓'])
         || (["ADDRESSED", "FIXED", "RESOLVED"].iter().any(|status| text.contains(status))
             && !has_word(text, STILL_OPEN));
-    let is_empty = |word: &&str| opening.split(' ').next() == Some(*word) || opening == *word;
-    words(text).any(|word| word.parse::<u32>().is_err())
-        && !says_none
-        && !is_settled
-        && !EMPTY_ITEMS.iter().any(is_empty)
+    words(text).any(|word| word.parse::<u32>().is_err()) && !says_none(text) && !is_settled
+}
+
+/// Whether the text says that there is nothing to list, unlike "No tests cover the bug" or "None of it is escaped".
+fn says_none(text: &str) -> bool {
+    let phrase = terms(&first_phrase(text).0);
+    let is_context = |term: &String| {
+        is_listed(EMPTY_CONTEXT, term) || is_only_rating(term) || topic_of(term) != Topic::Other
+    };
+    let Some((first, rest)) = phrase.split_first() else { return false };
+    let is_empty = match first.as_str() {
+        "none" | "nothing" => rest.iter().all(is_context),
+        "n" => rest == ["a"],
+        "fixed" | "resolved" => rest.first().is_none_or(|next| is_among("in by the", next)),
+        "no" => {
+            let mut subject = rest.iter().take(5).take_while(|term| !is_among("for of on the a in to", term));
+            subject.any(|term| is_listed(NOUNS[0].1, term)) && subject.next().is_none_or(is_context)
+        }
+        _ => false,
+    };
+    is_empty && !has_word(text, "but except however")
 }

@@ -7,9 +7,12 @@ pub mod review_summary;
 pub mod verdict;
 pub mod waiver;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
+use crate::domain::prose::{is_among, words};
 use crate::domain::review::assessment::Assessment;
 pub use crate::domain::review::requests::names_a_review;
 use crate::domain::review::verdict::Verdict;
@@ -90,6 +93,12 @@ struct Reviewer {
 }
 
 impl Reviewer {
+    /// The words of the label that stay the same when this reviewer runs again.
+    fn name(&self) -> BTreeSet<String> {
+        const FILLER: &str = "re review rereview reviewer round pass again second third final the of";
+        words(&self.label).filter(|word| !is_among(FILLER, word) && word.parse::<u32>().is_err()).collect()
+    }
+
     fn is(&self, id: &str) -> bool {
         self.call == id || self.id.as_deref() == Some(id)
     }
@@ -113,6 +122,8 @@ struct Round {
     ended: Option<Time>,
     is_outdated: bool,
     is_stale: bool,
+    /// Whether the user has since overruled a finding or waived the review.
+    is_waived: bool,
     /// Whether the work has since passed a checkpoint. Later reports do not belong to this round.
     is_sealed: bool,
 }
@@ -132,6 +143,7 @@ impl Round {
             ended: None,
             is_outdated: false,
             is_stale: false,
+            is_waived: false,
             is_sealed: false,
         }
     }
@@ -150,6 +162,38 @@ impl Round {
 
     fn verdict(&self) -> Verdict {
         self.assessment().verdict()
+    }
+}
+
+/// Each reviewer's findings that no edit or ruling has addressed, and whether the agent reported their round.
+#[derive(Default)]
+struct OpenFindings(BTreeMap<BTreeSet<String>, (Assessment, bool)>);
+
+impl OpenFindings {
+    /// Takes in the next round, and returns its assessment. It is not clean while another reviewer's findings are open.
+    fn assess(&mut self, round: &Round) -> Assessment {
+        let own = round.assessment();
+        let is_blocking = |one| matches!(one, Assessment::Findings { are_minor: false, .. });
+        let passes =
+            |one| matches!(one, Assessment::Clean { .. } | Assessment::Findings { are_minor: true, .. });
+        if round.reviewers.is_empty() || round.is_outdated || round.is_stale || round.is_waived {
+            return own;
+        }
+        // Reported rounds are one loop, whatever their reviewers are called.
+        if round.reported.is_some() && passes(own) {
+            self.0.retain(|_, (_, is_reported)| !*is_reported);
+        }
+        for reviewer in round.reviewers.iter().filter(|reviewer| passes(reviewer.assessment)) {
+            self.0.remove(&reviewer.name());
+        }
+        for reviewer in round.reviewers.iter().filter(|reviewer| is_blocking(reviewer.assessment)) {
+            self.0.insert(reviewer.name(), (reviewer.assessment, round.reported.is_some()));
+        }
+        if passes(own) && !self.0.is_empty() {
+            Assessment::of_all(self.0.values().map(|(open, _)| *open))
+        } else {
+            own
+        }
     }
 }
 
@@ -231,6 +275,11 @@ impl Rounds {
     /// Marks all code reviews so far as stale, because the plan has changed.
     pub fn make_stale(&mut self) {
         self.0.iter_mut().for_each(|round| round.is_stale = round.of == Subject::Code);
+    }
+
+    /// Notes the user's ruling for the agent, after which any reviewer can find `of` clean.
+    pub fn waive(&mut self, of: Subject) {
+        self.0.iter_mut().filter(|round| round.of == of).for_each(|round| round.is_waived = true);
     }
 
     pub fn seal(&mut self) {
@@ -326,11 +375,11 @@ impl Rounds {
     }
 
     pub fn list(&self) -> impl Iterator<Item = Review> {
-        let (mut plan, mut code) = (0, 0);
+        let (mut plan, mut code) = ((0, OpenFindings::default()), (0, OpenFindings::default()));
         self.0.iter().map(move |round| {
-            let counter = if round.of == Subject::Plan { &mut plan } else { &mut code };
+            let (counter, open) = if round.of == Subject::Plan { &mut plan } else { &mut code };
             *counter += 1;
-            let assessment = round.assessment();
+            let assessment = open.assess(round);
             Review {
                 of: round.of,
                 round: *counter,

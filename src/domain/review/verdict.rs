@@ -22,7 +22,7 @@ const OTHER_LABELS: [&str; 5] =
 const NOTHING_FOUND: [&str; 6] =
     ["no findings", "no issues", "no issues found", "no problems found", "lgtm", "approved"];
 const APPROVALS: [&str; 6] = ["approve", "clean", "pass", "passed", "ready to merge", "ship it"];
-const OBJECTIONS: [&str; 15] = [
+const OBJECTIONS: [&str; 20] = [
     "changes",
     "changes requested",
     "request changes",
@@ -38,12 +38,38 @@ const OBJECTIONS: [&str; 15] = [
     "reject",
     "rejected",
     "fail",
+    "failed",
+    "block",
+    "blocked",
+    "changes required",
+    "changes needed",
 ];
 /// These words are not a verdict after "status", because test runs and linters also report them.
-const RESULTS: [&str; 4] = ["clean", "pass", "passed", "fail"];
-const CONDITIONS: [&str; 15] = [
-    "but", "after", "once", "pending", "if", "except", "provided", "however", "with", "assuming", "when",
-    "unless", "subject", "before", "until",
+const RESULTS: [&str; 5] = ["clean", "pass", "passed", "fail", "failed"];
+const CONDITIONS: [&str; 23] = [
+    "but",
+    "after",
+    "once",
+    "pending",
+    "if",
+    "except",
+    "provided",
+    "however",
+    "with",
+    "assuming",
+    "when",
+    "unless",
+    "subject",
+    "before",
+    "until",
+    "soon",
+    "long",
+    "providing",
+    "conditional",
+    "contingent",
+    "modulo",
+    "though",
+    "although",
 ];
 
 impl Verdict {
@@ -65,25 +91,29 @@ impl Verdict {
     }
 
     pub fn stated_in(report: &str) -> Self {
-        let lines: Vec<String> =
-            prose_lines(report).map(undecorated).filter(|line| !line.is_empty()).collect();
+        let lines = own_lines(report);
         let under = |labels: &[&str]| -> Vec<Self> {
             let stated = |(index, line): (usize, &String)| {
-                let (label, value) = line.split_once([':', '?']).unwrap_or((line, ""));
+                let (label, value) = label_and_value(line);
                 let next = lines.get(index + 1).map_or("", String::as_str);
-                let value = if value.trim().is_empty() { next } else { value };
-                labels.contains(&label.trim()).then(|| Self::labelled(label.trim(), value))
+                let is_heading = value.trim().is_empty();
+                // A heading leaves the verdict to a line under it that has its own label.
+                if !labels.contains(&label) || (is_heading && has_label(next) && next.contains([':', '?'])) {
+                    return None;
+                }
+                let value = if is_heading { next } else { value };
+                let is_test_result = label == "status" && RESULTS.contains(&&*first_phrase(value).0);
+                (!is_test_result).then(|| Self::labelled(label, value))
             };
             lines.iter().enumerate().filter_map(stated).collect()
         };
-        let stated = Some(under(&VERDICT_LABELS))
-            .filter(|found| !found.is_empty())
-            .unwrap_or_else(|| under(&OTHER_LABELS));
-        // Long reports give a verdict for each section, so only the last verdict can make the whole report clean.
-        match stated.last() {
-            _ if stated.contains(&Self::Findings) => Self::Findings,
-            Some(last) => *last,
-            None => lines.first().map_or(Self::Unknown, |opening| Self::unlabelled(opening)),
+        // Long reports give a verdict for each section, and all of them must be clean.
+        match (under(&VERDICT_LABELS), under(&OTHER_LABELS)) {
+            (_, others) if others.contains(&Self::Findings) => Self::Findings,
+            (verdicts, _) if !verdicts.is_empty() => Self::of_all(verdicts.into_iter()),
+            (_, others) if !others.is_empty() => Self::of_all(others.into_iter()),
+            _ if lines.iter().any(|line| has_label(line)) => Self::Unknown,
+            _ => lines.first().map_or(Self::Unknown, |opening| Self::unlabelled(opening)),
         }
     }
 
@@ -91,7 +121,7 @@ impl Verdict {
         let (phrase, rest) = first_phrase(value);
         let is = |known: &[&str]| known.contains(&phrase.as_str());
         let yes_or_no = label == "ready to merge";
-        if value.contains('|') || (label == "status" && is(&RESULTS)) {
+        if value.contains('|') {
             Self::Unknown
         } else if is(&OBJECTIONS)
             || counts_findings(&phrase)
@@ -118,6 +148,28 @@ impl Verdict {
             Self::Unknown
         }
     }
+}
+
+fn label_and_value(line: &str) -> (&str, &str) {
+    let (label, value) = line.split_once([':', '?']).unwrap_or((line, ""));
+    (label.trim(), value)
+}
+
+pub(super) fn has_label(line: &str) -> bool {
+    VERDICT_LABELS.iter().chain(&OTHER_LABELS).contains(&label_and_value(line).0)
+}
+
+/// The report's undecorated lines, without those that quote someone else.
+pub(super) fn own_lines(report: &str) -> Vec<String> {
+    let mut is_introduced = false;
+    let is_own = |line: &&str| {
+        let introduces = ["said:", "says:", "wrote:", "concluded:"].iter().any(|verb| line.ends_with(verb));
+        // A JSON field also opens with a quotation mark.
+        let is_quoted = line.starts_with(['>', '"', '“', '\'']) && !line.contains("\":");
+        !std::mem::replace(&mut is_introduced, introduces) && !is_quoted
+    };
+    let lines = prose_lines(report).filter(|line| !line.is_empty()).filter(is_own);
+    lines.map(undecorated).filter(|line| !line.is_empty()).collect()
 }
 
 pub(super) fn undecorated(line: &str) -> String {

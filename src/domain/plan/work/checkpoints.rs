@@ -123,6 +123,9 @@ impl Works {
             timeline.quote(note.as_deref().unwrap_or_default());
         } else if let Some(request) = self.current.waiver_requests.iter_mut().rfind(is_unruled) {
             (request.ruling, request.note, request.at) = (Some(ruling), note, mark.at);
+            if ruling == Ruling::Granted {
+                self.current.rounds.waive(request.of);
+            }
             let outcome = request.outcome().unwrap_or_default();
             timeline.add(mark, EntryKind::Dispute, format!("{outcome}: {}", request.waiver.summary()));
             timeline.quote(request.note.as_deref().unwrap_or_default());
