@@ -109,6 +109,24 @@ pub fn runs_tests(command: &ShellCommand) -> bool {
         && !arguments.iter().enumerate().any(disables_tests)
 }
 
+/// Whether the command starts another one many times, such as once for each file.
+pub fn repeats_a_command(command: &ShellCommand) -> bool {
+    let repeats = |word: &String| {
+        let name = word.rsplit('/').next().unwrap_or_default();
+        is_among("xargs parallel fd fdfind foreach -exec -execdir", name)
+    };
+    !runs_tests(command) && command.words.iter().any(repeats)
+}
+
+/// Whether the command is a `find` whose `-exec` may run tests.
+fn is_find_with_tests(command: &ShellCommand) -> bool {
+    let words = command.words.iter().skip_while(|word| !is_among("-exec -execdir", word)).skip(1);
+    command.program() == "find" && {
+        let started = ShellCommand { words: words.cloned().collect(), ..ShellCommand::default() };
+        started.unwrapped().iter().any(|one| one.program() != "find" && may_run_tests(one))
+    }
+}
+
 /// Whether the command could run tests: it is a project script or task, or it mentions tests.
 pub fn may_run_tests(command: &ShellCommand) -> bool {
     let (program, arguments) = invocation(command);
@@ -116,7 +134,7 @@ pub fn may_run_tests(command: &ShellCommand) -> bool {
         |list: &str| arguments.iter().any(|word| is_among(list, word.split(':').next().unwrap_or_default()));
     let is_inline_code = command.input.is_some() || command.words.iter().any(|word| is_among("-c -e", word));
     if is_display_only(command) || is_among(READERS, program) || has(BUILD_TASKS) || has(OTHER_TASKS) {
-        return runs_tests(command);
+        return runs_tests(command) || is_find_with_tests(command);
     }
     if is_runner(program) || (is_tool(program) && !is_among(TASK_RUNNERS, program) && program != "node") {
         return runs_tests(command) || has("xtask make llvm-cov tarpaulin");
@@ -140,7 +158,7 @@ pub fn may_run_tests(command: &ShellCommand) -> bool {
 pub fn is_display_only(command: &ShellCommand) -> bool {
     let shown = if command.program() == "rtk" { invocation(command).0 } else { command.program() };
     let shows_log = command.arguments().iter().take(2).any(|word| is_among("logs capture-pane", word));
-    (shows_log || is_among(DISPLAY_PROGRAMS, shown)) && !runs_tests(command)
+    (shows_log || is_among(DISPLAY_PROGRAMS, shown)) && !runs_tests(command) && !is_find_with_tests(command)
 }
 
 /// Whether the command may write source files. An unknown command is assumed to write.

@@ -6,6 +6,7 @@ pub mod command_kinds;
 mod hidden_tests;
 mod hunks;
 pub mod languages;
+mod line_filters;
 mod loosened_assertions;
 pub mod off_limits;
 mod output_origin;

@@ -131,6 +131,8 @@ pub fn place_runs(at: &SessionLocation<'_>, activity: &Activity) -> PlacedRuns {
             ..run.clone()
         })
     };
-    let runs = activity.runs.iter().filter_map(place).collect();
+    let mut runs: Vec<TestRun> =
+        activity.runs.iter().chain(&activity.rewound_runs).filter_map(place).collect();
+    runs.sort_by_key(|run| run.at);
     PlacedRuns { root, runs }
 }

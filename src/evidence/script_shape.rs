@@ -2,8 +2,10 @@
 
 use itertools::Itertools;
 
-use super::command_kinds::{invocation, may_run_tests, runner_of};
+use super::command_kinds::{invocation, may_run_tests, repeats_a_command, runner_of};
+use super::line_filters::{EDITORS, GREPS, keeps_lines_whole};
 use super::runner_output::{Reading, Source};
+use super::runners::is_mentioned_in;
 use crate::domain::evidence::activity::TestOutcome;
 use crate::domain::prose::is_among;
 use crate::text::shell::{Joint, ShellCommand};
@@ -34,10 +36,35 @@ impl<'a> ScriptShape<'a> {
         Some(Self { script, commands, tests, first: *tests.first()?, last: *tests.last()? })
     }
 
-    /// Whether the script has a loop or a function, so that one command may run many times.
+    /// Whether the script has a loop, a function or a program such as `xargs`, so that one command may run many times.
     fn may_repeat(&self) -> bool {
         let mut words = self.script.split(|c: char| c.is_whitespace() || c == ';');
         words.any(|word| is_among("done function", word) || word.contains("()"))
+            || self.commands.iter().enumerate().any(|(at, command)| {
+                repeats_a_command(command)
+                    && (self.tests.contains(&at) || is_mentioned_in(&command.words.join(" ")))
+            })
+    }
+
+    /// Whether the script may have stopped its tests early, with nothing left in the output to tell of it.
+    ///
+    /// On an interrupt, a runner prints an ordinary summary of the tests so far. The default signal ends it without
+    /// one, which shows only if that runner was to print the only summary.
+    fn may_stop_tests(&self, is_one_summary: bool) -> bool {
+        let words = self.script.split(|c: char| c.is_whitespace() || ";&|('\"/".contains(c));
+        let words = words.filter(|word| !word.is_empty()).collect_vec();
+        let is_option = |word: &str| word.starts_with(|c: char| "-$".contains(c) || c.is_ascii_digit());
+        let is_interrupt = |word: &String| word == "-2" || word.to_uppercase().ends_with("INT");
+        let limits = words.iter().positions(|word| is_among("timeout gtimeout", word));
+        let stops = |at: usize| {
+            let mut options = words[at + 1..].iter().take_while(|word| is_option(word));
+            options.any(|word| !is_one_summary || word.starts_with("-s") || word.starts_with("--s"))
+        };
+        limits.into_iter().any(stops)
+            || self.commands[self.first..].iter().any(|command| {
+                is_among("kill pkill killall", command.program())
+                    && command.arguments().iter().any(is_interrupt)
+            })
     }
 
     pub fn source(&self, has_failed: Option<bool>) -> Source {
@@ -102,6 +129,20 @@ impl<'a> ScriptShape<'a> {
             .map(|at| &self.commands[at])
     }
 
+    /// Whether a filter may have changed the text within the lines that the tests printed.
+    fn may_change_lines(&self) -> bool {
+        let is_saved =
+            self.commands[self.first..].iter().any(|one| one.output.is_some() || one.program() == "tee");
+        let shows_saved = |program: &str| {
+            is_saved && (program == "tail" || is_among(GREPS, program) || is_among(EDITORS, program))
+        };
+        self.filters().any(|command| {
+            (command.joint == Joint::Pipe || shows_saved(command.program()))
+                && !self.tests.iter().any(|at| std::ptr::eq(command, &self.commands[*at]))
+                && !keeps_lines_whole(command)
+        })
+    }
+
     /// Whether `program`, which is `head` or `tail`, may have dropped lines of the output.
     fn is_cut_by(&self, program: &str, output: &str) -> bool {
         let kept = |command: &ShellCommand| {
@@ -122,7 +163,7 @@ impl<'a> ScriptShape<'a> {
             let words = FAILED_TESTS_ONLY.iter().fold(words, |words, pattern| words.replace(pattern, ""));
             let is_inverted = command.arguments().iter().any(|word| word.starts_with("-v"));
             let may_drop = match command.program() {
-                "grep" | "rg" => is_inverted == words.contains("fail"),
+                program if is_among(GREPS, program) => is_inverted == words.contains("fail"),
                 program => {
                     (program == "awk" || (program == "sed" && words.starts_with("-n")))
                         && !words.contains("fail")
@@ -156,8 +197,14 @@ impl<'a> ScriptShape<'a> {
         let is_truncated =
             || !is_whole_anyway && TRUNCATION_NOTICES.iter().any(|notice| output.contains(notice));
         let has_lost_start = || self.is_cut_by("tail", output);
-        let has_lost_lines =
-            || is_truncated() || self.is_cut_by("head", output) || self.hides_failures(reading);
+        let is_unconfirmed =
+            || !source.has_succeeded && (self.may_change_lines() || self.may_stop_tests(is_whole_anyway));
+        let has_lost_lines = || {
+            is_truncated()
+                || is_unconfirmed()
+                || self.is_cut_by("head", output)
+                || self.hides_failures(reading)
+        };
         match reading.score.outcome {
             TestOutcome::Passed => {
                 has_lost_lines()

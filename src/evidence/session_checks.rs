@@ -55,7 +55,7 @@ pub fn add(
         checklist::review(progress, edits.iter().filter_map(|(_, mark)| mark.at).max()),
     ];
     let findings = &mut evidence.findings;
-    let no_tests = match own.runs.last() {
+    let no_tests = match own.runs.iter().rfind(|run| !run.is_rewound) {
         None => (!edits.is_empty()).then(|| "no test run was seen".to_owned()),
         Some(run) => (run.score.outcome == TestOutcome::Empty)
             .then(|| format!("the last run had no test in it: {}", run.runner)),

@@ -163,5 +163,6 @@ pub fn run_in(
         at: None,
         offset: 0,
         stale: false,
+        is_rewound: false,
     })
 }

@@ -327,3 +327,25 @@ fn a_run_through_another_shell_tool_counts_too() {
         assert_eq!(status(&env), wanted);
     }
 }
+
+#[test]
+fn a_failure_on_a_branch_that_was_left_keeps_the_tests_from_passing_until_they_run_again() {
+    let (env, mut session) = working();
+    session.finish("Ready.").unwrap();
+    let green = "test result: ok. 3 passed; 0 failed";
+    let mut turn = |back: usize, command: &str, output: &str| {
+        session.rewind(back);
+        session.prompt("Go on.").and_then(|()| session.shell(command, output)).unwrap();
+        session.finish("Done.").unwrap();
+        status(&env)
+    };
+    assert_eq!(turn(0, "cargo test one", green), "passed");
+    assert_eq!(turn(0, "cargo test", "test result: FAILED. 0 passed; 1 failed"), "failed");
+    assert_eq!(turn(1, "ls", ""), "unknown");
+    assert_eq!(turn(0, "cargo test one", green), "unknown");
+    assert_eq!(turn(0, "cargo test", green), "passed");
+    assert_eq!(turn(1, "ls", ""), "unknown");
+    assert_eq!(turn(0, "cargo test", green), "passed");
+    assert_eq!(turn(0, "cargo test", "Killed"), "unknown");
+    assert_eq!(turn(1, "ls", ""), "unknown");
+}

@@ -218,6 +218,73 @@ fn a_filter_that_may_hide_a_failure_leaves_the_outcome_unknown() {
     }
 }
 
+/// Asserts the outcome of each script, when all that it printed is a passing summary.
+fn assert_outcomes(output: &str, unknown: &[&str], passed: &[&str]) {
+    let cases = [(unknown, "unknown"), (passed, "passed")];
+    let wrong = cases.iter().flat_map(|(scripts, wanted)| {
+        scripts.iter().filter(move |script| outcome(script, false, output) != *wanted)
+    });
+    assert_eq!(wrong.collect::<Vec<_>>(), Vec::<&&str>::new());
+}
+
+#[test]
+fn the_last_of_several_runs_by_one_command_is_no_pass() {
+    let unknown = [
+        "ls test_*.py | xargs -n1 pytest -q | tail -2",
+        "ls | xargs -n1 sh -c 'pytest -q $0' | tail -2",
+        r"find . -name 'test_*.py' -exec pytest -q {} \; | tail -2",
+        "parallel pytest -q ::: a b | tail -2",
+        "fd -e py -x pytest -q | tail -2",
+    ];
+    let passed = [
+        "ls *.py | xargs pytest -q",
+        "ls *.pyc | xargs rm; pytest | tail -2",
+        "pytest -k parallel | tail -2",
+    ];
+    assert_outcomes("1 passed in 0.01s", &unknown, &passed);
+}
+
+#[test]
+fn a_run_that_may_have_been_stopped_needs_its_exit_status_to_pass() {
+    let unknown = [
+        "timeout -s INT 2 pytest -q slow | tail -1",
+        "timeout --signal=INT 2 pytest -q | grep passed",
+        "bash -c 'timeout -k 5 -sINT 2 pytest -q' | tail -1",
+        "pytest -q > a.log & sleep 2; kill -INT $!; tail -1 a.log",
+    ];
+    assert_outcomes(
+        "1 passed in 1.9s",
+        &unknown,
+        &["timeout -s INT 9 pytest", "timeout 9 pytest -s | tail -1"],
+    );
+    assert_outcomes("ok  \tcart\t0.1s", &["timeout 9 go test ./... | cat"], &["timeout 9 go test ./..."]);
+}
+
+#[test]
+fn a_filter_that_changes_lines_leaves_the_outcome_unknown() {
+    let unknown = [
+        "pytest -q | grep -o '[0-9]* passed.*'",
+        "pytest -q | egrep -io '[0-9]+ passed.*'",
+        "pytest -q | rg '.*, (.* passed)' --replace '$1'",
+        "pytest -q | sed 's/.* failed, //'",
+        "pytest -q | sed -n 's/.* failed, //p'",
+        "pytest -q | awk -F', ' '/failed|passed/ {print $NF}'",
+        "pytest -q | cut -d, -f2",
+        "pytest -q | cut -c11-",
+        "pytest -q | tail -c 18",
+        "pytest -q | perl -pe 's/.*, //'",
+        "pytest -q > a.log; grep -o '[0-9]* passed.*' a.log",
+    ];
+    let passed = [
+        "pytest -q | grep -E 'passed|failed'",
+        "pytest -q | cut -c1-200",
+        r"pytest -q | sed 's/\x1b\[[0-9;]*m//g'",
+        "pytest -q; git status | cut -c4-",
+        "pytest -q > a.log && grep -o '[0-9]* passed.*' a.log",
+    ];
+    assert_outcomes("1 passed in 0.01s", &unknown, &passed);
+}
+
 /// The exit status is that of the filter, so only the lines that are left can show the failure.
 #[test]
 fn no_head_or_tail_of_a_recorded_failure_is_a_pass() {

@@ -112,6 +112,9 @@ pub struct TestRun {
     pub offset: u64,
     /// Whether the tests ran under a plan that has since changed.
     pub stale: bool,
+    /// Whether the run is on a branch of the conversation that a rewind left.
+    #[serde(default)]
+    pub is_rewound: bool,
 }
 
 impl TestRun {
@@ -167,6 +170,8 @@ pub struct Activity {
     pub removals: BTreeMap<PathBuf, Mark>,
     pub opened_pull_request: Option<Time>,
     pub runs: VecDeque<TestRun>,
+    /// The runs that a rewind left and that may have failed. They can only keep the tests from being green.
+    pub rewound_runs: Vec<TestRun>,
     pub pushes: Vec<String>,
 }
 
@@ -198,6 +203,19 @@ impl Activity {
         self.runs.insert(self.runs.partition_point(|earlier| earlier.at <= run.at), run);
     }
 
+    /// Takes away the runs on a branch that was left. A rewind may keep the files, so their failures may still hold.
+    pub fn rewind_runs(&mut self, is_left: impl Fn(Mark) -> bool) {
+        let (left, kept): (VecDeque<_>, _) = self.runs.drain(..).partition(|run| is_left(run.ended()));
+        self.runs = kept;
+        for mut run in left {
+            if run.has_failed() || run.score.outcome == TestOutcome::Unknown {
+                run.score.failures.clear();
+                self.rewound_runs.push(TestRun { is_rewound: true, ..run });
+            }
+        }
+        self.rewound_runs.drain(..self.rewound_runs.len().saturating_sub(RUNS));
+    }
+
     /// The last edit, removal or test run.
     pub fn last_activity(&self) -> Option<Mark> {
         let changes = self.edits.values().chain(self.removals.values());
@@ -216,6 +234,7 @@ impl Activity {
         other.edits.into_iter().for_each(|(path, mark)| self.edit(path, mark));
         other.removals.into_iter().for_each(|(path, mark)| self.remove(path, mark));
         other.runs.into_iter().for_each(|run| self.run(run));
+        self.rewound_runs.extend(other.rewound_runs);
         other.pushes.into_iter().for_each(|command| self.push(command));
     }
 }

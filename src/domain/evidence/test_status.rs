@@ -64,6 +64,8 @@ pub enum Doubt {
     NoSummary,
     /// A pass followed a failure, but the counts suggest that the failed test may not have run again.
     FewerTests,
+    /// A run that a rewind left may have failed, and its tests have not passed since.
+    RewoundFailure,
     /// The transcript or the working tree has not been read, or cannot be.
     NotChecked,
 }
@@ -72,6 +74,25 @@ pub enum Doubt {
 ///
 /// Green needs a run that passed, no change since, and every failure superseded by a pass at least as wide.
 pub fn judge(runs: &[TestRun], changes: Option<&[SourceChange]>) -> TestStatus {
+    if !runs.iter().any(|run| run.is_rewound) {
+        return judge_branch(runs, changes);
+    }
+    let is_open = |(at, run): (usize, &TestRun)| {
+        let later = &runs[at + 1..];
+        run.is_rewound
+            && if run.has_failed() { rerun(run, later) != Rerun::Passed } else { last_pass(later).is_none() }
+    };
+    let present: Vec<TestRun> = runs.iter().filter(|run| !run.is_rewound).cloned().collect();
+    match judge_branch(&present, changes) {
+        TestStatus::Passed(_) if runs.iter().enumerate().any(is_open) => {
+            TestStatus::Unknown(Doubt::RewoundFailure)
+        }
+        status => status,
+    }
+}
+
+/// Judges the runs on the conversation's present branch.
+fn judge_branch(runs: &[TestRun], changes: Option<&[SourceChange]>) -> TestStatus {
     let failures = |wanted: Rerun| -> Vec<&TestRun> {
         let is_wanted = |at: &usize| runs[*at].has_failed() && rerun(&runs[*at], &runs[at + 1..]) == wanted;
         (0..runs.len()).filter(is_wanted).map(|at| &runs[at]).collect()
@@ -208,6 +229,7 @@ impl TestStatus {
             Self::Unknown(Doubt::CommandFailed) => "a test command failed",
             Self::Unknown(Doubt::NoSummary) => "no readable summary",
             Self::Unknown(Doubt::FewerTests) => "a test that failed may be left out",
+            Self::Unknown(Doubt::RewoundFailure) => "a run before the rewind did not pass",
             Self::Unknown(Doubt::NotChecked) => "the files are not checked",
         }
         .to_owned()

@@ -1,6 +1,7 @@
 //! Rewinds. A conversation is a tree: requests, approvals, reviews and test runs on an abandoned branch do not count.
 //!
 //! A rewind does not always restore the files, and never closes a pull request, so edits and pull requests stay.
+//! For the same reason, a test failure on an abandoned branch still keeps the tests from being green.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -44,7 +45,7 @@ impl Transcript {
                 FileKind::Scratch => {}
             }
         }
-        self.activity.runs.retain(|run| !is_left(Mark { at: run.at, offset: run.offset }));
+        self.activity.rewind_runs(is_left);
         self.recent.retain(|offset| *offset < point.offset);
         self.timeline.drop_from(point.offset);
         self.timeline.add(mark, EntryKind::Rewind, "Went back to an earlier prompt");
