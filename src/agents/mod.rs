@@ -1,8 +1,8 @@
 //! The registry of agents. Each has a folder with a `PROFILE` and a [`Vendor`], and is named nowhere else.
 
-pub mod accepted_plan;
 pub mod claude;
 pub mod codex;
+pub mod plan_takeover;
 mod progress;
 
 /// Passes each agent's type and folder to the macro `$then`. The first agent is the default.
@@ -13,6 +13,7 @@ macro_rules! registry {
 }
 pub(crate) use registry;
 
+mod capabilities;
 pub mod checkpoint_command;
 pub mod command_effects;
 pub mod flags;
@@ -25,18 +26,17 @@ mod launch;
 mod mcp_form;
 mod messaging;
 mod process_owner;
-mod profile;
 pub mod records;
 mod storable_arguments;
 pub mod subagents;
 mod vendor;
 
+pub use capabilities::Profile;
 pub use headless_output::HeadlessReport;
 pub use instruction_loader::{InstructionLoader, LoadContext};
 pub use launch::{Launcher, Stopping};
 pub use messaging::{Asked, Contact, MaybeDelivered, Messaging, Receipt};
 pub use process_owner::OwnedProcess;
-pub use profile::Profile;
 use vendor::is_plain_id;
 pub use vendor::{Decoder, Feed, Journal, LiveSession, Scan, Source, Vendor, meter};
 

@@ -1,7 +1,6 @@
 //! Runs the red, green, refactor cycle over a list of scenarios, with a fresh headless agent for each.
 
 mod agent_commits;
-mod baseline;
 mod change_attribution;
 mod change_times;
 mod expected_writes;
@@ -11,6 +10,7 @@ mod resume_point;
 mod spec;
 mod steps;
 mod subprocesses;
+mod tampering_checks;
 
 use std::io::{IsTerminal, stderr};
 use std::path::Path;

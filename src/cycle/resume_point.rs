@@ -6,10 +6,10 @@ use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::baseline::{Baseline, hash};
 use super::change_attribution::{OutsideChange, Ownership};
 use super::git::Tree;
 use super::spec::CycleSpec;
+use super::tampering_checks::{Baseline, hash};
 use crate::domain::cycle::{Run, RunStatus};
 use crate::store::Store;
 use crate::system::clock;

@@ -5,13 +5,13 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, bail};
 
 use super::agent_commits::AgentMove;
-use super::baseline::Baseline;
 use super::change_attribution::{OutsideChange, Ownership};
 use super::git::Tree;
 use super::prompts::{self, TestFailure, excerpt};
 use super::resume_point::ResumePoint;
 use super::spec::{AgentSpec, CycleSpec, Every, Feature, fill};
 use super::subprocesses::{Runner, is_usage_limit};
+use super::tampering_checks::Baseline;
 use crate::agents::HeadlessReport;
 use crate::domain::cycle::{Refactor, Run, RunStatus, Scenario, ScenarioOutcome};
 use crate::domain::evidence::activity::TestOutcome;

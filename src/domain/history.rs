@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
 use crate::domain::identity::SessionKey;
-use crate::domain::place::Place;
+use crate::domain::working_folder::Place;
 
 /// A session as recorded in the history index.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

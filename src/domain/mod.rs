@@ -10,7 +10,6 @@ pub mod history;
 pub mod identity;
 pub mod inbox;
 pub mod launch;
-pub mod place;
 pub mod plan;
 pub mod problem;
 pub mod prose;
@@ -19,6 +18,7 @@ pub mod serialize;
 pub mod session;
 pub mod snapshot;
 pub mod timeline;
+pub mod working_folder;
 
 pub type Time = chrono::DateTime<chrono::Utc>;
 

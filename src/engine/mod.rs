@@ -383,7 +383,7 @@ impl Features {
         };
         self.decisions.add_to(cx, &mut snapshot, drifts, hooks);
         self.tests.add_to(cx, &mut snapshot);
-        inbox::wakeups::add_wakeups(cx, &mut snapshot);
+        inbox::sleeping_sessions::add_wakeups(cx, &mut snapshot);
         inbox::plan_dialogs::add_plan_dialogs(cx, &mut snapshot);
         cycles::add_cycles(cx, cycles, &mut snapshot);
         snapshot.mark_sessions_needing_user();

@@ -1,5 +1,6 @@
 //! Gathers the evidence for a session's work from its diff and its test runs.
 
+mod change_impact;
 pub mod changed_files;
 pub mod changes_since_run;
 pub mod command_kinds;
@@ -15,7 +16,6 @@ pub mod runner_output;
 pub mod runners;
 mod script_shape;
 mod session_checks;
-mod side_effects;
 mod source_files;
 pub mod test_matching;
 pub mod test_outline;
@@ -63,7 +63,7 @@ pub fn gather(folder: &Path, since: &Since, projects: &[Project], facts: Option<
         ..Evidence::default()
     };
     evidence.findings.extend(off_limits::breaches(projects, &changes.root, &evidence.files));
-    evidence.footprint = side_effects::of(&changes.root, &evidence.files, facts);
+    evidence.footprint = change_impact::of(&changes.root, &evidence.files, facts);
     facts
         .iter()
         .for_each(|facts| session_checks::add(&mut evidence, &changes.root, &judgement, projects, facts));

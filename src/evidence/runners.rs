@@ -1,6 +1,6 @@
 //! Loads what each test runner prints from `runners.toml`, and matches lines against it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{LazyLock, OnceLock};
 
 use itertools::Itertools;
@@ -14,6 +14,20 @@ static TABLE: LazyLock<Vec<Runner>> = LazyLock::new(|| {
     let text = include_str!("runners.toml").replace(r"\d", "[0-9]");
     let table: BTreeMap<String, Runner> = toml::from_str(&text).expect("a test reads the table");
     table.into_iter().map(|(name, runner)| Runner { name, ..runner }).collect()
+});
+
+/// A runner, with the first argument that its program needs to start it.
+type Start = (Option<&'static str>, &'static Runner);
+
+static BY_PROGRAM: LazyLock<HashMap<&str, Vec<Start>>> = LazyLock::new(|| {
+    let commands =
+        TABLE.iter().flat_map(|runner| runner.commands.iter().map(move |command| (command, runner)));
+    commands
+        .map(|(command, runner)| match command.split_once(' ') {
+            Some((program, argument)) => (program, (Some(argument), runner)),
+            None => (&**command, (None, runner)),
+        })
+        .into_group_map()
 });
 
 /// What a line says. `runners.toml` describes each. A line with several meanings has them in this order.
@@ -77,18 +91,13 @@ impl Runner {
 
     /// The runner that `program` is when its first argument is `first`.
     pub fn started_by(program: &str, first: Option<&str>) -> Option<&'static Self> {
-        let starts = |command: &String| match command.split_once(' ') {
-            Some((own, argument)) => own == program && Some(argument) == first,
-            None => command == program,
-        };
-        TABLE.iter().find(|runner| runner.commands.iter().any(starts))
+        let mut commands = BY_PROGRAM.get(program)?.iter();
+        commands.find(|(argument, _)| argument.is_none() || *argument == first).map(|(_, runner)| *runner)
     }
 
     /// The runners that `program` can start.
     pub fn of_program(program: &str) -> impl Iterator<Item = &'static Self> {
-        TABLE
-            .iter()
-            .filter(move |runner| runner.commands.iter().any(|own| own.split(' ').next() == Some(program)))
+        BY_PROGRAM.get(program).into_iter().flatten().map(|(_, runner)| *runner)
     }
 
     pub fn is_marked_in(&self, output: &str) -> bool {

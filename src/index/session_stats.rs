@@ -15,7 +15,7 @@ use crate::domain::Time;
 use crate::domain::file_kinds::name_of;
 use crate::domain::history::{Milestone, PastSession, Spend};
 use crate::domain::identity::{Agent, Home, SessionKey};
-use crate::domain::place::Place;
+use crate::domain::working_folder::Place;
 use crate::instructions::stack::Uses;
 use crate::system::git::{Checkout, WORKTREES};
 

@@ -10,7 +10,6 @@ use crate::domain::cycle::Cycle;
 use crate::domain::handoff::Handoff;
 use crate::domain::history::{PastSession, Spend};
 use crate::domain::identity::{Agent, Home, Host, SessionKey};
-use crate::domain::place::Place;
 use crate::domain::plan::change_size::Changes;
 use crate::domain::plan::progress::{Progress, Step, StepStatus};
 use crate::domain::plan::tasks::TaskProgress;
@@ -27,6 +26,7 @@ use crate::domain::session::state::{State, Status};
 use crate::domain::session::{Process, Session};
 use crate::domain::snapshot::Snapshot;
 use crate::domain::timeline::{EntryKind, TimelineEntry};
+use crate::domain::working_folder::Place;
 
 /// What `show` says about one session.
 #[derive(Debug)]

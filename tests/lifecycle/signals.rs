@@ -83,7 +83,7 @@ fn no_code_for_an_agent_signals_without_the_ownership_check() {
     while let Some(path) = paths.pop() {
         if path.is_dir() {
             paths.extend(ostler::system::files::list(&path).unwrap());
-        } else if !path.ends_with("ownership.rs") {
+        } else if !path.ends_with("process_owner.rs") {
             let source = std::fs::read_to_string(path).unwrap();
             ["Handle::", "kill_process"].into_iter().for_each(|call| assert_lacks(&source, call));
         }

@@ -22,13 +22,13 @@ use crate::domain::evidence::test_status::{Doubt, TestStatus};
 use crate::domain::history::PastSession;
 use crate::domain::identity::{Host, SessionKey};
 use crate::domain::inbox::decision::{Decision, Kind};
-use crate::domain::place::Place;
 use crate::domain::plan::PlanStatus;
 use crate::domain::plan::progress::Progress;
 use crate::domain::plan::work::Phase;
 use crate::domain::session::context::Context;
 use crate::domain::session::event::Ending;
 use crate::domain::session::state::{State, Status, Wait};
+use crate::domain::working_folder::Place;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Session {

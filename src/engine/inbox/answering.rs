@@ -9,7 +9,7 @@ use super::answer_log::log_entry;
 use super::delivery::Delivery;
 use super::duplicate_calls::duplicates_of;
 use super::plan_dialogs::note_message;
-use super::refusals::{Author, Unsent};
+use super::unsent_messages::{Author, Unsent};
 use super::{Outbox, message_route};
 use crate::agents::{Contact, MaybeDelivered, Receipt, vendor};
 use crate::domain::comment::{Comment, with_comments};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use chrono::TimeDelta;
 
 use super::plan_dialogs::left_open;
-use super::refusals::{Author, Unsent};
+use super::unsent_messages::{Author, Unsent};
 use crate::agents::Receipt;
 use crate::agents::records::Records;
 use crate::domain::Time;

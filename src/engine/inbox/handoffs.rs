@@ -8,7 +8,7 @@ use chrono::TimeDelta;
 use super::Outbox;
 use super::answering::AnswerRecord;
 use super::pending::Inbox;
-use super::refusals::{Author, Unsent};
+use super::unsent_messages::{Author, Unsent};
 use crate::domain::handoff::Occasion;
 use crate::domain::identity::Host;
 use crate::domain::inbox::answer::Message;

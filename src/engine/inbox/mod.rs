@@ -10,10 +10,10 @@ pub mod handoffs;
 pub mod mcp_forms;
 pub mod pending;
 pub mod plan_dialogs;
-pub mod refusals;
 pub mod retries;
+pub mod sleeping_sessions;
 pub mod unreadable_dialogs;
-pub mod wakeups;
+pub mod unsent_messages;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

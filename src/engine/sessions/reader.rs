@@ -3,8 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::agents::accepted_plan;
 use crate::agents::fold::Fold;
+use crate::agents::plan_takeover;
 use crate::domain::identity::Agent;
 use crate::domain::problem::Problem;
 use crate::system::files::{MB, Stamp};
@@ -101,7 +101,7 @@ impl Reader {
     pub fn catch_up_ended(&mut self, budget: u64) {
         self.catch_up(budget);
         if self.backlog == 0 {
-            accepted_plan::apply(self.agent, &self.path, &mut self.whole.transcript);
+            plan_takeover::apply(self.agent, &self.path, &mut self.whole.transcript);
         }
     }
 

@@ -11,12 +11,12 @@ use crate::domain::evidence::test_status::{Doubt, TestStatus};
 use crate::domain::file_kinds::name_of;
 use crate::domain::history::PastSession;
 use crate::domain::identity::SessionKey;
-use crate::domain::place::Place;
 use crate::domain::session::Session;
 use crate::domain::session::context::Limits;
 use crate::domain::session::event::SubagentRole;
 use crate::domain::session::state::{State, Status};
 use crate::domain::session::transcript::Turn;
+use crate::domain::working_folder::Place;
 use crate::evidence::off_limits;
 use crate::system::git::Checkout;
 
