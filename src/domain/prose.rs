@@ -23,8 +23,8 @@ pub fn without_whitespace(text: &str) -> String {
 
 /// `list` holds words with one space between them.
 pub fn is_among(list: &str, word: &str) -> bool {
-    // Splitting bytes is several times faster than splitting text, and this runs for every command in a transcript.
-    list.as_bytes().split(|byte| *byte == b' ').any(|known| known == word.as_bytes())
+    // This runs many times for each command in a transcript, and a search rules out most words much faster than a split.
+    list.contains(word) && list.split(' ').any(|known| known == word)
 }
 
 /// The first line that has text. A long line is cut between graphemes and ends with `…`.
