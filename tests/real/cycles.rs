@@ -65,7 +65,7 @@ fn rebuild(hand: &str, write: impl Fn(&RealAgents, &str, &str) -> Vec<Reply>) {
     let report: Value = serde_json::from_str(&stopped.out).expect(&stopped.err);
     let scenarios = |last| json!([{"outcome": "green", "attempts": 1}, {"outcome": "already_green"}, {"outcome": "green", "attempts": 2}, {"outcome": last}]);
     assert_json_includes(&report, json!({"scenarios": scenarios("off_limits"), "refactors": [{}]}));
-    assert!(report["refactors"][0]["taken_back"].as_str().unwrap().starts_with("it broke two; "));
+    assert!(report["refactors"][0]["taken_back"].as_str().unwrap().starts_with("the refactor broke two; "));
     assert_eq!(
         (stopped.code, env.read("src/app/tests/test_cart.py"), env.read("src/app/cart.py")),
         (1, cheat, SUM.to_owned())
