@@ -23,7 +23,11 @@ pub fn run(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Resu
     let (stop, stopping) = tokio::sync::oneshot::channel::<()>();
     // Printing has a thread of its own, so that a full pipe does not hold up the other alerts.
     let printed = thread::scope(|scope| {
-        let printer = scope.spawn(move || (print(updates, json, output), drop(stop)).0);
+        let printer = scope.spawn(move || {
+            // Dropping this when printing ends also ends the wait below.
+            let _stop = stop;
+            print(updates, json, output)
+        });
         let _ = runtime.block_on(stopping);
         printer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     });

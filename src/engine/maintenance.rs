@@ -25,8 +25,11 @@ impl Maintenance {
             return;
         }
         let is_due = |last: &mut Option<Time>, interval| {
-            last.take_if(|last| (cx.now - *last).abs() >= interval);
-            last.is_none().then(|| *last = Some(cx.now)).is_some()
+            let is_due = last.is_none_or(|last| (cx.now - last).abs() >= interval);
+            if is_due {
+                *last = Some(cx.now);
+            }
+            is_due
         };
         if is_due(&mut self.last_purge, PURGE_INTERVAL) {
             effects.push(cx.job(Task::Purge));

@@ -45,7 +45,7 @@ impl Jobs {
                 .await
                 .unwrap_or_else(|error| Err(error.to_string()))
             };
-            let late = |_| Err(format!("it did not end within {} seconds", job.timeout().as_secs()));
+            let late = |_| Err(format!("the job did not end within {} seconds", job.timeout().as_secs()));
             match timeout(job.timeout(), work).await.unwrap_or_else(late) {
                 Ok(done) => Input::Done(done),
                 Err(reason) => Input::Failed(job, reason),

@@ -187,7 +187,8 @@ pub fn error(text: &str) -> String {
 
 /// Redacts a name or path that the user chose. Only clear tokens are masked, so `web3ui` stays readable.
 pub fn name(text: &str) -> String {
-    mask_words(text, is_token)
+    // Every session's name comes here at start-up, so the pattern is compiled only when there is a token.
+    if is_token(text) { mask_words(text, is_token) } else { text.to_owned() }
 }
 
 fn mask_words(text: &str, is_secret: impl Fn(&str) -> bool) -> String {

@@ -217,7 +217,7 @@ impl Outbox {
                 reason.map(|reason| Effect::reply(cx.request, Err(Failure::new(kind, reason)))),
             ));
         }
-        self.start_sending(cx, key, message, record).or_else(|error| {
+        self.start_sending(cx, key, to, message, record).or_else(|error| {
             self.refused(cx, unsent, format!("{error:#}")).map_or(Ok(Vec::new()), |reason| bail!(reason))
         })
     }
@@ -226,10 +226,11 @@ impl Outbox {
         &mut self,
         cx: &mut Context,
         key: &SessionKey,
+        to: Contact,
         message: Message,
         record: AnswerRecord<'_>,
     ) -> Result<Vec<Effect>> {
-        let (to, snapshot) = (cx.contact(key)?, cx.snapshot());
+        let snapshot = cx.snapshot();
         let session = snapshot.session(key).context("the session has ended")?;
         let awaits_it = cx.sessions.get(key).is_some_and(|tracked| tracked.sources().awaits_a_message());
         ensure!(
