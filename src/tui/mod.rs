@@ -88,7 +88,6 @@ impl Tui {
         let exit =
             log::catch_panic(|| runtime.block_on(dashboard.run())).unwrap_or_else(|reason| bail!(reason));
         dashboard.keep_unread_text();
-        dashboard.send_commands();
         let Dashboard { screen, engine, mut keyboard, .. } = dashboard;
         // Restoring the terminal blocks for as long as it takes no output.
         let restored = timeout(RESTORE_TIMEOUT, spawn_blocking(move || drop(screen)));
@@ -159,31 +158,35 @@ impl Dashboard<'_> {
         }
     }
 
-    /// Keys wait until the frame is written, because they must not act on what is not shown. Only quitting does not wait.
+    /// Keys wait until the frame is written, because they must not act on what is not shown. Only quitting and
+    /// typing into a stored field do not wait.
     async fn draw(&mut self) -> Result<Option<Exit>> {
-        let Self { app, screen, keyboard, unread, signals, .. } = self;
-        let quit = async {
+        let written = self.screen.draw(&mut self.app);
+        let stalled = async {
             sleep(STALL_TIMEOUT).await;
-            while !unread.iter().flatten().any(keys::is_interrupt) {
+            while !self.unread.iter().flatten().any(keys::is_interrupt) {
                 tokio::select! {
-                    Some(batch) = keyboard.next() => unread.extend(batch),
-                    number = signals.next() => if number != SIGCONT { return Exit::Signal(number) },
+                    Some(batch) = self.keyboard.next() => self.unread.extend(batch),
+                    number = self.signals.next() => if number != SIGCONT { return Exit::Signal(number) },
                 }
+                self.keep_unread_text();
             }
             Exit::Quit
         };
         tokio::select! {
-            drawn = screen.draw(app) => drawn.map(|()| None),
-            exit = quit => Ok(Some(exit)),
+            drawn = written => drawn.map(|()| None),
+            exit = stalled => Ok(Some(exit)),
         }
     }
 
+    /// Stores the text at the start of the unread events. The events after it stay unread.
     fn keep_unread_text(&mut self) {
-        for event in self.unread.drain(..).flatten().take_while(keys::is_text) {
-            if self.app.is_writing() {
-                self.app.handle(event);
-            }
+        if self.app.is_writing() {
+            let is_text = |event: &&io::Result<Event>| event.as_ref().is_ok_and(keys::is_text);
+            let count = self.unread.iter().take_while(is_text).count();
+            self.unread.drain(..count).flatten().for_each(|event| drop(self.app.handle(event)));
         }
+        self.send_commands();
     }
 
     fn send_commands(&mut self) {

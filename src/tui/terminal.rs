@@ -61,17 +61,19 @@ impl Screen {
         execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, Print(mouse), Print(title))
     }
 
-    /// Writes a frame if the app has changed, and whatever was emitted.
-    pub async fn draw(&mut self, app: &mut App) -> Result<()> {
+    /// Paints a frame if the app has changed. The future writes that frame and whatever was emitted.
+    pub fn draw(&mut self, app: &mut App) -> impl Future<Output = Result<()>> + use<> {
         let mut output = std::mem::take(&mut self.emitted);
         let painted = match app.needs_drawing() {
             true => self.paint(app).map(|()| output.extend(self.terminal.backend_mut().take_frame())),
-            false if output.is_empty() => return Ok(()),
             false => Ok(()),
         };
-        match painted.and(write(output).await) {
-            Err(_) if is_gone() => Ok(()),
-            drawn => drawn.context("cannot draw on the terminal"),
+        async move {
+            let written = if output.is_empty() { Ok(()) } else { write(output).await };
+            match painted.and(written) {
+                Err(_) if is_gone() => Ok(()),
+                drawn => drawn.context("cannot draw on the terminal"),
+            }
         }
     }
 

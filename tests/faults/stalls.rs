@@ -200,9 +200,12 @@ fn a_terminal_that_takes_no_output_holds_up_neither_quitting_nor_typed_text() {
     let _session = env.claude("a");
     let mut pty = replying(&env);
     pty.stop_output();
-    pty.send("Before");
-    until("the draft", || drafts(&env).concat(), |draft| draft.starts_with('B'));
-    pty.send(" and after\x03");
+    // The first text leaves a frame unwritten, if no other frame is already waiting.
+    for (typed, stored) in [("Before", "Before"), (" and", "Before and")] {
+        pty.send(typed);
+        until("the draft", || drafts(&env).concat(), |draft| draft == stored);
+    }
+    pty.send(" after\x03");
     assert_eq!((pty.exit_code(), drafts(&env).concat()), (0, "Before and after".to_owned()));
 }
 
