@@ -73,6 +73,14 @@ actions! {
         Sessions: Filter "filter" ["/"] "Filter the sessions, or search the plan that you are reading";
         Both: Instructions "instructions" ["i"] "Switch between sessions and instructions";
         Sessions: History "history" ["s"] "Search past sessions, or go back to the live ones";
+        Both: MoreList "more_list" [">"] "Give the list more room";
+        Both: MoreDetail "more_detail" ["<"] "Give the view more room";
+    }
+    "the list" {
+        Sessions: FoldProject "fold_project" ["shift-z"] "Fold or unfold the project";
+        Sessions: OnlyProject "only_project" ["."] "Show only this project, or all again";
+        Sessions: HideIdle "hide_idle" ["-"] "Hide the idle sessions, or show them again";
+        Sessions: Sort "sort" ["shift-o"] "Sort by urgency, context, age or project";
     }
     "instructions" {
         Instructions: Edit "edit" ["e"] "Edit the file, or create it";
@@ -107,11 +115,19 @@ actions! {
         Sessions: Comment "comment" ["c"] "Comment on a passage of the plan, or a line of a diff";
         Sessions: SendComments "send_comments" ["shift-c"] "Send unsent comments";
         Sessions: Outline "outline" ["t"] "Go to a heading of the plan";
-        Sessions: FindNext "find_next" ["ctrl-n"] "Go to the next match in the plan";
+        Sessions: FindNext "find_next" ["ctrl-n"] "Go to the next match";
+        Sessions: FindPrevious "find_previous" ["ctrl-p"] "Go to the previous match";
+        Sessions: FoldAll "fold_all" ["e"] "Unfold or fold the output of all calls";
+        Sessions: Copy "copy" ["shift-y"] "Copy the message, command or output";
         Sessions: Lock "lock" ["shift-l"] "Lock a plan that you answered in prose, or that has changed";
         Sessions: Principle "principle" ["shift-p"] "Save a ruling as a principle in your instructions";
-        Sessions: NextHunk "next_hunk" ["]"] "Next hunk of the changes";
-        Sessions: PreviousHunk "previous_hunk" ["["] "Previous hunk";
+        Sessions: NextHunk "next_hunk" ["]"] "Next hunk, or next change of a revised plan";
+        Sessions: PreviousHunk "previous_hunk" ["["] "Previous hunk, or previous change of a revised plan";
+        Sessions: NextFile "next_file" ["}"] "Next changed file";
+        Sessions: PreviousFile "previous_file" ["{"] "Previous changed file";
+        Sessions: MarkRead "mark_read" ["m"] "Mark the changed file as read, or as unread";
+        Sessions: SinceLastLook "since_last_look" ["shift-d"] "Show only what changed since you last looked, or all";
+        Sessions: SideBySide "side_by_side" ["|"] "Show the diff side by side, or in one column";
         Both: EditOutside "edit_outside" ["shift-e"] "Edit the plan or the file in $EDITOR";
     }
     "sessions" {
@@ -127,6 +143,8 @@ actions! {
     "the program" {
         Both: Problems "problems" ["!"] "List what could not be read";
         Sessions: Demo "demo" ["d"] "Try the demo, when there are no sessions";
+        Both: Palette "palette" [":"] "Find any command or session";
+        Both: Theme "theme" ["shift-t"] "Choose a theme";
         Both: Help "help" ["?"] "Keys and symbols";
         Both: Redraw "redraw" ["ctrl-l"] "Redraw the screen";
         Both: Suspend "suspend" ["ctrl-z"] "Suspend to the shell";

@@ -39,6 +39,18 @@ pub enum Role {
     Meter,
     Added,
     Removed,
+    /// The background of a diff's line. The text keeps its syntax colours.
+    AddedLine,
+    RemovedLine,
+    /// The words that differ within a changed line.
+    AddedWord,
+    RemovedWord,
+    Keyword,
+    /// Strings, numbers and constants in code.
+    Literal,
+    Comment,
+    Type,
+    Function,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

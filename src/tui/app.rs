@@ -16,7 +16,7 @@ use super::inbox::state::{Drawn, Inbox};
 use super::layer::{Layers, UiLayer};
 use super::plan::state::Reader;
 use super::sessions::state::List;
-use super::widgets::{Field, Targets};
+use super::widgets::{Division, Field, Targets};
 use crate::config::keys::{KeyScope, Keymap};
 use crate::config::{Config, UiConfig};
 use crate::domain::Time;
@@ -104,6 +104,7 @@ pub struct App {
     /// The session whose detail the engine was last asked for.
     followed: Option<SessionKey>,
     pub(super) focus: Focus,
+    pub(super) split: Division,
     /// The clickable areas of the last frame.
     pub(super) targets: Targets,
     dirty: bool,
@@ -132,6 +133,7 @@ impl App {
             commands: Vec::new(),
             followed: None,
             focus: Focus::List,
+            split: Division::default(),
             targets: Targets::default(),
             dirty: true,
         }

@@ -185,13 +185,20 @@ impl App {
         }
     }
 
-    fn act(&mut self, action: Action) -> Option<Request> {
+    /// Why the action would do nothing now, or `None` if it would act.
+    pub(super) fn why_not(&self, action: Action) -> Option<String> {
+        (!self.can(action)).then(|| "that key does nothing here".to_owned())
+    }
+
+    pub(super) fn act(&mut self, action: Action) -> Option<Request> {
         let screen = self.layers.screen();
         let covered = screen == UiLayer::Page;
         match action {
             Action::Redraw => return Some(Request::Redraw),
             Action::Suspend => return Some(Request::Suspend),
             Action::Help => self.toggle(Page::Help),
+            Action::MoreList => drop(self.split.shift(1)),
+            Action::MoreDetail => drop(self.split.shift(-1)),
             Action::Problems => self.can(action).then(|| self.toggle(Page::Problems))?,
             Action::Quit if covered => self.back(),
             Action::Quit if self.data == Data::DemoOnRequest => return Some(Request::Exit(Exit::Switch)),

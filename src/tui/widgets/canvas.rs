@@ -2,7 +2,7 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use ratatui::style::Style;
+use ratatui::style::{Color, Modifier, Style};
 
 use super::document::Link;
 use super::{Row, Scroll, inset, narrow, split, symbols};
@@ -64,6 +64,11 @@ impl Canvas<'_> {
             self.fill(own, Role::Selection);
         }
         self.rows(own, rows);
+        let selection = self.theme.style(Role::Selection);
+        if is_selected && selection.add_modifier.contains(Modifier::REVERSED) {
+            // Reversed, each text colour would become a patch of background.
+            self.buffer.set_style(own, Style::new().fg(Color::Reset).not_dim().patch(selection));
+        }
         if is_selected {
             self.rows(own, std::iter::repeat_n(&Row::of(symbols::CURSOR, Role::Accent), rows.len()));
         }

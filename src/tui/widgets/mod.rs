@@ -1,11 +1,12 @@
 //! The parts that several features draw with, and helpers that divide the screen.
 
 mod canvas;
+mod division;
 pub mod document;
 mod field;
 pub mod markdown;
 pub mod meter;
-
+mod panel;
 mod row;
 mod scroll;
 pub mod symbols;
@@ -13,7 +14,9 @@ mod text;
 pub mod verbatim;
 
 pub use canvas::{Canvas, Target, Targets};
+pub use division::Division;
 pub use field::Field;
+pub use panel::Panel;
 pub use row::{Row, TextStyle};
 pub use scroll::Scroll;
 pub use text::Text;
