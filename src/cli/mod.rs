@@ -129,7 +129,8 @@ fn dashboard(config: &Config, mut data: Data) -> Result<ExitCode> {
         let exit = if data == Data::Real {
             tui.run(config, data)?
         } else {
-            let demo = Demo::stage()?;
+            let mut demo = Demo::stage()?;
+            demo.add_more_sessions()?;
             let config = demo.config(config);
             demo.play_during(|| tui.run(&config, data))?
         };

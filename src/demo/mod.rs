@@ -3,8 +3,12 @@
 mod false_claim;
 mod history;
 mod instructions;
+mod more_sessions;
+mod projects;
 mod replies;
+mod scene;
 mod sessions;
+mod tool_calls;
 mod workflow_session;
 
 use std::fs;
@@ -33,19 +37,25 @@ pub struct Demo {
 }
 
 impl Demo {
+    /// Creates the home, with one session in each project. Between them, these show every kind of card.
     pub fn stage() -> Result<Self> {
         let stage = || {
             let home = tempfile::Builder::new().prefix("ostler-demo-").tempdir()?;
             let stage = DemoHome(Environment::at(home.path()));
+            projects::populate(&stage)?;
             history::populate(&stage)?;
             let sessions = DemoSessions::enter(&stage)?;
             instructions::populate(&stage)?;
             io::Result::Ok(Self { sessions, home })
         };
-        let temp = std::env::temp_dir();
-        stage().with_context(|| {
-            format!("cannot write the demo's files in {}; set TMPDIR to a folder with room", temp.display())
-        })
+        stage().with_context(cannot_write)
+    }
+
+    /// Adds the other sessions that `ostler demo` shows, so that each project has several.
+    pub fn add_more_sessions(&mut self) -> Result<()> {
+        let home = DemoHome(Environment::at(self.home.path()));
+        self.sessions.scenes.extend(more_sessions::enter(&home).with_context(cannot_write)?);
+        Ok(())
     }
 
     /// A config with the user's theme and keys, but with the demo's folders.
@@ -101,6 +111,11 @@ impl Demo {
     }
 }
 
+fn cannot_write() -> String {
+    let temp = std::env::temp_dir();
+    format!("cannot write the demo's files in {}; set TMPDIR to a folder with room", temp.display())
+}
+
 fn write(path: &Path, text: &str) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     fs::write(path, text)
@@ -117,10 +132,18 @@ impl DemoHome {
         self.0.home.join("mailboxes")
     }
 
-    /// Creates an empty repository without running git.
+    fn project(&self, name: &str) -> PathBuf {
+        self.0.home.join("src").join(name)
+    }
+
+    /// Switches a repository to `branch`, which starts at `main`. Creates an empty one if there is none. Runs no git.
     fn repository(&self, name: &str, branch: &str) -> io::Result<PathBuf> {
-        let root = self.0.home.join(Path::new("src").join(name));
+        let root = self.project(name);
         [".git/objects", ".git/refs"].iter().try_for_each(|folder| fs::create_dir_all(root.join(folder)))?;
+        let heads = root.join(".git/refs/heads");
+        if heads.join("main").exists() && !heads.join(branch).exists() {
+            fs::copy(heads.join("main"), heads.join(branch))?;
+        }
         fs::write(root.join(".git/HEAD"), format!("ref: refs/heads/{branch}\n"))?;
         Ok(root)
     }

@@ -48,6 +48,15 @@ impl OpenDialog {
         Ok(asking)
     }
 
+    /// Asks for permission to run a shell command.
+    pub fn to_run(session: &mut FakeSession, state: &Path, command: &str) -> Result<Self> {
+        Self::begin(session, state, "Bash", json!({"command": command}), Value::Null)
+    }
+
+    pub fn state_folder(&self) -> &Path {
+        &self.paths.state.0
+    }
+
     /// Records the call's result once there is an answer.
     pub fn listen(&mut self, session: &mut FakeSession) -> Result<Option<UserAnswer>> {
         let step = self.permission_wait.as_mut().map(|wait| wait.poll(clock::now()));

@@ -1,4 +1,4 @@
-//! The demo's five sessions: what each has done so far, and what the busy ones do next.
+//! The demo's main sessions, one in each project: what each has done so far, and what the busy ones do next.
 
 use std::io::Result;
 use std::path::PathBuf;
@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 
 use super::DemoHome;
 use super::replies::{self, OpenDialog, UserAnswer};
+use super::scene::Scene;
+use super::tool_calls::{Edit, ToolCalls, list_tasks};
 use super::workflow_session::WorkflowSession;
 use crate::agents::claude::fake::FakeSession;
 use crate::agents::codex;
 use crate::domain::handoff;
 use crate::domain::identity::Agent;
-
-pub const ACKNOWLEDGEMENT: &str = "I have your message. A real agent would now act on it.";
 
 const NOTE: &str = "# LLVM 22\n\nCode generation builds. Typed pointers are gone from all but `genopt.cc`.\n\n## Next\n\n1. Port the remaining passes.\n2. Run `make test-ci-core`.\n";
 
@@ -25,10 +25,50 @@ const UPGRADE_STEPS: [(&str, &str, &str); 4] = [
     ("Edit", "file_path", "src/codegen/genopt.cc"),
 ];
 
+const BACKPRESSURE: [Edit; 3] = [
+    Edit(
+        "lori/queue.py",
+        "append(data)\n",
+        "append(data)\n        self.size += len(data)\n\n    def is_full(self) -> bool:\n        return self.size >= self.limit\n",
+    ),
+    Edit(
+        "lori/connection.py",
+        "push(data)\n",
+        "push(data)\n        if self.queue.is_full():\n            self.pause_reading(until=self.queue.limit // 2)\n",
+    ),
+    Edit(
+        "tests/test_backpressure.py",
+        "",
+        "def test_a_full_queue_pauses_reading(pair):\n    pair.client.send(b\"x\" * pair.client.queue.limit)\n    assert not pair.client.is_reading\n",
+    ),
+];
+
+const OPAQUE_POINTERS: [Edit; 2] = [
+    Edit("src/codegen/gentype.c", "LLVMPointerType(to, 0)", "LLVMPointerTypeInContext(c->context, 0)"),
+    Edit(
+        "src/codegen/genexpr.c",
+        "ptr)\n{\n  return LLVMBuildLoad(c->builder, ",
+        "ptr, LLVMTypeRef type)\n{\n  return LLVMBuildLoad2(c->builder, type, ",
+    ),
+];
+
+const CHECKSUMS: [Edit; 2] = [
+    Edit(
+        "src/lock.ts",
+        "  version: string;\n",
+        "  version: string;\n  /** Missing in version 1 files. */\n  sha256?: string;\n",
+    ),
+    Edit(
+        "src/fetch.ts",
+        "  return archive;",
+        "  if (entry.sha256 && entry.sha256 !== digest(archive)) {\n    throw new Error(`${entry.name} does not match its checksum`);\n  }\n  return archive;",
+    ),
+];
+
 pub struct DemoSessions {
     decoder: WorkflowSession,
     push: (FakeSession, OpenDialog),
-    false_claim: FakeSession,
+    pub scenes: Vec<Box<dyn Scene>>,
     upgrade: FakeSession,
     /// The id of the tool call that `upgrade` is running.
     upgrade_call: String,
@@ -50,8 +90,7 @@ impl DemoSessions {
         Ok(Self {
             decoder: WorkflowSession::enter(home)?,
             push: push_awaits_permission(home)?,
-
-            false_claim: super::false_claim::enter(home)?,
+            scenes: vec![Box::new(super::false_claim::enter(home)?)],
             upgrade,
             upgrade_call,
             lock_file: second_review(home)?,
@@ -89,13 +128,8 @@ impl DemoSessions {
     }
 
     fn read_mail(&mut self) -> Result<()> {
-        for session in [&mut self.false_claim, &mut self.push.0] {
-            for text in replies::collect(&self.mailboxes, session.id())? {
-                session.ago = TimeDelta::zero();
-                session.prompt(&text)?;
-                session.finish(ACKNOWLEDGEMENT)?;
-            }
-        }
+        self.scenes.iter_mut().try_for_each(|scene| scene.listen(&self.mailboxes))?;
+        self.push.0.listen(&self.mailboxes)?;
         for text in replies::collect(&self.mailboxes, self.upgrade.id())? {
             self.upgrade.prompt(&text)?;
             if text.starts_with(handoff::NOTICE) {
@@ -103,14 +137,11 @@ impl DemoSessions {
                 self.upgrade.shell("ostler checkpoint handoff .ostler/handoff.md", "")?;
             }
         }
-        for text in replies::collect(&self.mailboxes, &self.lock_file.id)? {
-            self.lock_file.prompt(&text)?;
-            self.lock_file.finish(ACKNOWLEDGEMENT)?;
-        }
-        Ok(())
+        self.lock_file.listen(&self.mailboxes)
     }
 
     pub fn act(&mut self) -> Result<()> {
+        self.scenes.iter_mut().try_for_each(|scene| scene.act())?;
         let (tool, key, subject) = UPGRADE_STEPS[self.step_count % UPGRADE_STEPS.len()];
         self.upgrade.result(&self.upgrade_call, "Done.", Value::Null)?;
         self.upgrade.tokens += 700;
@@ -164,10 +195,8 @@ fn push_awaits_permission(home: &DemoHome) -> Result<(FakeSession, OpenDialog)> 
         "# Pause reads under load\n\n1. Stop reading when the send queue is full.\n2. Resume at half.\n";
     approved(&mut session, "A slow peer makes the send queue grow without end. Fix it.", plan)?;
     session.ago = minutes(38);
-    ["src/connection.pony", "src/queue.pony", "test/backpressure.pony"]
-        .into_iter()
-        .try_for_each(|path| session.edit(path))?;
-    session.run("Bash", json!({"command": "make test"}), "All 212 tests passed.")?;
+    BACKPRESSURE.into_iter().try_for_each(|edit| session.edit_file(&home.project("lori"), edit))?;
+    session.pass_tests("pytest", "=== 212 passed in 0.01s ===")?;
     session.ago = minutes(11);
     session.review("Review the diff", "No findings.")?;
     (session.ago, session.tokens) = (minutes(3), 231_000);
@@ -185,16 +214,14 @@ fn nearly_full(home: &DemoHome) -> Result<(FakeSession, String)> {
     session.ago = minutes(150);
     let plan = "# Move to LLVM 22\n\n1. Update the submodule.\n2. Replace the typed pointer calls.\n3. Port the optimiser passes.\n";
     approved(&mut session, "Upgrade the compiler to LLVM 22.", plan)?;
-    ["src/codegen/gentype.c", "src/codegen/genexpr.c"].into_iter().try_for_each(|path| session.edit(path))?;
-    let todos = [
-        ("Update the submodule", "completed"),
-        ("Replace the typed pointer calls", "completed"),
-        ("Port the optimiser passes", "in_progress"),
-        ("Run the full suite", "pending"),
+    OPAQUE_POINTERS.into_iter().try_for_each(|edit| session.edit_file(&home.project("ponyc"), edit))?;
+    let tasks = [
+        "Update the submodule",
+        "Replace the typed pointer calls",
+        "Port the optimiser passes",
+        "Run the full suite",
     ];
-    let todos = todos.map(|(content, status)| json!({"content": content, "status": status}));
-    let call = session.call("TodoWrite", json!({"todos": todos}))?;
-    session.result(&call, "Done.", json!({"newTodos": todos}))?;
+    list_tasks(&mut session, &tasks, 2)?;
     let read_on = |session: &mut FakeSession, steps: usize| {
         (0..steps).try_for_each(|step| {
             (session.ago, session.tokens) = (session.ago - minutes(3), session.tokens + 6_000);
@@ -223,12 +250,13 @@ fn second_review(home: &DemoHome) -> Result<codex::fake::FakeSession> {
     session.finish("Here is the plan.")?;
     session.ago = minutes(44);
     session.prompt("Implement the plan.")?;
-    ["corral/lock.pony", "corral/fetch.pony"].into_iter().try_for_each(|path| session.edit(path))?;
+    CHECKSUMS.into_iter().try_for_each(|edit| session.edit_file(&root, edit))?;
     session.ago = minutes(19);
     session.spawn("Review the lock file change", "first")?;
     session.finish_subagent("first", "I found 2 issues.")?;
-    session.edit("corral/lock.pony")?;
+    session.edit_file(&root, Edit("src/lock.ts", "FORMAT = 1", "FORMAT = 2"))?;
     session.ago = TimeDelta::zero();
+    session.pass_tests("npx vitest run", " Test Files  9 passed (9)\n      Tests  64 passed (64)")?;
     session.say("Both findings are fixed. Asking a fresh reviewer.")?;
     session.spawn("Review the change again", "second")?;
     session.call("wait_agent", &json!({}))?;

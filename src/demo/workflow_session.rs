@@ -3,11 +3,10 @@
 use std::io::Result;
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
-
 use super::DemoHome;
 use super::replies::{self, OpenDialog, UserAnswer};
-use super::sessions::{ACKNOWLEDGEMENT, claude_in, minutes};
+use super::scene::ACKNOWLEDGEMENT;
+use super::sessions::{claude_in, minutes};
 use crate::agents::claude::fake::FakeSession;
 
 const FILE: &str = "PLAN.md";
@@ -54,10 +53,6 @@ fn round(session: &mut FakeSession, of: &str, findings: &[&str]) -> Result<()> {
     session.shell(&format!("ostler checkpoint review {of} --findings {}", findings.len()), "")
 }
 
-fn ask(session: &mut FakeSession, state: &Path, command: &str) -> Result<OpenDialog> {
-    OpenDialog::begin(session, state, "Bash", json!({"command": command}), Value::Null)
-}
-
 impl WorkflowSession {
     pub fn enter(home: &DemoHome) -> Result<Self> {
         let mut session = claude_in(home, "msgpack", "main", "4d59b4ea-demo", "streaming decoder")?;
@@ -72,7 +67,7 @@ impl WorkflowSession {
         round(&mut session, "plan", &[])?;
         (session.ago, session.tokens) = (minutes(14), 84_000);
         let state = home.0.state_folder();
-        let asking = ask(&mut session, &state, SUBMIT_PLAN)?;
+        let asking = OpenDialog::to_run(&mut session, &state, SUBMIT_PLAN)?;
         Ok(Self { asking, session, state, plan: PLAN.to_owned(), is_approved: false })
     }
 
@@ -84,7 +79,7 @@ impl WorkflowSession {
                     .replace("512 levels**,", "512 levels** by default,")
                     .replace("\n\n## Cost", "\n- [ ] Work in your comments.\n\n## Cost");
                 session.write(FILE, plan)?;
-                *asking = ask(session, state, SUBMIT_PLAN)?;
+                *asking = OpenDialog::to_run(session, state, SUBMIT_PLAN)?;
             }
             (Some(UserAnswer::Yes), false) => {
                 (*plan, *is_approved) = (plan.replacen("[ ]", "[x]", 2), true);
@@ -93,7 +88,7 @@ impl WorkflowSession {
                 round(session, "code", &[FINDING])?;
                 let dispute =
                     format!("ostler checkpoint dispute --finding '{FINDING}' --because '{OBJECTION}'");
-                *asking = ask(session, state, &dispute)?;
+                *asking = OpenDialog::to_run(session, state, &dispute)?;
             }
             (Some(_), true) => {
                 session

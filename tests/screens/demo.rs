@@ -1,0 +1,36 @@
+//! Tests that the demo, on the real clock, shows each state that it is meant to show.
+
+use itertools::Itertools;
+use ostler::demo::Demo;
+
+use crate::support::dashboard::TestDashboard;
+use crate::support::test_env::TestEnv;
+
+#[test]
+fn the_demo_has_several_sessions_in_a_project_and_each_state_of_the_tests() {
+    let mut demo = Demo::stage().unwrap();
+    demo.add_more_sessions().unwrap();
+    let mut dashboard = TestDashboard::unread(&demo.config(&TestEnv::new().config()), 120, 36);
+    let snapshot = dashboard.refresh().refresh().snapshot.clone();
+    let lines = snapshot
+        .sessions
+        .iter()
+        .map(|session| {
+            let (project, state) = (session.place.project(), session.status.state.name());
+            format!("{project}, {}, {state}, {}", session.name, session.tests.name())
+        })
+        .join("\n");
+    for line in [
+        "msgpack, timestamp overflow, working, passed",
+        "msgpack, move to edition 2024, idle, none",
+        "lori, fix backpressure, waiting, passed",
+        "lori, renew test certificates, waiting, none",
+        "lori, flaky close test, working, failed",
+        "ponyc, faster method lookup, working, stale",
+        "ponyc, fix the docs build, idle, passed",
+        "corral, lock file v2, working, passed",
+    ] {
+        crate::support::assert_has(&lines, line);
+    }
+    assert!(snapshot.problems.is_empty(), "{:?}", snapshot.problems);
+}
