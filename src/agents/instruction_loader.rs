@@ -34,6 +34,8 @@ pub struct LoadContext<'a> {
     pub window: Option<u64>,
     /// Whether to find skills and the instruction layers of subfolders too, which takes longer.
     pub in_full: bool,
+    /// Whether `in_full` includes the skills that are the same in every project: the user's own, and plugins'.
+    pub with_personal_skills: bool,
 }
 
 impl LoadContext<'_> {
@@ -42,13 +44,16 @@ impl LoadContext<'_> {
         owner.map_or_else(|| self.home.to_owned(), |owner| owner.join(agent.folder))
     }
 
-    /// The folders from the repository's root down to `folder`. Outside a repository, only `folder`.
-    pub(super) fn within_repository(&self) -> Vec<&Path> {
-        let root = crate::system::git::Checkout::containing(self.folder)
-            .map_or_else(|| self.folder.to_owned(), |checkout| checkout.root);
-        let mut folders: Vec<&Path> =
-            self.folder.ancestors().take_while(|folder| folder.starts_with(&root)).collect();
+    /// The folders from the nearest that `is_root` accepts down to `folder`. `None` if it accepts none.
+    pub(super) fn folders_from(&self, is_root: impl Fn(&Path) -> bool) -> Option<Vec<&Path>> {
+        let mut folders: Vec<&Path> = self.folder.ancestors().collect();
+        folders.truncate(folders.iter().position(|folder| is_root(folder))? + 1);
         folders.reverse();
-        folders
+        Some(folders)
+    }
+
+    /// The path of a subfolder from `folder`, such as `packages/ui/`.
+    pub(super) fn name_below(&self, subfolder: &Path) -> String {
+        format!("{}/", subfolder.strip_prefix(self.folder).unwrap_or(subfolder).display())
     }
 }

@@ -156,7 +156,7 @@ impl Job {
             }
             Task::Recover => maintenance::recover(cx),
             Task::LoadInstructions(key, index) => {
-                let loaded = instructions::load(cx, key, index.as_deref(), true);
+                let loaded = instructions::loading::load_for_display(cx, key, index.as_deref());
                 Done::InstructionsLoaded(key.clone(), Some(Box::new(loaded)))
             }
             Task::LocateUser(key, to) => {

@@ -2,11 +2,14 @@
 
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
+use serde_saphyr::options::DuplicateKeyPolicy;
 
 #[derive(Debug, Default)]
 pub struct Frontmatter {
     fields: Map<String, Value>,
     pub fault: Option<Fault>,
+    /// Each key that is given again, with the line of the repetition. The last value counts.
+    pub repeated: Vec<(String, usize)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,10 +43,13 @@ impl Frontmatter {
     pub fn of(text: &str) -> Option<Self> {
         let yaml = split(text).0?;
         let parse = |yaml: &str| {
-            serde_saphyr::from_str::<Option<Map<String, Value>>>(yaml).map(Option::unwrap_or_default)
+            let options = serde_saphyr::options! { duplicate_keys: DuplicateKeyPolicy::LastWins };
+            serde_saphyr::from_str_with_options::<Option<Map<String, Value>>>(yaml, options)
+                .map(Option::unwrap_or_default)
         };
+        let repeated = repeated_keys(yaml);
         let error = match parse(yaml) {
-            Ok(fields) => return Some(Self { fields, fault: None }),
+            Ok(fields) => return Some(Self { fields, fault: None, repeated }),
             Err(error) => error,
         };
         let repaired = parse(&yaml.lines().map(quoted).join("\n"));
@@ -53,7 +59,7 @@ impl Frontmatter {
             reason: reason.split(" at line ").next().unwrap_or_default().to_owned(),
             is_repairable: repaired.is_ok(),
         };
-        Some(Self { fields: repaired.unwrap_or_default(), fault: Some(fault) })
+        Some(Self { fields: repaired.unwrap_or_default(), fault: Some(fault), repeated })
     }
 
     pub fn text(&self, key: &str) -> Option<String> {
@@ -77,6 +83,15 @@ impl Frontmatter {
             _ => self.text(key).into_iter().collect(),
         }
     }
+}
+
+fn repeated_keys(yaml: &str) -> Vec<(String, usize)> {
+    let keys = yaml.lines().zip(2..).filter_map(|(line, number)| {
+        let (key, value) = line.split_once(':').filter(|_| !line.starts_with([' ', '\t', '#', '-']))?;
+        (value.is_empty() || value.starts_with([' ', '\t']))
+            .then(|| (key.trim().trim_matches(['"', '\'']), number))
+    });
+    keys.duplicates_by(|(key, _)| *key).map(|(key, number)| (key.to_owned(), number)).collect()
 }
 
 fn quoted(line: &str) -> String {

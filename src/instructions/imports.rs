@@ -5,6 +5,8 @@ use std::path::{Component, Path, PathBuf};
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+const LONGEST_PATH: usize = 300;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Import {
     /// The byte range of the path as it is written, after the `@`.
@@ -14,6 +16,78 @@ pub struct Import {
 
 /// Finds the imports in source order. An `@` in code, in a comment or inside a word is not an import.
 pub fn find(markdown: &str) -> Vec<Import> {
+    text_runs(markdown).into_iter().flat_map(|run| in_run(markdown, run)).collect()
+}
+
+/// Finds each `@` that is followed by the path of a file and yet does not import it, with the reason and the remedy.
+pub fn misread(markdown: &str, mut is_file: impl FnMut(&Import) -> bool) -> Vec<(Import, String)> {
+    let mut found = Vec::new();
+    for run in text_runs(markdown) {
+        let read: Vec<Import> = in_run(markdown, run.clone()).collect();
+        for (at, _) in markdown[run.clone()].match_indices('@') {
+            let (before, start) =
+                (markdown[run.start..run.start + at].chars().next_back(), run.start + at + 1);
+            let read = read.iter().find(|import| import.span.start == start);
+            // After a letter or digit, the `@` is part of an address or a version.
+            if before.is_some_and(|c| c.is_ascii_alphanumeric() || c == '\\')
+                || read.is_some_and(&mut is_file)
+            {
+                continue;
+            }
+            let rest = markdown[start..run.end].lines().next().unwrap_or_default();
+            let candidates = path_ends(rest)
+                .map(|end| Import { span: start..start + end, path: rest[..end].replace("\\ ", " ") });
+            let Some(meant) =
+                candidates.filter(|import| Path::new(&import.path).extension().is_some()).find(&mut is_file)
+            else {
+                continue;
+            };
+            let is_joined = before.is_some_and(|c| !c.is_whitespace());
+            let message =
+                explain(&meant, is_joined, &markdown[meant.span.clone()], &rest[meant.span.len()..]);
+            found.push((meant, message));
+        }
+    }
+    found
+}
+
+/// The offsets in `text` at which a path that starts it could end: after each extension.
+fn path_ends(text: &str) -> impl Iterator<Item = usize> {
+    let text = &text[..text.floor_char_boundary(LONGEST_PATH)];
+    text.match_indices('.').filter_map(|(dot, _)| {
+        let extension = text[dot + 1..].bytes().take_while(u8::is_ascii_alphanumeric).count();
+        let end = dot + 1 + extension;
+        let goes_on = text[end..]
+            .strip_prefix(['.', '/', '-', '_'])
+            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_alphanumeric()));
+        (extension > 0 && !goes_on).then_some(end)
+    })
+}
+
+fn explain(meant: &Import, is_joined: bool, written: &str, after: &str) -> String {
+    let prefix = if starts_a_path(written) { "" } else { "./" };
+    let right = format!("{prefix}{}", meant.path.replace(' ', "\\ "));
+    let (why, remedy) = match () {
+        () if is_joined => ("there is no space before the @", format!("write @{right} between spaces")),
+        () if !prefix.is_empty() => {
+            ("Claude Code takes no path that starts with this character", format!("write @{right}"))
+        }
+        () if right != written => ("a space ends the path", format!("write @{right}")),
+        () if after.is_empty() => ("Claude Code does not read this path whole", "rename the file".to_owned()),
+        () => ("the characters after it count as part of the path", format!("put a space after {right}")),
+    };
+    format!("@{written} imports nothing, as {why}; {remedy}")
+}
+
+fn starts_a_path(written: &str) -> bool {
+    written.starts_with(|c: char| c.is_ascii_alphanumeric() || "._-/~$".contains(c))
+}
+
+/// The stretches of text in which Claude Code looks for imports.
+fn text_runs(markdown: &str) -> Vec<Range<usize>> {
+    if !markdown.contains('@') {
+        return Vec::new();
+    }
     let mut runs = Vec::<Range<usize>>::new();
     let (mut in_code, mut continues) = (false, false);
     for (event, range) in Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter() {
@@ -29,7 +103,7 @@ pub fn find(markdown: &str) -> Vec<Import> {
         }
         continues = is_text;
     }
-    runs.into_iter().flat_map(|run| in_run(markdown, run)).collect()
+    runs
 }
 
 fn after_comment(markdown: &str, block: Range<usize>) -> Option<Range<usize>> {
@@ -51,8 +125,8 @@ fn in_run(markdown: &str, run: Range<usize>) -> impl Iterator<Item = Import> {
         let written = rest[..end.map_or(rest.len(), |(index, _)| index)]
             .trim_end_matches(['.', ',', ';', ':', '!', '?', ')', ']']);
         let start = run.start + at + 1;
-        let is_path = written.starts_with(|c: char| c.is_ascii_alphanumeric() || "._-/~$".contains(c));
-        is_path.then(|| Import { span: start..start + written.len(), path: written.replace("\\ ", " ") })
+        starts_a_path(written)
+            .then(|| Import { span: start..start + written.len(), path: written.replace("\\ ", " ") })
     })
 }
 

@@ -5,12 +5,14 @@
 pub mod changeset;
 pub mod frontmatter;
 pub mod imports;
+pub mod limits;
 pub mod line_endings;
 mod links;
 pub mod outline;
 pub mod relocate;
 mod skill_escapes;
 pub mod stack;
+pub mod subfolders;
 pub mod tracked_reads;
 pub mod warnings;
 

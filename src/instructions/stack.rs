@@ -1,11 +1,13 @@
 //! The stack: all the instruction files and skills that one agent loads in one folder.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
+use super::limits::{Limit, Readers};
 use super::warnings::Warning;
 use crate::domain::Time;
 use crate::domain::identity::Agent;
@@ -128,6 +130,8 @@ pub struct Layer {
     pub owner: Option<PathBuf>,
     /// The part of the text that is sent to the model at the start of a session.
     pub sent: Arc<str>,
+    /// The sizes at which the agent stops reading this file.
+    pub cuts: Vec<Limit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -158,15 +162,31 @@ pub struct Slot {
     pub opening: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum SizeUnit {
     Characters,
     Bytes,
+    Tokens,
+    Lines,
 }
 
 impl SizeUnit {
     pub fn name(self) -> &'static str {
-        if self == Self::Bytes { "bytes" } else { "characters" }
+        match self {
+            Self::Characters => "characters",
+            Self::Bytes => "bytes",
+            Self::Tokens => "tokens",
+            Self::Lines => "lines",
+        }
+    }
+
+    pub fn count(self, text: &str) -> u64 {
+        match self {
+            Self::Characters => chars(text),
+            Self::Bytes => text.len() as u64,
+            Self::Tokens => tokens(text),
+            Self::Lines => text.lines().count() as u64,
+        }
     }
 }
 
@@ -204,9 +224,25 @@ pub struct Stack {
     pub listing: Allowance,
     pub warnings: Vec<Warning>,
     pub problems: Vec<Problem>,
+    /// Each file's readers among all agents, by its resolved path. Only the stack on screen has these.
+    pub readers: BTreeMap<PathBuf, Readers>,
 }
 
 impl Stack {
+    /// Whether the layer belongs to a subfolder, so that a session in this folder does not start with it.
+    pub fn is_nested(&self, layer: &Layer) -> bool {
+        layer.owner.as_ref().is_some_and(|owner| *owner != self.folder && owner.starts_with(&self.folder))
+    }
+
+    /// The files that every session in this folder starts with, whole or cut.
+    pub fn at_start(&self) -> impl Iterator<Item = &Layer> {
+        let starts = |layer: &&Layer| matches!(layer.load, Load::Always | Load::Cut { .. });
+        self.files
+            .iter()
+            .filter(starts)
+            .filter(|layer| layer.scope == LayerScope::Memory || !self.is_nested(layer))
+    }
+
     pub fn sent_chars(&self) -> u64 {
         self.files.iter().map(|layer| chars(&layer.sent)).sum()
     }

@@ -1,11 +1,13 @@
 //! Reads instruction files and remembers each path that it tried, so that later changes can be detected cheaply.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::stack::FileText;
+use super::subfolders::Tree;
 use crate::domain::problem::Problem;
 use crate::system::files::{self, Stamp};
 
@@ -13,11 +15,60 @@ use crate::system::files::{self, Stamp};
 pub struct Probe {
     seen: BTreeMap<PathBuf, Option<Stamp>>,
     pub problems: Vec<Problem>,
+    tree: Option<Arc<Tree>>,
+    /// If this is set, other paths are treated as absent.
+    visible: Option<Arc<BTreeSet<PathBuf>>>,
 }
 
 impl Probe {
+    /// A probe that takes subfolders from `tree`, so that several agents can share one listing.
+    pub fn with_tree(tree: Arc<Tree>) -> Self {
+        Self { tree: Some(tree), ..Self::default() }
+    }
+
+    /// Makes the probe see only the files that `paths` has, by their resolved paths.
+    pub fn limited_to(self, paths: Arc<BTreeSet<PathBuf>>) -> Self {
+        Self { visible: Some(paths), ..self }
+    }
+
+    pub fn is_limited(&self) -> bool {
+        self.visible.is_some()
+    }
+
+    /// Whether the probe may look at `path`. A link that leads nowhere is judged by its own place.
+    pub fn can_see(&self, path: &Path) -> bool {
+        let Some(visible) = &self.visible else { return true };
+        let real = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        // A folder is visible if a file in it is.
+        visible.range(real.clone()..).next().is_some_and(|first| first.starts_with(&real))
+    }
+
+    /// Whether the probe cannot tell if there is a file at `path`, because that depends on more than it may see.
+    pub fn is_beyond_view(&self, path: &Path) -> bool {
+        let is_outside = self.tree.as_ref().is_some_and(|tree| !path.starts_with(&tree.folder));
+        self.is_limited() && is_outside
+    }
+
     fn note(&mut self, path: &Path) -> Option<Stamp> {
-        *self.seen.entry(path.to_owned()).or_insert_with(|| Stamp::of(path))
+        self.can_see(path).then(|| *self.seen.entry(path.to_owned()).or_insert_with(|| Stamp::of(path)))?
+    }
+
+    pub fn is_file(&mut self, path: &Path) -> bool {
+        self.note(path).is_some() && path.is_file()
+    }
+
+    /// The folders below `folder` that have a file or folder with one of these names, outermost first.
+    pub fn subfolders_with(&mut self, folder: &Path, names: &[&str]) -> Vec<PathBuf> {
+        self.tree.take_if(|tree| !folder.starts_with(&tree.folder));
+        let mut found = self.tree.get_or_insert_with(|| Arc::new(Tree::of(folder))).folders_with(names);
+        found.retain(|subfolder| subfolder != folder && subfolder.starts_with(folder));
+        found
+    }
+
+    /// Returns the problems, and frees what only loading needs.
+    pub fn finish(&mut self) -> Vec<Problem> {
+        self.tree = None;
+        std::mem::take(&mut self.problems).into_iter().collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     pub fn is_stale(&self) -> bool {
@@ -27,7 +78,9 @@ impl Probe {
     /// Returns `None` if there is no file. An unreadable file is still returned, and is recorded as a problem.
     pub fn read(&mut self, path: &Path) -> Option<FileText> {
         let Some(stamp) = self.note(path) else {
-            if let Ok(target) = fs::read_link(path) {
+            if let Ok(target) = fs::read_link(path)
+                && self.can_see(path)
+            {
                 let message = format!("is a link to {}, which does not exist", target.display());
                 self.problems.push(Problem::new(path, message));
             }
@@ -46,12 +99,14 @@ impl Probe {
 
     /// Reads a settings file. Errors are ignored here, because the agent's sessions report a broken file.
     pub fn settings(&mut self, path: &Path) -> String {
-        self.note(path);
-        files::read_text(path).unwrap_or_default()
+        self.note(path).and_then(|_| files::read_text(path).ok()).unwrap_or_default()
     }
 
     /// Lists a folder in the order that the operating system gives, because the agents use that order.
     pub fn entries(&mut self, folder: &Path) -> Vec<PathBuf> {
+        if !self.can_see(folder) {
+            return Vec::new();
+        }
         self.note(folder);
         match fs::read_dir(folder) {
             Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),

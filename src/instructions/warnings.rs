@@ -8,16 +8,16 @@ use chrono::TimeDelta;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::frontmatter::{self, Frontmatter};
+use super::frontmatter::Frontmatter;
+use super::limits::{Limit, LimitKind};
 use super::line_endings::{line_at, plain};
 use super::outline::{NodeKind, Outline};
 use super::relocate::DESCRIPTION_LIMIT;
-use super::stack::{Allowance, Layer, Load, SizeUnit, Skill, Stack, tokens};
+use super::stack::{Allowance, Layer, Load, SizeUnit, Skill, Stack};
 use crate::domain::identity::Agent;
 use crate::domain::{Time, serialize};
 use crate::text::units::{count, thousands, tilde};
 
-const SKILL_LINES: usize = 500;
 /// The minimum length of a duplicate. A shorter passage may be repeated by chance.
 const MIN_DUPLICATE_LENGTH: usize = 80;
 /// A skill is reported as unused only if both the skill and the transcripts go back this far.
@@ -64,6 +64,20 @@ impl Warning {
         Self { code, path: path.to_owned(), line, message: message.into(), hint: false }
     }
 
+    /// A warning for each key that the frontmatter repeats. `effect` says what the agent does about a key.
+    pub fn of_repeated_keys(
+        path: &Path,
+        fields: &Frontmatter,
+        effect: impl Fn(&str) -> Option<&'static str>,
+    ) -> Vec<Self> {
+        let warning = |(key, line): &(String, usize)| {
+            let effect = effect(key).unwrap_or("only its last value counts");
+            let message = format!("the key `{key}` is repeated, so {effect}; keep one");
+            Self::new(WarningCode::BadFrontmatter, path, Some(*line), message)
+        };
+        fields.repeated.iter().map(warning).collect()
+    }
+
     pub fn as_hint(self) -> Self {
         Self { hint: true, ..self }
     }
@@ -77,6 +91,10 @@ pub struct Budget {
 }
 
 impl Budget {
+    pub fn file_limit(self) -> Limit {
+        Limit { most: self.file, unit: SizeUnit::Characters, kind: LimitKind::Budget }
+    }
+
     pub fn of_file(self, chars: u64) -> Allowance {
         Allowance { used: chars, limit: self.file, unit: SizeUnit::Characters }
     }
@@ -206,21 +224,15 @@ fn of_skill(skill: &Skill, agent: Agent) -> Vec<Warning> {
         let message = format!("the description has {length}, over the limit of 1,024; shorten it");
         warn(WarningCode::DescriptionTooLong, line, message);
     }
-    let body = frontmatter::body(&text);
-    let excess = match (tokens(body), body.lines().count()) {
-        (estimate, _)
-            if let Some(limit) = agent.profile().skill_tokens
-                && estimate > limit =>
-        {
-            Some(format!(
-                "~{} tokens, of which only {} outlast a compaction",
-                thousands(estimate),
-                thousands(limit)
-            ))
-        }
-        (_, lines) if lines > SKILL_LINES => Some(format!("{lines} lines, over the advised {SKILL_LINES}")),
-        _ => None,
-    };
+    let mut sizes = Limit::of_skill(agent).into_iter().map(|limit| limit.measure(&text));
+    let excess = sizes.find(|size| size.is_exceeded()).map(|size| match size.unit {
+        SizeUnit::Tokens => format!(
+            "~{} tokens, of which only {} outlast a compaction",
+            thousands(size.used),
+            thousands(size.limit)
+        ),
+        unit => format!("{} {}, over the advised {}", size.used, unit.name(), size.limit),
+    });
     if let Some(excess) = excess {
         let message = format!("{excess}; move detail into files beside it, and link to them");
         warn(WarningCode::SkillTooLong, None, message);

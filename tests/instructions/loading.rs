@@ -113,3 +113,63 @@ fn what_cannot_be_read_is_a_problem_that_names_its_cause() {
     assert_eq!(env.run(&["instructions", "check", "src/app"]).code, 1);
     assert_has(&env.refused(&["instructions", "list", "nowhere"]), "cannot look in nowhere");
 }
+
+#[test]
+fn auto_memory_is_where_the_settings_say_unless_that_is_a_relative_path() {
+    let env = project("Rules.");
+    env.write("notes/MEMORY.md", "Noted.");
+    env.write(".claude/settings.json", r#"{"autoMemoryDirectory": "~/notes"}"#);
+    assert_eq!(file(&list(&env, "src/app", "claude"), "notes/MEMORY.md")["scope"], "memory");
+    env.write("src/app/.claude/settings.local.json", r#"{"autoMemoryDirectory": "notes"}"#);
+    assert_json_includes(&list(&env, "src/app", "claude")["files"], json!([{"scope": "project"}]));
+}
+
+#[test]
+fn a_worktree_of_a_hidden_bare_repository_loads_the_files_beside_it() {
+    let env = project("Rules.");
+    let top = env.folder("bare");
+    env.git(&top, &["clone", "-q", "--bare", "../app", ".bare"]);
+    env.git(&top.join(".bare"), &["worktree", "add", "-q", "../work"]);
+    env.write("src/bare/CLAUDE.md", "Shared.");
+    let name = top.join(".bare").to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    env.write(format!(".claude/projects/{name}/memory/MEMORY.md"), "Noted.");
+    let listing = list(&env, "src/bare/work", "claude");
+    assert_json_includes(&listing["files"], json!([{"scope": "project"}, {"scope": "memory"}]));
+}
+
+#[test]
+fn claude_finds_skills_above_a_plain_folder_and_in_a_worktrees_main_tree() {
+    let env = project("Rules.");
+    env.write("src/.claude/skills/above/SKILL.md", skill("above"));
+    env.write("src/app/.claude/skills/main/SKILL.md", skill("main"));
+    env.git(&env.folder("app"), &["worktree", "add", "-q", "../other"]);
+    env.folder("plain");
+    assert_eq!(listed_skills(&list(&env, "src/plain", "claude")), ["above"]);
+    assert_eq!(listed_skills(&list(&env, "src/other", "claude")), ["main"]);
+}
+
+#[test]
+fn codex_starts_at_the_nearest_folder_with_a_root_marker() {
+    let env = TestEnv::new();
+    env.repository("top/mid");
+    for path in ["top/.hg/x", "top/AGENTS.md", "top/mid/AGENTS.md", "top/mid/low/AGENTS.md"] {
+        env.write(format!("src/{path}"), "Rules.");
+    }
+    for (markers, files) in [(r#"[".hg"]"#, 3), (r#"[".hg", ".git"]"#, 2), ("[]", 1)] {
+        env.write(".codex/config.toml", format!("project_root_markers = {markers}"));
+        assert_eq!(
+            list(&env, "src/top/mid/low", "codex")["files"].as_array().unwrap().len(),
+            files,
+            "{markers}"
+        );
+    }
+}
+
+#[test]
+fn codex_distrusts_the_worktrees_of_an_untrusted_repository() {
+    let env = project("Rules.");
+    env.git(&env.folder("app"), &["worktree", "add", "-q", "../other"]);
+    env.write("src/other/AGENTS.md", "Rules.");
+    env.write(".codex/config.toml", format!("[projects.{:?}]\ntrust_level = 'untrusted'", env.folder("app")));
+    assert_json_includes(&list(&env, "src/other", "codex")["files"], json!([{"load": "shadowed"}]));
+}

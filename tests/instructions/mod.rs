@@ -3,6 +3,7 @@
 mod editor;
 mod loading;
 mod moves;
+mod nested;
 mod properties;
 mod screen;
 mod uses;

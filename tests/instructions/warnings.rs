@@ -92,3 +92,44 @@ fn a_hint_fails_no_check() {
     env.write("src/app/AGENTS.md", "Other rules.");
     assert_has(&env.ok(&["instructions", "check", "src/app"]), "AGENTS.md: hint: Claude Code skips it");
 }
+
+#[test]
+fn an_import_that_names_a_file_and_does_not_load_it_says_what_to_write() {
+    for (text, file, remedy) in [
+        ("@docs/team notes/style.md", "docs/team notes/style.md", r"write @docs/team\ notes/style.md"),
+        ("See @Style Guide v1.2.md, always.", "Style Guide v1.2.md", r"write @Style\ Guide\ v1.2.md"),
+        ("见 @docs/a.md。然后继续", "docs/a.md", "put a space after docs/a.md"),
+        ("@a.md를 보세요", "a.md", "put a space after a.md"),
+        ("参照：@docs/b.md", "docs/b.md", "write @docs/b.md between spaces"),
+        ("@規則.md", "規則.md", "write @./規則.md"),
+    ] {
+        let env = project(format!("# App\n\n{text}\n"));
+        env.write(format!("src/app/{file}"), "Imported.");
+        let found = warnings(&env);
+        assert_json_includes(&found, json!([{"code": "missing_import", "line": 3}]));
+        assert_has(found[0]["message"].as_str().unwrap(), remedy);
+    }
+    let env = project("Ask @ann about a.md, mail x@a.md, 见 @a.md 。 And @./規則.md or @b\\ c.md#top");
+    ["a.md", "規則.md", "b c.md"]
+        .iter()
+        .for_each(|name| drop(env.write(format!("src/app/{name}"), "Imported.")));
+    assert_eq!(warnings(&env), json!([]));
+}
+
+#[test]
+fn a_repeated_key_is_named_and_only_codexs_own_keys_cost_the_skill() {
+    for (key, load_in_codex) in [("license", "always"), ("description", "shadowed")] {
+        let env = project("Rules.");
+        let text = format!("---\nname: x\ndescription: Tidies.\nlicense: MIT\n{key}: Again\n---\nBody.\n");
+        for (agent, folder, load) in [("claude", ".claude", "always"), ("codex", ".agents", load_in_codex)] {
+            env.write(format!("src/app/{folder}/skills/x/SKILL.md"), &text);
+            let listing = list(&env, "src/app", agent);
+            let wanted =
+                json!({"skills": [{"load": load}], "warnings": [{"code": "bad_frontmatter", "line": 5}]});
+            assert_json_includes(&listing, wanted);
+            let message = listing["warnings"][0]["message"].as_str().unwrap();
+            assert_has(message, &format!("`{key}` is repeated"));
+            assert_eq!(message.contains("skips"), load == "shadowed");
+        }
+    }
+}

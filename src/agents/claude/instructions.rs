@@ -1,18 +1,18 @@
 //! Lists the instruction files that Claude Code loads, in the order in which it loads them.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobSet};
 
 use super::context::guessed_window;
 use super::plugin::switches::POLICY_FOLDERS;
-use super::{Claude, PROFILE, project_folder, skills};
+use super::{Claude, PROFILE, auto_memory, skills};
 use crate::agents::json::Object;
 use crate::agents::{InstructionLoader, LoadContext};
 use crate::domain::identity::Agent;
 use crate::instructions::frontmatter::{self, Frontmatter};
-use crate::instructions::imports::{self, Import};
+use crate::instructions::imports;
 use crate::instructions::line_endings::{line_at, plain};
 use crate::instructions::stack::{Allowance, FileText, Layer, LayerScope, Load, SizeUnit, Slot, Stack};
 use crate::instructions::tracked_reads::Probe;
@@ -23,8 +23,6 @@ use crate::text::units::tilde;
 
 const MAX_IMPORT_DEPTH: usize = 4;
 const LARGEST: u64 = 4 * files::MB;
-const MEMORY_LINES: usize = 200;
-const MEMORY_BYTES: usize = 25_000;
 /// Claude Code imports only files with one of these extensions, or with no extension.
 const IMPORTED: &str = "\
     md txt text json yaml yml toml xml csv html htm css scss sass less js ts tsx jsx mjs cjs mts cts py \
@@ -32,9 +30,6 @@ const IMPORTED: &str = "\
     cmd env ini cfg conf config properties sql graphql gql proto vue svelte astro ejs hbs pug jade php \
     pl pm lua r dart ex exs erl hrl clj cljs cljc edn hs lhs elm ml mli f f90 f95 for cmake make \
     makefile gradle sbt rst adoc asciidoc org tex latex lock log diff patch";
-/// The most folders that are searched for instruction files below the working folder.
-const SEARCHED_FOLDERS: usize = 3_000;
-const NOT_SEARCHED: [&str; 6] = ["node_modules", "target", "vendor", "dist", "build", "__pycache__"];
 const NAMES: [&str; 2] = ["CLAUDE.md", ".claude/CLAUDE.md"];
 const FALLBACKS: [&str; 2] = ["AGENTS.md", ".claude/AGENTS.md"];
 const LOCAL: &str = "CLAUDE.local.md";
@@ -128,6 +123,7 @@ impl InstructionLoader for Claude {
             listing: Allowance { used: 0, limit: 0, unit: SizeUnit::Characters },
             warnings,
             problems: Vec::new(),
+            readers: BTreeMap::new(),
         };
         stack.total.used = stack.sent_chars();
         if place.in_full {
@@ -139,7 +135,7 @@ impl InstructionLoader for Claude {
     /// Claude Code loads instructions from folders above the repository, but does not load skills from there.
     fn skill_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf> {
         let is_inside =
-            |owner: &Path| place.within_repository().first().is_some_and(|root| owner.starts_with(root));
+            |owner: &Path| skills::folders(place).first().is_some_and(|top| owner.starts_with(top));
         owner.is_none_or(is_inside).then(|| place.agent_folder(&PROFILE, owner).join("skills"))
     }
 
@@ -169,19 +165,18 @@ impl Loader<'_> {
         let mut folders: Vec<&Path> =
             place.folder.ancestors().filter(|folder| folder.parent().is_some()).collect();
         // A worktree nested in the main checkout does not also load the main checkout's committed files.
-        let checkout = Checkout::containing(place.folder);
+        let (checkout, project) = (Checkout::containing(place.folder), project_of(place.folder));
         let is_other_tree = |folder: &Path| {
-            checkout.as_ref().is_some_and(|own| {
-                own.is_linked_worktree()
-                    && folder.starts_with(&own.repository)
-                    && !folder.starts_with(&own.root)
-            })
+            checkout
+                .as_ref()
+                .is_some_and(|own| folder.starts_with(&project) && !folder.starts_with(&own.root))
         };
         folders.reverse();
         let own_files =
             folders.iter().flat_map(|folder| [NAMES[0], NAMES[1], LOCAL].map(|name| folder.join(name)));
-        let own_files: Vec<PathBuf> =
-            own_files.filter(|path| path.is_file() && *path != place.home.join("CLAUDE.md")).collect();
+        let own_files: Vec<PathBuf> = own_files
+            .filter(|path| self.probe.is_file(path) && *path != place.home.join("CLAUDE.md"))
+            .collect();
         for folder in folders {
             let origin = Origin::new(LayerScope::Project, Some(folder));
             if !is_other_tree(folder) {
@@ -192,10 +187,7 @@ impl Loader<'_> {
             self.file(&folder.join(LOCAL), &Origin::new(LayerScope::Local, Some(folder)));
         }
         self.drop_shadows_that_load();
-        if settings.find(|layer| layer.get("autoMemoryEnabled").bool()) != Some(false) {
-            let project = repository(place);
-            self.auto_memory(&project_folder(place.home, &project).join("memory/MEMORY.md"), &project);
-        }
+        self.files.extend(auto_memory::layer(place, &project, settings, self.probe));
         if place.in_full {
             self.subfolders(&own_files);
         }
@@ -209,7 +201,7 @@ impl Loader<'_> {
         let Origin { scope, owner, depth, is_rule, .. } = origin.clone();
         let sent =
             if matches!(load, Load::Always | Load::Cut { .. }) { sent.trim().into() } else { "".into() };
-        self.files.push(Layer { source, scope, load, depth, is_rule, owner, sent });
+        self.files.push(Layer { source, scope, load, depth, is_rule, owner, sent, cuts: Vec::new() });
     }
 
     fn file(&mut self, path: &Path, origin: &Origin) {
@@ -256,6 +248,7 @@ impl Loader<'_> {
             );
             self.warn(WarningCode::BadFrontmatter, path, Some(fault.line), message);
         }
+        self.warnings.extend(Warning::of_repeated_keys(path, &fields, |_| None));
         let mut patterns = fields.list("paths");
         patterns.retain(|pattern| pattern.strip_suffix("/**").unwrap_or(pattern) != "**");
         patterns
@@ -265,13 +258,25 @@ impl Loader<'_> {
     fn imports(&mut self, path: &Path, real: &Path, text: &str, origin: &Origin) {
         let start = frontmatter::split(text).1;
         let mut seen = BTreeSet::new();
+        let (folder, user_home) = (real.parent().unwrap_or(real), self.place.user_home);
+        let misread =
+            imports::misread(&text[start..], |import| self.probe.is_file(&import.resolve(folder, user_home)));
+        for (import, message) in &misread {
+            self.warn(
+                WarningCode::MissingImport,
+                path,
+                Some(line_at(text, start + import.span.start)),
+                message,
+            );
+        }
         for import in imports::find(&text[start..]) {
-            let target = import.resolve(real.parent().unwrap_or(real), self.place.user_home);
+            let target = import.resolve(folder, user_home);
             let line = Some(line_at(text, start + import.span.start));
             let is_text = target.extension().is_none_or(|extension| {
                 IMPORTED.split(' ').any(|known| extension.eq_ignore_ascii_case(known))
             });
-            if !seen.insert(target.clone()) {
+            let is_misread = misread.iter().any(|(meant, _)| meant.span.start == import.span.start);
+            if is_misread || !seen.insert(target.clone()) || self.probe.is_beyond_view(&target) {
                 continue;
             }
             if !is_text {
@@ -293,12 +298,12 @@ impl Loader<'_> {
                 inner.load = Load::Conditional("once you allow imports from outside the folder".to_owned());
             }
             if !target.exists() && import.means_a_file() {
-                self.warn(
-                    WarningCode::MissingImport,
-                    path,
-                    line,
-                    missing(&import, &target, self.place.user_home),
+                let message = format!(
+                    "@{} imports nothing, as there is no {}; correct the path, or put it in backticks",
+                    import.path,
+                    tilde(&target, user_home)
                 );
+                self.warn(WarningCode::MissingImport, path, line, message);
             }
             if origin.depth < MAX_IMPORT_DEPTH {
                 self.file(&target, &inner);
@@ -318,12 +323,13 @@ impl Loader<'_> {
         let place = self.place;
         *self.allows_outside_imports.get_or_insert_with(|| {
             let usual = place.home == place.user_home.join(".claude");
+            // The probe is not to remember this file, which every session rewrites all the time.
+            let path = if usual { place.user_home } else { place.home }.join(".claude.json");
             let state =
-                files::read_text(&if usual { place.user_home } else { place.home }.join(".claude.json"))
-                    .unwrap_or_default();
+                self.probe.can_see(&path).then(|| files::read_text(&path).ok()).flatten().unwrap_or_default();
             Object::of(&state)
                 .object("projects")
-                .object(&repository(place).to_string_lossy())
+                .object(&project_of(place.folder).to_string_lossy())
                 .get("hasClaudeMdExternalIncludesApproved")
                 .is_true()
         })
@@ -372,52 +378,20 @@ impl Loader<'_> {
         });
     }
 
-    fn auto_memory(&mut self, path: &Path, project: &Path) {
-        let Some(source) = self.probe.read(path).filter(|source| source.bytes > 0) else { return };
-        let text = plain(source.content());
-        let mut bytes = 0;
-        let fits = |line: &&str| {
-            bytes += line.len();
-            bytes <= MEMORY_BYTES
-        };
-        let kept: String = text.split_inclusive('\n').take(MEMORY_LINES).take_while(fits).collect();
-        let load = match text[kept.len()..].trim() {
-            "" => Load::Always,
-            _ => Load::Cut {
-                line: line_at(&text, kept.len()),
-                why: "auto memory ends at 200 lines or 25,000 bytes".to_owned(),
-            },
-        };
-        self.add(source, &Origin::new(LayerScope::Memory, Some(project)), load, &kept);
-    }
-
     fn subfolders(&mut self, own_files: &[PathBuf]) {
-        let mut pending = VecDeque::from([self.place.folder.to_owned()]);
-        for _ in 0..SEARCHED_FOLDERS {
-            let Some(folder) = pending.pop_front() else { return };
-            let entries = files::entries(&folder);
-            let has_layers = [NAMES[0], LOCAL, FALLBACKS[0], ".claude"]
-                .iter()
-                .any(|name| entries.iter().any(|path| path.ends_with(name)));
-            if has_layers && folder != self.place.folder {
-                self.subfolder(&folder, own_files);
-            }
-            pending.extend(entries.into_iter().filter(|path| {
-                let name = crate::domain::file_kinds::name_of(path);
-                !name.starts_with('.')
-                    && !NOT_SEARCHED.contains(&&*name)
-                    && path.symlink_metadata().is_ok_and(|found| found.is_dir())
-            }));
+        let names = [NAMES[0], LOCAL, FALLBACKS[0], PROFILE.folder];
+        for folder in self.probe.subfolders_with(self.place.folder, &names) {
+            self.subfolder(&folder, own_files);
         }
     }
 
     fn subfolder(&mut self, folder: &Path, own_files: &[PathBuf]) {
-        let below = folder.strip_prefix(self.place.folder).unwrap_or(folder);
-        let load = Load::Conditional(format!("when a file below {}/ is read", below.display()));
+        let load = when_read_below(self.place, folder);
         let origin = Origin { load, ..Origin::new(LayerScope::Project, Some(folder)) };
         NAMES.iter().for_each(|name| self.file(&folder.join(name), &origin));
         self.rules(&folder.join(".claude/rules"), &origin);
-        if own_files.is_empty() && ![NAMES[0], NAMES[1], LOCAL].iter().any(|name| folder.join(name).is_file())
+        if own_files.is_empty()
+            && ![NAMES[0], NAMES[1], LOCAL].iter().any(|name| self.probe.is_file(&folder.join(name)))
         {
             FALLBACKS.iter().for_each(|name| self.file(&folder.join(name), &origin));
         }
@@ -425,25 +399,19 @@ impl Loader<'_> {
     }
 }
 
-fn repository(place: &LoadContext<'_>) -> PathBuf {
-    Checkout::containing(place.folder).map_or_else(|| place.folder.to_owned(), |checkout| checkout.repository)
+pub fn when_read_below(place: &LoadContext<'_>, subfolder: &Path) -> Load {
+    Load::Conditional(format!("when a file below {} is read", place.name_below(subfolder)))
+}
+
+/// The path that Claude Code knows a project by: the main working tree, or the folder of a bare repository.
+pub fn project_of(folder: &Path) -> PathBuf {
+    let Some(checkout) = Checkout::containing(folder) else { return folder.to_owned() };
+    let common = checkout.git_dir.ancestors().nth(2).filter(|_| checkout.is_linked_worktree());
+    let bare =
+        common.and_then(|common| common.canonicalize().ok()).filter(|common| !common.ends_with(".git"));
+    bare.unwrap_or(checkout.repository)
 }
 
 fn relative_name(from: &Path, to: &Path) -> String {
     crate::instructions::relative(from.parent().unwrap_or(from), to).display().to_string()
-}
-
-fn missing(import: &Import, target: &Path, user_home: &Path) -> String {
-    let ascii = import.path.trim_end_matches(|c: char| !c.is_ascii());
-    match ascii.len() < import.path.len() {
-        true => format!(
-            "@{} imports nothing, as the characters after it count as part of the path; put a space after {ascii}",
-            import.path
-        ),
-        false => format!(
-            "@{} imports nothing, as there is no {}; correct the path, or put it in backticks",
-            import.path,
-            tilde(target, user_home)
-        ),
-    }
 }

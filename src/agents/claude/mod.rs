@@ -1,5 +1,6 @@
 //! The Claude Code adapter. Claude Code writes a registry file for each process and a transcript for each session.
 
+mod auto_memory;
 mod call_matching;
 mod context;
 mod decode;
@@ -165,9 +166,23 @@ fn blocks<'a>(record: &Object<'a>) -> impl Iterator<Item = Object<'a>> + use<'a>
 
 /// The folder for the transcripts of sessions in `cwd`. Its name is a lossy encoding, so ostler never decodes it.
 fn project_folder(home: &Path, cwd: &Path) -> PathBuf {
+    const LONGEST_FOLDER_NAME: usize = 200;
     let letter =
         |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
-    home.join("projects").join(cwd.to_string_lossy().encode_utf16().map(letter).collect::<String>())
+    let path = cwd.to_string_lossy();
+    let mut name: String = path.encode_utf16().map(letter).collect();
+    // Claude Code shortens a long name, and adds a hash of the whole path in base 36.
+    if name.len() > LONGEST_FOLDER_NAME {
+        let hash =
+            path.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+        let quotients =
+            std::iter::successors(Some(hash.unsigned_abs()), |rest| (*rest >= 36).then(|| rest / 36));
+        let digits: Vec<char> = quotients.filter_map(|rest| char::from_digit(rest % 36, 36)).collect();
+        name.truncate(LONGEST_FOLDER_NAME);
+        name.push('-');
+        name.extend(digits.iter().rev());
+    }
+    home.join("projects").join(name)
 }
 
 /// The default transcript path of a session that starts in `cwd`.

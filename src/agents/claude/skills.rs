@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::instructions::MemorySettings;
+use super::PROFILE;
+use super::instructions::{MemorySettings, project_of, when_read_below};
 use crate::agents::LoadContext;
 use crate::agents::json::{Json, Object, tagged};
 use crate::domain::file_kinds::{is_markdown, name_of};
@@ -11,6 +12,7 @@ use crate::instructions::line_endings::plain;
 use crate::instructions::stack::{Allowance, LayerScope, Load, SizeUnit, Skill, Stack, chars};
 use crate::instructions::tracked_reads::Probe;
 use crate::instructions::warnings::{Warning, WarningCode};
+use crate::system::git::Checkout;
 use crate::text::units::{count, thousands, tilde};
 
 const LONGEST_ENTRY: u64 = 1_536;
@@ -22,24 +24,40 @@ struct Finder<'a> {
     probe: &'a mut Probe,
     settings: &'a MemorySettings,
     skills: Vec<Skill>,
+    warnings: &'a mut Vec<Warning>,
+}
+
+/// The folders whose skills a session lists, outermost first. Outside a repository, they go up to the user's home.
+pub fn folders<'a>(place: &'a LoadContext<'_>) -> Vec<&'a Path> {
+    let is_outermost = |folder: &Path| folder.parent().is_none_or(|above| above == place.user_home);
+    let in_repository = place.folders_from(|folder| Checkout::at(folder).is_some());
+    in_repository
+        .or_else(|| place.folders_from(|folder| folder == place.user_home || is_outermost(folder)))
+        .unwrap_or_default()
 }
 
 pub fn add(stack: &mut Stack, place: &LoadContext<'_>, settings: &MemorySettings, probe: &mut Probe) {
-    let mut finder = Finder { place, probe, settings, skills: Vec::new() };
+    let mut finder = Finder { place, probe, settings, skills: Vec::new(), warnings: &mut stack.warnings };
+    let mut folders: Vec<PathBuf> = folders(place).into_iter().rev().map(Path::to_owned).collect();
+    // A worktree without skills of its own has those of the main working tree.
+    if let Some(top) = folders.last().filter(|top| !top.join(PROFILE.folder).join("skills").exists()) {
+        folders.extend(Some(project_of(top)).filter(|main| main != top));
+    }
     // The roots are in order of precedence: of two skills with the same name, the first is used.
-    let project = place
-        .within_repository()
-        .into_iter()
-        .rev()
-        .map(|folder| (folder.join(".claude"), LayerScope::Project))
+    let project = folders
+        .iter()
+        .map(|folder| (folder.join(PROFILE.folder), LayerScope::Project))
         .filter(|(root, _)| root != place.home);
-    let roots: Vec<(PathBuf, LayerScope)> =
-        [(place.home.to_owned(), LayerScope::User)].into_iter().chain(project).collect();
+    let personal = place.with_personal_skills.then(|| (place.home.to_owned(), LayerScope::User));
+    let roots: Vec<(PathBuf, LayerScope)> = personal.into_iter().chain(project).collect();
     roots.iter().for_each(|(root, scope)| finder.skills_in(root, *scope, ""));
     roots.iter().for_each(|(root, scope)| finder.commands_in(root, *scope, ""));
-    for (name, root) in finder.plugins(&roots) {
+    for (name, root) in if place.with_personal_skills { finder.plugins(&roots) } else { Vec::new() } {
         finder.skills_in(&root, LayerScope::Plugin, &format!("{name}:"));
         finder.commands_in(&root, LayerScope::Plugin, &format!("{name}:"));
+    }
+    for subfolder in finder.probe.subfolders_with(place.folder, &[PROFILE.folder]) {
+        finder.nested_skills_in(&subfolder);
     }
     stack.skills = finder.skills;
 
@@ -81,6 +99,20 @@ impl Finder<'_> {
             let scope =
                 if folder.join(".claude-plugin/plugin.json").exists() { LayerScope::Plugin } else { scope };
             self.add(format!("{prefix}{}", name_of(&folder)), &folder.join("SKILL.md"), scope);
+        }
+    }
+
+    /// A subfolder's skill is listed later, and beside any other of its name.
+    fn nested_skills_in(&mut self, subfolder: &Path) {
+        let known = std::mem::take(&mut self.skills);
+        self.skills_in(&subfolder.join(PROFILE.folder), LayerScope::Project, "");
+        for mut skill in std::mem::replace(&mut self.skills, known) {
+            if skill.load == Load::Always {
+                (skill.load, skill.listed) = (when_read_below(self.place, subfolder), 0);
+            }
+            if self.skills.iter().all(|known| known.source.real != skill.source.real) {
+                self.skills.push(skill);
+            }
         }
     }
 
@@ -136,6 +168,9 @@ impl Finder<'_> {
         };
         let text = plain(source.content());
         let fields = Frontmatter::of(&text).unwrap_or_default();
+        if scope.is_user_owned() {
+            self.warnings.extend(Warning::of_repeated_keys(path, &fields, |_| None));
+        }
         let setting =
             self.settings.find(|layer| layer.object("skillOverrides").string(&name)).unwrap_or_default();
         let patterns = fields.list("paths");

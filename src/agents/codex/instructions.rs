@@ -1,63 +1,97 @@
 //! Lists the instruction files and skills that Codex loads, in the order in which it loads them.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::Codex;
+use super::{Codex, skills};
 use crate::agents::json::{Object, tagged};
 use crate::agents::{InstructionLoader, LoadContext};
 use crate::domain::file_kinds::name_of;
 use crate::domain::identity::Agent;
-use crate::instructions::frontmatter::Frontmatter;
-use crate::instructions::line_endings::{BOM, line_at, plain};
-use crate::instructions::stack::{
-    Allowance, FileText, Layer, LayerScope, Load, SizeUnit, Skill, Slot, Stack,
-};
+use crate::instructions::limits::{Limit, LimitKind};
+use crate::instructions::line_endings::line_at;
+use crate::instructions::stack::{Allowance, FileText, Layer, LayerScope, Load, SizeUnit, Slot, Stack};
 use crate::instructions::tracked_reads::Probe;
 use crate::instructions::warnings::{Warning, WarningCode};
-use crate::text::units::{thousands, tilde};
+use crate::system::git::Checkout;
+use crate::text::units::thousands;
 
 const NAMES: [&str; 2] = ["AGENTS.override.md", "AGENTS.md"];
 const PROJECT_BYTES: u64 = 32_768;
 const USUAL_WINDOW: u64 = 272_000;
-const LONGEST_DESCRIPTION: usize = 1_024;
-const SKILLS: &str = ".agents/skills";
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-struct Config {
+pub struct Config {
     project_doc_max_bytes: Option<u64>,
     project_doc_fallback_filenames: Vec<String>,
+    project_root_markers: Option<Vec<String>>,
     model_context_window: Option<u64>,
     projects: toml::Table,
-    features: toml::Table,
-    skills: toml::Table,
+    pub features: toml::Table,
+    pub skills: toml::Table,
+}
+
+impl Config {
+    fn read(probe: &mut Probe, path: &Path) -> Self {
+        toml::from_str(&probe.settings(path)).unwrap_or_default()
+    }
+
+    /// Applies the settings that a project has in `folder`.
+    fn add_from(&mut self, folder: &Path, probe: &mut Probe) {
+        let own = Self::read(probe, &folder.join(".codex/config.toml"));
+        self.project_doc_max_bytes = own.project_doc_max_bytes.or(self.project_doc_max_bytes);
+        if !own.project_doc_fallback_filenames.is_empty() {
+            self.project_doc_fallback_filenames = own.project_doc_fallback_filenames;
+        }
+    }
+
+    fn names(&self) -> Vec<&str> {
+        NAMES.into_iter().chain(self.project_doc_fallback_filenames.iter().map(String::as_str)).collect()
+    }
+
+    fn is_root(&self, folder: &Path) -> bool {
+        let has = |marker: &str| folder.join(marker).exists();
+        self.project_root_markers.as_ref().map_or_else(|| has(".git"), |all| all.iter().any(|one| has(one)))
+    }
+
+    /// Whether the user trusts the project, if they have said. A worktree shares the main working tree's answer.
+    fn trusts(&self, folders: &[&Path]) -> Option<bool> {
+        let main = Checkout::containing(folders.last()?).map(|checkout| checkout.repository);
+        let level = |folder: &Path| self.projects.get(folder.to_str()?)?.get("trust_level")?.as_str();
+        folders.iter().rev().copied().chain(main.as_deref()).find_map(level).map(|level| level == "trusted")
+    }
+}
+
+/// A folder whose files are added to the stack.
+#[derive(Clone, Copy)]
+struct Folder<'a> {
+    /// `None` for Codex's home.
+    path: Option<&'a Path>,
+    /// The bytes that all the project's files may take, and those that the folders above have taken.
+    shared: Allowance,
+    is_untrusted: bool,
 }
 
 impl InstructionLoader for Codex {
     fn stack(&self, place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
-        let read = |probe: &mut Probe, path: &Path| {
-            toml::from_str::<Config>(&probe.settings(path)).unwrap_or_default()
-        };
-        let mut config = read(probe, &place.home.join("config.toml"));
-        let folders = place.within_repository();
-        let trust = |folder: &&Path| {
-            Some(config.projects.get(folder.to_str()?)?.get("trust_level")?.as_str()?.to_owned())
-        };
-        let trust = folders.iter().rev().find_map(trust).unwrap_or_default();
-        for folder in folders.iter().filter(|_| trust == "trusted") {
-            let own = read(probe, &folder.join(".codex/config.toml"));
-            config.project_doc_max_bytes = own.project_doc_max_bytes.or(config.project_doc_max_bytes);
-            if !own.project_doc_fallback_filenames.is_empty() {
-                config.project_doc_fallback_filenames = own.project_doc_fallback_filenames;
-            }
+        let mut config = Config::read(probe, &place.home.join("config.toml"));
+        let folders = place.folders_from(|folder| config.is_root(folder));
+        let has_root = folders.is_some();
+        let folders = folders.unwrap_or_else(|| vec![place.folder]);
+        // A repository that is judged without the user's settings is judged as those who trust it load it.
+        let trust = config.trusts(&folders).or(probe.is_limited().then_some(true));
+        for folder in folders.iter().filter(|_| trust == Some(true)) {
+            config.add_from(folder, probe);
         }
         let window = config.model_context_window.or(place.window).unwrap_or(USUAL_WINDOW);
         let places = [
             (place.home.join(NAMES[1]), LayerScope::User),
             (place.folder.join(NAMES[1]), LayerScope::Project),
         ];
+        let limit = config.project_doc_max_bytes.unwrap_or(PROJECT_BYTES);
         let mut stack = Stack {
             agent: Agent::Codex,
             folder: place.folder.to_owned(),
@@ -70,43 +104,37 @@ impl InstructionLoader for Codex {
                 .collect(),
             window,
             file_limit: None,
-            total: Allowance {
-                used: 0,
-                limit: config.project_doc_max_bytes.unwrap_or(PROJECT_BYTES),
-                unit: SizeUnit::Bytes,
-            },
+            total: Allowance { used: 0, limit, unit: SizeUnit::Bytes },
             // The skill listing may take 2% of the window, at four bytes per token.
             listing: Allowance { used: 0, limit: window * 4 / 50, unit: SizeUnit::Bytes },
             warnings: Vec::new(),
             problems: Vec::new(),
+            readers: BTreeMap::new(),
         };
         let global = NAMES
             .iter()
             .filter_map(|name| probe.read(&place.home.join(name)))
             .filter(|source| !is_blank(source));
-        add_first(&mut stack, global.collect(), None, false);
-        for folder in &folders {
-            let names =
-                NAMES.into_iter().chain(config.project_doc_fallback_filenames.iter().map(String::as_str));
-            add_first(
-                &mut stack,
-                names.filter_map(|name| probe.read(&folder.join(name))).collect(),
-                Some(folder),
-                trust == "untrusted",
-            );
+        let home = Folder { path: None, shared: stack.total, is_untrusted: false };
+        add_first(&mut stack, global.collect(), home);
+        let is_untrusted = trust == Some(false);
+        for path in &folders {
+            let folder = Folder { path: Some(path), shared: stack.total, is_untrusted };
+            stack.total.used += add_first(&mut stack, read_all(path, &config, probe), folder);
         }
         // Offer no new file in a folder that already has one, because one of the two would shadow the other.
         stack
             .slots
             .retain(|slot| stack.files.iter().all(|layer| layer.source.path.parent() != slot.path.parent()));
         if place.in_full {
-            add_skills(&mut stack, place, &folders, &config, probe);
+            add_subfolders(&mut stack, place, &config, has_root, trust, probe);
+            skills::add(&mut stack, place, &folders, &config, probe);
         }
         stack
     }
 
     fn skill_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf> {
-        Some(owner.unwrap_or(place.user_home).join(SKILLS))
+        Some(owner.unwrap_or(place.user_home).join(skills::FOLDERS[0]))
     }
 
     fn reload_timing(&self, scope: LayerScope, _: bool) -> &'static str {
@@ -150,13 +178,61 @@ fn is_blank(source: &FileText) -> bool {
     source.text.as_deref().is_ok_and(|text| text.trim().is_empty())
 }
 
-/// Adds one folder's files, of which only the first loads. All the project's files share one byte budget.
-fn add_first(stack: &mut Stack, sources: Vec<FileText>, owner: Option<&Path>, is_untrusted: bool) {
-    let Some(first) = sources.first().cloned() else { return };
+fn read_all(folder: &Path, config: &Config, probe: &mut Probe) -> Vec<FileText> {
+    config.names().into_iter().filter_map(|name| probe.read(&folder.join(name))).collect()
+}
+
+pub fn when_started_in(place: &LoadContext<'_>, subfolder: &Path) -> Load {
+    Load::Conditional(format!("in sessions started in {}", place.name_below(subfolder)))
+}
+
+/// Adds each subfolder's files as a session that starts there loads them, after the files of the folders above it.
+fn add_subfolders(
+    stack: &mut Stack,
+    place: &LoadContext<'_>,
+    config: &Config,
+    has_root: bool,
+    trust: Option<bool>,
+    probe: &mut Probe,
+) {
+    let mut bytes_in = BTreeMap::from([(place.folder.to_owned(), stack.total.used)]);
+    for path in probe.subfolders_with(place.folder, &config.names()) {
+        let mut chain: Vec<&Path> =
+            path.ancestors().take_while(|above| above.starts_with(place.folder)).collect();
+        let root = chain.iter().position(|above| config.is_root(above));
+        chain.truncate(root.map_or(if has_root { usize::MAX } else { 1 }, |root| root + 1));
+        let mut config = config.clone();
+        for above in chain.iter().rev().filter(|_| trust == Some(true)) {
+            config.add_from(above, probe);
+        }
+        let shared = Allowance {
+            used: chain.iter().filter_map(|above| bytes_in.get(*above)).sum(),
+            limit: config.project_doc_max_bytes.unwrap_or(PROJECT_BYTES),
+            unit: SizeUnit::Bytes,
+        };
+        let (first, folder) =
+            (stack.files.len(), Folder { path: Some(&path), shared, is_untrusted: trust == Some(false) });
+        let bytes = add_first(stack, read_all(&path, &config, probe), folder);
+        for layer in &mut stack.files[first..] {
+            layer.sent = "".into();
+            if layer.load == Load::Always {
+                layer.load = when_started_in(place, &path);
+            }
+        }
+        bytes_in.insert(path, bytes);
+    }
+}
+
+/// Adds one folder's files, of which only the first loads. Returns how many of the project's bytes that one needs.
+fn add_first(stack: &mut Stack, sources: Vec<FileText>, folder: Folder<'_>) -> u64 {
+    let Some(first) = sources.first().cloned() else { return 0 };
+    let Folder { path: owner, shared, is_untrusted } = folder;
     let scope = if owner.is_some() { LayerScope::Project } else { LayerScope::User };
+    let (left, mut needed) = (shared.limit.saturating_sub(shared.used), 0);
+    let cut = owner.map(|_| Limit { most: left, unit: SizeUnit::Bytes, kind: LimitKind::Cut(Agent::Codex) });
     for source in sources.into_iter().filter(|source| source.path == first.path || source.real != first.real)
     {
-        let (text, left) = (source.content(), stack.total.limit.saturating_sub(stack.total.used));
+        let text = source.content();
         let (load, kept) = if is_untrusted {
             (Load::Shadowed("the project is marked untrusted".to_owned()), 0)
         } else if source.path != first.path {
@@ -172,9 +248,12 @@ fn add_first(stack: &mut Stack, sources: Vec<FileText>, owner: Option<&Path>, is
         } else if is_blank(&source) {
             (Load::Shadowed("empty".to_owned()), 0)
         } else {
-            stack.total.used += owner.map_or(0, |_| source.bytes);
+            needed = source.bytes;
             let kept = text.floor_char_boundary(left as usize);
-            let why = format!("Codex reads only {} bytes of a project's files", thousands(stack.total.limit));
+            let mut why = format!("Codex reads only {} bytes of a project's files", thousands(shared.limit));
+            if shared.used > 0 {
+                why += &format!(", and those above this one have {}", thousands(shared.used));
+            }
             if owner.is_some() && source.bytes > left {
                 (Load::Cut { line: line_at(text, kept), why }, kept)
             } else {
@@ -189,81 +268,8 @@ fn add_first(stack: &mut Stack, sources: Vec<FileText>, owner: Option<&Path>, is
             depth: 0,
             is_rule: false,
             owner: owner.map(Path::to_owned),
+            cuts: Vec::from_iter(cut),
         });
     }
-}
-
-fn add_skills(
-    stack: &mut Stack,
-    place: &LoadContext<'_>,
-    folders: &[&Path],
-    config: &Config,
-    probe: &mut Probe,
-) {
-    let own = [
-        (place.user_home.join(SKILLS), LayerScope::User),
-        (place.home.join("skills"), LayerScope::User),
-        (place.home.join("skills/.system"), LayerScope::Bundled),
-    ];
-    let of_project = folders
-        .iter()
-        .flat_map(|folder| [SKILLS, ".codex/skills"].map(|name| (folder.join(name), LayerScope::Project)));
-    let with_descriptions =
-        config.features.get("omit_skill_descriptions").and_then(toml::Value::as_bool) == Some(false);
-    let switches = config.skills.get("config").and_then(toml::Value::as_array).into_iter().flatten();
-    let turned_off: Vec<PathBuf> = switches
-        .filter(|one| one.get("enabled").and_then(toml::Value::as_bool) == Some(false))
-        .filter_map(|one| Path::new(one.get("path")?.as_str()?).canonicalize().ok())
-        .collect();
-    for (root, scope) in own.into_iter().chain(of_project) {
-        let mut paths = probe.walk(&root, 6, &|folder| !name_of(folder).starts_with('.'));
-        paths.sort();
-        for path in paths.into_iter().filter(|path| path.ends_with("SKILL.md")) {
-            let Some(source) = probe
-                .read(&path)
-                .filter(|source| stack.skills.iter().all(|known| known.source.real != source.real))
-            else {
-                continue;
-            };
-            let folder = path.parent().unwrap_or(&path);
-            let fields = Frontmatter::of(&plain(source.content())).unwrap_or_default();
-            let name = fields.text("name").unwrap_or_else(|| name_of(folder));
-            let policy = probe.settings(&folder.join("agents/openai.yaml"));
-            let is_hidden = serde_saphyr::from_str::<serde_json::Value>(&policy)
-                .is_ok_and(|policy| policy["policy"]["allow_implicit_invocation"] == false);
-            let description = fields.text("description");
-            let load = match () {
-                () if source.content().starts_with(BOM) => {
-                    let message = "the file starts with a byte order mark, so Codex skips the skill; save it without one";
-                    stack.warnings.push(Warning::new(WarningCode::BadFrontmatter, &path, Some(1), message));
-                    Load::Shadowed("skipped, as it starts with a byte order mark".to_owned())
-                }
-                () if description.is_none() => {
-                    Load::Shadowed("skipped, as it has no description that can be read".to_owned())
-                }
-                () if turned_off.contains(&source.real) => Load::Shadowed(format!(
-                    "turned off in {}",
-                    tilde(&place.home.join("config.toml"), place.user_home)
-                )),
-                () if is_hidden => Load::Conditional(format!("only when you type ${name}")),
-                () => Load::Always,
-            };
-            let line =
-                format!("- {name}: (file: r0/{})\n", path.strip_prefix(&root).unwrap_or(&path).display());
-            let described = description
-                .filter(|_| with_descriptions)
-                .map_or(0, |text| text.len().min(LONGEST_DESCRIPTION));
-            let listed = if load == Load::Always { (line.len() + described) as u64 } else { 0 };
-            stack.listing.used += listed;
-            stack.skills.push(Skill { name, source, scope, load, listed, uses: None });
-        }
-    }
-    if let Some(last) = stack.skills.last().filter(|_| stack.listing.is_exceeded()) {
-        let message = format!(
-            "listing the skills takes {} bytes, over Codex's {}, so it shortens or drops some; remove skills",
-            thousands(stack.listing.used),
-            thousands(stack.listing.limit)
-        );
-        stack.warnings.push(Warning::new(WarningCode::SkillListingFull, &last.source.path, None, message));
-    }
+    needed
 }

@@ -16,6 +16,7 @@ mod progress;
 mod requests;
 mod rollouts;
 mod rpc;
+mod skills;
 mod test_runs;
 mod tools;
 

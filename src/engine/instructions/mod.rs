@@ -1,6 +1,7 @@
 //! Tracks instruction files: the stack that is on screen, and the stacks of live sessions.
 
 mod growth;
+pub mod loading;
 pub mod moves;
 pub mod undo_log;
 
@@ -13,21 +14,21 @@ use chrono::TimeDelta;
 
 use super::unsaved_text::TypedText;
 use super::{Context, Effect, Task};
-use crate::agents::{LoadContext, vendor};
 use crate::domain::Time;
 use crate::domain::file_kinds::name_of;
-use crate::domain::identity::{Agent, Home};
+use crate::domain::identity::Home;
 use crate::index::IndexSnapshot;
-use crate::instructions::changeset::{Changeset, real};
+use crate::instructions::changeset::Changeset;
 use crate::instructions::line_endings::plain;
-use crate::instructions::stack::{Load, Skill, Stack, Uses};
+use crate::instructions::stack::Stack;
 use crate::instructions::tracked_reads::Probe;
-use crate::instructions::warnings::{self, Budget, WarningCode};
 use crate::protocol::instructions::{InstructionsCommand, InstructionsUpdate, StackKey, StackView};
 use crate::protocol::{Outcome, RequestId, Update};
 use crate::store::instructions::ChangeStage;
 pub use growth::Crossing;
 use growth::growth;
+pub(super) use loading::load;
+use loading::{budget, for_stack};
 use undo_log::recorded;
 
 /// How often the instruction files of live sessions are checked.
@@ -264,61 +265,6 @@ pub(super) fn change(
         })
     };
     change().unwrap_or_else(|error| vec![Update::Reply(request, Err(error.into()))])
-}
-
-pub(super) fn load(
-    cx: &Context,
-    stack_key: &StackKey,
-    index: Option<&IndexSnapshot>,
-    in_full: bool,
-) -> (Stack, LoadedStack) {
-    let mut probe = Probe::default();
-    let mut stack =
-        for_stack(cx, stack_key, in_full, |place| vendor(stack_key.home.agent).stack(place, &mut probe));
-    stack.problems = std::mem::take(&mut probe.problems);
-    stack.problems.sort();
-    stack.problems.dedup();
-    let index = index.filter(|index| index.is_complete());
-    for skill in &mut stack.skills {
-        skill.uses = index.map(|index| uses_of(skill, stack.agent, index).unwrap_or_default());
-    }
-    let since = index.and_then(|index| index.since.get(&stack.agent).copied());
-    warnings::warn(&mut stack, budget(cx), &cx.config.user_home, since, cx.now);
-    let unconditional = || stack.files.iter().filter(|layer| !matches!(layer.load, Load::Conditional(_)));
-    let always_loads = |path: &Path| unconditional().any(|layer| layer.source.path == path);
-    let is_over = stack.warnings.iter().any(|warning| {
-        matches!(warning.code, WarningCode::FileTooLarge | WarningCode::TotalTooLarge | WarningCode::Cut)
-            && always_loads(&warning.path)
-    });
-    (stack, LoadedStack { probe, at: cx.now, is_over })
-}
-
-/// A skill is used under its name or, unless it belongs to a plugin, under the name of its folder.
-fn uses_of(skill: &Skill, agent: Agent, index: &IndexSnapshot) -> Option<Uses> {
-    let path = &skill.source.path;
-    let folder = path.parent().filter(|_| path.ends_with("SKILL.md") && !skill.name.contains(':'));
-    let mut names = [skill.name.clone()].into_iter().chain(folder.map(name_of));
-    names.find_map(|name| index.uses.get(&(agent, name)).copied()).filter(|_| !skill.load.is_shadowed())
-}
-
-fn budget(cx: &Context) -> Budget {
-    Budget { file: cx.config.budgets.file, total: cx.config.budgets.total }
-}
-
-fn for_stack<T>(
-    cx: &Context,
-    stack_key: &StackKey,
-    in_full: bool,
-    visit: impl FnOnce(&LoadContext<'_>) -> T,
-) -> T {
-    let snapshot = cx.snapshot();
-    let there = snapshot.sessions.iter().filter(|session| {
-        session.key.home == stack_key.home && session.place.cwd.as_ref() == Some(&stack_key.folder)
-    });
-    let window = there.filter(|session| session.model.is_some()).map(|session| session.context.window).min();
-    let (user_home, system_root) = (&cx.config.user_home, &cx.config.system_root);
-    let (home, folder) = (&stack_key.home.path, &real(&stack_key.folder));
-    visit(&LoadContext { home, user_home, system_root, folder, window, in_full })
 }
 
 fn live_stack_keys(cx: &Context) -> BTreeSet<StackKey> {
