@@ -43,15 +43,21 @@ pub fn wrap(text: &str, cells: usize) -> Vec<Range<usize>> {
     let mut start = 0;
     loop {
         let rest = &text[start..];
-        let first = rest.graphemes(true).next().map_or(0, str::len);
-        let fits = fitting(rest, cells).max(first);
+        // Where no character up to the break can join another, a byte is a cell.
+        let is_simple = rest.bytes().take(cells.saturating_add(3)).all(|byte| matches!(byte, b' '..=b'~'));
+        let first = || rest.graphemes(true).next().map_or(0, str::len);
+        let fits = if is_simple { rest.len().min(cells.max(1)) } else { fitting(rest, cells).max(first()) };
         if fits == rest.len() {
             rows.push(start..text.len());
             return rows;
         }
-        let spaces =
-            rest.grapheme_indices(true).take_while(|(index, _)| *index <= fits).filter(|(_, g)| *g == " ");
-        let space = spaces.last().map(|(index, _)| index).filter(|index| !rest[..*index].trim().is_empty());
+        let space = if is_simple {
+            rest[..=fits].rfind(' ')
+        } else {
+            let fitted = rest.grapheme_indices(true).take_while(|(index, _)| *index <= fits);
+            fitted.filter(|(_, grapheme)| *grapheme == " ").last().map(|(index, _)| index)
+        };
+        let space = space.filter(|index| !rest[..*index].trim().is_empty());
         rows.push(start..start + space.unwrap_or(fits));
         start += space.map_or(fits, |index| index + 1);
     }

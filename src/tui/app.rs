@@ -16,6 +16,7 @@ use super::inbox::state::{Drawn, Inbox};
 use super::layer::{Layers, UiLayer};
 use super::plan::state::Reader;
 use super::sessions::state::List;
+use super::syntax::{Colours, Highlighter, Snippet};
 use super::widgets::{Division, Field, Targets};
 use crate::config::keys::{KeyScope, Keymap};
 use crate::config::{Config, UiConfig};
@@ -90,6 +91,7 @@ pub struct App {
     pub(super) pane: DetailPanel,
     pub(super) reader: Reader,
     pub(super) evidence: EvidenceState,
+    pub(super) highlighter: Highlighter,
     pub(super) search: Search,
     pub(super) presence: Presence,
     pub(super) notice: Option<Notice>,
@@ -123,6 +125,7 @@ impl App {
             pane: DetailPanel::default(),
             reader: Reader::default(),
             evidence: EvidenceState::default(),
+            highlighter: Highlighter::default(),
             search: Search::default(),
             presence: Presence::default(),
             notice: None,
@@ -156,7 +159,18 @@ impl App {
     pub fn draw(&mut self, buffer: &mut Buffer) -> Option<Position> {
         self.dirty = false;
         self.inbox.card.iter_mut().for_each(|card| card.drawn = Drawn::Not);
+        self.highlighter.start_frame();
         super::frame::draw(self, buffer)
+    }
+
+    /// The code that the last frame drew without its syntax colours.
+    pub fn uncoloured(&self) -> Vec<Arc<Snippet>> {
+        self.highlighter.uncoloured()
+    }
+
+    pub fn add_colours(&mut self, colours: Vec<Colours>) {
+        self.highlighter.add(colours);
+        self.dirty = true;
     }
 
     pub fn title(&self) -> String {

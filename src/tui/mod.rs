@@ -18,6 +18,7 @@ mod pages;
 mod plan;
 mod read_before_approve;
 mod sessions;
+pub mod syntax;
 pub mod terminal;
 mod widgets;
 
@@ -124,6 +125,7 @@ struct Dashboard<'a> {
 
 impl Dashboard<'_> {
     async fn run(&mut self) -> Result<Exit> {
+        let mut highlighter = syntax::Worker::default();
         let mut clock = interval_at(Instant::now() + FIRST_SNAPSHOT_TIMEOUT, CLOCK_INTERVAL);
         clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
@@ -132,6 +134,7 @@ impl Dashboard<'_> {
                 () = std::future::ready(()), if !events.is_empty() => {}
                 Some(batch) = self.keyboard.next() => events.extend(batch),
                 count = self.updates.recv_many(&mut updates, usize::MAX) => ensure!(count > 0, "the engine has stopped"),
+                Some(colours) = highlighter.finished() => self.app.add_colours(colours),
                 number = self.signals.next() => match number {
                     // The shell had the terminal while the process was stopped.
                     SIGCONT => self.screen.reenter(&mut self.app)?,
@@ -155,6 +158,9 @@ impl Dashboard<'_> {
             if let Some(exit) = self.draw().await? {
                 return Ok(exit);
             }
+            // Drawing records which diff the user has seen.
+            self.send_commands();
+            highlighter.start(self.app.uncoloured());
         }
     }
 

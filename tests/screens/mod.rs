@@ -3,5 +3,6 @@
 mod demo;
 mod layout;
 mod list;
+mod syntax;
 mod terminal;
 mod text;

@@ -15,8 +15,9 @@ use ostler::system::clock;
 use ostler::text::width::width;
 use ostler::tui::app::{App, Data, Request};
 use ostler::tui::backend::AnsiBackend;
+use ostler::tui::syntax::Grammars;
 use ratatui::backend::Backend;
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 
 use super::test_env::TestEnv;
@@ -147,10 +148,26 @@ impl TestDashboard {
         self.point_at(text, MouseEventKind::Down(MouseButton::Left))
     }
 
-    pub fn point_at(&mut self, text: &str, kind: MouseEventKind) -> &mut Self {
+    /// The column and row at which `text` first appears.
+    fn position_of(&mut self, text: &str) -> (u16, u16) {
         let screen = self.text();
         let place = |(row, line): (usize, &str)| Some((width(&line[..line.find(text)?]) as u16, row as u16));
-        let (column, row) = screen.lines().enumerate().find_map(place).expect(&screen);
+        screen.lines().enumerate().find_map(place).expect(&screen)
+    }
+
+    pub fn cell_at(&mut self, text: &str) -> Cell {
+        self.buffer()[self.position_of(text)].clone()
+    }
+
+    /// Gives the code on screen its syntax colours. Until then it is plain.
+    pub fn add_colours(&mut self) -> &mut Self {
+        let (grammars, _) = (Grammars::load(), self.buffer());
+        self.app.add_colours(self.app.uncoloured().iter().map(|snippet| grammars.colours(snippet)).collect());
+        self
+    }
+
+    pub fn point_at(&mut self, text: &str, kind: MouseEventKind) -> &mut Self {
+        let (column, row) = self.position_of(text);
         self.event(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }));
         self
     }

@@ -90,9 +90,11 @@ pub fn lossless_blocks(markdown: &str) -> Vec<Block> {
         });
     }
     between.extend(source.omitted_before(text.len()));
-    between.into_iter().for_each(|omitted| builder.add(Content::Code(omitted.to_owned())));
+    between
+        .into_iter()
+        .for_each(|omitted| builder.add(Content::Code { language: None, code: omitted.to_owned() }));
     for block in &mut builder.blocks {
-        if let Content::Code(code) = &mut block.content {
+        if let Content::Code { code, .. } = &mut block.content {
             *code = blank_runs::folded(code);
         }
     }

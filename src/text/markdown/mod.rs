@@ -4,7 +4,7 @@ mod lossless;
 
 use itertools::Itertools;
 pub use lossless::lossless_blocks;
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 const OPTIONS: Options =
     Options::ENABLE_TABLES.union(Options::ENABLE_TASKLISTS).union(Options::ENABLE_STRIKETHROUGH);
@@ -32,7 +32,11 @@ pub enum Content {
     },
     /// A `\n` in a run is a line break.
     Paragraph(Vec<TextRun>),
-    Code(String),
+    Code {
+        /// The first word of the fence's info string.
+        language: Option<String>,
+        code: String,
+    },
     /// Rows of cells, the header first.
     Table(Vec<Vec<Vec<TextRun>>>),
     Rule,
@@ -55,7 +59,7 @@ impl Block {
         let joined = |runs: &Vec<TextRun>| runs.iter().map(|run| run.text.as_str()).collect::<String>();
         match &self.content {
             Content::Heading { runs, .. } | Content::Paragraph(runs) => joined(runs),
-            Content::Code(code) => code.clone(),
+            Content::Code { code, .. } => code.clone(),
             Content::Table(rows) => rows.iter().map(|row| row.iter().map(joined).join(" | ")).join("\n"),
             Content::Rule => "---".to_owned(),
         }
@@ -80,6 +84,7 @@ struct Builder {
     runs: Vec<TextRun>,
     emphasis: Emphasis,
     link: Option<String>,
+    language: Option<String>,
     table: Vec<Vec<Vec<TextRun>>>,
 }
 
@@ -117,6 +122,14 @@ impl Builder {
                 self.link = Some(dest_url.into_string());
             }
             Tag::TableHead | Tag::TableRow => self.table.push(Vec::new()),
+            Tag::CodeBlock(CodeBlockKind::Fenced(info)) => {
+                self.end_paragraph();
+                self.language = info
+                    .split([' ', ',', ':', '{'])
+                    .next()
+                    .filter(|name| !name.is_empty())
+                    .map(str::to_owned);
+            }
             Tag::List(first) => {
                 self.end_paragraph();
                 self.lists.push(first);
@@ -155,7 +168,8 @@ impl Builder {
             }
             TagEnd::CodeBlock | TagEnd::HtmlBlock => {
                 let code: String = self.runs.drain(..).map(|run| run.text).collect();
-                self.add(Content::Code(code.trim_end().to_owned()));
+                let language = self.language.take();
+                self.add(Content::Code { language, code: code.trim_end().to_owned() });
             }
             TagEnd::TableCell => {
                 if let Some(row) = self.table.last_mut() {

@@ -22,10 +22,11 @@ const TALL_HEIGHT: u16 = 30;
 /// Returns the terminal cursor's position while the user types a filter or search.
 pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
     let (area, theme) = (buffer.area, &app.ui.theme.clone());
-    let mut canvas = Canvas { buffer, theme, targets: Targets::default() };
+    let highlighter = std::mem::take(&mut app.highlighter);
+    let mut canvas = Canvas { buffer, theme, targets: Targets::default(), highlighter };
     canvas.fill(area, Role::Base);
     let cursor = draw_parts(app, &mut canvas, area);
-    app.targets = canvas.targets;
+    (app.targets, app.highlighter) = (canvas.targets, canvas.highlighter);
     for cell in buffer.content.iter_mut().filter(|_| app.ui.ascii) {
         if let Some(plain) = cell.symbol().parse().ok().and_then(symbols::ascii) {
             cell.set_char(plain);

@@ -208,7 +208,7 @@ fn permission(Permission { act, details: fields, .. }: &Permission, cells: usize
     let change = |change: &FileChange| {
         let heading = Row::of(format!("{} ", visible(&change.verb)), Role::Base)
             .text(visible(&change.path.to_string_lossy()), Role::Strong);
-        [heading.wrapped(cells), verbatim::diff(&change.diff, cells)].concat()
+        [heading.wrapped(cells), verbatim::file_diff(&change.path, &change.diff, cells)].concat()
     };
     let mut rows = match act {
         Act::Run(script) => verbatim::text(script, &Row::of("$ ", Role::Muted), Role::Strong, cells),

@@ -5,11 +5,13 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::{Color, Modifier, Style};
 
 use super::document::Link;
+use super::row::Span;
 use super::{Row, Scroll, inset, narrow, split, symbols};
 use crate::config::keys::Action;
 use crate::config::theme::{Role, Theme};
 use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::DecisionId;
+use crate::tui::syntax::Highlighter;
 
 /// What is under the pointer for a click or wheel event.
 #[derive(Clone, Debug)]
@@ -53,6 +55,7 @@ pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
     pub theme: &'a Theme,
     pub targets: Targets,
+    pub highlighter: Highlighter,
 }
 
 impl Canvas<'_> {
@@ -92,11 +95,15 @@ impl Canvas<'_> {
         let area = area.intersection(self.buffer.area);
         for (row, y) in rows.into_iter().zip(area.top()..area.bottom()) {
             let mut x = area.x;
-            for (text, ink) in &row.0 {
+            for Span { text, style: ink, code } in &row.0 {
                 // The base style is already applied. Applying it again would cover the selection's background.
                 let style = if ink.role == Role::Base { Style::new() } else { self.theme.style(ink.role) };
                 let room = usize::from(area.right().saturating_sub(x));
-                (x, _) = self.buffer.set_stringn(x, y, text, room, style.add_modifier(ink.modifier));
+                let (end, _) = self.buffer.set_stringn(x, y, text, room, style.add_modifier(ink.modifier));
+                if let Some(place) = code {
+                    self.highlighter.paint(self.buffer, self.theme, Rect::new(x, y, end - x, 1), text, place);
+                }
+                x = end;
             }
         }
     }

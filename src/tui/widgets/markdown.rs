@@ -2,9 +2,10 @@
 
 use ratatui::style::Modifier;
 
-use super::{Row, TextStyle};
+use super::{Row, TextStyle, code};
 use crate::config::theme::Role;
 use crate::text::markdown::{Block, Content, TextRun, blocks};
+use crate::tui::syntax::Language;
 
 const COLUMN_GAP: usize = 2;
 /// A table whose columns would be narrower than this is listed row by row instead.
@@ -37,13 +38,26 @@ pub fn render_block(block: &Block, cells: usize) -> Vec<Row> {
         }
         Content::Heading { runs, .. } => wrapped(runs, Role::Heading.into()),
         Content::Paragraph(runs) => wrapped(runs, Role::Base.into()),
-        Content::Code(code) => {
-            code.lines().flat_map(|line| Row::of(line, Role::Code).hanging(&Row::blank(2), cells)).collect()
+        Content::Code { language, code } => {
+            let lines = code_lines(language.as_deref(), code);
+            lines.iter().flat_map(|line| line.hanging(&Row::blank(2), cells)).collect()
         }
         Content::Table(table) => render_table(table, cells),
         Content::Rule => vec![Row::of("─".repeat(cells), Role::Faint)],
     };
     Row::prefixed(rows, &lead, &indent)
+}
+
+fn code_lines(language: Option<&str>, code: &str) -> Vec<Row> {
+    let Some(language) = language else {
+        return code.lines().map(|line| Row::of(line, Role::Code)).collect();
+    };
+    // A text that awaits approval shows the fence's info string as its first line.
+    let role = |at, line| if at == 0 && line == language { Role::Muted } else { Role::Base };
+    let mut lines: Vec<Row> =
+        code.lines().enumerate().map(|(at, line)| Row::of(line, role(at, line))).collect();
+    code::colour(&Language::named(language), &mut lines);
+    lines
 }
 
 fn lines(runs: &[TextRun], plain: TextStyle) -> Vec<Row> {

@@ -1,6 +1,7 @@
 //! The parts that several features draw with, and helpers that divide the screen.
 
 mod canvas;
+pub mod code;
 mod division;
 pub mod document;
 mod field;

@@ -1,10 +1,13 @@
 //! A line of styled text. Text passes through here on its way to the screen, which makes control characters harmless.
 
+use std::ops::Range;
+
 use ratatui::style::Modifier;
 
 use crate::config::theme::Role;
 use crate::text::escape::sanitize;
 use crate::text::width::{clip, pad, width, wrap};
+use crate::tui::syntax::Place;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TextStyle {
@@ -18,8 +21,16 @@ impl From<Role> for TextStyle {
     }
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Span {
+    pub text: String,
+    pub style: TextStyle,
+    /// Set for code, which gets its syntax colours when it is drawn.
+    pub code: Option<Place>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Row(pub(super) Vec<(String, TextStyle)>);
+pub struct Row(pub(super) Vec<Span>);
 
 impl Row {
     pub fn of(text: impl AsRef<str>, style: impl Into<TextStyle>) -> Self {
@@ -31,7 +42,7 @@ impl Row {
     }
 
     pub fn text(mut self, text: impl AsRef<str>, style: impl Into<TextStyle>) -> Self {
-        self.0.push((sanitize(text.as_ref()).into_owned(), style.into()));
+        self.0.push(Span { text: sanitize(text.as_ref()).into_owned(), style: style.into(), code: None });
         self
     }
 
@@ -54,24 +65,24 @@ impl Row {
     }
 
     pub fn width(&self) -> usize {
-        self.0.iter().map(|(text, _)| width(text)).sum()
+        self.0.iter().map(|span| width(&span.text)).sum()
     }
 
     pub fn plain(&self) -> String {
-        self.0.iter().map(|(text, _)| text.as_str()).collect()
+        self.0.iter().map(|span| span.text.as_str()).collect()
     }
 
     /// Clips the row to at most `cells` columns, ending in `…` if anything was cut.
     pub fn clipped(self, cells: usize) -> Self {
         let (mut kept, mut left, mut rest) = (Vec::new(), cells, self.width());
-        for (text, style) in self.0 {
-            let own = width(&text);
+        for span in self.0 {
+            let own = width(&span.text);
             if rest > left && own >= left {
-                kept.push((clip(&format!("{text} "), left), style));
+                kept.push(Span { text: clip(&format!("{} ", span.text), left), ..span });
                 break;
             }
             (left, rest) = (left - own, rest - own);
-            kept.push((text, style));
+            kept.push(span);
         }
         Self(kept)
     }
@@ -88,19 +99,25 @@ impl Row {
         self.fitted(cells.saturating_sub(right.width())).then(right)
     }
 
+    /// The part of the row in a byte range of its text.
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        let mut end = 0;
+        let parts = self.0.iter().filter_map(|Span { text, style, code }| {
+            let start = end;
+            end += text.len();
+            let (from, to) = (range.start.saturating_sub(start), range.end.min(end).saturating_sub(start));
+            let moved = |place: Place| Place { offset: place.offset + from, ..place };
+            (from < to).then(|| Span {
+                text: text[from..to].to_owned(),
+                style: *style,
+                code: code.clone().map(moved),
+            })
+        });
+        Self(parts.collect())
+    }
+
     pub fn wrapped(&self, cells: usize) -> Vec<Self> {
-        let whole = self.plain();
-        let slice = |range: std::ops::Range<usize>| {
-            let mut start = 0;
-            let parts = self.0.iter().filter_map(|(text, style)| {
-                let own = start..start + text.len();
-                start = own.end;
-                let (from, to) = (own.start.max(range.start), own.end.min(range.end));
-                (from < to).then(|| (whole[from..to].to_owned(), *style))
-            });
-            Self(parts.collect())
-        };
-        wrap(&whole, cells).into_iter().map(slice).collect()
+        wrap(&self.plain(), cells).into_iter().map(|range| self.slice(range)).collect()
     }
 
     /// Wraps the row with a hanging indent: `lead` starts the first row, and later rows are indented to match.
