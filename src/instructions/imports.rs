@@ -69,11 +69,9 @@ fn explain(meant: &Import, is_joined: bool, written: &str, after: &str) -> Strin
     let right = format!("{prefix}{}", meant.path.replace(' ', "\\ "));
     let (why, remedy) = match () {
         () if is_joined => ("there is no space before the @", format!("write @{right} between spaces")),
-        () if !prefix.is_empty() => {
-            ("Claude Code takes no path that starts with this character", format!("write @{right}"))
-        }
+        () if !prefix.is_empty() => ("a path cannot start with this character", format!("write @{right}")),
         () if right != written => ("a space ends the path", format!("write @{right}")),
-        () if after.is_empty() => ("Claude Code does not read this path whole", "rename the file".to_owned()),
+        () if after.is_empty() => ("a character in it ends the path", "rename the file".to_owned()),
         () => ("the characters after it count as part of the path", format!("put a space after {right}")),
     };
     format!("@{written} imports nothing, as {why}; {remedy}")
