@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use data_encoding::BASE64;
 use serde::{Deserialize, Serialize};
 
 use crate::system::{files, save};
@@ -20,6 +21,10 @@ pub enum PathState {
     Folder,
     File(String),
     Link(PathBuf),
+    /// A file of any content, in base64. It is only ever removed or put back whole.
+    Bytes(String),
+    /// Whatever was at the given path, which a rename brings here whole.
+    MovedFrom(PathBuf),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -62,6 +67,14 @@ impl PathState {
         }
     }
 
+    /// Like `at`, but a file is read as bytes.
+    fn whole(path: &Path) -> io::Result<Self> {
+        match fs::symlink_metadata(path) {
+            Ok(found) if found.is_file() => Ok(Self::Bytes(BASE64.encode(&fs::read(path)?))),
+            _ => Self::at(path),
+        }
+    }
+
     pub fn text(&self) -> &str {
         if let Self::File(text) = self { text } else { "" }
     }
@@ -73,16 +86,48 @@ impl PathChange {
         Self { path, before: PathState::Absent, after, mode: 0 }
     }
 
-    fn is_done(&self) -> bool {
-        PathState::at(&self.path).is_ok_and(|found| found == self.after)
+    /// A step that removes a file of any content, a link or an empty folder.
+    pub fn removal(path: &Path) -> Result<Self> {
+        let before = PathState::whole(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Self { path: path.to_owned(), before, after: PathState::Absent, mode: mode_of(path) })
     }
+
+    /// The old and the new path, if the step is a rename.
+    pub fn rename(&self) -> Option<(&Path, &Path)> {
+        match (&self.before, &self.after) {
+            (_, PathState::MovedFrom(from)) => Some((from, &self.path)),
+            (PathState::MovedFrom(to), _) => Some((&self.path, to)),
+            _ => None,
+        }
+    }
+
+    /// What is at the path now, in the form in which the step holds it.
+    fn found(&self) -> io::Result<PathState> {
+        match (&self.before, &self.after) {
+            (PathState::Bytes(_), _) | (_, PathState::Bytes(_)) => PathState::whole(&self.path),
+            _ => PathState::at(&self.path),
+        }
+    }
+
+    fn is_done(&self) -> bool {
+        match self.rename() {
+            Some((from, to)) => from.symlink_metadata().is_err() && to.symlink_metadata().is_ok(),
+            None => self.found().is_ok_and(|found| found == self.after),
+        }
+    }
+
     fn reversed(&self) -> Self {
         Self { before: self.after.clone(), after: self.before.clone(), ..self.clone() }
     }
 
     fn check(&self) -> Result<()> {
         let name = self.path.display();
-        let found = PathState::at(&self.path).with_context(|| format!("cannot read {name}"))?;
+        if let Some((from, to)) = self.rename() {
+            ensure!(from.symlink_metadata().is_ok(), "{} no longer exists", from.display());
+            ensure!(to.symlink_metadata().is_err(), "{} already exists", to.display());
+            return Ok(());
+        }
+        let found = self.found().with_context(|| format!("cannot read {name}"))?;
         match (&found, &self.before, &self.after) {
             (PathState::Folder | PathState::Absent, PathState::Folder, _)
             | (PathState::Folder, _, PathState::Folder) => {
@@ -117,7 +162,18 @@ impl PathChange {
                 // The check runs last, after the slow write, just before the file is replaced.
                 return save::replace_if(&self.path, text.as_bytes(), mode, || self.check());
             }
+            (_, PathState::Bytes(encoded)) => {
+                let bytes = BASE64.decode(encoded.as_bytes())?;
+                return save::replace_if(&self.path, &bytes, self.mode, || self.check());
+            }
+            (_, PathState::MovedFrom(from)) => fs::rename(from, &self.path),
+            (PathState::MovedFrom(to), _) => fs::rename(&self.path, to),
+            (_, PathState::Folder) if self.mode != 0 && !self.path.exists() => fs::create_dir_all(&self.path)
+                .and_then(|()| fs::set_permissions(&self.path, fs::Permissions::from_mode(self.mode))),
             (_, PathState::Folder) => fs::create_dir_all(&self.path),
+            (PathState::Link(_), PathState::Link(target)) => {
+                fs::remove_file(&self.path).and_then(|()| symlink(target, &self.path))
+            }
             (_, PathState::Link(target)) => symlink(target, &self.path),
             // A folder that is not empty is kept, because its other contents are not ours.
             (PathState::Folder, PathState::Absent) => {

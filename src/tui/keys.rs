@@ -68,10 +68,8 @@ impl App {
             Event::Mouse(mouse) => self.point(mouse),
             Event::Paste(text) => {
                 self.change_text(|field| field.paste(&text));
-                if self.text_input() == Some(TextInput::Editor)
-                    && self.editor_mut().is_some_and(|editor| editor.field.paste(&text))
-                {
-                    self.keep_unsaved();
+                if self.text_input() == Some(TextInput::Editor) {
+                    self.paste_in_editor(&text);
                 }
                 if matches!(self.focus, Focus::Filter) {
                     self.edit_filter(|filter| filter.push_str(&sanitize(&text)));

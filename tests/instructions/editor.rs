@@ -230,3 +230,54 @@ fn keys_that_follow_a_save_before_its_reply_lose_nothing_and_leave_nothing() {
         assert_eq!(unsaved, reopened.map(|text| (Some(env.read(FILE)), TEXT.replace("one", text))), "{keys}");
     }
 }
+
+#[test]
+fn the_count_of_matches_follows_the_cursor_and_the_text() {
+    let env = project("a.b A.B axb\na.b\n");
+    let mut dashboard = instructions(&env);
+    assert_has(&dashboard.press("e ctrl-f a . b enter").text(), "match 1 of 3");
+    assert_has(&dashboard.press("ctrl-n ctrl-n").text(), "match 3 of 3");
+    assert_has(&dashboard.press("delete").text(), "2 matches");
+    assert_has(&dashboard.press("ctrl-z ctrl-n").text(), "match 1 of 3");
+}
+
+#[test]
+fn a_replacement_is_literal_and_all_of_them_are_one_step_to_undo() {
+    let env = project("a.b, A.B, axb\na.b\n");
+    let mut dashboard = instructions(&env);
+    let replace = "ctrl-t ctrl-u a . b enter $ 0 a . b enter";
+    assert_has(&dashboard.press("e").press(replace).text(), "Replace match 1 of 3 with \"$0a.b\"?");
+    dashboard.press("3 ctrl-s");
+    assert_eq!(env.read(FILE), "$0a.b, $0a.b, axb\n$0a.b\n");
+    dashboard.press("ctrl-z ctrl-s");
+    assert_eq!(env.read(FILE), "a.b, A.B, axb\na.b\n");
+    dashboard.press("ctrl-home").press(replace).press("1 2 1 esc ctrl-s");
+    assert_eq!(env.read(FILE), "$0a.b, A.B, axb\n$0a.b\n");
+    assert_has(&dashboard.press("ctrl-t ctrl-u z enter").text(), "no match");
+}
+
+#[test]
+fn reflow_keeps_the_cursor_at_its_word_and_leaves_frontmatter_alone() {
+    let (header, words) = ("---\na: 1\nb: 2\n---\n", "word ".repeat(15));
+    let text = format!("{header}- {words}last one\n\nmore\ntext\n");
+    let env = project(&text);
+    let mut dashboard = instructions(&env);
+    assert_has(&dashboard.press("e down ctrl-q").text(), "there is no paragraph here");
+    dashboard.press("ctrl-f l a s t enter right ctrl-q X ctrl-s");
+    assert_eq!(env.read(FILE), format!("{header}- {}\n  lXast one\n\nmore\ntext\n", words.trim_end()));
+    dashboard.press("ctrl-z ctrl-z ctrl-s");
+    assert_eq!(env.read(FILE), text);
+    dashboard.press("ctrl-home ctrl-shift-end alt-q ctrl-s");
+    assert_eq!(env.read(FILE), format!("{header}- {}\n  last one\n\nmore text\n", words.trim_end()));
+}
+
+#[test]
+fn markdown_is_coloured_even_when_its_fence_has_scrolled_away() {
+    let env = project(format!("```\n{}# Ж\n```\n# Ф\nЮ `Щ`\n", "code\n".repeat(60)));
+    let buffer = instructions(&env).press("e ctrl-end").buffer();
+    let style = |symbol| buffer.content.iter().find(|cell| cell.symbol() == symbol).unwrap().style();
+    assert_eq!(style("Ж"), style("Щ"));
+    assert_ne!(style("Ж"), style("Ф"));
+    assert_ne!(style("Ю"), style("Ф"));
+    assert_ne!(style("Ю"), style("Щ"));
+}

@@ -12,7 +12,7 @@ use crate::tui::dialog::state::InputKind;
 use crate::tui::inbox::state::{Card, Drawn};
 use crate::tui::instructions::state::InstructionsScreen;
 use crate::tui::layer::UiLayer;
-use crate::tui::widgets::{Canvas, Row, Target, inset, narrow};
+use crate::tui::widgets::{Canvas, Row, Target, fitting, inset, narrow};
 
 const GAP: usize = 3;
 
@@ -31,8 +31,9 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Position> 
         return Some(cursor);
     }
     if let Some(keys) = fixed_keys(app) {
-        canvas
-            .row(area, &Row::joined(keys.into_iter().map(|(key, label)| hint(key, label)), &Row::blank(GAP)));
+        let bar =
+            |count| Row::joined(keys[..count].iter().map(|(key, label)| hint(key, label)), &Row::blank(GAP));
+        canvas.row(area, &fitting((1..=keys.len()).rev().map(bar), cells));
         return None;
     }
     let mut hints = match app.layers.get().filter(|_| app.layers.screen() == UiLayer::Instructions) {
@@ -66,13 +67,7 @@ fn fixed_keys(app: &App) -> Option<Vec<(&'static str, &'static str)>> {
         }
         Some(InputKind::Line(_)) => vec![("enter", "continue"), clear, ("esc", "cancel")],
         _ if app.layers.has(UiLayer::Dialog) => vec![("enter", "choose"), ("esc", "cancel")],
-        _ => {
-            let editor = app.editor()?;
-            let (cut, find) = (("ctrl-x/v", "cut/paste"), ("ctrl-f/n", "find"));
-            let cut_or_find = if editor.field.has_selection() { cut } else { find };
-            let revert = if editor.is_changed { ("ctrl-r", "revert") } else { external };
-            vec![("ctrl-s", "save"), ("esc", "close"), cut_or_find, ("ctrl-z/y", "undo/redo"), revert]
-        }
+        _ => app.editor_keys()?,
     })
 }
 

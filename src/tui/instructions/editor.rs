@@ -3,11 +3,18 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::domain::file_kinds::is_markdown;
+use crate::instructions::frontmatter;
 use crate::instructions::line_endings::{plain, with_line_endings_of};
 use crate::instructions::stack::{chars, tokens};
 use crate::protocol::instructions::InstructionsCommand;
 use crate::text::merge::{self, merge};
+use crate::text::reflow::reflow;
+use crate::text::units::thousands;
 use crate::tui::widgets::Field;
+
+/// The length of a reflowed line.
+const COLUMNS: usize = 80;
 
 #[derive(Debug)]
 pub struct Editor {
@@ -97,6 +104,50 @@ impl Editor {
         } else {
             "The file changed on disk, and is reloaded"
         }))
+    }
+
+    /// A skill's supporting file may be a script, in which `#` and line breaks mean something else.
+    pub fn is_markdown(&self) -> bool {
+        is_markdown(&self.path) || self.path.file_stem().is_some_and(|stem| is_markdown(stem.as_ref()))
+    }
+
+    /// Where the cursor is among the matches of the search, such as `match 3 of 12`.
+    pub fn match_count(&self) -> Option<String> {
+        self.field.sought()?;
+        let all = self.field.matches().len() as u64;
+        Some(match (self.field.current_match(), all) {
+            (Some(index), _) => format!("match {} of {}", thousands(index as u64 + 1), thousands(all)),
+            (None, 1) => "1 match".to_owned(),
+            (None, _) => format!("{} matches", thousands(all)),
+        })
+    }
+
+    /// Reflows the selection, or the paragraph at the cursor. Returns whether the text changed.
+    pub fn reflow(&mut self) -> Result<bool, &'static str> {
+        if !self.is_markdown() {
+            return Err("only Markdown can be reflowed, and this file has another extension");
+        }
+        if self.conflict().is_some() {
+            return Err("resolve the conflict first, because its markers must stay on their own lines");
+        }
+        let (text, selection) = (self.field.text(), self.field.selection());
+        let body = frontmatter::split(text).1;
+        let in_body = selection.end.checked_sub(body).map(|end| selection.start.saturating_sub(body)..end);
+        let (range, new) = in_body
+            .and_then(|selection| reflow(&text[body..], selection, COLUMNS))
+            .ok_or("there is no paragraph here; headings, code, tables and frontmatter are not reflowed")?;
+        let range = body + range.start..body + range.end;
+        if text[range.clone()] == new {
+            return Ok(false);
+        }
+        // The cursor stays after the same character. Quotation marks and spaces are not counted, as they change.
+        let is_kept = |c: &char| !c.is_whitespace() && *c != '>';
+        let passed = text[range.start..selection.end.clamp(range.start, range.end)].chars().filter(is_kept);
+        let last = passed.count().checked_sub(1);
+        let before = last.and_then(|last| new.char_indices().filter(|(_, c)| is_kept(c)).nth(last));
+        self.field.replace(range.clone(), &new);
+        self.field.jump(range.start + before.map_or(0, |(at, c)| at + c.len_utf8()));
+        Ok(true)
     }
 
     pub fn revert(&mut self) {

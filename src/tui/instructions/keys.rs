@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-
 use super::editor::Editor;
 use super::pruning::Pruning;
 use super::state::{Entry, InstructionsScreen, Overlay};
@@ -124,52 +122,6 @@ impl App {
             screen.awaited = Some((path.clone(), line));
         }
         self.issue_instructions(InstructionsCommand::Edit(Some(path)));
-    }
-
-    pub(crate) fn keep_unsaved(&mut self) {
-        if let Some(command) = self.editor_mut().map(Editor::keep) {
-            self.issue_instructions(command);
-        }
-    }
-
-    pub(crate) fn press_in_editor(&mut self, key: KeyEvent) -> Option<Request> {
-        let screen = self.instructions_mut()?;
-        let editor = screen.editor()?;
-        match (key.code, key.modifiers == KeyModifiers::CONTROL) {
-            (KeyCode::Esc, _) => {
-                let is_changed = editor.is_changed;
-                screen.overlay = None;
-                self.issue_instructions(InstructionsCommand::Edit(None));
-                let kept = "Not saved. Your text is kept, and comes back when you edit the file again";
-                is_changed.then(|| self.notify(kept, false));
-            }
-            (KeyCode::Char('s'), true) => match editor.save() {
-                Ok(_) if !editor.is_changed => self.notify("Nothing has changed", false),
-                Ok(command) => self.issue_instructions(command),
-                Err(error) => self.show_error(error),
-            },
-            (KeyCode::Char('f'), true) => self.ask("Find", "", |app, text| {
-                if app.editor_mut().is_some_and(|editor| !editor.field.find(text)) {
-                    app.show_error("no match");
-                }
-                Ok(())
-            }),
-            (KeyCode::Char('n'), true) => (!editor.field.find_next()).then(|| self.show_error("no match"))?,
-            (KeyCode::Char('g'), true) if editor.is_changed => {
-                self.show_error("save or revert first, so that $EDITOR has your text")
-            }
-            (KeyCode::Char('g'), true) => {
-                let line = editor.field.cursor().0 + 1;
-                return Some(Request::EditFile { path: editor.path.clone(), line });
-            }
-            (KeyCode::Char('r'), true) => {
-                editor.revert();
-                self.keep_unsaved();
-                self.notify("Reverted. ctrl-z brings your text back", false);
-            }
-            _ => editor.field.press(key).then(|| self.keep_unsaved())?,
-        }
-        None
     }
 
     pub(crate) fn act_on_instructions(&mut self, action: Action) -> Option<Request> {

@@ -1,6 +1,7 @@
 //! The Instructions screen: the files and skills that an agent loads.
 
 mod editor;
+mod editor_keys;
 mod keys;
 mod menus;
 mod pruning;

@@ -52,9 +52,10 @@ fn editor(cx: Context<'_>, editor: &Editor, canvas: &mut Canvas<'_>, area: Rect)
     let cut = cx.cut_line(&editor.path).map(|line| format!(" · cut from line {line}"));
     let (line, tokens) = (editor.field.cursor().0 + 1, amount(editor.tokens, "token"));
     let status = format!("{standing} · line {line} · ~{tokens}{}", cut.unwrap_or_default());
+    let status = [status].into_iter().chain(editor.match_count()).collect::<Vec<_>>().join(" · ");
     let (top, text) = split(area, 2);
     canvas.rows(top, &[name.spread(Row::blank(1).then(meter), cells), title_rule(&status, cells)]);
-    editor.field.draw(text, canvas.buffer);
+    editor.field.draw_source(text, canvas.buffer, editor.is_markdown().then_some(canvas.theme));
 }
 
 fn preview(preview: &Preview, ui: &UiConfig, cells: usize) -> Vec<Row> {

@@ -2,12 +2,16 @@
 //!
 //! No library fits: ratatui-textarea rewraps the whole text on each key (over 5× slower at 200 KB), and edtui wraps mid-word.
 
+mod drawing;
+mod search;
 mod wrapping;
 
+use std::ops::Range;
+
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use regex::{Regex, RegexBuilder};
 
 use crate::text::edit_buffer::{Motion, Typing};
+use search::Search;
 use wrapping::Window;
 
 #[derive(Clone, Debug)]
@@ -18,7 +22,7 @@ pub struct Field {
     goal: Option<usize>,
     /// The text that was last cut.
     cut: String,
-    search: Option<Regex>,
+    search: Option<Search>,
 }
 
 impl Field {
@@ -35,6 +39,11 @@ impl Field {
 
     pub fn text(&self) -> &str {
         self.typing.text()
+    }
+
+    /// The selected bytes, or the empty range at the cursor.
+    pub fn selection(&self) -> Range<usize> {
+        self.typing.selection()
     }
 
     pub fn has_selection(&self) -> bool {
@@ -54,7 +63,7 @@ impl Field {
         self.jump(start + beside.map(char::len_utf8).sum::<usize>());
     }
 
-    fn jump(&mut self, place: usize) {
+    pub fn jump(&mut self, place: usize) {
         self.typing.go(place, false);
         (self.goal, self.window.top) = (None, None);
     }
@@ -63,37 +72,31 @@ impl Field {
     pub fn reload(&mut self, text: &str) {
         let cursor = self.cursor();
         self.typing = Typing::new(text);
+        self.find_matches();
         self.go_to(cursor);
     }
 
     /// Replaces the text in an edit that can be undone.
     pub fn replace_all(&mut self, text: &str) {
         let cursor = self.cursor();
-        self.typing.go(0, false);
-        self.typing.go(usize::MAX, true);
-        self.typing.insert(text);
+        self.replace(0..self.text().len(), text);
         self.go_to(cursor);
     }
 
-    /// Jumps to a literal, case-insensitive match of `text`. Returns whether there is one.
-    pub fn find(&mut self, text: &str) -> bool {
-        let pattern = RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build();
-        self.search = pattern.ok().filter(|_| !text.is_empty());
-        self.find_from(self.typing.cursor())
-    }
-
-    pub fn find_next(&mut self) -> bool {
-        self.find_from(self.typing.reach(Motion::On))
-    }
-
-    fn find_from(&mut self, start: usize) -> bool {
-        let Some(pattern) = &self.search else { return false };
-        let found = [start, 0].into_iter().find_map(|start| pattern.find_at(self.text(), start));
-        found.map(|found| found.start()).map(|place| self.jump(place)).is_some()
+    /// Replaces a range in an edit that can be undone, and leaves the cursor after the new text.
+    pub fn replace(&mut self, range: Range<usize>, text: &str) {
+        self.typing.go(range.start, false);
+        self.typing.go(range.end, true);
+        self.typing.insert(text);
+        self.find_matches();
     }
 
     /// Handles a key. Returns whether the text changed.
     pub fn press(&mut self, key: KeyEvent) -> bool {
+        self.edit(key).then(|| self.find_matches()).is_some()
+    }
+
+    fn edit(&mut self, key: KeyEvent) -> bool {
         use KeyCode::*;
         let [control, alt, shift] = [KeyModifiers::CONTROL, KeyModifiers::ALT, KeyModifiers::SHIFT]
             .map(|held| key.modifiers.contains(held));
@@ -155,6 +158,7 @@ impl Field {
     /// Inserts pasted text. Terminals paste line breaks as carriage returns, so those are converted.
     pub fn paste(&mut self, text: &str) -> bool {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        self.typing.insert(&text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), ""))
+        let text = text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "");
+        self.typing.insert(&text).then(|| self.find_matches()).is_some()
     }
 }

@@ -1,10 +1,8 @@
-//! Wraps and draws a text field. Only visible lines are wrapped, so a key costs the same in a file of any length.
+//! Wraps a text field. Only visible lines are wrapped, so a key costs the same in a file of any length.
 
 use std::ops::Range;
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::style::{Modifier, Style};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::Field;
@@ -35,7 +33,7 @@ fn cells_of(text: &str) -> usize {
 }
 
 /// Splits a line that starts at `offset` into chunks. A chunk ends after a space if one is near.
-fn line_chunks(line: &str, offset: usize) -> impl DoubleEndedIterator<Item = Range<usize>> {
+pub(super) fn line_chunks(line: &str, offset: usize) -> impl DoubleEndedIterator<Item = Range<usize>> {
     let count = (line.len() / CHUNK_BYTES).max(1);
     let edge = move |number: usize| match line.ceil_char_boundary(number * CHUNK_BYTES) {
         0 => 0,
@@ -141,28 +139,11 @@ impl Field {
         self.window.top = above.iter().take(kept).next_back().map(|row| row.start);
     }
 
-    pub fn draw(&self, area: Rect, buffer: &mut Buffer) {
+    /// The rows that fit in `height`, each with whether it holds the cursor.
+    pub(super) fn visible_rows(&self, height: usize) -> Vec<(Range<usize>, bool)> {
         let is_shown = |row: &Range<usize>| Some(row.start) >= self.window.top;
-        let above: Vec<_> = self.rows_up().take(area.height.into()).take_while(is_shown).collect();
-        let rows = above.iter().rev().cloned().chain(self.rows_down());
-        for (index, (place, row)) in area.rows().zip(rows).enumerate() {
-            self.draw_row(row, index + 1 == above.len(), place, buffer);
-        }
-    }
-
-    fn draw_row(&self, row: Range<usize>, has_cursor: bool, place: Rect, buffer: &mut Buffer) {
-        let (text, selection, mut x) = (&self.text()[row.clone()], self.typing.selection(), place.x);
-        let found: Vec<_> =
-            self.search.iter().flat_map(|search| search.find_iter(text)).map(|found| found.range()).collect();
-        for (at, grapheme) in text.grapheme_indices(true).chain([(text.len(), " ")]) {
-            let offset = row.start + at;
-            let is_cursor = has_cursor && (offset..offset + grapheme.len()).contains(&self.typing.cursor());
-            let mut modifier = Modifier::empty();
-            modifier.set(Modifier::REVERSED, is_cursor || selection.contains(&offset));
-            modifier
-                .set(Modifier::UNDERLINED | Modifier::BOLD, found.iter().any(|range| range.contains(&at)));
-            let (room, style) = (usize::from(place.right() - x), Style::new().add_modifier(modifier));
-            (x, _) = buffer.set_stringn(x, place.y, visible(grapheme), room, style);
-        }
+        let above: Vec<_> = self.rows_up().take(height).take_while(is_shown).collect();
+        let rows = above.iter().rev().cloned().chain(self.rows_down()).take(height);
+        rows.enumerate().map(|(index, row)| (row, index + 1 == above.len())).collect()
     }
 }
