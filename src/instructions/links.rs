@@ -72,7 +72,7 @@ pub fn rebase(markdown: &str, from: MoveSide<'_>, to: MoveSide<'_>, user_home: &
             } else {
                 relative(folder(to.real), own).display().to_string()
             };
-            text.replace(&skill_folder, &format!("{path}/"))
+            text.replace(&skill_folder, &format!("{}/", if path.is_empty() { "." } else { &path }))
         }
         _ => text,
     }

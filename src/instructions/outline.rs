@@ -11,7 +11,7 @@ use super::stack::{FileText, chars};
 use crate::domain::prose::headline;
 use crate::text::units::thousands;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum NodeKind {
     /// A section, with the level of its heading.
     Section(u8),
@@ -172,7 +172,7 @@ impl Open {
     }
 }
 
-fn whole_lines(text: &str, range: Range<usize>) -> Range<usize> {
+pub(super) fn whole_lines(text: &str, range: Range<usize>) -> Range<usize> {
     let content = &text[range.clone()];
     let first = range.start + (content.len() - content.trim_start().len()).min(content.trim_end().len());
     let last = range.start + content.trim_end().len();

@@ -10,7 +10,8 @@ use super::changeset::{Changeset, PathChange, PathState, mode_of, real};
 use super::frontmatter::{self, Frontmatter, scalar};
 use super::line_endings::{plain, with_line_endings_of};
 use super::links::{self, MoveSide, relative};
-use super::outline::{NodeKind, Outline};
+use super::outline::NodeKind;
+use super::passages::{Document, Passage, Replacement};
 use super::skill_escapes;
 use super::stack::FileText;
 
@@ -38,6 +39,8 @@ pub enum MoveTarget {
         path: PathBuf,
         patterns: Vec<String>,
     },
+    /// A file that an agent reads only when other text points to it.
+    NewFile(PathBuf),
     Nowhere,
 }
 
@@ -109,8 +112,8 @@ impl Move<'_> {
     /// Moves the `chosen` nodes of the source's outline.
     pub fn passages(self, chosen: &BTreeSet<usize>, leaves_pointer: bool) -> Result<Moved> {
         let raw = self.from.require_text()?;
-        let text = plain(raw);
-        let outline = Outline::of(&text);
+        let document = Document::of(plain(raw));
+        let Document { text, outline, .. } = &document;
         let nodes = outline.outermost(chosen);
         let first = &outline.0[*nodes.first().ok_or_else(|| anyhow!("nothing is selected"))?];
         let what = if nodes.len() == 1 {
@@ -118,12 +121,21 @@ impl Move<'_> {
         } else {
             format!("{} passages", nodes.len())
         };
-        let mut moved =
-            self.add_to_target(links::with_definitions(gather(&text, &outline, &nodes), &text), &what)?;
-        let pointer = self.pointer(moved.target.as_deref()).filter(|_| leaves_pointer);
-        let rest = links::with_definitions(cut(&text, &outline, &nodes, pointer), &text);
+        let passages =
+            document.with_whole_pairs(nodes.iter().map(|index| document.passage(*index)).collect());
+        ensure!(
+            !passages.is_empty(),
+            "that line is one of a pair of markers; select the text between them too"
+        );
+        let gathered = links::with_definitions(document.gather(&passages, str::to_owned), text);
+        let mut moved = self.add_to_target(gathered, &what)?;
+        // Nothing but a pointer leads an agent to a plain file.
+        let leaves_pointer = leaves_pointer || matches!(self.to, MoveTarget::NewFile(_));
+        let pointer = |is_first| self.pointer(moved.target.as_deref(), is_first).filter(|_| leaves_pointer);
+        let rest =
+            links::with_definitions(document.replaced(replacements(&document, &passages, pointer)), text);
         let rest = match &moved.target {
-            Some(target) => links::retarget_heading_links(&rest, &text, &self.from.real, target),
+            Some(target) => links::retarget_heading_links(&rest, text, &self.from.real, target),
             None => rest,
         };
         moved.changeset.write(&self.from.real, Some(raw), with_line_endings_of(raw, &rest), None);
@@ -166,7 +178,7 @@ impl Move<'_> {
         Ok(moved)
     }
 
-    fn add_to_target(&self, passage: String, what: &str) -> Result<Moved> {
+    pub(super) fn add_to_target(&self, passage: String, what: &str) -> Result<Moved> {
         let (named, is_skill, place) = match &self.to {
             MoveTarget::Nowhere => {
                 let changeset = Changeset::new(format!("Delete {what}"));
@@ -177,12 +189,14 @@ impl Move<'_> {
                 (path, true, format!("the skill {name}"))
             }
             MoveTarget::Skill { name, source } => (source.path.clone(), true, format!("the skill {name}")),
-            MoveTarget::Layer { path, .. } | MoveTarget::NewRule { path, .. } => {
+            MoveTarget::Layer { path, .. } | MoveTarget::NewRule { path, .. } | MoveTarget::NewFile(path) => {
                 (path.clone(), false, crate::domain::file_kinds::name_of(path))
             }
         };
         let target = real(&named);
         ensure!(target != self.from.real, "the text is already in that file");
+        let is_new = matches!(self.to, MoveTarget::NewRule { .. } | MoveTarget::NewFile(_));
+        ensure!(!is_new || target.symlink_metadata().is_err(), "the name is taken by {}", target.display());
         let escaped = match (self.is_from_skill, is_skill) {
             (false, true) => skill_escapes::for_skill(&passage).map_err(|line| {
                 anyhow!("a skill would substitute part of this line, and has no escape for it: {line}")
@@ -205,7 +219,6 @@ impl Move<'_> {
             }
             MoveTarget::NewRule { patterns, .. } => {
                 ensure!(!patterns.is_empty(), "a rule needs at least one pattern, such as src/**");
-                ensure!(target.symlink_metadata().is_err(), "the name is taken by {}", target.display());
                 let list: String =
                     patterns.iter().map(|pattern| format!("  - {}\n", scalar(pattern))).collect();
                 changeset.write(&target, None, format!("---\npaths:\n{list}---\n\n{passage}"), mode);
@@ -218,17 +231,24 @@ impl Move<'_> {
                 let text = appended(raw.as_ref().unwrap_or(opening), &passage);
                 changeset.write(&target, raw.as_deref(), text, mode);
             }
+            MoveTarget::NewFile(_) => changeset.write(&target, None, passage, mode),
             MoveTarget::Nowhere => {}
         }
         Ok(Moved { changeset, target: Some(target), was_escaped })
     }
 
-    fn pointer(&self, target: Option<&Path>) -> Option<String> {
+    fn pointer(&self, target: Option<&Path>, is_first: bool) -> Option<String> {
         match &self.to {
-            MoveTarget::NewSkill { name, description, .. } => {
+            MoveTarget::NewSkill { name, description, .. } if is_first => {
                 Some(format!("See the `{name}` skill: {}", description.split_whitespace().join(" ")))
             }
-            MoveTarget::Skill { name, .. } => Some(format!("See the `{name}` skill.")),
+            MoveTarget::NewSkill { name, .. } | MoveTarget::Skill { name, .. } => {
+                Some(format!("See the `{name}` skill."))
+            }
+            MoveTarget::NewFile(_) => {
+                let path = relative(self.from.real.parent()?, target?);
+                Some(format!("Read [{0}]({0}).", path.display()))
+            }
             _ => Some(format!("See `{}`.", relative(self.from.real.parent()?, target?).display())),
         }
     }
@@ -244,71 +264,27 @@ fn appended(raw: &str, passage: &str) -> String {
     with_line_endings_of(raw, &format!("{text}{gap}{passage}"))
 }
 
-/// Joins the passages in order. A passage that moves without its heading gets a copy of that heading.
-fn gather(text: &str, outline: &Outline, nodes: &[usize]) -> String {
-    let mut gathered = String::new();
-    let mut last: Option<(NodeKind, Option<usize>)> = None;
-    for index in nodes {
-        let node = &outline.0[*index];
-        let is_section = |index: &usize| matches!(outline.0[*index].kind, NodeKind::Section(_));
-        let section =
-            if is_section(index) { Some(*index) } else { outline.ancestors(*index).find(is_section) };
-        if last.is_some() && (node.kind != NodeKind::Item || last != Some((NodeKind::Item, section))) {
-            gathered.push('\n');
-        }
-        if let Some(section) = section
-            .filter(|section| section != index && last.is_none_or(|(_, earlier)| earlier != Some(*section)))
-        {
-            gathered.push_str(&format!("## {}\n\n", outline.0[section].title));
-        }
-        let passage = &text[node.range.clone()];
-        let indent = if node.kind == NodeKind::Item {
-            &passage[..passage.len() - passage.trim_start_matches([' ', '\t']).len()]
-        } else {
-            ""
+/// Each moved section leaves its heading and a pointer. A section that loses other passages gets one pointer.
+fn replacements(
+    document: &Document,
+    passages: &[Passage],
+    pointer: impl Fn(bool) -> Option<String>,
+) -> Vec<Replacement> {
+    let mut sections = BTreeSet::new();
+    let replacement = |passage: &Passage| {
+        let line = sections.insert(passage.section).then(|| pointer(sections.len() == 1)).flatten();
+        let lead = match (passage.kind, passage.section.map(|index| &document.outline.0[index])) {
+            (NodeKind::Item, _) => document.item_marker(passage),
+            // Without its heading, the pointer would read as part of the section before.
+            (NodeKind::Section(level), Some(node)) => {
+                match document.text[node.range.clone()].lines().next() {
+                    Some(heading) if heading.starts_with('#') => format!("{heading}\n\n"),
+                    _ => format!("{} {}\n\n", "#".repeat(level.into()), node.title),
+                }
+            }
+            _ => String::new(),
         };
-        for line in passage.split_terminator('\n') {
-            gathered.extend([line.strip_prefix(indent).unwrap_or(line), "\n"]);
-        }
-        last = Some((node.kind, section));
-    }
-    gathered
-}
-
-/// Removes the passages from `text`. Blank lines around each collapse to one, and separate blocks stay separate.
-fn cut(text: &str, outline: &Outline, nodes: &[usize], pointer: Option<String>) -> String {
-    let (mut rest, mut from, mut pointer) = (String::new(), 0, pointer);
-    for index in nodes {
-        let node = &outline.0[*index];
-        rest.push_str(&text[from.min(node.range.start)..node.range.start]);
-        from = node.range.end;
-        let after = &text[from..];
-        let blank: usize =
-            after.split_inclusive('\n').take_while(|line| line.trim().is_empty()).map(str::len).sum();
-        if let Some(pointer) = pointer.take() {
-            let line = text[node.range.clone()].lines().next().unwrap_or_default();
-            let marker = line.trim_start().split([' ', '\t']).next().unwrap_or_default();
-            let indent = &line[..line.len() - line.trim_start().len()];
-            let lead = match node.kind {
-                NodeKind::Item => format!("{indent}{marker} "),
-                // Without its heading, the pointer would read as part of the section before.
-                NodeKind::Section(level) => format!("{} {}\n\n", "#".repeat(level.into()), node.title),
-                NodeKind::Block if rest.is_empty() || rest.ends_with("\n\n") => String::new(),
-                NodeKind::Block => "\n".to_owned(),
-            };
-            rest.push_str(&format!("{lead}{pointer}\n"));
-        }
-        let goes_on_with_item = node.kind == NodeKind::Item
-            && outline.0.iter().any(|next| next.kind == NodeKind::Item && next.range.start == from);
-        if rest.is_empty() || rest.ends_with("\n\n") {
-            from += blank;
-        } else if blank == 0 && !after.is_empty() && !goes_on_with_item {
-            rest.push('\n');
-        }
-    }
-    match &text[from..] {
-        "" if text.ends_with('\n') && !rest.is_empty() => format!("{}\n", rest.trim_end_matches('\n')),
-        "" => rest.trim_end_matches('\n').to_owned(),
-        end => rest + end,
-    }
+        Replacement { range: passage.range.clone(), kind: passage.kind, text: line.map(|line| lead + &line) }
+    };
+    passages.iter().map(replacement).collect()
 }

@@ -125,6 +125,8 @@ pub enum Destination {
     Skill(PathBuf),
     Layer(PathBuf),
     NewRule { name: String, patterns: Vec<String> },
+    // A new file in the folder of the skill that the text leaves. `name` has no extension.
+    BesideSkill { name: String },
     Nowhere,
 }
 

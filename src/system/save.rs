@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
 use anyhow::Result;
+use rustix::fs::{XattrFlags, fsetxattr, getxattr, getxattr_query, listxattr, listxattr_query};
 
 const DRAFT: &str = ".ostler-draft-";
 
@@ -20,6 +21,26 @@ pub fn sweep(path: &Path) {
 /// Appends a line in one write, so that a reader never sees a part of it.
 pub fn append_line(path: &Path, line: &impl std::fmt::Display) -> std::io::Result<()> {
     fs::File::options().create(true).append(true).open(path)?.write_all(format!("{line}\n").as_bytes())
+}
+
+fn filled(
+    size: rustix::io::Result<usize>,
+    fill: impl Fn(&mut [u8]) -> rustix::io::Result<usize>,
+) -> Option<Vec<u8>> {
+    let mut buffer = vec![0; size.ok()?];
+    let length = fill(&mut buffer).ok()?;
+    buffer.truncate(length);
+    Some(buffer)
+}
+
+/// Copies tags, labels and Linux's access control lists. One that only root may set does not stop the save.
+fn copy_extended_attributes(from: &Path, to: &fs::File) {
+    let names = filled(listxattr_query(from), |buffer| listxattr(from, buffer)).unwrap_or_default();
+    for name in names.split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
+        if let Some(value) = filled(getxattr_query(from, name), |buffer| getxattr(from, name, buffer)) {
+            let _ = fsetxattr(to, name, &value, XattrFlags::empty());
+        }
+    }
 }
 
 /// Replaces the file at `path`, or its target if `path` is a symlink.
@@ -42,6 +63,7 @@ pub fn replace_if(
         // Failure is ignored: only root may change the owner, and other users own the file or are in its group.
         let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
     }
+    copy_extended_attributes(&target, draft.as_file());
     draft.as_file().set_permissions(Permissions::from_mode(mode))?;
     draft.as_file().sync_all()?;
     last_check()?;

@@ -7,7 +7,7 @@ use ostler::instructions::changeset::Changeset;
 use ostler::store::{Folder, Store};
 use serde_json::json;
 
-use super::{FILE, list, project};
+use super::{FILE, instructions, list, project};
 use crate::support::awkward::skill;
 use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
@@ -31,9 +31,10 @@ fn extraction<'a>(file: &'a str, section: &'a str) -> Vec<&'a str> {
 
 #[test]
 fn a_file_as_people_save_it_moves_like_a_clean_one_and_keeps_its_form() {
-    let forms: [fn(&str) -> String; 5] = [
+    let forms: [fn(&str) -> String; 6] = [
         str::to_owned,
         |text| text.replace('\n', "\r\n"),
+        |text| text.replace('\n', "\r"),
         |text| format!("\u{feff}{text}"),
         |text| text.trim_end().to_owned(),
         |text| text.replace("# App", "App\n===").replace("## Style", "Style\n-----"),
@@ -217,4 +218,112 @@ fn a_change_that_cannot_be_taken_back_does_not_bar_those_to_other_files() {
     assert_has(&env.refused(&["instructions", "undo"]), "has changed");
     env.ok(&["instructions", "undo", FILE]);
     assert_eq!(env.read(FILE), TEXT);
+}
+
+#[test]
+fn a_nested_file_keeps_both_its_readers_on_the_screen_as_with_extract() {
+    let env = TestEnv::new();
+    env.repository("app");
+    let file = env.write("src/app/api/AGENTS.md", "## Moved\n\nText.\n");
+    let has_both = || {
+        for agent in ["claude", "codex"] {
+            assert_json_includes(&list(&env, "src/app/api", agent)["skills"], json!([{"name": "moved"}]));
+        }
+    };
+    env.ok(&extraction(file.to_str().unwrap(), "Moved"));
+    has_both();
+    env.ok(&["instructions", "undo"]);
+    let mut dashboard = instructions(&env);
+    assert_has(
+        &dashboard.click("api/AGENTS.md").press("enter m").click("CLAUDE.local.md").text(),
+        "Codex reads this text now",
+    );
+    dashboard.press("esc s enter").type_in("Rare.").press("enter y");
+    has_both();
+}
+
+#[test]
+fn a_rule_is_refused_if_one_of_its_patterns_matches_nothing() {
+    let env = project(TEXT);
+    env.write("src/app/.gitignore", "built\n");
+    for file in ["lib/a.rs", "lib/deep/b.ts", "built/c.js"] {
+        env.write(format!("src/app/{file}"), "");
+    }
+    let preview = |patterns: &str| {
+        instructions(&env).press("enter m enter enter").type_in(patterns).press("enter").text()
+    };
+    for patterns in ["app/lib/**", "./lib/**", "lib/*.ts", "lib/** *.py", "lib/[a"] {
+        assert_has(&preview(patterns), "matches no file");
+    }
+    assert_has(&preview("src/**"), "relative to ~/src/app");
+    for (patterns, files) in
+        [("lib/**", "2 files"), ("*.{rs,ts},built/**", "3 files"), ("/lib/deep", "1 file")]
+    {
+        assert_has(&preview(patterns), &format!("{files} today"));
+    }
+}
+
+#[test]
+fn every_section_that_moves_with_a_pointer_leaves_its_heading() {
+    let env = project(
+        (1..=6).map(|number| format!("## Part `{number}`\n\nText {number}.\n\n")).collect::<String>(),
+    );
+    instructions(&env)
+        .press("enter space space space space space space s enter")
+        .type_in("Rare.")
+        .press("enter t y");
+    let others: String =
+        (2..=6).map(|number| format!("\n## Part `{number}`\n\nSee the `part-1` skill.\n")).collect();
+    assert_eq!(
+        env.read(FILE).trim_end(),
+        format!("## Part `1`\n\nSee the `part-1` skill: Rare.\n{others}").trim_end()
+    );
+}
+
+#[test]
+fn paired_markers_move_together_or_stay_together() {
+    let pairs = [
+        ("<!-- BEGIN:tool v2 -->", "<!-- END:tool -->"),
+        ("<!-- tool-start -->", "<!-- tool-end -->"),
+        ("<!-- tool -->", "<!-- /tool -->"),
+        ("<details>", "</details>"),
+    ];
+    for (open, close) in pairs {
+        let text =
+            |inner: &str| format!("## A\n\nOne.\n\n{open}\n\n## B\n\nTwo.\n\n{inner}{close}\n\n## D\n");
+        for (inner, section, moves) in
+            [("", "A", false), ("", "B", true), ("## C\n\n", "B", false), ("## C\n\n", "C", false)]
+        {
+            let env = project(text(inner));
+            env.ok(&extraction(FILE, section));
+            for marker in [open, close] {
+                let found = [FILE, SKILL].map(|file| env.read(file).contains(marker));
+                assert_eq!(found, [!moves, moves], "{marker} with {section}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_file_keeps_its_extended_attributes_through_a_move_and_its_undo() {
+    let env = project(TEXT);
+    let path = env.home.join(FILE);
+    if rustix::fs::setxattr(&path, "user.tag", b"red", rustix::fs::XattrFlags::empty()).is_err() {
+        return eprintln!("this file system has no extended attributes");
+    }
+    for command in [extraction(FILE, "Testing"), vec!["instructions", "undo"]] {
+        env.ok(&command);
+        let mut value = [0; 3];
+        rustix::fs::getxattr(&path, "user.tag", &mut value).unwrap();
+        assert_eq!(&value, b"red");
+    }
+}
+
+#[test]
+fn a_section_of_a_skill_moves_into_a_file_beside_it() {
+    let env = project("App.");
+    env.write(SKILL, skill("moved") + "\n## Rare cases\n\nRun ${CLAUDE_SKILL_DIR}/x.sh for \\$1.\n");
+    instructions(&env).press("G enter G s").click("beside this skill").press("enter y");
+    assert_has(&env.read(SKILL), "## Rare cases\n\nRead [rare-cases.md](rare-cases.md).\n");
+    assert_eq!(env.read(SKILL.replace("SKILL", "rare-cases")), "## Rare cases\n\nRun ./x.sh for $1.\n");
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use ostler::instructions::frontmatter::Frontmatter;
-use ostler::instructions::line_endings::plain;
+use ostler::instructions::line_endings::{plain, with_line_endings_of};
 use ostler::instructions::outline::Outline;
 use ostler::instructions::relocate::{Move, MoveTarget, skill_header};
 use ostler::instructions::tracked_reads::Probe;
@@ -36,17 +36,18 @@ const BLOCKS: [&str; 16] = [
 
 fn document() -> impl Strategy<Value = String> {
     let blocks = prop::collection::vec((select(&BLOCKS[..]), select(&["\n", "\n\n", "\n\n\n"][..])), 1..12);
-    (blocks, any::<[bool; 3]>()).prop_map(|(blocks, [has_bom, is_crlf, is_unended])| {
-        let text: String = blocks.into_iter().flat_map(|(block, gap)| [block, gap]).collect();
-        let mut numbers = 0..;
-        let text: String = text
-            .split_inclusive('W')
-            .map(|part| part.replace('W', &format!("w{}x", numbers.next().unwrap())))
-            .collect();
-        let text = if is_unended { text.trim_end() } else { &text }
-            .replace('\n', if is_crlf { "\r\n" } else { "\n" });
-        if has_bom { format!("\u{feff}{text}") } else { text }
-    })
+    (blocks, select(&["\n", "\r\n", "\r"][..]), any::<[bool; 2]>()).prop_map(
+        |(blocks, ending, [has_bom, is_unended])| {
+            let text: String = blocks.into_iter().flat_map(|(block, gap)| [block, gap]).collect();
+            let mut numbers = 0..;
+            let text: String = text
+                .split_inclusive('W')
+                .map(|part| part.replace('W', &format!("w{}x", numbers.next().unwrap())))
+                .collect();
+            let text = if is_unended { text.trim_end() } else { &text }.replace('\n', ending);
+            if has_bom { format!("\u{feff}{text}") } else { text }
+        },
+    )
 }
 
 fn words(text: &str) -> Vec<&str> {
@@ -95,6 +96,12 @@ proptest! {
         prop_assert_eq!(fs::read_to_string(&path).unwrap(), raw);
         prop_assert_eq!(fs::read_to_string(&other).unwrap(), "\u{feff}Old\r\ntext");
         prop_assert_eq!(fs::read_dir(&home).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn mixed_line_endings_survive_a_save_and_never_merge(raw in "[ab\r\n]{0,12}", edited in "[ab\n]{0,12}") {
+        prop_assert_eq!(&with_line_endings_of(&raw, &plain(&raw)), &raw);
+        prop_assert_eq!(plain(&with_line_endings_of(&raw, &edited)), edited);
     }
 
     #[test]

@@ -39,6 +39,7 @@ fn single_rules_of_one_huge_section_bring_a_file_under_budget() {
 fn a_passage_goes_to_a_rule_a_layer_a_skill_or_nowhere() {
     let env = project(RULES);
     env.write(".claude/skills/old/SKILL.md", skill("old"));
+    env.write("src/app/src/main.rs", "");
     let mut dashboard = instructions(&env);
     dashboard.press("enter enter j s j enter y");
     assert_has(&env.read(".claude/skills/old/SKILL.md"), "Body of old.\n\n## Rules\n\n- One costs \\$1.\n");

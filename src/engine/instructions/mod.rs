@@ -3,6 +3,7 @@
 mod growth;
 pub mod loading;
 pub mod moves;
+mod readers;
 pub mod undo_log;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};

@@ -4,37 +4,21 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
+use itertools::Itertools;
 
-use super::{for_stack, load};
-use crate::agents::vendor;
+use super::live_stack_keys;
+use super::readers::{self, LoadingAgent, skill_homes, skills};
 use crate::domain::identity::Agent;
 use crate::engine::Context;
 use crate::instructions::changeset::{Changeset, PathChange, PathState, real};
 use crate::instructions::relative;
 use crate::instructions::relocate::{self, Move, MoveTarget, Moved};
-use crate::instructions::stack::{FileText, LayerScope, Load, Skill, Stack, chars, tokens};
+use crate::instructions::rule_patterns::{self, count_matches};
+use crate::instructions::stack::{FileText, LayerScope, Load, Skill, chars, tokens};
 use crate::protocol::instructions::{Destination, MoveRequest, Preview, Selection, StackKey};
 use crate::system::files::read_text;
 use crate::system::git::Checkout;
-use crate::text::units::{thousands, tilde};
-
-/// An agent that currently loads the text.
-struct LoadingAgent {
-    stack_key: StackKey,
-    stack: Stack,
-    /// The folder whose sessions load the text. `None` means all folders.
-    owner: Option<PathBuf>,
-    is_shadowed: bool,
-}
-
-fn owner_of(skill: &Skill) -> Option<PathBuf> {
-    let is_agents = |folder: &&Path| {
-        folder.ends_with(".agents") || Agent::profiles().any(|agent| folder.ends_with(agent.folder))
-    };
-    let folder =
-        skill.source.path.ancestors().find(is_agents).filter(|_| skill.scope == LayerScope::Project)?;
-    folder.parent().map(Path::to_owned)
-}
+use crate::text::units::{count, thousands, tilde};
 
 /// Returns the repository that would commit the file, unless git ignores the file.
 fn tracking_repository(path: &Path) -> Option<PathBuf> {
@@ -79,38 +63,6 @@ fn shortfall(reader: &LoadingAgent, target: &Path, changeset: &Changeset) -> Vec
     notes
 }
 
-fn stacks(cx: &Context, folder: &Path) -> impl Iterator<Item = (StackKey, Stack)> {
-    cx.config.homes.iter().map(move |home| {
-        let stack_key = StackKey { home: home.clone(), folder: folder.to_owned() };
-        (stack_key.clone(), load(cx, &stack_key, None, true).0)
-    })
-}
-
-fn readers(cx: &Context, folder: &Path, file: &FileText) -> Result<Vec<LoadingAgent>> {
-    let mut readers = Vec::new();
-    for (stack_key, stack) in stacks(cx, folder) {
-        let (scope, owner, is_shadowed) = match (stack.layer(&file.real), stack.skill(&file.real)) {
-            (Some(layer), _) => (layer.scope, layer.owner.clone(), layer.load.is_shadowed()),
-            (None, Some(skill)) => (skill.scope, owner_of(skill), skill.load.is_shadowed()),
-            (None, None) => continue,
-        };
-        let (path, kind) = (file.path.display(), scope.name());
-        ensure!(scope.is_user_owned(), "{path} is a {kind} file, and an update would undo the change");
-        readers.push(LoadingAgent { stack_key, stack, owner, is_shadowed });
-    }
-    // A global file is also a project file in the repository that contains it. Prefer the global role.
-    for counts in
-        [|reader: &LoadingAgent| !reader.is_shadowed, |reader: &LoadingAgent| reader.owner.is_none()]
-    {
-        if readers.iter().any(counts) {
-            readers.retain(counts);
-        }
-    }
-    let path = file.path.display();
-    ensure!(!readers.is_empty(), "neither agent loads {path}; `ostler instructions list` shows what they do");
-    Ok(readers)
-}
-
 /// Plans a new skill for each installed agent. Also returns the path of the skill's file.
 pub fn plan_skill(
     cx: &Context,
@@ -122,9 +74,12 @@ pub fn plan_skill(
     let header = relocate::skill_header(name, description)?;
     let folder = real(&stack_key.folder);
     let owner = (!is_personal).then(|| Checkout::containing(&folder).map_or(folder, |own| own.root));
-    let stacks = stacks(cx, &stack_key.folder).filter(|(other, _)| {
-        other.home == stack_key.home || (other.home.agent != stack_key.home.agent && other.home.path.is_dir())
-    });
+    let stacks = cx.config.homes.iter().map(|home| readers::stack_in(cx, home, &stack_key.folder)).filter(
+        |(other, _)| {
+            other.home == stack_key.home
+                || (other.home.agent != stack_key.home.agent && other.home.path.is_dir())
+        },
+    );
     let readers: Vec<LoadingAgent> = stacks
         .map(|(stack_key, stack)| LoadingAgent { stack_key, stack, owner: owner.clone(), is_shadowed: false })
         .collect();
@@ -135,8 +90,9 @@ pub fn plan_skill(
 }
 
 pub fn plan(cx: &Context, folder: &Path, move_request: MoveRequest) -> Result<Preview> {
-    let readers = readers(cx, folder, &move_request.from)?;
-    let (to, is_personal) = target(cx, &readers, &move_request.to)?;
+    let readers = readers::find(cx, folder, &move_request.from)?;
+    readers::require_any(&readers, &move_request.from)?;
+    let (to, is_personal) = target(cx, &readers, &move_request.from, &move_request.to)?;
     let skills: Vec<&Skill> =
         skills(&readers).filter(|skill| skill.source.real == move_request.from.real).collect();
     let relocation = Move {
@@ -159,6 +115,13 @@ pub fn plan(cx: &Context, folder: &Path, move_request: MoveRequest) -> Result<Pr
         }
     };
     let mut notes = link_or_warn_readers(cx, &readers, &move_request.to, &mut moved);
+    if let (Destination::NewRule { patterns, .. }, Some(reader)) =
+        (&move_request.to, readers.iter().find(|reader| reader.rules_folder(cx).is_some()))
+    {
+        let (product, files) =
+            (reader.stack.agent.product(), count(rule_matches(cx, reader, patterns)?, "file"));
+        notes.push(format!("{product} loads the rule once it reads a file that matches: {files} today."));
+    }
     notes.extend(move_notes(cx, &move_request, &moved, &readers));
     moved.changeset.check()?;
     // Inlining a skill saves nothing, so measure how much its destination grows.
@@ -177,27 +140,34 @@ pub fn plan(cx: &Context, folder: &Path, move_request: MoveRequest) -> Result<Pr
     })
 }
 
-fn skills(readers: &[LoadingAgent]) -> impl Iterator<Item = &Skill> {
-    readers.iter().flat_map(|reader| &reader.stack.skills)
-}
-
-fn skill_home(cx: &Context, reader: &LoadingAgent) -> Result<PathBuf> {
-    let (agent, owner) = (reader.stack_key.home.agent, reader.owner.as_deref());
-    let home = for_stack(cx, &reader.stack_key, false, |place| vendor(agent).skill_home(place, owner));
-    let remedy = "move the text to another layer first";
-    home.with_context(|| format!("{} finds no skill above the repository; {remedy}", agent.product()))
-}
-
-fn skill_homes(cx: &Context, readers: &[LoadingAgent], name: &str) -> Result<Vec<PathBuf>> {
-    if let Some(taken) = skills(readers).find(|skill| skill.name == name) {
-        bail!("the name \"{name}\" is taken by {}", tilde(&taken.source.path, &cx.config.user_home));
+/// The number of files that would load the rule. A rule that no file loads would lose its text, so it is refused.
+pub(super) fn rule_matches(cx: &Context, reader: &LoadingAgent, patterns: &[String]) -> Result<usize> {
+    // A personal rule's patterns are relative to the folder of each session.
+    let sessions = live_stack_keys(cx).into_iter().map(|key| key.folder);
+    let everywhere = || [reader.stack_key.folder.clone()].into_iter().chain(sessions).unique().collect();
+    let folders: Vec<PathBuf> = reader.owner.clone().map_or_else(everywhere, |owner| vec![owner]);
+    let mut unmatched = None;
+    for list in [rule_patterns::project_files, rule_patterns::all_files] {
+        let files = folders.iter().flat_map(|folder| list(folder)).collect_vec();
+        unmatched = patterns.iter().find(|one| count_matches(std::slice::from_ref(one), &files) == 0);
+        if unmatched.is_none() {
+            return Ok(count_matches(patterns, &files));
+        }
     }
-    readers.iter().map(|reader| skill_home(cx, reader)).collect()
+    let shown = folders.iter().map(|folder| tilde(folder, &cx.config.user_home)).join(" or ");
+    let base = if reader.owner.is_some() { shown } else { format!("a session's folder, such as {shown}") };
+    let pattern = unmatched.map_or("", String::as_str);
+    bail!("{pattern} matches no file, so it would never load the rule; patterns are relative to {base}")
 }
 
 /// Resolves the destination, and returns whether it is personal (the user's own, not a project's).
-fn target(cx: &Context, readers: &[LoadingAgent], to: &Destination) -> Result<(MoveTarget, bool)> {
-    let is_personal = readers.iter().all(|reader| reader.owner.is_none());
+fn target(
+    cx: &Context,
+    readers: &[LoadingAgent],
+    from: &FileText,
+    to: &Destination,
+) -> Result<(MoveTarget, bool)> {
+    let is_personal = readers::is_personal(readers);
     Ok(match to {
         Destination::Nowhere => (MoveTarget::Nowhere, is_personal),
         Destination::NewSkill { name, description } => {
@@ -205,6 +175,11 @@ fn target(cx: &Context, readers: &[LoadingAgent], to: &Destination) -> Result<(M
             let homes = skill_homes(cx, readers, name)?;
             let (name, description) = (name.clone(), description.clone());
             (MoveTarget::NewSkill { name, description, homes }, is_personal)
+        }
+        Destination::BesideSkill { name } => {
+            relocate::check_name(name)?;
+            ensure!(from.real.ends_with("SKILL.md"), "only a skill's SKILL.md can have files beside it");
+            (MoveTarget::NewFile(from.real.with_file_name(format!("{name}.md"))), is_personal)
         }
         Destination::Skill(path) => {
             let skill = skills(readers).find(|skill| skill.source.path == *path);
@@ -220,13 +195,7 @@ fn target(cx: &Context, readers: &[LoadingAgent], to: &Destination) -> Result<(M
         }
         Destination::NewRule { name, patterns } => {
             relocate::check_name(name)?;
-            let home = |reader: &LoadingAgent| {
-                for_stack(cx, &reader.stack_key, false, |place| {
-                    let agent = reader.stack.agent.profile();
-                    Some(place.agent_folder(agent, reader.owner.as_deref()).join(agent.rules_folder?))
-                })
-            };
-            let folder = readers.iter().find_map(home).with_context(|| {
+            let folder = readers.iter().find_map(|reader| reader.rules_folder(cx)).with_context(|| {
                 let products = Agent::products(|agent| agent.rules_folder.is_some());
                 format!("only {products} has rules, and it does not load this file")
             })?;
@@ -251,13 +220,13 @@ fn link_or_warn_readers(
             || stack.slots.iter().any(|slot| real(&slot.path) == *target);
         let link = || {
             let folder = target.parent().filter(|_| target.ends_with("SKILL.md"))?;
-            let home = real(&skill_home(cx, reader).ok()?);
+            let home = real(&reader.skill_home(cx).ok()?);
             let path =
                 Some(home.join(folder.file_name()?)).filter(|path| path.symlink_metadata().is_err())?;
             Some(PathChange::create(path, PathState::Link(relative(&home, folder))))
         };
         match (to, link()) {
-            (Destination::NewSkill { .. }, _) => {}
+            (Destination::NewSkill { .. } | Destination::BesideSkill { .. }, _) => {}
             (Destination::NewRule { .. }, _) if stack.file_limit.is_some() => {}
             _ if has_it => notes.extend(shortfall(reader, target, &moved.changeset)),
             (Destination::Skill(_), Some(link)) => moved.changeset.add(link),
@@ -270,7 +239,7 @@ fn link_or_warn_readers(
 fn move_notes(cx: &Context, request: &MoveRequest, moved: &Moved, readers: &[LoadingAgent]) -> Vec<String> {
     let Some(target) = &moved.target else { return Vec::new() };
     let shown = |path: &Path| tilde(path, &cx.config.user_home);
-    let is_global = readers.iter().all(|reader| reader.owner.is_none());
+    let is_global = readers::is_personal(readers);
     let mut layers = readers.iter().filter_map(|reader| reader.stack.layer(&request.from.real));
     let is_local = layers.any(|layer| layer.scope == LayerScope::Local);
     let is_private =

@@ -11,6 +11,7 @@ use crate::config::keys::Action;
 use crate::domain::inbox::answer::Message;
 use crate::instructions::outline::pruning_request;
 use crate::instructions::relocate::check_name;
+use crate::instructions::rule_patterns;
 use crate::protocol::Command;
 use crate::protocol::instructions::{Destination, InstructionsCommand, MoveRequest, Selection, StackKey};
 use crate::text::units::tilde;
@@ -129,16 +130,26 @@ impl App {
         Some(())
     }
 
+    fn suggested_name(&self) -> Option<String> {
+        Some(self.instructions()?.pruning.as_ref().map(Pruning::suggested_name).unwrap_or_default())
+    }
+
+    fn ask_for_file_beside(&mut self) -> Option<()> {
+        self.ask("Name of the file", &self.suggested_name()?, |app, text| {
+            let name = valid_name(text.trim().trim_end_matches(".md"))?;
+            app.preview_move(Destination::BesideSkill { name });
+            Ok(())
+        });
+        Some(())
+    }
+
     fn ask_for_rule(&mut self) -> Option<()> {
-        let suggestion =
-            self.instructions()?.pruning.as_ref().map(Pruning::suggested_name).unwrap_or_default();
-        self.ask("Name of the rule", &suggestion, |app, text| {
+        self.ask("Name of the rule", &self.suggested_name()?, |app, text| {
             let name = valid_name(text)?;
             let title = "Which files load this rule? Patterns such as src/**, with spaces between";
             app.ask(title, "", move |app, text| {
-                let patterns =
-                    required(text)?.split_whitespace().map(|one| one.trim_end_matches(',').to_owned());
-                app.preview_move(Destination::NewRule { name: name.clone(), patterns: patterns.collect() });
+                let patterns = rule_patterns::split(required(text)?);
+                app.preview_move(Destination::NewRule { name: name.clone(), patterns });
                 Ok(())
             });
             Ok(())
@@ -171,7 +182,13 @@ fn skill_choices(screen: &InstructionsScreen) -> Vec<Choice> {
         }
         _ => None,
     });
-    [Choice::new("A new skill…", |app| app.ask_for_skill(None))].into_iter().chain(existing).collect()
+    let is_skill = screen.entry().is_some_and(|entry| entry.real().ends_with("SKILL.md"));
+    let beside = is_skill.then(|| Choice::new("A new file beside this skill…", App::ask_for_file_beside));
+    [Choice::new("A new skill…", |app| app.ask_for_skill(None))]
+        .into_iter()
+        .chain(beside)
+        .chain(existing)
+        .collect()
 }
 
 fn layer_choices(screen: &InstructionsScreen, home: &Path) -> Option<Vec<Choice>> {
