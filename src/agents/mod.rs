@@ -16,6 +16,7 @@ pub(crate) use registry;
 mod capabilities;
 pub mod checkpoint_command;
 pub mod command_effects;
+pub mod conversation;
 pub mod flags;
 pub mod fold;
 pub mod headless_output;

@@ -202,19 +202,25 @@ impl Records {
 
 /// Decodes the records at the start of `bytes`, and returns their length in bytes.
 fn decode(decoder: &mut dyn Decoder, offset: u64, bytes: &[u8], each: &mut impl FnMut(Event, Mark)) -> usize {
-    let mut taken = if bytes.starts_with(BOM) { BOM.len() } else { 0 };
     let mut events = Vec::new();
+    each_record(offset, bytes, |record, offset| {
+        decoder.decode(record, &mut events);
+        if !events.is_empty() {
+            let mark = Mark { at: record.get("timestamp").time(), offset };
+            events.drain(..).for_each(|event| each(event, mark));
+        }
+    })
+}
+
+/// Passes on the records at the start of `bytes` with their offsets, and returns their length in bytes.
+pub(super) fn each_record(offset: u64, bytes: &[u8], mut each: impl FnMut(&Object<'_>, u64)) -> usize {
+    let mut taken = if bytes.starts_with(BOM) { BOM.len() } else { 0 };
     let text = simdutf8::basic::from_utf8(bytes)
         .unwrap_or_else(|_| bytes.utf8_chunks().next().map_or("", |sound| sound.valid()));
     while let Some((record, length)) =
         Some(&text[taken..]).filter(|rest| !rest.is_empty()).and_then(Record::leading)
     {
-        let record = record.fields();
-        decoder.decode(&record, &mut events);
-        if !events.is_empty() {
-            let mark = Mark { at: record.get("timestamp").time(), offset: offset + taken as u64 };
-            events.drain(..).for_each(|event| each(event, mark));
-        }
+        each(&record.fields(), offset + taken as u64);
         taken += length;
     }
     taken

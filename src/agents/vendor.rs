@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::conversation::ConversationDecoder;
 use super::json::Object;
 use super::{Asked, InstructionLoader, Launcher, Messaging, flags, records, vendor};
 use crate::domain::Time;
@@ -20,6 +21,8 @@ pub trait Vendor: Messaging + InstructionLoader + Launcher + flags::CommandLine 
     fn source(&self, home: &Home) -> Box<dyn Source>;
 
     fn decoder(&self) -> Box<dyn Decoder>;
+
+    fn conversation_decoder(&self, transcript: &Path) -> Box<dyn ConversationDecoder>;
 
     /// Whether the record is of a kind that only this agent writes.
     fn wrote(&self, record: &Object<'_>) -> bool;

@@ -56,7 +56,11 @@ fn print(mut updates: Receiver<Update>, json: bool, output: &Output<'_>) -> Resu
                 }
                 reported.clone_from(&snapshot.problems);
             }
-            Update::Detail(_) | Update::Instructions(_) | Update::Reply(..) | Update::Found(_) => {}
+            Update::Detail(_)
+            | Update::Instructions(_)
+            | Update::Reply(..)
+            | Update::Found(_)
+            | Update::Conversation(_) => {}
         }
     }
     Ok(())

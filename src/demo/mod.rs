@@ -1,5 +1,6 @@
 //! The demo: fake sessions in a temporary home, which the real engine reads.
 
+mod failed_push;
 mod false_claim;
 mod history;
 mod instructions;

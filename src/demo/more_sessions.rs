@@ -21,6 +21,7 @@ pub fn enter(home: &DemoHome) -> Result<Vec<Box<dyn Scene>>> {
         Box::new(stale_tests(home)?),
         Box::new(committed_fix(home)?),
         Box::new(answered_question(home)?),
+        Box::new(super::failed_push::enter(home)?),
     ])
 }
 

@@ -137,6 +137,7 @@ impl Features {
             Command::Select(session) => self.selection = session.map(Selection::new),
             Command::Browse(query) => self.history.browse(query),
             Command::ReadEvidence(query) => self.evidence_reader.show(query),
+            Command::ReadConversation(query) => self.conversation.show(query),
             Command::Away(is_away) => self.presence.set_away(cx, is_away),
             Command::Refresh => {}
         }
@@ -228,6 +229,7 @@ fn acts_on_sessions(command: &Command) -> bool {
             | Select(_)
             | Browse(_)
             | ReadEvidence(_)
+            | ReadConversation(_)
             | Away(_)
     )
 }

@@ -15,7 +15,7 @@ use super::lifecycle::launches::{LaunchEnd, LaunchStep, Progress};
 use super::lifecycle::{lost_sessions, restarts};
 use super::sessions::open_pane;
 use super::sessions::user_location::{self, UserLocation};
-use super::{Context, Effect, RunMode, history, maintenance};
+use super::{Context, Effect, RunMode, conversation, history, maintenance};
 use crate::agents::{Contact, Receipt, vendor};
 use crate::config::EngineConfig;
 use crate::domain::Time;
@@ -65,6 +65,7 @@ pub enum Task {
     ReadBranch(PathBuf),
     GatherEvidence(SessionKey, Box<EvidenceInputs>),
     CheckSources(SourceCheck),
+    ReadConversation(Box<conversation::Read>),
     IndexHistory,
     SearchHistory(history::Search),
     FindLostSessions(lost_sessions::Suspects),
@@ -83,6 +84,7 @@ pub enum Done {
     Branch(PathBuf, Option<String>),
     EvidenceGathered(SessionKey, Arc<Evidence>),
     SourcesChecked(Vec<Checked>),
+    ConversationRead(Box<conversation::Loaded>),
     Indexed(Result<IndexSnapshot, String>),
     Found { findings: Findings, is_index_stale: bool },
     Lost(Vec<PastSession>),
@@ -113,6 +115,7 @@ impl Job {
                 | ReadBranch(_)
                 | GatherEvidence(..)
                 | CheckSources(_)
+                | ReadConversation(_)
                 | IndexHistory
                 | SearchHistory(_)
                 | FindLostSessions(_)
@@ -174,6 +177,7 @@ impl Job {
                 Done::EvidenceGathered(key.clone(), Arc::new(inputs.gather()))
             }
             Task::CheckSources(check) => Done::SourcesChecked(check.run()),
+            Task::ReadConversation(read) => Done::ConversationRead(Box::new(read.run())),
             Task::IndexHistory => {
                 Done::Indexed(history::index_slice(cx).map_err(|error| format!("{error:#}")))
             }
@@ -208,6 +212,7 @@ impl Job {
                 Done::EvidenceGathered(key.clone(), Arc::new(inputs.failed(reason)))
             }
             Task::CheckSources(check) => Done::SourcesChecked(check.failed()),
+            Task::ReadConversation(read) => Done::ConversationRead(Box::new(read.failed(&reason))),
             Task::IndexHistory => Done::Indexed(Err(reason)),
             Task::SearchHistory(search) => Done::Found {
                 findings: Findings { query: search.query.clone(), fault, ..Findings::default() },

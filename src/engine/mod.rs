@@ -6,6 +6,7 @@
 mod alerts;
 mod commands;
 mod comments;
+mod conversation;
 mod cycles;
 mod evidence;
 mod history;
@@ -154,6 +155,7 @@ struct Features {
     scanner: sessions::Scanner,
     branches: sessions::git_branch::Branches,
     selection: Option<Selection>,
+    conversation: conversation::ConversationReader,
     decisions: inbox::Decisions,
     outbox: inbox::Outbox,
     presence: inbox::dashboard_presence::Presence,
@@ -236,6 +238,7 @@ impl Features {
         }
         if cx.mode == RunMode::Dashboard {
             self.evidence_reader.poll(cx, &snapshot, self.selection.as_ref(), &mut effects);
+            effects.extend(self.conversation.poll(cx, self.selection.as_ref()));
         }
         if cx.sessions.values().any(|session| session.backlog() > 0)
             || self.selection.as_ref().is_some_and(Selection::is_behind)
@@ -264,6 +267,7 @@ impl Features {
             Done::Branch(folder, name) => self.branches.take(folder, name),
             Done::EvidenceGathered(key, evidence) => self.evidence_reader.on_evidence(key, evidence),
             Done::SourcesChecked(results) => self.tests.on_source_checks(results),
+            Done::ConversationRead(loaded) => effects.extend(self.conversation.on_loaded(*loaded)),
             Done::Indexed(index) => {
                 if let Some(index) = self.history.on_indexed(cx, index) {
                     self.instructions.set_index(index);

@@ -7,6 +7,7 @@ use strum::IntoStaticStr;
 
 use super::instructions::InstructionsCommand;
 use crate::domain::comment::Comment;
+use crate::domain::conversation;
 use crate::domain::evidence::gate::Gate;
 use crate::domain::history::PastSession;
 use crate::domain::identity::{DraftKey, SessionKey};
@@ -79,6 +80,8 @@ pub enum Command {
     /// Keeps the results of this history search up to date.
     Browse(Option<String>),
     ReadEvidence(EvidenceQuery),
+    /// Keeps this page of a conversation up to date.
+    ReadConversation(Option<conversation::Query>),
     /// Whether another program is using the dashboard's terminal.
     Away(bool),
     /// Reads the files again, because the user may have edited one.
@@ -108,6 +111,7 @@ impl Command {
                 session == other && comment.replaces(earlier)
             }
             (Self::Browse(_), Self::Browse(Some(_))) | (Self::Select(_), Self::Select(_)) => true,
+            (Self::ReadConversation(_), Self::ReadConversation(_)) => true,
             _ => false,
         }
     }

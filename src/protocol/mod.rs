@@ -11,6 +11,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::domain::conversation::Page;
 use crate::domain::history::Findings;
 use crate::domain::session::detail::Detail;
 use crate::domain::snapshot::Snapshot;
@@ -36,6 +37,7 @@ pub enum Update {
     /// A snapshot that differs from the previous one.
     Snapshot(Arc<Snapshot>),
     Detail(Arc<Detail>),
+    Conversation(Arc<Page>),
     Found(Arc<Findings>),
     Instructions(InstructionsUpdate),
     Alert(Alert),
@@ -53,7 +55,12 @@ impl From<InstructionsUpdate> for Update {
 impl Update {
     /// Whether a client that gets this update has no need of `earlier`.
     pub fn supersedes(&self, earlier: &Self) -> bool {
-        matches!((self, earlier), (Self::Snapshot(_), Self::Snapshot(_)) | (Self::Detail(_), Self::Detail(_)))
+        matches!(
+            (self, earlier),
+            (Self::Snapshot(_), Self::Snapshot(_))
+                | (Self::Detail(_), Self::Detail(_))
+                | (Self::Conversation(_), Self::Conversation(_))
+        )
     }
 }
 

@@ -2,6 +2,10 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use regex::Regex;
 
 const TAB: &str = "    ";
 
@@ -33,6 +37,25 @@ pub fn sanitize(text: &str) -> Cow<'_, str> {
         }
     }
     Cow::Owned(plain)
+}
+
+/// The lines that a program's output leaves on a terminal: no escapes, controls, overwritten progress or blank ends.
+pub fn printable(output: &str) -> String {
+    static ESCAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])").ok()
+    });
+    let is_dropped = |c: char| acts(c) && c != '\n' && c != '\t';
+    let is_plain =
+        output.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
+    let mut text = Cow::Borrowed(output);
+    if !is_plain && output.contains(is_dropped) {
+        let plain = ESCAPES.as_ref().map_or(text, |escapes| escapes.replace_all(output, ""));
+        let last_written = |line: &str| {
+            line.rsplit('\r').find(|part| !part.is_empty()).unwrap_or_default().replace(is_dropped, "")
+        };
+        text = plain.split('\n').map(last_written).join("\n").into();
+    }
+    text.trim_start_matches('\n').trim_end().to_owned()
 }
 
 /// Characters that take no room on screen, or look like a space, and that a model still reads.

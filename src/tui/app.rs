@@ -9,6 +9,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 
 use super::Exit;
+use super::conversation::state::ConversationState;
 use super::detail::state::{DetailPanel, View};
 use super::evidence::state::EvidenceState;
 use super::history::state::{History, Presence, Search};
@@ -63,6 +64,11 @@ pub enum Request {
         reason: String,
         text: String,
     },
+    /// Copy `text` because the user asked for it. `what` names it, as in `the command`.
+    CopyPart {
+        what: String,
+        text: String,
+    },
 }
 
 pub(super) struct Notice {
@@ -89,6 +95,7 @@ pub struct App {
     pub(super) list: List,
     pub(super) inbox: Inbox,
     pub(super) pane: DetailPanel,
+    pub(super) conversation: ConversationState,
     pub(super) reader: Reader,
     pub(super) evidence: EvidenceState,
     pub(super) highlighter: Highlighter,
@@ -123,6 +130,7 @@ impl App {
             list: List::default(),
             inbox: Inbox { prompts: config.prompts.clone(), ..Inbox::default() },
             pane: DetailPanel::default(),
+            conversation: ConversationState::default(),
             reader: Reader::default(),
             evidence: EvidenceState::default(),
             highlighter: Highlighter::default(),
@@ -186,6 +194,7 @@ impl App {
         if std::mem::replace(&mut self.followed, selected.clone()) != selected {
             self.commands.push(Command::Select(selected));
         }
+        self.sync_conversation_query();
         std::mem::take(&mut self.commands)
     }
 
@@ -217,6 +226,7 @@ impl App {
         match update {
             Update::Snapshot(snapshot) => self.show(snapshot),
             Update::Detail(detail) => self.describe(detail),
+            Update::Conversation(page) => self.show_conversation_page(page),
             Update::Found(findings) => self.take_findings(findings),
             Update::Instructions(update) => drop(self.on_instructions(update)),
             Update::Alert(Alert::Escape(escape)) => return Some(Request::Emit(escape)),

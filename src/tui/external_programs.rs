@@ -48,6 +48,12 @@ pub fn edit_text(here: &TerminalInfo, text: &str) -> Result<String> {
 
 /// Copies `text`. Returns a clause that tells the user where it went, for the end of a sentence.
 pub fn copy(here: &TerminalInfo, text: &str) -> String {
+    let no_clipboard = || "there is no clipboard to copy your text to".to_owned();
+    try_to_copy(here, text).map_or_else(no_clipboard, |place| format!("your text is {place}"))
+}
+
+/// Copies `text`, and returns where it is now, as in `on the clipboard`.
+pub fn try_to_copy(here: &TerminalInfo, text: &str) -> Option<String> {
     let through_terminal = || {
         io::IsTerminal::is_terminal(&io::stderr())
             && io::stderr().write_all(notify::copy_escape(text).as_bytes()).is_ok()
@@ -61,7 +67,7 @@ pub fn copy(here: &TerminalInfo, text: &str) -> String {
     } else if through_terminal() {
         "on the clipboard, if the terminal allows"
     } else {
-        return "there is no clipboard to copy your text to".to_owned();
+        return None;
     };
-    format!("your text is {place}")
+    Some(place.to_owned())
 }

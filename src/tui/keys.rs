@@ -135,7 +135,8 @@ impl App {
 
     /// The key bar's label for an action on a plan, a session's lifecycle or its evidence, if the action applies now.
     pub(super) fn feature_action_label(&self, action: Action) -> Option<&'static str> {
-        self.plan_action_label(action)
+        self.conversation_action_label(action)
+            .or(self.plan_action_label(action))
             .or(self.lifecycle_action_label(action))
             .or(self.evidence_action_label(action))
     }
@@ -202,6 +203,7 @@ impl App {
             Action::Quit if self.data == Data::DemoOnRequest => return Some(Request::Exit(Exit::Switch)),
             Action::Quit => return Some(Request::Exit(Exit::Quit)),
             _ if screen == UiLayer::Instructions => return self.act_on_instructions(action),
+            _ if self.conversation_action_label(action).is_some() => return self.act_in_conversation(action),
             _ if !covered && self.plan_action_label(action).is_some() => return self.act_on_plan(action),
             _ if !covered && self.lifecycle_action_label(action).is_some() => {
                 self.act_on_lifecycle(action)?

@@ -2,6 +2,7 @@
 
 pub mod app;
 pub mod backend;
+mod conversation;
 mod detail;
 mod dialog;
 mod evidence;
@@ -17,6 +18,7 @@ mod lifecycle;
 mod pages;
 mod plan;
 mod read_before_approve;
+mod search;
 mod sessions;
 pub mod syntax;
 pub mod terminal;
@@ -218,6 +220,12 @@ impl Dashboard<'_> {
             }
             Request::Attach(program) => {
                 self.lend_terminal(move || external_programs::run(&program)).await?;
+            }
+            Request::CopyPart { what, text } => {
+                match spawn_blocking(move || external_programs::try_to_copy(&here, &text)).await? {
+                    Some(place) => self.app.notify(&format!("Copied {what}. It is {place}"), false),
+                    None => self.app.show_error(&format!("there is no clipboard to copy {what} to")),
+                }
             }
             Request::Copy { reason, text } => {
                 let copied = spawn_blocking(move || external_programs::copy(&here, &text)).await?;

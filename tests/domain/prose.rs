@@ -8,9 +8,6 @@ use ostler::domain::handoff::{Occasion, recall, usual_file};
 use ostler::domain::history::terms;
 use ostler::domain::prose::{headline, question};
 use ostler::domain::review::verdict::Verdict;
-use ostler::domain::session::detail::{ConversationMessage, Speaker};
-use ostler::domain::session::event::{Ending, Event};
-use ostler::domain::timeline::Mark;
 
 use super::{events, transcript_of};
 use crate::support::assert_has;
@@ -37,13 +34,6 @@ fn a_verdict_is_findings_only_where_it_counts_some_or_asks_for_fixes() {
         stated.map(|text| Verdict::stated_in(&format!("Verdict: {text}")) == Verdict::Findings);
     assert_eq!(has_findings, [true, false, false, false, false, false]);
     assert_eq!(Verdict::stated_in("Verdict: yes"), Verdict::Unknown);
-}
-
-#[test]
-fn the_conversation_has_calls_and_errors_too() {
-    let speaker = |event| ConversationMessage::of(event, Mark::default()).map(|message| message.speaker);
-    let events = [events("call:make").remove(0), Event::TurnEnded(Ending::Failed("Overloaded".into()))];
-    assert_eq!(events.map(speaker), [Some(Speaker::Tool), Some(Speaker::Error)]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod claude_sessions;
 mod codex_answers;
 mod codex_mcp;
 mod codex_threads;
+mod conversation;
 mod cycles;
 mod gates;
 mod instructions;

@@ -1,6 +1,7 @@
 //! Snapshot tests of every screen and command, using the demo's sessions and a fixed clock.
 
 mod commands;
+mod conversation;
 mod screens;
 
 use std::path::PathBuf;

@@ -3,6 +3,7 @@
 mod auto_memory;
 mod call_matching;
 mod context;
+mod conversation;
 mod decode;
 pub mod fake;
 mod flags;
@@ -35,6 +36,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use super::conversation::ConversationDecoder;
 use super::json::{Json, Object};
 use super::{Contact, Decoder, Journal, LiveSession, Messaging, Profile, Receipt, Source, Vendor};
 use crate::domain::identity::{Agent, Home, Host};
@@ -81,6 +83,10 @@ impl Vendor for Claude {
 
     fn decoder(&self) -> Box<dyn Decoder> {
         Box::new(decode::TranscriptDecoder::default())
+    }
+
+    fn conversation_decoder(&self, transcript: &Path) -> Box<dyn ConversationDecoder> {
+        Box::new(conversation::Conversation::of(transcript))
     }
 
     fn wrote(&self, record: &Object<'_>) -> bool {

@@ -55,8 +55,7 @@ impl Teammates {
 
     /// Decodes the messages that a lead receives. All that a teammate said in a turn is its report.
     pub fn decode(&mut self, text: &str, origin: &str, events: &mut Vec<Event>) {
-        for message in text.split(MESSAGE).skip(1).take_while(|_| is_message(text, origin)) {
-            let Some((name, body)) = parse(message) else { continue };
+        for (name, body) in messages(text).take_while(|_| is_message(text, origin)) {
             let Some((id, said)) = self.named(name) else { continue };
             let notice = Object::of(body);
             let outcome = match &*notice.str("type") {
@@ -75,6 +74,11 @@ impl Teammates {
             events.push(Event::SubagentEnded { id: id.clone(), outcome });
         }
     }
+}
+
+/// The sender and the body of each message in a user record.
+pub fn messages(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    text.split(MESSAGE).skip(1).filter_map(parse)
 }
 
 /// The sender and the body of a message, from the text after its opening tag's name.

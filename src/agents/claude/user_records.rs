@@ -60,6 +60,13 @@ fn without_editor_context(text: &str) -> &str {
     typed.min_by_key(|rest| rest.len()).filter(|_| text.starts_with("<ide_")).unwrap_or(text).trim()
 }
 
+/// Removes the note for the model that follows a plan which was carried into a cleared context.
+pub fn without_plan_footer(text: &str) -> &str {
+    text.rsplit_once(PLAN_FOOTER)
+        .filter(|_| text.starts_with(ACCEPTED_PLAN))
+        .map_or(text, |(plan, _)| plan.trim_end())
+}
+
 fn accepted_plan(text: &str, events: &mut Vec<Event>) {
     let (plan, footer) = text.rsplit_once(PLAN_FOOTER).unwrap_or((text, ""));
     let earlier = footer.split_once("transcript at: ").and_then(|(_, rest)| rest.lines().next());

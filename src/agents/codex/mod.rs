@@ -1,6 +1,7 @@
 //! The Codex adapter. A loaded thread has a lock file and, once prompted, a rollout. Most threads run in a daemon.
 
 mod answering;
+mod conversation;
 mod copied_parent;
 mod daemon;
 mod decode;
@@ -22,6 +23,7 @@ mod tools;
 
 use std::path::{Path, PathBuf};
 
+use super::conversation::ConversationDecoder;
 use super::json::Object;
 use super::records::InheritedPart;
 use super::{Decoder, Profile, Source, Vendor};
@@ -68,6 +70,10 @@ impl Vendor for Codex {
 
     fn decoder(&self) -> Box<dyn Decoder> {
         Box::new(decode::Rollout::default())
+    }
+
+    fn conversation_decoder(&self, _: &Path) -> Box<dyn ConversationDecoder> {
+        Box::new(conversation::Conversation::default())
     }
 
     fn wrote(&self, record: &Object<'_>) -> bool {

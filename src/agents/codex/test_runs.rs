@@ -35,12 +35,12 @@ pub enum CommandCall {
 
 /// One part of a command's output.
 #[derive(Default)]
-struct Chunk {
-    output: String,
+pub struct Chunk {
+    pub output: String,
     seconds: f64,
     is_running: bool,
-    session: Option<u64>,
-    exit_code: Option<i64>,
+    pub session: Option<u64>,
+    pub exit_code: Option<i64>,
 }
 
 /// The text after `label` on the first line that has it.
@@ -61,7 +61,12 @@ pub fn literals<'a, T: serde::de::DeserializeOwned>(
 }
 
 impl Chunk {
-    fn of_object(result: &Object<'_>) -> Option<Self> {
+    /// Output that says nothing of how its command ended.
+    pub fn printed(output: &str) -> Self {
+        Self { output: output.to_owned(), ..Self::default() }
+    }
+
+    pub fn of_object(result: &Object<'_>) -> Option<Self> {
         let exit_code = [result.get("exit_code"), result.object("metadata").get("exit_code")];
         let (exit_code, session) =
             (exit_code.iter().find_map(|code| code.float()), result.get("session_id").count());
@@ -79,7 +84,7 @@ impl Chunk {
     }
 
     /// Reads a direct call's output, in the format of any Codex version.
-    fn of_call(text: &str) -> Self {
+    pub fn of_call(text: &str) -> Self {
         Self::of_object(&Object::of(text)).unwrap_or_else(|| {
             let (head, output) = text.split_once("\nOutput:\n").unwrap_or((text, text));
             let session = stated(head, "Process running with session ID");
@@ -104,7 +109,7 @@ impl Chunk {
             let is_whole = head.starts_with("Script completed")
                 && source.contains(".output)")
                 && seconds + 0.1 < wait.min(30.0);
-            Self { output: printed.to_owned(), is_running: !is_whole, ..Self::default() }
+            Self { is_running: !is_whole, ..Self::printed(printed) }
         })
     }
 }

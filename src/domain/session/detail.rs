@@ -6,12 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Session;
 use super::context_history::Trace;
-use super::event::{Ending, Event};
 use crate::domain::comment::PlanComments;
 use crate::domain::evidence::Evidence;
 use crate::domain::identity::SessionKey;
 use crate::domain::plan::PlanStatus;
-use crate::domain::timeline::{Mark, Timeline};
+use crate::domain::timeline::Timeline;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Detail {
@@ -26,7 +25,6 @@ pub struct Detail {
     pub past: Option<Session>,
     /// Set only while the evidence is on screen.
     pub evidence: Option<Arc<Evidence>>,
-    pub conversation: Vec<Arc<ConversationMessage>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,32 +34,4 @@ pub struct PlanText {
     pub file: Option<std::path::PathBuf>,
     /// The Markdown, or why it cannot be shown.
     pub text: Result<String, String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Speaker {
-    User,
-    Agent,
-    Tool,
-    Error,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ConversationMessage {
-    pub speaker: Speaker,
-    pub text: String,
-    pub mark: Mark,
-}
-
-impl ConversationMessage {
-    pub fn of(event: Event, mark: Mark) -> Option<Self> {
-        let (speaker, text) = match event {
-            Event::Prompt(text) => (Speaker::User, text),
-            Event::Said(text) | Event::PlanProposed(text) => (Speaker::Agent, text),
-            Event::CallBegan(call) => (Speaker::Tool, call.label),
-            Event::TurnEnded(Ending::Failed(text)) => (Speaker::Error, text),
-            _ => return None,
-        };
-        Some(Self { speaker, text, mark })
-    }
 }

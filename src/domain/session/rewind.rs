@@ -47,6 +47,8 @@ impl Transcript {
         }
         self.activity.rewind_runs(is_left);
         self.recent.retain(|offset| *offset < point.offset);
+        self.abandoned.retain(|branch| branch.start < point.offset);
+        self.abandoned.push(point.offset..mark.offset);
         self.timeline.drop_from(point.offset);
         self.timeline.add(mark, EntryKind::Rewind, "Went back to an earlier prompt");
         if self.recent.is_empty() {

@@ -24,7 +24,7 @@ use crate::domain::prose::{self, headline};
 use crate::domain::review::SubagentOutcome;
 use crate::domain::timeline::{EntryKind, Mark, Timeline};
 
-/// How many conversation records the user can scroll back through.
+/// How many offsets of conversation records are kept, so that the last one is known after a rewind.
 const RECENT: usize = 300;
 /// The most open calls or subagents that are tracked, since the end of some is never recorded.
 const OPEN: usize = 128;
@@ -121,6 +121,8 @@ pub struct Transcript {
     pub timeline: Timeline,
     /// Offsets of the latest records that hold conversation.
     pub recent: VecDeque<u64>,
+    /// The offsets of the branches that were left by a rewind.
+    pub abandoned: Vec<std::ops::Range<u64>>,
 }
 
 impl Transcript {

@@ -1,6 +1,5 @@
 //! Builds the selected session's detail, by reading the texts that its summary only refers to.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,7 +13,7 @@ use crate::domain::identity::SessionKey;
 use crate::domain::plan::work::Works;
 use crate::domain::plan::{PlanSource, PlanStatus};
 use crate::domain::session::Session;
-use crate::domain::session::detail::{ConversationMessage, Detail, PlanText};
+use crate::domain::session::detail::{Detail, PlanText};
 use crate::domain::session::event::Event;
 use crate::domain::session::transcript::Transcript;
 use crate::domain::timeline::{EntryKind, Timeline};
@@ -24,10 +23,8 @@ use crate::system::files::{self, Stamp};
 
 pub struct Selection {
     pub key: SessionKey,
-    /// The reader generation for which the offsets below are valid.
+    /// The reader generation for which the offset in `plan` is valid.
     generation: u32,
-    /// Cached messages, keyed by the offset of their record, so that each is read once.
-    messages: BTreeMap<u64, Vec<Arc<ConversationMessage>>>,
     plan: Option<(PlanVersion, Result<String, String>)>,
     answers: Vec<StoredAnswer>,
     plan_comments: PlanComments,
@@ -46,7 +43,6 @@ impl Selection {
         Self {
             key,
             generation: 0,
-            messages: BTreeMap::new(),
             plan: None,
             answers: Vec::new(),
             plan_comments: PlanComments::default(),
@@ -99,7 +95,6 @@ impl Selection {
                 note: None,
                 past,
                 evidence: self.evidence.clone(),
-                conversation: Vec::new(),
             },
         };
         (self.last.as_deref() != Some(&detail)).then(|| Arc::clone(self.last.insert(Arc::new(detail))))
@@ -107,21 +102,9 @@ impl Selection {
 
     fn read(&mut self, reader: &Reader) -> Detail {
         if std::mem::replace(&mut self.generation, reader.generation) != reader.generation {
-            (self.messages, self.plan) = (BTreeMap::new(), None);
+            self.plan = None;
         }
         let transcript = &reader.fold().transcript;
-        let mut before = std::mem::take(&mut self.messages);
-        for offset in &transcript.recent {
-            // A record that cannot be read is skipped, because the reader already reports it as a problem.
-            let read = || records::at(reader.agent, &reader.path, *offset).unwrap_or_default().into_iter();
-            let messages = || {
-                read()
-                    .filter_map(|(event, mark)| ConversationMessage::of(event, mark))
-                    .map(Arc::new)
-                    .collect()
-            };
-            self.messages.insert(*offset, before.remove(offset).unwrap_or_else(messages));
-        }
         Detail {
             session: self.key.clone(),
             timeline: with_answers(transcript, &self.answers),
@@ -131,7 +114,6 @@ impl Selection {
             note: transcript.handoff.as_ref().map(|handoff| in_file(&handoff.file)),
             past: None,
             evidence: self.evidence.clone(),
-            conversation: self.messages.values().flatten().cloned().collect(),
         }
     }
 

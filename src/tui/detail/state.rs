@@ -90,6 +90,11 @@ impl DetailPanel {
         (self.detail, self.laid_out) = (Some(detail), self.laid_out.filter(|_| stays));
     }
 
+    /// Makes the next frame lay out the text again.
+    pub fn invalidate(&mut self) {
+        self.laid_out = None;
+    }
+
     pub fn evidence(&self) -> Option<&Evidence> {
         let (detail, (shown, ..)) = (self.detail.as_ref()?, self.showing.as_ref()?);
         detail.evidence.as_deref().filter(|_| *shown == detail.session)

@@ -59,6 +59,9 @@ pub fn draw(app: &App, layout: PaneLayout, canvas: &mut Canvas<'_>, area: Rect) 
         let line = split(body, narrow(row - shown.start)).1;
         canvas.targets.add_span(line, 0, cells, Target::Link(link.clone()));
     }
+    for term in app.conversation_search_terms() {
+        document::highlight(canvas, body, &pane.text.rows, shown.start, &(0..0), &term);
+    }
     if let (Some(cursor), Some(document)) = (layout.cursor, &pane.text.document) {
         document::highlight(canvas, body, &pane.text.rows, shown.start, &cursor, &app.reader.search);
         let x = body.x + narrow(text_width(area) + 4);
@@ -88,6 +91,8 @@ fn head(app: &App, session: &Session, showing: View, area: Rect) -> (Vec<Row>, V
     let title = Row::of(session.place.project(), Role::Strong)
         .text(" · ", Role::Muted)
         .text(&session.name, Role::Base);
+    let add_subagent = |title: Row, name| title.text(" › ", Role::Muted).text(name, Role::Accent);
+    let title = app.open_subagents().into_iter().fold(title, add_subagent);
     let rule = |before: Row, after: Row| {
         let before = before.clipped(cells.saturating_sub(after.width() + 2));
         let length = cells.saturating_sub(before.width() + after.width());

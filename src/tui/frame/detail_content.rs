@@ -5,7 +5,7 @@ use crate::domain::session::Session;
 use crate::domain::session::detail::Detail;
 use crate::tui::app::App;
 use crate::tui::detail::state::View;
-use crate::tui::sessions::{context, conversation, cycle, timeline};
+use crate::tui::sessions::{context, cycle, timeline};
 use crate::tui::widgets::Text;
 use crate::tui::{evidence, inbox, plan};
 
@@ -13,6 +13,9 @@ use crate::tui::{evidence, inbox, plan};
 pub fn render(app: &mut App, session: &Session, cells: usize) {
     app.pane.close_file_of_other_session(&session.key);
     let (view, file) = (app.pane.view(session, app.card().is_some()), app.pane.file.clone());
+    if view == View::Conversation {
+        return app.lay_out_conversation(session, cells);
+    }
     let (card, has_checklist) =
         (app.inbox.card.as_ref().filter(|_| view == View::Decision), app.shows_checklist());
     app.pane.render_if_stale(session, view, card, cells, |detail| match (view, detail) {
@@ -29,8 +32,7 @@ pub fn render(app: &mut App, session: &Session, cells: usize) {
             text
         }
         (View::Cycle, _) if let Some(cycle) = &session.cycle => cycle::render(cycle, false, cells),
-        (View::Decision | View::Cycle, _) | (_, None) => Text::default(),
-        (View::Conversation, Some(detail)) => conversation::render(&detail.conversation, cells),
+        (View::Decision | View::Conversation | View::Cycle, _) | (_, None) => Text::default(),
         (View::Timeline, Some(detail)) => timeline::render(&detail.timeline, app.now, cells),
         (View::Context, Some(detail)) => context::render(detail, session, &app.ui, cells),
         (View::Plan, Some(detail)) => plan::view::render(detail, session, cells),

@@ -136,6 +136,8 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::Back], back),
         (&[Action::FindNext], own(Action::FindNext)),
         (&[Action::Filter], own(Action::Filter)),
+        (&[Action::Copy], if scrolling { own(Action::Copy) } else { "" }),
+        (&[Action::FoldAll], if scrolling { own(Action::FoldAll) } else { "" }),
         (&[Action::Outline], own(Action::Outline)),
         (&[Action::Problems], if covered { "" } else { "problems" }),
         (&[Action::Demo], "demo"),

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use crate::domain::Time;
 use crate::domain::history::{Findings, PastSession, Recap};
 use crate::domain::session::Session;
+use crate::domain::{Time, conversation};
 use crate::protocol::Command;
 use crate::tui::app::App;
 use crate::tui::layer::{LayerState, UiLayer};
@@ -51,6 +51,13 @@ impl App {
 
     pub(crate) fn past(&self) -> Option<&Arc<PastSession>> {
         self.hits().get(self.layers.get::<History>()?.cursor)
+    }
+
+    /// The words that the listed sessions were found by.
+    pub(crate) fn history_search(&self) -> Option<conversation::search::Search> {
+        self.layers.get::<History>().filter(|history| !history.opened_by_link)?;
+        let search = conversation::search::Search::Words(self.search.findings.as_ref()?.query.clone());
+        Some(search).filter(|search| !search.terms().is_empty())
     }
 
     /// Tells the engine which search query is on screen, if any. `is_needed` says that another feature shows the results.

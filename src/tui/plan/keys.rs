@@ -77,6 +77,7 @@ impl App {
             }
             Action::Filter if is_reading => "search",
             Action::FindNext if is_reading && !self.reader.search.is_empty() => "next match",
+            Action::FindPrevious if is_reading && !self.reader.search.is_empty() => "previous match",
             Action::EditOutside if self.plan_on_screen()?.file.is_some() || awaits_answer => "$EDITOR",
             Action::Lock => {
                 let plan = session.progress.as_ref()?.agreed_plan().filter(|plan| plan.file.is_some())?;
@@ -107,11 +108,7 @@ impl App {
                 });
                 self.open_menu("Go to", choices.collect());
             }
-            Action::Filter => self.ask("Find", "", |app, text| {
-                app.find_in_plan(text.to_owned(), 0);
-                Ok(())
-            }),
-            Action::FindNext => self.find_in_plan(self.reader.search.clone(), 1)?,
+            Action::Filter | Action::FindNext | Action::FindPrevious => self.search_document(action),
             Action::EditOutside if let Some(path) = self.note_on_screen() => {
                 return Some(Request::EditFile { path, line: 1 });
             }
@@ -138,18 +135,6 @@ impl App {
             _ => {}
         }
         None
-    }
-
-    /// Searches for `text`, starting `skipping` stops after the cursor and wrapping around.
-    fn find_in_plan(&mut self, text: String, skipping: usize) -> Option<()> {
-        self.reader.search = text.to_lowercase();
-        let stops = &self.document_on_screen()?.stops;
-        let mut indices = (0..stops.len()).map(|step| (self.pane.stop + skipping + step) % stops.len());
-        match indices.find(|index| stops[*index].passage.to_lowercase().contains(&self.reader.search)) {
-            Some(index) => self.pane.go_to_stop(index),
-            None => self.show_error("no match"),
-        }
-        Some(())
     }
 
     fn edit_plan_externally(&mut self, session: SessionKey) -> Option<Request> {

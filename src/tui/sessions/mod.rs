@@ -1,7 +1,6 @@
 //! The session list, and the views of one session's activity.
 
 pub mod context;
-pub mod conversation;
 pub mod cycle;
 pub mod empty;
 mod keys;
