@@ -114,7 +114,7 @@ pub fn tell(reply: Reply, engine_config: &EngineConfig, output: &Output<'_>) -> 
         Ok(Outcome::Proposed(proposals)) => proposals
             .into_iter()
             .try_for_each(|proposal| super::lifecycle::accept(proposal, engine_config, output)),
-        Ok(Outcome::Done(report)) => output.line(report),
+        Ok(Outcome::Done(report) | Outcome::Started { report, .. }) => output.line(report),
         Ok(Outcome::Switched) => Ok(()),
         Ok(Outcome::Attach(program)) => external_programs::run(&program),
         Err(Failure { kind: FailureKind::NoRoute { text }, message, .. }) => {

@@ -9,7 +9,7 @@ use crate::domain::snapshot::Snapshot;
 use crate::system::clock;
 use crate::text::escape::visible;
 use crate::text::units::{count, elapsed, tilde};
-use crate::tui::symbols;
+use crate::tui::{state_word, symbols};
 
 const SHORTEST_ID: usize = 8;
 
@@ -32,15 +32,15 @@ pub fn table(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
             session.place.project(),
             session.name.clone(),
             session.key.home.agent.name().to_owned(),
-            session.status.state.name().to_owned(),
+            state_word(session).to_owned(),
             session.status.since.map(|since| elapsed(clock::now() - since)).unwrap_or_default(),
             checkpoints(session),
             symbols::percent(&session.context) + warning,
-            symbols::headless(session).to_owned() + &activity(session),
+            if symbols::is_headless(session) { "headless · " } else { "" }.to_owned() + &activity(session),
         ]
     };
     let rows: Vec<_> = [headings].into_iter().chain(snapshot.sessions.iter().map(row)).collect();
-    output.lines(clipped_columns(&rows, [64, 20, 28, 8, 8, 6, 20, 8, 60]))?;
+    output.lines(clipped_columns(&rows, [64, 20, 28, 8, 9, 6, 20, 8, 60]))?;
     output.problems(&snapshot.problems)
 }
 

@@ -208,6 +208,12 @@ impl Key {
     }
 }
 
+impl From<KeyEvent> for Key {
+    fn from(event: KeyEvent) -> Self {
+        Self::new(event.code, event.modifiers)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Keymap(Vec<(Key, Action)>);
 
@@ -255,7 +261,7 @@ impl Keymap {
     }
 
     pub fn action(&self, event: KeyEvent, screen: KeyScope) -> Option<Action> {
-        self.actions(Key::new(event.code, event.modifiers), screen).min_by_key(|action| action.screen())
+        self.actions(event.into(), screen).min_by_key(|action| action.screen())
     }
 
     pub fn keys(&self, action: Action) -> impl Iterator<Item = Key> {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::domain::identity::SessionKey;
 use crate::domain::launch::{PaneAddress, Program, RestartProposal};
 
 pub type Reply = Result<Outcome, Failure>;
@@ -9,6 +10,11 @@ pub type Reply = Result<Outcome, Failure>;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
     Done(String),
+    /// A session was started or resumed, and is in the snapshot.
+    Started {
+        session: SessionKey,
+        report: String,
+    },
     Proposed(Vec<RestartProposal>),
     /// The user's terminal now shows the pane.
     Switched,

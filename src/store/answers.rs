@@ -25,6 +25,13 @@ pub struct StoredAnswer {
     pub at: Time,
 }
 
+impl StoredAnswer {
+    /// The start of the description, such as "Allowed".
+    pub fn verb(&self) -> &str {
+        self.description.split_once(':').map_or(&self.description, |(verb, _)| verb)
+    }
+}
+
 /// The stored description of an answer.
 pub struct AnswerEntry {
     /// Never includes the arguments of a command or tool.

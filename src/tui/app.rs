@@ -74,6 +74,8 @@ pub enum Request {
 pub(super) struct Notice {
     pub text: String,
     pub is_error: bool,
+    /// Whether the notice says why a key did nothing. Like an error, it goes with the next key.
+    pub is_hint: bool,
     at: Time,
 }
 
@@ -112,6 +114,8 @@ pub struct App {
     commands: Vec<Command>,
     /// The session whose detail the engine was last asked for.
     followed: Option<SessionKey>,
+    /// Whether the cursor is to go to the session that is being started. Moving the cursor cancels that.
+    pub(super) follows_launch: bool,
     pub(super) focus: Focus,
     pub(super) split: Division,
     /// The clickable areas of the last frame.
@@ -143,6 +147,7 @@ impl App {
             folder: config.engine.terminal_info.folder.clone().unwrap_or_else(|| config.ui.user_home.clone()),
             commands: Vec::new(),
             followed: None,
+            follows_launch: false,
             focus: Focus::List,
             split: Division::default(),
             targets: Targets::default(),
@@ -211,13 +216,10 @@ impl App {
     }
 
     pub(super) fn issue(&mut self, command: Command) {
-        // After handling a request, the user needs the list next.
-        let is_handled = matches!(command, Command::Answer { .. } | Command::Dismiss(_) | Command::Snooze(_));
-        if is_handled && matches!(self.focus, Focus::Reading) {
-            self.focus = Focus::List;
-        }
+        self.move_on_after(&command);
         if matches!(command, Command::Launch(_)) {
-            self.notify("Starting…", false);
+            self.hint("Starting…");
+            self.follows_launch = true;
         }
         self.commands.push(command);
     }
@@ -237,7 +239,19 @@ impl App {
     }
 
     fn on_reply(&mut self, reply: Reply) -> Option<Request> {
+        if reply.is_err() {
+            self.return_to_refused();
+        }
         match reply {
+            Ok(Outcome::Started { session, report }) => {
+                self.notify(&report, false);
+                let is_at_list = self.layers.top() == UiLayer::Sessions && matches!(self.focus, Focus::List);
+                if self.follows_launch && is_at_list {
+                    self.go_to_session(&session);
+                    self.sync_card(false);
+                    self.sync_evidence_query();
+                }
+            }
             Ok(Outcome::Done(text)) => self.notify(&text, false),
             Ok(Outcome::Proposed(proposals)) => {
                 self.confirm_launch(&proposals);
@@ -268,11 +282,18 @@ impl App {
         self.notify(text, true);
     }
 
+    pub(super) fn hint(&mut self, text: &str) {
+        let notice = Notice { text: text.to_owned(), is_error: false, is_hint: true, at: self.now.to_utc() };
+        (self.notice, self.dirty) = (Some(notice), true);
+    }
+
     /// Shows a notice. A success notice never replaces an error notice.
     pub(super) fn notify(&mut self, text: &str, is_error: bool) {
         if is_error || !self.notice.as_ref().is_some_and(|notice| notice.is_error) {
-            (self.notice, self.dirty) =
-                (Some(Notice { text: text.to_owned(), is_error, at: self.now.to_utc() }), true);
+            (self.notice, self.dirty) = (
+                Some(Notice { text: text.to_owned(), is_error, is_hint: false, at: self.now.to_utc() }),
+                true,
+            );
         }
     }
 
@@ -292,6 +313,7 @@ impl App {
         let earlier = &self.list.snapshot.drafts;
         self.drafts.retain(|key, text| earlier.get(&key.stored()).map_or("", String::as_str) != text);
         self.list.show(snapshot);
+        self.move_to_follow_up();
         self.sync_card(!self.list.is_loaded);
         if self.selected().is_none() && matches!(self.focus, Focus::Reading) {
             self.focus = Focus::List;
@@ -315,13 +337,16 @@ impl App {
         let (before, after) = (std::mem::replace(&mut self.now, now).to_utc(), now.to_utc());
         let is_over = |notice: &mut Notice| !notice.is_error && (after - notice.at).abs() >= NOTICE_DURATION;
         self.dirty |= self.notice.take_if(is_over).is_some();
-        let waits = self.list.inbox().iter().map(|decision| decision.since);
+        let done = self.card().and_then(|card| Some(card.decision.done.as_ref()?.at));
+        let waits = self.list.inbox().iter().map(|decision| decision.since).chain([done]);
         let quotas = self.list.snapshot.quotas.iter();
         let figures = quotas.clone().filter(|quota| quota.age(after).is_some()).map(|quota| quota.as_of);
         let mut times =
             self.list.sessions().map(|session| session.status.since).chain(waits).chain(figures).flatten();
         let mut windows = quotas.flat_map(|quota| &quota.windows);
-        self.dirty |= times.any(|since| elapsed(before - since) != elapsed(after - since))
+        let has_changed = times.any(|since| elapsed(before - since) != elapsed(after - since))
             || windows.any(|window| window.is_current(before) != window.is_current(after));
+        drop(times);
+        self.dirty |= has_changed;
     }
 }

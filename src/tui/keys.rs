@@ -14,7 +14,7 @@ use super::layer::UiLayer;
 use super::pages::state::{OpenPage, Page};
 use super::widgets::document::Link;
 use super::widgets::{Scroll, Target};
-use crate::config::keys::Action;
+use crate::config::keys::{Action, Key, KeyScope};
 use crate::domain::evidence::checklist::CheckTopic;
 use crate::text::escape::sanitize;
 
@@ -49,11 +49,12 @@ impl App {
         let is_click = matches!(event, Event::Mouse(MouseEvent { kind: MouseEventKind::Down(_), .. }));
         if is_click || matches!(event, Event::Key(_) | Event::Paste(_)) {
             self.note_presence();
+            self.inbox.flow.last = None;
             self.inbox.key_repeat.record(&event, self.now.to_utc());
         }
         let request = match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
-                self.notice.take_if(|notice| notice.is_error);
+                self.notice.take_if(|notice| notice.is_error || notice.is_hint);
                 let (earlier, was_open) = (
                     self.notice.as_ref().map(|notice| notice.text.clone()),
                     self.layers.has(UiLayer::Dialog),
@@ -99,7 +100,15 @@ impl App {
         match self.keymap.action(key, self.screen()) {
             Some(action) => self.act(action),
             None => {
-                let digit = digit(key).filter(|_| self.layers.top() < UiLayer::Instructions)?;
+                let Some(digit) = digit(key).filter(|_| self.layers.top() < UiLayer::Instructions) else {
+                    let help = self.keymap.label(Action::Help).map(|help| format!("; {help} lists the keys"));
+                    self.hint(&format!(
+                        "{} does nothing here{}",
+                        Key::from(key).label(),
+                        help.unwrap_or_default()
+                    ));
+                    return None;
+                };
                 match CheckTopic::ALL.get(digit).filter(|_| self.checklist_has_digits()) {
                     Some(topic) => self.follow_link(Link::Topic(*topic)),
                     None => self.choose_option(digit)?,
@@ -135,7 +144,8 @@ impl App {
 
     /// The key bar's label for an action on a plan, a session's lifecycle or its evidence, if the action applies now.
     pub(super) fn feature_action_label(&self, action: Action) -> Option<&'static str> {
-        self.conversation_action_label(action)
+        self.list_action_label(action)
+            .or(self.conversation_action_label(action))
             .or(self.plan_action_label(action))
             .or(self.lifecycle_action_label(action))
             .or(self.evidence_action_label(action))
@@ -152,6 +162,13 @@ impl App {
         );
         let snapshot = &self.list.snapshot;
         match action {
+            Action::Help | Action::Redraw | Action::Suspend | Action::Quit => true,
+            Action::Palette | Action::Theme => true,
+            Action::MoreList | Action::MoreDetail => !covered,
+            Action::Problems => !snapshot.problems.is_empty(),
+            _ if let Some(screen) = self.instructions().filter(|_| !covered) => {
+                action.screen() != KeyScope::Sessions && screen.can(action)
+            }
             _ if !covered && self.feature_action_label(action).is_some() => true,
             Action::Usage => true,
             Action::Recap => self.recap().is_some(),
@@ -173,37 +190,42 @@ impl App {
                 covered
                     || self.card().is_some_and(|card| card.form.current > 0)
                     || !matches!(self.focus, Focus::List)
-                    || !self.list.filter().is_empty()
+                    || self.list.arrangement().is_narrowed()
             }
             Action::Filter => !covered && !reading && !snapshot.sessions.is_empty(),
-            Action::Problems => !snapshot.problems.is_empty(),
             Action::Demo => !covered && self.data == Data::Real && snapshot.sessions.is_empty(),
-            Action::Help | Action::Redraw | Action::Suspend | Action::Quit => true,
             Action::Instructions => !covered,
             _ => !covered && self.inbox_action_label(action).is_some(),
         }
     }
 
-    /// Why the action would do nothing now, or `None` if it would act.
-    pub(super) fn why_not(&self, action: Action) -> Option<String> {
-        (!self.can(action)).then(|| "that key does nothing here".to_owned())
-    }
-
     pub(super) fn act(&mut self, action: Action) -> Option<Request> {
         let screen = self.layers.screen();
         let covered = screen == UiLayer::Page;
+        // The action is still tried: `can` may be a frame out of date, and some keys have a more exact refusal.
+        if let Some(why) =
+            self.why_not(action).filter(|_| !self.inbox.key_repeat.is_repeating() || self.card().is_none())
+        {
+            self.hint(&why);
+        }
         match action {
             Action::Redraw => return Some(Request::Redraw),
             Action::Suspend => return Some(Request::Suspend),
             Action::Help => self.toggle(Page::Help),
-            Action::MoreList => drop(self.split.shift(1)),
-            Action::MoreDetail => drop(self.split.shift(-1)),
+            Action::MoreList | Action::MoreDetail if covered => {}
+            Action::MoreList => {
+                (!self.split.shift(1)).then(|| self.hint("The list has all the room that it can get"))?
+            }
+            Action::MoreDetail => {
+                (!self.split.shift(-1)).then(|| self.hint("The view has all the room that it can get"))?
+            }
             Action::Problems => self.can(action).then(|| self.toggle(Page::Problems))?,
             Action::Quit if covered => self.back(),
             Action::Quit if self.data == Data::DemoOnRequest => return Some(Request::Exit(Exit::Switch)),
             Action::Quit => return Some(Request::Exit(Exit::Quit)),
             _ if screen == UiLayer::Instructions => return self.act_on_instructions(action),
             _ if self.conversation_action_label(action).is_some() => return self.act_in_conversation(action),
+            _ if self.list_action_label(action).is_some() => self.act_on_list(action)?,
             _ if !covered && self.plan_action_label(action).is_some() => return self.act_on_plan(action),
             _ if !covered && self.lifecycle_action_label(action).is_some() => {
                 self.act_on_lifecycle(action)?
@@ -273,9 +295,26 @@ impl App {
         {
             match (self.filter().is_empty(), self.layers.get()) {
                 (true, Some(_)) | (_, Some(History { opened_by_link: true, .. })) => self.toggle_history(),
-                (true, None) => self.presence.recap = None,
+                (true, None) if self.presence.recap.is_some() => self.presence.recap = None,
+                (true, None) => {
+                    self.list.arrange(|own, _| (own.only_project, own.hides_idle) = (None, false))
+                }
                 (false, _) => self.edit_filter(String::clear),
             }
+        }
+    }
+
+    /// Closes what covers the screen, and opens the screen if it is not open.
+    pub(super) fn go_to_screen(&mut self, screen: UiLayer) {
+        self.layers.close::<OpenPage>();
+        if self.layers.has(UiLayer::Instructions) && screen != UiLayer::Instructions {
+            self.close_instructions();
+        }
+        match screen {
+            UiLayer::Instructions if self.layers.has(screen) => {}
+            UiLayer::Instructions => drop(self.open_instructions()),
+            _ if self.layers.has(UiLayer::History) != (screen == UiLayer::History) => self.toggle_history(),
+            _ => self.focus = Focus::List,
         }
     }
 
@@ -304,15 +343,17 @@ impl App {
             _ if has_dialog || self.editor().is_some() => {}
             (Target::Decision(id), 0) => self.select_row(self.list.row_of_decision(&id)?),
             (Target::Action(action), 0) => return self.act(action),
-            (Target::Session(key), 0) => self.list.move_to(self.list.row_of(&key)?),
+            (Target::Session(key), 0) => self.select_row(self.list.row_of(&key)?),
+            (Target::Project(project), 0) => self.toggle_fold(project),
+            (Target::Screen(screen), 0) => self.go_to_screen(screen),
             (Target::Tab(index), 0) => {
                 self.pane.choose(*View::offered(self.selected()?, self.card().is_some()).get(index)?)
             }
-            (Target::Session(_) | Target::Decision(_) | Target::List, _) => {
+            (Target::Session(_) | Target::Project(_) | Target::Decision(_) | Target::List, _) => {
                 self.list.move_to(self.list.row_after(wheel))
             }
             (Target::Tab(_), _) => self.scroll().by(wheel * WHEEL_ROWS),
-            (Target::Action(_) | Target::Choice(_) | Target::Row(_), _) => {}
+            (Target::Action(_) | Target::Screen(_) | Target::Choice(_) | Target::Row(_), _) => {}
         }
         None
     }

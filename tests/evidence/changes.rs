@@ -163,6 +163,7 @@ fn hunk_keys_go_through_every_file_and_comments_on_lines_go_as_one_message() {
         .buffer()
         .content
         .iter()
+        .skip(dashboard.size.0.into())
         .filter(|cell| cell.modifier.contains(Modifier::REVERSED))
         .map(|cell| cell.symbol())
         .collect();
@@ -170,7 +171,7 @@ fn hunk_keys_go_through_every_file_and_comments_on_lines_go_as_one_message() {
     dashboard.press("j c").type_in("Why?").press("enter");
     assert_has(&dashboard.press("] j").text(), "▌ 25 + one line 25<U+001B>[2J");
     session.write("a.txt", &format!("first\n{changed}")).unwrap();
-    assert_has(&dashboard.later(3).press("g").text(), "3 + one word 2\n     ┃ to send: Why?");
+    assert_has(&dashboard.later(3).press("g").inside(), "3 + one word 2\n     ┃ to send: Why?");
     dashboard.press("G ] c").type_in("Keep b.").press("enter");
     assert_has(&dashboard.press("[").text(), "▌ 25 - one line 25");
     assert_has(&dashboard.press("esc").text(), "▌M a.txt");

@@ -82,7 +82,7 @@ fn an_edit_after_the_last_green_run_is_flagged_even_through_the_shell() {
 fn the_demo_exposes_a_boast_and_each_line_opens_its_evidence() {
     let demo = Demo::stage().unwrap();
     let mut dashboard = TestDashboard::unread(&demo.config(&TestEnv::new().config()), 80, 24);
-    let card = dashboard.refresh().click("Shall I open").text();
+    let card = dashboard.refresh().click("Says the tests pass").press("enter").text();
     for line in [
         "All tests pass",
         "● Plan approved",
@@ -94,7 +94,7 @@ fn the_demo_exposes_a_boast_and_each_line_opens_its_evidence() {
     }
     assert_has(&dashboard.click("Tests weakened").text(), "▌FINDINGS");
     assert_has(
-        &dashboard.press("j j enter").text(),
+        &dashboard.press("j j enter").inside(),
         "▌ 10 +     assert!(headers.len() > 0);\n▌    ! an assertion in every_header_is_kept is loosened",
     );
     assert_has(&dashboard.press("esc 2").text(), "✗ 2 failed, 39 passed");

@@ -173,8 +173,8 @@ fn what_no_hook_stopped_is_found_and_a_gate_is_lifted_for_one_session_by_the_use
         ]
     );
     let mut dashboard = TestDashboard::open(&env, 160, 45);
-    assert_has(&dashboard.text(), "! tests/golden/a.txt changed, though it is off limits");
-    assert_has(&dashboard.text(), "off_limits: not refused");
+    assert_has(&dashboard.text(), "▲ tests/golden/a.txt changed, though it is off limits");
+    assert_has(&dashboard.text(), "only found afterwards");
     env.ok(&["setup", "--yes"]);
     let mut other = env.claude_in(&env.folder("app"), "other");
     dashboard.press("U 3");

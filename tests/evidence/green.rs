@@ -314,7 +314,7 @@ fn in_a_reftable_repository_git_names_the_branch() {
     assert_eq!(env.only()["branch"], "main");
     let mut dashboard = TestDashboard::open(&env, 120, 40);
     env.git(&root, &["checkout", "-qb", "next"]);
-    assert_lacks(&dashboard.shows("app next").text(), "main");
+    assert_lacks(&dashboard.shows("claude · next").text(), "main");
 }
 
 #[test]

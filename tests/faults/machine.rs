@@ -187,7 +187,7 @@ fn a_deleted_working_directory_stops_nothing() {
             after(&env, &format!("cd {0} && rmdir {0}", folder.display()), command).output().unwrap();
         assert!(output.status.success() && !folder.exists(), "{command:?}: {output:?}");
     }
-    assert_has(&TestDashboard::open(&env, 80, 24).click(" Changes").text(), "cannot read the folder");
+    assert_has(&TestDashboard::open(&env, 80, 24).open_view("Changes").text(), "cannot read the folder");
 }
 
 #[test]

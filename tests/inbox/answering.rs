@@ -39,8 +39,8 @@ fn an_answer_shows_as_sent_until_the_agent_moves_and_is_kept() {
     assert_has(&dashboard.later(1).press("y").text(), "already been answered");
     session.apply_hook_output(&call, &printed).unwrap();
     let screen = dashboard.press("esc").refresh().text();
-    assert_lacks(&screen, "NEEDS YOU");
-    assert_has(&screen, "• a: Allowed: make");
+    assert_lacks(&screen, "Needs you");
+    assert_has(&screen, "✓ a: Allowed: make");
     assert_json_includes(
         &env.json(&["show", "a"])["timeline"],
         json!([{"kind": "answer", "text": "Allowed: make"}]),

@@ -10,7 +10,7 @@ use crate::support::{assert_has, assert_lacks, until_shown};
 
 fn card(env: &TestEnv, tool: &str, input: serde_json::Value) -> String {
     let _asking = ask(env, &mut env.claude("a"), tool, input);
-    TestDashboard::open(env, 100, 40).text()
+    TestDashboard::open(env, 100, 40).inside()
 }
 
 #[test]
@@ -62,8 +62,8 @@ fn when_a_card_retires_the_cursor_goes_to_its_session_and_not_to_anothers_reques
     let ((hook, call), _other) =
         (ask_to_run(&env, &mut session, "one"), ask_to_run(&env, &mut env.claude("b"), "two"));
     let mut dashboard = TestDashboard::open(&env, 80, 24);
-    dashboard.press("y");
-    session.apply_hook_output(&call, &hook.finish()).unwrap();
+    session.result(&call, "", json!({})).and_then(|()| session.status("busy")).unwrap();
+    drop(hook);
     assert_eq!(dashboard.later(5).press("y").selected(), "a");
     assert_eq!(dashboard.snapshot.needing_user(), 1);
     assert_has(&dashboard.press("tab").text(), "$ two");
@@ -75,13 +75,13 @@ fn every_card_of_the_demo_can_be_answered() {
     let mut dashboard = TestDashboard::unread(&demo.config(&TestEnv::new().config()), 160, 45);
     dashboard.refresh();
     for (keys, sequel) in [
-        ("n enter", "Work in your comments"),
+        (". n enter", "Work in your comments"),
         ("enter y", "The reviewer found"),
         ("y", "has changed since you approved it"),
         ("y", "Locked: Decode in chunks"),
-        ("g y", "How should the pull request open?"),
+        (". g . y", "How should the pull request open?"),
         ("2", "The pull request is open."),
-        ("g y", "I have your message"),
+        (". g y", "I have your message"),
         ("g y", "Port the remaining passes"),
         ("x", "nobody needs you"),
     ] {

@@ -27,7 +27,7 @@ fn a_headless_run_is_marked_in_its_row() {
     session.registry["entrypoint"] = json!("sdk-cli");
     session.prompt("Judge this").unwrap();
     assert_has(&env.ok(&["sessions"]), "headless · thinking");
-    TestDashboard::open(&env, 100, 30).shows("headless · thinking");
+    TestDashboard::open(&env, 100, 30).shows("a headless");
 }
 
 #[test]

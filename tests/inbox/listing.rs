@@ -58,7 +58,7 @@ fn one_of_several_open_calls_is_marked_as_a_guess() {
     let mut session = env.claude("a");
     session.calls([("Read", json!({"file_path": "/a"})), ("Read", json!({"file_path": "/b"}))]).unwrap();
     session.wait_for("permission prompt").unwrap();
-    assert_has(&TestDashboard::open(&env, 80, 24).text(), "~Read /a");
+    assert_has(&TestDashboard::open(&env, 80, 24).text(), "~ Allow Read /a?");
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn news_clears_once_seen_and_a_question_stays_until_dismissed() {
     assert_eq!(dashboard.press("tab").later(60).snapshot.decisions.len(), 2);
     assert_eq!(dashboard.press("tab").snapshot.decisions.len(), 1);
     assert_eq!(dashboard.press("j g").snapshot.decisions.len(), 1);
-    assert_lacks(&dashboard.press("x").text(), "NEEDS YOU");
+    assert_lacks(&dashboard.press("x").text(), "Needs you");
     assert_eq!(env.ok(&["inbox"]), "Nothing needs you.\n");
     assert_eq!(env.ok(&["status"]), "2 idle\n");
 }
@@ -93,9 +93,9 @@ fn a_blocking_request_can_be_snoozed_but_not_dismissed() {
     assert_has(&env.refused(&["dismiss", &id]), "snooze it instead");
     env.ok(&["snooze", &id]);
     let mut dashboard = TestDashboard::open(&env, 80, 24);
-    assert_lacks(&dashboard.text(), "NEEDS YOU");
+    assert_lacks(&dashboard.text(), "Needs you");
     assert_has(&dashboard.text(), "Snoozed until");
-    assert_has(&dashboard.later(31 * 60).text(), "NEEDS YOU");
+    assert_has(&dashboard.later(31 * 60).text(), "Needs you");
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn blank_space_is_folded_and_marked() {
     let script = format!("touch one{}touch two{}touch three", "\n".repeat(80), " ".repeat(4_000));
     let _asking = ask_to_run(&env, &mut env.claude("a"), &script);
     let whole = "touch one\n   <79 blank lines>\n   touch two <4,000 spaces> touch three";
-    assert_has(&TestDashboard::open(&env, 80, 24).text(), whole);
+    assert_has(&TestDashboard::open(&env, 80, 24).inside(), whole);
     assert_has(&env.ok(&["inbox"]), "    <79 blank lines>\n    touch two <4,000 spaces> touch three");
 }
 
@@ -39,7 +39,7 @@ fn the_approve_key_reads_on_until_every_line_has_been_on_screen() {
     let env = TestEnv::new();
     let (hook, _) = ask_to_run(&env, &mut env.claude("a"), &steps(90));
     let mut dashboard = TestDashboard::open(&env, 80, 24);
-    assert_has(&dashboard.text(), "y read on (77 lines unread)");
+    assert_has(&dashboard.text(), "y read on (78 lines unread)");
     // A jump to the end leaves the middle unread.
     let mut seen = dashboard.press("enter").text() + &dashboard.press("G").text();
     while !dashboard.text().contains("y allow") {

@@ -66,7 +66,7 @@ fn a_locked_store_refuses_the_answer_and_takes_it_once_it_is_free() {
     assert_has(&dashboard.press("y").text(), "the database is locked");
     assert_json_includes(&env.json(&["sessions"]), json!({"sessions": [{}, {}]}));
     drop(holder);
-    dashboard.press("y");
+    dashboard.later(1).press("y");
     assert_eq!(waiting.decision()["behavior"], "allow");
 }
 

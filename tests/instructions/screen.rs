@@ -107,10 +107,12 @@ fn crossing_the_budget_alerts_once_and_marks_the_project() {
     let env = project(RULES);
     env.claude("app");
     let mut boards = [TestDashboard::open(&env, 80, 24), TestDashboard::open(&env, 80, 24)];
-    assert_lacks(&boards[0].later(6).text(), "§");
+    assert_lacks(&boards[0].later(6).text(), "over budget");
     for size in [40_001, 41_000] {
         env.write(FILE, "a".repeat(size));
-        boards.iter_mut().for_each(|dashboard| assert_has(&dashboard.later(6).text(), "§"));
+        boards
+            .iter_mut()
+            .for_each(|dashboard| assert_has(&dashboard.later(6).text(), "Instructions over budget"));
     }
     let mut restarted = TestDashboard::open(&env, 80, 24);
     let heard = [&*boards[0].escapes, &boards[1].escapes, &restarted.later(6).escapes].concat().concat();

@@ -71,7 +71,7 @@ fn the_note_is_shown_with_its_age_and_opens_in_the_editor() {
     assert_has(&format!("{request:?}"), ".ostler/note.md");
     env.write("src/app/.ostler/note.md", "Next: the lexer.");
     assert_has(&dashboard.refresh().text(), "Next: the lexer.");
-    assert_has(&dashboard.click(" Context").text(), "HANDOFF · 2,500 tokens old");
+    assert_has(&dashboard.open_view("Context").text(), "HANDOFF · 2,500 tokens old");
 }
 
 #[test]
@@ -146,7 +146,7 @@ fn the_context_view_marks_compactions_and_names_what_took_the_room() {
         (session.ago, session.tokens) = (TimeDelta::minutes(minutes), tokens);
         session.shell(command, &"x".repeat(bytes)).unwrap();
     }
-    let screen = TestDashboard::open(&env, 100, 40).click(" Context").text();
+    let screen = TestDashboard::open(&env, 100, 40).open_view("Context").text();
     assert_has(&screen, "compacts after ~16m");
     assert_has(&screen, "─↑─");
     assert!(screen.lines().any(|line| line.contains("cat big.log") && line.contains("~10,000")), "{screen}");

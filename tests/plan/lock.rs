@@ -61,7 +61,7 @@ fn ticks_are_steps_done_and_any_other_change_is_drift() {
         )
         .unwrap();
     assert_json_includes(&env.only(), json!({"steps": [1, 2], "plans": [{"status": "approved"}]}));
-    assert_has(&TestDashboard::open(&env, 100, 24).text(), "1/2 done");
+    assert_has(&TestDashboard::open(&env, 100, 24).text(), "1 of 2 done");
     env.write(FILE, PLAN.replace("hour", "year"));
     let wanted = json!([{"kind": "drift", "blocking": false, "answerable": true}]);
     assert_json_includes(&env.json(&["inbox"])["decisions"], wanted);

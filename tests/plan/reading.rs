@@ -54,7 +54,7 @@ fn a_new_version_shows_its_changes_and_earlier_comments_beside_their_passages() 
     dashboard.later(1);
     session.write("PLAN.md", &PLAN.replace("hour", "day").replace("Memory may grow.", "None.")).unwrap();
     let _dialog = Dialog::open(&env, &mut session, SUBMIT_PLAN);
-    let screen = dashboard.later(1).press("enter").text();
+    let screen = dashboard.later(1).press("enter").inside();
     assert_has(&screen, "version 2");
     assert_has(
         &screen,
@@ -118,7 +118,7 @@ fn the_demo_plays_the_whole_story() {
     let mut demo = ostler::demo::Demo::stage().unwrap();
     let mut dashboard = TestDashboard::unread(&demo.config(&TestEnv::new().config()), 160, 60);
     assert_has(&dashboard.refresh().text(), "reviewed clean after 2 rounds");
-    comment(dashboard.press("enter"), "nesting", "Configurable");
+    comment(dashboard.press(". enter"), "nesting", "Configurable");
     for (keys, next) in [
         ("n enter", "you said: Configurable"),
         ("y", "The reviewer found"),

@@ -65,7 +65,7 @@ fn a_loop_that_brings_the_count_no_lower_is_warned_of() {
         let (env, mut session) = approved();
         counts.into_iter().for_each(|findings| round(&mut session, "code", findings));
         assert_eq!(
-            TestDashboard::open(&env, 80, 24).text().contains("! the code review is not converging"),
+            TestDashboard::open(&env, 80, 24).text().contains("▲ the code review is not converging"),
             is_stuck,
             "{counts:?}"
         );

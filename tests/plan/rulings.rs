@@ -20,7 +20,7 @@ fn a_ruling_reaches_the_agent_and_each_later_reviewer_of_its_work() {
     };
     let dialog = Dialog::open(&env, &mut session, &dispute("No unsafe."));
     let mut dashboard = TestDashboard::open(&env, 80, 24);
-    assert_has(&dashboard.text(), &format!("{:<37} │ It is hot.", "No unsafe."));
+    assert_has(&dashboard.text(), &format!("{:<36} │ It is hot.", "No unsafe."));
     dashboard.press("a").type_in("Speed.").press("enter");
     assert_has(
         &dialog.apply_hook_output(&env, &mut session),

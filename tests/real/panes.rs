@@ -29,7 +29,7 @@ fn the_dashboard_outside_tmux_attaches_and_takes_the_terminal_back() {
     dashboard.send("o");
     dashboard.shows(DIALOG);
     dashboard.send("\x02d");
-    dashboard.shows("NEEDS YOU");
+    dashboard.shows("Needs you");
     dashboard.send("?");
     dashboard.shows("KEYS");
 }

@@ -29,7 +29,7 @@ fn claudes_tasks_lines_and_commits_are_read() {
         replies,
     );
     let changes = json!({"files": 1, "added": 3, "removed": 1, "commits": 1});
-    agents.session("app", json!({"label": "step 2/2", "tasks": {"current": "Check"}, "changes": changes}));
+    agents.session("app", json!({"label": "step 2 of 2", "tasks": {"current": "Check"}, "changes": changes}));
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn codexs_tasks_and_lines_are_read() {
         r#"await tools.apply_patch("*** Begin Patch\n*** Add File: notes.txt\n+one\n+two\n*** End Patch")"#;
     let flags = ["-c", "tools.update_plan.enabled=true", "--sandbox", "workspace-write"];
     agents.codex("app", &flags, [call("exec", json!(plan)), call("exec", json!(patch)), say("Half done.")]);
-    agents.session("app", json!({"label": "step 2/2", "changes": {"files": 1, "added": 2}}));
+    agents.session("app", json!({"label": "step 2 of 2", "changes": {"files": 1, "added": 2}}));
 }
 
 #[test]

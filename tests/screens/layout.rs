@@ -16,14 +16,14 @@ fn demo(env: &TestEnv, columns: u16, rows: u16) -> (Demo, TestDashboard) {
 }
 
 #[test]
-fn every_session_shows_its_state_track_and_meter_at_each_usual_size() {
+fn every_session_shows_its_state_progress_tests_and_context_at_each_usual_size() {
     for (columns, rows) in [(80, 24), (120, 36), (160, 45), (300, 80)] {
         let screen = demo(&TestEnv::new(), columns, rows).1.text();
         for parts in [
-            ["corral", "● working", "●-●●◐○ review 2", "│", "41%"],
-            ["msgpack", "◆ waiting 14m", "●●◆○○○ approval", "│", "~42%"],
-            ["ponyc", "● working", "●●●◐○○ step 3/4", "│", "~75% !"],
-            ["stallion", "◇ idle", "●●●●○○ implement", "│", "~31%"],
+            ["lock file v2", "● working", "review 2", "✓ 64 pass", "41%"],
+            ["streaming decoder", "◆ needs you", "approval", "━", "~42%"],
+            ["llvm upgrade", "● working", "step 3 of 4", "unknown", "~75%"],
+            ["header limits", "◆ needs you", "implement", "✗ 2 failed", "~31%"],
         ] {
             assert!(
                 screen.lines().any(|line| parts.iter().all(|part| line.contains(part))),
@@ -83,6 +83,6 @@ proptest! {
             dashboard.press(key);
         }
         dashboard.size = (80, 24);
-        assert_has(&dashboard.press("esc esc esc").text(), "SESSIONS");
+        assert_has(&dashboard.press("esc esc esc").text(), "Sessions 5");
     }
 }

@@ -40,7 +40,7 @@ fn a_long_list_scrolls_with_the_cursor() {
     let mut dashboard = TestDashboard::open(&env, 80, 24);
     assert_has(&dashboard.text(), "↓");
     let screen = dashboard.press("G").text();
-    assert_has(&screen, "▌ repo39");
+    assert_has(&screen, "▌repo39");
     assert_lacks(&screen, "repo00");
 }
 

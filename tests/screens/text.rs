@@ -17,7 +17,7 @@ fn wide_characters_keep_the_columns_in_line() {
         session.registry["name"] = json!(name);
         session.prompt(&format!("{}{}", "a".repeat(499), "👨‍👩‍👧".repeat(9))).unwrap();
     }
-    for size in [(80, 10), (81, 24), (160, 45)] {
+    for size in [(80, 14), (81, 24), (160, 45)] {
         let screen = TestDashboard::open(&env, size.0, size.1).text();
         let columns: Vec<usize> =
             screen.lines().filter_map(|line| Some(width(&line[..line.find("● working")?]))).collect();
@@ -51,7 +51,7 @@ fn a_plan_is_rendered_as_markdown() {
     let mut session = env.claude("a");
     let plan = "Title\r\n=====\r\n\r\n1. **One**\r\n   - [x] inner\r\n\r\n| a | b |\r\n|---|---|\r\n| long | 2 |\r\n";
     session.run("ExitPlanMode", json!({"plan": plan}), "Approved.").unwrap();
-    let screen = TestDashboard::open(&env, 80, 24).click("Plan").text();
+    let screen = TestDashboard::open(&env, 80, 24).click("Plan").inside();
     assert_has(&screen, "   Title\n\n   1. One\n      • [x] inner\n\n   a     b\n   long  2\n");
 }
 

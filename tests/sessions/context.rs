@@ -141,9 +141,9 @@ fn quota_windows_show_until_they_reset() {
     let env = TestEnv::new();
     let mut session = env.codex("a");
     session.count(1, &[(300, 41.0, TimeDelta::hours(1)), (10_080, 88.0, TimeDelta::days(3))]).unwrap();
-    let mut dashboard = TestDashboard::open(&env, 130, 24);
-    assert_has(&TestDashboard::open(&env, 80, 24).text(), "88%! resets ");
-    assert_has(&dashboard.text(), "5h ███░░░░░ 41% resets ");
+    let mut dashboard = TestDashboard::open(&env, 140, 24);
+    assert_has(&TestDashboard::open(&env, 80, 24).text(), "88%! to ");
+    assert_has(&dashboard.text(), "5h ━━──── 41% resets ");
     assert_has(&dashboard.later(3700).text(), "5h has reset");
     assert_has(&dashboard.text(), "88%! resets ");
 }
@@ -152,9 +152,9 @@ fn quota_windows_show_until_they_reset() {
 fn the_warning_begins_where_config_says() {
     let env = TestEnv::new();
     meter(&env, "claude-opus-4-6", 100_000);
-    assert_lacks(&TestDashboard::open(&env, 80, 24).text(), "~50% !");
+    assert_lacks(&TestDashboard::open(&env, 80, 24).text(), "~50% full");
     env.configure("context.warn_at = 55");
-    assert_has(&TestDashboard::open(&env, 80, 24).text(), "~50% !");
+    assert_has(&TestDashboard::open(&env, 80, 24).text(), "~50% full");
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn the_row_follows_claudes_task_list() {
     for (id, status) in [("1", "completed"), ("2", "in_progress"), ("4", "deleted")] {
         tool(&mut session, "TaskUpdate", json!({}), json!({"taskId": id, "statusChange": {"to": status}}));
     }
-    assert_json_includes(&env.only(), json!({"label": "step 2/3", "tasks": {"done": 1, "total": 3}}));
+    assert_json_includes(&env.only(), json!({"label": "step 2 of 3", "tasks": {"done": 1, "total": 3}}));
     assert_has(&env.ok(&["show", "app"]), "step 2 of 3: Write");
 
     (0..3).for_each(|_| session.prompt("Something else.").unwrap());
@@ -47,7 +47,7 @@ fn the_row_follows_codexs_task_list_and_patches() {
     session.prompt("Add a cache.").unwrap();
     let plan = json!([{"step": "Read", "status": "in_progress"}, {"step": "Write", "status": "pending"}]);
     session.call("update_plan", &json!({"plan": plan})).unwrap();
-    assert_json_includes(&env.only(), json!({"label": "step 1/2", "tasks": {"current": "Read"}}));
+    assert_json_includes(&env.only(), json!({"label": "step 1 of 2", "tasks": {"current": "Read"}}));
 
     let source = r#"await tools.update_plan({plan: [{step: "Read", status: "completed"}, {status: "completed", step: "Write"}]})"#;
     session

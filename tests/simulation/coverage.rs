@@ -36,7 +36,7 @@ const SCREENS: [(&str, &str); 11] = [
     ("Page::Problems", "COULD NOT BE READ"),
     ("Page::Usage", "TOKENS BY"),
     ("Page::Recap", "SINCE YOU LEFT"),
-    ("sessions", "NEEDS YOU"),
+    ("sessions", "Needs you"),
     ("no sessions", "No sessions are running"),
     ("history", "HISTORY"),
     ("instructions", "LAYERS"),

@@ -68,7 +68,7 @@ fn cards_that_follow_an_answer() {
         ("dispute_card", "enter y", "The reviewer found"),
         ("drift_card", "y", "has changed since you approved it"),
         ("locked_plan", "y", "Locked: Decode in chunks"),
-        ("question_card", "g y", "How should the pull request open?"),
+        ("question_card", ". g . y", "How should the pull request open?"),
     ] {
         dashboard.size = SIZES[1];
         dashboard.later(1).press(keys);

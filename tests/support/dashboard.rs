@@ -188,6 +188,24 @@ impl TestDashboard {
         rows.map(|row| format!("{}\n", row.trim_end())).collect()
     }
 
+    /// Returns the screen's text without the borders and the scroll bar at its sides.
+    pub fn inside(&mut self) -> String {
+        let strip =
+            |row: &str| row.strip_prefix('│').unwrap_or(row).trim_end_matches(['│', '┃', ' ']).to_owned();
+        self.text().lines().map(|row| strip(row) + "\n").collect()
+    }
+
+    /// Clicks a tab of the detail pane. A column of the list may have the same name.
+    pub fn open_view(&mut self, name: &str) -> &mut Self {
+        let screen = self.text();
+        let tabs = screen.lines().find(|line| line.contains("Timeline")).expect(&screen);
+        let row = screen.lines().position(|line| line == tabs).unwrap() as u16;
+        let column = width(&tabs[..tabs.rfind(name).expect(tabs)]) as u16;
+        let kind = MouseEventKind::Down(MouseButton::Left);
+        self.event(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }));
+        self
+    }
+
     /// Refreshes until the text is on screen. Use this when another process causes the change.
     #[track_caller]
     pub fn shows(&mut self, text: &str) -> &mut Self {

@@ -154,6 +154,14 @@ pub enum Standing {
     Unconfirmed,
 }
 
+/// What was last done about a decision that is still in the inbox.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LastAct {
+    /// A phrase such as "Allowed" or "Asked for a note".
+    pub what: String,
+    pub at: Time,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
     pub id: DecisionId,
@@ -175,6 +183,7 @@ pub struct Decision {
     pub is_contradicted: bool,
     pub route: Route,
     pub standing: Standing,
+    pub done: Option<LastAct>,
 }
 
 impl Decision {
@@ -199,6 +208,7 @@ impl Decision {
             is_contradicted: false,
             route,
             standing: Standing::Open,
+            done: None,
         }
     }
 

@@ -33,7 +33,7 @@ impl Changes {
         Some(parts.into_iter().flatten().join(", ")).filter(|text| !text.is_empty())
     }
 
-    fn lines(&self) -> Option<String> {
+    pub fn lines(&self) -> Option<String> {
         let short =
             |lines: usize| if lines < 1_000 { lines.to_string() } else { format!("{}k", lines / 1_000) };
         (self.added + self.removed > 0).then(|| format!("+{} -{}", short(self.added), short(self.removed)))

@@ -50,6 +50,8 @@ pub struct Progress {
     pub expects_plan: bool,
     pub expects_review: bool,
     pub warnings: Vec<String>,
+    /// Whether a review loop is not converging. `warnings` says which.
+    pub is_stuck: bool,
     pub pull_request: Option<String>,
     pub compactions: u32,
     pub handoff: Option<Handoff>,
@@ -104,6 +106,7 @@ impl Progress {
             has_edited: work.edited,
             stale_before: None,
             has_run_tests: false,
+            is_stuck: stuck.clone().next().is_some(),
             warnings: stuck.chain(unreviewed.clone().filter(|_| expects_review)).collect(),
             unreviewed,
             first_plan: works.number(),
@@ -125,6 +128,10 @@ impl Progress {
     /// The last agreed plan, even if its work ended in a pull request, which does not resolve earlier drift.
     pub fn agreed_plan(&self) -> Option<&Plan> {
         self.plans.get(last_agreed(&self.plans)?)
+    }
+
+    pub fn has_drifted(&self) -> bool {
+        self.agreed_plan().is_some_and(|plan| plan.status == PlanStatus::Drifted)
     }
 
     pub fn plan_in_force(&self) -> Option<&Plan> {
@@ -176,10 +183,8 @@ impl Progress {
     pub fn label(&self) -> String {
         let current = self.track.iter().find(|step| step.step == self.phase);
         match (self.phase, current.and_then(|step| step.review)) {
-            _ if self.agreed_plan().is_some_and(|plan| plan.status == PlanStatus::Drifted) => {
-                "drifted".to_owned()
-            }
-            (Phase::Implementing, _) if let Some((done, all)) = self.steps => format!("{done}/{all} done"),
+            _ if self.has_drifted() => "drifted".to_owned(),
+            (Phase::Implementing, _) if let Some((done, all)) = self.steps => format!("{done} of {all} done"),
             (Phase::Exploring | Phase::Implementing, _) if let Some(label) = self.amount_done() => label,
             (Phase::Exploring, _) if !self.is_in_turn => "no edits".to_owned(),
             (Phase::Implementing, _)
@@ -200,7 +205,7 @@ impl Progress {
     /// The step of the agent's task list, or else the size of its changes.
     fn amount_done(&self) -> Option<String> {
         let step =
-            self.tasks.as_ref().and_then(|tasks| Some(format!("step {}/{}", tasks.step()?, tasks.total)));
+            self.tasks.as_ref().and_then(|tasks| Some(format!("step {} of {}", tasks.step()?, tasks.total)));
         // The changes are those of the whole session, so they say nothing of new work that has had no edit.
         let is_new_work = self.phase == Phase::Implementing && !self.has_edited;
         step.or_else(|| self.changes.label().filter(|_| !is_new_work))

@@ -12,7 +12,7 @@ use super::unsent_messages::{Author, Unsent};
 use crate::domain::handoff::Occasion;
 use crate::domain::identity::Host;
 use crate::domain::inbox::answer::Message;
-use crate::domain::inbox::decision::{Decision, Route, Standing};
+use crate::domain::inbox::decision::{Decision, LastAct, Route, Standing};
 use crate::domain::inbox::request::Request;
 use crate::domain::session::Session;
 use crate::domain::session::state::State;
@@ -85,7 +85,12 @@ impl Inbox<'_> {
             since,
             self.messages.clone(),
         );
-        Some(Decision { standing: if is_writing { Standing::Sent } else { Standing::Open }, ..decision })
+        let done = asked.map(|at| LastAct { what: "Asked for a note".to_owned(), at });
+        Some(Decision {
+            standing: if is_writing { Standing::Sent } else { Standing::Open },
+            done,
+            ..decision
+        })
     }
 }
 

@@ -9,7 +9,7 @@ use super::duplicate_calls::with_unanswered_id;
 use crate::agents::records;
 use crate::domain::Time;
 use crate::domain::identity::{Host, digest};
-use crate::domain::inbox::decision::{Decision, DecisionId, Kind, Route, Standing, Unanswerable};
+use crate::domain::inbox::decision::{Decision, DecisionId, Kind, LastAct, Route, Standing, Unanswerable};
 use crate::domain::inbox::hook_pairing::{Waiter, pair};
 use crate::domain::inbox::request::{Act, Permission, Proposal, Request};
 use crate::domain::plan::PlanSource;
@@ -383,7 +383,8 @@ impl Inbox<'_> {
                 let read = || {
                     Some(Request::Turn { message: word.text.clone(), asks: transcript.question().is_some() })
                 };
-                self.memory.request(format!("word {}", word.mark.offset), read)?
+                // A rewritten transcript can have another message at the same offset.
+                self.memory.request(format!("word {:?} {}", word.mark, word.text.len()), read)?
             }
             _ => return None,
         };
@@ -405,7 +406,8 @@ impl Inbox<'_> {
             (Some(_), _) if decision.kind() != Kind::Context => Standing::Unconfirmed,
             _ => decision.standing,
         };
-        Some(Decision { standing, ..decision })
+        let answered = given.map(|given| LastAct { what: given.verb().to_owned(), at: given.at });
+        Some(Decision { standing, done: decision.done.clone().or(answered), ..decision })
     }
 }
 

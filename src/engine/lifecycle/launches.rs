@@ -110,7 +110,7 @@ impl LaunchEnd {
                 if process::running(*pid).is_some() { pane.set_remain_on_exit(false) } else { pane.close() };
         }
         let mut reply = self.reply.clone();
-        if let (Some((session, name)), Ok(Outcome::Done(report))) = (&self.name, &mut reply)
+        if let (Some((session, name)), Ok(Outcome::Started { report, .. })) = (&self.name, &mut reply)
             && let Err(error) = vendor(session.home.agent).set_name(session, name)
         {
             report.push_str(&format!(", but could not name it: {error:#}. Use /rename there"));
@@ -292,7 +292,7 @@ impl Launches {
                             new_name = name
                                 .filter(|_| is_on_daemon(session))
                                 .map(|name| (session.key.clone(), name));
-                            Ok(Outcome::Done(report))
+                            Ok(Outcome::Started { session: session.key.clone(), report })
                         }
                         (None, None) if age >= TIMEOUT => {
                             Err(Failure::unconfirmed("no session has appeared")

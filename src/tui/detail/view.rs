@@ -7,51 +7,75 @@ use ratatui::layout::Rect;
 use super::state::View;
 use crate::config::theme::Role;
 use crate::domain::session::Session;
+use crate::text::units::elapsed;
 use crate::tui::app::{App, Focus};
 use crate::tui::dialog::state::InputKind;
 use crate::tui::inbox::state::Drawn;
 use crate::tui::sessions::summary;
-use crate::tui::widgets::{Canvas, Row, Target, document, inset, narrow, split};
+use crate::tui::widgets::{Canvas, Panel, Row, Target, document, inset, narrow, split};
 
 /// The minimum spare width for showing a plan's outline beside it.
 const OUTLINE: u16 = 18;
 /// At this height or more, the session's full summary is shown.
-const TALL_HEIGHT: u16 = 24;
+const TALL_HEIGHT: u16 = 28;
+/// In fewer rows than this, the view gets them all.
+const LOWEST_WITH_HEAD: u16 = 8;
 
 /// The maximum text width. Longer lines are hard to read.
 const MAX_TEXT_WIDTH: usize = 120;
 
 pub struct PaneLayout {
-    /// The title, the summary and the tabs.
+    /// The session's summary, if it has a panel of its own above the view.
+    summary: Vec<Row>,
+    /// The panel of the view.
+    area: Rect,
+    /// The rows above the view's text.
     head: Vec<Row>,
-    tabs: Vec<Rect>,
     /// The rows under the cursor, while the user reads a document.
     cursor: Option<Range<usize>>,
 }
 
 pub fn text_width(area: Rect) -> usize {
-    usize::from(inset(area).width).min(MAX_TEXT_WIDTH)
+    usize::from(inset(Panel::inner(area)).width).min(MAX_TEXT_WIDTH)
 }
 
 /// The result must be drawn, because its rows count as shown.
 pub fn lay_out(app: &mut App, session: &Session, area: Rect) -> PaneLayout {
     let view = app.pane.view(session, app.card().is_some());
-    let (head, tabs) = head(app, session, view, inset(area));
-    let height = usize::from(area.height).saturating_sub(head.len());
+    let cells = usize::from(inset(Panel::inner(area)).width);
+    // A view that is being read, and a diff, get as many rows as possible.
+    let is_roomy =
+        area.height >= TALL_HEIGHT && !matches!(app.focus, Focus::Reading) && view != View::Changes;
+    let summary = if is_roomy { summary::rows(session, &app.ui, cells, true) } else { Vec::new() };
+    let area = split(area, narrow(summary.len() + usize::from(is_roomy))).1;
+    let head = head(app, session, view, is_roomy, Panel::inner(area));
+    let height = usize::from(Panel::inner(area).height).saturating_sub(head.len());
     app.pane.scrolls_to_cursor |= matches!(app.input_kind(), Some(InputKind::Comment(..)));
     let cursor = app.pane.lay_out(text_width(area), height, matches!(app.focus, Focus::Reading));
     if let Some(card) = app.inbox.card.as_mut().filter(|_| view == View::Decision) {
         card.drawn = if app.pane.unread.is_some() { Drawn::InPart } else { Drawn::Whole };
     }
-    PaneLayout { head, tabs, cursor }
+    PaneLayout { summary, area, head, cursor }
 }
 
-pub fn draw(app: &App, layout: PaneLayout, canvas: &mut Canvas<'_>, area: Rect) {
-    let (pane, cells, shown) = (&app.pane, usize::from(inset(area).width), app.pane.scroll.shown());
-    canvas.targets.add(area, Target::Text);
-    for (index, tab) in layout.tabs.into_iter().enumerate() {
-        canvas.targets.add(tab.intersection(inset(area)), Target::Tab(index));
+pub fn draw(app: &App, session: &Session, layout: PaneLayout, canvas: &mut Canvas<'_>, area: Rect) {
+    let name = Row::of(session.place.project(), Role::Strong)
+        .text(" · ", Role::Muted)
+        .text(&session.name, Role::Base);
+    let add_subagent = |title: Row, name| title.text(" › ", Role::Muted).text(name, Role::Accent);
+    let name = app.open_subagents().into_iter().fold(name, add_subagent);
+    let mut panel = Panel { is_focused: matches!(app.focus, Focus::Reading), ..Panel::default() };
+    if layout.summary.is_empty() {
+        panel.footer = name;
+    } else {
+        let own = split(area, narrow(layout.summary.len() + 2)).0;
+        let inner = canvas.panel(own, Panel { title: name, ..Panel::default() });
+        canvas.rows(inset(inner), &layout.summary);
     }
+    let area = canvas.panel(layout.area, panel);
+    canvas.targets.add(area, Target::Text);
+    draw_tabs(app, session, canvas, layout.area);
+    let (pane, cells, shown) = (&app.pane, usize::from(inset(area).width), app.pane.scroll.shown());
     let (top, body) = split(area, narrow(layout.head.len()));
     canvas.rows(inset(top), &layout.head);
     canvas.scrolled(body, &pane.text.rows, pane.scroll);
@@ -64,7 +88,7 @@ pub fn draw(app: &App, layout: PaneLayout, canvas: &mut Canvas<'_>, area: Rect) 
     }
     if let (Some(cursor), Some(document)) = (layout.cursor, &pane.text.document) {
         document::highlight(canvas, body, &pane.text.rows, shown.start, &cursor, &app.reader.search);
-        let x = body.x + narrow(text_width(area) + 4);
+        let x = body.x + narrow(text_width(layout.area) + 4);
         let beside = Rect { x, ..body }.intersection(inset(body));
         if beside.width >= OUTLINE && document.plan.is_some() {
             canvas.rows(beside, &document::outline(document, pane.stop, beside.width.into()));
@@ -72,49 +96,43 @@ pub fn draw(app: &App, layout: PaneLayout, canvas: &mut Canvas<'_>, area: Rect) 
     }
 }
 
-/// The rows above the text, and the area of each tab.
-fn head(app: &App, session: &Session, showing: View, area: Rect) -> (Vec<Row>, Vec<Rect>) {
-    let cells = usize::from(area.width);
-    // A plan, card or diff that is being read gets as many rows as possible.
-    let is_read =
-        matches!((app.focus, showing), (Focus::Reading, View::Plan | View::Decision | View::Changes));
-    let roomy = area.height >= TALL_HEIGHT && !is_read;
-    let (mut tabs, mut spans) = (Row::default(), Vec::new());
-    for view in View::offered(session, app.card().is_some()) {
-        let tab = match view == showing {
-            true => Row::of(format!("[{view}]"), Role::Accent),
-            false => Row::of(format!(" {view} "), Role::Muted),
-        };
-        spans.push((tabs.width(), tab.width()));
-        tabs = tabs.then(tab);
+/// Draws the tabs on the panel's top edge. If they do not all fit, the first ones give way to the open one.
+fn draw_tabs(app: &App, session: &Session, canvas: &mut Canvas<'_>, area: Rect) {
+    let (views, open) =
+        (View::offered(session, app.card().is_some()), app.pane.view(session, app.card().is_some()));
+    let tab = |view: &View| match *view == open {
+        true => Row::of(format!("[{view}]"), Role::Accent),
+        false => Row::of(format!(" {view} "), Role::Muted),
+    };
+    let (tabs, room) = (Vec::from_iter(views.iter().map(tab)), usize::from(area.width).saturating_sub(4));
+    let at = views.iter().position(|view| *view == open).unwrap_or(0);
+    let first =
+        (0..at).find(|first| tabs[*first..=at].iter().map(Row::width).sum::<usize>() <= room).unwrap_or(at);
+    let mut row = Row::default();
+    for (index, tab) in tabs.into_iter().enumerate().skip(first) {
+        if row.width() + tab.width() > room {
+            break;
+        }
+        canvas.targets.add_span(area, 2 + row.width(), tab.width(), Target::Tab(index));
+        row = row.then(tab);
     }
-    let title = Row::of(session.place.project(), Role::Strong)
-        .text(" · ", Role::Muted)
-        .text(&session.name, Role::Base);
-    let add_subagent = |title: Row, name| title.text(" › ", Role::Muted).text(name, Role::Accent);
-    let title = app.open_subagents().into_iter().fold(title, add_subagent);
-    let rule = |before: Row, after: Row| {
-        let before = before.clipped(cells.saturating_sub(after.width() + 2));
-        let length = cells.saturating_sub(before.width() + after.width());
-        before.text("─".repeat(length), Role::Faint).then(after)
+    canvas.label(area.x + 1, area.y, &row);
+}
+
+/// The rows above the text: what was done about the card, and what a pane with no summary panel has room for.
+fn head(app: &App, session: &Session, view: View, has_summary: bool, area: Rect) -> Vec<Row> {
+    let cells = usize::from(inset(area).width);
+    let mut rows = match view {
+        _ if has_summary || area.height < LOWEST_WITH_HEAD => Vec::new(),
+        View::Cycle => summary::rows(session, &app.ui, cells, false),
+        // These views need the space more than the summary does.
+        View::Decision | View::Changes => Vec::from_iter(summary::track(session, cells)),
+        _ => [summary::rows(session, &app.ui, cells, false), vec![Row::default()]].concat(),
     };
-    let facts = summary::rows(session, &app.ui, cells, roomy);
-    let (head, tab_row, tab_column) = if roomy {
-        let (tab_row, tabs) = (facts.len() + 2, rule(tabs.gap(1), Row::default()));
-        ([vec![title.clipped(cells)], facts, vec![Row::default(), tabs, Row::default()]].concat(), tab_row, 0)
-    } else {
-        let column = cells.saturating_sub(tabs.width());
-        let top = rule(Row::of("─ ", Role::Faint).then(title).gap(1), Row::blank(1).then(tabs));
-        // These views need the space more than the summary does, so keep only its first line.
-        let below = if matches!(showing, View::Decision | View::Changes | View::Cycle) {
-            facts[..1].to_vec()
-        } else {
-            [facts, vec![Row::default()]].concat()
-        };
-        ([vec![top], below].concat(), 0, column)
-    };
-    let tab = |(column, width)| {
-        Rect::new(area.x + narrow(tab_column + column), area.y + narrow(tab_row), narrow(width), 1)
-    };
-    (head, spans.into_iter().map(tab).collect())
+    let done = app.card().filter(|_| view == View::Decision).and_then(|card| card.decision.done.as_ref());
+    rows.extend(done.map(|done| {
+        Row::of(format!("{} {} ago", done.what, elapsed(app.now.to_utc() - done.at)), Role::Working)
+            .clipped(cells)
+    }));
+    rows
 }

@@ -1,43 +1,88 @@
-//! The header row: how many sessions need the user, the number of problems, and the quotas.
+//! The header row: the three screens as tabs, how many sessions need the user, the problems and the quotas.
 
-use chrono::{DateTime, FixedOffset, TimeDelta};
 use ratatui::layout::Rect;
+use ratatui::style::Modifier;
 
+use super::quotas;
 use crate::config::keys::Action;
 use crate::config::theme::Role;
-use crate::domain::session::quota::{Quota, QuotaWindow};
-use crate::text::units::{count, elapsed};
-use crate::tui::app::{App, Data, Focus};
+use crate::text::units::count;
+use crate::tui::app::{App, Data};
 use crate::tui::layer::UiLayer;
-use crate::tui::pages::usage;
-use crate::tui::widgets::{Canvas, Row, Target, fitting, inset, meter};
+use crate::tui::widgets::{Canvas, Row, Target, TextStyle, inset};
 
-/// A quota window is highlighted at or above this percentage.
-const HIGH_USE: f64 = 85.0;
+const GAP: usize = 2;
 
+type Part = (Row, Option<Target>);
+
+/// How much the left side of the header says, from most to least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Length {
-    Figures,
-    Short,
-    Worded,
-    WithBars,
+enum Tabs {
+    WithNotes,
+    Plain,
+    WithoutName,
+    OpenOnly,
 }
 
 pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
-    let (area, snapshot) = (inset(area), &app.list.snapshot);
-    let mut left = Row::of("ostler", Role::Strong);
-    if app.data != Data::Real {
-        left = left.text(" demo", Role::Muted);
+    let (area, counts, (quotas, wanted)) = (inset(area), counts(app), quotas::forms(app));
+    let cells = usize::from(area.width);
+    let width = |parts: &[Part]| parts.iter().map(|(row, _)| row.width() + GAP).sum::<usize>();
+    let free = |tabs: &[Part]| (cells + GAP).saturating_sub(width(tabs) + width(&counts) + GAP);
+    let shortest = quotas.last().map_or(0, Row::width);
+    let choices = [Tabs::WithNotes, Tabs::Plain, Tabs::WithoutName].map(|form| tabs(app, form));
+    let fitting = [wanted, shortest]
+        .into_iter()
+        .find_map(|room| choices.iter().find(|tabs| free(tabs) > room))
+        .cloned();
+    let left = fitting.unwrap_or_else(|| tabs(app, Tabs::OpenOnly));
+    let quota = quotas.into_iter().find(|row| row.width() < free(&left));
+    let right: Vec<Part> =
+        counts.iter().cloned().chain(quota.map(|row| (row, Some(Target::Action(Action::Usage))))).collect();
+    let gap = Row::blank((cells + GAP).saturating_sub(width(&left) + width(&right)));
+    let mut row = Row::default();
+    for (index, (part, target)) in left.iter().chain(&right).cloned().enumerate() {
+        row = if index == left.len() { row.then(gap.clone()) } else { row };
+        target
+            .into_iter()
+            .for_each(|target| canvas.targets.add_span(area, row.width(), part.width(), target));
+        row = row.then(part).gap(GAP);
     }
-    let (in_instructions, in_history) =
-        (app.layers.has(UiLayer::Instructions), app.layers.has(UiLayer::History));
-    let link = |action, name: &str| {
-        let key = app.keymap.label(action).map(|key| format!("{key} ")).unwrap_or_default();
-        Row::of(key, Role::Key).text(name, Role::Muted)
+    canvas.row(area, &row);
+}
+
+fn tabs(app: &App, form: Tabs) -> Vec<Part> {
+    let open = [UiLayer::Instructions, UiLayer::History].into_iter().find(|layer| app.layers.has(*layer));
+    let open = open.unwrap_or(UiLayer::Sessions);
+    let is_over = app.list.snapshot.sessions.iter().any(|session| session.is_over_budget);
+    let tab = |(layer, name): (UiLayer, &str)| {
+        let row = match layer == open {
+            true => {
+                Row::of(format!(" {name} "), TextStyle { role: Role::Accent, modifier: Modifier::REVERSED })
+            }
+            false if form == Tabs::OpenOnly => return None,
+            false if layer == UiLayer::Instructions && is_over && form == Tabs::WithNotes => {
+                Row::of(name, Role::Muted).text(" over budget", Role::Attention)
+            }
+            false => Row::of(name, Role::Muted),
+        };
+        Some((row, Some(Target::Screen(layer))))
     };
-    let instructions = link(Action::Instructions, if in_instructions { "sessions" } else { "instructions" });
-    let history = link(Action::History, if in_history { "sessions" } else { "history" });
-    let hides_history = in_instructions || (in_history && matches!(app.focus, Focus::Filter));
+    let name = match app.data {
+        Data::Real => (form < Tabs::WithoutName).then(|| Row::of("ostler", Role::Strong)),
+        _ if form < Tabs::WithoutName => Some(Row::of("ostler", Role::Strong).text(" demo", Role::Muted)),
+        _ => Some(Row::of("demo", Role::Muted)),
+    };
+    let screens = [
+        (UiLayer::Sessions, "Sessions"),
+        (UiLayer::Instructions, "Instructions"),
+        (UiLayer::History, "History"),
+    ];
+    name.map(|name| (name, None)).into_iter().chain(screens.into_iter().filter_map(tab)).collect()
+}
+
+fn counts(app: &App) -> Vec<Part> {
+    let snapshot = &app.list.snapshot;
     let needs = match snapshot.needing_user() {
         0 if snapshot.sessions.is_empty() => None,
         0 => Some(Row::of("nobody needs you", Role::Muted)),
@@ -50,58 +95,11 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
         (Some(place), found) => Some(format!("{found} problems, one in {place}")),
         (None, found) => Some(count(found, "problem")),
     };
-    let quotas = |length| {
-        let each = snapshot.quotas.iter().map(|one| quota(one, &snapshot.quotas, app.now, length));
-        Row::joined(each, &Row::blank(3))
+    let to_inbox = match app.layers.top() {
+        UiLayer::Sessions => Target::Action(Action::NextWaiting),
+        _ => Target::Screen(UiLayer::Sessions),
     };
-    let mut parts = vec![
-        (Some(instructions), Action::Instructions),
-        ((!hides_history).then_some(history), Action::History),
-        (needs, if in_instructions { Action::Instructions } else { Action::NextWaiting }),
-        (problems.map(|text| Row::of(text, Role::Failure)), Action::Problems),
-    ];
-    // If space is short, drop the links to other screens in favour of the quota's reset times. Help lists them too.
-    let taken: usize = parts.iter().flat_map(|(part, _)| part).map(|part| part.width() + 3).sum();
-    if left.width() + taken + 2 + quotas(Length::Short).width() > usize::from(area.width) {
-        parts.drain(..2);
-    }
-    for (part, action) in parts {
-        if let Some(part) = part {
-            canvas.targets.add_span(area, left.width() + 3, part.width(), Target::Action(action));
-            left = left.gap(3).then(part);
-        }
-    }
-    let room = usize::from(area.width).saturating_sub(left.width() + 2);
-    let right = fitting([Length::WithBars, Length::Worded, Length::Short, Length::Figures].map(quotas), room);
-    let column = usize::from(area.width).saturating_sub(right.width());
-    canvas.targets.add_span(area, column, right.width(), Target::Action(Action::Usage));
-    canvas.row(area, &left.spread(right, area.width.into()));
-}
-
-fn quota(quota: &Quota, all: &[Quota], now: DateTime<FixedOffset>, length: Length) -> Row {
-    let gap = Row::blank(if length == Length::WithBars { 3 } else { 2 });
-    let runs_out = |one: &QuotaWindow| quota.as_of.and_then(|as_of| one.runs_out(as_of)).is_some();
-    let windows = Row::joined(quota.windows.iter().map(|one| window(one, runs_out(one), now, length)), &gap);
-    let age = quota.age(now.to_utc()).map(|age| format!(" ({} old)", elapsed(age))).unwrap_or_default();
-    Row::of(usage::label(quota, all), Role::Muted).gap(1).then(windows).text(age, Role::Muted)
-}
-
-fn window(window: &QuotaWindow, runs_out: bool, now: DateTime<FixedOffset>, length: Length) -> Row {
-    let mut row = Row::of(window.name(), Role::Muted).gap(1);
-    if !window.is_current(now.to_utc()) {
-        return row.text("has reset", Role::Muted);
-    }
-    let (fill, figure) = meter::roles(window.used_percent >= HIGH_USE || runs_out);
-    if length == Length::WithBars {
-        row = row.then(meter::bar(window.used_percent / 100.0, None, 8, fill)).gap(1);
-    }
-    row = row.text(format!("{:.0}%{}", window.used_percent, if runs_out { "!" } else { "" }), figure);
-    let Some(reset) = window.resets_at.filter(|_| length > Length::Figures) else { return row };
-    let format = match (reset - now.to_utc() < TimeDelta::days(1), length) {
-        (true, _) => "%H:%M",
-        (false, Length::WithBars) => "%a %H:%M",
-        (false, _) => "%a",
-    };
-    let lead = if length == Length::Short { "to" } else { "resets" };
-    row.text(format!(" {lead} {}", reset.with_timezone(now.offset()).format(format)), Role::Muted)
+    let problems =
+        problems.map(|text| (Row::of(text, Role::Failure), Some(Target::Action(Action::Problems))));
+    problems.into_iter().chain(needs.map(|row| (row, Some(to_inbox)))).collect()
 }

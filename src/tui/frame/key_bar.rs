@@ -116,6 +116,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     let is_about_context = app.view() == Some(View::Context)
         || app.card().is_some_and(|card| card.decision.kind() == Kind::Context);
     let in_history = app.layers.has(UiLayer::History);
+    let arrangement = app.list.arrangement();
     let filter = if in_history { "search" } else { "filter" };
     let offers_handoff = is_about_context && app.card().is_none();
     let quit = if app.data == Data::DemoOnRequest { "leave demo" } else { "quit" };
@@ -128,6 +129,8 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::Continue], if is_about_context { own(Action::Continue) } else { "" }),
         (&[Action::Handoff], if offers_handoff { own(Action::Handoff) } else { "" }),
         (&[Action::Read], own(Action::Read)),
+        (&[Action::OnlyProject], if arrangement.only_project.is_some() { "all projects" } else { "" }),
+        (&[Action::HideIdle], if arrangement.hides_idle { "show idle" } else { "" }),
         (&[Action::PreviousHunk, Action::NextHunk], own(Action::NextHunk)),
         (&[Action::Comment], own(Action::Comment)),
         (&[Action::Lock], own(Action::Lock)),
@@ -145,22 +148,24 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::HandBack], own(Action::HandBack)),
         (&[Action::Open], own(Action::Open)),
         (&[Action::SetUp], if is_watch_only || app.card().is_none() { own(Action::SetUp) } else { "" }),
-        (&[Action::Instructions], if is_over_budget { "instructions §" } else { "" }),
+        (&[Action::Instructions], if is_over_budget { "prune instructions" } else { "" }),
         (&[Action::EditOutside], own(Action::EditOutside)),
         (&[Action::Principle], own(Action::Principle)),
         (&[Action::Snooze], own(Action::Snooze)),
         (&[Action::Down, Action::Up], if scrolling { "scroll" } else { "move" }),
         (&[Action::Gates], own(Action::Gates)),
-        (&[Action::Read], if scrolling { "" } else { "read" }),
+        (&[Action::Read], if scrolling || app.selected().is_none() { "" } else { "read" }),
         (&[Action::Filter], if scrolling { "" } else { filter }),
         (&[Action::PreviousView, Action::NextView], "view"),
         (&[Action::New], own(Action::New)),
+        (&[Action::Sort], own(Action::Sort)),
         (&[Action::History], if in_history { "" } else { "history" }),
         (&[Action::Instructions], if is_over_budget { "" } else { "instructions" }),
         (&[Action::Usage], if covered { "" } else { "usage" }),
         (&[Action::Stop], own(Action::Stop)),
         (&[Action::Prompts], own(Action::Prompts)),
         (&[Action::SetUp], if is_watch_only || app.card().is_none() { "" } else { own(Action::SetUp) }),
+        (&[Action::FoldProject], own(Action::FoldProject)),
         (&[Action::PageDown, Action::PageUp], "page"),
         (&[Action::Help], if covered { "" } else { "help" }),
         (&[Action::Quit], if covered { "" } else { quit }),

@@ -4,20 +4,20 @@
 mod detail_content;
 mod header;
 mod key_bar;
+mod lists;
 mod notices;
+mod quotas;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use super::app::{App, Focus};
 use super::layer::UiLayer;
-use super::widgets::{Canvas, Row, SIDE_BY_SIDE, Targets, divided, inset, narrow, split, symbols};
-use super::{detail, dialog, history, inbox, instructions, pages, sessions};
+use super::widgets::{Canvas, Panel, Row, SIDE_BY_SIDE, Targets, inset, narrow, split, symbols};
+use super::{detail, dialog, history, instructions, pages, sessions};
 use crate::config::theme::Role;
 
 const SMALLEST: (u16, u16) = (40, 10);
-/// At this height or more, there is a blank row under the header.
-const TALL_HEIGHT: u16 = 30;
 
 /// Returns the terminal cursor's position while the user types a filter or search.
 pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
@@ -41,7 +41,7 @@ fn draw_parts(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Posi
         canvas.rows(area, &Row::of(message, Role::Muted).wrapped(area.width.into()));
         return None;
     }
-    let (header, rest) = split(area, 1 + u16::from(area.height >= TALL_HEIGHT));
+    let (header, rest) = split(area, 1);
     let (body, key_bar) = split(rest, rest.height - 1);
     let cells = usize::from(inset(body).width);
     let notices = notices::rows(app, cells);
@@ -53,7 +53,7 @@ fn draw_parts(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Posi
     {
         detail_content::render(app, &session, detail::view::text_width(area));
         let layout = detail::view::lay_out(app, &session, area);
-        detail::view::draw(app, layout, canvas, area);
+        detail::view::draw(app, &session, layout, canvas, area);
     }
     let matches = dialog::view::lay_out(app, inset(dialog));
     dialog::view::draw(app, &matches, canvas, inset(dialog));
@@ -78,37 +78,23 @@ fn draw_screen(app: &mut App, canvas: &mut Canvas<'_>, area: Rect, body_height: 
             history::view::draw(app, canvas, list);
             return pane;
         }
-        _ if app.selected().is_none() => sessions::empty::draw(app, canvas, area),
-        (_, Focus::Reading) => return Some(area),
-        _ if area.width >= SIDE_BY_SIDE => {
-            let [left, divider, right] = divided(area, (area.width / 2 + 4).min(110));
-            draw_lists(app, canvas, left, 1, false);
-            canvas.divider(divider);
-            return Some(right);
+        _ if app.list.rows() == 0 && !app.list.arrangement().hides_idle
+            || app.list.snapshot.sessions.is_empty() =>
+        {
+            sessions::empty::draw(app, canvas, area)
         }
-        _ if app.layers.has(UiLayer::Dialog) => return Some(area),
+        (_, Focus::Reading) => return Some(area),
+        _ if area.width < SIDE_BY_SIDE && app.layers.has(UiLayer::Dialog) && app.selected().is_some() => {
+            return Some(area);
+        }
         _ => {
-            // The lists are sized from the whole body, so that they do not move when a notice appears.
-            let gap = u16::from(body_height >= TALL_HEIGHT - 3);
-            let taken = draw_lists(app, canvas, split(area, body_height * 11 / 20).0, gap, true);
-            return Some(split(area, taken + gap).1);
+            let pane = lists::draw(app, canvas, area, body_height);
+            match app.list.folded_project() {
+                _ if app.selected().is_some() => return Some(pane),
+                Some(project) => sessions::view::draw_folded(app, canvas, pane, project),
+                None => drop(canvas.panel(pane, Panel::default())),
+            }
         }
     }
     None
-}
-
-/// Draws the inbox, and the session list below it. Returns the height that they take.
-fn draw_lists(app: &mut App, canvas: &mut Canvas<'_>, area: Rect, gap: u16, is_tight: bool) -> u16 {
-    let for_sessions = narrow(1 + app.list.snapshot.sessions.len()).min(area.height / 2);
-    let mut taken = inbox::view::height(app, area.height.saturating_sub(for_sessions + gap));
-    if taken > 0 {
-        inbox::view::lay_out(app, split(area, taken).0);
-        inbox::view::draw(app, canvas, split(area, taken).0);
-        taken += gap;
-    }
-    let rest = split(area, taken).1;
-    let list = if is_tight { split(rest, sessions::view::height(app, rest.height)).0 } else { rest };
-    sessions::view::lay_out(app, list);
-    sessions::view::draw(app, canvas, list);
-    taken + list.height
 }

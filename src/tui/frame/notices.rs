@@ -10,8 +10,11 @@ use crate::tui::widgets::Row;
 
 pub fn rows(app: &App, cells: usize) -> Vec<Row> {
     let rows = app.notice.iter().flat_map(|notice| {
-        let lead =
-            if notice.is_error { Row::of("✗ ", Role::Failure) } else { Row::of("• ", Role::Success) };
+        let lead = match (notice.is_error, notice.is_hint) {
+            (true, _) => Row::of("✗ ", Role::Failure),
+            (_, true) => Row::of("› ", Role::Muted),
+            _ => Row::of("✓ ", Role::Success),
+        };
         Row::of(&notice.text, Role::Base).hanging(&lead, cells)
     });
     let offer = |text: String, action, does: &str| {

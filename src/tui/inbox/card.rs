@@ -64,6 +64,9 @@ pub fn render(
             text.require(&source, side("The agent would skip a review, because", because, cells))
         }
         Request::Context { note: Some(note) } => text.rows.extend(markdown::render(note, cells)),
+        Request::Context { note: None } if decision.standing == Standing::Sent => {
+            text.rows.extend(Row::of("The note appears here once it is written.", Role::Base).wrapped(cells))
+        }
         Request::Context { note: None } => {
             let words = "The agent will soon compact its context. If you ask now, it writes down its goal, decisions, state and next steps, and gets them back afterwards.";
             text.rows.extend(Row::of(words, Role::Base).wrapped(cells));
@@ -145,11 +148,9 @@ fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> 
     let to_pane = key(Action::Open, "opens the session's pane");
     let standing = match decision.standing {
         Standing::Open => None,
-        Standing::Sent if decision.kind() == Kind::Context => {
-            return vec!["The agent has been asked for a note.".to_owned()];
-        }
+        Standing::Sent if decision.kind() == Kind::Context => return Vec::new(),
         Standing::Sent => {
-            return vec!["Sent. This card leaves the inbox when the agent responds.".to_owned()];
+            return vec!["This card leaves the inbox when the agent responds.".to_owned()];
         }
         Standing::Unconfirmed => {
             Some(format!("An answer was sent, but the agent has not responded.{to_pane}"))

@@ -136,15 +136,12 @@ impl App {
             Some(Form::Open) => return self.read_decision(false).and_then(|_| self.reply()),
             Some(Form::Choice(choices)) => {
                 let advice = format!("choose with 1-{}, or reply", choices.len());
-                self.show_error(&format!("yes does not answer this question; {advice}"));
+                self.hint(&format!("Yes does not answer this question; {advice}"));
                 return None;
             }
             Some(Form::YesNo) | None => {}
         }
         if self.inbox_action_label(action).is_none() {
-            let is_answer = matches!(action, Action::Approve | Action::ApproveWith | Action::Reject)
-                && !self.inbox.key_repeat.is_repeating();
-            self.show_error(&self.card()?.decision.why_unanswerable().filter(|_| is_answer)?);
             return None;
         }
         let has_open_questions = self.card().is_some_and(|card| {
@@ -219,7 +216,11 @@ impl App {
     }
 
     pub(crate) fn choose_option(&mut self, option: usize) -> Option<()> {
-        let sends = self.card().filter(|card| option < card.options())?.sends_on_digit();
+        let Some(sends) = self.card().filter(|card| option < card.options()).map(Card::sends_on_digit) else {
+            let why = self.card().and_then(|card| card.decision.why_unanswerable());
+            self.hint(&why.unwrap_or_else(|| format!("There is no choice {} here", option + 1)));
+            return None;
+        };
         let shown = self.read_decision(sends)?;
         let card = self.inbox.card.as_mut()?;
         if let Some(form) = &card.turn_form {

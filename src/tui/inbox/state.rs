@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
+use super::flow::Flow;
 use super::key_repeat::KeyRepeat;
 use crate::domain::Time;
 use crate::domain::inbox::decision::Decision;
@@ -19,6 +20,7 @@ pub struct Inbox {
     pub scroll: Scroll,
     pub card: Option<Card>,
     pub had_cursor: bool,
+    pub flow: Flow,
     pub key_repeat: KeyRepeat,
     pub prompts: Vec<String>,
 }

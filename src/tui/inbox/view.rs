@@ -3,71 +3,109 @@
 use ratatui::layout::Rect;
 
 use crate::config::theme::Role;
-use crate::domain::inbox::decision::{Decision, Standing, Urgency};
+use crate::domain::inbox::decision::{Decision, Standing};
+use crate::domain::inbox::request::{Act, Permission, Request};
+use crate::domain::review::waiver::Waiver;
 use crate::text::escape::visible;
 use crate::text::units::elapsed;
 use crate::text::width::width;
 use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Row, Target, narrow, split, symbols};
+use crate::tui::widgets::{Canvas, Panel, Row, Target, narrow, symbols};
 
-const KIND: usize = 14;
+/// The decisions that need the user and that a filter or the chosen project hides.
+fn hidden(app: &App) -> usize {
+    app.list.snapshot.needing_user() - app.list.inbox().iter().filter(|one| one.needs_user()).count()
+}
 
-/// The height that the inbox needs, limited to `most`.
-pub fn height(app: &App, most: u16) -> u16 {
-    match app.list.inbox().len() {
-        0 => 0,
-        count => narrow(1 + count).min(most.max(2)),
-    }
+/// The rows that the inbox needs inside its panel.
+pub fn height(app: &App) -> u16 {
+    narrow(app.list.inbox().len())
 }
 
 pub fn lay_out(app: &mut App, area: Rect) {
     app.inbox.scroll.follow(
         app.list.inbox().len(),
-        area.height.saturating_sub(1).into(),
+        Panel::inner(area).height.into(),
         app.list.inbox_cursor(),
     );
 }
 
 pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
-    let (heading, mut rest) = split(area, 1);
-    let (inbox, cursor) = (app.list.inbox(), app.list.inbox_cursor());
-
-    // The header's count leaves out these informational items.
-    let informational = match inbox.iter().filter(|decision| !decision.needs_user()).count() {
-        0 => String::new(),
-        count => format!(" · {count} for your information"),
-    };
-    canvas.row(
-        heading,
-        &Row::of(format!("  NEEDS YOU{informational}"), Role::Muted).then(app.inbox.scroll.arrows()),
-    );
+    let (inbox, cursor, shown) = (app.list.inbox(), app.list.inbox_cursor(), app.inbox.scroll.shown());
+    let title = if inbox.iter().any(|one| one.needs_user()) { "Needs you" } else { "Updates" };
+    let notes = [
+        ("↑ ", shown.start, " more"),
+        ("↓ ", inbox.len() - shown.end, " more"),
+        ("", hidden(app), " filtered out"),
+    ];
+    let notes = notes.into_iter().filter(|(_, number, _)| *number > 0);
+    let notes = notes.map(|(arrow, number, words)| Row::of(format!("{arrow}{number}{words}"), Role::Base));
+    let panel = Panel::titled(title, cursor.is_some()).with_note(Row::joined(notes, &Row::blank(2)));
+    let mut rest = canvas.panel(area, panel);
     canvas.targets.add(area, Target::List);
-    let widest =
-        app.list.snapshot.sessions.iter().map(|session| width(&session.place.project())).max().unwrap_or(0);
-    let project = widest.min(usize::from(area.width) / 5) + 2;
-    for index in app.inbox.scroll.shown() {
-        let (decision, is_selected) = (&inbox[index], cursor == Some(index));
-        let row = row(app, decision, is_selected, project, area.width.into());
-        canvas.item(&mut rest, &[row], is_selected, Some(Target::Decision(decision.id.clone())));
+    let (cells, sessions) =
+        (usize::from(rest.width), || inbox.iter().filter_map(|one| app.list.snapshot.session(&one.session)));
+    let project = sessions().map(|session| width(&session.place.project())).max().unwrap_or(0).min(cells / 7);
+    let name = sessions().map(|session| width(&session.name)).max().unwrap_or(0).min(cells / 4);
+    for index in shown {
+        let row = row(app, &inbox[index], [project, name], cells);
+        canvas.item(
+            &mut rest,
+            &[row],
+            cursor == Some(index),
+            Some(Target::Decision(inbox[index].id.clone())),
+        );
     }
 }
 
-fn row(app: &App, decision: &Decision, selected: bool, project: usize, cells: usize) -> Row {
-    let (mark, word, role) = symbols::decision(decision);
-    let is_quiet = decision.standing == Standing::Sent || decision.urgency() == Urgency::Informational;
-    let summary = match (selected, is_quiet) {
-        (true, _) => Role::Accent,
-        (false, true) => Role::Muted,
-        (false, false) => Role::Base,
-    };
+fn row(app: &App, decision: &Decision, [project, name]: [usize; 2], cells: usize) -> Row {
+    let (mark, _, role) = symbols::decision(decision);
+    let session = app.list.snapshot.session(&decision.session);
+    let (strong, plain) =
+        if decision.needs_user() { (Role::Strong, Role::Base) } else { (Role::Muted, Role::Muted) };
     let time = decision.since.map(|since| elapsed(app.now.to_utc() - since)).unwrap_or_default();
-    let mut row = Row::blank(2)
-        .cell(format!("{mark} {word}"), KIND, role)
-        .cell(app.list.snapshot.project(&decision.session), project - 1, Role::Strong)
-        .text(if decision.is_guess { " ~" } else { " " }, Role::Muted)
-        .text(visible(&decision.description()), summary);
+    let mut row = Row::of(format!(" {mark} "), role)
+        .cell(app.list.snapshot.project(&decision.session), project, strong)
+        .gap(2)
+        .cell(session.map_or("", |session| &session.name), name, plain)
+        .gap(2)
+        .text(if decision.is_guess { "~ " } else { "" }, Role::Muted)
+        .text(visible(&request(decision)), if role == Role::Failure { role } else { plain });
     if let Some(asker) = &decision.asker {
         row = row.text(format!(" · {asker}"), Role::Muted);
     }
-    row.spread(Row::of(format!("{time:>5} "), Role::Muted), cells)
+    row.spread(Row::of(format!("{time:>4} "), Role::Muted), cells)
+}
+
+/// Says what is asked in words that need no legend.
+fn request(decision: &Decision) -> String {
+    let summary = &decision.summary;
+    if let (Standing::Sent, Some(done)) = (decision.standing, &decision.done) {
+        return format!("{}: {summary}", done.what);
+    }
+    match &*decision.request {
+        Request::Permission(Permission { act: Act::Run(_), .. }) => format!("Run {summary}?"),
+        Request::Permission(_) => format!("Allow {summary}?"),
+        Request::Plan(_) => match decision.history {
+            Some((1, reviewed)) => format!("Approve the plan? {}", capitalised(&reviewed.to_string())),
+            Some((version, reviewed)) => {
+                format!("Approve plan version {version}? {}", capitalised(&reviewed.to_string()))
+            }
+            None => format!("Approve the plan? {summary}"),
+        },
+        Request::Waiver(Waiver::Overrule { .. }) => format!("Overrule the reviewer? {summary}"),
+        Request::Waiver(Waiver::SkipReview { .. }) => format!("Skip a review? {summary}"),
+        Request::Context { note: None } if decision.done.is_some() => {
+            "About to compact, and no note yet".to_owned()
+        }
+        Request::Context { note: None } => "About to compact. Ask for a note?".to_owned(),
+        Request::Failure { .. } => format!("Failed: {summary}"),
+        Request::Turn { asks: false, .. } if !decision.is_contradicted => format!("Finished: {summary}"),
+        _ => summary.clone(),
+    }
+}
+
+fn capitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }

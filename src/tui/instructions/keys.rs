@@ -70,7 +70,7 @@ impl App {
         Some(())
     }
 
-    fn close_instructions(&mut self) {
+    pub(crate) fn close_instructions(&mut self) {
         self.layers.close::<InstructionsScreen>();
         self.issue_instructions(InstructionsCommand::Show(None));
     }

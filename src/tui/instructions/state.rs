@@ -149,6 +149,18 @@ impl InstructionsScreen {
         self.move_by(row.cast_signed());
     }
 
+    pub fn can(&self, action: Action) -> bool {
+        use Action::*;
+        let opens_outline =
+            matches!(action, NextView | ToSkill | ToLayer | Delete) && self.action_label(Read).is_some();
+        let is_in_outline = self.pruning.is_some() && self.overlay.is_none();
+        matches!(action, Down | Up | First | Last | PageDown | PageUp | Instructions)
+            || (action == Mark && self.overlay.is_some())
+            || (matches!(action, NextView | PreviousView | Read) && is_in_outline)
+            || opens_outline
+            || self.action_label(action).is_some()
+    }
+
     /// The key bar's label for `action`, or `None` if the action does not apply now.
     pub fn action_label(&self, action: Action) -> Option<&'static str> {
         let (stack_view, entry) = (self.stack_view.as_deref(), self.entry());

@@ -76,7 +76,6 @@ fn legend(cells: usize) -> Vec<Row> {
         entry(Row::of("~", Role::Base), "The size of the context window is a guess"),
         entry(Row::of("!", Role::Attention), "A compaction is near"),
         heading("INSTRUCTIONS"),
-        entry(Row::of("§", Role::Attention), "The session's instruction files are over budget"),
         entry(Row::of("!", Role::Attention), "The file has a warning"),
         entry(Row::of("+", Role::Accent), "The file has changed since you last looked"),
         entry(Row::of("*", Role::Accent), "You have unsaved text for the file"),

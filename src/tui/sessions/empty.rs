@@ -7,7 +7,7 @@ use crate::config::theme::Role;
 use crate::domain::identity::Agent;
 use crate::text::units::{count, tilde};
 use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Row, inset, split};
+use crate::tui::widgets::{Canvas, Panel, Row, inset, split};
 
 pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     let snapshot = &app.list.snapshot;
@@ -21,7 +21,11 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     if !app.list.is_loaded {
         rows.push(Row::of("Looking for sessions…", Role::Muted));
     } else if !snapshot.sessions.is_empty() {
-        rows.push(Row::of(format!("No session matches \"{}\".", app.list.filter()), Role::Strong));
+        let headline = match (app.list.filter(), &app.list.arrangement().only_project) {
+            ("", Some(project)) => format!("No session is running in {project}."),
+            (filter, _) => format!("No session matches \"{filter}\"."),
+        };
+        rows.push(Row::of(headline, Role::Strong));
         rows.extend(press(Action::Back, &format!("see {}", count(snapshot.sessions.len(), "session"))));
     } else {
         let headline = match snapshot.problems.is_empty() {
@@ -41,6 +45,12 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
         rows.extend(press(Action::Problems, "see what could not be read"));
         rows.extend(press(Action::Demo, "try the demo, on made-up sessions"));
     }
-    let area = inset(inset(split(area, 1).1));
+    let area = inset(inset(split(canvas.panel(area, Panel::titled("Sessions", true)), 1).1));
     canvas.rows(area, &rows.iter().flat_map(|row| row.wrapped(area.width.into())).collect::<Vec<_>>());
+}
+
+pub fn all_hidden(app: &App) -> Row {
+    let key =
+        app.keymap.label(Action::HideIdle).map(|key| format!(" Press {key} to show the idle sessions."));
+    Row::of(format!("Nothing is at work.{}", key.unwrap_or_default()), Role::Muted)
 }

@@ -1,6 +1,10 @@
 //! The session list, and the views of one session's activity.
 
+pub mod arrangement;
+pub mod cells;
+mod columns;
 pub mod context;
+mod counts;
 pub mod cycle;
 pub mod empty;
 mod keys;

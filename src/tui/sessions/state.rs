@@ -1,7 +1,8 @@
-//! The main list (the inbox, then the sessions), with its filter and cursor.
+//! The main list (the inbox, then the sessions) and its cursor.
 
 use std::sync::Arc;
 
+use super::arrangement::{Arrangement, Item};
 use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::{Decision, DecisionId, Standing};
 use crate::domain::session::Session;
@@ -15,11 +16,10 @@ pub struct List {
     pub is_loaded: bool,
     /// The scroll position of the sessions. The inbox has its own.
     pub scroll: Scroll,
-    filter: String,
+    arrangement: Arrangement,
     inbox: Vec<Arc<Decision>>,
-    /// The sessions that match the filter, as indices into the snapshot's sessions.
-    shown: Vec<usize>,
-    /// An index into the rows of `inbox` followed by those of `shown`.
+    items: Vec<Item>,
+    /// An index into the rows of `inbox` followed by those of `items`.
     cursor: usize,
 }
 
@@ -28,20 +28,58 @@ impl List {
         &self.inbox
     }
 
-    pub fn sessions(&self) -> impl ExactSizeIterator<Item = &Session> + Clone {
-        self.shown.iter().map(|index| &self.snapshot.sessions[*index])
+    pub fn items(&self) -> &[Item] {
+        &self.items
+    }
+
+    pub fn arrangement(&self) -> &Arrangement {
+        &self.arrangement
+    }
+
+    pub fn session_of(&self, item: &Item) -> Option<&Session> {
+        if let Item::Session(index) = item { self.snapshot.sessions.get(*index) } else { None }
+    }
+
+    pub fn project_of(&self, item: &Item) -> String {
+        match item {
+            Item::Session(index) => self.snapshot.sessions[*index].place.project(),
+            Item::FoldedProject(project) => project.clone(),
+        }
+    }
+
+    /// The sessions that have a row of their own.
+    pub fn sessions(&self) -> impl Iterator<Item = &Session> + Clone {
+        self.items.iter().filter_map(|item| self.session_of(item))
+    }
+
+    /// All live sessions of a project, whether or not they have a row.
+    pub fn sessions_in(&self, project: &str) -> Vec<&Session> {
+        self.snapshot.sessions.iter().filter(|session| session.place.project() == project).collect()
     }
 
     pub fn rows(&self) -> usize {
-        self.inbox.len() + self.shown.len()
+        self.inbox.len() + self.items.len()
     }
 
     /// The session under the cursor, or the session of the decision under the cursor.
     pub fn selected(&self) -> Option<&Session> {
-        match self.session_cursor() {
-            Some(index) => self.sessions().nth(index),
+        match self.item_cursor() {
+            Some(index) => self.session_of(self.items.get(index)?),
             None => self.snapshot.session(&self.inbox[self.cursor].session),
         }
+    }
+
+    /// The folded project under the cursor.
+    pub fn folded_project(&self) -> Option<&str> {
+        if let Item::FoldedProject(project) = self.items.get(self.item_cursor()?)? {
+            Some(project)
+        } else {
+            None
+        }
+    }
+
+    pub fn project(&self) -> Option<String> {
+        self.folded_project().map(str::to_owned).or_else(|| Some(self.selected()?.place.project()))
     }
 
     /// The decision under the cursor, or the most urgent decision of the session under the cursor.
@@ -55,47 +93,71 @@ impl List {
         (self.cursor < self.inbox.len()).then_some(self.cursor)
     }
 
-    pub fn session_cursor(&self) -> Option<usize> {
+    pub fn item_cursor(&self) -> Option<usize> {
         self.cursor.checked_sub(self.inbox.len())
     }
 
     pub fn filter(&self) -> &str {
-        &self.filter
+        &self.arrangement.filter
     }
 
     pub fn show(&mut self, snapshot: Arc<Snapshot>) {
-        self.change(|list| list.snapshot = snapshot);
+        let kept = self.item_cursor().and(self.selected()).map(|session| session.key.clone());
+        self.change(kept, |list| {
+            list.arrangement.follow(&list.snapshot, &snapshot);
+            list.snapshot = snapshot;
+        });
     }
 
-    pub fn edit_filter(&mut self, edit: impl FnOnce(&mut String)) {
-        self.change(|list| edit(&mut list.filter));
+    pub fn arrange(&mut self, change: impl FnOnce(&mut Arrangement, &Snapshot)) {
+        self.change(None, |list| change(&mut list.arrangement, &list.snapshot));
+    }
+
+    /// Gives the session a row, by undoing whatever hides it. Returns that row.
+    pub fn reveal(&mut self, key: &SessionKey) -> Option<usize> {
+        let session = self.snapshot.session(key)?.clone();
+        self.change(Some(key.clone()), |Self { arrangement, .. }| {
+            arrangement.folded.remove(&session.place.project());
+            if !arrangement.includes(&session) {
+                (arrangement.filter, arrangement.only_project) = Default::default();
+            }
+        });
+        self.row_of(key)
     }
 
     /// Applies `change` and keeps the cursor on its item. If that was a decision that is now gone, the cursor moves to
     /// the decision's session, never to another session's request.
-    fn change(&mut self, change: impl FnOnce(&mut Self)) {
+    fn change(&mut self, kept: Option<SessionKey>, change: impl FnOnce(&mut Self)) {
         let (decision, session) = (self.inbox.get(self.cursor).cloned(), self.selected().cloned());
-        let place = self.session_cursor().unwrap_or(0);
+        let (project, place) = (self.project(), self.item_cursor().unwrap_or(0));
         change(self);
-        let (filter, sessions) = (self.filter.to_lowercase(), &self.snapshot.sessions);
-        self.shown = (0..sessions.len()).filter(|index| matches(&sessions[*index], &filter)).collect();
-        let is_shown =
-            |decision: &&Arc<Decision>| self.sessions().any(|session| session.key == decision.session);
+        self.items = self.arrangement.items(&self.snapshot, kept.as_ref());
+        let is_shown = |decision: &&Arc<Decision>| {
+            self.snapshot.session(&decision.session).is_some_and(|session| self.arrangement.includes(session))
+        };
         self.inbox = self.snapshot.inbox().filter(is_shown).cloned().collect();
-        let found = session.map(|was| {
-            let successor = || {
-                self.sessions().position(|session| session.replaces(&was)).unwrap_or(place) + self.inbox.len()
+        let found = project.map(|project| {
+            let is_successor = |item: &Item| match (self.session_of(item), &session) {
+                (Some(new), Some(was)) => new.key == was.key || new.replaces(was),
+                _ => self.project_of(item) == project,
             };
+            let item = || self.items.iter().position(is_successor).unwrap_or(place) + self.inbox.len();
             decision
                 .and_then(|was| self.row_of_decision(&was.id))
-                .or_else(|| self.row_of(&was.key))
-                .unwrap_or_else(successor)
+                .or_else(|| self.row_of(&session.as_ref()?.key))
+                .unwrap_or_else(item)
         });
         self.move_to(found.unwrap_or(0));
     }
 
     pub fn row_of(&self, key: &SessionKey) -> Option<usize> {
-        Some(self.inbox.len() + self.sessions().position(|session| session.key == *key)?)
+        let is_own = |item| self.session_of(item).is_some_and(|session| session.key == *key);
+        Some(self.inbox.len() + self.items.iter().position(is_own)?)
+    }
+
+    pub fn row_of_folded(&self, project: &str) -> Option<usize> {
+        let is_own = |item: &Item| matches!(item, Item::FoldedProject(own) if own == project);
+        Some(self.inbox.len() + self.items.iter().position(is_own)?)
     }
 
     pub fn row_of_decision(&self, id: &DecisionId) -> Option<usize> {
@@ -112,25 +174,12 @@ impl List {
 
     /// The row of the next unanswered decision in the inbox, wrapping around.
     pub fn next_waiting(&self) -> Option<usize> {
-        let open = (0..self.inbox.len())
-            .filter(|row| *row != self.cursor && self.inbox[*row].standing != Standing::Sent);
+        self.next_decision(|decision| decision.standing != Standing::Sent)
+    }
+
+    /// The row of the first wanted decision after the cursor, wrapping around.
+    pub fn next_decision(&self, is_wanted: impl Fn(&Decision) -> bool) -> Option<usize> {
+        let open = (0..self.inbox.len()).filter(|row| *row != self.cursor && is_wanted(&self.inbox[*row]));
         open.min_by_key(|row| (*row < self.cursor, *row))
     }
-}
-
-/// Whether every word of the filter appears in what the session's row shows.
-fn matches(session: &Session, filter: &str) -> bool {
-    if filter.is_empty() {
-        return true;
-    }
-    let facts = [
-        session.place.project(),
-        session.name.clone(),
-        session.place.branch.clone().unwrap_or_default(),
-        session.key.home.agent.name().to_owned(),
-        session.status.state.name().to_owned(),
-        session.progress.as_ref().map(|progress| progress.label()).unwrap_or_default(),
-    ];
-    let facts = facts.join(" ").to_lowercase();
-    filter.split_whitespace().all(|word| facts.contains(word))
 }

@@ -1,5 +1,6 @@
 //! The summary lines above a session's views.
 
+use super::cells;
 use crate::config::UiConfig;
 use crate::config::theme::Role;
 use crate::domain::cycle::Cycle;
@@ -11,46 +12,36 @@ use crate::domain::review::Subject;
 use crate::domain::review::review_summary::trend;
 use crate::domain::review::verdict::Verdict;
 use crate::domain::session::Session;
-use crate::domain::session::state::{State, Status};
 use crate::text::escape::visible;
 use crate::text::units::{count, tilde};
 use crate::tui::widgets::{Row, fitting, meter, symbols};
-
-pub fn activity(status: &Status) -> Row {
-    let text = status.activity.as_deref().unwrap_or_default();
-    match (symbols::asking(status.state), status.state) {
-        (Some(what), _) if text.is_empty() => Row::of(what, Role::Attention),
-        (Some(what), _) => Row::of(format!("{what}: "), Role::Attention).text(visible(text), Role::Base),
-        (None, State::Failed | State::Unknown) => Row::of(visible(text), Role::Base),
-        (None, _) => Row::of(text, Role::Muted),
-    }
-}
 
 /// Without `has_room`, shows only the checkpoint track, one summary line and any warnings.
 pub fn rows(session: &Session, ui: &UiConfig, cells: usize, has_room: bool) -> Vec<Row> {
     if let Some(Cycle { run, .. }) = session.cycle.as_deref() {
         let done = Row::of(format!(" {} of {} green · ", run.done(), run.total), Role::Base)
-            .then(activity(&session.status));
+            .text(visible(session.status.activity.as_deref().unwrap_or_default()), Role::Muted);
         let mut rows = vec![meter::cycle(run, 12).then(done).clipped(cells)];
         rows.extend(has_room.then(|| Row::of(tilde(&run.file, &ui.user_home), Role::Muted).clipped(cells)));
         return rows;
     }
-    let track = session
-        .progress
-        .as_ref()
-        .map_or_else(|| Row::of("Reading the transcript…", Role::Muted), |progress| track(progress, cells));
+    let track = track(session, cells);
     let dotted = |parts: Vec<Option<String>>| {
         Row::of(parts.into_iter().flatten().collect::<Vec<_>>().join(" · "), Role::Muted)
     };
     let agent =
         vec![session.model.clone(), session.permission_mode.as_ref().map(|mode| format!("{mode} mode"))];
     let warnings = session.progress.iter().flat_map(|progress| &progress.warnings);
-    let warnings = warnings.map(|warning| Row::of(format!("! {warning}"), Role::Attention));
+    let warnings = warnings.map(|warning| Row::of(format!("▲ {warning}"), Role::Attention));
     if !has_room {
         let with_context = |context| dotted([agent.clone(), vec![Some(context)]].concat());
         let context =
             fitting([true, false].map(|long| with_context(symbols::tokens(&session.context, long))), cells);
-        return [track, context].into_iter().chain(warnings.map(|warning| warning.clipped(cells))).collect();
+        return track
+            .into_iter()
+            .chain([context])
+            .chain(warnings.map(|warning| warning.clipped(cells)))
+            .collect();
     }
     let place = &session.place;
     let folder = vec![
@@ -71,7 +62,8 @@ pub fn rows(session: &Session, ui: &UiConfig, cells: usize, has_room: bool) -> V
         ("progress", session.progress.as_ref().map(amounts).unwrap_or_default()),
         ("tests", vec![session.tests.summary()]),
         ("gates", gates(session)),
-        ("now", vec![session.status.activity.as_deref().map(|text| visible(text).into_owned())]),
+        ("now", vec![cells::activity(session)]),
+        ("loads", vec![session.is_over_budget.then(|| "instruction files that are over budget".to_owned())]),
         ("subagents", session.subagents.iter().cloned().map(Some).collect()),
         ("opened", vec![session.progress.as_ref().and_then(|progress| progress.pull_request.clone())]),
     ];
@@ -79,8 +71,9 @@ pub fn rows(session: &Session, ui: &UiConfig, cells: usize, has_room: bool) -> V
     let listed = known.flat_map(|(label, parts)| {
         dotted(parts).hanging(&Row::default().cell(label, 10, Role::Muted), cells).into_iter().take(2)
     });
-    [Row::default(), track, Row::default()]
+    track
         .into_iter()
+        .flat_map(|track| [track, Row::default()])
         .chain(listed)
         .chain(warnings.flat_map(|warning| warning.wrapped(cells)))
         .collect()
@@ -115,14 +108,26 @@ fn host(session: &Session) -> Option<String> {
     }
 }
 
-fn track(progress: &Progress, cells: usize) -> Row {
-    let line = |(link, long): (&str, bool)| {
-        Row::joined(progress.track.iter().map(|one| step(one, long)), &Row::of(link, Role::Faint))
+/// The steps of the work. Small work, with no plan, review or pull request, has no track.
+pub fn track(session: &Session, cells: usize) -> Option<Row> {
+    let Some(progress) = &session.progress else {
+        return session.cycle.is_none().then(|| Row::of("Reading the transcript…", Role::Muted));
     };
-    fitting(
-        [(" ── ", true), (" ─ ", true), ("  ", true), (" ─ ", false), ("  ", false), (" ", false)].map(line),
-        cells,
-    )
+    let has_happened = |step: &Step| !matches!(step.standing, StepStatus::Ahead | StepStatus::Skipped);
+    if !progress.track.iter().any(|step| step.step != Phase::Implementing && has_happened(step)) {
+        return None;
+    }
+    // Without a plan, its review and approval were never due.
+    let has_plan = progress.track[..3].iter().any(has_happened);
+    let steps = &progress.track[if has_plan { 0 } else { 3 }..];
+    let line = |steps: &[Step], link: &str, long: bool| {
+        Row::joined(steps.iter().map(|one| step(one, long)), &Row::of(link, Role::Faint))
+    };
+    let whole = [(" ── ", true), (" ─ ", true), (" ─ ", false), ("  ", false)];
+    // The first steps give way before the current one does.
+    let current = steps.iter().rposition(has_happened).unwrap_or(0);
+    let cut = (1..=current).map(|first| Row::of("… ", Role::Faint).then(line(&steps[first..], " ─ ", false)));
+    Some(fitting(whole.into_iter().map(|(link, long)| line(steps, link, long)).chain(cut), cells))
 }
 
 fn step(step: &Step, long: bool) -> Row {
@@ -130,10 +135,12 @@ fn step(step: &Step, long: bool) -> Row {
     let name = if step.step == Phase::PullRequest && !long { "PR" } else { step.step.step_name() };
     let row = match step.standing {
         StepStatus::Skipped => Row::of(format!("no {name}"), role),
-        _ => Row::of(format!("{mark} {name}"), role),
+        StepStatus::Ahead => Row::of(name, role),
+        StepStatus::Done => Row::of(format!("✓ {name}"), role),
+        StepStatus::Active | StepStatus::Waiting => Row::of(format!("{mark} {name}"), role),
     };
     let Some(review) = step.review else { return row };
-    let row = row.text(format!(" {}", review.round), role);
+    let row = if review.round > 1 { row.text(format!(" ×{}", review.round), role) } else { row };
     match review.verdict {
         // The work has returned to an earlier step, so the last verdict is about outdated code.
         _ if step.standing == StepStatus::Ahead => row,

@@ -1,169 +1,250 @@
-//! The list of sessions: two rows each where there is height for it, or else one.
+//! The panel that lists the sessions, grouped by project.
 
 use ratatui::layout::Rect;
 
-use super::summary;
+use super::arrangement::{Item, Order};
+use super::columns::{Column, Columns};
+use super::counts::{self, dotted};
+use super::state::List;
+use super::{cells, empty};
+use crate::config::keys::Action;
 use crate::config::theme::Role;
 use crate::domain::session::Session;
-use crate::text::units::elapsed;
-use crate::text::width::width;
+use crate::text::units::count;
 use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Row, Target, meter, narrow, split, symbols};
+use crate::tui::widgets::{Canvas, Panel, Row, Target, fitting, inset, narrow, split};
 
-/// The width of the cursor and a margin.
-const GUTTER: usize = 2;
-/// The width of `◆ waiting 14m` and a gap.
-const STATE: usize = 15;
-/// The width of the six checkpoint symbols and a space.
-const TRACK: usize = 7;
-const STEP_LABEL: usize = 11;
-const AGENT: usize = 8;
-const BAR: usize = 10;
-/// The minimum useful widths of the name and the activity when they share a row.
-const NAME: usize = 26;
-const ACTIVITY: usize = 12;
-
-/// Column widths, each including its gap. A column that does not fit has width 0.
-struct Columns {
-    two_rows: bool,
-    /// The width of everything that identifies the session: its project, name and agent.
-    identity: usize,
-    project: usize,
-    agent: usize,
-    step_label: usize,
-    bar: usize,
-    total: usize,
+/// How many lines the list spends on each session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Density {
+    /// Whether a project has a line of its own, instead of a column.
+    has_headings: bool,
+    /// Whether a session has a second line, with its branch and activity.
+    has_second_lines: bool,
+    /// Whether a blank line separates the projects.
+    has_gaps: bool,
 }
 
-impl Columns {
-    fn new(app: &App, total: usize, two_rows: bool) -> Self {
-        // Measure all sessions, even those filtered out, so that typing a filter does not shift the columns.
-        let widest = |text: fn(&Session) -> String| {
-            app.list.snapshot.sessions.iter().map(|session| width(&text(session))).max().unwrap_or(0)
-        };
-        let from = |needed: usize, cells: usize| if total >= needed { cells } else { 0 };
-        let (step_label, bar) = (from(66, STEP_LABEL), from(78, BAR));
-        let free = total.saturating_sub(GUTTER + STATE + TRACK + step_label + bar + meter::FIGURE_WIDTH + 1);
-        let agent = if two_rows { from(78, AGENT) } else { from(120, AGENT) };
-        let project =
-            widest(|session| session.place.project() + if session.is_over_budget { " §" } else { "" })
-                .min(free / 2)
-                .max(4)
-                + 2;
-        let whole = project + widest(name) + 2 + agent;
-        let identity = match two_rows {
-            true => free.min(agent + 2 + widest(name).max(widest(place)).clamp(18, 36)),
-            false if free < NAME + ACTIVITY => free,
-            false => whole.min((free / 2).max(NAME)),
-        };
-        Self { two_rows, identity, project, agent, step_label, bar, total }
+impl Density {
+    /// The loosest that fits in `height`. All sessions count, so that a filter or a fold does not change it.
+    pub fn fitting(list: &List, height: u16) -> Self {
+        let sessions = &list.snapshot.sessions;
+        let is_grouped = list.arrangement().order() == Order::Project;
+        let projects = sessions.chunk_by(|one, next| one.place.project() == next.place.project()).count();
+        let headings = if is_grouped { projects } else { 0 };
+        let fits = |lines_each: usize| headings + lines_each * sessions.len() <= height.into();
+        let lines = 2 * headings + (1 + usize::from(fits(2))) * sessions.len();
+        let has_gaps = is_grouped && lines <= usize::from(height) + 1;
+        Self { has_headings: is_grouped && fits(1), has_second_lines: fits(2), has_gaps }
     }
 }
 
-fn name(session: &Session) -> String {
-    format!("{}{}", session.name, if session.watch_only { " watch-only" } else { "" })
+/// A line of the list, with the index of the item that it belongs to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Line {
+    Heading(usize),
+    First(usize),
+    Second(usize),
+    Gap,
 }
 
-fn place(session: &Session) -> String {
-    format!("{} {}", session.place.project(), session.place.branch.as_deref().unwrap_or_default())
+impl Line {
+    fn item(self) -> Option<usize> {
+        match self {
+            Self::Heading(item) | Self::First(item) | Self::Second(item) => Some(item),
+            Self::Gap => None,
+        }
+    }
 }
 
-/// The rows per session (1 to 3) in a list of `height` rows, including the heading. The third row is blank.
-fn pitch(app: &App, height: u16) -> usize {
-    (usize::from(height).saturating_sub(1) / app.list.snapshot.sessions.len().max(1)).clamp(1, 3)
+fn lines(list: &List, density: Density) -> Vec<Line> {
+    let (mut lines, mut last) = (Vec::new(), None);
+    for (index, item) in list.items().iter().enumerate() {
+        let (is_session, project) = (matches!(item, Item::Session(_)), Some(list.project_of(item)));
+        let starts_project = std::mem::replace(&mut last, project) != last;
+        lines.extend((starts_project && index > 0 && density.has_gaps).then_some(Line::Gap));
+        lines.extend((is_session && starts_project && density.has_headings).then_some(Line::Heading(index)));
+        lines.push(Line::First(index));
+        lines.extend((is_session && density.has_second_lines).then_some(Line::Second(index)));
+    }
+    lines
 }
 
-/// The height that the list needs, limited to `most`.
-pub fn height(app: &App, most: u16) -> u16 {
-    narrow(1 + pitch(app, most).min(2) * app.list.snapshot.sessions.len()).min(most)
+/// The lines that the list needs inside its panel.
+pub fn height(list: &List, density: Density) -> u16 {
+    narrow(lines(list, density).len().max(1))
 }
 
-pub fn lay_out(app: &mut App, area: Rect) {
-    let room = usize::from(area.height.saturating_sub(1)) / pitch(app, area.height);
-    let (count, cursor) = (app.list.sessions().len(), app.list.session_cursor());
-    app.list.scroll.follow(count, room, cursor);
+pub fn lay_out(app: &mut App, area: Rect, density: Density) {
+    let (lines, height) = (lines(&app.list, density), usize::from(Panel::inner(area).height));
+    // If some lines do not fit, the last row says what they hold.
+    let room = if lines.len() > height && height > 2 { height - 1 } else { height };
+    let is_selected = |line: &Line| line.item().is_some() && line.item() == app.list.item_cursor();
+    let cursor = lines.iter().position(is_selected).zip(lines.iter().rposition(is_selected));
+    app.list.scroll.window(lines.len(), room);
+    if let Some((first, last)) = cursor {
+        app.list.scroll.seek(&(first.max((last + 1).saturating_sub(room))..last + 1), room);
+    }
 }
 
-pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
-    let pitch = pitch(app, area.height);
-    let columns = Columns::new(app, area.width.into(), pitch > 1);
-    let (heading, mut rest) = split(area, 1);
-    let (cursor, shown) = (app.list.session_cursor(), app.list.scroll.shown());
-    canvas.row(heading, &headings(app, &columns));
+pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect, density: Density) {
+    let (list, cursor) = (&app.list, app.list.item_cursor());
+    let title = title(app, cursor.is_some());
+    let title_end = area.x + narrow(title.width() + 3);
+    let mut rest = canvas.panel(area, Panel { title, is_focused: cursor.is_some(), ..Panel::default() });
     canvas.targets.add(area, Target::List);
-    for (index, session) in app.list.sessions().enumerate().take(shown.end).skip(shown.start) {
-        let rows = rows(app, session, &columns, Some(index) == cursor);
-        canvas.item(&mut rest, &rows, Some(index) == cursor, Some(Target::Session(session.key.clone())));
-        rest = split(rest, narrow(pitch - rows.len())).1;
+    if list.items().is_empty() {
+        return canvas.row(inset(rest), &empty::all_hidden(app));
+    }
+    let indent = if density.has_headings { 3 } else { 1 };
+    let total = usize::from(rest.width).saturating_sub(indent);
+    let columns =
+        Columns::new(&list.snapshot.sessions, total, !density.has_headings, !density.has_second_lines);
+    let mut x = rest.x + narrow(indent);
+    for (column, cells) in columns.shown() {
+        if x > title_end && !matches!(column, Column::Project | Column::Name | Column::State) {
+            let slack = if column == Column::Context { cells.saturating_sub(9).min(2) } else { 0 };
+            let label = Row::of(column.to_string(), Role::Muted).clipped(cells - 1);
+            if label.width() + 2 <= cells {
+                canvas.label(x - 1 + narrow(slack), area.y, &label);
+            }
+        }
+        x += narrow(cells);
+    }
+    let (lines, shown) = (lines(list, density), list.scroll.shown());
+    let mut last_project = None;
+    for line in &lines[shown.clone()] {
+        let Some(item) = line.item().map(|index| &list.items()[index]) else {
+            rest = split(rest, 1).1;
+            continue;
+        };
+        let is_heading = matches!(line, Line::Heading(_));
+        let project = list.project_of(item);
+        let is_sorted = list.arrangement().order() != Order::Project;
+        let names_project = last_project.replace(project.clone()).as_ref() != Some(&project) || is_sorted;
+        let top = rest;
+        let (row, target) = match list.session_of(item) {
+            None => (heading(app, &project, false), Target::Project(project.clone())),
+            Some(session) if is_heading => {
+                (heading(app, &project, true), Target::Session(session.key.clone()))
+            }
+            Some(session) if matches!(line, Line::First(_)) => {
+                let row = Row::blank(indent).then(first_line(app, session, &columns, names_project));
+                (row, Target::Session(session.key.clone()))
+            }
+            Some(session) => {
+                let name = columns.shown().take_while(|(column, _)| *column != Column::Name);
+                let lead = Row::blank(indent + name.map(|(_, cells)| cells).sum::<usize>());
+                (lead.gap(2).then(second_line(app, session)), Target::Session(session.key.clone()))
+            }
+        };
+        let row = row.clipped(rest.width.into());
+        canvas.item(&mut rest, &[row], !is_heading && line.item() == cursor, Some(target));
+        if is_heading {
+            canvas.targets.add_span(top, 0, indent, Target::Project(project));
+        }
+    }
+    if list.scroll.overflows() {
+        let row = out_of_view(app, &lines[..shown.start], &lines[shown.end..]);
+        canvas.row(inset(split(rest, 1).0), &row.clipped(inset(rest).width.into()));
     }
 }
 
-fn headings(app: &App, columns: &Columns) -> Row {
-    let (shown, all) = (app.list.sessions().len(), app.list.snapshot.sessions.len());
-    let title = match app.list.filter() {
-        "" => Row::of("SESSIONS", Role::Muted),
-        filter => Row::of(format!("{shown} OF {all} "), Role::Muted).text(format!("/{filter}"), Role::Accent),
-    };
-    let steps = if columns.step_label > 0 { "CHECKPOINTS" } else { "STEPS" };
-    Row::blank(GUTTER)
-        .then(title.then(app.list.scroll.arrows()).fitted(columns.identity))
-        .cell("STATE", STATE, Role::Muted)
-        .cell(steps, TRACK + columns.step_label, Role::Muted)
-        .text("CONTEXT", Role::Muted)
+fn title(app: &App, is_focused: bool) -> Row {
+    let (snapshot, arrangement) = (&app.list.snapshot, app.list.arrangement());
+    let shown = app.list.sessions().count();
+    let sort_again = app.keymap.label(Action::Sort).filter(|_| arrangement.is_outdated(snapshot));
+    let notes = [
+        arrangement.only_project.as_ref().map(|project| format!("only {project}")),
+        (!arrangement.filter.is_empty()).then(|| format!("/{}", arrangement.filter)),
+        arrangement.hides_idle.then(|| "idle hidden".to_owned()),
+        (arrangement.order() != Order::Project).then(|| format!("by {}", arrangement.order())),
+        sort_again.map(|key| format!("{key} sorts again")),
+    ];
+    let all = snapshot.sessions.len();
+    let number = if arrangement.is_narrowed() { format!(" {shown} of {all}") } else { format!(" {all}") };
+    let name = Panel::titled("Sessions", is_focused).title.text(number, Role::Muted);
+    dotted([name].into_iter().chain(notes.into_iter().flatten().map(|note| Row::of(note, Role::Base))))
 }
 
-fn rows(app: &App, session: &Session, columns: &Columns, selected: bool) -> Vec<Row> {
-    let gutter = Row::blank(GUTTER);
-    let project = Row::of(session.place.project(), Role::Strong)
-        .text(if session.is_over_budget { " §" } else { "" }, Role::Attention);
-    let name = Row::of(&session.name, if selected { Role::Accent } else { Role::Base });
-    let name = if session.watch_only { name.text(" watch-only", Role::Muted) } else { name };
-    let agent = if columns.agent > 0 { session.key.home.agent.name() } else { "" };
-    let agent = Row::default().cell(agent, columns.agent, Role::Muted);
-    let before_agent = columns.identity.saturating_sub(columns.agent);
-    let column = |row: Row, cells: usize| row.clipped(cells.saturating_sub(1)).fitted(cells);
-    let context = meter::context(&session.context, app.ui.warn_at, columns.bar);
-    let gauges = state(app, session).then(track(session, columns.step_label)).then(context);
-    let with_activity = |row: Row| {
-        let room = columns.total.saturating_sub(row.width() + 1);
-        row.then(
-            Row::of(symbols::headless(session), Role::Muted)
-                .then(summary::activity(&session.status))
-                .clipped(room),
-        )
-    };
-    if columns.two_rows {
-        let place = project.gap(1).text(session.place.branch.as_deref().unwrap_or_default(), Role::Muted);
-        let first = gutter.clone().then(column(place, before_agent)).then(agent).then(gauges);
-        vec![first, with_activity(gutter.then(column(name, columns.identity)))]
-    } else {
-        let identity = column(column(project, columns.project).then(name), before_agent);
-        vec![with_activity(gutter.then(identity).then(agent).then(gauges).gap(1))]
+/// An open project's rows speak for themselves, so only a folded one says what its sessions are doing.
+fn heading(app: &App, project: &str, is_open: bool) -> Row {
+    let sessions = app.list.sessions_in(project);
+    let name = Row::of(if is_open { " ▾ " } else { " ▸ " }, Role::Muted).text(project, Role::Strong).gap(2);
+    match is_open {
+        true if sessions.len() == 1 => name,
+        true => name.text(count(sessions.len(), "session"), Role::Muted),
+        false => name.then(counts::of_project(&sessions, app.ui.warn_at)),
     }
 }
 
-fn state(app: &App, session: &Session) -> Row {
-    let (mark, role) = symbols::session(session);
-    let time = session.status.since.map(|since| elapsed(app.now.to_utc() - since)).unwrap_or_default();
-    Row::of(format!("{mark} {:<7}", session.status.state.name()), role)
-        .text(format!("{time:>4}"), Role::Muted)
-        .fitted(STATE)
+fn first_line(app: &App, session: &Session, columns: &Columns, names_project: bool) -> Row {
+    let muted = |text: Option<String>| Row::of(text.unwrap_or_default(), Role::Muted);
+    // The plain text is the fallback, so that a note never takes room from a name.
+    let with_note = |row: Row, note: Option<String>, cells: usize| {
+        let noted = note.map(|note| row.clone().gap(1).text(note, Role::Muted));
+        fitting(noted.into_iter().chain([row]), cells)
+    };
+    let cell = |column, cells| match column {
+        Column::Project if !names_project => Row::default(),
+        Column::Project => {
+            let project = session.place.project();
+            let is_grouped = app.list.arrangement().order() == Order::Project;
+            let number =
+                Some(app.list.sessions_in(&project).len()).filter(|number| *number > 1 && is_grouped);
+            with_note(Row::of(project, Role::Strong), number.map(|number| format!("({number})")), cells)
+        }
+        Column::Name => with_note(
+            Row::of(&session.name, Role::Base).clipped(cells - 1),
+            cells::limitation(session).map(str::to_owned),
+            cells,
+        ),
+        Column::State => cells::state(session, app.now.to_utc(), cells),
+        Column::Progress => cells::progress(session, columns.has_changes),
+        Column::Tests => cells::tests(&session.tests, cells),
+        Column::Context => cells::context(&session.context, app.ui.warn_at, cells),
+        Column::Changes => Row::blank(1).then(muted(cells::changes(session))),
+        Column::Branch => muted(session.place.branch.clone()),
+        Column::Agent => Row::of(session.key.home.agent.name(), Role::Muted),
+        Column::Activity => muted(activity(app, session)),
+    };
+    let padded = |(column, cells): (Column, usize)| cell(column, cells - 1).clipped(cells - 1).fitted(cells);
+    Row::joined(columns.shown().map(padded), &Row::default())
 }
 
-fn track(session: &Session, label: usize) -> Row {
-    if let Some(run) = session.cycle.as_ref().map(|cycle| &cycle.run) {
-        return meter::cycle(run, TRACK - 1).gap(1).cell(
-            format!("{}/{} green", run.done(), run.total),
-            label,
-            Role::Base,
-        );
-    }
-    let Some(progress) = &session.progress else {
-        let text = if label > 0 { "······ reading" } else { "······" };
-        return Row::default().cell(text, TRACK + label, Role::Muted);
+fn second_line(app: &App, session: &Session) -> Row {
+    let agent = Some(session.key.home.agent.name().to_owned());
+    let facts = [agent, session.place.branch.clone(), cells::changes(session), activity(app, session)];
+    dotted(facts.into_iter().flatten().map(|fact| Row::of(fact, Role::Muted)))
+}
+
+/// The end of a turn is left to the inbox while that shows it.
+fn activity(app: &App, session: &Session) -> Option<String> {
+    let is_in_inbox = || app.list.inbox().iter().any(|decision| decision.session == session.key);
+    cells::activity(session).filter(|_| session.is_under_way() || !is_in_inbox())
+}
+
+fn out_of_view(app: &App, above: &[Line], below: &[Line]) -> Row {
+    let sessions = |lines: &[Line]| -> Vec<&Session> {
+        let items = lines.iter().filter(|line| matches!(line, Line::First(_))).filter_map(|line| line.item());
+        let of_item = |index: usize| {
+            let item = &app.list.items()[index];
+            app.list
+                .session_of(item)
+                .map_or_else(|| app.list.sessions_in(&app.list.project_of(item)), |one| vec![one])
+        };
+        items.flat_map(of_item).collect()
     };
-    let marks = progress.track.iter().map(|step| symbols::step(step.standing));
-    let (alert, role) = if progress.warnings.is_empty() { ("", Role::Base) } else { ("!", Role::Attention) };
-    let marks = marks.fold(Row::default(), |row, (mark, role)| row.text(mark, role));
-    marks.gap(1).cell(progress.label() + alert, label, role)
+    let (above, below) = (sessions(above), sessions(below));
+    let numbers = [("↑", above.len()), ("↓", below.len())].into_iter().filter(|(_, number)| *number > 0);
+    let numbers = numbers.map(|(arrow, number)| Row::of(format!("{arrow} {number} more"), Role::Muted));
+    dotted(numbers.chain(counts::troubles(&[above, below].concat(), app.ui.warn_at)))
+}
+
+/// Draws a folded project's sessions in the place of the detail pane.
+pub fn draw_folded(app: &App, canvas: &mut Canvas<'_>, area: Rect, project: &str) {
+    let inner = inset(canvas.panel(area, Panel::titled(project, false)));
+    let columns = Columns::new(&app.list.snapshot.sessions, inner.width.into(), false, true);
+    let rows = app.list.sessions_in(project).into_iter().map(|one| first_line(app, one, &columns, false));
+    canvas.rows(inner, &rows.collect::<Vec<_>>());
 }

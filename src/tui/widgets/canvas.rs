@@ -11,6 +11,7 @@ use crate::config::keys::Action;
 use crate::config::theme::{Role, Theme};
 use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::DecisionId;
+use crate::tui::layer::UiLayer;
 use crate::tui::syntax::Highlighter;
 
 /// What is under the pointer for a click or wheel event.
@@ -18,6 +19,10 @@ use crate::tui::syntax::Highlighter;
 pub enum Target {
     List,
     Session(SessionKey),
+    /// A folded project's row, or the arrow that folds an open one.
+    Project(String),
+    /// A tab of the header.
+    Screen(UiLayer),
     Decision(DecisionId),
     Choice(usize),
     /// A link in the scrolling text.
@@ -67,13 +72,13 @@ impl Canvas<'_> {
             self.fill(own, Role::Selection);
         }
         self.rows(own, rows);
+        if is_selected {
+            self.rows(own, std::iter::repeat_n(&Row::of(symbols::CURSOR, Role::Accent), rows.len()));
+        }
         let selection = self.theme.style(Role::Selection);
         if is_selected && selection.add_modifier.contains(Modifier::REVERSED) {
             // Reversed, each text colour would become a patch of background.
             self.buffer.set_style(own, Style::new().fg(Color::Reset).not_dim().patch(selection));
-        }
-        if is_selected {
-            self.rows(own, std::iter::repeat_n(&Row::of(symbols::CURSOR, Role::Accent), rows.len()));
         }
         target.into_iter().for_each(|target| self.targets.add(own, target));
     }

@@ -7,19 +7,16 @@ use crate::domain::inbox::decision::{self, Decision};
 use crate::domain::plan::progress::StepStatus;
 use crate::domain::session::Session;
 use crate::domain::session::context::Context;
-use crate::domain::session::state::State;
+use crate::domain::session::state::{State, Wait};
 use crate::text::units::thousands;
 
 pub const CURSOR: &str = "▌";
-pub const FULL: &str = "█";
-pub const EMPTY: &str = "░";
-pub const TICK: &str = "│";
+pub const FULL: &str = "━";
 
 pub fn state(state: State) -> (&'static str, Role) {
     match state {
         State::Working => ("●", Role::Working),
-        State::Waiting(_) => ("◆", Role::Attention),
-        State::Idle { asks: true } => ("◇", Role::Attention),
+        State::Waiting(_) | State::Idle { asks: true } => ("◆", Role::Attention),
         State::Idle { asks: false } => ("○", Role::Muted),
         State::Failed => ("✗", Role::Failure),
         State::Ended => ("·", Role::Muted),
@@ -29,15 +26,19 @@ pub fn state(state: State) -> (&'static str, Role) {
 
 /// The session's state symbol. It is muted if the request is answered, snoozed or already in front of the user.
 pub fn session(session: &Session) -> (&'static str, Role) {
-    let (mark, role) = state(session.status.state);
-    (mark, if session.status.state.is_blocked() && !session.needs_you { Role::Muted } else { role })
+    match (session.status.state, session.needs_you) {
+        (State::Idle { asks: false }, true) => state(State::Waiting(Wait::Question)),
+        (own, false) if own.is_blocked() => (state(own).0, Role::Muted),
+        (own, _) => state(own),
+    }
 }
 
 /// The decision's symbol, label and colour role.
 pub fn decision(decision: &Decision) -> (&'static str, &'static str, Role) {
     match Topic::of(decision) {
         _ if decision.standing == decision::Standing::Sent => ("›", "sent", Role::Working),
-        Topic::Asks => ("◇", "your turn", Role::Attention),
+        _ if decision.is_contradicted => ("✗", "doubtful claim", Role::Failure),
+        Topic::Asks => ("◆", "your turn", Role::Attention),
         Topic::Context if decision.urgency() == decision::Urgency::Informational => {
             ("○", "handoff", Role::Muted)
         }
@@ -45,16 +46,14 @@ pub fn decision(decision: &Decision) -> (&'static str, &'static str, Role) {
         Topic::Failure => ("✗", "failed", Role::Failure),
         Topic::Question if decision.kind() == decision::Kind::McpForm => ("◆", "form", Role::Attention),
         Topic::SkipReview => ("◆", "skip review", Role::Attention),
-        Topic::Plan if decision.can_be_dismissed() => ("◇", "open dialog", Role::Attention),
-        _ if decision.can_be_dismissed() => ("◇", decision.kind().name(), Role::Attention),
+        Topic::Plan if decision.can_be_dismissed() => ("◆", "open dialog", Role::Attention),
         _ => ("◆", decision.kind().name(), Role::Attention),
     }
 }
 
-/// The label that precedes the activity of a run that no user attends. A cycle's row has marks of its own.
-pub fn headless(session: &Session) -> &'static str {
-    let is_headless = session.process.as_ref().is_some_and(|process| process.host == Host::Headless);
-    if is_headless && session.cycle.is_none() { "headless · " } else { "" }
+/// Whether no user attends the run. A cycle's row has words of its own.
+pub fn is_headless(session: &Session) -> bool {
+    session.cycle.is_none() && session.process.as_ref().is_some_and(|process| process.host == Host::Headless)
 }
 
 /// The label that precedes a session's request to the user.
@@ -108,24 +107,22 @@ fn guess(context: &Context) -> &'static str {
 pub fn ascii(mark: char) -> Option<char> {
     Some(match mark {
         '▌' | '❯' | '›' => '>',
-        '█' | '━' | '╸' => '#',
+        '━' => '=',
         '╭' | '╮' | '╰' | '╯' | '├' | '┤' | '┬' | '┴' | '┼' | '┿' => '+',
         '✓' => 'v',
         '×' => 'x',
         '▲' => '^',
-        '░' | '…' => '.',
+        '…' => '.',
         '│' | '┃' => '|',
         '─' | '·' | '•' => '-',
         '●' => '*',
         '◐' => '+',
         '○' => 'o',
         '◆' => '!',
-        '◇' => '?',
         '✗' => 'x',
         '▸' | '→' => '>',
         '▾' => 'v',
         '└' => '`',
-        '§' => '$',
         '▁' | '▂' => '_',
         '▃' | '▄' | '▅' => '-',
         '▆' | '▇' => '^',

@@ -1,0 +1,111 @@
+//! The words for a session's state, progress, tests and context, as its row shows them.
+
+use crate::config::theme::Role;
+use crate::domain::Time;
+use crate::domain::evidence::activity::{Score, TestOutcome};
+use crate::domain::evidence::test_status::TestStatus;
+use crate::domain::plan::work::Phase;
+use crate::domain::session::Session;
+use crate::domain::session::context::Context;
+use crate::domain::session::state::State;
+use crate::text::escape::visible;
+use crate::text::units::{count, elapsed, thousands};
+use crate::tui::widgets::{Row, fitting, meter, symbols};
+
+/// The width of `~100%`.
+const FIGURE: usize = 5;
+const LONGEST_BAR: usize = 12;
+
+pub fn state_word(session: &Session) -> &'static str {
+    match session.status.state {
+        State::Failed => "failed",
+        State::Idle { .. } | State::Waiting(_) if session.needs_you => "needs you",
+        State::Idle { asks: true } => "waiting",
+        state => state.name(),
+    }
+}
+
+/// The inbox has the age of a request, so the row does not repeat it.
+pub fn state(session: &Session, now: Time, cells: usize) -> Row {
+    let (mark, role) = symbols::session(session);
+    let word = Row::of(format!("{mark} {}", state_word(session)), role);
+    let age = session.status.since.filter(|_| state_word(session) != "needs you");
+    let with_age = age.map(|since| word.clone().gap(1).text(elapsed(now - since), Role::Muted));
+    fitting(with_age.into_iter().chain([word]), cells)
+}
+
+/// If the row `has_changes` elsewhere, small work is given in files instead of lines.
+pub fn progress(session: &Session, has_changes: bool) -> Row {
+    if let Some(run) = session.cycle.as_ref().map(|cycle| &cycle.run) {
+        return Row::of(format!("{}/{} green", run.done(), run.total), Role::Base);
+    }
+    let Some(progress) = &session.progress else { return Row::of("reading…", Role::Muted) };
+    let (label, files) = (progress.label(), progress.changes.files);
+    let number = progress.pull_request.as_ref().and_then(|url| url.rsplit('/').next()?.parse::<u32>().ok());
+    let (text, role) = match (progress.phase, number) {
+        _ if progress.has_drifted() => (label, Role::Attention),
+        _ if progress.is_stuck => ("review stuck".to_owned(), Role::Attention),
+        _ if let Some(first) = progress.warnings.first() => {
+            let is_unreviewed = progress.warnings.len() == 1 && progress.unreviewed() == Some(first);
+            (if is_unreviewed { "unreviewed" } else { "broke a gate" }.to_owned(), Role::Attention)
+        }
+        (Phase::PullRequest, Some(number)) => (format!("PR #{number}"), Role::Base),
+        _ if has_changes && files > 0 && changes(session).as_ref() == Some(&label) => {
+            (count(files, "file"), Role::Base)
+        }
+        (Phase::Exploring, _) => (label, Role::Muted),
+        _ => (label, Role::Base),
+    };
+    Row::of(text, role)
+}
+
+/// The lines that the session added and removed.
+pub fn changes(session: &Session) -> Option<String> {
+    session.progress.as_ref()?.changes.lines()
+}
+
+pub fn tests(status: &TestStatus, cells: usize) -> Row {
+    let counted = |mark: &str, number: Option<u64>, [long, short]: [&str; 2], role| {
+        let number = number.filter(|number| *number > 0).map(thousands);
+        let with_number =
+            number.iter().flat_map(|number| [format!("{number} {long}"), format!("{number} {short}")]);
+        fitting(
+            with_number.chain([long.to_owned()]).map(|text| Row::of(format!("{mark} {text}"), role)),
+            cells,
+        )
+    };
+    match status {
+        TestStatus::NotRun => Row::default(),
+        TestStatus::NoTests => Row::of("none ran", Role::Muted),
+        TestStatus::Passed(score) => counted("✓", score.passed, ["passed", "pass"], Role::Success),
+        TestStatus::Failed(Score { outcome: TestOutcome::Broken, .. }) => Row::of("✗ broken", Role::Failure),
+        TestStatus::Failed(score) => counted("✗", score.failed, ["failed", "fail"], Role::Failure),
+        TestStatus::Stale(..) | TestStatus::Unknown(_) => Row::of(status.name(), Role::Muted),
+    }
+}
+
+/// A quiet bar and its percentage, right-aligned. Words replace the bar when a compaction is near.
+pub fn context(context: &Context, warn_at: u8, cells: usize) -> Row {
+    let figure = symbols::percent(context);
+    let row = if context.is_near_limit(warn_at) {
+        let soon = context.compacts_at.map(|_| format!("compacts soon {figure:>4}"));
+        let choices = soon.into_iter().chain([format!("{figure} full"), format!("▲{figure}"), figure]);
+        fitting(choices.map(|text| Row::of(text, Role::Attention)), cells)
+    } else {
+        let length = cells.saturating_sub(FIGURE).min(LONGEST_BAR);
+        let bar = context.used.map(|used| meter::bar(context.share(used), None, length, Role::Meter));
+        bar.unwrap_or_default().text(format!("{figure:>FIGURE$}"), Role::Muted)
+    };
+    Row::default().spread(row, cells)
+}
+
+/// What the session is doing. A request is left to the inbox, which shows it.
+pub fn activity(session: &Session) -> Option<String> {
+    let text = session.status.activity.as_deref().filter(|_| !session.status.state.is_blocked())?;
+    Some(visible(text).into_owned())
+}
+
+/// Why the session cannot be answered like the others.
+pub fn limitation(session: &Session) -> Option<&'static str> {
+    symbols::is_headless(session).then_some("headless").or(session.watch_only.then_some("watch-only"))
+}

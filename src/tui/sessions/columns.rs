@@ -1,0 +1,84 @@
+//! Divides the list's width among its columns. Names get their room before meters and secondary facts do.
+
+use strum::{EnumCount, IntoEnumIterator};
+
+use super::cells;
+use crate::domain::session::Session;
+use crate::text::width::width;
+
+/// The columns from left to right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumCount, strum::EnumIter)]
+pub enum Column {
+    Project,
+    Name,
+    State,
+    Progress,
+    Tests,
+    Context,
+    Changes,
+    Branch,
+    Agent,
+    Activity,
+}
+
+pub struct Columns {
+    /// Each column's width, including the space after it. A column that does not fit has width 0.
+    widths: [usize; Column::COUNT],
+    /// Whether the size of a session's changes has a column, or a place on a second line.
+    pub has_changes: bool,
+}
+
+impl Columns {
+    /// `sessions` includes those that are filtered out, so that typing a filter does not shift the columns.
+    pub fn new(sessions: &[Session], total: usize, has_project: bool, has_facts: bool) -> Self {
+        use Column::*;
+        let widest = |text: fn(&Session) -> Option<String>| {
+            sessions.iter().filter_map(text).map(|text| width(&text) + 2).max().unwrap_or(0)
+        };
+        let project = if has_project { widest(|session| Some(session.place.project())) } else { 0 };
+        let name = widest(|session| {
+            Some(format!("{} {}", session.name, cells::limitation(session).unwrap_or_default()))
+        });
+        let fact = |cells: usize| if has_facts { cells } else { 0 };
+        let branch = widest(|session| session.place.branch.clone());
+        // Each step widens one column, and is taken only if all the steps before it were.
+        let steps = [
+            (Project, project.min(8)),
+            (Name, 10),
+            (State, 12),
+            (Context, 6),
+            (Tests, 11),
+            (Project, project.min(11)),
+            (Name, 16),
+            (Progress, 13),
+            (Context, 10),
+            (Name, name.min(32)),
+            (Project, (project + usize::from(has_project) * 3).min(20)),
+            (State, 15),
+            (Tests, 14),
+            (Progress, 15),
+            (Name, name.min(40)),
+            (Context, 20),
+            (Changes, fact(12)),
+            (Branch, fact(branch.min(18))),
+            (Name, name.min(56)),
+            (Agent, fact(8)),
+            (Activity, fact(16)),
+        ];
+        let (mut widths, mut free) = ([0; _], total);
+        for (column, wanted) in steps {
+            let more = wanted.saturating_sub(widths[column as usize]);
+            if more > free {
+                break;
+            }
+            (widths[column as usize], free) = (widths[column as usize] + more, free - more);
+        }
+        widths[if widths[Activity as usize] > 0 { Activity } else { Name } as usize] += free;
+        Self { widths, has_changes: !has_facts || widths[Changes as usize] > 0 }
+    }
+
+    /// The columns that have room, each with its width.
+    pub fn shown(&self) -> impl Iterator<Item = (Column, usize)> {
+        Column::iter().zip(self.widths).filter(|(_, cells)| *cells > 0)
+    }
+}
