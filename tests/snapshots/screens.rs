@@ -64,7 +64,7 @@ fn cards_that_follow_an_answer() {
     let mut fixture = Fixture::new();
     let mut dashboard = open(&fixture);
     for (name, keys, sequel) in [
-        ("revised_plan_card", "n enter", "Work in your comments"),
+        ("revised_plan_card", ". n enter", "Work in your comments"),
         ("dispute_card", "enter y", "The reviewer found"),
         ("drift_card", "y", "has changed since you approved it"),
         ("locked_plan", "y", "Locked: Decode in chunks"),
