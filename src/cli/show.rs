@@ -70,7 +70,7 @@ fn facts(SessionReport { session, .. }: &SessionReport, output: &Output<'_>) -> 
             let text = format!("{}, {} tokens old", handoff.file.display(), handoff.tokens_old);
             facts.push(("handoff", Some(text)));
         }
-        facts.extend(progress.warnings.iter().map(|warning| ("warning", Some(warning.clone()))));
+        facts.extend(progress.warnings().into_iter().map(|warning| ("warning", Some(warning.to_owned()))));
         facts.push(("pull request", progress.pull_request.clone()));
         facts.push(("compactions", (progress.compactions > 0).then(|| progress.compactions.to_string())));
     }

@@ -63,7 +63,7 @@ reports! { it;
     Context { used, window, window_known, compacts_at, percent: it.percent() }
     Process { pid, started, host, tmux: &it.pane }
     Progress {
-        phase, label: it.label(), track, plans, reviews, rulings, steps, tasks, changes, warnings, pull_request,
+        phase, label: it.label(), track, plans, reviews, rulings, steps, tasks, changes, warnings: it.warnings(), pull_request,
         compactions, handoff,
     }
     TaskProgress { done, total, current }

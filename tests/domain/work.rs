@@ -190,7 +190,7 @@ fn a_loop_that_does_not_converge_and_an_unreviewed_pull_request_are_warned_of() 
         ("write:a.rs skip no pr", unreviewed),
         ("planmode skip yes write:a.rs pr", unreviewed),
     ];
-    check(&cases, |transcript| progress(&transcript).warnings.join(", "));
+    check(&cases, |transcript| progress(&transcript).warnings().join(", "));
     for (story, stale_before, warnings) in [
         ("rev:a clean:a pr", 1, 0),
         ("rev:a clean:a pr", 2, 1),
@@ -200,7 +200,7 @@ fn a_loop_that_does_not_converge_and_an_unreviewed_pull_request_are_warned_of() 
         let mut progress = progress(&transcript_of(&format!("approve:A {story}")));
         progress.apply_lock(String::new(), false, Some(second(stale_before)));
         assert_eq!(
-            (progress.warnings.len(), usize::from(progress.unreviewed().is_some())),
+            (progress.concerns.len(), usize::from(progress.unreviewed().is_some())),
             (warnings, warnings),
             "{story}"
         );

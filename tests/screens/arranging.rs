@@ -119,6 +119,18 @@ fn a_small_fix_has_no_track_and_nothing_red() {
 }
 
 #[test]
+fn a_row_names_its_own_concern_and_a_low_pane_keeps_the_question_above_the_checklist() {
+    let env = TestEnv::new();
+    (0..20).for_each(|index| drop(env.claude(&format!("repo{index:02}"))));
+    let mut sessions = ["lexer", "parser"].map(|name| working(&env, "app", name, 1));
+    sessions.iter_mut().for_each(|session| session.edit("a.rs").unwrap());
+    sessions[0].finish("One.\n\nTwo.\n\nThat is done.\n\nShall I go on?").unwrap();
+    let screen = TestDashboard::open(&env, 80, 24).later(1).text();
+    assert_has(&screen, "shared file");
+    assert_has(&screen[screen.find("[Decision]").unwrap()..], "That is done.");
+}
+
+#[test]
 fn two_keys_give_the_list_or_the_view_more_room() {
     let env = TestEnv::new();
     (0..30).for_each(|index| drop(env.claude(&format!("repo{index:02}"))));

@@ -2,6 +2,7 @@
 
 pub mod change_size;
 pub mod checkpoint;
+pub mod concern;
 pub mod progress;
 pub mod tasks;
 pub mod work;

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::change_size::Changes;
+use super::concern::Concern;
+use super::concern::ConcernKind::{Drift, StuckReview, Unreviewed};
 use super::tasks::TaskProgress;
 use super::work::{Phase, Work, Works};
 use super::{Plan, PlanStatus, last_agreed};
@@ -49,9 +51,7 @@ pub struct Progress {
     /// Whether a missing plan or review is worth a warning, because the session has had one or a gate requires it.
     pub expects_plan: bool,
     pub expects_review: bool,
-    pub warnings: Vec<String>,
-    /// Whether a review loop is not converging. `warnings` says which.
-    pub is_stuck: bool,
+    pub concerns: Vec<Concern>,
     pub pull_request: Option<String>,
     pub compactions: u32,
     pub handoff: Option<Handoff>,
@@ -91,7 +91,7 @@ impl Progress {
             .filter(|(of, phases)| phases.contains(&work.phase) && is_stuck(&reviews, *of))
             .map(|(of, _)| {
                 let trend = trend(&reviews, of).map(|trend| format!(": {trend}")).unwrap_or_default();
-                format!("the {} review is not converging{trend}", of.name())
+                StuckReview.with(format!("the {} review is not converging{trend}", of.name()))
             });
         let expects_review = works.uses_reviews();
         let unreviewed = work.unreviewed.map(|why| format!("{UNREVIEWED}: {why}"));
@@ -106,8 +106,9 @@ impl Progress {
             has_edited: work.edited,
             stale_before: None,
             has_run_tests: false,
-            is_stuck: stuck.clone().next().is_some(),
-            warnings: stuck.chain(unreviewed.clone().filter(|_| expects_review)).collect(),
+            concerns: stuck
+                .chain(unreviewed.iter().filter(|_| expects_review).map(|text| Unreviewed.with(text)))
+                .collect(),
             unreviewed,
             first_plan: works.number(),
             first_review: works.reviews().count() - reviews.len(),
@@ -130,7 +131,11 @@ impl Progress {
         self.plans.get(last_agreed(&self.plans)?)
     }
 
-    pub fn has_drifted(&self) -> bool {
+    pub fn warnings(&self) -> Vec<&str> {
+        self.concerns.iter().map(|concern| concern.text.as_str()).collect()
+    }
+
+    fn has_drifted(&self) -> bool {
         self.agreed_plan().is_some_and(|plan| plan.status == PlanStatus::Drifted)
     }
 
@@ -149,7 +154,7 @@ impl Progress {
         }
         if has_drifted {
             self.track[2].standing = StepStatus::Waiting;
-            self.warnings.push("the plan has changed since you approved it".to_owned());
+            self.concerns.push(Drift.with("the plan has changed since you approved it"));
         }
         let on_track = self.track.iter_mut().filter_map(|step| step.review.as_mut());
         let reviews = self.reviews[self.first_review..].iter_mut().chain(on_track);
@@ -163,7 +168,7 @@ impl Progress {
         {
             self.unreviewed =
                 Some(format!("{UNREVIEWED}: the last round was made under a plan that changed"));
-            self.warnings.extend(self.unreviewed.clone());
+            self.concerns.extend(self.unreviewed.iter().map(|text| Unreviewed.with(text)));
         }
     }
 
@@ -175,7 +180,7 @@ impl Progress {
     /// Expects a review even if the session has had none, as a gate does.
     pub fn require_review(&mut self) {
         if !std::mem::replace(&mut self.expects_review, true) {
-            self.warnings.extend(self.unreviewed.clone());
+            self.concerns.extend(self.unreviewed.iter().map(|text| Unreviewed.with(text)));
         }
     }
 

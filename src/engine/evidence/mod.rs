@@ -19,6 +19,7 @@ use crate::domain::evidence::gate::{Gate, Project};
 use crate::domain::file_kinds::name_of;
 use crate::domain::identity::SessionKey;
 use crate::domain::plan::PlanSource;
+use crate::domain::plan::concern::ConcernKind;
 use crate::domain::problem::Problem;
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
@@ -73,7 +74,8 @@ impl EvidenceReader {
             let breaches =
                 self.last.get(&sessions[at].key).into_iter().flat_map(|reading| reading.breaches.clone());
             if let Some(progress) = &mut sessions[at].progress {
-                progress.warnings.extend(breaches.chain(clash));
+                progress.concerns.extend(breaches.map(|text| ConcernKind::BrokenGate.with(text)));
+                progress.concerns.extend(clash.map(|text| ConcernKind::SharedFile.with(text)));
             }
         }
     }
@@ -105,7 +107,7 @@ impl EvidenceReader {
         let wanted = queried.and_then(|key| snapshot.session(key).or(past.filter(|past| past.key == *key)));
         let basis = |session: &Session| {
             let mut session = session.clone();
-            session.progress.iter_mut().for_each(|progress| progress.warnings.clear());
+            session.progress.iter_mut().for_each(|progress| progress.concerns.clear());
             let position = cx.reader(&session.key).map_or(0, |reader| reader.fold().position());
             (session, position)
         };

@@ -25,6 +25,7 @@ use crate::domain::Time;
 use crate::domain::identity::{Agent, Host, SessionKey};
 use crate::domain::inbox::decision::{Decision, Kind, Route, Unanswerable};
 use crate::domain::inbox::request::Request;
+use crate::domain::plan::concern::ConcernKind;
 use crate::domain::plan::work::Phase;
 use crate::domain::session::Session;
 use crate::domain::session::state::{State, Status, Wait};
@@ -118,7 +119,8 @@ impl Decisions {
             if let (Some(progress), Some(left)) = (&mut session.progress, unsent.get(&name))
                 && progress.phase != Phase::Approval
             {
-                progress.warnings.push(format!("{}, not yet sent", count(*left as usize, "comment")));
+                let text = format!("{}, not yet sent", count(*left as usize, "comment"));
+                progress.concerns.push(ConcernKind::UnsentComments.with(text));
             }
             snapshot.decisions.extend(decisions.into_iter().map(Arc::new));
         }

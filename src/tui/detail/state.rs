@@ -106,6 +106,7 @@ impl DetailPanel {
         self.scroll_to_unread(cells, height);
         let cursor = if has_cursor { self.sync_cursor_and_scroll(height) } else { None };
         let shown = self.scroll.window(self.text.rows.len(), height);
+        let shown = self.text.keeps_in_view.map_or(shown, |row| self.scroll.keep_in_view(row));
         self.unread = self.shown_rows.record(&self.text.passages, cells, &shown);
         cursor
     }

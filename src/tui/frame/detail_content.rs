@@ -9,6 +9,8 @@ use crate::tui::sessions::{context, cycle, timeline};
 use crate::tui::widgets::Text;
 use crate::tui::{evidence, inbox, plan};
 
+const QUESTION_ROWS: usize = 3;
+
 /// Brings the pane's cached text up to date.
 pub fn render(app: &mut App, session: &Session, cells: usize) {
     app.pane.close_file_of_other_session(&session.key);
@@ -26,6 +28,8 @@ pub fn render(app: &mut App, session: &Session, cells: usize) {
                 |text: &mut _, plan: &_, file| plan::view::add(text, plan, file, comments, true, cells);
             let mut text = inbox::card::render(card, comments, &app.keymap, app.now, cells, add_plan);
             if has_checklist {
+                // The checklist must not push the question off a low pane.
+                text.keeps_in_view = Some(text.rows.len().saturating_sub(QUESTION_ROWS));
                 let found = detail.and_then(|detail| detail.evidence.as_deref());
                 evidence::view::add_checklist(&mut text, found, card.turn_form.is_none(), cells);
             }

@@ -43,11 +43,8 @@ pub fn progress(session: &Session, has_changes: bool) -> Row {
     let (label, files) = (progress.label(), progress.changes.files);
     let number = progress.pull_request.as_ref().and_then(|url| url.rsplit('/').next()?.parse::<u32>().ok());
     let (text, role) = match (progress.phase, number) {
-        _ if progress.has_drifted() => (label, Role::Attention),
-        _ if progress.is_stuck => ("review stuck".to_owned(), Role::Attention),
-        _ if let Some(first) = progress.warnings.first() => {
-            let is_unreviewed = progress.warnings.len() == 1 && progress.unreviewed() == Some(first);
-            (if is_unreviewed { "unreviewed" } else { "broke a gate" }.to_owned(), Role::Attention)
+        _ if let Some(concern) = progress.concerns.iter().map(|concern| concern.kind).min() => {
+            (concern.label().to_owned(), Role::Attention)
         }
         (Phase::PullRequest, Some(number)) => (format!("PR #{number}"), Role::Base),
         _ if has_changes && files > 0 && changes(session).as_ref() == Some(&label) => {
@@ -88,8 +85,10 @@ pub fn tests(status: &TestStatus, cells: usize) -> Row {
 pub fn context(context: &Context, warn_at: u8, cells: usize) -> Row {
     let figure = symbols::percent(context);
     let row = if context.is_near_limit(warn_at) {
-        let soon = context.compacts_at.map(|_| format!("compacts soon {figure:>4}"));
-        let choices = soon.into_iter().chain([format!("{figure} full"), format!("▲{figure}"), figure]);
+        let soon =
+            context.compacts_at.map(|_| [format!("compacts soon {figure:>4}"), "compacts soon".to_owned()]);
+        let choices =
+            soon.into_iter().flatten().chain([format!("{figure} full"), format!("▲{figure}"), figure]);
         fitting(choices.map(|text| Row::of(text, Role::Attention)), cells)
     } else {
         let length = cells.saturating_sub(FIGURE).min(LONGEST_BAR);

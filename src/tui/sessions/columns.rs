@@ -30,7 +30,7 @@ pub struct Columns {
 
 impl Columns {
     /// `sessions` includes those that are filtered out, so that typing a filter does not shift the columns.
-    pub fn new(sessions: &[Session], total: usize, has_project: bool, has_facts: bool) -> Self {
+    pub fn new(sessions: &[Session], total: usize, warn_at: u8, has_project: bool, has_facts: bool) -> Self {
         use Column::*;
         let widest = |text: fn(&Session) -> Option<String>| {
             sessions.iter().filter_map(text).map(|text| width(&text) + 2).max().unwrap_or(0)
@@ -41,6 +41,8 @@ impl Columns {
         });
         let fact = |cells: usize| if has_facts { cells } else { 0 };
         let branch = widest(|session| session.place.branch.clone());
+        let is_any_near = sessions.iter().any(|session| session.context.is_near_limit(warn_at));
+        let warning = |cells: usize| if is_any_near { cells } else { 0 };
         // Each step widens one column, and is taken only if all the steps before it were.
         let steps = [
             (Project, project.min(8)),
@@ -51,19 +53,22 @@ impl Columns {
             (Project, project.min(11)),
             (Name, 16),
             (Progress, 13),
-            (Context, 10),
+            (Context, warning(10)),
             (Name, name.min(32)),
+            (Context, 10),
             (Project, (project + usize::from(has_project) * 3).min(20)),
+            (Context, warning(14)),
             (State, 15),
-            (Tests, 14),
-            (Progress, 15),
-            (Name, name.min(40)),
-            (Context, 20),
+            (Tests, 13),
             (Changes, fact(12)),
-            (Branch, fact(branch.min(18))),
-            (Name, name.min(56)),
+            (Branch, fact(branch.min(14))),
+            (Name, name.min(44)),
+            (Progress, 15),
+            (Context, 19),
             (Agent, fact(8)),
-            (Activity, fact(16)),
+            (Activity, fact(20)),
+            (Branch, fact(branch.min(24))),
+            (Name, name.min(60)),
         ];
         let (mut widths, mut free) = ([0; _], total);
         for (column, wanted) in steps {

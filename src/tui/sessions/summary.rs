@@ -31,7 +31,7 @@ pub fn rows(session: &Session, ui: &UiConfig, cells: usize, has_room: bool) -> V
     };
     let agent =
         vec![session.model.clone(), session.permission_mode.as_ref().map(|mode| format!("{mode} mode"))];
-    let warnings = session.progress.iter().flat_map(|progress| &progress.warnings);
+    let warnings = session.progress.iter().flat_map(Progress::warnings);
     let warnings = warnings.map(|warning| Row::of(format!("▲ {warning}"), Role::Attention));
     if !has_room {
         let with_context = |context| dotted([agent.clone(), vec![Some(context)]].concat());

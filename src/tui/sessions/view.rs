@@ -98,12 +98,17 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect, density: Density) {
     }
     let indent = if density.has_headings { 3 } else { 1 };
     let total = usize::from(rest.width).saturating_sub(indent);
-    let columns =
-        Columns::new(&list.snapshot.sessions, total, !density.has_headings, !density.has_second_lines);
+    let columns = Columns::new(
+        &list.snapshot.sessions,
+        total,
+        app.ui.warn_at,
+        !density.has_headings,
+        !density.has_second_lines,
+    );
     let mut x = rest.x + narrow(indent);
     for (column, cells) in columns.shown() {
         if x > title_end && !matches!(column, Column::Project | Column::Name | Column::State) {
-            let slack = if column == Column::Context { cells.saturating_sub(9).min(2) } else { 0 };
+            let slack = usize::from(column == Column::Changes || (column == Column::Context && cells > 9));
             let label = Row::of(column.to_string(), Role::Muted).clipped(cells - 1);
             if label.width() + 2 <= cells {
                 canvas.label(x - 1 + narrow(slack), area.y, &label);
@@ -244,7 +249,7 @@ fn out_of_view(app: &App, above: &[Line], below: &[Line]) -> Row {
 /// Draws a folded project's sessions in the place of the detail pane.
 pub fn draw_folded(app: &App, canvas: &mut Canvas<'_>, area: Rect, project: &str) {
     let inner = inset(canvas.panel(area, Panel::titled(project, false)));
-    let columns = Columns::new(&app.list.snapshot.sessions, inner.width.into(), false, true);
+    let columns = Columns::new(&app.list.snapshot.sessions, inner.width.into(), app.ui.warn_at, false, true);
     let rows = app.list.sessions_in(project).into_iter().map(|one| first_line(app, one, &columns, false));
     canvas.rows(inner, &rows.collect::<Vec<_>>());
 }

@@ -11,6 +11,8 @@ pub struct Scroll {
     /// Whether the view stays at the end as rows are added.
     at_end: bool,
     follows: bool,
+    /// Whether the user has scrolled.
+    has_moved: bool,
     /// The row count when the view was last drawn. `height` is from the same frame.
     rows: usize,
     height: usize,
@@ -33,6 +35,14 @@ impl Scroll {
         self.shown()
     }
 
+    /// Until the user scrolls, a view that follows its end stops short of hiding `row`.
+    pub fn keep_in_view(&mut self, row: usize) -> Range<usize> {
+        if self.at_end && !self.has_moved {
+            self.top = self.top.min(row);
+        }
+        self.shown()
+    }
+
     /// Like `window`, for a list whose `cursor` has to stay visible.
     pub fn follow(&mut self, items: usize, room: usize, cursor: Option<usize>) {
         self.window(items, room.max(1));
@@ -49,7 +59,7 @@ impl Scroll {
 
     pub fn by(&mut self, rows: isize) {
         self.top = self.top.saturating_add_signed(rows).min(self.last_top());
-        self.at_end = self.follows && self.top == self.last_top();
+        (self.at_end, self.has_moved) = (self.follows && self.top == self.last_top(), true);
     }
 
     pub fn by_pages(&mut self, pages: isize) {

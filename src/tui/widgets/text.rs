@@ -13,6 +13,8 @@ pub struct Text {
     pub anchors: Vec<(u64, usize)>,
     /// A row to bring into view.
     pub focus: Option<usize>,
+    /// A row that stays in view at first, though the text is shown from its end.
+    pub keeps_in_view: Option<usize>,
     pub document: Option<Document>,
     /// Rows that can be clicked.
     pub links: Vec<(usize, Link)>,
