@@ -45,7 +45,7 @@ def capture(key: str, wanted: str) -> str:
             for _ in range(200):
                 if wanted in (screen := tmux("capture-pane", "-p", "-e", "-N")):
                     return screen
-                if "NEEDS YOU" in screen:
+                if "Needs you" in screen:
                     tmux("send-keys", key)
                 time.sleep(0.5)
             raise SystemExit(f"the demo never showed {wanted}")
