@@ -6,6 +6,7 @@ use super::Profile;
 use super::json::Object;
 use crate::instructions::stack::{LayerScope, Stack};
 use crate::instructions::tracked_reads::Probe;
+use crate::system::git::Checkout;
 
 pub trait InstructionLoader: Sync {
     /// The instructions that load in `place`. Only warnings that are specific to this agent are included.
@@ -42,6 +43,10 @@ impl LoadContext<'_> {
     /// The agent's folder in `owner`, or its home.
     pub fn agent_folder(&self, agent: &Profile, owner: Option<&Path>) -> PathBuf {
         owner.map_or_else(|| self.home.to_owned(), |owner| owner.join(agent.folder))
+    }
+
+    pub(super) fn repository(&self) -> PathBuf {
+        Checkout::containing(self.folder).map_or_else(|| self.folder.to_owned(), |own| own.repository)
     }
 
     /// The folders from the nearest that `is_root` accepts down to `folder`. `None` if it accepts none.

@@ -284,6 +284,15 @@ pub enum Instructions {
         /// Which agent
         #[arg(long, value_enum, default_value_t)]
         agent: Agent,
+        /// Judge only the repository's own files, for every agent and subfolder
+        #[arg(long, conflicts_with = "agent")]
+        project: bool,
+    },
+    /// Measure every known project against each agent's limits, worst first
+    Projects {
+        /// Print one JSON document
+        #[arg(long)]
+        json: bool,
     },
     /// Move a section into a new skill
     Extract {

@@ -1,20 +1,21 @@
 //! The `instructions` commands.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde_json::json;
 
 use super::arguments::Instructions;
 use super::output::{Output, columns, show_progress};
 use crate::config::EngineConfig;
 use crate::domain::Time;
-use crate::domain::identity::Agent;
-use crate::engine::oneshot::instructions::InstructionsRunner;
+use crate::domain::problem::Problem;
+use crate::engine::oneshot::instructions::{InstructionsRunner, check_projects};
 use crate::instructions::changeset::PathState;
 use crate::instructions::line_endings::plain;
+use crate::instructions::projects::{GROWTH_DAYS, ProjectSize, Survey, installed};
 use crate::instructions::stack::{Layer, Skill, Stack};
 use crate::instructions::warnings::Warning;
 use crate::protocol::instructions::{Destination, Preview};
@@ -25,6 +26,11 @@ use crate::text::units::{thousands, tilde};
 use crate::tui::wording;
 
 pub fn run(engine_config: EngineConfig, command: Instructions, output: &Output<'_>) -> Result<ExitCode> {
+    // This needs no session and no store, so a commit hook does not wait for them.
+    if let Instructions::Check { folders, project: true, .. } = &command {
+        let (warnings, problems) = check_projects(&engine_config, folders)?;
+        return verdict(&warnings, &problems, output);
+    }
     let mut runner = InstructionsRunner::open(engine_config);
     match command {
         Instructions::List { folder, agent, json } => {
@@ -32,7 +38,17 @@ pub fn run(engine_config: EngineConfig, command: Instructions, output: &Output<'
             let stack = runner.stack(agent, &folder)?;
             if json { output.json(&document(&stack, since))? } else { list(&stack, since, output)? }
         }
-        Instructions::Check { folders, agent } => return check(&runner, agent, &folders, output),
+        Instructions::Check { folders, agent, .. } => {
+            let stacks: Vec<Stack> =
+                folders.iter().map(|folder| runner.stack(agent, folder)).try_collect()?;
+            let (warnings, problems): (Vec<_>, Vec<_>) =
+                stacks.into_iter().map(|stack| (stack.warnings, stack.problems)).unzip();
+            return verdict(&warnings.concat(), &problems.concat(), output);
+        }
+        Instructions::Projects { json } => {
+            let survey = runner.projects(show_progress);
+            if json { output.json(&survey.report())? } else { list_projects(&survey, output)? }
+        }
         Instructions::Extract { file, section, skill, description, pointer, dry_run } => {
             let to = Destination::NewSkill { name: skill, description };
             let preview = runner.plan_extraction(&file, &section, to, pointer)?;
@@ -94,21 +110,47 @@ fn warning(warning: &Warning, home: &Path) -> String {
 }
 
 /// An unreadable file also fails the check, because its contents are unknown.
-fn check(
-    runner: &InstructionsRunner,
-    agent: Agent,
-    folders: &[PathBuf],
-    output: &Output<'_>,
-) -> Result<ExitCode> {
-    let (mut said, mut fails) = (BTreeSet::new(), false);
-    for folder in folders {
-        let stack = runner.stack(agent, folder)?;
-        fails |= !stack.problems.is_empty() || stack.warnings.iter().any(|warning| !warning.hint);
-        let lines = stack.warnings.iter().map(|one| warning(one, &output.ui.user_home));
-        output.lines(lines.filter(|line| said.insert(line.clone())))?;
-        output.problems(&stack.problems)?;
+fn verdict(warnings: &[Warning], problems: &[Problem], output: &Output<'_>) -> Result<ExitCode> {
+    output.lines(warnings.iter().map(|one| warning(one, &output.ui.user_home)).unique())?;
+    output.problems(problems)?;
+    let passes = problems.is_empty() && warnings.iter().all(|warning| warning.hint);
+    Ok(if passes { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn list_projects(survey: &Survey, output: &Output<'_>) -> Result<()> {
+    let home = &output.ui.user_home;
+    let of_projects = survey.projects.iter().map(|project| (Some(&*project.folder), &project.sizes));
+    let rows = [(None, &survey.global)].into_iter().chain(of_projects).flat_map(|(folder, sizes)| {
+        let row = move |size: &ProjectSize| {
+            let worst = size
+                .excesses
+                .first()
+                .map(|worst| wording::excess(worst, &wording::path_in(&worst.path, folder, home)));
+            let more =
+                (size.excesses.len() > 1).then(|| format!("; {} more over a limit", size.excesses.len() - 1));
+            [
+                folder.map_or_else(|| wording::GLOBAL.to_owned(), |folder| tilde(folder, home)),
+                size.agent.name().to_owned(),
+                format!("{:>10}", wording::own_size(size)),
+                format!("{:>8}", wording::growth(size.growth)),
+                worst.into_iter().chain(more).collect(),
+            ]
+        };
+        // A project gets a line for each agent that loads something of it, or one line if none does.
+        let loading = installed(sizes).filter(|size| size.files + size.skills > 0).collect_vec();
+        if loading.is_empty() {
+            installed(sizes).take(1).map(row).collect_vec()
+        } else {
+            loading.into_iter().map(row).collect()
+        }
+    });
+    let headings =
+        ["PROJECT", "AGENT", "CHARACTERS", &format!("{GROWTH_DAYS:>3} DAYS"), ""].map(str::to_owned);
+    output.lines(columns([headings].into_iter().chain(rows)))?;
+    if survey.projects.is_empty() {
+        output.line("No projects are known yet. Start a session in one, or set `roots` in the config.")?;
     }
-    Ok(if fails { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    output.problems(&survey.all_problems())
 }
 
 fn describe(preview: &Preview, with_diffs: bool, home: &Path) -> Vec<String> {

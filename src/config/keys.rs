@@ -95,6 +95,7 @@ actions! {
         Instructions: Changes "changes" ["c"] "Show what changed in the file since you last looked";
         Instructions: AskToPrune "ask_to_prune" ["shift-a"] "Ask an agent to prune the file";
         Instructions: NewSkill "new_skill" ["n"] "Create a skill";
+        Instructions: NextPanel "next_panel" ["tab"] "Go to the projects, their files or their skills";
         Instructions: Project "project" ["p"] "Choose the project";
         Instructions: Agent "agent" ["a"] "Show what the other agent loads";
     }

@@ -88,6 +88,7 @@ const PROJECTS: [(&str, &[(&str, &str)]); 4] = [
 pub fn populate(home: &DemoHome) -> Result<()> {
     for (name, files) in PROJECTS {
         let root = home.repository(name, "main")?;
+        super::instructions::add_to_project(name, &root)?;
         files.iter().try_for_each(|(path, text)| write(&root.join(path), text))?;
         git(&root, &["add", "."]);
         git(&root, &["commit", "-qm", "Start the project"]);
@@ -104,7 +105,11 @@ pub fn worktree(home: &DemoHome, project: &str, branch: &str) -> Result<PathBuf>
 
 /// Runs git without the user's settings. If git is not installed, the Changes view reports that.
 pub fn git(folder: &Path, words: &[&str]) {
-    let date = (clock::now() - TimeDelta::days(7)).to_rfc2822();
+    git_on_earlier_day(7, folder, words);
+}
+
+pub fn git_on_earlier_day(days_ago: i64, folder: &Path, words: &[&str]) {
+    let date = (clock::now() - TimeDelta::days(days_ago)).to_rfc2822();
     let settings = ["user.name=demo", "user.email=demo@example.com", "maintenance.auto=false"];
     let mut git = run::command(&["git"]);
     git.args(settings.iter().flat_map(|setting| ["-c", setting]))

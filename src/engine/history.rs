@@ -177,18 +177,23 @@ pub fn search<'a>(
 }
 
 fn repositories(cx: &Context, indexed: &IndexSnapshot) -> Vec<PathBuf> {
+    let folders = known_folders(cx, indexed, cx.config.terminal_info.folder.clone());
+    let repository = |folder: PathBuf| Checkout::containing(&folder).map_or(folder, |own| own.repository);
+    folders.into_iter().map(repository).unique().collect()
+}
+
+/// The folders of live and past sessions, then `extra`, then the repositories under `roots`. Only those that exist.
+pub fn known_folders(cx: &Context, indexed: &IndexSnapshot, extra: Option<PathBuf>) -> Vec<PathBuf> {
     let snapshot = cx.snapshot();
     let live = snapshot.sessions.iter().map(|session| &session.place);
     let places = live.chain(indexed.entries.iter().map(|entry| &entry.past.place));
-    let used = places.filter_map(|place| place.cwd.clone()).chain(cx.config.terminal_info.folder.clone());
+    let used = places.filter_map(|place| place.cwd.clone()).chain(extra);
     let list = |folder: &PathBuf| files::list(folder).unwrap_or_default();
     let is_repository = |folder: &PathBuf| folder.join(".git").exists();
     // Search one level deeper, for layouts such as `~/src/OWNER/REPOSITORY`.
     let candidates = |folder| if is_repository(&folder) { vec![folder] } else { list(&folder) };
     let under_roots = cx.config.roots.iter().flat_map(list).flat_map(candidates).filter(is_repository);
-    let folders = used.chain(under_roots.sorted()).unique().filter(|folder| folder.is_dir());
-    let repository = |folder: PathBuf| Checkout::containing(&folder).map_or(folder, |own| own.repository);
-    folders.map(repository).unique().collect()
+    used.chain(under_roots.sorted()).unique().filter(|folder| folder.is_dir()).collect()
 }
 
 fn away_since(cx: &Context) -> Option<Time> {

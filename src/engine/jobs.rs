@@ -10,7 +10,7 @@ use super::alerts::{self, redaction::Outgoing};
 use super::evidence::EvidenceInputs;
 use super::evidence::source_checks::{Checked, SourceCheck};
 use super::inbox::answering::Outbound;
-use super::instructions::{self, LoadedStack};
+use super::instructions::{self, LoadedStack, projects};
 use super::lifecycle::launches::{LaunchEnd, LaunchStep, Progress};
 use super::lifecycle::{lost_sessions, restarts};
 use super::sessions::open_pane;
@@ -60,6 +60,7 @@ pub enum Task {
     ChangeInstructions(InstructionsCommand, Option<StackKey>),
     Recover,
     LoadInstructions(StackKey, Option<Arc<IndexSnapshot>>),
+    MeasureProjects(projects::Measurements, Option<Arc<IndexSnapshot>>),
     LocateUser(SessionKey, Contact),
     CheckPlanDialog(DecisionId, Agent, Contact),
     ReadBranch(PathBuf),
@@ -79,6 +80,7 @@ pub enum Done {
     LaunchProgress(u64, Progress),
     InstructionsChanged(Vec<Update>),
     InstructionsLoaded(StackKey, Option<Box<(Stack, LoadedStack)>>),
+    ProjectsMeasured(Result<Box<projects::Batch>, String>),
     UserLocated(SessionKey, UserLocation),
     CheckedDialog { card: DecisionId, may_be_open: bool },
     Branch(PathBuf, Option<String>),
@@ -110,6 +112,7 @@ impl Job {
         matches!(
             self.task,
             LoadInstructions(..)
+                | MeasureProjects(..)
                 | LocateUser(..)
                 | CheckPlanDialog(..)
                 | ReadBranch(_)
@@ -162,6 +165,9 @@ impl Job {
                 let loaded = instructions::loading::load_for_display(cx, key, index.as_deref());
                 Done::InstructionsLoaded(key.clone(), Some(Box::new(loaded)))
             }
+            Task::MeasureProjects(known, index) => {
+                Done::ProjectsMeasured(Ok(Box::new(projects::measure_batch(cx, known, index.as_deref()))))
+            }
             Task::LocateUser(key, to) => {
                 Done::UserLocated(key.clone(), user_location::locate(key, to, self.now))
             }
@@ -205,6 +211,7 @@ impl Job {
                 Done::InstructionsChanged(vec![Update::Reply(self.request, Err(failure))])
             }
             Task::LoadInstructions(key, _) => Done::InstructionsLoaded(key.clone(), None),
+            Task::MeasureProjects(..) => Done::ProjectsMeasured(Err(reason)),
             Task::LocateUser(key, _) => Done::UserLocated(key.clone(), UserLocation::Elsewhere),
             Task::CheckPlanDialog(card, ..) => Done::CheckedDialog { card: card.clone(), may_be_open: true },
             Task::ReadBranch(folder) => Done::Branch(folder.clone(), None),

@@ -259,6 +259,7 @@ impl Features {
             Done::Delivered(id, Err(failure)) => effects.extend(self.outbox.undelivered(cx, id, failure)),
             Done::LaunchProgress(id, progress) => effects.extend(self.launches.advance(cx, id, progress)),
             Done::InstructionsChanged(updates) => self.instructions.on_changed(cx, updates, effects),
+            Done::ProjectsMeasured(batch) => effects.push(self.instructions.projects.on_measured(cx, batch)),
             Done::InstructionsLoaded(key, loaded) => {
                 effects.extend(self.instructions.on_loaded(cx, key, loaded))
             }

@@ -109,6 +109,10 @@ impl Readers {
         }
     }
 
+    pub fn limits(&self) -> impl Iterator<Item = Limit> {
+        self.limits.iter().copied()
+    }
+
     /// The limit of which the text `raw` uses the largest share. Of two equal limits, this is the first.
     pub fn strictest(&self, raw: &str) -> Limit {
         let shares = self.limits.iter().map(|limit| (limit.measure(raw).share(), *limit));

@@ -32,6 +32,11 @@ impl LayerScope {
         self.into()
     }
 
+    /// Whether files of this scope are the same in every project.
+    pub fn is_global(self) -> bool {
+        !matches!(self, Self::Project | Self::Local | Self::Memory)
+    }
+
     /// Whether the user owns files of this scope. In the other scopes, an update would overwrite any edit.
     pub fn is_user_owned(self) -> bool {
         !matches!(self, Self::Managed | Self::Plugin | Self::Bundled)
@@ -212,6 +217,8 @@ impl Allowance {
 pub struct Stack {
     pub agent: Agent,
     pub folder: PathBuf,
+    /// The main working tree of the folder's repository, or else the folder.
+    pub repository: PathBuf,
     /// The files in load order, each followed by its imports.
     pub files: Vec<Layer>,
     pub skills: Vec<Skill>,
@@ -234,13 +241,13 @@ impl Stack {
         layer.owner.as_ref().is_some_and(|owner| *owner != self.folder && owner.starts_with(&self.folder))
     }
 
-    /// The files that every session in this folder starts with, whole or cut.
+    /// Whether every session in this folder starts with the layer, whole or cut.
+    pub fn starts_with(&self, layer: &Layer) -> bool {
+        matches!(layer.load, Load::Always | Load::Cut { .. }) && !self.is_nested(layer)
+    }
+
     pub fn at_start(&self) -> impl Iterator<Item = &Layer> {
-        let starts = |layer: &&Layer| matches!(layer.load, Load::Always | Load::Cut { .. });
-        self.files
-            .iter()
-            .filter(starts)
-            .filter(|layer| layer.scope == LayerScope::Memory || !self.is_nested(layer))
+        self.files.iter().filter(|layer| self.starts_with(layer))
     }
 
     pub fn sent_chars(&self) -> u64 {
@@ -263,6 +270,13 @@ impl Stack {
 
     pub fn sources(&self) -> impl Iterator<Item = &FileText> {
         self.files.iter().map(|layer| &layer.source).chain(self.skills.iter().map(|skill| &skill.source))
+    }
+
+    /// The project's files and skills, without the user's global ones.
+    pub fn own_sources(&self) -> impl Iterator<Item = &FileText> {
+        let layers = self.loading().map(|layer| (layer.scope, &layer.source));
+        let all = layers.chain(self.skills.iter().map(|skill| (skill.scope, &skill.source)));
+        all.filter(|(scope, _)| !scope.is_global()).map(|(_, source)| source)
     }
 
     /// Returns the resolved paths of the stack's files and of its slots.

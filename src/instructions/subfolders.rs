@@ -28,14 +28,18 @@ pub struct Tree {
 impl Tree {
     /// Lists what is below `folder`, without what is in the folders that git ignores.
     pub fn of(folder: &Path) -> Self {
-        let checkout = Checkout::containing(folder).filter(|own| own.root == folder || !own.ignores(folder));
-        let listed = checkout.and_then(|_| with_inner_repositories(folder).ok());
+        let listed = Checkout::tracking(folder).and_then(|_| with_inner_repositories(folder).ok());
         Self { folder: folder.to_owned(), entries: listed.unwrap_or_else(|| walk(folder)) }
+    }
+
+    pub fn empty(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), entries: Vec::new() }
     }
 
     /// Lists the files that the repository at `root` has, or would have after `git add`.
     pub fn of_repository(root: &Path) -> Result<Self> {
-        let mut entries = ask_git(root, &[])?;
+        // Whether git ignores a personal file often depends on the user's own settings.
+        let mut entries = ask_git(root, &["--exclude=*.local.*"])?;
         entries.retain(|entry| !is_repository(root, entry));
         Ok(Self { folder: root.to_owned(), entries })
     }

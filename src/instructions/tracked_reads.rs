@@ -26,7 +26,7 @@ impl Probe {
         Self { tree: Some(tree), ..Self::default() }
     }
 
-    /// Makes the probe see only the files that `paths` has, by their resolved paths.
+    /// Makes the probe see only what is at or below these resolved paths, and the folders that lead there.
     pub fn limited_to(self, paths: Arc<BTreeSet<PathBuf>>) -> Self {
         Self { visible: Some(paths), ..self }
     }
@@ -39,8 +39,8 @@ impl Probe {
     pub fn can_see(&self, path: &Path) -> bool {
         let Some(visible) = &self.visible else { return true };
         let real = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        // A folder is visible if a file in it is.
-        visible.range(real.clone()..).next().is_some_and(|first| first.starts_with(&real))
+        let holds_one = visible.range(real.clone()..).next().is_some_and(|first| first.starts_with(&real));
+        holds_one || real.ancestors().any(|folder| visible.contains(folder))
     }
 
     /// Whether the probe cannot tell if there is a file at `path`, because that depends on more than it may see.

@@ -39,6 +39,7 @@ pub enum WarningCode {
     SkillTooLong,
     SkillListingFull,
     UnusedSkill,
+    MovedPath,
 }
 
 /// Displays the same name as in the JSON output.
@@ -95,6 +96,12 @@ impl Budget {
         Limit { most: self.file, unit: SizeUnit::Characters, kind: LimitKind::Budget }
     }
 
+    /// What every session starts with. If the agent cuts at its own limit, each file's limit covers that one instead.
+    pub fn of_total(self, stack: &Stack) -> Allowance {
+        let limit = stack.file_limit.map_or(self.total, |_| self.total.min(stack.total.limit));
+        Allowance { used: stack.sent_chars(), limit, unit: SizeUnit::Characters }
+    }
+
     pub fn of_file(self, chars: u64) -> Allowance {
         Allowance { used: chars, limit: self.file, unit: SizeUnit::Characters }
     }
@@ -143,15 +150,13 @@ fn too_large(layer: &Layer, stack: &Stack, budget: Budget) -> Option<Warning> {
     Some(Warning::new(WarningCode::FileTooLarge, &layer.source.path, None, message))
 }
 
-/// Checks the total size. If the agent truncates at its own limit, the `Cut` warning covers that limit instead.
-fn total(stack: &Stack, budget: Budget) -> Option<Warning> {
-    let limit = stack.file_limit.map_or(budget.total, |_| budget.total.min(stack.total.limit));
-    let heaviest =
-        stack.files.iter().max_by_key(|layer| layer.sent.len()).filter(|_| stack.sent_chars() > limit)?;
+pub fn total(stack: &Stack, budget: Budget) -> Option<Warning> {
+    let size = Some(budget.of_total(stack)).filter(|size| size.is_exceeded())?;
+    let heaviest = stack.files.iter().max_by_key(|layer| layer.sent.len())?;
     let message = format!(
         "every session loads {} characters, over the limit of {}; this is the largest file to prune",
-        thousands(stack.sent_chars()),
-        thousands(limit)
+        thousands(size.used),
+        thousands(size.limit)
     );
     Some(Warning::new(WarningCode::TotalTooLarge, &heaviest.source.path, None, message))
 }

@@ -10,6 +10,7 @@ use crate::domain::Time;
 use crate::domain::identity::Home;
 use crate::domain::session::Session;
 use crate::instructions::changeset::Changeset;
+use crate::instructions::projects::Survey;
 use crate::instructions::stack::{FileText, Stack};
 use crate::instructions::warnings::Budget;
 
@@ -62,6 +63,7 @@ pub enum InstructionsCommand {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum InstructionsUpdate {
     StackView(Arc<StackView>),
+    Projects(Arc<Survey>),
     /// The file being edited. It is sent when opened, and whenever someone else changes it.
     Document {
         path: PathBuf,

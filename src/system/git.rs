@@ -28,6 +28,11 @@ impl Checkout {
         folder.ancestors().find_map(Self::at)
     }
 
+    /// Like [`Self::containing`], but passes over a repository that ignores the folder, as one of dotfiles may.
+    pub fn tracking(folder: &Path) -> Option<Self> {
+        Self::containing(folder).filter(|own| own.root == folder || !own.ignores(folder))
+    }
+
     pub fn at(root: &Path) -> Option<Self> {
         let dot_git = root.join(".git");
         let git_dir = if dot_git.is_dir() {

@@ -341,6 +341,7 @@ impl App {
             (Target::Link(link), 0) if !has_dialog => self.follow_link(link),
             (Target::Text | Target::Link(_), _) => self.scroll().by(wheel * WHEEL_ROWS),
             _ if has_dialog || self.editor().is_some() => {}
+            (Target::ProjectRow(row), _) => self.point_at_project(row, wheel)?,
             (Target::Decision(id), 0) => self.select_row(self.list.row_of_decision(&id)?),
             (Target::Action(action), 0) => return self.act(action),
             (Target::Session(key), 0) => self.select_row(self.list.row_of(&key)?),

@@ -78,7 +78,7 @@ fn unsaved_text_outlasts_the_dashboard_and_meets_what_was_written_since() {
     instructions(&env).press("e").type_in("my");
     env.write(FILE, format!("{TEXT}four\n"));
     let mut dashboard = instructions(&env);
-    assert_has(&dashboard.text(), " *");
+    assert_has(&dashboard.text(), "CLAUDE.md  not saved");
     dashboard.press("e ctrl-s esc");
     assert_eq!(env.read(FILE), format!("my{TEXT}four\n"));
     assert_lacks(&dashboard.refresh().text(), " *");

@@ -4,6 +4,8 @@ mod editor;
 mod loading;
 mod moves;
 mod nested;
+mod project_check;
+mod projects;
 mod properties;
 mod screen;
 mod uses;

@@ -133,3 +133,75 @@ fn a_repeated_key_is_named_and_only_codexs_own_keys_cost_the_skill() {
         }
     }
 }
+
+#[test]
+fn only_a_path_that_git_shows_to_have_moved_is_warned_of() {
+    let env = project(
+        "Run `tools/build.sh`.\n\nSee [the guide](guide/setup.md#top) and guide/**/*.md.\n\nEdit lib/staged.rs.\n\n\
+         Not `lib/deleted.rs`, `src/example.rs`, `https://x.org/tools/build.sh`, `lib/kept.rs` or `Makefile.in`.\n\n\
+         `tools/build.sh` is now `ci/make.sh`.\n",
+    );
+    let root = env.folder("app");
+    for name in [
+        "tools/build.sh",
+        "guide/setup.md",
+        "lib/staged.rs",
+        "lib/deleted.rs",
+        "lib/kept.rs",
+        "Makefile.in",
+        "web/pages/a.js",
+    ] {
+        env.write(root.join(name), format!("The text of {name}.\n").repeat(5));
+    }
+    env.commit(&root, "Add");
+    assert_eq!(warnings(&env), json!([]));
+    for change in [
+        "mv tools ci",
+        "mv ci/build.sh ci/make.sh",
+        "mv guide docs",
+        "rm -q lib/deleted.rs",
+        "mv Makefile.in ci",
+    ] {
+        env.git(&root, &change.split(' ').collect::<Vec<_>>());
+        env.commit(&root, "Change");
+    }
+    env.write(root.join("pkg/CLAUDE.md"), "Each package has its `web/pages/`.");
+    env.git(&root, &["mv", "web", "ci"]);
+    env.git(&root, &["mv", "lib/staged.rs", "lib/new.rs"]);
+    let moved = |line: usize, text: &str| json!({"code": "moved_path", "line": line, "message": format!("{text}; correct the path")});
+    assert_json_includes(
+        &warnings(&env),
+        json!([
+            moved(1, "tools/build.sh has moved to ci/make.sh"),
+            moved(3, "guide/setup.md has moved to docs/setup.md"),
+            moved(3, "guide/ has moved to docs/"),
+            moved(5, "lib/staged.rs has moved to lib/new.rs"),
+        ]),
+    );
+    assert_has(
+        &env.run(&["instructions", "check", "--project", "src/app"]).out,
+        "CLAUDE.md:5: warning: lib/staged.rs",
+    );
+}
+
+#[test]
+fn a_warning_is_selected_and_opens_the_editor_at_its_line() {
+    let env = project((1..=40).map(|number| format!("@gone{number}.md\n\n")).collect::<String>());
+    let mut dashboard = super::instructions(&env);
+    assert_has(&dashboard.press("w j enter").text(), "saved · line 3 ");
+    assert_has(&dashboard.press("esc w j enter").text(), "saved · line 5 ");
+    assert_has(&dashboard.press("esc w G").text(), "@gone40.md");
+    assert_has(&dashboard.click("@gone39.md").press("enter").text(), "saved · line 77 ");
+}
+
+#[test]
+fn a_skill_is_shown_against_the_strictest_limit_of_any_reader() {
+    let env = project("Rules.");
+    env.write("src/app/.agents/skills/x/SKILL.md", skill("x") + &"word ".repeat(4_100));
+    env.write(".codex/config.toml", "");
+    assert_has(&super::instructions(&env).press("a G").text(), "of 500 lines");
+    env.link("src/app/.claude/skills/x", "src/app/.agents/skills/x");
+    let shown = super::instructions(&env).press("a G").text();
+    assert_has(&shown, "of 5,000 tokens !");
+    assert_has(&shown, "Claude Code reads it too");
+}

@@ -2,6 +2,7 @@
 
 mod commands;
 mod conversation;
+mod instructions;
 mod screens;
 
 use std::path::PathBuf;

@@ -110,6 +110,7 @@ impl InstructionLoader for Claude {
         let mut stack = Stack {
             agent: Agent::Claude,
             folder: place.folder.to_owned(),
+            repository: place.repository(),
             slots: places
                 .into_iter()
                 .filter(|(path, _)| !path.exists())

@@ -95,6 +95,7 @@ impl InstructionLoader for Codex {
         let mut stack = Stack {
             agent: Agent::Codex,
             folder: place.folder.to_owned(),
+            repository: place.repository(),
             files: Vec::new(),
             skills: Vec::new(),
             slots: places

@@ -10,10 +10,12 @@ use crate::engine::Context;
 use crate::index::IndexSnapshot;
 use crate::instructions::changeset::real;
 use crate::instructions::limits::Readers;
+use crate::instructions::moved_paths;
 use crate::instructions::stack::{Skill, Stack, Uses};
 use crate::instructions::tracked_reads::Probe;
 use crate::instructions::warnings::{self, Budget, WarningCode};
 use crate::protocol::instructions::StackKey;
+use crate::system::git::Checkout;
 
 pub fn load(
     cx: &Context,
@@ -38,13 +40,29 @@ pub fn load(
     (stack, LoadedStack { probe, at: cx.now, is_over })
 }
 
-/// Loads a stack in full, with each file's readers among all agents.
-pub fn load_for_display(
+/// Loads a stack in full, with the warnings that need git's history too.
+pub fn load_with_history(
     cx: &Context,
     stack_key: &StackKey,
     index: Option<&IndexSnapshot>,
 ) -> (Stack, LoadedStack) {
     let (mut stack, loaded) = load(cx, stack_key, index, true);
+    if let Some(Checkout { root, .. }) = Checkout::containing(&stack.folder) {
+        // Where git cannot be asked, nothing shows a path to have moved.
+        let moved = moved_paths::warnings(&root, stack.own_sources()).unwrap_or_default();
+        let hints = stack.warnings.partition_point(|warning| !warning.hint);
+        stack.warnings.splice(hints..hints, moved);
+    }
+    (stack, loaded)
+}
+
+/// Adds each file's readers among all agents to [`load_with_history`].
+pub fn load_for_display(
+    cx: &Context,
+    stack_key: &StackKey,
+    index: Option<&IndexSnapshot>,
+) -> (Stack, LoadedStack) {
+    let (mut stack, loaded) = load_with_history(cx, stack_key, index);
     let others = installed_homes(cx).into_iter().filter(|home| **home != stack_key.home);
     let others = stacks_of(cx, others, &stack_key.folder);
     let readers = |real: &Path| Readers::of(real, [&stack].into_iter().chain(&others), budget(cx));

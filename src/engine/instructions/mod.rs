@@ -3,6 +3,8 @@
 mod growth;
 pub mod loading;
 pub mod moves;
+pub mod project_check;
+pub mod projects;
 mod readers;
 pub mod undo_log;
 
@@ -56,6 +58,7 @@ pub struct InstructionFiles {
     /// The editor's last save. Its later commands build on that, though they may have been sent before it knew.
     saved: Option<(PathBuf, Arc<str>)>,
     index: Option<Arc<IndexSnapshot>>,
+    pub projects: projects::ProjectTable,
     /// Budget crossings that have not been alerted yet.
     pub crossings: Vec<Crossing>,
 }
@@ -84,6 +87,7 @@ impl InstructionFiles {
             self.last_live_check = Some(cx.now);
             self.check_live_stacks(cx);
         }
+        effects.extend(self.projects.poll(cx, self.shown.is_some(), self.index.as_ref()));
         // While a save runs, its own write would look like someone else's.
         if let Some((path, _)) = self.edited.take_if(|(_, probe)| self.changes.is_empty() && probe.is_stale())
         {
@@ -105,7 +109,7 @@ impl InstructionFiles {
         key: StackKey,
         loaded: Option<Box<(Stack, LoadedStack)>>,
     ) -> Option<Effect> {
-        self.is_loading = false;
+        (self.is_loading, self.projects.is_due) = (false, true);
         let (_, known) = self.shown.as_mut().filter(|(shown, _)| *shown == key)?;
         *known = None;
         let (stack, loaded) = *loaded?;

@@ -1,6 +1,7 @@
 //! Instruction file operations for one-shot commands.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
@@ -8,21 +9,42 @@ use anyhow::{Context, Error, Result, anyhow, ensure};
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::identity::Agent;
-use crate::engine::instructions::{load, moves, undo_log};
+use crate::domain::problem::Problem;
+use crate::engine::instructions::{loading, moves, project_check, projects, undo_log};
 use crate::engine::{self, history};
 use crate::index::IndexSnapshot;
 use crate::instructions::changeset::{Changeset, real};
 use crate::instructions::line_endings::plain;
 use crate::instructions::outline::Outline;
+use crate::instructions::projects::Survey;
 use crate::instructions::stack::Stack;
 use crate::instructions::tracked_reads::Probe;
+use crate::instructions::warnings::{Budget, Warning};
 use crate::protocol::instructions::{Destination, MoveRequest, Preview, Selection, StackKey};
 use crate::system::clock;
+use crate::system::git::Checkout;
 
 pub struct InstructionsRunner {
     cx: engine::Context,
     /// `None` until uses have been counted.
     index: Option<Arc<IndexSnapshot>>,
+}
+
+/// Judges the repositories that hold `paths`, each once. A path outside any repository stands for its folder.
+pub fn check_projects(config: &EngineConfig, paths: &[PathBuf]) -> Result<(Vec<Warning>, Vec<Problem>)> {
+    let top = |path: &PathBuf| -> Result<PathBuf> {
+        let real = path.canonicalize().with_context(|| format!("cannot look in {}", path.display()))?;
+        let folder = real.ancestors().find(|folder| folder.is_dir()).unwrap_or(&real);
+        Ok(Checkout::tracking(folder).map_or_else(|| folder.to_owned(), |own| own.root))
+    };
+    let budget = Budget { file: config.budgets.file, total: config.budgets.total };
+    let mut found = (Vec::new(), Vec::new());
+    for top in paths.iter().map(top).collect::<Result<BTreeSet<_>>>()? {
+        let (warnings, problems) = project_check::check(&top, budget, &config.user_home, clock::now())?;
+        found.0.extend(warnings);
+        found.1.extend(problems);
+    }
+    Ok(found)
 }
 
 impl InstructionsRunner {
@@ -45,7 +67,17 @@ impl InstructionsRunner {
         ensure!(folder.is_dir(), "{shown} is a file; give the folder that a session would start in");
         let home = self.cx.config.homes.iter().find(|home| home.agent == agent);
         let home = home.with_context(|| format!("{} has no folder", agent.product()))?.clone();
-        Ok(load(&self.cx, &StackKey { home, folder }, self.index.as_deref(), true).0)
+        Ok(loading::load_with_history(&self.cx, &StackKey { home, folder }, self.index.as_deref()).0)
+    }
+
+    /// Measures every known project. Where history cannot be read, that is a problem, and the rest are measured.
+    pub fn projects(&mut self, progress: impl FnMut(f64)) -> Survey {
+        let failure = self.count_uses(Agent::default(), progress).err();
+        let mut survey = projects::measure_all(&self.cx, self.index.as_deref());
+        survey
+            .problems
+            .extend(failure.map(|error| Problem::new(&self.cx.config.cache, format!("{error:#}"))));
+        survey
     }
 
     pub fn plan_extraction(

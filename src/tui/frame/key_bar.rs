@@ -78,8 +78,8 @@ fn hint(keys: &str, meaning: &str) -> Row {
 fn on_instructions_screen(app: &App, instructions: &InstructionsScreen) -> Vec<(Row, Action)> {
     use Action::*;
     let in_mode: &[Action] = match instructions.pruning {
-        Some(_) => &[Pointer, Mark, ToSkill, ToLayer, Delete, Undo, Back, Reorder, Edit],
-        None => &[Read, Edit, ToLayer, Changes, Warnings, Undo, Project, Agent, Back, NewSkill],
+        Some(_) => &[Read, Pointer, Mark, ToSkill, ToLayer, Delete, Undo, Back, Reorder, Edit],
+        None => &[Read, Edit, ToLayer, Changes, Warnings, Undo, NextPanel, Project, Agent, Back, NewSkill],
     };
     let actions = [&[Approve], in_mode, &[EditOutside, AskToPrune]].concat();
     let own = actions.iter().filter_map(|action| Some((*action, instructions.action_label(*action)?)));

@@ -40,11 +40,18 @@ impl App {
 
     pub(crate) fn visit(&mut self, stack_key: StackKey) {
         self.issue_instructions(InstructionsCommand::Show(Some(stack_key.clone())));
-        self.layers.open(InstructionsScreen::new(stack_key));
+        let projects = self
+            .instructions_mut()
+            .map(|screen| screen.projects.for_next_stack(screen.stack_key.folder == stack_key.folder));
+        self.layers.open(InstructionsScreen {
+            projects: projects.unwrap_or_default(),
+            ..InstructionsScreen::new(stack_key)
+        });
     }
 
     pub(crate) fn open_instructions(&mut self) -> Option<()> {
-        let fallback = || Some(StackKey { home: self.homes.first()?.clone(), folder: self.folder.clone() });
+        let home = self.homes.iter().find(|home| home.path.is_dir()).or(self.homes.first());
+        let fallback = || Some(StackKey { home: home?.clone(), folder: self.folder.clone() });
         self.visit(self.selected().and_then(StackKey::of).or_else(fallback)?);
         Some(())
     }
@@ -83,6 +90,7 @@ impl App {
                 (stack_view.stack_key == screen.stack_key).then(|| screen.set_stack_view(stack_view))?;
                 self.open_for_principle();
             }
+            InstructionsUpdate::Projects(survey) => screen.projects.survey = Some(survey),
             InstructionsUpdate::Preview(preview) => screen.open_overlay(Overlay::Preview(preview)),
             InstructionsUpdate::Created(path) => self.ask_for_file(path, usize::MAX),
             InstructionsUpdate::Saved { path, raw } => {
@@ -117,7 +125,7 @@ impl App {
     }
 
     /// Requests the file from the engine, to open it in the editor at `line`, which counts from 0.
-    fn ask_for_file(&mut self, path: PathBuf, line: usize) {
+    pub(super) fn ask_for_file(&mut self, path: PathBuf, line: usize) {
         if let Some(screen) = self.instructions_mut() {
             screen.awaited = Some((path.clone(), line));
         }
@@ -128,8 +136,12 @@ impl App {
         let screen = self.instructions_mut()?;
         let line = screen.pruning.as_ref().map_or(1, Pruning::line);
         let (applies, has_overlay) = (screen.action_label(action).is_some(), screen.overlay.is_some());
+        let (is_for_panels, is_for_warning) =
+            (screen.is_for_panels(action), screen.warning_action_label(action).is_some());
         let has_text = has_overlay || screen.pruning.is_some();
         match (action, screen.pruning.as_mut().filter(|_| !has_overlay)) {
+            _ if is_for_panels => self.act_on_panels(action)?,
+            _ if is_for_warning => return self.open_warning(action),
             (Action::Down, _) => screen.move_by(1),
             (Action::Up, _) => screen.move_by(-1),
             (Action::First, _) => screen.move_by(isize::MIN),

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::editor::Editor;
+use super::projects::ProjectsPanel;
 use super::pruning::Pruning;
+use super::warning_list::WarningList;
 use crate::config::keys::Action;
 use crate::instructions::changeset::real;
 use crate::instructions::stack::{FileText, Layer, Skill, Slot};
@@ -60,6 +62,9 @@ pub struct InstructionsScreen {
     pub stack_view: Option<Arc<StackView>>,
     pub cursor: usize,
     pub list_scroll: Scroll,
+    pub skill_scroll: Scroll,
+    pub projects: ProjectsPanel,
+    pub warnings: WarningList,
     pub pruning: Option<Pruning>,
     pub overlay: Option<Overlay>,
     /// The scroll position of the overlay, or else of the passage under the outline's cursor.
@@ -85,6 +90,9 @@ impl InstructionsScreen {
             stack_view: None,
             cursor: 0,
             list_scroll: Scroll::default(),
+            skill_scroll: Scroll::default(),
+            projects: ProjectsPanel::default(),
+            warnings: WarningList::default(),
             pruning: None,
             overlay: None,
             scroll: Scroll::default(),
@@ -98,7 +106,10 @@ impl InstructionsScreen {
     pub fn entries(&self) -> Vec<Entry<'_>> {
         let Some(StackView { stack, .. }) = self.stack_view.as_deref() else { return Vec::new() };
         let files = stack.files.iter().map(Entry::Layer).chain(stack.slots.iter().map(Entry::Slot));
-        files.chain(stack.skills.iter().map(Entry::Skill)).collect()
+        files
+            .chain(stack.skills.iter().map(Entry::Skill))
+            .filter(|entry| self.projects.shows(*entry))
+            .collect()
     }
 
     pub fn entry(&self) -> Option<Entry<'_>> {
@@ -135,6 +146,7 @@ impl InstructionsScreen {
     pub fn move_by(&mut self, rows: isize) {
         let last = self.entries().len().saturating_sub(1);
         match (&self.overlay, &mut self.pruning) {
+            (Some(Overlay::Warnings), _) => self.move_among_warnings(rows),
             (Some(_), _) => self.scroll.by(rows),
             (None, Some(pruning)) => {
                 pruning.move_by(rows);
@@ -145,6 +157,7 @@ impl InstructionsScreen {
     }
 
     pub fn move_to(&mut self, row: usize) {
+        self.projects.has_focus = false;
         self.move_by(isize::MIN);
         self.move_by(row.cast_signed());
     }
@@ -167,6 +180,9 @@ impl InstructionsScreen {
         let has_text = entry.and_then(Entry::source).is_some_and(|source| source.text.is_ok());
         let has_passage = self.pruning.as_ref().is_some_and(|pruning| pruning.current().is_some());
         Some(match (action, &self.overlay) {
+            _ if let Some(label) = self.panel_action_label(action).or(self.warning_action_label(action)) => {
+                label
+            }
             (Action::Approve, Some(Overlay::Preview(_))) => "apply",
             (Action::Pointer, Some(Overlay::Preview(preview))) => {
                 match (&preview.move_request.what, preview.changeset.edits().count()) {

@@ -29,6 +29,8 @@ pub enum Target {
     Link(Link),
     /// A row of the history list, the instruction file list or the outline.
     Row(usize),
+    /// A row of the Instructions screen's table of projects.
+    ProjectRow(usize),
     /// A tab of the detail pane, by its position.
     Tab(usize),
     Text,

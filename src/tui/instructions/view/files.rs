@@ -1,97 +1,139 @@
-//! The Instructions screen's file list: the layers in load order, then the skills.
+//! Draws the selected project's instruction files in load order, and its skills.
 
 use ratatui::layout::Rect;
 
-use super::Context;
+use super::{Context, panels};
+use crate::config::keys::Action;
 use crate::config::theme::Role;
-use crate::domain::Time;
 use crate::domain::file_kinds::name_of;
 use crate::instructions::stack::{Layer, LayerScope, Load, Skill};
-use crate::protocol::instructions::StackView;
 use crate::text::units::thousands;
+use crate::tui::instructions::projects::PanelName;
 use crate::tui::instructions::state::{Entry, InstructionsScreen};
 use crate::tui::instructions::wording;
-use crate::tui::widgets::{Canvas, Row, Target};
+use crate::tui::widgets::{Canvas, Panel, Row, Scroll, Target, fitting, inset};
 
-const SCOPE: usize = 9;
-/// The width of all the columns to the right of a name.
-const FIGURES: usize = 32;
+const SCOPE: usize = 8;
+const METER: usize = 11;
+const SIZE: usize = 8;
+const USED: usize = 14;
 
-pub fn lay_out(screen: &mut InstructionsScreen, area: Rect) {
-    let entries = screen.entries();
-    // The layers have a heading, and so do the skills.
-    let row_of = |index: usize| index + 1 + usize::from(matches!(entries.get(index), Some(Entry::Skill(_))));
-    let (rows, cursor) =
-        (entries.len().checked_sub(1).map_or(0, row_of) + 1, screen.entry().map(|_| row_of(screen.cursor)));
-    if screen.cursor == 0 {
-        screen.list_scroll.move_top(0);
-    }
-    screen.list_scroll.follow(rows, area.height.into(), cursor);
+pub fn lay_out(screen: &mut InstructionsScreen, areas: &panels::Areas) {
+    let (files, all, cursor) = (screen.first_skill(), screen.entries().len(), screen.cursor);
+    let room = |area| usize::from(Panel::inner(area).height);
+    screen.list_scroll.follow(files, room(areas.files), (cursor < files).then_some(cursor));
+    screen.skill_scroll.follow(
+        all - files,
+        room(areas.skills),
+        cursor.checked_sub(files).filter(|_| cursor < all),
+    );
 }
 
-pub fn draw(cx: Context<'_>, canvas: &mut Canvas<'_>, area: Rect) {
-    let Context { app, screen, view } = cx;
-    let cells = usize::from(area.width).saturating_sub(2 + 3);
-    let name = cells.saturating_sub(SCOPE + FIGURES);
-    let heading = Row::default().cell("LAYERS", cells.saturating_sub(10), Role::Muted);
-    // Each row is paired with the index of its entry, or `None` for a heading.
-    let mut rows = vec![(None, heading.text("CHARACTERS", Role::Muted))];
-    for (index, entry) in screen.entries().into_iter().enumerate() {
-        if matches!(entry, Entry::Skill(_)) && index == view.stack.files.len() + view.stack.slots.len() {
-            let title = if view.indexed < 1.0 {
-                format!("SKILLS · counting uses {:.0}%", view.indexed * 100.0)
-            } else {
-                "SKILLS".to_owned()
-            };
-            let columns = format!("{:>6}{:>9}{:>8}{:>9}", "USES", "LAST", "LISTED", "SIZE");
-            let heading = Row::default().cell(title, SCOPE + name, Role::Muted);
-            rows.push((None, heading.text(columns, Role::Muted)));
-        }
-        let role = if index == screen.cursor { Role::Accent } else { Role::Base };
+pub fn draw_files(cx: Context<'_>, canvas: &mut Canvas<'_>, area: Rect) {
+    let (screen, cells) = (cx.screen, panels::cells(area));
+    let panel = Panel::titled(super::title(screen), screen.focused_panel() == PanelName::Files);
+    let (of_user, of_agent) = (cx.view.budget.of_total(&cx.view.stack), cx.view.stack.total);
+    let total = if of_agent.share() > of_user.share() { of_agent } else { of_user };
+    let hidden = panels::hidden_rows(screen.list_scroll);
+    let figures =
+        Row::of(format!("{} of {}", thousands(total.used), thousands(total.limit)), cx.figure_role(total));
+    let totals = [
+        cx.figures(total).text(" in all", Role::Muted),
+        figures.text(" in all", Role::Muted),
+        Row::default(),
+    ];
+    let totals = totals.into_iter().filter(|total| total.width() == 0 || !screen.projects.is_global);
+    let notes = totals.map(|total| {
+        Row::joined([hidden.clone(), total].into_iter().filter(|one| one.width() > 0), &Row::blank(2))
+    });
+    let note = fitting(notes, cells.saturating_sub(panel.title.width() + 3));
+    let inside = canvas.panel(area, panel.with_note(note));
+    draw_entries(cx, canvas, inside, screen.list_scroll, 0);
+}
+
+pub fn draw_skills(cx: Context<'_>, canvas: &mut Canvas<'_>, area: Rect) {
+    let (screen, indexed) = (cx.screen, cx.view.indexed);
+    let mut panel = Panel::titled("Skills", screen.focused_panel() == PanelName::Skills);
+    panel.title = panel.title.then(screen.skill_scroll.arrows());
+    let title = panel.title.width();
+    let inside = canvas.panel(area, panel);
+    if screen.first_skill() == screen.entries().len() {
+        let key = cx.app.keymap.label(Action::NewSkill).map(|key| format!(" {key} creates one."));
+        return canvas
+            .row(inset(inside), &Row::of(format!("No skills yet.{}", key.unwrap_or_default()), Role::Muted));
+    }
+    let used = if indexed < 1.0 { format!("Counting {:.0}%", indexed * 100.0) } else { "Used".to_owned() };
+    panels::headings(
+        canvas,
+        area,
+        title,
+        &[(Row::of("Size", Role::Muted), USED), (Row::of(used, Role::Muted), 0)],
+    );
+    draw_entries(cx, canvas, inside, screen.skill_scroll, screen.first_skill());
+}
+
+/// `first` is the position of the list's first entry among all entries.
+fn draw_entries(cx: Context<'_>, canvas: &mut Canvas<'_>, mut rest: Rect, scroll: Scroll, first: usize) {
+    let (entries, cells) = (cx.screen.entries(), usize::from(rest.width).saturating_sub(2));
+    for (index, entry) in
+        entries.into_iter().enumerate().skip(first + scroll.top()).take(scroll.shown().len())
+    {
+        let is_current = index == cx.screen.cursor;
+        let role = if is_current { Role::Strong } else { Role::Base };
         let row = match entry {
             Entry::Layer(layer) => self::layer(cx, layer, role, cells),
-            Entry::Skill(skill) => self::skill(skill, app.now.to_utc(), role, name),
-            Entry::Slot(slot) => {
-                let role = if index == screen.cursor { role } else { Role::Muted };
-                Row::default()
-                    .cell(slot.scope.name(), SCOPE, Role::Muted)
-                    .text(name_of(&slot.path), role)
-                    .text("  none yet", Role::Muted)
-            }
+            Entry::Skill(skill) => self::skill(cx, skill, role, cells),
+            Entry::Slot(slot) => Row::default()
+                .cell(slot.scope.name(), SCOPE, Role::Muted)
+                .text(name_of(&slot.path), Role::Muted)
+                .then(flag(cx, entry))
+                .text("  none yet", Role::Muted),
         };
-        rows.push((Some(index), row.fitted(cells).then(flag(entry, view))));
-    }
-
-    let mut rest = area;
-    for (index, row) in &rows[screen.list_scroll.shown()] {
-        let is_selected = *index == Some(screen.cursor);
-
-        canvas.item(&mut rest, &[Row::blank(2).then(row.clone())], is_selected, index.map(Target::Row));
-    }
-    if screen.list_scroll.top() == 0 {
-        canvas.row(Rect { x: area.x + 8, ..area }.intersection(area), &screen.list_scroll.arrows());
+        let row = Row::of(if is_current { "▸" } else { " " }, Role::Accent).then(row.clipped(cells));
+        canvas.item(&mut rest, &[row], is_current && !cx.screen.projects.has_focus, Some(Target::Row(index)));
     }
 }
 
-fn flag(entry: Entry<'_>, view: &StackView) -> Row {
-    let real = entry.source().map_or(entry.path(), |source| &source.real);
-    let has_warning = view.stack.warnings.iter().any(|warning| warning.path == entry.path() && !warning.hint)
-        || view.stack.problems.iter().any(|problem| problem.path == entry.path());
-    match () {
-        () if view.unsaved.iter().any(|path| path == real) => Row::of(" *", Role::Accent),
-        () if has_warning => Row::of(" !", Role::Attention),
-        () if view.growth.get(real).is_some_and(|growth| growth.last_seen.is_some()) => {
-            Row::of(" +", Role::Accent)
+/// A word for what wants a look in this file.
+fn flag(cx: Context<'_>, entry: Entry<'_>) -> Row {
+    let (real, stack) = (entry.source().map_or(entry.path(), |source| &source.real), &cx.view.stack);
+    let is_over =
+        entry.source().is_some_and(|source| cx.allowance(&source.real, source.content()).is_exceeded());
+    let (word, role) = match entry {
+        _ if cx.view.unsaved.iter().any(|path| path == real) => ("not saved".to_owned(), Role::Attention),
+        _ if stack.problems.iter().any(|one| one.path == entry.path()) => {
+            ("unreadable".to_owned(), Role::Failure)
         }
-        () => Row::default(),
-    }
+        Entry::Layer(Layer { load: Load::Cut { line: 1, .. }, .. }) => ("dropped".to_owned(), Role::Failure),
+        Entry::Layer(Layer { load: Load::Cut { line, .. }, .. }) => {
+            (format!("cut at line {line}"), Role::Failure)
+        }
+        _ if is_over => ("over".to_owned(), Role::Failure),
+        _ if stack.warnings.iter().any(|one| one.path == entry.path() && !one.hint) => {
+            ("warning".to_owned(), Role::Attention)
+        }
+        _ if cx.view.growth.get(real).is_some_and(|growth| growth.last_seen.is_some()) => {
+            ("changed".to_owned(), Role::Accent)
+        }
+        _ => return Row::default(),
+    };
+    Row::blank(2).text(word, role)
+}
+
+/// Lays out a row so that the name is clipped before its flag is, and the note only gets what room is left.
+fn named(scope: &str, name: Row, flag: Row, note: &str, figures: Row, cells: usize) -> Row {
+    let room = cells.saturating_sub(SCOPE + flag.width() + figures.width());
+    let note = if note.is_empty() || name.width() + 8 > room { String::new() } else { format!("  {note}") };
+    let left = Row::default().cell(scope, SCOPE, Role::Muted).then(name.clipped(room)).then(flag);
+    left.text(note, Role::Muted).spread(figures, cells)
 }
 
 fn layer(cx: Context<'_>, layer: &Layer, role: Role, cells: usize) -> Row {
-    let path = &layer.source.path;
+    let (path, is_nested) = (&layer.source.path, cx.view.stack.is_nested(layer));
     let scope = match layer {
         Layer { depth: 1.., .. } => "",
         Layer { is_rule: true, .. } => "rule",
+        _ if is_nested => "folder",
         _ => layer.scope.name(),
     };
     let name = match path.strip_prefix(&cx.view.stack.folder) {
@@ -100,34 +142,33 @@ fn layer(cx: Context<'_>, layer: &Layer, role: Role, cells: usize) -> Row {
         Err(_) if !layer.is_rule && layer.scope == LayerScope::Project => cx.tilde(path),
         _ => name_of(path),
     };
-    let role = if layer.load.is_shadowed() && role == Role::Base { Role::Muted } else { role };
-    let left = Row::default().cell(scope, SCOPE, Role::Muted).text(name, role);
-    let size_role = if layer.sent.is_empty() { Role::Muted } else { Role::Base };
-    let size = Row::of(format!("{:>9}", thousands(layer.source.chars())), size_role);
-    let bar = cx.gauge(cx.view.budget.of_file(layer.source.chars()), 12);
-    match &layer.load {
-        Load::Always => left.spread(bar.then(size), cells),
-        Load::Cut { line, .. } => {
-            left.text(format!("  cut at line {line}"), Role::Attention).spread(bar.then(size), cells)
-        }
-        Load::Conditional(reason) | Load::Shadowed(reason) => {
-            left.text(format!("  {reason}"), Role::Muted).spread(size, cells)
-        }
-    }
+    let name = Row::of(name, if layer.load.is_shadowed() && role == Role::Base { Role::Muted } else { role });
+    let (flag, size) = (flag(cx, Entry::Layer(layer)), format!("{:>SIZE$}", thousands(layer.source.chars())));
+    // A subfolder's file says by its path when it loads.
+    let note = match &layer.load {
+        Load::Conditional(reason) if layer.is_rule || !is_nested => reason,
+        Load::Shadowed(reason) => reason,
+        _ => "",
+    };
+    let has_meter = note.is_empty() && SCOPE + name.width() + flag.width() + 1 + METER + SIZE <= cells;
+    let meter = has_meter.then(|| cx.gauge(cx.allowance(&layer.source.real, layer.source.content()), METER));
+    let figures =
+        meter.unwrap_or_default().text(size, if layer.sent.is_empty() { Role::Muted } else { Role::Base });
+    named(scope, name, flag, note, figures, cells)
 }
 
-fn skill(skill: &Skill, now: Time, role: Role, name: usize) -> Row {
-    let (uses, last) = skill.uses.map_or_else(
-        || ("…".to_owned(), String::new()),
-        |uses| (uses.count.to_string(), wording::last_use(uses, now)),
-    );
-    let role = if skill.load.is_shadowed() && role == Role::Base { Role::Muted } else { role };
-    let title = Row::of(&skill.name, role)
-        .text(if skill.load.is_shadowed() { "  not loaded" } else { "" }, Role::Muted);
-    Row::default()
-        .cell(skill.scope.name(), SCOPE, Role::Muted)
-        .then(title.fitted(name))
-        .text(format!("{uses:>6}"), Role::Base)
-        .text(format!("{last:>9}{:>8}", thousands(skill.listed)), Role::Muted)
-        .text(format!("{:>9}", thousands(skill.source.chars())), Role::Base)
+fn skill(cx: Context<'_>, skill: &Skill, role: Role, cells: usize) -> Row {
+    let is_off = skill.load.is_shadowed();
+    let name = Row::of(&skill.name, if is_off && role == Role::Base { Role::Muted } else { role });
+    let used = skill.uses.map_or_else(|| "…".to_owned(), |uses| wording::uses(uses, cx.app.now.to_utc()));
+    let figures = Row::of(format!("{:>SIZE$}", thousands(skill.source.chars())), Role::Base)
+        .text(format!("{used:>USED$}"), Role::Muted);
+    named(
+        skill.scope.name(),
+        name,
+        flag(cx, Entry::Skill(skill)),
+        if is_off { "not loaded" } else { "" },
+        figures,
+        cells,
+    )
 }

@@ -3,13 +3,17 @@
 mod files;
 mod outline;
 mod overlays;
+mod panels;
+mod projects;
 mod summary;
+mod warnings;
 
 use std::path::Path;
 
 use ratatui::layout::Rect;
 
-use super::state::InstructionsScreen;
+use super::projects::PanelName;
+use super::state::{InstructionsScreen, Overlay};
 use super::wording;
 use crate::config::theme::Role;
 use crate::domain::file_kinds::name_of;
@@ -17,11 +21,11 @@ use crate::instructions::stack::{Allowance, Load};
 use crate::protocol::instructions::StackView;
 use crate::text::units::{thousands, tilde};
 use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Row, Target, divided, fitting, inset, meter, narrow, split};
+use crate::tui::widgets::{Canvas, Panel, Row, Target, inset, meter};
+use panels::Areas;
 
-/// At this width or more, a file's summary is drawn beside the list.
-const SIDE_BY_SIDE: u16 = 110;
-const HEADING_ROWS: u16 = 3;
+/// The share of a meter that lies before the mark for the limit.
+const LIMIT_MARK: f64 = 0.8;
 
 /// What every part of the screen is drawn from.
 #[derive(Clone, Copy)]
@@ -31,44 +35,74 @@ struct Context<'a> {
     view: &'a StackView,
 }
 
-/// The areas of the file list, the divider and the summary.
-fn areas(screen: &InstructionsScreen, area: Rect) -> [Rect; 3] {
-    let area = split(area, HEADING_ROWS).1;
-    if area.width >= SIDE_BY_SIDE {
-        return divided(area, (area.width / 2).min(80));
-    }
-    let (list, summary) = split(area, narrow(screen.entries().len() + 2).min(area.height / 2));
-    [list, Rect::ZERO, summary]
-}
-
 pub fn lay_out(app: &mut App, area: Rect) {
     let Some(screen) = app.layers.get_mut::<InstructionsScreen>() else { return };
+    let inside = if has_border(screen) { Panel::inner(area) } else { area };
     match &mut screen.pruning {
-        _ if screen.overlay.is_some() => overlays::lay_out(screen, &app.ui, area),
-        Some(pruning) => outline::lay_out(pruning, &mut screen.scroll, area),
-        None => files::lay_out(screen, areas(screen, area)[0]),
+        _ if screen.overlay.is_some() => overlays::lay_out(screen, &app.ui, inside),
+        Some(pruning) => outline::lay_out(pruning, &mut screen.scroll, inside),
+        None => {
+            let areas = Areas::of(screen, app.split, area);
+            projects::lay_out(screen, areas.projects);
+            files::lay_out(screen, &areas);
+        }
     }
 }
 
 pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     canvas.targets.add(area, Target::Text);
-    let Some(screen @ InstructionsScreen { stack_view: Some(view), .. }) = app.instructions() else {
-        return canvas.row(inset(area), &Row::of("Reading…", Role::Muted));
+    let Some(screen) = app.instructions() else { return };
+    let cx = screen.stack_view.as_deref().map(|view| Context { app, screen, view });
+    let Some(cx) = cx.filter(|_| screen.overlay.is_some() || screen.pruning.is_some()) else {
+        return draw_panels(app, screen, cx, canvas, area);
     };
-    let cx = Context { app, screen, view };
+    let area = if has_border(screen) { canvas.panel(area, Panel::titled(title(screen), true)) } else { area };
     if screen.overlay.is_some() {
         return overlays::draw(cx, canvas, area);
     }
     if let Some(pruning) = &screen.pruning {
-        return outline::draw(cx, pruning, canvas, area);
+        outline::draw(cx, pruning, canvas, area);
     }
-    canvas.rows(inset(area), &heading(cx, inset(area).width.into()));
-    let [list, divider, summary] = areas(screen, area);
-    canvas.divider(divider);
-    files::draw(cx, canvas, list);
-    if let Some(entry) = screen.entry() {
-        canvas.rows(inset(summary), &summary::rows(cx, entry, inset(summary).width.into()));
+}
+
+/// The editor has none, so that the terminal's own selection copies only the file's text.
+fn has_border(screen: &InstructionsScreen) -> bool {
+    !matches!(screen.overlay, Some(Overlay::Editor(_)))
+}
+
+/// `cx` is `None` while the selected project's files are being read.
+fn draw_panels(
+    app: &App,
+    screen: &InstructionsScreen,
+    cx: Option<Context<'_>>,
+    canvas: &mut Canvas<'_>,
+    area: Rect,
+) {
+    let (areas, focus) = (Areas::of(screen, app.split, area), screen.focused_panel());
+    // A panel's bottom edge would cover the title of the one below, so they are drawn from the top.
+    projects::draw(app, screen, canvas, areas.projects);
+    if let Some(cx) = cx {
+        files::draw_files(cx, canvas, areas.files);
+        files::draw_skills(cx, canvas, areas.skills);
+    } else {
+        let panel = Panel::titled(title(screen), focus == PanelName::Files);
+        let inside = canvas.panel(areas.files.union(areas.skills), panel);
+        canvas.row(inset(inside), &Row::of("Reading…", Role::Muted));
     }
+    match cx.zip(screen.entry()) {
+        _ if focus == PanelName::Projects => projects::draw_detail(app, screen, canvas, areas.detail),
+        Some((cx, entry)) => summary::draw(cx, entry, canvas, areas.detail),
+        None => drop(canvas.panel(areas.detail, Panel::default())),
+    }
+}
+
+fn title(screen: &InstructionsScreen) -> String {
+    let name = if screen.projects.is_global {
+        wording::GLOBAL.to_owned()
+    } else {
+        name_of(&screen.stack_key.folder)
+    };
+    format!("{name}, as {} loads it", screen.stack_key.home.agent.product())
 }
 
 impl Context<'_> {
@@ -89,16 +123,24 @@ impl Context<'_> {
         }
     }
 
-    /// A budget meter. The tick marks the limit, and one cell after it fills when the limit is exceeded.
+    /// How much of its strictest limit the file `real` uses, when it has the text `raw`.
+    fn allowance(self, real: &Path, raw: &str) -> Allowance {
+        let of_budget = || self.view.budget.file_limit().measure(raw);
+        self.view.stack.readers.get(real).map_or_else(of_budget, |readers| readers.allowance(raw))
+    }
+
+    /// A meter with a mark at the limit.
     fn gauge(self, allowance: Allowance, cells: usize) -> Row {
-        let tick = (cells.saturating_sub(2)) as f64 / cells.saturating_sub(1).max(1) as f64;
-        let share = if allowance.is_exceeded() { 1.0 } else { allowance.share() * tick };
-        meter::bar(share, Some(tick), cells, self.role_of(allowance))
+        meter::bar(allowance.share() * LIMIT_MARK, Some(LIMIT_MARK), cells, self.role_of(allowance))
+    }
+
+    fn figure_role(self, allowance: Allowance) -> Role {
+        Some(self.role_of(allowance)).filter(|role| *role != Role::Meter).unwrap_or(Role::Base)
     }
 
     /// Usage against its limit, such as `43,120 of 40,000 characters !`.
     fn figures(self, allowance: Allowance) -> Row {
-        let role = Some(self.role_of(allowance)).filter(|role| *role != Role::Meter).unwrap_or(Role::Base);
+        let role = self.figure_role(allowance);
         let over = if allowance.is_exceeded() { " !" } else { "" };
         Row::of(thousands(allowance.used), role)
             .text(format!(" of {} {}", thousands(allowance.limit), allowance.unit.name()), Role::Muted)
@@ -108,18 +150,4 @@ impl Context<'_> {
     fn gauge_with_figures(self, allowance: Allowance, cells: usize) -> Row {
         self.gauge(allowance, cells).gap(1).then(self.figures(allowance))
     }
-}
-
-fn heading(cx: Context<'_>, cells: usize) -> [Row; 2] {
-    let stack = &cx.view.stack;
-    let title = Row::of(name_of(&stack.folder), Role::Strong)
-        .text(format!(" · as {} loads it", stack.agent.product()), Role::Muted);
-    let total = Allowance {
-        limit: stack.total.limit.min(stack.file_limit.map_or(u64::MAX, |_| cx.view.budget.total)),
-        ..stack.total
-    };
-    let usage = [cx.gauge_with_figures(total, 16), cx.gauge_with_figures(total, 8), cx.figures(total)];
-    let usage = fitting(usage, cells.saturating_sub(title.width() + 2));
-    let size = Row::of(format!("always loaded: {}", wording::weight(stack)), Role::Muted);
-    [title.spread(usage, cells), size.clipped(cells)]
 }

@@ -1,14 +1,14 @@
-//! The Instructions screen's overlays: the editor, a move's preview, the warnings and a file's changes.
+//! The Instructions screen's overlays: the editor, a move's preview and a file's changes.
 
 use ratatui::layout::Rect;
 
-use super::{Context, summary};
+use super::{Context, warnings};
 use crate::config::UiConfig;
 use crate::config::theme::Role;
 use crate::instructions::changeset::PathState;
 use crate::instructions::line_endings::plain;
-use crate::instructions::stack::Stack;
-use crate::protocol::instructions::{Preview, StackView};
+use crate::instructions::stack::{Allowance, SizeUnit};
+use crate::protocol::instructions::Preview;
 use crate::text::diff;
 use crate::text::units::{amount, tilde};
 use crate::tui::instructions::editor::Editor;
@@ -17,6 +17,9 @@ use crate::tui::instructions::wording;
 use crate::tui::widgets::{Canvas, Row, inset, split, title_rule, verbatim};
 
 pub fn lay_out(screen: &mut InstructionsScreen, ui: &UiConfig, area: Rect) {
+    if matches!(screen.overlay, Some(Overlay::Warnings)) {
+        return warnings::lay_out(screen, ui, area);
+    }
     let cells = usize::from(inset(area).width);
     let rows = match (&mut screen.overlay, screen.laid_out.take(), &screen.stack_view) {
         (Some(Overlay::Editor(editor)), ..) => return editor.field.lay_out(split(inset(area), 2).1),
@@ -25,7 +28,6 @@ pub fn lay_out(screen: &mut InstructionsScreen, ui: &UiConfig, area: Rect) {
         (Some(Overlay::Changes { title, diff }), ..) => {
             [vec![Row::of(title, Role::Strong)], verbatim::diff(diff, cells)].concat()
         }
-        (Some(Overlay::Warnings), _, Some(view)) => warnings(view, ui, cells),
         _ => return,
     };
     screen.scroll.window(rows.len(), area.height.into());
@@ -35,6 +37,8 @@ pub fn lay_out(screen: &mut InstructionsScreen, ui: &UiConfig, area: Rect) {
 pub fn draw(cx: Context<'_>, canvas: &mut Canvas<'_>, area: Rect) {
     if let Some(editor) = cx.app.editor() {
         self::editor(cx, editor, canvas, inset(area));
+    } else if matches!(cx.screen.overlay, Some(Overlay::Warnings)) {
+        warnings::draw(cx.screen, canvas, area);
     } else if let Some((_, rows)) = &cx.screen.laid_out {
         canvas.scrolled(area, rows, cx.screen.scroll);
     }
@@ -42,7 +46,10 @@ pub fn draw(cx: Context<'_>, canvas: &mut Canvas<'_>, area: Rect) {
 
 fn editor(cx: Context<'_>, editor: &Editor, canvas: &mut Canvas<'_>, area: Rect) {
     let cells = usize::from(area.width);
-    let meter = cx.gauge_with_figures(cx.view.budget.of_file(editor.chars), 10);
+    // The editor's own count includes the line endings as they will be saved.
+    let size = cx.allowance(&editor.path, editor.field.text());
+    let used = if size.unit == SizeUnit::Characters { editor.chars } else { size.used };
+    let meter = cx.gauge_with_figures(Allowance { used, ..size }, 10);
     let name = Row::of(cx.tilde(&editor.path), Role::Strong);
     let standing = match (editor.conflict(), editor.is_changed) {
         (Some(line), _) => format!("conflict at line {}", line + 1),
@@ -71,23 +78,6 @@ fn preview(preview: &Preview, ui: &UiConfig, cells: usize) -> Vec<Row> {
         rows.extend([Row::default(), title_rule(&tilde(&step.path, &ui.user_home), cells)]);
         let diff = diff::unified(&plain(step.before.text()), &plain(step.after.text()));
         rows.extend(verbatim::diff(&diff, cells));
-    }
-    rows
-}
-
-fn warnings(stack_view: &StackView, ui: &UiConfig, cells: usize) -> Vec<Row> {
-    let Stack { problems, warnings, .. } = &stack_view.stack;
-    let problems = problems.iter().map(|one| (&one.path, summary::problem(&one.message, cells)));
-    let mut all: Vec<_> =
-        problems.chain(warnings.iter().map(|one| (&one.path, summary::warning(one, cells)))).collect();
-    let paths: Vec<_> = all.iter().map(|(path, _)| *path).collect();
-    all.sort_by_key(|(path, _)| paths.iter().position(|first| first == path));
-    let mut rows =
-        vec![Row::of(if all.is_empty() { "No warnings are left." } else { "WARNINGS" }, Role::Muted)];
-    for group in all.chunk_by(|(one, _), (other, _)| one == other) {
-        rows.push(Row::default());
-        rows.extend(Row::of(tilde(group[0].0, &ui.user_home), Role::Strong).wrapped(cells));
-        rows.extend(group.iter().flat_map(|(_, rows)| rows.clone()));
     }
     rows
 }

@@ -1,32 +1,60 @@
 //! The summary of the instructions file under the cursor.
 
-use super::Context;
+use ratatui::layout::Rect;
+
+use super::{Context, panels, warnings};
 use crate::config::keys::Action;
 use crate::config::theme::Role;
 use crate::instructions::frontmatter::Frontmatter;
 use crate::instructions::line_endings::plain;
 use crate::instructions::outline::Outline;
 use crate::instructions::stack::{FileText, Load, tokens};
-use crate::instructions::warnings::Warning;
+use crate::instructions::warnings::WarningCode;
 use crate::protocol::instructions::Growth;
 use crate::text::units::thousands;
 use crate::tui::instructions::state::Entry;
+use crate::tui::instructions::warning_list::Finding;
 use crate::tui::instructions::wording;
-use crate::tui::widgets::{Row, symbols, title_rule};
+use crate::tui::widgets::{Canvas, Panel, Row, inset, symbols};
 
-pub fn rows(cx: Context<'_>, entry: Entry<'_>, cells: usize) -> Vec<Row> {
+pub fn draw(cx: Context<'_>, entry: Entry<'_>, canvas: &mut Canvas<'_>, area: Rect) {
     let target = entry.source().and_then(FileText::link_target);
     let target = target.map(|target| format!(" → {}", cx.tilde(target))).unwrap_or_default();
+    let inside = canvas.panel(area, Panel::titled(format!("{}{target}", cx.tilde(entry.path())), false));
+    let mut rows = rows(cx, entry, panels::cells(area));
+    let sections = entry.source().map(|source| sections(source, panels::cells(area))).unwrap_or_default();
+    let room = usize::from(inside.height).saturating_sub(rows.len());
+    // With little room, the largest sections are worth more than the blank line and the heading above them.
+    rows.extend(sections.into_iter().skip(if room < 5 { 2 } else { 0 }));
+    canvas.rows(inset(inside), &rows);
+}
+
+/// The file's size against its strictest limit, and who else reads it.
+fn size(cx: Context<'_>, source: &FileText) -> Row {
+    let readers = cx.view.stack.readers.get(&source.real).into_iter().flat_map(|readers| &readers.agents);
+    let others = readers.filter(|agent| **agent != cx.view.stack.agent);
+    let others: String = others.map(|agent| format!(" · {} reads it too", agent.product())).collect();
+    let size = cx.allowance(&source.real, source.content());
+    let excess = if size.is_exceeded() {
+        format!(" {} over", thousands(size.used - size.limit))
+    } else {
+        String::new()
+    };
+    cx.figures(size).text(excess, Role::Failure).text(others, Role::Muted)
+}
+
+fn rows(cx: Context<'_>, entry: Entry<'_>, cells: usize) -> Vec<Row> {
     let key = |action| cx.app.keymap.label(action).unwrap_or_default();
     let mut facts = Vec::new();
     match entry {
         Entry::Slot(_) => facts
             .push(Row::of(format!("There is no such file. {} creates it.", key(Action::Edit)), Role::Muted)),
         Entry::Layer(layer) => {
-            let size = cx.view.budget.of_file(layer.source.chars());
-            let share =
-                format!(" · {}", wording::window_share(tokens(layer.source.content()), &cx.view.stack));
-            facts.push(cx.figures(size).text(share, Role::Muted));
+            facts.push(size(cx, &layer.source));
+            facts.push(Row::of(
+                wording::window_share(tokens(layer.source.content()), &cx.view.stack),
+                Role::Muted,
+            ));
             let reason = layer.load.reason().filter(|_| !matches!(layer.load, Load::Cut { .. }));
             facts.extend(reason.map(|reason| Row::of(reason, Role::Muted)));
             let growth = cx.view.growth.get(&layer.source.real);
@@ -35,33 +63,22 @@ pub fn rows(cx: Context<'_>, entry: Entry<'_>, cells: usize) -> Vec<Row> {
         Entry::Skill(skill) => {
             let description =
                 Frontmatter::of(&plain(skill.source.content())).and_then(|fields| fields.text("description"));
-            facts.extend(description.map(|text| Row::of(text, Role::Base).clipped(cells * 2 - 10)));
-            facts.extend(skill.load.reason().map(|reason| Row::of(reason, Role::Muted)));
-            facts.push(
-                Row::of("skill list: ", Role::Muted).then(cx.gauge_with_figures(cx.view.stack.listing, 10)),
+            facts.extend(
+                description.map(|text| Row::of(text, Role::Base).clipped((cells * 2).saturating_sub(10))),
             );
+            facts.push(size(cx, &skill.source));
+            facts.extend(skill.load.reason().map(|reason| Row::of(reason, Role::Muted)));
+            let listed = format!("takes {} in the list of skills, which has ", thousands(skill.listed));
+            facts.push(Row::of(listed, Role::Muted).then(cx.figures(cx.view.stack.listing)));
             facts.extend(skill.uses.map(|_| Row::of(wording::period(cx.view.recorded_since), Role::Muted)));
         }
     }
-    let mut rows = vec![title_rule(&format!("{}{target}", cx.tilde(entry.path())), cells)];
-    rows.extend(facts.iter().flat_map(|fact| fact.wrapped(cells)));
-    let problems = cx.view.stack.problems.iter().filter(|problem| problem.path == entry.path());
-    rows.extend(problems.flat_map(|one| problem(&one.message, cells)));
-    let warnings = cx.view.stack.warnings.iter().filter(|one| one.path == entry.path());
-    rows.extend(warnings.take(4).flat_map(|one| warning(one, cells)));
-    rows.extend(entry.source().map(|source| sections(source, cells)).unwrap_or_default());
+    let mut rows: Vec<Row> = facts.iter().flat_map(|fact| fact.wrapped(cells)).collect();
+    let findings = Finding::all(&cx.view.stack).into_iter().filter(|one| one.path() == entry.path());
+    // The size and the sections say what this warning would.
+    let repeats = |one: &Finding<'_>| matches!(one, Finding::Warning(warning) if warning.code == WarningCode::FileTooLarge);
+    rows.extend(findings.filter(|one| !repeats(one)).take(4).flat_map(|one| warnings::finding(one, cells)));
     rows
-}
-
-pub fn problem(message: &str, cells: usize) -> Vec<Row> {
-    Row::of(format!("The file {message}"), Role::Base).hanging(&Row::of("✗ ", Role::Failure), cells)
-}
-
-pub fn warning(warning: &Warning, cells: usize) -> Vec<Row> {
-    let lead = if warning.hint { Row::of("· ", Role::Muted) } else { Row::of("! ", Role::Attention) };
-    Row::of(warning.line.map(|line| format!("line {line}: ")).unwrap_or_default(), Role::Muted)
-        .text(&warning.message, Role::Base)
-        .hanging(&lead, cells)
 }
 
 fn growth(growth: &Growth, key: &str) -> Option<Row> {
@@ -80,7 +97,7 @@ fn sections(source: &FileText, cells: usize) -> Vec<Row> {
     let mut sections = outline.main_sections();
     sections.sort_by_key(|node| std::cmp::Reverse(node.chars));
     let Some(largest) = sections.first().map(|node| node.chars) else { return Vec::new() };
-    let heading = Row::of("SECTIONS", Role::Muted).spread(Row::of("CHARACTERS  SHARE", Role::Muted), cells);
+    let heading = Row::of("Sections", Role::Muted).spread(Row::of("Characters  Share", Role::Muted), cells);
     let rows = sections.iter().map(|node| {
         Row::of(&node.title, Role::Base)
             .spread(super::outline::size_columns(node.chars, largest, source.chars()), cells)

@@ -1,0 +1,138 @@
+//! Draws the table of projects, and the detail of the selected one.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use ratatui::layout::Rect;
+
+use super::panels;
+use crate::config::theme::Role;
+use crate::domain::file_kinds::name_of;
+use crate::domain::problem::Problem;
+use crate::instructions::projects::{self, GROWTH_DAYS, ProjectSize, Survey, installed};
+use crate::text::units::{amount, count, tilde};
+use crate::text::width::width;
+use crate::tui::app::App;
+use crate::tui::instructions::state::InstructionsScreen;
+use crate::tui::instructions::wording;
+use crate::tui::widgets::{Canvas, Panel, Row, Target, inset};
+
+const SIZE: usize = 8;
+const GROWTH: usize = 9;
+
+pub fn lay_out(screen: &mut InstructionsScreen, area: Rect) {
+    let (rows, cursor) = (screen.projects.rows(), screen.project_row());
+    screen.projects.scroll.follow(rows, Panel::inner(area).height.saturating_sub(1).into(), cursor);
+}
+
+pub fn draw(app: &App, screen: &InstructionsScreen, canvas: &mut Canvas<'_>, area: Rect) {
+    let (table, cells) = (&screen.projects, panels::cells(area));
+    let note = match table.survey.as_deref() {
+        Some(survey) if !survey.is_complete => Row::of("still looking…", Role::Muted),
+        _ => Row::default(),
+    };
+    let note = Row::joined(
+        [note, panels::hidden_rows(table.scroll)].into_iter().filter(|one| one.width() > 0),
+        &Row::blank(2),
+    );
+    let mut rest = canvas.panel(area, Panel::titled("Projects", table.has_focus).with_note(note));
+    let Some(survey) = table.survey.as_deref() else {
+        return canvas.row(inset(rest), &Row::of("Measuring every project…", Role::Muted));
+    };
+    let agents = installed(&survey.global).map(|size| size.agent).collect_vec();
+    let verdicts = agents.iter().map(|agent| {
+        let all = (0..table.rows()).filter_map(|row| table.sizes(row)).flatten();
+        all.filter(|size| size.agent == *agent).map(|size| wording::verdict(size).len()).max().unwrap_or(0)
+    });
+    let columns = agents
+        .iter()
+        .zip(verdicts)
+        .map(|(agent, verdict)| (SIZE + 1 + verdict).max(2 + width(agent.product())))
+        .collect_vec();
+    let titles = agents.iter().zip(&columns).fold(Row::default(), |row, (agent, cells)| {
+        let indent = SIZE.saturating_sub(width(agent.product())).max(2);
+        row.gap(indent).cell(agent.product(), cells - indent, Role::Muted)
+    });
+    let titles = titles.text(format!("{:>GROWTH$}", format!("{GROWTH_DAYS} days")), Role::Muted);
+    canvas.item(&mut rest, &[Row::blank(1).then(Row::default().spread(titles, cells))], false, None);
+    let selected = screen.project_row();
+    for at in table.scroll.shown() {
+        let sizes = table.sizes(at).unwrap_or_default();
+        let figures = installed(sizes)
+            .zip(&columns)
+            .fold(Row::default(), |row, (size, cells)| row.then(figure(size).fitted(*cells)));
+        let figures =
+            figures.text(format!("{:>GROWTH$}", wording::growth(projects::growth(sizes))), Role::Base);
+        let is_selected = selected == Some(at);
+        let role = if is_selected { Role::Strong } else { Role::Base };
+        let name =
+            Row::of(if is_selected { "▸" } else { " " }, Role::Accent).text(name(app, survey, at), role);
+        let name =
+            name.text(if problems(survey, at).is_empty() { "" } else { " not all read" }, Role::Failure);
+        let row = name.spread(figures, cells + 1);
+        canvas.item(&mut rest, &[row], is_selected && table.has_focus, Some(Target::ProjectRow(at)));
+    }
+}
+
+fn figure(size: &ProjectSize) -> Row {
+    let role = if size.own == 0 { Role::Muted } else { Role::Base };
+    Row::of(format!("{:>SIZE$}", wording::own_size(size)), role)
+        .gap(1)
+        .text(wording::verdict(size), Role::Failure)
+}
+
+fn folder(survey: &Survey, row: usize) -> Option<&Path> {
+    Some(&survey.projects.get(row.checked_sub(1)?)?.folder)
+}
+
+/// The folder's name, after that of its parent if two projects share it.
+fn name(app: &App, survey: &Survey, row: usize) -> String {
+    let Some(folder) = folder(survey, row) else { return wording::GLOBAL.to_owned() };
+    let namesakes = survey.projects.iter().filter(|other| other.folder.file_name() == folder.file_name());
+    match folder.parent() {
+        Some(parent) if namesakes.count() > 1 => format!("{}/{}", name_of(parent), name_of(folder)),
+        Some(_) if folder != app.ui.user_home => name_of(folder),
+        _ => tilde(folder, &app.ui.user_home),
+    }
+}
+
+fn problems(survey: &Survey, row: usize) -> &[Problem] {
+    row.checked_sub(1).and_then(|at| survey.projects.get(at)).map_or(&survey.problems, |own| &own.problems)
+}
+
+pub fn draw_detail(app: &App, screen: &InstructionsScreen, canvas: &mut Canvas<'_>, area: Rect) {
+    let (home, cells) = (&app.ui.user_home, panels::cells(area));
+    let Some((survey, row)) = screen.projects.survey.as_deref().zip(screen.project_row()) else {
+        let inside = canvas.panel(area, Panel::titled(tilde(&screen.stack_key.folder, home), false));
+        let text =
+            "The table has the projects of your sessions, and the repositories under `roots` in the config.";
+        return canvas.rows(inset(inside), &Row::of(text, Role::Muted).wrapped(cells));
+    };
+    let (folder, mut rows) = (folder(survey, row), Vec::new());
+    let title = folder
+        .map_or_else(|| "Your own files, which load in every project".to_owned(), |own| tilde(own, home));
+    let inside = canvas.panel(area, Panel::titled(title, false));
+    let short = |path: &Path| wording::path_in(path, folder, home);
+    for problem in problems(survey, row) {
+        let text = Row::of(format!("{}: {}", short(&problem.path), problem.message), Role::Base);
+        rows.extend(text.hanging(&Row::of("✗ ", Role::Failure), cells));
+    }
+    let sizes = installed(screen.projects.sizes(row).unwrap_or_default());
+    for size in sizes.sorted_by_key(|size| size.excesses.is_empty()) {
+        let mut parts = vec![format!(" starts with {}", amount(size.always, "character"))];
+        parts.extend((size.files > 0).then(|| count(size.files, "file")));
+        parts.extend((size.skills > 0).then(|| count(size.skills, "skill")));
+        parts.extend(
+            (size.files + size.skills == 0 && folder.is_some()).then(|| "nothing from here".to_owned()),
+        );
+        rows.extend(
+            Row::of(size.agent.product(), Role::Strong).text(parts.join(" · "), Role::Base).wrapped(cells),
+        );
+        for excess in &size.excesses {
+            let text = Row::of(wording::excess(excess, &short(&excess.path)), Role::Base);
+            rows.extend(text.hanging(&Row::of("! ", Role::Failure), cells));
+        }
+        rows.extend((inside.height > 8).then(Row::default));
+    }
+    canvas.rows(inset(inside), &rows);
+}
