@@ -23,6 +23,10 @@ pub struct Profile {
     pub private_file: Option<&'static str>,
     /// The subfolder of `folder` for rules, which load only with certain files.
     pub rules_folder: Option<&'static str>,
+    /// Whether an `@path` in an instruction file loads that file.
+    pub has_imports: bool,
+    /// The subfolders of `folder` that hold skills.
+    pub skill_folders: &'static [&'static str],
     /// How many tokens of a skill outlast a compaction.
     pub skill_tokens: Option<u64>,
     pub needs_skill_description: bool,

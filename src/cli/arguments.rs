@@ -314,6 +314,8 @@ pub enum Instructions {
         #[arg(long)]
         dry_run: bool,
     },
+    #[command(flatten)]
+    Upkeep(super::upkeep::Upkeep),
     /// Undo ostler's last change to an instruction file
     Undo {
         /// Undo the last change to this file only

@@ -13,7 +13,7 @@ use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::problem::Problem;
 use crate::engine::oneshot::instructions::{InstructionsRunner, check_projects};
-use crate::instructions::changeset::PathState;
+use crate::instructions::changeset::{Changeset, PathState};
 use crate::instructions::line_endings::plain;
 use crate::instructions::projects::{GROWTH_DAYS, ProjectSize, Survey, installed};
 use crate::instructions::stack::{Layer, Skill, Stack};
@@ -54,10 +54,10 @@ pub fn run(engine_config: EngineConfig, command: Instructions, output: &Output<'
             let preview = runner.plan_extraction(&file, &section, to, pointer)?;
             output.lines(describe(&preview, dry_run, &output.ui.user_home))?;
             if !dry_run {
-                output.line(runner.make(&preview.changeset)?)?;
-                output.line("`ostler instructions undo` reverts this change.")?;
+                apply(&mut runner, &preview.changeset, output)?;
             }
         }
+        Instructions::Upkeep(command) => super::upkeep::run(&mut runner, command, output)?,
         Instructions::Undo { file } => output.line(runner.undo(file.as_deref())?)?,
     }
     Ok(ExitCode::SUCCESS)
@@ -153,15 +153,25 @@ fn list_projects(survey: &Survey, output: &Output<'_>) -> Result<()> {
     output.problems(&survey.all_problems())
 }
 
-fn describe(preview: &Preview, with_diffs: bool, home: &Path) -> Vec<String> {
+pub fn apply(runner: &mut InstructionsRunner, changeset: &Changeset, output: &Output<'_>) -> Result<()> {
+    output.line(runner.make(changeset)?)?;
+    output.line("`ostler instructions undo` reverts this change.")
+}
+
+pub fn steps(changeset: &Changeset, with_diffs: bool, home: &Path) -> Vec<String> {
     let mut lines = Vec::new();
-    for step in preview.changeset.steps.iter().filter(|step| step.after != PathState::Folder) {
+    for step in changeset.steps.iter().filter(|step| step.after != PathState::Folder) {
         lines.push(wording::step_of_change(step, home));
         if with_diffs {
             let diff = diff::unified(&plain(step.before.text()), &plain(step.after.text()));
             lines.extend(diff.lines().map(str::to_owned));
         }
     }
+    lines
+}
+
+fn describe(preview: &Preview, with_diffs: bool, home: &Path) -> Vec<String> {
+    let mut lines = steps(&preview.changeset, with_diffs, home);
     lines.push(wording::saving(preview));
     lines.extend(preview.notes.iter().cloned());
     lines

@@ -10,6 +10,7 @@ mod output;
 mod sessions;
 mod setup;
 mod show;
+mod upkeep;
 mod watch;
 
 use std::io::{self, ErrorKind, Write};

@@ -27,7 +27,7 @@ impl KeyScope {
 
 macro_rules! actions {
     ($($topic:literal { $($screen:ident: $variant:ident $name:literal [$($key:literal),*] $help:expr;)* })*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
         pub enum Action {
             $($(#[serde(rename = $name)] $variant,)*)*
         }
@@ -85,10 +85,10 @@ actions! {
     "instructions" {
         Instructions: Edit "edit" ["e"] "Edit the file, or create it";
         Instructions: Mark "mark" ["space"] "Mark a passage of the outline";
-        Instructions: Reorder "reorder" ["o"] "Order the outline by size, or as in the file";
+        Instructions: Reorder "reorder" ["o"] "Order the outline by size, or the skills by size or use";
         Instructions: ToSkill "to_skill" ["s"] "Move the marked passages to a skill";
         Instructions: ToLayer "to_layer" ["m"] "Move the marked passages to a layer or a rule, or bring a skill inline";
-        Instructions: Delete "delete" ["d"] "Delete the marked passages";
+        Instructions: Delete "delete" ["d"] "Delete the marked passages, or the skill";
         Instructions: Pointer "pointer" ["t"] "Leave a line that points to moved text";
         Instructions: Undo "undo" ["u"] "Undo ostler's last change";
         Instructions: Warnings "warnings" ["w"] "List the warnings";
@@ -98,6 +98,15 @@ actions! {
         Instructions: NextPanel "next_panel" ["tab"] "Go to the projects, their files or their skills";
         Instructions: Project "project" ["p"] "Choose the project";
         Instructions: Agent "agent" ["a"] "Show what the other agent loads";
+    }
+    "upkeep" {
+        Instructions: RenameSkill "rename_skill" ["r"] "Rename the skill";
+        Instructions: SwitchSkill "switch_skill" ["x"] "Disable the skill, or enable it";
+        Instructions: SkillFiles "skill_files" ["f"] "Browse and edit the skill's files";
+        Instructions: NewPrinciple "new_principle" ["+"] "Write a principle into a file";
+        Instructions: Repeats "repeats" ["shift-r"] "List the passages that several projects repeat";
+        Instructions: Compare "compare" ["="] "Compare the two agents' files";
+        Instructions: Import "import" ["shift-i"] "Make one of the compared files import the other";
     }
     "answering" {
         Both: Approve "approve" ["y"] "Say yes, or send the answers that you chose";
@@ -121,7 +130,7 @@ actions! {
         Sessions: FoldAll "fold_all" ["e"] "Unfold or fold the output of all calls";
         Sessions: Copy "copy" ["shift-y"] "Copy the message, command or output";
         Sessions: Lock "lock" ["shift-l"] "Lock a plan that you answered in prose, or that has changed";
-        Sessions: Principle "principle" ["shift-p"] "Save a ruling as a principle in your instructions";
+        Sessions: Principle "principle" ["shift-p"] "Draft a principle, from the message or from a ruling";
         Sessions: NextHunk "next_hunk" ["]"] "Next hunk, or next change of a revised plan";
         Sessions: PreviousHunk "previous_hunk" ["["] "Previous hunk, or previous change of a revised plan";
         Sessions: NextFile "next_file" ["}"] "Next changed file";

@@ -117,11 +117,15 @@ pub fn add_to_project(name: &str, root: &Path) -> Result<()> {
             commit_earlier(
                 root,
                 "CLAUDE.md",
-                "# msgpack\n\n## Commands\n\n- `cargo test` runs everything.\n",
+                &format!(
+                    "# msgpack\n\n## Commands\n\n- `cargo test` runs everything.\n\n{}",
+                    super::upkeep::REPEATED
+                ),
             )?;
             let rule = "---\npaths:\n  - \"fuzz/**\"\n---\n\nKeep each crash as a regression test.\n";
             write(&root.join(".claude/rules/fuzzing.md"), rule)
         }
+        "corral" => super::upkeep::add_to_project(root),
         _ => Ok(()),
     }
 }

@@ -10,6 +10,7 @@ mod replies;
 mod scene;
 mod sessions;
 mod tool_calls;
+mod upkeep;
 mod workflow_session;
 
 use std::fs;

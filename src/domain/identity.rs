@@ -34,6 +34,8 @@ pub enum DraftKey {
     Reply(SessionKey),
     /// The task of a session that has yet to start in this home.
     Task(Home),
+    /// A principle, by the digest of the message that it comes from.
+    Principle(String),
 }
 
 impl DraftKey {
@@ -42,6 +44,7 @@ impl DraftKey {
         match self {
             Self::Reply(session) => session.stored(),
             Self::Task(home) => stored_name(home.agent, "new task"),
+            Self::Principle(message) => format!("principle/{message}"),
         }
     }
 }

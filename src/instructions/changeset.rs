@@ -221,6 +221,15 @@ impl Changeset {
         })
     }
 
+    /// Whether a step changes something at or below one of `paths`.
+    pub fn touches(&self, paths: &[PathBuf]) -> bool {
+        let is_within = |path: &Path| paths.iter().any(|outer| path.starts_with(outer));
+        self.steps.iter().any(|step| match step.rename() {
+            Some((from, to)) => is_within(from) || is_within(to),
+            None => is_within(&step.path),
+        })
+    }
+
     pub fn edit_of(&self, path: &Path) -> Option<&PathChange> {
         self.edits().find(|step| step.path == path)
     }

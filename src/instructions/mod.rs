@@ -3,6 +3,7 @@
 //! The code that decides which files an agent loads is in `agents/`.
 
 pub mod changeset;
+pub mod comparison;
 pub mod earlier_sizes;
 pub mod frontmatter;
 pub mod imports;
@@ -13,12 +14,17 @@ pub mod moved_paths;
 pub mod outline;
 mod paired_markers;
 mod passages;
+pub mod principles;
 pub mod projects;
 pub mod relocate;
+pub mod repeats;
 pub mod rule_patterns;
 mod skill_escapes;
+pub mod skills;
 pub mod stack;
+pub mod statements;
 pub mod subfolders;
+pub mod target_file;
 pub mod tracked_reads;
 pub mod warnings;
 

@@ -38,6 +38,7 @@ pub enum WarningCode {
     DescriptionTooLong,
     SkillTooLong,
     SkillListingFull,
+    NameMismatch,
     UnusedSkill,
     MovedPath,
 }
@@ -116,7 +117,11 @@ pub fn warn(stack: &mut Stack, budget: Budget, user_home: &Path, recorded_since:
     found.extend(duplicates(stack, user_home));
     for skill in stack.skills.iter().filter(|skill| skill.scope.is_user_owned() && skill.source.text.is_ok())
     {
+        if super::skills::is_disabled(&skill.source.path) {
+            continue;
+        }
         found.extend(of_skill(skill, stack.agent));
+        found.extend(super::skills::name_mismatch(skill));
         found.extend(recorded_since.and_then(|since| unused(skill, since, now)));
     }
     found.append(&mut stack.warnings);

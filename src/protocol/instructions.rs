@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::upkeep::{UpkeepCommand, UpkeepUpdate};
 use crate::domain::Time;
 use crate::domain::identity::Home;
 use crate::domain::session::Session;
@@ -55,6 +56,7 @@ pub enum InstructionsCommand {
         is_personal: bool,
     },
     Plan(MoveRequest),
+    Upkeep(Box<UpkeepCommand>),
     Apply(Changeset),
     /// Undo the last change to a file of the stack on screen.
     Undo,
@@ -74,6 +76,7 @@ pub enum InstructionsUpdate {
         path: PathBuf,
         raw: Arc<str>,
     },
+    Upkeep(Box<UpkeepUpdate>),
     Created(PathBuf),
     Preview(Box<Preview>),
 }

@@ -5,6 +5,7 @@
 mod command;
 pub mod instructions;
 mod reply;
+pub mod upkeep;
 
 use std::sync::Arc;
 

@@ -4,7 +4,7 @@ use std::iter::once;
 use std::ops::Range;
 
 use itertools::Itertools;
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Options, Parser, TagEnd};
 
 use super::width::width;
 

@@ -136,7 +136,7 @@ impl App {
     fn text_input(&self) -> Option<TextInput> {
         match (self.layers.top(), self.focus) {
             (UiLayer::Dialog, _) => Some(TextInput::Dialog),
-            _ if self.editor().is_some() => Some(TextInput::Editor),
+            _ if self.is_editing() => Some(TextInput::Editor),
             (top, Focus::Filter) if top < UiLayer::Page => Some(TextInput::Filter),
             _ => None,
         }
@@ -146,6 +146,7 @@ impl App {
     pub(super) fn feature_action_label(&self, action: Action) -> Option<&'static str> {
         self.list_action_label(action)
             .or(self.conversation_action_label(action))
+            .or((action == Action::Principle).then(|| self.lesson_source()).flatten().map(|_| "principle"))
             .or(self.plan_action_label(action))
             .or(self.lifecycle_action_label(action))
             .or(self.evidence_action_label(action))
@@ -225,6 +226,7 @@ impl App {
             Action::Quit => return Some(Request::Exit(Exit::Quit)),
             _ if screen == UiLayer::Instructions => return self.act_on_instructions(action),
             _ if self.conversation_action_label(action).is_some() => return self.act_in_conversation(action),
+            Action::Principle if let Some(message) = self.lesson_source() => self.draft_lesson(&message),
             _ if self.list_action_label(action).is_some() => self.act_on_list(action)?,
             _ if !covered && self.plan_action_label(action).is_some() => return self.act_on_plan(action),
             _ if !covered && self.lifecycle_action_label(action).is_some() => {
@@ -340,7 +342,7 @@ impl App {
             }
             (Target::Link(link), 0) if !has_dialog => self.follow_link(link),
             (Target::Text | Target::Link(_), _) => self.scroll().by(wheel * WHEEL_ROWS),
-            _ if has_dialog || self.editor().is_some() => {}
+            _ if has_dialog || self.is_editing() => {}
             (Target::ProjectRow(row), _) => self.point_at_project(row, wheel)?,
             (Target::Decision(id), 0) => self.select_row(self.list.row_of_decision(&id)?),
             (Target::Action(action), 0) => return self.act(action),

@@ -1,6 +1,7 @@
 //! Tests of instruction files: loading, warnings, editing and pruning.
 
 mod editor;
+mod lessons;
 mod loading;
 mod moves;
 mod nested;
@@ -8,6 +9,8 @@ mod project_check;
 mod projects;
 mod properties;
 mod screen;
+mod skills;
+mod two_agents;
 mod uses;
 mod warnings;
 

@@ -10,7 +10,7 @@ use crate::support::real::RealAgents;
 use crate::support::{assert_has, assert_lacks};
 
 /// Runs the agent headless, and returns all the text of its last request to the model.
-fn sent(agents: &RealAgents, agent: &str, folder: &Path, replies: Vec<Reply>) -> String {
+pub fn sent(agents: &RealAgents, agent: &str, folder: &Path, replies: Vec<Reply>) -> String {
     let flags = if agent == "claude" {
         ["-p", "--permission-mode=bypassPermissions"]
     } else {

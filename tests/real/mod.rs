@@ -15,6 +15,7 @@ mod panes;
 mod progress;
 mod replies;
 mod rewinds;
+mod skills;
 mod test_status;
 mod watching;
 mod worktrees;

@@ -4,6 +4,7 @@ mod commands;
 mod conversation;
 mod instructions;
 mod screens;
+mod upkeep;
 
 use std::path::PathBuf;
 

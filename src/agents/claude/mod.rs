@@ -64,6 +64,8 @@ pub const PROFILE: Profile = Profile {
     instruction_file: "CLAUDE.md",
     private_file: Some("CLAUDE.local.md"),
     rules_folder: Some("rules"),
+    has_imports: true,
+    skill_folders: &["skills", "commands"],
     skill_tokens: Some(5_000),
     needs_skill_description: false,
     skill_variables: Some(("${CLAUDE_", "${CLAUDE_SKILL_DIR}")),

@@ -9,6 +9,7 @@ use crate::agents::json::{Json, Object, tagged};
 use crate::domain::file_kinds::{is_markdown, name_of};
 use crate::instructions::frontmatter::{self, Frontmatter};
 use crate::instructions::line_endings::plain;
+use crate::instructions::skills;
 use crate::instructions::stack::{Allowance, LayerScope, Load, SizeUnit, Skill, Stack, chars};
 use crate::instructions::tracked_reads::Probe;
 use crate::instructions::warnings::{Warning, WarningCode};
@@ -98,7 +99,7 @@ impl Finder<'_> {
         for folder in folders {
             let scope =
                 if folder.join(".claude-plugin/plugin.json").exists() { LayerScope::Plugin } else { scope };
-            self.add(format!("{prefix}{}", name_of(&folder)), &folder.join("SKILL.md"), scope);
+            self.add(format!("{prefix}{}", name_of(&folder)), &skills::file_in(&folder), scope);
         }
     }
 
@@ -120,10 +121,8 @@ impl Finder<'_> {
         let commands = root.join("commands");
         let mut paths = self.probe.walk(&commands, 8, &|_| true);
         paths.sort();
-        for path in paths.into_iter().filter(|path| is_markdown(path)) {
-            let name = path
-                .strip_prefix(&commands)
-                .unwrap_or(&path)
+        for path in paths.into_iter().filter(|path| is_markdown(&skills::enabled(path))) {
+            let name = skills::enabled(path.strip_prefix(&commands).unwrap_or(&path))
                 .with_extension("")
                 .to_string_lossy()
                 .replace('/', ":");
@@ -174,7 +173,12 @@ impl Finder<'_> {
         let setting =
             self.settings.find(|layer| layer.object("skillOverrides").string(&name)).unwrap_or_default();
         let patterns = fields.list("paths");
-        let load = match self.skills.iter().find(|known| known.name == name) {
+        let load = match self
+            .skills
+            .iter()
+            .find(|known| known.name == name && !skills::is_disabled(&known.source.path))
+        {
+            _ if let Some(load) = skills::load_if_disabled(path) => load,
             Some(winner) => {
                 Load::Shadowed(format!("{} has its name", tilde(&winner.source.path, self.place.user_home)))
             }

@@ -53,6 +53,8 @@ pub const PROFILE: Profile = Profile {
     instruction_file: "AGENTS.md",
     private_file: None,
     rules_folder: None,
+    has_imports: false,
+    skill_folders: &["skills"],
     skill_tokens: None,
     needs_skill_description: true,
     skill_variables: None,

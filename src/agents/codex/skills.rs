@@ -8,6 +8,7 @@ use crate::agents::LoadContext;
 use crate::domain::file_kinds::name_of;
 use crate::instructions::frontmatter::Frontmatter;
 use crate::instructions::line_endings::{BOM, plain};
+use crate::instructions::skills;
 use crate::instructions::stack::{LayerScope, Load, Skill, Stack};
 use crate::instructions::subfolders::SHARED_FOLDER;
 use crate::instructions::tracked_reads::Probe;
@@ -51,7 +52,7 @@ pub fn add(
     for (root, scope, usual_load) in own.chain(of_project) {
         let mut paths = probe.walk(&root, 6, &|folder| !name_of(folder).starts_with('.'));
         paths.sort();
-        for path in paths.into_iter().filter(|path| path.ends_with("SKILL.md")) {
+        for path in paths.into_iter().filter(|path| skills::folder_of(path).is_some()) {
             let Some(source) = probe
                 .read(&path)
                 .filter(|source| stack.skills.iter().all(|known| known.source.real != source.real))
@@ -70,6 +71,7 @@ pub fn add(
             }
             let description = fields.text("description");
             let load = match () {
+                () if let Some(load) = skills::load_if_disabled(&path) => load,
                 () if source.content().starts_with(BOM) => {
                     let message = "the file starts with a byte order mark, so Codex skips the skill; save it without one";
                     stack.warnings.push(Warning::new(WarningCode::BadFrontmatter, &path, Some(1), message));

@@ -7,6 +7,7 @@ pub mod project_check;
 pub mod projects;
 mod readers;
 pub mod undo_log;
+pub mod upkeep;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
@@ -135,8 +136,10 @@ impl InstructionFiles {
         self.note_sizes(cx, &stack);
         let paths = stack.real_paths();
         let unsaved = paths.iter().filter(|path| cx.unsaved(path).is_some()).cloned().collect();
-        let last_change =
-            recorded(cx, ChangeStage::Made, &paths).ok().flatten().map(|(_, changeset)| changeset.label);
+        let last_change = recorded(cx, ChangeStage::Made, &upkeep::undo_scope(cx, &stack_key, &stack))
+            .ok()
+            .flatten()
+            .map(|(_, changeset)| changeset.label);
         let index = self.index.as_deref();
         let sources = stack.files.iter().map(|layer| &layer.source);
         StackView {
@@ -257,13 +260,15 @@ pub(super) fn change(
                 let (changeset, path) = moves::plan_skill(cx, shown?, &name, &description, is_personal)?;
                 vec![done(undo_log::make(cx, &changeset)?), InstructionsUpdate::Created(path).into()]
             }
+            InstructionsCommand::Upkeep(command) => upkeep::serve(cx, shown?, *command)?,
             InstructionsCommand::Plan(move_request) => {
                 let preview = moves::plan(cx, &shown?.folder, move_request)?;
                 vec![InstructionsUpdate::Preview(Box::new(preview)).into()]
             }
             InstructionsCommand::Apply(changeset) => vec![done(undo_log::make(cx, &changeset)?)],
             InstructionsCommand::Undo => {
-                let files = load(cx, shown?, None, true).0.real_paths();
+                let shown = shown?;
+                let files = upkeep::undo_scope(cx, shown, &load(cx, shown, None, true).0);
                 vec![done(undo_log::undo(cx, &files)?)]
             }
             _ => Vec::new(),

@@ -21,7 +21,7 @@ use crate::system::git::Checkout;
 use crate::text::units::{count, thousands, tilde};
 
 /// Returns the repository that would commit the file, unless git ignores the file.
-fn tracking_repository(path: &Path) -> Option<PathBuf> {
+pub(super) fn tracking_repository(path: &Path) -> Option<PathBuf> {
     let checkout = Checkout::containing(path.parent()?)?;
     (!checkout.ignores(path)).then_some(checkout.root)
 }

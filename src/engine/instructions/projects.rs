@@ -169,7 +169,7 @@ fn measure(cx: &Context, known: &Measurements, index: Option<&IndexSnapshot>, mo
 }
 
 /// One folder for each project: its main working tree, or a worktree where there is none.
-fn project_folders(cx: &Context, index: Option<&IndexSnapshot>) -> Vec<PathBuf> {
+pub fn project_folders(cx: &Context, index: Option<&IndexSnapshot>) -> Vec<PathBuf> {
     let of = |folder: PathBuf| match Checkout::containing(&folder) {
         Some(own) if own.repository.join(".git").is_dir() => (own.repository.clone(), own.repository),
         Some(own) => (own.repository, own.root),

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{for_stack, load};
 use crate::agents::vendor;
-use crate::domain::identity::{Agent, Home};
+use crate::domain::identity::Home;
 use crate::engine::Context;
 use crate::instructions::changeset::real;
 use crate::instructions::stack::{FileText, LayerScope, Skill, Stack};
@@ -24,12 +24,7 @@ pub struct LoadingAgent {
 }
 
 fn owner_of(skill: &Skill) -> Option<PathBuf> {
-    let is_agents = |folder: &&Path| {
-        folder.ends_with(".agents") || Agent::profiles().any(|agent| folder.ends_with(agent.folder))
-    };
-    let folder =
-        skill.source.path.ancestors().find(is_agents).filter(|_| skill.scope == LayerScope::Project)?;
-    folder.parent().map(Path::to_owned)
+    crate::instructions::skills::owner_of(&skill.source.path).filter(|_| skill.scope == LayerScope::Project)
 }
 
 pub fn stack_in(cx: &Context, home: &Home, folder: &Path) -> (StackKey, Stack) {

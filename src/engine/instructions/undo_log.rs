@@ -73,18 +73,18 @@ fn reload_timing(cx: &Context, stack_key: &StackKey, changeset: &Changeset) -> O
         Some(vendor(stack.agent).reload_timing(layer.scope, step.before == PathState::Absent))
     });
     let has_skill = changeset.edits().any(|step| stack.skill(&step.path).is_some());
-    of_layers.min().or(has_skill.then_some("when the skill is next used"))
+    let is_in_skills = || changeset.touches(&super::upkeep::skill_folders(cx, stack_key));
+    let of_skills = has_skill.then_some("when the skill is next used");
+    of_layers.min().or(of_skills).or_else(|| is_in_skills().then_some("after a restart at the latest"))
 }
 
-/// Returns the latest changeset at `stage` that changed one of `files`, or any file if `files` is empty.
+/// Returns the latest changeset at `stage` that changed something at or below one of `files`, or any file if `files` is empty.
 pub fn recorded(cx: &Context, stage: ChangeStage, files: &[PathBuf]) -> Result<Option<(i64, Changeset)>> {
     let parse = |text: &str| {
         serde_json::from_str::<Changeset>(text).context("the record of the last change cannot be read")
     };
-    let is_wanted = |text: &str| {
-        files.is_empty()
-            || parse(text).is_ok_and(|changeset| changeset.edits().any(|step| files.contains(&step.path)))
-    };
+    let is_wanted =
+        |text: &str| files.is_empty() || parse(text).is_ok_and(|changeset| changeset.touches(files));
     let change = cx.store.read(|store| store.last_change(stage, is_wanted));
     change.map(|(id, text)| Ok((id, parse(&text)?))).transpose()
 }

@@ -25,7 +25,7 @@ use crate::system::clock;
 use crate::system::git::Checkout;
 
 pub struct InstructionsRunner {
-    cx: engine::Context,
+    pub(super) cx: engine::Context,
     /// `None` until uses have been counted.
     index: Option<Arc<IndexSnapshot>>,
 }

@@ -3,6 +3,7 @@
 pub mod command;
 pub mod history;
 pub mod instructions;
+mod upkeep;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, mpsc};

@@ -54,8 +54,7 @@ impl App {
         draft: Option<DraftKey>,
         on_submit: impl Fn(&mut App, &str) -> Result<(), String> + 'static,
     ) {
-        let saved = |key: &DraftKey| self.drafts.get(key).or(self.list.snapshot.drafts.get(&key.stored()));
-        let text = draft.as_ref().and_then(saved).cloned().unwrap_or_default();
+        let text = draft.as_ref().and_then(|key| self.stored_draft(key)).unwrap_or_default();
         self.open_input(title, &text, InputKind::Message(draft, Box::new(on_submit)));
     }
 
@@ -144,6 +143,10 @@ impl App {
             InputKind::Picker { cursor, .. } => *cursor = 0,
             InputKind::Line(_) | InputKind::Message(None, _) => {}
         }
+    }
+
+    pub(crate) fn stored_draft(&self, key: &DraftKey) -> Option<String> {
+        self.drafts.get(key).or(self.list.snapshot.drafts.get(&key.stored())).cloned()
     }
 
     pub(crate) fn keep_draft(&mut self, key: DraftKey, text: String) {

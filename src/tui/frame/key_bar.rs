@@ -1,5 +1,6 @@
 //! The bottom row: the keys that work now, or the filter as it is typed.
 
+use itertools::Itertools;
 use ratatui::layout::{Position, Rect};
 
 use crate::config::keys::Action;
@@ -81,8 +82,15 @@ fn on_instructions_screen(app: &App, instructions: &InstructionsScreen) -> Vec<(
         Some(_) => &[Read, Pointer, Mark, ToSkill, ToLayer, Delete, Undo, Back, Reorder, Edit],
         None => &[Read, Edit, ToLayer, Changes, Warnings, Undo, NextPanel, Project, Agent, Back, NewSkill],
     };
-    let actions = [&[Approve], in_mode, &[EditOutside, AskToPrune]].concat();
-    let own = actions.iter().filter_map(|action| Some((*action, instructions.action_label(*action)?)));
+    let actions = [
+        &[Approve],
+        &instructions.upkeep_actions()[..],
+        in_mode,
+        &[Compare, Repeats, Reorder, EditOutside, AskToPrune, NewPrinciple],
+    ]
+    .concat();
+    let own =
+        actions.iter().unique().filter_map(|action| Some((*action, instructions.action_label(*action)?)));
     own.chain([(Help, "help"), (Quit, "quit")])
         .filter_map(|(action, meaning)| Some((hint(&app.keymap.label(action)?, meaning), action)))
         .collect()

@@ -17,7 +17,7 @@ impl App {
 
     /// The key bar's keys and labels while the editor is open.
     pub(crate) fn editor_keys(&self) -> Option<Vec<(&'static str, &'static str)>> {
-        let editor = self.editor()?;
+        let Some(editor) = self.editor() else { return self.lesson_keys() };
         let middle = match editor.field.has_selection() {
             true => [("ctrl-x/v", "cut/paste"), ("ctrl-q", "reflow")],
             false => [("ctrl-f/n", "find"), ("ctrl-t", "replace")],
@@ -28,13 +28,22 @@ impl App {
         Some(keys)
     }
 
+    /// Whether keys go to the editor, or to the draft of a principle.
+    pub(crate) fn is_editing(&self) -> bool {
+        self.editor().is_some() || self.lesson().is_some()
+    }
+
     pub(crate) fn paste_in_editor(&mut self, text: &str) {
+        self.change_lesson(|field| field.paste(text));
         if self.editor_mut().is_some_and(|editor| editor.field.paste(text)) {
             self.keep_unsaved();
         }
     }
 
     pub(crate) fn press_in_editor(&mut self, key: KeyEvent) -> Option<Request> {
+        if self.lesson().is_some() {
+            return self.press_in_lesson(key).and(None);
+        }
         let screen = self.instructions_mut()?;
         let editor = screen.editor()?;
         match (key.code, key.modifiers == KeyModifiers::CONTROL) {
@@ -42,6 +51,7 @@ impl App {
                 let is_changed = editor.is_changed;
                 screen.overlay = None;
                 self.issue_instructions(InstructionsCommand::Edit(None));
+                self.refresh_list();
                 let kept = "Not saved. Your text is kept, and comes back when you edit the file again";
                 is_changed.then(|| self.notify(kept, false));
             }

@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::editor::Editor;
 use super::pruning::Pruning;
-use super::state::{Entry, InstructionsScreen, Overlay};
+use super::state::{InstructionsScreen, Overlay};
 use crate::config::keys::Action;
 use crate::domain::file_kinds::name_of;
 use crate::instructions::changeset::real;
 use crate::instructions::line_endings::plain;
-use crate::instructions::stack::LayerScope;
 use crate::protocol::instructions::{InstructionsCommand, InstructionsUpdate, Selection, StackKey};
 use crate::tui::app::{App, Request};
 use crate::tui::widgets::Scroll;
@@ -56,27 +55,6 @@ impl App {
         Some(())
     }
 
-    pub(crate) fn draft_principle(&mut self, text: &str) -> Option<()> {
-        self.open_instructions()?;
-        self.instructions_mut()?.principle = Some(text.to_owned());
-        Some(())
-    }
-
-    fn open_for_principle(&mut self) -> Option<()> {
-        let screen = self
-            .instructions_mut()
-            .filter(|screen| screen.principle.is_some() && screen.awaited.is_none())?;
-        let is_users = |entry: &Entry<'_>| match entry {
-            Entry::Layer(layer) => layer.scope == LayerScope::User && layer.depth == 0 && !layer.is_rule,
-            Entry::Slot(slot) => slot.scope == LayerScope::User,
-            Entry::Skill(_) => false,
-        };
-        screen.cursor = screen.entries().iter().position(is_users)?;
-        let path = screen.entry()?.real();
-        self.ask_for_file(path, usize::MAX);
-        Some(())
-    }
-
     pub(crate) fn close_instructions(&mut self) {
         self.layers.close::<InstructionsScreen>();
         self.issue_instructions(InstructionsCommand::Show(None));
@@ -86,10 +64,8 @@ impl App {
         self.touch();
         let screen = self.instructions_mut()?;
         match update {
-            InstructionsUpdate::StackView(stack_view) => {
-                (stack_view.stack_key == screen.stack_key).then(|| screen.set_stack_view(stack_view))?;
-                self.open_for_principle();
-            }
+            InstructionsUpdate::Upkeep(update) => self.on_upkeep(*update)?,
+            InstructionsUpdate::StackView(stack_view) => self.show_stack(stack_view)?,
             InstructionsUpdate::Projects(survey) => screen.projects.survey = Some(survey),
             InstructionsUpdate::Preview(preview) => screen.open_overlay(Overlay::Preview(preview)),
             InstructionsUpdate::Created(path) => self.ask_for_file(path, usize::MAX),
@@ -104,10 +80,6 @@ impl App {
                         (Some((base, text)), _) => (base.map(Into::into), text),
                         (None, Some(raw)) => (Some(raw.clone()), plain(raw)),
                         (None, None) => (None, template(screen, &path)),
-                    };
-                    let text = match screen.principle.take() {
-                        Some(principle) => format!("{}\n\n- {principle}\n", text.trim_end()),
-                        None => text,
                     };
                     let editor = Editor::new(path.clone(), base, &text, line);
                     screen.open_overlay(Overlay::Editor(Box::new(editor)));
@@ -133,6 +105,9 @@ impl App {
     }
 
     pub(crate) fn act_on_instructions(&mut self, action: Action) -> Option<Request> {
+        if let std::ops::ControlFlow::Break(request) = self.act_on_upkeep(action) {
+            return request;
+        }
         let screen = self.instructions_mut()?;
         let line = screen.pruning.as_ref().map_or(1, Pruning::line);
         let (applies, has_overlay) = (screen.action_label(action).is_some(), screen.overlay.is_some());

@@ -7,6 +7,7 @@ mod menus;
 mod projects;
 mod pruning;
 pub mod state;
+mod upkeep;
 pub mod view;
 mod warning_list;
 pub mod wording;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::editor::Editor;
 use super::projects::ProjectsPanel;
 use super::pruning::Pruning;
+use super::upkeep::Upkeep;
 use super::warning_list::WarningList;
 use crate::config::keys::Action;
 use crate::instructions::changeset::real;
@@ -75,8 +76,7 @@ pub struct InstructionsScreen {
     pub awaited: Option<(PathBuf, usize)>,
     /// The last skill description typed. It is kept so that the user need not retype it after a refused move.
     pub description: String,
-    /// A ruling to append to the user-level instructions file once that file is open.
-    pub principle: Option<String>,
+    pub upkeep: Upkeep,
 }
 
 impl LayerState for InstructionsScreen {
@@ -99,7 +99,7 @@ impl InstructionsScreen {
             laid_out: None,
             awaited: None,
             description: String::new(),
-            principle: None,
+            upkeep: Upkeep::default(),
         }
     }
 
@@ -144,6 +144,9 @@ impl InstructionsScreen {
     }
 
     pub fn move_by(&mut self, rows: isize) {
+        if self.shows_upkeep() {
+            return self.upkeep.move_by(rows);
+        }
         let last = self.entries().len().saturating_sub(1);
         match (&self.overlay, &mut self.pruning) {
             (Some(Overlay::Warnings), _) => self.move_among_warnings(rows),
@@ -171,11 +174,16 @@ impl InstructionsScreen {
             || (action == Mark && self.overlay.is_some())
             || (matches!(action, NextView | PreviousView | Read) && is_in_outline)
             || opens_outline
+            || self.upkeep.accepts(action)
             || self.action_label(action).is_some()
     }
 
     /// The key bar's label for `action`, or `None` if the action does not apply now.
     pub fn action_label(&self, action: Action) -> Option<&'static str> {
+        let upkeep = self.upkeep_label(action);
+        if upkeep.is_some() || self.shows_upkeep() {
+            return upkeep;
+        }
         let (stack_view, entry) = (self.stack_view.as_deref(), self.entry());
         let has_text = entry.and_then(Entry::source).is_some_and(|source| source.text.is_ok());
         let has_passage = self.pruning.as_ref().is_some_and(|pruning| pruning.current().is_some());

@@ -90,6 +90,9 @@ pub fn period(since: Option<Time>) -> String {
 pub fn step_of_change(step: &PathChange, home: &Path) -> String {
     let path = tilde(&step.path, home);
     match (&step.before, &step.after) {
+        _ if let Some((from, to)) = step.rename() => {
+            format!("rename {} to {}", tilde(from, home), tilde(to, home))
+        }
         (_, PathState::Link(target)) => format!("link {path} -> {}", target.display()),
         (_, PathState::Absent) => format!("delete {path}"),
         (PathState::Absent, _) => format!("create {path}"),

@@ -163,12 +163,10 @@ fn skill(cx: Context<'_>, skill: &Skill, role: Role, cells: usize) -> Row {
     let used = skill.uses.map_or_else(|| "…".to_owned(), |uses| wording::uses(uses, cx.app.now.to_utc()));
     let figures = Row::of(format!("{:>SIZE$}", thousands(skill.source.chars())), Role::Base)
         .text(format!("{used:>USED$}"), Role::Muted);
-    named(
-        skill.scope.name(),
-        name,
-        flag(cx, Entry::Skill(skill)),
-        if is_off { "not loaded" } else { "" },
-        figures,
-        cells,
-    )
+    let state = match is_off {
+        true if crate::instructions::skills::is_disabled(&skill.source.path) => "disabled",
+        true => "not loaded",
+        false => "",
+    };
+    named(skill.scope.name(), name, flag(cx, Entry::Skill(skill)), state, figures, cells)
 }

@@ -6,6 +6,7 @@ mod overlays;
 mod panels;
 mod projects;
 mod summary;
+mod upkeep;
 mod warnings;
 
 use std::path::Path;
@@ -37,6 +38,9 @@ struct Context<'a> {
 
 pub fn lay_out(app: &mut App, area: Rect) {
     let Some(screen) = app.layers.get_mut::<InstructionsScreen>() else { return };
+    if screen.shows_upkeep() {
+        return upkeep::lay_out(&mut screen.upkeep, &app.ui, area);
+    }
     let inside = if has_border(screen) { Panel::inner(area) } else { area };
     match &mut screen.pruning {
         _ if screen.overlay.is_some() => overlays::lay_out(screen, &app.ui, inside),
@@ -52,6 +56,9 @@ pub fn lay_out(app: &mut App, area: Rect) {
 pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     canvas.targets.add(area, Target::Text);
     let Some(screen) = app.instructions() else { return };
+    if screen.shows_upkeep() {
+        return upkeep::draw(app, canvas, area);
+    }
     let cx = screen.stack_view.as_deref().map(|view| Context { app, screen, view });
     let Some(cx) = cx.filter(|_| screen.overlay.is_some() || screen.pruning.is_some()) else {
         return draw_panels(app, screen, cx, canvas, area);

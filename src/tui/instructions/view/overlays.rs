@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use super::{Context, warnings};
 use crate::config::UiConfig;
 use crate::config::theme::Role;
-use crate::instructions::changeset::PathState;
+use crate::instructions::changeset::{Changeset, PathState};
 use crate::instructions::line_endings::plain;
 use crate::instructions::stack::{Allowance, SizeUnit};
 use crate::protocol::instructions::Preview;
@@ -68,13 +68,18 @@ fn editor(cx: Context<'_>, editor: &Editor, canvas: &mut Canvas<'_>, area: Rect)
 fn preview(preview: &Preview, ui: &UiConfig, cells: usize) -> Vec<Row> {
     let mut rows = Row::of(&preview.changeset.label, Role::Strong).wrapped(cells);
     rows.extend(Row::of(wording::saving(preview), Role::Success).wrapped(cells));
+    [rows, change_rows(&preview.changeset, &preview.notes, ui, cells)].concat()
+}
+
+pub fn change_rows(changeset: &Changeset, notes: &[String], ui: &UiConfig, cells: usize) -> Vec<Row> {
     let mark = Row::of("! ", Role::Attention);
-    rows.extend(preview.notes.iter().flat_map(|note| Row::of(note, Role::Base).hanging(&mark, cells)));
-    let steps = preview.changeset.steps.iter().filter(|step| step.after != PathState::Folder);
+    let mut rows =
+        Vec::from_iter(notes.iter().flat_map(|note| Row::of(note, Role::Base).hanging(&mark, cells)));
+    let steps = changeset.steps.iter().filter(|step| step.after != PathState::Folder);
     rows.extend(steps.flat_map(|step| {
         Row::of(wording::step_of_change(step, &ui.user_home), Role::Muted).hanging(&Row::blank(2), cells)
     }));
-    for step in preview.changeset.edits() {
+    for step in changeset.edits() {
         rows.extend([Row::default(), title_rule(&tilde(&step.path, &ui.user_home), cells)]);
         let diff = diff::unified(&plain(step.before.text()), &plain(step.after.text()));
         rows.extend(verbatim::diff(&diff, cells));
