@@ -59,12 +59,12 @@ fn the_index_follows_the_files_and_can_be_deleted_or_damaged_at_any_time() {
     let env = TestEnv::new();
     let mut session = past(&env, "lori", "First", "Done.");
     let mut dashboard = TestDashboard::open(&env, 100, 30);
-    assert_has(&dashboard.press("s").refresh().text(), "1 session");
+    assert_has(&dashboard.press("s").refresh().text(), "Past sessions · 1");
     session.append(json!({"type": "user", "message": {"content": "Afterthought"}})).unwrap();
     assert_eq!(found(&env, "afterthought"), ["lori"]);
     let cache = env.config().engine.cache;
     std::fs::remove_dir_all(&cache).unwrap();
-    dashboard.type_in("afterth").shows("1 session with \"afterth\"");
+    dashboard.type_in("afterth").shows("1 with \"afterth\"");
     drop(dashboard);
     std::fs::read_dir(&cache).unwrap().for_each(|file| {
         std::fs::write(file.unwrap().path(), "not a database, and long enough to say so").unwrap()

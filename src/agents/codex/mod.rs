@@ -74,8 +74,8 @@ impl Vendor for Codex {
         Box::new(decode::Rollout::default())
     }
 
-    fn conversation_decoder(&self, _: &Path) -> Box<dyn ConversationDecoder> {
-        Box::new(conversation::Conversation::default())
+    fn conversation_decoder(&self, transcript: &Path) -> Box<dyn ConversationDecoder> {
+        Box::new(conversation::Conversation::of(transcript))
     }
 
     fn wrote(&self, record: &Object<'_>) -> bool {

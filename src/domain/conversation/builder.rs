@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::search::Matcher;
-use super::{Call, Content, Entry, EntryId, Excerpt, FileDiff, Outcome, SubagentRef};
+use super::{Call, CallKind, Content, Entry, EntryId, Excerpt, FileDiff, Outcome, SubagentRef};
 use crate::domain::timeline::Mark;
 use crate::text::escape::printable;
 
 /// The most bytes kept of a message, an output, or the diffs of one call. A longer text is usually a log.
 pub const LONGEST: usize = 64 * 1024;
+const EARLY_RESULTS: usize = 8;
 
 /// What one record adds to a conversation.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -71,6 +72,8 @@ impl Slot {
 #[derive(Default)]
 pub struct Builder {
     slots: VecDeque<Slot>,
+    /// The latest results that named no call. A quick call's result is sometimes recorded before the call.
+    early_results: VecDeque<(String, CallUpdate)>,
     last_id: Option<EntryId>,
     /// A long text is cut around its first match.
     matcher: Option<Matcher>,
@@ -100,9 +103,23 @@ impl Builder {
     pub fn apply(&mut self, step: Step, mark: Mark) {
         match step {
             Step::Add(content) => self.add(content, Vec::new(), mark),
-            Step::Begin(id, call) => self.add(Content::Call(call), vec![id], mark),
-            Step::Update(id, update) => drop(self.update(&id, update)),
+            Step::Begin(id, call) => {
+                let early = self.early_results.iter().position(|(own, _)| *own == id);
+                self.add(Content::Call(call), vec![id], mark);
+                if let Some((id, update)) = early.and_then(|index| self.early_results.remove(index)) {
+                    self.apply(Step::Update(id, update), mark);
+                }
+            }
+            Step::Update(id, update) => match self.position_of(&id) {
+                Some(index) => _ = self.update(index, update),
+                None if update.outcome.is_some() => {
+                    self.early_results.truncate(EARLY_RESULTS - 1);
+                    self.early_results.push_front((id, update));
+                }
+                None => {}
+            },
             Step::EndTurn(outcome) => {
+                self.early_results.clear();
                 let running = self.slots.iter_mut().filter(|slot| slot.outcome() == Some(Outcome::Running));
                 running.filter_map(Slot::call_mut).for_each(|call| call.outcome = outcome);
             }
@@ -125,11 +142,14 @@ impl Builder {
         self.slots.push_back(Slot { entry: Arc::new(Entry { id, at: mark.at, content }), names });
     }
 
-    fn update(&mut self, id: &str, update: CallUpdate) -> Option<()> {
+    fn position_of(&self, id: &str) -> Option<usize> {
         let is_named = |slot: &Slot| slot.names.iter().any(|name| name == id);
         // Published transcripts repeat ids, so the oldest running call takes the result.
         let running = |slot: &Slot| is_named(slot) && slot.outcome() == Some(Outcome::Running);
-        let index = self.slots.iter().position(running).or_else(|| self.slots.iter().rposition(is_named))?;
+        self.slots.iter().position(running).or_else(|| self.slots.iter().rposition(is_named))
+    }
+
+    fn update(&mut self, index: usize, update: CallUpdate) -> Option<()> {
         let slot = &mut self.slots[index];
         slot.names.extend(update.task.filter(|task| !slot.names.contains(task)));
         let began = slot.entry.at;
@@ -153,12 +173,7 @@ impl Builder {
 /// A command's output says at its end how the command ended, so that is the part to keep.
 fn shorten_call(call: &mut Call, matcher: Option<&Matcher>) {
     shorten(&mut call.input, LONGEST, 0, matcher);
-    shorten(
-        &mut call.output,
-        LONGEST,
-        if call.kind == super::CallKind::Command { usize::MAX } else { 0 },
-        matcher,
-    );
+    shorten(&mut call.output, LONGEST, if call.kind == CallKind::Command { usize::MAX } else { 0 }, matcher);
     let total: usize = call.diffs.iter().map(|diff| diff.lines.text.len()).sum();
     let share = LONGEST / call.diffs.len().max(1);
     for diff in call.diffs.iter_mut().filter(|_| total > LONGEST) {

@@ -78,6 +78,7 @@ fn draw_screen(app: &mut App, canvas: &mut Canvas<'_>, area: Rect, body_height: 
             history::view::draw(app, canvas, list);
             return pane;
         }
+        (UiLayer::History, Focus::Reading) => return Some(area),
         _ if app.list.rows() == 0 && !app.list.arrangement().hides_idle
             || app.list.snapshot.sessions.is_empty() =>
         {

@@ -38,7 +38,7 @@ pub fn line(recap: &Recap, until: Time) -> String {
 
 pub fn rows(recap: &Recap, until: Time, cells: usize) -> Vec<Row> {
     let mut rows =
-        vec![Row::of(format!("SINCE YOU LEFT, {} AGO", elapsed(until - recap.since)), Role::Muted)];
+        vec![Row::of(format!("Since you left, {} ago", elapsed(until - recap.since)), Role::Heading)];
     for (title, project) in &recap.projects {
         rows.extend([Row::default(), Row::of(title, Role::Strong)]);
         let lead = |word, role| Row::blank(2).cell(word, 11, role);

@@ -54,6 +54,18 @@ fn each_of_claudes_calls_says_how_it_ended() {
 }
 
 #[test]
+fn a_result_that_is_recorded_before_its_call_still_counts_and_output_keeps_its_own_tags() {
+    let env = TestEnv::new();
+    let mut session = env.claude("a");
+    session.prompt("Look").unwrap();
+    session.result("toolu_2", "<my-button>Save</my-button>", json!(null)).unwrap();
+    assert_eq!(session.call("Bash", json!({"command": "cat page"})).unwrap(), "toolu_2");
+    let screen = reading(&env).press("e").text();
+    assert_has(&screen, "<my-button>Save</my-button>");
+    assert_lacks(&screen, "cat page  running");
+}
+
+#[test]
 fn output_unfolds_for_one_call_or_for_all() {
     let env = TestEnv::new();
     let mut session = env.claude("a");

@@ -24,6 +24,8 @@ const SUBJECTS: [&str; 11] = [
     "reason",
     "status",
 ];
+/// A call that is stopped because another call of the same reply failed.
+const CANCELLATIONS: [&str; 2] = ["Sibling tool call errored", "Cancelled: parallel tool call"];
 const REFUSAL: &str = "The user doesn't want to";
 /// In a refusal, the user's own words follow this.
 const FEEDBACK: &str = "the user said:";
@@ -98,6 +100,8 @@ fn failure(text: String, record: &Object<'_>) -> CallUpdate {
         CallUpdate::ended(Outcome::Interrupted, output.to_owned())
     } else if let Some(status) = status {
         CallUpdate::ended(Outcome::Exited(status), output.to_owned())
+    } else if CANCELLATIONS.iter().any(|words| text.starts_with(words)) {
+        CallUpdate::ended(Outcome::Interrupted, text)
     } else if text.starts_with(REFUSAL) {
         let feedback =
             record.string("userFeedback").or_else(|| Some(text.split_once(FEEDBACK)?.1.to_owned()));
@@ -142,7 +146,8 @@ fn success(call: &str, text: String, record: &Object<'_>) -> CallUpdate {
         _ if text.starts_with("<retrieval_status>") => tags::replace(&text, |name, inner| {
             Some(if name == "output" { inner.to_owned() } else { String::new() })
         }),
-        _ => tags::as_labels(&tags::strip(&text, &["usage"], &[])),
+        _ if text.contains("\nagentId: ") => tags::strip(&text, &["usage"], &[]),
+        _ => text,
     };
     let outcome = if result.get("interrupted").is_true() { Outcome::Interrupted } else { Outcome::Succeeded };
     CallUpdate {

@@ -48,7 +48,9 @@ pub fn decode(text: &str, holder: &Object<'_>, steps: &mut Vec<Step>) {
         let output = tags::strip(&Vec::from_iter(parts).join("\n"), &[], &["persisted-output"]);
         steps.push(Step::Update(TYPED.to_owned(), CallUpdate { output, ..CallUpdate::default() }));
     } else if !text.is_empty() && !text.starts_with("Caveat: The messages below") {
-        let text = tags::as_labels(user_records::without_plan_footer(text));
+        let text = user_records::without_plan_footer(text);
+        // Tags that the user typed are part of the message.
+        let text = if origin == "human" { text.to_owned() } else { tags::as_labels(text) };
         steps.push(Step::Add(match &*origin {
             "peer" | "task-notification" => Call::report("Message", "", text, Outcome::Succeeded).into(),
             _ => Content::Prompt(text.into()),

@@ -30,6 +30,8 @@ enum Work {
     Poll(String),
     Question,
     Spawn,
+    /// The output has the states of subagents as JSON, which their own calls show.
+    Subagents,
     Other,
 }
 
@@ -74,7 +76,8 @@ impl Calls {
                 let label = input.string("task_name").unwrap_or_else(|| task.clone());
                 vec![(Work::Spawn, Some(delegation(&call, &label, task)))]
             }
-            "wait_agent" => vec![other("Wait", "for subagents", String::new())],
+            "wait_agent" => vec![(Work::Subagents, Some(Call::tool("Wait", "for subagents")))],
+            "close_agent" => vec![(Work::Subagents, Some(Call::tool("Close", "a subagent")))],
             "update_plan" => {
                 let tasks: Vec<Object<'_>> = input.get("plan").items().map(Json::object).collect();
                 let tasks = tasks.iter().map(|task| (task.str("step"), task.str("status")));
@@ -173,7 +176,8 @@ impl Calls {
                 // The subagent's own events say how it goes on.
                 Work::Spawn if text.starts_with('{') => continue,
                 Work::Question => (ending.unwrap_or(Outcome::Succeeded), answers(&text)),
-                Work::Spawn | Work::Other => (ending.unwrap_or(Outcome::Succeeded), output),
+                Work::Subagents if text.starts_with('{') => (Outcome::Succeeded, String::new()),
+                Work::Spawn | Work::Subagents | Work::Other => (ending.unwrap_or(Outcome::Succeeded), output),
             };
             steps.push(Step::Update(id, CallUpdate { appends, ..CallUpdate::ended(outcome, output) }));
         }

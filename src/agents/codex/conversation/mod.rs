@@ -3,7 +3,10 @@
 mod calls;
 mod patches;
 
+use std::path::Path;
+
 use super::decode::Rollout;
+use super::rollouts;
 use crate::agents::Decoder;
 use crate::agents::conversation::{ConversationDecoder, common_steps, tags};
 use crate::agents::json::Object;
@@ -13,20 +16,17 @@ use crate::domain::review::SubagentOutcome;
 use crate::domain::session::event::Event;
 use calls::Calls;
 
-/// What Codex adds to a message for the model or for its own display.
-const CONTEXT: [&str; 9] = [
+/// What Codex adds to a prompt for the model alone.
+const CONTEXT: [&str; 7] = [
     "environment_context",
     "user_instructions",
     "turn_aborted",
     "subagent_notification",
-    "oai-mem-citation",
     "skill",
     "image",
     "source_thread_id",
-    "proposed_plan",
 ];
 
-#[derive(Default)]
 pub struct Conversation {
     /// Messages, turns and subagents are decoded as they are for the session's row.
     rollout: Rollout,
@@ -72,6 +72,14 @@ impl ConversationDecoder for Conversation {
 }
 
 impl Conversation {
+    pub fn of(rollout: &Path) -> Self {
+        // Reading may begin in the middle of a turn, after the record that names the folder.
+        let mut calls = Calls::default();
+        calls.cwd =
+            rollouts::meta(rollout).and_then(|meta| meta.cwd).unwrap_or_default().display().to_string();
+        Self { rollout: Rollout::default(), calls }
+    }
+
     /// `silent_ending` is how a subagent ended, if the record has no report from it.
     fn event(&mut self, event: Event, silent_ending: Outcome, steps: &mut Vec<Step>) {
         match event {
@@ -81,7 +89,7 @@ impl Conversation {
                 steps.extend((!text.is_empty()).then(|| Step::Add(Content::Prompt(text.into()))));
             }
             Event::Said(text) => {
-                let text = tags::strip(&text, &CONTEXT, &[]);
+                let text = tags::strip(&text, &["oai-mem-citation"], &["proposed_plan"]);
                 steps.extend((!text.is_empty()).then(|| Step::Add(Content::Reply(text.into()))));
             }
             // A process that was killed never ended its turn.
