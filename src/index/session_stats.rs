@@ -46,8 +46,11 @@ pub struct IndexEntry {
 
 /// If a worktree has been removed, the name of the folder that held it still gives the repository.
 fn repository_name(cwd: &Path) -> Option<String> {
-    let former =
-        || cwd.ancestors().find_map(|above| Some(name_of(above).strip_suffix(WORKTREES)?.to_owned()));
+    let held_by = |folder: &Path| match name_of(folder).strip_suffix(WORKTREES)? {
+        "" => folder.parent().map(name_of),
+        name => Some(name.to_owned()),
+    };
+    let former = || cwd.ancestors().find_map(held_by);
     Checkout::containing(cwd).map(|checkout| name_of(&checkout.repository)).or_else(former)
 }
 

@@ -132,3 +132,12 @@ fn a_session_keeps_its_repository_once_its_worktree_is_gone() {
     }
     assert_eq!(found(&env, "app"), ["elsewhere", "lexer"]);
 }
+
+#[test]
+fn a_session_in_a_removed_worktree_inside_its_repository_is_found_by_the_repository() {
+    let env = TestEnv::new();
+    let mut session = env.claude_in(&env.home.join("gone/lori/.worktrees/2"), "a");
+    session.prompt("Mend it").unwrap();
+    std::fs::remove_file(&session.registry_path).unwrap();
+    assert_eq!(found(&env, "lori"), ["2"]);
+}

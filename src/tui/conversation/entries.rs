@@ -91,7 +91,8 @@ fn render_call(call: &Call, is_open: bool, activity: Activity, cells: usize) -> 
 
     let (mut parts, mut is_foldable) = (Vec::new(), false);
     let is_applied = !matches!(call.outcome, Outcome::Failed | Outcome::Refused | Outcome::Interrupted);
-    for (index, diff) in call.diffs.iter().enumerate() {
+    let listed = if is_open { call.diffs.len() } else { call.diffs.len().min(DIFF_ROWS) };
+    for (index, diff) in call.diffs[..listed].iter().enumerate() {
         let preview = if is_applied && call.diffs.len() <= DIFF_FILES { DIFF_ROWS } else { 0 };
         let (rows, hides) = diff_rows(diff, is_open, preview, cells.saturating_sub(4));
         let rows = Row::prefixed(rows, &Row::blank(4), &Row::blank(4));
@@ -100,6 +101,10 @@ fn render_call(call: &Call, is_open: bool, activity: Activity, cells: usize) -> 
         parts.push((Part::Diff(index), name.into_iter().chain(rows).collect::<Vec<_>>()));
         is_foldable |= hides;
     }
+    if let Some((_, rows)) = parts.last_mut().filter(|_| listed < call.diffs.len()) {
+        rows.push(Row::blank(4).then(note(format!("… {}", count(call.diffs.len() - listed, "more file")))));
+    }
+    is_foldable |= call.diffs.len() > DIFF_ROWS;
     let (rows, hides) = output_rows(call, is_open, inner);
     parts.push((Part::Output, Row::prefixed(rows, &lead, &lead)));
     parts.retain(|(_, rows)| !rows.is_empty());
@@ -184,45 +189,43 @@ fn input_rows(call: &Call, cells: usize) -> Vec<Row> {
 
 /// Also returns whether folding hides any of the output.
 fn output_rows(call: &Call, is_open: bool, cells: usize) -> (Vec<Row>, bool) {
-    let text = &call.output.text;
-    let role = if call.outcome.is_failure() { Role::Base } else { Role::Muted };
-    let wrapped = |line: &str| Row::of(line, role).wrapped(cells);
-    if call.outcome.is_failure() && !is_open {
-        // Only the last lines are laid out, because the output may be long.
-        let (lines, mut rows) = (text.lines().count(), Vec::new());
-        let mut last = text.lines().rev().map(wrapped).peekable();
-        let mut shown = 0;
-        while let Some(own) =
-            last.next_if(|own| rows.len() + own.len() <= FAILURE_ROWS + usize::from(shown + 1 == lines))
-        {
-            (rows, shown) = ([own, rows].concat(), shown + 1);
-        }
-        // A single line can be too long to show in full.
-        if let Some(own) = last.next().filter(|_| shown == 0) {
-            return (own.into_iter().take(FAILURE_ROWS).chain([note("…".to_owned())]).collect(), true);
-        }
-        let hidden = (shown < lines).then(|| note(format!("… {}", count(lines - shown, "earlier line"))));
-        return (hidden.into_iter().chain(rows).collect(), shown < lines);
-    }
-    let has_preview =
-        matches!(call.kind, CallKind::Report | CallKind::UserCommand) || call.outcome == Outcome::Refused;
-    if !is_open && !has_preview {
-        return (Vec::new(), !text.is_empty());
-    }
+    let (text, has_failed) = (&call.output.text, call.outcome.is_failure());
+    let wrapped =
+        |line: &str| Row::of(line, if has_failed { Role::Base } else { Role::Muted }).wrapped(cells);
+    let preview = match call.kind {
+        // A command says last why it failed, and a tool says so first.
+        CallKind::Command if has_failed && !is_open => return last_rows(text, wrapped),
+        _ if has_failed => FAILURE_ROWS,
+        CallKind::Report | CallKind::UserCommand => REPORT_ROWS,
+        _ if call.outcome == Outcome::Refused => REPORT_ROWS,
+        _ if is_open => 0,
+        _ => return (Vec::new(), !text.is_empty()),
+    };
     let rows = match call.kind {
         CallKind::Report => markdown::render(text, cells),
         _ => text.lines().flat_map(wrapped).collect(),
     };
     let mut rows = with_omissions(&call.output, rows);
-    let preview = if call.outcome.is_failure() {
-        FAILURE_ROWS
-    } else if has_preview {
-        REPORT_ROWS
-    } else {
-        0
-    };
     let hides = keep_first(&mut rows, preview, is_open) || (preview == 0 && !rows.is_empty());
     (rows, hides)
+}
+
+/// The end of an output, and whether there is more. The rest is not laid out, because it may be long.
+fn last_rows(text: &str, wrapped: impl Fn(&str) -> Vec<Row>) -> (Vec<Row>, bool) {
+    let (mut rows, mut hidden) = (Vec::new(), text.lines().count());
+    for mut own in text.lines().rev().map(wrapped) {
+        // A note in place of one row would save nothing.
+        if rows.len() + own.len() <= FAILURE_ROWS + usize::from(hidden == 1) {
+            (rows, hidden) = ([own, rows].concat(), hidden - 1);
+        } else if rows.is_empty() {
+            own.splice(..own.len() - FAILURE_ROWS, [note("…".to_owned())]);
+            return (own, true);
+        } else {
+            rows.insert(0, note(format!("… {}", count(hidden, "earlier line"))));
+            break;
+        }
+    }
+    (rows, hidden > 0)
 }
 
 /// Also returns whether folding hides any of the diff. Folded, it shows `preview` rows from its first change on.

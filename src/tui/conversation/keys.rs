@@ -84,7 +84,10 @@ impl App {
                     Action::Last => (open.query.around, open.goal) = (None, Some(Goal::End)),
                     _ => {
                         // The cursor has not moved yet if the page of the last match is still being loaded.
-                        let from = if let Some(Goal::Match(id)) = open.goal { id } else { cursor?.entry };
+                        let from = match open.goal {
+                            Some(Goal::Match(id) | Goal::Search(_, id)) => id,
+                            _ => cursor?.entry,
+                        };
                         open.goal = Some(Goal::Search(Direction::of(action), from));
                     }
                 }

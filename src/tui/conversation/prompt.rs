@@ -5,11 +5,19 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::config::theme::Role;
+use crate::text::markdown::{Block, Content, blocks};
 use crate::tui::widgets::{Row, markdown};
 
 pub fn render(text: &str, cells: usize) -> Vec<Row> {
     match as_markdown(text) {
-        Some(escaped) => markdown::render(&escaped, cells),
+        Some(escaped) => {
+            let mut blocks = blocks(&escaped);
+            // A prompt stands out in bold, unless it is a document with a structure of its own.
+            if let [Block { content: Content::Paragraph(runs), .. }] = &mut blocks[..] {
+                runs.iter_mut().for_each(|run| run.emphasis.strong = true);
+            }
+            markdown::render_blocks(&blocks, cells)
+        }
         None => text.lines().flat_map(|line| Row::of(line, Role::Strong).wrapped(cells)).collect(),
     }
 }

@@ -156,11 +156,14 @@ impl App {
         };
         let index = direction.choose(&page.matches, &from);
         let found = index.map(|index| page.matches[index]);
+        let is_missing = |id: &EntryId| page.entries.iter().all(|entry| entry.id != *id);
+        if let Some(id) = found.filter(|id| is_missing(id) && open.query.around != found) {
+            (open.query.around, open.goal) = (found, Some(Goal::Search(Direction::Nearest, id)));
+            return None;
+        }
         open.goal = found.map(Goal::Match).or((!open.was_shown).then_some(Goal::End));
         (open.folds.revealed, open.has_changed) = (found, true);
-        if found.is_some_and(|id| page.entries.iter().all(|entry| entry.id != id)) {
-            open.query.around = found;
-        }
+
         // The matches of a history search are numbered in the text, since the user did not ask for each.
         if let Some(Search::Phrase(text)) = &page.query.search {
             self.report_match(index, page.matches.len(), text);

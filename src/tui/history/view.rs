@@ -65,11 +65,11 @@ fn row(app: &App, past: &PastSession, cells: usize) -> Row {
     let when = past.last.map(|last| last.with_timezone(app.now.offset())).map(|last| match app.now - last {
         _ if last.date_naive() == app.now.date_naive() => last.format("%H:%M").to_string(),
         age if age.num_days() < 300 => last.format("%e %b").to_string(),
-        _ => last.format("%b %y").to_string(),
+        _ => last.format("%b %Y").to_string(),
     });
     let is_lost = app.list.snapshot.lost.iter().any(|lost| lost.key == past.key);
     Row::blank(1)
-        .cell(when.unwrap_or_default(), 8, Role::Muted)
+        .cell(when.unwrap_or_default(), 9, Role::Muted)
         .cell(past.place.project(), cells / 7, Role::Strong)
         .gap(1)
         .cell(past.place.branch.as_deref().unwrap_or_default(), cells / 7, Role::Muted)

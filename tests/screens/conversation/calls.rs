@@ -95,7 +95,7 @@ fn edits_are_diffs_with_counts() {
     let patch = json!([{"lines": [" same", "-before", "+after"]}]);
     session.result(&write, "Updated.", json!({"filePath": "c.rs", "structuredPatch": patch})).unwrap();
     let missed = session.call("Edit", edit("absent", "never applied")).unwrap();
-    session.refuse(&missed, "String not found").unwrap();
+    session.refuse(&missed, &format!("String not found{}", "\nabsent".repeat(9))).unwrap();
     let screen = reading(&env).text();
     for words in [
         "Edit src/a.rs  +2 -1",
@@ -105,6 +105,7 @@ fn edits_are_diffs_with_counts() {
         "Write c.rs  +1 -1",
         " -before",
         "a.rs  ✗ failed",
+        "│ String not found",
     ] {
         assert_has(&screen, words);
     }
