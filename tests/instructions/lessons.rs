@@ -1,5 +1,7 @@
 //! Tests of adding a principle, and of moving a repeated passage to the global files.
 
+use std::fs;
+
 use super::{FILE, instructions, project};
 use crate::support::dashboard::TestDashboard;
 use crate::support::test_env::TestEnv;
@@ -97,6 +99,19 @@ fn one_key_drafts_a_principle_from_a_message_and_the_draft_outlasts_the_dashboar
 }
 
 #[test]
+fn a_past_sessions_message_becomes_a_principle_and_history_stays_open() {
+    let env = TestEnv::new();
+    let mut session = env.claude("app");
+    session.prompt("Fix the build").unwrap();
+    session.finish("Fixed. Always pin the compiler.").unwrap();
+    fs::remove_dir_all(env.home.join(".claude/sessions")).unwrap();
+    let mut dashboard = TestDashboard::open(&env, 100, 30);
+    dashboard.press("s").refresh().press("enter").shows("Always pin the compiler").press("P enter");
+    assert_eq!(env.read(GLOBAL), "- Always pin the compiler.\n");
+    assert_has(&dashboard.text(), "Fix the build");
+}
+
+#[test]
 fn a_file_that_changes_under_a_draft_keeps_its_change_and_the_draft_its_section() {
     let env = project("## A\n\n## B\n");
     let mut dashboard = instructions(&env);
@@ -144,7 +159,9 @@ fn a_global_file_that_both_agents_load_gets_the_passage_once() {
     let env = repeating();
     env.write(GLOBAL, "@~/.codex/AGENTS.md\n");
     env.write(".codex/AGENTS.md", "Be quick.\n");
-    instructions(&env).press("R enter y");
+    let mut dashboard = instructions(&env);
+    assert_has(&dashboard.press("R enter").text(), "Claude Code will load it from ~/.codex/AGENTS.md");
+    dashboard.press("y");
     assert_eq!([GLOBAL, ".codex/AGENTS.md"].map(|path| env.read(path).matches(RULE).count()), [0, 1]);
 }
 

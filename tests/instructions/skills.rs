@@ -5,6 +5,8 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use ostler::instructions::changeset::Changeset;
+use ostler::instructions::skills::installation::Installation;
 use serde_json::json;
 
 use super::{FILE, instructions, list, project};
@@ -244,6 +246,24 @@ fn in_any_layout_every_agent_sees_each_change_and_undo_takes_all_of_them_back() 
         while let Some(state) = states.pop() {
             env.ok(&["instructions", "undo"]);
             assert_eq!(disk(&env), state, "{layout}");
+        }
+    }
+}
+
+#[test]
+fn a_change_that_stops_after_any_step_is_rolled_back() {
+    let env = shared();
+    let (before, file) = (disk(&env), env.home.join(FOLDER).join("SKILL.md"));
+    let installation = Installation::find(&file, &[&file], &[env.home.join(".agents/skills")]);
+    let [mut deletion, mut renaming] = ["Delete", "Rename"].map(Changeset::new);
+    installation.delete(&mut deletion).unwrap();
+    let edits = [(file.clone(), (env.read(&file), header("tidy")))];
+    installation.rename(&mut renaming, "tidy", edits.into()).unwrap();
+    for changeset in [deletion, renaming] {
+        for done in 1..changeset.steps.len() {
+            Changeset { steps: changeset.steps[..done].to_vec(), ..changeset.clone() }.apply().unwrap();
+            changeset.roll_back();
+            assert_eq!(disk(&env), before, "{} after {done} steps", changeset.label);
         }
     }
 }

@@ -89,8 +89,15 @@ pub fn plan(cx: &Context, folder: &Path, repeat: &Repeat) -> Result<ChangePrevie
         let mut lacking = &repeat.keys - &loaded.collect();
         let file = TargetFile::main(&stack, None)?.filter(|_| installed_homes(cx).contains(&home));
         let reads = global.iter().map(|layer| &layer.source.real).chain(file.as_ref().map(|file| &file.real));
+        let gains =
+            |path: &Path| format!("{product} will load it from {} in every project.", shown(cx, path));
         match &file {
-            _ if lacking.is_empty() || reads.into_iter().any(|path| written.contains(path)) => {}
+            _ if lacking.is_empty() => {
+                notes.push(format!("{product} already has it in its global instructions."))
+            }
+            _ if let Some(shared) = reads.into_iter().find(|path| written.contains(path)) => {
+                notes.push(gains(shared))
+            }
             None => notes.push(format!(
                 "{product} loses the passage: it reads a copy, and is not set up here to load a global file."
             )),
@@ -104,8 +111,7 @@ pub fn plan(cx: &Context, folder: &Path, repeat: &Repeat) -> Result<ChangePrevie
                 )?;
                 let mode = repeat.files.iter().fold(0o666, |mode, path| mode & mode_of(path)) | 0o200;
                 file.write(&mut changeset, &text, Some(mode));
-                notes
-                    .push(format!("{product} will load it from {} in every project.", shown(cx, &file.path)));
+                notes.push(gains(&file.real));
                 written.push(file.real.clone());
             }
         }
@@ -118,7 +124,7 @@ pub fn plan(cx: &Context, folder: &Path, repeat: &Repeat) -> Result<ChangePrevie
         repeat.files.iter().partition(|path| tracking_repository(path).is_some());
     if !shared.is_empty() {
         let files = shared.iter().map(|path| shown(cx, path)).join(", ");
-        notes.push(format!("Once you commit {files}, everyone else who reads it there loses the passage, as they do not have your global file."));
+        notes.push(format!("Once you commit {files}, the other readers lose the passage, because they do not have your global file."));
     }
     if let Some(repository) =
         written.iter().find_map(|path| tracking_repository(path)).filter(|_| !private.is_empty())
