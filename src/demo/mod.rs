@@ -77,6 +77,7 @@ impl Demo {
         };
         config.engine.terminal_info.folder = Some(environment.home.join("src/msgpack"));
         config.engine.projects.clear();
+        config.engine.roots.clear();
         config.engine.alerts.rules.channels.clear();
         // The demo cannot answer real sessions, so an agent is allowed to use it too.
         config.engine.terminal_info.agent_variable = None;

@@ -41,7 +41,8 @@ pub fn growth(root: &Path, files: &[&FileText], since: Time) -> Result<HashMap<P
             ids.extend(moved.into_iter().filter_map(|(old, new)| Some((new, old_ids.get(&old)?.clone()))));
         }
     }
-    let blobs = git.blobs(ids.values().map(String::as_str), |size| size <= WHOLE_FILE_LIMIT)?;
+    let read = || git.blobs(ids.values().map(String::as_str), |size| size <= WHOLE_FILE_LIMIT);
+    let blobs = if ids.is_empty() { HashMap::new() } else { read()? };
     let size = |text: &str| chars(&plain(text)).cast_signed();
     let growth = |file: &&FileText| {
         let earlier = match names(file).iter().find_map(|name| ids.get(name)) {

@@ -12,13 +12,14 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::imports::tidy;
+use super::line_endings::plain;
 use super::relative;
 use super::stack::FileText;
 use super::warnings::{Warning, WarningCode};
 use crate::system::git_plumbing::Git;
 
 /// How many commits back a move is looked for.
-const COMMITS: &str = "--max-count=2000";
+const COMMITS: &str = "--max-count=5000";
 /// How many moves in a row are followed.
 const MOST_MOVES: usize = 4;
 /// Stands for the change that is about to be committed, where other changes have a commit's id.
@@ -31,8 +32,9 @@ static PATH: LazyLock<Regex> =
 pub fn warnings<'a>(root: &Path, sources: impl IntoIterator<Item = &'a FileText>) -> Result<Vec<Warning>> {
     let sources =
         sources.into_iter().filter(|source| source.real.starts_with(root)).unique_by(|source| &source.real);
-    let mentions = sources.flat_map(|source| {
-        let lines = source.content().lines().zip(1..);
+    let texts = sources.map(|source| (source, plain(source.content()))).collect_vec();
+    let mentions = texts.iter().flat_map(|(source, text)| {
+        let lines = text.lines().zip(1..);
         lines.flat_map(move |(text, line)| {
             paths_in(text).unique().map(move |written| Mention { source, line, text, written })
         })
@@ -73,8 +75,9 @@ impl Mention<'_> {
                 if written.ends_with('/') { "/" } else { "" }
             );
             // A file's bare name holds in any folder, and so does a layout such as `src/modules/` in any package.
+            let is_layout = place.is_dir() && (distance > 0 || written.starts_with("../"));
             let still_holds =
-                place.ends_with(written) && (!written.contains('/') || (place.is_dir() && distance > 0));
+                place.ends_with(written.trim_start_matches("../")) && (!written.contains('/') || is_layout);
             let tells_of_the_move = paths_in(self.text).any(|other| other == new);
             let message = format!("{written} has moved to {new}; correct the path");
             let warning = Warning::new(WarningCode::MovedPath, &self.source.path, Some(self.line), message);

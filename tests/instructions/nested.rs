@@ -89,3 +89,10 @@ fn git_says_where_to_look_but_a_personal_file_is_found_though_ignored() {
         ]
     );
 }
+
+#[test]
+fn a_long_path_on_screen_keeps_the_end_that_tells_it_apart() {
+    let env = project("Rules.");
+    env.write(format!("src/app/{}billing/CLAUDE.md", "packages/".repeat(12)), "More.");
+    assert_has(&super::instructions(&env).text(), "/packages/billing/CLAUDE.md");
+}

@@ -137,7 +137,7 @@ fn a_repeated_key_is_named_and_only_codexs_own_keys_cost_the_skill() {
 #[test]
 fn only_a_path_that_git_shows_to_have_moved_is_warned_of() {
     let env = project(
-        "Run `tools/build.sh`.\n\nSee [the guide](guide/setup.md#top) and guide/**/*.md.\n\nEdit lib/staged.rs.\n\n\
+        "Run `tools/build.sh`.\r\rSee [the guide](guide/setup.md#top) and guide/**/*.md.\n\nEdit lib/staged.rs.\n\n\
          Not `lib/deleted.rs`, `src/example.rs`, `https://x.org/tools/build.sh`, `lib/kept.rs` or `Makefile.in`.\n\n\
          `tools/build.sh` is now `ci/make.sh`.\n",
     );

@@ -28,7 +28,7 @@ pub fn sent(agents: &RealAgents, agent: &str, folder: &Path, replies: Vec<Reply>
     strings(agents.model.requests().last().unwrap()).join("\n")
 }
 
-fn listing(agents: &RealAgents, agent: &str, folder: &Path) -> Value {
+pub(super) fn listing(agents: &RealAgents, agent: &str, folder: &Path) -> Value {
     agents.env.json(&["instructions", "list", folder.to_str().unwrap(), "--agent", agent])
 }
 

@@ -9,6 +9,7 @@ mod codex_threads;
 mod conversation;
 mod cycles;
 mod gates;
+mod instruction_layouts;
 mod instructions;
 mod lifecycle;
 mod panes;

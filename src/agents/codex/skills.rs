@@ -32,6 +32,7 @@ pub fn add(
         (place.home.join("skills"), LayerScope::User),
         (place.home.join("skills/.system"), LayerScope::Bundled),
     ];
+    let personal = own.clone().map(|(root, _)| root);
     let own = own
         .into_iter()
         .filter(|_| place.with_personal_skills)
@@ -42,6 +43,8 @@ pub fn add(
         (folders.iter().map(|folder| (*folder, Load::Always)).chain(nested)).flat_map(|(folder, load)| {
             FOLDERS.map(|name| (folder.join(name), LayerScope::Project, load.clone()))
         });
+    // The user's home can be a project too.
+    let of_project = of_project.filter(|(root, ..)| !personal.contains(root));
     let with_descriptions =
         config.features.get("omit_skill_descriptions").and_then(toml::Value::as_bool) == Some(false);
     let switches = config.skills.get("config").and_then(toml::Value::as_array).into_iter().flatten();

@@ -1,5 +1,6 @@
 //! The list of a project's warnings, each of which leads to its line in the editor.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 
@@ -32,8 +33,11 @@ impl<'a> Finding<'a> {
     pub fn all(stack: &'a Stack) -> Vec<Self> {
         let problems = stack.problems.iter().map(Self::Problem);
         let mut all: Vec<Self> = problems.chain(stack.warnings.iter().map(Self::Warning)).collect();
-        let paths: Vec<&Path> = all.iter().map(|one| one.path()).collect();
-        all.sort_by_cached_key(|one| paths.iter().position(|first| *first == one.path()));
+        let mut places = HashMap::new();
+        for (at, one) in all.iter().enumerate() {
+            places.entry(one.path()).or_insert(at);
+        }
+        all.sort_by_cached_key(|one| places[one.path()]);
         all
     }
 

@@ -8,6 +8,7 @@ use crate::config::theme::Role;
 use crate::domain::file_kinds::name_of;
 use crate::instructions::stack::{Layer, LayerScope, Load, Skill};
 use crate::text::units::thousands;
+use crate::text::width::width;
 use crate::tui::instructions::projects::PanelName;
 use crate::tui::instructions::state::{Entry, InstructionsScreen};
 use crate::tui::instructions::wording;
@@ -128,6 +129,13 @@ fn named(scope: &str, name: Row, flag: Row, note: &str, figures: Row, cells: usi
     left.text(note, Role::Muted).spread(figures, cells)
 }
 
+/// Drops folders from the start of a path that is too long, because its end tells it from its neighbours.
+fn path_within(path: &str, cells: usize) -> String {
+    let endings = path.match_indices('/').map(|(at, _)| format!("…{}", &path[at..]));
+    let mut forms = [path.to_owned()].into_iter().chain(endings);
+    forms.find(|form| width(form) <= cells).unwrap_or_else(|| path.to_owned())
+}
+
 fn layer(cx: Context<'_>, layer: &Layer, role: Role, cells: usize) -> Row {
     let (path, is_nested) = (&layer.source.path, cx.view.stack.is_nested(layer));
     let scope = match layer {
@@ -142,8 +150,10 @@ fn layer(cx: Context<'_>, layer: &Layer, role: Role, cells: usize) -> Row {
         Err(_) if !layer.is_rule && layer.scope == LayerScope::Project => cx.tilde(path),
         _ => name_of(path),
     };
+    let flag = flag(cx, Entry::Layer(layer));
+    let name = path_within(&name, cells.saturating_sub(SCOPE + flag.width() + SIZE));
     let name = Row::of(name, if layer.load.is_shadowed() && role == Role::Base { Role::Muted } else { role });
-    let (flag, size) = (flag(cx, Entry::Layer(layer)), format!("{:>SIZE$}", thousands(layer.source.chars())));
+    let size = format!("{:>SIZE$}", thousands(layer.source.chars()));
     // A subfolder's file says by its path when it loads.
     let note = match &layer.load {
         Load::Conditional(reason) if layer.is_rule || !is_nested => reason,

@@ -119,12 +119,12 @@ pub fn draw_detail(app: &App, screen: &InstructionsScreen, canvas: &mut Canvas<'
     }
     let sizes = installed(screen.projects.sizes(row).unwrap_or_default());
     for size in sizes.sorted_by_key(|size| size.excesses.is_empty()) {
-        let mut parts = vec![format!(" starts with {}", amount(size.always, "character"))];
+        let start = format!(" starts with {}", amount(size.always, "character"));
+        let mut parts =
+            vec![if size.always == 0 { " starts with no instructions".to_owned() } else { start }];
         parts.extend((size.files > 0).then(|| count(size.files, "file")));
         parts.extend((size.skills > 0).then(|| count(size.skills, "skill")));
-        parts.extend(
-            (size.files + size.skills == 0 && folder.is_some()).then(|| "nothing from here".to_owned()),
-        );
+        parts.extend((size.files + size.skills == 0 && size.always > 0).then(|| "none from here".to_owned()));
         rows.extend(
             Row::of(size.agent.product(), Role::Strong).text(parts.join(" · "), Role::Base).wrapped(cells),
         );
