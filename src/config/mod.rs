@@ -22,6 +22,7 @@ use alerts::Alerts;
 pub use environment::{Environment, TerminalInfo};
 use keys::{Action, Binding, Keymap};
 use theme::Theme;
+use theme::catalog::Catalog;
 use toml_file::TomlSource;
 
 const PROMPTS: [&str; 4] = [
@@ -88,6 +89,7 @@ pub struct Budgets {
 #[derive(Clone, Debug, PartialEq)]
 pub struct UiConfig {
     pub theme: Theme,
+    pub themes: Catalog,
     pub ascii: bool,
     pub mouse: bool,
     /// The percentage of the compaction threshold at which a context meter warns.
@@ -212,9 +214,8 @@ impl Config {
 
     fn resolve(environment: &Environment, source: TomlSource) -> Result<Self> {
         let file: File = source.parse()?;
-        let theme_folders =
-            [source.path.with_file_name("themes"), environment.config_folder().join("themes")];
-        let theme = Theme::load(file.theme.as_ref(), &source, &theme_folders)?;
+        let themes = Catalog::new(&source.path, environment);
+        let theme = themes.load_setting(file.theme.as_ref(), &source)?;
         let command = |agent| (agent, file.table(agent).command(agent, environment));
         Ok(Self {
             engine: EngineConfig {
@@ -240,7 +241,8 @@ impl Config {
                 mailboxes: None,
             },
             ui: UiConfig {
-                theme: if environment.no_color { theme.without_colour() } else { theme },
+                theme,
+                themes,
                 ascii: file.ascii,
                 mouse: file.mouse.unwrap_or(true),
                 budget_warn_at: file.instructions.warn_at.map_or(80, |percent| percent.0 as u8),

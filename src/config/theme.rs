@@ -1,5 +1,8 @@
 //! Themes: a style for each role, from a built-in file or the user's own.
 
+pub mod catalog;
+pub mod setting;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -11,14 +14,21 @@ use toml::Spanned;
 use super::toml_file::TomlSource;
 
 const DEFAULT: &str = "terminal";
-pub const BUILT_IN: [(&str, &str); 4] = [
+pub const BUILT_IN: [(&str, &str); 11] = [
     (DEFAULT, include_str!("../../themes/terminal.toml")),
     ("dark", include_str!("../../themes/dark.toml")),
     ("light", include_str!("../../themes/light.toml")),
     ("colorblind", include_str!("../../themes/colorblind.toml")),
+    ("catppuccin-mocha", include_str!("../../themes/catppuccin-mocha.toml")),
+    ("catppuccin-latte", include_str!("../../themes/catppuccin-latte.toml")),
+    ("gruvbox-dark", include_str!("../../themes/gruvbox-dark.toml")),
+    ("gruvbox-light", include_str!("../../themes/gruvbox-light.toml")),
+    ("nord", include_str!("../../themes/nord.toml")),
+    ("tokyo-night", include_str!("../../themes/tokyo-night.toml")),
+    ("solarized-light", include_str!("../../themes/solarized-light.toml")),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, strum::EnumIter)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     /// The default text and background colours.
@@ -54,7 +64,18 @@ pub enum Role {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Theme(BTreeMap<Role, Style>);
+pub struct Theme {
+    pub name: String,
+    styles: BTreeMap<Role, Style>,
+}
+
+/// The roles with a tinted background: each with the role that lends the tint, and the tint's strength in percent.
+const TINTS: [(Role, Role, u16); 4] = [
+    (Role::AddedLine, Role::Added, 10),
+    (Role::RemovedLine, Role::Removed, 10),
+    (Role::AddedWord, Role::Added, 26),
+    (Role::RemovedWord, Role::Removed, 26),
+];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -68,25 +89,36 @@ struct File {
 
 impl Theme {
     pub fn style(&self, role: Role) -> Style {
-        self.0.get(&role).copied().unwrap_or_default()
+        self.styles.get(&role).copied().unwrap_or_default()
     }
 
-    /// Removes colours but keeps attributes such as bold. Muted and faint text becomes dim instead.
-    pub fn without_colour(self) -> Self {
+    /// Removes colours but keeps attributes such as bold. Quiet text becomes dim, and the selection reversed.
+    fn without_colour(self) -> Self {
         let plain = |(role, style): (Role, Style)| {
-            let quiet =
-                if matches!(role, Role::Muted | Role::Faint) { Modifier::DIM } else { Modifier::empty() };
-            (role, Style::new().add_modifier(style.add_modifier | quiet))
+            let substitute = match role {
+                Role::Muted | Role::Faint => Modifier::DIM,
+                Role::Selection if style.bg.is_some() => Modifier::REVERSED,
+                _ => Modifier::empty(),
+            };
+            (role, Style::new().add_modifier(style.add_modifier | substitute))
         };
-        Self(self.0.into_iter().map(plain).collect())
+        Self { styles: self.styles.into_iter().map(plain).collect(), ..self }
+    }
+
+    /// The background, mixed with the colour of `source`. `None` unless both are known as red, green and blue.
+    fn tint(&self, source: Role, percent: u16) -> Option<Color> {
+        let (Color::Rgb(r, g, b), Color::Rgb(red, green, blue)) =
+            (self.style(Role::Base).bg?, self.style(source).fg?)
+        else {
+            return None;
+        };
+        let mix =
+            |from: u8, to: u8| ((u16::from(from) * (100 - percent) + u16::from(to) * percent) / 100) as u8;
+        Some(Color::Rgb(mix(r, red), mix(g, green), mix(b, blue)))
     }
 
     /// `name` is a value in `config`. The user's `folders` are searched before the built-in themes.
-    pub(super) fn load(
-        name: Option<&Spanned<String>>,
-        config: &TomlSource,
-        folders: &[PathBuf],
-    ) -> Result<Self> {
+    fn load(name: Option<&Spanned<String>>, config: &TomlSource, folders: &[PathBuf]) -> Result<Self> {
         let default = Spanned::new(0..0, DEFAULT.to_owned());
         // The chain holds the theme first, then the themes that it inherits from.
         let mut chain = Vec::<(TomlSource, File)>::new();
@@ -114,12 +146,20 @@ impl Theme {
                 palette.insert(name.as_str(), colour.map_err(|message| source.error(value.span(), message))?);
             }
         }
-        let mut theme = Self::default();
+        let mut theme = Self { name: name.unwrap_or(&default).get_ref().clone(), ..Self::default() };
         for (source, file) in chain.iter().rev() {
             for (role, value) in &file.roles {
                 let style = style(value.get_ref(), &palette);
-                theme.0.insert(*role, style.map_err(|message| source.error(value.span(), message))?);
+                theme.styles.insert(*role, style.map_err(|message| source.error(value.span(), message))?);
             }
+        }
+        // Tints are derived, so that a theme which changes the background does not inherit tints that clash with it.
+        let is_set = |role| chain.iter().rev().skip(1).any(|(_, file)| file.roles.contains_key(&role));
+        for (role, source, percent) in TINTS.into_iter().filter(|(role, ..)| !is_set(*role)) {
+            let is_word = matches!(role, Role::AddedWord | Role::RemovedWord);
+            let text = if is_word { theme.style(Role::Strong).underlined() } else { Style::new() };
+            let tint = theme.tint(source, percent);
+            theme.styles.extend(tint.map(|tint| (role, text.bg(tint))));
         }
         Ok(theme)
     }

@@ -57,6 +57,11 @@ pub enum Request {
         line: usize,
     },
     Attach(Program),
+    /// Set `theme` in this config file.
+    SaveTheme {
+        file: PathBuf,
+        name: String,
+    },
     /// Write this escape sequence to the terminal.
     Emit(String),
     /// Copy `text` to the clipboard, and show `reason` to the user.
@@ -230,7 +235,10 @@ impl App {
             Update::Detail(detail) => self.describe(detail),
             Update::Conversation(page) => self.show_conversation_page(page),
             Update::Found(findings) => self.take_findings(findings),
-            Update::Instructions(update) => drop(self.on_instructions(update)),
+            Update::Instructions(update) => {
+                self.on_instructions(update);
+                return self.run_pending_action();
+            }
             Update::Alert(Alert::Escape(escape)) => return Some(Request::Emit(escape)),
             Update::Alert(Alert::Line { .. }) => {}
             Update::Reply(_, reply) => return self.on_reply(reply),

@@ -53,6 +53,7 @@ impl App {
             self.inbox.key_repeat.record(&event, self.now.to_utc());
         }
         let request = match event {
+            _ if self.layers.has(UiLayer::Palette) && !is_interrupt(&event) => self.handle_in_palette(event),
             Event::Key(key) if key.kind != KeyEventKind::Release => {
                 self.notice.take_if(|notice| notice.is_error || notice.is_hint);
                 let (earlier, was_open) = (
@@ -95,6 +96,7 @@ impl App {
             Some(TextInput::Dialog) => return self.press_in_dialog(key),
             Some(TextInput::Editor) => return self.press_in_editor(key),
             Some(TextInput::Filter) if self.type_in_filter(key) => return None,
+            None if self.press_in_help(key) => return None,
             _ => {}
         }
         match self.keymap.action(key, self.screen()) {
@@ -135,7 +137,7 @@ impl App {
 
     fn text_input(&self) -> Option<TextInput> {
         match (self.layers.top(), self.focus) {
-            (UiLayer::Dialog, _) => Some(TextInput::Dialog),
+            (UiLayer::Dialog | UiLayer::Palette, _) => Some(TextInput::Dialog),
             _ if self.is_editing() => Some(TextInput::Editor),
             (top, Focus::Filter) if top < UiLayer::Page => Some(TextInput::Filter),
             _ => None,
@@ -213,6 +215,8 @@ impl App {
             Action::Redraw => return Some(Request::Redraw),
             Action::Suspend => return Some(Request::Suspend),
             Action::Help => self.toggle(Page::Help),
+            Action::Palette => self.open_palette(),
+            Action::Theme => self.open_theme_picker(),
             Action::MoreList | Action::MoreDetail if covered => {}
             Action::MoreList => {
                 (!self.split.shift(1)).then(|| self.hint("The list has all the room that it can get"))?

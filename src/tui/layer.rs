@@ -13,6 +13,8 @@ pub enum UiLayer {
     Page,
     /// A dialog takes the keyboard, but covers only the bottom of the screen.
     Dialog,
+    /// The command palette or the theme picker, which floats over the screen.
+    Palette,
 }
 
 /// The state that a layer owns while it is open.
@@ -28,7 +30,7 @@ impl Layers {
         self.0.keys().next_back().copied().unwrap_or(UiLayer::Sessions)
     }
 
-    /// The layer that fills the screen, which is the top one apart from a dialog.
+    /// The layer that fills the screen, which is the top one apart from a dialog and the palette.
     pub fn screen(&self) -> UiLayer {
         self.0.range(..UiLayer::Dialog).next_back().map_or(UiLayer::Sessions, |(layer, _)| *layer)
     }

@@ -16,6 +16,7 @@ mod keys;
 mod layer;
 mod lifecycle;
 mod pages;
+mod palette;
 mod plan;
 mod read_before_approve;
 mod refusals;
@@ -35,6 +36,7 @@ use tokio::sync::mpsc::Receiver;
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep, timeout};
 
+use crate::config::theme::Theme;
 use crate::config::{Config, TerminalInfo};
 use crate::engine::RunMode;
 use crate::protocol::{Command, Update};
@@ -73,26 +75,32 @@ pub enum Exit {
 pub struct Tui {
     signals: Signals,
     runtime: Runtime,
+    /// The real dashboard's theme, which the user may have changed since the config was read.
+    theme: Option<Theme>,
 }
 
 impl Tui {
     pub fn new() -> Result<Self> {
         let runtime = Runtime::new()?;
-        Ok(Self { signals: runtime.block_on(async { Signals::listen() })?, runtime })
+        Ok(Self { signals: runtime.block_on(async { Signals::listen() })?, runtime, theme: None })
     }
 
     pub fn run(&mut self, config: &Config, data: Data) -> Result<Exit> {
-        let Self { signals, runtime } = self;
+        let Self { signals, runtime, theme } = self;
         let (_inside, screen) = (runtime.enter(), Screen::enter(config.ui.mouse)?);
         // crossterm listens for resizes only after its first call, so call it before the first frame.
         crossterm::event::poll(Duration::ZERO)?;
         let (engine, updates) = runtime.start(config.engine.clone(), RunMode::Dashboard);
-        let (app, here) = (App::new(config, data, clock::local_now()), &config.engine.terminal_info);
+        let (mut app, here) = (App::new(config, data, clock::local_now()), &config.engine.terminal_info);
+        app.ui.theme = theme.clone().unwrap_or(app.ui.theme);
         let (keyboard, unread) = (Keyboard::start(), Vec::new());
         let mut dashboard = Dashboard { app, screen, engine, updates, keyboard, unread, signals, here };
         let exit =
             log::catch_panic(|| runtime.block_on(dashboard.run())).unwrap_or_else(|reason| bail!(reason));
         dashboard.keep_unread_text();
+        if data == Data::Real {
+            *theme = Some(dashboard.app.ui.theme.clone());
+        }
         let Dashboard { screen, engine, mut keyboard, .. } = dashboard;
         // Restoring the terminal blocks for as long as it takes no output.
         let restored = timeout(RESTORE_TIMEOUT, spawn_blocking(move || drop(screen)));
@@ -219,6 +227,9 @@ impl Dashboard<'_> {
             Request::EditFile { path, line } => {
                 self.lend_terminal(move || external_programs::edit_file(&here, &path, Some(line))).await?;
                 self.engine.send(Command::Refresh);
+            }
+            Request::SaveTheme { file, name } => {
+                self.app.theme_saved(spawn_blocking(move || palette::themes::save(&file, &name)).await?);
             }
             Request::Attach(program) => {
                 self.lend_terminal(move || external_programs::run(&program)).await?;

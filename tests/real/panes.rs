@@ -31,7 +31,7 @@ fn the_dashboard_outside_tmux_attaches_and_takes_the_terminal_back() {
     dashboard.send("\x02d");
     dashboard.shows("Needs you");
     dashboard.send("?");
-    dashboard.shows("KEYS");
+    dashboard.shows("Works here");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use ostler::demo::Demo;
 use proptest::prelude::*;
-use ratatui::style::Color;
+use ratatui::style::{Color, Modifier};
 
 use crate::support::dashboard::TestDashboard;
 use crate::support::test_env::TestEnv;
@@ -56,15 +56,11 @@ fn ascii_mode_draws_nothing_else() {
 }
 
 #[test]
-fn the_default_theme_uses_only_the_terminals_own_colours() {
+fn the_default_theme_keeps_the_terminals_own_background() {
     let buffer = demo(&TestEnv::new(), 160, 45).1.buffer();
-    assert!(
-        buffer
-            .content
-            .iter()
-            .all(|cell| cell.bg == Color::Reset && !matches!(cell.fg, Color::Rgb(..) | Color::Indexed(_)))
-    );
-    assert!(buffer.content.iter().any(|cell| cell.fg == Color::Yellow));
+    let mut unselected = buffer.content.iter().filter(|cell| !cell.modifier.contains(Modifier::REVERSED));
+    assert!(unselected.all(|cell| cell.bg == Color::Reset && !matches!(cell.fg, Color::Rgb(..))));
+    assert!(buffer.content.iter().any(|cell| cell.fg == Color::Red));
 }
 
 proptest! {

@@ -54,7 +54,7 @@ fn ctrl_z_hands_the_terminal_to_the_shell_and_fg_takes_it_back() {
     pty.send("fg\n");
     pty.shows(EMPTY);
     pty.send("?");
-    pty.shows("KEYS");
+    pty.shows("Works here");
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn a_resize_is_drawn_and_a_click_is_heard() {
     pty.resize(100, 30);
     pty.shows("? help");
     pty.send("\x1b[<0;60;30M");
-    pty.shows("KEYS");
+    pty.shows("Works here");
 }
 
 #[test]
@@ -114,10 +114,10 @@ fn no_color_takes_the_colour_from_any_theme() {
 }
 
 #[test]
-fn the_default_theme_is_drawn_with_plain_colour_codes_in_synchronized_frames() {
+fn the_default_theme_is_drawn_without_24_bit_colour_in_synchronized_frames() {
     let env = TestEnv::new();
     let pty = Pty::start(&env, &[OSTLER, "demo"]);
     pty.shows("msgpack");
-    assert!(pty.raw().contains("\x1b[?2026h") && pty.raw().contains("\x1b[33;49m"));
-    assert_lacks(&pty.raw(), "8;5;");
+    assert!(pty.raw().contains("\x1b[?2026h") && pty.raw().contains("\x1b[34;49m"));
+    assert_lacks(&pty.raw(), "8;2;");
 }

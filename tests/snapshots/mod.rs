@@ -3,6 +3,7 @@
 mod commands;
 mod conversation;
 mod instructions;
+mod palette;
 mod screens;
 mod upkeep;
 

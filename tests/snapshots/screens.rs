@@ -37,7 +37,7 @@ const SCREENS: [(&str, &str); 27] = [
     ("instructions_projects", "i p"),
 ];
 
-fn assert_sizes(name: &str, dashboard: &mut TestDashboard) {
+pub fn assert_sizes(name: &str, dashboard: &mut TestDashboard) {
     let draw = |size: (u16, u16)| {
         dashboard.size = size;
         format!("{}x{}\n{}", size.0, size.1, dashboard.text())
@@ -45,7 +45,7 @@ fn assert_sizes(name: &str, dashboard: &mut TestDashboard) {
     assert_snapshot(&format!("screen_{name}"), &SIZES.map(draw).join("\n"));
 }
 
-fn open(fixture: &Fixture) -> TestDashboard {
+pub fn open(fixture: &Fixture) -> TestDashboard {
     let mut dashboard = TestDashboard::unread(&fixture.config, SIZES[0].0, SIZES[0].1);
     dashboard.refresh().refresh();
     dashboard

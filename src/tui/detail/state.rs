@@ -74,6 +74,8 @@ pub struct DetailPanel {
     shown_rows: ShownRows,
     /// The rows of the last frame's text that have never been on screen.
     pub(super) unread: Option<Unread>,
+    /// Whether a box floats over the pane. No row counts as shown meanwhile.
+    pub(super) is_covered: bool,
     scrolls_to_unread: bool,
 }
 
@@ -107,6 +109,7 @@ impl DetailPanel {
         let cursor = if has_cursor { self.sync_cursor_and_scroll(height) } else { None };
         let shown = self.scroll.window(self.text.rows.len(), height);
         let shown = self.text.keeps_in_view.map_or(shown, |row| self.scroll.keep_in_view(row));
+        let shown = if self.is_covered { 0..0 } else { shown };
         self.unread = self.shown_rows.record(&self.text.passages, cells, &shown);
         cursor
     }

@@ -11,6 +11,7 @@ use crate::text::units::elapsed;
 use crate::tui::app::{App, Focus};
 use crate::tui::dialog::state::InputKind;
 use crate::tui::inbox::state::Drawn;
+use crate::tui::layer::UiLayer;
 use crate::tui::sessions::summary;
 use crate::tui::widgets::{Canvas, Panel, Row, Target, document, inset, narrow, split};
 
@@ -51,6 +52,7 @@ pub fn lay_out(app: &mut App, session: &Session, area: Rect) -> PaneLayout {
     let head = head(app, session, view, is_roomy, Panel::inner(area));
     let height = usize::from(Panel::inner(area).height).saturating_sub(head.len());
     app.pane.scrolls_to_cursor |= matches!(app.input_kind(), Some(InputKind::Comment(..)));
+    app.pane.is_covered = app.layers.has(UiLayer::Palette);
     let cursor = app.pane.lay_out(text_width(area), height, matches!(app.focus, Focus::Reading));
     if let Some(card) = app.inbox.card.as_mut().filter(|_| view == View::Decision) {
         card.drawn = if app.pane.unread.is_some() { Drawn::InPart } else { Drawn::Whole };

@@ -6,6 +6,7 @@ use super::state::{Choice, Dialog, InputKind, Menu};
 use crate::config::theme::Role;
 use crate::text::escape::visible;
 use crate::tui::app::App;
+use crate::tui::layer::UiLayer;
 use crate::tui::widgets::{Canvas, Row, Target, narrow, split, title_rule};
 
 const MIN_TEXT_ROWS: usize = 3;
@@ -43,10 +44,11 @@ pub fn lay_out(app: &mut App, area: Rect) -> Vec<Choice> {
         }
         _ => Vec::new(),
     };
+    let is_covered = app.layers.top() > UiLayer::Dialog;
     match app.layers.get_mut() {
         None => {}
         Some(Dialog::Menu(menu)) => {
-            menu.is_read |= heading(menu, area.width.into()).len() <= area.height.into()
+            menu.is_read |= !is_covered && heading(menu, area.width.into()).len() <= area.height.into()
         }
         Some(Dialog::Input(input)) => {
             input.field.lay_out(input_areas(&input.kind, area).0);

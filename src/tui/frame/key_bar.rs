@@ -67,7 +67,7 @@ fn fixed_keys(app: &App) -> Option<Vec<(&'static str, &'static str)>> {
             vec![("enter", "send"), new_line, external, ("esc", "keep for later")]
         }
         Some(InputKind::Line(_)) => vec![("enter", "continue"), clear, ("esc", "cancel")],
-        _ if app.layers.has(UiLayer::Dialog) => vec![("enter", "choose"), ("esc", "cancel")],
+        _ if app.layers.top() >= UiLayer::Dialog => vec![("enter", "choose"), ("esc", "cancel")],
         _ => app.editor_keys()?,
     })
 }

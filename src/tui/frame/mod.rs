@@ -14,7 +14,7 @@ use ratatui::layout::{Position, Rect};
 use super::app::{App, Focus};
 use super::layer::UiLayer;
 use super::widgets::{Canvas, Panel, Row, SIDE_BY_SIDE, Targets, inset, narrow, split, symbols};
-use super::{detail, dialog, history, instructions, pages, sessions};
+use super::{detail, dialog, history, instructions, pages, palette, sessions};
 use crate::config::theme::Role;
 
 const SMALLEST: (u16, u16) = (40, 10);
@@ -58,14 +58,16 @@ fn draw_parts(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Posi
     let matches = dialog::view::lay_out(app, inset(dialog));
     dialog::view::draw(app, &matches, canvas, inset(dialog));
     canvas.rows(inset(notice_area), &notices);
-    key_bar::draw(app, canvas, key_bar)
+    let cursor = key_bar::draw(app, canvas, key_bar);
+    palette::view::lay_out(app, area);
+    palette::view::draw(app, canvas, area);
+    cursor
 }
 
 /// Draws the open screen, and returns the area that it leaves for the selected session's pane.
 fn draw_screen(app: &mut App, canvas: &mut Canvas<'_>, area: Rect, body_height: u16) -> Option<Rect> {
     match (app.layers.screen(), app.focus) {
         (UiLayer::Page, _) => {
-            let area = split(area, 1).1;
             let rows = pages::view::lay_out(app, area);
             pages::view::draw(app, &rows, canvas, area);
         }

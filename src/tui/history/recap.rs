@@ -37,10 +37,10 @@ pub fn line(recap: &Recap, until: Time) -> String {
 }
 
 pub fn rows(recap: &Recap, until: Time, cells: usize) -> Vec<Row> {
-    let mut rows =
-        vec![Row::of(format!("Since you left, {} ago", elapsed(until - recap.since)), Role::Heading)];
+    let mut rows = Vec::new();
     for (title, project) in &recap.projects {
-        rows.extend([Row::default(), Row::of(title, Role::Strong)]);
+        rows.extend((!rows.is_empty()).then(Row::default));
+        rows.push(Row::of(title, Role::Strong));
         let lead = |word, role| Row::blank(2).cell(word, 11, role);
         rows.extend(project.milestones.iter().flat_map(|(milestone, text)| {
             let role = if *milestone == Milestone::Failed { Role::Failure } else { Role::Muted };

@@ -1,6 +1,7 @@
 //! The full-screen pages: Help, Problems, Usage and Recap.
 
-mod help;
+pub mod help;
+mod legend;
 pub mod state;
 pub mod usage;
 pub mod view;

@@ -1,5 +1,6 @@
 //! Which page is open, and how far it is scrolled.
 
+use super::help::Help;
 use crate::tui::app::App;
 use crate::tui::layer::{LayerState, UiLayer};
 use crate::tui::widgets::Scroll;
@@ -16,6 +17,7 @@ pub enum Page {
 pub struct OpenPage {
     pub page: Page,
     pub scroll: Scroll,
+    pub help: Help,
 }
 
 impl LayerState for OpenPage {
@@ -30,7 +32,11 @@ impl App {
     pub(crate) fn toggle(&mut self, page: Page) {
         match self.page() == Some(page) {
             true => self.back(),
-            false => self.layers.open(OpenPage { page, scroll: Scroll::default() }),
+            false => {
+                self.layers.close::<OpenPage>();
+                let help = if page == Page::Help { Help::new(self) } else { Help::default() };
+                self.layers.open(OpenPage { page, scroll: Scroll::default(), help });
+            }
         }
     }
 }

@@ -25,17 +25,19 @@ pub fn label(quota: &Quota, all: &[Quota]) -> String {
 }
 
 pub fn lines(snapshot: &Snapshot, spending: &[Spend], now: DateTime<FixedOffset>) -> Vec<String> {
-    rows(snapshot, spending, now, 100).iter().map(Row::plain).collect()
+    rows(snapshot, spending, now, 100, str::to_uppercase).iter().map(Row::plain).collect()
 }
 
+/// `case` spells the headings, which commands print in capitals.
 pub(crate) fn rows(
     snapshot: &Snapshot,
     spending: &[Spend],
     now: DateTime<FixedOffset>,
     cells: usize,
+    case: fn(&str) -> String,
 ) -> Vec<Row> {
     let clock = |time: Time| time.with_timezone(now.offset()).format("%a %H:%M").to_string();
-    let mut rows = vec![Row::of("QUOTA", Role::Muted)];
+    let mut rows = vec![Row::of(case("Quota"), Role::Muted)];
     for quota in &snapshot.quotas {
         for window in &quota.windows {
             let name = format!("{} {}", label(quota, &snapshot.quotas), window.name());
@@ -79,8 +81,8 @@ pub(crate) fn rows(
         Row::of(name, role).spread(Row::of(format!("{recent:>13}{week:>13}"), role), cells.min(100))
     };
     let sessions = spending.iter().map(session).collect();
-    for (heading, list) in [("TOKENS BY REPOSITORY", projects), ("TOKENS BY SESSION", sessions)] {
-        rows.extend([Row::default(), line(heading, ["5 HOURS", "7 DAYS"].map(str::to_owned), Role::Muted)]);
+    for (heading, list) in [("Tokens by repository", projects), ("Tokens by session", sessions)] {
+        rows.extend([Row::default(), line(&case(heading), ["5 hours", "7 days"].map(case), Role::Muted)]);
         for (name, (week, recent)) in list.into_iter().take(LISTED) {
             rows.push(line(&name, [recent, week].map(thousands), Role::Base));
         }
