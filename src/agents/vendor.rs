@@ -138,8 +138,7 @@ pub struct LiveSession {
     pub asked: Vec<Asked>,
     /// The job id that is used to attach to a background session.
     pub job: Option<String>,
-    /// Whether the process runs in another terminal inside the pane that it names, and so has no pane.
-    pub is_nested: bool,
+    pub placement: crate::terminals::Placement,
 }
 
 /// Whether an id from an agent's file is safe to use as part of a file name.

@@ -16,7 +16,7 @@ use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::store::{Folder, Store};
 use crate::system::{files, notify, run};
-use crate::terminals::{self, Terminal};
+use crate::terminals::{self, Multiplexer};
 use crate::text::units::tilde;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -26,7 +26,7 @@ pub fn examine(config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck> {
     checks.extend(folders(config, snapshot));
     checks.extend(plugin(config, snapshot));
     checks.push(store(config));
-    checks.extend(terminals::ALL.map(terminal));
+    checks.extend(terminals::MULTIPLEXERS.map(terminal));
     checks.extend(config.homes.iter().filter_map(|home| vendor(home.agent).diagnose(home, snapshot)));
     checks.extend(alerts(config));
     checks.push(passed("log", tilde(&config.log(), &config.user_home)));
@@ -169,7 +169,7 @@ fn store(config: &EngineConfig) -> DoctorCheck {
     }
 }
 
-fn terminal(terminal: &dyn Terminal) -> DoctorCheck {
+fn terminal(terminal: &dyn Multiplexer) -> DoctorCheck {
     let products = Agent::products(|agent| agent.hook.is_some());
     let remedy = format!("Install it to send {products} replies and to go to panes.");
     terminal.version().map_or_else(

@@ -12,6 +12,7 @@ pub mod notify;
 pub mod process;
 pub mod run;
 pub mod save;
+pub mod socket;
 pub mod supervisor;
 pub mod tail;
 pub mod temp_files;

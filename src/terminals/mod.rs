@@ -1,33 +1,40 @@
 //! The terminals whose panes ostler can start, show, read and type into, and their registry.
 
+mod device;
+mod hidden;
+mod kitty;
 pub mod launch;
+mod placement;
 mod screen;
 mod tmux;
+mod wezterm;
+mod zellij;
 
 use std::ffi::OsString;
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use crate::domain::launch::PaneAddress;
 use crate::system::process::{self, StartInfo};
 use crate::system::run;
+pub use device::is_raw;
+pub use hidden::HiddenTerminal;
+pub use placement::{Placement, Window, may_have_pane, pane_of};
 pub use screen::{Cell, PaneScreen, ScreenRow};
 
 /// The registry. A terminal is named nowhere else outside its folder.
-pub const ALL: [&dyn Terminal; 1] = [&tmux::Tmux];
+pub const ALL: [&dyn Terminal; 4] = [&tmux::Tmux, &kitty::Kitty, &zellij::Zellij, &wezterm::WezTerm];
+pub const MULTIPLEXERS: [&dyn Multiplexer; 1] = [&tmux::Tmux];
+/// The terminals that give a [`Pane`], as in "not in A or B".
+pub const TYPED_INTO: &str = "tmux or a kitty with remote control";
 
 /// A terminal program. A `socket` identifies one of its servers.
 pub trait Terminal: Debug + Sync {
     /// The name of the program.
     fn name(&self) -> &'static str;
-
-    fn version(&self) -> Result<String>;
-
-    /// Fails, and says what to install, if that version lacks something that ostler uses.
-    fn ensure_supported(&self, version: &str) -> Result<()>;
 
     /// The environment variables that the terminal sets for its programs.
     fn variables(&self) -> &'static [&'static str];
@@ -35,13 +42,38 @@ pub trait Terminal: Debug + Sync {
     /// The socket and the pane's id in those variables. A popup or a key binding has no pane.
     fn locate(&self, process: &StartInfo) -> Option<(PathBuf, Option<String>)>;
 
-    fn pane(&self, socket: &Path, id: &str) -> Option<Box<dyn Pane>>;
+    /// `None` if the id is not valid, or if ostler does not type into this terminal. The terminal is not asked.
+    fn pane(&self, _socket: &Path, _id: &str) -> Option<Box<dyn Pane>> {
+        None
+    }
+
+    /// Brings a pane to the front. If this process's terminal cannot show it, returns arguments for `env` that attach.
+    fn show(&self, socket: &Path, id: &str) -> Result<Option<Vec<OsString>>> {
+        self.pane(socket, id).context("there is no such pane")?.show(Server::of_this_process().as_ref())
+    }
+
+    /// Why a program in this terminal has no [`Pane`], and what the user can do about that.
+    fn why_no_pane(&self) -> String {
+        format!("ostler does not read or type into {}", self.name())
+    }
+
+    /// Describes a pane, as an agent records it, for the user. `None` if it is not this terminal's.
+    fn describe(&self, _recorded: &str) -> Option<String> {
+        None
+    }
+}
+
+/// A terminal in which ostler can also start programs.
+pub trait Multiplexer: Terminal {
+    fn version(&self) -> Result<String>;
+
+    /// Fails, and says what to install, if that version lacks something that ostler uses.
+    fn ensure_supported(&self, version: &str) -> Result<()>;
+
+    fn managed_pane(&self, socket: &Path, id: &str) -> Option<Box<dyn ManagedPane>>;
 
     /// Whether the process is known to run in another terminal, such as `script`, and not in the pane that it names.
     fn is_nested(&self, pid: u32) -> bool;
-
-    /// Describes a pane, as an agent records it, for the user. `None` if it is not this terminal's.
-    fn describe(&self, recorded: &str) -> Option<String>;
 
     /// Runs a program in a new background window, and returns its pane and pid. A server is started if needed.
     fn start(&self, socket: Option<&Path>, name: &str, words: &[OsString]) -> Result<(PaneAddress, u32)>;
@@ -56,18 +88,13 @@ pub trait Terminal: Debug + Sync {
     fn copy(&self, socket: &Path, text: &str) -> Result<()>;
 }
 
-pub trait Pane {
-    fn address(&self) -> PaneAddress;
-
+/// The screen and the keyboard of one program.
+pub trait Console: Send + Sync {
+    /// The terminal device that the program reads.
     fn device(&self) -> Result<PathBuf>;
-
-    fn title(&self) -> Result<String>;
 
     /// Whether this is the active pane of an attached client.
     fn is_in_front(&self) -> bool;
-
-    /// Whether a client shows this pane and has had a recent key press. An idle client is assumed to be unattended.
-    fn is_in_use(&self, now: SystemTime) -> bool;
 
     /// Fails if keys would not reach this pane, or would reach others too.
     fn ensure_takes_keys(&self) -> Result<()>;
@@ -75,12 +102,32 @@ pub trait Pane {
     /// Sends the bytes of one key, and waits until the program has read them.
     fn press(&self, key: &str) -> Result<()>;
 
-    /// Like [`Self::press`], after a bracketed paste. No dialog can open between the two.
+    /// Like [`Self::press`], after a bracketed paste. No dialog can open between the two. `key` may be empty.
     fn paste(&self, text: &str, key: &str) -> Result<()>;
 
-    /// The screen with its styles and its cursor, all from one moment.
+    /// The screen with its styles and its cursor, all from one moment. The pane is not resized or attached to.
     fn capture(&self) -> Result<PaneScreen>;
+}
 
+pub trait Pane: Console {
+    fn address(&self) -> PaneAddress;
+
+    /// Whether the process's controlling terminal is this pane, and not another one that was started from it.
+    fn runs(&self, pid: u32) -> Result<bool> {
+        Ok(process::is_on_terminal(pid, &self.device()?))
+    }
+
+    fn title(&self) -> Result<String>;
+
+    /// Whether a client shows this pane and has had a recent key press. An idle client is assumed to be unattended.
+    fn is_in_use(&self, now: SystemTime) -> bool;
+
+    /// Brings the pane to the front. If the user's server cannot show it, returns arguments for `env` that attach to it.
+    fn show(&self, from: Option<&Server>) -> Result<Option<Vec<OsString>>>;
+}
+
+/// A pane of a [`Multiplexer`].
+pub trait ManagedPane: Pane {
     /// What the program has printed, with some scrollback. Wrapped lines are joined.
     fn all_text(&self) -> Result<String>;
 
@@ -89,25 +136,22 @@ pub trait Pane {
 
     fn close(&self) -> Result<()>;
 
-    /// Brings the pane to the front. If the user's server cannot show it, returns arguments for `env` that attach to it.
-    fn show(&self, from: Option<&Server>) -> Result<Option<Vec<OsString>>>;
-
     /// A command that the user can type to go to the pane.
     fn command_to_show(&self, from: Option<&Server>) -> Vec<String>;
 }
 
-impl PartialEq for dyn Terminal {
+impl PartialEq for dyn Multiplexer {
     fn eq(&self, other: &Self) -> bool {
         self.name() == other.name()
     }
 }
 
-impl Eq for dyn Terminal {}
+impl Eq for dyn Multiplexer {}
 
 /// The server under which a process runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Server {
-    pub terminal: &'static dyn Terminal,
+    pub terminal: &'static dyn Multiplexer,
     pub socket: PathBuf,
     /// The pane in the process's environment. The process may no longer run in it.
     pub pane: Option<String>,
@@ -128,49 +172,37 @@ impl Server {
     }
 
     fn find(read: impl Fn(&[&str]) -> StartInfo) -> Option<Self> {
-        ALL.into_iter().find_map(|terminal| {
+        MULTIPLEXERS.into_iter().find_map(|terminal| {
             let (socket, pane) = terminal.locate(&read(terminal.variables()))?;
             Some(Self { terminal, socket, pane })
         })
     }
 
-    fn own_pane(self) -> Option<Box<dyn Pane>> {
-        self.terminal.pane(&self.socket, &self.pane?)
+    fn own_pane(self) -> Option<Box<dyn ManagedPane>> {
+        self.terminal.managed_pane(&self.socket, &self.pane?)
     }
 }
 
-/// The names of all terminals, as in "A or B".
+/// The names of the terminals in which ostler can start programs, as in "A or B".
 pub fn names() -> String {
-    ALL.map(Terminal::name).join(" or ")
+    MULTIPLEXERS.map(|terminal| terminal.name()).join(" or ")
 }
 
 /// The terminal in which to start a program: the user's own, or else the first that is installed.
-pub fn for_start(here: Option<&Server>) -> Option<&'static dyn Terminal> {
+pub fn for_start(here: Option<&Server>) -> Option<&'static dyn Multiplexer> {
     here.map(|server| server.terminal)
         .into_iter()
-        .chain(ALL)
+        .chain(MULTIPLEXERS)
         .find(|terminal| run::find(terminal.name()).is_some())
 }
 
-pub fn pane_at(address: &PaneAddress) -> Result<Box<dyn Pane>> {
-    let terminal = ALL.into_iter().find(|terminal| terminal.name() == address.terminal);
-    terminal.and_then(|terminal| terminal.pane(&address.socket, &address.id)).context("there is no such pane")
+pub fn pane_at(address: &PaneAddress) -> Result<Box<dyn ManagedPane>> {
+    let terminal = MULTIPLEXERS.into_iter().find(|terminal| terminal.name() == address.terminal);
+    let pane = terminal.and_then(|terminal| terminal.managed_pane(&address.socket, &address.id));
+    pane.context("there is no such pane")
 }
 
 /// Like the check in [`pane_of`], but no terminal is asked, so it is quick.
 pub fn is_nested(pid: u32) -> bool {
-    ALL.iter().any(|terminal| terminal.is_nested(pid))
-}
-
-/// The pane whose device is the process's controlling terminal.
-pub fn pane_of(pid: u32) -> Result<Box<dyn Pane>> {
-    let pane = Server::of_process(pid).and_then(Server::own_pane);
-    let pane = pane.with_context(|| format!("the session is not in {}", names()))?;
-    let name = pane.address().terminal;
-    let device = pane.device().with_context(|| format!("the session's {name} pane cannot be reached"))?;
-    ensure!(
-        process::is_on_terminal(pid, &device),
-        "the session runs in a terminal inside its {name} pane, and not in the pane"
-    );
-    Ok(pane)
+    MULTIPLEXERS.iter().any(|terminal| terminal.is_nested(pid))
 }

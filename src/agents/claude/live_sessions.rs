@@ -18,6 +18,7 @@ use crate::domain::session::Process;
 use crate::domain::session::state::{Reported, Wait};
 use crate::system::files::{self, Cached};
 use crate::system::process::{self, Running, StartInfo};
+use crate::terminals::{self, Placement};
 
 /// A registry file is rewritten in place, so a parse error is treated as an unfinished write for this long.
 const REWRITE_TIMEOUT: TimeDelta = TimeDelta::seconds(2);
@@ -40,6 +41,8 @@ struct Registered {
     unreadable_since: Option<Time>,
     launch: Option<(Time, StartInfo)>,
     flags: Option<Flags>,
+    placement: Placement,
+    /// Whether the process runs in another terminal inside the pane that its entry names.
     is_nested: bool,
     /// Caches the search for a process in a container: the entry's start time, and the host's pid for it if found.
     contained: Option<(Option<Time>, Option<u32>)>,
@@ -154,8 +157,13 @@ impl Registered {
         if self.launch.as_ref().map(|(known, _)| *known) != started {
             self.launch = started.map(|started| (started, process::launch(entry.pid, &settings::VARIABLES)));
             self.flags = None;
-            self.is_nested =
-                started.is_some() && entry.pane.is_some() && crate::terminals::is_nested(entry.pid);
+            self.is_nested = started.is_some() && entry.pane.is_some() && terminals::is_nested(entry.pid);
+            self.placement = match started {
+                Some(_) if entry.pane.is_some() && !self.is_nested => Placement::InPane,
+                Some(_) if terminals::may_have_pane(entry.pid) => Placement::InPane,
+                Some(_) if self.is_nested => Placement::Nested,
+                _ => Placement::Elsewhere,
+            };
         }
         let unknown = StartInfo::default();
         let launch = self.launch.as_ref().map_or(&unknown, |(_, launch)| launch);
@@ -188,7 +196,7 @@ impl Registered {
             name: entry.name,
             cwd: entry.cwd,
             job,
-            is_nested: self.is_nested,
+            placement: self.placement,
             asked: Vec::new(),
             transcript,
         }

@@ -48,7 +48,7 @@ use crate::domain::session::event::Subagent;
 use crate::domain::session::state::Reported;
 use crate::domain::session::transcript::RunningSubagent;
 use crate::system::files;
-use crate::terminals::{self, Pane};
+use crate::terminals::{self, Pane, Placement};
 
 pub struct Claude;
 
@@ -136,12 +136,15 @@ impl Messaging for Claude {
 
     fn unanswerable(&self, live: &LiveSession) -> Option<Unanswerable> {
         match live.process.host {
-            Host::Background => Some(Unanswerable::Background),
+            Host::Background => live.job.is_none().then_some(Unanswerable::Background),
             Host::Headless => Some(Unanswerable::Headless),
             Host::Editor => Some(Unanswerable::Editor),
             _ if live.reported == Reported::Suspended => Some(Unanswerable::Suspended),
-            _ if live.is_nested => Some(Unanswerable::Nested),
-            _ => live.process.pane.is_none().then_some(Unanswerable::NoPane),
+            _ => match live.placement {
+                Placement::InPane => None,
+                Placement::Nested => Some(Unanswerable::Nested),
+                Placement::Elsewhere => Some(Unanswerable::NoPane),
+            },
         }
     }
 

@@ -2,20 +2,21 @@
 //!
 //! The prompt is read before any key is sent. A message is refused if it would harm the user's draft or stash.
 
-use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::Claude;
 use super::input_box::{Prompt, PromptContent, Refusal, Stash};
 use super::keybindings::{Bindings, KeyBytes};
-use super::live_sessions::Sessions;
-use crate::agents::{Contact, MaybeDelivered, Source};
+use super::live_sessions::{self, Sessions};
+use crate::agents::{Contact, MaybeDelivered, Messaging, Source};
+use crate::domain::identity::Host;
 use crate::domain::inbox::answer::Message;
 use crate::domain::session::state::Reported;
 use crate::system::clock;
 use crate::system::process;
-use crate::terminals::{self, Pane};
+use crate::terminals::{self, Console, HiddenTerminal};
 
 /// How long the prompt must stay unchanged before ostler assumes that nobody is typing.
 const QUIET_PERIOD: Duration = Duration::from_millis(300);
@@ -26,6 +27,7 @@ const ATTEMPTS: usize = 4;
 /// After a key is sent, the screen is polled at this interval, up to [`POLLS`] times.
 const POLL_INTERVAL: Duration = Duration::from_millis(30);
 const POLLS: usize = 50;
+const ATTACH_TIMEOUT: Duration = Duration::from_secs(15);
 /// A prompt that consists of one of these words ends the session.
 const EXITS: [&str; 6] = ["exit", "quit", ":q", ":q!", ":wq", ":wq!"];
 
@@ -76,9 +78,35 @@ pub trait Terminal {
 
 pub(super) fn send(to: &Contact, message: &Message) -> Result<()> {
     let pid = to.live.process.pid.context("the session's process is not known")?;
+    deliver(&mut SessionPane { to, pid, pane: console(to)? }, &Bindings::load(&to.home), message)
+}
+
+/// The session's own screen and keyboard. A background session is attached to for as long as the result lives.
+pub(super) fn console(to: &Contact) -> Result<Box<dyn Console>> {
+    let pid = to.live.process.pid.context("the session's process is not known")?;
+    if to.live.process.host == Host::Background {
+        return attach(to, pid);
+    }
     let pane = terminals::pane_of(pid)?;
     pane.ensure_takes_keys()?;
-    deliver(&mut SessionPane { to, pid, pane }, &Bindings::load(&to.home), message)
+    Ok(pane)
+}
+
+/// A terminal of the user's that is attached to the job is not used, because it may have moved on to another.
+fn attach(to: &Contact, pid: u32) -> Result<Box<dyn Console>> {
+    const FAILED: &str = "cannot attach to the background session";
+    // Attaching would start a stopped session again.
+    ensure!(process::running(pid).is_some(), "the session has ended");
+    let terminal = HiddenTerminal::start(&Claude.attach(to).context(FAILED)?).context(FAILED)?;
+    let deadline = Instant::now() + ATTACH_TIMEOUT;
+    while Prompt::read(&terminal.capture().context(FAILED)?, to.live.name.as_deref())
+        == Err(Refusal::NoPrompt)
+    {
+        is_ready(to, pid)?;
+        ensure!(Instant::now() < deadline, "{FAILED}: it showed no prompt; open it to see why");
+        std::thread::sleep(POLL_INTERVAL);
+    }
+    Ok(Box::new(terminal))
 }
 
 /// Types the message, and leaves the draft and the stash where they were.
@@ -182,7 +210,7 @@ fn restore(terminal: &mut impl Terminal, before: &Prompt, bindings: &Bindings) -
 struct SessionPane<'a> {
     to: &'a Contact,
     pid: u32,
-    pane: Box<dyn Pane>,
+    pane: Box<dyn Console>,
 }
 
 impl Terminal for SessionPane<'_> {
@@ -191,11 +219,14 @@ impl Terminal for SessionPane<'_> {
     }
 
     fn ensure_ready(&mut self) -> Result<()> {
-        is_ready(&self.to.home, &self.to.live.id, self.pid)
+        is_ready(self.to, self.pid)
     }
 
     fn is_in_front(&mut self) -> bool {
-        self.pane.is_in_front()
+        // Someone may be typing in another terminal that is attached to the same job.
+        let is_attached = |job: &str| live_sessions::viewers(&self.to.home, job).len() > 1;
+        let job = self.to.live.job.as_deref().filter(|_| self.to.live.process.host == Host::Background);
+        self.pane.is_in_front() || job.is_some_and(is_attached)
     }
 
     fn press(&mut self, key: &KeyBytes) -> Result<()> {
@@ -212,10 +243,10 @@ impl Terminal for SessionPane<'_> {
 }
 
 /// Fails unless keys would reach the prompt. In a dialog, Enter would approve. A shell or editor would run the text.
-fn is_ready(home: &Path, session: &str, pid: u32) -> Result<()> {
-    let mut live_sessions = Sessions::new(home).scan(clock::now()).live_sessions.into_iter();
+fn is_ready(to: &Contact, pid: u32) -> Result<()> {
+    let mut live_sessions = Sessions::new(&to.home).scan(clock::now()).live_sessions.into_iter();
     let live = live_sessions
-        .find(|live| live.id == session && live.process.pid == Some(pid))
+        .find(|live| live.id == to.live.id && live.process.pid == Some(pid))
         .context("the session has ended")?;
     match live.reported {
         Reported::Waiting(_) => bail!("a dialog is open in it; answer that first"),

@@ -55,6 +55,6 @@ fn live(pid: u32, key: &Path, now: Time) -> Option<LiveSession> {
         limits: Limits::default(),
         asked: Vec::new(),
         job: None,
-        is_nested: false,
+        placement: Default::default(),
     })
 }

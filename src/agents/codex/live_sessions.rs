@@ -195,7 +195,7 @@ impl Threads {
                 .map(|(_, asked)| asked.clone())
                 .collect(),
             job: None,
-            is_nested: false,
+            placement: Default::default(),
         })
     }
 }

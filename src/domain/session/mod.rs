@@ -7,6 +7,7 @@ pub mod event;
 pub mod name;
 pub mod quota;
 pub mod rewind;
+pub mod screen;
 pub mod state;
 pub mod transcript;
 

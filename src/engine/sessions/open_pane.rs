@@ -6,14 +6,19 @@ use anyhow::{Context, Result};
 
 use crate::agents::{Contact, vendor};
 use crate::config::TerminalInfo;
-use crate::domain::identity::Agent;
+use crate::domain::identity::{Agent, Host};
 use crate::domain::launch::{PaneAddress, Program};
 use crate::protocol::{Failure, Outcome};
-use crate::terminals;
+use crate::terminals::{self, Window};
 
 pub fn go(agent: Agent, to: &Contact, here: &TerminalInfo) -> Result<Outcome> {
+    // A daemon, an editor or a background job only inherits the variables of the terminal that started it.
+    let is_own_terminal = !matches!(to.live.process.host, Host::Daemon | Host::Background | Host::Editor);
     match vendor(agent).pane(to) {
         Some(pane) => attach(here, pane.show(here.server.as_ref())),
+        None if let Some(window) = to.live.process.pid.filter(|_| is_own_terminal).and_then(Window::of) => {
+            attach(here, window.show())
+        }
         None => attach(
             here,
             vendor(agent).attach(to).map(Some).with_context(|| {

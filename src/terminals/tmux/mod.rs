@@ -4,20 +4,16 @@ mod version;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
-use rustix::fs::{Mode, OFlags};
 
-use super::{Pane, PaneScreen, Server, Terminal};
+use super::{Console, ManagedPane, Multiplexer, Pane, PaneScreen, Server, Terminal, device};
 use crate::domain::launch::PaneAddress;
 use crate::system::process::{self, StartInfo};
 use crate::system::run;
 
-/// For this long after a key press, the user is assumed to be at the terminal.
-const ACTIVITY_WINDOW: Duration = Duration::from_secs(120);
 const TIMEOUT: Duration = Duration::from_secs(3);
-const KEY_DELAY: Duration = Duration::from_millis(20);
 
 #[derive(Debug)]
 pub struct Tmux;
@@ -59,14 +55,6 @@ impl Terminal for Tmux {
         "tmux"
     }
 
-    fn version(&self) -> Result<String> {
-        run::output(&mut run::command(&["tmux", "-V"]), &[], TIMEOUT * 3)
-    }
-
-    fn ensure_supported(&self, version: &str) -> Result<()> {
-        version::ensure_supported(version)
-    }
-
     fn variables(&self) -> &'static [&'static str] {
         &["TMUX", "TMUX_PANE"]
     }
@@ -78,6 +66,29 @@ impl Terminal for Tmux {
     }
 
     fn pane(&self, socket: &Path, id: &str) -> Option<Box<dyn Pane>> {
+        Some(self.managed_pane(socket, id)?)
+    }
+
+    fn why_no_pane(&self) -> String {
+        "the session was started without tmux's variables, so its pane is not known".to_owned()
+    }
+
+    /// A pane is recorded as `session:@window.%pane`.
+    fn describe(&self, recorded: &str) -> Option<String> {
+        Some(format!("tmux {}", recorded.split(":@").next()?))
+    }
+}
+
+impl Multiplexer for Tmux {
+    fn version(&self) -> Result<String> {
+        run::output(&mut run::command(&["tmux", "-V"]), &[], TIMEOUT * 3)
+    }
+
+    fn ensure_supported(&self, version: &str) -> Result<()> {
+        version::ensure_supported(version)
+    }
+
+    fn managed_pane(&self, socket: &Path, id: &str) -> Option<Box<dyn ManagedPane>> {
         id.strip_prefix('%')?.parse::<u32>().ok()?;
         Some(Box::new(TmuxPane { socket: socket.to_owned(), id: id.to_owned() }))
     }
@@ -89,16 +100,9 @@ impl Terminal for Tmux {
                 process::launch(pid, &["TMUX"]).variable("TMUX")?.rsplit(',').nth(1)?.parse().ok()?;
             // A server in another pid namespace cannot be compared.
             process::launch(server, &[]).program().starts_with(self.name()).then_some(())?;
-            let leader =
-                rustix::process::getsid(Some(rustix::process::Pid::from_raw(pid.try_into().ok()?)?)).ok()?;
-            Some(process::running(leader.as_raw_pid().cast_unsigned())?.parent != server)
+            Some(process::running(device::session_leader(pid)?)?.parent != server)
         };
         check() == Some(true)
-    }
-
-    /// A pane is recorded as `session:@window.%pane`.
-    fn describe(&self, recorded: &str) -> Option<String> {
-        Some(format!("tmux {}", recorded.split(":@").next()?))
     }
 
     /// With no `socket`, the window opens in the `ostler` session of the default server.
@@ -169,57 +173,20 @@ impl TmuxPane {
         let mut send = vec!["send-keys", "-t", &self.id, "-H"];
         send.extend(bytes.iter().map(String::as_str));
         let leave = ["copy-mode", "-q", "-t", &self.id];
-        tmux(&self.socket, &[&[&leave[..]], commands, &[&send]].concat().join(&";"), input)?;
-        self.wait_until_read()
-    }
-
-    /// Waits until the program has read its input, because it would treat keys that it reads together as a paste.
-    fn wait_until_read(&self) -> Result<()> {
-        let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let terminal = rustix::fs::open(self.device()?, flags, Mode::empty())?;
-        let deadline = Instant::now() + TIMEOUT;
-        loop {
-            std::thread::sleep(KEY_DELAY);
-            if rustix::io::ioctl_fionread(&terminal)? == 0 {
-                return Ok(());
-            }
-            ensure!(Instant::now() < deadline, "the agent is not reading its keyboard");
-        }
+        let send: &[&[&str]] = if key.is_empty() { &[] } else { &[&send] };
+        tmux(&self.socket, &[&[&leave[..]], commands, send].concat().join(&";"), input)?;
+        device::wait_until_read(&self.device()?)
     }
 }
 
-impl Pane for TmuxPane {
-    fn address(&self) -> PaneAddress {
-        PaneAddress { terminal: Tmux.name().to_owned(), socket: self.socket.clone(), id: self.id.clone() }
-    }
-
+impl Console for TmuxPane {
     fn device(&self) -> Result<PathBuf> {
         self.tell("#{pane_tty}").map(PathBuf::from)
-    }
-
-    fn title(&self) -> Result<String> {
-        self.tell("#{pane_title}")
     }
 
     fn is_in_front(&self) -> bool {
         self.tell("#{&&:#{pane_active},#{&&:#{window_active},#{session_attached}}}")
             .is_ok_and(|answer| answer == "1")
-    }
-
-    fn is_in_use(&self, now: SystemTime) -> bool {
-        let format = "#{pane_id} #{client_activity} #{client_flags}";
-        let is_using = |client: &str| {
-            let [pane, activity, flags] = client.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
-            let last_key = UNIX_EPOCH.checked_add(Duration::from_secs(activity.parse().ok()?))?;
-            let is_person = !flags.split(',').any(|flag| matches!(flag, "control-mode" | "suspended"));
-            Some(
-                pane == self.id
-                    && is_person
-                    && now.duration_since(last_key).unwrap_or_default() < ACTIVITY_WINDOW,
-            )
-        };
-        let clients = self.run(&["list-clients", "-F", format]).unwrap_or_default();
-        clients.lines().any(|client| is_using(client) == Some(true))
     }
 
     fn ensure_takes_keys(&self) -> Result<()> {
@@ -249,7 +216,46 @@ impl Pane for TmuxPane {
             ["display-message", "-p", "-t", pane, format, ";", "capture-pane", "-e", "-p", "-t", pane];
         PaneScreen::parse(&self.run(&words)?).context("tmux did not describe the pane's screen")
     }
+}
 
+impl Pane for TmuxPane {
+    fn address(&self) -> PaneAddress {
+        PaneAddress { terminal: Tmux.name().to_owned(), socket: self.socket.clone(), id: self.id.clone() }
+    }
+
+    fn title(&self) -> Result<String> {
+        self.tell("#{pane_title}")
+    }
+
+    fn is_in_use(&self, now: SystemTime) -> bool {
+        let format = "#{pane_id} #{client_activity} #{client_flags}";
+        let is_using = |client: &str| {
+            let [pane, activity, flags] = client.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
+            let last_key = UNIX_EPOCH.checked_add(Duration::from_secs(activity.parse().ok()?))?;
+            let is_person = !flags.split(',').any(|flag| matches!(flag, "control-mode" | "suspended"));
+            Some(
+                pane == self.id
+                    && is_person
+                    && now.duration_since(last_key).unwrap_or_default() < device::ACTIVITY_WINDOW,
+            )
+        };
+        let clients = self.run(&["list-clients", "-F", format]).unwrap_or_default();
+        clients.lines().any(|client| is_using(client) == Some(true))
+    }
+
+    fn show(&self, from: Option<&Server>) -> Result<Option<Vec<OsString>>> {
+        self.run(&["select-window", "-t", &self.id, ";", "select-pane", "-t", &self.id])?;
+        if from.is_some_and(|server| server.socket == self.socket) {
+            return self.run(&["switch-client", "-t", &self.id]).map(|_| None);
+        }
+        // Without `TMUX`, a client attaches even from inside another tmux.
+        let before = ["-u", "TMUX", "tmux", "-S"].map(OsString::from);
+        let after = ["attach-session", "-t", &self.id].map(OsString::from);
+        Ok(Some(before.into_iter().chain([self.socket.clone().into()]).chain(after).collect()))
+    }
+}
+
+impl ManagedPane for TmuxPane {
     fn all_text(&self) -> Result<String> {
         let text = self.run(&["capture-pane", "-p", "-J", "-S", "-50", "-t", &self.id])?;
         Ok(text.split_inclusive('\n').filter(|line| !line.trim_start().starts_with("Pane is dead")).collect())
@@ -262,17 +268,6 @@ impl Pane for TmuxPane {
 
     fn close(&self) -> Result<()> {
         self.run(&["kill-pane", "-t", &self.id]).map(drop)
-    }
-
-    fn show(&self, from: Option<&Server>) -> Result<Option<Vec<OsString>>> {
-        self.run(&["select-window", "-t", &self.id, ";", "select-pane", "-t", &self.id])?;
-        if from.is_some_and(|server| server.socket == self.socket) {
-            return self.run(&["switch-client", "-t", &self.id]).map(|_| None);
-        }
-        // Without `TMUX`, a client attaches even from inside another tmux.
-        let before = ["-u", "TMUX", "tmux", "-S"].map(OsString::from);
-        let after = ["attach-session", "-t", &self.id].map(OsString::from);
-        Ok(Some(before.into_iter().chain([self.socket.clone().into()]).chain(after).collect()))
     }
 
     fn command_to_show(&self, from: Option<&Server>) -> Vec<String> {
