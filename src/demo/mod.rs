@@ -7,6 +7,7 @@ mod instructions;
 mod more_sessions;
 mod projects;
 mod replies;
+mod revised_plan;
 mod scene;
 mod sessions;
 mod tool_calls;

@@ -67,6 +67,7 @@ impl WorkflowSession {
         round(&mut session, "plan", &[])?;
         (session.ago, session.tokens) = (minutes(14), 84_000);
         let state = home.0.state_folder();
+        super::revised_plan::store_draft(&state, session.id(), PLAN)?;
         let asking = OpenDialog::to_run(&mut session, &state, SUBMIT_PLAN)?;
         Ok(Self { asking, session, state, plan: PLAN.to_owned(), is_approved: false })
     }

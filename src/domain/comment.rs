@@ -49,6 +49,12 @@ impl Comment {
         }
     }
 
+    /// The sign and text of the line that the comment is on, if that line is in the file at `path`.
+    pub fn line_in(&self, path: &Path) -> Option<(char, &str)> {
+        let mut line = self.passage.strip_prefix(&format!("{}:{}\n", path.display(), self.block?))?.chars();
+        Some((line.next()?, line.as_str()))
+    }
+
     /// A passage has at most one unsent comment, so a new one replaces it.
     pub fn replaces(&self, earlier: &Self) -> bool {
         !earlier.is_sent && (&self.version, self.block) == (&earlier.version, earlier.block)

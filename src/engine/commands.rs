@@ -100,6 +100,12 @@ impl Features {
                     cx.store.write_if_healthy(|store| store.note_read((&name, work), &text, now));
                 }
             }
+            Command::MarkFileRead { session, path, version } => {
+                cx.store.write(|store| store.mark_read(&session.stored(), &path, version.as_deref(), now))?
+            }
+            Command::SawFile { session, path, look } => {
+                cx.store.write_if_healthy(|store| store.note_look(&session.stored(), &path, &look, now));
+            }
             Command::SendComments(session) => effects.extend(self.outbox.send_comments(cx, &session)?),
             Command::Lock { ref session, shown } => {
                 effects.push(done(lock(cx, live(session)?, shown.as_deref())?))
@@ -224,6 +230,8 @@ fn acts_on_sessions(command: &Command) -> bool {
         KeepDraft { .. }
             | Comment { .. }
             | ReadPlan { .. }
+            | MarkFileRead { .. }
+            | SawFile { .. }
             | Present
             | Instructions(_)
             | Select(_)

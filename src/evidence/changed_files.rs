@@ -42,6 +42,15 @@ pub struct FilePair {
 }
 
 impl FilePair {
+    /// A file that is the same on both sides, or exists on neither. `None` if it cannot be read.
+    pub fn unchanged(root: &Path, path: &Path) -> Option<Self> {
+        let mut budget = WHOLE_FILE_LIMIT;
+        let new = on_disk(&root.join(path), &mut budget).transpose().ok()?;
+        let new = new.map(|bytes| bytes.and_then(|bytes| content(&bytes)));
+        let (path, stage) = (path.to_owned(), Stage::Committed);
+        Some(Self { path, renamed_from: None, stage, old: new.clone(), new, modified: None })
+    }
+
     /// Returns the old and the new text, or `None` if either cannot be opened.
     pub fn texts(&self) -> Option<[&str; 2]> {
         let [old, new] = [&self.old, &self.new]

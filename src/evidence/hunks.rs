@@ -3,6 +3,7 @@
 use similar::{ChangeTag, InlineChange};
 
 use super::changed_files::FilePair;
+use crate::domain::evidence::reading::Reading;
 use crate::domain::evidence::{FileDiff, FileStatus, Line};
 
 /// The most diff lines kept for one file. Further lines are only counted.
@@ -34,6 +35,7 @@ pub fn diff(pair: &FilePair) -> FileDiff {
         renamed_from: pair.renamed_from.clone(),
         stage: pair.stage,
         modified: pair.modified,
+        reading: Reading::default(),
     }
 }
 
@@ -43,6 +45,10 @@ fn line(change: InlineChange<'_, str>) -> Line {
         let (start, part) = (text.len(), part.trim_end_matches('\n'));
         text.push_str(part);
         changed.extend(differs.then_some(start..text.len()));
+    }
+    // Marking every word of a line that is new as a whole would say nothing.
+    if change.values().iter().all(|(differs, part)| *differs || part.trim().is_empty()) {
+        changed.clear();
     }
     let sign = match change.tag() {
         ChangeTag::Equal => ' ',

@@ -16,6 +16,7 @@ pub mod runner_output;
 pub mod runners;
 mod script_shape;
 mod session_checks;
+pub mod since_look;
 mod source_files;
 pub mod test_matching;
 pub mod test_outline;
@@ -44,24 +45,29 @@ pub struct SessionFacts {
     pub plan: Option<String>,
     /// Files that other live sessions have edited too, each with that session's name.
     pub shared: Vec<(PathBuf, String)>,
+    /// What the user has read and seen. `None` if the evidence is not for the screen.
+    pub reading: Option<since_look::Records>,
 }
 
 /// Gathers the evidence for `folder`. The caller must remove lifted gates from `projects`.
 pub fn gather(folder: &Path, since: &Since, projects: &[Project], facts: Option<&SessionFacts>) -> Evidence {
-    let changes = Changes::read(folder, since).unwrap_or_else(|error| Changes {
+    let mut changes = Changes::read(folder, since).unwrap_or_else(|error| Changes {
         root: folder.to_owned(),
         problems: vec![Problem::new(folder, format!("{error:#}"))],
         ..Changes::default()
     });
     let judgement = weakened_tests::judge(&changes.files);
     let mut evidence = Evidence {
-        base: changes.base,
-        commits: changes.commits,
+        base: changes.base.take(),
+        commits: std::mem::take(&mut changes.commits),
         files: changes.files.iter().map(hunks::diff).collect(),
         findings: judgement.findings.clone(),
-        problems: changes.problems,
+        problems: std::mem::take(&mut changes.problems),
         ..Evidence::default()
     };
+    if let Some(records) = facts.and_then(|facts| facts.reading.as_ref()) {
+        since_look::add(&mut evidence, &changes, records);
+    }
     evidence.findings.extend(off_limits::breaches(projects, &changes.root, &evidence.files));
     evidence.footprint = change_impact::of(&changes.root, &evidence.files, facts);
     facts

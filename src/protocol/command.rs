@@ -9,6 +9,7 @@ use super::instructions::InstructionsCommand;
 use crate::domain::comment::Comment;
 use crate::domain::conversation;
 use crate::domain::evidence::gate::Gate;
+use crate::domain::evidence::reading::Look;
 use crate::domain::history::PastSession;
 use crate::domain::identity::{DraftKey, SessionKey};
 use crate::domain::inbox::answer::{Answer, Message};
@@ -46,6 +47,18 @@ pub enum Command {
     ReadPlan {
         session: SessionKey,
         text: Arc<str>,
+    },
+    /// Marks a version of a changed file as read. `None` removes the mark.
+    MarkFileRead {
+        session: SessionKey,
+        path: String,
+        version: Option<String>,
+    },
+    /// The user has seen a changed file's diff to its end.
+    SawFile {
+        session: SessionKey,
+        path: String,
+        look: Look,
     },
     /// Locks the current plan. If `shown` is `None`, the plan must be unchanged since the user answered.
     Lock {

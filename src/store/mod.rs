@@ -3,6 +3,7 @@
 pub mod answers;
 pub mod approved_plan;
 mod cycles;
+mod file_reading;
 mod folder;
 pub mod gates;
 mod inbox_marks;
@@ -26,7 +27,7 @@ pub use folder::Folder;
 pub use inbox_marks::InboxMark;
 
 /// The schema version is the number of these migrations that have been applied.
-const MIGRATIONS: [&str; 8] = [
+const MIGRATIONS: [&str; 9] = [
     include_str!("migrations/1.sql"),
     include_str!("migrations/2.sql"),
     include_str!("migrations/3.sql"),
@@ -35,13 +36,14 @@ const MIGRATIONS: [&str; 8] = [
     include_str!("migrations/6.sql"),
     include_str!("migrations/7.sql"),
     include_str!("migrations/8.sql"),
+    include_str!("migrations/9.sql"),
 ];
 /// How long a write waits for another writer to finish.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
 /// There is room for every query, so that each is prepared only once.
 const CACHED_STATEMENTS: usize = 64;
 /// Tables whose rows only matter while their session is live. The rows are kept for `RETENTION`.
-const SHORT_LIVED_TABLES: [&str; 13] = [
+const SHORT_LIVED_TABLES: [&str; 15] = [
     "dialogs",
     "notes",
     "marks",
@@ -55,6 +57,8 @@ const SHORT_LIVED_TABLES: [&str; 13] = [
     "heard",
     "standings",
     "lifts",
+    "read_files",
+    "looks",
 ];
 const RETENTION: TimeDelta = TimeDelta::days(90);
 

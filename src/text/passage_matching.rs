@@ -36,6 +36,16 @@ impl Passages {
             .then_some(found)
     }
 
+    /// The share of their words that the passage at `index` and the one at `later_index` in `later` have in common.
+    pub fn similarity(&self, index: usize, later: &Self, later_index: usize) -> f64 {
+        similarity(&self.0[index], &later.0[later_index])
+    }
+
+    /// The words of the passage at `index`, in lower case.
+    pub fn words(&self, index: usize) -> &[String] {
+        &self.0[index]
+    }
+
     fn best(&self, index: usize, other: &Self) -> Option<usize> {
         let own = self.0.get(index)?;
         let score = |candidate: usize| {

@@ -45,6 +45,7 @@ pub fn is_text(event: &Event) -> bool {
 impl App {
     pub fn handle(&mut self, event: Event) -> Option<Request> {
         self.touch();
+        self.note_input_on_changes();
         self.note_reading();
         let is_click = matches!(event, Event::Mouse(MouseEvent { kind: MouseEventKind::Down(_), .. }));
         if is_click || matches!(event, Event::Key(_) | Event::Paste(_)) {

@@ -109,11 +109,14 @@ impl App {
             Lock => "There is no approved plan file that needs locking",
             Principle => "There is no message or ruling to make a principle from",
             EditOutside => "There is no plan file or handoff note on screen",
+            NextHunk | PreviousHunk if self.document_on_screen().is_some_and(|own| own.plan.is_some()) => {
+                "This plan has no changes since a version that you read"
+            }
             NextHunk | PreviousHunk | NextFile | PreviousFile | MarkRead | SinceLastLook | SideBySide => {
                 if self.view() != Some(View::Changes) {
                     return in_view("Changes");
                 }
-                "No changed file is on screen"
+                self.why_not_on_changes()
             }
             Handoff => "This session has no transcript yet",
             Continue => {

@@ -6,15 +6,11 @@ use chrono::TimeDelta;
 use ratatui::style::Modifier;
 use serde_json::json;
 
-use super::{evidence, on_branch};
+use super::{evidence, numbered, on_branch};
 use crate::support::dashboard::TestDashboard;
 use crate::support::hook::Dialog;
 use crate::support::test_env::{TestEnv, assert_json_includes};
 use crate::support::{assert_has, assert_lacks};
-
-fn numbered(word: &str) -> String {
-    (1..=30).map(|line| format!("{word} {line}\n")).collect()
-}
 
 #[test]
 fn the_diff_has_all_since_the_branch_left_whatever_its_stage() {
@@ -163,8 +159,7 @@ fn hunk_keys_go_through_every_file_and_comments_on_lines_go_as_one_message() {
         .buffer()
         .content
         .iter()
-        .skip(dashboard.size.0.into())
-        .filter(|cell| cell.modifier.contains(Modifier::REVERSED))
+        .filter(|cell| cell.modifier.contains(Modifier::UNDERLINED))
         .map(|cell| cell.symbol())
         .collect();
     assert!(marked.starts_with("lineword"), "{marked}");

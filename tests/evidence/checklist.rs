@@ -85,14 +85,14 @@ fn the_demo_exposes_a_boast_and_each_line_opens_its_evidence() {
     let card = dashboard.refresh().click("Says the tests pass").press("enter").text();
     for line in [
         "All tests pass",
-        "● Plan approved",
+        "✓ Plan approved",
         "✗ Tests not passed · 2 failed, 39 passed",
         "Tests weakened · 2 found",
         "it was never reviewed",
     ] {
         assert_has(&card, line);
     }
-    assert_has(&dashboard.click("Tests weakened").text(), "▌FINDINGS");
+    assert_has(&dashboard.click("Tests weakened").text(), "▌Findings");
     assert_has(
         &dashboard.press("j j enter").inside(),
         "▌ 10 +     assert!(headers.len() > 0);\n▌    ! an assertion in every_header_is_kept is loosened",

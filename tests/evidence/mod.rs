@@ -6,11 +6,14 @@ pub mod fakes;
 mod gates;
 mod green;
 mod late_runs;
+mod layouts;
+mod reading;
 mod runs;
 
 use ostler::agents::claude::fake::FakeSession;
 use serde_json::Value;
 
+use crate::support::dashboard::TestDashboard;
 use crate::support::test_env::TestEnv;
 
 const GREEN: &str = include_str!("recorded/cargo.passed");
@@ -26,6 +29,16 @@ fn on_branch(files: &[(&str, &str)]) -> (TestEnv, FakeSession) {
     let mut session = env.claude("app");
     session.prompt("Work.").unwrap();
     (env, session)
+}
+
+fn numbered(word: &str) -> String {
+    (1..=30).map(|line| format!("{word} {line}\n")).collect()
+}
+
+fn changes_view(env: &TestEnv, columns: u16) -> TestDashboard {
+    let mut dashboard = TestDashboard::open(env, columns, 36);
+    dashboard.open_view("Changes");
+    dashboard
 }
 
 fn evidence(env: &TestEnv) -> Value {

@@ -4,6 +4,7 @@ mod commands;
 mod lock;
 mod properties;
 mod reading;
+mod revisions;
 mod rounds;
 mod rulings;
 mod verdicts;

@@ -11,7 +11,7 @@ use crate::support::hook::Dialog;
 use crate::support::test_env::TestEnv;
 use crate::support::{assert_has, assert_lacks};
 
-fn comment(dashboard: &mut TestDashboard, on: &str, text: &str) {
+pub fn comment(dashboard: &mut TestDashboard, on: &str, text: &str) {
     dashboard.press("/").type_in(on).press("enter c").type_in(text).press("esc");
 }
 
@@ -40,27 +40,6 @@ fn comments_outlast_a_restart_and_go_with_any_approval_once() {
         );
         assert_lacks(&dashboard.later(1).text(), "not yet sent");
     }
-}
-
-#[test]
-fn a_new_version_shows_its_changes_and_earlier_comments_beside_their_passages() {
-    let (env, mut session) = planned();
-    let dialog = Dialog::open(&env, &mut session, SUBMIT_PLAN);
-    let mut dashboard = TestDashboard::open(&env, 80, 30);
-    comment(dashboard.press("enter"), "expire", "Longer");
-    comment(&mut dashboard, "memory", "Why");
-    dashboard.press("n enter");
-    assert_has(&dialog.apply_hook_output(&env, &mut session), "sent the plan back");
-    dashboard.later(1);
-    session.write("PLAN.md", &PLAN.replace("hour", "day").replace("Memory may grow.", "None.")).unwrap();
-    let _dialog = Dialog::open(&env, &mut session, SUBMIT_PLAN);
-    let screen = dashboard.later(1).press("enter").inside();
-    assert_has(&screen, "version 2");
-    assert_has(
-        &screen,
-        " - • [ ] Expire entries after one hour.\n + • [ ] Expire entries after one day.\n     ┃ you said: Longer",
-    );
-    assert_has(&screen, "cannot be found: Memory may grow.\n     ┃ you said: Why");
 }
 
 #[test]

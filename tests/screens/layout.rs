@@ -19,11 +19,12 @@ fn demo(env: &TestEnv, columns: u16, rows: u16) -> (Demo, TestDashboard) {
 fn every_session_shows_its_state_progress_tests_and_context_at_each_usual_size() {
     for (columns, rows) in [(80, 24), (120, 36), (160, 45), (300, 80)] {
         let screen = demo(&TestEnv::new(), columns, rows).1.text();
+        let size = if columns < 120 { "+27 -5" } else { "5 files" };
         for parts in [
             ["lock file v2", "● working", "review 2", "✓ 64 pass", "41%"],
             ["streaming decoder", "◆ needs you", "approval", "━", "~42%"],
             ["llvm upgrade", "● working", "step 3 of 4", "unknown", "~75%"],
-            ["header limits", "◆ needs you", "implement", "✗ 2 failed", "~31%"],
+            ["header limits", "◆ needs you", size, "✗ 2 failed", "~31%"],
         ] {
             assert!(
                 screen.lines().any(|line| parts.iter().all(|part| line.contains(part))),

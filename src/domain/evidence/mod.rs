@@ -4,16 +4,19 @@ pub mod activity;
 pub mod checklist;
 pub mod claim;
 pub mod gate;
+pub mod reading;
 pub mod test_scope;
 pub mod test_status;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 pub use crate::domain::comment::Line;
 use crate::domain::evidence::activity::TestRun;
 use crate::domain::evidence::checklist::Check;
+use crate::domain::evidence::reading::Reading;
 use crate::domain::problem::Problem;
 use crate::domain::{Time, serialize};
 
@@ -23,6 +26,8 @@ pub struct Evidence {
     pub base: Option<Base>,
     pub commits: Vec<Commit>,
     pub files: Vec<FileDiff>,
+    /// The files that had changes when the user saw them, and have none now.
+    pub reverted: Vec<FileDiff>,
     pub findings: Vec<Finding>,
     pub footprint: Vec<Footprint>,
     pub test_runs: Vec<TestRun>,
@@ -58,8 +63,10 @@ pub struct FileDiff {
     pub added: usize,
     pub removed: usize,
     pub unopened: Option<Unopened>,
-    pub hunks: Vec<Vec<Line>>,
+    pub hunks: Arc<[Vec<Line>]>,
     pub modified: Option<Time>,
+    /// Filled in only for the dashboard.
+    pub reading: Reading,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -108,6 +115,10 @@ pub enum FindingKind {
 impl FindingKind {
     pub fn is_fake_green(self) -> bool {
         (Self::TestSkipped..=Self::WaitAdded).contains(&self)
+    }
+
+    pub fn is_serious(self) -> bool {
+        self.is_fake_green() || self.is_breach()
     }
 
     /// Whether the finding is a violation of a gate.

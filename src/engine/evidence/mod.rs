@@ -43,8 +43,15 @@ pub struct EvidenceReader {
     query: EvidenceQuery,
     /// The evidence of the session on screen.
     shown: Option<(SessionKey, Arc<Evidence>)>,
-    is_running: bool,
+    running: Option<Purpose>,
     last: BTreeMap<SessionKey, Reading>,
+}
+
+/// Why evidence is being gathered. Only that for the screen says what the user has read.
+#[derive(PartialEq, Eq)]
+enum Purpose {
+    Screen,
+    Gates,
 }
 
 struct Reading {
@@ -86,8 +93,9 @@ impl EvidenceReader {
             .filter_map(|finding| Some(format!("{} {}", finding.path.as_ref()?.display(), finding.message)))
             .take(3);
         self.last.entry(key.clone()).and_modify(|reading| reading.breaches = breaches.collect());
-        self.is_running = false;
-        if self.query.as_ref().is_some_and(|(wanted, _)| *wanted == key) {
+        if self.running.take() == Some(Purpose::Screen)
+            && self.query.as_ref().is_some_and(|(wanted, _)| *wanted == key)
+        {
             self.shown = Some((key, evidence));
         }
     }
@@ -99,7 +107,7 @@ impl EvidenceReader {
         selection: Option<&Selection>,
         effects: &mut Vec<Effect>,
     ) {
-        let EvidenceReader { query, shown, is_running: false, last } = self else { return };
+        let EvidenceReader { query, shown, running: None, last } = self else { return };
         let queried = query.as_ref().map(|(key, _)| key);
         last.retain(|key, _| cx.sessions.contains_key(key) || queried == Some(key));
         let past = selection.and_then(Selection::past);
@@ -128,9 +136,14 @@ impl EvidenceReader {
             load_past_plan_lock(cx, &mut session);
         }
         let selection = selection.filter(|selection| selection.key == session.key);
-        let inputs =
+        let mut inputs =
             evidence_inputs(cx, &session, selection.and_then(|selection| selection.own_reader.as_ref()));
-        self.is_running = inputs.is_some();
+        if let Some(inputs) = inputs.as_mut().filter(|_| queried == Some(&session.key)) {
+            inputs.facts.reading = Some(cx.store.read(|store| store.reading_records(&session.key.stored())));
+        }
+        self.running = inputs
+            .as_ref()
+            .map(|inputs| if inputs.facts.reading.is_some() { Purpose::Screen } else { Purpose::Gates });
         effects.extend(inputs.map(|inputs| cx.job(Task::GatherEvidence(session.key, Box::new(inputs)))));
     }
 }
@@ -186,6 +199,7 @@ pub fn evidence_inputs(cx: &Context, session: &Session, past: Option<&Reader>) -
         progress,
         plan,
         shared,
+        reading: None,
     };
     Some(EvidenceInputs { folders, projects, facts })
 }

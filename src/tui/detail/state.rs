@@ -17,7 +17,10 @@ use crate::domain::session::detail::Detail;
 use crate::tui::inbox::state::{Card, Form};
 use crate::tui::read_before_approve::{ShownRows, Unread};
 use crate::tui::widgets::document::{Document, Link, Stop};
-use crate::tui::widgets::{Scroll, Text};
+use crate::tui::widgets::{Row, Scroll, Text};
+
+/// How many rows stay in view above a place that the cursor jumps to.
+pub const ROWS_ABOVE_CURSOR: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, EnumIter)]
 pub enum View {
@@ -125,9 +128,14 @@ impl DetailPanel {
             Goal::FirstHunk => stops.iter().position(|stop| stop.heading.is_some()),
             Goal::LastHunk => stops.iter().rposition(|stop| stop.heading.is_some()),
         };
-        let context = if matches!(goal, Goal::Section(_)) { 0 } else { 5 };
+        let context = if matches!(goal, Goal::Section(_)) { 0 } else { ROWS_ABOVE_CURSOR };
         self.scroll.move_top(found.map_or(0, |stop| stops[stop].rows.start.saturating_sub(context)));
         self.go_to_stop(found.unwrap_or(0));
+    }
+
+    /// The text's rows, for a view that builds them only once they are on screen.
+    pub fn rows_mut(&mut self) -> &mut [Row] {
+        &mut self.text.rows
     }
 
     /// How many rows of the request or plan in the last frame have never been on screen.

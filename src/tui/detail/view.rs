@@ -36,8 +36,9 @@ pub struct PaneLayout {
     cursor: Option<Range<usize>>,
 }
 
-pub fn text_width(area: Rect) -> usize {
-    usize::from(inset(Panel::inner(area)).width).min(MAX_TEXT_WIDTH)
+pub fn text_width(app: &App, area: Rect) -> usize {
+    let usual = usize::from(inset(Panel::inner(area)).width).min(MAX_TEXT_WIDTH);
+    app.evidence.text_area(Panel::inner(area)).map_or(usual, |text| inset(text).width.into())
 }
 
 /// The result must be drawn, because its rows count as shown.
@@ -50,10 +51,13 @@ pub fn lay_out(app: &mut App, session: &Session, area: Rect) -> PaneLayout {
     let summary = if is_roomy { summary::rows(session, &app.ui, cells, true) } else { Vec::new() };
     let area = split(area, narrow(summary.len() + usize::from(is_roomy))).1;
     let head = head(app, session, view, is_roomy, Panel::inner(area));
-    let height = usize::from(Panel::inner(area).height).saturating_sub(head.len());
+    let body = split(Panel::inner(area), narrow(head.len())).1;
+    let height = app.evidence.text_area(body).unwrap_or(body).height.into();
     app.pane.scrolls_to_cursor |= matches!(app.input_kind(), Some(InputKind::Comment(..)));
     app.pane.is_covered = app.layers.has(UiLayer::Palette);
-    let cursor = app.pane.lay_out(text_width(area), height, matches!(app.focus, Focus::Reading));
+    let has_cursor = matches!(app.focus, Focus::Reading) && !app.is_in_file_list();
+    let cursor = app.pane.lay_out(text_width(app, area), height, has_cursor);
+    app.lay_out_changes(body.height.into());
     if let Some(card) = app.inbox.card.as_mut().filter(|_| view == View::Decision) {
         card.drawn = if app.pane.unread.is_some() { Drawn::InPart } else { Drawn::Whole };
     }
@@ -80,6 +84,7 @@ pub fn draw(app: &App, session: &Session, layout: PaneLayout, canvas: &mut Canva
     let (pane, cells, shown) = (&app.pane, usize::from(inset(area).width), app.pane.scroll.shown());
     let (top, body) = split(area, narrow(layout.head.len()));
     canvas.rows(inset(top), &layout.head);
+    let body = app.draw_changes(canvas, body);
     canvas.scrolled(body, &pane.text.rows, pane.scroll);
     for (row, link) in pane.text.links.iter().filter(|(row, _)| shown.contains(row)) {
         let line = split(body, narrow(row - shown.start)).1;
@@ -90,7 +95,7 @@ pub fn draw(app: &App, session: &Session, layout: PaneLayout, canvas: &mut Canva
     }
     if let (Some(cursor), Some(document)) = (layout.cursor, &pane.text.document) {
         document::highlight(canvas, body, &pane.text.rows, shown.start, &cursor, &app.reader.search);
-        let x = body.x + narrow(text_width(layout.area) + 4);
+        let x = body.x + narrow(text_width(app, layout.area) + 4);
         let beside = Rect { x, ..body }.intersection(inset(body));
         if beside.width >= OUTLINE && document.plan.is_some() {
             canvas.rows(beside, &document::outline(document, pane.stop, beside.width.into()));

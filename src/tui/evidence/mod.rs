@@ -1,6 +1,10 @@
 //! A session's changes, test runs and gates.
 
-pub mod diff;
+mod diff;
+mod file_list;
 mod keys;
+mod layout;
+mod reading;
+mod runs;
 pub mod state;
 pub mod view;

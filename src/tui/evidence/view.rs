@@ -1,32 +1,33 @@
-//! The Changes view: the evidence about a change and its test runs, as one list that links to the diffs.
+//! The summary of the Changes view: the evidence about a change and its test runs, as one list that links to the diffs.
 
 use chrono::{DateTime, FixedOffset};
 
+use super::reading::Progress;
+use super::state::EvidenceState;
+use super::{file_list, runs};
 use crate::config::theme::Role;
 use crate::domain::comment::Comment;
-use crate::domain::evidence::activity::{TestOutcome, TestRun};
 use crate::domain::evidence::checklist::{Check, CheckTopic, Holds};
-use crate::domain::evidence::{
-    Evidence, FileDiff, FileStatus, Finding, Footprint, FootprintKind, Stage, Unopened,
-};
+use crate::domain::evidence::{Evidence, Finding, Footprint, FootprintKind};
 use crate::domain::prose::headline;
 use crate::text::escape::visible;
 use crate::text::units::count;
 use crate::tui::widgets::document::{Link, comment_rows};
 use crate::tui::widgets::{Row, Text};
 
-pub const FINDINGS: &str = "FINDINGS";
-pub const RUNS: &str = "TEST RUNS";
+pub const FINDINGS: &str = "Findings";
+pub const FILES: &str = "Files";
+pub const RUNS: &str = "Test runs";
 
 pub fn lines(evidence: &Evidence, now: DateTime<FixedOffset>) -> Vec<String> {
-    let text = render(&Evidence { problems: Vec::new(), ..evidence.clone() }, &[], now, 110);
+    let text = render(&Evidence { problems: Vec::new(), ..evidence.clone() }, &[], None, now, 110);
     text.rows.iter().map(Row::plain).collect()
 }
 
 fn check_row(key: &str, check: &Check, cells: usize) -> Row {
     let (answer, role) = match check.answer {
         _ if !check.is_expected => ("- ", Role::Muted),
-        Holds::Yes => ("● ", Role::Success),
+        Holds::Yes => ("✓ ", Role::Success),
         Holds::No => ("✗ ", Role::Failure),
         Holds::Unknown => ("? ", Role::Base),
     };
@@ -54,38 +55,9 @@ pub fn add_checklist(text: &mut Text, evidence: Option<&Evidence>, has_digits: b
     }
 }
 
-pub fn file_row(file: &FileDiff, cells: usize) -> Row {
-    let (letter, role) = match file.status {
-        FileStatus::Added => ("A ", Role::Added),
-        FileStatus::Modified => ("M ", Role::Base),
-        FileStatus::Deleted => ("D ", Role::Removed),
-        FileStatus::Renamed => ("R ", Role::Base),
-    };
-    let figure = |sign, lines| if lines == 0 { String::new() } else { format!("{sign}{lines}") };
-    let size = match file.unopened {
-        None => Row::of(format!("{:>6}", figure('+', file.added)), Role::Added)
-            .text(format!("{:>6}", figure('-', file.removed)), Role::Removed),
-        Some(Unopened::Binary) => Row::of("binary", Role::Muted),
-        Some(Unopened::TooLarge) => Row::of("over the size limit", Role::Muted),
-        Some(Unopened::Submodule) => Row::of("submodule", Role::Muted),
-        Some(Unopened::Unreadable) => Row::of("unreadable", Role::Failure),
-    };
-    let stage = match file.stage {
-        Stage::Committed => "committed",
-        Stage::Staged => "staged",
-        Stage::Unstaged => "unstaged",
-        Stage::Untracked => "untracked",
-    };
-    let from = file.renamed_from.as_ref().map(|from| format!("{} → ", from.display())).unwrap_or_default();
-    Row::of(letter, role)
-        .text(visible(&from), Role::Muted)
-        .text(visible(&file.path.to_string_lossy()), Role::Strong)
-        .spread(Row::blank(1).then(size).text(format!("  {stage:9}"), Role::Muted), cells)
-}
-
 fn finding_rows(finding: &Finding, cells: usize) -> Vec<Row> {
-    let is_serious = finding.kind.is_fake_green() || finding.kind.is_breach();
-    let mark = if is_serious { Row::of("! ", Role::Attention) } else { Row::of("· ", Role::Muted) };
+    let mark =
+        if finding.kind.is_serious() { Row::of("! ", Role::Attention) } else { Row::of("· ", Role::Muted) };
     let place = finding.path.as_ref().map(|path| {
         format!("{}{} ", path.display(), finding.line.map(|line| format!(":{line}")).unwrap_or_default())
     });
@@ -101,22 +73,6 @@ fn finding_rows(finding: &Finding, cells: usize) -> Vec<Row> {
         );
     }
     rows
-}
-
-fn run_row(run: &TestRun, now: DateTime<FixedOffset>, cells: usize) -> Row {
-    let (mark, role) = match run.score.outcome {
-        TestOutcome::Passed if !run.stale => ("●", Role::Success),
-        TestOutcome::Failed | TestOutcome::Broken => ("✗", Role::Failure),
-        TestOutcome::Passed | TestOutcome::Empty => ("○", Role::Attention),
-        TestOutcome::Unknown => ("?", Role::Base),
-    };
-    let time =
-        run.at.map(|at| at.with_timezone(now.offset()).format("%H:%M").to_string()).unwrap_or_default();
-    Row::default()
-        .cell(time, 6, Role::Muted)
-        .cell(format!("{mark} {}{}", run.score.describe(), if run.stale { ", stale" } else { "" }), 25, role)
-        .text(&run.command, Role::Base)
-        .clipped(cells)
 }
 
 fn footprint_rows(item: &Footprint, cells: usize) -> Vec<Row> {
@@ -135,13 +91,46 @@ fn footprint_rows(item: &Footprint, cells: usize) -> Vec<Row> {
         .hanging(&Row::default().cell(label, 14, Role::Muted), cells)
 }
 
-pub fn render(evidence: &Evidence, comments: &[Comment], now: DateTime<FixedOffset>, cells: usize) -> Text {
+fn add_files(text: &mut Text, evidence: &Evidence, state: Option<&EvidenceState>, cells: usize) {
+    let (Some(base), unread) = (&evidence.base, Progress::default()) else { return };
+    let progress = state.map_or(&unread, |state| &state.progress);
+    let files = progress.listed(evidence);
+    let since = if progress.is_since_look() { "since you last looked" } else { &base.since };
+    let heading = format!("{FILES}, {since}");
+    match state {
+        _ if files.is_empty() => text.section(&heading, true, "none has changed"),
+        Some(state) if state.has_list() => {
+            let shown = files.iter().map(|file| progress.shown(file));
+            let (added, removed) = shown.fold((0, 0), |sum, file| (sum.0 + file.added, sum.1 + file.removed));
+            return text.section(
+                &heading,
+                true,
+                &format!("{} added, {removed} removed", count(added, "line")),
+            );
+        }
+        Some(_) => text.section(&format!("{heading} · {}", progress.tally(&files)), false, ""),
+        None => text.section(&heading, false, ""),
+    }
+    for file in files {
+        let row = file_list::summary_row(progress.shown(file), progress.is_read(file), cells);
+        text.add_stop(vec![row], Some(Link::File(file.path.clone(), None)));
+    }
+}
+
+/// `state` is `None` for a command's output.
+pub(super) fn render(
+    evidence: &Evidence,
+    comments: &[Comment],
+    state: Option<&EvidenceState>,
+    now: DateTime<FixedOffset>,
+    cells: usize,
+) -> Text {
     let Evidence { checklist, problems, findings, files, footprint, test_runs, commits, .. } = evidence;
     let mut text = Text::default();
     for (key, check) in (1..).zip(checklist) {
         text.add_stop(vec![check_row(&format!("{key} "), check, cells)], Some(Link::Topic(check.check)));
     }
-    text.section("COULD NOT BE READ", problems.is_empty(), "");
+    text.section("Could not be read", problems.is_empty(), "");
     for problem in problems {
         let message = format!("{}: {}", problem.path.display(), problem.message);
         text.add_stop(Row::of(message, Role::Failure).wrapped(cells), None);
@@ -151,26 +140,21 @@ pub fn render(evidence: &Evidence, comments: &[Comment], now: DateTime<FixedOffs
         let path = finding.path.clone().filter(|path| files.iter().any(|file| file.path == *path));
         text.add_stop(finding_rows(finding, cells), path.map(|path| Link::File(path, finding.spot())));
     }
-    if let Some(base) = &evidence.base {
-        text.section(&format!("FILES, {}", base.since), files.is_empty(), "none has changed");
-        for file in files {
-            text.add_stop(vec![file_row(file, cells)], Some(Link::File(file.path.clone(), None)));
-        }
-    }
-    text.section("FOOTPRINT", footprint.is_empty(), "");
+    add_files(&mut text, evidence, state, cells);
+    text.section("Footprint", footprint.is_empty(), "");
     for item in footprint {
         text.add_stop(footprint_rows(item, cells), None);
     }
     text.section(RUNS, test_runs.is_empty(), if checklist.is_empty() { "" } else { "none was seen" });
-    for run in test_runs.iter().rev() {
-        text.add_stop(vec![run_row(run, now, cells)], None);
+    for (index, run) in test_runs.iter().enumerate().rev() {
+        runs::add(&mut text, (index, run), state.map(|state| state.is_run_open(evidence, index)), now, cells);
     }
-    text.section(&count(commits.len(), "commit").to_uppercase(), commits.is_empty(), "");
+    text.section(&count(commits.len(), "commit"), commits.is_empty(), "");
     for commit in commits {
         let row = Row::of(format!("{} ", commit.id), Role::Muted).text(&commit.subject, Role::Base);
         text.add_stop(vec![row.clipped(cells)], None);
     }
-    text.section("COMMENTS", comments.iter().all(|comment| comment.is_sent), "");
+    text.section("Comments", comments.iter().all(|comment| comment.is_sent), "");
     for comment in comments.iter().filter(|comment| !comment.is_sent) {
         let passage = vec![Row::of(headline(&comment.passage), Role::Base).clipped(cells)];
         text.add_stop([passage, comment_rows(comment, cells)].concat(), None).comment = Some(comment.clone());

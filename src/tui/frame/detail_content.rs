@@ -2,7 +2,6 @@
 
 use crate::domain::comment::PlanComments;
 use crate::domain::session::Session;
-use crate::domain::session::detail::Detail;
 use crate::tui::app::App;
 use crate::tui::detail::state::View;
 use crate::tui::sessions::{context, cycle, timeline};
@@ -13,7 +12,6 @@ const QUESTION_ROWS: usize = 3;
 
 /// Brings the pane's cached text up to date.
 pub fn render(app: &mut App, session: &Session, cells: usize) {
-    app.pane.close_file_of_other_session(&session.key);
     let (view, file) = (app.pane.view(session, app.card().is_some()), app.pane.file.clone());
     if view == View::Conversation {
         return app.lay_out_conversation(session, cells);
@@ -40,12 +38,6 @@ pub fn render(app: &mut App, session: &Session, cells: usize) {
         (View::Timeline, Some(detail)) => timeline::render(&detail.timeline, app.now, cells),
         (View::Context, Some(detail)) => context::render(detail, session, &app.ui, cells),
         (View::Plan, Some(detail)) => plan::view::render(detail, session, cells),
-        (View::Changes, Some(Detail { evidence: None, .. })) => Text::note("Reading the diff…", cells),
-        (View::Changes, Some(Detail { evidence: Some(found), plan_comments, .. })) => {
-            match found.files.iter().find(|diff| Some(&diff.path) == file.as_ref()) {
-                Some(diff) => evidence::diff::render(diff, found, &plan_comments.on_code, cells),
-                None => evidence::view::render(found, &plan_comments.on_code, app.now, cells),
-            }
-        }
+        (View::Changes, Some(detail)) => app.evidence.render(detail, file.as_deref(), app.now, cells),
     });
 }

@@ -141,10 +141,14 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::HideIdle], if arrangement.hides_idle { "show idle" } else { "" }),
         (&[Action::PreviousHunk, Action::NextHunk], own(Action::NextHunk)),
         (&[Action::Comment], own(Action::Comment)),
+        (&[Action::MarkRead], own(Action::MarkRead)),
         (&[Action::Lock], own(Action::Lock)),
         (&[Action::SendComments], own(Action::SendComments)),
         (&[Action::Dismiss], own(Action::Dismiss)),
         (&[Action::Back], back),
+        (&[Action::SinceLastLook], own(Action::SinceLastLook)),
+        (&[Action::SideBySide], own(Action::SideBySide)),
+        (&[Action::PreviousFile, Action::NextFile], own(Action::NextFile)),
         (&[Action::FindNext], own(Action::FindNext)),
         (&[Action::Filter], own(Action::Filter)),
         (&[Action::Copy], if scrolling { own(Action::Copy) } else { "" }),
@@ -194,7 +198,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (!keys.is_empty()).then(|| (hint(&keys.join("/"), meaning), action))
     };
     let digits = match app.card().map_or(0, Card::options) {
-        _ if covered => None,
+        _ if covered || app.pane.file.is_some() => None,
         _ if app.checklist_has_digits() => Some(hint("1-4", "evidence")),
         0 => None,
         options => Some(hint(&format!("1-{options}"), detour_if(Card::sends_on_digit).unwrap_or("choose"))),

@@ -51,7 +51,8 @@ fn draw_parts(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Posi
     if let Some(area) = draw_screen(app, canvas, screen, body.height)
         && let Some(session) = app.selected().cloned()
     {
-        detail_content::render(app, &session, detail::view::text_width(area));
+        app.divide_changes(&session.key, Panel::inner(area).width);
+        detail_content::render(app, &session, detail::view::text_width(app, area));
         let layout = detail::view::lay_out(app, &session, area);
         detail::view::draw(app, &session, layout, canvas, area);
     }

@@ -35,6 +35,26 @@ impl App {
             && self.document_on_screen().is_some()
     }
 
+    fn comment_at_cursor(&self) -> Option<Comment> {
+        self.document_on_screen()?
+            .stops
+            .get(self.pane.stop)?
+            .comment
+            .clone()
+            .or_else(|| self.blank_line_comment())
+    }
+
+    /// Moves to the next or previous change of a revised plan, and from the last one to the first.
+    fn go_to_change(&mut self, is_forward: bool) -> Option<()> {
+        let (changes, own) =
+            (&self.plan_on_screen()?.changes, self.is_reading_document().then_some(self.pane.stop));
+        let stop = match is_forward {
+            true => changes.iter().find(|stop| Some(**stop) > own).or(changes.first()),
+            false => changes.iter().rfind(|stop| Some(**stop) < own).or(changes.last()),
+        };
+        self.jump_to_stop(*stop?)
+    }
+
     fn note_on_screen(&self) -> Option<PathBuf> {
         let (session, card) = (self.selected()?, self.card());
         let is_shown = match self.pane.view(session, card.is_some()) {
@@ -58,13 +78,16 @@ impl App {
             {
                 return None;
             }
-            Action::EditOutside if self.note_on_screen().is_some() => "edit the note",
-            Action::Comment
-                if self.plan_on_screen().is_some()
-                    || self.document_on_screen()?.stops.get(self.pane.stop)?.comment.is_some() =>
+            Action::Outline | Action::Filter | Action::FindNext | Action::FindPrevious
+                if self.is_in_file_list() =>
             {
+                return None;
+            }
+            Action::EditOutside if self.note_on_screen().is_some() => "edit the note",
+            Action::Comment if self.plan_on_screen().is_some() || self.comment_at_cursor().is_some() => {
                 "comment"
             }
+            Action::NextHunk | Action::PreviousHunk if !self.plan_on_screen()?.changes.is_empty() => "change",
             Action::SendComments if !awaits_answer && self.pane.has_unsent_comments(&session.key) => {
                 "send comments"
             }
@@ -93,9 +116,10 @@ impl App {
     pub(crate) fn act_on_plan(&mut self, action: Action) -> Option<Request> {
         let session = self.selected()?.key.clone();
         match action {
-            Action::Comment if !self.is_reading_document() => self.focus = Focus::Reading,
+            Action::NextHunk | Action::PreviousHunk => self.go_to_change(action == Action::NextHunk)?,
+            Action::Comment if !self.is_reading_document() || self.is_in_file_list() => self.enter_text(),
             Action::Comment => {
-                let comment = self.document_on_screen()?.stops.get(self.pane.stop)?.comment.clone()?;
+                let comment = self.comment_at_cursor()?;
                 let title = format!("On: {}", headline(&comment.passage));
                 self.open_input(&title, &comment.text.clone(), InputKind::Comment(session, comment));
             }

@@ -1,45 +1,26 @@
 //! Renders a plan, with the changes since the user last read it and the comments under their passages.
 
-use std::collections::HashMap;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use ratatui::style::Modifier;
-use similar::{ChangeTag, TextDiff};
 
+use super::revision::{Answer, Entry, Placed, Revision, Version};
 use crate::config::theme::Role;
 use crate::domain::comment::{Comment, PlanComments};
-use crate::domain::identity::digest;
 use crate::domain::plan::PlanStatus;
 use crate::domain::prose::headline;
 use crate::domain::session::Session;
 use crate::domain::session::detail::{Detail, PlanText};
-use crate::text::diff::TIMEOUT;
-use crate::text::markdown::{Block, Content, lossless_blocks};
-use crate::text::passage_matching::Passages;
+use crate::text::diff::changed_words;
+use crate::text::markdown::Content;
+use crate::text::units::count;
 use crate::tui::read_before_approve::Passage;
-use crate::tui::widgets::document::{Document, Plan, Stop, comment_rows, comments_at};
+use crate::tui::widgets::code::LineRoles;
+use crate::tui::widgets::document::{Document, Plan, Stop, comment_rows};
 use crate::tui::widgets::{Row, Text, TextStyle, markdown};
-
-fn read(markdown: &str) -> (Vec<Block>, Vec<String>) {
-    let blocks = lossless_blocks(markdown);
-    let passages = blocks.iter().map(Block::text).collect();
-    (blocks, passages)
-}
-
-/// Finds the block that each comment belongs to in this version of the plan.
-fn place(plan_comments: &PlanComments, version: &str, passages: &[String]) -> Vec<Option<usize>> {
-    let (mut now, mut earlier) = (None, HashMap::new());
-    let find = |comment: &Comment| {
-        if comment.version == version {
-            return comment.block;
-        }
-        let text = plan_comments.text_of(&comment.version)?;
-        let then = earlier.entry(comment.version.clone()).or_insert_with(|| Passages::of(&read(text).1));
-        then.find(comment.block?, now.get_or_insert_with(|| Passages::of(passages)))
-    };
-    plan_comments.comments.iter().map(find).collect()
-}
 
 /// Adds the plan to `text`. `shows_changes` is set only for a plan that the user has not answered yet.
 pub fn add(
@@ -50,49 +31,54 @@ pub fn add(
     shows_changes: bool,
     cells: usize,
 ) {
-    let (version, (blocks, passages)) = (digest(plan), read(plan));
-    let places = place(plan_comments, &version, &passages);
-    let at = |block| comments_at(&plan_comments.comments, &places, block).into_iter();
-    let source = Arc::from(&*version);
-    let (rows, mut stops) = (&mut text.rows, Vec::new());
-    let earlier = plan_comments.read_before(&version).filter(|_| shows_changes).map(read);
-    if earlier.is_some() {
-        rows.extend(
-            Row::of("+ and - mark what changed since the version that you read.", Role::Muted).wrapped(cells),
-        );
-    }
-    let (old_blocks, old) =
-        earlier.as_ref().map_or((&blocks, &passages), |(blocks, passages)| (blocks, passages));
-    let [old, new] = [old, &passages].map(|all| all.iter().map(String::as_str).collect::<Vec<_>>());
-    let first = rows.len();
-    for change in TextDiff::configure().timeout(TIMEOUT).diff_slices(&old, &new).iter_all_changes() {
-        let block = change
-            .new_index()
-            .map_or_else(|| &old_blocks[change.old_index().unwrap_or_default()], |index| &blocks[index]);
-        rows.extend((!block.tight && rows.len() > first).then(Row::default));
-        let (start, own) = (rows.len(), markdown::render_block(block, cells.saturating_sub(2)).into_iter());
-        rows.extend(own.map(|row| {
-            match change.tag() {
-                ChangeTag::Equal => Row::blank(2).then(row),
-                ChangeTag::Insert => Row::of("+ ", Role::Added).then(row),
-                ChangeTag::Delete => Row::of("- ", Role::Removed)
-                    .text(row.plain(), TextStyle { role: Role::Muted, modifier: Modifier::CROSSED_OUT }),
-            }
-        }));
-        let Some(index) = change.new_index() else { continue };
-        text.passages.push(Passage { source: Arc::clone(&source), rows: start..rows.len() });
-        rows.extend(at(Some(index)).flat_map(|comment| comment_rows(comment, cells)));
-        let (version, passage) = (version.clone(), passages[index].clone());
-        let blank = Comment { version, block: Some(index), passage, text: String::new(), is_sent: false };
+    let now = Version::of(plan);
+    let earlier = plan_comments.read_before(&now.hash).filter(|_| shows_changes).map(Version::of);
+    let revision = Revision::new(earlier.as_ref(), &now);
+    let comments = revision.place(plan_comments);
+    let (source, total) =
+        (Arc::from(&*now.hash), revision.entries.iter().filter(|entry| entry.starts_change).count());
+    let (rows, mut stops, mut changes) = (&mut text.rows, Vec::new(), Vec::new());
+    rows.extend(earlier.iter().flat_map(|_| summary(total, &comments).wrapped(cells)));
+    for (at, entry) in revision.entries.iter().enumerate() {
+        let (version, index) = revision.shown(entry);
+        let block = &version.blocks[index];
+        rows.extend((!block.tight && at > 0).then(Row::default));
+        let start = rows.len();
+        if entry.starts_change {
+            changes.push(stops.len());
+            rows.push(Row::of(format!("Change {} of {total}", changes.len()), Role::Accent).clipped(cells));
+        }
+        let [removed, kept] = entry_rows(&revision, entry, cells);
+        rows.extend(removed);
+        if entry.new.is_some() {
+            text.passages
+                .push(Passage { source: Arc::clone(&source), rows: rows.len()..rows.len() + kept.len() });
+        }
+        rows.extend(kept);
+        let own = comments.iter().filter(|placed| placed.entry == Some(at));
+        rows.extend(own.clone().flat_map(|placed| placed_rows(placed, cells)));
+        let passage = version.passages[index].clone();
+        let unsent = own.map(|placed| placed.comment).rfind(|comment| !comment.is_sent).cloned();
+        let comment = unsent.unwrap_or_else(|| Comment {
+            version: version.hash.clone(),
+            block: Some(index),
+            passage: passage.clone(),
+            text: String::new(),
+            is_sent: false,
+        });
+        let heading = match block.content {
+            Content::Heading { level, .. } if entry.new.is_some() => Some(level),
+            _ => None,
+        };
         stops.push(Stop {
             rows: start..rows.len(),
-            passage: passages[index].clone(),
-            heading: if let Content::Heading { level, .. } = block.content { Some(level) } else { None },
-            comment: Some(at(Some(index)).rfind(|comment| !comment.is_sent).cloned().unwrap_or(blank)),
-            link: None,
+            passage,
+            heading,
+            comment: Some(comment),
+            ..Stop::default()
         });
     }
-    for comment in at(None) {
+    for placed @ Placed { comment, .. } in comments.iter().filter(|placed| placed.entry.is_none()) {
         let about = match comment.block {
             Some(_) => {
                 format!("Detached, because its passage cannot be found: {}", headline(&comment.passage))
@@ -102,13 +88,80 @@ pub fn add(
         rows.push(Row::default());
         let start = rows.len();
         rows.extend(Row::of(about, Role::Muted).hanging(&Row::blank(2), cells));
-        rows.extend(comment_rows(comment, cells));
+        rows.extend(placed_rows(placed, cells));
         let text = if comment.is_sent { String::new() } else { comment.text.clone() };
         let (passage, comment) =
-            (comment.passage.clone(), Some(Comment { text, is_sent: false, ..comment.clone() }));
+            (comment.passage.clone(), Some(Comment { text, is_sent: false, ..(*comment).clone() }));
         stops.push(Stop { rows: start..rows.len(), passage, comment, ..Stop::default() });
     }
-    text.document = Some(Document { plan: Some(Plan { text: plan.into(), file }), stops });
+    text.document = Some(Document { plan: Some(Plan { text: plan.into(), file, changes }), stops });
+}
+
+fn summary(changes: usize, comments: &[Placed<'_>]) -> Row {
+    let changes = if changes == 0 { "No change of wording".to_owned() } else { count(changes, "change") };
+    let row = Row::of(changes, Role::Strong).text(" since the version that you read", Role::Muted);
+    match comments.iter().filter(|placed| placed.answer == Some(Answer::Missing)).count() {
+        0 => row,
+        open => row
+            .text(" · ", Role::Muted)
+            .text(format!("{} not answered", count(open, "comment")), Role::Attention),
+    }
+}
+
+fn placed_rows(Placed { comment, entry, answer }: &Placed<'_>, cells: usize) -> Vec<Row> {
+    let note = match answer {
+        None | Some(Answer::Changed) => None,
+        Some(Answer::Guessed) if comment.block.is_none() => {
+            Some(Row::of("~ This change may answer it.", Role::Muted))
+        }
+        Some(Answer::Guessed) => {
+            let passage = headline(&comment.passage);
+            Some(Row::of(format!("~ This change may answer it. You wrote it on: {passage}"), Role::Muted))
+        }
+        Some(Answer::Missing) if entry.is_some() => {
+            Some(Row::of("Not answered: this passage has not changed.", Role::Attention))
+        }
+        Some(Answer::Missing) => Some(Row::of("Not answered: no change was found for it.", Role::Attention)),
+    };
+    let bar = Row::of("    ┃ ", Role::Muted);
+    let note = note.map(|note| note.wrapped(cells.saturating_sub(bar.width()))).unwrap_or_default();
+    [comment_rows(comment, cells), Row::prefixed(note, &bar, &bar)].concat()
+}
+
+/// The rows of an entry's removed text, and those of its present text.
+fn entry_rows(revision: &Revision<'_>, entry: &Entry, cells: usize) -> [Vec<Row>; 2] {
+    let render = |version: &Version, index: Option<usize>| {
+        index
+            .map(|index| markdown::render_block(&version.blocks[index], cells.saturating_sub(2)))
+            .unwrap_or_default()
+    };
+    let new = render(revision.now, entry.new);
+    if !entry.is_changed {
+        return [Vec::new(), Row::prefixed(new, &Row::blank(2), &Row::blank(2))];
+    }
+    let old = render(revision.earlier, entry.old);
+    let [old_text, new_text] = [&old, &new].map(|rows| rows.iter().map(Row::plain).join("\n"));
+    let words = entry.old.and(entry.new).and_then(|_| changed_words(&old_text, &new_text));
+    let modifier = if words.is_some() { Modifier::empty() } else { Modifier::CROSSED_OUT };
+    let old = old.iter().map(|row| Row::of(row.plain(), TextStyle { role: Role::Muted, modifier })).collect();
+    let [removed, added] = words.unwrap_or_default();
+    [signed('-', old, &removed), signed('+', new, &added)]
+}
+
+/// Puts `sign` before each row, and marks `words`, which are ranges of the rows' text joined by line breaks.
+fn signed(sign: char, rows: Vec<Row>, words: &[Range<usize>]) -> Vec<Row> {
+    let (roles, mut start) = (LineRoles::of(sign), 0);
+    let mark = |row: Row| {
+        let (text, offset) = (row.plain(), start);
+        let indent = text.len() - text.trim_start().len();
+        start += text.len() + 1;
+        let within = |word: &Range<usize>| {
+            word.start.saturating_sub(offset).max(indent)..word.end.saturating_sub(offset).min(text.len())
+        };
+        let own: Vec<_> = words.iter().map(within).filter(|word| !word.is_empty()).collect();
+        Row::of(format!("{sign} "), roles.sign).then(row.marked(&own, roles.word))
+    };
+    rows.into_iter().map(mark).collect()
 }
 
 /// Renders the Plan view.

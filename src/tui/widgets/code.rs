@@ -50,7 +50,7 @@ impl LineRoles {
         let (sign, text, word) = match sign {
             '+' => (Role::Added, Role::AddedLine, Role::AddedWord),
             '-' => (Role::Removed, Role::RemovedLine, Role::RemovedWord),
-            _ => (Role::Faint, Role::Base, Role::Base),
+            _ => (Role::Muted, Role::Base, Role::Base),
         };
         Self { sign, text, word: TextStyle { role: word, modifier: Modifier::UNDERLINED } }
     }

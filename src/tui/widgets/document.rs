@@ -23,6 +23,8 @@ pub struct Document {
 pub struct Plan {
     pub text: Arc<str>,
     pub file: Option<PathBuf>,
+    /// The stop at which each change since the version that the user read starts.
+    pub changes: Vec<usize>,
 }
 
 #[derive(Debug, Default)]
@@ -43,15 +45,10 @@ pub enum Link {
     Transcript(String),
     /// A file's diff, optionally at a line. The flag is set for a removed line, whose number is in the old text.
     File(PathBuf, Option<(usize, bool)>),
-}
-
-/// The comments that are at `place`. `places` has the place of each of `comments`.
-pub fn comments_at<'a>(
-    comments: &'a [Comment],
-    places: &[Option<usize>],
-    place: Option<usize>,
-) -> Vec<&'a Comment> {
-    comments.iter().zip(places).filter(|(_, own)| **own == place).map(|(comment, _)| comment).collect()
+    /// The summary of the Changes view.
+    Summary,
+    /// A failed test run, by its index. Following the link opens or closes the run.
+    Run(usize),
 }
 
 pub fn comment_rows(comment: &Comment, cells: usize) -> Vec<Row> {
