@@ -19,6 +19,8 @@ pub struct Profile {
     /// The arguments for a headless run of one task, which the agent reads from standard input.
     pub headless: &'static [&'static str],
     pub instruction_file: &'static str,
+    /// Says when the agent loads the instruction file of a subfolder.
+    pub folder_file_timing: &'static str,
     /// An instruction file that users keep out of git.
     pub private_file: Option<&'static str>,
     /// The subfolder of `folder` for rules, which load only with certain files.

@@ -6,6 +6,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 
+use super::pruning::{HistoryOptions, PlanOptions};
 use crate::domain::evidence::gate::Gate;
 use crate::domain::identity::Agent;
 use crate::hook::Checkpoint;
@@ -317,10 +318,11 @@ pub enum Instructions {
     #[command(flatten)]
     Upkeep(super::upkeep::Upkeep),
     /// Undo ostler's last change to an instruction file
-    Undo {
-        /// Undo the last change to this file only
-        file: Option<PathBuf>,
-    },
+    Undo(HistoryOptions),
+    /// Make the last undone change again
+    Redo(HistoryOptions),
+    /// Propose the moves that bring a file under its limit, or make them
+    Plan(PlanOptions),
 }
 
 impl ValueEnum for Agent {

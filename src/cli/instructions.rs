@@ -9,10 +9,12 @@ use serde_json::json;
 
 use super::arguments::Instructions;
 use super::output::{Output, columns, show_progress};
+use super::pruning;
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::problem::Problem;
 use crate::engine::oneshot::instructions::{InstructionsRunner, check_projects};
+use crate::engine::oneshot::pruning::Direction;
 use crate::instructions::changeset::{Changeset, PathState};
 use crate::instructions::line_endings::plain;
 use crate::instructions::projects::{GROWTH_DAYS, ProjectSize, Survey, installed};
@@ -58,7 +60,9 @@ pub fn run(engine_config: EngineConfig, command: Instructions, output: &Output<'
             }
         }
         Instructions::Upkeep(command) => super::upkeep::run(&mut runner, command, output)?,
-        Instructions::Undo { file } => output.line(runner.undo(file.as_deref())?)?,
+        Instructions::Undo(options) => pruning::step_history(&mut runner, Direction::Undo, options, output)?,
+        Instructions::Redo(options) => pruning::step_history(&mut runner, Direction::Redo, options, output)?,
+        Instructions::Plan(options) => pruning::plan(&mut runner, options, output)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -7,6 +7,7 @@ mod instructions;
 mod lifecycle;
 mod manual;
 mod output;
+mod pruning;
 mod sessions;
 mod setup;
 mod show;

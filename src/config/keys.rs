@@ -84,13 +84,15 @@ actions! {
     }
     "instructions" {
         Instructions: Edit "edit" ["e"] "Edit the file, or create it";
-        Instructions: Mark "mark" ["space"] "Mark a passage of the outline";
+        Instructions: Prune "prune" ["shift-p"] "Plan the moves that bring the file under its limit";
+        Instructions: Mark "mark" ["space"] "Mark a passage of the outline, or keep or move a part in a plan";
         Instructions: Reorder "reorder" ["o"] "Order the outline by size, or the skills by size or use";
         Instructions: ToSkill "to_skill" ["s"] "Move the marked passages to a skill";
         Instructions: ToLayer "to_layer" ["m"] "Move the marked passages to a layer or a rule, or bring a skill inline";
         Instructions: Delete "delete" ["d"] "Delete the marked passages, or the skill";
         Instructions: Pointer "pointer" ["t"] "Leave a line that points to moved text";
         Instructions: Undo "undo" ["u"] "Undo ostler's last change";
+        Instructions: Redo "redo" ["shift-u"] "Make the last undone change again";
         Instructions: Warnings "warnings" ["w"] "List the warnings";
         Instructions: Changes "changes" ["c"] "Show what changed in the file since you last looked";
         Instructions: AskToPrune "ask_to_prune" ["shift-a"] "Ask an agent to prune the file";

@@ -1,5 +1,6 @@
 //! The search index and statistics of past transcripts. It is a cache that can be deleted at any time.
 
+pub mod mentions;
 mod purge;
 mod reading;
 mod session_stats;

@@ -38,12 +38,16 @@ pub struct Limit {
 
 impl Limit {
     pub fn of_layer(layer: &Layer, stack: &Stack, budget: Budget) -> Vec<Self> {
-        let of_agent = stack.file_limit.map(|most| Self {
-            most,
-            unit: SizeUnit::Characters,
-            kind: LimitKind::Warning(stack.agent),
-        });
-        [budget.file_limit()].into_iter().chain(of_agent).chain(layer.cuts.iter().copied()).collect()
+        [budget.file_limit()]
+            .into_iter()
+            .chain(Self::of_warning(stack))
+            .chain(layer.cuts.iter().copied())
+            .collect()
+    }
+
+    pub fn of_warning(stack: &Stack) -> Option<Self> {
+        let kind = LimitKind::Warning(stack.agent);
+        stack.file_limit.map(|most| Self { most, unit: SizeUnit::Characters, kind })
     }
 
     pub fn of_skill(agent: Agent) -> Vec<Self> {
@@ -111,6 +115,12 @@ impl Readers {
 
     pub fn limits(&self) -> impl Iterator<Item = Limit> {
         self.limits.iter().copied()
+    }
+
+    /// For a skill that no agent has installed yet.
+    pub fn of_any_skill(budget: Budget) -> Self {
+        let limits = Agent::ALL.into_iter().flat_map(Limit::of_skill).collect();
+        Self { agents: Vec::new(), limits, budget: budget.file_limit() }
     }
 
     /// The limit of which the text `raw` uses the largest share. Of two equal limits, this is the first.

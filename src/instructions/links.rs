@@ -78,8 +78,11 @@ pub fn rebase(markdown: &str, from: MoveSide<'_>, to: MoveSide<'_>, user_home: &
     }
 }
 
-/// Rewrites the links in `rest`, which is what remains of `whole`, so that links to moved headings point to `target`.
+/// Makes each link in `rest` to a heading that only `whole` has point to `target`, where that heading went.
 pub fn retarget_heading_links(rest: &str, whole: &str, file: &Path, target: &Path) -> String {
+    if !rest.contains("(#") && !rest.contains(": #") {
+        return rest.to_owned();
+    }
     let mut spans = destinations(rest);
     spans.retain(|span| {
         let written = &rest[span.clone()];

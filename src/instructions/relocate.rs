@@ -254,7 +254,7 @@ impl Move<'_> {
     }
 }
 
-fn appended(raw: &str, passage: &str) -> String {
+pub fn appended(raw: &str, passage: &str) -> String {
     let text = plain(raw);
     let gap = match &*text {
         text if text.is_empty() || text.ends_with("\n\n") => "",

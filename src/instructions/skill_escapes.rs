@@ -53,6 +53,17 @@ pub fn for_skill(text: &str) -> Result<String, String> {
     Ok(escaped + &text[from..])
 }
 
+/// Whether a skill's text has arguments, variables or commands that the agent fills in.
+pub fn has_substitution(text: &str) -> bool {
+    let mut marks = text.match_indices(['$', '!']).map(|(at, _)| (&text[..at], &text[at..]));
+    marks.any(|(before, rest)| {
+        let is_command = rest.starts_with("!`") && before.chars().next_back().is_none_or(char::is_whitespace);
+        // A digit after `$` is more often a price than an argument.
+        let is_argument = rest.starts_with("$ARGUMENTS") && !before.ends_with('\\');
+        is_command || is_argument || is_variable(rest) || (rest.starts_with('!') && before.ends_with("```"))
+    })
+}
+
 /// Removes the escapes that only a skill needs.
 pub fn from_skill(text: &str) -> String {
     let mut parts = text.split("\\$");

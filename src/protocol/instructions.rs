@@ -12,6 +12,7 @@ use crate::domain::identity::Home;
 use crate::domain::session::Session;
 use crate::instructions::changeset::Changeset;
 use crate::instructions::projects::Survey;
+use crate::instructions::pruning::Plan;
 use crate::instructions::stack::{FileText, Stack};
 use crate::instructions::warnings::Budget;
 
@@ -60,6 +61,10 @@ pub enum InstructionsCommand {
     Apply(Changeset),
     /// Undo the last change to a file of the stack on screen.
     Undo,
+    Redo,
+    DraftPlan(FileText),
+    /// Make the plan's changeset anew, from its choices.
+    RevisePlan(Box<Plan>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,6 +84,8 @@ pub enum InstructionsUpdate {
     Upkeep(Box<UpkeepUpdate>),
     Created(PathBuf),
     Preview(Box<Preview>),
+    /// The pruning plan that was asked for this file, or the reason why there is none.
+    Plan(PathBuf, Result<Box<Plan>, String>),
 }
 
 /// An instruction stack with its stored history, for display.
@@ -94,6 +101,7 @@ pub struct StackView {
     pub recorded_since: Option<Time>,
     /// The label of the change that undo would revert.
     pub last_change: Option<String>,
+    pub last_undone: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -41,6 +41,7 @@ macro_rules! as_they_are {
 mod evidence;
 mod inbox;
 mod instructions;
+mod pruning;
 mod sessions;
 
 use std::path::PathBuf;

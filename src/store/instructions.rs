@@ -20,6 +20,8 @@ pub enum ChangeStage {
     Making,
     Made,
     Undoing,
+    Undone,
+    Redoing,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +60,12 @@ impl Store {
             None => store.execute("DELETE FROM changes WHERE id = ?", [change]),
         })
         .map(drop)
+    }
+
+    /// Sets the stage, and makes the change the latest, so that it is the next to be undone or redone.
+    pub fn finish_change(&mut self, change: i64, stage: ChangeStage) -> Result<()> {
+        let update = "UPDATE changes SET stage = ?, id = (SELECT max(id) + 1 FROM changes) WHERE id = ?";
+        self.write_durably(|store| store.execute(update, (stage.as_ref(), change))).map(drop)
     }
 
     /// The latest change in `stage` for which `is_wanted` returns true.

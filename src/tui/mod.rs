@@ -47,7 +47,7 @@ use crate::text::escape::visible;
 use app::{App, Data, Request};
 pub use evidence::view::lines as evidence_lines;
 use input::{Keyboard, Signals};
-pub use instructions::wording;
+pub use instructions::{plan_wording, wording};
 pub use pages::usage;
 pub use sessions::cells::state_word;
 pub use sessions::cycle::lines as cycle_lines;

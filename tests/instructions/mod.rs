@@ -5,6 +5,7 @@ mod lessons;
 mod loading;
 mod moves;
 mod nested;
+mod plans;
 mod project_check;
 mod projects;
 mod properties;

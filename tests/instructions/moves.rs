@@ -4,6 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use ostler::instructions::changeset::Changeset;
+use ostler::store::instructions::ChangeStage;
 use ostler::store::{Folder, Store};
 use serde_json::json;
 
@@ -326,4 +327,63 @@ fn a_section_of_a_skill_moves_into_a_file_beside_it() {
     instructions(&env).press("G enter G s").click("beside this skill").press("enter y");
     assert_has(&env.read(SKILL), "## Rare cases\n\nRead [rare-cases.md](rare-cases.md).\n");
     assert_eq!(env.read(SKILL.replace("SKILL", "rare-cases")), "## Rare cases\n\nRun ./x.sh for $1.\n");
+}
+
+#[test]
+fn undo_names_its_change_beforehand_and_redo_makes_it_again() {
+    let env = project(TEXT);
+    env.ok(&extraction(FILE, "Testing"));
+    let first = env.read(FILE);
+    let mut dashboard = instructions(&env);
+    assert_has(&dashboard.press("enter G d y esc").text(), "u undo: Delete \"Style\"");
+    let second = env.read(FILE);
+    let foretold = env.ok(&["instructions", "undo", "--dry-run"]);
+    assert_has(&foretold, "Would undo: Delete \"Style\".\nchange ~/src/app/CLAUDE.md");
+    assert_has(&foretold, "+简短。");
+    assert_eq!(env.read(FILE), second);
+    assert_has(&dashboard.press("u u").text(), "U redo: Move \"Testing\"");
+    assert_eq!(env.read(FILE), TEXT);
+    dashboard.press("U");
+    assert_eq!((env.read(FILE), env.home.join(SKILL).exists()), (first.clone(), true));
+    assert_has(&env.ok(&["instructions", "redo", FILE]), "Redone: Delete");
+    assert_eq!(env.read(FILE), second);
+    assert_has(&env.refused(&["instructions", "redo"]), "no undone change");
+    env.ok(&["instructions", "undo"]);
+    assert_eq!(env.read(FILE), first);
+}
+
+#[test]
+fn redo_takes_the_last_undone_change_and_never_goes_over_a_newer_one() {
+    let (env, other) = (project(TEXT), "src/other/CLAUDE.md");
+    env.write(other, TEXT);
+    for file in [FILE, other] {
+        env.ok(&extraction(file, "Testing"));
+    }
+    for file in [FILE, other] {
+        env.ok(&["instructions", "undo", file]);
+    }
+    env.ok(&["instructions", "redo"]);
+    assert_eq!((env.read(FILE) == TEXT, env.read(other) == TEXT), (true, false));
+    env.write(FILE, format!("{TEXT}More.\n"));
+    assert_has(&env.refused(&["instructions", "redo"]), "has changed");
+    env.ok(&extraction(FILE, "Style"));
+    assert_has(&env.refused(&["instructions", "redo"]), "no undone change");
+}
+
+#[test]
+fn an_undo_or_a_redo_that_was_cut_short_is_rolled_back() {
+    for (stage, next, wanted) in
+        [(ChangeStage::Undoing, "undo", TEXT), (ChangeStage::Redoing, "redo", "Less.")]
+    {
+        let env = project(TEXT);
+        let mut changeset = Changeset::new("Move");
+        changeset.write(&env.home.join(SKILL), None, skill("moved"), None);
+        changeset.write(&env.home.join(FILE), Some(TEXT), "Less.".to_owned(), None);
+        let mut store = Store::open(&Folder(env.config().engine.state)).unwrap();
+        let id = store.begin_change(&json!(changeset).to_string(), chrono::Utc::now()).unwrap();
+        store.set_stage(id, Some(stage)).unwrap();
+        env.write(SKILL, skill("moved"));
+        env.ok(&["instructions", next]);
+        assert_eq!((&*env.read(FILE), env.home.join(SKILL).exists()), (wanted, next == "redo"));
+    }
 }

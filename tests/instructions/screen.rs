@@ -125,7 +125,7 @@ fn codexs_cut_is_shown_at_its_line_and_every_view_fits_any_size() {
     env.repository("app");
     env.claude_in(&awkward::write_tree(&env), "app");
     let mut dashboard = TestDashboard::open(&env, 100, 30);
-    assert_has(&dashboard.press("i").text(), "└ @git.md");
+    assert_has(&dashboard.press("i g").text(), "└ @git.md");
     assert_has(&dashboard.press("a").text(), "cut at line 103");
     for keys in ["w", "esc enter", "d", "esc e", "esc esc p", "esc G"] {
         dashboard.press(keys);

@@ -11,6 +11,11 @@ use crate::support::{assert_has, assert_lacks};
 
 /// Runs the agent headless, and returns all the text of its last request to the model.
 pub fn sent(agents: &RealAgents, agent: &str, folder: &Path, replies: Vec<Reply>) -> String {
+    sent_after(agents, agent, folder, "", replies)
+}
+
+/// Like [`sent`], with a prompt that starts with `words`.
+fn sent_after(agents: &RealAgents, agent: &str, folder: &Path, words: &str, replies: Vec<Reply>) -> String {
     let flags = if agent == "claude" {
         ["-p", "--permission-mode=bypassPermissions"]
     } else {
@@ -21,7 +26,7 @@ pub fn sent(agents: &RealAgents, agent: &str, folder: &Path, replies: Vec<Reply>
         .program(agent)
         .current_dir(folder)
         .args(flags)
-        .arg(agents.model.cue(replies))
+        .arg(format!("{words}{}", agents.model.cue(replies)))
         .output()
         .unwrap();
     assert!(ran.status.success(), "{ran:?}");
@@ -88,4 +93,48 @@ fn an_extracted_skill_is_listed_by_both_and_its_text_stays_text() {
     assert_has(&loaded, "MARK-imported");
     assert!(!agents.has("app/ran"));
     assert_eq!(listing(&agents, "claude", &folder)["skills"][0]["uses"], 1);
+}
+
+#[test]
+#[ignore = "needs the real agents"]
+fn each_agent_loads_every_passage_of_a_plan_where_it_belongs() {
+    let agents = RealAgents::new(&["shared", "plain", "own"]);
+    let env = &agents.env;
+    env.configure("[instructions]\nfile_budget = 3000\n");
+    let section =
+        |heading: &str, mark: &str| format!("## {heading}\n\nMARK-{mark} {}\n\n", "Some text. ".repeat(230));
+    let sections =
+        [("The `api/` folder", "folder"), ("Releasing", "skill"), ("Files like `*.sql`", "pattern")];
+    let text = format!("MARK-stays\n\n{}", sections.map(|(heading, mark)| section(heading, mark)).concat());
+    // Both agents read the first two projects: through an import, and directly. Only Claude Code reads the third.
+    env.write("src/shared/CLAUDE.md", "@AGENTS.md\n");
+    for (project, file) in [("shared", "AGENTS.md"), ("plain", "AGENTS.md"), ("own", "CLAUDE.md")] {
+        let folder = env.folder(project);
+        let [code, query, file] = [("api/main.rs", "code"), ("db/all.sql", "query"), (file, &text)]
+            .map(|(path, text)| env.write(folder.join(path), text));
+        let plan = env.json(&["instructions", "plan", file.to_str().unwrap(), "--apply"]);
+        let moves = plan["moves"].as_array().unwrap();
+        let kinds: Vec<&Value> = moves.iter().map(|one| &one["to"]).collect();
+        assert_eq!(kinds, ["folder", "skill", if project == "own" { "rule" } else { "skill" }]);
+        let claude =
+            |call: Option<Reply>| marks(&sent(&agents, "claude", &folder, Vec::from_iter(call))).join(" ");
+        let read = |path: &Path| Some(call("Read", json!({"file_path": path})));
+        assert_eq!(claude(read(&code)), "stays folder", "{project}");
+        assert_eq!(
+            claude(Some(call("Skill", json!({"skill": moves[1]["name"]})))),
+            "stays skill",
+            "{project}"
+        );
+        if project == "own" {
+            assert_eq!(claude(read(&query)), "stays pattern");
+            continue;
+        }
+        assert_eq!(marks(&sent(&agents, "codex", &folder.join("api"), Vec::new())), ["stays", "folder"]);
+        let [first, second] = [1, 2].map(|at| moves[at]["name"].as_str().unwrap());
+        let named = sent_after(&agents, "codex", &folder, &format!("${first} ${second} "), Vec::new());
+        assert_has(&named, "[api/AGENTS.md](api/AGENTS.md)");
+        let mut loaded = marks(&named);
+        loaded.sort();
+        assert_eq!(loaded, ["pattern", "skill", "stays"]);
+    }
 }

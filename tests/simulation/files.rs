@@ -58,7 +58,9 @@ impl Files {
                         changeset.edits().map(|step| (&step.path, (step.before.text(), step.after.text()))),
                     );
                 }
-                Command::Instructions(InstructionsCommand::Undo) => is_undone = true,
+                Command::Instructions(InstructionsCommand::Undo | InstructionsCommand::Redo) => {
+                    is_undone = true
+                }
                 _ => {}
             }
         }

@@ -5,6 +5,7 @@ mod commands;
 mod conversation;
 mod instructions;
 mod palette;
+mod pruning;
 mod screens;
 mod upkeep;
 

@@ -62,6 +62,7 @@ pub const PROFILE: Profile = Profile {
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     headless: &["--print", "--output-format", "stream-json", "--verbose"],
     instruction_file: "CLAUDE.md",
+    folder_file_timing: "once it reads a file in that folder",
     private_file: Some("CLAUDE.local.md"),
     rules_folder: Some("rules"),
     has_imports: true,

@@ -51,6 +51,7 @@ pub const PROFILE: Profile = Profile {
     project_variable: None,
     headless: &["exec", "--json"],
     instruction_file: "AGENTS.md",
+    folder_file_timing: "only in sessions that start there; elsewhere it has to follow the pointer",
     private_file: None,
     rules_folder: None,
     has_imports: false,

@@ -3,8 +3,10 @@
 mod growth;
 pub mod loading;
 pub mod moves;
+mod plan_destinations;
 pub mod project_check;
 pub mod projects;
+pub mod pruning;
 mod readers;
 pub mod undo_log;
 pub mod upkeep;
@@ -28,12 +30,11 @@ use crate::instructions::stack::Stack;
 use crate::instructions::tracked_reads::Probe;
 use crate::protocol::instructions::{InstructionsCommand, InstructionsUpdate, StackKey, StackView};
 use crate::protocol::{Outcome, RequestId, Update};
-use crate::store::instructions::ChangeStage;
 pub use growth::Crossing;
 use growth::growth;
 pub(super) use loading::load;
 use loading::{budget, for_stack};
-use undo_log::recorded;
+use undo_log::Direction;
 
 /// How often the instruction files of live sessions are checked.
 const CHECK_INTERVAL: TimeDelta = TimeDelta::seconds(5);
@@ -136,10 +137,9 @@ impl InstructionFiles {
         self.note_sizes(cx, &stack);
         let paths = stack.real_paths();
         let unsaved = paths.iter().filter(|path| cx.unsaved(path).is_some()).cloned().collect();
-        let last_change = recorded(cx, ChangeStage::Made, &upkeep::undo_scope(cx, &stack_key, &stack))
-            .ok()
-            .flatten()
-            .map(|(_, changeset)| changeset.label);
+        let scope = upkeep::undo_scope(cx, &stack_key, &stack);
+        let label = |direction| undo_log::next(cx, direction, &scope).ok().map(|(_, next)| next.label);
+        let (last_change, last_undone) = (label(Direction::Undo), label(Direction::Redo));
         let index = self.index.as_deref();
         let sources = stack.files.iter().map(|layer| &layer.source);
         StackView {
@@ -147,6 +147,7 @@ impl InstructionFiles {
             recorded_since: index.and_then(|index| index.since.get(&stack.agent).copied()),
             growth: sources.map(|source| (source.real.clone(), growth(cx, source))).collect(),
             last_change,
+            last_undone,
             budget: budget(cx),
             stack_key,
             stack,
@@ -266,10 +267,18 @@ pub(super) fn change(
                 vec![InstructionsUpdate::Preview(Box::new(preview)).into()]
             }
             InstructionsCommand::Apply(changeset) => vec![done(undo_log::make(cx, &changeset)?)],
-            InstructionsCommand::Undo => {
+            InstructionsCommand::DraftPlan(source) => {
+                vec![pruning::update(&source, pruning::draft(cx, &shown?.folder, &source))]
+            }
+            InstructionsCommand::RevisePlan(plan) => {
+                vec![pruning::update(&plan.source, pruning::revise(cx, &plan))]
+            }
+            own @ (InstructionsCommand::Undo | InstructionsCommand::Redo) => {
+                let direction =
+                    if own == InstructionsCommand::Undo { Direction::Undo } else { Direction::Redo };
                 let shown = shown?;
                 let files = upkeep::undo_scope(cx, shown, &load(cx, shown, None, true).0);
-                vec![done(undo_log::undo(cx, &files)?)]
+                vec![done(undo_log::step(cx, direction, &files)?)]
             }
             _ => Vec::new(),
         })

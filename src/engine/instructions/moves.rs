@@ -20,6 +20,8 @@ use crate::system::files::read_text;
 use crate::system::git::Checkout;
 use crate::text::units::{count, thousands, tilde};
 
+pub(super) const ESCAPED: &str = "Text that a skill would run or substitute, such as $1, is escaped.";
+
 /// Returns the repository that would commit the file, unless git ignores the file.
 pub(super) fn tracking_repository(path: &Path) -> Option<PathBuf> {
     let checkout = Checkout::containing(path.parent()?)?;
@@ -36,8 +38,9 @@ fn shortfall(reader: &LoadingAgent, target: &Path, changeset: &Changeset) -> Vec
     let Some((scope, load)) = known.or(slot) else { return Vec::new() };
     let mut notes = Vec::new();
     let length = |path: &Path| changeset.edit_of(path).map(|step| step.after.text().len() as u64);
-    let before = stack.files.iter().take_while(|layer| layer.source.real != target);
-    let counted = before.filter(|layer| layer.owner.is_some() && !layer.load.is_shadowed());
+    let before = stack.loading().take_while(|layer| layer.source.real != target);
+    let is_above = |owner: &PathBuf| target.starts_with(owner) || stack.folder.starts_with(owner);
+    let counted = before.filter(|layer| layer.owner.as_ref().is_some_and(is_above));
     let lengths = counted.map(|layer| length(&layer.source.real).unwrap_or(layer.source.bytes));
     let spent: u64 = lengths.chain(length(target)).sum();
     let is_past_cut = stack.file_limit.is_none()
@@ -116,7 +119,7 @@ pub fn plan(cx: &Context, folder: &Path, move_request: MoveRequest) -> Result<Pr
     };
     let mut notes = link_or_warn_readers(cx, &readers, &move_request.to, &mut moved);
     if let (Destination::NewRule { patterns, .. }, Some(reader)) =
-        (&move_request.to, readers.iter().find(|reader| reader.rules_folder(cx).is_some()))
+        (&move_request.to, rule_readers(&readers).next())
     {
         let (product, files) =
             (reader.stack.agent.product(), count(rule_matches(cx, reader, patterns)?, "file"));
@@ -138,6 +141,10 @@ pub fn plan(cx: &Context, folder: &Path, move_request: MoveRequest) -> Result<Pr
         notes,
         move_request,
     })
+}
+
+pub(super) fn rule_readers(readers: &[LoadingAgent]) -> impl Iterator<Item = &LoadingAgent> {
+    readers.iter().filter(|reader| reader.stack.agent.profile().rules_folder.is_some())
 }
 
 /// The number of files that would load the rule. A rule that no file loads would lose its text, so it is refused.
@@ -236,15 +243,20 @@ fn link_or_warn_readers(
     notes
 }
 
-fn move_notes(cx: &Context, request: &MoveRequest, moved: &Moved, readers: &[LoadingAgent]) -> Vec<String> {
-    let Some(target) = &moved.target else { return Vec::new() };
+/// Warns of text that enters or leaves a repository.
+pub(super) fn tracking_notes(
+    cx: &Context,
+    source: &Path,
+    target: &Path,
+    readers: &[LoadingAgent],
+) -> Vec<String> {
     let shown = |path: &Path| tilde(path, &cx.config.user_home);
     let is_global = readers::is_personal(readers);
-    let mut layers = readers.iter().filter_map(|reader| reader.stack.layer(&request.from.real));
+    let mut layers = readers.iter().filter_map(|reader| reader.stack.layer(source));
     let is_local = layers.any(|layer| layer.scope == LayerScope::Local);
     let is_private =
         Agent::profiles().filter_map(|agent| agent.private_file).any(|file| target.ends_with(file));
-    let from = tracking_repository(&request.from.real).filter(|_| !is_local);
+    let from = tracking_repository(source).filter(|_| !is_local);
     let to = tracking_repository(target).filter(|_| !is_private);
     let mut notes = Vec::new();
     if let Some(repository) = to.as_deref().filter(|_| from != to).map(shown) {
@@ -254,6 +266,12 @@ fn move_notes(cx: &Context, request: &MoveRequest, moved: &Moved, readers: &[Loa
         let what = if is_global { "your dotfiles repository" } else { "the repository" };
         notes.push(format!("The text leaves {what}, {repository}, which will no longer keep or share it."));
     }
+    notes
+}
+
+fn move_notes(cx: &Context, request: &MoveRequest, moved: &Moved, readers: &[LoadingAgent]) -> Vec<String> {
+    let Some(target) = &moved.target else { return Vec::new() };
+    let mut notes = tracking_notes(cx, &request.from.real, target, readers);
     let text = moved.changeset.edit_of(target).map_or("", |step| step.after.text());
     if matches!(request.to, Destination::NewSkill { .. } | Destination::Skill(_))
         && let Some(limit) = Agent::profiles().filter_map(|agent| agent.skill_tokens).min()
@@ -262,13 +280,16 @@ fn move_notes(cx: &Context, request: &MoveRequest, moved: &Moved, readers: &[Loa
         notes.push(format!("The skill has ~{} tokens, and only its first {} outlast a compaction. Several smaller ones would.", thousands(tokens(text)), thousands(limit)));
     }
     if moved.was_escaped {
-        notes.push("Text that a skill would run or substitute, such as $1, is escaped.".to_owned());
+        notes.push(ESCAPED.to_owned());
     }
     if matches!(request.to, Destination::NewSkill { .. })
         && let Some(owner) = readers.iter().find_map(|reader| reader.owner.as_deref())
         && Checkout::containing(owner).is_none()
     {
-        notes.push(format!("Sessions in repositories below {} will not find the skill.", shown(owner)));
+        notes.push(format!(
+            "Sessions in repositories below {} will not find the skill.",
+            tilde(owner, &cx.config.user_home)
+        ));
     }
     notes
 }

@@ -1,4 +1,4 @@
-//! Applies and undoes file changes. Each is logged first, so that one interrupted by a crash can be rolled back.
+//! Applies, undoes and redoes file changes. Each is logged first, so that one interrupted by a crash can be rolled back.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -28,20 +28,73 @@ pub fn make(cx: &mut Context, changeset: &Changeset) -> Result<String> {
     // If this write fails, recovery later finds out from the files how far the change got.
     let _ = cx.store.write(|store| store.set_stage(id, made.is_ok().then_some(ChangeStage::Made)));
     made.context("nothing was changed")?;
+    // An undone change that is left over does no harm, as its redo is refused.
+    let _ = forget_undone(cx, changeset);
     Ok(format!("Done: {}. {}", changeset.label, report_affected_sessions(cx, changeset)))
 }
 
-pub fn undo(cx: &mut Context, files: &[PathBuf]) -> Result<String> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Undo,
+    Redo,
+}
+
+impl Direction {
+    pub fn verb(self) -> &'static str {
+        if self == Self::Undo { "undo" } else { "redo" }
+    }
+
+    /// A change's stage before the step, during it and after it.
+    fn stages(self) -> [ChangeStage; 3] {
+        match self {
+            Self::Undo => [ChangeStage::Made, ChangeStage::Undoing, ChangeStage::Undone],
+            Self::Redo => [ChangeStage::Undone, ChangeStage::Redoing, ChangeStage::Made],
+        }
+    }
+
+    fn steps_for(self, changeset: Changeset) -> Changeset {
+        if self == Self::Undo { changeset.reversed() } else { changeset }
+    }
+}
+
+/// The change to `files`, or to any file if that is empty, that is next to be undone or redone, with the steps to take.
+pub fn next(cx: &Context, direction: Direction, files: &[PathBuf]) -> Result<(i64, Changeset)> {
+    let (id, changeset) = recorded(cx, direction.stages()[0], files)?.context(match direction {
+        Direction::Undo => "ostler has made no change that can be undone",
+        Direction::Redo => "no undone change can be redone",
+    })?;
+    Ok((id, direction.steps_for(changeset)))
+}
+
+pub fn step(cx: &mut Context, direction: Direction, files: &[PathBuf]) -> Result<String> {
     let _lock = lock_edits(cx)?;
-    let (id, changeset) =
-        recorded(cx, ChangeStage::Made, files)?.context("ostler has made no change that can be undone")?;
-    let reversed = changeset.reversed();
-    reversed.check().with_context(|| format!("cannot undo \"{}\"", changeset.label))?;
-    cx.store.write(|store| store.set_stage(id, Some(ChangeStage::Undoing)))?;
-    let undone = reversed.apply();
-    let _ = cx.store.write(|store| store.set_stage(id, undone.is_err().then_some(ChangeStage::Made)));
-    undone.context("nothing was changed")?;
-    Ok(format!("Undone: {}. {}", changeset.label, report_affected_sessions(cx, &reversed)))
+    let (id, changeset) = next(cx, direction, files)?;
+    changeset.check().with_context(|| format!("cannot {} \"{}\"", direction.verb(), changeset.label))?;
+    cx.store.write(|store| store.set_stage(id, Some(direction.stages()[1])))?;
+    let applied = changeset.apply();
+    // If this write fails, recovery later finds out from the files how far the step got.
+    let _ = settle(cx, id, direction, applied.is_ok());
+    applied.context("nothing was changed")?;
+    let done = if direction == Direction::Undo { "Undone" } else { "Redone" };
+    Ok(format!("{done}: {}. {}", changeset.label, report_affected_sessions(cx, &changeset)))
+}
+
+fn settle(cx: &mut Context, id: i64, direction: Direction, is_done: bool) -> Result<()> {
+    let [before, _, after] = direction.stages();
+    cx.store.write(|store| {
+        if is_done { store.finish_change(id, after) } else { store.set_stage(id, Some(before)) }
+    })?;
+    Ok(())
+}
+
+/// A new change to a file ends the chance to redo that file's undone changes.
+fn forget_undone(cx: &mut Context, changeset: &Changeset) -> Result<()> {
+    let steps = changeset.steps.iter().filter(|step| step.after != PathState::Folder);
+    let files = steps.map(|step| step.path.clone()).collect_vec();
+    while let Some((id, _)) = recorded(cx, ChangeStage::Undone, &files)?.filter(|_| !files.is_empty()) {
+        cx.store.write(|store| store.set_stage(id, None))?;
+    }
+    Ok(())
 }
 
 fn report_affected_sessions(cx: &mut Context, changeset: &Changeset) -> String {
@@ -79,7 +132,7 @@ fn reload_timing(cx: &Context, stack_key: &StackKey, changeset: &Changeset) -> O
 }
 
 /// Returns the latest changeset at `stage` that changed something at or below one of `files`, or any file if `files` is empty.
-pub fn recorded(cx: &Context, stage: ChangeStage, files: &[PathBuf]) -> Result<Option<(i64, Changeset)>> {
+fn recorded(cx: &Context, stage: ChangeStage, files: &[PathBuf]) -> Result<Option<(i64, Changeset)>> {
     let parse = |text: &str| {
         serde_json::from_str::<Changeset>(text).context("the record of the last change cannot be read")
     };
@@ -100,17 +153,20 @@ fn lock_edits(cx: &mut Context) -> Result<File> {
         _ => Failure::refused(format!("cannot write in {folder}, so no undo could be kept: {error}")),
     })?;
     cx.store.write(|_| Ok(()))?;
-    for (stage, if_done, otherwise) in [
-        (ChangeStage::Making, Some(ChangeStage::Made), None),
-        (ChangeStage::Undoing, None, Some(ChangeStage::Made)),
-    ] {
-        while let Some((id, changeset)) = recorded(cx, stage, &[])? {
-            let changeset = if stage == ChangeStage::Making { changeset } else { changeset.reversed() };
-            let is_done = changeset.is_done();
-            if !is_done {
-                changeset.roll_back();
-            }
-            cx.store.write(|store| store.set_stage(id, if is_done { if_done } else { otherwise }))?;
+    let is_whole = |changeset: Changeset| {
+        let is_done = changeset.is_done();
+        if !is_done {
+            changeset.roll_back();
+        }
+        is_done
+    };
+    while let Some((id, changeset)) = recorded(cx, ChangeStage::Making, &[])? {
+        let stage = is_whole(changeset).then_some(ChangeStage::Made);
+        cx.store.write(|store| store.set_stage(id, stage))?;
+    }
+    for direction in [Direction::Undo, Direction::Redo] {
+        while let Some((id, changeset)) = recorded(cx, direction.stages()[1], &[])? {
+            settle(cx, id, direction, is_whole(direction.steps_for(changeset)))?;
         }
     }
     Ok(lock)
@@ -118,7 +174,7 @@ fn lock_edits(cx: &mut Context) -> Result<File> {
 
 pub fn recover_changes(cx: &mut Context) {
     let has_change = |stage| cx.store.read(|store| store.last_change(stage, |_| true)).is_some();
-    if has_change(ChangeStage::Making) || has_change(ChangeStage::Undoing) {
+    if [ChangeStage::Making, ChangeStage::Undoing, ChangeStage::Redoing].into_iter().any(has_change) {
         // If recovery fails, it is tried again before the next change.
         let _ = lock_edits(cx);
     }

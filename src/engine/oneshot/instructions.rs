@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Error, Result, anyhow, ensure};
+use anyhow::{Context, Error, Result, ensure};
 
 use crate::config::EngineConfig;
 use crate::domain::Time;
@@ -18,7 +18,6 @@ use crate::instructions::line_endings::plain;
 use crate::instructions::outline::Outline;
 use crate::instructions::projects::Survey;
 use crate::instructions::stack::Stack;
-use crate::instructions::tracked_reads::Probe;
 use crate::instructions::warnings::{Budget, Warning};
 use crate::protocol::instructions::{Destination, MoveRequest, Preview, Selection, StackKey};
 use crate::system::clock;
@@ -87,12 +86,7 @@ impl InstructionsRunner {
         to: Destination,
         leaves_pointer: bool,
     ) -> Result<Preview> {
-        let (path, mut probe) = (std::path::absolute(file)?, Probe::default());
-        let from = probe.read(&path);
-        if let Some(problem) = probe.problems.pop() {
-            return Err(anyhow!("{} {}", file.display(), problem.message));
-        }
-        let from = from.with_context(|| format!("there is no file {}", file.display()))?;
+        let (path, from) = (std::path::absolute(file)?, super::pruning::read(file)?);
         let section = Outline::of(&plain(from.content())).section(heading).map_err(Error::msg)?;
         let move_request =
             MoveRequest { what: Selection::Passages { nodes: [section].into(), leaves_pointer }, from, to };
@@ -106,11 +100,5 @@ impl InstructionsRunner {
     pub fn make(&mut self, changeset: &Changeset) -> Result<String> {
         self.cx.now = clock::now();
         undo_log::make(&mut self.cx, changeset)
-    }
-
-    pub fn undo(&mut self, file: Option<&Path>) -> Result<String> {
-        let file = file.map(std::path::absolute).transpose()?.map(|path| real(&path));
-        self.cx.now = clock::now();
-        undo_log::undo(&mut self.cx, file.as_slice())
     }
 }

@@ -3,6 +3,7 @@
 pub mod command;
 pub mod history;
 pub mod instructions;
+pub mod pruning;
 mod upkeep;
 
 use std::path::{Path, PathBuf};

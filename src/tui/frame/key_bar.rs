@@ -79,20 +79,23 @@ fn hint(keys: &str, meaning: &str) -> Row {
 fn on_instructions_screen(app: &App, instructions: &InstructionsScreen) -> Vec<(Row, Action)> {
     use Action::*;
     let in_mode: &[Action] = match instructions.pruning {
-        Some(_) => &[Read, Pointer, Mark, ToSkill, ToLayer, Delete, Undo, Back, Reorder, Edit],
-        None => &[Read, Edit, ToLayer, Changes, Warnings, Undo, NextPanel, Project, Agent, Back, NewSkill],
+        Some(_) => &[Read, Pointer, Mark, ToSkill, ToLayer, Delete, Undo, Redo, Back, Reorder, Edit, Prune],
+        None => &[
+            Read, Prune, Undo, Redo, Edit, ToLayer, Changes, Warnings, NextPanel, Project, Agent, Back,
+            NewSkill,
+        ],
     };
     let actions = [
         &[Approve],
+        &instructions.urgent_actions()[..],
         &instructions.upkeep_actions()[..],
         in_mode,
         &[Compare, Repeats, Reorder, EditOutside, AskToPrune, NewPrinciple],
     ]
     .concat();
-    let own =
-        actions.iter().unique().filter_map(|action| Some((*action, instructions.action_label(*action)?)));
-    own.chain([(Help, "help"), (Quit, "quit")])
-        .filter_map(|(action, meaning)| Some((hint(&app.keymap.label(action)?, meaning), action)))
+    let own = actions.iter().unique().filter_map(|action| Some((*action, instructions.key_hint(*action)?)));
+    own.chain([(Help, "help".to_owned()), (Quit, "quit".to_owned())])
+        .filter_map(|(action, meaning)| Some((hint(&app.keymap.label(action)?, &meaning), action)))
         .collect()
 }
 

@@ -68,6 +68,7 @@ impl App {
             InstructionsUpdate::StackView(stack_view) => self.show_stack(stack_view)?,
             InstructionsUpdate::Projects(survey) => screen.projects.survey = Some(survey),
             InstructionsUpdate::Preview(preview) => screen.open_overlay(Overlay::Preview(preview)),
+            InstructionsUpdate::Plan(file, plan) => self.on_pruning_plan(&file, plan)?,
             InstructionsUpdate::Created(path) => self.ask_for_file(path, usize::MAX),
             InstructionsUpdate::Saved { path, raw } => {
                 screen.editor().filter(|editor| editor.path == path)?.was_saved(raw);
@@ -105,6 +106,9 @@ impl App {
     }
 
     pub(crate) fn act_on_instructions(&mut self, action: Action) -> Option<Request> {
+        if self.instructions()?.plan_view().is_some() && action != Action::Instructions {
+            return self.act_on_pruning_plan(action).and(None);
+        }
         if let std::ops::ControlFlow::Break(request) = self.act_on_upkeep(action) {
             return request;
         }
@@ -155,6 +159,8 @@ impl App {
                 return Some(Request::EditFile { path: screen.entry()?.real(), line });
             }
             (Action::Undo, _) => self.issue_instructions(InstructionsCommand::Undo),
+            (Action::Redo, _) => self.issue_instructions(InstructionsCommand::Redo),
+            (Action::Prune, _) => self.open_pruning_plan()?,
             (Action::Warnings, _) => screen.open_overlay(Overlay::Warnings),
             (Action::Changes, _) => self.show_changes()?,
             (Action::Approve | Action::Pointer, _) => self.act_on_preview(action)?,

@@ -15,8 +15,41 @@ use crate::instructions::rule_patterns;
 use crate::protocol::Command;
 use crate::protocol::instructions::{Destination, InstructionsCommand, MoveRequest, Selection, StackKey};
 use crate::text::units::tilde;
+use crate::text::width::clip;
 use crate::tui::app::App;
 use crate::tui::dialog::state::Choice;
+
+pub(super) const PATTERNS_QUESTION: &str =
+    "Which files load this rule? Patterns such as src/**, with spaces between";
+/// The widest that the name of a change is in the key bar.
+const CHANGE_WIDTH: usize = 26;
+
+impl InstructionsScreen {
+    /// The actions that lead the key bar, so that a crowded bar keeps them: pruning, for a file that is over its limit.
+    pub fn urgent_actions(&self) -> Vec<Action> {
+        let is_over = || {
+            let (source, view) = (self.entry()?.source()?, self.stack_view.as_ref()?);
+            Some(view.stack.readers.get(&source.real)?.allowance(source.content()).is_exceeded())
+        };
+        Vec::from_iter((self.pruning.is_none() && is_over() == Some(true)).then_some(Action::Prune))
+    }
+
+    /// The key bar's words for `action`. Undo and redo name their change.
+    pub fn key_hint(&self, action: Action) -> Option<String> {
+        let (label, view) = (self.action_label(action)?, self.stack_view.as_ref());
+        let change = match action {
+            Action::Undo => view?.last_change.as_ref(),
+            Action::Redo => view?.last_undone.as_ref(),
+            _ => None,
+        };
+        Some(
+            change.map_or_else(
+                || label.to_owned(),
+                |change| format!("{label}: {}", clip(change, CHANGE_WIDTH)),
+            ),
+        )
+    }
+}
 
 impl App {
     pub(super) fn choose(&mut self, action: Action) -> Option<()> {
@@ -146,8 +179,7 @@ impl App {
     fn ask_for_rule(&mut self) -> Option<()> {
         self.ask("Name of the rule", &self.suggested_name()?, |app, text| {
             let name = valid_name(text)?;
-            let title = "Which files load this rule? Patterns such as src/**, with spaces between";
-            app.ask(title, "", move |app, text| {
+            app.ask(PATTERNS_QUESTION, "", move |app, text| {
                 let patterns = rule_patterns::split(required(text)?);
                 app.preview_move(Destination::NewRule { name: name.clone(), patterns });
                 Ok(())
@@ -158,11 +190,11 @@ impl App {
     }
 }
 
-fn valid_name(text: &str) -> Result<String, String> {
+pub(super) fn valid_name(text: &str) -> Result<String, String> {
     check_name(text.trim()).map(|()| text.trim().to_owned()).map_err(|error| error.to_string())
 }
 
-fn required(text: &str) -> Result<&str, &'static str> {
+pub(super) fn required(text: &str) -> Result<&str, &'static str> {
     Some(text.trim())
         .filter(|text| !text.is_empty())
         .ok_or("this cannot be empty: it tells the agent when to load the text")

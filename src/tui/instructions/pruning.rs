@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::plan::PlanView;
 use crate::domain::prose::words;
 use crate::instructions::line_endings::{line_at, plain};
 use crate::instructions::outline::{Node, NodeKind, Outline};
-use crate::instructions::stack::FileText;
+use crate::instructions::stack::{FileText, SizeUnit};
 use crate::tui::widgets::{Row, Scroll};
 
 #[derive(Debug)]
@@ -22,6 +23,8 @@ pub struct Pruning {
     pub scroll: Scroll,
     /// The rendered text of the passage under the cursor.
     pub passage: Vec<Row>,
+    /// The proposed moves, which are shown in place of the outline.
+    pub plan: Option<PlanView>,
 }
 
 impl Pruning {
@@ -40,6 +43,7 @@ impl Pruning {
             cursor: 0,
             scroll: Scroll::default(),
             passage: Vec::new(),
+            plan: None,
         };
         let largest = pruning.outline.main_sections().into_iter().max_by_key(|node| node.chars);
         let largest = largest.and_then(|largest| pruning.outline.0.iter().position(|node| node == largest));
@@ -112,6 +116,9 @@ impl Pruning {
     }
 
     pub fn move_by(&mut self, rows: isize) {
+        if let Some(plan) = &mut self.plan {
+            return plan.move_by(rows);
+        }
         self.cursor = self.cursor.saturating_add_signed(rows).min(self.rows.len().saturating_sub(1));
     }
 
@@ -147,8 +154,9 @@ impl Pruning {
         if self.marked.is_empty() { self.current().into_iter().collect() } else { self.marked.clone() }
     }
 
-    pub fn marked_chars(&self) -> u64 {
-        self.outline.outermost(&self.marked).into_iter().map(|index| self.outline.0[index].chars).sum()
+    pub fn marked_size(&self, unit: SizeUnit) -> u64 {
+        let marked = self.outline.outermost(&self.marked).into_iter();
+        marked.map(|index| unit.count(&self.text[self.outline.0[index].range.clone()])).sum()
     }
 
     /// A name for a skill or rule, from the heading of the selection.

@@ -11,7 +11,6 @@ use super::warning_list::WarningList;
 use crate::config::keys::Action;
 use crate::instructions::changeset::real;
 use crate::instructions::stack::{FileText, Layer, Skill, Slot};
-use crate::instructions::warnings::WarningCode;
 use crate::protocol::instructions::{Preview, Selection, StackKey, StackView};
 use crate::tui::layer::{LayerState, UiLayer};
 use crate::tui::widgets::{Row, Scroll};
@@ -126,10 +125,20 @@ impl InstructionsScreen {
 
     pub fn set_stack_view(&mut self, stack_view: Arc<StackView>) {
         let was = self.entry().map(|entry| entry.path().to_owned());
-        let worst =
-            stack_view.stack.warnings.iter().find(|warning| warning.code == WarningCode::FileTooLarge);
+        let stack = &stack_view.stack;
+        let size = |source: &FileText| Some(stack.readers.get(&source.real)?.allowance(source.content()));
+        let is_own =
+            |source: &&FileText| stack.skill(&source.real).is_none_or(|skill| skill.scope.is_user_owned());
+        let sizes = stack.sources().filter(is_own).filter_map(|source| Some((source, size(source)?)));
+        // A file that sessions load comes before a skill, and before the files whose room it takes.
+        let over = sizes.filter(|(_, size)| was.is_none() && size.is_exceeded());
+        let worst = over.min_by_key(|(source, size)| {
+            let is_nested = stack.layer(&source.real).is_none_or(|layer| stack.is_nested(layer));
+            (stack.skill(&source.real).is_some(), is_nested, std::cmp::Reverse(size.used - size.limit))
+        });
+        let worst = worst.map(|(source, _)| source.path.clone());
         self.stack_view = Some(Arc::clone(&stack_view));
-        let (entries, wanted) = (self.entries(), was.or(worst.map(|warning| warning.path.clone())));
+        let (entries, wanted) = (self.entries(), was.or(worst));
         let found = entries.iter().position(|entry| Some(entry.path()) == wanted.as_deref());
         self.cursor = found.unwrap_or(self.cursor).min(entries.len().saturating_sub(1));
         if let Some(pruning) = &mut self.pruning {
@@ -180,6 +189,9 @@ impl InstructionsScreen {
 
     /// The key bar's label for `action`, or `None` if the action does not apply now.
     pub fn action_label(&self, action: Action) -> Option<&'static str> {
+        if let Some(plan) = self.plan_view() {
+            return plan.action_label(action);
+        }
         let upkeep = self.upkeep_label(action);
         if upkeep.is_some() || self.shows_upkeep() {
             return upkeep;
@@ -215,6 +227,8 @@ impl InstructionsScreen {
             (Action::Edit, _) => "edit",
             (Action::EditOutside, _) if entry?.source().is_some() => "$EDITOR",
             (Action::Undo, _) if stack_view?.last_change.is_some() => "undo",
+            (Action::Redo, _) if stack_view?.last_undone.is_some() => "redo",
+            (Action::Prune, _) if has_text => "prune",
             (Action::Warnings, _)
                 if !stack_view?.stack.warnings.is_empty() || !stack_view?.stack.problems.is_empty() =>
             {

@@ -4,6 +4,7 @@ mod files;
 mod outline;
 mod overlays;
 mod panels;
+mod plan;
 mod projects;
 mod summary;
 mod upkeep;
@@ -44,7 +45,7 @@ pub fn lay_out(app: &mut App, area: Rect) {
     let inside = if has_border(screen) { Panel::inner(area) } else { area };
     match &mut screen.pruning {
         _ if screen.overlay.is_some() => overlays::lay_out(screen, &app.ui, inside),
-        Some(pruning) => outline::lay_out(pruning, &mut screen.scroll, inside),
+        Some(pruning) => outline::lay_out(pruning, &mut screen.scroll, &app.ui, inside),
         None => {
             let areas = Areas::of(screen, app.split, area);
             projects::lay_out(screen, areas.projects);

@@ -2,10 +2,12 @@
 
 use ratatui::layout::Rect;
 
-use super::Context;
+use super::{Context, plan};
+use crate::config::UiConfig;
 use crate::config::theme::Role;
 use crate::instructions::line_endings::line_at;
 use crate::instructions::outline::NodeKind;
+use crate::instructions::stack::Allowance;
 use crate::text::units::thousands;
 use crate::tui::instructions::pruning::Pruning;
 use crate::tui::widgets::{
@@ -32,7 +34,10 @@ fn areas(area: Rect) -> (Rect, Rect) {
     (Rect { width, ..rest }, Rect { x: rest.x + width, width: rest.width - width, ..rest })
 }
 
-pub fn lay_out(pruning: &mut Pruning, passage_scroll: &mut Scroll, area: Rect) {
+pub fn lay_out(pruning: &mut Pruning, passage_scroll: &mut Scroll, ui: &UiConfig, area: Rect) {
+    if let Some(view) = &mut pruning.plan {
+        return plan::lay_out(view, ui, area);
+    }
     let (list, passage) = areas(area);
     pruning.scroll.follow(pruning.rows.len(), list.height.into(), pruning.current().map(|_| pruning.cursor));
     let text = pruning.current().map_or("", |index| &pruning.text[pruning.outline.0[index].range.clone()]);
@@ -42,6 +47,9 @@ pub fn lay_out(pruning: &mut Pruning, passage_scroll: &mut Scroll, area: Rect) {
 }
 
 pub fn draw(cx: Context<'_>, pruning: &Pruning, canvas: &mut Canvas<'_>, area: Rect) {
+    if let Some(view) = &pruning.plan {
+        return plan::draw(cx, view, canvas, area);
+    }
     let (list, passage) = areas(area);
     canvas.rows(inset(area), &heading(cx, pruning, inset(area).width.into()));
     canvas.targets.add(list, Target::List);
@@ -61,13 +69,15 @@ pub fn draw(cx: Context<'_>, pruning: &Pruning, canvas: &mut Canvas<'_>, area: R
 }
 
 fn heading(cx: Context<'_>, pruning: &Pruning, cells: usize) -> [Row; 2] {
-    let (now, marked) = (pruning.source.chars(), pruning.marked_chars());
-    let size = cx.view.budget.of_file(now.saturating_sub(marked));
+    let (raw, readers) = (pruning.source.content(), cx.view.stack.readers.get(&pruning.source.real));
+    let limit = readers.map_or(cx.view.budget.file_limit(), |readers| readers.strictest(raw));
+    let (now, marked) = (limit.measure(raw), pruning.marked_size(limit.unit));
+    let (size, unit) = (Allowance { used: now.used.saturating_sub(marked), ..now }, limit.unit.name());
     let over = size.used.saturating_sub(size.limit);
     let [chosen, left] = [marked, over].map(thousands);
     let (advice, role) = match (marked, over) {
         (0, 0) => ("Under budget.".to_owned(), Role::Muted),
-        (0, _) => (format!("Mark {left} characters to move, to bring the file under budget."), Role::Base),
+        (0, _) => (format!("Mark {left} {unit} to move, to bring the file under budget."), Role::Base),
         (_, 0) => (format!("{chosen} marked, which brings the file under budget."), Role::Success),
         _ => (format!("{chosen} marked, {left} to go."), Role::Base),
     };
