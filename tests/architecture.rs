@@ -18,10 +18,12 @@ const AGENT_IMPORT: &str = "pub use crate::agents::Agent;";
 const MAY_NAME: [&str; 3] = ["agents/mod.rs", "terminals/mod.rs", "demo"];
 
 /// The other uses of such a name, each with its file and its reason.
-const NAMED_BY_OTHERS: [(&str, &str, &str); 3] = [
+const NAMED_BY_OTHERS: [(&str, &str, &str); 5] = [
     ("report/sessions.rs", "tmux:", "scripts read this JSON field"),
     ("agents/claude/registry.rs", "\"tmux\"", "Claude Code writes this field"),
     ("agents/claude/flags.rs", "--tmux", "Claude Code has this option"),
+    ("agents/claude/flags.rs", "CLAUDE_CODE_TMUX_TRUECOLOR", "Claude Code reads this variable"),
+    ("terminals/tmux/wrapper.rs", "xterm-kitty", "tmux needs an override for this terminal type"),
 ];
 
 fn source() -> PathBuf {

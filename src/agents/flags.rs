@@ -14,6 +14,14 @@ pub trait CommandLine: Sync {
     /// Every option that the tested version takes.
     fn options(&self) -> &'static [Group];
 
+    /// The subcommands that open no session in the current terminal, with spaces between them.
+    fn other_subcommands(&self) -> &'static str;
+
+    /// The variable that tells the agent that a multiplexer passes on 24-bit colour.
+    fn true_colour_variable(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The part of an option's value that may be stored and shown. It holds no prompt and no credential.
     fn storable(&self, name: &str, value: &str) -> Option<String>;
 
@@ -51,6 +59,8 @@ pub enum Values {
 pub enum OptionRole {
     /// The option applies to one launch only, as `--resume` does. No later session inherits it.
     Once,
+    /// Like `Once`, and the agent opens no session in the current terminal, as with `--version`.
+    NoSession,
     /// The option can widen permissions, so it is never added from config to a resumed or continued session.
     Loosens,
     /// The option can widen or restrict. It is added from config only if the session's own options are unknown.
@@ -113,11 +123,64 @@ pub fn split_command(agent: Agent, command: &[String]) -> (&[String], &[String])
     command.split_at(first.map_or(command.len(), |at| at + after))
 }
 
+/// How many of a process's arguments name the agent's program, which may follow an interpreter such as `node`.
+pub fn program_length(agent: Agent, arguments: &[String]) -> Option<usize> {
+    Some(arguments.iter().take(2).position(|word| word.contains(agent.name()))? + 1)
+}
+
+/// Whether an argument is the path of an open file, as from `<(…)`, which no other process can use.
+pub fn names_descriptor(word: &str) -> bool {
+    word.rsplit_once("/fd/").is_some_and(|(_, number)| number.parse::<u32>().is_ok())
+}
+
+/// Whether the agent, given these arguments, opens an interactive session in the current terminal.
+pub fn opens_session(agent: Agent, words: &[String]) -> bool {
+    let first_operand = arguments(agent, words).find_map(|argument| match argument {
+        Argument::Operand(word) => Some(word),
+        _ => None,
+    });
+    first_operand.is_none_or(|word| vendor(agent).other_subcommands().split(' ').all(|name| name != word))
+        && !arguments(agent, words)
+            .any(|argument| matches!(argument, Argument::Known(_, OptionRole::NoSession)))
+}
+
+enum Argument<'a> {
+    Known(Flag, OptionRole),
+    /// The name of an option that ostler does not know.
+    Unknown(&'a str),
+    /// A subcommand, a prompt, or the value of an unknown option.
+    Operand(&'a str),
+}
+
+/// The arguments before `--`, with each option's values attached to it.
+fn arguments(agent: Agent, words: &[String]) -> impl Iterator<Item = Argument<'_>> {
+    let mut words = words.iter().peekable();
+    std::iter::from_fn(move || {
+        let word = words.next().filter(|word| *word != "--")?;
+        if !is_option(word) {
+            return Some(Argument::Operand(word));
+        }
+        let (name, joined) = split(word);
+        let Some((name, count, role)) = look_up(agent, name) else { return Some(Argument::Unknown(name)) };
+        let mut values: Vec<String> = joined.into_iter().map(str::to_owned).collect();
+        if joined.is_none() {
+            let required = matches!(count, Values::One | Values::Many).then(|| words.next()).flatten();
+            let most = match count {
+                Values::None | Values::One => 0,
+                Values::Optional => 1,
+                Values::Many => usize::MAX,
+            };
+            let more = std::iter::from_fn(|| words.next_if(|word| !is_option(word))).take(most);
+            values.extend(required.into_iter().chain(more).cloned());
+        }
+        Some(Argument::Known(Flag { name: name.to_owned(), values }, role))
+    })
+}
+
 impl Flags {
     /// The options of a running agent. `None` if the command line is not the agent's, or has been overwritten.
     pub fn of_process(agent: Agent, arguments: &[String]) -> Option<Self> {
-        // The program's name may follow an interpreter, such as `node`.
-        let program = arguments.iter().take(2).position(|word| word.contains(agent.name()))?;
+        let program = program_length(agent, arguments)? - 1;
         let words = &arguments[program + 1..];
         let is_retitled = arguments[program].starts_with(&format!("{} ", agent.name()))
             || (!words.is_empty() && words.iter().all(String::is_empty));
@@ -125,28 +188,20 @@ impl Flags {
     }
 
     pub fn parse(agent: Agent, words: &[String]) -> Self {
-        let (mut flags, mut words) = (Self::default(), words.iter().peekable());
-        while let Some(word) = words.find(|word| is_option(word)).filter(|word| *word != "--") {
-            let (name, joined) = split(word);
-            let Some((name, count, role)) = look_up(agent, name) else {
+        let mut flags = Self::default();
+        for argument in arguments(agent, words) {
+            match argument {
                 // What follows an unknown option may be its value or the prompt, so neither is kept.
-                flags.mark_incomplete(if name.contains(char::is_whitespace) { "an option" } else { name });
-                flags.may_lack_restriction = true;
-                continue;
-            };
-            let mut values: Vec<String> = joined.into_iter().map(str::to_owned).collect();
-            if joined.is_none() {
-                let required = matches!(count, Values::One | Values::Many).then(|| words.next()).flatten();
-                let most = match count {
-                    Values::None | Values::One => 0,
-                    Values::Optional => 1,
-                    Values::Many => usize::MAX,
-                };
-                let more = std::iter::from_fn(|| words.next_if(|word| !is_option(word))).take(most);
-                values.extend(required.into_iter().chain(more).cloned());
-            }
-            if role != OptionRole::Once {
-                flags.list.push(Flag { name: name.to_owned(), values });
+                Argument::Unknown(name) => {
+                    flags.mark_incomplete(if name.contains(char::is_whitespace) {
+                        "an option"
+                    } else {
+                        name
+                    });
+                    flags.may_lack_restriction = true;
+                }
+                Argument::Known(_, OptionRole::Once | OptionRole::NoSession) | Argument::Operand(_) => {}
+                Argument::Known(flag, _) => flags.list.push(flag),
             }
         }
         flags

@@ -1,5 +1,6 @@
 //! What can be typed after `ostler`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
@@ -61,6 +62,27 @@ pub enum CliCommand {
     DecisionCommand(DecisionCommand),
     /// Start a session in tmux, and wait until it has appeared
     New(New),
+    /// Run an agent here, in a terminal that ostler can reach
+    Run {
+        /// Which agent
+        agent: Agent,
+        /// Arguments for the agent
+        #[arg(value_name = "ARG", trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Print shell functions that start each agent with `ostler run`
+    Init { shell: super::init::Shell },
+    /// Move an idle session from a terminal that ostler cannot reach into one that it can
+    Adopt {
+        #[arg(help = SESSION)]
+        session: String,
+        /// A message to send once it has moved
+        #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+        message: Option<String>,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// Start a past session again, in its own folder
     Resume {
         /// The session's title, or the start of its id

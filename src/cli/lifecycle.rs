@@ -1,13 +1,14 @@
-//! The `new`, `resume`, `history` and `usage` commands.
+//! The `new`, `resume`, `adopt`, `history` and `usage` commands.
 
 use std::io::Write;
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use chrono::Local;
 
 use super::arguments::New;
 use super::inbox::tell;
 use super::output::{Output, clipped_columns, show_progress};
+use super::setup::require_consent;
 use crate::config::EngineConfig;
 use crate::domain::history::PastSession;
 use crate::domain::inbox::answer::Message;
@@ -15,7 +16,7 @@ use crate::domain::launch::{Launch, Options, RestartProposal, Start};
 use crate::domain::problem::Problem;
 use crate::engine::oneshot::command::CommandRunner;
 use crate::engine::oneshot::history::{self, HistoryRunner};
-use crate::protocol::Command;
+use crate::protocol::{Command, Outcome};
 use crate::report;
 use crate::system::clock;
 use crate::text::escape::visible;
@@ -46,6 +47,34 @@ pub fn accept(proposal: RestartProposal, engine_config: &EngineConfig, output: &
         writeln!(std::io::stderr(), "{}", visible(line))?;
     }
     perform(Command::Launch(proposal.launch), engine_config, output)
+}
+
+pub fn adopt(
+    engine_config: EngineConfig,
+    session: &str,
+    message: Option<String>,
+    is_sure: bool,
+    output: &Output<'_>,
+) -> Result<()> {
+    let reply = message.as_deref().map(Message::words).transpose().map_err(Error::msg)?;
+    let runner = CommandRunner::open(engine_config.clone());
+    let session = runner.session(session)?;
+    let Outcome::Proposed(proposals) = runner.perform(Command::Adopt { session, reply })? else {
+        bail!("the engine proposed nothing");
+    };
+    for RestartProposal { command, notes, launch, .. } in proposals {
+        for line in notes.iter().chain([&command]) {
+            writeln!(std::io::stderr(), "{}", visible(line))?;
+        }
+        if !is_sure {
+            require_consent("Adopt it?", "the session was not adopted")?;
+        }
+        perform(Command::Launch(launch), &engine_config, output).map_err(|error| match &message {
+            Some(text) => anyhow!("{error:#}\nYour message was: {text}"),
+            None => error,
+        })?;
+    }
+    Ok(())
 }
 
 /// If `session` is `None`, resumes all lost sessions.

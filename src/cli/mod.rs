@@ -3,11 +3,13 @@
 mod arguments;
 mod cycle;
 mod inbox;
+mod init;
 mod instructions;
 mod lifecycle;
 mod manual;
 mod output;
 mod pruning;
+mod run;
 mod sessions;
 mod setup;
 mod show;
@@ -23,12 +25,12 @@ use clap::Parser;
 
 use crate::config::{Config, Environment};
 use crate::demo::Demo;
-use crate::engine::oneshot;
 use crate::engine::oneshot::command::CommandRunner;
+use crate::engine::{oneshot, takeover};
 use crate::hook;
 use crate::report::Report;
 use crate::system::{log, supervisor};
-use crate::terminals::launch;
+use crate::terminals::{launch, wrapper};
 use crate::text::escape::sanitize;
 use crate::tui::app::Data;
 use crate::tui::{Exit, Tui};
@@ -42,6 +44,9 @@ pub fn main() -> ExitCode {
     let ran = match &words[..] {
         [first, rest @ ..] if first == hook::ARGUMENT => return hook::main(rest),
         [first, file] if first == launch::ARGUMENT => Err(launch::r#become(Path::new(file))),
+        [first, file] if first == takeover::ARGUMENT => Err(takeover::run(Path::new(file))),
+        [only] if only == wrapper::ARGUMENT => Err(wrapper::r#become()),
+        [first, name, rest @ ..] if let Some(agent) = run::agent_in(first, name) => run::agent(agent, rest),
         [only] if only == supervisor::ARGUMENT => supervisor::keep(),
         _ => log::catch_panic(|| run(Arguments::parse()))
             .unwrap_or_else(|reason| Err(anyhow::Error::msg(reason))),
@@ -66,6 +71,8 @@ fn run(Arguments { config, command }: Arguments) -> Result<ExitCode> {
     match command {
         Some(CliCommand::Completions { shell }) => manual::completions(shell)?,
         Some(CliCommand::Manual) => manual::page()?,
+        Some(CliCommand::Init { shell }) => init::print(shell)?,
+        Some(CliCommand::Run { agent, arguments }) => return run::agent(agent, &arguments),
         Some(CliCommand::Checkpoint(checkpoint)) => {
             writeln!(io::stdout(), "{}", checkpoint.run().map_err(anyhow::Error::msg)?.join("\n"))?
         }
@@ -114,6 +121,10 @@ fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Resul
             return instructions::run(engine, command, &output);
         }
         Some(CliCommand::New(options)) => lifecycle::new(engine, options, &output)?,
+        Some(CliCommand::Adopt { session, message, yes }) => {
+            lifecycle::adopt(engine, &session, message, yes, &output)?
+        }
+        Some(CliCommand::Init { .. } | CliCommand::Run { .. }) => {}
         Some(CliCommand::Resume { session, .. }) => lifecycle::resume(engine, session, &output)?,
         Some(CliCommand::History { query, json }) => {
             lifecycle::history(engine, &query.join(" "), json, &output)?

@@ -41,7 +41,10 @@ pub fn run(engine_config: &EngineConfig, options: &Setup, output: &Output<'_>) -
             "Your answers, drafts and undo copies are still in {}. The agents do not need it.",
             tilde(&engine_config.state, &engine_config.user_home)
         )]),
-        Setup { remove: false, dry_run: false, .. } => offer_reload(engine_config, !options.yes, output),
+        Setup { remove: false, dry_run: false, .. } => {
+            output.lines(super::init::advice())?;
+            offer_reload(engine_config, !options.yes, output)
+        }
         _ => Ok(()),
     }
 }

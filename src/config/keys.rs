@@ -146,6 +146,7 @@ actions! {
         Sessions: New "new" ["shift-n"] "Start a session";
         Sessions: Stop "stop" ["shift-x"] "Stop the session";
         Sessions: Resume "resume" ["shift-r"] "Resume a past session, or those that were lost";
+        Sessions: Adopt "adopt" ["shift-a"] "Move the session to a terminal that ostler can reach";
         Sessions: Handoff "handoff" ["f"] "Ask for a handoff note";
         Sessions: Continue "continue" ["shift-f"] "Continue in a fresh session, from the note, the plan and the rulings";
         Sessions: Gates "gates" ["shift-u"] "Lift a gate for the session, or restore it";

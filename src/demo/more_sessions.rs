@@ -164,6 +164,9 @@ fn answered_question(home: &DemoHome) -> Result<claude::fake::FakeSession> {
     let (mut session, _) =
         claude_in_worktree(home, "corral", "resolver", "a7f2043e-demo", "explain the resolver")?;
     (session.ago, session.tokens) = (minutes(200), 23_000);
+    // This session runs in a plain tab, so it can be adopted.
+    let terminal = home.mailboxes().join(session.id()).with_extension("terminal");
+    super::write(&terminal, "Ghostty, on /dev/ttys004")?;
     session.prompt("How does the resolver choose between two versions that both fit?")?;
     session.run("Read", json!({"file_path": "src/lock.ts"}), "export interface Entry {")?;
     session

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::domain::history::{PastSession, Recap};
 use crate::domain::identity::{Home, SessionKey};
 use crate::domain::inbox::decision::{Decision, DecisionId};
+use crate::domain::launch::Reach;
 use crate::domain::problem::Problem;
 use crate::domain::session::Session;
 use crate::domain::session::quota::Quota;
@@ -16,6 +17,8 @@ use crate::domain::session::state::State;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
     pub sessions: Vec<Session>,
+    /// How each live session is reached. A cycle has no entry.
+    pub reaches: Vec<Reach>,
     pub problems: Vec<Problem>,
     pub quotas: Vec<Quota>,
     pub looked_in: Vec<Home>,
@@ -34,6 +37,10 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    pub fn reach(&self, session: &SessionKey) -> Option<&Reach> {
+        self.reaches.iter().find(|reach| reach.session == *session)
+    }
+
     /// Derives each row's need for the user from the decisions, so rows always agree with the inbox and its count.
     pub fn mark_sessions_needing_user(&mut self) {
         for session in &mut self.sessions {

@@ -6,6 +6,7 @@ use anyhow::{Context as _, Error, Result, bail, ensure};
 
 use super::comments::work_of;
 use super::inbox::answering::AnswerRecord;
+use super::lifecycle::adoption;
 use super::lifecycle::continuation::propose_continuing;
 use super::lifecycle::launches::refuse_if_running;
 use super::plan::lock;
@@ -124,6 +125,9 @@ impl Features {
             Command::Resume(sessions) => {
                 sessions.iter().try_for_each(|past| refuse_if_running(cx, &past.key))?;
                 effects.push(cx.job(Task::ProposeResuming(sessions)));
+            }
+            Command::Adopt { ref session, reply } => {
+                effects.push(adoption::propose(cx, live(session)?, reply)?)
             }
             Command::Launch(launch) => effects.push(self.launches.launch(cx, launch)?),
             Command::Stop { ref session, is_sure } => {

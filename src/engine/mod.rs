@@ -45,6 +45,7 @@ use crate::system::files::MB;
 pub use alerts::redaction::redact_problem;
 use instructions::InstructionFiles;
 pub use jobs::{Done, Job, Task};
+pub use lifecycle::takeover;
 use sessions::detail::Selection;
 use sessions::tracked::Tracked;
 use store_handle::StoreHandle;
@@ -164,6 +165,7 @@ struct Features {
     gates: plan::gate_status::Gates,
     launches: lifecycle::launches::Launches,
     restarts: lifecycle::restarts::Restarts,
+    reaches: lifecycle::reach::Reaches,
     lost_sessions: lifecycle::lost_sessions::LostSessions,
     instructions: InstructionFiles,
     evidence_reader: evidence::EvidenceReader,
@@ -382,6 +384,7 @@ impl Features {
             sessions,
             quotas: self.quotas.newest(cx),
             lost: lost.cloned().collect(),
+            reaches: self.reaches.of_sessions(cx),
             looked_in: cx.config.homes.clone(),
             config_error: self.gates.config_error(),
             ..Snapshot::default()

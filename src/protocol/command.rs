@@ -75,6 +75,11 @@ pub enum Command {
     Continue(SessionKey),
     /// Asks for a restart proposal to resume each of these sessions.
     Resume(Vec<PastSession>),
+    /// Asks for a restart proposal that moves an idle session to a terminal that ostler can reach.
+    Adopt {
+        session: SessionKey,
+        reply: Option<Message>,
+    },
     Launch(Launch),
     /// Stops a session. While it is in a turn, the engine refuses unless `is_sure` is set.
     Stop {

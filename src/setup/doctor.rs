@@ -4,6 +4,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
+use anyhow::Context;
+
 use super::{SetupChange, homes, installation, installed_at};
 use crate::agents::hook::{Switch, SwitchCache};
 use crate::agents::vendor;
@@ -11,7 +13,8 @@ use crate::config::EngineConfig;
 pub use crate::domain::doctor_check::{Diagnosis, DoctorCheck};
 use crate::domain::doctor_check::{broken, limited, passed};
 use crate::domain::evidence::gate::Guard;
-use crate::domain::identity::{Agent, Home};
+use crate::domain::identity::{Agent, Home, Host};
+use crate::domain::launch::Reach;
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::store::{Folder, Store};
@@ -28,6 +31,9 @@ pub fn examine(config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck> {
     checks.push(store(config));
     checks.extend(terminals::MULTIPLEXERS.map(terminal));
     checks.extend(config.homes.iter().filter_map(|home| vendor(home.agent).diagnose(home, snapshot)));
+    checks.extend(
+        snapshot.sessions.iter().filter_map(|session| Some(reach(session, snapshot.reach(&session.key)?))),
+    );
     checks.extend(alerts(config));
     checks.push(passed("log", tilde(&config.log(), &config.user_home)));
     checks
@@ -179,6 +185,34 @@ fn terminal(terminal: &dyn Multiplexer) -> DoctorCheck {
             Err(error) => limited(terminal.name(), error.to_string(), &remedy),
         },
     )
+}
+
+/// Says how a reply reaches a session. A pane is asked, since its server may be gone or take no keys.
+fn reach(session: &Session, reach: &Reach) -> DoctorCheck {
+    const LINK: &str = "reach";
+    let (agent, name) = (session.key.home.agent, format!("{} · {}", session.place.project(), session.name));
+    let (host, pid) = session.process.as_ref().map_or((Host::Headless, None), |own| (own.host, own.pid));
+    let place =
+        reach.terminal.as_ref().map(|terminal| format!(" It runs in {terminal}.")).unwrap_or_default();
+    let pane = || {
+        let pane = terminals::pane_of(pid.context("the session's process is not known")?)?;
+        pane.ensure_takes_keys().map(|()| pane.address())
+    };
+    match (reach.obstacle, host) {
+        (Some(obstacle), _) => {
+            let remedy = match reach.can_adopt {
+                true => format!("`ostler adopt {}` moves it, and `ostler run` avoids this.", session.key.id),
+                false => "Write to it where it runs.".to_owned(),
+            };
+            limited(LINK, format!("{name}: {}.{place}", obstacle.explain(agent)), &remedy)
+        }
+        (None, Host::Daemon) => passed(LINK, format!("{name}: through {}'s daemon", agent.product())),
+        (None, Host::Background) => passed(LINK, format!("{name}: by attaching to it in the background")),
+        (None, _) => match pane() {
+            Ok(pane) => passed(LINK, format!("{name}: in {} pane {}", pane.terminal, pane.id)),
+            Err(error) => limited(LINK, format!("{name}: {error:#}"), "Write to it where it runs."),
+        },
+    }
 }
 
 fn alerts(config: &EngineConfig) -> Vec<DoctorCheck> {

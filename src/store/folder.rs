@@ -88,6 +88,11 @@ impl Folder {
         self.copies().join(format!("heard-{}", &digest(name)[..12]))
     }
 
+    /// The file that names the process which is taking the session over.
+    pub fn takeover_marker(&self, session: &str) -> PathBuf {
+        self.copies().join(format!("takeover-{}", &digest(session)[..12]))
+    }
+
     /// The file in which the hook keeps the size of the session's context window.
     pub fn window(&self, session: &str) -> PathBuf {
         self.copies().join(format!("window-{}", &digest(session)[..12]))

@@ -24,6 +24,7 @@ pub use device::is_raw;
 pub use hidden::HiddenTerminal;
 pub use placement::{Placement, Window, may_have_pane, pane_of};
 pub use screen::{Cell, PaneScreen, ScreenRow};
+pub use tmux::wrapper;
 
 /// The registry. A terminal is named nowhere else outside its folder.
 pub const ALL: [&dyn Terminal; 4] = [&tmux::Tmux, &kitty::Kitty, &zellij::Zellij, &wezterm::WezTerm];

@@ -118,6 +118,7 @@ impl App {
                 }
                 self.why_not_on_changes()
             }
+            Adopt => return self.why_not_adopt(),
             Handoff => "This session has no transcript yet",
             Continue => {
                 return format!(
@@ -143,5 +144,5 @@ fn is_for_live_sessions(action: Action) -> bool {
     let others = [Comment, SendComments, Lock, EditOutside, Stop, Handoff, Continue, Gates, Demo];
     answers.contains(&action)
         || others.contains(&action)
-        || [FoldProject, OnlyProject, HideIdle, Sort].contains(&action)
+        || [FoldProject, OnlyProject, HideIdle, Sort, Adopt].contains(&action)
 }

@@ -1,5 +1,6 @@
 //! Tests of handoffs, quota, history, and starting and stopping sessions.
 
+mod adoption;
 mod forks;
 mod handoffs;
 mod history;
@@ -7,6 +8,7 @@ mod launches;
 mod moved_transcripts;
 mod quota;
 mod restarts;
+mod run;
 mod signals;
 
 use ostler::agents::claude::fake::FakeSession;
@@ -20,4 +22,14 @@ fn past(env: &TestEnv, name: &str, prompt: &str, reply: &str) -> FakeSession {
     session.finish(reply).unwrap();
     std::fs::remove_file(&session.registry_path).unwrap();
     session
+}
+
+/// Puts a shell script on the `PATH` under this name.
+fn stand_in(env: &TestEnv, name: &str, script: &str) {
+    // Another thread's child may inherit a file that this process writes, and then it cannot be run.
+    let (text, path) = (env.write("stand-in", format!("#!/bin/bash\n{script}\n")), env.temporary.join(name));
+    let copy = env.program("/usr/bin/install").arg(text).arg(&path).status();
+    assert!(copy.unwrap().success());
+    env.uninstall(name);
+    env.install(&path, name);
 }

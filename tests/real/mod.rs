@@ -15,6 +15,7 @@ mod lifecycle;
 mod other_terminals;
 mod panes;
 mod progress;
+mod reach;
 mod replies;
 mod rewinds;
 mod skills;

@@ -140,7 +140,8 @@ fn a_session_in_wezterm_or_zellij_is_gone_to_and_never_typed_into() {
         agents.env.install(&command, name);
         agents.env.install(&program("script"), &server);
         let claude = format!("exec {CLAUDE} {name} '{}'", agents.model.cue([say("What is it called?")]));
-        let outer = agents.tmux.open(&agents.env.folder(name), &[socket, pane, &server, "-qc", &claude, "/dev/null"]);
+        let outer =
+            agents.tmux.open(&agents.env.folder(name), &[socket, pane, &server, "-qc", &claude, "/dev/null"]);
         let session = idle(&agents, name);
         agents.env.refused(&["send", name, "Astray?"]);
         assert_lacks(&outer.screen(), "Astray?");

@@ -1,5 +1,6 @@
 //! Snapshot tests of every screen and command, using the demo's sessions and a fixed clock.
 
+mod adoption;
 mod changes;
 mod commands;
 mod conversation;

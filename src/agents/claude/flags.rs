@@ -16,8 +16,13 @@ use crate::system::files;
 const OPTIONS: &[Group] = &[
     Group(
         Values::None,
+        OptionRole::NoSession,
+        "--bg|--background --print|-p --desktop --tmux --help|-h --version|-v",
+    ),
+    Group(
+        Values::None,
         OptionRole::Once,
-        "--bg|--background --continue|-c --print|-p --fork-session --desktop --tmux --allow-account-switch \
+        "--continue|-c --fork-session --allow-account-switch \
          --forward-subagent-text --include-hook-events --include-partial-messages --no-session-persistence \
          --replay-user-messages --debug-to-stderr --enable-auth-status --init",
     ),
@@ -59,6 +64,9 @@ const OPTIONS: &[Group] = &[
     Group(Values::Many, OptionRole::Safe, "--disallowedTools|--disallowed-tools"),
 ];
 
+const OTHER_SUBCOMMANDS: &str = "accept-program agents attach auth auto-mode doctor gateway import install kill logs mcp \
+    plugin plugins purge respawn rm setup-token stop ultrareview update upgrade";
+
 /// Claude Code records these in the transcript, and uses them again when it resumes.
 const SYSTEM_PROMPTS: [&str; 2] = ["--system-prompt", "--append-system-prompt"];
 /// These options only add permissions, tools or ways to send a prompt. Others, such as `--bare`, also remove some.
@@ -77,6 +85,14 @@ const FOOTERS: [(&str, &str); 6] = [
 impl CommandLine for Claude {
     fn options(&self) -> &'static [Group] {
         OPTIONS
+    }
+
+    fn other_subcommands(&self) -> &'static str {
+        OTHER_SUBCOMMANDS
+    }
+
+    fn true_colour_variable(&self) -> Option<&'static str> {
+        Some("CLAUDE_CODE_TMUX_TRUECOLOR")
     }
 
     fn storable(&self, name: &str, value: &str) -> Option<String> {

@@ -12,6 +12,7 @@ use crate::system::files;
 use crate::system::tail::Tail;
 
 const OPTIONS: &[Group] = &[
+    Group(Values::None, OptionRole::NoSession, "--help|-h --version|-V"),
     // The first three options need not be inherited, because the rollout records their effect.
     Group(
         Values::None,
@@ -37,9 +38,17 @@ const OPTIONS: &[Group] = &[
     Group(Values::One, OptionRole::Safe, "--disable"),
 ];
 
+/// `resume` and `fork` are missing, because they open a session.
+const OTHER_SUBCOMMANDS: &str = "agents app-server archive completion debug delete doctor e exec exec-server features help \
+    login logout mcp migrate-nfs-db migrate-rollouts plugin queue remote-control review sandbox unarchive update";
+
 impl CommandLine for Codex {
     fn options(&self) -> &'static [Group] {
         OPTIONS
+    }
+
+    fn other_subcommands(&self) -> &'static str {
+        OTHER_SUBCOMMANDS
     }
 
     fn storable(&self, name: &str, value: &str) -> Option<String> {

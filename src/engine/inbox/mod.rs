@@ -52,10 +52,16 @@ pub struct Outbox {
 
 /// Returns the route by which a message would reach the session.
 pub fn message_route(config: &EngineConfig, agent: Agent, live: &LiveSession) -> Route {
-    vendor(agent)
-        .unanswerable(live)
-        .filter(|_| config.mailboxes.is_none())
-        .map_or(Route::Message, Route::Closed)
+    match config.mailboxes {
+        Some(_) => demo_terminal(config, &live.id).filter(|file| file.exists()).map(|_| Unanswerable::NoPane),
+        None => vendor(agent).unanswerable(live),
+    }
+    .map_or(Route::Message, Route::Closed)
+}
+
+/// In the demo, the file that names a session's terminal for as long as ostler cannot reach it.
+pub fn demo_terminal(config: &EngineConfig, session: &str) -> Option<std::path::PathBuf> {
+    Some(config.mailboxes.as_ref()?.join(session).with_extension("terminal"))
 }
 
 impl Decisions {

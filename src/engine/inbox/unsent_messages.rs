@@ -79,7 +79,7 @@ impl Outbox {
 }
 
 /// Appends the text to the session's draft, and returns whether it was stored.
-fn add_to_draft(cx: &mut Context, session: &SessionKey, words: &str) -> bool {
+pub fn add_to_draft(cx: &mut Context, session: &SessionKey, words: &str) -> bool {
     let session = session.stored();
     let text = match cx.unstored.drafts(&cx.store).remove(&session) {
         Some(draft) if format!("\n\n{}\n\n", draft.trim()).contains(&format!("\n\n{words}\n\n")) => {

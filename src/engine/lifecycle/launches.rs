@@ -4,17 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use chrono::TimeDelta;
 use itertools::Itertools;
 
+use super::adoption;
+use super::takeover::{self, Takeover};
 use crate::agents::flags::split_command;
 use crate::agents::{Contact, Stopping, vendor};
 use crate::config::Environment;
 use crate::domain::file_kinds::name_of;
 use crate::domain::identity::{Agent, DraftKey, Host, SessionKey};
 use crate::domain::inbox::answer::Message;
-use crate::domain::launch::{Launch, Options, PaneAddress, Start};
+use crate::domain::launch::{Adoption, Launch, Options, PaneAddress, Start};
 use crate::domain::session::Session;
 use crate::domain::session::state::{State, Wait};
 use crate::domain::snapshot::Snapshot;
@@ -76,6 +78,7 @@ pub struct Launches {
 
 pub enum LaunchStep {
     Spawn { spec: Spec, worktree: Option<String> },
+    TakeOver(PathBuf, Box<Takeover>),
     Capture(PaneAddress),
     Stop(Agent, Box<Contact>, Vec<String>),
 }
@@ -84,6 +87,9 @@ impl LaunchStep {
     pub(crate) fn run(&self, cx: &Context) -> Result<Progress> {
         match self {
             Self::Spawn { spec, worktree } => spawn(cx, spec.clone(), worktree.as_deref()),
+            Self::TakeOver(folder, takeover) => {
+                start_in_pane(cx, folder.clone(), takeover::ARGUMENT, takeover)
+            }
             Self::Capture(pane) => {
                 pane_at(pane)?.all_text().context("the agent ended at once").map(Progress::PaneCaptured)
             }
@@ -129,17 +135,28 @@ fn spawn(cx: &Context, mut spec: Spec, worktree: Option<&str>) -> Result<Progres
             (checkout.add_worktree(name)?, spec.folder.strip_prefix(&checkout.root)?.to_owned());
         spec.folder = tree.join(inside).canonicalize().unwrap_or(tree);
     }
-    let Some(terminal) = terminals::for_start(here) else {
+    if terminals::for_start(here).is_none() {
         run::output(&mut spec.command(), &[], Duration::from_secs(60))?;
         return Ok(Progress::Spawned(spec.folder, None));
-    };
-    let file = cx.store.folder.scratch()?;
-    serde_json::to_writer(&file, &spec)?;
-    let words = [std::env::current_exe()?.into(), launch::ARGUMENT.into(), file.path().into()];
+    }
+    start_in_pane(cx, spec.folder.clone(), launch::ARGUMENT, &spec)
+}
+
+/// Runs ostler's `subcommand` in a new pane, on a file that holds `input`.
+fn start_in_pane(
+    cx: &Context,
+    folder: PathBuf,
+    subcommand: &str,
+    input: &impl serde::Serialize,
+) -> Result<Progress> {
+    let (here, file) = (cx.config.terminal_info.server.as_ref(), cx.store.folder.scratch()?);
+    let terminal = terminals::for_start(here).with_context(|| format!("install {}", terminals::names()))?;
+    serde_json::to_writer(&file, input)?;
+    let words = [std::env::current_exe()?.into(), subcommand.into(), file.path().into()];
     let socket = here.filter(|here| here.terminal == terminal).map(|here| &*here.socket);
-    let pane = terminal.start(socket, &name_of(&spec.folder), &words)?;
+    let pane = terminal.start(socket, &name_of(&folder), &words)?;
     file.keep()?;
-    Ok(Progress::Spawned(spec.folder, Some(pane)))
+    Ok(Progress::Spawned(folder, Some(pane)))
 }
 
 impl Launches {
@@ -150,7 +167,31 @@ impl Launches {
         cx.job(Task::Launch(self.last, step))
     }
 
+    fn adopt(
+        &mut self,
+        cx: &mut Context,
+        launch: &Launch,
+        key: SessionKey,
+        adoption: &Adoption,
+    ) -> Result<Effect> {
+        if adoption::move_in_demo(cx, &key, adoption)? {
+            return Ok(Effect::reply(cx.request, Ok(Outcome::Done("Adopted the session".to_owned()))));
+        }
+        let takeover = Box::new(adoption::prepare(cx, &key, adoption)?);
+        let goal =
+            Goal::Start { launch: launch.clone(), others: BTreeSet::new(), _claim: claim(cx, &key.id)? };
+        Ok(self.begin(cx, goal, LaunchStep::TakeOver(launch.folder.clone(), takeover)))
+    }
+
     pub fn launch(&mut self, cx: &mut Context, launch: Launch) -> Result<Effect> {
+        if let (Start::Resume(id), Options::Adopted(adoption)) = (&launch.start, &launch.options) {
+            return self.adopt(
+                cx,
+                &launch,
+                SessionKey { id: id.clone(), home: launch.home.clone() },
+                adoption,
+            );
+        }
         ensure!(cx.config.mailboxes.is_none(), "the demo starts no agents");
         let (agent, product) = (launch.home.agent, launch.home.agent.product());
         let folder = launch.folder.canonicalize().ok().filter(|folder| folder.is_dir());
@@ -163,6 +204,7 @@ impl Launches {
         let (command, flags) = match &launch.options {
             Options::Added(added) => (&command[..], [&flags[..], added].concat()),
             Options::Exact(exact) => (split_command(agent, command).0, exact.clone()),
+            Options::Adopted(_) => bail!("an adoption resumes its session, and starts no other"),
         };
         let has_terminal = terminals::for_start(cx.config.terminal_info.server.as_ref()).is_some();
         let arguments = vendor(agent).arguments(&launch.start, &flags, has_terminal).with_context(|| {
@@ -181,13 +223,11 @@ impl Launches {
                 None
             }
         };
-        // Claim the session, so that two launches cannot put two agents on the same work.
         let work = match &launch.start {
             Start::Resume(id) => Some(id.into()),
             Start::Fresh { task, .. } => task.as_ref().and_then(|task| handoff::predecessor(task.text())),
         };
-        let claim = work.and_then(|work| cx.store.folder.try_to_claim(&work.to_string_lossy()).ok());
-        let claim = claim.map(|claim| claim.context("that session is being started already")).transpose()?;
+        let claim = work.map_or(Ok(None), |work| claim(cx, &work.to_string_lossy()))?;
         let is_usual = launch.home.path == Environment::at(&cx.config.user_home).agent_home(agent);
         let home = (!is_usual).then(|| launch.home.path.to_string_lossy().into_owned());
         let program = std::path::absolute(program)?.to_string_lossy().into_owned();
@@ -239,7 +279,11 @@ impl Launches {
                 let ((pane, pid), product) = (pending.pane.as_ref()?, launch.home.agent.product());
                 if process::running(*pid).is_none() {
                     let lines = screen.lines().map(str::trim).filter(|line| !line.is_empty());
-                    Failure::refused(format!("{product} ended at once: {}", lines.take(4).join(" ")))
+                    let text = lines.take(4).join(" ");
+                    match text.strip_prefix("ostler: ") {
+                        Some(reason) => Failure::refused(reason),
+                        None => Failure::refused(format!("{product} ended at once: {text}")),
+                    }
                 } else {
                     let (age, screen) = (cx.now - pending.since?, screen.to_lowercase());
                     let reason = match DIALOGS.iter().find(|(words, _)| screen.contains(words)) {
@@ -256,7 +300,11 @@ impl Launches {
             }
             _ => return None,
         };
-        let PendingLaunch { request, pane, .. } = self.open.remove(&id)?;
+        let PendingLaunch { request, pane, goal, .. } = self.open.remove(&id)?;
+        let failure = match &goal {
+            Goal::Start { launch, .. } => adoption::explain(failure, launch),
+            Goal::Stop(..) => failure,
+        };
         Some(cx.job(Task::FinishLaunch(LaunchEnd { request, pane, name: None, reply: Err(failure) })))
     }
 
@@ -282,6 +330,18 @@ impl Launches {
                     };
                     match (snapshot.sessions.iter().find(is_it).filter(|_| is_alive), pane.clone()) {
                         (Some(_), _) if age < STARTUP_DELAY => return true,
+                        (Some(session), _)
+                            if let Options::Adopted(adoption) = &launch.options
+                                && !adoption::has_reply(session, adoption) =>
+                        {
+                            if age < TIMEOUT {
+                                return true;
+                            }
+                            Err(Failure::unconfirmed(
+                                "the session was adopted, but has not confirmed your reply",
+                            )
+                            .hint("look at its pane before sending again"))
+                        }
                         (Some(session), _) => {
                             claimed.insert(session.key.clone());
                             let verb = arrived(cx, launch, &session.key);
@@ -321,10 +381,17 @@ impl Launches {
     }
 }
 
+/// Claims the work, so that two launches cannot put two agents on it. There is no lock without a state folder.
+fn claim(cx: &Context, work: &str) -> Result<Option<std::fs::File>> {
+    let claim = cx.store.folder.try_to_claim(work).ok();
+    claim.map(|claim| claim.context("that session is being started already")).transpose()
+}
+
 /// Fails if the session is live, because Claude Code would run a second process with the same id.
 pub fn refuse_if_running(cx: &Context, key: &SessionKey) -> Result<()> {
     let refusal = Failure::refused("that session is running").hint("`ostler open` goes to it");
     ensure!(cx.snapshot().session(key).is_none(), refusal);
+    ensure!(!takeover::is_under_way(&cx.store.folder, key), "that session is being adopted");
     Ok(())
 }
 
@@ -367,6 +434,10 @@ fn is_launched_session(
     session.key.home == launch.home
         && !is_held
         && match &launch.start {
+            // The process that an adoption replaces has the same id.
+            Start::Resume(id) if matches!(launch.options, Options::Adopted(_)) => {
+                session.key.id == *id && is_in_pane == Some(true)
+            }
             // In the background, Claude Code may give a resumed session a new id.
             Start::Resume(id) if pane.is_some() || session.key.id == *id => session.key.id == *id,
             _ => {
@@ -378,6 +449,10 @@ fn is_launched_session(
 
 /// Updates the store and the draft after a successful launch, and returns the verb for the report.
 fn arrived(cx: &mut Context, launch: &Launch, session: &SessionKey) -> &'static str {
+    if let Options::Adopted(adoption) = &launch.options {
+        adoption::finish(cx, session, adoption);
+        return "Adopted";
+    }
     let Context { store, unstored, now, .. } = cx;
     let Start::Fresh { task, .. } = &launch.start else {
         store.write_if_healthy(|store| store.set_ended(&session.stored(), *now, false));

@@ -71,13 +71,27 @@ pub fn propose(
     let (command, configured) = config.commands.get(&agent).cloned().unwrap_or_default();
     let configured = Flags::parse(agent, &[split_command(agent, &command).1, &configured].concat());
     let origin = Origin { session, live, are_flags_known: own.is_some() };
-    let Inherited { flags, mut notes } = vendor(agent).inherit(&origin, Flags::merge(agent, own, configured));
+    let mut inherited = vendor(agent).inherit(&origin, Flags::merge(agent, own, configured));
     if !origin.are_flags_known {
-        notes.push(
+        inherited.notes.push(
             "ostler did not see how it was started. Any other options that it had, including restrictions, are not known."
                 .to_owned(),
         );
     }
+    proposal(session, start, inherited)
+}
+
+/// The options for resuming a session with nothing added from config.
+pub fn inherit_own(session: &Session, own: Flags) -> Inherited {
+    vendor(session.key.home.agent).inherit(&Origin { session, live: None, are_flags_known: true }, own)
+}
+
+pub fn proposal(
+    session: &Session,
+    start: Start,
+    Inherited { flags, mut notes }: Inherited,
+) -> RestartProposal {
+    let agent = session.key.home.agent;
     if !flags.incomplete.is_empty() {
         let names = flags.incomplete.join(", ");
         notes.insert(0, format!("Left out in whole or in part, as unknown or possibly secret: {names}."));

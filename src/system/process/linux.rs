@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::{DateTime, Running, StartInfo, wanted};
@@ -108,8 +108,28 @@ pub fn boot() -> String {
 
 /// Whether the process's standard input is a terminal. It is not for a program that an editor controls.
 pub fn has_terminal(pid: u32) -> bool {
-    let input = fs::read_link(format!("/proc/{pid}/fd/0")).unwrap_or_default();
-    input.starts_with("/dev/pts") || input.to_string_lossy().starts_with("/dev/tty")
+    device(pid).is_some()
+}
+
+/// The terminal on the process's standard input.
+pub fn device(pid: u32) -> Option<PathBuf> {
+    let input = fs::read_link(format!("/proc/{pid}/fd/0")).ok()?;
+    (input.starts_with("/dev/pts") || input.to_string_lossy().starts_with("/dev/tty")).then_some(input)
+}
+
+pub fn environment(pid: u32) -> Vec<Vec<u8>> {
+    let bytes = read(pid, "environ").unwrap_or_default();
+    bytes.split(|byte| *byte == 0).filter(|entry| !entry.is_empty()).map(<[u8]>::to_vec).collect()
+}
+
+/// Whether the process has the same user, files and network as this one. A sandbox changes one of them.
+pub fn shares_namespaces(pid: u32) -> bool {
+    let view = |process: &str| {
+        let links = ["ns/mnt", "ns/net", "ns/user", "root"]
+            .map(|name| fs::read_link(format!("/proc/{process}/{name}")).ok());
+        (links, fs::metadata(format!("/proc/{process}")).ok().map(|folder| folder.uid()))
+    };
+    view(&pid.to_string()) == view("self")
 }
 
 /// The machine's id and this process's pid namespace. Pids are comparable only if both match.

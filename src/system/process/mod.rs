@@ -5,6 +5,8 @@ mod handle;
 #[cfg_attr(not(target_os = "linux"), path = "other.rs")]
 mod platform;
 
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use chrono::{DateTime, Utc};
@@ -50,7 +52,7 @@ impl StartInfo {
 pub use handle::Handle;
 pub use platform::{
     boot, children, has_keyboard, has_terminal, is_in_namespace, is_on_terminal, launch, named, namespace,
-    started_at,
+    shares_namespaces, started_at,
 };
 
 /// `None` if there is no such process, or it is a zombie. Pid 0 gives `None` even if the system lists it.
@@ -67,6 +69,37 @@ pub fn is_running(pid: u32, birth: i64) -> bool {
 pub fn ancestors(pid: u32) -> impl Iterator<Item = u32> {
     let parent = |pid: &u32| running(*pid).map(|running| running.parent).filter(|parent| *parent > 0);
     std::iter::successors(Some(pid), parent).skip(1).take(64)
+}
+
+/// The whole environment that the process started with. It may hold secrets, so never store or print it.
+pub fn environment(pid: u32) -> Vec<(OsString, OsString)> {
+    let split = |entry: &Vec<u8>| {
+        let (name, value) = entry.split_at(memchr::memchr(b'=', entry)?);
+        Some((OsStr::from_bytes(name).to_owned(), OsStr::from_bytes(&value[1..]).to_owned()))
+    };
+    platform::environment(pid).iter().filter_map(split).collect()
+}
+
+/// Names a process's terminal, as in "foot, on /dev/pts/3". `None` for this process and those that started it.
+pub fn describe_terminal(pid: u32) -> Option<String> {
+    const NAME: &str = "TERM_PROGRAM";
+    let own = std::process::id();
+    let device = platform::device(pid).filter(|_| pid != own && ancestors(own).all(|above| above != pid))?;
+    let program = || {
+        // A terminal program starts the leader of the terminal's session.
+        let leader =
+            rustix::process::getsid(Some(rustix::process::Pid::from_raw(pid.try_into().ok()?)?)).ok()?;
+        let parent = running(leader.as_raw_pid().cast_unsigned())?.parent;
+        let (inner, terminal) = (launch(pid, &[NAME]), launch(parent, &[NAME]));
+        // The variable has the better name, unless it is inherited from an outer terminal.
+        let stated = inner.variable(NAME).filter(|name| terminal.variable(NAME) != Some(name));
+        let name = stated.or(terminal.program().split([' ', ':']).next())?;
+        (parent > 1 && !name.is_empty()).then(|| name.to_owned())
+    };
+    Some(
+        program()
+            .map_or_else(|| device.display().to_string(), |name| format!("{name}, on {}", device.display())),
+    )
 }
 
 fn wanted<'a>(entries: impl Iterator<Item = &'a [u8]>, names: &[&str]) -> Vec<(String, String)> {
@@ -100,6 +133,7 @@ fn the_code_for_other_systems_sees_a_process_as_this_does() {
     let (own, others) = (running(pid).unwrap(), other::running(pid).unwrap());
     assert!(own.parent == others.parent && (own.started - others.started).num_seconds().abs() <= 2);
     assert_eq!(other::launch(pid, &["COLOUR"]), launch(pid, &["COLOUR"]));
+    assert_eq!(other::environment(pid), platform::environment(pid));
     assert!(other::children(std::process::id()).contains(&pid) && other::named("cat").contains(&pid));
     child.wait().unwrap();
     assert_eq!(other::running(pid), None);

@@ -1,6 +1,6 @@
 //! Process information on systems without `/proc`, such as macOS.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::system::run;
@@ -105,6 +105,22 @@ pub fn boot() -> String {
 
 pub fn has_terminal(pid: u32) -> bool {
     terminal(pid).is_some()
+}
+
+pub fn device(pid: u32) -> Option<PathBuf> {
+    terminal(pid).map(|name| Path::new("/dev").join(name))
+}
+
+pub fn environment(pid: u32) -> Vec<Vec<u8>> {
+    let read = |process: &Process| {
+        Some(process.environ().iter().map(|entry| entry.as_encoded_bytes().to_vec()).collect())
+    };
+    inspect(pid, ProcessRefreshKind::nothing().with_environ(UpdateKind::Always), read).unwrap_or_default()
+}
+
+/// Only Linux has namespaces.
+pub fn shares_namespaces(_: u32) -> bool {
+    true
 }
 
 /// Only Linux has pid namespaces.

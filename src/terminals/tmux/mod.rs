@@ -1,6 +1,7 @@
 //! Controls tmux panes on any server. Text to paste or copy is passed on standard input, never as an argument.
 
 mod version;
+pub mod wrapper;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -166,6 +167,19 @@ impl TmuxPane {
         Ok(self.run(&["display-message", "-p", "-t", &self.id, format])?.trim_end().to_owned())
     }
 
+    /// The time of the last key of each terminal that shows this pane, and has not reported that it lost the focus.
+    fn viewers(&self) -> Vec<SystemTime> {
+        // Version 3.2 does not say which clients have the focus.
+        let format = "#{pane_id} #{client_activity} #{client_flags}#{?#{m:3.2*,#{version}},#,focused,}";
+        let last_key = |client: &str| {
+            let [pane, activity, flags] = client.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
+            let has = |wanted| flags.split(',').any(|flag| flag == wanted);
+            (pane == self.id && has("focused") && !has("control-mode") && !has("suspended")).then_some(())?;
+            UNIX_EPOCH.checked_add(Duration::from_secs(activity.parse().ok()?))
+        };
+        self.run(&["list-clients", "-F", format]).unwrap_or_default().lines().filter_map(last_key).collect()
+    }
+
     /// Leaves copy mode, which would intercept the key, then runs `commands` and sends the key.
     fn send(&self, commands: &[&[&str]], input: &str, key: &str) -> Result<()> {
         // Bytes sent in hexadecimal arrive unchanged, whatever the `extended-keys` option is.
@@ -185,8 +199,7 @@ impl Console for TmuxPane {
     }
 
     fn is_in_front(&self) -> bool {
-        self.tell("#{&&:#{pane_active},#{&&:#{window_active},#{session_attached}}}")
-            .is_ok_and(|answer| answer == "1")
+        !self.viewers().is_empty()
     }
 
     fn ensure_takes_keys(&self) -> Result<()> {
@@ -228,19 +241,9 @@ impl Pane for TmuxPane {
     }
 
     fn is_in_use(&self, now: SystemTime) -> bool {
-        let format = "#{pane_id} #{client_activity} #{client_flags}";
-        let is_using = |client: &str| {
-            let [pane, activity, flags] = client.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
-            let last_key = UNIX_EPOCH.checked_add(Duration::from_secs(activity.parse().ok()?))?;
-            let is_person = !flags.split(',').any(|flag| matches!(flag, "control-mode" | "suspended"));
-            Some(
-                pane == self.id
-                    && is_person
-                    && now.duration_since(last_key).unwrap_or_default() < device::ACTIVITY_WINDOW,
-            )
-        };
-        let clients = self.run(&["list-clients", "-F", format]).unwrap_or_default();
-        clients.lines().any(|client| is_using(client) == Some(true))
+        let is_recent =
+            |key: &SystemTime| now.duration_since(*key).unwrap_or_default() < device::ACTIVITY_WINDOW;
+        self.viewers().iter().any(is_recent)
     }
 
     fn show(&self, from: Option<&Server>) -> Result<Option<Vec<OsString>>> {

@@ -20,11 +20,11 @@ pub fn render(app: &mut App, session: &Session, cells: usize) {
         (app.inbox.card.as_ref().filter(|_| view == View::Decision), app.shows_checklist());
     app.pane.render_if_stale(session, view, card, cells, |detail| match (view, detail) {
         (View::Decision, _) if let Some(card) = card => {
-            let none = PlanComments::default();
+            let (none, reach) = (PlanComments::default(), app.list.snapshot.reach(&session.key));
             let comments = detail.map_or(&none, |detail| &detail.plan_comments);
             let add_plan =
                 |text: &mut _, plan: &_, file| plan::view::add(text, plan, file, comments, true, cells);
-            let mut text = inbox::card::render(card, comments, &app.keymap, app.now, cells, add_plan);
+            let mut text = inbox::card::render(card, reach, comments, &app.keymap, app.now, cells, add_plan);
             if has_checklist {
                 // The checklist must not push the question off a low pane.
                 text.keeps_in_view = Some(text.rows.len().saturating_sub(QUESTION_ROWS));

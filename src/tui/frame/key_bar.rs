@@ -136,6 +136,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::ApproveWith], if detour.is_some() { "" } else { own(Action::ApproveWith) }),
         (&[Action::Reject], own(Action::Reject)),
         (&[Action::Reply], own(Action::Reply)),
+        (&[Action::Adopt], own(Action::Adopt)),
         (&[Action::Resume], if in_history { own(Action::Resume) } else { "" }),
         (&[Action::Continue], if is_about_context { own(Action::Continue) } else { "" }),
         (&[Action::Handoff], if offers_handoff { own(Action::Handoff) } else { "" }),

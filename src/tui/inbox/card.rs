@@ -12,6 +12,7 @@ use crate::domain::file_kinds::name_of;
 use crate::domain::identity::digest;
 use crate::domain::inbox::decision::{Decision, Kind, Route, Standing, Unanswerable, Urgency};
 use crate::domain::inbox::request::{Act, FileChange, Permission, Question, Request};
+use crate::domain::launch::Reach;
 use crate::domain::prose::headline;
 use crate::domain::review::waiver::Waiver;
 use crate::text::blank_runs;
@@ -23,6 +24,7 @@ use crate::tui::widgets::{Row, Text, markdown, symbols, verbatim};
 
 pub fn render(
     card: &Card,
+    reach: Option<&Reach>,
     comments: &PlanComments,
     keymap: &Keymap,
     now: DateTime<FixedOffset>,
@@ -43,7 +45,7 @@ pub fn render(
         comments.comments.iter().filter(|comment| !comment.is_sent && decision.kind() == Kind::Plan).count();
     let unsent = (unsent > 0).then(|| format!(" · {} to send", count(unsent, "comment")));
     text.rows.extend(heading.text(unsent.unwrap_or_default(), Role::Accent).wrapped(cells));
-    for remark in remarks(decision, keymap, now) {
+    for remark in remarks(decision, reach, keymap, now) {
         text.rows.extend(Row::of(remark, Role::Muted).wrapped(cells));
     }
     let source = digest(&format!("{} {:?}", decision.id, decision.request));
@@ -142,10 +144,18 @@ fn answers(questions: &[Question], form: &Form, cells: usize) -> Vec<Row> {
         .collect()
 }
 
-fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> Vec<String> {
+fn remarks(
+    decision: &Decision,
+    reach: Option<&Reach>,
+    keymap: &Keymap,
+    now: DateTime<FixedOffset>,
+) -> Vec<String> {
     let key =
         |action, does: &str| keymap.label(action).map(|key| format!(" {key} {does}.")).unwrap_or_default();
-    let to_pane = key(Action::Open, "opens the session's pane");
+    let place = reach.and_then(|reach| Some(format!(" It runs in {}.", visible(reach.terminal.as_ref()?))));
+    let to_pane = place.clone().unwrap_or_else(|| key(Action::Open, "opens the session's pane"));
+    let can_adopt = reach.is_some_and(|reach| reach.can_adopt) && decision.can_be_dismissed();
+    let adopt = can_adopt.then(|| key(Action::Adopt, "adopts it, so that you can reply from here"));
     let standing = match decision.standing {
         Standing::Open => None,
         Standing::Sent if decision.kind() == Kind::Context => return Vec::new(),
@@ -163,7 +173,7 @@ fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> 
         Route::Closed(Unanswerable::NotSetUp) => {
             Some(format!("Watch-only.{to_pane}{}", key(Action::SetUp, "sets up answering from here")))
         }
-        Route::Closed(_) if decision.urgency() == Urgency::Informational => None,
+        Route::Closed(_) if decision.urgency() == Urgency::Informational && !can_adopt => None,
         Route::Closed(Unanswerable::Cycle) => {
             Some("The work is left in place. Run the same command again to continue.".to_owned())
         }
@@ -172,7 +182,12 @@ fn remarks(decision: &Decision, keymap: &Keymap, now: DateTime<FixedOffset>) -> 
             | Unanswerable::Nested
             | Unanswerable::Headless
             | Unanswerable::Editor),
-        ) => Some(format!("Watch-only: {}.", unanswerable.explain(decision.session.home.agent))),
+        ) => Some(format!(
+            "Watch-only: {}.{}{}",
+            unanswerable.explain(decision.session.home.agent),
+            place.unwrap_or_default(),
+            adopt.unwrap_or_default()
+        )),
         Route::Closed(unanswerable) => {
             Some(format!("Watch-only: {}.{to_pane}", unanswerable.explain(decision.session.home.agent)))
         }

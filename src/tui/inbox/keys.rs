@@ -141,9 +141,7 @@ impl App {
             }
             Some(Form::YesNo) | None => {}
         }
-        if self.inbox_action_label(action).is_none() {
-            return None;
-        }
+        self.inbox_action_label(action)?;
         let has_open_questions = self.card().is_some_and(|card| {
             card.decision.kind() == Kind::Question && card.decision.why_unanswerable().is_none()
         });

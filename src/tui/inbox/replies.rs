@@ -49,6 +49,10 @@ impl App {
         });
         self.write(&title, Some(DraftKey::Reply(key.clone())), move |app, text| {
             let words = Message::words(text)?;
+            if app.can_adopt(&key) {
+                app.issue(Command::Adopt { session: key.clone(), reply: Some(words) });
+                return Ok(());
+            }
             let as_text = match turn.clone() {
                 Some(shown) => Command::Answer { shown, answer: Answer::Reply(words) },
                 None => Command::Send { session: key.clone(), message: words },

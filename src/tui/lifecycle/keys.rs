@@ -2,7 +2,7 @@
 
 use crate::config::keys::Action;
 use crate::domain::history::PastSession;
-use crate::domain::launch::{RestartProposal, Start};
+use crate::domain::launch::{Options, RestartProposal, Start};
 use crate::domain::review::waiver::WaiverRequest;
 use crate::protocol::Command;
 use crate::text::units::count;
@@ -20,6 +20,7 @@ impl App {
             }
             Action::Stop if live?.cycle.is_some() && !live?.is_under_way() => "clear",
             Action::Stop => "stop",
+            Action::Adopt if self.can_adopt(&live?.key) => "adopt",
             Action::Handoff if live?.transcript.is_some() => "handoff",
             Action::Continue => {
                 let progress = live?.progress.as_ref()?;
@@ -42,6 +43,9 @@ impl App {
             Action::Resume => self.issue(Command::Resume(self.list.snapshot.lost.clone())),
             Action::Handoff => self.issue(Command::AskForHandoff(self.selected()?.key.clone())),
             Action::Continue => self.issue(Command::Continue(self.selected()?.key.clone())),
+            Action::Adopt => {
+                self.issue(Command::Adopt { session: self.selected()?.key.clone(), reply: None })
+            }
             Action::Stop => {
                 let session = self.selected()?;
                 let stop = Command::Stop { session: session.key.clone(), is_sure: session.is_under_way() };
@@ -70,6 +74,9 @@ impl App {
             |one: &RestartProposal| self.list.snapshot.lost.iter().any(|past| past.key == one.session);
         match proposals {
             [] => {}
+            [one] if let Options::Adopted(adoption) = &one.launch.options => {
+                self.confirm_adoption(one, adoption)
+            }
             [one] if !is_lost(one) => {
                 let (verb, choice) = match one.launch.start {
                     Start::Resume(_) => ("Resume", "Resume the session"),

@@ -1,4 +1,5 @@
 //! Starting, continuing, resuming and stopping a session.
 
+mod adoption;
 mod keys;
 mod new_session;
