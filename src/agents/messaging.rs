@@ -5,11 +5,12 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 
 use super::LiveSession;
 use super::json::Object;
 use crate::domain::Time;
+use crate::domain::identity::Host;
 use crate::domain::inbox::answer::{Answer, Message};
 use crate::domain::inbox::decision::{Decision, Unanswerable};
 use crate::domain::inbox::request::Request;
@@ -35,6 +36,11 @@ pub trait Messaging: Sync {
 
     fn pane(&self, to: &Contact) -> Option<Box<dyn Pane>>;
 
+    /// The process that draws this session, and no other, in a terminal. The error says why there is none.
+    fn terminal_process(&self, to: &Contact) -> Result<u32> {
+        to.process_in_terminal()
+    }
+
     /// Arguments for `env` that show the session in another terminal.
     fn attach(&self, to: &Contact) -> Option<Vec<OsString>>;
 }
@@ -50,6 +56,17 @@ pub struct Contact {
 }
 
 impl Contact {
+    /// The session's own process, if that draws it. Any other may share a terminal with the program that started it.
+    pub(super) fn process_in_terminal(&self) -> Result<u32> {
+        match self.live.process.host {
+            Host::Terminal => self.live.process.pid.context("the session's process is not known"),
+            Host::Background => bail!("a background session has a screen only while you are attached to it"),
+            Host::Daemon => bail!("no terminal that ostler can read names this session in its title"),
+            Host::Headless => bail!("a headless run has no screen"),
+            Host::Editor => bail!("the session runs in an editor or desktop app, and not in a terminal"),
+        }
+    }
+
     /// Arguments for `env` that run `words` with this session's home. `variable` is the one that sets the home.
     pub(super) fn at_home(&self, variable: &str, words: &[&str]) -> Vec<OsString> {
         let mut setting = OsString::from(format!("{variable}="));

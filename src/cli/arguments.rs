@@ -147,6 +147,11 @@ pub enum CliCommand {
     Checkpoint(Checkpoint),
     /// Let Claude Code be answered from ostler, and teach both agents its checkpoints
     Setup(Setup),
+    /// Print what a session's terminal shows
+    Peek {
+        #[arg(help = SESSION)]
+        session: String,
+    },
     /// Check everything that answering and alerts depend on
     Doctor,
     /// Open the dashboard on made-up sessions

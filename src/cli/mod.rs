@@ -8,6 +8,7 @@ mod instructions;
 mod lifecycle;
 mod manual;
 mod output;
+mod peek;
 mod pruning;
 mod run;
 mod sessions;
@@ -130,6 +131,7 @@ fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Resul
             lifecycle::history(engine, &query.join(" "), json, &output)?
         }
         Some(CliCommand::Usage { json }) => lifecycle::usage(engine, json, &output)?,
+        Some(CliCommand::Peek { session }) => peek::run(engine, &session, &output)?,
         Some(CliCommand::Doctor) => return setup::doctor(&engine, &output),
         Some(CliCommand::Completions { .. } | CliCommand::Manual | CliCommand::Checkpoint(_)) => {}
     }

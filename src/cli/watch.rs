@@ -60,6 +60,7 @@ fn print(mut updates: Receiver<Update>, json: bool, output: &Output<'_>) -> Resu
             | Update::Instructions(_)
             | Update::Reply(..)
             | Update::Found(_)
+            | Update::Screen(_)
             | Update::Conversation(_) => {}
         }
     }

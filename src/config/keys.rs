@@ -119,6 +119,8 @@ actions! {
         Sessions: Dismiss "dismiss" ["x"] "Dismiss a finished or failed turn";
         Sessions: Snooze "snooze" ["z"] "Hide the decision for a while";
         Sessions: Open "open" ["o"] "Go to the session's pane";
+        Sessions: PassKeys "pass_keys" ["ctrl-o"] "Show the agent's screen, and type into it";
+        Sessions: TakeKeys "take_keys" ["ctrl-]"] "Stop typing into the agent's screen";
         Sessions: HandBack "hand_back" ["shift-h"] "Let a subagent's own dialog appear";
         Sessions: SetUp "setup" ["shift-s"]
             format!("Enable answering for {}", Agent::products(|agent| agent.hook.is_some()));
@@ -184,6 +186,10 @@ impl Key {
     fn new(code: KeyCode, modifiers: KeyModifiers) -> Self {
         match code {
             KeyCode::Tab if modifiers.contains(KeyModifiers::SHIFT) => Self::new(KeyCode::BackTab, modifiers),
+            // Terminals send one byte for both, which crossterm reports as the digit.
+            KeyCode::Char('5') if modifiers == KeyModifiers::CONTROL => {
+                Self::new(KeyCode::Char(']'), modifiers)
+            }
             KeyCode::Char(_) | KeyCode::BackTab => Self { code, modifiers: modifiers - KeyModifiers::SHIFT },
             _ => Self { code, modifiers },
         }

@@ -92,6 +92,11 @@ impl Theme {
         self.styles.get(&role).copied().unwrap_or_default()
     }
 
+    /// False under `NO_COLOR`.
+    pub fn has_colour(&self) -> bool {
+        self.styles.values().any(|style| style.fg.is_some())
+    }
+
     /// Removes colours but keeps attributes such as bold. Quiet text becomes dim, and the selection reversed.
     fn without_colour(self) -> Self {
         let plain = |(role, style): (Role, Style)| {

@@ -148,7 +148,15 @@ impl Features {
             Command::Browse(query) => self.history.browse(query),
             Command::ReadEvidence(query) => self.evidence_reader.show(query),
             Command::ReadConversation(query) => self.conversation.show(query),
-            Command::Away(is_away) => self.presence.set_away(cx, is_away),
+            Command::WatchScreen(session) => self.live.watch(session),
+            Command::PassKey(session, keystroke) => {
+                refuse_agents(cx, snapshot)?;
+                self.live.pass(session, keystroke);
+            }
+            Command::Away(is_away) => {
+                self.live.is_away = is_away;
+                self.presence.set_away(cx, is_away);
+            }
             Command::Refresh => {}
         }
         Ok(())
@@ -226,7 +234,7 @@ impl Context {
     }
 }
 
-/// The other commands only store text, or choose what the engine follows.
+/// The other commands only store text, choose what the engine follows, or pass a key, which has checks of its own.
 fn acts_on_sessions(command: &Command) -> bool {
     use Command::*;
     !matches!(
@@ -242,6 +250,8 @@ fn acts_on_sessions(command: &Command) -> bool {
             | Browse(_)
             | ReadEvidence(_)
             | ReadConversation(_)
+            | WatchScreen(_)
+            | PassKey(..)
             | Away(_)
     )
 }

@@ -15,7 +15,7 @@ use super::lifecycle::launches::{LaunchEnd, LaunchStep, Progress};
 use super::lifecycle::{lost_sessions, restarts};
 use super::sessions::open_pane;
 use super::sessions::user_location::{self, UserLocation};
-use super::{Context, Effect, RunMode, conversation, history, maintenance};
+use super::{Context, Effect, RunMode, conversation, history, live, maintenance};
 use crate::agents::{Contact, Receipt, vendor};
 use crate::config::EngineConfig;
 use crate::domain::Time;
@@ -67,6 +67,8 @@ pub enum Task {
     GatherEvidence(SessionKey, Box<EvidenceInputs>),
     CheckSources(SourceCheck),
     ReadConversation(Box<conversation::Read>),
+    CaptureScreen(Box<live::Capture>),
+    PassKeys(Box<live::Passing>),
     IndexHistory,
     SearchHistory(history::Search),
     FindLostSessions(lost_sessions::Suspects),
@@ -87,6 +89,8 @@ pub enum Done {
     EvidenceGathered(SessionKey, Arc<Evidence>),
     SourcesChecked(Vec<Checked>),
     ConversationRead(Box<conversation::Loaded>),
+    ScreenCaptured(Box<live::Captured>),
+    KeysPassed(Result<(), Failure>),
     Indexed(Result<IndexSnapshot, String>),
     Found { findings: Findings, is_index_stale: bool },
     Lost(Vec<PastSession>),
@@ -119,6 +123,7 @@ impl Job {
                 | GatherEvidence(..)
                 | CheckSources(_)
                 | ReadConversation(_)
+                | CaptureScreen(_)
                 | IndexHistory
                 | SearchHistory(_)
                 | FindLostSessions(_)
@@ -184,6 +189,8 @@ impl Job {
             }
             Task::CheckSources(check) => Done::SourcesChecked(check.run()),
             Task::ReadConversation(read) => Done::ConversationRead(Box::new(read.run())),
+            Task::CaptureScreen(capture) => Done::ScreenCaptured(Box::new(capture.run())),
+            Task::PassKeys(passing) => Done::KeysPassed(passing.run(cx).map_err(Failure::from)),
             Task::IndexHistory => {
                 Done::Indexed(history::index_slice(cx).map_err(|error| format!("{error:#}")))
             }
@@ -220,6 +227,8 @@ impl Job {
             }
             Task::CheckSources(check) => Done::SourcesChecked(check.failed()),
             Task::ReadConversation(read) => Done::ConversationRead(Box::new(read.failed(&reason))),
+            Task::CaptureScreen(capture) => Done::ScreenCaptured(Box::new(capture.failed(reason))),
+            Task::PassKeys(_) => Done::KeysPassed(Err(failure)),
             Task::IndexHistory => Done::Indexed(Err(reason)),
             Task::SearchHistory(search) => Done::Found {
                 findings: Findings { query: search.query.clone(), fault, ..Findings::default() },

@@ -14,6 +14,7 @@ mod inbox;
 mod instructions;
 mod jobs;
 mod lifecycle;
+mod live;
 mod maintenance;
 pub mod oneshot;
 mod plan;
@@ -157,6 +158,7 @@ struct Features {
     branches: sessions::git_branch::Branches,
     selection: Option<Selection>,
     conversation: conversation::ConversationReader,
+    live: live::Live,
     decisions: inbox::Decisions,
     outbox: inbox::Outbox,
     presence: inbox::dashboard_presence::Presence,
@@ -240,6 +242,7 @@ impl Features {
         }
         if cx.mode == RunMode::Dashboard {
             self.evidence_reader.poll(cx, &snapshot, self.selection.as_ref(), &mut effects);
+            self.live.poll(cx, &mut effects);
             effects.extend(self.conversation.poll(cx, self.selection.as_ref()));
         }
         if cx.sessions.values().any(|session| session.backlog() > 0)
@@ -271,6 +274,8 @@ impl Features {
             Done::EvidenceGathered(key, evidence) => self.evidence_reader.on_evidence(key, evidence),
             Done::SourcesChecked(results) => self.tests.on_source_checks(results),
             Done::ConversationRead(loaded) => effects.extend(self.conversation.on_loaded(*loaded)),
+            Done::ScreenCaptured(captured) => effects.extend(self.live.on_captured(cx, *captured)),
+            Done::KeysPassed(result) => effects.extend(self.live.on_keys_passed(result)),
             Done::Indexed(index) => {
                 if let Some(index) = self.history.on_indexed(cx, index) {
                     self.instructions.set_index(index);

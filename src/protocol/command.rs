@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use super::instructions::InstructionsCommand;
+use super::live::Keystroke;
 use crate::domain::comment::Comment;
 use crate::domain::conversation;
 use crate::domain::evidence::gate::Gate;
@@ -100,6 +101,10 @@ pub enum Command {
     ReadEvidence(EvidenceQuery),
     /// Keeps this page of a conversation up to date.
     ReadConversation(Option<conversation::Query>),
+    /// Keeps the screen of this session's terminal up to date.
+    WatchScreen(Option<SessionKey>),
+    /// Sends a key to the session's own process, after those that were passed before it.
+    PassKey(SessionKey, Keystroke),
     /// Whether another program is using the dashboard's terminal.
     Away(bool),
     /// Reads the files again, because the user may have edited one.

@@ -4,6 +4,7 @@
 
 mod command;
 pub mod instructions;
+pub mod live;
 mod reply;
 pub mod upkeep;
 
@@ -39,6 +40,7 @@ pub enum Update {
     Snapshot(Arc<Snapshot>),
     Detail(Arc<Detail>),
     Conversation(Arc<Page>),
+    Screen(Arc<live::LiveScreen>),
     Found(Arc<Findings>),
     Instructions(InstructionsUpdate),
     Alert(Alert),
@@ -60,6 +62,7 @@ impl Update {
             (self, earlier),
             (Self::Snapshot(_), Self::Snapshot(_))
                 | (Self::Detail(_), Self::Detail(_))
+                | (Self::Screen(_), Self::Screen(_))
                 | (Self::Conversation(_), Self::Conversation(_))
         )
     }

@@ -4,17 +4,19 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, getsid};
-use rustix::termios::{LocalModes, tcgetattr};
+use rustix::termios::{LocalModes, QueueSelector, tcflush, tcgetattr};
 
 use crate::system::{files, process};
 
 /// For this long after a key press, the user is assumed to be at the terminal.
 pub const ACTIVITY_WINDOW: Duration = Duration::from_secs(120);
 const READ_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long a terminal may take to hand a key to the device.
 const KEY_DELAY: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(1);
 
 fn open(device: &Path) -> Result<OwnedFd> {
     let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
@@ -23,20 +25,30 @@ fn open(device: &Path) -> Result<OwnedFd> {
 }
 
 /// Waits until the program has read its input, because it would treat keys that it reads together as a paste.
+///
+/// If the program gives up the terminal first, the input is discarded, because the shell would read it.
 pub fn wait_until_read(device: &Path) -> Result<()> {
-    let (terminal, deadline) = (open(device)?, Instant::now() + READ_TIMEOUT);
+    let (terminal, began) = (open(device)?, Instant::now());
     loop {
-        std::thread::sleep(KEY_DELAY);
-        if rustix::io::ioctl_fionread(&terminal)? == 0 {
+        let is_read = rustix::io::ioctl_fionread(&terminal)? == 0;
+        if is_read && began.elapsed() >= KEY_DELAY {
             return Ok(());
+        } else if !is_read && !reads_single_keys(&terminal)? {
+            tcflush(&terminal, QueueSelector::IFlush)?;
+            bail!("the agent has left its terminal");
         }
-        ensure!(Instant::now() < deadline, "the agent is not reading its keyboard");
+        ensure!(began.elapsed() < READ_TIMEOUT, "the agent is not reading its keyboard");
+        std::thread::sleep(POLL_INTERVAL);
     }
+}
+
+fn reads_single_keys(terminal: &OwnedFd) -> Result<bool> {
+    Ok(!tcgetattr(terminal)?.local_modes.contains(LocalModes::ICANON))
 }
 
 /// Whether the program reads single keys. An agent stops doing so before it exits or suspends itself.
 pub fn is_raw(device: &Path) -> Result<bool> {
-    Ok(!tcgetattr(open(device)?)?.local_modes.contains(LocalModes::ICANON))
+    reads_single_keys(&open(device)?)
 }
 
 pub fn session_leader(pid: u32) -> Option<u32> {
@@ -55,4 +67,19 @@ pub fn of_process(pid: u32) -> Option<PathBuf> {
 /// The bytes of a bracketed paste and then a key. Without its escapes, the text cannot end the paste early.
 pub fn paste_bytes(text: &str, key: &str) -> String {
     format!("\x1b[200~{}\x1b[201~{key}", text.replace('\x1b', ""))
+}
+
+#[test]
+fn input_that_a_program_left_unread_is_not_left_for_the_shell() {
+    use std::io::Write;
+
+    let pair = portable_pty::native_pty_system().openpty(Default::default()).unwrap();
+    let (device, mut keyboard) = (pair.master.tty_name().unwrap(), pair.master.take_writer().unwrap());
+    let unread = || rustix::io::ioctl_fionread(open(&device).unwrap()).unwrap();
+    keyboard.write_all(b"astray\n").unwrap();
+    while unread() == 0 {
+        std::thread::yield_now();
+    }
+    assert!(wait_until_read(&device).is_err());
+    assert_eq!(unread(), 0);
 }

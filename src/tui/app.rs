@@ -15,6 +15,7 @@ use super::evidence::state::EvidenceState;
 use super::history::state::{History, Presence, Search};
 use super::inbox::state::{Drawn, Inbox};
 use super::layer::{Layers, UiLayer};
+use super::live::state::LiveState;
 use super::plan::state::Reader;
 use super::sessions::state::List;
 use super::syntax::{Colours, Highlighter, Snippet};
@@ -103,6 +104,7 @@ pub struct App {
     pub(super) inbox: Inbox,
     pub(super) pane: DetailPanel,
     pub(super) conversation: ConversationState,
+    pub(super) live: LiveState,
     pub(super) reader: Reader,
     pub(super) evidence: EvidenceState,
     pub(super) highlighter: Highlighter,
@@ -140,6 +142,7 @@ impl App {
             inbox: Inbox { prompts: config.prompts.clone(), ..Inbox::default() },
             pane: DetailPanel::default(),
             conversation: ConversationState::default(),
+            live: LiveState::default(),
             reader: Reader::default(),
             evidence: EvidenceState::default(),
             highlighter: Highlighter::default(),
@@ -205,6 +208,7 @@ impl App {
             self.commands.push(Command::Select(selected));
         }
         self.sync_conversation_query();
+        self.sync_live_query();
         std::mem::take(&mut self.commands)
     }
 
@@ -234,6 +238,7 @@ impl App {
             Update::Snapshot(snapshot) => self.show(snapshot),
             Update::Detail(detail) => self.describe(detail),
             Update::Conversation(page) => self.show_conversation_page(page),
+            Update::Screen(screen) => self.show_live_screen(screen),
             Update::Found(findings) => self.take_findings(findings),
             Update::Instructions(update) => {
                 self.on_instructions(update);

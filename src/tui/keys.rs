@@ -53,6 +53,10 @@ impl App {
             self.inbox.flow.last = None;
             self.inbox.key_repeat.record(&event, self.now.to_utc());
         }
+        if self.is_passing() {
+            self.pass(event);
+            return None;
+        }
         let request = match event {
             _ if self.layers.has(UiLayer::Palette) && !is_interrupt(&event) => self.handle_in_palette(event),
             Event::Key(key) if key.kind != KeyEventKind::Release => {
@@ -123,7 +127,7 @@ impl App {
 
     /// Whether keys go to a dialog, the editor or the filter, instead of triggering actions.
     pub fn takes_text(&self) -> bool {
-        self.text_input().is_some()
+        self.is_passing() || self.text_input().is_some()
     }
 
     /// Whether typed text goes to a field that is stored.
@@ -148,6 +152,7 @@ impl App {
     /// The key bar's label for an action on a plan, a session's lifecycle or its evidence, if the action applies now.
     pub(super) fn feature_action_label(&self, action: Action) -> Option<&'static str> {
         self.list_action_label(action)
+            .or(self.live_action_label(action))
             .or(self.conversation_action_label(action))
             .or((action == Action::Principle).then(|| self.lesson_source()).flatten().map(|_| "principle"))
             .or(self.plan_action_label(action))
@@ -230,6 +235,7 @@ impl App {
             Action::Quit if self.data == Data::DemoOnRequest => return Some(Request::Exit(Exit::Switch)),
             Action::Quit => return Some(Request::Exit(Exit::Quit)),
             _ if screen == UiLayer::Instructions => return self.act_on_instructions(action),
+            _ if self.live_action_label(action).is_some() => self.start_passing()?,
             _ if self.conversation_action_label(action).is_some() => return self.act_in_conversation(action),
             Action::Principle if let Some(message) = self.lesson_source() => self.draft_lesson(&message),
             _ if self.list_action_label(action).is_some() => self.act_on_list(action)?,

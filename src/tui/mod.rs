@@ -15,6 +15,7 @@ mod instructions;
 mod keys;
 mod layer;
 mod lifecycle;
+mod live;
 mod pages;
 mod palette;
 mod plan;
@@ -182,7 +183,7 @@ impl Dashboard<'_> {
         let written = self.screen.draw(&mut self.app);
         let stalled = async {
             sleep(STALL_TIMEOUT).await;
-            while !self.unread.iter().flatten().any(keys::is_interrupt) {
+            while self.app.is_passing() || !self.unread.iter().flatten().any(keys::is_interrupt) {
                 tokio::select! {
                     Some(batch) = self.keyboard.next() => self.unread.extend(batch),
                     number = self.signals.next() => if number != SIGCONT { return Exit::Signal(number) },

@@ -44,6 +44,7 @@ impl App {
             NextWaiting => "No other decision is waiting",
             Resume => return format!("No session was lost; {} finds a past one to resume", key(History)),
             SetUp => "Answering is already set up",
+            TakeKeys => return format!("No keys are being passed; {} starts that", key(PassKeys)),
             Back => return format!("There is nothing to go back to; {} quits", key(Quit)),
             FoldProject | OnlyProject | HideIdle | Sort if is_reading => {
                 return format!("That works in the list; {} goes back to it", key(Back));
@@ -53,7 +54,7 @@ impl App {
                 return format!("This project is folded; {} unfolds it", key(Read));
             }
             _ if session.is_none() => "No session is selected",
-            Reply | Prompts | Open if session.is_some_and(|session| session.cycle.is_some()) => {
+            Reply | Prompts | Open | PassKeys if session.is_some_and(|session| session.cycle.is_some()) => {
                 "A cycle takes no messages and has no pane"
             }
             Approve | ApproveWith | Reject | Dismiss | Snooze | HandBack if decision.is_none() => {
@@ -141,7 +142,7 @@ fn is_for_live_sessions(action: Action) -> bool {
     use Action::*;
     let answers =
         [Approve, ApproveWith, Reject, Reply, Prompts, Dismiss, Snooze, Open, HandBack, SetUp, NextWaiting];
-    let others = [Comment, SendComments, Lock, EditOutside, Stop, Handoff, Continue, Gates, Demo];
+    let others = [Comment, SendComments, Lock, EditOutside, Stop, Handoff, Continue, Gates, Demo, PassKeys];
     answers.contains(&action)
         || others.contains(&action)
         || [FoldProject, OnlyProject, HideIdle, Sort, Adopt].contains(&action)

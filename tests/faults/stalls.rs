@@ -100,7 +100,7 @@ fn a_panic_in_any_job_is_a_problem_and_the_dashboard_goes_on() {
     session.edit("a.rs").and_then(|()| session.finish("Shall I go on?")).unwrap();
     let mut dashboard = TestDashboard::unread(&env.config(), 160, 40);
     dashboard.driver.set_job_runner(Arc::new(|_: &Job| panic!("a job")));
-    dashboard.refresh().later(2).press("l l l l l l shift-h esc i esc r").type_in("Still here");
+    dashboard.refresh().later(2).press("l l l l l l l shift-h esc i esc r").type_in("Still here");
     assert_eq!(drafts(&env), ["Still here"]);
     let failed = Vec::from_iter(dashboard.snapshot.problems.iter().map(|one| one.path.display().to_string()));
     for job in ["gather_evidence", "index_history", "load_instructions", "locate_user", "notify", "purge"] {

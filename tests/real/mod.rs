@@ -12,6 +12,7 @@ mod gates;
 mod instruction_layouts;
 mod instructions;
 mod lifecycle;
+mod live;
 mod other_terminals;
 mod panes;
 mod progress;

@@ -96,6 +96,13 @@ fn a_reply_reaches_claude_in_kitty_and_no_pane_whose_variables_it_inherited() {
     assert_lacks(&agents.model.receives(&reply.replace('\x1b', "")), "half a thought");
     until_shown("❯\u{a0}half a thought\n", || text(&*window));
 
+    assert_has(&agents.env.ok(&["peek", "app"]), "half a thought");
+    // This is more than kitty takes in one request.
+    let long = (0..4000).map(|line| format!("This is line {line}.\n")).collect::<String>() + "The end.";
+    idle(&agents, "app");
+    agents.env.ok(&["send", "app", &long]);
+    agents.model.receives("This is line 3999.");
+
     idle(&agents, "other");
     assert_has(&agents.env.refused(&["send", "other", "Astray?"]), "inside its kitty pane");
     assert_lacks(&text(&*window), "Astray?");

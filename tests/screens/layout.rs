@@ -80,6 +80,6 @@ proptest! {
             dashboard.press(key);
         }
         dashboard.size = (80, 24);
-        assert_has(&dashboard.press("esc esc esc").text(), "Sessions 5");
+        assert_has(&dashboard.press("ctrl-] esc esc esc").text(), "Sessions 5");
     }
 }

@@ -7,6 +7,7 @@ mod flow;
 mod help;
 mod layout;
 mod list;
+mod live;
 mod palette;
 mod syntax;
 mod terminal;

@@ -108,7 +108,7 @@ fn a_dashboard_follows_codex_into_its_new_rollout() {
     let mut dashboard = TestDashboard::open(&env, 100, 40);
     assert_has(&dashboard.text(), "Shall I do step 2?");
     session.rewind(1).and_then(|()| codex_turn(&mut session, 3, 3)).unwrap();
-    let conversation = dashboard.refresh().press("l").text();
+    let conversation = dashboard.refresh().press("l l").text();
     ["Prompt 1.", "Prompt 3.", "Shall I do step 3?"].iter().for_each(|text| assert_has(&conversation, text));
     assert_lacks(&conversation, "step 2");
 }

@@ -5,6 +5,7 @@ mod changes;
 mod commands;
 mod conversation;
 mod instructions;
+mod live;
 mod palette;
 mod pruning;
 mod screens;

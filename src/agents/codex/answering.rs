@@ -85,6 +85,12 @@ impl Messaging for Codex {
         .ok()
     }
 
+    fn terminal_process(&self, to: &Contact) -> Result<u32> {
+        let is_on_daemon = to.live.process.host == Host::Daemon;
+        let client = is_on_daemon.then(|| find_pane::client(to, &find_pane::clients(to), true));
+        client.flatten().map_or_else(|| to.process_in_terminal(), Ok)
+    }
+
     fn attach(&self, to: &Contact) -> Option<Vec<OsString>> {
         let folder = to.live.cwd.as_ref()?.to_str()?;
         (to.live.process.host == Host::Daemon).then(|| {

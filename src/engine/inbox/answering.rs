@@ -273,13 +273,22 @@ fn send_message(cx: &Context, to: &Contact, session: &SessionKey, message: &Mess
         save::append_line(&mailboxes.join(&session.id), &serde_json::json!(message.text()))?;
         return Ok(Receipt::Sent);
     }
-    // If the state folder is missing, the lock fails in another way, and there is no other sender to wait for.
-    let keyboard = cx.store.folder.lock_keyboard();
-    ensure!(
-        !keyboard.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock),
-        Failure::refused("another ostler is still typing into a terminal").hint("end it if it is suspended")
-    );
+    let _keyboard = cx.lock_keyboard()?;
     vendor(session.home.agent).send(to, message)
+}
+
+impl Context {
+    /// Keeps every other sender from typing into a terminal while the result lives.
+    pub fn lock_keyboard(&self) -> Result<Option<std::fs::File>> {
+        // If the state folder is missing, the lock fails in another way, and there is no other sender to wait for.
+        let keyboard = self.store.folder.lock_keyboard();
+        ensure!(
+            !keyboard.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock),
+            Failure::refused("another ostler is still typing into a terminal")
+                .hint("end it if it is suspended")
+        );
+        Ok(keyboard.ok())
+    }
 }
 
 fn prompts_of(cx: &Context, session: &SessionKey) -> Vec<String> {

@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use crate::config::EngineConfig;
 use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::Decision;
+use crate::domain::session::screen::Screen;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::evidence::test_status::Wanted;
 use crate::engine::{Engine, Input};
@@ -43,6 +44,10 @@ impl CommandRunner {
             ),
             ref several => Err(super::ambiguity(query, several)),
         }
+    }
+
+    pub fn peek(&self, query: &str) -> Result<Screen> {
+        self.engine.cx.peek(self.session(query)?)
     }
 
     pub fn perform(mut self, command: Command) -> Reply {

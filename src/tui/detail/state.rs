@@ -25,6 +25,7 @@ pub const ROWS_ABOVE_CURSOR: usize = 5;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, EnumIter)]
 pub enum View {
     Decision,
+    Live,
     Conversation,
     Timeline,
     Plan,
@@ -37,6 +38,7 @@ impl View {
     pub fn offered(session: &Session, has_card: bool) -> Vec<Self> {
         let is_offered = |view: &Self| match view {
             Self::Decision => has_card,
+            Self::Live => session.cycle.is_none() && session.process.is_some(),
             Self::Cycle => session.cycle.is_some(),
             _ => session.cycle.is_none(),
         };
@@ -257,7 +259,7 @@ impl DetailPanel {
         if self.showing != showing {
             // Start at the bottom, because the important part of a turn's last message is its end.
             let is_turn = card.is_some_and(|card| card.decision.kind() == Kind::Turn);
-            self.scroll = if is_turn || matches!(view, View::Conversation | View::Timeline) {
+            self.scroll = if is_turn || matches!(view, View::Live | View::Conversation | View::Timeline) {
                 Scroll::following()
             } else {
                 Scroll::default()

@@ -46,8 +46,9 @@ pub fn lay_out(app: &mut App, session: &Session, area: Rect) -> PaneLayout {
     let view = app.pane.view(session, app.card().is_some());
     let cells = usize::from(inset(Panel::inner(area)).width);
     // A view that is being read, and a diff, get as many rows as possible.
-    let is_roomy =
-        area.height >= TALL_HEIGHT && !matches!(app.focus, Focus::Reading) && view != View::Changes;
+    let is_roomy = area.height >= TALL_HEIGHT
+        && !matches!(app.focus, Focus::Reading)
+        && !matches!(view, View::Live | View::Changes);
     let summary = if is_roomy { summary::rows(session, &app.ui, cells, true) } else { Vec::new() };
     let area = split(area, narrow(summary.len() + usize::from(is_roomy))).1;
     let head = head(app, session, view, is_roomy, Panel::inner(area));
@@ -86,6 +87,9 @@ pub fn draw(app: &App, session: &Session, layout: PaneLayout, canvas: &mut Canva
     canvas.rows(inset(top), &layout.head);
     let body = app.draw_changes(canvas, body);
     canvas.scrolled(body, &pane.text.rows, pane.scroll);
+    if app.view() == Some(View::Live) {
+        app.paint_live_screen(canvas, inset(body), shown.clone());
+    }
     for (row, link) in pane.text.links.iter().filter(|(row, _)| shown.contains(row)) {
         let line = split(body, narrow(row - shown.start)).1;
         canvas.targets.add_span(line, 0, cells, Target::Link(link.clone()));
@@ -131,6 +135,7 @@ fn head(app: &App, session: &Session, view: View, has_summary: bool, area: Rect)
     let cells = usize::from(inset(area).width);
     let mut rows = match view {
         _ if has_summary || area.height < LOWEST_WITH_HEAD => Vec::new(),
+        View::Live => Vec::new(),
         View::Cycle => summary::rows(session, &app.ui, cells, false),
         // These views need the space more than the summary does.
         View::Decision | View::Changes => Vec::from_iter(summary::track(session, cells)),

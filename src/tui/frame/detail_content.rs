@@ -34,7 +34,7 @@ pub fn render(app: &mut App, session: &Session, cells: usize) {
             text
         }
         (View::Cycle, _) if let Some(cycle) = &session.cycle => cycle::render(cycle, false, cells),
-        (View::Decision | View::Conversation | View::Cycle, _) | (_, None) => Text::default(),
+        (View::Decision | View::Live | View::Conversation | View::Cycle, _) | (_, None) => Text::default(),
         (View::Timeline, Some(detail)) => timeline::render(&detail.timeline, app.now, cells),
         (View::Context, Some(detail)) => context::render(detail, session, &app.ui, cells),
         (View::Plan, Some(detail)) => plan::view::render(detail, session, cells),

@@ -126,6 +126,8 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     let is_over_budget = app.selected().is_some_and(|session| session.is_over_budget);
     let is_about_context = app.view() == Some(View::Context)
         || app.card().is_some_and(|card| card.decision.kind() == Kind::Context);
+    let is_dialog = app.card().is_some_and(|card| card.decision.kind() == Kind::Dialog);
+    let is_live = app.view() == Some(View::Live);
     let in_history = app.layers.has(UiLayer::History);
     let arrangement = app.list.arrangement();
     let filter = if in_history { "search" } else { "filter" };
@@ -134,6 +136,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     let wanted: [(&[Action], &str); _] = [
         (&[Action::Approve], detour_if(Card::sends_on_approve).unwrap_or(own(Action::Approve))),
         (&[Action::ApproveWith], if detour.is_some() { "" } else { own(Action::ApproveWith) }),
+        (&[Action::PassKeys], if is_dialog && !is_live { "answer here" } else { "" }),
         (&[Action::Reject], own(Action::Reject)),
         (&[Action::Reply], own(Action::Reply)),
         (&[Action::Adopt], own(Action::Adopt)),
@@ -170,7 +173,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::Snooze], own(Action::Snooze)),
         (&[Action::Down, Action::Up], if scrolling { "scroll" } else { "move" }),
         (&[Action::Gates], own(Action::Gates)),
-        (&[Action::Read], if scrolling || app.selected().is_none() { "" } else { "read" }),
+        (&[Action::Read], if scrolling || is_live || app.selected().is_none() { "" } else { "read" }),
         (&[Action::Filter], if scrolling { "" } else { filter }),
         (&[Action::PreviousView, Action::NextView], "view"),
         (&[Action::New], own(Action::New)),

@@ -14,7 +14,7 @@ use ratatui::layout::{Position, Rect};
 use super::app::{App, Focus};
 use super::layer::UiLayer;
 use super::widgets::{Canvas, Panel, Row, SIDE_BY_SIDE, Targets, inset, narrow, split, symbols};
-use super::{detail, dialog, history, instructions, pages, palette, sessions};
+use super::{detail, dialog, history, instructions, live, pages, palette, sessions};
 use crate::config::theme::Role;
 
 const SMALLEST: (u16, u16) = (40, 10);
@@ -42,6 +42,11 @@ fn draw_parts(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Posi
         return None;
     }
     let (header, rest) = split(area, 1);
+    if app.is_passing() {
+        header::draw(app, canvas, header);
+        live::view::draw_passing(app, canvas, rest);
+        return None;
+    }
     let (body, key_bar) = split(rest, rest.height - 1);
     let cells = usize::from(inset(body).width);
     let notices = notices::rows(app, cells);
@@ -52,7 +57,10 @@ fn draw_parts(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Posi
         && let Some(session) = app.selected().cloned()
     {
         app.divide_changes(&session.key, Panel::inner(area).width);
-        detail_content::render(app, &session, detail::view::text_width(app, area));
+        match app.view() {
+            Some(detail::state::View::Live) => live::view::lay_out(app, &session, inset(Panel::inner(area))),
+            _ => detail_content::render(app, &session, detail::view::text_width(app, area)),
+        }
         let layout = detail::view::lay_out(app, &session, area);
         detail::view::draw(app, &session, layout, canvas, area);
     }

@@ -188,6 +188,13 @@ fn remarks(
             place.unwrap_or_default(),
             adopt.unwrap_or_default()
         )),
+        Route::Closed(
+            unanswerable @ (Unanswerable::Dialog | Unanswerable::Unsupported | Unanswerable::Ambiguous),
+        ) => Some(format!(
+            "Watch-only: {}.{}{to_pane}",
+            unanswerable.explain(decision.session.home.agent),
+            key(Action::PassKeys, "shows that terminal here, and passes your keys to it")
+        )),
         Route::Closed(unanswerable) => {
             Some(format!("Watch-only: {}.{to_pane}", unanswerable.explain(decision.session.home.agent)))
         }
