@@ -71,7 +71,7 @@ fn the_note_is_shown_with_its_age_and_opens_in_the_editor() {
     assert_has(&format!("{request:?}"), ".ostler/note.md");
     env.write("src/app/.ostler/note.md", "Next: the lexer.");
     assert_has(&dashboard.refresh().text(), "Next: the lexer.");
-    assert_has(&dashboard.open_view("Context").text(), "HANDOFF · 2,500 tokens old");
+    assert_has(&dashboard.open_view("Context").text(), "Handoff note · 2,500 tokens old");
 }
 
 #[test]

@@ -30,7 +30,7 @@ pub fn render(detail: &Detail, session: &Session, ui: &UiConfig, cells: usize) -
     rows.extend(chart(trace, context, cells));
     if !trace.largest_results.is_empty() {
         let line = |left: &str, right: &str, role| Row::of(left, role).spread(Row::of(right, role), cells);
-        rows.extend([Row::default(), line("LARGEST RESULTS IN THE CONTEXT", "TOKENS", Role::Muted)]);
+        rows.extend([Row::default(), line("Largest results in the context", "Tokens", Role::Muted)]);
         for (tokens, label) in &trace.largest_results {
             rows.push(line(label, &format!("  ~{}", thousands(*tokens)), Role::Base));
         }
@@ -44,7 +44,7 @@ pub fn render(detail: &Detail, session: &Session, ui: &UiConfig, cells: usize) -
                 since => format!(" and {}", count(since as usize, "compaction")),
             };
             let (tokens, file) = (thousands(handoff.tokens_old), tilde(&handoff.file, &ui.user_home));
-            let heading = format!("HANDOFF · {tokens} tokens{compactions} old · {file}");
+            let heading = format!("Handoff note · {tokens} tokens{compactions} old · {file}");
             rows.extend(Row::of(heading, Role::Muted).wrapped(cells));
             rows.extend(match note {
                 Ok(note) => markdown::render(note, cells),

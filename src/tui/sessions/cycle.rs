@@ -51,7 +51,7 @@ fn add_charts(text: &mut Text, times: &[f64], limits: &ControlLimits, cells: usi
     let points: Vec<_> = times.iter().map(|time| Some((*time, limits.excludes(*time)))).collect();
     let levels = [("upper", limits.upper), ("mean", limits.mean), ("lower", limits.lower)];
     text.add_stop(plot(&points, &levels, 7, cells), None);
-    text.section("MOVING RANGE", false, "");
+    text.section("Moving range", false, "");
     let ranges = moving_ranges(times).into_iter().map(|range| Some((range, limits.excludes_range(range))));
     let points: Vec<_> = [None].into_iter().chain(ranges).collect();
     let levels = [("upper", limits.range_upper), ("mean", limits.range_mean), ("lower", 0.0)];
@@ -97,14 +97,14 @@ pub fn render(cycle: &Cycle, is_printed: bool, cells: usize) -> Text {
     let (mut text, run) = (Text::default(), &cycle.run);
     let link = |id: Option<&String>| id.cloned().map(Link::Transcript);
     text.section(
-        "TIME PER SCENARIO",
+        "Time per scenario",
         cycle.limits.is_none(),
         "the chart needs two scenarios that an agent made green",
     );
     if let Some(limits) = &cycle.limits {
         add_charts(&mut text, &run.times(), limits, cells);
     }
-    text.section("BEYOND THE LIMITS", run.beyond().is_empty(), "");
+    text.section("Beyond the limits", run.beyond().is_empty(), "");
     for scenario in run.beyond() {
         text.add_stop(vec![scenario_row(scenario, true, cells)], link(scenario.sessions.last()));
         for (number, id) in (1..).zip(&scenario.sessions) {
@@ -112,7 +112,7 @@ pub fn render(cycle: &Cycle, is_printed: bool, cells: usize) -> Text {
             text.add_stop(vec![Row::of(line, Role::Muted).clipped(cells)], link(Some(id)));
         }
     }
-    let heading = format!("SCENARIOS, {} of {} green", run.done(), run.total);
+    let heading = format!("Scenarios, {} of {} green", run.done(), run.total);
     text.section(&heading, run.scenarios.is_empty(), "none reached");
     for scenario in &run.scenarios {
         let row = scenario_row(scenario, cycle.beyond_limits.contains(&scenario.name), cells);
