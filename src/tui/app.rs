@@ -220,7 +220,12 @@ impl App {
         self.dirty = true;
     }
 
-    pub(super) fn screen(&self) -> KeyScope {
+    /// Whether the last key was refused.
+    pub fn shows_hint(&self) -> bool {
+        self.notice.as_ref().is_some_and(|notice| notice.is_hint)
+    }
+
+    pub fn screen(&self) -> KeyScope {
         if self.layers.has(UiLayer::Instructions) { KeyScope::Instructions } else { KeyScope::Sessions }
     }
 

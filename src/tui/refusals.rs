@@ -20,7 +20,7 @@ impl App {
             _ if screen == UiLayer::Instructions && is_for_sessions => {
                 format!("That works on the Sessions screen; {} goes there", key(Action::Instructions))
             }
-            _ if screen == UiLayer::Instructions => self.why_not_on_instructions(action),
+            _ if let Some(screen) = self.instructions() => screen.why_not(action, &key),
             _ if action.screen() == KeyScope::Instructions => {
                 format!("That works on the Instructions screen; {} goes there", key(Action::Instructions))
             }
@@ -108,7 +108,7 @@ impl App {
             FoldAll => "No call here has output to fold",
             Copy => "There is nothing to copy here",
             Lock => "There is no approved plan file that needs locking",
-            Principle => "There is no message or ruling to make a principle from",
+            Principle => "A principle starts from a message in the Conversation view, or from a ruling",
             EditOutside => "There is no plan file or handoff note on screen",
             NextHunk | PreviousHunk if self.document_on_screen().is_some_and(|own| own.plan.is_some()) => {
                 "This plan has no changes since a version that you read"
@@ -131,10 +131,6 @@ impl App {
             _ => "That does nothing for this session now",
         }
         .to_owned()
-    }
-
-    fn why_not_on_instructions(&self, _action: Action) -> String {
-        "That does nothing for this file now".to_owned()
     }
 }
 

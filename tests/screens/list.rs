@@ -77,9 +77,10 @@ fn the_key_bar_offers_only_what_works_under_the_users_own_keys() {
     let bar = |dashboard: &mut TestDashboard| dashboard.text().lines().last().unwrap().to_owned();
     assert_eq!(
         bar(&mut dashboard),
-        " d demo   N new   s history   i instructions   u usage   ? help   q quit"
+        " d demo   N new   s history   i instructions   : commands   ? help   q quit"
     );
     env.claude("a");
+    dashboard.size.0 = 120;
     assert_has(&bar(dashboard.refresh()), "f filter");
     assert_lacks(&bar(dashboard.press("/")), "filter:");
     assert_has(&bar(dashboard.press("f")), "filter:");

@@ -32,14 +32,14 @@ const ENUMS: [(&str, &str); 6] = [
 ];
 /// Each screen, with text that only that screen shows.
 const SCREENS: [(&str, &str); 11] = [
-    ("Page::Help", " KEYS"),
-    ("Page::Problems", "COULD NOT BE READ"),
-    ("Page::Usage", "TOKENS BY"),
+    ("Page::Help", "Works here"),
+    ("Page::Problems", "Could not be read"),
+    ("Page::Usage", "Tokens by"),
     ("Page::Recap", "Since you left, "),
     ("sessions", "Needs you"),
     ("no sessions", "No sessions are running"),
     ("history", "Past sessions"),
-    ("instructions", "LAYERS"),
+    ("instructions", "╭ Projects"),
     ("editor", "ctrl-s save"),
     ("new session", "in which repository"),
     ("too small", "at least"),
@@ -74,11 +74,8 @@ impl Coverage {
         ));
     }
 
-    pub fn pressed(&mut self, keymap: &Keymap, key: KeyEvent, is_on_instructions_screen: bool) {
-        keymap
-            .action(key, if is_on_instructions_screen { KeyScope::Instructions } else { KeyScope::Sessions })
-            .into_iter()
-            .for_each(|action| self.reach("Action", action));
+    pub fn pressed(&mut self, keymap: &Keymap, key: KeyEvent, scope: KeyScope) {
+        keymap.action(key, scope).into_iter().for_each(|action| self.reach("Action", action));
     }
 
     pub fn saw(&mut self, screen: &str, selected: Option<&Session>) {

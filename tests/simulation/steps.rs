@@ -29,7 +29,7 @@ pub enum Step {
 }
 
 /// Key sequences, because random single keys seldom get far into the interface.
-const KEY_SEQUENCES: [&str; 37] = [
+const KEY_SEQUENCES: [&str; 52] = [
     "tab y",
     "tab y y",
     "tab y pause y",
@@ -60,6 +60,21 @@ const KEY_SEQUENCES: [&str; 37] = [
     "i e down down n e w",
     "i c esc j j c w o",
     "i A esc p esc a a n",
+    "i G x y",
+    "i G r a enter y u y shift-u y",
+    "i G d y u y",
+    "i G f enter esc esc",
+    "i R enter y",
+    "i = l y I y",
+    "i + a tab 1 1 enter",
+    "i tab j tab P enter y",
+    ": s o r t enter",
+    "T down esc",
+    "G Z enter . - O",
+    "G enter e Y / e enter ctrl-n ctrl-p P",
+    "G h h enter } m { D D",
+    "G h h ] | |",
+    "? / y esc",
     "u",
     "w",
     "!",

@@ -36,6 +36,8 @@ impl<'a> Walk<'a> {
         env.configure("[projects.\"~/src/app1\"]\noff_limits = ['code.rs']");
         let files = Files::new(env.write(".claude/CLAUDE.md", INSTRUCTIONS));
         env.repository("app2");
+        env.write(".codex/AGENTS.md", "# Rules\n\n- Only for Codex.\n");
+        env.write(".claude/skills/ship/SKILL.md", "---\nname: ship\ndescription: Ships.\n---\n\nTag it.\n");
         let mut config = env.config();
         // With mailboxes configured, the engine neither starts nor stops processes.
         (config.engine.mailboxes, config.engine.system_root) = (Some(env.folder("mail")), env.home.clone());
@@ -143,15 +145,11 @@ impl<'a> Walk<'a> {
     }
 
     fn press(&mut self, key: KeyEvent) {
-        let (before, is_on_instructions_screen) = (
-            self.screen.clone(),
-            self.screen.contains("LAYERS")
-                || self.screen.lines().next().is_some_and(|top| top.contains("i sessions")),
-        );
+        let (before, scope) = (self.screen.clone(), self.dashboard.app.screen());
         let is_text = self.dashboard.app.takes_text();
         let has_asked = self.by_user(Event::Key(key));
-        if !is_text && (has_asked || self.screen != before) {
-            self.coverage.pressed(&self.config.keymap, key, is_on_instructions_screen);
+        if !is_text && (has_asked || (self.screen != before && !self.dashboard.app.shows_hint())) {
+            self.coverage.pressed(&self.config.keymap, key, scope);
         }
     }
 

@@ -95,6 +95,11 @@ pub fn blocks(markdown: &str) -> Vec<Block> {
     builder.blocks
 }
 
+/// Removes the marks of code and bold text from an excerpt. A parser would keep a mark whose partner was cut off.
+pub fn without_marks(excerpt: &str) -> String {
+    excerpt.replace("**", "").replace('`', "")
+}
+
 impl Builder {
     fn take(&mut self, event: Event<'_>) {
         match event {

@@ -16,6 +16,8 @@ use crate::tui::layer::UiLayer;
 use crate::tui::widgets::{Canvas, Row, Target, fitting, inset, narrow};
 
 const GAP: usize = 3;
+/// The first hints, such as the answers to a card, outlast those of the palette and of quitting.
+const MAIN_KEYS: usize = 4;
 
 /// Draws the key bar. Returns the terminal cursor's position while the user types a filter or search.
 pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Position> {
@@ -41,13 +43,8 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Position> 
         Some(instructions) => on_instructions_screen(app, instructions),
         None => hints(app),
     };
-    // Drop hints until the bar fits. Help, the second to last, is always kept because it lists all the other keys.
     while hints.len() > 2 && hints.iter().map(|(row, _)| row.width() + GAP).sum::<usize>() > cells + GAP {
-        let is_crowded = (app.card().is_some() || app.layers.has(UiLayer::Instructions))
-            && hints.last().is_some_and(|(_, action)| *action == Action::Quit);
-        let is_kept = |(_, action): &&(Row, Action)| matches!(action, Action::Help | Action::Quit);
-        let kept = hints.iter().rev().take_while(is_kept).count();
-        hints.remove(hints.len() - 1 - if is_crowded { 0 } else { kept });
+        hints.remove(least_needed(&hints, app.card().is_some() || app.layers.has(UiLayer::Instructions)));
     }
     let mut bar = Row::default();
     for (row, action) in hints {
@@ -56,6 +53,18 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Position> 
     }
     canvas.row(area, &bar);
     None
+}
+
+/// The hint to drop from a bar that does not fit. Help is never dropped, because it lists all the other keys.
+fn least_needed(hints: &[(Row, Action)], is_crowded: bool) -> usize {
+    let position = |wanted| hints.iter().position(|(_, action)| *action == wanted);
+    let is_general =
+        |(_, action): &(Row, Action)| matches!(action, Action::Palette | Action::Help | Action::Quit);
+    let last_own = hints.iter().rposition(|hint| !is_general(hint)).unwrap_or(0);
+    let general = || position(Action::Quit).or(position(Action::Palette));
+    (position(Action::Quit).filter(|_| is_crowded))
+        .or_else(|| general().filter(|_| last_own < MAIN_KEYS))
+        .unwrap_or(last_own)
 }
 
 /// The keys of the open dialog or editor, which cannot be rebound.
@@ -94,7 +103,7 @@ fn on_instructions_screen(app: &App, instructions: &InstructionsScreen) -> Vec<(
     ]
     .concat();
     let own = actions.iter().unique().filter_map(|action| Some((*action, instructions.key_hint(*action)?)));
-    own.chain([(Help, "help".to_owned()), (Quit, "quit".to_owned())])
+    own.chain([(Palette, "commands"), (Help, "help"), (Quit, "quit")].map(|(action, label)| (action, label.to_owned())))
         .filter_map(|(action, meaning)| Some((hint(&app.keymap.label(action)?, &meaning), action)))
         .collect()
 }
@@ -186,6 +195,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::SetUp], if is_watch_only || app.card().is_none() { "" } else { own(Action::SetUp) }),
         (&[Action::FoldProject], own(Action::FoldProject)),
         (&[Action::PageDown, Action::PageUp], "page"),
+        (&[Action::Palette], if covered { "" } else { "commands" }),
         (&[Action::Help], if covered { "" } else { "help" }),
         (&[Action::Quit], if covered { "" } else { quit }),
     ];

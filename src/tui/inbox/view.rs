@@ -7,6 +7,7 @@ use crate::domain::inbox::decision::{Decision, Standing};
 use crate::domain::inbox::request::{Act, Permission, Request};
 use crate::domain::review::waiver::Waiver;
 use crate::text::escape::visible;
+use crate::text::markdown::without_marks;
 use crate::text::units::elapsed;
 use crate::text::width::width;
 use crate::tui::app::App;
@@ -100,7 +101,10 @@ fn request(decision: &Decision) -> String {
         }
         Request::Context { note: None } => "About to compact. Ask for a note?".to_owned(),
         Request::Failure { .. } => format!("Failed: {summary}"),
-        Request::Turn { asks: false, .. } if !decision.is_contradicted => format!("Finished: {summary}"),
+        Request::Turn { asks: false, .. } if !decision.is_contradicted => {
+            format!("Finished: {}", without_marks(summary))
+        }
+        Request::Turn { .. } => without_marks(summary),
         _ => summary.clone(),
     }
 }

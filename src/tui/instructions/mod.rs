@@ -9,6 +9,7 @@ mod plan_keys;
 pub mod plan_wording;
 mod projects;
 mod pruning;
+mod refusals;
 pub mod state;
 mod upkeep;
 pub mod view;

@@ -9,6 +9,7 @@ use crate::domain::session::Session;
 use crate::domain::session::context::Context;
 use crate::domain::session::state::State;
 use crate::text::escape::visible;
+use crate::text::markdown::without_marks;
 use crate::text::units::{count, elapsed, thousands};
 use crate::tui::widgets::{Row, fitting, meter, symbols};
 
@@ -101,7 +102,7 @@ pub fn context(context: &Context, warn_at: u8, cells: usize) -> Row {
 /// What the session is doing. A request is left to the inbox, which shows it.
 pub fn activity(session: &Session) -> Option<String> {
     let text = session.status.activity.as_deref().filter(|_| !session.status.state.is_blocked())?;
-    Some(visible(text).into_owned())
+    Some(if session.is_under_way() { visible(text).into_owned() } else { without_marks(&visible(text)) })
 }
 
 /// Why the session cannot be answered like the others.

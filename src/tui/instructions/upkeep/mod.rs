@@ -100,7 +100,7 @@ impl InstructionsScreen {
         self.overlay.is_none() && self.upkeep.is_open()
     }
 
-    fn skill(&self) -> Option<&Skill> {
+    pub fn skill(&self) -> Option<&Skill> {
         if let Entry::Skill(skill) = self.entry().filter(|_| !self.projects.has_focus)? {
             Some(skill)
         } else {
