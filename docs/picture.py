@@ -97,4 +97,4 @@ def draw(name: str, screen: str) -> None:
 
 if __name__ == "__main__":
     draw("dashboard", capture("Tab", "Cap nesting"))
-    draw("instructions", capture("i", "SECTIONS"))
+    draw("instructions", capture("i", "Skills"))

@@ -186,7 +186,9 @@ impl App {
             Action::Filter if in_history => !covered && !reading,
             Action::NextWaiting | Action::Demo if in_history => false,
             Action::Down | Action::Up | Action::First | Action::Last if covered || reading => {
-                scrolls || self.is_reading_document()
+                scrolls
+                    || (self.is_reading_document()
+                        && self.document_on_screen().is_some_and(|own| own.stops.len() > 1))
             }
             Action::Down | Action::Up | Action::First | Action::Last => {
                 (if in_history { self.hits().len() } else { self.list.rows() }) > 1

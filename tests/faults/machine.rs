@@ -79,7 +79,7 @@ fn a_save_that_is_killed_leaves_the_file_whole_and_the_typing_in_the_editor() {
             fs::read_dir(env.home.join(".claude")).unwrap().count()
         });
         let (mut pty, before) = (Pty::start(&env, &[OSTLER]), count());
-        for (keys, shown) in [("", "No sessions"), ("i", "SECTIONS"), ("e", "ctrl-s"), ("Mine\x13", "")] {
+        for (keys, shown) in [("", "No sessions"), ("i", "e edit"), ("e", "ctrl-s"), ("Mine\x13", "")] {
             pty.send(keys);
             pty.shows(shown);
         }

@@ -154,8 +154,7 @@ fn a_held_edit_lock_refuses_a_save_and_blocks_neither_updates_nor_quitting() {
     let (file, _session) = (env.write(".claude/CLAUDE.md", "# App\n\n## A\n\nOne.\n"), env.claude("a"));
     let _lock = Folder(env.config().engine.state).lock_edits().unwrap();
     let mut pty = Pty::start(&env, &[OSTLER]);
-    for (keys, shown) in [("", "idle"), ("i", "SECTIONS"), ("e", "ctrl-s"), ("Saved \x13", "another ostler")]
-    {
+    for (keys, shown) in [("", "idle"), ("i", "e edit"), ("e", "ctrl-s"), ("Saved \x13", "another ostler")] {
         pty.send(keys);
         pty.shows(shown);
     }

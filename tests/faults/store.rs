@@ -57,7 +57,7 @@ fn text_that_the_store_never_took_is_printed_on_the_way_out() {
     let (env, _store) = with_a_full_store();
     let mut pty = Pty::start(&env, &[OSTLER]);
     for (keys, shown) in
-        [("", "Done."), ("i", "SECTIONS"), ("e", "ctrl-s"), ("Mine\r", "Mine"), ("\x03", "+Mine")]
+        [("", "Done."), ("i", "e edit"), ("e", "ctrl-s"), ("Mine\r", "Mine"), ("\x03", "+Mine")]
     {
         pty.send(keys);
         pty.shows(shown);

@@ -152,9 +152,9 @@ fn quota_windows_show_until_they_reset() {
 fn the_warning_begins_where_config_says() {
     let env = TestEnv::new();
     meter(&env, "claude-opus-4-6", 100_000);
-    assert_lacks(&TestDashboard::open(&env, 80, 24).text(), "~50% full");
+    assert_lacks(&TestDashboard::open(&env, 120, 24).text(), "compacts soon");
     env.configure("context.warn_at = 55");
-    assert_has(&TestDashboard::open(&env, 80, 24).text(), "~50% full");
+    assert_has(&TestDashboard::open(&env, 120, 24).text(), "compacts soon ~50%");
 }
 
 #[test]

@@ -47,11 +47,13 @@ pub struct Check {
     pub because: String,
     /// False for a missing plan or review that neither the session's own process nor a gate calls for.
     pub is_expected: bool,
+    /// Whether the answer is no only because something has changed since. Nothing is known to be wrong.
+    pub is_outdated: bool,
 }
 
 impl Check {
     fn new(check: CheckTopic, answer: Holds, because: impl Into<String>) -> Self {
-        Self { check, answer, because: because.into(), is_expected: true }
+        Self { check, answer, because: because.into(), is_expected: true, is_outdated: false }
     }
 
     /// States the result, so that the reader need not negate a claim. `because` follows it.
@@ -95,7 +97,8 @@ pub fn tests(status: &TestStatus) -> Check {
         TestStatus::Failed(_) | TestStatus::Stale(..) | TestStatus::NoTests => Holds::No,
         TestStatus::NotRun | TestStatus::Unknown(_) => Holds::Unknown,
     };
-    Check::new(CheckTopic::Tests, answer, status.describe())
+    let is_outdated = matches!(status, TestStatus::Stale(..));
+    Check { is_outdated, ..Check::new(CheckTopic::Tests, answer, status.describe()) }
 }
 
 pub fn fake_greens(found: usize, has_read_all: bool) -> Check {

@@ -28,6 +28,7 @@ fn check_row(key: &str, check: &Check, cells: usize) -> Row {
     let (answer, role) = match check.answer {
         _ if !check.is_expected => ("- ", Role::Muted),
         Holds::Yes => ("✓ ", Role::Success),
+        Holds::No if check.is_outdated => ("▲ ", Role::Attention),
         Holds::No => ("✗ ", Role::Failure),
         Holds::Unknown => ("? ", Role::Base),
     };
