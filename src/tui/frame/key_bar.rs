@@ -103,9 +103,12 @@ fn on_instructions_screen(app: &App, instructions: &InstructionsScreen) -> Vec<(
     ]
     .concat();
     let own = actions.iter().unique().filter_map(|action| Some((*action, instructions.key_hint(*action)?)));
-    own.chain([(Palette, "commands"), (Help, "help"), (Quit, "quit")].map(|(action, label)| (action, label.to_owned())))
-        .filter_map(|(action, meaning)| Some((hint(&app.keymap.label(action)?, &meaning), action)))
-        .collect()
+    own.chain(
+        [(Palette, "commands"), (Help, "help"), (Quit, "quit")]
+            .map(|(action, label)| (action, label.to_owned())),
+    )
+    .filter_map(|(action, meaning)| Some((hint(&app.keymap.label(action)?, &meaning), action)))
+    .collect()
 }
 
 fn hints(app: &App) -> Vec<(Row, Action)> {

@@ -93,6 +93,10 @@ impl Canvas<'_> {
         self.rows(track, std::iter::repeat_n(&Row::of("┃", Role::Faint), thumb.len()));
     }
 
+    pub fn divider(&mut self, area: Rect) {
+        self.rows(area, std::iter::repeat_n(&Row::of("│", Role::Faint), area.height.into()));
+    }
+
     /// Writes from the top of `area`, and drops what does not fit.
     pub fn rows<'r>(&mut self, area: Rect, rows: impl IntoIterator<Item = &'r Row>) {
         let area = area.intersection(self.buffer.area);

@@ -35,6 +35,12 @@ pub fn split(area: Rect, rows: u16) -> (Rect, Rect) {
     (Rect { height: rows, ..area }, Rect { y: area.y + rows, height: area.height - rows, ..area })
 }
 
+/// The first `width` columns of `area`, the column after them for a divider, and the rest.
+pub fn divided(area: Rect, width: u16) -> [Rect; 3] {
+    let right = Rect { x: area.x + width + 1, width: area.width - width - 1, ..area };
+    [Rect { width, ..area }, Rect { x: area.x + width, width: 1, ..area }, right]
+}
+
 /// `area` without its first and last columns.
 pub fn inset(area: Rect) -> Rect {
     Rect { x: area.x + 1, width: area.width.saturating_sub(2), ..area }
