@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ostler::instructions::changeset::{Changeset, PathState, Step};
+use ostler::instructions::changeset::{Changeset, PathState};
 use ostler::protocol::Command;
 use ostler::protocol::instructions::InstructionsCommand;
 use ostler::store::Store;
@@ -55,9 +55,11 @@ impl Files {
                 Command::Instructions(InstructionsCommand::Apply(changeset)) => {
                     changeset.label.starts_with("Move").then(|| check_move(changeset));
                     // Other tests check that a renamed or deleted skill comes back whole.
-                    let is_whole =
-                        |step: &Step| step.rename().is_some() || matches!(step.before, PathState::Bytes(_));
-                    if changeset.steps.iter().any(is_whole) {
+                    if changeset
+                        .steps
+                        .iter()
+                        .any(|step| step.rename().is_some() || matches!(step.before, PathState::Bytes(_)))
+                    {
                         self.versions.retain(|path, _| *path == self.global);
                         continue;
                     }

@@ -47,7 +47,7 @@ impl Columns {
         let steps = [
             (Project, project.min(8)),
             (Name, 10),
-            (State, 12),
+            (State, 13),
             (Context, 6),
             (Tests, 11),
             (Project, project.min(11)),
