@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use rustix::fs::{Mode, OFlags};
-use rustix::process::{Pid, getsid};
 use rustix::termios::{LocalModes, QueueSelector, tcflush, tcgetattr};
 
 use crate::system::{files, process};
@@ -49,11 +48,6 @@ fn reads_single_keys(terminal: &OwnedFd) -> Result<bool> {
 /// Whether the program reads single keys. An agent stops doing so before it exits or suspends itself.
 pub fn is_raw(device: &Path) -> Result<bool> {
     reads_single_keys(&open(device)?)
-}
-
-pub fn session_leader(pid: u32) -> Option<u32> {
-    let leader = getsid(Some(Pid::from_raw(pid.try_into().ok()?)?)).ok()?;
-    Some(leader.as_raw_pid().cast_unsigned())
 }
 
 /// The controlling terminal of a process, for a terminal program that reports only pids.

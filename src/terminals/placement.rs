@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{ALL, Pane, TYPED_INTO, Terminal, device};
+use super::{ALL, Pane, TYPED_INTO, Terminal};
 use crate::system::process;
 
 /// Whether ostler expects to reach a session's terminal. [`pane_of`] checks that before any key is sent.
@@ -31,7 +31,7 @@ pub struct Window {
 impl Window {
     /// A terminal starts each of its programs as the leader of a new session, so it is that leader's parent.
     pub fn of(pid: u32) -> Option<Self> {
-        let parent = process::launch(process::running(device::session_leader(pid)?)?.parent, &[]);
+        let parent = process::launch(process::running(process::session_leader(pid)?)?.parent, &[]);
         // Nix runs a program as `.NAME-wrapped`.
         let program = parent.program().trim_start_matches('.');
         let terminal = ALL.into_iter().find(|terminal| program.starts_with(terminal.name()))?;

@@ -9,7 +9,7 @@ use ostler::domain::history::terms;
 use ostler::domain::prose::{headline, question};
 use ostler::domain::review::verdict::Verdict;
 
-use super::{events, transcript_of};
+use super::transcript_of;
 use crate::support::assert_has;
 
 #[test]

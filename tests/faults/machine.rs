@@ -243,3 +243,13 @@ fn input_past_each_limit_is_refused_by_name_within_a_cap_on_memory_and_processor
         .unwrap();
     assert_eq!((hook.status.code(), &hook.stdout[..]), (Some(0), &b""[..]));
 }
+
+/// Kernel threads have no session leader, and neither has a process that entered a container from outside.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_process_with_no_session_leader_is_no_panic() {
+    let pids = std::fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    pids.for_each(|pid| assert_ne!(ostler::system::process::session_leader(pid), Some(0)));
+}

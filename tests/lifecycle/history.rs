@@ -111,7 +111,7 @@ fn on_return_it_says_what_happened_in_each_repository() {
         &dashboard.later(3000).later(30).text(),
         "Since you left: 1 finished, 1 failed, 1 compacted, 1 PR, 1 session waited 40m",
     );
-    let page = dashboard.press("w").text();
+    let page = dashboard.press("w").inside();
     assert_has(&page, "opened     https://example.com/lori/pull/8");
     assert_has(page.split_once(" site\n").unwrap().1, "failed");
     assert_lacks(&dashboard.press("esc").later(1).text(), "Since you left");

@@ -93,6 +93,7 @@ fn a_card_says_what_was_already_done() {
 #[test]
 fn every_key_changes_the_screen_or_sends_something_or_says_why_not() {
     let (env, empty) = (TestEnv::new(), TestEnv::new());
+    let ages = regex::Regex::new(r"\d+s +").unwrap();
     let _sessions = (env.claude("idle"), env.claude("other"));
     for (env, keys) in [(&empty, "ctrl-l"), (&env, "ctrl-l"), (&env, "enter"), (&env, "Z"), (&env, "u")] {
         let keymap = env.config().keymap;
@@ -104,7 +105,6 @@ fn every_key_changes_the_screen_or_sends_something_or_says_why_not() {
             let mut dashboard = TestDashboard::open(env, 100, 30);
             let (before, sent) = (dashboard.press(keys).inside(), dashboard.sent_commands.len());
             let request = dashboard.event(Event::Key(keymap.keys(*action).next().unwrap().event()));
-            let ages = regex::Regex::new(r"\d+s +").unwrap();
             let has_changed = ages.replace_all(&dashboard.inside(), "") != ages.replace_all(&before, "");
             assert!(
                 has_changed || request.is_some() || dashboard.sent_commands.len() > sent,

@@ -65,8 +65,8 @@ fn a_resize_is_drawn_and_a_click_is_heard() {
     pty.resize(30, 8);
     pty.shows("ostler needs at least");
     pty.resize(100, 30);
-    pty.shows("? help");
-    pty.send("\x1b[<0;60;30M");
+    let column = pty.shows("? help").lines().last().unwrap().find("? help").unwrap() + 1;
+    pty.send(&format!("\x1b[<0;{column};30M"));
     pty.shows("Works here");
 }
 

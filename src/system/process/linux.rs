@@ -18,6 +18,7 @@ static BOOTED: LazyLock<i64> = LazyLock::new(|| {
 const STATE: usize = 0;
 const PARENT: usize = 1;
 const GROUP: usize = 2;
+const SESSION: usize = 3;
 const TERMINAL: usize = 4;
 const FOREGROUND_GROUP: usize = 5;
 const START: usize = 19;
@@ -61,6 +62,11 @@ fn pids() -> impl Iterator<Item = u32> {
 
 pub fn children(pid: u32) -> Vec<u32> {
     pids().filter(|child| stat(*child).is_some_and(|fields| fields[PARENT] == pid.to_string())).collect()
+}
+
+/// `None` if the leader is outside this pid namespace. rustix's `getsid` does not allow for that.
+pub fn session_leader(pid: u32) -> Option<u32> {
+    stat(pid)?[SESSION].parse().ok().filter(|leader| *leader != 0)
 }
 
 pub fn named(program: &str) -> Vec<u32> {

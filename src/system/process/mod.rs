@@ -52,7 +52,7 @@ impl StartInfo {
 pub use handle::Handle;
 pub use platform::{
     boot, children, has_keyboard, has_terminal, is_in_namespace, is_on_terminal, launch, named, namespace,
-    shares_namespaces, started_at,
+    session_leader, shares_namespaces, started_at,
 };
 
 /// `None` if there is no such process, or it is a zombie. Pid 0 gives `None` even if the system lists it.
@@ -87,9 +87,7 @@ pub fn describe_terminal(pid: u32) -> Option<String> {
     let device = platform::device(pid).filter(|_| pid != own && ancestors(own).all(|above| above != pid))?;
     let program = || {
         // A terminal program starts the leader of the terminal's session.
-        let leader =
-            rustix::process::getsid(Some(rustix::process::Pid::from_raw(pid.try_into().ok()?)?)).ok()?;
-        let parent = running(leader.as_raw_pid().cast_unsigned())?.parent;
+        let parent = running(session_leader(pid)?)?.parent;
         let (inner, terminal) = (launch(pid, &[NAME]), launch(parent, &[NAME]));
         // The variable has the better name, unless it is inherited from an outer terminal.
         let stated = inner.variable(NAME).filter(|name| terminal.variable(NAME) != Some(name));

@@ -47,6 +47,11 @@ pub fn children(pid: u32) -> Vec<u32> {
     those(|process| process.parent() == Some(Pid::from_u32(pid)))
 }
 
+pub fn session_leader(pid: u32) -> Option<u32> {
+    let leader = rustix::process::getsid(Some(rustix::process::Pid::from_raw(pid.try_into().ok()?)?)).ok()?;
+    Some(leader.as_raw_pid().cast_unsigned())
+}
+
 pub fn named(program: &str) -> Vec<u32> {
     those(|process| process.name() == program)
 }

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::{Console, Pane, PaneScreen, Server, Terminal, device};
 use crate::domain::launch::PaneAddress;
+use crate::system::process;
 use crate::system::process::StartInfo;
 
 /// kitty drops a request of over 64 KB, so a long paste is sent in parts of this many bytes.
@@ -156,7 +157,7 @@ impl Pane for KittyWindow {
     }
 
     fn runs(&self, pid: u32) -> Result<bool> {
-        Ok(self.listed()?.pid.is_some_and(|leader| device::session_leader(pid) == Some(leader)))
+        Ok(self.listed()?.pid.is_some_and(|leader| process::session_leader(pid) == Some(leader)))
     }
 
     fn title(&self) -> Result<String> {

@@ -101,7 +101,7 @@ impl Multiplexer for Tmux {
                 process::launch(pid, &["TMUX"]).variable("TMUX")?.rsplit(',').nth(1)?.parse().ok()?;
             // A server in another pid namespace cannot be compared.
             process::launch(server, &[]).program().starts_with(self.name()).then_some(())?;
-            Some(process::running(device::session_leader(pid)?)?.parent != server)
+            Some(process::running(process::session_leader(pid)?)?.parent != server)
         };
         check() == Some(true)
     }

@@ -12,7 +12,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Error, Result, ensure};
 use data_encoding::BASE64;
-use rustix::process::{getpgrp, getpid, getsid, getuid};
+use rustix::process::{getpgrp, getpid, getuid};
 use rustix::termios::{tcgetpgrp, ttyname};
 
 use super::version;
@@ -105,8 +105,7 @@ fn client(words: &[OsString], true_colour: Option<&str>) -> Result<Command> {
         .env("OSTLER_RUN_TTY", tty)
         .args(["-u", "-f", "/dev/null", "-S"])
         .arg(socket);
-    let (is_caller, suspend) =
-        (format!("#{{==:#{{client_pid}},{}}}", std::process::id()), suspend_command()?);
+    let (is_caller, suspend) = (format!("#{{==:#{{client_pid}},{}}}", std::process::id()), suspend_command());
     let visitor_hint = format!("if -F '{is_caller}' '' 'display-message -d 3000 \"Ctrl+Z goes back\"'");
     let own: [&[&str]; _] = [
         &["set", "-as", "terminal-features", if has_true_colour { ",*:RGB" } else { ",*:256" }],
@@ -123,14 +122,19 @@ fn client(words: &[OsString], true_colour: Option<&str>) -> Result<Command> {
 }
 
 /// What Ctrl+Z does. The program goes on, because there is no shell in its pane to continue it.
-fn suspend_command() -> Result<String> {
-    Ok(match getpgrp() {
+fn suspend_command() -> String {
+    match getpgrp() {
         // No shell controls this group, so nothing would continue the client.
-        group if group == getsid(None)? => String::new(),
+        group
+            if process::session_leader(std::process::id())
+                .is_none_or(|leader| leader.cast_signed() == group.as_raw_pid()) =>
+        {
+            String::new()
+        }
         group if group == getpid() => "suspend-client".to_owned(),
         // A script that waits for the client has to stop too, or the shell does not get its terminal back.
         group => format!("suspend-client ; run-shell -b 'kill -TSTP -{}'", group.as_raw_pid()),
-    })
+    }
 }
 
 /// Tries a server, since nothing can fall back after the exec. It fails if tmux does not know the terminal's type.

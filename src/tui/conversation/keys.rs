@@ -52,6 +52,11 @@ impl App {
             Action::Filter if is_reading => "search",
             Action::FindNext if !open.page.as_ref()?.matches.is_empty() => "next match",
             Action::FindPrevious if !open.page.as_ref()?.matches.is_empty() => "previous match",
+            Action::First | Action::Last
+                if open.page.as_ref().is_some_and(|page| page.entries.is_empty()) =>
+            {
+                return None;
+            }
             Action::First if is_reading => "start",
             Action::Last if is_reading => "end",
             _ => return None,
