@@ -123,6 +123,7 @@ pub struct App {
     followed: Option<SessionKey>,
     /// Whether the cursor is to go to the session that is being started. Moving the cursor cancels that.
     pub(super) follows_launch: bool,
+    pub(super) has_had_input: bool,
     pub(super) focus: Focus,
     pub(super) split: Division,
     /// The clickable areas of the last frame.
@@ -156,6 +157,7 @@ impl App {
             commands: Vec::new(),
             followed: None,
             follows_launch: false,
+            has_had_input: false,
             focus: Focus::List,
             split: Division::default(),
             targets: Targets::default(),
@@ -330,7 +332,13 @@ impl App {
         // Once the engine has a draft, use its copy: the engine clears sent text and adds back refused text.
         let earlier = &self.list.snapshot.drafts;
         self.drafts.retain(|key, text| earlier.get(&key.stored()).map_or("", String::as_str) != text);
+        // The first requests are known only once the transcripts have been read.
+        let is_starting =
+            !self.has_had_input && self.list.snapshot.sessions.iter().any(Session::is_being_read);
         self.list.show(snapshot);
+        if is_starting {
+            self.list.move_to(0);
+        }
         self.move_to_follow_up();
         self.sync_card(!self.list.is_loaded);
         if self.selected().is_none() && matches!(self.focus, Focus::Reading) {

@@ -50,7 +50,7 @@ impl App {
         let is_click = matches!(event, Event::Mouse(MouseEvent { kind: MouseEventKind::Down(_), .. }));
         if is_click || matches!(event, Event::Key(_) | Event::Paste(_)) {
             self.note_presence();
-            self.inbox.flow.last = None;
+            (self.inbox.flow.last, self.has_had_input) = (None, true);
             self.inbox.key_repeat.record(&event, self.now.to_utc());
         }
         if self.is_passing() {

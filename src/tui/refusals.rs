@@ -50,7 +50,7 @@ impl App {
                 return format!("That works in the list; {} goes back to it", key(Back));
             }
             FoldProject if session.is_some() => "Projects fold only in the list by project, with no filter",
-            _ if self.list.folded_project().is_some() => {
+            _ if self.list.folded_project().is_some() && self.layers.screen() == UiLayer::Sessions => {
                 return format!("This project is folded; {} unfolds it", key(Read));
             }
             _ if session.is_none() => "No session is selected",

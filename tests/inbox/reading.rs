@@ -254,7 +254,7 @@ fn a_plan_is_drawn_with_all_that_the_agent_will_read() {
         "7. Two (docs/a.md \"title\") alt (b.png)",
         "One ~~not~~",
         "surplus",
-        "```sh info",
+        "sh info",
         "<U+202E>",
         "[x]: first",
         "[x]: second",

@@ -1,5 +1,6 @@
 //! Tests of where the cursor goes after an answer, and of what a key says when it cannot act.
 
+use chrono::{DateTime, FixedOffset, TimeDelta};
 use crossterm::event::Event;
 use ostler::config::keys::{Action, Key, KeyScope};
 use ostler::domain::launch::{Launch, Options, RestartProposal, Start};
@@ -34,18 +35,57 @@ fn ten_permissions_take_ten_keys_and_a_watch_only_request_does_not_interrupt_the
     assert_eq!(dashboard.selected(), "watched");
 }
 
+/// Presses a key at a set time. The app's clock stands still until the dashboard settles.
+fn press_at(dashboard: &mut TestDashboard, time: DateTime<FixedOffset>, name: &str) {
+    dashboard.app.set_time(time);
+    dashboard.buffer();
+    dashboard.app.handle(key(name));
+}
+
 #[test]
-fn a_key_that_bounces_does_not_answer_the_next_card() {
-    let env = TestEnv::new();
-    let _hooks = ["a", "b"].map(|name| ask_to_run(&env, &mut env.claude(name), "make"));
-    let mut dashboard = TestDashboard::open(&env, 80, 24);
-    // The app's clock stands still until the dashboard settles.
-    for _ in 0..2 {
-        dashboard.buffer();
-        dashboard.app.handle(key("y"));
+fn a_key_that_bounces_or_is_held_does_not_answer_the_next_card() {
+    for times in [&[0, 100][..], &[0, 660, 690, 720, 750, 780, 810, 840, 1_100]] {
+        let env = TestEnv::new();
+        let _hooks = ["a", "b"].map(|name| ask_to_run(&env, &mut env.claude(name), "make"));
+        let mut dashboard = TestDashboard::open(&env, 80, 24);
+        let start = dashboard.now();
+        times.iter().for_each(|time| press_at(&mut dashboard, start + TimeDelta::milliseconds(*time), "y"));
+        dashboard.settle();
+        assert_eq!((answers(&dashboard), dashboard.selected()), (1, "b"));
     }
-    dashboard.settle();
-    assert_eq!((answers(&dashboard), dashboard.selected()), (1, "b"));
+}
+
+#[test]
+fn a_card_that_appeared_under_the_palette_or_help_takes_no_answer_at_once() {
+    for cover in [":", "?"] {
+        let env = TestEnv::new();
+        let mut session = env.claude("a");
+        let mut dashboard = TestDashboard::open(&env, 80, 24);
+        let _asking = (dashboard.press(cover), ask_to_run(&env, &mut session, "make")).1;
+        let now = dashboard.refresh().later(5).now();
+        ["esc", "y"].into_iter().for_each(|name| press_at(&mut dashboard, now, name));
+        dashboard.settle();
+        assert_eq!(answers(&dashboard), 0);
+        assert_eq!(answers(dashboard.later(1).press("y")), 1);
+    }
+}
+
+#[test]
+fn words_typed_after_the_reply_key_on_a_folded_project_answer_nothing() {
+    let env = TestEnv::new();
+    let (_asking, _folded) = (ask_to_run(&env, &mut env.claude("a"), "make"), env.claude("b"));
+    let mut dashboard = TestDashboard::open(&env, 80, 24);
+    assert_eq!(answers(dashboard.press("G Z r").type_in("thanky")), 0);
+    assert_has(&dashboard.text(), "To b · b");
+}
+
+#[test]
+fn code_on_a_card_has_its_language_and_no_fence() {
+    let env = TestEnv::new();
+    env.claude("a").finish("```go\nfunc main() {}\n```\n\nKeep it?").unwrap();
+    let screen = TestDashboard::open(&env, 80, 30).text();
+    assert_has(&screen, "func main()");
+    assert_lacks(&screen, "```");
 }
 
 #[test]

@@ -13,7 +13,8 @@ use ostler::system::tail::Tail;
 use super::actor::Actor;
 
 /// What the simulation cannot reach, each with the reason. Other tests cover these.
-pub const UNREACHABLE: [(&str, &str); 8] = [
+pub const UNREACHABLE: [(&str, &str); 9] = [
+    ("Action::TakeKeys", "it works only while keys go to an agent's terminal"),
     ("Action::Adopt", "it needs a process with an agent's command line"),
     ("Action::SetUp", "it would install the test program as the hook"),
     ("Action::HandBack", "no subagent asks"),

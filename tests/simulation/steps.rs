@@ -29,7 +29,7 @@ pub enum Step {
 }
 
 /// Key sequences, because random single keys seldom get far into the interface.
-const KEY_SEQUENCES: [&str; 52] = [
+const KEY_SEQUENCES: [&str; 53] = [
     "tab y",
     "tab y y",
     "tab y pause y",
@@ -75,6 +75,7 @@ const KEY_SEQUENCES: [&str; 52] = [
     "G h h enter } m { D D",
     "G h h ] | |",
     "? / y esc",
+    "G ctrl-o a ctrl-]",
     "u",
     "w",
     "!",
@@ -108,7 +109,7 @@ pub fn random_steps(seed: u64, length: usize) -> Vec<Step> {
     // Most key sequences work only from the session list, so usually go back to it first.
     let with_way_back = |step: Step| {
         let goes_back = matches!(step, Step::Keys(_)) && rng.below(3) > 0;
-        goes_back.then_some(Step::Keys("esc esc esc")).into_iter().chain([step])
+        goes_back.then_some(Step::Keys("ctrl-] esc esc esc")).into_iter().chain([step])
     };
     steps.into_iter().flat_map(with_way_back).collect()
 }

@@ -106,6 +106,10 @@ impl Session {
                 .is_some_and(|progress| progress.phase >= Phase::Implementing || progress.has_run_tests)
     }
 
+    pub fn is_being_read(&self) -> bool {
+        self.progress.is_none() && self.cycle.is_none()
+    }
+
     /// Whether stopping the session would interrupt a turn.
     pub fn is_under_way(&self) -> bool {
         self.status.state.is_in_turn()

@@ -77,7 +77,12 @@ pub fn lossless_blocks(markdown: &str) -> Vec<Block> {
             Event::Rule => between.extend(source.omitted_before(range.end)),
             _ => {
                 if let Some(omitted) = source.omitted_before(range.start) {
-                    let gap = if is_in_code { "\n" } else { " " };
+                    // Of a fence, only its info string is shown.
+                    let (omitted, gap) = if is_in_code {
+                        (omitted.trim_start_matches(['`', '~']), "\n")
+                    } else {
+                        (omitted, " ")
+                    };
                     builder.push(&format!("{omitted}{gap}"), Emphasis::default());
                 }
                 source.taken = source.taken.max(range.end);

@@ -45,7 +45,10 @@ impl App {
         let next = self.next_to_answer().or_else(|| self.next_open(|_| was_update));
         let (at, was_last) = (self.now.to_utc(), next.is_none());
         self.inbox.flow.last = Some(LastAnswer { decision: id.clone(), at, was_last });
-        next.into_iter().for_each(|row| self.select_row(row));
+        if let Some(row) = next {
+            self.select_row(row);
+            self.inbox.key_repeat.note_move();
+        }
     }
 
     /// Moves the cursor to a request that has arrived just after the last answer.

@@ -44,6 +44,9 @@ impl App {
             (Some(card), Some(decision)) => card.decision = decision,
             (card, decision) => *card = decision.map(|decision| Card::new(decision, now, was_user_selected)),
         }
+        if let Some(card) = self.inbox.card.as_mut().filter(|card| card.is_unseen) {
+            (card.appeared, card.is_unseen) = (now, self.layers.top() != UiLayer::Sessions);
+        }
     }
 
     /// The key bar's label for `action`, or `None` if the action does not apply now.
@@ -128,6 +131,11 @@ impl App {
                 self.list.decision().cloned().filter(|_| self.inbox_action_label(Action::Reject).is_some());
             return match refusable {
                 Some(shown) => self.decide(Action::Reject, shown),
+                None if let Some(project) = self.list.folded_project() => {
+                    let first = self.list.sessions_in(project).first()?.key.clone();
+                    self.notice = None;
+                    self.go_to_session(&first).and_then(|()| self.reply())
+                }
                 None => self.reply(),
             };
         }

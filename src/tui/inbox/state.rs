@@ -34,6 +34,8 @@ pub struct Card {
     pub appeared: Time,
     /// Whether the user moved to this card, as opposed to the card appearing by itself.
     pub was_user_selected: bool,
+    /// Whether the card appeared under a page, a dialog or the palette, and has been covered ever since.
+    pub is_unseen: bool,
     pub drawn: Drawn,
 }
 
@@ -50,7 +52,7 @@ impl Card {
     pub fn new(decision: Arc<Decision>, appeared: Time, was_user_selected: bool) -> Self {
         let form = Form { current: 0, chosen: vec![Vec::new(); questions(&decision).len()] };
         let turn_form = decision.request.form();
-        Self { decision, form, turn_form, appeared, was_user_selected, drawn: Drawn::Not }
+        Self { decision, form, turn_form, appeared, was_user_selected, is_unseen: true, drawn: Drawn::Not }
     }
 
     /// The number of options that digit keys can choose.

@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use super::arrangement::{Item, Order};
+use super::arrangement::{Item, Order, is_idle};
 use super::columns::{Column, Columns};
 use super::counts::{self, dotted};
 use super::state::List;
@@ -157,7 +157,16 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect, density: Density) {
 
 fn title(app: &App, is_focused: bool) -> Row {
     let (snapshot, arrangement) = (&app.list.snapshot, app.list.arrangement());
-    let shown = app.list.sessions().count();
+    let size = |item: &Item| match item {
+        Item::Session(_) => 1,
+        Item::FoldedProject(project) => app
+            .list
+            .sessions_in(project)
+            .into_iter()
+            .filter(|one| !(arrangement.hides_idle && is_idle(one)))
+            .count(),
+    };
+    let shown: usize = app.list.items().iter().map(size).sum();
     let sort_again = app.keymap.label(Action::Sort).filter(|_| arrangement.is_outdated(snapshot));
     let notes = [
         arrangement.only_project.as_ref().map(|project| format!("only {project}")),
