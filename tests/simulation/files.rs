@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use ostler::instructions::changeset::{Changeset, PathState};
 use ostler::protocol::Command;
 use ostler::protocol::instructions::InstructionsCommand;
+use ostler::protocol::upkeep::UpkeepCommand;
 use ostler::store::Store;
 
 use super::coverage::Coverage;
@@ -43,7 +44,7 @@ impl Files {
 
     /// Asserts that a file changed only as one of these inputs asked, and only from the text that the input expected.
     pub fn check(&mut self, inputs: &[Command], store: &Store, coverage: &mut Coverage) {
-        let (mut wanted, mut is_undone) = (BTreeMap::new(), false);
+        let (mut wanted, mut is_undone, mut is_added_to) = (BTreeMap::new(), false, false);
         for input in inputs {
             match input {
                 Command::Instructions(InstructionsCommand::KeepUnsaved { path, text, .. }) => {
@@ -70,6 +71,9 @@ impl Files {
                 Command::Instructions(InstructionsCommand::Undo | InstructionsCommand::Redo) => {
                     is_undone = true
                 }
+                Command::Instructions(InstructionsCommand::Upkeep(command)) => {
+                    is_added_to |= matches!(**command, UpkeepCommand::Add(_))
+                }
                 _ => {}
             }
         }
@@ -81,8 +85,12 @@ impl Files {
         for (path, versions) in &mut self.versions {
             let (before, after) = (versions.last().unwrap().as_str(), read(path));
             if after != before {
+                let mut lines = after.lines();
+                let has_only_grown = before.lines().all(|old| lines.any(|new| new == old));
                 assert!(
-                    wanted.get(path) == Some(&(before, &after)) || (is_undone && versions.contains(&after)),
+                    wanted.get(path) == Some(&(before, &after))
+                        || (is_added_to && has_only_grown)
+                        || (is_undone && versions.contains(&after)),
                     "no saved text is lost: {path:?} went from {before:?} to {after:?}"
                 );
                 versions.push(after);
