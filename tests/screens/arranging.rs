@@ -131,6 +131,14 @@ fn a_row_names_its_own_concern_and_a_low_pane_keeps_the_question_above_the_check
 }
 
 #[test]
+fn a_narrow_inbox_row_keeps_the_question_and_drops_what_leads_up_to_it() {
+    let env = TestEnv::new();
+    let lead = "I updated both of the example files with the real client id.";
+    env.claude("a").finish(&format!("{lead} Want me to commit this?")).unwrap();
+    assert_has(&TestDashboard::open(&env, 80, 24).text(), "a  a  Want me to commit this?");
+}
+
+#[test]
 fn two_keys_give_the_list_or_the_view_more_room() {
     let env = TestEnv::new();
     (0..30).for_each(|index| drop(env.claude(&format!("repo{index:02}"))));

@@ -73,7 +73,7 @@ pub fn draw(app: &App, session: &Session, layout: PaneLayout, canvas: &mut Canva
     let name = app.open_subagents().into_iter().fold(name, add_subagent);
     let mut panel = Panel { is_focused: matches!(app.focus, Focus::Reading), ..Panel::default() };
     if layout.summary.is_empty() {
-        panel.footer = name;
+        panel.footer = name.clipped(usize::from(area.width) * 3 / 4);
     } else {
         let own = split(area, narrow(layout.summary.len() + 2)).0;
         let inner = canvas.panel(own, Panel { title: name, ..Panel::default() });

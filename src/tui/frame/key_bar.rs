@@ -181,7 +181,10 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::SetUp], if is_watch_only || app.card().is_none() { own(Action::SetUp) } else { "" }),
         (&[Action::Instructions], if is_over_budget { "prune instructions" } else { "" }),
         (&[Action::EditOutside], own(Action::EditOutside)),
-        (&[Action::Principle], own(Action::Principle)),
+        (
+            &[Action::Principle],
+            if scrolling || app.view() != Some(View::Conversation) { own(Action::Principle) } else { "" },
+        ),
         (&[Action::Snooze], own(Action::Snooze)),
         (&[Action::Down, Action::Up], if scrolling { "scroll" } else { "move" }),
         (&[Action::Gates], own(Action::Gates)),

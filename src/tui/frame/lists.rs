@@ -9,6 +9,7 @@ use crate::tui::{inbox, sessions};
 
 /// The least width of the lists, and of the pane beside them.
 const NARROWEST: u16 = 56;
+const WIDTH_OF_ROWS: u16 = 90;
 const WIDEST_USUAL: u16 = 140;
 /// The rows that the pane keeps when the lists above it have all the room that they can get.
 const LOWEST_PANE: u16 = 3;
@@ -19,9 +20,11 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect, body_height: u16
     // Stacked panels share an edge.
     let edges = 2 + u16::from(inbox::view::height(app) > 0);
     if area.width >= SIDE_BY_SIDE {
-        let width =
-            app.split.share((area.width / 5 * 3).min(WIDEST_USUAL), NARROWEST, area.width - NARROWEST);
         let density = density(app, body_height.saturating_sub(3));
+        // With second lines, the rows need no columns for the branch and the activity.
+        let usual =
+            if density.has_second_lines { (area.width / 2).max(WIDTH_OF_ROWS) } else { area.width / 5 * 3 };
+        let width = app.split.share(usual.min(WIDEST_USUAL), NARROWEST, area.width - NARROWEST);
         let inbox = inbox_height(app, density, area.height.saturating_sub(edges));
         draw_panels(app, canvas, Rect { width, ..area }, inbox, density);
         return Rect { x: area.x + width, width: area.width - width, ..area };
@@ -38,7 +41,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas<'_>, area: Rect, body_height: u16
 
 /// Leaves room for an inbox whether or not there is one, so that a request does not change the rows' form.
 fn density(app: &App, room: u16) -> Density {
-    Density::fitting(&app.list, room - narrow(app.list.snapshot.sessions.len()).min(room / 4))
+    Density::fitting(&app.list, room - narrow(app.list.snapshot.sessions.len()).min(room / 6))
 }
 
 fn inbox_height(app: &App, density: Density, room: u16) -> u16 {

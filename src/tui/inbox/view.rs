@@ -13,6 +13,9 @@ use crate::text::width::width;
 use crate::tui::app::App;
 use crate::tui::widgets::{Canvas, Panel, Row, Target, narrow, symbols};
 
+/// The width of a request's age.
+const TIME: usize = 5;
+
 /// The decisions that need the user and that a filter or the chosen project hides.
 fn hidden(app: &App) -> usize {
     app.list.snapshot.needing_user() - app.list.inbox().iter().filter(|one| one.needs_user()).count()
@@ -34,9 +37,11 @@ pub fn lay_out(app: &mut App, area: Rect) {
 pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     let (inbox, cursor, shown) = (app.list.inbox(), app.list.inbox_cursor(), app.inbox.scroll.shown());
     let title = if inbox.iter().any(|one| one.needs_user()) { "Needs you" } else { "Updates" };
+    let below =
+        if inbox[shown.end..].iter().any(|one| one.needs_user()) { " more" } else { " for your information" };
     let notes = [
         ("↑ ", shown.start, " more"),
-        ("↓ ", inbox.len() - shown.end, " more"),
+        ("↓ ", inbox.len() - shown.end, below),
         ("", hidden(app), " filtered out"),
     ];
     let notes = notes.into_iter().filter(|(_, number, _)| *number > 0);
@@ -70,8 +75,17 @@ fn row(app: &App, decision: &Decision, [project, name]: [usize; 2], cells: usize
         .gap(2)
         .cell(session.map_or("", |session| &session.name), name, plain)
         .gap(2)
-        .text(if decision.is_guess { "~ " } else { "" }, Role::Muted)
-        .text(visible(&request(decision)), if role == Role::Failure { role } else { plain });
+        .text(if decision.is_guess { "~ " } else { "" }, Role::Muted);
+    let request = request(decision);
+    // The sentence that leads up to a question gives way to the question.
+    let is_question =
+        matches!(*decision.request, Request::Turn { asks: true, .. }) && !decision.is_contradicted;
+    let is_cut = row.width() + width(&request) + TIME > cells;
+    let last = request.rsplit_once(". ").filter(|(_, last)| is_question && is_cut && last.ends_with('?'));
+    row = row.text(
+        visible(last.map_or(&request, |(_, last)| last)),
+        if role == Role::Failure { role } else { plain },
+    );
     if let Some(asker) = &decision.asker {
         row = row.text(format!(" · {asker}"), Role::Muted);
     }
@@ -100,6 +114,7 @@ fn request(decision: &Decision) -> String {
             "About to compact, and no note yet".to_owned()
         }
         Request::Context { note: None } => "About to compact. Ask for a note?".to_owned(),
+        Request::Drift(drift) => format!("The approved plan has changed: {}", drift.title),
         Request::Failure { .. } => format!("Failed: {summary}"),
         Request::Turn { asks: false, .. } if !decision.is_contradicted => {
             format!("Finished: {}", without_marks(summary))

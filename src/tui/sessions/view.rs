@@ -20,7 +20,7 @@ pub struct Density {
     /// Whether a project has a line of its own, instead of a column.
     has_headings: bool,
     /// Whether a session has a second line, with its branch and activity.
-    has_second_lines: bool,
+    pub has_second_lines: bool,
     /// Whether a blank line separates the projects.
     has_gaps: bool,
 }
@@ -109,10 +109,9 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect, density: Density) {
     for (column, cells) in columns.shown() {
         if x > title_end && !matches!(column, Column::Project | Column::Name | Column::State) {
             let slack = usize::from(column == Column::Changes || (column == Column::Context && cells > 9));
-            let label = Row::of(column.to_string(), Role::Muted).clipped(cells - 1);
-            if label.width() + 2 <= cells {
-                canvas.label(x - 1 + narrow(slack), area.y, &label);
-            }
+            let label = Row::of(column.to_string(), Role::Muted);
+            let overhang = (label.width() + 2).saturating_sub(cells);
+            canvas.label(x - 1 + narrow(slack) - narrow(overhang), area.y, &label);
         }
         x += narrow(cells);
     }
@@ -213,7 +212,7 @@ fn first_line(app: &App, session: &Session, columns: &Columns, names_project: bo
             cells::limitation(session).map(str::to_owned),
             cells,
         ),
-        Column::State => cells::state(session, app.now.to_utc(), cells),
+        Column::State => cells::state(session, app.now.to_utc(), cells - 1),
         Column::Progress => cells::progress(session, columns.has_changes),
         Column::Tests => cells::tests(&session.tests, cells),
         Column::Context => cells::context(&session.context, app.ui.warn_at, cells),
