@@ -31,7 +31,7 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     let free = |tabs: &[Part]| (cells + GAP).saturating_sub(width(tabs) + width(&counts) + GAP);
     let shortest = quotas.last().map_or(0, Row::width);
     let choices = [Tabs::WithNotes, Tabs::Plain, Tabs::WithoutName].map(|form| tabs(app, form));
-    let fitting = [wanted, shortest]
+    let fitting = [wanted, shortest, 0]
         .into_iter()
         .find_map(|room| choices.iter().find(|tabs| free(tabs) > room))
         .cloned();

@@ -218,7 +218,9 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
             .last()
             .filter(|action| !meaning.is_empty() && app.can(**action) && !is_for_card(action))?;
         let keys: Vec<String> = actions.iter().filter_map(|action| app.keymap.label(*action)).collect();
-        (!keys.is_empty()).then(|| (hint(&keys.join("/"), meaning), action))
+        // A slash between two brackets would read as a key itself.
+        let joint = if keys.iter().any(|key| key.contains(char::is_alphanumeric)) { "/" } else { " " };
+        (!keys.is_empty()).then(|| (hint(&keys.join(joint), meaning), action))
     };
     let digits = match app.card().map_or(0, Card::options) {
         _ if covered || app.pane.file.is_some() => None,

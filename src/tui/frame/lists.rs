@@ -48,7 +48,7 @@ fn inbox_height(app: &App, density: Density, room: u16) -> u16 {
     let spare = room.saturating_sub(sessions::view::height(&app.list, density));
     // Updates that only inform get few rows while sessions are out of view.
     let needing = narrow(app.list.inbox().iter().filter(|decision| decision.needs_user()).count());
-    inbox::view::height(app).min(spare.max(needing.max(room / 5).min(room * 3 / 5)).max(1))
+    inbox::view::height(app).min(spare.max(needing.max((room / 5).min(3)).min(room * 3 / 5)).max(1))
 }
 
 fn draw_panels(app: &mut App, canvas: &mut Canvas<'_>, area: Rect, inbox: u16, density: Density) {

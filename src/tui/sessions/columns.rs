@@ -39,6 +39,8 @@ impl Columns {
         let name = widest(|session| {
             Some(format!("{} {}", session.name, cells::limitation(session).unwrap_or_default()))
         });
+        // The count of a project's sessions follows its name.
+        let counted = project + usize::from(has_project) * 3;
         let fact = |cells: usize| if has_facts { cells } else { 0 };
         let branch = widest(|session| session.place.branch.clone());
         let is_any_near = sessions.iter().any(|session| session.context.is_near_limit(warn_at));
@@ -50,13 +52,13 @@ impl Columns {
             (State, 13),
             (Context, 6),
             (Tests, 11),
-            (Project, project.min(11)),
+            (Project, counted.min(11)),
             (Name, 16),
             (Progress, 13),
             (Context, warning(10)),
             (Name, name.min(32)),
             (Context, 10),
-            (Project, (project + usize::from(has_project) * 3).min(20)),
+            (Project, counted.min(20)),
             (Context, warning(14)),
             (State, 15),
             (Tests, 13),

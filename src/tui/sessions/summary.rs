@@ -62,7 +62,7 @@ pub fn rows(session: &Session, ui: &UiConfig, cells: usize, has_room: bool) -> V
         ("progress", session.progress.as_ref().map(amounts).unwrap_or_default()),
         ("tests", vec![session.tests.summary()]),
         ("gates", gates(session)),
-        ("now", vec![cells::activity(session).filter(|_| session.last_turn.is_none())]),
+        ("now", vec![cells::activity(session).filter(|_| session.is_under_way())]),
         ("loads", vec![session.is_over_budget.then(|| "instruction files that are over budget".to_owned())]),
         ("subagents", session.subagents.iter().cloned().map(Some).collect()),
         ("opened", vec![session.progress.as_ref().and_then(|progress| progress.pull_request.clone())]),
