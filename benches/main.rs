@@ -132,7 +132,7 @@ fn idle() {
 fn huge() {
     let home = Home::new(&[1_000 * MB], 0);
     let mut screen = listing(&home, &ostler());
-    screen.shows(&["●○○ implement".to_owned()]);
+    screen.no_longer_shows("reading…");
     report("peak memory with a 1 GB transcript", "MB", screen.memory("VmHWM"));
     let home = Home::new(&[200 * MB], 0);
     let meter = |_| {
@@ -220,7 +220,17 @@ fn keys() {
         "ms",
         slowest(&mut screen, &[["j"; 100], ["k"; 100]].concat()),
     );
+    screen.send(":");
+    report("the same in the palette", "ms", slowest(&mut screen, &["f", "o", "l", "\x15"]));
+    drop(screen);
     let home = usual();
+    let mut screen = listing(&home, &ostler());
+    screen.send("G");
+    screen.shows(&["[Conversation]".to_owned()]);
+    screen.send("\r");
+    screen.rest(SECOND);
+    report("the same in a conversation", "ms", slowest(&mut screen, &[["k"; 100], ["j"; 100]].concat()));
+    drop(screen);
     home.write(".claude/CLAUDE.md", &(0..10_000).map(|rule| format!("- Rule {rule:05}: keep each function small enough to read at once, and name it for what it gives back.\n")).collect::<String>());
     let mut screen = listing(&home, &ostler());
     screen.send("s");

@@ -67,6 +67,10 @@ impl Screen {
         }
     }
 
+    pub fn no_longer_shows(&mut self, text: &str) {
+        self.until(|_, parser| !parser.screen().contents().contains(text));
+    }
+
     /// Waits until all the texts are on screen, and returns the time when they appeared.
     pub fn shows(&mut self, texts: &[String]) -> Instant {
         self.until(|_, parser| {
