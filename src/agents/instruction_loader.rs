@@ -15,6 +15,14 @@ pub trait InstructionLoader: Sync {
     /// Where to save a skill for sessions in `owner`, or for all sessions. `None` if the agent would not find it.
     fn skill_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf>;
 
+    /// The files of settings and hooks for sessions in `place`, whether they exist or not.
+    fn settings_files(&self, place: &LoadContext<'_>) -> Vec<PathBuf>;
+
+    /// The permission rules in a settings file that restrict the skill `name` or its files, as (kind, rule).
+    fn rules_against_skill(&self, _settings: &str, _name: &str) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
     /// Says when a running session picks up a changed or new instruction layer.
     fn reload_timing(&self, scope: LayerScope, is_new: bool) -> &'static str;
 

@@ -34,7 +34,7 @@ fn parts(document: &Statements, loaded_by_other: &HashSet<String>) -> Vec<Part> 
     let lacking = |range: &std::ops::Range<usize>| {
         let first = passages.partition_point(|passage| passage.range.start < range.start);
         let inside = (first..passages.len()).take_while(|at| passages[*at].range.start < range.end);
-        inside.filter(|at| !loaded_by_other.contains(&passages[*at].key)).collect()
+        inside.filter(|at| !loaded_by_other.contains(&passages[*at].id)).collect()
     };
     let headings = document.sections().map(|at| {
         let node = &document.outline.0[at];
@@ -50,13 +50,13 @@ fn parts(document: &Statements, loaded_by_other: &HashSet<String>) -> Vec<Part> 
                 .concat();
         (
             passage.range.start,
-            Part { key: passage.key.clone(), text, is_heading: false, lacking: lacking(&passage.range) },
+            Part { key: passage.id.clone(), text, is_heading: false, lacking: lacking(&passage.range) },
         )
     });
     headings.chain(texts).sorted_by_key(|(start, _)| *start).map(|(_, part)| part).collect()
 }
 
-/// `loaded` has, for each side, the keys of the passages that its agent loads from the file and its imports.
+/// `loaded` has, for each side, the ids of the passages that its agent loads from the file and its imports.
 pub fn align(documents: &[Statements; 2], loaded: &[HashSet<String>; 2]) -> Vec<ComparedRow> {
     let sides = [0, 1].map(|side| parts(&documents[side], &loaded[1 - side]));
     let [left, right] =
@@ -86,18 +86,13 @@ pub fn copied(
     user_home: &Path,
 ) -> Result<String> {
     let [source, target] = paths.each_ref().map(|real| MoveSide { real, skill: None, is_personal: false });
-    from.copy(
-        chosen,
-        to,
-        |section| from.trail(section),
-        |text| links::rebase(text, source, target, user_home),
-    )
+    from.copy(chosen, to, |text| links::rebase(text, source, target, user_home))
 }
 
 /// Returns the document's text with an import of `path` at its top, and without the passages of the `imported` file.
 pub fn with_import(document: &Statements, path: Option<&str>, imported: &Statements) -> String {
-    let keys: HashSet<&str> = imported.all.iter().map(|passage| passage.key.as_str()).collect();
-    let rest = document.without(|passage| keys.contains(&*passage.key));
+    let ids: HashSet<&str> = imported.all.iter().map(|passage| passage.id.as_str()).collect();
+    let rest = document.without(|passage| ids.contains(&*passage.id));
     let Some(path) = path else { return rest };
     let (header, body) = rest.split_at(frontmatter::split(&rest).1);
     let gap = if body.is_empty() || body.starts_with('\n') { "" } else { "\n" };

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::limits::{Limit, LimitKind, Readers};
-use super::stack::{FileText, Layer, LayerScope, Load, Skill, Stack};
+use super::stack::{FileText, Layer, LayerScope, Load, Skill, Stack, chars};
 use super::warnings::Budget;
 use crate::domain::identity::Agent;
 use crate::domain::problem::Problem;
@@ -42,9 +42,9 @@ pub struct ProjectSize {
     pub is_installed: bool,
     /// The characters that every session starts with, the user's own files included.
     pub always: u64,
-    /// The characters in the project's files among those, as they are written.
+    /// The part of `always` that comes from the project's files.
     pub own: u64,
-    /// How much `own` has grown. `None` if nothing tells the earlier size.
+    /// How much those files have grown. `None` if nothing tells the earlier size.
     pub growth: Option<i64>,
     /// How many instruction files and skills the project has, those in subfolders included.
     pub files: usize,
@@ -128,7 +128,7 @@ impl<'a> Owned<'a> {
             agent: self.stack.agent,
             is_installed,
             always: self.stack.sent_chars(),
-            own: self.at_start().map(FileText::chars).sum(),
+            own: self.layers.iter().map(|layer| chars(&layer.sent)).sum(),
             growth: known.or(self.at_start().next().is_none().then_some(0)),
             files: self.layers.len(),
             skills: self.skills.len(),

@@ -16,11 +16,11 @@ const MIN_LENGTH: usize = 40;
 /// The passages of one section that the same files all have.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repeat {
-    /// The heading above the first copy.
-    pub heading: Option<String>,
+    /// The headings above every copy, outermost first.
+    pub headings: Vec<String>,
     pub text: String,
-    /// The passages' keys.
-    pub keys: BTreeSet<String>,
+    /// The passages' ids.
+    pub ids: BTreeSet<String>,
     /// The files that have a copy, with symlinks resolved.
     pub files: Vec<PathBuf>,
     pub projects: Vec<PathBuf>,
@@ -40,17 +40,19 @@ pub fn find(files: &[(&Path, &FileText)]) -> Vec<Repeat> {
     let mut holders = HashMap::<&str, BTreeSet<usize>>::new();
     for (index, document) in documents.iter().enumerate() {
         for passage in &document.all {
-            holders.entry(&passage.key).or_default().insert(index);
+            holders.entry(&passage.id).or_default().insert(index);
         }
     }
     let projects = |holders: &BTreeSet<usize>| holders.iter().map(|at| files[*at].0).unique().collect_vec();
     let (mut repeats, mut listed) = (Vec::new(), HashSet::new());
     for document in &documents {
         let is_repeated = |index: &usize| {
-            let key = document.all[*index].key.as_str();
-            projects(&holders[key]).len() > 1 && listed.insert(key) && is_portable(key)
+            let passage = &document.all[*index];
+            projects(&holders[&*passage.id]).len() > 1
+                && listed.insert(&passage.id)
+                && is_portable(&passage.key)
         };
-        let group = |index: &usize| (document.all[*index].section, &holders[&*document.all[*index].key]);
+        let group = |index: &usize| (document.all[*index].section, &holders[&*document.all[*index].id]);
         let repeated = (0..document.all.len()).filter(is_repeated).sorted_by_key(group).collect_vec();
         for chosen in repeated.chunk_by(|one, other| group(one) == group(other)) {
             let ((section, holders), groups) = (group(&chosen[0]), document.groups(chosen));
@@ -58,9 +60,9 @@ pub fn find(files: &[(&Path, &FileText)]) -> Vec<Repeat> {
                 first.lead_in.map(|at| document.node_text(at).trim_end()).into_iter().chain([text.as_str()])
             });
             repeats.push(Repeat {
-                heading: document.trail(section).pop(),
+                headings: document.trail(section),
                 text: parts.collect_vec().join("\n\n"),
-                keys: chosen.iter().map(|index| document.all[*index].key.clone()).collect(),
+                ids: chosen.iter().map(|index| document.all[*index].id.clone()).collect(),
                 files: holders.iter().map(|at| files[*at].1.real.clone()).collect(),
                 projects: projects(holders).into_iter().map(Path::to_owned).collect(),
             });

@@ -7,9 +7,11 @@ use anyhow::Result;
 
 use crate::domain::file_kinds::name_of;
 use crate::domain::identity::Agent;
+use crate::domain::problem::Problem;
 use crate::system::files;
 use crate::system::git::Checkout;
 use crate::system::git_plumbing::{Git, paths};
+use crate::text::units::thousands;
 
 /// The folder that several agents look in, beside their own.
 pub const SHARED_FOLDER: &str = ".agents";
@@ -23,17 +25,19 @@ const BUILD_OUTPUT: [&str; 4] = ["target", "dist", "build", "__pycache__"];
 pub struct Tree {
     pub folder: PathBuf,
     entries: Vec<PathBuf>,
+    /// Says why the list is not complete, if it is not.
+    pub problem: Option<Problem>,
 }
 
 impl Tree {
     /// Lists what is below `folder`, without what is in the folders that git ignores.
     pub fn of(folder: &Path) -> Self {
         let listed = Checkout::tracking(folder).and_then(|_| with_inner_repositories(folder).ok());
-        Self { folder: folder.to_owned(), entries: listed.unwrap_or_else(|| walk(folder)) }
+        listed.map_or_else(|| walk(folder), |entries| Self { entries, ..Self::empty(folder) })
     }
 
     pub fn empty(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), entries: Vec::new() }
+        Self { folder: folder.to_owned(), entries: Vec::new(), problem: None }
     }
 
     /// Lists the files that the repository at `root` has, or would have after `git add`.
@@ -41,7 +45,7 @@ impl Tree {
         // Whether git ignores a personal file often depends on the user's own settings.
         let mut entries = ask_git(root, &["--exclude=*.local.*"])?;
         entries.retain(|entry| !is_repository(root, entry));
-        Ok(Self { folder: root.to_owned(), entries })
+        Ok(Self { entries, ..Self::empty(root) })
     }
 
     pub fn entries(&self) -> &[PathBuf] {
@@ -107,7 +111,7 @@ fn below(top: &Path, folder: &Path) -> Vec<PathBuf> {
     files::entries(folder).iter().filter_map(|path| Some(path.strip_prefix(top).ok()?.to_owned())).collect()
 }
 
-fn walk(top: &Path) -> Vec<PathBuf> {
+fn walk(top: &Path) -> Tree {
     let (mut found, mut pending) = (Vec::new(), VecDeque::from([top.to_owned()]));
     for _ in 0..SEARCHED_FOLDERS {
         let Some(folder) = pending.pop_front() else { break };
@@ -122,5 +126,12 @@ fn walk(top: &Path) -> Vec<PathBuf> {
         }
         found.extend(entries);
     }
-    found
+    let problem = (!pending.is_empty()).then(|| {
+        let message = format!(
+            "only its first {} folders were searched, so files below it may be missing; choose a subfolder, or make it a git repository",
+            thousands(SEARCHED_FOLDERS as u64)
+        );
+        Problem::new(top, message)
+    });
+    Tree { folder: top.to_owned(), entries: found, problem }
 }

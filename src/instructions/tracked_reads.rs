@@ -60,7 +60,9 @@ impl Probe {
     /// The folders below `folder` that have a file or folder with one of these names, outermost first.
     pub fn subfolders_with(&mut self, folder: &Path, names: &[&str]) -> Vec<PathBuf> {
         self.tree.take_if(|tree| !folder.starts_with(&tree.folder));
-        let mut found = self.tree.get_or_insert_with(|| Arc::new(Tree::of(folder))).folders_with(names);
+        let tree = self.tree.get_or_insert_with(|| Arc::new(Tree::of(folder)));
+        self.problems.extend(tree.problem.clone());
+        let mut found = tree.folders_with(names);
         found.retain(|subfolder| subfolder != folder && subfolder.starts_with(folder));
         found
     }

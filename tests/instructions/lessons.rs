@@ -128,7 +128,7 @@ fn repeating() -> TestEnv {
     env.configure("roots = [\"~/src\"]\n");
     env.write(
         env.repository("lib").join("AGENTS.md"),
-        format!("Hello.\r\n\r\n## Checks\r\n\r\n* {}\r\n", RULE.replace(" you ", "\r\n  you ")),
+        format!("Hello.\r\n\r\n## Tests\r\n\r\n* {}\r\n", RULE.replace(" you ", "\r\n  you ")),
     );
     env.write(env.repository("other").join("CLAUDE.md"), "- Use make.\n");
     env
@@ -169,4 +169,17 @@ fn a_global_file_that_both_agents_load_gets_the_passage_once() {
 fn the_preview_names_an_agent_that_would_lose_the_passage() {
     let env = repeating();
     assert_has(&instructions(&env).press("R enter").text(), "Codex loses the passage");
+}
+
+#[test]
+fn a_passage_is_repeated_only_under_the_same_headings_and_keeps_all_of_them() {
+    let section = |heading: &str| format!("## {heading}\n\n### Care\n\n{RULE}\n");
+    let env = repeating();
+    env.write(".codex/config.toml", "");
+    env.write(FILE, section("Staging"));
+    env.write("src/lib/AGENTS.md", section("Production"));
+    assert_has(&instructions(&env).press("R").text(), "No passage is in more than one");
+    env.write(FILE, section("Staging") + "\n" + &section("Production"));
+    instructions(&env).press("R enter y");
+    assert_eq!([FILE, GLOBAL].map(|path| env.read(path)), ["Staging", "Production"].map(section));
 }

@@ -96,3 +96,15 @@ fn a_long_path_on_screen_keeps_the_end_that_tells_it_apart() {
     env.write(format!("src/app/{}billing/CLAUDE.md", "packages/".repeat(12)), "More.");
     assert_has(&super::instructions(&env).text(), "/packages/billing/CLAUDE.md");
 }
+
+#[test]
+fn a_search_outside_git_that_stops_early_is_a_problem() {
+    let env = TestEnv::new();
+    let add = |number| std::fs::create_dir_all(env.home.join(format!("plain/{number}"))).unwrap();
+    (1..3_000).for_each(add);
+    assert_eq!(list(&env, "plain", "claude")["problems"], json!([]));
+    add(3_000);
+    for agent in ["claude", "codex"] {
+        assert_has(&list(&env, "plain", agent)["problems"].to_string(), "3,000 folders");
+    }
+}

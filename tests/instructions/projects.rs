@@ -122,7 +122,7 @@ fn an_agent_is_mentioned_only_once_it_is_installed() {
     assert_lacks(&shown(), "cut");
     assert_json_includes(&entries(&env, "codex"), json!([{"is_over": true, "is_installed": false}]));
     env.write(".codex/config.toml", "");
-    assert_has(&shown(), "35,000 cut");
+    assert_has(&shown(), "32,768 cut");
     assert_has(&shown(), "agents.md is 2,232 over the 32,768 bytes that codex reads of it");
 }
 
@@ -142,4 +142,30 @@ fn the_table_leads_to_each_projects_files_and_follows_a_change() {
     env.write("src/p38/CLAUDE.md", "a".repeat(41_000));
     assert_has(&dashboard.refresh().text(), "41,000 over");
     assert_has(&dashboard.press("enter e").text(), "~/src/p38/CLAUDE.md");
+}
+
+#[test]
+fn a_projects_figure_counts_only_the_text_that_loads() {
+    let env = with_roots();
+    let text = format!("---\na: b\n---\nBe brief.\n\n<!-- {} -->\n", "old ".repeat(900));
+    env.write(add(&env, "app", &[]).join("CLAUDE.md"), text);
+    assert_json_includes(&entries(&env, "claude"), json!([{"always": 9, "own": 9}]));
+}
+
+#[test]
+fn a_total_over_its_limit_is_said_in_words() {
+    let env = super::project("a".repeat(126_470) + "\n");
+    env.claude("app");
+    let text = TestDashboard::open(&env, 200, 40).press("i").text();
+    assert_has(&text, "126,470 characters in all, 6,470 over");
+}
+
+#[test]
+fn asking_to_prune_without_a_session_says_that_none_is_live() {
+    let env = with_roots();
+    env.write(".claude/CLAUDE.md", "Mine.");
+    assert_has(
+        &TestDashboard::open(&env, 100, 30).press("i h g enter A").text(),
+        "o live session can be asked",
+    );
 }

@@ -327,3 +327,45 @@ fn skills_sort_by_size_and_by_use() {
         assert!(wanted.map(|name| text.find(name).unwrap()).is_sorted(), "{text}");
     }
 }
+
+#[test]
+fn renaming_rewrites_only_paths_to_the_skill_and_pointer_lines_and_lists_the_rest() {
+    let others = "Edit src/commands/deploy.ts and .claude/skills/deploy.ts.\n\
+        The command posts to `/deploy` on the server.\n\
+        Read lib/skills/deploy/a.md and ~/.claude/skills/deploy/SKILL.md.\n";
+    let pointers = "See the `deploy` skill.\nShipping: load the [`deploy` skill](.agents/skills/deploy/SKILL.md).\n\
+        Run $CLAUDE_PROJECT_DIR/.claude/skills/deploy/run.ts in ~/src/app/.claude/skills/deploy.\n";
+    let env = project(format!("{others}{pointers}"));
+    let import = "import '../../../src/commands/deploy';\n";
+    env.write("src/app/lib/skills/deploy/a.md", "");
+    env.write("src/app/.claude/skills/deploy/SKILL.md", header("deploy"));
+    env.write("src/app/.claude/skills/deploy/run.ts", format!("{import}read('.claude/skills/deploy/x');\n"));
+    env.write("src/app/.claude/skills/other/SKILL.md", header("other") + "[a](../deploy/SKILL.md)\n");
+    env.link("src/app/.agents/skills/deploy", "src/app/.claude/skills/deploy");
+    let report = skill(&env, "rename src/app/.claude/skills/deploy push");
+    assert_eq!(env.read(FILE), format!("{others}{}", pointers.replace("deploy", "push")));
+    assert_eq!(
+        env.read("src/app/.claude/skills/push/run.ts"),
+        format!("{import}read('.claude/skills/push/x');\n")
+    );
+    assert_has(&env.read("src/app/.claude/skills/other/SKILL.md"), "../push/SKILL.md");
+    assert_has(&report, "CLAUDE.md:1 still mentions deploy. More lines: 2, 3.");
+    assert_has(&report, "run.ts:1 still mentions deploy.");
+}
+
+#[test]
+fn renaming_says_which_hooks_and_permission_rules_stop_applying() {
+    let env = shared();
+    env.claude("app");
+    let settings = r#"{"permissions": {"deny": ["Skill(lint)", "Skill(*)", "Skill(linter)"], "ask": ["Skill(li*)"]},
+        "hooks": {"Stop": [{"hooks": [{"command": "~/.claude/skills/lint/bin/run.sh"}]}]}}"#;
+    env.write("src/app/.claude/settings.json", settings);
+    env.write(".codex/config.toml", "[[skills.config]]\nname = \"lint\"\nenabled = true\n");
+    let report = skill(&env, &format!("rename {FOLDER} tidy"));
+    assert_has(&report, "The deny rule Skill(lint) in ~/src/app/.claude/settings.json stops applying");
+    assert_has(&report, "The ask rule Skill(li*)");
+    assert_eq!(report.matches("loosens your permissions").count(), 2, "{report}");
+    assert_has(&report, "settings.json:2 still mentions lint. A hook or setting");
+    assert_has(&report, "config.toml:2 still mentions lint. A hook or setting");
+    assert_eq!(env.read("src/app/.claude/settings.json"), settings);
+}

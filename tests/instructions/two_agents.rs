@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ostler::instructions::comparison::{copied, with_import};
-use ostler::instructions::statements::Statements;
+use ostler::instructions::statements::{Statement, Statements};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -89,6 +89,57 @@ fn a_global_import_names_the_file_from_the_home() {
     assert_eq!(env.read(".claude/CLAUDE.md"), "@~/.codex/AGENTS.md\n\nMine.\n");
 }
 
+#[test]
+fn a_passage_with_another_heading_or_other_code_is_marked_and_outlasts_an_import() {
+    let code = |indent: &str| format!("```python\nif a:\n    b()\n{indent}c()\n```\n");
+    for (own, other, kept) in [
+        ("## Front\n\nLint.\n\n## Back\n\nLint.\n", "## Front\n\nLint.\n", Some("## Back\n\nLint.\n")),
+        ("## Never\n\n- Force-push\n", "## Allowed\n\n- Force-push\n", None),
+        ("# Never\n\n- Force-push\n", "# Allowed\n\n- Force-push\n", None),
+        ("**Never**\n\n- Force-push\n", "**Allowed**\n\n- Force-push\n", None),
+        ("## A\n\n### Tests\n\nSkip.\n", "## B\n\n### Tests\n\nSkip.\n", None),
+        ("Restart.\n\nRestart.\n", "Restart.\n", Some("Restart.\n")),
+        ("- a\n  - b\n    - c\n", "- a\n  - b\n  - c\n", None),
+        ("Split at `a  b`.\n", "Split at `a b`.\n", None),
+        (&code("    "), &code(""), None),
+    ] {
+        let env = project(own);
+        env.write(OTHER, other);
+        let mut dashboard = instructions(&env);
+        assert_has(&dashboard.press("g =").text(), "+ 1 only here");
+        dashboard.press("I y");
+        assert_eq!(env.read(FILE), format!("@AGENTS.md\n\n{}", kept.unwrap_or(own)));
+    }
+}
+
+#[test]
+fn a_copy_keeps_its_headings_so_that_both_agents_then_have_it() {
+    for (own, other) in [
+        ("## Tests\n\nSkip.\n", "## Back\n\n### Tests\n\nRun.\n"),
+        ("## Tests\n\nSkip.\n", "# One\n\nRun.\n\n# Two\n\nRun.\n"),
+        ("# Never\n\nSkip.\n", "# Allowed\n\nRun.\n"),
+        ("Skip.\n", "# Never\n\nRun.\n"),
+        ("# CLAUDE.md\n\nSkip.\n", "# Repository Guidelines\n\nRun.\n"),
+    ] {
+        let env = project(own);
+        env.write(OTHER, other);
+        let mut dashboard = instructions(&env);
+        dashboard.press("g =").click("+ Skip.").press("right y");
+        assert_has(&dashboard.text(), "nothing only here");
+        assert!(
+            !env.read(OTHER).contains("Run.\n\nSkip.") || own.contains("CLAUDE.md"),
+            "{}",
+            env.read(OTHER)
+        );
+    }
+}
+
+#[test]
+fn a_shared_paragraph_stays_if_the_list_below_would_come_under_another_lead_in() {
+    let own = "Never:\n\n- Push.\n\nThese are fine.\n\n- Pull.\n";
+    assert_eq!(with_import(&Statements::of(own), None, &Statements::of("These are fine.\n")), own);
+}
+
 const BLOCKS: [&str; 12] = [
     "# Title",
     "## One",
@@ -120,13 +171,23 @@ proptest! {
     #![proptest_config(seeded(400))]
 
     #[test]
-    fn an_import_loses_no_text_and_leaves_no_passage_in_both_files(own in file(), other in file()) {
+    fn an_import_loses_no_text_and_removes_the_passages_that_both_have(own in file(), other in file()) {
         let imported = Statements::of(&other);
         let rest = with_import(&Statements::of(&own), None, &imported);
         prop_assert_eq!(&words(&rest) | &words(&other), &words(&own) | &words(&other));
-        for kept in Statements::of(&rest).all {
-            prop_assert!(imported.all.iter().all(|one| one.key != kept.key), "{}", kept.key);
+        let (own, rest) = (Statements::of(&own), Statements::of(&rest));
+        let is_imported = |one: &&Statement| {
+            imported.all.iter().any(|copy| copy.key == one.key && imported.trail(copy.section) == own.trail(one.section))
+        };
+        let mut kept = rest.all.iter().peekable();
+        for (at, one) in own.all.iter().enumerate() {
+            let stays = kept.next_if(|next| next.key == one.key).is_some();
+            // A paragraph may stay to keep a later list from joining one that has a lead-in.
+            let may_separate = own.all[..at].iter().any(|above| above.lead_in.is_some())
+                && kept.peek().is_some_and(|next| rest.text_of(next).starts_with(['-', '*']));
+            prop_assert!(stays != is_imported(&one) || (stays && may_separate), "{}", one.key);
         }
+        prop_assert!(kept.next().is_none());
     }
 
     #[test]

@@ -140,6 +140,31 @@ impl InstructionLoader for Claude {
         owner.is_none_or(is_inside).then(|| place.agent_folder(&PROFILE, owner).join("skills"))
     }
 
+    fn settings_files(&self, place: &LoadContext<'_>) -> Vec<PathBuf> {
+        let managed =
+            POLICY_FOLDERS.map(|folder| place.system_root.join(folder).join("managed-settings.json"));
+        super::settings::files(place.home, Some(place.folder)).into_iter().chain(managed).collect()
+    }
+
+    fn rules_against_skill(&self, settings: &str, name: &str) -> Vec<(&'static str, String)> {
+        let applies = |rule: &String| match rule.trim_end_matches(')').split_once('(') {
+            Some(("Skill" | "SlashCommand", call)) => {
+                let pattern = call.trim_start_matches('/').split([' ', ':']).next().unwrap_or_default();
+                pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
+            }
+            _ => [format!("skills/{name}/"), format!("skills/{name})"), format!("commands/{name}.md")]
+                .iter()
+                .any(|path| rule.contains(path)),
+        };
+        let mut found = Vec::new();
+        for kind in ["deny", "ask"] {
+            for item in Object::of(settings).object("permissions").get(kind).items() {
+                found.extend(item.text().map(String::from).filter(applies).map(|rule| (kind, rule)));
+            }
+        }
+        found
+    }
+
     fn reload_timing(&self, _: LayerScope, is_new: bool) -> &'static str {
         if is_new { "after /clear or a restart" } else { "with the next prompt" }
     }

@@ -138,6 +138,16 @@ impl InstructionLoader for Codex {
         Some(owner.unwrap_or(place.user_home).join(skills::FOLDERS[0]))
     }
 
+    fn settings_files(&self, place: &LoadContext<'_>) -> Vec<PathBuf> {
+        let folders =
+            [None, Some(place.folder)].map(|owner| place.agent_folder(Agent::Codex.profile(), owner));
+        let own = |folder: &PathBuf| {
+            let rules = crate::system::files::entries(&folder.join("rules"));
+            ["config.toml", "hooks.json"].map(|name| folder.join(name)).into_iter().chain(rules)
+        };
+        folders.iter().flat_map(own).collect()
+    }
+
     fn reload_timing(&self, scope: LayerScope, _: bool) -> &'static str {
         if scope == LayerScope::User { "with the next turn" } else { "after /new or a restart" }
     }

@@ -24,7 +24,7 @@ pub struct Installation {
 }
 
 /// Resolves the symlinks of all but the last part of `path`.
-fn entry(path: &Path) -> PathBuf {
+pub(super) fn entry(path: &Path) -> PathBuf {
     path.parent().zip(path.file_name()).map_or_else(|| real(path), |(folder, name)| real(folder).join(name))
 }
 
@@ -108,9 +108,8 @@ impl Installation {
         Renames::new(moves, BTreeMap::new()).plan(changeset).map(drop)
     }
 
-    /// Renames the entries, and writes `edits`, which maps files in and outside the skill to their old and new text.
-    /// Returns the change in the form in which it is shown.
-    pub fn rename(&self, changeset: &mut Changeset, name: &str, edits: Edits) -> Result<Changeset> {
+    /// The folders, files and links that a rename gives the new name.
+    pub fn renamed_paths(&self) -> Vec<PathBuf> {
         // A linked folder is renamed with its link, unless it is a checkout or has a name of its own.
         let is_named_alike =
             |folder: &&Path| self.entries.iter().any(|entry| entry.file_name() == folder.file_name());
@@ -118,6 +117,12 @@ impl Installation {
             .folder()
             .filter(is_named_alike)
             .filter(|folder| self.is_linked() && !folder.join(".git").exists());
+        self.entries.iter().cloned().chain(linked.map(Path::to_owned)).collect()
+    }
+
+    /// Renames the entries, and writes `edits`, which maps files in and outside the skill to their old and new text.
+    /// Returns the change in the form in which it is shown.
+    pub fn rename(&self, changeset: &mut Changeset, name: &str, edits: Edits) -> Result<Changeset> {
         let new_path = |path: &Path| match (path.is_dir(), super::is_disabled(path)) {
             (true, _) => Ok(path.with_file_name(name)),
             _ if folder_of(path).is_some() => {
@@ -126,8 +131,8 @@ impl Installation {
             (false, true) => Ok(disabled(&path.with_file_name(format!("{name}.md")))),
             (false, false) => Ok(path.with_file_name(format!("{name}.md"))),
         };
-        let paths = self.entries.iter().map(PathBuf::as_path).chain(linked);
-        let moves: Result<Vec<_>> = paths.map(|path| Ok((path.to_owned(), new_path(path)?))).collect();
+        let paths = self.renamed_paths();
+        let moves: Result<Vec<_>> = paths.iter().map(|path| Ok((path.to_owned(), new_path(path)?))).collect();
         Renames::new(moves?, edits).plan(changeset)
     }
 

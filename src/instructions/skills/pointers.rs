@@ -1,11 +1,15 @@
 //! Finds and rewrites the places in a text that name a skill.
 
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 
+use super::installation::entry;
+use crate::domain::identity::Agent;
 use crate::instructions::frontmatter::{self, Frontmatter, scalar};
-use crate::instructions::line_endings::{line_at, plain, with_line_endings_of};
+use crate::instructions::line_endings::{plain, with_line_endings_of};
 
 /// The places where `name` stands as a whole word.
 fn occurrences<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
@@ -16,53 +20,74 @@ fn occurrences<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = Range<u
     })
 }
 
-/// Whether the name at `at` certainly means the skill. A name such as `test` is also an ordinary word.
-fn is_pointer(text: &str, at: &Range<usize>, is_prose: bool) -> bool {
-    let before = text[..at.start].rsplit('\n').next().unwrap_or_default();
-    let after = text[at.end..].split('\n').next().unwrap_or_default();
-    let is_in_url = before.rsplit(char::is_whitespace).next().is_some_and(|word| word.contains("://"));
-    let is_path = ["skills/", "commands/"].iter().any(|folder| before.ends_with(folder))
-        || (before.ends_with("../") && after.starts_with("/SKILL.md"));
-    let marks = ['`', '*', '"'];
-    let (bare_before, bare_after) = (before.trim_end_matches(marks), after.trim_start_matches(marks));
-    let is_marked = bare_before.len() < before.len() && bare_after.len() < after.len();
-    let word_before =
-        bare_before.trim_end_matches([' ', ':', '(']).rsplit([' ', '`']).next().unwrap_or_default();
-    let precedes_skill =
-        bare_after.strip_prefix(" skill").is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
-    let has_hyphen = text[at.clone()].contains('-');
-    let is_named = (precedes_skill && (is_marked || has_hyphen || word_before.eq_ignore_ascii_case("the")))
-        || (word_before.eq_ignore_ascii_case("skill") && (is_marked || before.ends_with('(')));
-    let is_distinctive =
-        has_hyphen || [before, after].iter().any(|part| part.contains("skill") || part.contains("command"));
-    let is_call = before
-        .strip_suffix(['/', '$'])
-        .is_some_and(|rest| rest.is_empty() || rest.ends_with([' ', '`', '(']))
-        && !after.starts_with('/');
-    // `plugin:name` is a plugin's skill of the same name.
-    !is_in_url
-        && !before.ends_with(':')
-        && (is_path || (is_prose && (is_named || (is_call && is_distinctive))))
+/// A file that may name a skill, with what its paths are resolved against.
+pub struct Referrer<'a> {
+    /// In a text that is not prose, such as a script, only paths are rewritten.
+    pub is_prose: bool,
+    pub folder: &'a Path,
+    /// The top folders of the projects that the file belongs to, nearest first.
+    pub projects: Vec<PathBuf>,
+    pub user_home: &'a Path,
 }
 
-/// In a text that is not prose, such as a script, only paths are rewritten.
-pub fn renamed(text: &str, old: &str, new: &str, is_prose: bool) -> String {
-    let (mut result, mut copied) = (String::new(), 0);
-    for at in occurrences(text, old).filter(|at| is_pointer(text, at, is_prose)) {
-        result.extend([&text[copied..at.start], new]);
-        copied = at.end;
+impl Referrer<'_> {
+    /// The existing file, folder or link that a written path leads to.
+    fn resolve(&self, written: &str) -> Option<PathBuf> {
+        let (first, rest) = written.split_once('/').unwrap_or((written, ""));
+        let projects = self.projects.iter().map(PathBuf::as_path);
+        let paths = match first.strip_prefix('$').map(|name| name.trim_matches(['{', '}'])) {
+            _ if first == "~" => vec![self.user_home.join(rest)],
+            Some("HOME") => vec![self.user_home.join(rest)],
+            Some(name) if Agent::profiles().any(|agent| agent.project_variable == Some(name)) => {
+                projects.map(|project| project.join(rest)).collect()
+            }
+            _ => [self.folder].into_iter().chain(projects).map(|base| base.join(written)).collect(),
+        };
+        paths.iter().find(|path| path.symlink_metadata().is_ok()).map(|path| entry(path))
     }
-    result + &text[copied..]
+
+    /// Whether the name at `at` is part of a path, and that part is one of `targets`.
+    fn is_path_to(&self, text: &str, at: &Range<usize>, targets: &[PathBuf]) -> bool {
+        let is_in_name = |c: char| c.is_alphanumeric() || "._-+".contains(c);
+        let start = text[..at.start].trim_end_matches(|c| is_in_name(c) || "/~${}:".contains(c)).len();
+        let rest = text[at.end..].split(|c| !is_in_name(c)).next().unwrap_or_default().trim_end_matches('.');
+        let (folder, end) = (&text[start..at.start], at.end + rest.len());
+        let is_path = folder.ends_with('/')
+            || (folder.is_empty() && (!rest.is_empty() || text[end..].starts_with('/')));
+        is_path && self.resolve(&text[start..end]).is_some_and(|path| targets.contains(&path))
+    }
+
+    /// Renames only what certainly means the skill: ostler's own pointers, and paths to `targets`, which get the new name.
+    pub fn renamed(&self, text: &str, old: &str, new: &str, targets: &[PathBuf]) -> String {
+        let (mut result, mut copied) = (String::new(), 0);
+        let is_certain =
+            |at: &Range<usize>| (self.is_prose && is_pointer(text, at)) || self.is_path_to(text, at, targets);
+        for at in occurrences(text, old).filter(is_certain) {
+            result.extend([&text[copied..at.start], new]);
+            copied = at.end;
+        }
+        result + &text[copied..]
+    }
 }
 
-/// The first line that may name the skill: it has a pointer, the name as code, or a name that is no ordinary word.
-pub fn mention(text: &str, name: &str) -> Option<usize> {
-    let is_code = |at: &Range<usize>| {
-        text[..at.start].trim_end_matches(['/', '$']).ends_with('`') && text[at.end..].starts_with('`')
+/// Whether the name at `at` is in a pointer that a move or a plan left.
+fn is_pointer(text: &str, at: &Range<usize>) -> bool {
+    let openings = ["See the `", "load the `", "load the [`"];
+    openings.iter().any(|opening| text[..at.start].ends_with(opening))
+        && text[at.end..].strip_prefix("` skill").is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
+}
+
+/// The lines that may name the skill. A name such as `test` is also an ordinary word, and as such it does not count.
+pub fn mentions(text: &str, name: &str) -> Vec<usize> {
+    let may_name = |line: &str| {
+        let is_marked = |at: Range<usize>| {
+            line[..at.start].ends_with(['/', '$', '`', '"', '\'', '(', '*'])
+                || line[at.end..].starts_with('/')
+        };
+        occurrences(line, name)
+            .any(|at| is_marked(at) || name.contains('-') || line.to_lowercase().contains("skill"))
     };
-    occurrences(text, name)
-        .find(|at| is_pointer(text, at, true) || is_code(at) || name.contains('-'))
-        .map(|at| line_at(text, at.start))
+    text.lines().positions(may_name).map(|index| index + 1).collect()
 }
 
 /// Sets `name` in a skill's frontmatter. Frontmatter without a name is left alone, as the folder's name then counts.
@@ -93,27 +118,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_what_certainly_names_the_skill_is_renamed() {
-        for pointer in [
-            "See the `test` skill: now.",
-            "Use the test skill.",
-            "Load skill **test**",
-            "Skill(test)",
-            "python ~/.claude/skills/test/run.py",
-            "[a](../test/SKILL.md)",
-            "The command `/test` runs it",
-        ] {
-            assert_eq!(renamed(pointer, "test", "new", true), pointer.replace("test", "new"));
-        }
+    fn what_may_name_the_skill_is_a_mention_and_is_not_renamed() {
+        let nowhere = Path::new("/dev/null");
+        let referrer = Referrer { is_prose: true, folder: nowhere, projects: Vec::new(), user_home: nowhere };
         for other in [
-            "Run `test` first, and test it.",
-            "Good test skills, or a unit-test skill",
-            "GET `/test` and $test",
+            "Use the test skill.",
+            "Skill(test)",
+            "The command `/test` runs it",
             "skills/test-more/ and ../test/a.rs",
-            "the plugin:test skill",
             "https://example.com/skills/test/",
         ] {
-            assert_eq!(renamed(other, "test", "new", true), other);
+            assert_eq!(referrer.renamed(other, "test", "new", &[]), other);
+            assert_eq!(mentions(other, "test"), [1]);
         }
+        assert!(mentions("Run a test.\nA unit-test skill", "test").is_empty());
     }
 }

@@ -77,7 +77,15 @@ impl App {
             Action::AskToPrune => ("Which session should prune this file?", self.session_choices(screen)?),
             _ => return None,
         };
-        self.open_menu(title, choices);
+        match action {
+            Action::AskToPrune if choices.is_empty() => {
+                self.show_error("no live session can be asked to prune the file; start one first")
+            }
+            Action::ToLayer if choices.is_empty() => {
+                self.show_error("the agent loads no other file here to move the text to")
+            }
+            _ => self.open_menu(title, choices),
+        }
         Some(())
     }
 

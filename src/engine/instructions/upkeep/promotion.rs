@@ -63,8 +63,7 @@ pub fn plan(cx: &Context, folder: &Path, repeat: &Repeat) -> Result<ChangePrevie
     for path in &repeat.files {
         let layer = copies.iter().map(|(_, layer)| layer).find(|layer| layer.source.real == *path);
         let source = layer.map(|layer| (&layer.source, Statements::of(layer.source.content())));
-        let has_all =
-            |own: &Statements| repeat.keys.iter().all(|key| own.all.iter().any(|one| one.key == *key));
+        let has_all = |own: &Statements| repeat.ids.iter().all(|id| own.all.iter().any(|one| one.id == *id));
         sources.push(
             source
                 .filter(|(_, own)| has_all(own))
@@ -85,8 +84,8 @@ pub fn plan(cx: &Context, folder: &Path, repeat: &Repeat) -> Result<ChangePrevie
         let global =
             stack.loading().filter(|layer| layer.owner.is_none() && layer.load == Load::Always).collect_vec();
         let loaded =
-            global.iter().flat_map(|layer| Statements::of(layer.source.content()).all).map(|one| one.key);
-        let mut lacking = &repeat.keys - &loaded.collect();
+            global.iter().flat_map(|layer| Statements::of(layer.source.content()).all).map(|one| one.id);
+        let mut lacking = &repeat.ids - &loaded.collect();
         let file = TargetFile::main(&stack, None)?.filter(|_| installed_homes(cx).contains(&home));
         let reads = global.iter().map(|layer| &layer.source.real).chain(file.as_ref().map(|file| &file.real));
         let gains =
@@ -102,13 +101,8 @@ pub fn plan(cx: &Context, folder: &Path, repeat: &Repeat) -> Result<ChangePrevie
                 "{product} loses the passage: it reads a copy, and is not set up here to load a global file."
             )),
             Some(file) => {
-                let chosen = first.all.iter().positions(|one| lacking.remove(&one.key)).collect_vec();
-                let text = first.copy(
-                    &chosen,
-                    &file.raw,
-                    |_| Vec::from_iter(repeat.heading.clone()),
-                    str::to_owned,
-                )?;
+                let chosen = first.all.iter().positions(|one| lacking.remove(&one.id)).collect_vec();
+                let text = first.copy(&chosen, &file.raw, str::to_owned)?;
                 let mode = repeat.files.iter().fold(0o666, |mode, path| mode & mode_of(path)) | 0o200;
                 file.write(&mut changeset, &text, Some(mode));
                 notes.push(gains(&file.real));
@@ -117,7 +111,7 @@ pub fn plan(cx: &Context, folder: &Path, repeat: &Repeat) -> Result<ChangePrevie
         }
     }
     for (source, statements) in &sources {
-        let rest = statements.without(|one| repeat.keys.contains(&one.key));
+        let rest = statements.without(|one| repeat.ids.contains(&one.id));
         TargetFile::existing(source)?.write(&mut changeset, &rest, None);
     }
     let (shared, private): (Vec<_>, Vec<_>) =

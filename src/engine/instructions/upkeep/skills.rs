@@ -15,12 +15,14 @@ use crate::engine::instructions::moves::tracking_repository;
 use crate::instructions::changeset::{Changeset, real};
 use crate::instructions::relocate::check_name;
 use crate::instructions::skills::installation::{Edits, Installation, files_in};
+use crate::instructions::skills::pointers::Referrer;
 use crate::instructions::skills::{self, pointers};
 use crate::instructions::stack::{LayerScope, Skill, Stack};
 use crate::instructions::tracked_reads::Probe;
 use crate::protocol::instructions::StackKey;
 use crate::protocol::upkeep::{ChangePreview, SkillAction, SkillFile};
 use crate::system::files::read_text;
+use crate::system::git::Checkout;
 use crate::text::units::count;
 
 /// The most bytes that are shown of a supporting file.
@@ -98,10 +100,24 @@ pub fn plan(cx: &Context, folder: &Path, path: &Path, action: &SkillAction) -> R
         SkillAction::Delete => installation.delete(&mut changeset)?,
     }
     if matches!(action, SkillAction::Delete | SkillAction::Disable) {
-        notes.extend(found.mention_notes(std::slice::from_ref(name), &Edits::new()));
+        let names = std::slice::from_ref(name);
+        if matches!(action, SkillAction::Delete) {
+            notes.extend(found.settings_notes(names, None));
+        }
+        notes.extend(found.referrers().iter().filter_map(|(path, text)| mention_note(cx, path, text, names)));
     }
     notes.extend(found.side_effects(action, &changeset, &own_files));
     Ok(ChangePreview { changeset, simplified, notes })
+}
+
+/// Lists the lines of a file that may mean the skill by one of its `names`.
+fn mention_note(cx: &Context, path: &Path, text: &str, names: &[String]) -> Option<String> {
+    let found = names.iter().map(|name| (name, pointers::mentions(text, name)));
+    let (names, lines): (Vec<_>, Vec<_>) = found.filter(|(_, lines)| !lines.is_empty()).unzip();
+    let mut lines = lines.into_iter().flatten().sorted().dedup();
+    let (first, rest) = (lines.next()?, lines.join(", "));
+    let more = if rest.is_empty() { rest } else { format!(" More lines: {rest}.") };
+    Some(format!("{}:{first} still mentions {}.{more}", shown(cx, path), names.iter().join(" or ")))
 }
 
 impl<'a> FoundSkill<'a> {
@@ -181,20 +197,21 @@ impl<'a> FoundSkill<'a> {
             listed.chain(self.installation.names()).filter(|old| old != name).unique().collect_vec();
         let own = own_files.iter().filter(|path| !path.is_symlink() && *path != file);
         let own = own.filter_map(|path| Some((path.clone(), read_text(path).ok()?)));
-        let mut edits = Edits::new();
+        let (mut edits, targets) = (Edits::new(), self.installation.renamed_paths());
         for (path, text) in
             own.chain([(file.clone(), self.skill.source.require_text()?.to_owned())]).chain(self.referrers())
         {
-            let is_prose = is_markdown(&skills::enabled(&path));
-            let mut new = old_names
-                .iter()
-                .fold(text.clone(), |text, old| pointers::renamed(&text, old, name, is_prose));
+            let referrer = self.referrer(&path);
+            let mut new =
+                old_names.iter().fold(text.clone(), |text, old| referrer.renamed(&text, old, name, &targets));
             if path == *file {
                 new = pointers::with_name(&new, name)?;
             }
+            notes.extend(mention_note(self.cx, &path, &new, &old_names));
             edits.extend((new != text).then_some((path, (text, new))));
         }
-        notes.extend(self.mention_notes(&old_names, &edits));
+        // A rule that stops applying matters most, so the notes on settings come first.
+        notes.splice(..0, self.settings_notes(&old_names, Some(name)));
         let simplified = self.installation.rename(changeset, name, edits)?;
         ensure!(!changeset.steps.is_empty(), "the skill already has the name \"{name}\"");
         if self.skill.load.is_shadowed() && !skills::is_disabled(&self.skill.source.path) {
@@ -204,14 +221,55 @@ impl<'a> FoundSkill<'a> {
         Ok(simplified)
     }
 
-    /// Says where the skill is still named after `edits`.
-    fn mention_notes(&self, names: &[String], edits: &Edits) -> Vec<String> {
-        let notes = self.referrers().into_iter().filter_map(|(path, text)| {
-            let text = edits.get(&path).map_or(&text, |(_, new)| new);
-            let (name, line) = names.iter().find_map(|name| Some((name, pointers::mention(text, name)?)))?;
-            Some(format!("{}:{line} still mentions {name}.", shown(self.cx, &path)))
-        });
-        notes.collect()
+    fn referrer<'p>(&'p self, path: &'p Path) -> Referrer<'p> {
+        let user_home = &self.cx.config.user_home;
+        let tops = [skills::owner_of(path), Checkout::containing(path).map(|own| own.root)];
+        Referrer {
+            is_prose: is_markdown(&skills::enabled(path)),
+            folder: path.parent().unwrap_or(path),
+            projects: tops.into_iter().flatten().filter(|top| *top != real(user_home)).collect(),
+            user_home,
+        }
+    }
+
+    /// Says what the agents' settings have under `names`, which the skill gives up. ostler does not edit those files.
+    fn settings_notes(&self, names: &[String], new_name: Option<&str>) -> Vec<String> {
+        let (cx, file) = (self.cx, &self.installation.file);
+        let here = self.stacks.iter().filter(|stack| stack.skill(file).is_some()).map(|stack| &stack.folder);
+        let around =
+            self.projects.iter().filter(|top| self.skill.scope == LayerScope::User || file.starts_with(top));
+        let files =
+            here.chain(around).unique().cartesian_product(&cx.config.homes).flat_map(|(folder, home)| {
+                let key = StackKey { home: home.clone(), folder: folder.clone() };
+                let paths = for_stack(cx, &key, false, |place| vendor(home.agent).settings_files(place));
+                paths.into_iter().map(|path| (home.agent, path))
+            });
+        let (mut rules, mut others) = (Vec::new(), Vec::new());
+        for (agent, path) in files.unique_by(|(_, path)| real(path)) {
+            let Ok(mut text) = read_text(&path) else { continue };
+            let against = |name: &str| vendor(agent).rules_against_skill(&text, name);
+            let lost = new_name.map(|new| {
+                let kept = against(new);
+                names
+                    .iter()
+                    .flat_map(|old| against(old))
+                    .filter(|rule| !kept.contains(rule))
+                    .unique()
+                    .collect_vec()
+            });
+            for (kind, rule) in lost.unwrap_or_default() {
+                rules.push(format!(
+                    "The {kind} rule {rule} in {} stops applying, which loosens your permissions. Give it the new name.",
+                    shown(cx, &path)
+                ));
+                text = text.replacen(&rule, "", 1);
+            }
+            let note = mention_note(cx, &path, &text, names);
+            others.extend(note.map(|note| {
+                format!("{note} A hook or setting for this skill stops working until you change it.")
+            }));
+        }
+        [rules, others].concat()
     }
 
     fn side_effects(

@@ -46,7 +46,7 @@ pub fn compare(cx: &Context, shown_stack: &StackKey, owner: Option<&Path>) -> Re
             .collect_vec()
     });
     let loaded: [HashSet<String>; 2] = layers.each_ref().map(|sources| {
-        sources.iter().flat_map(|source| Statements::of(source.content()).all).map(|one| one.key).collect()
+        sources.iter().flat_map(|source| Statements::of(source.content()).all).map(|one| one.id).collect()
     });
     let rows = comparison::align(&files.each_ref().map(|file| Statements::of(&file.raw)), &loaded);
     let sides = [0, 1].map(|side| Side {
@@ -71,7 +71,7 @@ pub fn copy(cx: &Context, files: &FilePair, from: usize, chosen: &[usize]) -> Re
     if source.loads_other {
         source.file.write(
             &mut changeset,
-            &statements.without(|one| chosen.iter().any(|own| own.key == one.key)),
+            &statements.without(|one| chosen.iter().any(|own| own.id == one.id)),
             None,
         );
         let product = source.agent.product();
@@ -131,13 +131,13 @@ pub fn import(cx: &Context, FilePair { owner, sides }: &FilePair) -> Result<Chan
     );
     let mut changeset = Changeset::new(format!("Make {name} import {other}"));
     file.write(&mut changeset, &text, None);
-    let (product, keys) =
-        (agent.product(), imported_text.all.iter().map(|one| &one.key).collect::<HashSet<_>>());
+    let product = agent.product();
     let mut notes = vec![format!(
         "{product} will load both files. {} has no imports, so it reads only {other}.",
         sides[1 - side].agent.product()
     )];
-    let removed = before.all.iter().filter(|one| keys.contains(&one.key)).count();
+    let rest = Statements::of(&comparison::with_import(&before, None, &imported_text));
+    let removed = before.all.len().saturating_sub(rest.all.len());
     if removed > 0 {
         notes.push(format!(
             "{name} gives up {} that both files have, so that nothing loads twice.",

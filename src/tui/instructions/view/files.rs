@@ -6,7 +6,7 @@ use super::{Context, panels};
 use crate::config::keys::Action;
 use crate::config::theme::Role;
 use crate::domain::file_kinds::name_of;
-use crate::instructions::stack::{Layer, LayerScope, Load, Skill};
+use crate::instructions::stack::{Allowance, Layer, LayerScope, Load, Skill};
 use crate::text::units::thousands;
 use crate::text::width::width;
 use crate::tui::instructions::projects::PanelName;
@@ -36,20 +36,27 @@ pub fn draw_files(cx: Context<'_>, canvas: &mut Canvas<'_>, area: Rect) {
     let (of_user, of_agent) = (cx.view.budget.of_total(&cx.view.stack), cx.view.stack.total);
     let total = if of_agent.share() > of_user.share() { of_agent } else { of_user };
     let hidden = panels::hidden_rows(screen.list_scroll);
-    let figures =
-        Row::of(format!("{} of {}", thousands(total.used), thousands(total.limit)), cx.figure_role(total));
-    let totals = [
-        cx.figures(total).text(" in all", Role::Muted),
-        figures.text(" in all", Role::Muted),
-        Row::default(),
-    ];
-    let totals = totals.into_iter().filter(|total| total.width() == 0 || !screen.projects.is_global);
+    let totals = [true, false].map(|with_unit| total_in_words(cx, total, with_unit));
+    let totals = totals.into_iter().chain([Row::default()]);
+    let totals = totals.filter(|total| total.width() == 0 || !screen.projects.is_global);
     let notes = totals.map(|total| {
         Row::joined([hidden.clone(), total].into_iter().filter(|one| one.width() > 0), &Row::blank(2))
     });
     let note = fitting(notes, cells.saturating_sub(panel.title.width() + 3));
     let inside = canvas.panel(area, panel.with_note(note));
     draw_entries(cx, canvas, inside, screen.list_scroll, 0);
+}
+
+fn total_in_words(cx: Context<'_>, total: Allowance, with_unit: bool) -> Row {
+    let (role, unit) =
+        (cx.figure_role(total), if with_unit { format!(" {}", total.unit.name()) } else { String::new() });
+    let used = Row::of(thousands(total.used), role);
+    if total.is_exceeded() {
+        used.text(format!("{unit} in all, "), Role::Muted)
+            .text(format!("{} over", thousands(total.used - total.limit)), role)
+    } else {
+        used.text(format!(" of {}{unit} in all", thousands(total.limit)), Role::Muted)
+    }
 }
 
 pub fn draw_skills(cx: Context<'_>, canvas: &mut Canvas<'_>, area: Rect) {

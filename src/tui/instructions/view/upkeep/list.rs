@@ -147,7 +147,7 @@ fn repeat_detail(repeat: &Repeat, ui: &UiConfig, cells: usize) -> Vec<Row> {
     let files = repeat.files.iter().map(|path| tilde(path, &ui.user_home)).join(", ");
     let mut rows = Row::of(format!("In {files}"), Role::Muted).wrapped(cells);
     rows.push(Row::default());
-    rows.extend(repeat.heading.iter().flat_map(|heading| Row::of(heading, Role::Heading).wrapped(cells)));
+    rows.extend(repeat.headings.iter().flat_map(|heading| Row::of(heading, Role::Heading).wrapped(cells)));
     rows.extend(markdown::render(&clip(&repeat.text, LONGEST * 2), cells));
     rows
 }
