@@ -19,6 +19,8 @@ const SKILL_LINES: u64 = 500;
 pub enum LimitKind {
     /// The user's budget for one file.
     Budget,
+    /// The file's part of an exceeded limit on all that a session starts with.
+    ShareOfTotal,
     /// The agent warns of a larger file.
     Warning(Agent),
     /// The agent stops reading here.
@@ -50,6 +52,27 @@ impl Limit {
         stack.file_limit.map(|most| Self { most, unit: SizeUnit::Characters, kind })
     }
 
+    /// The size to which the file must shrink, if the stack is over its total and the file is one of its large ones.
+    fn of_total(real: &Path, stack: &Stack, budget: Budget) -> Option<Self> {
+        let total = Some(budget.of_total(stack)).filter(|total| total.is_exceeded())?;
+        let layer = stack.layer(real)?;
+        let own = chars(&layer.sent);
+        // Small files keep their size, and the others divide the rest equally.
+        let (mut left, mut sharing) = (total.limit, stack.files.len() as u64);
+        for size in stack.files.iter().map(|layer| chars(&layer.sent)).sorted() {
+            if size * sharing > left {
+                break;
+            }
+            (left, sharing) = (left - size, sharing - 1);
+        }
+        let equal_share = left.checked_div(sharing).filter(|share| own > *share)?;
+        // One plan is better than several, so a file takes the whole excess if it then keeps half of its text.
+        let excess = total.used - total.limit;
+        let share = if excess * 2 <= own { own - excess } else { equal_share };
+        let unsent = layer.source.chars().saturating_sub(own);
+        Some(Self { most: share + unsent, unit: SizeUnit::Characters, kind: LimitKind::ShareOfTotal })
+    }
+
     pub fn of_skill(agent: Agent) -> Vec<Self> {
         let tokens = |most| Self { most, unit: SizeUnit::Tokens, kind: LimitKind::Compaction(agent) };
         let lines = Self { most: SKILL_LINES, unit: SizeUnit::Lines, kind: LimitKind::Advice };
@@ -78,6 +101,7 @@ impl Limit {
         let size = format!("{} {}", thousands(self.most), self.unit.name());
         match self.kind {
             LimitKind::Budget => format!("the budget of {size}"),
+            LimitKind::ShareOfTotal => format!("its share of the total, {size}"),
             LimitKind::Warning(agent) => format!("{}'s limit of {size}", agent.product()),
             LimitKind::Cut(agent) => format!("the {size} that {} reads of it", agent.product()),
             LimitKind::Compaction(_) => format!("the {size} that outlast a compaction"),
@@ -111,6 +135,17 @@ impl Readers {
             limits: found.iter().map(|(_, limit)| *limit).unique().collect(),
             budget: budget.file_limit(),
         }
+    }
+
+    /// Adds the file's share of each total that is exceeded.
+    pub fn with_shares_of_totals<'a>(
+        mut self,
+        real: &Path,
+        stacks: impl IntoIterator<Item = &'a Stack>,
+        budget: Budget,
+    ) -> Self {
+        self.limits.extend(stacks.into_iter().filter_map(|stack| Limit::of_total(real, stack, budget)));
+        self
     }
 
     pub fn limits(&self) -> impl Iterator<Item = Limit> {

@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::pruning::pending::PendingFiles;
 use super::stack::FileText;
 use super::subfolders::Tree;
 use crate::domain::problem::Problem;
@@ -18,6 +19,8 @@ pub struct Probe {
     tree: Option<Arc<Tree>>,
     /// If this is set, other paths are treated as absent.
     visible: Option<Arc<BTreeSet<PathBuf>>>,
+    /// Files that are read as if they had been written already.
+    pending: PendingFiles,
 }
 
 impl Probe {
@@ -29,6 +32,10 @@ impl Probe {
     /// Makes the probe see only what is at or below these resolved paths, and the folders that lead there.
     pub fn limited_to(self, paths: Arc<BTreeSet<PathBuf>>) -> Self {
         Self { visible: Some(paths), ..self }
+    }
+
+    pub fn with_pending(pending: PendingFiles) -> Self {
+        Self { pending, ..Self::default() }
     }
 
     pub fn is_limited(&self) -> bool {
@@ -54,7 +61,7 @@ impl Probe {
     }
 
     pub fn is_file(&mut self, path: &Path) -> bool {
-        self.note(path).is_some() && path.is_file()
+        (self.note(path).is_some() && path.is_file()) || self.pending.read(path).is_some()
     }
 
     /// The folders below `folder` that have a file or folder with one of these names, outermost first.
@@ -63,6 +70,9 @@ impl Probe {
         let tree = self.tree.get_or_insert_with(|| Arc::new(Tree::of(folder)));
         self.problems.extend(tree.problem.clone());
         let mut found = tree.folders_with(names);
+        found.extend(self.pending.folders_with(names));
+        found.sort();
+        found.dedup();
         found.retain(|subfolder| subfolder != folder && subfolder.starts_with(folder));
         found
     }
@@ -79,6 +89,9 @@ impl Probe {
 
     /// Returns `None` if there is no file. An unreadable file is still returned, and is recorded as a problem.
     pub fn read(&mut self, path: &Path) -> Option<FileText> {
+        if let Some(pending) = self.pending.read(path) {
+            return Some(pending);
+        }
         let Some(stamp) = self.note(path) else {
             if let Ok(target) = fs::read_link(path)
                 && self.can_see(path)
@@ -110,7 +123,7 @@ impl Probe {
             return Vec::new();
         }
         self.note(folder);
-        match fs::read_dir(folder) {
+        let existing = match fs::read_dir(folder) {
             Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
             Err(error) => {
                 if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) {
@@ -118,7 +131,8 @@ impl Probe {
                 }
                 Vec::new()
             }
-        }
+        };
+        [existing, self.pending.entries(folder)].concat()
     }
 
     /// Lists the files below `folder`. Symlinks are followed, but no folder is visited twice.
@@ -126,10 +140,10 @@ impl Probe {
         let (mut found, mut visited) = (Vec::new(), Vec::new());
         let mut pending = vec![(folder.to_owned(), 0)];
         while let Some((path, level)) = pending.pop() {
-            if level > 0 && !path.is_dir() {
+            if level > 0 && !path.is_dir() && !self.pending.has_folder(&path) {
                 found.push(path);
             } else if level <= depth && (level == 0 || enters(&path)) {
-                let real = path.canonicalize().ok();
+                let real = self.pending.real(&path);
                 if !visited.contains(&real) {
                     visited.push(real);
                     pending.extend(self.entries(&path).into_iter().rev().map(|entry| (entry, level + 1)));

@@ -71,6 +71,8 @@ pub enum InstructionsCommand {
 pub enum InstructionsUpdate {
     StackView(Arc<StackView>),
     Projects(Arc<Survey>),
+    /// The changeset was refused, because one of its files has changed since it was read.
+    Outdated(Changeset),
     /// The file being edited. It is sent when opened, and whenever someone else changes it.
     Document {
         path: PathBuf,

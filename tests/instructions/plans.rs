@@ -352,6 +352,160 @@ fn a_file_that_changes_under_a_plan_is_planned_again_with_the_users_choices() {
     assert_has(&env.read(FILE), "`wire-format-v2` skill");
 }
 
+/// A project whose `file` has a section about `web/` that must move.
+fn with_frontend(file: &str) -> TestEnv {
+    let env = TestEnv::new();
+    env.repository("app");
+    // Codex would cut a folder's file if the whole text were over its limit.
+    let rest = if file == SHARED { 9_000 } else { 12_000 };
+    let sections = [("## Frontend (web/)", 12_000), ("## Overview", rest), ("## Commands", rest)];
+    env.write(file, sections.map(|(heading, size)| section(heading, size)).concat());
+    env.write("src/app/web/main.js", "");
+    env
+}
+
+#[test]
+fn a_file_that_a_private_file_imports_is_private_unless_the_project_shares_it() {
+    for (file, import, committed_in, is_shared) in [
+        (SHARED, "@AGENTS.md", Some("app"), true),
+        ("src/app/docs/team.md", "@docs/team.md", Some("app"), true),
+        ("src/app/docs/mine.md", "@docs/mine.md", None, false),
+        ("src/dotfiles/mine.md", "@../dotfiles/mine.md", Some("dotfiles"), false),
+    ] {
+        let env = with_frontend(file);
+        env.write("src/app/.gitignore", "CLAUDE.local.md\n");
+        env.write("src/app/CLAUDE.local.md", import);
+        env.repository("dotfiles");
+        if let Some(folder) = committed_in.map(|name| env.folder(name)) {
+            env.commit(&folder, "Add instructions");
+        }
+        let mut dashboard = instructions(&env);
+        dashboard.click(file.rsplit('/').next().unwrap()).press("P enter");
+        assert_lacks(&dashboard.text(), "from a private file");
+        dashboard.press("y");
+        assert_lacks(&env.read(file), "Frontendweb 000");
+        assert_eq!(env.home.join(".agents/reference").exists(), !is_shared, "{file}");
+        // In another clone, this file would stop the root's AGENTS.md from loading.
+        assert!(!env.home.join("src/app/web/CLAUDE.md").exists());
+    }
+}
+
+#[test]
+fn a_new_import_starts_from_the_file_that_holds_it() {
+    let env = with_frontend(SHARED);
+    env.write("src/app/web/.claude/CLAUDE.md", "Web.\n");
+    assert_eq!(places(&apply(&env, SHARED)), ["folder -"]);
+    assert_has(&env.read("src/app/web/.claude/CLAUDE.md"), "\n@../AGENTS.md\n");
+    assert_no_warning(&env, "src/app");
+}
+
+#[test]
+fn text_goes_only_where_each_reader_would_load_it() {
+    let settings = "src/app/.claude/settings.json";
+    let mut found = Vec::new();
+    let cases = [
+        (SHARED, "src/app/web/CLAUDE.local.md", "Mine.", "skill"),
+        (SHARED, "src/app/web/CLAUDE.md", "```\nAn open fence hides an import.\n", "skill"),
+        (FILE, settings, r#"{"claudeMdExcludes": ["**/web/CLAUDE.md"]}"#, "rule"),
+        (FILE, settings, r#"{"claudeMdExcludes": ["**/web/CLAUDE.md", "**/rules/*"]}"#, "skill"),
+        // With a new web/CLAUDE.md, sessions that start in web/ would skip this AGENTS.md.
+        ("src/app/.claude/rules/all.md", SHARED, "Shared.", "rule"),
+    ];
+    for (file, other, text, _) in cases {
+        let env = with_frontend(file);
+        env.write(other, text);
+        found.push(plan(&env, file)["moves"][0]["to"].clone());
+    }
+    assert_eq!(found, cases.map(|(.., kind)| json!(kind)));
+}
+
+#[test]
+fn a_new_skill_gets_a_name_that_no_reader_has_turned_off() {
+    for setting in ["off", "user-invocable-only", "codex"] {
+        let env = project("@AGENTS.md\n");
+        env.write(SHARED, section("## Wire format", 12_000) + &section("## Overview", 22_000));
+        let drafted = plan(&env, SHARED)["moves"][0].clone();
+        match setting {
+            "codex" => env.write(
+                ".codex/config.toml",
+                format!("[[skills.config]]\npath = {}\nenabled = false\n", drafted["path"]),
+            ),
+            _ => env.write(
+                ".claude/settings.json",
+                json!({"skillOverrides": {"wire-format": setting}}).to_string(),
+            ),
+        };
+        assert_ne!(apply(&env, SHARED)["moves"][0]["name"], drafted["name"], "{setting}");
+        for agent in ["claude", "codex"] {
+            assert_json_includes(&list(&env, "src/app", agent)["skills"], json!([{"load": "always"}]));
+        }
+    }
+}
+
+#[test]
+fn a_chosen_place_that_would_not_load_is_refused_with_the_reason() {
+    let env = oversized();
+    env.write(".claude/settings.json", r#"{"claudeMdExcludes": ["**/api/CLAUDE.md"]}"#);
+    let mut dashboard = instructions(&env);
+    dashboard.press("P m").click("A folder").type_in("api/").press("enter enter y");
+    assert_has(&dashboard.text(), "claudeMdExcludes");
+    assert!(!env.home.join("src/app/api/CLAUDE.md").exists());
+}
+
+#[test]
+fn plans_for_the_large_files_bring_a_total_under_its_limit() {
+    for (files, most_plans) in [(5, 1), (7, 7)] {
+        let env = project(section("## Wire format", 2_000));
+        let rule = |number| format!("src/app/.claude/rules/r{number}.md");
+        for number in 0..files {
+            let part = |name| section(&format!("## {name} table{number}"), 6_400);
+            env.write(rule(number), ["Alpha", "Beta", "Gamma", "Delta"].map(part).concat());
+        }
+        assert_has(&list(&env, "src/app", "claude")["warnings"].to_string(), "total_too_large");
+        assert_has(&env.ok(&["instructions", "plan", FILE]), "It needs no pruning.");
+        assert_has(&env.ok(&["instructions", "plan", &rule(0)]), "over its share of the total");
+        (0..most_plans).for_each(|number| drop(apply(&env, &rule(number))));
+        assert_no_warning(&env, "src/app");
+    }
+}
+
+#[test]
+fn a_key_in_a_plan_either_acts_or_says_why_not() {
+    let env = oversized();
+    for (keys, expected) in [
+        ("P y", "y apply"),
+        ("P y space", "y apply"),
+        ("P y enter", "This is the preview; y applies it"),
+        ("P y e", "That does nothing in the preview; esc goes back to the plan"),
+        ("P u", "Close the plan first, with esc"),
+        ("P space y", "No move is chosen; space chooses one"),
+        ("P j e", "Name of the skill"),
+    ] {
+        let text = instructions(&env).press(keys).text();
+        assert_has(&text, expected);
+        for wrong in ["no change to apply", "has no passages"] {
+            assert_lacks(&text, wrong);
+        }
+    }
+}
+
+#[test]
+fn a_change_that_the_screen_has_not_seen_yet_also_gives_a_new_plan() {
+    for changed in [FILE, "src/app/api/CLAUDE.md"] {
+        let env = oversized();
+        env.write("src/app/api/CLAUDE.md", "API.\n");
+        let mut dashboard = instructions(&env);
+        dashboard.press("P m").click("A folder").type_in("api/").press("enter enter").text();
+        env.write(changed, format!("An agent's line.\n\n{}", env.read(changed)));
+        let text = dashboard.press("y").text();
+        assert_has(&text, "this is a new plan");
+        assert_has(&text, "to api/CLAUDE.md");
+        dashboard.press("enter y");
+        assert_has(&env.read(changed), "An agent's line.");
+        assert_has(&env.read("src/app/api/CLAUDE.md"), "## Wire format");
+    }
+}
+
 /// Markdown blocks. Each `W` becomes a unique word, and each `L` a long text.
 const BLOCKS: [&str; 22] = [
     "# W",

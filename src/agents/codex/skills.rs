@@ -6,6 +6,7 @@ use super::PROFILE;
 use super::instructions::{Config, when_started_in};
 use crate::agents::LoadContext;
 use crate::domain::file_kinds::name_of;
+use crate::instructions::changeset::real;
 use crate::instructions::frontmatter::Frontmatter;
 use crate::instructions::line_endings::{BOM, plain};
 use crate::instructions::skills;
@@ -50,7 +51,7 @@ pub fn add(
     let switches = config.skills.get("config").and_then(toml::Value::as_array).into_iter().flatten();
     let turned_off: Vec<PathBuf> = switches
         .filter(|one| one.get("enabled").and_then(toml::Value::as_bool) == Some(false))
-        .filter_map(|one| Path::new(one.get("path")?.as_str()?).canonicalize().ok())
+        .filter_map(|one| Some(real(Path::new(one.get("path")?.as_str()?))))
         .collect();
     for (root, scope, usual_load) in own.chain(of_project) {
         let mut paths = probe.walk(&root, 6, &|folder| !name_of(folder).starts_with('.'));

@@ -4,6 +4,7 @@ mod growth;
 pub mod loading;
 pub mod moves;
 mod plan_destinations;
+mod plan_loading;
 pub mod project_check;
 pub mod projects;
 pub mod pruning;
@@ -30,6 +31,7 @@ use crate::instructions::stack::Stack;
 use crate::instructions::tracked_reads::Probe;
 use crate::protocol::instructions::{InstructionsCommand, InstructionsUpdate, StackKey, StackView};
 use crate::protocol::{Outcome, RequestId, Update};
+use crate::system::files::read_text;
 pub use growth::Crossing;
 use growth::growth;
 pub(super) use loading::load;
@@ -266,9 +268,17 @@ pub(super) fn change(
                 let preview = moves::plan(cx, &shown?.folder, move_request)?;
                 vec![InstructionsUpdate::Preview(Box::new(preview)).into()]
             }
-            InstructionsCommand::Apply(changeset) => vec![done(undo_log::make(cx, &changeset)?)],
+            InstructionsCommand::Apply(changeset) => match undo_log::make(cx, &changeset) {
+                Err(error) if is_outdated(&changeset) => vec![
+                    Update::Reply(request, Err(error.into())),
+                    InstructionsUpdate::Outdated(changeset).into(),
+                ],
+                made => vec![done(made?)],
+            },
             InstructionsCommand::DraftPlan(source) => {
-                vec![pruning::update(&source, pruning::draft(cx, &shown?.folder, &source))]
+                // The screen's copy of the file may be older than the file.
+                let current = Probe::default().read(&source.path).unwrap_or_else(|| source.clone());
+                vec![pruning::update(&source, pruning::draft(cx, &shown?.folder, &current))]
             }
             InstructionsCommand::RevisePlan(plan) => {
                 vec![pruning::update(&plan.source, pruning::revise(cx, &plan))]
@@ -284,6 +294,11 @@ pub(super) fn change(
         })
     };
     change().unwrap_or_else(|error| vec![Update::Reply(request, Err(error.into()))])
+}
+
+/// Whether someone has changed a file since the changeset was made from it.
+fn is_outdated(changeset: &Changeset) -> bool {
+    changeset.edits().any(|step| read_text(&step.path).unwrap_or_default() != step.before.text())
 }
 
 fn live_stack_keys(cx: &Context) -> BTreeSet<StackKey> {

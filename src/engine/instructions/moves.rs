@@ -252,12 +252,8 @@ pub(super) fn tracking_notes(
 ) -> Vec<String> {
     let shown = |path: &Path| tilde(path, &cx.config.user_home);
     let is_global = readers::is_personal(readers);
-    let mut layers = readers.iter().filter_map(|reader| reader.stack.layer(source));
-    let is_local = layers.any(|layer| layer.scope == LayerScope::Local);
-    let is_private =
-        Agent::profiles().filter_map(|agent| agent.private_file).any(|file| target.ends_with(file));
-    let from = tracking_repository(source).filter(|_| !is_local);
-    let to = tracking_repository(target).filter(|_| !is_private);
+    let from = tracking_repository(source).filter(|_| !readers::is_local(readers, source));
+    let to = tracking_repository(target).filter(|_| !readers::has_private_name(target));
     let mut notes = Vec::new();
     if let Some(repository) = to.as_deref().filter(|_| from != to).map(shown) {
         notes.push(format!("This takes text from a private file into one that git tracks in {repository}."));

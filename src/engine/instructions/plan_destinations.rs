@@ -35,6 +35,8 @@ pub struct Destinations<'a> {
     /// The folder whose sessions load the source, if that is the same for all its readers.
     pub owner: Option<PathBuf>,
     pub project: Option<String>,
+    /// Whether the project shares the source, but a reader has it only through the user's private file.
+    is_imported_privately: bool,
     skill_homes: Result<Vec<PathBuf>, String>,
     rules_folder: Option<PathBuf>,
     files_folder: PathBuf,
@@ -65,7 +67,8 @@ impl<'a> Destinations<'a> {
         });
         let skill_homes: Result<Vec<PathBuf>> = readers.iter().map(|reader| reader.skill_home(cx)).collect();
         let is_tracked = |path: &Path| tracking_repository(path).is_some();
-        let is_kept_out = is_in(LayerScope::Local) || (checkout.is_some() && !is_tracked(&source.real));
+        let is_kept_out =
+            readers::is_local(&readers, &source.real) || (checkout.is_some() && !is_tracked(&source.real));
         let would_be_tracked =
             || skill_homes.iter().flatten().any(|home| is_tracked(&real(home).join("a/SKILL.md")));
         let is_private = is_in(LayerScope::Memory) || (is_kept_out && would_be_tracked());
@@ -78,6 +81,7 @@ impl<'a> Destinations<'a> {
         };
         Self {
             owner: any_owner.filter(|_| readers.iter().map(|reader| &reader.owner).all_equal()),
+            is_imported_privately: !is_kept_out && is_in(LayerScope::Local),
             skill_homes: skill_homes.map_err(|error| format!("{error:#}")),
             rules_folder: readers.iter().find_map(|reader| reader.rules_folder(cx)),
             cx,
@@ -155,8 +159,10 @@ impl<'a> Destinations<'a> {
             Place::Folder(folder) => {
                 let FolderFiles { main: (named, raw), importers } = self.folder_files(&folder)?;
                 for (importer, raw) in importers {
-                    let text =
-                        appended(raw.as_deref().unwrap_or_default(), &format!("@{}\n", name_of(&named)));
+                    // An import is relative to the file that holds it, with symlinks resolved.
+                    let import = relative(&real(&importer).with_file_name(""), &named);
+                    let line = format!("@{}\n", import.to_string_lossy().replace(' ', "\\ "));
+                    let text = appended(raw.as_deref().unwrap_or_default(), &line);
                     if changeset.edit_of(&real(&importer)).is_none() {
                         changeset.write(&importer, raw.as_deref(), text, None);
                     }
@@ -197,6 +203,10 @@ impl<'a> Destinations<'a> {
         ensure!(
             Checkout::containing(&folder) == Checkout::containing(owner),
             "{shown} is in another repository"
+        );
+        ensure!(
+            !self.is_imported_privately,
+            "a private file imports this one, so other clones would need different files in {shown}"
         );
         let file_of = |reader: &LoadingAgent| {
             let own = own_layers(reader).find(|layer| layer.owner.as_ref() == Some(&folder));

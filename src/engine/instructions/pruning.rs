@@ -1,14 +1,14 @@
 //! Drafts and revises pruning plans. This reads trees, git and transcripts, so it runs in a job.
 
-use std::cell::RefCell;
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
 use itertools::Itertools;
 
 use super::plan_destinations::Destinations;
+use super::plan_loading::LoadCheck;
 use super::readers::{self, LoadingAgent};
-use super::{budget, moves};
+use super::{budget, load, moves};
 use crate::domain::file_kinds::name_of;
 use crate::engine::{Context, history};
 use crate::index::mentions;
@@ -24,9 +24,12 @@ use crate::instructions::pruning::{Place, Plan, PlannedMove, target_of};
 use crate::instructions::rule_patterns::project_files;
 use crate::instructions::stack::{FileText, Load};
 use crate::protocol::Update;
-use crate::protocol::instructions::InstructionsUpdate;
+use crate::protocol::instructions::{InstructionsUpdate, StackKey};
 use crate::system::git::Checkout;
 use crate::text::units::{thousands, tilde};
+
+/// If the readers would not load this many new skills, the names are not the cause, and the plan uses plain files.
+const MOST_REFUSED_SKILLS: usize = 16;
 
 /// Finds the file's readers as they see it from the folder that it belongs to.
 fn readers_of(cx: &Context, folder: &Path, source: &FileText) -> Result<Vec<LoadingAgent>> {
@@ -51,18 +54,22 @@ fn readers_of(cx: &Context, folder: &Path, source: &FileText) -> Result<Vec<Load
     }
 }
 
-fn limits(cx: &Context, source: &FileText, readers: &[LoadingAgent]) -> Readers {
+fn limits(cx: &Context, folder: &Path, source: &FileText, readers: &[LoadingAgent]) -> Readers {
     let limits = Readers::of(&source.real, readers.iter().map(|reader| &reader.stack), budget(cx));
     if limits.agents.is_empty() && source.real.ends_with("SKILL.md") {
         Readers::of_any_skill(budget(cx))
     } else {
-        limits
+        // Sessions in `folder` may load more files than those in the folder that the file belongs to.
+        let key = |reader: &LoadingAgent| StackKey { folder: folder.to_owned(), ..reader.stack_key.clone() };
+        let here = readers.iter().map(|reader| load(cx, &key(reader), None, false).0).collect_vec();
+        let stacks = readers.iter().map(|reader| &reader.stack).chain(&here);
+        limits.with_shares_of_totals(&source.real, stacks, budget(cx))
     }
 }
 
 /// The share of its target that the file takes.
-fn fullness(cx: &Context, source: &FileText, readers: &[LoadingAgent]) -> f64 {
-    let limit = limits(cx, source, readers).strictest(source.content());
+fn fullness(cx: &Context, folder: &Path, source: &FileText, readers: &[LoadingAgent]) -> f64 {
+    let limit = limits(cx, folder, source, readers).strictest(source.content());
     limit.measure(source.content()).used as f64 / target_of(limit).max(1) as f64
 }
 
@@ -75,10 +82,10 @@ pub fn draft(cx: &Context, folder: &Path, source: &FileText) -> Result<Plan> {
         from_source.take_while(move |layer| layer.depth > depth)
     });
     let largest = imported.max_by_key(|layer| layer.source.bytes);
-    if fullness(cx, source, &readers) <= 1.0
+    if fullness(cx, folder, source, &readers) <= 1.0
         && let Some(layer) = largest
         && let Ok(theirs) = readers_of(cx, folder, &layer.source)
-        && fullness(cx, &layer.source, &theirs) > 1.0
+        && fullness(cx, folder, &layer.source, &theirs) > 1.0
     {
         return Ok(draft_for(&Destinations::new(cx, &layer.source, theirs), folder));
     }
@@ -95,27 +102,29 @@ fn draft_for(to: &Destinations<'_>, folder: &Path) -> Plan {
     let tree = owner.map(|owner| Tree::new(owner, project_files(owner))).unwrap_or_default();
     let mut candidates = candidates::find(&document, &tree, to.is_skill);
     let sessions = add_evidence(to, &document, &mut candidates);
-    let refused = RefCell::new(Vec::<Place>::new());
-    let locate = |place: &Place| {
-        let is_refused = refused.borrow().iter().any(|other| other.has_scope_of(place));
-        let is_usable = !is_refused && (to.all_have_rules() || !matches!(place, Place::Rule { .. }));
-        is_usable.then(|| to.pointed(place).ok()).flatten()
-    };
-    let planner = Planner {
-        document: &document,
-        raw: source.content(),
-        readers: &limits(cx, source, readers),
-        project: to.project.as_deref(),
-        listing_room: listing_room(readers),
-        sessions,
-        locate: &locate,
-        is_name_taken: &|name| to.is_name_taken(name),
-        makes_skills: to.makes_skills(),
-    };
+    let (limits, mut refused) = (limits(cx, folder, source, readers), Vec::<Place>::new());
     loop {
-        let (plan, full) = assemble(to, folder, &document, planner.plan(&candidates));
-        match full.filter(|place| locate(place).is_some()) {
-            Some(place) => refused.borrow_mut().push(place),
+        let locate = |place: &Place| {
+            let is_refused = refused.iter().any(|other| other.has_scope_of(place));
+            let is_usable = !is_refused && (to.all_have_rules() || !matches!(place, Place::Rule { .. }));
+            is_usable.then(|| to.pointed(place).ok()).flatten()
+        };
+        let refused_skills = refused.iter().filter(|place| matches!(place, Place::Skill { .. }));
+        let refused_names = refused_skills.filter_map(Place::name).collect_vec();
+        let planner = Planner {
+            document: &document,
+            raw: source.content(),
+            readers: &limits,
+            project: to.project.as_deref(),
+            listing_room: listing_room(readers),
+            sessions,
+            locate: &locate,
+            is_name_taken: &|name| refused_names.contains(&name) || to.is_name_taken(name),
+            makes_skills: to.makes_skills() && refused_names.len() < MOST_REFUSED_SKILLS,
+        };
+        let (plan, unfit) = assemble(to, folder, &document, planner.plan(&candidates));
+        match unfit.filter(|place| locate(place).is_some()) {
+            Some(place) => refused.push(place),
             None => return plan,
         }
     }
@@ -160,23 +169,21 @@ fn add_evidence(to: &Destinations<'_>, document: &Document, candidates: &mut [Ca
     sessions.len()
 }
 
-/// Also returns the place that has no room for its text, if that is the plan's problem.
+/// Also returns the place that has no room for its text or would not load it, if that is the plan's problem.
 fn assemble(
     to: &Destinations<'_>,
     folder: &Path,
     document: &Document,
     mut moves: Vec<PlannedMove>,
 ) -> (Plan, Option<Place>) {
-    let (source, mut full) = (to.source, None);
+    let (source, mut unfit) = (to.source, None);
     let label = format!("Prune {}", name_of(&source.path));
     let built = build(to, document, &mut moves, &label).and_then(|(changeset, was_escaped)| {
-        let layers = moves.iter().filter(|planned| {
-            planned.choice.moves && planned.choice.place.has_scope_of(&planned.choice.place)
-        });
-        for PlannedMove { path, choice, .. } in layers {
-            path.iter()
-                .try_for_each(|path| to.check_room(path, &changeset))
-                .inspect_err(|_| full = Some(choice.place.clone()))?;
+        let loading = LoadCheck::new(to, &changeset);
+        for (place, path) in moves.iter().filter_map(|one| Some((&one.choice.place, one.path.as_ref()?))) {
+            let is_layer = matches!(place, Place::Folder(_) | Place::Rule { .. });
+            let room = if is_layer { to.check_room(path, &changeset) } else { Ok(()) };
+            room.and_then(|()| loading.check(place, path)).inspect_err(|_| unfit = Some(place.clone()))?;
         }
         changeset.check()?;
         Ok((changeset, was_escaped))
@@ -184,7 +191,7 @@ fn assemble(
     let problem = built.as_ref().err().map(|error| format!("{error:#}"));
     let (changeset, was_escaped) = built.unwrap_or_else(|_| (Changeset::new(label), false));
     let after = changeset.edit_of(&source.real).map_or(source.content(), |step| step.after.text());
-    let limit = limits(to.cx, source, &to.readers).strictest(after);
+    let limit = limits(to.cx, folder, source, &to.readers).strictest(after);
     let mut plan = Plan {
         source: source.clone(),
         folder: folder.to_owned(),
@@ -196,7 +203,7 @@ fn assemble(
     };
     plan.notes = notes(to, &plan);
     plan.notes.extend(was_escaped.then(|| moves::ESCAPED.to_owned()));
-    (plan, full)
+    (plan, unfit)
 }
 
 fn build(

@@ -7,11 +7,13 @@ use itertools::Itertools;
 
 use super::{for_stack, load};
 use crate::agents::vendor;
-use crate::domain::identity::Home;
+use crate::domain::identity::{Agent, Home};
 use crate::engine::Context;
 use crate::instructions::changeset::real;
 use crate::instructions::stack::{FileText, LayerScope, Skill, Stack};
 use crate::protocol::instructions::StackKey;
+use crate::system::git::Checkout;
+use crate::system::git_plumbing::Git;
 use crate::text::units::tilde;
 
 /// An agent that currently loads the text.
@@ -81,6 +83,24 @@ pub fn require_any(readers: &[LoadingAgent], file: &FileText) -> Result<()> {
 /// Whether the text is the user's own, and not a project's.
 pub fn is_personal(readers: &[LoadingAgent]) -> bool {
     readers.iter().all(|reader| reader.owner.is_none())
+}
+
+/// Whether the file is the user's own addition to a project. A file that a private file imports is not, if the project
+/// has committed it or an agent also loads it as the project's.
+pub fn is_local(readers: &[LoadingAgent], file: &Path) -> bool {
+    let layers = readers.iter().filter_map(|reader| reader.stack.layer(file)).collect_vec();
+    let Some(local) = layers.iter().find(|layer| layer.scope == LayerScope::Local) else { return false };
+    let is_committed = || {
+        let root = Checkout::containing(local.owner.as_deref()?)?.root;
+        let name = format!(":(literal){}", file.strip_prefix(&root).ok()?.to_str()?);
+        Git::for_names(&root).bytes(&["ls-files", "--error-unmatch", "--", &name], &[]).ok()
+    };
+    has_private_name(file)
+        || (layers.iter().all(|layer| layer.scope != LayerScope::Project) && is_committed().is_none())
+}
+
+pub fn has_private_name(file: &Path) -> bool {
+    Agent::profiles().filter_map(|agent| agent.private_file).any(|name| file.ends_with(name))
 }
 
 pub fn skills(readers: &[LoadingAgent]) -> impl Iterator<Item = &Skill> {

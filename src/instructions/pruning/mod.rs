@@ -5,6 +5,7 @@
 mod blocks;
 pub mod candidates;
 mod naming;
+pub mod pending;
 pub mod rewrite;
 pub mod selection;
 pub mod subjects;

@@ -69,6 +69,7 @@ impl App {
             InstructionsUpdate::Projects(survey) => screen.projects.survey = Some(survey),
             InstructionsUpdate::Preview(preview) => screen.open_overlay(Overlay::Preview(preview)),
             InstructionsUpdate::Plan(file, plan) => self.on_pruning_plan(&file, plan)?,
+            InstructionsUpdate::Outdated(changeset) => self.reopen_plan(&changeset)?,
             InstructionsUpdate::Created(path) => self.ask_for_file(path, usize::MAX),
             InstructionsUpdate::Saved { path, raw } => {
                 screen.editor().filter(|editor| editor.path == path)?.was_saved(raw);

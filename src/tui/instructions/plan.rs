@@ -112,6 +112,39 @@ impl PlanView {
         revision
     }
 
+    /// Whether the action does something now. More actions do than the key bar lists.
+    pub fn can(&self, action: Action) -> bool {
+        use Action::*;
+        match action {
+            Down | Up | First | Last | PageDown | PageUp | Back | Instructions => true,
+            _ if self.shows_preview() => matches!(action, Approve | Mark),
+            // The preview can be asked for before the plan has arrived.
+            Read | Approve => self.plan.is_none() || self.action_label(Read).is_some(),
+            Mark | ToLayer | ToSkill | Edit => self.current().is_some(),
+            _ => false,
+        }
+    }
+
+    /// Why the action does nothing now. `key` gives an action's key.
+    pub fn why_not(&self, action: Action, key: &dyn Fn(Action) -> String) -> String {
+        use Action::*;
+        let back = key(Back);
+        match action {
+            Read if self.shows_preview() => format!("This is the preview; {} applies it", key(Approve)),
+            _ if self.shows_preview() => {
+                format!("That does nothing in the preview; {back} goes back to the plan")
+            }
+            Read | Approve if self.current().is_some() => {
+                format!("No move is chosen; {} chooses one", key(Mark))
+            }
+            Read | Approve | Mark | ToLayer | ToSkill | Edit => match self.plan {
+                None => "The plan is still being made".to_owned(),
+                Some(_) => format!("There is nothing to move; {back} goes back"),
+            },
+            _ => format!("Close the plan first, with {back}"),
+        }
+    }
+
     /// The key bar's label for `action`, or `None` if the action does not apply now.
     pub fn action_label(&self, action: Action) -> Option<&'static str> {
         let choice = self.current().map(|planned| &planned.choice);

@@ -8,8 +8,10 @@ use super::plan_wording;
 use super::pruning::Pruning;
 use super::state::InstructionsScreen;
 use crate::config::keys::Action;
+use crate::instructions::changeset::Changeset;
 use crate::instructions::pruning::{Choice, Place, Plan};
 use crate::instructions::rule_patterns;
+use crate::instructions::stack::FileText;
 use crate::protocol::instructions::InstructionsCommand;
 use crate::tui::app::App;
 use crate::tui::dialog::state::Choice as MenuChoice;
@@ -65,16 +67,13 @@ impl App {
             Action::PageUp => view.text_scroll.by_pages(-1),
             Action::Mark if view.shows_preview() => view.text_scroll.by_pages(1),
             Action::Back if view.shows_preview() => view.set_preview(false),
-            Action::Back => self.close_plan()?,
-            Action::Read | Action::Approve if is_stale => {
-                view.restart();
-                let source = self.instructions()?.pruning.as_ref()?.source.clone();
-                self.issue_instructions(InstructionsCommand::DraftPlan(source));
-                self.notify("The file has changed, so this is a new plan. Your choices are kept", false);
-            }
+            Action::Back => drop(self.close_plan()),
+            Action::Read | Action::Approve if is_stale => self.plan_again()?,
+            _ if !view.can(action) => {}
             Action::Approve if view.shows_preview() => {
                 let changeset = view.plan()?.changeset.clone();
-                self.close_plan();
+                let closed = self.close_plan();
+                self.instructions_mut()?.applied_plan = closed;
                 self.issue_instructions(InstructionsCommand::Apply(changeset));
             }
             Action::Read | Action::Approve => match view.plan().filter(|_| !view.is_pending) {
@@ -82,29 +81,50 @@ impl App {
                     let problem = problem.clone();
                     self.show_error(&problem);
                 }
-                Some(plan) if plan.chosen().next().is_none() => {
-                    self.show_error("no move is chosen, so there is nothing to preview")
-                }
                 _ => view.set_preview(true),
             },
-            _ if view.shows_preview() => {
-                self.show_error("that key does nothing in the preview; go back to change the plan")
-            }
             Action::Mark => self.change_choice(|choice| choice.moves ^= true)?,
             Action::ToLayer | Action::ToSkill => self.choose_place()?,
             Action::Edit => {
                 let place = view.current()?.choice.place.clone();
                 self.edit_place(place);
             }
-            _ => self.show_error("that key does nothing in a plan; go back to the files first"),
+            _ => {}
         }
         Some(())
     }
 
-    fn close_plan(&mut self) -> Option<()> {
+    /// Returns the file for which the plan was opened, and the plan.
+    fn close_plan(&mut self) -> Option<(FileText, PlanView)> {
         let screen = self.instructions_mut()?;
-        let view = screen.pruning.as_mut()?.plan.take()?;
+        let pruning = screen.pruning.as_mut()?;
+        let (source, view) = (pruning.source.clone(), pruning.plan.take()?);
         screen.pruning.take_if(|_| !view.is_over_outline);
+        Some((source, view))
+    }
+
+    /// Opens the plan whose changeset was refused as outdated, unless the user has opened something else since.
+    pub(super) fn reopen_plan(&mut self, refused: &Changeset) -> Option<()> {
+        let screen = self.instructions_mut()?;
+        let is_refused = |view: &PlanView| view.plan().is_some_and(|plan| plan.changeset == *refused);
+        let (source, view) = screen.applied_plan.take_if(|(_, view)| is_refused(view))?;
+        let is_other = |open: &Pruning| open.plan.is_some() || open.source.real != source.real;
+        if screen.overlay.is_some() || screen.shows_upkeep() || screen.pruning.as_ref().is_some_and(is_other)
+        {
+            return None;
+        }
+        let budget = screen.stack_view.as_ref()?.budget.file;
+        screen.pruning.get_or_insert_with(|| Pruning::new(source, budget)).plan = Some(view);
+        // The new plan's notice takes the place of the refusal.
+        self.notice = None;
+        self.plan_again()
+    }
+
+    fn plan_again(&mut self) -> Option<()> {
+        self.plan_view_mut()?.restart();
+        let source = self.instructions()?.pruning.as_ref()?.source.clone();
+        self.issue_instructions(InstructionsCommand::DraftPlan(source));
+        self.notify("A file has changed, so this is a new plan. Your choices are kept", false);
         Some(())
     }
 

@@ -7,6 +7,9 @@ impl InstructionsScreen {
     /// `key` gives an action's key, as the user has bound it.
     pub fn why_not(&self, action: Action, key: &dyn Fn(Action) -> String) -> String {
         use Action::*;
+        if let Some(plan) = self.plan_view() {
+            return plan.why_not(action, key);
+        }
         let is_covered = self.overlay.is_some() || self.shows_upkeep();
         let is_in_outline = self.pruning.is_some();
         match action {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::editor::Editor;
+use super::plan::PlanView;
 use super::projects::ProjectsPanel;
 use super::pruning::Pruning;
 use super::upkeep::Upkeep;
@@ -66,6 +67,8 @@ pub struct InstructionsScreen {
     pub projects: ProjectsPanel,
     pub warnings: WarningList,
     pub pruning: Option<Pruning>,
+    /// The plan that was last applied, and its file. It opens again if the engine finds it outdated.
+    pub applied_plan: Option<(FileText, PlanView)>,
     pub overlay: Option<Overlay>,
     /// The scroll position of the overlay, or else of the passage under the outline's cursor.
     pub scroll: Scroll,
@@ -93,6 +96,7 @@ impl InstructionsScreen {
             projects: ProjectsPanel::default(),
             warnings: WarningList::default(),
             pruning: None,
+            applied_plan: None,
             overlay: None,
             scroll: Scroll::default(),
             laid_out: None,
@@ -176,6 +180,9 @@ impl InstructionsScreen {
 
     pub fn can(&self, action: Action) -> bool {
         use Action::*;
+        if let Some(plan) = self.plan_view() {
+            return plan.can(action) || (matches!(action, Read | Approve) && self.is_plan_stale());
+        }
         let opens_outline =
             matches!(action, NextView | ToSkill | ToLayer | Delete) && self.action_label(Read).is_some();
         let is_in_outline = self.pruning.is_some() && self.overlay.is_none();
