@@ -225,7 +225,7 @@ fn keys() {
     drop(screen);
     let home = usual();
     let mut screen = listing(&home, &ostler());
-    screen.send("G");
+    screen.send("Gll");
     screen.shows(&["[Conversation]".to_owned()]);
     screen.send("\r");
     screen.rest(SECOND);

@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-COLUMNS, ROWS = 112, 32
+COLUMNS = 124
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 9, 19, 12
 PALETTE = tomllib.loads((ROOT / "themes/dark.toml").read_text())["palette"]
 
@@ -26,9 +26,10 @@ class Pen:
     ink: str = PALETTE["ink"]
     paper: str = PALETTE["paper"]
     bold: bool = False
+    is_reversed: bool = False
 
 
-def capture(key: str, wanted: str) -> str:
+def capture(key: str, wanted: str, rows: int) -> str:
     """The demo, with its colour codes, once pressing the key has brought up the wanted text."""
     with tempfile.TemporaryDirectory() as home:
         config = Path(home, "config.toml")
@@ -40,7 +41,7 @@ def capture(key: str, wanted: str) -> str:
             return subprocess.check_output(command, env=environment, text=True)
 
         program = [str(ROOT / "target/release/ostler"), "--config", str(config), "demo"]
-        tmux("new-session", "-d", "-x", str(COLUMNS), "-y", str(ROWS), *program)
+        tmux("new-session", "-d", "-x", str(COLUMNS), "-y", str(rows), *program)
         try:
             for _ in range(200):
                 if wanted in (screen := tmux("capture-pane", "-p", "-e", "-N")):
@@ -62,6 +63,8 @@ def restyle(pen: Pen, parameters: str) -> Pen:
             pen = replace(pen, ink=colour) if code == 38 else replace(pen, paper=colour)
         elif code in (0, 1):
             pen = replace(pen, bold=True) if code else Pen()
+        elif code == 7:
+            pen = replace(pen, is_reversed=True)
     return pen
 
 
@@ -74,17 +77,18 @@ def shapes(screen: str) -> Iterator[str]:
                 pen = restyle(pen, parameters)
                 continue
             width = len(text) * CELL_WIDTH
-            if pen.paper != Pen.paper:
-                yield f'<rect x="{x}" y="{y}" width="{width}" height="{CELL_HEIGHT}" fill="{pen.paper}"/>'
+            ink, paper = (pen.paper, pen.ink) if pen.is_reversed else (pen.ink, pen.paper)
+            if paper != Pen.paper:
+                yield f'<rect x="{x}" y="{y}" width="{width}" height="{CELL_HEIGHT}" fill="{paper}"/>'
             if text.strip():
                 weight = ' font-weight="bold"' if pen.bold else ""
                 place = f'x="{x}" y="{y + 14}" textLength="{width}"'
-                yield f'<text {place} fill="{pen.ink}"{weight}>{html.escape(text)}</text>'
+                yield f'<text {place} fill="{ink}"{weight}>{html.escape(text)}</text>'
             x += width
 
 
 def draw(name: str, screen: str) -> None:
-    width, height = COLUMNS * CELL_WIDTH + 2 * MARGIN, ROWS * CELL_HEIGHT + 2 * MARGIN
+    width, height = COLUMNS * CELL_WIDTH + 2 * MARGIN, len(screen.splitlines()) * CELL_HEIGHT + 2 * MARGIN
     font = 'font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="15"'
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {font} xml:space="preserve">',
@@ -96,5 +100,5 @@ def draw(name: str, screen: str) -> None:
 
 
 if __name__ == "__main__":
-    draw("dashboard", capture("Tab", "Cap nesting"))
-    draw("instructions", capture("i", "Skills"))
+    draw("dashboard", capture("g", "41%", 40))
+    draw("instructions", capture("i", "30 days", 24))
