@@ -128,7 +128,11 @@ fn a_task_of_one_word_is_no_subcommand_and_a_crashed_session_comes_back() {
         |lost| *lost == json!([session["id"]]),
     );
     agents.env.ok(&["resume", "--lost"]);
-    agents.session("app", json!({"id": session["id"], "cwd": session["cwd"]}));
+    agents.session("app", json!({"id": session["id"], "cwd": session["cwd"], "state": "idle"}));
+    // The turns of a resumed session are numbered on, so its next prompt is no rewind to the first.
+    agents.env.ok(&["send", "app", &format!("Go on. {}", agents.model.cue([say("Shall I go further?")]))]);
+    agents.decision(json!({"summary": "Shall I go further?"}));
+    assert!(!agents.env.ok(&["show", "app"]).contains("Went back"));
 
     TestDashboard::open(&agents.env, 80, 24)
         .press("N")

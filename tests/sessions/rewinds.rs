@@ -193,3 +193,19 @@ fn parallel_results_and_compactions_are_no_rewinds() {
     assert_has(&timeline, "Typed meanwhile.");
     assert_lacks(&timeline, "rewind");
 }
+
+#[test]
+fn a_second_first_turn_is_a_rewind_unless_a_compaction_came_between() {
+    for is_compacted in [false, true] {
+        let env = TestEnv::new();
+        let mut session = env.claude("a");
+        let first_turn = |text: &str| {
+            let position = json!({"promptIndex": 1, "turnIndex": 1});
+            json!({"type": "user", "message": {"role": "user", "content": text}, "turnPosition": position})
+        };
+        session.append(first_turn("Begin.")).and_then(|()| approve_plan(&mut session, "Old plan")).unwrap();
+        is_compacted.then(|| session.compact(None).unwrap());
+        session.append(first_turn("Start afresh.")).unwrap();
+        assert_eq!(env.only()["plans"].as_array().unwrap().len(), usize::from(is_compacted));
+    }
+}

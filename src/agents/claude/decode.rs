@@ -200,7 +200,7 @@ fn role(record: &Object<'_>) -> RecordRole {
     let has_result = || super::blocks(record).any(|block| block.str("type") == "tool_result");
     match &*record.str("type") {
         "assistant" => RecordRole::Work,
-        "system" if record.str("subtype") == "compact_boundary" => RecordRole::Work,
+        "system" if record.str("subtype") == "compact_boundary" => RecordRole::Compaction,
         "user"
             if record.get("toolUseResult").exists()
                 || record.get("isCompactSummary").is_true()

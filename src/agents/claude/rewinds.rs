@@ -17,8 +17,9 @@ const PARENTS: usize = 8;
 pub enum RecordRole {
     /// A prompt, a command or a notice. The user can rewind to just before it.
     Input,
-    /// A reply, a tool result or a compaction. These can name an earlier record as parent without a rewind.
+    /// A reply or a tool result. Like a compaction, it can name an earlier record as parent without a rewind.
     Work,
+    Compaction,
     Other,
 }
 
@@ -30,6 +31,8 @@ pub struct RewindDetector {
     latest: VecDeque<u64>,
     /// The index in `points` that the latest records branch from. It is a rewind only once an input confirms it.
     branched_at: Option<usize>,
+    /// The index in `points` of the input that began turn 1, until a compaction renumbers the turns.
+    first_turn: Option<usize>,
 }
 
 impl RewindDetector {
@@ -40,8 +43,9 @@ impl RewindDetector {
         }
         // After a rewind to the first prompt the parent is null, but it is also null in many non-input records.
         let (is_root, parent) = (!parent.exists(), hash(parent.raw()));
-        if role == RecordRole::Work {
+        if matches!(role, RecordRole::Work | RecordRole::Compaction) {
             self.branched_at = None;
+            self.first_turn.take_if(|_| role == RecordRole::Compaction);
         } else if self.latest.back() != Some(&parent) {
             let is_earlier = !self.latest.contains(&parent) && (role == RecordRole::Input || !is_root);
             self.branched_at = is_earlier
@@ -50,11 +54,16 @@ impl RewindDetector {
         }
         if role == RecordRole::Input {
             let mut parents: Vec<u64> = self.latest.drain(..).chain([parent]).collect();
-            if let Some(point) = self.branched_at.take() {
+            // After a rewind to the first prompt, the parent may be the last record. Only the turn's number shows it.
+            let is_first_turn = record.object("turnPosition").get("turnIndex").count() == Some(1);
+            let restarted_at = self.first_turn.filter(|point| is_first_turn && *point < self.points.len());
+            if let Some(point) = self.branched_at.take().or(restarted_at) {
                 events.push(Event::Rewound { points: self.points.len() - point });
                 parents = self.points.drain(point..).next().into_iter().flatten().chain([parent]).collect();
             }
-            self.points.drain(..self.points.len().saturating_sub(POINTS - 1));
+            let dropped = self.points.drain(..self.points.len().saturating_sub(POINTS - 1)).count();
+            let earlier = self.first_turn.and_then(|point| point.checked_sub(dropped));
+            self.first_turn = if is_first_turn { Some(self.points.len()) } else { earlier };
             self.points.push_back(parents);
             events.push(Event::RewindPoint);
         }
