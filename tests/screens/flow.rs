@@ -90,7 +90,7 @@ fn code_on_a_card_has_its_language_and_no_fence() {
 
 #[test]
 fn the_cursor_goes_to_a_request_that_follows_the_last_answer_but_not_to_a_later_one() {
-    for (seconds, selected) in [(1, "b"), (30, "a")] {
+    for (seconds, selected) in [(1, "b"), (12, "a")] {
         let env = TestEnv::new();
         let (_first, mut other) = (ask_to_run(&env, &mut env.claude("a"), "make"), env.claude("b"));
         let mut dashboard = TestDashboard::open(&env, 80, 24);
