@@ -47,7 +47,7 @@ fn text_that_the_store_cannot_take_is_said_to_be_held_and_is_stored_once_it_can_
     assert_has(&dashboard.press("e").text(), "Mine# App");
     store.execute_batch("DROP TRIGGER no_unsaved; DROP TRIGGER no_drafts; DROP TRIGGER no_comments").unwrap();
     dashboard.later(6);
-    for (keys, text) in [("i e", "Mine# App"), ("r", "Reply"), ("l l l", "Remark")] {
+    for (keys, text) in [("i e", "Mine# App"), ("r", "Reply"), ("l l l l", "Remark")] {
         assert_has(&TestDashboard::open(&env, 120, 30).press(keys).text(), text);
     }
 }
