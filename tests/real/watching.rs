@@ -36,7 +36,14 @@ fn five_real_sessions_show_their_state_phase_and_meter() {
         json!({"agent": "codex", "state": "waiting", "activity": "touch ../out", "context": context}),
     );
 
-    for text in ["5 need you", "About to compact", "~75% !", "~42%", "touch ../out", "Fix or delete them?"] {
+    for text in [
+        "5 need you",
+        "About to compact",
+        "compacts soon ~75%",
+        "~42%",
+        "touch ../out",
+        "Fix or delete them?",
+    ] {
         dashboard.shows(text);
     }
     assert_eq!(agents.env.ok(&["status"]), "5 need you · 1 working · 1 near compaction\n");
