@@ -53,7 +53,8 @@ fn a_workflows_agents_are_answered_and_their_edits_runs_and_reviews_are_seen() {
     agents.env.ok(&["approve", &request]);
     let reviews = json!([{"of": "code", "verdict": "clean"}]);
     agents.session("app", json!({"state": "idle", "subagents": [], "reviews": reviews}));
-    assert_has(&agents.env.ok(&["evidence", "app"]), "1 failed");
+    // Each agent of a workflow has its own transcript, which may be written after the workflow's end.
+    crate::support::until_shown("1 failed", || agents.env.ok(&["evidence", "app"]));
 }
 
 #[test]
