@@ -234,12 +234,12 @@ fn keys() {
     home.write(".claude/CLAUDE.md", &(0..10_000).map(|rule| format!("- Rule {rule:05}: keep each function small enough to read at once, and name it for what it gives back.\n")).collect::<String>());
     let mut screen = listing(&home, &ostler());
     screen.send("s");
-    screen.shows(&["2,000 sessions".to_owned()]);
+    screen.shows(&["Past sessions · 2000".to_owned()]);
     let searched = |number: usize| {
         screen.press("\x15");
         let typed = Instant::now();
         screen.send(&format!("word{}", 1_000 + number));
-        screen.shows(&[format!("1 session with \"word{}\"", 1_000 + number)]) - typed
+        screen.shows(&[format!("· 1 with \"word{}\"", 1_000 + number)]) - typed
     };
     report("a search of 2,000 sessions to its frame, median", "ms", percentile(0.5, (0..21).map(searched)));
     screen.send("\ri");
