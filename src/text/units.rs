@@ -1,4 +1,4 @@
-//! Formats numbers, durations and paths for display.
+//! Formats numbers, durations, paths and phrases for display.
 
 use std::path::Path;
 
@@ -28,6 +28,11 @@ pub fn amount(number: u64, noun: &str) -> String {
 
 pub fn count(number: usize, noun: &str) -> String {
     amount(number as u64, noun)
+}
+
+pub fn capitalized(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }
 
 /// The path with `~` for the home folder.

@@ -18,7 +18,7 @@ use crate::config::keys::{Action, Key, KeyScope};
 use crate::domain::evidence::checklist::CheckTopic;
 use crate::text::escape::sanitize;
 
-const WHEEL_ROWS: isize = 3;
+pub(super) const WHEEL_ROWS: isize = 3;
 
 #[derive(PartialEq, Eq)]
 enum TextInput {

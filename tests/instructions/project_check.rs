@@ -11,7 +11,7 @@ const CHECK: [&str; 4] = ["instructions", "check", "--project", "src/app"];
 fn nothing_outside_the_repositorys_own_files_fails_it() {
     let rule =
         "Never push to the default branch without a review, and never skip a test to make the build pass.";
-    let env = project(format!("{rule}\n\n@~/mine.md @../shared.md @private.md\n"));
+    let env = project(format!("{rule}\n\n@~/mine.md @../outside.md @private.md\n"));
     env.write(".claude/CLAUDE.md", format!("{rule}\n\n{}", "a".repeat(130_000)));
     env.write(".claude/skills/x/SKILL.md", "No frontmatter.");
     env.write(".agents/skills/x/SKILL.md", b"\xff");

@@ -8,6 +8,7 @@ use crate::domain::handoff::NOTICE;
 use crate::domain::plan::checkpoint::Settlement;
 use crate::domain::prose::{self, is_among, prose_lines, words};
 use crate::text::redact;
+use crate::text::units::capitalized;
 
 /// The most graphemes in a name that is taken from a message.
 const LONGEST: usize = 100;
@@ -389,11 +390,6 @@ fn without_lead_in(sentence: &str) -> String {
 fn length(text: &str) -> usize {
     text.split_whitespace().count()
         + text.chars().filter(|c| *c > '\u{2e7f}' && c.is_alphanumeric()).count() / 2
-}
-
-fn capitalized(text: &str) -> String {
-    let mut characters = text.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }
 
 /// Cuts a long name between words, or between graphemes if it has no spaces.

@@ -8,7 +8,7 @@ use crate::domain::inbox::request::{Act, Permission, Request};
 use crate::domain::review::waiver::Waiver;
 use crate::text::escape::visible;
 use crate::text::markdown::without_marks;
-use crate::text::units::elapsed;
+use crate::text::units::{capitalized, elapsed};
 use crate::text::width::width;
 use crate::tui::app::App;
 use crate::tui::widgets::{Canvas, Panel, Row, Target, narrow, symbols};
@@ -102,9 +102,9 @@ fn request(decision: &Decision) -> String {
         Request::Permission(Permission { act: Act::Run(_), .. }) => format!("Run {summary}?"),
         Request::Permission(_) => format!("Allow {summary}?"),
         Request::Plan(_) => match decision.history {
-            Some((1, reviewed)) => format!("Approve the plan? {}", capitalised(&reviewed.to_string())),
+            Some((1, reviewed)) => format!("Approve the plan? {}", capitalized(&reviewed.to_string())),
             Some((version, reviewed)) => {
-                format!("Approve plan version {version}? {}", capitalised(&reviewed.to_string()))
+                format!("Approve plan version {version}? {}", capitalized(&reviewed.to_string()))
             }
             None => format!("Approve the plan? {summary}"),
         },
@@ -122,9 +122,4 @@ fn request(decision: &Decision) -> String {
         Request::Turn { .. } => without_marks(summary),
         _ => summary.clone(),
     }
-}
-
-fn capitalised(text: &str) -> String {
-    let mut characters = text.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }

@@ -9,10 +9,10 @@ use crate::protocol::Command;
 use crate::protocol::live::Keystroke;
 use crate::tui::app::App;
 use crate::tui::detail::state::View;
+use crate::tui::keys::WHEEL_ROWS;
 use crate::tui::layer::UiLayer;
 use crate::tui::widgets::Scroll;
 
-const WHEEL_ROWS: isize = 3;
 /// Ctrl+Z would stop the agent in a terminal where the user is not there to resume it.
 const SUSPEND: &str = "\x1a";
 

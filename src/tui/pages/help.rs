@@ -7,6 +7,7 @@ use super::legend;
 use super::state::{OpenPage, Page};
 use crate::config::keys::{Action, KeyScope};
 use crate::config::theme::Role;
+use crate::text::units::capitalized;
 use crate::tui::app::App;
 use crate::tui::dialog::state::{Dialog, InputKind};
 use crate::tui::widgets::{Row, Scroll};
@@ -44,11 +45,6 @@ pub fn by_relevance() -> Vec<Action> {
     };
     let topics = Action::TOPICS.iter().map(|(_, actions)| *actions).sorted_by_key(|actions| rank(actions));
     topics.flatten().copied().collect()
-}
-
-pub fn capitalized(text: &str) -> String {
-    let mut letters = text.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 impl Help {

@@ -6,9 +6,10 @@ use crate::config::keys::{Action, KeyScope};
 use crate::domain::identity::SessionKey;
 use crate::domain::session::Session;
 use crate::text::escape::sanitize;
+use crate::text::units::capitalized;
 use crate::tui::app::App;
 use crate::tui::detail::state::View;
-use crate::tui::pages::help::{by_relevance, capitalized};
+use crate::tui::pages::help::by_relevance;
 
 #[derive(Clone, Debug)]
 pub struct Entry {
