@@ -27,7 +27,7 @@ pub use folder::Folder;
 pub use inbox_marks::InboxMark;
 
 /// The schema version is the number of these migrations that have been applied.
-const MIGRATIONS: [&str; 9] = [
+const MIGRATIONS: [&str; 15] = [
     include_str!("migrations/1.sql"),
     include_str!("migrations/2.sql"),
     include_str!("migrations/3.sql"),
@@ -37,13 +37,19 @@ const MIGRATIONS: [&str; 9] = [
     include_str!("migrations/7.sql"),
     include_str!("migrations/8.sql"),
     include_str!("migrations/9.sql"),
+    include_str!("migrations/10.sql"),
+    include_str!("migrations/11.sql"),
+    include_str!("migrations/12.sql"),
+    include_str!("migrations/13.sql"),
+    include_str!("migrations/14.sql"),
+    include_str!("migrations/15.sql"),
 ];
 /// How long a write waits for another writer to finish.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
 /// There is room for every query, so that each is prepared only once.
 const CACHED_STATEMENTS: usize = 64;
 /// Tables whose rows only matter while their session is live. The rows are kept for `RETENTION`.
-const SHORT_LIVED_TABLES: [&str; 15] = [
+const SHORT_LIVED_TABLES: &[&str] = &[
     "dialogs",
     "notes",
     "marks",
