@@ -11,7 +11,7 @@ use crate::domain::Time;
 use crate::system::files::MB;
 use crate::system::git::Checkout;
 use crate::system::git_plumbing::{Git, paths};
-use crate::system::{run, temp_files};
+use crate::system::{run, temp_files, tree_snapshots};
 
 /// The timeout for git is long, because a commit runs the user's hooks.
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -97,11 +97,8 @@ impl Tree {
     /// Copies the index to a temporary directory. The copy exists until the `TempDir` is dropped.
     fn scratch_index(&self) -> Result<(tempfile::TempDir, PathBuf)> {
         let scratch = temp_files::folder()?;
-        let (real, index) = (self.checkout.git_dir.join("index"), scratch.path().join("index"));
-        // The mtime is kept, because git uses it to tell which entries are too recent to trust.
-        if std::fs::copy(&real, &index).is_ok() {
-            File::open(&index)?.set_modified(real.metadata()?.modified()?)?;
-        }
+        let index = scratch.path().join("index");
+        tree_snapshots::copy_index(&self.checkout, &index)?;
         Ok((scratch, index))
     }
 

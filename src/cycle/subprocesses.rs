@@ -92,8 +92,9 @@ impl Runner<'_> {
             words,
             input,
             folder: self.spec.folder.clone(),
-            lock: self.lock.clone(),
+            lock: Some(self.lock.clone()),
             variables: agent.map(|_| committer).into_iter().collect(),
+            removed_variables: Vec::new(),
             // A server that `prepare` starts may be meant for the tests.
             ends_daemons: agent.is_some(),
         };

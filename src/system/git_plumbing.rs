@@ -14,9 +14,11 @@ use super::run;
 const TIMEOUT: Duration = Duration::from_secs(60);
 const OUTPUT: u64 = 128 * MB;
 
+#[derive(Clone)]
 pub struct Git {
     root: PathBuf,
     settings: Vec<(String, &'static str)>,
+    variables: Vec<(&'static str, PathBuf)>,
 }
 
 /// The old version of a file that may have changed. A file with only a new timestamp gets an entry too.
@@ -49,7 +51,18 @@ fn explain_refusal(error: Error) -> Error {
 impl Git {
     /// Use this only for commands that read no file's content, because it does not turn filters off.
     pub fn for_names(root: &Path) -> Self {
-        Self { root: root.to_owned(), settings: vec![("core.fsmonitor".to_owned(), "false")] }
+        Self { root: root.to_owned(), settings: Vec::new(), variables: Vec::new() }
+            .with_setting("core.fsmonitor", "false")
+    }
+
+    pub fn with_setting(mut self, name: &str, value: &'static str) -> Self {
+        self.settings.push((name.to_owned(), value));
+        self
+    }
+
+    pub fn with_variable(mut self, name: &'static str, path: PathBuf) -> Self {
+        self.variables.push((name, path));
+        self
     }
 
     pub fn open(root: &Path) -> Result<Self> {
@@ -81,6 +94,7 @@ impl Git {
         for inherited in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_CONFIG_PARAMETERS"] {
             command.env_remove(inherited);
         }
+        command.envs(self.variables.iter().cloned());
         run::bytes(&mut command, input, TIMEOUT, OUTPUT).map_err(explain_refusal)
     }
 

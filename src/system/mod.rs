@@ -16,5 +16,6 @@ pub mod socket;
 pub mod supervisor;
 pub mod tail;
 pub mod temp_files;
+pub mod tree_snapshots;
 pub mod wake;
 pub mod watch;

@@ -7,7 +7,7 @@ use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
-use std::sync::mpsc;
+use std::sync::{OnceLock, mpsc};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -18,24 +18,28 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::files::MB;
-use super::{process, run};
+use super::{cancel, process, run, temp_files};
 
 pub const ARGUMENT: &str = "keep";
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// How long processes get to exit after a signal.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
-/// `KEPT` bytes are kept from each end of the output. A program that prints more than `FLOOD` is terminated.
+/// `KEPT` bytes are kept from each end of the output. A program that prints more than `OUTPUT_LIMIT` is terminated.
 const KEPT: u64 = 4 * MB;
 const OUTPUT_LIMIT: u64 = 512 * MB;
 
-#[derive(Serialize, Deserialize)]
+static SUPERVISOR: OnceLock<PathBuf> = OnceLock::new();
+
+#[derive(Default, Serialize, Deserialize)]
 pub struct Supervised {
     pub words: Vec<String>,
     pub folder: PathBuf,
     pub input: String,
     /// The supervisor holds a shared lock on this file until the program and its descendants have ended.
-    pub lock: PathBuf,
+    pub lock: Option<PathBuf>,
     pub variables: Vec<(String, String)>,
+    /// The inherited variables that the program does not get.
+    pub removed_variables: Vec<String>,
     /// Whether to terminate the daemons that the program leaves behind. They can be identified only on Linux.
     pub ends_daemons: bool,
 }
@@ -46,6 +50,29 @@ pub struct Ran {
     pub succeeded: bool,
     /// Whether the program was terminated because of a timeout, too much output or a request.
     pub was_terminated: bool,
+}
+
+/// Names the ostler executable, for a program that links this library and is not ostler itself, such as a test.
+pub fn set_executable(path: &Path) {
+    SUPERVISOR.get_or_init(|| path.to_owned());
+}
+
+/// A command that starts ostler again, in its own process group.
+pub fn own_command() -> io::Result<Command> {
+    let executable = match SUPERVISOR.get() {
+        Some(path) => path.clone(),
+        // This link still works after an upgrade has replaced the file.
+        None if cfg!(target_os = "linux") => "/proc/self/exe".into(),
+        None => std::env::current_exe()?,
+    };
+    let mut command = Command::new(executable);
+    command.arg0("ostler").process_group(0);
+    Ok(command)
+}
+
+/// Runs the program under a supervisor until it exits, `limit` passes, or this thread's job is cancelled.
+pub fn capture(supervised: &Supervised, limit: Duration) -> Result<Ran> {
+    run(supervised, temp_files::file()?, limit, || false)
 }
 
 /// When the last program under this lock ended. If its supervisor was killed, this is when the program started.
@@ -60,9 +87,9 @@ pub fn run(
     limit: Duration,
     mut must_end: impl FnMut() -> bool,
 ) -> Result<Ran> {
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = own_command()?;
     // Python would leave bytecode among the tests, and reuse it for a source file that changes within a second.
-    command.arg(ARGUMENT).env("PYTHONDONTWRITEBYTECODE", "1").process_group(0);
+    command.arg(ARGUMENT).env("PYTHONDONTWRITEBYTECODE", "1");
     let mut supervisor_process = command
         .stdin(Stdio::piped())
         .stdout(output.try_clone()?)
@@ -76,6 +103,7 @@ pub fn run(
     let status = loop {
         supervisor_pipe.take_if(|_| {
             must_end()
+                || cancel::is_requested()
                 || began.elapsed() > limit
                 || output.metadata().is_ok_and(|file| file.len() > OUTPUT_LIMIT)
         });
@@ -102,8 +130,8 @@ pub fn keep() -> Result<ExitCode> {
     io::stdin().lock().read_line(&mut line)?;
     let supervised: Supervised =
         serde_json::from_str(&line).context("this command is for ostler's own use")?;
-    let (lock, mut input) = (File::create(&supervised.lock)?, super::temp_files::file()?);
-    lock.lock_shared()?;
+    let (lock, mut input) = (supervised.lock.as_ref().map(File::create).transpose()?, temp_files::file()?);
+    lock.iter().try_for_each(File::lock_shared)?;
     input.write_all(supervised.input.as_bytes())?;
     input.rewind()?;
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
@@ -113,6 +141,9 @@ pub fn keep() -> Result<ExitCode> {
         rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     }
     let mut command = run::command(&supervised.words);
+    for name in &supervised.removed_variables {
+        command.env_remove(name);
+    }
     let mut child = command
         .current_dir(&supervised.folder)
         .envs(supervised.variables)
@@ -130,7 +161,7 @@ pub fn keep() -> Result<ExitCode> {
         end_descendants();
     }
     let _ = kill_process_group(group, Signal::KILL);
-    lock.set_modified(SystemTime::now())?;
+    lock.iter().try_for_each(|lock| lock.set_modified(SystemTime::now()))?;
     Ok(if status.is_some_and(|status| status.success()) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

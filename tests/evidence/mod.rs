@@ -9,6 +9,7 @@ mod late_runs;
 mod layouts;
 mod reading;
 mod runs;
+mod tree_snapshots;
 
 use ostler::agents::claude::fake::FakeSession;
 use serde_json::Value;

@@ -33,6 +33,7 @@ pub struct RunOutput {
 
 impl TestEnv {
     pub fn new() -> Self {
+        ostler::system::supervisor::set_executable(Path::new(OSTLER));
         // A socket path is limited to about 100 bytes, and macOS's temporary folder would take half of them.
         let parent = Some(std::env::temp_dir()).filter(|folder| folder.as_os_str().len() < 20);
         let root = TempDir::with_prefix_in("ot", parent.unwrap_or("/tmp".into())).unwrap();

@@ -1,0 +1,77 @@
+//! Identifies the exact content of a working tree, as the id of a git tree.
+//!
+//! The index and the new objects go to a scratch folder, so the repository is only read.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::git::Checkout;
+use super::git_plumbing::{Git, paths};
+
+pub struct TreeSnapshots {
+    checkout: Checkout,
+    index: PathBuf,
+    git: Git,
+}
+
+/// Copies the checkout's index, if it has one.
+pub fn copy_index(checkout: &Checkout, to: &Path) -> Result<()> {
+    let real = checkout.git_dir.join("index");
+    // The mtime is kept, because git uses it to tell which entries are too recent to trust.
+    if let Ok(modified) = real.metadata().and_then(|index| index.modified()) {
+        fs::copy(&real, to).with_context(|| format!("cannot copy {}", real.display()))?;
+        File::open(to)?.set_modified(modified)?;
+    }
+    Ok(())
+}
+
+impl TreeSnapshots {
+    /// The snapshots are kept in the folder `scratch`, and can be read for as long as it exists.
+    pub fn open(checkout: &Checkout, scratch: &Path) -> Result<Self> {
+        let git = Git::open(&checkout.root)?;
+        let real_objects =
+            git.bytes(&["rev-parse", "--path-format=absolute", "--git-path", "objects"], &[])?;
+        let (index, objects) = (scratch.join("index"), scratch.join("objects"));
+        fs::create_dir_all(objects.join("info"))?;
+        fs::write(objects.join("info/alternates"), real_objects)?;
+        let git = git
+            .with_variable("GIT_INDEX_FILE", index.clone())
+            .with_variable("GIT_OBJECT_DIRECTORY", objects)
+            // Writing an index would run a hook, and a split index would add a file to the repository.
+            .with_setting("core.hooksPath", "/dev/null")
+            .with_setting("core.splitIndex", "false")
+            .with_setting("core.safecrlf", "false")
+            .with_setting("core.looseCompression", "0");
+        Ok(Self { checkout: checkout.clone(), index, git })
+    }
+
+    /// Runs git with the scratch index, and with the snapshots among its objects.
+    pub fn git(&self) -> &Git {
+        &self.git
+    }
+
+    /// Returns the id of the tree of all tracked and untracked files as they are now.
+    ///
+    /// Ignored files and untracked repositories are left out, and a submodule counts only by its commit.
+    pub fn take(&self) -> Result<String> {
+        copy_index(&self.checkout, &self.index)?;
+        let mut pathspecs = b".\0".to_vec();
+        for path in paths(&self.git.bytes(&["ls-files", "-z", "--others", "--exclude-standard"], &[])?) {
+            let name = path.as_os_str().as_encoded_bytes();
+            if name.ends_with(b"/") {
+                pathspecs.extend([b":(exclude,literal)", name, b"\0"].concat());
+            }
+        }
+        self.git
+            .bytes(&["add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"], &pathspecs)
+            .with_context(|| format!("cannot read the files of {}", self.checkout.root.display()))?;
+        Ok(String::from_utf8_lossy(&self.git.bytes(&["write-tree"], &[])?).trim().to_owned())
+    }
+
+    /// The paths that differ between two snapshots or commits.
+    pub fn changed_paths(&self, old: &str, new: &str) -> Result<Vec<PathBuf>> {
+        Ok(paths(&self.git.bytes(&["diff-tree", "-r", "-z", "--name-only", old, new, "--"], &[])?).collect())
+    }
+}
