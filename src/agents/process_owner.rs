@@ -38,5 +38,5 @@ impl OwnedProcess {
 }
 
 fn live_sessions(agent: Agent, home: &Path) -> Vec<LiveSession> {
-    vendor(agent).source(&Home { agent, path: home.to_owned() }).scan(clock::now()).live_sessions
+    vendor(agent).source(&Home::local(agent, home.to_owned())).scan(clock::now()).live_sessions
 }

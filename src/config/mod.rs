@@ -259,9 +259,9 @@ impl Config {
 fn homes(file: &File, source: &TomlSource, environment: &Environment) -> Result<Vec<Home>> {
     let mut homes = Vec::new();
     for agent in Agent::ALL {
-        homes.push(Home { agent, path: environment.agent_home(agent) });
+        homes.push(Home::local(agent, environment.agent_home(agent)));
         for path in &file.table(agent).homes {
-            homes.push(Home { agent, path: source.folder(path, environment)? });
+            homes.push(Home::local(agent, source.folder(path, environment)?));
         }
     }
     let real = |home: &Home| (home.agent, home.path.canonicalize().unwrap_or_else(|_| home.path.clone()));

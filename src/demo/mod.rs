@@ -64,7 +64,7 @@ impl Demo {
     /// A config with the user's theme and keys, but with the demo's folders.
     pub fn config(&self, user: &Config) -> Config {
         let environment = Environment::at(self.home.path());
-        let homes = Agent::ALL.map(|agent| Home { agent, path: environment.agent_home(agent) });
+        let homes = Agent::ALL.map(|agent| Home::local(agent, environment.agent_home(agent)));
         let mut config = user.clone();
         config.engine = EngineConfig {
             homes: homes.into(),

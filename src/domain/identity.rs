@@ -7,12 +7,21 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use crate::agents::Agent;
+use crate::domain::machine::Machine;
 
 /// The folder in which an agent keeps its state, such as `~/.claude`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Home {
     pub agent: Agent,
     pub path: PathBuf,
+    #[serde(skip, default = "Machine::peer")]
+    pub machine: Machine,
+}
+
+impl Home {
+    pub fn local(agent: Agent, path: PathBuf) -> Self {
+        Self { agent, path, machine: Machine::LOCAL }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -24,7 +33,11 @@ pub struct SessionKey {
 
 impl SessionKey {
     pub fn stored(&self) -> String {
-        stored_name(self.home.agent, &self.id)
+        self.machine().qualify(&stored_name(self.home.agent, &self.id))
+    }
+
+    pub fn machine(&self) -> &Machine {
+        &self.home.machine
     }
 }
 
@@ -43,7 +56,7 @@ impl DraftKey {
     pub fn stored(&self) -> String {
         match self {
             Self::Reply(session) => session.stored(),
-            Self::Task(home) => stored_name(home.agent, "new task"),
+            Self::Task(home) => home.machine.qualify(&stored_name(home.agent, "new task")),
             Self::Principle(message) => format!("principle/{message}"),
         }
     }

@@ -9,6 +9,7 @@ use crate::domain::Time;
 use crate::domain::identity::{Home, SessionKey};
 use crate::domain::inbox::answer::Message;
 use crate::domain::inbox::decision::Unanswerable;
+use crate::domain::machine::Machine;
 use crate::domain::session::Session;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -101,6 +102,8 @@ pub struct PaneAddress {
     pub terminal: String,
     pub socket: PathBuf,
     pub id: String,
+    #[serde(skip, default = "Machine::peer")]
+    pub machine: Machine,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

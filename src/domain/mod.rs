@@ -11,6 +11,7 @@ pub mod history;
 pub mod identity;
 pub mod inbox;
 pub mod launch;
+pub mod machine;
 pub mod plan;
 pub mod problem;
 pub mod prose;

@@ -77,7 +77,7 @@ fn plugin(config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck> {
         Ok(changes) => changes,
         Err(error) => return vec![broken("plugin", format!("{error:#}"), "Then run `ostler setup`.")],
     };
-    let of_home = |Home { agent, path: home }: &Home| {
+    let of_home = |Home { agent, path: home, .. }: &Home| {
         let name = tilde(home, &config.user_home);
         let (product, hook) = (agent.product(), agent.profile().hook);
         let switch = hook.and_then(|hook| {

@@ -147,7 +147,7 @@ pub fn installation(config: &EngineConfig) -> Result<Vec<SetupChange>> {
     let program = &config.hook_program;
     let copy = (!files::is_this_program(program)).then(|| SetupChange::Copy { to: program.clone() });
     let mut changes = Vec::from_iter(copy);
-    for Home { agent, path: home } in homes(config) {
+    for Home { agent, path: home, .. } in homes(config) {
         let folder = plugin_folder(home);
         let mut wanted = contents(config, *agent)?;
         if installed_at(home).is_none() {

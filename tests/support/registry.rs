@@ -48,7 +48,7 @@ pub fn register(session: &mut FakeSession, pid: u32, rng: &mut Rng) -> bool {
 
 /// Asks the engine to stop a session, and returns the resulting jobs without running them.
 pub fn stop(env: &TestEnv, id: &str) -> Vec<Job> {
-    let home = Home { agent: Agent::Claude, path: env.home.join(".claude") };
+    let home = Home::local(Agent::Claude, env.home.join(".claude"));
     let stop = Command::Stop { session: SessionKey { id: id.to_owned(), home }, is_sure: true };
     let effects =
         Engine::new(env.config().engine, RunMode::Once).step(super::dashboard::request(stop), Utc::now());

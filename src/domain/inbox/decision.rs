@@ -3,25 +3,43 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use strum::IntoStaticStr;
 
 use super::request::Request;
 use crate::domain::Time;
 use crate::domain::identity::digest;
 use crate::domain::identity::{Agent, SessionKey};
+use crate::domain::machine::Machine;
 use crate::domain::review::review_summary::Reviewed;
 use crate::domain::review::waiver::Waiver;
 
 /// A hash of the session, kind and reference, so that every process gives a decision the same id.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+/// The id of a decision on another machine ends in `@host`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DecisionId(pub String);
+
+impl Serialize for DecisionId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Machine::peer().unqualify(&self.0).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for DecisionId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(Machine::peer().qualify(&String::deserialize(deserializer)?)))
+    }
+}
 
 impl DecisionId {
     /// `reference` is the agent's own id for the call or turn.
     pub fn derive(session: &SessionKey, kind: Kind, reference: &str) -> Self {
         let parts = [session.home.agent.name(), &session.id, kind.name(), reference];
-        Self(digest(&parts.join("\0"))[..12].to_owned())
+        Self(session.machine().qualify(&digest(&parts.join("\0"))[..12]))
+    }
+
+    pub fn machine(&self) -> Machine {
+        self.0.rsplit_once('@').and_then(|(_, name)| Machine::host(name).ok()).unwrap_or_default()
     }
 }
 
@@ -115,6 +133,7 @@ pub enum Unanswerable {
     Headless,
     Cycle,
     Suspended,
+    Disconnected,
     Unsupported,
     Dialog,
 }
@@ -134,6 +153,7 @@ impl Unanswerable {
             Self::Editor => "this session runs in an editor or desktop app, so answer it there",
             Self::Headless => "a headless run takes no input",
             Self::Cycle => "a cycle takes no answer; run its command again, and it goes on where it stopped",
+            Self::Disconnected => "the session's host is not connected, so what is shown may be out of date",
             Self::Suspended => "the agent is suspended, and its terminal belongs to the shell",
             Self::Dialog => "ostler cannot read this dialog, so answer or close it in the agent's terminal",
             Self::Unsupported => "only the agent's own dialog can answer this kind of request",

@@ -51,6 +51,9 @@ pub struct Session {
     pub last_turn: Option<Ending>,
     /// Whether the session began before setup, so that its requests cannot be answered from ostler.
     pub watch_only: bool,
+    /// Set while the session's host is not connected, to the time when the host was last heard.
+    #[serde(skip)]
+    pub stale_since: Option<Time>,
     /// Whether the session's always-loaded instructions are over budget. Only a long-running process checks this.
     pub is_over_budget: bool,
     pub gates: Vec<Gating>,
@@ -89,6 +92,7 @@ impl Session {
             subagents: Vec::new(),
             last_turn: None,
             watch_only: false,
+            stale_since: None,
             is_over_budget: false,
             gates: Vec::new(),
             cycle: None,

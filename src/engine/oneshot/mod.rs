@@ -229,7 +229,7 @@ fn file_report(path: &Path, engine: &mut Engine) -> Result<(SessionReport, Optio
     reader.catch_up_ended(u64::MAX);
     let transcript = &reader.fold().transcript;
     let home = config.homes.iter().find(|home| home.agent == agent && path.starts_with(&home.path)).cloned();
-    let home = home.unwrap_or_else(|| Home { agent, path: path.parent().unwrap_or(&path).to_owned() });
+    let home = home.unwrap_or_else(|| Home::local(agent, path.parent().unwrap_or(&path).to_owned()));
     let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let key = SessionKey { id: transcript.id.clone().unwrap_or_else(stem), home };
     let mut place = summary::place(transcript.project.as_deref());

@@ -103,6 +103,7 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, config: &Engin
         },
         needs_you: false,
         watch_only: false,
+        stale_since: None,
         is_over_budget: false,
         cycle: None,
         gates,

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::{Console, Pane, PaneScreen, Server, Terminal, device};
 use crate::domain::launch::PaneAddress;
+use crate::domain::machine::Machine;
 use crate::system::process;
 use crate::system::process::StartInfo;
 
@@ -153,6 +154,7 @@ impl Pane for KittyWindow {
             terminal: Kitty.name().to_owned(),
             socket: self.socket.clone(),
             id: self.id.to_string(),
+            machine: Machine::LOCAL,
         }
     }
 

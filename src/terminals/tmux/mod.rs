@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Console, ManagedPane, Multiplexer, Pane, PaneScreen, Server, Terminal, device};
 use crate::domain::launch::PaneAddress;
+use crate::domain::machine::Machine;
 use crate::system::process::{self, StartInfo};
 use crate::system::run;
 
@@ -233,7 +234,12 @@ impl Console for TmuxPane {
 
 impl Pane for TmuxPane {
     fn address(&self) -> PaneAddress {
-        PaneAddress { terminal: Tmux.name().to_owned(), socket: self.socket.clone(), id: self.id.clone() }
+        PaneAddress {
+            terminal: Tmux.name().to_owned(),
+            socket: self.socket.clone(),
+            id: self.id.clone(),
+            machine: Machine::LOCAL,
+        }
     }
 
     fn title(&self) -> Result<String> {
