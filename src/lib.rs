@@ -10,6 +10,7 @@ pub mod demo;
 pub mod domain;
 pub mod engine;
 pub mod evidence;
+pub mod github;
 pub mod hook;
 pub mod index;
 pub mod instructions;

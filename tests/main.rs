@@ -11,6 +11,7 @@ mod inbox;
 mod instructions;
 mod lifecycle;
 mod plan;
+mod pull_requests;
 mod real;
 mod released;
 mod screens;

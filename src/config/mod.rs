@@ -3,6 +3,7 @@
 pub mod alerts;
 pub mod environment;
 pub mod for_hook;
+pub mod github;
 pub mod keys;
 pub mod projects;
 pub mod theme;
@@ -66,6 +67,7 @@ pub struct EngineConfig {
     /// The value of `XDG_CONFIG_HOME`, which is searched for themes.
     pub config_home: Option<PathBuf>,
     pub alerts: Alerts,
+    pub github: github::Github,
     pub terminal_info: TerminalInfo,
     /// Fake sessions have no terminal, so they read their messages from files in this folder.
     pub mailboxes: Option<PathBuf>,
@@ -113,6 +115,7 @@ macro_rules! config_file {
             prompts: Option<Vec<String>>,
             roots: Vec<Spanned<PathBuf>>,
             alerts: alerts::AlertsTable,
+            github: github::Github,
             $($table: AgentTable,)*
             context: ContextTable,
             instructions: InstructionsTable,
@@ -237,6 +240,7 @@ impl Config {
                     total: file.instructions.total_budget.map_or(120_000, |chars| chars.0),
                 },
                 alerts: file.alerts.resolve(&source, environment)?,
+                github: file.github.clone().resolve(environment),
                 terminal_info: environment.terminal_info.clone(),
                 mailboxes: None,
             },

@@ -15,6 +15,7 @@ pub mod machine;
 pub mod plan;
 pub mod problem;
 pub mod prose;
+pub mod pull_request;
 pub mod review;
 pub mod serialize;
 pub mod session;

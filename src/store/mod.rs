@@ -10,6 +10,7 @@ mod inbox_marks;
 pub mod instructions;
 mod lifecycle;
 mod plan_comments;
+mod pull_requests;
 mod quotas;
 pub mod requests;
 

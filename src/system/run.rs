@@ -1,6 +1,7 @@
 //! Runs other programs, always with a timeout and never through a shell.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
@@ -30,6 +31,21 @@ pub struct Failed {
     pub stderr: String,
 }
 
+/// A program that missed its deadline, or whose job was cancelled.
+#[derive(Debug, thiserror::Error)]
+#[error("{name} was stopped after {seconds} seconds")]
+pub struct Stopped {
+    name: String,
+    seconds: u64,
+}
+
+/// How a program ended, and the files that hold what it printed.
+pub struct Exit {
+    pub status: ExitStatus,
+    pub stdout: File,
+    pub stderr: File,
+}
+
 /// Builds a command from a program followed by its arguments.
 pub fn command(words: &[impl AsRef<OsStr>]) -> Command {
     let mut command = Command::new(words.first().map_or(OsStr::new(""), AsRef::as_ref));
@@ -46,6 +62,21 @@ pub fn output(command: &mut Command, input: &[u8], limit: Duration) -> Result<St
 
 /// Like [`output`], but returns raw bytes, and at most `most` of them.
 pub fn bytes(command: &mut Command, input: &[u8], limit: Duration, most: u64) -> Result<Vec<u8>> {
+    let Exit { status, stdout, stderr } = to_exit(command, input, limit)?;
+    let name = command.get_program().to_string_lossy().into_owned();
+    let text = |mut file: File| {
+        let mut bytes = Vec::new();
+        file.rewind()?;
+        file.take(most).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    if !status.success() {
+        bail!(Failed { name, status, stderr: String::from_utf8_lossy(&text(stderr)?).into_owned() });
+    }
+    Ok(text(stdout)?)
+}
+
+/// Runs the command to its end. An exit status other than zero is not an error here.
+pub fn to_exit(command: &mut Command, input: &[u8], limit: Duration) -> Result<Exit> {
     let name = command.get_program().to_string_lossy().into_owned();
     let [mut stdin, stdout, stderr] = [temp_files::file()?, temp_files::file()?, temp_files::file()?];
     stdin.write_all(input)?;
@@ -60,21 +91,13 @@ pub fn bytes(command: &mut Command, input: &[u8], limit: Duration, most: u64) ->
             break status?;
         } else if began.elapsed() >= limit || cancel::is_requested() {
             kill_process_group(group, Signal::KILL)?;
-            bail!("{name} was stopped after {} seconds", began.elapsed().as_secs());
+            bail!(Stopped { name, seconds: began.elapsed().as_secs() });
         } else if stdout.metadata()?.len() + stderr.metadata()?.len() > OUTPUT_LIMIT {
             kill_process_group(group, Signal::KILL)?;
             bail!("{name} was stopped, because it printed over {} MB", OUTPUT_LIMIT >> 20);
         }
     };
-    let text = |mut file: std::fs::File| {
-        let mut bytes = Vec::new();
-        file.rewind()?;
-        file.take(most).read_to_end(&mut bytes).map(|_| bytes)
-    };
-    if !status.success() {
-        bail!(Failed { name, status, stderr: String::from_utf8_lossy(&text(stderr)?).into_owned() });
-    }
-    Ok(text(stdout)?)
+    Ok(Exit { status, stdout, stderr })
 }
 
 /// Finds an executable on the `PATH`. A name that contains `/` is checked as a path.

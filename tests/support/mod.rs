@@ -4,6 +4,7 @@ pub mod awkward;
 pub mod daemon;
 pub mod dashboard;
 pub mod engine;
+pub mod github;
 pub mod hook;
 pub mod model;
 pub mod pty;

@@ -1,0 +1,3 @@
+//! Pull requests: fetching them through `gh`, their cards, and merging.
+
+mod gh_failures;
