@@ -1,5 +1,23 @@
 //! What a headless agent reports on its standard output.
 
+/// In an agent's error, these strings indicate a usage limit, so an immediate retry would fail too.
+const USAGE_LIMIT_MARKERS: [&str; 10] = [
+    "usage limit",
+    "rate limit",
+    "rate_limit",
+    "hit your",
+    "out of usage",
+    "out of extra usage",
+    "limit reached",
+    "quota",
+    "credit balance",
+    "429",
+];
+
+pub fn is_usage_limit(error: &str) -> bool {
+    USAGE_LIMIT_MARKERS.iter().any(|sign| error.to_lowercase().contains(sign))
+}
+
 /// The session id and the error that a headless run reports.
 #[derive(Debug, Default)]
 pub struct HeadlessReport {

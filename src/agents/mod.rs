@@ -28,6 +28,7 @@ mod mcp_form;
 mod messaging;
 mod process_owner;
 pub mod records;
+mod reviewer;
 mod storable_arguments;
 pub mod subagents;
 mod vendor;
@@ -38,6 +39,7 @@ pub use instruction_loader::{InstructionLoader, LoadContext};
 pub use launch::{Launcher, Stopping};
 pub use messaging::{Asked, Contact, MaybeDelivered, Messaging, Receipt};
 pub use process_owner::OwnedProcess;
+pub use reviewer::{Reviewer, ReviewerReply};
 use vendor::is_plain_id;
 pub use vendor::{Decoder, Feed, Journal, LiveSession, Scan, Source, Vendor, meter};
 

@@ -24,6 +24,11 @@ pub trait Vendor: Messaging + InstructionLoader + Launcher + flags::CommandLine 
 
     fn conversation_decoder(&self, transcript: &Path) -> Box<dyn ConversationDecoder>;
 
+    /// `None` if the agent cannot be run so that it only reads.
+    fn reviewer(&self) -> Option<&'static dyn super::Reviewer> {
+        None
+    }
+
     /// Whether the record is of a kind that only this agent writes.
     fn wrote(&self, record: &Object<'_>) -> bool;
 

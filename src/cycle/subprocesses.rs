@@ -22,20 +22,6 @@ use crate::evidence::runner_output;
 use crate::system::run;
 use crate::system::supervisor::{Ran, Supervised};
 
-/// In an agent's error, these strings indicate a usage limit, so an immediate retry would fail too.
-const USAGE_LIMIT_MARKERS: [&str; 10] = [
-    "usage limit",
-    "rate limit",
-    "rate_limit",
-    "hit your",
-    "out of usage",
-    "out of extra usage",
-    "limit reached",
-    "quota",
-    "credit balance",
-    "429",
-];
-
 pub struct Runner<'a> {
     pub spec: &'a CycleSpec,
     pub engine_config: &'a EngineConfig,
@@ -54,10 +40,6 @@ enum RunKind<'a> {
 #[derive(Debug, thiserror::Error)]
 #[error("interrupted")]
 pub struct Interrupted;
-
-pub fn is_usage_limit(error: &str) -> bool {
-    USAGE_LIMIT_MARKERS.iter().any(|sign| error.to_lowercase().contains(sign))
-}
 
 impl Runner<'_> {
     fn command(&self, agent: &AgentSpec) -> Vec<String> {

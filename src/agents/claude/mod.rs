@@ -18,6 +18,7 @@ mod plugin;
 mod progress;
 mod registry;
 mod requests;
+mod reviewer;
 mod rewinds;
 mod settings;
 mod skills;
@@ -90,6 +91,10 @@ impl Vendor for Claude {
 
     fn conversation_decoder(&self, transcript: &Path) -> Box<dyn ConversationDecoder> {
         Box::new(conversation::Conversation::of(transcript))
+    }
+
+    fn reviewer(&self) -> Option<&'static dyn super::Reviewer> {
+        Some(&Self)
     }
 
     fn wrote(&self, record: &Object<'_>) -> bool {

@@ -15,6 +15,7 @@ mod mcp;
 mod plan_dialog;
 mod progress;
 mod requests;
+mod reviewer;
 mod rollouts;
 mod rpc;
 mod skills;
@@ -77,6 +78,10 @@ impl Vendor for Codex {
 
     fn conversation_decoder(&self, transcript: &Path) -> Box<dyn ConversationDecoder> {
         Box::new(conversation::Conversation::of(transcript))
+    }
+
+    fn reviewer(&self) -> Option<&'static dyn super::Reviewer> {
+        Some(&Self)
     }
 
     fn wrote(&self, record: &Object<'_>) -> bool {
