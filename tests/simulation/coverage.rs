@@ -13,7 +13,7 @@ use ostler::system::tail::Tail;
 use super::actor::Actor;
 
 /// What the simulation cannot reach, each with the reason. Other tests cover these.
-pub const UNREACHABLE: [(&str, &str); 9] = [
+pub const UNREACHABLE: &[(&str, &str)] = &[
     ("Action::TakeKeys", "it works only while keys go to an agent's terminal"),
     ("Action::Adopt", "it needs a process with an agent's command line"),
     ("Action::SetUp", "it would install the test program as the hook"),
@@ -33,7 +33,7 @@ const ENUMS: [(&str, &str); 6] = [
     ("Page", include_str!("../../src/tui/pages/state.rs")),
 ];
 /// Each screen, with text that only that screen shows.
-const SCREENS: [(&str, &str); 11] = [
+const SCREENS: &[(&str, &str)] = &[
     ("Page::Help", "Works here"),
     ("Page::Problems", "Could not be read"),
     ("Page::Usage", "Tokens by"),
@@ -120,7 +120,7 @@ impl Coverage {
             .iter()
             .flat_map(|(name, source)| variants(name, source))
             .chain(actions)
-            .chain(SCREENS.map(|(name, _)| name.to_owned()));
+            .chain(SCREENS.iter().map(|(name, _)| name.to_string()));
         all.filter(|name| !self.reached.contains(name) && UNREACHABLE.iter().all(|(known, _)| known != name))
             .collect()
     }

@@ -29,7 +29,7 @@ pub enum Step {
 }
 
 /// Key sequences, because random single keys seldom get far into the interface.
-const KEY_SEQUENCES: [&str; 53] = [
+const KEY_SEQUENCES: &[&str] = &[
     "tab y",
     "tab y y",
     "tab y pause y",
@@ -96,7 +96,7 @@ pub fn random_steps(seed: u64, length: usize) -> Vec<Step> {
         1 => Step::Stop(rng.below(ACTORS), rng.below(1_000) as u64),
         2..40 => Step::Agent(rng.below(ACTORS), rng.pick(&AGENT_ACTIONS).0),
         40..58 => Step::Act(*rng.pick(Action::ALL)),
-        58..80 => Step::Keys(rng.pick::<&str>(&KEY_SEQUENCES)),
+        58..80 => Step::Keys(rng.pick::<&str>(KEY_SEQUENCES)),
         80..82 => Step::Paste(rng.pick::<&str>(&PASTES)),
         82..86 => Step::Point(rng.below(100) as u16, rng.below(100) as u16, rng.below(3) as i8 - 1),
         86 => Step::Resize(rng.below(220) as u16, rng.below(60) as u16),
