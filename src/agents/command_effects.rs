@@ -1,8 +1,10 @@
-//! The effects of a successful shell command or patch: edits, removals, pushes and pull requests.
+//! The effects of a shell command or patch: edits, removals, pushes and pull requests.
 
 use std::path::{Path, PathBuf};
 
 use super::json::Object;
+use super::publish_outcome::{pull_request_failed, push_failed};
+use crate::domain::evidence::publication::Publication;
 use crate::domain::file_kinds::{Change, is_markdown, name_of};
 use crate::domain::prose;
 use crate::domain::session::event::{Edit, Event, Subagent, SubagentRole};
@@ -29,6 +31,8 @@ const HINTS: [&str; 12] = [
 pub struct Effects {
     pub edits: Vec<Edit>,
     pub opens_pull_request: bool,
+    /// Whether the script ends with a push, apart from the commands that its output is piped to.
+    pub ends_with_push: bool,
     /// Events such as pushes and removals, which matter only for the evidence.
     pub others: Vec<Event>,
     /// The folder that the script's `cd` commands lead to.
@@ -44,6 +48,7 @@ impl Effects {
         for command in shell::commands(script).into_iter().flat_map(ShellCommand::unwrapped) {
             let arguments: Vec<&str> = command.arguments().iter().map(String::as_str).collect();
             let has = |pair: [&str; 2]| arguments.windows(2).any(|words| words == pair);
+            effects.ends_with_push &= command.joint == shell::Joint::Pipe;
             match (command.program(), &arguments[..]) {
                 ("cd", [path]) => effects.folder.push(path),
                 ("gh" | "glab", _) if !arguments.contains(&"--help") => {
@@ -56,6 +61,7 @@ impl Effects {
                     effects.edits.retain(|edit| !arguments.iter().any(|word| edit.path.ends_with(word)));
                 }
                 ("git", ["push", ..] | ["-C" | "-c", _, "push", ..]) => {
+                    effects.ends_with_push = true;
                     effects.others.push(Event::Pushed(prose::headline(&command.words.join(" "))))
                 }
                 ("rm" | "mv", paths) | ("git", ["rm" | "mv", paths @ ..]) => effects.others.extend(
@@ -83,6 +89,22 @@ impl Effects {
 
     pub fn is_empty(&self) -> bool {
         self.edits.is_empty() && self.others.is_empty() && !self.opens_pull_request
+    }
+
+    /// The outcomes of the script's push and pull request. Call this whether the script has failed or not.
+    pub fn attempts(&self, has_failed: bool, output: impl FnOnce() -> String) -> Vec<Event> {
+        let pushes = self.others.iter().any(|event| matches!(event, Event::Pushed(_)));
+        if !pushes && !self.opens_pull_request {
+            return Vec::new();
+        }
+        let output = output();
+        let push = pushes.then(|| (Publication::Push, push_failed(has_failed, self.ends_with_push, &output)));
+        let pull_request = self.opens_pull_request.then(|| {
+            let has_url = pull_request_url(&output).is_some();
+            (Publication::PullRequest, pull_request_failed(has_failed, has_url, &output))
+        });
+        let attempts = push.into_iter().chain(pull_request);
+        attempts.map(|(what, has_failed)| Event::PublishAttempted { what, has_failed }).collect()
     }
 
     /// Adds the effects to `events`. `output` is called only for a pull request, which counts if its URL was printed.

@@ -4,6 +4,7 @@ pub mod claude;
 pub mod codex;
 pub mod plan_takeover;
 mod progress;
+mod publish_outcome;
 
 /// Passes each agent's type and folder to the macro `$then`. The first agent is the default.
 macro_rules! registry {

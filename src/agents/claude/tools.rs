@@ -6,6 +6,7 @@ use super::test_runs::whole_output;
 use crate::agents::checkpoint_command::Script;
 use crate::agents::command_effects::{self, Effects, launched, role};
 use crate::agents::json::Object;
+use crate::domain::evidence::publication::Publication;
 use crate::domain::file_kinds::name_of;
 use crate::domain::plan::checkpoint::{Ask, Settlement};
 use crate::domain::prose::{first_line, headline, title};
@@ -208,6 +209,13 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
         Pending::Shell { script, .. } => crate::agents::progress::commits(script, !failed, output),
         _ => None,
     };
+    match &pending {
+        Pending::Shell { effects, .. } => events.extend(effects.attempts(failed, output)),
+        Pending::PullRequest if failed => {
+            events.push(Event::PublishAttempted { what: Publication::PullRequest, has_failed: true })
+        }
+        _ => {}
+    }
     match pending {
         Pending::Plan if failed => events.push(Event::PlanRejected),
         Pending::Subagent if failed => {

@@ -233,6 +233,9 @@ impl Rollout {
         let output = || item.get("output").prose();
         match self.take(&call) {
             Pending::Effects(effects, command) => {
+                if !effects.is_empty() {
+                    events.extend(effects.attempts(tools::failed(&output()), output));
+                }
                 if !effects.is_empty() && tools::succeeded(&output()) {
                     effects.emit_events(output, events);
                 }
@@ -273,8 +276,11 @@ impl Rollout {
         if !checkpoints.invocations.is_empty() {
             checkpoints.ran(call, &output(), succeeded, events);
         }
+        let effects = Effects::of_script(&script);
+        let has_ended = command.get("exit_code").exists() || command.str("status") == "declined";
+        events.extend(effects.attempts(has_ended && !succeeded, output));
         if succeeded {
-            Effects::of_script(&script).emit_events(output, events);
+            effects.emit_events(output, events);
         }
         events.extend(crate::agents::progress::commits(&script, succeeded, output));
         if command.get("exit_code").exists() && command.str("status") != "declined" {

@@ -161,3 +161,11 @@ pub fn succeeded(output: &str) -> bool {
         .any(|sign| head.contains(sign));
     worked || Object::of(output).object("metadata").get("exit_code").count() == Some(0)
 }
+
+/// A command that is still running has neither failed nor succeeded.
+pub fn failed(output: &str) -> bool {
+    let head = &output[..output.floor_char_boundary(300)];
+    let has_ended = ["Process exited with code", "Exit code:"].iter().any(|sign| head.contains(sign))
+        || Object::of(output).object("metadata").get("exit_code").exists();
+    has_ended && !succeeded(output)
+}

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
+use super::publication::Publication;
 use super::test_scope::TestScope;
 use crate::domain::Time;
 use crate::domain::timeline::Mark;
@@ -173,6 +174,8 @@ pub struct Activity {
     /// The runs that a rewind left and that may have failed. They can only keep the tests from being green.
     pub rewound_runs: Vec<TestRun>,
     pub pushes: Vec<String>,
+    /// The last attempt at each kind of publication, and whether it failed.
+    pub attempts: BTreeMap<Publication, (Mark, bool)>,
 }
 
 impl Activity {
@@ -228,6 +231,12 @@ impl Activity {
         }
     }
 
+    pub fn attempt(&mut self, what: Publication, mark: Mark, has_failed: bool) {
+        if self.attempts.get(&what).is_none_or(|(last, _)| *last <= mark) {
+            self.attempts.insert(what, (mark, has_failed));
+        }
+    }
+
     /// Merges in the activity of a subagent, or of the session that this one took over from.
     pub fn join(&mut self, other: Self) {
         self.began = self.began.into_iter().chain(other.began).min();
@@ -235,6 +244,10 @@ impl Activity {
         other.removals.into_iter().for_each(|(path, mark)| self.remove(path, mark));
         other.runs.into_iter().for_each(|run| self.run(run));
         self.rewound_runs.extend(other.rewound_runs);
+        other
+            .attempts
+            .into_iter()
+            .for_each(|(what, (mark, has_failed))| self.attempt(what, mark, has_failed));
         other.pushes.into_iter().for_each(|command| self.push(command));
     }
 }

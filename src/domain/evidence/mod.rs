@@ -4,6 +4,7 @@ pub mod activity;
 pub mod checklist;
 pub mod claim;
 pub mod gate;
+pub mod publication;
 pub mod reading;
 pub mod test_scope;
 pub mod test_status;

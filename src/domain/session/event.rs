@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::quota::QuotaWindow;
 use crate::domain::evidence::activity::TestRun;
+use crate::domain::evidence::publication::Publication;
 use crate::domain::file_kinds::Change;
 use crate::domain::inbox::request::Question;
 use crate::domain::plan::checkpoint::{Ask, ReviewReport, Settlement};
@@ -130,6 +131,11 @@ pub enum Event {
     Committed(usize),
     Tested(Box<TestRun>),
     Pushed(String),
+    /// A command tried to push or to open a pull request. `has_failed` is false if the outcome is not known.
+    PublishAttempted {
+        what: Publication,
+        has_failed: bool,
+    },
     Removed(PathBuf),
     PullRequestOpened {
         url: Option<String>,

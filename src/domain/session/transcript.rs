@@ -12,6 +12,7 @@ use super::rewind::RewindPoints;
 use super::state::State;
 use crate::domain::Time;
 use crate::domain::evidence::activity::{Activity, TestRun};
+use crate::domain::evidence::publication::Publication;
 use crate::domain::file_kinds::{self, FileKind};
 use crate::domain::handoff::{self, Handoff};
 use crate::domain::inbox::request::Question;
@@ -294,7 +295,9 @@ impl Transcript {
                 self.activity.remove(file_kinds::resolve(&path, self.cwd.as_deref()), mark)
             }
             Event::Pushed(command) => self.activity.push(command),
+            Event::PublishAttempted { what, has_failed } => self.activity.attempt(what, mark, has_failed),
             Event::PullRequestOpened { url } => {
+                self.activity.attempt(Publication::PullRequest, mark, false);
                 works.open_pull_request(url, mark, timeline);
                 self.activity.opened_pull_request = mark.at;
             }

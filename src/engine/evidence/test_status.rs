@@ -1,13 +1,16 @@
-//! Keeps each session's test status up to date, and checks a finished turn's claim that the tests pass.
+//! Keeps each session's test status up to date, and checks a finished turn's claims about tests and pushes.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use itertools::Itertools;
 
 use super::source_checks::{Checked, Query, SourceChecks};
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::evidence::activity::{Activity, TestRun};
 use crate::domain::evidence::claim::claims_tests_pass;
+use crate::domain::evidence::publication::Publication;
 use crate::domain::evidence::test_status::{Doubt, SourceChange, TestStatus, judge, last_pass};
 use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::Urgency;
@@ -15,7 +18,7 @@ use crate::domain::inbox::request::Request;
 use crate::domain::session::Session;
 use crate::domain::session::state::State;
 use crate::domain::snapshot::Snapshot;
-use crate::domain::timeline::Mark;
+use crate::domain::timeline::{EntryKind, Mark};
 use crate::engine::sessions::reader::Reader;
 use crate::engine::{Context, Effect, RunMode, Task};
 use crate::evidence::changes_since_run::SourceTree;
@@ -91,6 +94,26 @@ pub(crate) fn read_status(session: &Session, reader: &Reader, config: &EngineCon
     judge(&runs, changes.as_deref())
 }
 
+/// The warning for a finished turn that claims a push or a pull request whose last attempt, in that turn, failed.
+///
+/// A failure in an earlier turn does not count, because the user may have pushed since.
+fn false_publication(session: &Session, reader: &Reader) -> Option<&'static str> {
+    let fold = reader.fold();
+    let message = fold.transcript.last_message.as_ref();
+    let message = message.filter(|_| matches!(session.status.state, State::Idle { .. }))?;
+    let is_of_this_turn = |mark: Mark| {
+        let prompt = fold.transcript.timeline.moments().rfind(|moment| moment.kind == EntryKind::Prompt);
+        // A subagent's offsets are in another file, so they only decide between equal times.
+        prompt.is_none_or(|prompt| Mark { at: prompt.at, offset: prompt.offset } < mark)
+    };
+    let is_false = |what: &Publication| {
+        let last = fold.each_activity().filter_map(|activity| activity.attempts.get(what)).max();
+        last.is_some_and(|(mark, has_failed)| *has_failed && is_of_this_turn(*mark))
+            && what.is_claimed_in(&message.text)
+    };
+    Publication::ALL.into_iter().find(is_false).map(Publication::contradiction)
+}
+
 impl SessionTests {
     fn update(&mut self, session: &Session, reader: &Reader, config: &EngineConfig) {
         let fold = reader.fold();
@@ -153,6 +176,18 @@ impl TestTracker {
             let turn = snapshot.decisions.iter().position(|decision| {
                 decision.session == session.key && matches!(*decision.request, Request::Turn { .. })
             });
+            if let Some(fact) = false_publication(session, reader) {
+                let fact = tests.contradiction.iter().map(String::as_str).chain([fact]).join(". ");
+                session.status.activity = Some(match turn {
+                    Some(at) => {
+                        let decision = Arc::make_mut(&mut snapshot.decisions[at]);
+                        decision.contradict(&fact);
+                        decision.summary.clone()
+                    }
+                    None => fact,
+                });
+                continue;
+            }
             let Some(at) = turn.filter(|_| tests.inputs.claim.is_some()) else { continue };
             if let Some(contradiction) = &tests.contradiction {
                 let decision = Arc::make_mut(&mut snapshot.decisions[at]);
