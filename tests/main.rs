@@ -20,3 +20,4 @@ mod simulation;
 mod snapshots;
 mod support;
 mod typing;
+mod worktrees;

@@ -100,6 +100,8 @@ pub enum CliCommand {
         #[arg(long)]
         json: bool,
     },
+    #[command(flatten)]
+    Worktrees(super::worktrees::WorktreeArguments),
     /// Show each quota with its rate of use, and who used the most tokens
     Usage {
         /// Print one JSON document

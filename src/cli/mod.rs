@@ -16,6 +16,7 @@ mod setup;
 mod show;
 mod upkeep;
 mod watch;
+mod worktrees;
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -131,6 +132,7 @@ fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Resul
             lifecycle::history(engine, &query.join(" "), json, &output)?
         }
         Some(CliCommand::Usage { json }) => lifecycle::usage(engine, json, &output)?,
+        Some(CliCommand::Worktrees(arguments)) => worktrees::run(engine, arguments, &output)?,
         Some(CliCommand::Peek { session }) => peek::run(engine, &session, &output)?,
         Some(CliCommand::Doctor) => return setup::doctor(&engine, &output),
         Some(CliCommand::Completions { .. } | CliCommand::Manual | CliCommand::Checkpoint(_)) => {}

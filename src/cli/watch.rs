@@ -61,6 +61,7 @@ fn print(mut updates: Receiver<Update>, json: bool, output: &Output<'_>) -> Resu
             | Update::Reply(..)
             | Update::Found(_)
             | Update::Screen(_)
+            | Update::Worktrees(_)
             | Update::Conversation(_) => {}
         }
     }

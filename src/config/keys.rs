@@ -153,6 +153,8 @@ actions! {
         Sessions: Continue "continue" ["shift-f"] "Continue in a fresh session, from the note, the plan and the rulings";
         Sessions: Gates "gates" ["shift-u"] "Lift a gate for the session, or restore it";
         Sessions: Usage "usage" ["u"] "Show quotas, their rate of use, and the largest users of tokens";
+        Sessions: Worktrees "worktrees" ["shift-w"] "List the worktrees, with their state and size";
+        Sessions: Clean "clean" ["ctrl-w"] "Remove the worktree; after a merge, also its session and branch";
         Sessions: Recap "recap" ["w"] "What happened since you left";
     }
     "the program" {

@@ -13,6 +13,7 @@ mod sessions;
 mod tool_calls;
 mod upkeep;
 mod workflow_session;
+mod worktrees;
 
 use std::fs;
 use std::io;
@@ -58,6 +59,7 @@ impl Demo {
     pub fn add_more_sessions(&mut self) -> Result<()> {
         let home = DemoHome(Environment::at(self.home.path()));
         self.sessions.scenes.extend(more_sessions::enter(&home).with_context(cannot_write)?);
+        worktrees::populate(&home).with_context(cannot_write)?;
         Ok(())
     }
 

@@ -22,6 +22,7 @@ pub mod session;
 pub mod snapshot;
 pub mod timeline;
 pub mod working_folder;
+pub mod worktree;
 
 pub type Time = chrono::DateTime<chrono::Utc>;
 

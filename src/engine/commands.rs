@@ -9,6 +9,7 @@ use super::inbox::answering::AnswerRecord;
 use super::lifecycle::adoption;
 use super::lifecycle::continuation::propose_continuing;
 use super::lifecycle::launches::refuse_if_running;
+use super::lifecycle::restoration;
 use super::plan::lock;
 use super::sessions::detail::Selection;
 use super::unsaved_text::TypedText;
@@ -18,6 +19,7 @@ use crate::config::Environment;
 use crate::domain::identity::{Agent, SessionKey};
 use crate::domain::inbox::decision::{Decision, DecisionId, Route, Standing, Urgency};
 use crate::domain::snapshot::Snapshot;
+use crate::protocol::worktrees::WorktreeCommand;
 use crate::protocol::{Command, Failure, Outcome, Request};
 use crate::store::InboxMark;
 use crate::system::{process, wake};
@@ -129,6 +131,9 @@ impl Features {
             Command::Adopt { ref session, reply } => {
                 effects.push(adoption::propose(cx, live(session)?, reply)?)
             }
+            Command::Launch(launch) if restoration::is_needed(cx, &launch) => {
+                effects.push(cx.job(Task::RestoreWorktree(Box::new(launch))))
+            }
             Command::Launch(launch) => effects.push(self.launches.launch(cx, launch)?),
             Command::Stop { ref session, is_sure } => {
                 effects.extend(self.launches.stop(cx, live(session)?, is_sure)?)
@@ -146,6 +151,7 @@ impl Features {
             Command::Instructions(command) => effects.extend(self.instructions.serve(cx, command)?),
             Command::Select(session) => self.selection = session.map(Selection::new),
             Command::Browse(query) => self.history.browse(query),
+            Command::Worktrees(command) => effects.extend(self.worktrees.serve(cx, command)),
             Command::ReadEvidence(query) => self.evidence_reader.show(query),
             Command::ReadConversation(query) => self.conversation.show(query),
             Command::WatchScreen(session) => self.live.watch(session),
@@ -248,6 +254,7 @@ fn acts_on_sessions(command: &Command) -> bool {
             | Instructions(_)
             | Select(_)
             | Browse(_)
+            | Worktrees(WorktreeCommand::Watch(_))
             | ReadEvidence(_)
             | ReadConversation(_)
             | WatchScreen(_)

@@ -12,9 +12,10 @@ use super::evidence::source_checks::{Checked, SourceCheck};
 use super::inbox::answering::Outbound;
 use super::instructions::{self, LoadedStack, projects};
 use super::lifecycle::launches::{LaunchEnd, LaunchStep, Progress};
-use super::lifecycle::{lost_sessions, restarts};
+use super::lifecycle::{lost_sessions, restarts, restoration};
 use super::sessions::open_pane;
 use super::sessions::user_location::{self, UserLocation};
+use super::worktrees::{WorktreeResult, WorktreeTask};
 use super::{Context, Effect, RunMode, conversation, history, live, maintenance};
 use crate::agents::{Contact, Receipt, vendor};
 use crate::config::EngineConfig;
@@ -24,7 +25,7 @@ use crate::domain::history::{Findings, PastSession};
 use crate::domain::identity::{Agent, SessionKey};
 use crate::domain::inbox::alert::Channel;
 use crate::domain::inbox::decision::DecisionId;
-use crate::domain::launch::{PaneAddress, Start};
+use crate::domain::launch::{Launch, PaneAddress, Start};
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::index::IndexSnapshot;
@@ -71,6 +72,8 @@ pub enum Task {
     PassKeys(Box<live::Passing>),
     IndexHistory,
     SearchHistory(history::Search),
+    Worktrees(WorktreeTask),
+    RestoreWorktree(Box<Launch>),
     FindLostSessions(lost_sessions::Suspects),
     Purge,
 }
@@ -94,6 +97,8 @@ pub enum Done {
     Indexed(Result<IndexSnapshot, String>),
     Found { findings: Findings, is_index_stale: bool },
     Lost(Vec<PastSession>),
+    Worktrees(WorktreeResult),
+    WorktreeRestored(Option<RequestId>, Box<Launch>),
     Nothing,
 }
 
@@ -126,6 +131,7 @@ impl Job {
                 | CaptureScreen(_)
                 | IndexHistory
                 | SearchHistory(_)
+                | Worktrees(WorktreeTask::List(_) | WorktreeTask::Measure(_) | WorktreeTask::Propose(..))
                 | FindLostSessions(_)
                 | Purge
         )
@@ -136,6 +142,7 @@ impl Job {
         Duration::from_secs(match self.task {
             Task::LocateUser(..) | Task::CheckPlanDialog(..) | Task::ReadBranch(_) => 10,
             Task::Launch(..) | Task::GatherEvidence(..) | Task::IndexHistory | Task::Purge => 600,
+            Task::Worktrees(_) | Task::RestoreWorktree(_) => 3_600,
             _ => 90,
         })
     }
@@ -195,6 +202,8 @@ impl Job {
                 Done::Indexed(history::index_slice(cx).map_err(|error| format!("{error:#}")))
             }
             Task::SearchHistory(search) => search.run(cx),
+            Task::Worktrees(task) => task.run(cx),
+            Task::RestoreWorktree(launch) => restoration::run(cx, launch),
             Task::FindLostSessions(suspects) => Done::Lost(lost_sessions::search(suspects)),
             Task::Purge => maintenance::purge(cx),
         }
@@ -230,6 +239,8 @@ impl Job {
             Task::CaptureScreen(capture) => Done::ScreenCaptured(Box::new(capture.failed(reason))),
             Task::PassKeys(_) => Done::KeysPassed(Err(failure)),
             Task::IndexHistory => Done::Indexed(Err(reason)),
+            Task::Worktrees(task) => task.failed(self.request, reason),
+            Task::RestoreWorktree(_) => Done::Reply(self.request, Err(failure)),
             Task::SearchHistory(search) => Done::Found {
                 findings: Findings { query: search.query.clone(), fault, ..Findings::default() },
                 is_index_stale: false,

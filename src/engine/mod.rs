@@ -22,6 +22,7 @@ mod quota;
 mod sessions;
 mod store_handle;
 mod unsaved_text;
+mod worktrees;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -173,6 +174,7 @@ struct Features {
     evidence_reader: evidence::EvidenceReader,
     tests: evidence::test_status::TestTracker,
     history: history::HistoryIndex,
+    worktrees: worktrees::Worktrees,
     alerts: alerts::Alerts,
     quotas: quota::Quotas,
     cycles: cycles::Cycles,
@@ -220,6 +222,7 @@ impl Features {
         if cx.mode != RunMode::Once && cx.published.is_some() && runs_background_polls {
             self.instructions.poll(cx, &mut effects);
             self.lost_sessions.poll(cx, &mut effects);
+            self.worktrees.poll(cx, &mut effects);
             self.history.poll(cx, self.instructions.is_open(), &mut effects);
         }
         let snapshot = self.publish(cx, &mut effects);
@@ -285,6 +288,13 @@ impl Features {
                 effects.extend(self.history.on_found(findings, is_index_stale))
             }
             Done::Lost(lost) => self.lost_sessions.lost = lost,
+            Done::Worktrees(result) => effects.push(self.worktrees.on_done(cx, result)),
+            Done::WorktreeRestored(request, launch) => {
+                cx.request = request;
+                let started = self.launches.launch(cx, *launch);
+                effects.push(started.unwrap_or_else(|error| Effect::reply(request, Err(error.into()))));
+                cx.request = None;
+            }
             Done::Nothing => {}
         }
     }

@@ -7,6 +7,7 @@ use strum::IntoStaticStr;
 
 use super::instructions::InstructionsCommand;
 use super::live::Keystroke;
+use super::worktrees::WorktreeCommand;
 use crate::domain::comment::Comment;
 use crate::domain::conversation;
 use crate::domain::evidence::gate::Gate;
@@ -90,6 +91,7 @@ pub enum Command {
     /// Removes a session from the list of lost sessions.
     Forget(SessionKey),
     OpenPane(PaneAddress),
+    Worktrees(WorktreeCommand),
     /// The user is at the keyboard.
     Present,
     SetUp,

@@ -7,6 +7,7 @@ pub mod instructions;
 pub mod live;
 mod reply;
 pub mod upkeep;
+pub mod worktrees;
 
 use std::sync::Arc;
 
@@ -42,6 +43,7 @@ pub enum Update {
     Conversation(Arc<Page>),
     Screen(Arc<live::LiveScreen>),
     Found(Arc<Findings>),
+    Worktrees(worktrees::WorktreeUpdate),
     Instructions(InstructionsUpdate),
     Alert(Alert),
     /// A request that only stores text or chooses what to follow gets no reply unless it fails.

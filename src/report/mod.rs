@@ -43,6 +43,7 @@ mod inbox;
 mod instructions;
 mod pruning;
 mod sessions;
+mod worktrees;
 
 use std::path::PathBuf;
 use std::sync::Arc;

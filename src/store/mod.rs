@@ -13,6 +13,7 @@ mod plan_comments;
 mod pull_requests;
 mod quotas;
 pub mod requests;
+pub mod worktrees;
 
 use std::fs;
 use std::io;

@@ -30,6 +30,15 @@ pub fn count(number: usize, noun: &str) -> String {
     amount(number as u64, noun)
 }
 
+/// Formats a size in one unit: `12 KB`, `340 MB`, `1.5 GB`.
+pub fn disk_size(bytes: u64) -> String {
+    match bytes.div_ceil(1_000) {
+        kilobytes @ ..1_000 => format!("{kilobytes} KB"),
+        kilobytes @ ..999_500 => format!("{} MB", (kilobytes + 500) / 1_000),
+        kilobytes => format!("{:.1} GB", kilobytes as f64 / 1e6),
+    }
+}
+
 pub fn capitalized(text: &str) -> String {
     let mut characters = text.chars();
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()

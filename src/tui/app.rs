@@ -20,6 +20,7 @@ use super::plan::state::Reader;
 use super::sessions::state::List;
 use super::syntax::{Colours, Highlighter, Snippet};
 use super::widgets::{Division, Field, Targets};
+use super::worktrees::state::WorktreesState;
 use crate::config::keys::{KeyScope, Keymap};
 use crate::config::{Config, UiConfig};
 use crate::domain::Time;
@@ -109,6 +110,7 @@ pub struct App {
     pub(super) evidence: EvidenceState,
     pub(super) highlighter: Highlighter,
     pub(super) search: Search,
+    pub(super) worktrees: WorktreesState,
     pub(super) presence: Presence,
     pub(super) notice: Option<Notice>,
     /// Drafts typed in this dashboard. The snapshot's copies lag behind them.
@@ -148,6 +150,7 @@ impl App {
             evidence: EvidenceState::default(),
             highlighter: Highlighter::default(),
             search: Search::default(),
+            worktrees: WorktreesState::default(),
             presence: Presence::default(),
             notice: None,
             drafts: BTreeMap::new(),
@@ -210,6 +213,7 @@ impl App {
             self.commands.push(Command::Select(selected));
         }
         self.sync_conversation_query();
+        self.sync_worktrees_query();
         self.sync_live_query();
         std::mem::take(&mut self.commands)
     }
@@ -247,6 +251,7 @@ impl App {
             Update::Conversation(page) => self.show_conversation_page(page),
             Update::Screen(screen) => self.show_live_screen(screen),
             Update::Found(findings) => self.take_findings(findings),
+            Update::Worktrees(update) => self.on_worktrees(update),
             Update::Instructions(update) => {
                 self.on_instructions(update);
                 return self.run_pending_action();

@@ -175,6 +175,7 @@ impl App {
             Action::Palette | Action::Theme => true,
             Action::MoreList | Action::MoreDetail => !covered,
             Action::Problems => !snapshot.problems.is_empty(),
+            _ if self.worktree_action_label(action).is_some() => true,
             _ if let Some(screen) = self.instructions().filter(|_| !covered) => {
                 action.screen() != KeyScope::Sessions && screen.can(action)
             }
@@ -236,6 +237,7 @@ impl App {
             Action::Quit if covered => self.back(),
             Action::Quit if self.data == Data::DemoOnRequest => return Some(Request::Exit(Exit::Switch)),
             Action::Quit => return Some(Request::Exit(Exit::Quit)),
+            _ if self.worktree_action_label(action).is_some() => self.act_on_worktrees(action)?,
             _ if screen == UiLayer::Instructions => return self.act_on_instructions(action),
             _ if self.live_action_label(action).is_some() => self.start_passing()?,
             _ if self.conversation_action_label(action).is_some() => return self.act_in_conversation(action),
@@ -344,6 +346,9 @@ impl App {
         let has_dialog = self.layers.top() == UiLayer::Dialog;
         match (target, wheel) {
             (Target::Choice(choice), 0) => self.pick(choice),
+            (Target::Row(row), _) if !has_dialog && self.shows_worktrees() => {
+                self.point_at_worktree(row, wheel)
+            }
             (Target::Row(row), _) if !has_dialog && !self.layers.has(UiLayer::Instructions) => {
                 self.move_in_history(|at| if wheel == 0 { row } else { at.saturating_add_signed(wheel) })?
             }

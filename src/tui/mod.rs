@@ -26,6 +26,7 @@ mod sessions;
 pub mod syntax;
 pub mod terminal;
 mod widgets;
+mod worktrees;
 
 use std::io::{self, Write};
 use std::time::Duration;

@@ -16,6 +16,7 @@ impl App {
         let (screen, is_for_sessions) = (self.layers.screen(), action.screen() == KeyScope::Sessions);
         Some(match action {
             Action::Problems => "Everything could be read".to_owned(),
+            _ if let Some(why) = self.why_not_on_worktrees(action) => why.to_owned(),
             _ if screen == UiLayer::Page => format!("Close this page first, with {}", key(Action::Back)),
             _ if screen == UiLayer::Instructions && is_for_sessions => {
                 format!("That works on the Sessions screen; {} goes there", key(Action::Instructions))

@@ -1,4 +1,4 @@
-//! Tests of following the real agents between worktrees.
+//! Tests of the real agents in worktrees: following them, cleaning up after them, and resuming them.
 
 use std::path::Path;
 
@@ -6,8 +6,9 @@ use ostler::domain::session::Session;
 use ostler::runtime::driver::Wakeups;
 use serde_json::json;
 
+use crate::support::assert_has;
 use crate::support::engine::RunningEngine;
-use crate::support::model::{call, say};
+use crate::support::model::{call, say, strings};
 use crate::support::real::RealAgents;
 
 #[test]
@@ -35,4 +36,47 @@ fn claude_codes_transcript_is_followed_into_a_worktree_and_back() {
         agents.model.release();
     }
     reaches(&|session| session.status.activity.as_deref() == Some("Back again."));
+}
+
+fn is_cleaned_up_after_and_resumed(agent: &str) {
+    let mut agents = RealAgents::set_up(&["app"]);
+    agents.env.set("TMUX", &format!("{},1,0", agents.tmux.socket.display()));
+    let (env, model) = (&agents.env, &agents.model);
+    let (root, tree) = (env.folder("app"), env.home.join("src/app.worktrees/lexer"));
+    let task = format!("Mend the lexer. {}", model.cue([say("Mended.")]));
+    env.ok(&["new", "src/app", &task, "--agent", agent, "--worktree", "lexer"]);
+    let session = agents.session("app", json!({"state": "idle", "last_turn": {"outcome": "finished"}}));
+    let id = session["id"].as_str().unwrap();
+    env.write(tree.join("lexer"), "mended");
+    env.commit(&tree, "Mend the lexer");
+    env.git(&root, &["merge", "-q", "--squash", "lexer"]);
+    env.commit(&root, "Squash");
+
+    assert_has(&env.ok(&["clean", "lexer", "--yes"]), "Stopped");
+    assert!(!tree.exists());
+    assert_eq!(env.json(&["sessions"])["sessions"], json!([]));
+
+    assert_has(&env.ok(&["resume", id]), "Resumed");
+    agents.session("app", json!({"id": id, "branch": "lexer", "state": "idle"}));
+    env.ok(&["send", id, "Back again."]);
+    model.receives("Back again.");
+    assert!(
+        model
+            .requests()
+            .iter()
+            .map(|request| strings(request).concat())
+            .any(|text| { text.contains("Back again.") && text.contains("Mended.") })
+    );
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn claude_is_stopped_by_a_clean_up_and_resumed_without_its_worktree() {
+    is_cleaned_up_after_and_resumed("claude");
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn codex_is_stopped_by_a_clean_up_and_resumed_without_its_worktree() {
+    is_cleaned_up_after_and_resumed("codex");
 }

@@ -77,6 +77,7 @@ const KEY_SEQUENCES: &[&str] = &[
     "? / y esc",
     "G ctrl-o a ctrl-]",
     "u",
+    "W j enter esc ctrl-w",
     "w",
     "!",
     "N enter 1 G o enter",

@@ -6,4 +6,5 @@ pub mod launches;
 pub mod lost_sessions;
 pub mod reach;
 pub mod restarts;
+pub mod restoration;
 pub mod takeover;

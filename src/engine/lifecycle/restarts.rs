@@ -54,7 +54,9 @@ pub fn propose_for_past(cx: &mut Context, sessions: &[PastSession]) -> Outcome {
         let flags =
             cx.store.read(|store| store.flags(&past.key.stored())).and_then(|text| Flags::from_stored(&text));
         let session = summary::of_past(past, &reader, &cx.config);
-        propose(&session, None, flags, Start::Resume(past.key.id.clone()), &cx.config)
+        let mut proposal = propose(&session, None, flags, Start::Resume(past.key.id.clone()), &cx.config);
+        proposal.notes.extend(super::restoration::note(cx, &proposal.launch));
+        proposal
     };
     Outcome::Proposed(sessions.iter().map(propose_one).collect())
 }

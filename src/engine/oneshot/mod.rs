@@ -5,6 +5,7 @@ pub mod history;
 pub mod instructions;
 pub mod pruning;
 mod upkeep;
+pub mod worktrees;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, mpsc};

@@ -106,6 +106,17 @@ pub fn launch(pid: u32, variables: &[&str]) -> StartInfo {
     }
 }
 
+/// Each visible process, with its working folder, its program and its open files.
+pub fn paths_in_use() -> Vec<(u32, Vec<PathBuf>)> {
+    let paths = |pid: u32| {
+        let own = PathBuf::from(format!("/proc/{pid}"));
+        let files = fs::read_dir(own.join("fd")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let links = [own.join("cwd"), own.join("exe")].into_iter().chain(files);
+        (pid, links.filter_map(|link| fs::read_link(link).ok()).collect())
+    };
+    pids().map(paths).collect()
+}
+
 /// An id that differs after each boot.
 pub fn boot() -> String {
     fs::read_to_string("/proc/sys/kernel/random/boot_id")

@@ -52,7 +52,7 @@ impl StartInfo {
 pub use handle::Handle;
 pub use platform::{
     boot, children, has_keyboard, has_terminal, is_in_namespace, is_on_terminal, launch, named, namespace,
-    session_leader, shares_namespaces, started_at,
+    paths_in_use, session_leader, shares_namespaces, started_at,
 };
 
 /// `None` if there is no such process, or it is a zombie. Pid 0 gives `None` even if the system lists it.
@@ -69,6 +69,14 @@ pub fn is_running(pid: u32, birth: i64) -> bool {
 pub fn ancestors(pid: u32) -> impl Iterator<Item = u32> {
     let parent = |pid: &u32| running(*pid).map(|running| running.parent).filter(|parent| *parent > 0);
     std::iter::successors(Some(pid), parent).skip(1).take(64)
+}
+
+/// The process group. A shell gives each of its jobs one, which a wrapper script shares with its program.
+pub fn group(pid: u32) -> Option<i32> {
+    let pid = rustix::process::Pid::from_raw(pid.try_into().ok()?)?;
+    // rustix cannot represent the group of a process whose leader is outside this pid namespace.
+    session_leader(pid.as_raw_pid().cast_unsigned())?;
+    rustix::process::getpgid(Some(pid)).ok().map(rustix::process::Pid::as_raw_pid)
 }
 
 /// The whole environment that the process started with. It may hold secrets, so never store or print it.

@@ -103,6 +103,17 @@ pub fn launch(pid: u32, variables: &[&str]) -> StartInfo {
     inspect(pid, kind, read).unwrap_or_default()
 }
 
+/// Each visible process, with its working folder and its program. Open files are not known here.
+pub fn paths_in_use() -> Vec<(u32, Vec<PathBuf>)> {
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    let kind = ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always).with_exe(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, kind.without_tasks());
+    let paths = |process: &Process| {
+        (process.pid().as_u32(), process.cwd().into_iter().chain(process.exe()).map(Path::to_owned).collect())
+    };
+    system.processes().values().map(paths).collect()
+}
+
 /// An id that differs after each boot. The boot time is rounded, as it shifts a little when the clock is set.
 pub fn boot() -> String {
     (System::boot_time().unwrap_or_default() / 100).to_string()

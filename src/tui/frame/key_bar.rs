@@ -114,8 +114,10 @@ fn on_instructions_screen(app: &App, instructions: &InstructionsScreen) -> Vec<(
 fn hints(app: &App) -> Vec<(Row, Action)> {
     let covered = app.layers.has(UiLayer::Page);
     let scrolling = covered || matches!(app.focus, Focus::Reading);
-    let own =
-        |action| app.feature_action_label(action).or(app.inbox_action_label(action)).unwrap_or_default();
+    let own = |action| {
+        let label = app.feature_action_label(action).or(app.inbox_action_label(action));
+        label.filter(|_| !app.shows_worktrees()).unwrap_or_default()
+    };
     // Until all of a request has been on screen, the key that would answer it scrolls to the unread part.
     let detour = app.card().and_then(|card| match card.drawn {
         Drawn::Not => Some("back to the card".to_owned()),
@@ -146,6 +148,8 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     let offers_handoff = is_about_context && app.card().is_none();
     let quit = if app.data == Data::DemoOnRequest { "leave demo" } else { "quit" };
     let wanted: [(&[Action], &str); _] = [
+        (&[Action::Read], app.worktree_action_label(Action::Read).unwrap_or_default()),
+        (&[Action::ApproveWith], app.worktree_action_label(Action::ApproveWith).unwrap_or_default()),
         (&[Action::Approve], detour_if(Card::sends_on_approve).unwrap_or(own(Action::Approve))),
         (&[Action::ApproveWith], if detour.is_some() { "" } else { own(Action::ApproveWith) }),
         (&[Action::PassKeys], if is_dialog && !is_live { "answer here" } else { "" }),
@@ -186,7 +190,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
             if scrolling || app.view() != Some(View::Conversation) { own(Action::Principle) } else { "" },
         ),
         (&[Action::Snooze], own(Action::Snooze)),
-        (&[Action::Down, Action::Up], if scrolling { "scroll" } else { "move" }),
+        (&[Action::Down, Action::Up], if scrolling && !app.shows_worktrees() { "scroll" } else { "move" }),
         (&[Action::Gates], own(Action::Gates)),
         (&[Action::Read], if scrolling || is_live || app.selected().is_none() { "" } else { "read" }),
         (&[Action::Filter], if scrolling { "" } else { filter }),
@@ -197,6 +201,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::Instructions], if is_over_budget { "" } else { "instructions" }),
         (&[Action::Usage], if covered { "" } else { "usage" }),
         (&[Action::Stop], own(Action::Stop)),
+        (&[Action::Clean], if covered { "" } else { "clean up" }),
         (&[Action::Prompts], own(Action::Prompts)),
         (&[Action::SetUp], if is_watch_only || app.card().is_none() { "" } else { own(Action::SetUp) }),
         (&[Action::FoldProject], own(Action::FoldProject)),

@@ -76,6 +76,10 @@ fn draw_parts(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Posi
 /// Draws the open screen, and returns the area that it leaves for the selected session's pane.
 fn draw_screen(app: &mut App, canvas: &mut Canvas<'_>, area: Rect, body_height: u16) -> Option<Rect> {
     match (app.layers.screen(), app.focus) {
+        (UiLayer::Page, _) if app.shows_worktrees() => {
+            super::worktrees::view::lay_out(app, area);
+            super::worktrees::view::draw(app, canvas, area);
+        }
         (UiLayer::Page, _) => {
             let rows = pages::view::lay_out(app, area);
             pages::view::draw(app, &rows, canvas, area);

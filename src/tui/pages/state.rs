@@ -12,6 +12,7 @@ pub enum Page {
     Problems,
     Usage,
     Recap,
+    Worktrees,
 }
 
 pub struct OpenPage {

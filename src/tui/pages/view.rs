@@ -1,4 +1,4 @@
-//! Draws the full-screen pages: Help, Problems, Usage and Recap.
+//! Draws the full-screen pages: Help, Problems, Usage and Recap. The Worktrees page has its own view.
 
 use ratatui::layout::Rect;
 
@@ -39,6 +39,7 @@ fn panel(app: &App, open: &OpenPage) -> Panel {
             })
         }
         Page::Problems => titled("Could not be read"),
+        Page::Worktrees => Panel::default(),
         Page::Usage => titled("Usage"),
         Page::Recap => {
             let age = app.recap().map(|(recap, until)| format!(", {} ago", elapsed(until - recap.since)));
@@ -51,6 +52,7 @@ fn rows(app: &App, open: &OpenPage, cells: usize) -> Vec<Row> {
     match open.page {
         Page::Help => open.help.rows(app, cells),
         Page::Problems => problems(app, cells),
+        Page::Worktrees => Vec::new(),
         Page::Usage => {
             let findings = app.search.findings.clone().unwrap_or_default();
             let progress = (findings.indexed < 1.0).then(|| {
