@@ -18,6 +18,7 @@ mod screens;
 mod sessions;
 mod simulation;
 mod snapshots;
+mod steering;
 mod support;
 mod typing;
 mod worktrees;

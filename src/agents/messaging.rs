@@ -29,6 +29,13 @@ pub trait Messaging: Sync {
     /// Sends an answer that is neither a plain message nor a reply to a hook. It fails as [`Self::send`] does.
     fn answer(&self, to: &Contact, decision: &Decision, answer: &Answer) -> Result<Receipt>;
 
+    /// Stops the running turn, keeps the session, and returns once the agent's own state shows that.
+    ///
+    /// The caller holds the keyboard lock. On failure nothing was done, unless the error is [`MaybeDelivered`].
+    fn interrupt(&self, _: &Contact) -> Result<Interruption> {
+        bail!("ostler cannot interrupt this agent; do that in its terminal")
+    }
+
     /// Whether the session's terminal may still show the dialog of a plan that was answered through ostler.
     fn may_show_plan_dialog(&self, _: &Contact) -> bool {
         false
@@ -93,6 +100,13 @@ pub enum Receipt {
     DialogLeftOpen,
     /// The agent has received the message, and will read it when its running tool call ends.
     Queued,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interruption {
+    Stopped,
+    /// The agent had not replied yet, so it put the user's prompt back into its input box.
+    PromptReturned,
 }
 
 /// Marks a failure after which the agent may still have received the message.

@@ -38,7 +38,7 @@ pub use capabilities::Profile;
 pub use headless_output::HeadlessReport;
 pub use instruction_loader::{InstructionLoader, LoadContext};
 pub use launch::{Launcher, Stopping};
-pub use messaging::{Asked, Contact, MaybeDelivered, Messaging, Receipt};
+pub use messaging::{Asked, Contact, Interruption, MaybeDelivered, Messaging, Receipt};
 pub use process_owner::OwnedProcess;
 pub use reviewer::{Reviewer, ReviewerReply};
 use vendor::is_plain_id;

@@ -60,6 +60,8 @@ pub enum CliCommand {
     },
     #[command(flatten)]
     DecisionCommand(DecisionCommand),
+    #[command(flatten)]
+    Steering(super::steering::SteeringArguments),
     /// Start a session in tmux, and wait until it has appeared
     New(New),
     /// Run an agent here, in a terminal that ostler can reach
@@ -216,6 +218,9 @@ pub enum DecisionCommand {
         /// Run the message as a slash command instead of sending it as text
         #[arg(long)]
         command: bool,
+        /// Send it when the turn has ended without a question or a failure
+        #[arg(long, conflicts_with = "command")]
+        queue: bool,
     },
     /// Lock the plan that you answered in prose, so that ostler reports any change to it
     Lock {

@@ -15,6 +15,7 @@ use crate::domain::inbox::request::{Act, Request};
 use crate::domain::review::waiver::Waiver;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::oneshot::command::CommandRunner;
+use crate::protocol::steering::SteeringCommand;
 use crate::protocol::{Command, Failure, FailureKind, Outcome, Reply};
 use crate::report::Report;
 use crate::system::clock;
@@ -115,6 +116,7 @@ pub fn tell(reply: Reply, engine_config: &EngineConfig, output: &Output<'_>) -> 
             .into_iter()
             .try_for_each(|proposal| super::lifecycle::accept(proposal, engine_config, output)),
         Ok(Outcome::Done(report) | Outcome::Started { report, .. }) => output.line(report),
+        Ok(Outcome::Each(results)) => super::steering::print_results(&results, output),
         Ok(Outcome::Switched) => Ok(()),
         Ok(Outcome::Attach(program)) => external_programs::run(&program),
         Err(Failure { kind: FailureKind::NoRoute { text }, message, .. }) => {
@@ -145,7 +147,11 @@ fn engine_command(runner: &mut CommandRunner, command: DecisionCommand) -> Resul
         }
         DecisionCommand::Dismiss { id } => Command::Dismiss(runner.decision(&id)?.id.clone()),
         DecisionCommand::Snooze { id } => Command::Snooze(runner.decision(&id)?.id.clone()),
-        DecisionCommand::Send { session, text, command } => {
+        DecisionCommand::Send { session, text, queue: true, .. } => {
+            let message = Message::words(&text).map_err(Error::msg)?;
+            Command::Steer(SteeringCommand::Queue { session: runner.session(&session)?, message })
+        }
+        DecisionCommand::Send { session, text, command, queue: false } => {
             let message = if command { Message::command(&text) } else { Message::words(&text) };
             Command::Send { session: runner.session(&session)?, message: message.map_err(Error::msg)? }
         }

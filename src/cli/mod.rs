@@ -14,6 +14,7 @@ mod run;
 mod sessions;
 mod setup;
 mod show;
+mod steering;
 mod upkeep;
 mod watch;
 mod worktrees;
@@ -114,6 +115,7 @@ fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Resul
         Some(CliCommand::Status) => sessions::status(&CommandRunner::open(engine).snapshot, &output)?,
         Some(CliCommand::Inbox { json }) => inbox::inbox(engine, json, &output)?,
         Some(CliCommand::DecisionCommand(command)) => inbox::perform(engine, command, &output)?,
+        Some(CliCommand::Steering(arguments)) => steering::run(engine, arguments, &output)?,
         Some(CliCommand::Watch { json }) => watch::run(engine, json, &output)?,
         Some(CliCommand::Setup(options)) => {
             setup::run(&engine, &options, &output)?;

@@ -125,6 +125,12 @@ actions! {
         Sessions: SetUp "setup" ["shift-s"]
             format!("Enable answering for {}", Agent::products(|agent| agent.hook.is_some()));
     }
+    "steering" {
+        Sessions: Interrupt "interrupt" ["shift-i"] "Stop the turn, and keep the session";
+        Sessions: Queue "queue" ["shift-q"] "Queue a message for the end of the turn, or edit the queue";
+        Sessions: MarkSession "mark_session" ["*"] "Mark the session, to write to, snooze or stop several at once";
+        Sessions: Broadcast "broadcast" ["shift-b"] "Send a message to all listed sessions, or to the marked ones";
+    }
     "reading" {
         Sessions: Comment "comment" ["c"] "Comment on a passage of the plan, or a line of a diff";
         Sessions: SendComments "send_comments" ["shift-c"] "Send unsent comments";

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::DemoHome;
 use super::replies::{self, OpenDialog, UserAnswer};
 use crate::agents::{claude, codex};
+use crate::domain::session::queue::DEMO_INTERRUPT;
 
 pub const ACKNOWLEDGEMENT: &str = "I have your message. A real agent would now act on it.";
 
@@ -27,16 +28,29 @@ impl Scene for claude::fake::FakeSession {
     fn listen(&mut self, mailboxes: &Path) -> Result<()> {
         replies::collect(mailboxes, self.id())?.iter().try_for_each(|text| {
             self.ago = TimeDelta::zero();
+            if text == DEMO_INTERRUPT {
+                return interrupt(self);
+            }
             self.prompt(text)?;
             self.finish(ACKNOWLEDGEMENT)
         })
     }
 }
 
+/// Writes what Claude Code does when the user presses Esc.
+pub fn interrupt(session: &mut claude::fake::FakeSession) -> Result<()> {
+    let message = json!({"role": "user", "content": "[Request interrupted by user]"});
+    session.append(json!({"type": "user", "message": message}))?;
+    session.status("idle")
+}
+
 impl Scene for codex::fake::FakeSession {
     fn listen(&mut self, mailboxes: &Path) -> Result<()> {
         replies::collect(mailboxes, &self.id)?.iter().try_for_each(|text| {
             self.ago = TimeDelta::zero();
+            if text == DEMO_INTERRUPT {
+                return self.append("event_msg", json!({"type": "turn_aborted"}));
+            }
             self.prompt(text)?;
             self.finish(ACKNOWLEDGEMENT)
         })
@@ -50,25 +64,34 @@ pub struct Busy {
     /// The id of the running call.
     call: String,
     step_count: usize,
+    /// An interrupt stops the commands, and the next message starts them again.
+    is_stopped: bool,
 }
 
 impl Busy {
     pub fn begin(mut session: claude::fake::FakeSession, commands: &'static [&'static str]) -> Result<Self> {
         session.ago = TimeDelta::zero();
         let call = session.call("Bash", json!({"command": commands[0]}))?;
-        Ok(Self { session, commands, call, step_count: 0 })
+        Ok(Self { session, commands, call, step_count: 0, is_stopped: false })
     }
 }
 
 impl Scene for Busy {
     fn listen(&mut self, mailboxes: &Path) -> Result<()> {
         replies::collect(mailboxes, self.session.id())?.iter().try_for_each(|text| {
+            self.is_stopped = text == DEMO_INTERRUPT;
+            if self.is_stopped {
+                return interrupt(&mut self.session);
+            }
             self.session.prompt(text)?;
             self.session.say(ACKNOWLEDGEMENT)
         })
     }
 
     fn act(&mut self) -> Result<()> {
+        if self.is_stopped {
+            return Ok(());
+        }
         self.step_count += 1;
         self.session.result(&self.call, "Done.", Value::Null)?;
         let command = self.commands[self.step_count % self.commands.len()];

@@ -15,6 +15,7 @@ use crate::agents::claude::fake::FakeSession;
 use crate::agents::codex;
 use crate::domain::handoff;
 use crate::domain::identity::Agent;
+use crate::domain::session::queue::DEMO_INTERRUPT;
 
 const NOTE: &str = "# LLVM 22\n\nCode generation builds. Typed pointers are gone from all but `genopt.cc`.\n\n## Next\n\n1. Port the remaining passes.\n2. Run `make test-ci-core`.\n";
 
@@ -72,6 +73,7 @@ pub struct DemoSessions {
     upgrade: FakeSession,
     /// The id of the tool call that `upgrade` is running.
     upgrade_call: String,
+    is_upgrade_stopped: bool,
     lock_file: codex::fake::FakeSession,
     has_asked_of_draft: bool,
     step_count: usize,
@@ -93,6 +95,7 @@ impl DemoSessions {
             scenes: vec![Box::new(super::false_claim::enter(home)?)],
             upgrade,
             upgrade_call,
+            is_upgrade_stopped: false,
             lock_file: second_review(home)?,
             has_asked_of_draft: false,
             step_count: 0,
@@ -131,6 +134,11 @@ impl DemoSessions {
         self.scenes.iter_mut().try_for_each(|scene| scene.listen(&self.mailboxes))?;
         self.push.0.listen(&self.mailboxes)?;
         for text in replies::collect(&self.mailboxes, self.upgrade.id())? {
+            self.is_upgrade_stopped = text == DEMO_INTERRUPT;
+            if self.is_upgrade_stopped {
+                super::scene::interrupt(&mut self.upgrade)?;
+                continue;
+            }
             self.upgrade.prompt(&text)?;
             if text.starts_with(handoff::NOTICE) {
                 self.upgrade.write(".ostler/handoff.md", NOTE)?;
@@ -142,13 +150,15 @@ impl DemoSessions {
 
     pub fn act(&mut self) -> Result<()> {
         self.scenes.iter_mut().try_for_each(|scene| scene.act())?;
-        let (tool, key, subject) = UPGRADE_STEPS[self.step_count % UPGRADE_STEPS.len()];
-        self.upgrade.result(&self.upgrade_call, "Done.", Value::Null)?;
-        self.upgrade.tokens += 700;
-        if self.upgrade.tokens > 167_000 {
-            self.upgrade.compact(Some(31_000))?;
+        if !self.is_upgrade_stopped {
+            let (tool, key, subject) = UPGRADE_STEPS[self.step_count % UPGRADE_STEPS.len()];
+            self.upgrade.result(&self.upgrade_call, "Done.", Value::Null)?;
+            self.upgrade.tokens += 700;
+            if self.upgrade.tokens > 167_000 {
+                self.upgrade.compact(Some(31_000))?;
+            }
+            self.upgrade_call = self.upgrade.call(tool, json!({key: subject}))?;
         }
-        self.upgrade_call = self.upgrade.call(tool, json!({key: subject}))?;
         self.step_count += 1;
         match self.step_count {
             6 => {

@@ -11,6 +11,7 @@ use crate::domain::inbox::decision::{Decision, DecisionId};
 use crate::domain::launch::Reach;
 use crate::domain::problem::Problem;
 use crate::domain::session::Session;
+use crate::domain::session::queue::StrandedQueue;
 use crate::domain::session::quota::Quota;
 use crate::domain::session::state::State;
 
@@ -28,6 +29,8 @@ pub struct Snapshot {
     pub drafts: BTreeMap<String, String>,
     /// Sessions that a crash or a reboot ended.
     pub lost: Vec<PastSession>,
+    /// The queues of sessions that have ended.
+    pub stranded: Vec<StrandedQueue>,
     /// Set while the user is away.
     pub recap: Option<Recap>,
     /// What setup would write. It is filled only while a live session lacks setup.

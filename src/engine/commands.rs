@@ -59,6 +59,7 @@ impl Features {
             Command::Send { session, message } => {
                 effects.extend(self.outbox.send(cx, &session, message, AnswerRecord::default())?)
             }
+            Command::Steer(command) => effects.extend(self.steering.serve(cx, command)?),
             Command::Dismiss(id) => {
                 let decision = cx.find(&id)?;
                 let refusal = Failure::refused("the agent is blocked until this is answered");

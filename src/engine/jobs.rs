@@ -51,6 +51,7 @@ pub enum Task {
     RunAlertCommand(Outgoing),
     Notify(Outgoing),
     Deliver(u64, Outbound),
+    Steer(super::steering::Task),
     Launch(u64, LaunchStep),
     FinishLaunch(LaunchEnd),
     ProposeResuming(Vec<PastSession>),
@@ -82,6 +83,7 @@ pub enum Done {
     Reply(Option<RequestId>, Reply),
     Alerted { channel: Channel, fault: Option<String>, fallback: Option<Alert> },
     Delivered(u64, Result<Receipt, Failure>),
+    Steered(super::steering::Done),
     LaunchProgress(u64, Progress),
     InstructionsChanged(Vec<Update>),
     InstructionsLoaded(StackKey, Option<Box<(Stack, LoadedStack)>>),
@@ -156,6 +158,7 @@ impl Job {
             Task::RunAlertCommand(alert) => alerts::run_command(cx, alert),
             Task::Notify(alert) => alerts::notify(cx, alert),
             Task::Deliver(id, outbound) => Done::Delivered(*id, outbound.deliver(cx)),
+            Task::Steer(task) => Done::Steered(task.run(cx)),
             Task::Launch(id, step) => {
                 Done::LaunchProgress(*id, step.run(cx).unwrap_or_else(|error| Progress::Failed(error.into())))
             }
@@ -216,6 +219,7 @@ impl Job {
             Task::RunAlertCommand(_) => Done::Alerted { channel: Channel::Command, fault, fallback: None },
             Task::Notify(_) => Done::Alerted { channel: Channel::Notify, fault, fallback: None },
             Task::Deliver(id, _) => Done::Delivered(*id, Err(failure)),
+            Task::Steer(task) => Done::Steered(task.failed(failure)),
             Task::Launch(id, _) => Done::LaunchProgress(*id, Progress::Failed(failure)),
             Task::FinishLaunch(end) => Done::Reply(end.request, Err(failure)),
             Task::ProposeResuming(_)

@@ -20,6 +20,7 @@ pub mod oneshot;
 mod plan;
 mod quota;
 mod sessions;
+mod steering;
 mod store_handle;
 mod unsaved_text;
 mod worktrees;
@@ -162,6 +163,7 @@ struct Features {
     live: live::Live,
     decisions: inbox::Decisions,
     outbox: inbox::Outbox,
+    steering: steering::Steering,
     presence: inbox::dashboard_presence::Presence,
     dialog_checks: inbox::plan_dialogs::Checks,
     plans: plan::Plans,
@@ -203,6 +205,7 @@ impl Features {
         let mut effects = Vec::new();
         let is_followed = |path: &PathBuf| cx.sessions.values().any(|session| session.follows(path));
         let runs_background_polls = !matches!(input, Input::Changed(_) | Input::Continue);
+        let is_tick = matches!(input, Input::Tick);
         match input {
             Input::Changed(paths) if !paths.is_empty() && paths.iter().all(is_followed) => {
                 let is_touched = |session: &&mut Tracked| paths.iter().any(|path| session.follows(path));
@@ -227,11 +230,13 @@ impl Features {
         }
         let snapshot = self.publish(cx, &mut effects);
         let replies = self.outbox.deliveries.settle(cx, &snapshot);
+        let has_changed_queue = self.steering.advance(cx, &snapshot, is_tick, &mut effects);
         // Publish again, because a confirmed delivery clears its draft and marks its comments as sent.
-        if !replies.is_empty() {
+        if !replies.is_empty() || has_changed_queue {
             self.publish(cx, &mut effects);
         }
         effects.extend(replies);
+        effects.extend(self.steering.finished_reports(cx));
         if !self.outbox.deliveries.is_empty() {
             effects.push(Effect::WakeAt(cx.now + DELIVERY_INTERVAL));
         }
@@ -265,6 +270,7 @@ impl Features {
             }
             Done::Delivered(id, Ok(receipt)) => self.outbox.deliveries.delivered(id, receipt, cx),
             Done::Delivered(id, Err(failure)) => effects.extend(self.outbox.undelivered(cx, id, failure)),
+            Done::Steered(done) => effects.extend(self.steering.on_done(cx, done)),
             Done::LaunchProgress(id, progress) => effects.extend(self.launches.advance(cx, id, progress)),
             Done::InstructionsChanged(updates) => self.instructions.on_changed(cx, updates, effects),
             Done::ProjectsMeasured(batch) => effects.push(self.instructions.projects.on_measured(cx, batch)),
@@ -409,6 +415,7 @@ impl Features {
         inbox::sleeping_sessions::add_wakeups(cx, &mut snapshot);
         inbox::plan_dialogs::add_plan_dialogs(cx, &mut snapshot);
         cycles::add_cycles(cx, cycles, &mut snapshot);
+        steering::add_to(cx, &mut snapshot, &self.tests);
         snapshot.mark_sessions_needing_user();
         snapshot.recap = self.history.recap(cx, &snapshot);
         let of_sessions = cx.sessions.values().flat_map(Tracked::problems);
@@ -418,6 +425,7 @@ impl Features {
             .chain(self.alerts.problems())
             .chain(self.gates.config_problem.clone())
             .chain(self.outbox.retries.problems())
+            .chain(steering::problems(&snapshot.stranded))
             .chain(of_jobs)
             .chain(cx.store.problem());
         snapshot.problems = problems.collect::<BTreeSet<_>>().into_iter().collect();

@@ -29,6 +29,7 @@ pub enum Command {
         session: SessionKey,
         message: Message,
     },
+    Steer(super::steering::SteeringCommand),
     Dismiss(DecisionId),
     /// Like `Dismiss`, but reports no outcome. It is for an update that the user has read.
     Seen(DecisionId),

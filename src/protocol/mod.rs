@@ -6,6 +6,7 @@ mod command;
 pub mod instructions;
 pub mod live;
 mod reply;
+pub mod steering;
 pub mod upkeep;
 pub mod worktrees;
 

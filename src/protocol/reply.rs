@@ -10,6 +10,8 @@ pub type Reply = Result<Outcome, Failure>;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
     Done(String),
+    /// The result for each of several sessions, with the session's project and name.
+    Each(Vec<(String, Result<String, Failure>)>),
     /// A session was started or resumed, and is in the snapshot.
     Started {
         session: SessionKey,

@@ -23,6 +23,7 @@ use crate::domain::session::context::Context;
 use crate::domain::session::event::Ending;
 use crate::domain::session::quota::{Quota, QuotaWindow};
 use crate::domain::session::state::{State, Status};
+use crate::domain::session::usage_limit::UsageLimit;
 use crate::domain::session::{Process, Session};
 use crate::domain::snapshot::Snapshot;
 use crate::domain::timeline::{EntryKind, TimelineEntry};
@@ -48,6 +49,7 @@ reports! { it;
     Session {
         #[serde(flatten)] key, name, #[serde(flatten)] place, #[serde(flatten)] status, needs_you, context,
         #[serde(flatten)] progress, tests, model, permission_mode, subagents, last_turn, watch_only, gates,
+        queued: it.queue.texts(), usage_limit,
         #[serde(flatten)] cycle: it.cycle.is_some().then(|| object!(it; cycle)),
         process, transcript,
     }
@@ -74,6 +76,7 @@ reports! { it;
     WaiverRequest { #[serde(flatten)] waiver, of, ruling, note, at }
     Handoff { file, at, tokens_old, compactions_since }
     TimelineEntry { at, kind, text, words, offset }
+    UsageLimit { resets_at }
     Quota { #[serde(flatten)] home, windows, as_of }
     QuotaWindow { minutes, used_percent, resets_at }
     Spend {

@@ -11,6 +11,7 @@ pub mod instructions;
 mod lifecycle;
 mod plan_comments;
 mod pull_requests;
+pub mod queue;
 mod quotas;
 pub mod requests;
 pub mod worktrees;
@@ -62,6 +63,8 @@ const SHORT_LIVED_TABLES: &[&str] = &[
     "deeds",
     "sightings",
     "partings",
+    "queue_turns",
+    "interrupts",
     "heard",
     "standings",
     "lifts",

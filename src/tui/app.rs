@@ -102,6 +102,7 @@ pub struct App {
     pub(super) now: DateTime<FixedOffset>,
     pub(super) layers: Layers,
     pub(super) list: List,
+    pub(super) marked: std::collections::BTreeSet<SessionKey>,
     pub(super) inbox: Inbox,
     pub(super) pane: DetailPanel,
     pub(super) conversation: ConversationState,
@@ -142,6 +143,7 @@ impl App {
             now,
             layers: Layers::default(),
             list: List::default(),
+            marked: Default::default(),
             inbox: Inbox { prompts: config.prompts.clone(), ..Inbox::default() },
             pane: DetailPanel::default(),
             conversation: ConversationState::default(),
@@ -278,6 +280,7 @@ impl App {
                 }
             }
             Ok(Outcome::Done(text)) => self.notify(&text, false),
+            Ok(Outcome::Each(results)) => self.show_results(&results),
             Ok(Outcome::Proposed(proposals)) => {
                 self.confirm_launch(&proposals);
                 self.dirty = true;

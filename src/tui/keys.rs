@@ -152,6 +152,7 @@ impl App {
     /// The key bar's label for an action on a plan, a session's lifecycle or its evidence, if the action applies now.
     pub(super) fn feature_action_label(&self, action: Action) -> Option<&'static str> {
         self.list_action_label(action)
+            .or(self.steering_action_label(action))
             .or(self.live_action_label(action))
             .or(self.conversation_action_label(action))
             .or((action == Action::Principle).then(|| self.lesson_source()).flatten().map(|_| "principle"))
@@ -239,6 +240,7 @@ impl App {
             Action::Quit => return Some(Request::Exit(Exit::Quit)),
             _ if self.worktree_action_label(action).is_some() => self.act_on_worktrees(action)?,
             _ if screen == UiLayer::Instructions => return self.act_on_instructions(action),
+            _ if self.steering_action_label(action).is_some() => self.act_on_steering(action)?,
             _ if self.live_action_label(action).is_some() => self.start_passing()?,
             _ if self.conversation_action_label(action).is_some() => return self.act_in_conversation(action),
             Action::Principle if let Some(message) = self.lesson_source() => self.draft_lesson(&message),

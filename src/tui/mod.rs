@@ -23,6 +23,7 @@ mod read_before_approve;
 mod refusals;
 mod search;
 mod sessions;
+mod steering;
 pub mod syntax;
 pub mod terminal;
 mod widgets;

@@ -54,7 +54,9 @@ impl App {
             _ if self.list.folded_project().is_some() && self.layers.screen() == UiLayer::Sessions => {
                 return format!("This project is folded; {} unfolds it", key(Read));
             }
+            Broadcast => self.why_not_steer(action),
             _ if session.is_none() => "No session is selected",
+            Interrupt | Queue | MarkSession => self.why_not_steer(action),
             Reply | Prompts | Open | PassKeys if session.is_some_and(|session| session.cycle.is_some()) => {
                 "A cycle takes no messages and has no pane"
             }
@@ -141,6 +143,7 @@ fn is_for_live_sessions(action: Action) -> bool {
         [Approve, ApproveWith, Reject, Reply, Prompts, Dismiss, Snooze, Open, HandBack, SetUp, NextWaiting];
     let others = [Comment, SendComments, Lock, EditOutside, Stop, Handoff, Continue, Gates, Demo, PassKeys];
     answers.contains(&action)
+        || [Interrupt, Queue, MarkSession, Broadcast].contains(&action)
         || others.contains(&action)
         || [FoldProject, OnlyProject, HideIdle, Sort, Adopt].contains(&action)
 }

@@ -20,6 +20,7 @@ mod reach;
 mod replies;
 mod rewinds;
 mod skills;
+mod steering;
 mod test_status;
 mod watching;
 mod worktrees;

@@ -19,6 +19,8 @@ pub struct Reply {
     tokens: Option<u64>,
     /// An HTTP error status to respond with. Retries get the same status.
     failure: Option<u16>,
+    /// The error in the body of that response.
+    error: Option<Value>,
     held: bool,
     headers: Vec<(&'static str, String)>,
 }
@@ -33,6 +35,12 @@ pub fn call(tool: &str, input: Value) -> Reply {
 
 pub fn fail(status: u16) -> Reply {
     Reply { failure: Some(status), ..Reply::default() }
+}
+
+/// Refuses as OpenAI does when a subscription's usage limit is spent.
+pub fn usage_limit(resets_at: i64) -> Reply {
+    let error = json!({"type": "usage_limit_reached", "plan_type": "pro", "resets_at": resets_at});
+    Reply { error: Some(error), ..fail(429) }
 }
 
 impl Reply {
@@ -161,7 +169,8 @@ fn serve(mut request: Request, (script, released): &(Mutex<Script>, Condvar)) {
     drop(released.wait_while(script, |script| reply.held && script.releases == releases));
     let (status, kind, text) = match reply.failure {
         Some(status) => {
-            let error = json!({"type": "error", "error": {"type": "invalid_request_error", "message": "Out of order"}});
+            let usual = json!({"type": "invalid_request_error", "message": "Out of order"});
+            let error = json!({"type": "error", "error": reply.error.as_ref().unwrap_or(&usual)});
             (status, "application/json", error.to_string())
         }
         None => {

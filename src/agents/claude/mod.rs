@@ -10,6 +10,7 @@ mod flags;
 pub mod hook;
 pub mod input_box;
 mod instructions;
+mod interrupt;
 pub mod keybindings;
 mod launch;
 mod live_sessions;
@@ -160,6 +161,10 @@ impl Messaging for Claude {
 
     fn answer(&self, _: &Contact, _: &Decision, _: &Answer) -> Result<Receipt> {
         bail!(Unanswerable::NoHook.explain(Agent::Claude))
+    }
+
+    fn interrupt(&self, to: &Contact) -> Result<super::Interruption> {
+        interrupt::interrupt(to)
     }
 
     fn pane(&self, to: &Contact) -> Option<Box<dyn Pane>> {

@@ -10,7 +10,7 @@ use super::Claude;
 use super::input_box::{Prompt, PromptContent, Refusal, Stash};
 use super::keybindings::{Bindings, KeyBytes};
 use super::live_sessions::{self, Sessions};
-use crate::agents::{Contact, MaybeDelivered, Messaging, Source};
+use crate::agents::{Contact, LiveSession, MaybeDelivered, Messaging, Source};
 use crate::domain::identity::Host;
 use crate::domain::inbox::answer::Message;
 use crate::domain::session::state::Reported;
@@ -77,8 +77,7 @@ pub trait Terminal {
 }
 
 pub(super) fn send(to: &Contact, message: &Message) -> Result<()> {
-    let pid = to.live.process.pid.context("the session's process is not known")?;
-    deliver(&mut SessionPane { to, pid, pane: console(to)? }, &Bindings::load(&to.home), message)
+    deliver(&mut SessionPane::open(to)?, &Bindings::load(&to.home), message)
 }
 
 /// The session's own screen and keyboard. A background session is attached to for as long as the result lives.
@@ -128,7 +127,7 @@ pub fn deliver(terminal: &mut impl Terminal, bindings: &Bindings, message: &Mess
 }
 
 /// Returns the prompt once it has stayed unchanged for a quiet period.
-fn settled_prompt(terminal: &mut impl Terminal) -> Result<Prompt> {
+pub(super) fn settled_prompt(terminal: &mut impl Terminal) -> Result<Prompt> {
     let quiet = if terminal.is_in_front() { QUIET_PERIOD_IN_FRONT } else { QUIET_PERIOD };
     let mut last = terminal.prompt()?;
     for _ in 0..ATTEMPTS {
@@ -207,10 +206,17 @@ fn restore(terminal: &mut impl Terminal, before: &Prompt, bindings: &Bindings) -
     Ok(())
 }
 
-struct SessionPane<'a> {
+pub(super) struct SessionPane<'a> {
     to: &'a Contact,
     pid: u32,
-    pane: Box<dyn Console>,
+    pub pane: Box<dyn Console>,
+}
+
+impl<'a> SessionPane<'a> {
+    pub(super) fn open(to: &'a Contact) -> Result<Self> {
+        let pid = to.live.process.pid.context("the session's process is not known")?;
+        Ok(Self { to, pid, pane: console(to)? })
+    }
 }
 
 impl Terminal for SessionPane<'_> {
@@ -242,13 +248,17 @@ impl Terminal for SessionPane<'_> {
     }
 }
 
+/// The session as its registry file describes it now.
+pub(super) fn read_again(to: &Contact) -> Result<LiveSession> {
+    let mut live_sessions = Sessions::new(&to.home).scan(clock::now()).live_sessions.into_iter();
+    live_sessions
+        .find(|live| live.id == to.live.id && live.process.pid == to.live.process.pid)
+        .context("the session has ended")
+}
+
 /// Fails unless keys would reach the prompt. In a dialog, Enter would approve. A shell or editor would run the text.
 fn is_ready(to: &Contact, pid: u32) -> Result<()> {
-    let mut live_sessions = Sessions::new(&to.home).scan(clock::now()).live_sessions.into_iter();
-    let live = live_sessions
-        .find(|live| live.id == to.live.id && live.process.pid == Some(pid))
-        .context("the session has ended")?;
-    match live.reported {
+    match read_again(to)?.reported {
         Reported::Waiting(_) => bail!("a dialog is open in it; answer that first"),
         Reported::Nothing | Reported::Unrecognised(_) => {
             bail!("the agent does not say that its prompt is ready")

@@ -1,7 +1,7 @@
 //! Sends an answer or a message to Codex's daemon, over a separate connection.
 
 use std::ffi::OsString;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use super::decode::{ACCEPTANCE, REPLY_TAG};
 use super::rpc::Connection;
 use super::{Codex, PROFILE, find_pane, plan_dialog, requests, tools};
 use crate::agents::json::Object;
-use crate::agents::{Contact, LiveSession, MaybeDelivered, Messaging, Receipt};
+use crate::agents::{Contact, Interruption, LiveSession, MaybeDelivered, Messaging, Receipt};
 use crate::domain::identity::Host;
 use crate::domain::inbox::answer::{Answer, Message};
 use crate::domain::inbox::decision::{Decision, Route, Unanswerable};
@@ -19,6 +19,8 @@ use crate::terminals::{self, Pane};
 
 /// How long to wait for the daemon to resend a pending request, or to confirm that it is resolved.
 const TIMEOUT: Duration = Duration::from_secs(2);
+const INTERRUPT_TIMEOUT: Duration = Duration::from_secs(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(30);
 const SENT_BACK: &str = "Do not implement this plan. Ask me what should change.";
 
 impl Messaging for Codex {
@@ -72,6 +74,16 @@ impl Messaging for Codex {
         }
     }
 
+    fn interrupt(&self, to: &Contact) -> Result<Interruption> {
+        let (mut connection, thread) = (Connection::to_daemon(&to.home)?, &to.live.id);
+        let turn = connection.running_turn(thread)?.context("its turn has already ended")?;
+        connection
+            .call("turn/interrupt", json!({"threadId": thread, "turnId": turn}))
+            .context(MaybeDelivered)??;
+        wait_for_end(&mut connection, thread, &turn).context(MaybeDelivered)?;
+        Ok(Interruption::Stopped)
+    }
+
     fn may_show_plan_dialog(&self, to: &Contact) -> bool {
         plan_dialog::may_be_open(to, &find_pane::clients(to))
     }
@@ -97,6 +109,15 @@ impl Messaging for Codex {
             to.at_home(PROFILE.home_variable, &["codex", "resume", "--cd", folder, "--", &to.live.id])
         })
     }
+}
+
+fn wait_for_end(connection: &mut Connection, thread: &str, turn: &str) -> Result<()> {
+    let deadline = Instant::now() + INTERRUPT_TIMEOUT;
+    while connection.running_turn(thread)?.as_deref() == Some(turn) {
+        ensure!(Instant::now() < deadline, "Codex still runs the turn");
+        std::thread::sleep(POLL_INTERVAL);
+    }
+    Ok(())
 }
 
 fn input(text: &str) -> Value {

@@ -5,11 +5,13 @@ pub mod context_history;
 pub mod detail;
 pub mod event;
 pub mod name;
+pub mod queue;
 pub mod quota;
 pub mod rewind;
 pub mod screen;
 pub mod state;
 pub mod transcript;
+pub mod usage_limit;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -49,6 +51,9 @@ pub struct Session {
     pub subagents: Vec<String>,
     /// `None` before the first turn has ended, and during a turn.
     pub last_turn: Option<Ending>,
+    pub queue: queue::Queue,
+    /// Set if a usage limit stopped the last turn.
+    pub usage_limit: Option<usage_limit::UsageLimit>,
     /// Whether the session began before setup, so that its requests cannot be answered from ostler.
     pub watch_only: bool,
     /// Set while the session's host is not connected, to the time when the host was last heard.
@@ -91,6 +96,8 @@ impl Session {
             permission_mode: None,
             subagents: Vec::new(),
             last_turn: None,
+            queue: queue::Queue::default(),
+            usage_limit: None,
             watch_only: false,
             stale_since: None,
             is_over_budget: false,

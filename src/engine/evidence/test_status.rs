@@ -16,6 +16,7 @@ use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::Urgency;
 use crate::domain::inbox::request::Request;
 use crate::domain::session::Session;
+use crate::domain::session::queue::TestClaim;
 use crate::domain::session::state::State;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::timeline::{EntryKind, Mark};
@@ -202,6 +203,15 @@ impl TestTracker {
             }
         }
         snapshot.decisions.sort_by_cached_key(|decision| decision.sort_key());
+    }
+
+    /// Unlike the turn's card, this stays the same when the user dismisses that.
+    pub fn claim_of(&self, key: &SessionKey) -> TestClaim {
+        match self.sessions.get(key).filter(|tests| tests.inputs.claim.is_some()) {
+            Some(tests) if tests.contradiction.is_some() => TestClaim::Contradicted,
+            Some(tests) if tests.awaits_check() => TestClaim::BeingChecked,
+            _ => TestClaim::Unchallenged,
+        }
     }
 
     fn query(&self, cx: &Context, key: &SessionKey) -> Option<Query> {

@@ -101,6 +101,8 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, config: &Engin
             Turn::Over(ending) => Some(ending.clone()),
             Turn::NoneYet | Turn::Open => None,
         },
+        queue: Default::default(),
+        usage_limit: None,
         needs_you: false,
         watch_only: false,
         stale_since: None,

@@ -13,6 +13,7 @@ use crate::tui::dialog::state::InputKind;
 use crate::tui::inbox::state::Drawn;
 use crate::tui::layer::UiLayer;
 use crate::tui::sessions::summary;
+use crate::tui::steering;
 use crate::tui::widgets::{Canvas, Panel, Row, Target, document, inset, narrow, split};
 
 /// The minimum spare width for showing a plan's outline beside it.
@@ -21,6 +22,7 @@ const OUTLINE: u16 = 18;
 const TALL_HEIGHT: u16 = 28;
 /// In fewer rows than this, the view gets them all.
 const LOWEST_WITH_HEAD: u16 = 8;
+const LOWEST_WITH_QUEUE: u16 = 5;
 
 /// The maximum text width. Longer lines are hard to read.
 const MAX_TEXT_WIDTH: usize = 120;
@@ -141,6 +143,10 @@ fn head(app: &App, session: &Session, view: View, has_summary: bool, area: Rect)
         View::Decision | View::Changes => Vec::from_iter(summary::track(session, cells)),
         _ => [summary::rows(session, &app.ui, cells, false), vec![Row::default()]].concat(),
     };
+    if view != View::Live && area.height >= LOWEST_WITH_QUEUE {
+        let before_gap = rows.iter().position(|row| row.width() == 0).unwrap_or(rows.len());
+        rows.splice(before_gap..before_gap, steering::view::queue_rows(app, session, cells, has_summary));
+    }
     let done = app.card().filter(|_| view == View::Decision).and_then(|card| card.decision.done.as_ref());
     rows.extend(done.map(|done| {
         Row::of(format!("{} {} ago", done.what, elapsed(app.now.to_utc() - done.at)), Role::Working)

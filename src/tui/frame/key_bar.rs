@@ -141,6 +141,8 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     let is_about_context = app.view() == Some(View::Context)
         || app.card().is_some_and(|card| card.decision.kind() == Kind::Context);
     let is_dialog = app.card().is_some_and(|card| card.decision.kind() == Kind::Dialog);
+    let if_marked = |action| if app.steering_action_label(Action::Back).is_some() { own(action) } else { "" };
+    let offers_steering = !scrolling && app.card().is_none() && app.can(Action::Interrupt);
     let is_live = app.view() == Some(View::Live);
     let in_history = app.layers.has(UiLayer::History);
     let arrangement = app.list.arrangement();
@@ -155,6 +157,12 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::PassKeys], if is_dialog && !is_live { "answer here" } else { "" }),
         (&[Action::Reject], own(Action::Reject)),
         (&[Action::Reply], own(Action::Reply)),
+        (&[Action::Queue], if_marked(Action::Queue)),
+        (&[Action::Snooze], if_marked(Action::Snooze)),
+        (&[Action::Stop], if_marked(Action::Stop)),
+        (&[Action::Back], if_marked(Action::Back)),
+        (&[Action::Interrupt], if offers_steering { own(Action::Interrupt) } else { "" }),
+        (&[Action::Queue], if offers_steering { own(Action::Queue) } else { "" }),
         (&[Action::Adopt], own(Action::Adopt)),
         (&[Action::Resume], if in_history { own(Action::Resume) } else { "" }),
         (&[Action::Continue], if is_about_context { own(Action::Continue) } else { "" }),
@@ -234,5 +242,5 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         options => Some(hint(&format!("1-{options}"), detour_if(Card::sends_on_digit).unwrap_or("choose"))),
     };
     let digits = digits.map(|hint| (hint, Action::Read));
-    digits.into_iter().chain(wanted.into_iter().filter_map(offer)).collect()
+    digits.into_iter().chain(wanted.into_iter().filter_map(offer).unique_by(|(_, action)| *action)).collect()
 }

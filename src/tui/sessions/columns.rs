@@ -37,7 +37,8 @@ impl Columns {
         };
         let project = if has_project { widest(|session| Some(session.place.project())) } else { 0 };
         let name = widest(|session| {
-            Some(format!("{} {}", session.name, cells::limitation(session).unwrap_or_default()))
+            let note = session.queue.note().or(cells::limitation(session).map(str::to_owned));
+            Some(format!("{} {}", session.name, note.unwrap_or_default()))
         });
         // The count of a project's sessions follows its name.
         let counted = project + usize::from(has_project) * 3;

@@ -14,6 +14,9 @@ use crate::text::units::count;
 use crate::tui::app::App;
 use crate::tui::widgets::{Canvas, Panel, Row, Target, fitting, inset, narrow, split};
 
+/// The cells that a name keeps beside the size of its queue.
+const NAME_BESIDE_QUEUE: usize = 6;
+
 /// How many lines the list spends on each session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Density {
@@ -167,7 +170,9 @@ fn title(app: &App, is_focused: bool) -> Row {
     };
     let shown: usize = app.list.items().iter().map(size).sum();
     let sort_again = app.keymap.label(Action::Sort).filter(|_| arrangement.is_outdated(snapshot));
+    let marked = app.marked_sessions().len();
     let notes = [
+        (marked > 0).then(|| format!("{marked} marked")),
         arrangement.only_project.as_ref().map(|project| format!("only {project}")),
         (!arrangement.filter.is_empty()).then(|| format!("/{}", arrangement.filter)),
         arrangement.hides_idle.then(|| "idle hidden".to_owned()),
@@ -207,11 +212,16 @@ fn first_line(app: &App, session: &Session, columns: &Columns, names_project: bo
                 Some(app.list.sessions_in(&project).len()).filter(|number| *number > 1 && is_grouped);
             with_note(Row::of(project, Role::Strong), number.map(|number| format!("({number})")), cells)
         }
-        Column::Name => with_note(
-            Row::of(&session.name, Role::Base).clipped(cells - 1),
-            cells::limitation(session).map(str::to_owned),
-            cells,
-        ),
+        Column::Name => {
+            let mark = Row::of(if app.marked.contains(&session.key) { "* " } else { "" }, Role::Accent);
+            let name = mark.text(&session.name, Role::Base);
+            match session.queue.note() {
+                Some(note) if cells > NAME_BESIDE_QUEUE + note.len() => {
+                    name.clipped(cells - note.len() - 1).gap(1).text(note, Role::Accent)
+                }
+                _ => with_note(name.clipped(cells - 1), cells::limitation(session).map(str::to_owned), cells),
+            }
+        }
         Column::State => cells::state(session, app.now.to_utc(), cells - 1),
         Column::Progress => cells::progress(session, columns.has_changes),
         Column::Tests => cells::tests(&session.tests, cells),
