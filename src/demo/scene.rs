@@ -10,8 +10,12 @@ use super::DemoHome;
 use super::replies::{self, OpenDialog, UserAnswer};
 use crate::agents::{claude, codex};
 use crate::domain::session::queue::DEMO_INTERRUPT;
+use crate::system::clock;
 
 pub const ACKNOWLEDGEMENT: &str = "I have your message. A real agent would now act on it.";
+
+/// After this many steps, a usage limit stops a busy session for two minutes.
+const STEPS_TO_USAGE_LIMIT: usize = 40;
 
 /// A live session of the demo. A plain fake session of either agent is one that only acknowledges messages.
 pub trait Scene: Send {
@@ -64,7 +68,7 @@ pub struct Busy {
     /// The id of the running call.
     call: String,
     step_count: usize,
-    /// An interrupt stops the commands, and the next message starts them again.
+    /// An interrupt or a usage limit stops the commands, and the next message starts them again.
     is_stopped: bool,
 }
 
@@ -94,6 +98,13 @@ impl Scene for Busy {
         }
         self.step_count += 1;
         self.session.result(&self.call, "Done.", Value::Null)?;
+        if self.step_count == STEPS_TO_USAGE_LIMIT {
+            self.is_stopped = true;
+            let reset = clock::local_now() + TimeDelta::minutes(2);
+            return self
+                .session
+                .fail(&format!("You've hit your limit · resets {}", reset.format("%-I:%M%P")));
+        }
         let command = self.commands[self.step_count % self.commands.len()];
         self.call = self.session.call("Bash", json!({"command": command}))?;
         Ok(())

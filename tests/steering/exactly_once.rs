@@ -44,7 +44,7 @@ fn step() -> impl Strategy<Value = Step> {
 
 struct Process {
     engine: Engine,
-    jobs: Vec<Box<Job>>,
+    jobs: Vec<Job>,
     results: Vec<Done>,
 }
 
@@ -85,7 +85,7 @@ impl World {
         for effect in self.processes[process].engine.step(input, clock::now() + self.ahead) {
             match effect {
                 Effect::Run(job) if matches!(job.task, Task::Steer(_)) => {
-                    self.processes[process].jobs.push(job)
+                    self.processes[process].jobs.push(*job)
                 }
                 Effect::Continue => self.input(process, Input::Continue),
                 _ => {}

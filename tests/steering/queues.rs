@@ -12,6 +12,8 @@ use crate::support::test_env::{TestEnv, assert_json_includes};
 
 const NOTHING: [&str; 0] = [];
 
+type Ending = fn(&mut FakeSession);
+
 fn working(env: &TestEnv) -> FakeSession {
     let mut session = env.claude("app");
     session.prompt("Fix it.").unwrap();
@@ -47,7 +49,7 @@ fn each_clean_end_of_a_turn_releases_one_message_in_order() {
 
 #[test]
 fn any_other_end_holds_the_queue_until_a_later_turn_ends_cleanly() {
-    let endings: [(Hold, fn(&mut FakeSession)); 7] = [
+    let endings: [(Hold, Ending); 7] = [
         (Hold::Question, |session| session.finish("Shall I use TOML?").unwrap()),
         (Hold::Failure, |session| session.fail("API Error: 500").unwrap()),
         (Hold::Interrupt, interrupt),
@@ -86,7 +88,7 @@ fn any_other_end_holds_the_queue_until_a_later_turn_ends_cleanly() {
 
 #[test]
 fn a_message_for_a_session_that_is_idle_or_was_interrupted_earlier_goes_at_once() {
-    let endings: [fn(&mut FakeSession); 2] = [|session| session.finish("Done.").unwrap(), interrupt];
+    let endings: [Ending; 2] = [|session| session.finish("Done.").unwrap(), interrupt];
     for end in endings {
         let env = TestEnv::new();
         let mut session = env.claude("app");
