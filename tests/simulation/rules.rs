@@ -4,10 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::TimeDelta;
+use ostler::domain::identity::DraftKey;
 use ostler::domain::inbox::answer::{Answer, GO_AHEAD};
 use ostler::domain::inbox::decision::Decision;
 use ostler::domain::snapshot::Snapshot;
 use ostler::protocol::Command;
+use ostler::protocol::steering::{QueueChange, SteeringCommand};
 use ostler::report::Report;
 use ostler::store::Store;
 use serde_json::{Value, json};
@@ -71,8 +73,28 @@ impl Observed {
                 assert!(is_by_user, "no answer without the user: {command:?}");
                 *self.messages.entry(session.id.clone()).or_default() += 1;
             }
+            Command::Steer(steering) => {
+                assert!(is_by_user, "no answer without the user: {command:?}");
+                self.note_steering(steering);
+            }
             _ => {}
         }
+    }
+
+    /// A draft that is queued becomes the queue's to keep, which `steering::exactly_once` checks.
+    fn note_steering(&mut self, command: &SteeringCommand) {
+        let (sessions, draft) = match command {
+            SteeringCommand::Queue { session, .. } => (vec![session], Some(DraftKey::Reply(session.clone()))),
+            SteeringCommand::Broadcast { sessions, .. } => {
+                (sessions.iter().collect(), Some(DraftKey::Broadcast))
+            }
+            SteeringCommand::RetryAtReset(sessions) => (sessions.iter().collect(), None),
+            SteeringCommand::Interrupt { session, .. }
+            | SteeringCommand::Change { session, change: QueueChange::SendNow, .. } => (vec![session], None),
+            SteeringCommand::Change { .. } => return,
+        };
+        sessions.into_iter().for_each(|session| *self.messages.entry(session.id.clone()).or_default() += 1);
+        draft.and_then(|draft| self.texts.remove(&(draft.stored(), None)));
     }
 
     pub fn hook_replied(&mut self, session: &str, call: &str, token: &str, reply: &str) {

@@ -202,6 +202,9 @@ impl<'a> Walk<'a> {
                 {
                     let text: String = serde_json::from_str(line).unwrap();
                     self.observed.message_received(&id, &text);
+                    if text == ostler::domain::session::queue::DEMO_INTERRUPT {
+                        continue;
+                    }
                     if let Some(codex) = actor.codex.as_mut().filter(|codex| codex.id == id) {
                         codex.prompt(&text).unwrap();
                     } else if actor.question.is_none() && actor.accepts_message(&text) {

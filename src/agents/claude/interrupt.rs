@@ -47,9 +47,9 @@ pub(super) fn interrupt(to: &Contact) -> Result<Interruption> {
     let live = read_again(to)?;
     ensure!(live.reported == Reported::Busy, "its turn has already ended");
     ensure!(live.reported_since == to.live.reported_since, "it has just moved on; look at it, and try again");
-    terminal.pane.press(key).and_then(|()| wait_for_stop(to, records)).context(MaybeDelivered)?;
-    let has_returned = before.content == PromptContent::Empty
-        && settled_prompt(&mut terminal).is_ok_and(|prompt| prompt.has_draft());
+    let mut marker = Marker { records, is_found: false };
+    terminal.pane.press(key).and_then(|()| wait_for_stop(to, &mut marker)).context(MaybeDelivered)?;
+    let has_returned = before.content == PromptContent::Empty && wait_for_prompt(&mut terminal, &mut marker);
     Ok(if has_returned { Interruption::PromptReturned } else { Interruption::Stopped })
 }
 
@@ -58,21 +58,42 @@ fn is_in_insert_mode(screen: &PaneScreen) -> bool {
     footer.any(|row| row.text.trim_start().starts_with("-- INSERT"))
 }
 
-/// Before the first reply only the registry shows the stop. With a subagent or a queued message only the transcript does.
-fn wait_for_stop(to: &Contact, mut records: Option<Records>) -> Result<()> {
-    let deadline = Instant::now() + TIMEOUT;
-    loop {
-        let mut has_stopped = matches!(read_again(to)?.reported, Reported::Idle | Reported::Background);
-        if let Some(records) = &mut records {
+/// The record of the interrupt in the transcript. There is none if the agent had not replied yet.
+struct Marker {
+    records: Option<Records>,
+    is_found: bool,
+}
+
+impl Marker {
+    fn is_written(&mut self) -> bool {
+        if let Some(records) = &mut self.records {
             // A transcript that cannot be read confirms nothing.
             let _ = records.read(u64::MAX, |event, _| {
-                has_stopped |= matches!(event, Event::TurnEnded(Ending::Interrupted));
+                self.is_found |= matches!(event, Event::TurnEnded(Ending::Interrupted));
             });
         }
-        if has_stopped {
-            return Ok(());
-        }
+        self.is_found
+    }
+}
+
+/// The registry stays busy while a subagent runs, or when the agent takes a message of its own queue.
+fn wait_for_stop(to: &Contact, marker: &mut Marker) -> Result<()> {
+    let deadline = Instant::now() + TIMEOUT;
+    while !marker.is_written() && !matches!(read_again(to)?.reported, Reported::Idle | Reported::Background) {
         ensure!(Instant::now() < deadline, "it got the key, and still reports that it is busy");
         std::thread::sleep(POLL_INTERVAL);
     }
+    Ok(())
+}
+
+/// Returns whether the prompt came back into the input box. A message that was pasted before then would join it.
+fn wait_for_prompt(terminal: &mut SessionPane<'_>, marker: &mut Marker) -> bool {
+    let deadline = Instant::now() + TIMEOUT;
+    while !marker.is_written() && Instant::now() < deadline {
+        if matches!(terminal.prompt(), Ok(Ok(prompt)) if prompt.content != PromptContent::Empty) {
+            return true;
+        }
+        std::thread::sleep(POLL_INTERVAL);
+    }
+    false
 }
