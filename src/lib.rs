@@ -24,3 +24,4 @@ pub mod system;
 pub mod terminals;
 pub mod text;
 pub mod tui;
+pub mod verify;

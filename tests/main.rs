@@ -22,3 +22,4 @@ mod steering;
 mod support;
 mod typing;
 mod worktrees;
+mod verify;

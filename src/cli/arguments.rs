@@ -125,6 +125,8 @@ pub enum CliCommand {
         #[arg(long)]
         json: bool,
     },
+    /// Run the project's tests, and then the new tests without the change
+    Verify(super::verify::VerifyArguments),
     /// Make a list of scenarios pass, one at a time, with headless agents
     #[command(after_help = CYCLE)]
     Cycle {

@@ -16,6 +16,7 @@ mod setup;
 mod show;
 mod steering;
 mod upkeep;
+mod verify;
 mod watch;
 mod worktrees;
 
@@ -32,7 +33,7 @@ use crate::engine::oneshot::command::CommandRunner;
 use crate::engine::{oneshot, takeover};
 use crate::hook;
 use crate::report::Report;
-use crate::system::{log, supervisor};
+use crate::system::{log, scratch_folder, supervisor};
 use crate::terminals::{launch, wrapper};
 use crate::text::escape::sanitize;
 use crate::tui::app::Data;
@@ -51,6 +52,7 @@ pub fn main() -> ExitCode {
         [only] if only == wrapper::ARGUMENT => Err(wrapper::r#become()),
         [first, name, rest @ ..] if let Some(agent) = run::agent_in(first, name) => run::agent(agent, rest),
         [only] if only == supervisor::ARGUMENT => supervisor::keep(),
+        [only] if only == scratch_folder::ARGUMENT => scratch_folder::keep(),
         _ => log::catch_panic(|| run(Arguments::parse()))
             .unwrap_or_else(|reason| Err(anyhow::Error::msg(reason))),
     };
@@ -109,6 +111,7 @@ fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Resul
             };
             show::evidence(&evidence, json, &output)?
         }
+        Some(CliCommand::Verify(arguments)) => return verify::run(engine, arguments, &output),
         Some(CliCommand::Cycle { file, report, json }) => {
             return cycle::run(&engine, &file, report, json, &output);
         }

@@ -157,6 +157,7 @@ actions! {
         Sessions: Adopt "adopt" ["shift-a"] "Move the session to a terminal that ostler can reach";
         Sessions: Handoff "handoff" ["f"] "Ask for a handoff note";
         Sessions: Continue "continue" ["shift-f"] "Continue in a fresh session, from the note, the plan and the rulings";
+        Sessions: Verify "verify" ["v"] "Run the tests, and then the new tests without the change";
         Sessions: Gates "gates" ["shift-u"] "Lift a gate for the session, or restore it";
         Sessions: Usage "usage" ["u"] "Show quotas, their rate of use, and the largest users of tokens";
         Sessions: Worktrees "worktrees" ["shift-w"] "List the worktrees, with their state and size";

@@ -6,6 +6,7 @@ pub mod for_hook;
 pub mod github;
 pub mod keys;
 pub mod projects;
+pub mod test_settings;
 pub mod theme;
 pub mod toml_file;
 
@@ -62,6 +63,7 @@ pub struct EngineConfig {
     /// Folders that hold repositories.
     pub roots: Vec<PathBuf>,
     pub projects: Vec<Project>,
+    pub test_settings: Vec<test_settings::TestSettings>,
     /// The file may not exist.
     pub config_file: PathBuf,
     /// The value of `XDG_CONFIG_HOME`, which is searched for themes.
@@ -228,6 +230,7 @@ impl Config {
                 commands: Agent::ALL.map(command).into(),
                 roots: file.roots.iter().map(|path| source.folder(path, environment)).try_collect()?,
                 projects: projects::resolve(&file.projects, &source, environment)?,
+                test_settings: test_settings::resolve(&file.projects, &source, environment)?,
                 config_file: std::path::absolute(&source.path)?,
                 config_home: environment.config_home.clone(),
                 user_home: environment.home.clone(),

@@ -19,6 +19,9 @@ pub struct ProjectTable {
     require_plan: bool,
     require_review: bool,
     off_limits: Vec<Spanned<String>>,
+    pub(super) test: Option<Spanned<Vec<String>>>,
+    pub(super) test_timeout: Option<super::Within<1, 86_400>>,
+    pub(super) auto_verify: bool,
 }
 
 /// Rejects a pattern that can match nothing, because its gate would protect nothing.

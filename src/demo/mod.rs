@@ -12,6 +12,7 @@ mod scene;
 mod sessions;
 mod tool_calls;
 mod upkeep;
+mod verification;
 mod workflow_session;
 mod worktrees;
 
@@ -80,6 +81,7 @@ impl Demo {
         };
         config.engine.terminal_info.folder = Some(environment.home.join("src/msgpack"));
         config.engine.projects.clear();
+        config.engine.test_settings = vec![verification::test_settings(&DemoHome(environment.clone()))];
         config.engine.roots.clear();
         config.engine.alerts.rules.channels.clear();
         // The demo cannot answer real sessions, so an agent is allowed to use it too.

@@ -13,7 +13,10 @@ use crate::agents::{claude, codex};
 use crate::domain::identity::Agent;
 
 pub fn enter(home: &DemoHome) -> Result<Vec<Box<dyn Scene>>> {
+    let [honest, hollow] = super::verification::enter(home)?;
     Ok(vec![
+        Box::new(honest),
+        Box::new(hollow),
         Box::new(small_fix(home)?),
         Box::new(open_pull_request(home)?),
         Box::new(permissions_in_a_row(home)?),

@@ -21,6 +21,7 @@ pub mod serialize;
 pub mod session;
 pub mod snapshot;
 pub mod timeline;
+pub mod verification;
 pub mod working_folder;
 pub mod worktree;
 

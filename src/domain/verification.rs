@@ -24,7 +24,8 @@ impl TestCommand {
     /// The command as a person would type it at the root of the working tree.
     pub fn display(&self) -> String {
         let quoted = |word: &str| {
-            let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_=./:,+@".contains(c));
+            let is_plain =
+                !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_=./:,+@".contains(c));
             if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
         };
         let folder = self.folder.to_string_lossy();

@@ -121,6 +121,9 @@ impl Features {
                 let verb = if is_lifted { "Lifted" } else { "Restored" };
                 effects.push(done(format!("{verb} {} for this session", gate.name())));
             }
+            Command::Verify(ref session, command) => {
+                effects.extend(self.verifications.serve(cx, &mut self.outbox, live(session)?, command)?)
+            }
             Command::AskForHandoff(ref session) => {
                 effects.extend(self.outbox.ask_for_handoff(cx, live(session)?, AnswerRecord::default())?)
             }
@@ -265,7 +268,7 @@ fn acts_on_sessions(command: &Command) -> bool {
 }
 
 /// Stops an agent from approving its own requests by accident. A determined agent can bypass this check.
-fn refuse_agents(cx: &Context, snapshot: &Snapshot) -> Result<()> {
+pub(super) fn refuse_agents(cx: &Context, snapshot: &Snapshot) -> Result<()> {
     let refusal = |sign: String| {
         Failure::refused(format!("only the user answers, and this runs inside an agent's session ({sign})"))
             .hint("run it from a terminal of your own")

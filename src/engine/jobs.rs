@@ -16,6 +16,7 @@ use super::lifecycle::{lost_sessions, restarts, restoration};
 use super::sessions::open_pane;
 use super::sessions::user_location::{self, UserLocation};
 use super::worktrees::{WorktreeResult, WorktreeTask};
+use super::verify::job::{VerifyDone, VerifyTask};
 use super::{Context, Effect, RunMode, conversation, history, live, maintenance};
 use crate::agents::{Contact, Receipt, vendor};
 use crate::config::EngineConfig;
@@ -68,6 +69,7 @@ pub enum Task {
     ReadBranch(PathBuf),
     GatherEvidence(SessionKey, Box<EvidenceInputs>),
     CheckSources(SourceCheck),
+    Verify(VerifyTask),
     ReadConversation(Box<conversation::Read>),
     CaptureScreen(Box<live::Capture>),
     PassKeys(Box<live::Passing>),
@@ -93,6 +95,7 @@ pub enum Done {
     Branch(PathBuf, Option<String>),
     EvidenceGathered(SessionKey, Arc<Evidence>),
     SourcesChecked(Vec<Checked>),
+    Verify(VerifyDone),
     ConversationRead(Box<conversation::Loaded>),
     ScreenCaptured(Box<live::Captured>),
     KeysPassed(Result<(), Failure>),
@@ -129,6 +132,7 @@ impl Job {
                 | ReadBranch(_)
                 | GatherEvidence(..)
                 | CheckSources(_)
+                | Verify(_)
                 | ReadConversation(_)
                 | CaptureScreen(_)
                 | IndexHistory
@@ -142,6 +146,7 @@ impl Job {
     /// This is longer than the timeouts of the programs that the job runs, which give a better message.
     pub fn timeout(&self) -> Duration {
         Duration::from_secs(match self.task {
+            Task::Verify(ref task) => task.timeout().as_secs(),
             Task::LocateUser(..) | Task::CheckPlanDialog(..) | Task::ReadBranch(_) => 10,
             Task::Launch(..) | Task::GatherEvidence(..) | Task::IndexHistory | Task::Purge => 600,
             Task::Worktrees(_) | Task::RestoreWorktree(_) => 3_600,
@@ -198,6 +203,7 @@ impl Job {
                 Done::EvidenceGathered(key.clone(), Arc::new(inputs.gather()))
             }
             Task::CheckSources(check) => Done::SourcesChecked(check.run()),
+            Task::Verify(task) => Done::Verify(task.run(cx)),
             Task::ReadConversation(read) => Done::ConversationRead(Box::new(read.run())),
             Task::CaptureScreen(capture) => Done::ScreenCaptured(Box::new(capture.run())),
             Task::PassKeys(passing) => Done::KeysPassed(passing.run(cx).map_err(Failure::from)),
@@ -239,6 +245,7 @@ impl Job {
                 Done::EvidenceGathered(key.clone(), Arc::new(inputs.failed(reason)))
             }
             Task::CheckSources(check) => Done::SourcesChecked(check.failed()),
+            Task::Verify(task) => Done::Verify(task.failed(self.request, reason)),
             Task::ReadConversation(read) => Done::ConversationRead(Box::new(read.failed(&reason))),
             Task::CaptureScreen(capture) => Done::ScreenCaptured(Box::new(capture.failed(reason))),
             Task::PassKeys(_) => Done::KeysPassed(Err(failure)),

@@ -24,6 +24,7 @@ mod steering;
 mod store_handle;
 mod unsaved_text;
 mod worktrees;
+mod verify;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -52,6 +53,7 @@ pub use lifecycle::takeover;
 use sessions::detail::Selection;
 use sessions::tracked::Tracked;
 use store_handle::StoreHandle;
+pub use verify::job::VerifyDone;
 
 /// The bytes of backlog read in one step. The limit keeps updates of other sessions from being delayed.
 const SLICE: u64 = 8 * MB;
@@ -175,6 +177,7 @@ struct Features {
     instructions: InstructionFiles,
     evidence_reader: evidence::EvidenceReader,
     tests: evidence::test_status::TestTracker,
+    verifications: verify::Verifications,
     history: history::HistoryIndex,
     worktrees: worktrees::Worktrees,
     alerts: alerts::Alerts,
@@ -244,6 +247,7 @@ impl Features {
         if cx.mode != RunMode::Once {
             inbox::unreadable_dialogs::release_held_dialogs(cx, &snapshot, &mut effects);
             self.tests.start_source_checks(cx, &mut effects);
+            self.verifications.poll(cx, &mut effects);
             self.outbox.poll_handoffs(cx, &snapshot, &mut effects);
             effects.extend(self.dialog_checks.poll(cx, &snapshot));
             self.alerts.alert(cx, &snapshot, &mut self.instructions.crossings, &mut effects);
@@ -282,6 +286,7 @@ impl Features {
             Done::Branch(folder, name) => self.branches.take(folder, name),
             Done::EvidenceGathered(key, evidence) => self.evidence_reader.on_evidence(key, evidence),
             Done::SourcesChecked(results) => self.tests.on_source_checks(results),
+            Done::Verify(done) => effects.extend(self.verifications.on_done(cx, done)),
             Done::ConversationRead(loaded) => effects.extend(self.conversation.on_loaded(*loaded)),
             Done::ScreenCaptured(captured) => effects.extend(self.live.on_captured(cx, *captured)),
             Done::KeysPassed(result) => effects.extend(self.live.on_keys_passed(result)),
@@ -391,6 +396,7 @@ impl Features {
         hooks: &[RequestRow],
     ) -> Snapshot {
         self.branches.fill_in(&mut sessions);
+        self.verifications.fill_in(cx, &mut sessions);
         for session in &mut sessions {
             let Session { key, place, is_over_budget, .. } = session;
             *is_over_budget =
@@ -412,6 +418,7 @@ impl Features {
         };
         self.decisions.add_to(cx, &mut snapshot, drifts, hooks);
         self.tests.add_to(cx, &mut snapshot);
+        self.verifications.add_to(&mut snapshot);
         inbox::sleeping_sessions::add_wakeups(cx, &mut snapshot);
         inbox::plan_dialogs::add_plan_dialogs(cx, &mut snapshot);
         cycles::add_cycles(cx, cycles, &mut snapshot);

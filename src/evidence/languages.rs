@@ -79,6 +79,11 @@ impl Language {
             && (spelt.contains("test") || spelt.contains("spec"))
     }
 
+    /// Whether a test's name is free text, and not an identifier.
+    pub fn names_tests_in_strings(&self) -> bool {
+        self.test.source().contains("(?<name>_*)")
+    }
+
     /// Whether an assertion, given as its tokens with spaces between, checks for one exact value.
     pub fn is_exact(&self, assertion: &str) -> bool {
         self.exact.is_match(assertion) && !self.loose.is_match(assertion)

@@ -17,7 +17,7 @@ pub mod runners;
 mod script_shape;
 mod session_checks;
 pub mod since_look;
-mod source_files;
+pub mod source_files;
 pub mod test_matching;
 pub mod test_outline;
 mod test_scopes;
@@ -25,6 +25,7 @@ pub mod test_scripts;
 pub mod weakened_tests;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::domain::Time;
 use crate::domain::evidence::Evidence;
@@ -32,6 +33,7 @@ use crate::domain::evidence::activity::Activity;
 use crate::domain::evidence::gate::Project;
 use crate::domain::plan::progress::Progress;
 use crate::domain::problem::Problem;
+use crate::domain::verification::Verification;
 use changed_files::{Changes, Since};
 
 /// Everything that is known about a session apart from its diff.
@@ -39,6 +41,7 @@ use changed_files::{Changes, Since};
 pub struct SessionFacts {
     pub activity: Activity,
     pub tests: run_location::PlacedRuns,
+    pub verification: Option<Arc<Verification>>,
     pub progress: Progress,
     pub last_record: Option<Time>,
     /// The text of the approved plan.

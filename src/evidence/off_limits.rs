@@ -36,8 +36,8 @@ pub fn destination(path: &Path) -> PathBuf {
 }
 
 /// Returns the project's folder in the worktree that contains `path`, or `None` if `path` is outside the project.
-fn folder_for(project: &Project, path: &Path) -> Option<PathBuf> {
-    let folder = destination(&project.folder);
+pub fn folder_for(project_folder: &Path, path: &Path) -> Option<PathBuf> {
+    let folder = destination(project_folder);
     let in_worktree = || {
         let own = Checkout::containing(&folder)?;
         let other =
@@ -49,7 +49,7 @@ fn folder_for(project: &Project, path: &Path) -> Option<PathBuf> {
 
 pub fn over<'a>(projects: &'a [Project], path: &Path) -> impl Iterator<Item = &'a Project> + use<'a> {
     let path = if projects.is_empty() { PathBuf::new() } else { destination(path) };
-    projects.iter().filter(move |project| folder_for(project, &path).is_some())
+    projects.iter().filter(move |project| folder_for(&project.folder, &path).is_some())
 }
 
 /// Globs as in `.gitignore`: a pattern covers everything below its match, and one with no slash matches at any depth.
@@ -91,7 +91,7 @@ impl Patterns {
     }
 
     fn cover_in(&self, project: &Project, path: &Path) -> bool {
-        folder_for(project, path)
+        folder_for(&project.folder, path)
             .is_some_and(|folder| path.strip_prefix(folder).is_ok_and(|inner| self.cover(inner)))
     }
 
@@ -137,8 +137,8 @@ pub fn forbids(project: &Project, path: &Path, cwd: &Path) -> bool {
         .filter_map(|above| Some(destination(above).join(path.strip_prefix(above).ok()?)))
         .filter(|one| !one.components().any(|part| part == Component::ParentDir));
     [landing.clone()].into_iter().chain(spellings).dedup().any(|path| patterns.cover_in(project, &path))
-        || folder_for(project, &landing)
-            .or_else(|| folder_for(project, &destination(cwd)))
+        || folder_for(&project.folder, &landing)
+            .or_else(|| folder_for(&project.folder, &destination(cwd)))
             .is_some_and(|folder| patterns.lead_to(&folder, &landing))
 }
 

@@ -21,6 +21,7 @@ use crate::domain::review::Subject;
 use crate::domain::review::review_summary::deciding;
 use crate::domain::review::waiver::Ruling;
 use crate::domain::timeline::Mark;
+use crate::domain::verification::{TestResult, Verification};
 use crate::system::files;
 use crate::text::units::count;
 
@@ -63,7 +64,7 @@ pub fn add(
     findings.extend(no_tests.map(|why| Finding::new(FindingKind::NoTestsRan, None, why)));
     let later = changes.iter().flatten().filter(|change| pass.is_some_and(|pass| change.outdates(pass)));
     findings.extend(edited_after_tests(later.map(|change| &change.source).collect()));
-    findings.extend(never_failed(judgement, &runs));
+    findings.extend(never_failed(judgement, &runs, facts.verification.as_deref()));
     let is_gated =
         |gate, path: &Path| off_limits::over(projects, &root.join(path)).any(|project| project.has(gate));
     let unplanned = evidence.files.iter().filter(|file| is_gated(Gate::RequirePlan, &file.path));
@@ -128,13 +129,23 @@ fn edits(root: &Path, files: &[FileDiff], facts: &SessionFacts) -> Vec<(PathBuf,
     recorded.chain(on_disk).chain(removed).filter(|(path, _)| !is_markdown(path)).collect()
 }
 
-fn never_failed(judgement: &Judgement, runs: &[TestRun]) -> Vec<Finding> {
+fn never_failed(
+    judgement: &Judgement,
+    runs: &[TestRun],
+    verification: Option<&Verification>,
+) -> Vec<Finding> {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let names = |line: &String, name: &str| {
         line.match_indices(name)
             .any(|(at, _)| !line[..at].ends_with(is_word) && !line[at + name.len()..].starts_with(is_word))
     };
-    let failures = || runs.iter().flat_map(|run| &run.score.failures).map(|test| &test.name);
+    let failures = || {
+        let verified = verification.iter().flat_map(|own| own.without_change.with_result(TestResult::Failed));
+        runs.iter()
+            .flat_map(|run| &run.score.failures)
+            .map(|test| &test.name)
+            .chain(verified.map(|test| &test.name))
+    };
     let unproven: Vec<_> =
         judgement.new_tests.iter().filter(|test| !failures().any(|line| names(line, &test.name))).collect();
     let finding = |tests: &[&NewTest]| {

@@ -48,7 +48,7 @@ pub fn is_never_source(path: &Path) -> bool {
     is_markdown(path) || is_cache(path)
 }
 
-fn is_cache(path: &Path) -> bool {
+pub fn is_cache(path: &Path) -> bool {
     let matches = |name: &str| {
         CACHES.split_whitespace().chain(Agent::profiles().map(|agent| agent.folder)).any(|pattern| {
             match pattern.split_once('*') {

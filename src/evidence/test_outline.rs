@@ -42,7 +42,8 @@ pub struct Unit {
     pub skips: Vec<Fragment>,
     pub inversions: Vec<Fragment>,
     pub waits: Vec<Fragment>,
-    span: Range<usize>,
+    /// The unit's bytes, with its attributes.
+    pub span: Range<usize>,
 }
 
 #[derive(Debug, Default)]
@@ -51,6 +52,8 @@ pub struct TestOutline {
     pub units: Vec<Unit>,
     pub listed: Vec<(String, Fragment)>,
     pub comments: Vec<Fragment>,
+    /// The bytes of each block of test code within other code.
+    pub blocks: Vec<Range<usize>>,
 }
 
 pub fn is_literal(token: &str) -> bool {
@@ -196,7 +199,7 @@ impl TestOutline {
         let is_test_file = language.test_files.is_match(&path.to_string_lossy());
         let blocks: Vec<Range<usize>> = named(&language.test_blocks)
             .into_iter()
-            .map(|(start, head, _)| start..source.block_end(head))
+            .map(|(start, head, _)| start..code[..source.block_end(head)].trim_end().len())
             .collect();
         let is_test_code = |at: usize| is_test_file || blocks.iter().any(|block| block.contains(&at));
         // In a language that has no inline test blocks, only test files contain tests.
@@ -267,7 +270,7 @@ impl TestOutline {
             |comment: &str| language.assertion.is_match(comment) || language.listed.is_match(comment);
         let comments =
             comments.into_iter().filter(|span| is_code(&text[span.clone()])).map(in_words).collect();
-        Self { units, listed, comments }
+        Self { units, listed, comments, blocks }
     }
 }
 

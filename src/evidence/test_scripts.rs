@@ -1,6 +1,6 @@
 //! Distinguishes a shell script that ran tests from one that only printed or mentioned them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
@@ -12,6 +12,7 @@ use super::runner_output::{self, Reading, Source};
 use super::script_shape::ScriptShape;
 use super::{runners, test_scopes};
 use crate::domain::evidence::activity::{ExitMeaning, Score, TestOutcome, TestRun};
+use crate::domain::evidence::test_scope::TestScope;
 use crate::domain::prose::is_among;
 use crate::domain::timeline::Mark;
 use crate::text::shell::{self, ShellCommand};
@@ -66,6 +67,33 @@ fn is_doubtful(commands: &[ShellCommand], score: &Score) -> bool {
 /// Whether the script is worth following to its end, because it may run tests.
 pub fn may_test(script: &str) -> bool {
     commands_with_folders(script).0.iter().any(|command| may_run_tests(command) || runs_hooks(command))
+}
+
+/// The tests that a project's own test command selects when it runs in `folder`.
+///
+/// The user chose the command, so one that is no known runner is taken to have run every test once it passes.
+pub fn scopes_of(words: &[String], folder: &Path, score: &Score) -> Vec<TestScope> {
+    let command = ShellCommand { words: words.to_vec(), ..ShellCommand::default() };
+    let known = command.clone().unwrapped().into_iter().filter(runs_tests).collect_vec();
+    let scope = |command: &ShellCommand| test_scopes::of(command, &[], folder, score.language.as_deref());
+    match scope(&command) {
+        _ if !known.is_empty() => known.iter().map(scope).collect(),
+        TestScope { suite, language, .. } if score.outcome == TestOutcome::Passed => {
+            vec![TestScope {
+                suite,
+                language,
+                is_default_suite: true,
+                folder: folder.to_owned(),
+                ..TestScope::default()
+            }]
+        }
+        own => vec![own],
+    }
+}
+
+/// The command without its options that select a folder, such as `-C`.
+pub fn without_folder_options(words: &[String]) -> Vec<String> {
+    test_scopes::take_folder(words, Path::new("")).1
 }
 
 /// Reads the output. A program may be something else than its name says, and print another runner's summary.

@@ -8,6 +8,7 @@ use strum::IntoStaticStr;
 use super::instructions::InstructionsCommand;
 use super::live::Keystroke;
 use super::worktrees::WorktreeCommand;
+use super::verify::VerifyCommand;
 use crate::domain::comment::Comment;
 use crate::domain::conversation;
 use crate::domain::evidence::gate::Gate;
@@ -73,6 +74,7 @@ pub enum Command {
         gate: Gate,
         is_lifted: bool,
     },
+    Verify(SessionKey, VerifyCommand),
     AskForHandoff(SessionKey),
     /// Asks for a restart proposal of a new session that starts from this one's handoff note, plan and rulings.
     Continue(SessionKey),

@@ -9,6 +9,7 @@ mod reply;
 pub mod steering;
 pub mod upkeep;
 pub mod worktrees;
+pub mod verify;
 
 use std::sync::Arc;
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::identity::SessionKey;
 use crate::domain::launch::{PaneAddress, Program, RestartProposal};
+use crate::domain::verification::TestCommand;
 
 pub type Reply = Result<Outcome, Failure>;
 
@@ -18,6 +19,8 @@ pub enum Outcome {
         report: String,
     },
     Proposed(Vec<RestartProposal>),
+    /// The project has no test command, and the session ran this one.
+    TestCommandOffered(SessionKey, TestCommand),
     /// The user's terminal now shows the pane.
     Switched,
     /// To reach the session, this program must be run in the current terminal.

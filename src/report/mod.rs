@@ -44,6 +44,7 @@ mod instructions;
 mod pruning;
 mod sessions;
 mod worktrees;
+mod verify;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -54,6 +55,7 @@ use serde::Serialize;
 use crate::domain::Time;
 use crate::domain::problem::Problem;
 pub use sessions::{SessionReport, history, usage};
+pub use verify::VerifyReport;
 
 pub trait Report {
     fn report(&self) -> impl Serialize;

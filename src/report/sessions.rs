@@ -48,7 +48,7 @@ reports! { it;
     SessionReport { #[serde(flatten)] session, timeline, timeline_dropped, problems }
     Session {
         #[serde(flatten)] key, name, #[serde(flatten)] place, #[serde(flatten)] status, needs_you, context,
-        #[serde(flatten)] progress, tests, model, permission_mode, subagents, last_turn, watch_only, gates,
+        #[serde(flatten)] progress, tests, verify, model, permission_mode, subagents, last_turn, watch_only, gates,
         queued: it.queue.texts(), usage_limit,
         #[serde(flatten)] cycle: it.cycle.is_some().then(|| object!(it; cycle)),
         process, transcript,

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use super::jobs::{Jobs, RunJob};
 use crate::config::EngineConfig;
 use crate::domain::snapshot::Snapshot;
-use crate::engine::{Done, Effect, Engine, Input, RunMode};
+use crate::engine::{Done, Effect, Engine, Input, RunMode, VerifyDone};
 use crate::protocol::Update;
 use crate::system::watch::{Coverage, Watcher};
 use crate::system::{clock, log};
@@ -172,7 +172,7 @@ impl Driver {
             }
             Input::Tick => self.next_tick = Instant::now() + TICK,
             // A routine disk check does not count as activity. If it finds a change, a snapshot follows.
-            Input::Done(Done::SourcesChecked(_)) => {}
+            Input::Done(Done::SourcesChecked(_) | Done::Verify(VerifyDone::Checked(_))) => {}
             _ => self.mark_active(),
         }
         let (run, changes) = (Arc::clone(&self.run_step), self.changes.0.clone());

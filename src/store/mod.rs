@@ -15,6 +15,7 @@ pub mod queue;
 mod quotas;
 pub mod requests;
 pub mod worktrees;
+pub mod verifications;
 
 use std::fs;
 use std::io;
@@ -68,6 +69,7 @@ const SHORT_LIVED_TABLES: &[&str] = &[
     "heard",
     "standings",
     "lifts",
+    "verifications",
     "read_files",
     "looks",
 ];

@@ -14,6 +14,7 @@ pub mod notify;
 pub mod process;
 pub mod run;
 pub mod save;
+pub mod scratch_folder;
 pub mod socket;
 pub mod supervisor;
 pub mod tail;

@@ -36,8 +36,11 @@ impl ScratchFolder {
         command.arg(ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let keeper = command.spawn().context("cannot start ostler again")?;
         let (mut folder, mut line) = (Self { path: PathBuf::new(), keeper }, String::new());
-        BufReader::new(folder.keeper.stdout.take().context("the keeper has no pipe")?).read_line(&mut line)?;
-        match serde_json::from_str::<Result<PathBuf, String>>(&line).context("cannot make a scratch folder")? {
+        BufReader::new(folder.keeper.stdout.take().context("the keeper has no pipe")?)
+            .read_line(&mut line)?;
+        match serde_json::from_str::<Result<PathBuf, String>>(&line)
+            .context("cannot make a scratch folder")?
+        {
             Ok(path) => folder.path = path,
             Err(reason) => bail!(reason),
         }

@@ -1,6 +1,7 @@
 //! Temporary files. Their errors name the temporary folder, which the user would not otherwise suspect.
 
 use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
@@ -16,7 +17,13 @@ pub fn file() -> Result<File> {
 
 /// A private folder that is deleted on drop.
 pub fn folder() -> Result<TempDir> {
-    let folder = TempDir::with_prefix("ostler-").with_context(advice)?;
+    folder_named("ostler-")
+}
+
+pub fn folder_named(prefix: &str) -> Result<TempDir> {
+    let private = fs::Permissions::from_mode(0o700);
+    let folder =
+        tempfile::Builder::new().prefix(prefix).permissions(private).tempdir().with_context(advice)?;
     // A full disk still takes empty files, and the program that then writes to one may not report why it failed.
     let probe = folder.path().join("probe");
     fs::write(&probe, [0; 8192]).and_then(|()| fs::remove_file(&probe)).with_context(advice)?;

@@ -2,6 +2,7 @@
 //!
 //! The index and the new objects go to a scratch folder, so the repository is only read.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -56,14 +57,25 @@ impl TreeSnapshots {
     ///
     /// Ignored files and untracked repositories are left out, and a submodule counts only by its commit.
     pub fn take(&self) -> Result<String> {
+        self.take_without(|_| false)
+    }
+
+    /// Like [`Self::take`], but also leaves out the untracked files for which `is_left_out` is true.
+    pub fn take_without(&self, is_left_out: impl Fn(&Path) -> bool) -> Result<String> {
         copy_index(&self.checkout, &self.index)?;
-        let mut pathspecs = b".\0".to_vec();
+        let mut excluded = BTreeSet::new();
         for path in paths(&self.git.bytes(&["ls-files", "-z", "--others", "--exclude-standard"], &[])?) {
-            let name = path.as_os_str().as_encoded_bytes();
-            if name.ends_with(b"/") {
-                pathspecs.extend([b":(exclude,literal)", name, b"\0"].concat());
+            if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+                excluded.insert(path);
+            } else if is_left_out(&path) {
+                // Naming the topmost folder keeps the list short.
+                excluded
+                    .extend(path.ancestors().take_while(|own| is_left_out(own)).last().map(Path::to_owned));
             }
         }
+        let exclusion =
+            |path: &PathBuf| [b":(exclude,literal)", path.as_os_str().as_encoded_bytes(), b"\0"].concat();
+        let pathspecs: Vec<u8> = b".\0".iter().copied().chain(excluded.iter().flat_map(exclusion)).collect();
         self.git
             .bytes(&["add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"], &pathspecs)
             .with_context(|| format!("cannot read the files of {}", self.checkout.root.display()))?;

@@ -285,6 +285,7 @@ impl App {
                 self.confirm_launch(&proposals);
                 self.dirty = true;
             }
+            Ok(Outcome::TestCommandOffered(session, command)) => self.offer_test_command(session, command),
             Ok(Outcome::Attach(program)) => return Some(Request::Attach(program)),
             Ok(Outcome::Switched) => return self.is_popup.then_some(Request::Exit(Exit::Quit)),
             Err(Failure { kind: FailureKind::NoRoute { text }, message, .. }) => {

@@ -158,6 +158,7 @@ impl App {
             .or((action == Action::Principle).then(|| self.lesson_source()).flatten().map(|_| "principle"))
             .or(self.plan_action_label(action))
             .or(self.lifecycle_action_label(action))
+            .or(self.verify_action_label(action))
             .or(self.evidence_action_label(action))
     }
 
@@ -249,6 +250,7 @@ impl App {
             _ if !covered && self.lifecycle_action_label(action).is_some() => {
                 self.act_on_lifecycle(action)?
             }
+            _ if self.verify_action_label(action).is_some() => self.act_on_verify(action)?,
             _ if !covered && self.evidence_action_label(action).is_some() => self.act_on_evidence(action)?,
             Action::Read if self.is_reading_document() && screen == UiLayer::Sessions => {
                 return self.act_on_plan(Action::Comment);

@@ -26,6 +26,7 @@ mod sessions;
 mod steering;
 pub mod syntax;
 pub mod terminal;
+mod verify;
 mod widgets;
 mod worktrees;
 
@@ -55,6 +56,7 @@ pub use pages::usage;
 pub use sessions::cells::state_word;
 pub use sessions::cycle::lines as cycle_lines;
 use terminal::Screen;
+pub use verify::view::lines as verification_lines;
 pub use widgets::symbols;
 
 /// How often the times on screen are checked. The screen is redrawn only if one has changed.

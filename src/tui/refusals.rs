@@ -123,6 +123,8 @@ impl App {
                 self.why_not_on_changes()
             }
             Adopt => return self.why_not_adopt(),
+            Verify if session.is_some_and(|session| session.cycle.is_some()) => "A cycle runs its own tests",
+            Verify => "This session's transcript is still being read",
             Handoff => "This session has no transcript yet",
             Continue => {
                 return format!(
@@ -144,6 +146,7 @@ fn is_for_live_sessions(action: Action) -> bool {
     let others = [Comment, SendComments, Lock, EditOutside, Stop, Handoff, Continue, Gates, Demo, PassKeys];
     answers.contains(&action)
         || [Interrupt, Queue, MarkSession, Broadcast].contains(&action)
+        || action == Verify
         || others.contains(&action)
         || [FoldProject, OnlyProject, HideIdle, Sort, Adopt].contains(&action)
 }

@@ -35,6 +35,7 @@ pub struct ChangeTest {
     pub line: usize,
     pub name: String,
     pub kind: TestKind,
+    pub is_skipped: bool,
     /// `None` until a run has shown it.
     pub result: Option<TestResult>,
 }
@@ -105,7 +106,8 @@ fn movable_parts(text: &str, outline: &TestOutline) -> Vec<Range<usize>> {
     let functions = tests_in(outline).map(|unit| unit.span.clone());
     let functions = functions.filter(|span| !outline.blocks.iter().any(|block| block.contains(&span.start)));
     let is_top_level = |part: &Range<usize>| {
-        (part.start == 0 || text[..part.start].ends_with('\n')) && !text[part.start..].starts_with([' ', '\t'])
+        (part.start == 0 || text[..part.start].ends_with('\n'))
+            && !text[part.start..].starts_with([' ', '\t'])
     };
     let parts = outline.blocks.iter().cloned().chain(functions);
     parts.filter(is_top_level).sorted_by_key(|part| part.start).collect()
@@ -136,6 +138,7 @@ impl ChangeTests {
             line,
             name: name.to_owned(),
             kind,
+            is_skipped: false,
             result,
         };
         let Some((language, [old, new])) = Language::of(path).zip(file.texts()) else {
@@ -144,9 +147,12 @@ impl ChangeTests {
             return self.tests.extend(is_test_program(path).then(|| test(1, &name, kind, None)));
         };
         let [before, after] = [old, new].map(|text| TestOutline::of(path, text, language));
-        let (moved, known) = (movable_parts(new, &after), tests_in(&before).into_group_map_by(|unit| &unit.name));
+        let (moved, known) =
+            (movable_parts(new, &after), tests_in(&before).into_group_map_by(|unit| &unit.name));
         for unit in tests_in(&after) {
-            let is_same = |earlier: &&Unit| earlier.head.tokens == unit.head.tokens && earlier.literals == unit.literals;
+            let is_same = |earlier: &&Unit| {
+                earlier.head.tokens == unit.head.tokens && earlier.literals == unit.literals
+            };
             let kind = match new_tests.contains(&(&**path, unit.head.line)) {
                 true => TestKind::New,
                 false if known.get(&unit.name).is_some_and(|earlier| earlier.iter().any(is_same)) => continue,
@@ -159,13 +165,20 @@ impl ChangeTests {
                 () if moved.iter().any(|part| part.contains(&unit.span.start)) => None,
                 () => Some(TestResult::OutOfReach),
             };
-            self.tests.push(test(unit.head.line, &unit.name, kind, result));
+            self.tests.push(ChangeTest {
+                is_skipped: !unit.skips.is_empty(),
+                ..test(unit.head.line, &unit.name, kind, result)
+            });
         }
         if is_test_file {
             return;
         }
         let embedded = new_embedded_test(old, new);
-        self.tests.extend(embedded.map(|line| test(line, "an example in the source", TestKind::New, Some(TestResult::OutOfReach))));
+        self.tests.extend(
+            embedded.map(|line| {
+                test(line, "an example in the source", TestKind::New, Some(TestResult::OutOfReach))
+            }),
+        );
         let removed = movable_parts(old, &before);
         if file.old.is_some() && !(moved.is_empty() && removed.is_empty()) {
             let tests = moved.into_iter().map(|part| &new[part]).join("\n");

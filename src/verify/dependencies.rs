@@ -37,9 +37,14 @@ struct Provider<'a> {
 pub fn provide(copy: &ScratchCopy, git: &Git, changed_at: Option<Time>) -> Result<()> {
     let mut provider = Provider { copy, changed_at, bytes_left: BYTES, files_left: FILES };
     for entry in paths(&git.bytes(&["ls-files", "-z", "--stage"], &[])?) {
-        let submodule = entry.to_str().filter(|entry| entry.starts_with("160000 ")).and_then(|entry| entry.split_once('\t'));
+        let submodule = entry
+            .to_str()
+            .filter(|entry| entry.starts_with("160000 "))
+            .and_then(|entry| entry.split_once('\t'));
         if let Some((_, path)) = submodule {
-            provider.add_entries(path.as_ref(), true).with_context(|| format!("cannot copy the submodule {path}"))?;
+            provider
+                .add_entries(path.as_ref(), true)
+                .with_context(|| format!("cannot copy the submodule {path}"))?;
         }
     }
     for path in paths(&git.bytes(&["ls-files", "-z", "--others", "--directory"], &[])?) {
@@ -53,7 +58,10 @@ impl Provider<'_> {
     fn add_entries(&mut self, folder: &Path, is_source: bool) -> io::Result<()> {
         fs::create_dir_all(self.copy.root.join(folder))?;
         let entries = files::entries(&self.copy.original.root.join(folder));
-        entries.iter().filter_map(|entry| entry.file_name()).try_for_each(|name| self.add(&folder.join(name), is_source))
+        entries
+            .iter()
+            .filter_map(|entry| entry.file_name())
+            .try_for_each(|name| self.add(&folder.join(name), is_source))
     }
 
     fn add(&mut self, path: &Path, is_source: bool) -> io::Result<()> {
@@ -72,7 +80,9 @@ impl Provider<'_> {
         };
         match () {
             () if name == "node_modules" && from.is_dir() => self.link_packages(&from, &to),
-            () if has("pyvenv.cfg") && !is_among(".tox .nox", &name) => python::overlay_environment(self.copy, &from, &to),
+            () if has("pyvenv.cfg") && !is_among(".tox .nox", &name) => {
+                python::overlay_environment(self.copy, &from, &to)
+            }
             () if has("conda-meta") && !to.exists() => symlink(from, to),
             () if is_output() && !is_source => Ok(()),
             () if own.is_symlink() => self.link(&from, &to),
@@ -85,7 +95,8 @@ impl Provider<'_> {
     fn add_file(&mut self, from: &Path, to: &Path, own: &fs::Metadata, is_source: bool) -> io::Result<()> {
         let modified = own.modified()?;
         let may_hold_change = !is_source && self.changed_at.is_some_and(|at| Time::from(modified) >= at);
-        if may_hold_change || self.files_left == 0 || own.len() > self.bytes_left || File::open(from).is_err() {
+        if may_hold_change || self.files_left == 0 || own.len() > self.bytes_left || File::open(from).is_err()
+        {
             return Ok(());
         }
         (self.bytes_left, self.files_left) = (self.bytes_left - own.len(), self.files_left - 1);
@@ -97,8 +108,10 @@ impl Provider<'_> {
     /// Links to what `from` is or leads to. If that is a part of the project, the link leads to the copy's part.
     fn link(&self, from: &Path, to: &Path) -> io::Result<()> {
         let (Ok(real), original) = (from.canonicalize(), &self.copy.original) else { return Ok(()) };
-        let inside = [&original.root, &original.repository].into_iter().find_map(|root| real.strip_prefix(root).ok());
-        let inside = inside.filter(|path| from.is_symlink() && !path.iter().any(|part| part == "node_modules"));
+        let inside =
+            [&original.root, &original.repository].into_iter().find_map(|root| real.strip_prefix(root).ok());
+        let inside =
+            inside.filter(|path| from.is_symlink() && !path.iter().any(|part| part == "node_modules"));
         symlink(inside.map_or(real.clone(), |path| self.copy.root.join(path)), to)
     }
 
@@ -107,7 +120,8 @@ impl Provider<'_> {
         fs::create_dir_all(to)?;
         for entry in files::entries(from) {
             let name = name_of(&entry);
-            let is_cache = name.starts_with('.') && ["cache", "vite", "tmp"].iter().any(|word| name.contains(word));
+            let is_cache =
+                name.starts_with('.') && ["cache", "vite", "tmp"].iter().any(|word| name.contains(word));
             match to.join(&name) {
                 to if is_cache || to.symlink_metadata().is_ok() => {}
                 to if name.starts_with('@') || name == ".bin" => self.link_packages(&entry, &to)?,
@@ -123,12 +137,16 @@ impl Provider<'_> {
         let Some((from, to)) = original.parent().zip(self.copy.root.parent()) else { return Ok(()) };
         let mut manifests = MANIFESTS.iter().filter_map(|name| files::read_text(&original.join(name)).ok());
         if manifests.any(|text| text.contains("../")) {
-            let is_project = |folder: &&std::path::PathBuf| MANIFESTS.iter().any(|name| folder.join(name).exists());
-            for neighbour in files::entries(from).iter().filter(is_project).filter(|folder| *folder != original) {
+            let is_project =
+                |folder: &&std::path::PathBuf| MANIFESTS.iter().any(|name| folder.join(name).exists());
+            for neighbour in
+                files::entries(from).iter().filter(is_project).filter(|folder| *folder != original)
+            {
                 symlink(neighbour, to.join(neighbour.file_name().unwrap_or_default()))?;
             }
         }
-        let packages = from.ancestors().map(|folder| folder.join("node_modules")).find(|folder| folder.is_dir());
+        let packages =
+            from.ancestors().map(|folder| folder.join("node_modules")).find(|folder| folder.is_dir());
         packages.map_or(Ok(()), |packages| self.link_packages(&packages, &to.join("node_modules")))
     }
 }

@@ -58,8 +58,9 @@ pub fn run(spec: &Spec, observer: &mut dyn Observer) -> Result<Verification> {
     let scratch = ScratchFolder::new()?;
     let mut runner = Runner::new(&scratch, spec.timeout, observer)?;
     let (began, checkout) = (mark(), Checkout::at(root));
-    let change = (checkout.as_ref().context("the folder is in no git repository, so there is no change to take away"))
-        .and_then(|checkout| Change::read(checkout, &spec.since, scratch.path()));
+    let change =
+        (checkout.as_ref().context("the folder is in no git repository, so there is no change to take away"))
+            .and_then(|checkout| Change::read(checkout, &spec.since, scratch.path()));
     // A base that the user named is checked before any test runs.
     let change = if matches!(spec.since, Since::Leaving(_)) { Ok(change?) } else { change };
 
@@ -72,7 +73,7 @@ pub fn run(spec: &Spec, observer: &mut dyn Observer) -> Result<Verification> {
     let run = TestRun {
         command: command.display(),
         runner: command.words.join(" "),
-        scopes: test_scripts::scopes_of(&command.words, &folder, ran.score.language.as_deref()),
+        scopes: test_scripts::scopes_of(&command.words, &folder, &ran.score),
         exit: if ran.succeeded { ExitMeaning::Other } else { ExitMeaning::Failed },
         writes_before: false,
         writes_after: false,
@@ -95,5 +96,11 @@ pub fn run(spec: &Spec, observer: &mut dyn Observer) -> Result<Verification> {
         },
     };
     let output = if ran.score.outcome == TestOutcome::Passed { String::new() } else { ran.excerpt() };
-    Ok(Verification { root: root.clone(), tree: change.ok().map(|change| change.tree), run, output, without_change })
+    Ok(Verification {
+        root: root.clone(),
+        tree: change.ok().map(|change| change.tree),
+        run,
+        output,
+        without_change,
+    })
 }

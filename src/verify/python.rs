@@ -33,10 +33,15 @@ pub fn redirect_imports(
     let folder = scratch.join("python");
     fs::create_dir_all(&folder)?;
     fs::write(folder.join("sitecustomize.py"), SITE_CUSTOMIZE)?;
-    fs::write(folder.join("folders.txt"), origins.iter().map(|path| path.as_path()).chain([target]).map(Path::display).join("\0"))?;
+    fs::write(
+        folder.join("folders.txt"),
+        origins.iter().map(|path| path.as_path()).chain([target]).map(Path::display).join("\0"),
+    )?;
     // A package may also be installed as a copy, so the folders that hold the changed packages are searched first.
     let above_package = |path: &PathBuf| {
-        let is_package = |folder: &&Path| !folder.as_os_str().is_empty() && target.join(folder).join("__init__.py").is_file();
+        let is_package = |folder: &&Path| {
+            !folder.as_os_str().is_empty() && target.join(folder).join("__init__.py").is_file()
+        };
         Some(target.join(path.ancestors().filter(is_package).last()?.parent()?))
     };
     let searched = [folder].into_iter().chain(code.iter().filter_map(above_package).unique());
@@ -66,7 +71,9 @@ pub fn overlay_environment(copy: &ScratchCopy, from: &Path, to: &Path) -> io::Re
             None => symlink(program.canonicalize().unwrap_or(program), own)?,
         }
     }
-    for version in files::entries(&from.join("lib")).into_iter().filter(|own| own.join("site-packages").is_dir()) {
+    for version in
+        files::entries(&from.join("lib")).into_iter().filter(|own| own.join("site-packages").is_dir())
+    {
         let packages = to.join("lib").join(name_of(&version)).join("site-packages");
         let quoted = serde_json::to_string(&version.join("site-packages"))?;
         fs::create_dir_all(&packages)?;

@@ -44,7 +44,8 @@ fn names_file(reported: &str, path: &Path) -> bool {
 
 fn names(reported: &str, test: &ChangeTest) -> bool {
     if test.is_file() {
-        return reported.contains(&test.name) && (has_word(reported, &test.name) || names_file(reported, &test.path));
+        return reported.contains(&test.name)
+            && (has_word(reported, &test.name) || names_file(reported, &test.path));
     }
     if Language::of(&test.path).is_some_and(Language::names_tests_in_strings) {
         let name = test.name.replace('\\', "");
@@ -73,7 +74,8 @@ impl<'a> Results<'a> {
         let score = &self.ran.score;
         // cargo stops after the first target that fails, unless it is told to go on.
         let may_have_stopped = score.selection.is_incomplete
-            || (score.language.as_deref() == Some("rust") && !regex!(r"\d+ targets? failed").is_match(&self.ran.output));
+            || (score.language.as_deref() == Some("rust")
+                && !regex!(r"\d+ targets? failed").is_match(&self.ran.output));
         let are_named = score.failed.is_some_and(|failed| failed <= score.failures.len() as u64);
         self.ran.succeeded || (score.outcome == TestOutcome::Failed && are_named && !may_have_stopped)
     }
@@ -89,7 +91,8 @@ impl<'a> Results<'a> {
         if let Some(result) = own.iter().map(|(_, result)| *result).max() {
             return result;
         }
-        let has_failure = |is_it: &dyn Fn(&str) -> bool| self.ran.score.failures.iter().any(|one| is_it(&one.name));
+        let has_failure =
+            |is_it: &dyn Fn(&str) -> bool| self.ran.score.failures.iter().any(|one| is_it(&one.name));
         let lists_passes = self.reported.iter().any(|(_, result)| *result == TestResult::Passed);
         let is_template = test.name.contains(['%', '$']);
         match self.ran.score.outcome {
@@ -125,7 +128,9 @@ pub fn error_lines(output: &str, path: &Path) -> Option<BTreeSet<usize>> {
         }
         for place in regex!(r"([\w./@+-]+\.\w+)(?::(\d+))?").captures_iter(line) {
             if names_file(place[1].trim_start_matches("./"), path) {
-                found.get_or_insert_default().insert(place.get(2).and_then(|line| line.as_str().parse().ok()).unwrap_or(0));
+                found
+                    .get_or_insert_default()
+                    .insert(place.get(2).and_then(|line| line.as_str().parse().ok()).unwrap_or(0));
             }
         }
     }

@@ -48,12 +48,20 @@ impl Ran {
         if lines.len() > first + last {
             lines.splice(first..lines.len() - last, ["…"]);
         }
-        lines.into_iter().map(str::to_owned).chain(self.stop_reason.iter().map(|why| format!("ostler: {why}"))).join("\n")
+        lines
+            .into_iter()
+            .map(str::to_owned)
+            .chain(self.stop_reason.iter().map(|why| format!("ostler: {why}")))
+            .join("\n")
     }
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(scratch: &'a ScratchFolder, timeout: Duration, observer: &'a mut dyn Observer) -> Result<Self> {
+    pub fn new(
+        scratch: &'a ScratchFolder,
+        timeout: Duration,
+        observer: &'a mut dyn Observer,
+    ) -> Result<Self> {
         // The tests' own temporary files go with the scratch folder.
         let temporary = scratch.path().join("tmp");
         fs::create_dir(&temporary)?;
@@ -74,7 +82,8 @@ impl<'a> Runner<'a> {
             folder,
         };
         let time_left = self.timeout.saturating_sub(self.began.elapsed());
-        let ran = supervisor::run(&supervised, temp_files::file()?, time_left, || self.observer.is_cancelled())?;
+        let ran =
+            supervisor::run(&supervised, temp_files::file()?, time_left, || self.observer.is_cancelled())?;
         ensure!(!cancel::is_requested() && !self.observer.is_cancelled(), Cancelled);
         let stop_reason = ran.was_terminated.then(|| match self.began.elapsed() >= self.timeout {
             true => format!(

@@ -46,7 +46,15 @@ impl ScratchCopy {
     pub fn restore(&self, tree: &str, paths: &[PathBuf]) -> Result<()> {
         let literal = |path: &PathBuf| [b":(literal)", path.as_os_str().as_encoded_bytes(), b"\0"].concat();
         let input: Vec<u8> = paths.iter().flat_map(literal).collect();
-        let words = ["restore", "--staged", "--worktree", "--source", tree, "--pathspec-from-file=-", "--pathspec-file-nul"];
+        let words = [
+            "restore",
+            "--staged",
+            "--worktree",
+            "--source",
+            tree,
+            "--pathspec-from-file=-",
+            "--pathspec-file-nul",
+        ];
         let restored = (!paths.is_empty()).then(|| self.git.bytes(&words, &input)).transpose();
         restored.map(drop).context("cannot take the change out of the scratch copy")
     }
@@ -54,7 +62,11 @@ impl ScratchCopy {
     /// Replaces the text of a file. A link is refused, because it may lead to the user's files.
     pub fn write(&self, path: &Path, text: &str) -> Result<()> {
         let file = self.root.join(path);
-        ensure!(file.canonicalize().is_ok_and(|real| real == file), "{} is not a regular file", path.display());
+        ensure!(
+            file.canonicalize().is_ok_and(|real| real == file),
+            "{} is not a regular file",
+            path.display()
+        );
         Ok(fs::write(file, text)?)
     }
 
@@ -81,9 +93,12 @@ impl ScratchCopy {
         let mut variables: Vec<_> = variables.map(|(name, value)| (name, self.relocate(&value))).collect();
         // These variables override cargo's config files.
         let target = self.root.join(&command.folder).join("target").to_string_lossy().into_owned();
-        variables.extend(["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"].map(|name| (name.to_owned(), target.clone())));
+        variables.extend(
+            ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"].map(|name| (name.to_owned(), target.clone())),
+        );
         let words = command.words.iter().map(|word| self.relocate(word)).collect();
-        let mut command = TestCommand { folder: command.folder.clone(), variables, words: run_all(words, &target) };
+        let mut command =
+            TestCommand { folder: command.folder.clone(), variables, words: run_all(words, &target) };
         let Checkout { root, repository, .. } = &self.original;
         python::redirect_imports(&mut command, &self.scratch, &[root, repository], &self.root, code)?;
         python::report_each_test(&mut command);

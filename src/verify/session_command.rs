@@ -24,16 +24,21 @@ pub fn widest(placed: &PlacedRuns) -> Option<TestCommand> {
 fn command_of(run: &TestRun, root: &Path) -> Option<TestCommand> {
     let [scope] = &run.scopes[..] else { return None };
     let script = Some(&run.command).filter(|script| script.chars().count() < KEPT_SCRIPT)?;
-    let commands: Vec<ShellCommand> = shell::commands(script).into_iter().flat_map(ShellCommand::unwrapped).collect();
+    let commands: Vec<ShellCommand> =
+        shell::commands(script).into_iter().flat_map(ShellCommand::unwrapped).collect();
     let at = commands.iter().position(runs_tests).or_else(|| commands.iter().position(may_run_tests))?;
     let mut words = commands[at].words.clone();
     // Only a shell gives these a meaning, and an option that names a folder is already part of the scope.
     let needs_shell = |word: &String| {
         word.contains(['$', '`'])
-            || (word.contains('*') && !["'", "\""].iter().any(|quote| script.contains(&format!("{word}{quote}"))))
+            || (word.contains('*')
+                && !["'", "\""].iter().any(|quote| script.contains(&format!("{word}{quote}"))))
     };
     let tokens = shlex::split(script)?;
-    let before = &tokens[..tokens.windows(words.len()).rposition(|window| window == words).or_else(|| tokens.iter().rposition(|token| *token == words[0]))?];
+    let before = &tokens[..tokens
+        .windows(words.len())
+        .rposition(|window| window == words)
+        .or_else(|| tokens.iter().rposition(|token| *token == words[0]))?];
     let assignments = before.iter().filter(|token| regex::regex!(r"^[A-Za-z_]\w*=").is_match(token));
     if words.iter().chain(assignments.clone()).any(needs_shell) {
         return None;
@@ -41,7 +46,8 @@ fn command_of(run: &TestRun, root: &Path) -> Option<TestCommand> {
     let variables = assignments.filter_map(|token| token.trim_end_matches(';').split_once('='));
     let variables = variables.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
     let sourced = commands[..at].iter().filter(|command| matches!(command.program(), "source" | "."));
-    if let Some(bin) = sourced.filter_map(|command| command.arguments().first()?.strip_suffix("activate")).next_back()
+    if let Some(bin) =
+        sourced.filter_map(|command| command.arguments().first()?.strip_suffix("activate")).next_back()
         && !words[0].contains('/')
         && regex::regex!(r"^(python[\d.]*|pytest|tox|nox)$").is_match(&words[0])
     {

@@ -7,10 +7,10 @@ use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 
 use super::change_tests::{ChangeTest, ChangeTests, is_test_file, tests_in, without};
+use super::dependencies;
 use super::results::{Results, error_lines};
 use super::runner::{Ran, Runner};
 use super::scratch_copy::ScratchCopy;
-use super::dependencies;
 use crate::domain::evidence::Unopened;
 use crate::domain::evidence::activity::TestOutcome;
 use crate::domain::file_kinds::is_markdown;
@@ -54,12 +54,14 @@ impl Change {
         let changed: HashSet<&PathBuf> = code.iter().collect();
         files.retain(|file| changed.contains(&file.path));
         code.retain(|path| !is_test_file(path));
-        let (tests, gap) = (ChangeTests::of(&files), problems.into_iter().next().map(|problem| problem.message));
+        let (tests, gap) =
+            (ChangeTests::of(&files), problems.into_iter().next().map(|problem| problem.message));
         Ok(Self { tree, checkout: checkout.clone(), snapshots, base, old_tree, code, files, tests, gap })
     }
 
     fn report(&self, tests: &[ChangeTest], doubt: Option<String>, output: String) -> WithoutChange {
-        let tests = tests.iter().filter_map(ChangeTest::checked).sorted_by_key(|test| test.result).collect_vec();
+        let tests =
+            tests.iter().filter_map(ChangeTest::checked).sorted_by_key(|test| test.result).collect_vec();
         let doubt = self.gap.clone().or(doubt.filter(|_| !tests.is_empty()));
         WithoutChange { base: self.base.clone(), tests, doubt, output }
     }
@@ -79,7 +81,8 @@ impl Change {
             bail!("the change includes the submodule {}, which cannot be taken back", file.path.display());
         }
         runner.observer.on_stage(Stage::WithoutChange);
-        let copy = ScratchCopy::create(&self.checkout, runner.scratch.path(), &self.tree, self.base.as_deref())?;
+        let copy =
+            ScratchCopy::create(&self.checkout, runner.scratch.path(), &self.tree, self.base.as_deref())?;
         let code = self.files.iter().filter(|file| !is_test_file(&file.path) && !is_markdown(&file.path));
         dependencies::provide(&copy, self.snapshots.git(), code.filter_map(|file| file.modified).min())?;
         let command = copy.adapt(command, &self.code)?;
@@ -106,9 +109,15 @@ impl Change {
             break;
         }
 
-        let is_unknown = |test: &ChangeTest| test.checked().is_some_and(|own| own.result == TestResult::Unknown);
-        let mut doubt = tests.iter().any(is_unknown).then_some("the output does not give the result of each new test");
-        let has_failed = |at: &usize| tests[*at].checked().is_some_and(|own| matches!(own.result, TestResult::Failed | TestResult::Broken));
+        let is_unknown =
+            |test: &ChangeTest| test.checked().is_some_and(|own| own.result == TestResult::Unknown);
+        let mut doubt =
+            tests.iter().any(is_unknown).then_some("the output does not give the result of each new test");
+        let has_failed = |at: &usize| {
+            tests[*at]
+                .checked()
+                .is_some_and(|own| matches!(own.result, TestResult::Failed | TestResult::Broken))
+        };
         let failed = to_run.into_iter().filter(has_failed).collect_vec();
         if !failed.is_empty() {
             runner.observer.on_stage(Stage::Control);
@@ -136,10 +145,13 @@ impl Change {
         for path in with_tests.chain(self.tests.mixed_files.iter().map(|(path, _)| path)) {
             let Some(lines) = error_lines(&ran.output, path) else { continue };
             let Ok(text) = files::read_text(&copy.root.join(path)) else { continue };
-            let outline = Language::of(path).map(|language| TestOutline::of(path, &text, language)).unwrap_or_default();
+            let outline =
+                Language::of(path).map(|language| TestOutline::of(path, &text, language)).unwrap_or_default();
             let line_at = |offset: usize| text[..offset].matches('\n').count() + 1;
             let broken = tests_in(&outline)
-                .filter(|unit| lines.range(line_at(unit.span.start)..=line_at(unit.span.end)).next().is_some())
+                .filter(|unit| {
+                    lines.range(line_at(unit.span.start)..=line_at(unit.span.end)).next().is_some()
+                })
                 .collect_vec();
             match broken.is_empty() {
                 true => copy.restore(&self.old_tree, std::slice::from_ref(path))?,

@@ -22,5 +22,6 @@ mod rewinds;
 mod skills;
 mod steering;
 mod test_status;
+mod verify;
 mod watching;
 mod worktrees;

@@ -22,6 +22,7 @@ pub const UNREACHABLE: &[(&str, &str)] = &[
     ("Event::WakesAt", "no agent schedules a turn"),
     ("Event::PublishAttempted", "no agent pushes or opens a pull request through the shell"),
     ("View::Cycle", "a cycle is a process of its own"),
+    ("View::Verify", "it needs a project whose tests really run"),
     ("Kind::PlanDialog", "it needs the daemon's socket, and a terminal of Codex"),
     ("an approval for Codex", "it needs the daemon's socket, and a thread that listens there"),
 ];

@@ -48,6 +48,7 @@ const KEY_SEQUENCES: &[&str] = &[
     "G Q G o enter Q 2 3",
     "G * g * z esc",
     "B H i esc",
+    "G v",
     "tab enter c W h y enter",
     "tab enter j c H m enter C",
     "tab enter / t enter ctrl-n t enter",

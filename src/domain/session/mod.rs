@@ -31,6 +31,7 @@ use crate::domain::plan::work::Phase;
 use crate::domain::session::context::Context;
 use crate::domain::session::event::Ending;
 use crate::domain::session::state::{State, Status, Wait};
+use crate::domain::verification::VerifyStatus;
 use crate::domain::working_folder::Place;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +46,7 @@ pub struct Session {
     /// `None` while a long transcript is still being read.
     pub progress: Option<Progress>,
     pub tests: TestStatus,
+    pub verify: VerifyStatus,
     pub model: Option<String>,
     pub permission_mode: Option<String>,
     /// The tasks of the session's running subagents.
@@ -92,6 +94,7 @@ impl Session {
             context: Context { used: None, window: 0, window_known: false, compacts_at: None, baseline: 0 },
             progress: None,
             tests: TestStatus::Unknown(Doubt::NotChecked),
+            verify: VerifyStatus::default(),
             model: None,
             permission_mode: None,
             subagents: Vec::new(),

@@ -193,6 +193,7 @@ pub fn evidence_inputs(cx: &Context, session: &Session, past: Option<&Reader>) -
     let folders = (session.place.cwd.clone().unwrap_or_default(), moved);
     let shared = shared(cx, session, &cx.snapshot().sessions, None);
     let facts = SessionFacts {
+        verification: session.verify.last.clone(),
         tests: reader.map(|reader| placed_runs(session, reader, &activity, &cx.config)).unwrap_or_default(),
         last_record: transcript.and_then(|transcript| transcript.last_record),
         activity,

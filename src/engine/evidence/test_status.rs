@@ -44,6 +44,8 @@ pub enum Wanted<'a> {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct Inputs {
     runs: usize,
+    /// When ostler's own last run of the tests began.
+    verified: Option<Time>,
     last_activity: Option<Mark>,
     stale_before: Option<Time>,
     /// When the turn ended, if its last message claims that the tests pass.
@@ -78,7 +80,12 @@ pub(crate) fn placed_runs(
         user_home: &config.user_home,
         stale_before: session.progress.as_ref().and_then(|progress| progress.stale_before),
     };
-    place_runs(&at, activity)
+    let mut placed = place_runs(&at, activity);
+    if let Some(own) = session.verify.last.as_ref().filter(|own| own.root == placed.root) {
+        let run = TestRun { stale: own.run.is_before(at.stale_before), ..own.run.clone() };
+        placed.runs.insert(placed.runs.partition_point(|earlier| earlier.at <= run.at), run);
+    }
+    placed
 }
 
 /// Whether reading the disk can change the status. Stale stays stale, as a file's ctime never goes back.
@@ -125,6 +132,7 @@ impl SessionTests {
         });
         let inputs = Inputs {
             runs: fold.each_activity().map(|activity| activity.runs.len()).sum(),
+            verified: session.verify.last.as_ref().and_then(|own| own.began()),
             last_activity: fold.each_activity().filter_map(Activity::last_activity).max(),
             stale_before: session.progress.as_ref().and_then(|progress| progress.stale_before),
             claim: self.message.filter(|(_, claims)| *claims).and_then(|(mark, _)| mark.at),
@@ -134,7 +142,7 @@ impl SessionTests {
         }
         let before = self.pass();
         self.placed = match inputs.runs {
-            0 => PlacedRuns::default(),
+            0 if inputs.verified.is_none() => PlacedRuns::default(),
             _ => placed_runs(session, reader, &fold.activity(), config),
         };
         if self.pass() != before {

@@ -42,6 +42,11 @@ pub struct AnswerRecord<'a> {
 }
 
 impl AnswerRecord<'_> {
+    /// For a message that ostler wrote at the user's request. It leaves their draft alone.
+    pub fn composed() -> Self {
+        Self::default().by(Author::Composed(None))
+    }
+
     pub(super) fn by(self, author: Author) -> Self {
         Self { author, ..self }
     }

@@ -14,7 +14,7 @@ use crate::engine::{Engine, Input};
 use crate::protocol::{Command, Reply, Request, RequestId};
 
 pub struct CommandRunner {
-    engine: Engine,
+    pub(super) engine: Engine,
     pub snapshot: Arc<Snapshot>,
 }
 

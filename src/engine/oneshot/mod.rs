@@ -6,6 +6,7 @@ pub mod instructions;
 pub mod pruning;
 mod upkeep;
 pub mod worktrees;
+pub mod verify;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, mpsc};
@@ -59,7 +60,7 @@ fn read_settled(config: EngineConfig, wanted: Wanted<'_>) -> Engine {
 }
 
 fn check_sources(Engine { cx, features }: &mut Engine, wanted: Wanted<'_>) {
-    if features.tests.check_now(cx, wanted) {
+    if features.tests.check_now(cx, wanted) | features.verifications.check_now(cx, wanted) {
         cx.now = clock::now();
         features.publish(cx, &mut Vec::new());
     }

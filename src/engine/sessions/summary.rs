@@ -94,6 +94,7 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, config: &Engin
             true => TestStatus::NotRun,
             false => TestStatus::Unknown(Doubt::NotChecked),
         },
+        verify: Default::default(),
         model: usage.model,
         permission_mode: launched_mode.or_else(|| transcript.mode.clone()),
         subagents: subagents.map(|(running, _)| running.subagent.label.clone()).collect(),

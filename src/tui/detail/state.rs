@@ -14,6 +14,7 @@ use crate::domain::plan::progress::Progress;
 use crate::domain::plan::work::Phase;
 use crate::domain::session::Session;
 use crate::domain::session::detail::Detail;
+use crate::domain::verification::VerifyStatus;
 use crate::tui::inbox::state::{Card, Form};
 use crate::tui::read_before_approve::{ShownRows, Unread};
 use crate::tui::widgets::document::{Document, Link, Stop};
@@ -30,6 +31,7 @@ pub enum View {
     Timeline,
     Plan,
     Changes,
+    Verify,
     Context,
     Cycle,
 }
@@ -38,6 +40,7 @@ impl View {
     pub fn offered(session: &Session, has_card: bool) -> Vec<Self> {
         let is_offered = |view: &Self| match view {
             Self::Decision => has_card,
+            Self::Verify => !session.verify.is_empty(),
             Self::Live => session.cycle.is_none() && session.process.is_some(),
             Self::Cycle => session.cycle.is_some(),
             _ => session.cycle.is_none(),
@@ -73,6 +76,7 @@ pub struct DetailPanel {
     /// The session's progress at the last layout. The Plan and Context views show parts of it.
     progress: Option<Progress>,
     cycle: Option<Arc<Cycle>>,
+    verify: VerifyStatus,
     /// The index of the stop under the cursor. `scrolls_to_cursor` is set while the view still has to scroll to it.
     pub stop: usize,
     pub(super) scrolls_to_cursor: bool,
@@ -269,6 +273,9 @@ impl DetailPanel {
         let card = card.map(|card| (Arc::clone(&card.decision), card.form.clone()));
         if matches!(view, View::Plan | View::Context) && self.progress != session.progress {
             (self.progress, self.laid_out) = (session.progress.clone(), None);
+        }
+        if view == View::Verify && self.verify != session.verify {
+            (self.verify, self.laid_out) = (session.verify.clone(), None);
         }
         if self.cycle != session.cycle {
             (self.cycle, self.laid_out) = (session.cycle.clone(), None);

@@ -33,6 +33,7 @@ pub fn render(app: &mut App, session: &Session, cells: usize) {
             }
             text
         }
+        (View::Verify, _) => crate::tui::verify::view::render(&session.verify, cells),
         (View::Cycle, _) if let Some(cycle) = &session.cycle => cycle::render(cycle, false, cells),
         (View::Decision | View::Live | View::Conversation | View::Cycle, _) | (_, None) => Text::default(),
         (View::Timeline, Some(detail)) => timeline::render(&detail.timeline, app.now, cells),

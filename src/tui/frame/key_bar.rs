@@ -176,6 +176,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::Lock], own(Action::Lock)),
         (&[Action::SendComments], own(Action::SendComments)),
         (&[Action::Dismiss], own(Action::Dismiss)),
+        (&[Action::Verify], if app.suggests_verifying() { own(Action::Verify) } else { "" }),
         (&[Action::Back], back),
         (&[Action::SinceLastLook], own(Action::SinceLastLook)),
         (&[Action::SideBySide], own(Action::SideBySide)),
@@ -221,6 +222,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     // Hide these hints in views where their keys would only return to the card.
     let is_for_card = |action: &Action| match action {
         Action::Approve => app.view() == Some(View::Changes),
+        Action::Reject if app.verify_action_label(*action).is_some() => false,
         Action::Reject | Action::Dismiss | Action::Snooze | Action::HandBack => {
             app.view() != Some(View::Decision)
         }

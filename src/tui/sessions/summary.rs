@@ -61,6 +61,7 @@ pub fn rows(session: &Session, ui: &UiConfig, cells: usize, has_room: bool) -> V
         ("findings", vec![findings(Subject::Plan), findings(Subject::Code)]),
         ("progress", session.progress.as_ref().map(amounts).unwrap_or_default()),
         ("tests", vec![session.tests.summary()]),
+        ("verify", vec![session.verify.summary()]),
         ("gates", gates(session)),
         ("now", vec![cells::activity(session).filter(|_| session.is_under_way())]),
         ("loads", vec![session.is_over_budget.then(|| "instruction files that are over budget".to_owned())]),
