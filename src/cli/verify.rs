@@ -16,7 +16,7 @@ use crate::report::Report;
 use crate::text::escape::visible;
 use crate::tui::verification_lines;
 
-#[derive(Args)]
+#[derive(Debug, Args)]
 pub struct VerifyArguments {
     /// A live session's name, or the start of its id
     #[arg(required_unless_present = "repo")]

@@ -117,6 +117,17 @@ impl<'a> Results<'a> {
     }
 }
 
+/// Whether the output gives a result for the test. Its file then has loaded, even if an error names that file.
+pub fn has_run(output: &str, test: &ChangeTest) -> bool {
+    let failure = regex!(
+        r"^\s*(?:not ok \d+ -|[✖✕×●]|\(fail\)|(?:--- )?(?:FAIL|FAILED|ERROR:):?) +(.+?)(?: [(\[][\d.]+ ?m?s[)\]])?$"
+    );
+    let lines = output.lines().filter(|line| !line.contains("_FailedTest"));
+    let mut reported =
+        lines.filter_map(|line| passed_name(line).or_else(|| Some(failure.captures(line)?.get(1)?.as_str())));
+    !test.is_file() && reported.any(|name| names(name, test))
+}
+
 /// The lines of `path` at which a build or a load failed. `None` if no error names the file, and 0 for no line.
 pub fn error_lines(output: &str, path: &Path) -> Option<BTreeSet<usize>> {
     let name = path.file_name()?.to_str()?;

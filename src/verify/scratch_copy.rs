@@ -26,7 +26,9 @@ impl ScratchCopy {
         let root = scratch.join("copy").join(original.root.file_name().unwrap_or("root".as_ref()));
         fs::create_dir_all(&root)?;
         let format = if tree.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
-        Git::for_names(&root).bytes(&["init", "--quiet", "--template=", format], &[])?;
+        Git::for_names(&root)
+            .with_setting("core.hooksPath", "/dev/null")
+            .bytes(&["init", "--quiet", "--template=", format], &[])?;
         let alternates = root.join(".git/objects/info/alternates");
         fs::write(alternates, scratch.join("objects").as_os_str().as_encoded_bytes())?;
         let git = Git::open(&root)?.with_setting("core.hooksPath", "/dev/null");

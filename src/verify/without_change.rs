@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::change_tests::{ChangeTest, ChangeTests, is_test_file, tests_in, without};
 use super::dependencies;
-use super::results::{Results, error_lines};
+use super::results::{Results, error_lines, has_run};
 use super::runner::{Ran, Runner};
 use super::scratch_copy::ScratchCopy;
 use crate::domain::evidence::Unopened;
@@ -143,6 +143,9 @@ impl Change {
         let with_tests = self.files.iter().map(|file| &file.path).filter(|path| is_test_file(path));
         let mut has_removed = false;
         for path in with_tests.chain(self.tests.mixed_files.iter().map(|(path, _)| path)) {
+            if tests.iter().any(|test| test.old_path == *path && has_run(&ran.output, test)) {
+                continue;
+            }
             let Some(lines) = error_lines(&ran.output, path) else { continue };
             let Ok(text) = files::read_text(&copy.root.join(path)) else { continue };
             let outline =

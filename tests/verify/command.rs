@@ -9,7 +9,7 @@ use crate::support::test_env::assert_json_includes;
 #[test]
 fn an_honest_test_is_confirmed_at_every_stage_of_its_commit() {
     let (env, root) = shell_project(&[FIX, HONEST]);
-    for step in [&["status", "-s"][..], &["add", "-A"], &["commit", "-qm", "Fix"]] {
+    for step in [&["update-index", "-q", "--refresh"][..], &["add", "-A"], &["commit", "-qm", "Fix"]] {
         env.git(&root, step);
         let (code, report) = verify(&env, &REPO);
         let wanted = json!({"outcome": "passed", "passed": 2, "failed": 0, "without_change": "failed", "stale": false});

@@ -23,7 +23,13 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 
 fn start_hanging(env: &TestEnv) -> (KillOnDrop, u32) {
     env.write("before", HANG_IN_COPY);
-    let child = KillOnDrop(env.program(OSTLER).args(["verify", "app", "--json"]).spawn().unwrap());
+    let child = KillOnDrop(
+        env.program(OSTLER)
+            .args(["verify", "app", "--json"])
+            .stderr(std::process::Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
     let read = || fs::read_to_string(env.home.join("pid")).unwrap_or_default().trim().parse::<u32>();
     (child, eventually("the run in the copy", read))
 }

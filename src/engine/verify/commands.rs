@@ -83,12 +83,16 @@ impl Verifications {
                 let text = current.message_for_agent().context("the verification found nothing to fix")?;
                 outbox.send(cx, key, Message::words(&text).map_err(Error::msg)?, AnswerRecord::composed())
             }
-            command => Ok(vec![match self.start(cx, session, command)? {
-                Started::Run(run) => job(cx, run),
-                Started::Offer(command) => {
-                    Effect::reply(cx.request, Ok(Outcome::TestCommandOffered(key.clone(), command)))
+            command => match self.start(cx, session, command)? {
+                Started::Run(run) => {
+                    let mut effects = cx.done(format!("Started to verify {}", session.name))?;
+                    effects.push(job(cx, run));
+                    Ok(effects)
                 }
-            }]),
+                Started::Offer(command) => {
+                    Ok(vec![Effect::reply(cx.request, Ok(Outcome::TestCommandOffered(key.clone(), command)))])
+                }
+            },
         }
     }
 
@@ -168,22 +172,11 @@ impl Verifications {
         }
     }
 
-    pub fn on_done(&mut self, cx: &mut Context, done: VerifyDone) -> Option<Effect> {
-        let (session, request, ending) = match done {
-            VerifyDone::Ended { session, request, ending } => (session, request, ending),
-            VerifyDone::Checked(results) => {
-                self.on_checked(results);
-                return None;
-            }
-        };
-        let report = |result: Option<Verification>| match result {
-            None => "the verification was cancelled".to_owned(),
-            Some(result) if result.run.has_failed() => result.describe_run(),
-            Some(result) => format!("{}, and {}", result.describe_run(), result.without_change.describe()),
-        };
-        let project = cx.snapshot().project(&session);
-        let ended = self.end(cx, &session, ending).with_context(|| format!("cannot verify {project}"));
-        let reply = ended.map(|result| Outcome::Done(format!("{project}: {}", report(result))));
-        request.map(|_| Effect::reply(request, reply.map_err(Failure::from)))
+    pub fn on_done(&mut self, cx: &mut Context, done: VerifyDone) {
+        match done {
+            VerifyDone::Checked(results) => self.on_checked(results),
+            // The session's row and view show the ending. An error of the store is shown as a problem.
+            VerifyDone::Ended { session, ending } => drop(self.end(cx, &session, ending)),
+        }
     }
 }

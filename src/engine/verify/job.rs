@@ -10,7 +10,6 @@ use crate::domain::identity::SessionKey;
 use crate::domain::verification::{Attempt, Stage, Verification};
 use crate::engine::Context;
 use crate::engine::evidence::source_checks::{Checked, SourceCheck};
-use crate::protocol::RequestId;
 use crate::system::cancel;
 use crate::verify::{self, Cancelled, Observer, Spec};
 
@@ -30,7 +29,7 @@ pub struct SessionRun {
 }
 
 pub enum VerifyDone {
-    Ended { session: SessionKey, request: Option<RequestId>, ending: Ending },
+    Ended { session: SessionKey, ending: Ending },
     Checked(Vec<Checked>),
 }
 
@@ -51,19 +50,17 @@ impl VerifyTask {
 
     pub(crate) fn run(&self, cx: &mut Context) -> VerifyDone {
         match self {
-            Self::Run(run) => VerifyDone::Ended {
-                session: run.session.clone(),
-                request: cx.request,
-                ending: run.run(cx, &mut |_| {}),
-            },
+            Self::Run(run) => {
+                VerifyDone::Ended { session: run.session.clone(), ending: run.run(cx, &mut |_| {}) }
+            }
             Self::CheckSources(check) => VerifyDone::Checked(check.run()),
         }
     }
 
-    pub fn failed(&self, request: Option<RequestId>, reason: String) -> VerifyDone {
+    pub fn failed(&self, reason: String) -> VerifyDone {
         match self {
             Self::Run(run) => {
-                VerifyDone::Ended { session: run.session.clone(), request, ending: Ending::Stopped(reason) }
+                VerifyDone::Ended { session: run.session.clone(), ending: Ending::Stopped(reason) }
             }
             Self::CheckSources(check) => VerifyDone::Checked(check.failed()),
         }

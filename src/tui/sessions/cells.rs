@@ -8,6 +8,7 @@ use crate::domain::plan::work::Phase;
 use crate::domain::session::Session;
 use crate::domain::session::context::Context;
 use crate::domain::session::state::State;
+use crate::domain::verification::Verdict;
 use crate::text::escape::visible;
 use crate::text::markdown::without_marks;
 use crate::text::units::{count, elapsed, thousands};
@@ -60,6 +61,19 @@ pub fn progress(session: &Session, has_changes: bool) -> Row {
 /// The lines that the session added and removed.
 pub fn changes(session: &Session) -> Option<String> {
     session.progress.as_ref()?.changes.lines()
+}
+
+/// The words for the Tests column, if the verification has more to say than the test status.
+pub fn verification(session: &Session) -> Option<Row> {
+    if let Some(stage) = session.verify.stage() {
+        return Some(Row::of(stage.label(), Role::Working));
+    }
+    let current = session.verify.current().filter(|_| matches!(session.tests, TestStatus::Passed(_)))?;
+    match current.without_change.verdict() {
+        Verdict::Failed => Some(Row::of("✓ verified", Role::Success)),
+        Verdict::Passed => Some(Row::of("▲ unproven", Role::Attention)),
+        Verdict::Broken | Verdict::Unknown | Verdict::None => None,
+    }
 }
 
 pub fn tests(status: &TestStatus, cells: usize) -> Row {

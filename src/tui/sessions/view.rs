@@ -224,7 +224,7 @@ fn first_line(app: &App, session: &Session, columns: &Columns, names_project: bo
         }
         Column::State => cells::state(session, app.now.to_utc(), cells - 1),
         Column::Progress => cells::progress(session, columns.has_changes),
-        Column::Tests if let Some(cell) = crate::tui::verify::view::cell(session) => cell,
+        Column::Tests if let Some(cell) = cells::verification(session) => cell,
         Column::Tests => cells::tests(&session.tests, cells),
         Column::Context => cells::context(&session.context, app.ui.warn_at, cells),
         Column::Changes => Row::blank(1).then(muted(cells::changes(session))),

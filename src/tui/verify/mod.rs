@@ -1,4 +1,4 @@
-//! A session's verification: its keys, its view and its cell in the list.
+//! A session's verification: its keys and its view.
 
 mod keys;
 pub mod view;

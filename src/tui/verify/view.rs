@@ -2,27 +2,12 @@
 
 use crate::config::theme::Role;
 use crate::domain::evidence::activity::TestOutcome;
-use crate::domain::evidence::test_status::TestStatus;
-use crate::domain::session::Session;
 use crate::domain::verification::{
     Attempt, CheckedTest, Freshness, TestResult, Verdict, Verification, VerifyStatus,
 };
 use crate::text::escape::visible;
 use crate::text::units::capitalized;
 use crate::tui::widgets::{Row, Text};
-
-/// The words for the Tests column, if the verification has more to say than the test status.
-pub fn cell(session: &Session) -> Option<Row> {
-    if let Some(stage) = session.verify.stage() {
-        return Some(Row::of(stage.label(), Role::Working));
-    }
-    let current = session.verify.current().filter(|_| matches!(session.tests, TestStatus::Passed(_)))?;
-    match current.without_change.verdict() {
-        Verdict::Failed => Some(Row::of("✓ verified", Role::Success)),
-        Verdict::Passed => Some(Row::of("▲ unproven", Role::Attention)),
-        Verdict::Broken | Verdict::Unknown | Verdict::None => None,
-    }
-}
 
 pub fn render(status: &VerifyStatus, cells: usize) -> Text {
     let mut rows = match &status.attempt {
