@@ -21,5 +21,5 @@ mod snapshots;
 mod steering;
 mod support;
 mod typing;
-mod worktrees;
 mod verify;
+mod worktrees;

@@ -15,8 +15,8 @@ use super::lifecycle::launches::{LaunchEnd, LaunchStep, Progress};
 use super::lifecycle::{lost_sessions, restarts, restoration};
 use super::sessions::open_pane;
 use super::sessions::user_location::{self, UserLocation};
-use super::worktrees::{WorktreeResult, WorktreeTask};
 use super::verify::job::{VerifyDone, VerifyTask};
+use super::worktrees::{WorktreeResult, WorktreeTask};
 use super::{Context, Effect, RunMode, conversation, history, live, maintenance};
 use crate::agents::{Contact, Receipt, vendor};
 use crate::config::EngineConfig;
@@ -245,7 +245,7 @@ impl Job {
                 Done::EvidenceGathered(key.clone(), Arc::new(inputs.failed(reason)))
             }
             Task::CheckSources(check) => Done::SourcesChecked(check.failed()),
-            Task::Verify(task) => Done::Verify(task.failed(self.request, reason)),
+            Task::Verify(task) => Done::Verify(task.failed(reason)),
             Task::ReadConversation(read) => Done::ConversationRead(Box::new(read.failed(&reason))),
             Task::CaptureScreen(capture) => Done::ScreenCaptured(Box::new(capture.failed(reason))),
             Task::PassKeys(_) => Done::KeysPassed(Err(failure)),

@@ -23,8 +23,8 @@ mod sessions;
 mod steering;
 mod store_handle;
 mod unsaved_text;
-mod worktrees;
 mod verify;
+mod worktrees;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -286,7 +286,7 @@ impl Features {
             Done::Branch(folder, name) => self.branches.take(folder, name),
             Done::EvidenceGathered(key, evidence) => self.evidence_reader.on_evidence(key, evidence),
             Done::SourcesChecked(results) => self.tests.on_source_checks(results),
-            Done::Verify(done) => effects.extend(self.verifications.on_done(cx, done)),
+            Done::Verify(done) => self.verifications.on_done(cx, done),
             Done::ConversationRead(loaded) => effects.extend(self.conversation.on_loaded(*loaded)),
             Done::ScreenCaptured(captured) => effects.extend(self.live.on_captured(cx, *captured)),
             Done::KeysPassed(result) => effects.extend(self.live.on_keys_passed(result)),

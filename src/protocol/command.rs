@@ -7,8 +7,8 @@ use strum::IntoStaticStr;
 
 use super::instructions::InstructionsCommand;
 use super::live::Keystroke;
-use super::worktrees::WorktreeCommand;
 use super::verify::VerifyCommand;
+use super::worktrees::WorktreeCommand;
 use crate::domain::comment::Comment;
 use crate::domain::conversation;
 use crate::domain::evidence::gate::Gate;

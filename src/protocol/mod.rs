@@ -8,8 +8,8 @@ pub mod live;
 mod reply;
 pub mod steering;
 pub mod upkeep;
-pub mod worktrees;
 pub mod verify;
+pub mod worktrees;
 
 use std::sync::Arc;
 

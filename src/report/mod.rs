@@ -43,8 +43,8 @@ mod inbox;
 mod instructions;
 mod pruning;
 mod sessions;
-mod worktrees;
 mod verify;
+mod worktrees;
 
 use std::path::PathBuf;
 use std::sync::Arc;

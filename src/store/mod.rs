@@ -14,8 +14,8 @@ mod pull_requests;
 pub mod queue;
 mod quotas;
 pub mod requests;
-pub mod worktrees;
 pub mod verifications;
+pub mod worktrees;
 
 use std::fs;
 use std::io;

@@ -5,8 +5,8 @@ pub mod history;
 pub mod instructions;
 pub mod pruning;
 mod upkeep;
-pub mod worktrees;
 pub mod verify;
+pub mod worktrees;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, mpsc};
