@@ -1,6 +1,8 @@
 //! The options on an agent's command line: which of them a later session gets, and which may be stored.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +10,7 @@ use super::{Contact, vendor};
 use crate::domain::file_kinds::name_of;
 use crate::domain::identity::Agent;
 use crate::domain::session::Session;
+use crate::system::process;
 use crate::text::width::clip;
 
 pub trait CommandLine: Sync {
@@ -20,6 +23,11 @@ pub trait CommandLine: Sync {
     /// The variable that tells the agent that a multiplexer passes on 24-bit colour.
     fn true_colour_variable(&self) -> Option<&'static str> {
         None
+    }
+
+    /// The options whose values may be paths, which the agent reads from the folder that it was started in.
+    fn path_options(&self) -> &'static [&'static str] {
+        &[]
     }
 
     /// The part of an option's value that may be stored and shown. It holds no prompt and no credential.
@@ -153,28 +161,45 @@ enum Argument<'a> {
 }
 
 /// The arguments before `--`, with each option's values attached to it.
-fn arguments(agent: Agent, words: &[String]) -> impl Iterator<Item = Argument<'_>> {
-    let mut words = words.iter().peekable();
+fn arguments(agent: Agent, mut words: &[String]) -> impl Iterator<Item = Argument<'_>> {
     std::iter::from_fn(move || {
-        let word = words.next().filter(|word| *word != "--")?;
-        if !is_option(word) {
-            return Some(Argument::Operand(word));
-        }
-        let (name, joined) = split(word);
-        let Some((name, count, role)) = look_up(agent, name) else { return Some(Argument::Unknown(name)) };
-        let mut values: Vec<String> = joined.into_iter().map(str::to_owned).collect();
-        if joined.is_none() {
-            let required = matches!(count, Values::One | Values::Many).then(|| words.next()).flatten();
-            let most = match count {
-                Values::None | Values::One => 0,
-                Values::Optional => 1,
-                Values::Many => usize::MAX,
-            };
-            let more = std::iter::from_fn(|| words.next_if(|word| !is_option(word))).take(most);
-            values.extend(required.into_iter().chain(more).cloned());
-        }
-        Some(Argument::Known(Flag { name: name.to_owned(), values }, role))
+        let (argument, length) = first_argument(agent, words)?;
+        words = &words[length..];
+        Some(argument)
     })
+}
+
+/// Also returns the number of words that the argument has.
+fn first_argument(agent: Agent, words: &[String]) -> Option<(Argument<'_>, usize)> {
+    let (word, rest) = words.split_first().filter(|(word, _)| *word != "--")?;
+    if !is_option(word) {
+        return Some((Argument::Operand(word), 1));
+    }
+    let (name, joined) = split(word);
+    let Some((name, count, role)) = look_up(agent, name) else { return Some((Argument::Unknown(name), 1)) };
+    let (required, optional) = match count {
+        _ if joined.is_some() => (0, 0),
+        Values::None => (0, 0),
+        Values::One => (1, 0),
+        Values::Optional => (0, 1),
+        Values::Many => (1, usize::MAX),
+    };
+    let more = rest.iter().skip(required).take_while(|word| !is_option(word)).take(optional).count();
+    let taken = &rest[..rest.len().min(required) + more];
+    let values = joined.into_iter().map(str::to_owned).chain(taken.iter().cloned()).collect();
+    Some((Argument::Known(Flag { name: name.to_owned(), values }, role), 1 + taken.len()))
+}
+
+/// Divides the words into those of the options in `names`, under any alias, and all the others.
+pub fn partition_options(agent: Agent, mut words: &[String], names: &[&str]) -> (Vec<String>, Vec<String>) {
+    let (mut named, mut others) = (Vec::new(), Vec::new());
+    while let Some((argument, length)) = first_argument(agent, words) {
+        let is_named = matches!(argument, Argument::Known(flag, _) if names.contains(&&*flag.name));
+        if is_named { &mut named } else { &mut others }.extend_from_slice(&words[..length]);
+        words = &words[length..];
+    }
+    others.extend_from_slice(words);
+    (named, others)
 }
 
 impl Flags {
@@ -185,6 +210,22 @@ impl Flags {
         let is_retitled = arguments[program].starts_with(&format!("{} ", agent.name()))
             || (!words.is_empty() && words.iter().all(String::is_empty));
         (!is_retitled).then(|| Self::parse(agent, words))
+    }
+
+    /// Makes relative paths absolute, because a session may have left the folder that it was started in.
+    pub fn with_absolute_paths(mut self, agent: Agent, pid: u32) -> Self {
+        let start = LazyCell::new(|| process::launch(pid, &["PWD"]));
+        let paths = self.list.iter_mut().filter(|flag| vendor(agent).path_options().contains(&&*flag.name));
+        for value in paths.flat_map(|flag| &mut flag.values) {
+            let Some(folder) = start.variable("PWD").map(Path::new).filter(|path| path.is_absolute()) else {
+                break;
+            };
+            let path: PathBuf = folder.join(&*value).components().collect();
+            if let Some(absolute) = path.to_str().filter(|_| !value.is_empty() && path.exists()) {
+                absolute.clone_into(value);
+            }
+        }
+        self
     }
 
     pub fn parse(agent: Agent, words: &[String]) -> Self {
@@ -317,7 +358,7 @@ impl Flags {
 }
 
 impl Flag {
-    fn words(&self, write: impl Fn(&String) -> String) -> Vec<String> {
+    pub(super) fn words(&self, write: impl Fn(&String) -> String) -> Vec<String> {
         // As a separate argument, a value that starts with `-` would be read as an option.
         if self.values.iter().any(|value| is_option(value)) {
             return self.values.iter().map(|value| format!("{}={}", self.name, write(value))).collect();

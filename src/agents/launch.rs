@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::Contact;
 use super::headless_output::{CallEvent, HeadlessReport};
 use super::json::Object;
+use super::start_options::StartOptions;
 use crate::domain::Time;
-use crate::domain::identity::SessionKey;
 use crate::domain::inbox::answer::Message;
 use crate::domain::launch::Start;
 
@@ -28,9 +28,14 @@ pub trait Launcher: Sync {
     /// Stops a session. `command` is the command that starts the agent. No worktree or branch is touched.
     fn stop(&self, to: &Contact, command: &[String]) -> Result<Stopping>;
 
-    /// Names a live session. An agent that takes the name on its command line does not need this.
-    fn set_name(&self, _session: &SessionKey, _name: &str) -> Result<()> {
-        Ok(())
+    /// The agent's modes, and the options that take a model and a name.
+    fn start_options(&self) -> &'static StartOptions {
+        &StartOptions::NONE
+    }
+
+    /// Gives a live session a name. `command` is the command that starts the agent. The error says why it cannot.
+    fn rename(&self, _to: &Contact, _name: &str, _command: &[String]) -> Result<()> {
+        bail!("the agent takes a name only in its own terminal")
     }
 
     /// The ids of sessions that have not exited cleanly, including live ones, each with when it was last active.

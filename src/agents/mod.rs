@@ -30,6 +30,7 @@ mod messaging;
 mod process_owner;
 pub mod records;
 mod reviewer;
+pub mod start_options;
 mod storable_arguments;
 pub mod subagents;
 mod vendor;

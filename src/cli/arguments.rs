@@ -63,7 +63,14 @@ pub enum CliCommand {
     #[command(flatten)]
     Steering(super::steering::SteeringArguments),
     /// Start a session in tmux, and wait until it has appeared
-    New(New),
+    New(super::new::New),
+    /// Give a session a name
+    Rename {
+        #[arg(help = SESSION)]
+        session: String,
+        /// The new name
+        name: String,
+    },
     /// Run an agent here, in a terminal that ostler can reach
     Run {
         /// Which agent
@@ -74,7 +81,7 @@ pub enum CliCommand {
     },
     /// Print shell functions that start each agent with `ostler run`
     Init { shell: super::init::Shell },
-    /// Move an idle session from a terminal that ostler cannot reach into one that it can
+    /// Move a session, once it is idle, from a terminal that ostler cannot reach into one that it can
     Adopt {
         #[arg(help = SESSION)]
         session: String,
@@ -263,24 +270,6 @@ pub enum DecisionCommand {
     },
     /// Go to the session that has waited longest
     Next,
-}
-
-#[derive(Debug, Args)]
-pub struct New {
-    /// The folder to work in
-    #[arg(value_name = "DIR")]
-    pub folder: PathBuf,
-    /// The task
-    pub prompt: Option<String>,
-    /// Which agent
-    #[arg(long, value_enum, default_value_t)]
-    pub agent: Agent,
-    /// Work in a new git worktree, on a branch of this name
-    #[arg(long, value_name = "NAME")]
-    pub worktree: Option<String>,
-    /// Arguments for the agent
-    #[arg(last = true)]
-    pub flags: Vec<String>,
 }
 
 #[derive(Debug, Args)]

@@ -117,7 +117,7 @@ pub fn tell(reply: Reply, engine_config: &EngineConfig, output: &Output<'_>) -> 
             .try_for_each(|proposal| super::lifecycle::accept(proposal, engine_config, output)),
         Ok(Outcome::Done(report) | Outcome::Started { report, .. }) => output.line(report),
         Ok(Outcome::Each(results)) => super::steering::print_results(&results, output),
-        Ok(Outcome::Switched) => Ok(()),
+        Ok(Outcome::Switched | Outcome::NewSession(_)) => Ok(()),
         Ok(Outcome::TestCommandOffered(..)) => bail!("the project has no test command"),
         Ok(Outcome::Attach(program)) => external_programs::run(&program),
         Err(Failure { kind: FailureKind::NoRoute { text }, message, .. }) => {

@@ -1,18 +1,18 @@
-//! The `new`, `resume`, `adopt`, `history` and `usage` commands.
+//! The `rename`, `resume`, `adopt`, `history` and `usage` commands.
 
 use std::io::Write;
 
-use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 use chrono::Local;
 
-use super::arguments::New;
 use super::inbox::tell;
 use super::output::{Output, clipped_columns, show_progress};
 use super::setup::require_consent;
 use crate::config::EngineConfig;
 use crate::domain::history::PastSession;
 use crate::domain::inbox::answer::Message;
-use crate::domain::launch::{Launch, Options, RestartProposal, Start};
+use crate::domain::launch::RestartProposal;
+use crate::domain::new_session::SessionName;
 use crate::domain::problem::Problem;
 use crate::engine::oneshot::command::CommandRunner;
 use crate::engine::oneshot::history::{self, HistoryRunner};
@@ -23,21 +23,14 @@ use crate::text::escape::visible;
 use crate::text::units::count;
 use crate::tui::usage;
 
-pub fn new(engine_config: EngineConfig, options: New, output: &Output<'_>) -> Result<()> {
-    let home = engine_config.homes.iter().find(|home| home.agent == options.agent).cloned();
-    let home = home.with_context(|| format!("{} has no folder", options.agent.product()))?;
-    let prompt = options.prompt.filter(|text| !text.trim().is_empty());
-    let task = prompt.map(|text| Message::words(&text)).transpose().map_err(Error::msg)?;
-    let launch = Launch {
-        home,
-        folder: std::path::absolute(options.folder)?,
-        start: Start::Fresh { task, worktree: options.worktree },
-        options: Options::Added(options.flags),
-    };
-    perform(Command::Launch(launch), &engine_config, output)
+pub fn rename(engine_config: EngineConfig, session: &str, name: &str, output: &Output<'_>) -> Result<()> {
+    let name = SessionName::new(name).map_err(Error::msg)?;
+    let runner = CommandRunner::open(engine_config.clone());
+    let session = runner.session(session)?;
+    tell(runner.perform(Command::Rename { session, name }), &engine_config, output)
 }
 
-fn perform(command: Command, engine_config: &EngineConfig, output: &Output<'_>) -> Result<()> {
+pub(super) fn perform(command: Command, engine_config: &EngineConfig, output: &Output<'_>) -> Result<()> {
     tell(CommandRunner::open(engine_config.clone()).perform(command), engine_config, output)
 }
 

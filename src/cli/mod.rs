@@ -7,6 +7,7 @@ mod init;
 mod instructions;
 mod lifecycle;
 mod manual;
+mod new;
 mod output;
 mod peek;
 mod pruning;
@@ -127,7 +128,8 @@ fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Resul
         Some(CliCommand::Instructions(command)) => {
             return instructions::run(engine, command, &output);
         }
-        Some(CliCommand::New(options)) => lifecycle::new(engine, options, &output)?,
+        Some(CliCommand::New(options)) => new::run(engine, options, &output)?,
+        Some(CliCommand::Rename { session, name }) => lifecycle::rename(engine, &session, &name, &output)?,
         Some(CliCommand::Adopt { session, message, yes }) => {
             lifecycle::adopt(engine, &session, message, yes, &output)?
         }

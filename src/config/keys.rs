@@ -152,6 +152,7 @@ actions! {
     }
     "sessions" {
         Sessions: New "new" ["shift-n"] "Start a session";
+        Sessions: Rename "rename" ["="] "Rename the session";
         Sessions: Stop "stop" ["shift-x"] "Stop the session";
         Sessions: Resume "resume" ["shift-r"] "Resume a past session, or those that were lost";
         Sessions: Adopt "adopt" ["shift-a"] "Move the session to a terminal that ostler can reach";

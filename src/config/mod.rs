@@ -9,6 +9,7 @@ pub mod projects;
 pub mod test_settings;
 pub mod theme;
 pub mod toml_file;
+pub mod worktree_setup;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -64,6 +65,7 @@ pub struct EngineConfig {
     pub roots: Vec<PathBuf>,
     pub projects: Vec<Project>,
     pub test_settings: Vec<test_settings::TestSettings>,
+    pub worktree_setups: Vec<worktree_setup::WorktreeSetup>,
     /// The file may not exist.
     pub config_file: PathBuf,
     /// The value of `XDG_CONFIG_HOME`, which is searched for themes.
@@ -231,6 +233,7 @@ impl Config {
                 roots: file.roots.iter().map(|path| source.folder(path, environment)).try_collect()?,
                 projects: projects::resolve(&file.projects, &source, environment)?,
                 test_settings: test_settings::resolve(&file.projects, &source, environment)?,
+                worktree_setups: worktree_setup::resolve(&file.projects, &source, environment)?,
                 config_file: std::path::absolute(&source.path)?,
                 config_home: environment.config_home.clone(),
                 user_home: environment.home.clone(),

@@ -18,6 +18,8 @@ pub type Tables = BTreeMap<Spanned<PathBuf>, ProjectTable>;
 pub struct ProjectTable {
     require_plan: bool,
     require_review: bool,
+    pub(super) worktree_copy: Vec<Spanned<PathBuf>>,
+    pub(super) worktree_setup: Vec<String>,
     off_limits: Vec<Spanned<String>>,
     pub(super) test: Option<Spanned<Vec<String>>>,
     pub(super) test_timeout: Option<super::Within<1, 86_400>>,

@@ -4,6 +4,7 @@ mod failed_push;
 mod false_claim;
 mod history;
 mod instructions;
+mod issues;
 mod more_sessions;
 mod projects;
 mod replies;
@@ -49,6 +50,7 @@ impl Demo {
             let stage = DemoHome(Environment::at(home.path()));
             projects::populate(&stage)?;
             history::populate(&stage)?;
+            issues::stage(&stage.mailboxes())?;
             let sessions = DemoSessions::enter(&stage)?;
             instructions::populate(&stage)?;
             io::Result::Ok(Self { sessions, home })

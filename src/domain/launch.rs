@@ -10,6 +10,7 @@ use crate::domain::identity::{Home, SessionKey};
 use crate::domain::inbox::answer::Message;
 use crate::domain::inbox::decision::Unanswerable;
 use crate::domain::machine::Machine;
+use crate::domain::new_session::Choices;
 use crate::domain::session::Session;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,8 +24,8 @@ pub struct Launch {
 /// The options on the agent's command line.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Options {
-    /// The options from the config, followed by these.
-    Added(Vec<String>),
+    /// The user's choices, and the options from the config that they do not replace.
+    Chosen(Choices),
     /// Only these options, so that the config cannot give a resumed or continued session more permissions.
     Exact(Vec<String>),
     /// The options and the environment of the process that runs the session now, which is ended first.
@@ -36,12 +37,30 @@ pub enum Options {
 pub struct Adoption {
     pub pid: u32,
     pub birth: i64,
-    pub idle_since: Option<Time>,
-    /// The reply is confirmed by a record after this offset.
-    pub transcript_length: u64,
+    /// `None` while the session is in a turn. The adoption then waits.
+    pub idle: Option<IdleState>,
     pub reply: Option<Message>,
+    /// Whether a reply stays a draft, because the turn that was waited for ended with a question or a failure.
+    pub has_withheld_reply: bool,
     /// The program and its options, for display.
     pub command: String,
+}
+
+/// Tells one idle period of a session from a later one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct IdleState {
+    /// When the agent reported it, or else when the transcript's last turn ended.
+    pub since: Option<Time>,
+    pub transcript_length: u64,
+}
+
+/// A reply that an adoption sends. A prompt after `offset` in the transcript confirms it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AdoptionReply {
+    pub session: SessionKey,
+    pub message: Message,
+    pub transcript: PathBuf,
+    pub offset: u64,
 }
 
 /// Whether ostler's messages reach a live session.
@@ -54,16 +73,15 @@ pub struct Reach {
     pub terminal: Option<String>,
     /// Whether moving the session to a pane, once it is idle, would remove the obstacle.
     pub can_adopt: bool,
+    /// Whether the session will be adopted once it is idle.
+    pub awaits_adoption: bool,
 }
 
 impl Reach {
     pub fn why_not_adoptable(&self, session: &Session) -> Option<String> {
         Some(match self.obstacle {
             None => "ostler reaches this session already".to_owned(),
-            Some(_) if self.can_adopt && !session.is_under_way() => return None,
-            Some(_) if self.can_adopt => {
-                format!("the session is {}, and can be adopted once it is idle", session.status.state.name())
-            }
+            Some(_) if self.can_adopt => return None,
             Some(Unanswerable::NoPane | Unanswerable::Nested) if session.transcript.is_none() => {
                 "the session has no conversation to resume; quit it, and start it with `ostler run`"
                     .to_owned()

@@ -6,10 +6,11 @@ use anyhow::{Context as _, Error, Result, bail, ensure};
 
 use super::comments::work_of;
 use super::inbox::answering::AnswerRecord;
-use super::lifecycle::adoption;
 use super::lifecycle::continuation::propose_continuing;
 use super::lifecycle::launches::refuse_if_running;
 use super::lifecycle::restoration;
+use super::lifecycle::naming::Rename;
+use super::lifecycle::{adoption, new_session};
 use super::plan::lock;
 use super::sessions::detail::Selection;
 use super::unsaved_text::TypedText;
@@ -138,6 +139,12 @@ impl Features {
             Command::Launch(launch) if restoration::is_needed(cx, &launch) => {
                 effects.push(cx.job(Task::RestoreWorktree(Box::new(launch))))
             }
+            Command::CancelAdoption(session) => effects.push(self.launches.awaited.cancel(cx, &session)?),
+            Command::NewSession(command) => effects.extend(new_session::serve(cx, command)),
+            Command::Rename { session, name } => {
+                let rename = Rename::begin(cx, &session, name)?;
+                effects.push(cx.job(Task::Rename(rename)));
+            }
             Command::Launch(launch) => effects.push(self.launches.launch(cx, launch)?),
             Command::Stop { ref session, is_sure } => {
                 effects.extend(self.launches.stop(cx, live(session)?, is_sure)?)
@@ -259,6 +266,7 @@ fn acts_on_sessions(command: &Command) -> bool {
             | Select(_)
             | Browse(_)
             | Worktrees(WorktreeCommand::Watch(_))
+            | NewSession(_)
             | ReadEvidence(_)
             | ReadConversation(_)
             | WatchScreen(_)

@@ -12,7 +12,7 @@ use super::evidence::source_checks::{Checked, SourceCheck};
 use super::inbox::answering::Outbound;
 use super::instructions::{self, LoadedStack, projects};
 use super::lifecycle::launches::{LaunchEnd, LaunchStep, Progress};
-use super::lifecycle::{lost_sessions, restarts, restoration};
+use super::lifecycle::{lost_sessions, naming, new_session, restarts, restoration};
 use super::sessions::open_pane;
 use super::sessions::user_location::{self, UserLocation};
 use super::verify::job::{VerifyDone, VerifyTask};
@@ -55,6 +55,8 @@ pub enum Task {
     Steer(super::steering::Task),
     Launch(u64, LaunchStep),
     FinishLaunch(LaunchEnd),
+    Rename(Box<naming::Rename>),
+    ReadIssues(new_session::IssueQuery),
     ProposeResuming(Vec<PastSession>),
     ProposeContinuing(Box<Session>, Contact, Start),
     OpenSession(Agent, Contact),
@@ -138,6 +140,7 @@ impl Job {
                 | IndexHistory
                 | SearchHistory(_)
                 | Worktrees(WorktreeTask::List(_) | WorktreeTask::Measure(_) | WorktreeTask::Propose(..))
+                | ReadIssues(_)
                 | FindLostSessions(_)
                 | Purge
         )
@@ -167,7 +170,9 @@ impl Job {
             Task::Launch(id, step) => {
                 Done::LaunchProgress(*id, step.run(cx).unwrap_or_else(|error| Progress::Failed(error.into())))
             }
-            Task::FinishLaunch(end) => end.run(),
+            Task::FinishLaunch(end) => end.run(cx),
+            Task::Rename(rename) => reply(Ok(rename.run(cx))),
+            Task::ReadIssues(query) => reply(Ok(query.run(&self.config))),
             Task::ProposeResuming(sessions) => reply(Ok(restarts::propose_for_past(cx, sessions))),
             Task::ProposeContinuing(session, to, start) => {
                 let proposal =
@@ -228,6 +233,8 @@ impl Job {
             Task::Steer(task) => Done::Steered(task.failed(failure)),
             Task::Launch(id, _) => Done::LaunchProgress(*id, Progress::Failed(failure)),
             Task::FinishLaunch(end) => Done::Reply(end.request, Err(failure)),
+            Task::Rename(_) => Done::Reply(self.request, Err(failure)),
+            Task::ReadIssues(query) => Done::Reply(self.request, Ok(query.failed(reason))),
             Task::ProposeResuming(_)
             | Task::ProposeContinuing(..)
             | Task::OpenSession(..)

@@ -359,6 +359,8 @@ impl Features {
         let mut sessions: Vec<_> = cx.sessions.values().filter_map(Tracked::session).cloned().collect();
         drop_superseded(&mut sessions);
         lifecycle::launches::drop_lingering(cx, &mut sessions);
+        lifecycle::naming::apply_own_names(cx, &mut sessions);
+        lifecycle::adoption::settle_replies(cx);
         let cycles = self.cycles.rows(cx, &mut sessions);
         // The writes that a snapshot depends on are made before it is composed.
         let hooks = inbox::update_hooks(cx, &sessions);
@@ -411,7 +413,7 @@ impl Features {
             sessions,
             quotas: self.quotas.newest(cx),
             lost: lost.cloned().collect(),
-            reaches: self.reaches.of_sessions(cx),
+            reaches: self.reaches.of_sessions(cx, &self.launches),
             looked_in: cx.config.homes.clone(),
             config_error: self.gates.config_error(),
             ..Snapshot::default()

@@ -2,6 +2,7 @@
 
 mod error;
 mod gh;
+mod issues;
 
 pub use error::GhError;
 pub use gh::Gh;

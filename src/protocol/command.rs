@@ -9,6 +9,7 @@ use super::instructions::InstructionsCommand;
 use super::live::Keystroke;
 use super::verify::VerifyCommand;
 use super::worktrees::WorktreeCommand;
+use super::new_session::NewSessionCommand;
 use crate::domain::comment::Comment;
 use crate::domain::conversation;
 use crate::domain::evidence::gate::Gate;
@@ -18,6 +19,7 @@ use crate::domain::identity::{DraftKey, SessionKey};
 use crate::domain::inbox::answer::{Answer, Message};
 use crate::domain::inbox::decision::{Decision, DecisionId};
 use crate::domain::launch::{Launch, PaneAddress};
+use crate::domain::new_session::SessionName;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 pub enum Command {
@@ -80,10 +82,17 @@ pub enum Command {
     Continue(SessionKey),
     /// Asks for a restart proposal to resume each of these sessions.
     Resume(Vec<PastSession>),
-    /// Asks for a restart proposal that moves an idle session to a terminal that ostler can reach.
+    /// Asks for a restart proposal that moves a session to a terminal that ostler can reach.
     Adopt {
         session: SessionKey,
         reply: Option<Message>,
+    },
+    /// Stops waiting for the session to be idle, and leaves it where it is.
+    CancelAdoption(SessionKey),
+    NewSession(NewSessionCommand),
+    Rename {
+        session: SessionKey,
+        name: SessionName,
     },
     Launch(Launch),
     /// Stops a session. While it is in a turn, the engine refuses unless `is_sure` is set.

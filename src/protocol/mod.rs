@@ -5,6 +5,7 @@
 mod command;
 pub mod instructions;
 pub mod live;
+pub mod new_session;
 mod reply;
 pub mod steering;
 pub mod upkeep;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::new_session::NewSessionReply;
 use crate::domain::identity::SessionKey;
 use crate::domain::launch::{PaneAddress, Program, RestartProposal};
 use crate::domain::verification::TestCommand;
@@ -21,6 +22,7 @@ pub enum Outcome {
     Proposed(Vec<RestartProposal>),
     /// The project has no test command, and the session ran this one.
     TestCommandOffered(SessionKey, TestCommand),
+    NewSession(NewSessionReply),
     /// The user's terminal now shows the pane.
     Switched,
     /// To reach the session, this program must be run in the current terminal.

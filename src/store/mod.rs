@@ -9,6 +9,7 @@ pub mod gates;
 mod inbox_marks;
 pub mod instructions;
 mod lifecycle;
+pub mod new_sessions;
 mod plan_comments;
 mod pull_requests;
 pub mod queue;
@@ -139,7 +140,7 @@ impl Store {
             }
         }
         self.write_without_notifying(|store| {
-            for table in ["answers", "locks", "seen", "sizes", "cycles", "flags"] {
+            for table in ["answers", "locks", "seen", "sizes", "cycles", "names", "adoption_replies", "flags"] {
                 store.execute(&format!("DELETE FROM {table} WHERE at < ?"), [millis(now - RECORD_RETENTION)])?;
             }
             let known = "SELECT session FROM sightings UNION SELECT session FROM versions UNION SELECT session FROM answers";

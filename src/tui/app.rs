@@ -15,6 +15,7 @@ use super::evidence::state::EvidenceState;
 use super::history::state::{History, Presence, Search};
 use super::inbox::state::{Drawn, Inbox};
 use super::layer::{Layers, UiLayer};
+use super::lifecycle::new_session::NewSession;
 use super::live::state::LiveState;
 use super::plan::state::Reader;
 use super::sessions::state::List;
@@ -112,6 +113,7 @@ pub struct App {
     pub(super) highlighter: Highlighter,
     pub(super) search: Search,
     pub(super) worktrees: WorktreesState,
+    pub(super) new_session: NewSession,
     pub(super) presence: Presence,
     pub(super) notice: Option<Notice>,
     /// Drafts typed in this dashboard. The snapshot's copies lag behind them.
@@ -153,6 +155,7 @@ impl App {
             highlighter: Highlighter::default(),
             search: Search::default(),
             worktrees: WorktreesState::default(),
+            new_session: NewSession::default(),
             presence: Presence::default(),
             notice: None,
             drafts: BTreeMap::new(),
@@ -286,6 +289,7 @@ impl App {
                 self.dirty = true;
             }
             Ok(Outcome::TestCommandOffered(session, command)) => self.offer_test_command(session, command),
+            Ok(Outcome::NewSession(reply)) => self.on_form_reply(reply),
             Ok(Outcome::Attach(program)) => return Some(Request::Attach(program)),
             Ok(Outcome::Switched) => return self.is_popup.then_some(Request::Exit(Exit::Quit)),
             Err(Failure { kind: FailureKind::NoRoute { text }, message, .. }) => {

@@ -87,8 +87,7 @@ impl App {
         };
         self.sync_card(true);
         self.note_reading();
-        let is_picking = matches!(self.input_kind(), Some(InputKind::Picker { .. }));
-        self.sync_history_query(is_picking || self.page() == Some(Page::Usage));
+        self.sync_history_query(self.has_form() || self.page() == Some(Page::Usage));
         self.sync_evidence_query();
         request
     }
@@ -134,7 +133,8 @@ impl App {
     pub(super) fn is_writing(&self) -> bool {
         match self.text_input() {
             Some(TextInput::Dialog) => {
-                matches!(self.input_kind(), Some(InputKind::Message(..) | InputKind::Comment(..)))
+                self.has_form()
+                    || matches!(self.input_kind(), Some(InputKind::Message(..) | InputKind::Comment(..)))
             }
             other => other == Some(TextInput::Editor),
         }

@@ -125,6 +125,7 @@ impl App {
             Adopt => return self.why_not_adopt(),
             Verify if session.is_some_and(|session| session.cycle.is_some()) => "A cycle runs its own tests",
             Verify => "This session's transcript is still being read",
+            Rename => "A cycle cannot be renamed",
             Handoff => "This session has no transcript yet",
             Continue => {
                 return format!(
@@ -148,5 +149,5 @@ fn is_for_live_sessions(action: Action) -> bool {
         || [Interrupt, Queue, MarkSession, Broadcast].contains(&action)
         || action == Verify
         || others.contains(&action)
-        || [FoldProject, OnlyProject, HideIdle, Sort, Adopt].contains(&action)
+        || [FoldProject, OnlyProject, HideIdle, Sort, Rename, Adopt].contains(&action)
 }

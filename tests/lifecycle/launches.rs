@@ -6,7 +6,7 @@ use serde_json::json;
 use super::past;
 use crate::support::dashboard::TestDashboard;
 use crate::support::test_env::TestEnv;
-use crate::support::{assert_has, assert_lacks, until};
+use crate::support::{assert_has, until};
 
 #[test]
 fn a_start_that_cannot_work_says_what_is_missing_and_makes_nothing() {
@@ -21,30 +21,6 @@ fn a_start_that_cannot_work_says_what_is_missing_and_makes_nothing() {
     env.uninstall("tmux");
     assert_has(&new(&["--agent", "codex", "--worktree", "a"]), "install tmux");
     assert!(!repository.with_extension("worktrees").exists());
-}
-
-#[test]
-fn a_repository_is_picked_by_fuzzy_search_and_the_task_survives_esc() {
-    let env = TestEnv::new();
-    env.configure("roots = ['~/src']");
-    for name in ["msgpack", "owner/pony-compiler", "website"] {
-        env.repository(name);
-    }
-    env.folder("plain");
-    let mut dashboard = TestDashboard::open(&env, 80, 24);
-    let all = dashboard.press("N").refresh().text();
-    assert_has(&all, "~/src/website");
-    assert_lacks(&all, "plain");
-    assert_has(&dashboard.type_in("pnycmp").press("enter").text(), "Start in ~/src/owner/pony-compiler");
-    assert_has(
-        &dashboard.press("3").type_in("new work").press("enter").text(),
-        "Claude Code in pony-compiler, on new-work",
-    );
-    dashboard.type_in("Half a thought").press("esc");
-    assert_has(
-        &TestDashboard::open(&env, 80, 24).press("N").refresh().press("enter 1").text(),
-        "Half a thought",
-    );
 }
 
 #[test]

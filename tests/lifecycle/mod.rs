@@ -1,15 +1,20 @@
 //! Tests of handoffs, quota, history, and starting and stopping sessions.
 
 mod adoption;
+mod adoption_kills;
 mod forks;
 mod handoffs;
 mod history;
+mod issues;
 mod launches;
 mod moved_transcripts;
+mod naming;
+mod new_sessions;
 mod quota;
 mod restarts;
 mod run;
 mod signals;
+mod worktree_setup;
 
 use ostler::agents::claude::fake::FakeSession;
 

@@ -71,6 +71,30 @@ fn the_shell_functions_work_after_ostler_is_deleted() {
 }
 
 #[test]
+#[ignore = "needs zsh and fish"]
+fn the_functions_of_zsh_and_fish_run_ostler_and_work_after_it_is_deleted() {
+    for (shell, load) in [("zsh", r#"eval "$("$COPY" init zsh)""#), ("fish", r#""$COPY" init fish | source"#)]
+    {
+        let mut env = with_agent(r#"echo "[$1] [$2]"; exit 7"#);
+        env.install(&ostler::system::run::find(shell).expect("this test needs zsh and fish"), shell);
+        env.set("COPY", env.folder(r"it's a \ $dir").join("ostler").to_str().unwrap());
+        stand_in(&env, "marker", r#"echo "ostler $*""#);
+        let script = format!(
+            r#"/usr/bin/install {OSTLER} "$COPY"
+            {load}
+            claude 'a b' ''; echo $status
+            /usr/bin/install "$TMPDIR/marker" "$COPY"
+            codex '*'
+            /bin/rm "$COPY"
+            claude '$c' d"#
+        );
+        let ran = env.program(shell).args(["-c", &script]).output().unwrap();
+        let printed = String::from_utf8_lossy(&ran.stdout);
+        assert_eq!(printed, "[a b] []\n7\nostler run codex *\n[$c] [d]\n", "{shell}: {ran:?}");
+    }
+}
+
+#[test]
 fn setup_mentions_init_and_edits_no_shell_file() {
     let env = TestEnv::new();
     env.write(".bashrc", "# mine\n");

@@ -137,14 +137,14 @@ fn a_task_of_one_word_is_no_subcommand_and_a_crashed_session_comes_back() {
     TestDashboard::open(&agents.env, 80, 24)
         .press("N")
         .refresh()
-        .press("enter 1")
+        .press("enter")
         .type_in("Half a thought")
         .press("esc");
     agents.env.refused(&["new", "src/app", "--worktree", "again", "--", "--no-such-flag"]);
     agents.env.ok(&["new", "src/app", "/clear the cache on logout", "--worktree", "again"]);
     agents.model.receives("Message: /clear the cache on logout");
     assert_has(
-        &TestDashboard::open(&agents.env, 80, 24).press("N").refresh().press("enter 1").text(),
+        &TestDashboard::open(&agents.env, 80, 24).press("N").refresh().press("enter").text(),
         "Half a thought",
     );
 }

@@ -13,6 +13,7 @@ mod instruction_layouts;
 mod instructions;
 mod lifecycle;
 mod live;
+mod naming;
 mod other_terminals;
 mod panes;
 mod progress;

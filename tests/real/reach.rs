@@ -1,4 +1,4 @@
-//! Tests of reaching the real Claude Code in a plain terminal, through `run` and `adopt`.
+//! Tests of reaching the real agents in a plain terminal, through `run` and `adopt`.
 
 use std::process::Stdio;
 
@@ -129,6 +129,33 @@ fn an_adoption_survives_the_killing_of_the_command_that_began_it() {
     assert_has(&agents.env.refused(&["resume", session["id"].as_str().unwrap()]), "that session is");
     agents.env.write("go", "");
     assert_restricted(&agents, &session);
+    assert!(drafts(&agents).is_empty());
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn a_busy_embedded_codex_is_adopted_with_its_options_once_it_is_idle() {
+    let mut agents = RealAgents::new(&["app"]);
+    let cue = agents.model.cue([say("Named it.").held()]);
+    let line = r#"cd src/app; TOKEN=from-the-tab exec codex -c model_reasoning_effort=low -s read-only "$0""#;
+    let terminal = Pty::start(&agents.env, &["bash", "-c", line, &cue]);
+    agents.env.set("TMUX", &format!("{},1,0", agents.tmux.socket.display()));
+    agents.model.wait_until_holding();
+    let session = agents.session("app", json!({"state": "working"}));
+
+    let reply = format!("Go on. {}", agents.model.cue([say("Went on.")]));
+    let mut adopting = start_adopting(&agents, &reply);
+    until("the draft", || drafts(&agents), |drafts| *drafts == [&*reply]);
+    assert!(process::running(terminal.pid()).is_some());
+    agents.model.release();
+    let status = until("the adoption", || adopting.0.try_wait().unwrap(), Option::is_some);
+    let pane = agents.tmux.newest();
+    assert!(status.unwrap().success() && process::running(terminal.pid()).is_none(), "{}", pane.screen());
+    agents.session("app", json!({"id": session["id"], "activity": "Went on.", "process": {"pid": pane.pid}}));
+    let started = process::launch(pane.pid, &["TOKEN"]);
+    assert_eq!(started.variable("TOKEN"), Some("from-the-tab"));
+    assert_has(&started.arguments.join(" "), "--config model_reasoning_effort=low --sandbox read-only");
+    assert!(drafts(&agents).is_empty());
 }
 
 #[test]

@@ -46,7 +46,7 @@ const SCREENS: &[(&str, &str)] = &[
     ("history", "Past sessions"),
     ("instructions", "╭ Projects"),
     ("editor", "ctrl-s save"),
-    ("new session", "in which repository"),
+    ("new session", "─ New session"),
     ("too small", "at least"),
 ];
 

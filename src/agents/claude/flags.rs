@@ -95,6 +95,17 @@ impl CommandLine for Claude {
         Some("CLAUDE_CODE_TMUX_TRUECOLOR")
     }
 
+    fn path_options(&self) -> &'static [&'static str] {
+        &[
+            "--settings",
+            "--add-dir",
+            "--mcp-config",
+            "--plugin-dir",
+            "--system-prompt-file",
+            "--append-system-prompt-file",
+        ]
+    }
+
     fn storable(&self, name: &str, value: &str) -> Option<String> {
         let is_inline = value.trim_start().starts_with('{');
         let is_private = match name {

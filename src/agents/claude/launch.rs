@@ -3,19 +3,82 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result, bail};
 
 use super::Claude;
 use crate::agents::headless_output::{CallEvent, HeadlessReport, StreamedTool};
 use crate::agents::json::Object;
 use crate::agents::launch::task_arguments;
-use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
+use crate::agents::start_options::StartOptions;
+use crate::agents::{Contact, Launcher, Messaging, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::identity::{Agent, Host};
+use crate::domain::inbox::answer::Message;
 use crate::domain::launch::Start;
+use crate::domain::new_session::Mode;
 use crate::system::{files, run};
 
+const START_OPTIONS: StartOptions = StartOptions {
+    modes: &[
+        Mode {
+            name: "plan",
+            meaning: "plans, and changes nothing until you approve",
+            arguments: &["--permission-mode", "plan"],
+            is_unguarded: false,
+        },
+        Mode {
+            name: "dontAsk",
+            meaning: "refuses whatever is not allowed already",
+            arguments: &["--permission-mode", "dontAsk"],
+            is_unguarded: false,
+        },
+        Mode {
+            name: "manual",
+            meaning: "asks before edits and commands",
+            arguments: &["--permission-mode", "manual"],
+            is_unguarded: false,
+        },
+        Mode {
+            name: "acceptEdits",
+            meaning: "edits files without asking",
+            arguments: &["--permission-mode", "acceptEdits"],
+            is_unguarded: false,
+        },
+        Mode {
+            name: "auto",
+            meaning: "a model approves commands for you",
+            arguments: &["--permission-mode", "auto"],
+            is_unguarded: true,
+        },
+        Mode {
+            name: "bypassPermissions",
+            meaning: "runs anything without asking",
+            arguments: &["--permission-mode", "bypassPermissions"],
+            is_unguarded: true,
+        },
+    ],
+    mode_options: &[
+        "--permission-mode",
+        "--dangerously-skip-permissions",
+        "--allow-dangerously-skip-permissions",
+    ],
+    model_option: Some("--model"),
+    name_option: Some("--name"),
+};
+
 impl Launcher for Claude {
+    fn start_options(&self) -> &'static StartOptions {
+        &START_OPTIONS
+    }
+
+    /// Claude Code runs `/rename` at once, even in a turn, and does not pass it to the model.
+    fn rename(&self, to: &Contact, name: &str, _: &[String]) -> Result<()> {
+        if let Some(obstacle) = self.unanswerable(&to.live) {
+            bail!(obstacle.explain(Agent::Claude));
+        }
+        self.send(to, &Message::command(&format!("/rename {name}")).map_err(Error::msg)?).map(drop)
+    }
+
     fn arguments(&self, start: &Start, flags: &[String], has_terminal: bool) -> Option<Vec<String>> {
         let last = match start {
             Start::Fresh { task, .. } => {

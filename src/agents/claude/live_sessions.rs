@@ -170,7 +170,8 @@ impl Registered {
         self.flags =
             self.flags.take().or_else(|| match job.as_deref().filter(|_| entry.host == Host::Background) {
                 Some(job) => flags::of_job(home, job),
-                None => Flags::of_process(Agent::Claude, &launch.arguments),
+                None => Flags::of_process(Agent::Claude, &launch.arguments)
+                    .map(|flags| flags.with_absolute_paths(Agent::Claude, entry.pid)),
             });
         LiveSession {
             limits: self.settings.limits(home, entry.cwd.as_deref(), launch, problems),

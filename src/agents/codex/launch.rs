@@ -7,17 +7,55 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::rpc::Connection;
-use super::{Codex, copied_parent, find_pane, rollouts};
+use super::{Codex, copied_parent, find_pane, naming, rollouts};
 use crate::agents::headless_output::{CallEvent, HeadlessReport, StreamedTool};
 use crate::agents::json::{Json, Object};
 use crate::agents::launch::task_arguments;
+use crate::agents::start_options::StartOptions;
 use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
-use crate::domain::identity::{Agent, Host, SessionKey};
+use crate::domain::identity::{Agent, Host};
 use crate::domain::launch::Start;
+use crate::domain::new_session::Mode;
 use crate::system::{files, process};
 
+const START_OPTIONS: StartOptions = StartOptions {
+    modes: &[
+        Mode {
+            name: "read-only",
+            meaning: "needs approval for any change",
+            arguments: &["--sandbox", "read-only", "--ask-for-approval", "on-request"],
+            is_unguarded: false,
+        },
+        Mode {
+            name: "workspace-write",
+            meaning: "edits and runs commands in a sandbox",
+            arguments: &["--sandbox", "workspace-write", "--ask-for-approval", "on-request"],
+            is_unguarded: false,
+        },
+        Mode {
+            name: "danger-full-access",
+            meaning: "runs anything, with no sandbox",
+            arguments: &["--sandbox", "danger-full-access", "--ask-for-approval", "on-request"],
+            is_unguarded: true,
+        },
+    ],
+    mode_options: &[
+        "--sandbox",
+        "--ask-for-approval",
+        "--dangerously-bypass-approvals-and-sandbox",
+        "--approve-for-me",
+        "--full-auto",
+    ],
+    model_option: Some("--model"),
+    name_option: None,
+};
+
 impl Launcher for Codex {
+    fn start_options(&self) -> &'static StartOptions {
+        &START_OPTIONS
+    }
+
     fn arguments(&self, start: &Start, flags: &[String], has_terminal: bool) -> Option<Vec<String>> {
         has_terminal.then(|| match start {
             // Codex would run a task that starts with `!` as a shell command, so a space is put first.
@@ -67,10 +105,8 @@ impl Launcher for Codex {
             .map_or(Stopping::Interrupted, |()| Stopping::Lingering))
     }
 
-    fn set_name(&self, session: &SessionKey, name: &str) -> Result<()> {
-        let mut connection = Connection::to_daemon(&session.home.path)?;
-        connection.call("thread/name/set", json!({"threadId": session.id, "name": name}))??;
-        Ok(())
+    fn rename(&self, to: &Contact, name: &str, command: &[String]) -> Result<()> {
+        naming::rename(to, name, command)
     }
 
     fn update_report(&self, record: &Object<'_>, report: &mut HeadlessReport) {

@@ -12,6 +12,7 @@ mod instructions;
 mod launch;
 mod live_sessions;
 mod mcp;
+mod naming;
 mod plan_dialog;
 mod progress;
 mod requests;

@@ -5,9 +5,11 @@ use anyhow::{Context as _, Result, bail, ensure};
 use super::restarts;
 use super::takeover::{Invocation, Takeover};
 use crate::agents::records::Records;
+use crate::agents::vendor;
 use crate::domain::identity::SessionKey;
 use crate::domain::inbox::answer::Message;
-use crate::domain::launch::{Adoption, Launch, Options, Reach, Start};
+use crate::domain::inbox::decision::Unanswerable;
+use crate::domain::launch::{Adoption, AdoptionReply, IdleState, Launch, Options, Reach, Start};
 use crate::domain::session::Session;
 use crate::domain::session::event::Event;
 use crate::domain::session::state::Reported;
@@ -15,15 +17,19 @@ use crate::engine::inbox::demo_terminal;
 use crate::engine::inbox::unsent_messages::add_to_draft;
 use crate::engine::{Context, Effect};
 use crate::protocol::{Failure, FailureKind, Outcome};
-use crate::system::files::Stamp;
+use crate::system::files::{MB, Stamp};
 use crate::system::tail::Tail;
 use crate::system::{process, save};
 use crate::terminals;
 
+/// How much of a transcript is searched for a reply, from where it ended when the session was adopted.
+const REPLY_SEARCH: u64 = 2 * MB;
+
 pub fn propose(cx: &Context, session: &Session, reply: Option<Message>) -> Result<Effect> {
     let reach = ensure_adoptable(cx, session)?;
-    let live = cx.contact(&session.key)?.live;
-    let pid = live.process.pid.context("the session's process is not known")?;
+    let to = cx.contact(&session.key)?;
+    let (pid, live) = (vendor(session.key.home.agent).own_process(&to)?, to.live);
+    let is_busy = session.is_under_way();
     if cx.config.mailboxes.is_none() {
         ensure!(
             terminals::for_start(cx.config.terminal_info.server.as_ref()).is_some(),
@@ -36,23 +42,41 @@ pub fn propose(cx: &Context, session: &Session, reply: Option<Message>) -> Resul
     let mut proposal = restarts::proposal(session, Start::Resume(session.key.id.clone()), inherited);
     let (from, to) = (reach.terminal.unwrap_or(format!("pid {pid}")), terminals::names());
     let losses = [
+        is_busy
+            .then(|| format!("It is {} now, so ostler waits until it is idle.", session.status.state.name())),
         Some(format!("It ends in {from}, and resumes in {to} with its environment and mode.")),
         Some(
             "It loses unsent text in its prompt, and what you allowed or scheduled for this session only."
                 .to_owned(),
         ),
-        (live.reported == Reported::Background).then(|| "Its background commands are ended.".to_owned()),
+        match live.reported {
+            Reported::Background => Some("Its background commands are ended.".to_owned()),
+            Reported::Idle => None,
+            _ => Some("Any background commands are ended.".to_owned()),
+        },
+        (reach.obstacle == Some(Unanswerable::Embedded)).then(|| {
+            "Its options keep it off the daemon, so you answer it in the Live view from then on.".to_owned()
+        }),
     ];
     proposal.notes.splice(..0, losses.into_iter().flatten());
     proposal.launch.options = Options::Adopted(Box::new(Adoption {
         pid,
         birth: process::running(pid).context("the session has ended")?.birth(),
-        idle_since: live.reported_since,
-        transcript_length: live.transcript.as_deref().and_then(Stamp::of).map_or(0, |stamp| stamp.len),
+        idle: (!is_busy).then(|| idle_state(cx, &session.key)).transpose()?,
+        has_withheld_reply: false,
         reply,
         command: proposal.command.clone(),
     }));
     Ok(Effect::reply(cx.request, Ok(Outcome::Proposed(vec![proposal]))))
+}
+
+pub fn idle_state(cx: &Context, key: &SessionKey) -> Result<IdleState> {
+    let tracked = cx.sessions.get(key).context("the session has ended")?;
+    let live = tracked.live();
+    Ok(IdleState {
+        since: live.reported_since.or(tracked.sources().transcript().turn_changed),
+        transcript_length: live.transcript.as_deref().and_then(Stamp::of).map_or(0, |stamp| stamp.len),
+    })
 }
 
 fn ensure_adoptable(cx: &Context, session: &Session) -> Result<Reach> {
@@ -73,6 +97,9 @@ pub fn prepare(cx: &mut Context, key: &SessionKey, adoption: &Adoption) -> Resul
     ensure_adoptable(cx, &session)?;
     let flags = cx.contact(key)?.live.flags.unwrap_or_default().to_stored(key.home.agent);
     cx.store.write(|store| store.set_flags(&key.stored(), &flags, cx.now))?;
+    if let Some(reply) = reply_of(&session, adoption) {
+        cx.store.write(|store| store.set_adoption_reply(&reply, cx.now))?;
+    }
     Ok(Takeover { session, adoption: adoption.clone(), state: cx.config.state.clone() })
 }
 
@@ -87,21 +114,52 @@ pub fn move_in_demo(cx: &mut Context, key: &SessionKey, adoption: &Adoption) -> 
     Ok(true)
 }
 
+fn reply_of(session: &Session, adoption: &Adoption) -> Option<AdoptionReply> {
+    Some(AdoptionReply {
+        session: session.key.clone(),
+        message: adoption.reply.clone()?,
+        transcript: session.transcript.clone()?,
+        offset: adoption.idle?.transcript_length,
+    })
+}
+
+/// Whether the reply is among the prompts after its offset. `None` while there is no prompt.
+fn was_sent(reply: &AdoptionReply) -> Option<bool> {
+    let (tail, mut is_there) = (Tail::from_line_after(&reply.transcript, reply.offset), None);
+    let mut visit = |event, _| {
+        if let Event::Prompt(text) = event {
+            is_there = is_there.max(Some(reply.message.is_in(&text)));
+        }
+    };
+    // A transcript that cannot be read confirms nothing.
+    let _ = Records::new(reply.session.home.agent, tail).read(REPLY_SEARCH, &mut visit);
+    is_there
+}
+
 /// Whether the transcript has the reply, if there is one.
 pub fn has_reply(session: &Session, adoption: &Adoption) -> bool {
-    let (Some(reply), Some(path)) = (&adoption.reply, &session.transcript) else {
-        return adoption.reply.is_none();
-    };
-    let (tail, mut is_there) = (Tail::from_line_after(path, adoption.transcript_length), false);
-    let mut visit = |event, _| is_there |= matches!(event, Event::Prompt(text) if reply.is_in(&text));
-    // A transcript that cannot be read confirms nothing.
-    let _ = Records::new(session.key.home.agent, tail).read(u64::MAX, &mut visit);
-    is_there
+    adoption.reply.is_none()
+        || reply_of(session, adoption).is_some_and(|reply| was_sent(&reply) == Some(true))
+}
+
+/// Takes replies that have arrived out of the drafts. The ostler that began the adoption may have been killed.
+pub fn settle_replies(cx: &mut Context) {
+    if cx.published.as_ref().is_some_and(|snapshot| snapshot.drafts.is_empty()) {
+        return;
+    }
+    for reply in cx.store.read(|store| store.adoption_replies()) {
+        let Some(is_sent) = was_sent(&reply) else { continue };
+        if is_sent {
+            cx.unstored.remove_from_draft(&mut cx.store, &reply.session, &[reply.message.text().to_owned()]);
+        }
+        cx.store.write_if_healthy(|store| store.remove_adoption_reply(&reply.session.stored()));
+    }
 }
 
 pub fn finish(cx: &mut Context, key: &SessionKey, adoption: &Adoption) {
     let sent = Vec::from_iter(adoption.reply.iter().map(|reply| reply.text().to_owned()));
     cx.unstored.remove_from_draft(&mut cx.store, key, &sent);
+    cx.store.write_if_healthy(|store| store.remove_adoption_reply(&key.stored()));
     // A marker that stays does no harm, because it expires.
     let _ = std::fs::remove_file(cx.store.folder.takeover_marker(&key.stored()));
 }

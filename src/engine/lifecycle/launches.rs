@@ -1,15 +1,17 @@
 //! Starts and stops sessions. A start or stop counts as done only when the session list confirms it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use chrono::TimeDelta;
 use itertools::Itertools;
 
-use super::adoption;
+use super::awaited_adoptions::AwaitedAdoptions;
+use super::naming::Rename;
 use super::takeover::{self, Takeover};
+use super::{adoption, new_worktree};
 use crate::agents::flags::split_command;
 use crate::agents::{Contact, Stopping, vendor};
 use crate::config::Environment;
@@ -17,6 +19,7 @@ use crate::domain::file_kinds::name_of;
 use crate::domain::identity::{Agent, DraftKey, Host, SessionKey};
 use crate::domain::inbox::answer::Message;
 use crate::domain::launch::{Adoption, Launch, Options, PaneAddress, Start};
+use crate::domain::new_session::SessionName;
 use crate::domain::session::Session;
 use crate::domain::session::state::{State, Wait};
 use crate::domain::snapshot::Snapshot;
@@ -24,7 +27,6 @@ use crate::domain::{Time, handoff};
 use crate::engine::cycles::stop_cycle;
 use crate::engine::{Context, Done, Effect, Task};
 use crate::protocol::{Failure, FailureKind, Outcome, Reply, RequestId};
-use crate::system::git::Checkout;
 use crate::system::{process, run};
 use crate::terminals::launch::{self, Spec};
 use crate::terminals::{self, pane_at};
@@ -45,10 +47,13 @@ const DIALOGS: [(&str, &str); 5] = [
     ("choose the text style", "a first-run"),
 ];
 
+/// What is added to the report of a start.
+type Remark = Option<String>;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Progress {
     /// The agent started in this folder. It has a pane and a pid unless it runs in the background.
-    Spawned(PathBuf, Option<(PaneAddress, u32)>),
+    Spawned(PathBuf, Option<(PaneAddress, u32)>, Remark),
     /// The text on the agent's pane.
     PaneCaptured(String),
     Stopping(Stopping),
@@ -68,12 +73,14 @@ struct PendingLaunch {
     pane: Option<(PaneAddress, u32)>,
     /// When the pane was last captured. `None` while a capture is running.
     looked: Option<Time>,
+    remark: Remark,
 }
 
 #[derive(Default)]
 pub struct Launches {
     open: BTreeMap<u64, PendingLaunch>,
     last: u64,
+    pub(in crate::engine) awaited: AwaitedAdoptions,
 }
 
 pub enum LaunchStep {
@@ -88,7 +95,8 @@ impl LaunchStep {
         match self {
             Self::Spawn { spec, worktree } => spawn(cx, spec.clone(), worktree.as_deref()),
             Self::TakeOver(folder, takeover) => {
-                start_in_pane(cx, folder.clone(), takeover::ARGUMENT, takeover)
+                let pane = start_in_pane(cx, folder, takeover::ARGUMENT, takeover)?;
+                Ok(Progress::Spawned(folder.clone(), Some(pane), None))
             }
             Self::Capture(pane) => {
                 pane_at(pane)?.all_text().context("the agent ended at once").map(Progress::PaneCaptured)
@@ -102,12 +110,12 @@ impl LaunchStep {
 pub struct LaunchEnd {
     pub request: Option<RequestId>,
     pane: Option<(PaneAddress, u32)>,
-    name: Option<(SessionKey, String)>,
+    name: Option<Box<Rename>>,
     reply: Reply,
 }
 
 impl LaunchEnd {
-    pub fn run(&self) -> Done {
+    pub(in crate::engine) fn run(&self, cx: &mut Context) -> Done {
         if let Some((address, pid)) = &self.pane
             && let Ok(pane) = pane_at(address)
         {
@@ -116,10 +124,10 @@ impl LaunchEnd {
                 if process::running(*pid).is_some() { pane.set_remain_on_exit(false) } else { pane.close() };
         }
         let mut reply = self.reply.clone();
-        if let (Some((session, name)), Ok(Outcome::Started { report, .. })) = (&self.name, &mut reply)
-            && let Err(error) = vendor(session.home.agent).set_name(session, name)
+        if let (Some(rename), Ok(Outcome::Started { report, .. })) = (&self.name, &mut reply)
+            && let Err(error) = rename.tell_agent(cx)
         {
-            report.push_str(&format!(", but could not name it: {error:#}. Use /rename there"));
+            report.push_str(&format!(". Only ostler knows its name: {error:#}"));
         }
         Done::Reply(self.request, reply)
     }
@@ -127,43 +135,46 @@ impl LaunchEnd {
 
 fn spawn(cx: &Context, mut spec: Spec, worktree: Option<&str>) -> Result<Progress> {
     let here = cx.config.terminal_info.server.as_ref();
+    let mut remark = None;
     if let Some(name) = worktree {
-        let checkout = Checkout::containing(&spec.folder).with_context(|| {
-            format!("{} is in no git repository, so it can have no worktree", spec.folder.display())
-        })?;
-        let (tree, inside) =
-            (checkout.add_worktree(name)?, spec.folder.strip_prefix(&checkout.root)?.to_owned());
-        spec.folder = tree.join(inside).canonicalize().unwrap_or(tree);
+        let prepared = new_worktree::prepare(&cx.config, &spec.folder, name)?;
+        let missing = prepared.missing.iter().map(|path| path.display()).join(", ");
+        remark =
+            (!missing.is_empty()).then(|| format!("Not copied, as the project has no such file: {missing}"));
+        spec.folder = prepared.folder;
     }
-    if terminals::for_start(here).is_none() {
-        run::output(&mut spec.command(), &[], Duration::from_secs(60))?;
-        return Ok(Progress::Spawned(spec.folder, None));
-    }
-    start_in_pane(cx, spec.folder.clone(), launch::ARGUMENT, &spec)
+    let pane = match terminals::for_start(here) {
+        Some(_) => Some(start_in_pane(cx, &spec.folder, launch::ARGUMENT, &spec)?),
+        None => run::output(&mut spec.command(), &[], Duration::from_secs(60)).map(|_| None)?,
+    };
+    Ok(Progress::Spawned(spec.folder, pane, remark))
 }
 
 /// Runs ostler's `subcommand` in a new pane, on a file that holds `input`.
 fn start_in_pane(
     cx: &Context,
-    folder: PathBuf,
+    folder: &Path,
     subcommand: &str,
     input: &impl serde::Serialize,
-) -> Result<Progress> {
+) -> Result<(PaneAddress, u32)> {
     let (here, file) = (cx.config.terminal_info.server.as_ref(), cx.store.folder.scratch()?);
     let terminal = terminals::for_start(here).with_context(|| format!("install {}", terminals::names()))?;
     serde_json::to_writer(&file, input)?;
     let words = [std::env::current_exe()?.into(), subcommand.into(), file.path().into()];
     let socket = here.filter(|here| here.terminal == terminal).map(|here| &*here.socket);
-    let pane = terminal.start(socket, &name_of(&folder), &words)?;
+    let pane = terminal.start(socket, &name_of(folder), &words)?;
     file.keep()?;
-    Ok(Progress::Spawned(folder, Some(pane)))
+    Ok(pane)
 }
 
 impl Launches {
     fn begin(&mut self, cx: &Context, goal: Goal, step: LaunchStep) -> Effect {
         self.last += 1;
         let (request, looked) = (cx.request, Some(Time::default()));
-        self.open.insert(self.last, PendingLaunch { goal, request, since: None, pane: None, looked });
+        self.open.insert(
+            self.last,
+            PendingLaunch { goal, request, since: None, pane: None, looked, remark: None },
+        );
         cx.job(Task::Launch(self.last, step))
     }
 
@@ -174,6 +185,9 @@ impl Launches {
         key: SessionKey,
         adoption: &Adoption,
     ) -> Result<Effect> {
+        if adoption.idle.is_none() {
+            return Ok(self.awaited.add(cx, key, launch.clone(), adoption.clone()));
+        }
         if adoption::move_in_demo(cx, &key, adoption)? {
             return Ok(Effect::reply(cx.request, Ok(Outcome::Done("Adopted the session".to_owned()))));
         }
@@ -181,6 +195,10 @@ impl Launches {
         let goal =
             Goal::Start { launch: launch.clone(), others: BTreeSet::new(), _claim: claim(cx, &key.id)? };
         Ok(self.begin(cx, goal, LaunchStep::TakeOver(launch.folder.clone(), takeover)))
+    }
+
+    pub fn awaits_adoption(&self, session: &SessionKey) -> bool {
+        self.awaited.has(session)
     }
 
     pub fn launch(&mut self, cx: &mut Context, launch: Launch) -> Result<Effect> {
@@ -202,7 +220,10 @@ impl Launches {
             format!("{} is not on the PATH; {remedy}", command[0])
         })?;
         let (command, flags) = match &launch.options {
-            Options::Added(added) => (&command[..], [&flags[..], added].concat()),
+            Options::Chosen(choices) => {
+                let (program, own) = split_command(agent, command);
+                (program, agent.chosen_arguments(&[own, flags].concat(), choices)?)
+            }
             Options::Exact(exact) => (split_command(agent, command).0, exact.clone()),
             Options::Adopted(_) => bail!("an adoption resumes its session, and starts no other"),
         };
@@ -258,8 +279,9 @@ impl Launches {
         let pending = self.open.get_mut(&id)?;
         let failure = match (progress, &mut pending.goal) {
             (Progress::Failed(failure), _) => failure,
-            (Progress::Spawned(folder, pane), Goal::Start { launch, .. }) => {
+            (Progress::Spawned(folder, pane, remark), Goal::Start { launch, .. }) => {
                 (launch.folder, pending.pane, pending.since) = (folder, pane, Some(cx.now));
+                pending.remark = remark;
                 return None;
             }
             (Progress::Stopping(Stopping::Interrupted), _) => {
@@ -309,8 +331,14 @@ impl Launches {
     }
 
     pub fn settle(&mut self, cx: &mut Context, snapshot: &Snapshot, effects: &mut Vec<Effect>) {
+        for (request, launch) in self.awaited.take_due(cx, snapshot, effects) {
+            cx.request = request;
+            let begun = self.launch(cx, launch).context("not adopted");
+            effects.push(begun.unwrap_or_else(|error| Effect::reply(request, Err(error.into()))));
+            cx.request = None;
+        }
         let mut claimed = BTreeSet::new();
-        self.open.retain(|id, PendingLaunch { goal, request, since, pane, looked }| {
+        self.open.retain(|id, PendingLaunch { goal, request, since, pane, looked, remark }| {
             let Some(age) = since.map(|since| cx.now - since) else { return true };
             effects.push(Effect::WakeAt(cx.now + POLL_INTERVAL));
             let mut new_name = None;
@@ -347,11 +375,10 @@ impl Launches {
                             let verb = arrived(cx, launch, &session.key);
                             let folder = tilde(&launch.folder, &cx.config.user_home);
                             let report = format!("{verb} {} in {folder}", session.key.id);
-                            let name = predecessor(launch, snapshot)
-                                .and_then(|old| cx.sessions.get(&old.key)?.live().name.clone());
-                            new_name = name
-                                .filter(|_| is_on_daemon(session))
-                                .map(|name| (session.key.clone(), name));
+                            let remark = remark.take().or_else(|| withheld_reply(launch));
+                            let report = [report].into_iter().chain(remark).join(". ");
+                            new_name = name_to_give(cx, launch, snapshot, session)
+                                .and_then(|name| Rename::begin(cx, &session.key, name).ok());
                             Ok(Outcome::Started { session: session.key.clone(), report })
                         }
                         (None, None) if age >= TIMEOUT => {
@@ -412,6 +439,27 @@ fn is_on_daemon(session: &Session) -> bool {
     session.process.as_ref().is_some_and(|process| process.host == Host::Daemon)
 }
 
+fn withheld_reply(launch: &Launch) -> Remark {
+    matches!(&launch.options, Options::Adopted(adoption) if adoption.has_withheld_reply)
+        .then(|| "Its turn ended with a question or a failure, so your reply is kept as its draft".to_owned())
+}
+
+/// The name for a session whose agent takes none on its command line.
+fn name_to_give(
+    cx: &Context,
+    launch: &Launch,
+    snapshot: &Snapshot,
+    session: &Session,
+) -> Option<SessionName> {
+    match &launch.options {
+        _ if vendor(session.key.home.agent).start_options().name_option.is_some() => None,
+        Options::Chosen(choices) => choices.name.clone(),
+        _ => {
+            SessionName::new(cx.sessions.get(&predecessor(launch, snapshot)?.key)?.live().name.as_ref()?).ok()
+        }
+    }
+}
+
 /// Returns the session that a launch continues.
 fn predecessor<'a>(launch: &Launch, snapshot: &'a Snapshot) -> Option<&'a Session> {
     let Start::Fresh { task: Some(task), .. } = &launch.start else { return None };
@@ -436,7 +484,7 @@ fn is_launched_session(
         && match &launch.start {
             // The process that an adoption replaces has the same id.
             Start::Resume(id) if matches!(launch.options, Options::Adopted(_)) => {
-                session.key.id == *id && is_in_pane == Some(true)
+                session.key.id == *id && is_in_pane.unwrap_or(is_on_daemon(session))
             }
             // In the background, Claude Code may give a resumed session a new id.
             Start::Resume(id) if pane.is_some() || session.key.id == *id => session.key.id == *id,
@@ -453,14 +501,17 @@ fn arrived(cx: &mut Context, launch: &Launch, session: &SessionKey) -> &'static 
         adoption::finish(cx, session, adoption);
         return "Adopted";
     }
-    let Context { store, unstored, now, .. } = cx;
+    let Context { config, store, unstored, now, .. } = cx;
     let Start::Fresh { task, .. } = &launch.start else {
         store.write_if_healthy(|store| store.set_ended(&session.stored(), *now, false));
         return "Resumed";
     };
-    let key = DraftKey::Task(launch.home.clone());
-    if unstored.drafts(store).get(&key.stored()).is_some_and(|draft| Message::words(draft).ok() == *task) {
-        unstored.clear_draft(store, &key);
+    // The form keeps one draft, whichever agent is chosen in it.
+    let drafts = unstored.drafts(store);
+    for key in config.homes.iter().cloned().map(DraftKey::Task) {
+        if drafts.get(&key.stored()).is_some_and(|draft| Message::words(draft).ok() == *task) {
+            unstored.clear_draft(store, &key);
+        }
     }
     "Started"
 }

@@ -21,6 +21,7 @@ use crate::domain::inbox::answer::Message;
 use crate::domain::launch::{Adoption, Start};
 use crate::domain::session::Session;
 use crate::domain::session::state::Reported;
+use crate::domain::session::transcript::{Transcript, Turn};
 use crate::engine::sessions::reader::Reader;
 use crate::store::Folder;
 use crate::system::{clock, files, process, run};
@@ -70,6 +71,7 @@ impl Invocation {
             "the session read an option from a pipe, which cannot be read again"
         );
         let variable = |wanted: &str| environment.iter().find(|(name, _)| name == wanted).map(|(_, set)| set);
+        let flags = flags.with_absolute_paths(agent, pid);
         let (name, folder) = (&arguments[0], PathBuf::from(variable("PWD").cloned().unwrap_or_default()));
         let places = match variable("PATH").filter(|_| !name.contains('/')) {
             Some(path) => std::env::split_paths(path).collect(),
@@ -128,15 +130,35 @@ impl Takeover {
         live.into_iter().filter(|live| live.id == *id).collect()
     }
 
-    fn recorded_mode(&self) -> Option<String> {
+    fn recorded<T>(&self, read: impl FnOnce(&Transcript) -> T) -> Option<T> {
         let mut reader = Reader::open(self.session.key.home.agent, self.session.transcript.as_ref()?);
         reader.catch_up(u64::MAX);
-        reader.fold().transcript.mode.clone()
+        Some(read(&reader.fold().transcript))
+    }
+
+    fn recorded_mode(&self) -> Option<String> {
+        self.recorded(|transcript| transcript.mode.clone())?
+    }
+
+    /// Whether the session is still in the idle period that the adoption names.
+    fn is_still_idle(&self, live: &LiveSession) -> bool {
+        let Some(idle) = self.adoption.idle else { return false };
+        let has_ended_turn =
+            |own: &Transcript| matches!(own.turn, Turn::Over(_)) && own.turn_changed == idle.since;
+        match live.reported {
+            Reported::Idle | Reported::Background if live.reported_since.is_some() => {
+                live.reported_since == idle.since
+            }
+            Reported::Idle | Reported::Background | Reported::Nothing => {
+                self.recorded(has_ended_turn) == Some(true)
+            }
+            _ => false,
+        }
     }
 
     /// Ends the old process, and returns the command that resumes the session. What can fail is checked before that.
     fn end_predecessor(&self) -> Result<Command> {
-        let (Adoption { pid, birth, idle_since, reply, .. }, key) = (&self.adoption, &self.session.key);
+        let (Adoption { pid, birth, reply, .. }, key) = (&self.adoption, &self.session.key);
         let (agent, home) = (key.home.agent, key.home.path.clone());
         let Invocation { program, flags, environment } = Invocation::of_process(agent, *pid)?;
         let folder = self.session.place.cwd.as_ref().filter(|folder| folder.is_dir());
@@ -144,10 +166,7 @@ impl Takeover {
 
         let [live] = self.holders().try_into().ok().context("the session has ended, or runs twice")?;
         ensure!(
-            live.process.pid == Some(*pid)
-                && process::is_running(*pid, *birth)
-                && matches!(live.reported, Reported::Idle | Reported::Background)
-                && live.reported_since == *idle_since,
+            live.process.pid == Some(*pid) && process::is_running(*pid, *birth) && self.is_still_idle(&live),
             "the session was used in the meantime"
         );
         let to = Contact { home, is_default_home: false, live, neighbours: Vec::new() };
@@ -183,5 +202,8 @@ impl Takeover {
 fn resume_arguments(key: &SessionKey, flags: &[String], reply: Option<&Message>) -> Option<Vec<String>> {
     let arguments = |start, flags| vendor(key.home.agent).arguments(&start, flags, true);
     let task = Start::Fresh { task: reply.cloned(), worktree: None };
-    Some([arguments(Start::Resume(key.id.clone()), flags)?, arguments(task, &[])?].concat())
+    let (resume, task) = (arguments(Start::Resume(key.id.clone()), flags)?, arguments(task, &[])?);
+    // A second `--` would be read as the prompt.
+    let repeated = task.first().is_some_and(|first| first == "--" && resume.contains(first));
+    Some([&resume[..], &task[usize::from(repeated)..]].concat())
 }

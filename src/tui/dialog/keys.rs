@@ -75,21 +75,18 @@ impl App {
         let input = match self.layers.get_mut()? {
             Dialog::Input(input) => input,
             Dialog::Menu(_) => return self.press_in_menu(key).and(None),
+            Dialog::Form => return self.press_in_form(key),
         };
         let is_multiline = matches!(input.kind, InputKind::Message(..) | InputKind::Comment(..));
         let is_newline = is_multiline && key.modifiers.intersects(KeyModifiers::ALT | KeyModifiers::SHIFT);
-        match (key.code, &mut input.kind) {
-            (KeyCode::Esc, _) => drop(self.layers.close::<Dialog>()),
-            (KeyCode::Enter, _) if !is_newline => self.submit(),
-            (KeyCode::Char('g'), _) if is_multiline && key.modifiers == KeyModifiers::CONTROL => {
+        match key.code {
+            KeyCode::Esc => drop(self.layers.close::<Dialog>()),
+            KeyCode::Enter if !is_newline => self.submit(),
+            KeyCode::Char('g') if is_multiline && key.modifiers == KeyModifiers::CONTROL => {
                 return Some(Request::Edit(input.field.text().to_owned()));
             }
-            (KeyCode::PageDown, _) if is_multiline => self.pane.scroll.by_pages(1),
-            (KeyCode::PageUp, _) if is_multiline => self.pane.scroll.by_pages(-1),
-            (KeyCode::Down | KeyCode::Tab, InputKind::Picker { cursor, .. }) => *cursor += 1,
-            (KeyCode::Up | KeyCode::BackTab, InputKind::Picker { cursor, .. }) => {
-                *cursor = cursor.saturating_sub(1)
-            }
+            KeyCode::PageDown if is_multiline => self.pane.scroll.by_pages(1),
+            KeyCode::PageUp if is_multiline => self.pane.scroll.by_pages(-1),
             _ => self.change_text(|field| field.press(key)),
         }
         None
@@ -110,6 +107,9 @@ impl App {
     }
 
     pub(crate) fn pick(&mut self, index: usize) {
+        if self.has_form() {
+            return self.click_in_form(index);
+        }
         let Some(Dialog::Menu(menu)) = self.layers.get_mut() else { return };
         match menu.choices.get(index) {
             None => {}
@@ -126,6 +126,9 @@ impl App {
 
     /// Applies `change` to the dialog's text field. `change` returns whether it changed the text.
     pub(crate) fn change_text(&mut self, change: impl FnOnce(&mut Field) -> bool) {
+        if self.has_form() {
+            return self.change_text_in_form(change);
+        }
         let Some(Dialog::Input(input)) = self.layers.get_mut() else { return };
         if !change(&mut input.field) {
             return;
@@ -140,7 +143,6 @@ impl App {
                 let key = key.clone();
                 self.keep_draft(key, text);
             }
-            InputKind::Picker { cursor, .. } => *cursor = 0,
             InputKind::Line(_) | InputKind::Message(None, _) => {}
         }
     }
@@ -161,10 +163,6 @@ impl App {
             InputKind::Comment(..) => true,
             InputKind::Line(on_submit) | InputKind::Message(_, on_submit) => {
                 on_submit(self, text).map_err(|error| self.show_error(&error)).is_ok()
-            }
-            InputKind::Picker { matches, cursor, .. } => {
-                let choice = matches(self, text).into_iter().take(cursor + 1).next_back();
-                choice.map(|choice| (choice.on_pick)(self)).is_some()
             }
         };
         if !is_accepted {

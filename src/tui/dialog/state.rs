@@ -12,6 +12,8 @@ use crate::tui::widgets::Field;
 pub enum Dialog {
     Menu(Menu),
     Input(Box<Input>),
+    /// The form for a new session, whose state outlives the dialog.
+    Form,
 }
 
 impl LayerState for Dialog {
@@ -58,15 +60,13 @@ pub enum InputKind {
     Message(Option<DraftKey>, OnSubmit),
     /// A comment, which is saved as it is typed and is sent with the answer to the plan.
     Comment(SessionKey, Comment),
-    /// A search, with the `matches` of the typed text listed below it.
-    Picker {
-        matches: fn(&App, &str) -> Vec<Choice>,
-        cursor: usize,
-        if_empty: &'static str,
-    },
 }
 
 impl App {
+    pub(crate) fn has_form(&self) -> bool {
+        matches!(self.layers.get(), Some(Dialog::Form))
+    }
+
     pub(crate) fn input_kind(&self) -> Option<&InputKind> {
         if let Dialog::Input(input) = self.layers.get()? { Some(&input.kind) } else { None }
     }

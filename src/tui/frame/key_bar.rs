@@ -76,6 +76,7 @@ fn fixed_keys(app: &App) -> Option<Vec<(&'static str, &'static str)>> {
             vec![("enter", "send"), new_line, external, ("esc", "keep for later")]
         }
         Some(InputKind::Line(_)) => vec![("enter", "continue"), clear, ("esc", "cancel")],
+        _ if app.has_form() => app.form_keys()?,
         _ if app.layers.top() >= UiLayer::Dialog => vec![("enter", "choose"), ("esc", "cancel")],
         _ => app.editor_keys()?,
     })
@@ -211,6 +212,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::Usage], if covered { "" } else { "usage" }),
         (&[Action::Stop], own(Action::Stop)),
         (&[Action::Clean], if covered { "" } else { "clean up" }),
+        (&[Action::Rename], own(Action::Rename)),
         (&[Action::Prompts], own(Action::Prompts)),
         (&[Action::SetUp], if is_watch_only || app.card().is_none() { "" } else { own(Action::SetUp) }),
         (&[Action::FoldProject], own(Action::FoldProject)),

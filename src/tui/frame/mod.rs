@@ -64,8 +64,8 @@ fn draw_parts(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Posi
         let layout = detail::view::lay_out(app, &session, area);
         detail::view::draw(app, &session, layout, canvas, area);
     }
-    let matches = dialog::view::lay_out(app, inset(dialog));
-    dialog::view::draw(app, &matches, canvas, inset(dialog));
+    dialog::view::lay_out(app, inset(dialog));
+    dialog::view::draw(app, canvas, inset(dialog));
     canvas.rows(inset(notice_area), &notices);
     let cursor = key_bar::draw(app, canvas, key_bar);
     palette::view::lay_out(app, area);

@@ -12,6 +12,10 @@ impl App {
         found.is_some_and(|(reach, session)| reach.why_not_adoptable(session).is_none())
     }
 
+    pub(super) fn awaits_adoption(&self, key: &SessionKey) -> bool {
+        self.list.snapshot.reach(key).is_some_and(|reach| reach.awaits_adoption)
+    }
+
     pub(crate) fn why_not_adopt(&self) -> String {
         let reason = self
             .selected()
@@ -21,11 +25,13 @@ impl App {
 
     pub(super) fn confirm_adoption(&mut self, proposal: &RestartProposal, adoption: &Adoption) {
         let (adopt, session) = (vec![Command::Launch(proposal.launch.clone())], proposal.session.clone());
+        let choice =
+            if adoption.idle.is_some() { "Adopt the session" } else { "Adopt the session once it is idle" };
         let choices = match adoption.reply.clone() {
-            None => vec![("Adopt the session".to_owned(), adopt)],
+            None => vec![(choice.to_owned(), adopt)],
             // A message that has no route is copied.
             Some(message) => vec![
-                ("Adopt the session, and send your reply".to_owned(), adopt),
+                (format!("{choice}, and send your reply"), adopt),
                 ("Leave it there, and copy your reply".to_owned(), vec![Command::Send { session, message }]),
             ],
         };

@@ -1,8 +1,9 @@
-//! Key actions that start, continue, resume and stop a session.
+//! Key actions that start, rename, continue, resume and stop a session.
 
 use crate::config::keys::Action;
 use crate::domain::history::PastSession;
 use crate::domain::launch::{Options, RestartProposal, Start};
+use crate::domain::new_session::SessionName;
 use crate::domain::review::waiver::WaiverRequest;
 use crate::protocol::Command;
 use crate::text::units::count;
@@ -20,6 +21,8 @@ impl App {
             }
             Action::Stop if live?.cycle.is_some() && !live?.is_under_way() => "clear",
             Action::Stop => "stop",
+            Action::Rename if live?.cycle.is_none() => "rename",
+            Action::Adopt if self.awaits_adoption(&live?.key) => "cancel adoption",
             Action::Adopt if self.can_adopt(&live?.key) => "adopt",
             Action::Handoff if live?.transcript.is_some() => "handoff",
             Action::Continue => {
@@ -35,7 +38,17 @@ impl App {
 
     pub(crate) fn act_on_lifecycle(&mut self, action: Action) -> Option<()> {
         match action {
-            Action::New => self.choose_repository(),
+            Action::New => self.open_form(),
+            Action::Rename => {
+                let (session, name) = self.selected().map(|own| (own.key.clone(), own.name.clone()))?;
+                self.ask("The session's new name", &name, move |app, text| {
+                    app.issue(Command::Rename { session: session.clone(), name: SessionName::new(text)? });
+                    Ok(())
+                });
+            }
+            Action::Adopt if self.awaits_adoption(&self.selected()?.key) => {
+                self.issue(Command::CancelAdoption(self.selected()?.key.clone()))
+            }
             Action::Resume if self.layers.has(UiLayer::History) => {
                 self.issue(Command::Resume(vec![PastSession::clone(self.past()?)]));
                 self.toggle_history();

@@ -1,5 +1,5 @@
-//! Starting, continuing, resuming and stopping a session.
+//! Starting, naming, continuing, resuming and stopping a session.
 
 mod adoption;
 mod keys;
-mod new_session;
+pub mod new_session;
