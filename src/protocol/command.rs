@@ -7,9 +7,9 @@ use strum::IntoStaticStr;
 
 use super::instructions::InstructionsCommand;
 use super::live::Keystroke;
+use super::new_session::NewSessionCommand;
 use super::verify::VerifyCommand;
 use super::worktrees::WorktreeCommand;
-use super::new_session::NewSessionCommand;
 use crate::domain::comment::Comment;
 use crate::domain::conversation;
 use crate::domain::evidence::gate::Gate;

@@ -42,7 +42,7 @@ fn kill_at(env: &TestEnv, subcommand: &str, point: usize) {
 /// Returns whether ostler was killed, and whether the session was moved.
 fn adopt_until(subcommand: &str, point: usize) -> (bool, bool) {
     let mut env = TestEnv::new();
-    let server = Server(Tmux::start(&env, "tmux"));
+    let server = Server(Tmux::start(&env, "server"));
     stand_in(&env, "claude", AGENT);
     kill_at(&env, subcommand, point);
     let (tab, mut session) = (Pty::start(&env, &["claude", "--disallowedTools", "Bash"]), env.claude("app"));

@@ -176,6 +176,11 @@ impl Takeover {
             ensure!(began.elapsed() < EXIT_TIMEOUT, "the session was asked to end, and is still running");
             std::thread::sleep(POLL_INTERVAL);
         }
+        // A lock is released a moment after its process is seen to end.
+        while !self.holders().is_empty() {
+            ensure!(began.elapsed() < EXIT_TIMEOUT, "another process has resumed the session");
+            std::thread::sleep(POLL_INTERVAL);
+        }
 
         // An agent may record a change of mode only as it exits.
         let mut session = self.session.clone();
@@ -183,7 +188,6 @@ impl Takeover {
             .recorded_mode()
             .filter(|mode| Some(mode) != mode_before.as_ref())
             .or(session.permission_mode);
-        ensure!(self.holders().is_empty(), "another process has resumed the session");
         let flags = restarts::inherit_own(&session, flags).flags.words();
         let mut command = run::command(&program);
         command.args(resume_arguments(key, &flags, reply.as_ref()).context("the agent cannot resume here")?);

@@ -53,7 +53,8 @@ fn draw_parts(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) -> Option<Posi
     let (rest, notice_area) = split(body, body.height.saturating_sub(narrow(notices.len())));
     let (screen, dialog) = split(rest, rest.height.saturating_sub(narrow(dialog::view::height(app, cells))));
     header::draw(app, canvas, header);
-    if let Some(area) = draw_screen(app, canvas, screen, body.height)
+    if !screen.is_empty()
+        && let Some(area) = draw_screen(app, canvas, screen, body.height)
         && let Some(session) = app.selected().cloned()
     {
         app.divide_changes(&session.key, Panel::inner(area).width);
