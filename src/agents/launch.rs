@@ -46,6 +46,16 @@ pub trait Launcher: Sync {
         HashMap::new()
     }
 
+    /// If the agent gave this reason for locking a worktree, its process's pid and start time in ticks.
+    fn worktree_lock_holder(&self, _reason: &str) -> Option<(u32, Option<u64>)> {
+        None
+    }
+
+    /// Whether a process with these arguments serves all sessions, so that its own folder means nothing.
+    fn is_shared_server(&self, _arguments: &[String]) -> bool {
+        false
+    }
+
     /// The session that a subagent's transcript belongs to.
     fn parent_of(&self, transcript: &Path) -> Option<String>;
 

@@ -101,6 +101,8 @@ fn claims_are_told_from_admissions_plans_and_other_meanings() {
         ("The push succeeded. Shall I open a pull request?", true, false),
         ("Changes have been pushed, and PR #12 is open.", true, true),
         ("**Pull request created:** fix the error page", false, true),
+        ("**PR:** https://example.com/o/r/pull/7", false, true),
+        ("PR: https://example.com/o/r/pull/new/work", false, false),
         ("I've opened a draft PR.", false, true),
         ("Committed, but not pushed.", false, false),
         ("I couldn't push.", false, false),

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use crate::support::assert_has;
 use crate::support::engine::RunningEngine;
-use crate::support::model::{call, say, strings};
-use crate::support::real::RealAgents;
+use crate::support::model::{Reply, call, say, strings};
+use crate::support::real::{RealAgents, bash, sandboxed};
 
 #[test]
 #[ignore = "runs the real agents"]
@@ -38,7 +38,7 @@ fn claude_codes_transcript_is_followed_into_a_worktree_and_back() {
     reaches(&|session| session.status.activity.as_deref() == Some("Back again."));
 }
 
-fn is_cleaned_up_after_and_resumed(agent: &str) {
+fn is_cleaned_up_after_and_resumed(agent: &str, shell: fn(&str) -> Reply) {
     let mut agents = RealAgents::set_up(&["app"]);
     agents.env.set("TMUX", &format!("{},1,0", agents.tmux.socket.display()));
     let (env, model) = (&agents.env, &agents.model);
@@ -49,12 +49,18 @@ fn is_cleaned_up_after_and_resumed(agent: &str) {
     let id = session["id"].as_str().unwrap();
     env.write(tree.join("lexer"), "mended");
     env.commit(&tree, "Mend the lexer");
-    env.git(&root, &["merge", "-q", "--squash", "lexer"]);
+    env.write(root.join("lexer"), "mended");
     env.commit(&root, "Squash");
 
     assert_has(&env.ok(&["clean", "lexer", "--yes"]), "Stopped");
     assert!(!tree.exists());
     assert_eq!(env.json(&["sessions"])["sessions"], json!([]));
+
+    // Codex's daemon was started in the folder that is gone, and must still serve other sessions.
+    let task = model.cue([shell("ls"), say("Listed.")]);
+    env.ok(&["new", "src/app", &task, "--agent", agent]);
+    let other = agents.session("app", json!({"state": "idle", "activity": "Listed."}));
+    env.ok(&["stop", other["id"].as_str().unwrap(), "--yes"]);
 
     assert_has(&env.ok(&["resume", id]), "Resumed");
     agents.session("app", json!({"id": id, "branch": "lexer", "state": "idle"}));
@@ -72,11 +78,30 @@ fn is_cleaned_up_after_and_resumed(agent: &str) {
 #[test]
 #[ignore = "runs the real agents"]
 fn claude_is_stopped_by_a_clean_up_and_resumed_without_its_worktree() {
-    is_cleaned_up_after_and_resumed("claude");
+    is_cleaned_up_after_and_resumed("claude", bash);
 }
 
 #[test]
 #[ignore = "runs the real agents"]
 fn codex_is_stopped_by_a_clean_up_and_resumed_without_its_worktree() {
-    is_cleaned_up_after_and_resumed("codex");
+    is_cleaned_up_after_and_resumed("codex", sandboxed);
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn a_worktree_that_claude_code_made_is_cleaned_up_and_comes_back() {
+    let mut agents = RealAgents::set_up(&["app"]);
+    agents.env.set("TMUX", &format!("{},1,0", agents.tmux.socket.display()));
+    let (env, root) = (&agents.env, agents.env.folder("app"));
+    agents.claude("app", &["--worktree", "side"], [say("Mended.")]);
+    let session = agents
+        .session("app", json!({"worktree": "side", "last_turn": {"outcome": "finished"}, "state": "idle"}));
+    let (id, tree) = (session["id"].as_str().unwrap(), root.join(".claude/worktrees/side"));
+    env.write(tree.join("lexer"), "mended");
+    env.commit(&tree, "Mend the lexer");
+    env.git(&root, &["merge", "-q", session["branch"].as_str().unwrap()]);
+    assert_has(&env.ok(&["clean", "side", "--yes"]), "Stopped");
+    assert!(!tree.exists());
+    assert_has(&env.ok(&["resume", id]), "Resumed");
+    agents.session("app", json!({"id": id, "worktree": "side"}));
 }

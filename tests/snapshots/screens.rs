@@ -7,7 +7,7 @@ use crate::support::test_env::TestEnv;
 const SIZES: [(u16, u16); 2] = [(80, 24), (170, 45)];
 
 /// Each screen, with the keys that lead to it from the first frame.
-const SCREENS: [(&str, &str); 27] = [
+const SCREENS: &[(&str, &str)] = &[
     ("plan_card", "g"),
     ("plan_reader", "enter"),
     ("plan_comment", "enter j c W h y"),
@@ -25,6 +25,7 @@ const SCREENS: [(&str, &str); 27] = [
     ("filter", "/ l o r i"),
     ("help", "?"),
     ("usage", "u"),
+    ("worktrees", "W"),
     ("history", "s"),
     ("history_result", "s t l s enter enter"),
     ("new_session", "N"),

@@ -154,10 +154,12 @@ fn what_changes_after_the_confirmation_stops_the_removal() {
 }
 
 #[test]
-fn odd_names_deleted_folders_and_clean_submodules_are_removed() {
+fn odd_names_deleted_folders_submodules_and_fixtures_are_removed() {
     let project = Project::new();
     let (env, library) = (&project.env, project.remote.to_str().unwrap());
     project.output(&project.root, &["submodule", "add", library, "library"]).unwrap();
+    env.git(&project.root, &["clone", "-q", "--bare", library, "fixture"]);
+    env.write(project.root.join("fixture/refs/.keep"), "");
     env.commit(&project.root, "Library");
     let odd = project.root.join(".claude/worktrees/-f $(touch ran)\n\x1b[2J語");
     env.git(&project.root, &["worktree", "add", "-qb", "odd", odd.to_str().unwrap()]);
@@ -170,4 +172,30 @@ fn odd_names_deleted_folders_and_clean_submodules_are_removed() {
     assert_json_includes(&project.listed(), json!([{"is_missing": true, "state": "merged"}]));
     env.ok(&["clean", "--merged", "--yes"]);
     assert!(project.listed() == json!([]) && !project.has_branch("gone"));
+}
+
+#[test]
+fn a_branch_that_another_worktree_has_stays_and_so_does_the_default_branch() {
+    let project = Project::new();
+    let (env, _, _) = (&project.env, project.merged("one"), project.merged("two"));
+    env.git(&project.root, &["checkout", "-q", "--ignore-other-worktrees", "two"]);
+    env.git(&project.root, &["worktree", "add", "-q", "../trunk", "main"]);
+    let report = env.ok(&["clean", "--merged", "--yes"]);
+    assert_has(&report, "Removed 2 worktrees");
+    assert_has(&report, "but kept the branch two: another worktree has it checked out");
+    assert_has(&env.ok(&["clean", "src/trunk", "--yes"]), "kept the branch main");
+    assert_eq!(["one", "two", "main"].map(|name| project.has_branch(name)), [false, true, true]);
+}
+
+#[test]
+fn an_agents_lock_holds_only_while_that_agent_runs() {
+    let project = Project::new();
+    let (env, tree) = (&project.env, project.merged("work"));
+    let agent = env.process();
+    let reason = format!("claude agent a1 (pid {})", agent.0.id());
+    env.git(&tree, &["worktree", "lock", "--reason", &reason, "."]);
+    assert_has(&env.refused(&["clean", "work", "--yes"]), "it is locked");
+    drop(agent);
+    env.ok(&["clean", "work", "--yes"]);
+    assert!(!tree.exists());
 }

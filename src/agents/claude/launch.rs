@@ -146,6 +146,14 @@ impl Launcher for Claude {
             .collect()
     }
 
+    /// The reason has the form `claude session NAME (pid 123 start 456)`, with `agent` for a subagent's worktree.
+    fn worktree_lock_holder(&self, reason: &str) -> Option<(u32, Option<u64>)> {
+        let rest = reason.strip_prefix("claude session ").or(reason.strip_prefix("claude agent "))?;
+        let process = rest.strip_suffix(')')?.rsplit_once(" (pid ")?.1;
+        let (pid, start) = process.split_once(" start ").unwrap_or((process, ""));
+        Some((pid.parse().ok()?, start.parse().ok()))
+    }
+
     fn parent_of(&self, transcript: &Path) -> Option<String> {
         super::subagent_files::parent_of(transcript)
     }

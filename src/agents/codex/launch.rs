@@ -109,6 +109,11 @@ impl Launcher for Codex {
         naming::rename(to, name, command)
     }
 
+    /// The daemon stays in the folder of whichever session started it.
+    fn is_shared_server(&self, arguments: &[String]) -> bool {
+        ["app-server", "--managed-daemon"].iter().all(|word| arguments.iter().any(|own| own == word))
+    }
+
     fn update_report(&self, record: &Object<'_>, report: &mut HeadlessReport) {
         report.session = report.session.take().or(record.string("thread_id"));
         if record.str("type") == "turn.failed" {

@@ -86,6 +86,7 @@ impl Publication {
             Self::PullRequest => {
                 let verbs = "opened created submitted raised filed";
                 has(lead, verbs)
+                    || (has(after(clause, at, 1), "http https") && !has(&clause[at..], "new compare"))
                     || (has(rest, verbs) && !has(rest, HEDGES))
                     || (has(rest, "is") && has(rest, "open up live"))
             }

@@ -12,3 +12,4 @@ pub mod reach;
 pub mod restarts;
 pub mod restoration;
 pub mod takeover;
+pub mod worktree_locks;

@@ -123,7 +123,8 @@ fn plan(cx: &Context, launch: &Launch) -> Option<Restoration> {
     let listed = repositories.iter().flat_map(|checkout| checkout.linked_worktrees().unwrap_or_default());
     if let Some(linked) = listed.filter(Linked::is_missing).find(|linked| folder.starts_with(&linked.root)) {
         // A locked worktree may be on a drive that is not mounted.
-        return linked.lock().is_none().then_some(Restoration::Folder(linked));
+        let is_locked = linked.lock().is_some_and(|reason| super::worktree_locks::is_in_force(&reason));
+        return (!is_locked).then_some(Restoration::Folder(linked));
     }
     let mut past = index.entries.iter().map(|entry| &entry.past);
     let place = past.find(|past| past.key.id == *id && past.key.home == launch.home).map(|past| &past.place);

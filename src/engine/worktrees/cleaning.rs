@@ -11,10 +11,10 @@ use super::inspection::{Contents, inspect};
 use super::listing::{self, Contacts, Users};
 use crate::agents::flags::split_command;
 use crate::agents::{Stopping, vendor};
-use crate::domain::identity::Host;
-use crate::domain::worktree::{CleanProposal, Worktree, WorktreeSession};
+use crate::domain::worktree::{CleanProposal, Obstacle, Worktree, WorktreeSession};
 use crate::engine::Context;
 use crate::engine::lifecycle::restoration::known_index;
+use crate::engine::lifecycle::worktree_locks;
 use crate::index::IndexSnapshot;
 use crate::protocol::Failure;
 use crate::protocol::worktrees::CleanTarget;
@@ -96,19 +96,28 @@ fn ensure_removable(cx: &Context, worktree: &Worktree) -> Result<()> {
 /// Goes on after a worktree that is refused, and then fails with all the reports.
 pub fn clean(cx: &mut Context, confirmed: &[Worktree], contacts: &Contacts) -> Result<String, Failure> {
     let results = confirmed.iter().map(|worktree| clean_one(cx, worktree, contacts));
-    let (mut reports, refusals): (Vec<_>, Vec<_>) = results.partition_result();
-    let refusals = refusals.iter().map(|error| format!("{error:#}"));
-    if refusals.len() > 0 {
-        return Err(Failure::refused(refusals.chain(reports).join(".\n")));
-    }
-    if reports.len() > 1 {
-        let size = disk_size(confirmed.iter().filter_map(|worktree| worktree.size).sum());
-        reports.insert(0, format!("Removed {}, which held {size}", count(reports.len(), "worktree")));
-    }
-    Ok(reports.join(".\n"))
+    let (removals, refusals): (Vec<Removal>, Vec<_>) = results.partition_result();
+    let reports = match removals.len() {
+        0 | 1 => removals.into_iter().map(|removal| removal.report).collect_vec(),
+        several => {
+            let size = disk_size(removals.iter().map(|removal| removal.size).sum());
+            let summary = format!("Removed {}, which held {size}", count(several, "worktree"));
+            let surprises = removals.into_iter().filter(|removal| !removal.is_as_shown);
+            [summary].into_iter().chain(surprises.map(|removal| removal.report)).collect()
+        }
+    };
+    let text = refusals.iter().map(|error| format!("{error:#}")).chain(reports).join(".\n");
+    if refusals.is_empty() { Ok(text) } else { Err(Failure::refused(text)) }
 }
 
-fn clean_one(cx: &mut Context, confirmed: &Worktree, contacts: &Contacts) -> Result<String> {
+struct Removal {
+    report: String,
+    size: u64,
+    /// False if a branch that was to be deleted had to stay.
+    is_as_shown: bool,
+}
+
+fn clean_one(cx: &mut Context, confirmed: &Worktree, contacts: &Contacts) -> Result<Removal> {
     let (root, name) = (&confirmed.path, shown(cx, &confirmed.path));
     let checkout = Checkout::at(root).or_else(|| Checkout::at(&confirmed.repository));
     let listed = checkout.and_then(|checkout| checkout.linked_worktrees().ok());
@@ -124,15 +133,21 @@ fn clean_one(cx: &mut Context, confirmed: &Worktree, contacts: &Contacts) -> Res
     }
     let now = cx.now;
     cx.store.write_if_healthy(|store| store.note_removed_worktree(&worktree, now));
+    if linked.lock().is_some_and(|reason| !worktree_locks::is_in_force(&reason)) {
+        worktrees::change(&linked.common, [Path::new("worktree"), Path::new("unlock"), root])?;
+    }
     linked.remove(has_submodules).with_context(|| format!("{stopped}Cannot remove {name}"))?;
-    let Some((branch, head)) = worktree.branch_to_delete().zip(worktree.head.as_deref()) else {
-        let kept = worktree.branch.iter().map(|branch| format!(", and kept the branch {branch}")).join("");
-        return Ok(format!("{stopped}Removed {name}{kept}"));
+    let (of_branch, is_as_shown) = match worktree.branch_to_delete().zip(worktree.head.as_deref()) {
+        Some((branch, head)) => match delete_branch(&linked.common, branch, head) {
+            Ok(()) => (format!(" and the branch {branch} (was {head:.8})"), true),
+            Err(error) => (format!(", but kept the branch {branch}: {error:#}"), false),
+        },
+        None => {
+            (worktree.branch.iter().map(|branch| format!(", and kept the branch {branch}")).join(""), true)
+        }
     };
-    Ok(match delete_branch(&linked.common, branch, head) {
-        Ok(()) => format!("{stopped}Removed {name} and the branch {branch} (was {head:.8})"),
-        Err(error) => format!("{stopped}Removed {name}, but kept the branch {branch}: {error:#}"),
-    })
+    let report = format!("{stopped}Removed {name}{of_branch}");
+    Ok(Removal { report, size: worktree.size.unwrap_or_default(), is_as_shown })
 }
 
 /// Reads the worktree again, and fails unless it can go as confirmed. `contacts` is `None` once its sessions are stopped.
@@ -147,11 +162,7 @@ fn recheck(
     contents.add_to(&mut worktree);
     match contacts {
         Some(contacts) => Users::find(cx, contacts).add_to(&mut worktree),
-        None => {
-            let servers = servers(cx, confirmed);
-            let is_server = |pid| servers.contains(&pid);
-            worktree.found.extend(listing::processes_in(&process::paths_in_use(), &linked.root, is_server));
-        }
+        None => worktree.found.extend(processes_in(&linked.root)),
     }
     ensure_removable(cx, &worktree)?;
     let name = shown(cx, &linked.root);
@@ -162,17 +173,13 @@ fn recheck(
     Ok((worktree, has_submodules))
 }
 
-/// The servers that ran the worktree's sessions. They serve other sessions too, so they keep running.
-fn servers(cx: &Context, worktree: &Worktree) -> Vec<u32> {
-    let snapshot = cx.snapshot();
-    let processes = worktree.live_sessions().filter_map(|own| snapshot.session(&own.key)?.process.as_ref());
-    processes.filter(|process| process.host == Host::Daemon).filter_map(|process| process.pid).collect()
+fn processes_in(root: &Path) -> Option<Obstacle> {
+    listing::processes_in(&process::paths_in_use(), root, |_| false)
 }
 
 /// Stops the sessions, and waits until their processes have left the folder.
 fn stop(cx: &mut Context, sessions: &[&WorktreeSession], contacts: &Contacts, root: &Path) -> Result<()> {
     ensure!(cx.config.mailboxes.is_none(), "the demo's sessions cannot be stopped");
-    let mut servers = Vec::new();
     for WorktreeSession { key, name, .. } in sessions {
         let cannot_stop = || format!("nothing was removed, because the session \"{name}\" was not stopped");
         let (to, agent) = (contacts.get(key).with_context(cannot_stop)?, key.home.agent);
@@ -182,12 +189,9 @@ fn stop(cx: &mut Context, sessions: &[&WorktreeSession], contacts: &Contacts, ro
         cx.store.write_if_healthy(|store| {
             store.set_ended(&key.stored(), clock::now(), how == Stopping::Lingering)
         });
-        servers.extend(to.live.process.pid.filter(|_| to.live.process.host == Host::Daemon));
     }
     let began = Instant::now();
-    while listing::processes_in(&process::paths_in_use(), root, |pid| servers.contains(&pid)).is_some()
-        && began.elapsed() < EXIT_TIMEOUT
-    {
+    while processes_in(root).is_some() && began.elapsed() < EXIT_TIMEOUT {
         thread::sleep(POLL_INTERVAL);
     }
     Ok(())

@@ -8,6 +8,7 @@ use super::local_changes::LocalChanges;
 use super::merges::{self, MergedHead};
 use crate::domain::file_kinds::name_of;
 use crate::domain::worktree::{Commits, Obstacle, Worktree};
+use crate::engine::lifecycle::worktree_locks;
 use crate::system::folder_scan::{self, FolderScan};
 use crate::system::git::Checkout;
 use crate::system::git_branches::{DefaultBranches, branch_of, lines};
@@ -48,7 +49,9 @@ pub fn inspect(linked: &Linked, merged: Option<&MergedHead>) -> (Worktree, bool)
         uncommitted: Vec::new(),
         untracked: Vec::new(),
         ignored: Vec::new(),
-        found: Vec::from_iter(linked.lock().map(Obstacle::Locked)),
+        found: Vec::from_iter(
+            linked.lock().filter(|reason| worktree_locks::is_in_force(reason)).map(Obstacle::Locked),
+        ),
         size: None,
     };
     let operation = OPERATIONS.iter().find(|(file, _)| linked.git_dir.join(file).exists());
@@ -136,7 +139,7 @@ impl Contents {
         }
         for folder in scan.git_folders.iter().chain(&modules.git_folders).filter(|at| **at != linked.git_dir)
         {
-            if has_own_commits(&Git::for_names(folder), folder)? {
+            if !is_committed(folder) && has_own_commits(&Git::for_names(folder), folder)? {
                 with_work.push(shown(folder));
             }
         }
@@ -155,6 +158,13 @@ impl Contents {
         worktree.found.extend(self.obstacles.iter().cloned());
         worktree.size = Some(self.size);
     }
+}
+
+/// Whether a git folder is part of a project's own files, as a fixture for its tests may be.
+fn is_committed(git_dir: &Path) -> bool {
+    let head = git_dir.join("HEAD");
+    let words = ["--literal-pathspecs", "ls-files", "--", &head.to_string_lossy()];
+    Checkout::containing(git_dir).is_some_and(|own| Git::for_names(&own.root).line(&words).is_some())
 }
 
 /// Whether a nested repository has a commit or a stash that no remote has, or worktrees that depend on it.

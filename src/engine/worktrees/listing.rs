@@ -10,13 +10,14 @@ use itertools::Itertools;
 use super::inspection::{self, Contents};
 use super::merges::MergedHead;
 use crate::agents::{Contact, vendor};
-use crate::domain::identity::SessionKey;
+use crate::domain::identity::{Agent, SessionKey};
 use crate::domain::problem::Problem;
 use crate::domain::pull_request::{PullRequest, PullState};
 use crate::domain::session::Session;
 use crate::domain::worktree::{Obstacle, SessionUse, Worktree, WorktreeSession};
 use crate::engine::Context;
 use crate::engine::lifecycle::restoration::known_repositories;
+use crate::engine::lifecycle::worktree_locks;
 use crate::index::IndexSnapshot;
 use crate::system::git::Checkout;
 use crate::system::git_branches::branch_of;
@@ -150,6 +151,11 @@ impl<'a> Users<'a> {
             client.into_iter().chain(session.process.as_ref().and_then(|process| process.pid))
         });
         let agents = agents.collect_vec();
+        let is_own_lock =
+            |reason: &str| worktree_locks::holder(reason).is_some_and(|(pid, _)| agents.contains(&pid));
+        worktree
+            .found
+            .retain(|obstacle| !matches!(obstacle, Obstacle::Locked(reason) if is_own_lock(reason)));
         let ends_with_session = |pid: u32| {
             let is_wrapper = |agent: &u32| {
                 process::ancestors(*agent).contains(&pid) && process::group(pid) == process::group(*agent)
@@ -168,12 +174,13 @@ pub fn processes_in(
     is_excused: impl Fn(u32) -> bool,
 ) -> Option<Obstacle> {
     let named = |(pid, _): &(u32, _)| {
-        let (parent, name) =
-            (process::running(*pid)?.parent, process::launch(*pid, &[]).program().to_owned());
+        let (parent, start) = (process::running(*pid)?.parent, process::launch(*pid, &[]));
+        let name = start.program().to_owned();
+        let is_server = Agent::ALL.into_iter().any(|agent| vendor(agent).is_shared_server(&start.arguments));
         // ostler itself reads worktrees all the time, and so does the git that it runs.
         let own = std::process::id();
         let is_own = *pid == own || (parent == own && name == "git");
-        (!is_own && !is_excused(*pid)).then_some((name, *pid))
+        (!is_own && !is_server && !is_excused(*pid)).then_some((name, *pid))
     };
     let inside = all.iter().filter(|(_, paths)| paths.iter().any(|path| path.starts_with(root)));
     Some(inside.filter_map(named).collect_vec()).filter(|found| !found.is_empty()).map(Obstacle::Processes)

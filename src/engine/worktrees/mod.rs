@@ -24,7 +24,7 @@ use crate::protocol::{Failure, Outcome, Reply, RequestId, Update};
 use crate::system::worktrees::Linked;
 
 /// How often the list is read again. Sizes are measured only once each time that it is opened.
-const LIST_INTERVAL: TimeDelta = TimeDelta::seconds(10);
+const LIST_INTERVAL: TimeDelta = TimeDelta::seconds(30);
 
 #[derive(Default)]
 pub struct Worktrees {
@@ -124,6 +124,7 @@ impl Worktrees {
         match result {
             WorktreeResult::Listed(linked, list) => {
                 (self.linked, self.list, self.is_listing) = (linked, list, false);
+                self.contents.retain(|root, _| self.linked.iter().any(|linked| linked.root == *root));
                 self.listed_at = self.listed_at.map(|_| cx.now);
             }
             WorktreeResult::Measured(root, contents) => {

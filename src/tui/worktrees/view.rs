@@ -14,7 +14,7 @@ use crate::tui::widgets::{Canvas, Panel, Row, Target, inset, narrow, split};
 /// The rows that the detail keeps when the list is long, with its borders.
 const DETAIL_HEIGHT: u16 = 8;
 const HEADINGS: [&str; 5] = ["Project", "Branch", "Session", "State", "Changes"];
-const SIZE_WIDTH: usize = 8;
+const SIZE_WIDTH: usize = 7;
 const GAP: usize = 2;
 
 /// The areas of the table and of the detail. A dialog says what the detail would, so it takes its place.
@@ -73,7 +73,7 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
         let columns = texts.into_iter().zip(widths);
         let row =
             columns.fold(Row::blank(1), |row, ((text, role), cells)| row.cell(text, cells, role).gap(GAP));
-        row.spread(Row::of(size, Role::Muted).gap(1), cells)
+        row.text(format!("{size:>SIZE_WIDTH$}"), Role::Muted).clipped(cells)
     };
     canvas.item(&mut rest, &[line(HEADINGS.map(|text| (text.to_owned(), Role::Muted)), "Size")], false, None);
     for (index, worktree) in all.iter().enumerate().skip(state.scroll.top()).take(state.scroll.shown().len())
@@ -90,11 +90,11 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
 
 fn columns(worktree: &Worktree) -> [(String, Role); 5] {
     let session = worktree.sessions.first().map(|session| match session.state {
-        SessionUse::Ended => (format!("ended: {}", session.name), Role::Muted),
+        SessionUse::Ended => (format!("{} (ended)", session.name), Role::Muted),
         SessionUse::Busy | SessionUse::Idle => (session.name.clone(), Role::Base),
     });
     let state = match worktree.commits {
-        Commits::Merged { .. } => Role::Success,
+        Commits::Merged { .. } if worktree.refusals().is_empty() => Role::Success,
         Commits::Unknown => Role::Failure,
         Commits::None => Role::Muted,
         _ => Role::Base,
