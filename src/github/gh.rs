@@ -14,7 +14,7 @@ use crate::system::run;
 
 /// `gh` has no deadline of its own.
 const TIMEOUT: Duration = Duration::from_secs(20);
-const OUTPUT_LIMIT: u64 = 32 * MB;
+pub(super) const OUTPUT_LIMIT: u64 = 32 * MB;
 const SET: [(&str, &str); 7] = [
     ("GH_PROMPT_DISABLED", "1"),
     ("GH_NO_UPDATE_NOTIFIER", "1"),

@@ -1,12 +1,31 @@
-//! The user's consent to following pull requests, and what was last fetched for each branch.
+//! The user's consent to following pull requests, the shared pacing, and what was last fetched for each branch.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
+use chrono::TimeDelta;
+use rusqlite::{OptionalExtension, Params};
+use serde::de::DeserializeOwned;
 
-use super::{Store, millis};
+use super::{Store, millis, time};
 use crate::domain::Time;
+use crate::domain::history::PastSession;
+use crate::domain::inbox::decision::DecisionId;
 use crate::domain::pull_request::PullRequest;
+use crate::domain::pull_request::followed::{BranchKey, FollowedBranch, Upstream};
+use crate::domain::pull_request::pacing::Pacing;
+
+const COUNT_CHANGE: &str = "INSERT INTO github (id, revision) VALUES (1, 1) ON CONFLICT DO UPDATE SET revision = revision + 1";
+/// After this long, `gh` is asked again which repository a checkout belongs to.
+const UPSTREAM_LIFETIME: TimeDelta = TimeDelta::days(1);
+/// A fetch takes less than this. A row that is further ahead was written before the clock was set back.
+const LONGEST_FETCH: TimeDelta = TimeDelta::minutes(10);
+
+/// These columns are only a cache, so what another version wrote counts as missing.
+fn parse<T: DeserializeOwned>(json: Option<String>) -> Option<T> {
+    serde_json::from_str(&json?).ok()
+}
 
 impl Store {
     /// `None` if the user has not answered yet. `watch` in the config overrides this.
@@ -15,8 +34,28 @@ impl Store {
     }
 
     pub fn set_github_consent(&mut self, is_given: bool) -> Result<()> {
-        let upsert = "INSERT INTO github (id, consent) VALUES (1, ?1) ON CONFLICT DO UPDATE SET consent = ?1";
-        self.execute(upsert, [is_given])
+        self.change_followed("UPDATE github SET consent = ?", [is_given])
+    }
+
+    /// This changes whenever the consent, the pacing or a branch does.
+    pub fn github_revision(&self) -> Result<Option<i64>> {
+        self.row("SELECT revision FROM github", [], |row| row.get(0))
+    }
+
+    pub fn pacing(&self) -> Result<Pacing> {
+        Ok(parse(self.row("SELECT pacing FROM github", [], |row| row.get(0))?.flatten()).unwrap_or_default())
+    }
+
+    /// Reads and writes in one transaction, so that only one process can reserve a round.
+    pub fn change_pacing<T>(&mut self, change: impl FnOnce(&mut Pacing) -> T) -> Result<T> {
+        self.write(|store| {
+            store.execute(COUNT_CHANGE, [])?;
+            let json = store.query_row("SELECT pacing FROM github", [], |row| row.get(0)).optional()?;
+            let mut pacing = parse(json.flatten()).unwrap_or_default();
+            let result = change(&mut pacing);
+            store.execute("UPDATE github SET pacing = ?", [serde_json::to_string(&pacing).ok()])?;
+            Ok(result)
+        })
     }
 
     /// The branch's pull request when it was last fetched. `repository` is the path of the main working tree.
@@ -24,23 +63,78 @@ impl Store {
     /// The branch may have moved since then, so compare its commit with the pull request's `head`.
     pub fn pull_request(&self, repository: &Path, branch: &str) -> Result<Option<PullRequest>> {
         let query = "SELECT pull_request FROM pull_requests WHERE repository = ? AND branch = ?";
-        let json: Option<String> =
-            self.row(query, (repository.to_string_lossy(), branch), |row| row.get(0))?.flatten();
-        // The row is only a cache, so one that another version wrote counts as missing.
-        Ok(json.and_then(|json| serde_json::from_str(&json).ok()))
+        Ok(parse(self.row(query, (repository.to_string_lossy(), branch), |row| row.get(0))?.flatten()))
     }
 
+    pub fn followed_branches(&self) -> Result<BTreeMap<BranchKey, FollowedBranch>> {
+        let query = "SELECT repository, branch, pull_request, session, is_dismissed, fault, at FROM pull_requests";
+        self.rows(query, [], |row| {
+            let branch = FollowedBranch {
+                pull_request: parse(row.get(2)?),
+                session: parse(row.get(3)?),
+                is_dismissed: row.get(4)?,
+                fault: row.get(5)?,
+                asked: time(row.get(6)?),
+            };
+            Ok((BranchKey { repository: row.get::<_, String>(0)?.into(), name: row.get(1)? }, branch))
+        })
+    }
+
+    /// `asked` is when the fetch began. The result of a fetch that began later is not replaced.
     pub fn keep_pull_request(
         &mut self,
         repository: &Path,
         branch: &str,
         pull_request: Option<&PullRequest>,
+        asked: Time,
+    ) -> Result<()> {
+        let upsert = "INSERT INTO pull_requests (repository, branch, pull_request, at) VALUES (?1, ?2, ?3, ?4)
+            ON CONFLICT DO UPDATE SET pull_request = ?3, fault = NULL, at = ?4 WHERE at <= ?4 OR at > ?5";
+        let json = pull_request.map(serde_json::to_string).transpose()?;
+        let values = (repository.to_string_lossy(), branch, json, millis(asked), millis(asked + LONGEST_FETCH));
+        self.change_followed(upsert, values)
+    }
+
+    /// Keeps the pull request that was known before.
+    pub fn keep_branch_fault(&mut self, key: &BranchKey, fault: &str, asked: Time) -> Result<()> {
+        let upsert = "INSERT INTO pull_requests (repository, branch, fault, at) VALUES (?1, ?2, ?3, ?4)
+            ON CONFLICT DO UPDATE SET fault = ?3, at = ?4";
+        self.change_followed(upsert, (key.repository.to_string_lossy(), &key.name, fault, millis(asked)))
+    }
+
+    pub fn set_branch_session(&mut self, key: &BranchKey, session: &PastSession, is_dismissed: bool) -> Result<()> {
+        let update = "UPDATE pull_requests SET session = ?, is_dismissed = ? WHERE repository = ? AND branch = ?";
+        let json = serde_json::to_string(session).ok();
+        self.change_followed(update, (json, is_dismissed, key.repository.to_string_lossy(), &key.name))
+    }
+
+    /// The outer `None` means that `gh` has to be asked. The inner one means that the repository is not on GitHub.
+    pub fn upstream(&self, repository: &Path, remotes: &str, now: Time) -> Result<Option<Option<Upstream>>> {
+        let query = "SELECT upstream FROM upstreams WHERE repository = ? AND remotes = ? AND abs(? - at) < ?";
+        let values = (repository.to_string_lossy(), remotes, millis(now), UPSTREAM_LIFETIME.num_milliseconds());
+        self.row(query, values, |row| Ok(parse(row.get(0)?)))
+    }
+
+    pub fn keep_upstream(
+        &mut self,
+        repository: &Path,
+        remotes: &str,
+        upstream: Option<&Upstream>,
         now: Time,
     ) -> Result<()> {
-        let upsert =
-            "INSERT INTO pull_requests (repository, branch, pull_request, at) VALUES (?1, ?2, ?3, ?4)
-            ON CONFLICT DO UPDATE SET pull_request = ?3, at = ?4";
-        let json = pull_request.map(serde_json::to_string).transpose()?;
-        self.execute(upsert, (repository.to_string_lossy(), branch, json, millis(now)))
+        let json = upstream.map(serde_json::to_string).transpose()?;
+        let values = (repository.to_string_lossy(), remotes, json, millis(now));
+        self.execute_without_notifying("REPLACE INTO upstreams VALUES (?, ?, ?, ?)", values)
+    }
+
+    pub fn was_answered(&self, decision: &DecisionId) -> Result<bool> {
+        self.exists("SELECT 1 FROM answers WHERE decision = ?", [&decision.0])
+    }
+
+    fn change_followed(&mut self, statement: &str, values: impl Params) -> Result<()> {
+        self.write(|store| {
+            store.execute(COUNT_CHANGE, [])?;
+            store.execute(statement, values).map(drop)
+        })
     }
 }
