@@ -1,6 +1,7 @@
 //! The ways in which a call of `gh` fails, told apart by its exit status and its message.
 
 use crate::domain::Time;
+use crate::domain::pull_request::pacing::Round;
 use crate::text::escape::sanitize;
 
 /// The exit status with which `gh` asks for a login.
@@ -65,5 +66,12 @@ impl GhError {
     /// Whether a call about any other repository would fail in the same way.
     pub fn is_general(&self) -> bool {
         !matches!(self, Self::NoPullRequest | Self::NotOnGithub | Self::Other(_))
+    }
+}
+
+/// A round that could not begin.
+impl From<GhError> for Round {
+    fn from(error: GhError) -> Self {
+        Self { fault: Some(error.to_string()), ..Self::default() }
     }
 }

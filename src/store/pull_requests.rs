@@ -127,8 +127,10 @@ impl Store {
         self.execute_without_notifying("REPLACE INTO upstreams VALUES (?, ?, ?, ?)", values)
     }
 
-    pub fn was_answered(&self, decision: &DecisionId) -> Result<bool> {
-        self.exists("SELECT 1 FROM answers WHERE decision = ?", [&decision.0])
+    pub fn is_answered_or_dismissed(&self, decision: &DecisionId) -> Result<bool> {
+        let query = "SELECT 1 FROM answers WHERE decision = ?1
+            UNION ALL SELECT 1 FROM marks WHERE decision = ?1 AND until IS NULL";
+        self.exists(query, [&decision.0])
     }
 
     fn change_followed(&mut self, statement: &str, values: impl Params) -> Result<()> {

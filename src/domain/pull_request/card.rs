@@ -58,6 +58,16 @@ impl PullCard {
         Self { topic, number, url: pull.url.clone(), summary, offer }
     }
 
+    pub fn label(&self) -> &'static str {
+        match self.topic {
+            PullTopic::FailedChecks => "checks failed",
+            PullTopic::Comments => "review comments",
+            PullTopic::Conflict => "conflict",
+            PullTopic::Ready => "ready",
+            PullTopic::Merged => "merged",
+        }
+    }
+
     pub fn message(&self) -> Option<&str> {
         if let Offer::HandOver(message) = &self.offer { Some(message) } else { None }
     }

@@ -37,6 +37,13 @@ pub struct Upstream {
     pub parent: Option<Repository>,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GithubStatus {
+    pub following: Following,
+    /// Why the last round of fetching failed. It is not a problem of the snapshot, which would stay on screen.
+    pub fault: Option<String>,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Following {
     #[default]

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::{CheckStatus, Mergeability, PullRequest, PullState, ReviewDecision};
+use crate::domain::evidence::checklist::{Check, Holds};
 use crate::text::units::count;
 
 const NAMED_CHECKS: usize = 3;
@@ -25,6 +26,15 @@ pub struct Item {
 }
 
 impl Item {
+    /// What the session's own checklist says. It informs the user, and does not hold up the merge.
+    pub fn of_session(checks: &[Check]) -> impl Iterator<Item = Self> {
+        checks.iter().filter(|check| check.is_expected).map(|check| match check.answer {
+            Holds::Yes => item(Weight::Fine, check.label()),
+            _ if check.because.is_empty() => item(Weight::Note, check.label()),
+            Holds::No | Holds::Unknown => item(Weight::Note, format!("{}: {}", check.label(), check.because)),
+        })
+    }
+
     pub fn mark(&self) -> &'static str {
         match self.weight {
             Weight::Fine => "✓",
