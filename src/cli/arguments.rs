@@ -62,6 +62,8 @@ pub enum CliCommand {
     DecisionCommand(DecisionCommand),
     #[command(flatten)]
     Steering(super::steering::SteeringArguments),
+    #[command(flatten)]
+    PullRequest(super::pull_requests::PullRequestCommand),
     /// Start a session in tmux, and wait until it has appeared
     New(super::new::New),
     /// Give a session a name

@@ -79,6 +79,7 @@ fn detail_lines(decision: &Decision) -> Vec<String> {
             parts.extend(form.details().iter().map(|(name, value)| format!("{name}: {value}")));
         }
         Request::Plan(plan) => parts.push(plan.text.clone()),
+        Request::PullRequest(card) => parts.push(card.message().unwrap_or(&card.url).to_owned()),
         Request::Waiver(Waiver::Overrule { finding, because }) => {
             parts.extend([format!("the reviewer: {finding}"), format!("the agent: {because}")])
         }

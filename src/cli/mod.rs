@@ -11,6 +11,7 @@ mod new;
 mod output;
 mod peek;
 mod pruning;
+mod pull_requests;
 mod run;
 mod sessions;
 mod setup;
@@ -141,6 +142,7 @@ fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Resul
         Some(CliCommand::Usage { json }) => lifecycle::usage(engine, json, &output)?,
         Some(CliCommand::Worktrees(arguments)) => worktrees::run(engine, arguments, &output)?,
         Some(CliCommand::Peek { session }) => peek::run(engine, &session, &output)?,
+        Some(CliCommand::PullRequest(command)) => pull_requests::run(engine, command, &output)?,
         Some(CliCommand::Doctor) => return setup::doctor(&engine, &output),
         Some(CliCommand::Completions { .. } | CliCommand::Manual | CliCommand::Checkpoint(_)) => {}
     }

@@ -22,7 +22,7 @@ use crate::tui::pull_request_lines;
 
 const SESSION: &str = "A session's name, or the start of its id";
 
-#[derive(Subcommand)]
+#[derive(Debug, Subcommand)]
 pub enum PullRequestCommand {
     /// Ask GitHub, through gh, about a session's pull request: its checks, review and comments
     Pr {
@@ -57,28 +57,42 @@ pub fn run(config: EngineConfig, command: PullRequestCommand, output: &Output<'_
         PullRequestCommand::Merge { session, method, anyway, yes } => {
             let (session, pull) = pull_requests::fetch(config.clone(), &session)?;
             if pull.is_merged() {
-                return output.line(format!("#{} was merged already, at commit {}", pull.number, pull.short_head()));
+                return output.line(format!(
+                    "#{} was merged already, at commit {}",
+                    pull.number,
+                    pull.short_head()
+                ));
             }
             // The session's own checklist only informs, so the merge does not depend on reading it.
             let transcript = session.transcript.as_deref().unwrap_or(Path::new(&session.key.id));
-            let checks = oneshot::evidence(config.clone(), transcript).map(|found| found.checklist).unwrap_or_default();
+            let checks = oneshot::evidence(config.clone(), transcript)
+                .map(|found| found.checklist)
+                .unwrap_or_default();
             let items = pull.checklist().into_iter().chain(Item::of_session(&checks));
             output.line(format!("#{} {}", pull.number, pull.title))?;
             output.lines(items.map(|item| format!("  {}", item.line())))?;
             let method = choose_method(&pull, method, anyway)?;
             output.line(format!("{}.", pull.merge_plan()))?;
             if !yes {
-                require_consent(&format!("{}?", method.describe()), &format!("#{} was not merged", pull.number))?;
+                require_consent(
+                    &format!("{}?", method.describe()),
+                    &format!("#{} was not merged", pull.number),
+                )?;
             }
             let merge = Merge { session: session.key, shown: Arc::new(pull), method };
-            let reply = CommandRunner::open(config.clone()).perform(Command::PullRequest(PullCommand::Merge(merge)));
+            let reply =
+                CommandRunner::open(config.clone()).perform(Command::PullRequest(PullCommand::Merge(merge)));
             tell(reply, &config, output)
         }
     }
 }
 
 /// Fails if the checklist does not allow the merge.
-fn choose_method(pull: &PullRequest, wanted: Option<MergeMethod>, ignores_warnings: bool) -> Result<MergeMethod> {
+fn choose_method(
+    pull: &PullRequest,
+    wanted: Option<MergeMethod>,
+    ignores_warnings: bool,
+) -> Result<MergeMethod> {
     let number = pull.number;
     if let Some(obstacles) = pull.reasons(Weight::Obstacle) {
         bail!("#{number} was not merged. {obstacles}");
@@ -88,6 +102,10 @@ fn choose_method(pull: &PullRequest, wanted: Option<MergeMethod>, ignores_warnin
     }
     let method = wanted.or(pull.methods.first().copied()).context("the repository allows no merge method")?;
     let allowed = pull.methods.iter().map(|method| method.name()).join(", ");
-    ensure!(pull.methods.contains(&method), "the repository does not allow {}; use one of: {allowed}", method.name());
+    ensure!(
+        pull.methods.contains(&method),
+        "the repository does not allow {}; use one of: {allowed}",
+        method.name()
+    );
     Ok(method)
 }

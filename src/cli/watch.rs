@@ -37,6 +37,7 @@ pub fn run(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Resu
 fn print(mut updates: Receiver<Update>, json: bool, output: &Output<'_>) -> Result<()> {
     let mut reported = Vec::<Problem>::new();
     let mut config_was_broken = false;
+    let mut github_fault = None;
     while let Some(update) = updates.blocking_recv() {
         match update {
             Update::Alert(Alert::Escape(escape)) => io::stderr().write_all(escape.as_bytes())?,
@@ -53,6 +54,10 @@ fn print(mut updates: Receiver<Update>, json: bool, output: &Output<'_>) -> Resu
                     && !config_was_broken
                 {
                     output.progress_line("The config is valid again.".to_owned());
+                }
+                if std::mem::replace(&mut github_fault, snapshot.github.fault.clone()) != github_fault {
+                    let fault = github_fault.iter().map(|fault| crate::text::redact::error(fault));
+                    fault.for_each(|fault| output.progress_line(format!("Pull requests: {fault}")));
                 }
                 reported.clone_from(&snapshot.problems);
             }

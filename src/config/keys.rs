@@ -156,6 +156,8 @@ actions! {
         Sessions: Stop "stop" ["shift-x"] "Stop the session";
         Sessions: Resume "resume" ["shift-r"] "Resume a past session, or those that were lost";
         Sessions: Adopt "adopt" ["shift-a"] "Move the session to a terminal that ostler can reach";
+        Sessions: PullRequest "pull_request" ["#"] "Show the pull request, with its checks and comments";
+        Sessions: Merge "merge" ["shift-m"] "Merge the pull request, after its checklist";
         Sessions: Handoff "handoff" ["f"] "Ask for a handoff note";
         Sessions: Continue "continue" ["shift-f"] "Continue in a fresh session, from the note, the plan and the rulings";
         Sessions: Verify "verify" ["v"] "Run the tests, and then the new tests without the change";

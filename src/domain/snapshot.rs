@@ -10,6 +10,7 @@ use crate::domain::identity::{Home, SessionKey};
 use crate::domain::inbox::decision::{Decision, DecisionId};
 use crate::domain::launch::Reach;
 use crate::domain::problem::Problem;
+use crate::domain::pull_request::followed::GithubStatus;
 use crate::domain::session::Session;
 use crate::domain::session::queue::StrandedQueue;
 use crate::domain::session::quota::Quota;
@@ -18,6 +19,9 @@ use crate::domain::session::state::State;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
     pub sessions: Vec<Session>,
+    /// Sessions that have ended, and whose pull requests keep them in view. Decisions may belong to them.
+    pub ended: Vec<Session>,
+    pub github: GithubStatus,
     /// How each live session is reached. A cycle has no entry.
     pub reaches: Vec<Reach>,
     pub problems: Vec<Problem>,
@@ -71,9 +75,25 @@ impl Snapshot {
         self.sessions.iter().find(|session| session.key == *key)
     }
 
+    /// A live session, or an ended one that is still in view.
+    pub fn row(&self, key: &SessionKey) -> Option<&Session> {
+        self.session(key).or_else(|| self.ended.iter().find(|session| session.key == *key))
+    }
+
+    /// The snapshot as the dashboard lists it, with the ended sessions among the live ones.
+    pub fn with_ended_rows(self: &Arc<Self>) -> Arc<Self> {
+        let mut listed = Arc::clone(self);
+        if !self.ended.is_empty() {
+            let Self { sessions, ended, .. } = Arc::make_mut(&mut listed);
+            sessions.append(ended);
+            sessions.sort_by_cached_key(Session::order);
+        }
+        listed
+    }
+
     /// The project of a session, for messages.
     pub fn project(&self, key: &SessionKey) -> String {
-        self.session(key).map_or_else(|| "the session".to_owned(), |session| session.place.project())
+        self.row(key).map_or_else(|| "the session".to_owned(), |session| session.place.project())
     }
 
     /// The sessions that match `query`. It tries the id, the name, an id prefix and the project, in that order.

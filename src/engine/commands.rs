@@ -18,7 +18,7 @@ use super::{Context, Effect, Features, Task};
 use crate::agents::Contact;
 use crate::config::Environment;
 use crate::domain::identity::{Agent, SessionKey};
-use crate::domain::inbox::decision::{Decision, DecisionId, Route, Standing, Urgency};
+use crate::domain::inbox::decision::{Decision, DecisionId, Kind, Route, Standing, Urgency};
 use crate::domain::snapshot::Snapshot;
 use crate::protocol::worktrees::WorktreeCommand;
 use crate::protocol::{Command, Failure, Outcome, Request};
@@ -56,6 +56,10 @@ impl Features {
         }
         let live = |key| snapshot.session(key).context("the session has ended");
         match command {
+            Command::Answer { shown, answer } if shown.kind() == Kind::PullRequest => {
+                effects.extend(self.answer_pull_card(cx, shown, answer)?)
+            }
+            Command::PullRequest(command) => effects.extend(self.pull_requests.serve(cx, command)?),
             Command::Answer { shown, answer } => effects.extend(self.outbox.answer(cx, &shown, answer)?),
             Command::Send { session, message } => {
                 effects.extend(self.outbox.send(cx, &session, message, AnswerRecord::default())?)

@@ -13,6 +13,7 @@ use super::inbox::answering::Outbound;
 use super::instructions::{self, LoadedStack, projects};
 use super::lifecycle::launches::{LaunchEnd, LaunchStep, Progress};
 use super::lifecycle::{lost_sessions, naming, new_session, restarts, restoration};
+use super::pull_requests::{PullTask, Resumption};
 use super::sessions::open_pane;
 use super::sessions::user_location::{self, UserLocation};
 use super::verify::job::{VerifyDone, VerifyTask};
@@ -69,6 +70,7 @@ pub enum Task {
     LocateUser(SessionKey, Contact),
     CheckPlanDialog(DecisionId, Agent, Contact),
     ReadBranch(PathBuf),
+    PullRequests(Box<PullTask>),
     GatherEvidence(SessionKey, Box<EvidenceInputs>),
     CheckSources(SourceCheck),
     Verify(VerifyTask),
@@ -85,7 +87,11 @@ pub enum Task {
 
 pub enum Done {
     Reply(Option<RequestId>, Reply),
-    Alerted { channel: Channel, fault: Option<String>, fallback: Option<Alert> },
+    Alerted {
+        channel: Channel,
+        fault: Option<String>,
+        fallback: Option<Alert>,
+    },
     Delivered(u64, Result<Receipt, Failure>),
     Steered(super::steering::Done),
     LaunchProgress(u64, Progress),
@@ -93,8 +99,14 @@ pub enum Done {
     InstructionsLoaded(StackKey, Option<Box<(Stack, LoadedStack)>>),
     ProjectsMeasured(Result<Box<projects::Batch>, String>),
     UserLocated(SessionKey, UserLocation),
-    CheckedDialog { card: DecisionId, may_be_open: bool },
+    CheckedDialog {
+        card: DecisionId,
+        may_be_open: bool,
+    },
     Branch(PathBuf, Option<String>),
+    /// A round of fetching has ended. It holds a fault if the user has not been told of that yet.
+    PullRequestsFetched(Option<String>),
+    ResumeForPullRequest(Resumption),
     EvidenceGathered(SessionKey, Arc<Evidence>),
     SourcesChecked(Vec<Checked>),
     Verify(VerifyDone),
@@ -102,7 +114,10 @@ pub enum Done {
     ScreenCaptured(Box<live::Captured>),
     KeysPassed(Result<(), Failure>),
     Indexed(Result<IndexSnapshot, String>),
-    Found { findings: Findings, is_index_stale: bool },
+    Found {
+        findings: Findings,
+        is_index_stale: bool,
+    },
     Lost(Vec<PastSession>),
     Worktrees(WorktreeResult),
     WorktreeRestored(Option<RequestId>, Box<Launch>),
@@ -125,6 +140,9 @@ impl Job {
     /// Whether the job only gathers what is shown, so that it can be cancelled at any moment.
     pub fn is_background(&self) -> bool {
         use Task::*;
+        if let PullRequests(task) = &self.task {
+            return task.is_background();
+        }
         matches!(
             self.task,
             LoadInstructions(..)
@@ -151,6 +169,7 @@ impl Job {
         Duration::from_secs(match self.task {
             Task::Verify(ref task) => task.timeout().as_secs(),
             Task::LocateUser(..) | Task::CheckPlanDialog(..) | Task::ReadBranch(_) => 10,
+            Task::PullRequests(_) => 600,
             Task::Launch(..) | Task::GatherEvidence(..) | Task::IndexHistory | Task::Purge => 600,
             Task::Worktrees(_) | Task::RestoreWorktree(_) => 3_600,
             _ => 90,
@@ -182,6 +201,7 @@ impl Job {
             Task::OpenSession(agent, to) => reply(open_pane::go(*agent, to, here)),
             Task::OpenPane(address) => reply(open_pane::go_to_pane(address, here)),
             Task::SetUp => reply(set_up(&cx.config)),
+            Task::PullRequests(task) => task.run(cx),
             Task::ChangeInstructions(command, shown) => {
                 Done::InstructionsChanged(instructions::change(cx, command, shown.as_ref()))
             }
@@ -248,6 +268,7 @@ impl Job {
             Task::LocateUser(key, _) => Done::UserLocated(key.clone(), UserLocation::Elsewhere),
             Task::CheckPlanDialog(card, ..) => Done::CheckedDialog { card: card.clone(), may_be_open: true },
             Task::ReadBranch(folder) => Done::Branch(folder.clone(), None),
+            Task::PullRequests(_) => Done::Reply(self.request, Err(failure)),
             Task::GatherEvidence(key, inputs) => {
                 Done::EvidenceGathered(key.clone(), Arc::new(inputs.failed(reason)))
             }

@@ -18,6 +18,7 @@ mod live;
 mod maintenance;
 pub mod oneshot;
 mod plan;
+mod pull_requests;
 mod quota;
 mod sessions;
 mod steering;
@@ -41,7 +42,7 @@ use crate::domain::identity::{Home, SessionKey};
 use crate::domain::problem::Problem;
 use crate::domain::session::{Session, drop_superseded};
 use crate::domain::snapshot::Snapshot;
-use crate::protocol::{Outcome, Reply, Request, RequestId, Update};
+use crate::protocol::{Failure, Outcome, Reply, Request, RequestId, Update};
 use crate::setup;
 use crate::store::Folder;
 use crate::store::requests::RequestRow;
@@ -160,6 +161,7 @@ pub struct Engine {
 struct Features {
     scanner: sessions::Scanner,
     branches: sessions::git_branch::Branches,
+    pull_requests: pull_requests::PullRequests,
     selection: Option<Selection>,
     conversation: conversation::ConversationReader,
     live: live::Live,
@@ -248,6 +250,7 @@ impl Features {
             inbox::unreadable_dialogs::release_held_dialogs(cx, &snapshot, &mut effects);
             self.tests.start_source_checks(cx, &mut effects);
             self.verifications.poll(cx, &mut effects);
+            effects.extend(self.pull_requests.poll(cx, &snapshot));
             self.outbox.poll_handoffs(cx, &snapshot, &mut effects);
             effects.extend(self.dialog_checks.poll(cx, &snapshot));
             self.alerts.alert(cx, &snapshot, &mut self.instructions.crossings, &mut effects);
@@ -267,7 +270,13 @@ impl Features {
 
     fn on_done(&mut self, cx: &mut Context, done: Done, effects: &mut Vec<Effect>) {
         match done {
-            Done::Reply(request, reply) => effects.push(Effect::reply(request, reply)),
+            Done::Reply(request, reply) => effects.extend(self.reply_or_hand_over(cx, request, reply)),
+            Done::ResumeForPullRequest(resumption) => {
+                effects.extend(self.resume_for_pull_request(cx, resumption))
+            }
+            Done::PullRequestsFetched(fault) => {
+                effects.extend(fault.map(|fault| Effect::reply(None, Err(Failure::refused(fault)))))
+            }
             Done::Alerted { channel, fault, fallback } => {
                 self.alerts.on_alerted(channel, fault);
                 effects.extend(fallback.map(Update::Alert).map(Effect::Update));
@@ -365,6 +374,7 @@ impl Features {
         // The writes that a snapshot depends on are made before it is composed.
         let hooks = inbox::update_hooks(cx, &sessions);
         self.plans.update(cx, &sessions);
+        self.pull_requests.update(cx, &sessions);
         let snapshot = self.compose(cx, sessions, cycles, &hooks);
         let settling = cx.sessions.keys().filter_map(|key| self.decisions.settles_at(key));
         effects.extend(settling.map(Effect::WakeAt));
@@ -382,7 +392,10 @@ impl Features {
         }
         if let Some(selection) = &mut self.selection {
             let evidence = self.evidence_reader.shown_of(&selection.key);
-            let past = self.history.find(&selection.key);
+            let ended =
+                self.pull_requests.past(&selection.key).filter(|past| !cx.sessions.contains_key(&past.key));
+            let ended = ended.cloned().map(Arc::new);
+            let past = self.history.find(&selection.key).or(ended.as_ref());
             let detail = selection.describe(cx, evidence, past, selected_changed);
             effects.extend(detail.map(Update::Detail).map(Effect::Update));
         }
@@ -423,6 +436,7 @@ impl Features {
         self.verifications.add_to(&mut snapshot);
         inbox::sleeping_sessions::add_wakeups(cx, &mut snapshot);
         inbox::plan_dialogs::add_plan_dialogs(cx, &mut snapshot);
+        self.pull_requests.add_to(cx, &mut snapshot);
         cycles::add_cycles(cx, cycles, &mut snapshot);
         steering::add_to(cx, &mut snapshot, &self.tests);
         snapshot.mark_sessions_needing_user();

@@ -55,7 +55,9 @@ impl Api {
             self.round.limited_until = limit["resetAt"].as_str().and_then(|time| time.parse().ok());
         }
         match error {
-            Some(GhError::RateLimited { .. }) => Err(GhError::RateLimited { until: self.end_of_limit(headers) }),
+            Some(GhError::RateLimited { .. }) => {
+                Err(GhError::RateLimited { until: self.end_of_limit(headers) })
+            }
             _ if answer["data"].is_object() => Ok(Answer(answer)),
             error => Err(error.unwrap_or_else(|| GhError::other("its answer cannot be read"))),
         }

@@ -31,7 +31,10 @@ impl Remotes {
 
     /// This changes whenever `gh` might choose another repository. A URL may hold a token, so it is a hash.
     pub fn digest(&self) -> String {
-        digest(&format!("{:?}", Vec::from_iter(self.0.iter().filter(|(name, _)| name.starts_with("remote.")))))
+        digest(&format!(
+            "{:?}",
+            Vec::from_iter(self.0.iter().filter(|(name, _)| name.starts_with("remote.")))
+        ))
     }
 
     fn get(&self, name: &str) -> Option<&str> {
@@ -46,7 +49,9 @@ impl Remotes {
     fn owners(&self, remote: &str) -> Vec<String> {
         let url = self.get(&format!("remote.{remote}.url")).unwrap_or(remote);
         let urls = [Some(url), self.get(&format!("remote.{remote}.pushurl"))].into_iter().flatten();
-        urls.filter_map(|url| url.trim_end_matches('/').rsplit(['/', ':']).nth(1)).map(str::to_lowercase).collect()
+        urls.filter_map(|url| url.trim_end_matches('/').rsplit(['/', ':']).nth(1))
+            .map(str::to_lowercase)
+            .collect()
     }
 }
 
@@ -71,9 +76,13 @@ impl LocalBranch {
         let copy_on = |remote: &str| format!("refs/remotes/{remote}/{name}");
         let patterns: Vec<String> = remotes.names().map(copy_on).chain([own.clone(), base.clone()]).collect();
         let words = ["for-each-ref", "--format=%(refname) %(objectname) %(committerdate:unix)"];
-        let listed = git.line(&words.into_iter().chain(patterns.iter().map(String::as_str)).collect::<Vec<_>>());
+        let listed =
+            git.line(&words.into_iter().chain(patterns.iter().map(String::as_str)).collect::<Vec<_>>());
         let find = |wanted: &str| {
-            listed.as_ref()?.lines().find_map(|line| line.strip_prefix(wanted)?.strip_prefix(' ')?.split_once(' '))
+            listed
+                .as_ref()?
+                .lines()
+                .find_map(|line| line.strip_prefix(wanted)?.strip_prefix(' ')?.split_once(' '))
         };
 
         let usual = setting("pushremote").or(remotes.get("remote.pushdefault")).or(setting("remote"));
@@ -103,7 +112,9 @@ impl LocalBranch {
     pub(super) fn has_more_than(&self, commit: &str) -> bool {
         let is_id = !commit.is_empty() && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
         self.tip.as_ref().is_some_and(|(tip, _)| {
-            is_id && tip != commit && self.git.line(&["rev-list", "-1", tip, &format!("^{commit}"), "--"]).is_some()
+            is_id
+                && tip != commit
+                && self.git.line(&["rev-list", "-1", tip, &format!("^{commit}"), "--"]).is_some()
         })
     }
 
@@ -123,7 +134,8 @@ fn unix_time(seconds: &str) -> Option<Time> {
 
 /// The time of the first entry in the branch's reflog, if that entry records its creation.
 fn creation_time(git: &Git, reference: &str) -> Option<Time> {
-    let log = git.line(&["log", "-g", "--no-show-signature", "--date=unix", "--format=%gd %gs", reference, "--"])?;
+    let log =
+        git.line(&["log", "-g", "--no-show-signature", "--date=unix", "--format=%gd %gs", reference, "--"])?;
     let (selector, subject) = log.lines().last()?.split_once("} ")?;
     unix_time(selector.rsplit_once('{')?.1).filter(|_| subject.starts_with("branch: Created"))
 }

@@ -30,6 +30,8 @@ pub fn merge(api: &mut Api, pull: &PullRequest, method: MergeMethod) -> Merged {
         (Ok(after), _) if after.mergeability == Mergeability::Queued => Merged::Queued,
         (Err(error), _) | (_, Err(error @ GhError::TimedOut)) => Merged::Unknown(error.to_string()),
         (Ok(_), Err(error)) => Merged::Refused(error),
-        (Ok(_), Ok(_)) => Merged::Unknown("gh reported no error, but the pull request is still open".to_owned()),
+        (Ok(_), Ok(_)) => {
+            Merged::Unknown("gh reported no error, but the pull request is still open".to_owned())
+        }
     }
 }

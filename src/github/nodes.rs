@@ -16,7 +16,8 @@ use crate::text::escape::sanitize;
 /// The most pages of 100 checks, or of 100 threads, that are read for one pull request.
 pub const PAGE_LIMIT: usize = 10;
 pub const PAGE_INFO: &str = "totalCount pageInfo { hasNextPage endCursor }";
-pub const METHOD_FIELDS: &str = "viewerDefaultMergeMethod squashMergeAllowed mergeCommitAllowed rebaseMergeAllowed";
+pub const METHOD_FIELDS: &str =
+    "viewerDefaultMergeMethod squashMergeAllowed mergeCommitAllowed rebaseMergeAllowed";
 const CHECKS: &str = "/commits/nodes/0/commit/statusCheckRollup/contexts";
 const THREADS: &str = "/reviewThreads";
 
@@ -151,7 +152,8 @@ fn read_checks(nodes: &[Value], unread: usize) -> Vec<Check> {
         .sorted_by_key(|node| Reverse(node["databaseId"].as_u64()))
         .unique_by(|node| format!("{} {} {}", node["name"], node["context"], node["checkSuite"]));
     let check = |node: &Value| {
-        let either = |one: &str, other: &str| line(if node[one].is_null() { &node[other] } else { &node[one] });
+        let either =
+            |one: &str, other: &str| line(if node[one].is_null() { &node[other] } else { &node[one] });
         let status = match either("conclusion", "state").as_str() {
             "SUCCESS" => CheckStatus::Passed,
             "NEUTRAL" | "SKIPPED" => CheckStatus::Skipped,
@@ -159,7 +161,13 @@ fn read_checks(nodes: &[Value], unread: usize) -> Vec<Check> {
             _ => CheckStatus::Failed,
         };
         let url = Some(either("detailsUrl", "targetUrl")).filter(|url| !url.is_empty());
-        Check { name: either("name", "context"), status, url, job: node["databaseId"].as_u64(), log: Log::NotFetched }
+        Check {
+            name: either("name", "context"),
+            status,
+            url,
+            job: node["databaseId"].as_u64(),
+            log: Log::NotFetched,
+        }
     };
     let rest = (unread > 0).then(|| Check {
         name: format!("{unread} more, which ostler does not read"),

@@ -57,12 +57,15 @@ impl Wanted {
 
     /// Chooses among the pull requests that have the branch's name, which come newest first.
     fn choose<'a>(&self, candidates: &'a [Value]) -> Option<&'a Value> {
-        let is_known = |node: &Value| self.earlier.as_ref().is_some_and(|earlier| node["url"] == *earlier.url);
+        let is_known =
+            |node: &Value| self.earlier.as_ref().is_some_and(|earlier| node["url"] == *earlier.url);
         let mut own = candidates
             .iter()
             .filter(|node| is_known(node) || self.is_owner(&line(&node["headRepositoryOwner"]["login"])));
         own.clone().find(|node| node["state"] == "OPEN").or_else(|| {
-            own.next().filter(|node| !self.branch.is_newer_than(&line(&node["headRefOid"]), time(&node["closedAt"])))
+            own.next().filter(|node| {
+                !self.branch.is_newer_than(&line(&node["headRefOid"]), time(&node["closedAt"]))
+            })
         })
     }
 }
@@ -70,15 +73,18 @@ impl Wanted {
 /// Returns a result for each branch, in order.
 pub fn fetch(api: &mut Api, wanted: &[Wanted]) -> Vec<Fetched> {
     let mut results: Vec<Fetched> = vec![Ok(None); wanted.len()];
-    let lookups = wanted.iter().enumerate().flat_map(|(index, one)| one.repositories().map(move |at| (index, at)));
+    let lookups =
+        wanted.iter().enumerate().flat_map(|(index, one)| one.repositories().map(move |at| (index, at)));
     for (host, lookups) in lookups.into_group_map_by(|(_, repository)| &repository.host) {
         let mut failure = None;
         for batch in lookups.chunks(BATCH_SIZE) {
-            let (query, variables) = query(batch.iter().map(|(index, at)| (*at, &*wanted[*index].branch.pushed_name)));
+            let (query, variables) =
+                query(batch.iter().map(|(index, at)| (*at, &*wanted[*index].branch.pushed_name)));
             let answer = failure.clone().map_or_else(|| api.graphql(host, &query, variables), Err);
             failure = failure.or(answer.as_ref().err().cloned());
             for (alias, (index, repository)) in batch.iter().enumerate() {
-                let part = answer.as_ref().map_err(GhError::clone).and_then(|all| all.part(&format!("p{alias}")));
+                let part =
+                    answer.as_ref().map_err(GhError::clone).and_then(|all| all.part(&format!("p{alias}")));
                 let found = part.and_then(|part| match &failure {
                     Some(failure) => Err(failure.clone()),
                     None => complete(api, &wanted[*index], repository, part),

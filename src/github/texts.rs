@@ -24,7 +24,8 @@ pub fn add(api: &mut Api, pull: &mut PullRequest, earlier: Option<&PullRequest>)
         return Ok(());
     }
     let failed = pull.checks.iter_mut().filter(|check| check.status == CheckStatus::Failed);
-    let of_actions = failed.filter(|check| check.url.as_ref().is_some_and(|url| url.contains("/actions/runs/")));
+    let of_actions =
+        failed.filter(|check| check.url.as_ref().is_some_and(|url| url.contains("/actions/runs/")));
     for (job, log) in of_actions.filter_map(|check| Some((check.job?, &mut check.log))).take(LOGS) {
         let known = earlier.and_then(|earlier| earlier.checks.iter().find(|check| check.job == Some(job)));
         *log = known.map(|check| check.log.clone()).unwrap_or_default();
@@ -53,7 +54,8 @@ pub fn add(api: &mut Api, pull: &mut PullRequest, earlier: Option<&PullRequest>)
 fn end_of_log(log: &str) -> String {
     let log = printable(log.trim_start_matches('\u{feff}'));
     let lines: Vec<&str> = log.lines().map(without_time).filter(|line| *line != "##[endgroup]").collect();
-    let end = lines.iter().rposition(|line| line.starts_with(ERROR_MARK)).map_or(lines.len(), |last| last + 1);
+    let end =
+        lines.iter().rposition(|line| line.starts_with(ERROR_MARK)).map_or(lines.len(), |last| last + 1);
     lines[end.saturating_sub(LOG_LINES)..end].iter().map(|line| cut(line, LOG_LINE_BYTES)).join("\n")
 }
 
@@ -74,7 +76,9 @@ fn threads(api: &mut Api, pull: &PullRequest) -> Result<Vec<Thread>, GhError> {
         let unresolved = nodes(&page["reviewThreads"]).iter().filter(|thread| thread["isResolved"] != true);
         found.extend(unresolved.map(thread));
         match next_cursor(&page["reviewThreads"]).filter(|_| number < PAGE_LIMIT && found.len() < THREADS) {
-            Some(cursor) => page = api.pull_request((&pull.repository, pull.number), &fields, Some(cursor))?,
+            Some(cursor) => {
+                page = api.pull_request((&pull.repository, pull.number), &fields, Some(cursor))?
+            }
             None => break,
         }
     }

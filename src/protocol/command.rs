@@ -9,6 +9,7 @@ use super::instructions::InstructionsCommand;
 use super::live::Keystroke;
 use super::new_session::NewSessionCommand;
 use super::verify::VerifyCommand;
+use super::pull_requests::PullCommand;
 use super::worktrees::WorktreeCommand;
 use crate::domain::comment::Comment;
 use crate::domain::conversation;
@@ -102,6 +103,7 @@ pub enum Command {
     },
     /// Removes a session from the list of lost sessions.
     Forget(SessionKey),
+    PullRequest(PullCommand),
     OpenPane(PaneAddress),
     Worktrees(WorktreeCommand),
     /// The user is at the keyboard.

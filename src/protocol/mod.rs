@@ -6,6 +6,7 @@ mod command;
 pub mod instructions;
 pub mod live;
 pub mod new_session;
+pub mod pull_requests;
 mod reply;
 pub mod steering;
 pub mod upkeep;

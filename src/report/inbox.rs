@@ -48,6 +48,7 @@ impl Report for Request {
             Self::PlanDialog { title } => ("plan_dialog", json!({"title": title})),
             Self::Waiver(waiver) => ("leave", json!(waiver.report())),
             Self::Drift(drift) => ("drift", json!(drift.report())),
+            Self::PullRequest(card) => ("pull_request", json!(card.report())),
             Self::Context { note } => ("context", json!({"note": note})),
             Self::Dialog { question } => ("dialog", json!({"question": question})),
             Self::Failure { message } => ("failure", json!({"message": message})),

@@ -42,6 +42,7 @@ mod evidence;
 mod inbox;
 mod instructions;
 mod pruning;
+mod pull_requests;
 mod sessions;
 mod verify;
 mod worktrees;

@@ -50,6 +50,7 @@ reports! { it;
         #[serde(flatten)] key, name, #[serde(flatten)] place, #[serde(flatten)] status, needs_you, context,
         #[serde(flatten)] progress, tests, verify, model, permission_mode, subagents, last_turn, watch_only, gates,
         queued: it.queue.texts(), usage_limit,
+        #[serde(flatten)] pr: it.pull_request.as_ref().map(|pull| object!(it; pr: pull.report())),
         #[serde(flatten)] cycle: it.cycle.is_some().then(|| object!(it; cycle)),
         process, transcript,
     }

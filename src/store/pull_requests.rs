@@ -16,7 +16,8 @@ use crate::domain::pull_request::PullRequest;
 use crate::domain::pull_request::followed::{BranchKey, FollowedBranch, Upstream};
 use crate::domain::pull_request::pacing::Pacing;
 
-const COUNT_CHANGE: &str = "INSERT INTO github (id, revision) VALUES (1, 1) ON CONFLICT DO UPDATE SET revision = revision + 1";
+const COUNT_CHANGE: &str =
+    "INSERT INTO github (id, revision) VALUES (1, 1) ON CONFLICT DO UPDATE SET revision = revision + 1";
 /// After this long, `gh` is asked again which repository a checkout belongs to.
 const UPSTREAM_LIFETIME: TimeDelta = TimeDelta::days(1);
 /// A fetch takes less than this. A row that is further ahead was written before the clock was set back.
@@ -67,7 +68,8 @@ impl Store {
     }
 
     pub fn followed_branches(&self) -> Result<BTreeMap<BranchKey, FollowedBranch>> {
-        let query = "SELECT repository, branch, pull_request, session, is_dismissed, fault, at FROM pull_requests";
+        let query =
+            "SELECT repository, branch, pull_request, session, is_dismissed, fault, at FROM pull_requests";
         self.rows(query, [], |row| {
             let branch = FollowedBranch {
                 pull_request: parse(row.get(2)?),
@@ -88,10 +90,12 @@ impl Store {
         pull_request: Option<&PullRequest>,
         asked: Time,
     ) -> Result<()> {
-        let upsert = "INSERT INTO pull_requests (repository, branch, pull_request, at) VALUES (?1, ?2, ?3, ?4)
+        let upsert =
+            "INSERT INTO pull_requests (repository, branch, pull_request, at) VALUES (?1, ?2, ?3, ?4)
             ON CONFLICT DO UPDATE SET pull_request = ?3, fault = NULL, at = ?4 WHERE at <= ?4 OR at > ?5";
         let json = pull_request.map(serde_json::to_string).transpose()?;
-        let values = (repository.to_string_lossy(), branch, json, millis(asked), millis(asked + LONGEST_FETCH));
+        let values =
+            (repository.to_string_lossy(), branch, json, millis(asked), millis(asked + LONGEST_FETCH));
         self.change_followed(upsert, values)
     }
 
@@ -102,8 +106,14 @@ impl Store {
         self.change_followed(upsert, (key.repository.to_string_lossy(), &key.name, fault, millis(asked)))
     }
 
-    pub fn set_branch_session(&mut self, key: &BranchKey, session: &PastSession, is_dismissed: bool) -> Result<()> {
-        let update = "UPDATE pull_requests SET session = ?, is_dismissed = ? WHERE repository = ? AND branch = ?";
+    pub fn set_branch_session(
+        &mut self,
+        key: &BranchKey,
+        session: &PastSession,
+        is_dismissed: bool,
+    ) -> Result<()> {
+        let update =
+            "UPDATE pull_requests SET session = ?, is_dismissed = ? WHERE repository = ? AND branch = ?";
         let json = serde_json::to_string(session).ok();
         self.change_followed(update, (json, is_dismissed, key.repository.to_string_lossy(), &key.name))
     }
@@ -111,7 +121,8 @@ impl Store {
     /// The outer `None` means that `gh` has to be asked. The inner one means that the repository is not on GitHub.
     pub fn upstream(&self, repository: &Path, remotes: &str, now: Time) -> Result<Option<Option<Upstream>>> {
         let query = "SELECT upstream FROM upstreams WHERE repository = ? AND remotes = ? AND abs(? - at) < ?";
-        let values = (repository.to_string_lossy(), remotes, millis(now), UPSTREAM_LIFETIME.num_milliseconds());
+        let values =
+            (repository.to_string_lossy(), remotes, millis(now), UPSTREAM_LIFETIME.num_milliseconds());
         self.row(query, values, |row| Ok(parse(row.get(0)?)))
     }
 

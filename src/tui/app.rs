@@ -348,7 +348,7 @@ impl App {
         // The first requests are known only once the transcripts have been read.
         let is_starting =
             !self.has_had_input && self.list.snapshot.sessions.iter().any(Session::is_being_read);
-        self.list.show(snapshot);
+        self.list.show(snapshot.with_ended_rows());
         if is_starting {
             self.list.move_to(0);
         }
@@ -380,6 +380,8 @@ impl App {
         let waits = self.list.inbox().iter().map(|decision| decision.since).chain([done]);
         let quotas = self.list.snapshot.quotas.iter();
         let figures = quotas.clone().filter(|quota| quota.age(after).is_some()).map(|quota| quota.as_of);
+        let pulls = self.list.sessions().filter_map(|session| session.pull_request.as_ref());
+        let figures = figures.chain(pulls.map(|pull| pull.age(after).and(Some(pull.as_of))));
         let mut times =
             self.list.sessions().map(|session| session.status.since).chain(waits).chain(figures).flatten();
         let mut windows = quotas.flat_map(|quota| &quota.windows);

@@ -177,6 +177,8 @@ impl App {
             Action::Palette | Action::Theme => true,
             Action::MoreList | Action::MoreDetail => !covered,
             Action::Problems => !snapshot.problems.is_empty(),
+            _ if self.needs_live_session(action) => false,
+            _ if self.pull_request_action_label(action).is_some() => true,
             _ if self.worktree_action_label(action).is_some() => true,
             _ if let Some(screen) = self.instructions().filter(|_| !covered) => {
                 action.screen() != KeyScope::Sessions && screen.can(action)
@@ -239,6 +241,9 @@ impl App {
             Action::Quit if covered => self.back(),
             Action::Quit if self.data == Data::DemoOnRequest => return Some(Request::Exit(Exit::Switch)),
             Action::Quit => return Some(Request::Exit(Exit::Quit)),
+            // The text box of a reply still opens, because the user starts typing right after that key.
+            _ if self.needs_live_session(action) && action != Action::Reply => {}
+            _ if self.pull_request_action_label(action).is_some() => self.act_on_pull_request(action)?,
             _ if self.worktree_action_label(action).is_some() => self.act_on_worktrees(action)?,
             _ if screen == UiLayer::Instructions => return self.act_on_instructions(action),
             _ if self.steering_action_label(action).is_some() => self.act_on_steering(action)?,

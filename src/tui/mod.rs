@@ -19,6 +19,7 @@ mod live;
 mod pages;
 mod palette;
 mod plan;
+mod pull_requests;
 mod read_before_approve;
 mod refusals;
 mod search;
@@ -35,6 +36,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use crossterm::event::Event;
+pub use pull_requests::page::lines as pull_request_lines;
 use signal_hook::consts::SIGCONT;
 use tokio::sync::mpsc::Receiver;
 use tokio::task::spawn_blocking;

@@ -17,6 +17,7 @@ impl App {
         Some(match action {
             Action::Problems => "Everything could be read".to_owned(),
             _ if let Some(why) = self.why_not_on_worktrees(action) => why.to_owned(),
+            _ if let Some(why) = self.why_not_on_pull_request(action) => why,
             _ if screen == UiLayer::Page => format!("Close this page first, with {}", key(Action::Back)),
             _ if screen == UiLayer::Instructions && is_for_sessions => {
                 format!("That works on the Sessions screen; {} goes there", key(Action::Instructions))
@@ -149,5 +150,5 @@ fn is_for_live_sessions(action: Action) -> bool {
         || [Interrupt, Queue, MarkSession, Broadcast].contains(&action)
         || action == Verify
         || others.contains(&action)
-        || [FoldProject, OnlyProject, HideIdle, Sort, Rename, Adopt].contains(&action)
+        || [FoldProject, OnlyProject, HideIdle, Sort, Rename, Adopt, PullRequest, Merge].contains(&action)
 }

@@ -56,6 +56,7 @@ const KEY_SEQUENCES: &[&str] = &[
     "G h h h h b",
     "p esc x / a enter",
     "G h h ] ] [",
+    "G # M esc",
     "s enter j R l",
     "s",
     "i enter o space s t enter t",

@@ -6,7 +6,7 @@ use chrono::{NaiveTime, TimeDelta};
 use serde::Deserialize;
 use strum::{IntoStaticStr, VariantArray};
 
-use super::decision::{Decision, DecisionId, Standing};
+use super::decision::{Decision, DecisionId, Standing, Urgency};
 use super::request::Request;
 use crate::domain::Time;
 use crate::domain::identity::SessionKey;
@@ -50,6 +50,8 @@ pub enum Topic {
     Context,
     Dialog,
     Asks,
+    /// A pull request has failed checks, new comments or a conflict, or is ready to merge.
+    PullRequest,
     Failure,
     Finished,
     /// An instruction file has gone over its budget.
@@ -68,6 +70,8 @@ impl Topic {
             Request::Waiver(Waiver::Overrule { .. }) => Self::Dispute,
             Request::Waiver(Waiver::SkipReview { .. }) => Self::SkipReview,
             Request::Drift(_) => Self::Drift,
+            Request::PullRequest(_) if decision.urgency() == Urgency::Informational => Self::Finished,
+            Request::PullRequest(_) => Self::PullRequest,
             Request::Context { .. } => Self::Context,
             Request::Dialog { .. } => Self::Dialog,
             Request::Failure { .. } => Self::Failure,
@@ -85,6 +89,7 @@ impl Topic {
             Self::Dispute => "disputes a finding",
             Self::SkipReview => "asks to skip a review",
             Self::Drift => "changed its plan",
+            Self::PullRequest => "has news on its pull request",
             Self::Context => "will soon compact",
             Self::Dialog => "waits at a dialog",
             Self::Quota => "will run out",

@@ -162,6 +162,10 @@ impl Answer {
             }
             (Self::Yes { scope: Scope::Once, note }, Request::Failure { .. }) => reply(TRY_AGAIN, note),
             (Self::Yes { scope: Scope::Once, note: None }, Request::Context { note: None }) => Ok(self),
+            (Self::Yes { scope: Scope::Once, note }, Request::PullRequest(card)) => {
+                Message::words(&card.message_with(note.as_deref())?).map(Self::Reply)
+            }
+            (_, Request::PullRequest(_)) => Err("approve this card, or dismiss it".to_owned()),
             (_, Request::Dialog { .. }) => Err(Unanswerable::Dialog.explain(Default::default())),
             (_, Request::McpForm(form)) if !form.takes_yes_or_no() => {
                 Err(Unanswerable::Unsupported.explain(Default::default()))

@@ -11,6 +11,7 @@ use crate::domain::Time;
 use crate::domain::identity::digest;
 use crate::domain::identity::{Agent, SessionKey};
 use crate::domain::machine::Machine;
+use crate::domain::pull_request::news::PullTopic;
 use crate::domain::review::review_summary::Reviewed;
 use crate::domain::review::waiver::Waiver;
 
@@ -59,6 +60,7 @@ pub enum Kind {
     PlanDialog,
     Dispute,
     SkipReview,
+    PullRequest,
     Drift,
     Context,
     Dialog,
@@ -77,6 +79,7 @@ impl Kind {
             Request::Waiver(Waiver::Overrule { .. }) => Self::Dispute,
             Request::Waiver(Waiver::SkipReview { .. }) => Self::SkipReview,
             Request::Drift(_) => Self::Drift,
+            Request::PullRequest(_) => Self::PullRequest,
             Request::Context { .. } => Self::Context,
             Request::Dialog { .. } => Self::Dialog,
             Request::Failure { .. } => Self::Failure,
@@ -248,6 +251,8 @@ impl Decision {
     pub fn urgency(&self) -> Urgency {
         match *self.request {
             Request::Turn { asks: false, .. } if self.is_contradicted => Urgency::Wanted,
+            Request::PullRequest(ref card) if card.topic == PullTopic::Merged => Urgency::Informational,
+            Request::PullRequest(_) => Urgency::Wanted,
             Request::Turn { asks: false, .. } | Request::Context { note: Some(_) } => Urgency::Informational,
             Request::Failure { .. }
             | Request::PlanDialog { .. }

@@ -53,6 +53,8 @@ pub struct Progress {
     pub expects_review: bool,
     pub concerns: Vec<Concern>,
     pub pull_request: Option<String>,
+    /// The label for work whose pull request has been merged or closed.
+    pub final_label: Option<String>,
     pub compactions: u32,
     pub handoff: Option<Handoff>,
     /// Tests and reviews from before this time ran under a plan that has since changed.
@@ -117,6 +119,7 @@ impl Progress {
             plans: works.plans().cloned().collect(),
             reviews: works.reviews().collect(),
             pull_request: work.pull_request_url.clone(),
+            final_label: None,
             compactions,
             handoff,
         }
@@ -188,6 +191,7 @@ impl Progress {
     pub fn label(&self) -> String {
         let current = self.track.iter().find(|step| step.step == self.phase);
         match (self.phase, current.and_then(|step| step.review)) {
+            _ if let Some(label) = &self.final_label => label.clone(),
             _ if self.has_drifted() => "drifted".to_owned(),
             (Phase::Implementing, _) if let Some((done, all)) = self.steps => format!("{done} of {all} done"),
             (Phase::Exploring | Phase::Implementing, _) if let Some(label) = self.amount_done() => label,

@@ -36,7 +36,10 @@ impl PullCard {
         let number = pull.number;
         let (summary, offer) = match topic {
             PullTopic::FailedChecks => (
-                format!("{} failed on #{number}", count(pull.checks_that(CheckStatus::Failed).count(), "check")),
+                format!(
+                    "{} failed on #{number}",
+                    count(pull.checks_that(CheckStatus::Failed).count(), "check")
+                ),
                 Offer::HandOver(quotation::failed_checks(pull)),
             ),
             PullTopic::Comments => (
@@ -53,7 +56,9 @@ impl PullCard {
                 format!("#{number} is ready to merge"),
                 Offer::Merge(Box::new(PullRequest { as_of: Time::default(), ..pull.clone() })),
             ),
-            PullTopic::Merged => (format!("#{number} is merged"), worktree.map_or(Offer::Nothing, Offer::CleanUp)),
+            PullTopic::Merged => {
+                (format!("#{number} is merged"), worktree.map_or(Offer::Nothing, Offer::CleanUp))
+            }
         };
         Self { topic, number, url: pull.url.clone(), summary, offer }
     }

@@ -75,13 +75,17 @@ impl PullRequest {
         let merge = match self.mergeability {
             Mergeability::Clean => item(Fine, format!("It has no conflict with {base}")),
             Mergeability::Conflicting => item(Obstacle, format!("It conflicts with {base}")),
-            Mergeability::Behind => item(Obstacle, format!("It must first be brought up to date with {base}")),
+            Mergeability::Behind => {
+                item(Obstacle, format!("It must first be brought up to date with {base}"))
+            }
             Mergeability::Blocked => item(Obstacle, format!("A protection of {base} is not satisfied")),
             Mergeability::Queued => item(Obstacle, "It is in the merge queue already"),
             Mergeability::Unknown => item(Obstacle, "GitHub is still working out whether it can be merged"),
         };
-        let unpushed = self.has_unpushed_commits.then(|| item(Warning, "The branch has commits that are not pushed"));
-        let no_method = self.methods.is_empty().then(|| item(Obstacle, "The repository allows no merge method"));
+        let unpushed =
+            self.has_unpushed_commits.then(|| item(Warning, "The branch has commits that are not pushed"));
+        let no_method =
+            self.methods.is_empty().then(|| item(Obstacle, "The repository allows no merge method"));
         let others = [Some(review), threads, Some(merge), unpushed, no_method];
         draft.into_iter().chain(self.check_items()).chain(others.into_iter().flatten()).collect()
     }
@@ -91,11 +95,14 @@ impl PullRequest {
             let number = self.checks_that(status).count();
             let names = self.checks_that(status).take(NAMED_CHECKS).map(|check| &check.name).join(", ");
             let more = if number > NAMED_CHECKS { ", …" } else { "" };
-            (number > 0).then(|| item(Weight::Warning, format!("{} {what}: {names}{more}", count(number, "check"))))
+            (number > 0)
+                .then(|| item(Weight::Warning, format!("{} {what}: {names}{more}", count(number, "check"))))
         };
         let passed = self.checks_that(CheckStatus::Passed).count();
         let rest = match passed {
-            _ if self.expects_checks_until.is_some() => Some(item(Weight::Warning, "No check has started yet")),
+            _ if self.expects_checks_until.is_some() => {
+                Some(item(Weight::Warning, "No check has started yet"))
+            }
             _ if self.checks.is_empty() => Some(item(Weight::Note, "It has no checks")),
             0 if self.checks.iter().all(|check| check.status == CheckStatus::Skipped) => {
                 Some(item(Weight::Note, "All checks were skipped"))
@@ -103,7 +110,8 @@ impl PullRequest {
             0 => None,
             _ => Some(item(Weight::Fine, format!("{} passed", count(passed, "check")))),
         };
-        let unfinished = [warning(CheckStatus::Failed, "failed"), warning(CheckStatus::Pending, "still running")];
+        let unfinished =
+            [warning(CheckStatus::Failed, "failed"), warning(CheckStatus::Pending, "still running")];
         unfinished.into_iter().chain([rest]).flatten().collect()
     }
 

@@ -115,7 +115,9 @@ impl Thread {
     pub fn place(&self) -> String {
         let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
         let outdated = if self.is_outdated { " (outdated)" } else { "" };
-        self.path.as_ref().map_or("the whole pull request".to_owned(), |path| format!("{path}{line}{outdated}"))
+        self.path
+            .as_ref()
+            .map_or("the whole pull request".to_owned(), |path| format!("{path}{line}{outdated}"))
     }
 }
 

@@ -91,7 +91,9 @@ impl PullRequest {
                 .checks_that(CheckStatus::Failed)
                 .map(|check| format!("{} {} {:?}", self.head, check.name, check.job))
                 .collect(),
-            PullTopic::Comments if self.news.comment_ids.is_empty() => ["changes requested".to_owned()].into(),
+            PullTopic::Comments if self.news.comment_ids.is_empty() => {
+                ["changes requested".to_owned()].into()
+            }
             PullTopic::Comments => self.news.comment_ids.clone(),
             PullTopic::Conflict | PullTopic::Ready | PullTopic::Merged => [self.head.clone()].into(),
         }

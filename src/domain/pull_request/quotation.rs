@@ -45,7 +45,10 @@ pub fn comments(pull: &PullRequest) -> String {
     let (quotation, quoted) = quote_all(pull.threads.iter().map(describe));
     let quoted_threads = pull.threads[..quoted].iter().filter(|thread| thread.path.is_some()).count();
     if quoted == 0 {
-        return format!("A reviewer asks for changes to pull request #{}. Read the review there.", pull.number);
+        return format!(
+            "A reviewer asks for changes to pull request #{}. Read the review there.",
+            pull.number
+        );
     }
     format!(
         "Pull request #{} has review comments. {WARNING}\n\n{quotation}\n\n{}\
@@ -67,7 +70,9 @@ pub fn conflict(pull: &PullRequest) -> String {
 fn left_out(number: usize, noun: &str) -> String {
     match number {
         0 => String::new(),
-        _ => format!("The pull request has {} that did not fit here. ", count(number, &format!("more {noun}"))),
+        _ => {
+            format!("The pull request has {} that did not fit here. ", count(number, &format!("more {noun}")))
+        }
     }
 }
 
@@ -89,7 +94,8 @@ fn quote_all(texts: impl Iterator<Item = String>) -> (String, usize) {
 
 /// Every line gets the prefix, so no text can end the quotation.
 fn quote(text: &str) -> String {
-    let line = |line: &str| format!("{PREFIX}{}", inert(&visible(&cut(line, LINE_LIMIT)))).trim_end().to_owned();
+    let line =
+        |line: &str| format!("{PREFIX}{}", inert(&visible(&cut(line, LINE_LIMIT)))).trim_end().to_owned();
     printable(text).lines().map(line).join("\n")
 }
 
@@ -100,10 +106,16 @@ fn inert(line: &str) -> String {
     static PATTERNS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         CHANGES.iter().filter_map(|(pattern, with)| Some((Regex::new(pattern).ok()?, *with))).collect()
     });
-    PATTERNS.iter().fold(line.to_owned(), |line, (pattern, with)| pattern.replace_all(&line, *with).into_owned())
+    PATTERNS
+        .iter()
+        .fold(line.to_owned(), |line, (pattern, with)| pattern.replace_all(&line, *with).into_owned())
 }
 
 /// Keeps the first `most` bytes, and marks the cut.
 pub fn cut(text: &str, most: usize) -> String {
-    if text.len() <= most { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(most)]) }
+    if text.len() <= most {
+        text.to_owned()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(most)])
+    }
 }

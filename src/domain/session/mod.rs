@@ -27,7 +27,9 @@ use crate::domain::identity::{Host, SessionKey};
 use crate::domain::inbox::decision::{Decision, Kind};
 use crate::domain::plan::PlanStatus;
 use crate::domain::plan::progress::Progress;
+use crate::domain::plan::progress::StepStatus;
 use crate::domain::plan::work::Phase;
+use crate::domain::pull_request::{PullRequest, PullState};
 use crate::domain::session::context::Context;
 use crate::domain::session::event::Ending;
 use crate::domain::session::state::{State, Status, Wait};
@@ -47,6 +49,8 @@ pub struct Session {
     pub progress: Option<Progress>,
     pub tests: TestStatus,
     pub verify: VerifyStatus,
+    /// The pull request of the session's branch, as it was last fetched.
+    pub pull_request: Option<Arc<PullRequest>>,
     pub model: Option<String>,
     pub permission_mode: Option<String>,
     /// The tasks of the session's running subagents.
@@ -95,6 +99,7 @@ impl Session {
             progress: None,
             tests: TestStatus::Unknown(Doubt::NotChecked),
             verify: VerifyStatus::default(),
+            pull_request: None,
             model: None,
             permission_mode: None,
             subagents: Vec::new(),
@@ -118,6 +123,28 @@ impl Session {
                 .progress
                 .as_ref()
                 .is_some_and(|progress| progress.phase >= Phase::Implementing || progress.has_run_tests)
+    }
+
+    /// The track gains its last step too, because the pull request may have been opened outside the session.
+    pub fn set_pull_request(&mut self, pull: Arc<PullRequest>) {
+        let is_planning = self.is_planning();
+        if let Some(progress) = self.progress.as_mut().filter(|_| !is_planning) {
+            progress.track[5].standing = StepStatus::Done;
+            progress.pull_request = Some(pull.url.clone());
+            progress.final_label = match pull.state {
+                PullState::Merged => Some("merged".to_owned()),
+                PullState::Closed => Some("PR closed".to_owned()),
+                PullState::Open | PullState::Draft => None,
+            };
+        }
+        self.pull_request = Some(pull);
+    }
+
+    /// Whether the session's current work is a plan that has not been approved yet.
+    pub fn is_planning(&self) -> bool {
+        self.progress
+            .as_ref()
+            .is_some_and(|progress| (Phase::Planning..=Phase::Approval).contains(&progress.phase))
     }
 
     pub fn is_being_read(&self) -> bool {

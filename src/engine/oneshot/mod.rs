@@ -4,6 +4,7 @@ pub mod command;
 pub mod history;
 pub mod instructions;
 pub mod pruning;
+pub mod pull_requests;
 mod upkeep;
 pub mod verify;
 pub mod worktrees;

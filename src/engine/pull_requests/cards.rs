@@ -35,8 +35,9 @@ impl PullRequests {
             return;
         }
         for (key, branch) in &self.branches {
-            let is_current =
-                |pull: &&Arc<PullRequest>| following == Following::On || cx.now - pull.as_of < UNFOLLOWED_LIFETIME;
+            let is_current = |pull: &&Arc<PullRequest>| {
+                following == Following::On || cx.now - pull.as_of < UNFOLLOWED_LIFETIME
+            };
             let Some(pull) = branch.pull_request.as_ref().filter(is_current) else { continue };
             if let Some(session) = self.live_owner(key, &snapshot.sessions) {
                 let route = cx.sessions.get(&session.key).map_or(Route::Message, |tracked| {
@@ -61,21 +62,31 @@ impl PullRequests {
         let opened = session.progress.as_ref().and_then(|progress| progress.pull_request.as_ref());
         let is_left = |(_, branch): &(&BranchKey, &FollowedBranch)| {
             branch.session.as_ref().is_some_and(|past| past.key == session.key)
-                && branch.pull_request.as_ref().is_some_and(|pull| pull.is_open() || Some(&pull.url) == opened)
+                && branch
+                    .pull_request
+                    .as_ref()
+                    .is_some_and(|pull| pull.is_open() || Some(&pull.url) == opened)
         };
         own.filter(|(_, branch)| branch.pull_request.is_some()).or_else(|| self.branches.iter().find(is_left))
     }
 }
 
 /// Merged work stays only while its card offers to remove its worktree.
-fn add_ended(cx: &Context, snapshot: &mut Snapshot, key: &BranchKey, past: &PastSession, pull: &Arc<PullRequest>) {
+fn add_ended(
+    cx: &Context,
+    snapshot: &mut Snapshot,
+    key: &BranchKey,
+    past: &PastSession,
+    pull: &Arc<PullRequest>,
+) {
     let is_left_over = past.place.worktree.is_some() && is_recent(cx, pull);
     if pull.is_merged() && !is_left_over {
         return;
     }
     let parts = Parts { key: past.key.clone(), place: past.place.clone(), live: None, reader: None };
     let mut row = summary::session(parts, &cx.config);
-    (row.name, row.transcript, row.status.since) = (past.title.clone(), Some(past.transcript.clone()), past.last);
+    (row.name, row.transcript, row.status.since) =
+        (past.title.clone(), Some(past.transcript.clone()), past.last);
     row.set_pull_request(Arc::clone(pull));
     let cards = cards(cx, pull, &row, Route::Here, || worktree_of(&row, key));
     if pull.is_merged() && (cards.is_empty() || worktree_of(&row, key).is_none()) {
@@ -95,7 +106,8 @@ fn is_recent(cx: &Context, pull: &PullRequest) -> bool {
 
 /// The session's worktree, if it still exists and is on this branch.
 fn worktree_of(session: &Session, key: &BranchKey) -> Option<PathBuf> {
-    let folder = session.place.cwd.as_ref().filter(|folder| session.place.worktree.is_some() && folder.exists())?;
+    let folder =
+        session.place.cwd.as_ref().filter(|folder| session.place.worktree.is_some() && folder.exists())?;
     let checkout = Checkout::containing(folder).filter(Checkout::is_linked_worktree)?;
     checkout.branch_in_head_file().is_none_or(|branch| branch == key.name).then_some(checkout.root)
 }
@@ -119,5 +131,8 @@ fn cards(
         let decision = Decision::new(&session.key, &raised.reference, request, Some(raised.at), route);
         cx.marked(Decision { id, ..decision }).map(Arc::new)
     };
-    pull.raised().filter(|raised| raised.topic != PullTopic::Merged || is_recent(cx, pull)).filter_map(card).collect()
+    pull.raised()
+        .filter(|raised| raised.topic != PullTopic::Merged || is_recent(cx, pull))
+        .filter_map(card)
+        .collect()
 }

@@ -41,7 +41,9 @@ impl PullRequests {
                 let (key, _) = self
                     .branches
                     .iter()
-                    .find(|(_, branch)| branch.pull_request.as_ref().is_some_and(|pull| pull.url == merge.shown.url))
+                    .find(|(_, branch)| {
+                        branch.pull_request.as_ref().is_some_and(|pull| pull.url == merge.shown.url)
+                    })
                     .context("the branch no longer has that pull request; nothing was merged")?;
                 Ok(vec![job(cx, PullTask::Merge(self.target(key.clone(), &snapshot), merge))])
             }

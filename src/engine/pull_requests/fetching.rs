@@ -65,7 +65,10 @@ pub fn fetch_now(Engine { cx, features }: &mut Engine, session: &Session) -> Res
 pub fn branch_on_disk(session: &Session) -> Result<BranchKey> {
     let checkout = session.place.cwd.as_deref().and_then(Checkout::containing);
     let repository = checkout.context("the session's folder is in no git repository")?.repository;
-    Ok(BranchKey { repository, name: session.place.branch.clone().context("the session's branch is not known")? })
+    Ok(BranchKey {
+        repository,
+        name: session.place.branch.clone().context("the session's branch is not known")?,
+    })
 }
 
 /// Returns a result for each target, and the round's fault if it is a new one.
@@ -113,7 +116,10 @@ fn fetch(cx: &mut Context, api: &mut Api, targets: &[Target], known: &Known) -> 
         return vec![Err(failure); targets.len()];
     }
     let mut fetched = github::fetch(api, &wanted).into_iter();
-    refusals.into_iter().map(|refusal| refusal.map_or_else(|| fetched.next().unwrap_or(Ok(None)), Err)).collect()
+    refusals
+        .into_iter()
+        .map(|refusal| refusal.map_or_else(|| fetched.next().unwrap_or(Ok(None)), Err))
+        .collect()
 }
 
 fn locate(cx: &mut Context, api: &mut Api, repository: &Path) -> Result<(Remotes, Upstream), GhError> {

@@ -12,8 +12,8 @@ use crate::domain::identity::SessionKey;
 use crate::domain::inbox::answer::Answer;
 use crate::domain::inbox::decision::Decision;
 use crate::domain::launch::RestartProposal;
-use crate::engine::lifecycle::restarts;
-use crate::engine::{Context, Done, Effect, Features, RunMode};
+use crate::engine::lifecycle::{restarts, restoration};
+use crate::engine::{Context, Done, Effect, Features, RunMode, Task};
 use crate::protocol::{Failure, Outcome, Reply, RequestId};
 
 /// A session that is resumed later than this is not sent the text, because the user may have changed their mind.
@@ -63,7 +63,10 @@ impl Features {
     ) -> Vec<Effect> {
         for_request(cx, request, |cx| match &proposals[..] {
             [only] if only.notes.is_empty() || cx.mode == RunMode::Once => {
-                Ok(vec![self.launches.launch(cx, only.launch.clone())?])
+                Ok(vec![match restoration::is_needed(cx, &only.launch) {
+                    true => cx.job(Task::RestoreWorktree(Box::new(only.launch.clone()))),
+                    false => self.launches.launch(cx, only.launch.clone())?,
+                }])
             }
             _ => Ok(vec![Effect::reply(request, Ok(Outcome::Proposed(proposals.clone())))]),
         })
@@ -82,9 +85,12 @@ impl Features {
             waiting.extract_if(.., |one| one.shown.session == *session).next()
         };
         match &reply {
-            Ok(Outcome::Started { session, .. }) if let Some(Waiting { shown, answer, .. }) = take(session) => {
+            Ok(Outcome::Started { session, .. })
+                if let Some(Waiting { shown, answer, .. }) = take(session) =>
+            {
                 for_request(cx, request, |cx| {
-                    self.answer_pull_card(cx, shown, answer).context("the session is resumed, but was sent nothing")
+                    self.answer_pull_card(cx, shown, answer)
+                        .context("the session is resumed, but was sent nothing")
                 })
             }
             _ => vec![Effect::reply(request, reply)],

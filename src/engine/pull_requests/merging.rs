@@ -5,14 +5,18 @@ use anyhow::{Result, bail, ensure};
 use super::fetching::{Target, fetch_one};
 use crate::domain::pull_request::merge_checklist::Weight;
 use crate::domain::pull_request::{Mergeability, PullRequest, PullState};
-use crate::engine::Context;
+use crate::engine::{Context, RunMode};
 use crate::github::{self, Api, Gh, Merged};
 use crate::protocol::Failure;
 use crate::protocol::pull_requests::Merge;
 
 pub fn merge(cx: &mut Context, target: &Target, Merge { shown, method, .. }: &Merge) -> Result<String> {
     let (mut pull, number) = (fetch_one(cx, target)?, shown.number);
-    ensure!(pull.url == shown.url, "the branch now has another pull request, #{}; nothing was merged", pull.number);
+    ensure!(
+        pull.url == shown.url,
+        "the branch now has another pull request, #{}; nothing was merged",
+        pull.number
+    );
     if pull.is_merged() {
         return Ok(format!("#{number} was merged already, at commit {}", pull.short_head()));
     }
@@ -22,12 +26,19 @@ pub fn merge(cx: &mut Context, target: &Target, Merge { shown, method, .. }: &Me
         Some(_) => Merged::At(pull.head.clone()),
         None => github::merge(&mut Api::new(Gh::find(&cx.config)?, cx.now), &pull, *method),
     };
+    let has_worktree = target.session.as_ref().is_some_and(|session| session.place.worktree.is_some());
+    let advice = match cx.mode {
+        RunMode::Once if has_worktree => format!(". `ostler clean {}` removes its worktree", target.key.name),
+        _ => String::new(),
+    };
     let report = match outcome {
         Merged::At(head) => {
             let is_ours = std::mem::replace(&mut pull.head, head) == pull.head;
             pull.state = PullState::Merged;
             match is_ours {
-                true => format!("Merged #{number} into {}, at commit {}", pull.base, pull.short_head()),
+                true => {
+                    format!("Merged #{number} into {}, at commit {}{advice}", pull.base, pull.short_head())
+                }
                 false => format!("Somebody else merged #{number}, at the later commit {}", pull.short_head()),
             }
         }
@@ -43,7 +54,8 @@ pub fn merge(cx: &mut Context, target: &Target, Merge { shown, method, .. }: &Me
     };
     pull.note_news(Some(&pull.clone()), None);
     let Target { key, .. } = target;
-    cx.store.write_if_healthy(|store| store.keep_pull_request(&key.repository, &key.name, Some(&pull), cx.now));
+    cx.store
+        .write_if_healthy(|store| store.keep_pull_request(&key.repository, &key.name, Some(&pull), cx.now));
     Ok(report)
 }
 
@@ -59,7 +71,8 @@ fn ensure_is_as_shown(pull: &PullRequest, shown: &PullRequest) -> Result<()> {
         bail!(refusal(obstacles));
     }
     let accepted = shown.checklist();
-    match pull.checklist().into_iter().find(|item| item.weight == Weight::Warning && !accepted.contains(item)) {
+    match pull.checklist().into_iter().find(|item| item.weight == Weight::Warning && !accepted.contains(item))
+    {
         Some(new) => bail!(changed(new.text)),
         None => Ok(()),
     }

@@ -66,9 +66,8 @@ impl PullTask {
                 return Done::PullRequestsFetched(notice);
             }
             Self::ProposeResuming(past) => return hand_over::propose(cx, past),
-            Self::Fetch(target) => {
-                fetching::fetch_one(cx, target).map(|pull| format!("#{}: {}", pull.number, pull.status().phrase()))
-            }
+            Self::Fetch(target) => fetching::fetch_one(cx, target)
+                .map(|pull| format!("#{}: {}", pull.number, pull.status().phrase())),
             Self::Merge(target, merge) => merging::merge(cx, target, merge),
         };
         Done::Reply(cx.request, report.map(Outcome::Done).map_err(Failure::from))
@@ -100,8 +99,9 @@ impl PullRequests {
     pub fn update(&mut self, cx: &Context, sessions: &[Session]) {
         let revision = cx.store.read(|store| store.github_revision());
         if std::mem::replace(&mut self.revision, revision) != revision {
-            (self.branches, self.consent, self.pacing) =
-                cx.store.read(|store| Ok((store.followed_branches()?, store.github_consent()?, store.pacing()?)));
+            (self.branches, self.consent, self.pacing) = cx
+                .store
+                .read(|store| Ok((store.followed_branches()?, store.github_consent()?, store.pacing()?)));
         }
         if cx.mode == RunMode::Dashboard {
             self.has_gh.get_or_insert_with(|| Gh::find(&cx.config).is_ok());
@@ -113,7 +113,8 @@ impl PullRequests {
         let in_git = sessions.iter().map(|session| &session.place).filter(|place| place.repo.is_some());
         for folder in in_git.filter_map(|place| place.cwd.as_ref()) {
             if !self.repositories.contains_key(folder) {
-                let repository = known.remove(folder).or_else(|| Some(Checkout::containing(folder)?.repository));
+                let repository =
+                    known.remove(folder).or_else(|| Some(Checkout::containing(folder)?.repository));
                 self.repositories.extend(repository.map(|repository| (folder.clone(), repository)));
             }
         }
@@ -136,7 +137,8 @@ impl PullRequests {
     /// The session that gets a branch's cards, if it is live. One that works on the branch now comes first.
     fn live_owner<'a>(&self, key: &BranchKey, sessions: &'a [Session]) -> Option<&'a Session> {
         let branch = self.branches.get(key)?;
-        let is_stored = |session: &Session| branch.session.as_ref().is_some_and(|past| past.key == session.key);
+        let is_stored =
+            |session: &Session| branch.session.as_ref().is_some_and(|past| past.key == session.key);
         let has_opened = |session: &Session| {
             let url = session.progress.as_ref().and_then(|progress| progress.pull_request.as_ref());
             url.is_some() && url == branch.pull_request.as_ref().map(|pull| &pull.url)
@@ -158,7 +160,9 @@ impl PullRequests {
     /// Remembers each pull request's session, and starts a round of fetching if one is due.
     pub fn poll(&mut self, cx: &mut Context, snapshot: &Snapshot) -> Option<Effect> {
         let now = cx.now;
-        if self.following(cx) != Following::On || self.looked.is_some_and(|at| (now - at).abs() < LOOK_INTERVAL) {
+        if self.following(cx) != Following::On
+            || self.looked.is_some_and(|at| (now - at).abs() < LOOK_INTERVAL)
+        {
             return None;
         }
         self.looked = Some(now);
@@ -177,7 +181,8 @@ impl PullRequests {
         }
         // The revision shows whether another process has finished a round since this one last read the branches.
         let begin = |store: &mut crate::store::Store| {
-            Ok(store.github_revision()? == self.revision && store.change_pacing(|pacing| pacing.begin(now))?)
+            Ok(store.github_revision()? == self.revision
+                && store.change_pacing(|pacing| pacing.begin(now))?)
         };
         let targets = keys.into_iter().map(|key| self.target(key, snapshot)).collect();
         cx.store.write_if_healthy(begin)?.then(|| job(cx, PullTask::Follow(targets)))

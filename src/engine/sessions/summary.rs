@@ -108,6 +108,7 @@ pub fn session(Parts { key, mut place, live, reader }: Parts<'_>, config: &Engin
         watch_only: false,
         stale_since: None,
         is_over_budget: false,
+        pull_request: None,
         cycle: None,
         gates,
         process: live.map(|live| live.process.clone()),

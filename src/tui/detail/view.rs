@@ -51,7 +51,8 @@ pub fn lay_out(app: &mut App, session: &Session, area: Rect) -> PaneLayout {
     let is_roomy = area.height >= TALL_HEIGHT
         && !matches!(app.focus, Focus::Reading)
         && !matches!(view, View::Live | View::Changes);
-    let summary = if is_roomy { summary::rows(session, &app.ui, cells, true) } else { Vec::new() };
+    let summary =
+        if is_roomy { summary::rows(session, &app.ui, app.now.to_utc(), cells, true) } else { Vec::new() };
     let area = split(area, narrow(summary.len() + usize::from(is_roomy))).1;
     let head = head(app, session, view, is_roomy, Panel::inner(area));
     let body = split(Panel::inner(area), narrow(head.len())).1;
@@ -138,10 +139,10 @@ fn head(app: &App, session: &Session, view: View, has_summary: bool, area: Rect)
     let mut rows = match view {
         _ if has_summary || area.height < LOWEST_WITH_HEAD => Vec::new(),
         View::Live => Vec::new(),
-        View::Cycle => summary::rows(session, &app.ui, cells, false),
+        View::Cycle => summary::rows(session, &app.ui, app.now.to_utc(), cells, false),
         // These views need the space more than the summary does.
-        View::Decision | View::Changes => Vec::from_iter(summary::track(session, cells)),
-        _ => [summary::rows(session, &app.ui, cells, false), vec![Row::default()]].concat(),
+        View::Decision | View::Changes => Vec::from_iter(summary::track(session, app.now.to_utc(), cells)),
+        _ => [summary::rows(session, &app.ui, app.now.to_utc(), cells, false), vec![Row::default()]].concat(),
     };
     if view != View::Live && area.height >= LOWEST_WITH_QUEUE {
         let before_gap = rows.iter().position(|row| row.width() == 0).unwrap_or(rows.len());

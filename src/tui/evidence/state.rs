@@ -99,10 +99,10 @@ impl App {
 
     pub(crate) fn shows_checklist(&self) -> bool {
         match self.view() {
-            Some(View::Decision) => self
-                .selected()
-                .zip(self.card())
-                .is_some_and(|(session, card)| session.ends_turn_after_work(&card.decision)),
+            Some(View::Decision) => self.selected().zip(self.card()).is_some_and(|(session, card)| {
+                session.ends_turn_after_work(&card.decision)
+                    || (session.process.is_some() && card.offers_merge())
+            }),
             view => view == Some(View::Changes),
         }
     }

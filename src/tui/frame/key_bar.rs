@@ -164,6 +164,9 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::Back], if_marked(Action::Back)),
         (&[Action::Interrupt], if offers_steering { own(Action::Interrupt) } else { "" }),
         (&[Action::Queue], if offers_steering { own(Action::Queue) } else { "" }),
+        (&[Action::Merge], app.pull_request_hint(Action::Merge)),
+        (&[Action::PullRequest], app.pull_request_hint(Action::PullRequest)),
+        (&[Action::Resume], app.pull_request_hint(Action::Resume)),
         (&[Action::Adopt], own(Action::Adopt)),
         (&[Action::Resume], if in_history { own(Action::Resume) } else { "" }),
         (&[Action::Continue], if is_about_context { own(Action::Continue) } else { "" }),
@@ -176,7 +179,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::MarkRead], own(Action::MarkRead)),
         (&[Action::Lock], own(Action::Lock)),
         (&[Action::SendComments], own(Action::SendComments)),
-        (&[Action::Dismiss], own(Action::Dismiss)),
+        (&[Action::Dismiss], if app.is_on_ended_row() { "dismiss" } else { own(Action::Dismiss) }),
         (&[Action::Verify], if app.suggests_verifying() { own(Action::Verify) } else { "" }),
         (&[Action::Back], back),
         (&[Action::SinceLastLook], own(Action::SinceLastLook)),
@@ -223,6 +226,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     ];
     // Hide these hints in views where their keys would only return to the card.
     let is_for_card = |action: &Action| match action {
+        Action::Dismiss if app.card().is_none() => false,
         Action::Approve => app.view() == Some(View::Changes),
         Action::Reject if app.verify_action_label(*action).is_some() => false,
         Action::Reject | Action::Dismiss | Action::Snooze | Action::HandBack => {

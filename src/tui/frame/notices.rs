@@ -27,6 +27,15 @@ pub fn rows(app: &App, cells: usize) -> Vec<Row> {
     let standing = [
         app.recap().and_then(|(recap, until)| offer(recap::line(recap, until), Action::Recap, "more")),
         offer(ended, Action::Resume, "resume").filter(|_| !lost.is_empty()),
+        app.offers_following()
+            .then(|| {
+                offer(
+                    "ostler can follow your pull requests through gh".to_owned(),
+                    Action::PullRequest,
+                    "decide",
+                )
+            })
+            .flatten(),
     ];
     let is_free = app.layers.top() == UiLayer::Sessions;
     standing.into_iter().flatten().filter(|_| is_free).chain(rows.take(3)).collect()

@@ -59,6 +59,9 @@ pub fn render(
             text.rows.extend(Row::of(&decision.summary, Role::Failure).wrapped(cells))
         }
         Request::Plan(plan) => add_plan(&mut text, &plan.text, plan.file.clone()),
+        Request::PullRequest(card) => {
+            crate::tui::pull_requests::card::add(&mut text, &source, decision, card, cells)
+        }
         Request::Waiver(Waiver::Overrule { finding, because }) => {
             text.require(&source, dispute(finding, because, cells))
         }

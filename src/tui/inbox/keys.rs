@@ -9,6 +9,7 @@ use crate::domain::inbox::answer::{Answer, Message, Scope};
 use crate::domain::inbox::decision::{Decision, Kind, Urgency};
 use crate::domain::inbox::question_form::{Form, asks_for_a_fact};
 use crate::domain::inbox::request::Request;
+use crate::domain::pull_request::card::Offer;
 use crate::domain::review::waiver::Waiver;
 use crate::protocol::Command;
 use crate::text::units::count;
@@ -66,6 +67,15 @@ impl App {
             (Action::Approve, Some(Request::McpForm(_))) => "accept",
             (Action::Reject, Some(Request::McpForm(_))) => "decline",
             (Action::Approve, Some(Request::Plan(_))) => "approve",
+            (Action::Approve, Some(Request::PullRequest(card))) => match card.offer {
+                Offer::HandOver(_) => "send to the agent",
+                Offer::Merge(_) => "merge…",
+                Offer::CleanUp(_) => "clean up…",
+                Offer::Nothing => return None,
+            },
+            (Action::ApproveWith, Some(Request::PullRequest(card))) if card.message().is_some() => {
+                "add a note"
+            }
             (Action::Approve, Some(Request::Waiver(Waiver::Overrule { .. }))) => "side with agent",
             (Action::Approve, Some(Request::Waiver(Waiver::SkipReview { .. }))) => "allow the skip",
             (Action::Approve, Some(Request::Context { note: None })) => "ask for a note",
@@ -198,6 +208,13 @@ impl App {
                     _ => format!("Refuse, and tell {project} why, if you like"),
                 };
                 self.answer_with_text(title, shown, |reason| Answer::No { reason });
+            }
+            (Action::Approve, Request::PullRequest(card)) if card.message().is_none() => {
+                self.accept_pull_card(&shown.session, card)
+            }
+            (Action::ApproveWith, Request::PullRequest(_)) => {
+                let title = format!("Send this to {project}, with a note");
+                self.answer_with_text(title, shown, |note| Answer::Yes { scope: Scope::Once, note });
             }
             (Action::ApproveWith, Request::Waiver(_)) => {
                 let title = format!("Say yes to {project}, with a note");

@@ -10,6 +10,7 @@ use crate::domain::Time;
 use crate::domain::inbox::decision::Decision;
 use crate::domain::inbox::question_form::Form as TurnForm;
 use crate::domain::inbox::request::{Question, Request};
+use crate::domain::pull_request::news::PullTopic;
 use crate::tui::widgets::Scroll;
 
 /// For this long after a card changes by itself, answer keys are ignored: they were meant for the previous card.
@@ -70,6 +71,10 @@ impl Card {
     /// Whether the approve key would send an answer, rather than move to the next question.
     pub fn sends_on_approve(&self) -> bool {
         self.turn_form.as_ref().map_or(self.form.is_complete(), |form| *form == TurnForm::YesNo)
+    }
+
+    pub fn offers_merge(&self) -> bool {
+        matches!(&*self.decision.request, Request::PullRequest(card) if card.topic == PullTopic::Ready)
     }
 
     pub fn was_drawn_whole(&self) -> bool {

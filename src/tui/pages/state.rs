@@ -11,6 +11,7 @@ pub enum Page {
     Help,
     Problems,
     Usage,
+    PullRequest,
     Recap,
     Worktrees,
 }

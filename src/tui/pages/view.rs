@@ -41,6 +41,7 @@ fn panel(app: &App, open: &OpenPage) -> Panel {
         Page::Problems => titled("Could not be read"),
         Page::Worktrees => Panel::default(),
         Page::Usage => titled("Usage"),
+        Page::PullRequest => titled("Pull request"),
         Page::Recap => {
             let age = app.recap().map(|(recap, until)| format!(", {} ago", elapsed(until - recap.since)));
             titled(&format!("Since you left{}", age.unwrap_or_default()))
@@ -52,6 +53,7 @@ fn rows(app: &App, open: &OpenPage, cells: usize) -> Vec<Row> {
     match open.page {
         Page::Help => open.help.rows(app, cells),
         Page::Problems => problems(app, cells),
+        Page::PullRequest => crate::tui::pull_requests::page::rows(app, cells),
         Page::Worktrees => Vec::new(),
         Page::Usage => {
             let findings = app.search.findings.clone().unwrap_or_default();

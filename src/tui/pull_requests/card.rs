@@ -19,8 +19,10 @@ pub fn add(text: &mut Text, source: &str, decision: &Decision, card: &PullCard, 
             text.rows.extend(words(lead, Role::Muted));
             let line = |line: &str| match line.strip_prefix(PREFIX.trim_end()) {
                 Some(quoted) => {
-                    let (quoted, lead) = (quoted.strip_prefix(' ').unwrap_or(quoted), Row::of(PREFIX, Role::Muted));
-                    let rows = Row::of(visible(quoted), Role::Base).wrapped(cells.saturating_sub(PREFIX.len()));
+                    let (quoted, lead) =
+                        (quoted.strip_prefix(' ').unwrap_or(quoted), Row::of(PREFIX, Role::Muted));
+                    let rows =
+                        Row::of(visible(quoted), Role::Base).wrapped(cells.saturating_sub(PREFIX.len()));
                     Row::prefixed(rows, &lead, &Row::blank(PREFIX.len()))
                 }
                 None => words(line, Role::Muted),

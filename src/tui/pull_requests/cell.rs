@@ -2,7 +2,6 @@
 
 use crate::config::theme::Role;
 use crate::domain::Time;
-use crate::domain::plan::work::Phase;
 use crate::domain::pull_request::{PullRequest, PullStatus};
 use crate::domain::session::Session;
 use crate::text::units::elapsed;
@@ -30,11 +29,8 @@ fn words(status: PullStatus) -> (&'static [&'static str], Role) {
 /// `None` if the row has something more important to say, such as a warning or a new plan.
 pub fn of_session(session: &Session, now: Time, cells: usize) -> Option<Row> {
     let pull = session.pull_request.as_deref()?;
-    let has_other_news = session.progress.as_ref().is_some_and(|progress| {
-        (Phase::Planning..=Phase::Approval).contains(&progress.phase)
-            || (!progress.concerns.is_empty() && pull.is_open())
-    });
-    if has_other_news {
+    let has_warning = session.progress.as_ref().is_some_and(|progress| !progress.concerns.is_empty());
+    if session.is_planning() || (has_warning && pull.is_open()) {
         return None;
     }
     let (number, (words, role)) = (pull.number, words(pull.status()));

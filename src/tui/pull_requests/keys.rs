@@ -13,6 +13,7 @@ use crate::domain::pull_request::merge_checklist::{Item, Weight};
 use crate::domain::session::Session;
 use crate::protocol::Command;
 use crate::protocol::pull_requests::{Merge, PullCommand};
+use crate::protocol::worktrees::CleanTarget;
 use crate::tui::app::App;
 use crate::tui::dialog::state::{Choice, Dialog, Menu};
 use crate::tui::layer::UiLayer;
@@ -25,12 +26,14 @@ impl App {
     /// The selected row, unless the screen is one on which pull requests have no keys.
     fn pull_request_row(&self) -> Option<&Session> {
         let is_shown = self.layers.screen() == UiLayer::Sessions || self.page() == Some(Page::PullRequest);
-        self.selected().filter(|session| is_shown && session.cycle.is_none() && !self.layers.has(UiLayer::History))
+        self.selected()
+            .filter(|session| is_shown && session.cycle.is_none() && !self.layers.has(UiLayer::History))
     }
 
     /// Whether the selected row is that of an ended session, which is kept for its pull request.
     pub(crate) fn is_on_ended_row(&self) -> bool {
-        self.layers.screen() == UiLayer::Sessions && self.pull_request_row().is_some_and(|row| row.process.is_none())
+        self.layers.screen() == UiLayer::Sessions
+            && self.pull_request_row().is_some_and(|row| row.process.is_none())
     }
 
     pub(crate) fn offers_following(&self) -> bool {
@@ -45,7 +48,9 @@ impl App {
     pub(crate) fn pull_request_action_label(&self, action: Action) -> Option<&'static str> {
         let row = self.pull_request_row()?;
         match action {
-            Action::PullRequest if row.place.repo.is_some() || self.offers_following() => Some("pull request"),
+            Action::PullRequest if row.place.repo.is_some() || self.offers_following() => {
+                Some("pull request")
+            }
             Action::Merge if row.pull_request.as_ref()?.reasons(Weight::Obstacle).is_none() => {
                 row.pull_request.as_ref()?.is_open().then_some("merge")
             }
@@ -69,12 +74,16 @@ impl App {
         let row = self.pull_request_row()?;
         Some(match (action, &row.pull_request) {
             (Action::PullRequest, _) => "This session's folder is in no git repository".to_owned(),
-            (Action::Merge, None) => format!("No pull request is known here; {} asks GitHub", key(Action::PullRequest)),
+            (Action::Merge, None) => {
+                format!("No pull request is known here; {} asks GitHub", key(Action::PullRequest))
+            }
             (Action::Merge, Some(pull)) => match pull.reasons(Weight::Obstacle) {
                 Some(obstacles) => format!("#{} cannot be merged. {obstacles}", pull.number),
                 None => format!("#{} is merged already", pull.number),
             },
-            _ if self.needs_live_session(action) => format!("The session has ended; {} resumes it", key(Action::Resume)),
+            _ if self.needs_live_session(action) => {
+                format!("The session has ended; {} resumes it", key(Action::Resume))
+            }
             _ => return None,
         })
     }
@@ -91,7 +100,8 @@ impl App {
         match action {
             Action::PullRequest if self.page().is_some() => self.back(),
             Action::PullRequest
-                if self.list.snapshot.github.following == Following::Undecided && row.key.machine().is_local() =>
+                if self.list.snapshot.github.following == Following::Undecided
+                    && row.key.machine().is_local() =>
             {
                 self.offer_following(row.key)
             }
@@ -112,7 +122,11 @@ impl App {
     pub(crate) fn accept_pull_card(&mut self, session: &SessionKey, card: &PullCard) {
         match &card.offer {
             Offer::Merge(pull) => self.confirm_merge(session.clone(), Arc::new(PullRequest::clone(pull))),
-            Offer::CleanUp(_) | Offer::HandOver(_) | Offer::Nothing => {}
+            Offer::CleanUp(_) if !self.is_on_ended_row() => {
+                self.propose_cleaning(CleanTarget::Session(session.clone()))
+            }
+            Offer::CleanUp(worktree) => self.propose_cleaning(CleanTarget::Folder(worktree.clone())),
+            Offer::HandOver(_) | Offer::Nothing => {}
         }
     }
 
@@ -141,7 +155,11 @@ impl App {
     fn confirm_merge(&mut self, session: SessionKey, pull: Arc<PullRequest>) {
         let of_row = |row: &Session| {
             let progress = row.progress.as_ref().filter(|_| row.process.is_some())?;
-            Some(vec![checklist::plan(progress), checklist::tests(&row.tests), checklist::review(progress, None)])
+            Some(vec![
+                checklist::plan(progress),
+                checklist::tests(&row.tests),
+                checklist::review(progress, None),
+            ])
         };
         let gathered = self.pane.evidence().map(|evidence| evidence.checklist.clone());
         let checks = gathered.or_else(|| of_row(self.list.snapshot.session(&session)?)).unwrap_or_default();

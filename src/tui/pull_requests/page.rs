@@ -14,9 +14,11 @@ const UNLIMITED: usize = 10_000;
 pub fn rows(app: &App, cells: usize) -> Vec<Row> {
     let words = |text: &str, role| Row::of(visible(text), role).wrapped(cells);
     let fault = app.list.snapshot.github.fault.iter();
-    let fault: Vec<Row> = fault.flat_map(|fault| words(&format!("▲ {}", capitalized(fault)), Role::Attention)).collect();
+    let fault: Vec<Row> =
+        fault.flat_map(|fault| words(&format!("▲ {}", capitalized(fault)), Role::Attention)).collect();
     let Some(pull) = app.selected().and_then(|session| session.pull_request.as_deref()) else {
-        let branch = app.selected().and_then(|session| session.place.branch.as_deref()).unwrap_or("this session");
+        let branch =
+            app.selected().and_then(|session| session.place.branch.as_deref()).unwrap_or("this session");
         return [words(&format!("No pull request is known for {branch}."), Role::Base), fault].concat();
     };
     let age = pull.age(app.now.to_utc()).map(|age| format!("These facts are {} old.", elapsed(age)));
@@ -29,7 +31,8 @@ pub fn lines(pull: &PullRequest) -> Vec<String> {
 
 fn describe(pull: &PullRequest, cells: usize) -> Vec<Row> {
     let title = Row::of(format!("#{} ", pull.number), Role::Accent).text(visible(&pull.title), Role::Strong);
-    let state = format!("{} · commit {} · {}", capitalized(pull.status().phrase()), pull.short_head(), pull.url);
+    let state =
+        format!("{} · commit {} · {}", capitalized(pull.status().phrase()), pull.short_head(), pull.url);
     let section = |heading: &str, rows: Vec<Row>| match rows.is_empty() {
         true => rows,
         false => [vec![Row::default(), Row::of(heading, Role::Strong)], rows].concat(),
@@ -37,7 +40,10 @@ fn describe(pull: &PullRequest, cells: usize) -> Vec<Row> {
     let mut threads: Vec<Row> = pull.threads.iter().flat_map(|one| thread(one, cells)).collect();
     let listed = pull.threads.iter().filter(|thread| thread.path.is_some()).count();
     if pull.is_open() && pull.unresolved > listed {
-        threads.push(Row::of(format!("  {} on GitHub", count(pull.unresolved - listed, "more thread")), Role::Muted));
+        threads.push(Row::of(
+            format!("  {} on GitHub", count(pull.unresolved - listed, "more thread")),
+            Role::Muted,
+        ));
     }
     [
         title.wrapped(cells),
@@ -73,13 +79,16 @@ fn check(check: &Check, cells: usize) -> Vec<Row> {
     let more = match &check.log {
         Log::End(log) => log.clone(),
         Log::Unreadable { reason, .. } => format!("Its log could not be read: {reason}"),
-        Log::NotFetched => check.url.clone().filter(|_| check.status == CheckStatus::Failed).unwrap_or_default(),
+        Log::NotFetched => {
+            check.url.clone().filter(|_| check.status == CheckStatus::Failed).unwrap_or_default()
+        }
     };
     [Row::of(visible(&check.name), Role::Base).hanging(&lead, cells), quoted(&more, cells)].concat()
 }
 
 fn thread(thread: &Thread, cells: usize) -> Vec<Row> {
-    let comments = thread.comments.iter().flat_map(|one| quoted(&format!("{}: {}", one.author, one.text), cells));
+    let comments =
+        thread.comments.iter().flat_map(|one| quoted(&format!("{}: {}", one.author, one.text), cells));
     let place = Row::of(visible(&thread.place()), Role::Accent).hanging(&Row::blank(2), cells);
     place.into_iter().chain(comments).collect()
 }

@@ -3,6 +3,7 @@
 use super::cells;
 use crate::config::UiConfig;
 use crate::config::theme::Role;
+use crate::domain::Time;
 use crate::domain::cycle::Cycle;
 use crate::domain::evidence::gate::Guard;
 use crate::domain::identity::Host;
@@ -14,10 +15,11 @@ use crate::domain::review::verdict::Verdict;
 use crate::domain::session::Session;
 use crate::text::escape::visible;
 use crate::text::units::{count, tilde};
+use crate::tui::pull_requests::cell;
 use crate::tui::widgets::{Row, fitting, meter, symbols};
 
 /// Without `has_room`, shows only the checkpoint track, one summary line and any warnings.
-pub fn rows(session: &Session, ui: &UiConfig, cells: usize, has_room: bool) -> Vec<Row> {
+pub fn rows(session: &Session, ui: &UiConfig, now: Time, cells: usize, has_room: bool) -> Vec<Row> {
     if let Some(Cycle { run, .. }) = session.cycle.as_deref() {
         let done = Row::of(format!(" {} of {} green · ", run.done(), run.total), Role::Base)
             .text(visible(session.status.activity.as_deref().unwrap_or_default()), Role::Muted);
@@ -25,7 +27,7 @@ pub fn rows(session: &Session, ui: &UiConfig, cells: usize, has_room: bool) -> V
         rows.extend(has_room.then(|| Row::of(tilde(&run.file, &ui.user_home), Role::Muted).clipped(cells)));
         return rows;
     }
-    let track = track(session, cells);
+    let track = track(session, now, cells);
     let dotted = |parts: Vec<Option<String>>| {
         Row::of(parts.into_iter().flatten().collect::<Vec<_>>().join(" · "), Role::Muted)
     };
@@ -67,6 +69,15 @@ pub fn rows(session: &Session, ui: &UiConfig, cells: usize, has_room: bool) -> V
         ("loads", vec![session.is_over_budget.then(|| "instruction files that are over budget".to_owned())]),
         ("subagents", session.subagents.iter().cloned().map(Some).collect()),
         ("opened", vec![session.progress.as_ref().and_then(|progress| progress.pull_request.clone())]),
+        (
+            "GitHub",
+            session
+                .pull_request
+                .iter()
+                .flat_map(|pull| pull.checklist())
+                .map(|item| Some(item.text))
+                .collect(),
+        ),
     ];
     let known = lines.into_iter().filter(|(_, parts)| parts.iter().any(Option::is_some));
     let listed = known.flat_map(|(label, parts)| {
@@ -110,7 +121,11 @@ fn host(session: &Session) -> Option<String> {
 }
 
 /// The steps of the work. Small work, with no plan, review or pull request, has no track.
-pub fn track(session: &Session, cells: usize) -> Option<Row> {
+pub fn track(session: &Session, now: Time, cells: usize) -> Option<Row> {
+    let pull = session.pull_request.as_deref().filter(|_| !session.is_planning());
+    if let Some(pull) = pull.filter(|_| session.process.is_none()) {
+        return Some(cell::step(pull, now, true));
+    }
     let Some(progress) = &session.progress else {
         return session.cycle.is_none().then(|| Row::of("Reading the transcript…", Role::Muted));
     };
@@ -122,7 +137,11 @@ pub fn track(session: &Session, cells: usize) -> Option<Row> {
     let has_plan = progress.track[..3].iter().any(has_happened);
     let steps = &progress.track[if has_plan { 0 } else { 3 }..];
     let line = |steps: &[Step], link: &str, long: bool| {
-        Row::joined(steps.iter().map(|one| step(one, long)), &Row::of(link, Role::Faint))
+        let row = |one: &Step| match pull.filter(|_| one.step == Phase::PullRequest) {
+            Some(pull) => cell::step(pull, now, long),
+            None => step(one, long),
+        };
+        Row::joined(steps.iter().map(row), &Row::of(link, Role::Faint))
     };
     let whole = [(" ── ", true), (" ─ ", true), (" ─ ", false), ("  ", false)];
     // The first steps give way before the current one does.

@@ -12,6 +12,7 @@ use crate::config::theme::Role;
 use crate::domain::session::Session;
 use crate::text::units::count;
 use crate::tui::app::App;
+use crate::tui::pull_requests::cell;
 use crate::tui::widgets::{Canvas, Panel, Row, Target, fitting, inset, narrow, split};
 
 /// The cells that a name keeps beside the size of its queue.
@@ -223,6 +224,7 @@ fn first_line(app: &App, session: &Session, columns: &Columns, names_project: bo
             }
         }
         Column::State => cells::state(session, app.now.to_utc(), cells - 1),
+        Column::Progress if let Some(row) = cell::of_session(session, app.now.to_utc(), cells - 1) => row,
         Column::Progress => cells::progress(session, columns.has_changes),
         Column::Tests if let Some(cell) = cells::verification(session) => cell,
         Column::Tests => cells::tests(&session.tests, cells),

@@ -4,7 +4,9 @@ use crate::config::theme::Role;
 use crate::domain::identity::Host;
 use crate::domain::inbox::alert::Topic;
 use crate::domain::inbox::decision::{self, Decision};
+use crate::domain::inbox::request::Request;
 use crate::domain::plan::progress::StepStatus;
+use crate::domain::pull_request::news::PullTopic;
 use crate::domain::session::Session;
 use crate::domain::session::context::Context;
 use crate::domain::session::state::{State, Wait};
@@ -38,6 +40,11 @@ pub fn decision(decision: &Decision) -> (&'static str, &'static str, Role) {
     match Topic::of(decision) {
         _ if decision.standing == decision::Standing::Sent => ("›", "sent", Role::Working),
         _ if decision.is_contradicted => ("✗", "doubtful claim", Role::Failure),
+        _ if let Request::PullRequest(card) = &*decision.request => match card.topic {
+            PullTopic::FailedChecks | PullTopic::Conflict => ("✗", card.label(), Role::Failure),
+            PullTopic::Comments | PullTopic::Ready => ("◆", card.label(), Role::Attention),
+            PullTopic::Merged => ("○", card.label(), Role::Muted),
+        },
         Topic::Asks => ("◆", "your turn", Role::Attention),
         Topic::Context if decision.urgency() == decision::Urgency::Informational => {
             ("○", "handoff", Role::Muted)
