@@ -157,6 +157,7 @@ fn dashboard(config: &Config, mut data: Data) -> Result<ExitCode> {
         } else {
             let mut demo = Demo::stage()?;
             demo.add_more_sessions()?;
+            demo.add_pull_requests()?;
             let config = demo.config(config);
             demo.play_during(|| tui.run(&config, data))?
         };

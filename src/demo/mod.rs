@@ -7,6 +7,7 @@ mod instructions;
 mod issues;
 mod more_sessions;
 mod projects;
+mod pull_requests;
 mod replies;
 mod revised_plan;
 mod scene;
@@ -64,6 +65,11 @@ impl Demo {
         self.sessions.scenes.extend(more_sessions::enter(&home).with_context(cannot_write)?);
         worktrees::populate(&home).with_context(cannot_write)?;
         Ok(())
+    }
+
+    /// Gives two of those other sessions a pull request.
+    pub fn add_pull_requests(&self) -> Result<()> {
+        pull_requests::populate(&DemoHome(Environment::at(self.home.path()))).with_context(cannot_write)
     }
 
     /// A config with the user's theme and keys, but with the demo's folders.
