@@ -91,7 +91,7 @@ fn a_log_goes_to_the_agent_once_and_only_after_it_was_on_screen() {
     assert_has(&dashboard.later(1).text(), "> help: raise `rust-version`");
     dashboard.press("y");
     demo.listen().unwrap();
-    dashboard.shows("Message delivered");
+    dashboard.shows("Sent to the agent: 1 check failed on #88");
     assert!(!is_raised(&dashboard));
     let session = dashboard.snapshot.named("move to edition 2024")[0].clone();
     let transcript = std::fs::read_to_string(session.transcript.unwrap()).unwrap();

@@ -13,7 +13,7 @@ fn pr_prints_the_checks_the_end_of_a_failed_log_and_the_comments() {
     let other = json!({"__typename": "StatusContext", "context": "deploy", "state": "PENDING"});
     let checks = [check_run("test", 20, Some("CANCELLED")), check_run("lint", 21, Some("SKIPPED")), other];
     let scene = Scene::with_pull(json!({
-        "checks": [&checks[..], &[check_run("test", 22, Some("FAILURE"))]].concat(),
+        "checks": [checks[0], checks[1], checks[2], check_run("test", 22, Some("FAILURE"))],
         "reviewThreads": [thread("a", 4, "Rename this."), {"id": "b", "isResolved": true}],
     }));
     let noise = "2026-01-01T00:00:00.1Z compiling\n".repeat(100_000);

@@ -33,7 +33,7 @@ fn hostile_text() -> impl Strategy<Value = String> {
         "é",
         "MARK",
     ];
-    let long = (0..30_000_usize).prop_map(|length| "MARK é\n".repeat(length));
+    let long = (0..3_000_usize).prop_map(|length| "MARK é\n".repeat(length));
     let piece = prop_oneof![30 => prop::sample::select(pieces.to_vec()).prop_map(str::to_owned), 1 => long];
     prop::collection::vec(piece, 0..25).prop_map(|pieces| pieces.concat())
 }

@@ -81,7 +81,10 @@ fn quote_all(texts: impl Iterator<Item = String>) -> (String, usize) {
     let (mut quotation, mut quoted) = (String::new(), 0);
     for text in texts.map(|text| quote(&text)) {
         if quoted == 0 {
-            quotation = cut(&text, QUOTATION_LIMIT);
+            quotation = match text[..text.floor_char_boundary(QUOTATION_LIMIT)].rsplit_once('\n') {
+                Some((whole_lines, _)) if text.len() > QUOTATION_LIMIT => format!("{whole_lines}\n{PREFIX}…"),
+                _ => text,
+            };
         } else if quotation.len() + text.len() <= QUOTATION_LIMIT {
             quotation = format!("{quotation}\n>\n{text}");
         } else {

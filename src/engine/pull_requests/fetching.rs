@@ -34,7 +34,8 @@ pub fn follow(cx: &mut Context, targets: &[Target]) -> Option<String> {
         let fault = result.as_ref().err().filter(|error| !error.is_general())?.to_string();
         (is_new(&fault) && has_remote(target)).then(|| format!("{}: {fault}", target.key.name))
     });
-    general.or_else(|| faults.next())
+    let has_failed = cx.store.read(|store| store.pacing()).fault.is_some();
+    if has_failed { general } else { faults.next() }
 }
 
 /// Fails if the branch has no pull request.

@@ -66,8 +66,9 @@ impl PullTask {
                 return Done::PullRequestsFetched(notice);
             }
             Self::ProposeResuming(past) => return hand_over::propose(cx, past),
-            Self::Fetch(target) => fetching::fetch_one(cx, target)
-                .map(|pull| format!("#{}: {}", pull.number, pull.status().phrase())),
+            Self::Fetch(target) => {
+                fetching::fetch_one(cx, target).map(|pull| format!("#{} is up to date here", pull.number))
+            }
             Self::Merge(target, merge) => merging::merge(cx, target, merge),
         };
         Done::Reply(cx.request, report.map(Outcome::Done).map_err(Failure::from))

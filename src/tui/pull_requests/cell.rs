@@ -2,9 +2,9 @@
 
 use crate::config::theme::Role;
 use crate::domain::Time;
-use crate::domain::pull_request::{PullRequest, PullStatus};
+use crate::domain::pull_request::{CheckStatus, Mergeability, PullRequest, PullStatus, ReviewDecision};
 use crate::domain::session::Session;
-use crate::text::units::elapsed;
+use crate::text::units::{count, elapsed};
 use crate::tui::widgets::{Row, fitting};
 
 /// The words for a status, from the longest to the shortest.
@@ -59,4 +59,24 @@ pub fn step(pull: &PullRequest, now: Time, long: bool) -> Row {
         Some(age) => Row::of(format!("{text}, {age} ago"), Role::Muted),
         None => Row::of(text, role),
     }
+}
+
+/// The checks, the review and any conflict, for a line of the session's summary.
+pub fn facts(pull: &PullRequest) -> Vec<Option<String>> {
+    if !pull.is_open() {
+        return Vec::new();
+    }
+    let checks = [CheckStatus::Failed, CheckStatus::Pending, CheckStatus::Passed].map(|status| {
+        let number = pull.checks_that(status).count();
+        (number > 0).then(|| format!("{} {}", count(number, "check"), <&str>::from(status)))
+    });
+    let review = pull.review.map(|review| match review {
+        ReviewDecision::Approved => "approved".to_owned(),
+        ReviewDecision::ChangesRequested => "changes requested".to_owned(),
+        ReviewDecision::Required => "needs a review".to_owned(),
+    });
+    let threads = (pull.unresolved > 0).then(|| format!("{} unresolved", pull.unresolved));
+    let conflict =
+        (pull.mergeability == Mergeability::Conflicting).then(|| format!("conflicts with {}", pull.base));
+    checks.into_iter().chain([review, threads, conflict]).collect()
 }

@@ -164,7 +164,8 @@ impl App {
         let gathered = self.pane.evidence().map(|evidence| evidence.checklist.clone());
         let checks = gathered.or_else(|| of_row(self.list.snapshot.session(&session)?)).unwrap_or_default();
         let items = pull.checklist().into_iter().chain(Item::of_session(&checks));
-        let lines = items.map(|item| item.line()).chain([pull.merge_plan()]).collect();
+        let line = |item: Item| if item.weight == Weight::Warning { item.line() } else { item.text };
+        let lines = items.map(line).chain([pull.merge_plan()]).collect();
         let anyway = if pull.reasons(Weight::Warning).is_some() { ", despite the warnings" } else { "" };
         let methods = pull.methods.iter().take(if pull.has_merge_queue { 1 } else { usize::MAX });
         let choices = methods.map(|&method| {

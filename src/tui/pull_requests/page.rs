@@ -11,7 +11,13 @@ use crate::tui::widgets::Row;
 /// A command's lines are left for the terminal to wrap.
 const UNLIMITED: usize = 10_000;
 
-pub fn rows(app: &App, cells: usize) -> Vec<Row> {
+impl App {
+    pub(crate) fn pull_request_rows(&self, cells: usize) -> Vec<Row> {
+        rows(self, cells)
+    }
+}
+
+fn rows(app: &App, cells: usize) -> Vec<Row> {
     let words = |text: &str, role| Row::of(visible(text), role).wrapped(cells);
     let fault = app.list.snapshot.github.fault.iter();
     let fault: Vec<Row> =
