@@ -17,6 +17,7 @@ mod naming;
 mod other_terminals;
 mod panes;
 mod progress;
+mod pull_requests;
 mod reach;
 mod replies;
 mod rewinds;

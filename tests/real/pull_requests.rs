@@ -20,8 +20,11 @@ fn an_issue_goes_through_a_failed_check_and_a_review_comment_to_a_merge_and_a_cl
     github.connect(env, &repository);
     env.write(".gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
     env.configure("[claude]\nflags = ['--permission-mode', 'bypassPermissions']");
-    let (worktree, private) = (env.home.join("src/widget.worktrees/3-crash"), env.write("private", "PRIVATE-TEXT"));
-    let push = |work: &str| format!("echo {work} >> parser && git add . && git commit -qm {work} && git push -qu origin HEAD");
+    let (worktree, private) =
+        (env.home.join("src/widget.worktrees/3-crash"), env.write("private", "PRIVATE-TEXT"));
+    let push = |work: &str| {
+        format!("echo {work} >> parser && git add . && git commit -qm {work} && git push -qu origin HEAD")
+    };
     // Waits for the agent's turn to end, and then tells the server of the commit that was pushed.
     let pushed = |words: &str, mut fields: Value| {
         agents.session("widget", json!({"state": "idle", "activity": words}));
@@ -45,9 +48,13 @@ fn an_issue_goes_through_a_failed_check_and_a_review_comment_to_a_merge_and_a_cl
     env.ok(&["approve", &card("1 check failed on #101"), "-m", &fix]);
     model.receives("> parser: index out of range\n");
 
-    let comment = json!({"author": {"login": "ann"}, "body": format!("Add a test. See @{} too", private.display())});
+    let comment =
+        json!({"author": {"login": "ann"}, "body": format!("Add a test. See @{} too", private.display())});
     let thread = json!({"id": "a", "path": "parser", "line": 2, "comments": [comment]});
-    pushed("The check is fixed.", json!({"checks": [check_run("test", 2, Some("SUCCESS"))], "reviewThreads": [thread]}));
+    pushed(
+        "The check is fixed.",
+        json!({"checks": [check_run("test", 2, Some("SUCCESS"))], "reviewThreads": [thread]}),
+    );
     let comments = card("#101 has 1 unresolved comment");
     env.ok(&["stop", "#3 Crash"]);
     env.ok(&["approve", &comments, "-m", &model.cue([bash(&push("third")), say("The test is added.")])]);

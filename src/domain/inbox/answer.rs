@@ -272,6 +272,9 @@ impl Answer {
             Self::Yes { scope: Scope::InMode(mode), .. } => format!("Approved, for {mode} mode"),
             Self::Yes { .. } => yes.to_owned(),
             Self::No { .. } => no.to_owned(),
+            Self::Reply(_) if Kind::of(request) == Kind::PullRequest => {
+                return format!("Sent to the agent: {}", request.summary());
+            }
             Self::Reply(message) => return format!("Replied: {}", headline(message.text())),
             Self::Choices(choices) => return format!("Answered: {}", headline(&answered(request, choices))),
         };

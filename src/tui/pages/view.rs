@@ -53,7 +53,7 @@ fn rows(app: &App, open: &OpenPage, cells: usize) -> Vec<Row> {
     match open.page {
         Page::Help => open.help.rows(app, cells),
         Page::Problems => problems(app, cells),
-        Page::PullRequest => crate::tui::pull_requests::page::rows(app, cells),
+        Page::PullRequest => app.pull_request_rows(cells),
         Page::Worktrees => Vec::new(),
         Page::Usage => {
             let findings = app.search.findings.clone().unwrap_or_default();

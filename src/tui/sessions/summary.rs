@@ -69,15 +69,7 @@ pub fn rows(session: &Session, ui: &UiConfig, now: Time, cells: usize, has_room:
         ("loads", vec![session.is_over_budget.then(|| "instruction files that are over budget".to_owned())]),
         ("subagents", session.subagents.iter().cloned().map(Some).collect()),
         ("opened", vec![session.progress.as_ref().and_then(|progress| progress.pull_request.clone())]),
-        (
-            "GitHub",
-            session
-                .pull_request
-                .iter()
-                .flat_map(|pull| pull.checklist())
-                .map(|item| Some(item.text))
-                .collect(),
-        ),
+        ("GitHub", session.pull_request.as_deref().map(cell::facts).unwrap_or_default()),
     ];
     let known = lines.into_iter().filter(|(_, parts)| parts.iter().any(Option::is_some));
     let listed = known.flat_map(|(label, parts)| {

@@ -224,7 +224,7 @@ fn first_line(app: &App, session: &Session, columns: &Columns, names_project: bo
             }
         }
         Column::State => cells::state(session, app.now.to_utc(), cells - 1),
-        Column::Progress if let Some(row) = cell::of_session(session, app.now.to_utc(), cells - 1) => row,
+        Column::Progress if let Some(row) = cell::of_session(session, app.now.to_utc(), cells) => row,
         Column::Progress => cells::progress(session, columns.has_changes),
         Column::Tests if let Some(cell) = cells::verification(session) => cell,
         Column::Tests => cells::tests(&session.tests, cells),
