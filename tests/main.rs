@@ -14,6 +14,7 @@ mod plan;
 mod pull_requests;
 mod real;
 mod released;
+mod review;
 mod screens;
 mod sessions;
 mod simulation;

@@ -136,6 +136,8 @@ pub enum CliCommand {
     },
     /// Run the project's tests, and then the new tests without the change
     Verify(super::verify::VerifyArguments),
+    /// Have a fresh, read-only agent review a session's plan or code
+    Review(super::review::Options),
     /// Make a list of scenarios pass, one at a time, with headless agents
     #[command(after_help = CYCLE)]
     Cycle {

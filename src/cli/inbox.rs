@@ -85,6 +85,11 @@ fn detail_lines(decision: &Decision) -> Vec<String> {
         }
         Request::Waiver(Waiver::SkipReview { because }) => parts.extend(beyond_summary(because)),
         Request::Context { note } => parts.extend(note.clone()),
+        Request::Review(result) => {
+            parts.extend(beyond_summary(&result.summary));
+            let kept = result.findings.iter().filter(|finding| finding.overruling.is_none());
+            parts.extend(kept.map(|finding| finding.describe()));
+        }
         Request::Drift(drift) => parts.push(format!("{}\n{}", drift.file.display(), drift.diff)),
         Request::Turn { message, asks: true } => {
             parts.extend(beyond_summary(message));

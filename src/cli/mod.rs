@@ -12,6 +12,7 @@ mod output;
 mod peek;
 mod pruning;
 mod pull_requests;
+mod review;
 mod run;
 mod sessions;
 mod setup;
@@ -143,6 +144,7 @@ fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Resul
         Some(CliCommand::Worktrees(arguments)) => worktrees::run(engine, arguments, &output)?,
         Some(CliCommand::Peek { session }) => peek::run(engine, &session, &output)?,
         Some(CliCommand::PullRequest(command)) => pull_requests::run(engine, command, &output)?,
+        Some(CliCommand::Review(options)) => review::run(engine, options, &output)?,
         Some(CliCommand::Doctor) => return setup::doctor(&engine, &output),
         Some(CliCommand::Completions { .. } | CliCommand::Manual | CliCommand::Checkpoint(_)) => {}
     }

@@ -133,7 +133,10 @@ actions! {
     }
     "reading" {
         Sessions: Comment "comment" ["c"] "Comment on a passage of the plan, or a line of a diff";
-        Sessions: SendComments "send_comments" ["shift-c"] "Send unsent comments";
+        Sessions: SendComments "send_comments" ["shift-c"] "Send unsent comments and findings";
+        Sessions: Review "review" ["shift-v"] "Have a fresh agent review the plan or the code, or cancel that";
+        Sessions: NextFinding "next_finding" ["shift-j"] "Go to the reviewer's next finding";
+        Sessions: Overrule "overrule" ["shift-k"] "Overrule a reviewer's finding, or keep it again";
         Sessions: Outline "outline" ["t"] "Go to a heading of the plan";
         Sessions: FindNext "find_next" ["ctrl-n"] "Go to the next match";
         Sessions: FindPrevious "find_previous" ["ctrl-p"] "Go to the previous match";

@@ -4,9 +4,9 @@ use std::io::Result;
 
 use super::DemoHome;
 use super::projects::git;
+use super::review::Fixing;
 use super::sessions::{approved, claude_in, minutes};
 use super::tool_calls::{Edit, ToolCalls};
-use crate::agents::claude::fake::FakeSession;
 
 const HEADERS: &str = r#"//! Parses the header section of an HTTP/1.1 request.
 
@@ -132,7 +132,7 @@ failures:
 test result: FAILED. 39 passed; 2 failed; 0 ignored"#;
 const EMPTY: &str = "running 0 tests\n\ntest result: ok. 0 passed; 0 failed; 0 ignored; 41 filtered out";
 
-pub fn enter(home: &DemoHome) -> Result<FakeSession> {
+pub fn enter(home: &DemoHome) -> Result<Fixing> {
     let mut session = claude_in(home, "stallion", "main", "5c20e9b4-demo", "header limits")?;
     let root = home.repository("stallion", "main")?;
     let files = [
@@ -155,5 +155,5 @@ pub fn enter(home: &DemoHome) -> Result<FakeSession> {
     (session.ago, session.tokens) = (minutes(1), 61_000);
     session.shell("cargo test header_limit", EMPTY)?;
     session.finish("Oversized headers are now refused.\n\nAll tests pass. Shall I open the pull request?")?;
-    Ok(session)
+    Fixing::enter(home, session)
 }

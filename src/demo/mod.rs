@@ -9,6 +9,7 @@ mod more_sessions;
 mod projects;
 mod pull_requests;
 mod replies;
+mod review;
 mod revised_plan;
 mod scene;
 mod sessions;

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::identity::digest;
+use crate::domain::review::Subject;
+use crate::domain::review::fresh::{FreshReviews, FreshRound};
 
 /// A line of a diff.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,9 +74,16 @@ pub struct PlanComments {
     pub versions: Vec<(String, Arc<str>)>,
     pub comments: Vec<Comment>,
     pub on_code: Vec<Comment>,
+    /// The reviews whose findings are shown like comments.
+    pub reviews: Option<Arc<FreshReviews>>,
 }
 
 impl PlanComments {
+    /// The round whose findings stand, if it is on `of`.
+    pub fn round_on(&self, of: Subject) -> Option<&FreshRound> {
+        self.reviews.as_ref()?.standing().filter(|round| round.of == of)
+    }
+
     pub fn text_of(&self, version: &str) -> Option<&str> {
         self.versions.iter().find(|(hash, _)| hash == version).map(|(_, text)| &**text)
     }

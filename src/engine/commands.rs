@@ -60,6 +60,9 @@ impl Features {
                 effects.extend(self.answer_pull_card(cx, shown, answer)?)
             }
             Command::PullRequest(command) => effects.extend(self.pull_requests.serve(cx, command)?),
+            Command::Answer { shown, answer } if shown.kind() == Kind::Review => {
+                effects.extend(self.reviews.answer(cx, &mut self.outbox, &shown, answer)?)
+            }
             Command::Answer { shown, answer } => effects.extend(self.outbox.answer(cx, &shown, answer)?),
             Command::Send { session, message } => {
                 effects.extend(self.outbox.send(cx, &session, message, AnswerRecord::default())?)
@@ -116,6 +119,9 @@ impl Features {
                 cx.store.write_if_healthy(|store| store.note_look(&session.stored(), &path, &look, now));
             }
             Command::SendComments(session) => effects.extend(self.outbox.send_comments(cx, &session)?),
+            Command::Review { ref session, command } => {
+                effects.extend(self.reviews.serve(cx, &mut self.outbox, live(session)?, command)?)
+            }
             Command::Lock { ref session, shown } => {
                 effects.push(done(lock(cx, live(session)?, shown.as_deref())?))
             }

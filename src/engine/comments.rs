@@ -32,5 +32,6 @@ pub fn read(
         Some((hash, text))
     };
     let (on_code, comments) = comments.into_iter().partition(Comment::is_on_code);
-    PlanComments { versions: hashes.into_iter().filter_map(with_text).collect(), comments, on_code }
+    let reviews = session.progress.as_ref().and_then(|progress| progress.fresh.clone());
+    PlanComments { versions: hashes.into_iter().filter_map(with_text).collect(), comments, on_code, reviews }
 }

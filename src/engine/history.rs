@@ -8,6 +8,7 @@ use anyhow::{Context as _, Result};
 use chrono::TimeDelta;
 use itertools::Itertools;
 
+use super::review::spending::with_reviewers;
 use super::{Context, Done, Effect, RunMode, Task};
 use crate::domain::Time;
 use crate::domain::history::{Findings, Milestone, PastSession, Recap};
@@ -136,7 +137,7 @@ impl Search {
             query: self.query.clone(),
             fault: hits.as_ref().err().map(|error| format!("{error:#}")),
             hits: hits.into_iter().flatten().map(|entry| Arc::clone(&entry.past)).collect(),
-            spending: indexed.spending.clone(),
+            spending: with_reviewers(cx, indexed.spending.clone()),
             repositories: self.repositories.clone().unwrap_or_else(|| repositories(cx, &indexed)),
             indexed: self.indexed.as_deref().map_or(0.0, IndexSnapshot::share),
         };

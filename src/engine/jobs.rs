@@ -14,6 +14,7 @@ use super::instructions::{self, LoadedStack, projects};
 use super::lifecycle::launches::{LaunchEnd, LaunchStep, Progress};
 use super::lifecycle::{lost_sessions, naming, new_session, restarts, restoration};
 use super::pull_requests::{PullTask, Resumption};
+use super::review::{ReviewDone, ReviewTask};
 use super::sessions::open_pane;
 use super::sessions::user_location::{self, UserLocation};
 use super::verify::job::{VerifyDone, VerifyTask};
@@ -71,6 +72,7 @@ pub enum Task {
     CheckPlanDialog(DecisionId, Agent, Contact),
     ReadBranch(PathBuf),
     PullRequests(Box<PullTask>),
+    Review(ReviewTask),
     GatherEvidence(SessionKey, Box<EvidenceInputs>),
     CheckSources(SourceCheck),
     Verify(VerifyTask),
@@ -107,6 +109,7 @@ pub enum Done {
     /// A round of fetching has ended. It holds a fault if the user has not been told of that yet.
     PullRequestsFetched(Option<String>),
     ResumeForPullRequest(Resumption),
+    Review(ReviewDone),
     EvidenceGathered(SessionKey, Arc<Evidence>),
     SourcesChecked(Vec<Checked>),
     Verify(VerifyDone),
@@ -150,6 +153,7 @@ impl Job {
                 | LocateUser(..)
                 | CheckPlanDialog(..)
                 | ReadBranch(_)
+                | Review(_)
                 | GatherEvidence(..)
                 | CheckSources(_)
                 | Verify(_)
@@ -168,6 +172,7 @@ impl Job {
     pub fn timeout(&self) -> Duration {
         Duration::from_secs(match self.task {
             Task::Verify(ref task) => task.timeout().as_secs(),
+            Task::Review(ref task) => task.timeout_seconds(),
             Task::LocateUser(..) | Task::CheckPlanDialog(..) | Task::ReadBranch(_) => 10,
             Task::PullRequests(_) => 600,
             Task::Launch(..) | Task::GatherEvidence(..) | Task::IndexHistory | Task::Purge => 600,
@@ -227,6 +232,7 @@ impl Job {
             Task::GatherEvidence(key, inputs) => {
                 Done::EvidenceGathered(key.clone(), Arc::new(inputs.gather()))
             }
+            Task::Review(task) => Done::Review(task.run(cx)),
             Task::CheckSources(check) => Done::SourcesChecked(check.run()),
             Task::Verify(task) => Done::Verify(task.run(cx)),
             Task::ReadConversation(read) => Done::ConversationRead(Box::new(read.run())),
@@ -272,6 +278,7 @@ impl Job {
             Task::GatherEvidence(key, inputs) => {
                 Done::EvidenceGathered(key.clone(), Arc::new(inputs.failed(reason)))
             }
+            Task::Review(task) => Done::Review(task.failed(reason)),
             Task::CheckSources(check) => Done::SourcesChecked(check.failed()),
             Task::Verify(task) => Done::Verify(task.failed(reason)),
             Task::ReadConversation(read) => Done::ConversationRead(Box::new(read.failed(&reason))),

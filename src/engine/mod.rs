@@ -20,6 +20,7 @@ pub mod oneshot;
 mod plan;
 mod pull_requests;
 mod quota;
+mod review;
 mod sessions;
 mod steering;
 mod store_handle;
@@ -172,6 +173,7 @@ struct Features {
     dialog_checks: inbox::plan_dialogs::Checks,
     plans: plan::Plans,
     gates: plan::gate_status::Gates,
+    reviews: review::Reviews,
     launches: lifecycle::launches::Launches,
     restarts: lifecycle::restarts::Restarts,
     reaches: lifecycle::reach::Reaches,
@@ -246,6 +248,7 @@ impl Features {
             effects.push(Effect::WakeAt(cx.now + DELIVERY_INTERVAL));
         }
         self.launches.settle(cx, &snapshot, &mut effects);
+        self.reviews.poll(cx, &mut self.outbox, &snapshot, &mut effects);
         if cx.mode != RunMode::Once {
             inbox::unreadable_dialogs::release_held_dialogs(cx, &snapshot, &mut effects);
             self.tests.start_source_checks(cx, &mut effects);
@@ -293,6 +296,7 @@ impl Features {
             Done::UserLocated(session, location) => cx.on_user_located(session, location),
             Done::CheckedDialog { card, may_be_open } => self.dialog_checks.on_check(cx, card, may_be_open),
             Done::Branch(folder, name) => self.branches.take(folder, name),
+            Done::Review(done) => effects.extend(self.reviews.on_done(cx, done)),
             Done::EvidenceGathered(key, evidence) => self.evidence_reader.on_evidence(key, evidence),
             Done::SourcesChecked(results) => self.tests.on_source_checks(results),
             Done::Verify(done) => self.verifications.on_done(cx, done),
@@ -372,6 +376,7 @@ impl Features {
         lifecycle::adoption::settle_replies(cx);
         let cycles = self.cycles.rows(cx, &mut sessions);
         // The writes that a snapshot depends on are made before it is composed.
+        self.reviews.update(cx, &mut sessions);
         let hooks = inbox::update_hooks(cx, &sessions);
         self.plans.update(cx, &sessions);
         self.pull_requests.update(cx, &sessions);
@@ -437,6 +442,7 @@ impl Features {
         inbox::sleeping_sessions::add_wakeups(cx, &mut snapshot);
         inbox::plan_dialogs::add_plan_dialogs(cx, &mut snapshot);
         self.pull_requests.add_to(cx, &mut snapshot);
+        review::add_results(cx, &mut snapshot);
         cycles::add_cycles(cx, cycles, &mut snapshot);
         steering::add_to(cx, &mut snapshot, &self.tests);
         snapshot.mark_sessions_needing_user();

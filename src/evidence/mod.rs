@@ -11,6 +11,7 @@ mod line_filters;
 mod loosened_assertions;
 pub mod off_limits;
 mod output_origin;
+pub mod review_material;
 pub mod run_location;
 pub mod runner_output;
 pub mod runners;

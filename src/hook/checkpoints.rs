@@ -8,7 +8,8 @@ use crate::domain::comment::with_comments;
 use crate::domain::identity::digest;
 use crate::domain::plan::checkpoint::{Ask, Settlement};
 use crate::domain::prose::title;
-use crate::domain::review::waiver::{Ruling, Waiver, briefing};
+use crate::domain::review::waiver::{Ruling, Waiver, WaiverRequest, briefing};
+use crate::domain::session::transcript::Transcript;
 use crate::store::{Folder, Store};
 use crate::system::clock;
 use crate::system::files;
@@ -144,7 +145,9 @@ pub fn after(folder: &Folder, payload: &dyn Payload, call: &HookCall) -> Option<
 
 /// The rulings go to every subagent, because the start event does not say whether it is a reviewer.
 pub fn rulings(store: &Store, payload: &dyn Payload) -> Option<String> {
-    store.has_waiver_requests().ok()?.then_some(())?;
+    let has_overruled =
+        store.fresh_reviews(&payload.origin().session()).is_ok_and(|own| own.rulings().next().is_some());
+    (has_overruled || store.has_waiver_requests().ok()?).then_some(())?;
     let mut fold = payload.origin().fold();
     let began = Instant::now();
     // A very recent ruling may not be in the transcript yet.
@@ -154,5 +157,17 @@ pub fn rulings(store: &Store, payload: &dyn Payload) -> Option<String> {
             && began.elapsed() < RECORD_TIMEOUT / 10;
         (fold.transcript.open_asks().next().is_none() && !may_be_ruled).then_some(())
     });
-    briefing(&fold.transcript.works.current.waiver_requests)
+    briefing(&rulings_of(Some(store), &payload.origin().session(), &fold.transcript))
+}
+
+/// The current work's waiver requests, and the findings of ostler's reviewers that the user overruled.
+pub(super) fn rulings_of(
+    store: Option<&Store>,
+    session: &str,
+    transcript: &Transcript,
+) -> Vec<WaiverRequest> {
+    let mut reviews = store.and_then(|store| store.fresh_reviews(session).ok()).unwrap_or_default();
+    reviews.drop_rewound(&transcript.abandoned);
+    reviews.rounds.retain(|round| round.basis.work == transcript.works.number());
+    transcript.works.current.waiver_requests.iter().cloned().chain(reviews.rulings()).collect()
 }

@@ -12,10 +12,14 @@ use crate::domain::evidence::gate::{Gate, Project};
 use crate::domain::file_kinds::{FileKind, classify, is_markdown};
 use crate::domain::identity::stored_name;
 use crate::domain::plan::{End, PlanStatus, last_agreed};
+use crate::domain::review::Subject;
+use crate::domain::review::fresh::FreshReviews;
 use crate::domain::review::review_summary::lack_of_review;
+use crate::domain::review::verdict::Verdict;
 use crate::domain::session::state::State;
 use crate::domain::session::transcript::Transcript;
 use crate::evidence::off_limits;
+use crate::evidence::review_material::is_as_reviewed;
 use crate::plan::drift;
 use crate::store::Store;
 use crate::store::gates::PlanInForce;
@@ -197,9 +201,23 @@ fn has_drifted(store: Option<&Store>, PlanInForce { holder, reference, file, .. 
         .is_some_and(|(approved, file)| drift::differs(&approved, &drift::on_disk(file)))
 }
 
+/// The rounds that ostler ran. The working tree is read here, because no dashboard may have seen it change.
+fn fresh_reviews(store: &Store, origin: &Origin, transcript: &Transcript) -> FreshReviews {
+    let mut reviews = store.fresh_reviews(&origin.session()).unwrap_or_default();
+    reviews.drop_rewound(&transcript.abandoned);
+    let clean = reviews.last_counted(Subject::Code).filter(|round| round.verdict() == Verdict::Clean);
+    if let Some(id) = clean.filter(|round| !is_as_reviewed(round)).map(|round| round.id) {
+        reviews.outdate(id, clock::now());
+    }
+    reviews
+}
+
 fn unreviewed(store: Option<&Store>, payload: &dyn Payload, call: &HookCall) -> Option<&'static str> {
     let fold = fold_until(payload, call, |_| false);
     let mut progress = fold.transcript.progress(State::Working, None, fold.subagent_edits());
+    if let Some(store) = store {
+        progress.add_fresh_reviews(fresh_reviews(store, payload.origin(), &fold.transcript), None);
+    }
     if let Some((plan_in_force, _)) = find_plan_in_force(&fold.transcript, store, payload.origin(), 0)
         && let Some(lock) =
             store.and_then(|store| store.lock(&plan_in_force.holder, &plan_in_force.reference).ok()?)

@@ -98,7 +98,7 @@ pub fn recall(
         occasion,
         note.as_ref().map(|(handoff, text)| (*handoff, &**text)),
         plan.as_deref(),
-        &transcript.works.current.waiver_requests,
+        &super::checkpoints::rulings_of(store, &stored_name(session.0, session.1), transcript),
     )
 }
 

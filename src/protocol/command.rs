@@ -51,6 +51,10 @@ pub enum Command {
         comment: Comment,
     },
     SendComments(SessionKey),
+    Review {
+        session: SessionKey,
+        command: super::review::ReviewCommand,
+    },
     ReadPlan {
         session: SessionKey,
         text: Arc<str>,

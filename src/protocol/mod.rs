@@ -9,6 +9,7 @@ pub mod new_session;
 pub mod pull_requests;
 mod reply;
 pub mod steering;
+pub mod review;
 pub mod upkeep;
 pub mod verify;
 pub mod worktrees;

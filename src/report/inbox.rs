@@ -49,6 +49,7 @@ impl Report for Request {
             Self::Waiver(waiver) => ("leave", json!(waiver.report())),
             Self::Drift(drift) => ("drift", json!(drift.report())),
             Self::PullRequest(card) => ("pull_request", json!(card.report())),
+            Self::Review(result) => ("review", json!(result.report())),
             Self::Context { note } => ("context", json!({"note": note})),
             Self::Dialog { question } => ("dialog", json!({"question": question})),
             Self::Failure { message } => ("failure", json!({"message": message})),

@@ -43,6 +43,7 @@ mod inbox;
 mod instructions;
 mod pruning;
 mod pull_requests;
+mod review;
 mod sessions;
 mod verify;
 mod worktrees;
@@ -55,6 +56,7 @@ use serde::Serialize;
 
 use crate::domain::Time;
 use crate::domain::problem::Problem;
+pub use review::review;
 pub use sessions::{SessionReport, history, usage};
 pub use verify::VerifyReport;
 

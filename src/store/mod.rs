@@ -5,6 +5,7 @@ pub mod approved_plan;
 mod cycles;
 mod file_reading;
 mod folder;
+mod fresh_reviews;
 pub mod gates;
 mod inbox_marks;
 pub mod instructions;
@@ -69,6 +70,7 @@ const SHORT_LIVED_TABLES: &[&str] = &[
     "interrupts",
     "heard",
     "standings",
+    "fresh_reviews",
     "lifts",
     "verifications",
     "read_files",

@@ -156,6 +156,7 @@ impl App {
             .or(self.live_action_label(action))
             .or(self.conversation_action_label(action))
             .or((action == Action::Principle).then(|| self.lesson_source()).flatten().map(|_| "principle"))
+            .or(self.review_action_label(action))
             .or(self.plan_action_label(action))
             .or(self.lifecycle_action_label(action))
             .or(self.verify_action_label(action))
@@ -251,6 +252,7 @@ impl App {
             _ if self.conversation_action_label(action).is_some() => return self.act_in_conversation(action),
             Action::Principle if let Some(message) = self.lesson_source() => self.draft_lesson(&message),
             _ if self.list_action_label(action).is_some() => self.act_on_list(action)?,
+            _ if !covered && self.review_action_label(action).is_some() => self.act_on_review(action)?,
             _ if !covered && self.plan_action_label(action).is_some() => return self.act_on_plan(action),
             _ if !covered && self.lifecycle_action_label(action).is_some() => {
                 self.act_on_lifecycle(action)?

@@ -22,6 +22,7 @@ mod plan;
 mod pull_requests;
 mod read_before_approve;
 mod refusals;
+mod review;
 mod search;
 mod sessions;
 mod steering;

@@ -104,6 +104,11 @@ impl App {
                 );
             }
             SendComments => "There is no comment to send",
+            Review if session.is_some_and(|session| session.cycle.is_some()) => "A cycle cannot be reviewed",
+            Review => "The session's transcript is still being read",
+            NextFinding | Overrule => {
+                return format!("There are no findings; {} starts a review", key(Review));
+            }
             Outline | Filter if !is_reading => return format!("Start reading first, with {}", key(Read)),
             Outline => "This view has no headings",
             Filter => "This view cannot be searched",
@@ -150,5 +155,6 @@ fn is_for_live_sessions(action: Action) -> bool {
         || [Interrupt, Queue, MarkSession, Broadcast].contains(&action)
         || action == Verify
         || others.contains(&action)
+        || [Review, NextFinding, Overrule].contains(&action)
         || [FoldProject, OnlyProject, HideIdle, Sort, Rename, Adopt, PullRequest, Merge].contains(&action)
 }

@@ -20,6 +20,7 @@ mod progress;
 mod pull_requests;
 mod reach;
 mod replies;
+mod reviews;
 mod rewinds;
 mod skills;
 mod steering;

@@ -20,6 +20,7 @@ pub const UNREACHABLE: &[(&str, &str)] = &[
     ("Action::HandBack", "no subagent asks"),
     ("Kind::McpForm", "no MCP server asks"),
     ("Kind::PullRequest", "it needs gh, and a server for it"),
+    ("Kind::Review", "a reviewer is a program of its own"),
     ("Event::WakesAt", "no agent schedules a turn"),
     ("Event::PublishAttempted", "no agent pushes or opens a pull request through the shell"),
     ("View::Cycle", "a cycle is a process of its own"),

@@ -90,6 +90,7 @@ const KEY_SEQUENCES: &[&str] = &[
     "N tab enter tab a tab right tab tab right tab space enter b enter",
     "G = x enter",
     "U enter",
+    "V esc J K esc",
     "ctrl-x f5 é 7 backspace",
     "G L P F j F j F",
 ];

@@ -52,6 +52,8 @@ pub enum Topic {
     Asks,
     /// A pull request has failed checks, new comments or a conflict, or is ready to merge.
     PullRequest,
+    /// A review that ostler ran has ended.
+    Review,
     Failure,
     Finished,
     /// An instruction file has gone over its budget.
@@ -74,6 +76,7 @@ impl Topic {
             Request::PullRequest(_) => Self::PullRequest,
             Request::Context { .. } => Self::Context,
             Request::Dialog { .. } => Self::Dialog,
+            Request::Review(_) => Self::Review,
             Request::Failure { .. } => Self::Failure,
             Request::Turn { asks: true, .. } => Self::Asks,
             Request::Turn { asks: false, .. } => Self::Finished,
@@ -88,6 +91,7 @@ impl Topic {
             Self::Plan => "has a plan",
             Self::Dispute => "disputes a finding",
             Self::SkipReview => "asks to skip a review",
+            Self::Review => "has a review",
             Self::Drift => "changed its plan",
             Self::PullRequest => "has news on its pull request",
             Self::Context => "will soon compact",

@@ -166,6 +166,7 @@ impl Answer {
                 Message::words(&card.message_with(note.as_deref())?).map(Self::Reply)
             }
             (_, Request::PullRequest(_)) => Err("approve this card, or dismiss it".to_owned()),
+            (_, Request::Review(_)) => Ok(self),
             (_, Request::Dialog { .. }) => Err(Unanswerable::Dialog.explain(Default::default())),
             (_, Request::McpForm(form)) if !form.takes_yes_or_no() => {
                 Err(Unanswerable::Unsupported.explain(Default::default()))

@@ -61,6 +61,7 @@ pub enum Kind {
     Dispute,
     SkipReview,
     PullRequest,
+    Review,
     Drift,
     Context,
     Dialog,
@@ -80,6 +81,7 @@ impl Kind {
             Request::Waiver(Waiver::SkipReview { .. }) => Self::SkipReview,
             Request::Drift(_) => Self::Drift,
             Request::PullRequest(_) => Self::PullRequest,
+            Request::Review(_) => Self::Review,
             Request::Context { .. } => Self::Context,
             Request::Dialog { .. } => Self::Dialog,
             Request::Failure { .. } => Self::Failure,
@@ -253,6 +255,8 @@ impl Decision {
             Request::Turn { asks: false, .. } if self.is_contradicted => Urgency::Wanted,
             Request::PullRequest(ref card) if card.topic == PullTopic::Merged => Urgency::Informational,
             Request::PullRequest(_) => Urgency::Wanted,
+            Request::Review(ref result) if result.is_clean => Urgency::Informational,
+            Request::Review(_) => Urgency::Wanted,
             Request::Turn { asks: false, .. } | Request::Context { note: Some(_) } => Urgency::Informational,
             Request::Failure { .. }
             | Request::PlanDialog { .. }

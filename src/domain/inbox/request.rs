@@ -9,6 +9,7 @@ use super::question_form::Form;
 use crate::domain::file_kinds;
 use crate::domain::prose::{self, headline};
 use crate::domain::pull_request::card::PullCard;
+use crate::domain::review::fresh::ReviewResult;
 use crate::domain::review::waiver::Waiver;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +29,8 @@ pub enum Request {
     Waiver(Waiver),
     Drift(Drift),
     PullRequest(PullCard),
+    /// A review that ostler ran has ended.
+    Review(ReviewResult),
     /// A compaction is near. `note` holds the handoff note, once there is a recent one.
     Context {
         note: Option<String>,
@@ -177,6 +180,7 @@ impl Request {
             Self::PlanDialog { title } => format!("Press Esc in its terminal, which may still offer {title}"),
             Self::Waiver(waiver) => waiver.summary(),
             Self::PullRequest(card) => card.summary.clone(),
+            Self::Review(result) => headline(&result.summary),
             Self::Drift(drift) => format!("{} has changed since its approval", drift.title),
             Self::Context { note: None } => "A compaction is near. Ask for a handoff note?".to_owned(),
             Self::Context { .. } => "The handoff note is ready".to_owned(),

@@ -3,6 +3,7 @@
 pub mod change_size;
 pub mod checkpoint;
 pub mod concern;
+mod fresh_rounds;
 pub mod progress;
 pub mod tasks;
 pub mod work;

@@ -1,5 +1,7 @@
 //! A session's progress through the six checkpoints of a piece of work, as it is displayed.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::change_size::Changes;
@@ -10,6 +12,7 @@ use super::work::{Phase, Work, Works};
 use super::{Plan, PlanStatus, last_agreed};
 use crate::domain::Time;
 use crate::domain::handoff::Handoff;
+use crate::domain::review::fresh::FreshReviews;
 use crate::domain::review::review_summary::{is_stuck, trend};
 use crate::domain::review::verdict::Verdict;
 use crate::domain::review::waiver::WaiverRequest;
@@ -41,6 +44,8 @@ pub struct Progress {
     pub track: [Step; 6],
     pub plans: Vec<Plan>,
     pub reviews: Vec<Review>,
+    /// The reviews that ostler ran for the current work. Those that count are in `reviews` too.
+    pub fresh: Option<Arc<FreshReviews>>,
     /// Disputes and skipped reviews.
     pub rulings: Vec<WaiverRequest>,
     /// The current plan's checkboxes: how many are ticked, and how many there are.
@@ -62,14 +67,14 @@ pub struct Progress {
     pub has_run_tests: bool,
     /// Where the current work begins in `plans` and in `reviews`.
     pub first_plan: usize,
-    first_review: usize,
+    pub(super) first_review: usize,
     /// Why the pull request had no clean review, whether or not one was expected.
-    unreviewed: Option<String>,
-    is_in_turn: bool,
+    pub(super) unreviewed: Option<String>,
+    pub(super) is_in_turn: bool,
     has_edited: bool,
 }
 
-const UNREVIEWED: &str = "the pull request was opened with no clean review";
+pub(super) const UNREVIEWED: &str = "the pull request was opened with no clean review";
 const STEPS: [Phase; 6] = [
     Phase::Planning,
     Phase::PlanReview,
@@ -99,6 +104,7 @@ impl Progress {
         let unreviewed = work.unreviewed.map(|why| format!("{UNREVIEWED}: {why}"));
         Self {
             rulings: works.waiver_requests().cloned().collect(),
+            fresh: None,
             steps: None,
             tasks: works.tasks.progress(),
             changes: Changes::default(),
@@ -127,6 +133,11 @@ impl Progress {
 
     pub fn current_reviews(&self) -> &[Review] {
         &self.reviews[self.first_review..]
+    }
+
+    /// What a review is of, unless the user says otherwise.
+    pub fn review_subject(&self) -> Subject {
+        if (Phase::Planning..=Phase::Approval).contains(&self.phase) { Subject::Plan } else { Subject::Code }
     }
 
     /// The last agreed plan, even if its work ended in a pull request, which does not resolve earlier drift.

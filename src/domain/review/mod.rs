@@ -2,6 +2,7 @@
 
 pub mod assessment;
 pub mod findings;
+pub mod fresh;
 pub mod requests;
 pub mod review_summary;
 pub mod verdict;

@@ -172,13 +172,7 @@ pub fn evidence_inputs(cx: &Context, session: &Session, past: Option<&Reader>) -
     let (progress, activity) =
         (session.progress.clone()?, reader.map(|reader| reader.fold().activity()).unwrap_or_default());
     let name = session.key.stored();
-    let plan = progress.agreed_plan().and_then(|plan| {
-        let unlocked = || match &plan.source {
-            PlanSource::Record(offset) => detail::in_record(reader?, *offset).ok(),
-            PlanSource::File(path) | PlanSource::Checkpoint(path) => files::read_text(path).ok(),
-        };
-        cx.store.read(|store| store.locked_text(&name, &plan.reference)).or_else(unlocked)
-    });
+    let plan = approved_plan(cx, session, reader);
     let stands = |gate| !cx.store.read(|store| store.is_lifted(&name, gate));
     let [plans, reviews, limits] = Gate::ALL.map(stands);
     let standing = |project: &Project| Project {
@@ -205,6 +199,16 @@ pub fn evidence_inputs(cx: &Context, session: &Session, past: Option<&Reader>) -
     Some(EvidenceInputs { folders, projects, facts })
 }
 
+/// The text of the plan that the user agreed to.
+pub fn approved_plan(cx: &Context, session: &Session, reader: Option<&Reader>) -> Option<String> {
+    let plan = session.progress.as_ref()?.agreed_plan()?;
+    let unlocked = || match &plan.source {
+        PlanSource::Record(offset) => detail::in_record(reader?, *offset).ok(),
+        PlanSource::File(path) | PlanSource::Checkpoint(path) => files::read_text(path).ok(),
+    };
+    cx.store.read(|store| store.locked_text(&session.key.stored(), &plan.reference)).or_else(unlocked)
+}
+
 /// Returns files that another live session also edited, with its name. `since` ignores older edits by either.
 fn shared(cx: &Context, session: &Session, all: &[Session], since: Option<Time>) -> Vec<(PathBuf, String)> {
     let edits = |key| Some(&cx.reader(key)?.fold().transcript.activity.edits);
@@ -226,7 +230,7 @@ fn shared(cx: &Context, session: &Session, all: &[Session], since: Option<Time>)
 }
 
 /// Returns the session's starting folder, or its new one if it moved to another worktree of the same repository.
-fn working_folder(started: PathBuf, moved: Option<PathBuf>) -> PathBuf {
+pub fn working_folder(started: PathBuf, moved: Option<PathBuf>) -> PathBuf {
     let repository = |folder: &Path| Checkout::containing(folder).map(|checkout| checkout.repository);
     let is_same = |moved: &Path| repository(&started).is_none_or(|own| repository(moved) == Some(own));
     moved.filter(|moved| moved.exists() && is_same(moved)).unwrap_or(started)

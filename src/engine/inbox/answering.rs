@@ -52,11 +52,55 @@ impl AnswerRecord<'_> {
     }
 }
 
+/// Who decided to send an answer. Only the user's takes their comments along, and shows that they have read a plan.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sender {
+    User,
+    Loop,
+}
+
 impl Outbox {
     pub fn answer(&mut self, cx: &mut Context, shown: &Decision, answer: Answer) -> Result<Vec<Effect>> {
+        let author = Author::Composed(answer.words().map(str::to_owned));
+        self.answer_as(cx, shown, answer, author, Sender::User)
+    }
+
+    /// Sends a reviewer's findings, which the store has claimed under `name`. Those on a waiting plan send it back.
+    pub fn send_findings(
+        &mut self,
+        cx: &mut Context,
+        session: &Session,
+        text: &str,
+        name: String,
+        sender: Sender,
+        is_on_plan: bool,
+    ) -> Result<Vec<Effect>> {
+        let (author, snapshot) = (Author::Ostler { name, purpose: None }, cx.snapshot());
+        let mut own =
+            snapshot.decisions.iter().filter(|own| own.session == session.key && own.asker.is_none());
+        if let Some(plan) = own.find(|own| is_on_plan && matches!(*own.request, Request::Plan(_))) {
+            return self.answer_as(cx, plan, Answer::No { reason: Some(text.to_owned()) }, author, sender);
+        }
+        let mut comments = Vec::new();
+        if sender == Sender::User {
+            self.ensure_comments_are_settled(cx, &session.key)?;
+            comments = cx.store.read(|store| store.unsent_comments(&session.key.stored()));
+        }
+        let message =
+            Message::words(&with_comments(Some(text), &comments).unwrap_or_default()).map_err(Error::msg)?;
+        self.send(cx, &session.key, message, AnswerRecord { comments, author, ..AnswerRecord::default() })
+    }
+
+    fn answer_as(
+        &mut self,
+        cx: &mut Context,
+        shown: &Decision,
+        answer: Answer,
+        author: Author,
+        sender: Sender,
+    ) -> Result<Vec<Effect>> {
         let (decision, snapshot) = (cx.find(&shown.id)?, &cx.snapshot());
         let session = snapshot.session(&decision.session).context("the session has ended")?;
-        let author = Author::Composed(answer.words().map(str::to_owned));
         let is_ready_made = !matches!(answer, Answer::Reply(_));
         let answer = answer.adapt_to(&decision.request).map_err(Error::msg)?;
         let is_yes = matches!(answer, Answer::Yes { .. });
@@ -67,7 +111,10 @@ impl Outbox {
             author,
             ..AnswerRecord::default()
         };
-        let answer = self.with_comments(cx, session, &decision, answer, &mut record)?;
+        let answer = match sender {
+            Sender::User => self.with_comments(cx, session, &decision, answer, &mut record)?,
+            Sender::Loop => answer,
+        };
         if let Answer::Reply(message) = &answer {
             let prompts = if is_ready_made { prompts_of(cx, &decision.session) } else { Vec::new() };
             let message = message.clone().after_prompts(prompts);
@@ -86,7 +133,7 @@ impl Outbox {
             Request::Drift(drift) => {
                 return self.settle_drift(cx, session, drift, &answer, record);
             }
-            Request::Plan(plan) if decision.asker.is_none() => {
+            Request::Plan(plan) if decision.asker.is_none() && sender == Sender::User => {
                 ensure!(
                     !(is_yes && plan.is_checkpoint && plan.text.is_empty()),
                     Failure::refused("there is no plan to approve").hint("send it back")
@@ -105,6 +152,8 @@ impl Outbox {
                 return self.send(cx, &decision.session, message, record);
             }
             let to = cx.contact(&decision.session)?;
+            delivery.unsent = matches!(record.author, Author::Ostler { .. })
+                .then(|| Unsent::new(&decision.session, &record.author, ""));
             claim(cx, &mut delivery, record)?;
             return Ok(self.dispatch(cx, delivery, Outbound::Answer(to, decision, answer)));
         };

@@ -41,7 +41,7 @@ pub struct Delivery {
     pub words: Vec<String>,
     /// The attached comments, which count as unsent until delivery is confirmed.
     pub comments: Vec<Comment>,
-    /// `None` if the answer is not sent as a message.
+    /// `None` if a refusal leaves nothing to keep or release.
     pub unsent: Option<Unsent>,
     began: Time,
     confirmation: Confirmation,

@@ -13,6 +13,7 @@ use crate::domain::snapshot::Snapshot;
 use crate::engine::Engine;
 use crate::engine::history;
 use crate::engine::lifecycle::lost_sessions;
+use crate::engine::review::spending::with_reviewers;
 use crate::engine::sessions::reader::Reader;
 use crate::engine::sessions::summary;
 use crate::index::{Index, IndexEntry, IndexSnapshot};
@@ -22,6 +23,7 @@ pub struct HistoryRunner {
     engine: Engine,
     index: Index,
     indexed: Arc<IndexSnapshot>,
+    spending: Vec<Spend>,
     /// The transcripts that are left out because they are compressed, each with its session's id.
     compressed: Vec<(String, Problem)>,
 }
@@ -37,7 +39,8 @@ impl HistoryRunner {
         let engine = super::poll(config);
         let (index, indexed) = history::index_all(&engine.cx, &mut progress)?;
         let compressed = engine.cx.config.homes.iter().flat_map(records::compressed).collect();
-        Ok(Self { engine, index, indexed, compressed })
+        let spending = with_reviewers(&engine.cx, indexed.spending.clone());
+        Ok(Self { engine, index, indexed, spending, compressed })
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
@@ -55,7 +58,7 @@ impl HistoryRunner {
     }
 
     pub fn spending(&self) -> &[Spend] {
-        &self.indexed.spending
+        &self.spending
     }
 
     pub fn search(&self, query: &str) -> Result<Vec<&IndexEntry>> {

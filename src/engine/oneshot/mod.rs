@@ -5,6 +5,7 @@ pub mod history;
 pub mod instructions;
 pub mod pruning;
 pub mod pull_requests;
+mod review;
 mod upkeep;
 pub mod verify;
 pub mod worktrees;
@@ -18,7 +19,7 @@ use anyhow::{Context, Error, Result, anyhow, bail};
 use itertools::Itertools;
 
 use super::evidence::test_status::{Wanted, read_status};
-use super::sessions::detail::with_answers;
+use super::sessions::detail;
 use super::sessions::reader::Reader;
 use super::sessions::summary::{self, Parts};
 use super::sessions::tracked::Tracked;
@@ -246,7 +247,10 @@ fn file_report(path: &Path, engine: &mut Engine) -> Result<(SessionReport, Optio
 
 fn assemble(session: Session, reader: Option<&Reader>, store: &mut StoreHandle) -> SessionReport {
     let answers = store.answers_in_full(&session.key);
-    let timeline = reader.map(|reader| with_answers(&reader.fold().transcript, &answers)).unwrap_or_default();
+    let reviews = session.progress.as_ref().and_then(|progress| progress.fresh.as_deref());
+    let timeline = reader
+        .map(|reader| detail::timeline(&reader.fold().transcript, &answers, reviews))
+        .unwrap_or_default();
     SessionReport {
         session,
         timeline: timeline.moments().cloned().collect(),

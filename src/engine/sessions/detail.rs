@@ -12,6 +12,7 @@ use crate::domain::history::PastSession;
 use crate::domain::identity::SessionKey;
 use crate::domain::plan::work::Works;
 use crate::domain::plan::{PlanSource, PlanStatus};
+use crate::domain::review::fresh::FreshReviews;
 use crate::domain::session::Session;
 use crate::domain::session::detail::{Detail, PlanText};
 use crate::domain::session::event::Event;
@@ -107,7 +108,7 @@ impl Selection {
         let transcript = &reader.fold().transcript;
         Detail {
             session: self.key.clone(),
-            timeline: with_answers(transcript, &self.answers),
+            timeline: timeline(transcript, &self.answers, self.plan_comments.reviews.as_deref()),
             plan: self.plan(reader, &transcript.works),
             plan_comments: self.plan_comments.clone(),
             trace: transcript.trace.clone(),
@@ -142,11 +143,8 @@ impl Selection {
     ) -> Option<Arc<Detail>> {
         let has_news = std::mem::replace(&mut self.evidence, evidence) != self.evidence;
         let answers = cx.store.answers_in_full(&self.key);
-        if let Some(tracked) =
-            cx.sessions.get(&self.key).filter(|_| cx.snapshot().session(&self.key).is_some())
-        {
-            let read = |session| comments::read(&cx.store, &cx.unstored, session, &self.plan_comments);
-            let plan_comments = tracked.session().map(read).unwrap_or_default();
+        if let Some((tracked, session)) = cx.sessions.get(&self.key).zip(cx.snapshot().session(&self.key)) {
+            let plan_comments = comments::read(&cx.store, &cx.unstored, session, &self.plan_comments);
             self.own_reader = None;
             return self.refresh(tracked.reader(), answers, plan_comments, None, has_changed || has_news);
         }
@@ -161,8 +159,14 @@ impl Selection {
     }
 }
 
-pub fn with_answers(transcript: &Transcript, answers: &[StoredAnswer]) -> Timeline {
+/// The transcript's timeline, with what happened in ostler.
+pub fn timeline(
+    transcript: &Transcript,
+    answers: &[StoredAnswer],
+    reviews: Option<&FreshReviews>,
+) -> Timeline {
     let mut timeline = transcript.timeline.clone();
+    reviews.iter().for_each(|reviews| reviews.add_to_timeline(&mut timeline));
     for StoredAnswer { reference, description, at, .. } in answers {
         let too_late = if transcript.answered_in_terminal.contains(reference) {
             "Too late, after an answer in the terminal. "

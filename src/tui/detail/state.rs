@@ -12,6 +12,7 @@ use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::{Decision, DecisionId, Kind};
 use crate::domain::plan::progress::Progress;
 use crate::domain::plan::work::Phase;
+use crate::domain::review::fresh::finding::FindingId;
 use crate::domain::session::Session;
 use crate::domain::session::detail::Detail;
 use crate::domain::verification::VerifyStatus;
@@ -54,6 +55,7 @@ impl View {
 pub enum Goal {
     Section(&'static str),
     Link(Link),
+    Finding(FindingId),
     FirstHunk,
     LastHunk,
 }
@@ -131,6 +133,7 @@ impl DetailPanel {
                 stops.iter().position(|stop| stop.heading.is_some() && stop.passage.starts_with(name))
             }
             Goal::Link(link) => stops.iter().position(|stop| stop.link.as_ref() == Some(link)),
+            Goal::Finding(id) => stops.iter().position(|stop| stop.findings.contains(id)),
             Goal::FirstHunk => stops.iter().position(|stop| stop.heading.is_some()),
             Goal::LastHunk => stops.iter().rposition(|stop| stop.heading.is_some()),
         };

@@ -10,6 +10,7 @@ use ratatui::style::Modifier;
 use crate::config::theme::Role;
 use crate::domain::comment::Comment;
 use crate::domain::evidence::{FileDiff, Finding, Line};
+use crate::domain::review::fresh::{FreshRound, finding};
 use crate::text::diff::facing_lines;
 use crate::text::escape::visible;
 use crate::text::units::count;
@@ -17,7 +18,7 @@ use crate::text::width::wrap;
 use crate::tui::syntax::{Language, chunks};
 use crate::tui::widgets::code::{self, LineRoles};
 use crate::tui::widgets::document::{Document, Link, Stop, comment_rows};
-use crate::tui::widgets::{Row, Text, TextStyle};
+use crate::tui::widgets::{Row, Text, TextStyle, findings};
 
 /// A line is cut off after this many bytes. A longer line is usually generated code.
 const MAX_LINE_BYTES: usize = 1_024;
@@ -77,8 +78,16 @@ impl DiffLayout {
     }
 
     /// Returns the diff's text, in which the rows of code are blank until [`Self::fill`] builds them.
-    pub fn lay_out(&mut self, findings: &[&Finding], comments: &[Comment], cells: usize) -> Text {
+    pub fn lay_out(
+        &mut self,
+        findings: &[&Finding],
+        comments: &[Comment],
+        round: Option<&FreshRound>,
+        cells: usize,
+    ) -> Text {
         let (file, comments) = (self.file.clone(), self.place(comments));
+        let (reviewed, is_sent) =
+            (self.place_findings(round), round.is_some_and(|round| round.sent.is_some()));
         let (mut text, mut stops) = (Text::default(), Vec::new());
         // The numbers of the next line in the old and in the new text.
         let (mut old, mut new) = (1, 1);
@@ -107,6 +116,9 @@ impl DiffLayout {
                         let mark = Row::blank(self.digits + 1).text("! ", Role::Attention);
                         text.rows.extend(Row::of(&finding.message, Role::Attention).hanging(&mark, cells));
                     }
+                    let here =
+                        reviewed.iter().filter(|(line, _)| *line == Some((hunk, *at))).map(|(_, own)| *own);
+                    text.rows.extend(here.clone().flat_map(|own| findings::beside(own, is_sent, cells)));
                     let comments = comments.get(&(hunk, *at)).into_iter().flatten().copied();
                     text.rows.extend(comments.clone().flat_map(|comment| comment_rows(comment, cells)));
                     self.stops.push((hunk, *at));
@@ -115,6 +127,7 @@ impl DiffLayout {
                         heading: (first_change == Some(*at)).then_some(1),
                         comment: comments.rev().find(|comment| !comment.is_sent).cloned(),
                         link: Some(Link::File(file.path.clone(), Some(spot))),
+                        findings: here.map(|own| own.id).collect(),
                         ..Stop::default()
                     });
                 }
@@ -123,6 +136,13 @@ impl DiffLayout {
         }
         text.rows
             .extend(closing_note(&file).iter().flat_map(|note| Row::of(note, Role::Muted).wrapped(cells)));
+        for (_, finding) in reviewed.iter().filter(|(line, _)| line.is_none()) {
+            text.rows.push(Row::default());
+            let start = text.rows.len();
+            text.rows.extend(findings::listed(finding, is_sent, cells));
+            let (passage, findings) = (finding.text.clone(), vec![finding.id]);
+            stops.push(Stop { rows: start..text.rows.len(), passage, findings, ..Stop::default() });
+        }
         Text { document: Some(Document { plan: None, stops }), ..text }
     }
 
@@ -150,15 +170,35 @@ impl DiffLayout {
         let mut places = BTreeMap::<_, Vec<_>>::new();
         for comment in comments {
             let Some((sign, text)) = comment.line_in(&self.file.path) else { continue };
-            let all = self.file.hunks.iter().enumerate();
-            let all = all.flat_map(|(hunk, lines)| (0..lines.len()).map(move |at| (hunk, at)));
-            // A line that is added in the whole diff can be context in the changes since the last look.
-            let is_alike = |line: &Line| line.text == text && (line.sign == '-') == (sign == '-');
-            let distance = |line: &Line| comment.block.map(|number| line.number.abs_diff(number));
-            let nearest = all.filter(|at| is_alike(self.line(*at))).min_by_key(|at| distance(self.line(*at)));
+            let nearest = self.nearest(text, sign == '-', comment.block);
             nearest.into_iter().for_each(|at| places.entry(at).or_default().push(comment));
         }
         places
+    }
+
+    /// The reviewer's findings in this file, each with its line if the diff shows that.
+    fn place_findings<'a>(
+        &self,
+        round: Option<&'a FreshRound>,
+    ) -> Vec<(Option<LineIndex>, &'a finding::Finding)> {
+        let Some(round) = round else { return Vec::new() };
+        let place = |own: &'a finding::Finding| {
+            let nearest = own.quote.as_ref().and_then(|quote| self.nearest(quote, false, own.line));
+            // While the file is as it was reviewed, a line elsewhere with the same text is another line.
+            (nearest.filter(|at| round.outdated.is_some() || Some(self.line(*at).number) == own.line), own)
+        };
+        let is_answered = round.sent.is_some() && round.outdated.is_some();
+        let own = round.findings.iter().filter(|own| own.path.as_ref() == Some(&self.file.path));
+        own.map(place).filter(|(line, _)| line.is_some() || !is_answered).collect()
+    }
+
+    /// A line that is added in the whole diff can be context in the changes since the last look, so both match.
+    fn nearest(&self, text: &str, is_removed: bool, number: Option<usize>) -> Option<LineIndex> {
+        let all = self.file.hunks.iter().enumerate();
+        let all = all.flat_map(|(hunk, lines)| (0..lines.len()).map(move |at| (hunk, at)));
+        let is_alike = |line: &Line| line.text == text && (line.sign == '-') == is_removed;
+        let distance = |line: &Line| number.map(|number| line.number.abs_diff(number));
+        all.filter(|at| is_alike(self.line(*at))).min_by_key(|at| distance(self.line(*at)))
     }
 
     /// An empty comment on the line at `stop`.

@@ -11,6 +11,7 @@ use super::state::EvidenceState;
 use super::view;
 use crate::domain::evidence::{FileDiff, FileStatus};
 use crate::domain::identity::SessionKey;
+use crate::domain::review::Subject;
 use crate::domain::session::detail::Detail;
 use crate::tui::app::{App, Focus};
 use crate::tui::detail::state::View;
@@ -58,7 +59,7 @@ impl EvidenceState {
         let comments = &detail.plan_comments.on_code;
         let Some(file) = self.progress.listed(evidence).into_iter().find(|file| Some(&*file.path) == open)
         else {
-            return view::render(evidence, comments, Some(self), now, cells);
+            return view::render(evidence, &detail.plan_comments, Some(self), now, cells);
         };
         let shown = self.progress.shown(file);
         // A finding on a removed line has its number in the text that the whole diff starts from.
@@ -68,7 +69,7 @@ impl EvidenceState {
             .collect();
         self.is_side_by_side = self.prefers_side_by_side.unwrap_or(cells >= WIDTH_FOR_TWO_COLUMNS);
         let mut layout = DiffLayout::new(shown, self.is_side_by_side && has_two_sides(shown), cells);
-        let text = layout.lay_out(&findings, comments, cells);
+        let text = layout.lay_out(&findings, comments, detail.plan_comments.round_on(Subject::Code), cells);
         self.open = Some((file.clone(), layout));
         text
     }

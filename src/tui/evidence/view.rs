@@ -6,21 +6,29 @@ use super::reading::Progress;
 use super::state::EvidenceState;
 use super::{file_list, runs};
 use crate::config::theme::Role;
-use crate::domain::comment::Comment;
+use crate::domain::comment::PlanComments;
 use crate::domain::evidence::checklist::{Check, CheckTopic, Holds};
 use crate::domain::evidence::{Evidence, Finding, Footprint, FootprintKind};
 use crate::domain::prose::headline;
+use crate::domain::review::Subject;
+use crate::domain::review::fresh::FreshReviews;
 use crate::text::escape::visible;
 use crate::text::units::count;
 use crate::tui::widgets::document::{Link, comment_rows};
-use crate::tui::widgets::{Row, Text};
+use crate::tui::widgets::{Row, Text, findings};
 
 pub const FINDINGS: &str = "Findings";
 pub const FILES: &str = "Files";
 pub const RUNS: &str = "Test runs";
 
 pub fn lines(evidence: &Evidence, now: DateTime<FixedOffset>) -> Vec<String> {
-    let text = render(&Evidence { problems: Vec::new(), ..evidence.clone() }, &[], None, now, 110);
+    let text = render(
+        &Evidence { problems: Vec::new(), ..evidence.clone() },
+        &PlanComments::default(),
+        None,
+        now,
+        110,
+    );
     text.rows.iter().map(Row::plain).collect()
 }
 
@@ -118,10 +126,28 @@ fn add_files(text: &mut Text, evidence: &Evidence, state: Option<&EvidenceState>
     }
 }
 
+/// How the last fresh review stands, with its findings on the code.
+fn add_review(text: &mut Text, written: &PlanComments, evidence: &Evidence, cells: usize) {
+    let on_code =
+        |reviews: &&FreshReviews| reviews.rounds.last().is_some_and(|round| round.of == Subject::Code);
+    let Some(status) = written.reviews.as_deref().filter(on_code).and_then(FreshReviews::describe) else {
+        return;
+    };
+    text.section("Review", false, "");
+    text.add_stop(Row::of(visible(&status), Role::Base).wrapped(cells), None);
+    let Some(round) = written.round_on(Subject::Code) else { return };
+    for finding in &round.findings {
+        let path = finding.path.clone().filter(|path| evidence.files.iter().any(|file| file.path == *path));
+        let link = path.map(|path| Link::File(path, finding.line.map(|line| (line, false))));
+        text.add_stop(findings::listed(finding, round.sent.is_some(), cells), link).findings =
+            vec![finding.id];
+    }
+}
+
 /// `state` is `None` for a command's output.
 pub(super) fn render(
     evidence: &Evidence,
-    comments: &[Comment],
+    written: &PlanComments,
     state: Option<&EvidenceState>,
     now: DateTime<FixedOffset>,
     cells: usize,
@@ -136,6 +162,7 @@ pub(super) fn render(
         let message = format!("{}: {}", problem.path.display(), problem.message);
         text.add_stop(Row::of(message, Role::Failure).wrapped(cells), None);
     }
+    add_review(&mut text, written, evidence, cells);
     text.section(FINDINGS, findings.is_empty(), "none");
     for finding in findings {
         let path = finding.path.clone().filter(|path| files.iter().any(|file| file.path == *path));
@@ -155,6 +182,7 @@ pub(super) fn render(
         let row = Row::of(format!("{} ", commit.id), Role::Muted).text(&commit.subject, Role::Base);
         text.add_stop(vec![row.clipped(cells)], None);
     }
+    let comments = &written.on_code;
     text.section("Comments", comments.iter().all(|comment| comment.is_sent), "");
     for comment in comments.iter().filter(|comment| !comment.is_sent) {
         let passage = vec![Row::of(headline(&comment.passage), Role::Base).clipped(cells)];

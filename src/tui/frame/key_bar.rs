@@ -144,6 +144,10 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
     let is_dialog = app.card().is_some_and(|card| card.decision.kind() == Kind::Dialog);
     let if_marked = |action| if app.steering_action_label(Action::Back).is_some() { own(action) } else { "" };
     let offers_steering = !scrolling && app.card().is_none() && app.can(Action::Interrupt);
+    // On a review's own card, the key that approves sends the findings.
+    let sends_findings = app.shows_open_findings()
+        && !(app.view() == Some(View::Decision)
+            && app.card().is_some_and(|card| card.decision.kind() == Kind::Review));
     let is_live = app.view() == Some(View::Live);
     let in_history = app.layers.has(UiLayer::History);
     let arrangement = app.list.arrangement();
@@ -157,6 +161,9 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::ApproveWith], if detour.is_some() { "" } else { own(Action::ApproveWith) }),
         (&[Action::PassKeys], if is_dialog && !is_live { "answer here" } else { "" }),
         (&[Action::Reject], own(Action::Reject)),
+        (&[Action::NextFinding], if app.shows_open_findings() { own(Action::NextFinding) } else { "" }),
+        (&[Action::Overrule], if app.shows_open_findings() { own(Action::Overrule) } else { "" }),
+        (&[Action::SendComments], if sends_findings { own(Action::SendComments) } else { "" }),
         (&[Action::Reply], own(Action::Reply)),
         (&[Action::Queue], if_marked(Action::Queue)),
         (&[Action::Snooze], if_marked(Action::Snooze)),
@@ -178,7 +185,7 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::Comment], own(Action::Comment)),
         (&[Action::MarkRead], own(Action::MarkRead)),
         (&[Action::Lock], own(Action::Lock)),
-        (&[Action::SendComments], own(Action::SendComments)),
+        (&[Action::SendComments], if app.shows_open_findings() { "" } else { own(Action::SendComments) }),
         (&[Action::Dismiss], if app.is_on_ended_row() { "dismiss" } else { own(Action::Dismiss) }),
         (&[Action::Verify], if app.suggests_verifying() { own(Action::Verify) } else { "" }),
         (&[Action::Back], back),
@@ -205,6 +212,10 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         (&[Action::Snooze], own(Action::Snooze)),
         (&[Action::Down, Action::Up], if scrolling && !app.shows_worktrees() { "scroll" } else { "move" }),
         (&[Action::Gates], own(Action::Gates)),
+        (
+            &[Action::Review],
+            if matches!(app.view(), Some(View::Changes | View::Plan)) { own(Action::Review) } else { "" },
+        ),
         (&[Action::Read], if scrolling || is_live || app.selected().is_none() { "" } else { "read" }),
         (&[Action::Filter], if scrolling { "" } else { filter }),
         (&[Action::PreviousView, Action::NextView], "view"),

@@ -20,7 +20,7 @@ use crate::text::escape::visible;
 use crate::text::markdown::lossless_blocks;
 use crate::text::units::count;
 use crate::tui::widgets::verbatim::line_row;
-use crate::tui::widgets::{Row, Text, markdown, symbols, verbatim};
+use crate::tui::widgets::{Row, Text, findings, markdown, symbols, verbatim};
 
 pub fn render(
     card: &Card,
@@ -68,6 +68,7 @@ pub fn render(
         Request::Waiver(Waiver::SkipReview { because }) => {
             text.require(&source, side("The agent would skip a review, because", because, cells))
         }
+        Request::Review(result) => findings::add_result(&mut text, &source, result, cells),
         Request::Context { note: Some(note) } => text.rows.extend(markdown::render(note, cells)),
         Request::Context { note: None } if decision.standing == Standing::Sent => {
             text.rows.extend(Row::of("The note appears here once it is written.", Role::Base).wrapped(cells))

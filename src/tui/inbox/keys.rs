@@ -80,6 +80,9 @@ impl App {
             (Action::Approve, Some(Request::Waiver(Waiver::SkipReview { .. }))) => "allow the skip",
             (Action::Approve, Some(Request::Context { note: None })) => "ask for a note",
             (Action::Approve, Some(Request::Drift(_))) => "lock the new text",
+            (Action::Approve, Some(Request::Review(result))) if result.has_findings_to_send() => {
+                "send findings"
+            }
             (Action::Reject, Some(Request::Waiver(Waiver::Overrule { .. }))) => "side with reviewer",
             (Action::Reject, Some(Request::Waiver(Waiver::SkipReview { .. }))) => "refuse",
             (Action::Reject, Some(Request::Drift(_))) => "restore the plan",

@@ -12,6 +12,9 @@ use crate::config::theme::Role;
 use crate::domain::comment::{Comment, PlanComments};
 use crate::domain::plan::PlanStatus;
 use crate::domain::prose::headline;
+use crate::domain::review::Subject;
+use crate::domain::review::fresh::FreshRound;
+use crate::domain::review::fresh::finding::Finding;
 use crate::domain::session::Session;
 use crate::domain::session::detail::{Detail, PlanText};
 use crate::text::diff::changed_words;
@@ -20,7 +23,7 @@ use crate::text::units::count;
 use crate::tui::read_before_approve::Passage;
 use crate::tui::widgets::code::LineRoles;
 use crate::tui::widgets::document::{Document, Plan, Stop, comment_rows};
-use crate::tui::widgets::{Row, Text, TextStyle, markdown};
+use crate::tui::widgets::{Row, Text, TextStyle, findings, markdown};
 
 /// Adds the plan to `text`. `shows_changes` is set only for a plan that the user has not answered yet.
 pub fn add(
@@ -35,6 +38,8 @@ pub fn add(
     let earlier = plan_comments.read_before(&now.hash).filter(|_| shows_changes).map(Version::of);
     let revision = Revision::new(earlier.as_ref(), &now);
     let comments = revision.place(plan_comments);
+    let round = plan_comments.round_on(Subject::Plan);
+    let (found, is_sent) = (place_findings(round, &now), round.is_some_and(|round| round.sent.is_some()));
     let (source, total) =
         (Arc::from(&*now.hash), revision.entries.iter().filter(|entry| entry.starts_change).count());
     let (rows, mut stops, mut changes) = (&mut text.rows, Vec::new(), Vec::new());
@@ -57,6 +62,11 @@ pub fn add(
         rows.extend(kept);
         let own = comments.iter().filter(|placed| placed.entry == Some(at));
         rows.extend(own.clone().flat_map(|placed| placed_rows(placed, cells)));
+        let here = found
+            .iter()
+            .filter(|(block, _)| block.is_some() && *block == entry.new)
+            .map(|(_, finding)| *finding);
+        rows.extend(here.clone().flat_map(|finding| findings::beside(finding, is_sent, cells)));
         let passage = version.passages[index].clone();
         let unsent = own.map(|placed| placed.comment).rfind(|comment| !comment.is_sent).cloned();
         let comment = unsent.unwrap_or_else(|| Comment {
@@ -75,8 +85,16 @@ pub fn add(
             passage,
             heading,
             comment: Some(comment),
+            findings: here.map(|finding| finding.id).collect(),
             ..Stop::default()
         });
+    }
+    for (_, finding) in found.iter().filter(|(block, _)| block.is_none()) {
+        rows.push(Row::default());
+        let start = rows.len();
+        rows.extend(findings::beside(finding, is_sent, cells));
+        let (passage, findings) = (finding.text.clone(), vec![finding.id]);
+        stops.push(Stop { rows: start..rows.len(), passage, findings, ..Stop::default() });
     }
     for placed @ Placed { comment, .. } in comments.iter().filter(|placed| placed.entry.is_none()) {
         let about = match comment.block {
@@ -95,6 +113,17 @@ pub fn add(
         stops.push(Stop { rows: start..rows.len(), passage, comment, ..Stop::default() });
     }
     text.document = Some(Document { plan: Some(Plan { text: plan.into(), file, changes }), stops });
+}
+
+/// Each finding with the nearest block that has its passage. One that was sent goes once its passage has changed.
+fn place_findings<'a>(round: Option<&'a FreshRound>, now: &Version) -> Vec<(Option<usize>, &'a Finding)> {
+    let Some(round) = round else { return Vec::new() };
+    let place = |finding: &'a Finding| {
+        let alike = now.passages.iter().positions(|passage| Some(passage) == finding.quote.as_ref());
+        (alike.min_by_key(|block| finding.block.map(|own| own.abs_diff(*block))), finding)
+    };
+    let is_answered = round.sent.is_some() && round.outdated.is_some();
+    round.findings.iter().map(place).filter(|(block, _)| block.is_some() || !is_answered).collect()
 }
 
 fn summary(changes: usize, comments: &[Placed<'_>]) -> Row {

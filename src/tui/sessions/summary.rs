@@ -60,6 +60,15 @@ pub fn rows(session: &Session, ui: &UiConfig, now: Time, cells: usize, has_room:
         ("folder", folder),
         ("agent", [agent, vec![host(session), session.watch_only.then(|| "watch-only".to_owned())]].concat()),
         ("context", vec![Some(symbols::tokens(&session.context, true)), compactions]),
+        (
+            "review",
+            vec![
+                session
+                    .progress
+                    .as_ref()
+                    .and_then(|own| Some(visible(&own.fresh.as_ref()?.describe()?).into())),
+            ],
+        ),
         ("findings", vec![findings(Subject::Plan), findings(Subject::Code)]),
         ("progress", session.progress.as_ref().map(amounts).unwrap_or_default()),
         ("tests", vec![session.tests.summary()]),

@@ -11,6 +11,7 @@ use super::{Canvas, Row, Text, narrow, symbols};
 use crate::config::theme::Role;
 use crate::domain::comment::Comment;
 use crate::domain::evidence::checklist::CheckTopic;
+use crate::domain::review::fresh::finding::FindingId;
 use crate::text::width::width;
 
 #[derive(Debug, Default)]
@@ -36,6 +37,8 @@ pub struct Stop {
     /// The unsent comment on this stop, or else a blank comment to fill in.
     pub comment: Option<Comment>,
     pub link: Option<Link>,
+    /// The reviewer's findings that are shown here.
+    pub findings: Vec<FindingId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

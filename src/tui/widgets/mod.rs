@@ -5,6 +5,7 @@ pub mod code;
 mod division;
 pub mod document;
 mod field;
+pub mod findings;
 pub mod markdown;
 pub mod meter;
 mod panel;

@@ -49,6 +49,9 @@ pub fn decision(decision: &Decision) -> (&'static str, &'static str, Role) {
         Topic::Context if decision.urgency() == decision::Urgency::Informational => {
             ("○", "handoff", Role::Muted)
         }
+        Topic::Review if decision.urgency() == decision::Urgency::Informational => {
+            ("○", "review", Role::Muted)
+        }
         Topic::Finished => ("○", "finished", Role::Muted),
         Topic::Failure => ("✗", "failed", Role::Failure),
         Topic::Question if decision.kind() == decision::Kind::McpForm => ("◆", "form", Role::Attention),

@@ -4,6 +4,7 @@ use super::{Phase, Works};
 use crate::domain::Time;
 use crate::domain::prose::{question, words};
 use crate::domain::review::assessment::Assessment;
+use crate::domain::review::fresh::finding;
 use crate::domain::review::requests::{answers_comments, asked_in, names_implementation};
 use crate::domain::review::{SubagentOutcome, Subject};
 use crate::domain::timeline::{EntryKind, Mark, Timeline};
@@ -31,7 +32,8 @@ pub struct OwnReview {
 
 impl Works {
     pub fn on_prompt(&mut self, prompt: &str, mark: Mark) {
-        let mut asked = asked_in(prompt).map(|request| (self.subject_of(&request), mark.at));
+        let request = asked_in(prompt).filter(|_| !prompt.contains(finding::OPENING));
+        let mut asked = request.map(|request| (self.subject_of(&request), mark.at));
         match self
             .current
             .postponed_review
