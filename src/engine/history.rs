@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result};
 use chrono::TimeDelta;
 use itertools::Itertools;
 
-use super::review::spending::with_reviewers;
+use super::reviewer_tokens::with_reviewers;
 use super::{Context, Done, Effect, RunMode, Task};
 use crate::domain::Time;
 use crate::domain::history::{Findings, Milestone, PastSession, Recap};

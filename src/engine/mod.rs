@@ -21,6 +21,7 @@ mod plan;
 mod pull_requests;
 mod quota;
 mod review;
+mod reviewer_tokens;
 mod sessions;
 mod steering;
 mod store_handle;

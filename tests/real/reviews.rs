@@ -6,7 +6,7 @@ use crate::support::model::{PLAN_FILE, Reply, call, say, strings};
 use crate::support::pty::Pty;
 use crate::support::real::{RealAgents, bash, escalated, proposing, sandboxed};
 use crate::support::test_env::{OSTLER, assert_json_includes};
-use crate::support::{assert_has, assert_lacks};
+use crate::support::{assert_has, assert_lacks, until};
 
 const CLEAN: &str = r#"{"verdict": "clean", "findings": []}"#;
 
@@ -89,7 +89,8 @@ fn codexs_work_goes_through_two_claude_reviews_to_clean_and_claude_can_write_not
     agents.session("app", json!({"state": "idle", "activity": "Written."}));
 
     let mut dashboard = Pty::start(&agents.env, &[OSTLER]);
-    dashboard.shows("Written.");
+    let is_read = |screen: &String| screen.contains("Written.") && !screen.to_lowercase().contains("reading");
+    until("the whole transcript", || dashboard.screen().contents(), is_read);
     dashboard.send("V");
     dashboard.shows("4 Claude Code, until clean");
     dashboard.send("4");

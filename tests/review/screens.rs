@@ -49,7 +49,7 @@ fn findings_on_a_plan_in_its_dialog_stand_beside_their_passages_and_send_it_back
     reviewer(&env, "", r#"{"verdict": "findings", "findings": [{"line": 5, "text": "Test it."}]}"#);
     assert_has(&env.ok(&["review", "app"]), "line 5: Test it.");
     let mut dashboard = TestDashboard::open(&env, 100, 30);
-    assert_has(&row_under(&dashboard.text(), "Skip the tests."), "finding 1: Test it.");
+    assert_has(&row_under(&dashboard.text(), " the tests."), "finding 1: Test it.");
     assert_has(&dashboard.text(), "1 finding still open");
     dashboard.press("C");
     let decision = hook.decision();

@@ -13,7 +13,7 @@ use crate::domain::snapshot::Snapshot;
 use crate::engine::Engine;
 use crate::engine::history;
 use crate::engine::lifecycle::lost_sessions;
-use crate::engine::review::spending::with_reviewers;
+use crate::engine::reviewer_tokens::with_reviewers;
 use crate::engine::sessions::reader::Reader;
 use crate::engine::sessions::summary;
 use crate::index::{Index, IndexEntry, IndexSnapshot};

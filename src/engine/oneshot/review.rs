@@ -9,9 +9,9 @@ use super::command::CommandRunner;
 use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::{DecisionId, Kind};
 use crate::domain::review::fresh::FreshReviews;
-use crate::engine::Input;
+use crate::engine::{Effect, Input};
 use crate::protocol::review::{ReviewCommand, ReviewOptions};
-use crate::protocol::{Command, Request, RequestId};
+use crate::protocol::{Command, Request, RequestId, Update};
 use crate::system::clock;
 
 /// How often the author is looked at while it fixes.
@@ -29,7 +29,9 @@ impl CommandRunner {
         let (mut input, mut told) = (Input::from(Request { id: RequestId(1), command }), None);
         let mut has_begun = false;
         loop {
-            let effects = self.engine.step(std::mem::replace(&mut input, Input::Tick), clock::now());
+            let mut effects = self.engine.step(std::mem::replace(&mut input, Input::Tick), clock::now());
+            // Only a failure is of interest, and it may come after the reply that the review has begun.
+            effects.retain(|effect| !matches!(effect, Effect::Update(Update::Reply(_, Ok(_)))));
             let snapshot = self.engine.cx.snapshot();
             let progress = snapshot.session(&session).context("the session has ended")?.progress.as_ref();
             let reviews = progress.and_then(|progress| progress.fresh.clone());

@@ -7,7 +7,6 @@ mod freshness;
 mod made_up;
 mod material;
 mod round;
-pub mod spending;
 mod until_clean;
 
 use std::collections::BTreeMap;
