@@ -19,7 +19,9 @@ pub fn review(mailboxes: &Path, session: &SessionKey, material: &Material) -> Ou
     let listed = files::read_text(&mailboxes.join(&session.id).with_extension("faults")).unwrap_or_default();
     let finding = |fault: Value| {
         let text = files::read_text(&material.tree.as_ref()?.root.join(fault["path"].as_str()?)).ok()?;
-        let code = fault["code"].as_str()?;
+        let code = fault["code"].as_str().filter(|code| material.text.contains(code))?;
+        // The prompt has the text of a finding that the user overruled.
+        (!material.prompt.contains(fault["text"].as_str()?)).then_some(())?;
         let line = text.lines().position(|line| line.contains(code))? + 1;
         Some(json!({"path": fault["path"], "line": line, "text": fault["text"]}))
     };
