@@ -80,6 +80,21 @@ fn any_change_to_a_source_file_makes_a_pass_stale_and_nothing_else_does() {
 }
 
 #[test]
+fn a_pass_does_not_outrank_what_follows_it_after_the_clock_is_set_back() {
+    for wanted in ["stale", "failed"] {
+        let (env, mut session) = working();
+        session.ago = TimeDelta::hours(-1);
+        session.shell("cargo test", GREEN).unwrap();
+        session.ago = TimeDelta::zero();
+        match wanted {
+            "stale" => session.edit("a.c").unwrap(),
+            _ => fails(&mut session, "cargo test", RED),
+        }
+        assert_eq!(status(&env), wanted);
+    }
+}
+
+#[test]
 fn a_git_command_makes_a_pass_stale_only_if_it_changes_a_file() {
     for (script, wanted) in [
         ("git checkout -qb next", "passed"),

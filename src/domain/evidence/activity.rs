@@ -15,6 +15,8 @@ const RUNS: usize = 500;
 /// Only this many of the latest failed runs keep their tests' output, so that memory stays small.
 const RUNS_WITH_OUTPUT: usize = 10;
 const FILES: usize = 5_000;
+/// Records can be out of order by less than this without a change of the clock.
+const CLOCK_JITTER: TimeDelta = TimeDelta::minutes(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -204,6 +206,17 @@ impl Activity {
         }
         self.runs.drain(..self.runs.len().saturating_sub(RUNS - 1));
         self.runs.insert(self.runs.partition_point(|earlier| earlier.at <= run.at), run);
+    }
+
+    /// If the clock was set back, dates the runs just before the record at `mark`, so that it still comes after them.
+    pub fn follow_clock(&mut self, mark: Mark) {
+        let Some(now) = mark.at else { return };
+        let just_before = Some(now - TimeDelta::milliseconds(1));
+        if self.runs.back().is_some_and(|last| last.at > Some(now + CLOCK_JITTER)) {
+            for run in &mut self.runs {
+                (run.began.at, run.at) = (run.began.at.min(just_before), run.at.min(just_before));
+            }
+        }
     }
 
     /// Takes away the runs on a branch that was left. A rewind may keep the files, so their failures may still hold.

@@ -460,6 +460,9 @@ impl Transcript {
             scope.folder = file_kinds::resolve(&scope.folder, cwd.as_deref().or(self.cwd.as_deref()));
         }
         let began = if run.began.at.is_some() { run.began } else { began };
+        if run.task.is_none() {
+            self.activity.follow_clock(mark);
+        }
         self.activity.run(TestRun { began, at: mark.at, offset: mark.offset, ..run });
     }
 
@@ -554,6 +557,7 @@ impl Transcript {
 
     fn edit(&mut self, edit: Edit, mark: Mark) {
         let path = file_kinds::resolve(&edit.path, self.cwd.as_deref());
+        self.activity.follow_clock(mark);
         self.activity.edit(path.clone(), mark);
         match self.kind_of(&path) {
             FileKind::Plan => self.works.edit_plan(path, edit.change, mark, &mut self.timeline),
