@@ -47,7 +47,7 @@ pub enum FailureKind {
     /// There is no way to send `text`, so it should be copied to the clipboard.
     NoRoute { text: String },
     /// An agent was started, but has not created a session yet.
-    Held { pane: PaneAddress },
+    Held { pane: Box<PaneAddress> },
 }
 
 impl Failure {

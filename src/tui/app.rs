@@ -299,7 +299,7 @@ impl App {
             Err(Failure { kind: FailureKind::Held { pane }, message, .. })
                 if !self.layers.has(UiLayer::Dialog) =>
             {
-                let choices = vec![("Open the session's pane".to_owned(), vec![Command::OpenPane(pane)])];
+                let choices = vec![("Open the session's pane".to_owned(), vec![Command::OpenPane(*pane)])];
                 self.offer(message, Vec::new(), choices);
                 (self.notice, self.dirty) = (None, true);
             }

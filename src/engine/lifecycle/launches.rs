@@ -317,7 +317,7 @@ impl Launches {
                         }
                         _ => return None,
                     };
-                    Failure::new(FailureKind::Held { pane: pane.clone() }, reason)
+                    Failure::new(FailureKind::Held { pane: Box::new(pane.clone()) }, reason)
                 }
             }
             _ => return None,
