@@ -12,6 +12,7 @@ pub mod engine;
 pub mod evidence;
 pub mod github;
 pub mod hook;
+pub mod hosts;
 pub mod index;
 pub mod instructions;
 pub mod plan;

@@ -7,6 +7,7 @@ mod cycles;
 mod domain;
 mod evidence;
 mod faults;
+mod hosts;
 mod inbox;
 mod instructions;
 mod lifecycle;

@@ -29,6 +29,9 @@ pub struct Arguments {
     /// Read settings from FILE instead of ~/.config/ostler/config.toml
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// Run the command on this machine from [hosts] in the config
+    #[arg(long, global = true, value_name = "NAME")]
+    pub host: Option<String>,
     #[command(subcommand)]
     pub command: Option<CliCommand>,
 }
@@ -169,6 +172,8 @@ pub enum CliCommand {
         #[arg(help = SESSION)]
         session: String,
     },
+    /// Run the engine for a dashboard on another machine
+    Serve(super::serve::Serve),
     /// Check everything that answering and alerts depend on
     Doctor,
     /// Open the dashboard on made-up sessions

@@ -16,6 +16,7 @@ use crate::domain::review::waiver::Waiver;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::oneshot::command::CommandRunner;
 use crate::protocol::steering::SteeringCommand;
+use crate::hosts::oneshot::survey;
 use crate::protocol::{Command, Failure, FailureKind, Outcome, Reply};
 use crate::report::Report;
 use crate::system::clock;
@@ -25,7 +26,7 @@ use crate::text::units::elapsed;
 use crate::tui::{external_programs, symbols};
 
 pub fn inbox(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Result<()> {
-    let snapshot = CommandRunner::open(engine_config).snapshot;
+    let snapshot = survey(&engine_config.hosts, || CommandRunner::open(engine_config.clone()).snapshot);
     if json {
         let decisions = Vec::from_iter(snapshot.inbox().map(Report::report));
         return output.json(&json!({"decisions": decisions, "problems": snapshot.problems.report()}));
@@ -190,6 +191,6 @@ fn engine_command(runner: &mut CommandRunner, command: DecisionCommand) -> Resul
     })
 }
 
-fn longest_waiting(snapshot: &Snapshot) -> Option<&Arc<Decision>> {
+pub fn longest_waiting(snapshot: &Snapshot) -> Option<&Arc<Decision>> {
     snapshot.inbox().find(|decision| decision.standing != Standing::Sent)
 }

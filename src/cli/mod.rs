@@ -2,6 +2,7 @@
 
 mod arguments;
 mod cycle;
+mod hosts;
 mod inbox;
 mod init;
 mod instructions;
@@ -14,6 +15,7 @@ mod pruning;
 mod pull_requests;
 mod review;
 mod run;
+mod serve;
 mod sessions;
 mod setup;
 mod show;
@@ -24,7 +26,7 @@ mod watch;
 mod worktrees;
 
 use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -35,6 +37,7 @@ use crate::demo::Demo;
 use crate::engine::oneshot::command::CommandRunner;
 use crate::engine::{oneshot, takeover};
 use crate::hook;
+use crate::hosts::{oneshot::survey, process, recent};
 use crate::report::Report;
 use crate::system::{log, scratch_folder, supervisor};
 use crate::terminals::{launch, wrapper};
@@ -50,6 +53,7 @@ pub fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().skip(1).collect();
     let ran = match &words[..] {
         [first, rest @ ..] if first == hook::ARGUMENT => return hook::main(rest),
+        [first, rest @ ..] if first == process::ARGUMENT => return process::detach(rest),
         [first, file] if first == launch::ARGUMENT => Err(launch::r#become(Path::new(file))),
         [first, file] if first == takeover::ARGUMENT => Err(takeover::run(Path::new(file))),
         [only] if only == wrapper::ARGUMENT => Err(wrapper::r#become()),
@@ -74,7 +78,8 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(Arguments { config, command }: Arguments) -> Result<ExitCode> {
+fn run(Arguments { config, host, command }: Arguments) -> Result<ExitCode> {
+    hosts::check(host.as_deref(), command.as_ref())?;
     // These commands need no config. A checkpoint may run in a sandbox, and the agent should not fix config errors.
     match command {
         Some(CliCommand::Completions { shell }) => manual::completions(shell)?,
@@ -84,13 +89,22 @@ fn run(Arguments { config, command }: Arguments) -> Result<ExitCode> {
         Some(CliCommand::Checkpoint(checkpoint)) => {
             writeln!(io::stdout(), "{}", checkpoint.run().map_err(anyhow::Error::msg)?.join("\n"))?
         }
-        command => return run_configured(config, command),
+        command => {
+            let mut config = Config::load(&Environment::of_this_process()?, config.as_deref())?;
+            return match command {
+                Some(CliCommand::Serve(options)) => serve::run(config, options),
+                _ if let Some(code) = hosts::divert(&mut config, host.as_deref(), command.as_ref())? => {
+                    Ok(code)
+                }
+                command => run_configured(config, command),
+            };
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Result<ExitCode> {
-    let config = Config::load(&Environment::of_this_process()?, config.as_deref())?;
+fn run_configured(config: Config, command: Option<CliCommand>) -> Result<ExitCode> {
+    let everywhere = |engine| survey(&config.engine.hosts, || oneshot::survey(engine));
     let output = Output { ui: &config.ui };
     if !matches!(command, Some(CliCommand::Demo)) {
         log::start(config.engine.log());
@@ -99,8 +113,8 @@ fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Resul
     match command {
         None => return dashboard(&config, Data::Real),
         Some(CliCommand::Demo) => return dashboard(&config, Data::Demo),
-        Some(CliCommand::Sessions { json: true }) => output.json(&oneshot::survey(engine).report())?,
-        Some(CliCommand::Sessions { json: false }) => sessions::table(&oneshot::survey(engine), &output)?,
+        Some(CliCommand::Sessions { json: true }) => output.json(&everywhere(engine).report())?,
+        Some(CliCommand::Sessions { json: false }) => sessions::table(&everywhere(engine), &output)?,
         Some(CliCommand::Show { session, json: true }) => {
             output.json(&oneshot::report(engine, &session)?.report())?
         }
@@ -118,7 +132,9 @@ fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Resul
         Some(CliCommand::Cycle { file, report, json }) => {
             return cycle::run(&engine, &file, report, json, &output);
         }
-        Some(CliCommand::Status) => sessions::status(&CommandRunner::open(engine).snapshot, &output)?,
+        Some(CliCommand::Status) => {
+            sessions::status(&recent::add_to(CommandRunner::open(engine).snapshot, &config.engine), &output)?
+        }
         Some(CliCommand::Inbox { json }) => inbox::inbox(engine, json, &output)?,
         Some(CliCommand::DecisionCommand(command)) => inbox::perform(engine, command, &output)?,
         Some(CliCommand::Steering(arguments)) => steering::run(engine, arguments, &output)?,
@@ -135,7 +151,7 @@ fn run_configured(config: Option<PathBuf>, command: Option<CliCommand>) -> Resul
         Some(CliCommand::Adopt { session, message, yes }) => {
             lifecycle::adopt(engine, &session, message, yes, &output)?
         }
-        Some(CliCommand::Init { .. } | CliCommand::Run { .. }) => {}
+        Some(CliCommand::Init { .. } | CliCommand::Run { .. } | CliCommand::Serve(_)) => {}
         Some(CliCommand::Resume { session, .. }) => lifecycle::resume(engine, session, &output)?,
         Some(CliCommand::History { query, json }) => {
             lifecycle::history(engine, &query.join(" "), json, &output)?
@@ -160,7 +176,8 @@ fn dashboard(config: &Config, mut data: Data) -> Result<ExitCode> {
             let mut demo = Demo::stage()?;
             demo.add_more_sessions()?;
             demo.add_pull_requests()?;
-            let config = demo.config(config);
+            let mut config = demo.config(config);
+            config.engine.hosts.push(crate::demo::host::config(&config)?);
             demo.play_during(|| tui.run(&config, data))?
         };
         match exit {

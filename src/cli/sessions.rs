@@ -15,8 +15,11 @@ const SHORTEST_ID: usize = 8;
 
 pub fn table(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
     if snapshot.sessions.is_empty() {
-        let homes: Vec<String> =
-            snapshot.looked_in.iter().map(|home| tilde(&home.path, &output.ui.user_home)).collect();
+        let homes: Vec<String> = snapshot
+            .looked_in
+            .iter()
+            .map(|home| home.machine.qualify(&tilde(&home.path, &output.ui.user_home)))
+            .collect();
         output.lines([
             format!("No sessions found. Looked in {}.", homes.join(", ")),
             "`ostler demo` shows made-up ones.".to_owned(),
@@ -28,7 +31,7 @@ pub fn table(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
     let row = |session: &Session| {
         let warning = if session.context.is_near_limit(output.ui.warn_at) { " !" } else { "" };
         [
-            short_id(session, snapshot).to_owned(),
+            session.key.machine().qualify(short_id(session, snapshot)),
             session.place.project(),
             session.name.clone(),
             session.key.home.agent.name().to_owned(),
@@ -47,8 +50,9 @@ pub fn table(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
 /// The shortest unique prefix of the session's id. Codex's ids start with a timestamp, so they share prefixes.
 fn short_id<'a>(session: &'a Session, snapshot: &Snapshot) -> &'a str {
     let id = &session.key.id;
+    let neighbours = snapshot.sessions.iter().filter(|other| other.key.machine() == session.key.machine());
     let is_unique =
-        |start: &&str| snapshot.sessions.iter().filter(|other| other.key.id.starts_with(start)).count() == 1;
+        |start: &&str| neighbours.clone().filter(|other| other.key.id.starts_with(start)).count() == 1;
     (SHORTEST_ID..id.len()).filter_map(|length| id.get(..length)).find(is_unique).unwrap_or(id)
 }
 
@@ -88,6 +92,8 @@ pub fn status(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
     if parts.is_empty() {
         parts.push("no sessions".to_owned());
     }
+    let unknown = snapshot.hosts.iter().filter(|host| !host.is_connected()).count();
+    parts.extend((unknown > 0).then(|| format!("{} not connected", count(unknown, "host"))));
     if !snapshot.problems.is_empty() {
         parts.push(count(snapshot.problems.len(), "problem"));
     }

@@ -61,12 +61,16 @@ fn describe(change: &SetupChange, engine_config: &EngineConfig, with_text: bool)
 
 /// Fails with `refusal` unless the user says yes.
 pub fn require_consent(question: &str, refusal: &str) -> Result<()> {
+    if let Some(is_given) = super::serve::ask_caller(question) {
+        ensure!(is_given?, "{refusal}");
+        return Ok(());
+    }
     ensure!(io::stdin().is_terminal(), "{refusal}; with no terminal to ask in, pass --yes");
     ensure!(confirm(question)?, "{refusal}");
     Ok(())
 }
 
-fn confirm(question: &str) -> Result<bool> {
+pub fn confirm(question: &str) -> Result<bool> {
     write!(io::stdout(), "{question} [y/N] ")?;
     io::stdout().flush()?;
     let mut answer = String::new();
@@ -99,7 +103,8 @@ fn offer_reload(engine_config: &EngineConfig, may_ask: bool, output: &Output<'_>
 }
 
 pub fn doctor(engine_config: &EngineConfig, output: &Output<'_>) -> Result<ExitCode> {
-    let checks = doctor::examine(engine_config, &oneshot::survey(engine_config.clone()));
+    let mut checks = doctor::examine(engine_config, &oneshot::survey(engine_config.clone()));
+    checks.extend(crate::hosts::doctor::examine(&engine_config.hosts));
     let rows = |check: &DoctorCheck| {
         let (word, remedy) = match &check.verdict {
             Diagnosis::Passed => ("ok", None),

@@ -19,7 +19,7 @@ use crate::text::escape;
 pub fn run(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Result<()> {
     let mode = RunMode::Watch { has_terminal: io::stderr().is_terminal() };
     let runtime = runtime::Runtime::new()?;
-    let (client, updates) = runtime.start(engine_config, mode);
+    let (client, updates) = crate::hosts::start(&runtime, engine_config, mode);
     let (stop, stopping) = tokio::sync::oneshot::channel::<()>();
     // Printing has a thread of its own, so that a full pipe does not hold up the other alerts.
     let printed = thread::scope(|scope| {

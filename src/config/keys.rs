@@ -169,6 +169,7 @@ actions! {
         Sessions: Worktrees "worktrees" ["shift-w"] "List the worktrees, with their state and size";
         Sessions: Clean "clean" ["ctrl-w"] "Remove the worktree; after a merge, also its session and branch";
         Sessions: Recap "recap" ["w"] "What happened since you left";
+        Sessions: Hosts "hosts" ["@"] "Show the other machines, or connect to one again";
     }
     "the program" {
         Both: Problems "problems" ["!"] "List what could not be read";

@@ -4,6 +4,7 @@ pub mod alerts;
 pub mod environment;
 pub mod for_hook;
 pub mod github;
+pub mod hosts;
 pub mod keys;
 pub mod projects;
 pub mod test_settings;
@@ -48,6 +49,7 @@ pub struct Config {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EngineConfig {
     pub homes: Vec<Home>,
+    pub hosts: Vec<hosts::HostConfig>,
     /// The context window size of each model, as configured by the user.
     pub windows: BTreeMap<String, u64>,
     pub user_home: PathBuf,
@@ -124,6 +126,7 @@ macro_rules! config_file {
             context: ContextTable,
             instructions: InstructionsTable,
             projects: projects::Tables,
+            hosts: hosts::Tables,
             keys: BTreeMap<Action, Spanned<Binding>>,
         }
 
@@ -227,6 +230,7 @@ impl Config {
         Ok(Self {
             engine: EngineConfig {
                 homes: homes(&file, &source, environment)?,
+                hosts: hosts::resolve(&file.hosts, &source, environment)?,
                 windows: file.context.windows(),
                 handoffs: file.context.handoffs(),
                 commands: Agent::ALL.map(command).into(),

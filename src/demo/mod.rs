@@ -3,6 +3,7 @@
 mod failed_push;
 mod false_claim;
 mod history;
+pub mod host;
 mod instructions;
 mod issues;
 mod more_sessions;
@@ -75,28 +76,7 @@ impl Demo {
 
     /// A config with the user's theme and keys, but with the demo's folders.
     pub fn config(&self, user: &Config) -> Config {
-        let environment = Environment::at(self.home.path());
-        let homes = Agent::ALL.map(|agent| Home::local(agent, environment.agent_home(agent)));
-        let mut config = user.clone();
-        config.engine = EngineConfig {
-            homes: homes.into(),
-            user_home: environment.home.clone(),
-            state: environment.state_folder(),
-            hook_program: environment.data_folder().join("ostler"),
-            cache: environment.cache_folder(),
-            system_root: environment.home.clone(),
-            mailboxes: Some(DemoHome(environment.clone()).mailboxes()),
-            ..config.engine
-        };
-        config.engine.terminal_info.folder = Some(environment.home.join("src/msgpack"));
-        config.engine.projects.clear();
-        config.engine.test_settings = vec![verification::test_settings(&DemoHome(environment.clone()))];
-        config.engine.roots.clear();
-        config.engine.alerts.rules.channels.clear();
-        // The demo cannot answer real sessions, so an agent is allowed to use it too.
-        config.engine.terminal_info.agent_variable = None;
-        config.ui.user_home = environment.home;
-        config
+        config_at(self.home.path(), user)
     }
 
     /// Lets the sessions react to the user's answers and messages.
@@ -106,26 +86,63 @@ impl Demo {
 
     /// Advances the sessions on another thread while `show` runs.
     pub fn play_during<T>(mut self, show: impl FnOnce() -> Result<T>) -> Result<T> {
-        let (stop_sender, stop_receiver) = mpsc::channel::<()>();
-        thread::scope(|scope| {
-            let sessions = &mut self.sessions;
-            let playing = scope.spawn(move || {
-                let mut last_beat = Instant::now();
-                while stop_receiver.recv_timeout(ANSWER_POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                    sessions.listen()?;
-                    if last_beat.elapsed() >= STEP_INTERVAL {
-                        last_beat = Instant::now();
-                        sessions.act()?;
-                    }
-                }
-                io::Result::Ok(())
-            });
-            let shown = show();
-            drop(stop_sender);
-            playing.join().unwrap_or(Ok(())).context("the demo could not go on writing its files")?;
-            shown
-        })
+        let sessions = &mut self.sessions;
+        play_during(
+            |is_step| sessions.listen().and_then(|()| if is_step { sessions.act() } else { Ok(()) }),
+            show,
+        )
     }
+}
+
+fn config_at(home: &Path, user: &Config) -> Config {
+    let environment = Environment::at(home);
+    let homes = Agent::ALL.map(|agent| Home::local(agent, environment.agent_home(agent)));
+    let mut config = user.clone();
+    config.engine = EngineConfig {
+        homes: homes.into(),
+        user_home: environment.home.clone(),
+        state: environment.state_folder(),
+        hook_program: environment.data_folder().join("ostler"),
+        cache: environment.cache_folder(),
+        system_root: environment.home.clone(),
+        mailboxes: Some(DemoHome(environment.clone()).mailboxes()),
+        ..config.engine
+    };
+    config.engine.terminal_info.folder = Some(environment.home.join("src/msgpack"));
+    config.engine.projects.clear();
+    config.engine.test_settings = vec![verification::test_settings(&DemoHome(environment.clone()))];
+    config.engine.roots.clear();
+    config.engine.hosts.clear();
+    config.engine.alerts.rules.channels.clear();
+    // The demo cannot answer real sessions, so an agent is allowed to use it too.
+    config.engine.terminal_info.agent_variable = None;
+    config.ui.user_home = environment.home;
+    config
+}
+
+/// Calls `advance` on another thread while `show` runs, and tells it when the busy sessions' next step is due.
+fn play_during<T>(
+    mut advance: impl FnMut(bool) -> io::Result<()> + Send,
+    show: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let (stop_sender, stop_receiver) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        let playing = scope.spawn(move || {
+            let mut last_step = Instant::now();
+            while stop_receiver.recv_timeout(ANSWER_POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                let is_step = last_step.elapsed() >= STEP_INTERVAL;
+                if is_step {
+                    last_step = Instant::now();
+                }
+                advance(is_step)?;
+            }
+            io::Result::Ok(())
+        });
+        let shown = show();
+        drop(stop_sender);
+        playing.join().unwrap_or(Ok(())).context("the demo could not go on writing its files")?;
+        shown
+    })
 }
 
 fn cannot_write() -> String {

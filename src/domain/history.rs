@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
 use crate::domain::identity::SessionKey;
+use crate::domain::machine::Machine;
 use crate::domain::working_folder::Place;
 
 /// A session as recorded in the history index.
@@ -51,6 +52,9 @@ pub struct Findings {
     pub spending: Vec<Spend>,
     /// The most recently used repositories come first.
     pub repositories: Vec<PathBuf>,
+    /// The same for the other machines.
+    #[serde(skip)]
+    pub host_repositories: Vec<(Machine, PathBuf)>,
     /// The share of transcripts read so far.
     pub indexed: f64,
     pub fault: Option<String>,

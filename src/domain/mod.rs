@@ -8,6 +8,7 @@ pub mod evidence;
 pub mod file_kinds;
 pub mod handoff;
 pub mod history;
+pub mod host_status;
 pub mod identity;
 pub mod inbox;
 pub mod issue;

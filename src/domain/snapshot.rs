@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::history::{PastSession, Recap};
+use crate::domain::host_status::HostStatus;
 use crate::domain::identity::{Home, SessionKey};
 use crate::domain::inbox::decision::{Decision, DecisionId};
 use crate::domain::launch::Reach;
@@ -27,6 +28,9 @@ pub struct Snapshot {
     pub problems: Vec<Problem>,
     pub quotas: Vec<Quota>,
     pub looked_in: Vec<Home>,
+    /// The other machines whose sessions are merged into this snapshot.
+    #[serde(skip)]
+    pub hosts: Vec<HostStatus>,
     /// Sorted with blocking decisions first, then oldest first. Snoozed decisions are included.
     pub decisions: Vec<Arc<Decision>>,
     /// The user's unsent text for each session and for a new session, by the stored name of its draft key.
@@ -102,7 +106,7 @@ impl Snapshot {
             &|session| session.key.id == query,
             &|session| session.name.to_lowercase() == query.to_lowercase(),
             &|session| !query.is_empty() && session.key.id.starts_with(query),
-            &|session| session.place.project() == query,
+            &|session| session.place.project() == session.key.machine().qualify(query),
         ];
         let matching =
             |test: &dyn Fn(&Session) -> bool| self.sessions.iter().filter(|s| test(s)).collect::<Vec<_>>();

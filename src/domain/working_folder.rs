@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::file_kinds::name_of;
+use crate::domain::machine::Machine;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
@@ -13,11 +14,14 @@ pub struct Place {
     pub repo: Option<String>,
     pub branch: Option<String>,
     pub worktree: Option<String>,
+    #[serde(skip, default = "Machine::peer")]
+    pub machine: Machine,
 }
 
 impl Place {
-    /// The repository, or else the folder.
+    /// The repository, or else the folder. On another machine, `@host` follows.
     pub fn project(&self) -> String {
-        self.repo.clone().or_else(|| self.cwd.as_deref().map(name_of)).unwrap_or_else(|| "?".to_owned())
+        let name = self.repo.clone().or_else(|| self.cwd.as_deref().map(name_of));
+        self.machine.qualify(name.as_deref().unwrap_or("?"))
     }
 }

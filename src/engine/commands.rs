@@ -16,7 +16,7 @@ use super::sessions::detail::Selection;
 use super::unsaved_text::TypedText;
 use super::{Context, Effect, Features, Task};
 use crate::agents::Contact;
-use crate::config::Environment;
+use crate::config::{EngineConfig, Environment};
 use crate::domain::identity::{Agent, SessionKey};
 use crate::domain::inbox::decision::{Decision, DecisionId, Kind, Route, Standing, Urgency};
 use crate::domain::snapshot::Snapshot;
@@ -184,6 +184,7 @@ impl Features {
                 self.live.is_away = is_away;
                 self.presence.set_away(cx, is_away);
             }
+            Command::Host(_) => bail!("the config has no hosts"),
             Command::Refresh => {}
         }
         Ok(())
@@ -287,19 +288,20 @@ fn acts_on_sessions(command: &Command) -> bool {
 
 /// Stops an agent from approving its own requests by accident. A determined agent can bypass this check.
 pub(super) fn refuse_agents(cx: &Context, snapshot: &Snapshot) -> Result<()> {
-    let refusal = |sign: String| {
-        Failure::refused(format!("only the user answers, and this runs inside an agent's session ({sign})"))
-            .hint("run it from a terminal of your own")
-    };
-    if let Some(variable) = cx.config.terminal_info.agent_variable {
-        bail!(refusal(format!("{variable} is set")));
+    let Some(sign) = agent_sign(&cx.config, snapshot) else { return Ok(()) };
+    let refusal = format!("only the user answers, and this runs inside an agent's session ({sign})");
+    bail!(Failure::refused(refusal).hint("run it from a terminal of your own"))
+}
+
+/// What shows that this process runs inside an agent's session, if anything does.
+pub fn agent_sign(config: &EngineConfig, snapshot: &Snapshot) -> Option<String> {
+    if let Some(variable) = config.terminal_info.agent_variable {
+        return Some(format!("{variable} is set"));
     }
     let hosts: Vec<u32> =
         snapshot.sessions.iter().filter_map(|session| session.process.as_ref()?.pid).collect();
     let names_agent = |program: &String| Agent::ALL.iter().any(|agent| program.contains(agent.name()));
     let is_agent = |pid: &u32| process::launch(*pid, &[]).arguments.first().is_some_and(names_agent);
-    match process::ancestors(std::process::id()).filter(|pid| hosts.contains(pid)).find(is_agent) {
-        Some(pid) => bail!(refusal(format!("pid {pid}"))),
-        None => Ok(()),
-    }
+    let agent = process::ancestors(std::process::id()).filter(|pid| hosts.contains(pid)).find(is_agent);
+    agent.map(|pid| format!("pid {pid}"))
 }

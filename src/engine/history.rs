@@ -138,6 +138,7 @@ impl Search {
             fault: hits.as_ref().err().map(|error| format!("{error:#}")),
             hits: hits.into_iter().flatten().map(|entry| Arc::clone(&entry.past)).collect(),
             spending: with_reviewers(cx, indexed.spending.clone()),
+            host_repositories: Vec::new(),
             repositories: self.repositories.clone().unwrap_or_else(|| repositories(cx, &indexed)),
             indexed: self.indexed.as_deref().map_or(0.0, IndexSnapshot::share),
         };

@@ -50,6 +50,7 @@ use crate::store::Folder;
 use crate::store::requests::RequestRow;
 use crate::system::files::MB;
 pub use alerts::redaction::redact_problem;
+pub use commands::agent_sign;
 use instructions::InstructionFiles;
 pub use jobs::{Done, Job, Task};
 pub use lifecycle::takeover;
@@ -85,6 +86,8 @@ pub enum Input {
     /// Read more of the transcripts that have a backlog.
     Continue,
     Request(Request),
+    /// The decisions and quotas of the other machines, for their alerts.
+    OnHosts(Arc<Snapshot>),
     Done(Done),
     /// The job panicked or missed its deadline, for this reason.
     Failed(Arc<Job>, String),
@@ -221,6 +224,7 @@ impl Features {
             }
             Input::Tick | Input::Changed(_) => self.poll(cx, &mut effects),
             Input::Continue => sessions::read_backlog(cx),
+            Input::OnHosts(snapshot) => self.alerts.on_hosts = snapshot,
             Input::Request(request) => self.serve(cx, request, &mut effects),
             Input::Done(done) => self.on_done(cx, done, &mut effects),
             Input::Failed(job, reason) => {

@@ -69,7 +69,7 @@ pub(super) fn past(
         repo: facts.cwd.as_ref().and_then(repository),
         cwd: facts.cwd.as_ref().map(PathBuf::from),
         branch: facts.branch.clone(),
-        worktree: None,
+        ..Place::default()
     };
     let own = facts.name.text.clone()?;
     Some(PastSession { key, transcript, title: title.unwrap_or(own), place, last: facts.last })

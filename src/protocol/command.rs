@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
+use super::hosts::HostCommand;
 use super::instructions::InstructionsCommand;
 use super::live::Keystroke;
 use super::new_session::NewSessionCommand;
@@ -127,6 +128,8 @@ pub enum Command {
     PassKey(SessionKey, Keystroke),
     /// Whether another program is using the dashboard's terminal.
     Away(bool),
+    #[serde(skip)]
+    Host(HostCommand),
     /// Reads the files again, because the user may have edited one.
     Refresh,
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::upkeep::{UpkeepCommand, UpkeepUpdate};
 use crate::domain::Time;
 use crate::domain::identity::Home;
+use crate::domain::machine::Machine;
 use crate::domain::session::Session;
 use crate::instructions::changeset::Changeset;
 use crate::instructions::projects::Survey;
@@ -71,6 +72,9 @@ pub enum InstructionsCommand {
 pub enum InstructionsUpdate {
     StackView(Arc<StackView>),
     Projects(Arc<Survey>),
+    /// An update whose paths are on another machine. Only this process can make one.
+    #[serde(skip)]
+    OnHost(Machine, Box<Self>),
     /// The changeset was refused, because one of its files has changed since it was read.
     Outdated(Changeset),
     /// The file being edited. It is sent when opened, and whenever someone else changes it.

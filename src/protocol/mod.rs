@@ -3,6 +3,7 @@
 //! Their form may change with any release. The JSON for scripts is in `report/`.
 
 mod command;
+pub mod hosts;
 pub mod instructions;
 pub mod live;
 pub mod new_session;

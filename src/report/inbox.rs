@@ -14,6 +14,7 @@ reports! { it;
     Decision {
         id: &it.id,
         session: &it.session.id,
+        host: it.session.machine().name(),
         kind: it.kind().name(),
         summary, since,
         answerable: it.why_unanswerable().is_none(),

@@ -55,7 +55,7 @@ reports! { it;
         process, transcript,
     }
     SessionKey { id, #[serde(flatten)] home }
-    Home { agent, home: it.path.report() }
+    Home { agent, home: it.path.report(), host: it.machine.name() }
     Place { cwd, repo, branch, worktree }
     Status {
         state: it.state.name(),

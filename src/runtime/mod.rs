@@ -8,11 +8,11 @@ use std::io;
 use std::ops::Deref;
 
 use tokio::runtime::Builder;
-use tokio::sync::mpsc::{self, Receiver, UnboundedSender};
+use tokio::sync::mpsc::{self, Receiver, Sender, UnboundedReceiver, UnboundedSender};
 use tokio::task::{JoinError, JoinHandle};
 
 use crate::config::EngineConfig;
-use crate::engine::RunMode;
+use crate::engine::{Input, RunMode};
 use crate::protocol::{Command, Request, RequestId, Update, VERSION};
 use crate::system::log;
 use driver::{Driver, Stopped, Wakeups};
@@ -53,7 +53,7 @@ impl Drop for Runtime {
 
 /// A connection to a driver that runs as a task of its own, and so goes on while the client waits for something.
 pub struct Client {
-    requests: UnboundedSender<Request>,
+    requests: UnboundedSender<Input>,
     last_id: u64,
     task: JoinHandle<Stopped>,
 }
@@ -61,15 +61,13 @@ pub struct Client {
 impl Client {
     /// Also returns the updates, which end only if the engine has failed.
     pub fn start(runtime: &Runtime, mut driver: Driver) -> (Self, Receiver<Update>) {
-        let (requests, mut queued) = mpsc::unbounded_channel::<Request>();
-        let (publish, updates) = mpsc::channel(QUEUED_UPDATES);
-        let task = runtime.spawn(async move {
+        Self::spawn(runtime, |mut queued, publish| async move {
             let mut unsent = VecDeque::<Update>::new();
             while driver.is_working() {
                 tokio::select! {
                     biased;
                     request = queued.recv() => match request {
-                        Some(request) => driver.send(request.into()),
+                        Some(request) => driver.send(request),
                         None => break,
                     },
                     Ok(permit) = publish.reserve(), if !unsent.is_empty() => if let Some(update) = unsent.pop_front() {
@@ -86,17 +84,32 @@ impl Client {
             // After a failure, the user may type more before the client notices.
             drop(publish);
             while let Some(request) = queued.recv().await {
-                driver.send(request.into());
+                driver.send(request);
             }
             driver.stop().await
-        });
+        })
+    }
+
+    /// Connects to a task that takes inputs until the client stops, and publishes updates.
+    pub fn spawn<Task: Future<Output = Stopped> + Send + 'static>(
+        runtime: &Runtime,
+        serve: impl FnOnce(UnboundedReceiver<Input>, Sender<Update>) -> Task,
+    ) -> (Self, Receiver<Update>) {
+        let (requests, queued) = mpsc::unbounded_channel();
+        let (publish, updates) = mpsc::channel(QUEUED_UPDATES);
+        let task = runtime.spawn(serve(queued, publish));
         (Self { requests, last_id: 0, task }, updates)
     }
 
     pub fn send(&mut self, command: Command) {
         self.last_id += 1;
+        self.forward(Request { id: RequestId(self.last_id), command }.into());
+    }
+
+    /// Passes on an input as it is, such as a request that another client has numbered.
+    pub fn forward(&mut self, input: Input) {
         // The task takes requests until this client is stopped.
-        let _ = self.requests.send(Request { id: RequestId(self.last_id), command });
+        let _ = self.requests.send(input);
     }
 
     pub async fn stop(self) -> Stopped {

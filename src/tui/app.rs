@@ -14,6 +14,7 @@ use super::detail::state::{DetailPanel, View};
 use super::evidence::state::EvidenceState;
 use super::history::state::{History, Presence, Search};
 use super::inbox::state::{Drawn, Inbox};
+use super::instructions::host_files::HostEdit;
 use super::layer::{Layers, UiLayer};
 use super::lifecycle::new_session::NewSession;
 use super::live::state::LiveState;
@@ -58,6 +59,12 @@ pub enum Request {
     EditFile {
         path: PathBuf,
         line: usize,
+    },
+    /// Open a copy of a host's file in the user's editor, and give the result to [`App::copy_edited`].
+    EditCopy {
+        text: String,
+        line: usize,
+        is_markdown: bool,
     },
     Attach(Program),
     /// Set `theme` in this config file.
@@ -121,6 +128,7 @@ pub struct App {
     /// Whether ostler runs in a tmux popup, where switching to a pane also quits the dashboard.
     is_popup: bool,
     pub(super) homes: Vec<Home>,
+    pub(super) host_edit: Option<HostEdit>,
     /// The folder in which ostler was started.
     pub(super) folder: PathBuf,
     commands: Vec<Command>,
@@ -161,6 +169,7 @@ impl App {
             drafts: BTreeMap::new(),
             is_popup: config.engine.terminal_info.is_popup(),
             homes: config.engine.homes.clone(),
+            host_edit: None,
             folder: config.engine.terminal_info.folder.clone().unwrap_or_else(|| config.ui.user_home.clone()),
             commands: Vec::new(),
             followed: None,
@@ -257,10 +266,7 @@ impl App {
             Update::Screen(screen) => self.show_live_screen(screen),
             Update::Found(findings) => self.take_findings(findings),
             Update::Worktrees(update) => self.on_worktrees(update),
-            Update::Instructions(update) => {
-                self.on_instructions(update);
-                return self.run_pending_action();
-            }
+            Update::Instructions(update) => return self.on_instructions_update(update),
             Update::Alert(Alert::Escape(escape)) => return Some(Request::Emit(escape)),
             Update::Alert(Alert::Line { .. }) => {}
             Update::Reply(_, reply) => return self.on_reply(reply),
@@ -348,6 +354,7 @@ impl App {
         // The first requests are known only once the transcripts have been read.
         let is_starting =
             !self.has_had_input && self.list.snapshot.sessions.iter().any(Session::is_being_read);
+        self.clear_settled_doubt(&snapshot);
         self.list.show(snapshot.with_ended_rows());
         if is_starting {
             self.list.move_to(0);
@@ -378,6 +385,7 @@ impl App {
         self.dirty |= self.notice.take_if(is_over).is_some();
         let done = self.card().and_then(|card| Some(card.decision.done.as_ref()?.at));
         let waits = self.list.inbox().iter().map(|decision| decision.since).chain([done]);
+        let waits = waits.chain(self.list.snapshot.hosts.iter().map(|host| host.stale_since));
         let quotas = self.list.snapshot.quotas.iter();
         let figures = quotas.clone().filter(|quota| quota.age(after).is_some()).map(|quota| quota.as_of);
         let pulls = self.list.sessions().filter_map(|session| session.pull_request.as_ref());

@@ -39,11 +39,16 @@ pub fn edit_file(here: &TerminalInfo, path: &Path, line: Option<usize>) -> Resul
 }
 
 pub fn edit_text(here: &TerminalInfo, text: &str) -> Result<String> {
+    Ok(edit_copy(here, text, None, true)?.trim_end().to_owned())
+}
+
+/// Opens the text in a temporary file, and returns exactly what the editor left there.
+pub fn edit_copy(here: &TerminalInfo, text: &str, line: Option<usize>, is_markdown: bool) -> Result<String> {
     let folder = crate::system::temp_files::folder()?;
-    let file = folder.path().join("ostler.md");
+    let file = folder.path().join(if is_markdown { "ostler.md" } else { "ostler.txt" });
     fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))?;
-    edit_file(here, &file, None)?;
-    Ok(fs::read_to_string(&file).context("cannot read what the editor saved")?.trim_end().to_owned())
+    edit_file(here, &file, line)?;
+    fs::read_to_string(&file).context("cannot read what the editor saved")
 }
 
 /// Copies `text`. Returns a clause that tells the user where it went, for the end of a sentence.

@@ -50,6 +50,7 @@ impl App {
         let is_click = matches!(event, Event::Mouse(MouseEvent { kind: MouseEventKind::Down(_), .. }));
         if is_click || matches!(event, Event::Key(_) | Event::Paste(_)) {
             self.note_presence();
+            self.host_edit = None;
             (self.inbox.flow.last, self.has_had_input) = (None, true);
             self.inbox.key_repeat.record(&event, self.now.to_utc());
         }
@@ -187,6 +188,7 @@ impl App {
             _ if !covered && self.feature_action_label(action).is_some() => true,
             Action::Usage => true,
             Action::Recap => self.recap().is_some(),
+            Action::Hosts => !covered && !snapshot.hosts.is_empty(),
             Action::History => !covered,
             Action::Back if in_history || self.presence.recap.is_some() => true,
             Action::Filter if in_history => !covered && !reading,
@@ -293,6 +295,7 @@ impl App {
             Action::Instructions => self.open_instructions()?,
             Action::Usage => self.toggle(Page::Usage),
             Action::Recap => self.toggle(Page::Recap),
+            Action::Hosts => self.offer_hosts(),
             Action::History => self.toggle_history(),
             Action::Demo => return Some(Request::Exit(Exit::Switch)),
             _ => {}

@@ -9,6 +9,7 @@ mod evidence;
 pub mod external_programs;
 mod frame;
 mod history;
+mod hosts;
 mod inbox;
 mod input;
 mod instructions;
@@ -98,7 +99,7 @@ impl Tui {
         let (_inside, screen) = (runtime.enter(), Screen::enter(config.ui.mouse)?);
         // crossterm listens for resizes only after its first call, so call it before the first frame.
         crossterm::event::poll(Duration::ZERO)?;
-        let (engine, updates) = runtime.start(config.engine.clone(), RunMode::Dashboard);
+        let (engine, updates) = crate::hosts::start(runtime, config.engine.clone(), RunMode::Dashboard);
         let (mut app, here) = (App::new(config, data, clock::local_now()), &config.engine.terminal_info);
         app.ui.theme = theme.clone().unwrap_or(app.ui.theme);
         let (keyboard, unread) = (Keyboard::start(), Vec::new());
@@ -220,6 +221,7 @@ impl Dashboard<'_> {
     }
 
     async fn serve(&mut self, request: Option<Request>) -> Result<Option<Exit>> {
+        let request = self.app.keep_host_paths_out(request);
         self.send_commands();
         let Some(request) = request else { return Ok(None) };
         let here = self.here.clone();
@@ -231,6 +233,10 @@ impl Dashboard<'_> {
             Request::Edit(text) => {
                 let edited = self.lend_terminal(move || external_programs::edit_text(&here, &text)).await?;
                 edited.iter().for_each(|text| self.app.edited(text));
+            }
+            Request::EditCopy { text, line, is_markdown } => {
+                let edit = move || external_programs::edit_copy(&here, &text, Some(line), is_markdown);
+                self.lend_terminal(edit).await?.iter().for_each(|text| self.app.copy_edited(text));
             }
             Request::EditFile { path, line } => {
                 self.lend_terminal(move || external_programs::edit_file(&here, &path, Some(line))).await?;

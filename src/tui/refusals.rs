@@ -42,6 +42,7 @@ impl App {
         match action {
             Demo => "The demo opens here only when no session is running; `ostler demo` always does",
             Recap => "Nothing has happened while you were away",
+            Hosts => "No other machine is listed; add one under [hosts] in the config",
             NextWaiting if self.list.inbox().is_empty() => "Nobody needs you",
             NextWaiting => "No other decision is waiting",
             Resume => return format!("No session was lost; {} finds a past one to resume", key(History)),

@@ -18,6 +18,7 @@ pub const UNREACHABLE: &[(&str, &str)] = &[
     ("Action::Adopt", "it needs a process with an agent's command line"),
     ("Action::SetUp", "it would install the test program as the hook"),
     ("Action::HandBack", "no subagent asks"),
+    ("Action::Hosts", "a host is a process of its own"),
     ("Kind::McpForm", "no MCP server asks"),
     ("Kind::PullRequest", "it needs gh, and a server for it"),
     ("Kind::Review", "a reviewer is a program of its own"),

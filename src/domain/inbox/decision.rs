@@ -139,6 +139,7 @@ pub enum Unanswerable {
     Cycle,
     Suspended,
     Disconnected,
+    AnswerInDoubt,
     Unsupported,
     Dialog,
 }
@@ -158,6 +159,9 @@ impl Unanswerable {
             Self::Editor => "this session runs in an editor or desktop app, so answer it there",
             Self::Headless => "a headless run takes no input",
             Self::Cycle => "a cycle takes no answer; run its command again, and it goes on where it stopped",
+            Self::AnswerInDoubt => {
+                "the connection dropped during your answer, and ostler has yet to check whether it arrived"
+            }
             Self::Disconnected => "the session's host is not connected, so what is shown may be out of date",
             Self::Suspended => "the agent is suspended, and its terminal belongs to the shell",
             Self::Dialog => "ostler cannot read this dialog, so answer or close it in the agent's terminal",
@@ -285,6 +289,9 @@ impl Decision {
     pub fn why_unanswerable(&self) -> Option<String> {
         match (&self.route, self.standing) {
             (_, Standing::Sent) => Some("the request has already been answered".to_owned()),
+            (Route::Closed(Unanswerable::NotSetUp), _) if let Some(host) = self.session.machine().name() => {
+                Some(format!("answering it from here needs `ostler --host {host} setup`"))
+            }
             (Route::Closed(unanswerable), _) => Some(unanswerable.explain(self.session.home.agent)),
             _ => None,
         }

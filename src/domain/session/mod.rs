@@ -160,6 +160,7 @@ impl Session {
     pub fn replaces(&self, earlier: &Self) -> bool {
         self.process.as_ref().is_some_and(|process| process.host != Host::Daemon && process.pid.is_some())
             && self.process == earlier.process
+            && self.key.machine() == earlier.key.machine()
     }
 
     /// Whether the session waits for its plan on a daemon, where a new thread may have taken that plan.

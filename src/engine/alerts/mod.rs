@@ -4,6 +4,7 @@ pub mod redaction;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::repeat;
+use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::Local;
@@ -29,6 +30,8 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 pub struct Alerts {
     /// The names of the budget and quota alerts that this process has already handled.
     alerted: BTreeSet<String>,
+    /// The decisions and quotas of other machines, which are alerted here like this machine's own.
+    pub on_hosts: Arc<Snapshot>,
     schedule: Schedule,
     faults: BTreeMap<Channel, String>,
 }
@@ -50,8 +53,8 @@ impl Alerts {
         crossings: &mut Vec<Crossing>,
         effects: &mut Vec<Effect>,
     ) {
-        let now = cx.now;
-        let decisions = snapshot.decisions.iter().map(|decision| &**decision);
+        let (now, on_hosts) = (cx.now, Arc::clone(&self.on_hosts));
+        let decisions = snapshot.decisions.iter().chain(&on_hosts.decisions).map(|decision| &**decision);
         let clock = now.with_timezone(&Local).time();
         let rules = cx.config.alerts.rules.clone();
         let bursts = self.schedule.due(decisions, &rules, (now, clock), |session| {
@@ -69,7 +72,8 @@ impl Alerts {
                     (format!("budget {}", crossing.id), format!("{size} of {limit} characters"));
                 self.send_warning(cx, Topic::Budget, name, (&path, body), effects);
             }
-            let recent = snapshot.quotas.iter().filter(|quota| quota.age(now).is_none());
+            let recent =
+                snapshot.quotas.iter().chain(&on_hosts.quotas).filter(|quota| quota.age(now).is_none());
             for (quota, (window, end)) in recent.flat_map(|quota| repeat(quota).zip(quota.shortfalls(now))) {
                 // Reports of one reset time can differ by a few seconds, so round it to 15 minutes.
                 let reset = window.resets_at.map_or(0, |reset| (reset.timestamp() + 450) / 900);
@@ -95,7 +99,8 @@ impl Alerts {
             }
             alerts.truncate(if channel == Channel::Bell { 1 } else { usize::MAX });
             effects.extend(alerts.into_iter().map(|(decision, more)| {
-                let project = snapshot.project(&decision.session);
+                let own = if decision.session.machine().is_local() { snapshot } else { &on_hosts };
+                let project = own.project(&decision.session);
                 deliver(cx, channel, Outgoing::of_decision(decision, &project, more))
             }));
         }

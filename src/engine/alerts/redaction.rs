@@ -19,9 +19,10 @@ use crate::text::width::clip;
 
 const NOTICE_WIDTH: usize = 200;
 /// The fields of a decision whose values ostler generates itself. No other field is sent unredacted.
-const SAFE_FIELDS: [&str; 11] = [
+const SAFE_FIELDS: [&str; 12] = [
     "id",
     "session",
+    "host",
     "kind",
     "since",
     "answerable",

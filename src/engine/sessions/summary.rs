@@ -42,6 +42,7 @@ pub fn place(cwd: Option<&Path>) -> Place {
             .filter(|_| cwd.is_some_and(Path::exists))
             .and_then(Checkout::branch_in_head_file),
         worktree: checkout.filter(Checkout::is_linked_worktree).map(|checkout| name_of(&checkout.root)),
+        ..Place::default()
     }
 }
 

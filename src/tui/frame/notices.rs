@@ -5,6 +5,7 @@ use crate::config::theme::Role;
 use crate::text::units::count;
 use crate::tui::app::App;
 use crate::tui::history::recap;
+use crate::tui::hosts;
 use crate::tui::layer::UiLayer;
 use crate::tui::widgets::Row;
 
@@ -25,6 +26,8 @@ pub fn rows(app: &App, cells: usize) -> Vec<Row> {
     let lost = &app.list.snapshot.lost;
     let ended = format!("A crash or a reboot ended {}", count(lost.len(), "session"));
     let standing = [
+        hosts::notice(&app.list.snapshot, app.now.to_utc())
+            .and_then(|text| offer(text, Action::Hosts, "hosts")),
         app.recap().and_then(|(recap, until)| offer(recap::line(recap, until), Action::Recap, "more")),
         offer(ended, Action::Resume, "resume").filter(|_| !lost.is_empty()),
         app.offers_following()

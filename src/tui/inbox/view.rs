@@ -51,7 +51,9 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     canvas.targets.add(area, Target::List);
     let (cells, sessions) =
         (usize::from(rest.width), || inbox.iter().filter_map(|one| app.list.snapshot.session(&one.session)));
-    let project = sessions().map(|session| width(&session.place.project())).max().unwrap_or(0).min(cells / 7);
+    let share = if sessions().all(|session| session.key.machine().is_local()) { 7 } else { 4 };
+    let project =
+        sessions().map(|session| width(&session.place.project())).max().unwrap_or(0).min(cells / share);
     let name = sessions().map(|session| width(&session.name)).max().unwrap_or(0).min(cells / 4);
     for index in shown {
         let row = row(app, &inbox[index], [project, name], cells);
@@ -75,6 +77,10 @@ fn row(app: &App, decision: &Decision, [project, name]: [usize; 2], cells: usize
         .gap(2)
         .cell(session.map_or("", |session| &session.name), name, plain)
         .gap(2)
+        .text(
+            if session.is_some_and(|own| own.stale_since.is_some()) { "stale · " } else { "" },
+            Role::Attention,
+        )
         .text(if decision.is_guess { "~ " } else { "" }, Role::Muted);
     let request = request(decision);
     // The sentence that leads up to a question gives way to the question.

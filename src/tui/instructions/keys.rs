@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::editor::Editor;
+use super::host_files::real_on;
 use super::pruning::Pruning;
 use super::state::{InstructionsScreen, Overlay};
 use crate::config::keys::Action;
 use crate::domain::file_kinds::name_of;
-use crate::instructions::changeset::real;
 use crate::instructions::line_endings::plain;
 use crate::protocol::instructions::{InstructionsCommand, InstructionsUpdate, Selection, StackKey};
 use crate::tui::app::{App, Request};
@@ -16,7 +16,9 @@ use crate::tui::widgets::Scroll;
 /// The text that a new instructions file starts with.
 fn template(screen: &InstructionsScreen, path: &Path) -> String {
     let mut slots = screen.stack_view.iter().flat_map(|view| &view.stack.slots);
-    let opening = slots.find(|slot| real(&slot.path) == path).map_or("", |slot| &slot.opening);
+    let opening = slots
+        .find(|slot| real_on(&screen.stack_key.home.machine, &slot.path) == path)
+        .map_or("", |slot| &slot.opening);
     format!("{opening}# Instructions\n\n## Commands\n\n- \n\n## Conventions\n\n- \n")
 }
 
@@ -41,6 +43,7 @@ impl App {
         self.issue_instructions(InstructionsCommand::Show(Some(stack_key.clone())));
         let projects = self
             .instructions_mut()
+            .filter(|screen| screen.stack_key.home.machine == stack_key.home.machine)
             .map(|screen| screen.projects.for_next_stack(screen.stack_key.folder == stack_key.folder));
         self.layers.open(InstructionsScreen {
             projects: projects.unwrap_or_default(),
@@ -64,6 +67,7 @@ impl App {
         self.touch();
         let screen = self.instructions_mut()?;
         match update {
+            InstructionsUpdate::OnHost(..) => {}
             InstructionsUpdate::Upkeep(update) => self.on_upkeep(*update)?,
             InstructionsUpdate::StackView(stack_view) => self.show_stack(stack_view)?,
             InstructionsUpdate::Projects(survey) => screen.projects.survey = Some(survey),
@@ -153,11 +157,11 @@ impl App {
                 }
             }
             (Action::Edit, _) => {
-                let path = screen.entry()?.real();
+                let path = screen.real(screen.entry()?);
                 self.ask_for_file(path, line - 1);
             }
             (Action::EditOutside, _) => {
-                return Some(Request::EditFile { path: screen.entry()?.real(), line });
+                return Some(Request::EditFile { path: screen.real(screen.entry()?), line });
             }
             (Action::Undo, _) => self.issue_instructions(InstructionsCommand::Undo),
             (Action::Redo, _) => self.issue_instructions(InstructionsCommand::Redo),

@@ -58,7 +58,8 @@ impl App {
             Action::Delete => return self.preview_move(Destination::Nowhere),
             Action::Agent => {
                 let StackKey { home, folder } = screen.stack_key.clone();
-                let home = self.homes.iter().cycle().skip_while(|other| **other != home).nth(1)?.clone();
+                let homes = self.homes_on(&home.machine);
+                let home = homes[(homes.iter().position(|other| *other == home)? + 1) % homes.len()].clone();
                 self.visit(StackKey { home, folder });
                 return Some(());
             }
@@ -92,9 +93,13 @@ impl App {
     /// The projects of live sessions, then the folder in which ostler was started.
     fn project_choices(&self, shown: &StackKey) -> Vec<Choice> {
         let live = self.list.snapshot.sessions.iter().filter_map(StackKey::of);
-        let here = StackKey { home: shown.home.clone(), folder: self.folder.clone() };
-        let known = live.chain([here]).unique().map(|key| {
-            let label = format!("{} ({})", tilde(&key.folder, &self.ui.user_home), key.home.agent.name());
+        let own = self.homes.iter().find(|home| home.agent == shown.home.agent);
+        let home = Some(&shown.home).filter(|home| home.machine.is_local()).or(own);
+        let here = home.map(|home| StackKey { home: home.clone(), folder: self.folder.clone() });
+        let known = live.chain(here).unique().map(|key| {
+            let machine = &key.home.machine;
+            let folder = machine.qualify(&tilde(&key.folder, self.user_home_on(machine)));
+            let label = format!("{folder} ({})", key.home.agent.name());
             Choice::new(label, |app| app.visit(key))
         });
         known.chain([Choice::new("Another folder…", Self::ask_for_folder)]).collect()
@@ -104,6 +109,7 @@ impl App {
         let request = pruning_request(screen.entry()?.source()?, screen.stack_view.as_ref()?.budget.file);
         let message = Message::words(&request).ok()?;
         let mut sessions: Vec<_> = self.list.snapshot.sessions.iter().collect();
+        sessions.retain(|session| *session.key.machine() == screen.stack_key.home.machine);
         sessions.sort_by_key(|session| session.place.cwd.as_ref() != Some(&screen.stack_key.folder));
         let choices = sessions.into_iter().map(|session| {
             let label =
@@ -130,10 +136,13 @@ impl App {
         let home = self.instructions()?.stack_key.home.clone();
         self.ask("Folder", "~/", move |app, text| {
             let typed = Path::new(text.trim());
-            let path =
-                Environment::at(&app.ui.user_home).expand(typed).unwrap_or_else(|| app.folder.join(typed));
-            let folder =
-                path.canonicalize().ok().filter(|path| path.is_dir()).ok_or("there is no such folder")?;
+            let expanded = Environment::at(app.user_home_on(&home.machine)).expand(typed);
+            let folder = if home.machine.is_local() {
+                let path = expanded.unwrap_or_else(|| app.folder.join(typed));
+                path.canonicalize().ok().filter(|path| path.is_dir()).ok_or("there is no such folder")?
+            } else {
+                expanded.ok_or("a folder on another machine starts with / or ~/")?
+            };
             app.visit(StackKey { home: home.clone(), folder });
             Ok(())
         });
@@ -210,8 +219,8 @@ pub(super) fn required(text: &str) -> Result<&str, &'static str> {
 
 /// The files other than the one under the cursor.
 fn other_entries(screen: &InstructionsScreen) -> impl Iterator<Item = Entry<'_>> {
-    let own = screen.entry().map(Entry::real);
-    screen.entries().into_iter().filter(move |entry| own != Some(entry.real()))
+    let own = screen.entry().map(|entry| screen.real(entry));
+    screen.entries().into_iter().filter(move |entry| own != Some(screen.real(*entry)))
 }
 
 fn skill_choices(screen: &InstructionsScreen) -> Vec<Choice> {
@@ -222,7 +231,7 @@ fn skill_choices(screen: &InstructionsScreen) -> Vec<Choice> {
         }
         _ => None,
     });
-    let is_skill = screen.entry().is_some_and(|entry| entry.real().ends_with("SKILL.md"));
+    let is_skill = screen.entry().is_some_and(|entry| screen.real(entry).ends_with("SKILL.md"));
     let beside = is_skill.then(|| Choice::new("A new file beside this skill…", App::ask_for_file_beside));
     [Choice::new("A new skill…", |app| app.ask_for_skill(None))]
         .into_iter()

@@ -2,6 +2,7 @@
 
 mod editor;
 mod editor_keys;
+pub mod host_files;
 mod keys;
 mod menus;
 mod plan;

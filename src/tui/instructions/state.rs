@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::editor::Editor;
+use super::host_files::real_on;
 use super::plan::PlanView;
 use super::projects::ProjectsPanel;
 use super::pruning::Pruning;
 use super::upkeep::Upkeep;
 use super::warning_list::WarningList;
 use crate::config::keys::Action;
-use crate::instructions::changeset::real;
 use crate::instructions::stack::{FileText, Layer, Skill, Slot};
 use crate::protocol::instructions::{Preview, Selection, StackKey, StackView};
 use crate::tui::layer::{LayerState, UiLayer};
@@ -36,10 +36,6 @@ impl<'a> Entry<'a> {
             Self::Layer(Layer { source, .. }) | Self::Skill(Skill { source, .. }) => &source.path,
             Self::Slot(slot) => &slot.path,
         }
-    }
-
-    pub fn real(self) -> PathBuf {
-        self.source().map_or_else(|| real(self.path()), |source| source.real.clone())
     }
 }
 
@@ -117,6 +113,12 @@ impl InstructionsScreen {
 
     pub fn entry(&self) -> Option<Entry<'_>> {
         self.entries().get(self.cursor).copied()
+    }
+
+    /// The entry's path with its symlinks resolved.
+    pub fn real(&self, entry: Entry<'_>) -> PathBuf {
+        let of_slot = || real_on(&self.stack_key.home.machine, entry.path());
+        entry.source().map_or_else(of_slot, |source| source.real.clone())
     }
 
     pub fn open_overlay(&mut self, overlay: Overlay) {
@@ -241,7 +243,9 @@ impl InstructionsScreen {
             {
                 "warnings"
             }
-            (Action::Changes, _) if stack_view?.growth.get(&entry?.real())?.last_seen.is_some() => "changes",
+            (Action::Changes, _) if stack_view?.growth.get(&self.real(entry?))?.last_seen.is_some() => {
+                "changes"
+            }
             (Action::AskToPrune, _) if has_text => "ask an agent",
             (Action::NewSkill, _) if self.pruning.is_none() => "new skill",
             (Action::Project, _) => "project",

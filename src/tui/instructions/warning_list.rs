@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 
+use super::host_files::real_on;
 use super::state::{InstructionsScreen, Overlay};
 use crate::config::keys::Action;
 use crate::domain::problem::Problem;
-use crate::instructions::changeset::real;
 use crate::instructions::stack::Stack;
 use crate::instructions::warnings::Warning;
 use crate::tui::app::{App, Request};
@@ -74,7 +74,7 @@ impl App {
         let finding = *screen.findings().get(screen.warnings.cursor)?;
         let line = if let Finding::Warning(warning) = finding { warning.line.unwrap_or(1) } else { 1 };
         let named = finding.path().to_owned();
-        let path = real(&named);
+        let path = real_on(&screen.stack_key.home.machine, &named);
         if action == Action::EditOutside {
             return Some(Request::EditFile { path, line });
         }

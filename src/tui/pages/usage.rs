@@ -18,10 +18,12 @@ const LISTED: usize = 8;
 
 /// The agent's name, or the name of its home folder if the agent has several accounts.
 pub fn label(quota: &Quota, all: &[Quota]) -> String {
-    match all.iter().filter(|other| other.home.agent == quota.home.agent).count() {
-        1 => quota.home.agent.name().to_owned(),
-        _ => name_of(&quota.home.path).trim_start_matches('.').to_owned(),
-    }
+    let home = &quota.home;
+    let is_alike = |other: &&Quota| other.home.agent == home.agent && other.home.machine == home.machine;
+    home.machine.qualify(&match all.iter().filter(is_alike).count() {
+        1 => home.agent.name().to_owned(),
+        _ => name_of(&home.path).trim_start_matches('.').to_owned(),
+    })
 }
 
 pub fn lines(snapshot: &Snapshot, spending: &[Spend], now: DateTime<FixedOffset>) -> Vec<String> {

@@ -29,6 +29,9 @@ pub fn state_word(session: &Session) -> &'static str {
 
 /// The inbox has the age of a request, so the row does not repeat it.
 pub fn state(session: &Session, now: Time, cells: usize) -> Row {
+    if let Some(since) = session.stale_since {
+        return Row::of(format!("? stale {}", elapsed(now - since)), Role::Attention);
+    }
     let (mark, role) = symbols::session(session);
     let word = Row::of(format!("{mark} {}", state_word(session)), role);
     let age = session.status.since.filter(|_| state_word(session) != "needs you");

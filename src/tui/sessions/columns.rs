@@ -46,9 +46,11 @@ impl Columns {
         let branch = widest(|session| session.place.branch.clone());
         let is_any_near = sessions.iter().any(|session| session.context.is_near_limit(warn_at));
         let warning = |cells: usize| if is_any_near { cells } else { 0 };
+        // A project's host must not be cut off.
+        let has_hosts = sessions.iter().any(|session| !session.key.machine().is_local());
         // Each step widens one column, and is taken only if all the steps before it were.
         let steps = [
-            (Project, project.min(8)),
+            (Project, project.min(if has_hosts { 18 } else { 8 })),
             (Name, 10),
             (State, 13),
             (Context, 6),

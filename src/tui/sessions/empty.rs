@@ -35,7 +35,12 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
         rows.extend([Row::of(headline, Role::Strong), Row::default(), Row::of("Looked in", Role::Muted)]);
         for home in &snapshot.looked_in {
             let agent = Row::blank(2).cell(home.agent.product(), 13, Role::Muted);
-            rows.push(agent.text(tilde(&home.path, &app.ui.user_home), Role::Base));
+            rows.push(
+                agent.text(
+                    home.machine.qualify(&tilde(&home.path, app.user_home_on(&home.machine))),
+                    Role::Base,
+                ),
+            );
         }
         let agents = Agent::ALL.map(Agent::name).join(" or ");
         let advice = format!("Start {agents} in any terminal, and it will appear here.");

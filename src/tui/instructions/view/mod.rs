@@ -110,12 +110,13 @@ fn title(screen: &InstructionsScreen) -> String {
     } else {
         name_of(&screen.stack_key.folder)
     };
+    let name = screen.stack_key.home.machine.qualify(&name);
     format!("{name}, as {} loads it", screen.stack_key.home.agent.product())
 }
 
 impl Context<'_> {
     fn tilde(self, path: &Path) -> String {
-        tilde(path, &self.app.ui.user_home)
+        tilde(path, self.app.user_home_on(&self.view.stack_key.home.machine))
     }
 
     /// The line from which the agent no longer loads the file, if it is cut.

@@ -1,0 +1,222 @@
+//! Sends a command to the machine that has its session or decision, where that machine's ostler runs it.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use clap::{ArgMatches, CommandFactory};
+use itertools::Itertools;
+
+use super::arguments::{Arguments, CliCommand, DecisionCommand};
+use super::output::Output;
+use crate::config::hosts::HostConfig;
+use crate::config::{Config, EngineConfig};
+use crate::domain::machine::{LOCAL_NAME, Machine};
+use crate::domain::snapshot::Snapshot;
+use crate::engine::agent_sign;
+use crate::engine::oneshot::command::CommandRunner;
+use crate::hosts::oneshot::{self, CommandLink, Console, SURVEY_TIMEOUT, Survey};
+use crate::hosts::transport::attach_program;
+use crate::hosts::wire::{AttachTarget, Caller, CommandLine};
+use crate::text::escape::{sanitize, visible};
+use crate::tui::external_programs;
+
+/// If a name fits a session here, the hosts get only this long to show that it fits one of theirs too.
+const NAMESAKE_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// The names of the arguments that say what a command acts on.
+const DECISION: &str = "id";
+const SESSION: &str = "session";
+
+struct Subject {
+    is_decision: bool,
+    query: String,
+}
+
+/// Refuses `--host` for the commands that only make sense on this machine.
+pub fn check(host: Option<&str>, command: Option<&CliCommand>) -> Result<()> {
+    use CliCommand::*;
+    let is_for_here = matches!(
+        command,
+        None | Some(
+            Demo | Status | Watch { .. } | Serve(_) | Run { .. } | Init { .. } | Cycle { .. } | Checkpoint(_)
+        )
+    );
+    match host {
+        Some(host) if is_for_here && host != LOCAL_NAME => {
+            bail!("this command runs only on this machine; leave out `--host {host}`")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Runs the command on the machine that it is for. Returns `None` if the caller is to run it here, with `config`.
+pub fn divert(
+    config: &mut Config,
+    host: Option<&str>,
+    command: Option<&CliCommand>,
+) -> Result<Option<ExitCode>> {
+    if config.engine.hosts.is_empty() && host.is_none() {
+        return Ok(None);
+    }
+    let Some(words) = std::env::args_os().map(|word| word.into_string().ok()).collect::<Option<Vec<_>>>()
+    else {
+        return host.map_or(Ok(None), |_| Err(anyhow!("a command for another machine must be valid UTF-8")));
+    };
+    let (words, chosen) = choose_machine(words, host, &config.engine)?;
+    let Some(machine) = chosen else { return search(config, words, command) };
+    config.engine.hosts.retain(|host| host.machine == machine);
+    match (config.engine.hosts.first(), command) {
+        (None, _) => {
+            let command = <Arguments as clap::Parser>::try_parse_from(words)?.command;
+            super::run_configured(config.clone(), command).map(Some)
+        }
+        // These list what the machines have, and so they leave out this one.
+        (Some(_), Some(CliCommand::Sessions { .. } | CliCommand::Inbox { .. })) => {
+            config.engine.homes.clear();
+            Ok(None)
+        }
+        (Some(_), Some(CliCommand::DecisionCommand(DecisionCommand::Next))) => {
+            config.engine.homes.clear();
+            search(config, words, command)
+        }
+        (Some(host), Some(CliCommand::DecisionCommand(DecisionCommand::Open { .. }))) => {
+            attach(host, subject(&words).map(|subject| subject.query).unwrap_or_default())
+        }
+        (Some(host), _) => {
+            let link = CommandLink::open(host).with_context(|| format!("cannot reach {machine}"))?;
+            let local = CommandRunner::open(config.engine.clone()).snapshot;
+            run_on(link, &machine, words, config, &local)
+        }
+    }
+}
+
+/// The machine that `--host` or `NAME@host` names, and the words without that `@host`.
+fn choose_machine(
+    words: Vec<String>,
+    host: Option<&str>,
+    config: &EngineConfig,
+) -> Result<(Vec<String>, Option<Machine>)> {
+    let machines = || config.hosts.iter().map(|host| &host.machine).chain([&Machine::LOCAL]);
+    let named = |name: &str| machines().find(|machine| machine.to_string() == name).cloned();
+    let unknown = |name| format!("no host is called \"{name}\"; the choices are {}", machines().join(", "));
+    let flagged = host.map(|name| named(name).with_context(|| unknown(name))).transpose()?;
+    let query = subject(&words).map(|subject| subject.query).unwrap_or_default();
+    let suffixed = query.rsplit_once('@').and_then(|(bare, name)| Some((bare, named(name)?)));
+    let Some((bare, machine)) = suffixed else { return Ok((words, flagged)) };
+    if let Some(other) = flagged.filter(|other| *other != machine) {
+        bail!("\"{query}\" is not on {other}");
+    }
+    // A message may be the same word, so only the parser can tell which one is the subject.
+    let replaced = words.iter().positions(|word| *word == query).find_map(|at| {
+        let mut words = words.clone();
+        bare.clone_into(&mut words[at]);
+        subject(&words).is_some_and(|subject| subject.query == bare).then_some(words)
+    });
+    Ok((replaced.with_context(|| format!("\"{query}\" names no session"))?, Some(machine)))
+}
+
+fn subject(words: &[String]) -> Option<Subject> {
+    let all = Arguments::command().try_get_matches_from(words).ok()?;
+    let own: &ArgMatches = std::iter::successors(Some(&all), |outer| Some(outer.subcommand()?.1)).last()?;
+    [DECISION, SESSION].into_iter().find_map(|name| {
+        let query = own.try_get_raw(name).ok()??.next()?.to_str()?.to_owned();
+        Some(Subject { is_decision: name == DECISION, query })
+    })
+}
+
+/// Looks for the command's subject on all machines.
+fn search(config: &Config, words: Vec<String>, command: Option<&CliCommand>) -> Result<Option<ExitCode>> {
+    let open = || CommandRunner::open(config.engine.clone()).snapshot;
+    if let Some(CliCommand::DecisionCommand(DecisionCommand::Next)) = command {
+        let all = oneshot::survey(&config.engine.hosts, open);
+        let session = &super::inbox::longest_waiting(&all).context("nothing needs you")?.session;
+        let host = config.engine.hosts.iter().find(|host| host.machine == *session.machine());
+        return host.map_or(Ok(None), |host| attach(host, session.id.clone()));
+    }
+    // A past session and a transcript's path are in no snapshot.
+    let is_live =
+        |own: &Subject| !own.query.contains('/') && !matches!(command, Some(CliCommand::Resume { .. }));
+    let Some(subject) = subject(&words).filter(is_live) else { return Ok(None) };
+    let local = open();
+    let is_here = !subject.matches(&local).is_empty();
+    // The id of a host's decision is always shown with its host.
+    if is_here && subject.is_decision {
+        return Ok(None);
+    }
+    let hosts =
+        Survey::start(&config.engine.hosts).finish(if is_here { NAMESAKE_TIMEOUT } else { SURVEY_TIMEOUT });
+    let found = subject.matches(&oneshot::merged(&local, &hosts));
+    if !found.iter().map(|(machine, _)| machine).all_equal() {
+        let choices = found.iter().map(|(machine, id)| format!("{id}@{machine}")).join(", ");
+        bail!("\"{}\" fits on several machines; give one of these: {choices}", subject.query);
+    }
+    if found.is_empty() {
+        let problems = Vec::from_iter(hosts.iter().filter_map(|host| host.status.problem()));
+        Output { ui: &config.ui }.problems(&problems)?;
+    }
+    let mut visits = config.engine.hosts.iter().zip(hosts).filter_map(|(host, own)| Some((host, own.visit?)));
+    let chosen = visits.find(|(host, _)| found.iter().any(|(machine, _)| *machine == host.machine));
+    drop(visits);
+    match (chosen, command) {
+        (None, _) => Ok(None),
+        (Some((host, _)), Some(CliCommand::DecisionCommand(DecisionCommand::Open { .. }))) => {
+            attach(host, subject.query)
+        }
+        (Some((host, visit)), _) => run_on(visit.into_connection(), &host.machine, words, config, &local),
+    }
+}
+
+impl Subject {
+    /// The machine and the id there of everything that fits.
+    fn matches(&self, snapshot: &Snapshot) -> Vec<(Machine, String)> {
+        if !self.is_decision {
+            let sessions = snapshot.named(&self.query).into_iter();
+            return sessions.map(|session| (session.key.machine().clone(), session.key.id.clone())).collect();
+        }
+        let fitting = snapshot.decisions.iter().filter(|decision| decision.id.0.starts_with(&self.query));
+        let machines = fitting.map(|decision| (decision.session.machine(), &decision.id.0));
+        machines.map(|(machine, id)| (machine.clone(), machine.unqualify(id).to_owned())).collect()
+    }
+}
+
+fn attach(host: &HostConfig, session: String) -> Result<Option<ExitCode>> {
+    external_programs::run(&attach_program(host, &AttachTarget::Session(session))?)?;
+    Ok(Some(ExitCode::SUCCESS))
+}
+
+fn run_on(
+    link: CommandLink,
+    machine: &Machine,
+    words: Vec<String>,
+    config: &Config,
+    local: &Snapshot,
+) -> Result<Option<ExitCode>> {
+    let is_agent = agent_sign(&config.engine, local).is_some();
+    let caller = Caller { is_agent, has_terminal: io::stdin().is_terminal() };
+    let status = link.run(CommandLine { words, caller }, &mut Terminal(machine))?;
+    Ok(Some(ExitCode::from(status)))
+}
+
+struct Terminal<'a>(&'a Machine);
+
+impl Console for Terminal<'_> {
+    fn print(&mut self, line: &str, is_error: bool) -> Result<()> {
+        let (line, machine) = (sanitize(line), self.0);
+        match line.strip_prefix("ostler: ") {
+            Some(error) if is_error => writeln!(io::stderr(), "ostler: {machine}: {error}")?,
+            _ if is_error => writeln!(io::stderr(), "{line}")?,
+            // To the host, its own sessions are local. JSON has one field a line, so this matches nothing else.
+            _ if line.trim_matches([' ', ',']) == r#""host": null"# => {
+                writeln!(io::stdout(), "{}", line.replace("null", &format!("\"{machine}\"")))?
+            }
+            _ => writeln!(io::stdout(), "{line}")?,
+        }
+        Ok(())
+    }
+
+    fn ask(&mut self, question: &str) -> Result<bool> {
+        Ok(io::stdin().is_terminal() && super::setup::confirm(&format!("{}: {}", self.0, visible(question)))?)
+    }
+}

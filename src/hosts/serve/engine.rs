@@ -1,0 +1,100 @@
+//! Runs this machine's engine for a dashboard or a `watch` on another machine.
+
+use std::thread;
+
+use anyhow::{Result, bail};
+use tokio::sync::mpsc::Receiver;
+use tokio::sync::oneshot;
+use tokio::task::spawn_blocking;
+
+use super::{Output, Server, message};
+use crate::config::EngineConfig;
+use crate::domain::inbox::decision::DecisionId;
+use crate::domain::machine::Machine;
+use crate::engine::RunMode;
+use crate::hosts::changes::Encoder;
+use crate::hosts::route::{Delivery, Route, route};
+use crate::hosts::wire::{Envelope, Note, ToHost};
+use crate::protocol::{Failure, Update};
+use crate::runtime::{Client, Runtime};
+use crate::store::{Folder, Store};
+
+pub fn follow(server: &mut Server, config: EngineConfig, is_dashboard: bool) -> Result<()> {
+    let mode = if is_dashboard { RunMode::Dashboard } else { RunMode::Watch { has_terminal: false } };
+    let (runtime, store) = (Runtime::new()?, Folder(config.state.clone()));
+    let (mut client, updates) = runtime.start(config, mode);
+    let ((ended, mut ending), output) = (oneshot::channel(), server.output.clone());
+    // This thread is never joined, as it stays blocked for as long as the connection is frozen.
+    thread::spawn(move || ended.send(send_updates(updates, &output)).is_ok());
+    let served = runtime.block_on(async {
+        loop {
+            tokio::select! {
+                sent = &mut ending => return sent?,
+                incoming = server.incoming.recv() => match message(incoming)? {
+                    Some(envelope) => take(server, envelope, &mut client, &store).await?,
+                    None => return Ok(()),
+                },
+            }
+        }
+    });
+    runtime.block_on(client.stop()).failure.map_or(served, |reason| bail!(reason))
+}
+
+async fn take(server: &Server, envelope: Envelope, client: &mut Client, store: &Folder) -> Result<()> {
+    let is_late = server.is_late(&envelope);
+    let note = match envelope.message {
+        ToHost::Request(request) => {
+            let (id, is_typing) = (request.id, request.command.is_typing());
+            let has_effect = matches!(route(&request.command, &Machine::LOCAL), Route::To(_, delivery) if delivery != Delivery::Mark);
+            if is_late && has_effect {
+                Some(Note::Late(id))
+            } else {
+                client.forward(request.into());
+                is_typing.then_some(Note::Taken(id))
+            }
+        }
+        ToHost::Check(decision) => {
+            let store = Folder(store.0.clone());
+            Some(spawn_blocking(move || check(&store, decision)).await??)
+        }
+        ToHost::Survey | ToHost::Follow { .. } | ToHost::Run(_) | ToHost::Consent(_) => {
+            bail!("an engine is running already")
+        }
+    };
+    // If the heartbeat's thread has ended, so has the connection.
+    note.into_iter().for_each(|note| drop(server.notes.send(note)));
+    Ok(())
+}
+
+fn check(store: &Folder, decision: DecisionId) -> Result<Note> {
+    let answer = Store::open(store)?.description_of(&decision.0)?;
+    Ok(Note::Checked(decision, answer))
+}
+
+/// Ends when the engine or the connection does.
+fn send_updates(mut updates: Receiver<Update>, output: &Output) -> Result<()> {
+    let (mut encoder, mut batch) = (Encoder::default(), Vec::new());
+    while updates.blocking_recv_many(&mut batch, usize::MAX) > 0 {
+        for (at, update) in batch.iter().enumerate() {
+            let next = batch.get(at + 1);
+            if matches!(update, Update::Alert(_)) || next.is_some_and(|next| next.supersedes(update)) {
+                continue;
+            }
+            let line = match encoder.encode(update) {
+                Ok(line) => line,
+                Err(error) if matches!(update, Update::Snapshot(_)) => {
+                    bail!("cannot send the sessions: {error}")
+                }
+                Err(error) => {
+                    let failure = Failure::refused(format!("cannot show that here: {error}"));
+                    encoder.encode(&Update::Reply(None, Err(failure.hint("open ostler on the host"))))?
+                }
+            };
+            if output.write(&line).is_err() {
+                return Ok(());
+            }
+        }
+        batch.clear();
+    }
+    Ok(())
+}

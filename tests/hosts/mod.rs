@@ -1,0 +1,9 @@
+//! Other machines. A second temporary home stands for the host, and a command reaches it.
+
+mod commands;
+mod connecting;
+mod dashboard;
+mod outages;
+mod serving;
+mod two_machines;
+mod untrusted;
