@@ -4,19 +4,21 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
-use clap::{ArgMatches, CommandFactory};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::{ArgMatches, CommandFactory, Parser};
 use itertools::Itertools;
 
 use super::arguments::{Arguments, CliCommand, DecisionCommand};
 use super::output::Output;
+use super::steering::SteeringArguments;
 use crate::config::hosts::HostConfig;
 use crate::config::{Config, EngineConfig};
 use crate::domain::machine::{LOCAL_NAME, Machine};
+use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::agent_sign;
 use crate::engine::oneshot::command::CommandRunner;
-use crate::hosts::oneshot::{self, CommandLink, Console, SURVEY_TIMEOUT, Survey};
+use crate::hosts::oneshot::{self, CommandLink, Console, SURVEY_TIMEOUT, Survey, Surveyed};
 use crate::hosts::transport::attach_program;
 use crate::hosts::wire::{AttachTarget, Caller, CommandLine};
 use crate::text::escape::{sanitize, visible};
@@ -68,10 +70,7 @@ pub fn divert(
     let Some(machine) = chosen else { return search(config, words, command) };
     config.engine.hosts.retain(|host| host.machine == machine);
     match (config.engine.hosts.first(), command) {
-        (None, _) => {
-            let command = <Arguments as clap::Parser>::try_parse_from(words)?.command;
-            super::run_configured(config.clone(), command).map(Some)
-        }
+        (None, _) => run_here(config, words),
         // These list what the machines have, and so they leave out this one.
         (Some(_), Some(CliCommand::Sessions { .. } | CliCommand::Inbox { .. })) => {
             config.engine.homes.clear();
@@ -135,6 +134,9 @@ fn search(config: &Config, words: Vec<String>, command: Option<&CliCommand>) -> 
         let host = config.engine.hosts.iter().find(|host| host.machine == *session.machine());
         return host.map_or(Ok(None), |host| attach(host, session.id.clone()));
     }
+    if let Some(CliCommand::Steering(SteeringArguments::Broadcast { project, .. })) = command {
+        return broadcast(config, words, project.as_deref());
+    }
     // A past session and a transcript's path are in no snapshot.
     let is_live =
         |own: &Subject| !own.query.contains('/') && !matches!(command, Some(CliCommand::Resume { .. }));
@@ -166,6 +168,36 @@ fn search(config: &Config, words: Vec<String>, command: Option<&CliCommand>) -> 
         }
         (Some((host, visit)), _) => run_on(visit.into_connection(), &host.machine, words, config, &local),
     }
+}
+
+/// Runs the command on each machine that has a session for it.
+fn broadcast(config: &Config, words: Vec<String>, project: Option<&str>) -> Result<Option<ExitCode>> {
+    let (survey, local) = (Survey::start(&config.engine.hosts), CommandRunner::open(config.engine.clone()).snapshot);
+    let has_session = |snapshot: &Snapshot| {
+        let is_meant = |own: &Session| project.is_none_or(|name| own.place.project() == own.key.machine().qualify(name));
+        snapshot.sessions.iter().any(|session| session.cycle.is_none() && is_meant(session))
+    };
+    let mut results = Vec::new();
+    for Surveyed { status, visit } in survey.finish(SURVEY_TIMEOUT) {
+        results.extend(status.fault().map(|fault| Err(anyhow!("{}: nothing was sent, as {fault}", status.machine))));
+        if let Some(visit) = visit.filter(|visit| has_session(&visit.snapshot)) {
+            writeln!(io::stdout(), "On {}:", status.machine)?;
+            results.push(run_on(visit.into_connection(), &status.machine, words.clone(), config, &local));
+        }
+    }
+    if results.is_empty() {
+        return Ok(None);
+    } else if has_session(&local) {
+        writeln!(io::stdout(), "On this machine:")?;
+        results.push(run_here(config, words));
+    }
+    let (codes, errors): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
+    ensure!(errors.is_empty(), "{}", errors.iter().map(|error| format!("{error:#}")).join("\n"));
+    Ok(codes.into_iter().find(|code| *code != Some(ExitCode::SUCCESS)).unwrap_or(Some(ExitCode::SUCCESS)))
+}
+
+fn run_here(config: &Config, words: Vec<String>) -> Result<Option<ExitCode>> {
+    super::run_configured(config.clone(), Arguments::try_parse_from(words)?.command).map(Some)
 }
 
 impl Subject {

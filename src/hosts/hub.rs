@@ -20,10 +20,12 @@ use crate::domain::history::Findings;
 use crate::domain::host_status::Connection;
 use crate::domain::machine::Machine;
 use crate::domain::snapshot::Snapshot;
+use crate::domain::worktree::WorktreeList;
 use crate::engine::{self, Input, RunMode};
 use crate::protocol::hosts::HostCommand;
 use crate::protocol::instructions::{InstructionsCommand, InstructionsUpdate};
 use crate::protocol::live::LiveScreen;
+use crate::protocol::worktrees::{WorktreeCommand, WorktreeUpdate};
 use crate::protocol::{Command, Failure, Request, RequestId, Update};
 use crate::runtime::Client;
 use crate::runtime::driver::Stopped;
@@ -51,6 +53,9 @@ struct Hub {
     /// `None` until this machine's first snapshot. Nothing connects before that, so the first frame waits for no host.
     local: Option<Arc<Snapshot>>,
     local_findings: Option<Arc<Findings>>,
+    worktrees: BTreeMap<Machine, Arc<WorktreeList>>,
+    /// The machine that has been asked what a clean-up would remove. No other may open that dialog.
+    cleaning: Option<Machine>,
     /// Whether the merged snapshot is out of date.
     is_changed: bool,
     alerted: Arc<Snapshot>,
@@ -131,6 +136,8 @@ impl Hub {
             events,
             local: None,
             local_findings: None,
+            worktrees: BTreeMap::new(),
+            cleaning: None,
             is_changed: false,
             alerted: Arc::default(),
             files: Machine::LOCAL,
@@ -147,19 +154,21 @@ impl Hub {
         }
         let sent = match command {
             Command::Host(HostCommand::Connect(machine)) => self.retry(&machine),
-            Command::Host(HostCommand::File(machine, command)) => {
-                self.send(id, Command::Instructions(*command), &machine)
-            }
-            command => self.send(id, command, &self.files.clone()),
+            Command::Host(HostCommand::On(machine, command)) => self.send(id, *command, &machine),
+            command @ Command::Instructions(_) => self.send(id, command, &self.files.clone()),
+            command => self.send(id, command, &Machine::LOCAL),
         };
         if let Err(failure) = sent {
             self.publish(Update::Reply(Some(id), Err(failure)));
         }
     }
 
-    fn send(&mut self, id: RequestId, command: Command, files: &Machine) -> Result<(), Failure> {
-        match route::route(&command, files) {
+    fn send(&mut self, id: RequestId, command: Command, paths: &Machine) -> Result<(), Failure> {
+        match route::route(&command, paths) {
             Route::To(machine, delivery) => {
+                if matches!(command, Command::Worktrees(WorktreeCommand::Propose(_))) {
+                    self.cleaning = Some(machine.clone());
+                }
                 let request = Request { id, command: route::part_for(&machine, command) };
                 if !machine.is_local() {
                     return self.host(&machine)?.send(request, delivery);
@@ -223,6 +232,7 @@ impl Hub {
                 self.local_findings = Some(findings);
                 self.publish_findings();
             }
+            Update::Worktrees(update) => self.on_worktrees(&Machine::LOCAL, update),
             other => self.publish(other),
         }
     }
@@ -279,6 +289,7 @@ impl Hub {
                 host.findings = Some(findings);
                 self.publish_findings();
             }
+            Update::Worktrees(update) => self.on_worktrees(machine, update),
             Update::Reply(id, reply) => {
                 let update = host.on_reply(id, reply);
                 self.publish(update);
@@ -293,6 +304,19 @@ impl Hub {
             Update::Instructions(_) | Update::Detail(_) | Update::Conversation(_) | Update::Screen(_) => {}
             // An alert holds escapes for the terminal. This machine's engine makes its own from the host's decisions.
             Update::Alert(_) => {}
+        }
+    }
+
+    fn on_worktrees(&mut self, machine: &Machine, update: WorktreeUpdate) {
+        match update {
+            WorktreeUpdate::Listed(list) => {
+                self.worktrees.insert(machine.clone(), list);
+                self.publish(Update::Worktrees(WorktreeUpdate::Listed(Arc::new(merge::worktrees(&self.worktrees)))));
+            }
+            WorktreeUpdate::Proposed(_) if self.cleaning.take_if(|asked| asked == machine).is_some() => {
+                self.publish(Update::Worktrees(update))
+            }
+            WorktreeUpdate::Proposed(_) => {}
         }
     }
 

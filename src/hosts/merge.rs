@@ -1,15 +1,18 @@
 //! Combines the snapshots and search results of several machines.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::domain::history::{Findings, Recap};
 use crate::domain::host_status::HostStatus;
 use crate::domain::inbox::decision::{DecisionId, Route, Standing, Unanswerable};
+use crate::domain::machine::Machine;
 use crate::domain::problem::Problem;
 use crate::domain::session::Session;
 use crate::domain::session::quota::{Quota, QuotaWindow};
 use crate::domain::snapshot::Snapshot;
+use crate::domain::worktree::WorktreeList;
 
 /// Reports of one account's reset time can differ by this many seconds.
 const RESET_TOLERANCE: i64 = 60;
@@ -41,6 +44,7 @@ fn add(all: &mut Snapshot, Part { status, snapshot, in_doubt }: &Part<'_>) {
         decisions,
         drafts,
         lost,
+        stranded,
         recap,
         setup_offer: _,
         config_error: _,
@@ -65,13 +69,26 @@ fn add(all: &mut Snapshot, Part { status, snapshot, in_doubt }: &Part<'_>) {
     if !status.is_connected() {
         return;
     }
-    let on_host = |own: &Problem| Problem::new(format!("{machine}:{}", own.path.display()), &own.message);
-    all.problems.extend(problems.iter().map(on_host));
+    all.problems.extend(problems.iter().map(|problem| problem_on(machine, problem)));
+    all.stranded.extend(stranded.iter().cloned());
     all.lost.extend(lost.iter().cloned());
     if let Some(Recap { since, projects }) = recap {
         let merged = all.recap.get_or_insert_with(|| Recap { since: *since, projects: Default::default() });
         merged.projects.extend(projects.iter().map(|(name, own)| (machine.qualify(name), own.clone())));
     }
+}
+
+fn problem_on(machine: &Machine, problem: &Problem) -> Problem {
+    Problem::new(machine.qualify(&problem.path.to_string_lossy()), &problem.message)
+}
+
+pub fn worktrees(lists: &BTreeMap<Machine, Arc<WorktreeList>>) -> WorktreeList {
+    let mut all = WorktreeList::default();
+    for (machine, list) in lists {
+        all.worktrees.extend(list.worktrees.iter().cloned());
+        all.problems.extend(list.problems.iter().map(|problem| problem_on(machine, problem)));
+    }
+    all
 }
 
 /// Machines that share an account report the same reset times. Such a quota is shown once, with the newest figures.

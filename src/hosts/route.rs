@@ -4,6 +4,7 @@ use crate::domain::identity::{DraftKey, SessionKey};
 use crate::domain::machine::Machine;
 use crate::protocol::Command;
 use crate::protocol::instructions::InstructionsCommand;
+use crate::protocol::worktrees::{CleanTarget, WorktreeCommand};
 
 pub enum Route {
     To(Machine, Delivery),
@@ -33,8 +34,8 @@ pub enum Delivery {
 
 const HERE: Route = Route::To(Machine::LOCAL, Delivery::Act);
 
-/// `files` is the machine whose instruction files are on screen.
-pub fn route(command: &Command, files: &Machine) -> Route {
+/// `paths` is the machine of a command that names only paths.
+pub fn route(command: &Command, paths: &Machine) -> Route {
     use Delivery::{Act, Ask, Mark, Text};
     let to = |session: &SessionKey, delivery| Route::To(session.machine().clone(), delivery);
     match command {
@@ -58,12 +59,19 @@ pub fn route(command: &Command, files: &Machine) -> Route {
             to(session, Text)
         }
         Command::KeepDraft { key: DraftKey::Task(home), .. } => Route::To(home.machine.clone(), Text),
-        Command::KeepDraft { key: DraftKey::Principle(_), .. } => HERE,
+        Command::KeepDraft { key: DraftKey::Principle(_) | DraftKey::Broadcast, .. } => HERE,
         Command::Resume(sessions) => sessions.first().map_or(HERE, |first| to(&first.key, Act)),
         Command::Launch(launch) => Route::To(launch.home.machine.clone(), Act),
         Command::OpenPane(pane) => Route::To(pane.machine.clone(), Act),
+        Command::Steer(command) => command.session().map_or(HERE, |session| to(session, Act)),
+        Command::Worktrees(command) => match command {
+            WorktreeCommand::Watch(_) => Route::Everywhere { is_repeated_on_connection: true },
+            WorktreeCommand::Propose(CleanTarget::Session(session)) => to(session, Ask),
+            WorktreeCommand::Propose(CleanTarget::Folder(_) | CleanTarget::Merged) => Route::To(paths.clone(), Ask),
+            WorktreeCommand::Clean(all) => all.first().map_or(HERE, |first| Route::To(first.machine.clone(), Act)),
+        },
         Command::SetUp | Command::Host(_) => HERE,
-        Command::Instructions(command) => route_for_files(command, files.clone()),
+        Command::Instructions(command) => route_for_files(command, paths.clone()),
         Command::Select(session) => view(session.as_ref(), Command::Select(None)),
         Command::WatchScreen(session) => view(session.as_ref(), Command::WatchScreen(None)),
         Command::ReadEvidence(query) => {

@@ -54,6 +54,10 @@ pub fn reply(host: &HostConfig, asked: Option<&Command>, reply: Reply) -> Reply 
     };
     match (reply, target) {
         (Ok(Outcome::Done(report)), _) => Ok(Outcome::Done(named(&report))),
+        (Ok(Outcome::Each(results)), _) => {
+            let titled = |(title, result): (String, _)| (named(&title), result);
+            Ok(Outcome::Each(results.into_iter().take(LIST_LIMIT).map(titled).collect()))
+        }
         (Ok(Outcome::Started { session, report }), _) if asked.is_some() => {
             Ok(Outcome::Started { session, report: named(&report) })
         }

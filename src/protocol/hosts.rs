@@ -1,12 +1,19 @@
 //! The commands that concern another machine itself. They never leave the client's process.
 
-use super::instructions::InstructionsCommand;
+use super::Command;
 use crate::domain::machine::Machine;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum HostCommand {
     /// Tries to connect now, even after a failed login.
     Connect(Machine),
-    /// Reads or saves a file on this machine, whichever one the Instructions screen shows.
-    File(Machine, Box<InstructionsCommand>),
+    /// Says where a command runs that names only a path.
+    On(Machine, Box<Command>),
+}
+
+impl Command {
+    /// The command for the machine that its paths belong to.
+    pub fn on(self, machine: &Machine) -> Self {
+        if machine.is_local() { self } else { Self::Host(HostCommand::On(machine.clone(), Box::new(self))) }
+    }
 }

@@ -8,7 +8,6 @@ use crate::domain::machine::Machine;
 use crate::instructions::changeset::real;
 use crate::instructions::line_endings::plain;
 use crate::protocol::Command;
-use crate::protocol::hosts::HostCommand;
 use crate::protocol::instructions::{InstructionsCommand, InstructionsUpdate};
 use crate::tui::app::{App, Request};
 use crate::tui::widgets::Field;
@@ -111,6 +110,6 @@ impl App {
     }
 
     fn issue_for_file(&mut self, machine: &Machine, command: InstructionsCommand) {
-        self.issue(Command::Host(HostCommand::File(machine.clone(), Box::new(command))));
+        self.issue(Command::Instructions(command).on(machine));
     }
 }
