@@ -36,7 +36,11 @@ fn over_ssh() {
     screen.rest(15 * SECOND);
     let before = sshd.carried();
     screen.rest(120 * SECOND);
-    report("an idle host, both ways with ssh's framing, in a minute", "B", (sshd.carried() - before) as f64 / 2.0);
+    report(
+        "an idle host, both ways with ssh's framing, in a minute",
+        "B",
+        (sshd.carried() - before) as f64 / 2.0,
+    );
 }
 
 fn many_hosts() {

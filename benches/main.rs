@@ -1,7 +1,11 @@
 //! Compares ostler with abtop and `claude agents`. Arguments select benchmarks by name; `soak` runs only when named.
 
 mod home;
+mod hosts;
 mod screen;
+#[allow(dead_code, reason = "the benchmarks use only the tests' sshd and temporary homes")]
+#[path = "../tests/support/mod.rs"]
+mod support;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -269,13 +273,14 @@ fn soak() {
 
 fn main() {
     let names: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let all: [(&str, fn()); 7] = [
+    let all: [(&str, fn()); 8] = [
         ("launch", launch),
         ("change", change),
         ("idle", idle),
         ("huge", huge),
         ("hook", hook),
         ("keys", keys),
+        ("hosts", hosts::run),
         ("soak", soak),
     ];
     let is_wanted =

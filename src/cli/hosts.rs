@@ -172,14 +172,18 @@ fn search(config: &Config, words: Vec<String>, command: Option<&CliCommand>) -> 
 
 /// Runs the command on each machine that has a session for it.
 fn broadcast(config: &Config, words: Vec<String>, project: Option<&str>) -> Result<Option<ExitCode>> {
-    let (survey, local) = (Survey::start(&config.engine.hosts), CommandRunner::open(config.engine.clone()).snapshot);
+    let (survey, local) =
+        (Survey::start(&config.engine.hosts), CommandRunner::open(config.engine.clone()).snapshot);
     let has_session = |snapshot: &Snapshot| {
-        let is_meant = |own: &Session| project.is_none_or(|name| own.place.project() == own.key.machine().qualify(name));
+        let is_meant =
+            |own: &Session| project.is_none_or(|name| own.place.project() == own.key.machine().qualify(name));
         snapshot.sessions.iter().any(|session| session.cycle.is_none() && is_meant(session))
     };
     let mut results = Vec::new();
     for Surveyed { status, visit } in survey.finish(SURVEY_TIMEOUT) {
-        results.extend(status.fault().map(|fault| Err(anyhow!("{}: nothing was sent, as {fault}", status.machine))));
+        results.extend(
+            status.fault().map(|fault| Err(anyhow!("{}: nothing was sent, as {fault}", status.machine))),
+        );
         if let Some(visit) = visit.filter(|visit| has_session(&visit.snapshot)) {
             writeln!(io::stdout(), "On {}:", status.machine)?;
             results.push(run_on(visit.into_connection(), &status.machine, words.clone(), config, &local));

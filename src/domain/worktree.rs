@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::file_kinds::name_of;
 use crate::domain::identity::SessionKey;
+use crate::domain::machine::Machine;
 use crate::domain::problem::Problem;
 use crate::text::units::count;
 
@@ -19,6 +20,8 @@ pub struct Worktree {
     pub path: PathBuf,
     #[serde(serialize_with = "super::serialize::path")]
     pub repository: PathBuf,
+    #[serde(skip, default = "Machine::peer")]
+    pub machine: Machine,
     /// `None` if HEAD is detached.
     pub branch: Option<String>,
     /// `None` before the first commit.
@@ -134,7 +137,7 @@ impl Worktree {
     }
 
     pub fn project(&self) -> String {
-        name_of(&self.repository)
+        self.machine.qualify(&name_of(&self.repository))
     }
 
     pub fn is_merged(&self) -> bool {

@@ -311,7 +311,9 @@ impl Hub {
         match update {
             WorktreeUpdate::Listed(list) => {
                 self.worktrees.insert(machine.clone(), list);
-                self.publish(Update::Worktrees(WorktreeUpdate::Listed(Arc::new(merge::worktrees(&self.worktrees)))));
+                self.publish(Update::Worktrees(WorktreeUpdate::Listed(Arc::new(merge::worktrees(
+                    &self.worktrees,
+                )))));
             }
             WorktreeUpdate::Proposed(_) if self.cleaning.take_if(|asked| asked == machine).is_some() => {
                 self.publish(Update::Worktrees(update))

@@ -67,8 +67,12 @@ pub fn route(command: &Command, paths: &Machine) -> Route {
         Command::Worktrees(command) => match command {
             WorktreeCommand::Watch(_) => Route::Everywhere { is_repeated_on_connection: true },
             WorktreeCommand::Propose(CleanTarget::Session(session)) => to(session, Ask),
-            WorktreeCommand::Propose(CleanTarget::Folder(_) | CleanTarget::Merged) => Route::To(paths.clone(), Ask),
-            WorktreeCommand::Clean(all) => all.first().map_or(HERE, |first| Route::To(first.machine.clone(), Act)),
+            WorktreeCommand::Propose(CleanTarget::Folder(_) | CleanTarget::Merged) => {
+                Route::To(paths.clone(), Ask)
+            }
+            WorktreeCommand::Clean(all) => {
+                all.first().map_or(HERE, |first| Route::To(first.machine.clone(), Act))
+            }
         },
         Command::SetUp | Command::Host(_) => HERE,
         Command::Instructions(command) => route_for_files(command, paths.clone()),

@@ -111,3 +111,16 @@ fn a_command_whose_connection_drops_is_reported_as_unknown() {
         "unknown whether the command was carried out",
     );
 }
+
+#[test]
+fn a_broadcast_goes_to_each_machine_that_has_a_session_for_it() {
+    let machines = TwoMachines::new();
+    let mut sessions = [machines.near.claude("docs"), machines.far.claude("api")];
+    sessions.iter_mut().for_each(|session| session.prompt("Go.").unwrap());
+    let ran = machines.near.run(&["broadcast", "Then rest.", "--queue"]);
+    assert_has(&ran.out, "On far:");
+    let (_, here) = ran.out.split_once("On this machine:").unwrap();
+    assert_has(here, "docs");
+    assert_lacks(here, "api");
+    assert_lacks(&machines.near.run(&["broadcast", "Hello.", "--project", "api"]).out, "docs");
+}

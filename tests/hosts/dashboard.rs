@@ -173,3 +173,18 @@ fn the_demo_has_a_host_of_its_own_and_reaches_none_of_the_users() {
     assert_eq!((pty.exit_code(), machines.attempts()), (0, 0));
     until("no demo folder", || fs::read_dir(&machines.near.temporary).unwrap().count(), |count| *count == 0);
 }
+
+#[test]
+fn a_hosts_worktree_is_listed_and_cleaned_there() {
+    let machines = TwoMachines::new();
+    let (repository, tree) = (machines.far.repository("api"), machines.far.home.join("src/spare"));
+    machines.far.git(&repository, &["worktree", "add", "-q", "-b", "spare", tree.to_str().unwrap()]);
+    let _session = machines.far.claude_in(&repository, "api");
+    let mut dashboard = machines.dashboard();
+    dashboard.shows("api@far").press("shift-w").shows("spare").shows("api@far");
+    dashboard
+        .press("enter")
+        .shows("Remove the worktree")
+        .press("enter")
+        .until("the removal", |_| !tree.exists());
+}

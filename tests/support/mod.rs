@@ -11,6 +11,7 @@ pub mod pty;
 pub mod real;
 pub mod registry;
 pub mod rng;
+pub mod sshd;
 pub mod test_env;
 pub mod tmux;
 

@@ -56,7 +56,8 @@ impl Sshd {
             // Each of these breaks the connection unless ostler overrides it.
             "RequestTTY force\nRemoteCommand false\nStdinNull yes".to_owned(),
         ];
-        let (config, ssh) = (near.write("ssh-config", settings.join("\n")), run::find("ssh").expect("no ssh"));
+        let (config, ssh) =
+            (near.write("ssh-config", settings.join("\n")), run::find("ssh").expect("no ssh"));
         let shim = near.write("ssh", format!("#!/bin/sh\nexec {ssh:?} -F {config:?} \"$@\"\n"));
         fs::set_permissions(&shim, fs::Permissions::from_mode(0o755)).unwrap();
         near.install(&shim, "ssh");
@@ -99,7 +100,14 @@ impl Drop for Sshd {
 fn new_key(env: &TestEnv, name: &str) -> PathBuf {
     let (path, keygen) = (env.home.join(name), run::find("ssh-keygen").expect("no ssh-keygen"));
     let mut command = env.program(keygen.to_str().unwrap());
-    assert!(command.args(["-q", "-t", "ed25519", "-N", "", "-C", "", "-f"]).arg(&path).status().unwrap().success());
+    assert!(
+        command
+            .args(["-q", "-t", "ed25519", "-N", "", "-C", "", "-f"])
+            .arg(&path)
+            .status()
+            .unwrap()
+            .success()
+    );
     path
 }
 

@@ -41,6 +41,7 @@ pub fn inspect(linked: &Linked, merged: Option<&MergedHead>) -> (Worktree, bool)
     let mut worktree = Worktree {
         path: linked.root.clone(),
         repository: linked.repository.clone(),
+        machine: Default::default(),
         branch: None,
         head: None,
         is_missing: linked.is_missing(),

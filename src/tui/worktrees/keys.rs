@@ -79,7 +79,9 @@ impl App {
     /// Has the engine check the target. It answers with a refusal, or with a proposal for the user to confirm.
     pub(crate) fn propose_cleaning(&mut self, target: CleanTarget) {
         self.hint("Checking for work that would be lost…");
-        self.issue(Command::Worktrees(WorktreeCommand::Propose(target)));
+        // A folder, or all that are merged, means the machine of the row under the cursor.
+        let machine = self.worktrees.selected().map(|worktree| worktree.machine.clone()).unwrap_or_default();
+        self.issue(Command::Worktrees(WorktreeCommand::Propose(target)).on(&machine));
     }
 
     pub(super) fn confirm_cleaning(&mut self, CleanProposal { removals, kept }: CleanProposal) {
@@ -89,7 +91,9 @@ impl App {
             return self.show_error("Nothing was removed, because you were typing");
         }
         let size = disk_size(removals.iter().filter_map(|worktree| worktree.size).sum());
-        let path = |worktree: &Worktree| tilde(&worktree.path, &self.ui.user_home);
+        let path = |Worktree { machine, path, .. }: &Worktree| {
+            machine.qualify(&tilde(path, self.user_home_on(machine)))
+        };
         let ignored = |worktree: &Worktree| {
             Some(worktree.ignored_in_brief().join(", ")).filter(|names| !names.is_empty())
         };

@@ -51,8 +51,11 @@ impl App {
             WorktreeUpdate::Listed(list) if self.worktrees.list.as_ref() == Some(&list) => return,
             WorktreeUpdate::Listed(list) => {
                 let state = &mut self.worktrees;
-                let was = state.selected().map(|worktree| &worktree.path);
-                let row = list.worktrees.iter().position(|worktree| Some(&worktree.path) == was);
+                let was = state.selected().map(|worktree| (&worktree.machine, &worktree.path));
+                let row = list
+                    .worktrees
+                    .iter()
+                    .position(|worktree| Some((&worktree.machine, &worktree.path)) == was);
                 state.list = Some(list);
                 state.move_to(row.unwrap_or(state.cursor));
             }
