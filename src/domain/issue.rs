@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::new_session::{SessionName, branch_name};
+use super::pull_request::quotation::inert;
 use crate::text::escape::{sanitize, visible};
 use crate::text::width::clip;
 
@@ -52,11 +53,10 @@ impl Issue {
 /// The most bytes that are quoted. GitHub allows a longer body than an agent takes as an argument.
 const QUOTE_LIMIT: usize = 30_000;
 
-/// Puts `> ` before each line, and spells out invisible characters. An agent would attach the file in `@path`.
+/// Puts `> ` before each line, and spells out invisible characters.
 fn quoted(text: &str) -> String {
     let text = text.trim_end().replace("\r\n", "\n").replace('\r', "\n");
-    let line =
-        |line: &str| format!("> {}", visible(&sanitize(line)).replace('@', "\\@")).trim_end().to_owned();
+    let line = |line: &str| format!("> {}", inert(&visible(&sanitize(line)))).trim_end().to_owned();
     let all = text.lines().map(line).collect::<Vec<_>>().join("\n");
     match all.len() > QUOTE_LIMIT {
         true => {

@@ -103,7 +103,7 @@ fn quote(text: &str) -> String {
 }
 
 /// Breaks up what an agent would take for a mention of a file, for a tag of its own, or for one of ostler's.
-fn inert(line: &str) -> String {
+pub fn inert(line: &str) -> String {
     const CHANGES: [(&str, &str); 3] =
         [(r#"(^|\W)@([\w./~"])"#, r"$1\@$2"), (r"<(/?[A-Za-z]+[-_])", "< $1"), (r"(?i)\[(ostler)", "($1")];
     static PATTERNS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
