@@ -66,6 +66,13 @@ pub struct Recap {
     pub projects: BTreeMap<String, ProjectRecap>,
 }
 
+impl Findings {
+    pub fn repositories_on(&self, machine: &Machine) -> Vec<PathBuf> {
+        let own = self.host_repositories.iter().filter(|(host, _)| host == machine).map(|(_, path)| path);
+        if machine.is_local() { self.repositories.clone() } else { own.cloned().collect() }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProjectRecap {
     /// Each milestone comes with its session's title, or with a pull request's URL.

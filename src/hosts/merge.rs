@@ -37,6 +37,7 @@ fn add(all: &mut Snapshot, Part { status, snapshot, in_doubt }: &Part<'_>) {
     // Every field is named, so that a new one cannot be forgotten here.
     let Snapshot {
         sessions,
+        ended,
         reaches,
         problems,
         quotas,
@@ -46,6 +47,7 @@ fn add(all: &mut Snapshot, Part { status, snapshot, in_doubt }: &Part<'_>) {
         lost,
         stranded,
         recap,
+        github: _,
         setup_offer: _,
         config_error: _,
         hosts: _,
@@ -53,6 +55,7 @@ fn add(all: &mut Snapshot, Part { status, snapshot, in_doubt }: &Part<'_>) {
     let (machine, stale_since) = (&status.machine, status.stale_since);
     all.hosts.push(HostStatus { homes: looked_in.clone(), ..HostStatus::clone(status) });
     all.sessions.extend(sessions.iter().map(|session| Session { stale_since, ..session.clone() }));
+    all.ended.extend(ended.iter().map(|session| Session { stale_since, ..session.clone() }));
     all.reaches.extend(reaches.iter().cloned());
     all.looked_in.extend(looked_in.iter().cloned());
     all.drafts.extend(drafts.iter().map(|(key, text)| (machine.qualify(key), text.clone())));
@@ -118,7 +121,7 @@ pub fn for_alerts(all: &Snapshot) -> Snapshot {
     let decisions = Vec::from_iter(decisions.cloned());
     let asks = |session: &&Session| decisions.iter().any(|decision| decision.session == session.key);
     Snapshot {
-        sessions: all.sessions.iter().filter(asks).cloned().collect(),
+        sessions: all.sessions.iter().chain(&all.ended).filter(asks).cloned().collect(),
         quotas: all.quotas.iter().filter(|quota| !quota.home.machine.is_local()).cloned().collect(),
         decisions,
         ..Snapshot::default()

@@ -29,11 +29,20 @@ use crate::engine::RunMode;
 use crate::protocol::Update;
 use crate::runtime::{Client, Runtime};
 
-/// Starts this machine's engine and connects to the hosts. With no hosts, the client talks to the engine directly.
-pub fn start(runtime: &Runtime, config: EngineConfig, mode: RunMode) -> (Client, Receiver<Update>) {
+/// Adds the config's hosts to this machine's engine. With no hosts, the client goes on talking to the engine directly.
+pub fn join(
+    runtime: &Runtime,
+    config: EngineConfig,
+    mode: RunMode,
+    engine: (Client, Receiver<Update>),
+) -> (Client, Receiver<Update>) {
     if config.hosts.is_empty() {
-        return runtime.start(config, mode);
+        return engine;
     }
-    let (engine, updates) = runtime.start(config.clone(), mode);
-    Client::spawn(runtime, move |inputs, publish| hub::run(config, mode, (engine, updates), inputs, publish))
+    Client::spawn(runtime, move |inputs, publish| hub::run(config, mode, engine, inputs, publish))
+}
+
+/// Starts this machine's engine, and connects to the hosts.
+pub fn start(runtime: &Runtime, config: EngineConfig, mode: RunMode) -> (Client, Receiver<Update>) {
+    join(runtime, config.clone(), mode, runtime.start(config, mode))
 }

@@ -4,6 +4,8 @@ use crate::domain::identity::{DraftKey, SessionKey};
 use crate::domain::machine::Machine;
 use crate::protocol::Command;
 use crate::protocol::instructions::InstructionsCommand;
+use crate::protocol::new_session::NewSessionCommand;
+use crate::protocol::pull_requests::PullCommand;
 use crate::protocol::worktrees::{CleanTarget, WorktreeCommand};
 
 pub enum Route {
@@ -49,6 +51,10 @@ pub fn route(command: &Command, paths: &Machine) -> Route {
         | Command::Lift { session, .. }
         | Command::AskForHandoff(session)
         | Command::Continue(session)
+        | Command::CancelAdoption(session)
+        | Command::Rename { session, .. }
+        | Command::Verify(session, _)
+        | Command::Review { session, .. }
         | Command::Adopt { session, .. }
         | Command::Stop { session, .. } => to(session, Act),
         Command::Forget(session) | Command::PassKey(session, _) | Command::MarkFileRead { session, .. } => {
@@ -63,6 +69,12 @@ pub fn route(command: &Command, paths: &Machine) -> Route {
         Command::Resume(sessions) => sessions.first().map_or(HERE, |first| to(&first.key, Act)),
         Command::Launch(launch) => Route::To(launch.home.machine.clone(), Act),
         Command::OpenPane(pane) => Route::To(pane.machine.clone(), Act),
+        Command::PullRequest(PullCommand::Fetch(session)) => to(session, Ask),
+        Command::PullRequest(command) => to(command.session(), Act),
+        Command::NewSession(NewSessionCommand::Remember(choices)) => {
+            Route::To(choices.home.machine.clone(), Mark)
+        }
+        Command::NewSession(_) => Route::To(paths.clone(), Act),
         Command::Steer(command) => command.session().map_or(HERE, |session| to(session, Act)),
         Command::Worktrees(command) => match command {
             WorktreeCommand::Watch(_) => Route::Everywhere { is_repeated_on_connection: true },

@@ -19,8 +19,16 @@ const LIST_LIMIT: usize = 2_000;
 
 /// Bounds the snapshot, and moves the times that are shown as ages to this machine's clock.
 pub fn snapshot(snapshot: &mut Snapshot, clock_lead: TimeDelta) -> Result<(), Fault> {
-    let Snapshot { sessions, decisions, reaches, quotas, lost, looked_in, problems, recap, .. } = snapshot;
-    let lengths = [sessions.len(), decisions.len(), reaches.len(), quotas.len(), lost.len(), looked_in.len()];
+    let Snapshot { sessions, ended, decisions, reaches, quotas, lost, looked_in, problems, recap, .. } =
+        snapshot;
+    let lengths = [
+        sessions.len() + ended.len(),
+        decisions.len(),
+        reaches.len(),
+        quotas.len(),
+        lost.len(),
+        looked_in.len(),
+    ];
     if lengths.into_iter().any(|length| length > LIST_LIMIT) {
         return Err(faults::too_large(format!("a list of over {LIST_LIMIT} entries")));
     }
@@ -29,7 +37,7 @@ pub fn snapshot(snapshot: &mut Snapshot, clock_lead: TimeDelta) -> Result<(), Fa
         return Ok(());
     }
     let shift = |time: &mut Time| *time = time.checked_sub_signed(clock_lead).unwrap_or(*time);
-    sessions.iter_mut().flat_map(|session| &mut session.status.since).for_each(shift);
+    sessions.iter_mut().chain(ended).flat_map(|session| &mut session.status.since).for_each(shift);
     quotas.iter_mut().flat_map(|quota| &mut quota.as_of).for_each(shift);
     for decision in decisions.iter_mut().map(Arc::make_mut) {
         decision.since.iter_mut().chain(decision.done.as_mut().map(|done| &mut done.at)).for_each(shift);
@@ -61,15 +69,27 @@ pub fn reply(host: &HostConfig, asked: Option<&Command>, reply: Reply) -> Reply 
         (Ok(Outcome::Started { session, report }), _) if asked.is_some() => {
             Ok(Outcome::Started { session, report: named(&report) })
         }
-        (Ok(proposed @ Outcome::Proposed(_)), _) if asked.is_some() => Ok(proposed),
+        // Whatever the user accepts of these goes back to the same host.
+        (
+            Ok(offer @ (Outcome::Proposed(_) | Outcome::TestCommandOffered(..) | Outcome::NewSession(_))),
+            _,
+        ) if asked.is_some() => Ok(offer),
         // The host's program is never run here. Ours asks the host to run it there.
         (Ok(Outcome::Attach(_)), Some(target)) => {
             transport::attach_program(host, &target).map(Outcome::Attach)
         }
         (Ok(Outcome::Switched), Some(_)) => Ok(Outcome::Done(named("its own screen now shows the session"))),
-        (Ok(Outcome::Started { .. } | Outcome::Proposed(_) | Outcome::Attach(_) | Outcome::Switched), _) => {
-            Err(Failure::refused(named("ignored a reply that nothing had asked for")))
-        }
+        (
+            Ok(
+                Outcome::Started { .. }
+                | Outcome::Proposed(_)
+                | Outcome::TestCommandOffered(..)
+                | Outcome::NewSession(_)
+                | Outcome::Attach(_)
+                | Outcome::Switched,
+            ),
+            _,
+        ) => Err(Failure::refused(named("ignored a reply that nothing had asked for"))),
         (Err(Failure { kind, message, hint }), _) => {
             let kind = match kind {
                 // Only the user's own words reach the clipboard.

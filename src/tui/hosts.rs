@@ -7,6 +7,7 @@ use super::dialog::state::{Choice, Dialog, Menu};
 use crate::domain::Time;
 use crate::domain::host_status::{Connection, HostStatus};
 use crate::domain::inbox::decision::{Route, Unanswerable};
+use crate::domain::machine::Machine;
 use crate::domain::snapshot::Snapshot;
 use crate::protocol::Command;
 use crate::protocol::hosts::HostCommand;
@@ -86,13 +87,28 @@ impl App {
         self.layers.open(Dialog::Menu(menu));
     }
 
+    /// Opens the form for a new session. If a host is connected, it first asks for the machine.
+    pub(super) fn choose_machine_for_session(&mut self) {
+        let hosts = self.list.snapshot.hosts.iter().filter(|host| host.is_connected());
+        let choice =
+            |(label, machine): (String, Machine)| Choice::new(label, move |app| app.open_form_on(&machine));
+        let mut choices = vec![choice(("This machine".to_owned(), Machine::LOCAL))];
+        choices.extend(hosts.map(|host| choice((host.machine.to_string(), host.machine.clone()))));
+        match choices.len() {
+            1 => self.open_form_on(&Machine::LOCAL),
+            _ => self.open_menu("Start a session on which machine?", choices),
+        }
+    }
+
     fn offer_host(&mut self, HostStatus { machine, homes, user_home, .. }: HostStatus) {
         let filter = machine.qualify("");
         let sessions =
             Choice::new("Show only its sessions", |app| app.list.arrange(|own, _| own.filter = filter));
+        let on = machine.clone();
+        let start = Choice::new("Start a session there", move |app| app.open_form_on(&on));
         let instructions = homes.into_iter().next().map(|home| {
             Choice::new("Show its instruction files", |app| app.visit(StackKey { home, folder: user_home }))
         });
-        self.open_menu(&machine.to_string(), [sessions].into_iter().chain(instructions).collect());
+        self.open_menu(&machine.to_string(), [sessions, start].into_iter().chain(instructions).collect());
     }
 }

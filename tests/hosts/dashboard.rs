@@ -188,3 +188,13 @@ fn a_hosts_worktree_is_listed_and_cleaned_there() {
         .press("enter")
         .until("the removal", |_| !tree.exists());
 }
+
+#[test]
+fn a_session_is_started_on_the_chosen_machine_in_one_of_its_repositories() {
+    let machines = TwoMachines::new();
+    machines.far.claude_in(&machines.far.repository("api"), "first").prompt("Go.").unwrap();
+    machines.far.configure("claude.command = ['agent-of-the-host']");
+    let mut dashboard = machines.dashboard();
+    dashboard.shows("api@far").press("shift-n").shows("on which machine?").press("2").shows("~/src/api@far");
+    dashboard.press("enter").paste("Add a cache.").press("enter").shows("✗ far:").shows("agent-of-the-host");
+}

@@ -10,7 +10,7 @@ use ostler::config::keys::Key;
 use ostler::domain::snapshot::Snapshot;
 use ostler::engine::RunMode;
 use ostler::protocol::Update;
-use ostler::runtime::driver::Stopped;
+use ostler::runtime::driver::{Driver, Stopped, Wakeups};
 use ostler::runtime::{Client, Runtime};
 use ostler::system::clock;
 use ostler::tui::app::{App, Data, Request};
@@ -93,7 +93,10 @@ impl TwoMachines {
 
     pub fn dashboard(&self) -> LinkedDashboard {
         let (config, runtime) = (self.near.config(), Runtime::new().unwrap());
-        let (client, updates) = ostler::hosts::start(&runtime, config.engine.clone(), RunMode::Dashboard);
+        let driver = Driver::new(config.engine.clone(), RunMode::Dashboard, Wakeups::EventsAndTimer);
+        let engine = Client::start(&runtime, driver);
+        let (client, updates) =
+            ostler::hosts::join(&runtime, config.engine.clone(), RunMode::Dashboard, engine);
         let app = App::new(&config, Data::Real, clock::local_now());
         let (snapshot, requests, ahead) = Default::default();
         LinkedDashboard { app, snapshot, requests, client, ahead, updates, runtime }

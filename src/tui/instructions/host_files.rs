@@ -9,6 +9,7 @@ use crate::instructions::changeset::real;
 use crate::instructions::line_endings::plain;
 use crate::protocol::Command;
 use crate::protocol::instructions::{InstructionsCommand, InstructionsUpdate};
+use crate::text::units::tilde;
 use crate::tui::app::{App, Request};
 use crate::tui::widgets::Field;
 
@@ -44,6 +45,11 @@ impl App {
     pub(crate) fn user_home_on(&self, machine: &Machine) -> &Path {
         let host = self.list.snapshot.hosts.iter().find(|host| host.machine == *machine);
         host.map_or(&self.ui.user_home, |host| &host.user_home)
+    }
+
+    /// A path for display, with its host.
+    pub(crate) fn path_on(&self, machine: &Machine, path: &Path) -> String {
+        machine.qualify(&tilde(path, self.user_home_on(machine)))
     }
 
     /// Every request passes through here. One to edit a host's file becomes a command to fetch the file.

@@ -38,7 +38,7 @@ impl App {
 
     pub(crate) fn act_on_lifecycle(&mut self, action: Action) -> Option<()> {
         match action {
-            Action::New => self.open_form(),
+            Action::New => self.choose_machine_for_session(),
             Action::Rename => {
                 let (session, name) = self.selected().map(|own| (own.key.clone(), own.name.clone()))?;
                 self.ask("The session's new name", &name, move |app, text| {

@@ -204,9 +204,11 @@ impl Form {
 
     /// The repositories that match the query, best first. A typed path, or else the chosen folder, comes before them.
     pub fn repositories(&self, known: &[PathBuf], user_home: &Path) -> Vec<PathBuf> {
+        // Another machine checks its own folder when the session starts.
+        let may_exist = |path: &PathBuf| !self.home.machine.is_local() || path.is_dir();
         let first = match self.query.text().trim() {
             "" => self.folder.clone(),
-            typed => Environment::at(user_home).expand(Path::new(typed)).filter(|path| path.is_dir()),
+            typed => Environment::at(user_home).expand(Path::new(typed)).filter(may_exist),
         };
         let first = first.map(|path| path.components().collect::<PathBuf>());
         let found = matching(self.query.text(), known, |path| tilde(path, user_home));

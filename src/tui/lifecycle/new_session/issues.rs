@@ -88,8 +88,10 @@ impl Form {
 
 impl App {
     pub(super) fn advance_issue(&mut self) {
-        if let Some(command) = self.new_session.form.as_mut().and_then(Form::advance_issue) {
-            self.issue(Command::NewSession(command));
+        let Some(form) = &mut self.new_session.form else { return };
+        if let Some(command) = form.advance_issue() {
+            let command = Command::NewSession(command).on(&form.home.machine);
+            self.issue(command);
         }
     }
 

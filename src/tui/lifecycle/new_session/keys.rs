@@ -7,6 +7,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use super::form::{Entry, Form, cycled};
 use super::issues::IssuePicker;
 use crate::domain::identity::DraftKey;
+use crate::domain::machine::Machine;
 use crate::protocol::Command;
 use crate::protocol::new_session::NewSessionCommand;
 use crate::tui::app::{App, Request};
@@ -14,10 +15,11 @@ use crate::tui::dialog::state::Dialog;
 use crate::tui::widgets::Field;
 
 impl App {
-    pub(in crate::tui::lifecycle) fn open_form(&mut self) {
-        let Some(home) = self.homes.first().cloned() else { return };
+    pub(crate) fn open_form_on(&mut self, machine: &Machine) {
+        let Some(home) = self.homes_on(machine).first().cloned() else { return };
+        self.new_session.form.take_if(|form| form.home.machine != *machine);
         let draft_of = |key: DraftKey| Some((self.stored_draft(&key).filter(|text| !text.is_empty())?, key));
-        let found = self.homes.iter().cloned().map(DraftKey::Task).find_map(draft_of);
+        let found = self.homes_on(machine).iter().cloned().map(DraftKey::Task).find_map(draft_of);
         let (task, draft) = found.unwrap_or((String::new(), DraftKey::Task(home.clone())));
         let kept = self.new_session.form.take().filter(|form| !task.is_empty() && form.task.text() == task);
         let form = kept.unwrap_or_else(|| Form::new(home, draft, &task));
@@ -29,12 +31,13 @@ impl App {
             ..form
         });
         self.layers.open(Dialog::Form);
-        self.issue(Command::NewSession(NewSessionCommand::Recall));
+        self.issue(Command::NewSession(NewSessionCommand::Recall).on(machine));
     }
 
     pub(super) fn matching_repositories(&self, form: &Form) -> Vec<PathBuf> {
-        let known = self.search.findings.as_ref().map_or(&[][..], |findings| &findings.repositories);
-        form.repositories(known, &self.ui.user_home)
+        let machine = &form.home.machine;
+        let known = self.search.findings.as_ref().map(|findings| findings.repositories_on(machine));
+        form.repositories(&known.unwrap_or_default(), self.user_home_on(machine))
     }
 
     /// The keys for the key bar, if the form is open.
@@ -66,6 +69,7 @@ impl App {
 
     pub(crate) fn press_in_form(&mut self, key: KeyEvent) -> Option<Request> {
         use KeyCode::*;
+        let homes = self.homes_on(&self.new_session.form.as_ref()?.home.machine).to_vec();
         let form = self.new_session.form.as_mut()?;
         let is_plain =
             !key.modifiers.intersects(KeyModifiers::ALT | KeyModifiers::SHIFT | KeyModifiers::CONTROL);
@@ -103,8 +107,8 @@ impl App {
             (Entry::Issue, Up | Down) if has_list => form.cursor = form.cursor.saturating_add_signed(steps),
             (_, Up | Down) => self.focus_entry(focus.after(steps)),
             (Entry::Agent, Left | Right | Char(' ')) => {
-                let now = self.homes.iter().position(|home| *home == form.home).unwrap_or(0);
-                let home = self.homes.get(cycled(now, steps, self.homes.len()))?.clone();
+                let now = homes.iter().position(|home| *home == form.home).unwrap_or(0);
+                let home = homes.get(cycled(now, steps, homes.len()))?.clone();
                 form.set_home(home, &self.new_session.remembered);
             }
             (Entry::Mode, Left | Right | Char(' ')) => form.change_mode(steps),
@@ -159,11 +163,12 @@ impl App {
     /// Leaving the repositories chooses the one at the cursor.
     fn focus_entry(&mut self, entry: Entry) {
         let Some(form) = self.new_session.form.as_ref().filter(|form| form.focus != entry) else { return };
+        let homes = self.homes_on(&form.home.machine).to_vec();
         let chosen = (form.focus == Entry::Repository)
             .then(|| self.matching_repositories(form).into_iter().take(form.cursor + 1).next_back());
         let Some(form) = &mut self.new_session.form else { return };
         match chosen {
-            Some(Some(folder)) => form.set_folder(folder, &self.new_session.remembered, &self.homes),
+            Some(Some(folder)) => form.set_folder(folder, &self.new_session.remembered, &homes),
             Some(None) => return self.hint("Choose a repository first"),
             None => {}
         }

@@ -95,7 +95,8 @@ impl App {
         // An entry with a field shows the row only while that field is empty.
         let (field, row): (Option<&Field>, Row) = match entry {
             Entry::Repository => {
-                let chosen = form.folder.as_ref().map(|folder| plain(&tilde(folder, &self.ui.user_home)));
+                let chosen =
+                    form.folder.as_ref().map(|folder| plain(&self.path_on(&form.home.machine, folder)));
                 let hint = || muted("type to search, or a path");
                 (is_focused.then_some(&form.query), chosen.filter(|_| !is_focused).unwrap_or_else(hint))
             }
@@ -138,17 +139,21 @@ impl App {
     }
 
     fn home_label(&self, home: &Home) -> String {
-        match self.homes.iter().filter(|other| other.agent == home.agent).count() {
+        match self.homes_on(&home.machine).iter().filter(|other| other.agent == home.agent).count() {
             1 => home.agent.product().to_owned(),
-            _ => format!("{} ({})", home.agent.product(), tilde(&home.path, &self.ui.user_home)),
+            _ => {
+                format!("{} ({})", home.agent.product(), tilde(&home.path, self.user_home_on(&home.machine)))
+            }
         }
     }
 
     fn list_in_form(&self, form: &Form) -> Vec<String> {
         match (form.focus, &form.issues) {
-            (Entry::Repository, _) => {
-                self.matching_repositories(form).iter().map(|path| tilde(path, &self.ui.user_home)).collect()
-            }
+            (Entry::Repository, _) => self
+                .matching_repositories(form)
+                .iter()
+                .map(|path| self.path_on(&form.home.machine, path))
+                .collect(),
             (Entry::Issue, _) => {
                 form.matching_issues().iter().map(|one| format!("#{} {}", one.number, one.title)).collect()
             }
