@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Profile;
 use super::json::Object;
-use crate::instructions::stack::{LayerScope, Stack};
+use super::{Agent, Profile};
+use crate::instructions::stack::{Allowance, LayerScope, SizeUnit, Stack};
 use crate::instructions::tracked_reads::Probe;
 use crate::system::git::Checkout;
 
@@ -14,6 +14,16 @@ pub trait InstructionLoader: Sync {
 
     /// Where to save a skill for sessions in `owner`, or for all sessions. `None` if the agent would not find it.
     fn skill_home(&self, place: &LoadContext<'_>, owner: Option<&Path>) -> Option<PathBuf>;
+
+    /// The other folders in which the agent would find such a skill. One that is saved there needs no second copy.
+    fn other_skill_homes(&self, _place: &LoadContext<'_>, _owner: Option<&Path>) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Whether the user's own instruction file can import a file from outside the agent's home.
+    fn imports_from_anywhere(&self) -> bool {
+        true
+    }
 
     /// The files of settings and hooks for sessions in `place`, whether they exist or not.
     fn settings_files(&self, place: &LoadContext<'_>) -> Vec<PathBuf>;
@@ -35,6 +45,8 @@ pub struct LoadContext<'a> {
     /// The agent's home, such as `~/.claude`.
     pub home: &'a Path,
     pub user_home: &'a Path,
+    /// `XDG_CONFIG_HOME`, or its default.
+    pub config_home: &'a Path,
     /// Replaces `/` in the paths of the administrator's files.
     pub system_root: &'a Path,
     /// The session's folder with symlinks resolved, as the agent sees it.
@@ -48,9 +60,32 @@ pub struct LoadContext<'a> {
 }
 
 impl LoadContext<'_> {
-    /// The agent's folder in `owner`, or its home.
+    /// The agent's folder in `owner`, or the one with the user's own settings.
     pub fn agent_folder(&self, agent: &Profile, owner: Option<&Path>) -> PathBuf {
-        owner.map_or_else(|| self.home.to_owned(), |owner| owner.join(agent.folder))
+        owner.map_or_else(
+            || agent.settings_folder(self.home, self.config_home),
+            |owner| owner.join(agent.folder),
+        )
+    }
+
+    /// A stack with no files yet, for an agent that has no limits of its own.
+    pub(super) fn unlimited_stack(&self, agent: Agent, usual_window: u64) -> Stack {
+        let unlimited = Allowance { used: 0, limit: Allowance::NO_LIMIT, unit: SizeUnit::Characters };
+        Stack {
+            agent,
+            folder: self.folder.to_owned(),
+            repository: self.repository(),
+            files: Vec::new(),
+            skills: Vec::new(),
+            slots: Vec::new(),
+            window: self.window.unwrap_or(usual_window),
+            file_limit: None,
+            total: unlimited,
+            listing: unlimited,
+            warnings: Vec::new(),
+            problems: Vec::new(),
+            readers: Default::default(),
+        }
     }
 
     pub(super) fn repository(&self) -> PathBuf {

@@ -18,7 +18,9 @@ use crate::terminals::Pane;
 
 pub trait Messaging: Sync {
     /// The request that tool call `call` makes in this transcript record.
-    fn request(&self, record: &Object<'_>, call: &str) -> Option<Request>;
+    fn request(&self, _record: &Object<'_>, _call: &str) -> Option<Request> {
+        None
+    }
 
     /// The reason why the session cannot receive messages from ostler, if there is one.
     fn unanswerable(&self, live: &LiveSession) -> Option<Unanswerable>;

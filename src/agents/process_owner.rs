@@ -16,11 +16,17 @@ pub struct OwnedProcess(Handle);
 impl OwnedProcess {
     /// Finds the process that serves only this session. `to` may be out of date, so the sessions are scanned again.
     pub fn verify(agent: Agent, to: &Contact) -> Result<Self> {
+        ensure!(
+            !to.live.process.is_guess,
+            "ostler can only guess which process runs this session, so it was not stopped; quit it in its terminal"
+        );
         let pid = vendor(agent).own_process(to)?;
         // The handle is opened before the checks, so if the pid is reused after them, no process gets the signal.
         let handle = Handle::open(pid).context("the session's process has ended")?;
         let live = live_sessions(agent, &to.home);
-        let is_same = |now: &LiveSession| now.id == to.live.id && now.process.pid == to.live.process.pid;
+        let is_same = |now: &LiveSession| {
+            now.id == to.live.id && now.process.pid == to.live.process.pid && !now.process.is_guess
+        };
         ensure!(
             live.iter().any(is_same) && vendor(agent).own_process(to)? == pid,
             "the session has ended, or its process has moved on to another session"

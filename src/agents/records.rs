@@ -5,11 +5,12 @@
 use std::collections::VecDeque;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use serde::de::IgnoredAny;
 
 use super::json::{Object, Record};
-use super::{Decoder, vendor};
+use super::{Decoder, storage, vendor};
 use crate::domain::identity::{Agent, Home};
 use crate::domain::inbox::request::Request;
 use crate::domain::problem::Problem;
@@ -19,6 +20,8 @@ use crate::system::files::MB;
 use crate::system::tail::{self, LINE_LIMIT, Piece, Reached, Tail};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
+/// The records that an agent writes together arrive within this time.
+const QUIET: Duration = Duration::from_millis(400);
 
 /// The first `bytes` bytes of another file, which are read as if they came before a transcript's own records.
 pub struct InheritedPart {
@@ -44,6 +47,8 @@ pub struct Records {
     trailed: Lines,
     /// Whether a record was already taken from the line whose newline has not arrived.
     has_begun_line: bool,
+    /// The offset of the last record that had an event.
+    last_offset: u64,
 }
 
 /// Counts the lines that have one kind of error, and remembers the first.
@@ -84,12 +89,13 @@ impl Records {
             reads_inherited: false,
             inherited: VecDeque::new(),
             lacks_inherited: None,
-            tail,
-            decoder: vendor(agent).decoder(),
+            decoder: vendor(agent).decoder(tail.path()),
+            tail: storage::attach(tail),
             damaged: Lines::default(),
             too_long: Lines::default(),
             trailed: Lines::default(),
             has_begun_line: false,
+            last_offset: 0,
         }
     }
 
@@ -113,7 +119,20 @@ impl Records {
         if !self.inherited.is_empty() {
             return Ok(Reached::Budget);
         }
-        self.read_own(start, budget, &mut each)
+        let mut offset = self.last_offset;
+        let reached = self.read_own(start, budget, &mut |event, mark: Mark| {
+            offset = mark.offset;
+            each(event, mark)
+        })?;
+        self.last_offset = offset;
+        if !matches!(reached, Reached::End | Reached::Unchanged) {
+            return Ok(reached);
+        }
+        let (mut events, path) = (Vec::new(), self.tail.path());
+        let at = self.decoder.at_end(&|| is_quiet(path), &mut events);
+        let reached = if events.is_empty() { reached } else { Reached::End };
+        events.into_iter().for_each(|event| each(event, Mark { at, offset }));
+        Ok(reached)
     }
 
     fn find_start(&mut self) -> Option<u64> {
@@ -200,6 +219,12 @@ impl Records {
     }
 }
 
+/// Whether the agent has finished the records that it was writing.
+pub fn is_quiet(path: &Path) -> bool {
+    let age = storage::modified(path).and_then(|at| SystemTime::from(at).elapsed().ok());
+    age.is_none_or(|age| age >= QUIET)
+}
+
 /// Decodes the records at the start of `bytes`, and returns their length in bytes.
 fn decode(decoder: &mut dyn Decoder, offset: u64, bytes: &[u8], each: &mut impl FnMut(Event, Mark)) -> usize {
     let mut events = Vec::new();
@@ -233,13 +258,13 @@ fn line_at(agent: Agent, transcript: &Path, mut offset: u64) -> io::Result<Vec<u
             None => return tail::line_at(&path.ok_or(io::ErrorKind::NotFound)?, offset),
         }
     }
-    tail::line_at(transcript, offset)
+    storage::line_at(transcript, offset)
 }
 
 /// The events of the record at `offset`, as far as they can be decoded without the earlier records.
 pub fn at(agent: Agent, path: &Path, offset: u64) -> io::Result<Vec<(Event, Mark)>> {
     let mut events = Vec::new();
-    decode(&mut *vendor(agent).decoder(), offset, &line_at(agent, path, offset)?, &mut |event, mark| {
+    decode(&mut *vendor(agent).decoder(path), offset, &line_at(agent, path, offset)?, &mut |event, mark| {
         if mark.offset == offset {
             events.push((event, mark));
         }
@@ -250,7 +275,8 @@ pub fn at(agent: Agent, path: &Path, offset: u64) -> io::Result<Vec<(Event, Mark
 /// The request that tool call `call` makes in the record at `offset`.
 pub fn request(agent: Agent, path: &Path, offset: u64, call: &str) -> Option<Request> {
     let line = String::from_utf8(line_at(agent, path, offset).ok()?).ok()?;
-    vendor(agent).request(&Object::leading(&line), call)
+    let record = Object::leading(&line);
+    vendor(agent).request(&record, call).or_else(|| vendor(agent).decoder(path).request(&record, call))
 }
 
 /// A home's transcripts that cannot be read because they are compressed, each with its session's id.
@@ -268,7 +294,7 @@ pub fn author(path: &Path) -> io::Result<Option<Agent>> {
         let record = Object::leading(str::from_utf8(bytes).ok()?);
         Agent::ALL.into_iter().find(|agent| vendor(*agent).wrote(&record))
     };
-    let (mut tail, mut found) = (Tail::new(path), None);
+    let (mut tail, mut found) = (storage::attach(Tail::new(path)), None);
     loop {
         let reached = tail.read(64 * 1024, |piece| {
             if let (None, Piece::Line { bytes, .. }) = (found, piece) {

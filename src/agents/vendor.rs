@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::conversation::ConversationDecoder;
 use super::json::Object;
+use super::plugin::Setup;
 use super::{Asked, InstructionLoader, Launcher, Messaging, flags, records, vendor};
 use crate::domain::Time;
 use crate::domain::doctor_check::DoctorCheck;
 use crate::domain::identity::{Agent, Home};
+use crate::domain::inbox::request::Request;
 use crate::domain::problem::Problem;
 use crate::domain::session::Process;
 use crate::domain::session::context::{Context, Limits, Usage};
@@ -16,11 +18,21 @@ use crate::domain::session::event::{Event, Subagent};
 use crate::domain::session::state::Reported;
 use crate::domain::session::transcript::RunningSubagent;
 use crate::domain::snapshot::Snapshot;
+use crate::system::table::Table;
 
 pub trait Vendor: Messaging + InstructionLoader + Launcher + flags::CommandLine {
     fn source(&self, home: &Home) -> Box<dyn Source>;
 
-    fn decoder(&self) -> Box<dyn Decoder>;
+    /// The database that holds the transcripts, if they are not files. [`super::storage`] reads both kinds.
+    fn table(&self) -> Option<&'static dyn Table> {
+        None
+    }
+
+    fn setup(&self) -> Setup {
+        Setup::Skill
+    }
+
+    fn decoder(&self, transcript: &Path) -> Box<dyn Decoder>;
 
     fn conversation_decoder(&self, transcript: &Path) -> Box<dyn ConversationDecoder>;
 
@@ -88,6 +100,18 @@ pub fn meter(agent: Agent, usage: &Usage, limits: &Limits, windows: &BTreeMap<St
 /// Turns the records of one transcript, in order, into events.
 pub trait Decoder: Send {
     fn decode(&mut self, record: &Object<'_>, events: &mut Vec<Event>);
+
+    /// Adds the events that hold only because no record follows, and returns their time.
+    ///
+    /// `is_quiet` says whether the transcript has been unchanged for long enough to be sure of that.
+    fn at_end(&mut self, _is_quiet: &dyn Fn() -> bool, _events: &mut Vec<Event>) -> Option<Time> {
+        None
+    }
+
+    /// As [`Messaging::request`], for an agent whose records mean nothing without their transcript's path.
+    fn request(&mut self, _record: &Object<'_>, _call: &str) -> Option<Request> {
+        None
+    }
 }
 
 /// The record of a workflow's subagents, which the session's transcript does not name.
@@ -143,6 +167,8 @@ pub struct LiveSession {
     pub asked: Vec<Asked>,
     /// The job id that is used to attach to a background session.
     pub job: Option<String>,
+    /// The socket of ostler's plugin, if that runs in the session's process.
+    pub socket: Option<PathBuf>,
     pub placement: crate::terminals::Placement,
 }
 

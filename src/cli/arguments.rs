@@ -292,6 +292,9 @@ pub struct Setup {
     /// Also read the quota from Claude Code's status line, its only source
     #[arg(long, conflicts_with = "remove")]
     pub quota: bool,
+    /// Install or remove only this agent's plugin, which setup otherwise leaves out
+    #[arg(long, conflicts_with = "quota")]
+    pub agent: Option<Agent>,
     /// Remove everything that setup installed
     #[arg(long)]
     pub remove: bool,

@@ -19,6 +19,7 @@ pub fn print(shell: Shell) -> Result<()> {
     let program = program.to_str().with_context(|| format!("{} is not valid UTF-8", program.display()))?;
     Ok(Agent::ALL
         .iter()
+        .filter(|agent| agent.profile().is_always_listed || crate::system::run::find(agent.name()).is_some())
         .try_for_each(|agent| writeln!(io::stdout(), "{}", shell.function(*agent, program)))?)
 }
 

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::arguments::Setup;
 use super::output::{Output, columns};
+use crate::agents::{plugin, vendor};
 use crate::config::EngineConfig;
 use crate::domain::inbox::answer::Message;
 use crate::engine::oneshot;
@@ -17,8 +18,15 @@ use crate::setup::{self, SetupChange};
 use crate::text::units::{count, tilde};
 
 pub fn run(engine_config: &EngineConfig, options: &Setup, output: &Output<'_>) -> Result<()> {
-    let mut changes =
-        if options.remove { setup::removal(engine_config)? } else { setup::installation(engine_config)? };
+    let mut changes = match options.agent {
+        Some(agent) => setup::for_agent(engine_config, agent, options.remove)?,
+        None if options.remove => setup::removal(engine_config)?,
+        None => [setup::installation(engine_config)?, setup::plugins::upgrades(engine_config)].concat(),
+    };
+    let plugin = options.agent.filter(|_| !options.remove).and_then(|agent| match vendor(agent).setup() {
+        plugin::Setup::OnRequest(plugin) => Some((agent, plugin)),
+        _ => None,
+    });
     if options.quota {
         changes.extend(setup::quota::installation(engine_config)?);
     }
@@ -27,6 +35,7 @@ pub fn run(engine_config: &EngineConfig, options: &Setup, output: &Output<'_>) -
     } else {
         output.line("This will:")?;
         output.lines(changes.iter().flat_map(|change| describe(change, engine_config, options.dry_run)))?;
+        output.lines(plugin.map(|(_, plugin)| plugin.drawback.to_owned()))?;
         if options.dry_run {
             return Ok(());
         }
@@ -37,11 +46,15 @@ pub fn run(engine_config: &EngineConfig, options: &Setup, output: &Output<'_>) -
         output.line("Done.")?;
     }
     match options {
+        Setup { agent: Some(_), .. } => output.lines(plugin.map(|(agent, _)| {
+            format!("{} loads the plugin when it starts, so restart its running sessions.", agent.product())
+        })),
         Setup { remove: true, .. } if engine_config.state.exists() => output.lines([format!(
             "Your answers, drafts and undo copies are still in {}. The agents do not need it.",
             tilde(&engine_config.state, &engine_config.user_home)
         )]),
         Setup { remove: false, dry_run: false, .. } => {
+            output.lines(setup::plugins::offers(engine_config))?;
             output.lines(super::init::advice())?;
             offer_reload(engine_config, !options.yes, output)
         }

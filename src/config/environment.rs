@@ -75,7 +75,9 @@ impl Environment {
             config_home: xdg("XDG_CONFIG_HOME", base.config_dir()),
             agent_homes: Agent::ALL
                 .into_iter()
-                .filter_map(|agent| Some((agent, path(agent.profile().home_variable)?)))
+                .filter_map(|agent| {
+                    Some((agent, agent.profile().home_at(&path(agent.profile().home_variable)?)))
+                })
                 .collect(),
             no_color: set("NO_COLOR").is_some(),
         })
@@ -104,7 +106,13 @@ impl Environment {
 
     /// The folder in which the agent would keep its state if it were started in this environment.
     pub fn agent_home(&self, agent: Agent) -> PathBuf {
-        self.agent_homes.get(&agent).cloned().unwrap_or_else(|| self.home.join(agent.profile().folder))
+        self.agent_homes.get(&agent).cloned().unwrap_or_else(|| self.home.join(agent.profile().usual_home))
+    }
+
+    /// Whether the agent has run in this environment, or is on its `PATH`.
+    pub fn has_agent(&self, agent: Agent) -> bool {
+        let mut folders = self.terminal_info.path.iter().flat_map(env::split_paths);
+        self.agent_home(agent).is_dir() || folders.any(|folder| folder.join(agent.name()).is_file())
     }
 
     /// Expands `~` in a command's first word, because no shell runs the command.

@@ -200,6 +200,15 @@ impl<const LOW: u64, const HIGH: u64> TryFrom<toml::Value> for Within<LOW, HIGH>
 }
 
 impl EngineConfig {
+    pub fn config_home(&self) -> PathBuf {
+        self.config_home.clone().unwrap_or_else(|| self.user_home.join(".config"))
+    }
+
+    /// The agents that are installed or always listed. No other is looked for or mentioned.
+    pub fn agents(&self) -> impl Iterator<Item = Agent> {
+        self.homes.iter().map(|home| home.agent).dedup()
+    }
+
     pub fn log(&self) -> PathBuf {
         self.state.join("ostler.log")
     }
@@ -273,7 +282,12 @@ impl Config {
 fn homes(file: &File, source: &TomlSource, environment: &Environment) -> Result<Vec<Home>> {
     let mut homes = Vec::new();
     for agent in Agent::ALL {
-        homes.push(Home::local(agent, environment.agent_home(agent)));
+        if agent.profile().is_always_listed
+            || environment.has_agent(agent)
+            || !file.table(agent).command.is_empty()
+        {
+            homes.push(Home::local(agent, environment.agent_home(agent)));
+        }
         for path in &file.table(agent).homes {
             homes.push(Home::local(agent, source.folder(path, environment)?));
         }

@@ -162,6 +162,16 @@ impl CycleSpec {
         let folder = Environment::at(user_home).expand(&file.dir).unwrap_or_else(|| {
             std::path::absolute(path).unwrap_or_default().with_file_name("").join(&file.dir)
         });
+        let mut named =
+            [file.green.agent, file.refactor.as_ref().and_then(|table| table.agent)].into_iter().flatten();
+        if let Some(agent) = named.find(|agent| agent.profile().headless.is_empty()) {
+            let others = Agent::products(|other| !other.headless.is_empty());
+            anyhow::bail!(
+                "{}: a cycle cannot follow the edits of {}; use {others}",
+                path.display(),
+                agent.product()
+            );
+        }
         let green = file.green.agent(None, GREEN);
         Ok(Self {
             folder: folder.canonicalize().with_context(|| {

@@ -96,10 +96,10 @@ impl Demo {
 
 fn config_at(home: &Path, user: &Config) -> Config {
     let environment = Environment::at(home);
-    let homes = Agent::ALL.map(|agent| Home::local(agent, environment.agent_home(agent)));
+    let homes = Agent::always_listed().map(|agent| Home::local(agent, environment.agent_home(agent)));
     let mut config = user.clone();
     config.engine = EngineConfig {
-        homes: homes.into(),
+        homes: homes.collect(),
         user_home: environment.home.clone(),
         state: environment.state_folder(),
         hook_program: environment.data_folder().join("ostler"),

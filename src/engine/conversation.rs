@@ -10,6 +10,7 @@ use chrono::TimeDelta;
 use super::sessions::detail::Selection;
 use super::{Context, Effect, Task};
 use crate::agents::conversation::{PageReader, Source, find_matches};
+use crate::agents::storage;
 use crate::domain::Time;
 use crate::domain::conversation::search::{Matcher, Matches};
 use crate::domain::conversation::{Page, Query};
@@ -96,7 +97,7 @@ impl ConversationReader {
             *last == inputs
                 && match expiry {
                     Expiry::Never => true,
-                    Expiry::OnChange(path, stamp) => Stamp::of(path) == *stamp,
+                    Expiry::OnChange(path, stamp) => storage::stamp(path) == *stamp,
                     Expiry::At(time) => cx.now < *time,
                 }
         });
@@ -126,7 +127,7 @@ impl Read {
         else {
             return empty(Some(NO_SUBAGENT_FILE.to_owned()), Expiry::At(self.now + RETRY_INTERVAL));
         };
-        let expiry = Expiry::OnChange(source.path.clone(), Stamp::of(&source.path));
+        let expiry = Expiry::OnChange(source.path.clone(), storage::stamp(&source.path));
         match self.page(&source) {
             Ok(page) => Loaded { page, expiry },
             Err(error) => empty(Some(format!("{} cannot be read: {error}", source.path.display())), expiry),

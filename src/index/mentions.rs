@@ -4,7 +4,7 @@ use itertools::Itertools;
 use regex::bytes::RegexBuilder;
 
 use crate::agents::json::Object;
-use crate::agents::vendor;
+use crate::agents::{storage, vendor};
 use crate::domain::history::PastSession;
 use crate::domain::session::event::Event;
 use crate::system::files::MB;
@@ -30,22 +30,25 @@ pub fn sessions_with(sessions: &[&PastSession], terms: &[Vec<String>]) -> Vec<Ve
         return found;
     };
     for (position, session) in sessions.iter().enumerate() {
-        let (mut decoder, mut events) = (vendor(session.key.home.agent).decoder(), Vec::new());
+        let (mut decoder, mut events) =
+            (vendor(session.key.home.agent).decoder(&session.transcript), Vec::new());
         let mut seen = std::collections::HashSet::new();
         // An unreadable transcript counts as one without the terms.
-        let _ = Tail::new(&session.transcript).read(BYTES / sessions.len() as u64, |piece| {
-            let Piece::Line { bytes, .. } = piece else { return };
-            let Ok(line) = str::from_utf8(bytes) else { return };
-            decoder.decode(&Object::leading(line), &mut events);
-            if events
-                .drain(..)
-                .any(|event| matches!(event, Event::Prompt(_) | Event::Said(_) | Event::CallBegan(_)))
-            {
-                seen.extend(
-                    any.find_iter(bytes).map(|term| String::from_utf8_lossy(term.as_bytes()).into_owned()),
-                );
-            }
-        });
+        let _ =
+            storage::attach(Tail::new(&session.transcript)).read(BYTES / sessions.len() as u64, |piece| {
+                let Piece::Line { bytes, .. } = piece else { return };
+                let Ok(line) = str::from_utf8(bytes) else { return };
+                decoder.decode(&Object::leading(line), &mut events);
+                if events
+                    .drain(..)
+                    .any(|event| matches!(event, Event::Prompt(_) | Event::Said(_) | Event::CallBegan(_)))
+                {
+                    seen.extend(
+                        any.find_iter(bytes)
+                            .map(|term| String::from_utf8_lossy(term.as_bytes()).into_owned()),
+                    );
+                }
+            });
         for (own, found) in terms.iter().zip(&mut found) {
             found.extend(
                 own.iter().any(|term| seen.iter().any(|longer| longer.contains(term))).then_some(position),

@@ -16,7 +16,7 @@ use chrono::{DateTime, TimeDelta};
 use itertools::Itertools;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior, params};
 
-use crate::agents::vendor;
+use crate::agents::{storage, vendor};
 use crate::domain::Time;
 use crate::domain::history::{PastSession, terms};
 use crate::domain::identity::{Home, SessionKey};
@@ -130,18 +130,19 @@ impl Index {
         let mut rows = rows(&store)?;
         let mut found = Vec::new();
         for home in homes {
-            found
-                .extend(transcripts(home).filter_map(|(id, path)| Some((home, id, Stamp::of(&path)?, path))));
+            found.extend(
+                transcripts(home).filter_map(|(id, path)| Some((home, id, storage::stamp(&path)?, path))),
+            );
         }
         // Another config may list other homes, so only files that no longer exist are removed from the index. They go
         // first, because a transcript that has moved brings the same replies, which count for one file only.
         let present: HashSet<&Path> = found.iter().map(|(.., path)| path.as_path()).collect();
         rows.iter()
-            .filter(|(path, _)| !present.contains(Path::new(path)) && !Path::new(path).exists())
+            .filter(|(path, _)| !present.contains(Path::new(path)) && !storage::exists(Path::new(path)))
             .try_for_each(|(_, row)| forget(&store, row.id))?;
         found.sort_by_cached_key(|(_, _, stamp, path)| {
             (rows.get(&*path.to_string_lossy()).is_none_or(|row| row.seen != stamp.len))
-                .then(|| std::cmp::Reverse(files::modified(path)))
+                .then(|| std::cmp::Reverse(storage::modified(path)))
         });
         let (mut snapshot, mut left, mut listed) = (IndexSnapshot::default(), budget, Vec::new());
         for (home, id, stamp, path) in found {
@@ -210,7 +211,7 @@ impl Index {
 
     /// The entry's cached summary. Calls `make` if there is none, or if the transcript's length has changed.
     pub fn summary(&self, entry: &IndexEntry, make: impl FnOnce() -> Result<String>) -> Result<String> {
-        let length = Stamp::of(&entry.past.transcript).map_or(0, |stamp| stamp.len.cast_signed());
+        let length = storage::length(&entry.past.transcript).cast_signed();
         let mut query =
             self.connection.prepare_cached("SELECT json FROM summaries WHERE file = ? AND length = ?")?;
         if let Some(json) = query.query_row([entry.file, length], |row| row.get(0)).optional()? {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use rusqlite::{Transaction, TransactionBehavior};
 
 use super::{CHUNK_BITS, FILE, Index, rows};
-use crate::system::files::Stamp;
+use crate::agents::storage;
 
 /// The value of `PRAGMA user_version` while the file holds no deleted data. A purge that crashes is thus run again.
 const CLEAN: u32 = 1;
@@ -20,7 +20,7 @@ impl Index {
     pub fn forget_deleted(&mut self) -> Result<()> {
         let store = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for (path, row) in rows(&store)? {
-            if Stamp::of(Path::new(&path)).is_none_or(|stamp| row.is_replaced_by(&stamp)) {
+            if storage::stamp(Path::new(&path)).is_none_or(|stamp| row.is_replaced_by(&stamp)) {
                 forget(&store, row.id)?;
             }
         }

@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 
 use crate::agents::fold::Fold;
 use crate::agents::json::Object;
-use crate::agents::vendor;
+use crate::agents::{records, storage, vendor};
 use crate::domain::Time;
 use crate::domain::history::{Milestone, terms};
 use crate::domain::identity::Agent;
@@ -47,7 +47,8 @@ pub struct Found {
 /// `seen` is `None` in the result if the end of the file was reached. An unreadable file is treated as empty.
 pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -> Found {
     let signs: Vec<Finder<'_>> = agent.profile().skill_markers.iter().map(Finder::new).collect();
-    let (mut tail, mut decoder) = (Tail::from_line_at(path, offset), vendor(agent).decoder());
+    let (mut tail, mut decoder) =
+        (storage::attach(Tail::from_line_at(path, offset)), vendor(agent).decoder(path));
     let (mut found, mut events, mut open) =
         (Found { facts, ..Found::default() }, Vec::new(), Vec::<(String, u64)>::new());
     let (mut has_ended, is_resumed) = (false, offset > 0);
@@ -117,6 +118,11 @@ pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -
     });
     let (next_line, last) = tail.unfinished();
     take(next_line, last);
+    let ended =
+        matches!(reached, Ok(Reached::End)).then(|| decoder.at_end(&|| records::is_quiet(path), &mut events));
+    if let Some(at) = ended.flatten().filter(|_| events.contains(&Event::TurnEnded(Ending::Finished))) {
+        found.milestones.push((Milestone::Finished, at, None));
+    }
     if needs_fold && found.facts.name.source < NameSource::AgentTitle {
         let mut fold = Fold::new(agent, Tail::new(path));
         if fold.read(OPENING).is_ok()

@@ -139,6 +139,15 @@ pub struct Layer {
     pub cuts: Vec<Limit>,
 }
 
+impl Layer {
+    /// A file that the agent loads directly, and sends unchanged if it sends it at all.
+    pub fn whole(source: FileText, scope: LayerScope, load: Load, owner: Option<&Path>) -> Self {
+        let sent = source.text.clone().ok().filter(|_| load == Load::Always).unwrap_or_default();
+        let owner = owner.map(Path::to_owned);
+        Self { source, scope, load, depth: 0, is_rule: false, owner, sent, cuts: Vec::new() }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Skill {
     pub name: String,
@@ -204,6 +213,9 @@ pub struct Allowance {
 }
 
 impl Allowance {
+    /// The limit of an agent that has none.
+    pub const NO_LIMIT: u64 = u32::MAX as u64;
+
     pub fn is_exceeded(self) -> bool {
         self.used > self.limit
     }

@@ -64,7 +64,7 @@ reports! { it;
         activity,
     }
     Context { used, window, window_known, compacts_at, percent: it.percent() }
-    Process { pid, started, host, tmux: &it.pane }
+    Process { pid, started, host, tmux: &it.pane, #[serde(flatten)] guess: it.is_guess.then(|| json!({"guessed": true})) }
     Progress {
         phase, label: it.label(), track, plans, reviews, rulings, steps, tasks, changes, warnings: it.warnings(), pull_request,
         compactions, handoff,

@@ -8,6 +8,7 @@ use anyhow::Context;
 
 use super::{SetupChange, homes, installation, installed_at};
 use crate::agents::hook::{Switch, SwitchCache};
+use crate::agents::plugin::Setup;
 use crate::agents::vendor;
 use crate::config::EngineConfig;
 pub use crate::domain::doctor_check::{Diagnosis, DoctorCheck};
@@ -25,9 +26,10 @@ use crate::text::units::tilde;
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn examine(config: &EngineConfig, snapshot: &Snapshot) -> Vec<DoctorCheck> {
-    let mut checks: Vec<DoctorCheck> = Agent::ALL.map(agent).into();
+    let mut checks: Vec<DoctorCheck> = config.agents().map(agent).collect();
     checks.extend(folders(config, snapshot));
     checks.extend(plugin(config, snapshot));
+    checks.extend(super::plugins::checks(config));
     checks.push(store(config));
     checks.extend(terminals::MULTIPLEXERS.map(terminal));
     checks.extend(config.homes.iter().filter_map(|home| vendor(home.agent).diagnose(home, snapshot)));
@@ -208,6 +210,9 @@ fn reach(session: &Session, reach: &Reach) -> DoctorCheck {
         }
         (None, Host::Daemon) => passed(LINK, format!("{name}: through {}'s daemon", agent.product())),
         (None, Host::Background) => passed(LINK, format!("{name}: by attaching to it in the background")),
+        (None, _) if matches!(vendor(agent).setup(), Setup::OnRequest(_)) => {
+            passed(LINK, format!("{name}: through the plugin"))
+        }
         (None, _) => match pane() {
             Ok(pane) => passed(LINK, format!("{name}: in {} pane {}", pane.terminal, pane.id)),
             Err(error) => limited(LINK, format!("{name}: {error:#}"), "Write to it where it runs."),

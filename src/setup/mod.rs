@@ -1,6 +1,7 @@
 //! Installs, removes and checks the skill, and the hook of each agent that has one.
 
 pub mod doctor;
+pub mod plugins;
 pub mod quota;
 
 use std::fs;
@@ -8,12 +9,14 @@ use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use chrono::DateTime;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::agents::checkpoint_command::SKILL;
+use crate::agents::plugin::Setup;
+use crate::agents::vendor;
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::identity::{Agent, Home};
@@ -122,7 +125,8 @@ pub fn installed_at(home: &Path) -> Option<Time> {
 
 /// The homes to set up. An agent without a hook gets only the skill, and only in homes that exist.
 fn homes(config: &EngineConfig) -> impl Iterator<Item = &Home> {
-    config.homes.iter().filter(|home| home.agent.profile().hook.is_some() || home.path.is_dir())
+    let with_skill = config.homes.iter().filter(|home| matches!(vendor(home.agent).setup(), Setup::Skill));
+    with_skill.filter(|home| home.agent.profile().hook.is_some() || home.path.is_dir())
 }
 
 fn contents(config: &EngineConfig, agent: Agent) -> Result<Vec<(&'static str, String)>> {
@@ -193,6 +197,7 @@ pub fn removal(config: &EngineConfig) -> Result<Vec<SetupChange>> {
     to_delete.push(config.hook_program.clone());
     to_delete.retain(|path| path.symlink_metadata().is_ok());
     let mut changes = quota::removal(config)?;
+    changes.extend(plugins::removal(config, None));
     changes.extend(to_delete.into_iter().map(SetupChange::Delete));
     changes.extend(folders.into_iter().sorted().rev().dedup().map(SetupChange::DeleteFolder));
     Ok(changes)
@@ -212,6 +217,19 @@ pub fn follow_upgrade(config: &EngineConfig) -> Result<()> {
         changes.insert(0, SetupChange::Copy { to: program.clone() });
     }
     apply(&changes, &config.user_home)
+}
+
+/// The changes that set up one agent, or with `removes`, that take its plugin out again.
+pub fn for_agent(config: &EngineConfig, agent: Agent, removes: bool) -> Result<Vec<SetupChange>> {
+    let product = agent.product();
+    match vendor(agent).setup() {
+        Setup::OnRequest(_) if removes => Ok(plugins::removal(config, Some(agent))),
+        Setup::OnRequest(_) => plugins::installation(config, agent),
+        Setup::Nothing => {
+            bail!("{product} needs no setup: ostler only watches it, and installs nothing in it")
+        }
+        Setup::Skill => bail!("`ostler setup` covers {product}; leave out --agent"),
+    }
 }
 
 /// Saves the gates as the last valid ones, in case the config becomes invalid before the hook first runs.

@@ -24,6 +24,11 @@ impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
         fs::metadata(path).ok().as_ref().map(Self::from)
     }
+
+    /// The stamp of a log that is kept in this file, and that changes only by growing.
+    pub fn of_log(self, len: u64) -> Self {
+        Self { len, changed: (0, 0), ..self }
+    }
 }
 
 impl From<&Metadata> for Stamp {

@@ -17,6 +17,7 @@ pub mod save;
 pub mod scratch_folder;
 pub mod socket;
 pub mod supervisor;
+pub mod table;
 pub mod tail;
 pub mod temp_files;
 pub mod tree_snapshots;

@@ -2,10 +2,12 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::ControlFlow;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::files::{self, MB, Stamp};
+use super::table::{ROW, Table};
 
 pub const LINE_LIMIT: u64 = 64 * MB;
 const CHUNK: u64 = 128 * 1024;
@@ -44,6 +46,8 @@ pub struct Tail {
     /// Whether the rest of the current line is to be thrown away.
     skipping: bool,
     lines: u64,
+    /// Set if the lines are the rows of a database.
+    table: Option<&'static dyn Table>,
 }
 
 impl Tail {
@@ -66,6 +70,12 @@ impl Tail {
         Self::from_line_after(path, Stamp::of(path).map_or(0, |stamp| stamp.len.saturating_sub(bytes)))
     }
 
+    /// Reads rows of `table` instead of a file, from the first row at or after the present position.
+    pub fn in_table(self, table: &'static dyn Table) -> Self {
+        let position = (self.position + u64::from(self.skipping)).next_multiple_of(ROW);
+        Self { table: Some(table), ..Self::from_line_at(&self.path, position) }
+    }
+
     /// Reads all new lines. Those that are too long or are not UTF-8 are skipped.
     pub fn read_lines(&mut self, mut each: impl FnMut(&str)) -> io::Result<Reached> {
         self.read(u64::MAX, |piece| {
@@ -86,6 +96,9 @@ impl Tail {
 
     /// Reads up to `budget` new bytes.
     pub fn read(&mut self, budget: u64, mut each: impl FnMut(Piece<'_>)) -> io::Result<Reached> {
+        if let Some(table) = self.table {
+            return self.read_rows(table, budget, &mut each);
+        }
         if self.stamp.is_some_and(|known| known.len == self.position && Stamp::of(&self.path) == Some(known))
         {
             return Ok(Reached::Unchanged);
@@ -107,6 +120,31 @@ impl Tail {
         }
         self.unfinished.shrink_to(self.unfinished.len() * 2);
         Ok(if self.position == stamp.len { Reached::End } else { Reached::Budget })
+    }
+
+    /// A large row counts against the budget with its real size.
+    fn read_rows(
+        &mut self,
+        table: &dyn Table,
+        mut budget: u64,
+        each: &mut dyn FnMut(Piece<'_>),
+    ) -> io::Result<Reached> {
+        let stamp = table.stamp(&self.path)?;
+        if stamp.len < self.position || self.stamp.is_some_and(|known| known.identity != stamp.identity) {
+            return Ok(Reached::Replaced);
+        }
+        if self.stamp.replace(stamp) == Some(stamp) && self.position == stamp.len {
+            return Ok(Reached::Unchanged);
+        }
+        let (mut position, mut is_spent) = (self.position, false);
+        table.rows(&self.path, position / ROW, &mut |row, text| {
+            each(Piece::Line { number: row + 1, offset: row * ROW, bytes: text.as_bytes() });
+            (position, budget) = ((row + 1) * ROW, budget.saturating_sub(ROW.max(text.len() as u64)));
+            is_spent = budget == 0;
+            if is_spent { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        self.position = if is_spent { position } else { position.max(stamp.len) };
+        Ok(if self.position < stamp.len { Reached::Budget } else { Reached::End })
     }
 
     /// The offset and the bytes of the line whose newline has not arrived yet.

@@ -179,7 +179,9 @@ impl Registered {
             mode: settings::mode(launch),
             flags: self.flags.clone(),
             id: entry.session,
+            socket: None,
             process: Process {
+                is_guess: false,
                 pid: running.and(Some(entry.pid)),
                 started: entry.started.or(started),
                 host: match entry.host {

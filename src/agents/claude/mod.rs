@@ -59,7 +59,11 @@ pub const PROFILE: Profile = Profile {
     product: "Claude Code",
     tested_version: "2.1.358",
     folder: ".claude",
+    is_always_listed: true,
+    usual_home: ".claude",
     home_variable: "CLAUDE_CONFIG_DIR",
+    home_name: None,
+    config_folder: None,
     session_variables: &["CLAUDECODE", "CLAUDE_CODE_SESSION_ID"],
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     headless: &["--print", "--output-format", "stream-json", "--verbose"],
@@ -75,7 +79,7 @@ pub const PROFILE: Profile = Profile {
     skill_markers: &["\"Skill\"", "<command-name>"],
     hook: Some(&Claude),
     status_line: Some(&Claude),
-    quota_timing: "after `ostler setup --quota`, to subscribers",
+    quota_timing: Some("after `ostler setup --quota`, to subscribers"),
     why_unreachable: || {
         format!("this session is not in {}, so nothing can be typed into it", terminals::names())
     },
@@ -86,7 +90,7 @@ impl Vendor for Claude {
         Box::new(live_sessions::Sessions::new(&home.path))
     }
 
-    fn decoder(&self) -> Box<dyn Decoder> {
+    fn decoder(&self, _: &Path) -> Box<dyn Decoder> {
         Box::new(decode::TranscriptDecoder::default())
     }
 

@@ -43,7 +43,13 @@ fn live(pid: u32, key: &Path, now: Time) -> Option<LiveSession> {
     let is_teammate = super::settings::flag(&launch, "--team-name").is_some();
     (is_session && !is_teammate && process::has_terminal(pid) && !running.stopped).then(|| LiveSession {
         id: format!("starting-{pid}"),
-        process: Process { pid: Some(pid), started: Some(running.started), host: Host::Terminal, pane: None },
+        process: Process {
+            pid: Some(pid),
+            started: Some(running.started),
+            host: Host::Terminal,
+            pane: None,
+            is_guess: false,
+        },
         reported: Reported::Waiting(Wait::Dialog),
         reported_since: Some(made),
         name: Some("starting".to_owned()),
@@ -55,6 +61,7 @@ fn live(pid: u32, key: &Path, now: Time) -> Option<LiveSession> {
         limits: Limits::default(),
         asked: Vec::new(),
         job: None,
+        socket: None,
         placement: Default::default(),
     })
 }

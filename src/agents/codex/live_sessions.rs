@@ -173,7 +173,7 @@ impl Threads {
         let started = running.map(|running| running.started).max(rollouts::created(id).filter(|_| on_daemon));
         Some(LiveSession {
             id: id.to_owned(),
-            process: Process { pid, started, host, pane: None },
+            process: Process { pid, started, host, pane: None, is_guess: false },
             reported,
             reported_since,
             name: thread.and_then(|thread| thread.name.clone()).or_else(|| self.names.by_id.get(id).cloned()),
@@ -195,6 +195,7 @@ impl Threads {
                 .map(|(_, asked)| asked.clone())
                 .collect(),
             job: None,
+            socket: None,
             placement: Default::default(),
         })
     }

@@ -48,7 +48,11 @@ pub const PROFILE: Profile = Profile {
     product: "Codex",
     tested_version: "0.177.4",
     folder: ".codex",
+    is_always_listed: true,
+    usual_home: ".codex",
     home_variable: "CODEX_HOME",
+    home_name: None,
+    config_folder: None,
     session_variables: &["CODEX_THREAD_ID"],
     project_variable: None,
     headless: &["exec", "--json"],
@@ -64,7 +68,7 @@ pub const PROFILE: Profile = Profile {
     skill_markers: &["SKILL.md"],
     hook: None,
     status_line: None,
-    quota_timing: "with a session's first reply",
+    quota_timing: Some("with a session's first reply"),
     why_unreachable: || "this session does not run on Codex's daemon".to_owned(),
 };
 
@@ -73,7 +77,7 @@ impl Vendor for Codex {
         Box::new(live_sessions::Threads::new(&home.path))
     }
 
-    fn decoder(&self) -> Box<dyn Decoder> {
+    fn decoder(&self, _: &Path) -> Box<dyn Decoder> {
         Box::new(decode::Rollout::default())
     }
 

@@ -11,14 +11,13 @@ use std::path::{Path, PathBuf};
 
 use super::json::Object;
 use super::records::{self, InheritedPart};
-use super::{Journal, vendor};
+use super::{Journal, storage, vendor};
 use crate::domain::conversation::builder::{CallUpdate, Step};
 use crate::domain::conversation::{Call, CallKind, Content, Outcome, SubagentRef};
 use crate::domain::identity::Agent;
 use crate::domain::review::SubagentOutcome;
 use crate::domain::session::event::{Ending, Event};
 use crate::domain::timeline::Mark;
-use crate::system::files::Stamp;
 use crate::system::tail::{Piece, Reached, Tail};
 pub use page::{PAGE, PageReader, Source, find_matches};
 
@@ -114,14 +113,14 @@ fn parts(agent: Agent, path: &Path) -> Vec<(PathBuf, u64, u64)> {
 
 /// The offset of the conversation's end.
 fn length(agent: Agent, path: &Path) -> u64 {
-    parts(agent, path).pop().map_or(0, |(_, start, _)| start) + Stamp::of(path).map_or(0, |stamp| stamp.len)
+    parts(agent, path).pop().map_or(0, |(_, start, _)| start) + storage::length(path)
 }
 
 impl Steps {
     fn new(agent: Agent, path: &Path, from: u64) -> Self {
         let files = parts(agent, path).into_iter().filter_map(|(path, start, end)| {
             let within = from.saturating_sub(start);
-            (within < end).then(|| (Tail::from_line_after(&path, within), start, end))
+            (within < end).then(|| (storage::attach(Tail::from_line_after(&path, within)), start, end))
         });
         Self { files: files.collect(), decoder: vendor(agent).conversation_decoder(path) }
     }

@@ -134,6 +134,8 @@ pub enum Unanswerable {
     Nested,
     Background,
     Embedded,
+    /// The agent has no safe way to take an answer or a message from outside.
+    OwnTerminal,
     Editor,
     Headless,
     Cycle,
@@ -153,7 +155,7 @@ impl Unanswerable {
             }
             Self::NoHook => "ostler's hook is not waiting on this request; answer it in the agent's terminal",
             Self::Ambiguous => "requests like this are open, and ostler cannot tell which one this is",
-            Self::NoPane | Self::Embedded => &(agent.profile().why_unreachable)(),
+            Self::NoPane | Self::Embedded | Self::OwnTerminal => &(agent.profile().why_unreachable)(),
             Self::Background => "a background session takes only what you type while attached to it",
             Self::Nested => "this session runs in another terminal inside its pane, so type there",
             Self::Editor => "this session runs in an editor or desktop app, so answer it there",

@@ -84,6 +84,8 @@ pub struct Process {
     pub host: Host,
     /// The pane, as the agent records it.
     pub pane: Option<String>,
+    /// Whether it is only a guess that this process runs the session, because the agent does not record that.
+    pub is_guess: bool,
 }
 
 impl Session {
@@ -145,6 +147,11 @@ impl Session {
         self.progress
             .as_ref()
             .is_some_and(|progress| (Phase::Planning..=Phase::Approval).contains(&progress.phase))
+    }
+
+    /// Whether it is only a guess that the session is running, and in which process.
+    pub fn is_guess(&self) -> bool {
+        self.process.as_ref().is_some_and(|process| process.is_guess)
     }
 
     pub fn is_being_read(&self) -> bool {

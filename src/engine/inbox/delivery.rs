@@ -23,7 +23,6 @@ use crate::engine::store_handle::StoreHandle;
 use crate::engine::{Context, Effect};
 use crate::protocol::{Failure, Outcome, Reply, RequestId};
 use crate::store::answers::CONFIRMATION_TIMEOUT;
-use crate::system::files::Stamp;
 use crate::system::tail::Tail;
 
 /// After a wait ends, the record that says who ended it may take this long to appear.
@@ -70,8 +69,10 @@ impl Delivery {
     }
 
     pub fn sending(session: &Session, message: &Message, author: &Author, cx: &Context) -> Self {
-        let from =
-            session.transcript.clone().and_then(|path| Stamp::of(&path).map(|stamp| (path, stamp.len)));
+        let from = session
+            .transcript
+            .clone()
+            .and_then(|path| crate::agents::storage::stamp(&path).map(|stamp| (path, stamp.len)));
         Self {
             claim: None,
             request: cx.request,

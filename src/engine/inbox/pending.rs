@@ -251,7 +251,9 @@ impl Inbox<'_> {
         let (wait, is_certain) = match status.state {
             State::Waiting(Wait::Dialog) => return self.unreadable_dialog(),
             State::Waiting(wait) => (wait, true),
-            State::Unknown if self.unheld == Unanswerable::Embedded => (Wait::Permission, false),
+            State::Unknown if matches!(self.unheld, Unanswerable::Embedded | Unanswerable::OwnTerminal) => {
+                (Wait::Permission, false)
+            }
             _ => return None,
         };
         let likeliest = self.sources.evidence().likeliest(wait, |call| !is_answered(answers, &call.id));
@@ -267,9 +269,10 @@ impl Inbox<'_> {
         let is_asking =
             |open: &OpenCall<'_>| !matches!(open.call.kind, CallKind::Plain | CallKind::Delegation);
         Some(match likeliest.filter(|(open, _)| wait != Wait::Question || is_asking(open)) {
-            Some((open, has_rival)) => {
-                Decision { is_guess: has_rival || !is_certain, ..self.of_call(open, self.unheld) }
-            }
+            Some((open, has_rival)) => Decision {
+                is_guess: has_rival || !is_certain || self.session.is_guess(),
+                ..self.of_call(open, self.unheld)
+            },
             None => {
                 let request = Arc::new(match wait {
                     Wait::Question => Request::Dialog { question: None },

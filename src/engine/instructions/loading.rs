@@ -119,7 +119,17 @@ pub fn for_stack<T>(
 ) -> T {
     let (user_home, system_root) = (&cx.config.user_home, &cx.config.system_root);
     let (home, folder, window) = (&stack_key.home.path, &real(&stack_key.folder), live_window(cx, stack_key));
-    visit(&LoadContext { home, user_home, system_root, folder, window, in_full, with_personal_skills: true })
+    let config_home = &cx.config.config_home();
+    visit(&LoadContext {
+        home,
+        user_home,
+        config_home,
+        system_root,
+        folder,
+        window,
+        in_full,
+        with_personal_skills: true,
+    })
 }
 
 /// The smallest context window of the live sessions in the folder.

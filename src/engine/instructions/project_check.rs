@@ -42,6 +42,7 @@ pub fn check(
     let load = |agent: Agent, folder: &Path| {
         let place = LoadContext {
             home: nowhere,
+            config_home: nowhere,
             user_home,
             system_root: nowhere,
             folder,
@@ -51,7 +52,8 @@ pub fn check(
         };
         read_stack(agent, &place, &mut Probe::with_tree(Arc::clone(&tree)).limited_to(Arc::clone(&visible)))
     };
-    let mut stacks = Agent::ALL.map(|agent| load(agent, top));
+    let agents = Agent::ALL.into_iter().filter(|agent| is_written_for(*agent, &tree));
+    let mut stacks = agents.map(|agent| load(agent, top)).collect_vec();
     let mut found = Vec::new();
     for stack in &mut stacks {
         warnings::warn(stack, budget, user_home, None, now);
@@ -78,4 +80,13 @@ pub fn check(
     let found = found.into_iter().unique_by(|one| (real(&one.path), one.line, one.message.clone()));
     let problems = stacks.into_iter().flat_map(|stack| stack.problems).sorted().dedup();
     Ok((found.sorted_by_key(|one| (one.hint, one.path.clone(), one.line)).collect(), problems.collect()))
+}
+
+/// Whether the repository is meant for the agent. One that is not always listed needs a file that only it reads.
+fn is_written_for(agent: Agent, tree: &Tree) -> bool {
+    let own = agent.profile();
+    let is_shared =
+        Agent::always_listed().any(|other| other.profile().instruction_file == own.instruction_file);
+    let is_own = |part: &std::ffi::OsStr| part == own.folder || (!is_shared && part == own.instruction_file);
+    own.is_always_listed || tree.entries().iter().any(|entry| entry.iter().any(is_own))
 }

@@ -193,6 +193,7 @@ impl Surveyor<'_> {
             (&self.config.user_home, &self.config.system_root, &tree.folder);
         let place = LoadContext {
             home: &home.path,
+            config_home: &self.config.config_home(),
             user_home,
             system_root,
             folder,

@@ -76,7 +76,7 @@ pub fn find(cx: &Context, folder: &Path, file: &FileText) -> Result<Vec<LoadingA
 
 pub fn require_any(readers: &[LoadingAgent], file: &FileText) -> Result<()> {
     let path = file.path.display();
-    ensure!(!readers.is_empty(), "neither agent loads {path}; `ostler instructions list` shows what they do");
+    ensure!(!readers.is_empty(), "no agent loads {path}; `ostler instructions list` shows what they do");
     Ok(())
 }
 
@@ -127,5 +127,14 @@ pub fn skill_homes(cx: &Context, readers: &[LoadingAgent], name: &str) -> Result
     if let Some(taken) = skills(readers).find(|skill| skill.name == name) {
         bail!("the name \"{name}\" is taken by {}", tilde(&taken.source.path, &cx.config.user_home));
     }
-    readers.iter().map(|reader| reader.skill_home(cx)).collect()
+    let mut homes = Vec::new();
+    for reader in readers {
+        let (agent, owner) = (reader.stack_key.home.agent, reader.owner.as_deref());
+        let others =
+            for_stack(cx, &reader.stack_key, false, |place| vendor(agent).other_skill_homes(place, owner));
+        if !others.iter().any(|other| homes.contains(other)) {
+            homes.push(reader.skill_home(cx)?);
+        }
+    }
+    Ok(homes.into_iter().unique().collect())
 }

@@ -250,7 +250,8 @@ impl Launches {
         };
         let claim = work.map_or(Ok(None), |work| claim(cx, &work.to_string_lossy()))?;
         let is_usual = launch.home.path == Environment::at(&cx.config.user_home).agent_home(agent);
-        let home = (!is_usual).then(|| launch.home.path.to_string_lossy().into_owned());
+        let home = (!is_usual)
+            .then(|| agent.profile().variable_for(&launch.home.path).to_string_lossy().into_owned());
         let program = std::path::absolute(program)?.to_string_lossy().into_owned();
         let words = [&[program], &command[1..], &arguments].concat();
         let variables = vec![

@@ -177,10 +177,10 @@ fn without_superseded(engine: &mut Engine) -> Arc<Snapshot> {
 fn find(engine: &mut Engine, query: &Path) -> Result<(SessionReport, Option<Reader>)> {
     let snapshot = without_superseded(engine);
     let text = query.to_string_lossy();
-    let file = query.canonicalize().ok();
-    let is_file = |session: &&Session| {
-        file.is_some() && session.transcript.as_ref().and_then(|path| path.canonicalize().ok()) == file
-    };
+    // A transcript in a database has a path that cannot be resolved.
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let file = Some(real(query));
+    let is_file = |session: &&Session| session.transcript.as_deref().map(real) == file;
     let live =
         snapshot.sessions.iter().find(is_file).map_or_else(|| snapshot.named(&text), |session| vec![session]);
     let looks_like_path = text.contains('/') || text.ends_with(".jsonl") || query.is_file();

@@ -4,10 +4,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::agents::fold::Fold;
-use crate::agents::plan_takeover;
+use crate::agents::{plan_takeover, storage};
 use crate::domain::identity::Agent;
 use crate::domain::problem::Problem;
-use crate::system::files::{MB, Stamp};
+use crate::system::files::MB;
 use crate::system::tail::{LINE_LIMIT, Reached, Tail};
 
 /// How many bytes of a file's end are read first for the context meter. The range grows until its data is found.
@@ -39,7 +39,7 @@ impl Reader {
             backlog: 0,
             fault: None,
         };
-        let len = Stamp::of(path).map_or(0, |stamp| stamp.len);
+        let len = storage::length(path);
         let mut reach = INITIAL_TAIL_BYTES;
         while reach < len {
             let mut ending = Fold::new(agent, Tail::from_line_after(path, len - reach));
@@ -85,10 +85,7 @@ impl Reader {
     pub fn catch_up(&mut self, budget: u64) -> bool {
         let reached = self.whole.read(budget);
         self.backlog = match reached {
-            Ok(Reached::Budget) => Stamp::of(&self.path)
-                .map_or(0, |stamp| stamp.len)
-                .saturating_sub(self.whole.position())
-                .max(1),
+            Ok(Reached::Budget) => storage::length(&self.path).saturating_sub(self.whole.position()).max(1),
             _ => 0,
         };
         let caught_up = matches!(reached, Ok(Reached::End | Reached::Unchanged));

@@ -8,7 +8,7 @@ use super::reader::Reader;
 use super::sources::Sources;
 use super::summary::{self, Parts};
 use super::user_location::Located;
-use crate::agents::LiveSession;
+use crate::agents::{LiveSession, storage};
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::identity::SessionKey;
@@ -67,7 +67,7 @@ impl Tracked {
             self.reader = live.transcript.as_deref().map(|path| Reader::open(self.key.home.agent, path));
         }
         let faulty = self.reader.iter().flat_map(Reader::problems).map(|problem| problem.path);
-        self.lost = faulty.filter(|path| !path.exists()).collect();
+        self.lost = faulty.filter(|path| !storage::exists(path)).collect();
         if live.cwd != self.place.cwd || self.placed.is_none_or(|placed| (now - placed).abs() >= GIT_INTERVAL)
         {
             let place = summary::place(live.cwd.as_deref());
@@ -195,6 +195,6 @@ impl Tracked {
     /// A file that has just gone is no problem until a scan has looked for it, because agents move their transcripts.
     pub fn problems(&self) -> impl Iterator<Item = Problem> {
         let problems = self.reader.iter().flat_map(Reader::problems);
-        problems.filter(|problem| self.lost.contains(&problem.path) || problem.path.exists())
+        problems.filter(|problem| self.lost.contains(&problem.path) || storage::exists(&problem.path))
     }
 }

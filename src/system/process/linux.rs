@@ -69,10 +69,11 @@ pub fn session_leader(pid: u32) -> Option<u32> {
     stat(pid)?[SESSION].parse().ok().filter(|leader| *leader != 0)
 }
 
-pub fn named(program: &str) -> Vec<u32> {
+pub fn named_any(programs: &[&str]) -> Vec<u32> {
     pids()
         .filter(|pid| {
-            fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| name.trim_end() == program)
+            fs::read_to_string(format!("/proc/{pid}/comm"))
+                .is_ok_and(|name| programs.contains(&name.trim_end()))
         })
         .collect()
 }

@@ -51,13 +51,17 @@ impl StartInfo {
 
 pub use handle::Handle;
 pub use platform::{
-    boot, children, has_keyboard, has_terminal, is_in_namespace, is_on_terminal, launch, named, namespace,
-    paths_in_use, session_leader, shares_namespaces, started_at,
+    boot, children, has_keyboard, has_terminal, is_in_namespace, is_on_terminal, launch, named_any,
+    namespace, paths_in_use, session_leader, shares_namespaces, started_at,
 };
 
 /// `None` if there is no such process, or it is a zombie. Pid 0 gives `None` even if the system lists it.
 pub fn running(pid: u32) -> Option<Running> {
     (pid != 0).then(|| platform::running(pid))?
+}
+
+pub fn named(program: &str) -> Vec<u32> {
+    named_any(&[program])
 }
 
 /// Whether the process with this pid and [`Running::birth`] still exists.
@@ -140,7 +144,7 @@ fn the_code_for_other_systems_sees_a_process_as_this_does() {
     assert!(own.parent == others.parent && (own.started - others.started).num_seconds().abs() <= 2);
     assert_eq!(other::launch(pid, &["COLOUR"]), launch(pid, &["COLOUR"]));
     assert_eq!(other::environment(pid), platform::environment(pid));
-    assert!(other::children(std::process::id()).contains(&pid) && other::named("cat").contains(&pid));
+    assert!(other::children(std::process::id()).contains(&pid) && other::named_any(&["cat"]).contains(&pid));
     child.wait().unwrap();
     assert_eq!(other::running(pid), None);
 }

@@ -52,8 +52,8 @@ pub fn session_leader(pid: u32) -> Option<u32> {
     Some(leader.as_raw_pid().cast_unsigned())
 }
 
-pub fn named(program: &str) -> Vec<u32> {
-    those(|process| process.name() == program)
+pub fn named_any(programs: &[&str]) -> Vec<u32> {
+    those(|process| programs.iter().any(|program| process.name() == *program))
 }
 
 fn ps(arguments: &[&str]) -> String {

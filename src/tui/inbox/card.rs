@@ -193,7 +193,10 @@ fn remarks(
             adopt.unwrap_or_default()
         )),
         Route::Closed(
-            unanswerable @ (Unanswerable::Dialog | Unanswerable::Unsupported | Unanswerable::Ambiguous),
+            unanswerable @ (Unanswerable::Dialog
+            | Unanswerable::Unsupported
+            | Unanswerable::Ambiguous
+            | Unanswerable::OwnTerminal),
         ) => Some(format!(
             "Watch-only: {}.{}{to_pane}",
             unanswerable.explain(decision.session.home.agent),

@@ -64,7 +64,8 @@ pub(crate) fn rows(
     for agent in
         Agent::ALL.into_iter().filter(|agent| snapshot.quotas.iter().all(|quota| quota.home.agent != *agent))
     {
-        let why = format!("not known yet. The quota appears {}", agent.profile().quota_timing);
+        let Some(timing) = agent.profile().quota_timing else { continue };
+        let why = format!("not known yet. The quota appears {timing}");
         let lead = Row::default().cell(agent.name(), 14, Role::Base);
         rows.extend(Row::of(why, Role::Muted).hanging(&lead, cells));
     }

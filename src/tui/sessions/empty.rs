@@ -42,7 +42,11 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
                 ),
             );
         }
-        let agents = Agent::ALL.map(Agent::name).join(" or ");
+        let is_listed = |agent: &Agent| snapshot.looked_in.iter().any(|home| home.agent == *agent);
+        let names = Vec::from_iter(Agent::ALL.into_iter().filter(is_listed).map(Agent::name));
+        let agents = names.join(", ");
+        let agents =
+            agents.rsplit_once(", ").map_or(agents.clone(), |(most, last)| format!("{most} or {last}"));
         let advice = format!("Start {agents} in any terminal, and it will appear here.");
         rows.extend([Row::default(), Row::of(advice, Role::Base)]);
         rows.extend(press(Action::New, "start one from here"));

@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use itertools::Itertools;
 
 use super::shown;
+use crate::agents::vendor;
 use crate::domain::file_kinds::name_of;
 use crate::domain::identity::{Agent, Home};
 use crate::engine::Context;
@@ -22,7 +23,18 @@ use crate::protocol::upkeep::{ChangePreview, Comparison, FilePair, Side};
 use crate::text::units::{count, thousands};
 
 pub fn compare(cx: &Context, shown_stack: &StackKey, owner: Option<&Path>) -> Result<Comparison> {
-    let other = cx.config.homes.iter().find(|home| home.agent != shown_stack.home.agent);
+    let main_file = |home: &Home| {
+        let stack = stack_in(cx, home, owner.unwrap_or(&shown_stack.folder)).1;
+        TargetFile::main(&stack, owner).ok().flatten()
+    };
+    let others = cx.config.homes.iter().filter(|home| home.agent != shown_stack.home.agent).collect_vec();
+    let own = (others.len() > 1).then(|| main_file(&shown_stack.home)).flatten();
+    // Among several agents, the first that has a file of its own is compared.
+    let rank = |home: &&Home| {
+        let file = own.as_ref().and_then(|own| main_file(home).filter(|file| file.real != own.real));
+        (file.is_none(), !file.is_some_and(|file| file.exists))
+    };
+    let other = others.into_iter().min_by_key(rank);
     let homes = [&shown_stack.home, other.context("only one agent is configured")?];
     let stacks = homes.map(|home: &Home| stack_in(cx, home, owner.unwrap_or(&shown_stack.folder)).1);
     let main = |stack: &Stack| {
@@ -104,8 +116,13 @@ fn cut_note(cx: &Context, owner: Option<&Path>, side: &Side, text: &str) -> Opti
 }
 
 pub fn import(cx: &Context, FilePair { owner, sides }: &FilePair) -> Result<ChangePreview> {
-    let Some(side) = sides.iter().position(|side| side.agent.profile().has_imports) else {
-        bail!("only {} has imports", Agent::products(|agent| agent.has_imports));
+    let can_import = |agent: Agent| {
+        agent.profile().has_imports && (owner.is_some() || vendor(agent).imports_from_anywhere())
+    };
+    let Some(side) =
+        (0..2).filter(|side| can_import(sides[*side].agent)).min_by_key(|side| sides[*side].agent)
+    else {
+        bail!("neither agent can import the other's file; copy passages instead");
     };
     let (Side { agent, file, loads_other }, imported) = (&sides[side], &sides[1 - side].file);
     let (name, other) = (name_of(&file.path), shown(cx, &imported.path));
@@ -132,10 +149,10 @@ pub fn import(cx: &Context, FilePair { owner, sides }: &FilePair) -> Result<Chan
     let mut changeset = Changeset::new(format!("Make {name} import {other}"));
     file.write(&mut changeset, &text, None);
     let product = agent.product();
-    let mut notes = vec![format!(
-        "{product} will load both files. {} has no imports, so it reads only {other}.",
-        sides[1 - side].agent.product()
-    )];
+    let second = sides[1 - side].agent;
+    let reason = if second.profile().has_imports { "" } else { " has no imports, so it" };
+    let mut notes =
+        vec![format!("{product} will load both files. {}{reason} reads only {other}.", second.product())];
     let rest = Statements::of(&comparison::with_import(&before, None, &imported_text));
     let removed = before.all.len().saturating_sub(rest.all.len());
     if removed > 0 {

@@ -1,0 +1,178 @@
+//! Finds the processes of an agent that keeps no registry of its sessions.
+
+use std::path::{Path, PathBuf};
+
+use chrono::TimeDelta;
+
+use super::flags::{Flags, program_length};
+use super::{Agent, LiveSession};
+use crate::domain::Time;
+use crate::domain::identity::Host;
+use crate::domain::session::Process;
+use crate::domain::session::context::Limits;
+use crate::domain::session::state::Reported;
+use crate::system::files::Stamp;
+use crate::system::process::{self, Running, StartInfo};
+
+/// A search reads the whole process table, so searches are this far apart even if the agent's files keep changing.
+const SHORTEST_INTERVAL: TimeDelta = TimeDelta::milliseconds(900);
+const LONGEST_INTERVAL: TimeDelta = TimeDelta::seconds(15);
+/// A process's start time may be wrong by this much.
+pub const START_TOLERANCE: TimeDelta = TimeDelta::seconds(2);
+/// How long an agent may take from its start to its first record.
+pub const START_TIMEOUT: TimeDelta = TimeDelta::seconds(60);
+
+#[derive(Clone, Debug)]
+pub struct AgentProcess {
+    pub pid: u32,
+    pub running: Running,
+    /// Its arguments begin with the agent's program, and not with an interpreter.
+    pub launch: StartInfo,
+    pub flags: Option<Flags>,
+}
+
+pub struct Processes {
+    agent: Agent,
+    home: PathBuf,
+    /// The names that the system may give the agent's process.
+    names: &'static [&'static str],
+    /// The environment variables that the vendor wants to read.
+    variables: &'static [&'static str],
+    found: Vec<AgentProcess>,
+    searched: Option<(Time, Vec<Option<Stamp>>)>,
+}
+
+impl Processes {
+    pub fn new(
+        agent: Agent,
+        home: &Path,
+        names: &'static [&'static str],
+        variables: &'static [&'static str],
+    ) -> Self {
+        Self { agent, home: home.to_owned(), names, variables, found: Vec::new(), searched: None }
+    }
+
+    /// The agent's processes that use this home, oldest first. A starting agent changes one of the paths in `signs`.
+    pub fn list(&mut self, signs: &[PathBuf], now: Time) -> &[AgentProcess] {
+        let stamps: Vec<_> = signs.iter().map(|path| Stamp::of(path)).collect();
+        let is_due = self.searched.as_ref().is_none_or(|(at, known)| {
+            (now - *at).abs() >= if *known == stamps { LONGEST_INTERVAL } else { SHORTEST_INTERVAL }
+        });
+        if is_due {
+            self.found = self.search();
+            self.searched = Some((now, stamps));
+        } else {
+            self.found.retain_mut(|known| {
+                let now = process::running(known.pid).filter(|now| now.birth() == known.running.birth());
+                now.inspect(|now| known.running = *now).is_some()
+            });
+        }
+        &self.found
+    }
+
+    fn search(&self) -> Vec<AgentProcess> {
+        let Ok(home) = self.home.canonicalize() else { return Vec::new() };
+        let pids = process::named_any(self.names).into_iter();
+        let mut found: Vec<AgentProcess> = pids.filter_map(|pid| self.inspect(pid, &home)).collect();
+        // A launcher starts the agent again, as its child.
+        let parents: Vec<u32> = found.iter().map(|one| one.running.parent).collect();
+        let is_launcher = |one: &AgentProcess| {
+            parents.contains(&one.pid)
+                && found.iter().any(|child| {
+                    child.running.parent == one.pid
+                        && child.launch.arguments[1..] == one.launch.arguments[1..]
+                })
+        };
+        let launchers: Vec<u32> = found.iter().filter(|one| is_launcher(one)).map(|one| one.pid).collect();
+        found.retain(|one| !launchers.contains(&one.pid));
+        found.sort_by_key(|one| (one.running.birth(), one.pid));
+        found
+    }
+
+    fn inspect(&self, pid: u32, home: &Path) -> Option<AgentProcess> {
+        let arguments = from_program(self.agent, process::launch(pid, &[]).arguments)?;
+        let profile = self.agent.profile();
+        let launch = process::launch(pid, &[&["HOME", profile.home_variable], self.variables].concat());
+        let own_home = match launch.variable(profile.home_variable).filter(|value| !value.is_empty()) {
+            Some(value) => profile.home_at(&launch.cwd.as_ref()?.join(value)),
+            None => Path::new(launch.variable("HOME")?).join(profile.usual_home),
+        };
+        (own_home.canonicalize().ok()? == home).then_some(AgentProcess {
+            pid,
+            running: process::running(pid)?,
+            flags: Flags::of_process(self.agent, &arguments),
+            launch: StartInfo { arguments, ..launch },
+        })
+    }
+}
+
+/// The arguments without an interpreter and its options. `None` if they do not run the agent.
+fn from_program(agent: Agent, mut arguments: Vec<String>) -> Option<Vec<String>> {
+    if program_length(agent, &arguments) != Some(1) {
+        let script = arguments.iter().skip(1).position(|word| !word.starts_with('-'))?;
+        arguments.drain(..=script);
+    }
+    let program = Path::new(arguments.first()?).file_stem()?.to_str()?;
+    program
+        .trim_start_matches('.')
+        .split('-')
+        .next()
+        .is_some_and(|name| name == agent.name())
+        .then_some(arguments)
+}
+
+impl AgentProcess {
+    /// The arguments after the program.
+    pub fn words(&self) -> &[String] {
+        &self.launch.arguments[1..]
+    }
+
+    pub fn has_option(&self, names: &[&str]) -> bool {
+        let mut options = self.words().iter().take_while(|word| *word != "--");
+        options.any(|word| names.contains(&word.split('=').next().unwrap_or_default()))
+    }
+
+    pub fn option(&self, names: &[&str]) -> Option<&str> {
+        let words = self.words();
+        words.iter().enumerate().rev().find_map(|(at, word)| match word.split_once('=') {
+            Some((name, value)) if names.contains(&name) => Some(value),
+            _ if names.contains(&word.as_str()) => {
+                words.get(at + 1).map(String::as_str).filter(|value| !value.starts_with('-'))
+            }
+            _ => None,
+        })
+    }
+
+    /// The earliest time at which this process can have written anything.
+    pub fn earliest(&self) -> Time {
+        self.running.started - START_TOLERANCE
+    }
+
+    /// The process's row, before anything is known about its session.
+    pub fn without_session(&self, host: Host) -> LiveSession {
+        let Running { started, stopped, .. } = self.running;
+        LiveSession {
+            id: format!("new-{}", self.pid),
+            process: Process {
+                pid: Some(self.pid),
+                started: Some(started),
+                host,
+                pane: None,
+                is_guess: false,
+            },
+            reported: if stopped { Reported::Suspended } else { Reported::Nothing },
+            reported_since: None,
+            name: None,
+            cwd: self.launch.cwd.clone(),
+            model: self.option(&["--model", "-m"]).map(str::to_owned),
+            mode: None,
+            flags: self.flags.clone(),
+            transcript: None,
+            limits: Limits::default(),
+            asked: Vec::new(),
+            job: None,
+            socket: None,
+            placement: Default::default(),
+        }
+    }
+}
