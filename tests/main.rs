@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that it links once. `real` needs `tests/install-agents` and `--ignored`.
 
+mod agents;
 mod architecture;
 mod command_line;
 mod config;

@@ -2,6 +2,7 @@
 
 pub mod claude;
 pub mod codex;
+pub mod opencode;
 pub mod plan_takeover;
 mod progress;
 mod publish_outcome;
@@ -9,7 +10,7 @@ mod publish_outcome;
 /// Passes each agent's type and folder to the macro `$then`. The first agent is the default.
 macro_rules! registry {
     ($then:ident) => {
-        $then! { Claude in claude, Codex in codex }
+        $then! { Claude in claude, Codex in codex, OpenCode in opencode }
     };
 }
 pub(crate) use registry;

@@ -284,7 +284,7 @@ fn homes(file: &File, source: &TomlSource, environment: &Environment) -> Result<
     for agent in Agent::ALL {
         if agent.profile().is_always_listed
             || environment.has_agent(agent)
-            || !file.table(agent).command.is_empty()
+            || file.table(agent).command.iter().any(|word| word != agent.name())
         {
             homes.push(Home::local(agent, environment.agent_home(agent)));
         }

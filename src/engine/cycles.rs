@@ -75,7 +75,13 @@ impl Cycles {
             Some(Session {
                 status: Status { state, activity: Some(activity), since: Some(run.since) },
                 context: agent.map_or(blank.context, |agent| agent.context),
-                process: Some(Process { pid, started: Some(run.began), host: Host::Headless, pane: None }),
+                process: Some(Process {
+                    pid,
+                    started: Some(run.began),
+                    host: Host::Headless,
+                    pane: None,
+                    is_guess: false,
+                }),
                 transcript: None,
                 cycle: Some(Arc::clone(cycle)),
                 ..blank

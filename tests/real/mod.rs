@@ -15,6 +15,7 @@ mod instructions;
 mod lifecycle;
 mod live;
 mod naming;
+mod opencode;
 mod other_terminals;
 mod panes;
 mod progress;

@@ -1,4 +1,4 @@
-//! A scripted model on loopback, which speaks both Anthropic's Messages API and OpenAI's Responses API.
+//! A scripted model on loopback, which speaks Anthropic's Messages API, OpenAI's Responses API and Google's Gemini API.
 //!
 //! Replies are queued under a cue (a prompt). A request gets the next reply of the last cue in its user messages.
 
@@ -68,6 +68,7 @@ impl Reply {
 struct Script {
     queues: Vec<VecDeque<Reply>>,
     requests: Vec<Value>,
+    last_body: Value,
     holding: usize,
     releases: usize,
 }
@@ -104,6 +105,11 @@ impl Model {
     /// Returns the conversation of each request so far, except side requests such as those for titles.
     pub fn requests(&self) -> Vec<Value> {
         self.script.0.lock().unwrap().requests.clone()
+    }
+
+    /// Returns all of the last request that [`Self::requests`] has, with its system prompt and its tools.
+    pub fn last_body(&self) -> Value {
+        self.script.0.lock().unwrap().last_body.clone()
     }
 
     pub fn has_received(&self, text: &str) -> bool {
@@ -162,6 +168,9 @@ fn serve(mut request: Request, (script, released): &(Mutex<Script>, Condvar)) {
     let mut script = script.lock().unwrap();
     let reply = match &*path {
         "/v1/messages" | "/v1/responses" => script.reply_to(&body),
+        _ if path.ends_with(":streamGenerateContent") => script.reply_to(&body),
+        // These are side requests, such as those for summaries.
+        _ if path.ends_with(":generateContent") || path.ends_with(":countTokens") => say("A summary."),
         _ => fail(404),
     };
     let (serial, releases) = (script.requests.len(), script.releases);
@@ -173,6 +182,10 @@ fn serve(mut request: Request, (script, released): &(Mutex<Script>, Condvar)) {
             let error = json!({"type": "error", "error": reply.error.as_ref().unwrap_or(&usual)});
             (status, "application/json", error.to_string())
         }
+        None if path.ends_with(":streamGenerateContent") => {
+            (200, "text/event-stream", format!("data: {}\r\n\r\n", google(&reply)))
+        }
+        None if path.contains(':') => (200, "application/json", google(&reply).to_string()),
         None => {
             let events = if path == "/v1/messages" {
                 anthropic(&reply, serial, &body)
@@ -194,8 +207,8 @@ fn serve(mut request: Request, (script, released): &(Mutex<Script>, Condvar)) {
 
 impl Script {
     fn reply_to(&mut self, body: &Value) -> Reply {
-        let conversation = body.get("messages").unwrap_or(&body["input"]);
-        let typed = |message: &Value| match &message["content"] {
+        let conversation = body.get("messages").or(body.get("contents")).unwrap_or(&body["input"]);
+        let typed = |message: &Value| match message.get("parts").unwrap_or(&message["content"]) {
             Value::Array(blocks) => blocks
                 .iter()
                 .filter_map(|block| block.get("text").or(block.get("encrypted_content"))?.as_str())
@@ -214,6 +227,7 @@ impl Script {
             return say(r#"{"title": "Scripted"}"#);
         }
         self.requests.push(conversation.clone());
+        self.last_body = body.clone();
         let cue = said
             .iter()
             .rev()
@@ -256,6 +270,19 @@ fn anthropic(reply: &Reply, serial: usize, request: &Value) -> Vec<Value> {
     events.push(json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}));
     events.push(json!({"type": "message_stop"}));
     events
+}
+
+fn google(reply: &Reply) -> Value {
+    let text = reply.text.iter().map(|text| json!({"text": text}));
+    let calls =
+        reply.calls.iter().map(|(name, input)| json!({"functionCall": {"name": name, "args": input}}));
+    let content = json!({"role": "model", "parts": Value::from_iter(text.chain(calls))});
+    let tokens = reply.tokens.unwrap_or(1000);
+    json!({
+        "candidates": [{"index": 0, "content": content, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": tokens, "candidatesTokenCount": 10, "totalTokenCount": tokens + 10},
+        "totalTokens": 100,
+    })
 }
 
 fn openai(reply: &Reply, serial: usize) -> Vec<Value> {

@@ -24,8 +24,7 @@ impl RealAgents {
     pub fn new(repositories: &[&str]) -> Self {
         let (mut env, model) = (TestEnv::new(), Model::start());
         for agent in ["claude", "codex"] {
-            let program = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/agents/bin").join(agent);
-            env.install(&program.canonicalize().expect("run tests/install-agents first"), agent);
+            env.install(&pinned(agent), agent);
         }
         env.set("ANTHROPIC_API_KEY", KEY);
         env.set("ANTHROPIC_BASE_URL", &model.address());
@@ -34,6 +33,7 @@ impl RealAgents {
             "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL",
             "DISABLE_AUTOUPDATER",
             "IS_SANDBOX",
+            "OPENCODE_DISABLE_MODELS_FETCH",
         ] {
             env.set(switch, "1");
         }
@@ -93,6 +93,11 @@ impl RealAgents {
         })
     }
 
+    /// Puts one more of the pinned agents on the `PATH`.
+    pub fn install(&self, agent: &str) {
+        self.env.install(&pinned(agent), agent);
+    }
+
     /// Installs the interpreter itself, because a version manager's launcher needs the user's environment.
     pub fn install_python(&self) {
         let python = std::process::Command::new(run::find("python3").expect("this test needs python3"))
@@ -134,6 +139,11 @@ impl Drop for RealAgents {
         let _ = socket.and_then(std::fs::remove_file);
         self.tmux.stop();
     }
+}
+
+fn pinned(agent: &str) -> PathBuf {
+    let program = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/agents/bin").join(agent);
+    program.canonicalize().expect("run tests/install-agents first")
 }
 
 fn configure_claude(env: &TestEnv, folders: &[PathBuf]) {

@@ -149,6 +149,9 @@ impl Context<'_> {
 
     /// Usage against its limit, such as `43,120 of 40,000 characters !`.
     fn figures(self, allowance: Allowance) -> Row {
+        if allowance.limit == Allowance::NO_LIMIT {
+            return Row::of(format!("{} {}", thousands(allowance.used), allowance.unit.name()), Role::Muted);
+        }
         let role = self.figure_role(allowance);
         let over = if allowance.is_exceeded() { " !" } else { "" };
         Row::of(thousands(allowance.used), role)
