@@ -14,7 +14,8 @@ use crate::support::{assert_has, assert_lacks, until};
 const KEY: &str = "made-up-key-of-opencode";
 
 fn with_opencode() -> RealAgents {
-    let agents = RealAgents::new(&["app"]);
+    let mut agents = RealAgents::new(&["app"]);
+    agents.env.set("TMUX", &format!("{},1,0", agents.tmux.socket.display()));
     let env = &agents.env;
     agents.install("opencode");
     let provider = json!({
@@ -127,6 +128,7 @@ fn with_the_plugin_a_message_keeps_plan_mode_and_an_approval_leaves_it() {
     env.ok(&["new", "--agent", "opencode", env.folder("app").to_str().unwrap(), &task]);
     let row = agents.session("app", json!({"needs_you": true, "permission_mode": "plan"}));
     let id = row["id"].as_str().unwrap();
+    model.receives(&task);
     let replies = [say("# Plan for the cache\n\n1. Add it.\n2. Test it."), bash("touch built")];
     env.ok(&["send", id, &model.cue(replies)]);
     let plan = agents.decision(json!({"kind": "plan"}));
@@ -136,6 +138,9 @@ fn with_the_plugin_a_message_keeps_plan_mode_and_an_approval_leaves_it() {
         "app",
         json!({"permission_mode": "build", "plans": [{"status": "approved"}], "waiting_for": "permission"}),
     );
+    env.ok(&["interrupt", id]);
+    agents.session("app", json!({"state": "idle", "last_turn": {"outcome": "interrupted"}}));
+    assert!(!agents.has("app/built"));
 }
 
 #[test]

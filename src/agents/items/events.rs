@@ -133,8 +133,11 @@ fn ran(call: &str, script: &str, folder: &Path, result: &CallResult, events: &mu
     if !checkpoints.invocations.is_empty() {
         checkpoints.ran(call, output, has_succeeded, events);
     }
+    let mut effects = Effects::of_script(script);
+    events.extend(
+        has_failed.into_iter().flat_map(|has_failed| effects.attempts(has_failed, || output.clone())),
+    );
     if has_succeeded {
-        let mut effects = Effects::of_script(script);
         effects.edits.iter_mut().for_each(|edit| edit.path = folder.join(&edit.path));
         effects.emit_events(|| output.clone(), events);
     }

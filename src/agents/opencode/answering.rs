@@ -10,7 +10,7 @@ use super::database::Database;
 use super::decode::{ACCEPTANCE, PLAN_MODE};
 use super::{OpenCode, PROFILE, plugin};
 use crate::agents::json::Object;
-use crate::agents::{Contact, LiveSession, MaybeDelivered, Messaging, Receipt};
+use crate::agents::{Contact, Interruption, LiveSession, MaybeDelivered, Messaging, Receipt};
 use crate::domain::identity::Host;
 use crate::domain::inbox::answer::{Answer, Message, Scope};
 use crate::domain::inbox::decision::{Decision, Route, Unanswerable};
@@ -48,6 +48,11 @@ impl Messaging for OpenCode {
             _ => bail!("OpenCode takes no such answer"),
         }
         .map(|()| Receipt::Sent)
+    }
+
+    /// OpenCode replies once the turn has stopped.
+    fn interrupt(&self, to: &Contact) -> Result<Interruption> {
+        plugin::command(socket(to)?, "interrupt", &to.live.id, Value::Null).map(|()| Interruption::Stopped)
     }
 
     fn pane(&self, to: &Contact) -> Option<Box<dyn Pane>> {

@@ -75,7 +75,7 @@ impl Launcher for OpenCode {
             Start::Fresh { task, .. } => task.as_ref().map(|task| {
                 format!(
                     "--prompt={}{}",
-                    if task.text().starts_with(['/', '!']) { " " } else { "" },
+                    if task.text().starts_with(['/', '!']) { "Message: " } else { "" },
                     task.text()
                 )
             }),

@@ -23,7 +23,6 @@ use crate::engine::inbox::unsent_messages::add_to_draft;
 use crate::engine::{self, Context, DELIVERY_INTERVAL, Effect, RunMode};
 use crate::protocol::{Failure, FailureKind};
 use crate::store::answers::CONFIRMATION_TIMEOUT;
-use crate::system::files::Stamp;
 use crate::system::tail::Tail;
 
 /// Senders take turns at the keyboard, so more than this at once would only wait for each other.
@@ -103,8 +102,10 @@ impl Steering {
         }
         let (to, words) = (cx.contact(&session.key).ok()?, message_of(next).ok()?);
         let held = lock(cx, &session.key)?;
-        let transcript =
-            session.transcript.clone().and_then(|path| Some((path.clone(), Stamp::of(&path)?.len)));
+        let transcript = session
+            .transcript
+            .clone()
+            .and_then(|path| Some((path.clone(), crate::agents::storage::stamp(&path)?.len)));
         let attempt = Attempt { at: cx.now, turn: turn_of(cx, &session.key)?, transcript };
         let message = cx
             .store
