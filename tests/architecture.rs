@@ -18,7 +18,8 @@ const AGENT_IMPORT: &str = "pub use crate::agents::Agent;";
 const MAY_NAME: [&str; 3] = ["agents/mod.rs", "terminals/mod.rs", "demo"];
 
 /// The other uses of such a name, each with its file and its reason.
-const NAMED_BY_OTHERS: [(&str, &str, &str); 6] = [
+const NAMED_BY_OTHERS: [(&str, &str, &str); 7] = [
+    ("agents/opencode/reviewer.rs", "OPENCODE_DISABLE_CLAUDE_CODE", "OpenCode reads this variable"),
     ("agents/opencode/instructions.rs", "claude::PROFILE", "OpenCode reads Claude Code's files too"),
     ("report/sessions.rs", "tmux:", "scripts read this JSON field"),
     ("agents/claude/registry.rs", "\"tmux\"", "Claude Code writes this field"),

@@ -19,7 +19,7 @@ fn all_output(env: &TestEnv) -> String {
     ];
     let printed = commands.map(|command| env.run(command)).map(|ran| ran.out + &ran.err).concat();
     let mut dashboard = TestDashboard::open(env, 120, 40);
-    format!("{printed}{}{}", dashboard.text(), dashboard.press("2").text()).to_lowercase()
+    format!("{printed}{}{}", dashboard.text(), dashboard.press("i").text()).to_lowercase()
 }
 
 #[test]
