@@ -2,6 +2,7 @@
 
 pub mod claude;
 pub mod codex;
+pub mod gemini;
 pub mod opencode;
 pub mod plan_takeover;
 mod progress;
@@ -10,7 +11,7 @@ mod publish_outcome;
 /// Passes each agent's type and folder to the macro `$then`. The first agent is the default.
 macro_rules! registry {
     ($then:ident) => {
-        $then! { Claude in claude, Codex in codex, OpenCode in opencode }
+        $then! { Claude in claude, Codex in codex, OpenCode in opencode, Gemini in gemini }
     };
 }
 pub(crate) use registry;
@@ -35,8 +36,8 @@ mod process_owner;
 pub mod processes;
 pub mod records;
 mod reviewer;
-pub mod start_options;
 pub mod skill_listing;
+pub mod start_options;
 mod storable_arguments;
 pub mod storage;
 pub mod subagents;

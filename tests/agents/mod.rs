@@ -1,7 +1,9 @@
 //! Tests of the agents that are listed only where they are installed, on data that the tests write.
 
 mod absent;
+mod gemini;
 mod opencode;
+mod readers;
 
 use std::path::Path;
 use std::process::Stdio;

@@ -9,6 +9,7 @@ mod codex_threads;
 mod conversation;
 mod cycles;
 mod gates;
+mod gemini;
 mod hosts;
 mod instruction_layouts;
 mod instructions;

@@ -1,0 +1,176 @@
+//! Turns Gemini CLI's transcript into items. It is a log of changes: a message with a known id replaces the earlier one.
+//!
+//! A patch removes refused calls and failed prompts from the model's history. They did happen, so patches are ignored.
+
+use std::mem::take;
+use std::path::{Path, PathBuf};
+
+use super::{chats, tools};
+use crate::agents::items::{Item, ItemReader};
+use crate::agents::json::{Json, Object};
+use crate::domain::Time;
+use crate::domain::prose::headline;
+use crate::domain::session::event::{Compaction, Ending, Event};
+use crate::domain::session::rewind::POINTS;
+
+/// The reply that Gemini CLI makes up after the summary of a compression.
+const SUMMARY_REPLY: &str = "Got it. Thanks for the additional context!";
+/// The starts of the user messages that Gemini CLI writes itself, and that begin no turn.
+const NOT_PROMPTS: [&str; 4] =
+    ["<session_context>", "<hook_context>", "System: ", "I ran the following shell command"];
+
+#[derive(Default)]
+pub struct Reader {
+    transcript: PathBuf,
+    folder: String,
+    phase: Phase,
+    /// The ids of the prompts on the present branch, oldest first.
+    prompts: Vec<String>,
+    reply: String,
+    /// The calls of `reply`, each with whether it has ended.
+    calls: Vec<(String, bool)>,
+    /// The time of the last reply, while it has no call. Its calls would come in a second record, a moment later.
+    may_have_ended: Option<Time>,
+    was_cut_off: bool,
+}
+
+#[derive(Default)]
+enum Phase {
+    #[default]
+    Usual,
+    /// The session was opened again, for a resume or for a compression.
+    Reopened,
+    /// The message that followed is a prompt, unless the next one shows it to be a summary.
+    Undecided { id: String, text: String, at: Option<Time> },
+    /// The messages that a compression keeps are being written again, under new ids.
+    Copying,
+}
+
+impl ItemReader for Reader {
+    fn read(&mut self, record: &Object<'_>, items: &mut Vec<Item>) {
+        let set = record.object("$set");
+        items.extend(
+            set.string("summary")
+                .map(|title| Event::Titled { title: headline(&title), by_user: false }.into()),
+        );
+        if record.get("type").exists() {
+            self.message(record, items);
+        } else if let Some(id) = record.string("sessionId") {
+            items.push(Event::Identified(id).into());
+            items
+                .extend((!self.folder.is_empty()).then(|| Event::MovedTo(self.folder.clone().into()).into()));
+        } else if set.get("sessionId").exists() {
+            self.decide(items);
+            items.extend(self.may_have_ended.take().map(|_| Event::TurnEnded(Ending::Finished).into()));
+            self.phase = Phase::Reopened;
+        } else if record.get("$patch").exists() {
+            self.decide(items);
+        } else if let Some(id) = record.string("$rewindTo").filter(|_| !take(&mut self.was_cut_off)) {
+            let first = self.prompts.iter().position(|prompt| *prompt == id);
+            items.extend(
+                first.map(|first| Event::Rewound { points: self.prompts.drain(first..).count() }.into()),
+            );
+        }
+    }
+
+    fn at_end(&mut self, is_quiet: &dyn Fn() -> bool, items: &mut Vec<Item>) -> Option<Time> {
+        if let Phase::Undecided { at, .. } = self.phase {
+            return is_quiet().then(|| self.decide(items)).and(at);
+        }
+        self.may_have_ended
+            .take_if(|_| is_quiet())
+            .inspect(|_| items.push(Event::TurnEnded(Ending::Finished).into()))
+    }
+
+    fn folder(&self) -> &str {
+        &self.folder
+    }
+}
+
+impl Reader {
+    pub fn new(transcript: &Path) -> Self {
+        let folder = chats::working_folder(transcript).unwrap_or_default();
+        Self { transcript: transcript.to_owned(), folder, ..Self::default() }
+    }
+
+    /// Returns to the usual phase. A message that was undecided is a prompt.
+    fn decide(&mut self, items: &mut Vec<Item>) {
+        if let Phase::Undecided { id, text, .. } = take(&mut self.phase) {
+            self.prompt(id, text, items);
+        }
+    }
+
+    fn prompt(&mut self, id: String, text: String, items: &mut Vec<Item>) {
+        self.prompts.drain(..self.prompts.len().saturating_sub(POINTS - 1));
+        self.prompts.push(id);
+        (self.may_have_ended, self.was_cut_off) = (None, false);
+        items.extend([Event::RewindPoint.into(), Event::Prompt(text).into()]);
+    }
+
+    fn message(&mut self, message: &Object<'_>, items: &mut Vec<Item>) {
+        let (id, kind, at) =
+            (message.str("id").into_owned(), message.str("type"), message.get("timestamp").time());
+        // What the user typed is kept apart if the content also has the files that it names.
+        let shown = Some(message.get("displayContent")).filter(|shown| shown.exists());
+        let text = shown.unwrap_or(message.get("content")).prose().trim().to_owned();
+        let is_real_reply =
+            kind == "gemini" && (message.get("tokens").exists() || message.get("model").exists());
+        let is_prompt = kind == "user"
+            && !text.is_empty()
+            && !NOT_PROMPTS.iter().any(|start| text.starts_with(start))
+            && !message.get("content").items().any(|part| part.object().get("functionResponse").exists())
+            && self.prompts.last() != Some(&id);
+        match self.phase {
+            Phase::Undecided { .. } if text == SUMMARY_REPLY && !is_real_reply => {
+                self.phase = Phase::Copying;
+                return items.push(Event::Compacted(Compaction::default()).into());
+            }
+            Phase::Copying if !is_real_reply => return,
+            Phase::Reopened if is_prompt => return self.phase = Phase::Undecided { id, text, at },
+            _ => self.decide(items),
+        }
+        match &*kind {
+            _ if is_prompt => self.prompt(id, text, items),
+            "gemini" if is_real_reply || id == self.reply => self.reply(message, id, text, items),
+            "info" if text == "Request cancelled." => self.cut_off(Ending::Interrupted, items),
+            "error" if let Some(error) = text.strip_prefix("[API Error: ") => {
+                self.cut_off(Ending::Failed(reason(error)), items)
+            }
+            _ => {}
+        }
+    }
+
+    fn cut_off(&mut self, ending: Ending, items: &mut Vec<Item>) {
+        (self.may_have_ended, self.was_cut_off) = (None, true);
+        items.push(Event::TurnEnded(ending).into());
+    }
+
+    fn reply(&mut self, message: &Object<'_>, id: String, text: String, items: &mut Vec<Item>) {
+        if id != self.reply {
+            (self.reply, self.calls, self.may_have_ended) = (id, Vec::new(), message.get("timestamp").time());
+            let used = message.object("tokens").get("input").count().map(Event::Used);
+            let said = (!text.is_empty()).then_some(Event::Said(text));
+            items.extend(
+                [message.string("model").map(Event::Model), used, said].into_iter().flatten().map(Item::from),
+            );
+        }
+        for record in message.get("toolCalls").items().map(Json::object) {
+            self.may_have_ended = None;
+            let (id, call) = (record.str("id"), || tools::call(&record, &self.reply, &self.transcript));
+            let index = self.calls.iter().position(|(known, _)| *known == id).unwrap_or_else(|| {
+                items.push(Item::Began(call()));
+                self.calls.push((id.into_owned(), false));
+                self.calls.len() - 1
+            });
+            if !tools::is_open(&record) && !std::mem::replace(&mut self.calls[index].1, true) {
+                items.push(Item::Ended(call(), tools::result(&record)));
+            }
+        }
+    }
+}
+
+/// The message in an API error, which may be the server's JSON.
+fn reason(error: &str) -> String {
+    let message = Object::leading(error).object("error").string("message");
+    headline(message.as_deref().unwrap_or(error.lines().next().unwrap_or_default().trim_end_matches(']')))
+}

@@ -1,0 +1,219 @@
+//! Finds the session of each Gemini CLI process. Nothing records that, so it follows from the times in the transcripts.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use chrono::TimeDelta;
+use itertools::Itertools;
+
+use super::chats::{self, Chat};
+use super::titles::{Sign, Titles};
+use crate::agents::flags::opens_session;
+use crate::agents::processes::{AgentProcess, Processes, START_TIMEOUT};
+use crate::agents::{LiveSession, Scan, Source, jsonc};
+use crate::domain::Time;
+use crate::domain::identity::{Agent, Host};
+use crate::domain::session::state::{Reported, Wait};
+use crate::system::files::{self, Cached};
+
+/// Newer versions of Node.js name their process after its main thread.
+const NAMES: &[&str] = &["node", "MainThread", "node-MainThread", "bun", "gemini"];
+/// For this long after a call, its title may not have been read yet.
+const TITLE_DELAY: TimeDelta = TimeDelta::seconds(2);
+
+pub struct Sessions {
+    home: PathBuf,
+    processes: Processes,
+    projects: Cached<String>,
+    chats: HashMap<PathBuf, Cached<Option<Chat>>>,
+    /// The percentage at which each settings file has the context compressed.
+    thresholds: HashMap<PathBuf, Cached<Option<u64>>>,
+    titles: Titles,
+    /// The transcript that each process had at the last scan.
+    ties: HashMap<u32, PathBuf>,
+    /// The transcripts of processes that have ended, each with its last activity.
+    ended: HashMap<PathBuf, Time>,
+    folders: Vec<PathBuf>,
+}
+
+impl Sessions {
+    pub fn new(home: &Path) -> Self {
+        Self {
+            home: home.to_owned(),
+            processes: Processes::new(Agent::Gemini, home, NAMES, &[]),
+            projects: Cached::default(),
+            chats: HashMap::new(),
+            thresholds: HashMap::new(),
+            titles: Titles::default(),
+            ties: HashMap::new(),
+            ended: HashMap::new(),
+            folders: Vec::new(),
+        }
+    }
+
+    /// The sessions of a folder that a process has worked on since `since`, and that have not ended with their process.
+    fn recent(
+        &mut self,
+        folder: &Path,
+        since: Time,
+        before: &mut HashMap<PathBuf, Cached<Option<Chat>>>,
+    ) -> Vec<Chat> {
+        let projects = self
+            .projects
+            .get(&self.home.join("projects.json"), |path| files::read_text(path).unwrap_or_default());
+        let Some(project) = chats::project(&self.home, projects, folder) else { return Vec::new() };
+        self.folders.push(project.join("chats"));
+        let read = |path: PathBuf| {
+            let mut cached = before.remove(&path).unwrap_or_default();
+            let chat = cached.get(&path, Chat::read).clone();
+            self.chats.insert(path, cached);
+            chat.filter(|chat| chat.active >= since && self.ended.get(&chat.path) != Some(&chat.active))
+        };
+        chats::in_project(&project)
+            .into_iter()
+            .filter(|path| files::modified(path) >= Some(since))
+            .filter_map(read)
+            .collect()
+    }
+
+    fn threshold(&mut self, folder: &Path) -> Option<u64> {
+        let read = |path: &Path| {
+            let share =
+                jsonc::parse(&files::read_text(path).ok()?)["model"]["compressionThreshold"].as_f64()?;
+            Some((share.clamp(0.0, 1.0) * 100.0).round() as u64)
+        };
+        let files = [folder.join(super::PROFILE.folder), self.home.clone()]
+            .map(|folder| folder.join("settings.json"));
+        files.iter().find_map(|file| *self.thresholds.entry(file.clone()).or_default().get(file, read))
+    }
+
+    fn row(&self, process: &AgentProcess, host: Host, chat: &Chat, now: Time) -> LiveSession {
+        let mut live = process.without_session(host);
+        (live.id, live.transcript) = (chat.header.id.clone(), Some(chat.path.clone()));
+        live.mode = process
+            .option(&["--approval-mode"])
+            .or(process.has_option(&["--yolo", "-y"]).then_some("yolo"))
+            .map(str::to_owned);
+        let open =
+            chat.open_call.as_ref().filter(|call| call.since >= process.earliest() && !call.always_asks);
+        if let Some(call) = open.filter(|_| !process.running.stopped) {
+            (live.reported, live.reported_since) = match self.titles.sign(process.pid, call) {
+                Some(Sign::Asking) => (Reported::Waiting(Wait::Permission), Some(call.since)),
+                Some(Sign::Running) => (Reported::Busy, None),
+                None if now - call.since < TITLE_DELAY => (Reported::Busy, None),
+                _ if host == Host::Headless || live.mode.as_deref() == Some("yolo") => (Reported::Busy, None),
+                _ => (Reported::Nothing, None),
+            };
+        }
+        live
+    }
+}
+
+impl Source for Sessions {
+    fn scan(&mut self, now: Time) -> Scan {
+        // Each start locks `projects.json`, which changes the home.
+        let signs = [self.home.clone(), self.home.join("tmp")];
+        let processes = self
+            .processes
+            .list(&signs, now)
+            .iter()
+            .filter(|one| host_of(one).is_some())
+            .cloned()
+            .collect_vec();
+        let (mut before, mut scan, mut open) =
+            (std::mem::take(&mut self.chats), Scan::default(), HashMap::new());
+        for (_, path) in self.ties.drain().filter(|(pid, _)| processes.iter().all(|one| one.pid != *pid)) {
+            self.ended.extend(Chat::read(&path).map(|chat| (path, chat.active)));
+        }
+        self.ended.retain(|_, active| processes.first().is_some_and(|oldest| *active >= oldest.earliest()));
+        self.folders.clear();
+        let by_folder =
+            processes.iter().filter_map(|one| Some((one.launch.cwd.as_deref()?, one))).into_group_map();
+        for (folder, own) in by_folder {
+            let (chats, threshold) =
+                (self.recent(folder, own[0].earliest(), &mut before), self.threshold(folder));
+            for (process, tie) in own.iter().zip(tie(&own, &chats)) {
+                let Some(host) = host_of(process) else { continue };
+                let Some((chat, is_guess)) = tie else {
+                    // The transcript is created a few seconds after the start, or once a first dialog is answered.
+                    let is_held = host == Host::Terminal && now - process.running.started >= START_TIMEOUT;
+                    scan.live_sessions.extend(is_held.then(|| process.without_session(host)));
+                    continue;
+                };
+                let mut live = self.row(process, host, chat, now);
+                (live.process.is_guess, live.limits.compact_at_percent) = (is_guess, threshold);
+                let call = chat
+                    .open_call
+                    .clone()
+                    .filter(|call| host == Host::Terminal && call.since >= process.earliest());
+                open.extend(call.filter(|call| !call.always_asks).map(|call| (process.pid, call)));
+                self.ties.insert(process.pid, chat.path.clone());
+                scan.live_sessions.push(live);
+            }
+        }
+        Scan { feed: self.titles.follow(open), ..scan }
+    }
+
+    fn folders(&self) -> Vec<PathBuf> {
+        self.folders.iter().cloned().chain([self.home.clone()]).collect()
+    }
+}
+
+/// Gives each process of one folder its session, with whether that is a guess. The oldest process comes first.
+fn tie<'a>(processes: &[&AgentProcess], chats: &'a [Chat]) -> Vec<Option<(&'a Chat, bool)>> {
+    let named = |process: &AgentProcess| {
+        let id = process.option(&["--session-id", "--resume", "-r"])?;
+        chats.iter().find(|chat| chat.header.id == id)
+    };
+    let mut ties = processes.iter().map(|process| named(process)).collect_vec();
+    let mut taken: HashSet<&Path> = ties.iter().flatten().map(|chat| &*chat.path).collect();
+    let unnamed = ties.iter().filter(|tie| tie.is_none()).count();
+    for (process, tie) in processes.iter().zip(&mut ties).filter(|(_, tie)| tie.is_none()) {
+        let resumes = process.has_option(&["--resume", "-r"]);
+        let is_own = |chat: &&Chat| {
+            !taken.contains(&*chat.path)
+                && chat.active >= process.earliest()
+                && resumes == (chat.header.began < process.earliest())
+        };
+        *tie = chats
+            .iter()
+            .filter(is_own)
+            .min_by_key(|chat| (chat.header.began < process.running.started, chat.header.began));
+        taken.extend(tie.map(|chat| &*chat.path));
+    }
+    // Each other session followed `/clear` or `/resume`, or was that of a process which has ended.
+    let others = chats
+        .iter()
+        .filter(|chat| !taken.contains(&*chat.path))
+        .sorted_by_key(|chat| chat.active)
+        .collect_vec();
+    for chat in &others {
+        let has_moved_on = |(process, tie): &(&&AgentProcess, &mut Option<&Chat>)| {
+            let opened = if chat.header.began < process.earliest() { chat.active } else { chat.header.began };
+            let is_left = |own: &Chat| {
+                own.active <= opened
+                    && own.open_call.as_ref().is_none_or(|call| call.since < process.earliest())
+            };
+            opened >= process.earliest() && tie.is_none_or(is_left)
+        };
+        let latest = processes
+            .iter()
+            .zip(&mut ties)
+            .filter(has_moved_on)
+            .max_by_key(|(_, tie)| tie.map(|own| own.active));
+        latest.into_iter().for_each(|(_, tie)| *tie = Some(chat));
+    }
+    let with_doubt = |(process, tie): (&&AgentProcess, Option<&'a Chat>)| {
+        Some((tie?, !others.is_empty() || (unnamed > 1 && named(process).is_none())))
+    };
+    processes.iter().zip(ties).map(with_doubt).collect()
+}
+
+/// `None` for a process that runs no session.
+fn host_of(process: &AgentProcess) -> Option<Host> {
+    match () {
+        () if process.has_option(&["--prompt", "-p"]) => Some(Host::Headless),
+        () if process.has_option(&["--acp", "--experimental-acp"]) => Some(Host::Editor),
+        () => opens_session(Agent::Gemini, process.words()).then_some(Host::Terminal),
+    }
+}

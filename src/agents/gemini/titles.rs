@@ -1,0 +1,110 @@
+//! Tells a call that waits for a permission from one that runs. The transcript is the same for both.
+//!
+//! The pane's title says which. A terminal must not be asked in a step of the engine, so a feed does that, and only
+//! while a call is open.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use super::chats::OpenCall;
+use crate::agents::Feed;
+use crate::agents::processes::START_TOLERANCE;
+use crate::system::process;
+use crate::terminals::{self, Pane};
+
+/// A dialog opens soon after its call, so the titles are read more often at first.
+const FIRST_INTERVAL: Duration = Duration::from_millis(200);
+const USUAL_INTERVAL: Duration = Duration::from_secs(1);
+const SETTLED_AFTER: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sign {
+    Asking,
+    Running,
+    /// The session is in no pane that ostler can read, or its title is turned off.
+    Unknown,
+}
+
+#[derive(Default)]
+struct State {
+    /// The open call of each process.
+    wanted: HashMap<u32, OpenCall>,
+    seen: HashMap<u32, (OpenCall, Sign)>,
+    has_feed: bool,
+}
+
+#[derive(Default)]
+pub struct Titles(Arc<Mutex<State>>);
+
+fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Titles {
+    /// `None` until the title has been read during this call.
+    pub fn sign(&self, pid: u32, call: &OpenCall) -> Option<Sign> {
+        lock(&self.0).seen.get(&pid).filter(|(during, _)| during == call).map(|(_, sign)| *sign)
+    }
+
+    /// Sets the calls to follow, and returns a feed if they need one and none runs.
+    pub fn follow(&self, wanted: HashMap<u32, OpenCall>) -> Option<Box<dyn Feed>> {
+        let mut state = lock(&self.0);
+        state.wanted = wanted;
+        let needs_feed = !state.wanted.is_empty() && !std::mem::replace(&mut state.has_feed, true);
+        needs_feed.then(|| Box::new(Poller(Arc::downgrade(&self.0))) as Box<dyn Feed>)
+    }
+}
+
+struct Poller(Weak<Mutex<State>>);
+
+impl Feed for Poller {
+    fn run(self: Box<Self>, changed: &mut dyn FnMut() -> bool) {
+        let (mut panes, mut last_change) = (HashMap::new(), Instant::now());
+        while let Some(state) = self.0.upgrade() {
+            let wanted = {
+                let mut state = lock(&state);
+                state.has_feed = !state.wanted.is_empty();
+                state.wanted.clone()
+            };
+            if wanted.is_empty() {
+                return;
+            }
+            panes.retain(|pid, _| wanted.contains_key(pid));
+            let read = |(pid, call): (u32, OpenCall)| {
+                let pane = panes.entry(pid).or_insert_with(|| terminals::pane_of(pid).ok());
+                let sign = sign_of(pane.as_deref(), pid, &call);
+                (pid, (call, sign))
+            };
+            let seen: HashMap<_, _> = wanted.into_iter().map(read).collect();
+            let is_same = std::mem::replace(&mut lock(&state).seen, seen.clone()) == seen;
+            drop(state);
+            if !is_same {
+                last_change = Instant::now();
+                if !changed() {
+                    return;
+                }
+            }
+            std::thread::sleep(if last_change.elapsed() < SETTLED_AFTER {
+                FIRST_INTERVAL
+            } else {
+                USUAL_INTERVAL
+            });
+        }
+    }
+}
+
+fn sign_of(pane: Option<&dyn Pane>, pid: u32, call: &OpenCall) -> Sign {
+    let title = pane.and_then(|pane| pane.title().ok()).unwrap_or_default();
+    // The folder's name follows in parentheses, and could hold any of these words.
+    let state = title.split('(').next().unwrap_or_default();
+    let is_new = |child: u32| {
+        process::running(child).is_some_and(|child| child.started + START_TOLERANCE >= call.since)
+    };
+    match () {
+        () if state.contains("Action Required") => Sign::Asking,
+        () if state.starts_with(['✦', '⏲', '◇']) => Sign::Running,
+        () if process::children(pid).into_iter().any(is_new) => Sign::Running,
+        () => Sign::Unknown,
+    }
+}

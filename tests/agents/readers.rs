@@ -1,0 +1,70 @@
+//! Tests that instruction files and moves know every installed reader.
+
+use std::path::PathBuf;
+
+use ostler::agents::Agent;
+use serde_json::Value;
+
+use crate::support::dashboard::TestDashboard;
+use crate::support::test_env::TestEnv;
+use crate::support::{assert_has, assert_lacks};
+
+fn with_all_agents() -> (TestEnv, PathBuf) {
+    let env = TestEnv::new();
+    for agent in Agent::profiles() {
+        std::fs::create_dir_all(env.home.join(agent.usual_home)).unwrap();
+    }
+    let folder = env.repository("app");
+    (env, folder)
+}
+
+fn listing(env: &TestEnv, agent: Agent) -> Value {
+    env.json(&["instructions", "list", env.folder("app").to_str().unwrap(), "--agent", agent.name()])
+}
+
+#[test]
+fn an_extracted_skill_is_found_once_by_each_agent_that_read_the_text_and_by_no_other() {
+    for (file, link, readers) in [
+        ("CLAUDE.md", None, &["claude", "opencode"][..]),
+        ("GEMINI.md", None, &["gemini"]),
+        ("AGENTS.md", Some("GEMINI.md"), &["claude", "codex", "opencode", "gemini"]),
+    ] {
+        let (env, folder) = with_all_agents();
+        let path = env.write(folder.join(file), "Be brief.\n\n## Releasing\n\nTag the commit.\n");
+        link.into_iter().for_each(|link| env.link(&format!("src/app/{link}"), &format!("src/app/{file}")));
+        let extract = ["--section", "Releasing", "--skill", "release", "--description", "Use to release"];
+        env.ok(&[&["instructions", "extract", path.to_str().unwrap()][..], &extract].concat());
+        for agent in Agent::ALL {
+            let skills = listing(&env, agent)["skills"].take();
+            let found = skills.as_array().unwrap().iter().filter(|skill| skill["name"] == "release").count();
+            assert_eq!(found, usize::from(readers.contains(&agent.name())), "{file} for {}", agent.name());
+        }
+        assert!(!folder.join(".opencode").exists(), "{file}");
+    }
+}
+
+#[test]
+fn each_agent_warns_of_what_it_alone_would_miss() {
+    let (env, folder) = with_all_agents();
+    env.write(folder.join("AGENTS.md"), "");
+    env.write(folder.join("CLAUDE.md"), "Be brief.\n");
+    env.write(folder.join("GEMINI.md"), "@~/notes.md\n\n`@./code.md`\n");
+    assert_has(
+        &listing(&env, Agent::OpenCode)["warnings"].to_string(),
+        "OpenCode skips it because of an empty AGENTS.md",
+    );
+    let checked = env.run(&["instructions", "check", "--project", folder.to_str().unwrap()]).out;
+    assert_has(&checked, "@~/notes.md imports nothing, as Gemini CLI does not expand ~");
+    assert_lacks(&checked, "code.md");
+    assert_lacks(&checked, "OpenCode");
+}
+
+#[test]
+fn the_screen_names_every_reader_of_a_file() {
+    let (env, folder) = with_all_agents();
+    env.write(folder.join("AGENTS.md"), "Be brief.\n");
+    env.write(folder.join("GEMINI.md"), "@AGENTS.md\n");
+    let _session = env.claude_in(&folder, "app");
+    let mut dashboard = TestDashboard::open(&env, 160, 40);
+    dashboard.press("i").shows("OpenCode").shows("Gemini CLI");
+}
