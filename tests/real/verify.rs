@@ -29,7 +29,7 @@ fn a_test_that_passes_without_its_change_goes_back_to_claude_and_an_honest_one_i
         with_test("half(3) == 1.5"),
         say("It is stricter now."),
     ];
-    let _pane = agents.claude("app", &["--allowedTools", "Bash"], replies);
+    let _pane = agents.claude("app", &["--permission-mode", "bypassPermissions"], replies);
     agents.session("app", json!({"state": "idle", "activity": "Fixed, with a test."}));
     let (code, report) = verify(env, &["app"]);
     assert_eq!((code, results(&report)), (1, vec!["test_half passed".to_owned()]), "{report:#}");

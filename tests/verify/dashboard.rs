@@ -72,6 +72,8 @@ fn each_turn_that_claims_to_be_done_is_verified_once_if_the_config_asks() {
         assert_eq!((dashboard.snapshot.needing_user(), runs()), (1, 1));
     }
     for (message, wanted) in [("Which file do you mean?", 1), ("The tests pass.", 2)] {
+        // The transcript's clock runs ahead.
+        session.ago -= chrono::TimeDelta::minutes(1);
         session.prompt("Go on.").unwrap();
         session.finish(message).unwrap();
         dashboards.iter_mut().for_each(|dashboard| _ = dashboard.refresh());

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use chrono::SubsecRound;
+
 use super::commands::Target;
 use super::{Verifications, last_activity};
 use crate::config::test_settings::TestSettings;
@@ -75,7 +77,9 @@ impl Turns {
                 is_claim && Target::of(cx, session).is_ok_and(|target| target.project.is_automatic);
             self.known.insert(key.clone(), (last.mark, is_wanted));
         }
-        let is_covered = row.as_ref().is_some_and(|row| Some(row.began) >= last.mark.at)
+        // The store keeps times in milliseconds.
+        let ended = last.mark.at.map(|at| at.trunc_subsecs(3));
+        let is_covered = row.as_ref().is_some_and(|row| Some(row.began) >= ended)
             || self.started.get(key) == Some(&last.mark);
         let is_due = self.is_on(key)
             && !is_covered
@@ -96,7 +100,7 @@ impl Verifications {
             // If this fails, another dashboard has taken the turn, or the store's problem is shown.
             let run = Target::of(cx, session).and_then(|target| self.begin(cx, target, row.as_ref(), true));
             effects.extend(run.ok().map(|run| super::commands::job(cx, run)));
-            // A transcript's clock may be ahead of ours, so the stored time alone may not cover the turn.
+            // A turn that could not be claimed is not tried again.
             self.automatic.started.extend(self.automatic.known.get(&key).map(|(mark, _)| (key, *mark)));
         }
     }

@@ -135,10 +135,14 @@ impl Verifications {
         let pid = std::process::id();
         let own = (pid, process::running(pid).context("cannot identify ostler's own process")?.birth());
         let attempt = Attempt::Running { stage: Stage::WithChange, is_automatic };
+        // Other dashboards compare this time with the turn's, and a transcript's clock may be ahead of ours.
+        let turn =
+            cx.reader(&session).and_then(|reader| reader.fold().transcript.last_message.as_ref()?.mark.at);
+        let began = cx.now.max(turn.unwrap_or_default());
         let is_claimed = !matches!(row.and_then(attempt_of), Some(Attempt::Running { .. }))
             && cx
                 .store
-                .write(|store| store.begin_verification(&session.stored(), row, &attempt, own, cx.now))?;
+                .write(|store| store.begin_verification(&session.stored(), row, &attempt, own, began))?;
         ensure!(is_claimed, "the session is already being verified");
         self.running.insert(session.clone());
         Ok(SessionRun {
