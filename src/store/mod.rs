@@ -71,6 +71,8 @@ const SHORT_LIVED_TABLES: &[&str] = &[
     "heard",
     "standings",
     "fresh_reviews",
+    "pull_requests",
+    "upstreams",
     "lifts",
     "verifications",
     "read_files",

@@ -8,6 +8,7 @@ mod instructions;
 mod live;
 mod palette;
 mod pruning;
+mod pull_requests;
 mod screens;
 mod upkeep;
 
