@@ -73,7 +73,7 @@ fn the_drafts_of_a_reply_and_a_new_task_return() {
     let reply = dashboard.press("r").text();
     assert_has(&reply, "Also handle the empty input — naïve");
     assert_has(&reply, "and it's a second line");
-    dashboard.press("esc N").shows("~/src/msgpack").type_in("msgpack").press("enter enter");
+    dashboard.press("esc N").shows("~/src/msgpack").type_in("msgpack").press("enter");
     assert_has(&dashboard.text(), "Add a fuzz target");
 }
 
