@@ -80,10 +80,10 @@ fn what_changes_after_the_checklist_was_shown_stops_the_merge() {
         assert_has(&dashboard.press("2").text(), reason);
     }
     scene.github.state().data.before_merge = Some(json!({"headRefOid": "3".repeat(40)}));
-    assert_has(
-        &dashboard.press("M 2").text(),
-        "#7 was not merged: gh failed: GraphQL: Head branch was modified",
-    );
+    let screen = dashboard.press("M 2").text();
+    // The versions of gh put different words before GitHub's message.
+    assert_has(&screen, "#7 was not merged: gh failed: ");
+    assert_has(&screen, "Head branch was modified");
     assert_eq!(merges(&scene), 0);
 }
 
