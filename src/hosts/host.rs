@@ -80,7 +80,7 @@ impl Host {
     pub fn post(&mut self, command: Command) -> Option<RequestId> {
         self.last_id += 1;
         let id = RequestId(self.last_id);
-        self.outbox.as_ref()?.send(ToHost::Request(Request { id, command }));
+        self.outbox.as_ref()?.send(ToHost::Request(Box::new(Request { id, command })));
         Some(id)
     }
 

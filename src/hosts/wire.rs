@@ -65,7 +65,7 @@ pub enum ToHost {
         is_dashboard: bool,
         caller: Caller,
     },
-    Request(Request),
+    Request(Box<Request>),
     /// Asks whether the store has an answer to this decision.
     Check(DecisionId),
     /// Runs one of ostler's commands, after which `serve` ends.

@@ -86,7 +86,7 @@ fn an_answer_that_was_stuck_on_its_way_is_not_run() {
     let (snapshot, _) =
         served.reaches(|now| now.decisions.iter().any(|own| own.why_unanswerable().is_none()));
     let command = Command::Answer { shown: Arc::clone(&snapshot.decisions[0]), answer: Answer::YES };
-    let request = || ToHost::Request(Request { id: RequestId(7), command: command.clone() });
+    let request = || ToHost::Request(Box::new(Request { id: RequestId(7), command: command.clone() }));
     while served.heard < 4 {
         served.next();
     }

@@ -131,7 +131,8 @@ impl Session {
     pub fn set_pull_request(&mut self, pull: Arc<PullRequest>) {
         let is_planning = self.is_planning();
         if let Some(progress) = self.progress.as_mut().filter(|_| !is_planning) {
-            progress.track[5].standing = StepStatus::Done;
+            let last = progress.track.iter_mut().filter(|step| step.step == Phase::PullRequest);
+            last.for_each(|step| step.standing = StepStatus::Done);
             progress.pull_request = Some(pull.url.clone());
             progress.final_label = match pull.state {
                 PullState::Merged => Some("merged".to_owned()),

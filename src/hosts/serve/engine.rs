@@ -49,7 +49,7 @@ async fn take(server: &Server, envelope: Envelope, client: &mut Client, store: &
             if is_late && has_effect {
                 Some(Note::Late(id))
             } else {
-                client.forward(request.into());
+                client.forward((*request).into());
                 is_typing.then_some(Note::Taken(id))
             }
         }
