@@ -33,7 +33,7 @@ pub use folder::Folder;
 pub use inbox_marks::InboxMark;
 
 /// The schema version is the number of these migrations that have been applied.
-const MIGRATIONS: [&str; 15] = [
+const MIGRATIONS: [&str; 10] = [
     include_str!("migrations/1.sql"),
     include_str!("migrations/2.sql"),
     include_str!("migrations/3.sql"),
@@ -44,11 +44,6 @@ const MIGRATIONS: [&str; 15] = [
     include_str!("migrations/8.sql"),
     include_str!("migrations/9.sql"),
     include_str!("migrations/10.sql"),
-    include_str!("migrations/11.sql"),
-    include_str!("migrations/12.sql"),
-    include_str!("migrations/13.sql"),
-    include_str!("migrations/14.sql"),
-    include_str!("migrations/15.sql"),
 ];
 /// How long a write waits for another writer to finish.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
