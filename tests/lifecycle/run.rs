@@ -248,3 +248,27 @@ fn open_shows_the_session_in_a_second_terminal_and_closing_the_first_ends_it() {
     until("the agent's end", || process::running(pid), Option::is_none);
     assert_no_socket_stays(&env);
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn after_ctrl_z_the_agent_takes_keys_and_visitors_until_its_terminal_closes() {
+    let env = with_agent(ECHOES);
+    let mut terminal = Pty::start(&env, &["bash", "--norc", "-i"]);
+    terminal.send("ostler run claude\r");
+    terminal.shows("ready");
+    let pid = agent_pid(&env);
+    env.claude("app").run_as(pid).unwrap();
+    terminal.send("\x1a");
+    terminal.shows("Stopped");
+
+    let mut visitor = Pty::start(&env, &["ostler", "open", "app"]);
+    visitor.shows("ready");
+    visitor.send("\x1a");
+    assert_eq!(visitor.exit_code(), 0);
+    ostler::terminals::pane_of(pid).unwrap().press("still\r").unwrap();
+    until("the answer", || env.ok(&["peek", "app"]), |screen| screen.contains("got still"));
+
+    signal(terminal.pid(), Signal::HUP);
+    until("the agent's end", || process::running(pid), Option::is_none);
+    assert_no_socket_stays(&env);
+}

@@ -35,7 +35,8 @@ const SOCKET_PREFIX: &str = "ostler-run-";
 const PANE_SCRIPT: &str = r#"trap : INT QUIT
 "$OSTLER_RUN_SELF" "$1"
 code=$?
-"$OSTLER_RUN_TMUX" detach-client -t "$OSTLER_RUN_TTY" -E "code=$code; $2" \; set -t %0 destroy-unattached off 2>/dev/null &&
+"$OSTLER_RUN_TMUX" detach-client -t "$OSTLER_RUN_TTY" -E "code=$code; $2" \; set -t %0 destroy-unattached off \; \
+    set-hook -gu client-detached 2>/dev/null &&
 command -p sleep 10"#;
 /// tmux draws on the alternate screen, so what the program left there, such as an error, is printed again.
 const EXIT_SCRIPT: &str = r#"server() { "$OSTLER_RUN_TMUX" -u -S "$OSTLER_RUN_SOCKET" "$@" 2>/dev/null; }
@@ -43,6 +44,11 @@ text=$(server capture-pane -e -p -J -S - -t %0)
 [ -z "$text" ] || printf '%s\033[m\n' "$text"
 server kill-session -t %0
 exit $code"#;
+
+/// tmux counts a suspended client as gone, and would end the program when any command next connects.
+const OUTLIVE_CLIENT: &str = "set -t run destroy-unattached off";
+/// Undoes that once the caller's client is really gone. A visitor that leaves changes nothing.
+const END_WITH_CALLER: &str = r#"run-shell -b 'server() { "$OSTLER_RUN_TMUX" -S "$OSTLER_RUN_SOCKET" "$@" 2>/dev/null; }; server refresh-client -S -t "$OSTLER_RUN_TTY" || server set -t run destroy-unattached on; exit 0'"#;
 
 /// `-q` marks what the oldest supported version lacks.
 const SETTINGS: &[&[&str]] = &[
@@ -66,6 +72,7 @@ const SETTINGS: &[&[&str]] = &[
     &["set", "-g", "mouse", "on"],
     &["bind", "-n", "MouseDown3Pane", "send-keys", "-M"],
     &["unbind", "-n", "M-MouseDown3Pane"],
+    &["set-hook", "-g", "client-detached", END_WITH_CALLER],
     // tmux never removes its socket. The agent may have started sessions of its own on this server.
     // `if` starts its shell at once, whereas the server may exit before `run-shell` does.
     &[
@@ -131,9 +138,11 @@ fn suspend_command() -> String {
         {
             String::new()
         }
-        group if group == getpid() => "suspend-client".to_owned(),
+        group if group == getpid() => format!("{OUTLIVE_CLIENT} ; suspend-client"),
         // A script that waits for the client has to stop too, or the shell does not get its terminal back.
-        group => format!("suspend-client ; run-shell -b 'kill -TSTP -{}'", group.as_raw_pid()),
+        group => {
+            format!("{OUTLIVE_CLIENT} ; suspend-client ; run-shell -b 'kill -TSTP -{}'", group.as_raw_pid())
+        }
     }
 }
 
