@@ -70,7 +70,7 @@ impl Contact {
         match self.live.process.host {
             Host::Terminal => self.live.process.pid.context("the session's process is not known"),
             Host::Background => bail!("a background session has a screen only while you are attached to it"),
-            Host::Daemon => bail!("no terminal that ostler can read names this session in its title"),
+            Host::Daemon => bail!("no terminal that ostler can read has a title that fits only this session"),
             Host::Headless => bail!("a headless run has no screen"),
             Host::Editor => bail!("the session runs in an editor or desktop app, and not in a terminal"),
         }

@@ -5,6 +5,8 @@ use crate::text::width::width;
 
 /// An agent keeps its prompt at the bottom of a tall terminal, far from what it said last.
 const MOST_BLANK_ROWS: usize = 1;
+/// An indent of up to this many cells is never shortened, because it lines up the entries of a list.
+const KEPT_INDENT: usize = 6;
 
 pub fn fit(screen: &Screen, cells: usize) -> Vec<Vec<Glyph>> {
     let runs = screen.rows.chunk_by(|one, next| one.is_empty() && next.is_empty());
@@ -18,23 +20,27 @@ fn is_filler(glyph: &Glyph) -> bool {
 /// Shortens the longest stretches of padding or rule if that is enough, and otherwise wraps the row.
 fn fit_row(row: &[Glyph], cells: usize) -> Vec<Vec<Glyph>> {
     let excess = row.iter().map(|glyph| width(&glyph.text)).sum::<usize>().saturating_sub(cells);
-    let mut runs = Vec::from_iter(row.chunk_by(|one, next| one == next && is_filler(one)));
-    if row.len() - runs.len() < excess {
+    let (indent, rest) = row.split_at(row.iter().take(KEPT_INDENT).take_while(|one| one.text == " ").count());
+    let mut runs = Vec::from_iter(rest.chunk_by(|one, next| one == next && is_filler(one)));
+    if rest.len() - runs.len() < excess {
         return wrap(row, cells);
     }
     for _ in 0..excess {
         runs.iter_mut().max_by_key(|run| run.len()).into_iter().for_each(|run| *run = &run[1..]);
     }
-    vec![runs.concat()]
+    vec![[indent, &runs.concat()].concat()]
 }
 
+/// Breaks after a space, unless that would leave more than half of the row empty.
 fn wrap(row: &[Glyph], cells: usize) -> Vec<Vec<Glyph>> {
-    let (mut rows, mut current, mut used) = (Vec::new(), Vec::new(), 0);
+    let (mut rows, mut current, mut used) = (Vec::new(), Vec::<Glyph>::new(), 0);
     let end = row.iter().rposition(|glyph| glyph.text != " " || glyph.has_cursor).map_or(0, |last| last + 1);
     for glyph in &row[..end] {
-        if used + width(&glyph.text) > cells {
-            rows.push(std::mem::take(&mut current));
-            used = 0;
+        while used > 0 && used + width(&glyph.text) > cells {
+            let space = current.iter().rposition(|one| one.text == " ").filter(|at| *at >= current.len() / 2);
+            let word = current.split_off(space.map_or(current.len(), |at| at + 1));
+            used = word.iter().map(|one| width(&one.text)).sum();
+            rows.push(std::mem::replace(&mut current, word));
         }
         used += width(&glyph.text);
         current.push(glyph.clone());
@@ -50,6 +56,15 @@ mod tests {
 
     use super::*;
     use crate::terminals::PaneScreen;
+
+    #[test]
+    fn a_list_keeps_its_indent_and_words_stay_whole() {
+        let rows = ["    2. Opus   for work", "enter saves, esc cancels"];
+        let screen = PaneScreen::of_rows(&rows, 40, (0, 0), false).unwrap().styled;
+        let text = |row: &Vec<Glyph>| row.iter().map(|glyph| &*glyph.text).collect::<String>();
+        let fitted = Vec::from_iter(fit(&screen, 20).iter().map(text));
+        assert_eq!(fitted, ["    2. Opus for work", "enter saves, esc ", "cancels"]);
+    }
 
     proptest! {
         #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(128) })]
