@@ -177,6 +177,7 @@ fn dashboard(config: &Config, mut data: Data) -> Result<ExitCode> {
             demo.add_more_sessions()?;
             demo.add_pull_requests()?;
             let mut config = demo.config(config);
+            steering::queue_in_demo(&config.engine)?;
             config.engine.hosts.push(crate::demo::host::config(&config)?);
             demo.play_during(|| tui.run(&config, data))?
         };

@@ -182,3 +182,11 @@ fn listing(snapshot: &Snapshot) -> Vec<String> {
     }
     lines
 }
+
+/// Gives one of the demo's sessions a queue. Only the engine can address a message, and the demo cannot use that.
+pub fn queue_in_demo(config: &EngineConfig) -> Result<()> {
+    let ((name, text), runner) = (crate::demo::QUEUED, CommandRunner::open(config.clone()));
+    let (session, message) = (runner.session(name)?, Message::words(text).map_err(Error::msg)?);
+    runner.perform(Command::Steer(SteeringCommand::Queue { session, message }))?;
+    Ok(())
+}

@@ -34,6 +34,9 @@ use crate::config::{Config, EngineConfig, Environment};
 use crate::domain::identity::{Agent, Home};
 use sessions::DemoSessions;
 
+/// The name of a busy session, and the message that it starts with in its queue.
+pub const QUEUED: (&str, &str) = ("timestamp overflow", "Then add the fix to the changelog.");
+
 /// The time between two steps of the busy sessions.
 const STEP_INTERVAL: Duration = Duration::from_secs(4);
 /// How often the sessions poll for the user's answers.

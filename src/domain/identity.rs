@@ -47,6 +47,8 @@ pub enum DraftKey {
     Reply(SessionKey),
     /// The task of a session that has yet to start in this home.
     Task(Home),
+    /// A new text for the queued message with this number.
+    Edit(SessionKey, i64),
     /// A message to several sessions.
     Broadcast,
     /// A principle, by the digest of the message that it comes from.
@@ -59,6 +61,7 @@ impl DraftKey {
         match self {
             Self::Reply(session) => session.stored(),
             Self::Task(home) => home.machine.qualify(&stored_name(home.agent, "new task")),
+            Self::Edit(session, number) => format!("edit/{}#{number}", session.stored()),
             Self::Broadcast => "broadcast".to_owned(),
             Self::Principle(message) => format!("principle/{message}"),
         }

@@ -65,7 +65,9 @@ pub fn route(command: &Command, paths: &Machine) -> Route {
             to(session, Text)
         }
         Command::KeepDraft { key: DraftKey::Task(home), .. } => Route::To(home.machine.clone(), Text),
-        Command::KeepDraft { key: DraftKey::Principle(_) | DraftKey::Broadcast, .. } => HERE,
+        Command::KeepDraft {
+            key: DraftKey::Principle(_) | DraftKey::Broadcast | DraftKey::Edit(..), ..
+        } => HERE,
         Command::Resume(sessions) => sessions.first().map_or(HERE, |first| to(&first.key, Act)),
         Command::Launch(launch) => Route::To(launch.home.machine.clone(), Act),
         Command::OpenPane(pane) => Route::To(pane.machine.clone(), Act),

@@ -141,6 +141,11 @@ impl App {
         }
     }
 
+    /// Whether the user's keys are text, for a field or for an agent.
+    pub(super) fn is_typing(&self) -> bool {
+        self.is_passing() || self.text_input().is_some()
+    }
+
     fn text_input(&self) -> Option<TextInput> {
         match (self.layers.top(), self.focus) {
             (UiLayer::Dialog | UiLayer::Palette, _) => Some(TextInput::Dialog),

@@ -30,7 +30,7 @@ fn past(env: &TestEnv, name: &str, prompt: &str, reply: &str) -> FakeSession {
 }
 
 /// Puts a shell script on the `PATH` under this name.
-fn stand_in(env: &TestEnv, name: &str, script: &str) {
+pub fn stand_in(env: &TestEnv, name: &str, script: &str) {
     // Another thread's child may inherit a file that this process writes, and then it cannot be run.
     let (text, path) = (env.write("stand-in", format!("#!/bin/bash\n{script}\n")), env.temporary.join(name));
     let copy = env.program("/usr/bin/install").arg(text).arg(&path).status();

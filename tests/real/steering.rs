@@ -166,3 +166,34 @@ fn the_reset_of_a_usage_limit_is_read_from_codex() {
     agents.session("app", json!({"state": "failed", "usage_limit": {"resets_at": resets_at}}));
     assert_has(&agents.env.ok(&["retry", "--all"]), "after the usage limit resets");
 }
+
+#[test]
+#[ignore = "runs the real agents"]
+fn killing_ostler_just_after_its_esc_keeps_the_session_the_draft_and_the_message() {
+    let agents = RealAgents::new(&["app"]);
+    let flags = ["--permission-mode", "bypassPermissions"];
+    let pane = agents.claude("app", &flags, [bash("touch began; sleep 600")]);
+    until("the tool", || agents.has("app/began"), |has_begun| *has_begun);
+    agents.session("app", json!({"state": "working"}));
+    pane.type_in("half a thought");
+    pane.shows("half a thought");
+
+    let tmux = ostler::system::run::find("tmux").unwrap();
+    let script = format!(r#"'{}' "$@" || exit; [[ $* != *'-H 1b' ]] || kill -KILL $PPID"#, tmux.display());
+    // The test's socket has the file name `tmux`, so the script gets another.
+    crate::lifecycle::stand_in(&agents.env, "killing", &script);
+    agents.env.uninstall("tmux");
+    agents.env.install(&agents.env.temporary.join("killing"), "tmux");
+    assert_eq!(spawn(&agents, &["interrupt", "app", "-m", "Use TOML."]).0.wait().unwrap().code(), None);
+    assert_eq!(agents.env.run(&["interrupt", "app"]).code, 1);
+    agents.session(
+        "app",
+        json!({"state": "idle", "last_turn": {"outcome": "interrupted"}, "queued": ["Use TOML."]}),
+    );
+
+    agents.env.ok(&["queue", "send", "1"]);
+    agents.model.receives("Use TOML.");
+    finished(&agents);
+    assert_eq!(["Use TOML.", "half a thought"].map(|text| times_received(&agents, text)), [1, 0]);
+    pane.shows("half a thought");
+}

@@ -84,3 +84,13 @@ fn another_key_has_all_go_on_except_one_that_has_moved_on_by_then() {
     assert_eq!(["app", "lib", "web"].map(|name| mail(&env, name).len()), [1, 0, 1]);
     assert_eq!(board.snapshot.sessions[1].queue.messages, []);
 }
+
+#[test]
+fn the_same_key_has_a_session_go_on_at_once_when_the_reset_is_past() {
+    let env = TestEnv::new();
+    let _session = limited_for_an_hour(&env, "app");
+    let mut board = dashboard(&env);
+    assert_has(&board.later(7200).later(2).text(), "Usage limit; it was reset at");
+    board.later(2).press("y").refresh();
+    assert_eq!(mail(&env, "app"), ["The usage limit has reset. Please go on where you stopped."]);
+}

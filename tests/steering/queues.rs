@@ -172,3 +172,23 @@ fn steering_is_refused_where_it_cannot_work() {
         assert_has(&env.refused(command), "inside an agent's session");
     }
 }
+
+#[test]
+fn a_rewind_to_a_finished_turn_releases_nothing() {
+    let env = TestEnv::new();
+    let mut session = env.codex("app");
+    session.prompt("Fix it.").unwrap();
+    session.finish("Done.").unwrap();
+    session.prompt("Release it.").unwrap();
+    let mut board = dashboard(&env);
+    queue(&mut board, "Announce it.");
+    session.rewind(1).unwrap();
+    board.refresh().later(5).later(5);
+    assert_eq!(mail(&env, &session.id), NOTHING);
+    assert_eq!(first(&board).queue.hold, Some(Hold::Rewind));
+
+    session.prompt("Release it as 2.0.").unwrap();
+    session.finish("Done.").unwrap();
+    board.refresh().later(5).later(5);
+    assert_eq!(mail(&env, &session.id), ["Announce it."]);
+}

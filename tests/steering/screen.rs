@@ -1,12 +1,18 @@
 //! The keys that interrupt, queue, mark and broadcast.
 
 use ostler::agents::claude::fake::FakeSession;
+use ostler::domain::inbox::answer::Message;
 use ostler::domain::session::queue::DEMO_INTERRUPT;
+use ostler::engine::{Engine, Input, RunMode};
 use ostler::protocol::Command;
+use ostler::protocol::steering::SteeringCommand;
+use ostler::system::clock;
 use serde_json::json;
 
-use super::{dashboard, first, mail};
-use crate::support::test_env::TestEnv;
+use super::{config, dashboard, first, mail};
+use crate::support::dashboard::request;
+use crate::support::pty::Pty;
+use crate::support::test_env::{OSTLER, TestEnv};
 use crate::support::{assert_has, assert_lacks};
 
 const NAMES: [&str; 3] = ["app", "lib", "web"];
@@ -66,6 +72,63 @@ fn a_broadcast_reports_on_each_session_and_answers_no_request() {
         assert_has(&screen, line);
     }
     assert!(board.snapshot.sessions.iter().all(|session| session.queue.messages.is_empty()));
+    let drafts = Vec::from_iter(board.snapshot.drafts.iter().map(|(key, text)| (&**key, &**text)));
+    assert_eq!(drafts, [("claude/lib", "Rebase.")]);
+}
+
+#[test]
+fn the_results_of_a_broadcast_do_not_take_the_keys_that_are_being_typed() {
+    let env = TestEnv::new();
+    let mut sessions = NAMES.map(|name| working(&env, name));
+    sessions[1].ask("Bash", json!({"command": "ls"})).unwrap();
+    let mut board = dashboard(&env);
+    board.press("B").type_in("Rebase.").press("enter").refresh().press("/").type_in("w");
+    [0, 2].into_iter().for_each(|index| sessions[index].prompt("Rebase.").unwrap());
+    assert_has(&board.refresh().text(), "lib · lib: it waits for your answer");
+    assert_has(&board.type_in("eb").press("enter").text(), "/web");
+}
+
+#[test]
+fn an_unsaved_edit_survives_a_restart_and_the_sending_of_its_message() {
+    let env = TestEnv::new();
+    let (mut session, mut board) = (working(&env, "app"), dashboard(&env));
+    board.press("Q").type_in("One").press("enter Q 2 1").type_in(" more").press("esc");
+    assert_eq!(first(&board).queue.texts(), ["One"]);
+    drop(board);
+
+    let mut board = dashboard(&env);
+    assert_has(&board.press("Q 2 1").text(), "One more");
+    board.press("esc");
+    session.finish("Done.").unwrap();
+    board.refresh().later(5);
+    assert_eq!(mail(&env, "app"), ["One"]);
+    session.prompt("One").unwrap();
+    assert_has(&board.refresh().press("Q").text(), "Your unsaved edit: One more");
+    board.press("2 enter");
+    assert_eq!((first(&board).queue.texts(), board.snapshot.drafts.len()), (vec!["One more"], 0));
+}
+
+#[test]
+fn the_text_of_an_interrupt_whose_process_was_killed_waits_for_the_user() {
+    let env = TestEnv::new();
+    let (mut session, mut board) = (working(&env, "app"), dashboard(&env));
+    let (key, message) = (first(&board).key.clone(), Message::words("Use TOML.").ok());
+    let mut killed = Engine::new(config(&env).engine, RunMode::Once);
+    killed.step(Input::Tick, clock::now());
+    killed.step(request(Command::Steer(SteeringCommand::Interrupt { session: key, message })), clock::now());
+    drop(killed);
+    session.finish("Done.").unwrap();
+    assert_has(&board.refresh().later(45).text(), "waits for you, because it could not be sent");
+    assert_eq!((first(&board).queue.texts(), mail(&env, "app").len()), (vec!["Use TOML."], 0));
+}
+
+#[test]
+fn the_demo_starts_with_a_queued_message() {
+    let env = TestEnv::new();
+    let mut terminal = Pty::start(&env, &[OSTLER, "demo"]);
+    terminal.shows("msgpack");
+    terminal.send("/overflow\r");
+    terminal.shows("1 queued");
 }
 
 #[test]

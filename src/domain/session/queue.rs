@@ -21,6 +21,8 @@ const SETTLE_DELAY: TimeDelta = TimeDelta::seconds(1);
 const UNRECORDED_END_DELAY: TimeDelta = TimeDelta::seconds(3);
 /// A message that was meant to go at once is not sent later than this, because the work has moved on by then.
 const URGENT_TIMEOUT: TimeDelta = TimeDelta::minutes(2);
+/// An interrupt that has no result after this long was made by a process that was killed.
+const INTERRUPT_TIMEOUT: TimeDelta = TimeDelta::seconds(30);
 const LONGEST_RETRY_DELAY: TimeDelta = TimeDelta::minutes(2);
 
 pub type MessageId = i64;
@@ -102,11 +104,13 @@ pub enum Hold {
     /// The turn has just ended, and is still being checked.
     Settling,
     Sending,
+    Interrupting,
     Subagents,
     Dialog,
     Question,
     Failure,
     Interrupt,
+    Rewind,
     FalseClaim,
     Reset(Time),
     Outdated,
@@ -199,7 +203,9 @@ impl Situation<'_> {
             (Stage::Unconfirmed(_), _) => Some(Hold::Unconfirmed),
             _ if message.is_outdated => Some(Hold::Outdated),
             _ if message.is_urgent(self.now) => None,
-            (_, Timing::AfterInterrupt) if is_recent(message.at, URGENT_TIMEOUT) => Some(Hold::Turn),
+            (_, Timing::AfterInterrupt) if is_recent(message.at, INTERRUPT_TIMEOUT) => {
+                Some(Hold::Interrupting)
+            }
             (_, Timing::Now { .. } | Timing::AfterInterrupt) => Some(Hold::Missed),
             (_, Timing::Reset { due, .. }) if self.now < *due => Some(Hold::Reset(*due)),
             (_, Timing::Reset { .. }) => (self.session.status.state != State::Failed).then_some(Hold::Turn),
@@ -233,6 +239,8 @@ impl Situation<'_> {
             State::Working if !is_open && !session.subagents.is_empty() => Hold::Subagents,
             State::Working if !runs_only_commands => Hold::Turn,
             _ if session.is_being_read() => Hold::Settling,
+            // The turn that now comes last is not the one that the message was to follow.
+            _ if transcript.branched >= transcript.turn_changed.max(Some(message.at)) => Hold::Rewind,
             _ if matches!(transcript.turn, Turn::Over(Ending::Failed(_))) => Hold::Failure,
             _ if transcript.question().is_some() || !transcript.aside.open.is_empty() => Hold::Question,
             _ if self.claim == TestClaim::Contradicted => Hold::FalseClaim,
@@ -253,7 +261,8 @@ impl Hold {
 
     /// Whether the queue stands still until the user acts.
     pub fn needs_user(&self) -> bool {
-        !self.is_brief() && !matches!(self, Self::Turn | Self::Subagents | Self::Reset(_))
+        !self.is_brief()
+            && !matches!(self, Self::Turn | Self::Interrupting | Self::Subagents | Self::Reset(_))
     }
 
     /// Says what the next message waits for. `clock` gives a time in the user's zone.
@@ -261,11 +270,13 @@ impl Hold {
         match self {
             Self::Turn => "goes when the turn ends",
             Self::Settling | Self::Sending => "is being sent",
+            Self::Interrupting => "goes if the interrupt is confirmed",
             Self::Subagents => "goes when the subagents have reported",
             Self::Dialog => "waits, because the agent needs your answer",
             Self::Question => "waits, because the turn ended with a question",
             Self::Failure => "waits, because the turn failed",
             Self::Interrupt => "waits, because the turn was interrupted",
+            Self::Rewind => "waits, because the conversation was rewound",
             Self::FalseClaim => "waits, because the agent wrongly says that the tests pass",
             Self::Reset(due) => return format!("goes at {}, after the usage limit resets", clock(*due)),
             Self::Outdated => "waits for you, because the session was cleared or restarted",

@@ -92,6 +92,8 @@ pub struct Transcript {
     pub turn: Turn,
     /// When the turn last began or ended.
     pub turn_changed: Option<Time>,
+    /// When the conversation last went on in a new file. After a rewind, the earlier part ends with an old turn.
+    pub branched: Option<Time>,
     pub last_record: Option<Time>,
     pub last_message: Option<LastMessage>,
     /// A question that was open when ostler sent the agent a notice. The notice does not answer it.
@@ -133,7 +135,7 @@ impl Transcript {
         self.name.apply(&event);
         let (works, timeline) = (&mut self.works, &mut self.timeline);
         match event {
-            Event::Identified(id) => self.id = Some(id),
+            Event::Identified(id) => self.branched = self.id.replace(id).and(mark.at),
             Event::MovedTo(cwd) => {
                 self.project.get_or_insert_with(|| cwd.clone());
                 self.cwd = Some(cwd);

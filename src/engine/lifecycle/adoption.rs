@@ -93,7 +93,11 @@ pub fn prepare(cx: &mut Context, key: &SessionKey, adoption: &Adoption) -> Resul
     if let Some(reply) = &adoption.reply {
         add_to_draft(cx, key, reply.text());
     }
-    let session = cx.snapshot().session(key).context("the session has ended")?.clone();
+    let session = cx
+        .snapshot()
+        .session(key)
+        .context("the session has ended, or another ostler is adopting it")?
+        .clone();
     ensure_adoptable(cx, &session)?;
     let flags = cx.contact(key)?.live.flags.unwrap_or_default().to_stored(key.home.agent);
     cx.store.write(|store| store.set_flags(&key.stored(), &flags, cx.now))?;

@@ -87,7 +87,14 @@ impl Steering {
             }
             let progress = match checked {
                 Ok(_) => Progress::Pending(ids.next().context("the store did not take the message")?),
-                Err(error) => Progress::Ended(Err(error.into())),
+                Err(error) => {
+                    // The dashboard clears the broadcast's own draft as soon as one session takes the text.
+                    let is_typed = cx.mode == RunMode::Dashboard && text != GO_ON;
+                    if is_typed && !accepted.is_empty() && snapshot.session(key).is_some() {
+                        add_to_draft(cx, key, text);
+                    }
+                    Progress::Ended(Err(error.into()))
+                }
             };
             let title = snapshot.session(key).map_or_else(|| key.id.clone(), title);
             entries.push(Entry { session: key.clone(), title, progress });

@@ -5,6 +5,7 @@ use ratatui::layout::{Position, Rect};
 
 use crate::config::keys::Action;
 use crate::config::theme::Role;
+use crate::domain::identity::DraftKey;
 use crate::domain::inbox::decision::Kind;
 use crate::text::units::count;
 use crate::tui::app::{App, Data, Focus};
@@ -72,6 +73,10 @@ fn fixed_keys(app: &App) -> Option<Vec<(&'static str, &'static str)>> {
     let (new_line, external, clear) = (("alt-enter", "new line"), ("ctrl-g", "$EDITOR"), ("ctrl-u", "clear"));
     Some(match app.input_kind() {
         Some(InputKind::Comment(..)) => vec![("enter/esc", "keep"), new_line, external, clear],
+        Some(InputKind::Message(Some(DraftKey::Edit(..)), _)) => {
+            vec![("enter", "save"), new_line, external, ("esc", "keep for later")]
+        }
+        Some(InputKind::Message(None, _)) => vec![("enter", "send"), new_line, external, ("esc", "cancel")],
         Some(InputKind::Message(..)) => {
             vec![("enter", "send"), new_line, external, ("esc", "keep for later")]
         }

@@ -18,6 +18,11 @@ pub(super) fn title(session: &Session) -> String {
     format!("{} · {}", session.place.project(), session.name)
 }
 
+/// Whether a usage limit with a known reset, past or to come, has stopped the session, and nothing is set to follow.
+fn can_go_on(session: &Session) -> bool {
+    session.usage_limit.is_some_and(|limit| limit.resets_at.is_some()) && !session.queue.waits_for_reset()
+}
+
 impl App {
     /// With marks, some keys of other features act on the marked sessions, so this is asked before those.
     pub(crate) fn steering_action_label(&self, action: Action) -> Option<&'static str> {
@@ -26,7 +31,10 @@ impl App {
         let has_marks = matches!(self.focus, Focus::List) && !self.marked_sessions().is_empty();
         let is_limited = self.card().is_some_and(|card| {
             card.decision.kind() == Kind::Failure && card.decision.why_unanswerable().is_none()
-        }) && session.is_some_and(|session| self.awaits_reset(session));
+        }) && session.is_some_and(can_go_on);
+        let has_reset = session
+            .and_then(|session| session.usage_limit?.resets_at)
+            .is_some_and(|reset| reset <= self.now.to_utc());
         Some(match action {
             Action::Reply if has_marks => "send to marked",
             Action::Queue if has_marks => "queue",
@@ -39,8 +47,15 @@ impl App {
             Action::Interrupt if session?.status.state == State::Working => "interrupt",
             Action::Queue if session.is_some() || !snapshot.stranded.is_empty() => "queue",
             Action::Broadcast if has_marks || !self.listed_sessions().is_empty() => "broadcast",
+            Action::Approve if is_limited && has_reset => "go on",
             Action::Approve if is_limited => "go on after the reset",
-            Action::ApproveWith if is_limited && self.limited_sessions().len() > 1 => "all go on then",
+            Action::ApproveWith if is_limited && self.limited_sessions().len() > 1 => {
+                if has_reset {
+                    "all go on"
+                } else {
+                    "all go on then"
+                }
+            }
             _ => return None,
         })
     }
@@ -106,16 +121,8 @@ impl App {
         }
     }
 
-    fn awaits_reset(&self, session: &Session) -> bool {
-        session.usage_limit.and_then(|limit| limit.resets_at).is_some_and(|reset| reset > self.now.to_utc())
-            && !session.queue.waits_for_reset()
-    }
-
     fn limited_sessions(&self) -> Vec<SessionKey> {
-        let has_reset =
-            |session: &Session| session.usage_limit.is_some_and(|limit| limit.resets_at.is_some());
-        let limited =
-            self.list.snapshot.sessions.iter().filter(|own| has_reset(own) && !own.queue.waits_for_reset());
+        let limited = self.list.snapshot.sessions.iter().filter(|session| can_go_on(session));
         limited.map(|session| session.key.clone()).collect()
     }
 
@@ -132,8 +139,8 @@ impl App {
         let lines = results.iter().sorted_by_key(|(_, result)| result.is_ok()).map(|(title, result)| {
             format!("{} {title}: {}", if result.is_ok() { "✓" } else { "✗" }, outcome(result))
         });
-        // A list would capture the keys that the user is typing into an open dialog.
-        if self.layers.has(UiLayer::Dialog) {
+        // A list would capture the keys that the user is typing.
+        if self.is_typing() {
             return self.notify(&lines.collect::<Vec<_>>().join(" "), failed > 0);
         }
         let heading =

@@ -1,9 +1,12 @@
 //! The dialogs that add to a queue, and that edit, reorder, send or delete its messages.
 
+use itertools::Itertools;
+
 use super::keys::title;
 use super::view::{preview, status};
 use crate::domain::identity::{DraftKey, SessionKey};
 use crate::domain::inbox::answer::Message;
+use crate::domain::session::Session;
 use crate::domain::session::queue::QueuedMessage;
 use crate::protocol::steering::{QueueChange, SteeringCommand};
 use crate::tui::app::App;
@@ -18,7 +21,8 @@ impl App {
         let mut heading = "Messages for sessions that have ended".to_owned();
         if let Some(session) = session {
             let (key, name) = (session.key.clone(), title(session));
-            if session.queue.messages.is_empty() && snapshot.stranded.is_empty() {
+            let edits = self.edits_of_sent_messages(session);
+            if session.queue.messages.is_empty() && edits.is_empty() && snapshot.stranded.is_empty() {
                 return self.write_to_queue(key, &name);
             }
             heading = match session.queue.messages.is_empty() {
@@ -27,12 +31,31 @@ impl App {
             };
             choices.push(Choice::new("Add a message…", move |app| app.write_to_queue(key, &name)));
             choices.extend(session.queue.messages.iter().map(|message| entry(&session.key, message, "")));
+            choices.extend(edits);
         }
         for queue in &snapshot.stranded {
             let before = format!("{} (ended): ", queue.title);
             choices.extend(queue.messages.iter().map(|message| entry(&queue.session, message, &before)));
         }
         self.open_menu(&heading, choices);
+    }
+
+    /// The queue does not wait for an edit. One that came too late is offered as the text of a new message.
+    fn edits_of_sent_messages(&self, session: &Session) -> Vec<Choice> {
+        let ids = self.list.snapshot.drafts.keys().filter_map(|name| name.rsplit_once('#')?.1.parse().ok());
+        let gone = ids.sorted().dedup().filter(|id| session.queue.messages.iter().all(|own| own.id != *id));
+        let offer = |id| {
+            let (key, name) = (session.key.clone(), title(session));
+            let (edit, reply) = (DraftKey::Edit(key.clone(), id), DraftKey::Reply(key.clone()));
+            let text = self.stored_draft(&edit).filter(|text| !text.is_empty())?;
+            Some(Choice::new(format!("Your unsaved edit: {}", preview(&text)), move |app| {
+                let parts = app.stored_draft(&reply).into_iter().chain([text]);
+                app.keep_draft(reply, parts.filter(|part| !part.is_empty()).join("\n\n"));
+                app.keep_draft(edit, String::new());
+                app.write_to_queue(key, &name);
+            }))
+        };
+        gone.filter_map(offer).collect()
     }
 
     fn write_to_queue(&mut self, session: SessionKey, name: &str) {
@@ -44,14 +67,19 @@ impl App {
     }
 
     fn offer_changes(&mut self, session: &SessionKey, message: &QueuedMessage) {
-        let (id, text, key) = (message.id, message.text.clone(), session.clone());
-        let edit = Choice::new("Edit it", move |app| {
+        let (id, key) = (message.id, session.clone());
+        let draft = DraftKey::Edit(key.clone(), id);
+        let unsaved = self.stored_draft(&draft).filter(|text| !text.is_empty());
+        let label = if unsaved.is_some() { "Go on with your unsaved edit" } else { "Edit it" };
+        let text = unsaved.unwrap_or_else(|| message.text.clone());
+        let edit = Choice::new(label, move |app| {
             let save = move |app: &mut App, text: &str| -> Result<(), String> {
                 let change = QueueChange::Edit(Message::words(text)?);
                 app.steer(SteeringCommand::Change { session: key.clone(), id, change });
+                app.keep_draft(DraftKey::Edit(key.clone(), id), String::new());
                 Ok(())
             };
-            app.open_input("Edit the queued message", &text, InputKind::Message(None, Box::new(save)));
+            app.open_input("Edit the queued message", &text, InputKind::Message(Some(draft), Box::new(save)));
         });
         let live = self.list.snapshot.session(session);
         let is_behind = live.and_then(|own| own.queue.messages.first()).is_some_and(|first| first.id != id);
