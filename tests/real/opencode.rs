@@ -123,13 +123,12 @@ fn with_the_plugin_a_message_keeps_plan_mode_and_an_approval_leaves_it() {
     let agents = with_opencode();
     let (env, model) = (&agents.env, &agents.model);
     env.ok(&["setup", "--agent", "opencode", "--yes"]);
-    env.configure("opencode.flags = ['--agent', 'plan']");
     let task = format!("/init --auto {}", model.cue([say("Which store?")]));
-    env.ok(&["new", "--agent", "opencode", env.folder("app").to_str().unwrap(), &task]);
+    env.ok(&["new", "--agent", "opencode", "--mode", "plan", env.folder("app").to_str().unwrap(), &task]);
     let row = agents.session("app", json!({"needs_you": true, "permission_mode": "plan"}));
     let id = row["id"].as_str().unwrap();
     model.receives(&task);
-    let replies = [say("# Plan for the cache\n\n1. Add it.\n2. Test it."), bash("touch built")];
+    let replies = [say("# Plan for the cache\n\n1. Add it.\n2. Test it."), bash("sleep 600; touch built")];
     env.ok(&["send", id, &model.cue(replies)]);
     let plan = agents.decision(json!({"kind": "plan"}));
     agents.session("app", json!({"permission_mode": "plan"}));
@@ -137,6 +136,15 @@ fn with_the_plugin_a_message_keeps_plan_mode_and_an_approval_leaves_it() {
     agents.session(
         "app",
         json!({"permission_mode": "build", "plans": [{"status": "approved"}], "waiting_for": "permission"}),
+    );
+    env.ok(&["approve", &agents.decision(json!({"kind": "permission"}))]);
+    agents.session("app", json!({"state": "working"}));
+    env.ok(&["rename", id, "The cache"]);
+    agents.tmux.newest().shows("sleep 600");
+    until(
+        "the pane's title",
+        || agents.tmux.run(&["list-panes", "-a", "-F", "#{pane_title}"]),
+        |titles| titles.contains("The cache"),
     );
     env.ok(&["interrupt", id]);
     agents.session("app", json!({"state": "idle", "last_turn": {"outcome": "interrupted"}}));
@@ -162,11 +170,22 @@ fn without_setup_opencode_is_watched_through_each_state() {
     agents.session("app", json!({"state": "idle", "activity": "Done.", "context": context}));
     pane.enter("Go on");
     agents.session("app", json!({"state": "failed", "activity": "Out of order"}));
-    until(
-        "the history",
-        || agents.env.json(&["history"])["sessions"][0]["agent"].clone(),
-        |agent| agent == "opencode",
+
+    // As a reviewer it writes nothing, whatever the settings allow.
+    let env = &agents.env;
+    env.write(
+        ".config/opencode/opencode.json",
+        env.read(".config/opencode/opencode.json").replace(r#""ask""#, r#""allow""#),
     );
+    let write = call(
+        "write",
+        json!({"filePath": "written", "content": "No
+"}),
+    );
+    let verdict = say(r#"{"verdict": "clean", "findings": []}"#);
+    env.write("src/app/one", agents.model.cue([bash("touch ran"), write, verdict]));
+    assert_eq!(env.json(&["review", "app", "--of", "code"])["verdict"], "clean");
+    assert!(!agents.has("app/ran") && !agents.has("app/written"));
 }
 
 #[test]

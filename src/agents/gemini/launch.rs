@@ -10,12 +10,14 @@ use super::chats::{self, Chat};
 use crate::agents::flags::{CommandLine, Flags, Group, Inherited, OptionRole, Origin, Values};
 use crate::agents::headless_output::{CallEvent, HeadlessReport};
 use crate::agents::json::Object;
+use crate::agents::start_options::StartOptions;
 use crate::agents::storable_arguments::may_be_secret;
 use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::file_kinds::name_of;
 use crate::domain::identity::{Agent, Host};
 use crate::domain::launch::Start;
+use crate::domain::new_session::Mode;
 use crate::domain::plan::PlanStatus;
 use crate::system::{clock, files};
 
@@ -44,6 +46,32 @@ const OPTIONS: &[Group] = &[
 const OTHER_SUBCOMMANDS: &str = "extension extensions gemma hook hooks mcp models skill skills";
 const MODE_OPTION: &str = "--approval-mode";
 
+const START_OPTIONS: StartOptions = StartOptions {
+    modes: &[
+        Mode {
+            name: "plan",
+            meaning: "plans, and changes nothing until you approve",
+            arguments: &[MODE_OPTION, "plan"],
+            is_unguarded: false,
+        },
+        Mode {
+            name: "default",
+            meaning: "asks before edits and commands",
+            arguments: &[MODE_OPTION, "default"],
+            is_unguarded: false,
+        },
+        Mode {
+            name: "auto_edit",
+            meaning: "edits without asking",
+            arguments: &[MODE_OPTION, "auto_edit"],
+            is_unguarded: false,
+        },
+        Mode { name: "yolo", meaning: "never asks", arguments: &[MODE_OPTION, "yolo"], is_unguarded: true },
+    ],
+    mode_options: &[MODE_OPTION, "--yolo"],
+    model_option: Some("--model"),
+    name_option: None,
+};
 /// How far back a session that was cut off is looked for.
 const REMAINS_AGE: TimeDelta = TimeDelta::days(7);
 
@@ -54,6 +82,10 @@ impl CommandLine for Gemini {
 
     fn other_subcommands(&self) -> &'static str {
         OTHER_SUBCOMMANDS
+    }
+
+    fn path_options(&self) -> &'static [&'static str] {
+        &["--include-directories", "--policy", "--admin-policy"]
     }
 
     fn storable(&self, name: &str, value: &str) -> Option<String> {
@@ -101,6 +133,10 @@ impl Launcher for Gemini {
             }),
         };
         has_terminal.then(|| flags.iter().cloned().chain(last).collect())
+    }
+
+    fn start_options(&self) -> &'static StartOptions {
+        &START_OPTIONS
     }
 
     fn calls(&self, _: &Object<'_>) -> Vec<CallEvent> {

@@ -39,6 +39,7 @@ pub struct SessionRow {
     pub id: String,
     parent: Option<String>,
     pub folder: PathBuf,
+    pub title: Option<String>,
     /// The name of the plan's file, in the experimental plan mode.
     pub plan_name: String,
 }
@@ -117,11 +118,11 @@ impl Database {
     }
 
     pub fn session(&self, id: &str) -> Option<SessionRow> {
-        let sql =
-            "SELECT parent_id, directory, time_created || '-' || slug || '.md' FROM session WHERE id = ?";
+        let sql = "SELECT parent_id, directory, time_created || '-' || slug || '.md', title FROM session WHERE id = ?";
         let read = |row: &Row<'_>| {
-            let (parent, folder, plan_name): (_, String, _) = row.try_into()?;
-            Ok(SessionRow { id: id.to_owned(), parent, folder: folder.into(), plan_name })
+            let (parent, folder, plan_name, title): (_, String, _, String) = row.try_into()?;
+            let title = Some(title).filter(|title| is_title(title));
+            Ok(SessionRow { id: id.to_owned(), parent, folder: folder.into(), plan_name, title })
         };
         self.all(sql, [id], read).ok()?.pop()
     }
@@ -166,6 +167,11 @@ impl Database {
             "SELECT data FROM part WHERE message_id = ? AND json_extract(data, '$.type') = ? ORDER BY id";
         self.texts(sql, [message, kind]).unwrap_or_default()
     }
+}
+
+/// Whether the text is a real title, and not the one that every session starts with.
+pub fn is_title(text: &str) -> bool {
+    !text.is_empty() && !["New session - ", "Child session - "].iter().any(|own| text.starts_with(own))
 }
 
 /// The model of an assistant's message, as `--model` takes it.

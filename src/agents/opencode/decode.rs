@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::database::{Database, model_of};
+use super::database::{Database, is_title, model_of};
 use super::tools;
 use crate::agents::items::{Item, ItemReader};
 use crate::agents::json::{Json, Latest, Object};
@@ -87,9 +87,7 @@ impl Reader {
     fn session(&mut self, session: &Object<'_>, items: &mut Vec<Item>) {
         items.extend(self.seen.id.changed(session.get("id")).map(|id| Event::Identified(id).into()));
         self.move_to(session.get("directory"), items);
-        let is_given =
-            |title: &String| !["New session - ", "Child session - "].iter().any(|own| title.starts_with(own));
-        let title = self.seen.title.changed(session.get("title")).filter(is_given);
+        let title = self.seen.title.changed(session.get("title")).filter(|title| is_title(title));
         items.extend(title.map(|title| Event::Titled { title: headline(&title), by_user: false }.into()));
     }
 

@@ -5,15 +5,17 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
 
-use super::OpenCode;
 use super::database::Database;
+use super::{OpenCode, answering, plugin};
 use crate::agents::flags::{CommandLine, Flags, Group, Inherited, OptionRole, Origin, Values};
 use crate::agents::headless_output::{CallEvent, HeadlessReport};
 use crate::agents::json::{Json, Object};
+use crate::agents::start_options::StartOptions;
 use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::identity::{Agent, Host};
 use crate::domain::launch::Start;
+use crate::domain::new_session::Mode;
 use crate::system::clock;
 
 const OPTIONS: &[Group] = &[
@@ -33,6 +35,31 @@ const OPTIONS: &[Group] = &[
 /// `attach` and `pr` are missing, because they open a session.
 const OTHER_SUBCOMMANDS: &str = "acp agent auth completion db debug export github import mcp models plug plugin \
     providers run serve session stats uninstall upgrade web";
+const START_OPTIONS: StartOptions = StartOptions {
+    modes: &[
+        Mode {
+            name: "plan",
+            meaning: "plans without editing, and runs the commands that your settings allow",
+            arguments: &["--agent", "plan"],
+            is_unguarded: false,
+        },
+        Mode {
+            name: "build",
+            meaning: "asks only where your settings say so",
+            arguments: &["--agent", "build"],
+            is_unguarded: true,
+        },
+        Mode {
+            name: "auto",
+            meaning: "allows all that your settings do not deny",
+            arguments: &["--agent", "build", "--auto"],
+            is_unguarded: true,
+        },
+    ],
+    mode_options: &["--agent", "--auto"],
+    model_option: Some("--model"),
+    name_option: None,
+};
 /// How far back a session that was cut off is looked for.
 const REMAINS_AGE: TimeDelta = TimeDelta::days(7);
 
@@ -81,6 +108,14 @@ impl Launcher for OpenCode {
             }),
         };
         has_terminal.then(|| flags.iter().cloned().chain(last).collect())
+    }
+
+    fn start_options(&self) -> &'static StartOptions {
+        &START_OPTIONS
+    }
+
+    fn rename(&self, to: &Contact, name: &str, _: &[String]) -> Result<()> {
+        plugin::command(answering::socket(to)?, "rename", &to.live.id, serde_json::json!({"title": name}))
     }
 
     fn calls(&self, _: &Object<'_>) -> Vec<CallEvent> {

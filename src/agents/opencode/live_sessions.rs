@@ -104,6 +104,7 @@ impl Sessions {
         live.process.is_guess = is_guess;
         LiveSession {
             id: root.id.clone(),
+            name: root.title.clone(),
             cwd: Some(root.folder.clone()),
             transcript: Some(self.database.transcript(&root.id)),
             mode: process.option(&["--agent"]).map(str::to_owned),

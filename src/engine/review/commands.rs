@@ -139,7 +139,7 @@ impl Reviews {
 /// The author's own home, so that its account pays, unless the user chose another agent.
 fn reviewer_home(cx: &Context, session: &Session, chosen: Option<Agent>) -> Result<Home> {
     let agent = chosen.unwrap_or(session.key.home.agent);
-    let others = Agent::ALL.into_iter().filter(|agent| agent.can_review()).map(Agent::product);
+    let others = cx.config.agents().filter(|agent| agent.can_review()).map(Agent::product);
     let hint = format!("choose {}", Vec::from_iter(others).join(" or "));
     ensure!(
         agent.can_review(),

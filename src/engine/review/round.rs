@@ -158,7 +158,9 @@ impl RoundJob {
         let variable = agent.profile().home_variable.to_owned();
         match home.path == Environment::at(&cx.config.user_home).agent_home(agent) {
             true => run.removed_variables.push(variable),
-            false => run.variables.push((variable, home.path.to_string_lossy().into_owned())),
+            false => run
+                .variables
+                .push((variable, agent.profile().variable_for(&home.path).to_string_lossy().into_owned())),
         }
         let mut looked = Instant::now();
         let is_cancelled = || {

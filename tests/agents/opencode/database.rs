@@ -11,7 +11,7 @@ use crate::support::test_env::{TestEnv, append};
 
 pub const HOME: &str = ".local/share/opencode";
 const SCHEMA: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
-    CREATE TABLE IF NOT EXISTS session (id PRIMARY KEY, parent_id, directory, slug, time_created, time_updated);
+    CREATE TABLE IF NOT EXISTS session (id PRIMARY KEY, parent_id, directory, slug, time_created, time_updated, title);
     CREATE TABLE IF NOT EXISTS message (id PRIMARY KEY, session_id, time_created, data);
     CREATE TABLE IF NOT EXISTS part (id PRIMARY KEY, message_id, data);
     CREATE TABLE IF NOT EXISTS event (aggregate_id, seq, type, data, PRIMARY KEY (aggregate_id, seq));
@@ -41,7 +41,7 @@ impl Session {
         let values = params![session.id, parent, session.folder.to_str(), now];
         session
             .connection
-            .execute("INSERT INTO session VALUES (?1, ?2, ?3, 'slug', ?4, ?4)", values)
+            .execute("INSERT INTO session VALUES (?1, ?2, ?3, 'slug', ?4, ?4, '')", values)
             .unwrap();
         session.retitle("New session - 2026-01-01T00:00:00.000Z");
         session
@@ -67,6 +67,7 @@ impl Session {
     }
 
     pub fn retitle(&self, title: &str) {
+        self.connection.execute("UPDATE session SET title = ? WHERE id = ?", [title, &self.id]).unwrap();
         let info =
             json!({"id": self.id, "directory": self.folder, "title": title, "time": {"updated": self.now()}});
         self.event("session.updated", json!({"info": info}));
