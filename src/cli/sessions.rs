@@ -35,7 +35,7 @@ pub fn table(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
             session.place.project(),
             session.name.clone(),
             session.key.home.agent.name().to_owned(),
-            state_word(session).to_owned(),
+            format!("{}{}", if session.is_guess() { "~" } else { "" }, state_word(session)),
             session.status.since.map(|since| elapsed(clock::now() - since)).unwrap_or_default(),
             checkpoints(session),
             symbols::percent(&session.context) + warning,

@@ -33,8 +33,8 @@ pub fn state(session: &Session, now: Time, cells: usize) -> Row {
         return Row::of(format!("? stale {}", elapsed(now - since)), Role::Attention);
     }
     let (mark, role) = symbols::session(session);
-    let guess = if session.is_guess() { "~" } else { "" };
-    let word = Row::of(format!("{mark} {guess}{}", state_word(session)), role);
+    let guess = if session.is_guess() { "~" } else { " " };
+    let word = Row::of(format!("{mark}{guess}{}", state_word(session)), role);
     let age = session.status.since.filter(|_| state_word(session) != "needs you");
     let with_age = age.map(|since| word.clone().gap(1).text(elapsed(now - since), Role::Muted));
     fitting(with_age.into_iter().chain([word]), cells)
