@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::history::{PastSession, Recap};
-use crate::domain::host_status::HostStatus;
+use crate::domain::host_status::{Connection, HostStatus};
 use crate::domain::identity::{Home, SessionKey};
 use crate::domain::inbox::decision::{Decision, DecisionId};
 use crate::domain::launch::Reach;
@@ -61,6 +61,12 @@ impl Snapshot {
             }
             session.needs_you = own.any(|decision| decision.needs_user());
         }
+    }
+
+    /// Whether a transcript or a host has yet to be read for the first time.
+    pub fn is_loading(&self) -> bool {
+        self.sessions.iter().any(Session::is_being_read)
+            || self.hosts.iter().any(|host| host.connection == Connection::Connecting)
     }
 
     pub fn needing_user(&self) -> usize {

@@ -352,8 +352,7 @@ impl App {
         let earlier = &self.list.snapshot.drafts;
         self.drafts.retain(|key, text| earlier.get(&key.stored()).map_or("", String::as_str) != text);
         // The first requests are known only once the transcripts have been read.
-        let is_starting =
-            !self.has_had_input && self.list.snapshot.sessions.iter().any(Session::is_being_read);
+        let is_starting = !self.has_had_input && self.list.snapshot.is_loading();
         self.clear_settled_doubt(&snapshot);
         self.list.show(snapshot.with_ended_rows());
         if is_starting {

@@ -25,6 +25,7 @@ fn the_same_session_and_decision_on_two_machines_are_answered_apart() {
     let mut ids = Vec::from_iter(dashboard.snapshot.decisions.iter().map(|decision| decision.id.0.clone()));
     ids.sort();
     assert_eq!(ids[1], format!("{}@far", ids[0]));
+    dashboard.press("g");
     assert!(!dashboard.app.selected().unwrap().key.machine().is_local());
     dashboard.press("y").can_answer(1);
     assert_eq!(far_hook.decision()["behavior"], "allow");
@@ -45,7 +46,10 @@ fn a_hosts_conversation_changes_and_history_are_shown() {
         until("the view", || dashboard.press("l").text(), |screen| screen.contains(view));
         dashboard.shows(text);
     }
-    dashboard.press("s").paste("headers").shows("1 with \"headers\"").shows("api@far");
+    let mut past = machines.far.claude("old");
+    past.prompt("Plant a quince.").and_then(|()| past.finish("Done.")).unwrap();
+    fs::remove_file(&past.registry_path).unwrap();
+    dashboard.press("s").paste("quince").shows("1 with \"quince\"").shows("old@far");
 }
 
 #[test]
@@ -55,7 +59,7 @@ fn a_hosts_instruction_file_is_edited_there_and_never_at_the_same_path_here() {
     let file = machines.far.write("src/api/CLAUDE.md", "# Rules\r\n");
     let mut dashboard = machines.dashboard();
     dashboard.shows("api@far").press("i").shows("api@far, as Claude Code loads it").shows("CLAUDE.md");
-    until("the file", || dashboard.press("j").text(), |screen| screen.contains("$EDITOR"));
+    dashboard.shows("╭ ~/src/api/CLAUDE.md");
     dashboard.press("e").shows("ctrl-s").paste("First.\n").press("ctrl-s").shows("far: Save");
     assert_eq!(fs::read_to_string(&file).unwrap(), "First.\r\n# Rules\r\n");
 
@@ -73,7 +77,7 @@ fn an_edit_of_a_file_that_changed_on_the_host_is_kept_and_merged() {
     let file = machines.far.write("src/api/CLAUDE.md", "One.\n\nTwo.\n\nThree.\n");
     let mut dashboard = machines.dashboard();
     dashboard.shows("api@far").press("i").shows("CLAUDE.md");
-    until("the file", || dashboard.press("j").text(), |screen| screen.contains("$EDITOR"));
+    dashboard.shows("╭ ~/src/api/CLAUDE.md");
     dashboard.press("shift-e").until("the editor", |own| own.requests.len() == 1);
     fs::write(&file, "One.\n\nTwo.\n\nTheirs.\n").unwrap();
     dashboard.app.copy_edited("Mine.\n\nTwo.\n\nThree.\n");
@@ -94,9 +98,7 @@ fn a_dashboard_inside_an_agents_session_cannot_answer_on_a_host() {
     machines.near.set("CLAUDECODE", "1");
     let mut pty = Pty::start(&machines.near, &[OSTLER]);
     pty.shows("y allow");
-    pty.send("Gg");
-    pty.send("y");
-    pty.shows("only the user answers");
+    pty.press_until("y", |pty| pty.screen().contents().contains("only the user answers"));
     assert!(hook.is_waiting());
 }
 

@@ -64,7 +64,7 @@ fn text_that_was_typed_during_an_outage_reaches_the_host_even_after_quitting() {
     let machines = TwoMachines::new();
     machines.far.claude("api").finish("Shall I go on?").unwrap();
     let mut dashboard = machines.dashboard();
-    dashboard.can_answer(1).press("r");
+    dashboard.shows("r reply").shows("your turn").press("r");
     machines.freeze("to-host");
     dashboard.paste("Yes, but").text();
     machines.cut();

@@ -1,7 +1,6 @@
 //! The real agents on another machine, behind a real sshd.
 
 use std::fs;
-use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -10,21 +9,7 @@ use crate::support::pty::Pty;
 use crate::support::real::{RealAgents, bash, escalated};
 use crate::support::sshd::{Direction, Sshd};
 use crate::support::test_env::{OSTLER, TestEnv, assert_json_includes};
-use crate::support::{assert_has, eventually, until};
-
-/// The dashboard ignores a key that comes too soon after a card or after the same key.
-fn press_until(pty: &mut Pty, keys: &str, has_effect: impl Fn(&Pty) -> bool) {
-    let mut last = None::<Instant>;
-    eventually(keys, || {
-        if has_effect(pty) {
-            return Ok(());
-        } else if last.is_none_or(|last| last.elapsed() > Duration::from_secs(1)) {
-            pty.send(keys);
-            last = Some(Instant::now());
-        }
-        Err(pty.screen().contents())
-    });
-}
+use crate::support::{assert_has, until};
 
 fn has(text: &'static str) -> impl Fn(&Pty) -> bool {
     move |pty| pty.screen().contents().contains(text)
@@ -52,7 +37,7 @@ fn sessions_behind_ssh_are_listed_approved_replied_to_and_their_instructions_edi
     far.claude("api", &[], [bash("touch approved"), say("Which name shall it have?")]);
     let mut pty = Pty::start(&near, &[OSTLER]);
     assert_has(&pty.shows("y allow"), "api@far");
-    press_until(&mut pty, "y", |_| far.has("api/approved"));
+    pty.press_until("y", |_| far.has("api/approved"));
     pty.shows("Which name shall it have?");
     pty.send("r");
     pty.shows("To api@far");
@@ -61,12 +46,12 @@ fn sessions_behind_ssh_are_listed_approved_replied_to_and_their_instructions_edi
 
     pty.send("i");
     pty.shows("api@far, as Claude Code loads it");
-    press_until(&mut pty, "j", has("e edit"));
+    pty.press_until("j", has("e edit"));
     pty.send("e");
     pty.shows("ctrl-s");
     pty.send("First \x13");
     until("the save", || fs::read_to_string(&rules).unwrap(), |text| text == "First # Rules\n");
-    pty.shows("$EDITOR");
+    pty.shows("─ saved · line");
     pty.send("\x07");
     until("the editor's save", || fs::read_to_string(&rules).unwrap(), |text| text == "Second # Rules\n");
 
@@ -92,7 +77,7 @@ fn a_connection_that_freezes_or_dies_during_an_answer_neither_doubles_nor_loses_
     // The answer is stuck on its way, and reaches the host after the dashboard has given it up.
     pty.shows("y allow");
     sshd.freeze(&[Direction::ToHost, Direction::FromHost]);
-    press_until(&mut pty, "y", |_| sshd.held() > 500);
+    pty.press_until("y", |_| sshd.held() > 500);
     assert_has(&pty.shows("unknown whether your answer arrived"), "stale");
     sshd.freeze(&[]);
     pty.shows("your answer did not arrive");
@@ -101,7 +86,7 @@ fn a_connection_that_freezes_or_dies_during_an_answer_neither_doubles_nor_loses_
     // The answer arrives, and the connection dies before the reply.
     pty.shows("y allow");
     sshd.freeze(&[Direction::FromHost]);
-    press_until(&mut pty, "y", |_| !runs().is_empty());
+    pty.press_until("y", |_| !runs().is_empty());
     sshd.cut();
     pty.shows("unknown whether your answer arrived");
     sshd.freeze(&[]);
@@ -109,7 +94,7 @@ fn a_connection_that_freezes_or_dies_during_an_answer_neither_doubles_nor_loses_
     pty.shows("echo second");
     assert_eq!(runs(), "first\n");
 
-    press_until(&mut pty, "y", |_| runs().contains("second"));
+    pty.press_until("y", |_| runs().contains("second"));
     far.session("api", json!({"state": "idle"}));
     assert_eq!(runs(), "first\nsecond\n");
 }

@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
@@ -48,6 +49,21 @@ impl Pty {
 
     pub fn send(&mut self, bytes: &str) {
         self.keyboard.write_all(bytes.as_bytes()).unwrap();
+    }
+
+    /// Repeats the keys until they work. The dashboard ignores one that comes too soon after a card or the same key.
+    #[track_caller]
+    pub fn press_until(&mut self, keys: &str, has_effect: impl Fn(&Self) -> bool) {
+        let mut last = None::<Instant>;
+        eventually(keys, || {
+            if has_effect(self) {
+                return Ok(());
+            } else if last.is_none_or(|last| last.elapsed() > Duration::from_secs(1)) {
+                self.send(keys);
+                last = Some(Instant::now());
+            }
+            Err(self.screen().contents())
+        });
     }
 
     /// Stops the terminal's output, as flow control does.
