@@ -38,6 +38,7 @@ impl DemoHost {
         let stage = || {
             let home = tempfile::Builder::new().prefix("ostler-demo-").tempdir()?;
             let stage = DemoHome(Environment::at(home.path()));
+            std::fs::create_dir_all(stage.mailboxes())?;
             let root = stage.repository("zlib", "main")?;
             write(&root.join("CLAUDE.md"), INSTRUCTIONS)?;
             let mut session =

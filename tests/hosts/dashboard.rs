@@ -60,7 +60,7 @@ fn a_hosts_instruction_file_is_edited_there_and_never_at_the_same_path_here() {
     let mut dashboard = machines.dashboard();
     dashboard.shows("api@far").press("i").shows("api@far, as Claude Code loads it").shows("CLAUDE.md");
     dashboard.shows("╭ ~/src/api/CLAUDE.md");
-    dashboard.press("e").shows("ctrl-s").paste("First.\n").press("ctrl-s").shows("far: Save");
+    dashboard.press("e").shows("ctrl-s").paste("First.\n").press("ctrl-s").shows("far: Done: Save");
     assert_eq!(fs::read_to_string(&file).unwrap(), "First.\r\n# Rules\r\n");
 
     dashboard.press("ctrl-g").until("the editor", |own| !own.requests.is_empty());

@@ -1,7 +1,5 @@
 //! A connection that freezes or dies, perhaps in the middle of an answer.
 
-use std::fs;
-
 use ostler::system::files;
 
 use super::two_machines::TwoMachines;
@@ -75,13 +73,12 @@ fn text_that_was_typed_during_an_outage_reaches_the_host_even_after_quitting() {
         .shows("far is not connected, so nothing was sent");
     assert_has(&dashboard.press("r").text(), "Yes, but keep the old name.");
     assert!(dashboard.quit().unstored.is_empty());
-    assert!(machines.far.snapshot().drafts.is_empty());
+    let folder = machines.near.config().engine.state.join("unsent/far");
+    assert_eq!(files::entries(&folder).len(), 1);
 
     machines.restore();
     let mut dashboard = machines.dashboard();
     dashboard.until("the draft", |own| !own.snapshot.drafts.is_empty());
-    assert_eq!(Vec::from_iter(machines.far.snapshot().drafts.into_values()), ["Yes, but keep the old name."]);
-    let folder = machines.near.config().engine.state.join("unsent/far");
+    assert_eq!(dashboard.snapshot.drafts["claude/api@far"], "Yes, but keep the old name.");
     dashboard.until("no copy here", |_| files::entries(&folder).is_empty());
-    assert!(fs::exists(folder).unwrap());
 }

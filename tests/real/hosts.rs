@@ -55,7 +55,7 @@ fn sessions_behind_ssh_are_listed_approved_replied_to_and_their_instructions_edi
     pty.send("\x07");
     until("the editor's save", || fs::read_to_string(&rules).unwrap(), |text| text == "Second # Rules\n");
 
-    pty.shows("far: Save");
+    pty.shows("far: Done: Save");
     pty.send("i");
     pty.shows("Sessions 1");
     pty.send("o");
