@@ -85,6 +85,7 @@ impl Link {
                 return Err(faults::not_started(host, &ending));
             }
         };
+        transport::note_success(&host.transport, is_old_ssh);
         lines.limit = LINE_LIMIT;
         let last_heard = clock::now();
         let clock_lead = Some(greeting.now - last_heard).filter(|lead| lead.abs() > CLOCK_TOLERANCE);

@@ -1,6 +1,7 @@
 //! The command lines that reach a host. Nothing that a host has sent is ever a word of them, except in hexadecimal.
 
 use std::ffi::OsString;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::wire::AttachTarget;
 use crate::config::hosts::{HostConfig, Transport};
@@ -22,7 +23,15 @@ const OPTIONS: [&str; 9] = [
 ];
 
 /// OpenSSH knows this option from version 8.7.
-pub const NEWER_OPTION: &str = "StdinNull=no";
+const NEWER_OPTION: &str = "StdinNull=no";
+
+/// Whether this machine's ssh has shown that it knows `NEWER_OPTION`. Attaching has no second attempt, so it relies on this.
+static KNOWS_NEWER_OPTION: AtomicBool = AtomicBool::new(false);
+
+/// Call this once a command from [`serve_command`] has reached its host.
+pub fn note_success(transport: &Transport, is_old_ssh: bool) {
+    KNOWS_NEWER_OPTION.fetch_or(matches!(transport, Transport::Ssh(_)) && !is_old_ssh, Ordering::Relaxed);
+}
 
 /// sshd's `PATH` lacks the usual folders of a user's programs. A login shell is the last resort, as it may be noisy.
 fn remote_command(arguments: &str) -> String {
@@ -51,7 +60,10 @@ pub fn serve_command(transport: &Transport, is_old_ssh: bool) -> Vec<String> {
 pub fn attach_program(host: &HostConfig, target: &AttachTarget) -> Result<Program, Failure> {
     let target = target.encode().map_err(|error| Failure::refused(error.to_string()))?;
     let words = match &host.transport {
-        Transport::Ssh(destination) => ssh("-t", None, destination, &format!("--attach {target}")),
+        Transport::Ssh(destination) => {
+            let more = KNOWS_NEWER_OPTION.load(Ordering::Relaxed).then_some(NEWER_OPTION);
+            ssh("-t", more, destination, &format!("--attach {target}"))
+        }
         Transport::Command { attach: Some(program), .. } => {
             [program.clone(), vec!["serve".to_owned(), "--attach".to_owned(), target]].concat()
         }

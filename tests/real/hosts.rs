@@ -60,7 +60,11 @@ fn sessions_behind_ssh_are_listed_approved_replied_to_and_their_instructions_edi
     pty.shows("Sessions 1");
     pty.send("o");
     let clients = || far.tmux.run(&["list-clients", "-F", "#{client_name}"]);
-    let client = until("an attached terminal", clients, |names| !names.trim().is_empty());
+    let (client, _) = until(
+        "an attached terminal",
+        || (clients(), pty.screen().contents()),
+        |(names, _)| !names.trim().is_empty(),
+    );
     far.tmux.run(&["detach-client", "-t", client.trim()]);
     pty.shows("Sessions 1");
 }
