@@ -44,6 +44,7 @@ pub struct Unit {
     pub waits: Vec<Fragment>,
     /// The unit's bytes, with its attributes.
     pub span: Range<usize>,
+    pub name_span: Range<usize>,
 }
 
 #[derive(Debug, Default)]
@@ -228,8 +229,8 @@ impl TestOutline {
             let attributes = source.tokens(span.start..name.start.saturating_sub(1).max(span.start));
             let literals =
                 attributes.iter().chain(&head.tokens).filter(|token| is_literal(token)).cloned().collect();
-            let name = text.get(name).unwrap_or_default().to_owned();
-            units.push(Unit { role, literals, name, head, span, ..Unit::default() });
+            let (name, name_span) = (text.get(name.clone()).unwrap_or_default().to_owned(), name);
+            units.push(Unit { role, literals, name, name_span, head, span, ..Unit::default() });
         }
         let mut rest = Unit::default();
         let mut add = |at: usize, piece: &dyn Fn() -> Fragment, list: fn(&mut Unit) -> &mut Vec<Fragment>| {

@@ -1,6 +1,6 @@
 //! Separates the tests of a change from its code.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -36,6 +36,14 @@ pub struct ChangeTest {
     pub name: String,
     pub kind: TestKind,
     pub is_skipped: bool,
+    /// The test's tokens, which tell it from another of its name.
+    pub body: Vec<String>,
+    /// How many earlier tests of the file have the same name and body.
+    pub repetition: usize,
+    /// Whether another test in the changed files has this name.
+    pub has_namesake: bool,
+    /// The word that is added to its name in the scratch copy, if the name alone does not identify its result.
+    pub tag: Option<String>,
     /// `None` until a run has shown it.
     pub result: Option<TestResult>,
 }
@@ -43,6 +51,10 @@ pub struct ChangeTest {
 impl ChangeTest {
     pub fn is_file(&self) -> bool {
         matches!(self.kind, TestKind::NewFile | TestKind::EditedFile)
+    }
+
+    pub fn is_like(&self, unit: &Unit) -> bool {
+        unit.name == self.name && unit.head.tokens == self.body
     }
 
     pub fn checked(&self) -> Option<CheckedTest> {
@@ -61,6 +73,8 @@ pub struct ChangeTests {
     pub tests: Vec<ChangeTest>,
     /// Source files with tests in them, each as its old code followed by its new tests.
     pub mixed_files: Vec<(PathBuf, String)>,
+    /// How many tests of each name the changed files have, old ones included.
+    name_counts: HashMap<String, usize>,
 }
 
 fn is_named_as_test(path: &Path) -> bool {
@@ -120,12 +134,24 @@ fn new_embedded_test(old: &str, new: &str) -> Option<usize> {
     after.get(before).map(|found| new[..found.start()].matches('\n').count() + 1)
 }
 
+/// The number of values in the table of cases that stands before a test's name, or 0 if it has no table.
+fn size_of_cases(text: &str, test: &Unit) -> usize {
+    let attributes = text.get(test.span.start..test.name_span.start).unwrap_or_default();
+    let table = regex!(r"\bparametrize\b|#\[(case|test_case)\b|\.(each|for)\b").find(attributes);
+    let values = regex!(r#""[^"\n]*"|'[^'\n]*'|#[^\[\n].*|//.*|\w+"#);
+    let is_value = |found: &regex::Match<'_>| !found.as_str().starts_with(['#', '/']);
+    table.map_or(0, |table| values.find_iter(&attributes[table.end()..]).filter(is_value).count())
+}
+
 impl ChangeTests {
     pub fn of(files: &[FilePair]) -> Self {
         let new_tests = weakened_tests::judge(files).new_tests;
         let new_tests = new_tests.iter().map(|test| (&*test.path, test.line)).collect();
         let mut all = Self::default();
         files.iter().filter(|file| file.new.is_some()).for_each(|file| all.add(file, &new_tests));
+        for test in &mut all.tests {
+            test.has_namesake = all.name_counts.get(&test.name) > Some(&1);
+        }
         all
     }
 
@@ -139,6 +165,10 @@ impl ChangeTests {
             name: name.to_owned(),
             kind,
             is_skipped: false,
+            body: Vec::new(),
+            repetition: 0,
+            has_namesake: false,
+            tag: None,
             result,
         };
         let Some((language, [old, new])) = Language::of(path).zip(file.texts()) else {
@@ -149,11 +179,21 @@ impl ChangeTests {
         let [before, after] = [old, new].map(|text| TestOutline::of(path, text, language));
         let (moved, known) =
             (movable_parts(new, &after), tests_in(&before).into_group_map_by(|unit| &unit.name));
+        let mut repetitions = HashMap::new();
         for unit in tests_in(&after) {
+            *self.name_counts.entry(unit.name.clone()).or_default() += 1;
+            let repetition = *repetitions
+                .entry((&unit.name, &unit.head.tokens))
+                .and_modify(|seen| *seen += 1)
+                .or_insert(0);
+            let has_new_cases = known.get(&unit.name).is_some_and(|earlier| {
+                earlier.iter().all(|earlier| size_of_cases(old, earlier) < size_of_cases(new, unit))
+                    && earlier.iter().any(|earlier| earlier.head.tokens == unit.head.tokens)
+            });
             let is_same = |earlier: &&Unit| {
                 earlier.head.tokens == unit.head.tokens && earlier.literals == unit.literals
             };
-            let kind = match new_tests.contains(&(&**path, unit.head.line)) {
+            let kind = match has_new_cases || new_tests.contains(&(&**path, unit.head.line)) {
                 true => TestKind::New,
                 false if known.get(&unit.name).is_some_and(|earlier| earlier.iter().any(is_same)) => continue,
                 false => TestKind::Edited,
@@ -167,6 +207,8 @@ impl ChangeTests {
             };
             self.tests.push(ChangeTest {
                 is_skipped: !unit.skips.is_empty(),
+                body: unit.head.tokens.clone(),
+                repetition,
                 ..test(unit.head.line, &unit.name, kind, result)
             });
         }

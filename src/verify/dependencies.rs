@@ -107,12 +107,10 @@ impl Provider<'_> {
 
     /// Links to what `from` is or leads to. If that is a part of the project, the link leads to the copy's part.
     fn link(&self, from: &Path, to: &Path) -> io::Result<()> {
-        let (Ok(real), original) = (from.canonicalize(), &self.copy.original) else { return Ok(()) };
-        let inside =
-            [&original.root, &original.repository].into_iter().find_map(|root| real.strip_prefix(root).ok());
-        let inside =
-            inside.filter(|path| from.is_symlink() && !path.iter().any(|part| part == "node_modules"));
-        symlink(inside.map_or(real.clone(), |path| self.copy.root.join(path)), to)
+        let Ok(real) = from.canonicalize() else { return Ok(()) };
+        let own = self.copy.counterpart(&real);
+        let own = own.filter(|path| from.is_symlink() && !path.iter().any(|part| part == "node_modules"));
+        symlink(own.unwrap_or(real), to)
     }
 
     /// Links each package by itself, so that a workspace's own packages come from the copy and caches stay in it.

@@ -7,6 +7,7 @@ mod results;
 mod runner;
 mod scratch_copy;
 pub mod session_command;
+mod tags;
 mod without_change;
 
 use std::path::PathBuf;
@@ -88,7 +89,9 @@ pub fn run(spec: &Spec, observer: &mut dyn Observer) -> Result<Verification> {
 
     let without_change = match &change {
         Err(error) => WithoutChange { doubt: Some(format!("{error:#}")), ..WithoutChange::default() },
-        Ok(change) if !ran.succeeded => change.unchecked("the tests have to pass with the change first"),
+        Ok(change) if !ran.succeeded || run.has_failed() => {
+            change.unchecked("the tests have to pass with the change first")
+        }
         Ok(change) => match change.check(command, &mut runner) {
             Ok(result) => result,
             Err(error) if error.is::<Cancelled>() => return Err(error),

@@ -23,10 +23,10 @@ fn passed_name(line: &str) -> Option<&str> {
         r"(?x)^\s*(?:
             test\ (.+?)(?:\ -\ should\ panic)?\ \.\.\.\ ok$
           | PASS\ \[[^\]]*\]\ (?:\([\ \d/]+\)\ )?(.+)
-          | PASSED\ (\S+::.+) | (\S+::\S+)\ PASSED\b
+          | PASSED\ (\S.*::.+) | (\S+::\S+)\ PASSED\b
           | (\w+)\ \([\w.]+\)\ \.\.\.\ ok$
           | ---\ PASS:\ ([^\s/]+)\s
-          | ok\ \d+\ -\ ([^\#]+)$
+          | ok\ \d+\ -\ ((?:\\\#|[^\#])+)$
           | (?:[✔✓√]|\(pass\))\ (.+?)(?:\ [(\[]?[\d.]+\ ?m?s[)\]]?)?$
         )"
     );
@@ -43,12 +43,15 @@ fn names_file(reported: &str, path: &Path) -> bool {
 }
 
 fn names(reported: &str, test: &ChangeTest) -> bool {
+    if let Some(tag) = &test.tag {
+        return reported.contains(tag);
+    }
     if test.is_file() {
         return reported.contains(&test.name)
             && (has_word(reported, &test.name) || names_file(reported, &test.path));
     }
     if Language::of(&test.path).is_some_and(Language::names_tests_in_strings) {
-        let name = test.name.replace('\\', "");
+        let [name, reported] = [&*test.name, reported].map(|name| name.replace('\\', ""));
         let rest = reported.strip_suffix(&name);
         return rest.is_some_and(|rest| rest.is_empty() || rest.ends_with(" › ") || rest.ends_with(" > "));
     }
@@ -60,6 +63,11 @@ fn names(reported: &str, test: &ChangeTest) -> bool {
         Some((file, rest)) => names_file(file, &test.path) && has_word(rest, &test.name),
         None => has_word(reported, &test.name),
     }
+}
+
+/// Whether the runner fills values into the test's name.
+fn is_template(test: &ChangeTest) -> bool {
+    test.tag.is_none() && test.name.contains(['%', '$'])
 }
 
 impl<'a> Results<'a> {
@@ -80,21 +88,41 @@ impl<'a> Results<'a> {
         self.ran.succeeded || (score.outcome == TestOutcome::Failed && are_named && !may_have_stopped)
     }
 
-    pub fn of_test(&self, test: &ChangeTest) -> TestResult {
+    fn under_name_of(&self, test: &ChangeTest) -> Vec<&(&'a str, TestResult)> {
         let mut own = self.reported.iter().filter(|(name, _)| names(name, test)).collect_vec();
         // Two modules may have tests of the same name.
         let module = test.old_path.file_stem().unwrap_or_default().to_string_lossy();
         if own.iter().any(|(name, _)| has_word(name, &module)) {
             own.retain(|(name, _)| has_word(name, &module));
         }
+        own
+    }
+
+    /// Whether the test's name is not enough to find its result, so that it may be confused with another test.
+    pub fn is_ambiguous(&self, test: &ChangeTest) -> bool {
+        let own = self.under_name_of(test);
+        let has = |result| own.iter().any(|(_, own)| *own == result);
+        let are_cases_of_one = || {
+            let mut tests = own.iter().map(|(name, _)| name.split_once('[').map(|(test, _)| test));
+            matches!(tests.all_equal_value(), Ok(Some(test)) if test.contains(".py::"))
+        };
+        match () {
+            () if test.is_file() || test.tag.is_some() => false,
+            () if own.is_empty() => is_template(test) && self.ran.score.outcome == TestOutcome::Failed,
+            () if test.has_namesake => has(TestResult::Failed) || test.is_skipped,
+            () => has(TestResult::Failed) && has(TestResult::Passed) && !are_cases_of_one(),
+        }
+    }
+
+    pub fn of_test(&self, test: &ChangeTest) -> TestResult {
         // One failing case is enough for a test that has several.
-        if let Some(result) = own.iter().map(|(_, result)| *result).max() {
+        if let Some(result) = self.under_name_of(test).iter().map(|(_, result)| *result).max() {
             return result;
         }
         let has_failure =
             |is_it: &dyn Fn(&str) -> bool| self.ran.score.failures.iter().any(|one| is_it(&one.name));
         let lists_passes = self.reported.iter().any(|(_, result)| *result == TestResult::Passed);
-        let is_template = test.name.contains(['%', '$']);
+        let (is_template, name) = (is_template(test), test.tag.as_ref().unwrap_or(&test.name));
         match self.ran.score.outcome {
             TestOutcome::Broken => TestResult::Broken,
             TestOutcome::Empty => TestResult::NotRun,
@@ -106,7 +134,7 @@ impl<'a> Results<'a> {
             _ if lists_passes && !self.lists_only_files() => TestResult::NotRun,
             _ if test.is_skipped => TestResult::NotRun,
             // mocha names a failure by its suite, so an unmatched name may still be this test's.
-            _ if !self.ran.succeeded && self.ran.output.contains(&test.name) => TestResult::Unknown,
+            _ if !self.ran.succeeded && self.ran.output.contains(name) => TestResult::Unknown,
             _ => TestResult::Passed,
         }
     }

@@ -3,6 +3,7 @@
 //! The copy is a repository of its own, which borrows the objects. The user's repository never learns of it.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -11,7 +12,7 @@ use super::python;
 use crate::domain::prose::is_among;
 use crate::domain::verification::TestCommand;
 use crate::system::git::Checkout;
-use crate::system::git_plumbing::Git;
+use crate::system::git_plumbing::{Git, paths};
 
 pub struct ScratchCopy {
     pub root: PathBuf,
@@ -41,7 +42,39 @@ impl ScratchCopy {
 
     pub fn check_out(&self, tree: &str) -> Result<()> {
         let words = ["read-tree", "--reset", "-u", "--no-recurse-submodules", tree];
-        self.git.bytes(&words, &[]).map(drop).context("cannot make the scratch copy")
+        self.git.bytes(&words, &[]).context("cannot make the scratch copy")?;
+        self.redirect_links()
+    }
+
+    /// Where a path into the original, or into its main worktree, is in the copy.
+    pub fn counterpart(&self, path: &Path) -> Option<PathBuf> {
+        let roots = [&self.original.root, &self.original.repository];
+        roots.into_iter().find_map(|root| Some(self.root.join(path.strip_prefix(root).ok()?)))
+    }
+
+    /// Makes the links that lead into the original lead into the copy, so that no test reaches the user's files.
+    fn redirect_links(&self) -> Result<()> {
+        let listing = self.git.bytes(&["ls-files", "-z", "--stage"], &[])?;
+        let links = listing.split(|byte| *byte == 0).filter(|entry| entry.starts_with(b"120000 "));
+        let links = links.filter_map(|entry| paths(entry.splitn(2, |byte| *byte == b'\t').nth(1)?).next());
+        for link in links.map(|path| self.root.join(path)) {
+            let (Ok(target), Some(folder)) = (fs::read_link(&link), link.parent()) else { continue };
+            // The target may not exist yet, and may be spelt through another link.
+            let target = folder.join(target);
+            let real = target
+                .ancestors()
+                .find_map(|part| {
+                    let rest = target.strip_prefix(part).ok()?;
+                    Some(part.canonicalize().ok()?.iter().chain(rest).collect::<PathBuf>())
+                })
+                .filter(|real| !real.starts_with(&self.root));
+            if let Some(own) = real.and_then(|real| self.counterpart(&real)) {
+                ensure!(folder.canonicalize()? == folder, "{} is a link", folder.display());
+                fs::remove_file(&link)?;
+                symlink(own, &link)?;
+            }
+        }
+        Ok(())
     }
 
     /// Puts `paths` back as they are in `tree`, and removes those that it does not have.
@@ -58,7 +91,8 @@ impl ScratchCopy {
             "--pathspec-file-nul",
         ];
         let restored = (!paths.is_empty()).then(|| self.git.bytes(&words, &input)).transpose();
-        restored.map(drop).context("cannot take the change out of the scratch copy")
+        restored.context("cannot take the change out of the scratch copy")?;
+        self.redirect_links()
     }
 
     /// Replaces the text of a file. A link is refused, because it may lead to the user's files.

@@ -11,6 +11,7 @@ use super::dependencies;
 use super::results::{Results, error_lines, has_run};
 use super::runner::{Ran, Runner};
 use super::scratch_copy::ScratchCopy;
+use super::tags;
 use crate::domain::evidence::Unopened;
 use crate::domain::evidence::activity::TestOutcome;
 use crate::domain::file_kinds::is_markdown;
@@ -103,10 +104,25 @@ impl Change {
                 }
             }
             let results = Results::of(&ran);
-            for test in tests.iter_mut().filter(|test| test.result.is_none()) {
-                test.result = Some(results.of_test(test));
+            for (number, test) in tests.iter_mut().enumerate().filter(|(_, test)| test.result.is_none()) {
+                (test.result, test.tag) = match results.is_ambiguous(test) {
+                    true => (Some(TestResult::Unknown), tags::choose(test, number)),
+                    false => (Some(results.of_test(test)), None),
+                };
             }
             break;
+        }
+        if tests.iter().any(|test| test.tag.is_some()) {
+            tags::write(&copy, &tests, |test| &test.old_path)?;
+            let ran = finished(runner.run(&copy.root, &command)?)?;
+            let results = Results::of(&ran);
+            for test in tests.iter_mut().filter(|test| test.tag.is_some()) {
+                // The test built under its own name, so a build error comes from the tag.
+                match results.of_test(test) {
+                    TestResult::Broken => test.tag = None,
+                    result => test.result = Some(result),
+                }
+            }
         }
 
         let is_unknown =
@@ -122,6 +138,7 @@ impl Change {
         if !failed.is_empty() {
             runner.observer.on_stage(Stage::Control);
             copy.check_out(&self.tree)?;
+            tags::write(&copy, &tests, |test| &test.path)?;
             let ran = finished(runner.run(&copy.root, &command)?)?;
             let results = Results::of(&ran);
             for at in failed {
@@ -161,7 +178,7 @@ impl Change {
                 false => copy.write(path, &without(&text, broken.iter().map(|unit| unit.span.clone())))?,
             }
             for test in tests.iter_mut().filter(|test| test.old_path == *path && test.result.is_none()) {
-                if broken.is_empty() || broken.iter().any(|unit| unit.name == test.name) {
+                if broken.is_empty() || broken.iter().any(|unit| test.is_like(unit)) {
                     test.result = Some(TestResult::Broken);
                 }
             }

@@ -14,9 +14,9 @@ use crate::support::{assert_has, eventually, until};
 /// Makes the run in the scratch copy write its pid, and then wait for ever.
 const HANG_IN_COPY: &str = "case $PWD in */copy/*) echo $$ > \"$HOME/pid\"; exec sleep 1000;; esac\n";
 
-fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+fn contents(folder: &Path) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
     let read = |path: PathBuf| {
-        if path.is_dir() { contents(&path) } else { [(path.clone(), fs::read(path).unwrap())].into() }
+        if path.is_dir() { contents(&path) } else { [(path.clone(), fs::read(path).ok())].into() }
     };
     files::entries(folder).into_iter().flat_map(read).collect()
 }
@@ -118,4 +118,22 @@ fn a_path_into_the_project_leads_into_the_copy() {
         shell_project(&[FIX, ("tests/path_test.sh", ". \"$PROJECT/code.sh\" && [ $answer = 42 ]\n")]);
     env.set("PROJECT", root.to_str().unwrap());
     assert_eq!(results(&verify(&env, &REPO).1), ["path_test failed"]);
+}
+
+#[test]
+fn a_link_into_the_project_leads_into_the_copy() {
+    let test =
+        ". ./linked.sh; [ $answer = 42 ] || { echo lost > tests/notes; echo new > tests/later; false; }\n";
+    let (env, root) = shell_project(&[FIX, ("notes.txt", "kept\n"), ("tests/link_test.sh", test)]);
+    for (link, target) in
+        [("linked.sh", "code.sh"), ("tests/notes", "notes.txt"), ("tests/later", "later.txt")]
+    {
+        std::os::unix::fs::symlink(root.join(target), root.join(link)).unwrap();
+    }
+    env.git(&root, &["add", "linked.sh"]);
+    env.git(&root, &["commit", "-qm", "Link"]);
+    env.git(&root, &["branch", "-f", "main"]);
+    let before = contents(&root);
+    assert_eq!(results(&verify(&env, &REPO).1), ["link_test failed"]);
+    assert!(contents(&root) == before);
 }

@@ -3,6 +3,7 @@
 mod command;
 mod dashboard;
 mod isolation;
+mod names;
 pub mod runners;
 
 use std::path::{Path, PathBuf};

@@ -16,6 +16,14 @@ pub fn python() -> String {
     ["python3", "/usr/bin/python3"].into_iter().find_map(path_of).expect("this test needs pytest")
 }
 
+pub fn node() -> String {
+    let mut node = Command::new(run::find("node").expect("this test needs node"));
+    String::from_utf8(node.args(["-p", "process.execPath"]).output().unwrap().stdout)
+        .unwrap()
+        .trim()
+        .to_owned()
+}
+
 #[test]
 #[ignore = "needs pytest"]
 fn pytest_tests_the_copy_despite_an_editable_install() {
@@ -149,11 +157,7 @@ test('halves an odd number', () => {
         ],
     );
     env.link("src/app/node_modules/@app/calc", "src/app/packages/calc");
-    let node = Command::new(run::find("node").expect("this test needs node"))
-        .args(["-p", "process.execPath"])
-        .output()
-        .unwrap();
-    configure(&env, "app", &[String::from_utf8(node.stdout).unwrap().trim(), "--test"], "");
+    configure(&env, "app", &[&node(), "--test"], "");
     let report = verify(&env, &REPO).1;
     assert_eq!(
         results(&report),
