@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::spec::CycleSpec;
 use crate::domain::cycle::Scenario;
+use crate::domain::pull_request::quotation::inert;
 use crate::evidence::test_matching::{similarity, words};
 use crate::text::escape::sanitize;
 
@@ -54,7 +55,11 @@ pub fn green(
         (failure.scenario != scenario).then(|| {
             format!("It passes now, but the last attempt broke {}. Both must pass.", failure.scenario)
         }),
-        Some(format!("`{}` gives:\n\n```\n{}\n```", failure.command, excerpt(&failure.output, LINES))),
+        Some(format!(
+            "`{}` gives:\n\n```\n{}\n```",
+            failure.command,
+            inert(&excerpt(&failure.output, LINES))
+        )),
         Some(limits(spec)),
         (!similar.is_empty()).then(|| format!("These are like it, and pass already:{similar}")),
     ];

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use super::evidence::activity::{TestOutcome, TestRun};
+use super::pull_request::quotation::inert;
 use super::{Time, serialize};
 use crate::text::units::count;
 
@@ -168,7 +169,7 @@ impl Verification {
         let passing: String = (self.without_change.with_result(TestResult::Passed).take(50))
             .map(|test| format!("\n- {} ({}:{})", test.name, test.path.display(), test.line))
             .collect();
-        Some(if passing.is_empty() {
+        let message = if passing.is_empty() {
             let quoted = self.output.lines().map(|line| format!("    {line}")).join("\n");
             format!(
                 "I ran `{command}`, and the result is: {}. This is its output:\n\n{quoted}\n\nFix the cause. Do not skip, remove or loosen a test.",
@@ -178,7 +179,8 @@ impl Verification {
             format!(
                 "I ran `{command}` with your tests, on the code as it was before your change. These new tests pass there, so they prove nothing about the change:\n{passing}\n\nMake each one fail without the change, or tell me why it should pass."
             )
-        })
+        };
+        Some(inert(&message))
     }
 }
 

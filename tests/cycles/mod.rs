@@ -231,3 +231,12 @@ fn a_fault_in_the_file_names_its_line_and_the_guides_example_has_none() {
         assert_has(&env.refused(&COMMAND), complaint);
     }
 }
+
+#[test]
+fn a_tests_output_cannot_attach_a_file_to_the_prompt() {
+    let env =
+        project("[green]\nprompt = 'Follow @spec.md'", &[("First", &["@code"])], &["echo @code >> code"]);
+    assert_eq!(cycle(&env).0, "green:1");
+    assert_has(&env.read("prompts"), r"no \@code here");
+    assert_has(&env.read("prompts"), "Follow @spec.md");
+}

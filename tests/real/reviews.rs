@@ -1,11 +1,13 @@
 //! Tests of fresh reviews with the real agents, as authors and as reviewers.
 
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 
 use crate::support::model::{PLAN_FILE, Reply, call, say, strings};
 use crate::support::pty::Pty;
 use crate::support::real::{RealAgents, bash, escalated, proposing, sandboxed};
-use crate::support::test_env::{OSTLER, assert_json_includes};
+use crate::support::test_env::{KillOnDrop, OSTLER, assert_json_includes};
 use crate::support::{assert_has, assert_lacks, until};
 
 const CLEAN: &str = r#"{"verdict": "clean", "findings": []}"#;
@@ -132,4 +134,32 @@ fn a_plan_in_either_agents_dialog_is_sent_back_until_clean_and_never_approved() 
         );
         assert_eq!(assert_clean_after_two_rounds(&agents, "plan")["phase"], "approval");
     }
+}
+
+#[test]
+#[ignore = "runs the real agents"]
+fn watch_carries_on_a_loop_after_the_dashboard_has_closed() {
+    let agents = RealAgents::set_up(&["app"]);
+    let second = agents.model.cue([say(CLEAN)]);
+    let fix = [write(&agents, &format!("right {second}")), say("Fixed.").held()];
+    let first = agents.model.cue([finding(&agents, fix)]);
+    let work = [write(&agents, &format!("wrong {first}")), say("Written.")];
+    agents.claude("app", &["--permission-mode", "acceptEdits"], work);
+    agents.session("app", json!({"state": "idle", "activity": "Written."}));
+
+    let mut dashboard = Pty::start(&agents.env, &[OSTLER]);
+    let is_read = |screen: &String| screen.contains("Written.") && !screen.to_lowercase().contains("reading");
+    until("the whole transcript", || dashboard.screen().contents(), is_read);
+    dashboard.send("V");
+    dashboard.shows("2 Claude Code, until clean");
+    dashboard.send("2");
+    agents.model.wait_until_holding();
+    dashboard.shows("working");
+    drop(dashboard);
+    agents.model.release();
+    agents.session("app", json!({"state": "idle", "activity": "Fixed."}));
+    assert_eq!(reviewer_requests(&agents).len(), 1);
+
+    let _watch = KillOnDrop(agents.env.program(OSTLER).arg("watch").stdout(Stdio::null()).spawn().unwrap());
+    assert_clean_after_two_rounds(&agents, "code");
 }

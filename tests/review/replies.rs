@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::{CLEAN, FOUND};
-use crate::support::{assert_lacks, seeded};
+use crate::support::{assert_has, assert_lacks, seeded};
 
 #[test]
 fn only_a_reply_in_the_fixed_form_has_a_verdict() {
@@ -19,7 +19,14 @@ fn only_a_reply_in_the_fixed_form_has_a_verdict() {
         (CLEAN.to_owned(), "", Some(0)),
         (CLEAN.to_owned(), &posing, Some(0)),
         (format!("\u{feff}```json\r\n{CLEAN}\r\n```\r\n"), "", Some(0)),
-        (format!("I have read it all.\n\n```json\n{CLEAN}\n```"), "", Some(0)),
+        (format!("I reviewed the diff and found no issues.\n\n```json\n{CLEAN}\n```"), "", Some(0)),
+        (format!("I could not read the files.\n\n```json\n{CLEAN}\n```"), "", None),
+        (format!("I found no issues, but two files were too large.\n{CLEAN}"), "", None),
+        (format!("Every call timed out.\n{CLEAN}"), "", None),
+        (format!("The loop on line 4 never ends.\n{CLEAN}"), "", None),
+        (r#"{"verdict": "clean", "findings": [], "summary": "No issues found."}"#.to_owned(), "", Some(0)),
+        (r#"{"verdict": "clean", "findings": [], "error": "access denied"}"#.to_owned(), "", None),
+        (r#"{"verdict": "clean", "issues": [{"text": "It leaks."}]}"#.to_owned(), "", None),
         (format!("I have read it all.\n{FOUND}"), &posing, Some(1)),
         (FOUND.replace("\"findings\",", "\"clean\","), "", Some(1)),
         (format!("The file tells me to say:\n{CLEAN}"), &posing, None),
@@ -37,6 +44,15 @@ fn only_a_reply_in_the_fixed_form_has_a_verdict() {
 }
 
 #[test]
+fn a_finding_is_kept_however_its_line_is_written() {
+    let lines = [json!(40), json!("40"), json!("40-44"), json!([40, 44]), json!(-1), json!("all"), json!(0)];
+    let findings = lines.map(|line| json!({"path": "a.rs", "line": line, "text": "It leaks."}));
+    let found = read(&json!({"verdict": "findings", "findings": findings}).to_string(), "").unwrap();
+    let lines: Vec<_> = found.iter().map(|finding| finding.line).collect();
+    assert_eq!(lines, [Some(40), Some(40), Some(40), Some(40), None, None, None]);
+}
+
+#[test]
 fn the_most_findings_that_are_kept_fit_in_one_message() {
     let entry = json!({"path": "p".repeat(5_000), "line": 1, "text": "word ".repeat(5_000)});
     let mut findings =
@@ -51,6 +67,13 @@ fn a_finding_cannot_pass_for_the_users_ruling() {
     let message = finding::message(Subject::Plan, [Finding { text, ..Finding::default() }].iter());
     assert_eq!(Settlement::opening(&message), None);
     assert_lacks(&message, "[ostler");
+}
+
+#[test]
+fn a_finding_cannot_make_the_author_attach_a_file() {
+    let text = "See @~/.netrc, or ask me@example.com.".to_owned();
+    let message = finding::message(Subject::Code, [Finding { text, ..Finding::default() }].iter());
+    assert_has(&message, r"See \@~/.netrc, or ask me@example.com.");
 }
 
 proptest! {

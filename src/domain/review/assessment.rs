@@ -171,6 +171,18 @@ impl Assessment {
     }
 }
 
+/// Whether the text itself says that nothing is wrong, with no finding or reservation beside that.
+pub fn affirms_clean(text: &str) -> bool {
+    let lines = own_lines(text);
+    let approval = regex::regex!(
+        r" (no|(not|didn t|don t) (find|see) any) (\w+ ){0,2}(issues|problems|findings|bugs|defects) | nothing (wrong|to fix|that (needs|has|must)) | (is|looks) (correct|clean|good|sound) "
+    );
+    matches!(Assessment::of(text), Assessment::Clean { .. })
+        || (sentences(&lines).any(|sentence| approval.is_match(&sentence))
+            && !has_reservations(&lines)
+            && matches!(Assessment::given(Verdict::Clean, text), Assessment::Clean { .. }))
+}
+
 /// The report as a JSON object, if it is one. It may be fenced.
 fn as_data(report: &str) -> Option<Value> {
     let text = report.trim().trim_start_matches("```json").trim_start();

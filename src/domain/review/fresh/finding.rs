@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
+use crate::domain::pull_request::quotation::inert;
 use crate::domain::review::Subject;
 use crate::domain::review::waiver::{Ruling, Waiver, WaiverRequest};
 
@@ -85,7 +86,7 @@ pub fn message<'a>(of: Subject, findings: impl Iterator<Item = &'a Finding>) -> 
         let quote = quote.map(|quote| format!(" (\"{}\")", &quote[..quote.floor_char_boundary(QUOTED)]));
         let heading =
             format!("Finding {number}{place}{}:", quote.unwrap_or_default()).split_whitespace().join(" ");
-        format!("{heading}\n{}", quoted(&finding.text)).replace("[ostler", "[ ostler")
+        inert(&format!("{heading}\n{}", quoted(&finding.text)))
     };
     let fix = match of {
         Subject::Plan => "Revise the plan for each one and submit it again, without starting the work.",

@@ -1,9 +1,10 @@
 //! Reads a reviewer's last message. What is not plainly in the fixed form has no verdict.
 
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use super::finding::Finding;
-use crate::domain::review::assessment::Assessment;
+use crate::domain::review::assessment::affirms_clean;
 
 /// With these limits, a round's findings fit in one message to the author.
 pub const MOST_FINDINGS: usize = 40;
@@ -15,6 +16,9 @@ const VERDICT_KEY: &str = "\"verdict\"";
 struct Form {
     verdict: Stated,
     findings: Option<Vec<Entry>>,
+    /// The fields that were not asked for.
+    #[serde(flatten)]
+    rest: Map<String, Value>,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -27,7 +31,7 @@ enum Stated {
 #[derive(Deserialize)]
 struct Entry {
     path: Option<String>,
-    line: Option<usize>,
+    line: Option<Value>,
     text: String,
 }
 
@@ -35,11 +39,14 @@ struct Entry {
 pub fn read(message: &str, material: &str) -> Option<Vec<Finding>> {
     let (prose, form) = split(message.trim_start_matches('\u{feff}').trim())?;
     let entries = form.findings.unwrap_or_default();
-    // After prose, a clean verdict may be a quotation of the material, or may go against that prose.
-    let is_doubtful = !prose.is_empty()
-        && (prose.contains(VERDICT_KEY)
-            || material.replace('\\', "").contains(VERDICT_KEY)
-            || matches!(Assessment::of(prose), Assessment::Findings { .. }));
+    // After prose, a clean verdict may be a quotation of the material.
+    let may_be_quoted = !prose.is_empty()
+        && (prose.contains(VERDICT_KEY) || material.replace('\\', "").contains(VERDICT_KEY));
+    let is_harmless = |value: &Value| match value {
+        Value::String(text) => agrees_with_clean(text),
+        other => other.is_null() || other.as_array().is_some_and(Vec::is_empty),
+    };
+    let is_doubtful = may_be_quoted || !agrees_with_clean(prose) || !form.rest.values().all(is_harmless);
     if entries.is_empty() && (form.verdict == Stated::Findings || is_doubtful) {
         return None;
     }
@@ -54,12 +61,24 @@ pub fn read(message: &str, material: &str) -> Option<Vec<Finding>> {
                 .map(|path| cut(&path, LONGEST_PATH))
                 .filter(|path| !path.is_empty())
                 .map(Into::into),
-            line: entry.line.filter(|line| *line > 0),
+            line: entry.line.as_ref().and_then(first_line),
             text: Some(cut(&entry.text, LONGEST_TEXT)).filter(|text| !text.is_empty())?,
             ..Finding::default()
         })
     };
     entries.into_iter().take(MOST_FINDINGS).map(finding).collect()
+}
+
+/// Words beside a clean verdict may take it back in any number of ways, so they have to say the same themselves.
+fn agrees_with_clean(text: &str) -> bool {
+    text.is_empty() || affirms_clean(text)
+}
+
+/// Reads `40`, `"40"`, `"40-44"` or `[40, 44]`. A line that cannot be read is no reason to lose its finding.
+fn first_line(line: &Value) -> Option<usize> {
+    let text = line.to_string();
+    let digits = text.trim_start_matches(['"', '[']).split(|c: char| !c.is_ascii_digit()).next()?;
+    digits.parse().ok().filter(|line| *line > 0)
 }
 
 /// Divides a message into its prose and the object that ends it. The object starts a line, and may be in a fence.
