@@ -32,6 +32,8 @@ pub struct SourceTree {
     /// Each source file with its ctime, or `None` if it is missing.
     files: Vec<(SourceFile, Option<Time>)>,
     folders: Vec<(PathBuf, Time)>,
+    /// The Markdown files, which are not sources.
+    documents: Vec<SourceFile>,
 }
 
 fn ctime(metadata: &Metadata) -> Option<Time> {
@@ -68,11 +70,13 @@ impl SourceTree {
         }
         let dated = |folder: &Path| Some((folder.to_owned(), ctime(&root.join(folder).metadata().ok()?)?));
         let folders = folders.into_iter().filter_map(dated).collect();
-        let files = listed.into_iter().filter(|file| !is_markdown(&file.path));
+        let (documents, files): (Vec<_>, Vec<_>) =
+            listed.into_iter().partition(|file| is_markdown(&file.path));
         let files = files
+            .into_iter()
             .map(|file| changed_at(&root.join(&file.path)).map(|at| (file, at)))
             .collect::<Result<_>>()?;
-        Ok(Self { root: root.to_owned(), files, folders })
+        Ok(Self { root: root.to_owned(), files, folders, documents })
     }
 
     pub fn file_count(&self) -> usize {
@@ -109,6 +113,20 @@ impl SourceTree {
         changes.extend(self.changed_folders(since, &removals));
         changes.retain(|change| change.mark > since);
         changes
+    }
+
+    /// Returns the changes to Markdown since `run` began. They matter to a result that is tied to the exact tree.
+    pub fn document_changes_since(&self, run: &TestRun, activity: &Activity) -> Vec<SourceChange> {
+        let written = self.documents.iter().filter_map(|file| {
+            let at = changed_at(&self.root.join(&file.path)).ok()??;
+            Some(file_change(&file.path, on_disk(at), !file.is_tracked))
+        });
+        // A removal that the transcript does not record shows as a changed folder.
+        let removed =
+            activity.removals.iter().filter(|(path, _)| is_markdown(path)).filter_map(|(path, mark)| {
+                Some(file_change(destination(path).strip_prefix(&self.root).ok()?, *mark, false))
+            });
+        written.chain(removed).filter(|change| change.mark > run.began).collect()
     }
 
     fn is_missing(&self, path: &Path) -> bool {

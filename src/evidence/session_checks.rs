@@ -37,7 +37,10 @@ pub fn add(
 ) {
     let progress = &facts.progress;
     let mark_stale = |run: &TestRun| TestRun { stale: run.is_before(progress.stale_before), ..run.clone() };
-    let runs: Vec<TestRun> = facts.activity.runs.iter().map(mark_stale).collect();
+    let mut runs: Vec<TestRun> = facts.activity.runs.iter().map(mark_stale).collect();
+    if let Some(own) = facts.verification.as_deref().filter(|own| own.root == facts.tests.root) {
+        runs.insert(runs.partition_point(|earlier| earlier.at <= own.run.at), mark_stale(&own.run));
+    }
     let edits = edits(root, &evidence.files, facts);
     let own = &facts.tests;
     let pass = last_pass(&own.runs);

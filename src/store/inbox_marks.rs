@@ -27,6 +27,14 @@ impl Store {
         })
     }
 
+    /// Makes a decision that was seen or dismissed new again, with a new alert. A snooze stays.
+    pub fn reopen(&mut self, decision: &DecisionId) -> Result<()> {
+        self.write(|store| {
+            store.execute("DELETE FROM alerts WHERE decision = ?", [&decision.0])?;
+            store.execute("DELETE FROM marks WHERE decision = ? AND until IS NULL", [&decision.0]).map(drop)
+        })
+    }
+
     pub fn mark(&self, decision: &DecisionId) -> Result<Option<InboxMark>> {
         self.row("SELECT until FROM marks WHERE decision = ?", [&decision.0], |row| {
             let until: Option<i64> = row.get(0)?;

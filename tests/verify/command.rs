@@ -142,3 +142,27 @@ fn bad_input_is_refused_before_any_test_runs() {
     assert_has(&env.refused(&["verify", "app"]), "config.toml:2: expected a program");
     assert!(!env.home.join("ran").exists());
 }
+
+#[test]
+fn a_failure_that_the_command_hides_ends_the_verification_and_is_listed_in_the_evidence() {
+    let (env, _) = shell_project(&[FIX, FAILING, HOLLOW]);
+    configure(&env, "app", &["sh", "-c", "sh check; true"], "");
+    let _session = finished_session(&env, "Done.");
+    let (code, report) = verify(&env, &["app"]);
+    assert_eq!((code, &report["without_change"]), (1, &"unknown".into()));
+    let evidence: Value = serde_json::from_str(&env.run(&["evidence", "app", "--json"]).out).unwrap();
+    assert_eq!(evidence["test_runs"][0]["command"], "sh -c 'sh check; true'");
+}
+
+#[test]
+fn a_change_to_markdown_makes_the_result_stale_too() {
+    let (env, root) = shell_project(&[FIX, HONEST, ("README.md", "The answer is 42.\n")]);
+    env.commit(&root, "Fix");
+    let _session = finished_session(&env, "Done.");
+    assert_eq!(verify(&env, &["app"]).1["stale"], false);
+    assert_eq!(env.only()["verify"]["stale"], false);
+    write_all(&env, &root, &[("README.md", "The answer is 43.\n")]);
+    assert_eq!(env.only()["verify"]["stale"], true);
+    env.write("before", "echo More. >> \"$HOME/src/app/README.md\"\n");
+    assert_eq!(verify(&env, &REPO).1["stale"], true);
+}

@@ -1,6 +1,7 @@
 //! Verifying from the dashboard: by a key, after each turn, and in the demo.
 
 use ostler::demo::Demo;
+use ostler::protocol::Command;
 
 use super::*;
 use crate::support::dashboard::TestDashboard;
@@ -38,6 +39,26 @@ fn one_key_verifies_and_another_sends_the_failure_with_its_output() {
     write_all(&env, &root, &[("code.sh", "answer=43\n")]);
     assert_lacks(&dashboard.later(120).refresh().shows("This result is stale").text(), "send the failure");
     dashboard.press("v").refresh().shows("✓ verified").shows("1 test fails without the change");
+}
+
+#[test]
+fn a_fault_reaches_the_inbox_after_the_turn_was_dismissed() {
+    let (env, _) = shell_project(&[FIX, ("tests/failing_test.sh", "echo see @code.sh; false\n")]);
+    configure_with_home(&env, "");
+    let _session = finished_session(&env, "Done.");
+    let mut dashboard = open(&env);
+    for _ in 0..2 {
+        assert_eq!(dashboard.snapshot.decisions.len(), 1);
+        let card = dashboard.snapshot.decisions[0].id.clone();
+        dashboard.command(Command::Dismiss(card));
+        assert_eq!(dashboard.refresh().snapshot.decisions.len(), 0);
+        dashboard.press("v").refresh();
+        assert_eq!(dashboard.snapshot.needing_user(), 1);
+        assert_has(&env.ok(&["inbox"]), "Verification failed: 1 failed");
+    }
+    dashboard.press("n");
+    // Claude Code would attach the file to the message.
+    assert_has(&env.read("src/mail/app"), r"see \\@code.sh");
 }
 
 #[test]

@@ -30,6 +30,8 @@ pub struct Query {
     pub root: PathBuf,
     pub pass: TestRun,
     pub activity: Activity,
+    /// Whether a change to Markdown counts too.
+    pub is_exact: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,9 +96,12 @@ pub fn run(queries: &[Query]) -> (Vec<Checked>, BTreeMap<PathBuf, SourceTree>) {
 }
 
 fn answer(queries: &[Query], trees: &BTreeMap<PathBuf, SourceTree>) -> Vec<Checked> {
-    let check = |Query { session, version, root, pass, activity }: &Query| {
+    let check = |Query { session, version, root, pass, activity, is_exact }: &Query| {
         let changes = trees.get(root).map(|tree| {
             let mut changes = tree.changes_since(pass, activity);
+            if *is_exact {
+                changes.extend(tree.document_changes_since(pass, activity));
+            }
             changes.retain(|change| change.outdates(pass));
             changes.sort_by_key(|change| change.mark);
             changes.truncate(KEPT_CHANGES);

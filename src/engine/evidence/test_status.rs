@@ -230,6 +230,7 @@ impl TestTracker {
             root: tests.placed.root.clone(),
             pass: last_pass(&tests.placed.runs)?.clone(),
             activity: cx.reader(key)?.fold().activity(),
+            is_exact: false,
         })
     }
 

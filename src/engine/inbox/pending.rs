@@ -373,7 +373,7 @@ impl Inbox<'_> {
 
     fn end_of_turn(&mut self) -> Option<Decision> {
         let (transcript, status) = (self.sources.transcript(), &self.session.status);
-        let reference = format!("turn {}", millis(transcript.turn_changed));
+        let reference = turn_reference(transcript.turn_changed);
         let request = match (status.state, &transcript.turn) {
             _ if self.sources.live.process.host == Host::Headless => return None,
             (State::Failed, _) => Arc::new(Request::Failure {
@@ -412,6 +412,11 @@ impl Inbox<'_> {
         let answered = given.map(|given| LastAct { what: given.verb().to_owned(), at: given.at });
         Some(Decision { standing, done: decision.done.clone().or(answered), ..decision })
     }
+}
+
+/// The reference of the card of the turn that ended at this time.
+pub fn turn_reference(ended: Option<Time>) -> String {
+    format!("turn {}", millis(ended))
 }
 
 pub fn is_answered(answers: &[StoredAnswer], call: &str) -> bool {

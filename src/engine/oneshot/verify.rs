@@ -67,10 +67,11 @@ pub fn tree(
 
 fn with_freshness(verification: Verification) -> VerifyReport {
     let run = &verification.run;
+    let none = &Activity::default();
     let freshness = match SourceTree::read(&verification.root)
-        .map(|tree| tree.changes_since(run, &Activity::default()))
+        .map(|tree| [tree.changes_since(run, none), tree.document_changes_since(run, none)])
     {
-        Ok(changes) if changes.iter().any(|change| change.outdates(run)) => Freshness::Stale,
+        Ok(changes) if changes.iter().flatten().any(|change| change.outdates(run)) => Freshness::Stale,
         Ok(_) => Freshness::Fresh,
         Err(_) => Freshness::Unknown,
     };

@@ -7,11 +7,13 @@ use super::project::Project;
 use super::{Verifications, attempt_of};
 use crate::domain::identity::SessionKey;
 use crate::domain::inbox::answer::Message;
+use crate::domain::inbox::decision::{DecisionId, Kind};
 use crate::domain::session::Session;
 use crate::domain::verification::{Attempt, Stage, TestCommand, Verification};
 use crate::engine::evidence::test_status::placed_runs;
 use crate::engine::inbox::Outbox;
 use crate::engine::inbox::answering::AnswerRecord;
+use crate::engine::inbox::pending::turn_reference;
 use crate::engine::{Context, Effect, Task};
 use crate::evidence::changed_files::Since;
 use crate::protocol::verify::VerifyCommand;
@@ -163,7 +165,16 @@ impl Verifications {
         let name = session.stored();
         match ending {
             Ending::Finished(result) => {
-                cx.store.write(|store| store.finish_verification(&name, &result)).map(|()| Some(*result))
+                // The turn's card reports a fault, even if the user had seen the card without it.
+                let turn = cx.reader(session).filter(|_| result.fault().is_some()).map(|reader| {
+                    let reference = turn_reference(reader.fold().transcript.turn_changed);
+                    DecisionId::derive(session, Kind::Turn, &reference)
+                });
+                cx.store.write(|store| {
+                    store.finish_verification(&name, &result)?;
+                    turn.iter().try_for_each(|card| store.reopen(card))
+                })?;
+                Ok(Some(*result))
             }
             Ending::Cancelled => {
                 cx.store.write(|store| store.set_verification_attempt(&name, None)).map(|()| None)

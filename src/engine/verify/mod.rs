@@ -100,10 +100,11 @@ impl Verifications {
                 .results
                 .get(&session.key)
                 .is_some_and(|own| own.verification.is_some() && own.checked_after.is_none());
+            let has_fault = last.as_deref().and_then(Verification::fault).is_some();
             // The card is held back until the result is known. Otherwise it could be alerted quietly, or cleared as seen.
             if let Some(at) = turn.filter(|at| snapshot.decisions[*at].urgency() == Urgency::Informational)
                 && (matches!(attempt, Some(Attempt::Running { is_automatic: true, .. }))
-                    || (is_unchecked && self.automatic.is_on(&session.key)))
+                    || (is_unchecked && (has_fault || self.automatic.is_on(&session.key))))
             {
                 snapshot.decisions.remove(at);
             } else if let Some(fault) = session.verify.current().and_then(Verification::fault)
@@ -135,6 +136,7 @@ impl Verifications {
             root: verification.root.clone(),
             pass: verification.run.clone(),
             activity: cx.reader(key).map(|reader| reader.fold().activity()).unwrap_or_default(),
+            is_exact: true,
         }
     }
 
