@@ -4,9 +4,8 @@ use itertools::Itertools;
 
 use super::spec::CycleSpec;
 use crate::domain::cycle::Scenario;
-use crate::domain::pull_request::quotation::inert;
 use crate::evidence::test_matching::{similarity, words};
-use crate::text::escape::sanitize;
+use crate::text::escape::{inert, sanitize};
 
 /// A prompt quotes `LINES` lines from each end of a failure's output, and `WIDTH` characters of each line.
 const LINES: usize = 60;

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use super::evidence::activity::{TestOutcome, TestRun};
-use super::pull_request::quotation::inert;
 use super::{Time, serialize};
+use crate::text::escape::inert;
 use crate::text::units::count;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

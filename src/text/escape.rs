@@ -101,6 +101,14 @@ pub fn visible_lines(text: &str) -> String {
     text.lines().map(visible).collect::<Vec<_>>().join("\n")
 }
 
+/// Breaks up what an agent would take for a mention of a file, for a tag of its own, or for one of ostler's.
+pub fn inert(text: &str) -> String {
+    // Gemini CLI attaches a file for any `@` that has no backslash before it, even inside a word.
+    let text = text.replace('@', r"\@");
+    let text = regex::regex!(r"<(/?[A-Za-z]+[-_])").replace_all(&text, "< $1");
+    regex::regex!(r"(?i)\[(ostler)").replace_all(&text, "($1").into_owned()
+}
+
 /// Escapes the characters that serde leaves in JSON and a terminal would act on. The JSON's meaning is unchanged.
 pub fn json(document: &str) -> Cow<'_, str> {
     replace(document, |c| c != '\n' && acts(c), |c, out| write!(out, "\\u{:04x}", u32::from(c)))

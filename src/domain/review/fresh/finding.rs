@@ -6,9 +6,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Time;
-use crate::domain::pull_request::quotation::inert;
 use crate::domain::review::Subject;
 use crate::domain::review::waiver::{Ruling, Waiver, WaiverRequest};
+use crate::text::escape::inert;
 
 /// How a message with findings begins. Such a message does not ask the author for a review.
 pub const OPENING: &str = "A fresh reviewer has read your ";
