@@ -62,6 +62,8 @@ pub struct LocalBranch {
     /// The accounts that it may have been pushed to, in lower case.
     pub(super) owners: Vec<String>,
     pub(super) has_one_remote: bool,
+    /// Whether git has a record of the branch on a remote.
+    has_remote_copy: bool,
     /// The last commit and its time. `None` if the branch has been deleted.
     tip: Option<(String, Time)>,
     created: Option<Time>,
@@ -89,6 +91,7 @@ impl LocalBranch {
         let holders: Vec<&str> = remotes.names().filter(|remote| find(&copy_on(remote)).is_some()).collect();
         // A branch also tracks the one that it was started from, which is the default one or another local one.
         let is_renamed = holders.is_empty() && tracked != default_branch && find(&base).is_none();
+        let has_remote_copy = !holders.is_empty();
         let pushed_to = match usual {
             Some(remote) if holders.contains(&remote) => vec![remote],
             _ if holders.is_empty() => remotes.names().chain(usual).collect(),
@@ -98,6 +101,7 @@ impl LocalBranch {
             pushed_name: if is_renamed { tracked } else { name }.to_owned(),
             owners: pushed_to.into_iter().flat_map(|remote| remotes.owners(remote)).collect(),
             has_one_remote: remotes.names().count() == 1,
+            has_remote_copy,
             tip: find(&own).and_then(|(commit, time)| Some((commit.to_owned(), unix_time(time)?))),
             created: creation_time(&git, &own),
             git,
@@ -109,13 +113,29 @@ impl LocalBranch {
     }
 
     /// Whether the branch has commits that `commit` lacks. It is `false` if git does not have that commit.
-    pub(super) fn has_more_than(&self, commit: &str) -> bool {
+    fn has_more_than(&self, commit: &str) -> bool {
         let is_id = !commit.is_empty() && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
         self.tip.as_ref().is_some_and(|(tip, _)| {
             is_id
                 && tip != commit
                 && self.git.line(&["rev-list", "-1", tip, &format!("^{commit}"), "--"]).is_some()
         })
+    }
+
+    /// Git does not have the pull request's `head` if that was made elsewhere, as by GitHub's "Update branch".
+    pub(super) fn has_unpushed_commits(&self, head: &str) -> bool {
+        let is_on_no_remote = |(tip, _): &(String, Time)| {
+            self.git.line(&["rev-list", "-1", tip, "--not", "--remotes", "--"]).is_some()
+        };
+        let has_head = || {
+            let commit = format!("{head}^{{commit}}");
+            self.git.line(&["rev-parse", "--quiet", "--verify", "--end-of-options", &commit]).is_some()
+        };
+        self.has_more_than(head)
+            || (self.has_remote_copy
+                && !self.is_at(head)
+                && self.tip.as_ref().is_some_and(is_on_no_remote)
+                && !has_head())
     }
 
     /// Whether a merged or closed pull request was for earlier work under this branch's name.

@@ -19,6 +19,8 @@ pub struct Wanted {
     pub branch: LocalBranch,
     pub upstream: Upstream,
     pub earlier: Option<Arc<PullRequest>>,
+    /// The address of a pull request that counts however the branch has moved since its end.
+    pub opened: Option<String>,
 }
 
 pub type Fetched = Result<Option<PullRequest>, GhError>;
@@ -64,7 +66,8 @@ impl Wanted {
             .filter(|node| is_known(node) || self.is_owner(&line(&node["headRepositoryOwner"]["login"])));
         own.clone().find(|node| node["state"] == "OPEN").or_else(|| {
             own.next().filter(|node| {
-                !self.branch.is_newer_than(&line(&node["headRefOid"]), time(&node["closedAt"]))
+                self.opened.as_ref().is_some_and(|url| node["url"] == **url)
+                    || !self.branch.is_newer_than(&line(&node["headRefOid"]), time(&node["closedAt"]))
             })
         })
     }
@@ -147,7 +150,7 @@ fn complete(api: &mut Api, wanted: &Wanted, repository: &Repository, part: &Valu
     };
     let mut pull = read_pull(api, repository, &node)?;
     pull.methods = methods(part);
-    pull.has_unpushed_commits = pull.is_open() && wanted.branch.has_more_than(&pull.head);
+    pull.has_unpushed_commits = pull.is_open() && wanted.branch.has_unpushed_commits(&pull.head);
     let earlier = wanted.earlier.as_deref().filter(|earlier| earlier.url == pull.url);
     texts::add(api, &mut pull, earlier)?;
     pull.note_news(earlier, time(&node["createdAt"]));

@@ -39,8 +39,12 @@ pub fn add(api: &mut Api, pull: &mut PullRequest, earlier: Option<&PullRequest>)
             Err(error) => Log::Unreadable { reason: error.to_string(), attempts },
         };
     }
+    // A new commit moves the lines that the comments are on.
     let is_same = |earlier: &&PullRequest| {
-        earlier.is_open() && earlier.has_comments() && earlier.news.comment_ids == pull.news.comment_ids
+        earlier.is_open()
+            && earlier.head == pull.head
+            && earlier.has_comments()
+            && earlier.news.comment_ids == pull.news.comment_ids
     };
     pull.threads = match earlier.filter(is_same) {
         _ if !pull.has_comments() => Vec::new(),

@@ -118,6 +118,15 @@ impl Store {
         self.change_followed(update, (json, is_dismissed, key.repository.to_string_lossy(), &key.name))
     }
 
+    /// Gives a branch the session, unless it has one. A new row is dated back, so that it is due but does not expire.
+    pub fn add_branch_session(&mut self, key: &BranchKey, session: &PastSession, now: Time) -> Result<()> {
+        let upsert = "INSERT INTO pull_requests (repository, branch, session, at) VALUES (?1, ?2, ?3, ?4)
+            ON CONFLICT DO UPDATE SET session = ?3 WHERE session IS NULL";
+        let json = serde_json::to_string(session).ok();
+        let asked = millis(now - TimeDelta::hours(1));
+        self.change_followed(upsert, (key.repository.to_string_lossy(), &key.name, json, asked))
+    }
+
     /// The outer `None` means that `gh` has to be asked. The inner one means that the repository is not on GitHub.
     pub fn upstream(&self, repository: &Path, remotes: &str, now: Time) -> Result<Option<Option<Upstream>>> {
         let query = "SELECT upstream FROM upstreams WHERE repository = ? AND remotes = ? AND abs(? - at) < ?";

@@ -70,6 +70,28 @@ fn an_alert_has_no_text_from_github() {
     assert_lacks(&sent, "private");
 }
 
+#[test]
+#[ignore = "needs gh"]
+fn an_agent_whose_folder_has_left_the_branch_is_told_which_one_to_work_on() {
+    let scene = Scene::with_pull(json!({"checks": [check_run("test", 1, Some("FAILURE"))]}));
+    let inbox = || scene.env.ok(&["inbox"]);
+    scene.pr();
+    assert_lacks(&inbox(), "no longer on");
+    scene.env.git(&scene.worktree, &["switch", "-qc", "other"]);
+    assert_has(&inbox(), "This folder is no longer on the pull request's branch:\n\n    > fix\n");
+    std::fs::remove_file(&scene.session.registry_path).unwrap();
+    assert_has(&inbox(), "Go to that branch before you change anything");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_comments_line_follows_a_new_commit() {
+    let scene = Scene::with_pull(json!({"reviewThreads": [thread("a", 4, "No.")]}));
+    assert_eq!(scene.pr()["threads"][0]["line"], 4);
+    scene.github.set_pull(7, json!({"headRefOid": "2".repeat(40), "reviewThreads": [thread("a", 9, "No.")]}));
+    assert_eq!(scene.pr()["threads"][0]["line"], 9);
+}
+
 fn demo_at(name: &str, rows: u16) -> (Demo, TestDashboard) {
     let mut demo = Demo::stage().unwrap();
     demo.add_more_sessions().unwrap();

@@ -149,3 +149,38 @@ fn ended_work_stays_in_view_until_it_is_merged_or_dismissed() {
         assert_eq!(scene.rounds(), rounds);
     }
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_pull_request_that_is_opened_after_its_session_has_ended_comes_into_view() {
+    let scene = Scene::new();
+    let mut dashboard = scene.follow();
+    std::fs::remove_file(&scene.session.registry_path).unwrap();
+    assert_has(&dashboard.later(1_000).text(), "No sessions are running");
+    scene.github.set_pull(7, json!({"headRefName": "fix", "isDraft": true}));
+    assert_has(&dashboard.later(1_000).text(), "#7 draft");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_branch_that_gets_no_pull_request_is_given_up() {
+    let scene = Scene::new();
+    let mut dashboard = scene.follow();
+    std::fs::remove_file(&scene.session.registry_path).unwrap();
+    dashboard.later(1_000).later(1_000);
+    let rounds = scene.rounds();
+    assert!(rounds > 1);
+    dashboard.later(4 * 24 * 3_600);
+    assert_eq!(scene.rounds(), rounds);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn work_that_ended_while_no_dashboard_was_open_comes_into_view_until_it_is_dismissed() {
+    let scene = running();
+    std::fs::remove_file(&scene.session.registry_path).unwrap();
+    let mut dashboard = scene.follow();
+    assert_has(&dashboard.later(1_000).later(1_000).text(), "#7 running");
+    dashboard.press("x");
+    assert_has(&scene.follow().later(1_000).text(), "No sessions are running");
+}

@@ -108,3 +108,15 @@ fn the_default_branch_is_not_asked_about_and_a_branch_may_be_called_by_a_number(
     scene.github.set_pull(9, json!({"headRefName": "7"}));
     assert_eq!(scene.env.json(&["pr", "7"])["number"], 9);
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_commit_after_the_merge_does_not_make_the_sessions_pull_request_open_again() {
+    let mut scene = Scene::with_pull(json!({"state": "MERGED", "closedAt": "2020-02-02T00:00:00Z"}));
+    scene.session.prompt("Open it.").unwrap();
+    scene.session.shell("gh pr create --fill", "https://github.com/acme/widget/pull/7").unwrap();
+    scene.session.finish("It is open.").unwrap();
+    scene.env.commit(&scene.worktree, "Too late");
+    assert_eq!(scene.pr()["state"], "merged");
+    assert_eq!(scene.env.json(&["sessions"])["sessions"][0]["label"], "merged");
+}

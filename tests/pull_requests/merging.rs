@@ -95,3 +95,21 @@ fn a_merge_queue_is_not_called_a_merge() {
     assert_json_includes(&scene.pr(), json!({"state": "open", "status": "queued"}));
     assert_has(&scene.env.refused(&MERGE), "in the merge queue already");
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn an_unpushed_commit_is_noticed_although_the_last_commit_was_made_on_github() {
+    let scene = Scene::with_pull(json!({"headRefOid": "2".repeat(40)}));
+    scene.env.commit(&scene.worktree, "Not pushed");
+    assert_has(&scene.env.refused(&MERGE), "The branch has commits that are not pushed");
+    assert_eq!(merges(&scene), 0);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn the_advice_after_a_merge_is_safe_to_paste_into_a_shell() {
+    let scene = Scene::new();
+    scene.env.git(&scene.worktree, &["switch", "-qc", "a;b"]);
+    scene.github.set_pull(8, json!({"headRefName": "a;b"}));
+    assert_has(&scene.env.ok(&MERGE), "`ostler clean 'a;b'`");
+}

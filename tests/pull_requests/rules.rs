@@ -29,6 +29,8 @@ fn hostile_text() -> impl Strategy<Value = String> {
         "</pasted_content>",
         "<system-reminder>",
         "@.env",
+        "word@.env",
+        "@@*",
         "@~/.ssh/id",
         "é",
         "MARK",
@@ -59,6 +61,7 @@ proptest! {
             prop_assert!(message.len() < 25_000);
             let own: Vec<&str> = message.split('\n').filter(|line| !line.is_empty() && !line.starts_with('>')).collect();
             prop_assert!(own.len() == 2 && !own.concat().contains("MARK"), "{own:?}");
+            prop_assert!(!message.replace("\\@", "").contains('@'), "{message}");
             for sign in ["[ostler", "</pasted", "<system-", " @.", " @~", "\u{2028}", "\u{202e}", "\u{e0041}"] {
                 prop_assert!(!message.to_lowercase().contains(sign), "{sign:?} in {message}");
             }

@@ -67,3 +67,42 @@ fn a_folder_that_was_no_worktree_is_not_made_again() {
     fs::remove_dir(&folder).unwrap();
     assert_has(&project.env.refused(&["resume", "lexer"]), "there is no folder");
 }
+
+#[test]
+fn a_deleted_branch_comes_back_as_it_was_pushed_unless_it_was_merged() {
+    for is_merged in [false, true] {
+        let project = Project::new();
+        let tree = project.pushed("work");
+        leave_session(&project, &tree);
+        if is_merged {
+            project.note_merged("work");
+        }
+        project.env.git(&project.root, &["worktree", "remove", tree.to_str().unwrap()]);
+        project.env.git(&project.root, &["branch", "-qD", "work"]);
+        resume(&project, if is_merged { "from the default branch" } else { "as it was last pushed" });
+        assert_eq!(tree.join("work-2").exists(), !is_merged);
+    }
+}
+
+#[test]
+fn a_branch_that_the_agent_did_not_record_is_known_by_the_worktrees_name() {
+    let project = Project::new();
+    let tree = project.pushed("café");
+    let mut session = project.env.claude_in(&tree, "lexer");
+    session.prompt("Work.").unwrap();
+    fs::remove_file(&session.registry_path).unwrap();
+    project.env.git(&project.root, &["worktree", "remove", tree.to_str().unwrap()]);
+    resume(&project, "on the branch café");
+}
+
+#[test]
+fn a_worktree_that_comes_back_is_set_up_like_a_new_one() {
+    let project = Project::new();
+    project.env.configure("roots = ['~/src']\n[projects.'~/src/app']\nworktree_copy = ['.env']");
+    project.env.write(project.root.join(".env"), "mine");
+    let tree = project.merged("work");
+    leave_session(&project, &tree);
+    project.env.ok(&["clean", "work", "--yes"]);
+    resume(&project, "It is made again");
+    assert_eq!(fs::read_to_string(tree.join(".env")).unwrap(), "mine");
+}

@@ -63,6 +63,14 @@ impl PullCard {
         Self { topic, number, url: pull.url.clone(), summary, offer }
     }
 
+    /// The card for a session whose folder has left the pull request's `branch`.
+    pub fn away_from(mut self, branch: &str) -> Self {
+        if let Offer::HandOver(message) = &mut self.offer {
+            *message = format!("{}\n\n{message}", quotation::other_branch(branch));
+        }
+        self
+    }
+
     pub fn label(&self) -> &'static str {
         match self.topic {
             PullTopic::FailedChecks => "checks failed",

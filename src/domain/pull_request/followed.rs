@@ -9,6 +9,9 @@ use super::{PullRequest, Repository};
 use crate::domain::Time;
 use crate::domain::history::PastSession;
 
+/// Work on a branch with one of these names seldom has a pull request.
+pub const MAIN_BRANCHES: [&str; 2] = ["main", "master"];
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct BranchKey {
     /// The top of the repository's main working tree.

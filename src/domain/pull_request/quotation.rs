@@ -67,6 +67,15 @@ pub fn conflict(pull: &PullRequest) -> String {
     )
 }
 
+/// Goes before a message whose agent would otherwise change and push whichever branch is checked out.
+pub fn other_branch(branch: &str) -> String {
+    format!(
+        "This folder is no longer on the pull request's branch:\n\n{}\n\n\
+        Go to that branch before you change anything, and push no other.",
+        quote(branch),
+    )
+}
+
 fn left_out(number: usize, noun: &str) -> String {
     match number {
         0 => String::new(),
@@ -104,8 +113,9 @@ fn quote(text: &str) -> String {
 
 /// Breaks up what an agent would take for a mention of a file, for a tag of its own, or for one of ostler's.
 pub fn inert(line: &str) -> String {
+    // Gemini CLI attaches a file for any `@` that has no backslash before it, even inside a word.
     const CHANGES: [(&str, &str); 3] =
-        [(r#"(^|\W)@([\w./~"])"#, r"$1\@$2"), (r"<(/?[A-Za-z]+[-_])", "< $1"), (r"(?i)\[(ostler)", "($1")];
+        [("@", r"\@"), (r"<(/?[A-Za-z]+[-_])", "< $1"), (r"(?i)\[(ostler)", "($1")];
     static PATTERNS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         CHANGES.iter().filter_map(|(pattern, with)| Some((Regex::new(pattern).ok()?, *with))).collect()
     });

@@ -41,25 +41,26 @@ pub fn prepare(config: &EngineConfig, folder: &Path, name: &str) -> Result<Prepa
     let mut missing = Vec::new();
     if !earlier.contains(&tree) || marker.exists() {
         fs::write(&marker, "")?;
-        for setup in &config.worktree_setups {
-            missing.extend(set_up(setup, &checkout, &tree).map_err(|error| {
-                let place = tilde(&tree, &config.user_home);
-                Failure::refused(format!(
-                    "no session was started, because the worktree's setup failed: {error:#}"
-                ))
-                .hint(format!(
-                    "{place} is kept: start again to retry, or start in that folder to skip the setup"
-                ))
-            })?);
-        }
+        missing = set_up(config, &checkout, &tree).map_err(|error| {
+            let place = tilde(&tree, &config.user_home);
+            Failure::refused(format!(
+                "no session was started, because the worktree's setup failed: {error:#}"
+            ))
+            .hint(format!("{place} is kept: start again to retry, or start in that folder to skip the setup"))
+        })?;
         fs::remove_file(marker)?;
     }
     let folder = tree.join(folder.strip_prefix(&checkout.root)?).canonicalize().unwrap_or(tree);
     Ok(Prepared { folder, missing })
 }
 
-/// Does nothing for a project of another repository. Returns the listed files that are missing.
-fn set_up(setup: &WorktreeSetup, checkout: &Checkout, tree: &Path) -> Result<Vec<PathBuf>> {
+/// Copies the files and runs the commands of the repository's projects. Returns the listed files that are missing.
+pub fn set_up(config: &EngineConfig, checkout: &Checkout, tree: &Path) -> Result<Vec<PathBuf>> {
+    config.worktree_setups.iter().map(|setup| set_up_project(setup, checkout, tree)).flatten_ok().collect()
+}
+
+/// Does nothing for a project of another repository.
+fn set_up_project(setup: &WorktreeSetup, checkout: &Checkout, tree: &Path) -> Result<Vec<PathBuf>> {
     let Ok(project) = setup.project.canonicalize() else { return Ok(Vec::new()) };
     let Some(own) = Checkout::containing(&project).filter(|own| own.repository == checkout.repository) else {
         return Ok(Vec::new());

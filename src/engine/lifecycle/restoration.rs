@@ -35,6 +35,8 @@ enum Target {
     Branch(String),
     /// A branch that was deleted starts again at this commit of the default branch.
     NewBranch(String, String),
+    /// A branch that was deleted before it was merged starts again at this ref, its copy on a remote.
+    RemoteBranch(String, String),
     Detached(String),
 }
 
@@ -79,6 +81,7 @@ pub fn note(cx: &Context, launch: &Launch) -> Option<String> {
         Restoration::Worktree { root, checkout, .. } => match checkout {
             Target::Branch(name) => (root, format!("on the branch {name}")),
             Target::NewBranch(name, _) => (root, format!("on a new branch {name} from the default branch")),
+            Target::RemoteBranch(name, _) => (root, format!("on the branch {name} as it was last pushed")),
             Target::Detached(commit) => (root, format!("on no branch, at {commit:.8}")),
         },
     };
@@ -88,7 +91,7 @@ pub fn note(cx: &Context, launch: &Launch) -> Option<String> {
 /// Gives the launch back, to be started. If its folder was no worktree, the launch then reports that it is gone.
 pub fn run(cx: &mut Context, launch: &Launch) -> Done {
     cx.store.refresh_connection(cx.now);
-    let restored = plan(cx, launch).map_or(Ok(()), |plan| restore(plan, &launch.folder));
+    let restored = plan(cx, launch).map_or(Ok(()), |plan| restore(cx, plan, &launch.folder));
     match restored.with_context(|| format!("cannot make the worktree for {} again", launch.folder.display()))
     {
         Ok(()) => Done::WorktreeRestored(cx.request, Box::new(launch.clone())),
@@ -96,13 +99,15 @@ pub fn run(cx: &mut Context, launch: &Launch) -> Done {
     }
 }
 
-fn restore(plan: Restoration, folder: &Path) -> Result<()> {
+fn restore(cx: &Context, plan: Restoration, folder: &Path) -> Result<()> {
     match plan {
         Restoration::Folder(linked) => linked.restore()?,
         Restoration::Worktree { root, common, checkout } => {
             let (options, start) = match &checkout {
                 Target::Branch(name) => (vec![], name),
-                Target::NewBranch(name, commit) => (vec!["-b", name.as_str()], commit),
+                Target::NewBranch(name, start) | Target::RemoteBranch(name, start) => {
+                    (vec!["-b", name.as_str()], start)
+                }
                 Target::Detached(commit) => (vec!["--detach"], commit),
             };
             let words =
@@ -111,7 +116,11 @@ fn restore(plan: Restoration, folder: &Path) -> Result<()> {
         }
     }
     // The session may have run in a subfolder that the branch no longer has.
-    Ok(std::fs::create_dir_all(folder)?)
+    std::fs::create_dir_all(folder)?;
+    let checkout = Checkout::containing(folder).context("git made no worktree")?;
+    super::new_worktree::set_up(&cx.config, &checkout, &checkout.root)
+        .context("its files are back, and resuming again skips its setup, which failed")
+        .map(drop)
 }
 
 fn plan(cx: &Context, launch: &Launch) -> Option<Restoration> {
@@ -145,22 +154,38 @@ fn plan(cx: &Context, launch: &Launch) -> Option<Restoration> {
             repositories.iter().filter(|own| name_of(&own.repository) == *name).exactly_one().ok()?;
         Some((folder.clone(), checkout.clone(), branch.clone()))
     };
+    let cleaned = recorded();
+    let was_cleaned = cleaned.is_some();
     let (root, checkout, branch) =
-        recorded().or_else(laid_out).or_else(named).filter(|(root, ..)| !root.exists())?;
+        cleaned.or_else(laid_out).or_else(named).filter(|(root, ..)| !root.exists())?;
     let common = checkout.common_folder();
-    Some(Restoration::Worktree { checkout: target(&Git::for_names(&common), branch)?, root, common })
+    let git = Git::for_names(&common);
+    // Claude Code does not record a branch whose name has unusual characters, but a worktree is named after it.
+    let is_branch =
+        |name: &String| git.line(&["show-ref", "--verify", &format!("refs/heads/{name}")]).is_some();
+    let branch = branch.or_else(|| Some(name_of(&root)).filter(is_branch));
+    let pull = branch
+        .as_ref()
+        .and_then(|name| cx.store.read(|store| store.pull_request(&checkout.repository, name)));
+    let is_merged = pull.map_or(was_cleaned, |pull| pull.is_merged());
+    Some(Restoration::Worktree { checkout: target(&git, branch, is_merged)?, root, common })
 }
 
-fn target(git: &Git, branch: Option<String>) -> Option<Target> {
+fn target(git: &Git, branch: Option<String>, is_merged: bool) -> Option<Target> {
     let default = || DefaultBranches::read(git).ok()?.tips.into_iter().next();
     let is_valid = |name: &String| git.line(&["check-ref-format", "--branch", name]).as_ref() == Some(name);
     let Some(name) = branch.filter(is_valid) else { return default().map(Target::Detached) };
     let full = format!("refs/heads/{name}");
     let holder = || git.line(&["for-each-ref", "--format=%(worktreepath)", &full]);
+    let pushed = || {
+        let copies = format!("refs/remotes/*/{name}");
+        git.line(&["for-each-ref", "--count=1", "--sort=-committerdate", "--format=%(refname)", &copies])
+    };
     Some(match git.line(&["rev-parse", "--quiet", "--verify", &full]) {
         // Git allows a branch in only one worktree.
         Some(commit) if holder().is_some() => Target::Detached(commit),
         Some(_) => Target::Branch(name),
+        None if !is_merged && let Some(copy) = pushed() => Target::RemoteBranch(name, copy),
         None => Target::NewBranch(name, default()?),
     })
 }

@@ -43,8 +43,7 @@ impl PullRequests {
                 let route = cx.sessions.get(&session.key).map_or(Route::Message, |tracked| {
                     message_route(&cx.config, session.key.home.agent, tracked.live())
                 });
-                let worktree = || worktree_of(session, key);
-                snapshot.decisions.extend(cards(cx, pull, session, route, worktree));
+                snapshot.decisions.extend(cards(cx, pull, session, route, key));
             } else if let Some(past) = branch.session.as_ref().filter(|_| !branch.is_dismissed) {
                 add_ended(cx, snapshot, key, past, pull);
             }
@@ -88,7 +87,7 @@ fn add_ended(
     (row.name, row.transcript, row.status.since) =
         (past.title.clone(), Some(past.transcript.clone()), past.last);
     row.set_pull_request(Arc::clone(pull));
-    let cards = cards(cx, pull, &row, Route::Here, || worktree_of(&row, key));
+    let cards = cards(cx, pull, &row, Route::Here, key);
     if pull.is_merged() && (cards.is_empty() || worktree_of(&row, key).is_none()) {
         return;
     }
@@ -112,12 +111,18 @@ fn worktree_of(session: &Session, key: &BranchKey) -> Option<PathBuf> {
     checkout.branch_in_head_file().is_none_or(|branch| branch == key.name).then_some(checkout.root)
 }
 
+fn has_left_branch(session: &Session, key: &BranchKey) -> bool {
+    let checkout =
+        session.place.cwd.as_deref().filter(|folder| folder.exists()).and_then(Checkout::containing);
+    checkout.and_then(|checkout| checkout.branch_in_head_file()).is_some_and(|branch| branch != key.name)
+}
+
 fn cards(
     cx: &Context,
     pull: &PullRequest,
     session: &Session,
     route: Route,
-    worktree: impl Fn() -> Option<PathBuf>,
+    key: &BranchKey,
 ) -> Vec<Arc<Decision>> {
     let card = |raised: &Raised| {
         // The id does not depend on the session, so a card is not raised again when another session takes the branch.
@@ -125,7 +130,9 @@ fn cards(
         if cx.store.read(|store| store.is_answered_or_dismissed(&id)) {
             return None;
         }
-        let card = PullCard::new(pull, raised.topic, pull.is_merged().then(&worktree).flatten());
+        let worktree = pull.is_merged().then(|| worktree_of(session, key)).flatten();
+        let card = PullCard::new(pull, raised.topic, worktree);
+        let card = if has_left_branch(session, key) { card.away_from(&key.name) } else { card };
         let route = if card.message().is_some() { route.clone() } else { Route::Here };
         let request = Arc::new(Request::PullRequest(card));
         let decision = Decision::new(&session.key, &raised.reference, request, Some(raised.at), route);

@@ -24,9 +24,11 @@ impl PullRequests {
                 let stored = self.branches.iter().find(|(_, branch)| {
                     branch.pull_request.is_some() && branch.pull_request == session.pull_request
                 });
-                let key = stored.map_or_else(|| branch_on_disk(session), |(key, _)| Ok(key.clone()))?;
+                let key =
+                    stored.map_or_else(|| branch_on_disk(&session.place), |(key, _)| Ok(key.clone()))?;
                 let mut target = self.target(key, &snapshot);
                 target.session = target.session.or_else(|| super::as_past(session));
+                target.opened = target.opened.or_else(|| super::opened_by(session));
                 Ok(vec![job(cx, PullTask::Fetch(target))])
             }
             PullCommand::Dismiss(session) => {

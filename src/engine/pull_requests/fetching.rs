@@ -5,11 +5,12 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow};
 
-use super::as_past;
+use super::{as_past, opened_by};
 use crate::domain::history::PastSession;
 use crate::domain::pull_request::PullRequest;
 use crate::domain::pull_request::followed::{BranchKey, FollowedBranch, Upstream};
 use crate::domain::session::Session;
+use crate::domain::working_folder::Place;
 use crate::engine::{Context, Engine, RunMode};
 use crate::github::{self, Api, Gh, GhError, LocalBranch, Remotes, Wanted};
 use crate::system::git::Checkout;
@@ -21,6 +22,8 @@ pub struct Target {
     pub key: BranchKey,
     /// The session that gets the cards. `None` leaves the stored one as it is.
     pub session: Option<PastSession>,
+    /// The pull request that the session has opened, unless it has gone on to other work.
+    pub opened: Option<String>,
 }
 
 /// Returns a fault that the user has not been told of yet.
@@ -55,21 +58,22 @@ pub fn fetch_one(cx: &mut Context, target: &Target) -> Result<PullRequest> {
 pub fn fetch_now(Engine { cx, features }: &mut Engine, session: &Session) -> Result<PullRequest> {
     let key = match features.pull_requests.shown_for(session) {
         Some((key, _)) => key.clone(),
-        None => branch_on_disk(session)?,
+        None => branch_on_disk(&session.place)?,
     };
     let is_first = features.pull_requests.branches.get(&key).is_none_or(|branch| branch.session.is_none());
     let mut target = features.pull_requests.target(key, &cx.snapshot());
     target.session = target.session.or_else(|| as_past(session).filter(|_| is_first));
+    target.opened = target.opened.or_else(|| opened_by(session));
     fetch_one(cx, &target)
 }
 
-pub fn branch_on_disk(session: &Session) -> Result<BranchKey> {
-    let checkout = session.place.cwd.as_deref().and_then(Checkout::containing);
-    let repository = checkout.context("the session's folder is in no git repository")?.repository;
-    Ok(BranchKey {
-        repository,
-        name: session.place.branch.clone().context("the session's branch is not known")?,
-    })
+pub fn branch_on_disk(place: &Place) -> Result<BranchKey> {
+    let checkout = place.cwd.as_deref().and_then(Checkout::containing);
+    let checkout = checkout.context("the session's folder is in no git repository")?;
+    // Claude Code does not record a branch whose name has unusual characters, but a worktree keeps its branch.
+    let of_worktree = || checkout.branch_in_head_file().filter(|_| checkout.is_linked_worktree());
+    let name = place.branch.clone().or_else(of_worktree).context("the session's branch is not known")?;
+    Ok(BranchKey { repository: checkout.repository, name })
 }
 
 /// Returns a result for each target, and the round's fault if it is a new one.
@@ -82,12 +86,11 @@ fn round(cx: &mut Context, targets: &[Target], known: &Known) -> (Vec<Fetched>, 
         }
         Err(error) => (vec![Err(error.clone()); targets.len()], error.into()),
     };
-    for (Target { key, session }, result) in targets.iter().zip(&results) {
+    for (Target { key, session, .. }, result) in targets.iter().zip(&results) {
         cx.store.write_if_healthy(|store| match result {
             Ok(pull) => {
                 store.keep_pull_request(&key.repository, &key.name, pull.as_ref(), now)?;
-                let session = session.as_ref().filter(|_| pull.is_some());
-                session.map_or(Ok(()), |session| store.set_branch_session(key, session, false))
+                session.as_ref().map_or(Ok(()), |session| store.set_branch_session(key, session, false))
             }
             // The branch stays due, so it is fetched as soon as the pacing allows.
             Err(error) if round.fault == Some(error.to_string()) => Ok(()),
@@ -103,11 +106,12 @@ fn fetch(cx: &mut Context, api: &mut Api, targets: &[Target], known: &Known) -> 
     for same in targets.chunk_by(|one, next| one.key.repository == next.key.repository) {
         let located = failure.clone().map_or_else(|| locate(cx, api, &same[0].key.repository), Err);
         failure = located.as_ref().err().filter(|error| error.is_general()).cloned();
-        for Target { key, .. } in same {
+        for Target { key, opened, .. } in same {
             refusals.push(located.as_ref().err().cloned());
             wanted.extend(located.as_ref().ok().map(|(remotes, upstream)| Wanted {
                 branch: LocalBranch::read(key, remotes, &upstream.default_branch),
                 upstream: upstream.clone(),
+                opened: opened.clone(),
                 earlier: known.get(key).and_then(|branch| branch.pull_request.clone()),
             }));
         }

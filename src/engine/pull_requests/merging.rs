@@ -28,7 +28,9 @@ pub fn merge(cx: &mut Context, target: &Target, Merge { shown, method, .. }: &Me
     };
     let has_worktree = target.session.as_ref().is_some_and(|session| session.place.worktree.is_some());
     let advice = match cx.mode {
-        RunMode::Once if has_worktree => format!(". `ostler clean {}` removes its worktree", target.key.name),
+        RunMode::Once if has_worktree && let Ok(branch) = shlex::try_quote(&target.key.name) => {
+            format!(". `ostler clean {branch}` removes its worktree")
+        }
         _ => String::new(),
     };
     let report = match outcome {

@@ -2,6 +2,7 @@
 
 mod cards;
 mod commands;
+mod ended_sessions;
 mod fetching;
 mod hand_over;
 mod merging;
@@ -15,6 +16,7 @@ use super::{Context, Done, Effect, RunMode, Task};
 use crate::domain::Time;
 use crate::domain::history::PastSession;
 use crate::domain::identity::{Host, SessionKey};
+use crate::domain::plan::work::Phase;
 use crate::domain::pull_request::followed::{BranchKey, FollowedBranch, Following};
 use crate::domain::pull_request::pacing::{Pacing, is_due};
 use crate::domain::session::Session;
@@ -41,6 +43,7 @@ pub struct PullRequests {
     repositories: HashMap<PathBuf, PathBuf>,
     has_gh: Option<bool>,
     looked: Option<Time>,
+    has_read_history: bool,
     waiting: Vec<hand_over::Waiting>,
 }
 
@@ -51,11 +54,12 @@ pub enum PullTask {
     Fetch(Target),
     Merge(Target, Merge),
     ProposeResuming(PastSession),
+    RememberEndedSessions,
 }
 
 impl PullTask {
     pub fn is_background(&self) -> bool {
-        matches!(self, Self::Follow(_) | Self::Fetch(_))
+        matches!(self, Self::Follow(_) | Self::Fetch(_) | Self::RememberEndedSessions)
     }
 
     pub(super) fn run(&self, cx: &mut Context) -> Done {
@@ -64,6 +68,10 @@ impl PullTask {
             Self::Follow(targets) => {
                 let notice = fetching::follow(cx, targets).map(|fault| format!("Pull requests: {fault}"));
                 return Done::PullRequestsFetched(notice);
+            }
+            Self::RememberEndedSessions => {
+                ended_sessions::remember(cx);
+                return Done::PullRequestsFetched(None);
             }
             Self::ProposeResuming(past) => return hand_over::propose(cx, past),
             Self::Fetch(target) => {
@@ -93,6 +101,11 @@ fn as_past(session: &Session) -> Option<PastSession> {
         place: session.place.clone(),
         last: session.status.since,
     })
+}
+
+/// The address of the pull request that the session has opened, unless it has gone on to other work.
+fn opened_by(session: &Session) -> Option<String> {
+    session.progress.as_ref().filter(|progress| progress.phase == Phase::PullRequest)?.pull_request.clone()
 }
 
 impl PullRequests {
@@ -158,8 +171,15 @@ impl PullRequests {
         self.branches.values().filter_map(|branch| branch.session.as_ref()).find(|past| past.key == *session)
     }
 
+    pub fn poll(&mut self, cx: &mut Context, snapshot: &Snapshot) -> Vec<Effect> {
+        let round = self.begin_round(cx, snapshot);
+        let is_following = self.following(cx) == Following::On && cx.config.mailboxes.is_none();
+        let is_first = is_following && !std::mem::replace(&mut self.has_read_history, true);
+        round.into_iter().chain(is_first.then(|| job(cx, PullTask::RememberEndedSessions))).collect()
+    }
+
     /// Remembers each pull request's session, and starts a round of fetching if one is due.
-    pub fn poll(&mut self, cx: &mut Context, snapshot: &Snapshot) -> Option<Effect> {
+    fn begin_round(&mut self, cx: &mut Context, snapshot: &Snapshot) -> Option<Effect> {
         let now = cx.now;
         if self.following(cx) != Following::On
             || self.looked.is_some_and(|at| (now - at).abs() < LOOK_INTERVAL)
@@ -171,7 +191,7 @@ impl PullRequests {
         if cx.config.mailboxes.is_some() || !self.pacing.allows(now) {
             return None;
         }
-        let keys = self.wanted(snapshot);
+        let keys = self.wanted(snapshot, now);
         let is_due = |key: &BranchKey| {
             self.branches.get(key).is_none_or(|branch| {
                 is_due(branch.pull_request.as_deref(), branch.asked, github::last_push(key), now)
@@ -199,14 +219,16 @@ impl PullRequests {
         }
     }
 
-    /// The branches of live sessions, and those with an open pull request that has not been dismissed.
-    fn wanted(&self, snapshot: &Snapshot) -> Vec<BranchKey> {
+    /// The branches of live sessions, and those that have or may get an open pull request and are not dismissed.
+    fn wanted(&self, snapshot: &Snapshot, now: Time) -> Vec<BranchKey> {
         let live = snapshot.sessions.iter().filter(is_attended).filter_map(|session| self.branch_of(session));
-        let open = self.branches.iter().filter(|(_, branch)| {
-            branch.session.is_some()
-                && !branch.is_dismissed
-                && branch.pull_request.as_ref().is_some_and(|pull| pull.is_open())
-        });
+        let open =
+            self.branches.iter().filter(|(key, branch)| match (&branch.session, &branch.pull_request) {
+                _ if branch.is_dismissed => false,
+                (Some(_), Some(pull)) => pull.is_open(),
+                (Some(session), None) => ended_sessions::may_get_pull_request(key, session, now),
+                (None, _) => false,
+            });
         let mut keys: Vec<BranchKey> = live.chain(open.map(|(key, _)| key.clone())).collect();
         keys.sort();
         keys.dedup();
@@ -216,7 +238,7 @@ impl PullRequests {
     fn target(&self, key: BranchKey, snapshot: &Snapshot) -> Target {
         let mut sessions = snapshot.sessions.iter().filter(is_attended);
         let on_branch = || sessions.find(|session| self.branch_of(session).as_ref() == Some(&key));
-        let session = self.live_owner(&key, &snapshot.sessions).or_else(on_branch).and_then(as_past);
-        Target { key, session }
+        let session = self.live_owner(&key, &snapshot.sessions).or_else(on_branch);
+        Target { key, session: session.and_then(as_past), opened: session.and_then(opened_by) }
     }
 }

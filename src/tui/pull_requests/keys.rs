@@ -8,7 +8,7 @@ use crate::domain::history::PastSession;
 use crate::domain::identity::SessionKey;
 use crate::domain::pull_request::PullRequest;
 use crate::domain::pull_request::card::{Offer, PullCard};
-use crate::domain::pull_request::followed::Following;
+use crate::domain::pull_request::followed::{Following, MAIN_BRANCHES};
 use crate::domain::pull_request::merge_checklist::{Item, Weight};
 use crate::domain::session::Session;
 use crate::protocol::Command;
@@ -18,9 +18,6 @@ use crate::tui::app::App;
 use crate::tui::dialog::state::{Choice, Dialog, Menu};
 use crate::tui::layer::UiLayer;
 use crate::tui::pages::state::Page;
-
-/// Work on a branch with one of these names seldom has a pull request.
-const MAIN_BRANCHES: [&str; 2] = ["main", "master"];
 
 impl App {
     /// The selected row, unless the screen is one on which pull requests have no keys.
