@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use super::Environment;
 use super::projects::Tables;
 use super::toml_file::TomlSource;
-use super::{Config, EngineConfig, Environment};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
@@ -41,16 +41,4 @@ pub fn resolve(tables: &Tables, source: &TomlSource, environment: &Environment) 
         }
     }
     Ok(all)
-}
-
-impl EngineConfig {
-    /// Reads these settings again. While the file has a mistake, the last good ones stay.
-    pub fn reload_test_settings(&mut self) {
-        let environment =
-            Environment { config_home: self.config_home.clone(), ..Environment::at(&self.user_home) };
-        let source = TomlSource::read_or_empty(&self.config_file);
-        if let Ok(config) = source.and_then(|source| Config::resolve(&environment, source)) {
-            self.test_settings = config.engine.test_settings;
-        }
-    }
 }

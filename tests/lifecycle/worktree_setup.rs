@@ -52,6 +52,17 @@ fn files_are_copied_and_the_command_runs_once_without_a_shell() {
 }
 
 #[test]
+fn a_changed_setup_applies_without_a_restart_and_outlasts_a_mistake() {
+    let env = TestEnv::new();
+    let mut config = env.config().engine;
+    for table in ["worktree_setup = ['prepare']", "worktree_setup = 3"] {
+        env.configure(&format!("[projects.\"~/src/app\"]\n{table}"));
+        config.reload_project_settings();
+        assert_eq!(config.worktree_setups.len(), 1, "{table}");
+    }
+}
+
+#[test]
 fn a_failed_setup_starts_no_agent_keeps_the_worktree_and_is_tried_again() {
     let env = with_table("worktree_copy = ['.env']\nworktree_setup = ['prepare']");
     env.write("src/app/.env", "mine");

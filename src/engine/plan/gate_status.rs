@@ -34,7 +34,7 @@ impl Gates {
             return;
         }
         let config = &mut cx.config;
-        config.reload_test_settings();
+        config.reload_project_settings();
         let in_force = gate_config::load(&config.config_file, &cx.store.folder, &config.user_home, cx.now);
         self.config_problem = config.check_config().err().map(|error| {
             let (path, message) = match error.downcast_ref::<Mistake>() {
