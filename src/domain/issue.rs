@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::new_session::{SessionName, branch_name};
-use super::pull_request::quotation::inert;
-use crate::text::escape::{sanitize, visible};
+use crate::text::escape::{inert, sanitize, visible};
 use crate::text::width::clip;
 
 const NAME_CELLS: usize = 60;

@@ -1,12 +1,9 @@
 //! The messages that hand a failed log, review comments or a conflict to an agent. Strangers wrote what they quote.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
-use regex::Regex;
 
 use super::{Check, CheckStatus, Log, PullRequest, Thread};
-use crate::text::escape::{printable, visible};
+use crate::text::escape::{inert, printable, visible};
 use crate::text::units::count;
 
 pub const PREFIX: &str = "> ";
@@ -109,19 +106,6 @@ fn quote(text: &str) -> String {
     let line =
         |line: &str| format!("{PREFIX}{}", inert(&visible(&cut(line, LINE_LIMIT)))).trim_end().to_owned();
     printable(text).lines().map(line).join("\n")
-}
-
-/// Breaks up what an agent would take for a mention of a file, for a tag of its own, or for one of ostler's.
-pub fn inert(line: &str) -> String {
-    // Gemini CLI attaches a file for any `@` that has no backslash before it, even inside a word.
-    const CHANGES: [(&str, &str); 3] =
-        [("@", r"\@"), (r"<(/?[A-Za-z]+[-_])", "< $1"), (r"(?i)\[(ostler)", "($1")];
-    static PATTERNS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
-        CHANGES.iter().filter_map(|(pattern, with)| Some((Regex::new(pattern).ok()?, *with))).collect()
-    });
-    PATTERNS
-        .iter()
-        .fold(line.to_owned(), |line, (pattern, with)| pattern.replace_all(&line, *with).into_owned())
 }
 
 /// Keeps the first `most` bytes, and marks the cut.
