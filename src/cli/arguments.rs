@@ -22,7 +22,7 @@ const CYCLE: &str = "A small file, in TOML:
   name = \"Totals\"
   scenarios = [\"tests/test_cart.py::test_empty\"]";
 
-/// A dashboard for your Claude Code and Codex sessions
+/// A dashboard for your coding-agent sessions
 #[derive(Debug, Parser)]
 #[command(name = "ostler", version, after_help = "With no command, ostler opens the dashboard.")]
 pub struct Arguments {

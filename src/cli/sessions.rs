@@ -43,7 +43,7 @@ pub fn table(snapshot: &Snapshot, output: &Output<'_>) -> Result<()> {
         ]
     };
     let rows: Vec<_> = [headings].into_iter().chain(snapshot.sessions.iter().map(row)).collect();
-    output.lines(clipped_columns(&rows, [64, 20, 28, 8, 9, 6, 20, 8, 60]))?;
+    output.lines(clipped_columns(&rows, [64, 20, 28, 8, 10, 6, 20, 8, 60]))?;
     output.problems(&snapshot.problems)
 }
 

@@ -183,6 +183,57 @@ fn a_tie_is_a_guess_as_soon_as_another_session_could_be_the_one() {
 }
 
 #[test]
+fn only_a_rewind_of_the_user_takes_prompts_out_of_the_timeline() {
+    let env = TestEnv::new();
+    let (mut chat, _process) = running(&env);
+    let prompts = || {
+        let timeline = env.json(&["show", "first"])["timeline"].take();
+        let prompts = timeline.as_array().unwrap().iter().filter(|entry| entry["kind"] == "prompt");
+        Vec::from_iter(prompts.skip(1).map(|entry| entry["text"].as_str().unwrap().to_owned()))
+    };
+    let ask = |chat: &mut Chat, text: &str| json!({"$rewindTo": format!("m{}", chat.prompt(text).messages)});
+    chat.reply("Done.", 1_000);
+    let before_kept = ask(&mut chat, "Kept");
+    chat.reply("Done.", 1_000);
+
+    let rewind = ask(&mut chat, "Refused");
+    let call = chat.call("run_shell_command", json!({"command": "rm -r build"}));
+    chat.end(call, "cancelled", json!({"error": "User denied execution."}));
+    chat.add("info", json!("Request cancelled.")).line(json!({"$patch": {}})).line(rewind);
+    assert_eq!(prompts(), ["Kept"]);
+
+    // Gemini CLI takes back a prompt after it says that it was cancelled, but before it says that it failed.
+    let own = ask(&mut chat, "Cancelled");
+    chat.add("info", json!("Request cancelled.")).line(own);
+    let own = ask(&mut chat, "Failed");
+    chat.line(own).add("error", json!("[API Error: Overloaded]"));
+    assert_eq!(prompts(), ["Kept", "Cancelled", "Failed"]);
+    assert_eq!(env.only()["state"], "failed");
+    chat.line(before_kept);
+    assert_eq!(prompts(), [""; 0]);
+    assert_eq!(env.only()["state"], "idle");
+
+    chat.prompt("Last").reply("Shall I go on?", 1_000);
+    chat.line(json!({"$rewindTo": "m1"}));
+    assert_json_includes(&env.json(&["show", "first"])["timeline"], json!([{"kind": "rewind"}]));
+}
+
+#[test]
+fn a_card_names_every_call_that_the_dialog_may_be_about() {
+    let env = TestEnv::new();
+    let (mut chat, _process) = running(&env);
+    let mut reply = chat.call("run_shell_command", json!({"command": "touch a"}));
+    reply["toolCalls"].as_array_mut().unwrap().extend([
+        json!({"id": "b", "name": "run_shell_command", "args": {"command": "rm -r b"}, "status": "scheduled"}),
+        json!({"id": "c", "name": "read_file", "args": {"file_path": "unasked"}, "status": "scheduled"}),
+    ]);
+    chat.line(reply);
+    let inbox = until("the card", || env.ok(&["inbox"]), |inbox| inbox.contains("~touch a"));
+    assert_has(&inbox, "or: rm -r b");
+    assert_lacks(&inbox, "unasked");
+}
+
+#[test]
 fn setup_installs_nothing() {
     let env = TestEnv::new();
     let home = env.write(".gemini/settings.json", "{}").with_file_name("");

@@ -15,9 +15,9 @@ use crate::domain::session::rewind::POINTS;
 
 /// The reply that Gemini CLI makes up after the summary of a compression.
 const SUMMARY_REPLY: &str = "Got it. Thanks for the additional context!";
+const OPENING: &str = "<session_context>";
 /// The starts of the user messages that Gemini CLI writes itself, and that begin no turn.
-const NOT_PROMPTS: [&str; 4] =
-    ["<session_context>", "<hook_context>", "System: ", "I ran the following shell command"];
+const NOT_PROMPTS: [&str; 4] = [OPENING, "<hook_context>", "System: ", "I ran the following shell command"];
 
 #[derive(Default)]
 pub struct Reader {
@@ -31,7 +31,19 @@ pub struct Reader {
     calls: Vec<(String, bool)>,
     /// The time of the last reply, while it has no call. Its calls would come in a second record, a moment later.
     may_have_ended: Option<Time>,
-    was_cut_off: bool,
+    stage: Stage,
+    /// The id of the message that opens the session. `/rewind` offers it as if it were the first prompt.
+    opening: Option<String>,
+}
+
+/// How far the last prompt has come. Gemini CLI takes back a prompt that fails, with the same record as `/rewind`.
+#[derive(Default, PartialEq, Eq)]
+enum Stage {
+    /// Only the user can take it back.
+    #[default]
+    Settled,
+    Unanswered,
+    Calling,
 }
 
 #[derive(Default)]
@@ -63,13 +75,11 @@ impl ItemReader for Reader {
             self.decide(items);
             items.extend(self.may_have_ended.take().map(|_| Event::TurnEnded(Ending::Finished).into()));
             self.phase = Phase::Reopened;
+            self.stop_calling();
         } else if record.get("$patch").exists() {
             self.decide(items);
-        } else if let Some(id) = record.string("$rewindTo").filter(|_| !take(&mut self.was_cut_off)) {
-            let first = self.prompts.iter().position(|prompt| *prompt == id);
-            items.extend(
-                first.map(|first| Event::Rewound { points: self.prompts.drain(first..).count() }.into()),
-            );
+        } else if let Some(id) = record.string("$rewindTo") {
+            self.rewind(&id, items);
         }
     }
 
@@ -100,10 +110,31 @@ impl Reader {
         }
     }
 
+    fn rewind(&mut self, id: &str, items: &mut Vec<Item>) {
+        if matches!(self.phase, Phase::Undecided { .. }) {
+            self.decide(items);
+        }
+        let first = match self.opening.as_deref() == Some(id) && !self.prompts.is_empty() {
+            true => Some(0),
+            false => self.prompts.iter().position(|prompt| prompt == id),
+        };
+        let Some(first) = first else { return };
+        let is_by_agent = take(&mut self.stage) != Stage::Settled && first + 1 == self.prompts.len();
+        if !is_by_agent {
+            items.push(Event::Rewound { points: self.prompts.drain(first..).count() }.into());
+        }
+    }
+
+    fn stop_calling(&mut self) {
+        if self.stage == Stage::Calling {
+            self.stage = Stage::Settled;
+        }
+    }
+
     fn prompt(&mut self, id: String, text: String, items: &mut Vec<Item>) {
         self.prompts.drain(..self.prompts.len().saturating_sub(POINTS - 1));
         self.prompts.push(id);
-        (self.may_have_ended, self.was_cut_off) = (None, false);
+        (self.may_have_ended, self.stage) = (None, Stage::Unanswered);
         items.extend([Event::RewindPoint.into(), Event::Prompt(text).into()]);
     }
 
@@ -131,6 +162,7 @@ impl Reader {
         }
         match &*kind {
             _ if is_prompt => self.prompt(id, text, items),
+            "user" if self.opening.is_none() && text.starts_with(OPENING) => self.opening = Some(id),
             "gemini" if is_real_reply || id == self.reply => self.reply(message, id, text, items),
             "info" if text == "Request cancelled." => self.cut_off(Ending::Interrupted, items),
             "error" if let Some(error) = text.strip_prefix("[API Error: ") => {
@@ -141,13 +173,15 @@ impl Reader {
     }
 
     fn cut_off(&mut self, ending: Ending, items: &mut Vec<Item>) {
-        (self.may_have_ended, self.was_cut_off) = (None, true);
+        self.may_have_ended = None;
+        self.stop_calling();
         items.push(Event::TurnEnded(ending).into());
     }
 
     fn reply(&mut self, message: &Object<'_>, id: String, text: String, items: &mut Vec<Item>) {
         if id != self.reply {
             (self.reply, self.calls, self.may_have_ended) = (id, Vec::new(), message.get("timestamp").time());
+            self.stage = Stage::Settled;
             let used = message.object("tokens").get("input").count().map(Event::Used);
             let said = (!text.is_empty()).then_some(Event::Said(text));
             items.extend(
@@ -159,6 +193,7 @@ impl Reader {
             let (id, call) = (record.str("id"), || tools::call(&record, &self.reply, &self.transcript));
             let index = self.calls.iter().position(|(known, _)| *known == id).unwrap_or_else(|| {
                 items.push(Item::Began(call()));
+                self.stage = Stage::Calling;
                 self.calls.push((id.into_owned(), false));
                 self.calls.len() - 1
             });

@@ -35,6 +35,7 @@ pub struct Reader {
     queued: Vec<Item>,
     open_calls: Vec<String>,
     compacts_by_itself: bool,
+    is_undone: bool,
 }
 
 /// The values that later events repeat.
@@ -89,6 +90,10 @@ impl Reader {
         self.move_to(session.get("directory"), items);
         let title = self.seen.title.changed(session.get("title")).filter(|title| is_title(title));
         items.extend(title.map(|title| Event::Titled { title: headline(&title), by_user: false }.into()));
+        let is_undone = session.object("revert").get("messageID").exists();
+        if std::mem::replace(&mut self.is_undone, is_undone) != is_undone {
+            items.push(if is_undone { Event::Undone } else { Event::Redone }.into());
+        }
     }
 
     fn move_to(&mut self, folder: Json<'_>, items: &mut Vec<Item>) {
@@ -251,6 +256,7 @@ impl Reader {
 
     /// After `/undo`, the next prompt removes the messages that were taken back.
     fn remove(&mut self, message: &str, items: &mut Vec<Item>) {
+        self.is_undone = false;
         let Some(first) = self.prompts.iter().position(|id| id == message) else { return };
         items.append(&mut take(&mut self.queued));
         items.push(Event::Rewound { points: self.prompts.drain(first..).count() }.into());

@@ -60,6 +60,9 @@ pub enum Event {
     Rewound {
         points: usize,
     },
+    /// The user took back the last turn, and can still restore it. The next prompt makes this a rewind.
+    Undone,
+    Redone,
 
     /// Tokens in the context now.
     Used(u64),

@@ -29,6 +29,19 @@ impl Transcript {
         points.push_back((mark, unchanged.unwrap_or_else(|| Arc::new(self.works.clone()))));
     }
 
+    /// A turn that was undone asks nothing of the user, as the agent will not see it again.
+    pub(crate) fn undo(&mut self) {
+        if let Turn::Over(ending) = &mut self.turn {
+            self.undone = Some((std::mem::replace(ending, Ending::Interrupted), self.last_message.take()));
+        }
+    }
+
+    pub(crate) fn redo(&mut self) {
+        if let Some((ending, message)) = self.undone.take() {
+            (self.turn, self.last_message) = (Turn::Over(ending), message);
+        }
+    }
+
     /// Goes back to the earliest of the last `count` points.
     pub(crate) fn rewind(&mut self, count: usize, mark: Mark) {
         let points = &mut self.rewind_points.0;

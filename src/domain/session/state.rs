@@ -177,6 +177,7 @@ impl<'a> StateInputs<'a> {
             .filter(|plan| matches!(plan.source, PlanSource::Record(_)));
         let idle = State::Idle { asks: false };
         match (&transcript.turn, offered) {
+            _ if transcript.undone.is_some() => (idle, Some("undone".to_owned())),
             (Turn::Over(Ending::Failed(_)), _) => (State::Failed, self.failure()),
             _ if let Some(plan) = transcript.works.open_checkpoint() => {
                 (State::Waiting(Wait::Plan), Some(plan.title.clone()))

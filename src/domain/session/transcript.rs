@@ -121,6 +121,8 @@ pub struct Transcript {
     pub quota: Option<(Vec<QuotaWindow>, Option<Time>)>,
     pub works: Works,
     pub rewind_points: RewindPoints,
+    /// How the turn that was undone had ended, and its last message.
+    pub undone: Option<(Ending, Option<LastMessage>)>,
     pub timeline: Timeline,
     /// Offsets of the latest records that hold conversation.
     pub recent: VecDeque<u64>,
@@ -188,6 +190,8 @@ impl Transcript {
             Event::TurnEnded(ending) => self.end_turn(ending, mark),
             Event::RewindPoint => self.add_rewind_point(mark),
             Event::Rewound { points } => self.rewind(points, mark),
+            Event::Undone => self.undo(),
+            Event::Redone => self.redo(),
 
             Event::Used(tokens) => {
                 let before = self.trace.grown;
@@ -394,7 +398,7 @@ impl Transcript {
 
     fn open_turn(&mut self, mark: Mark) {
         if self.turn != Turn::Open {
-            (self.turn, self.turn_changed) = (Turn::Open, mark.at);
+            (self.turn, self.turn_changed, self.undone) = (Turn::Open, mark.at, None);
         }
     }
 

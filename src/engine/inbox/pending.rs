@@ -269,10 +269,11 @@ impl Inbox<'_> {
         let is_asking =
             |open: &OpenCall<'_>| !matches!(open.call.kind, CallKind::Plain | CallKind::Delegation);
         Some(match likeliest.filter(|(open, _)| wait != Wait::Question || is_asking(open)) {
-            Some((open, has_rival)) => Decision {
-                is_guess: has_rival || !is_certain || self.session.is_guess(),
-                ..self.of_call(open, self.unheld)
-            },
+            Some((open, has_rival)) => {
+                let decision = self.of_call(open, self.unheld);
+                let is_guess = has_rival || !is_certain || self.session.is_guess();
+                Decision { is_guess, ..self.with_rivals(decision) }
+            }
             None => {
                 let request = Arc::new(match wait {
                     Wait::Question => Request::Dialog { question: None },
@@ -286,6 +287,20 @@ impl Inbox<'_> {
                 )
             }
         })
+    }
+
+    /// Names the other calls that may be the one that is asked, for an agent that records no answer until it has all.
+    fn with_rivals(&self, decision: Decision) -> Decision {
+        let (Unanswerable::OwnTerminal, Request::Permission(permission)) = (self.unheld, &*decision.request)
+        else {
+            return decision;
+        };
+        let mut permission = permission.clone();
+        let mut rivals = self.sources.open_calls();
+        rivals.retain(|open| open.call.kind == CallKind::Escalated && open.call.id != decision.reference);
+        rivals.retain(|open| open.subagent.map(|own| &own.subagent.label) == decision.asker.as_ref());
+        permission.details.extend(rivals.into_iter().map(|open| ("or".to_owned(), open.call.label.clone())));
+        Decision { request: Arc::new(Request::Permission(permission)), ..decision }
     }
 
     fn of_call(&mut self, open: OpenCall<'_>, unanswerable: Unanswerable) -> Decision {

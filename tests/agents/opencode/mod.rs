@@ -189,6 +189,23 @@ fn an_undone_prompt_no_longer_counts() {
 }
 
 #[test]
+fn an_undone_turn_asks_nothing_until_it_is_redone() {
+    let env = TestEnv::new();
+    let (mut session, _process) = running(&env);
+    for (mode, reply) in [("build", "Shall I delete the branch?"), ("plan", "The plan:\n1. Parse\n2. Test")] {
+        session.mode = mode;
+        let prompt = session.prompt("Go on with the parser");
+        session.finish(reply);
+        let asked = only_decision(&env);
+        session.event("session.updated", json!({"info": {"revert": {"messageID": prompt["id"]}}}));
+        assert_json_includes(&env.only(), json!({"state": "idle", "needs_you": false, "activity": "undone"}));
+        assert_eq!(env.json(&["inbox"])["decisions"], json!([]));
+        session.event("session.updated", json!({"info": {}}));
+        assert_eq!(only_decision(&env)["id"], asked["id"]);
+    }
+}
+
+#[test]
 fn a_database_in_another_form_is_left_as_it_is() {
     let env = TestEnv::new();
     let file =
