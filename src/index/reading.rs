@@ -52,6 +52,8 @@ pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -
     let (mut found, mut events, mut open) =
         (Found { facts, ..Found::default() }, Vec::new(), Vec::<(String, u64)>::new());
     let (mut has_ended, is_resumed) = (false, offset > 0);
+    // The time of the agent's last message, while nothing has followed it.
+    let mut last_said = None;
     // A fork is named after the conversation that it continues.
     let mut needs_fold = !is_resumed && vendor(agent).inherited(path).is_some_and(|parts| !parts.is_empty());
     let copied = vendor(agent).copied_length(path);
@@ -70,8 +72,6 @@ pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -
             .extend(vendor(agent).spend(&record).zip(counted_at).map(|((id, tokens), at)| (id, tokens, at)));
         decoder.decode(&record, &mut events);
         for event in events.drain(..) {
-            let mut note =
-                |milestone, text| found.milestones.extend(counted_at.map(|at| (milestone, at, text)));
             facts.name.apply(&event);
             // These events can change the name, in ways that depend on other files or on earlier records.
             needs_fold |= offset < OPENING
@@ -80,6 +80,22 @@ pub fn read(agent: Agent, path: &Path, offset: u64, budget: u64, facts: Facts) -
                     Event::Prompt(_) => is_resumed,
                     _ => false,
                 };
+            // Not every agent records the end of a turn, but a prompt that follows a message shows it.
+            let finished = match event {
+                Event::Prompt(_) => last_said.take(),
+                Event::Said(_) => {
+                    last_said = counted_at;
+                    None
+                }
+                Event::CallBegan(_) | Event::CallEnded { .. } | Event::TurnEnded(_) => {
+                    last_said = None;
+                    None
+                }
+                _ => None,
+            };
+            found.milestones.extend(finished.map(|at| (Milestone::Finished, at, None)));
+            let mut note =
+                |milestone, text| found.milestones.extend(counted_at.map(|at| (milestone, at, text)));
             match event {
                 Event::MovedTo(cwd) => {
                     facts.cwd = facts.cwd.take().or(Some(cwd.to_string_lossy().into_owned()))

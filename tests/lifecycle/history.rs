@@ -118,6 +118,21 @@ fn on_return_it_says_what_happened_in_each_repository() {
 }
 
 #[test]
+fn the_recap_counts_a_turn_whose_end_only_the_next_prompt_shows() {
+    let env = TestEnv::new();
+    let mut session = env.claude("lori");
+    session.prompt("Earlier").unwrap();
+    let mut dashboard = TestDashboard::open(&env, 100, 30);
+    dashboard.press("j");
+    session.ago = TimeDelta::minutes(-10);
+    session.say("The parser is fixed.").unwrap();
+    session.ago = TimeDelta::minutes(-20);
+    session.prompt("Go on").unwrap();
+    dashboard.later(600);
+    assert_has(&dashboard.later(3000).later(30).text(), "Since you left: 1 finished");
+}
+
+#[test]
 fn a_session_keeps_its_repository_once_its_worktree_is_gone() {
     let env = TestEnv::new();
     let repository = env.repository("app");
