@@ -208,13 +208,17 @@ impl Activity {
         self.runs.insert(self.runs.partition_point(|earlier| earlier.at <= run.at), run);
     }
 
-    /// If the clock was set back, dates the runs just before the record at `mark`, so that it still comes after them.
+    /// If the clock was set back, dates all that is known just before the record at `mark`, so that this comes last.
     pub fn follow_clock(&mut self, mark: Mark) {
         let Some(now) = mark.at else { return };
         let just_before = Some(now - TimeDelta::milliseconds(1));
         if self.runs.back().is_some_and(|last| last.at > Some(now + CLOCK_JITTER)) {
             for run in &mut self.runs {
                 (run.began.at, run.at) = (run.began.at.min(just_before), run.at.min(just_before));
+            }
+            let attempts = self.attempts.values_mut().map(|(mark, _)| mark);
+            for earlier in self.edits.values_mut().chain(self.removals.values_mut()).chain(attempts) {
+                earlier.at = earlier.at.min(just_before);
             }
         }
     }
