@@ -167,6 +167,8 @@ pub enum ExitMeaning {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Activity {
     pub began: Option<Time>,
+    /// The time that [`Self::follow_clock`] last saw.
+    pub clock: Option<Time>,
     /// Each edited file, with its last edit.
     pub edits: BTreeMap<PathBuf, Mark>,
     /// The paths that were passed to `rm` or `mv`.
@@ -212,7 +214,7 @@ impl Activity {
     pub fn follow_clock(&mut self, mark: Mark) {
         let Some(now) = mark.at else { return };
         let just_before = Some(now - TimeDelta::milliseconds(1));
-        if self.runs.back().is_some_and(|last| last.at > Some(now + CLOCK_JITTER)) {
+        if self.clock.replace(now) > Some(now + CLOCK_JITTER) {
             for run in &mut self.runs {
                 (run.began.at, run.at) = (run.began.at.min(just_before), run.at.min(just_before));
             }
@@ -257,6 +259,7 @@ impl Activity {
     /// Merges in the activity of a subagent, or of the session that this one took over from.
     pub fn join(&mut self, other: Self) {
         self.began = self.began.into_iter().chain(other.began).min();
+        self.clock = self.clock.max(other.clock);
         other.edits.into_iter().for_each(|(path, mark)| self.edit(path, mark));
         other.removals.into_iter().for_each(|(path, mark)| self.remove(path, mark));
         other.runs.into_iter().for_each(|run| self.run(run));
