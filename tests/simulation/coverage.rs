@@ -27,6 +27,8 @@ pub const UNREACHABLE: &[(&str, &str)] = &[
     ("Kind::PullRequest", "it needs gh, and a server for it"),
     ("Kind::Review", "a reviewer is a program of its own"),
     ("Event::WakesAt", "no agent schedules a turn"),
+    ("Event::Undone", "neither of the simulated agents can undo a turn"),
+    ("Event::Redone", "neither of the simulated agents can undo a turn"),
     ("Event::PublishAttempted", "no agent pushes or opens a pull request through the shell"),
     ("View::Cycle", "a cycle is a process of its own"),
     ("View::Verify", "it needs a project whose tests really run"),

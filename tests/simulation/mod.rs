@@ -53,6 +53,7 @@ fn the_rules_always_hold_and_everything_is_reached() {
         number_from_env("OSTLER_STEPS").unwrap_or(0),
         Coverage::default(),
     );
+    Walk::new(&mut coverage).take(&steps::rare_steps());
     for seed in first.. {
         let steps = steps::random_steps(seed, LENGTH);
         if let Some(fault) = failure_in(&steps, &mut coverage) {

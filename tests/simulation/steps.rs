@@ -123,3 +123,20 @@ pub fn random_steps(seed: u64, length: usize) -> Vec<Step> {
     };
     steps.into_iter().flat_map(with_way_back).collect()
 }
+
+/// A fixed walk through what random steps seldom reach, so that a run needs few walks to reach everything.
+pub fn rare_steps() -> Vec<Step> {
+    use Step::{Agent, Clock, Keys};
+    vec![
+        Keys("d"),
+        Keys("i E esc"),
+        Agent(0, "is prompted to plan"),
+        Agent(0, "proposes a plan"),
+        Keys("esc esc tab enter c W h y enter E"),
+        Agent(0, "is refused in the terminal"),
+        Keys("C esc esc G C"),
+        Agent(1, "asks to run"),
+        Clock(90_000),
+        Keys("w esc"),
+    ]
+}
