@@ -93,10 +93,14 @@ fn gemini_is_watched_through_each_state() {
 
     prompt(&model.cue([say("Never sent.").held()]));
     agents.session("app", json!({"state": "working"}));
+    model.wait_until_holding();
     pane.press("Escape");
     agents.session("app", json!({"state": "idle", "last_turn": {"outcome": "interrupted"}}));
     model.release();
     env.ok(&["stop", id]);
+    // Gemini CLI's launcher outlives the agent for a moment, and counts as running the session until it has ended.
+    let panes = || agents.tmux.run(&["list-panes", "-a", "-F", "#{pane_id}"]);
+    crate::support::until("the launcher's end", panes, |all| all.lines().all(|id| id != pane.id));
     env.ok(&["resume", id]);
     agents.session("app", json!({"id": id, "state": "idle"}));
 }
