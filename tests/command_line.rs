@@ -82,25 +82,6 @@ fn a_closed_pipe_ends_it_quietly() {
 }
 
 #[test]
-fn the_man_page_has_every_command_with_its_options() {
-    let env = TestEnv::new();
-    let (page, help) = (env.ok(&["manual"]), env.ok(&["--help"]));
-    let commands = help
-        .split_once("Commands:\n")
-        .unwrap()
-        .1
-        .split("\n\n")
-        .next()
-        .unwrap()
-        .lines()
-        .filter_map(|line| line.split_whitespace().next());
-    for command in commands.filter(|name| *name != "help") {
-        assert_has(&page, &format!(".SS ostler {command}"));
-    }
-    assert_has(&page, "worktree");
-}
-
-#[test]
 fn a_sessions_name_in_place_of_an_id_is_told_apart_from_one_that_has_gone() {
     let env = TestEnv::new();
     env.claude("lori").finish("Go on?").unwrap();

@@ -12,6 +12,7 @@ mod hosts;
 mod inbox;
 mod instructions;
 mod lifecycle;
+mod manual;
 mod plan;
 mod pull_requests;
 mod real;

@@ -14,7 +14,7 @@ use crate::hook::Checkpoint;
 
 const ID: &str = "A decision's id from `ostler inbox`, or the start of one";
 const SESSION: &str = "A session's name or repository, or the start of its id";
-const CYCLE: &str = "A small file, in TOML:
+const CYCLE: &str = "FILE lists the scenarios, in TOML:
   test = [\"pytest\", \"{scenario}\"]
   off_limits = [\"tests/**\"]
   green.flags = [\"--permission-mode\", \"acceptEdits\"]
@@ -22,14 +22,14 @@ const CYCLE: &str = "A small file, in TOML:
   name = \"Totals\"
   scenarios = [\"tests/test_cart.py::test_empty\"]";
 
-/// A dashboard for your coding-agent sessions
+/// Watch, answer and check your coding-agent sessions from one dashboard
 #[derive(Debug, Parser)]
-#[command(name = "ostler", version, after_help = "With no command, ostler opens the dashboard.")]
+#[command(name = "ostler", version)]
 pub struct Arguments {
     /// Read settings from FILE instead of ~/.config/ostler/config.toml
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// Run the command on this machine from [hosts] in the config
+    /// Run the command on another machine, from [hosts] in the config
     #[arg(long, global = true, value_name = "NAME")]
     pub host: Option<String>,
     #[command(subcommand)]
@@ -53,9 +53,9 @@ pub enum CliCommand {
         #[arg(long)]
         json: bool,
     },
-    /// Print one line, for a tmux status bar or a prompt
+    /// Print one line of counts, for a status bar or a prompt
     Status,
-    /// List what waits for you: blocking first, oldest first
+    /// List the decisions that need you, with an id for each
     Inbox {
         /// Print one JSON document
         #[arg(long)]
@@ -67,7 +67,7 @@ pub enum CliCommand {
     Steering(super::steering::SteeringArguments),
     #[command(flatten)]
     PullRequest(super::pull_requests::PullRequestCommand),
-    /// Start a session in tmux, and wait until it has appeared
+    /// Start a session in a new tmux window
     New(super::new::New),
     /// Give a session a name
     Rename {
@@ -85,8 +85,11 @@ pub enum CliCommand {
         arguments: Vec<OsString>,
     },
     /// Print shell functions that start each agent with `ostler run`
-    Init { shell: super::init::Shell },
-    /// Move a session, once it is idle, from a terminal that ostler cannot reach into one that it can
+    Init {
+        /// Your shell
+        shell: super::init::Shell,
+    },
+    /// Move an idle session to a terminal that ostler can reach
     Adopt {
         #[arg(help = SESSION)]
         session: String,
@@ -106,7 +109,7 @@ pub enum CliCommand {
         #[arg(long, conflicts_with = "session")]
         lost: bool,
     },
-    /// List past sessions, latest first
+    /// List or search past sessions
     History {
         /// Words of the title, repository, branch, prompts or replies
         query: Vec<String>,
@@ -116,13 +119,13 @@ pub enum CliCommand {
     },
     #[command(flatten)]
     Worktrees(super::worktrees::WorktreeArguments),
-    /// Show each quota with its rate of use, and who used the most tokens
+    /// Show the quotas, and which sessions used the most tokens
     Usage {
         /// Print one JSON document
         #[arg(long)]
         json: bool,
     },
-    /// Show what was really changed and really run
+    /// Show what a session changed, and which tests it ran
     Evidence {
         /// A session's name, the start of its id, or the path of a transcript
         #[arg(required_unless_present = "repo")]
@@ -137,11 +140,11 @@ pub enum CliCommand {
         #[arg(long)]
         json: bool,
     },
-    /// Run the project's tests, and then the new tests without the change
+    /// Run the tests, and then the new tests without the change
     Verify(super::verify::VerifyArguments),
     /// Have a fresh, read-only agent review a session's plan or code
     Review(super::review::Options),
-    /// Make a list of scenarios pass, one at a time, with headless agents
+    /// Have headless agents make a list of tests pass, one by one
     #[command(after_help = CYCLE)]
     Cycle {
         /// The scenarios, and how to test them
@@ -159,13 +162,13 @@ pub enum CliCommand {
         #[arg(long)]
         json: bool,
     },
-    /// See what instructions and skills load, and prune them
+    /// List, check and prune instruction files and skills
     #[command(subcommand)]
     Instructions(Instructions),
-    /// For agents: submit a plan, report a review, or ask for an exception
+    /// Submit a plan, report a review, or ask for an exception
     #[command(subcommand)]
     Checkpoint(Checkpoint),
-    /// Let Claude Code be answered from ostler, and teach both agents its checkpoints
+    /// Install the plugin that lets you answer Claude Code from here
     Setup(Setup),
     /// Print what a session's terminal shows
     Peek {
@@ -179,14 +182,17 @@ pub enum CliCommand {
     /// Open the dashboard on made-up sessions
     Demo,
     /// Print a completion script for a shell
-    Completions { shell: Shell },
+    Completions {
+        /// Your shell
+        shell: Shell,
+    },
     /// Print the man page
     Manual,
 }
 
 #[derive(Debug, Subcommand)]
 pub enum DecisionCommand {
-    /// Say yes to a permission, a plan or a question, side with the agent, or lock a changed plan
+    /// Say yes to a permission, a plan or any other decision
     Approve {
         #[arg(help = ID)]
         id: String,
@@ -200,7 +206,7 @@ pub enum DecisionCommand {
         #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
         message: Option<String>,
     },
-    /// Say no, send a plan back, side with the reviewer, or have a changed plan restored
+    /// Say no to a decision, or send a plan back
     Reject {
         #[arg(help = ID)]
         id: String,
@@ -240,12 +246,12 @@ pub enum DecisionCommand {
         #[arg(long, conflicts_with = "command")]
         queue: bool,
     },
-    /// Lock the plan that you answered in prose, so that ostler reports any change to it
+    /// Lock a plan that you answered in prose, to learn of changes
     Lock {
         #[arg(help = SESSION)]
         session: String,
     },
-    /// Lift a gate for one session
+    /// Exempt one session from a gate of its project
     Lift {
         #[arg(help = SESSION)]
         session: String,
@@ -256,7 +262,7 @@ pub enum DecisionCommand {
         #[arg(long)]
         restore: bool,
     },
-    /// Ask a session for a handoff note
+    /// Ask a session for a note that outlasts a compaction
     Handoff {
         #[arg(help = SESSION)]
         session: String,
@@ -332,7 +338,7 @@ pub enum Instructions {
         #[arg(long)]
         json: bool,
     },
-    /// Move a section into a new skill
+    /// Move a section of an instruction file into a new skill
     Extract {
         /// The instruction file
         file: PathBuf,

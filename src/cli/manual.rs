@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_mangen::Man;
+use clap_mangen::roff::{Roff, roman};
 
-use super::arguments::Arguments;
+use super::help;
 
 const FILES: &str = ".SH FILES
 .TP\n~/.config/ostler/config.toml\nSettings, keys and gates. It is optional.
@@ -16,20 +16,23 @@ const FILES: &str = ".SH FILES
 
 pub fn completions(shell: Shell) -> io::Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), "ostler", &mut script);
+    clap_complete::generate(shell, &mut help::command(), "ostler", &mut script);
     io::stdout().write_all(&script)
 }
 
 /// Prints a single man page, with a section for each command.
 pub fn page() -> io::Result<()> {
-    let (mut page, mut command) = (Vec::new(), Arguments::command().disable_help_subcommand(true));
+    let (mut page, mut command) = (Vec::new(), help::command().disable_help_subcommand(true));
     command.build();
     let whole = Man::new(command.clone());
     whole.render_title(&mut page)?;
     whole.render_name_section(&mut page)?;
     describe(&whole, &mut page)?;
-    page.extend(b".SH COMMANDS\n");
-    sections(&command, &mut page)?;
+    examples(&command, &mut page)?;
+    for (title, commands) in help::groups(&command) {
+        writeln!(page, ".SH {}", title.to_uppercase())?;
+        commands.into_iter().try_for_each(|command| section(command, &mut page))?;
+    }
     io::stdout().write_all(&[&page, FILES.as_bytes()].concat())
 }
 
@@ -39,22 +42,26 @@ fn describe(command: &Man, page: &mut Vec<u8>) -> io::Result<()> {
     command.render_options_section(page)
 }
 
-fn sections(command: &clap::Command, page: &mut Vec<u8>) -> io::Result<()> {
-    for inner in command.get_subcommands() {
-        if inner.has_subcommands() {
-            sections(inner, page)?;
-            continue;
-        }
-        let own = inner.clone().mut_args(|argument| {
-            let is_general = argument.is_global_set() || argument.get_id() == "help";
-            argument.hide(is_general)
-        });
-        let mut text = Vec::new();
-        describe(&Man::new(own), &mut text)?;
-        writeln!(page, ".SS {}", inner.get_bin_name().unwrap_or_default())?;
-        String::from_utf8_lossy(&text)
-            .lines()
-            .try_for_each(|line| writeln!(page, "{}", if line.starts_with(".SH") { ".PP" } else { line }))?;
-    }
-    Ok(())
+/// Writes the text that follows the options in `--help`, with its lines as they are.
+fn examples(command: &clap::Command, page: &mut Vec<u8>) -> io::Result<()> {
+    let Some(text) = command.get_after_help() else { return Ok(()) };
+    let mut roff = Roff::new();
+    roff.control("PP", []).control("nf", []).text([roman(text.to_string())]).control("fi", []);
+    roff.to_writer(page)
+}
+
+fn section(command: &clap::Command, page: &mut Vec<u8>) -> io::Result<()> {
+    let own = command.clone().mut_args(|argument| {
+        let is_hidden =
+            argument.is_hide_set() || ["config", "host", "help"].contains(&argument.get_id().as_str());
+        argument.hide(is_hidden)
+    });
+    let mut text = Vec::new();
+    describe(&Man::new(own), &mut text)?;
+    writeln!(page, ".SS {}", command.get_bin_name().unwrap_or_default())?;
+    String::from_utf8_lossy(&text)
+        .lines()
+        .try_for_each(|line| writeln!(page, "{}", if line.starts_with(".SH") { ".PP" } else { line }))?;
+    examples(command, page)?;
+    command.get_subcommands().try_for_each(|inner| section(inner, page))
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod cycle;
+pub mod help;
 mod hosts;
 mod inbox;
 mod init;
@@ -30,7 +31,6 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
 
 use crate::config::{Config, Environment};
 use crate::demo::Demo;
@@ -60,8 +60,7 @@ pub fn main() -> ExitCode {
         [first, name, rest @ ..] if let Some(agent) = run::agent_in(first, name) => run::agent(agent, rest),
         [only] if only == supervisor::ARGUMENT => supervisor::keep(),
         [only] if only == scratch_folder::ARGUMENT => scratch_folder::keep(),
-        _ => log::catch_panic(|| run(Arguments::parse()))
-            .unwrap_or_else(|reason| Err(anyhow::Error::msg(reason))),
+        _ => log::catch_panic(|| run(help::parse())).unwrap_or_else(|reason| Err(anyhow::Error::msg(reason))),
     };
     match ran {
         Ok(code) => code,

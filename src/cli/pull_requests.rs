@@ -24,15 +24,15 @@ const SESSION: &str = "A session's name, or the start of its id";
 
 #[derive(Debug, Subcommand)]
 pub enum PullRequestCommand {
-    /// Ask GitHub, through gh, about a session's pull request: its checks, review and comments
+    /// Show a session's pull request, with its checks and comments
     Pr {
         #[arg(help = SESSION)]
         session: String,
-        /// Print JSON
+        /// Print one JSON document
         #[arg(long)]
         json: bool,
     },
-    /// Show the checklist of a session's pull request, and merge the commit that was shown
+    /// Merge a session's pull request, after showing its checklist
     Merge {
         #[arg(help = SESSION)]
         session: String,
@@ -42,8 +42,8 @@ pub enum PullRequestCommand {
         /// Merge although a check has failed or still runs, changes are requested, or commits are not pushed
         #[arg(long)]
         anyway: bool,
-        /// Do not ask
-        #[arg(long)]
+        /// Do not ask first
+        #[arg(long, short)]
         yes: bool,
     },
 }

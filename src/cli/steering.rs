@@ -32,7 +32,7 @@ pub enum SteeringArguments {
         #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
         message: Option<String>,
     },
-    /// List the queued messages, or change one. `send --queue` adds one
+    /// List the queued messages, or change one
     Queue {
         #[command(subcommand)]
         change: Option<QueueArguments>,
@@ -49,7 +49,7 @@ pub enum SteeringArguments {
         #[arg(long)]
         queue: bool,
     },
-    /// Have a session that a usage limit stopped go on when the limit resets
+    /// Have a session go on when its usage limit resets
     #[command(group(ArgGroup::new("which").required(true).args(["session", "all"])))]
     Retry {
         #[arg(help = SESSION)]

@@ -25,7 +25,7 @@ pub enum WorktreeArguments {
         #[arg(long)]
         json: bool,
     },
-    /// Remove a worktree and its merged branch, if no work would be lost
+    /// Remove a worktree and its merged branch, if no work is lost
     Clean {
         /// The worktree's path, branch or folder name, or a session that runs in it
         #[arg(required_unless_present = "merged")]

@@ -90,24 +90,14 @@ fn output_of_doctor() {
     assert_snapshot("command_doctor", &transcript(&fixture, "doctor"));
 }
 
-/// Returns the help of a command and of each subcommand that it lists.
-fn help(fixture: &Fixture, command: &str) -> String {
-    let own = transcript(fixture, format!("{command} --help").trim());
-    let listed = own
-        .split_once("Commands:\n")
-        .map_or("", |(_, rest)| rest)
-        .lines()
-        .take_while(|line| !line.is_empty());
-    let names =
-        listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
-    let below: String = names
-        .filter(|name| *name != "help")
-        .map(|name| help(fixture, &format!("{command} {name}")))
-        .collect();
-    own + &below
+/// Returns the help of a command and of each command below it.
+fn help(fixture: &Fixture, command: &clap::Command, words: &str) -> String {
+    let below =
+        command.get_subcommands().map(|inner| help(fixture, inner, &format!("{words}{} ", inner.get_name())));
+    [transcript(fixture, &format!("{words}--help"))].into_iter().chain(below).collect()
 }
 
 #[test]
 fn help_of_every_command() {
-    assert_snapshot("command_help", &help(&Fixture::new(), ""));
+    assert_snapshot("command_help", &help(&Fixture::new(), &ostler::cli::help::command(), ""));
 }
