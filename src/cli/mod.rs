@@ -108,6 +108,9 @@ fn run_configured(config: Config, command: Option<CliCommand>) -> Result<ExitCod
     if !matches!(command, Some(CliCommand::Demo)) {
         log::start(config.engine.log());
     }
+    if matches!(command, Some(CliCommand::Cycle { .. } | CliCommand::Verify(_))) {
+        crate::setup::upgrade_store(&config.engine);
+    }
     let engine = config.engine.clone();
     match command {
         None => return dashboard(&config, Data::Real),

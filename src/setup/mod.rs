@@ -21,7 +21,7 @@ use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::identity::{Agent, Home};
 use crate::hook;
-use crate::store::Folder;
+use crate::store::{Folder, Store};
 use crate::system::clock;
 use crate::system::files;
 use crate::system::save;
@@ -203,6 +203,21 @@ pub fn removal(config: &EngineConfig) -> Result<Vec<SetupChange>> {
     Ok(changes)
 }
 
+/// The file's change time. Its modification time can be that of the build, because archives and packages keep it.
+fn this_program_installed_at() -> Option<Time> {
+    let file = std::env::current_exe().and_then(fs::metadata).ok()?;
+    DateTime::from_timestamp(file.ctime(), file.ctime_nsec().try_into().ok()?)
+}
+
+/// Upgrades the store and the hook together, for a command that opens the store without an engine.
+pub fn upgrade_store(config: &EngineConfig) {
+    let folder = Folder(config.state.clone());
+    // The command reports a store that cannot be opened, and `doctor` a copy that could not be updated.
+    if folder.database().exists() && Store::open(&folder).is_ok_and(|store| store.was_upgraded) {
+        let _ = follow_upgrade(config);
+    }
+}
+
 /// Updates the plugin and the hook's copy of the program after an upgrade, as an older copy refuses a newer store.
 pub fn follow_upgrade(config: &EngineConfig) -> Result<()> {
     let outdated = |home: &Home| {
@@ -210,8 +225,7 @@ pub fn follow_upgrade(config: &EngineConfig) -> Result<()> {
         installed_at(&home.path).map(|_| SetupChange::Write { path, text })
     };
     let mut changes: Vec<SetupChange> = homes(config).filter_map(outdated).collect();
-    let (program, own) =
-        (&config.hook_program, files::modified(&std::env::current_exe().unwrap_or_default()));
+    let (program, own) = (&config.hook_program, this_program_installed_at());
     // The copy's modification time is that of the setup, so an outdated plugin is better evidence of an old copy.
     if files::modified(program).is_some_and(|copied| Some(copied) < own || !changes.is_empty()) {
         changes.insert(0, SetupChange::Copy { to: program.clone() });

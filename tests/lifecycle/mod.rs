@@ -14,6 +14,7 @@ mod quota;
 mod restarts;
 mod run;
 mod signals;
+mod upgrade;
 mod worktree_setup;
 
 use ostler::agents::claude::fake::FakeSession;

@@ -13,6 +13,7 @@ use ostler::store::Folder;
 use ostler::system::process;
 use serde_json::{Value, json};
 
+use super::upgrade::store_of_version_7;
 use crate::support::dashboard::TestDashboard;
 use crate::support::rng::Rng;
 use crate::support::test_env::{KillOnDrop, TestEnv};
@@ -318,28 +319,6 @@ fn codex_resumes_with_the_settings_that_its_rollout_last_recorded() {
         let model = if wanted.contains("--config") { " --model current" } else { "" };
         assert_has(&env.refused(&["resume", "app"]), &format!("Running codex {wanted}{model}\n"));
     }
-}
-
-fn store_of_version_7(env: &TestEnv) -> rusqlite::Connection {
-    let store = rusqlite::Connection::open(env.write(".local/state/ostler/ostler.db", "")).unwrap();
-    for version in 1..=7 {
-        let path = format!("{}/src/store/migrations/{version}.sql", env!("CARGO_MANIFEST_DIR"));
-        store.execute_batch(&std::fs::read_to_string(path).unwrap()).unwrap();
-    }
-    store
-        .execute_batch("INSERT INTO drafts VALUES ('claude/app', 'Half a thought'); PRAGMA user_version = 7")
-        .unwrap();
-    store
-}
-
-#[test]
-fn a_command_that_upgrades_the_store_also_updates_the_hooks_copy() {
-    let env = TestEnv::new();
-    store_of_version_7(&env);
-    let copy = env.write(".local/share/ostler/ostler", "old");
-    std::fs::File::open(&copy).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
-    env.ok(&["status"]);
-    assert!(std::fs::metadata(copy).unwrap().len() > 3);
 }
 
 #[test]
