@@ -51,10 +51,16 @@ pub struct Follower {
 
 impl Follower {
     pub fn start(host: HostConfig, plan: Plan) -> Self {
-        let ((retries, asked), stopper) = (mpsc::channel(), Stopper::default());
-        let own = stopper.clone();
-        thread::spawn(move || keep_connected(&host, &plan, &own, &asked));
-        Self { retries, stopper }
+        let (follower, retries) = Self::without_thread();
+        let stopper = follower.stopper.clone();
+        thread::spawn(move || keep_connected(&host, &plan, &stopper, &retries));
+        follower
+    }
+
+    /// The caller keeps the host connected, and receives the user's requests to try again.
+    pub fn without_thread() -> (Self, Receiver<()>) {
+        let (retries, asked) = mpsc::channel();
+        (Self { retries, stopper: Stopper::default() }, asked)
     }
 
     pub fn retry(&self) {
@@ -75,7 +81,7 @@ fn keep_connected(host: &HostConfig, plan: &Plan, stopper: &Stopper, retries: &R
     loop {
         let began = Instant::now();
         let (fault, last_heard) = match Link::open(host, stopper) {
-            Ok(mut link) => follow(&mut link, plan)?,
+            Ok(link) => follow(link, plan)?,
             Err(fault) => (fault, None),
         };
         if last_heard.is_some() && began.elapsed() >= STEADY_AFTER {
@@ -95,24 +101,46 @@ fn keep_connected(host: &HostConfig, plan: &Plan, stopper: &Stopper, retries: &R
     }
 }
 
-fn follow(link: &mut Link, plan: &Plan) -> Option<(Fault, Option<Time>)> {
-    link.outbox.send(ToHost::Follow { is_dashboard: plan.is_dashboard, caller: plan.caller.clone() });
-    let (mut recorder, mut is_connected) = (Recorder::new(&plan.cache, &link.host.machine), false);
+fn follow(link: Link, plan: &Plan) -> Option<(Fault, Option<Time>)> {
+    let (machine, mut events) = (link.host.machine.clone(), Events::begin(link, plan));
     loop {
+        match events.receive() {
+            Some(Event::Down(fault, last_heard)) => return Some((fault, last_heard)),
+            Some(event) => plan.events.blocking_send((machine.clone(), event)).ok()?,
+            None => {}
+        }
+    }
+}
+
+/// Turns what one connection receives into events.
+pub struct Events {
+    link: Link,
+    recorder: Recorder,
+    is_connected: bool,
+}
+
+impl Events {
+    /// Asks the host to start its engine.
+    pub fn begin(link: Link, plan: &Plan) -> Self {
+        link.outbox.send(ToHost::Follow { is_dashboard: plan.is_dashboard, caller: plan.caller.clone() });
+        Self { recorder: Recorder::new(&plan.cache, &link.host.machine), link, is_connected: false }
+    }
+
+    /// Waits for the next line. Nothing follows [`Event::Down`].
+    pub fn receive(&mut self) -> Option<Event> {
+        let Self { link, recorder, is_connected } = self;
         let event = match link.receive() {
-            Err(fault) => return Some((fault, is_connected.then_some(link.last_heard))),
+            Err(fault) => return Some(Event::Down(fault, is_connected.then_some(link.last_heard))),
             Ok(Some(Received::Update(Update::Snapshot(snapshot)))) => {
                 recorder.set(Arc::clone(&snapshot));
-                Some(match std::mem::replace(&mut is_connected, true) {
+                Some(match std::mem::replace(is_connected, true) {
                     true => Event::Received(Received::Update(Update::Snapshot(snapshot))),
                     false => Event::Connected(link.outbox.clone(), link.introduction.clone(), snapshot),
                 })
             }
-            Ok(received) => received.filter(|_| is_connected).map(Event::Received),
+            Ok(received) => received.filter(|_| *is_connected).map(Event::Received),
         };
-        if let Some(event) = event {
-            plan.events.blocking_send((link.host.machine.clone(), event)).ok()?;
-        }
         recorder.refresh();
+        event
     }
 }

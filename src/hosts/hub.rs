@@ -15,6 +15,7 @@ use super::route::{self, Route};
 use super::wire::{Caller, Note};
 use super::{merge, recent};
 use crate::config::EngineConfig;
+use crate::config::hosts::HostConfig;
 use crate::domain::conversation::Page;
 use crate::domain::history::Findings;
 use crate::domain::host_status::Connection;
@@ -44,9 +45,13 @@ struct View {
     off: Command,
 }
 
+/// Starts to keep a host connected. The simulation has its own, which needs no thread or process.
+pub type StartFollower = Box<dyn Fn(HostConfig, Plan) -> Follower + Send>;
+
 struct Hub {
     config: EngineConfig,
     mode: RunMode,
+    start_follower: StartFollower,
     engine: Client,
     hosts: BTreeMap<Machine, Host>,
     events: Sender<(Machine, Event)>,
@@ -70,12 +75,13 @@ struct Hub {
 pub async fn run(
     config: EngineConfig,
     mode: RunMode,
+    start_follower: StartFollower,
     (engine, mut own_updates): (Client, Receiver<Update>),
     mut inputs: UnboundedReceiver<Input>,
     publish: Sender<Update>,
 ) -> Stopped {
     let (sender, mut events) = mpsc::channel(QUEUED_EVENTS);
-    let mut hub = Hub::new(config, mode, engine, sender);
+    let mut hub = Hub::new(config, mode, start_follower, engine, sender);
     let mut ticks = interval(TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
@@ -125,13 +131,20 @@ pub async fn run(
 }
 
 impl Hub {
-    fn new(config: EngineConfig, mode: RunMode, engine: Client, events: Sender<(Machine, Event)>) -> Self {
+    fn new(
+        config: EngineConfig,
+        mode: RunMode,
+        start_follower: StartFollower,
+        engine: Client,
+        events: Sender<(Machine, Event)>,
+    ) -> Self {
         let hosts =
             config.hosts.iter().map(|host| (host.machine.clone(), Host::new(host.clone(), &config.state)));
         Self {
             hosts: hosts.collect(),
             config,
             mode,
+            start_follower,
             engine,
             events,
             local: None,
@@ -248,7 +261,7 @@ impl Hub {
             events: self.events.clone(),
         };
         for host in self.hosts.values_mut() {
-            host.follower = Some(Follower::start(host.config.clone(), plan.clone()));
+            host.follower = Some((self.start_follower)(host.config.clone(), plan.clone()));
         }
     }
 

@@ -53,17 +53,39 @@ impl Outbox {
     }
 }
 
+/// Returns the host's next line, and waits at most this long for a byte.
+pub type NextLine = Box<dyn FnMut(Duration) -> Result<Vec<u8>, NoLine> + Send>;
+
 pub struct Link {
     pub host: HostConfig,
     pub introduction: Introduction,
     pub outbox: Outbox,
     pub last_heard: Time,
-    lines: Lines<ChildStdout>,
+    next_line: NextLine,
     decoder: Decoder,
-    _process: Process,
+    _process: Option<Process>,
 }
 
 impl Link {
+    /// A link to a host that has greeted. The caller carries the returned messages to the host.
+    pub fn new(
+        host: &HostConfig,
+        introduction: Introduction,
+        next_line: NextLine,
+    ) -> (Self, Receiver<Envelope>) {
+        let (queue, queued) = mpsc::channel();
+        let link = Self {
+            host: host.clone(),
+            introduction,
+            outbox: Outbox { queue, heard: Arc::default() },
+            last_heard: clock::now(),
+            next_line,
+            decoder: Decoder::new(host.machine.clone()),
+            _process: None,
+        };
+        (link, queued)
+    }
+
     pub fn open(host: &HostConfig, stopper: &Stopper) -> Result<Self, Fault> {
         Self::attempt(host, stopper, false)
     }
@@ -87,28 +109,18 @@ impl Link {
         };
         transport::note_success(&host.transport, is_old_ssh);
         lines.limit = LINE_LIMIT;
-        let last_heard = clock::now();
-        let clock_lead = Some(greeting.now - last_heard).filter(|lead| lead.abs() > CLOCK_TOLERANCE);
-        let ((queue, queued), machine) = (mpsc::channel(), host.machine.clone());
+        let clock_lead = Some(greeting.now - clock::now()).filter(|lead| lead.abs() > CLOCK_TOLERANCE);
+        let introduction =
+            Introduction { user_home: greeting.user_home, clock_lead: clock_lead.unwrap_or_default(), noise };
+        let (link, queued) = Self::new(host, introduction, Box::new(move |silence| lines.next(silence)));
+        let machine = host.machine.clone();
         thread::spawn(move || write(input, &queued, &machine));
-        Ok(Self {
-            host: host.clone(),
-            introduction: Introduction {
-                user_home: greeting.user_home,
-                clock_lead: clock_lead.unwrap_or_default(),
-                noise,
-            },
-            outbox: Outbox { queue, heard: Arc::default() },
-            last_heard,
-            lines,
-            decoder: Decoder::new(host.machine.clone()),
-            _process: process,
-        })
+        Ok(Self { _process: Some(process), ..link })
     }
 
     /// Waits for the next message. `None` is a heartbeat.
     pub fn receive(&mut self) -> Result<Option<Received>, Fault> {
-        let line = self.lines.next(HOST_SILENCE).map_err(|reason| match reason {
+        let line = (self.next_line)(HOST_SILENCE).map_err(|reason| match reason {
             NoLine::Ended => faults::closed(&self.host),
             NoLine::Silent => faults::silent(&self.host),
             NoLine::TooLong => faults::too_large(format!("a line of over {LINE_LIMIT} bytes")),
@@ -131,7 +143,7 @@ impl Link {
 
     /// Counts the heartbeats that arrived while nobody read, so that the next message does not seem late.
     pub fn catch_up(&mut self) {
-        while self.lines.next(Duration::ZERO).is_ok_and(|line| line.is_empty()) {
+        while (self.next_line)(Duration::ZERO).is_ok_and(|line| line.is_empty()) {
             self.outbox.heard.fetch_add(1, Ordering::Relaxed);
         }
     }

@@ -6,16 +6,16 @@
 pub mod changes;
 pub mod doctor;
 mod faults;
-mod follower;
+pub mod follower;
 mod host;
-mod hub;
-mod lines;
-mod link;
-mod merge;
+pub mod hub;
+pub mod lines;
+pub mod link;
+pub mod merge;
 pub mod oneshot;
 pub mod process;
 pub mod recent;
-mod route;
+pub mod route;
 pub mod serve;
 pub mod transport;
 mod unsent;
@@ -39,7 +39,9 @@ pub fn join(
     if config.hosts.is_empty() {
         return engine;
     }
-    Client::spawn(runtime, move |inputs, publish| hub::run(config, mode, engine, inputs, publish))
+    Client::spawn(runtime, move |inputs, publish| {
+        hub::run(config, mode, Box::new(follower::Follower::start), engine, inputs, publish)
+    })
 }
 
 /// Starts this machine's engine, and connects to the hosts.

@@ -1,13 +1,14 @@
 //! Runs this machine's engine for a dashboard or a `watch` on another machine.
 
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use tokio::sync::mpsc::Receiver;
 use tokio::sync::oneshot;
 use tokio::task::spawn_blocking;
 
-use super::{Output, Server, message};
+use super::{Output, Server, is_late, message};
 use crate::config::EngineConfig;
 use crate::domain::inbox::decision::DecisionId;
 use crate::domain::machine::Machine;
@@ -31,7 +32,11 @@ pub fn follow(server: &mut Server, config: EngineConfig, is_dashboard: bool) -> 
             tokio::select! {
                 sent = &mut ending => return sent?,
                 incoming = server.incoming.recv() => match message(incoming)? {
-                    Some(envelope) => take(server, envelope, &mut client, &store).await?,
+                    Some(envelope) => {
+                        let note = take(envelope, server.began.elapsed(), &mut client, &store).await?;
+                        // If the heartbeat's thread has ended, so has the connection.
+                        note.into_iter().for_each(|note| drop(server.notes.send(note)));
+                    }
                     None => return Ok(()),
                 },
             }
@@ -40,9 +45,15 @@ pub fn follow(server: &mut Server, config: EngineConfig, is_dashboard: bool) -> 
     runtime.block_on(client.stop()).failure.map_or(served, |reason| bail!(reason))
 }
 
-async fn take(server: &Server, envelope: Envelope, client: &mut Client, store: &Folder) -> Result<()> {
-    let is_late = server.is_late(&envelope);
-    let note = match envelope.message {
+/// Handles a message that arrives `age` after the greeting. Returns the note that answers it.
+pub async fn take(
+    envelope: Envelope,
+    age: Duration,
+    client: &mut Client,
+    store: &Folder,
+) -> Result<Option<Note>> {
+    let is_late = is_late(&envelope, age);
+    Ok(match envelope.message {
         ToHost::Request(request) => {
             let (id, is_typing) = (request.id, request.command.is_typing());
             let has_effect = matches!(route(&request.command, &Machine::LOCAL), Route::To(_, delivery) if delivery != Delivery::Mark);
@@ -60,10 +71,7 @@ async fn take(server: &Server, envelope: Envelope, client: &mut Client, store: &
         ToHost::Survey | ToHost::Follow { .. } | ToHost::Run(_) | ToHost::Consent(_) => {
             bail!("an engine is running already")
         }
-    };
-    // If the heartbeat's thread has ended, so has the connection.
-    note.into_iter().for_each(|note| drop(server.notes.send(note)));
-    Ok(())
+    })
 }
 
 fn check(store: &Folder, decision: DecisionId) -> Result<Note> {

@@ -1,7 +1,7 @@
 //! `ostler serve --stdio`: this machine's side of a connection. It ends when its client does, or falls silent.
 
 pub mod command;
-mod engine;
+pub mod engine;
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -9,7 +9,7 @@ use std::os::fd::AsFd;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -102,7 +102,7 @@ impl Server {
 
     fn serve(&mut self, mut config: EngineConfig) -> Result<()> {
         while let Some(envelope) = message(self.incoming.blocking_recv())? {
-            ensure!(!self.is_late(&envelope), "the connection stalled, so nothing was done");
+            ensure!(!is_late(&envelope, self.began.elapsed()), "the connection stalled, so nothing was done");
             match envelope.message {
                 ToHost::Survey => {
                     let snapshot = Update::Snapshot(oneshot::survey(config.clone()));
@@ -118,10 +118,11 @@ impl Server {
         }
         Ok(())
     }
+}
 
-    fn is_late(&self, envelope: &Envelope) -> bool {
-        self.began.elapsed() > HOST_BEAT * envelope.heard + REQUEST_LIFETIME
-    }
+/// `age` is the time since the greeting.
+fn is_late(envelope: &Envelope, age: Duration) -> bool {
+    age > HOST_BEAT * envelope.heard + REQUEST_LIFETIME
 }
 
 /// `None` once the client has gone.
