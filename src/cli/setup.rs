@@ -109,7 +109,7 @@ fn offer_reload(engine_config: &EngineConfig, may_ask: bool, output: &Output<'_>
             Message::command(session.key.home.agent.reload_command()).map_err(anyhow::Error::msg)?;
         let send = Command::Send { session: session.key.clone(), message };
         let reply = CommandRunner::open(engine_config.clone()).perform(send);
-        let report = reply.map_or_else(|failure| failure.to_string(), |_| "reloaded".to_owned());
+        let report = reply.map_or_else(|failure| failure.to_string(), |_| "sent".to_owned());
         output.line(format!("  {}: {report}", session.name))?;
     }
     Ok(())
