@@ -3,7 +3,6 @@ name: CI
 on:
   push:
     branches: [main]
-    tags: ["v*"]
   pull_request:
 
 permissions:
@@ -20,18 +19,8 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - run: cargo test --locked
-      - run: cargo build --locked --release
-      - name: Pack the program with its man page and completions
-        run: |
-          mkdir ostler
-          cp target/release/ostler README.md LICENSE config.example.toml ostler/
-          ostler/ostler manual > ostler/ostler.1
-          for shell in bash zsh fish; do ostler/ostler completions "$shell" > "ostler/ostler.$shell"; done
-          tar czf "ostler-$RUNNER_OS-$RUNNER_ARCH.tar.gz" ostler
-      - uses: actions/upload-artifact@v4
-        with:
-          name: ostler-${{ runner.os }}-${{ runner.arch }}
-          path: ostler-*.tar.gz
+      # This builds the packaged files alone, as `cargo install` does.
+      - run: cargo package --locked
 
   real-agents:
     runs-on: ubuntu-latest
