@@ -6,6 +6,7 @@ use crate::domain::Time;
 use crate::domain::identity::Home;
 use crate::domain::machine::Machine;
 use crate::domain::problem::Problem;
+use crate::domain::pull_request::followed::GithubStatus;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct HostStatus {
@@ -16,6 +17,9 @@ pub struct HostStatus {
     /// The user's home folder on the host. It is empty until the host has answered.
     pub user_home: PathBuf,
     pub homes: Vec<Home>,
+    pub github: GithubStatus,
+    /// What setup would write on the host.
+    pub setup_offer: Vec<String>,
     /// The first line that the host's shell printed before ostler started.
     pub noise: Option<String>,
 }

@@ -50,6 +50,11 @@ impl Machine {
         self.name().map_or_else(|| text.to_owned(), |name| format!("{text}@{name}"))
     }
 
+    /// `text on host`, or the text alone on this machine.
+    pub fn locate(&self, text: &str) -> String {
+        self.name().map_or_else(|| text.to_owned(), |name| format!("{text} on {name}"))
+    }
+
     /// The reverse of [`Self::qualify`].
     pub fn unqualify<'a>(&self, text: &'a str) -> &'a str {
         self.name().and_then(|name| text.strip_suffix(name)?.strip_suffix('@')).unwrap_or(text)

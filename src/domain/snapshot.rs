@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 use crate::domain::history::{PastSession, Recap};
 use crate::domain::host_status::{Connection, HostStatus};
 use crate::domain::identity::{Home, SessionKey};
+use crate::domain::inbox::alert::Crossing;
 use crate::domain::inbox::decision::{Decision, DecisionId};
 use crate::domain::launch::Reach;
+use crate::domain::machine::Machine;
 use crate::domain::problem::Problem;
 use crate::domain::pull_request::followed::GithubStatus;
 use crate::domain::session::Session;
@@ -27,6 +29,7 @@ pub struct Snapshot {
     pub reaches: Vec<Reach>,
     pub problems: Vec<Problem>,
     pub quotas: Vec<Quota>,
+    pub crossings: Vec<Crossing>,
     pub looked_in: Vec<Home>,
     /// The other machines whose sessions are merged into this snapshot.
     #[serde(skip)]
@@ -48,6 +51,21 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// `None` for this machine.
+    pub fn host(&self, machine: &Machine) -> Option<&HostStatus> {
+        self.hosts.iter().find(|host| host.machine == *machine)
+    }
+
+    pub fn github_on(&self, machine: &Machine) -> &GithubStatus {
+        self.host(machine).map_or(&self.github, |host| &host.github)
+    }
+
+    /// Each machine that lacks setup, with what setup would write there. This machine comes first.
+    pub fn setup_offers(&self) -> impl Iterator<Item = (Machine, &[String])> {
+        let on_hosts = self.hosts.iter().map(|host| (host.machine.clone(), &*host.setup_offer));
+        [(Machine::LOCAL, &*self.setup_offer)].into_iter().chain(on_hosts).filter(|(_, own)| !own.is_empty())
+    }
+
     pub fn reach(&self, session: &SessionKey) -> Option<&Reach> {
         self.reaches.iter().find(|reach| reach.session == *session)
     }

@@ -261,7 +261,7 @@ impl Features {
             effects.extend(self.pull_requests.poll(cx, &snapshot));
             self.outbox.poll_handoffs(cx, &snapshot, &mut effects);
             effects.extend(self.dialog_checks.poll(cx, &snapshot));
-            self.alerts.alert(cx, &snapshot, &mut self.instructions.crossings, &mut effects);
+            self.alerts.alert(cx, &snapshot, &mut effects);
         }
         if cx.mode == RunMode::Dashboard {
             self.evidence_reader.poll(cx, &snapshot, self.selection.as_ref(), &mut effects);
@@ -435,6 +435,7 @@ impl Features {
         let mut snapshot = Snapshot {
             sessions,
             quotas: self.quotas.newest(cx),
+            crossings: self.instructions.crossings.values().cloned().collect(),
             lost: lost.cloned().collect(),
             reaches: self.reaches.of_sessions(cx, &self.launches),
             looked_in: cx.config.homes.clone(),

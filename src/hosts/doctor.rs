@@ -5,6 +5,7 @@ use chrono::TimeDelta;
 use super::oneshot::{SURVEY_TIMEOUT, Survey, Surveyed};
 use crate::config::hosts::HostConfig;
 use crate::domain::doctor_check::{DoctorCheck, broken, limited, passed};
+use crate::domain::inbox::decision::{Route, Unanswerable};
 use crate::text::units::{capitalized, count, elapsed};
 
 const LINK: &str = "host";
@@ -39,8 +40,8 @@ fn checks(Surveyed { status, visit }: &Surveyed) -> Vec<DoctorCheck> {
             "ostler corrects the ages in the list. Set the clock to correct the rest.",
         ));
     }
-    if !snapshot.setup_offer.is_empty() {
-        let found = format!("{name}: some of its sessions cannot be answered");
+    if snapshot.decisions.iter().any(|own| own.route == Route::Closed(Unanswerable::NotSetUp)) {
+        let found = format!("{name}: a request there cannot be answered from here");
         checks.push(limited(LINK, found, &format!("Run `ostler --host {name} setup`.")));
     }
     if !snapshot.problems.is_empty() {

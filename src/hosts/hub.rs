@@ -352,7 +352,7 @@ impl Hub {
         let Some(local) = self.local.as_ref().filter(|_| is_changed) else { return };
         let all = merge::snapshots(local, self.hosts.values().map(Host::part));
         let wanted = merge::for_alerts(&all);
-        if wanted.decisions != self.alerted.decisions || wanted.quotas != self.alerted.quotas {
+        if merge::differ_for_alerts(&wanted, &self.alerted) {
             self.alerted = Arc::new(wanted);
             self.engine.forward(Input::OnHosts(Arc::clone(&self.alerted)));
         }

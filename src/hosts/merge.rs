@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::domain::Time;
+use crate::domain::evidence::test_status::{Doubt, TestStatus};
 use crate::domain::history::{Findings, Recap};
 use crate::domain::host_status::HostStatus;
 use crate::domain::inbox::decision::{DecisionId, Route, Standing, Unanswerable};
@@ -41,21 +43,24 @@ fn add(all: &mut Snapshot, Part { status, snapshot, in_doubt }: &Part<'_>) {
         reaches,
         problems,
         quotas,
+        crossings,
         looked_in,
         decisions,
         drafts,
         lost,
         stranded,
         recap,
-        github: _,
-        setup_offer: _,
+        github,
+        setup_offer,
         config_error: _,
         hosts: _,
     } = snapshot;
     let (machine, stale_since) = (&status.machine, status.stale_since);
-    all.hosts.push(HostStatus { homes: looked_in.clone(), ..HostStatus::clone(status) });
-    all.sessions.extend(sessions.iter().map(|session| Session { stale_since, ..session.clone() }));
-    all.ended.extend(ended.iter().map(|session| Session { stale_since, ..session.clone() }));
+    let (homes, github) = (looked_in.clone(), github.clone());
+    let setup_offer = if status.is_connected() { setup_offer.clone() } else { Vec::new() };
+    all.hosts.push(HostStatus { homes, github, setup_offer, ..HostStatus::clone(status) });
+    all.sessions.extend(sessions.iter().map(|session| row(session, stale_since)));
+    all.ended.extend(ended.iter().map(|session| row(session, stale_since)));
     all.reaches.extend(reaches.iter().cloned());
     all.looked_in.extend(looked_in.iter().cloned());
     all.drafts.extend(drafts.iter().map(|(key, text)| (machine.qualify(key), text.clone())));
@@ -73,12 +78,22 @@ fn add(all: &mut Snapshot, Part { status, snapshot, in_doubt }: &Part<'_>) {
         return;
     }
     all.problems.extend(problems.iter().map(|problem| problem_on(machine, problem)));
+    all.crossings.extend(crossings.iter().cloned());
     all.stranded.extend(stranded.iter().cloned());
     all.lost.extend(lost.iter().cloned());
     if let Some(Recap { since, projects }) = recap {
         let merged = all.recap.get_or_insert_with(|| Recap { since: *since, projects: Default::default() });
         merged.projects.extend(projects.iter().map(|(name, own)| (machine.qualify(name), own.clone())));
     }
+}
+
+/// Green is a claim about the files as they are now, which nobody can check while their host is not connected.
+fn row(session: &Session, stale_since: Option<Time>) -> Session {
+    let mut row = Session { stale_since, ..session.clone() };
+    if stale_since.is_some() && matches!(row.tests, TestStatus::Passed(_)) {
+        row.tests = TestStatus::Unknown(Doubt::NotChecked);
+    }
+    row
 }
 
 fn problem_on(machine: &Machine, problem: &Problem) -> Problem {
@@ -123,9 +138,15 @@ pub fn for_alerts(all: &Snapshot) -> Snapshot {
     Snapshot {
         sessions: all.sessions.iter().chain(&all.ended).filter(asks).cloned().collect(),
         quotas: all.quotas.iter().filter(|quota| !quota.home.machine.is_local()).cloned().collect(),
+        crossings: all.crossings.iter().filter(|crossing| !crossing.machine.is_local()).cloned().collect(),
         decisions,
         ..Snapshot::default()
     }
+}
+
+/// Compares two results of [`for_alerts`]. Their sessions only name the projects, and change far more often.
+pub fn differ_for_alerts(one: &Snapshot, other: &Snapshot) -> bool {
+    one.decisions != other.decisions || one.quotas != other.quotas || one.crossings != other.crossings
 }
 
 /// A host's results count only once they are for the same search as this machine's.

@@ -36,7 +36,7 @@ pub enum Delivery {
 
 const HERE: Route = Route::To(Machine::LOCAL, Delivery::Act);
 
-/// `paths` is the machine of a command that names only paths.
+/// `paths` is the machine of a command that names only paths, or nothing.
 pub fn route(command: &Command, paths: &Machine) -> Route {
     use Delivery::{Act, Ask, Mark, Text};
     let to = |session: &SessionKey, delivery| Route::To(session.machine().clone(), delivery);
@@ -76,7 +76,7 @@ pub fn route(command: &Command, paths: &Machine) -> Route {
         Command::NewSession(NewSessionCommand::Remember(choices)) => {
             Route::To(choices.home.machine.clone(), Mark)
         }
-        Command::NewSession(_) => Route::To(paths.clone(), Act),
+        Command::NewSession(_) | Command::SetUp => Route::To(paths.clone(), Act),
         Command::Steer(command) => command.session().map_or(HERE, |session| to(session, Act)),
         Command::Worktrees(command) => match command {
             WorktreeCommand::Watch(_) => Route::Everywhere { is_repeated_on_connection: true },
@@ -88,7 +88,7 @@ pub fn route(command: &Command, paths: &Machine) -> Route {
                 all.first().map_or(HERE, |first| Route::To(first.machine.clone(), Act))
             }
         },
-        Command::SetUp | Command::Host(_) => HERE,
+        Command::Host(_) => HERE,
         Command::Instructions(command) => route_for_files(command, paths.clone()),
         Command::Select(session) => view(session.as_ref(), Command::Select(None)),
         Command::WatchScreen(session) => view(session.as_ref(), Command::WatchScreen(None)),

@@ -12,15 +12,29 @@ use crate::domain::host_status::Fault;
 use crate::domain::inbox::answer::Answer;
 use crate::domain::inbox::decision::Standing;
 use crate::domain::snapshot::Snapshot;
+use crate::protocol::instructions::InstructionsCommand;
 use crate::protocol::{Command, Failure, FailureKind, Outcome, Reply};
 
 /// The most entries in each list of a snapshot. Far more would make the dashboard slow for every machine.
-const LIST_LIMIT: usize = 2_000;
+pub const LIST_LIMIT: usize = 2_000;
+/// Each budget crossing is an alert of its own.
+const CROSSING_LIMIT: usize = 20;
 
 /// Bounds the snapshot, and moves the times that are shown as ages to this machine's clock.
 pub fn snapshot(snapshot: &mut Snapshot, clock_lead: TimeDelta) -> Result<(), Fault> {
-    let Snapshot { sessions, ended, decisions, reaches, quotas, lost, looked_in, problems, recap, .. } =
-        snapshot;
+    let Snapshot {
+        sessions,
+        ended,
+        decisions,
+        reaches,
+        quotas,
+        lost,
+        looked_in,
+        problems,
+        crossings,
+        recap,
+        ..
+    } = snapshot;
     let lengths = [
         sessions.len() + ended.len(),
         decisions.len(),
@@ -33,6 +47,7 @@ pub fn snapshot(snapshot: &mut Snapshot, clock_lead: TimeDelta) -> Result<(), Fa
         return Err(faults::too_large(format!("a list of over {LIST_LIMIT} entries")));
     }
     problems.truncate(LIST_LIMIT);
+    crossings.truncate(CROSSING_LIMIT);
     if clock_lead.is_zero() {
         return Ok(());
     }
@@ -70,10 +85,13 @@ pub fn reply(host: &HostConfig, asked: Option<&Command>, reply: Reply) -> Reply 
             Ok(Outcome::Started { session, report: named(&report) })
         }
         // Whatever the user accepts of these goes back to the same host.
-        (
-            Ok(offer @ (Outcome::Proposed(_) | Outcome::TestCommandOffered(..) | Outcome::NewSession(_))),
-            _,
-        ) if asked.is_some() => Ok(offer),
+        (Ok(Outcome::Proposed(mut proposals)), _) if asked.is_some() => {
+            proposals.iter_mut().for_each(|own| own.title = host.machine.locate(&own.title));
+            Ok(Outcome::Proposed(proposals))
+        }
+        (Ok(offer @ (Outcome::TestCommandOffered(..) | Outcome::NewSession(_))), _) if asked.is_some() => {
+            Ok(offer)
+        }
         // The host's program is never run here. Ours asks the host to run it there.
         (Ok(Outcome::Attach(_)), Some(target)) => {
             transport::attach_program(host, &target).map(Outcome::Attach)
@@ -98,7 +116,11 @@ pub fn reply(host: &HostConfig, asked: Option<&Command>, reply: Reply) -> Reply 
                 FailureKind::Held { .. } if asked.is_none() => FailureKind::Refused,
                 FailureKind::Held { .. } | FailureKind::Refused | FailureKind::Unconfirmed => kind,
             };
-            Err(Failure { kind, message: named(&message), hint })
+            // The user would otherwise change this machine's config, which the host does not read.
+            let located = |text: String| text.replace("in the config", &host.machine.locate("in the config"));
+            let kept = matches!(asked, Some(Command::Instructions(InstructionsCommand::Save { .. })))
+                .then(|| "your text is kept for your next edit".to_owned());
+            Err(Failure { kind, message: named(&located(message)), hint: hint.map(located).or(kept) })
         }
     }
 }

@@ -353,7 +353,7 @@ impl App {
         self.drafts.retain(|key, text| earlier.get(&key.stored()).map_or("", String::as_str) != text);
         // The first requests are known only once the transcripts have been read.
         let is_starting = !self.has_had_input && self.list.snapshot.is_loading();
-        self.clear_settled_doubt(&snapshot);
+        self.revise_notice_about_hosts(&snapshot);
         self.list.show(snapshot.with_ended_rows());
         if is_starting {
             self.list.move_to(0);

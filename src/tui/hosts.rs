@@ -49,10 +49,18 @@ fn has_doubt(snapshot: &Snapshot) -> bool {
 }
 
 impl App {
-    /// The error that an answer's fate is unknown would otherwise hide the news that it arrived.
-    pub(super) fn clear_settled_doubt(&mut self, next: &Snapshot) {
+    /// An error stays until the next key, and so it can outlast the outage that it reports.
+    pub(super) fn revise_notice_about_hosts(&mut self, next: &Snapshot) {
+        // The error that an answer's fate is unknown would hide the news that it arrived.
         if has_doubt(&self.list.snapshot) && !has_doubt(next) {
             self.notice.take_if(|notice| notice.is_error);
+        }
+        let Some(notice) = &mut self.notice else { return };
+        for HostStatus { machine, .. } in next.hosts.iter().filter(|host| host.is_connected()) {
+            if let Some(rest) = notice.text.strip_prefix(&format!("{machine} is not connected")) {
+                let consequence = rest.split_once(';').map_or(rest, |(consequence, _remedy)| consequence);
+                notice.text = format!("{machine} is back. It was not connected{consequence}");
+            }
         }
     }
 

@@ -8,6 +8,7 @@ use ostler::tui::app::Request;
 use serde_json::{Value, json};
 
 use super::two_machines::TwoMachines;
+use crate::support::dashboard::TestDashboard;
 use crate::support::hook::ask_to_run;
 use crate::support::pty::Pty;
 use crate::support::test_env::{OSTLER, assert_json_includes};
@@ -81,7 +82,7 @@ fn an_edit_of_a_file_that_changed_on_the_host_is_kept_and_merged() {
     dashboard.press("shift-e").until("the editor", |own| own.requests.len() == 1);
     fs::write(&file, "One.\n\nTwo.\n\nTheirs.\n").unwrap();
     dashboard.app.copy_edited("Mine.\n\nTwo.\n\nThree.\n");
-    dashboard.shows("✗ far:");
+    dashboard.shows("✗ far:").shows("your text is kept");
     assert_eq!(fs::read_to_string(&file).unwrap(), "One.\n\nTwo.\n\nTheirs.\n");
     dashboard.press("shift-e").until("the editor", |own| own.requests.len() == 2);
     let merged = "Mine.\n\nTwo.\n\nTheirs.\n";
@@ -128,6 +129,36 @@ fn a_hosts_decision_is_alerted_once_here_and_not_on_the_host() {
     let projects = Vec::from_iter(wait_for(2).iter().map(|alert| alert["project"].clone()));
     assert_eq!(projects, ["first@far", "second@far"]);
     assert_eq!(machines.far.read("log"), "");
+}
+
+#[test]
+fn a_hosts_file_that_goes_over_its_budget_is_alerted_here() {
+    let machines = TwoMachines::new();
+    let log = machines.near.write("log", "");
+    machines.configure(&format!("alerts.command = {}", json!(["/bin/sh", "-c", "cat >> $0", log])));
+    let _session = machines.far.claude("api");
+    machines.far.write("src/api/CLAUDE.md", "Be brief.");
+    TestDashboard::open(&machines.far, 80, 24).later(6);
+    machines.far.write("src/api/CLAUDE.md", "a".repeat(40_001));
+    machines.dashboard().until("the alert", |_| machines.near.read("log").ends_with('\n'));
+    let summary = "~/src/api/CLAUDE.md on far is over its budget: 40,001 of 40,000 characters";
+    let alert = serde_json::from_str(&machines.near.read("log")).unwrap();
+    assert_json_includes(&alert, json!({"host": "far", "summary": summary}));
+}
+
+#[test]
+fn answering_is_set_up_on_the_host_that_lacks_it() {
+    let machines = TwoMachines::new();
+    machines.far.write(".claude/settings.json", "{}");
+    let mut session = machines.far.claude("api");
+    session.prompt("Build it.").unwrap();
+    session.ask("Bash", json!({"command": "make"})).unwrap();
+    assert_has(&machines.near.run(&["doctor"]).out, "Run `ostler --host far setup`.");
+    let mut dashboard = machines.dashboard();
+    dashboard.shows("S sets up answering").press("shift-s").shows("Claude Code on far from here");
+    dashboard.press("enter").shows("far: Set up.");
+    assert!(machines.far.config().engine.hook_program.exists());
+    assert!(!machines.near.config().engine.hook_program.exists());
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod commands;
 mod connecting;
 mod dashboard;
 mod outages;
+mod pull_requests;
 mod serving;
 mod two_machines;
 mod untrusted;

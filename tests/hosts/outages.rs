@@ -1,8 +1,10 @@
 //! A connection that freezes or dies, perhaps in the middle of an answer.
 
+use ostler::domain::evidence::test_status::TestStatus;
 use ostler::system::files;
+use ostler::tui::app::Request;
 
-use super::two_machines::TwoMachines;
+use super::two_machines::{LinkedDashboard, TwoMachines};
 use crate::support::hook::ask_to_run;
 use crate::support::{assert_has, assert_lacks};
 
@@ -21,6 +23,56 @@ fn a_silent_host_keeps_its_rows_as_stale_and_takes_no_answer() {
     dashboard.press("@ enter").can_answer(1);
     assert!(hook.is_waiting());
     assert_lacks(&dashboard.text(), "stale");
+}
+
+#[test]
+fn tests_are_green_only_while_their_host_is_connected() {
+    let machines = TwoMachines::new();
+    let mut session = machines.far.claude_in(&machines.far.repository("api"), "api");
+    session.prompt("Test it.").unwrap();
+    session.shell("cargo test", "test result: ok. 3 passed; 0 failed; 0 ignored").unwrap();
+    let is_green = |own: &LinkedDashboard| {
+        own.snapshot.sessions.iter().any(|row| matches!(row.tests, TestStatus::Passed(_)))
+    };
+    let mut dashboard = machines.dashboard();
+    dashboard.until("green tests", is_green);
+    machines.cut();
+    assert!(!is_green(dashboard.shows("? stale")));
+    machines.restore();
+    dashboard.until("green tests again", is_green);
+}
+
+#[test]
+fn an_edit_that_ends_during_an_outage_is_reported_as_not_saved_and_is_kept() {
+    let machines = TwoMachines::new();
+    let _session = machines.far.claude("api");
+    machines.far.write("src/api/CLAUDE.md", "Old.\n");
+    let mut dashboard = machines.dashboard();
+    dashboard.shows("api@far").press("i").shows("╭ ~/src/api/CLAUDE.md");
+    dashboard.press("shift-e").until("the editor", |own| own.requests.len() == 1);
+    machines.cut();
+    dashboard.until("the outage", |own| own.snapshot.hosts[0].fault().is_some());
+    dashboard.app.copy_edited("New.\n");
+    dashboard.shows("far is not connected, so the file was not saved");
+    machines.restore();
+    dashboard.shows("far is back. It was not connected, so the file was not saved");
+    assert_eq!(machines.far.read("src/api/CLAUDE.md"), "Old.\n");
+    dashboard.press("shift-e").until("the editor", |own| own.requests.len() == 2);
+    assert!(matches!(&dashboard.requests[1], Request::EditCopy { text, .. } if text == "New.\n"));
+}
+
+#[test]
+fn a_message_whose_connection_drops_is_unknown_and_stays_a_draft() {
+    let machines = TwoMachines::new();
+    machines.far.claude("api").prompt("Go.").unwrap();
+    let mut dashboard = machines.dashboard();
+    dashboard.shows("working").press("r").shows("To api@far");
+    machines.freeze("to-host");
+    dashboard.paste("Use the new name.").press("enter").text();
+    machines.cut();
+    dashboard.shows("unknown whether your message arrived");
+    machines.restore();
+    dashboard.until("the draft", |own| own.snapshot.drafts.values().eq(["Use the new name."]));
 }
 
 #[test]

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use chrono::{NaiveTime, TimeDelta};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
 use super::decision::{Decision, DecisionId, Standing, Urgency};
 use super::request::Request;
 use crate::domain::Time;
 use crate::domain::identity::SessionKey;
+use crate::domain::machine::Machine;
 use crate::domain::review::waiver::Waiver;
 
 /// Decisions that arrive within this time of a session's first one share one alert.
@@ -60,6 +61,19 @@ pub enum Topic {
     Budget,
     /// A quota will run out before it resets.
     Quota,
+}
+
+/// An instruction file that has lately gone over its budget.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Crossing {
+    /// An id that is the same in every ostler process of the machine.
+    pub id: i64,
+    #[serde(skip, default = "Machine::peer")]
+    pub machine: Machine,
+    /// The path for display.
+    pub file: String,
+    pub chars: u64,
+    pub limit: u64,
 }
 
 impl Topic {

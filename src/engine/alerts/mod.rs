@@ -9,19 +9,19 @@ use std::time::Duration;
 
 use chrono::Local;
 
-use super::instructions::Crossing;
 use super::sessions::user_location::UserLocation;
 use super::{Context, Done, Effect, RunMode, Task};
 use crate::domain::identity::digest;
-use crate::domain::inbox::alert::{Burst, Channel, Schedule, Topic};
+use crate::domain::inbox::alert::{Burst, Channel, Crossing, Schedule, Topic};
 use crate::domain::inbox::decision::{Decision, DecisionId};
+use crate::domain::machine::Machine;
 use crate::domain::problem::Problem;
 use crate::domain::snapshot::Snapshot;
 use crate::protocol::{Alert, Update};
 use crate::system::notify;
 use crate::system::run;
 use crate::terminals::Server;
-use crate::text::units::{thousands, tilde};
+use crate::text::units::thousands;
 use redaction::Outgoing;
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
@@ -30,7 +30,7 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 pub struct Alerts {
     /// The names of the budget and quota alerts that this process has already handled.
     alerted: BTreeSet<String>,
-    /// The decisions and quotas of other machines, which are alerted here like this machine's own.
+    /// The decisions, quotas and budget crossings of other machines, which are alerted here like this machine's own.
     pub on_hosts: Arc<Snapshot>,
     schedule: Schedule,
     faults: BTreeMap<Channel, String>,
@@ -46,13 +46,7 @@ impl Alerts {
         self.faults.iter().map(|(channel, fault)| Problem::new(format!("alerts.{}", channel.name()), fault))
     }
 
-    pub fn alert(
-        &mut self,
-        cx: &mut Context,
-        snapshot: &Snapshot,
-        crossings: &mut Vec<Crossing>,
-        effects: &mut Vec<Effect>,
-    ) {
+    pub fn alert(&mut self, cx: &mut Context, snapshot: &Snapshot, effects: &mut Vec<Effect>) {
         let (now, on_hosts) = (cx.now, Arc::clone(&self.on_hosts));
         let decisions = snapshot.decisions.iter().chain(&on_hosts.decisions).map(|decision| &**decision);
         let clock = now.with_timezone(&Local).time();
@@ -65,12 +59,13 @@ impl Alerts {
         });
         effects.extend(self.schedule.next(now).map(Effect::WakeAt));
         if !cx.config.alerts.rules.is_quiet(clock) {
-            for crossing in std::mem::take(crossings) {
-                let path = tilde(&crossing.path, &cx.config.user_home);
-                let [size, limit] = [crossing.chars, cx.config.budgets.file].map(thousands);
+            for Crossing { id, machine, file, chars, limit } in
+                snapshot.crossings.iter().chain(&on_hosts.crossings)
+            {
+                let [size, limit] = [*chars, *limit].map(thousands);
                 let (name, body) =
-                    (format!("budget {}", crossing.id), format!("{size} of {limit} characters"));
-                self.send_warning(cx, Topic::Budget, name, (&path, body), effects);
+                    (machine.qualify(&format!("budget {id}")), format!("{size} of {limit} characters"));
+                self.send_warning(cx, Topic::Budget, name, (machine, file, body), effects);
             }
             let recent =
                 snapshot.quotas.iter().chain(&on_hosts.quotas).filter(|quota| quota.age(now).is_none());
@@ -82,7 +77,7 @@ impl Alerts {
                 let body =
                     format!("{:.0}% used, and at this pace it lasts until {until}", window.used_percent);
                 let subject = format!("{}'s {} quota", quota.home.agent.product(), window.name());
-                self.send_warning(cx, Topic::Quota, name, (&subject, body), effects);
+                self.send_warning(cx, Topic::Quota, name, (&quota.home.machine, &subject, body), effects);
             }
         }
         if bursts.is_empty() {
@@ -112,14 +107,14 @@ impl Alerts {
         cx: &mut Context,
         topic: Topic,
         name: String,
-        (subject, body): (&str, String),
+        (machine, subject, body): (&Machine, &str, String),
         effects: &mut Vec<Effect>,
     ) {
         let id = DecisionId(digest(&name)[..12].to_owned());
         if !self.alerted.insert(name) {
             return;
         }
-        let outgoing = Outgoing::of_warning(id.clone(), topic, subject, &body, cx.now);
+        let outgoing = Outgoing::of_warning(id.clone(), topic, machine, subject, &body, cx.now);
         for channel in channels(cx) {
             if cx.config.alerts.rules.wants(channel, topic)
                 && cx.store.write_if_healthy(|store| store.claim_alerts(&[&id], channel, 0, cx.now))

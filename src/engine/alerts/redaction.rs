@@ -10,6 +10,7 @@ use crate::domain::Time;
 use crate::domain::inbox::alert::Topic;
 use crate::domain::inbox::decision::{Decision, DecisionId, Urgency};
 use crate::domain::inbox::request::{Act, Permission, Request};
+use crate::domain::machine::Machine;
 use crate::domain::problem::Problem;
 use crate::report::Report;
 use crate::system::notify::Notification;
@@ -63,12 +64,19 @@ impl Outgoing {
     }
 
     /// Builds an alert that is not about a decision. `subject` names a file or a quota.
-    pub fn of_warning(id: DecisionId, topic: Topic, subject: &str, body: &str, now: Time) -> Self {
-        let title = format!("{} {}", visible(&redact::name(subject)), topic.phrase());
+    pub fn of_warning(
+        id: DecisionId,
+        topic: Topic,
+        machine: &Machine,
+        subject: &str,
+        body: &str,
+        now: Time,
+    ) -> Self {
+        let title = format!("{} {}", machine.locate(&visible(&redact::name(subject))), topic.phrase());
         let notice = Notification { title, body: redact::name(body), is_urgent: false };
         let summary = format!("{}: {}", notice.title, notice.body);
         let since = now.to_rfc3339_opts(SecondsFormat::Secs, true);
-        let document = json!({"id": id, "session": null, "kind": topic, "summary": summary, "since": since, "answerable": false});
+        let document = json!({"id": id, "session": null, "host": machine.name(), "kind": topic, "summary": summary, "since": since, "answerable": false});
         Self { id, notice, document }
     }
 

@@ -1,24 +1,16 @@
 //! Tracks instruction files' sizes over time, and their changes since the user last viewed them.
 
-use std::path::PathBuf;
-
 use chrono::TimeDelta;
 
 use super::{InstructionFiles, budget};
+use crate::domain::inbox::alert::Crossing;
+use crate::domain::machine::Machine;
 use crate::engine::Context;
 use crate::instructions::stack::{FileText, Stack};
 use crate::protocol::instructions::Growth;
+use crate::text::units::tilde;
 
 const WEEK: TimeDelta = TimeDelta::days(7);
-
-/// The event of a file exceeding its size budget.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Crossing {
-    /// An id that is the same in every ostler process.
-    pub id: i64,
-    pub path: PathBuf,
-    pub chars: u64,
-}
 
 impl InstructionFiles {
     pub(super) fn note_sizes(&mut self, cx: &mut Context, stack: &Stack) {
@@ -34,12 +26,13 @@ impl InstructionFiles {
             let first_over =
                 sizes.iter().rposition(|size| size.chars <= limit).and_then(|under| sizes.get(under + 1));
             // Skip old crossings. The store forgets alerts after some months, so they would be alerted again.
+            self.crossings.remove(&source.real);
             if let Some(size) = first_over.filter(|size| cx.now - size.at < WEEK) {
-                self.crossings.push(Crossing { id: size.id, path: path.clone(), chars });
+                let (machine, file) = (Machine::LOCAL, tilde(path, &cx.config.user_home));
+                self.crossings
+                    .insert(source.real.clone(), Crossing { id: size.id, machine, file, chars, limit });
             }
         }
-        self.crossings.sort_by_key(|crossing| crossing.id);
-        self.crossings.dedup_by_key(|crossing| crossing.id);
     }
 }
 

@@ -24,6 +24,7 @@ use super::{Context, Effect, Task};
 use crate::domain::Time;
 use crate::domain::file_kinds::name_of;
 use crate::domain::identity::Home;
+use crate::domain::inbox::alert::Crossing;
 use crate::index::IndexSnapshot;
 use crate::instructions::changeset::Changeset;
 use crate::instructions::line_endings::plain;
@@ -32,7 +33,6 @@ use crate::instructions::tracked_reads::Probe;
 use crate::protocol::instructions::{InstructionsCommand, InstructionsUpdate, StackKey, StackView};
 use crate::protocol::{Outcome, RequestId, Update};
 use crate::system::files::read_text;
-pub use growth::Crossing;
 use growth::growth;
 pub(super) use loading::load;
 use loading::{budget, for_stack};
@@ -63,8 +63,8 @@ pub struct InstructionFiles {
     saved: Option<(PathBuf, Arc<str>)>,
     index: Option<Arc<IndexSnapshot>>,
     pub projects: projects::ProjectTable,
-    /// Budget crossings that have not been alerted yet.
-    pub crossings: Vec<Crossing>,
+    /// By the file's real path.
+    pub crossings: BTreeMap<PathBuf, Crossing>,
 }
 
 impl InstructionFiles {

@@ -178,6 +178,13 @@ fn remarks(
             Some(format!("Watch-only.{to_pane}{}", key(Action::SetUp, "sets up answering from here")))
         }
         Route::Closed(_) if decision.urgency() == Urgency::Informational && !can_adopt => None,
+        Route::Closed(unanswerable @ (Unanswerable::Disconnected | Unanswerable::AnswerInDoubt)) => {
+            Some(format!(
+                "Watch-only: {}.{}",
+                unanswerable.explain(decision.session.home.agent),
+                key(Action::Hosts, "shows the connection")
+            ))
+        }
         Route::Closed(Unanswerable::Cycle) => {
             Some("The work is left in place. Run the same command again to continue.".to_owned())
         }

@@ -109,7 +109,7 @@ impl App {
             (Action::Snooze, _) if decision?.needs_user() => "snooze",
             (Action::HandBack, _) if decision?.hides_dialog() => "hand back",
             (Action::Open, _) if self.selected().is_some() => "open pane",
-            (Action::SetUp, _) if !snapshot.setup_offer.is_empty() => "set up",
+            (Action::SetUp, _) if snapshot.setup_offers().next().is_some() => "set up",
             (Action::SetUp, _) if snapshot.sessions.iter().any(|session| session.watch_only) => "reload",
             _ => return None,
         })
@@ -278,11 +278,17 @@ impl App {
 
     fn offer_setup(&mut self) {
         let snapshot = &self.list.snapshot;
-        if !snapshot.setup_offer.is_empty() {
-            let agents = Agent::products(|agent| agent.hook.is_some());
+        let selected = self.machine_on_screen();
+        let offer = snapshot.setup_offers().min_by_key(|(machine, _)| *machine != selected);
+        if let Some((machine, lines)) = offer {
+            let agents = machine.locate(&Agent::products(|agent| agent.hook.is_some()));
+            let host = machine.name().map(|name| format!(" --host {name}")).unwrap_or_default();
             let title = format!("To answer {agents} from here, ostler would");
-            let choice = ("Set up (`ostler setup --remove` undoes it)".to_owned(), vec![Command::SetUp]);
-            return self.offer(title, snapshot.setup_offer.clone(), vec![choice]);
+            let choice = (
+                format!("Set up (`ostler{host} setup --remove` undoes it)"),
+                vec![Command::SetUp.on(&machine)],
+            );
+            return self.offer(title, lines.to_vec(), vec![choice]);
         }
         let early: Vec<_> = snapshot.sessions.iter().filter(|session| session.watch_only).collect();
         let reload = early.iter().filter_map(|session| {

@@ -38,13 +38,12 @@ impl App {
     }
 
     pub(crate) fn homes_on(&self, machine: &Machine) -> &[Home] {
-        let host = self.list.snapshot.hosts.iter().find(|host| host.machine == *machine);
+        let host = self.list.snapshot.host(machine);
         host.map_or(if machine.is_local() { &self.homes } else { &[] }, |host| &host.homes)
     }
 
     pub(crate) fn user_home_on(&self, machine: &Machine) -> &Path {
-        let host = self.list.snapshot.hosts.iter().find(|host| host.machine == *machine);
-        host.map_or(&self.ui.user_home, |host| &host.user_home)
+        self.list.snapshot.host(machine).map_or(&self.ui.user_home, |host| &host.user_home)
     }
 
     /// A path for display, with its host.
@@ -110,6 +109,9 @@ impl App {
             return self.notify("Nothing has changed", false);
         }
         match editor.save() {
+            Ok(_) if self.list.snapshot.host(&machine).is_some_and(|host| !host.is_connected()) => self.show_error(
+                &format!("{machine} is not connected, so the file was not saved, and your text is kept for your next edit"),
+            ),
             Ok(save) => self.issue_for_file(&machine, save),
             Err(why) => self.show_error(why),
         }

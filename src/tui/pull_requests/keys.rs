@@ -33,13 +33,15 @@ impl App {
             && self.pull_request_row().is_some_and(|row| row.process.is_none())
     }
 
+    /// Each machine decides for its own sessions, so this concerns the machine of the selected row.
     pub(crate) fn offers_following(&self) -> bool {
-        let snapshot = &self.list.snapshot;
+        let (snapshot, machine) = (&self.list.snapshot, self.machine_on_screen());
         let has_branch = |session: &Session| {
-            session.key.machine().is_local()
+            *session.key.machine() == machine
                 && session.place.branch.as_deref().is_some_and(|branch| !MAIN_BRANCHES.contains(&branch))
         };
-        snapshot.github.following == Following::Undecided && snapshot.sessions.iter().any(has_branch)
+        snapshot.github_on(&machine).following == Following::Undecided
+            && snapshot.sessions.iter().any(has_branch)
     }
 
     pub(crate) fn pull_request_action_label(&self, action: Action) -> Option<&'static str> {
@@ -97,8 +99,7 @@ impl App {
         match action {
             Action::PullRequest if self.page().is_some() => self.back(),
             Action::PullRequest
-                if self.list.snapshot.github.following == Following::Undecided
-                    && row.key.machine().is_local() =>
+                if self.list.snapshot.github_on(row.key.machine()).following == Following::Undecided =>
             {
                 self.offer_following(row.key)
             }
@@ -120,9 +121,11 @@ impl App {
         match &card.offer {
             Offer::Merge(pull) => self.confirm_merge(session.clone(), Arc::new(PullRequest::clone(pull))),
             Offer::CleanUp(_) if !self.is_on_ended_row() => {
-                self.propose_cleaning(CleanTarget::Session(session.clone()))
+                self.propose_cleaning(session.machine(), CleanTarget::Session(session.clone()))
             }
-            Offer::CleanUp(worktree) => self.propose_cleaning(CleanTarget::Folder(worktree.clone())),
+            Offer::CleanUp(worktree) => {
+                self.propose_cleaning(session.machine(), CleanTarget::Folder(worktree.clone()))
+            }
             Offer::HandOver(_) | Offer::Nothing => {}
         }
     }
@@ -136,13 +139,17 @@ impl App {
     fn offer_following(&mut self, session: SessionKey) {
         let answer = |is_wanted| vec![Command::PullRequest(PullCommand::Follow(session.clone(), is_wanted))];
         let (yes, no) = (answer(true), answer(false));
+        let machine = session.machine().clone();
         let choices = vec![
-            Choice::issuing(("Follow the pull requests of all sessions".to_owned(), yes)),
+            Choice::issuing((machine.locate("Follow the pull requests of all sessions"), yes)),
             Choice::new("Only look at this one now", move |app| app.show_pull_request(session)),
             Choice::issuing(("No, and do not ask again".to_owned(), no)),
         ];
         let lines = vec![
-            "ostler would run your gh to read each branch's checks and comments.".to_owned(),
+            format!(
+                "ostler would run {} to read each branch's checks and comments.",
+                machine.locate("your gh")
+            ),
             "It uses about a twentieth of your hourly allowance at most.".to_owned(),
         ];
         let title = "Follow pull requests through gh?".to_owned();

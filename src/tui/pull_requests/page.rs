@@ -19,7 +19,7 @@ impl App {
 
 fn rows(app: &App, cells: usize) -> Vec<Row> {
     let words = |text: &str, role| Row::of(visible(text), role).wrapped(cells);
-    let fault = app.list.snapshot.github.fault.iter();
+    let fault = app.list.snapshot.github_on(&app.machine_on_screen()).fault.iter();
     let fault: Vec<Row> =
         fault.flat_map(|fault| words(&format!("▲ {}", capitalized(fault)), Role::Attention)).collect();
     let Some(pull) = app.selected().and_then(|session| session.pull_request.as_deref()) else {

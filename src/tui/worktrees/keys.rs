@@ -1,6 +1,7 @@
 //! The keys of the Worktrees page, and the key that cleans a session's worktree.
 
 use crate::config::keys::Action;
+use crate::domain::machine::Machine;
 use crate::domain::worktree::{CleanProposal, Worktree};
 use crate::protocol::Command;
 use crate::protocol::worktrees::{CleanTarget, WorktreeCommand};
@@ -51,12 +52,21 @@ impl App {
         match action {
             Action::Worktrees => self.toggle(Page::Worktrees),
             Action::Clean if !self.shows_worktrees() => {
-                self.propose_cleaning(CleanTarget::Session(self.selected()?.key.clone()))
+                let session = self.selected()?.key.clone();
+                self.propose_cleaning(session.machine(), CleanTarget::Session(session.clone()))
             }
             Action::Clean | Action::Read => {
-                self.propose_cleaning(CleanTarget::Folder(self.worktrees.selected()?.path.clone()))
+                let Worktree { machine, path, .. } = self.worktrees.selected()?.clone();
+                self.propose_cleaning(&machine, CleanTarget::Folder(path))
             }
-            Action::ApproveWith => self.propose_cleaning(CleanTarget::Merged),
+            Action::ApproveWith => {
+                // One clean-up covers one machine: the one under the cursor, if that has a merged worktree.
+                let selected = &self.worktrees.selected()?.machine;
+                let merged = self.worktrees.all().iter().filter(|worktree| worktree.is_merged());
+                let machine =
+                    merged.map(|worktree| worktree.machine.clone()).min_by_key(|own| own != selected)?;
+                self.propose_cleaning(&machine, CleanTarget::Merged)
+            }
             Action::Down => self.worktrees.move_to(cursor + 1),
             Action::Up => self.worktrees.move_to(cursor.saturating_sub(1)),
             Action::PageDown => self.worktrees.move_to(cursor + page),
@@ -77,11 +87,9 @@ impl App {
     }
 
     /// Has the engine check the target. It answers with a refusal, or with a proposal for the user to confirm.
-    pub(crate) fn propose_cleaning(&mut self, target: CleanTarget) {
+    pub(crate) fn propose_cleaning(&mut self, machine: &Machine, target: CleanTarget) {
         self.hint("Checking for work that would be lost…");
-        // A folder, or all that are merged, means the machine of the row under the cursor.
-        let machine = self.worktrees.selected().map(|worktree| worktree.machine.clone()).unwrap_or_default();
-        self.issue(Command::Worktrees(WorktreeCommand::Propose(target)).on(&machine));
+        self.issue(Command::Worktrees(WorktreeCommand::Propose(target)).on(machine));
     }
 
     pub(super) fn confirm_cleaning(&mut self, CleanProposal { removals, kept }: CleanProposal) {
