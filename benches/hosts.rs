@@ -1,5 +1,7 @@
 //! Other machines: the delay of a change, the traffic of an idle host, and keys beside many hosts.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::Instant;
 
 use serde_json::json;
@@ -16,7 +18,7 @@ pub fn run() {
 }
 
 fn over_ssh() {
-    let (near, far, home) = (TestEnv::new(), TestEnv::new(), Home::new(&[], 0));
+    let (near, far, home) = (TestEnv::new(), TestEnv::new(), Home::new(&[0], 0));
     let sshd = Sshd::start(&near, &far);
     let mut sessions = Vec::from_iter((0..25).map(|number| far.claude(&project(number))));
     sessions[0].prompt("Go on.").unwrap();
@@ -33,6 +35,7 @@ fn over_ssh() {
         screen.shows(&[name]) - written
     };
     report("a change on a host to the screen, over ssh, median", "ms", percentile(0.5, (0..21).map(once)));
+    sessions[0].finish("Done.").unwrap();
     screen.rest(15 * SECOND);
     let before = sshd.carried();
     screen.rest(120 * SECOND);
@@ -44,15 +47,28 @@ fn over_ssh() {
 }
 
 fn many_hosts() {
-    let (near, far) = (Home::new(&[], 0), Home::new(&[MB; 25], 0));
+    let (near, mut far) = (Home::new(&[0], 0), Home::new(&[MB; 25], 0));
     let command = json!(["env", format!("HOME={}", far.path.display()), ostler(), "serve", "--stdio"]);
     let tables = (0..20).map(|number| format!("[hosts.h{number:02}]\ncommand = {command}\n"));
     near.write(".config/ostler/config.toml", &tables.collect::<String>());
     let mut screen = Screen::start(&near, &ostler());
-    screen.shows(&["Sessions 500".to_owned()]);
+    screen.shows(&["Sessions 501".to_owned()]);
     screen.rest(20 * SECOND);
     let keys = [["j"; 100], ["k"; 100]].concat();
-    let times = keys.iter().cycle().take(400).map(|key| screen.press(key));
-    report("a key with 20 hosts of 25 sessions, 99th percentile", "ms", percentile(0.99, times));
+    let mut press_keys = || percentile(0.99, keys.iter().cycle().take(400).map(|key| screen.press(key)));
+    report("a key with 20 hosts of 25 sessions, 99th percentile", "ms", press_keys());
+    // The hosts share one home, so all their changes arrive at the same moment.
+    let (session, (running, stopped)) = (&mut far.sessions[0], mpsc::channel::<()>());
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            session.prompt("Go on.").unwrap();
+            for number in (0..).take_while(|_| stopped.recv_timeout(SECOND) == Err(RecvTimeoutError::Timeout))
+            {
+                session.run("Read", json!({"file_path": format!("m{number}.rs")}), "").unwrap();
+            }
+        });
+        report("the same while each host changes once a second", "ms", press_keys());
+        drop(running);
+    });
     report("memory with them", "MB", screen.memory("VmRSS"));
 }
