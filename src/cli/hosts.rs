@@ -11,10 +11,10 @@ use itertools::Itertools;
 use super::arguments::{Arguments, CliCommand, DecisionCommand};
 use super::output::Output;
 use super::steering::SteeringArguments;
+use super::worktrees::WorktreeArguments;
 use crate::config::hosts::HostConfig;
 use crate::config::{Config, EngineConfig};
 use crate::domain::machine::{LOCAL_NAME, Machine};
-use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::agent_sign;
 use crate::engine::oneshot::command::CommandRunner;
@@ -30,9 +30,13 @@ const NAMESAKE_TIMEOUT: Duration = Duration::from_secs(3);
 /// The names of the arguments that say what a command acts on.
 const DECISION: &str = "id";
 const SESSION: &str = "session";
+/// These commands have another argument that may end in `@host`. Without that ending, no host is searched for it.
+const OTHER_SUBJECTS: [(&str, &str); 3] =
+    [("clean", "worktree"), ("queue", "number"), ("broadcast", "project")];
 
 struct Subject {
-    is_decision: bool,
+    /// The name of its argument.
+    argument: &'static str,
     query: String,
 }
 
@@ -71,24 +75,35 @@ pub fn divert(
     config.engine.hosts.retain(|host| host.machine == machine);
     match (config.engine.hosts.first(), command) {
         (None, _) => run_here(config, words),
-        // These list what the machines have, and so they leave out this one.
-        (Some(_), Some(CliCommand::Sessions { .. } | CliCommand::Inbox { .. })) => {
-            config.engine.homes.clear();
-            Ok(None)
-        }
-        (Some(_), Some(CliCommand::DecisionCommand(DecisionCommand::Next))) => {
-            config.engine.homes.clear();
-            search(config, words, command)
-        }
-        (Some(host), Some(CliCommand::DecisionCommand(DecisionCommand::Open { .. }))) => {
-            attach(host, subject(&words).map(|subject| subject.query).unwrap_or_default())
+        (Some(_), Some(command)) if is_listing(command) => {
+            config.engine.lists_only_hosts = true;
+            search(config, words, Some(command))
         }
         (Some(host), _) => {
             let link = CommandLink::open(host).with_context(|| format!("cannot reach {machine}"))?;
+            // Attaching reports no fault of its own, and needs to know which options this machine's ssh has.
+            if let Some(CliCommand::DecisionCommand(DecisionCommand::Open { .. })) = command {
+                drop(link);
+                return attach(host, subject(&words).map(|subject| subject.query).unwrap_or_default());
+            }
             let local = CommandRunner::open(config.engine.clone()).snapshot;
             run_on(link, &machine, words, config, &local)
         }
     }
+}
+
+/// Whether the command runs here, on what all machines have sent.
+fn is_listing(command: &CliCommand) -> bool {
+    matches!(
+        command,
+        CliCommand::Sessions { .. }
+            | CliCommand::Inbox { .. }
+            | CliCommand::History { .. }
+            | CliCommand::Usage { .. }
+            | CliCommand::Worktrees(WorktreeArguments::Worktrees { .. })
+            | CliCommand::Steering(SteeringArguments::Queue { change: None })
+            | CliCommand::DecisionCommand(DecisionCommand::Next)
+    )
 }
 
 /// The machine that `--host` or `NAME@host` names, and the words without that `@host`.
@@ -108,9 +123,9 @@ fn choose_machine(
         bail!("\"{query}\" is not on {other}");
     }
     // A message may be the same word, so only the parser can tell which one is the subject.
-    let replaced = words.iter().positions(|word| *word == query).find_map(|at| {
+    let replaced = words.iter().enumerate().find_map(|(at, word)| {
         let mut words = words.clone();
-        bare.clone_into(&mut words[at]);
+        words[at] = format!("{}{bare}", word.strip_suffix(&query)?);
         subject(&words).is_some_and(|subject| subject.query == bare).then_some(words)
     });
     Ok((replaced.with_context(|| format!("\"{query}\" names no session"))?, Some(machine)))
@@ -119,9 +134,10 @@ fn choose_machine(
 fn subject(words: &[String]) -> Option<Subject> {
     let all = Arguments::command().try_get_matches_from(words).ok()?;
     let own: &ArgMatches = std::iter::successors(Some(&all), |outer| Some(outer.subcommand()?.1)).last()?;
-    [DECISION, SESSION].into_iter().find_map(|name| {
-        let query = own.try_get_raw(name).ok()??.next()?.to_str()?.to_owned();
-        Some(Subject { is_decision: name == DECISION, query })
+    let other = OTHER_SUBJECTS.into_iter().find(|(command, _)| all.subcommand_name() == Some(command));
+    [DECISION, SESSION].into_iter().chain(other.map(|(_, argument)| argument)).find_map(|argument| {
+        let query = own.try_get_raw(argument).ok()??.next()?.to_str()?.to_owned();
+        Some(Subject { argument, query })
     })
 }
 
@@ -129,22 +145,28 @@ fn subject(words: &[String]) -> Option<Subject> {
 fn search(config: &Config, words: Vec<String>, command: Option<&CliCommand>) -> Result<Option<ExitCode>> {
     let open = || CommandRunner::open(config.engine.clone()).snapshot;
     if let Some(CliCommand::DecisionCommand(DecisionCommand::Next)) = command {
-        let all = oneshot::survey(&config.engine.hosts, open);
+        let all = oneshot::survey(&config.engine, open);
         let session = &super::inbox::longest_waiting(&all).context("nothing needs you")?.session;
         let host = config.engine.hosts.iter().find(|host| host.machine == *session.machine());
         return host.map_or(Ok(None), |host| attach(host, session.id.clone()));
     }
-    if let Some(CliCommand::Steering(SteeringArguments::Broadcast { project, .. })) = command {
-        return broadcast(config, words, project.as_deref());
+    if let Some(CliCommand::Steering(
+        steering @ (SteeringArguments::Broadcast { .. } | SteeringArguments::Retry { session: None, .. }),
+    )) = command
+    {
+        return steer_everywhere(config, words, steering);
     }
     // A past session and a transcript's path are in no snapshot.
-    let is_live =
-        |own: &Subject| !own.query.contains('/') && !matches!(command, Some(CliCommand::Resume { .. }));
+    let is_live = |own: &Subject| {
+        [DECISION, SESSION].contains(&own.argument)
+            && !own.query.contains('/')
+            && !matches!(command, Some(CliCommand::Resume { .. }))
+    };
     let Some(subject) = subject(&words).filter(is_live) else { return Ok(None) };
     let local = open();
     let is_here = !subject.matches(&local).is_empty();
     // The id of a host's decision is always shown with its host.
-    if is_here && subject.is_decision {
+    if is_here && subject.argument == DECISION {
         return Ok(None);
     }
     let hosts =
@@ -171,14 +193,14 @@ fn search(config: &Config, words: Vec<String>, command: Option<&CliCommand>) -> 
 }
 
 /// Runs the command on each machine that has a session for it.
-fn broadcast(config: &Config, words: Vec<String>, project: Option<&str>) -> Result<Option<ExitCode>> {
+fn steer_everywhere(
+    config: &Config,
+    words: Vec<String>,
+    steering: &SteeringArguments,
+) -> Result<Option<ExitCode>> {
     let (survey, local) =
         (Survey::start(&config.engine.hosts), CommandRunner::open(config.engine.clone()).snapshot);
-    let has_session = |snapshot: &Snapshot| {
-        let is_meant =
-            |own: &Session| project.is_none_or(|name| own.place.project() == own.key.machine().qualify(name));
-        snapshot.sessions.iter().any(|session| session.cycle.is_none() && is_meant(session))
-    };
+    let has_session = |snapshot: &Snapshot| !steering.targets(snapshot).is_empty();
     let mut results = Vec::new();
     for Surveyed { status, visit } in survey.finish(SURVEY_TIMEOUT) {
         results.extend(
@@ -207,7 +229,7 @@ fn run_here(config: &Config, words: Vec<String>) -> Result<Option<ExitCode>> {
 impl Subject {
     /// The machine and the id there of everything that fits.
     fn matches(&self, snapshot: &Snapshot) -> Vec<(Machine, String)> {
-        if !self.is_decision {
+        if self.argument == SESSION {
             let sessions = snapshot.named(&self.query).into_iter();
             return sessions.map(|session| (session.key.machine().clone(), session.key.id.clone())).collect();
         }
@@ -231,8 +253,20 @@ fn run_on(
 ) -> Result<Option<ExitCode>> {
     let is_agent = agent_sign(&config.engine, local).is_some();
     let caller = Caller { is_agent, has_terminal: io::stdin().is_terminal() };
-    let status = link.run(CommandLine { words, caller }, &mut Terminal(machine))?;
-    Ok(Some(ExitCode::from(status)))
+    let advice = match subject(&words) {
+        Some(Subject { argument: DECISION, .. }) => "`ostler inbox` shows what is still open".to_owned(),
+        Some(Subject { argument: SESSION, query }) => {
+            let session = machine.qualify(&query);
+            format!("look at `ostler show {}` before you give it again", shlex::try_quote(&session)?)
+        }
+        _ => "look at the result before you give it again".to_owned(),
+    };
+    match link.run(CommandLine { words, caller }, &mut Terminal(machine))? {
+        Ok(status) => Ok(Some(ExitCode::from(status))),
+        Err(fault) => {
+            bail!("{machine}: {}, so it is unknown whether the command was carried out; {advice}", fault.what)
+        }
+    }
 }
 
 struct Terminal<'a>(&'a Machine);

@@ -26,7 +26,7 @@ use crate::text::units::elapsed;
 use crate::tui::{external_programs, symbols};
 
 pub fn inbox(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Result<()> {
-    let snapshot = survey(&engine_config.hosts, || CommandRunner::open(engine_config.clone()).snapshot);
+    let snapshot = survey(&engine_config, || CommandRunner::open(engine_config.clone()).snapshot);
     if json {
         let decisions = Vec::from_iter(snapshot.inbox().map(Report::report));
         return output.json(&json!({"decisions": decisions, "problems": snapshot.problems.report()}));

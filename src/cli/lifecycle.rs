@@ -16,6 +16,7 @@ use crate::domain::new_session::SessionName;
 use crate::domain::problem::Problem;
 use crate::engine::oneshot::command::CommandRunner;
 use crate::engine::oneshot::history::{self, HistoryRunner};
+use crate::hosts::oneshot::listing::{Listing, Topic};
 use crate::protocol::{Command, Outcome};
 use crate::report;
 use crate::system::clock;
@@ -90,18 +91,17 @@ pub fn resume(engine_config: EngineConfig, session: Option<String>, output: &Out
 }
 
 pub fn history(engine_config: EngineConfig, query: &str, json: bool, output: &Output<'_>) -> Result<()> {
-    let (runner, lost) =
-        (HistoryRunner::open(engine_config.clone(), show_progress)?, history::lost(engine_config));
-    let (hits, snapshot) = (runner.search(query)?, runner.snapshot());
+    let topic = Topic::History { words: query.to_owned(), has_reports: json };
+    let Listing { snapshot, rows } = Listing::everywhere(&engine_config, &topic, show_progress)?;
     if json {
-        let sessions = hits.iter().map(|entry| runner.describe(entry)).collect::<Result<_>>()?;
-        return output.json(&report::history(sessions, &lost, &snapshot));
+        let sessions = rows.past.into_iter().filter_map(|row| row.report).collect();
+        return output.json(&report::history(sessions, &snapshot));
     }
     let row = |past: &PastSession| {
         let when = past.last.map(|last| last.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string());
-        let mark = if lost.iter().any(|one| one.key == past.key) { "(lost) " } else { "" };
+        let mark = if snapshot.lost.iter().any(|one| one.key == past.key) { "(lost) " } else { "" };
         [
-            past.key.id.clone(),
+            past.key.machine().qualify(&past.key.id),
             when.unwrap_or_default(),
             past.key.home.agent.name().to_owned(),
             past.place.project(),
@@ -109,7 +109,7 @@ pub fn history(engine_config: EngineConfig, query: &str, json: bool, output: &Ou
             format!("{mark}{}", past.title),
         ]
     };
-    let rows: Vec<_> = hits.iter().map(|entry| row(&entry.past)).collect();
+    let rows: Vec<_> = rows.past.iter().map(|own| row(&own.session)).collect();
     output.lines(clipped_columns(&rows, [usize::MAX, usize::MAX, usize::MAX, 24, 24, 80]))?;
     match (rows.is_empty(), query) {
         (true, "") => output.line("There are no past sessions.")?,
@@ -120,11 +120,10 @@ pub fn history(engine_config: EngineConfig, query: &str, json: bool, output: &Ou
 }
 
 pub fn usage(engine_config: EngineConfig, json: bool, output: &Output<'_>) -> Result<()> {
-    let runner = HistoryRunner::open(engine_config, show_progress)?;
-    let (snapshot, now) = (runner.snapshot(), clock::now());
+    let Listing { snapshot, rows } = Listing::everywhere(&engine_config, &Topic::Usage, show_progress)?;
     if json {
-        return output.json(&report::usage(&snapshot, runner.spending(), now));
+        return output.json(&report::usage(&snapshot, &rows.spending, clock::now()));
     }
-    output.lines(usage::lines(&snapshot, runner.spending(), clock::local_now()))?;
+    output.lines(usage::lines(&snapshot, &rows.spending, clock::local_now()))?;
     output.problems(&snapshot.problems)
 }

@@ -103,7 +103,7 @@ fn run(Arguments { config, host, command }: Arguments) -> Result<ExitCode> {
 }
 
 fn run_configured(config: Config, command: Option<CliCommand>) -> Result<ExitCode> {
-    let everywhere = |engine| survey(&config.engine.hosts, || oneshot::survey(engine));
+    let everywhere = |engine| survey(&config.engine, || oneshot::survey(engine));
     let output = Output { ui: &config.ui };
     if !matches!(command, Some(CliCommand::Demo)) {
         log::start(config.engine.log());

@@ -1,5 +1,7 @@
 //! The commands `interrupt`, `queue`, `broadcast` and `retry`.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Error, Result, ensure};
 use chrono::Local;
 use clap::{ArgGroup, Subcommand};
@@ -7,6 +9,7 @@ use clap::{ArgGroup, Subcommand};
 use super::inbox::tell;
 use super::output::{Output, columns};
 use crate::config::EngineConfig;
+use crate::domain::host_status::HostStatus;
 use crate::domain::identity::SessionKey;
 use crate::domain::inbox::answer::Message;
 use crate::domain::session::Session;
@@ -14,6 +17,7 @@ use crate::domain::session::queue::{MessageId, QueuedMessage};
 use crate::domain::session::usage_limit;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::oneshot::command::CommandRunner;
+use crate::hosts::oneshot::survey;
 use crate::protocol::steering::{QueueChange, SteeringCommand};
 use crate::protocol::{Command, Failure};
 use crate::system::clock;
@@ -65,7 +69,7 @@ pub enum QueueArguments {
     /// Replace a message's text
     Edit {
         /// The message's number in `ostler queue`
-        number: MessageId,
+        number: String,
         /// The new text
         #[arg(allow_hyphen_values = true)]
         text: String,
@@ -73,48 +77,62 @@ pub enum QueueArguments {
     /// Move a message to the front of its queue
     First {
         /// The message's number in `ostler queue`
-        number: MessageId,
+        number: String,
     },
     /// Send a message now, whatever it waits for
     Send {
         /// The message's number in `ostler queue`
-        number: MessageId,
+        number: String,
     },
     /// Delete a message
     Delete {
         /// The message's number in `ostler queue`
-        number: MessageId,
+        number: String,
     },
+}
+
+impl SteeringArguments {
+    /// The sessions that `broadcast` or `retry --all` acts on.
+    pub fn targets(&self, snapshot: &Snapshot) -> Vec<SessionKey> {
+        let is_target = |own: &&Session| match self {
+            Self::Broadcast { project, .. } => {
+                project.as_ref().is_none_or(|name| own.place.project() == own.key.machine().qualify(name))
+            }
+            Self::Retry { session: None, .. } => own.usage_limit.is_some() && !own.queue.waits_for_reset(),
+            _ => false,
+        };
+        let sessions = snapshot.sessions.iter().filter(|own| own.cycle.is_none()).filter(is_target);
+        sessions.map(|session| session.key.clone()).collect()
+    }
 }
 
 pub fn run(config: EngineConfig, arguments: SteeringArguments, output: &Output<'_>) -> Result<()> {
     let runner = CommandRunner::open(config.clone());
     let words = |text: &str| Message::words(text).map_err(Error::msg);
-    let sessions_that = |is_wanted: &dyn Fn(&Session) -> bool| -> Vec<SessionKey> {
-        let sessions = runner.snapshot.sessions.iter().filter(|own| own.cycle.is_none() && is_wanted(own));
-        sessions.map(|session| session.key.clone()).collect()
-    };
+    let sessions = arguments.targets(&runner.snapshot);
     let command = match arguments {
         SteeringArguments::Interrupt { session, message } => {
             let message = message.as_deref().map(words).transpose()?;
             SteeringCommand::Interrupt { session: runner.session(&session)?, message }
         }
-        SteeringArguments::Queue { change: None } => return output.lines(listing(&runner.snapshot)),
+        SteeringArguments::Queue { change: None } => {
+            let all = survey(&config, || Arc::clone(&runner.snapshot));
+            output.lines(listing(&all))?;
+            return output.problems(&Vec::from_iter(all.hosts.iter().filter_map(HostStatus::problem)));
+        }
         SteeringArguments::Queue { change: Some(change) } => {
-            let (id, change) = match change {
+            let (number, change) = match change {
                 QueueArguments::Edit { number, text } => (number, QueueChange::Edit(words(&text)?)),
                 QueueArguments::First { number } => (number, QueueChange::MoveToFront),
                 QueueArguments::Send { number } => (number, QueueChange::SendNow),
                 QueueArguments::Delete { number } => (number, QueueChange::Delete),
             };
-            let session = owner(&runner.snapshot, id).with_context(|| {
-                format!("no queued message has the number {id}; `ostler queue` lists them")
+            let (session, id) = find_message(&runner.snapshot, &number).with_context(|| {
+                format!("no queued message has the number {number}; `ostler queue` lists them")
             })?;
             SteeringCommand::Change { session, id, change }
         }
         SteeringArguments::Broadcast { text, project, queue } => {
-            let sessions =
-                sessions_that(&|own| project.as_ref().is_none_or(|name| own.place.project() == *name));
             let place = project.map(|name| format!(" in the project \"{name}\"")).unwrap_or_default();
             ensure!(
                 !sessions.is_empty(),
@@ -126,7 +144,6 @@ pub fn run(config: EngineConfig, arguments: SteeringArguments, output: &Output<'
             SteeringCommand::RetryAtReset(vec![runner.session(&session)?])
         }
         SteeringArguments::Retry { session: None, .. } => {
-            let sessions = sessions_that(&|own| own.usage_limit.is_some() && !own.queue.waits_for_reset());
             ensure!(
                 !sessions.is_empty(),
                 "a usage limit has stopped no session that is not yet set to go on"
@@ -148,19 +165,22 @@ pub fn print_results(results: &[(String, Result<String, Failure>)], output: &Out
     Ok(())
 }
 
-fn owner(snapshot: &Snapshot, id: MessageId) -> Option<SessionKey> {
+fn find_message(snapshot: &Snapshot, number: &str) -> Option<(SessionKey, MessageId)> {
+    let id = number.parse().ok()?;
     let live = snapshot.sessions.iter().map(|session| (&session.key, &session.queue.messages));
     let mut all = live.chain(snapshot.stranded.iter().map(|queue| (&queue.session, &queue.messages)));
-    all.find(|(_, messages)| messages.iter().any(|message| message.id == id)).map(|(key, _)| key.clone())
+    let (session, _) = all.find(|(_, messages)| messages.iter().any(|message| message.id == id))?;
+    Some((session.clone(), id))
 }
 
 fn listing(snapshot: &Snapshot) -> Vec<String> {
     let now = clock::now().with_timezone(&Local);
     let mut lines = Vec::new();
-    let mut list = |heading: String, messages: &[QueuedMessage]| {
+    let mut list = |heading: String, session: &SessionKey, messages: &[QueuedMessage]| {
         lines.push(heading);
         for message in messages {
-            let numbers = [message.id.to_string()].into_iter().chain(std::iter::repeat(String::new()));
+            let number = session.machine().qualify(&message.id.to_string());
+            let numbers = [number.clone()].into_iter().chain(std::iter::repeat(" ".repeat(number.len())));
             lines.extend(
                 numbers
                     .zip(message.text.lines())
@@ -172,10 +192,12 @@ fn listing(snapshot: &Snapshot) -> Vec<String> {
         let status =
             session.queue.hold.as_ref().map(|hold| hold.explain(|time| usage_limit::clock(time, &now)));
         let (project, status) = (session.place.project(), status.unwrap_or_else(|| "is due".to_owned()));
-        list(format!("{project} · {}: the next message {status}", session.name), &session.queue.messages);
+        let heading = format!("{project} · {}: the next message {status}", session.name);
+        list(heading, &session.key, &session.queue.messages);
     }
     for queue in &snapshot.stranded {
-        list(format!("{}: the session has ended; resume it, or delete these", queue.title), &queue.messages);
+        let heading = format!("{}: the session has ended; resume it, or delete these", queue.title);
+        list(heading, &queue.session, &queue.messages);
     }
     if lines.is_empty() {
         lines.push("No message is queued.".to_owned());

@@ -8,9 +8,10 @@ use clap::Subcommand;
 use super::output::{Output, clipped_columns};
 use super::setup::require_consent;
 use crate::config::EngineConfig;
-use crate::domain::worktree::{SessionUse, Worktree};
+use crate::domain::worktree::{SessionUse, Worktree, WorktreeList};
 use crate::engine::oneshot::command::CommandRunner;
 use crate::engine::oneshot::worktrees;
+use crate::hosts::oneshot::listing::{Listing, Topic};
 use crate::protocol::worktrees::WorktreeCommand;
 use crate::protocol::{Command, Outcome};
 use crate::report::Report;
@@ -41,21 +42,30 @@ pub enum WorktreeArguments {
 
 pub fn run(config: EngineConfig, arguments: WorktreeArguments, output: &Output<'_>) -> Result<()> {
     match arguments {
-        WorktreeArguments::Worktrees { json: true } => output.json(&worktrees::list(config).report()),
-        WorktreeArguments::Worktrees { json: false } => table(config, output),
+        WorktreeArguments::Worktrees { json: true } => output.json(&list(&config)?.report()),
+        WorktreeArguments::Worktrees { json: false } => table(&list(&config)?, output),
         WorktreeArguments::Clean { worktree, yes, .. } => clean(config, worktree.as_deref(), yes, output),
     }
 }
 
-fn table(config: EngineConfig, output: &Output<'_>) -> Result<()> {
-    let list = worktrees::list(config);
+fn list(config: &EngineConfig) -> Result<WorktreeList> {
+    let Listing { snapshot, rows } = Listing::everywhere(config, &Topic::Worktrees, |_| ())?;
+    Ok(WorktreeList { worktrees: rows.worktrees, problems: snapshot.problems.clone() })
+}
+
+fn table(list: &WorktreeList, output: &Output<'_>) -> Result<()> {
     let row = |worktree: &Worktree| {
         let session = worktree.sessions.first().map(|session| match session.state {
             SessionUse::Ended => format!("(ended) {}", session.name),
             SessionUse::Busy | SessionUse::Idle => session.name.clone(),
         });
+        // A shell would expand `~` to this machine's home, so a host's path is given in full for `clean`.
+        let path = match &worktree.machine {
+            machine if machine.is_local() => tilde(&worktree.path, &output.ui.user_home),
+            machine => machine.qualify(&worktree.path.to_string_lossy()),
+        };
         [
-            tilde(&worktree.path, &output.ui.user_home),
+            path,
             worktree.branch.clone().unwrap_or_default(),
             session.unwrap_or_default(),
             worktree.commits.describe(),

@@ -50,6 +50,8 @@ pub struct Config {
 pub struct EngineConfig {
     pub homes: Vec<Home>,
     pub hosts: Vec<hosts::HostConfig>,
+    /// Whether listings leave out this machine, as `--host` asks.
+    pub lists_only_hosts: bool,
     /// The context window size of each model, as configured by the user.
     pub windows: BTreeMap<String, u64>,
     pub user_home: PathBuf,
@@ -240,6 +242,7 @@ impl Config {
             engine: EngineConfig {
                 homes: homes(&file, &source, environment)?,
                 hosts: hosts::resolve(&file.hosts, &source, environment)?,
+                lists_only_hosts: false,
                 windows: file.context.windows(),
                 handoffs: file.context.handoffs(),
                 commands: Agent::ALL.map(command).into(),

@@ -7,6 +7,7 @@ use json_patch::Patch;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::oneshot::listing::{Rows, Topic};
 use crate::domain::Time;
 use crate::domain::inbox::decision::DecisionId;
 use crate::domain::launch::PaneAddress;
@@ -60,6 +61,8 @@ pub struct Envelope {
 pub enum ToHost {
     /// Asks for one snapshot, with all transcripts read.
     Survey,
+    /// Asks for [`Note::Listed`], and then a snapshot with the rest of the listing.
+    List(Topic),
     /// Starts an engine, which sends updates and takes requests until the connection ends.
     Follow {
         is_dashboard: bool,
@@ -108,6 +111,7 @@ pub enum Note {
     Late(RequestId),
     /// The description of the answer, if the store has one.
     Checked(DecisionId, Option<String>),
+    Listed(Box<Rows>),
     /// A line of a command's output.
     Printed {
         is_error: bool,

@@ -8,7 +8,7 @@ use super::Report;
 use crate::domain::Time;
 use crate::domain::cycle::Cycle;
 use crate::domain::handoff::Handoff;
-use crate::domain::history::{PastSession, Spend};
+use crate::domain::history::Spend;
 use crate::domain::identity::{Agent, Home, Host, SessionKey};
 use crate::domain::plan::change_size::Changes;
 use crate::domain::plan::progress::{Progress, Step, StepStatus};
@@ -83,20 +83,23 @@ reports! { it;
     Spend {
         session: &it.session.key.id,
         agent: it.session.key.home.agent,
+        host: it.session.key.machine().name(),
         project: it.session.place.project(),
         five_hours, week,
     }
 }
 
 /// `sessions` holds the reports of sessions, which the index keeps as text.
-pub fn history(sessions: Vec<Box<RawValue>>, lost: &[PastSession], snapshot: &Snapshot) -> impl Serialize {
-    object!(snapshot; sessions: sessions, lost: Vec::from_iter(lost.iter().map(|past| &past.key.id)), problems)
+pub fn history(sessions: Vec<Box<RawValue>>, snapshot: &Snapshot) -> impl Serialize {
+    let lost = Vec::from_iter(snapshot.lost.iter().map(|past| past.key.machine().qualify(&past.key.id)));
+    object!(snapshot; sessions: sessions, lost: lost, problems)
 }
 
 pub fn usage(snapshot: &Snapshot, spending: &[Spend], now: Time) -> impl Serialize {
     let shortfalls = snapshot.quotas.iter().flat_map(|quota| {
+        let (agent, host) = (quota.home.agent, quota.home.machine.name());
         quota.shortfalls(now).map(
-            |(window, end)| json!({"agent": quota.home.agent, "minutes": window.minutes, "runs_out_at": end}),
+            move |(window, end)| json!({"agent": agent, "host": host, "minutes": window.minutes, "runs_out_at": end}),
         )
     });
     json!(

@@ -7,6 +7,7 @@ reports! { it;
     WorktreeList { worktrees, problems }
     Worktree {
         path,
+        host: it.machine.name(),
         repository,
         branch,
         head,

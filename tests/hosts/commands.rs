@@ -106,10 +106,15 @@ fn a_host_does_not_pass_a_command_on_to_its_own_hosts() {
 #[test]
 fn a_command_whose_connection_drops_is_reported_as_unknown() {
     let machines = TwoMachines::with_script(r#""$0" serve --stdio < /dev/null; read command"#);
-    assert_has(
-        &machines.near.refused(&["send", "api@far", "Go."]),
-        "unknown whether the command was carried out",
-    );
+    for (words, advice) in [
+        (&["send", "api@far", "Go."][..], "look at `ostler show api@far`"),
+        (&["approve", "3f9a1c07be42@far"], "`ostler inbox` shows"),
+    ] {
+        assert_has(
+            &machines.near.refused(words),
+            &format!("unknown whether the command was carried out; {advice}"),
+        );
+    }
 }
 
 #[test]
@@ -123,4 +128,6 @@ fn a_broadcast_goes_to_each_machine_that_has_a_session_for_it() {
     assert_has(here, "docs");
     assert_lacks(here, "api");
     assert_lacks(&machines.near.run(&["broadcast", "Hello.", "--project", "api"]).out, "docs");
+    let ran = machines.near.run(&["broadcast", "Hello.", "--project=api@far"]);
+    assert_has(&(ran.out + &ran.err), "api · api");
 }

@@ -61,6 +61,15 @@ for last; do :; done; exec sh -c "$last""#,
 }
 
 #[test]
+fn opening_a_session_by_its_host_keeps_the_keyboard_whatever_the_ssh_config_says() {
+    let env = with_fake_ssh(&format!("test $1 = -t && exit\nexec '{OSTLER}' serve --stdio"));
+    env.ok(&["open", "api@far"]);
+    let calls = env.read("calls");
+    assert_has(calls.split_once("\n-t\n").unwrap().1, "StdinNull=no");
+    assert_has(&with_fake_ssh("exit 127").refused(&["open", "api@far"]), "ostler was not found on the host");
+}
+
+#[test]
 fn an_ssh_that_is_too_old_for_an_option_is_run_without_it() {
     let env = with_fake_ssh(&format!(
         r#"case "$*" in *StdinNull*) echo "command-line: line 0: Bad configuration option: stdinnull" >&2; exit 255;; esac

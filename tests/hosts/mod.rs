@@ -3,6 +3,7 @@
 mod commands;
 mod connecting;
 mod dashboard;
+mod listings;
 mod outages;
 mod pull_requests;
 mod serving;

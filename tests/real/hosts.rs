@@ -67,6 +67,12 @@ fn sessions_behind_ssh_are_listed_approved_replied_to_and_their_instructions_edi
     );
     far.tmux.run(&["detach-client", "-t", client.trim()]);
     pty.shows("Sessions 1");
+
+    // The ssh config has `StdinNull yes`, which would leave this terminal without a keyboard.
+    let mut opened = Pty::start(&near, &[OSTLER, "open", "api@far"]);
+    opened.shows("Call it quince.");
+    opened.send("Or medlar.");
+    opened.shows("Or medlar.");
 }
 
 #[test]

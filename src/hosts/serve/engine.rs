@@ -68,7 +68,7 @@ pub async fn take(
             let store = Folder(store.0.clone());
             Some(spawn_blocking(move || check(&store, decision)).await??)
         }
-        ToHost::Survey | ToHost::Follow { .. } | ToHost::Run(_) | ToHost::Consent(_) => {
+        ToHost::Survey | ToHost::List(_) | ToHost::Follow { .. } | ToHost::Run(_) | ToHost::Consent(_) => {
             bail!("an engine is running already")
         }
     })

@@ -18,6 +18,7 @@ use tokio::sync::mpsc::{Receiver, Sender, channel};
 
 use super::changes::Encoder;
 use super::lines::{Lines, NoLine};
+use super::oneshot::listing::Listing;
 use super::wire::{self, CLIENT_SILENCE, Caller, Envelope, FromHost, GREETING_MARK, Greeting, HOST_BEAT};
 use super::wire::{LINE_LIMIT, Note, REQUEST_LIFETIME, ToHost, Version};
 use crate::config::EngineConfig;
@@ -107,6 +108,11 @@ impl Server {
                 ToHost::Survey => {
                     let snapshot = Update::Snapshot(oneshot::survey(config.clone()));
                     self.output.write(&Encoder::default().encode(&snapshot)?)?;
+                }
+                ToHost::List(topic) => {
+                    let Listing { snapshot, rows } = Listing::for_caller(&config, &topic)?;
+                    self.output.note(Note::Listed(Box::new(rows)))?;
+                    self.output.write(&Encoder::default().encode(&Update::Snapshot(snapshot))?)?;
                 }
                 ToHost::Follow { is_dashboard, caller } => {
                     adapt(&mut config, &caller);

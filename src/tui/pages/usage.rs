@@ -90,9 +90,11 @@ pub(crate) fn rows(
             rows.push(line(&name, [recent, week].map(thousands), Role::Base));
         }
     }
+    let has_hosts = snapshot.hosts.iter().any(|host| host.is_connected());
+    let machines = if has_hosts { "the connected machines" } else { "this machine" };
     rows.extend([
         Row::default(),
-        Row::of("Input and output tokens on this machine, not counting cache reads.", Role::Muted),
+        Row::of(format!("Input and output tokens on {machines}, not counting cache reads."), Role::Muted),
     ]);
     rows
 }

@@ -1,10 +1,12 @@
 //! Reaches the hosts for a one-shot command.
 
+pub mod listing;
+
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use chrono::TimeDelta;
 
 use super::changes::Received;
@@ -13,10 +15,12 @@ use super::link::Link;
 use super::merge::{self, Part};
 use super::process::Stopper;
 use super::wire::{CommandLine, Note, ToHost};
+use crate::config::EngineConfig;
 use crate::config::hosts::HostConfig;
 use crate::domain::host_status::{Connection, Fault, HostStatus};
 use crate::domain::snapshot::Snapshot;
 use crate::protocol::Update;
+use listing::Rows;
 
 /// How long a command waits for the hosts' snapshots.
 pub const SURVEY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -24,6 +28,7 @@ pub const SURVEY_TIMEOUT: Duration = Duration::from_secs(30);
 /// A host that has sent its snapshot, and can still run a command.
 pub struct Visit {
     pub snapshot: Arc<Snapshot>,
+    rows: Rows,
     link: Link,
 }
 
@@ -52,11 +57,15 @@ pub struct Survey {
 
 impl Survey {
     pub fn start(hosts: &[HostConfig]) -> Self {
+        Self::asking(hosts, || ToHost::Survey)
+    }
+
+    fn asking(hosts: &[HostConfig], question: impl Fn() -> ToHost) -> Self {
         let (done, results) = mpsc::channel();
         let hosts = Vec::from_iter(hosts.iter().map(|host| (host.clone(), Stopper::default())));
         for (index, (host, stopper)) in hosts.iter().cloned().enumerate() {
-            let done = done.clone();
-            thread::spawn(move || done.send((index, visit(&host, &stopper))).is_ok());
+            let (done, question) = (done.clone(), question());
+            thread::spawn(move || done.send((index, visit(&host, &stopper, question))).is_ok());
         }
         Self { hosts, results }
     }
@@ -90,12 +99,14 @@ impl Survey {
     }
 }
 
-fn visit(host: &HostConfig, stopper: &Stopper) -> Result<Visit, Fault> {
-    let mut link = Link::open(host, stopper)?;
-    link.outbox.send(ToHost::Survey);
+fn visit(host: &HostConfig, stopper: &Stopper, question: ToHost) -> Result<Visit, Fault> {
+    let (mut link, mut rows) = (Link::open(host, stopper)?, Rows::default());
+    link.outbox.send(question);
     loop {
-        if let Some(Received::Update(Update::Snapshot(snapshot))) = link.receive()? {
-            return Ok(Visit { snapshot, link });
+        match link.receive()? {
+            Some(Received::Note(Note::Listed(listed))) => rows = *listed,
+            Some(Received::Update(Update::Snapshot(snapshot))) => return Ok(Visit { snapshot, rows, link }),
+            _ => {}
         }
     }
 }
@@ -111,11 +122,12 @@ pub fn merged(local: &Snapshot, hosts: &[Surveyed]) -> Snapshot {
 }
 
 /// The sessions of all machines. `local` reads this machine's while the hosts read theirs.
-pub fn survey(hosts: &[HostConfig], local: impl FnOnce() -> Arc<Snapshot>) -> Arc<Snapshot> {
-    if hosts.is_empty() {
+pub fn survey(config: &EngineConfig, local: impl FnOnce() -> Arc<Snapshot>) -> Arc<Snapshot> {
+    if config.hosts.is_empty() {
         return local();
     }
-    let (survey, local) = (Survey::start(hosts), local());
+    let survey = Survey::start(&config.hosts);
+    let local = if config.lists_only_hosts { Arc::default() } else { local() };
     Arc::new(merged(&local, &survey.finish(SURVEY_TIMEOUT)))
 }
 
@@ -133,8 +145,8 @@ impl CommandLink {
         Link::open(host, &Stopper::default()).map(Self)
     }
 
-    /// Returns the command's exit status. It is never sent twice.
-    pub fn run(self, command: CommandLine, console: &mut impl Console) -> Result<u8> {
+    /// Returns the command's exit status, or the fault that ended the connection first. It is never sent twice.
+    pub fn run(self, command: CommandLine, console: &mut impl Console) -> Result<Result<u8, Fault>> {
         let Self(mut link) = self;
         link.outbox.send(ToHost::Run(command));
         loop {
@@ -145,12 +157,9 @@ impl CommandLink {
                 Ok(Some(Received::Note(Note::Question(question)))) => {
                     link.outbox.send(ToHost::Consent(console.ask(&question)?))
                 }
-                Ok(Some(Received::Note(Note::Exited(status)))) => return Ok(status),
+                Ok(Some(Received::Note(Note::Exited(status)))) => return Ok(Ok(status)),
                 Ok(_) => {}
-                Err(Fault { what, .. }) => bail!(
-                    "{}: {what}, so it is unknown whether the command was carried out; it is not sent again, and `ostler inbox` shows what is still open",
-                    link.host.machine
-                ),
+                Err(fault) => return Ok(Err(fault)),
             }
         }
     }
