@@ -1,23 +1,29 @@
 //! Generates a home folder with sessions that ostler, abtop and Claude Code can all list.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, SystemTime};
 
 use ostler::agents::claude::fake::FakeSession;
+use ostler::agents::codex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::work::{FILES, Work, file_name};
+
 pub const MB: u64 = 1_000_000;
-const TURNS_IN_A_MB: usize = 30;
-const CODE: &str =
-    "    let \"quoted\" = parse(&input[start..end]).map_err(Error::from)?; // a line of ordinary length\n";
+/// In a transcript above the usual size, one turn in this many has a subagent.
+const TURNS_PER_SUBAGENT: usize = 10;
+const RECORD_FIELDS: &str = r#"{"isSidechain":false,"userType":"external","entrypoint":"cli","version":"2.1.358","gitBranch":"main","#;
+const USAGE_FIELDS: &str = r#""usage":{"cache_creation":{"ephemeral_1h_input_tokens":0,"ephemeral_5m_input_tokens":0},"server_tool_use":{"web_search_requests":0,"web_fetch_requests":0},"#;
 
 pub struct Home {
     pub path: PathBuf,
+    /// The Claude Code sessions.
     pub sessions: Vec<FakeSession>,
+    codex: Vec<codex::fake::FakeSession>,
     agents: Vec<Child>,
     _root: TempDir,
 }
@@ -30,106 +36,154 @@ pub fn project(number: usize) -> String {
     format!("repo{number:03}")
 }
 
-/// Appends a turn of about 30 KB. As in real turns, most of it is tool results, each written twice.
-pub fn turn(session: &mut FakeSession, number: usize) {
-    session.prompt(&format!("Make case {number} of the parser work, and keep the tests green.")).unwrap();
-    session
-        .say("I will read the code first, and then **change** the smallest part that explains it.")
-        .unwrap();
-    let tests = "test parser::case ... ok\n".repeat(60) + "test result: ok. 60 passed; 0 failed; 0 ignored";
-    for (tool, input, output) in [
-        ("Read", json!({"file_path": "src/parser.rs"}), CODE.repeat(70)),
-        ("Bash", json!({"command": "grep -rn parse src | head -20"}), CODE.repeat(20)),
-        (
-            "Edit",
-            json!({"file_path": "src/parser.rs", "old_string": CODE.repeat(4), "new_string": CODE.repeat(6)}),
-            CODE.repeat(10),
-        ),
-        ("Bash", json!({"command": "cargo test 2>&1 | tail -70"}), tests),
-    ] {
-        let call = session.call(tool, input).unwrap();
-        session.result(&call, &output, json!({"stdout": output})).unwrap();
+/// Calls `turn` until the transcript has `bytes`. Its argument is a subagent's number, if the turn should have one.
+fn fill(transcript: &Path, bytes: u64, mut turn: impl FnMut(Option<usize>)) {
+    let is_short = |_: &usize| fs::metadata(transcript).map_or(0, |file| file.len()) < bytes;
+    for number in (0..).take_while(is_short) {
+        turn((bytes > MB && number % TURNS_PER_SUBAGENT == 1).then_some(number));
     }
-    session.finish("That case works now.").unwrap();
 }
 
-/// Adds the metadata fields of a real record, because a parser has to spend time on those too.
-fn with_bookkeeping(line: &str) -> String {
-    let mut record: Value = serde_json::from_str(line).unwrap();
-    let own = json!({"uuid": id(1), "parentUuid": id(2), "isSidechain": false, "userType": "external", "entrypoint": "cli", "version": "2.1.358", "gitBranch": "main"});
-    record.as_object_mut().unwrap().extend(own.as_object().unwrap().clone());
-    if let Some(usage) = record.pointer_mut("/message/usage") {
-        usage["cache_creation"] = json!({"ephemeral_1h_input_tokens": 0, "ephemeral_5m_input_tokens": 0});
-        usage["iterations"] = json!([usage.clone()]);
-        usage["server_tool_use"] = json!({"web_search_requests": 0, "web_fetch_requests": 0});
+/// Adds the metadata fields of real records, because a parser has to spend time on those too.
+fn add_metadata(transcript: &Path) {
+    let Ok(plain) = File::open(transcript) else { return };
+    fs::remove_file(transcript).unwrap();
+    let mut full = BufWriter::new(File::create(transcript).unwrap());
+    for line in BufReader::new(plain).lines() {
+        let fields = line.unwrap()[1..].replacen(r#""usage":{"#, USAGE_FIELDS, 1);
+        writeln!(full, "{RECORD_FIELDS}{fields}").unwrap();
     }
-    format!("{record}\n")
-}
-
-/// Fills the transcript to `bytes` by repeating one generated megabyte.
-fn fill(session: &mut FakeSession, bytes: u64) {
-    (0..TURNS_IN_A_MB).for_each(|number| turn(session, number));
-    let block: String =
-        fs::read_to_string(&session.transcript).unwrap().lines().map(with_bookkeeping).collect();
-    let mut file = File::create(&session.transcript).unwrap();
-    (0..bytes / MB).for_each(|_| file.write_all(block.as_bytes()).unwrap());
 }
 
 impl Home {
-    /// Creates one live session for each transcript size, and `old` sessions that have ended.
+    pub fn usual() -> Self {
+        Self::new(&[MB; 10], 2_000)
+    }
+
+    /// Ten times the bytes of the usual home, with subagents, a diff of 2,000 files and 300 skills.
+    pub fn large() -> Self {
+        let (home, mut work) = (Self::new(&[10 * MB; 10], 2_000), Work::new(0));
+        let mut write_files = || {
+            for number in FILES..FILES + 2_000 {
+                home.write(&format!("{}/{}", project(0), file_name(number)), &work.code(200));
+            }
+        };
+        write_files();
+        home.commit(&project(0));
+        write_files();
+        for number in 0..300 {
+            let skill = format!(
+                "---\nname: skill-{number}\ndescription: Does job {number}.\n---\n{}",
+                work.code(200)
+            );
+            home.write(&format!(".claude/skills/skill-{number}/SKILL.md"), &skill);
+        }
+        home
+    }
+
+    /// Creates a repository and a live session for each transcript size, and `old` sessions that have ended.
+    ///
+    /// The second session of every three is Codex's.
     pub fn new(sizes: &[u64], old: usize) -> Self {
         let root = TempDir::with_prefix("ostler-bench-").unwrap();
-        let mut home = Self {
-            path: root.path().canonicalize().unwrap(),
-            sessions: Vec::new(),
-            agents: Vec::new(),
-            _root: root,
-        };
-        let (claude, mut titles) = (home.path.join(".claude"), json!({}));
+        let path = root.path().canonicalize().unwrap();
+        let mut home =
+            Self { path, sessions: Vec::new(), codex: Vec::new(), agents: Vec::new(), _root: root };
         // abtop recognises an agent by its program name. `cat` exits when the benchmark does.
-        fs::copy("/bin/cat", home.path.join("claude")).unwrap();
+        for name in ["claude", "codex"] {
+            fs::copy("/bin/cat", home.path.join(name)).unwrap();
+        }
         for (number, bytes) in sizes.iter().enumerate() {
-            let folder = home.path.join(project(number));
-            home.write(&format!("{}/.git/HEAD", project(number)), "ref: refs/heads/main\n");
-            let agent = home
-                .command(&home.path.join("claude"))
-                .current_dir(&folder)
-                .stdin(Stdio::piped())
-                .spawn()
-                .unwrap();
-            let mut session =
-                FakeSession::start(&claude, &folder, &id(number), &format!("task {number}")).unwrap();
-            fs::remove_file(std::mem::replace(
-                &mut session.registry_path,
-                claude.join(format!("sessions/{}.json", agent.id())),
-            ))
-            .unwrap();
-            session.run_as(agent.id()).unwrap();
-            fill(&mut session, *bytes);
-            titles[id(number)] = json!("a title");
-            home.agents.push(agent);
-            home.sessions.push(session);
+            let mut work = Work::new(number);
+            for file in 0..FILES {
+                home.write(&format!("{}/{}", project(number), file_name(file)), &work.code(200));
+            }
+            home.commit(&project(number));
+            match number % 3 {
+                1 => home.add_codex(number, *bytes, work),
+                _ => home.add_claude(number, *bytes, work),
+            }
         }
-        let first =
-            fs::read_to_string(&home.sessions[0].transcript).ok().filter(|_| old > 0).unwrap_or_default();
-        let start: String = first.split_inclusive('\n').take(12).collect();
-        for number in 0..old {
-            let path = home.sessions[number % sizes.len()]
-                .transcript
-                .with_file_name(format!("{}.jsonl", id(1000 + number)));
-            fs::write(
-                &path,
-                start.replace(&id(0), &id(1000 + number)).replace("case 0", &format!("case word{number}")),
-            )
-            .unwrap();
-            File::open(path)
-                .unwrap()
-                .set_modified(SystemTime::now() - Duration::from_secs(30 * 86_400))
-                .unwrap();
-        }
+        (0..old).for_each(|number| home.add_old(number, &project(number % sizes.len())));
         // Without cached titles, abtop would ask Claude to write them.
-        home.write(".cache/abtop/summaries.json", &Value::to_string(&titles));
+        let ids = (0..sizes.len()).map(id).chain(home.codex.iter().map(|session| session.id.clone()));
+        home.write(
+            ".cache/abtop/summaries.json",
+            &Value::from_iter(ids.map(|id| (id, "a title"))).to_string(),
+        );
         home
+    }
+
+    /// Commits everything in `folder`, which becomes a repository if it is not one.
+    pub fn commit(&self, folder: &str) {
+        let author = ["-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"];
+        for arguments in [&["init", "-qb", "main"][..], &["add", "."], &["commit", "-qm", "Add the files"]] {
+            let mut git = self.command(Path::new("git"));
+            assert!(
+                git.current_dir(self.path.join(folder))
+                    .args(author)
+                    .args(arguments)
+                    .output()
+                    .unwrap()
+                    .status
+                    .success()
+            );
+        }
+    }
+
+    fn start_agent(&mut self, name: &str, folder: &Path, output: Stdio) -> u32 {
+        let mut command = self.command(&self.path.join(name));
+        let agent = command.current_dir(folder).stdin(Stdio::piped()).stdout(output).spawn().unwrap();
+        self.agents.push_mut(agent).id()
+    }
+
+    fn add_claude(&mut self, number: usize, bytes: u64, mut work: Work) {
+        let (claude, folder) = (self.path.join(".claude"), self.path.join(project(number)));
+        let pid = self.start_agent("claude", &folder, Stdio::null());
+        let mut session =
+            FakeSession::start(&claude, &folder, &id(number), &format!("task {number}")).unwrap();
+        fs::remove_file(&session.registry_path).unwrap();
+        session.registry_path = claude.join(format!("sessions/{pid}.json"));
+        session.run_as(pid).unwrap();
+        fill(&session.transcript.clone(), bytes, |subagent| {
+            work.claude_turn(&mut session, subagent.map(|number| format!("a{number}")).as_deref())
+        });
+        add_metadata(&session.transcript);
+        self.sessions.push(session);
+    }
+
+    fn add_codex(&mut self, number: usize, bytes: u64, mut work: Work) {
+        let (codex, folder) = (self.path.join(".codex"), self.path.join(project(number)));
+        let mut session = codex::fake::FakeSession::start(&codex, &folder, number as u32).unwrap();
+        let source = json!({"subagent": {"thread_spawn": {"parent_thread_id": session.id}}});
+        let start_subagent = |own: usize| {
+            let meta = json!({"cwd": folder, "source": source});
+            codex::fake::FakeSession::start_with(&codex, (1_000 + own) as u32, meta).unwrap()
+        };
+        session.name(&format!("task {number}")).unwrap();
+        fill(&session.rollout.clone(), bytes, |subagent| {
+            work.codex_turn(&mut session, subagent.map(start_subagent))
+        });
+        // abtop finds a rollout among the files that the process has open.
+        self.start_agent(
+            "codex",
+            &folder,
+            File::options().append(true).open(&session.rollout).unwrap().into(),
+        );
+        self.codex.push(session);
+    }
+
+    /// Adds a short session that ended a month ago. Only its prompt has the word `word<number>`.
+    fn add_old(&self, number: usize, project: &str) {
+        let (claude, folder) = (self.path.join(".claude"), self.path.join(project));
+        let mut session = FakeSession::start(&claude, &folder, &id(1_000 + number), "").unwrap();
+        session.ago = chrono::TimeDelta::days(30);
+        session.prompt(&format!("Make case word{number} of the parser work.")).unwrap();
+        session.run("Read", json!({"file_path": file_name(0)}), &Work::new(number).code(900)).unwrap();
+        session.finish("That case works now.").unwrap();
+        fs::remove_file(&session.registry_path).unwrap();
+        let ended = SystemTime::now() - Duration::from_secs(30 * 86_400);
+        File::open(&session.transcript).unwrap().set_modified(ended).unwrap();
     }
 
     pub fn write(&self, name: &str, text: &str) -> PathBuf {

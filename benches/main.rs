@@ -6,6 +6,7 @@ mod screen;
 #[allow(dead_code, reason = "the benchmarks use only the tests' sshd and temporary homes")]
 #[path = "../tests/support/mod.rs"]
 mod support;
+mod work;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -32,10 +33,6 @@ fn peer(name: &str) -> PathBuf {
 
 fn both() -> [PathBuf; 2] {
     [ostler(), peer("peers/bin/abtop")]
-}
-
-fn usual() -> Home {
-    Home::new(&[MB; 10], 2_000)
 }
 
 /// Returns a percentile of the times, in milliseconds. `share` is from 0 to 1.
@@ -79,7 +76,7 @@ fn listing(home: &Home, program: &Path) -> Screen {
 }
 
 fn launch() {
-    let (home, names) = (usual(), (0..10).map(project).collect::<Vec<_>>());
+    let (home, names) = (Home::usual(), (0..10).map(project).collect::<Vec<_>>());
     let once = |program: &Path| {
         let mut screen = Screen::start(&home, program);
         screen.shows(&names) - screen.began
@@ -103,7 +100,7 @@ fn launch() {
 }
 
 fn change() {
-    let mut home = usual();
+    let mut home = Home::usual();
     let median = |program: PathBuf| {
         let mut screen = listing(&home, &program);
         home.sessions[0].prompt("Go on.").unwrap();
@@ -120,7 +117,7 @@ fn change() {
 }
 
 fn idle() {
-    let home = usual();
+    let home = Home::usual();
     let mut screens = both().map(|program| listing(&home, &program));
     screens[0].rest(15 * SECOND);
     let before = [0, 1].map(|at| screens[at].processor_time());
@@ -172,7 +169,7 @@ fn huge() {
 }
 
 fn hook() {
-    let mut home = usual();
+    let mut home = Home::usual();
     let folder = home.path.join(project(0));
     let config = home.write(
         ".config/ostler/config.toml",
@@ -227,7 +224,7 @@ fn keys() {
     screen.send(":");
     report("the same in the palette", "ms", slowest(&mut screen, &["f", "o", "l", "\x15"]));
     drop(screen);
-    let home = usual();
+    let home = Home::usual();
     let mut screen = listing(&home, &ostler());
     screen.send("Gll");
     screen.shows(&["[Conversation]".to_owned()]);
@@ -259,10 +256,12 @@ fn keys() {
 
 /// Reports memory use during half an hour of ten turns a second, with key presses in between.
 fn soak() {
-    let mut home = usual();
+    let mut home = Home::usual();
     let mut screen = listing(&home, &ostler());
+    let mut work = work::Work::new(0);
     for number in 0..18_000 {
-        home::turn(&mut home.sessions[number % 10], number);
+        let session = number % home.sessions.len();
+        work.claude_turn(&mut home.sessions[session], None);
         screen.send(["j", "l", "j", "\t", "k", "G", "l", "g"][number % 8]);
         screen.rest(SECOND / 10);
         if (number + 1) % 1_800 == 0 {
@@ -271,7 +270,18 @@ fn soak() {
     }
 }
 
+fn keep() {
+    for home in [Home::usual(), Home::large(), Home::new(&[200 * MB], 0)] {
+        println!("{}", home.path.display());
+        std::mem::forget(home);
+    }
+    std::thread::sleep(SECOND * 7200);
+}
+
 fn main() {
+    if std::env::args().any(|word| word == "keep") {
+        return keep();
+    }
     let names: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let all: [(&str, fn()); 8] = [
         ("launch", launch),

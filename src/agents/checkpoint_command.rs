@@ -5,6 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Parser, Subcommand, ValueEnum};
+use serde::{Deserialize, Serialize};
 
 use serde_json::json;
 
@@ -28,7 +29,7 @@ const TEXTS: &str = "ostler: asked ";
 const HANDED_OFF: &str = "ostler: handoff note ";
 const REPORTED: &str = "ostler: reported a round of ";
 
-#[derive(Clone, Debug, Subcommand)]
+#[derive(Clone, Debug, Subcommand, Serialize, Deserialize)]
 pub enum Checkpoint {
     /// Ask for approval of the plan in FILE
     Plan { file: PathBuf },
@@ -60,7 +61,7 @@ pub enum Checkpoint {
     },
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, ValueEnum, Serialize, Deserialize)]
 pub enum ReviewTarget {
     Plan,
     Code,
@@ -159,7 +160,7 @@ impl From<ReviewTarget> for Subject {
 }
 
 /// A checkpoint command in a script.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Invocation {
     pub program: String,
     verb: String,
@@ -174,7 +175,7 @@ impl Invocation {
 }
 
 /// The checkpoint commands that a script runs, as opposed to those that it mentions.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Script {
     pub invocations: Vec<Invocation>,
     /// Whether the script is a single checkpoint command with literal arguments.

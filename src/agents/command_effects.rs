@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::json::Object;
 use super::publish_outcome::{pull_request_failed, push_failed};
 use crate::domain::evidence::publication::Publication;
@@ -27,7 +29,7 @@ const HINTS: [&str; 12] = [
     "apply_patch",
 ];
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Effects {
     pub edits: Vec<Edit>,
     pub opens_pull_request: bool,

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use crate::agents::records::Records;
 use crate::agents::subagents::{SubagentFold, Subagents};
 use crate::agents::vendor;
@@ -12,13 +14,16 @@ use crate::domain::plan::checkpoint::Ask;
 use crate::domain::problem::Problem;
 use crate::domain::session::event::{Edit, Event};
 use crate::domain::session::transcript::{RunningSubagent, Transcript};
+use crate::domain::timeline::Mark;
 use crate::domain::{Time, file_kinds, prose};
-use crate::system::files::read_text;
+use crate::system::file_reads::{self, FileReads};
+use crate::system::files::{Stamp, read_text};
 use crate::system::tail::{Reached, Tail};
 
 /// The most handoffs that are followed back. The limit is needed because the chain could be a loop.
 const MAX_HANDOFFS: u8 = 16;
 
+#[derive(Serialize, Deserialize)]
 pub struct Fold {
     pub transcript: Transcript,
     agent: Agent,
@@ -27,6 +32,8 @@ pub struct Fold {
     /// Set when reading a predecessor session: the time of its handoff, and how many sessions back it is.
     until: Option<Time>,
     generation: u8,
+    /// Every file that has gone into the fold, such as a plan or the saved output of a command.
+    reads: FileReads,
 }
 
 impl Fold {
@@ -38,7 +45,21 @@ impl Fold {
             records: Records::with_inherited(agent, tail),
             until: None,
             generation: 0,
+            reads: FileReads::new(),
         }
+    }
+
+    pub fn path(&self) -> &Path {
+        self.records.path()
+    }
+
+    /// Whether reading on gives the same result as reading from the start, because its files have at most grown.
+    pub fn can_continue(&self) -> bool {
+        let tails = || self.records.tails().chain(self.subagents.tails());
+        let is_followed = |path: &Path| tails().any(|tail| tail.path() == path);
+        !self.records.lacks_inherited()
+            && tails().all(Tail::is_unchanged_or_longer)
+            && self.reads.iter().all(|(path, stamp)| is_followed(path) || Stamp::of(path) == *stamp)
     }
 
     pub fn position(&self) -> u64 {
@@ -46,10 +67,28 @@ impl Fold {
     }
 
     pub fn read(&mut self, budget: u64) -> io::Result<Reached> {
-        let Self { transcript, agent, records, subagents, until, generation } = self;
+        self.apply(|records, each| records.read(budget, each))
+    }
+
+    /// Like [`Self::read`]. At the file's end it calls `save` if anything was new, before it adds what holds only there.
+    pub fn read_and_save(&mut self, budget: u64, save: impl FnOnce(&Self)) -> io::Result<Reached> {
+        let reached = self.apply(|records, each| records.read_records(budget, each))?;
+        if matches!(reached, Reached::End | Reached::Unchanged) {
+            let has_subagent_news =
+                file_reads::record(&mut self.reads, || self.subagents.read_running(&self.transcript));
+            if reached == Reached::End || has_subagent_news {
+                save(self);
+            }
+        }
+        Ok(self.apply(|records, each| records.finish(reached, each)))
+    }
+
+    /// Applies the events that `read` passes on.
+    fn apply<T>(&mut self, read: impl FnOnce(&mut Records, &mut dyn FnMut(Event, Mark)) -> T) -> T {
+        let Self { transcript, agent, records, subagents, until, generation, reads } = self;
         let path = records.path().to_owned();
-        subagents.read_journals();
-        records.read(budget, |mut event, mark| {
+        file_reads::record(reads, || subagents.read_journals());
+        let mut each = |mut event: Event, mark: Mark| {
             match &mut event {
                 _ if until.is_some() && mark.at > *until => return,
                 Event::ContinuedFrom(earlier)
@@ -76,7 +115,8 @@ impl Fold {
                 _ => {}
             }
             subagents.apply(transcript, event, mark);
-        })
+        };
+        file_reads::record(reads, || read(records, &mut each))
     }
 
     /// Reads the new records of the running subagents, and returns whether any of their files changed.
@@ -109,7 +149,7 @@ impl Fold {
     }
 
     pub fn subagent_paths(&self) -> impl Iterator<Item = &Path> {
-        self.subagents.paths()
+        self.subagents.tails().map(Tail::path)
     }
 
     pub fn problems(&self) -> impl Iterator<Item = Problem> {

@@ -8,8 +8,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 
 use super::json::{Object, Record};
+use super::saved::{DecoderOf, Saved};
 use super::{Decoder, storage, vendor};
 use crate::domain::identity::{Agent, Home};
 use crate::domain::inbox::request::Request;
@@ -30,6 +32,7 @@ pub struct InheritedPart {
     pub bytes: u64,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Records {
     agent: Agent,
     /// The offset of the file's first byte within the whole conversation. `None` until the first read.
@@ -39,8 +42,11 @@ pub struct Records {
     inherited: VecDeque<(Records, u64)>,
     /// Why part of the inherited conversation is left out.
     lacks_inherited: Option<String>,
+    /// The inherited files that have been read.
+    earlier: Vec<Tail>,
+    #[serde(deserialize_with = "storage::deserialize_attached")]
     tail: Tail,
-    decoder: Box<dyn Decoder>,
+    decoder: Saved<DecoderOf>,
     damaged: Lines,
     too_long: Lines,
     /// The lines that have a record and then something else.
@@ -52,7 +58,7 @@ pub struct Records {
 }
 
 /// Counts the lines that have one kind of error, and remembers the first.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Lines {
     first: u64,
     count: u64,
@@ -89,7 +95,8 @@ impl Records {
             reads_inherited: false,
             inherited: VecDeque::new(),
             lacks_inherited: None,
-            decoder: vendor(agent).decoder(tail.path()),
+            earlier: Vec::new(),
+            decoder: Saved::decoder(agent, tail.path().to_owned()),
             tail: storage::attach(tail),
             damaged: Lines::default(),
             too_long: Lines::default(),
@@ -112,8 +119,24 @@ impl Records {
         self.tail.position()
     }
 
+    /// The files that are read incrementally.
+    pub fn tails(&self) -> impl Iterator<Item = &Tail> {
+        self.earlier.iter().chain([&self.tail])
+    }
+
+    /// Whether part of the conversation is in a file that could not be found or read.
+    pub fn lacks_inherited(&self) -> bool {
+        self.lacks_inherited.is_some()
+    }
+
     /// Decodes up to `budget` new bytes.
     pub fn read(&mut self, budget: u64, mut each: impl FnMut(Event, Mark)) -> io::Result<Reached> {
+        let reached = self.read_records(budget, &mut each)?;
+        Ok(self.finish(reached, each))
+    }
+
+    /// The first half of [`Self::read`]. Its events still hold when more records follow.
+    pub fn read_records(&mut self, budget: u64, mut each: impl FnMut(Event, Mark)) -> io::Result<Reached> {
         let Some(start) = self.start.or_else(|| self.find_start()) else { return Ok(Reached::Unchanged) };
         let budget = self.read_inherited(budget, &mut each);
         if !self.inherited.is_empty() {
@@ -125,14 +148,19 @@ impl Records {
             each(event, mark)
         })?;
         self.last_offset = offset;
+        Ok(reached)
+    }
+
+    /// The second half of [`Self::read`], which adds the events that hold only because no record follows.
+    pub fn finish(&mut self, reached: Reached, mut each: impl FnMut(Event, Mark)) -> Reached {
         if !matches!(reached, Reached::End | Reached::Unchanged) {
-            return Ok(reached);
+            return reached;
         }
         let (mut events, path) = (Vec::new(), self.tail.path());
         let at = self.decoder.at_end(&|| is_quiet(path), &mut events);
         let reached = if events.is_empty() { reached } else { Reached::End };
-        events.into_iter().for_each(|event| each(event, Mark { at, offset }));
-        Ok(reached)
+        events.into_iter().for_each(|event| each(event, Mark { at, offset: self.last_offset }));
+        reached
     }
 
     fn find_start(&mut self) -> Option<u64> {
@@ -164,7 +192,7 @@ impl Records {
                 } else if records.position() < *end || records.problems().next().is_some() {
                     self.lacks_inherited = Some(format!("is damaged ({name})"));
                 }
-                self.inherited.pop_front();
+                self.earlier.extend(self.inherited.pop_front().map(|(records, _)| records.tail));
             }
         }
         budget

@@ -4,6 +4,8 @@ use std::io;
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use serde::{Deserialize, Deserializer};
+
 use super::{Agent, vendor};
 use crate::domain::Time;
 use crate::system::files::{self, Stamp};
@@ -20,6 +22,11 @@ pub fn attach(tail: Tail) -> Tail {
         Some(table) => tail.in_table(table),
         None => tail,
     }
+}
+
+/// Deserialises a `Tail`, which does not store its database.
+pub fn deserialize_attached<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Tail, D::Error> {
+    Tail::deserialize(deserializer).map(attach)
 }
 
 pub fn stamp(path: &Path) -> Option<Stamp> {

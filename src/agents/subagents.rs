@@ -4,8 +4,11 @@ use std::collections::VecDeque;
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::agents::records::Records;
-use crate::agents::{Journal, vendor};
+use crate::agents::saved::{JournalOf, Saved};
+use crate::agents::vendor;
 use crate::domain::Time;
 use crate::domain::file_kinds;
 use crate::domain::identity::Agent;
@@ -19,6 +22,7 @@ use crate::system::tail::{Reached, Tail};
 /// The most edited files that are remembered for one subagent.
 const EDITS: usize = 200;
 
+#[derive(Serialize, Deserialize)]
 pub struct Subagents {
     agent: Agent,
     parent: PathBuf,
@@ -30,6 +34,7 @@ pub struct Subagents {
 }
 
 /// A subagent's transcript, read for what it adds to its parent's. Its own subagents and predecessor are not read.
+#[derive(Serialize, Deserialize)]
 pub struct SubagentFold {
     pub transcript: Transcript,
     pub edits: Vec<Edit>,
@@ -43,10 +48,11 @@ pub struct SubagentFold {
 }
 
 /// A background task that starts subagents. Only its journal records when they start and end.
+#[derive(Serialize, Deserialize)]
 struct Workflow {
     /// The task, which is known by its call when it is resumed.
     task: RunningSubagent,
-    journal: Box<dyn Journal>,
+    journal: Saved<JournalOf>,
     /// The journal's events that are later than the parent's latest record.
     later: VecDeque<(Event, Option<Time>)>,
     is_running: bool,
@@ -154,13 +160,7 @@ impl Subagents {
         for index in 0..self.workflows.len() {
             self.apply_journal(parent, index, Mark { at: None, offset: self.offset }, |_| true);
         }
-        self.folds
-            .retain(|fold| fold.last_report.is_some() || parent.subagents.iter().any(|one| fold.is_of(one)));
-        for subagent in &parent.subagents {
-            if !self.folds.iter().any(|fold| fold.is_of(subagent)) {
-                self.folds.extend(self.open(subagent));
-            }
-        }
+        self.open_running(parent, |_| true);
         for fold in &mut self.folds {
             has_changed |= fold.read(None);
             if fold.last_report.is_some() {
@@ -171,13 +171,34 @@ impl Subagents {
         has_changed
     }
 
+    /// The part of [`Self::follow`] that the parent's next records cannot change. They say where a teammate's work is cut.
+    pub fn read_running(&mut self, parent: &Transcript) -> bool {
+        let vendor = vendor(self.agent);
+        let reports_once =
+            |subagent: &RunningSubagent| !subagent.id.as_ref().is_some_and(|id| vendor.is_teammate(id));
+        self.open_running(parent, reports_once);
+        let running = self.folds.iter_mut().filter(|fold| reports_once(&fold.subagent));
+        running.fold(false, |has_changed, fold| fold.read(None) | has_changed)
+    }
+
+    fn open_running(&mut self, parent: &Transcript, is_wanted: impl Fn(&RunningSubagent) -> bool) {
+        self.folds
+            .retain(|fold| fold.last_report.is_some() || parent.subagents.iter().any(|one| fold.is_of(one)));
+        for subagent in parent.subagents.iter().filter(|subagent| is_wanted(subagent)) {
+            if !self.folds.iter().any(|fold| fold.is_of(subagent)) {
+                self.folds.extend(self.open(subagent));
+            }
+        }
+    }
+
     pub fn has_idle_teammates(&self) -> bool {
         self.folds.iter().any(|fold| fold.last_report.is_some() && !fold.has_resumed())
     }
 
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+    pub fn tails(&self) -> impl Iterator<Item = &Tail> {
         let running = self.workflows.iter().filter(|workflow| workflow.is_running);
-        self.folds.iter().map(SubagentFold::path).chain(running.map(|workflow| workflow.journal.path()))
+        let transcripts = self.folds.iter().flat_map(|fold| fold.records.tails());
+        transcripts.chain(running.map(|workflow| workflow.journal.tail()))
     }
 
     pub fn problems(&self) -> impl Iterator<Item = Problem> {
@@ -220,7 +241,8 @@ impl Subagents {
         let Some(task) = parent.subagents.iter().rfind(|task| task.subagent.call == call) else { return };
         let earlier = self.workflows.iter().position(|workflow| workflow.task.subagent.call == call);
         let earlier = earlier.map(|index| self.workflows.remove(index).journal);
-        if let Some(journal) = earlier.or_else(|| vendor(self.agent).journal(&self.parent, &task.subagent)) {
+        let open = || Saved::new(JournalOf(self.agent, self.parent.clone(), task.subagent.clone()));
+        if let Some(journal) = earlier.or_else(open) {
             let task = RunningSubagent { id: Some(id.to_owned()), ..task.clone() };
             let mut workflow = Workflow { task, journal, later: VecDeque::new(), is_running: true };
             workflow.read();

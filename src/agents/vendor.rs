@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::conversation::ConversationDecoder;
 use super::json::Object;
 use super::plugin::Setup;
+use super::saved::SavedState;
 use super::{Asked, InstructionLoader, Launcher, Messaging, flags, records, vendor};
 use crate::domain::Time;
 use crate::domain::doctor_check::DoctorCheck;
@@ -19,6 +20,7 @@ use crate::domain::session::state::Reported;
 use crate::domain::session::transcript::RunningSubagent;
 use crate::domain::snapshot::Snapshot;
 use crate::system::table::Table;
+use crate::system::tail::Tail;
 
 pub trait Vendor: Messaging + InstructionLoader + Launcher + flags::CommandLine {
     fn source(&self, home: &Home) -> Box<dyn Source>;
@@ -98,7 +100,7 @@ pub fn meter(agent: Agent, usage: &Usage, limits: &Limits, windows: &BTreeMap<St
 }
 
 /// Turns the records of one transcript, in order, into events.
-pub trait Decoder: Send {
+pub trait Decoder: Send + SavedState {
     fn decode(&mut self, record: &Object<'_>, events: &mut Vec<Event>);
 
     /// Adds the events that hold only because no record follows, and returns their time.
@@ -115,8 +117,8 @@ pub trait Decoder: Send {
 }
 
 /// The record of a workflow's subagents, which the session's transcript does not name.
-pub trait Journal: Send {
-    fn path(&self) -> &Path;
+pub trait Journal: Send + SavedState {
+    fn tail(&self) -> &Tail;
 
     /// The new starts and ends of subagents, in order, each with its time if that is known.
     fn read(&mut self) -> Vec<(Event, Option<Time>)>;

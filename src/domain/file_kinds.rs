@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::domain::identity::Agent;
 use crate::domain::prose::words;
 
@@ -13,7 +15,7 @@ pub enum FileKind {
     Scratch,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Change {
     /// The whole file was written. `heading` is the title of a Markdown file.
     Written {

@@ -4,6 +4,7 @@ use chrono::TimeDelta;
 
 use super::instructions::undo_log::recover_changes;
 use super::{Context, Done, Effect, Task};
+use crate::agents::fold_cache::FoldCache;
 use crate::domain::Time;
 use crate::index::Index;
 use crate::setup;
@@ -53,6 +54,7 @@ pub fn recover(cx: &mut Context) -> Done {
 /// Errors are ignored: the next purge retries, and each file's errors are reported where it is used.
 pub fn purge(cx: &Context) -> Done {
     let (cache, state) = (&cx.config.cache, &cx.store.folder);
+    FoldCache::new(cache).sweep();
     let _ = Index::exists(cache).then(|| Index::open(cache).and_then(|mut index| index.forget_deleted()));
     let _ = state.database().exists().then(|| Store::open(state).and_then(|mut store| store.purge(cx.now)));
     Done::Nothing

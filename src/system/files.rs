@@ -4,25 +4,36 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use rustix::fs::{Mode, OFlags};
+use serde::{Deserialize, Serialize};
+
+use super::file_reads;
 
 pub const MB: u64 = 1024 * 1024;
 /// The size of the largest file that is read whole.
 pub const WHOLE_FILE_LIMIT: u64 = 8 * MB;
 
 /// File metadata that changes whenever the file does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     /// The device and inode, which change when the file is replaced.
     pub identity: (u64, u64),
     pub len: u64,
     changed: (i64, i64),
+    /// `None` if the file system does not record it.
+    created: Option<SystemTime>,
 }
 
 impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
         fs::metadata(path).ok().as_ref().map(Self::from)
+    }
+
+    /// A new file often gets the inode of one that was just deleted, so the time of creation is compared too.
+    pub fn is_same_file(&self, other: &Self) -> bool {
+        (self.identity, self.created) == (other.identity, other.created)
     }
 
     /// The stamp of a log that is kept in this file, and that changes only by growing.
@@ -37,12 +48,26 @@ impl From<&Metadata> for Stamp {
             identity: (metadata.dev(), metadata.ino()),
             len: metadata.len(),
             changed: (metadata.ctime(), metadata.ctime_nsec()),
+            created: metadata.created().ok(),
         }
     }
 }
 
 /// Opens a regular file. Opening a FIFO the usual way would wait for a writer.
 pub fn open(path: &Path) -> io::Result<(File, Stamp)> {
+    let opened = open_regular(path);
+    file_reads::note(path, opened.as_ref().ok().map(|(_, stamp)| *stamp));
+    opened
+}
+
+/// Unlike [`Path::exists`], this counts as a read in [`file_reads`].
+pub fn exists(path: &Path) -> bool {
+    let stamp = Stamp::of(path);
+    file_reads::note(path, stamp);
+    stamp.is_some()
+}
+
+fn open_regular(path: &Path) -> io::Result<(File, Stamp)> {
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC | OFlags::NOCTTY;
     let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
     let metadata = file.metadata()?;

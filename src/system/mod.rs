@@ -3,6 +3,7 @@
 pub mod cancel;
 pub mod clock;
 pub mod file_locks;
+pub mod file_reads;
 pub mod files;
 pub mod folder_scan;
 pub mod git;

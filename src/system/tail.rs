@@ -6,13 +6,15 @@ use std::ops::ControlFlow;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::files::{self, MB, Stamp};
 use super::table::{ROW, Table};
 
 pub const LINE_LIMIT: u64 = 64 * MB;
 const CHUNK: u64 = 128 * 1024;
 /// How many bytes are compared to detect a file that was rewritten in place.
-const FINGERPRINT: usize = 64;
+const FINGERPRINT: usize = 2048;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Piece<'a> {
@@ -33,20 +35,23 @@ pub enum Reached {
     Replaced,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Tail {
     path: PathBuf,
     /// The file's stamp at the last read.
     stamp: Option<Stamp>,
     position: u64,
     /// The last bytes before `position`.
+    #[serde(with = "serde_bytes")]
     fingerprint: Vec<u8>,
     /// The part of the current line that has been read. Its newline has not arrived yet.
+    #[serde(with = "serde_bytes")]
     unfinished: Vec<u8>,
     /// Whether the rest of the current line is to be thrown away.
     skipping: bool,
     lines: u64,
     /// Set if the lines are the rows of a database.
+    #[serde(skip)]
     table: Option<&'static dyn Table>,
 }
 
@@ -73,7 +78,21 @@ impl Tail {
     /// Reads rows of `table` instead of a file, from the first row at or after the present position.
     pub fn in_table(self, table: &'static dyn Table) -> Self {
         let position = (self.position + u64::from(self.skipping)).next_multiple_of(ROW);
-        Self { table: Some(table), ..Self::from_line_at(&self.path, position) }
+        Self { table: Some(table), position, skipping: false, ..self }
+    }
+
+    /// Whether the file has at most grown since it was read. One that has changed without growing was rewritten.
+    pub fn is_unchanged_or_longer(&self) -> bool {
+        let Some(known) = self.stamp else { return true };
+        let now = self.table.map_or_else(|| Stamp::of(&self.path), |table| table.stamp(&self.path).ok());
+        let ends_alike = || {
+            let is_replaced = open(&self.path).and_then(|(file, stamp)| self.was_replaced(&file, stamp));
+            matches!(is_replaced, Ok(false))
+        };
+        now.is_some_and(|now| {
+            now == known
+                || (now.len > known.len && now.is_same_file(&known) && (self.table.is_some() || ends_alike()))
+        })
     }
 
     /// Reads all new lines. Those that are too long or are not UTF-8 are skipped.
@@ -130,7 +149,7 @@ impl Tail {
         each: &mut dyn FnMut(Piece<'_>),
     ) -> io::Result<Reached> {
         let stamp = table.stamp(&self.path)?;
-        if stamp.len < self.position || self.stamp.is_some_and(|known| known.identity != stamp.identity) {
+        if stamp.len < self.position || self.stamp.is_some_and(|known| !known.is_same_file(&stamp)) {
             return Ok(Reached::Replaced);
         }
         if self.stamp.replace(stamp) == Some(stamp) && self.position == stamp.len {
@@ -158,7 +177,7 @@ impl Tail {
     }
 
     fn was_replaced(&self, file: &File, stamp: Stamp) -> io::Result<bool> {
-        if stamp.len < self.position || self.stamp.is_some_and(|known| known.identity != stamp.identity) {
+        if stamp.len < self.position || self.stamp.is_some_and(|known| !known.is_same_file(&stamp)) {
             return Ok(true);
         }
         let mut found = vec![0; self.fingerprint.len()];

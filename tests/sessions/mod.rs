@@ -3,6 +3,7 @@
 mod checkpoints;
 mod context;
 mod daemon;
+mod fold_cache;
 mod identity;
 mod load;
 mod names;

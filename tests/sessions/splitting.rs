@@ -12,7 +12,7 @@ use crate::support::dashboard::TestDashboard;
 use crate::support::seeded;
 use crate::support::test_env::{TestEnv, append};
 
-fn claude_does(session: &mut claude::fake::FakeSession, action: u8, text: &str) {
+pub fn claude_does(session: &mut claude::fake::FakeSession, action: u8, text: &str) {
     session.tokens += 900;
     match action {
         0 => session.prompt(text),
@@ -30,7 +30,7 @@ fn claude_does(session: &mut claude::fake::FakeSession, action: u8, text: &str) 
     .unwrap();
 }
 
-fn codex_does(session: &mut codex::fake::FakeSession, action: u8, text: &str) {
+pub fn codex_does(session: &mut codex::fake::FakeSession, action: u8, text: &str) {
     match action {
         0 => session.prompt(text),
         1 => session.prompt_in("plan", text),

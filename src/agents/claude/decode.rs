@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
+
 use super::context::{self, LONG_SUFFIX};
 use super::rewinds::{RecordRole, RewindDetector};
 use super::teams::Teammates;
@@ -19,7 +21,7 @@ use crate::domain::session::event::{Compaction, Ending, Event};
 /// The most calls that are remembered while they wait for a result. Beyond that, the oldest is dropped.
 const OPEN_CALLS: usize = 128;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct TranscriptDecoder {
     /// Whether this is a subagent's transcript. Old versions mixed subagents' records into the main transcript.
     of_subagent: Option<bool>,

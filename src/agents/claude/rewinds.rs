@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use memchr::memmem;
+use serde::{Deserialize, Serialize};
 
 use crate::agents::json::Object;
 use crate::domain::session::event::Event;
@@ -23,7 +24,7 @@ pub enum RecordRole {
     Other,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct RewindDetector {
     /// For each input on the present branch, the records that another input in its place could name as its parent.
     points: VecDeque<Vec<u64>>,

@@ -23,7 +23,7 @@ pub fn of_running(transcript: &Path, subagent: &RunningSubagent) -> Option<PathB
         // A subagent in the foreground gives its id only when it ends.
         None => described(transcript, |meta| meta.str("toolUseId") == subagent.subagent.call).pop()?,
     };
-    path.exists().then_some(path)
+    files::exists(&path).then_some(path)
 }
 
 /// Where the agent with this id writes. Its description exists before its transcript does.

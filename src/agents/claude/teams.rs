@@ -5,6 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
 
 use super::subagent_files;
 use crate::agents::is_plain_id;
@@ -23,7 +24,7 @@ const TEAM_PREFIX: &str = "session-";
 const TIME_TOLERANCE: TimeDelta = TimeDelta::seconds(1);
 
 /// The teammates that a lead has spawned, each with its id and what it has said since its last report.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Teammates(Vec<(String, Vec<String>)>);
 
 impl Teammates {

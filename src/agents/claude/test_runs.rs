@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::tools::Pending;
 use crate::agents::json::{Object, tagged};
 use crate::domain::Time;
@@ -26,6 +28,7 @@ pub fn whole_output(result: &Object<'_>, shown: String) -> Option<String> {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 struct Command {
     task: String,
     script: String,
@@ -34,7 +37,7 @@ struct Command {
 }
 
 /// The background commands that may be running tests.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct BackgroundTests {
     running: VecDeque<Command>,
     /// When the oldest call that is still open was made. No command of the open calls can have begun earlier.

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::test_runs::whole_output;
 use crate::agents::checkpoint_command::Script;
 use crate::agents::command_effects::{self, Effects, launched, role};
@@ -16,7 +18,7 @@ use crate::domain::session::event::{Call, CallKind, Event, Subagent, SubagentRol
 use crate::text::powershell;
 
 /// What to do with a call's result when it arrives.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Pending {
     Nothing,
     /// The call's own record was not read, as when a single record is decoded.

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::subagent_files;
 use crate::agents::command_effects::{launched, role};
 use crate::agents::json::Object;
@@ -26,6 +28,7 @@ pub fn receipt(result: &Object<'_>, events: &mut Vec<Event>) {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct RunJournal {
     tail: Tail,
     /// The agents that have not ended, each with the key of its step in the script and its id.
@@ -47,8 +50,8 @@ impl RunJournal {
 }
 
 impl Journal for RunJournal {
-    fn path(&self) -> &Path {
-        self.tail.path()
+    fn tail(&self) -> &Tail {
+        &self.tail
     }
 
     /// The journal has no times, so those of the agents' files are used.

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
 
 use super::rollouts::{self, Owner};
 use super::test_runs::CommandOutputs;
@@ -28,7 +29,7 @@ pub const REPLY_TAG: &str = "send_user_message_question_reply";
 /// A placeholder id for the reviewer that `/review` runs.
 const REVIEW: &str = "/review";
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Rollout {
     /// Whether `session_meta` was read. Only the first counts, because a fork copies its parent's after its own.
     identified: bool,

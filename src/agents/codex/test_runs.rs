@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
 
 use crate::agents::json::{Json, Object};
 use crate::domain::Time;
@@ -17,14 +18,14 @@ use crate::evidence::{runners, test_scripts};
 const COMMANDS: usize = 16;
 const OUTPUT_BYTES: usize = 1 << 20;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Command {
     pub script: String,
     pub workdir: PathBuf,
 }
 
 /// A call whose output may be that of a command.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum CommandCall {
     Start(Command),
     /// A call of `write_stdin`, with its session id.
@@ -114,6 +115,7 @@ impl Chunk {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 struct Running {
     session: u64,
     command: Command,
@@ -121,7 +123,7 @@ struct Running {
     output: String,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct CommandOutputs {
     running: VecDeque<Running>,
     /// Whether a finished command was recorded since the last call began. Its call's output then adds nothing.

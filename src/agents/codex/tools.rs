@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use super::test_runs::{self, Command, CommandCall};
 use crate::agents::command_effects::{self, Effects, edit_label};
 use crate::agents::json::{Json, Object};
@@ -13,7 +15,7 @@ use crate::domain::session::event::{Call, CallKind, Event, Subagent};
 use crate::evidence::test_scripts;
 
 /// What to do with a call's output when it arrives.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Pending {
     Nothing,
     /// The effects of a patch or command, and the command's script. Old rollouts have no other record of them.

@@ -51,7 +51,10 @@ impl Source {
             Subagent { call: own.call.clone(), label: String::new(), role: SubagentRole::Subagent };
         if let Some(journal) = vendor.journal(&self.path, &subagent) {
             let workflow = Some((self.path.clone(), subagent));
-            return Some(Self { workflow, ..Self::session(agent, journal.path().to_owned(), Vec::new()) });
+            return Some(Self {
+                workflow,
+                ..Self::session(agent, journal.tail().path().to_owned(), Vec::new())
+            });
         }
         let running = RunningSubagent { subagent, id: own.id.clone(), began: own.began };
         let path = vendor.subagent_transcript(&self.path, &running)?;

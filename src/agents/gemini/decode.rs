@@ -5,6 +5,8 @@
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::{chats, tools};
 use crate::agents::items::{Item, ItemReader};
 use crate::agents::json::{Json, Object};
@@ -19,7 +21,7 @@ const OPENING: &str = "<session_context>";
 /// The starts of the user messages that Gemini CLI writes itself, and that begin no turn.
 const NOT_PROMPTS: [&str; 4] = [OPENING, "<hook_context>", "System: ", "I ran the following shell command"];
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Reader {
     transcript: PathBuf,
     folder: String,
@@ -37,7 +39,7 @@ pub struct Reader {
 }
 
 /// How far the last prompt has come. Gemini CLI takes back a prompt that fails, with the same record as `/rewind`.
-#[derive(Default, PartialEq, Eq)]
+#[derive(Default, PartialEq, Eq, Serialize, Deserialize)]
 enum Stage {
     /// Only the user can take it back.
     #[default]
@@ -46,7 +48,7 @@ enum Stage {
     Calling,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 enum Phase {
     #[default]
     Usual,

@@ -8,6 +8,9 @@ mod steps;
 
 use std::path::PathBuf;
 
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
 use super::Decoder;
 use super::conversation::ConversationDecoder;
 use super::json::Object;
@@ -102,6 +105,7 @@ pub trait ItemReader: Send {
     fn folder(&self) -> &str;
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct ItemDecoder<R>(pub R);
 
 impl<R: ItemReader> ItemDecoder<R> {
@@ -112,7 +116,7 @@ impl<R: ItemReader> ItemDecoder<R> {
     }
 }
 
-impl<R: ItemReader> Decoder for ItemDecoder<R> {
+impl<R: ItemReader + Serialize + DeserializeOwned> Decoder for ItemDecoder<R> {
     fn decode(&mut self, record: &Object<'_>, events: &mut Vec<Event>) {
         self.items(record).into_iter().for_each(|item| events::add(item, events));
     }

@@ -9,6 +9,7 @@ use std::borrow::Cow;
 
 use chrono::DateTime;
 use serde::de::{self, IgnoredAny};
+use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::domain::Time;
@@ -231,7 +232,7 @@ impl<'a> Json<'a> {
 }
 
 /// Detects changes in a field that every record repeats.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Latest(String);
 
 impl Latest {

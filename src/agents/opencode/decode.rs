@@ -4,6 +4,7 @@ use std::mem::take;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::database::{Database, is_title, model_of};
 use super::tools;
@@ -21,7 +22,7 @@ pub const ACCEPTANCE: &str = "Implement the plan.";
 /// The most open calls that are remembered, as a killed agent never ends its calls.
 const OPEN_CALLS: usize = 128;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Reader {
     transcript: PathBuf,
     folder: String,
@@ -32,14 +33,14 @@ pub struct Reader {
     is_planning: bool,
     reply: Reply,
     /// What the user sent during `reply`. The model reads it with its next request.
-    queued: Vec<Item>,
+    queued: Vec<Event>,
     open_calls: Vec<String>,
     compacts_by_itself: bool,
     is_undone: bool,
 }
 
 /// The values that later events repeat.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Seen {
     id: Latest,
     folder: Latest,
@@ -48,7 +49,7 @@ struct Seen {
 }
 
 /// The latest request to the model.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Reply {
     id: String,
     began: Option<Time>,
@@ -105,7 +106,7 @@ impl Reader {
 
     /// Adds an event of the user's, at the place where the model gets it.
     fn add_from_user(&mut self, event: Event, items: &mut Vec<Item>) {
-        if self.reply.is_open { &mut self.queued } else { items }.push(event.into());
+        if self.reply.is_open { self.queued.push(event) } else { items.push(event.into()) }
     }
 
     fn user_message(&mut self, message: &Object<'_>, items: &mut Vec<Item>) {
@@ -130,7 +131,7 @@ impl Reader {
         let (id, time) = (message.str("id"), message.object("time"));
         let began = time.get("created").epoch_millis();
         if id != self.reply.id && began >= self.reply.began {
-            items.append(&mut self.queued);
+            items.extend(self.queued.drain(..).map(Item::from));
             let is_summary = message.get("summary").is_true();
             self.reply = Reply { id: id.to_string(), began, is_open: true, is_summary, ..Reply::default() };
             self.move_to(message.object("path").get("cwd"), items);
@@ -258,7 +259,7 @@ impl Reader {
     fn remove(&mut self, message: &str, items: &mut Vec<Item>) {
         self.is_undone = false;
         let Some(first) = self.prompts.iter().position(|id| id == message) else { return };
-        items.append(&mut take(&mut self.queued));
+        items.extend(self.queued.drain(..).map(Item::from));
         items.push(Event::Rewound { points: self.prompts.drain(first..).count() }.into());
         self.reply.is_open = false;
     }

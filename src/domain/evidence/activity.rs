@@ -164,7 +164,7 @@ pub enum ExitMeaning {
     Other,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Activity {
     pub began: Option<Time>,
     /// The time that [`Self::follow_clock`] last saw.

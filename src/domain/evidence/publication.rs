@@ -1,5 +1,7 @@
 //! Whether a push or a pull request failed, and whether an agent's message claims that it worked.
 
+use serde::{Deserialize, Serialize};
+
 use crate::domain::prose::{is_among, prose_lines, words};
 
 /// Each word is compared with its neighbours, so only this many words of a clause are read.
@@ -15,7 +17,7 @@ const NOT_COMMITS: &str = "image images docker registry npm crates stack queue a
     notification notifications";
 
 /// What an agent sends to the remote.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Publication {
     Push,
     PullRequest,

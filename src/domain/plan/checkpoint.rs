@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::domain::file_kinds;
 use crate::domain::review::Subject;
 use crate::domain::review::waiver::{Ruling, Waiver};
@@ -9,7 +11,7 @@ use crate::domain::review::waiver::{Ruling, Waiver};
 const TAG: &str = "[ostler: ";
 const NOTE: &str = "\n\nThe user added: ";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ask {
     Plan {
         file: PathBuf,
@@ -30,7 +32,7 @@ impl Ask {
 }
 
 /// A finished review round, as the agent reported it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReviewReport {
     pub of: Subject,
     pub findings: u32,
@@ -41,7 +43,7 @@ const WORDS: [(Ruling, &str); 3] =
     [(Ruling::Granted, "yes"), (Ruling::Refused, "no"), (Ruling::Void, "void")];
 
 /// The user's ruling on a request. It reaches the agent as text, so the transcript records it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Settlement {
     pub reference: String,
     pub ruling: Ruling,

@@ -101,7 +101,7 @@ impl Progress {
                 StuckReview.with(format!("the {} review is not converging{trend}", of.name()))
             });
         let expects_review = works.uses_reviews();
-        let unreviewed = work.unreviewed.map(|why| format!("{UNREVIEWED}: {why}"));
+        let unreviewed = work.unreviewed.as_ref().map(|why| format!("{UNREVIEWED}: {why}"));
         Self {
             rulings: works.waiver_requests().cloned().collect(),
             fresh: None,

@@ -7,7 +7,7 @@ const TASKS: usize = 200;
 /// After this many prompts with no change to the list, the agent has left it behind.
 const STALE_AFTER: u8 = 3;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TaskStatus {
     Pending,
     Active,
@@ -15,7 +15,7 @@ pub enum TaskStatus {
     Deleted,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
     /// Empty for an agent that always sends the whole list.
     pub id: String,
@@ -23,14 +23,14 @@ pub struct Task {
     pub status: TaskStatus,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TaskChange {
     Listed(Vec<Task>),
     Added(Task),
     Moved { id: String, to: TaskStatus },
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TaskList {
     tasks: Vec<Task>,
     prompts_since_change: u8,

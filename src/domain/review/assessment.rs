@@ -3,6 +3,7 @@
 //! An inferred clean verdict is only shown. Gates need one that the reviewer stated, see [`Verdict::stated_in`].
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::findings::{Findings, Severity};
@@ -68,7 +69,7 @@ const INABILITIES: [&str; 7] =
     ["could not", "couldn t", "i cannot", "i can t", "unable to", "not able to", "nothing was"];
 const READING: [&str; 7] = ["read", "open", "access", "review", "reviewed", "inspect", "find the"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Assessment {
     Running,
     Unknown,

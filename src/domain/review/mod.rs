@@ -18,7 +18,7 @@ use crate::domain::review::assessment::Assessment;
 pub use crate::domain::review::requests::names_a_review;
 use crate::domain::review::verdict::Verdict;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SubagentOutcome {
     Reported(String),
     /// The agent recorded the verdict as structured data, along with the reviewer's report.
@@ -84,7 +84,7 @@ impl Review {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Reviewer {
     call: String,
     /// Set once the reviewer has moved to the background.
@@ -105,7 +105,7 @@ impl Reviewer {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Round {
     of: Subject,
     began: Option<Time>,
@@ -198,7 +198,7 @@ impl OpenFindings {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rounds(Vec<Round>);
 
 impl Rounds {

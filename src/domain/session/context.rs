@@ -7,7 +7,7 @@ use super::transcript::Transcript;
 use crate::domain::Time;
 
 /// What the transcript says about the context.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     pub model: Option<String>,
     /// `None` before the first reply, and after a compaction that gave no figure.

@@ -13,7 +13,7 @@ use crate::domain::plan::checkpoint::{Ask, ReviewReport, Settlement};
 use crate::domain::plan::tasks::TaskChange;
 use crate::domain::review::SubagentOutcome;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Event {
     Identified(String),
     MovedTo(PathBuf),
@@ -145,7 +145,7 @@ pub enum Event {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Call {
     pub id: String,
     /// One line, such as the command or `Edit main.rs`.
@@ -153,7 +153,7 @@ pub struct Call {
     pub kind: CallKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CallKind {
     Plain,
     /// Asks to leave the sandbox, so the user is likely to be asked first.
@@ -175,7 +175,7 @@ pub enum Ending {
     Failed(String),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Compaction {
     pub automatic: bool,
     pub before: Option<u64>,
@@ -183,14 +183,14 @@ pub struct Compaction {
 }
 
 /// A subagent or background command.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Subagent {
     pub call: String,
     pub label: String,
     pub role: SubagentRole,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SubagentRole {
     Command,
     /// A command that the agent leaves running while it reports itself idle.
@@ -208,7 +208,7 @@ impl SubagentRole {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edit {
     pub path: PathBuf,
     pub change: Change,

@@ -1,6 +1,7 @@
 //! Chooses a session's name. The list, `show` and the history index all use these rules.
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::event::Event;
@@ -93,7 +94,7 @@ const PASTED: [&str; 20] = [
 const EDITOR_PREFACE: &str = "## My request for ";
 
 /// Where a name came from, from the least to the most telling.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum NameSource {
     #[default]
     Nothing,
@@ -129,7 +130,7 @@ impl NameSource {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Name {
     pub text: Option<String>,
     pub source: NameSource,

@@ -6,6 +6,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
 use super::event::Ending;
 use super::transcript::{Transcript, Turn};
 use crate::domain::file_kinds::{self, FileKind};
@@ -19,6 +21,32 @@ pub const POINTS: usize = 1_000;
 /// The state of the work before each prompt on the conversation's current branch.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RewindPoints(VecDeque<(Mark, Arc<Works>)>);
+
+/// Most points share their state with the one before. Such a point is written without it.
+impl Serialize for RewindPoints {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut last = None;
+        serializer.collect_seq(self.0.iter().map(|(mark, works)| {
+            let is_shared = last.replace(works).is_some_and(|last| Arc::ptr_eq(last, works));
+            (mark, (!is_shared).then_some(works))
+        }))
+    }
+}
+
+impl<'de> Deserialize<'de> for RewindPoints {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut last = None;
+        let points =
+            Vec::<(Mark, Option<Arc<Works>>)>::deserialize(deserializer)?.into_iter().map(|(mark, works)| {
+                last = works.or(last.take());
+                Some((mark, last.clone()?))
+            });
+        points
+            .collect::<Option<_>>()
+            .map(Self)
+            .ok_or_else(|| de::Error::custom("the first point has no state"))
+    }
+}
 
 impl Transcript {
     pub(crate) fn add_rewind_point(&mut self, mark: Mark) {

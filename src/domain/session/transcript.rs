@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::context::Usage;
 use super::context_history::Trace;
 use super::event::{Call, CallKind, Compaction, Edit, Ending, Event, Subagent, SubagentRole};
@@ -32,7 +34,7 @@ const OPEN: usize = 128;
 /// The most edited files that are counted.
 const CODE_FILES: usize = 5_000;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Turn {
     #[default]
     NoneYet,
@@ -41,13 +43,13 @@ pub enum Turn {
 }
 
 /// The agent's latest message, while nothing has followed it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LastMessage {
     pub text: String,
     pub mark: Mark,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunningSubagent {
     pub subagent: Subagent,
     /// Set once the subagent has moved to the background.
@@ -62,7 +64,7 @@ impl RunningSubagent {
 }
 
 /// Questions that the agent asked without waiting for the answer, each with its id.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NonBlockingQuestions {
     pub open: Vec<(String, Vec<Question>, Mark)>,
     /// Whether the next prompt replies to one of the open questions. Any other prompt closes them all.
@@ -70,7 +72,7 @@ pub struct NonBlockingQuestions {
 }
 
 /// When and where calls began. An agent records several calls at once, and then runs them one after another.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CallStarts {
     /// The start of the call that has just ended.
     ended: (Mark, Option<PathBuf>),
@@ -78,7 +80,7 @@ pub struct CallStarts {
     current: (Mark, Option<PathBuf>),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transcript {
     pub id: Option<String>,
     /// Where the session started. `cwd` changes with the session's shell.

@@ -24,6 +24,7 @@ use super::sessions::reader::Reader;
 use super::sessions::summary::{self, Parts};
 use super::sessions::tracked::Tracked;
 use super::{Effect, Engine, Input, RunMode};
+use crate::agents::fold_cache::FoldCache;
 use crate::agents::{records, vendor};
 use crate::config::EngineConfig;
 use crate::domain::evidence::Evidence;
@@ -229,7 +230,7 @@ fn file_report(path: &Path, engine: &mut Engine) -> Result<(SessionReport, Optio
         format!("{shown} holds no record of {products}; a transcript is UTF-8 JSON, one record a line")
     })?;
     let path = std::path::absolute(path)?;
-    let mut reader = Reader::open(agent, &path);
+    let mut reader = Reader::open(agent, &path, Some(FoldCache::new(&config.cache)));
     reader.catch_up_ended(u64::MAX);
     let transcript = &reader.fold().transcript;
     let home = config.homes.iter().find(|home| home.agent == agent && path.starts_with(&home.path)).cloned();

@@ -48,7 +48,7 @@ impl Scanner {
         let mut before = std::mem::take(&mut cx.sessions);
         for (key, live) in seen {
             let mut tracked = before.remove(&key).unwrap_or_else(|| Tracked::new(key.clone(), live.clone()));
-            tracked.see(live, cx.now);
+            tracked.see(live, &cx.config, cx.now);
             cx.sessions.insert(key, tracked);
         }
     }

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::agents::fold::Fold;
+use crate::agents::fold_cache::FoldCache;
 use crate::agents::{plan_takeover, storage};
 use crate::domain::identity::Agent;
 use crate::domain::problem::Problem;
@@ -25,11 +26,15 @@ pub struct Reader {
     ending: Option<Fold>,
     backlog: u64,
     fault: Option<String>,
+    /// Where `whole` is saved when it first reaches the file's end. `None` after that.
+    cache: Option<FoldCache>,
 }
 
 impl Reader {
-    pub fn open(agent: Agent, path: &Path) -> Self {
-        let whole = Fold::new(agent, Tail::new(path));
+    /// With a cache, reading goes on from where an earlier process stopped.
+    pub fn open(agent: Agent, path: &Path, cache: Option<FoldCache>) -> Self {
+        let saved = cache.as_ref().and_then(|cache| cache.load(path));
+        let whole = saved.unwrap_or_else(|| Fold::new(agent, Tail::new(path)));
         let mut reader = Self {
             agent,
             path: path.to_owned(),
@@ -38,17 +43,19 @@ impl Reader {
             ending: None,
             backlog: 0,
             fault: None,
+            cache,
         };
         let len = storage::length(path);
+        let unread = len.saturating_sub(reader.whole.position());
         let mut reach = INITIAL_TAIL_BYTES;
-        while reach < len {
+        while reach < unread {
             let mut ending = Fold::new(agent, Tail::from_line_after(path, len - reach));
             if ending.read(u64::MAX).is_err() {
                 break;
             }
             if ending.transcript.has_enough_for_row() || reach >= LINE_LIMIT {
                 ending.follow_subagents();
-                (reader.ending, reader.backlog) = (Some(ending), len);
+                (reader.ending, reader.backlog) = (Some(ending), unread);
                 return reader;
             }
             reach *= 4;
@@ -83,12 +90,16 @@ impl Reader {
     }
 
     pub fn catch_up(&mut self, budget: u64) -> bool {
-        let reached = self.whole.read(budget);
+        let reached = match &self.cache {
+            Some(cache) => self.whole.read_and_save(budget, |fold| cache.save(fold)),
+            None => self.whole.read(budget),
+        };
         self.backlog = match reached {
             Ok(Reached::Budget) => storage::length(&self.path).saturating_sub(self.whole.position()).max(1),
             _ => 0,
         };
         let caught_up = matches!(reached, Ok(Reached::End | Reached::Unchanged));
+        self.cache.take_if(|_| caught_up);
         let revealed = caught_up && self.ending.take().is_some();
         let subagents_moved = caught_up && self.whole.follow_subagents();
         self.note(reached) | revealed | subagents_moved
@@ -106,7 +117,10 @@ impl Reader {
         let fault = reached.as_ref().err().map(|error| format!("cannot be read: {error}"));
         let recovered = self.fault.is_some() && fault.is_none();
         if matches!(reached, Ok(Reached::Replaced)) || (recovered && self.ending.is_some()) {
-            *self = Self { generation: self.generation + 1, ..Self::open(self.agent, &self.path) };
+            *self = Self {
+                generation: self.generation + 1,
+                ..Self::open(self.agent, &self.path, self.cache.take())
+            };
             return true;
         }
         let changed = fault != self.fault || matches!(reached, Ok(Reached::End | Reached::Budget));

@@ -8,6 +8,7 @@ use super::reader::Reader;
 use super::sources::Sources;
 use super::summary::{self, Parts};
 use super::user_location::Located;
+use crate::agents::fold_cache::FoldCache;
 use crate::agents::{LiveSession, storage};
 use crate::config::EngineConfig;
 use crate::domain::Time;
@@ -62,9 +63,10 @@ impl Tracked {
         }
     }
 
-    pub fn see(&mut self, live: LiveSession, now: Time) {
+    pub fn see(&mut self, live: LiveSession, config: &EngineConfig, now: Time) {
         if self.reader.as_ref().map(|reader| &reader.path) != live.transcript.as_ref() {
-            self.reader = live.transcript.as_deref().map(|path| Reader::open(self.key.home.agent, path));
+            let open = |path| Reader::open(self.key.home.agent, path, Some(FoldCache::new(&config.cache)));
+            self.reader = live.transcript.as_deref().map(open);
         }
         let faulty = self.reader.iter().flat_map(Reader::problems).map(|problem| problem.path);
         self.lost = faulty.filter(|path| !storage::exists(path)).collect();

@@ -31,7 +31,7 @@ pub enum Phase {
     PullRequest,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
     pub path: PathBuf,
     pub title: String,
@@ -39,7 +39,7 @@ pub struct Draft {
     pub fresh: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Work {
     pub phase: Phase,
     pub planned: bool,
@@ -53,7 +53,7 @@ pub struct Work {
     pub opened_pull_request: bool,
     pub pull_request_url: Option<String>,
     /// Why the work had no clean review when its pull request was opened.
-    pub unreviewed: Option<&'static str>,
+    pub unreviewed: Option<String>,
     /// Whether the branch has changed since the pull request. Until it does, edits are fixes to that pull request.
     pub left_its_branch: bool,
     /// The phase to return to if the reviewer that changed the phase never starts.
@@ -73,7 +73,7 @@ impl Work {
 }
 
 /// The current piece of work, and the plans, reviews and waiver requests of earlier ones.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Works {
     pub current: Work,
     pub tasks: TaskList,
@@ -278,8 +278,9 @@ impl Works {
         let work = &mut self.current;
         work.rounds.seal();
         if !work.opened_pull_request {
-            work.unreviewed = lack_of_review(&work.rounds.list().collect::<Vec<_>>(), &work.waiver_requests);
-            if let Some(why) = work.unreviewed.filter(|_| uses_reviews) {
+            let rounds: Vec<_> = work.rounds.list().collect();
+            work.unreviewed = lack_of_review(&rounds, &work.waiver_requests).map(str::to_owned);
+            if let Some(why) = work.unreviewed.as_ref().filter(|_| uses_reviews) {
                 timeline.add(mark, EntryKind::Warning, format!("No clean review: {why}"));
             }
         }

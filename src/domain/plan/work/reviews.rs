@@ -1,5 +1,7 @@
 //! Applies review requests, reviewers and their reports to a piece of work.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Phase, Works};
 use crate::domain::Time;
 use crate::domain::prose::{question, words};
@@ -15,14 +17,14 @@ const SHORTEST_REVIEW: usize = 400;
 const LONGEST_ANSWER: usize = 6;
 
 /// A review that waits for the user, because the agent has asked what to review.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Postponed {
     Skill,
     Prose(Subject, Option<Time>),
 }
 
 /// A review that the agent is doing by itself.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct OwnReview {
     /// A request in prose. It becomes a round when the agent answers it, unless a skill or a reviewer takes over.
     asked: Option<(Subject, Option<Time>)>,
