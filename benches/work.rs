@@ -72,22 +72,30 @@ impl Work {
     }
 
     fn tests(&mut self) -> (String, String, bool) {
-        let (name, passed, failed) = (self.name(), self.size(120), usize::from(self.random.u8(..4) == 0));
+        let (is_whole, failed) = (self.random.u8(..3) == 0, usize::from(self.random.u8(..4) == 0));
+        let (name, passed) = (self.name(), if is_whole { 120 } else { self.size(120) });
+        let selected = |part: String| if is_whole { String::new() } else { part };
         let lines = self.size(90) + 9;
         let each = |line: &dyn Fn(usize) -> String| (0..passed).map(line).collect::<String>();
         let (command, output) = if self.random.bool() {
             let (failure, result) = [("", "ok"), ("test empty ... FAILED\n", "FAILED")][failed];
             let each = each(&|number| format!("test {name}::case_{number} ... ok\n"));
             let summary =
-                format!("{result}. {passed} passed; {failed} failed; 0 ignored; 0 measured; 3 filtered out");
+                format!("{result}. {passed} passed; {failed} failed; 0 ignored; 0 measured; 0 filtered out");
             let output =
                 format!("running {} tests\n{each}{failure}\ntest result: {summary}\n", passed + failed);
-            (format!("cargo test --lib {name} 2>&1 | tail -{}", passed + lines), output)
+            (
+                format!("cargo test {} 2>&1 | tail -{}", selected(format!("--lib {name}")), passed + lines),
+                output,
+            )
         } else {
             let each = each(&|number| format!("tests/test_{name}.py::test_{number} PASSED [ 50%]\n"));
             let summary = format!("{}{passed} passed in 0.{lines}s", ["", "1 failed, "][failed]);
             let output = format!("collected {} items\n\n{each}\n===== {summary} =====\n", passed + failed);
-            (format!("cd tools && python -m pytest tests/test_{name}.py -v --tb=short"), output)
+            (
+                format!("cd src && python -m pytest {} -v --tb=short", selected(format!("test_{name}.py"))),
+                output,
+            )
         };
         let has_failed = failed > 0 && !command.contains('|');
         (command, output, has_failed)

@@ -16,7 +16,7 @@ use crate::text::shell::{self, ShellCommand};
 /// A script that contains none of these strings is not parsed.
 const HINTS: [&str; 12] = [
     "/pulls",
-    "git ",
+    "push",
     "rm ",
     "mv ",
     "pr create",

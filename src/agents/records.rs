@@ -10,8 +10,10 @@ use std::time::{Duration, SystemTime};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::json::{Object, Record};
+use super::json::Object;
+use super::pipeline::{self, Emit};
 use super::saved::{DecoderOf, Saved};
+use super::scanned_line::{ScannedLine, ScannedPiece};
 use super::{Decoder, storage, vendor};
 use crate::domain::identity::{Agent, Home};
 use crate::domain::inbox::request::Request;
@@ -21,7 +23,6 @@ use crate::domain::timeline::Mark;
 use crate::system::files::MB;
 use crate::system::tail::{self, LINE_LIMIT, Piece, Reached, Tail};
 
-const BOM: &[u8] = "\u{feff}".as_bytes();
 /// The records that an agent writes together arrive within this time.
 const QUIET: Duration = Duration::from_millis(400);
 
@@ -205,9 +206,9 @@ impl Records {
         each: &mut impl FnMut(Event, Mark),
     ) -> io::Result<Reached> {
         let Self { tail, decoder, damaged, too_long, trailed, has_begun_line, .. } = self;
-        let reached = tail.read(budget, |piece| match piece {
-            Piece::Line { number, offset, bytes } => {
-                let (decoded, rest) = bytes.split_at(decode(&mut **decoder, start + offset, bytes, each));
+        let decode_piece = |piece: &ScannedPiece<'_>, each: Emit<'_>| match *piece {
+            ScannedPiece::Line { number, offset, ref line } => {
+                let (decoded, rest) = line.bytes.split_at(decode(&mut **decoder, start + offset, line, each));
                 let has_record = std::mem::take(has_begun_line) || decoded.ends_with(b"}");
                 match rest.trim_ascii() {
                     [] => {}
@@ -217,15 +218,16 @@ impl Records {
                     _ => damaged.add(number),
                 }
             }
-            Piece::TooLong { number } => {
+            ScannedPiece::TooLong { number } => {
                 *has_begun_line = false;
                 too_long.add(number);
             }
-        })?;
+        };
+        let reached = pipeline::read(tail, budget, decode_piece, each)?;
         // A complete record is decoded even if its newline has not been written yet.
         let (offset, bytes) = tail.unfinished();
         if reached == Reached::End && bytes.trim_ascii_end().ends_with(b"}") {
-            let decoded = decode(&mut **decoder, start + offset, bytes, each);
+            let decoded = decode(&mut **decoder, start + offset, &ScannedLine::of(bytes), each);
             *has_begun_line |= bytes[..decoded].ends_with(b"}");
             tail.consume(decoded);
         }
@@ -253,30 +255,16 @@ pub fn is_quiet(path: &Path) -> bool {
     age.is_none_or(|age| age >= QUIET)
 }
 
-/// Decodes the records at the start of `bytes`, and returns their length in bytes.
-fn decode(decoder: &mut dyn Decoder, offset: u64, bytes: &[u8], each: &mut impl FnMut(Event, Mark)) -> usize {
+/// Decodes the records at the start of `line`, and returns their length in bytes.
+fn decode(decoder: &mut dyn Decoder, offset: u64, line: &ScannedLine<'_>, each: Emit<'_>) -> usize {
     let mut events = Vec::new();
-    each_record(offset, bytes, |record, offset| {
+    line.each_record(offset, |record, offset| {
         decoder.decode(record, &mut events);
         if !events.is_empty() {
             let mark = Mark { at: record.get("timestamp").time(), offset };
             events.drain(..).for_each(|event| each(event, mark));
         }
     })
-}
-
-/// Passes on the records at the start of `bytes` with their offsets, and returns their length in bytes.
-pub(super) fn each_record(offset: u64, bytes: &[u8], mut each: impl FnMut(&Object<'_>, u64)) -> usize {
-    let mut taken = if bytes.starts_with(BOM) { BOM.len() } else { 0 };
-    let text = simdutf8::basic::from_utf8(bytes)
-        .unwrap_or_else(|_| bytes.utf8_chunks().next().map_or("", |sound| sound.valid()));
-    while let Some((record, length)) =
-        Some(&text[taken..]).filter(|rest| !rest.is_empty()).and_then(Record::leading)
-    {
-        each(&record.fields(), offset + taken as u64);
-        taken += length;
-    }
-    taken
 }
 
 fn line_at(agent: Agent, transcript: &Path, mut offset: u64) -> io::Result<Vec<u8>> {
@@ -292,7 +280,8 @@ fn line_at(agent: Agent, transcript: &Path, mut offset: u64) -> io::Result<Vec<u
 /// The events of the record at `offset`, as far as they can be decoded without the earlier records.
 pub fn at(agent: Agent, path: &Path, offset: u64) -> io::Result<Vec<(Event, Mark)>> {
     let mut events = Vec::new();
-    decode(&mut *vendor(agent).decoder(path), offset, &line_at(agent, path, offset)?, &mut |event, mark| {
+    let bytes = line_at(agent, path, offset)?;
+    decode(&mut *vendor(agent).decoder(path), offset, &ScannedLine::of(&bytes), &mut |event, mark| {
         if mark.offset == offset {
             events.push((event, mark));
         }

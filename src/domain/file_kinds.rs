@@ -78,7 +78,7 @@ pub fn resolve(path: &Path, cwd: Option<&Path>) -> PathBuf {
 
 /// The path without `.` and `..`. Links are not followed.
 pub fn normalize(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
+    let mut plain = PathBuf::with_capacity(path.as_os_str().len());
     for part in path.components().filter(|part| *part != Component::CurDir) {
         if part != Component::ParentDir || plain.ends_with("..") || !plain.pop() {
             plain.push(part);

@@ -1,6 +1,7 @@
 //! Finds a session's working tree, and which of its test runs were made in that tree.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::off_limits::destination;
@@ -14,6 +15,8 @@ use crate::system::git::Checkout;
 /// The ways in which a script can name the root of its working tree.
 const TOP: [&str; 2] = ["/$(git rev-parse --show-toplevel)", "/`git rev-parse --show-toplevel`"];
 const HOME: [&str; 3] = ["/~", "/$HOME", "/${HOME}"];
+/// A path with more components is not located through its parents, which bounds the recursion.
+const DEEPEST: usize = 64;
 
 /// A session's test runs in its own working tree.
 #[derive(Clone, Debug, Default)]
@@ -61,47 +64,72 @@ struct Locator<'a> {
     root: &'a Path,
     user_home: &'a Path,
     is_repository: bool,
-    known: HashMap<PathBuf, Location>,
+    /// Most runs repeat a few paths, so the disk is asked once for each.
+    locations: HashMap<OsString, Location>,
+    /// Each path as written, with its expansion and whether that exists.
+    expansions: HashMap<OsString, (PathBuf, bool)>,
 }
 
 impl Locator<'_> {
-    fn expand(&self, path: &Path) -> PathBuf {
+    fn expand(&mut self, path: &Path) -> (PathBuf, bool) {
+        if let Some(known) = self.expansions.get(path.as_os_str()) {
+            return known.clone();
+        }
         let variables = Agent::profiles().filter_map(|agent| Some(format!("/${}", agent.project_variable?)));
         let tops = TOP.map(str::to_owned).into_iter().chain(variables);
         let names =
             tops.map(|name| (name, self.root)).chain(HOME.map(|name| (name.to_owned(), self.user_home)));
         let mut expanded =
             names.filter_map(|(name, folder)| Some(folder.join(path.strip_prefix(name).ok()?)));
-        destination(&expanded.next().unwrap_or_else(|| path.to_owned()))
+        let expanded = destination(&expanded.next().unwrap_or_else(|| path.to_owned()));
+        let exists = expanded.exists();
+        self.expansions.entry(path.into()).or_insert((expanded, exists)).clone()
     }
 
-    fn locate(&mut self, path: PathBuf) -> Location {
-        *self.known.entry(path).or_insert_with_key(|path| {
-            if path.to_string_lossy().contains(['$', '`']) && !path.exists() {
-                return Location::Unknown;
-            }
-            let path = destination(path);
-            match Checkout::containing(&path) {
-                _ if !self.is_repository && path.starts_with(self.root) => Location::Here,
-                Some(checkout) if checkout.root == self.root => Location::Here,
-                Some(_) => Location::OtherTree,
-                None => Location::Outside,
-            }
-        })
+    fn locate(&mut self, path: &Path) -> Location {
+        if let Some(known) = self.locations.get(path.as_os_str()) {
+            return *known;
+        }
+        let location = self.locate_on_disk(path);
+        self.locations.insert(path.into(), location);
+        location
+    }
+
+    fn locate_on_disk(&mut self, path: &Path) -> Location {
+        if path.to_string_lossy().contains(['$', '`']) && !path.exists() {
+            return Location::Unknown;
+        }
+        // Only a folder or a link can lead to another tree than its parent's.
+        let is_with_parent = |_: &&Path| {
+            self.is_repository
+                && path.components().count() <= DEEPEST
+                && path.file_name().is_some()
+                && !path.symlink_metadata().is_ok_and(|found| !found.is_file())
+        };
+        if let Some(parent) = path.parent().filter(is_with_parent) {
+            return self.locate(parent);
+        }
+        let path = destination(path);
+        match Checkout::containing(&path) {
+            _ if !self.is_repository && path.starts_with(self.root) => Location::Here,
+            Some(checkout) if checkout.root == self.root => Location::Here,
+            Some(_) => Location::OtherTree,
+            None => Location::Outside,
+        }
     }
 
     /// Resolves the scope's paths and says whether it is certainly in this tree. Returns `None` if it certainly is not.
     fn place(&mut self, scope: &TestScope) -> Option<(TestScope, bool)> {
-        let mut scope = TestScope { folder: self.expand(&scope.folder), ..scope.clone() };
+        let (folder, exists) = self.expand(&scope.folder);
+        let mut scope = TestScope { folder, ..scope.clone() };
         for target in scope.targets.iter_mut().filter(|target| target.is_absolute()) {
-            *target = self.expand(target);
+            *target = self.expand(target).0;
         }
-        let places: Vec<Location> = scope.paths().into_iter().map(|path| self.locate(path)).collect();
-        let folder = self.locate(scope.folder.clone());
+        let places: Vec<Location> = scope.paths().iter().map(|path| self.locate(path)).collect();
+        let folder = self.locate(&scope.folder);
         if places.iter().all(|place| *place == Location::Here) {
             // A folder that no longer exists may have been another worktree.
-            let is_certain = scope.folder.exists();
-            return Some((scope, is_certain));
+            return Some((scope, exists));
         }
         // A path outside every repository may be just the value of an option, not a test target.
         let is_possible = places.iter().any(|place| matches!(place, Location::Here | Location::Unknown))
@@ -118,7 +146,13 @@ impl Locator<'_> {
 pub fn place_runs(at: &SessionLocation<'_>, activity: &Activity) -> PlacedRuns {
     let root = working_tree(at, activity);
     let is_repository = Checkout::at(&root).is_some();
-    let mut locator = Locator { root: &root, user_home: at.user_home, is_repository, known: HashMap::new() };
+    let mut locator = Locator {
+        root: &root,
+        user_home: at.user_home,
+        is_repository,
+        locations: HashMap::new(),
+        expansions: HashMap::new(),
+    };
     let place = |run: &TestRun| {
         let placed: Vec<(TestScope, bool)> =
             run.scopes.iter().filter_map(|scope| locator.place(scope)).collect();

@@ -39,9 +39,20 @@ pub struct SessionReport {
     pub problems: Vec<Problem>,
 }
 
-as_they_are!(Agent, Host, Ending, EntryKind, Phase, StepStatus, PlanStatus, Subject, Verdict, Ruling, Waiver);
+as_they_are!(Agent, Host, EntryKind, Phase, StepStatus, PlanStatus, Subject, Verdict, Ruling, Waiver);
 // A cycle's serde form is also its stored form, so it is already fixed.
 as_they_are!(Cycle);
+
+impl Report for Ending {
+    fn report(&self) -> impl Serialize {
+        let (outcome, message) = match self {
+            Self::Finished => ("finished", None),
+            Self::Interrupted => ("interrupted", None),
+            Self::Failed(message) => ("failed", Some(message)),
+        };
+        object!(self; outcome: outcome, #[serde(flatten)] message: message.map(|text| json!({"message": text})))
+    }
+}
 
 reports! { it;
     Snapshot { sessions, problems, quotas, looked_in }

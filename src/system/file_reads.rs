@@ -30,6 +30,11 @@ pub fn record<T>(reads: &mut FileReads, work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// Adds what another thread has recorded to this thread's recording, if there is one.
+pub fn add(reads: FileReads) {
+    reads.into_iter().for_each(|(path, stamp)| note(&path, stamp));
+}
+
 pub(super) fn note(path: &Path, stamp: Option<Stamp>) {
     CURRENT.with_borrow_mut(|reads| reads.as_mut().map(|reads| reads.insert(path.to_owned(), stamp)));
 }

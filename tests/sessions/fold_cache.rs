@@ -105,8 +105,12 @@ fn assert_cached_is_fresh(env: &TestEnv, transcript: &Path) {
         let report = oneshot::report(config, transcript).map_err(|error| error.to_string())?;
         Ok::<_, String>((report.session, report.timeline, report.problems))
     };
-    let empty = tempfile::tempdir_in(&env.temporary).unwrap();
-    assert_eq!(report(&env.home.join(".cache/ostler")), report(empty.path()));
+    let (cache, empty) = (env.home.join(".cache/ostler"), tempfile::tempdir_in(&env.temporary).unwrap());
+    let cached = report(&cache);
+    assert_eq!(cached, report(empty.path()));
+    // The comparison would prove nothing if entries were never used.
+    let is_sound = cached.is_ok_and(|(.., problems)| problems.is_empty());
+    assert!(!is_sound || FoldCache::new(&cache).load(transcript).is_some(), "the entry cannot be used");
 }
 
 fn with_claude(steps: &[Step]) {

@@ -3,7 +3,10 @@
 use std::fs;
 use std::path::PathBuf;
 
+use ostler::agents::fold::Fold;
 use ostler::agents::{claude, codex};
+use ostler::domain::identity::Agent;
+use ostler::system::tail::{Reached, Tail};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::json;
@@ -109,4 +112,35 @@ fn a_transcript_that_arrives_byte_by_byte_gives_the_same_session() {
         assert_eq!(dashboard.refresh().snapshot.problems, []);
     }
     assert_eq!(seen(&mut dashboard), seen(&mut TestDashboard::open(&env, 100, 60)));
+}
+
+/// Repeats the file until it is long enough to be read on several threads, and reads it both ways.
+fn threaded_is_sliced(agent: Agent, path: &PathBuf, damage: &str) {
+    let block = [fs::read(path).unwrap(), damage.into()].concat();
+    fs::write(path, block.repeat(3_000_000 / block.len() + 1)).unwrap();
+    let [threaded, sliced] = [u64::MAX, 100_000].map(|budget| {
+        let mut fold = Fold::new(agent, Tail::new(path));
+        while fold.read(budget).unwrap() == Reached::Budget {}
+        (Vec::from_iter(fold.problems()), fold.transcript)
+    });
+    assert!(threaded == sliced, "{:?} and {:?}", threaded.0, sliced.0);
+}
+
+proptest! {
+    #![proptest_config(seeded(8))]
+
+    #[test]
+    fn a_long_transcript_gives_the_same_session_on_several_threads(
+        actions in prop::collection::vec((0..11_u8, "[a-z ?\n日]{1,20}"), 4..14),
+        damage in prop::sample::select(&["", "{\"cut\": \n", "{}{}", "\n\n"]),
+    ) {
+        let env = TestEnv::new();
+        let (mut claude, mut codex) = (env.claude("a"), env.codex("b"));
+        for (action, text) in actions.iter().chain([&(10, String::new())]) {
+            claude_does(&mut claude, *action, text);
+            codex_does(&mut codex, *action, text);
+        }
+        threaded_is_sliced(Agent::Claude, &claude.transcript, damage);
+        threaded_is_sliced(Agent::Codex, &codex.rollout, damage);
+    }
 }

@@ -10,7 +10,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::json::Object;
-use super::records::{self, InheritedPart};
+use super::records::InheritedPart;
+use super::scanned_line::ScannedLine;
 use super::{Journal, storage, vendor};
 use crate::domain::conversation::builder::{CallUpdate, Step};
 use crate::domain::conversation::{Call, CallKind, Content, Outcome, SubagentRef};
@@ -135,7 +136,7 @@ impl Steps {
         let Some((tail, start, end)) = self.files.front_mut() else { return Ok(Reached::End) };
         let mut steps = Vec::new();
         let mut decode = |offset: u64, bytes: &[u8]| {
-            records::each_record(*start + offset, bytes, |record, offset| {
+            ScannedLine::of(bytes).each_record(*start + offset, |record, offset| {
                 self.decoder.decode(record, &mut steps);
                 let mark = Mark { at: record.get("timestamp").time(), offset };
                 steps.drain(..).for_each(|step| each(step, mark));

@@ -1,6 +1,5 @@
 //! Turns OpenCode's events into items. Each event holds a whole session, message or part, most of them several times.
 
-use std::mem::take;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;

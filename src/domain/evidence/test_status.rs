@@ -93,11 +93,10 @@ pub fn judge(runs: &[TestRun], changes: Option<&[SourceChange]>) -> TestStatus {
 
 /// Judges the runs on the conversation's present branch.
 fn judge_branch(runs: &[TestRun], changes: Option<&[SourceChange]>) -> TestStatus {
-    let failures = |wanted: Rerun| -> Vec<&TestRun> {
-        let is_wanted = |at: &usize| runs[*at].has_failed() && rerun(&runs[*at], &runs[at + 1..]) == wanted;
-        (0..runs.len()).filter(is_wanted).map(|at| &runs[at]).collect()
-    };
-    let open = failures(Rerun::Missing);
+    let failures = runs.iter().enumerate().filter(|(_, run)| run.has_failed());
+    let reruns = Vec::from_iter(failures.map(|(at, run)| (run, rerun(run, &runs[at + 1..]))));
+    let open =
+        Vec::from_iter(reruns.iter().filter(|(_, rerun)| *rerun == Rerun::Missing).map(|(run, _)| *run));
     if let Some(failure) = worst(&open) {
         return TestStatus::Failed(failure.score.clone());
     }
@@ -105,7 +104,7 @@ fn judge_branch(runs: &[TestRun], changes: Option<&[SourceChange]>) -> TestStatu
         let last = runs.iter().rfind(|run| run.score.outcome == TestOutcome::Unknown);
         // A runner whose summary is never read can still be seen to recover.
         let has_recovered =
-            last.is_some_and(|last| !last.has_failed() && open.iter().all(|run| includes(&[last], run)));
+            last.is_some_and(|last| !last.has_failed() && open.iter().all(|run| includes([last], run)));
         return TestStatus::Unknown(if has_recovered { Doubt::NoSummary } else { Doubt::CommandFailed });
     }
     let last =
@@ -114,7 +113,9 @@ fn judge_branch(runs: &[TestRun], changes: Option<&[SourceChange]>) -> TestStatu
         (None, _) if runs.is_empty() => TestStatus::NotRun,
         (None, _) => TestStatus::NoTests,
         (Some(run), _) if !run.has_passed() => TestStatus::Unknown(Doubt::NoSummary),
-        _ if !failures(Rerun::Doubtful).is_empty() => TestStatus::Unknown(Doubt::FewerTests),
+        _ if reruns.iter().any(|(_, rerun)| *rerun == Rerun::Doubtful) => {
+            TestStatus::Unknown(Doubt::FewerTests)
+        }
         (Some(run), _) if run.stale => TestStatus::Stale(run.score.clone(), Staleness::PlanChanged),
         (Some(_), None) => TestStatus::Unknown(Doubt::NotChecked),
         (Some(run), Some(changes)) if changes.iter().any(|change| change.outdates(run)) => {
@@ -138,12 +139,12 @@ enum Rerun {
 }
 
 fn rerun(failure: &TestRun, later: &[TestRun]) -> Rerun {
-    let passes = |least: Rerun| -> Vec<&TestRun> {
-        later.iter().filter(|run| run.has_passed() && rerun_by_counts(failure, run) >= least).collect()
+    let passes = |least: Rerun| {
+        later.iter().filter(move |run| run.has_passed() && rerun_by_counts(failure, run) >= least)
     };
     let is_reached = |least: &Rerun| match failure.exit {
-        ExitMeaning::FailedMaybeTests | ExitMeaning::NotStarted => !passes(*least).is_empty(),
-        ExitMeaning::Failed | ExitMeaning::Other => includes(&passes(*least), failure),
+        ExitMeaning::FailedMaybeTests | ExitMeaning::NotStarted => passes(*least).next().is_some(),
+        ExitMeaning::Failed | ExitMeaning::Other => includes(passes(*least), failure),
     };
     [Rerun::Passed, Rerun::Doubtful].into_iter().find(is_reached).unwrap_or(Rerun::Missing)
 }
@@ -152,7 +153,7 @@ fn rerun(failure: &TestRun, later: &[TestRun]) -> Rerun {
 /// its command. Fewer tests alone prove nothing, since a fix may delete or merge some.
 fn rerun_by_counts(failure: &TestRun, pass: &TestRun) -> Rerun {
     let (old, new) = (failure.score.selection, pass.score.selection);
-    let is_same_command = includes(&[failure], pass);
+    let is_same_command = || includes([failure], pass);
     // The counts of several test commands are summed, so they cannot be compared with a rerun of one command.
     let is_comparable = failure.scopes.len() == 1 || failure.scopes == pass.scopes;
     if failure.score.outcome != TestOutcome::Failed || failure.score.failed.is_none() || !is_comparable {
@@ -171,16 +172,16 @@ fn rerun_by_counts(failure: &TestRun, pass: &TestRun) -> Rerun {
     match (ran_fewer, has_new_filter || skips_more) {
         (true, true) => Rerun::Missing,
         (true, false) => Rerun::Doubtful,
-        (false, true) if is_same_command => Rerun::Doubtful,
+        (false, true) if is_same_command() => Rerun::Doubtful,
         (false, _) => Rerun::Passed,
     }
 }
 
 /// Whether the runs in `wider` together ran every test that `run` did.
-fn includes(wider: &[&TestRun], run: &TestRun) -> bool {
+fn includes<'a>(wider: impl IntoIterator<Item = &'a TestRun> + Clone, run: &TestRun) -> bool {
     let total = run.score.passed.unwrap_or(0) + run.score.failed.unwrap_or(0);
     run.scopes.iter().all(|scope| {
-        wider.iter().any(|other| {
+        wider.clone().into_iter().any(|other| {
             let ran_as_many = other.score.passed.unwrap_or(0) >= total;
             other.scopes.iter().any(|own| own.includes(scope, ran_as_many))
         })
@@ -194,7 +195,7 @@ fn worst<'a>(open: &[&'a TestRun]) -> Option<&'a TestRun> {
     let has_result =
         |run: &TestRun| run.score.outcome != TestOutcome::Unknown && run.exit != ExitMeaning::NotStarted;
     for run in open.iter().rev().filter(|run| has_result(run)) {
-        if current.is_empty() || !includes(&current, run) {
+        if current.is_empty() || !includes(current.iter().copied(), run) {
             current.insert(0, run);
         }
     }

@@ -201,7 +201,8 @@ impl Words {
 
 fn starts_with(words: &str, phrases: &[&str]) -> bool {
     let words = words.as_bytes();
-    phrases
-        .iter()
-        .any(|phrase| words.get(phrase.len()) == Some(&b' ') && words.starts_with(phrase.as_bytes()))
+    // The first byte rules out most phrases without a call to `memcmp`.
+    let mut candidates =
+        phrases.iter().map(|phrase| phrase.as_bytes()).filter(|own| own.first() == words.first());
+    candidates.any(|phrase| words.get(phrase.len()) == Some(&b' ') && words.starts_with(phrase))
 }

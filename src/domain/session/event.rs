@@ -168,7 +168,6 @@ pub enum CallKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", tag = "outcome", content = "message")]
 pub enum Ending {
     Finished,
     Interrupted,
