@@ -186,6 +186,10 @@ impl Home {
         File::open(&session.transcript).unwrap().set_modified(ended).unwrap();
     }
 
+    pub fn clear_cache(&self) {
+        let _ = fs::remove_dir_all(self.path.join(".cache/ostler"));
+    }
+
     pub fn write(&self, name: &str, text: &str) -> PathBuf {
         let path = self.path.join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
