@@ -11,7 +11,7 @@ use super::help;
 const FILES: &str = ".SH FILES
 .TP\n~/.config/ostler/config.toml\nSettings, keys and gates. It is optional.
 .TP\n~/.local/state/ostler/\nAnswers, drafts and approved plans.
-.TP\n~/.cache/ostler/\nThe index of past sessions, which can be deleted at any time.
+.TP\n~/.cache/ostler/\nWhat ostler has read from transcripts. It can be deleted at any time.
 .SH EXIT STATUS\n0 on success, 1 for a refusal or a failed check, and 2 for bad usage.\n";
 
 pub fn completions(shell: Shell) -> io::Result<()> {
