@@ -30,8 +30,14 @@ pub type Emit<'a> = &'a mut dyn FnMut(Event, Mark);
 #[derive(Default)]
 struct Batch {
     bytes: Vec<u8>,
-    /// Each line's number, with its offset in the file and its range in `bytes` unless it is too long.
-    lines: Vec<(u64, Option<(u64, Range<usize>)>)>,
+    lines: Vec<BatchLine>,
+}
+
+/// A [`Piece`] whose text is a range of its batch's bytes.
+#[derive(Clone)]
+enum BatchLine {
+    Line { number: u64, offset: u64, range: Range<usize> },
+    TooLong { number: u64 },
 }
 
 type ScannedPieces<'a> = Vec<ScannedPiece<'a>>;
@@ -51,9 +57,9 @@ impl Batch {
                 let start = self.bytes.len();
                 self.bytes.reserve(BATCH_BYTES.saturating_sub(start));
                 self.bytes.extend_from_slice(bytes);
-                (number, Some((offset, start..self.bytes.len())))
+                BatchLine::Line { number, offset, range: start..self.bytes.len() }
             }
-            Piece::TooLong { number } => (number, None),
+            Piece::TooLong { number } => BatchLine::TooLong { number },
         });
     }
 
@@ -63,9 +69,11 @@ impl Batch {
 
     fn scan(self) -> ScannedBatch {
         ScannedBatch::new(self, |Self { bytes, lines }| {
-            let pieces = lines.iter().cloned().map(|(number, place)| match place {
-                Some((offset, range)) => Piece::Line { number, offset, bytes: &bytes[range] },
-                None => Piece::TooLong { number },
+            let pieces = lines.iter().cloned().map(|line| match line {
+                BatchLine::Line { number, offset, range } => {
+                    Piece::Line { number, offset, bytes: &bytes[range] }
+                }
+                BatchLine::TooLong { number } => Piece::TooLong { number },
             });
             pieces.map(ScannedPiece::from).collect()
         })
