@@ -33,7 +33,9 @@ struct Group {
 /// Parses this process's arguments, or prints help or a usage error and exits.
 pub(super) fn parse() -> Arguments {
     // Only a run that prints help or an error pays for composing the help.
-    Arguments::try_parse().unwrap_or_else(|error| command().try_get_matches().err().unwrap_or(error).exit())
+    Arguments::try_parse().unwrap_or_else(|error| {
+        super::absent_agents::hide(command()).try_get_matches().err().unwrap_or(error).exit()
+    })
 }
 
 /// The whole command line, with its help.

@@ -1,5 +1,6 @@
 //! The program's entry point, which dispatches the command line.
 
+mod absent_agents;
 mod arguments;
 mod cycle;
 pub mod help;

@@ -70,7 +70,7 @@ fn issue_number(text: &str) -> Result<u64, &'static str> {
 pub fn run(engine_config: EngineConfig, options: New, output: &Output<'_>) -> Result<()> {
     let New { agent, mut worktree, name, model, mode, flags, .. } = options;
     let home = engine_config.homes.iter().find(|home| home.agent == agent).cloned();
-    let home = home.with_context(|| format!("{} has no folder", agent.product()))?;
+    let home = home.with_context(|| format!("{} is not installed", agent.product()))?;
     let (folder, mut choices) = (std::path::absolute(options.folder)?, Choices { name, model, mode, flags });
     // A mistake in the options is reported before `gh` runs.
     agent.chosen_arguments(&[], &choices)?;

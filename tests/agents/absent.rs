@@ -8,7 +8,11 @@ use crate::support::{assert_has, assert_lacks};
 
 fn all_output(env: &TestEnv) -> String {
     let app = env.folder("app");
-    let commands: [&[&str]; 7] = [
+    let commands: [&[&str]; 11] = [
+        &["new", "--help"],
+        &["new", "--agent", "unknown", "."],
+        &["setup", "--help"],
+        &["review", "--help"],
         &["sessions", "--json"],
         &["doctor"],
         &["setup", "--yes"],
@@ -19,7 +23,12 @@ fn all_output(env: &TestEnv) -> String {
     ];
     let printed = commands.map(|command| env.run(command)).map(|ran| ran.out + &ran.err).concat();
     let mut dashboard = TestDashboard::open(env, 120, 40);
-    format!("{printed}{}{}", dashboard.text(), dashboard.press("i").text()).to_lowercase()
+    let screens = ["?", "N", "u", "i"].map(|key| {
+        let text = dashboard.press(key).text();
+        dashboard.press("esc");
+        text
+    });
+    format!("{printed}{}{}", dashboard.text(), screens.concat()).to_lowercase()
 }
 
 #[test]
@@ -33,6 +42,9 @@ fn an_agent_is_mentioned_only_once_it_is_installed() {
         assert_lacks(&all_output(&env), agent.name());
         assert!(!env.home.join(agent.profile().usual_home).exists());
         std::fs::create_dir_all(env.home.join(agent.profile().usual_home)).unwrap();
-        assert_has(&all_output(&env), &format!("start claude, codex or {} in any terminal", agent.name()));
+        let (output, name) = (all_output(&env), agent.name());
+        assert_has(&output, &format!("start claude, codex or {name} in any terminal"));
+        assert_has(&output, &format!("[possible values: claude, codex, {name}]"));
+        assert_has(&output, &format!("  {name}: plan, "));
     }
 }
