@@ -30,6 +30,14 @@ pub fn count(number: usize, noun: &str) -> String {
     amount(number as u64, noun)
 }
 
+/// Joins items as a sentence does: `A, B or C`.
+pub fn series<'a>(items: impl IntoIterator<Item = &'a str>, conjunction: &str) -> String {
+    match &Vec::from_iter(items)[..] {
+        [most @ .., last] if !most.is_empty() => format!("{} {conjunction} {last}", most.join(", ")),
+        one_or_none => one_or_none.concat(),
+    }
+}
+
 /// Formats a size in one unit: `12 KB`, `340 MB`, `1.5 GB`.
 pub fn disk_size(bytes: u64) -> String {
     match bytes.div_ceil(1_000) {

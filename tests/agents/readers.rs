@@ -44,6 +44,17 @@ fn an_extracted_skill_is_found_once_by_each_agent_that_read_the_text_and_by_no_o
 }
 
 #[test]
+fn a_plan_names_every_reader_that_it_affects() {
+    let (env, folder) = with_all_agents();
+    let steps: String =
+        (1..1_500).map(|step| format!("{step}. Run `make release{step}` and check it.\n")).collect();
+    let file = env.write(folder.join("AGENTS.md"), format!("Be brief.\n\n## Releasing\n\n{steps}"));
+    env.write(folder.join("GEMINI.md"), "@AGENTS.md\n");
+    let plan = env.ok(&["instructions", "plan", file.to_str().unwrap()]);
+    assert_has(&plan, "Claude Code, Codex, OpenCode and Gemini CLI will load a skill");
+}
+
+#[test]
 fn each_agent_warns_of_what_it_alone_would_miss() {
     let (env, folder) = with_all_agents();
     env.write(folder.join("AGENTS.md"), "");

@@ -26,7 +26,7 @@ use crate::instructions::stack::{FileText, Load};
 use crate::protocol::Update;
 use crate::protocol::instructions::{InstructionsUpdate, StackKey};
 use crate::system::git::Checkout;
-use crate::text::units::{thousands, tilde};
+use crate::text::units::{series, thousands, tilde};
 
 /// If the readers would not load this many new skills, the names are not the cause, and the plan uses plain files.
 const MOST_REFUSED_SKILLS: usize = 16;
@@ -255,7 +255,7 @@ fn notes(to: &Destinations<'_>, plan: &Plan) -> Vec<String> {
     for planned in plan.chosen().unique_by(|planned| planned.choice.place.kind()) {
         match planned.choice.place {
             Place::Skill { .. } => {
-                let products = agents.iter().map(|agent| agent.product()).join(" and ");
+                let products = series(agents.iter().map(|agent| agent.product()), "and");
                 notes.push(format!(
                     "{products} will load a skill only when its listing or its pointer fits the task."
                 ));

@@ -19,7 +19,7 @@ use crate::engine::inbox::{Outbox, message_route};
 use crate::engine::{Context, Effect, RunMode, Task};
 use crate::protocol::Failure;
 use crate::protocol::review::{ReviewCommand, ReviewOptions};
-use crate::text::units::count;
+use crate::text::units::{count, series};
 
 /// Each reviewer holds one of the threads that read diffs and conversations too.
 pub(super) const MOST_REVIEWERS: usize = 4;
@@ -140,7 +140,7 @@ impl Reviews {
 fn reviewer_home(cx: &Context, session: &Session, chosen: Option<Agent>) -> Result<Home> {
     let agent = chosen.unwrap_or(session.key.home.agent);
     let others = cx.config.agents().filter(|agent| agent.can_review()).map(Agent::product);
-    let hint = format!("choose {}", Vec::from_iter(others).join(" or "));
+    let hint = format!("choose {}", series(others, "or"));
     ensure!(
         agent.can_review(),
         Failure::refused(format!("{} cannot be run as a read-only reviewer", agent.product())).hint(hint)

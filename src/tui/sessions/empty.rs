@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use crate::config::keys::Action;
 use crate::config::theme::Role;
 use crate::domain::identity::Agent;
-use crate::text::units::{count, tilde};
+use crate::text::units::{count, series, tilde};
 use crate::tui::app::App;
 use crate::tui::widgets::{Canvas, Panel, Row, inset, split};
 
@@ -43,10 +43,7 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
             );
         }
         let is_listed = |agent: &Agent| snapshot.looked_in.iter().any(|home| home.agent == *agent);
-        let names = Vec::from_iter(Agent::ALL.into_iter().filter(is_listed).map(Agent::name));
-        let agents = names.join(", ");
-        let agents =
-            agents.rsplit_once(", ").map_or(agents.clone(), |(most, last)| format!("{most} or {last}"));
+        let agents = series(Agent::ALL.into_iter().filter(is_listed).map(Agent::name), "or");
         let advice = format!("Start {agents} in any terminal, and it will appear here.");
         rows.extend([Row::default(), Row::of(advice, Role::Base)]);
         rows.extend(press(Action::New, "start one from here"));
