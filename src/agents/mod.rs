@@ -20,6 +20,7 @@ mod capabilities;
 pub mod checkpoint_command;
 pub mod command_effects;
 pub mod conversation;
+pub mod fake_registry;
 pub mod flags;
 pub mod fold;
 pub mod fold_cache;

@@ -174,6 +174,29 @@ pub struct LiveSession {
     pub placement: crate::terminals::Placement,
 }
 
+impl LiveSession {
+    /// A session of which only the id and the process are known.
+    pub fn new(id: String, process: Process) -> Self {
+        Self {
+            id,
+            process,
+            reported: Reported::Nothing,
+            reported_since: None,
+            name: None,
+            cwd: None,
+            model: None,
+            mode: None,
+            flags: None,
+            transcript: None,
+            limits: Limits::default(),
+            asked: Vec::new(),
+            job: None,
+            socket: None,
+            placement: Default::default(),
+        }
+    }
+}
+
 /// Whether an id from an agent's file is safe to use as part of a file name.
 pub(super) fn is_plain_id(id: &str) -> bool {
     !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'))

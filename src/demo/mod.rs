@@ -7,6 +7,7 @@ pub mod host;
 mod instructions;
 mod issues;
 mod more_sessions;
+mod other_agents;
 mod projects;
 mod pull_requests;
 mod replies;
@@ -99,11 +100,15 @@ impl Demo {
 
 fn config_at(home: &Path, user: &Config) -> Config {
     let environment = Environment::at(home);
-    let homes = Agent::always_listed().map(|agent| Home::local(agent, environment.agent_home(agent)));
+    let agents = Agent::ALL
+        .into_iter()
+        .filter(|agent| agent.profile().is_always_listed || environment.has_agent(*agent));
+    let homes = agents.map(|agent| Home::local(agent, environment.agent_home(agent)));
     let mut config = user.clone();
     config.engine = EngineConfig {
         homes: homes.collect(),
         user_home: environment.home.clone(),
+        config_home: environment.config_home.clone(),
         state: environment.state_folder(),
         hook_program: environment.data_folder().join("ostler"),
         cache: environment.cache_folder(),

@@ -25,6 +25,8 @@ pub fn enter(home: &DemoHome) -> Result<Vec<Box<dyn Scene>>> {
         Box::new(committed_fix(home)?),
         Box::new(answered_question(home)?),
         Box::new(super::failed_push::enter(home)?),
+        Box::new(super::other_agents::opencode(home)?),
+        Box::new(super::other_agents::gemini(home)?),
     ])
 }
 

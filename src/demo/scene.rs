@@ -17,7 +17,7 @@ pub const ACKNOWLEDGEMENT: &str = "I have your message. A real agent would now a
 /// After this many steps, a usage limit stops a busy session for two minutes.
 const STEPS_TO_USAGE_LIMIT: usize = 40;
 
-/// A live session of the demo. A plain fake session of either agent is one that only acknowledges messages.
+/// A live session of the demo. A plain fake session of any agent is one that only acknowledges messages.
 pub trait Scene: Send {
     /// Reacts to the user's answers and messages.
     fn listen(&mut self, mailboxes: &Path) -> Result<()>;

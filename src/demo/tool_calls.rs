@@ -8,7 +8,7 @@ use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
 use super::write;
-use crate::agents::{claude, codex};
+use crate::agents::{claude, codex, opencode};
 use crate::system::clock;
 use crate::text::diff;
 
@@ -86,6 +86,22 @@ impl ToolCalls for codex::fake::FakeSession {
         let (words, status) = (["bash", "-lc", command], if exit_code == 0 { "completed" } else { "failed" });
         self.item(json!({"type": "CommandExecution", "id": call, "command": words, "status": status, "exit_code": exit_code, "aggregated_output": output}))?;
         self.output(&call, &format!("Process exited with code {exit_code}\nOutput:\n{output}"))
+    }
+}
+
+impl ToolCalls for opencode::fake::FakeSession {
+    fn ago(&mut self) -> &mut TimeDelta {
+        &mut self.ago
+    }
+
+    fn edit_file(&mut self, root: &Path, edit: Edit) -> Result<()> {
+        let (path, diff) = edit.apply(root)?;
+        let input = json!({"filePath": path, "oldString": edit.1, "newString": edit.2});
+        self.step("edit", input, "Edited.", json!({"diff": diff})).map(drop)
+    }
+
+    fn command(&mut self, command: &str, exit_code: u8, output: &str) -> Result<()> {
+        self.step("bash", json!({"command": command}), output, json!({"exit": exit_code})).map(drop)
     }
 }
 

@@ -10,7 +10,6 @@ use crate::agents::LiveSession;
 use crate::domain::Time;
 use crate::domain::identity::Host;
 use crate::domain::session::Process;
-use crate::domain::session::context::Limits;
 use crate::domain::session::state::{Reported, Wait};
 use crate::system::{files, process};
 
@@ -41,27 +40,18 @@ fn live(pid: u32, key: &Path, now: Time) -> Option<LiveSession> {
         !launch.arguments.get(program + 1).is_some_and(|word| SUBCOMMANDS.contains(&word.as_str()));
     // A teammate in a pane never registers.
     let is_teammate = super::settings::flag(&launch, "--team-name").is_some();
+    let process = Process {
+        pid: Some(pid),
+        started: Some(running.started),
+        host: Host::Terminal,
+        pane: None,
+        is_guess: false,
+    };
     (is_session && !is_teammate && process::has_terminal(pid) && !running.stopped).then(|| LiveSession {
-        id: format!("starting-{pid}"),
-        process: Process {
-            pid: Some(pid),
-            started: Some(running.started),
-            host: Host::Terminal,
-            pane: None,
-            is_guess: false,
-        },
         reported: Reported::Waiting(Wait::Dialog),
         reported_since: Some(made),
         name: Some("starting".to_owned()),
         cwd: launch.cwd,
-        model: None,
-        mode: None,
-        flags: None,
-        transcript: None,
-        limits: Limits::default(),
-        asked: Vec::new(),
-        job: None,
-        socket: None,
-        placement: Default::default(),
+        ..LiveSession::new(format!("starting-{pid}"), process)
     })
 }

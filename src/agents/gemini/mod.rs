@@ -2,6 +2,7 @@
 
 mod chats;
 mod decode;
+pub mod fake;
 mod imports;
 mod instructions;
 mod launch;

@@ -3,6 +3,7 @@
 mod answering;
 mod database;
 mod decode;
+pub mod fake;
 mod instructions;
 mod launch;
 mod live_sessions;

@@ -52,9 +52,10 @@ pub struct Outbox {
 
 /// Returns the route by which a message would reach the session.
 pub fn message_route(config: &EngineConfig, agent: Agent, live: &LiveSession) -> Route {
-    match config.mailboxes {
-        Some(_) => demo_terminal(config, &live.id).filter(|file| file.exists()).map(|_| Unanswerable::NoPane),
-        None => vendor(agent).unanswerable(live),
+    match vendor(agent).unanswerable(live) {
+        // The demo's mailboxes reach every agent that ostler can reach at all.
+        why if config.mailboxes.is_none() || why == Some(Unanswerable::OwnTerminal) => why,
+        _ => demo_terminal(config, &live.id).filter(|file| file.exists()).map(|_| Unanswerable::NoPane),
     }
     .map_or(Route::Message, Route::Closed)
 }

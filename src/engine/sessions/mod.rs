@@ -12,7 +12,7 @@ pub mod user_location;
 use std::collections::BTreeMap;
 
 use super::{Context, Effect, SLICE};
-use crate::agents::{LiveSession, Source};
+use crate::agents::{LiveSession, Source, fake_registry};
 use crate::domain::identity::{Home, SessionKey};
 use crate::domain::problem::Problem;
 use crate::domain::session::state::Reported;
@@ -30,7 +30,9 @@ impl Scanner {
         let mut seen = BTreeMap::<SessionKey, LiveSession>::new();
         self.problems.clear();
         for (home, source) in &mut self.sources {
-            let mut scan = source.scan(cx.now);
+            let of_demo =
+                cx.config.mailboxes.as_ref().and_then(|folder| fake_registry::scan(folder, home.agent));
+            let mut scan = of_demo.unwrap_or_else(|| source.scan(cx.now));
             self.problems.append(&mut scan.problems);
             effects.extend(scan.feed.map(Effect::Listen));
             // A session that is open in two terminals gets one row, from the more active terminal.
