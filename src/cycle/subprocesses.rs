@@ -76,9 +76,9 @@ impl Runner<'_> {
             folder: self.spec.folder.clone(),
             lock: Some(self.lock.clone()),
             variables: agent.map(|_| committer).into_iter().collect(),
-            removed_variables: Vec::new(),
             // A server that `prepare` starts may be meant for the tests.
             ends_daemons: agent.is_some(),
+            ..Supervised::default()
         };
         let ran = self.ownership.run(&supervised, agent, writes, must_stop)?;
         if must_stop() { Err(Interrupted.into()) } else { Ok(ran) }

@@ -42,6 +42,9 @@ pub struct Supervised {
     pub removed_variables: Vec<String>,
     /// Whether to terminate the daemons that the program leaves behind. They can be identified only on Linux.
     pub ends_daemons: bool,
+    /// A temporary folder for the program, which is deleted with this value.
+    #[serde(skip)]
+    pub scratch: Option<tempfile::TempDir>,
 }
 
 pub struct Ran {

@@ -78,8 +78,8 @@ impl<'a> Runner<'a> {
             removed_variables: GIT_VARIABLES.map(str::to_owned).into(),
             lock: Some(self.scratch.supervisor_lock()),
             ends_daemons: true,
-            input: String::new(),
             folder,
+            ..Supervised::default()
         };
         let time_left = self.timeout.saturating_sub(self.began.elapsed());
         let ran =

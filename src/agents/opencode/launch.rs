@@ -159,13 +159,13 @@ impl Launcher for OpenCode {
     fn spend(&self, record: &Object<'_>) -> Option<(String, u64)> {
         record.str("type").starts_with("message.updated").then_some(())?;
         let message = record.object("data").object("info");
-        let tokens = message.object("tokens");
-        let parts = [
-            tokens.get("input"),
-            tokens.get("output"),
-            tokens.get("reasoning"),
-            tokens.object("cache").get("write"),
-        ];
-        message.string("id").zip(Some(parts.into_iter().filter_map(Json::count).sum()).filter(|sum| *sum > 0))
+        message.string("id").zip(Some(fresh_tokens(&message.object("tokens"))).filter(|sum| *sum > 0))
     }
+}
+
+/// The tokens of one request to the model, not counting cache reads.
+pub fn fresh_tokens(tokens: &Object<'_>) -> u64 {
+    let written = tokens.object("cache").get("write");
+    let parts = [tokens.get("input"), tokens.get("output"), tokens.get("reasoning"), written];
+    parts.into_iter().filter_map(Json::count).sum()
 }

@@ -171,7 +171,9 @@ impl RoundJob {
             let mut reviews = cx.store.read(|store| store.fresh_reviews(&self.session.stored()));
             reviews.round_mut(self.round.id).is_some_and(|round| !round.is_running())
         };
-        let ran = supervisor::run(&reviewer.read_only(run)?, temp_files::file()?, TIMEOUT, is_cancelled)?;
+        let words = run.words.clone();
+        let run = reviewer.read_only(run)?;
+        let ran = supervisor::run(&run, temp_files::file()?, TIMEOUT, is_cancelled)?;
         let (mut output, mut report, mut writes) =
             (Output::default(), HeadlessReport::default(), BTreeMap::new());
         for record in ran.output.lines().map(Object::of) {
@@ -185,6 +187,7 @@ impl RoundJob {
                 }
             }
         }
+        reviewer.clean_up(Supervised { words, input: String::new(), ..run }, &report);
         let said = || ran.output.lines().rfind(|line| !line.starts_with('{') && !line.trim().is_empty());
         let error = report
             .error
