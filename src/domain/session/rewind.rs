@@ -18,9 +18,9 @@ use crate::domain::timeline::{EntryKind, Mark};
 /// How many prompts back a rewind can be followed.
 pub const POINTS: usize = 1_000;
 
-/// The state of the work before each prompt on the conversation's current branch.
+/// The context in use and the state of the work before each prompt on the conversation's current branch.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct RewindPoints(VecDeque<(Mark, Arc<Works>)>);
+pub struct RewindPoints(VecDeque<(Mark, Option<u64>, Arc<Works>)>);
 
 /// Most points share their state with the one before. Such a point is written without it.
 impl Serialize for RewindPoints {
@@ -52,9 +52,9 @@ impl Transcript {
     pub(crate) fn add_rewind_point(&mut self, mark: Mark) {
         let points = &mut self.rewind_points.0;
         let unchanged =
-            points.back().map(|(_, works)| Arc::clone(works)).filter(|works| **works == self.works);
+            points.back().map(|(.., works)| Arc::clone(works)).filter(|works| **works == self.works);
         points.drain(..points.len().saturating_sub(POINTS - 1));
-        points.push_back((mark, unchanged.unwrap_or_else(|| Arc::new(self.works.clone()))));
+        points.push_back((mark, self.usage.used, unchanged.unwrap_or_else(|| Arc::new(self.works.clone()))));
     }
 
     /// A turn that was undone asks nothing of the user, as the agent will not see it again.
@@ -70,10 +70,17 @@ impl Transcript {
         }
     }
 
+    pub(crate) fn has_just_rewound(&self) -> bool {
+        self.timeline.moments().next_back().is_some_and(|last| last.kind == EntryKind::Rewind)
+    }
+
     /// Goes back to the earliest of the last `count` points.
     pub(crate) fn rewind(&mut self, count: usize, mark: Mark) {
         let points = &mut self.rewind_points.0;
-        let Some((point, works)) = points.drain(points.len().saturating_sub(count)..).next() else { return };
+        let Some((point, used, works)) = points.drain(points.len().saturating_sub(count)..).next() else {
+            return;
+        };
+        self.usage.used = used;
         let left = std::mem::replace(&mut self.works, Arc::unwrap_or_clone(works)).current;
         if left.opened_pull_request {
             self.works.keep_pull_request_of(left, self.activity.opened_pull_request);
@@ -91,7 +98,9 @@ impl Transcript {
         self.abandoned.retain(|branch| branch.start < point.offset);
         self.abandoned.push(point.offset..mark.offset);
         self.timeline.drop_from(point.offset);
-        self.timeline.add(mark, EntryKind::Rewind, "Went back to an earlier prompt");
+        // Some agents record a rewind with no time, and the timeline is ordered by time.
+        let dated = Mark { at: mark.at.or(self.last_record), ..mark };
+        self.timeline.add(dated, EntryKind::Rewind, "Went back to an earlier prompt");
         if self.recent.is_empty() {
             self.name.rewind();
         }

@@ -134,7 +134,8 @@ impl<'a> StateInputs<'a> {
             .first()
             .filter(|_| matches!(state, State::Waiting(_) | State::Unknown));
         let since = asked.and_then(|(_, mark)| mark.at).or(self.transcript.turn_changed);
-        since.or(self.process_began)
+        // A process may begin a new session, which has no turn yet.
+        since.or(self.process_began.max(self.transcript.activity.began))
     }
 
     fn by_transcript(&self) -> (State, Option<String>) {
@@ -194,6 +195,9 @@ impl<'a> StateInputs<'a> {
                 (Some(question), _) => (State::Idle { asks: true }, Some(question)),
                 (None, Some(word)) => (idle, Some(headline(&word.text))),
                 (None, None) if *turn == Turn::Over(Ending::Finished) => (idle, None),
+                (None, None) if transcript.has_just_rewound() => {
+                    (idle, Some("went back to an earlier prompt".to_owned()))
+                }
                 (None, None) => (idle, Some("interrupted".to_owned())),
             },
         }
