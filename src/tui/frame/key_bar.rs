@@ -148,7 +148,9 @@ fn hints(app: &App) -> Vec<(Row, Action)> {
         || app.card().is_some_and(|card| card.decision.kind() == Kind::Context);
     let is_dialog = app.card().is_some_and(|card| card.decision.kind() == Kind::Dialog);
     let if_marked = |action| if app.steering_action_label(Action::Back).is_some() { own(action) } else { "" };
-    let offers_steering = !scrolling && app.card().is_none() && app.can(Action::Interrupt);
+    let obstacle = app.selected().and_then(|session| app.list.snapshot.reach(&session.key)?.obstacle);
+    let offers_steering =
+        obstacle.is_none() && !scrolling && app.card().is_none() && app.can(Action::Interrupt);
     // On a review's own card, the key that approves sends the findings.
     let sends_findings = app.shows_open_findings()
         && !(app.view() == Some(View::Decision)

@@ -31,8 +31,14 @@ pub fn rows(session: &Session, ui: &UiConfig, now: Time, cells: usize, has_room:
     let dotted = |parts: Vec<Option<String>>| {
         Row::of(parts.into_iter().flatten().collect::<Vec<_>>().join(" · "), Role::Muted)
     };
-    let agent =
-        vec![session.model.clone(), session.permission_mode.as_ref().map(|mode| format!("{mode} mode"))];
+    // The usual agents are known by their models. Another may run any model.
+    let profile = session.key.home.agent.profile();
+    let product = (!profile.is_always_listed).then(|| profile.product.to_owned());
+    let agent = vec![
+        product,
+        session.model.clone(),
+        session.permission_mode.as_ref().map(|mode| format!("{mode} mode")),
+    ];
     let warnings = session.progress.iter().flat_map(Progress::warnings);
     let warnings = warnings.map(|warning| Row::of(format!("▲ {warning}"), Role::Attention));
     if !has_room {
