@@ -2,17 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
 
 use super::flags::{Flags, program_length};
-use super::{Agent, LiveSession};
+use super::{Agent, Contact, LiveSession};
 use crate::domain::Time;
 use crate::domain::identity::Host;
 use crate::domain::session::Process;
-use crate::domain::session::context::Limits;
 use crate::domain::session::state::Reported;
 use crate::system::files::Stamp;
 use crate::system::process::{self, Running, StartInfo};
+use crate::terminals::{self, Server};
 
 /// A search reads the whole process table, so searches are this far apart even if the agent's files keep changing.
 const SHORTEST_INTERVAL: TimeDelta = TimeDelta::milliseconds(900);
@@ -21,6 +22,19 @@ const LONGEST_INTERVAL: TimeDelta = TimeDelta::seconds(15);
 pub const START_TOLERANCE: TimeDelta = TimeDelta::seconds(2);
 /// How long an agent may take from its start to its first record.
 pub const START_TIMEOUT: TimeDelta = TimeDelta::seconds(60);
+/// How far back a session that was cut off is looked for.
+pub const REMAINS_AGE: TimeDelta = TimeDelta::days(7);
+
+/// How to recognise the processes that run an agent's sessions.
+pub struct ProcessKind {
+    pub agent: Agent,
+    /// The names that the system may give the agent's process.
+    pub names: &'static [&'static str],
+    /// The environment variables that the vendor wants to read.
+    pub variables: &'static [&'static str],
+    /// `None` for a process that runs no session. It must not read the process's `host`, which it decides.
+    pub host_of: fn(&AgentProcess) -> Option<Host>,
+}
 
 #[derive(Clone, Debug)]
 pub struct AgentProcess {
@@ -28,32 +42,25 @@ pub struct AgentProcess {
     pub running: Running,
     /// Its arguments begin with the agent's program, and not with an interpreter.
     pub launch: StartInfo,
-    pub flags: Option<Flags>,
+    pub host: Host,
+    flags: Option<Flags>,
+    pane: Option<String>,
 }
 
 pub struct Processes {
-    agent: Agent,
+    kind: &'static ProcessKind,
     home: PathBuf,
-    /// The names that the system may give the agent's process.
-    names: &'static [&'static str],
-    /// The environment variables that the vendor wants to read.
-    variables: &'static [&'static str],
     found: Vec<AgentProcess>,
     searched: Option<(Time, Vec<Option<Stamp>>)>,
 }
 
 impl Processes {
-    pub fn new(
-        agent: Agent,
-        home: &Path,
-        names: &'static [&'static str],
-        variables: &'static [&'static str],
-    ) -> Self {
-        Self { agent, home: home.to_owned(), names, variables, found: Vec::new(), searched: None }
+    pub fn new(kind: &'static ProcessKind, home: &Path) -> Self {
+        Self { kind, home: home.to_owned(), found: Vec::new(), searched: None }
     }
 
-    /// The agent's processes that use this home, oldest first. A starting agent changes one of the paths in `signs`.
-    pub fn list(&mut self, signs: &[PathBuf], now: Time) -> &[AgentProcess] {
+    /// The processes that run sessions of this home, oldest first. A starting agent changes one of the paths in `signs`.
+    pub fn list(&mut self, signs: &[PathBuf], now: Time) -> Vec<AgentProcess> {
         let stamps: Vec<_> = signs.iter().map(|path| Stamp::of(path)).collect();
         let is_due = self.searched.as_ref().is_none_or(|(at, known)| {
             (now - *at).abs() >= if *known == stamps { LONGEST_INTERVAL } else { SHORTEST_INTERVAL }
@@ -67,12 +74,12 @@ impl Processes {
                 now.inspect(|now| known.running = *now).is_some()
             });
         }
-        &self.found
+        self.found.clone()
     }
 
     fn search(&self) -> Vec<AgentProcess> {
         let Ok(home) = self.home.canonicalize() else { return Vec::new() };
-        let pids = process::named_any(self.names).into_iter();
+        let pids = process::named_any(self.kind.names).into_iter();
         let mut found: Vec<AgentProcess> = pids.filter_map(|pid| self.inspect(pid, &home)).collect();
         // A launcher starts the agent again, as its child.
         let parents: Vec<u32> = found.iter().map(|one| one.running.parent).collect();
@@ -90,20 +97,38 @@ impl Processes {
     }
 
     fn inspect(&self, pid: u32, home: &Path) -> Option<AgentProcess> {
-        let arguments = from_program(self.agent, process::launch(pid, &[]).arguments)?;
-        let profile = self.agent.profile();
-        let launch = process::launch(pid, &[&["HOME", profile.home_variable], self.variables].concat());
+        let &ProcessKind { agent, variables, host_of, .. } = self.kind;
+        let arguments = from_program(agent, process::launch(pid, &[]).arguments)?;
+        let profile = agent.profile();
+        let launch = process::launch(pid, &[&["HOME", profile.home_variable], variables].concat());
         let own_home = match launch.variable(profile.home_variable).filter(|value| !value.is_empty()) {
             Some(value) => profile.home_at(&launch.cwd.as_ref()?.join(value)),
             None => Path::new(launch.variable("HOME")?).join(profile.usual_home),
         };
-        (own_home.canonicalize().ok()? == home).then_some(AgentProcess {
+        (own_home.canonicalize().ok()? == home).then_some(())?;
+        let mut found = AgentProcess {
             pid,
             running: process::running(pid)?,
-            flags: Flags::of_process(self.agent, &arguments),
+            flags: Flags::of_process(agent, &arguments),
             launch: StartInfo { arguments, ..launch },
-        })
+            host: Host::Terminal,
+            pane: None,
+        };
+        found.host = host_of(&found)?;
+        if found.host == Host::Terminal && !terminals::is_nested(pid) {
+            found.pane = Server::of_process(pid).and_then(|server| server.pane);
+        }
+        Some(found)
     }
+}
+
+/// As [`super::Launcher::own_process`].
+pub fn own_process(to: &Contact) -> Result<u32> {
+    ensure!(
+        to.live.process.host != Host::Editor,
+        "the session runs for an editor or another program, so it was not stopped; end it there"
+    );
+    to.live.process.pid.context("the session's process is not known")
 }
 
 /// The arguments without an interpreter and its options. `None` if they do not run the agent.
@@ -149,30 +174,26 @@ impl AgentProcess {
     }
 
     /// The process's row, before anything is known about its session.
-    pub fn without_session(&self, host: Host) -> LiveSession {
-        let Running { started, stopped, .. } = self.running;
+    pub fn without_session(&self) -> LiveSession {
+        let process = Process {
+            pid: Some(self.pid),
+            started: Some(self.running.started),
+            host: self.host,
+            pane: self.pane.clone(),
+            is_guess: false,
+        };
         LiveSession {
-            id: format!("new-{}", self.pid),
-            process: Process {
-                pid: Some(self.pid),
-                started: Some(started),
-                host,
-                pane: None,
-                is_guess: false,
-            },
-            reported: if stopped { Reported::Suspended } else { Reported::Nothing },
-            reported_since: None,
-            name: None,
+            reported: if self.running.stopped { Reported::Suspended } else { Reported::Nothing },
             cwd: self.launch.cwd.clone(),
             model: self.option(&["--model", "-m"]).map(str::to_owned),
-            mode: None,
             flags: self.flags.clone(),
-            transcript: None,
-            limits: Limits::default(),
-            asked: Vec::new(),
-            job: None,
-            socket: None,
-            placement: Default::default(),
+            ..LiveSession::new(format!("new-{}", self.pid), process)
         }
+    }
+
+    pub fn with_session(&self, id: &str, transcript: PathBuf, is_guess: bool) -> LiveSession {
+        let mut live = self.without_session();
+        (live.id, live.transcript, live.process.is_guess) = (id.to_owned(), Some(transcript), is_guess);
+        live
     }
 }

@@ -56,6 +56,7 @@ fn gemini_is_watched_through_each_state() {
         agents.listed("inbox", "decisions", &json!({"summary": summary, "answerable": false}))
     };
     let row = agents.session("app", json!({"state": "waiting", "waiting_for": "permission"}));
+    assert_eq!(row["process"]["tmux"], pane.id);
     let id = row["id"].as_str().unwrap();
     assert_eq!(card(script)["request"]["act"]["run"], script);
     pane.press_until("Enter", || agents.has("app/began"));
@@ -91,6 +92,12 @@ fn gemini_is_watched_through_each_state() {
     pane.press_until("Enter", || model.has_received("Plan approved"));
     agents.session("app", json!({"state": "idle", "plans": [{"title": "Paint it", "status": "approved"}]}));
 
+    // The dialog about a loop leaves no record.
+    prompt(&model.cue((0..12).map(|_| call("list_directory", json!({"dir_path": "."})))));
+    pane.shows("A potential loop was detected");
+    agents.session("app", json!({"state": "waiting", "waiting_for": "dialog"}));
+    pane.press_until("Enter", || env.only()["state"] == "failed");
+
     prompt(&model.cue([say("Never sent.").held()]));
     agents.session("app", json!({"state": "working"}));
     model.wait_until_holding();
@@ -98,9 +105,6 @@ fn gemini_is_watched_through_each_state() {
     agents.session("app", json!({"state": "idle", "last_turn": {"outcome": "interrupted"}}));
     model.release();
     env.ok(&["stop", id]);
-    // Gemini CLI's launcher outlives the agent for a moment, and counts as running the session until it has ended.
-    let panes = || agents.tmux.run(&["list-panes", "-a", "-F", "#{pane_id}"]);
-    crate::support::until("the launcher's end", panes, |all| all.lines().all(|id| id != pane.id));
     env.ok(&["resume", id]);
     agents.session("app", json!({"id": id, "state": "idle"}));
 }

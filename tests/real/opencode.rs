@@ -156,7 +156,7 @@ fn with_the_plugin_a_message_keeps_plan_mode_and_an_approval_leaves_it() {
 fn without_setup_opencode_is_watched_through_each_state() {
     let agents = with_opencode();
     let pane = start(&agents, [bash("touch one"), question(), say("Done.").held(), fail(400)]);
-    let tie = json!({"pid": pane.pid, "guessed": true});
+    let tie = json!({"pid": pane.pid, "tmux": pane.id, "guessed": true});
     agents.session("app", json!({"waiting_for": "permission", "activity": "touch one", "process": tie}));
     pane.shows("Allow once");
     pane.press("Enter");
@@ -177,15 +177,17 @@ fn without_setup_opencode_is_watched_through_each_state() {
         ".config/opencode/opencode.json",
         env.read(".config/opencode/opencode.json").replace(r#""ask""#, r#""allow""#),
     );
-    let write = call(
-        "write",
-        json!({"filePath": "written", "content": "No
-"}),
-    );
+    env.write(".config/opencode/AGENTS.md", "MARK-global\n");
+    let write = call("write", json!({"filePath": "written", "content": "No\n"}));
     let verdict = say(r#"{"verdict": "clean", "findings": []}"#);
     env.write("src/app/one", agents.model.cue([bash("touch ran"), write, verdict]));
     assert_eq!(env.json(&["review", "app", "--of", "code"])["verdict"], "clean");
     assert!(!agents.has("app/ran") && !agents.has("app/written"));
+    // The author's instructions are in the prompt, and are not loaded again.
+    assert_eq!(agents.model.last_body().to_string().matches("MARK-global").count(), 1);
+    // The reviewer leaves no session for `opencode --continue` to open, and its tokens still count.
+    assert_lacks(&env.ok(&["history"]), "Review for ostler");
+    assert_has(&env.ok(&["usage"]), "review of");
 }
 
 #[test]

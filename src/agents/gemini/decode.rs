@@ -20,6 +20,13 @@ const SUMMARY_REPLY: &str = "Got it. Thanks for the additional context!";
 const OPENING: &str = "<session_context>";
 /// The starts of the user messages that Gemini CLI writes itself, and that begin no turn.
 const NOT_PROMPTS: [&str; 4] = [OPENING, "<hook_context>", "System: ", "I ran the following shell command"];
+/// The starts of the notices with which Gemini CLI gives up a turn.
+const STOPS: [&str; 4] = [
+    "A potential loop was detected",
+    "The session has reached the maximum number of turns",
+    "Sending this message (",
+    "Agent execution stopped",
+];
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Reader {
@@ -34,6 +41,8 @@ pub struct Reader {
     /// The time of the last reply, while it has no call. Its calls would come in a second record, a moment later.
     may_have_ended: Option<Time>,
     stage: Stage,
+    /// Whether the model is next to speak. Only then is an error the turn's, and not that of a command or a server.
+    awaits_reply: bool,
     /// The id of the message that opens the session. `/rewind` offers it as if it were the first prompt.
     opening: Option<String>,
 }
@@ -71,8 +80,7 @@ impl ItemReader for Reader {
             self.message(record, items);
         } else if let Some(id) = record.string("sessionId") {
             items.push(Event::Identified(id).into());
-            items
-                .extend((!self.folder.is_empty()).then(|| Event::MovedTo(self.folder.clone().into()).into()));
+            items.extend(self.place());
         } else if set.get("sessionId").exists() {
             self.decide(items);
             items.extend(self.may_have_ended.take().map(|_| Event::TurnEnded(Ending::Finished).into()));
@@ -105,6 +113,10 @@ impl Reader {
         Self { transcript: transcript.to_owned(), folder, ..Self::default() }
     }
 
+    fn place(&self) -> Option<Item> {
+        (!self.folder.is_empty()).then(|| Event::MovedTo(self.folder.clone().into()).into())
+    }
+
     /// Returns to the usual phase. A message that was undecided is a prompt.
     fn decide(&mut self, items: &mut Vec<Item>) {
         if let Phase::Undecided { id, text, .. } = take(&mut self.phase) {
@@ -123,6 +135,7 @@ impl Reader {
         let Some(first) = first else { return };
         let is_by_agent = take(&mut self.stage) != Stage::Settled && first + 1 == self.prompts.len();
         if !is_by_agent {
+            self.awaits_reply = false;
             items.push(Event::Rewound { points: self.prompts.drain(first..).count() }.into());
         }
     }
@@ -136,23 +149,16 @@ impl Reader {
     fn prompt(&mut self, id: String, text: String, items: &mut Vec<Item>) {
         self.prompts.drain(..self.prompts.len().saturating_sub(POINTS - 1));
         self.prompts.push(id);
-        (self.may_have_ended, self.stage) = (None, Stage::Unanswered);
+        (self.may_have_ended, self.stage, self.awaits_reply) = (None, Stage::Unanswered, true);
         items.extend([Event::RewindPoint.into(), Event::Prompt(text).into()]);
     }
 
     fn message(&mut self, message: &Object<'_>, items: &mut Vec<Item>) {
         let (id, kind, at) =
             (message.str("id").into_owned(), message.str("type"), message.get("timestamp").time());
-        // What the user typed is kept apart if the content also has the files that it names.
-        let shown = Some(message.get("displayContent")).filter(|shown| shown.exists());
-        let text = shown.unwrap_or(message.get("content")).prose().trim().to_owned();
-        let is_real_reply =
-            kind == "gemini" && (message.get("tokens").exists() || message.get("model").exists());
-        let is_prompt = kind == "user"
-            && !text.is_empty()
-            && !NOT_PROMPTS.iter().any(|start| text.starts_with(start))
-            && !message.get("content").items().any(|part| part.object().get("functionResponse").exists())
-            && self.prompts.last() != Some(&id);
+        let text = text_of(message);
+        let is_real_reply = kind == "gemini" && is_from_model(message);
+        let is_prompt = kind == "user" && self.prompts.last() != Some(&id) && is_prompt(message);
         match self.phase {
             Phase::Undecided { .. } if text == SUMMARY_REPLY && !is_real_reply => {
                 self.phase = Phase::Copying;
@@ -164,18 +170,28 @@ impl Reader {
         }
         match &*kind {
             _ if is_prompt => self.prompt(id, text, items),
-            "user" if self.opening.is_none() && text.starts_with(OPENING) => self.opening = Some(id),
+            "user" if self.opening.is_none() && text.starts_with(OPENING) => {
+                self.opening = Some(id);
+                // The first line has no timestamp, so this event is what dates a session with no prompt.
+                items.extend(self.place());
+            }
             "gemini" if is_real_reply || id == self.reply => self.reply(message, id, text, items),
-            "info" if text == "Request cancelled." => self.cut_off(Ending::Interrupted, items),
+            "info" if matches!(&*text, "Request cancelled." | "User cancelled the request.") => {
+                self.cut_off(Ending::Interrupted, items)
+            }
             "error" if let Some(error) = text.strip_prefix("[API Error: ") => {
                 self.cut_off(Ending::Failed(reason(error)), items)
+            }
+            "error" if self.awaits_reply => self.cut_off(Ending::Failed(headline(&text)), items),
+            "info" if STOPS.iter().any(|start| text.starts_with(start)) => {
+                self.cut_off(Ending::Failed(headline(&text)), items)
             }
             _ => {}
         }
     }
 
     fn cut_off(&mut self, ending: Ending, items: &mut Vec<Item>) {
-        self.may_have_ended = None;
+        (self.may_have_ended, self.awaits_reply) = (None, false);
         self.stop_calling();
         items.push(Event::TurnEnded(ending).into());
     }
@@ -183,7 +199,7 @@ impl Reader {
     fn reply(&mut self, message: &Object<'_>, id: String, text: String, items: &mut Vec<Item>) {
         if id != self.reply {
             (self.reply, self.calls, self.may_have_ended) = (id, Vec::new(), message.get("timestamp").time());
-            self.stage = Stage::Settled;
+            (self.stage, self.awaits_reply) = (Stage::Settled, false);
             let used = message.object("tokens").get("input").count().map(Event::Used);
             let said = (!text.is_empty()).then_some(Event::Said(text));
             items.extend(
@@ -201,9 +217,33 @@ impl Reader {
             });
             if !tools::is_open(&record) && !std::mem::replace(&mut self.calls[index].1, true) {
                 items.push(Item::Ended(call(), tools::result(&record)));
+                self.awaits_reply =
+                    self.stage == Stage::Calling && self.calls.iter().all(|(_, has_ended)| *has_ended);
             }
         }
     }
+}
+
+/// What the user typed is kept apart if the content also has the files that it names.
+fn text_of(message: &Object<'_>) -> String {
+    let shown = Some(message.get("displayContent")).filter(|shown| shown.exists());
+    shown.unwrap_or(message.get("content")).prose().trim().to_owned()
+}
+
+/// Whether a reply is real. Gemini CLI also makes up replies, and copies them.
+pub fn is_from_model(reply: &Object<'_>) -> bool {
+    reply.get("tokens").exists() || reply.get("model").exists()
+}
+
+/// Whether a user message has the results of calls.
+pub fn is_result(message: &Object<'_>) -> bool {
+    message.get("content").items().any(|part| part.object().get("functionResponse").exists())
+}
+
+/// Whether a user message begins a turn.
+pub fn is_prompt(message: &Object<'_>) -> bool {
+    let text = text_of(message);
+    !text.is_empty() && !NOT_PROMPTS.iter().any(|start| text.starts_with(start)) && !is_result(message)
 }
 
 /// The message in an API error, which may be the server's JSON.

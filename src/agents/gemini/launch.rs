@@ -2,20 +2,20 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use chrono::TimeDelta;
+use anyhow::Result;
 
 use super::Gemini;
-use super::chats::{self, Chat};
+use super::chats::{self, Chat, Step};
 use crate::agents::flags::{CommandLine, Flags, Group, Inherited, OptionRole, Origin, Values};
 use crate::agents::headless_output::{CallEvent, HeadlessReport};
 use crate::agents::json::Object;
+use crate::agents::processes::{self, REMAINS_AGE};
 use crate::agents::start_options::StartOptions;
 use crate::agents::storable_arguments::may_be_secret;
 use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
 use crate::domain::file_kinds::name_of;
-use crate::domain::identity::{Agent, Host};
+use crate::domain::identity::Agent;
 use crate::domain::launch::Start;
 use crate::domain::new_session::Mode;
 use crate::domain::plan::PlanStatus;
@@ -72,8 +72,6 @@ const START_OPTIONS: StartOptions = StartOptions {
     model_option: Some("--model"),
     name_option: None,
 };
-/// How far back a session that was cut off is looked for.
-const REMAINS_AGE: TimeDelta = TimeDelta::days(7);
 
 impl CommandLine for Gemini {
     fn options(&self) -> &'static [Group] {
@@ -146,11 +144,7 @@ impl Launcher for Gemini {
     fn update_report(&self, _: &Object<'_>, _: &mut HeadlessReport) {}
 
     fn own_process(&self, to: &Contact) -> Result<u32> {
-        ensure!(
-            to.live.process.host != Host::Editor,
-            "the session runs in an editor, so it was not stopped; end it there"
-        );
-        to.live.process.pid.context("the session's process is not known")
+        processes::own_process(to)
     }
 
     fn stop(&self, to: &Contact, _: &[String]) -> Result<Stopping> {
@@ -163,7 +157,10 @@ impl Launcher for Gemini {
         let all =
             files::entries(&home.join("tmp")).into_iter().flat_map(|project| chats::in_project(&project));
         let recent = all.filter(|path| files::modified(path) >= since).filter_map(|path| Chat::read(&path));
-        recent.filter(|chat| chat.open_call.is_some()).map(|chat| (chat.header.id, chat.active)).collect()
+        recent
+            .filter(|chat| matches!(chat.step, Some(Step::Call { .. })))
+            .map(|chat| (chat.header.id, chat.active))
+            .collect()
     }
 
     fn parent_of(&self, transcript: &Path) -> Option<String> {

@@ -6,19 +6,26 @@ use std::path::{Path, PathBuf};
 use chrono::TimeDelta;
 use itertools::Itertools;
 
-use super::chats::{self, Chat};
+use super::chats::{self, Chat, Step};
 use super::titles::{Sign, Titles};
 use crate::agents::flags::opens_session;
-use crate::agents::processes::{AgentProcess, Processes, START_TIMEOUT};
-use crate::agents::{LiveSession, Scan, Source, jsonc};
+use crate::agents::processes::{AgentProcess, ProcessKind, Processes, START_TIMEOUT};
+use crate::agents::{Scan, Source, jsonc};
 use crate::domain::Time;
 use crate::domain::identity::{Agent, Host};
 use crate::domain::session::state::{Reported, Wait};
 use crate::system::files::{self, Cached};
 
-/// Newer versions of Node.js name their process after its main thread.
-const NAMES: &[&str] = &["node", "MainThread", "node-MainThread", "bun", "gemini"];
-/// For this long after a call, its title may not have been read yet.
+/// A process with neither of these variables is only the launcher, which starts the agent and outlives it.
+const AGENT_VARIABLES: &[&str] = &["GEMINI_CLI_NO_RELAUNCH", "SANDBOX"];
+const KIND: ProcessKind = ProcessKind {
+    agent: Agent::Gemini,
+    // Newer versions of Node.js name their process after its main thread.
+    names: &["node", "MainThread", "node-MainThread", "bun", "gemini"],
+    variables: AGENT_VARIABLES,
+    host_of,
+};
+/// For this long after a step began, the title may still be that of the step before.
 const TITLE_DELAY: TimeDelta = TimeDelta::seconds(2);
 
 pub struct Sessions {
@@ -40,7 +47,7 @@ impl Sessions {
     pub fn new(home: &Path) -> Self {
         Self {
             home: home.to_owned(),
-            processes: Processes::new(Agent::Gemini, home, NAMES, &[]),
+            processes: Processes::new(&KIND, home),
             projects: Cached::default(),
             chats: HashMap::new(),
             thresholds: HashMap::new(),
@@ -87,39 +94,39 @@ impl Sessions {
         files.iter().find_map(|file| *self.thresholds.entry(file.clone()).or_default().get(file, read))
     }
 
-    fn row(&self, process: &AgentProcess, host: Host, chat: &Chat, now: Time) -> LiveSession {
-        let mut live = process.without_session(host);
-        (live.id, live.transcript) = (chat.header.id.clone(), Some(chat.path.clone()));
-        live.mode = process
-            .option(&["--approval-mode"])
-            .or(process.has_option(&["--yolo", "-y"]).then_some("yolo"))
-            .map(str::to_owned);
-        let open =
-            chat.open_call.as_ref().filter(|call| call.since >= process.earliest() && !call.always_asks);
-        if let Some(call) = open.filter(|_| !process.running.stopped) {
-            (live.reported, live.reported_since) = match self.titles.sign(process.pid, call) {
-                Some(Sign::Asking) => (Reported::Waiting(Wait::Permission), Some(call.since)),
-                Some(Sign::Running) => (Reported::Busy, None),
-                None if now - call.since < TITLE_DELAY => (Reported::Busy, None),
-                _ if host == Host::Headless || live.mode.as_deref() == Some("yolo") => (Reported::Busy, None),
-                _ => (Reported::Nothing, None),
-            };
+    fn state_in(&self, process: &AgentProcess, step: &Step, now: Time) -> (Reported, Option<Time>) {
+        let never_asks = process.host == Host::Headless || mode_of(process) == Some("yolo");
+        let waiting = |wait| (Reported::Waiting(wait), Some(step.since()));
+        match (step, self.titles.sign(process.pid, step)) {
+            (Step::Request { .. }, Some(Sign::Ready)) => waiting(Wait::Dialog),
+            (Step::Request { .. }, _) => (Reported::Nothing, None),
+            (_, Some(Sign::Asking)) => waiting(Wait::Permission),
+            (_, Some(Sign::Running | Sign::Ready)) => (Reported::Busy, None),
+            (_, None) if now - step.since() < TITLE_DELAY => (Reported::Busy, None),
+            _ if never_asks => (Reported::Busy, None),
+            _ => (Reported::Nothing, None),
         }
-        live
     }
+}
+
+/// Whether the step is this process's, and only the title can say if it waits for the user.
+fn needs_title(process: &AgentProcess, step: &Step, now: Time) -> bool {
+    let is_unclear = match step {
+        Step::Request { since } => now - *since >= TITLE_DELAY,
+        Step::Call { always_asks, .. } => !always_asks,
+    };
+    is_unclear && step.since() >= process.earliest() && !process.running.stopped
+}
+
+fn mode_of(process: &AgentProcess) -> Option<&str> {
+    process.option(&["--approval-mode"]).or(process.has_option(&["--yolo", "-y"]).then_some("yolo"))
 }
 
 impl Source for Sessions {
     fn scan(&mut self, now: Time) -> Scan {
         // Each start locks `projects.json`, which changes the home.
         let signs = [self.home.clone(), self.home.join("tmp")];
-        let processes = self
-            .processes
-            .list(&signs, now)
-            .iter()
-            .filter(|one| host_of(one).is_some())
-            .cloned()
-            .collect_vec();
+        let processes = self.processes.list(&signs, now);
         let (mut before, mut scan, mut open) =
             (std::mem::take(&mut self.chats), Scan::default(), HashMap::new());
         for (_, path) in self.ties.drain().filter(|(pid, _)| processes.iter().all(|one| one.pid != *pid)) {
@@ -133,20 +140,20 @@ impl Source for Sessions {
             let (chats, threshold) =
                 (self.recent(folder, own[0].earliest(), &mut before), self.threshold(folder));
             for (process, tie) in own.iter().zip(tie(&own, &chats)) {
-                let Some(host) = host_of(process) else { continue };
                 let Some((chat, is_guess)) = tie else {
                     // The transcript is created a few seconds after the start, or once a first dialog is answered.
-                    let is_held = host == Host::Terminal && now - process.running.started >= START_TIMEOUT;
-                    scan.live_sessions.extend(is_held.then(|| process.without_session(host)));
+                    let is_held =
+                        process.host == Host::Terminal && now - process.running.started >= START_TIMEOUT;
+                    scan.live_sessions.extend(is_held.then(|| process.without_session()));
                     continue;
                 };
-                let mut live = self.row(process, host, chat, now);
-                (live.process.is_guess, live.limits.compact_at_percent) = (is_guess, threshold);
-                let call = chat
-                    .open_call
-                    .clone()
-                    .filter(|call| host == Host::Terminal && call.since >= process.earliest());
-                open.extend(call.filter(|call| !call.always_asks).map(|call| (process.pid, call)));
+                let mut live = process.with_session(&chat.header.id, chat.path.clone(), is_guess);
+                (live.mode, live.limits.compact_at_percent) =
+                    (mode_of(process).map(str::to_owned), threshold);
+                if let Some(step) = chat.step.as_ref().filter(|step| needs_title(process, step, now)) {
+                    (live.reported, live.reported_since) = self.state_in(process, step, now);
+                    open.extend((process.host == Host::Terminal).then(|| (process.pid, step.clone())));
+                }
                 self.ties.insert(process.pid, chat.path.clone());
                 scan.live_sessions.push(live);
             }
@@ -192,7 +199,8 @@ fn tie<'a>(processes: &[&AgentProcess], chats: &'a [Chat]) -> Vec<Option<(&'a Ch
             let opened = if chat.header.began < process.earliest() { chat.active } else { chat.header.began };
             let is_left = |own: &Chat| {
                 own.active <= opened
-                    && own.open_call.as_ref().is_none_or(|call| call.since < process.earliest())
+                    && !(chat.has_task && chat.header.began >= process.earliest())
+                    && !matches!(own.step, Some(Step::Call { since, .. }) if since >= process.earliest())
             };
             opened >= process.earliest() && tie.is_none_or(is_left)
         };
@@ -211,7 +219,9 @@ fn tie<'a>(processes: &[&AgentProcess], chats: &'a [Chat]) -> Vec<Option<(&'a Ch
 
 /// `None` for a process that runs no session.
 fn host_of(process: &AgentProcess) -> Option<Host> {
+    let is_set = |name: &&str| process.launch.variable(name).is_some_and(|value| !value.is_empty());
     match () {
+        () if !AGENT_VARIABLES.iter().any(is_set) => None,
         () if process.has_option(&["--prompt", "-p"]) => Some(Host::Headless),
         () if process.has_option(&["--acp", "--experimental-acp"]) => Some(Host::Editor),
         () => opens_session(Agent::Gemini, process.words()).then_some(Host::Terminal),

@@ -1,13 +1,13 @@
-//! Tells a call that waits for a permission from one that runs. The transcript is the same for both.
+//! Tells a step of a turn that waits for the user from one that runs. The transcript is the same for both.
 //!
 //! The pane's title says which. A terminal must not be asked in a step of the engine, so a feed does that, and only
-//! while a call is open.
+//! during a turn.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use super::chats::OpenCall;
+use super::chats::Step;
 use crate::agents::Feed;
 use crate::agents::processes::START_TOLERANCE;
 use crate::system::process;
@@ -22,15 +22,17 @@ const SETTLED_AFTER: Duration = Duration::from_secs(3);
 pub enum Sign {
     Asking,
     Running,
+    /// The agent is not working. In a turn, that means that it has stopped at a dialog of its own.
+    Ready,
     /// The session is in no pane that ostler can read, or its title is turned off.
     Unknown,
 }
 
 #[derive(Default)]
 struct State {
-    /// The open call of each process.
-    wanted: HashMap<u32, OpenCall>,
-    seen: HashMap<u32, (OpenCall, Sign)>,
+    /// The unfinished step of each process.
+    wanted: HashMap<u32, Step>,
+    seen: HashMap<u32, (Step, Sign)>,
     has_feed: bool,
 }
 
@@ -42,13 +44,13 @@ fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
 }
 
 impl Titles {
-    /// `None` until the title has been read during this call.
-    pub fn sign(&self, pid: u32, call: &OpenCall) -> Option<Sign> {
-        lock(&self.0).seen.get(&pid).filter(|(during, _)| during == call).map(|(_, sign)| *sign)
+    /// `None` until the title has been read during this step.
+    pub fn sign(&self, pid: u32, step: &Step) -> Option<Sign> {
+        lock(&self.0).seen.get(&pid).filter(|(during, _)| during == step).map(|(_, sign)| *sign)
     }
 
-    /// Sets the calls to follow, and returns a feed if they need one and none runs.
-    pub fn follow(&self, wanted: HashMap<u32, OpenCall>) -> Option<Box<dyn Feed>> {
+    /// Sets the steps to follow, and returns a feed if they need one and none runs.
+    pub fn follow(&self, wanted: HashMap<u32, Step>) -> Option<Box<dyn Feed>> {
         let mut state = lock(&self.0);
         state.wanted = wanted;
         let needs_feed = !state.wanted.is_empty() && !std::mem::replace(&mut state.has_feed, true);
@@ -71,10 +73,10 @@ impl Feed for Poller {
                 return;
             }
             panes.retain(|pid, _| wanted.contains_key(pid));
-            let read = |(pid, call): (u32, OpenCall)| {
+            let read = |(pid, step): (u32, Step)| {
                 let pane = panes.entry(pid).or_insert_with(|| terminals::pane_of(pid).ok());
-                let sign = sign_of(pane.as_deref(), pid, &call);
-                (pid, (call, sign))
+                let sign = sign_of(pane.as_deref(), pid, &step);
+                (pid, (step, sign))
             };
             let seen: HashMap<_, _> = wanted.into_iter().map(read).collect();
             let is_same = std::mem::replace(&mut lock(&state).seen, seen.clone()) == seen;
@@ -94,16 +96,18 @@ impl Feed for Poller {
     }
 }
 
-fn sign_of(pane: Option<&dyn Pane>, pid: u32, call: &OpenCall) -> Sign {
+fn sign_of(pane: Option<&dyn Pane>, pid: u32, step: &Step) -> Sign {
     let title = pane.and_then(|pane| pane.title().ok()).unwrap_or_default();
     // The folder's name follows in parentheses, and could hold any of these words.
     let state = title.split('(').next().unwrap_or_default();
     let is_new = |child: u32| {
-        process::running(child).is_some_and(|child| child.started + START_TOLERANCE >= call.since)
+        process::running(child).is_some_and(|child| child.started + START_TOLERANCE >= step.since())
     };
     match () {
         () if state.contains("Action Required") => Sign::Asking,
-        () if state.starts_with(['✦', '⏲', '◇']) => Sign::Running,
+        () if state.starts_with('◇') => Sign::Ready,
+        () if state.starts_with(['✦', '⏲']) => Sign::Running,
+        () if matches!(step, Step::Request { .. }) => Sign::Unknown,
         () if process::children(pid).into_iter().any(is_new) => Sign::Running,
         () => Sign::Unknown,
     }

@@ -40,6 +40,7 @@ pub struct SessionRow {
     parent: Option<String>,
     pub folder: PathBuf,
     pub title: Option<String>,
+    pub created: Time,
     /// The name of the plan's file, in the experimental plan mode.
     pub plan_name: String,
 }
@@ -118,11 +119,13 @@ impl Database {
     }
 
     pub fn session(&self, id: &str) -> Option<SessionRow> {
-        let sql = "SELECT parent_id, directory, time_created || '-' || slug || '.md', title FROM session WHERE id = ?";
+        let sql = "SELECT parent_id, directory, time_created, slug, title FROM session WHERE id = ?";
         let read = |row: &Row<'_>| {
-            let (parent, folder, plan_name, title): (_, String, _, String) = row.try_into()?;
+            let (parent, folder, millis, slug, title): (_, String, i64, String, String) = row.try_into()?;
+            let (created, plan_name) =
+                (DateTime::from_timestamp_millis(millis).unwrap_or_default(), format!("{millis}-{slug}.md"));
             let title = Some(title).filter(|title| is_title(title));
-            Ok(SessionRow { id: id.to_owned(), parent, folder: folder.into(), plan_name, title })
+            Ok(SessionRow { id: id.to_owned(), parent, folder: folder.into(), plan_name, title, created })
         };
         self.all(sql, [id], read).ok()?.pop()
     }

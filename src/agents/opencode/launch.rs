@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use chrono::TimeDelta;
+use anyhow::Result;
 
 use super::database::Database;
 use super::{OpenCode, answering, plugin};
 use crate::agents::flags::{CommandLine, Flags, Group, Inherited, OptionRole, Origin, Values};
 use crate::agents::headless_output::{CallEvent, HeadlessReport};
 use crate::agents::json::{Json, Object};
+use crate::agents::processes::{self, REMAINS_AGE};
 use crate::agents::start_options::StartOptions;
 use crate::agents::{Contact, Launcher, OwnedProcess, Stopping};
 use crate::domain::Time;
-use crate::domain::identity::{Agent, Host};
+use crate::domain::identity::Agent;
 use crate::domain::launch::Start;
 use crate::domain::new_session::Mode;
 use crate::system::clock;
@@ -60,8 +60,6 @@ const START_OPTIONS: StartOptions = StartOptions {
     model_option: Some("--model"),
     name_option: None,
 };
-/// How far back a session that was cut off is looked for.
-const REMAINS_AGE: TimeDelta = TimeDelta::days(7);
 
 impl CommandLine for OpenCode {
     fn options(&self) -> &'static [Group] {
@@ -131,11 +129,7 @@ impl Launcher for OpenCode {
     }
 
     fn own_process(&self, to: &Contact) -> Result<u32> {
-        ensure!(
-            to.live.process.host != Host::Editor,
-            "the session runs in a server that another program uses, so it was not stopped; end it there"
-        );
-        to.live.process.pid.context("the session's process is not known")
+        processes::own_process(to)
     }
 
     fn stop(&self, to: &Contact, _: &[String]) -> Result<Stopping> {

@@ -8,10 +8,11 @@ use itertools::Itertools;
 use super::database::{Database, SessionRow};
 use super::log::{Log, Run};
 use super::plugin::{self, Activity, PLUGIN, Report};
+use super::reviewer;
 use super::settings::{self, Settings};
 use crate::agents::flags::opens_session;
 use crate::agents::json::Object;
-use crate::agents::processes::{AgentProcess, Processes, START_TIMEOUT};
+use crate::agents::processes::{AgentProcess, ProcessKind, Processes, START_TIMEOUT};
 use crate::agents::{LiveSession, Scan, Source};
 use crate::domain::Time;
 use crate::domain::identity::{Agent, Host};
@@ -20,8 +21,13 @@ use crate::domain::problem::Problem;
 use crate::domain::session::state::{Reported, Wait};
 use crate::system::files::{self, Cached};
 
-/// npm's and Nix's packages run the program under the other names.
-const NAMES: &[&str] = &["opencode", ".opencode", "opencode.exe", ".opencode-wrapp"];
+const KIND: ProcessKind = ProcessKind {
+    agent: Agent::OpenCode,
+    // npm's and Nix's packages run the program under the other names.
+    names: &["opencode", ".opencode", "opencode.exe", ".opencode-wrapp"],
+    variables: settings::VARIABLES,
+    host_of,
+};
 
 pub struct Sessions {
     home: PathBuf,
@@ -45,7 +51,7 @@ impl Sessions {
         Self {
             home: home.to_owned(),
             database: Database::in_home(home),
-            processes: Processes::new(Agent::OpenCode, home, NAMES, settings::VARIABLES),
+            processes: Processes::new(&KIND, home),
             log: Log::in_home(home),
             reports: HashMap::new(),
             settings: HashMap::new(),
@@ -99,20 +105,16 @@ impl Sessions {
         families
     }
 
-    fn row(&self, process: &AgentProcess, host: Host, root: &SessionRow, is_guess: bool) -> LiveSession {
-        let mut live = process.without_session(host);
-        live.process.is_guess = is_guess;
+    fn row(&self, process: &AgentProcess, root: &SessionRow, is_guess: bool) -> LiveSession {
         LiveSession {
-            id: root.id.clone(),
             name: root.title.clone(),
             cwd: Some(root.folder.clone()),
-            transcript: Some(self.database.transcript(&root.id)),
             mode: process.option(&["--agent"]).map(str::to_owned),
-            ..live
+            ..process.with_session(&root.id, self.database.transcript(&root.id), is_guess)
         }
     }
 
-    fn reported(&self, process: &AgentProcess, host: Host, reports: &[Report]) -> Vec<LiveSession> {
+    fn reported(&self, process: &AgentProcess, reports: &[Report]) -> Vec<LiveSession> {
         let families = self.in_use(reports.iter().flat_map(|report| report.sessions.iter().cloned()));
         let row = |Family { root, members }: Family| {
             let is_member = |id: &str| members.iter().any(|one| one.session == id);
@@ -130,12 +132,12 @@ impl Sessions {
             let mut holders =
                 reports.iter().filter(|report| report.sessions.iter().any(|one| is_member(&one.session)));
             let socket = holders.find_map(|report| report.socket.clone());
-            LiveSession { reported, reported_since, asked, socket, ..self.row(process, host, &root, false) }
+            LiveSession { reported, reported_since, asked, socket, ..self.row(process, &root, false) }
         };
         families.into_iter().map(row).collect()
     }
 
-    fn guessed(&self, process: &AgentProcess, host: Host, run: &Run) -> Vec<LiveSession> {
+    fn guessed(&self, process: &AgentProcess, run: &Run) -> Vec<LiveSession> {
         let open_reply = |session: &str| {
             self.database
                 .last_reply(session)
@@ -148,7 +150,7 @@ impl Sessions {
             since,
         };
         // Under `--auto`, and in a headless run, OpenCode answers each request itself.
-        let asked = run.asked.filter(|_| host != Host::Headless && !process.has_option(&["--auto"]));
+        let asked = run.asked.filter(|_| process.host != Host::Headless && !process.has_option(&["--auto"]));
         let waits = |one: &Activity| {
             let reply = one
                 .is_busy
@@ -159,7 +161,7 @@ impl Sessions {
                 self.database.parts(&reply.id, "tool").iter().any(|part| may_await_permission(part))
             })
         };
-        let row = |Family { root, members }: Family| match self.row(process, host, &root, true) {
+        let row = |Family { root, members }: Family| match self.row(process, &root, true) {
             live if members.iter().any(waits) => {
                 LiveSession { reported: Reported::Waiting(Wait::Permission), reported_since: asked, ..live }
             }
@@ -172,19 +174,21 @@ impl Sessions {
     fn resumed(
         &self,
         process: &AgentProcess,
-        host: Host,
         is_watched: bool,
         others: &[LiveSession],
     ) -> Option<LiveSession> {
         let is_fork = process.has_option(&["--fork"]);
         if let Some(id) = process.option(&["--session", "-s"]).filter(|_| !is_fork) {
-            return Some(self.row(process, host, &self.database.root(id)?, !is_watched));
+            return Some(self.row(process, &self.database.root(id)?, !is_watched));
         }
         let continues = process.has_option(&["--continue", "-c"]) && !is_fork;
         let since = if continues { Time::default() } else { process.earliest() };
         let changed = self.database.changed_since(since, Some(process.launch.cwd.as_deref()?));
-        let id = changed.iter().find(|id| others.iter().all(|other| other.id != **id))?;
-        Some(self.row(process, host, &self.database.session(id)?, true))
+        let free = changed.iter().filter(|id| others.iter().all(|other| other.id != **id));
+        // A session that began later is another process's, such as a headless run in the same folder.
+        let mut sessions = free.filter_map(|id| self.database.session(id));
+        let session = sessions.find(|session| !continues || session.created <= process.running.started)?;
+        Some(self.row(process, &session, true))
     }
 
     fn set_limits(
@@ -230,13 +234,7 @@ impl Source for Sessions {
     fn scan(&mut self, now: Time) -> Scan {
         let mut scan = Scan::default();
         let signs = [self.log.path().to_owned(), self.plugin_folder(), self.home.clone()];
-        let processes = self
-            .processes
-            .list(&signs, now)
-            .iter()
-            .filter(|one| host_of(one).is_some())
-            .cloned()
-            .collect_vec();
+        let processes = self.processes.list(&signs, now);
         self.has_processes = !processes.is_empty();
         if processes.is_empty() {
             return scan;
@@ -252,27 +250,26 @@ impl Source for Sessions {
             scan.problems.push(Problem::new(self.database.path(), format!("cannot be read: {error}")));
         }
         let (runs, mut found, mut unused) = (self.runs_of(&processes), Vec::new(), Vec::new());
-        for (process, host) in processes.iter().filter_map(|process| Some((process, host_of(process)?))) {
+        for process in &processes {
             let sessions = match (reports.get(&process.pid), runs.get(&process.pid)) {
-                (Some(reports), _) => self.reported(process, host, reports),
-                (None, Some(run)) => self.guessed(process, host, run),
+                (Some(reports), _) => self.reported(process, reports),
+                (None, Some(run)) => self.guessed(process, run),
                 (None, None) => Vec::new(),
             };
-            unused.extend(sessions.is_empty().then_some((process, host)));
+            unused.extend(sessions.is_empty().then_some(process));
             found.extend(sessions);
         }
-        for (process, host) in unused {
+        for process in unused {
             let own = reports.get(&process.pid);
             let is_known_unused = (own.is_some()
                 || runs.contains_key(&process.pid)
                 || now - process.running.started < START_TIMEOUT)
                 && !process.has_option(&["--session", "-s", "--continue", "-c"]);
-            let resumed =
-                (!is_known_unused).then(|| self.resumed(process, host, own.is_some(), &found)).flatten();
+            let resumed = (!is_known_unused).then(|| self.resumed(process, own.is_some(), &found)).flatten();
             // A task on the command line will create the session in a moment.
             let is_starting =
                 process.has_option(&["--prompt"]) && now - process.running.started < START_TIMEOUT;
-            let empty = (host == Host::Terminal && !is_starting).then(|| process.without_session(host));
+            let empty = (process.host == Host::Terminal && !is_starting).then(|| process.without_session());
             let socket = own.into_iter().flatten().find_map(|report| report.socket.clone());
             found.extend(resumed.or(empty).map(|live| LiveSession { socket, ..live }));
         }
@@ -292,10 +289,11 @@ impl Source for Sessions {
     }
 }
 
-/// `None` for a process that runs no session, such as a client of another one.
+/// `None` for a process that runs no session, such as a client of another one. A reviewer counts as none.
 fn host_of(process: &AgentProcess) -> Option<Host> {
     let has = |names: &[&str]| process.words().iter().any(|word| names.contains(&word.as_str()));
     match () {
+        () if process.option(&["--agent"]) == Some(reviewer::AGENT) => None,
         () if opens_session(Agent::OpenCode, process.words()) => {
             (!has(&["attach"])).then_some(Host::Terminal)
         }

@@ -82,7 +82,7 @@ pub struct Process {
     pub pid: Option<u32>,
     pub started: Option<Time>,
     pub host: Host,
-    /// The pane, as the agent records it.
+    /// The pane, as the agent records it, or else as the process's environment names it.
     pub pane: Option<String>,
     /// Whether it is only a guess that this process runs the session, because the agent does not record that.
     pub is_guess: bool,

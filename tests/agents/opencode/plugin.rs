@@ -5,10 +5,10 @@ use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
 use std::process::Stdio;
 
+use ostler::agents::opencode::fake::FakeSession;
 use serde_json::{Value, json};
 
-use super::database::{HOME, Session};
-use super::{only_decision, running};
+use super::{HOME, only_decision, running};
 use crate::support::test_env::{KillOnDrop, OSTLER, TestEnv, assert_json_includes};
 use crate::support::{assert_has, eventually};
 
@@ -21,7 +21,7 @@ struct Plugin {
 }
 
 impl Plugin {
-    fn start(session: &Session, process: &KillOnDrop) -> Self {
+    fn start(session: &FakeSession, process: &KillOnDrop) -> Self {
         let report = session.home.join(format!("ostler/{}-a.json", process.0.id()));
         std::fs::create_dir_all(report.parent().unwrap()).unwrap();
         let listener = UnixListener::bind(report.with_extension("sock")).unwrap();
@@ -75,8 +75,8 @@ fn a_plan_in_prose_is_approved_into_build_mode_and_a_question_is_answered_in_pla
     let plugin = Plugin::start(&session, &process);
     plugin.report(false, json!({}));
     session.mode = "plan";
-    session.prompt("Plan the cache");
-    session.finish("Before I plan:\n1. Which store do you use?\n2. How large is it?");
+    session.prompt("Plan the cache").unwrap();
+    session.finish("Before I plan:\n1. Which store do you use?\n2. How large is it?").unwrap();
     assert_eq!(env.only()["process"].get("guessed"), None);
     let [sent] = plugin.commands(&env, &["send", "ses_one", "Redis"]);
     assert_json_includes(
@@ -84,14 +84,14 @@ fn a_plan_in_prose_is_approved_into_build_mode_and_a_question_is_answered_in_pla
         json!({"action": "prompt", "body": {"agent": "plan", "model": {"modelID": "large"}}}),
     );
 
-    session.prompt("Redis");
-    session.finish("# Plan for the cache\n\n1. Add the store.\n2. Test it.");
+    session.prompt("Redis").unwrap();
+    session.finish("# Plan for the cache\n\n1. Add the store.\n2. Test it.").unwrap();
     let decision = only_decision(&env);
     assert_json_includes(&decision, json!({"kind": "plan", "summary": "Plan for the cache"}));
     let [sent] = plugin.commands(&env, &["approve", decision["id"].as_str().unwrap()]);
     assert_eq!(sent["body"]["agent"], "build");
     session.mode = "build";
-    session.prompt(sent["body"]["parts"][0]["text"].as_str().unwrap());
+    session.prompt(sent["body"]["parts"][0]["text"].as_str().unwrap()).unwrap();
     assert_json_includes(&env.only(), json!({"plans": [{"status": "approved"}], "permission_mode": "build"}));
 }
 
