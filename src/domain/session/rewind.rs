@@ -26,9 +26,9 @@ pub struct RewindPoints(VecDeque<(Mark, Option<u64>, Arc<Works>)>);
 impl Serialize for RewindPoints {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut last = None;
-        serializer.collect_seq(self.0.iter().map(|(mark, works)| {
+        serializer.collect_seq(self.0.iter().map(|(mark, used, works)| {
             let is_shared = last.replace(works).is_some_and(|last| Arc::ptr_eq(last, works));
-            (mark, (!is_shared).then_some(works))
+            (mark, used, (!is_shared).then_some(works))
         }))
     }
 }
@@ -36,11 +36,11 @@ impl Serialize for RewindPoints {
 impl<'de> Deserialize<'de> for RewindPoints {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut last = None;
-        let points =
-            Vec::<(Mark, Option<Arc<Works>>)>::deserialize(deserializer)?.into_iter().map(|(mark, works)| {
-                last = works.or(last.take());
-                Some((mark, last.clone()?))
-            });
+        let written = Vec::<(Mark, Option<u64>, Option<Arc<Works>>)>::deserialize(deserializer)?;
+        let points = written.into_iter().map(|(mark, used, works)| {
+            last = works.or(last.take());
+            Some((mark, used, last.clone()?))
+        });
         points
             .collect::<Option<_>>()
             .map(Self)
