@@ -319,6 +319,9 @@ pub enum Instructions {
         /// Print one JSON document
         #[arg(long)]
         json: bool,
+        /// Wait until the uses of skills are counted, however many transcripts are unread
+        #[arg(long)]
+        wait: bool,
     },
     /// Print the warnings, and fail if there is any but a hint
     Check {

@@ -11,7 +11,6 @@ use super::arguments::Instructions;
 use super::output::{Output, columns, show_progress};
 use super::pruning;
 use crate::config::EngineConfig;
-use crate::domain::Time;
 use crate::domain::problem::Problem;
 use crate::engine::oneshot::instructions::{InstructionsRunner, check_projects};
 use crate::engine::oneshot::pruning::Direction;
@@ -35,10 +34,14 @@ pub fn run(engine_config: EngineConfig, command: Instructions, output: &Output<'
     }
     let mut runner = InstructionsRunner::open(engine_config);
     match command {
-        Instructions::List { folder, agent, json } => {
-            let since = runner.count_uses(agent, show_progress)?;
+        Instructions::List { folder, agent, json, wait } => {
+            if wait {
+                runner.count_uses(show_progress)?
+            } else {
+                runner.start_counting_uses(show_progress)?
+            }
             let stack = runner.stack(agent, &folder)?;
-            if json { output.json(&document(&stack, since))? } else { list(&stack, since, output)? }
+            if json { output.json(&document(&stack, &runner))? } else { list(&stack, &runner, output)? }
         }
         Instructions::Check { folders, agent, .. } => {
             let stacks: Vec<Stack> =
@@ -67,13 +70,14 @@ pub fn run(engine_config: EngineConfig, command: Instructions, output: &Output<'
     Ok(ExitCode::SUCCESS)
 }
 
-fn document(stack: &Stack, since: Option<Time>) -> serde_json::Value {
+fn document(stack: &Stack, runner: &InstructionsRunner) -> serde_json::Value {
     let mut document = json!(stack.report());
-    document["uses_since"] = json!(since.report());
+    document["uses_since"] = json!(runner.uses_since(stack.agent).report());
+    document["is_counting_uses"] = json!(!runner.has_counted_uses());
     document
 }
 
-fn list(stack: &Stack, since: Option<Time>, output: &Output<'_>) -> Result<()> {
+fn list(stack: &Stack, runner: &InstructionsRunner, output: &Output<'_>) -> Result<()> {
     let home = &output.ui.user_home;
     let layer = |layer: &Layer| {
         let target =
@@ -84,10 +88,10 @@ fn list(stack: &Stack, since: Option<Time>, output: &Output<'_>) -> Result<()> {
         [layer.scope.name().to_owned(), size, path, layer.load.reason().unwrap_or_default()]
     };
     let skill = |skill: &Skill| {
-        let uses = skill.uses.unwrap_or_default();
-        let last = wording::last_use(uses, clock::now());
+        let uses = skill.uses.map_or_else(|| "…".to_owned(), |uses| uses.count.to_string());
+        let last = skill.uses.map(|uses| wording::last_use(uses, clock::now())).unwrap_or_default();
         let [listed, size] = [skill.listed, skill.source.chars()].map(thousands);
-        let figures = format!("{listed:>6}  {size:>10}  {:>4}", uses.count);
+        let figures = format!("{listed:>6}  {size:>10}  {uses:>4}");
         let reason = skill.load.reason().unwrap_or_default();
         [skill.name.clone(), skill.scope.name().to_owned(), figures, last, reason]
     };
@@ -100,7 +104,10 @@ fn list(stack: &Stack, since: Option<Time>, output: &Output<'_>) -> Result<()> {
         let headings = ["SKILL", "SCOPE", "LISTED   ON DEMAND  USES", "LAST", ""].map(str::to_owned);
         lines.push(String::new());
         lines.extend(columns([headings].into_iter().chain(stack.skills.iter().map(skill))));
-        lines.push(wording::period(since));
+        lines.push(match runner.has_counted_uses() {
+            true => wording::period(runner.uses_since(stack.agent)),
+            false => format!("{} Run this again later, or add --wait.", wording::COUNTING),
+        });
     }
     lines.extend((!stack.warnings.is_empty()).then(String::new));
     output.lines(lines.into_iter().chain(stack.warnings.iter().map(|one| warning(one, home))))?;

@@ -61,6 +61,7 @@ pub fn main() -> ExitCode {
         [first, name, rest @ ..] if let Some(agent) = run::agent_in(first, name) => run::agent(agent, rest),
         [only] if only == supervisor::ARGUMENT => supervisor::keep(),
         [only] if only == scratch_folder::ARGUMENT => scratch_folder::keep(),
+        [first, rest @ ..] if first == oneshot::indexer::ARGUMENT => oneshot::indexer::main(rest),
         _ => log::catch_panic(|| run(help::parse())).unwrap_or_else(|reason| Err(anyhow::Error::msg(reason))),
     };
     match ran {

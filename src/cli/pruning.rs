@@ -7,7 +7,6 @@ use clap::Args;
 
 use super::instructions::steps;
 use super::output::{Output, show_progress};
-use crate::domain::identity::Agent;
 use crate::engine::oneshot::instructions::InstructionsRunner;
 use crate::engine::oneshot::pruning::Direction;
 use crate::instructions::pruning::{Plan, PlannedMove};
@@ -41,7 +40,7 @@ pub struct HistoryOptions {
 
 pub fn plan(runner: &mut InstructionsRunner, options: PlanOptions, output: &Output<'_>) -> Result<()> {
     // Without the index, the plan only lacks its evidence.
-    let _ = runner.count_uses(Agent::default(), show_progress);
+    let _ = runner.count_uses(show_progress);
     let (plan, home) = (runner.plan_pruning(&options.file)?, &output.ui.user_home);
     if let Some(problem) = &plan.problem {
         bail!("{problem}");

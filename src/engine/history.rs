@@ -1,7 +1,7 @@
 //! Keeps the history index up to date while it is needed, and builds search results and the recap from it.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
@@ -12,7 +12,7 @@ use super::reviewer_tokens::with_reviewers;
 use super::{Context, Done, Effect, RunMode, Task};
 use crate::domain::Time;
 use crate::domain::history::{Findings, Milestone, PastSession, Recap};
-use crate::domain::identity::SessionKey;
+use crate::domain::identity::{Home, SessionKey};
 use crate::domain::snapshot::Snapshot;
 use crate::index::{Index, IndexEntry, IndexSnapshot};
 use crate::protocol::Update;
@@ -153,16 +153,27 @@ pub fn index_slice(cx: &Context) -> Result<IndexSnapshot> {
 
 /// Indexes all transcripts, for a one-shot command. `progress` receives the fraction read.
 pub fn index_all(cx: &Context, progress: &mut dyn FnMut(f64)) -> Result<(Index, Arc<IndexSnapshot>)> {
-    let mut index = Index::open(&cx.config.cache)?;
+    index_homes(&cx.config.cache, &cx.config.homes, progress)
+}
+
+/// Like [`index_all`], for a process that has no config.
+pub fn index_homes(
+    cache: &Path,
+    homes: &[Home],
+    progress: &mut dyn FnMut(f64),
+) -> Result<(Index, Arc<IndexSnapshot>)> {
+    let mut index = Index::open(cache)?;
     loop {
-        let indexed = index
-            .advance(&cx.config.homes, SLICE)
-            .with_context(|| format!("cannot use the index in {}; delete it", cx.config.cache.display()))?;
+        let indexed = index.advance(homes, SLICE).with_context(|| advice_on_failure(cache))?;
         if indexed.is_complete() {
             return Ok((index, Arc::new(indexed)));
         }
         progress(indexed.share());
     }
+}
+
+pub fn advice_on_failure(cache: &Path) -> String {
+    format!("cannot use the index in {}; delete it", cache.display())
 }
 
 pub fn search<'a>(

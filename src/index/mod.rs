@@ -114,6 +114,16 @@ impl Index {
 
     /// Indexes about `budget` unread bytes, starting with the newest files.
     pub fn advance(&mut self, homes: &[Home], budget: u64) -> Result<IndexSnapshot> {
+        self.advance_by(homes, &|_| budget)
+    }
+
+    /// Indexes all unread bytes if there are at most `most` of them, and otherwise none.
+    pub fn finish_within(&mut self, homes: &[Home], most: u64) -> Result<IndexSnapshot> {
+        self.advance_by(homes, &|unread| if unread <= most { u64::MAX } else { 0 })
+    }
+
+    /// `budget` is given the number of unread bytes.
+    fn advance_by(&mut self, homes: &[Home], budget: &dyn Fn(u64) -> u64) -> Result<IndexSnapshot> {
         let (now, path) = (clock::now(), self.connection.path().map(PathBuf::from));
         self.try_to_advance(homes, budget, now).inspect_err(|error| {
             // Opening does not detect all corruption. Delete the file, so that the next open recreates it.
@@ -125,7 +135,12 @@ impl Index {
         })
     }
 
-    fn try_to_advance(&mut self, homes: &[Home], budget: u64, now: Time) -> Result<IndexSnapshot> {
+    fn try_to_advance(
+        &mut self,
+        homes: &[Home],
+        budget: &dyn Fn(u64) -> u64,
+        now: Time,
+    ) -> Result<IndexSnapshot> {
         let store = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut rows = rows(&store)?;
         let mut found = Vec::new();
@@ -144,7 +159,12 @@ impl Index {
             (rows.get(&*path.to_string_lossy()).is_none_or(|row| row.seen != stamp.len))
                 .then(|| std::cmp::Reverse(storage::modified(path)))
         });
-        let (mut snapshot, mut left, mut listed) = (IndexSnapshot::default(), budget, Vec::new());
+        let unread = found.iter().map(|(.., stamp, path)| {
+            let row = rows.get(&*path.to_string_lossy()).filter(|row| !row.is_replaced_by(stamp));
+            stamp.len - row.map_or(0, |row| row.seen)
+        });
+        let (mut snapshot, mut left, mut listed) =
+            (IndexSnapshot::default(), budget(unread.sum()), Vec::new());
         for (home, id, stamp, path) in found {
             let (name, inode) = (path.to_string_lossy(), stamp.identity.1.cast_signed());
             let mut row = rows.remove(&*name);
@@ -157,7 +177,7 @@ impl Index {
                     parent: vendor(home.agent).parent_of(&path),
                     ..FileRow::default()
                 });
-                let budget = left.max(files::MB) + own.seen.saturating_sub(own.next_line);
+                let budget = left.max(files::MB).saturating_add(own.seen.saturating_sub(own.next_line));
                 let found = reading::read(home.agent, &path, own.next_line, budget, own.facts.clone());
                 let seen = found.seen.unwrap_or(stamp.len).min(stamp.len);
                 left = left.saturating_sub(seen.saturating_sub(own.seen).max(1));

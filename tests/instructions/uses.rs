@@ -5,11 +5,12 @@ use std::time::{Duration, SystemTime};
 
 use chrono::TimeDelta;
 use ostler::index::Index;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{list, project};
 use crate::support::awkward::skill;
-use crate::support::test_env::assert_json_includes;
+use crate::support::test_env::{TestEnv, assert_json_includes};
+use crate::support::{assert_has, assert_lacks};
 
 #[test]
 fn calls_and_slash_commands_count_once_however_often_they_are_read_or_forked() {
@@ -67,4 +68,49 @@ fn the_index_is_built_in_slices_and_tells_how_far_it_is() {
     let first = index.advance(&engine_config.homes, 1).unwrap();
     assert!(0 < first.read && first.read < first.total, "{first:?}");
     assert!(index.advance(&engine_config.homes, 1).unwrap().is_complete());
+}
+
+/// A skill that was never used, one that was, and more unread bytes than a command indexes itself.
+fn with_much_to_count() -> TestEnv {
+    let env = project("Rules.");
+    for name in ["idle", "lint"] {
+        let path = env.write(format!(".claude/skills/{name}/SKILL.md"), skill(name));
+        fs::File::open(path)
+            .unwrap()
+            .set_modified(SystemTime::now() - Duration::from_secs(8 * 86_400))
+            .unwrap();
+    }
+    let mut session = env.claude("app");
+    session.ago = TimeDelta::days(20);
+    session.call("Skill", json!({"skill": "lint"})).unwrap();
+    fs::File::create(session.transcript.with_file_name("long.jsonl")).unwrap().set_len(33 << 20).unwrap();
+    env
+}
+
+fn counted() -> Value {
+    json!({"is_counting_uses": false, "skills": [{"uses": 0}, {"uses": 1}], "warnings": [{"code": "unused_skill"}]})
+}
+
+#[test]
+fn a_long_count_calls_nothing_unused_and_ends_by_itself() {
+    let env = with_much_to_count();
+    let unknown = json!({"uses": null, "last_used": null});
+    assert_json_includes(
+        &list(&env, "src/app", "claude"),
+        json!({"is_counting_uses": true, "uses_since": null, "skills": [unknown, unknown], "warnings": []}),
+    );
+    // The indexer holds this lock until it ends.
+    fs::File::open(env.home.join(".cache/ostler/indexer.lock")).unwrap().lock_shared().unwrap();
+    assert_json_includes(&list(&env, "src/app", "claude"), counted());
+}
+
+#[test]
+fn while_another_process_counts_the_list_says_so_unless_it_is_told_to_wait() {
+    let env = with_much_to_count();
+    let lock = fs::File::open(env.write(".cache/ostler/indexer.lock", "")).unwrap();
+    lock.lock().unwrap();
+    let text = env.ok(&["instructions", "list", "src/app"]);
+    assert_has(&text, "Uses are still being counted.");
+    assert_lacks(&text, "never");
+    assert_json_includes(&env.json(&["instructions", "list", "src/app", "--wait"]), counted());
 }

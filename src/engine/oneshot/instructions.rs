@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, ensure};
 
+use super::indexer::{self, Attempt};
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::identity::Agent;
@@ -53,11 +54,30 @@ impl InstructionsRunner {
         Self { cx, index: None }
     }
 
-    /// Indexes new transcripts, and returns when the agent's oldest began. `progress` receives the fraction read.
-    pub fn count_uses(&mut self, agent: Agent, mut progress: impl FnMut(f64)) -> Result<Option<Time>> {
-        let (_, index) = history::index_all(&self.cx, &mut progress)?;
+    /// Indexes all new transcripts. `progress` receives the fraction read.
+    pub fn count_uses(&mut self, mut progress: impl FnMut(f64)) -> Result<()> {
+        self.index = Some(history::index_all(&self.cx, &mut progress)?.1);
         self.cx.now = clock::now();
-        Ok(self.index.insert(index).since.get(&agent).copied())
+        Ok(())
+    }
+
+    /// Like [`Self::count_uses`], but leaves a long count to another process if it can.
+    pub fn start_counting_uses(&mut self, progress: impl FnMut(f64)) -> Result<()> {
+        match indexer::attempt(&self.cx.config)? {
+            Attempt::Complete(index) => self.index = Some(Arc::new(index)),
+            Attempt::InBackground => {}
+            Attempt::NeedsWaiting => self.count_uses(progress)?,
+        }
+        Ok(())
+    }
+
+    pub fn has_counted_uses(&self) -> bool {
+        self.index.is_some()
+    }
+
+    /// When the oldest of the agent's transcripts that were counted began.
+    pub fn uses_since(&self, agent: Agent) -> Option<Time> {
+        self.index.as_ref()?.since.get(&agent).copied()
     }
 
     pub fn stack(&self, agent: Agent, folder: &Path) -> Result<Stack> {
@@ -71,7 +91,7 @@ impl InstructionsRunner {
 
     /// Measures every known project. Where history cannot be read, that is a problem, and the rest are measured.
     pub fn projects(&mut self, progress: impl FnMut(f64)) -> Survey {
-        let failure = self.count_uses(Agent::default(), progress).err();
+        let failure = self.count_uses(progress).err();
         let mut survey = projects::measure_all(&self.cx, self.index.as_deref());
         survey
             .problems

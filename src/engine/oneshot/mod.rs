@@ -2,6 +2,7 @@
 
 pub mod command;
 pub mod history;
+pub mod indexer;
 pub mod instructions;
 pub mod pruning;
 pub mod pull_requests;

@@ -14,6 +14,7 @@ use crate::text::units::{amount, thousands, tilde};
 
 /// Stands for the user's own files among the projects.
 pub const GLOBAL: &str = "global";
+pub const COUNTING: &str = "Uses are still being counted.";
 
 /// Describes the total size of the instructions that are always loaded.
 pub fn weight(stack: &Stack) -> String {

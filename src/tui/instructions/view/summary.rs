@@ -70,7 +70,8 @@ fn rows(cx: Context<'_>, entry: Entry<'_>, cells: usize) -> Vec<Row> {
             facts.extend(skill.load.reason().map(|reason| Row::of(reason, Role::Muted)));
             let listed = format!("takes {} in the list of skills, which has ", thousands(skill.listed));
             facts.push(Row::of(listed, Role::Muted).then(cx.figures(cx.view.stack.listing)));
-            facts.extend(skill.uses.map(|_| Row::of(wording::period(cx.view.recorded_since), Role::Muted)));
+            let period = skill.uses.map(|_| wording::period(cx.view.recorded_since));
+            facts.push(Row::of(period.as_deref().unwrap_or(wording::COUNTING), Role::Muted));
         }
     }
     let mut rows: Vec<Row> = facts.iter().flat_map(|fact| fact.wrapped(cells)).collect();
