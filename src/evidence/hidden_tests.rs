@@ -87,42 +87,62 @@ fn renamed_class(pair: &FilePair, [old, new]: [&str; 2]) -> Option<Finding> {
         .map(|line| added_line(pair, line, "runners do not look for tests in this class"))
 }
 
-/// Finds Rust test modules that lost their `mod` line, though their file remains and no other change declares them.
-fn dropped_modules(pair: &FilePair, [old, new]: [&str; 2], all: &[FilePair]) -> Vec<Finding> {
-    if pair.new.is_none() || pair.path.extension().is_none_or(|extension| extension != "rs") {
-        return Vec::new();
-    }
-    let module =
-        |line: &str| Some(regex!(r"^(pub\S* )?mod (?<name>\w+);").captures(line.trim())?["name"].to_owned());
-    let is_accounted_for = |name: &str| {
-        all.iter().any(|other| {
-            let gone = other.renamed_from.as_ref().or(other.new.is_none().then_some(&other.path));
-            let declares = |text: &str| text.lines().any(|line| module(line).as_deref() == Some(name));
-            let is_declared =
-                |[old, new]: [&str; 2]| declares(new) && (other.path == pair.path || !declares(old));
-            gone.is_some_and(|path| path.with_extension("").iter().any(|part| part == name))
-                || other.texts().is_some_and(is_declared)
-        })
-    };
-    let dropped = |(number, line): (usize, &str)| {
-        let name = module(line)
-            .filter(|name| name.contains("test") || pair.path.iter().any(|part| part == "tests"))?;
-        (!is_accounted_for(&name)).then(|| Finding {
-            line: Some(number),
-            before: Some(line.trim().to_owned()),
-            ..finding(pair, format!("the tests in {name} are no longer built"))
-        })
-    };
-    only_in(old, new, |line| line.contains("mod ") && line.ends_with(';')).filter_map(dropped).collect()
+fn is_rust(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "rs")
 }
 
-pub fn hidden_tests(pairs: &[FilePair]) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for (pair, texts) in pairs.iter().filter_map(|pair| Some((pair, pair.texts()?))) {
-        findings.extend(exclusions(pair, texts));
-        findings.extend(renamed_file(pair));
-        findings.extend(renamed_class(pair, texts));
-        findings.extend(dropped_modules(pair, texts, pairs));
+fn module(line: &str) -> Option<&str> {
+    let line = Some(line.trim()).filter(|line| line.contains("mod "))?;
+    Some(regex!(r"^(pub\S* )?mod (?<name>\w+);").captures(line)?.name("name")?.as_str())
+}
+
+/// Whether the text of a file with these paths can hide tests.
+pub fn may_hide_tests(path: &Path, renamed_from: Option<&Path>) -> bool {
+    let spelt = path.to_string_lossy();
+    is_rust(path)
+        || [path].into_iter().chain(renamed_from).any(is_test_file)
+        || exclusion_rules().iter().any(|(paths, _)| paths.is_match(&spelt))
+}
+
+/// The tests that one file's change hides.
+#[derive(Default)]
+pub struct HiddenTests {
+    certain: Vec<Finding>,
+    /// The Rust test modules that lost their `mod` line. The change to another file may account for them.
+    dropped_modules: Vec<(String, Finding)>,
+    pub added_modules: Vec<String>,
+}
+
+impl HiddenTests {
+    pub fn of(pair: &FilePair, texts @ [old, new]: [&str; 2]) -> Self {
+        let mut certain = exclusions(pair, texts);
+        certain.extend(renamed_file(pair).into_iter().chain(renamed_class(pair, texts)));
+        if pair.new.is_none() || !is_rust(&pair.path) {
+            return Self { certain, ..Self::default() };
+        }
+        let [before, after] = texts.map(|text| text.lines().filter_map(module).collect::<Vec<_>>());
+        let is_of_tests = |name: &str| name.contains("test") || pair.path.iter().any(|part| part == "tests");
+        let dropped = |(number, line): (usize, &str)| {
+            let name = module(line).filter(|name| is_of_tests(name) && !after.contains(name))?;
+            let message = format!("the tests in {name} are no longer built");
+            let (line, before) = (Some(number), Some(line.trim().to_owned()));
+            Some((name.to_owned(), Finding { line, before, ..finding(pair, message) }))
+        };
+        let lost = only_in(old, new, |line| line.ends_with(';') && line.contains("mod "));
+        Self {
+            certain,
+            dropped_modules: lost.filter_map(dropped).collect(),
+            added_modules: after
+                .iter()
+                .filter(|name| !before.contains(name))
+                .map(|&name| name.to_owned())
+                .collect(),
+        }
     }
-    findings
+
+    /// `is_accounted_for` says whether a module's file is gone, or another file now declares the module.
+    pub fn findings(&self, is_accounted_for: impl Fn(&str) -> bool) -> impl Iterator<Item = Finding> {
+        let dropped = self.dropped_modules.iter().filter(move |(name, _)| !is_accounted_for(name));
+        self.certain.iter().chain(dropped.map(|(_, finding)| finding)).cloned()
+    }
 }

@@ -79,6 +79,21 @@ impl Language {
             && (spelt.contains("test") || spelt.contains("spec"))
     }
 
+    /// Whether tests may be in any file, and not only in test files.
+    pub fn has_inline_tests(&self) -> bool {
+        !self.test_blocks.source.is_empty()
+    }
+
+    /// Whether only the tests that are named in a list run.
+    pub fn lists_tests(&self) -> bool {
+        !self.listed.source.is_empty()
+    }
+
+    /// Whether a file at this path can hold tests, or a list of them.
+    pub fn may_hold_tests(&self, path: &Path) -> bool {
+        self.has_inline_tests() || self.lists_tests() || self.test_files.is_match(&path.to_string_lossy())
+    }
+
     /// Whether a test's name is free text, and not an identifier.
     pub fn names_tests_in_strings(&self) -> bool {
         self.test.source().contains("(?<name>_*)")
@@ -89,10 +104,9 @@ impl Language {
         self.exact.is_match(assertion) && !self.loose.is_match(assertion)
     }
 
-    /// Returns a regex that matches comments and strings. The group `comment` captures a comment.
+    /// Returns a regex that matches comments and strings.
     pub fn not_code(&self) -> &Regex {
-        self.not_code
-            .get_or_init(|| compile(&format!("(?<comment>{})|{}", self.comment, self.string.trim_end())))
+        self.not_code.get_or_init(|| compile(&format!("{}|{}", self.comment, self.string.trim_end())))
     }
 }
 

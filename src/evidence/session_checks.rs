@@ -68,8 +68,11 @@ pub fn add(
     let later = changes.iter().flatten().filter(|change| pass.is_some_and(|pass| change.outdates(pass)));
     findings.extend(edited_after_tests(later.map(|change| &change.source).collect()));
     findings.extend(never_failed(judgement, &runs, facts.verification.as_deref()));
-    let is_gated =
-        |gate, path: &Path| off_limits::over(projects, &root.join(path)).any(|project| project.has(gate));
+    let is_gated = |gate, path: &Path| {
+        // Resolving each path is slow, so it is done only if the gate is in use.
+        projects.iter().any(|project| project.has(gate))
+            && off_limits::over(projects, &root.join(path)).any(|project| project.has(gate))
+    };
     let unplanned = evidence.files.iter().filter(|file| is_gated(Gate::RequirePlan, &file.path));
     for (file, why) in unplanned.filter_map(|file| Some((file, lack_of_plan(file, facts)?))) {
         findings.push(Finding::new(FindingKind::EditedWithoutPlan, Some(file.path.clone()), why));

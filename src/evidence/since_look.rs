@@ -1,35 +1,36 @@
 //! Compares the changed files with the versions that the user has marked as read or has seen.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use similar::DiffableStr;
 
-use super::changed_files::{Changes, FilePair};
+use super::changed_files::FilePair;
 use super::hunks;
+use crate::domain::evidence::FileDiff;
 use crate::domain::evidence::reading::{Look, Reading, ReadingRecord};
-use crate::domain::evidence::{Evidence, FileDiff};
 use crate::domain::identity::digest;
 
 /// The records of a session's files, by path.
 pub type Records = BTreeMap<PathBuf, ReadingRecord>;
 
-pub fn add(evidence: &mut Evidence, changes: &Changes, records: &Records) {
-    let (none, mut unlisted) = (ReadingRecord::default(), BTreeMap::from_iter(records));
-    for (file, pair) in evidence.files.iter_mut().zip(&changes.files) {
-        // The store keeps a path as text.
-        let path = PathBuf::from(&*pair.path.to_string_lossy());
-        file.reading = reading(pair, unlisted.remove(&path).unwrap_or(&none));
-    }
-    let reverted = unlisted.into_iter().filter_map(|(path, record)| reverted(&changes.root, path, record));
-    evidence.reverted = reverted.collect();
+pub fn record_of<'a>(records: &'a Records, path: &Path) -> Option<&'a ReadingRecord> {
+    // The store keeps a path as text.
+    records.get(Path::new(&*path.to_string_lossy()))
 }
 
-/// A file that had changes when the user saw it, and has none now.
-fn reverted(root: &Path, path: &Path, record: &ReadingRecord) -> Option<FileDiff> {
-    let pair = FilePair::unchanged(root, path)?;
-    let reading = reading(&pair, record);
-    reading.since_look.is_some().then(|| FileDiff { reading, ..hunks::diff(&pair) })
+/// The file's diff, with how far the user has read it.
+pub fn diff(pair: &FilePair, record: Option<&ReadingRecord>) -> FileDiff {
+    FileDiff { reading: reading(pair, record.unwrap_or(&ReadingRecord::default())), ..hunks::diff(pair) }
+}
+
+/// The files that had changes when the user saw them, and are not among the `changed` files now.
+pub fn reverted(root: &Path, changed: &[FileDiff], records: &Records) -> Vec<FileDiff> {
+    let changed: HashSet<_> = changed.iter().map(|file| file.path.to_string_lossy()).collect();
+    let unlisted = records.iter().filter(|(path, _)| !changed.contains(&path.to_string_lossy()));
+    let files =
+        unlisted.filter_map(|(path, record)| Some(diff(&FilePair::unchanged(root, path)?, Some(record))));
+    files.filter(|file| file.reading.since_look.is_some()).collect()
 }
 
 fn version(old: &str, new: &str) -> String {
@@ -90,7 +91,7 @@ mod tests {
                 new: Some(Ok(new.clone())),
                 modified: None,
             };
-            let look = Look::at(&FileDiff { reading: reading(&pair, &ReadingRecord::default()), ..hunks::diff(&pair) });
+            let look = Look::at(&diff(&pair, None));
             prop_assert_eq!(seen_text(&old, &look), Some(new));
             prop_assert_eq!(seen_text(&format!("other\n{old}"), &look), None);
         }

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::test_outline::{Fragment, Unit, UnitRole};
+use super::masked_source::Fragment;
+use super::test_outline::{Unit, UnitRole};
 
 /// The most pairwise comparisons. Above this, only an identical name or body makes a pair.
 const MAX_COMPARISONS: usize = 250_000;
@@ -18,8 +19,8 @@ pub fn similarity<T: std::hash::Hash + Eq>(one: &HashSet<T>, other: &HashSet<T>)
 }
 
 /// Returns every pair of adjacent tokens.
-pub fn shingles(piece: &Fragment) -> HashSet<&[String]> {
-    piece.tokens.windows(2).collect()
+pub fn shingles(piece: &Fragment) -> HashSet<(&str, &str)> {
+    piece.tokens.iter().tuple_windows().collect()
 }
 
 /// Pairs items greedily by the `score` of their `traits`, best first, and removes the pairs from both lists.
@@ -29,7 +30,7 @@ pub fn pair_similar<T: Copy, K>(
     traits: impl Fn(T) -> K,
     score: impl Fn(&K, &K) -> Option<f64>,
 ) -> Vec<(T, T)> {
-    if olds.len() * news.len() > MAX_COMPARISONS {
+    if !(1..=MAX_COMPARISONS).contains(&(olds.len() * news.len())) {
         return Vec::new();
     }
     let [old, new] = [&*olds, &*news].map(|all| all.iter().map(|one| traits(*one)).collect::<Vec<_>>());
@@ -95,11 +96,14 @@ pub fn pair_units<'a>(
     same.extend(pair_equal(olds, news, |(file, unit)| (file, unit.role as u8, &unit.name)));
     same.extend(pair_equal(olds, news, |(_, unit)| (unit.role as u8, &unit.head.tokens)));
     same.extend(pair_equal(olds, news, |(_, unit)| (unit.role as u8, &unit.name)));
-    let traits = |(_, unit): Placed<'a>| (unit, shingles(&unit.head), words(&unit.name));
-    same.extend(pair_similar(olds, news, traits, |(old, old_body, old_name), (new, new_body, new_name)| {
+    let traits = |(_, unit): Placed<'a>| {
+        (unit, shingles(&unit.head), words(&unit.name), unit.literals.iter().collect::<HashSet<_>>())
+    };
+    same.extend(pair_similar(olds, news, traits, |old, new| {
+        let ((old, old_body, old_name, old_values), (new, new_body, new_name, new_values)) = (old, new);
         let (body, name) = (similarity(old_body, new_body), similarity(old_name, new_name));
-        let keeps_values = old.literals.is_empty()
-            || 2 * old.literals.intersection(&new.literals).count() > old.literals.len();
+        let keeps_values =
+            old_values.is_empty() || 2 * old_values.intersection(new_values).count() > old_values.len();
         let is_same = body >= 0.85
             || (body >= 0.2 && name >= 0.75)
             || (keeps_values && (body >= 0.6 || (body >= 0.2 && name >= 0.55)));

@@ -1,26 +1,29 @@
 //! Finds fake greens: changes that make tests pass without making the code work.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use itertools::Itertools;
 
 use super::changed_files::FilePair;
-use super::hidden_tests::hidden_tests;
-use super::languages::Language;
 use super::loosened_assertions::is_looser;
+use super::masked_source::Fragment;
+use super::test_change::{OutlinedFile, TestChange, Units};
 use super::test_matching::{Placed, differ, pair_similar, pair_units, shingles, similarity};
-use super::test_outline::{Fragment, TestOutline, Unit, UnitRole, is_literal};
+use super::test_outline::{Unit, UnitRole, is_literal};
+use super::tokens::Tokens;
 use crate::domain::evidence::FindingKind::{AssertionWeakened, TestRemoved, TestSkipped, WaitAdded};
 use crate::domain::evidence::{Finding, FindingKind};
 use crate::domain::prose::without_whitespace;
 
+#[derive(Debug, PartialEq, Eq)]
 pub struct NewTest {
     pub path: PathBuf,
     pub line: usize,
     pub name: String,
 }
 
+#[derive(Debug, PartialEq, Eq)]
 pub struct Judgement {
     pub findings: Vec<Finding>,
     pub new_tests: Vec<NewTest>,
@@ -28,17 +31,10 @@ pub struct Judgement {
     pub is_whole: bool,
 }
 
-struct OutlinedFile<'a> {
-    path: &'a Path,
-    language: &'static Language,
-    old: TestOutline,
-    new: TestOutline,
-}
-
 struct Judge<'a> {
-    files: &'a [OutlinedFile<'a>],
+    files: &'a [&'a OutlinedFile],
     /// Each assertion that was added anywhere in the change, with the units that gained it.
-    added_assertions: HashMap<&'a [String], Vec<&'a Unit>>,
+    added_assertions: HashMap<&'a Tokens, Vec<&'a Unit>>,
     /// The names of the helper functions that contain assertions.
     asserting_helpers: HashSet<&'a str>,
     /// The skips and waits that were removed from a unit. Each excuses an identical one added to another unit.
@@ -70,13 +66,13 @@ impl<'a> Judge<'a> {
             to.role == UnitRole::Helper
                 || 10 * earlier.intersection(&own).count() >= 8 * earlier.len().min(own.len())
         };
-        self.added_assertions.get(&piece.tokens[..]).is_some_and(|units| {
-            piece.tokens.iter().any(|token| is_literal(token)) || units.iter().any(is_likely_destination)
+        self.added_assertions.get(&piece.tokens).is_some_and(|units| {
+            piece.tokens.iter().any(is_literal) || units.iter().any(is_likely_destination)
         })
     }
 
     fn comment_of(&self, file: usize, piece: &Fragment) -> Option<&'a Fragment> {
-        let OutlinedFile { old, new, .. } = &self.files[file];
+        let OutlinedFile { old, new, .. } = self.files[file];
         let is_it = |comment: &&Fragment| {
             let (own, sought) = (without_whitespace(&comment.shown), without_whitespace(&piece.shown));
             own.contains(&sought) || sought.starts_with(own.trim_start_matches(['/', '#', '*']))
@@ -127,26 +123,25 @@ impl<'a> Judge<'a> {
             }
         }
         let (is_one_for_one, has_any_come) = (gone.len() == 1 && come.len() == 1, !come.is_empty());
-        let came_exact = come.iter().filter(|piece| language.is_exact(&piece.tokens.join(" "))).count();
+        let came_exact = come.iter().filter(|piece| language.is_exact(&piece.tokens.spaced())).count();
         let is_made_up_for = came_exact >= gone.len() && come.len() > gone.len();
         for (before, after) in
             pair_similar(&mut gone, &mut come, shingles, |old, new| Some(similarity(old, new)))
         {
-            let is_name = |token: &&String| {
-                token.starts_with(|c: char| c.is_alphabetic() || c == '_') && token.len() > 1
-            };
+            let is_name =
+                |token: &&str| token.starts_with(|c: char| c.is_alphabetic() || c == '_') && token.len() > 1;
             let is_related =
                 before.tokens.iter().skip(1).filter(is_name).any(|word| after.tokens.contains(word))
                     || is_one_for_one
-                    || language.vacuous.is_match(&after.tokens.join(" "));
+                    || language.vacuous.is_match(&after.tokens.spaced());
             if is_related && !is_made_up_for && is_looser(before, after, language) {
                 self.flag(AssertionWeakened, file, message("loosened"), Some(before), Some(after));
             }
         }
         let calls = |unit: &Unit| {
-            unit.head.tokens.iter().filter(|token| self.asserting_helpers.contains(&***token)).count()
+            unit.head.tokens.iter().filter(|token| self.asserting_helpers.contains(token)).count()
         };
-        if calls(new) > calls(old) {
+        if gone.is_empty() || calls(new) > calls(old) {
             return;
         }
         for piece in gone {
@@ -165,7 +160,9 @@ impl<'a> Judge<'a> {
             self.files.iter().flat_map(|file| &file.new.listed).map(|(name, _)| &**name).collect();
         for (at, file) in self.files.iter().enumerate() {
             for (name, piece) in &file.old.listed {
-                let renamed = pairs.iter().find(|((_, old), _)| old.name == *name);
+                let renamed = pairs
+                    .iter()
+                    .find(|((own, old), _)| old.name == *name && self.files[*own].language.lists_tests());
                 let now = renamed.map_or(name, |(_, (_, new))| &new.name);
                 if !listed.contains(&**now) && removed.iter().all(|(_, unit)| unit.name != *name) {
                     let message = format!("{name} is taken off the list of tests that run");
@@ -178,28 +175,25 @@ impl<'a> Judge<'a> {
 
 /// Whether `old` was split: several new tests together have all its literals and nearly all its tokens.
 fn is_split(old: &Unit, news: Vec<&Unit>) -> bool {
-    let words = |unit: &Unit| -> HashSet<String> {
-        unit.head.tokens.iter().filter(|token| token.len() > 1).chain(&unit.literals).cloned().collect()
-    };
-    let (own, theirs): (_, HashSet<String>) = (words(old), news.iter().flat_map(|new| words(new)).collect());
-    let values = old.literals.iter().filter(|value| value.len() > 1);
+    fn words(unit: &Unit) -> impl Iterator<Item = &str> {
+        unit.head.tokens.iter().filter(|token| token.len() > 1).chain(unit.literals.iter())
+    }
+    let (own, theirs): (HashSet<_>, HashSet<_>) =
+        (words(old).collect(), news.iter().flat_map(|new| words(new)).collect());
+    let mut values = old.literals.iter().filter(|value| value.len() > 1).peekable();
     news.len() > 1
-        && values.clone().count() > 0
-        && values.into_iter().all(|value| theirs.contains(value))
+        && values.peek().is_some()
+        && values.all(|value| theirs.contains(value))
         && 10 * own.intersection(&theirs).count() >= 8 * own.len()
 }
 
 pub fn judge(pairs: &[FilePair]) -> Judgement {
-    fn read(pair: &FilePair) -> Option<OutlinedFile<'_>> {
-        let earlier = pair.renamed_from.as_deref().unwrap_or(&pair.path);
-        let (language, [old, new]) = (Language::of(&pair.path).or(Language::of(earlier))?, pair.texts()?);
-        // A file that is renamed to an unknown extension no longer runs.
-        let new = if Language::of(&pair.path).is_some() { new } else { "" };
-        let (old, new) =
-            (TestOutline::of(earlier, old, language), TestOutline::of(&pair.path, new, language));
-        Some(OutlinedFile { path: &pair.path, language, old, new })
-    }
-    let files: Vec<OutlinedFile<'_>> = pairs.iter().filter_map(read).collect();
+    let changes = pairs.iter().map(|pair| TestChange::of(pair, Units::All)).collect_vec();
+    judge_changes(&changes.iter().collect_vec())
+}
+
+pub fn judge_changes(changes: &[&TestChange]) -> Judgement {
+    let files = changes.iter().filter_map(|change| change.outlined.as_deref()).collect_vec();
     let [mut olds, mut news] = [true, false].map(|is_old| {
         let units = files.iter().enumerate().flat_map(|(at, file)| {
             if is_old { &file.old } else { &file.new }.units.iter().map(move |unit| (at, unit))
@@ -212,14 +206,16 @@ pub fn judge(pairs: &[FilePair]) -> Judgement {
 
     let fresh = || news.iter().chain(&new_helpers);
     // The assertions of a helper that is never called do not count.
-    let new_units = || files.iter().flat_map(|file| &file.new.units);
-    let called: HashSet<&String> = new_units().flat_map(|unit| &unit.head.tokens).collect();
-    let in_use = fresh().filter(|(_, unit)| unit.role == UnitRole::Test || called.contains(&unit.name));
+    let mut uncalled: HashSet<&str> = new_helpers.iter().map(|(_, unit)| &*unit.name).collect();
+    if !uncalled.is_empty() {
+        files.iter().flat_map(|file| file.words.iter()).for_each(|word| _ = uncalled.remove(word));
+    }
+    let in_use = fresh().filter(|(_, unit)| unit.role == UnitRole::Test || !uncalled.contains(&*unit.name));
     let come = same.iter().flat_map(|((_, old), (_, new))| {
         differ(&old.assertions, &new.assertions).1.into_iter().map(move |piece| (piece, *new))
     });
     let used = in_use.flat_map(|(_, unit)| unit.assertions.iter().map(move |piece| (piece, *unit)));
-    let added_assertions = come.chain(used).map(|(piece, unit)| (&piece.tokens[..], unit)).into_group_map();
+    let added_assertions = come.chain(used).map(|(piece, unit)| (&piece.tokens, unit)).into_group_map();
     let left = same
         .iter()
         .flat_map(|((_, old), (_, new))| [differ(&old.skips, &new.skips).0, differ(&old.waits, &new.waits).0])
@@ -227,10 +223,7 @@ pub fn judge(pairs: &[FilePair]) -> Judgement {
     let mut judge = Judge {
         files: &files,
         added_assertions,
-        asserting_helpers: new_units()
-            .filter(|unit| unit.role == UnitRole::Helper && !unit.assertions.is_empty())
-            .map(|unit| &*unit.name)
-            .collect(),
+        asserting_helpers: files.iter().flat_map(|file| file.asserting_helpers.iter()).collect(),
         removed_markers: left
             .chain(olds.iter().chain(&old_helpers).flat_map(|(_, unit)| unit.skips.iter().chain(&unit.waits)))
             .collect(),
@@ -252,16 +245,22 @@ pub fn judge(pairs: &[FilePair]) -> Judgement {
         }
     }
     judge.listings(&same, &olds);
-    judge.findings.extend(hidden_tests(pairs));
-    let is_unjudged = |pair: &FilePair| {
-        Language::is_unsupported_test(&pair.path)
-            || (Language::of(&pair.path).is_some() && pair.texts().is_none())
+    let is_accounted_for = |module: &str| {
+        changes.iter().any(|change| {
+            change.gone.as_ref().is_some_and(|path| path.with_extension("").iter().any(|part| part == module))
+                || change.hidden.added_modules.iter().any(|added| added == module)
+        })
     };
+    judge.findings.extend(changes.iter().flat_map(|change| change.hidden.findings(is_accounted_for)));
     let new_test = |(file, unit): Placed<'_>| NewTest {
         path: files[file].path.to_owned(),
         line: unit.head.line,
         name: unit.name.clone(),
     };
     let new_tests = news.into_iter().map(new_test).collect();
-    Judgement { findings: judge.findings, new_tests, is_whole: !pairs.iter().any(is_unjudged) }
+    Judgement {
+        findings: judge.findings,
+        new_tests,
+        is_whole: !changes.iter().any(|change| change.is_unjudged),
+    }
 }

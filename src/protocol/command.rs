@@ -14,6 +14,7 @@ use super::verify::VerifyCommand;
 use super::worktrees::WorktreeCommand;
 use crate::domain::comment::Comment;
 use crate::domain::conversation;
+use crate::domain::evidence::Depth;
 use crate::domain::evidence::gate::Gate;
 use crate::domain::evidence::reading::Look;
 use crate::domain::history::PastSession;
@@ -134,8 +135,8 @@ pub enum Command {
     Refresh,
 }
 
-/// The session whose evidence is on screen, and whether all of it is shown (`true`) or only the checklist.
-pub type EvidenceQuery = Option<(SessionKey, bool)>;
+/// The session whose evidence is on screen, and how much of it is shown.
+pub type EvidenceQuery = Option<(SessionKey, Depth)>;
 
 impl Command {
     /// Whether the command carries text that the user is typing, which must be stored even if the engine fails.

@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
+use std::io::{BufRead, BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Context, Error, Result, anyhow};
 
 use super::files::MB;
 use super::run;
@@ -81,7 +83,7 @@ impl Git {
         self.bytes(&["rev-parse", "--git-dir"], &[]).map(drop)
     }
 
-    pub fn bytes(&self, words: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+    fn command(&self, words: &[&str]) -> Command {
         let mut command = run::command(&["git", "--no-optional-locks", "--no-replace-objects"]);
         command
             .args(words)
@@ -95,7 +97,11 @@ impl Git {
             command.env_remove(inherited);
         }
         command.envs(self.variables.iter().cloned());
-        run::bytes(&mut command, input, TIMEOUT, OUTPUT).map_err(explain_refusal)
+        command
+    }
+
+    pub fn bytes(&self, words: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        run::bytes(&mut self.command(words), input, TIMEOUT, OUTPUT).map_err(explain_refusal)
     }
 
     /// The trimmed output of a git command. `None` if the command fails or prints nothing.
@@ -121,30 +127,56 @@ impl Git {
         Ok(fields.chunks_exact(2).filter_map(entry).collect())
     }
 
+    /// The sizes of those blobs that the repository has, by id.
+    pub fn blob_sizes<'a>(&self, ids: impl Iterator<Item = &'a str>) -> Result<HashMap<String, u64>> {
+        let headers = match id_lines(ids) {
+            ids if ids.is_empty() => Vec::new(),
+            ids => self.bytes(&["cat-file", "--batch-check", "--buffer"], ids.as_bytes())?,
+        };
+        let headers = String::from_utf8_lossy(&headers);
+        Ok(headers.lines().filter_map(id_and_size).map(|(id, size)| (id.to_owned(), size)).collect())
+    }
+
+    /// Returns a function that reads the next of these blobs, so that only one need be in memory.
+    pub fn blob_reader<'a>(
+        &self,
+        ids: impl Iterator<Item = &'a str>,
+    ) -> Result<impl FnMut() -> Result<Vec<u8>>> {
+        let (ids, mut command) = (id_lines(ids), self.command(&["cat-file", "--batch", "--buffer"]));
+        let output = (!ids.is_empty()).then(|| run::output_file(&mut command, ids.as_bytes(), TIMEOUT));
+        let mut output = output.transpose()?.map(BufReader::new);
+        Ok(move || {
+            let (output, mut header) = (output.as_mut().context("no blob was asked for")?, String::new());
+            output.read_line(&mut header)?;
+            let header = header.trim_end();
+            let (_, size) =
+                id_and_size(header).with_context(|| format!("git cannot read a blob: {header}"))?;
+            // A line break follows the blob.
+            let mut blob = vec![0; usize::try_from(size)? + 1];
+            output.read_exact(&mut blob)?;
+            blob.pop();
+            Ok(blob)
+        })
+    }
+
     /// Reads the blobs whose size `fits` accepts, and returns them by id.
     pub fn blobs<'a>(
         &self,
         ids: impl Iterator<Item = &'a str>,
-        mut fits: impl FnMut(u64) -> bool,
+        fits: impl Fn(u64) -> bool,
     ) -> Result<HashMap<String, Vec<u8>>> {
-        let headers = self.bytes(
-            &["cat-file", "--batch-check"],
-            ids.flat_map(|id| [id, "\n"]).collect::<String>().as_bytes(),
-        )?;
-        let headers = String::from_utf8_lossy(&headers);
-        let sized = headers.lines().filter_map(|header| {
-            Some((header, header.split(' ').next()?, header.rsplit(' ').next()?.parse::<usize>().ok()?))
-        });
-        let wanted: Vec<_> = sized.filter(|(.., size)| fits(*size as u64)).collect();
-        let all = self.bytes(
-            &["cat-file", "--batch"],
-            wanted.iter().flat_map(|(_, id, _)| [id, "\n"]).collect::<String>().as_bytes(),
-        )?;
-        let mut end = 0;
-        let blob = |(header, id, size): (&str, &str, usize)| {
-            end += header.len() + size + 2;
-            Some((id.to_owned(), all.get(end - size - 1..end - 1)?.to_vec()))
-        };
-        Ok(wanted.into_iter().filter_map(blob).collect())
+        let mut sizes = self.blob_sizes(ids)?;
+        sizes.retain(|_, size| fits(*size));
+        let mut next = self.blob_reader(sizes.keys().map(String::as_str))?;
+        sizes.keys().map(|id| Ok((id.clone(), next()?))).collect()
     }
+}
+
+fn id_lines<'a>(ids: impl Iterator<Item = &'a str>) -> String {
+    ids.flat_map(|id| [id, "\n"]).collect()
+}
+
+/// Parses a header of `git cat-file`. `None` if it says that the object is missing.
+fn id_and_size(header: &str) -> Option<(&str, u64)> {
+    Some((header.split(' ').next()?, header.rsplit(' ').next()?.parse().ok()?))
 }

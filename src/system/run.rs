@@ -62,17 +62,29 @@ pub fn output(command: &mut Command, input: &[u8], limit: Duration) -> Result<St
 
 /// Like [`output`], but returns raw bytes, and at most `most` of them.
 pub fn bytes(command: &mut Command, input: &[u8], limit: Duration, most: u64) -> Result<Vec<u8>> {
-    let Exit { status, stdout, stderr } = to_exit(command, input, limit)?;
-    let name = command.get_program().to_string_lossy().into_owned();
-    let text = |mut file: File| {
-        let mut bytes = Vec::new();
-        file.rewind()?;
-        file.take(most).read_to_end(&mut bytes).map(|_| bytes)
-    };
+    start_of(output_file(command, input, limit)?, most)
+}
+
+/// Like [`output`], but returns the file that holds the output, so that it can be read piece by piece.
+pub fn output_file(command: &mut Command, input: &[u8], limit: Duration) -> Result<File> {
+    let Exit { status, mut stdout, stderr } = to_exit(command, input, limit)?;
     if !status.success() {
-        bail!(Failed { name, status, stderr: String::from_utf8_lossy(&text(stderr)?).into_owned() });
+        let name = command.get_program().to_string_lossy().into_owned();
+        bail!(Failed {
+            name,
+            status,
+            stderr: String::from_utf8_lossy(&start_of(stderr, KEPT)?).into_owned()
+        });
     }
-    Ok(text(stdout)?)
+    stdout.rewind()?;
+    Ok(stdout)
+}
+
+fn start_of(mut file: File, most: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.take(most).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// Runs the command to its end. An exit status other than zero is not an error here.

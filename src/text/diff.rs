@@ -14,6 +14,23 @@ pub fn lines<'a>(old: &'a str, new: &'a str) -> TextDiff<'a, 'a, str> {
     TextDiff::configure().timeout(TIMEOUT).diff_lines(old, new)
 }
 
+/// How many lines the diff adds, and how many it removes.
+pub fn changed_lines(diff: &TextDiff<'_, '_, str>) -> (usize, usize) {
+    let changes = diff.ops().iter().filter(|operation| operation.tag() != DiffTag::Equal);
+    changes.fold((0, 0), |sum, change| (sum.0 + change.new_range().len(), sum.1 + change.old_range().len()))
+}
+
+/// Like [`changed_lines`], but faster, as the texts' common start and end are not split into lines.
+pub fn added_and_removed(old: &str, new: &str) -> (usize, usize) {
+    let is_same = |(old, new): &(u8, u8)| old == new;
+    let common = old.bytes().zip(new.bytes()).take_while(is_same).count();
+    let start = memchr::memrchr(b'\n', &old.as_bytes()[..common]).map_or(0, |at| at + 1);
+    let (old, new) = (&old[start..], &new[start..]);
+    let common = old.bytes().rev().zip(new.bytes().rev()).take_while(is_same).count();
+    let end = memchr::memchr(b'\n', &old.as_bytes()[old.len() - common..]).map_or(0, |at| common - at - 1);
+    changed_lines(&lines(&old[..old.len() - end], &new[..new.len() - end]))
+}
+
 /// A unified diff: hunks of lines that start with `+`, `-` or a space, each under its `@@` line.
 pub fn unified(old: &str, new: &str) -> String {
     lines(old, new).unified_diff().context_radius(3).missing_newline_hint(false).to_string()

@@ -13,6 +13,7 @@ use crate::domain::verification::{CheckedTest, TestResult};
 use crate::evidence::changed_files::FilePair;
 use crate::evidence::languages::Language;
 use crate::evidence::test_outline::{TestOutline, Unit, UnitRole};
+use crate::evidence::tokens::Tokens;
 use crate::evidence::{source_files, weakened_tests};
 
 const TEST_FOLDERS: &str = "test tests __tests__ spec e2e testdata __fixtures__ __mocks__ __snapshots__";
@@ -37,7 +38,7 @@ pub struct ChangeTest {
     pub kind: TestKind,
     pub is_skipped: bool,
     /// The test's tokens, which tell it from another of its name.
-    pub body: Vec<String>,
+    pub body: Tokens,
     /// How many earlier tests of the file have the same name and body.
     pub repetition: usize,
     /// Whether another test in the changed files has this name.
@@ -165,7 +166,7 @@ impl ChangeTests {
             name: name.to_owned(),
             kind,
             is_skipped: false,
-            body: Vec::new(),
+            body: Tokens::default(),
             repetition: 0,
             has_namesake: false,
             tag: None,

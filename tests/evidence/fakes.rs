@@ -2,7 +2,8 @@
 
 use ostler::domain::evidence::{Finding, Stage};
 use ostler::evidence::changed_files::FilePair;
-use ostler::evidence::weakened_tests::judge;
+use ostler::evidence::test_change::{TestChange, Units};
+use ostler::evidence::weakened_tests::{Judgement, judge, judge_changes};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -30,7 +31,15 @@ fn found(files: &[(&str, &str, &str)]) -> Vec<Finding> {
         new: Some(Ok(new.to_string())),
         modified: None,
     };
-    judge(&files.iter().map(pair).collect::<Vec<_>>()).findings
+    judge_both_ways(&files.iter().map(pair).collect::<Vec<_>>()).findings
+}
+
+/// Also checks that leaving out the unchanged tests makes no difference.
+pub fn judge_both_ways(pairs: &[FilePair]) -> Judgement {
+    let (whole, partial) =
+        (judge(pairs), Vec::from_iter(pairs.iter().map(|pair| TestChange::of(pair, Units::Changed))));
+    assert_eq!(judge_changes(&Vec::from_iter(&partial)), whole, "{pairs:#?}");
+    whole
 }
 
 /// Checks cases of the form (text to replace, replacement, expected findings as `kind:line`).

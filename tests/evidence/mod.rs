@@ -7,6 +7,7 @@ mod gates;
 mod green;
 mod late_runs;
 mod layouts;
+mod partial_reads;
 mod publish_claims;
 mod reading;
 mod runs;

@@ -21,8 +21,21 @@ use crate::domain::evidence::reading::Reading;
 use crate::domain::problem::Problem;
 use crate::domain::{Time, serialize};
 
+/// How much of a diff is read. Each depth gives all that the one before it gives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Depth {
+    /// The checklist, the findings and the test runs. Only the files that bear on tests are read.
+    #[default]
+    Checks,
+    /// Also the footprint, and the files with their counts of lines.
+    Counts,
+    /// Also the hunks, and how far the user has read them.
+    Lines,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Evidence {
+    pub depth: Depth,
     /// `None` if the diff could not be read.
     pub base: Option<Base>,
     pub commits: Vec<Commit>,
@@ -35,6 +48,24 @@ pub struct Evidence {
     /// Empty if the evidence is not for a session.
     pub checklist: Vec<Check>,
     pub problems: Vec<Problem>,
+}
+
+impl Evidence {
+    pub fn has_lines(&self) -> bool {
+        self.depth == Depth::Lines
+    }
+
+    /// The part that [`Depth::Checks`] gives.
+    pub fn checks(&self) -> Self {
+        Self {
+            base: self.base.clone(),
+            findings: self.findings.clone(),
+            test_runs: self.test_runs.clone(),
+            checklist: self.checklist.clone(),
+            problems: self.problems.clone(),
+            ..Self::default()
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -37,7 +37,7 @@ impl Look {
 }
 
 /// What is stored about the user's reading of one file.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ReadingRecord {
     pub read_version: Option<String>,
     /// The most recent look comes first.

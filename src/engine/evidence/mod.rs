@@ -5,7 +5,7 @@ pub mod test_status;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use chrono::TimeDelta;
 
@@ -14,8 +14,8 @@ use super::sessions::detail::{self, Selection};
 use super::sessions::reader::Reader;
 use super::{Context, Effect, Task};
 use crate::domain::Time;
-use crate::domain::evidence::Evidence;
 use crate::domain::evidence::gate::{Gate, Project};
+use crate::domain::evidence::{Depth, Evidence};
 use crate::domain::file_kinds::name_of;
 use crate::domain::identity::SessionKey;
 use crate::domain::plan::PlanSource;
@@ -24,11 +24,14 @@ use crate::domain::problem::Problem;
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::evidence::changed_files::Since;
+use crate::evidence::diff_reader::DiffReader;
+use crate::evidence::since_look::Records;
 use crate::evidence::{self, SessionFacts};
 use crate::protocol::EvidenceQuery;
 use crate::system::files;
 use crate::system::git::Checkout;
 use crate::text::units::count;
+use source_checks::lock;
 use test_status::placed_runs;
 
 /// The minimum time between two reads of a session that keeps changing.
@@ -43,28 +46,41 @@ pub struct EvidenceReader {
     query: EvidenceQuery,
     /// The evidence of the session on screen.
     shown: Option<(SessionKey, Arc<Evidence>)>,
-    running: Option<Purpose>,
+    is_running: bool,
     last: BTreeMap<SessionKey, Reading>,
 }
 
-/// Why evidence is being gathered. Only that for the screen says what the user has read.
-#[derive(PartialEq, Eq)]
-enum Purpose {
-    Screen,
-    Gates,
-}
+/// What the last read learnt about each file. A job takes it out, and puts it back when it ends.
+type KeptDiff = Arc<Mutex<Option<DiffReader>>>;
 
 struct Reading {
     /// The session and the transcript position at the time of the read.
     of: (Session, u64),
     at: Time,
     breaches: Vec<String>,
+    /// Kept only while the session is on screen or has gates.
+    diff: KeptDiff,
 }
 
 impl EvidenceReader {
     pub fn show(&mut self, query: EvidenceQuery) {
-        self.shown.take_if(|(key, _)| query.as_ref().is_none_or(|(wanted, _)| wanted != key));
-        self.query = query;
+        let earlier = std::mem::replace(&mut self.query, query);
+        if let Some((key, depth)) = earlier.filter(|earlier| Some(earlier) != self.query.as_ref())
+            && let Some(reading) = self.last.get_mut(&key)
+            && (depth > Depth::Checks || reading.of.0.gates.is_empty())
+        {
+            reading.diff = KeptDiff::default();
+        }
+        if let Some((key, evidence)) = self.shown.take() {
+            self.keep_for_screen(key, evidence);
+        }
+    }
+
+    fn keep_for_screen(&mut self, key: SessionKey, evidence: Arc<Evidence>) {
+        if let Some((_, depth)) = self.query.as_ref().filter(|(wanted, _)| *wanted == key) {
+            let is_too_deep = *depth < evidence.depth;
+            self.shown = Some((key, if is_too_deep { Arc::new(evidence.checks()) } else { evidence }));
+        }
     }
 
     pub fn shown_of(&self, session: &SessionKey) -> Option<Arc<Evidence>> {
@@ -93,11 +109,8 @@ impl EvidenceReader {
             .filter_map(|finding| Some(format!("{} {}", finding.path.as_ref()?.display(), finding.message)))
             .take(3);
         self.last.entry(key.clone()).and_modify(|reading| reading.breaches = breaches.collect());
-        if self.running.take() == Some(Purpose::Screen)
-            && self.query.as_ref().is_some_and(|(wanted, _)| *wanted == key)
-        {
-            self.shown = Some((key, evidence));
-        }
+        self.is_running = false;
+        self.keep_for_screen(key, evidence);
     }
 
     pub fn poll(
@@ -107,7 +120,7 @@ impl EvidenceReader {
         selection: Option<&Selection>,
         effects: &mut Vec<Effect>,
     ) {
-        let EvidenceReader { query, shown, running: None, last } = self else { return };
+        let EvidenceReader { query, shown, is_running: false, last } = self else { return };
         let queried = query.as_ref().map(|(key, _)| key);
         last.retain(|key, _| cx.sessions.contains_key(key) || queried == Some(key));
         let past = selection.and_then(Selection::past);
@@ -121,30 +134,30 @@ impl EvidenceReader {
         };
         let is_due = |session: &&Session| {
             let query = query.as_ref().filter(|(key, _)| *key == session.key);
-            let is_awaited = query.is_some() && shown.as_ref().is_none_or(|(key, _)| *key != session.key);
+            let is_awaited =
+                query.is_some_and(|(_, depth)| shown.as_ref().is_none_or(|(_, shown)| shown.depth < *depth));
             let Some(reading) = last.get(&session.key).filter(|_| !is_awaited) else { return true };
             let age = (cx.now - reading.at).abs();
             (age >= READ_INTERVAL && reading.of != basis(session))
-                || (age >= IDLE_READ_INTERVAL && matches!(query, Some((_, true))))
+                || (age >= IDLE_READ_INTERVAL && matches!(query, Some((_, Depth::Lines))))
         };
         let candidates = wanted.into_iter().chain(snapshot.sessions.iter().filter(is_gated));
         let due = candidates.filter(|session| session.progress.is_some()).find(is_due);
         let Some(mut session) = due.cloned() else { return };
-        let breaches = last.remove(&session.key).map(|reading| reading.breaches).unwrap_or_default();
-        last.insert(session.key.clone(), Reading { of: basis(&session), at: cx.now, breaches });
+        let (breaches, diff) =
+            last.remove(&session.key).map(|last| (last.breaches, last.diff)).unwrap_or_default();
+        let reading = Reading { of: basis(&session), at: cx.now, breaches, diff: Arc::clone(&diff) };
+        last.insert(session.key.clone(), reading);
         if session.process.is_none() {
             load_past_plan_lock(cx, &mut session);
         }
         let selection = selection.filter(|selection| selection.key == session.key);
-        let mut inputs =
-            evidence_inputs(cx, &session, selection.and_then(|selection| selection.own_reader.as_ref()));
-        if let Some(inputs) = inputs.as_mut().filter(|_| queried == Some(&session.key)) {
-            inputs.facts.reading = Some(cx.store.read(|store| store.reading_records(&session.key.stored())));
-        }
-        self.running = inputs
-            .as_ref()
-            .map(|inputs| if inputs.facts.reading.is_some() { Purpose::Screen } else { Purpose::Gates });
-        effects.extend(inputs.map(|inputs| cx.job(Task::GatherEvidence(session.key, Box::new(inputs)))));
+        let past = selection.and_then(|selection| selection.own_reader.as_ref());
+        let depth =
+            query.as_ref().filter(|(key, _)| *key == session.key).map_or(Depth::Checks, |query| query.1);
+        let Some(inputs) = evidence_inputs(cx, &session, past, depth) else { return };
+        self.is_running = true;
+        effects.push(cx.job(Task::GatherEvidence(session.key, Box::new(EvidenceInputs { diff, ..inputs }))));
     }
 }
 
@@ -153,21 +166,37 @@ pub struct EvidenceInputs {
     folders: (PathBuf, Option<PathBuf>),
     projects: Vec<Project>,
     facts: SessionFacts,
+    depth: Depth,
+    diff: KeptDiff,
 }
 
 impl EvidenceInputs {
     pub fn gather(&self) -> Evidence {
         let ((started, moved), since) = (self.folders.clone(), Since::Branching(self.facts.activity.began));
-        evidence::gather(&working_folder(started, moved), &since, &self.projects, Some(&self.facts))
+        let kept = lock(&self.diff).take().filter(|reader| reader.depth == self.depth);
+        let (mut reader, folder) =
+            (kept.unwrap_or_else(|| DiffReader::new(self.depth)), working_folder(started, moved));
+        let evidence = evidence::gather(&mut reader, &folder, &since, &self.projects, Some(&self.facts));
+        *lock(&self.diff) = Some(reader);
+        evidence
     }
 
     pub fn failed(&self, reason: String) -> Evidence {
-        Evidence { problems: vec![Problem::new(&self.folders.0, reason)], ..Evidence::default() }
+        Evidence {
+            depth: self.depth,
+            problems: vec![Problem::new(&self.folders.0, reason)],
+            ..Evidence::default()
+        }
     }
 }
 
 /// `session` is either from the published snapshot or has ended.
-pub fn evidence_inputs(cx: &Context, session: &Session, past: Option<&Reader>) -> Option<EvidenceInputs> {
+pub fn evidence_inputs(
+    cx: &Context,
+    session: &Session,
+    past: Option<&Reader>,
+    depth: Depth,
+) -> Option<EvidenceInputs> {
     let reader = past.or_else(|| cx.reader(&session.key));
     let (progress, activity) =
         (session.progress.clone()?, reader.map(|reader| reader.fold().activity()).unwrap_or_default());
@@ -194,9 +223,13 @@ pub fn evidence_inputs(cx: &Context, session: &Session, past: Option<&Reader>) -
         progress,
         plan,
         shared,
-        reading: None,
+        reading: if depth == Depth::Lines {
+            cx.store.read(|store| store.reading_records(&name))
+        } else {
+            Records::new()
+        },
     };
-    Some(EvidenceInputs { folders, projects, facts })
+    Some(EvidenceInputs { folders, projects, facts, depth, diff: KeptDiff::default() })
 }
 
 /// The text of the plan that the user agreed to.

@@ -28,13 +28,14 @@ use super::{Effect, Engine, Input, RunMode};
 use crate::agents::fold_cache::FoldCache;
 use crate::agents::{records, vendor};
 use crate::config::EngineConfig;
-use crate::domain::evidence::Evidence;
+use crate::domain::evidence::{Depth, Evidence};
 use crate::domain::identity::{Agent, Home, SessionKey};
 use crate::domain::session::Session;
 use crate::domain::snapshot::Snapshot;
 use crate::engine::evidence::evidence_inputs;
 use crate::engine::plan::load_past_plan_lock;
 use crate::engine::store_handle::StoreHandle;
+use crate::evidence::diff_reader::DiffReader;
 use crate::evidence::{self, changed_files::Since};
 use crate::protocol::{Reply, Update};
 use crate::report::SessionReport;
@@ -149,7 +150,7 @@ pub fn evidence(config: EngineConfig, query: &Path) -> Result<Evidence> {
     if reader.is_some() {
         load_past_plan_lock(&engine.cx, &mut report.session);
     }
-    let mut evidence = evidence_inputs(&engine.cx, &report.session, reader.as_ref())
+    let mut evidence = evidence_inputs(&engine.cx, &report.session, reader.as_ref(), Depth::Counts)
         .context("the session's transcript could not be read")?
         .gather();
     evidence.problems.append(&mut report.problems);
@@ -158,7 +159,8 @@ pub fn evidence(config: EngineConfig, query: &Path) -> Result<Evidence> {
 
 /// Gathers the evidence of a working tree, without a session.
 pub fn evidence_in(config: &EngineConfig, folder: &Path, base: String) -> Result<Evidence> {
-    let evidence = evidence::gather(folder, &Since::Leaving(base), &config.projects, None);
+    let mut reader = DiffReader::new(Depth::Counts);
+    let evidence = evidence::gather(&mut reader, folder, &Since::Leaving(base), &config.projects, None);
     match evidence.problems.first().filter(|_| evidence.base.is_none()) {
         Some(problem) => bail!("{}: {}", folder.display(), problem.message),
         None => Ok(evidence),

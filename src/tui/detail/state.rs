@@ -108,7 +108,13 @@ impl DetailPanel {
         self.laid_out = None;
     }
 
+    /// The evidence, once it has the diff.
     pub fn evidence(&self) -> Option<&Evidence> {
+        self.checks().filter(|evidence| evidence.has_lines())
+    }
+
+    /// The evidence at any depth, for its checklist and test runs.
+    pub fn checks(&self) -> Option<&Evidence> {
         let (detail, (shown, ..)) = (self.detail.as_ref()?, self.showing.as_ref()?);
         detail.evidence.as_deref().filter(|_| *shown == detail.session)
     }

@@ -60,8 +60,7 @@ impl App {
     }
 
     fn open_last_failed_run(&mut self) {
-        let failed =
-            self.pane.evidence().and_then(|evidence| evidence.test_runs.iter().rposition(has_failed));
+        let failed = self.pane.checks().and_then(|evidence| evidence.test_runs.iter().rposition(has_failed));
         self.evidence.open_runs.extend(failed.map(|index| (index, true)));
         self.pane.invalidate();
     }

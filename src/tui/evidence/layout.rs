@@ -55,7 +55,9 @@ impl EvidenceState {
         cells: usize,
     ) -> Text {
         self.open = None;
-        let Some(evidence) = &detail.evidence else { return Text::note("Reading the diff…", cells) };
+        let Some(evidence) = detail.evidence.as_ref().filter(|evidence| evidence.has_lines()) else {
+            return Text::note("Reading the diff…", cells);
+        };
         let comments = &detail.plan_comments.on_code;
         let Some(file) = self.progress.listed(evidence).into_iter().find(|file| Some(&*file.path) == open)
         else {

@@ -7,7 +7,7 @@ use super::layout::Parts;
 use super::reading::Progress;
 use crate::domain::comment::Comment;
 use crate::domain::evidence::activity::{TestOutcome, TestRun};
-use crate::domain::evidence::{Evidence, FileDiff};
+use crate::domain::evidence::{Depth, Evidence, FileDiff};
 use crate::protocol::{Command, EvidenceQuery};
 use crate::tui::app::{App, Focus};
 use crate::tui::detail::state::View;
@@ -119,7 +119,7 @@ impl App {
         let query = self
             .selected()
             .filter(|_| is_whole || self.shows_checklist())
-            .map(|session| (session.key.clone(), is_whole));
+            .map(|session| (session.key.clone(), if is_whole { Depth::Lines } else { Depth::Checks }));
         if query != self.evidence.sent_query {
             let (state, session) =
                 (&mut self.evidence, |query: &EvidenceQuery| query.clone().map(|(key, _)| key));

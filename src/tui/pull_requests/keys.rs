@@ -165,7 +165,7 @@ impl App {
                 checklist::review(progress, None),
             ])
         };
-        let gathered = self.pane.evidence().map(|evidence| evidence.checklist.clone());
+        let gathered = self.pane.checks().map(|evidence| evidence.checklist.clone());
         let checks = gathered.or_else(|| of_row(self.list.snapshot.session(&session)?)).unwrap_or_default();
         let items = pull.checklist().into_iter().chain(Item::of_session(&checks));
         let line = |item: Item| if item.weight == Weight::Warning { item.line() } else { item.text };
