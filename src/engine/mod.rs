@@ -10,6 +10,7 @@ mod conversation;
 mod cycles;
 mod evidence;
 mod history;
+mod idle;
 mod inbox;
 mod instructions;
 mod jobs;
@@ -82,6 +83,8 @@ pub enum RunMode {
 pub enum Input {
     /// Poll everything.
     Tick,
+    /// Look only at what no watcher reports, and ask for a tick if one is needed.
+    IdleCheck,
     Changed(Vec<PathBuf>),
     /// Read more of the transcripts that have a backlog.
     Continue,
@@ -192,6 +195,7 @@ struct Features {
     quotas: quota::Quotas,
     cycles: cycles::Cycles,
     maintenance: maintenance::Maintenance,
+    missing_folders: idle::MissingFolders,
     /// The last failure of each kind of job, and its time.
     job_failures: BTreeMap<&'static str, (String, Time)>,
 }
@@ -223,6 +227,7 @@ impl Features {
                 cx.sessions.values_mut().filter(is_touched).for_each(Tracked::follow);
             }
             Input::Tick | Input::Changed(_) => self.poll(cx, &mut effects),
+            Input::IdleCheck => return Vec::from_iter(self.needs_tick(cx).then_some(Effect::WakeAt(cx.now))),
             Input::Continue => sessions::read_backlog(cx),
             Input::OnHosts(snapshot) => self.alerts.on_hosts = snapshot,
             Input::Request(request) => self.serve(cx, request, &mut effects),
@@ -342,6 +347,7 @@ impl Features {
         }
         let installed = |home: &Home| Some((home.clone(), setup::installed_at(&home.path)?));
         cx.installed = cx.config.homes.iter().filter_map(installed).collect();
+        self.missing_folders = idle::MissingFolders::among(self.source_folders());
         self.scanner.scan(cx, effects);
         self.branches.poll(cx, effects);
         self.restarts.remember_flags(cx);
@@ -354,9 +360,21 @@ impl Features {
         effects.push(Effect::Watch(self.folders(cx)));
     }
 
+    fn needs_tick(&self, cx: &Context) -> bool {
+        let shows_unwatched_files = self.instructions.is_open() || self.evidence_reader.shows_lines();
+        shows_unwatched_files
+            || !cx.snapshot().problems.is_empty()
+            || self.tests.is_source_check_due(cx.now)
+            || self.missing_folders.has_any_appeared()
+            || idle::has_session_to_poll(cx)
+    }
+
+    fn source_folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.scanner.sources.iter().flat_map(|(_, source)| source.folders())
+    }
+
     fn folders(&self, cx: &Context) -> BTreeSet<PathBuf> {
-        let of_sources = self.scanner.sources.iter().flat_map(|(_, source)| source.folders());
-        of_sources
+        self.source_folders()
             .chain(cx.sessions.values().flat_map(Tracked::folders))
             .chain([cx.store.folder.signals()])
             .chain(plan::gate_status::config_folders(cx))

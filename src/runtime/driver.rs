@@ -20,8 +20,9 @@ use crate::system::{clock, log};
 
 /// The poll interval. A process can die, or an agent be installed, without any event in a watched folder.
 const TICK: Duration = Duration::from_secs(1);
-/// The poll interval after `IDLE_AFTER` without activity.
-const IDLE_TICK: Duration = Duration::from_secs(3);
+/// The poll interval after `IDLE_AFTER` without activity, unless an idle check asks for a poll.
+const IDLE_TICK: Duration = Duration::from_secs(15);
+const IDLE_CHECK: Duration = Duration::from_secs(3);
 const IDLE_AFTER: Duration = Duration::from_secs(10);
 const TICK_WITHOUT_WATCHER: Duration = Duration::from_millis(250);
 /// A pause that lets the first frame be drawn before reading whole transcripts competes for the CPU.
@@ -71,6 +72,7 @@ pub struct Driver {
     changes: (UnboundedSender<Vec<PathBuf>>, UnboundedReceiver<Vec<PathBuf>>),
     snapshot: Option<Arc<Snapshot>>,
     next_tick: Instant,
+    next_check: Instant,
     paused_until: Instant,
     /// The time of the last activity: a new snapshot, or any input but a tick.
     last_active: Instant,
@@ -92,6 +94,7 @@ impl Driver {
             changes: mpsc::unbounded_channel(),
             snapshot: None,
             next_tick: now,
+            next_check: now,
             paused_until: now,
             last_active: now,
         }
@@ -135,6 +138,7 @@ impl Driver {
             self.start_step();
         }
         let is_free = is_automatic && self.step.is_none();
+        let wake_at = if is_paused { self.paused_until } else { self.next_tick.min(self.next_check) };
         tokio::select! {
             Some(stepped) = OptionFuture::from(self.step.as_mut()) => {
                 self.step = None;
@@ -145,7 +149,7 @@ impl Driver {
             }
             Some(input) = self.jobs.next() => self.queue.push_back(input),
             Some(paths) = self.changes.1.recv(), if is_free => self.queue_own_inputs(Some(paths)),
-            () = sleep_until(if is_paused { self.paused_until } else { self.next_tick }), if is_free || is_paused => {}
+            () = sleep_until(wake_at), if is_free || is_paused => {}
             else => {}
         }
         Vec::new()
@@ -159,6 +163,8 @@ impl Driver {
             self.queue.push_back(Input::Tick);
         } else if !changes.is_empty() {
             self.queue.push_back(Input::Changed(Vec::from_iter(BTreeSet::from_iter(changes.concat()))));
+        } else if Instant::now() >= self.next_check {
+            self.queue.push_back(Input::IdleCheck);
         }
         self.queue.extend(self.is_behind.then_some(Input::Continue));
     }
@@ -166,13 +172,17 @@ impl Driver {
     fn start_step(&mut self) {
         let Some(mut worker) = self.worker.take_if(|_| !self.queue.is_empty()) else { return };
         let Some(input) = self.queue.pop_front() else { return };
+        if matches!(input, Input::Tick | Input::IdleCheck) {
+            self.next_check = Instant::now() + IDLE_CHECK;
+        }
         match &input {
             Input::Tick if self.last_active.elapsed() > IDLE_AFTER => {
                 self.next_tick = Instant::now() + IDLE_TICK
             }
             Input::Tick => self.next_tick = Instant::now() + TICK,
             // A routine disk check does not count as activity. If it finds a change, a snapshot follows.
-            Input::Done(Done::SourcesChecked(_) | Done::Verify(VerifyDone::Checked(_))) => {}
+            Input::IdleCheck
+            | Input::Done(Done::SourcesChecked(_) | Done::Verify(VerifyDone::Checked(_))) => {}
             _ => self.mark_active(),
         }
         let (run, changes) = (Arc::clone(&self.run_step), self.changes.0.clone());
@@ -231,7 +241,9 @@ impl Driver {
     /// Runs the last commands, and stores the user's text even if the engine is stuck or has failed.
     pub async fn stop(mut self) -> Stopped {
         self.wakeups = Wakeups::Nothing;
-        self.queue.retain(|input| !matches!(input, Input::Tick | Input::Changed(_) | Input::Continue));
+        self.queue.retain(|input| {
+            !matches!(input, Input::Tick | Input::IdleCheck | Input::Changed(_) | Input::Continue)
+        });
         let finish = async {
             self.jobs.cancel_background();
             while self.is_busy() || self.worker.as_ref().is_some_and(|worker| worker.engine.is_sending_text())

@@ -1,13 +1,15 @@
 //! Tests of how much the engine reads and publishes, and when.
 
-use ostler::engine::{Engine, Input, RunMode};
+use chrono::TimeDelta;
+use ostler::engine::{Effect, Engine, Input, RunMode};
 use ostler::runtime::driver::Wakeups;
+use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::assert_has;
 use crate::support::dashboard::TestDashboard;
 use crate::support::engine::RunningEngine;
-use crate::support::test_env::{TestEnv, append};
+use crate::support::test_env::{TestEnv, append, signal};
+use crate::support::{assert_has, until};
 
 /// Returns the number of bytes that this thread has read, as the kernel counts them.
 #[cfg(target_os = "linux")]
@@ -17,12 +19,10 @@ fn bytes_read() -> u64 {
 }
 
 /// Runs a step with all its reading and jobs, and returns the last new snapshot.
-#[cfg(target_os = "linux")]
 fn step_on_this_thread(
     engine: &mut Engine,
     input: Input,
 ) -> Option<std::sync::Arc<ostler::domain::snapshot::Snapshot>> {
-    use ostler::engine::Effect;
     let effects = engine.step(input, chrono::Utc::now());
     let carry_out = |effect| match effect {
         Effect::Update(ostler::protocol::Update::Snapshot(snapshot)) => Some(snapshot),
@@ -82,7 +82,7 @@ fn a_long_transcript_gives_its_meter_first_and_holds_up_no_other() {
 fn nothing_is_published_or_drawn_while_nothing_changes() {
     let env = TestEnv::new();
     let mut session = env.claude("a");
-    session.ago = chrono::TimeDelta::minutes(90);
+    session.ago = TimeDelta::minutes(90);
     session.finish("Done.").unwrap();
     let mut dashboard = TestDashboard::open(&env, 80, 24);
     dashboard.text();
@@ -91,6 +91,62 @@ fn nothing_is_published_or_drawn_while_nothing_changes() {
     let mut engine = Engine::new(env.config().engine, RunMode::Once);
     let mut effects = || engine.step(Input::Tick, chrono::Utc::now()).len();
     assert!(effects() > effects());
+}
+
+fn tick(engine: &mut Engine) {
+    (0..2).for_each(|_| drop(step_on_this_thread(engine, Input::Tick)));
+}
+
+fn asks_for_tick(engine: &mut Engine, seconds_later: i64) -> bool {
+    match engine.step(Input::IdleCheck, chrono::Utc::now() + TimeDelta::seconds(seconds_later))[..] {
+        [] => false,
+        [Effect::WakeAt(_)] => true,
+        _ => panic!("an idle check did more than ask for a tick"),
+    }
+}
+
+#[test]
+fn an_idle_check_asks_for_a_tick_only_for_what_no_watcher_reports() {
+    let env = TestEnv::new();
+    let mut engine = Engine::new(env.config().engine, RunMode::Dashboard);
+    let is_noticed = |engine: &mut Engine, what: &str| {
+        until(what, || asks_for_tick(engine, 0), |asks| *asks);
+        tick(engine);
+        assert!(!asks_for_tick(engine, 0), "after {what}");
+    };
+    tick(&mut engine);
+    let (mut session, process) = (env.claude("a"), env.process());
+    session.run_as(process.0.id()).unwrap();
+    is_noticed(&mut engine, "a new folder");
+    for sent in [Signal::STOP, Signal::CONT, Signal::KILL] {
+        signal(process.0.id(), sent);
+        is_noticed(&mut engine, &format!("{sent:?}"));
+    }
+    env.claude("b").prompt("Go").unwrap();
+    assert!(!asks_for_tick(&mut engine, 0));
+    tick(&mut engine);
+    assert!(asks_for_tick(&mut engine, 0), "a session is in its turn");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_watched_working_tree_is_left_alone_until_a_file_changes() {
+    let env = TestEnv::new();
+    let file = env.write(env.repository("app").join("a.c"), "1");
+    let mut session = env.claude("app");
+    session.ago = TimeDelta::seconds(-1);
+    session.prompt("Go").unwrap();
+    session.shell("cargo test", include_str!("../evidence/recorded/cargo.passed")).unwrap();
+    session.finish("Done.").unwrap();
+    let mut engine = Engine::new(env.config().engine, RunMode::Dashboard);
+    // A tree is read once more after its watches are set.
+    let is_quiet = || {
+        tick(&mut engine);
+        !asks_for_tick(&mut engine, 300)
+    };
+    until("the second read", is_quiet, |is_quiet| *is_quiet);
+    append(&file, "2");
+    until("the file's event", || asks_for_tick(&mut engine, 3), |asks| *asks);
 }
 
 #[test]

@@ -83,6 +83,10 @@ impl EvidenceReader {
         }
     }
 
+    pub fn shows_lines(&self) -> bool {
+        matches!(self.query, Some((_, Depth::Lines)))
+    }
+
     pub fn shown_of(&self, session: &SessionKey) -> Option<Arc<Evidence>> {
         self.shown.as_ref().filter(|(key, _)| key == session).map(|(_, evidence)| Arc::clone(evidence))
     }

@@ -20,7 +20,8 @@ use crate::system::watch::{self, Watcher};
 type Interval = (TimeDelta, TimeDelta);
 const AFTER_EVENT: Interval = (TimeDelta::seconds(1), TimeDelta::microseconds(50));
 const UNWATCHED: Interval = (TimeDelta::seconds(2), TimeDelta::microseconds(500));
-const WATCHED: Interval = (TimeDelta::seconds(60), TimeDelta::milliseconds(5));
+const WATCHED: Interval = (TimeDelta::minutes(10), TimeDelta::milliseconds(5));
+const LONGEST_RETRY: TimeDelta = TimeDelta::seconds(60);
 /// How many changes are kept for a session. The earliest ones are kept.
 const KEPT_CHANGES: usize = 16;
 
@@ -63,8 +64,15 @@ impl TreeState {
             _ => WATCHED,
         };
         // A tree that cannot be read is not green, so waiting longer after each failure is safe.
-        let backed_off = (fixed * (1 << self.attempts.min(6))).min(WATCHED.0);
+        let backed_off = match self.attempts {
+            0 => fixed,
+            attempts => (fixed * (1 << attempts.min(6))).min(LONGEST_RETRY),
+        };
         backed_off + each * i32::try_from(self.files).unwrap_or(i32::MAX)
+    }
+
+    fn is_due(&self, now: Time) -> bool {
+        (now - self.read_at).abs() >= self.interval()
     }
 }
 
@@ -140,11 +148,14 @@ impl SourceChecks {
         if wanted.is_empty() {
             lock(&self.watcher).take();
         }
-        let is_due = |tree: &TreeState| (now - tree.read_at).abs() >= tree.interval();
-        let due = wanted
-            .into_iter()
-            .filter(|(root, has_changed)| *has_changed || trees.get(*root).is_none_or(is_due));
+        let due = wanted.into_iter().filter(|(root, has_changed)| {
+            *has_changed || trees.get(*root).is_none_or(|tree| tree.is_due(now))
+        });
         due.map(|(root, _)| root.to_owned()).collect()
+    }
+
+    pub fn is_any_due(&self, now: Time) -> bool {
+        lock(&self.trees).values().any(|tree| tree.is_due(now))
     }
 
     pub fn start(&mut self, queries: Vec<Query>, now: Time) -> SourceCheck {

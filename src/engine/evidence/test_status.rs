@@ -234,6 +234,10 @@ impl TestTracker {
         })
     }
 
+    pub fn is_source_check_due(&self, now: Time) -> bool {
+        self.checks.is_any_due(now)
+    }
+
     pub fn start_source_checks(&mut self, cx: &Context, effects: &mut Vec<Effect>) {
         let open = self.sessions.iter().filter(|(_, tests)| depends_on_disk(&tests.status));
         let roots = open.clone().map(|(_, tests)| (&*tests.placed.root, tests.awaits_check()));
