@@ -34,6 +34,9 @@ const SESSION: &str = "session";
 const OTHER_SUBJECTS: [(&str, &str); 3] =
     [("clean", "worktree"), ("queue", "number"), ("broadcast", "project")];
 
+/// The output of these commands suggests further ones. That of the others may quote a session, and stays as it is.
+const ADVISING_COMMANDS: [&str; 4] = ["doctor", "merge", "setup", "stop"];
+
 struct Subject {
     /// The name of its argument.
     argument: &'static str,
@@ -261,7 +264,9 @@ fn run_on(
         }
         _ => "look at the result before you give it again".to_owned(),
     };
-    match link.run(CommandLine { words, caller }, &mut Terminal(machine))? {
+    let parsed = Arguments::command().try_get_matches_from(&words)?;
+    let gives_advice = parsed.subcommand_name().is_some_and(|name| ADVISING_COMMANDS.contains(&name));
+    match link.run(CommandLine { words, caller }, &mut Terminal { machine, gives_advice })? {
         Ok(status) => Ok(Some(ExitCode::from(status))),
         Err(fault) => {
             bail!("{machine}: {}, so it is unknown whether the command was carried out; {advice}", fault.what)
@@ -269,14 +274,20 @@ fn run_on(
     }
 }
 
-struct Terminal<'a>(&'a Machine);
+struct Terminal<'a> {
+    machine: &'a Machine,
+    gives_advice: bool,
+}
 
 impl Console for Terminal<'_> {
     fn print(&mut self, line: &str, is_error: bool) -> Result<()> {
-        let (line, machine) = (sanitize(line), self.0);
+        let (line, machine) = (sanitize(line), self.machine);
         match line.strip_prefix("ostler: ") {
-            Some(error) if is_error => writeln!(io::stderr(), "ostler: {machine}: {error}")?,
+            Some(error) if is_error => {
+                writeln!(io::stderr(), "ostler: {machine}: {}", machine.readdress(error))?
+            }
             _ if is_error => writeln!(io::stderr(), "{line}")?,
+            _ if self.gives_advice => writeln!(io::stdout(), "{}", machine.readdress(&line))?,
             // To the host, its own sessions are local. JSON has one field a line, so this matches nothing else.
             _ if line.trim_matches([' ', ',']) == r#""host": null"# => {
                 writeln!(io::stdout(), "{}", line.replace("null", &format!("\"{machine}\"")))?
@@ -287,6 +298,7 @@ impl Console for Terminal<'_> {
     }
 
     fn ask(&mut self, question: &str) -> Result<bool> {
-        Ok(io::stdin().is_terminal() && super::setup::confirm(&format!("{}: {}", self.0, visible(question)))?)
+        Ok(io::stdin().is_terminal()
+            && super::setup::confirm(&format!("{}: {}", self.machine, visible(question)))?)
     }
 }

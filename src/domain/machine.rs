@@ -55,6 +55,14 @@ impl Machine {
         self.name().map_or_else(|| text.to_owned(), |name| format!("{text} on {name}"))
     }
 
+    /// Rewrites advice that this machine's ostler gave, so that it works for a user on another machine.
+    pub fn readdress(&self, advice: &str) -> String {
+        let Some(name) = self.name() else { return advice.to_owned() };
+        advice
+            .replace("`ostler ", &format!("`ostler --host {name} "))
+            .replace("in the config", &self.locate("in the config"))
+    }
+
     /// The reverse of [`Self::qualify`].
     pub fn unqualify<'a>(&self, text: &'a str) -> &'a str {
         self.name().and_then(|name| text.strip_suffix(name)?.strip_suffix('@')).unwrap_or(text)

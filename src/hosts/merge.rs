@@ -97,7 +97,7 @@ fn row(session: &Session, stale_since: Option<Time>) -> Session {
 }
 
 fn problem_on(machine: &Machine, problem: &Problem) -> Problem {
-    Problem::new(machine.qualify(&problem.path.to_string_lossy()), &problem.message)
+    Problem::new(machine.qualify(&problem.path.to_string_lossy()), machine.readdress(&problem.message))
 }
 
 pub fn worktrees(lists: &BTreeMap<Machine, Arc<WorktreeList>>) -> WorktreeList {

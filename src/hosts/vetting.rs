@@ -69,7 +69,7 @@ pub fn snapshot(snapshot: &mut Snapshot, clock_lead: TimeDelta) -> Result<(), Fa
 
 /// Makes a reply safe to act on, and names its host. `asked` is the command that it answers, if one was waiting.
 pub fn reply(host: &HostConfig, asked: Option<&Command>, reply: Reply) -> Reply {
-    let named = |text: &str| format!("{}: {text}", host.machine);
+    let named = |text: &str| format!("{}: {}", host.machine, host.machine.readdress(text));
     let target = match asked {
         Some(Command::Open(session)) => Some(AttachTarget::Session(session.id.clone())),
         Some(Command::OpenPane(pane)) => Some(AttachTarget::Pane(pane.clone())),
@@ -116,11 +116,10 @@ pub fn reply(host: &HostConfig, asked: Option<&Command>, reply: Reply) -> Reply 
                 FailureKind::Held { .. } if asked.is_none() => FailureKind::Refused,
                 FailureKind::Held { .. } | FailureKind::Refused | FailureKind::Unconfirmed => kind,
             };
-            // The user would otherwise change this machine's config, which the host does not read.
-            let located = |text: String| text.replace("in the config", &host.machine.locate("in the config"));
+            let hint = hint.map(|hint| host.machine.readdress(&hint));
             let kept = matches!(asked, Some(Command::Instructions(InstructionsCommand::Save { .. })))
                 .then(|| "your text is kept for your next edit".to_owned());
-            Err(Failure { kind, message: named(&located(message)), hint: hint.map(located).or(kept) })
+            Err(Failure { kind, message: named(&message), hint: hint.or(kept) })
         }
     }
 }

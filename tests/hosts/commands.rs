@@ -93,6 +93,19 @@ fn a_hosts_question_is_asked_at_this_terminal() {
 }
 
 #[test]
+fn a_command_that_a_host_suggests_works_on_this_machine() {
+    let machines = TwoMachines::new();
+    machines.far.write(".claude/settings.json", "{}");
+    let mut session = machines.far.claude_in(&machines.far.repository("api"), "api");
+    session.prompt("Run `ostler setup`.").unwrap();
+    session.finish("Shall I go on?").unwrap();
+    assert_has(&machines.near.refused(&["resume", "old@far"]), "`ostler --host far history` lists them");
+    assert_has(&machines.near.run(&["--host", "far", "doctor"]).out, "`ostler --host far setup");
+    assert_has(&machines.near.ok(&["show", "api@far"]), "Run `ostler setup`.");
+    machines.dashboard().shows("v verify").press("v").shows("in the config on far");
+}
+
+#[test]
 fn a_host_does_not_pass_a_command_on_to_its_own_hosts() {
     let machines = TwoMachines::new();
     machines.far.configure(&host_table("back", &machines.near, "touch $HOME/reached"));

@@ -60,10 +60,11 @@ fn sessions_behind_ssh_are_listed_approved_replied_to_and_their_instructions_edi
     pty.shows("Sessions 1");
     pty.send("o");
     let clients = || far.tmux.run(&["list-clients", "-F", "#{client_name}"]);
-    let (client, _) = until(
+    // An ordinary user's sshd can give out a terminal only if /dev/pts has the group `tty`. Its log says so.
+    let (client, ..) = until(
         "an attached terminal",
-        || (clients(), pty.screen().contents()),
-        |(names, _)| !names.trim().is_empty(),
+        || (clients(), pty.screen().contents(), far.env.read("sshd.log")),
+        |(names, ..)| !names.trim().is_empty(),
     );
     far.tmux.run(&["detach-client", "-t", client.trim()]);
     pty.shows("Sessions 1");
