@@ -20,6 +20,7 @@ use crate::domain::history::Findings;
 use crate::domain::host_status::{Connection, Fault, HostStatus};
 use crate::domain::inbox::decision::DecisionId;
 use crate::domain::snapshot::Snapshot;
+use crate::protocol::hosts::TEXT_IS_KEPT;
 use crate::protocol::{Command, Failure, Outcome, Reply, Request, RequestId, Update};
 
 /// The time that the host gets to store an answer that it took at the last moment.
@@ -105,6 +106,12 @@ impl Host {
                 self.waiting.push_back(Waiting { id, request, sent: Instant::now() });
             }
             (Some(_), Delivery::Ask) | (_, Delivery::Mark) => {}
+            (None, _) if request.command.is_save() => {
+                let name = self.name();
+                let refusal =
+                    format!("{name} is not connected, so the file was not saved, and {TEXT_IS_KEPT}");
+                return Err(Failure::refused(refusal));
+            }
             (None, Delivery::Act | Delivery::Ask) => return Err(self.not_connected()),
         }
         Ok(())
@@ -145,6 +152,7 @@ impl Host {
         let (what, hint) = match command {
             Command::Answer { .. } => ("answer", "ostler checks when it is back, and never sends it again"),
             Command::Send { .. } => ("message", "look at the conversation before you send it again"),
+            _ if command.is_save() => ("save", TEXT_IS_KEPT),
             _ => ("command", "look at the result before you give it again"),
         };
         let name = self.name();
@@ -165,10 +173,10 @@ impl Host {
         }
         let failure =
             Failure::refused(format!("the connection to {} stalled, so that was not done", self.name()));
-        Some(Update::Reply(
-            self.take_waiting(Some(id)).map(|request| request.id),
-            Err(failure.hint("try again")),
-        ))
+        let asked = self.take_waiting(Some(id));
+        let is_save = asked.as_ref().is_some_and(|request| request.command.is_save());
+        let failure = failure.hint(if is_save { TEXT_IS_KEPT } else { "try again" });
+        Some(Update::Reply(asked.map(|request| request.id), Err(failure)))
     }
 
     /// `answer` describes the answer that the host has stored for the decision.

@@ -12,7 +12,7 @@ use crate::domain::host_status::Fault;
 use crate::domain::inbox::answer::Answer;
 use crate::domain::inbox::decision::Standing;
 use crate::domain::snapshot::Snapshot;
-use crate::protocol::instructions::InstructionsCommand;
+use crate::protocol::hosts::TEXT_IS_KEPT;
 use crate::protocol::{Command, Failure, FailureKind, Outcome, Reply};
 
 /// The most entries in each list of a snapshot. Far more would make the dashboard slow for every machine.
@@ -117,8 +117,7 @@ pub fn reply(host: &HostConfig, asked: Option<&Command>, reply: Reply) -> Reply 
                 FailureKind::Held { .. } | FailureKind::Refused | FailureKind::Unconfirmed => kind,
             };
             let hint = hint.map(|hint| host.machine.readdress(&hint));
-            let kept = matches!(asked, Some(Command::Instructions(InstructionsCommand::Save { .. })))
-                .then(|| "your text is kept for your next edit".to_owned());
+            let kept = asked.is_some_and(Command::is_save).then(|| TEXT_IS_KEPT.to_owned());
             Err(Failure { kind, message: named(&message), hint: hint.or(kept) })
         }
     }

@@ -1,6 +1,7 @@
 //! The commands that concern another machine itself. They never leave the client's process.
 
 use super::Command;
+use super::instructions::InstructionsCommand;
 use crate::domain::machine::Machine;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,7 +12,14 @@ pub enum HostCommand {
     On(Machine, Box<Command>),
 }
 
+/// Told to the user whenever a host's file may not have been saved.
+pub const TEXT_IS_KEPT: &str = "your text is kept for your next edit";
+
 impl Command {
+    pub fn is_save(&self) -> bool {
+        matches!(self, Self::Instructions(InstructionsCommand::Save { .. }))
+    }
+
     /// The command for the machine that its paths belong to.
     pub fn on(self, machine: &Machine) -> Self {
         if machine.is_local() { self } else { Self::Host(HostCommand::On(machine.clone(), Box::new(self))) }

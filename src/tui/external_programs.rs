@@ -39,16 +39,30 @@ pub fn edit_file(here: &TerminalInfo, path: &Path, line: Option<usize>) -> Resul
 }
 
 pub fn edit_text(here: &TerminalInfo, text: &str) -> Result<String> {
-    Ok(edit_copy(here, text, None, true)?.trim_end().to_owned())
+    let EditedCopy { text, failure } = edit_copy(here, text, None, true)?;
+    failure.map_or_else(|| Ok(text.trim_end().to_owned()), Err)
 }
 
-/// Opens the text in a temporary file, and returns exactly what the editor left there.
-pub fn edit_copy(here: &TerminalInfo, text: &str, line: Option<usize>, is_markdown: bool) -> Result<String> {
+/// What the editor left in a temporary file. An editor may fail after it has written the file.
+pub struct EditedCopy {
+    pub text: String,
+    pub failure: Option<anyhow::Error>,
+}
+
+/// Opens the text in a temporary file.
+pub fn edit_copy(
+    here: &TerminalInfo,
+    text: &str,
+    line: Option<usize>,
+    is_markdown: bool,
+) -> Result<EditedCopy> {
     let folder = crate::system::temp_files::folder()?;
     let file = folder.path().join(if is_markdown { "ostler.md" } else { "ostler.txt" });
     fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))?;
-    edit_file(here, &file, line)?;
-    fs::read_to_string(&file).context("cannot read what the editor saved")
+    let ended = edit_file(here, &file, line);
+    let bytes = fs::read(&file).context("cannot read what the editor saved")?;
+    let checked = ended.and_then(|()| str::from_utf8(&bytes).ok().context("the editor's text is not UTF-8"));
+    Ok(EditedCopy { failure: checked.err(), text: String::from_utf8_lossy(&bytes).into_owned() })
 }
 
 /// Copies `text`. Returns a clause that tells the user where it went, for the end of a sentence.

@@ -54,6 +54,7 @@ use crate::system::{clock, log};
 use crate::text::escape::visible;
 use app::{App, Data, Request};
 pub use evidence::view::lines as evidence_lines;
+use external_programs::EditedCopy;
 use input::{Keyboard, Signals};
 pub use instructions::{plan_wording, wording};
 pub use pages::usage;
@@ -236,7 +237,13 @@ impl Dashboard<'_> {
             }
             Request::EditCopy { text, line, is_markdown } => {
                 let edit = move || external_programs::edit_copy(&here, &text, Some(line), is_markdown);
-                self.lend_terminal(edit).await?.iter().for_each(|text| self.app.copy_edited(text));
+                match self.lend_terminal(edit).await? {
+                    Some(EditedCopy { text, failure: None }) => self.app.copy_edited(&text),
+                    Some(EditedCopy { text, failure: Some(failure) }) => {
+                        self.app.copy_failed(&text, &failure)
+                    }
+                    None => {}
+                }
             }
             Request::EditFile { path, line } => {
                 self.lend_terminal(move || external_programs::edit_file(&here, &path, Some(line))).await?;

@@ -3,6 +3,7 @@
 mod commands;
 mod connecting;
 mod dashboard;
+mod editor;
 mod listings;
 mod outages;
 mod pull_requests;

@@ -8,6 +8,7 @@ use crate::domain::machine::Machine;
 use crate::instructions::changeset::real;
 use crate::instructions::line_endings::plain;
 use crate::protocol::Command;
+use crate::protocol::hosts::TEXT_IS_KEPT;
 use crate::protocol::instructions::{InstructionsCommand, InstructionsUpdate};
 use crate::text::units::tilde;
 use crate::tui::app::{App, Request};
@@ -101,20 +102,30 @@ impl App {
 
     /// Takes what the user's editor left of a [`Request::EditCopy`].
     pub fn copy_edited(&mut self, text: &str) {
-        let Some(HostEdit::Editing(machine, mut editor)) = self.host_edit.take() else { return };
-        editor.field = Field::new(&plain(text));
-        // The text is stored first, so that it survives a refusal or a dropped connection.
-        self.issue_for_file(&machine, editor.keep());
+        let Some((machine, mut editor)) = self.keep_copy(text) else { return };
         if !editor.is_changed {
             return self.notify("Nothing has changed", false);
         }
         match editor.save() {
-            Ok(_) if self.list.snapshot.host(&machine).is_some_and(|host| !host.is_connected()) => self.show_error(
-                &format!("{machine} is not connected, so the file was not saved, and your text is kept for your next edit"),
-            ),
             Ok(save) => self.issue_for_file(&machine, save),
             Err(why) => self.show_error(why),
         }
+    }
+
+    /// Keeps what a failed editor left, but does not save it. Failing is also how an editor cancels.
+    pub(crate) fn copy_failed(&mut self, text: &str, failure: &anyhow::Error) {
+        let is_kept = self.keep_copy(text).is_some_and(|(_, editor)| editor.is_changed);
+        let consequence =
+            if is_kept { format!(", so the file was not saved, and {TEXT_IS_KEPT}") } else { String::new() };
+        self.show_error(&format!("{failure:#}{consequence}"));
+    }
+
+    /// The text is stored first, so that it survives a refusal or a dropped connection.
+    fn keep_copy(&mut self, text: &str) -> Option<(Machine, Box<Editor>)> {
+        let Some(HostEdit::Editing(machine, mut editor)) = self.host_edit.take() else { return None };
+        editor.field = Field::new(&plain(text));
+        self.issue_for_file(&machine, editor.keep());
+        Some((machine, editor))
     }
 
     fn issue_for_file(&mut self, machine: &Machine, command: InstructionsCommand) {
