@@ -1,6 +1,7 @@
 //! Sends a command to the machine that has its session or decision, where that machine's ostler runs it.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use super::steering::SteeringArguments;
 use super::worktrees::WorktreeArguments;
 use crate::config::hosts::HostConfig;
 use crate::config::{Config, EngineConfig};
-use crate::domain::machine::{LOCAL_NAME, Machine};
+use crate::domain::machine::{LOCAL_COMMANDS, LOCAL_NAME, Machine};
 use crate::domain::snapshot::Snapshot;
 use crate::engine::agent_sign;
 use crate::engine::oneshot::command::CommandRunner;
@@ -45,15 +46,12 @@ struct Subject {
 
 /// Refuses `--host` for the commands that only make sense on this machine.
 pub fn check(host: Option<&str>, command: Option<&CliCommand>) -> Result<()> {
-    use CliCommand::*;
-    let is_for_here = matches!(
-        command,
-        None | Some(
-            Demo | Status | Watch { .. } | Serve(_) | Run { .. } | Init { .. } | Cycle { .. } | Checkpoint(_)
-        )
-    );
+    let is_for_here = || {
+        let parsed = Arguments::command().get_matches();
+        command.is_none() || parsed.subcommand_name().is_some_and(|name| LOCAL_COMMANDS.contains(&name))
+    };
     match host {
-        Some(host) if is_for_here && host != LOCAL_NAME => {
+        Some(host) if is_for_here() && host != LOCAL_NAME => {
             bail!("this command runs only on this machine; leave out `--host {host}`")
         }
         _ => Ok(()),
@@ -134,9 +132,13 @@ fn choose_machine(
     Ok((replaced.with_context(|| format!("\"{query}\" names no session"))?, Some(machine)))
 }
 
+fn innermost(outer: &ArgMatches) -> &ArgMatches {
+    outer.subcommand().map_or(outer, |(_, inner)| innermost(inner))
+}
+
 fn subject(words: &[String]) -> Option<Subject> {
     let all = Arguments::command().try_get_matches_from(words).ok()?;
-    let own: &ArgMatches = std::iter::successors(Some(&all), |outer| Some(outer.subcommand()?.1)).last()?;
+    let own = innermost(&all);
     let other = OTHER_SUBJECTS.into_iter().find(|(command, _)| all.subcommand_name() == Some(command));
     [DECISION, SESSION].into_iter().chain(other.map(|(_, argument)| argument)).find_map(|argument| {
         let query = own.try_get_raw(argument).ok()??.next()?.to_str()?.to_owned();
@@ -266,8 +268,22 @@ fn run_on(
     };
     let parsed = Arguments::command().try_get_matches_from(&words)?;
     let gives_advice = parsed.subcommand_name().is_some_and(|name| ADVISING_COMMANDS.contains(&name));
-    match link.run(CommandLine { words, caller }, &mut Terminal { machine, gives_advice })? {
-        Ok(status) => Ok(Some(ExitCode::from(status))),
+    let is_json = matches!(innermost(&parsed).try_get_one::<bool>("json"), Ok(Some(true)));
+    let home = &config.engine.user_home;
+    let is_only_here = |path: &Path| path.starts_with(home) && !path.starts_with(link.user_home());
+    let paths = words.iter().skip(1).map(Path::new);
+    let has_own_path = paths.filter(|path| *path != config.engine.config_file).any(is_only_here);
+    match link.run(CommandLine { words, caller }, &mut Terminal { machine, gives_advice, is_json })? {
+        Ok(status) => {
+            // The shell expands `~` before ostler sees it.
+            if status != 0 && has_own_path {
+                writeln!(
+                    io::stderr(),
+                    "`~` is your home folder on this machine. A relative path starts in the one on {machine}."
+                )?;
+            }
+            Ok(Some(ExitCode::from(status)))
+        }
         Err(fault) => {
             bail!("{machine}: {}, so it is unknown whether the command was carried out; {advice}", fault.what)
         }
@@ -277,6 +293,7 @@ fn run_on(
 struct Terminal<'a> {
     machine: &'a Machine,
     gives_advice: bool,
+    is_json: bool,
 }
 
 impl Console for Terminal<'_> {
@@ -289,7 +306,7 @@ impl Console for Terminal<'_> {
             _ if is_error => writeln!(io::stderr(), "{line}")?,
             _ if self.gives_advice => writeln!(io::stdout(), "{}", machine.readdress(&line))?,
             // To the host, its own sessions are local. JSON has one field a line, so this matches nothing else.
-            _ if line.trim_matches([' ', ',']) == r#""host": null"# => {
+            _ if self.is_json && line.trim_matches([' ', ',']) == r#""host": null"# => {
                 writeln!(io::stdout(), "{}", line.replace("null", &format!("\"{machine}\"")))?
             }
             _ => writeln!(io::stdout(), "{line}")?,

@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 /// In `NAME@local`, this stands for this machine, so no host may have it as its name.
 pub const LOCAL_NAME: &str = "local";
+/// The commands that refuse `--host`.
+pub const LOCAL_COMMANDS: [&str; 8] =
+    ["checkpoint", "cycle", "demo", "init", "run", "serve", "status", "watch"];
 const LONGEST_NAME: usize = 32;
 
 thread_local! {
@@ -58,9 +61,13 @@ impl Machine {
     /// Rewrites advice that this machine's ostler gave, so that it works for a user on another machine.
     pub fn readdress(&self, advice: &str) -> String {
         let Some(name) = self.name() else { return advice.to_owned() };
-        advice
-            .replace("`ostler ", &format!("`ostler --host {name} "))
-            .replace("in the config", &self.locate("in the config"))
+        let mut parts = advice.split("`ostler ");
+        let start = parts.next().unwrap_or_default().to_owned();
+        let advice = parts.fold(start, |before, rest| match rest.split([' ', '`']).next() {
+            Some(command) if LOCAL_COMMANDS.contains(&command) => format!("{before}`ostler {rest}"),
+            _ => format!("{before}`ostler --host {name} {rest}"),
+        });
+        advice.replace("in the config", &self.locate("in the config"))
     }
 
     /// The reverse of [`Self::qualify`].

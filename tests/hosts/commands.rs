@@ -101,8 +101,30 @@ fn a_command_that_a_host_suggests_works_on_this_machine() {
     session.finish("Shall I go on?").unwrap();
     assert_has(&machines.near.refused(&["resume", "old@far"]), "`ostler --host far history` lists them");
     assert_has(&machines.near.run(&["--host", "far", "doctor"]).out, "`ostler --host far setup");
+    assert_eq!(
+        machines.near.config().engine.hosts[0]
+            .machine
+            .readdress("`ostler adopt 1` moves it, or `ostler run`"),
+        "`ostler --host far adopt 1` moves it, or `ostler run`"
+    );
     assert_has(&machines.near.ok(&["show", "api@far"]), "Run `ostler setup`.");
     machines.dashboard().shows("v verify").press("v").shows("in the config on far");
+}
+
+#[test]
+fn a_path_that_this_machines_shell_expanded_is_pointed_out() {
+    let machines = TwoMachines::new();
+    let refusal = |path: &str| machines.near.refused(&["--host", "far", "new", path]);
+    assert_has(&refusal(machines.near.home.join("src/api").to_str().unwrap()), "A relative path starts");
+    assert_lacks(&refusal("src/api"), "A relative path starts");
+}
+
+#[test]
+fn a_relative_path_starts_in_the_hosts_home_and_json_in_a_file_is_printed_as_it_is() {
+    let machines = TwoMachines::new();
+    machines.far.write("src/api/CLAUDE.md", "# Rules\n\n\"host\": null\n");
+    let add = "--host far instructions add src/api/CLAUDE.md Test. --section Rules --dry-run";
+    assert_has(&machines.near.ok(&Vec::from_iter(add.split(' '))), r#""host": null"#);
 }
 
 #[test]

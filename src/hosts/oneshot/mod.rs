@@ -2,6 +2,7 @@
 
 pub mod listing;
 
+use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -143,6 +144,10 @@ pub struct CommandLink(Link);
 impl CommandLink {
     pub fn open(host: &HostConfig) -> Result<Self, Fault> {
         Link::open(host, &Stopper::default()).map(Self)
+    }
+
+    pub fn user_home(&self) -> &Path {
+        &self.0.introduction.user_home
     }
 
     /// Returns the command's exit status, or the fault that ended the connection first. It is never sent twice.

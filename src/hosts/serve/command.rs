@@ -40,7 +40,11 @@ pub fn ask_caller(question: &str) -> Result<bool> {
 pub(super) fn run(server: &mut Server, config: &EngineConfig, line: &CommandLine) -> Result<()> {
     let mut command = supervisor::own_command()?;
     if config.config_file.exists() {
-        command.arg("--config").arg(&config.config_file);
+        command.arg("--config").arg(std::path::absolute(&config.config_file)?);
+    }
+    // sshd starts there anyway, but a container may start anywhere.
+    if config.user_home.is_dir() {
+        command.current_dir(&config.user_home);
     }
     command.args(["serve", "--run"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().context("cannot start ostler again")?;
