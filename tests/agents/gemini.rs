@@ -92,21 +92,79 @@ fn the_copies_of_a_compression_are_no_new_prompts_and_a_prompt_after_a_resume_is
     let (mut chat, _process) = running(&env);
     chat.tokens = 524_288;
     chat.reply("Done.").unwrap();
-    chat.line(json!({"$set": {"sessionId": "first"}})).unwrap().prompt("The summary").unwrap();
-    chat.add("gemini", json!([{"text": "Got it. Thanks for the additional context!"}])).unwrap();
-    chat.prompt("Fix the parser of the config file")
-        .unwrap()
-        .add("gemini", json!([{"text": "Done."}]))
-        .unwrap();
-    chat.line(json!({"$patch": {"removeIds": ["m2", "m3"]}})).unwrap().add("info", json!("")).unwrap();
+    compress(&mut chat, false, &["Fix the parser of the config file"]);
     becomes(&env, json!({"state": "idle", "compactions": 1, "context": {"used": null}}));
     chat.line(json!({"$set": {"sessionId": "first"}})).unwrap().prompt("Go on with the lexer").unwrap();
     becomes(&env, json!({"state": "working", "compactions": 1}));
+    assert_eq!(prompts(&env), ["Fix the parser of the config file", "Go on with the lexer"]);
+}
+
+fn prompts(env: &TestEnv) -> Vec<String> {
     let timeline = env.json(&["show", "first"])["timeline"].take();
     let prompts = timeline.as_array().unwrap().iter().filter(|entry| entry["kind"] == "prompt");
-    assert_eq!(
-        Vec::from_iter(prompts.map(|entry| &entry["text"])),
-        ["Fix the parser of the config file", "Go on with the lexer"]
+    prompts.map(|entry| entry["text"].as_str().unwrap().to_owned()).collect()
+}
+
+/// Writes a compression that keeps these prompts. Returns the ids of the summary and of their copies.
+fn compress(chat: &mut FakeSession, has_opening: bool, kept: &[&str]) -> Vec<String> {
+    chat.line(json!({"$set": {"sessionId": "first"}})).unwrap();
+    if has_opening {
+        chat.prompt("<session_context>\nThe folder\n</session_context>").unwrap();
+    }
+    let summary = ("The summary", "Got it. Thanks for the additional context!");
+    let mut ids = Vec::new();
+    for (prompt, reply) in [summary].into_iter().chain(kept.iter().map(|prompt| (*prompt, "Done."))) {
+        ids.push(format!("m{}", chat.prompt(prompt).unwrap().messages));
+        chat.add("gemini", json!([{"text": reply}])).unwrap();
+    }
+    chat.line(json!({"$patch": {"removeIds": ["m2", "m3"]}})).unwrap().add("info", json!("")).unwrap();
+    ids
+}
+
+#[test]
+fn a_rewind_is_followed_to_what_a_compression_kept() {
+    let env = TestEnv::new();
+    let (mut chat, _process) = running(&env);
+    chat.reply("Done.").unwrap();
+    chat.prompt("Go on").unwrap().reply("Done.").unwrap();
+    chat.prompt("Add a lexer").unwrap().reply("Done.").unwrap();
+    chat.prompt("Failed").unwrap().add("error", json!("[API Error: Overloaded]")).unwrap();
+    chat.prompt("Go on").unwrap().reply("Shall I commit?").unwrap();
+    let ids = compress(&mut chat, false, &["Go on", "Add a lexer", "Go on"]);
+    assert_json_includes(&env.only(), json!({"needs_you": true, "compactions": 1}));
+    let timeline = env.json(&["show", "first"])["timeline"].take();
+    assert!(timeline.as_array().unwrap().iter().all(|entry| entry["at"].is_string()), "{timeline:#}");
+
+    chat.line(json!({"$rewindTo": ids[2]})).unwrap();
+    assert_eq!(prompts(&env)[1..], ["Go on"]);
+    // The count from before the compression does not come back.
+    assert_json_includes(&env.only(), json!({"needs_you": false, "context": {"used": null}}));
+    chat.line(json!({"$rewindTo": ids[0]})).unwrap();
+    assert_eq!(prompts(&env), [""; 0]);
+}
+
+#[test]
+fn a_compression_that_writes_the_opening_again_is_still_one() {
+    let env = TestEnv::new();
+    let (mut chat, _process) = running(&env);
+    chat.reply("Done.").unwrap();
+    chat.prompt("Go on").unwrap().reply("Done.").unwrap();
+    compress(&mut chat, true, &["Go on"]);
+    assert_json_includes(&env.only(), json!({"state": "idle", "compactions": 1}));
+    assert_eq!(prompts(&env)[1..], ["Go on"]);
+}
+
+#[test]
+fn outside_a_pane_only_a_call_that_the_policy_asks_about_may_need_approval() {
+    let env = TestEnv::new();
+    let (mut chat, _process) = running(&env);
+    let todos = chat.call("", "write_todos", json!({"todos": []})).unwrap();
+    becomes(&env, json!({"state": "unknown", "activity": "may need approval: Update tasks"}));
+    chat.end(todos, "success", json!({"output": ""})).unwrap();
+    chat.call("", "tracker_list_tasks", json!({})).unwrap();
+    assert_lacks(
+        &TestDashboard::open(&env, 160, 40).later(60).shows("tracker_list_tasks").text(),
+        "approval",
     );
 }
 
@@ -142,11 +200,7 @@ fn a_tie_is_a_guess_as_soon_as_another_session_could_be_the_one() {
 fn only_a_rewind_of_the_user_takes_prompts_out_of_the_timeline() {
     let env = TestEnv::new();
     let (mut chat, _process) = running(&env);
-    let prompts = || {
-        let timeline = env.json(&["show", "first"])["timeline"].take();
-        let prompts = timeline.as_array().unwrap().iter().filter(|entry| entry["kind"] == "prompt");
-        Vec::from_iter(prompts.skip(1).map(|entry| entry["text"].as_str().unwrap().to_owned()))
-    };
+    let prompts = || Vec::from_iter(prompts(&env).into_iter().skip(1));
     let ask = |chat: &mut FakeSession, text: &str| json!({"$rewindTo": format!("m{}", chat.prompt(text).unwrap().messages)});
     chat.reply("Done.").unwrap();
     let before_kept = ask(&mut chat, "Kept");

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::instructions::listing;
+use crate::support::assert_lacks;
 use crate::support::awkward::{listed_marks, listed_skills, marks};
 use crate::support::model::{call, fail, say, strings};
 use crate::support::real::RealAgents;
@@ -91,6 +92,16 @@ fn gemini_is_watched_through_each_state() {
     pane.shows("Buy paint");
     pane.press_until("Enter", || model.has_received("Plan approved"));
     agents.session("app", json!({"state": "idle", "plans": [{"title": "Paint it", "status": "approved"}]}));
+
+    // Gemini CLI compresses at the very count that the meter names.
+    let limit = env.only()["context"]["compacts_at"].as_u64().unwrap();
+    for (used, compactions) in [(limit - 1, 0), (limit, 0), (2_000, 1)] {
+        prompt(&model.cue([say("Counted.").using(used)]));
+        agents
+            .session("app", json!({"state": "idle", "compactions": compactions, "context": {"used": used}}));
+    }
+    pane.shows("Context compressed");
+    assert_lacks(&env.ok(&["show", id]), "A summary.");
 
     // The dialog about a loop leaves no record.
     prompt(&model.cue((0..12).map(|_| call("list_directory", json!({"dir_path": "."})))));

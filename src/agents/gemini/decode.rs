@@ -33,8 +33,8 @@ pub struct Reader {
     transcript: PathBuf,
     folder: String,
     phase: Phase,
-    /// The ids of the prompts on the present branch, oldest first.
-    prompts: Vec<String>,
+    /// The id and the [`start_of`] each prompt on the present branch, oldest first.
+    prompts: Vec<(String, String)>,
     reply: String,
     /// The calls of `reply`, each with whether it has ended.
     calls: Vec<(String, bool)>,
@@ -45,6 +45,8 @@ pub struct Reader {
     awaits_reply: bool,
     /// The id of the message that opens the session. `/rewind` offers it as if it were the first prompt.
     opening: Option<String>,
+    /// The id of the last compression's summary, which `/rewind` also offers.
+    summary: Option<String>,
 }
 
 /// How far the last prompt has come. Gemini CLI takes back a prompt that fails, with the same record as `/rewind`.
@@ -65,8 +67,8 @@ enum Phase {
     Reopened,
     /// The message that followed is a prompt, unless the next one shows it to be a summary.
     Undecided { id: String, text: String, at: Option<Time> },
-    /// The messages that a compression keeps are being written again, under new ids.
-    Copying,
+    /// The messages that a compression keeps are being written again, under new ids. These are its prompts so far.
+    Copying(Vec<(String, String)>),
 }
 
 impl ItemReader for Reader {
@@ -119,8 +121,20 @@ impl Reader {
 
     /// Returns to the usual phase. A message that was undecided is a prompt.
     fn decide(&mut self, items: &mut Vec<Item>) {
-        if let Phase::Undecided { id, text, .. } = take(&mut self.phase) {
-            self.prompt(id, text, items);
+        match take(&mut self.phase) {
+            Phase::Undecided { id, text, .. } => self.prompt(id, text, items),
+            Phase::Copying(copies) => self.rename(copies),
+            Phase::Usual | Phase::Reopened => {}
+        }
+    }
+
+    /// Gives prompts the ids of their copies, as `/rewind` names those. A prompt that failed has no copy.
+    fn rename(&mut self, copies: Vec<(String, String)>) {
+        let mut end = self.prompts.len();
+        for (id, start) in copies.into_iter().rev() {
+            let same = self.prompts[..end].iter().rposition(|(_, own)| *own == start);
+            let Some(index) = same.or(end.checked_sub(1)) else { return };
+            (self.prompts[index].0, end) = (id, index);
         }
     }
 
@@ -128,9 +142,10 @@ impl Reader {
         if matches!(self.phase, Phase::Undecided { .. }) {
             self.decide(items);
         }
-        let first = match self.opening.as_deref() == Some(id) && !self.prompts.is_empty() {
+        let is_start = [&self.opening, &self.summary].iter().any(|own| own.as_deref() == Some(id));
+        let first = match is_start && !self.prompts.is_empty() {
             true => Some(0),
-            false => self.prompts.iter().position(|prompt| prompt == id),
+            false => self.prompts.iter().position(|(own, _)| own == id),
         };
         let Some(first) = first else { return };
         let is_by_agent = take(&mut self.stage) != Stage::Settled && first + 1 == self.prompts.len();
@@ -148,7 +163,7 @@ impl Reader {
 
     fn prompt(&mut self, id: String, text: String, items: &mut Vec<Item>) {
         self.prompts.drain(..self.prompts.len().saturating_sub(POINTS - 1));
-        self.prompts.push(id);
+        self.prompts.push((id, start_of(&text)));
         (self.may_have_ended, self.stage, self.awaits_reply) = (None, Stage::Unanswered, true);
         items.extend([Event::RewindPoint.into(), Event::Prompt(text).into()]);
     }
@@ -158,19 +173,26 @@ impl Reader {
             (message.str("id").into_owned(), message.str("type"), message.get("timestamp").time());
         let text = text_of(message);
         let is_real_reply = kind == "gemini" && is_from_model(message);
-        let is_prompt = kind == "user" && self.prompts.last() != Some(&id) && is_prompt(message);
-        match self.phase {
-            Phase::Undecided { .. } if text == SUMMARY_REPLY && !is_real_reply => {
-                self.phase = Phase::Copying;
+        let is_new = self.prompts.last().is_none_or(|(last, _)| *last != id);
+        let is_prompt = kind == "user" && is_new && is_prompt(message);
+        let is_opening = kind == "user" && text.starts_with(OPENING);
+        match &mut self.phase {
+            Phase::Undecided { id, .. } if text == SUMMARY_REPLY && !is_real_reply => {
+                (self.summary, self.phase) = (Some(take(id)), Phase::Copying(Vec::new()));
                 return items.push(Event::Compacted(Compaction::default()).into());
             }
-            Phase::Copying if !is_real_reply => return,
+            Phase::Copying(copies) if !is_real_reply => {
+                let is_kept = is_prompt && copies.len() < POINTS;
+                return copies.extend(is_kept.then(|| (id, start_of(&text))));
+            }
+            // A rewind removes the opening message, and the next compression writes it again before the summary.
+            Phase::Reopened if is_opening => {}
             Phase::Reopened if is_prompt => return self.phase = Phase::Undecided { id, text, at },
             _ => self.decide(items),
         }
         match &*kind {
             _ if is_prompt => self.prompt(id, text, items),
-            "user" if self.opening.is_none() && text.starts_with(OPENING) => {
+            _ if is_opening && self.opening.is_none() => {
                 self.opening = Some(id);
                 // The first line has no timestamp, so this event is what dates a session with no prompt.
                 items.extend(self.place());
@@ -222,6 +244,11 @@ impl Reader {
             }
         }
     }
+}
+
+/// Enough of a prompt to recognise its copy.
+fn start_of(prompt: &str) -> String {
+    prompt.chars().take(32).collect()
 }
 
 /// What the user typed is kept apart if the content also has the files that it names.

@@ -9,17 +9,24 @@ use crate::agents::items::{CallResult, Tool, ToolCall, questions};
 use crate::agents::json::{Json, Object, tagged};
 use crate::domain::conversation::Outcome;
 
-/// These tools run without a dialog.
-const NEVER_ASK: [&str; 9] = [
-    "read_file",
-    "read_many_files",
-    "list_directory",
-    "glob",
-    "grep_search",
-    "google_web_search",
-    "write_todos",
-    "update_topic",
+/// Gemini CLI's own policy lets these tools run without a dialog. It asks about all others, even `write_todos`.
+const NEVER_ASK: [&str; 16] = [
     "complete_task",
+    "get_internal_docs",
+    "glob",
+    "google_web_search",
+    "grep_search",
+    "list_directory",
+    "list_mcp_resources",
+    "read_file",
+    "read_mcp_resource",
+    "tracker_add_dependency",
+    "tracker_create_task",
+    "tracker_get_task",
+    "tracker_list_tasks",
+    "tracker_update_task",
+    "tracker_visualize",
+    "update_topic",
 ];
 /// The starts of the lines that follow a command's own output.
 const TRAILERS: [&str; 4] = ["Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: "];

@@ -80,7 +80,9 @@ impl Transcript {
         let Some((point, used, works)) = points.drain(points.len().saturating_sub(count)..).next() else {
             return;
         };
-        self.usage.used = used;
+        // A rewind may keep a later compaction, so the count from before that is not known to hold.
+        let compaction = self.timeline.moments().rfind(|moment| moment.kind == EntryKind::Compaction);
+        self.usage.used = used.filter(|_| compaction.is_none_or(|last| last.offset < point.offset));
         let left = std::mem::replace(&mut self.works, Arc::unwrap_or_clone(works)).current;
         if left.opened_pull_request {
             self.works.keep_pull_request_of(left, self.activity.opened_pull_request);

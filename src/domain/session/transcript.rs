@@ -506,6 +506,8 @@ impl Transcript {
     }
 
     fn record_last_message(&mut self, mark: Mark) {
+        // A turn may end with a record that has no time, and the timeline is ordered by time.
+        let mark = Mark { at: mark.at.or(self.last_record), ..mark };
         let text = self.last_message.as_ref().map_or("", |word| &word.text);
         // The agent may answer a request for a review only once its subagents have reported.
         let has_delegated = self.subagents.iter().any(|running| running.subagent.role.is_agent());
