@@ -44,6 +44,51 @@ fn an_extracted_skill_is_found_once_by_each_agent_that_read_the_text_and_by_no_o
 }
 
 #[test]
+fn a_new_file_that_would_hide_another_from_an_agent_says_so() {
+    let (env, folder) = with_all_agents();
+    env.write(folder.join("CLAUDE.md"), "## Style\n\nBe brief.\n\n## Tests\n\nRun make.\n");
+    let note = "OpenCode will no longer load ~/src/app/CLAUDE.md";
+    let add = |file: &str| {
+        let path = folder.join(file);
+        env.ok(&[
+            "instructions",
+            "add",
+            path.to_str().unwrap(),
+            "--section",
+            "Style",
+            "Use tabs.",
+            "--dry-run",
+        ])
+    };
+    assert_has(&add("AGENTS.md"), note);
+    assert_lacks(&add("GEMINI.md"), "no longer");
+
+    let _session = env.claude_in(&folder, "app");
+    let mut dashboard = TestDashboard::open(&env, 160, 40);
+    dashboard.press("i").shows("CLAUDE.md").press("g = right").shows(note);
+}
+
+#[test]
+fn a_move_to_a_skill_names_the_reader_that_will_not_find_it_from_a_subfolder() {
+    let (env, folder) = with_all_agents();
+    env.write(folder.join("AGENTS.md"), "## Releasing\n\nTag the commit.\n\n## Style\n\nBe brief.\n");
+    env.link("src/app/GEMINI.md", "src/app/AGENTS.md");
+    env.write(folder.join("lib/main.c"), "");
+    let _session = env.claude_in(&folder.join("lib"), "app");
+    let mut dashboard = TestDashboard::open(&env, 160, 40);
+    dashboard
+        .press("i")
+        .shows("AGENTS.md")
+        .click("AGENTS.md")
+        .press("enter")
+        .shows("Releasing")
+        .click("Releasing");
+    let note = "Gemini CLI will not find the skill in sessions that start in ~/src/app/lib.";
+    let preview = dashboard.press("s enter").type_in("Use to release.").press("enter").shows(note).text();
+    assert_eq!(preview.matches("will not find").count(), 1, "{preview}");
+}
+
+#[test]
 fn a_plan_names_every_reader_that_it_affects() {
     let (env, folder) = with_all_agents();
     let steps: String =

@@ -1,5 +1,6 @@
 //! Tracks instruction files: the stack that is on screen, and the stacks of live sessions.
 
+mod after_change;
 mod growth;
 pub mod loading;
 pub mod moves;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail, ensure};
 use itertools::Itertools;
 
+use super::after_change::{hiding_notes, unfound_skill_notes};
 use super::live_stack_keys;
 use super::readers::{self, LoadingAgent, skill_homes, skills};
 use crate::domain::identity::Agent;
@@ -125,6 +126,10 @@ pub fn plan(cx: &Context, folder: &Path, move_request: MoveRequest) -> Result<Pr
             (reader.stack.agent.product(), count(rule_matches(cx, reader, patterns)?, "file"));
         notes.push(format!("{product} loads the rule once it reads a file that matches: {files} today."));
     }
+    if let (Destination::NewSkill { .. }, Some(skill)) = (&move_request.to, &moved.target) {
+        notes.extend(unfound_skill_notes(cx, &readers, skill, &moved.changeset));
+    }
+    notes.extend(hiding_notes(cx, folder, &moved.changeset));
     notes.extend(move_notes(cx, &move_request, &moved, &readers));
     moved.changeset.check()?;
     // Inlining a skill saves nothing, so measure how much its destination grows.

@@ -2,16 +2,15 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
-use super::loading::{for_stack, read_stack};
+use super::after_change::{hidden_files, stack_with};
 use super::plan_destinations::Destinations;
 use super::readers::LoadingAgent;
 use crate::instructions::changeset::Changeset;
 use crate::instructions::pruning::Place;
 use crate::instructions::pruning::pending::PendingFiles;
 use crate::instructions::stack::{Load, Stack};
-use crate::instructions::tracked_reads::Probe;
 use crate::protocol::instructions::StackKey;
 use crate::text::units::tilde;
 
@@ -26,7 +25,7 @@ impl<'a> LoadCheck<'a> {
     pub fn new(to: &'a Destinations<'a>, changeset: &'a Changeset) -> Self {
         let readers = to.readers.iter().filter(|reader| !reader.is_shadowed && !changeset.steps.is_empty());
         let after = |reader: &'a LoadingAgent| {
-            (reader, stack(to, &reader.stack_key, true, PendingFiles::of(changeset)))
+            (reader, stack_with(to.cx, &reader.stack_key, true, PendingFiles::of(changeset)))
         };
         Self { to, changeset, stacks: readers.map(after).collect() }
     }
@@ -71,12 +70,10 @@ impl<'a> LoadCheck<'a> {
     /// A session that starts in the folder has the folder's settings, and a new file there may shadow one above it.
     fn check_sessions_in(&self, reader: &LoadingAgent, folder: &Path, path: &Path) -> Result<()> {
         let key = StackKey { home: reader.stack_key.home.clone(), folder: folder.to_owned() };
-        let [before, after] = [PendingFiles::default(), PendingFiles::of(self.changeset)]
-            .map(|pending| stack(self.to, &key, false, pending));
+        let after = stack_with(self.to.cx, &key, false, PendingFiles::of(self.changeset));
         self.check_layer(&after, path)?;
-        for layer in before.loading().filter(|layer| layer.depth == 0) {
-            ensure!(
-                after.loading().any(|kept| kept.source.real == layer.source.real),
+        if let Some(layer) = hidden_files(self.to.cx, &key, self.changeset).first() {
+            bail!(
                 "{} would no longer load {} in sessions that start in {}; choose another place",
                 after.agent.product(),
                 self.shown(&layer.source.path),
@@ -95,9 +92,4 @@ impl<'a> LoadCheck<'a> {
     fn shown(&self, path: &Path) -> String {
         tilde(path, &self.to.cx.config.user_home)
     }
-}
-
-fn stack(to: &Destinations<'_>, key: &StackKey, in_full: bool, pending: PendingFiles) -> Stack {
-    let mut probe = Probe::with_pending(pending);
-    for_stack(to.cx, key, in_full, |place| read_stack(key.home.agent, place, &mut probe))
 }

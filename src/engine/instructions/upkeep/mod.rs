@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use itertools::Itertools;
 
+use super::after_change::hiding_notes;
 use super::projects::project_folders;
 use super::readers::stack_in;
 use super::{loading, undo_log};
@@ -62,6 +63,7 @@ pub fn plan(cx: &Context, folder: &Path, change: &Change) -> Result<ChangePrevie
         Change::Import(files) => two_agents::import(cx, files)?,
     };
     preview.changeset.check()?;
+    preview.notes.extend(hiding_notes(cx, folder, &preview.changeset));
     preview.notes.extend(limit_notes(cx, folder, &preview.changeset));
     Ok(preview)
 }
@@ -97,6 +99,7 @@ pub fn plan_principle(cx: &Context, path: &Path, heading: &str, text: &str) -> R
     let ([used, limit], name) = ([size.used, size.limit].map(thousands), name_of(path));
     let over = if size.is_exceeded() { ", which is over its limit" } else { "" };
     notes.push(format!("{name} comes to {used} of {limit} {}{over}.", size.unit.name()));
+    notes.extend(hiding_notes(cx, &folder, &changeset));
     changeset.check()?;
     Ok(ChangePreview::new(changeset, notes))
 }
