@@ -95,6 +95,33 @@ fn a_pass_does_not_outrank_what_follows_it_after_the_clock_is_set_back() {
 }
 
 #[test]
+fn a_change_from_before_the_clock_was_set_back_does_not_outrank_the_first_pass() {
+    let (env, mut session) = working();
+    session.ago = TimeDelta::hours(-1);
+    session.edit("a.c").unwrap();
+    session.ago = TimeDelta::zero();
+    session.shell("cargo test", GREEN).unwrap();
+    assert_eq!(status(&env), "passed");
+    run(&env, "echo 3 > a.c");
+    session.edit("a.c").unwrap();
+    assert_eq!(status(&env), "stale");
+}
+
+#[test]
+fn a_removal_is_put_in_order_with_a_pass_across_a_clock_that_is_set_back() {
+    for (is_removed_first, wanted) in [(true, "passed"), (false, "stale")] {
+        let (env, mut session) = working();
+        for (hours, is_removal) in [(-1, is_removed_first), (0, !is_removed_first)] {
+            session.ago = TimeDelta::hours(hours);
+            let (command, output) = if is_removal { ("rm lib/b.c", "") } else { ("cargo test", GREEN) };
+            is_removal.then(|| run(&env, command));
+            session.shell(command, output).unwrap();
+        }
+        assert_eq!(status(&env), wanted);
+    }
+}
+
+#[test]
 fn a_git_command_makes_a_pass_stale_only_if_it_changes_a_file() {
     for (script, wanted) in [
         ("git checkout -qb next", "passed"),

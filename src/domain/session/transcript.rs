@@ -300,6 +300,7 @@ impl Transcript {
             }
             Event::Tested(run) => self.record_test_run(*run, mark),
             Event::Removed(path) => {
+                self.activity.follow_clock(mark);
                 self.activity.remove(file_kinds::resolve(&path, self.cwd.as_deref()), mark)
             }
             Event::Pushed(command) => self.activity.push(command),
