@@ -36,7 +36,8 @@ impl Changes {
     pub fn lines(&self) -> Option<String> {
         let short =
             |lines: usize| if lines < 1_000 { lines.to_string() } else { format!("{}k", lines / 1_000) };
-        (self.added + self.removed > 0).then(|| format!("+{} -{}", short(self.added), short(self.removed)))
+        (self.added > 0 || self.removed > 0)
+            .then(|| format!("+{} -{}", short(self.added), short(self.removed)))
     }
 }
 

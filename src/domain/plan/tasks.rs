@@ -87,7 +87,7 @@ impl TaskList {
 impl TaskProgress {
     /// The number of the step that is under way or next, from 1. `None` once all are done.
     pub fn step(&self) -> Option<usize> {
-        (self.done < self.total).then_some(self.done + 1)
+        (self.done < self.total).then(|| self.done + 1)
     }
 
     pub fn describe(&self) -> String {

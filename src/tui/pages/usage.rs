@@ -72,7 +72,7 @@ pub(crate) fn rows(
     let mut projects = BTreeMap::<String, (u64, u64)>::new();
     for spend in spending {
         let sums = projects.entry(spend.session.place.project()).or_default();
-        *sums = (sums.0 + spend.week, sums.1 + spend.five_hours);
+        *sums = (sums.0.saturating_add(spend.week), sums.1.saturating_add(spend.five_hours));
     }
     let mut projects: Vec<_> = projects.into_iter().collect();
     projects.sort_by_key(|(_, sums)| std::cmp::Reverse(*sums));

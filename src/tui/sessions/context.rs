@@ -6,10 +6,10 @@ use crate::config::UiConfig;
 use crate::config::theme::Role;
 use crate::domain::session::Session;
 use crate::domain::session::context::Context;
-use crate::domain::session::context_history::Trace;
+use crate::domain::session::context_history::{Sample, Trace};
 use crate::domain::session::detail::Detail;
 use crate::text::units::{count, elapsed, thousands, tilde};
-use crate::tui::widgets::{Row, Text, markdown};
+use crate::tui::widgets::{Row, Text, markdown, symbols};
 
 const HEIGHT: u64 = 5;
 const LEVELS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
@@ -58,13 +58,15 @@ pub fn render(detail: &Detail, session: &Session, ui: &UiConfig, cells: usize) -
 /// Charts context use. The x axis is time spent working, and the top is the level at which the session compacts.
 fn chart(trace: &Trace, context: &Context, cells: usize) -> Vec<Row> {
     let (samples, width) = (&trace.samples, cells.saturating_sub(AXIS).max(2));
-    let (start, span) = (samples[0].worked, samples[samples.len() - 1].worked - samples[0].worked);
+    // A host's samples may be in any order and of any size.
+    let since_start = |sample: &Sample| sample.worked.checked_sub(&samples[0].worked).unwrap_or_default();
+    let span = samples.iter().map(since_start).max().unwrap_or_default();
     let limit = context.compacts_at.unwrap_or(context.window).max(1);
     let top = samples.iter().map(|sample| sample.used).fold(limit, u64::max);
     let mut columns: Vec<Option<(u64, u64, bool)>> = vec![None; width];
     for (index, sample) in samples.iter().enumerate() {
         let share = if span > TimeDelta::zero() {
-            (sample.worked - start).as_seconds_f64() / span.as_seconds_f64()
+            since_start(sample).as_seconds_f64() / span.as_seconds_f64()
         } else {
             index as f64 / samples.len() as f64
         };
@@ -75,11 +77,11 @@ fn chart(trace: &Trace, context: &Context, cells: usize) -> Vec<Row> {
     let filled = columns.iter().scan(0, |level, column| {
         let (peak, last, is_marked) = column.unwrap_or((*level, *level, false));
         *level = last;
-        Some(((peak * HEIGHT * 8).div_ceil(top), is_marked))
+        Some((peak.saturating_mul(HEIGHT * 8).div_ceil(top), is_marked))
     });
     let filled: Vec<(u64, bool)> = filled.collect();
     let row = |line: u64| {
-        let label = if line == HEIGHT - 1 { format!("{}k", (top + 500) / 1000) } else { String::new() };
+        let label = if line == HEIGHT - 1 { symbols::in_thousands(top) } else { String::new() };
         let bars = filled.iter().map(|(eighths, _)| LEVELS[eighths.saturating_sub(line * 8).min(8) as usize]);
         Row::of(format!("{label:>5} │"), Role::Muted).text(bars.collect::<String>(), Role::Meter)
     };

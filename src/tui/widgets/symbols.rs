@@ -90,10 +90,15 @@ pub fn percent(context: &Context) -> String {
     context.percent().map_or_else(|| "-".to_owned(), |percent| format!("{}{percent}%", guess(context)))
 }
 
+/// `84k` for 83,700.
+pub fn in_thousands(tokens: u64) -> String {
+    format!("{}k", tokens.saturating_add(500) / 1000)
+}
+
 /// `84,000 of ~200,000, compacts at ~167,000`, or the same in thousands.
 pub fn tokens(context: &Context, exact: bool) -> String {
     let guess = guess(context);
-    let number = |tokens: u64| if exact { thousands(tokens) } else { format!("{}k", (tokens + 500) / 1000) };
+    let number = |tokens: u64| if exact { thousands(tokens) } else { in_thousands(tokens) };
     let used = context.used.map_or_else(|| "no count yet".to_owned(), number);
     let compacts = context
         .compacts_at

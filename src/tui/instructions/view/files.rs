@@ -152,7 +152,7 @@ fn layer(cx: Context<'_>, layer: &Layer, role: Role, cells: usize) -> Row {
         _ => layer.scope.name(),
     };
     let name = match path.strip_prefix(&cx.view.stack.folder) {
-        _ if layer.depth > 0 => format!("{}└ @{}", "  ".repeat(layer.depth - 1), name_of(path)),
+        _ if layer.depth > 0 => format!("{}└ @{}", "  ".repeat(cells.min(layer.depth - 1)), name_of(path)),
         Ok(inside) if !layer.is_rule => inside.display().to_string(),
         Err(_) if !layer.is_rule && layer.scope == LayerScope::Project => cx.tilde(path),
         _ => name_of(path),
