@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path};
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobSet};
 use regex::regex;
 use serde::{Deserialize, Serialize};
 
@@ -76,7 +76,7 @@ pub fn names(name: &str, path: &Path) -> bool {
     let matches_glob = || {
         let glob = if name.is_absolute() { text.to_owned() } else { format!("**/{text}") };
         let glob = GlobBuilder::new(&glob).literal_separator(true).build();
-        glob.is_ok_and(|glob| glob.compile_matcher().is_match(path))
+        glob.and_then(|glob| GlobSet::new([glob])).is_ok_and(|glob| glob.is_match(path))
     };
     path.ends_with(&name)
         || (text.contains(['*', '?', '[', '{']) && matches_glob())

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 
 use crate::system::files;
 use crate::system::git::Checkout;
@@ -36,19 +36,19 @@ pub fn all_files(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// A rule's pattern works like a line of `.gitignore`, after a final `/**` is dropped.
-fn matcher(pattern: &str) -> Option<GlobMatcher> {
+fn matcher(pattern: &str) -> Option<GlobSet> {
     let pattern = pattern.strip_suffix("/**").unwrap_or(pattern).trim_end_matches('/');
     let glob = match pattern.contains('/') {
         true => pattern.trim_start_matches('/').to_owned(),
         false => format!("**/{pattern}"),
     };
     let glob = GlobBuilder::new(&glob).literal_separator(true).case_insensitive(true).build();
-    Some(glob.ok()?.compile_matcher())
+    GlobSet::new([glob.ok()?]).ok()
 }
 
 /// The number of `files` that match any of the patterns. A pattern that is not valid matches nothing.
 pub fn count_matches(patterns: &[String], files: &[PathBuf]) -> usize {
-    let matchers: Vec<GlobMatcher> = patterns.iter().filter_map(|pattern| matcher(pattern)).collect();
+    let matchers: Vec<GlobSet> = patterns.iter().filter_map(|pattern| matcher(pattern)).collect();
     let is_match = |path: &Path| matchers.iter().any(|matcher| matcher.is_match(path));
     files.iter().filter(|file| file.ancestors().any(is_match)).count()
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobSet};
 use itertools::Itertools;
 
 use super::settings::{self, folders_above};
@@ -139,11 +139,10 @@ fn matches(pattern: &Path, probe: &mut Probe) -> Vec<PathBuf> {
     let text = pattern.to_string_lossy();
     let base: PathBuf =
         pattern.iter().take_while(|part| !part.to_string_lossy().contains(['*', '?', '{', '['])).collect();
-    let glob = GlobBuilder::new(&text).literal_separator(true).build();
-    let Some(glob) = glob.ok().filter(|_| base != pattern) else { return vec![pattern.to_owned()] };
+    let glob = GlobBuilder::new(&text).literal_separator(true).build().and_then(|glob| GlobSet::new([glob]));
+    let Some(matcher) = glob.ok().filter(|_| base != pattern) else { return vec![pattern.to_owned()] };
     let depth = if text.contains("**") { DEPTH } else { pattern.iter().count() - base.iter().count() - 1 };
-    let (matcher, enters) =
-        (glob.compile_matcher(), |folder: &Path| !matches!(&*name_of(folder), ".git" | "node_modules"));
+    let enters = |folder: &Path| !matches!(&*name_of(folder), ".git" | "node_modules");
     probe.walk(&base, depth, &enters).into_iter().filter(|path| matcher.is_match(path)).sorted().collect()
 }
 
