@@ -44,7 +44,8 @@ impl Features {
     ) -> Result<Vec<Effect>> {
         let current = cx.find(&shown.id)?;
         let refusal = Failure::refused("the card has changed since it was shown").hint("read it again");
-        ensure!(current.asks_the_same(&shown), refusal);
+        // The card keeps its id when another session takes over the branch.
+        ensure!(current.asks_the_same(&shown) && current.session == shown.session, refusal);
         if cx.snapshot().session(&current.session).is_some() {
             return self.outbox.answer(cx, &shown, answer);
         }
