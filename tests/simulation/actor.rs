@@ -9,13 +9,16 @@ use ostler::agents::{claude, codex};
 use ostler::domain::Time;
 use ostler::hook::{Paths, PermissionWait, WaitStep, respond};
 use ostler::store::Folder;
+use ostler::system::clock;
 use serde_json::{Value, json};
 
 use super::agent_actions::{AGENT_ACTIONS, WHILE_WAITING};
 use crate::support::test_env::TestEnv;
 use crate::typing::model::type_into_prompt;
 
-pub const ACTORS: usize = 3;
+pub const ACTORS: usize = 5;
+/// The actors from this one on work on the host.
+pub const FIRST_ON_HOST: usize = 3;
 
 pub struct Question {
     pub call: String,
@@ -86,7 +89,7 @@ impl Actor {
     }
 
     pub fn now(&self) -> Time {
-        Utc::now() - self.session.ago
+        clock::now() - self.session.ago
     }
 
     pub fn perform(&mut self, name: &str) {
@@ -110,6 +113,10 @@ impl Actor {
 
     pub fn is_unblocked(&self) -> bool {
         !self.is_dead && !self.is_at_dialog && self.question.is_none()
+    }
+
+    pub fn reports_busy(&self) -> bool {
+        std::fs::read_to_string(&self.session.registry_path).is_ok_and(|entry| entry.contains("\"busy\""))
     }
 
     fn close_dialog(&mut self) -> Result<()> {
@@ -137,7 +144,8 @@ impl Actor {
 
     /// Records a test run by the real clock, as files are. It is backdated, as file times can lag by a kernel tick.
     pub fn test(&mut self, command: &str, output: &str) -> Result<()> {
-        let ago = std::mem::replace(&mut self.session.ago, TimeDelta::milliseconds(11));
+        let backdated = Utc::now() - TimeDelta::milliseconds(11);
+        let ago = std::mem::replace(&mut self.session.ago, clock::now() - backdated);
         self.session.shell(command, output)?;
         self.session.ago = ago;
         Ok(())

@@ -16,7 +16,7 @@ const GREEN: &str = "test result: ok. 2 passed; 0 failed";
 pub type AgentAction = fn(&mut Actor) -> Result<()>;
 
 /// The actions by name. The first `WHILE_WAITING` of them can also happen while the agent waits for an answer.
-pub const AGENT_ACTIONS: [(&str, AgentAction); 49] = [
+pub const AGENT_ACTIONS: [(&str, AgentAction); 50] = [
     ("is allowed in the terminal", |own| own.answered_in_terminal("accept")),
     ("is refused in the terminal", |own| own.answered_in_terminal("reject")),
     ("dies", Actor::die),
@@ -99,6 +99,14 @@ pub const AGENT_ACTIONS: [(&str, AgentAction); 49] = [
         own.test("git stash; rm a; cargo test; git push", GREEN)
     }),
     ("opens a pull request", |own| own.session.shell("gh pr create", "https://example.com/app/pull/1")),
+    ("schedules a turn", |own| {
+        let call = own.session.call("ScheduleWakeup", json!({"reason": "To look again"}))?;
+        own.session.result(
+            &call,
+            "Scheduled.",
+            json!({"scheduledFor": own.now().timestamp_millis() + 60_000}),
+        )
+    }),
     ("finishes", |own| own.session.finish("All done.")),
     ("asks for a yes", |own| own.ask_in_prose(|token| format!("Shall I do {token}{YES_NO}?"))),
     ("asks for a yes at length", |own| {

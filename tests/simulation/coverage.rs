@@ -9,6 +9,7 @@ use ostler::domain::identity::Agent;
 use ostler::domain::session::Session;
 use ostler::domain::snapshot::Snapshot;
 use ostler::system::tail::Tail;
+use strum::VariantArray;
 
 use super::actor::Actor;
 
@@ -18,18 +19,13 @@ pub const UNREACHABLE: &[(&str, &str)] = &[
     ("Action::Adopt", "it needs a process with an agent's command line"),
     ("Action::SetUp", "it would install the test program as the hook"),
     ("Action::HandBack", "no subagent asks"),
-    ("Action::Hosts", "a host is a process of its own"),
     ("Action::Clean", "no session works in a linked worktree"),
-    ("Action::Merge", "it needs gh, and a server for it"),
     ("Action::NextFinding", "a reviewer is a program of its own"),
     ("Action::Overrule", "a reviewer is a program of its own"),
     ("Kind::McpForm", "no MCP server asks"),
-    ("Kind::PullRequest", "it needs gh, and a server for it"),
     ("Kind::Review", "a reviewer is a program of its own"),
-    ("Event::WakesAt", "no agent schedules a turn"),
     ("Event::Undone", "neither of the simulated agents can undo a turn"),
     ("Event::Redone", "neither of the simulated agents can undo a turn"),
-    ("Event::PublishAttempted", "no agent pushes or opens a pull request through the shell"),
     ("View::Cycle", "a cycle is a process of its own"),
     ("View::Verify", "it needs a project whose tests really run"),
     ("Kind::PlanDialog", "it needs the daemon's socket, and a terminal of Codex"),
@@ -58,16 +54,29 @@ const SCREENS: &[(&str, &str)] = &[
     ("editor", "ctrl-s save"),
     ("new session", "─ New session"),
     ("too small", "at least"),
+    ("a stalled command", "stalled, so that was not done"),
+    ("an answer in doubt", "dropped out, so it is unknown"),
+    ("an answer that was lost", "your answer did not arrive"),
+    ("an answer that was found", "and has the answer"),
+    ("a merge", "Merged #"),
+    ("a refused merge", "was not merged"),
 ];
+
+/// What must happen at least once, because a rule would otherwise hold without being tried.
+#[derive(Clone, Copy, Debug, strum::VariantArray)]
+pub enum Occurrence {
+    Answer,
+    AnswerOnHost,
+    PassedTests,
+    /// A save, a move or an undo has changed an instruction file.
+    ChangedFile,
+    QueuedMessage,
+    Quotation,
+}
 
 #[derive(Default)]
 pub struct Coverage {
     pub steps: u64,
-    pub answers: u64,
-    /// The number of times that a session's tests were shown as passed after a step.
-    pub greens: u64,
-    /// The number of saves, moves and undos that changed a file.
-    pub changes: u64,
     reached: HashSet<String>,
 }
 
@@ -82,6 +91,15 @@ fn variants(name: &str, source: &str) -> Vec<String> {
 }
 
 impl Coverage {
+    pub fn add(&mut self, other: Self) {
+        self.steps += other.steps;
+        self.reached.extend(other.reached);
+    }
+
+    pub fn note(&mut self, occurrence: Occurrence) {
+        self.reach("Occurrence", occurrence);
+    }
+
     fn reach(&mut self, name: &str, value: impl std::fmt::Debug) {
         self.reached.insert(format!(
             "{name}::{}",
@@ -133,6 +151,7 @@ impl Coverage {
             .iter()
             .flat_map(|(name, source)| variants(name, source))
             .chain(actions)
+            .chain(Occurrence::VARIANTS.iter().map(|one| format!("Occurrence::{one:?}")))
             .chain(SCREENS.iter().map(|(name, _)| name.to_string()));
         all.filter(|name| !self.reached.contains(name) && UNREACHABLE.iter().all(|(known, _)| known != name))
             .collect()

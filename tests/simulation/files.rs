@@ -10,10 +10,12 @@ use ostler::protocol::instructions::InstructionsCommand;
 use ostler::protocol::upkeep::UpkeepCommand;
 use ostler::store::Store;
 
-use super::coverage::Coverage;
+use super::coverage::{Coverage, Occurrence};
 use crate::support::test_env::append;
 
 pub struct Files {
+    /// Files elsewhere are the host's, which may get a command long after it was given.
+    home: PathBuf,
     global: PathBuf,
     /// Every version of each file, oldest first. A missing file counts as empty.
     versions: BTreeMap<PathBuf, Vec<String>>,
@@ -32,8 +34,13 @@ fn check_move(changeset: &Changeset) {
 }
 
 impl Files {
-    pub fn new(global: PathBuf) -> Self {
-        Self { versions: [(global.clone(), vec![read(&global)])].into(), global, unsaved: BTreeMap::new() }
+    pub fn new(home: PathBuf, global: PathBuf) -> Self {
+        Self {
+            versions: [(global.clone(), vec![read(&global)])].into(),
+            home,
+            global,
+            unsaved: BTreeMap::new(),
+        }
     }
 
     pub fn add_rule(&mut self) {
@@ -77,6 +84,8 @@ impl Files {
                 _ => {}
             }
         }
+        wanted.retain(|path, _| path.starts_with(&self.home));
+        self.unsaved.retain(|path, _| path.starts_with(&self.home));
         for (path, (before, _)) in &wanted {
             self.versions
                 .entry(path.to_path_buf())
@@ -94,7 +103,7 @@ impl Files {
                     "no saved text is lost: {path:?} went from {before:?} to {after:?}"
                 );
                 versions.push(after);
-                coverage.changes += 1;
+                coverage.note(Occurrence::ChangedFile);
             }
         }
         for (path, text) in &self.unsaved {

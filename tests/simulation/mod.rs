@@ -1,16 +1,26 @@
 //! A seeded random walk over the real engine, store and screens.
 //!
-//! `OSTLER_STEPS` sets the minimum number of steps, and `OSTLER_SEED` the first seed.
+//! `OSTLER_STEPS` sets the minimum number of steps, for which all cores are used. `OSTLER_SEED` sets the first seed.
 
 mod actor;
 mod agent_actions;
+pub mod connection;
 mod coverage;
+pub mod dashboard;
 mod files;
+pub mod home;
+mod host;
+mod host_rules;
+mod pull_request;
+mod queues;
 mod rules;
 mod steps;
 mod walk;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::thread;
 
 use crate::support::rng::number_from_env;
 use coverage::Coverage;
@@ -18,6 +28,8 @@ use steps::Step;
 use walk::Walk;
 
 const LENGTH: usize = 400;
+/// This many random walks run even if fewer reach everything.
+const FEWEST_WALKS: u64 = 6;
 /// After this many walks, anything that has not been reached counts as unreachable.
 const WALKS: u64 = 150;
 
@@ -46,31 +58,47 @@ fn shrink(mut steps: Vec<Step>, fails: impl Fn(&[Step]) -> bool) -> Vec<Step> {
     steps
 }
 
+/// Returns what the walk has reached, or the rule that it breaks and the fewest steps that do so.
+fn walk(seed: u64) -> Result<Coverage, String> {
+    let (mut steps, mut coverage) = (steps::random_steps(seed, LENGTH), Coverage::default());
+    let Some(fault) = failure_in(&steps, &mut coverage) else { return Ok(coverage) };
+    eprintln!("OSTLER_SEED={seed} fails after {} steps. Looking for fewer.", coverage.steps);
+    steps.truncate(coverage.steps as usize + 1);
+    let rule = |fault: &str| fault.split(':').next().map(str::to_owned);
+    let least = shrink(steps, |steps| {
+        failure_in(steps, &mut Coverage::default()).is_some_and(|other| rule(&other) == rule(&fault))
+    });
+    Err(format!("OSTLER_SEED={seed} breaks a rule: {fault}\nIt takes these steps: {least:?}"))
+}
+
 #[test]
 fn the_rules_always_hold_and_everything_is_reached() {
-    let (first, least, mut coverage) = (
-        number_from_env("OSTLER_SEED").unwrap_or(1),
-        number_from_env("OSTLER_STEPS").unwrap_or(0),
-        Coverage::default(),
-    );
-    Walk::new(&mut coverage).take(&steps::rare_steps());
-    for seed in first.. {
-        let steps = steps::random_steps(seed, LENGTH);
-        if let Some(fault) = failure_in(&steps, &mut coverage) {
-            let rule = |fault: &str| fault.split(':').next().map(str::to_owned);
-            let least = shrink(steps, |steps| {
-                failure_in(steps, &mut Coverage::default()).is_some_and(|other| rule(&other) == rule(&fault))
+    let (first, least) = (number_from_env("OSTLER_SEED").unwrap_or(1), number_from_env("OSTLER_STEPS"));
+    let mut coverage = Coverage::default();
+    steps::RARE_WALKS.iter().for_each(|steps| Walk::new(&mut coverage).take(steps));
+    let (total, next, has_failed) = (Mutex::new(coverage), AtomicU64::new(first), AtomicBool::new(false));
+    let is_done = || {
+        let (total, walks) = (total.lock().unwrap(), next.load(Ordering::Relaxed) - first);
+        total.steps >= least.unwrap_or(0)
+            && walks >= FEWEST_WALKS
+            && (walks > WALKS || total.missing().is_empty())
+    };
+    let work = || {
+        while !has_failed.load(Ordering::Relaxed) && !is_done() {
+            let reached = walk(next.fetch_add(1, Ordering::Relaxed)).unwrap_or_else(|failure| {
+                has_failed.store(true, Ordering::Relaxed);
+                panic!("{failure}")
             });
-            panic!("OSTLER_SEED={seed} breaks a rule: {fault}\nIt takes these steps: {least:?}");
+            total.lock().unwrap().add(reached);
         }
-        if coverage.steps >= least && (coverage.missing().is_empty() || seed - first >= WALKS) {
-            break;
-        }
-    }
-    println!("{} steps. The walk cannot produce: {:#?}", coverage.steps, coverage::UNREACHABLE);
-    assert!(
-        coverage.steps > 0 && coverage.answers > 0 && coverage.changes > 0 && coverage.greens > 0,
-        "the walk did nothing"
+    };
+    let threads = least.and(thread::available_parallelism().ok()).map_or(1, usize::from);
+    thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+    let (coverage, last) = (total.into_inner().unwrap(), next.into_inner() - 1);
+    println!(
+        "{} steps, with seeds {first} to {last}. Out of reach: {:#?}",
+        coverage.steps,
+        coverage::UNREACHABLE
     );
     assert_eq!(coverage.missing(), [""; 0], "never reached");
 }

@@ -11,11 +11,12 @@ use ostler::domain::snapshot::Snapshot;
 use ostler::protocol::Command;
 use ostler::protocol::steering::{QueueChange, SteeringCommand};
 use ostler::report::Report;
-use ostler::store::Store;
 use serde_json::{Value, json};
 
 use super::actor::Actor;
 use super::agent_actions::YES_NO;
+use super::home::Home;
+use super::host;
 use crate::support::registry;
 use crate::support::rng::Rng;
 use crate::support::test_env::TestEnv;
@@ -38,13 +39,27 @@ pub struct Observed {
 }
 
 /// Returns the tokens in the text: the unique words with which an actor marks each part of a request.
-fn tokens(text: &str) -> impl Iterator<Item = &str> {
+pub fn tokens(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.starts_with("tks"))
+}
+
+/// The host's own name for a draft or a session, if it is the host's.
+fn on_host(name: &str) -> Option<&str> {
+    name.strip_suffix(host::NAME)?.strip_suffix('@')
 }
 
 impl Observed {
     pub fn saw(&mut self, screen: &str) {
-        self.seen.extend(tokens(screen).map(str::to_owned));
+        let words = screen.lines().filter(|line| line.contains("tks")).flat_map(tokens);
+        self.seen.extend(words.map(str::to_owned));
+    }
+
+    pub fn has_seen(&self, token: &str) -> bool {
+        self.seen.contains(token)
+    }
+
+    pub fn allow_messages(&mut self, session: &str, count: usize) {
+        *self.messages.entry(session.to_owned()).or_default() += count;
     }
 
     pub fn note(&mut self, command: &Command, is_by_user: bool) {
@@ -64,14 +79,14 @@ impl Observed {
                     assert!(unseen.is_empty(), "what is approved was drawn: {unseen:?} never were");
                 }
                 self.answers.push((shown.session.id.clone(), Decision::clone(shown), false));
-                *self.messages.entry(shown.session.id.clone()).or_default() += 1;
+                self.allow_messages(&shown.session.id, 1);
                 self.last_answer = Some(command.clone());
             }
             Command::Send { session, .. }
             | Command::SendComments(session)
             | Command::AskForHandoff(session) => {
                 assert!(is_by_user, "no answer without the user: {command:?}");
-                *self.messages.entry(session.id.clone()).or_default() += 1;
+                self.allow_messages(&session.id, 1);
             }
             Command::Steer(steering) => {
                 assert!(is_by_user, "no answer without the user: {command:?}");
@@ -81,7 +96,7 @@ impl Observed {
         }
     }
 
-    /// A draft that is queued becomes the queue's to keep, which `steering::exactly_once` checks.
+    /// A draft that is queued becomes the queue's to keep, which `queues` checks.
     fn note_steering(&mut self, command: &SteeringCommand) {
         let (sessions, draft) = match command {
             SteeringCommand::Queue { session, .. } => (vec![session], Some(DraftKey::Reply(session.clone()))),
@@ -93,7 +108,7 @@ impl Observed {
             | SteeringCommand::Change { session, change: QueueChange::SendNow, .. } => (vec![session], None),
             SteeringCommand::Change { .. } => return,
         };
-        sessions.into_iter().for_each(|session| *self.messages.entry(session.id.clone()).or_default() += 1);
+        sessions.into_iter().for_each(|session| self.allow_messages(&session.id, 1));
         draft.and_then(|draft| self.texts.remove(&(draft.stored(), None)));
     }
 
@@ -115,7 +130,8 @@ impl Observed {
 
     fn delivered(&mut self, session: &str, words: &str) {
         self.texts.retain(|(own, _), text| {
-            !(own.ends_with(session) && text.split_whitespace().all(|word| words.contains(word)))
+            !(on_host(own).unwrap_or(own).ends_with(session)
+                && text.split_whitespace().all(|word| words.contains(word)))
         });
     }
 
@@ -139,14 +155,17 @@ impl Observed {
         self.delivered(session, text);
     }
 
-    pub fn check_texts(&self, store: &Store) {
-        let drafts = store.drafts().unwrap();
+    /// `host` is `None` while text has no way to reach it.
+    pub fn check_texts(&self, own: &Home, host: Option<&Home>) {
         for ((session, place), text) in self.texts.iter().filter(|(_, text)| !text.trim().is_empty()) {
+            let (home, name) = on_host(session).map_or((Some(own), &**session), |name| (host, name));
+            let Some(Home { store, .. }) = home else { continue };
             let is_kept = match place {
-                None => drafts.get(session) == Some(text),
-                Some(_) => {
-                    store.unsent_comments(session).unwrap().iter().any(|comment| comment.text == *text)
-                }
+                // A message that a session could not take is added to its draft.
+                None => store.drafts().unwrap().get(name).is_some_and(|draft| {
+                    draft.strip_prefix(text).is_some_and(|rest| rest.is_empty() || rest.starts_with("\n\n"))
+                }),
+                Some(_) => store.unsent_comments(name).unwrap().iter().any(|comment| comment.text == *text),
             };
             assert!(is_kept, "no saved text is lost: {text:?} of {session}");
         }
@@ -183,6 +202,9 @@ pub fn check_counts(snapshot: &Snapshot, screen: &str) {
 }
 
 pub fn check_branch(actor: &Actor, snapshot: &Snapshot) {
+    if actor.left.is_empty() {
+        return;
+    }
     let is_own = |id: &str| id == actor.session.id();
     let asked = snapshot
         .decisions
