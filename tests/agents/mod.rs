@@ -14,7 +14,7 @@ use crate::support::test_env::{KillOnDrop, TestEnv};
 use crate::support::until;
 
 /// Starts a process that has the agent's name and these arguments, and that only waits.
-fn pretend(env: &TestEnv, agent: &str, folder: &Path, arguments: &[&str]) -> KillOnDrop {
+pub fn pretend(env: &TestEnv, agent: &str, folder: &Path, arguments: &[&str]) -> KillOnDrop {
     pretend_with(env, agent, folder, arguments, &[])
 }
 
