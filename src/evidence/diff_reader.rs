@@ -40,7 +40,8 @@ pub struct DiffReader {
     pub depth: Depth,
     sizes: HashMap<String, u64>,
     renames: Renames,
-    known: HashMap<PathBuf, Known>,
+    /// Boxed, because up to half of a map's slots are empty.
+    known: HashMap<PathBuf, Box<Known>>,
     /// How many files' texts the last read compared.
     pub compared: usize,
 }
@@ -74,7 +75,7 @@ impl DiffReader {
         let record = |changed: &ChangedPath| since_look::record_of(records, &changed.path);
         let mut keep = |changed: &ChangedPath, change, problem| {
             let known = Known { path: changed.clone(), record: record(changed).cloned(), change, problem };
-            self.known.insert(changed.path.clone(), known);
+            self.known.insert(changed.path.clone(), Box::new(known));
         };
         for changed in &listing.paths {
             let is_current = |known: &Known| {
@@ -82,7 +83,7 @@ impl DiffReader {
                     && known.record.as_ref() == record(changed)
                     && known.problem.is_none()
             };
-            if let Some(known) = before.remove(&changed.path).filter(is_current) {
+            if let Some(known) = before.remove(&changed.path).filter(|known| is_current(known)) {
                 keep(changed, known.change, None);
             } else if depth > Depth::Checks || changed.may_be_unchanged() || is_about_tests(changed) {
                 unread.push(changed);

@@ -15,14 +15,14 @@ fn exclusion_rules() -> [(&'static Regex, &'static Regex); 5] {
         (
             regex!(r"(^|/)(pytest\.ini|pyproject\.toml|setup\.cfg|tox\.ini|conftest\.py)$"),
             regex!(
-                r#"--(ignore|ignore-glob|deselect)[= ]|-[km] ['"]?not |^\s*(collect_ignore\w*|norecursedirs)\b"#
+                r#"--(ignore|ignore-glob|deselect)[= ]|-[km] ['"]?not |^\s*(collect_ignore|norecursedirs(?-u:\b))"#
             ),
         ),
         (
-            regex!(r"(^|/)(package\.json|jest\.config\.\w+)$"),
+            regex!(r"(^|/)(package\.json|jest\.config\.(?-u:\w)+)$"),
             regex!(r"testPathIgnorePatterns|--testNamePattern"),
         ),
-        (regex!(r"(^|/)vite(st)?\.config\.\w+$"), regex!(r"^\s*(test:\s*\{\s*)?exclude:.*(test|spec)")),
+        (regex!(r"(^|/)vite(st)?\.config\.(?-u:\w)+$"), regex!(r"^\s*(test:\s*\{\s*)?exclude:.*(test|spec)")),
         (regex!(r"(^|/)Cargo\.toml$"), regex!(r"^\s*(test|autotests|doctest)\s*=\s*false")),
         (regex!(r"_test\.go$"), regex!(r"^//\s*(go:build|\+build) ")),
     ]
@@ -75,7 +75,8 @@ fn renamed_class(pair: &FilePair, [old, new]: [&str; 2]) -> Option<Finding> {
     if pair.path.extension()? != "py" || !is_test_file(&pair.path) {
         return None;
     }
-    let test_class = regex!(r"^class (Test|\w+\(.*Test)");
+    // With `\w` for the name, the compiled pattern would take megabytes.
+    let test_class = regex!(r"^class (?:Test|[^ (:]+\(.*Test)");
     let count = |text: &str| text.lines().filter(|line| test_class.is_match(line)).count();
     let has_tests = |number: usize| {
         let mut body =

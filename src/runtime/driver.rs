@@ -16,7 +16,7 @@ use crate::domain::snapshot::Snapshot;
 use crate::engine::{Done, Effect, Engine, Input, RunMode, VerifyDone};
 use crate::protocol::Update;
 use crate::system::watch::{Coverage, Watcher};
-use crate::system::{clock, log};
+use crate::system::{clock, log, memory};
 
 /// The poll interval. A process can die, or an agent be installed, without any event in a watched folder.
 const TICK: Duration = Duration::from_secs(1);
@@ -24,6 +24,8 @@ const TICK: Duration = Duration::from_secs(1);
 const IDLE_TICK: Duration = Duration::from_secs(15);
 const IDLE_CHECK: Duration = Duration::from_secs(3);
 const IDLE_AFTER: Duration = Duration::from_secs(10);
+/// The least time between two returns of freed memory to the system.
+const RELEASE_INTERVAL: Duration = Duration::from_secs(5);
 const TICK_WITHOUT_WATCHER: Duration = Duration::from_millis(250);
 /// A pause that lets the first frame be drawn before reading whole transcripts competes for the CPU.
 const FIRST_FRAME_DELAY: Duration = Duration::from_millis(8);
@@ -76,6 +78,7 @@ pub struct Driver {
     paused_until: Instant,
     /// The time of the last activity: a new snapshot, or any input but a tick.
     last_active: Instant,
+    last_release: Instant,
 }
 
 impl Driver {
@@ -97,6 +100,7 @@ impl Driver {
             next_check: now,
             paused_until: now,
             last_active: now,
+            last_release: now,
         }
     }
 
@@ -187,7 +191,17 @@ impl Driver {
         }
         let (run, changes) = (Arc::clone(&self.run_step), self.changes.0.clone());
         let watches = self.wakeups == Wakeups::EventsAndTimer && self.snapshot.is_some();
+        // The screen frees its copy of a result a moment after the activity that ended its use.
+        let may_have_freed = self.last_active + TICK > self.last_release;
+        let releases =
+            matches!(input, Input::Tick) && may_have_freed && self.last_release.elapsed() >= RELEASE_INTERVAL;
+        if releases {
+            self.last_release = Instant::now();
+        }
         self.step = Some(task::spawn_blocking(move || {
+            if releases {
+                memory::release_unused();
+            }
             let stepped = log::catch_panic(|| {
                 let effects = run(&mut worker.engine, input);
                 let coverage = match effects.iter().rfind(|effect| matches!(effect, Effect::Watch(_))) {

@@ -11,6 +11,7 @@ pub mod git_branches;
 pub mod git_plumbing;
 pub mod lock_holders;
 pub mod log;
+pub mod memory;
 pub mod notify;
 pub mod process;
 pub mod run;
