@@ -1,10 +1,12 @@
 //! Compares ostler with abtop and `claude agents`. Arguments select benchmarks by name; `soak` runs only when named.
 
+mod changes;
 mod commands;
 mod dashboard;
 mod home;
 mod hook;
 mod hosts;
+mod instructions;
 mod screen;
 #[allow(dead_code, reason = "the benchmarks use only the tests' sshd and temporary homes")]
 #[path = "../tests/support/mod.rs"]
@@ -89,6 +91,8 @@ fn main() {
         ("transcript", commands::transcript),
         ("huge", dashboard::huge),
         ("change", dashboard::change),
+        ("diff", changes::run),
+        ("instructions", instructions::run),
         ("hook", hook::run),
         ("keys", dashboard::keys),
         ("screens", dashboard::screens),
