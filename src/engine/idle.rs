@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::Context;
 use super::sessions::tracked::Tracked;
 use crate::domain::session::state::Reported;
+use crate::domain::snapshot::Snapshot;
 use crate::system::process;
 
 /// The agents' folders that did not exist at the last poll, and so are not watched.
@@ -23,6 +24,12 @@ impl MissingFolders {
 
 pub fn has_session_to_poll(cx: &Context) -> bool {
     cx.sessions.values().any(|tracked| is_in_turn(tracked) || may_have_been_signalled(tracked))
+}
+
+/// Running checks are fetched too often to wait for an idle tick.
+pub fn has_running_checks(snapshot: &Snapshot) -> bool {
+    let mut pulls = snapshot.sessions.iter().filter_map(|session| session.pull_request.as_ref());
+    pulls.any(|pull| pull.is_open() && pull.has_running_checks())
 }
 
 /// A turn's state also depends on hooks, panes and timeouts.

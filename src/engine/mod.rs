@@ -361,9 +361,11 @@ impl Features {
     }
 
     fn needs_tick(&self, cx: &Context) -> bool {
+        let snapshot = cx.snapshot();
         let shows_unwatched_files = self.instructions.is_open() || self.evidence_reader.shows_lines();
         shows_unwatched_files
-            || !cx.snapshot().problems.is_empty()
+            || !snapshot.problems.is_empty()
+            || idle::has_running_checks(&snapshot)
             || self.tests.is_source_check_due(cx.now)
             || self.missing_folders.has_any_appeared()
             || idle::has_session_to_poll(cx)

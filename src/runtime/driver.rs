@@ -21,7 +21,7 @@ use crate::system::{clock, log, memory};
 /// The poll interval. A process can die, or an agent be installed, without any event in a watched folder.
 const TICK: Duration = Duration::from_secs(1);
 /// The poll interval after `IDLE_AFTER` without activity, unless an idle check asks for a poll.
-const IDLE_TICK: Duration = Duration::from_secs(15);
+const IDLE_TICK: Duration = Duration::from_secs(30);
 const IDLE_CHECK: Duration = Duration::from_secs(3);
 const IDLE_AFTER: Duration = Duration::from_secs(10);
 /// The least time between two returns of freed memory to the system.
