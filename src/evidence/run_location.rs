@@ -154,8 +154,9 @@ pub fn place_runs(at: &SessionLocation<'_>, activity: &Activity) -> PlacedRuns {
         expansions: HashMap::new(),
     };
     let place = |run: &TestRun| {
-        let placed: Vec<(TestScope, bool)> =
-            run.scopes.iter().filter_map(|scope| locator.place(scope)).collect();
+        // The run keeps this allocation, and `collect` would leave room for four scopes in it.
+        let mut placed = Vec::with_capacity(run.scopes.len());
+        placed.extend(run.scopes.iter().filter_map(|scope| locator.place(scope)));
         let is_doubtful =
             run.score.outcome == TestOutcome::Passed && placed.iter().any(|(_, is_certain)| !is_certain);
         (!placed.is_empty()).then(|| TestRun {

@@ -14,7 +14,7 @@ use tokio::task::{JoinError, JoinHandle};
 use crate::config::EngineConfig;
 use crate::engine::{Input, RunMode};
 use crate::protocol::{Command, Request, RequestId, Update, VERSION};
-use crate::system::log;
+use crate::system::{log, memory};
 use driver::{Driver, Stopped, Wakeups};
 
 /// Once a client is this far behind, it gets only the newest snapshot and detail.
@@ -25,6 +25,7 @@ pub struct Runtime(Option<tokio::runtime::Runtime>);
 
 impl Runtime {
     pub fn new() -> io::Result<Self> {
+        memory::share_one_heap();
         Ok(Self(Some(Builder::new_current_thread().enable_all().build()?)))
     }
 
