@@ -51,6 +51,7 @@ pub struct Language {
     not_code: OnceLock<Regex>,
     pub test_files: Pattern,
     pub test_blocks: Pattern,
+    inline_sign: Pattern,
     pub test: Pattern,
     pub helper: Pattern,
     pub attribute: Pattern,
@@ -92,6 +93,13 @@ impl Language {
     /// Whether a file at this path can hold tests, or a list of them.
     pub fn may_hold_tests(&self, path: &Path) -> bool {
         self.has_inline_tests() || self.lists_tests() || self.test_files.is_match(&path.to_string_lossy())
+    }
+
+    /// Whether this text is sure to hold no test code. The search is much faster than parsing the text.
+    pub fn lacks_inline_tests(&self, path: &Path, text: &str) -> bool {
+        !self.inline_sign.source.is_empty()
+            && !self.test_files.is_match(&path.to_string_lossy())
+            && !self.inline_sign.is_match(text)
     }
 
     /// Whether a test's name is free text, and not an identifier.

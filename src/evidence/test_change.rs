@@ -75,9 +75,13 @@ fn outline(pair: &FilePair, [old, new]: [&str; 2], units: Units) -> Option<Box<O
     let language = Language::of(&pair.path).or(Language::of(earlier))?;
     // A file that is renamed to an unknown extension no longer runs.
     let new = if Language::of(&pair.path).is_some() { new } else { "" };
-    let (old, new) = (TestSource::new(earlier, old, language), TestSource::new(&pair.path, new, language));
     // A list may name an unchanged test.
     let is_partial = units == Units::Changed && !language.lists_tests();
+    if is_partial && language.lacks_inline_tests(earlier, old) && language.lacks_inline_tests(&pair.path, new)
+    {
+        return None;
+    }
+    let (old, new) = (TestSource::new(earlier, old, language), TestSource::new(&pair.path, new, language));
     let left_out = if is_partial { old.unchanged_names(&new) } else { HashSet::new() };
     Some(Box::new(OutlinedFile {
         path: pair.path.clone(),

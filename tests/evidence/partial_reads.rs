@@ -15,7 +15,9 @@ use super::{numbered, on_branch};
 use crate::support::rng::Rng;
 use crate::support::test_env::TestEnv;
 
-const OTHER_FILES: [(&str, &str); 7] = [
+const OTHER_FILES: [(&str, &str); 9] = [
+    ("src/plain.rs", "fn check(n: u8) {\n    assert_eq!(n, 1);\n    sleep(1);\n}\n"),
+    ("src/laws.rs", "#[quickcheck]\nfn law(n: u8) {\n    assert_eq!(n, 10);\n}\n"),
     ("cart.py", "def test_mode():\n    assert mode() == 1\n"),
     ("cart.ts", "it('is no test', () => {\n  expect(1).toBe(1)\n})\n"),
     ("notes.txt", "one\ntwo\nthree\n"),
