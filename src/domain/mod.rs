@@ -1,6 +1,7 @@
 //! What ostler knows about sessions. Pure: no I/O, clock or environment.
 
 pub mod comment;
+mod compact_time;
 pub mod conversation;
 pub mod cycle;
 pub mod doctor_check;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::Time;
+use crate::domain::{Time, compact_time};
 
 /// The most entries kept. Older ones are dropped, so that memory does not grow with the transcript.
 const KEPT: usize = 2_000;
@@ -16,6 +16,7 @@ const COUNTED_FILES: usize = 200;
 /// Where and when an event was recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Mark {
+    #[serde(default, with = "compact_time")]
     pub at: Option<Time>,
     /// The byte offset of the record, from which its full text can be read again.
     pub offset: u64,
@@ -66,6 +67,7 @@ impl EntryKind {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TimelineEntry {
+    #[serde(default, with = "compact_time")]
     pub at: Option<Time>,
     pub kind: EntryKind,
     pub text: String,

@@ -102,10 +102,6 @@ impl Budget {
         let limit = stack.file_limit.map_or(self.total, |_| self.total.min(stack.total.limit));
         Allowance { used: stack.sent_chars(), limit, unit: SizeUnit::Characters }
     }
-
-    pub fn of_file(self, chars: u64) -> Allowance {
-        Allowance { used: chars, limit: self.file, unit: SizeUnit::Characters }
-    }
 }
 
 /// Adds warnings to `stack`. `recorded_since` is the start of the transcripts in which skill uses were counted.

@@ -13,6 +13,7 @@ pub mod lock_holders;
 pub mod log;
 pub mod memory;
 pub mod notify;
+pub mod parallel;
 pub mod process;
 pub mod run;
 pub mod save;

@@ -149,13 +149,22 @@ impl App {
 
 fn is_for_live_sessions(action: Action) -> bool {
     use Action::*;
-    let answers =
-        [Approve, ApproveWith, Reject, Reply, Prompts, Dismiss, Snooze, Open, HandBack, SetUp, NextWaiting];
-    let others = [Comment, SendComments, Lock, EditOutside, Stop, Handoff, Continue, Gates, Demo, PassKeys];
-    answers.contains(&action)
-        || [Interrupt, Queue, MarkSession, Broadcast].contains(&action)
-        || action == Verify
-        || others.contains(&action)
-        || [Review, NextFinding, Overrule].contains(&action)
-        || [FoldProject, OnlyProject, HideIdle, Sort, Rename, Adopt, PullRequest, Merge].contains(&action)
+    let answers = [
+        Approve,
+        ApproveWith,
+        Reject,
+        Reply,
+        Prompts,
+        Dismiss,
+        Snooze,
+        Open,
+        HandBack,
+        SetUp,
+        NextWaiting,
+        PassKeys,
+    ];
+    let steering = [Interrupt, Queue, MarkSession, Broadcast, Stop, Handoff, Continue, Rename, Adopt];
+    let checks = [Comment, SendComments, Lock, EditOutside, Gates, Verify, Review, NextFinding, Overrule];
+    let others = [PullRequest, Merge, FoldProject, OnlyProject, HideIdle, Sort, Demo];
+    [&answers[..], &steering, &checks, &others].iter().any(|group| group.contains(&action))
 }

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::publication::Publication;
 use super::test_scope::TestScope;
-use crate::domain::Time;
 use crate::domain::timeline::Mark;
+use crate::domain::{Time, compact_time};
 
 const RUNS: usize = 500;
 /// Only this many of the latest failed runs keep their tests' output, so that memory stays small.
@@ -111,6 +111,7 @@ pub struct TestRun {
     /// When the run's shell call began. `at` and `offset` mark the end of that call.
     pub began: Mark,
     pub score: Score,
+    #[serde(default, with = "compact_time")]
     pub at: Option<Time>,
     pub offset: u64,
     /// Whether the tests ran under a plan that has since changed.

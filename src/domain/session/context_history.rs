@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::Time;
+use crate::domain::{Time, compact_time};
 
 const SAMPLES: usize = 400;
 const MAX_LARGEST_RESULTS: usize = 8;
@@ -14,6 +14,7 @@ const RATE_WINDOW: TimeDelta = TimeDelta::minutes(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sample {
+    #[serde(with = "compact_time")]
     pub at: Time,
     /// The total working time up to this sample.
     pub worked: TimeDelta,

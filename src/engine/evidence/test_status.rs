@@ -29,6 +29,8 @@ use crate::evidence::run_location::{PlacedRuns, SessionLocation, place_runs};
 pub struct TestTracker {
     sessions: BTreeMap<SessionKey, SessionTests>,
     checks: SourceChecks,
+    /// Set by a command that shows no status. A session is then judged only if a decision may depend on it.
+    pub judges_only_claims: bool,
 }
 
 /// The sessions for which a one-shot command reads the disk.
@@ -123,13 +125,19 @@ fn false_publication(session: &Session, reader: &Reader) -> Option<&'static str>
 }
 
 impl SessionTests {
-    fn update(&mut self, session: &Session, reader: &Reader, config: &EngineConfig) {
-        let fold = reader.fold();
+    /// Returns whether the session's last message may claim that the tests pass. Only an idle session's is searched.
+    fn read_message(&mut self, session: &Session, reader: &Reader) -> bool {
+        let last = reader.fold().transcript.last_message.as_ref();
         let is_idle = matches!(session.status.state, State::Idle { .. });
-        self.message = fold.transcript.last_message.as_ref().filter(|_| is_idle).map(|last| {
+        self.message = last.filter(|_| is_idle).map(|last| {
             let known = self.message.filter(|(mark, _)| *mark == last.mark);
             known.unwrap_or_else(|| (last.mark, claims_tests_pass(&last.text)))
         });
+        self.message.map_or(last.is_some(), |(_, claims)| claims)
+    }
+
+    fn update(&mut self, session: &Session, reader: &Reader, config: &EngineConfig) {
+        let fold = reader.fold();
         let inputs = Inputs {
             runs: fold.each_activity().map(|activity| activity.runs.len()).sum(),
             verified: session.verify.last.as_ref().and_then(|own| own.began()),
@@ -178,8 +186,11 @@ impl TestTracker {
         for session in snapshot.sessions.iter_mut().filter(|session| session.progress.is_some()) {
             let Some(reader) = cx.reader(&session.key) else { continue };
             let tests = self.sessions.entry(session.key.clone()).or_default();
-            tests.update(session, reader, &cx.config);
-            session.tests = tests.status.clone();
+            let was_judged = tests.version > 0;
+            if tests.read_message(session, reader) || was_judged || !self.judges_only_claims {
+                tests.update(session, reader, &cx.config);
+                session.tests = tests.status.clone();
+            }
             // The row keeps showing the contradiction after the card is dismissed.
             session.status.activity = tests.contradiction.clone().or(session.status.activity.take());
             let turn = snapshot.decisions.iter().position(|decision| {

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::thread;
 
 use chrono::TimeDelta;
 use itertools::Itertools;
@@ -25,6 +24,7 @@ use crate::instructions::tracked_reads::Probe;
 use crate::instructions::warnings::Budget;
 use crate::protocol::instructions::{InstructionsUpdate, StackKey};
 use crate::system::git::Checkout;
+use crate::system::parallel;
 
 /// How many projects one job measures, so that the first rows are shown while the rest are measured.
 const BATCH: usize = 32;
@@ -127,25 +127,8 @@ fn measure(cx: &Context, known: &Measurements, index: Option<&IndexSnapshot>, mo
         let key = |home: &Home| StackKey { home: home.clone(), folder: folder.clone() };
         surveyor.homes.iter().map(|(home, _)| live_window(cx, &key(home))).collect_vec()
     };
-    let work = due.iter().take(most).map(|folder| (&***folder, windows(folder))).collect_vec();
-    let threads = thread::available_parallelism().map_or(1, usize::from).min(4);
-    let fresh: Vec<Measured> = thread::scope(|scope| {
-        let (work, surveyor) = (&work, &surveyor);
-        let share = |first| {
-            move || {
-                work.iter()
-                    .skip(first)
-                    .step_by(threads)
-                    .map(|(folder, windows)| surveyor.project(folder, windows))
-                    .collect_vec()
-            }
-        };
-        let running = (0..threads).map(|first| scope.spawn(share(first))).collect_vec();
-        running
-            .into_iter()
-            .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    });
+    let work = due.iter().take(most).map(|folder| (&***folder, windows(folder)));
+    let fresh = parallel::map(work, |(folder, windows)| surveyor.project(folder, &windows));
     let kept = folders.iter().filter_map(|folder| Some((folder.clone(), Arc::clone(known.0.get(folder)?))));
     let measured: BTreeMap<_, _> =
         kept.chain(fresh.into_iter().map(|one| (one.project.folder.clone(), Arc::new(one)))).collect();

@@ -12,7 +12,7 @@ pub mod verify;
 pub mod worktrees;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -39,10 +39,8 @@ use crate::evidence::diff_reader::DiffReader;
 use crate::evidence::{self, changed_files::Since};
 use crate::protocol::{Reply, Update};
 use crate::report::SessionReport;
-use crate::system::clock;
+use crate::system::{clock, parallel};
 
-/// The maximum number of threads that read transcripts in parallel.
-const READERS: usize = 8;
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Returns a snapshot of the live sessions, with their transcripts fully read.
@@ -52,7 +50,7 @@ pub fn survey(config: EngineConfig) -> Arc<Snapshot> {
 
 /// Reads all live transcripts, gives any wait that has just begun a moment to show its request, and checks the sources.
 fn read_settled(config: EngineConfig, wanted: Wanted<'_>) -> Engine {
-    let mut engine = read_whole(config);
+    let mut engine = read_whole(poll_for(config, wanted));
     let is_settling = |Engine { cx, features }: &Engine| {
         cx.snapshot().sessions.iter().any(|session| features.decisions.settles_at(&session.key).is_some())
     };
@@ -71,16 +69,9 @@ fn check_sources(Engine { cx, features }: &mut Engine, wanted: Wanted<'_>) {
     }
 }
 
-fn read_whole(config: EngineConfig) -> Engine {
-    let mut engine = poll(config);
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    let behind = Mutex::new(engine.cx.sessions.values_mut().filter(|session| session.backlog() > 0));
-    let work =
-        || std::iter::from_fn(|| behind.lock().ok()?.next()).for_each(|session| session.catch_up(u64::MAX));
-    thread::scope(|scope| {
-        (1..cores.min(READERS)).for_each(|_| drop(scope.spawn(work)));
-        work();
-    });
+fn read_whole(mut engine: Engine) -> Engine {
+    let behind = engine.cx.sessions.values_mut().filter(|session| session.backlog() > 0);
+    parallel::map(behind, |session| session.catch_up(u64::MAX));
     while engine.step(Input::Continue, clock::now()).iter().any(|effect| matches!(effect, Effect::Continue)) {
     }
     let checks = engine.features.dialog_checks.poll(&engine.cx, &engine.cx.snapshot());
@@ -88,8 +79,14 @@ fn read_whole(config: EngineConfig) -> Engine {
     engine
 }
 
+/// Finds the live sessions, for a command that shows no test status.
 fn poll(config: EngineConfig) -> Engine {
+    poll_for(config, Wanted::Claims)
+}
+
+fn poll_for(config: EngineConfig, wanted: Wanted<'_>) -> Engine {
     let mut engine = Engine::new(config, RunMode::Once);
+    engine.features.tests.judges_only_claims = matches!(wanted, Wanted::Claims);
     step(&mut engine, Input::Tick);
     engine
 }
@@ -129,7 +126,7 @@ fn ambiguity(query: &str, sessions: &[&Session]) -> Error {
 
 /// `query` is a live session's name or id prefix, a transcript's path, or a past session's id prefix.
 pub fn report(config: EngineConfig, query: &Path) -> Result<SessionReport> {
-    let mut engine = poll(config);
+    let mut engine = poll_for(config, Wanted::All);
     let (mut report, reader) = find(&mut engine, query)?;
     let session = &mut report.session;
     if let Some(reader) = reader {
@@ -145,7 +142,7 @@ pub fn report(config: EngineConfig, query: &Path) -> Result<SessionReport> {
 
 /// Gathers a session's evidence. `query` is the same as for [`report`].
 pub fn evidence(config: EngineConfig, query: &Path) -> Result<Evidence> {
-    let mut engine = read_whole(config);
+    let mut engine = read_whole(poll(config));
     let (mut report, reader) = find(&mut engine, query)?;
     if reader.is_some() {
         load_past_plan_lock(&engine.cx, &mut report.session);

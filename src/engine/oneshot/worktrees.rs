@@ -19,7 +19,7 @@ use crate::system::worktrees::Linked;
 use crate::text::units::tilde;
 
 pub fn list(config: EngineConfig) -> WorktreeList {
-    let cx = &super::read_whole(config).cx;
+    let cx = &super::read_whole(super::poll(config)).cx;
     let (index, problem) = known_index(cx);
     let (linked, mut problems) = listing::known_worktrees(cx, &index);
     problems.extend(problem);
@@ -31,7 +31,7 @@ pub fn list(config: EngineConfig) -> WorktreeList {
 
 /// `query` is a worktree's path, its branch, its folder's name, or a live session in it. `None` means all merged ones.
 pub fn propose(config: EngineConfig, query: Option<&Path>) -> Result<CleanProposal> {
-    let cx = &super::read_whole(config).cx;
+    let cx = &super::read_whole(super::poll(config)).cx;
     let target = query.map_or(Ok(CleanTarget::Merged), |query| named(cx, query))?;
     cleaning::propose(cx, &target, &listing::contacts(cx))
 }

@@ -16,6 +16,7 @@ use crate::agents::{LiveSession, Source, fake_registry};
 use crate::domain::identity::{Home, SessionKey};
 use crate::domain::problem::Problem;
 use crate::domain::session::state::Reported;
+use crate::system::parallel;
 use tracked::Tracked;
 
 /// Asks each agent for its live sessions.
@@ -48,11 +49,18 @@ impl Scanner {
             );
         }
         let mut before = std::mem::take(&mut cx.sessions);
-        for (key, live) in seen {
-            let mut tracked = before.remove(&key).unwrap_or_else(|| Tracked::new(key.clone(), live.clone()));
-            tracked.see(live, &cx.config, cx.now);
-            cx.sessions.insert(key, tracked);
-        }
+        let (new, known): (Vec<_>, Vec<_>) = seen
+            .into_iter()
+            .map(|(key, live)| (before.remove(&key), key, live))
+            .partition(|(old, ..)| old.is_none());
+        let (config, now) = (&cx.config, cx.now);
+        let see = |(old, key, live): (Option<Tracked>, SessionKey, LiveSession)| {
+            let mut tracked = old.unwrap_or_else(|| Tracked::new(key.clone(), live.clone()));
+            tracked.see(live, config, now);
+            (key, tracked)
+        };
+        // Only a new session has a transcript to open, which is worth a thread.
+        cx.sessions = parallel::map(new, see).into_iter().chain(known.into_iter().map(see)).collect();
     }
 }
 

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::thread;
 
 use itertools::Itertools;
 
@@ -22,11 +20,8 @@ use crate::index::IndexSnapshot;
 use crate::system::git::Checkout;
 use crate::system::git_branches::branch_of;
 use crate::system::git_plumbing::Git;
-use crate::system::process;
 use crate::system::worktrees::Linked;
-
-/// The most worktrees that are read at the same time.
-const READERS: usize = 8;
+use crate::system::{parallel, process};
 
 /// How to reach each live session. A job has no other way to know.
 pub type Contacts = BTreeMap<SessionKey, Contact>;
@@ -52,7 +47,7 @@ pub fn describe(cx: &Context, all: &[Linked], index: &IndexSnapshot, contacts: &
     let users = Users::find(cx, contacts);
     let merged = all.iter().map(|linked| (linked, merged_head(cx, linked))).collect_vec();
     let mut worktrees =
-        in_parallel(&merged, |(linked, merged)| inspection::inspect(linked, merged.as_ref()).0);
+        parallel::map(&merged, |(linked, merged)| inspection::inspect(linked, merged.as_ref()).0);
     for worktree in &mut worktrees {
         users.add_to(worktree);
         let mut past = index.entries.iter().map(|entry| &entry.past).filter(|past| {
@@ -76,7 +71,7 @@ pub fn describe_in_full(
     index: &IndexSnapshot,
     contacts: &Contacts,
 ) -> Vec<Worktree> {
-    let contents = in_parallel(all, Contents::read);
+    let contents = parallel::map(all, Contents::read);
     let mut worktrees = describe(cx, all, index, contacts);
     contents.iter().zip(&mut worktrees).for_each(|(contents, worktree)| contents.add_to(worktree));
     worktrees
@@ -91,23 +86,6 @@ pub fn merged_head(cx: &Context, linked: &Linked) -> Option<MergedHead> {
         pull_request.head.len() >= 40 && pull_request.head.bytes().all(|byte| byte.is_ascii_hexdigit());
     let PullRequest { number, head: commit, state, .. } = pull_request;
     (state == PullState::Merged && is_id).then_some(MergedHead { branch, number, commit })
-}
-
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let (waiting, results) = (Mutex::new(items.iter().enumerate()), Mutex::new(BTreeMap::new()));
-    let next = || waiting.lock().ok()?.next();
-    let run = || {
-        while let Some((at, item)) = next() {
-            let result = work(item);
-            results.lock().into_iter().next().map(|mut results| results.insert(at, result));
-        }
-    };
-    let threads = thread::available_parallelism().map_or(1, usize::from).min(READERS).min(items.len());
-    thread::scope(|scope| {
-        (1..threads).for_each(|_| drop(scope.spawn(run)));
-        run();
-    });
-    results.into_inner().unwrap_or_default().into_values().collect()
 }
 
 /// Whether `folder` belongs to the worktree at `root`, and not to another one inside it.
