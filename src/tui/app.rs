@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use chrono::{DateTime, FixedOffset, TimeDelta};
+use chrono::{DateTime, FixedOffset};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 
@@ -18,6 +18,7 @@ use super::instructions::host_files::HostEdit;
 use super::layer::{Layers, UiLayer};
 use super::lifecycle::new_session::NewSession;
 use super::live::state::LiveState;
+use super::notice::Notice;
 use super::plan::state::Reader;
 use super::sessions::state::List;
 use super::syntax::{Colours, Highlighter, Snippet};
@@ -25,7 +26,6 @@ use super::widgets::{Division, Field, Targets};
 use super::worktrees::state::WorktreesState;
 use crate::config::keys::{KeyScope, Keymap};
 use crate::config::{Config, UiConfig};
-use crate::domain::Time;
 use crate::domain::identity::{DraftKey, Home, SessionKey};
 use crate::domain::launch::Program;
 use crate::domain::session::Session;
@@ -34,9 +34,6 @@ use crate::domain::snapshot::Snapshot;
 use crate::protocol::instructions::InstructionsCommand;
 use crate::protocol::{Alert, Command, Failure, FailureKind, Outcome, Reply, Update};
 use crate::text::units::elapsed;
-
-/// How long a success notice stays on screen. An error notice stays until the next key.
-const NOTICE_DURATION: TimeDelta = TimeDelta::seconds(6);
 
 /// Whether the dashboard shows real sessions or the demo.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,24 +71,16 @@ pub enum Request {
     },
     /// Write this escape sequence to the terminal.
     Emit(String),
-    /// Copy `text` to the clipboard, and show `reason` to the user.
-    Copy {
+    /// Copy a message that could not be delivered, and show `reason` to the user.
+    CopyUndelivered {
         reason: String,
         text: String,
     },
     /// Copy `text` because the user asked for it. `what` names it, as in `the command`.
-    CopyPart {
+    Copy {
         what: String,
         text: String,
     },
-}
-
-pub(super) struct Notice {
-    pub text: String,
-    pub is_error: bool,
-    /// Whether the notice says why a key did nothing. Like an error, it goes with the next key.
-    pub is_hint: bool,
-    at: Time,
 }
 
 /// The part of the screen that receives key presses.
@@ -141,7 +130,7 @@ pub struct App {
     pub(super) split: Division,
     /// The clickable areas of the last frame.
     pub(super) targets: Targets,
-    dirty: bool,
+    pub(super) dirty: bool,
 }
 
 impl App {
@@ -240,11 +229,6 @@ impl App {
         self.dirty = true;
     }
 
-    /// Whether the last key was refused.
-    pub fn shows_hint(&self) -> bool {
-        self.notice.as_ref().is_some_and(|notice| notice.is_hint)
-    }
-
     pub fn screen(&self) -> KeyScope {
         if self.layers.has(UiLayer::Instructions) { KeyScope::Instructions } else { KeyScope::Sessions }
     }
@@ -280,7 +264,7 @@ impl App {
         }
         match reply {
             Ok(Outcome::Started { session, report }) => {
-                self.notify(&report, false);
+                self.notify(&report);
                 let is_at_list = self.layers.top() == UiLayer::Sessions && matches!(self.focus, Focus::List);
                 if self.follows_launch && is_at_list {
                     self.go_to_session(&session);
@@ -288,7 +272,7 @@ impl App {
                     self.sync_evidence_query();
                 }
             }
-            Ok(Outcome::Done(text)) => self.notify(&text, false),
+            Ok(Outcome::Done(text)) => self.notify(&text),
             Ok(Outcome::Each(results)) => self.show_results(&results),
             Ok(Outcome::Proposed(proposals)) => {
                 self.confirm_launch(&proposals);
@@ -299,7 +283,7 @@ impl App {
             Ok(Outcome::Attach(program)) => return Some(Request::Attach(program)),
             Ok(Outcome::Switched) => return self.is_popup.then_some(Request::Exit(Exit::Quit)),
             Err(Failure { kind: FailureKind::NoRoute { text }, message, .. }) => {
-                return Some(Request::Copy { reason: message, text });
+                return Some(Request::CopyUndelivered { reason: message, text });
             }
             // Open the menu only if no dialog is open, or it would capture keys that the user is typing.
             Err(Failure { kind: FailureKind::Held { pane }, message, .. })
@@ -315,25 +299,6 @@ impl App {
             Err(failure) => self.show_error(&failure.to_string()),
         }
         None
-    }
-
-    pub fn show_error(&mut self, text: &str) {
-        self.notify(text, true);
-    }
-
-    pub(super) fn hint(&mut self, text: &str) {
-        let notice = Notice { text: text.to_owned(), is_error: false, is_hint: true, at: self.now.to_utc() };
-        (self.notice, self.dirty) = (Some(notice), true);
-    }
-
-    /// Shows a notice. A success notice never replaces an error notice.
-    pub(super) fn notify(&mut self, text: &str, is_error: bool) {
-        if is_error || !self.notice.as_ref().is_some_and(|notice| notice.is_error) {
-            (self.notice, self.dirty) = (
-                Some(Notice { text: text.to_owned(), is_error, is_hint: false, at: self.now.to_utc() }),
-                true,
-            );
-        }
     }
 
     pub fn edited(&mut self, text: &str) {
@@ -380,8 +345,7 @@ impl App {
 
     pub fn set_time(&mut self, now: DateTime<FixedOffset>) {
         let (before, after) = (std::mem::replace(&mut self.now, now).to_utc(), now.to_utc());
-        let is_over = |notice: &mut Notice| !notice.is_error && (after - notice.at).abs() >= NOTICE_DURATION;
-        self.dirty |= self.notice.take_if(is_over).is_some();
+        self.dirty |= self.notice.take_if(|notice| notice.has_expired(after)).is_some();
         let done = self.card().and_then(|card| Some(card.decision.done.as_ref()?.at));
         let waits = self.list.inbox().iter().map(|decision| decision.since).chain([done]);
         let waits = waits.chain(self.list.snapshot.hosts.iter().map(|host| host.stale_since));

@@ -53,7 +53,7 @@ impl App {
     pub(super) fn revise_notice_about_hosts(&mut self, next: &Snapshot) {
         // The error that an answer's fate is unknown would hide the news that it arrived.
         if has_doubt(&self.list.snapshot) && !has_doubt(next) {
-            self.notice.take_if(|notice| notice.is_error);
+            self.notice.take_if(|notice| notice.is_error());
         }
         let Some(notice) = &mut self.notice else { return };
         for HostStatus { machine, .. } in next.hosts.iter().filter(|host| host.is_connected()) {

@@ -61,7 +61,7 @@ impl App {
         let request = match event {
             _ if self.layers.has(UiLayer::Palette) && !is_interrupt(&event) => self.handle_in_palette(event),
             Event::Key(key) if key.kind != KeyEventKind::Release => {
-                self.notice.take_if(|notice| notice.is_error || notice.is_hint);
+                self.notice.take_if(|notice| notice.is_refusal());
                 let (earlier, was_open) = (
                     self.notice.as_ref().map(|notice| notice.text.clone()),
                     self.layers.has(UiLayer::Dialog),

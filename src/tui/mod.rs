@@ -17,6 +17,7 @@ mod keys;
 mod layer;
 mod lifecycle;
 mod live;
+mod notice;
 mod pages;
 mod palette;
 mod plan;
@@ -255,13 +256,13 @@ impl Dashboard<'_> {
             Request::Attach(program) => {
                 self.lend_terminal(move || external_programs::run(&program)).await?;
             }
-            Request::CopyPart { what, text } => {
+            Request::Copy { what, text } => {
                 match spawn_blocking(move || external_programs::try_to_copy(&here, &text)).await? {
-                    Some(place) => self.app.notify(&format!("Copied {what}. It is {place}"), false),
+                    Some(place) => self.app.notify(&format!("Copied {what}. It is {place}")),
                     None => self.app.show_error(&format!("there is no clipboard to copy {what} to")),
                 }
             }
-            Request::Copy { reason, text } => {
+            Request::CopyUndelivered { reason, text } => {
                 let copied = spawn_blocking(move || external_programs::copy(&here, &text)).await?;
                 self.app.show_error(&format!("{reason}; {copied}"));
             }

@@ -40,7 +40,7 @@ impl App {
     /// Tells the user which of `total` matches of `text` the cursor went to.
     pub(crate) fn report_match(&mut self, index: Option<usize>, total: usize, text: &str) {
         match index {
-            Some(index) => self.notify(&format!("Match {} of {total} for \"{text}\"", index + 1), false),
+            Some(index) => self.notify(&format!("Match {} of {total} for \"{text}\"", index + 1)),
             None => self.show_error(&format!("no match for \"{text}\"")),
         }
     }

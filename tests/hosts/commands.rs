@@ -108,6 +108,7 @@ fn a_command_that_a_host_suggests_works_on_this_machine() {
         "`ostler --host far adopt 1` moves it, or `ostler run`"
     );
     assert_has(&machines.near.ok(&["show", "api@far"]), "Run `ostler setup`.");
+    machines.dashboard().shows("Shall I go on?").press("v").shows("in the config on far");
 }
 
 #[test]

@@ -90,7 +90,7 @@ fn no_escape_program_or_clipboard_text_of_a_host_is_used_here() {
     let Request::Attach(attach) = ask(Command::Open(session.clone()), program()) else { panic!("no attach") };
     assert_eq!(attach.words[..4], ["enter", "ostler", "serve", "--attach"]);
     let copied = ask(Command::Send { session, message: Message::words("My words").unwrap() }, copy());
-    assert!(matches!(copied, Request::Copy { text, .. } if text == "My words"));
+    assert!(matches!(copied, Request::CopyUndelivered { text, .. } if text == "My words"));
 }
 
 #[test]

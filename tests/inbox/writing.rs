@@ -77,7 +77,7 @@ fn with_no_route_the_text_is_for_the_clipboard() {
     env.claude("a");
     let mut dashboard = TestDashboard::open(&env, 80, 24);
     dashboard.press("r").type_in("Hello").press("enter");
-    assert!(matches!(&dashboard.requests[..], [Request::Copy { text, .. }] if text == "Hello"));
+    assert!(matches!(&dashboard.requests[..], [Request::CopyUndelivered { text, .. }] if text == "Hello"));
     let mut pty = Pty::start(&env, &[OSTLER, "send", "a", "Hello"]);
     pty.shows("not in tmux");
     assert_has(&pty.raw(), "\x1b]52;c;SGVsbG8=");

@@ -107,7 +107,7 @@ impl App {
         let open = self.conversation.open_mut()?;
         open.query.search = (!text.is_empty()).then(|| Search::Phrase(text.to_owned()));
         open.goal = Some(Goal::Search(Direction::Nearest, from)).filter(|_| !text.is_empty());
-        open.goal.is_some().then(|| self.notify("Searching…", false))
+        open.goal.is_some().then(|| self.notify("Searching…"))
     }
 
     fn open_subagent(&mut self, cursor: Place) -> Option<()> {
@@ -168,7 +168,7 @@ impl App {
         };
         let text = source.to_text();
         let what = format!("{part}the {name} ({})", count(text.lines().count(), "line"));
-        Some(Request::CopyPart { what, text })
+        Some(Request::Copy { what, text })
     }
 }
 

@@ -262,7 +262,7 @@ impl App {
         match unread.map(|file| file.path.clone()) {
             Some(path) if self.pane.file.is_some() => self.show_file(path),
             Some(path) => self.pane.goal = Some(Goal::Link(Link::File(path, None))),
-            None => self.notify("Every file is marked as read", false),
+            None => self.notify("Every file is marked as read"),
         }
         Some(())
     }

@@ -10,14 +10,7 @@ use crate::tui::layer::UiLayer;
 use crate::tui::widgets::Row;
 
 pub fn rows(app: &App, cells: usize) -> Vec<Row> {
-    let rows = app.notice.iter().flat_map(|notice| {
-        let lead = match (notice.is_error, notice.is_hint) {
-            (true, _) => Row::of("✗ ", Role::Failure),
-            (_, true) => Row::of("› ", Role::Muted),
-            _ => Row::of("✓ ", Role::Success),
-        };
-        Row::of(&notice.text, Role::Base).hanging(&lead, cells)
-    });
+    let rows = app.notice.iter().flat_map(|notice| notice.rows(cells));
     let offer = |text: String, action, does: &str| {
         let key = Row::of(format!(" {}", app.keymap.label(action)?), Role::Key)
             .text(format!(" {does}"), Role::Muted);

@@ -53,10 +53,10 @@ impl App {
                 self.issue_instructions(InstructionsCommand::Edit(None));
                 self.refresh_list();
                 let kept = "Not saved. Your text is kept, and comes back when you edit the file again";
-                is_changed.then(|| self.notify(kept, false));
+                is_changed.then(|| self.notify(kept));
             }
             (KeyCode::Char('s'), true) => match editor.save() {
-                Ok(_) if !editor.is_changed => self.notify("Nothing has changed", false),
+                Ok(_) if !editor.is_changed => self.notify("Nothing has changed"),
                 Ok(command) => self.issue_instructions(command),
                 Err(error) => self.show_error(error),
             },
@@ -71,7 +71,7 @@ impl App {
             (KeyCode::Char('q'), is_control) if is_control || key.modifiers == KeyModifiers::ALT => {
                 match editor.reflow() {
                     Ok(true) => self.keep_unsaved(),
-                    Ok(false) => self.notify("There is nothing to reflow: the lines stay as they are", false),
+                    Ok(false) => self.notify("There is nothing to reflow: the lines stay as they are"),
                     Err(reason) => self.show_error(reason),
                 }
             }
@@ -85,7 +85,7 @@ impl App {
             (KeyCode::Char('r'), true) => {
                 editor.revert();
                 self.keep_unsaved();
-                self.notify("Reverted. ctrl-z brings your text back", false);
+                self.notify("Reverted. ctrl-z brings your text back");
             }
             _ => editor.field.press(key).then(|| self.keep_unsaved())?,
         }

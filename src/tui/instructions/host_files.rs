@@ -104,7 +104,7 @@ impl App {
     pub fn copy_edited(&mut self, text: &str) {
         let Some((machine, mut editor)) = self.keep_copy(text) else { return };
         if !editor.is_changed {
-            return self.notify("Nothing has changed", false);
+            return self.notify("Nothing has changed");
         }
         match editor.save() {
             Ok(save) => self.issue_for_file(&machine, save),

@@ -89,13 +89,15 @@ impl App {
                     };
                     let editor = Editor::new(path.clone(), base, &text, line);
                     screen.open_overlay(Overlay::Editor(Box::new(editor)));
-                    self.notice.take_if(|notice| !notice.is_error);
-                    is_restored
-                        .then(|| self.notify("Your unsaved text is back. ctrl-r reverts to the file", false));
+                    self.notice.take_if(|notice| !notice.is_error());
+                    is_restored.then(|| self.notify("Your unsaved text is back. ctrl-r reverts to the file"));
                 }
                 self.keep_unsaved();
                 let result = self.editor_mut().filter(|editor| editor.path == path)?.merge_from_disk(raw)?;
-                self.notify(result.unwrap_or_else(|error| error), result.is_err());
+                match result {
+                    Ok(outcome) => self.notify(outcome),
+                    Err(error) => self.show_error(error),
+                }
                 self.keep_unsaved();
             }
         }

@@ -124,7 +124,7 @@ impl App {
         self.plan_view_mut()?.restart();
         let source = self.instructions()?.pruning.as_ref()?.source.clone();
         self.issue_instructions(InstructionsCommand::DraftPlan(source));
-        self.notify("A file has changed, so this is a new plan. Your choices are kept", false);
+        self.notify("A file has changed, so this is a new plan. Your choices are kept");
         Some(())
     }
 

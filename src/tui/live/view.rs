@@ -51,11 +51,11 @@ impl App {
 
 pub fn draw_passing(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     let Some(mut passing) = app.live.passing.take() else { return };
-    let notice = app.notice.as_ref().filter(|notice| notice.is_error || notice.is_hint).map(|notice| {
-        let lead =
-            if notice.is_error { Row::of("✗ ", Role::Failure) } else { Row::of("› ", Role::Muted) };
-        Row::of(&notice.text, Role::Base).hanging(&lead, inset(area).width.into())
-    });
+    let notice = app
+        .notice
+        .as_ref()
+        .filter(|notice| notice.is_refusal())
+        .map(|notice| notice.rows(inset(area).width.into()));
     let mut below = Vec::from_iter(notice.into_iter().flatten().take(NOTICE_ROWS));
     let (own, rest) = split(area, area.height.saturating_sub(narrow(below.len() + 1)));
     let title = Row::of("Your keys go to ", Role::Attention).text(&passing.title, Role::Strong);

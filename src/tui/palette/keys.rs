@@ -46,7 +46,7 @@ impl App {
 
     /// Any input clears the last error, and cancels an action that waits for its screen.
     fn take_input(&mut self) -> Option<&mut Palette> {
-        self.notice.take_if(|notice| notice.is_error || notice.is_hint);
+        self.notice.take_if(|notice| notice.is_refusal());
         let palette = self.layers.get_mut::<Palette>()?;
         palette.pending = None;
         Some(palette)

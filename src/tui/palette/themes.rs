@@ -57,7 +57,7 @@ impl App {
                 name: name.to_owned(),
             });
         }
-        self.notify(&format!("The theme is {name} until you leave the demo, which saves nothing"), false);
+        self.notify(&format!("The theme is {name} until you leave the demo, which saves nothing"));
         None
     }
 
@@ -66,7 +66,7 @@ impl App {
         let name = &self.ui.theme.name;
         let file = tilde(&self.ui.themes.config_file, &self.ui.user_home);
         match outcome {
-            Ok(()) => self.notify(&format!("Saved the theme {name} in {file}"), false),
+            Ok(()) => self.notify(&format!("Saved the theme {name} in {file}")),
             Err(error) => self.show_error(&format!("the theme lasts only until you quit: {}", brief(&error))),
         }
     }

@@ -133,7 +133,7 @@ impl App {
             Err(failure) => failure.to_string(),
         };
         if let Ok(Ok(report)) = results.iter().map(|(_, result)| result).all_equal_value() {
-            return self.notify(&format!("{}: {report}", count(results.len(), "session")), false);
+            return self.notify(&format!("{}: {report}", count(results.len(), "session")));
         }
         let failed = results.iter().filter(|(_, result)| result.is_err()).count();
         let lines = results.iter().sorted_by_key(|(_, result)| result.is_ok()).map(|(title, result)| {
@@ -141,7 +141,8 @@ impl App {
         });
         // A list would capture the keys that the user is typing.
         if self.is_typing() {
-            return self.notify(&lines.collect::<Vec<_>>().join(" "), failed > 0);
+            let text = lines.collect::<Vec<_>>().join(" ");
+            return if failed > 0 { self.show_error(&text) } else { self.notify(&text) };
         }
         let heading =
             format!("It worked for {} of {}", results.len() - failed, count(results.len(), "session"));

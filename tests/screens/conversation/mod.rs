@@ -34,7 +34,7 @@ fn at_cursor(dashboard: &mut TestDashboard) -> String {
 /// Presses the copy key, and returns what the dashboard calls the text, and the text.
 fn copied(dashboard: &mut TestDashboard) -> [String; 2] {
     match dashboard.event(Event::Key(Key::parse("shift-y").unwrap().event())) {
-        Some(Request::CopyPart { what, text }) => [what, text],
+        Some(Request::Copy { what, text }) => [what, text],
         other => panic!("{other:?}"),
     }
 }

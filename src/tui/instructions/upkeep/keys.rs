@@ -160,7 +160,7 @@ impl App {
                         "The skills are in load order"
                     }
                 };
-                self.notify(notice, false);
+                self.notify(notice);
                 self.show_stack(stack_view)?;
             }
             _ => self.act_on_skill(action)?,
