@@ -75,7 +75,7 @@ fn each_state_is_read_from_the_log_of_changes() {
     chat.tokens = 300_000;
     chat.prompt("Once more").unwrap().reply("The zeppelin is parsed.").unwrap();
     let context = json!({"used": 300_000, "percent": 29, "compacts_at": 524_288});
-    becomes(&env, json!({"state": "idle", "last_turn": {"outcome": "finished"}, "context": context}));
+    becomes(&env, json!({"state": "idle", "last_turn": {"outcome": "finished"}, "context": &context}));
     // A reply that was followed by calls never ended a turn.
     assert_lacks(&env.json(&["show", "first"])["timeline"].to_string(), "Shall I?");
 
@@ -83,6 +83,13 @@ fn each_state_is_read_from_the_log_of_changes() {
     assert_json_includes(
         &env.json(&["history", "zeppelin"])["sessions"],
         json!([{"id": "first", "agent": "gemini", "repo": "app"}]),
+    );
+    // While `gemini -r` starts, it keeps a second file with the same id, which stays if it is killed.
+    let header = json!({"sessionId": "first", "projectHash": "0", "startTime": Utc::now(), "kind": "main"});
+    env.write(".gemini/tmp/app/chats/session-0-resumed.jsonl", &format!("{header}\n"));
+    assert_json_includes(
+        &env.json(&["show", "first"]),
+        json!({"agent": "gemini", "state": "ended", "context": context}),
     );
 }
 

@@ -105,7 +105,9 @@ impl Vendor for Claude {
     fn wrote(&self, record: &Object<'_>) -> bool {
         let is_message =
             matches!(&*record.str("type"), "user" | "assistant") && record.get("message").exists();
-        is_message || record.get("sessionId").exists() || record.get("leafUuid").exists()
+        // Other agents have a `sessionId` too, in a header that has no type.
+        let is_metadata = record.get("type").exists() && record.get("sessionId").exists();
+        is_message || is_metadata || record.get("leafUuid").exists()
     }
 
     fn context(&self, usage: &Usage, limits: &Limits) -> Context {

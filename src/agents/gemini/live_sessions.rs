@@ -170,7 +170,7 @@ impl Source for Sessions {
 fn tie<'a>(processes: &[&AgentProcess], chats: &'a [Chat]) -> Vec<Option<(&'a Chat, bool)>> {
     let named = |process: &AgentProcess| {
         let id = process.option(&["--session-id", "--resume", "-r"])?;
-        chats.iter().find(|chat| chat.header.id == id)
+        chats.iter().filter(|chat| chat.header.id == id).min_by_key(|chat| chat.header.began)
     };
     let mut ties = processes.iter().map(|process| named(process)).collect_vec();
     let mut taken: HashSet<&Path> = ties.iter().flatten().map(|chat| &*chat.path).collect();

@@ -14,6 +14,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 
 use super::conversation::ConversationDecoder;
 use super::items::ItemDecoder;
@@ -107,8 +108,11 @@ impl Vendor for Gemini {
     /// A file's name has only the start of its session's id, so each first line is read.
     fn transcripts(&self, home: &Path) -> Vec<(String, PathBuf)> {
         let projects = crate::system::files::entries(&home.join("tmp"));
-        let with_id = |path: PathBuf| Some((chats::Header::of(&path)?.id, path));
-        projects.iter().flat_map(|project| chats::in_project(project)).filter_map(with_id).collect()
+        let with_header = |path: PathBuf| Some((chats::Header::of(&path)?, path));
+        let all = projects.iter().flat_map(|project| chats::in_project(project)).filter_map(with_header);
+        // While a resumed session starts, it has a second, empty file with the same id.
+        let oldest_first = all.sorted_by_key(|(header, _)| header.began);
+        oldest_first.map(|(header, path)| (header.id, path)).unique_by(|(id, _)| id.clone()).collect()
     }
 }
 
