@@ -18,8 +18,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use home::{Home, MB};
-
 const SECOND: Duration = Duration::from_secs(1);
 
 fn ostler() -> PathBuf {
@@ -72,18 +70,7 @@ fn report(measure: &str, unit: &str, figure: f64) {
     println!("{measure:58} {figure:9.2} {unit}");
 }
 
-fn keep() {
-    for home in [Home::usual(), Home::large(), Home::new(&[200 * MB], 0)] {
-        println!("{}", home.path.display());
-        std::mem::forget(home);
-    }
-    std::thread::sleep(SECOND * 7200);
-}
-
 fn main() {
-    if std::env::args().any(|word| word == "keep") {
-        return keep();
-    }
     let names: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let all: &[(&str, fn())] = &[
         ("launch", dashboard::launch),

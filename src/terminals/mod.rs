@@ -2,7 +2,7 @@
 
 mod device;
 mod hidden;
-mod kitty;
+pub mod kitty;
 pub mod launch;
 mod placement;
 mod screen;

@@ -3,7 +3,7 @@
 mod change_tests;
 mod dependencies;
 mod python;
-mod results;
+pub mod results;
 mod runner;
 mod scratch_copy;
 pub mod session_command;

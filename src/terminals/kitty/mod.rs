@@ -139,7 +139,7 @@ impl Console for KittyWindow {
 }
 
 /// Each row ends with a carriage return. The escapes that show and place the cursor follow the last.
-fn parse_screen(text: &str, columns: u16, lines: u16) -> Option<PaneScreen> {
+pub fn parse_screen(text: &str, columns: u16, lines: u16) -> Option<PaneScreen> {
     let (body, cursor) = text.rsplit_once("\x1b[?25")?;
     let (row, column) = cursor.get(1..)?.strip_prefix("\x1b[")?.split_once('H')?.0.split_once(';')?;
     let from_zero = |number: &str| number.parse::<u16>().ok()?.checked_sub(1);

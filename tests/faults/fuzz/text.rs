@@ -17,9 +17,10 @@ use ostler::evidence::changed_files::FilePair;
 use ostler::evidence::{runner_output, test_scripts, weakened_tests};
 use ostler::instructions::statements::Statements;
 use ostler::instructions::{comparison, frontmatter, imports, outline, rule_patterns};
-use ostler::terminals::PaneScreen;
+use ostler::terminals::{PaneScreen, kitty};
 use ostler::text::{blank_runs, checkboxes, diff, escape, markdown, markdown_source, merge};
 use ostler::text::{powershell, redact, reflow, shell, width};
+use ostler::verify::results;
 
 use super::{fuzz, recorded};
 use crate::support::test_env::TestEnv;
@@ -52,6 +53,7 @@ fn shell_scripts() {
 fn runners_output() {
     fuzz(&recorded("evidence/recorded"), |_, text| {
         runner_output::read_with_status(text, true);
+        _ = ["src/lib.rs", "test_calc.py", "a.test.js"].map(|path| results::error_lines(text, path.as_ref()));
         let score = runner_output::read(text);
         assert!(score.describe() != "0 passed");
     });
@@ -168,6 +170,15 @@ fn diffs() {
                 assert!(ranges.into_iter().all(|range| line.get(range).is_some()));
             }
         }
+    });
+}
+
+#[test]
+fn kittys_screens() {
+    let as_kitty = |screen: &String| format!("{}\x1b[?25h\x1b[4;2H\x1b[?12h", screen.replace('\n', "\r\n"));
+    fuzz(&Vec::from_iter(recorded("typing/recorded").iter().map(as_kitty)), |sample, text| {
+        assert!(kitty::parse_screen(sample, 80, 24).is_some());
+        assert!(kitty::parse_screen(text, 80, 24).is_none_or(|screen| screen.rows.len() == 24));
     });
 }
 
