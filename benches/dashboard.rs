@@ -49,7 +49,8 @@ pub fn change() {
 pub fn idle() {
     let home = Home::usual();
     let mut screens = both().map(|program| listing(&home, &program));
-    screens[0].rest(15 * SECOND);
+    // For the first minute, the sessions' ages are in seconds, so the screen is not idle.
+    screens[0].rest(65 * SECOND);
     let before = [0, 1].map(|at| screens[at].processor_time());
     screens[0].rest(180 * SECOND);
     compare(
