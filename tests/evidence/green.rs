@@ -81,16 +81,16 @@ fn any_change_to_a_source_file_makes_a_pass_stale_and_nothing_else_does() {
 
 #[test]
 fn a_pass_does_not_outrank_what_follows_it_after_the_clock_is_set_back() {
-    for wanted in ["stale", "failed"] {
+    for (seconds, wanted) in [(3_600, "stale"), (3_600, "failed"), (50, "stale"), (50, "failed")] {
         let (env, mut session) = working();
-        session.ago = TimeDelta::hours(-1);
+        session.ago = TimeDelta::seconds(-seconds);
         session.shell("cargo test", GREEN).unwrap();
         session.ago = TimeDelta::zero();
         match wanted {
             "stale" => session.edit("a.c").unwrap(),
             _ => fails(&mut session, "cargo test", RED),
         }
-        assert_eq!(status(&env), wanted);
+        assert_eq!(status(&env), wanted, "{seconds} s");
     }
 }
 

@@ -168,7 +168,7 @@ pub enum ExitMeaning {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Activity {
     pub began: Option<Time>,
-    /// The time that [`Self::follow_clock`] last saw.
+    /// The time that [`Self::follow_clock`] last returned.
     pub clock: Option<Time>,
     /// Each edited file, with its last edit.
     pub edits: BTreeMap<PathBuf, Mark>,
@@ -211,11 +211,13 @@ impl Activity {
         self.runs.insert(self.runs.partition_point(|earlier| earlier.at <= run.at), run);
     }
 
-    /// If the clock was set back, dates all that is known just before the record at `mark`, so that this comes last.
-    pub fn follow_clock(&mut self, mark: Mark) {
-        let Some(now) = mark.at else { return };
+    /// Returns the mark with which a record comes after all that is known, even if the clock was set back.
+    ///
+    /// After a small step back, the record gets the latest time so far. After a large one, all else is dated before it.
+    pub fn follow_clock(&mut self, mark: Mark) -> Mark {
+        let Some(now) = mark.at else { return mark };
         let just_before = Some(now - TimeDelta::milliseconds(1));
-        if self.clock.replace(now) > Some(now + CLOCK_JITTER) {
+        if self.clock.take_if(|clock| *clock > now + CLOCK_JITTER).is_some() {
             for run in &mut self.runs {
                 (run.began.at, run.at) = (run.began.at.min(just_before), run.at.min(just_before));
             }
@@ -224,6 +226,8 @@ impl Activity {
                 earlier.at = earlier.at.min(just_before);
             }
         }
+        self.clock = self.clock.max(mark.at);
+        Mark { at: self.clock, ..mark }
     }
 
     /// Takes away the runs on a branch that was left. A rewind may keep the files, so their failures may still hold.

@@ -300,7 +300,7 @@ impl Transcript {
             }
             Event::Tested(run) => self.record_test_run(*run, mark),
             Event::Removed(path) => {
-                self.activity.follow_clock(mark);
+                let mark = self.activity.follow_clock(mark);
                 self.activity.remove(file_kinds::resolve(&path, self.cwd.as_deref()), mark)
             }
             Event::Pushed(command) => self.activity.push(command),
@@ -469,9 +469,7 @@ impl Transcript {
             scope.folder = file_kinds::resolve(&scope.folder, cwd.as_deref().or(self.cwd.as_deref()));
         }
         let began = if run.began.at.is_some() { run.began } else { began };
-        if run.task.is_none() {
-            self.activity.follow_clock(mark);
-        }
+        let mark = if run.task.is_none() { self.activity.follow_clock(mark) } else { mark };
         self.activity.run(TestRun { began, at: mark.at, offset: mark.offset, ..run });
     }
 
@@ -568,8 +566,8 @@ impl Transcript {
 
     fn edit(&mut self, edit: Edit, mark: Mark) {
         let path = file_kinds::resolve(&edit.path, self.cwd.as_deref());
-        self.activity.follow_clock(mark);
-        self.activity.edit(path.clone(), mark);
+        let in_order = self.activity.follow_clock(mark);
+        self.activity.edit(path.clone(), in_order);
         match self.kind_of(&path) {
             FileKind::Plan => self.works.edit_plan(path, edit.change, mark, &mut self.timeline),
             FileKind::Code => {
