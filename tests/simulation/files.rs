@@ -28,7 +28,11 @@ fn read(path: &Path) -> String {
 
 fn check_move(changeset: &Changeset) {
     let after: String = changeset.edits().map(|step| step.after.text()).collect();
-    for word in changeset.edits().flat_map(|step| step.before.text().split(|c: char| !c.is_alphanumeric())) {
+    // A skill that moves into a layer keeps its description and its body, but a layer has no use for its name.
+    let is_prose = |line: &&str| !line.starts_with("name:");
+    let lines = changeset.edits().flat_map(|step| step.before.text().lines()).filter(is_prose);
+    let texts = lines.map(|line| line.strip_prefix("description:").unwrap_or(line));
+    for word in texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric())) {
         assert!(after.contains(word), "no saved text is lost: {} drops {word}", changeset.label);
     }
 }
