@@ -86,7 +86,7 @@ fn each_state_is_read_from_the_log_of_changes() {
     );
     // While `gemini -r` starts, it keeps a second file with the same id, which stays if it is killed.
     let header = json!({"sessionId": "first", "projectHash": "0", "startTime": Utc::now(), "kind": "main"});
-    env.write(".gemini/tmp/app/chats/session-0-resumed.jsonl", &format!("{header}\n"));
+    env.write(".gemini/tmp/app/chats/session-0-resumed.jsonl", format!("{header}\n"));
     assert_json_includes(
         &env.json(&["show", "first"]),
         json!({"agent": "gemini", "state": "ended", "context": context}),
