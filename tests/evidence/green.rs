@@ -108,6 +108,18 @@ fn a_change_from_before_the_clock_was_set_back_does_not_outrank_the_first_pass()
 }
 
 #[test]
+fn a_small_step_back_of_the_clock_does_not_date_a_pass_after_a_later_change() {
+    let (env, mut session) = working();
+    session.ago = TimeDelta::seconds(-50);
+    session.shell("rm out/log", "").unwrap();
+    session.ago = TimeDelta::zero();
+    session.shell("cargo fmt && cargo test", GREEN).unwrap();
+    assert_eq!(status(&env), "passed");
+    run(&env, "echo 3 > lib/new.c");
+    assert_eq!(status(&env), "stale");
+}
+
+#[test]
 fn a_removal_is_put_in_order_with_a_pass_across_a_clock_that_is_set_back() {
     for (is_removed_first, wanted) in [(true, "passed"), (false, "stale")] {
         let (env, mut session) = working();

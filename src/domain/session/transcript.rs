@@ -469,7 +469,9 @@ impl Transcript {
             scope.folder = file_kinds::resolve(&scope.folder, cwd.as_deref().or(self.cwd.as_deref()));
         }
         let began = if run.began.at.is_some() { run.began } else { began };
-        let mark = if run.task.is_none() { self.activity.follow_clock(mark) } else { mark };
+        let in_order = if run.task.is_none() { self.activity.follow_clock(mark) } else { mark };
+        // A pass keeps its own time, because a later one would let it outrank a change or a failure.
+        let mark = if run.has_passed() { mark } else { in_order };
         self.activity.run(TestRun { began, at: mark.at, offset: mark.offset, ..run });
     }
 
