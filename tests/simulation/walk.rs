@@ -104,9 +104,9 @@ impl<'a> Walk<'a> {
                         Actor::start(&home.env, number, self.actors_started, self.dashboard.ahead)
                     })
                     .perform(action);
-                // A dashboard reads the files again within a minute even if it gets no event.
+                // A file event comes from another thread at any time, so this waits for the read that needs none.
                 if action == "has its code edited by the user" {
-                    self.step(&Step::Clock(70));
+                    self.step(&Step::Clock(610));
                 }
             }
             Step::Act(action) => {
