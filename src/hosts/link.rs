@@ -49,7 +49,8 @@ pub struct Outbox {
 impl Outbox {
     pub fn send(&self, message: ToHost) {
         // If the writer has ended, so has the connection, and the reader reports that.
-        let _ = self.queue.send(Envelope { heard: self.heard.load(Ordering::Relaxed), message });
+        let heard = self.heard.load(Ordering::Relaxed);
+        let _ = self.queue.send(Envelope { heard, sent: clock::now(), message });
     }
 }
 

@@ -54,6 +54,8 @@ pub struct Greeting {
 pub struct Envelope {
     /// How many heartbeats the client had heard. That dates the message without comparing two clocks.
     pub heard: u32,
+    /// The client's own time, which puts typed text in order across connections.
+    pub sent: Time,
     pub message: ToHost,
 }
 

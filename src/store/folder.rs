@@ -88,6 +88,11 @@ impl Folder {
         self.copies().join(format!("heard-{}", &digest(name)[..12]))
     }
 
+    /// The file that says when the newest text that was typed on another machine was sent.
+    pub fn last_typed(&self) -> PathBuf {
+        self.0.join("last-typed")
+    }
+
     /// The file that names the process which is taking the session over.
     pub fn takeover_marker(&self, session: &str) -> PathBuf {
         self.copies().join(format!("takeover-{}", &digest(session)[..12]))

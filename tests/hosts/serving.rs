@@ -4,6 +4,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{ChildStdout, Stdio};
 use std::sync::Arc;
 
+use chrono::{DateTime, TimeDelta, Utc};
+use ostler::domain::identity::DraftKey;
 use ostler::domain::inbox::answer::Answer;
 use ostler::domain::machine::Machine;
 use ostler::domain::snapshot::Snapshot;
@@ -37,7 +39,22 @@ impl Served {
     }
 
     fn send(&mut self, heard: u32, message: ToHost) {
-        let line = wire::line(&Envelope { heard, message }).unwrap();
+        self.send_at(heard, Utc::now(), message);
+    }
+
+    /// Returns whether the host takes the text.
+    fn types(&mut self, sent: DateTime<Utc>, text: &str) -> bool {
+        let command = Command::KeepDraft { key: DraftKey::Broadcast, text: text.to_owned() };
+        self.send_at(9, sent, ToHost::Request(Box::new(Request { id: RequestId(1), command })));
+        loop {
+            if let Some((Received::Note(note @ (Note::Taken(_) | Note::Late(_))), _)) = self.next() {
+                return matches!(note, Note::Taken(_));
+            }
+        }
+    }
+
+    fn send_at(&mut self, heard: u32, sent: DateTime<Utc>, message: ToHost) {
+        let line = wire::line(&Envelope { heard, sent, message }).unwrap();
         self.process.0.stdin.as_mut().unwrap().write_all(&line).unwrap();
     }
 
@@ -95,6 +112,17 @@ fn an_answer_that_was_stuck_on_its_way_is_not_run() {
     assert!(hook.is_waiting());
     served.send(served.heard, request());
     assert_eq!(hook.decision()["behavior"], "allow");
+}
+
+#[test]
+fn text_that_an_old_connection_delivers_does_not_replace_newer_text() {
+    let env = TestEnv::new();
+    let (mut old, mut new, now) = (Served::follow(&env), Served::follow(&env), Utc::now());
+    new.reaches(|_| true);
+    assert!(new.types(now, "Use the cache"));
+    assert!(!old.types(now - TimeDelta::seconds(3), "Use"));
+    assert!(old.types(now + TimeDelta::seconds(1), "Sent again"));
+    assert!(old.types(now - TimeDelta::hours(1), "From a machine whose clock is behind"));
 }
 
 #[test]

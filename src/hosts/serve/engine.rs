@@ -1,7 +1,7 @@
 //! Runs this machine's engine for a dashboard or a `watch` on another machine.
 
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use anyhow::{Result, bail};
 use tokio::sync::mpsc::Receiver;
@@ -10,12 +10,13 @@ use tokio::task::spawn_blocking;
 
 use super::{Output, Server, is_late, message};
 use crate::config::EngineConfig;
+use crate::domain::Time;
 use crate::domain::inbox::decision::DecisionId;
 use crate::domain::machine::Machine;
 use crate::engine::RunMode;
 use crate::hosts::changes::Encoder;
 use crate::hosts::route::{Delivery, Route, route};
-use crate::hosts::wire::{Envelope, Note, ToHost};
+use crate::hosts::wire::{Envelope, Note, REQUEST_LIFETIME, ToHost};
 use crate::protocol::{Failure, Update};
 use crate::runtime::{Client, Runtime};
 use crate::store::{Folder, Store};
@@ -57,7 +58,7 @@ pub async fn take(
         ToHost::Request(request) => {
             let (id, is_typing) = (request.id, request.command.is_typing());
             let has_effect = matches!(route(&request.command, &Machine::LOCAL), Route::To(_, delivery) if delivery != Delivery::Mark);
-            if is_late && has_effect {
+            if (is_late && has_effect) || (is_typing && !record_typing(store, envelope.sent)) {
                 Some(Note::Late(id))
             } else {
                 client.forward((*request).into());
@@ -72,6 +73,21 @@ pub async fn take(
             bail!("an engine is running already")
         }
     })
+}
+
+/// Returns false if newer text has come over another connection. A connection that the client has given up may still
+/// deliver, and its text must not replace that. A client that is still there sends refused text again.
+fn record_typing(store: &Folder, sent: Time) -> bool {
+    let newest = fs::read_to_string(store.last_typed()).ok().and_then(|text| text.parse::<Time>().ok());
+    // Older text is refused as late anyway, so a larger difference comes from another clock.
+    let is_just_after =
+        |newest: Time| newest > sent && (newest - sent).to_std().is_ok_and(|lead| lead <= REQUEST_LIFETIME);
+    if newest.is_some_and(is_just_after) {
+        return false;
+    }
+    // The text must be taken even if this cannot be written.
+    let _ = fs::write(store.last_typed(), sent.to_rfc3339());
+    true
 }
 
 fn check(store: &Folder, decision: DecisionId) -> Result<Note> {

@@ -187,7 +187,9 @@ fn requests_to_a_host() {
     let check = ToHost::Check(home.env.snapshot().decisions[0].id.clone());
     let messages =
         scenes.into_iter().flat_map(|keys| record(&home.config, keys).2).map(request).chain([check]);
-    let mut samples = Vec::from_iter(messages.map(|message| line(&Envelope { heard: 1, message })));
+    let mut samples = Vec::from_iter(
+        messages.map(|message| line(&Envelope { heard: 1, sent: Default::default(), message })),
+    );
     assert!(samples.iter().any(|line| line.contains("Queue")), "{samples:#?}");
     samples.push(AttachTarget::Session("api".to_owned()).encode().unwrap());
     let server =
