@@ -49,8 +49,7 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>, area: Rect) {
     let panel = Panel::titled(title, cursor.is_some()).with_note(Row::joined(notes, &Row::blank(2)));
     let mut rest = canvas.panel(area, panel);
     canvas.targets.add(area, Target::List);
-    let (cells, sessions) =
-        (usize::from(rest.width), || inbox.iter().filter_map(|one| app.list.snapshot.session(&one.session)));
+    let (cells, sessions) = (usize::from(rest.width), || app.list.sessions_in_inbox());
     let share = if sessions().all(|session| session.key.machine().is_local()) { 7 } else { 4 };
     let project =
         sessions().map(|session| width(&session.place.project())).max().unwrap_or(0).min(cells / share);

@@ -1,6 +1,9 @@
 //! The main list (the inbox, then the sessions) and its cursor.
 
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+
+use itertools::Itertools;
 
 use super::arrangement::{Arrangement, Item};
 use crate::domain::identity::SessionKey;
@@ -19,6 +22,9 @@ pub struct List {
     arrangement: Arrangement,
     inbox: Vec<Arc<Decision>>,
     items: Vec<Item>,
+    /// The indexes of each project's sessions, and of those in `inbox`. Searching for them in each frame is too slow.
+    projects: HashMap<String, Vec<usize>>,
+    inbox_sessions: BTreeSet<usize>,
     /// An index into the rows of `inbox` followed by those of `items`.
     cursor: usize,
 }
@@ -54,7 +60,17 @@ impl List {
 
     /// All live sessions of a project, whether or not they have a row.
     pub fn sessions_in(&self, project: &str) -> Vec<&Session> {
-        self.snapshot.sessions.iter().filter(|session| session.place.project() == project).collect()
+        self.projects
+            .get(project)
+            .into_iter()
+            .flatten()
+            .map(|index| &self.snapshot.sessions[*index])
+            .collect()
+    }
+
+    /// The sessions that have a decision in the inbox.
+    pub fn sessions_in_inbox(&self) -> impl Iterator<Item = &Session> {
+        self.inbox_sessions.iter().map(|index| &self.snapshot.sessions[*index])
     }
 
     pub fn rows(&self) -> usize {
@@ -105,6 +121,8 @@ impl List {
         let kept = self.item_cursor().and(self.selected()).map(|session| session.key.clone());
         self.change(kept, |list| {
             list.arrangement.follow(&list.snapshot, &snapshot);
+            list.projects =
+                snapshot.sessions.iter().map(|session| session.place.project()).zip(0..).into_group_map();
             list.snapshot = snapshot;
         });
     }
@@ -132,10 +150,13 @@ impl List {
         let (project, place) = (self.project(), self.item_cursor().unwrap_or(0));
         change(self);
         self.items = self.arrangement.items(&self.snapshot, kept.as_ref());
-        let is_shown = |decision: &&Arc<Decision>| {
-            self.snapshot.session(&decision.session).is_some_and(|session| self.arrangement.includes(session))
-        };
-        self.inbox = self.snapshot.inbox().filter(is_shown).cloned().collect();
+        let included =
+            self.snapshot.sessions.iter().zip(0..).filter(|(session, _)| self.arrangement.includes(session));
+        let included: HashMap<&SessionKey, usize> =
+            included.map(|(session, index)| (&session.key, index)).collect();
+        let with_session =
+            |decision: &Arc<Decision>| Some((Arc::clone(decision), *included.get(&decision.session)?));
+        (self.inbox, self.inbox_sessions) = self.snapshot.inbox().filter_map(with_session).unzip();
         let found = project.map(|project| {
             let is_successor = |item: &Item| match (self.session_of(item), &session) {
                 (Some(new), Some(was)) => new.key == was.key || new.replaces(was),
