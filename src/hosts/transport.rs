@@ -12,7 +12,7 @@ use crate::protocol::Failure;
 const OPTIONS: [&str; 9] = [
     "BatchMode=yes",
     "ConnectTimeout=10",
-    "ServerAliveInterval=4",
+    "ServerAliveInterval=5",
     "ServerAliveCountMax=2",
     "ControlMaster=no",
     "RemoteCommand=none",

@@ -18,7 +18,7 @@ use crate::system::files::MB;
 pub const GREETING_MARK: &str = "ostler-serve ";
 pub const LINE_LIMIT: usize = 16 * MB as usize;
 
-/// Shorter than ssh's own keep-alive interval, so that ssh adds no traffic.
+/// Over a second shorter than ssh's keep-alive interval, which ssh counts in whole seconds, so that ssh adds no traffic.
 pub const HOST_BEAT: Duration = Duration::from_millis(3_500);
 /// After this long without a byte, the client gives the connection up.
 pub const HOST_SILENCE: Duration = Duration::from_secs(12);
