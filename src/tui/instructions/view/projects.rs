@@ -8,6 +8,7 @@ use ratatui::layout::Rect;
 use super::panels;
 use crate::config::theme::Role;
 use crate::domain::file_kinds::name_of;
+use crate::domain::identity::Agent;
 use crate::domain::problem::Problem;
 use crate::instructions::projects::{self, GROWTH_DAYS, ProjectSize, Survey, installed};
 use crate::text::units::{amount, count, tilde};
@@ -19,16 +20,40 @@ use crate::tui::widgets::{Canvas, Panel, Row, Target, inset};
 
 const SIZE: usize = 8;
 const GROWTH: usize = 9;
+/// The cells that the projects' names keep.
+const NAME: usize = 10;
 
 pub fn lay_out(screen: &mut InstructionsScreen, area: Rect) {
     let (rows, cursor) = (screen.projects.rows(), screen.project_row());
     screen.projects.scroll.follow(rows, Panel::inner(area).height.saturating_sub(1).into(), cursor);
 }
 
+/// The agents that get a column, each with its width. Those with the least to report give way to the names.
+fn columns(screen: &InstructionsScreen, survey: &Survey, cells: usize) -> Vec<(Agent, usize)> {
+    let sizes = |agent: Agent| {
+        let all = (0..screen.projects.rows()).filter_map(|row| screen.projects.sizes(row)).flatten();
+        all.filter(move |size| size.agent == agent)
+    };
+    let verdict = |agent| sizes(agent).map(|size| wording::verdict(size).len()).max().unwrap_or(0);
+    let with_width = |agent: Agent| (agent, (SIZE + 1 + verdict(agent)).max(2 + width(agent.product())));
+    let mut columns = installed(&survey.global).map(|size| with_width(size.agent)).collect_vec();
+    while columns.len() > 1 && NAME + columns.iter().map(|(_, own)| own).sum::<usize>() + GROWTH > cells {
+        let has_text = |agent| sizes(agent).any(|size| size.own > 0);
+        let least =
+            columns.iter().position_max_by_key(|(agent, _)| (verdict(*agent) == 0, !has_text(*agent)));
+        columns.remove(least.unwrap_or(0));
+    }
+    columns
+}
+
 pub fn draw(app: &App, screen: &InstructionsScreen, canvas: &mut Canvas<'_>, area: Rect) {
     let (table, cells) = (&screen.projects, panels::cells(area));
+    let columns = table.survey.as_deref().map(|survey| columns(screen, survey, cells)).unwrap_or_default();
+    let left_out =
+        table.survey.as_deref().map_or(0, |survey| installed(&survey.global).count()) - columns.len();
     let note = match table.survey.as_deref() {
         Some(survey) if !survey.is_complete => Row::of("still looking…", Role::Muted),
+        _ if left_out > 0 => Row::of(count(left_out, "more agent"), Role::Muted),
         _ => Row::default(),
     };
     let note = Row::joined(
@@ -39,17 +64,7 @@ pub fn draw(app: &App, screen: &InstructionsScreen, canvas: &mut Canvas<'_>, are
     let Some(survey) = table.survey.as_deref() else {
         return canvas.row(inset(rest), &Row::of("Measuring every project…", Role::Muted));
     };
-    let agents = installed(&survey.global).map(|size| size.agent).collect_vec();
-    let verdicts = agents.iter().map(|agent| {
-        let all = (0..table.rows()).filter_map(|row| table.sizes(row)).flatten();
-        all.filter(|size| size.agent == *agent).map(|size| wording::verdict(size).len()).max().unwrap_or(0)
-    });
-    let columns = agents
-        .iter()
-        .zip(verdicts)
-        .map(|(agent, verdict)| (SIZE + 1 + verdict).max(2 + width(agent.product())))
-        .collect_vec();
-    let titles = agents.iter().zip(&columns).fold(Row::default(), |row, (agent, cells)| {
+    let titles = columns.iter().fold(Row::default(), |row, (agent, cells)| {
         let indent = SIZE.saturating_sub(width(agent.product())).max(2);
         row.gap(indent).cell(agent.product(), cells - indent, Role::Muted)
     });
@@ -58,9 +73,10 @@ pub fn draw(app: &App, screen: &InstructionsScreen, canvas: &mut Canvas<'_>, are
     let selected = screen.project_row();
     for at in table.scroll.shown() {
         let sizes = table.sizes(at).unwrap_or_default();
-        let figures = installed(sizes)
-            .zip(&columns)
-            .fold(Row::default(), |row, (size, cells)| row.then(figure(size).fitted(*cells)));
+        let figures = columns.iter().fold(Row::default(), |row, (agent, cells)| {
+            let size = installed(sizes).find(|size| size.agent == *agent);
+            row.then(size.map(figure).unwrap_or_default().fitted(*cells))
+        });
         let figures =
             figures.text(format!("{:>GROWTH$}", wording::growth(projects::growth(sizes))), Role::Base);
         let is_selected = selected == Some(at);
