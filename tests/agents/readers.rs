@@ -44,6 +44,17 @@ fn an_extracted_skill_is_found_once_by_each_agent_that_read_the_text_and_by_no_o
 }
 
 #[test]
+fn a_narrow_table_keeps_the_names_and_leaves_out_the_agents_that_load_nothing() {
+    let (env, folder) = with_all_agents();
+    env.write(folder.join("GEMINI.md"), "Be brief.\n");
+    let _session = env.claude_in(&folder, "app");
+    let screen = TestDashboard::open(&env, 60, 40).press("i").shows("more agent").shows(" global ").text();
+    let titles = screen.lines().find(|line| line.contains("30 days")).unwrap();
+    assert_has(titles, "Gemini CLI");
+    assert_lacks(titles, "OpenCode");
+}
+
+#[test]
 fn a_new_file_that_would_hide_another_from_an_agent_says_so() {
     let (env, folder) = with_all_agents();
     env.write(folder.join("CLAUDE.md"), "## Style\n\nBe brief.\n\n## Tests\n\nRun make.\n");
