@@ -49,6 +49,13 @@ impl Fold {
         }
     }
 
+    /// Reads only the lines after `offset`, for a first row. The tests cannot be judged from those, so it may lack them.
+    pub fn of_ending(agent: Agent, path: &Path, offset: u64) -> Self {
+        let mut fold = Self::new(agent, Tail::from_line_after(path, offset));
+        fold.records.skip_test_runs();
+        fold
+    }
+
     pub fn path(&self) -> &Path {
         self.records.path()
     }

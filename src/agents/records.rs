@@ -112,6 +112,10 @@ impl Records {
         Self { reads_inherited: tail.position() == 0, ..Self::new(agent, tail) }
     }
 
+    pub fn skip_test_runs(&mut self) {
+        self.decoder.skip_test_runs();
+    }
+
     pub fn path(&self) -> &Path {
         self.tail.path()
     }

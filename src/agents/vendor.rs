@@ -103,6 +103,9 @@ pub fn meter(agent: Agent, usage: &Usage, limits: &Limits, windows: &BTreeMap<St
 pub trait Decoder: Send + SavedState {
     fn decode(&mut self, record: &Object<'_>, events: &mut Vec<Event>);
 
+    /// Says that no test run is wanted, so that the decoder may save the time to read commands' output.
+    fn skip_test_runs(&mut self) {}
+
     /// Adds the events that hold only because no record follows, and returns their time.
     ///
     /// `is_quiet` says whether the transcript has been unchanged for long enough to be sure of that.

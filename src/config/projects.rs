@@ -8,7 +8,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::toml_file::TomlSource;
-use super::{Config, EngineConfig, Environment};
+use super::Environment;
 use crate::domain::evidence::gate::Project;
 
 pub type Tables = BTreeMap<Spanned<PathBuf>, ProjectTable>;
@@ -63,17 +63,4 @@ pub fn salvage(source: &TomlSource, environment: &Environment) -> Vec<Project> {
         })
     };
     tables.into_iter().flatten().filter_map(project).collect()
-}
-
-impl EngineConfig {
-    /// Reads each project's settings again, apart from its gates. While the file has a mistake, the last good ones stay.
-    pub fn reload_project_settings(&mut self) {
-        let environment =
-            Environment { config_home: self.config_home.clone(), ..Environment::at(&self.user_home) };
-        let source = TomlSource::read_or_empty(&self.config_file);
-        if let Ok(config) = source.and_then(|source| Config::resolve(&environment, source)) {
-            self.test_settings = config.engine.test_settings;
-            self.worktree_setups = config.engine.worktree_setups;
-        }
-    }
 }

@@ -38,7 +38,7 @@ use anyhow::Result;
 use chrono::TimeDelta;
 use sessions::reader::Reader;
 
-use crate::agents::{self, Feed};
+use crate::agents::Feed;
 use crate::config::EngineConfig;
 use crate::domain::Time;
 use crate::domain::identity::{Home, SessionKey};
@@ -128,6 +128,7 @@ impl Effect {
 pub(crate) struct Context {
     config: EngineConfig,
     mode: RunMode,
+    wanted_tests: evidence::test_status::Wanted,
     store: StoreHandle,
     unstored: unsaved_text::Unstored,
     sessions: BTreeMap<SessionKey, Tracked>,
@@ -142,8 +143,8 @@ pub(crate) struct Context {
 impl Context {
     fn new(config: EngineConfig, mode: RunMode, published: Option<Arc<Snapshot>>) -> Self {
         let store = StoreHandle::new(Folder(config.state.clone()));
-        let (unstored, sessions, installed, now, request) = Default::default();
-        Self { config, mode, store, unstored, sessions, installed, published, now, request }
+        let (wanted_tests, unstored, sessions, installed, now, request) = Default::default();
+        Self { config, mode, wanted_tests, store, unstored, sessions, installed, published, now, request }
     }
 
     fn done(&self, report: impl Into<String>) -> Result<Vec<Effect>> {
@@ -202,10 +203,7 @@ struct Features {
 
 impl Engine {
     pub fn new(config: EngineConfig, mode: RunMode) -> Self {
-        let sources =
-            config.homes.iter().map(|home| (home.clone(), agents::vendor(home.agent).source(home))).collect();
-        let features =
-            Features { scanner: sessions::Scanner { sources, problems: Vec::new() }, ..Features::default() };
+        let features = Features { scanner: sessions::Scanner::new(&config), ..Features::default() };
         Self { cx: Context::new(config, mode, None), features }
     }
 
@@ -369,6 +367,8 @@ impl Features {
             || self.tests.is_source_check_due(cx.now)
             || self.missing_folders.has_any_appeared()
             || idle::has_session_to_poll(cx)
+            || cx.sessions.values().any(Tracked::has_changed_branch)
+            || self.branches.is_any_outdated()
     }
 
     fn source_folders(&self) -> impl Iterator<Item = PathBuf> {

@@ -1,7 +1,7 @@
 //! Watches folders for changes. Events only reduce latency, because polling finds every change anyway.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
@@ -64,6 +64,24 @@ impl Watcher {
 pub fn allowance() -> usize {
     let limit = std::fs::read_to_string("/proc/sys/fs/inotify/max_user_watches").unwrap_or_default();
     limit.trim().parse().unwrap_or(0) / 4
+}
+
+/// The type numbers that Linux gives to the file systems that only this machine writes to.
+const LOCAL_FILE_SYSTEMS: [u32; 8] = [
+    0xEF53,      // ext2, ext3 and ext4
+    0x5846_5342, // XFS
+    0x9123_683E, // Btrfs
+    0x2FC1_2FC1, // ZFS
+    0xF2F5_2010, // F2FS
+    0xCA45_1A4E, // bcachefs
+    0x0102_1994, // tmpfs
+    0x794C_7630, // overlayfs
+];
+
+/// Whether changes in the folder raise events. On a network drive or a shared folder, another machine's do not.
+pub fn raises_events(folder: &Path) -> bool {
+    let is_among = |kind| LOCAL_FILE_SYSTEMS.contains(&(kind as u32));
+    rustix::fs::statfs(folder).is_ok_and(|system| is_among(i128::from(system.f_type)))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -80,6 +80,16 @@ fn a_new_file_that_would_hide_another_from_an_agent_says_so() {
 }
 
 #[test]
+fn saving_a_new_file_says_which_file_it_hides() {
+    let (env, folder) = with_all_agents();
+    env.write(folder.join("CLAUDE.md"), "Be brief.\n");
+    let _session = env.codex("app");
+    let mut dashboard = TestDashboard::open(&env, 160, 40);
+    dashboard.press("i").shows("none yet").click("project  AGENTS.md").press("e").shows("## Conventions");
+    dashboard.type_in("x").press("ctrl-s").shows("OpenCode will no longer load ~/src/app/CLAUDE.md");
+}
+
+#[test]
 fn a_move_to_a_skill_names_the_reader_that_will_not_find_it_from_a_subfolder() {
     let (env, folder) = with_all_agents();
     env.write(folder.join("AGENTS.md"), "## Releasing\n\nTag the commit.\n\n## Style\n\nBe brief.\n");

@@ -129,6 +129,27 @@ fn an_idle_check_asks_for_a_tick_only_for_what_no_watcher_reports() {
 }
 
 #[test]
+fn an_idle_check_notices_a_switch_of_branch() {
+    let env = TestEnv::new();
+    let (repository, _session) = (env.repository("app"), env.claude("app"));
+    env.codex("other");
+    let mut engine = Engine::new(env.config().engine, RunMode::Dashboard);
+    tick(&mut engine);
+    assert!(!asks_for_tick(&mut engine, 0));
+    env.git(&repository, &["switch", "--quiet", "--create", "other"]);
+    assert!(asks_for_tick(&mut engine, 0));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn only_a_local_file_system_is_trusted_to_report_changes() {
+    use ostler::system::watch::raises_events;
+    assert!(raises_events("/dev/shm".as_ref()));
+    // Like a network drive, this changes with no event.
+    assert!(!raises_events("/proc".as_ref()));
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_watched_working_tree_is_left_alone_until_a_file_changes() {
     let env = TestEnv::new();

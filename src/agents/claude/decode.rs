@@ -33,9 +33,14 @@ pub struct TranscriptDecoder {
     branches: RewindDetector,
     teammates: Teammates,
     background: BackgroundTests,
+    skips_test_runs: bool,
 }
 
 impl Decoder for TranscriptDecoder {
+    fn skip_test_runs(&mut self) {
+        self.skips_test_runs = true;
+    }
+
     fn decode(&mut self, record: &Object<'_>, events: &mut Vec<Event>) {
         if let Some(sidechain) = record.get("isSidechain").bool() {
             let of_subagent = *self.of_subagent.get_or_insert(sidechain && record.get("agentId").exists());
@@ -99,7 +104,10 @@ impl TranscriptDecoder {
                 let pending = index
                     .and_then(|index| self.open.remove(index))
                     .map_or(Pending::Unknown, |(_, pending)| pending);
-                let end = |pending, events: &mut _| tools::end(pending, &block, record, events);
+                let end = |pending, events: &mut Vec<Event>| {
+                    let tested = (!self.skips_test_runs).then(|| tools::test_run(&pending, &block, record));
+                    tools::end(pending, &block, record, tested.flatten(), events)
+                };
                 self.background.result(pending, record, events, end);
             }
         } else if record.get("isMeta").is_true() {

@@ -179,8 +179,24 @@ fn refused(call: &str, ask: Ask, output: &str, record: &Object<'_>, events: &mut
     }
 }
 
-/// `block` is the `tool_result`, and `record` the user record around it.
-pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &mut Vec<Event>) {
+/// The test run event for a finished call, if the call ran tests.
+pub fn test_run(pending: &Pending, block: &Object<'_>, record: &Object<'_>) -> Option<Event> {
+    let Pending::Shell { script, .. } = pending else { return None };
+    let (content, failed) = (block.get("content"), block.get("is_error").is_true());
+    // A call that was denied has no exit code, and never ran.
+    (!failed || content.raw().contains("Exit code")).then_some(())?;
+    let output = || whole_output(&record.object("toolUseResult"), content.prose());
+    command_effects::tested(script, failed, content.raw(), output)
+}
+
+/// `block` is the `tool_result`, `record` the user record around it, and `tested` the result of [`test_run`].
+pub fn end(
+    pending: Pending,
+    block: &Object<'_>,
+    record: &Object<'_>,
+    tested: Option<Event>,
+    events: &mut Vec<Event>,
+) {
     let call = block.str("tool_use_id").into_owned();
     let failed = block.get("is_error").is_true();
     let output = || block.get("content").prose();
@@ -198,15 +214,6 @@ pub fn end(pending: Pending, block: &Object<'_>, record: &Object<'_>, events: &m
             None => checkpoints.ran(&call, &output(), !failed, events),
         }
     }
-    let tested = match &pending {
-        // A call that was denied has no exit code, and never ran.
-        Pending::Shell { script, .. } if !failed || block.get("content").raw().contains("Exit code") => {
-            command_effects::tested(script, failed, block.get("content").raw(), || {
-                whole_output(&result(), output())
-            })
-        }
-        _ => None,
-    };
     let committed = match &pending {
         Pending::Shell { script, .. } => crate::agents::progress::commits(script, !failed, output),
         _ => None,

@@ -48,9 +48,14 @@ pub struct Rollout {
     /// The process ids of the latest commands that outlasted their calls, or that ended.
     terminals: VecDeque<String>,
     commands: CommandOutputs,
+    skips_test_runs: bool,
 }
 
 impl Decoder for Rollout {
+    fn skip_test_runs(&mut self) {
+        self.skips_test_runs = true;
+    }
+
     fn decode(&mut self, record: &Object<'_>, events: &mut Vec<Event>) {
         if self.is_parents(record) {
             return;
@@ -285,7 +290,7 @@ impl Rollout {
         }
         events.extend(crate::agents::progress::commits(&script, succeeded, output));
         if command.get("exit_code").exists() && command.str("status") != "declined" {
-            events.extend(tools::test_run(&script, command));
+            events.extend((!self.skips_test_runs).then(|| tools::test_run(&script, command)).flatten());
         }
         self.commands.recorded(command, events);
     }

@@ -14,6 +14,7 @@ use crate::domain::evidence::test_status::SourceChange;
 use crate::domain::identity::SessionKey;
 use crate::domain::timeline::Mark;
 use crate::evidence::changes_since_run::SourceTree;
+use crate::system::parallel;
 use crate::system::watch::{self, Watcher};
 
 /// The minimum time between two reads of a tree: a fixed part, and a part for each file.
@@ -51,6 +52,7 @@ struct TreeState {
     files: usize,
     folders: BTreeSet<PathBuf>,
     is_polled: bool,
+    raises_events: bool,
     has_event: bool,
     /// How many reads have been started since the last one that succeeded.
     attempts: u32,
@@ -94,12 +96,8 @@ pub(super) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Answers the queries, reading each tree once. Also returns the trees that could be read.
 pub fn run(queries: &[Query]) -> (Vec<Checked>, BTreeMap<PathBuf, SourceTree>) {
     let roots: BTreeSet<&PathBuf> = queries.iter().map(|query| &query.root).collect();
-    let trees: BTreeMap<PathBuf, SourceTree> = std::thread::scope(|scope| {
-        let readers: Vec<_> =
-            roots.into_iter().map(|root| (root, scope.spawn(|| SourceTree::read(root)))).collect();
-        let results = readers.into_iter().map(|(root, reader)| (root, reader.join()));
-        results.filter_map(|(root, tree)| Some((root.clone(), tree.ok()?.ok()?))).collect()
-    });
+    let trees = parallel::map(roots, |root| Some((root.clone(), SourceTree::read(root).ok()?)));
+    let trees = trees.into_iter().flatten().collect();
     (answer(queries, &trees), trees)
 }
 
@@ -175,13 +173,18 @@ impl SourceChecks {
 
 fn watch_trees(read: &BTreeMap<PathBuf, SourceTree>, states: &Trees, watcher: &mut Option<Watcher>) {
     let (mut wanted, mut widened, allowance) = (BTreeSet::new(), Vec::new(), watch::allowance());
+    // A network drive may be slow to answer, so it is asked before the lock is taken.
+    let local = Vec::from_iter(read.keys().filter(|root| watch::raises_events(root)));
     for (root, state) in lock(states).iter_mut() {
         if let Some(tree) = read.get(root) {
             let folders: BTreeSet<PathBuf> = tree.folders().collect();
             widened.extend((!folders.is_subset(&state.folders)).then(|| root.clone()));
             (state.files, state.folders, state.attempts) = (tree.file_count(), folders, 0);
+            state.raises_events = local.contains(&root);
         }
-        state.is_polled = state.folders.is_empty() || wanted.len() + state.folders.len() > allowance;
+        state.is_polled = !state.raises_events
+            || state.folders.is_empty()
+            || wanted.len() + state.folders.len() > allowance;
         if !state.is_polled {
             wanted.extend(state.folders.iter().cloned());
         }

@@ -29,17 +29,27 @@ use crate::evidence::run_location::{PlacedRuns, SessionLocation, place_runs};
 pub struct TestTracker {
     sessions: BTreeMap<SessionKey, SessionTests>,
     checks: SourceChecks,
-    /// Set by a command that shows no status. A session is then judged only if a decision may depend on it.
-    pub judges_only_claims: bool,
 }
 
-/// The sessions for which a one-shot command reads the disk.
-#[derive(Clone, Copy)]
-pub enum Wanted<'a> {
+/// The sessions whose test status is wanted. A command that shows fewer saves the time to judge the others.
+#[derive(Default)]
+pub enum Wanted {
+    #[default]
     All,
-    /// The sessions that claim their tests pass, because their decisions depend on the check.
+    /// Only the sessions that claim their tests pass, because their decisions depend on the check.
     Claims,
-    One(&'a SessionKey),
+    /// This session, beside those with a claim.
+    One(SessionKey),
+}
+
+impl Wanted {
+    pub fn includes(&self, key: &SessionKey, has_claim: bool) -> bool {
+        match self {
+            Self::All => true,
+            Self::Claims => has_claim,
+            Self::One(own) => has_claim || own == key,
+        }
+    }
 }
 
 /// The inputs of a session's test status, apart from the disk.
@@ -186,8 +196,8 @@ impl TestTracker {
         for session in snapshot.sessions.iter_mut().filter(|session| session.progress.is_some()) {
             let Some(reader) = cx.reader(&session.key) else { continue };
             let tests = self.sessions.entry(session.key.clone()).or_default();
-            let was_judged = tests.version > 0;
-            if tests.read_message(session, reader) || was_judged || !self.judges_only_claims {
+            let (may_claim, was_judged) = (tests.read_message(session, reader), tests.version > 0);
+            if was_judged || cx.wanted_tests.includes(&session.key, may_claim) {
                 tests.update(session, reader, &cx.config);
                 session.tests = tests.status.clone();
             }
@@ -261,11 +271,9 @@ impl TestTracker {
     }
 
     /// Runs the checks synchronously, for a one-shot command. Returns whether there were any.
-    pub fn check_now(&mut self, cx: &Context, wanted: Wanted<'_>) -> bool {
-        let is_wanted = |(key, tests): &(&SessionKey, &SessionTests)| match wanted {
-            Wanted::All => true,
-            Wanted::Claims => tests.inputs.claim.is_some(),
-            Wanted::One(own) => own == *key,
+    pub fn check_now(&mut self, cx: &Context) -> bool {
+        let is_wanted = |(key, tests): &(&SessionKey, &SessionTests)| {
+            cx.wanted_tests.includes(key, tests.inputs.claim.is_some())
         };
         let open = self.sessions.iter().filter(is_wanted).filter(|(_, tests)| tests.awaits_check());
         let queries: Vec<Query> = open.filter_map(|(key, _)| self.query(cx, key)).collect();

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use anyhow::Result;
 use itertools::Itertools;
 
 use super::loading::{for_stack, installed_homes, read_stack};
 use super::readers::LoadingAgent;
+use super::undo_log;
 use crate::engine::Context;
 use crate::instructions::changeset::{Changeset, PathState, real};
 use crate::instructions::pruning::pending::PendingFiles;
@@ -45,6 +47,13 @@ pub fn hiding_notes(cx: &Context, folder: &Path, changeset: &Changeset) -> Vec<S
         })
     });
     notes.unique().collect()
+}
+
+/// Makes a change that had no preview, so that its report must name the files that it hides.
+pub fn make_and_warn(cx: &mut Context, folder: &Path, changeset: &Changeset) -> Result<String> {
+    let notes = hiding_notes(cx, folder, changeset);
+    let report = undo_log::make(cx, changeset)?;
+    Ok(notes.into_iter().chain([report]).join(" "))
 }
 
 /// An agent may load a file from a folder in which it does not look for skills.

@@ -257,7 +257,8 @@ pub(super) fn change(
             InstructionsCommand::Save { path, base, raw } => {
                 let mut changeset = Changeset::new(format!("Save {}", name_of(&path)));
                 changeset.write(&path, base.as_deref(), raw.clone(), None);
-                let report = undo_log::make(cx, &changeset)?;
+                let folder = shown.map_or(path.parent().unwrap_or(&path), |shown| &shown.folder);
+                let report = after_change::make_and_warn(cx, folder, &changeset)?;
                 vec![InstructionsUpdate::Saved { path, raw: raw.into() }.into(), done(report)]
             }
             InstructionsCommand::NewSkill { name, description, is_personal } => {

@@ -49,7 +49,7 @@ impl Restarts {
 pub fn propose_for_past(cx: &mut Context, sessions: &[PastSession]) -> Outcome {
     cx.store.refresh_connection(cx.now);
     let propose_one = |past: &PastSession| {
-        let mut reader = Reader::open(past.key.home.agent, &past.transcript, None);
+        let mut reader = Reader::open(past.key.home.agent, &past.transcript);
         reader.catch_up(u64::MAX);
         let flags =
             cx.store.read(|store| store.flags(&past.key.stored())).and_then(|text| Flags::from_stored(&text));

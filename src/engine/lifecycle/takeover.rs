@@ -131,7 +131,7 @@ impl Takeover {
     }
 
     fn recorded<T>(&self, read: impl FnOnce(&Transcript) -> T) -> Option<T> {
-        let mut reader = Reader::open(self.session.key.home.agent, self.session.transcript.as_ref()?, None);
+        let mut reader = Reader::open(self.session.key.home.agent, self.session.transcript.as_ref()?);
         reader.catch_up(u64::MAX);
         Some(read(&reader.fold().transcript))
     }

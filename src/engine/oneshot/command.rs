@@ -9,7 +9,6 @@ use crate::domain::identity::SessionKey;
 use crate::domain::inbox::decision::Decision;
 use crate::domain::session::screen::Screen;
 use crate::domain::snapshot::Snapshot;
-use crate::engine::evidence::test_status::Wanted;
 use crate::engine::{Engine, Input};
 use crate::protocol::{Command, Reply, Request, RequestId};
 
@@ -20,7 +19,7 @@ pub struct CommandRunner {
 
 impl CommandRunner {
     pub fn open(config: EngineConfig) -> Self {
-        let engine = super::read_settled(config, Wanted::Claims);
+        let engine = super::read_settled(super::poll(config));
         Self { snapshot: engine.cx.snapshot(), engine }
     }
 

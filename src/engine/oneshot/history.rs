@@ -68,7 +68,7 @@ impl HistoryRunner {
     /// Returns the session in the format of `sessions --json`.
     pub fn describe(&self, entry: &IndexEntry) -> Result<Box<RawValue>> {
         let make = || {
-            let mut reader = Reader::open(entry.past.key.home.agent, &entry.past.transcript, None);
+            let mut reader = Reader::open(entry.past.key.home.agent, &entry.past.transcript);
             reader.catch_up_ended(u64::MAX);
             Ok(serde_json::to_string(
                 &summary::of_past(&entry.past, &reader, &self.engine.cx.config).report(),

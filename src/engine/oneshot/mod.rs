@@ -25,7 +25,6 @@ use super::sessions::reader::Reader;
 use super::sessions::summary::{self, Parts};
 use super::sessions::tracked::Tracked;
 use super::{Effect, Engine, Input, RunMode};
-use crate::agents::fold_cache::FoldCache;
 use crate::agents::{records, vendor};
 use crate::config::EngineConfig;
 use crate::domain::evidence::{Depth, Evidence};
@@ -45,12 +44,12 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Returns a snapshot of the live sessions, with their transcripts fully read.
 pub fn survey(config: EngineConfig) -> Arc<Snapshot> {
-    read_settled(config, Wanted::All).cx.snapshot()
+    read_settled(first_step(Engine::new(config, RunMode::Once))).cx.snapshot()
 }
 
 /// Reads all live transcripts, gives any wait that has just begun a moment to show its request, and checks the sources.
-fn read_settled(config: EngineConfig, wanted: Wanted<'_>) -> Engine {
-    let mut engine = read_whole(poll_for(config, wanted));
+fn read_settled(engine: Engine) -> Engine {
+    let mut engine = read_whole(engine);
     let is_settling = |Engine { cx, features }: &Engine| {
         cx.snapshot().sessions.iter().any(|session| features.decisions.settles_at(&session.key).is_some())
     };
@@ -58,12 +57,12 @@ fn read_settled(config: EngineConfig, wanted: Wanted<'_>) -> Engine {
         thread::sleep(POLL_INTERVAL);
         step(&mut engine, Input::Tick);
     }
-    check_sources(&mut engine, wanted);
+    check_sources(&mut engine);
     engine
 }
 
-fn check_sources(Engine { cx, features }: &mut Engine, wanted: Wanted<'_>) {
-    if features.tests.check_now(cx, wanted) | features.verifications.check_now(cx, wanted) {
+fn check_sources(Engine { cx, features }: &mut Engine) {
+    if features.tests.check_now(cx) | features.verifications.check_now(cx) {
         cx.now = clock::now();
         features.publish(cx, &mut Vec::new());
     }
@@ -81,12 +80,12 @@ fn read_whole(mut engine: Engine) -> Engine {
 
 /// Finds the live sessions, for a command that shows no test status.
 fn poll(config: EngineConfig) -> Engine {
-    poll_for(config, Wanted::Claims)
+    let mut engine = Engine::new(config, RunMode::Once);
+    engine.cx.wanted_tests = Wanted::Claims;
+    first_step(engine)
 }
 
-fn poll_for(config: EngineConfig, wanted: Wanted<'_>) -> Engine {
-    let mut engine = Engine::new(config, RunMode::Once);
-    engine.features.tests.judges_only_claims = matches!(wanted, Wanted::Claims);
+fn first_step(mut engine: Engine) -> Engine {
     step(&mut engine, Input::Tick);
     engine
 }
@@ -126,7 +125,7 @@ fn ambiguity(query: &str, sessions: &[&Session]) -> Error {
 
 /// `query` is a live session's name or id prefix, a transcript's path, or a past session's id prefix.
 pub fn report(config: EngineConfig, query: &Path) -> Result<SessionReport> {
-    let mut engine = poll_for(config, Wanted::All);
+    let mut engine = poll(config);
     let (mut report, reader) = find(&mut engine, query)?;
     let session = &mut report.session;
     if let Some(reader) = reader {
@@ -134,7 +133,7 @@ pub fn report(config: EngineConfig, query: &Path) -> Result<SessionReport> {
         load_past_plan_lock(&engine.cx, &mut held);
         session.tests = read_status(&held, &reader, &engine.cx.config);
     } else {
-        check_sources(&mut engine, Wanted::One(&session.key));
+        check_sources(&mut engine);
         *session = engine.cx.snapshot().session(&session.key).unwrap_or(session).clone();
     }
     Ok(report)
@@ -198,7 +197,7 @@ fn find(engine: &mut Engine, query: &Path) -> Result<(SessionReport, Option<Read
 
 fn live_report(Engine { cx, features }: &mut Engine, key: &SessionKey) -> Result<SessionReport> {
     cx.sessions.get_mut(key).context("the session has just ended")?.catch_up(u64::MAX);
-    cx.now = clock::now();
+    (cx.now, cx.wanted_tests) = (clock::now(), Wanted::One(key.clone()));
     let snapshot = features.publish(cx, &mut Vec::new());
     let session = snapshot.session(key).cloned().context("the session has just ended")?;
     let mut report = assemble(session, cx.sessions.get(key).and_then(Tracked::reader), &mut cx.store);
@@ -230,7 +229,7 @@ fn file_report(path: &Path, engine: &mut Engine) -> Result<(SessionReport, Optio
         format!("{shown} holds no record of {products}; a transcript is UTF-8 JSON, one record a line")
     })?;
     let path = std::path::absolute(path)?;
-    let mut reader = Reader::open(agent, &path, Some(FoldCache::new(&config.cache)));
+    let mut reader = Reader::resume(agent, &path, &config.cache);
     reader.catch_up_ended(u64::MAX);
     let transcript = &reader.fold().transcript;
     let home = config.homes.iter().find(|home| home.agent == agent && path.starts_with(&home.path)).cloned();

@@ -34,9 +34,9 @@ impl Gates {
             return;
         }
         let config = &mut cx.config;
-        config.reload_project_settings();
+        let reloaded = config.reload_project_settings();
         let in_force = gate_config::load(&config.config_file, &cx.store.folder, &config.user_home, cx.now);
-        self.config_problem = config.check_config().err().map(|error| {
+        self.config_problem = reloaded.err().map(|error| {
             let (path, message) = match error.downcast_ref::<Mistake>() {
                 Some(mistake) => (mistake.place().into(), mistake.message.clone()),
                 None => (config.config_file.clone(), format!("cannot be read: {}", error.root_cause())),

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::reader::Reader;
 use super::summary;
-use crate::agents::fold_cache::FoldCache;
 use crate::agents::records;
 use crate::domain::comment::PlanComments;
 use crate::domain::evidence::Evidence;
@@ -150,8 +149,7 @@ impl Selection {
             return self.refresh(tracked.reader(), answers, plan_comments, None, has_changed || has_news);
         }
         let past = past.filter(|_| self.own_reader.is_none() || self.is_behind() || has_news)?;
-        let open =
-            || Reader::open(past.key.home.agent, &past.transcript, Some(FoldCache::new(&cx.config.cache)));
+        let open = || Reader::resume(past.key.home.agent, &past.transcript, &cx.config.cache);
         let mut reader = self.own_reader.take().unwrap_or_else(open);
         reader.catch_up_ended(SLICE);
         let session = summary::of_past(past, &reader, &cx.config);

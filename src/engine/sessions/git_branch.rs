@@ -15,6 +15,7 @@ pub struct Branches(BTreeMap<PathBuf, Branch>);
 #[derive(Default)]
 struct Branch {
     name: Option<String>,
+    checkout: Option<Checkout>,
     /// The stamp of the repository's references when git was last asked.
     asked: Option<Stamp>,
     is_running: bool,
@@ -32,6 +33,11 @@ impl Branches {
         self.0.entry(folder).and_modify(|branch| (branch.name, branch.is_running) = (name, false));
     }
 
+    pub fn is_any_outdated(&self) -> bool {
+        let stamp = |branch: &Branch| branch.checkout.as_ref()?.reftable_stamp();
+        self.0.values().any(|branch| stamp(branch) != branch.asked)
+    }
+
     /// Starts a job for each folder whose references have changed since git was last asked.
     pub fn poll(&mut self, cx: &Context, effects: &mut Vec<Effect>) {
         let places = cx.sessions.values().map(|tracked| tracked.place());
@@ -44,7 +50,7 @@ impl Branches {
             let Some(checkout) = Checkout::containing(folder) else { continue };
             let (branch, stamp) = (self.0.entry(folder.clone()).or_default(), checkout.reftable_stamp());
             if !branch.is_running && branch.asked != stamp {
-                (branch.asked, branch.is_running) = (stamp, true);
+                (branch.checkout, branch.asked, branch.is_running) = (Some(checkout), stamp, true);
                 effects.push(cx.job(Task::ReadBranch(folder.clone())));
             }
         }

@@ -12,7 +12,9 @@ pub mod user_location;
 use std::collections::BTreeMap;
 
 use super::{Context, Effect, SLICE};
-use crate::agents::{LiveSession, Source, fake_registry};
+use crate::agents::fake_registry::DemoSource;
+use crate::agents::{LiveSession, Source, vendor};
+use crate::config::EngineConfig;
 use crate::domain::identity::{Home, SessionKey};
 use crate::domain::problem::Problem;
 use crate::domain::session::state::Reported;
@@ -27,13 +29,20 @@ pub struct Scanner {
 }
 
 impl Scanner {
+    pub fn new(config: &EngineConfig) -> Self {
+        let source = |home: &Home| match (vendor(home.agent).source(home), &config.mailboxes) {
+            (own, Some(folder)) => Box::new(DemoSource::new(own, folder, home.agent)),
+            (own, None) => own,
+        };
+        let sources = config.homes.iter().map(|home| (home.clone(), source(home))).collect();
+        Self { sources, problems: Vec::new() }
+    }
+
     pub fn scan(&mut self, cx: &mut Context, effects: &mut Vec<Effect>) {
         let mut seen = BTreeMap::<SessionKey, LiveSession>::new();
         self.problems.clear();
         for (home, source) in &mut self.sources {
-            let of_demo =
-                cx.config.mailboxes.as_ref().and_then(|folder| fake_registry::scan(folder, home.agent));
-            let mut scan = of_demo.unwrap_or_else(|| source.scan(cx.now));
+            let mut scan = source.scan(cx.now);
             self.problems.append(&mut scan.problems);
             effects.extend(scan.feed.map(Effect::Listen));
             // A session that is open in two terminals gets one row, from the more active terminal.

@@ -31,9 +31,17 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// With a cache, reading goes on from where an earlier process stopped.
-    pub fn open(agent: Agent, path: &Path, cache: Option<FoldCache>) -> Self {
-        let saved = cache.as_ref().and_then(|cache| cache.load(path));
+    pub fn open(agent: Agent, path: &Path) -> Self {
+        Self::new(agent, path, None, None)
+    }
+
+    /// Goes on from where an earlier process stopped, and saves its own progress. `cache` is ostler's cache folder.
+    pub fn resume(agent: Agent, path: &Path, cache: &Path) -> Self {
+        let cache = FoldCache::new(cache);
+        Self::new(agent, path, cache.load(path), Some(cache))
+    }
+
+    fn new(agent: Agent, path: &Path, saved: Option<Fold>, cache: Option<FoldCache>) -> Self {
         let whole = saved.unwrap_or_else(|| Fold::new(agent, Tail::new(path)));
         let mut reader = Self {
             agent,
@@ -49,7 +57,7 @@ impl Reader {
         let unread = len.saturating_sub(reader.whole.position());
         let mut reach = INITIAL_TAIL_BYTES;
         while reach < unread {
-            let mut ending = Fold::new(agent, Tail::from_line_after(path, len - reach));
+            let mut ending = Fold::of_ending(agent, path, len - reach);
             if ending.read(u64::MAX).is_err() {
                 break;
             }
@@ -119,7 +127,7 @@ impl Reader {
         if matches!(reached, Ok(Reached::Replaced)) || (recovered && self.ending.is_some()) {
             *self = Self {
                 generation: self.generation + 1,
-                ..Self::open(self.agent, &self.path, self.cache.take())
+                ..Self::new(self.agent, &self.path, None, self.cache.take())
             };
             return true;
         }

@@ -8,7 +8,6 @@ use super::reader::Reader;
 use super::sources::Sources;
 use super::summary::{self, Parts};
 use super::user_location::Located;
-use crate::agents::fold_cache::FoldCache;
 use crate::agents::{LiveSession, storage};
 use crate::config::EngineConfig;
 use crate::domain::Time;
@@ -65,7 +64,7 @@ impl Tracked {
 
     pub fn see(&mut self, live: LiveSession, config: &EngineConfig, now: Time) {
         if self.reader.as_ref().map(|reader| &reader.path) != live.transcript.as_ref() {
-            let open = |path| Reader::open(self.key.home.agent, path, Some(FoldCache::new(&config.cache)));
+            let open = |path| Reader::resume(self.key.home.agent, path, &config.cache);
             self.reader = live.transcript.as_deref().map(open);
         }
         let faulty = self.reader.iter().flat_map(Reader::problems).map(|problem| problem.path);
@@ -87,6 +86,11 @@ impl Tracked {
             };
             self.session = None;
         }
+    }
+
+    /// Reads the disk, because the repository's folder is not watched.
+    pub fn has_changed_branch(&self) -> bool {
+        summary::place(self.live.cwd.as_deref()).branch != self.place.branch
     }
 
     pub fn has_dialog(&self) -> bool {

@@ -9,7 +9,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::evidence::source_checks::{self, Checked, Query, SourceChecks};
-use super::evidence::test_status::Wanted;
 use super::{Context, Effect, Task};
 use crate::domain::evidence::test_status::{Staleness, TestStatus};
 use crate::domain::identity::SessionKey;
@@ -161,12 +160,8 @@ impl Verifications {
     }
 
     /// Reads the disk synchronously, for a one-shot command. Returns whether there was anything to check.
-    pub fn check_now(&mut self, cx: &Context, wanted: Wanted<'_>) -> bool {
-        let is_wanted = |key: &SessionKey, own: &Verification| match wanted {
-            Wanted::All => true,
-            Wanted::Claims => own.fault().is_some(),
-            Wanted::One(one) => one == key,
-        };
+    pub fn check_now(&mut self, cx: &Context) -> bool {
+        let is_wanted = |key, own: &Verification| cx.wanted_tests.includes(key, own.fault().is_some());
         let open = self.open_results().filter(|(key, _, own)| is_wanted(key, own));
         let queries: Vec<Query> = open.map(|(key, _, own)| Self::query(cx, key, own)).collect();
         (!queries.is_empty()).then(|| self.on_checked(source_checks::run(&queries).0)).is_some()

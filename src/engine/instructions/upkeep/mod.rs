@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use itertools::Itertools;
 
-use super::after_change::hiding_notes;
+use super::after_change::{hiding_notes, make_and_warn};
+use super::loading;
 use super::projects::project_folders;
 use super::readers::stack_in;
-use super::{loading, undo_log};
 use crate::domain::file_kinds::name_of;
 use crate::engine::{Context, history};
 use crate::instructions::changeset::{Changeset, real};
@@ -46,7 +46,7 @@ pub fn serve(cx: &mut Context, shown: &StackKey, command: UpkeepCommand) -> Resu
         }
         UpkeepCommand::Plan(change) => (UpkeepUpdate::Preview(plan(cx, &shown.folder, &change)?), None),
         UpkeepCommand::Add(principle) => {
-            let report = undo_log::make(cx, &addition(&principle)?)?;
+            let report = make_and_warn(cx, &shown.folder, &addition(&principle)?)?;
             (UpkeepUpdate::Added(principle.text), Some(report))
         }
     };
