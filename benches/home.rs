@@ -11,6 +11,7 @@ use ostler::agents::codex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::support::until;
 use crate::work::{FILES, Work, file_name};
 
 pub const MB: u64 = 1_000_000;
@@ -131,15 +132,14 @@ impl Home {
         }
     }
 
-    fn start_agent(&mut self, name: &str, folder: &Path, output: Stdio) -> u32 {
-        let mut command = self.command(&self.path.join(name));
+    fn start_agent(&mut self, mut command: Command, folder: &Path, output: Stdio) -> u32 {
         let agent = command.current_dir(folder).stdin(Stdio::piped()).stdout(output).spawn().unwrap();
         self.agents.push_mut(agent).id()
     }
 
     fn add_claude(&mut self, number: usize, bytes: u64, mut work: Work) {
         let (claude, folder) = (self.path.join(".claude"), self.path.join(project(number)));
-        let pid = self.start_agent("claude", &folder, Stdio::null());
+        let pid = self.start_agent(self.command(&self.path.join("claude")), &folder, Stdio::null());
         let mut session =
             FakeSession::start(&claude, &folder, &id(number), &format!("task {number}")).unwrap();
         fs::remove_file(&session.registry_path).unwrap();
@@ -164,11 +164,18 @@ impl Home {
         fill(&session.rollout.clone(), bytes, |subagent| {
             work.codex_turn(&mut session, subagent.map(start_subagent))
         });
-        // abtop finds a rollout among the files that the process has open.
-        self.start_agent(
-            "codex",
-            &folder,
-            File::options().append(true).open(&session.rollout).unwrap().into(),
+        // As with the real Codex, the process holds the lock, by which ostler finds it, and the rollout, by which abtop does.
+        let mut agent = self.command(Path::new("flock"));
+        agent.arg("--no-fork").arg(session.release_lock().unwrap()).arg(self.path.join("codex"));
+        let rollout = File::options().append(true).open(&session.rollout).unwrap();
+        let name = format!("/proc/{}/comm", self.start_agent(agent, &folder, rollout.into()));
+        until(
+            "the lock",
+            || fs::read_to_string(&name).unwrap(),
+            |name| {
+                name == "codex
+"
+            },
         );
         self.codex.push(session);
     }

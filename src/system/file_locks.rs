@@ -74,7 +74,7 @@ fn held_in(table: &str, paths: Vec<PathBuf>) -> Vec<Held> {
 
 /// The pid, device and inode in `1: FLOCK  ADVISORY  WRITE 507 fe:00:10011 0 EOF`.
 #[cfg(target_os = "linux")]
-fn exclusive_lock(line: &str) -> Option<(u32, &str, u64)> {
+pub(super) fn exclusive_lock(line: &str) -> Option<(u32, &str, u64)> {
     let fields: Vec<&str> = line.split_ascii_whitespace().collect();
     let [_, "FLOCK", _, "WRITE", pid, file, ..] = fields[..] else { return None };
     let (device, inode) = file.rsplit_once(':')?;

@@ -1,4 +1,4 @@
-//! Finds who holds a lock on systems that do not report it, such as macOS: the one process that has the file open.
+//! Finds who holds each lock. Where the system does not report it, as on macOS, that is the file's only opener.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -20,6 +20,8 @@ const RETRY_DELAY: TimeDelta = TimeDelta::seconds(30);
 pub struct LockHolders {
     /// Keyed by path and inode, because the next holder may create the file anew.
     known: HashMap<(PathBuf, u64), Holder>,
+    #[cfg(target_os = "linux")]
+    descriptors: super::lock_descriptors::LockDescriptors,
 }
 
 #[derive(Clone, Copy)]
@@ -29,12 +31,35 @@ enum Holder {
 }
 
 impl LockHolders {
-    /// Adds the missing pids, from among the processes whose name starts with `program`.
-    pub fn complete(&mut self, held: &mut [Held], program: &str, now: DateTime<Utc>) {
+    /// Those of `paths` that are locked. Their holders are expected to be `likely`, or processes called `program`.
+    pub fn held(
+        &mut self,
+        paths: Vec<PathBuf>,
+        program: &str,
+        likely: Option<u32>,
+        now: DateTime<Utc>,
+    ) -> std::io::Result<Vec<Held>> {
+        let mut held = self.reported(paths, program, likely)?;
         // Linux omits only a holder in another pid namespace, which no search would find.
         if !cfg!(target_os = "linux") {
-            self.complete_from(held, now, || open_files(program));
+            self.complete_from(&mut held, now, || open_files(program));
         }
+        Ok(held)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn reported(
+        &mut self,
+        paths: Vec<PathBuf>,
+        program: &str,
+        likely: Option<u32>,
+    ) -> std::io::Result<Vec<Held>> {
+        self.descriptors.held(paths, likely.into_iter().chain(process::newest_named(program)))
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn reported(&mut self, paths: Vec<PathBuf>, _: &str, _: Option<u32>) -> std::io::Result<Vec<Held>> {
+        super::file_locks::held(paths)
     }
 
     /// Calls `search` at most once, however many holders are unknown.

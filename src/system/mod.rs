@@ -9,6 +9,8 @@ pub mod folder_scan;
 pub mod git;
 pub mod git_branches;
 pub mod git_plumbing;
+#[cfg(target_os = "linux")]
+mod lock_descriptors;
 pub mod lock_holders;
 pub mod log;
 pub mod memory;

@@ -55,6 +55,11 @@ impl FakeSession {
         Ok(session)
     }
 
+    /// Releases the session's lock, and returns the file that another process must lock to keep the session live.
+    pub fn release_lock(&self) -> Result<PathBuf> {
+        self.lock.unlock().map(|()| self.home.join(format!("thread-writer-locks/{}.lock", self.id)))
+    }
+
     /// Undoes the last `prompts` prompts, or all if there are fewer, and continues in a new rollout.
     pub fn rewind(&mut self, prompts: usize) -> Result<()> {
         let kept = self.prompts.len().saturating_sub(prompts);

@@ -20,8 +20,8 @@ use crate::domain::session::context::Limits;
 use crate::domain::session::state::Reported;
 use crate::system::files::{self, Cached, Stamp};
 use crate::system::lock_holders::LockHolders;
+use crate::system::process;
 use crate::system::tail::{Reached, Tail};
-use crate::system::{file_locks, process};
 
 const RECONNECT_DELAY: TimeDelta = TimeDelta::seconds(1);
 /// Codex opens a thread's automatic reviewer within this time of the thread itself.
@@ -66,15 +66,14 @@ impl Threads {
     }
 
     /// Each thread's id, with the pid that holds its lock.
-    fn held(&mut self, now: Time) -> std::io::Result<Vec<(String, Option<u32>)>> {
+    fn held(&mut self, daemon: Option<u32>, now: Time) -> std::io::Result<Vec<(String, Option<u32>)>> {
         let id = |path: &Path| {
             Some(path.file_name()?.to_str()?.strip_suffix(".lock")?)
                 .filter(|id| is_plain_id(id))
                 .map(str::to_owned)
         };
         let paths = files::list(&self.lock_folder())?.into_iter().filter(|path| id(path).is_some()).collect();
-        let mut held = file_locks::held(paths)?;
-        self.holders.complete(&mut held, super::PROFILE.name, now);
+        let held = self.holders.held(paths, super::PROFILE.name, daemon, now)?;
         Ok(held.into_iter().filter_map(|held| Some((id(&held.path)?, held.pid))).collect())
     }
 
@@ -205,7 +204,8 @@ impl Source for Threads {
     fn scan(&mut self, now: Time) -> Scan {
         let mut scan = Scan::default();
         self.read_daemon(now);
-        let held = self.held(now).unwrap_or_else(|error| {
+        let daemon = *self.daemon_pid.get(&self.home.join("app-server-daemon/daemon.pid"), daemon_pid);
+        let held = self.held(daemon, now).unwrap_or_else(|error| {
             scan.problems
                 .push(Problem::new(self.lock_folder(), format!("cannot tell which locks are held: {error}")));
             Vec::new()
@@ -215,7 +215,6 @@ impl Source for Threads {
             return scan;
         }
         self.names.refresh();
-        let daemon = *self.daemon_pid.get(&self.home.join("app-server-daemon/daemon.pid"), daemon_pid);
         let limits = Limits {
             compact_at_tokens: *self.compact_at.get(&self.home.join("config.toml"), compact_at),
             ..Limits::default()

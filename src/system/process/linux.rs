@@ -70,12 +70,18 @@ pub fn session_leader(pid: u32) -> Option<u32> {
 }
 
 pub fn named_any(programs: &[&str]) -> Vec<u32> {
-    pids()
-        .filter(|pid| {
-            fs::read_to_string(format!("/proc/{pid}/comm"))
-                .is_ok_and(|name| programs.contains(&name.trim_end()))
-        })
-        .collect()
+    pids().filter(|pid| has_name_among(*pid, programs)).collect()
+}
+
+/// The processes with this name, highest pid first. Names are read only as needed, and old system processes last.
+pub fn newest_named(program: &str) -> impl Iterator<Item = u32> {
+    let all = std::iter::once_with(|| Vec::from_iter(pids())).flat_map(|pids| pids.into_iter().rev());
+    all.filter(move |pid| has_name_among(*pid, &[program]))
+}
+
+fn has_name_among(pid: u32, programs: &[&str]) -> bool {
+    read(pid, "comm")
+        .is_some_and(|name| programs.iter().any(|program| program.as_bytes() == name.trim_ascii_end()))
 }
 
 pub fn is_on_terminal(pid: u32, device: &Path) -> bool {

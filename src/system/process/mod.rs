@@ -50,6 +50,8 @@ impl StartInfo {
 }
 
 pub use handle::Handle;
+#[cfg(target_os = "linux")]
+pub use platform::newest_named;
 pub use platform::{
     boot, children, has_keyboard, has_terminal, is_in_namespace, is_on_terminal, launch, named_any,
     namespace, paths_in_use, session_leader, shares_namespaces, started_at,
