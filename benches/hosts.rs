@@ -12,12 +12,7 @@ use crate::support::sshd::Sshd;
 use crate::support::test_env::TestEnv;
 use crate::{SECOND, ostler, percentile, report};
 
-pub fn run() {
-    over_ssh();
-    many_hosts();
-}
-
-fn over_ssh() {
+pub fn over_ssh() {
     let (near, far, home) = (TestEnv::new(), TestEnv::new(), Home::new(&[0], 0));
     let sshd = Sshd::start(&near, &far);
     let mut sessions = Vec::from_iter((0..25).map(|number| far.claude(&project(number))));
@@ -46,9 +41,11 @@ fn over_ssh() {
     );
 }
 
-fn many_hosts() {
+pub fn many() {
     let (near, mut far) = (Home::new(&[0], 0), Home::new(&[MB; 25], 0));
-    let command = json!(["env", format!("HOME={}", far.path.display()), ostler(), "serve", "--stdio"]);
+    // Real hosts take no time from the dashboard's machine, so these are kept to one core.
+    let variable = format!("HOME={}", far.path.display());
+    let command = json!(["taskset", "--cpu-list", "0", "env", variable, ostler(), "serve", "--stdio"]);
     let tables = (0..20).map(|number| format!("[hosts.h{number:02}]\ncommand = {command}\n"));
     near.write(".config/ostler/config.toml", &tables.collect::<String>());
     let mut screen = Screen::start(&near, &ostler());

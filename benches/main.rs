@@ -83,7 +83,8 @@ fn main() {
         ("hook", hook::run),
         ("keys", dashboard::keys),
         ("screens", dashboard::screens),
-        ("hosts", hosts::run),
+        ("ssh", hosts::over_ssh),
+        ("hosts", hosts::many),
         ("idle", dashboard::idle),
         ("soak", dashboard::soak),
     ];
