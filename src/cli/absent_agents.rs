@@ -22,7 +22,7 @@ fn without(command: Command, absent: &[&str]) -> Command {
             (argument.get_possible_values(), |value: &PossibleValue| absent.contains(&value.get_name()));
         match values.iter().any(is_absent) {
             true => argument.value_parser(PossibleValuesParser::new(
-                values.iter().map(|value| value.clone().hide(is_absent(value))),
+                values.iter().map(|value| value.clone().hide(value.is_hide_set() || is_absent(value))),
             )),
             false => argument,
         }

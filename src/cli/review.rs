@@ -1,8 +1,8 @@
 //! The `review` command, which prints its progress to standard error and then the last round.
 
 use anyhow::{Context, Result, bail};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, value_parser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum, value_parser};
 
 use super::output::Output;
 use crate::config::EngineConfig;
@@ -23,7 +23,7 @@ pub struct Options {
     #[arg(long, value_parser = subject_named())]
     of: Option<Subject>,
     /// The reviewer. The default is the author's kind; another sends your code to that agent's vendor
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = reviewer_named())]
     agent: Option<Agent>,
     /// Send the findings to the author, and review each fix afresh until a round has none
     #[arg(long)]
@@ -43,6 +43,12 @@ pub struct Options {
 fn subject_named() -> impl TypedValueParser<Value = Subject> {
     PossibleValuesParser::new([Subject::Plan, Subject::Code].map(Subject::name))
         .map(|name| if name == Subject::Plan.name() { Subject::Plan } else { Subject::Code })
+}
+
+/// An agent that cannot review is left out of the help but still parsed, so that the refusal can give the reason.
+fn reviewer_named() -> impl TypedValueParser<Value = Agent> {
+    let values = Agent::ALL.map(|agent| PossibleValue::new(agent.name()).hide(!agent.can_review()));
+    PossibleValuesParser::new(values).try_map(|name| Agent::from_str(&name, false))
 }
 
 pub fn run(config: EngineConfig, options: Options, output: &Output<'_>) -> Result<()> {
