@@ -186,8 +186,10 @@ impl Request {
             Self::Context { .. } => "The handoff note is ready".to_owned(),
             Self::Dialog { question: None } => "A dialog is open in its terminal".to_owned(),
             Self::Dialog { question: Some(question) } => format!("Behind an open dialog: {question}"),
-            Self::Failure { message } => headline(message),
-            Self::Turn { message, .. } => prose::question(message).unwrap_or_else(|| headline(message)),
+            Self::Failure { message } | Self::Turn { message, asks: false } => headline(message),
+            Self::Turn { message, asks: true } => {
+                prose::question(message).unwrap_or_else(|| headline(message))
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -43,10 +44,19 @@ pub enum Turn {
 }
 
 /// The agent's latest message, while nothing has followed it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LastMessage {
     pub text: String,
     pub mark: Mark,
+    /// Found when it is first wanted, because most messages are replaced before that.
+    #[serde(skip)]
+    question: OnceLock<Option<String>>,
+}
+
+impl PartialEq for LastMessage {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.text, self.mark) == (&other.text, other.mark)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -179,7 +189,7 @@ impl Transcript {
             Event::Said(text) => {
                 works.on_message(&text);
                 self.record_conversation(mark);
-                self.last_message = Some(LastMessage { text, mark });
+                self.last_message = Some(LastMessage { text, mark, question: OnceLock::new() });
             }
             Event::CallBegan(call) => self.begin_call(call, mark),
             Event::CallEnded { id, bytes } => {
@@ -342,7 +352,8 @@ impl Transcript {
 
     /// What the last message asks of the user, if nothing has followed it.
     pub fn question(&self) -> Option<String> {
-        prose::question(&self.last_message.as_ref()?.text)
+        let LastMessage { text, question, .. } = self.last_message.as_ref()?;
+        question.get_or_init(|| prose::question(text)).clone()
     }
 
     /// The subagents that can still be running in a process that began at `since`.

@@ -135,9 +135,10 @@ impl InstructionsScreen {
         let size = |source: &FileText| Some(stack.readers.get(&source.real)?.allowance(source.content()));
         let is_own =
             |source: &&FileText| stack.skill(&source.real).is_none_or(|skill| skill.scope.is_user_owned());
-        let sizes = stack.sources().filter(is_own).filter_map(|source| Some((source, size(source)?)));
+        let sizes =
+            stack.sources().filter(|_| was.is_none()).filter_map(|source| Some((source, size(source)?)));
+        let over = sizes.filter(|(source, size)| size.is_exceeded() && is_own(source));
         // A file that sessions load comes before a skill, and before the files whose room it takes.
-        let over = sizes.filter(|(_, size)| was.is_none() && size.is_exceeded());
         let worst = over.min_by_key(|(source, size)| {
             let is_nested = stack.layer(&source.real).is_none_or(|layer| stack.is_nested(layer));
             (stack.skill(&source.real).is_some(), is_nested, std::cmp::Reverse(size.used - size.limit))
