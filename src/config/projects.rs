@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::toml_file::TomlSource;
 use super::Environment;
+use super::toml_file::TomlSource;
 use crate::domain::evidence::gate::Project;
 
 pub type Tables = BTreeMap<Spanned<PathBuf>, ProjectTable>;

@@ -1,10 +1,10 @@
 //! Runs a project's tests, and then the tests of a change against the code from before that change.
 
-mod change_tests;
+pub mod change_tests;
 mod dependencies;
 mod python;
 pub mod results;
-mod runner;
+pub mod runner;
 mod scratch_copy;
 pub mod session_command;
 mod tags;

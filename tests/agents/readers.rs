@@ -85,7 +85,7 @@ fn saving_a_new_file_says_which_file_it_hides() {
     env.write(folder.join("CLAUDE.md"), "Be brief.\n");
     let _session = env.codex("app");
     let mut dashboard = TestDashboard::open(&env, 160, 40);
-    dashboard.press("i").shows("none yet").click("project  AGENTS.md").press("e").shows("## Conventions");
+    dashboard.press("i").shows("none yet").click("project AGENTS.md").press("e").shows("## Conventions");
     dashboard.type_in("x").press("ctrl-s").shows("OpenCode will no longer load ~/src/app/CLAUDE.md");
 }
 

@@ -57,7 +57,7 @@ fn a_changed_setup_applies_without_a_restart_and_outlasts_a_mistake() {
     let mut config = env.config().engine;
     for table in ["worktree_setup = ['prepare']", "worktree_setup = 3"] {
         env.configure(&format!("[projects.\"~/src/app\"]\n{table}"));
-        config.reload_project_settings();
+        _ = config.reload_project_settings();
         assert_eq!(config.worktree_setups.len(), 1, "{table}");
     }
 }

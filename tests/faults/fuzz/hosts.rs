@@ -34,7 +34,7 @@ use crate::simulation::connection::client;
 use crate::simulation::dashboard::run;
 use crate::simulation::home::Home;
 use crate::support::dashboard::request;
-use crate::support::test_env::TestEnv;
+use crate::support::test_env::{RunOutput, TestEnv};
 
 /// The keys that open each screen whose contents come from a host.
 const SCENES: [&str; 15] = [
@@ -206,18 +206,56 @@ fn requests_to_a_host() {
     });
 }
 
-/// A script stands for the host. Its last line is not JSON, so that a command never waits for more.
+/// A script that prints a file stands for the host.
+struct ScriptedHost {
+    env: TestEnv,
+    greeting: String,
+}
+
+impl ScriptedHost {
+    fn new(env: TestEnv) -> Self {
+        let (script, printed) = (r#"cat "$0"; exec cat >/dev/null"#, env.home.join("printed"));
+        env.configure(&format!("[hosts.far]\ncommand = {}", json!(["/bin/sh", "-c", script, printed])));
+        let greeting = Greeting { version: Version::own(), now: clock::now(), user_home: "/home/far".into() };
+        Self { env, greeting: line(&greeting) }
+    }
+
+    /// Runs a command while the host prints `text`. The last line is not JSON, so that the command never waits for more.
+    fn run(&self, words: &[&str], text: &str) -> RunOutput {
+        self.env.write("printed", format!("Welcome.\n{GREETING_MARK}{text}\n{{\n"));
+        let ran = self.env.run(words);
+        let is_control = |c: char| c.is_control() && c != '\n';
+        assert!(words.contains(&"--json") || !ran.out.contains(is_control), "{ran:?}");
+        assert!(!ran.err.contains(is_control), "{ran:?}");
+        ran
+    }
+}
+
+#[test]
+fn output_of_a_command_on_a_host() {
+    let host = ScriptedHost::new(TestEnv::new());
+    let printed = |is_error, text: &str| Note::Printed { is_error, line: text.to_owned() };
+    let notes = [
+        printed(false, "Run `ostler setup` in \x1b[1m/home/far\x1b[m.\r"),
+        printed(true, "ostler: no hook; run `ostler setup`\x07"),
+        Note::Question("Write \x1b]0;these\x07 files?".to_owned()),
+        Note::Exited(1),
+    ];
+    let sample = host.greeting.clone() + &notes.map(|note| line(&FromHost::Note(note))).concat();
+    let words = ["--host", "far", "doctor"];
+    assert!(host.run(&words, &sample).err.starts_with("ostler: far: no hook"));
+    fuzz(&[sample], |_, text| assert!(!host.run(&words, text).err.contains("has a bug")));
+}
+
 #[test]
 fn greetings_and_listings() {
     let (mut demo, env) = (Demo::stage().unwrap(), TestEnv::new());
     demo.add_more_sessions().unwrap();
     let config = demo.config(&env.config()).engine;
-    let (script, printed) = (r#"cat "$0"; exec cat >/dev/null"#, env.home.join("printed"));
-    env.configure(&format!("[hosts.far]\ncommand = {}", json!(["/bin/sh", "-c", script, printed])));
-    let greeting = Greeting { version: Version::own(), now: clock::now(), user_home: "/home/far".into() };
+    let host = ScriptedHost::new(env);
     let sample = |rows, snapshot| {
         let listed = line(&FromHost::Note(Note::Listed(Box::new(rows))));
-        format!("{}{listed}{}", line(&greeting), whole(&Update::Snapshot(snapshot)))
+        format!("{}{listed}{}", host.greeting, whole(&Update::Snapshot(snapshot)))
     };
     let history = Topic::History { words: String::new(), has_reports: true };
     let listings = [("history", history), ("usage", Topic::Usage), ("worktrees", Topic::Worktrees)];
@@ -234,12 +272,9 @@ fn greetings_and_listings() {
     let live = sample(Rows::default(), Arc::new(snapshot));
     let samples = [&listings[..], &[("sessions", live.clone()), ("inbox", format!("{live}\n"))]].concat();
     let list = |command: &str, text: &str| {
-        env.write(&printed, format!("Welcome.\n{GREETING_MARK}{text}\n{{\n"));
         let flags = if text.len().is_multiple_of(3) { &["--json"][..] } else { &[] };
-        let ran = env.run(&[&[command], flags].concat());
-        let is_control = |c: char| c.is_control() && c != '\n';
-        assert!(ran.code < 2 && !(flags.is_empty() && ran.out.contains(is_control)), "{ran:?}");
-        assert!(!ran.err.contains(is_control), "{ran:?}");
+        let ran = host.run(&[&[command], flags].concat(), text);
+        assert!(ran.code < 2, "{ran:?}");
         ran
     };
     for (command, text) in &samples {

@@ -13,6 +13,7 @@ use ostler::domain::review::assessment::Assessment;
 use ostler::domain::review::fresh::reply;
 use ostler::domain::review::verdict;
 use ostler::domain::session::usage_limit::UsageLimit;
+use ostler::domain::verification::TestResult;
 use ostler::evidence::changed_files::FilePair;
 use ostler::evidence::{runner_output, test_scripts, weakened_tests};
 use ostler::instructions::statements::Statements;
@@ -20,7 +21,9 @@ use ostler::instructions::{comparison, frontmatter, imports, outline, rule_patte
 use ostler::terminals::{PaneScreen, kitty};
 use ostler::text::{blank_runs, checkboxes, diff, escape, markdown, markdown_source, merge};
 use ostler::text::{powershell, redact, reflow, shell, width};
-use ostler::verify::results;
+use ostler::verify::change_tests::{ChangeTest, TestKind};
+use ostler::verify::results::{self, Results};
+use ostler::verify::runner::Ran;
 
 use super::{fuzz, recorded};
 use crate::support::test_env::TestEnv;
@@ -56,6 +59,40 @@ fn runners_output() {
         _ = ["src/lib.rs", "test_calc.py", "a.test.js"].map(|path| results::error_lines(text, path.as_ref()));
         let score = runner_output::read(text);
         assert!(score.describe() != "0 passed");
+    });
+}
+
+#[test]
+fn results_of_single_tests() {
+    let test = |path: &str, name: &str, kind| ChangeTest {
+        path: path.into(),
+        old_path: path.into(),
+        line: 1,
+        name: name.to_owned(),
+        kind,
+        is_skipped: false,
+        body: Default::default(),
+        repetition: 0,
+        has_namesake: false,
+        tag: None,
+        result: None,
+    };
+    let tests = [
+        test("src/lib.rs", "sums", TestKind::New),
+        test("test_cart.py", "test_sums", TestKind::Edited),
+        test("cart.test.js", "sums %d é", TestKind::New),
+        test("cart_spec.rb", "cart_spec.rb", TestKind::NewFile),
+    ];
+    fuzz(&recorded("evidence/recorded"), |_, text| {
+        let score = runner_output::read_with_status(text, false);
+        let ran = Ran { score, output: text.to_owned(), succeeded: false, stop_reason: None };
+        let results = Results::of(&ran);
+        for test in &tests {
+            _ = (results.is_ambiguous(test), results::has_run(text, test));
+            let has_failed = ran.score.failures.iter().any(|failure| failure.name == test.name);
+            assert!(!has_failed || results.of_test(test) == TestResult::Failed, "{test:?}");
+            _ = results.of_test(test);
+        }
     });
 }
 
@@ -179,6 +216,15 @@ fn kittys_screens() {
     fuzz(&Vec::from_iter(recorded("typing/recorded").iter().map(as_kitty)), |sample, text| {
         assert!(kitty::parse_screen(sample, 80, 24).is_some());
         assert!(kitty::parse_screen(text, 80, 24).is_none_or(|screen| screen.rows.len() == 24));
+    });
+}
+
+#[test]
+fn tmuxs_screens() {
+    let as_tmux = |screen: &String| format!("2 20 1 80\n{screen}");
+    fuzz(&Vec::from_iter(recorded("typing/recorded").iter().map(as_tmux)), |sample, text| {
+        assert!(PaneScreen::parse(sample).is_some());
+        assert!(PaneScreen::parse(text).is_none_or(|screen| screen.rows.len() == text.lines().count() - 1));
     });
 }
 
