@@ -86,7 +86,7 @@ impl Effects {
     }
 
     pub fn of_patch(patch: &str) -> Self {
-        Self { edits: patched(patch), ..Self::default() }
+        Self { edits: patch_edits(patch), ..Self::default() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -174,7 +174,7 @@ fn edits(command: &ShellCommand) -> Vec<Edit> {
     match (command.program(), &command.input) {
         ("cat", Some(_)) => command.output.iter().map(|to| write(&to.path, to.appends)).collect(),
         ("tee", Some(_)) => operands().map(|path| write(path, has_flag("-a"))).collect(),
-        ("apply_patch", Some(patch)) => patched(patch),
+        ("apply_patch", Some(patch)) => patch_edits(patch),
         ("sed", _) if has_flag("-i") => {
             operands().next_back().map(|path| changed(path)).into_iter().collect()
         }
@@ -182,16 +182,22 @@ fn edits(command: &ShellCommand) -> Vec<Edit> {
     }
 }
 
-/// The edits in a patch in Codex's `*** Update File: path` format.
-fn patched(patch: &str) -> Vec<Edit> {
-    let edit = |section: &str| {
+/// The verb, path and body of each file in a patch in the `*** Update File: path` format.
+pub fn patch_sections(patch: &str) -> impl Iterator<Item = (&str, &str, &str)> {
+    patch.split("\n*** ").filter_map(|section| {
         let (header, body) = section.split_once('\n').unwrap_or((section, ""));
-        match header.split_once(" File: ")? {
-            ("Add", path) => Some(written(path.trim(), || body.replace("\n+", "\n").replacen('+', "", 1))),
-            (_, path) => Some(changed(path.trim())),
-        }
-    };
-    patch.split("\n*** ").filter_map(edit).collect()
+        let (verb, path) = header.split_once(" File: ")?;
+        Some((verb, path.trim(), body))
+    })
+}
+
+fn patch_edits(patch: &str) -> Vec<Edit> {
+    patch_sections(patch)
+        .map(|(verb, path, body)| match verb {
+            "Add" => written(path, || body.replace("\n+", "\n").replacen('+', "", 1)),
+            _ => changed(path),
+        })
+        .collect()
 }
 
 pub fn pull_request_url(output: &str) -> Option<String> {

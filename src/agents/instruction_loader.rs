@@ -68,8 +68,8 @@ impl LoadContext<'_> {
         )
     }
 
-    /// A stack with no files yet, for an agent that has no limits of its own.
-    pub(super) fn unlimited_stack(&self, agent: Agent, usual_window: u64) -> Stack {
+    /// A stack with no files and no limits.
+    pub(super) fn empty_stack(&self, agent: Agent, usual_window: u64) -> Stack {
         let unlimited = Allowance { used: 0, limit: Allowance::NO_LIMIT, unit: SizeUnit::Characters };
         Stack {
             agent,
@@ -88,7 +88,7 @@ impl LoadContext<'_> {
         }
     }
 
-    pub(super) fn repository(&self) -> PathBuf {
+    fn repository(&self) -> PathBuf {
         Checkout::containing(self.folder).map_or_else(|| self.folder.to_owned(), |own| own.repository)
     }
 

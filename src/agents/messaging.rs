@@ -14,7 +14,10 @@ use crate::domain::identity::Host;
 use crate::domain::inbox::answer::{Answer, Message};
 use crate::domain::inbox::decision::{Decision, Unanswerable};
 use crate::domain::inbox::request::Request;
-use crate::terminals::Pane;
+use crate::terminals::{self, Pane};
+
+/// The message that rejects a plan, if the user gave no reason.
+pub const PLAN_REJECTION: &str = "Do not implement this plan. Ask me what should change.";
 
 pub trait Messaging: Sync {
     /// The request that tool call `call` makes in this transcript record.
@@ -43,7 +46,9 @@ pub trait Messaging: Sync {
         false
     }
 
-    fn pane(&self, to: &Contact) -> Option<Box<dyn Pane>>;
+    fn pane(&self, to: &Contact) -> Option<Box<dyn Pane>> {
+        terminals::pane_of(to.live.process.pid?).ok()
+    }
 
     /// The process that draws this session, and no other, in a terminal. The error says why there is none.
     fn terminal_process(&self, to: &Contact) -> Result<u32> {
@@ -51,7 +56,9 @@ pub trait Messaging: Sync {
     }
 
     /// Arguments for `env` that show the session in another terminal.
-    fn attach(&self, to: &Contact) -> Option<Vec<OsString>>;
+    fn attach(&self, _: &Contact) -> Option<Vec<OsString>> {
+        None
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -65,10 +72,14 @@ pub struct Contact {
 }
 
 impl Contact {
+    pub(super) fn pid(&self) -> Result<u32> {
+        self.live.process.pid.context("the session's process is not known")
+    }
+
     /// The session's own process, if that draws it. Any other may share a terminal with the program that started it.
     pub(super) fn process_in_terminal(&self) -> Result<u32> {
         match self.live.process.host {
-            Host::Terminal => self.live.process.pid.context("the session's process is not known"),
+            Host::Terminal => self.pid(),
             Host::Background => bail!("a background session has a screen only while you are attached to it"),
             Host::Daemon => bail!("no terminal that ostler can read has a title that fits only this session"),
             Host::Headless => bail!("a headless run has no screen"),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use chrono::TimeDelta;
 
 use super::flags::{Flags, program_length};
@@ -128,7 +128,7 @@ pub fn own_process(to: &Contact) -> Result<u32> {
         to.live.process.host != Host::Editor,
         "the session runs for an editor or another program, so it was not stopped; end it there"
     );
-    to.live.process.pid.context("the session's process is not known")
+    to.pid()
 }
 
 /// The arguments without an interpreter and its options. `None` if they do not run the agent.

@@ -1,6 +1,7 @@
 //! Signs of progress that look the same for every agent: the status of a task, and commits.
 
-use crate::domain::plan::tasks::TaskStatus;
+use crate::domain::plan::tasks::{Task, TaskStatus};
+use crate::domain::prose::headline;
 use crate::domain::session::event::Event;
 use crate::text::shell::{self, ShellCommand};
 
@@ -14,6 +15,11 @@ pub fn task_status(name: &str) -> TaskStatus {
         "deleted" => TaskStatus::Deleted,
         _ => TaskStatus::Pending,
     }
+}
+
+/// A task of an agent that always sends its whole list, and so gives its tasks no ids.
+pub fn listed_task((title, status): (String, String)) -> Task {
+    Task { id: String::new(), title: headline(&title), status: task_status(&status) }
 }
 
 /// The new commits of a shell call. `output` is called only if the script has a `git commit`.

@@ -87,6 +87,12 @@ pub fn used(usage: &Object<'_>) -> Option<u64> {
     Some(parts.iter().filter_map(|part| usage.get(part).count()).sum()).filter(|sum| *sum > 0)
 }
 
+/// The tokens in a `usage`, not counting cache reads.
+pub fn fresh_tokens(usage: &Object<'_>) -> u64 {
+    let parts = ["input_tokens", "cache_creation_input_tokens", "output_tokens"];
+    parts.iter().filter_map(|part| usage.get(part).count()).sum()
+}
+
 /// A positive count written as `200000`, `200k` or `1m`.
 pub fn tokens(text: &str) -> Option<u64> {
     let text = text.trim().to_lowercase();

@@ -8,7 +8,7 @@ use super::Claude;
 use crate::agents::flags::{CommandLine, Flag, Flags, Group, Inherited, OptionRole, Origin, Values};
 use crate::agents::json::{Json, Object};
 use crate::agents::storable_arguments::{is_plain_command, is_plain_setting, may_be_secret};
-use crate::agents::{Contact, Messaging};
+use crate::agents::{Contact, Launcher, Messaging};
 use crate::domain::identity::Agent;
 use crate::domain::session::state::Reported;
 use crate::system::files;
@@ -107,7 +107,7 @@ impl CommandLine for Claude {
     }
 
     fn storable(&self, name: &str, value: &str) -> Option<String> {
-        let is_inline = value.trim_start().starts_with('{');
+        let is_inline = super::settings::is_inline(value);
         let is_private = match name {
             "--settings" if is_inline => return storable_settings(value),
             "--mcp-config" | "--agents" => is_inline,
@@ -168,9 +168,7 @@ impl CommandLine for Claude {
                 );
             }
         }
-        for name in
-            ["--permission-mode", "--dangerously-skip-permissions", "--allow-dangerously-skip-permissions"]
-        {
+        for name in self.start_options().mode_options {
             flags.remove(name);
         }
         flags.push("--permission-mode", mode);
@@ -244,7 +242,7 @@ fn storable_settings(text: &str) -> Option<String> {
 
 /// Converts a `--settings` value to inline settings without grants. `None` if it has no grants or is invalid.
 fn settings_without_grants(value: &str, folder: &Path) -> Option<String> {
-    let is_inline = value.trim_start().starts_with('{');
+    let is_inline = super::settings::is_inline(value);
     let text = if is_inline { value.to_owned() } else { files::read_text(&folder.join(value)).ok()? };
     let mut settings: Map<String, Value> = serde_json::from_str(&text).ok()?;
     let before = settings.clone();

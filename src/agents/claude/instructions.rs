@@ -1,6 +1,6 @@
 //! Lists the instruction files that Claude Code loads, in the order in which it loads them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobSet};
@@ -108,23 +108,18 @@ impl InstructionLoader for Claude {
                 .collect()
         };
         let mut stack = Stack {
-            agent: Agent::Claude,
-            folder: place.folder.to_owned(),
-            repository: place.repository(),
             slots: places
                 .into_iter()
                 .filter(|(path, _)| !path.exists())
                 .map(|(path, scope)| Slot { opening: opening(&path, scope), path, scope })
                 .collect(),
             files,
-            skills: Vec::new(),
             window,
             file_limit: Some(file_limit),
             total: Allowance { used: 0, limit, unit: SizeUnit::Characters },
             listing: Allowance { used: 0, limit: 0, unit: SizeUnit::Characters },
             warnings,
-            problems: Vec::new(),
-            readers: BTreeMap::new(),
+            ..place.empty_stack(Agent::Claude, window)
         };
         stack.total.used = stack.sent_chars();
         if place.in_full {

@@ -160,14 +160,7 @@ impl Launcher for Claude {
 
     fn spend(&self, record: &Object<'_>) -> Option<(String, u64)> {
         let message = (record.str("type") == "assistant").then(|| record.object("message"))?;
-        let usage = message.object("usage");
-        Some((
-            message.string("id")?,
-            ["input_tokens", "cache_creation_input_tokens", "output_tokens"]
-                .iter()
-                .filter_map(|part| usage.get(part).count())
-                .sum(),
-        ))
+        Some((message.string("id")?, super::context::fresh_tokens(&message.object("usage"))))
     }
 }
 

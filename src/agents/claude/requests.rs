@@ -1,14 +1,14 @@
 //! Parses Claude Code's permission requests, questions and plans, and formats the permission hook's replies.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 
+use crate::agents::items::file_write;
 use crate::agents::json::{Json, Object};
 use crate::domain::inbox::answer::{Answer, Scope};
 use crate::domain::inbox::decision::Decision;
 use crate::domain::inbox::request::{Act, Choice, FileChange, Permission, Proposal, Question, Request};
-use crate::system::files;
 use crate::text::diff;
 
 const MODES: [(&str, &str); 3] = [
@@ -54,7 +54,7 @@ fn request(tool: &str, input: &Object<'_>, cwd: Option<String>, always: Vec<Stri
             });
         }
         "Bash" => (Act::Run(input.str("command").into_owned()), &["command"]),
-        "Write" => (Act::Edit(vec![written(&path(), &input.str("content"))]), &["file_path", "content"]),
+        "Write" => (Act::Edit(vec![file_write(path(), &input.str("content"))]), &["file_path", "content"]),
         "Edit" => (edit(&[input]), &["file_path", "old_string", "new_string", "replace_all"]),
         "MultiEdit" => {
             let edits: Vec<Object<'_>> = input.get("edits").items().map(Json::object).collect();
@@ -68,15 +68,6 @@ fn request(tool: &str, input: &Object<'_>, cwd: Option<String>, always: Vec<Stri
         act,
         always,
     })
-}
-
-fn written(path: &Path, content: &str) -> FileChange {
-    let (verb, old) = match files::read_text(path) {
-        Ok(old) => ("overwrite", old),
-        Err(_) if path.exists() => ("overwrite all of", String::new()),
-        Err(_) => ("create", String::new()),
-    };
-    FileChange { path: path.to_owned(), verb: verb.to_owned(), diff: diff::unified(&old, content) }
 }
 
 fn question(asked: Json<'_>) -> Question {

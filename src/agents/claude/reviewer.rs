@@ -32,10 +32,7 @@ impl Reviewer for Claude {
     fn update_reply(&self, record: &Object<'_>, reply: &mut ReviewerReply) {
         if record.str("type") == "result" {
             reply.text = record.str("result").into_owned();
-            reply.tokens = ["input_tokens", "cache_creation_input_tokens", "output_tokens"]
-                .iter()
-                .filter_map(|part| record.object("usage").get(part).count())
-                .sum();
+            reply.tokens = super::context::fresh_tokens(&record.object("usage"));
         }
     }
 }

@@ -61,7 +61,7 @@ impl Settings {
         problems: &mut Vec<Problem>,
     ) -> Limits {
         let given = flag(launch, "--settings");
-        let inline = given.filter(|given| given.trim_start().starts_with('{'));
+        let inline = given.filter(|given| is_inline(given));
         let file = given.filter(|_| inline.is_none()).zip(cwd).map(|(path, cwd)| cwd.join(path));
         let wanted = Some((cwd.map(Path::to_owned), file.clone()));
         if self.listed_for != wanted {
@@ -100,6 +100,11 @@ impl Settings {
         limits.compact_at_percent = variable(PERCENT).and_then(tokens).filter(|percent| *percent <= 100);
         limits
     }
+}
+
+/// Whether an option's value is JSON, and not the path of a file.
+pub fn is_inline(value: &str) -> bool {
+    value.trim_start().starts_with('{')
 }
 
 pub fn is_true(variable: &str) -> bool {

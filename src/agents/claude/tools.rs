@@ -79,8 +79,11 @@ pub fn begin(block: &Object<'_>, batch: &str, events: &mut Vec<Event>) -> Pendin
             let written = input.str("command");
             let script =
                 if name == "PowerShell" { powershell::as_posix(&written) } else { written.to_string() };
-            let pending =
-                Pending::Shell { effects: Effects::of_script(&script), script, checkpoints: Script::of("") };
+            let pending = Pending::Shell {
+                effects: Effects::of_script(&script),
+                script,
+                checkpoints: Script::default(),
+            };
             (about(&first_line(&written)), CallKind::Plain, pending)
         }
         "Write" => {

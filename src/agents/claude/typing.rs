@@ -82,7 +82,7 @@ pub(super) fn send(to: &Contact, message: &Message) -> Result<()> {
 
 /// The session's own screen and keyboard. A background session is attached to for as long as the result lives.
 pub(super) fn console(to: &Contact) -> Result<Box<dyn Console>> {
-    let pid = to.live.process.pid.context("the session's process is not known")?;
+    let pid = to.pid()?;
     if to.live.process.host == Host::Background {
         return attach(to, pid);
     }
@@ -214,7 +214,7 @@ pub(super) struct SessionPane<'a> {
 
 impl<'a> SessionPane<'a> {
     pub(super) fn open(to: &'a Contact) -> Result<Self> {
-        let pid = to.live.process.pid.context("the session's process is not known")?;
+        let pid = to.pid()?;
         Ok(Self { to, pid, pane: console(to)? })
     }
 }

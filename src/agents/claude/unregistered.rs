@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use chrono::TimeDelta;
 
 use crate::agents::LiveSession;
+use crate::agents::flags::program_length;
 use crate::domain::Time;
-use crate::domain::identity::Host;
+use crate::domain::identity::{Agent, Host};
 use crate::domain::session::Process;
 use crate::domain::session::state::{Reported, Wait};
 use crate::system::{files, process};
@@ -35,9 +36,8 @@ fn live(pid: u32, key: &Path, now: Time) -> Option<LiveSession> {
     let running =
         process::running(pid).filter(|running| (made - running.started).abs() <= START_TOLERANCE)?;
     let launch = process::launch(pid, &[]);
-    let program = launch.arguments.iter().take(2).position(|word| word.contains("claude"))?;
-    let is_session =
-        !launch.arguments.get(program + 1).is_some_and(|word| SUBCOMMANDS.contains(&word.as_str()));
+    let subcommand = launch.arguments.get(program_length(Agent::Claude, &launch.arguments)?);
+    let is_session = !subcommand.is_some_and(|word| SUBCOMMANDS.contains(&word.as_str()));
     // A teammate in a pane never registers.
     let is_teammate = super::settings::flag(&launch, "--team-name").is_some();
     let process = Process {

@@ -10,6 +10,7 @@ use super::decode::{ACCEPTANCE, REPLY_TAG};
 use super::rpc::Connection;
 use super::{Codex, PROFILE, find_pane, plan_dialog, requests, tools};
 use crate::agents::json::Object;
+use crate::agents::messaging::PLAN_REJECTION;
 use crate::agents::{Contact, Interruption, LiveSession, MaybeDelivered, Messaging, Receipt};
 use crate::domain::identity::Host;
 use crate::domain::inbox::answer::{Answer, Message};
@@ -21,7 +22,6 @@ use crate::terminals::{self, Pane};
 const TIMEOUT: Duration = Duration::from_secs(2);
 const INTERRUPT_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL_INTERVAL: Duration = Duration::from_millis(30);
-const SENT_BACK: &str = "Do not implement this plan. Ask me what should change.";
 
 impl Messaging for Codex {
     fn request(&self, record: &Object<'_>, _: &str) -> Option<Request> {
@@ -58,7 +58,7 @@ impl Messaging for Codex {
                 settle_plan(&mut connection, to, text.trim(), "default")
             }
             (_, Request::Plan(_), Answer::No { reason }) => {
-                settle_plan(&mut connection, to, reason.as_deref().unwrap_or(SENT_BACK), "plan")
+                settle_plan(&mut connection, to, reason.as_deref().unwrap_or(PLAN_REJECTION), "plan")
             }
             (_, Request::Questions { questions, .. }, Answer::Choices(choices)) => {
                 let replies = questions.iter().zip(choices).map(|(question, chosen)| {

@@ -93,24 +93,16 @@ impl InstructionLoader for Codex {
         ];
         let limit = config.project_doc_max_bytes.unwrap_or(PROJECT_BYTES);
         let mut stack = Stack {
-            agent: Agent::Codex,
-            folder: place.folder.to_owned(),
-            repository: place.repository(),
-            files: Vec::new(),
-            skills: Vec::new(),
             slots: places
                 .into_iter()
                 .filter(|(path, _)| !path.exists())
                 .map(|(path, scope)| Slot { path, scope, opening: String::new() })
                 .collect(),
             window,
-            file_limit: None,
             total: Allowance { used: 0, limit, unit: SizeUnit::Bytes },
             // The skill listing may take 2% of the window, at four bytes per token.
             listing: Allowance { used: 0, limit: window * 4 / 50, unit: SizeUnit::Bytes },
-            warnings: Vec::new(),
-            problems: Vec::new(),
-            readers: BTreeMap::new(),
+            ..place.empty_stack(Agent::Codex, window)
         };
         let global = NAMES
             .iter()

@@ -147,11 +147,11 @@ impl Launcher for Codex {
             rollouts::meta(&rollout).filter(|meta| meta.owner.is_none() && !meta.is_headless)?;
             Some((id.to_owned(), files::modified(&rollout).max(files::modified(lock))?))
         };
-        files::entries(&home.join("thread-writer-locks")).iter().filter_map(|lock| left(lock)).collect()
+        files::entries(&home.join(super::LOCK_FOLDER)).iter().filter_map(|lock| left(lock)).collect()
     }
 
     fn titles(&self, home: &Path) -> HashMap<String, String> {
-        let text = files::read_text(&home.join("session_index.jsonl")).unwrap_or_default();
+        let text = files::read_text(&home.join(super::NAME_INDEX)).unwrap_or_default();
         text.lines()
             .map(Object::of)
             .filter_map(|entry| entry.string("id").zip(entry.string("thread_name")))
@@ -168,12 +168,8 @@ impl Launcher for Codex {
 
     fn spend(&self, record: &Object<'_>) -> Option<(String, u64)> {
         let (total, last) = copied_parent::token_count(record)?;
-        let count = |part| last.get(part).count().unwrap_or(0);
         // Codex repeats the event with the same running total, so that total serves as an id to remove duplicates.
-        Some((
-            format!("#{total}"),
-            count("input_tokens").saturating_sub(count("cached_input_tokens")) + count("output_tokens"),
-        ))
+        Some((format!("#{total}"), fresh_tokens(&last)))
     }
 }
 
@@ -191,4 +187,10 @@ fn family(connection: &mut Connection, root: &str) -> Result<Vec<String>> {
         family.push(parents.swap_remove(index).0);
     }
     Ok(family)
+}
+
+/// The tokens in a `usage`, not counting cache reads.
+pub fn fresh_tokens(usage: &Object<'_>) -> u64 {
+    let count = |part| usage.get(part).count().unwrap_or(0);
+    count("input_tokens").saturating_sub(count("cached_input_tokens")) + count("output_tokens")
 }

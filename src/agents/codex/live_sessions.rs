@@ -62,7 +62,7 @@ impl Threads {
     }
 
     fn lock_folder(&self) -> PathBuf {
-        self.home.join("thread-writer-locks")
+        self.home.join(super::LOCK_FOLDER)
     }
 
     /// Each thread's id, with the pid that holds its lock.
@@ -291,7 +291,7 @@ struct Names {
 
 impl Names {
     fn new(home: &Path) -> Self {
-        Self { tail: Tail::new(&home.join("session_index.jsonl")), by_id: HashMap::new() }
+        Self { tail: Tail::new(&home.join(super::NAME_INDEX)), by_id: HashMap::new() }
     }
 
     /// Reads new lines of the index. If there is no index, a thread is named after its first prompt.

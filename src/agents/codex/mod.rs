@@ -41,6 +41,11 @@ const USUAL_WINDOW: u64 = 258_400;
 /// Codex counts this many tokens as always in use, and leaves them out of its percentage.
 const BASELINE: u64 = 12_000;
 
+/// The folder in the home that has a lock file for each loaded thread.
+const LOCK_FOLDER: &str = "thread-writer-locks";
+/// The file in the home to which Codex appends the names of threads.
+const NAME_INDEX: &str = "session_index.jsonl";
+
 pub struct Codex;
 
 pub const PROFILE: Profile = Profile {

@@ -3,7 +3,7 @@
 use super::test_runs::{CommandCall, literals};
 use super::tools;
 use crate::agents::json::{Json, Object};
-use crate::agents::progress::{self, task_status};
+use crate::agents::progress::{self, listed_task};
 use crate::domain::plan::tasks::{Task, TaskChange};
 use crate::domain::prose::headline;
 use crate::domain::session::event::Event;
@@ -17,12 +17,8 @@ pub fn tasks(call: &Object<'_>) -> Option<Event> {
         }
         _ => return None,
     };
-    let task = |(title, status): (String, String)| Task {
-        id: String::new(),
-        title: headline(&title),
-        status: task_status(&status),
-    };
-    let tasks: Vec<Task> = literals(&source, "step").zip(literals(&source, "status")).map(task).collect();
+    let tasks: Vec<Task> =
+        literals(&source, "step").zip(literals(&source, "status")).map(listed_task).collect();
     (!tasks.is_empty()).then_some(Event::TasksChanged(TaskChange::Listed(tasks)))
 }
 

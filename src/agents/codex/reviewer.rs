@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
+use super::launch::fresh_tokens;
 use super::{Codex, PROFILE};
 use crate::agents::json::Object;
 use crate::agents::{Reviewer, ReviewerReply};
@@ -49,11 +50,7 @@ impl Reviewer for Codex {
             "item.completed" if record.object("item").str("type") == "agent_message" => {
                 reply.text = record.object("item").str("text").into_owned();
             }
-            "turn.completed" => {
-                let count = |part| record.object("usage").get(part).count().unwrap_or(0);
-                reply.tokens += count("input_tokens").saturating_sub(count("cached_input_tokens"))
-                    + count("output_tokens");
-            }
+            "turn.completed" => reply.tokens += fresh_tokens(&record.object("usage")),
             _ => {}
         }
     }

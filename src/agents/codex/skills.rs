@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::PROFILE;
 use super::instructions::{Config, when_started_in};
-use crate::agents::LoadContext;
+use crate::agents::{LoadContext, skill_listing};
 use crate::domain::file_kinds::name_of;
 use crate::instructions::changeset::real;
 use crate::instructions::frontmatter::Frontmatter;
@@ -57,10 +57,7 @@ pub fn add(
         let mut paths = probe.walk(&root, 6, &|folder| !name_of(folder).starts_with('.'));
         paths.sort();
         for path in paths.into_iter().filter(|path| skills::folder_of(path).is_some()) {
-            let Some(source) = probe
-                .read(&path)
-                .filter(|source| stack.skills.iter().all(|known| known.source.real != source.real))
-            else {
+            let Some(source) = probe.read(&path).filter(|source| stack.skill(&source.real).is_none()) else {
                 continue;
             };
             let folder = path.parent().unwrap_or(&path);
@@ -102,8 +99,7 @@ pub fn add(
                 .filter(|_| with_descriptions)
                 .map_or(0, |text| text.len().min(LONGEST_DESCRIPTION));
             let listed = if load == Load::Always { (line.len() + described) as u64 } else { 0 };
-            stack.listing.used += listed;
-            stack.skills.push(Skill { name, source, scope, load, listed, uses: None });
+            skill_listing::add(stack, Skill { name, source, scope, load, listed, uses: None });
         }
     }
     if let Some(last) =

@@ -122,6 +122,11 @@ fn code_command(source: &str) -> Option<String> {
     test_runs::literals(source, "cmd").next()
 }
 
+/// The first tool that a call's JavaScript uses.
+pub fn code_tool(source: &str) -> Option<&str> {
+    Some(source.split_once("tools.")?.1.split_once('(')?.0)
+}
+
 pub fn command(call: &Object<'_>) -> Option<String> {
     Object::of(&call.str("arguments")).string("cmd").or_else(|| code_command(&call.str("input")))
 }
@@ -132,10 +137,7 @@ fn code_label(source: &str) -> String {
         return first_line(&command);
     }
     let edits = Effects::of_patch(&source.replace("\\n", "\n")).edits;
-    let tool = source
-        .split_once("tools.")
-        .and_then(|(_, rest)| rest.split_once('('))
-        .map_or(source, |(tool, _)| tool);
+    let tool = code_tool(source).unwrap_or(source);
     if edits.is_empty() { headline(tool) } else { edit_label(&edits) }
 }
 

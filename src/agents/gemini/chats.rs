@@ -45,6 +45,10 @@ pub fn in_project(project: &Path) -> Vec<PathBuf> {
     all.filter(|path| is_log(path) && name_of(path).starts_with("session-")).collect()
 }
 
+pub fn in_home(home: &Path) -> Vec<PathBuf> {
+    files::entries(&home.join("tmp")).iter().flat_map(|project| in_project(project)).collect()
+}
+
 pub fn of_subagents(transcript: &Path) -> Vec<PathBuf> {
     let folder = Header::of(transcript).map(|header| transcript.with_file_name(header.id));
     folder.iter().flat_map(|folder| files::entries(folder)).filter(|path| is_log(path)).collect()

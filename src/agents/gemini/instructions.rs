@@ -20,7 +20,7 @@ const UNTRUSTED: &str = "the folder is marked untrusted";
 
 impl InstructionLoader for Gemini {
     fn stack(&self, place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
-        let mut stack = place.unlimited_stack(Agent::Gemini, WINDOW);
+        let mut stack = place.empty_stack(Agent::Gemini, WINDOW);
         let is_trusted = is_trusted(place, probe);
         let files = self.settings_files(place);
         let settings = files

@@ -154,8 +154,7 @@ impl Launcher for Gemini {
     /// Gemini CLI records no exit, so only a session that was cut off in a call is known to have been lost.
     fn remains(&self, home: &Path) -> Vec<(String, Time)> {
         let since = Some(clock::now() - REMAINS_AGE);
-        let all =
-            files::entries(&home.join("tmp")).into_iter().flat_map(|project| chats::in_project(&project));
+        let all = chats::in_home(home).into_iter();
         let recent = all.filter(|path| files::modified(path) >= since).filter_map(|path| Chat::read(&path));
         recent
             .filter(|chat| matches!(chat.step, Some(Step::Call { .. })))

@@ -10,7 +10,6 @@ mod live_sessions;
 mod titles;
 mod tools;
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -26,7 +25,6 @@ use crate::domain::inbox::answer::{Answer, Message};
 use crate::domain::inbox::decision::{Decision, Unanswerable};
 use crate::domain::session::context::{Context, Limits, Usage};
 use crate::domain::session::transcript::RunningSubagent;
-use crate::terminals::{self, Pane};
 
 const WINDOW: u64 = 1_048_576;
 const GEMMA_WINDOW: u64 = 256_000;
@@ -107,9 +105,8 @@ impl Vendor for Gemini {
 
     /// A file's name has only the start of its session's id, so each first line is read.
     fn transcripts(&self, home: &Path) -> Vec<(String, PathBuf)> {
-        let projects = crate::system::files::entries(&home.join("tmp"));
         let with_header = |path: PathBuf| Some((chats::Header::of(&path)?, path));
-        let all = projects.iter().flat_map(|project| chats::in_project(project)).filter_map(with_header);
+        let all = chats::in_home(home).into_iter().filter_map(with_header);
         // While a resumed session starts, it has a second, empty file with the same id.
         let oldest_first = all.sorted_by_key(|(header, _)| header.began);
         oldest_first.map(|(header, path)| (header.id, path)).unique_by(|(id, _)| id.clone()).collect()
@@ -131,13 +128,5 @@ impl Messaging for Gemini {
 
     fn answer(&self, _: &Contact, _: &Decision, _: &Answer) -> Result<Receipt> {
         bail!((PROFILE.why_unreachable)())
-    }
-
-    fn pane(&self, to: &Contact) -> Option<Box<dyn Pane>> {
-        terminals::pane_of(to.live.process.pid?).ok()
-    }
-
-    fn attach(&self, _: &Contact) -> Option<Vec<OsString>> {
-        None
     }
 }

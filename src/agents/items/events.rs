@@ -9,7 +9,7 @@ use crate::agents::progress;
 use crate::domain::conversation::{FileDiff, Outcome};
 use crate::domain::file_kinds::name_of;
 use crate::domain::handoff;
-use crate::domain::plan::tasks::{Task, TaskChange};
+use crate::domain::plan::tasks::TaskChange;
 use crate::domain::prose::{first_line, headline, title};
 use crate::domain::review::{SubagentOutcome, names_a_review};
 use crate::domain::session::event::{Call, CallKind, Event, Subagent};
@@ -108,13 +108,8 @@ fn end(ToolCall { id, tool, .. }: ToolCall, result: CallResult, events: &mut Vec
             }
         }
         Tool::Tasks(tasks) => {
-            let task = |(title, status): (String, String)| Task {
-                id: String::new(),
-                title: headline(&title),
-                status: progress::task_status(&status),
-            };
             let kept = tasks.into_iter().filter(|(_, status)| status != "cancelled");
-            events.push(Event::TasksChanged(TaskChange::Listed(kept.map(task).collect())));
+            events.push(Event::TasksChanged(TaskChange::Listed(kept.map(progress::listed_task).collect())));
         }
         Tool::Skill(_) => events.push(Event::SkillLoaded(result.output)),
         Tool::Read(_) | Tool::Ask(_) | Tool::Other { .. } => {}

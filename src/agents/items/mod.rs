@@ -19,7 +19,7 @@ use crate::domain::conversation::Outcome;
 use crate::domain::conversation::builder::Step;
 use crate::domain::inbox::request::{Question, Request};
 use crate::domain::session::event::Event;
-pub use requests::{hunks, questions};
+pub use requests::{file_write, hunks, plan_request, questions};
 
 pub enum Item {
     Event(Event),
@@ -146,7 +146,7 @@ impl<R: ItemReader> ConversationDecoder for ItemDecoder<R> {
 }
 
 /// The text of a plan's file, or a sentence that says why there is none.
-pub fn plan_text(file: &std::path::Path) -> String {
+fn plan_text(file: &std::path::Path) -> String {
     crate::system::files::read_text(file)
         .unwrap_or_else(|error| format!("The plan's file cannot be read: {error}"))
 }

@@ -1,5 +1,7 @@
 //! What a tool call asks of the user, as far as its record shows.
 
+use std::path::PathBuf;
+
 use super::steps::patched_files;
 use super::{Tool, plan_text};
 use crate::agents::json::{Json, Object};
@@ -16,27 +18,12 @@ pub fn of(tool: Tool, folder: &str) -> Request {
         |tool: &str, name: &str, value: String| (Act::Use(tool.to_owned()), vec![(name.to_owned(), value)]);
     let (act, details) = match tool {
         Tool::Ask(questions) => return Request::Questions { questions, blocks: true },
-        Tool::Plan(file) => {
-            let text = plan_text(&file);
-            return Request::Plan(Proposal {
-                text,
-                file: Some(file),
-                modes: Vec::new(),
-                is_checkpoint: false,
-            });
-        }
+        Tool::Plan(file) => return plan_request(file),
         Tool::Shell { script, folder } => {
             let folder = placed(&folder.unwrap_or_default()).display().to_string();
             (Act::Run(script), Vec::from_iter((!folder.is_empty()).then(|| ("folder".to_owned(), folder))))
         }
-        Tool::Write { path, content } => {
-            let (verb, old) = match files::read_text(&placed(&path)) {
-                Ok(old) => ("overwrite", old),
-                Err(_) if placed(&path).exists() => ("overwrite all of", String::new()),
-                Err(_) => ("create", String::new()),
-            };
-            (Act::Edit(vec![change(verb, &path, diff::unified(&old, &content))]), Vec::new())
-        }
+        Tool::Write { path, content } => (Act::Edit(vec![file_write(placed(&path), &content)]), Vec::new()),
         Tool::Edit { path, old, new } => {
             (Act::Edit(vec![change("edit", &path, diff::passage(&old, &new))]), Vec::new())
         }
@@ -53,6 +40,22 @@ pub fn of(tool: Tool, folder: &str) -> Request {
         Tool::Other { name, arguments } => (Act::Use(name), arguments),
     };
     Request::Permission(Permission { act, details, always: Vec::new() })
+}
+
+/// The request to approve the plan in `file`.
+pub fn plan_request(file: PathBuf) -> Request {
+    let text = plan_text(&file);
+    Request::Plan(Proposal { text, file: Some(file), modes: Vec::new(), is_checkpoint: false })
+}
+
+/// The change that writing `content` would make to the file as it is now.
+pub fn file_write(path: PathBuf, content: &str) -> FileChange {
+    let (verb, old) = match files::read_text(&path) {
+        Ok(old) => ("overwrite", old),
+        Err(_) if path.exists() => ("overwrite all of", String::new()),
+        Err(_) => ("create", String::new()),
+    };
+    FileChange { path, verb: verb.to_owned(), diff: diff::unified(&old, content) }
 }
 
 /// Reads a list of `{question, options: [{label, description}]}`. The field `several` allows more than one choice.

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 
 use super::{CallResult, Item, Tool, ToolCall, hunks, plan_text, questions_label, subject};
+use crate::agents::command_effects::patch_sections;
 use crate::agents::conversation::{common_steps, delegation, relative, task_list};
 use crate::domain::conversation::builder::{CallUpdate, Step};
 use crate::domain::conversation::{Call, CallKind, Content, FileDiff, Outcome, SubagentRef};
@@ -88,9 +89,6 @@ fn end(ToolCall { id, tool, .. }: ToolCall, result: CallResult, folder: &str) ->
 
 /// Each file of a patch, with its verb: `Add`, `Update` or `Delete`.
 pub fn patched_files(patch: &str) -> impl Iterator<Item = (&str, FileDiff)> {
-    patch.split("\n*** ").filter_map(|section| {
-        let (header, body) = section.split_once('\n').unwrap_or((section, ""));
-        let (verb, path) = header.split_once(" File: ")?;
-        Some((verb, FileDiff::new(path.trim().to_owned(), format!("{body}\n"))))
-    })
+    patch_sections(patch)
+        .map(|(verb, path, body)| (verb, FileDiff::new(path.to_owned(), format!("{body}\n"))))
 }

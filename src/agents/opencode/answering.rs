@@ -1,6 +1,5 @@
 //! Sends answers and messages through the plugin. OpenCode's own dialog stays open, and the first answer wins.
 
-use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,16 +9,15 @@ use super::database::Database;
 use super::decode::{ACCEPTANCE, PLAN_MODE};
 use super::{OpenCode, PROFILE, plugin};
 use crate::agents::json::Object;
+use crate::agents::messaging::PLAN_REJECTION;
 use crate::agents::{Contact, Interruption, LiveSession, MaybeDelivered, Messaging, Receipt};
 use crate::domain::identity::Host;
 use crate::domain::inbox::answer::{Answer, Message, Scope};
 use crate::domain::inbox::decision::{Decision, Route, Unanswerable};
 use crate::domain::inbox::request::Request;
 use crate::domain::session::state::Reported;
-use crate::terminals::{self, Pane};
 
 const BUILD_MODE: &str = "build";
-const SENT_BACK: &str = "Do not implement this plan. Ask me what should change.";
 
 impl Messaging for OpenCode {
     fn unanswerable(&self, live: &LiveSession) -> Option<Unanswerable> {
@@ -43,7 +41,7 @@ impl Messaging for OpenCode {
                 say(to, &to.live.id, text.trim(), Some(BUILD_MODE))
             }
             (_, Request::Plan(_), Answer::No { reason }) => {
-                say(to, &to.live.id, reason.as_deref().unwrap_or(SENT_BACK), Some(PLAN_MODE))
+                say(to, &to.live.id, reason.as_deref().unwrap_or(PLAN_REJECTION), Some(PLAN_MODE))
             }
             _ => bail!("OpenCode takes no such answer"),
         }
@@ -53,14 +51,6 @@ impl Messaging for OpenCode {
     /// OpenCode replies once the turn has stopped.
     fn interrupt(&self, to: &Contact) -> Result<Interruption> {
         plugin::command(socket(to)?, "interrupt", &to.live.id, Value::Null).map(|()| Interruption::Stopped)
-    }
-
-    fn pane(&self, to: &Contact) -> Option<Box<dyn Pane>> {
-        terminals::pane_of(to.live.process.pid?).ok()
-    }
-
-    fn attach(&self, _: &Contact) -> Option<Vec<OsString>> {
-        None
     }
 }
 

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::database::{Database, is_title, model_of};
+use super::launch::fresh_tokens;
 use super::tools;
 use crate::agents::items::{Item, ItemReader};
 use crate::agents::json::{Json, Latest, Object};
@@ -266,16 +267,8 @@ impl Reader {
 
 /// The tokens in the context, as OpenCode's own meter counts them.
 fn used(tokens: &Object<'_>) -> Option<u64> {
-    let cache = tokens.object("cache");
     tokens.get("output").count().filter(|output| *output > 0)?;
-    let parts = [
-        tokens.get("input"),
-        tokens.get("output"),
-        tokens.get("reasoning"),
-        cache.get("read"),
-        cache.get("write"),
-    ];
-    Some(parts.into_iter().filter_map(Json::count).sum())
+    Some(fresh_tokens(tokens) + tokens.object("cache").get("read").count().unwrap_or(0))
 }
 
 /// Whether a reply in plan mode is a plan: it calls itself one, and lists steps that are not questions.

@@ -28,7 +28,7 @@ const DEPTH: usize = 8;
 impl InstructionLoader for OpenCode {
     fn stack(&self, place: &LoadContext<'_>, probe: &mut Probe) -> Stack {
         let (mut stack, folders) =
-            (place.unlimited_stack(Agent::OpenCode, USUAL_WINDOW), folders_above(place.folder));
+            (place.empty_stack(Agent::OpenCode, USUAL_WINDOW), folders_above(place.folder));
         let own = place.agent_folder(&PROFILE, None).join(NAMES[0]);
         let global = [own.clone(), place.user_home.join(OTHER.usual_home).join(NAMES[1])];
         let global = global.iter().filter_map(|path| Some((probe.read(path)?, None))).collect_vec();

@@ -11,12 +11,12 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::settings::ModelLimit;
-use crate::agents::items::{hunks, plan_text, questions};
+use crate::agents::items::{hunks, plan_request, questions};
 use crate::agents::json::{Json, Object};
 use crate::agents::plugin::Plugin;
 use crate::agents::{Asked, MaybeDelivered};
 use crate::domain::Time;
-use crate::domain::inbox::request::{Act, FileChange, Permission, Proposal, Request};
+use crate::domain::inbox::request::{Act, FileChange, Permission, Request};
 use crate::system::files;
 
 pub const PLUGIN: Plugin = Plugin {
@@ -95,12 +95,7 @@ fn question(request: &Object<'_>, worktree: &Path) -> Request {
         _ => None,
     };
     match plan.map(|path| worktree.join(path)) {
-        Some(file) => Request::Plan(Proposal {
-            text: plan_text(&file),
-            file: Some(file),
-            modes: Vec::new(),
-            is_checkpoint: false,
-        }),
+        Some(file) => plan_request(file),
         None => Request::Questions { questions, blocks: true },
     }
 }

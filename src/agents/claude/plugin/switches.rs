@@ -32,7 +32,7 @@ pub fn find(
     // Later layers override earlier ones.
     let mut layers = Vec::from_iter(settings::files(home, project).into_iter().map(|file| read(file, false)));
     match flag(&launch, "--settings") {
-        Some(inline) if inline.trim_start().starts_with('{') => layers.push((parse(inline, false), None)),
+        Some(inline) if settings::is_inline(inline) => layers.push((parse(inline, false), None)),
         Some(file) => layers.extend(project.map(|project| read(project.join(file), false))),
         None => {}
     }

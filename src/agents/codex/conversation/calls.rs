@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::patches;
 use crate::agents::codex::test_runs::{Chunk, literals};
-use crate::agents::codex::tools::script;
+use crate::agents::codex::tools::{code_tool, script};
 use crate::agents::command_effects::questions_label;
 use crate::agents::conversation::{arguments, delegation, task_list};
 use crate::agents::json::{Json, Object};
@@ -114,9 +114,7 @@ impl Calls {
         let patch = patches::in_code(source).filter(|_| code.contains("apply_patch"));
         let scripts = literals(if patch.is_some() { &code } else { source }, "cmd");
         let parts: Vec<_> = patch.iter().map(|patch| self.patch(patch)).chain(scripts.map(command)).collect();
-        let tool =
-            source.split_once("tools.").and_then(|(_, rest)| rest.split_once('(')).map(|(tool, _)| tool);
-        match tool {
+        match code_tool(source) {
             _ if !parts.is_empty() => parts,
             Some("write_stdin") => vec![self.poll(literals(source, "session_id").next())],
             tool => {
