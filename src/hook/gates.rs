@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::checkpoints::poll_until;
-use super::{Paths, gate_config};
+use super::{Paths, existing_store, gate_config};
 use crate::agents::command_effects::Effects;
 use crate::agents::fold::Fold;
 use crate::agents::hook::{Caller, HookCall, Origin, Payload, Tool};
@@ -55,7 +55,7 @@ pub fn refusal(paths: &Paths, payload: &dyn Payload, caller: &Caller, call: &Hoo
     // A teammate works under its lead's plan and reviews.
     let in_lead = payload.in_lead(caller);
     let payload = in_lead.as_deref().unwrap_or(payload);
-    let open = || paths.state.database().exists().then(|| Store::open(&paths.state).ok())?;
+    let open = || existing_store(&paths.state);
     let is_enforced = |store: &Option<Store>, gate| {
         !store
             .as_ref()

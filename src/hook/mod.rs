@@ -96,7 +96,6 @@ fn truncate_to_limit(folder: &Folder, message: String, sharers: usize) -> String
 pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
     let (payload, occasion) = caller.agent.profile().hook?.parse(text)?;
     let (payload, folder) = (&*payload, &paths.state);
-    let existing = || folder.database().exists().then(|| Store::open(folder).ok())?;
     let config = || ForHook::load(paths.config.as_deref()?);
     let is_starting = matches!(occasion, HookEvent::SessionStart { .. });
     // A session that loads the plugin late sends no start event, so its next gated call writes the marker.
@@ -126,7 +125,7 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
         }
         HookEvent::CallEnded { call } => {
             folder.may_have_notes(&payload.origin().session()).then_some(())?;
-            let note = existing()?.take_note(&payload.origin().session(), &call).ok()??;
+            let note = existing_store(folder)?.take_note(&payload.origin().session(), &call).ok()??;
             Some(payload.with_context(&truncate_to_limit(
                 folder,
                 format!("The user approved this, and added: {note}"),
@@ -153,11 +152,11 @@ pub fn respond(paths: &Paths, text: &str, caller: &Caller) -> Option<String> {
             (!parts.is_empty()).then(|| payload.with_context(&parts.join(SEPARATOR)))
         }
         HookEvent::SubagentStarts => {
-            Some(payload.with_context(&checkpoints::rulings(&existing()?, payload)?))
+            Some(payload.with_context(&checkpoints::rulings(&existing_store(folder)?, payload)?))
         }
         HookEvent::SessionStart { follows_compaction } => {
             remember_flags(folder, payload, caller);
-            let mut store = existing();
+            let mut store = existing_store(folder);
             store.as_mut().zip(caller.pid).map(|(store, pid)| store.note_hooked(pid, clock::now()));
             // The hook cleans up too, because the user may never run a dashboard.
             store.as_mut().map(|store| store.prune(clock::now()));
@@ -178,4 +177,9 @@ fn remember_flags(folder: &Folder, payload: &dyn Payload, caller: &Caller) -> Op
     let flags = Flags::of_process(caller.agent, &process::launch(caller.pid?, &[]).arguments)?;
     let (session, stored) = (payload.origin().session(), flags.to_stored(caller.agent));
     Store::open(folder).ok()?.set_flags(&session, &stored, clock::now()).ok()
+}
+
+/// Opens the store without creating it.
+fn existing_store(folder: &Folder) -> Option<Store> {
+    folder.database().exists().then(|| Store::open(folder).ok())?
 }

@@ -14,6 +14,7 @@ mod lock_descriptors;
 pub mod lock_holders;
 pub mod log;
 pub mod memory;
+pub mod mutex;
 pub mod notify;
 pub mod parallel;
 pub mod process;

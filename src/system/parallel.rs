@@ -1,7 +1,9 @@
 //! Shares work among the cores.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::{iter, panic, thread};
+
+use super::mutex::lock;
 
 /// The work is mostly reading files, which gains little from more threads.
 const MOST_THREADS: usize = 8;
@@ -14,7 +16,7 @@ pub fn map<T: Send, R: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T
     }
     let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS).min(items.len());
     let waiting = Mutex::new(items.into_iter().enumerate());
-    let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let next = || lock(&waiting).next();
     let run = || Vec::from_iter(iter::from_fn(next).map(|(index, item)| (index, work(item))));
     let mut results = thread::scope(|scope| {
         let others = Vec::from_iter((1..threads).map(|_| scope.spawn(run)));

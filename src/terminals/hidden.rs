@@ -4,12 +4,13 @@ use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
 use super::{ALL, Console, PaneScreen, device};
+use crate::system::mutex::lock;
 
 /// A program that is shown in several terminals takes the size of the smallest, so this one is large.
 const ROWS: NonZero<u16> = NonZero::new(100).unwrap();
@@ -25,10 +26,6 @@ struct Program {
     child: Box<dyn Child + Send + Sync>,
     input: Box<dyn Write + Send>,
     _master: Box<dyn MasterPty + Send>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl HiddenTerminal {

@@ -4,12 +4,13 @@
 //! during a turn.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use super::chats::Step;
 use crate::agents::Feed;
 use crate::agents::processes::START_TOLERANCE;
+use crate::system::mutex::lock;
 use crate::system::process;
 use crate::terminals::{self, Pane};
 
@@ -38,10 +39,6 @@ struct State {
 
 #[derive(Default)]
 pub struct Titles(Arc<Mutex<State>>);
-
-fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
-    state.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 impl Titles {
     /// `None` until the title has been read during this step.
